@@ -1,0 +1,67 @@
+//! The state of keywall's links, as the wall's header and `/readyz` report it.
+
+use serde::Serialize;
+use tokio::sync::watch;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct Status {
+    pub redis: Light,
+    pub mqtt: Light,
+    /// The change-detection mode in use.
+    pub changes: Option<&'static str>,
+    /// Present while messages are being rejected.
+    pub rejected: Option<Rejected>,
+    /// Why the last edit of the settings file is not, or not fully, in force.
+    pub config: Option<ConfigNotice>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[serde(tag = "state", rename_all = "lowercase")]
+pub enum Light {
+    #[default]
+    Off,
+    Up,
+    /// Connected, and refusing part of the work.
+    Degraded {
+        cause: &'static str,
+        reason: String,
+    },
+    Down {
+        cause: &'static str,
+        reason: String,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Rejected {
+    pub count: u64,
+    pub reason: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct ConfigNotice {
+    pub cause: &'static str,
+    pub reason: String,
+}
+
+#[derive(Clone, Default)]
+pub struct Health(watch::Sender<Status>);
+
+impl Health {
+    /// Returns whether anything changed, so that callers log a state once.
+    pub fn update(&self, change: impl FnOnce(&mut Status)) -> bool {
+        self.0.send_if_modified(|status| {
+            let before = status.clone();
+            change(status);
+            *status != before
+        })
+    }
+
+    pub fn subscribe(&self) -> watch::Receiver<Status> {
+        self.0.subscribe()
+    }
+
+    pub fn now(&self) -> Status {
+        self.0.borrow().clone()
+    }
+}

@@ -1,0 +1,7 @@
+mod decode;
+mod health;
+mod metrics;
+mod model;
+mod process;
+mod store;
+fn main() {}

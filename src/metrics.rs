@@ -1,0 +1,72 @@
+//! Prometheus metrics.
+
+use std::sync::LazyLock;
+
+use prometheus_client::metrics::{counter::Counter, gauge::Gauge};
+use prometheus_client::registry::Registry;
+
+macro_rules! metrics {
+    ($($name:ident: $kind:ty = $help:literal,)*) => {
+        pub struct Metrics {
+            registry: Registry,
+            $(pub $name: $kind,)*
+        }
+
+        pub static METRICS: LazyLock<Metrics> = LazyLock::new(|| {
+            let mut registry = Registry::with_prefix("keywall");
+            $(
+                let $name = <$kind>::default();
+                registry.register(stringify!($name), $help, $name.clone());
+            )*
+            Metrics { registry, $($name,)* }
+        });
+    };
+}
+
+metrics! {
+    redis_up: Gauge = "1 while Redis answers",
+    mqtt_up: Gauge = "1 while subscribed to the broker",
+    readings_accepted: Counter = "Readings written to Redis",
+    messages_ignored: Counter = "Messages with nothing to show, retained replays included",
+    messages_rejected: Counter = "Messages that could not be read, in whole or in part",
+    devices_untracked: Counter = "Device updates dropped at the device limit",
+    panel_reads: Counter = "Times a panel was read from Redis",
+    panel_pushes: Counter = "Panel changes sent to screens",
+    sockets: Gauge = "Open WebSockets",
+    sockets_stalled: Counter = "WebSockets closed because they stopped reading",
+    socket_writes_blocked: Counter = "Frames that did not fit a socket's send buffer at once",
+    connections_refused: Counter = "Connections refused at the connection limit",
+    jobs_enqueued: Counter = "Jobs accepted",
+    jobs_claimed: Counter = "Jobs handed to workers",
+    jobs_acked: Counter = "Jobs done",
+    jobs_failed: Counter = "Attempts that a worker failed",
+    leases_expired: Counter = "Attempts whose lease ran out",
+    claims_waiting: Gauge = "Claims waiting for a job",
+    views_accepted: Counter = "Page views accepted",
+    views_waiting: Gauge = "Page views not yet in Redis",
+}
+
+impl Metrics {
+    pub fn text(&self) -> String {
+        let mut text = String::new();
+        prometheus_client::encoding::text::encode(&mut text, &self.registry)
+            .expect("writing to a String cannot fail");
+        text
+    }
+}
+
+/// Counts one in a gauge for as long as it lives.
+pub struct Tally(&'static Gauge);
+
+impl Tally {
+    pub fn of(gauge: &'static Gauge) -> Self {
+        gauge.inc();
+        Self(gauge)
+    }
+}
+
+impl Drop for Tally {
+    fn drop(&mut self) {
+        self.0.dec();
+    }
+}

@@ -1,0 +1,22 @@
+//! Plain values that every layer shares. Nothing here does I/O.
+
+mod address;
+mod catalog;
+pub mod java;
+mod job;
+mod name;
+mod period;
+mod pointer;
+mod reading;
+mod score;
+mod secret;
+
+pub use address::Address;
+pub use catalog::{Alarm, Bounds, Catalog, DeviceInfo, Labels, MetricInfo};
+pub use job::{Job, check_id};
+pub use name::{Name, clip};
+pub use period::{Period, Within, millis_until, now_ms};
+pub use pointer::Pointer;
+pub use reading::{Reading, Value};
+pub use score::ScoreUnit;
+pub use secret::Secret;

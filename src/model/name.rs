@@ -1,0 +1,62 @@
+//! Names that users choose and that end up in keys, URLs and pages.
+
+use std::{borrow::Borrow, fmt, ops::Deref, str::FromStr};
+
+use serde::{Deserialize, Serialize};
+
+const MAX_NAME_BYTES: usize = 128;
+
+/// The name of a queue, list, panel, screen or display.
+/// It holds no braces or wildcards, so it cannot change a key's hash tag or widen a pattern.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Name(String);
+
+impl TryFrom<String> for Name {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let allowed = |c: char| c.is_alphanumeric() || "-_.:".contains(c);
+        if text.len() > MAX_NAME_BYTES {
+            Err(format!("a name may have at most {MAX_NAME_BYTES} bytes"))
+        } else if !text.chars().all(allowed) || !text.chars().any(char::is_alphanumeric) {
+            Err(format!("{text:?} is not a valid name: use letters, digits and - _ . :"))
+        } else {
+            Ok(Self(text))
+        }
+    }
+}
+
+impl FromStr for Name {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        text.to_owned().try_into()
+    }
+}
+
+impl Deref for Name {
+    type Target = str;
+
+    fn deref(&self) -> &str {
+        &self.0
+    }
+}
+
+impl Borrow<str> for Name {
+    fn borrow(&self) -> &str {
+        &self.0
+    }
+}
+
+impl fmt::Display for Name {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+/// At most `max_bytes` of `text`, cut between characters.
+pub fn clip(text: &str, max_bytes: usize) -> &str {
+    let end = (0..=max_bytes.min(text.len())).rev().find(|end| text.is_char_boundary(*end));
+    &text[..end.unwrap_or(0)]
+}

@@ -1,0 +1,102 @@
+//! Clock readings, and the durations and counts that settings hold.
+
+use std::{str::FromStr, time::Duration};
+
+use serde::{Deserialize, Deserializer, de::Error};
+
+const LONGEST: Duration = Duration::from_secs(3650 * 24 * 3600);
+
+pub fn now_ms() -> i64 {
+    jiff::Timestamp::now().as_millisecond()
+}
+
+/// The time left until the clock next reaches a multiple of `step_ms`.
+pub fn millis_until(step_ms: i64, now: i64) -> Duration {
+    Duration::from_millis((step_ms - now.rem_euclid(step_ms)).unsigned_abs())
+}
+
+/// A positive length of time, written with its unit: `500ms`, `30s`, `5m`, `2h`, `7d`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Period(pub Duration);
+
+impl Period {
+    pub const fn secs(seconds: u64) -> Self {
+        Self(Duration::from_secs(seconds))
+    }
+
+    pub fn millis(self) -> i64 {
+        self.0.as_millis() as i64
+    }
+}
+
+impl FromStr for Period {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let day_is_24_hours = jiff::SpanRelativeTo::days_are_24_hours();
+        text.trim()
+            .to_lowercase()
+            .parse::<jiff::Span>()
+            .and_then(|span| span.to_duration(day_is_24_hours))
+            .and_then(Duration::try_from)
+            .ok()
+            .filter(|length| (Duration::from_millis(1)..=LONGEST).contains(length))
+            .map(Self)
+            .ok_or_else(|| {
+                format!(
+                    "{text:?} is not a duration from 1ms to 3650d: \
+                     write it with a unit, like \"30s\", \"5m\", \"2h\" or \"7d\""
+                )
+            })
+    }
+}
+
+impl<'de> Deserialize<'de> for Period {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        match serde_json::Value::deserialize(input)? {
+            serde_json::Value::String(text) => text.parse(),
+            other => other.to_string().parse(),
+        }
+        .map_err(D::Error::custom)
+    }
+}
+
+/// A whole number that is refused outside `MIN..=MAX`.
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(try_from = "i64")]
+pub struct Within<const MIN: usize, const MAX: usize>(pub usize);
+
+impl<const MIN: usize, const MAX: usize> TryFrom<i64> for Within<MIN, MAX> {
+    type Error = String;
+
+    fn try_from(number: i64) -> Result<Self, String> {
+        let fitting = usize::try_from(number).ok().filter(|n| (MIN..=MAX).contains(n));
+        fitting.map(Self).ok_or_else(|| format!("{number} is not from {MIN} to {MAX}"))
+    }
+}
+
+impl<const MIN: usize, const MAX: usize> FromStr for Within<MIN, MAX> {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let number: i64 = (text.trim().parse())
+            .map_err(|_| format!("{text:?} is not a whole number from {MIN} to {MAX}"))?;
+        number.try_into()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn periods_are_read_as_people_type_them() {
+        for text in ["90s", "90 S", " 1m 30s", "1.5m", "90 seconds", "90000ms"] {
+            assert_eq!(text.parse(), Ok(Period::secs(90)), "{text}");
+        }
+        assert_eq!("7d".parse(), Ok(Period::secs(7 * 86_400)));
+        for text in ["90", "0s", "-5s", "soon"] {
+            assert!(text.parse::<Period>().unwrap_err().contains("with a unit"), "{text}");
+        }
+    }
+}

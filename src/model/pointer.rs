@@ -1,0 +1,34 @@
+//! JSON Pointers in settings.
+
+use serde::Deserialize;
+use serde_json::Value as Json;
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Pointer(String);
+
+impl Pointer {
+    pub fn find<'a>(&self, json: &'a Json) -> Option<&'a Json> {
+        json.pointer(&self.0)
+    }
+
+    /// The string or number at this place in a JSON document.
+    pub fn text_in(&self, document: &[u8]) -> Option<String> {
+        match self.find(&serde_json::from_slice(document).ok()?)? {
+            Json::String(text) => Some(text.clone()),
+            other => other.as_number().map(ToString::to_string),
+        }
+    }
+}
+
+impl TryFrom<String> for Pointer {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        if text.is_empty() || text.starts_with('/') {
+            Ok(Self(text))
+        } else {
+            Err(format!("{text:?} is not a JSON Pointer: write \"/{}\"", text.replace('.', "/")))
+        }
+    }
+}

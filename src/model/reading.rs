@@ -1,0 +1,50 @@
+//! One value of one metric of one device.
+
+use serde::{Deserialize, Serialize};
+
+/// A device time further ahead than this is a wrong clock, not a measurement.
+const MAX_CLOCK_LEAD_MS: i64 = 60_000;
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Reading {
+    pub device: String,
+    pub metric: String,
+    pub value: Value,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unit: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ts: Option<i64>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum Value {
+    Number(serde_json::Number),
+    Text(String),
+}
+
+impl Reading {
+    /// The reading's own time, unless the device's clock is plainly ahead.
+    pub fn credible_ts(&self, now: i64) -> Option<i64> {
+        self.ts.filter(|ts| *ts <= now + MAX_CLOCK_LEAD_MS)
+    }
+}
+
+impl Value {
+    /// `a + b` to the 14 digits of the larger, so that 401 × 0.1 − 40 reads 0.1.
+    pub fn sum(a: f64, b: f64) -> Option<Self> {
+        let decimals = (13.0 - a.abs().max(b.abs()).log10().floor()).clamp(0.0, 30.0) as usize;
+        let rounded: f64 = format!("{:.decimals$}", a + b).parse().ok()?;
+        if rounded.fract() == 0.0 && rounded.abs() < 1e15 {
+            return Some(Self::Number((rounded as i64).into()));
+        }
+        serde_json::Number::from_f64(rounded).map(Self::Number)
+    }
+
+    pub fn as_f64(&self) -> Option<f64> {
+        match self {
+            Self::Number(number) => number.as_f64(),
+            Self::Text(_) => None,
+        }
+    }
+}
