@@ -1,0 +1,32 @@
+//! Formats known by their shape. Each reader returns `None`, having emitted nothing, when the
+//! object is not its own.
+
+mod chirpstack;
+mod huawei;
+mod onenet;
+mod rtl_433;
+pub mod senml;
+mod shelly;
+mod tasmota;
+mod telegraf;
+mod things_stack;
+mod thingsboard;
+
+use super::keys::Object;
+use super::walk::{Scope, Walker};
+
+type Reader = fn(&mut Walker, &Object, Scope) -> Option<()>;
+
+pub const OBJECTS: &[Reader] = &[
+    things_stack::read,
+    chirpstack::read,
+    shelly::read,
+    rtl_433::read,
+    telegraf::read,
+    thingsboard::read,
+    huawei::read,
+    onenet::read_dp,
+    onenet::read_datastreams,
+    tasmota::read_modbus,
+    tasmota::read_units,
+];

@@ -1,0 +1,15 @@
+//! Shelly RPC notifications: numbered components are data; `mqtt`, `cloud` and the like are not.
+
+use crate::decode::keys::{Object, child, field};
+use crate::decode::walk::{Scope, Walker};
+use crate::decode::{topic::is_component, values::text};
+
+pub fn read(walker: &mut Walker, object: &Object, scope: Scope) -> Option<()> {
+    let device = text(field(object, "src")?)?;
+    text(field(object, "method")?)?.strip_prefix("Notify")?;
+    if let Some(params) = child(object, "params") {
+        let ts = walker.time(field(params, "ts")).or(scope.ts);
+        walker.fields(params, Scope { device, ts, ..scope }, is_component);
+    }
+    Some(())
+}

@@ -1,0 +1,112 @@
+//! Seeded property tests: nothing panics, and cost follows the payload's size.
+
+use std::alloc::{GlobalAlloc, Layout, System};
+use std::cell::Cell;
+
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+use serde_json::{Value as Json, json};
+
+use super::*;
+
+struct Counting;
+
+thread_local! {
+    static ALLOCATED: Cell<usize> = const { Cell::new(0) };
+}
+
+// SAFETY: every call goes straight to the system allocator.
+unsafe impl GlobalAlloc for Counting {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        ALLOCATED.set(ALLOCATED.get() + layout.size());
+        unsafe { System.alloc(layout) }
+    }
+
+    unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
+        unsafe { System.dealloc(pointer, layout) }
+    }
+}
+
+#[global_allocator]
+static ALLOCATOR: Counting = Counting;
+
+fn decode(payload: &[u8], topic: Option<&str>) -> Result<Decoded, String> {
+    let decoder = Decoder { zone: TimeZone::UTC, mappings: vec![], filter: Default::default() };
+    decoder.decode(Message { payload, topic, arrival: Some(1 << 40), ..Default::default() })
+}
+
+fn documents() -> impl Strategy<Value = Json> {
+    let keys = "value name unit ts time device id bn bt bv n t v vb dp datastreams datapoints at \
+        model mic src method params fields tags service_id properties TempUnit Temperature \
+        ModbusReceived Values DeviceAddress StartAddress end_device_ids deviceInfo devEui object 温度";
+    let keys: Vec<_> = keys.split_whitespace().collect();
+    let leaf = prop_oneof![
+        any::<i64>().prop_map(Json::from),
+        any::<f64>().prop_map(Json::from),
+        any::<bool>().prop_map(Json::from),
+        "-?[0-9]{1,45}(\\.[0-9é]{1,25})?(e-?[0-9]{1,6})?".prop_map(Json::from),
+        "20[0-9]{2}[-/][01][0-9][-/][0-3][0-9][T ][0-2][0-9]:[0-6][0-9]Z?".prop_map(Json::from),
+        "NotifyStatus|java.util.Date|.{0,300}".prop_map(Json::from),
+    ];
+    leaf.prop_recursive(6, 80, 8, move |inner| {
+        let entry = (prop::sample::select(keys.clone()), inner.clone());
+        prop_oneof![
+            prop::collection::vec(inner, 0..8).prop_map(Json::from),
+            prop::collection::vec(entry, 0..8).prop_map(Json::from_iter),
+        ]
+    })
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig {
+        cases: 1500,
+        rng_seed: RngSeed::Fixed(7),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    })]
+
+    #[test]
+    fn any_bytes_on_any_topic_decode_or_are_rejected_with_a_cause(
+        start in prop::sample::select(vec![&b""[..], b"{\"", b"[", b"\"", b"\xAC\xED\x00\x05\x74"]),
+        rest in any::<Vec<u8>>(),
+        topic in "((tele|homie|zigbee2mqtt|\\$sys|devices|5|.{0,3})/?){0,6}",
+    ) {
+        if let Err(cause) = decode(&[start, &rest].concat(), Some(&topic)) {
+            prop_assert!(!cause.is_empty());
+        }
+    }
+
+    #[test]
+    fn a_stored_reading_decodes_to_itself(document in documents(), cut in any::<usize>()) {
+        let payload = document.to_string().into_bytes();
+        let _ = decode(&payload[..cut % payload.len()], None);
+        for reading in decode(&payload, None).unwrap_or_default().readings {
+            let again = decode(&serde_json::to_vec(&reading).unwrap(), None).unwrap();
+            prop_assert_eq!(again.readings, [reading]);
+        }
+    }
+}
+
+/// Bytes allocated bound both memory and copying, and unlike a clock they repeat exactly.
+#[test]
+fn cost_grows_linearly_up_to_the_limits() {
+    let shapes: [fn(usize) -> String; 7] = [
+        |n| json!({ "k".repeat(n * 20): vec![1; n] }).to_string(),
+        |n| json!({ "device": "d".repeat(n * 20), "list": vec![json!({"a": 1}); n] }).to_string(),
+        |n| Json::from_iter((0..n).map(|i| (format!("key{i}"), i))).to_string(),
+        |n| format!("{}[{}1]{}", r#"{"value":1,"a":"#.repeat(30), "1,".repeat(n), "}".repeat(30)),
+        |n| format!("[{{\"bn\":\"{}\"}}{}]", "b".repeat(n * 20), r#",{"v":1}"#.repeat(n)),
+        |n| "{\"a\":nan,\"b\":2L}\n{broken\n".repeat(n),
+        |n| "[".repeat(n * 20),
+    ];
+    for (index, shape) in shapes.iter().enumerate() {
+        let cost = |n| {
+            let payload = shape(n);
+            let before = ALLOCATED.get();
+            let _ = decode(payload.as_bytes(), None);
+            ALLOCATED.get() - before
+        };
+        let (small, large) = (cost(2_000), cost(32_000));
+        assert!(large <= small * 24, "shape {index}: {small} bytes, then {large}");
+    }
+}

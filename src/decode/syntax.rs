@@ -1,0 +1,117 @@
+//! A payload's bytes into JSON documents: Java strings, JSON's near misses and JSON Lines.
+
+use std::borrow::Cow;
+
+use serde_json::Value as Json;
+
+use super::{Decoded, MAX_PAYLOAD_BYTES};
+use crate::model::java::{self, Unreadable};
+
+const MAX_DEPTH: usize = 64;
+/// Up to this many digits survive a trip through a float.
+const EXACT_DIGITS: usize = 15;
+
+/// One document, or one for each good line of JSON Lines. A bare value is a JSON string.
+pub fn documents(payload: &[u8], decoded: &mut Decoded) -> Result<Vec<Json>, String> {
+    if payload.len() > MAX_PAYLOAD_BYTES {
+        return Err(format!("the payload is over the limit of {MAX_PAYLOAD_BYTES} bytes"));
+    }
+    let text = java::text(payload).map_err(|unreadable| match unreadable {
+        Unreadable::JavaObject => format!("the payload is {}", java::OBJECT_ADVICE),
+        Unreadable::NotUtf8 => "the payload is not UTF-8 text".to_owned(),
+    })?;
+    // C firmware often sends a string's terminator with it.
+    let text = text.trim_start_matches('\u{feff}').trim_end_matches('\0');
+    let trimmed = text.trim();
+    if !trimmed.starts_with(['{', '[', '"']) {
+        return Ok(vec![Json::from(trimmed)]);
+    }
+    match parse_lenient(trimmed) {
+        Ok(document) => Ok(vec![document]),
+        Err(_) if is_json_lines(text) => Ok(good_lines(text, decoded)),
+        Err(cause) => Err(cause),
+    }
+}
+
+/// Either of the first two lines will do, so that a broken first line costs only itself.
+fn is_json_lines(text: &str) -> bool {
+    let mut lines = text.lines().map(str::trim).filter(|line| !line.is_empty());
+    let (Some(first), Some(second)) = (lines.next(), lines.next()) else { return false };
+    let is_whole = |line| parse_lenient(line).is_ok_and(|json| json.is_object() || json.is_array());
+    is_whole(first) || (first.starts_with('{') && second.starts_with('{') && is_whole(second))
+}
+
+fn good_lines(text: &str, decoded: &mut Decoded) -> Vec<Json> {
+    let lines = text.lines().zip(1..).filter(|(line, _)| !line.trim().is_empty());
+    lines
+        .filter_map(|(line, number)| {
+            let report = |cause: String| {
+                decoded.fault(format!("line {number}: {}", cause.replace("line 1 ", "")));
+            };
+            parse_lenient(line).map_err(report).ok()
+        })
+        .collect()
+}
+
+/// JSON as devices and Java libraries write it, including JSON encoded twice.
+pub fn parse_lenient(text: &str) -> Result<Json, String> {
+    let parse = |text: &str| {
+        serde_json::from_str(&repair(text)?).map_err(|error| format!("invalid JSON: {error}"))
+    };
+    match parse(text)? {
+        Json::String(inner) if inner.trim_start().starts_with(['{', '[']) => parse(&inner),
+        document => Ok(document),
+    }
+}
+
+/// Rewrites the bare words outside strings that a JSON parser would refuse or round.
+fn repair(text: &str) -> Result<Cow<'_, str>, String> {
+    let bytes = text.as_bytes();
+    let in_word = |byte: &u8| byte.is_ascii_alphanumeric() || b"+-.".contains(byte);
+    let (mut repaired, mut copied, mut at, mut depth) = (String::new(), 0, 0, 0usize);
+    while let Some(byte) = bytes.get(at) {
+        let start = at;
+        at += 1;
+        match byte {
+            b'"' => {
+                while bytes.get(at).is_some_and(|byte| *byte != b'"') {
+                    at += if bytes[at] == b'\\' { 2 } else { 1 };
+                }
+                at += 1;
+            }
+            b'{' | b'[' if depth == MAX_DEPTH => {
+                return Err(format!("the JSON is nested over {MAX_DEPTH} levels deep"));
+            }
+            b'{' | b'[' => depth += 1,
+            b'}' | b']' => depth = depth.saturating_sub(1),
+            _ if in_word(byte) => {
+                at += bytes[at..].iter().take_while(|byte| in_word(byte)).count();
+                if let Some(word) = repair_word(&text[start..at]) {
+                    repaired.extend([&text[copied..start], &word]);
+                    copied = at;
+                }
+            }
+            _ => {}
+        }
+    }
+    Ok(if copied == 0 { text.into() } else { (repaired + &text[copied..]).into() })
+}
+
+fn repair_word(word: &str) -> Option<Cow<'_, str>> {
+    let unsigned = word.strip_prefix(['+', '-']).unwrap_or(word);
+    if ["nan", "inf", "infinity"].iter().any(|name| unsigned.eq_ignore_ascii_case(name)) {
+        return Some("null".into());
+    }
+    if !unsigned.starts_with(|c: char| c.is_ascii_digit()) {
+        return None;
+    }
+    let number = word.strip_suffix(['L', 'D', 'F', 'S', 'B']).unwrap_or(word);
+    // Quoted, a long id or time keeps every digit, and still counts as a number.
+    if number.len() > EXACT_DIGITS + 1 && super::values::is_plain_decimal(number) {
+        return Some(format!("\"{number}\"").into());
+    }
+    if number.contains(['e', 'E']) && number.parse().is_ok_and(f64::is_infinite) {
+        return Some("null".into());
+    }
+    (number.len() < word.len()).then_some(number.into())
+}

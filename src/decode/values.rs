@@ -1,0 +1,75 @@
+//! What counts as a number, a text or an identifier.
+
+use std::borrow::Cow;
+
+use serde_json::Value as Json;
+
+use crate::model::Value;
+
+/// Jackson's `["java.math.BigDecimal", 1.5]` means `1.5`.
+pub fn untyped(mut json: &Json) -> &Json {
+    while let Some([Json::String(class), inner]) = json.as_array().map(Vec::as_slice)
+        && is_class_name(class)
+    {
+        json = inner;
+    }
+    json
+}
+
+fn is_class_name(text: &str) -> bool {
+    let is_identifier = |part: &str| {
+        part.starts_with(|c: char| c.is_alphabetic() || "_$".contains(c))
+            && part.chars().all(|c| c.is_alphanumeric() || "_$".contains(c))
+    };
+    text.contains('.') && text.split('.').all(is_identifier)
+}
+
+pub fn is_scalar(json: &Json) -> bool {
+    !json.is_object() && !json.is_array()
+}
+
+pub fn number(json: &Json) -> Option<Value> {
+    let switch = |on: bool| Some(Value::Number(u8::from(on).into()));
+    match untyped(json) {
+        Json::Number(number) => Some(Value::Number(number.clone())),
+        Json::Bool(on) => switch(*on),
+        Json::String(text) if is_plain_decimal(text) => text.parse().ok().map(Value::Number),
+        Json::String(text) if is_one_of(text, &["true", "on"]) => switch(true),
+        Json::String(text) if is_one_of(text, &["false", "off"]) => switch(false),
+        _ => None,
+    }
+}
+
+/// For a point that names its metric, where `"open"` is worth showing.
+pub fn number_or_text(json: &Json) -> Option<Value> {
+    let is_absent = |text: &str| is_one_of(text.trim_start_matches(['+', '-']), &["", "nan"]);
+    let text = || untyped(json).as_str().filter(|text| !is_absent(text));
+    number(json).or_else(|| text().map(|text| Value::Text(text.to_owned())))
+}
+
+fn is_one_of(text: &str, words: &[&str]) -> bool {
+    words.iter().any(|word| text.eq_ignore_ascii_case(word))
+}
+
+/// Leading zeros and exponents mark serial numbers and hex dumps, not measurements.
+pub fn is_plain_decimal(text: &str) -> bool {
+    let unsigned = text.strip_prefix('-').unwrap_or(text);
+    let (whole, fraction) = unsigned.split_once('.').unwrap_or((unsigned, "0"));
+    is_digits(whole) && is_digits(fraction) && (whole == "0" || !whole.starts_with('0'))
+}
+
+pub fn is_digits(text: &str) -> bool {
+    !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit())
+}
+
+pub fn text(json: &Json) -> Option<&str> {
+    json.as_str().filter(|text| !text.is_empty())
+}
+
+/// A string or an integer, as exact text.
+pub fn identifier(json: &Json) -> Option<Cow<'_, str>> {
+    match json {
+        Json::Number(number) if !number.is_f64() => Some(number.to_string().into()),
+        _ => text(json).map(Cow::Borrowed),
+    }
+}
