@@ -1,0 +1,119 @@
+//! Each device's latest values and short history.
+
+use redis::{cmd, pipe};
+
+use super::script::lua;
+use super::{Key, Result, Store};
+use crate::model::{Reading, Value};
+
+const MAX_METRICS_PER_DEVICE: usize = 32;
+const HISTORY_POINTS: usize = 20;
+const HISTORY_STEP_SECS: usize = 5;
+
+pub struct Update {
+    /// Its `ts` is the arrival time, which a device's own clock cannot falsify.
+    pub reading: Reading,
+    pub is_alarm: bool,
+}
+
+pub struct MetricState {
+    /// Its `ts` is the arrival time.
+    pub latest: Reading,
+    /// Epoch ms and value, oldest first.
+    pub history: Vec<(i64, f64)>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub struct Census {
+    pub total: usize,
+    pub silent: usize,
+    pub alarmed: usize,
+}
+
+/// A stored metric: name, value as JSON, unit, arrival ms, alarm flag, last sample's second,
+/// and history. All are strings, since Lua's JSON rounds numbers.
+type Stored = [String; 7];
+
+impl Store {
+    fn device_keys(&self) -> [Key; 3] {
+        ["state", "seen", "alarms"].map(|part| self.keys().devices(part))
+    }
+
+    /// Returns how many updates were dropped because `max_devices` are already known.
+    pub async fn update_devices(&self, updates: &[Update], max_devices: usize) -> Result<u64> {
+        let rows: Vec<_> = (updates.iter())
+            .map(|Update { reading, is_alarm }| {
+                let value = serde_json::to_string(&reading.value).unwrap_or_default();
+                let unit = reading.unit.as_deref().unwrap_or_default();
+                let at = reading.ts.unwrap_or_default().to_string();
+                (
+                    &reading.device,
+                    &reading.metric,
+                    value,
+                    unit,
+                    at,
+                    if *is_alarm { "1" } else { "" },
+                )
+            })
+            .collect();
+        let rows = serde_json::to_vec(&rows).unwrap_or_default();
+        let limits = [max_devices, MAX_METRICS_PER_DEVICE, HISTORY_POINTS, HISTORY_STEP_SECS];
+        let keys = self.device_keys();
+        self.writing().run(lua!("devices_update"), &keys, |call| call.arg(&limits).arg(&rows)).await
+    }
+
+    /// Forgets a batch of devices last heard before `cutoff`, and says whether more may remain.
+    pub async fn forget_devices(&self, cutoff: i64) -> Result<bool> {
+        self.run(lua!("devices_forget"), &self.device_keys(), |call| call.arg(cutoff)).await
+    }
+
+    pub async fn device_census(&self, silent_before: i64) -> Result<Census> {
+        let [_, seen, alarms] = self.device_keys();
+        let mut reads = pipe();
+        reads.cmd("ZCARD").arg(&seen).cmd("ZCOUNT").arg(&seen).arg("-inf").arg(silent_before);
+        let (total, silent, alarmed) = self.pipeline(reads.cmd("ZCARD").arg(alarms)).await?;
+        Ok(Census { total, silent, alarmed })
+    }
+
+    /// The `count` devices heard longest ago, with when.
+    pub async fn quietest_devices(&self, count: usize) -> Result<Vec<(String, f64)>> {
+        self.lowest(&self.keys().devices("seen"), count).await
+    }
+
+    pub async fn alarmed_devices(&self, count: usize) -> Result<Vec<(String, f64)>> {
+        self.lowest(&self.keys().devices("alarms"), count).await
+    }
+
+    /// A forgotten device has no metrics.
+    pub async fn device_states(&self, devices: &[&String]) -> Result<Vec<Vec<MetricState>>> {
+        if devices.is_empty() {
+            return Ok(Vec::new());
+        }
+        let read = cmd("HMGET").arg(self.keys().devices("state")).arg(devices).take();
+        let records: Vec<Option<Vec<u8>>> = self.query(&read).await?;
+        let parse = |(record, device): (Option<Vec<u8>>, &&String)| {
+            let stored: Vec<Stored> = serde_json::from_slice(&record?).ok()?;
+            stored
+                .into_iter()
+                .map(|metric| metric_state(device, metric))
+                .collect::<Option<Vec<_>>>()
+        };
+        Ok(records.into_iter().zip(devices).map(|pair| parse(pair).unwrap_or_default()).collect())
+    }
+}
+
+fn metric_state(device: &str, stored: Stored) -> Option<MetricState> {
+    let [metric, value, unit, at, _, _, history] = stored;
+    let point = |text: &str| {
+        let (second, value) = text.split_once(':')?;
+        Some((second.parse::<i64>().ok()? * 1000, value.parse().ok()?))
+    };
+    let latest = Reading {
+        device: device.to_owned(),
+        metric,
+        value: serde_json::from_str::<Value>(&value).ok()?,
+        unit: Some(unit).filter(|unit| !unit.is_empty()),
+        ts: at.parse().ok(),
+    };
+    Some(MetricState { latest, history: history.split(' ').filter_map(point).collect() })
+}

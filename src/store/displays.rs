@@ -1,0 +1,67 @@
+//! The roster of named displays, shared by all instances.
+
+use redis::cmd;
+use serde::{Deserialize, Serialize};
+
+use super::script::lua;
+use super::{Key, Result, Store};
+use crate::model::Name;
+
+pub const MAX_DISPLAYS: usize = 1000;
+const FORGET_AFTER_MS: i64 = 30 * 24 * 3600 * 1000;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Display {
+    pub name: Name,
+    pub screen: Option<Name>,
+    pub address: String,
+    pub connected_at: i64,
+    /// When an instance last held its socket.
+    pub seen_at: i64,
+    /// When the page last reported drawing a frame.
+    pub painted_at: Option<i64>,
+}
+
+impl Store {
+    fn display_keys(&self) -> [Key; 3] {
+        ["state", "seen", "reloads"].map(|part| self.keys().displays(part))
+    }
+
+    /// One write for all of an instance's displays.
+    pub async fn report_displays(&self, displays: &[Display], now: i64) -> Result<()> {
+        let record = |display: &Display| {
+            (display.name.to_string(), serde_json::to_string(display).unwrap_or_default())
+        };
+        let records: Vec<_> = displays.iter().map(record).collect();
+        self.run(lua!("displays_report"), &self.display_keys(), |call| {
+            call.arg(now).arg(FORGET_AFTER_MS).arg(MAX_DISPLAYS).arg(&records)
+        })
+        .await
+    }
+
+    pub async fn displays(&self) -> Result<Vec<Display>> {
+        let [state, seen, _] = self.display_keys();
+        let names: Vec<String> =
+            self.query(cmd("ZRANGE").arg(seen).arg(0).arg(MAX_DISPLAYS - 1)).await?;
+        if names.is_empty() {
+            return Ok(Vec::new());
+        }
+        let records: Vec<Option<String>> = self.query(cmd("HMGET").arg(state).arg(names)).await?;
+        Ok(records
+            .iter()
+            .flatten()
+            .filter_map(|record| serde_json::from_str(record).ok())
+            .collect())
+    }
+
+    /// False if the roster has no such display.
+    pub async fn request_reload(&self, name: &Name, now: i64) -> Result<bool> {
+        self.run(lua!("displays_reload"), &self.display_keys(), |call| call.arg(&**name).arg(now))
+            .await
+    }
+
+    /// Each display's latest reload request, in epoch ms.
+    pub async fn reload_requests(&self) -> Result<Vec<(String, f64)>> {
+        self.lowest(&self.keys().displays("reloads"), MAX_DISPLAYS).await
+    }
+}

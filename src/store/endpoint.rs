@@ -1,0 +1,120 @@
+//! Where Redis is and how to log in: one server, Cluster seeds, or Sentinels.
+
+use std::{fmt, path::Path};
+
+use anyhow::{Context, anyhow, bail};
+use redis::io::tcp::TcpSettings;
+use redis::{ConnectionAddr, ConnectionInfo, IntoConnectionInfo, RedisConnectionInfo};
+
+use crate::model::{Address, Secret};
+
+const REDIS_PORT: u16 = 6379;
+const SENTINEL_PORT: u16 = 26379;
+
+#[derive(Clone)]
+pub struct Endpoint {
+    pub(super) seeds: Vec<ConnectionAddr>,
+    pub(super) login: RedisConnectionInfo,
+    /// When present, the seeds are Sentinels.
+    pub(super) sentinel: Option<Sentinel>,
+    pub(super) tls: bool,
+    /// PEM certificates to trust instead of the system's.
+    pub(super) ca: Option<Vec<u8>>,
+}
+
+#[derive(Clone)]
+pub(super) struct Sentinel {
+    pub primary_name: String,
+    pub login: RedisConnectionInfo,
+}
+
+impl Endpoint {
+    pub fn unix(socket: &Path) -> Self {
+        let seeds = vec![ConnectionAddr::Unix(socket.to_owned())];
+        Self { seeds, login: Default::default(), sentinel: None, tls: false, ca: None }
+    }
+
+    /// Errors never repeat the URL, which may hold a password.
+    pub fn parse(url: &str) -> anyhow::Result<Self> {
+        let url = url.trim();
+        if url.starts_with('/') {
+            return Ok(Self::unix(Path::new(url)));
+        }
+        if url.starts_with("unix:") || url.starts_with("redis+unix:") {
+            let info = url.into_connection_info().ok().context("expected unix:///PATH?db=N")?;
+            let (seeds, login) = (vec![info.addr().clone()], info.redis_settings().clone());
+            return Ok(Self { seeds, login, sentinel: None, tls: false, ca: None });
+        }
+        let address = Address::parse(url).map_err(|cause| anyhow!(cause))?;
+        let base_scheme = address.scheme.strip_suffix("+sentinel");
+        let tls = match base_scheme.unwrap_or(&address.scheme) {
+            "" | "redis" | "valkey" => false,
+            "rediss" | "valkeys" => true,
+            _ => bail!("it must start with redis://, rediss://, redis+sentinel:// or unix://"),
+        };
+        let mut path = address.path.iter().cloned();
+        let sentinel = base_scheme
+            .map(|_| path.next().context("it must name the primary: redis+sentinel://HOST/NAME"))
+            .transpose()?
+            .map(|primary_name| Sentinel { primary_name, login: Default::default() });
+        let db: u32 = path.next().map_or(Ok(0), |db| db.parse()).context("bad database number")?;
+        let mut login = RedisConnectionInfo::default().set_db(db.into());
+        if let Some(username) = &address.username {
+            login = login.set_username(username);
+        }
+        let hosts = address.hosts(if sentinel.is_some() { SENTINEL_PORT } else { REDIS_PORT });
+        let mut endpoint = Self { seeds: vec![], login, sentinel, tls, ca: None };
+        endpoint.seeds = hosts.into_iter().map(|(host, port)| endpoint.tcp(host, port)).collect();
+        Ok(endpoint.with_passwords(address.password.as_ref(), None))
+    }
+
+    pub fn with_passwords(mut self, redis: Option<&Secret>, sentinels: Option<&Secret>) -> Self {
+        if let Some(password) = redis {
+            self.login = self.login.set_password(password.expose());
+        }
+        if let Some((sentinel, password)) = self.sentinel.as_mut().zip(sentinels) {
+            sentinel.login = RedisConnectionInfo::default().set_password(password.expose());
+        }
+        self
+    }
+
+    pub fn with_ca(self, ca: Option<Vec<u8>>) -> Self {
+        Self { ca, ..self }
+    }
+
+    pub fn db(&self) -> i64 {
+        self.login.db()
+    }
+
+    pub(super) fn tcp(&self, host: String, port: u16) -> ConnectionAddr {
+        if self.tls {
+            ConnectionAddr::TcpTls { host, port, insecure: false, tls_params: None }
+        } else {
+            ConnectionAddr::Tcp(host, port)
+        }
+    }
+
+    pub(super) fn certificates(&self) -> Option<redis::TlsCertificates> {
+        let root_cert = self.ca.clone().filter(|_| self.tls)?;
+        Some(redis::TlsCertificates { client_tls: None, root_cert: Some(root_cert) })
+    }
+}
+
+pub(super) fn tcp_settings() -> TcpSettings {
+    TcpSettings::default().set_nodelay(true)
+}
+
+pub(super) fn connection_info(
+    node: &ConnectionAddr,
+    login: RedisConnectionInfo,
+) -> redis::RedisResult<ConnectionInfo> {
+    let info = node.clone().into_connection_info()?;
+    Ok(info.set_redis_settings(login.set_skip_set_lib_name()).set_tcp_settings(tcp_settings()))
+}
+
+impl fmt::Display for Endpoint {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let seeds: Vec<_> = self.seeds.iter().map(ToString::to_string).collect();
+        f.write_str(&seeds.join(","))
+    }
+}

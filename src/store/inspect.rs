@@ -1,0 +1,194 @@
+//! Bounded, read-only looks at any key and at the server.
+
+use std::collections::HashMap;
+
+use futures_util::future::try_join_all;
+use redis::cluster_routing::{RoutingInfo, SingleNodeRoutingInfo};
+use redis::{ConnectionAddr, FromRedisValue, cmd, pipe};
+
+use super::connection::{Connection, timeouts};
+use super::{Cause, Error, Key, KeyType, Result, Store};
+use crate::model::java;
+
+/// More than any number takes, so that a huge string is never fetched whole.
+const NUMBER_BYTES: usize = 64;
+const SCAN_STEP: usize = 1000;
+
+/// A position in a scan of every primary.
+#[derive(Clone, Copy, Default)]
+pub struct Cursor {
+    node: usize,
+    position: u64,
+}
+
+impl Store {
+    /// `None` for a missing key.
+    pub async fn key_type(&self, key: &Key) -> Result<Option<KeyType>> {
+        let name: String = self.query(cmd("TYPE").arg(key)).await?;
+        match KeyType::ALL.iter().find(|kind| kind.name() == name) {
+            None if name != "none" => {
+                Err(Error::new(Cause::WrongType, format!("{key} is a {name}")))
+            }
+            kind => Ok(kind.copied()),
+        }
+    }
+
+    /// `key`, or its Java-serialized twin if only that exists, with its type.
+    pub async fn locate(&self, key: &Key) -> Result<Option<(Key, KeyType)>> {
+        if let Some(kind) = self.key_type(key).await? {
+            return Ok(Some((key.clone(), kind)));
+        }
+        let twin = key.java_twin();
+        Ok(unless_denied(self.key_type(&twin).await)?.map(|kind| (twin, kind)))
+    }
+
+    /// Adds to a wrong-type error which key it is about, and what that holds.
+    pub async fn explain(&self, error: Error, key: &Key, wanted: KeyType) -> Error {
+        if error.cause != Cause::WrongType {
+            return error;
+        }
+        let found = self.key_type(key).await.ok().flatten().map_or("different type", KeyType::name);
+        let reason =
+            format!("the key {key} has the wrong type: a {found}, not a {}", wanted.name());
+        Error { reason, ..error }
+    }
+
+    pub async fn length(&self, key: &Key, kind: KeyType) -> Result<u64> {
+        match self.query(cmd(kind.facts().2).arg(key)).await {
+            Err(error) => Err(self.explain(error, key, kind).await),
+            length => length,
+        }
+    }
+
+    pub async fn short_string(&self, key: &Key) -> Result<Vec<u8>> {
+        self.query(cmd("GETRANGE").arg(key).arg(0).arg(NUMBER_BYTES)).await
+    }
+
+    /// Keys of another type give nothing.
+    pub async fn short_strings(&self, keys: &[Key]) -> Result<Vec<Vec<u8>>> {
+        let read = |key| async move {
+            match self.short_string(key).await {
+                Err(error) if error.cause == Cause::WrongType => Ok(Vec::new()),
+                value => value,
+            }
+        };
+        try_join_all(keys.iter().map(read)).await
+    }
+
+    /// Also finds a field whose name Java serialized.
+    pub async fn hash_field(&self, key: &Key, field: &str) -> Result<Option<Vec<u8>>> {
+        let read = cmd("HMGET").arg(key).arg(field).arg(java::serialize(field)).take();
+        let (plain, serialized): (Option<Vec<u8>>, Option<Vec<u8>>) = self.query(&read).await?;
+        Ok(plain.or(serialized))
+    }
+
+    pub async fn list_item(&self, key: &Key, index: i64) -> Result<Option<Vec<u8>>> {
+        self.query(cmd("LINDEX").arg(key).arg(index)).await
+    }
+
+    /// A zset's first members, with their scores.
+    pub async fn lowest<T: FromRedisValue>(
+        &self,
+        key: &Key,
+        count: usize,
+    ) -> Result<Vec<(T, f64)>> {
+        if count == 0 {
+            return Ok(Vec::new());
+        }
+        self.query(cmd("ZRANGE").arg(key).arg(0).arg(count - 1).arg("WITHSCORES")).await
+    }
+
+    /// A zset's members from the rank `first` on, with their scores.
+    pub async fn ranked(&self, key: &Key, first: u64, count: u64) -> Result<Vec<(Vec<u8>, f64)>> {
+        self.query(cmd("ZRANGE").arg(key).arg(first).arg(first + count - 1).arg("WITHSCORES")).await
+    }
+
+    /// For each bound, how many of a zset's scores lie below it.
+    pub async fn counts_below(&self, key: &Key, bounds: &[f64]) -> Result<Vec<u64>> {
+        let mut reads = pipe();
+        reads.atomic();
+        for bound in bounds {
+            reads.cmd("ZCOUNT").arg(key).arg("-inf").arg(format!("({bound}"));
+        }
+        self.pipeline(&reads).await
+    }
+
+    /// One step through the keys that start with `prefix`, plain or Java-serialized.
+    /// The cursor is `None` after the last step.
+    pub async fn scan(&self, prefix: &Key, cursor: Cursor) -> Result<(Vec<Key>, Option<Cursor>)> {
+        let session = self.session()?;
+        let pattern = [b"*", &prefix.escaped()[..], b"*"].concat();
+        let step = cmd("SCAN")
+            .arg(cursor.position)
+            .arg("MATCH")
+            .arg(pattern)
+            .arg("COUNT")
+            .arg(SCAN_STEP)
+            .take();
+        let (position, names): (u64, Vec<Vec<u8>>) =
+            match (session.connection(), session.primaries.get(cursor.node)) {
+                (
+                    Connection::Cluster(mut cluster),
+                    Some(
+                        ConnectionAddr::Tcp(host, port) | ConnectionAddr::TcpTls { host, port, .. },
+                    ),
+                ) => {
+                    let node = SingleNodeRoutingInfo::ByAddress { host: host.clone(), port: *port };
+                    let reply = cluster.route_command(step, RoutingInfo::SingleNode(node)).await?;
+                    redis::from_redis_value(reply.extract_error()?)
+                        .map_err(redis::RedisError::from)?
+                }
+                _ => self.query(&step).await?,
+            };
+        let has_prefix = |name: &Vec<u8>| {
+            java::text(name).is_ok_and(|text| text.as_bytes().starts_with(&prefix.0))
+        };
+        let node = cursor.node + usize::from(position == 0);
+        let next = (node < session.primaries.len()).then_some(Cursor { node, position });
+        Ok((names.into_iter().filter(has_prefix).map(Key).collect(), next))
+    }
+
+    /// Asks the first primary directly, since Cluster would answer for every node at once.
+    async fn ask_primary<T: FromRedisValue>(&self, db: i64, command: &redis::Cmd) -> Result<T> {
+        let (endpoint, session) = (&self.0.endpoint, self.session()?);
+        let node = session.primaries.first().unwrap_or(&endpoint.seeds[0]);
+        let mut connection =
+            endpoint.connect_node(node, endpoint.login.clone().set_db(db), &timeouts()).await?;
+        Ok(command.query_async(&mut connection).await?)
+    }
+
+    pub async fn server_info(&self) -> Result<HashMap<String, String>> {
+        let text: String = self.ask_primary(0, &cmd("INFO")).await?;
+        let pairs = text.lines().filter_map(|line| line.split_once(':'));
+        Ok(pairs.map(|(name, value)| (name.to_owned(), value.to_owned())).collect())
+    }
+
+    pub async fn setting(&self, name: &str) -> Result<String> {
+        let pair: Vec<String> = self.ask_primary(0, cmd("CONFIG").arg("GET").arg(name)).await?;
+        Ok(pair.into_iter().nth(1).unwrap_or_default())
+    }
+
+    pub fn db(&self) -> i64 {
+        self.0.endpoint.db()
+    }
+
+    pub async fn exists_in(&self, db: i64, key: &Key) -> Result<bool> {
+        let found: u8 = self.ask_primary(db, cmd("EXISTS").arg(key).arg(key.java_twin())).await?;
+        Ok(found > 0)
+    }
+
+    /// Tries a write and a script that cannot change anything.
+    pub async fn check_write_access(&self) -> Result<()> {
+        let absent = self.keys().history("never written");
+        self.query::<()>(cmd("LPUSHX").arg(&absent).arg("")).await?;
+        self.query(cmd("EVAL").arg("return 0").arg(1).arg(&absent)).await
+    }
+}
+
+/// A user limited to some keys may not look for their Java twins, and then has none.
+pub fn unless_denied<T: Default>(outcome: Result<T>) -> Result<T> {
+    match outcome {
+        Err(error) if error.cause == Cause::Denied => Ok(T::default()),
+        other => other,
+    }
+}

@@ -1,0 +1,152 @@
+//! The name of every key that keywall owns. `docs/storage.md` says what each holds.
+
+use std::fmt;
+
+use serde::Deserialize;
+
+use crate::model::{Name, java};
+
+/// Raise it, and write a migration, whenever a stored value changes meaning.
+pub const FORMAT_VERSION: u32 = 1;
+
+/// Any key, ours or not. Keys are bytes, since Java programs serialize theirs.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(from = "String")]
+pub struct Key(pub Vec<u8>);
+
+impl Key {
+    /// The name that a default Spring `RedisTemplate` would really use for this key.
+    pub fn java_twin(&self) -> Self {
+        Self(java::serialize(&String::from_utf8_lossy(&self.0)))
+    }
+
+    pub fn is_java(&self) -> bool {
+        self.0.starts_with(java::STRING_MAGIC)
+    }
+
+    /// A glob pattern that matches only this key.
+    pub(super) fn escaped(&self) -> Vec<u8> {
+        let escape =
+            |byte: &u8| b"*?[]\\".contains(byte).then_some(b'\\').into_iter().chain([*byte]);
+        self.0.iter().flat_map(escape).collect()
+    }
+}
+
+impl From<String> for Key {
+    fn from(name: String) -> Self {
+        Self(name.into_bytes())
+    }
+}
+
+impl fmt::Display for Key {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&java::text(&self.0).unwrap_or_else(|_| String::from_utf8_lossy(&self.0)))
+    }
+}
+
+impl redis::ToRedisArgs for Key {
+    fn write_redis_args<W: ?Sized + redis::RedisWrite>(&self, out: &mut W) {
+        out.write_arg(&self.0);
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum KeyType {
+    String,
+    List,
+    Set,
+    Zset,
+    Hash,
+    Stream,
+}
+
+impl KeyType {
+    pub const ALL: &[Self] =
+        &[Self::String, Self::List, Self::Set, Self::Zset, Self::Hash, Self::Stream];
+
+    /// Its name in `TYPE`'s reply, its notification class, and the command for its length.
+    pub(super) fn facts(self) -> (&'static str, char, &'static str) {
+        match self {
+            Self::String => ("string", '$', "STRLEN"),
+            Self::List => ("list", 'l', "LLEN"),
+            Self::Set => ("set", 's', "SCARD"),
+            Self::Zset => ("zset", 'z', "ZCARD"),
+            Self::Hash => ("hash", 'h', "HLEN"),
+            Self::Stream => ("stream", 't', "XLEN"),
+        }
+    }
+
+    pub fn name(self) -> &'static str {
+        self.facts().0
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Keys {
+    prefix: String,
+}
+
+impl Keys {
+    pub fn new(prefix: &str) -> Self {
+        Self { prefix: prefix.to_owned() }
+    }
+
+    fn key(&self, rest: impl fmt::Display) -> Key {
+        format!("{}:{rest}", self.prefix).into()
+    }
+
+    pub(super) fn format(&self) -> Key {
+        self.key("{format}")
+    }
+
+    pub fn readings(&self) -> Key {
+        self.key("{readings}")
+    }
+
+    pub fn devices(&self, part: &str) -> Key {
+        self.key(format_args!("{{devices}}:{part}"))
+    }
+
+    pub fn queue_names(&self) -> Key {
+        self.key("{queues}")
+    }
+
+    /// What every key of every queue starts with.
+    pub fn queue_prefix(&self) -> Key {
+        self.key("queue:{")
+    }
+
+    pub fn queue(&self, name: &Name, part: &str) -> Key {
+        self.key(format_args!("queue:{{{name}}}:{part}"))
+    }
+
+    /// The inverse of `queue`.
+    pub fn queue_and_part<'a>(&self, key: &'a [u8]) -> Option<(&'a str, &'a str)> {
+        let rest = str::from_utf8(key).ok()?.strip_prefix(&self.prefix)?;
+        rest.strip_prefix(":queue:{")?.split_once("}:")
+    }
+
+    pub fn views(&self, part: impl fmt::Display) -> Key {
+        self.key(format_args!("{{views}}:{part}"))
+    }
+
+    pub fn list_names(&self) -> Key {
+        self.key("{lists}")
+    }
+
+    pub fn list(&self, name: &Name) -> Key {
+        self.key(format_args!("list:{{{name}}}"))
+    }
+
+    pub(super) fn list_part(&self, name: &Name, part: impl fmt::Display) -> Key {
+        self.key(format_args!("list:{{{name}}}:{part}"))
+    }
+
+    pub(super) fn history(&self, series: &str) -> Key {
+        self.key(format_args!("history:{{{series}}}"))
+    }
+
+    pub fn displays(&self, part: &str) -> Key {
+        self.key(format_args!("{{displays}}:{part}"))
+    }
+}

@@ -1,0 +1,127 @@
+//! Keeps the shared connection alive, and says at once when it is not.
+
+use std::{sync::Arc, sync::atomic::Ordering, time::Duration};
+
+use redis::cmd;
+use tokio::time::{sleep, timeout};
+use tracing::{info, warn};
+
+use super::keys::FORMAT_VERSION;
+use super::{Cause, Error, Link, Result, Session, Store};
+use crate::{health::Light, metrics::METRICS};
+
+const HEARTBEAT: Duration = Duration::from_secs(2);
+const FAILOVER_CHECK: Duration = Duration::from_secs(1);
+/// Keeps a run of failing commands from becoming a run of heartbeats.
+const MIN_PAUSE: Duration = Duration::from_millis(20);
+
+impl Store {
+    pub async fn keep_connected(self) {
+        loop {
+            let pause = match self.connect().await {
+                Ok(session) => {
+                    self.attend(session).await;
+                    Duration::ZERO
+                }
+                Err(_) => Duration::from_millis(fastrand::u64(300..700)),
+            };
+            self.pause(pause).await;
+        }
+    }
+
+    /// One attempt, whose outcome becomes the link.
+    pub async fn connect(&self) -> Link {
+        let attempt = async {
+            let session = Arc::new(self.0.endpoint.connect().await?);
+            Ok((self.heartbeat(&session).await?, session))
+        };
+        let (refusal, session) = attempt.await.inspect_err(|error| self.lose(error))?;
+        self.0.link.send_replace(Ok(session.clone())).ok();
+        self.report_up(refusal);
+        Ok(session)
+    }
+
+    /// Returns when the session has failed or been superseded.
+    async fn attend(&self, session: Arc<Session>) {
+        let failure = async {
+            loop {
+                self.pause(HEARTBEAT).await;
+                match self.heartbeat(&session).await {
+                    // Behind a DNS name, only a new connection finds a demoted primary's heir.
+                    Ok(Some(refusal)) if refusal.cause == Cause::ReadOnly => {
+                        return self.report_up(Some(refusal));
+                    }
+                    Ok(refusal) => self.report_up(refusal),
+                    Err(error) => return self.lose(&error),
+                }
+            }
+        };
+        let failover = async {
+            while !self.0.endpoint.has_moved(&session).await {
+                sleep(FAILOVER_CHECK).await;
+            }
+        };
+        tokio::select! {
+            () = failure => {}
+            () = failover => {}
+        }
+    }
+
+    async fn pause(&self, longest: Duration) {
+        sleep(MIN_PAUSE).await;
+        let _ = timeout(longest, self.0.suspicion.notified()).await;
+    }
+
+    /// Reads the format version and, if this instance writes, stores it where it is missing.
+    /// That harmless write also reveals a Redis that refuses writes, which is the `Some`.
+    async fn heartbeat(&self, session: &Session) -> Result<Option<Error>> {
+        let (key, mut connection) = (self.keys().format(), session.connection());
+        if session.is_cluster() {
+            cmd("PING").exec_async(&mut connection).await?;
+        }
+        let stored: Option<u32> = match cmd("GET").arg(&key).query_async(&mut connection).await {
+            Ok(stored) => stored,
+            Err(error) => {
+                Some(Error::from(error)).filter(Error::is_outage).map_or(Ok(None), Err)?
+            }
+        };
+        if let Some(newer) = stored.filter(|version| *version > FORMAT_VERSION) {
+            let reason = format!(
+                "Redis holds keywall data in format {newer}, and this keywall reads format \
+                 {FORMAT_VERSION}: upgrade keywall, or give it another prefix"
+            );
+            return Err(Error::new(Cause::NewerFormat, reason));
+        }
+        if !self.0.has_written.load(Ordering::Relaxed) {
+            return Ok(None);
+        }
+        let stamp = cmd("SET").arg(&key).arg(FORMAT_VERSION).arg("NX").take();
+        match stamp.exec_async(&mut connection).await.map_err(Error::from) {
+            Err(error) if error.is_outage() => Err(error),
+            outcome => Ok(outcome.err().filter(Error::refuses_writes)),
+        }
+    }
+
+    fn report_up(&self, refusal: Option<Error>) {
+        METRICS.redis_up.set(1);
+        let light = refusal.clone().map_or(Light::Up, |Error { cause, reason }| Light::Degraded {
+            cause: cause.code(),
+            reason,
+        });
+        if self.0.health.update(|status| status.redis = light) {
+            match refusal {
+                Some(refusal) => warn!("{refusal}"),
+                None => info!("connected to Redis at {}", self.0.endpoint),
+            }
+        }
+    }
+
+    fn lose(&self, error: &Error) {
+        METRICS.redis_up.set(0);
+        let light = Light::Down { cause: error.cause.code(), reason: error.reason.clone() };
+        if self.0.health.update(|status| status.redis = light) {
+            warn!("{error} (at {}); retrying", self.0.endpoint);
+            self.0.link.send_replace(Err(error.clone())).ok();
+        }
+    }
+}

@@ -1,0 +1,109 @@
+//! Lists that are replaced whole and read by the page.
+
+use std::time::Duration;
+
+use redis::{cmd, pipe};
+
+use super::script::lua;
+use super::{Key, KeyType, Result, Store};
+use crate::model::Name;
+
+const CHUNK_ITEMS: usize = 1000;
+/// A draft whose writer died removes itself.
+const DRAFT_SECS: u64 = 30;
+
+#[derive(Default)]
+pub struct Freshness {
+    pub replaced_at: Option<i64>,
+    /// Why the latest timed refresh failed, if it did.
+    pub refresh_error: Option<String>,
+}
+
+impl Store {
+    /// Builds the new list aside, then swaps it in.
+    pub async fn replace_list(&self, name: &Name, items: &[&str], now: i64) -> Result<()> {
+        let draft = self.keys().list_part(name, format_args!("draft:{:016x}", fastrand::u64(..)));
+        let keys = [draft.clone(), self.keys().list(name), self.keys().list_part(name, "meta")];
+        let build_and_swap = async {
+            for chunk in items.chunks(CHUNK_ITEMS) {
+                let mut step = pipe();
+                step.atomic()
+                    .cmd("RPUSH")
+                    .arg(&draft)
+                    .arg(chunk)
+                    .cmd("EXPIRE")
+                    .arg(&draft)
+                    .arg(DRAFT_SECS);
+                self.writing().pipeline::<()>(&step).await?;
+            }
+            self.run(lua!("list_swap"), &keys, |call| call.arg(items.len()).arg(now)).await
+        };
+        let outcome = build_and_swap.await;
+        if outcome.is_err() {
+            let _ = self.query::<()>(cmd("UNLINK").arg(&draft)).await;
+        }
+        outcome
+    }
+
+    pub async fn delete_list(&self, name: &Name) -> Result<()> {
+        let keys = [self.keys().list(name), self.keys().list_part(name, "meta")];
+        self.query::<()>(cmd("UNLINK").arg(&keys)).await?;
+        self.unregister(self.keys().list_names(), name).await
+    }
+
+    /// The length and a run of items, both from one version of any list.
+    pub async fn list_page(
+        &self,
+        key: &Key,
+        first: u64,
+        count: u64,
+    ) -> Result<(u64, Vec<Vec<u8>>)> {
+        let mut reads = pipe();
+        reads
+            .atomic()
+            .cmd("LLEN")
+            .arg(key)
+            .cmd("LRANGE")
+            .arg(key)
+            .arg(first)
+            .arg(first + count - 1);
+        match self.pipeline(&reads).await {
+            Err(error) => Err(self.explain(error, key, KeyType::List).await),
+            page => page,
+        }
+    }
+
+    pub async fn list_freshness(&self, name: &Name) -> Result<Freshness> {
+        let read =
+            cmd("HMGET").arg(self.keys().list_part(name, "meta")).arg(&["at", "error"]).take();
+        let (replaced_at, refresh_error) = self.query(&read).await?;
+        Ok(Freshness { replaced_at, refresh_error })
+    }
+
+    pub async fn note_refresh_failure(&self, name: &Name, cause: &str) -> Result<()> {
+        self.query(cmd("HSET").arg(self.keys().list_part(name, "meta")).arg("error").arg(cause))
+            .await
+    }
+
+    /// Takes the turn to refresh a list for `hold`, or says how long another instance has it.
+    pub async fn take_refresh_turn(&self, name: &Name, hold: Duration) -> Result<Option<Duration>> {
+        let key = self.keys().list_part(name, "turn");
+        let mut attempt = pipe();
+        attempt
+            .atomic()
+            .cmd("SET")
+            .arg(&key)
+            .arg(1)
+            .arg("NX")
+            .arg("PX")
+            .arg(hold.as_millis() as u64);
+        let (taken, left): (bool, i64) =
+            self.writing().pipeline(attempt.cmd("PTTL").arg(&key)).await?;
+        Ok((!taken).then_some(Duration::from_millis(left.unsigned_abs())))
+    }
+
+    pub async fn end_refresh_turn(&self, name: &Name, next_in: Duration) -> Result<()> {
+        let key = self.keys().list_part(name, "turn");
+        self.query(cmd("PEXPIRE").arg(key).arg(next_in.as_millis() as u64)).await
+    }
+}

@@ -1,0 +1,6 @@
+-- Renews a lease.
+-- ARGV: id, token, the new lease in ms from now
+-- Returns 1 if the lease still held.
+if not leased_item(ARGV[1], ARGV[2]) then return 0 end
+redis.call('ZADD', LEASES, now + ARGV[3], ARGV[2])
+return 1

@@ -1,0 +1,20 @@
+-- Ends an attempt as failed: the job is retried later, or dies.
+-- ARGV: id, token, error, "backoff" or "in" or "never", the first or exact delay in ms
+-- Returns 1 if the lease still held.
+local LONGEST_BACKOFF = 3600 * 1000
+check_types()
+local item = leased_item(ARGV[1], ARGV[2])
+if not item then return 0 end
+release(ARGV[2])
+
+local job, delay = parse(item), tonumber(ARGV[5])
+if ARGV[4] == 'backoff' then
+  delay = math.min(delay * 2 ^ math.min(job.attempts, 30), math.max(delay, LONGEST_BACKOFF))
+end
+job.attempts = job.attempts + 1
+if ARGV[4] == 'never' or job.attempts >= job.max_attempts then
+  bury(job, ARGV[2], ARGV[3])
+else
+  schedule(job, due_time(('+%d'):format(delay)))
+end
+return 1

@@ -1,0 +1,102 @@
+//! Everything that speaks to Redis. No other module uses the redis crate.
+
+pub mod changes;
+mod connection;
+pub mod devices;
+pub mod displays;
+mod endpoint;
+mod error;
+mod history;
+pub mod inspect;
+mod keys;
+mod link;
+pub mod lists;
+pub mod private;
+pub mod program;
+pub mod queues;
+mod readings;
+mod registry;
+mod script;
+pub mod views;
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use redis::{Cmd, FromRedisValue, Pipeline};
+use tokio::sync::{Notify, watch};
+
+use crate::health::Health;
+use connection::Session;
+pub use endpoint::Endpoint;
+pub use error::{Cause, Error, Result};
+pub use keys::{Key, KeyType, Keys};
+pub use readings::{End, ReadingsList};
+
+/// The current connection, or why there is none.
+pub type Link = Result<Arc<Session>>;
+
+#[derive(Clone)]
+pub struct Store(Arc<Shared>);
+
+struct Shared {
+    endpoint: Endpoint,
+    keys: Keys,
+    health: Health,
+    link: watch::Sender<Link>,
+    /// Asks for a heartbeat now.
+    suspicion: Notify,
+    /// A wall that only watches must leave no key behind and need no write permission.
+    has_written: AtomicBool,
+}
+
+impl Store {
+    /// Does not connect: see `keep_connected`.
+    pub fn new(endpoint: Endpoint, keys: Keys, health: Health) -> Self {
+        let link = watch::Sender::new(Err(Error::new(Cause::Unreachable, "connecting to Redis")));
+        let (suspicion, has_written) = Default::default();
+        Self(Arc::new(Shared { endpoint, keys, health, link, suspicion, has_written }))
+    }
+
+    pub fn keys(&self) -> &Keys {
+        &self.0.keys
+    }
+
+    pub fn link(&self) -> watch::Receiver<Link> {
+        self.0.link.subscribe()
+    }
+
+    pub fn session(&self) -> Link {
+        self.0.link.borrow().clone()
+    }
+
+    /// Checks the connection now or, if there is none, tries to connect now.
+    pub fn check_now(&self) {
+        self.0.suspicion.notify_one();
+    }
+
+    fn writing(&self) -> &Self {
+        if !self.0.has_written.swap(true, Ordering::Relaxed) {
+            self.check_now();
+        }
+        self
+    }
+
+    async fn query<T: FromRedisValue>(&self, command: &Cmd) -> Result<T> {
+        let mut connection = self.session()?.connection();
+        command.query_async(&mut connection).await.map_err(|error| self.noted(error))
+    }
+
+    /// On Cluster, all of a pipeline's keys must share a slot.
+    async fn pipeline<T: FromRedisValue>(&self, pipeline: &Pipeline) -> Result<T> {
+        let mut connection = self.session()?.connection();
+        pipeline.query_async(&mut connection).await.map_err(|error| self.noted(error))
+    }
+
+    fn noted(&self, error: redis::RedisError) -> Error {
+        let error = Error::from(error);
+        if error.is_outage() {
+            self.check_now();
+        }
+        error
+    }
+}

@@ -1,0 +1,59 @@
+//! The capped list of readings, and the ends of any list.
+
+use redis::{cmd, pipe};
+use serde::Deserialize;
+
+use super::{Key, Result, Store};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum End {
+    /// Where LPUSH adds.
+    #[default]
+    #[serde(alias = "left")]
+    #[value(alias = "left")]
+    Head,
+    /// Where RPUSH adds.
+    #[serde(alias = "right")]
+    #[value(alias = "right")]
+    Tail,
+}
+
+#[derive(Clone, Debug)]
+pub struct ReadingsList {
+    pub key: Key,
+    pub newest: End,
+    pub length: usize,
+    /// False for another program's list, unless the user opted in.
+    pub writable: bool,
+}
+
+impl Store {
+    /// Pushes `items`, oldest first, and trims in the same transaction.
+    pub async fn push_capped(&self, list: &ReadingsList, items: &[String]) -> Result<()> {
+        let (first, last) = list.range();
+        let push = if list.newest == End::Head { "LPUSH" } else { "RPUSH" };
+        let mut transaction = pipe();
+        transaction.atomic().cmd(push).arg(&list.key).arg(items);
+        transaction.cmd("LTRIM").arg(&list.key).arg(first).arg(last);
+        self.writing().pipeline(&transaction).await
+    }
+
+    /// The newest items, newest first.
+    pub async fn newest(&self, list: &ReadingsList) -> Result<Vec<Vec<u8>>> {
+        let (first, last) = list.range();
+        let read = cmd("LRANGE").arg(&list.key).arg(first).arg(last).take();
+        let mut items: Vec<Vec<u8>> = self.query(&read).await?;
+        if list.newest == End::Tail {
+            items.reverse();
+        }
+        Ok(items)
+    }
+}
+
+impl ReadingsList {
+    fn range(&self) -> (isize, isize) {
+        let length = self.length as isize;
+        if self.newest == End::Head { (0, length - 1) } else { (-length, -1) }
+    }
+}

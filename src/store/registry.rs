@@ -1,0 +1,36 @@
+//! The names of the queues and of the lists, each kept to a limit.
+
+use redis::cmd;
+
+use super::script::lua;
+use super::{Cause, Error, Key, Result, Store};
+use crate::model::Name;
+
+impl Store {
+    /// `what` is the plural for the error, such as "queues".
+    pub async fn register(
+        &self,
+        registry: Key,
+        name: &Name,
+        limit: usize,
+        what: &str,
+    ) -> Result<()> {
+        let keys = [registry];
+        if self.writing().run(lua!("register"), &keys, |call| call.arg(&**name).arg(limit)).await? {
+            return Ok(());
+        }
+        let reason =
+            format!("the limit of {limit} {what} is reached: delete one, or raise limits.{what}");
+        Err(Error::new(Cause::Limit, reason))
+    }
+
+    pub async fn unregister(&self, registry: Key, name: &Name) -> Result<()> {
+        self.query(cmd("ZREM").arg(registry).arg(&**name)).await
+    }
+
+    /// In alphabetical order.
+    pub async fn registered(&self, registry: Key, limit: usize) -> Result<Vec<Name>> {
+        let names: Vec<(String, f64)> = self.lowest(&registry, limit).await?;
+        Ok(names.into_iter().filter_map(|(name, _)| name.try_into().ok()).collect())
+    }
+}

@@ -1,0 +1,112 @@
+//! Page views: batches in, totals out.
+
+use std::collections::BTreeMap;
+
+use redis::cmd;
+use serde::Serialize;
+
+use super::script::lua;
+use super::{Key, Result, Store};
+
+const MINUTES_A_DAY: i64 = 24 * 60;
+/// Enough for "today" in any zone.
+const SERIES_SECS: i64 = 3 * 24 * 3600;
+/// How long an instance may be cut off and still have its retry recognised.
+const WRITER_SECS: i64 = 30 * 24 * 3600;
+const EXPORT_STEP: usize = 1000;
+
+/// Counts by page and, apart from them, by the minute they came in.
+#[derive(Default, Serialize)]
+pub struct Batch {
+    pub pages: Vec<(String, u64)>,
+    pub minutes: BTreeMap<i64, u64>,
+}
+
+#[derive(Clone, Serialize)]
+pub struct PageTotal {
+    pub id: String,
+    pub total: u64,
+}
+
+fn page_totals(scored: Vec<(String, f64)>) -> Vec<PageTotal> {
+    scored.into_iter().map(|(id, total)| PageTotal { id, total: total as u64 }).collect()
+}
+
+impl Store {
+    fn view_keys<const N: usize>(&self, parts: [&str; N]) -> [Key; N] {
+        parts.map(|part| self.keys().views(part))
+    }
+
+    /// Queues a batch, unless this writer's batch of this number or a later one is already in.
+    pub async fn push_views(&self, writer: &str, number: u64, batch: &Batch) -> Result<()> {
+        let keys = self.view_keys(["inbox", &format!("writer:{writer}")]);
+        let batch = serde_json::to_vec(batch).unwrap_or_default();
+        self.writing()
+            .run(lua!("views_push"), &keys, |call| call.arg(number).arg(&batch).arg(WRITER_SECS))
+            .await
+    }
+
+    /// Folds the oldest queued batch into the totals, and returns how many remain.
+    pub async fn fold_views(&self, max_pages: usize) -> Result<u64> {
+        let keys = self.view_keys(["inbox", "pages", "total", "minutes:"]);
+        self.run(lua!("views_fold"), &keys, |call| call.arg(max_pages).arg(SERIES_SECS)).await
+    }
+
+    pub async fn delete_page(&self, id: &str) -> Result<bool> {
+        self.run(lua!("views_delete"), &self.view_keys(["pages", "total"]), |call| call.arg(id))
+            .await
+    }
+
+    pub async fn views_total(&self) -> Result<u64> {
+        let total: Option<u64> = self.query(cmd("GET").arg(self.keys().views("total"))).await?;
+        Ok(total.unwrap_or(0))
+    }
+
+    pub async fn top_pages(&self, count: usize) -> Result<Vec<PageTotal>> {
+        let read = cmd("ZREVRANGE")
+            .arg(self.keys().views("pages"))
+            .arg(0)
+            .arg(count - 1)
+            .arg("WITHSCORES")
+            .take();
+        self.query(&read).await.map(page_totals)
+    }
+
+    pub async fn views_of(&self, ids: Vec<String>) -> Result<Vec<PageTotal>> {
+        if ids.is_empty() {
+            return Ok(Vec::new());
+        }
+        let read = cmd("ZMSCORE").arg(self.keys().views("pages")).arg(&ids).take();
+        let totals: Vec<Option<f64>> = self.query(&read).await?;
+        Ok(page_totals(
+            ids.into_iter().zip(totals.into_iter().map(Option::unwrap_or_default)).collect(),
+        ))
+    }
+
+    /// One step through all pages. The cursor starts and ends at 0; a page may come twice.
+    pub async fn scan_pages(&self, cursor: u64) -> Result<(u64, Vec<PageTotal>)> {
+        let step = cmd("ZSCAN")
+            .arg(self.keys().views("pages"))
+            .arg(cursor)
+            .arg("COUNT")
+            .arg(EXPORT_STEP)
+            .take();
+        let (cursor, pages) = self.query(&step).await?;
+        Ok((cursor, page_totals(pages)))
+    }
+
+    /// Views in each minute of the range, which counts minutes since the epoch.
+    pub async fn views_by_minute(
+        &self,
+        minutes: std::ops::RangeInclusive<i64>,
+    ) -> Result<Vec<u64>> {
+        let minutes: Vec<i64> = minutes.collect();
+        let mut counts = Vec::new();
+        for one_day in minutes.chunk_by(|a, b| a / MINUTES_A_DAY == b / MINUTES_A_DAY) {
+            let key = self.keys().views(format_args!("minutes:{}", one_day[0] / MINUTES_A_DAY));
+            let stored: Vec<Option<u64>> = self.query(cmd("HMGET").arg(key).arg(one_day)).await?;
+            counts.extend(stored.into_iter().map(Option::unwrap_or_default));
+        }
+        Ok(counts)
+    }
+}
