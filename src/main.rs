@@ -1,7 +1,44 @@
+//! keywall puts live Redis data on a wall. `docs/architecture.md` is the map.
+
+mod app;
+mod cli;
+mod client;
+mod config;
 mod decode;
+mod demo;
+mod feed;
 mod health;
+mod intake;
+mod jobs;
+mod lists;
 mod metrics;
 mod model;
+mod panels;
 mod process;
 mod store;
-fn main() {}
+mod throttle;
+mod tls;
+mod views;
+mod web;
+
+use std::{io::ErrorKind, process::ExitCode};
+
+use clap::Parser;
+
+fn main() -> ExitCode {
+    match cli::Arguments::parse().run() {
+        Ok(()) => ExitCode::SUCCESS,
+        // The reader, such as `head`, has all it wants.
+        Err(error)
+            if error
+                .downcast_ref::<std::io::Error>()
+                .is_some_and(|io| io.kind() == ErrorKind::BrokenPipe) =>
+        {
+            ExitCode::SUCCESS
+        }
+        Err(error) => {
+            eprintln!("keywall: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}

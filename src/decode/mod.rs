@@ -5,6 +5,7 @@ mod filter;
 mod formats;
 mod keys;
 mod mapping;
+mod stored;
 mod syntax;
 mod time;
 mod topic;
@@ -17,9 +18,10 @@ mod properties;
 pub use filter::MetricFilter;
 use jiff::tz::TimeZone;
 pub use mapping::Mapping;
-pub use syntax::parse_lenient;
+pub use stored::{stored_json, stored_number};
+pub use values::untyped;
 
-use crate::model::Reading;
+use crate::model::{Catalog, Reading};
 use walk::Walker;
 
 pub const MAX_PAYLOAD_BYTES: usize = 1 << 20;
@@ -46,6 +48,10 @@ pub struct Decoded {
     pub readings: Vec<Reading>,
     /// Why parts of the message were left out.
     pub faults: Vec<String>,
+    /// Whether it held readings before the user's filter ran.
+    pub had_values: bool,
+    /// Whether it was a JSON object or array, as against a bare value.
+    pub was_json: bool,
 }
 
 impl Decoded {
@@ -56,6 +62,13 @@ impl Decoded {
     }
 }
 
+/// How the user wants messages read and their readings shown.
+#[derive(Debug)]
+pub struct Rules {
+    pub decoder: Decoder,
+    pub catalog: Catalog,
+}
+
 #[derive(Debug)]
 pub struct Decoder {
     pub zone: TimeZone,
@@ -64,6 +77,11 @@ pub struct Decoder {
 }
 
 impl Decoder {
+    /// Epoch ms, from any spelling of a time that a payload may use.
+    pub fn time(&self, json: &serde_json::Value) -> Option<i64> {
+        time::parse(json, &self.zone)
+    }
+
     /// The error is the cause of the rejection.
     pub fn decode(&self, message: Message) -> Result<Decoded, String> {
         let mappings: Vec<_> = self.mappings.iter().filter(|m| m.covers(&message)).collect();
@@ -72,6 +90,7 @@ impl Decoder {
         }
         let mut decoded = Decoded::default();
         let documents = syntax::documents(message.payload, &mut decoded)?;
+        decoded.was_json = documents.iter().any(|json| json.is_object() || json.is_array());
         let mut walker = Walker::new(message, &self.zone, decoded);
         for document in &documents {
             if mappings.is_empty() {
@@ -85,6 +104,7 @@ impl Decoder {
         if decoded.readings.is_empty() && !decoded.faults.is_empty() {
             return Err(decoded.faults.swap_remove(0));
         }
+        decoded.had_values = !decoded.readings.is_empty();
         decoded.readings.retain(|reading| self.filter.keeps(&reading.metric));
         Ok(decoded)
     }

@@ -16,15 +16,26 @@ impl TryFrom<String> for Name {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
-        let allowed = |c: char| c.is_alphanumeric() || "-_.:".contains(c);
         if text.len() > MAX_NAME_BYTES {
             Err(format!("a name may have at most {MAX_NAME_BYTES} bytes"))
-        } else if !text.chars().all(allowed) || !text.chars().any(char::is_alphanumeric) {
+        } else if !text.chars().all(is_allowed) || !text.chars().any(char::is_alphanumeric) {
             Err(format!("{text:?} is not a valid name: use letters, digits and - _ . :"))
         } else {
             Ok(Self(text))
         }
     }
+}
+
+impl Name {
+    /// The nearest valid name, for text that must not be refused over a space.
+    pub fn lenient(text: &str) -> Option<Self> {
+        let dashed = clip(text.trim(), MAX_NAME_BYTES).replace(|c| !is_allowed(c), "-");
+        dashed.try_into().ok()
+    }
+}
+
+fn is_allowed(c: char) -> bool {
+    c.is_alphanumeric() || "-_.:".contains(c)
 }
 
 impl FromStr for Name {
@@ -59,4 +70,10 @@ impl fmt::Display for Name {
 pub fn clip(text: &str, max_bytes: usize) -> &str {
     let end = (0..=max_bytes.min(text.len())).rev().find(|end| text.is_char_boundary(*end));
     &text[..end.unwrap_or(0)]
+}
+
+/// A sort key that puts `room-9` before `room-10`.
+pub fn natural_order(name: &str) -> (String, usize, String) {
+    let stem = name.trim_end_matches(|c: char| c.is_ascii_digit());
+    (stem.to_lowercase(), name.len(), name.to_owned())
 }

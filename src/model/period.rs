@@ -1,6 +1,6 @@
 //! Clock readings, and the durations and counts that settings hold.
 
-use std::{str::FromStr, time::Duration};
+use std::{fmt::Display, str::FromStr, time::Duration};
 
 use serde::{Deserialize, Deserializer, de::Error};
 
@@ -53,11 +53,18 @@ impl FromStr for Period {
 
 impl<'de> Deserialize<'de> for Period {
     fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
-        match serde_json::Value::deserialize(input)? {
-            serde_json::Value::String(text) => text.parse(),
-            other => other.to_string().parse(),
-        }
-        .map_err(D::Error::custom)
+        parse_text(input)
+    }
+}
+
+/// Reads a setting from its text. A bare number counts as its digits.
+pub fn parse_text<'de, D: Deserializer<'de>, T: FromStr<Err: Display>>(
+    input: D,
+) -> Result<T, D::Error> {
+    match serde_json::Value::deserialize(input)? {
+        serde_json::Value::String(text) => text.parse().map_err(D::Error::custom),
+        serde_json::Value::Number(number) => number.to_string().parse().map_err(D::Error::custom),
+        _ => Err(D::Error::custom("expected text in \"quotes\"")),
     }
 }
 

@@ -5,8 +5,15 @@ use std::{convert::Infallible, fmt, str::FromStr};
 use serde::Deserialize;
 use subtle::ConstantTimeEq;
 
-#[derive(Clone, Deserialize)]
+#[derive(Clone)]
 pub struct Secret(String);
+
+/// The derived one would quote a value of the wrong type in its error.
+impl<'de> Deserialize<'de> for Secret {
+    fn deserialize<D: serde::Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        super::parse_text(input)
+    }
+}
 
 impl Secret {
     pub fn expose(&self) -> &str {

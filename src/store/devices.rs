@@ -6,7 +6,7 @@ use super::script::lua;
 use super::{Key, Result, Store};
 use crate::model::{Reading, Value};
 
-const MAX_METRICS_PER_DEVICE: usize = 32;
+pub const MAX_METRICS_PER_DEVICE: usize = 32;
 const HISTORY_POINTS: usize = 20;
 const HISTORY_STEP_SECS: usize = 5;
 

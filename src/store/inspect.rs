@@ -11,7 +11,7 @@ use super::{Cause, Error, Key, KeyType, Result, Store};
 use crate::model::java;
 
 /// More than any number takes, so that a huge string is never fetched whole.
-const NUMBER_BYTES: usize = 64;
+pub const NUMBER_BYTES: usize = 64;
 const SCAN_STEP: usize = 1000;
 
 /// A position in a scan of every primary.
@@ -54,9 +54,19 @@ impl Store {
     }
 
     pub async fn length(&self, key: &Key, kind: KeyType) -> Result<u64> {
-        match self.query(cmd(kind.facts().2).arg(key)).await {
+        self.query_key(cmd(kind.facts().2).arg(key), key, kind).await
+    }
+
+    /// `query`, for a command on one key that may have the wrong type.
+    pub(super) async fn query_key<T: FromRedisValue>(
+        &self,
+        command: &redis::Cmd,
+        key: &Key,
+        kind: KeyType,
+    ) -> Result<T> {
+        match self.query(command).await {
             Err(error) => Err(self.explain(error, key, kind).await),
-            length => length,
+            reply => reply,
         }
     }
 
@@ -78,7 +88,8 @@ impl Store {
     /// Also finds a field whose name Java serialized.
     pub async fn hash_field(&self, key: &Key, field: &str) -> Result<Option<Vec<u8>>> {
         let read = cmd("HMGET").arg(key).arg(field).arg(java::serialize(field)).take();
-        let (plain, serialized): (Option<Vec<u8>>, Option<Vec<u8>>) = self.query(&read).await?;
+        let (plain, serialized): (Option<Vec<u8>>, Option<Vec<u8>>) =
+            self.query_key(&read, key, KeyType::Hash).await?;
         Ok(plain.or(serialized))
     }
 

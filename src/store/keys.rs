@@ -138,7 +138,7 @@ impl Keys {
         self.key(format_args!("list:{{{name}}}"))
     }
 
-    pub(super) fn list_part(&self, name: &Name, part: impl fmt::Display) -> Key {
+    pub fn list_part(&self, name: &Name, part: impl fmt::Display) -> Key {
         self.key(format_args!("list:{{{name}}}:{part}"))
     }
 

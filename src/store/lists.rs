@@ -15,8 +15,7 @@ const DRAFT_SECS: u64 = 30;
 #[derive(Default)]
 pub struct Freshness {
     pub replaced_at: Option<i64>,
-    /// Why the latest timed refresh failed, if it did.
-    pub refresh_error: Option<String>,
+    pub refresh_failed: bool,
 }
 
 impl Store {
@@ -75,14 +74,13 @@ impl Store {
 
     pub async fn list_freshness(&self, name: &Name) -> Result<Freshness> {
         let read =
-            cmd("HMGET").arg(self.keys().list_part(name, "meta")).arg(&["at", "error"]).take();
-        let (replaced_at, refresh_error) = self.query(&read).await?;
-        Ok(Freshness { replaced_at, refresh_error })
+            cmd("HMGET").arg(self.keys().list_part(name, "meta")).arg(&["at", "failed"]).take();
+        let (replaced_at, failed): (_, Option<u8>) = self.query(&read).await?;
+        Ok(Freshness { replaced_at, refresh_failed: failed.is_some() })
     }
 
-    pub async fn note_refresh_failure(&self, name: &Name, cause: &str) -> Result<()> {
-        self.query(cmd("HSET").arg(self.keys().list_part(name, "meta")).arg("error").arg(cause))
-            .await
+    pub async fn note_refresh_failure(&self, name: &Name) -> Result<()> {
+        self.query(cmd("HSET").arg(self.keys().list_part(name, "meta")).arg("failed").arg(1)).await
     }
 
     /// Takes the turn to refresh a list for `hold`, or says how long another instance has it.

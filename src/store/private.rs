@@ -82,6 +82,15 @@ impl PrivateServer {
         });
         Ok(Self { socket, process, ended })
     }
+
+    pub async fn wait_until_listening(&self, patience: Duration) {
+        let deadline = Instant::now() + patience;
+        while tokio::net::UnixStream::connect(&self.socket).await.is_err()
+            && Instant::now() < deadline
+        {
+            tokio::time::sleep(Duration::from_millis(10)).await;
+        }
+    }
 }
 
 impl Drop for PrivateServer {

@@ -21,6 +21,10 @@ pub enum Due {
 }
 
 impl Due {
+    pub fn is_now(self) -> bool {
+        matches!(self, Self::In(0))
+    }
+
     fn argument(self) -> String {
         match self {
             Self::In(ms) => format!("+{ms}"),
@@ -46,7 +50,7 @@ pub enum Retry {
     Never,
 }
 
-#[derive(Clone, Copy, Default, Hash, Serialize)]
+#[derive(Clone, Copy, Default, PartialEq, Serialize)]
 pub struct Counts {
     pub ready: u64,
     pub delayed: u64,
@@ -75,6 +79,11 @@ impl Store {
     /// Moves a batch of due members of `from` to the tail of `to`, and returns the time until
     /// the next is due.
     pub async fn promote(&self, from: &Key, to: &Key, unit: ScoreUnit) -> Result<Duration> {
+        self.check_same_slot(from, to)?;
+        self.promote_keys(&[from.clone(), to.clone()], unit).await
+    }
+
+    pub fn check_same_slot(&self, from: &Key, to: &Key) -> Result<()> {
         let slot = |key: &Key| redis::cluster_routing::Slot::for_key(&key.0);
         if self.session()?.is_cluster() && slot(from) != slot(to) {
             let reason = format!(
@@ -83,7 +92,7 @@ impl Store {
             );
             return Err(Error::new(Cause::Other, reason));
         }
-        self.promote_keys(&[from.clone(), to.clone()], unit).await
+        Ok(())
     }
 
     async fn promote_keys(&self, keys: &[Key], unit: ScoreUnit) -> Result<Duration> {

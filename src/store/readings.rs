@@ -3,7 +3,7 @@
 use redis::{cmd, pipe};
 use serde::Deserialize;
 
-use super::{Key, Result, Store};
+use super::{Key, KeyType, Result, Store};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
@@ -36,14 +36,17 @@ impl Store {
         let mut transaction = pipe();
         transaction.atomic().cmd(push).arg(&list.key).arg(items);
         transaction.cmd("LTRIM").arg(&list.key).arg(first).arg(last);
-        self.writing().pipeline(&transaction).await
+        match self.writing().pipeline(&transaction).await {
+            Err(error) => Err(self.explain(error, &list.key, KeyType::List).await),
+            done => done,
+        }
     }
 
     /// The newest items, newest first.
     pub async fn newest(&self, list: &ReadingsList) -> Result<Vec<Vec<u8>>> {
         let (first, last) = list.range();
         let read = cmd("LRANGE").arg(&list.key).arg(first).arg(last).take();
-        let mut items: Vec<Vec<u8>> = self.query(&read).await?;
+        let mut items: Vec<Vec<u8>> = self.query_key(&read, &list.key, KeyType::List).await?;
         if list.newest == End::Tail {
             items.reverse();
         }

@@ -4,7 +4,7 @@
 if redis.call('LLEN', KEYS[1]) ~= tonumber(ARGV[1]) then
   return redis.error_reply('ERR part of the new list was lost before the swap; the old list stays')
 end
-redis.call('HDEL', KEYS[3], 'error')
+redis.call('HDEL', KEYS[3], 'failed')
 redis.call('HSET', KEYS[3], 'at', ARGV[2])
 redis.call('UNLINK', KEYS[2])
 if ARGV[1] ~= '0' then

@@ -1,0 +1,228 @@
+//! Wiring: starts every task, and stops them in order.
+
+use std::net::{Ipv4Addr, SocketAddr};
+use std::{sync::Arc, time::Duration};
+
+use anyhow::Context;
+use tokio::sync::{Semaphore, watch};
+use tokio::time::{sleep, timeout};
+use tokio_util::{sync::CancellationToken, task::TaskTracker};
+use tracing::{info, warn};
+
+use crate::config::{Settings, Source};
+use crate::feed::{Feeds, Topic, protocol::ToClient};
+use crate::health::{Health, Light};
+use crate::intake::{self, Intake, mqtt};
+use crate::model::{Period, millis_until, now_ms};
+use crate::store::{Cause, Endpoint, Store, changes::Changes, private::PrivateServer};
+use crate::web::{self, Hub, Listener, Web, wall::Wall};
+use crate::{client::Api, demo, jobs, lists::Lists, process, views};
+
+/// How long the first request waits for Redis and the broker, so that a healthy start shows no fault.
+const START_PATIENCE: Duration = Duration::from_secs(2);
+const CONNECTIONS_PATIENCE: Duration = Duration::from_millis(1200);
+const LAST_WRITES_PATIENCE: Duration = Duration::from_millis(1800);
+
+pub async fn run(source: Source) -> anyhow::Result<()> {
+    let mut stop_signal = process::stop_signals()?;
+    let settings = source.load()?;
+    let (startup, broker) = (&settings.startup, settings.startup.broker()?);
+    let listener = Listener::bind(startup.address(), startup.tls()?, settings.limits.connections.0)
+        .with_context(|| {
+            format!("cannot listen on {}; choose another address with --listen", startup.address())
+        })?;
+    let address = listener.address()?;
+    let (endpoint, _private_server) = match startup.endpoint()? {
+        Some(endpoint) => (endpoint, None),
+        None => {
+            let server =
+                PrivateServer::start(&startup.data_folder(), startup.fsync.unwrap_or_default())?;
+            server.wait_until_listening(START_PATIENCE).await;
+            (Endpoint::unix(&server.socket), Some(server))
+        }
+    };
+
+    let health = Health::default();
+    let store = Store::new(endpoint, startup.keys(), health.clone());
+    tokio::spawn(store.clone().keep_connected());
+    let _ = timeout(START_PATIENCE, store.link().changed()).await;
+    if let Err(error) = store.session()
+        && error.cause == Cause::NewerFormat
+    {
+        return Err(error.into());
+    }
+
+    let (last_writes, finish_writing) = (TaskTracker::new(), CancellationToken::new());
+    let web = start_parts(source, &settings, store, health, &last_writes, &finish_writing);
+    if let Some(broker) = broker {
+        let broker = broker.identified_by((address, startup.keys().readings().0));
+        let client =
+            mqtt::Client { broker, intake: web.intake.clone(), health: web.health.clone() };
+        web.connections.spawn(web.stop.clone().run_until_cancelled_owned(client.run()));
+    }
+    let _ = timeout(START_PATIENCE, first_reads(&web, startup.mqtt.is_some())).await;
+    tokio::spawn(listener.serve(web.clone()));
+    if web.is_demo {
+        start_demo(&web)?;
+    }
+    announce(&web, address, startup.tls_cert.is_some());
+
+    stop_signal().await;
+    info!("stopping");
+    web.stop.cancel();
+    web.connections.close();
+    let _ = timeout(CONNECTIONS_PATIENCE, web.connections.wait()).await;
+    finish_writing.cancel();
+    last_writes.close();
+    let _ = timeout(LAST_WRITES_PATIENCE, last_writes.wait()).await;
+    Ok(())
+}
+
+fn start_parts(
+    source: Source,
+    settings: &Settings,
+    store: Store,
+    health: Health,
+    last_writes: &TaskTracker,
+    finish_writing: &CancellationToken,
+) -> Arc<Web> {
+    let Settings { startup, limits, wall, .. } = settings;
+    let (changes, stop) = (Changes::default(), CancellationToken::new());
+    let (walls, rules) =
+        (watch::Sender::new(wall.clone()), watch::Sender::new(wall.common.rules.clone()));
+
+    let options = intake::Options {
+        list: startup.readings(),
+        max_devices: limits.devices.0,
+        forget_devices_after: startup.forget_devices_after.unwrap_or(Period::secs(7 * 24 * 3600)),
+    };
+    let (intake, intake_work) = Intake::new(
+        store.clone(),
+        options,
+        rules.subscribe(),
+        health.clone(),
+        finish_writing.clone(),
+    );
+    last_writes.spawn(intake_work);
+
+    let counter = Arc::new(views::Counter::new(limits.waiting_pages.0));
+    last_writes.spawn(
+        views::Flusher::new(store.clone(), counter.clone(), limits.pages.0)
+            .run(finish_writing.clone()),
+    );
+
+    let jobs = Arc::new(jobs::Jobs::new(store.clone(), settings.queues.clone(), limits.queues.0));
+    tokio::spawn(jobs.clone().keep_tending(changes.clone()));
+    for promotion in &settings.promotions {
+        tokio::spawn(promotion.clone().run(store.clone(), changes.clone()));
+    }
+    let lists = Lists { store: store.clone(), max_lists: limits.lists.0 };
+    for (name, refresh) in &settings.lists {
+        tokio::spawn(lists.clone().keep_refreshed(name.clone(), refresh.clone()));
+    }
+
+    let pushes_per_second = limits.pushes_per_second.0 as u32;
+    let feeds = Feeds {
+        store: store.clone(),
+        changes: changes.clone(),
+        board: Arc::default(),
+        pushes_per_second,
+    };
+    let web = Arc::new(Web {
+        policy: web::access::Policy {
+            own_token: source.is_demo.then(|| jobs::random_id().into()),
+            ..startup.policy()
+        },
+        wall: walls.subscribe(),
+        board: feeds.board.clone(),
+        hub: Hub::start(&feeds.board, &stop),
+        intake: Arc::new(intake),
+        views: counter,
+        roster: Arc::default(),
+        body_budget: Arc::new(Semaphore::new(web::BODY_BUDGET_BYTES)),
+        is_demo: source.is_demo,
+        connections: TaskTracker::new(),
+        store: store.clone(),
+        health: health.clone(),
+        jobs,
+        lists,
+        stop,
+    });
+    tokio::spawn(web.roster.clone().run(store.clone(), changes.clone()));
+    tokio::spawn(post_status(web.clone()));
+
+    let (hub, mut running_feeds) = (web.hub.clone(), feeds.start(&wall.panels, &wall.common));
+    tokio::spawn(changes.keep_listening(store, startup.change_options()));
+    tokio::spawn(source.follow(settings.text.clone(), health, move |wall: Arc<Wall>| {
+        running_feeds.abort_all();
+        running_feeds = feeds.start(&wall.panels, &wall.common);
+        rules.send_replace(wall.common.rules.clone());
+        if !walls.send_replace(wall.clone()).has_same_subscriptions(&wall) {
+            hub.resubscribe_all();
+        }
+    }));
+    web
+}
+
+/// Returns once every panel has been read and each link has been tried.
+async fn first_reads(web: &Web, has_broker: bool) {
+    let panels = web.wall.borrow().panels.len();
+    let _ = web.board.subscribe().wait_for(|posts| posts.latest.len() > panels).await;
+    let mut health = web.health.subscribe();
+    let _ = health
+        .wait_for(|status| status.changes.is_some() || matches!(status.redis, Light::Down { .. }))
+        .await;
+    let _ = health.wait_for(|status| !has_broker || status.mqtt != Light::Off).await;
+}
+
+async fn post_status(web: Arc<Web>) {
+    let (mut health, mut walls, mut posted) = (web.health.subscribe(), web.wall.clone(), None);
+    loop {
+        let wall = walls.borrow_and_update().clone();
+        let current = (health.borrow_and_update().clone(), wall.layout.clone(), wall.utc_offset());
+        if posted.as_ref() != Some(&current) {
+            let (status, layout, utc_offset) = posted.insert(current);
+            let message = ToClient::Status {
+                at: now_ms(),
+                build: web::build(),
+                layout,
+                utc_offset: *utc_offset,
+                status,
+            };
+            web.board.post(Topic::Status, message.encode());
+        }
+        tokio::select! {
+            Ok(()) = health.changed() => {}
+            Ok(()) = walls.changed() => {}
+            // Summer time begins and ends on the minute.
+            () = sleep(millis_until(60_000, now_ms())) => {}
+        }
+    }
+}
+
+/// The simulation has a loopback port of its own, so TLS and the connection limit do not stop it.
+fn start_demo(web: &Arc<Web>) -> anyhow::Result<()> {
+    let listener = Listener::bind((Ipv4Addr::LOCALHOST, 0).into(), None, 64)?;
+    let api =
+        Api::new(format!("http://{}", listener.address()?).parse()?, web.policy.own_token.clone())?;
+    tokio::spawn(listener.serve(web.clone()));
+    tokio::spawn(web.stop.clone().run_until_cancelled_owned(demo::run(api)));
+    Ok(())
+}
+
+fn announce(web: &Web, mut address: SocketAddr, has_tls: bool) {
+    if web.policy.refuses_writes() {
+        warn!(
+            "other machines can reach keywall, so HTTP writes are off until you set --write-token"
+        );
+    }
+    for advice in web.wall.borrow().unplaced_panels() {
+        warn!("{advice}");
+    }
+    if address.ip().is_unspecified() {
+        info!("listening on {address}");
+        address.set_ip(Ipv4Addr::LOCALHOST.into());
+    }
+    let scheme = if has_tls { "https" } else { "http" };
+    println!("keywall is at {scheme}://{address}{}/", web.policy.base_path);
+}

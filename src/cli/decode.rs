@@ -1,0 +1,47 @@
+//! `keywall decode`.
+
+use std::{io::Write, path::PathBuf};
+
+use anyhow::anyhow;
+
+use crate::config::{Source, Startup, Zone};
+use crate::decode::{MAX_PAYLOAD_BYTES, Message};
+use crate::model::now_ms;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// The MQTT topic that the payload came on
+    #[arg(long)]
+    topic: Option<String>,
+    /// The Redis list that the payload is an item of
+    #[arg(long, value_name = "KEY", conflicts_with = "topic")]
+    list: Option<String>,
+    /// For times with no zone [default: this machine's]
+    #[arg(long, env = "KEYWALL_TIMEZONE", value_name = "ZONE")]
+    timezone: Option<Zone>,
+    /// The settings file, for its mappings and filter [default: keywall.toml, if there is one]
+    #[arg(long, env = "KEYWALL_CONFIG", value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// [default: standard input]
+    file: Option<PathBuf>,
+}
+
+pub fn run(Arguments { topic, list, timezone, config, file }: Arguments) -> anyhow::Result<()> {
+    let settings =
+        Source { config, flags: Startup { timezone, ..Startup::default() }, is_demo: false }
+            .load()?;
+    let payload = super::read_input(file.as_deref(), MAX_PAYLOAD_BYTES)?;
+    let (topic, list) = (topic.as_deref(), list.as_deref());
+    let message = Message { payload: &payload, topic, list, device: None, arrival: Some(now_ms()) };
+    let decoded = settings
+        .wall
+        .common
+        .rules
+        .decoder
+        .decode(message)
+        .map_err(|cause| anyhow!("rejected: {cause}"))?;
+    for fault in decoded.faults {
+        eprintln!("keywall: left out: {fault}");
+    }
+    Ok(writeln!(std::io::stdout(), "{}", serde_json::to_string(&decoded.readings)?)?)
+}

@@ -1,0 +1,215 @@
+//! The doctor's look at each panel's keys.
+
+use super::{Report, server::advice};
+use crate::config::Settings;
+use crate::decode::{Decoder, stored_json};
+use crate::model::{ScoreUnit, java::OBJECT_ADVICE, now_ms};
+use crate::panels::{Content, Watch, decode_item, read_number};
+use crate::store::{End, Key, KeyType, ReadingsList, Result, Store};
+
+/// A due time further from now than this is more likely another unit.
+const PLAUSIBLE_MS: u64 = 11 * 365 * 24 * 3600 * 1000;
+
+struct Check<'a> {
+    store: &'a Store,
+    decoder: &'a Decoder,
+    /// The other databases that hold any keys.
+    other_dbs: Vec<i64>,
+    report: &'a mut Report,
+}
+
+pub async fn check(settings: &Settings, store: &Store, report: &mut Report) {
+    let (wall, info) = (&settings.wall, store.server_info().await.unwrap_or_default());
+    let used_dbs = info.keys().filter_map(|name| name.strip_prefix("db")?.parse().ok());
+    let other_dbs = used_dbs.filter(|db| *db != store.db()).collect();
+    let mut check = Check { store, decoder: &wall.common.rules.decoder, other_dbs, report };
+    for panel in &wall.panels {
+        check.report.section(format!("Panel {}", panel.id));
+        for watch in panel.options.watches(store.keys(), &wall.common) {
+            if let Err(error) = check.watch(&watch).await {
+                check.report.fault(format!("{}: {error}", watch.interest.key), advice(error.cause));
+            }
+        }
+        if let Some(prefix) = panel.options.scanned_prefix()
+            && let Err(error) = check.counters(prefix).await
+        {
+            check.report.fault(&error, advice(error.cause));
+        }
+    }
+}
+
+impl Check<'_> {
+    async fn watch(&mut self, Watch { interest, content }: &Watch) -> Result<()> {
+        if interest.is_prefix {
+            return Ok(());
+        }
+        let Some((key, kind)) = self.store.locate(&interest.key).await? else {
+            return self.missing(&interest.key, content).await;
+        };
+        if !interest.types.contains(&kind) {
+            let finding = format!(
+                "{key} has the wrong type: a {}, not a {}",
+                kind.name(),
+                interest.types[0].name()
+            );
+            self.report
+                .fault(finding, "name another key, or show this one in a panel of the kind `stat`");
+            return Ok(());
+        }
+        let under = if key.is_java() {
+            ", under its Java-serialized name, which keywall reads too"
+        } else {
+            ""
+        };
+        self.report.fine(format!(
+            "{key} is a {} of length {}{under}",
+            kind.name(),
+            self.store.length(&key, kind).await?
+        ));
+        match content {
+            Content::Readings(list) => self.readings(&ReadingsList { key, ..list.clone() }).await?,
+            Content::Rows => {
+                if self
+                    .store
+                    .list_page(&key, 0, 10)
+                    .await?
+                    .1
+                    .iter()
+                    .any(|item| stored_json(item).is_err())
+                {
+                    self.report.fault(
+                        format!("{key} has items that are not text"),
+                        format!("such an item is usually {OBJECT_ADVICE}"),
+                    );
+                }
+            }
+            Content::Scores(unit) => self.scores(&key, *unit).await?,
+            Content::Number(field) => {
+                if read_number(self.store, &key, kind, field.as_deref()).await?.is_none() {
+                    self.report
+                        .fault(format!("{key} has no such field"), "correct the panel's `field`");
+                }
+            }
+            Content::Ours | Content::Length => {}
+        }
+        Ok(())
+    }
+
+    async fn missing(&mut self, key: &Key, content: &Content) -> Result<()> {
+        for db in &self.other_dbs {
+            if self.store.exists_in(*db, key).await.unwrap_or(false) {
+                let finding = format!(
+                    "{key} is in database {db}, and keywall reads database {}",
+                    self.store.db()
+                );
+                let advice = format!("end the --redis URL with /{db}");
+                match content {
+                    Content::Ours => self.report.note(finding, advice),
+                    _ => self.report.fault(finding, advice),
+                }
+                return Ok(());
+            }
+        }
+        match content {
+            Content::Readings(list) if list.writable => self.report.note(
+                format!("{key} does not exist: no reading has come yet"),
+                "set --mqtt, or POST a reading to /api/v1/readings",
+            ),
+            Content::Readings(_) | Content::Rows | Content::Number(_) => self.report.fault(
+                format!("{key} does not exist"),
+                "check its spelling and letter case, any prefix that the program adds, and that the program has written it",
+            ),
+            Content::Ours | Content::Length | Content::Scores(_) => self.report.fine(format!("{key} is empty")),
+        }
+        Ok(())
+    }
+
+    async fn readings(&mut self, list: &ReadingsList) -> Result<()> {
+        let decoded: Vec<_> = self
+            .store
+            .newest(list)
+            .await?
+            .iter()
+            .map(|item| decode_item(item, list, self.decoder))
+            .collect();
+        let causes: Vec<_> = decoded.iter().filter_map(|item| item.as_ref().err()).collect();
+        if let Some(cause) = causes.first() {
+            let finding = format!(
+                "{} of the newest {} items do not decode: {cause}",
+                causes.len(),
+                decoded.len()
+            );
+            self.report.fault(finding, "try an item with `keywall decode`, and add a [[mapping]] if the rules miss its values");
+        }
+        if let Some(reading) = decoded.iter().flatten().flatten().next() {
+            self.report.fine(format!(
+                "the newest decodes to {}",
+                serde_json::to_string(reading).unwrap_or_default()
+            ));
+        }
+        let (newest, oldest) = if list.newest == End::Head { (0, -1) } else { (-1, 0) };
+        let time_at = async |index| {
+            let item = self.store.list_item(&list.key, index).await.ok()??;
+            decode_item(&item, list, self.decoder).ok()?.first()?.ts
+        };
+        if !list.writable
+            && time_at(newest)
+                .await
+                .zip(time_at(oldest).await)
+                .is_some_and(|(newest, oldest)| newest < oldest)
+        {
+            let other = if list.newest == End::Head { "tail" } else { "head" };
+            let advice = format!("set --readings-newest {other}, or `newest` on the panel");
+            if self.store.length(&list.key, KeyType::List).await? > list.length as u64 {
+                self.report.fault(
+                    format!("the newest items are at the {other}, so the wall shows old ones"),
+                    advice,
+                );
+            } else {
+                self.report.note(format!("the newest items seem to be at the {other}"), advice);
+            }
+        }
+        Ok(())
+    }
+
+    async fn scores(&mut self, key: &Key, stated: ScoreUnit) -> Result<()> {
+        let middle = self.store.length(key, KeyType::Zset).await? / 2;
+        let Some((_, score)) = self.store.ranked(key, middle, 1).await?.pop() else {
+            return Ok(());
+        };
+        let fits = |unit: &ScoreUnit| unit.to_ms(score).abs_diff(now_ms()) < PLAUSIBLE_MS;
+        let finding =
+            format!("the scores of {key}, such as {score}, do not look like {}", stated.name());
+        match ScoreUnit::ALL.iter().find(|unit| fits(unit)) {
+            _ if fits(&stated) => {
+                self.report.fine(format!("its scores look like {}", stated.name()))
+            }
+            Some(unit) => self
+                .report
+                .fault(finding, format!("set score = \"{}\" in its [[watch]] table", unit.name())),
+            None => self.report.fault(
+                finding,
+                "they are not times in any unit; watch a zset whose scores are due times",
+            ),
+        }
+        Ok(())
+    }
+
+    async fn counters(&mut self, prefix: &Key) -> Result<()> {
+        let mut next = Some(Default::default());
+        for _ in 0..1000 {
+            let Some(cursor) = next else { break };
+            let keys;
+            (keys, next) = self.store.scan(prefix, cursor).await?;
+            if let Some(key) = keys.first() {
+                self.report.fine(format!("there are keys under {prefix}, such as {key}"));
+                return Ok(());
+            }
+        }
+        self.report.fault(
+            format!("no key was found under {prefix}"),
+            "check the panel's `prefix` and the database in --redis",
+        );
+        Ok(())
+    }
+}

@@ -1,0 +1,142 @@
+//! The doctor's look at Redis itself.
+
+use super::Report;
+use crate::config::Settings;
+use crate::health::Health;
+use crate::panels::Watch;
+use crate::store::changes::{Changes, Mode};
+use crate::store::program::{INSTALL_ADVICE, Program};
+use crate::store::{Cause, Endpoint, Store, private};
+
+const OLDEST_VERSION: [u32; 2] = [6, 2];
+
+/// Returns the store if Redis can be reached.
+pub async fn check(settings: &Settings, report: &mut Report) -> anyhow::Result<Option<Store>> {
+    report.section("Redis");
+    let startup = &settings.startup;
+    let given = startup.endpoint()?;
+    let is_private = given.is_none();
+    let private_socket = || private::socket_path(&startup.data_folder()).unwrap_or_default();
+    let endpoint = given.unwrap_or_else(|| Endpoint::unix(&private_socket()));
+    let store = Store::new(endpoint.clone(), startup.keys(), Health::default());
+    match store.connect().await {
+        Ok(_) => report.fine(format!("connected to {endpoint}, database {}", store.db())),
+        Err(error) => {
+            match (error.cause, Program::installed().next()) {
+                (Cause::Unreachable, Some(program)) if is_private => report.note(
+                    format!("the private {program} is not running, so its keys were not checked"),
+                    "run the doctor while `keywall serve` runs, or name your own Redis with --redis",
+                ),
+                (Cause::Unreachable, None) if is_private => report.fault("there is no Redis to start", INSTALL_ADVICE),
+                (cause, _) => report.fault(format!("{error} (at {endpoint})"), advice(cause)),
+            }
+            return Ok(None);
+        }
+    }
+    check_info(&store, report).await;
+    check_writes(settings, &store, report).await;
+    check_changes(settings, &store, report).await;
+    Ok(Some(store))
+}
+
+pub fn advice(cause: Cause) -> &'static str {
+    match cause {
+        Cause::Login => {
+            "put the right ones in the URL: redis://USER:PASSWORD@HOST, or redis://:PASSWORD@HOST"
+        }
+        Cause::Loading => "wait until it has loaded",
+        Cause::NewerFormat => "upgrade keywall, or choose another --prefix",
+        Cause::OutOfMemory => "raise Redis's maxmemory, or delete data",
+        Cause::ReadOnly => "point --redis at the primary, or at its Sentinels",
+        Cause::DiskFailure => "free space on Redis's disk, and read its log",
+        Cause::Denied => "give the Redis user the ACL for its use, as docs/operations.md lists",
+        Cause::WrongType => "name another key, or delete this one if nothing needs it",
+        _ => {
+            "check that Redis runs, that the host and port in --redis are right, and that no firewall is between"
+        }
+    }
+}
+
+async fn check_info(store: &Store, report: &mut Report) {
+    let Ok(info) = store.server_info().await else {
+        return report.note(
+            "this user may not run INFO",
+            "ask Redis's operator about its version, persistence and eviction",
+        );
+    };
+    let field = |name: &str| info.get(name).map_or("", String::as_str);
+    let version = field("redis_version");
+    if version.split('.').map(|number| number.parse().unwrap_or(0)).lt(OLDEST_VERSION) {
+        report.fault(
+            format!("version {version} is too old for queues and page views"),
+            "upgrade to Redis 7, or Valkey",
+        );
+    } else {
+        report.fine(format!(
+            "version {}",
+            info.get("valkey_version").map_or(version.to_owned(), |v| format!("Valkey {v}"))
+        ));
+    }
+    if field("aof_enabled") == "1" {
+        let fsync =
+            store.setting("appendfsync").await.map(|fsync| format!(", appendfsync {fsync}"));
+        report
+            .fine(format!("persistence: the append-only file is on{}", fsync.unwrap_or_default()));
+    } else {
+        report.note(
+            "persistence: the append-only file is off, so a crash loses jobs and views since the last snapshot",
+            "set `appendonly yes` in Redis if those matter",
+        );
+    }
+    match field("maxmemory_policy") {
+        policy
+            if policy == "noeviction"
+                || field("maxmemory") == "0" && !policy.starts_with("allkeys") =>
+        {
+            report.fine(format!("eviction: maxmemory-policy is {policy}"));
+        }
+        policy => report.note(
+            format!(
+                "eviction: with maxmemory-policy {policy}, a full Redis may delete keywall's keys"
+            ),
+            "set `maxmemory-policy noeviction` if jobs and totals matter",
+        ),
+    }
+}
+
+async fn check_writes(settings: &Settings, store: &Store, report: &mut Report) {
+    let must_write = settings.startup.mqtt.is_some()
+        || !settings.queues.is_empty()
+        || !settings.lists.is_empty();
+    match store.check_write_access().await {
+        Ok(()) => report.fine("permissions: this user may write and run scripts"),
+        Err(error) if must_write || error.cause == Cause::OutOfMemory => {
+            report.fault(format!("keywall cannot write: {error}"), advice(error.cause));
+        }
+        Err(error) => report.note(
+            format!("the wall can only watch: {error}"),
+            format!("to take readings, jobs or views, {}", advice(error.cause)),
+        ),
+    }
+    for promotion in &settings.promotions {
+        if let Err(error) = promotion.check(store).await {
+            report.fault(error, "correct the [[promote]] table");
+        }
+    }
+}
+
+async fn check_changes(settings: &Settings, store: &Store, report: &mut Report) {
+    let (changes, wall) = (Changes::default(), &settings.wall);
+    let watches =
+        wall.panels.iter().flat_map(|panel| panel.options.watches(store.keys(), &wall.common));
+    let _listener = changes.listen(watches.flat_map(Watch::interests).collect(), |_| {});
+    let options = settings.startup.change_options();
+    match changes.best_mode(store, options).await {
+        Ok(Mode::Polling) if options.mode != Mode::Polling => report.note(
+            "change detection: polling, so changes show up to a quarter of a second late",
+            "allow this user CLIENT TRACKING, or CONFIG and SUBSCRIBE",
+        ),
+        Ok(mode) => report.fine(format!("change detection: {}", mode.name())),
+        Err(error) => report.fault(&error, advice(error.cause)),
+    }
+}

@@ -1,0 +1,132 @@
+//! The subcommands.
+
+mod decode;
+mod doctor;
+mod enqueue;
+mod export;
+mod init;
+mod kiosk;
+mod work;
+
+use std::io::{IsTerminal, Read, Write};
+use std::path::Path;
+
+use anyhow::Context;
+use clap::{CommandFactory, Parser, Subcommand};
+use tracing::level_filters::LevelFilter;
+use tracing_subscriber::{filter::Targets, prelude::*};
+
+use crate::config::{Source, WebAddress};
+use crate::{app, client::Api, model::Secret};
+
+/// One binary that puts live Redis data on a wall
+#[derive(Parser)]
+#[command(name = "keywall", version)]
+pub struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+    /// error, warn, info or debug
+    #[arg(long, global = true, env = "KEYWALL_LOG", default_value = "info", value_name = "LEVEL")]
+    log: LevelFilter,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run the server
+    Serve(Source),
+    /// Run the server with a simulated campus, kept apart from real data
+    Demo(Source),
+    /// Find out why the wall is empty; changes nothing
+    Doctor(doctor::Arguments),
+    /// Write a short settings file to start from
+    Init(init::Arguments),
+    /// Print the readings in one payload
+    Decode(decode::Arguments),
+    /// Keep a wall open, full screen, in Chromium
+    Kiosk(kiosk::Arguments),
+    /// Run a command for each job in a queue
+    Work(work::Arguments),
+    /// Add jobs to a queue
+    Enqueue(enqueue::Arguments),
+    /// Page views
+    #[command(subcommand)]
+    Views(Views),
+    /// Print the completion script for a shell
+    Completions { shell: clap_complete::Shell },
+}
+
+#[derive(Subcommand)]
+enum Views {
+    /// Print every page's total
+    Export(export::Arguments),
+}
+
+/// Where a running keywall is.
+#[derive(clap::Args)]
+struct Server {
+    /// keywall's address
+    #[arg(long, env = "KEYWALL_URL", default_value = "http://127.0.0.1:8080")]
+    url: WebAddress,
+    /// The write token or, to read, the view token
+    #[arg(long, env = "KEYWALL_TOKEN", hide_env_values = true)]
+    token: Option<Secret>,
+}
+
+impl Server {
+    fn api(self) -> anyhow::Result<Api> {
+        Api::new(self.url.0, self.token)
+    }
+}
+
+impl Arguments {
+    pub fn run(self) -> anyhow::Result<()> {
+        // Only keywall's own events: a dependency's may hold a URL with its password.
+        let log = tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_target(false);
+        let log = log.with_ansi(std::io::stderr().is_terminal());
+        tracing_subscriber::registry()
+            .with(log)
+            .with(Targets::new().with_target("keywall", self.log))
+            .init();
+        let _ = crate::tls::provider().install_default();
+
+        let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().build()?;
+        let outcome = runtime.block_on(self.command.run());
+        // A name lookup that hangs must not hold up the exit.
+        runtime.shutdown_timeout(std::time::Duration::from_millis(200));
+        outcome
+    }
+}
+
+impl Command {
+    async fn run(self) -> anyhow::Result<()> {
+        match self {
+            Self::Serve(source) => app::run(source).await,
+            Self::Demo(source) => app::run(Source { is_demo: true, ..source }).await,
+            Self::Doctor(arguments) => doctor::run(arguments).await,
+            Self::Init(arguments) => init::run(arguments),
+            Self::Decode(arguments) => decode::run(arguments),
+            Self::Kiosk(arguments) => kiosk::run(arguments).await,
+            Self::Work(arguments) => work::run(arguments).await,
+            Self::Enqueue(arguments) => enqueue::run(arguments).await,
+            Self::Views(Views::Export(arguments)) => export::run(arguments).await,
+            Self::Completions { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut Arguments::command(), "keywall", &mut script);
+                Ok(std::io::stdout().write_all(&script)?)
+            }
+        }
+    }
+}
+
+/// A file, or standard input for none or `-`. It reads one byte past `limit`, for the caller to refuse.
+fn read_input(path: Option<&Path>, limit: usize) -> anyhow::Result<Vec<u8>> {
+    let input: Box<dyn Read> = match path.filter(|path| *path != Path::new("-")) {
+        Some(path) => Box::new(
+            std::fs::File::open(path).with_context(|| format!("cannot open {}", path.display()))?,
+        ),
+        None => Box::new(std::io::stdin()),
+    };
+    let mut bytes = Vec::new();
+    input.take(limit as u64 + 1).read_to_end(&mut bytes).context("cannot read the input")?;
+    Ok(bytes)
+}

@@ -1,0 +1,122 @@
+//! A client of keywall's HTTP API, for the subcommands and the demo.
+
+use std::{fmt, time::Duration};
+
+use anyhow::{Context, bail};
+use reqwest::{Client, Method, RequestBuilder, Url};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde_json::value::RawValue;
+
+use crate::model::Secret;
+
+/// Longer than the wait that a claim asks for.
+const TIMEOUT: Duration = Duration::from_secs(30);
+
+#[derive(Clone)]
+pub struct Api {
+    http: Client,
+    base: Url,
+    token: Option<Secret>,
+}
+
+/// The server answered with an error.
+#[derive(Debug)]
+pub struct Refusal {
+    pub status: u16,
+    detail: String,
+}
+
+#[derive(Deserialize)]
+pub struct ClaimedJob {
+    pub id: String,
+    #[serde(rename = "type")]
+    pub kind: Option<String>,
+    pub payload: Box<RawValue>,
+    pub encoding: Option<String>,
+    pub attempt: u32,
+    pub token: String,
+}
+
+impl Api {
+    pub fn new(base: Url, token: Option<Secret>) -> anyhow::Result<Self> {
+        // The server closes a connection after ten idle seconds.
+        let http =
+            Client::builder().no_proxy().timeout(TIMEOUT).pool_idle_timeout(Duration::from_secs(5));
+        // Plain HTTP must work on a machine that has no certificates.
+        let http = if base.scheme() == "http" { http.tls_certs_only([]) } else { http };
+        Ok(Self { http: http.build()?, base, token })
+    }
+
+    /// `path` follows `/api/v1/`. Each of its segments is escaped.
+    pub fn request(&self, method: Method, path: &[&str]) -> RequestBuilder {
+        let mut url = self.base.clone();
+        if let Ok(mut segments) = url.path_segments_mut() {
+            segments.pop_if_empty().extend(["api", "v1"]).extend(path);
+        }
+        let request = self.http.request(method, url);
+        match &self.token {
+            Some(token) => request.bearer_auth(token.expose().trim()),
+            None => request,
+        }
+    }
+
+    pub async fn post<T: DeserializeOwned>(
+        &self,
+        path: &[&str],
+        body: &impl Serialize,
+    ) -> anyhow::Result<Option<T>> {
+        self.send(self.request(Method::POST, path).json(body)).await
+    }
+
+    /// `None` for an answer with no body.
+    pub async fn send<T: DeserializeOwned>(
+        &self,
+        request: RequestBuilder,
+    ) -> anyhow::Result<Option<T>> {
+        let exchange = async {
+            let response = request.send().await?;
+            Ok::<_, reqwest::Error>((response.status(), response.bytes().await?))
+        };
+        let unreachable =
+            || format!("cannot reach keywall at {}", self.base.origin().ascii_serialization());
+        let (status, body) =
+            exchange.await.map_err(reqwest::Error::without_url).with_context(unreachable)?;
+        if !status.is_success() {
+            let problem: serde_json::Value = serde_json::from_slice(&body).unwrap_or_default();
+            let detail = problem["detail"]
+                .as_str()
+                .map_or(format!("the server answered {status}"), str::to_owned);
+            bail!(Refusal { status: status.as_u16(), detail });
+        }
+        (!body.is_empty())
+            .then(|| serde_json::from_slice(&body))
+            .transpose()
+            .context("the answer is not keywall's")
+    }
+
+    /// Whether anything but a proxy's error answers at the base URL.
+    pub async fn probe(&self) -> anyhow::Result<()> {
+        let status = self
+            .http
+            .get(self.base.clone())
+            .send()
+            .await
+            .map_err(reqwest::Error::without_url)?
+            .status();
+        anyhow::ensure!(!status.is_server_error(), "it answers {status}");
+        Ok(())
+    }
+}
+
+/// The status, if the error is an answer from the server.
+pub fn status_of(error: &anyhow::Error) -> Option<u16> {
+    error.downcast_ref::<Refusal>().map(|refusal| refusal.status)
+}
+
+impl fmt::Display for Refusal {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.detail)
+    }
+}
+
+impl std::error::Error for Refusal {}

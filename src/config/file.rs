@@ -1,0 +1,113 @@
+//! The sections of `keywall.toml`.
+
+use std::{collections::BTreeMap, path::Path};
+
+use serde::Deserialize;
+use toml::Spanned;
+
+use super::screens::Screens;
+use super::tables::{Mistake, Result, Table};
+use super::{Startup, look};
+use crate::decode::{Mapping, MetricFilter};
+use crate::jobs::{Promotion, QueueOptions};
+use crate::lists::Refresh;
+use crate::model::{Catalog, Name, Within};
+use crate::panels::{QueueKeys, WatchedQueue};
+use crate::{views, web::wall::Look};
+
+/// The top-level names that a running keywall follows. The others need a restart.
+pub const LIVE: [&str; 15] = [
+    "title", "language", "theme", "accent", "logo", "timezone", "mapping", "filter", "devices",
+    "metrics", "watch", "views", "panels", "screens", "playlist",
+];
+
+pub struct File {
+    pub startup: Startup,
+    pub limits: Limits,
+    pub look: Look,
+    pub screens: Screens,
+    pub mappings: Vec<Mapping>,
+    pub filter: MetricFilter,
+    pub catalog: Catalog,
+    pub watched_queues: Vec<QueueKeys>,
+    pub views: views::Options,
+    pub queues: BTreeMap<Name, QueueOptions>,
+    pub promotions: Vec<Promotion>,
+    pub lists: BTreeMap<Name, Refresh>,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Limits {
+    pub connections: Within<1, 1_000_000>,
+    pub pushes_per_second: Within<1, 1000>,
+    pub devices: Within<1, 100_000>,
+    pub queues: Within<1, 10_000>,
+    pub lists: Within<1, 10_000>,
+    pub pages: Within<1, 100_000_000>,
+    pub waiting_pages: Within<1, 10_000_000>,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            connections: Within(20_000),
+            pushes_per_second: Within(60),
+            devices: Within(20_000),
+            queues: Within(256),
+            lists: Within(256),
+            pages: Within(1_000_000),
+            waiting_pages: Within(250_000),
+        }
+    }
+}
+
+impl File {
+    pub fn parse(mut root: Table, folder: &Path) -> Result<Self> {
+        Ok(Self {
+            limits: root.take_or_default("limits")?,
+            look: look::parse(&mut root, folder)?,
+            mappings: checked(&mut root, "mapping", |mapping: Mapping| {
+                mapping.check().map(|()| mapping)
+            })?,
+            filter: root.take_or_default("filter")?,
+            catalog: Catalog {
+                devices: root.take_or_default("devices")?,
+                metrics: root.take_or_default("metrics")?,
+            },
+            watched_queues: distinct(checked(&mut root, "watch", WatchedQueue::resolve)?),
+            views: root.take_or_default("views")?,
+            queues: root.take_or_default("queues")?,
+            promotions: root.take_or_default("promote")?,
+            lists: root.take_or_default("lists")?,
+            screens: Screens::parse(&mut root)?,
+            startup: root.rest(|rest| Startup::deserialize(rest))?,
+        })
+    }
+}
+
+/// The tables `[[name]]`, each passed through `check`.
+fn checked<T: serde::de::DeserializeOwned, U>(
+    root: &mut Table,
+    name: &'static str,
+    check: impl Fn(T) -> std::result::Result<U, &'static str>,
+) -> Result<Vec<U>> {
+    let tables: Vec<Spanned<T>> = root.take_or_default(name)?;
+    let check = |table: Spanned<T>| {
+        let span = table.span();
+        check(table.into_inner()).map_err(|cause| Mistake::new(span, cause))
+    };
+    tables.into_iter().map(check).collect()
+}
+
+/// Two watches of one framework may share keys, which must count once.
+fn distinct(watches: Vec<Vec<QueueKeys>>) -> Vec<QueueKeys> {
+    let mut queues: Vec<QueueKeys> = Vec::new();
+    for queue in watches.into_iter().flatten() {
+        if !queues.iter().any(|known| known.ready == queue.ready && known.delayed == queue.delayed)
+        {
+            queues.push(queue);
+        }
+    }
+    queues
+}

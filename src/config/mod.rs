@@ -1,0 +1,118 @@
+//! Flags, the environment and the settings file, into checked settings.
+
+mod file;
+mod look;
+mod parts;
+mod screens;
+mod startup;
+mod tables;
+mod values;
+mod watch;
+
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::path::{Path, PathBuf};
+use std::{collections::BTreeMap, io::Read, sync::Arc};
+
+use anyhow::{Context, ensure};
+
+use crate::decode::{Decoder, Rules};
+use crate::jobs::{Promotion, QueueOptions};
+use crate::lists::Refresh;
+use crate::model::Name;
+use crate::panels::Common;
+use crate::web::wall::Wall;
+use file::File;
+pub use file::Limits;
+pub use startup::Startup;
+pub use values::{WebAddress, Zone};
+
+/// What `keywall init` writes.
+pub const STARTER: &str = include_str!("starter.toml");
+
+const DEFAULT_FILE: &str = "keywall.toml";
+const MAX_FILE_BYTES: u64 = 1 << 20;
+
+/// Where the settings come from. It is kept, to read them again when the file is saved.
+#[derive(Clone, Default, clap::Args)]
+pub struct Source {
+    /// The settings file [default: keywall.toml, if there is one]
+    #[arg(long, env = "KEYWALL_CONFIG", value_name = "FILE")]
+    pub config: Option<PathBuf>,
+    #[command(flatten)]
+    pub flags: Startup,
+    #[arg(skip)]
+    pub is_demo: bool,
+}
+
+pub struct Settings {
+    pub startup: Startup,
+    pub limits: Limits,
+    pub queues: BTreeMap<Name, QueueOptions>,
+    pub promotions: Vec<Promotion>,
+    pub lists: BTreeMap<Name, Refresh>,
+    pub wall: Arc<Wall>,
+    /// The file as it was read.
+    pub text: String,
+}
+
+impl Source {
+    pub fn path(&self) -> &Path {
+        self.config.as_deref().unwrap_or(Path::new(DEFAULT_FILE))
+    }
+
+    pub fn load(&self) -> anyhow::Result<Settings> {
+        let text = match self.config.is_some() || self.path().exists() {
+            true => self.read()?,
+            false if self.is_demo => include_str!("demo.toml").to_owned(),
+            false => String::new(),
+        };
+        self.settings_from(text)
+    }
+
+    fn read(&self) -> anyhow::Result<String> {
+        let (path, mut text) = (self.path(), String::new());
+        std::fs::File::open(path)
+            .and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_string(&mut text))
+            .with_context(|| format!("cannot read {} as UTF-8 text", path.display()))?;
+        ensure!(
+            text.len() as u64 <= MAX_FILE_BYTES,
+            "{} is over the limit of {MAX_FILE_BYTES} bytes",
+            path.display()
+        );
+        Ok(text)
+    }
+
+    fn settings_from(&self, text: String) -> anyhow::Result<Settings> {
+        let (path, folder) = (self.path(), self.path().parent().unwrap_or(Path::new("")));
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        let file = tables::read(&text, |table| File::parse(table, folder));
+        let file =
+            file.map_err(|(line, message)| anyhow::anyhow!("{name}, line {line}: {message}"))?;
+
+        let mut startup =
+            self.flags.clone().resolved(Path::new(""))?.or(file.startup.resolved(folder)?);
+        if self.is_demo {
+            startup.keep_demo_apart();
+        }
+        let decoder =
+            Decoder { zone: startup.zone(), mappings: file.mappings, filter: file.filter };
+        let common = Common {
+            rules: Arc::new(Rules { decoder, catalog: file.catalog }),
+            readings: startup.readings(),
+            watched_queues: file.watched_queues,
+            page_names: file.views.names,
+        };
+        let hash = BuildHasherDefault::<DefaultHasher>::new().hash_one((&text, &file.look.logo));
+        let wall = Wall {
+            look: file.look,
+            panels: file.screens.panels,
+            screens: file.screens.screens,
+            playlist: file.screens.playlist,
+            common: Arc::new(common),
+            allowed_pages: file.views.allow,
+            layout: format!("{hash:016x}"),
+        };
+        let File { limits, queues, promotions, lists, .. } = file;
+        Ok(Settings { startup, limits, queues, promotions, lists, wall: Arc::new(wall), text })
+    }
+}

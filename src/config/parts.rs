@@ -1,0 +1,126 @@
+//! The start-up settings, with their defaults, as each part of keywall takes them.
+
+use std::net::{Ipv4Addr, SocketAddr};
+use std::path::PathBuf;
+
+use anyhow::{Context, bail};
+use jiff::tz::TimeZone;
+use tokio_rustls::TlsAcceptor;
+
+use super::startup::{Startup, read_secret};
+use crate::intake::mqtt::Broker;
+use crate::store::changes::{self, Flags};
+use crate::store::{Endpoint, Key, Keys, ReadingsList};
+use crate::{tls, web::access::Policy};
+
+impl Startup {
+    pub fn address(&self) -> SocketAddr {
+        self.listen.map_or((Ipv4Addr::LOCALHOST, 8080).into(), |listen| listen.0)
+    }
+
+    pub fn zone(&self) -> TimeZone {
+        self.timezone.clone().map_or_else(TimeZone::system, |zone| zone.0)
+    }
+
+    fn key_prefix(&self) -> &str {
+        self.prefix.as_deref().map_or("keywall", |prefix| prefix.trim_end_matches(':'))
+    }
+
+    pub fn keys(&self) -> Keys {
+        Keys::new(self.key_prefix())
+    }
+
+    pub fn data_folder(&self) -> PathBuf {
+        let shared =
+            std::env::var_os("XDG_DATA_HOME").filter(|dir| !dir.is_empty()).map(PathBuf::from);
+        let shared = shared.or_else(|| Some(std::env::home_dir()?.join(".local/share")));
+        self.data_dir.clone().unwrap_or_else(|| shared.unwrap_or_default().join("keywall"))
+    }
+
+    pub(super) fn keep_demo_apart(&mut self) {
+        self.prefix = crate::model::Name::lenient(&format!("{}-demo", self.key_prefix()));
+        self.data_dir = Some(self.data_folder().join("demo"));
+        self.readings_key = None;
+    }
+
+    pub fn readings(&self) -> ReadingsList {
+        let ours = self.keys().readings();
+        let key = self.readings_key.clone().map_or(ours.clone(), Key::from);
+        ReadingsList {
+            writable: key == ours || self.readings_write == Some(true),
+            key,
+            newest: self.readings_newest.unwrap_or_default(),
+            length: self.readings_length.map_or(10, |length| length.0),
+        }
+    }
+
+    /// `None` calls for the private server.
+    pub fn endpoint(&self) -> anyhow::Result<Option<Endpoint>> {
+        let Some(url) = &self.redis else { return Ok(None) };
+        let endpoint = Endpoint::parse(url.expose()).context("the Redis URL is not valid")?;
+        let passwords =
+            (read_secret(&self.redis_password_file)?, read_secret(&self.sentinel_password_file)?);
+        Ok(Some(
+            endpoint
+                .with_passwords(passwords.0.as_ref(), passwords.1.as_ref())
+                .with_ca(read(&self.redis_ca)?),
+        ))
+    }
+
+    pub fn change_options(&self) -> changes::Options {
+        let flags = if self.keep_redis_flags == Some(true) { Flags::Leave } else { Flags::Add };
+        changes::Options { mode: self.changes.unwrap_or_default(), flags }
+    }
+
+    pub fn broker(&self) -> anyhow::Result<Option<Broker>> {
+        let Some(url) = &self.mqtt else { return Ok(None) };
+        let (password, ca) = (read_secret(&self.mqtt_password_file)?, read(&self.mqtt_ca)?);
+        let broker = Broker::parse(url.expose(), &self.mqtt_topic, password, ca.as_deref());
+        let mut broker = broker.context("the MQTT settings are not valid")?;
+        broker.client_id = self.mqtt_client_id.clone();
+        Ok(Some(broker))
+    }
+
+    pub fn policy(&self) -> Policy {
+        let public_url = self.public_url.clone().map(|address| address.0);
+        let base = self
+            .base_path
+            .as_deref()
+            .or(public_url.as_ref().map(|url| url.path()))
+            .unwrap_or_default();
+        Policy {
+            write_token: self.write_token.clone(),
+            view_token: self.view_token.clone(),
+            own_token: None,
+            open_writes: self.open_writes == Some(true),
+            listens_on_loopback: self.address().ip().is_loopback(),
+            base_path: base
+                .trim()
+                .split('/')
+                .filter(|part| !part.is_empty())
+                .map(|part| format!("/{part}"))
+                .collect(),
+            origins: self
+                .allow_origin
+                .iter()
+                .map(|origin| origin.0.origin().ascii_serialization())
+                .collect(),
+            public_url,
+        }
+    }
+
+    pub fn tls(&self) -> anyhow::Result<Option<TlsAcceptor>> {
+        match (&self.tls_cert, &self.tls_key) {
+            (Some(certificate), Some(key)) => tls::acceptor(certificate, key).map(Some),
+            (None, None) => Ok(None),
+            _ => bail!("HTTPS needs both --tls-cert and --tls-key"),
+        }
+    }
+}
+
+fn read(file: &Option<PathBuf>) -> anyhow::Result<Option<Vec<u8>>> {
+    let read = |path: &PathBuf| {
+        std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))
+    };
+    file.as_ref().map(read).transpose()
+}

@@ -1,0 +1,159 @@
+//! Panels, the screens that place them, and the playlist.
+
+use serde::Deserialize;
+use toml::Spanned;
+
+use super::tables::{self, Mistake, Result, Table};
+use crate::model::{Name, Period};
+use crate::panels::{KINDS, Panel};
+use crate::web::Grid;
+use crate::web::wall::{Playlist, Screen};
+
+const MAX_PANELS: usize = 200;
+const MAX_SCREENS: usize = 100;
+
+pub struct Screens {
+    pub panels: Vec<Panel>,
+    pub screens: Vec<Screen>,
+    pub playlist: Option<Playlist>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct ScreenTable {
+    title: Option<String>,
+    areas: Spanned<Grid>,
+    columns: Option<Spanned<Vec<f64>>>,
+    rows: Option<Spanned<Vec<f64>>>,
+    portrait: Option<Spanned<Grid>>,
+    wide: Option<Spanned<Grid>>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct PlaylistTable {
+    screens: Spanned<Vec<Spanned<String>>>,
+    every: Option<Period>,
+}
+
+impl Screens {
+    pub fn parse(root: &mut Table) -> Result<Self> {
+        let mut parsed = Self { panels: Vec::new(), screens: Vec::new(), playlist: None };
+        for (id, table) in limited(root.take_named("panels")?, MAX_PANELS, "panels")? {
+            parsed.panels.push(panel(id, table)?);
+        }
+        for (name, table) in limited(root.take_named("screens")?, MAX_SCREENS, "screens")? {
+            parsed.add_screen(name, table.rest(|rest| ScreenTable::deserialize(rest))?)?;
+        }
+        if parsed.screens.is_empty() {
+            let default = tables::read(include_str!("default_screen.toml"), |root| {
+                root.rest(|rest| ScreenTable::deserialize(rest))
+            });
+            parsed.add_screen(
+                "default".parse().expect("a valid name"),
+                default.expect("a valid screen"),
+            )?;
+        }
+        parsed.screens.sort_by_key(|screen| &*screen.name != "default");
+        parsed.playlist = root.take("playlist")?.map(|table| parsed.playlist(table)).transpose()?;
+        Ok(parsed)
+    }
+
+    fn add_screen(&mut self, name: Name, table: ScreenTable) -> Result<()> {
+        for grid in
+            [Some(&table.areas), table.portrait.as_ref(), table.wide.as_ref()].into_iter().flatten()
+        {
+            for id in grid.get_ref().panels() {
+                self.ensure_panel(id, grid.span())?;
+            }
+        }
+        let mut landscape = table.areas.into_inner();
+        for (tracks, shares) in
+            [(&mut landscape.columns, table.columns), (&mut landscape.rows, table.rows)]
+        {
+            let Some(shares) = shares else { continue };
+            if shares.get_ref().len() != tracks.len()
+                || !shares.get_ref().iter().all(|share| share.is_normal() && *share > 0.0)
+            {
+                return Err(Mistake::new(
+                    shares.span(),
+                    format!("`areas` calls for {} positive numbers here", tracks.len()),
+                ));
+            }
+            *tracks = shares.into_inner();
+        }
+        let portrait = table.portrait.map_or_else(|| landscape.transposed(), Spanned::into_inner);
+        let wide = table.wide.map_or_else(|| landscape.clone(), Spanned::into_inner);
+        self.screens.push(Screen { name, title: table.title, landscape, portrait, wide });
+        Ok(())
+    }
+
+    /// A kind's name stands for a panel of that kind with its default options.
+    fn ensure_panel(&mut self, id: &Name, span: std::ops::Range<usize>) -> Result<()> {
+        if self.panels.iter().any(|panel| panel.id == *id) {
+            return Ok(());
+        }
+        if !KINDS.iter().any(|(kind, _)| *kind == &**id) {
+            let known = self
+                .panels
+                .iter()
+                .map(|panel| &*panel.id)
+                .chain(KINDS.iter().map(|(kind, _)| *kind));
+            return Err(Mistake::unknown(span, "panel", id, known));
+        }
+        self.panels.push(panel(id.clone(), Table::empty(span))?);
+        Ok(())
+    }
+
+    fn playlist(&self, table: PlaylistTable) -> Result<Playlist> {
+        if table.screens.get_ref().is_empty() {
+            return Err(Mistake::new(table.screens.span(), "a playlist needs at least one screen"));
+        }
+        let names = self.screens.iter().map(|screen| &screen.name);
+        let find = |wanted: &Spanned<String>| {
+            let unknown = || {
+                Mistake::unknown(
+                    wanted.span(),
+                    "screen",
+                    wanted.get_ref(),
+                    names.clone().map(|name| &**name),
+                )
+            };
+            names.clone().find(|name| ***name == *wanted.get_ref()).cloned().ok_or_else(unknown)
+        };
+        let screens = table.screens.get_ref().iter().map(find).collect::<Result<_>>()?;
+        Ok(Playlist { screens, every: table.every.unwrap_or(Period::secs(30)) })
+    }
+}
+
+fn panel(id: Name, mut table: Table) -> Result<Panel> {
+    let (span, title) = (table.span.clone(), table.take("title")?);
+    let kinds = KINDS.iter().map(|(kind, _)| *kind);
+    let stated: Option<Spanned<String>> = table.take("kind")?;
+    let wanted = stated.as_ref().map_or(&*id, |kind| kind.get_ref());
+    let Some((kind, parse)) = KINDS.iter().find(|(kind, _)| *kind == wanted) else {
+        return Err(match &stated {
+            Some(stated) => Mistake::unknown(stated.span(), "kind", wanted, kinds),
+            None => table.missing(
+                "kind",
+                format!("the panel {id} needs a `kind`: {}", kinds.collect::<Vec<_>>().join(", ")),
+            ),
+        });
+    };
+    let options = table.rest(parse)?;
+    options.check().map_err(|cause| Mistake::new(span, cause))?;
+    Ok(Panel { id, kind, title, options })
+}
+
+fn limited<'a>(
+    tables: Vec<(Name, Table<'a>)>,
+    limit: usize,
+    what: &str,
+) -> Result<Vec<(Name, Table<'a>)>> {
+    match tables.get(limit) {
+        Some((_, table)) => {
+            Err(Mistake::new(table.span.clone(), format!("there may be at most {limit} {what}")))
+        }
+        None => Ok(tables),
+    }
+}

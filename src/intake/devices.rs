@@ -1,0 +1,144 @@
+//! Keeps each device's latest values in Redis. Only the last value of a metric between two
+//! flushes is written, so the cost follows the number of devices and not their rate.
+
+use std::{collections::HashMap, sync::Arc, time::Duration};
+
+use parking_lot::Mutex;
+use tokio::sync::{Notify, watch};
+use tokio::time::{Instant, sleep};
+
+use super::{Options, rejections::Rejections};
+use crate::decode::Rules;
+use crate::metrics::METRICS;
+use crate::model::{Period, Reading, now_ms};
+use crate::store::devices::{MAX_METRICS_PER_DEVICE, Update};
+use crate::store::{Result, Store};
+
+/// Small enough that one script holds Redis for a few milliseconds.
+const UPDATES_PER_SCRIPT: usize = 100;
+/// Flushing takes at most about one part in this many of Redis's time.
+const REST_FACTOR: u32 = 30;
+const SHORTEST_REST: Duration = Duration::from_millis(200);
+const LONGEST_REST: Duration = Duration::from_secs(5);
+
+pub struct DeviceTracker {
+    store: Store,
+    max_devices: usize,
+    forget_after: Period,
+    rules: watch::Receiver<Arc<Rules>>,
+    rejections: Arc<Rejections>,
+    waiting: Mutex<HashMap<String, Vec<Reading>>>,
+    heard: Notify,
+}
+
+impl DeviceTracker {
+    pub fn new(
+        store: Store,
+        options: &Options,
+        rules: watch::Receiver<Arc<Rules>>,
+        rejections: Arc<Rejections>,
+    ) -> Self {
+        let (max_devices, forget_after) = (options.max_devices, options.forget_devices_after);
+        Self {
+            store,
+            max_devices,
+            forget_after,
+            rules,
+            rejections,
+            waiting: Mutex::default(),
+            heard: Notify::new(),
+        }
+    }
+
+    pub fn hear(&self, readings: Vec<Reading>, arrival: i64) {
+        let mut waiting = self.waiting.lock();
+        let mut dropped = 0;
+        for mut reading in readings {
+            reading.ts = Some(arrival);
+            // Twice the limit, so that strangers cannot crowd out the devices that Redis knows.
+            let has_room = waiting.len() < 2 * self.max_devices;
+            match waiting.get_mut(&reading.device) {
+                Some(metrics) => {
+                    match metrics.iter().position(|known| known.metric == reading.metric) {
+                        Some(index) => metrics[index] = reading,
+                        None if metrics.len() < MAX_METRICS_PER_DEVICE => metrics.push(reading),
+                        None => {}
+                    }
+                }
+                None if has_room => _ = waiting.insert(reading.device.clone(), vec![reading]),
+                None => dropped += 1,
+            }
+        }
+        self.note_dropped(dropped);
+        self.heard.notify_one();
+    }
+
+    pub async fn keep_flushing(&self) {
+        loop {
+            self.heard.notified().await;
+            let started = Instant::now();
+            let rest = match self.flush().await {
+                Ok(()) => (started.elapsed() * REST_FACTOR).clamp(SHORTEST_REST, LONGEST_REST),
+                Err(error) => {
+                    if !error.is_outage() {
+                        self.rejections
+                            .note(None, &format!("device states are not saved: {error}"));
+                    }
+                    Duration::from_secs(1)
+                }
+            };
+            sleep(rest).await;
+        }
+    }
+
+    pub async fn flush(&self) -> Result<()> {
+        let rules = self.rules.borrow().clone();
+        let readings = std::mem::take(&mut *self.waiting.lock()).into_values().flatten();
+        let judge = |reading| Update { is_alarm: rules.catalog.alarm(&reading).is_some(), reading };
+        let mut updates: Vec<Update> = readings.map(judge).collect();
+        for (index, chunk) in updates.chunks(UPDATES_PER_SCRIPT).enumerate() {
+            match self.store.update_devices(chunk, self.max_devices).await {
+                Ok(dropped) => self.note_dropped(dropped),
+                Err(error) => {
+                    self.put_back(updates.split_off(index * UPDATES_PER_SCRIPT));
+                    return Err(error);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// What was heard in the meantime is newer, and wins.
+    fn put_back(&self, unsaved: Vec<Update>) {
+        let newer = std::mem::take(&mut *self.waiting.lock()).into_values().flatten();
+        for reading in unsaved.into_iter().map(|update| update.reading).chain(newer) {
+            let arrival = reading.ts.unwrap_or_default();
+            self.hear(vec![reading], arrival);
+        }
+    }
+
+    pub async fn keep_forgetting(&self) {
+        loop {
+            let _ = self.forget(now_ms() - self.forget_after.millis()).await;
+            sleep((self.forget_after.0 / 4).clamp(SHORTEST_REST, Duration::from_secs(60))).await;
+        }
+    }
+
+    /// Looks before it writes, so that a read-only user meets no error.
+    async fn forget(&self, cutoff: i64) -> Result<()> {
+        let mut any_left = self.store.device_census(cutoff).await?.silent > 0;
+        while any_left {
+            any_left = self.store.forget_devices(cutoff).await?;
+        }
+        Ok(())
+    }
+
+    fn note_dropped(&self, count: u64) {
+        if count > 0 {
+            METRICS.devices_untracked.inc_by(count);
+            let cause =
+                format!("new devices get no tile: limits.devices allows {}", self.max_devices);
+            self.rejections.note(None, &cause);
+        }
+    }
+}

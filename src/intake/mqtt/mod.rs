@@ -1,0 +1,108 @@
+//! The MQTT client: connects for ever, and acknowledges a message only once Redis holds it.
+
+mod broker;
+mod session;
+
+use std::{sync::Arc, time::Duration};
+
+use anyhow::Context;
+use tokio::time::sleep;
+use tracing::{info, warn};
+
+use super::Intake;
+use crate::decode::Message;
+use crate::health::{Health, Light};
+use crate::metrics::METRICS;
+use crate::model::{Reading, now_ms};
+pub use broker::Broker;
+pub use session::{Delivery, Session};
+
+const WRITE_RETRY: Duration = Duration::from_millis(250);
+/// After a write, more messages gather for this long, so that a flood costs few writes.
+const GATHER: Duration = Duration::from_millis(10);
+/// A broker sends only so many messages before it wants acknowledgements: 20, for mosquitto.
+const SMALL_WINDOW: usize = 10;
+
+pub struct Client {
+    pub broker: Broker,
+    pub intake: Arc<Intake>,
+    pub health: Health,
+}
+
+impl Client {
+    pub async fn run(self) {
+        loop {
+            let Err(error) = self.listen().await;
+            let cause = if error.is::<session::Refused>() { "refused" } else { "unreachable" };
+            let reason = format!("the MQTT broker at {}: {error:#}", self.broker);
+            METRICS.mqtt_up.set(0);
+            if self
+                .health
+                .update(|status| status.mqtt = Light::Down { cause, reason: reason.clone() })
+            {
+                warn!("{reason}; retrying");
+            }
+            sleep(Duration::from_millis(fastrand::u64(500..1500))).await;
+        }
+    }
+
+    async fn listen(&self) -> anyhow::Result<std::convert::Infallible> {
+        let mut session = Session::open(&self.broker).await?;
+        loop {
+            let deliveries = session.receive().await.context("the connection was lost")?;
+            if let Some(refused) = session.take_subscription_result() {
+                self.report_subscribed(refused);
+            }
+            let arrival = now_ms();
+            let mut readings: Vec<_> =
+                deliveries.iter().flat_map(|delivery| self.decode(delivery, arrival)).collect();
+            while !readings.is_empty() {
+                let Err((error, unwritten)) = self.intake.write(readings, arrival).await else {
+                    break;
+                };
+                if !error.is_outage() && !error.refuses_writes() {
+                    self.intake.rejections.note(None, &format!("readings are waiting: {error}"));
+                }
+                // Reading nothing more meanwhile leaves the backlog with the broker.
+                readings = unwritten;
+                session.stay_alive(WRITE_RETRY).await.context("the connection was lost")?;
+            }
+            match session.acknowledge(&deliveries).await.context("the connection was lost")? {
+                _ if session.is_behind() => tokio::task::yield_now().await,
+                0 => sleep(GATHER).await,
+                ..SMALL_WINDOW => sleep(Duration::from_micros(1)).await,
+                _ => {}
+            }
+        }
+    }
+
+    fn decode(&self, delivery: &Delivery, arrival: i64) -> Vec<Reading> {
+        let topic = String::from_utf8_lossy(&delivery.topic);
+        let refusal = self.intake.refusal();
+        match refusal.as_ref().map_or(delivery.payload.as_ref(), Err) {
+            _ if delivery.is_retained => _ = METRICS.messages_ignored.inc(),
+            Err(cause) => self.intake.reject(Some(&topic), cause),
+            Ok(payload) => {
+                let message = Message {
+                    payload,
+                    topic: Some(&topic),
+                    arrival: Some(arrival),
+                    ..Message::default()
+                };
+                return self.intake.decode(message).unwrap_or_default().readings;
+            }
+        }
+        Vec::new()
+    }
+
+    fn report_subscribed(&self, refused: Option<String>) {
+        METRICS.mqtt_up.set(1);
+        match &refused {
+            Some(reason) => warn!("{reason}"),
+            None => info!("subscribed to the MQTT broker at {}", self.broker),
+        }
+        let light =
+            refused.map_or(Light::Up, |reason| Light::Degraded { cause: "filter_refused", reason });
+        self.health.update(|status| status.mqtt = light);
+    }
+}

@@ -1,0 +1,213 @@
+//! One MQTT 3.1.1 connection. It uses rumqttc's packets but not its event loop, which cannot
+//! skip an oversized message: a persistent session would be sent that one for ever.
+
+use std::{fmt, time::Duration};
+
+use anyhow::{Context, bail};
+use bytes::{Buf, Bytes, BytesMut};
+use rumqttc::mqttbytes::Error as PacketError;
+use rumqttc::{
+    ConnectReturnCode, Packet, PubAck, QoS, SubAck, Subscribe, SubscribeFilter, SubscribeReasonCode,
+};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::time::{Instant, sleep, timeout, timeout_at};
+
+use super::broker::{Broker, Stream};
+use crate::decode::MAX_PAYLOAD_BYTES;
+
+/// The largest payload, with room for the longest topic.
+const MAX_PACKET_BYTES: usize = MAX_PAYLOAD_BYTES + (1 << 16) + 4;
+const READ_BYTES: usize = 128 << 10;
+const PING_EVERY: Duration = Duration::from_secs(4);
+const PATIENCE: Duration = Duration::from_secs(4);
+
+pub struct Delivery {
+    pub topic: Bytes,
+    /// The error is why it was not kept.
+    pub payload: Result<Bytes, String>,
+    pub is_retained: bool,
+    packet_id: Option<u16>,
+}
+
+/// The broker answered, and said no.
+#[derive(Debug)]
+pub struct Refused(ConnectReturnCode);
+
+pub struct Session {
+    stream: Box<dyn Stream>,
+    unread: BytesMut,
+    required_filters: Vec<String>,
+    subscription: Option<SubAck>,
+    pinged_at: Instant,
+    last_read_bytes: usize,
+}
+
+impl Session {
+    pub async fn open(broker: &Broker) -> anyhow::Result<Self> {
+        timeout(PATIENCE, Self::log_in(broker)).await.context("it does not answer")?
+    }
+
+    async fn log_in(broker: &Broker) -> anyhow::Result<Self> {
+        let mut session = Self {
+            stream: broker.dial().await?,
+            unread: BytesMut::new(),
+            required_filters: broker.filters[..broker.required_filters].to_vec(),
+            subscription: None,
+            pinged_at: Instant::now(),
+            last_read_bytes: 0,
+        };
+        session.send([Packet::Connect(broker.login())]).await?;
+        session.fill_to(4).await?;
+        match Packet::read(&mut session.unread, 2) {
+            Ok(Packet::ConnAck(answer)) if answer.code == ConnectReturnCode::Success => {}
+            Ok(Packet::ConnAck(answer)) => bail!(Refused(answer.code)),
+            _ => bail!("it does not speak MQTT"),
+        }
+        // Also in a resumed session, where it is harmless and shows what the broker now refuses.
+        let filters = broker
+            .filters
+            .iter()
+            .map(|filter| SubscribeFilter::new(filter.clone(), QoS::AtLeastOnce));
+        session
+            .send([Packet::Subscribe(Subscribe { pkid: 1, filters: filters.collect() })])
+            .await?;
+        Ok(session)
+    }
+
+    /// Waits for packets, and returns the messages among them, which may be none.
+    pub async fn receive(&mut self) -> anyhow::Result<Vec<Delivery>> {
+        let (mut deliveries, mut has_any) = (Vec::new(), false);
+        loop {
+            match Packet::read(&mut self.unread, MAX_PACKET_BYTES) {
+                Ok(Packet::Publish(publish)) => deliveries.push(Delivery {
+                    packet_id: (publish.qos != QoS::AtMostOnce).then_some(publish.pkid),
+                    topic: publish.topic,
+                    payload: Ok(publish.payload),
+                    is_retained: publish.retain,
+                }),
+                Ok(Packet::SubAck(answer)) => self.subscription = Some(answer),
+                Ok(_) => {}
+                Err(PacketError::InsufficientBytes(_)) if has_any => return Ok(deliveries),
+                Err(PacketError::InsufficientBytes(_)) => {
+                    self.fill_to(self.unread.len() + 1).await?;
+                    continue;
+                }
+                Err(PacketError::PayloadSizeLimitExceeded(size)) => {
+                    deliveries.push(self.skip(size).await?)
+                }
+                Err(error) => bail!("it sent a broken packet: {error}"),
+            }
+            has_any = true;
+        }
+    }
+
+    /// Once, after the broker has answered the subscription: what it refused, if anything.
+    pub fn take_subscription_result(&mut self) -> Option<Option<String>> {
+        let codes = self.subscription.take()?.return_codes;
+        let refused = self
+            .required_filters
+            .iter()
+            .zip(codes)
+            .find(|(_, code)| *code == SubscribeReasonCode::Failure);
+        Some(refused.map(|(filter, _)| {
+            format!("the MQTT broker refused the filter {filter:?}: name one that it allows with --mqtt-topic")
+        }))
+    }
+
+    /// Whether the last read was so large that more is probably waiting.
+    pub fn is_behind(&self) -> bool {
+        self.last_read_bytes >= READ_BYTES / 4
+    }
+
+    /// Returns how many of them wanted it.
+    pub async fn acknowledge(&mut self, deliveries: &[Delivery]) -> anyhow::Result<usize> {
+        let ids = deliveries.iter().filter_map(|delivery| delivery.packet_id);
+        let acks: Vec<_> = ids.map(|id| Packet::PubAck(PubAck::new(id))).collect();
+        let count = acks.len();
+        self.send(acks).await.map(|()| count)
+    }
+
+    /// Waits without reading, and without the broker thinking keywall gone.
+    pub async fn stay_alive(&mut self, wait: Duration) -> anyhow::Result<()> {
+        sleep(wait).await;
+        self.ping_if_due().await
+    }
+
+    async fn ping_if_due(&mut self) -> anyhow::Result<()> {
+        if self.pinged_at.elapsed() < PING_EVERY {
+            return Ok(());
+        }
+        self.pinged_at = Instant::now();
+        self.send([Packet::PingReq]).await
+    }
+
+    async fn send(&mut self, packets: impl IntoIterator<Item = Packet>) -> anyhow::Result<()> {
+        let mut bytes = BytesMut::new();
+        for packet in packets {
+            packet.write(&mut bytes, MAX_PACKET_BYTES)?;
+        }
+        if bytes.is_empty() {
+            return Ok(());
+        }
+        let write = async { self.stream.write_all(&bytes).await.and(self.stream.flush().await) };
+        Ok(timeout(PATIENCE, write).await.context("it does not answer")??)
+    }
+
+    /// Reads until `length` bytes are unread. A ping with no answer ends the session.
+    async fn fill_to(&mut self, length: usize) -> anyhow::Result<()> {
+        let mut heard_at = Instant::now();
+        while self.unread.len() < length {
+            self.ping_if_due().await?;
+            if self.unread.capacity() - self.unread.len() < READ_BYTES / 2 {
+                self.unread.reserve(READ_BYTES);
+            }
+            match timeout_at(self.pinged_at + PING_EVERY, self.stream.read_buf(&mut self.unread))
+                .await
+            {
+                Ok(Ok(0)) => bail!("it closed the connection"),
+                Ok(read) => (self.last_read_bytes, heard_at) = (read?, Instant::now()),
+                Err(_) if heard_at <= self.pinged_at => bail!("it does not answer"),
+                Err(_) => {}
+            }
+        }
+        Ok(())
+    }
+
+    /// Reads past a message of `size` bytes, keeping only its topic and id.
+    async fn skip(&mut self, size: usize) -> anyhow::Result<Delivery> {
+        self.fill_to(READ_BYTES).await?;
+        let flags = self.unread.get_u8();
+        while self.unread.get_u8() & 0x80 != 0 {}
+        let before = self.unread.len();
+        let topic_length = self.unread.get_u16().into();
+        let topic = self.unread.split_to(topic_length).freeze();
+        let packet_id = (flags & 0b110 != 0).then(|| self.unread.get_u16());
+        let mut left = size - (before - self.unread.len());
+        let cause =
+            format!("the payload of {left} bytes is over the limit of {MAX_PAYLOAD_BYTES} bytes");
+        while left > 0 {
+            self.fill_to(1).await?;
+            let step = left.min(self.unread.len());
+            self.unread.advance(step);
+            left -= step;
+        }
+        Ok(Delivery { topic, payload: Err(cause), is_retained: flags & 1 != 0, packet_id })
+    }
+}
+
+impl fmt::Display for Refused {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self.0 {
+            ConnectReturnCode::BadUserNamePassword | ConnectReturnCode::NotAuthorized => {
+                "it refused the user name or password"
+            }
+            ConnectReturnCode::BadClientId => {
+                "it refused the client id; choose one with --mqtt-client-id"
+            }
+            ConnectReturnCode::RefusedProtocolVersion => "it does not speak MQTT 3.1.1",
+            _ => "it is not taking clients",
+        })
+    }
+}
+
+impl std::error::Error for Refused {}

@@ -1,0 +1,97 @@
+//! Replaces a featured list, on request or from a command's output on a timer.
+
+use std::time::Duration;
+
+use serde::Deserialize;
+use serde_json::value::RawValue;
+use tracing::warn;
+
+use crate::model::{Name, Period, json, now_ms};
+use crate::process::Run;
+use crate::store::{Result, Store};
+
+pub const MAX_LIST_BYTES: usize = 64 << 20;
+const MAX_ITEMS: usize = 100_000;
+const MAX_ITEM_BYTES: usize = 64 << 10;
+const RETRY: Duration = Duration::from_secs(1);
+
+/// A `[lists.NAME]` table.
+#[derive(Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Refresh {
+    command: Vec<String>,
+    every: Period,
+    timeout: Option<Period>,
+}
+
+#[derive(Clone)]
+pub struct Lists {
+    pub store: Store,
+    pub max_lists: usize,
+}
+
+/// The items of a JSON array, each exactly as written.
+pub fn parse_items(body: &[u8]) -> std::result::Result<Vec<&str>, String> {
+    let items: Vec<&RawValue> =
+        json::parse(body).map_err(|cause| format!("expected a JSON array: {cause}"))?;
+    if items.len() > MAX_ITEMS {
+        return Err(format!(
+            "a list may have at most {MAX_ITEMS} items, and this has {}",
+            items.len()
+        ));
+    }
+    match items.iter().position(|item| item.get().len() > MAX_ITEM_BYTES) {
+        Some(index) => {
+            Err(format!("item {} is over the limit of {MAX_ITEM_BYTES} bytes", index + 1))
+        }
+        None => Ok(items.into_iter().map(RawValue::get).collect()),
+    }
+}
+
+impl Lists {
+    pub async fn replace(&self, name: &Name, items: &[&str]) -> Result<()> {
+        self.store.register(self.store.keys().list_names(), name, self.max_lists, "lists").await?;
+        self.store.replace_list(name, items, now_ms()).await
+    }
+
+    pub async fn keep_refreshed(self, name: Name, refresh: Refresh) {
+        loop {
+            let wait = self.take_turn(&name, &refresh).await.unwrap_or_else(|error| {
+                if error.is_outage() {
+                    return RETRY;
+                }
+                warn!("cannot refresh the list {name}: {error}");
+                refresh.every.0
+            });
+            tokio::time::sleep(wait.clamp(Duration::from_millis(10), refresh.every.0.max(RETRY)))
+                .await;
+        }
+    }
+
+    /// Refreshes the list unless another instance has the turn, and returns when to try again.
+    async fn take_turn(&self, name: &Name, refresh: &Refresh) -> Result<Duration> {
+        let timeout = refresh.timeout.unwrap_or(Period::secs(30)).0;
+        if let Some(held_for) =
+            self.store.take_refresh_turn(name, timeout + refresh.every.0).await?
+        {
+            return Ok(held_for.min(refresh.every.0));
+        }
+        let run = Run {
+            argv: &refresh.command,
+            env: &[],
+            stdin: &[],
+            timeout,
+            max_output: Some(MAX_LIST_BYTES),
+        };
+        let replace = async {
+            let output = run.output().await?;
+            self.replace(name, &parse_items(&output)?).await.map_err(|error| error.reason)
+        };
+        if let Err(cause) = replace.await {
+            warn!("the list {name} was not refreshed, and the old one stays: {cause:?}");
+            self.store.note_refresh_failure(name).await?;
+        }
+        self.store.end_refresh_turn(name, refresh.every.0).await?;
+        Ok(refresh.every.0)
+    }
+}

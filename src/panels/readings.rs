@@ -1,0 +1,161 @@
+//! The newest readings in a list, keywall's own or another program's.
+
+use std::{cmp::Reverse, time::Duration};
+
+use askama::Template;
+use serde::{Deserialize, Serialize};
+
+use super::{Common, Content, Kind, Snapshot, Watch};
+use crate::decode::{Decoder, Message};
+use crate::model::{Catalog, Labels, Period, Reading, Value, Within, now_ms};
+use crate::store::inspect::unless_denied;
+use crate::store::{End, Key, KeyType, Keys, ReadingsList, Result, Store};
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Readings {
+    key: Option<Key>,
+    newest: Option<End>,
+    length: Option<Within<1, 100>>,
+    quiet_after: Option<Period>,
+}
+
+#[derive(Template)]
+#[template(path = "panels/readings.html")]
+struct Body {
+    list: ReadingsList,
+    quiet_after: Period,
+}
+
+#[derive(Default)]
+pub struct Memory {
+    /// Most items of a load were in the last one, and are not decoded again.
+    items: Vec<(Vec<u8>, std::result::Result<Vec<Reading>, String>)>,
+    loaded_before: bool,
+    changed_at: Option<i64>,
+}
+
+#[derive(Serialize)]
+struct Data<'a> {
+    items: Vec<Row<'a>>,
+    unreadable: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    unreadable_reason: Option<&'a String>,
+    /// Tells quiet sensors from busy ones whose clocks are behind or absent.
+    changed_at: Option<i64>,
+}
+
+#[derive(Serialize)]
+struct Row<'a> {
+    device: &'a str,
+    metric: &'a str,
+    value: &'a Value,
+    ts: Option<i64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    device_name: Option<String>,
+    #[serde(flatten)]
+    labels: Labels,
+}
+
+impl Readings {
+    fn list(&self, common: &Common) -> ReadingsList {
+        let main = &common.readings;
+        ReadingsList {
+            key: self.key.as_ref().unwrap_or(&main.key).clone(),
+            newest: self.newest.unwrap_or(if self.key.is_some() { End::Head } else { main.newest }),
+            length: self.length.map_or(main.length, |length| length.0),
+            writable: main.writable && self.key.as_ref().is_none_or(|key| *key == main.key),
+        }
+    }
+}
+
+impl Kind for Readings {
+    type Memory = Memory;
+    const PACE: Duration = Duration::ZERO;
+
+    fn html(&self, _: &Keys, common: &Common) -> askama::Result<String> {
+        let quiet_after = self.quiet_after.unwrap_or(Period::secs(60));
+        Body { list: self.list(common), quiet_after }.render()
+    }
+
+    fn watches(&self, _: &Keys, common: &Common) -> Vec<Watch> {
+        let list = self.list(common);
+        vec![Watch::new(list.key.clone(), &[KeyType::List], Content::Readings(list))]
+    }
+
+    async fn load(&self, memory: &mut Memory, store: &Store, common: &Common) -> Result<Snapshot> {
+        let list = self.list(common);
+        let mut items = store.newest(&list).await?;
+        if items.is_empty() {
+            let twin = ReadingsList { key: list.key.java_twin(), ..list.clone() };
+            items = unless_denied(store.newest(&twin).await)?;
+        }
+        let now = now_ms();
+        if !items.iter().eq(memory.items.iter().map(|(item, _)| item)) {
+            memory.changed_at = memory.loaded_before.then_some(now);
+            memory.replace_items(items, &list, &common.rules.decoder);
+        }
+        memory.loaded_before = true;
+
+        let decoded = memory.items.iter().map(|(_, decoded)| decoded);
+        let readings = decoded.clone().flatten().flatten().take(list.length);
+        let mut faults = decoded.filter_map(|decoded| decoded.as_ref().err());
+        let data = Data {
+            items: by_time(
+                readings.map(|reading| row(reading, &common.rules.catalog, now)).collect(),
+            ),
+            unreadable: faults.clone().count(),
+            unreadable_reason: faults.next(),
+            changed_at: memory.changed_at,
+        };
+        Ok(Snapshot::new(data, memory.changed_at))
+    }
+}
+
+impl Memory {
+    fn replace_items(&mut self, items: Vec<Vec<u8>>, list: &ReadingsList, decoder: &Decoder) {
+        let mut earlier = std::mem::take(&mut self.items);
+        for item in items {
+            self.items.push(match earlier.iter().position(|(known, _)| *known == item) {
+                Some(index) => earlier.swap_remove(index),
+                None => {
+                    let decoded = decode_item(&item, list, decoder);
+                    (item, decoded)
+                }
+            });
+        }
+    }
+}
+
+/// The error says why the item is unreadable.
+pub fn decode_item(
+    item: &[u8],
+    list: &ReadingsList,
+    decoder: &Decoder,
+) -> std::result::Result<Vec<Reading>, String> {
+    let name = list.key.to_string();
+    let mut decoded =
+        decoder.decode(Message { payload: item, list: Some(&name), ..Message::default() })?;
+    decoded.readings.truncate(list.length);
+    if decoded.had_values { Ok(decoded.readings) } else { Err("the item holds no value".into()) }
+}
+
+fn row<'a>(reading: &'a Reading, catalog: &Catalog, now: i64) -> Row<'a> {
+    Row {
+        device: &reading.device,
+        metric: &reading.metric,
+        value: &reading.value,
+        ts: reading.credible_ts(now),
+        device_name: catalog.device_name(&reading.device),
+        labels: catalog.labels(reading),
+    }
+}
+
+/// Newest first, with ties in list order. A row with no time keeps its place.
+fn by_time(rows: Vec<Row>) -> Vec<Row> {
+    let has_time: Vec<bool> = rows.iter().map(|row| row.ts.is_some()).collect();
+    let (mut timed, untimed): (Vec<_>, Vec<_>) = rows.into_iter().partition(|row| row.ts.is_some());
+    timed.sort_by_key(|row| Reverse(row.ts));
+    let (mut timed, mut untimed) = (timed.into_iter(), untimed.into_iter());
+    has_time.into_iter().filter_map(|has| if has { timed.next() } else { untimed.next() }).collect()
+}

@@ -1,0 +1,103 @@
+//! Page views: counted in memory on the request path, and flushed to Redis each second.
+
+mod flusher;
+
+use std::collections::{BTreeMap, HashMap};
+
+use parking_lot::Mutex;
+use regex_lite::Regex;
+use serde::Deserialize;
+
+use crate::{metrics::METRICS, model::now_ms};
+pub use flusher::Flusher;
+
+pub const MAX_ID_BYTES: usize = 256;
+/// Redis keeps the series no longer than this.
+const MAX_MINUTES: usize = 3 * 24 * 60;
+
+/// The `[views]` table.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Options {
+    pub allow: Option<Pattern>,
+    pub names: BTreeMap<String, String>,
+}
+
+/// A regular expression that must match a whole id.
+#[derive(Clone, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Pattern(Regex);
+
+impl TryFrom<String> for Pattern {
+    type Error = regex_lite::Error;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        Regex::new(&text).and_then(|_| Regex::new(&format!("^(?:{text})$"))).map(Self)
+    }
+}
+
+pub fn check_id(id: &str, allow: Option<&Pattern>) -> Result<(), String> {
+    if id.is_empty() || id.len() > MAX_ID_BYTES || id.contains(char::is_control) {
+        Err(format!("a page id has 1 to {MAX_ID_BYTES} bytes and no control character"))
+    } else if allow.is_some_and(|pattern| !pattern.0.is_match(id)) {
+        Err(format!("the page id {id:?} does not match views.allow"))
+    } else {
+        Ok(())
+    }
+}
+
+pub struct Counter {
+    waiting: Mutex<Waiting>,
+    max_waiting_pages: usize,
+}
+
+#[derive(Default)]
+struct Waiting {
+    pages: HashMap<String, u64>,
+    /// Views by the minute they came in, so that an outage does not move them.
+    minutes: BTreeMap<i64, u64>,
+}
+
+impl Counter {
+    pub fn new(max_waiting_pages: usize) -> Self {
+        Self { waiting: Mutex::default(), max_waiting_pages }
+    }
+
+    /// Counts all of `views` or, with the reason, none.
+    pub fn add(&self, views: &[(impl AsRef<str>, u64)]) -> Result<(), String> {
+        let mut waiting = self.waiting.lock();
+        let room = self.max_waiting_pages.saturating_sub(waiting.pages.len());
+        let is_new = |(id, _): &&(_, u64)| !waiting.pages.contains_key(AsRef::<str>::as_ref(id));
+        if views.len() > room && views.iter().filter(is_new).count() > room {
+            return Err(format!(
+                "views of {} pages are waiting for Redis, and limits.waiting_pages allows {}",
+                waiting.pages.len(),
+                self.max_waiting_pages
+            ));
+        }
+        let mut sum = 0;
+        for (id, count) in views.iter().filter(|(_, count)| *count > 0) {
+            match waiting.pages.get_mut(id.as_ref()) {
+                Some(total) => *total += count,
+                None => _ = waiting.pages.insert(id.as_ref().to_owned(), *count),
+            }
+            sum += count;
+        }
+        if sum > 0 {
+            *waiting.minutes.entry(now_ms() / 60_000).or_default() += sum;
+        }
+        if waiting.minutes.len() > MAX_MINUTES {
+            waiting.minutes.pop_first();
+        }
+        METRICS.views_accepted.inc_by(sum);
+        METRICS.views_waiting.inc_by(sum as i64);
+        Ok(())
+    }
+
+    /// Drops a page's views that are still in memory.
+    pub fn forget(&self, id: &str) -> bool {
+        let dropped = self.waiting.lock().pages.remove(id);
+        METRICS.views_waiting.dec_by(dropped.unwrap_or(0) as i64);
+        dropped.is_some()
+    }
+}

@@ -1,0 +1,136 @@
+//! The accept loop. warp's own sets no `TCP_NODELAY`, no header time-out and no limit.
+
+use std::{convert::Infallible, io, net::SocketAddr, sync::Arc, time::Duration};
+
+use futures_util::future::{Either, ready};
+use hyper::{server::conn::http1, service::service_fn};
+use hyper_util::rt::{TokioIo, TokioTimer};
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use tokio::net::{TcpListener, TcpSocket, TcpStream};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio_rustls::TlsAcceptor;
+use tower_service::Service;
+use tracing::warn;
+
+use super::reply::Problem;
+use super::transport::{Stream, Transport};
+use super::{Web, router};
+use crate::{metrics::METRICS, throttle::Throttle};
+
+/// For a TLS handshake, for a request's headers, and for an idle connection.
+const HEADER_TIMEOUT: Duration = Duration::from_secs(10);
+const MAX_HEADER_BYTES: usize = 64 << 10;
+/// Connections past the limit that may wait for their 503 at one time.
+const MAX_REFUSALS: usize = 256;
+/// For Redis, the broker and commands.
+const SPARE_FILES: usize = 128;
+
+pub struct Listener {
+    tcp: TcpListener,
+    tls: Option<TlsAcceptor>,
+    max_connections: usize,
+}
+
+impl Listener {
+    pub fn bind(
+        address: SocketAddr,
+        tls: Option<TlsAcceptor>,
+        max_connections: usize,
+    ) -> io::Result<Self> {
+        let socket = if address.is_ipv4() { TcpSocket::new_v4()? } else { TcpSocket::new_v6()? };
+        socket.set_reuseaddr(true)?;
+        socket.bind(address)?;
+        let room = raise_file_limit().saturating_sub(MAX_REFUSALS + SPARE_FILES).max(64);
+        if room < max_connections {
+            tracing::info!("the system's open-file limit allows {room} connections");
+        }
+        Ok(Self {
+            tcp: socket.listen(u16::MAX.into())?,
+            tls,
+            max_connections: max_connections.min(room),
+        })
+    }
+
+    pub fn address(&self) -> io::Result<SocketAddr> {
+        self.tcp.local_addr()
+    }
+
+    pub async fn serve(self, web: Arc<Web>) {
+        let [places, refusals] =
+            [self.max_connections, MAX_REFUSALS].map(|n| Arc::new(Semaphore::new(n)));
+        let complaints = Throttle::default();
+        while let Some(accepted) = web.stop.run_until_cancelled(self.tcp.accept()).await {
+            let (tcp, peer) = match accepted {
+                Ok(accepted) => accepted,
+                Err(error) => {
+                    if complaints.allows() {
+                        warn!("cannot accept a connection: {error}");
+                    }
+                    tokio::time::sleep(Duration::from_millis(50)).await;
+                    continue;
+                }
+            };
+            let (permit, refused_at) = match places.clone().try_acquire_owned() {
+                Ok(permit) => (Ok(permit), None),
+                Err(_) => {
+                    METRICS.connections_refused.inc();
+                    (refusals.clone().try_acquire_owned(), Some(self.max_connections))
+                }
+            };
+            if let Ok(permit) = permit {
+                let connection = Connection { web: web.clone(), peer, refused_at };
+                web.connections.spawn(connection.serve(tcp, self.tls.clone(), permit));
+            }
+        }
+    }
+}
+
+struct Connection {
+    web: Arc<Web>,
+    peer: SocketAddr,
+    /// The limit, if this connection is past it.
+    refused_at: Option<usize>,
+}
+
+impl Connection {
+    async fn serve(self, tcp: TcpStream, tls: Option<TlsAcceptor>, permit: OwnedSemaphorePermit) {
+        let _ = tcp.set_nodelay(true);
+        let stream = match tls {
+            None => Stream::Plain(tcp),
+            Some(tls) => {
+                match tokio::time::timeout(HEADER_TIMEOUT, Box::pin(tls.accept(tcp))).await {
+                    Ok(Ok(secured)) => Stream::Tls(Box::new(secured)),
+                    _ => return,
+                }
+            }
+        };
+        let routes = warp::service(router::filter(self.web.clone(), self.peer));
+        let service = service_fn(|request| match self.refused_at {
+            None => Either::Left(routes.clone().call(request)),
+            Some(limit) => {
+                let detail =
+                    format!("the limit of {limit} connections is reached; see limits.connections");
+                Either::Right(ready(Ok::<_, Infallible>(Problem::new(503, detail).into_response())))
+            }
+        });
+        let connection = http1::Builder::new()
+            .timer(TokioTimer::new())
+            .header_read_timeout(HEADER_TIMEOUT)
+            .max_buf_size(MAX_HEADER_BYTES)
+            .keep_alive(self.refused_at.is_none())
+            .serve_connection(TokioIo::new(Transport::new(stream, permit)), service)
+            .with_upgrades();
+        let mut connection = std::pin::pin!(connection);
+        if self.web.stop.run_until_cancelled(connection.as_mut()).await.is_none() {
+            connection.as_mut().graceful_shutdown();
+            let _ = connection.await;
+        }
+    }
+}
+
+/// Returns the limit now in force.
+fn raise_file_limit() -> usize {
+    let Rlimit { maximum, .. } = getrlimit(Resource::Nofile);
+    let _ = setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum });
+    getrlimit(Resource::Nofile).current.map_or(usize::MAX, |limit| limit as usize)
+}

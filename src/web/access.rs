@@ -1,0 +1,263 @@
+//! Who may do what: tokens, origins and the `Host` header.
+
+use std::{borrow::Cow, net::IpAddr};
+
+use hyper::header::{self, HeaderName};
+use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
+use url::Url;
+
+use super::{reply::Problem, request::Request};
+use crate::model::Secret;
+
+const COOKIE: &str = "keywall_view";
+/// The longest that browsers keep one. Every page and socket renews it.
+const COOKIE_SECS: u32 = 400 * 24 * 3600;
+const FORWARDING_HEADERS: [&str; 7] = [
+    "forwarded",
+    "x-forwarded-for",
+    "x-forwarded-host",
+    "x-forwarded-proto",
+    "x-forwarded-prefix",
+    "x-real-ip",
+    "via",
+];
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Access {
+    /// Holds no data: probes and assets.
+    Open,
+    /// Single page views, from any origin.
+    Public,
+    Page,
+    Socket,
+    Read,
+    Write,
+}
+
+#[derive(Clone, Default)]
+pub struct Policy {
+    pub write_token: Option<Secret>,
+    pub view_token: Option<Secret>,
+    /// Lets the demo's simulation write, whatever the rest says.
+    pub own_token: Option<Secret>,
+    pub open_writes: bool,
+    pub listens_on_loopback: bool,
+    /// Empty, or with a slash at the start and none at the end.
+    pub base_path: String,
+    pub public_url: Option<Url>,
+    /// As browsers send them: `https://example.com`.
+    pub origins: Vec<String>,
+}
+
+type Headers = Vec<(HeaderName, String)>;
+
+impl Policy {
+    /// A proxy may or may not have taken the base path off already.
+    pub fn strip_base<'a>(&self, path: &'a str) -> &'a str {
+        path.strip_prefix(&self.base_path)
+            .filter(|rest| rest.is_empty() || rest.starts_with('/'))
+            .unwrap_or(path)
+    }
+
+    /// Whether the settings alone show that other machines can reach keywall.
+    pub fn is_exposed(&self) -> bool {
+        !self.listens_on_loopback || !self.base_path.is_empty() || self.public_url.is_some()
+    }
+
+    pub fn refuses_writes(&self) -> bool {
+        self.is_exposed() && self.write_token.is_none() && !self.open_writes
+    }
+
+    /// Adds to `headers` what the response must carry, whether or not it is a refusal.
+    pub(super) fn admit(
+        &self,
+        access: Access,
+        is_preflight: bool,
+        request: &Request,
+        headers: &mut Headers,
+    ) -> Result<(), Problem> {
+        if access == Access::Open {
+            return Ok(());
+        }
+        self.check_host(access, request)?;
+        self.check_origin(access, is_preflight, request, headers)?;
+        match access {
+            _ if is_preflight => Ok(()),
+            Access::Open | Access::Public => Ok(()),
+            Access::Write => self.check_write(request),
+            Access::Page | Access::Socket | Access::Read => {
+                self.check_view(access, request, headers)
+            }
+        }
+    }
+
+    /// Stops DNS rebinding, in which a hostile page's own name comes to mean this machine.
+    fn check_host(&self, access: Access, request: &Request) -> Result<(), Problem> {
+        let has_token = self.write_token.is_some() || self.view_token.is_some();
+        let Some(host) = request.header("host").map(host_name) else { return Ok(()) };
+        if !self.listens_on_loopback || has_token || is_local(host) {
+            return Ok(());
+        }
+        let is_expected = match &self.public_url {
+            Some(url) => {
+                url.host_str().is_some_and(|public| host_name(public).eq_ignore_ascii_case(host))
+            }
+            // A page can forge forwarding headers for a read, but not for a socket.
+            None => {
+                !self.base_path.is_empty()
+                    || (is_forwarded(request) && access != Access::Read && access != Access::Write)
+            }
+        };
+        if is_expected {
+            return Ok(());
+        }
+        Err(Problem::new(
+            403,
+            "the Host header does not name this machine; behind a proxy, start keywall with \
+             --public-url URL and, for writes, --write-token TOKEN",
+        ))
+    }
+
+    fn check_origin(
+        &self,
+        access: Access,
+        is_preflight: bool,
+        request: &Request,
+        headers: &mut Headers,
+    ) -> Result<(), Problem> {
+        let Some(origin) = request.headers.get(header::ORIGIN) else { return Ok(()) };
+        let origin = origin.to_str().unwrap_or_default();
+        if access == Access::Public || self.origins.iter().any(|listed| listed == origin) {
+            headers.push((header::ACCESS_CONTROL_ALLOW_ORIGIN, origin.to_owned()));
+            if is_preflight {
+                headers
+                    .push((header::ACCESS_CONTROL_ALLOW_METHODS, "GET, POST, PUT, DELETE".into()));
+                headers.push((
+                    header::ACCESS_CONTROL_ALLOW_HEADERS,
+                    "authorization, content-type".into(),
+                ));
+            }
+            return Ok(());
+        }
+        let can_do_harm = is_preflight || matches!(access, Access::Socket | Access::Write);
+        if can_do_harm && !self.is_own_origin(origin, request) {
+            let detail = format!(
+                "pages from {origin:?} may not use this route; list that origin with --allow-origin"
+            );
+            return Err(Problem::new(403, detail));
+        }
+        Ok(())
+    }
+
+    fn is_own_origin(&self, origin: &str, request: &Request) -> bool {
+        let authority = origin.split_once("://").map_or("", |(_, authority)| authority);
+        let is_named_by =
+            |name| request.header(name).is_some_and(|host| host.eq_ignore_ascii_case(authority));
+        is_named_by("host")
+            || is_named_by("x-forwarded-host")
+            || self
+                .public_url
+                .as_ref()
+                .is_some_and(|url| url.origin().ascii_serialization() == origin)
+    }
+
+    fn check_write(&self, request: &Request) -> Result<(), Problem> {
+        if [&self.write_token, &self.own_token]
+            .into_iter()
+            .any(|token| accepts(token, bearer(request)))
+        {
+            return Ok(());
+        }
+        if self.write_token.is_some() {
+            return Err(Problem::new(
+                401,
+                "this route needs the write token, sent as `Authorization: Bearer TOKEN`",
+            ));
+        }
+        if !self.open_writes && (self.is_exposed() || is_forwarded(request)) {
+            return Err(Problem::new(
+                403,
+                "writes are off, because other machines can reach keywall and it has no write token: \
+                 start it with --write-token TOKEN, or with --open-writes to let anyone write",
+            ));
+        }
+        Ok(())
+    }
+
+    fn check_view(
+        &self,
+        access: Access,
+        request: &Request,
+        headers: &mut Headers,
+    ) -> Result<(), Problem> {
+        let Some(token) = &self.view_token else { return Ok(()) };
+        // In a query, a token's unescaped `+` arrives as a space.
+        let in_url = request
+            .query("token")
+            .into_iter()
+            .flat_map(|text| [text.replace(' ', "+").into(), text]);
+        if in_url.chain(cookies(request)).any(|offered| token.matches(&offered)) {
+            if access != Access::Read {
+                headers.push((header::SET_COOKIE, self.cookie(token, request)));
+            }
+            return Ok(());
+        }
+        if [&self.view_token, &self.write_token, &self.own_token]
+            .into_iter()
+            .any(|token| accepts(token, bearer(request)))
+        {
+            return Ok(());
+        }
+        Err(Problem::new(
+            401,
+            "this needs the view token: add ?token=TOKEN to the address once, or send `Authorization: Bearer TOKEN`",
+        ))
+    }
+
+    fn cookie(&self, token: &Secret, request: &Request) -> String {
+        let value = utf8_percent_encode(token.expose(), NON_ALPHANUMERIC);
+        let is_https = request.header("x-forwarded-proto") == Some("https");
+        let secure = if is_https { "; Secure" } else { "" };
+        format!(
+            "{COOKIE}={value}; Path={}/; Max-Age={COOKIE_SECS}; HttpOnly; SameSite=Lax{secure}",
+            self.base_path
+        )
+    }
+}
+
+fn accepts(token: &Option<Secret>, offered: Option<&str>) -> bool {
+    token.as_ref().zip(offered).is_some_and(|(token, offered)| token.matches(offered))
+}
+
+fn bearer(request: &Request) -> Option<&str> {
+    let value = str::from_utf8(request.headers.get(header::AUTHORIZATION)?.as_bytes()).ok()?;
+    let (scheme, token) = value.split_once(' ')?;
+    scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
+}
+
+fn cookies(request: &Request) -> impl Iterator<Item = Cow<'_, str>> {
+    let lines = request.headers.get_all(header::COOKIE).into_iter();
+    let pairs = lines.flat_map(|line| line.as_bytes().split(|byte| *byte == b';'));
+    pairs.filter_map(|pair| {
+        let value = str::from_utf8(pair).ok()?.trim().strip_prefix(COOKIE)?.strip_prefix('=')?;
+        percent_decode_str(value).decode_utf8().ok()
+    })
+}
+
+fn is_forwarded(request: &Request) -> bool {
+    FORWARDING_HEADERS.iter().any(|name| request.headers.contains_key(*name))
+}
+
+fn host_name(authority: &str) -> &str {
+    match authority.strip_prefix('[') {
+        Some(bracketed) => bracketed.split(']').next(),
+        None => authority.split(':').next(),
+    }
+    .unwrap_or_default()
+}
+
+fn is_local(host: &str) -> bool {
+    let last_label = host.trim_end_matches('.').rsplit('.').next().unwrap_or_default();
+    last_label.eq_ignore_ascii_case("localhost")
+        || host.parse().is_ok_and(|ip: IpAddr| ip.is_loopback())
+}

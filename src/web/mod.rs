@@ -1,0 +1,59 @@
+//! HTTP and WebSocket.
+
+mod accept;
+pub mod access;
+mod assets;
+mod grid;
+mod reply;
+mod request;
+mod roster;
+mod router;
+mod routes;
+mod socket;
+mod transport;
+pub mod wall;
+mod words;
+
+use std::sync::Arc;
+
+use tokio::sync::{Semaphore, watch};
+use tokio_util::{sync::CancellationToken, task::TaskTracker};
+
+use crate::{
+    feed::Board, health::Health, intake::Intake, jobs::Jobs, lists::Lists, store::Store,
+    views::Counter,
+};
+pub use accept::Listener;
+pub use assets::build;
+pub use grid::Grid;
+pub use request::BODY_BUDGET_BYTES;
+pub use roster::Roster;
+pub use socket::Hub;
+pub use words::Language;
+
+/// What the routes work with.
+pub struct Web {
+    pub policy: access::Policy,
+    pub wall: watch::Receiver<Arc<wall::Wall>>,
+    pub store: Store,
+    pub health: Health,
+    pub board: Arc<Board>,
+    pub intake: Arc<Intake>,
+    pub jobs: Arc<Jobs>,
+    pub views: Arc<Counter>,
+    pub lists: Lists,
+    pub hub: Hub,
+    pub roster: Arc<Roster>,
+    /// One permit for each byte of request bodies that may be in memory.
+    pub body_budget: Arc<Semaphore>,
+    pub is_demo: bool,
+    pub stop: CancellationToken,
+    /// Connections and sockets, which a shutdown waits for.
+    pub connections: TaskTracker,
+}
+
+impl Web {
+    fn wall(&self) -> Arc<wall::Wall> {
+        self.wall.borrow().clone()
+    }
+}

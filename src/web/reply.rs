@@ -1,0 +1,90 @@
+//! Responses, and errors as `application/problem+json`.
+
+use bytes::Bytes;
+use hyper::StatusCode;
+use hyper::header::{self, HeaderValue};
+use serde::Serialize;
+pub use warp::reply::Response;
+
+use crate::store::{self, Cause};
+
+pub type Reply = Result<Response, Problem>;
+
+pub struct Problem {
+    status: u16,
+    detail: String,
+    cause: Option<&'static str>,
+}
+
+impl Problem {
+    pub fn new(status: u16, detail: impl Into<String>) -> Self {
+        Self { status, detail: detail.into(), cause: None }
+    }
+
+    pub fn bad_request(detail: impl Into<String>) -> Self {
+        Self::new(400, detail)
+    }
+
+    pub fn into_response(self) -> Response {
+        let title = status_code(self.status).canonical_reason();
+        let mut problem =
+            serde_json::json!({ "title": title, "status": self.status, "detail": self.detail });
+        if let Some(cause) = self.cause {
+            problem["cause"] = cause.into();
+        }
+        let mut response = content(self.status, "application/problem+json", problem.to_string());
+        let advice = match self.status {
+            401 => Some((header::WWW_AUTHENTICATE, "Bearer")),
+            503 => Some((header::RETRY_AFTER, "1")),
+            _ => None,
+        };
+        response
+            .headers_mut()
+            .extend(advice.map(|(name, value)| (name, HeaderValue::from_static(value))));
+        response
+    }
+}
+
+impl From<store::Error> for Problem {
+    fn from(error: store::Error) -> Self {
+        let status = if matches!(error.cause, Cause::WrongType | Cause::Limit) { 409 } else { 503 };
+        Self { status, detail: error.reason, cause: Some(error.cause.code()) }
+    }
+}
+
+fn status_code(status: u16) -> StatusCode {
+    StatusCode::from_u16(status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR)
+}
+
+pub fn empty(status: u16) -> Response {
+    let mut response = Response::default();
+    *response.status_mut() = status_code(status);
+    response
+}
+
+pub fn content(status: u16, media_type: &'static str, body: impl Into<Bytes>) -> Response {
+    let mut response = empty(status);
+    *response.body_mut() = body.into().into();
+    let headers = response.headers_mut();
+    headers.insert(header::CONTENT_TYPE, HeaderValue::from_static(media_type));
+    headers.insert(header::CACHE_CONTROL, HeaderValue::from_static("no-store"));
+    headers.insert(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
+    response
+}
+
+pub fn json(status: u16, body: impl Serialize) -> Reply {
+    let text = serde_json::to_vec(&body).map_err(|error| Problem::new(500, error.to_string()))?;
+    Ok(content(status, "application/json", text))
+}
+
+/// 204 if the thing was there, else 404 with `missing`.
+pub fn done_if(was_found: bool, missing: impl Into<String>) -> Reply {
+    if was_found { Ok(empty(204)) } else { Err(Problem::new(404, missing)) }
+}
+
+/// Adds a header whose value is not fixed. One that is not valid is left out.
+pub fn set_header(response: &mut Response, name: header::HeaderName, value: &str) {
+    if let Ok(value) = HeaderValue::from_str(value) {
+        response.headers_mut().insert(name, value);
+    }
+}

@@ -1,0 +1,100 @@
+//! This instance's named displays: reports them to Redis, and passes on requests to reload.
+
+use std::{collections::HashMap, sync::Arc, time::Duration};
+
+use parking_lot::Mutex;
+use tokio::sync::Notify;
+use tokio::time::{sleep, timeout};
+
+use super::socket::Outlet;
+use crate::model::{Name, now_ms};
+use crate::store::changes::{Changes, Interest};
+use crate::store::displays::{Display, MAX_DISPLAYS};
+use crate::store::{KeyType, Store};
+
+pub const REPORT_EVERY: Duration = Duration::from_secs(5);
+const REPORT_PACE: Duration = Duration::from_millis(500);
+
+#[derive(Default)]
+pub struct Roster {
+    connected: Mutex<HashMap<u64, (Display, Arc<Outlet>)>>,
+    has_news: Notify,
+}
+
+/// A display's place on the roster, given up when dropped.
+pub struct Entry {
+    roster: Arc<Roster>,
+    id: u64,
+}
+
+impl Roster {
+    /// `None` past the limit, where a display still works but is not listed.
+    pub(super) fn enter(self: &Arc<Self>, display: Display, outlet: Arc<Outlet>) -> Option<Entry> {
+        let (mut connected, id) = (self.connected.lock(), fastrand::u64(..));
+        if connected.len() >= MAX_DISPLAYS {
+            return None;
+        }
+        connected.insert(id, (display, outlet));
+        self.has_news.notify_one();
+        Some(Entry { roster: self.clone(), id })
+    }
+
+    pub async fn run(self: Arc<Self>, store: Store, changes: Changes) {
+        tokio::join!(self.keep_reporting(&store), self.keep_reloading(&store, changes));
+    }
+
+    async fn keep_reporting(&self, store: &Store) {
+        loop {
+            let _ = timeout(REPORT_EVERY, self.has_news.notified()).await;
+            let now = now_ms();
+            let seen_now =
+                |(display, _): &(Display, _)| Display { seen_at: now, ..display.clone() };
+            let mut displays: Vec<_> = self.connected.lock().values().map(seen_now).collect();
+            // Of two sockets with one name, the newer is written last and stands.
+            displays.sort_by_key(|display| display.connected_at);
+            if !displays.is_empty() {
+                let _ = store.report_displays(&displays, now).await;
+            }
+            sleep(REPORT_PACE).await;
+        }
+    }
+
+    /// A request counts when it differs from the last one read, so clocks need not agree.
+    async fn keep_reloading(&self, store: &Store, changes: Changes) {
+        let (hinted, _listener) =
+            changes.alarm(vec![Interest::key(store.keys().displays("reloads"), &[KeyType::Zset])]);
+        let mut known: Option<HashMap<String, f64>> = None;
+        loop {
+            if let Ok(requests) = store.reload_requests().await {
+                let latest: HashMap<_, _> = requests.into_iter().collect();
+                for (Display { name, .. }, outlet) in self.connected.lock().values() {
+                    let asked_at = latest.get(&**name);
+                    if asked_at.is_some()
+                        && known.as_ref().is_some_and(|known| known.get(&**name) != asked_at)
+                    {
+                        outlet.ask_to_reload();
+                    }
+                }
+                known = Some(latest);
+            }
+            let _ = timeout(REPORT_EVERY, hinted.notified()).await;
+        }
+    }
+}
+
+impl Entry {
+    pub fn painted(&self, screen: Option<Name>) {
+        if let Some((display, _)) = self.roster.connected.lock().get_mut(&self.id) {
+            if display.painted_at.replace(now_ms()).is_none() {
+                self.roster.has_news.notify_one();
+            }
+            display.screen = screen;
+        }
+    }
+}
+
+impl Drop for Entry {
+    fn drop(&mut self) {
+        self.roster.connected.lock().remove(&self.id);
+    }
+}

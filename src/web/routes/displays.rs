@@ -1,0 +1,32 @@
+//! The roster of named displays.
+
+use serde::Serialize;
+use serde_json::json;
+
+use crate::model::{natural_order, now_ms};
+use crate::store::displays::Display;
+use crate::web::reply::{self, Reply};
+use crate::web::{request::Request, roster::REPORT_EVERY};
+
+#[derive(Serialize)]
+struct Shown {
+    #[serde(flatten)]
+    display: Display,
+    online: bool,
+}
+
+pub async fn list(request: Request) -> Reply {
+    let (mut displays, now) = (request.web.store.displays().await?, now_ms());
+    displays.sort_by_cached_key(|display| natural_order(&display.name));
+    let two_reports_ago = now - 2 * REPORT_EVERY.as_millis() as i64 - 2000;
+    let show = |display: Display| Shown { online: display.seen_at > two_reports_ago, display };
+    reply::json(
+        200,
+        json!({ "at": now, "displays": displays.into_iter().map(show).collect::<Vec<_>>() }),
+    )
+}
+
+pub async fn reload(request: Request) -> Reply {
+    let is_known = request.web.store.request_reload(&request.name()?, now_ms()).await?;
+    reply::done_if(is_known, "no display has this name")
+}

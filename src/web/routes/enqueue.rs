@@ -1,0 +1,138 @@
+//! A producer's routes: adding jobs, and changing delayed ones.
+
+use serde::Deserialize;
+use serde_json::{Value as Json, json, value::RawValue};
+
+use crate::jobs::random_id;
+use crate::model::{Job, Name, Within, check_id, now_ms};
+use crate::store::queues::{Due, NewJob};
+use crate::web::Web;
+use crate::web::reply::{self, Problem, Reply};
+use crate::web::request::Request;
+
+pub const MAX_BATCH: usize = 1000;
+pub const MAX_DELAY_MS: usize = 3650 * 24 * 3600 * 1000;
+const MAX_JOB_PAYLOAD_BYTES: usize = 256 << 10;
+const MAX_TYPE_BYTES: usize = 128;
+
+/// Unknown fields are refused, since a misspelt delay would otherwise run the job at once.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a job such as {\"payload\": …}")]
+struct Submitted {
+    payload: Box<RawValue>,
+    #[serde(rename = "type")]
+    kind: Option<String>,
+    id: Option<Box<RawValue>>,
+    delay_ms: Option<u64>,
+    run_at: Option<Json>,
+    max_attempts: Option<Within<1, 1000>>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct NewTime {
+    delay_ms: Option<u64>,
+    run_at: Option<Json>,
+}
+
+pub async fn one(request: Request) -> Reply {
+    let name = request.name()?;
+    let job = prepare(request.json()?, &name, &request.web).map_err(Problem::bad_request)?;
+    let id = job.job.id.clone();
+    let is_new = request.web.jobs.enqueue(&name, &[job]).await?[0];
+    reply::json(if is_new { 201 } else { 200 }, json!({ "id": id }))
+}
+
+/// One bad job refuses the batch, so that the caller can mend it and send it again whole.
+pub async fn batch(request: Request) -> Reply {
+    let name = request.name()?;
+    let prepare_nth = |(job, number)| {
+        prepare(job, &name, &request.web)
+            .map_err(|cause| Problem::bad_request(format!("job {number}: {cause}")))
+    };
+    let jobs: Vec<_> =
+        batch_of(&request)?.into_iter().zip(1..).map(prepare_nth).collect::<Result<_, _>>()?;
+    let created =
+        request.web.jobs.enqueue(&name, &jobs).await?.into_iter().filter(|is_new| *is_new).count();
+    let ids: Vec<_> = jobs.iter().map(|new| &new.job.id).collect();
+    reply::json(if created > 0 { 201 } else { 200 }, json!({ "ids": ids, "created": created }))
+}
+
+pub async fn reschedule(request: Request) -> Reply {
+    let (name, NewTime { delay_ms, run_at }) = (request.name()?, request.json()?);
+    if delay_ms.is_none() && run_at.is_none() {
+        return Err(Problem::bad_request("give `delay_ms` or `run_at`"));
+    }
+    let due = due(delay_ms, run_at, &request.web).map_err(Problem::bad_request)?;
+    let was_delayed = request.web.store.queue(&name).reschedule(&request.params[1], due).await?;
+    request.web.jobs.ring(&name);
+    reply::done_if(was_delayed, "no delayed job has this id")
+}
+
+pub async fn cancel(request: Request) -> Reply {
+    let was_delayed = request.web.store.queue(&request.name()?).cancel(&request.params[1]).await?;
+    reply::done_if(was_delayed, "no delayed job has this id")
+}
+
+/// A batch is an array, bare or as `{"jobs": […]}`.
+pub fn batch_of<'a, T: Deserialize<'a>>(request: &'a Request) -> Result<Vec<T>, Problem> {
+    #[derive(Deserialize)]
+    struct Wrapped<T> {
+        jobs: Vec<T>,
+    }
+    let is_bare = request.body.iter().find(|byte| b"[{".contains(byte)) == Some(&b'[');
+    let items = if is_bare { request.json()? } else { request.json::<Wrapped<T>>()?.jobs };
+    if items.len() > MAX_BATCH {
+        return Err(Problem::bad_request(format!("a batch may have at most {MAX_BATCH} jobs")));
+    }
+    Ok(items)
+}
+
+fn prepare(submitted: Submitted, name: &Name, web: &Web) -> Result<NewJob, String> {
+    let Submitted { payload, kind, id, delay_ms, run_at, max_attempts } = submitted;
+    if payload.get().len() > MAX_JOB_PAYLOAD_BYTES {
+        return Err(format!("`payload` is over the limit of {MAX_JOB_PAYLOAD_BYTES} bytes"));
+    }
+    if kind.as_ref().is_some_and(|kind| kind.len() > MAX_TYPE_BYTES) {
+        return Err(format!("`type` is over the limit of {MAX_TYPE_BYTES} bytes"));
+    }
+    let id = id.as_deref().map(id_text).transpose()?;
+    let max_attempts = max_attempts.unwrap_or(web.jobs.options(name).max_attempts).0 as u32;
+    Ok(NewJob {
+        is_idempotent: id.is_some(),
+        job: Job::new(id.unwrap_or_else(random_id), kind, payload, max_attempts),
+        due: due(delay_ms, run_at, web)?,
+    })
+}
+
+/// A number stands for its digits, however many.
+fn id_text(id: &RawValue) -> Result<String, String> {
+    let is_number = id.get().bytes().all(|byte| byte.is_ascii_digit() || byte == b'-');
+    let text = if is_number { Ok(id.get().to_owned()) } else { serde_json::from_str(id.get()) };
+    let text = text.map_err(|_| "`id` must be text or a whole number")?;
+    check_id(&text).map(|()| text)
+}
+
+fn due(delay_ms: Option<u64>, run_at: Option<Json>, web: &Web) -> Result<Due, String> {
+    let (due, ahead_ms) = match (delay_ms, run_at) {
+        (Some(_), Some(_)) => return Err("give `delay_ms` or `run_at`, not both".into()),
+        (delay, None) => (Due::In(delay.unwrap_or(0)), delay.unwrap_or(0)),
+        (None, Some(time)) => {
+            let at = web
+                .wall()
+                .common
+                .rules
+                .decoder
+                .time(&time)
+                .or(time.as_u64().and_then(|ms| ms.try_into().ok()));
+            let at = at.ok_or(
+                "`run_at` must be epoch milliseconds, or a time such as 2030-01-31T08:00:00+08:00",
+            )?;
+            (Due::At(at), (at - now_ms()).max(0).unsigned_abs())
+        }
+    };
+    if ahead_ms > MAX_DELAY_MS as u64 {
+        return Err("`delay_ms` and `run_at` may reach at most ten years ahead".into());
+    }
+    Ok(due)
+}

@@ -1,0 +1,144 @@
+//! The pages. Their links are relative, so they work under any path prefix.
+
+use askama::Template;
+use hyper::header;
+use serde::Serialize;
+use serde_json::value::RawValue;
+
+use crate::model::{Name, now_ms};
+use crate::panels::Panel;
+use crate::web::reply::{self, Problem, Reply};
+use crate::web::wall::{Look, Screen, Theme, Wall};
+use crate::web::{Language, build, request::Request};
+
+/// What both pages start from.
+struct Shell<'a> {
+    look: &'a Look,
+    language: &'static str,
+    theme: &'static str,
+    assets: String,
+    /// `Boot`, as JSON that is safe inside a script element.
+    boot: String,
+}
+
+/// What a page's script needs; `static/protocol.js` has the same type.
+#[derive(Serialize)]
+struct Boot<'a> {
+    root: &'a str,
+    build: &'a str,
+    layout: &'a str,
+    now: i64,
+    utc_offset: i32,
+    title: &'a str,
+    accent: Option<&'a str>,
+    words: &'a RawValue,
+    /// The name in the address, if any.
+    screen: Option<&'a str>,
+    screens: &'a [&'a Screen],
+    turn_ms: Option<i64>,
+    all_screens: Vec<&'a Name>,
+}
+
+#[derive(Template)]
+#[template(path = "wall.html")]
+struct WallPage<'a> {
+    shell: Shell<'a>,
+    is_demo: bool,
+    /// Each with its body's HTML.
+    panels: Vec<(&'a Panel, String)>,
+}
+
+#[derive(Template)]
+#[template(path = "displays.html")]
+struct DisplaysPage<'a> {
+    shell: Shell<'a>,
+}
+
+pub async fn screen(request: Request) -> Reply {
+    // Without its final slash, a base path would send the relative links astray.
+    if request.path.is_empty() {
+        let (mut response, mark) =
+            (reply::empty(307), if request.query.is_empty() { "" } else { "?" });
+        let address = format!("{}/{mark}{}", request.web.policy.base_path, request.query);
+        reply::set_header(&mut response, header::LOCATION, &address);
+        return Ok(response);
+    }
+    let wall = request.web.wall();
+    let screens = screens_at(&wall, request.params.first().map(String::as_str))?;
+    let mut panels = Vec::new();
+    for panel in wall.panels_on(&screens) {
+        panels.push((panel, panel.options.html(request.web.store.keys(), &wall.common)?));
+    }
+    page(
+        &request,
+        WallPage { shell: shell(&request, &wall, &screens), is_demo: request.web.is_demo, panels },
+    )
+}
+
+pub async fn displays(request: Request) -> Reply {
+    page(&request, DisplaysPage { shell: shell(&request, &request.web.wall(), &[]) })
+}
+
+pub fn screens_at<'a>(wall: &'a Wall, name: Option<&str>) -> Result<Vec<&'a Screen>, Problem> {
+    Some(wall.screens_at(name)).filter(|screens| !screens.is_empty()).ok_or_else(|| {
+        let known: Vec<&str> = wall.screens.iter().map(|screen| &*screen.name).collect();
+        let name = name.unwrap_or_default();
+        Problem::new(
+            404,
+            format!("there is no screen {name:?}; the screens are {}", known.join(", ")),
+        )
+    })
+}
+
+fn shell<'a>(request: &Request, wall: &'a Wall, screens: &[&Screen]) -> Shell<'a> {
+    let look = &wall.look;
+    let from_browser =
+        || request.header("accept-language")?.split(',').find_map(Language::from_tag);
+    let asked = request.query("lang").and_then(|tag| Language::from_tag(&tag));
+    let language = asked.or(look.language).or_else(from_browser).unwrap_or(Language::English);
+    let is_light = request
+        .query("theme")
+        .map_or(look.theme == Theme::Light, |theme| theme.eq_ignore_ascii_case("light"));
+    let root = format!("./{}", "../".repeat(request.path.matches('/').count().saturating_sub(1)));
+    let boot = Boot {
+        root: &root,
+        build: build(),
+        layout: &wall.layout,
+        now: now_ms(),
+        utc_offset: wall.utc_offset(),
+        title: &look.title,
+        accent: look.accent.as_deref(),
+        words: language.words(),
+        screen: request.params.first().map(String::as_str),
+        screens,
+        turn_ms: wall.playlist.as_ref().map(|playlist| playlist.every.millis()),
+        all_screens: wall.screens.iter().map(|screen| &screen.name).collect(),
+    };
+    Shell {
+        look,
+        language: language.tag(),
+        theme: if is_light { "light" } else { "dark" },
+        assets: format!("{root}assets/{}", build()),
+        boot: serde_json::to_string(&boot)
+            .expect("it has only string keys")
+            .replace('<', "\\u003c"),
+    }
+}
+
+fn page(request: &Request, template: impl Template) -> Reply {
+    let mut response = reply::content(200, "text/html; charset=utf-8", template.render()?);
+    let policy = format!(
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; connect-src 'self'; \
+         base-uri 'none'; form-action 'none'; frame-ancestors 'self' {}",
+        request.web.policy.origins.join(" ")
+    );
+    reply::set_header(&mut response, header::CONTENT_SECURITY_POLICY, policy.trim_end());
+    reply::set_header(&mut response, header::REFERRER_POLICY, "same-origin");
+    Ok(response)
+}
+
+impl From<askama::Error> for Problem {
+    fn from(error: askama::Error) -> Self {
+        Self::new(500, error.to_string())
+    }
+}

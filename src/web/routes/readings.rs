@@ -1,0 +1,35 @@
+//! Readings over HTTP.
+
+use serde_json::json;
+
+use crate::decode::Message;
+use crate::model::now_ms;
+use crate::web::reply::{self, Problem, Reply};
+use crate::web::request::Request;
+
+pub async fn post(request: Request) -> Reply {
+    let intake = &request.web.intake;
+    if let Some(refusal) = intake.refusal() {
+        return Err(Problem::new(409, refusal));
+    }
+    let given = |name| request.query(name).filter(|text| !text.is_empty());
+    let (topic, device, arrival) = (given("topic"), given("device"), now_ms());
+    let (topic, device) = (topic.as_deref(), device.as_deref());
+    let message =
+        Message { payload: &request.body, topic, device, arrival: Some(arrival), list: None };
+    let decoded = intake.decode(message).map_err(Problem::bad_request)?;
+    // On a topic, stray text is a device's chatter. With none, it is a mistake worth an answer.
+    if !decoded.had_values && topic.is_none() && !decoded.was_json {
+        return Err(Problem::bad_request(
+            r#"the body is not JSON: send a reading such as {"device":"a","temperature":21.5}"#,
+        ));
+    }
+    let mut answer = json!({ "accepted": decoded.readings.len() });
+    if !decoded.faults.is_empty() {
+        answer["rejected"] = decoded.faults.into();
+    }
+    if !decoded.readings.is_empty() {
+        intake.write(decoded.readings, arrival).await.map_err(|(error, _)| error)?;
+    }
+    reply::json(200, answer)
+}

@@ -1,0 +1,81 @@
+//! Panel messages: the current one on request, or all of them over a WebSocket.
+
+use hyper::header;
+use tokio_tungstenite::tungstenite::handshake::derive_accept_key;
+
+use super::pages::screens_at;
+use crate::feed::Topic;
+use crate::model::{Name, clip, now_ms};
+use crate::store::displays::Display;
+use crate::web::reply::{self, Problem, Reply};
+use crate::web::{request::Request, socket};
+
+pub async fn panel(request: Request) -> Reply {
+    let id = known_panel(&request, &request.params[0])?;
+    let message = request.web.board.message(&Topic::Panel(id));
+    Ok(reply::content(
+        200,
+        "application/json",
+        message.ok_or_else(|| Problem::new(503, "the panel is still being read"))?,
+    ))
+}
+
+pub async fn open(mut request: Request) -> Reply {
+    let (topics, display) = (topics(&request)?, display(&request));
+    let wants_socket = request
+        .header("upgrade")
+        .is_some_and(|protocol| protocol.eq_ignore_ascii_case("websocket"))
+        && request.header("sec-websocket-version") == Some("13");
+    let accept_key =
+        request.header("sec-websocket-key").map(|key| derive_accept_key(key.as_bytes()));
+    let (true, Some(accept_key), Some(upgrade)) =
+        (wants_socket, accept_key, request.upgrade.take())
+    else {
+        return Err(Problem::bad_request(
+            "this route takes only WebSocket handshakes; a proxy must pass on the Upgrade and Connection headers",
+        ));
+    };
+    tokio::spawn(socket::start(request.web, upgrade, topics, display));
+    let mut response = reply::empty(101);
+    reply::set_header(&mut response, header::CONNECTION, "upgrade");
+    reply::set_header(&mut response, header::UPGRADE, "websocket");
+    reply::set_header(&mut response, header::SEC_WEBSOCKET_ACCEPT, &accept_key);
+    Ok(response)
+}
+
+/// A client that names its panels gets only those. A screen also gets the status.
+fn topics(request: &Request) -> Result<Vec<Topic>, Problem> {
+    let wall = request.web.wall();
+    let screens = screens_at(&wall, request.query("screen").as_deref())?;
+    let Some(named) = request.query("panels").filter(|named| !named.trim().is_empty()) else {
+        let panels =
+            wall.panels_on(&screens).into_iter().map(|panel| Topic::Panel(panel.id.clone()));
+        return Ok(panels.chain([Topic::Status]).collect());
+    };
+    let mut topics = Vec::new();
+    for id in named.split(',').map(str::trim).filter(|id| !id.is_empty()) {
+        let topic = Topic::Panel(known_panel(request, id)?);
+        if !topics.contains(&topic) {
+            topics.push(topic);
+        }
+    }
+    Ok(topics)
+}
+
+fn known_panel(request: &Request, id: &str) -> Result<Name, Problem> {
+    let wall = request.web.wall();
+    let ids = wall.panels.iter().map(|panel| &panel.id);
+    ids.clone().find(|known| ***known == *id).cloned().ok_or_else(|| {
+        let known: Vec<&str> = ids.map(|id| &**id).collect();
+        Problem::new(404, format!("there is no panel {id:?}; the panels are {}", known.join(", ")))
+    })
+}
+
+fn display(request: &Request) -> Option<Display> {
+    let name = Name::lenient(&request.query("name")?)?;
+    let forwarded = request.header("x-forwarded-for").and_then(|chain| chain.split(',').next());
+    let address =
+        forwarded.map_or(request.peer.ip().to_string(), |address| clip(address, 64).to_owned());
+    let (now, screen) = (now_ms(), request.query("screen").and_then(|screen| screen.parse().ok()));
+    Some(Display { name, screen, address, connected_at: now, seen_at: now, painted_at: None })
+}

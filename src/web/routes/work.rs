@@ -1,0 +1,164 @@
+//! A worker's routes: claiming jobs and ending their leases.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{json, value::RawValue};
+
+use super::enqueue::{MAX_BATCH, MAX_DELAY_MS, batch_of};
+use crate::jobs::Claim;
+use crate::metrics::METRICS;
+use crate::model::{Job, clip};
+use crate::store::queues::Retry;
+use crate::web::reply::{self, Problem, Reply};
+use crate::web::request::Request;
+
+const MAX_WAIT_MS: u64 = 60_000;
+const DEFAULT_LEASE_MS: u64 = 30_000;
+const MAX_LEASE_MS: u64 = 24 * 3600 * 1000;
+const DEFAULT_BATCH: u64 = 100;
+const MAX_ERROR_BYTES: usize = 4096;
+
+#[derive(Deserialize)]
+struct Wanted {
+    wait_ms: Option<u64>,
+    lease_ms: Option<u64>,
+    #[serde(alias = "max")]
+    count: Option<u64>,
+}
+
+#[derive(Serialize)]
+struct Claimed {
+    id: String,
+    #[serde(rename = "type")]
+    kind: Option<String>,
+    payload: Box<RawValue>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    encoding: Option<String>,
+    attempt: u32,
+    token: String,
+}
+
+#[derive(Deserialize)]
+struct Report {
+    token: String,
+    error: Option<String>,
+    retry: Option<bool>,
+    delay_ms: Option<u64>,
+    lease_ms: Option<u64>,
+}
+
+pub async fn claim(request: Request) -> Reply {
+    let wanted = Wanted { count: Some(1), ..request.json()? };
+    claimed(&request, wanted)
+        .await?
+        .pop()
+        .map_or(Ok(reply::empty(204)), |job| reply::json(200, job))
+}
+
+pub async fn claim_batch(request: Request) -> Reply {
+    #[derive(Serialize)]
+    struct Batch {
+        jobs: Vec<Claimed>,
+    }
+    let jobs = claimed(&request, request.json()?).await?;
+    if jobs.is_empty() { Ok(reply::empty(204)) } else { reply::json(200, Batch { jobs }) }
+}
+
+async fn claimed(request: &Request, wanted: Wanted) -> Result<Vec<Claimed>, Problem> {
+    let claim = Claim {
+        count: within("count", wanted.count.unwrap_or(DEFAULT_BATCH), 1, MAX_BATCH as u64)?
+            as usize,
+        lease_ms: lease_ms(wanted.lease_ms)?,
+        wait: Duration::from_millis(within(
+            "wait_ms",
+            wanted.wait_ms.unwrap_or(0),
+            0,
+            MAX_WAIT_MS,
+        )?),
+    };
+    let jobs = request.web.jobs.claim(&request.name()?, claim, &request.web.stop).await?;
+    let shown = |(Job { id, kind, payload, encoding, attempts, .. }, token)| Claimed {
+        id,
+        kind,
+        payload,
+        encoding,
+        attempt: attempts.saturating_add(1),
+        token,
+    };
+    Ok(jobs.into_iter().map(shown).collect())
+}
+
+pub async fn ack(request: Request) -> Reply {
+    let Report { token, .. } = request.json()?;
+    let held =
+        request.web.store.queue(&request.name()?).ack(&[(&request.params[1], &token)]).await?[0];
+    METRICS.jobs_acked.inc_by(held.into());
+    lease_outcome(held)
+}
+
+pub async fn ack_batch(request: Request) -> Reply {
+    #[derive(Deserialize)]
+    struct Done {
+        id: String,
+        token: String,
+    }
+    let (name, done) = (request.name()?, batch_of::<Done>(&request)?);
+    let leases: Vec<_> = done.iter().map(|job| (job.id.as_str(), job.token.as_str())).collect();
+    let held = if leases.is_empty() {
+        Vec::new()
+    } else {
+        request.web.store.queue(&name).ack(&leases).await?
+    };
+    let lost: Vec<_> =
+        done.iter().zip(held).filter(|(_, held)| !held).map(|(job, _)| &job.id).collect();
+    let acked = done.len() - lost.len();
+    METRICS.jobs_acked.inc_by(acked as u64);
+    reply::json(200, json!({ "acked": acked, "lost": lost }))
+}
+
+pub async fn fail(request: Request) -> Reply {
+    let (name, report) = (request.name()?, request.json::<Report>()?);
+    let retry = match (report.retry, report.delay_ms) {
+        (Some(false), _) => Retry::Never,
+        (_, Some(delay)) => Retry::In(within("delay_ms", delay, 0, MAX_DELAY_MS as u64)?),
+        (_, None) => Retry::BackOff(request.web.jobs.options(&name).backoff.millis()),
+    };
+    let error = clip(report.error.as_deref().unwrap_or_default(), MAX_ERROR_BYTES);
+    let held = request
+        .web
+        .store
+        .queue(&name)
+        .fail((&request.params[1], &report.token), error, retry)
+        .await?;
+    if held {
+        METRICS.jobs_failed.inc();
+        request.web.jobs.ring(&name);
+    }
+    lease_outcome(held)
+}
+
+pub async fn extend(request: Request) -> Reply {
+    let (name, report) = (request.name()?, request.json::<Report>()?);
+    let lease = (request.params[1].as_str(), report.token.as_str());
+    lease_outcome(request.web.store.queue(&name).extend(lease, lease_ms(report.lease_ms)?).await?)
+}
+
+fn lease_outcome(held: bool) -> Reply {
+    if held {
+        return Ok(reply::empty(204));
+    }
+    Err(Problem::new(
+        409,
+        "the lease was lost: it expired, has already ended, or the token is not this job's",
+    ))
+}
+
+fn lease_ms(asked: Option<u64>) -> Result<u64, Problem> {
+    within("lease_ms", asked.unwrap_or(DEFAULT_LEASE_MS), 1, MAX_LEASE_MS)
+}
+
+fn within(field: &str, value: u64, min: u64, max: u64) -> Result<u64, Problem> {
+    let refusal = || Problem::bad_request(format!("`{field}` must be from {min} to {max}"));
+    (min..=max).contains(&value).then_some(value).ok_or_else(refusal)
+}

@@ -1,0 +1,107 @@
+//! Everything that displays show, and that a saved settings file changes at once.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Grid, Language};
+use crate::model::{Name, Period};
+use crate::panels::{Common, Panel};
+use crate::views::Pattern;
+
+pub struct Wall {
+    pub look: Look,
+    pub panels: Vec<Panel>,
+    /// The first is the default.
+    pub screens: Vec<Screen>,
+    pub playlist: Option<Playlist>,
+    pub common: Arc<Common>,
+    pub allowed_pages: Option<Pattern>,
+    /// Changes whenever any of the above may have.
+    pub layout: String,
+}
+
+pub struct Look {
+    pub title: String,
+    pub language: Option<Language>,
+    pub theme: Theme,
+    /// `#rrggbb`.
+    pub accent: Option<String>,
+    /// A `data:` URL.
+    pub logo: Option<String>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Theme {
+    #[default]
+    Dark,
+    Light,
+}
+
+#[derive(Serialize)]
+pub struct Screen {
+    pub name: Name,
+    pub title: Option<String>,
+    pub landscape: Grid,
+    pub portrait: Grid,
+    pub wide: Grid,
+}
+
+pub struct Playlist {
+    pub screens: Vec<Name>,
+    pub every: Period,
+}
+
+impl Screen {
+    pub fn shows(&self, id: &Name) -> bool {
+        [&self.landscape, &self.portrait, &self.wide]
+            .into_iter()
+            .flat_map(Grid::panels)
+            .any(|shown| shown == id)
+    }
+}
+
+impl Wall {
+    /// The named screen or, for no name, the playlist or the default. Empty for an unknown name.
+    pub fn screens_at(&self, name: Option<&str>) -> Vec<&Screen> {
+        let find = |name: &str| self.screens.iter().find(|screen| *screen.name == *name);
+        match (name, &self.playlist) {
+            (Some(name), _) => find(name).into_iter().collect(),
+            (None, Some(playlist)) => {
+                playlist.screens.iter().filter_map(|name| find(name)).collect()
+            }
+            (None, None) => self.screens.iter().take(1).collect(),
+        }
+    }
+
+    pub fn panels_on(&self, screens: &[&Screen]) -> Vec<&Panel> {
+        self.panels
+            .iter()
+            .filter(|panel| screens.iter().any(|screen| screen.shows(&panel.id)))
+            .collect()
+    }
+
+    pub fn utc_offset(&self) -> i32 {
+        self.common.rules.decoder.zone.to_offset(jiff::Timestamp::now()).seconds()
+    }
+
+    pub fn unplaced_panels(&self) -> impl Iterator<Item = String> {
+        let unplaced = self
+            .panels
+            .iter()
+            .filter(|panel| !self.screens.iter().any(|screen| screen.shows(&panel.id)));
+        unplaced.map(|panel| format!("the panel {} is on no screen", panel.id))
+    }
+
+    /// Whether every open socket still has the panels that it would get if it connected now.
+    pub fn has_same_subscriptions(&self, other: &Self) -> bool {
+        let ids = |panels: Vec<&Panel>| {
+            panels.into_iter().map(|panel| panel.id.clone()).collect::<Vec<_>>()
+        };
+        let at = |wall: &Self, name| ids(wall.panels_on(&wall.screens_at(name)));
+        let mut addresses = self.screens.iter().map(|screen| Some(&*screen.name)).chain([None]);
+        ids(self.panels.iter().collect()) == ids(other.panels.iter().collect())
+            && addresses.all(|name| at(self, name) == at(other, name))
+    }
+}

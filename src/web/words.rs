@@ -1,0 +1,68 @@
+//! The page's languages.
+
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(try_from = "String")]
+pub enum Language {
+    English,
+    Chinese,
+}
+
+impl Language {
+    /// From a tag such as `zh`, `zh_CN` or `en-GB`.
+    pub fn from_tag(tag: &str) -> Option<Self> {
+        match tag.trim().split(['-', '_', ';']).next()?.to_lowercase().as_str() {
+            "en" | "english" => Some(Self::English),
+            "zh" | "cn" | "chinese" | "中文" => Some(Self::Chinese),
+            _ => None,
+        }
+    }
+
+    pub fn tag(self) -> &'static str {
+        if self == Self::English { "en" } else { "zh-CN" }
+    }
+
+    pub fn words(self) -> &'static RawValue {
+        let table = match self {
+            Self::English => include_str!("../../locales/en.json"),
+            Self::Chinese => include_str!("../../locales/zh.json"),
+        };
+        serde_json::from_str(table).expect("the locale files are JSON")
+    }
+}
+
+impl TryFrom<String> for Language {
+    type Error = String;
+
+    fn try_from(tag: String) -> Result<Self, String> {
+        Self::from_tag(&tag).ok_or_else(|| {
+            format!("{tag:?} is not a language of keywall's: write \"en\" or \"zh\"")
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn both_languages_have_the_same_phrases_with_the_same_blanks() {
+        let outline = |language: Language| {
+            let table: std::collections::BTreeMap<String, String> =
+                serde_json::from_str(language.words().get()).unwrap();
+            let blanks = |text: &str| {
+                text.split('{')
+                    .skip(1)
+                    .map(|rest| rest.split('}').next().unwrap().to_owned())
+                    .collect()
+            };
+            table
+                .into_iter()
+                .map(|(key, text)| (key, blanks(&text)))
+                .collect::<Vec<(_, std::collections::BTreeSet<_>)>>()
+        };
+        assert_eq!(outline(Language::English), outline(Language::Chinese));
+    }
+}

@@ -1,0 +1,43 @@
+// The server's time in the configured zone. A kiosk's own clock is often wrong, or jumps.
+
+let serverMinusLocal = 0;
+let utcOffsetMs = 0;
+
+export function now() {
+  return performance.now() + serverMinusLocal;
+}
+
+/**
+ * @param {number} at the server's time when it sent a message
+ * @param {boolean} isFresh whether the message cannot have waited; others only ever move the clock on
+ */
+export function synchronize(at, isFresh) {
+  if (isFresh || at > now()) serverMinusLocal = at - performance.now();
+}
+
+/** @param {number} seconds */
+export function setUtcOffset(seconds) {
+  utcOffsetMs = seconds * 1000;
+}
+
+/**
+ * As `14:02:31`.
+ * @param {number} at
+ */
+export function timeOfDay(at) {
+  return new Date(at + utcOffsetMs).toISOString().slice(11, 19);
+}
+
+/** @param {number} at */
+export function date(at) {
+  const language = document.documentElement.lang === 'en' ? 'en-GB' : document.documentElement.lang;
+  return new Date(at + utcOffsetMs).toLocaleDateString(language, { timeZone: 'UTC', weekday: 'short', day: 'numeric', month: 'short' });
+}
+
+/**
+ * With its date, once the time alone could mislead.
+ * @param {number} at
+ */
+export function moment(at) {
+  return now() - at > 12 * 3600e3 ? `${date(at)} ${timeOfDay(at)}` : timeOfDay(at);
+}

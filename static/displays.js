@@ -1,0 +1,74 @@
+// The roster page.
+
+import { find, repeat, setAttribute, setText } from './dom.js';
+import { hideToken } from './pages.js';
+import { readBoot } from './protocol.js';
+import { duration, speak, t } from './words.js';
+
+/** @typedef {{ name: string, online: boolean, screen: string | null, address: string, painted_at: number | null }} Display */
+
+const REFRESH_MS = 2000;
+const boot = readBoot(document);
+const api = `${boot.root}api/v1/displays`;
+const outcome = find(document, '[role=status]');
+
+/**
+ * @param {string} url
+ * @param {RequestInit} [options]
+ */
+async function ask(url, options) {
+  const response = await fetch(url, options).catch(() => Promise.reject(new Error(t('server.lost'))));
+  if (!response.ok) throw new Error((await response.json()).detail);
+  return response;
+}
+
+let hasFailed = false;
+
+async function refresh() {
+  try {
+    /** @type {{ at: number, displays: Display[] }} */
+    const { at, displays } = await (await ask(api)).json();
+    repeat(find(document, 'tbody'), displays, (row, display) => draw(row, display, at));
+    if (hasFailed) setText(outcome, '');
+    hasFailed = false;
+  } catch (error) {
+    repeat(find(document, 'tbody'), [], () => {});
+    setText(outcome, /** @type {Error} */ (error).message);
+    hasFailed = true;
+  }
+  setTimeout(refresh, REFRESH_MS);
+}
+
+/**
+ * @param {HTMLElement} row
+ * @param {Display} display
+ * @param {number} now
+ */
+function draw(row, { name, online, screen, address, painted_at: paintedAt }, now) {
+  setAttribute(row, 'data-display', name);
+  row.classList.toggle('is-offline', !online);
+  setText(find(row, '.name'), name);
+  setText(find(row, '.state'), t(online ? 'displays.online' : 'displays.offline'));
+  setText(find(row, '.painted'), paintedAt ? t('ago', { time: duration(now - paintedAt) }) : '–');
+  setText(find(row, '.screen'), screen ?? '');
+  setText(find(row, '.address'), address);
+  setText(find(row, 'button'), t('displays.reload'));
+}
+
+/** @param {string} name */
+async function reload(name) {
+  const token = /** @type {HTMLInputElement} */ (find(document, 'input')).value;
+  try {
+    await ask(`${api}/${encodeURIComponent(name)}/reload`, { method: 'POST', headers: token ? { authorization: `Bearer ${token}` } : {} });
+    setText(outcome, t('displays.asked', { name }));
+  } catch (error) {
+    setText(outcome, /** @type {Error} */ (error).message);
+  }
+}
+
+hideToken();
+speak(boot.words);
+addEventListener('click', ({ target }) => {
+  if (target instanceof HTMLButtonElement) reload(target.closest('tr')?.dataset.display ?? '');
+});
+refresh();

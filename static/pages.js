@@ -1,0 +1,42 @@
+// Fetching pages from the server, so that a display never lands on the browser's error page.
+
+const FETCH_MS = 5000;
+const RETRY_MS = 2000;
+
+/**
+ * @param {string | URL} url
+ * @returns {Promise<{ status: number, page?: Document }>} status 0 if nothing answered
+ */
+export async function fetchPage(url) {
+  const abort = new AbortController();
+  const timer = setTimeout(() => abort.abort(), FETCH_MS);
+  try {
+    const response = await fetch(String(url), { cache: 'no-store', signal: abort.signal });
+    const page = new DOMParser().parseFromString(await response.text(), 'text/html');
+    // A proxy's or a captive portal's page has no boot data.
+    return { status: response.status, page: response.ok && page.getElementById('boot') ? page : undefined };
+  } catch {
+    return { status: 0 };
+  } finally {
+    clearTimeout(timer);
+  }
+}
+
+let isReloading = false;
+
+export async function reloadOnceServerAnswers() {
+  if (isReloading) return;
+  isReloading = true;
+  while (!(await fetchPage(location.href)).page) {
+    await new Promise((resolve) => setTimeout(resolve, RETRY_MS * (0.5 + Math.random())));
+  }
+  location.reload();
+}
+
+/** The server has put the view token in a cookie. A frame may be denied those, and keeps it. */
+export function hideToken() {
+  const url = new URL(location.href);
+  if (!url.searchParams.has('token') || window.top !== window || !navigator.cookieEnabled) return;
+  url.searchParams.delete('token');
+  history.replaceState(null, '', url.href);
+}

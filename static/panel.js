@@ -1,0 +1,83 @@
+// What every panel shares: its state, the reason for it, and the box that its kind draws in.
+
+import * as clock from './clock.js';
+import { find, setAttribute, setOrHide, setText } from './dom.js';
+import { t } from './words.js';
+
+/**
+ * What a kind says about its data, for the frame to show.
+ * @typedef {object} Verdict
+ * @property {boolean} isEmpty
+ * @property {string} [summary] beside the title
+ * @property {string} [alert] beside the title, as a warning
+ * @property {string} [note] under the content, as a warning
+ *
+ * Each kind's module exports `mount`. Its result runs on every message and every second.
+ * `now` is the server's time, and `asOf` the last time at which `data` was known to be true.
+ * @typedef {(data: any, now: number, asOf: number) => Verdict} Draw
+ * @typedef {{ mount: (content: HTMLElement) => Draw }} Kind
+ */
+
+/** @type {Map<string, Kind>} */
+const kinds = new Map();
+
+/** @param {string} name */
+export async function loadKind(name) {
+  kinds.set(name, await import(`./panels/${name}.js`));
+}
+
+export class Panel {
+  /**
+   * @param {HTMLElement} section
+   * @param {string} root
+   */
+  constructor(section, root) {
+    this.section = section;
+    this.drawData = /** @type {Kind} */ (kinds.get(section.dataset.kind ?? '')).mount(find(section, '.content'));
+    for (const example of section.querySelectorAll('[data-command]')) {
+      const { command, body, method = body ? '' : 'POST' } = /** @type {HTMLElement} */ (example).dataset;
+      setText(example, ['curl', method && `-X ${method}`, `${root}api/v1/${command}`, body && `-d '${body}'`].filter(Boolean).join(' '));
+    }
+  }
+
+  /**
+   * @param {import('./protocol.js').PanelMessage | undefined} message
+   * @param {import('./stage.js').Known} known
+   */
+  draw(message, { link, heardAt }) {
+    const { section } = this;
+    if (!message || message.kind !== section.dataset.kind) return;
+    const state = link === 'offline' ? 'stale' : message.state;
+    setAttribute(section, 'data-state', state);
+    if (section.hidden) return;
+
+    const now = clock.now();
+    const liveUntil = link === 'offline' ? heardAt : now;
+    const asOf = message.state === 'live' ? liveUntil : message.read_at;
+    section.classList.toggle('has-data', asOf !== undefined);
+    const verdict = asOf === undefined ? { isEmpty: false } : this.drawWithin(message.data, now, asOf);
+    section.classList.toggle('is-empty', verdict.isEmpty);
+
+    const cause = link === 'offline' ? t('server.lost') : t(`redis.${message.cause}`);
+    const since = asOf === undefined ? cause : t('as_of', { cause, time: clock.moment(asOf) });
+    const note = find(section, '.note');
+    const hadNote = !note.hidden;
+    setText(find(section, '.summary'), state === 'live' ? (verdict.summary ?? '') : '');
+    setOrHide(find(section, '.alert'), state === 'live' ? verdict.alert : since);
+    setOrHide(note, state === 'error' ? message.reason : verdict.note);
+    // A note takes its room from the content.
+    if (hadNote === note.hidden && asOf !== undefined) this.drawWithin(message.data, now, asOf);
+  }
+
+  /**
+   * Old browsers have no container queries, so the styles get the box's size as variables.
+   * @type {Draw}
+   */
+  drawWithin(data, now, asOf) {
+    const body = find(this.section, '.body');
+    body.style.setProperty('--width', `${body.clientWidth}px`);
+    body.style.setProperty('--height', `${body.clientHeight}px`);
+    body.classList.toggle('is-flat', body.clientWidth > 2.2 * body.clientHeight);
+    return this.drawData(data, now, asOf);
+  }
+}

@@ -1,0 +1,55 @@
+import { find, fitRows, repeat, setFitted, setText, visualLength } from '../dom.js';
+import { age, alarmMark, duration, measured, t } from '../words.js';
+
+/**
+ * @typedef {import('../protocol.js').Measure & { device: string, device_name?: string, ts: number | null }} Row
+ * @typedef {{ items: Row[], unreadable: number, unreadable_reason?: string, changed_at: number | null }} Data
+ */
+
+const MARK_MS = 900;
+const LONG_NAME = 16;
+
+/** @param {HTMLElement} list */
+export function mount(list) {
+  /** @type {Map<string, number> | undefined} when each row was first drawn */
+  let firstDrawn;
+  let mountedAt = 0;
+
+  return (/** @type {Data} */ data, /** @type {number} */ now) => {
+    const keys = data.items.map((row) => JSON.stringify(row));
+    const drawn = new Map(keys.map((key) => [key, firstDrawn ? (firstDrawn.get(key) ?? now) : 0]));
+    firstDrawn = drawn;
+    mountedAt ||= now;
+
+    const room = fitRows(list, Number(list.dataset.length), 1.5);
+    repeat(list, data.items.slice(0, room), (element, row, index) => {
+      drawRow(element, row, now);
+      element.classList.toggle('is-new', now - (drawn.get(keys[index]) ?? 0) < MARK_MS);
+    });
+
+    const activeAt = Math.max(data.changed_at ?? 0, ...data.items.map((row) => row.ts ?? 0)) || mountedAt;
+    const isQuiet = data.items.length > 0 && now - activeAt > Number(list.dataset.quietMs);
+    return {
+      isEmpty: data.items.length + data.unreadable === 0,
+      alert: isQuiet ? t('readings.quiet', { time: duration(now - activeAt) }) : '',
+      note: data.unreadable ? t('unreadable', { n: data.unreadable, reason: data.unreadable_reason ?? '' }) : '',
+    };
+  };
+}
+
+/**
+ * @param {HTMLElement} element
+ * @param {Row} row
+ * @param {number} now
+ */
+function drawRow(element, row, now) {
+  const names = { '.device': row.device_name ?? row.device, '.metric': row.metric_name ?? row.metric };
+  for (const [selector, name] of Object.entries(names)) {
+    setText(find(element, selector), name);
+    find(element, selector).classList.toggle('is-long', visualLength(name) > LONG_NAME);
+  }
+  setFitted(find(element, '.value'), alarmMark(row.alarm) + measured(row.value));
+  setFitted(find(element, '.unit'), row.unit ?? '');
+  setText(find(element, '.age'), row.ts === null ? '–' : age(now - row.ts));
+  element.classList.toggle('is-warning', Boolean(row.alarm));
+}

@@ -1,0 +1,57 @@
+/**
+ * What the server sends. `src/feed/protocol.rs` and `src/web/routes/pages.rs` are the other side.
+ *
+ * @typedef {object} PanelMessage
+ * @property {'panel'} type
+ * @property {string} id
+ * @property {string} kind
+ * @property {'live' | 'stale' | 'error'} state
+ * @property {number} at
+ * @property {string} [reason]
+ * @property {string} [cause]
+ * @property {number} [read_at]
+ * @property {unknown} data
+ *
+ * @typedef {{ state: 'off' | 'up' | 'degraded' | 'down', cause?: string, reason?: string }} Light
+ *
+ * @typedef {object} Status
+ * @property {'status'} type
+ * @property {number} at
+ * @property {string} build
+ * @property {string} layout
+ * @property {number} utc_offset
+ * @property {Light} redis
+ * @property {Light} mqtt
+ * @property {{ count: number, reason: string } | null} rejected
+ * @property {{ cause: string, reason: string } | null} config
+ *
+ * @typedef {PanelMessage | Status | { type: 'hello' | 'beat', at: number } | { type: 'reload' }} Message
+ *
+ * @typedef {{ columns: number[], rows: number[], places: [string, number[]][] }} Grid
+ * @typedef {{ name: string, title: string | null, landscape: Grid, portrait: Grid, wide: Grid }} Screen
+ *
+ * @typedef {object} Boot
+ * @property {string} root
+ * @property {string} build
+ * @property {string} layout
+ * @property {number} now
+ * @property {number} utc_offset
+ * @property {string} title
+ * @property {string | null} accent
+ * @property {Record<string, string>} words
+ * @property {string | null} screen
+ * @property {Screen[]} screens
+ * @property {number | null} turn_ms
+ * @property {string[]} all_screens
+ *
+ * @typedef {{ step_ms: number, points: [number, number][] }} Series
+ * @typedef {{ metric: string, metric_name?: string, value: number | string, unit?: string, alarm?: 'high' | 'low' }} Measure
+ */
+
+/**
+ * @param {Document} page
+ * @returns {Boot}
+ */
+export function readBoot(page) {
+  return JSON.parse(page.getElementById('boot')?.textContent ?? '');
+}

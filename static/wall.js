@@ -1,0 +1,160 @@
+// Joins the connection to the stage, and replaces the stage when the settings or the screen change.
+
+import * as clock from './clock.js';
+import { isKiosk, startKiosk } from './kiosk.js';
+import { fetchPage, reloadOnceServerAnswers } from './pages.js';
+import { readBoot } from './protocol.js';
+import { Connection } from './socket.js';
+import { Stage } from './stage.js';
+
+const PAINT_PACE_MS = 300;
+const REPORT_MS = 5000;
+/** During a rolling upgrade, page and socket may come from different builds for a while. */
+const UPGRADE_PACE_MS = 20000;
+
+/** @type {import('./stage.js').Known} */
+const known = { panels: new Map(), status: undefined, link: 'connecting', heardAt: 0 };
+const connection = new Connection({ onMessage, onLost, onRefused: () => follow() });
+const displayName = new URLSearchParams(location.search).get('name');
+
+/** @type {Stage} */
+let stage;
+let paintTimer = 0;
+let paintedAt = -Infinity;
+let isFetching = false;
+let fetchedAt = -Infinity;
+
+export async function start() {
+  const boot = readBoot(document);
+  clock.synchronize(boot.now, true);
+  await Stage.prepare(document);
+  mount(boot);
+  addEventListener('resize', paint);
+  if (isKiosk) startKiosk();
+  else addControls();
+  tick();
+  if (displayName) setInterval(reportPaint, REPORT_MS);
+}
+
+/** @param {import('./protocol.js').Boot} boot */
+function mount(boot) {
+  clock.setUtcOffset(boot.utc_offset);
+  stage?.dispose();
+  stage = new Stage(boot, paint);
+  const url = new URL('ws', stage.root);
+  url.protocol = url.protocol.replace('http', 'ws');
+  const token = new URLSearchParams(location.search).get('token');
+  for (const [name, value] of Object.entries({ screen: boot.screen, name: displayName, token })) {
+    if (value) url.searchParams.set(name, value);
+  }
+  connection.open(url.href);
+  paint();
+}
+
+/** @param {import('./protocol.js').Message} message */
+function onMessage(message) {
+  if (message.type === 'reload') return void reloadOnceServerAnswers();
+  if (message.at) clock.synchronize(message.at, message.type === 'hello' || message.type === 'beat');
+  known.heardAt = clock.now();
+  if (message.type === 'panel') known.panels.set(message.id, message);
+  if (message.type === 'status') {
+    known.status = message;
+    clock.setUtcOffset(message.utc_offset);
+  }
+  if (message.type === 'hello') {
+    known.link = 'online';
+    reportPaint();
+  }
+  if (message.type !== 'beat') schedulePaint();
+}
+
+function onLost() {
+  known.link = 'offline';
+  schedulePaint();
+}
+
+function schedulePaint() {
+  paintTimer ||= setTimeout(paint, paintedAt + PAINT_PACE_MS - performance.now());
+}
+
+function paint() {
+  clearTimeout(paintTimer);
+  paintTimer = 0;
+  paintedAt = performance.now();
+  stage.draw(known);
+  keepCurrent();
+}
+
+/** Once a second, on the second, for the clock and the ages. */
+function tick() {
+  setTimeout(tick, 1010 - (clock.now() % 1000));
+  if (performance.now() - paintedAt > PAINT_PACE_MS / 2) paint();
+  else schedulePaint();
+}
+
+/** An animation frame runs only while the browser really draws. */
+function reportPaint() {
+  if (!displayName || document.hidden) return;
+  requestAnimationFrame(() => connection.send({ type: 'painted', screen: stage.screen.name }));
+}
+
+function keepCurrent() {
+  const { status, link } = known;
+  if (!status || link !== 'online') return;
+  if (status.build !== stage.boot.build) {
+    if (performance.now() > UPGRADE_PACE_MS || status.at > stage.boot.now) reloadOnceServerAnswers();
+  } else if (status.layout !== stage.boot.layout && performance.now() - fetchedAt > 2000) {
+    follow();
+  }
+}
+
+/**
+ * Shows the page at `url` with no reload. A screen that is gone gives way to the default one.
+ * @param {string} [url]
+ */
+async function follow(url = location.href) {
+  if (isFetching) return;
+  isFetching = true;
+  try {
+    let answer = await fetchPage(url);
+    if (answer.status === 404) answer = await fetchPage((url = stage.root + location.search));
+    if (answer.page) await swap(answer.page, url);
+  } finally {
+    isFetching = false;
+    fetchedAt = performance.now();
+  }
+}
+
+/**
+ * @param {Document} page
+ * @param {string} url
+ */
+async function swap(page, url) {
+  const boot = readBoot(page);
+  if (boot.build !== stage.boot.build) return reloadOnceServerAnswers();
+  if (boot.layout === stage.boot.layout && boot.screen === stage.boot.screen) return;
+  await Stage.prepare(page).catch(reloadOnceServerAnswers);
+  history.replaceState(null, '', url);
+  Stage.adopt(page);
+  // What was known of other screens' panels is no longer kept up.
+  for (const id of known.panels.keys()) {
+    if (!stage.panels.has(id)) known.panels.delete(id);
+  }
+  mount(boot);
+}
+
+function addControls() {
+  const toggleFullScreen = () =>
+    (document.fullscreenElement ? document.exitFullscreen() : document.documentElement.requestFullscreen()).catch(() => {});
+  addEventListener('click', ({ target }) => target instanceof HTMLButtonElement && toggleFullScreen());
+  addEventListener('keydown', ({ key, ctrlKey, metaKey, altKey }) => {
+    if (ctrlKey || metaKey || altKey) return;
+    if (key.toLowerCase() === 'f') toggleFullScreen();
+    const step = { ArrowRight: 1, ArrowDown: 1, ArrowLeft: -1, ArrowUp: -1 }[key];
+    if (!step) return;
+    if (stage.boot.screens.length > 1) return stage.turn(step);
+    const names = stage.boot.all_screens;
+    const next = names[(names.indexOf(stage.screen.name) + step + names.length) % names.length];
+    if (names.length > 1) follow(`${stage.root}s/${encodeURIComponent(next)}${location.search}`);
+  });
+}

@@ -1,0 +1,102 @@
+// The page's language: phrases, numbers and lengths of time.
+
+import { setText } from './dom.js';
+
+/** @type {Record<string, string>} */
+let words = {};
+/** @type {Map<string, Intl.NumberFormat>} */
+const formats = new Map();
+
+/**
+ * Takes on a page's phrases, and fills in its `data-t` elements.
+ * @param {Record<string, string>} table
+ */
+export function speak(table) {
+  words = table;
+  formats.clear();
+  for (const element of document.querySelectorAll('[data-t]')) {
+    setText(element, t(element.getAttribute('data-t') ?? ''));
+  }
+}
+
+/**
+ * @param {string} key
+ * @param {Record<string, string | number>} [blanks]
+ */
+export function t(key, blanks = {}) {
+  return (words[key] ?? key).replace(/\{(\w+)\}/g, (_, name) => {
+    const value = blanks[name];
+    return typeof value === 'number' ? count(value) : value;
+  });
+}
+
+/**
+ * @param {number} value
+ * @param {Intl.NumberFormatOptions} options
+ */
+function format(value, options) {
+  const key = JSON.stringify(options);
+  const known = formats.get(key) ?? new Intl.NumberFormat(document.documentElement.lang, options);
+  formats.set(key, known);
+  return known.format(value === 0 ? 0 : value);
+}
+
+/**
+ * A measured value: in full while that stays readable.
+ * @param {number | string} value
+ * @param {Intl.NumberFormatOptions} [options]
+ */
+export function measured(value, options = { useGrouping: false }) {
+  if (typeof value === 'string') return value;
+  const size = Math.abs(value);
+  if (size >= 1e13 || (size > 0 && size < 1e-5)) return value.toExponential(2).replace('e+', 'e');
+  if (size < 1 && options.maximumFractionDigits === undefined) return format(value, { maximumSignificantDigits: 4 });
+  return format(value, { maximumFractionDigits: size < 1e6 ? 3 : 1, ...options });
+}
+
+/** @param {number} value */
+export function count(value) {
+  return measured(value, {});
+}
+
+/**
+ * In at most five characters or so.
+ * @param {number} value
+ */
+export function brief(value) {
+  const size = Math.abs(value);
+  if (size >= 1e13) return measured(value);
+  return format(value, size < 1e4 ? { maximumSignificantDigits: 4, useGrouping: false } : { notation: 'compact', maximumSignificantDigits: 3 });
+}
+
+/** @type {[string, number][]} */
+const UNITS = [['day', 86400], ['hour', 3600], ['minute', 60], ['second', 1]];
+
+/**
+ * In its largest whole unit.
+ * @param {number} ms
+ */
+export function duration(ms) {
+  const seconds = Math.max(0, ms / 1000);
+  const [unit, size] = UNITS.find(([, size]) => seconds >= size) ?? UNITS[3];
+  return t(`unit.${unit}`, { n: Math.floor(seconds / size) });
+}
+
+/**
+ * In the largest unit that divides it, for an axis.
+ * @param {number} ms
+ */
+export function exactDuration(ms) {
+  const [unit, size] = UNITS.find(([, size]) => ms % (size * 1000) === 0) ?? UNITS[3];
+  return t(`unit.${unit}`, { n: ms / size / 1000 });
+}
+
+/** @param {number} ms */
+export function age(ms) {
+  return ms < 1000 ? t('now') : duration(ms);
+}
+
+/** @param {'high' | 'low'} [alarm] */
+export function alarmMark(alarm) {
+  return alarm ? { high: '▲', low: '▼' }[alarm] : '';
+}
