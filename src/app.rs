@@ -153,14 +153,19 @@ fn start_parts(
 
     let (hub, mut running_feeds) = (web.hub.clone(), feeds.start(&wall.panels, &wall.common));
     tokio::spawn(changes.keep_listening(store, startup.change_options()));
-    tokio::spawn(source.follow(settings.text.clone(), health, move |wall: Arc<Wall>| {
-        running_feeds.abort_all();
-        running_feeds = feeds.start(&wall.panels, &wall.common);
-        rules.send_replace(wall.common.rules.clone());
-        if !walls.send_replace(wall.clone()).has_same_subscriptions(&wall) {
-            hub.resubscribe_all();
-        }
-    }));
+    tokio::spawn(source.follow(
+        settings.text.clone(),
+        startup.readings(),
+        health,
+        move |wall: Arc<Wall>| {
+            running_feeds.abort_all();
+            running_feeds = feeds.start(&wall.panels, &wall.common);
+            rules.send_replace(wall.common.rules.clone());
+            if !walls.send_replace(wall.clone()).has_same_subscriptions(&wall) {
+                hub.resubscribe_all();
+            }
+        },
+    ));
     web
 }
 

@@ -42,10 +42,12 @@ export function setOrHide(element, text = '') {
  * Sets text whose size the style sheet shrinks, by `--chars`, to fit its box.
  * @param {HTMLElement} element
  * @param {string} text
+ * @param {string} [mark] a sign to put before it, smaller
  */
-export function setFitted(element, text) {
+export function setFitted(element, text, mark = '') {
   setText(element, text);
-  element.style.setProperty('--chars', String(visualLength(text)));
+  setAttribute(element, 'data-mark', mark);
+  element.style.setProperty('--chars', String(visualLength(text) + mark.length));
 }
 
 /**

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, path::Path};
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::screens::Screens;
+use super::screens::{Layout, Screens};
 use super::tables::{Mistake, Result, Table};
 use super::{Startup, look};
 use crate::decode::{Mapping, MetricFilter};
@@ -64,6 +64,8 @@ impl Default for Limits {
 
 impl File {
     pub fn parse(mut root: Table, folder: &Path) -> Result<Self> {
+        // The screens are checked last, since a misspelt section would look like a missing panel.
+        let layout = Layout::take(&mut root)?;
         Ok(Self {
             limits: root.take_or_default("limits")?,
             look: look::parse(&mut root, folder)?,
@@ -80,8 +82,8 @@ impl File {
             queues: root.take_or_default("queues")?,
             promotions: root.take_or_default("promote")?,
             lists: root.take_or_default("lists")?,
-            screens: Screens::parse(&mut root)?,
             startup: root.rest(|rest| Startup::deserialize(rest))?,
+            screens: Screens::parse(layout)?,
         })
     }
 }

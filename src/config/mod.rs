@@ -20,6 +20,7 @@ use crate::jobs::{Promotion, QueueOptions};
 use crate::lists::Refresh;
 use crate::model::Name;
 use crate::panels::Common;
+use crate::store::ReadingsList;
 use crate::web::wall::Wall;
 use file::File;
 pub use file::Limits;
@@ -66,7 +67,7 @@ impl Source {
             false if self.is_demo => include_str!("demo.toml").to_owned(),
             false => String::new(),
         };
-        self.settings_from(text)
+        self.settings_from(text, None)
     }
 
     fn read(&self) -> anyhow::Result<String> {
@@ -82,7 +83,12 @@ impl Source {
         Ok(text)
     }
 
-    fn settings_from(&self, text: String) -> anyhow::Result<Settings> {
+    /// A running keywall passes the list that its intake writes, which only a restart changes.
+    fn settings_from(
+        &self,
+        text: String,
+        readings: Option<&ReadingsList>,
+    ) -> anyhow::Result<Settings> {
         let (path, folder) = (self.path(), self.path().parent().unwrap_or(Path::new("")));
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         let file = tables::read(&text, |table| File::parse(table, folder));
@@ -98,7 +104,7 @@ impl Source {
             Decoder { zone: startup.zone(), mappings: file.mappings, filter: file.filter };
         let common = Common {
             rules: Arc::new(Rules { decoder, catalog: file.catalog }),
-            readings: startup.readings(),
+            readings: readings.cloned().unwrap_or_else(|| startup.readings()),
             watched_queues: file.watched_queues,
             page_names: file.views.names,
         };

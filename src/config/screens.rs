@@ -36,13 +36,30 @@ struct PlaylistTable {
     every: Option<Period>,
 }
 
+/// The sections, as yet unchecked.
+pub struct Layout<'a> {
+    panels: Vec<(Name, Table<'a>)>,
+    screens: Vec<(Name, Table<'a>)>,
+    playlist: Option<PlaylistTable>,
+}
+
+impl<'a> Layout<'a> {
+    pub fn take(root: &mut Table<'a>) -> Result<Self> {
+        Ok(Self {
+            panels: limited(root.take_named("panels")?, MAX_PANELS, "panels")?,
+            screens: limited(root.take_named("screens")?, MAX_SCREENS, "screens")?,
+            playlist: root.take("playlist")?,
+        })
+    }
+}
+
 impl Screens {
-    pub fn parse(root: &mut Table) -> Result<Self> {
+    pub fn parse(layout: Layout) -> Result<Self> {
         let mut parsed = Self { panels: Vec::new(), screens: Vec::new(), playlist: None };
-        for (id, table) in limited(root.take_named("panels")?, MAX_PANELS, "panels")? {
+        for (id, table) in layout.panels {
             parsed.panels.push(panel(id, table)?);
         }
-        for (name, table) in limited(root.take_named("screens")?, MAX_SCREENS, "screens")? {
+        for (name, table) in layout.screens {
             parsed.add_screen(name, table.rest(|rest| ScreenTable::deserialize(rest))?)?;
         }
         if parsed.screens.is_empty() {
@@ -55,7 +72,7 @@ impl Screens {
             )?;
         }
         parsed.screens.sort_by_key(|screen| &*screen.name != "default");
-        parsed.playlist = root.take("playlist")?.map(|table| parsed.playlist(table)).transpose()?;
+        parsed.playlist = layout.playlist.map(|table| parsed.playlist(table)).transpose()?;
         Ok(parsed)
     }
 

@@ -6,7 +6,7 @@ use tracing::{info, warn};
 
 use super::{Source, file::LIVE, tables::plain};
 use crate::health::{ConfigNotice, Health};
-use crate::web::wall::Wall;
+use crate::{store::ReadingsList, web::wall::Wall};
 
 /// Reading the file is cheap, and unlike a file-system watch it survives editors that replace it.
 const LOOK_EVERY: Duration = Duration::from_millis(400);
@@ -16,6 +16,7 @@ impl Source {
     pub async fn follow(
         self,
         first_text: String,
+        readings: ReadingsList,
         health: Health,
         mut apply: impl FnMut(Arc<Wall>),
     ) {
@@ -30,9 +31,9 @@ impl Source {
                 continue;
             }
             handled = seen.clone();
-            let notice = match seen
-                .and_then(|text| self.settings_from(text).map_err(|error| format!("{error:#}")))
-            {
+            let notice = match seen.and_then(|text| {
+                self.settings_from(text, Some(&readings)).map_err(|error| format!("{error:#}"))
+            }) {
                 Ok(settings) => {
                     info!("applied {}", self.path().display());
                     apply(settings.wall);

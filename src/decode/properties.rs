@@ -57,10 +57,49 @@ fn documents() -> impl Strategy<Value = Json> {
     })
 }
 
+/// `scripts/fuzz` raises the number of cases, and picks a new seed.
+fn setting(name: &str, default: u64) -> u64 {
+    std::env::var(name).map_or(default, |value| value.parse().unwrap())
+}
+
+/// Each example's topic and payload.
+fn examples() -> Vec<(Option<String>, String)> {
+    let text = std::fs::read_to_string("tests/fixtures/payloads.jsonl").unwrap();
+    let cases = text.lines().map(|line| serde_json::from_str::<Json>(line).unwrap());
+    cases
+        .filter_map(|case| {
+            Some((case["topic"].as_str().map(String::from), case["payload"].as_str()?.to_owned()))
+        })
+        .collect()
+}
+
+const SPLICES: [&str; 20] = [
+    "",
+    "-",
+    "0",
+    "1e308",
+    "-9223372036854775808",
+    "18446744073709551615",
+    "1e-400",
+    "0.1L",
+    "nan",
+    "null",
+    "true",
+    "[]",
+    "{}",
+    "[[2024,13,0,0,0]]",
+    "\"\"",
+    "\"on\"",
+    "é",
+    "\\ud800",
+    "\n",
+    "[\"a.B\",[\"c.D\",1]]",
+];
+
 proptest! {
     #![proptest_config(ProptestConfig {
-        cases: 1500,
-        rng_seed: RngSeed::Fixed(7),
+        cases: setting("KEYWALL_FUZZ_CASES", 1500) as u32,
+        rng_seed: RngSeed::Fixed(setting("KEYWALL_TEST_SEED", 7)),
         failure_persistence: None,
         ..ProptestConfig::default()
     })]
@@ -73,6 +112,24 @@ proptest! {
     ) {
         if let Err(cause) = decode(&[start, &rest].concat(), Some(&topic)) {
             prop_assert!(!cause.is_empty());
+        }
+    }
+
+    /// Replaces whole tokens of real payloads, so that most mutants still reach the formats.
+    #[test]
+    fn a_mutated_example_decodes_to_stable_readings_or_is_rejected(
+        (topic, payload) in prop::sample::select(examples()),
+        edits in prop::collection::vec((any::<usize>(), prop::sample::select(&SPLICES[..])), 1..4),
+    ) {
+        let mut tokens: Vec<_> = payload.split_inclusive([':', ',', '[', '{']).map(String::from).collect();
+        for (position, splice) in edits.into_iter().filter(|_| !payload.is_empty()) {
+            let index = position % tokens.len();
+            let end = tokens[index].find([',', '}', ']']).unwrap_or(0);
+            tokens[index].replace_range(..end, splice);
+        }
+        for reading in decode(tokens.concat().as_bytes(), topic.as_deref()).unwrap_or_default().readings {
+            let again = decode(&serde_json::to_vec(&reading).unwrap(), None).unwrap();
+            prop_assert_eq!(again.readings, [reading]);
         }
     }
 

@@ -10,9 +10,15 @@ pub fn parse<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Result<T, String> {
     if depth(bytes) > MAX_DEPTH {
         return Err(format!("JSON may nest at most {MAX_DEPTH} levels"));
     }
-    serde_json::from_slice(bytes).map_err(|error| {
-        if error.is_data() { error.to_string() } else { format!("invalid JSON: {error}") }
-    })
+    let mut parser = serde_json::Deserializer::from_slice(bytes);
+    let value = serde_path_to_error::deserialize(&mut parser).map_err(|error| {
+        if error.inner().is_data() {
+            error.to_string()
+        } else {
+            format!("invalid JSON: {}", error.inner())
+        }
+    })?;
+    parser.end().map(|()| value).map_err(|error| format!("invalid JSON: {error}"))
 }
 
 fn depth(bytes: &[u8]) -> usize {

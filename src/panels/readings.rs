@@ -27,10 +27,13 @@ struct Body {
     quiet_after: Period,
 }
 
+/// An item's readings, or why it is unreadable.
+type Decoded = std::result::Result<Vec<Reading>, String>;
+
 #[derive(Default)]
 pub struct Memory {
     /// Most items of a load were in the last one, and are not decoded again.
-    items: Vec<(Vec<u8>, std::result::Result<Vec<Reading>, String>)>,
+    items: Vec<(Vec<u8>, Decoded)>,
     loaded_before: bool,
     changed_at: Option<i64>,
 }
@@ -86,7 +89,7 @@ impl Kind for Readings {
     async fn load(&self, memory: &mut Memory, store: &Store, common: &Common) -> Result<Snapshot> {
         let list = self.list(common);
         let mut items = store.newest(&list).await?;
-        if items.is_empty() {
+        if items.is_empty() && list.key != store.keys().readings() {
             let twin = ReadingsList { key: list.key.java_twin(), ..list.clone() };
             items = unless_denied(store.newest(&twin).await)?;
         }
@@ -127,12 +130,7 @@ impl Memory {
     }
 }
 
-/// The error says why the item is unreadable.
-pub fn decode_item(
-    item: &[u8],
-    list: &ReadingsList,
-    decoder: &Decoder,
-) -> std::result::Result<Vec<Reading>, String> {
+pub fn decode_item(item: &[u8], list: &ReadingsList, decoder: &Decoder) -> Decoded {
     let name = list.key.to_string();
     let mut decoded =
         decoder.decode(Message { payload: item, list: Some(&name), ..Message::default() })?;

@@ -97,11 +97,11 @@ impl Kind for Timeline {
         let next_due = items
             .first()
             .map_or(Duration::MAX, |job| Duration::from_millis(job.due.abs_diff(now) + 1));
-        let density = match by_end - overdue {
+        let density = match by_end.saturating_sub(overdue) {
             ..=MAX_MARKERS => None,
             _ => Some(self.density(store, &schedules, now).await?),
         };
-        let data = Data { items, total, overdue, later: total - by_end, density };
+        let data = Data { items, total, overdue, later: total.saturating_sub(by_end), density };
         Ok(Snapshot::new(data, total).expiring_in(next_due))
     }
 }
@@ -122,7 +122,7 @@ impl Timeline {
             let edges: Vec<f64> = (0..=BARS + 1).map(edge).collect();
             let below = store.counts_below(key, &edges).await?;
             for (count, pair) in counts.iter_mut().zip(below.windows(2)) {
-                *count += pair[1] - pair[0];
+                *count += pair[1].saturating_sub(pair[0]);
             }
         }
         Ok(Density { start, step_ms, counts })

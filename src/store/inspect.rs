@@ -117,11 +117,10 @@ impl Store {
     /// For each bound, how many of a zset's scores lie below it.
     pub async fn counts_below(&self, key: &Key, bounds: &[f64]) -> Result<Vec<u64>> {
         let mut reads = pipe();
-        reads.atomic();
         for bound in bounds {
             reads.cmd("ZCOUNT").arg(key).arg("-inf").arg(format!("({bound}"));
         }
-        self.pipeline(&reads).await
+        self.read_together(&reads).await
     }
 
     /// One step through the keys that start with `prefix`, plain or Java-serialized.

@@ -58,15 +58,8 @@ impl Store {
         count: u64,
     ) -> Result<(u64, Vec<Vec<u8>>)> {
         let mut reads = pipe();
-        reads
-            .atomic()
-            .cmd("LLEN")
-            .arg(key)
-            .cmd("LRANGE")
-            .arg(key)
-            .arg(first)
-            .arg(first + count - 1);
-        match self.pipeline(&reads).await {
+        reads.cmd("LLEN").arg(key).cmd("LRANGE").arg(key).arg(first).arg(first + count - 1);
+        match self.read_together(&reads).await {
             Err(error) => Err(self.explain(error, key, KeyType::List).await),
             page => page,
         }

@@ -92,6 +92,14 @@ impl Store {
         pipeline.query_async(&mut connection).await.map_err(|error| self.noted(error))
     }
 
+    /// Reads that see one state. A full Redis refuses every transaction, but then changes little.
+    async fn read_together<T: FromRedisValue>(&self, reads: &Pipeline) -> Result<T> {
+        match self.pipeline(reads.clone().atomic()).await {
+            Err(error) if error.cause == Cause::OutOfMemory => self.pipeline(reads).await,
+            outcome => outcome,
+        }
+    }
+
     fn noted(&self, error: redis::RedisError) -> Error {
         let error = Error::from(error);
         if error.is_outage() {

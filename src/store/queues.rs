@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use redis::{FromRedisValue, cmd, pipe};
+use redis::{FromRedisValue, pipe};
 use serde::Serialize;
 
 use super::script::{Script, lua};
@@ -214,11 +214,11 @@ impl Queue<'_> {
 
     pub async fn counts(&self) -> Result<Counts> {
         let mut reads = pipe();
-        reads.atomic().add_command(cmd("LLEN").arg(self.key("ready")).take());
+        reads.cmd("LLEN").arg(self.key("ready"));
         for part in ["delayed", "leases", "dead"] {
             reads.cmd("ZCARD").arg(self.key(part));
         }
-        let (ready, delayed, active, dead) = self.store.pipeline(&reads).await?;
+        let (ready, delayed, active, dead) = self.store.read_together(&reads).await?;
         Ok(Counts { ready, delayed, active, dead })
     }
 }

@@ -70,7 +70,7 @@ function drawTile(element, tile, now) {
   element.classList.toggle('is-warning', Boolean(first.alarm) && !tile.silent);
   setText(find(element, '.name'), tile.device_name ?? tile.device);
   setText(find(element, '.age'), tile.silent ? '' : age(now - first.seen_at));
-  setFitted(find(element, '.value'), alarmMark(first.alarm) + measured(first.value));
+  setFitted(find(element, '.value'), measured(first.value), alarmMark(first.alarm));
   setText(find(element, '.unit'), first.unit ?? '');
   setText(find(element, '.detail'), tile.silent ? t('devices.silent_for', { time: duration(now - tile.seen_at) }) : details.join(' · '));
 

@@ -48,7 +48,7 @@ function drawRow(element, row, now) {
     setText(find(element, selector), name);
     find(element, selector).classList.toggle('is-long', visualLength(name) > LONG_NAME);
   }
-  setFitted(find(element, '.value'), alarmMark(row.alarm) + measured(row.value));
+  setFitted(find(element, '.value'), measured(row.value), alarmMark(row.alarm));
   setFitted(find(element, '.unit'), row.unit ?? '');
   setText(find(element, '.age'), row.ts === null ? '–' : age(now - row.ts));
   element.classList.toggle('is-warning', Boolean(row.alarm));

@@ -10,7 +10,7 @@ import { brief, duration, exactDuration, t } from '../words.js';
 
 /** Longer than the time between two draws, so that the track never stands. */
 const GLIDE_MS = 2000;
-const CARD_REM = 10.5;
+const CARD_REM = 13;
 const STILL = matchMedia('(prefers-reduced-motion: reduce)');
 
 /** @param {HTMLElement} content */
@@ -33,7 +33,8 @@ export function mount(content) {
     content.style.setProperty('--cards', String(cards));
     repeat(find(content, '.next'), coming.slice(0, cards), (card, job) => {
       setText(find(card, '.countdown'), countdown(job.due - asOf));
-      setText(find(card, '.label'), job.type ? `${job.type} · ${job.queue}` : job.queue);
+      setText(find(card, '.label'), job.type ?? job.queue);
+      setText(find(card, '.detail'), job.type ? job.queue : '');
     });
 
     const { density } = data;

@@ -20,6 +20,8 @@ pub use session::{Delivery, Session};
 const WRITE_RETRY: Duration = Duration::from_millis(250);
 /// After a write, more messages gather for this long, so that a flood costs few writes.
 const GATHER: Duration = Duration::from_millis(10);
+/// The timer rounds this up to its next millisecond.
+const NEXT_TICK: Duration = Duration::from_micros(1);
 /// A broker sends only so many messages before it wants acknowledgements: 20, for mosquitto.
 const SMALL_WINDOW: usize = 10;
 
@@ -48,9 +50,11 @@ impl Client {
 
     async fn listen(&self) -> anyhow::Result<std::convert::Infallible> {
         let mut session = Session::open(&self.broker).await?;
+        // A resumed session's backlog may come before the answer to the subscription.
+        let mut first_packet = Some(None);
         loop {
             let deliveries = session.receive().await.context("the connection was lost")?;
-            if let Some(refused) = session.take_subscription_result() {
+            if let Some(refused) = session.take_subscription_result().or(first_packet.take()) {
                 self.report_subscribed(refused);
             }
             let arrival = now_ms();
@@ -70,7 +74,7 @@ impl Client {
             match session.acknowledge(&deliveries).await.context("the connection was lost")? {
                 _ if session.is_behind() => tokio::task::yield_now().await,
                 0 => sleep(GATHER).await,
-                ..SMALL_WINDOW => sleep(Duration::from_micros(1)).await,
+                1..SMALL_WINDOW => sleep(NEXT_TICK).await,
                 _ => {}
             }
         }
@@ -97,12 +101,14 @@ impl Client {
 
     fn report_subscribed(&self, refused: Option<String>) {
         METRICS.mqtt_up.set(1);
-        match &refused {
-            Some(reason) => warn!("{reason}"),
-            None => info!("subscribed to the MQTT broker at {}", self.broker),
+        let light = refused
+            .clone()
+            .map_or(Light::Up, |reason| Light::Degraded { cause: "filter_refused", reason });
+        if self.health.update(|status| status.mqtt = light) {
+            match refused {
+                Some(reason) => warn!("{reason}"),
+                None => info!("subscribed to the MQTT broker at {}", self.broker),
+            }
         }
-        let light =
-            refused.map_or(Light::Up, |reason| Light::Degraded { cause: "filter_refused", reason });
-        self.health.update(|status| status.mqtt = light);
     }
 }

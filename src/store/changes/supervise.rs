@@ -14,6 +14,7 @@ const PING_INTERVAL: Duration = Duration::from_secs(4);
 /// How long a mode that was refused, or that missed changes, is left alone.
 const RETRY_REFUSED: Duration = Duration::from_secs(600);
 const RETRY_FAILED: Duration = Duration::from_secs(3);
+/// Lets listeners that start together be subscribed together.
 const SETTLE: Duration = Duration::from_millis(20);
 
 struct Choice {
@@ -31,6 +32,7 @@ impl Changes {
         let mut best_allowed = Mode::Notifications;
         let mut last_miss: Option<(Mode, Instant)> = None;
         loop {
+            sleep(SETTLE).await;
             let Ok(session) = link.borrow_and_update().clone() else {
                 store.0.health.update(|status| status.changes = None);
                 let _ = link.changed().await;
@@ -56,7 +58,6 @@ impl Changes {
                     last_miss = Some((mode, Instant::now()));
                 }
             }
-            sleep(SETTLE).await;
         }
     }
 
