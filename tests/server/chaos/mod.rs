@@ -1,0 +1,157 @@
+//! Random faults under load, and the four promises checked afterwards.
+//! `KEYWALL_CHAOS_SECS` sets how long the faults go on; `scripts/chaos` runs ten minutes.
+
+mod load;
+
+use std::collections::BTreeSet;
+use std::time::{Duration, Instant};
+
+use crate::support::*;
+use load::Load;
+
+const DURABLE: &str =
+    "appendonly yes\nappendfsync always\nloading-process-events-interval-bytes 1024";
+
+/// A fault lasts for a random while: here the passing of time is the test.
+fn linger(random: &mut fastrand::Rng, millis: std::ops::Range<u64>) {
+    std::thread::sleep(Duration::from_millis(random.u64(millis)));
+}
+
+#[test]
+fn ten_thousand_jobs_end_done_or_dead_through_kills() {
+    let (mut redis, mut random) = (Redis::durable(), fastrand::Rng::with_seed(seed()));
+    let mut walls = [(); 2].map(|()| Keywall::on(&redis.url()).start());
+    let load = Load::start(&walls, random.u64(..));
+    let start_worker = |wall: &Keywall| {
+        let script = format!("echo $KEYWALL_JOB_ID >> {}", load.done_file().display());
+        wall.spawn(
+            "work",
+            &["--queue", "q", "--lease", "1s", "--concurrency", "2", "--", "sh", "-c", &script],
+        )
+    };
+    let mut workers = walls.each_ref().map(start_worker);
+    let mut victims = Vec::new();
+    while load.accepted() < 10_000 || victims.len() < 15 {
+        linger(&mut random, 200..900);
+        let which = random.usize(..2);
+        victims.push(random.u8(..3));
+        match victims.last() {
+            Some(0) => redis.restart(),
+            Some(1) => walls[which].restart(),
+            _ => workers[which] = start_worker(&walls[which]),
+        }
+        load.assert_no_job_is_in_two_states(&redis);
+    }
+    assert_eq!(BTreeSet::from_iter(victims).len(), 3);
+    load.finish_and_check_jobs(&walls[0], &redis);
+}
+
+#[test]
+fn the_promises_hold_through_every_fault() {
+    let seconds = std::env::var("KEYWALL_CHAOS_SECS").map_or(0, |seconds| seconds.parse().unwrap());
+    let (mut random, until) =
+        (fastrand::Rng::with_seed(seed()), Instant::now() + Duration::from_secs(seconds));
+    let mut sentinels = Sentinels::start(DURABLE);
+    let config = "watch = [{ list = 'theirs', zset = 'theirs:due', score = 'ms' }]";
+    let mut walls = [(); 2].map(|()| Keywall::on(&sentinels.url()).config(config).start());
+    sentinels.nodes[0].run("RPUSH theirs a b c");
+    sentinels.nodes[0].run("ZADD theirs:due 1 overdue");
+    let (load, mut counts) = (Load::start(&walls, random.u64(..)), [0; 7]);
+
+    let mut faults = Vec::new();
+    while Instant::now() < until || counts.contains(&0) {
+        if faults.is_empty() {
+            faults = (0..counts.len()).collect();
+            random.shuffle(&mut faults);
+        }
+        let fault = faults.pop().unwrap();
+        counts[fault] += 1;
+        inject(fault, &mut sentinels, &mut walls, &load, &mut random);
+        screens_follow_redis(&sentinels, &walls, random.i64(0..1 << 40));
+        load.assert_no_job_is_in_two_states(&sentinels.nodes[sentinels.primary()]);
+        linger(&mut random, 200..1500);
+    }
+
+    let redis = &sentinels.nodes[sentinels.primary()];
+    let views = load.finish_and_check_jobs(&walls[0], redis);
+    for (page, (certain, doubtful)) in views.iter().enumerate() {
+        let total = || walls[0].get(&format!("views/{page}")).json()["total"].as_u64().unwrap_or(0);
+        wait_until(&format!("page {page} to reach {certain}"), || total() >= *certain);
+        assert!(
+            total() <= certain + doubtful,
+            "page {page} has {}, from {certain} and {doubtful} in doubt",
+            total()
+        );
+    }
+    assert_eq!(redis.ask::<Vec<String>>("LRANGE theirs 0 -1"), ["a", "b", "c"]);
+    assert_eq!(redis.ask::<Vec<String>>("ZRANGE theirs:due 0 -1"), ["overdue"]);
+    println!("faults of each kind: {counts:?}; views, certain and in doubt: {views:?}");
+}
+
+fn inject(
+    fault: usize,
+    sentinels: &mut Sentinels,
+    walls: &mut [Keywall; 2],
+    load: &Load,
+    random: &mut fastrand::Rng,
+) {
+    let all_say_so = |walls: &[Keywall; 2]| {
+        walls.iter().for_each(|wall| _ = wall.wait_for_state("readings", "stale"))
+    };
+    let primary = sentinels.primary();
+    match fault {
+        0 => {
+            // Replication is asynchronous. Pausing writes until the replica has them all leaves
+            // Redis nothing to drop, so the checks need no allowance.
+            sentinels.wait_for_replica();
+            sentinels.pause_writes_until_replicated();
+            let old = sentinels.fail_over();
+            sentinels.rejoin(old);
+        }
+        1 => {
+            sentinels.nodes[primary].process.kill();
+            all_say_so(walls);
+            sentinels.nodes[primary].restart();
+        }
+        2 => {
+            sentinels.nodes[primary].process.signal(Signal::STOP);
+            all_say_so(walls);
+            sentinels.nodes[primary].process.signal(Signal::CONT);
+        }
+        3 => {
+            sentinels.relays[primary].set(Fault::Silence);
+            all_say_so(walls);
+            sentinels.relays[primary].set(Fault::None);
+        }
+        4 => {
+            sentinels.relays[primary]
+                .set(Fault::LoseReplyTo(["{views}:writer", ":leases"][random.usize(..2)]));
+            linger(random, 1200..2500);
+            sentinels.relays[primary].set(Fault::None);
+        }
+        5 => {
+            sentinels.nodes[primary].run("CONFIG SET maxmemory 1");
+            wait_until("the state to be named", || {
+                walls[0].get("/readyz").json()["redis"] == "out_of_memory"
+            });
+            linger(random, 200..1500);
+            sentinels.nodes[primary].run("CONFIG SET maxmemory 0");
+        }
+        _ => {
+            let which = random.usize(..2);
+            load.kill_with_no_views_in_memory(which, &mut walls[which]);
+        }
+    }
+}
+
+/// Once a fault has passed, another program's write must show on both instances.
+fn screens_follow_redis(sentinels: &Sentinels, walls: &[Keywall; 2], marker: i64) {
+    let push = ["LPUSH", "keywall:{readings}", &reading("marker", marker)];
+    wait_until("Redis to take a write", || {
+        sentinels.nodes[sentinels.primary()].try_send::<()>(&push).is_ok()
+    });
+    for wall in walls {
+        wall.socket("?panels=readings")
+            .until(|m| m["state"] == "live" && m["data"]["items"][0]["value"] == marker);
+    }
+}

@@ -1,0 +1,121 @@
+use crate::support::*;
+
+#[test]
+fn a_list_is_paged_in_order_with_its_items_exact() {
+    let (_redis, wall) = Keywall::with_redis("limits.lists = 1");
+    wall.put("lists/offers", Json::from_iter(0..100_000)).expect(204);
+    assert_eq!(
+        wall.get("lists/offers?page=3&size=2").expect(200),
+        json!({ "items": [4, 5], "total": 100_000, "page": 3, "size": 2 })
+    );
+    assert_eq!(wall.get("lists/offers?page=10001").expect(200)["items"], json!([]));
+    for (query, name) in
+        [("page=0", "`page`"), ("page=x", "`page`"), ("size=-1", "`size`"), ("size=1001", "`size`")]
+    {
+        wall.get(&format!("lists/offers?{query}")).refuses(400, name);
+    }
+    wall.put("lists/offers", Json::from_iter(0..100_001)).refuses(400, "at most 100000");
+    wall.put("lists/offers", "{}").refuses(400, "JSON array");
+    wall.put("lists/second", "[]").refuses(409, "limits.lists");
+    assert_eq!(wall.get("lists/offers").json()["total"], 100_000);
+
+    wall.put("lists/offers", "\u{feff}[{\"id\":18446744073709551616},1.10]\r\n").expect(204);
+    assert_has(wall.get("lists/offers").text, r#"[{"id":18446744073709551616},1.10]"#);
+    wall.put("lists/offers", "[]").expect(204);
+    assert_eq!(wall.get("lists/offers").json()["total"], 0);
+    wall.delete("lists/offers").expect(204);
+    wall.put("lists/second", "[]").expect(204);
+}
+
+#[test]
+fn no_reader_sees_a_bad_page_in_a_replace_storm() {
+    let (redis, first) = Keywall::with_redis("");
+    let second = Keywall::on(&redis.url()).start();
+    // Each item names its version's length, and its own place.
+    let version = |length: u64| (0..length).map(|place| json!([length, place])).collect::<Json>();
+    first.put("lists/hot", version(1500)).expect(204);
+    std::thread::scope(|scope| {
+        let storm = |(wall, base): (&Keywall, u64)| {
+            (0..25).for_each(|n| _ = wall.put("lists/hot", version(base + n * 61)).expect(204))
+        };
+        let writers = [(&first, 1100), (&second, 2100), (&first, 3100)]
+            .map(|writer| scope.spawn(move || storm(writer)));
+        let mut versions = std::collections::HashSet::new();
+        while !writers.iter().all(|writer| writer.is_finished()) {
+            let page = second.get("lists/hot?page=34&size=30").expect(200);
+            assert_eq!(
+                page["items"],
+                (990..1020).map(|place| json!([page["total"], place])).collect::<Json>()
+            );
+            versions.insert(page["total"].as_u64());
+        }
+        assert!(versions.len() > 3);
+    });
+    assert!(redis.ask::<Vec<String>>("KEYS *draft*").is_empty());
+}
+
+#[test]
+fn a_replace_that_fails_halfway_leaves_the_old_list_and_no_lasting_litter() {
+    let redis = Redis::start();
+    let relay = Relay::to(redis.port);
+    let wall = Keywall::on(&relay.url()).start();
+    wall.put("lists/l", "[1,2]").expect(204);
+    relay.set(Fault::LoseReplyTo("halfway"));
+    wall.put(
+        "lists/l",
+        (0..3000).map(|n| if n == 1500 { json!("halfway") } else { json!(n) }).collect::<Json>(),
+    )
+    .refuses(503, "Redis");
+    settles_on(json!([1, 2]), || wall.get("lists/l").json()["items"].take());
+    for draft in redis.ask::<Vec<String>>("KEYS *draft*") {
+        assert!((1..=30).contains(&redis.ask::<i64>(&format!("TTL {draft}"))));
+    }
+}
+
+#[test]
+fn one_instance_runs_the_refresh_and_a_failure_keeps_the_old_list() {
+    let (redis, folder) = (Redis::start(), tempfile::TempDir::new().unwrap());
+    let script = "cd $0; mkdir running || touch overlap; echo >> runs; sleep 0.1; rmdir running; cat list || sleep 600";
+    let config = format!(
+        "[lists.featured]\ncommand = ['sh', '-c', '{script}', '{}']\nevery = '100ms'\ntimeout = '2s'",
+        folder.path().display()
+    );
+    let file = |name| folder.path().join(name);
+    std::fs::write(file("list"), r#"["first"]"#).unwrap();
+    let walls = [(); 2].map(|()| Keywall::on(&redis.url()).config(&config).start());
+    wait_until("several runs", || std::fs::read(file("runs")).is_ok_and(|runs| runs.len() > 8));
+    assert!(!file("overlap").exists());
+
+    std::fs::remove_file(file("list")).unwrap();
+    let data = wait_for("the failure to show", || {
+        Some(walls[1].data("featured")).filter(|data| data["refresh_failed"] == true)
+    });
+    assert!(data["items"] == json!([["first"]]) && data["replaced_at"].is_number());
+    assert_has(walls[0].process.log() + &walls[1].process.log(), "timed out");
+    std::fs::write(file("list"), r#"["second"]"#).unwrap();
+    settles_on(json!([[["second"]], false]), || {
+        json!([walls[0].data("featured")["items"], walls[0].data("featured")["refresh_failed"]])
+    });
+}
+
+#[test]
+fn the_panel_turns_pages_of_any_list_and_explains_java_objects() {
+    let config = r#"panels.featured = { key = "offers", columns = ["title", "/price/yuan"], page_size = 2, turn_every = "500ms" }"#;
+    let (redis, wall) = Keywall::with_redis(config);
+    let jackson =
+        br#"["com.shop.Offer",{"title":"Tea","price":{"yuan":["java.math.BigDecimal",9.5]}}]"#;
+    redis.send(&[
+        b"RPUSH".to_vec(),
+        java("offers"),
+        jackson.to_vec(),
+        java("纯文本"),
+        b"\xAC\xED\x00\x05\x73\x72".to_vec(),
+    ]);
+    let mut socket = wall.socket("?panels=featured");
+    socket.until(|message| message["data"]["items"] == json!([["Tea", "9.5"], ["纯文本"]]));
+    let last_page = socket.until(|message| message["data"]["page"] == 2);
+    assert_has(
+        last_page["data"]["unreadable_reason"].as_str().unwrap(),
+        "GenericJackson2JsonRedisSerializer",
+    );
+}

@@ -1,0 +1,108 @@
+//! Holds the OpenAPI document against the running routes.
+
+use std::collections::BTreeSet;
+
+use crate::support::*;
+
+fn conforms(value: &Json, schema: &Json, document: &Json) -> bool {
+    if let Some(reference) = schema["$ref"].as_str() {
+        return conforms(value, document.pointer(&reference[1..]).unwrap(), document);
+    }
+    let kind = match value {
+        Json::Null => "null",
+        Json::Bool(_) => "boolean",
+        Json::Number(_) => "integer",
+        Json::String(_) => "string",
+        Json::Array(_) => "array",
+        Json::Object(_) => "object",
+    };
+    let fields_fit = |fields: &serde_json::Map<String, Json>| {
+        schema["required"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .all(|name| fields.contains_key(name.as_str().unwrap()))
+            && (schema["properties"].is_null()
+                || fields.iter().all(|(name, field)| {
+                    schema["properties"].get(name).is_some_and(|s| conforms(field, s, document))
+                }))
+    };
+    (schema["type"].is_null() || schema["type"].to_string().contains(kind))
+        && value.as_object().is_none_or(fields_fit)
+        && value
+            .as_array()
+            .is_none_or(|items| items.iter().all(|item| conforms(item, &schema["items"], document)))
+}
+
+#[test]
+fn every_documented_operation_answers_as_documented() {
+    let (_redis, wall) = Keywall::with_redis("");
+    let document = wall.get("openapi.json").expect(200);
+    let mut untried = BTreeSet::new();
+    for (path, methods) in document["paths"].as_object().unwrap() {
+        untried
+            .extend(methods.as_object().unwrap().keys().map(|method| format!("{method} {path}")));
+    }
+    // The last parameter is "a", or the value after `=`.
+    let mut call = |line: &str, body: Json| {
+        let (operation, last) = line.split_once('=').unwrap_or((line, "a"));
+        let (method, path) = operation.split_once(' ').unwrap();
+        let path = if path.starts_with('/') { path.to_owned() } else { format!("/api/v1/{path}") };
+        let real = ["{id}", "{name}", "{screen}", "{file}"]
+            .iter()
+            .fold(path.replace("{q}", "q").replace("{build}", "b"), |p, n| p.replace(n, last));
+        let (answer, documented) = (
+            wall.send(&method.to_uppercase(), &real, body.to_string()),
+            &document["paths"][&path][method],
+        );
+        assert!(
+            conforms(
+                &body,
+                &documented["requestBody"]["content"]["application/json"]["schema"],
+                &document
+            ),
+            "{line}"
+        );
+        let response = &documented["responses"][answer.status.to_string()];
+        assert!(
+            response.is_object() && (answer.status < 300 || path == "/ws"),
+            "{line}: {answer:?}"
+        );
+        assert!(
+            conforms(&answer.json(), &response["content"]["application/json"]["schema"], &document),
+            "{line}: {answer:?}"
+        );
+        untried.remove(&format!("{method} {path}"));
+        answer.json()
+    };
+
+    call("post readings", json!({ "t": 1 }));
+    call("post queues/{q}/jobs", json!({ "payload": 1, "id": "a", "delay_ms": 60_000 }));
+    call("post queues/{q}/jobs/{id}/reschedule", json!({ "delay_ms": 90_000 }));
+    call("delete queues/{q}/jobs/{id}", json!({}));
+    call("delete queues/{q}", json!({}));
+    call(
+        "post queues/{q}/batch/jobs",
+        Json::from(["b", "c", "d", "e"].map(|id| json!({ "payload": 1, "id": id }))),
+    );
+    let token = call("post queues/{q}/claim", json!({}))["token"].take();
+    call("post queues/{q}/jobs/{id}/extend=b", json!({ "token": token }));
+    call("post queues/{q}/jobs/{id}/ack=b", json!({ "token": token }));
+    let tokens =
+        column(&call("post queues/{q}/batch/claim", json!({ "count": 3 }))["jobs"], "token");
+    call("post queues/{q}/batch/ack", json!([{ "id": "c", "token": tokens[0] }]));
+    call("post queues/{q}/jobs/{id}/fail=d", json!({ "token": tokens[1], "retry": false }));
+    call("post queues/{q}/jobs/{id}/fail=e", json!({ "token": tokens[2], "retry": false }));
+    call("put lists/{name}", json!([1]));
+    call("post views", json!({ "a": 1 }));
+    let _display = wall.socket("?name=a");
+    wait_until("the display and the view", || {
+        wall.get("displays").text.contains("online") && wall.get("views").json()["total"] == 1
+    });
+    let plain = "get queues/{q}/dead,post queues/{q}/dead/{id}/retry=d,delete queues/{q}/dead/{id}=e,post queues/{q}/dead/retry,\
+        delete queues/{q}/dead,get queues,get queues/{q},get lists/{name},delete lists/{name},post views/{id},get views/{id},get views,\
+        get export/views,delete views/{id},get displays,post displays/{name}/reload,get panels/{id}=readings,get /ws,get /,\
+        get /s/{screen}=default,get /displays,get /assets/{build}/{file}=base.css,get /healthz,get /readyz,get /metrics,get openapi.json";
+    plain.split(',').for_each(|line| _ = call(line, json!({})));
+    assert_eq!(untried, BTreeSet::new());
+}

@@ -1,0 +1,75 @@
+use rustix::process::{Pid, kill_process};
+
+use crate::support::*;
+
+fn server_of(wall: &Keywall) -> Option<i32> {
+    let threads = std::fs::read_dir(format!("/proc/{}/task", wall.process.id())).ok()?;
+    threads.flatten().find_map(|thread| {
+        std::fs::read_to_string(thread.path().join("children")).ok()?.trim().parse().ok()
+    })
+}
+
+fn is_running(pid: i32) -> bool {
+    std::fs::read_to_string(format!("/proc/{pid}/stat")).is_ok_and(|stat| !stat.contains(") Z "))
+}
+
+#[test]
+fn it_is_restarted_keeps_its_data_and_goes_with_keywall() {
+    let long_dir = "a-folder-name-that-is-too-long-for-a-socket-path-".repeat(3);
+    let mut wall =
+        Setup::new("serve").args(&["--data-dir", &long_dir, "--fsync", "always"]).start();
+    wall.post("readings", reading("a", 1)).expect(200);
+    let first = server_of(&wall).unwrap();
+    kill_process(Pid::from_raw(first).unwrap(), Signal::KILL).unwrap();
+    let second = wait_for("a new server", || server_of(&wall).filter(|pid| *pid != first));
+    wait_until("a write to succeed", || wall.post("readings", reading("a", 2)).status == 200);
+
+    wall.process.kill();
+    wait_until("the server to follow a killed keywall", || !is_running(second));
+    wall.restart();
+    wall.socket("").until_values(json!([2, 1]));
+    let third = server_of(&wall).unwrap();
+    assert!(wall.process.stop().success());
+    wait_until("the server to follow a stopped keywall", || !is_running(third));
+}
+
+#[test]
+fn a_folder_in_use_or_from_a_newer_server_is_refused() {
+    let mut wall = Setup::new("serve").args(&["--data-dir", "data"]).start();
+    let data = wall.dir.path().join("data");
+    let second =
+        || run(&["serve", "--listen", "0", "--data-dir", data.to_str().unwrap()], "", "").2;
+    assert_has(second(), "in use by another keywall");
+    wall.process.stop();
+    std::fs::write(data.join("owner"), "redis-server 99.0\n").unwrap();
+    assert_has(second(), "written by redis-server 99.0");
+}
+
+#[test]
+fn with_no_server_installed_the_error_gives_the_command() {
+    let dir = tempfile::TempDir::new().unwrap();
+    let output =
+        keywall(&dir).env("PATH", dir.path()).args(["serve", "--listen", "0"]).output().unwrap();
+    assert_eq!(output.status.code(), Some(1));
+    assert_has(String::from_utf8_lossy(&output.stderr), "sudo apt-get install redis-server");
+}
+
+#[test]
+fn the_demo_drives_every_panel_and_keeps_apart_from_real_data() {
+    let redis = Redis::start();
+    let demo = Setup::new("demo")
+        .args(&["--redis", &redis.url(), "--write-token", "t", "--readings-key", "real"])
+        .start();
+    let filled = [
+        ("readings", "items"),
+        ("queues", "items"),
+        ("timeline", "items"),
+        ("views", "top"),
+        ("featured", "items"),
+    ];
+    for (id, field) in filled {
+        wait_until(id, || !demo.data(id)[field][0].is_null());
+    }
+    settles_on(json!(40), || demo.data("devices")["reporting"].take());
+    assert!(redis.ask::<Vec<String>>("KEYS *").iter().all(|key| key.starts_with("keywall-demo:")));
+}

@@ -1,0 +1,145 @@
+//! The `queues` and `timeline` panels, on keywall's queues and other programs'.
+
+use std::process::Command;
+
+use crate::queues::{claim, enqueue};
+use crate::support::*;
+
+fn rows(wall: &Keywall) -> Json {
+    let row = |q: &Json| json!([q["name"], q["ready"], q["delayed"], q["active"], q["dead"]]);
+    wall.data("queues")["items"].as_array().unwrap().iter().map(row).collect()
+}
+
+#[test]
+fn counts_age_warning_and_a_history_that_instances_share() {
+    let config = "panels.queues = { warn_above = 1, window = \"1m\" }";
+    let (redis, wall) = Keywall::with_redis(config);
+    let before = now_ms();
+    (0..3).for_each(|_| _ = enqueue(&wall, json!({ "payload": "top secret" })));
+    enqueue(&wall, json!({ "payload": "top secret", "type": "digest", "delay_ms": 600_000 }));
+    claim(&wall);
+    settles_on(json!([["q", 2, 1, 1, 0]]), || rows(&wall));
+    let row = wait_for("three samples", || {
+        Some(wall.data("queues")["items"][0].clone())
+            .filter(|row| row["history"]["points"][2][1] == 2.0)
+    });
+    assert!(
+        row["warning"] == true && (before..now_ms()).contains(&row["oldest_at"].as_i64().unwrap())
+    );
+
+    let newcomer = Keywall::on(&redis.url()).config(config).start();
+    assert_eq!(
+        newcomer.data("queues")["items"][0]["history"]["points"][0],
+        row["history"]["points"][0]
+    );
+    assert_eq!(column(&wall.data("timeline")["items"], "type"), json!(["digest"]));
+    assert!(!wall.get("panels/timeline").text.contains("secret"));
+}
+
+#[test]
+fn the_timeline_counts_overdue_jobs_and_turns_to_bars() {
+    let (redis, wall) =
+        Keywall::with_redis("[[watch]]\nname = \"theirs\"\nzset = \"due\"\nscore = \"seconds\"");
+    let now = now_ms() / 1000;
+    redis.run(&format!(
+        "ZADD due {} late {} soon {} next {} distant",
+        now - 60,
+        now + 3,
+        now + 600,
+        now + 86_400
+    ));
+    let summary = || {
+        let data = wall.data("timeline");
+        json!([data["total"], data["overdue"], data["later"], data["items"][0]["due"]])
+    };
+    settles_on(json!([4, 2, 1, (now + 600) * 1000]), summary);
+    assert!(wall.data("timeline")["density"].is_null());
+
+    redis.send(&[
+        "EVAL",
+        "for n=1,50000 do redis.call('ZADD','due',ARGV[1]+600+n%2400,n) end",
+        "0",
+        &now.to_string(),
+    ]);
+    let data =
+        wait_for("bars", || Some(wall.data("timeline")).filter(|data| data["total"] == 50_004));
+    assert_eq!(
+        data["density"]["counts"].as_array().unwrap().iter().filter_map(Json::as_u64).sum::<u64>(),
+        50_001
+    );
+    assert_eq!(redis.ask::<u32>("ZCARD due"), 50_004);
+}
+
+fn run_client(program: &str, arguments: &[&str], redis: &Redis) {
+    let mut command = Command::new(program);
+    let output = command
+        .args(arguments)
+        .arg(redis.port.to_string())
+        .current_dir(env!("CARGO_MANIFEST_DIR"))
+        .output();
+    let output = output.expect("scripts/test installs this");
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+}
+
+fn shows_real_jobs(preset: &str, kind: &str, program: &str, arguments: &[&str]) {
+    let (redis, wall) =
+        Keywall::with_redis(&format!("[[watch]]\npreset = \"{preset}\"\nqueue = \"mail\""));
+    let before = now_ms();
+    run_client(program, arguments, &redis);
+    settles_on(json!([["mail", 3, 1, 0, 0]]), || rows(&wall));
+    settles_on(json!([kind]), || column(&wall.data("timeline")["items"], "type"));
+    let due = wall.data("timeline")["items"][0]["due"].as_i64().unwrap();
+    assert!((before - 1000..now_ms()).contains(&(due - 600_000)));
+}
+
+#[test]
+fn real_bullmq() {
+    shows_real_jobs("BullMQ", "digest", "node", &["tests/fixtures/bullmq.js"]);
+}
+
+#[test]
+fn real_rq() {
+    let python = concat!(env!("CARGO_MANIFEST_DIR"), "/.cache/python/bin/python");
+    shows_real_jobs("rq", "mail.digest", python, &["tests/fixtures/rq_jobs.py"]);
+}
+
+#[test]
+fn the_other_presets_read_their_frameworks_key_layouts() {
+    let watches = [
+        ("sidekiq", "a", ""),
+        ("sidekiq", "b", ""),
+        ("laravel", "c", "app_"),
+        ("asynq", "d", ""),
+        ("celery", "e", ""),
+        ("redisson", "f", ""),
+    ];
+    let config = watches.map(|(preset, queue, prefix)| {
+        format!("[[watch]]\npreset='{preset}'\nqueue='{queue}'\nprefix='{prefix}'\n")
+    });
+    let (redis, wall) = Keywall::with_redis(&config.concat());
+    for list in ["queue:a", "app_queues:c", "asynq:{d}:pending", "e", "e\x06\x166", "f"] {
+        redis.run(&format!("RPUSH {list} x"));
+    }
+    let soon = now_ms() / 1000 + 100;
+    redis.run(&format!(r#"ZADD schedule {soon}.25 {{"class":"Mailer","args":[1]}}"#));
+    redis.run(&format!(r#"ZADD app_queues:c:delayed {} {{"displayName":"Invoice"}}"#, soon + 1));
+    redis.run(&format!("ZADD asynq:{{d}}:retry {} id", soon + 2));
+    redis.run(&format!("ZADD redisson_delay_queue_timeout:{{f}} {} bytes", (soon + 3) * 1000));
+    let expected = json!([
+        ["a", 1, null, null, null],
+        ["sidekiq", null, 1, null, 0],
+        ["b", 0, null, null, null],
+        ["c", 1, 1, 0, null],
+        ["d", 1, 1, 0, 0],
+        ["e", 2, null, null, null],
+        ["f", 1, 1, null, null],
+    ]);
+    settles_on(expected, || rows(&wall));
+    settles_on(json!(["Mailer", "Invoice", null, null]), || {
+        column(&wall.data("timeline")["items"], "type")
+    });
+    assert_eq!(
+        column(&wall.data("timeline")["items"], "due"),
+        Json::from([250, 1000, 2000, 3000].map(|ms| soon * 1000 + ms))
+    );
+}

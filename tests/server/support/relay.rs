@@ -1,0 +1,77 @@
+use std::io::{Read, Write};
+use std::net::{Shutdown, TcpListener, TcpStream};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+
+use parking_lot::Mutex;
+
+#[derive(Clone, Copy, Default)]
+pub enum Fault {
+    #[default]
+    None,
+    /// Connections stay open and pass nothing, for good, as after a firewall forgot them.
+    Silence,
+    /// A request that holds this text reaches the server, and the connection is cut before the reply.
+    LoseReplyTo(&'static str),
+}
+
+/// A TCP relay on loopback, with faults on request.
+#[derive(Clone)]
+pub struct Relay {
+    pub port: u16,
+    fault: Arc<Mutex<Fault>>,
+    lost_replies: Arc<AtomicUsize>,
+}
+
+impl Relay {
+    pub fn to(target: u16) -> Self {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let relay = Self {
+            port: listener.local_addr().unwrap().port(),
+            fault: Arc::default(),
+            lost_replies: Arc::default(),
+        };
+        let shared = relay.clone();
+        std::thread::spawn(move || {
+            for client in listener.incoming().flatten() {
+                let Ok(server) = TcpStream::connect(("127.0.0.1", target)) else { continue };
+                for (from, to) in [(&client, &server), (&server, &client)] {
+                    let (relay, from, to) =
+                        (shared.clone(), from.try_clone().unwrap(), to.try_clone().unwrap());
+                    to.set_nodelay(true).unwrap();
+                    std::thread::spawn(move || relay.pump(from, to));
+                }
+            }
+        });
+        relay
+    }
+
+    pub fn url(&self) -> String {
+        format!("redis://127.0.0.1:{}", self.port)
+    }
+
+    pub fn set(&self, fault: Fault) {
+        *self.fault.lock() = fault;
+    }
+
+    pub fn lost_replies(&self) -> usize {
+        self.lost_replies.load(SeqCst)
+    }
+
+    fn pump(&self, mut from: TcpStream, mut to: TcpStream) {
+        let (mut chunk, mut is_silenced) = (vec![0; 1 << 16], false);
+        while let Ok(count @ 1..) = from.read(&mut chunk) {
+            let fault = *self.fault.lock();
+            is_silenced |= matches!(fault, Fault::Silence);
+            if matches!(fault, Fault::LoseReplyTo(text) if String::from_utf8_lossy(&chunk[..count]).contains(text))
+            {
+                let _ = from.shutdown(Shutdown::Both);
+                self.lost_replies.fetch_add(1, SeqCst);
+            }
+            if !is_silenced && to.write_all(&chunk[..count]).is_err() {
+                break;
+            }
+        }
+        let _ = to.shutdown(Shutdown::Write);
+    }
+}

@@ -1,0 +1,89 @@
+use std::collections::HashMap;
+
+use super::{Redis, Relay, wait_until};
+
+/// A primary, its replica and one Sentinel. Each node is known by its relay's address.
+pub struct Sentinels {
+    pub nodes: [Redis; 2],
+    pub relays: [Relay; 2],
+    sentinel: Redis,
+}
+
+const DOWN_AFTER_MS: u32 = 3000;
+
+impl Sentinels {
+    pub fn start(config: &str) -> Self {
+        let nodes = [(); 2].map(|()| {
+            Redis::with(&format!(
+                "repl-diskless-sync-delay 0\nrepl-timeout 5\nrepl-ping-replica-period 1\n{config}"
+            ))
+        });
+        let relays = nodes.each_ref().map(|node| Relay::to(node.port));
+        for (node, relay) in nodes.iter().zip(&relays) {
+            node.run(&format!("CONFIG SET replica-announce-port {}", relay.port));
+            node.run("CONFIG REWRITE");
+        }
+        nodes[1].run(&format!("REPLICAOF 127.0.0.1 {}", relays[0].port));
+        wait_until("the replica to sync", || nodes[1].info("master_link_status") == "up");
+        let watch = format!(
+            "sentinel monitor wall 127.0.0.1 {} 2\nsentinel down-after-milliseconds wall {DOWN_AFTER_MS}\nsentinel failover-timeout wall 4000",
+            relays[0].port
+        );
+        let sentinels = Self { nodes, relays, sentinel: Redis::launch(&watch, &["--sentinel"]) };
+        sentinels.wait_for_replica();
+        sentinels
+    }
+
+    pub fn url(&self) -> String {
+        format!("redis+sentinel://127.0.0.1:{}/wall", self.sentinel.port)
+    }
+
+    /// The index of the node that Sentinel names.
+    pub fn primary(&self) -> usize {
+        let (_, port): (String, u16) = self.sentinel.ask("SENTINEL get-master-addr-by-name wall");
+        self.relays.iter().position(|relay| relay.port == port).unwrap()
+    }
+
+    pub fn wait_for_replica(&self) {
+        wait_until("Sentinel to see a replica in sync", || {
+            let replicas: Vec<HashMap<String, String>> =
+                self.sentinel.ask("SENTINEL replicas wall");
+            replicas
+                .iter()
+                .any(|replica| replica["flags"] == "slave" && replica["master-link-status"] == "ok")
+        });
+    }
+
+    pub fn pause_writes_until_replicated(&self) {
+        let (primary, replica) = (&self.nodes[self.primary()], &self.nodes[1 - self.primary()]);
+        primary.run("CLIENT PAUSE 60000 WRITE");
+        let written: u64 = primary.info("master_repl_offset").parse().unwrap();
+        wait_until("the replica to catch up", || {
+            replica.info("master_link_status") == "up"
+                && replica.info("slave_repl_offset").parse().is_ok_and(|read: u64| read >= written)
+        });
+    }
+
+    /// Kills the primary, and returns its index once the other node has taken over.
+    /// At other times the quorum is out of reach, so that only a test causes a failover.
+    pub fn fail_over(&mut self) -> usize {
+        let old = self.primary();
+        self.nodes[old].process.kill();
+        self.sentinel.run("SENTINEL SET wall quorum 1");
+        wait_until("the promotion", || self.primary() != old);
+        self.sentinel.run("SENTINEL SET wall quorum 2");
+        old
+    }
+
+    /// Starts a killed node again, as the other's replica.
+    pub fn rejoin(&mut self, node: usize) {
+        let config = self.nodes[node].dir.path().join("redis.conf");
+        let text = std::fs::read_to_string(&config).unwrap();
+        std::fs::write(
+            config,
+            format!("{text}\nreplicaof 127.0.0.1 {}\n", self.relays[1 - node].port),
+        )
+        .unwrap();
+        self.nodes[node].restart();
+    }
+}

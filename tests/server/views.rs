@@ -1,0 +1,171 @@
+use crate::support::*;
+
+fn total(http: &Http) -> Option<u64> {
+    http.get("views").json()["total"].as_u64()
+}
+
+fn thousand_pages() -> Json {
+    (0..1000).map(|n| (format!("p{n}"), json!(n % 3 + 1))).collect()
+}
+
+#[test]
+fn views_add_up_by_page_and_reach_the_panel() {
+    let (_redis, wall) = Keywall::with_redis(
+        "views.names.42 = \"The answer\"\npanels.named = { kind = \"views\", only_named = true }",
+    );
+    for id in ["42", "blog/2024/a", "%2Fpricing", "中文标题", "中文标题"] {
+        wall.post(&format!("views/{id}"), "").expect(202);
+    }
+    wall.post("views", json!({ "42": 9, "/pricing": "4" })).expect(202);
+    settles_on(Some(18), || total(&wall));
+    assert_eq!(wall.get("views//pricing").expect(200), json!({ "id": "/pricing", "total": 5 }));
+    assert_eq!(wall.get("views/unseen").expect(200)["total"], 0);
+    assert_eq!(
+        column(&wall.get("views").json()["top"], "id"),
+        json!(["42", "/pricing", "中文标题", "blog/2024/a"])
+    );
+
+    let data =
+        wait_for("the panel", || Some(wall.data("views")).filter(|data| data["total"] == 18));
+    let minutes = data["minutes"]["counts"].as_array().unwrap();
+    assert_eq!((minutes.len(), minutes.iter().filter_map(Json::as_u64).sum()), (60, 18_u64));
+    settles_on(json!([{ "id": "42", "name": "The answer", "total": 10 }]), || {
+        wall.data("named")["top"].take()
+    });
+
+    wall.delete("views/42").expect(204);
+    wall.delete("views/42").refuses(404, "no page");
+    settles_on(json!(8), || wall.data("views")["total"].take());
+}
+
+#[test]
+fn today_begins_at_midnight_in_the_configured_zone_and_old_series_expire() {
+    // A zone in which it is now about noon.
+    let (minute, redis) = (now_ms() / 60_000, Redis::start());
+    let offset_hours = 12 - minute / 60 % 24;
+    let midnight = minute - (minute + offset_hours * 60).rem_euclid(1440);
+    let batch = json!({ "pages": [["a", 111]], "minutes": { (midnight - 1).to_string(): 100, midnight.to_string(): 10, minute.to_string(): 1 } });
+    redis.send(&["RPUSH", "keywall:{views}:inbox", &batch.to_string()]);
+    let wall =
+        Keywall::on(&redis.url()).config(&format!("timezone = \"{offset_hours:+03}:00\"")).start();
+    settles_on(json!([111, 11]), || {
+        json!([wall.data("views")["total"], wall.data("views")["today"]])
+    });
+    assert!(redis.ask::<i64>(&format!("TTL keywall:{{views}}:minutes:{}", minute / 1440)) > 0);
+}
+
+#[test]
+fn totals_are_exact_over_two_instances_with_redis_killed() {
+    let mut redis = Redis::durable();
+    let walls = [(); 2].map(|()| Keywall::on(&redis.url()).start());
+    let mut rounds = 0;
+    let mut view_until = |what: &str, done: &dyn Fn() -> bool| {
+        wait_until(what, || {
+            walls.iter().for_each(|wall| _ = wall.post("views", thousand_pages()).expect(202));
+            rounds += 2;
+            done()
+        })
+    };
+    for _ in 0..3 {
+        let before = wait_for("Redis", || total(&walls[0]));
+        view_until("a fold to begin", &|| total(&walls[0]) > Some(before));
+        redis.process.kill();
+        view_until("both to notice", &|| {
+            walls.iter().all(|wall| wall.get("/readyz").status == 503)
+        });
+        redis.restart();
+    }
+    settles_on((Some(rounds * 1999), 0), || {
+        (total(&walls[1]), walls.iter().map(|wall| wall.metric("views_waiting")).sum())
+    });
+    assert_eq!(walls[0].get("views/p2").json()["total"], rounds * 3);
+}
+
+#[test]
+fn a_batch_counts_once_when_replies_are_lost() {
+    let redis = Redis::start();
+    let relay = Relay::to(redis.port);
+    let wall = Keywall::on(&relay.url()).start();
+    wall.post("views/warm-up", "").expect(202);
+    settles_on(Some(1), || total(&wall));
+    for (round, script_key) in [(1, "{views}:writer"), (2, "{views}:minutes:\r")] {
+        let lost_before = relay.lost_replies();
+        relay.set(Fault::LoseReplyTo(script_key));
+        wall.post("views", thousand_pages()).expect(202);
+        wait_until("replies to be lost", || relay.lost_replies() >= lost_before + 2);
+        relay.set(Fault::None);
+        settles_on((0, 0), || {
+            (wall.metric("views_waiting"), redis.ask::<u32>("LLEN keywall:{views}:inbox"))
+        });
+        settles_on(Some(1 + round * 1999), || total(&wall));
+    }
+}
+
+#[test]
+fn an_outage_holds_views_up_to_the_limit_and_sigterm_flushes_or_says_what_was_lost() {
+    let mut redis = Redis::durable();
+    let [mut flushes, mut loses] =
+        [(); 2].map(|()| Keywall::on(&redis.url()).config("limits.waiting_pages = 2").start());
+    redis.process.kill();
+    for wall in [&flushes, &loses] {
+        wall.wait_for_state("views", "stale");
+        wall.post("views", json!({ "a": 5, "b": 1 })).expect(202);
+        wall.post("views/c", "").refuses(503, "limits.waiting_pages");
+        wall.post("views/a", "").expect(202);
+    }
+    assert!(loses.process.stop().success());
+    assert_has(loses.process.log(), "7 page views were lost");
+    redis.restart();
+    assert!(flushes.process.stop().success());
+    assert_eq!(redis.ask::<u32>("GET keywall:{views}:total"), 7);
+}
+
+#[test]
+fn strangers_ids_are_bounded() {
+    let (_redis, wall) = Keywall::with_redis("limits.pages = 2\nviews.allow = \"p[0-9]+\"");
+    wall.post("views/p1-and-graffiti", "").refuses(400, "views.allow");
+    wall.post(&format!("views/p{}", "1".repeat(300)), "").refuses(400, "256 bytes");
+    wall.post("views", json!({ "p1": 1, "p2": -1 })).refuses(400, "\"p2\"");
+    wall.post("views", json!({ "p1": 1, "p2": 2 })).expect(202);
+    settles_on(Some(3), || total(&wall));
+    wall.post("views", json!({ "p1": 4, "p3": 10, "p4": 10 })).expect(202);
+    settles_on(
+        json!([{ "id": "other", "total": 20 }, { "id": "p1", "total": 5 }, { "id": "p2", "total": 2 }]),
+        || wall.get("views").json()["top"].take(),
+    );
+}
+
+#[test]
+fn export_streams_every_total_and_keeps_formulas_as_text() {
+    let (_redis, wall) = Keywall::with_redis("");
+    wall.post("views", (0..3000).map(|n| (format!("p{n}"), json!(1))).collect::<Json>())
+        .expect(202);
+    wall.post("views", json!({ "=1+1": 7, "a,\"标题\"": 8 })).expect(202);
+    settles_on(Some(3015), || total(&wall));
+    let export =
+        |format| run(&["views", "export", "--url", &wall.url, "--format", format], "", "").1;
+    let (csv, lines) = (export("CSV"), export("jsonl"));
+    assert!(
+        csv.starts_with("id,total\n")
+            && csv.contains("\n'=1+1,7\n")
+            && csv.contains("\n\"a,\"\"标题\"\"\",8\n")
+    );
+    assert_has(&lines, r#"{"id":"=1+1","total":7}"#);
+    assert_eq!((csv.lines().count(), lines.lines().count()), (3003, 3002));
+}
+
+#[test]
+fn another_programs_counters_are_scanned_under_plain_and_java_names() {
+    let (redis, wall) = Keywall::with_redis("panels.views = { prefix = \"article[1]:\", top = 2 }");
+    redis.send(&["EVAL", "for n=1,5000 do redis.call('SET','article[1]:'..n,1) end", "0"]);
+    redis.run(
+        "MSET article[1]:hot 70 article[1]:text words article1:stranger 999 my-article[1]:x 999",
+    );
+    redis.run("HSET article[1]:hash a 1");
+    redis.send(&[b"SET".to_vec(), java("article[1]:中文"), b"30".to_vec()]);
+    settles_on(json!(5100), || wall.data("views")["total"].take());
+    assert_eq!(
+        wall.data("views")["top"],
+        json!([{ "id": "hot", "total": 70 }, { "id": "中文", "total": 30 }])
+    );
+}
