@@ -68,6 +68,19 @@ pub fn parse_text<'de, D: Deserializer<'de>, T: FromStr<Err: Display>>(
     }
 }
 
+/// Milliseconds in a request. Programs compute these, so a fraction is rounded up.
+#[derive(Clone, Copy, Deserialize)]
+#[serde(try_from = "f64")]
+pub struct Millis(pub u64);
+
+impl TryFrom<f64> for Millis {
+    type Error = &'static str;
+
+    fn try_from(number: f64) -> Result<Self, Self::Error> {
+        if number < 0.0 { Err("a length of time cannot be negative") } else { Ok(Self(number.ceil() as u64)) }
+    }
+}
+
 /// A whole number that is refused outside `MIN..=MAX`.
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
 #[serde(try_from = "i64")]

@@ -218,10 +218,8 @@ impl Policy {
         let value = utf8_percent_encode(token.expose(), NON_ALPHANUMERIC);
         let is_https = request.header("x-forwarded-proto") == Some("https");
         let secure = if is_https { "; Secure" } else { "" };
-        format!(
-            "{COOKIE}={value}; Path={}/; Max-Age={COOKIE_SECS}; HttpOnly; SameSite=Lax{secure}",
-            self.base_path
-        )
+        let path = if self.base_path.is_empty() { "/" } else { &self.base_path };
+        format!("{COOKIE}={value}; Path={path}; Max-Age={COOKIE_SECS}; HttpOnly; SameSite=Lax{secure}")
     }
 }
 

@@ -152,7 +152,7 @@ fn a_delayed_job_can_be_cancelled_or_rescheduled() {
         redis.ask::<Vec<(String, i64)>>("ZRANGE keywall:queue:{q}:delayed 0 -1 WITHSCORES")[0].1,
         1_896_048_000_000
     );
-    wall.post(&format!("queues/q/jobs/{kept}/reschedule"), json!({ "delay_ms": 20 })).expect(204);
+    wall.post(&format!("queues/q/jobs/{kept}/reschedule"), json!({ "delay_ms": 20.5 })).expect(204);
     assert_eq!(claim(&wall)["payload"], 2);
     assert_eq!(redis.ask::<u8>("EXISTS keywall:queue:{q}:index"), 0);
 }

@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_json::{Value as Json, json, value::RawValue};
 
 use crate::jobs::random_id;
-use crate::model::{Job, Name, Within, check_id, now_ms};
+use crate::model::{Job, Millis, Name, Within, check_id, now_ms};
 use crate::store::queues::{Due, NewJob};
 use crate::web::Web;
 use crate::web::reply::{self, Problem, Reply};
@@ -23,7 +23,7 @@ struct Submitted {
     #[serde(rename = "type")]
     kind: Option<String>,
     id: Option<Box<RawValue>>,
-    delay_ms: Option<u64>,
+    delay_ms: Option<Millis>,
     run_at: Option<Json>,
     max_attempts: Option<Within<1, 1000>>,
 }
@@ -31,7 +31,7 @@ struct Submitted {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct NewTime {
-    delay_ms: Option<u64>,
+    delay_ms: Option<Millis>,
     run_at: Option<Json>,
 }
 
@@ -113,8 +113,8 @@ fn id_text(id: &RawValue) -> Result<String, String> {
     check_id(&text).map(|()| text)
 }
 
-fn due(delay_ms: Option<u64>, run_at: Option<Json>, web: &Web) -> Result<Due, String> {
-    let (due, ahead_ms) = match (delay_ms, run_at) {
+fn due(delay_ms: Option<Millis>, run_at: Option<Json>, web: &Web) -> Result<Due, String> {
+    let (due, ahead_ms) = match (delay_ms.map(|delay| delay.0), run_at) {
         (Some(_), Some(_)) => return Err("give `delay_ms` or `run_at`, not both".into()),
         (delay, None) => (Due::In(delay.unwrap_or(0)), delay.unwrap_or(0)),
         (None, Some(time)) => {

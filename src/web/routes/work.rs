@@ -8,7 +8,7 @@ use serde_json::{json, value::RawValue};
 use super::enqueue::{MAX_BATCH, MAX_DELAY_MS, batch_of};
 use crate::jobs::Claim;
 use crate::metrics::METRICS;
-use crate::model::{Job, clip};
+use crate::model::{Job, Millis, clip};
 use crate::store::queues::Retry;
 use crate::web::reply::{self, Problem, Reply};
 use crate::web::request::Request;
@@ -21,8 +21,8 @@ const MAX_ERROR_BYTES: usize = 4096;
 
 #[derive(Deserialize)]
 struct Wanted {
-    wait_ms: Option<u64>,
-    lease_ms: Option<u64>,
+    wait_ms: Option<Millis>,
+    lease_ms: Option<Millis>,
     #[serde(alias = "max")]
     count: Option<u64>,
 }
@@ -44,8 +44,8 @@ struct Report {
     token: String,
     error: Option<String>,
     retry: Option<bool>,
-    delay_ms: Option<u64>,
-    lease_ms: Option<u64>,
+    delay_ms: Option<Millis>,
+    lease_ms: Option<Millis>,
 }
 
 pub async fn claim(request: Request) -> Reply {
@@ -72,7 +72,7 @@ async fn claimed(request: &Request, wanted: Wanted) -> Result<Vec<Claimed>, Prob
         lease_ms: lease_ms(wanted.lease_ms)?,
         wait: Duration::from_millis(within(
             "wait_ms",
-            wanted.wait_ms.unwrap_or(0),
+            wanted.wait_ms.map_or(0, |wait| wait.0),
             0,
             MAX_WAIT_MS,
         )?),
@@ -121,7 +121,7 @@ pub async fn fail(request: Request) -> Reply {
     let (name, report) = (request.name()?, request.json::<Report>()?);
     let retry = match (report.retry, report.delay_ms) {
         (Some(false), _) => Retry::Never,
-        (_, Some(delay)) => Retry::In(within("delay_ms", delay, 0, MAX_DELAY_MS as u64)?),
+        (_, Some(Millis(delay))) => Retry::In(within("delay_ms", delay, 0, MAX_DELAY_MS as u64)?),
         (_, None) => Retry::BackOff(request.web.jobs.options(&name).backoff.millis()),
     };
     let error = clip(report.error.as_deref().unwrap_or_default(), MAX_ERROR_BYTES);
@@ -154,8 +154,8 @@ fn lease_outcome(held: bool) -> Reply {
     ))
 }
 
-fn lease_ms(asked: Option<u64>) -> Result<u64, Problem> {
-    within("lease_ms", asked.unwrap_or(DEFAULT_LEASE_MS), 1, MAX_LEASE_MS)
+fn lease_ms(asked: Option<Millis>) -> Result<u64, Problem> {
+    within("lease_ms", asked.map_or(DEFAULT_LEASE_MS, |lease| lease.0), 1, MAX_LEASE_MS)
 }
 
 fn within(field: &str, value: u64, min: u64, max: u64) -> Result<u64, Problem> {

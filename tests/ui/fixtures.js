@@ -1,0 +1,68 @@
+import { execFileSync } from 'node:child_process';
+import { test as base, expect } from '@playwright/test';
+import { BINARY, Server, brokerFiles, freePort, redisCommand, waitFor } from './servers.js';
+
+export { expect };
+
+export const panel = (page, id) => page.locator(`[data-panel="${id}"]`);
+
+export async function open(page, url) {
+  await page.goto(url);
+  await expect(page.locator('html')).toHaveAttribute('data-connection', 'online');
+}
+
+/** Marks the document, and returns a check that it has not been loaded again since. */
+export async function watchForReload(page) {
+  await page.evaluate(() => (window.original = true));
+  return () => page.evaluate(() => !window.original).catch(() => false);
+}
+
+export const test = base.extend({
+  /** Starts a server that ends with the test. */
+  // eslint-disable-next-line no-empty-pattern
+  launch: async ({}, use) => {
+    const servers = [];
+    await use((...parts) => servers[servers.push(new Server(...parts)) - 1].start());
+    await Promise.all(servers.map((server) => server.remove()));
+  },
+
+  redis: async ({ launch }, use) => {
+    const port = await freePort();
+    const run = (...words) => execFileSync('redis-cli', ['-e', '-p', port, ...words]);
+    await use(Object.assign(await launch(port, redisCommand(port)), { run }));
+  },
+
+  broker: async ({ launch }, use) => {
+    const port = await freePort();
+    const publish = (topic, payload) => execFileSync('mosquitto_pub', ['-h', '127.0.0.1', '-p', port, '-q', '1', '-t', topic, '-m', payload]);
+    const broker = await launch(port, ['mosquitto', '-c', 'mosquitto.conf'], brokerFiles(port));
+    await use(Object.assign(broker, { publish, flags: ['--mqtt', `mqtt://127.0.0.1:${port}`] }));
+  },
+
+  keywall: async ({ launch, redis }, use) => {
+    await use(async (config = '', flags = [], { files = {}, subcommand = 'serve' } = {}) => {
+      const port = await freePort();
+      const command = [BINARY, subcommand, '--listen', `127.0.0.1:${port}`, '--redis', `redis://127.0.0.1:${redis.port}`, ...flags];
+      const wall = await launch(port, command, subcommand === 'serve' ? { 'keywall.toml': config, ...files } : {});
+      await waitFor('keywall to start', () => wall.log.includes('keywall is at'));
+      wall.url = `http://127.0.0.1:${port}`;
+      wall.send = async (path, body, method = 'POST') => {
+        const response = await fetch(`${wall.url}/api/v1/${path}`, { method, body: JSON.stringify(body) });
+        const text = await response.text();
+        expect(response.ok, text).toBe(true);
+        return text && JSON.parse(text);
+      };
+      return wall;
+    });
+  },
+
+  /** Every test also fails on a script error, a breach of the content policy, or a request to another host. */
+  page: async ({ page }, use) => {
+    const faults = [];
+    page.on('pageerror', (error) => faults.push(error.message));
+    page.on('console', (message) => message.text().includes('Content Security Policy') && faults.push(message.text()));
+    page.on('request', (request) => /^(data:|https?:\/\/(127\.0\.0\.1|localhost):)/.test(request.url()) || faults.push(request.url()));
+    await use(page);
+    expect(faults).toEqual([]);
+  },
+});

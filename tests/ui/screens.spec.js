@@ -1,0 +1,135 @@
+import { execFileSync } from 'node:child_process';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, open, panel, test, watchForReload } from './fixtures.js';
+import { freePort } from './servers.js';
+
+const SCREENS = `
+[screens.lobby]
+title = "Lobby"
+areas = ["readings views"]
+[screens.ops]
+title = "Operations"
+areas = ["queues", "readings"]
+`;
+
+test('a playlist rotates with no blank frame', async ({ page, keywall }) => {
+  const wall = await keywall(`playlist = { screens = ["lobby", "ops"], every = "700ms" }${SCREENS}`);
+  await wall.send('readings', { device: 'a', t: 1 });
+  await open(page, wall.url);
+  const frames = await page.evaluate(async () => {
+    const seen = [];
+    while (seen.filter((frame, index) => frame !== seen[index - 1]).length < 5) {
+      await new Promise(requestAnimationFrame);
+      const shown = [...document.querySelectorAll('.has-data[data-state=live]')].filter((section) => section.offsetHeight > 300);
+      seen.push(`${document.querySelector('h1').textContent}: ${shown.map((section) => section.dataset.panel).sort()}`);
+    }
+    return [...new Set(seen)].sort();
+  });
+  expect(frames).toEqual(['Lobby: readings,views', 'Operations: queues,readings']);
+});
+
+test('arrow keys change screens and f toggles full screen, except in a kiosk', async ({ page, keywall }) => {
+  const wall = await keywall(SCREENS);
+  await open(page, wall.url);
+  await page.keyboard.press('ArrowRight');
+  await expect(page).toHaveURL(`${wall.url}/s/ops`);
+  await expect(panel(page, 'queues')).toHaveAttribute('data-state', 'live');
+  await page.keyboard.press('f');
+  await page.waitForFunction(() => document.fullscreenElement);
+
+  await page.clock.install();
+  await page.addInitScript(() => (navigator.wakeLock.request = async (kind) => (window.lock = kind)));
+  await open(page, `${wall.url}/?kiosk`);
+  await expect(page.locator('button')).toBeHidden();
+  await expect(page.locator('h1')).toHaveCSS('cursor', 'none');
+  expect(await page.evaluate(() => window.lock)).toBe('screen');
+  await page.keyboard.press('ArrowRight');
+  await page.clock.fastForward('02:01');
+  await expect(page.locator('.stage')).toHaveCSS('transform', 'matrix(1, 0, 0, 1, 3, 1)');
+  await expect(page.locator('h1')).toHaveText('Lobby');
+});
+
+test('saving the settings updates an open display, and a bad edit says why', async ({ page, keywall, redis }) => {
+  const wall = await keywall(SCREENS, [], { files: { 'logo.svg': readFileSync('static/icon.svg') } });
+  redis.run('SET', 'orders', '42');
+  await open(page, `${wall.url}/s/ops`);
+  const hasReloaded = await watchForReload(page);
+  const edited = `theme = "light"\naccent = "#008060"\nlogo = "logo.svg"\npanels.orders = { kind = "stat", key = "orders" }${SCREENS.replace('"queues"', '"orders"')}`;
+  wall.write('keywall.toml', edited);
+  await expect(panel(page, 'orders').locator('.headline')).toHaveText('42');
+  await expect(panel(page, 'orders')).toHaveCSS('background-color', 'rgb(255, 255, 255)');
+  await expect(panel(page, 'orders').locator('.line')).toHaveCSS('stroke', 'rgb(0, 128, 96)');
+  await expect(page.locator('.logo')).toBeVisible();
+
+  wall.write('keywall.toml', edited.replace('accent', 'acent'));
+  await expect(page.locator('.notice')).toContainText(/Settings not applied.*line 2.*did you mean `accent`/);
+  await expect(panel(page, 'orders')).toBeVisible();
+
+  wall.write('keywall.toml', 'title = "No more screens"');
+  await expect(page.locator('h1')).toHaveText('No more screens');
+  await expect(page.locator('[data-state=live]')).toHaveCount(6);
+  expect(await hasReloaded()).toBe(false);
+});
+
+test("the clock and ages follow the server and the configured zone, not the kiosk's", async ({ browser, keywall }) => {
+  const wall = await keywall('timezone = "Asia/Kathmandu"');
+  const page = await (await browser.newContext({ timezoneId: 'America/Lima' })).newPage();
+  await page.clock.setSystemTime(new Date('2001-01-01'));
+  await wall.send('readings', { device: 'a', t: 1, ts: Date.now() - 5.1 * 60_000 });
+  await open(page, wall.url);
+  await expect(page.locator('[data-row] .age')).toHaveText('5 min');
+  const expected = () => new Date().toLocaleTimeString('en-GB', { timeZone: 'Asia/Kathmandu' });
+  await expect.poll(async () => (await page.locator('time').textContent()) === expected()).toBe(true);
+});
+
+test('the language comes from the address, the settings or the browser', async ({ browser, keywall }) => {
+  const [free, english] = [await keywall(), await keywall('language = "en"')];
+  const page = await (await browser.newContext({ locale: 'zh-CN' })).newPage();
+  for (const [url, title] of [[free.url, '最新读数'], [`${free.url}/?lang=en`, 'Newest readings'], [english.url, 'Newest readings'], [`${english.url}/?lang=zh`, '最新读数']]) {
+    await open(page, url);
+    await expect(panel(page, 'readings').locator('h2')).toHaveText(title);
+  }
+  await english.kill();
+  await expect(page.locator('.notice')).toContainText('服务器连接中断');
+});
+
+test('the roster lists a display on another instance, and reloads it', async ({ page, context, keywall }) => {
+  const [first, second] = [await keywall(), await keywall('', ['--write-token', 't'])];
+  await open(page, `${first.url}/?name=${encodeURIComponent('一楼 大堂')}`);
+  const hasReloaded = await watchForReload(page);
+  const roster = await context.newPage();
+  await roster.goto(`${second.url}/displays`);
+  await expect(roster.locator('[data-display]')).toHaveText(/一楼-大堂\s+Connected\s+\d+ s ago\s+default/);
+  await roster.getByRole('button').click();
+  await expect(roster.getByRole('status')).toContainText('write token');
+  await roster.getByLabel('Write token').fill('t');
+  await roster.getByRole('button').click();
+  await expect.poll(hasReloaded).toBe(true);
+});
+
+test('a view token given once survives a reload, behind nginx under a prefix', async ({ page, keywall, launch }) => {
+  const wall = await keywall(SCREENS, ['--base-path', '/wall', '--view-token', 'sesame']);
+  const port = await freePort();
+  const site = readFileSync('packaging/nginx.conf', 'utf8').replace('listen 80', `listen 127.0.0.1:${port}`).replace(':8080', `:${wall.port}`);
+  const folders = ['client_body', 'proxy', 'fastcgi', 'uwsgi', 'scgi'].map((kind) => `${kind}_temp_path tmp;`).join('');
+  const config = `daemon off; master_process off; pid nginx.pid; events {} http { access_log off; ${folders}\n${site} }`;
+  await launch(port, ['nginx', '-p', '.', '-e', 'stderr', '-c', 'nginx.conf'], { 'nginx.conf': config });
+  await open(page, `http://127.0.0.1:${port}/wall/s/ops?token=sesame&kiosk`);
+  expect(page.url()).not.toContain('sesame');
+  await open(page, `http://127.0.0.1:${port}/wall`);
+  await expect(page.locator('[data-state=live]')).toHaveCount(2);
+});
+
+test.describe(() => {
+  test.use({ ignoreHTTPSErrors: true });
+
+  test('HTTPS and WSS', async ({ page, keywall, redis }) => {
+    const [cert, key] = ['cert.pem', 'key.pem'].map((name) => join(redis.dir, name));
+    execFileSync('openssl', ['req', '-x509', '-newkey', 'rsa:2048', '-nodes', '-subj', '/CN=localhost', '-keyout', key, '-out', cert], { stdio: 'ignore' });
+    const wall = await keywall('', ['--tls-cert', cert, '--tls-key', key]);
+    await open(page, wall.url.replace('http:', 'https:'));
+    redis.run('LPUSH', 'keywall:{readings}', '{"device":"secure","t":1}');
+    await expect(page.locator('[data-row]')).toContainText('secure');
+  });
+});

@@ -1,0 +1,74 @@
+// Real servers on loopback, for the UI tests and the benchmarks.
+
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { connect, createServer } from 'node:net';
+import { tmpdir } from 'node:os';
+import { join, resolve } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+
+export const BINARY = resolve(process.env.KEYWALL_BINARY ?? 'target/debug/keywall');
+
+export async function waitFor(what, probe, patienceMs = 40_000) {
+  for (const deadline = Date.now() + patienceMs; Date.now() < deadline; await sleep(20)) {
+    const found = await probe();
+    if (found) return found;
+  }
+  throw new Error(`gave up waiting for ${what}`);
+}
+
+/** Below the range of outgoing connections, so that a stopped server finds its port free again. */
+export async function freePort() {
+  for (;;) {
+    const port = 12_000 + Math.floor(Math.random() * 5000);
+    const probe = createServer().listen(port, '127.0.0.1');
+    if (await once(probe, 'listening').catch(() => false)) return new Promise((done) => probe.close(() => done(port)));
+  }
+}
+
+function isOpen(port) {
+  const socket = connect(port, '127.0.0.1');
+  return once(socket, 'connect').then(() => socket.destroy(), () => false);
+}
+
+/** A program in a folder of its own, which is ready once it listens on `port`. */
+export class Server {
+  log = '';
+
+  constructor(port, command, files = {}, env = {}) {
+    Object.assign(this, { port, command, env, dir: mkdtempSync(join(tmpdir(), 'keywall-')) });
+    for (const [name, content] of Object.entries(files)) this.write(name, content);
+  }
+
+  write(name, content) {
+    writeFileSync(join(this.dir, name), content);
+  }
+
+  async start() {
+    const env = { PATH: process.env.PATH, HOME: this.dir, ...this.env };
+    this.child = spawn(this.command[0], this.command.slice(1), { cwd: this.dir, env, detached: true });
+    for (const output of [this.child.stdout, this.child.stderr]) output.on('data', (text) => (this.log = (this.log + text).slice(-20_000)));
+    await once(this.child, 'spawn');
+    await waitFor(`${this.command[0]} to listen`, () => {
+      if (this.child.exitCode !== null) throw new Error(this.log);
+      return isOpen(this.port);
+    });
+    return this;
+  }
+
+  async kill() {
+    if (!this.child?.pid || this.child.exitCode !== null || this.child.signalCode) return;
+    process.kill(-this.child.pid, 'SIGKILL');
+    await once(this.child, 'exit');
+  }
+
+  async remove() {
+    await this.kill();
+    rmSync(this.dir, { recursive: true, force: true, maxRetries: 5 });
+  }
+}
+
+export const redisCommand = (port) => ['redis-server', '--port', `${port}`, '--bind', '127.0.0.1', '--save', ''];
+
+export const brokerFiles = (port, more = '') => ({ 'mosquitto.conf': `user root\nallow_anonymous true\n${more}\nlistener ${port} 127.0.0.1\n` });

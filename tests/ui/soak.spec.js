@@ -1,0 +1,62 @@
+// Many updates through one tab, with reconnects and rotation. `scripts/soak` runs a day's worth.
+
+import { expect, open, test } from './fixtures.js';
+
+const UPDATES = Number(process.env.KEYWALL_SOAK_UPDATES ?? 6000);
+const ROUNDS = 10;
+const PANELS = ['readings', 'r2', 'r3', 'r4'];
+const config = (title) => `title = "${title}"
+limits.pushes_per_second = 1000
+playlist = { screens = ["one", "two"], every = "1s" }
+screens.one.areas = ["readings devices", "queues timeline"]
+screens.two.areas = ["r2 r3 r4", "views featured length"]
+panels.length = { kind = "stat", key = "keywall:{readings}" }
+${PANELS.map((id) => `panels.${id}.kind = "readings"`).join('\n')}`;
+
+test('nodes, listeners and heap stay flat', async ({ page, keywall }) => {
+  test.setTimeout(180_000 + UPDATES * 20);
+  const wall = await keywall(config('0'));
+  await wall.send('lists/featured', [...Array(16).keys()], 'PUT');
+  await wall.send('queues/q/batch/jobs', [1, 2, 3, 4, 5].map((n) => ({ payload: n, delay_ms: 3_000_000 + n })));
+  await wall.send('views', { a: 1, b: 1, c: 1 });
+
+  // Counted in the page, so that only updates which it really received count.
+  await page.addInitScript(() => {
+    const parse = JSON.parse;
+    window.updates = 0;
+    JSON.parse = (text) => ((window.updates += text.startsWith('{"type":"panel"')), parse(text));
+  });
+  await open(page, `${wall.url}/?kiosk&name=soak`);
+  const devtools = await page.context().newCDPSession(page);
+  const read = async (expression) => (await devtools.send('Runtime.evaluate', { expression })).result.value;
+  const until = (expression) => expect.poll(() => read(expression), { intervals: [50] }).toBe(true);
+
+  let sent = 0;
+  const pushUntil = async (updates) => {
+    while ((await read('updates')) < updates) {
+      for (let n = 0; n < 50; n++) await wall.send('readings', { device: `d${++sent % 36}`, t: Math.random() * 100 });
+      await wall.send('views/a');
+    }
+  };
+  const samples = [];
+  // The first three rounds warm up the script engine, and are not measured.
+  for (let round = 1; round <= ROUNDS + 3; round++) {
+    await wall.kill();
+    await wall.start();
+    await until('document.documentElement.dataset.connection === "online"');
+    wall.write('keywall.toml', config(round));
+    await until(`document.title === "${round}"`);
+    await pushUntil((await read('updates')) + UPDATES / ROUNDS);
+    await until('document.querySelectorAll(".has-data").length === 10');
+    const count = () => devtools.send('HeapProfiler.collectGarbage').then(() => devtools.send('Memory.getDOMCounters'));
+    // The page from before the saved settings lives until its last animation ends.
+    await expect.poll(async () => (await count()).documents).toBeLessThanOrEqual(3);
+    const { nodes, documents, jsEventListeners: listeners } = await count();
+    samples.push({ updates: await read('updates'), documents, nodes, listeners, heap: (await devtools.send('Runtime.getHeapUsage')).usedSize });
+  }
+  console.table(samples.slice(2));
+  for (const measure of ['nodes', 'listeners', 'heap']) {
+    const least = (some) => Math.min(...some.map((sample) => sample[measure]));
+    expect(least(samples.slice(-3)), measure).toBeLessThanOrEqual(1.1 * least(samples.slice(3, 6)));
+  }
+});
