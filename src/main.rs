@@ -25,6 +25,11 @@ use std::{io::ErrorKind, process::ExitCode};
 
 use clap::Parser;
 
+/// Decoding is mostly small allocations. The unit tests count those with an allocator of their own.
+#[cfg(not(test))]
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> ExitCode {
     match cli::Arguments::parse().run() {
         Ok(()) => ExitCode::SUCCESS,

@@ -49,7 +49,7 @@ function format(value, options) {
 export function measured(value, options = { useGrouping: false }) {
   if (typeof value === 'string') return value;
   const size = Math.abs(value);
-  if (size >= 1e13 || (size > 0 && size < 1e-5)) return value.toExponential(2).replace('e+', 'e');
+  if (size >= 1e13 || (size > 0 && size < 1e-5)) return value.toExponential(1).replace(/(\.0)?e\+?/, 'e');
   if (size < 1 && options.maximumFractionDigits === undefined) return format(value, { maximumSignificantDigits: 4 });
   return format(value, { maximumFractionDigits: size < 1e6 ? 3 : 1, ...options });
 }
@@ -67,6 +67,16 @@ export function brief(value) {
   const size = Math.abs(value);
   if (size >= 1e13) return measured(value);
   return format(value, size < 1e4 ? { maximumSignificantDigits: 4, useGrouping: false } : { notation: 'compact', maximumSignificantDigits: 3 });
+}
+
+/**
+ * A measured value, rounded further if it would take more than `chars`.
+ * @param {number | string} value
+ * @param {number} chars
+ */
+export function within(value, chars) {
+  const text = measured(value);
+  return typeof value === 'number' && text.length > chars && Math.abs(value) >= 1 ? brief(value) : text;
 }
 
 /** @type {[string, number][]} */

@@ -17,13 +17,13 @@ function publishPacket(number, devices, qos) {
   return String.fromCharCode(0x30 + 2 * qos, body.length) + body;
 }
 
-const intake = (qos) => ({
-  title: `MQTT at QoS ${qos}, 10,000 devices, each once a second`,
+const intake = (qos, window = 20) => ({
+  title: `MQTT at QoS ${qos}${qos ? ` with ${window} messages in flight` : ''}, 10,000 devices, each once a second`,
   peers: ['Node mqtt.js'],
   scales: true,
   async run(rig, name, scale) {
     const [redis, port, brokerPort, devices] = [await rig.redis(), await freePort(), await freePort(), DEVICES * scale];
-    await rig.start(brokerPort, ['mosquitto', '-c', 'mosquitto.conf'], brokerFiles(brokerPort, 'max_queued_messages 0\nset_tcp_nodelay true'), '1');
+    await rig.start(brokerPort, ['mosquitto', '-c', 'mosquitto.conf'], brokerFiles(brokerPort, `max_queued_messages 0\nmax_inflight_messages ${window}\nset_tcp_nodelay true`), '1');
     const server = await (name === 'keywall'
       ? rig.keywall(redis, '--mqtt', `127.0.0.1:${brokerPort}`)
       : rig.start(port, ['node', here('peers/mqtt.js'), port, redis.port, brokerPort]));
@@ -42,14 +42,16 @@ const intake = (qos) => ({
         await sleep(1);
       }
       await waitFor('every reading to be stored', async () => (await metric(server, 'readings_accepted_total')) === sent);
+      return performance.now() - started - 1000 * seconds;
     };
     await publishFor(2);
     const before = [server, redis].map(cpuMicros);
-    await publishFor(SECONDS);
+    const behind = await publishFor(SECONDS);
     const [own, inRedis] = [server, redis].map((each, index) => (cpuMicros(each) - before[index]) / (devices * SECONDS));
-    return { 'CPU µs a reading': own + inRedis, "of that, Redis's": inRedis, 'peak MiB': mebibytes(server, 'VmHWM') };
+    return { 'CPU µs a reading': own + inRedis, "of that, Redis's": inRedis, 'ms behind at the end': behind, 'peak MiB': mebibytes(server, 'VmHWM') };
   },
 });
 
 export const mqtt0 = intake(0);
 export const mqtt1 = intake(1);
+export const mqtt1Wide = { ...intake(1, 1000), scales: false };

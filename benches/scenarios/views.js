@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { freePort, waitFor } from '../../tests/ui/servers.js';
-import { call, metric } from '../rig.js';
+import { call, metric, percentile } from '../rig.js';
 
 const PAGES = 100_000;
 
@@ -48,7 +48,7 @@ export const viewBatches = {
     }
     await untilFolded(server, perSecond * 10_000);
     const seconds = (performance.now() - started) / 1000;
-    const longest = Math.max(0, ...(await redis.client.slowlog('GET', 100_000)).map(([, , micros]) => micros));
-    return { 'views a second, until all are in the totals': (perSecond * 10_000) / seconds, 'longest script ms': longest / 1000 };
+    const held = (await redis.client.slowlog('GET', 100_000)).map(([, , micros]) => micros / 1000);
+    return { 'views a second, until all are in the totals': (perSecond * 10_000) / seconds, 'script p99 ms': percentile(held, 0.99), 'longest ms': percentile(held, 1) };
   },
 };

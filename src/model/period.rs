@@ -77,7 +77,11 @@ impl TryFrom<f64> for Millis {
     type Error = &'static str;
 
     fn try_from(number: f64) -> Result<Self, Self::Error> {
-        if number < 0.0 { Err("a length of time cannot be negative") } else { Ok(Self(number.ceil() as u64)) }
+        if number < 0.0 {
+            Err("a length of time cannot be negative")
+        } else {
+            Ok(Self(number.ceil() as u64))
+        }
     }
 }
 

@@ -28,8 +28,8 @@ pub struct PageTotal {
     pub total: u64,
 }
 
-fn page_totals(scored: Vec<(String, f64)>) -> Vec<PageTotal> {
-    scored.into_iter().map(|(id, total)| PageTotal { id, total: total as u64 }).collect()
+fn page_totals(totals: Vec<(String, u64)>) -> Vec<PageTotal> {
+    totals.into_iter().map(|(id, total)| PageTotal { id, total }).collect()
 }
 
 impl Store {
@@ -48,13 +48,15 @@ impl Store {
 
     /// Folds the oldest queued batch into the totals, and returns how many remain.
     pub async fn fold_views(&self, max_pages: usize) -> Result<u64> {
-        let keys = self.view_keys(["inbox", "pages", "total", "minutes:"]);
+        let keys = self.view_keys(["inbox", "pages", "ranking", "total", "minutes:"]);
         self.run(lua!("views_fold"), &keys, |call| call.arg(max_pages).arg(SERIES_SECS)).await
     }
 
     pub async fn delete_page(&self, id: &str) -> Result<bool> {
-        self.run(lua!("views_delete"), &self.view_keys(["pages", "total"]), |call| call.arg(id))
-            .await
+        self.run(lua!("views_delete"), &self.view_keys(["pages", "ranking", "total"]), |call| {
+            call.arg(id)
+        })
+        .await
     }
 
     pub async fn views_total(&self) -> Result<u64> {
@@ -64,7 +66,7 @@ impl Store {
 
     pub async fn top_pages(&self, count: usize) -> Result<Vec<PageTotal>> {
         let read = cmd("ZREVRANGE")
-            .arg(self.keys().views("pages"))
+            .arg(self.keys().views("ranking"))
             .arg(0)
             .arg(count - 1)
             .arg("WITHSCORES")
@@ -76,8 +78,8 @@ impl Store {
         if ids.is_empty() {
             return Ok(Vec::new());
         }
-        let read = cmd("ZMSCORE").arg(self.keys().views("pages")).arg(&ids).take();
-        let totals: Vec<Option<f64>> = self.query(&read).await?;
+        let read = cmd("HMGET").arg(self.keys().views("pages")).arg(&ids).take();
+        let totals: Vec<Option<u64>> = self.query(&read).await?;
         Ok(page_totals(
             ids.into_iter().zip(totals.into_iter().map(Option::unwrap_or_default)).collect(),
         ))
@@ -85,7 +87,7 @@ impl Store {
 
     /// One step through all pages. The cursor starts and ends at 0; a page may come twice.
     pub async fn scan_pages(&self, cursor: u64) -> Result<(u64, Vec<PageTotal>)> {
-        let step = cmd("ZSCAN")
+        let step = cmd("HSCAN")
             .arg(self.keys().views("pages"))
             .arg(cursor)
             .arg("COUNT")

@@ -219,7 +219,9 @@ impl Policy {
         let is_https = request.header("x-forwarded-proto") == Some("https");
         let secure = if is_https { "; Secure" } else { "" };
         let path = if self.base_path.is_empty() { "/" } else { &self.base_path };
-        format!("{COOKIE}={value}; Path={path}; Max-Age={COOKIE_SECS}; HttpOnly; SameSite=Lax{secure}")
+        format!(
+            "{COOKIE}={value}; Path={path}; Max-Age={COOKIE_SECS}; HttpOnly; SameSite=Lax{secure}"
+        )
     }
 }
 

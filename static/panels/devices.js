@@ -1,6 +1,6 @@
 import { drawLine } from '../charts.js';
-import { find, inTurn, rem, repeat, setAttribute, setFitted, setText } from '../dom.js';
-import { age, alarmMark, duration, measured, t } from '../words.js';
+import { find, inTurn, rem, repeat, setAttribute, setFitted, setText, visualLength } from '../dom.js';
+import { age, alarmMark, duration, measured, t, within } from '../words.js';
 
 /**
  * @typedef {object} Tile
@@ -68,9 +68,14 @@ function drawTile(element, tile, now) {
   setAttribute(element, 'data-tile', tile.device);
   element.classList.toggle('is-silent', tile.silent);
   element.classList.toggle('is-warning', Boolean(first.alarm) && !tile.silent);
-  setText(find(element, '.name'), tile.device_name ?? tile.device);
+  // Long names often differ only at the end, so that part is never cut.
+  const letters = [...(tile.device_name ?? tile.device)];
+  const ending = letters.length > 8 ? letters.splice(-3) : [];
+  setText(find(element, '.name'), letters.join(''));
+  setText(find(element, '.ending'), ending.join(''));
   setText(find(element, '.age'), tile.silent ? '' : age(now - first.seen_at));
-  setFitted(find(element, '.value'), measured(first.value), alarmMark(first.alarm));
+  setFitted(find(element, '.value'), within(first.value, 7), alarmMark(first.alarm));
+  element.style.setProperty('--unit-chars', String(Math.min(visualLength(first.unit ?? ''), 6)));
   setText(find(element, '.unit'), first.unit ?? '');
   setText(find(element, '.detail'), tile.silent ? t('devices.silent_for', { time: duration(now - tile.seen_at) }) : details.join(' · '));
 

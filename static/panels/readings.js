@@ -1,5 +1,5 @@
-import { find, fitRows, repeat, setFitted, setText, visualLength } from '../dom.js';
-import { age, alarmMark, duration, measured, t } from '../words.js';
+import { find, fitRows, rem, repeat, setFitted, setText, visualLength } from '../dom.js';
+import { age, alarmMark, duration, t, within } from '../words.js';
 
 /**
  * @typedef {import('../protocol.js').Measure & { device: string, device_name?: string, ts: number | null }} Row
@@ -8,6 +8,7 @@ import { age, alarmMark, duration, measured, t } from '../words.js';
 
 const MARK_MS = 900;
 const LONG_NAME = 16;
+const TWO_LINES_REM = 2.8;
 
 /** @param {HTMLElement} list */
 export function mount(list) {
@@ -21,7 +22,8 @@ export function mount(list) {
     firstDrawn = drawn;
     mountedAt ||= now;
 
-    const room = fitRows(list, Number(list.dataset.length), 1.5);
+    const room = fitRows(list, Number(list.dataset.length), 1.9);
+    list.classList.toggle('has-tall-rows', list.clientHeight / room >= TWO_LINES_REM * rem());
     repeat(list, data.items.slice(0, room), (element, row, index) => {
       drawRow(element, row, now);
       element.classList.toggle('is-new', now - (drawn.get(keys[index]) ?? 0) < MARK_MS);
@@ -48,7 +50,7 @@ function drawRow(element, row, now) {
     setText(find(element, selector), name);
     find(element, selector).classList.toggle('is-long', visualLength(name) > LONG_NAME);
   }
-  setFitted(find(element, '.value'), measured(row.value), alarmMark(row.alarm));
+  setFitted(find(element, '.value'), within(row.value, 10), alarmMark(row.alarm));
   setFitted(find(element, '.unit'), row.unit ?? '');
   setText(find(element, '.age'), row.ts === null ? '–' : age(now - row.ts));
   element.classList.toggle('is-warning', Boolean(row.alarm));

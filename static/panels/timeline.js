@@ -17,7 +17,7 @@ const STILL = matchMedia('(prefers-reduced-motion: reduce)');
 export function mount(content) {
   const windowMs = Number(content.dataset.windowMs);
   const track = find(content, '.track');
-  const steps = [5, 4, 6, 3].find((count) => windowMs % (count * (windowMs > 3600e3 ? 3600e3 : windowMs > 180e3 ? 60e3 : 1000)) === 0) ?? 2;
+  const steps = [4, 5, 6, 3].find((count) => windowMs % (count * (windowMs > 3600e3 ? 3600e3 : windowMs > 180e3 ? 60e3 : 1000)) === 0) ?? 2;
   const ticks = Array.from({ length: steps + 1 }, (_, step) => (step ? `+${exactDuration((windowMs * step) / steps)}` : t('now')));
   repeat(find(content, '.axis'), ticks, (tick, text, step) => {
     setText(tick, text);

@@ -146,3 +146,21 @@ fn stat_reads_a_number_from_any_kind_of_key() {
     redis.run("SET string soon");
     assert_has(wall.wait_for_state("string", "error")["reason"].as_str().unwrap(), "not a number");
 }
+
+#[test]
+fn every_example_in_the_manual_is_valid() {
+    let mut examples = 0;
+    for page in std::fs::read_dir("docs").unwrap().flatten().filter(|entry| entry.path().is_file())
+    {
+        for block in std::fs::read_to_string(page.path()).unwrap().split("```toml\n").skip(1) {
+            assert_eq!(
+                run(&["decode"], block.split("```").next().unwrap(), "1").2,
+                "",
+                "{:?}",
+                page.path()
+            );
+            examples += 1;
+        }
+    }
+    assert!(examples > 8);
+}

@@ -142,6 +142,10 @@ fn export_streams_every_total_and_keeps_formulas_as_text() {
         .expect(202);
     wall.post("views", json!({ "=1+1": 7, "a,\"标题\"": 8 })).expect(202);
     settles_on(Some(3015), || total(&wall));
+    wall.post("views", json!({ "p7": 99 })).expect(202);
+    settles_on(json!(["p7", "a,\"标题\"", "=1+1"]), || {
+        column(&wall.get("views").json()["top"], "id").as_array().unwrap()[..3].into()
+    });
     let export =
         |format| run(&["views", "export", "--url", &wall.url, "--format", format], "", "").1;
     let (csv, lines) = (export("CSV"), export("jsonl"));

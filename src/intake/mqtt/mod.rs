@@ -1,12 +1,14 @@
 //! The MQTT client: connects for ever, and acknowledges a message only once Redis holds it.
 
 mod broker;
+mod gather;
 mod session;
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use anyhow::Context;
-use tokio::time::sleep;
+use tokio::time::{sleep, sleep_until};
 use tracing::{info, warn};
 
 use super::Intake;
@@ -15,15 +17,10 @@ use crate::health::{Health, Light};
 use crate::metrics::METRICS;
 use crate::model::{Reading, now_ms};
 pub use broker::Broker;
+use gather::Gather;
 pub use session::{Delivery, Session};
 
 const WRITE_RETRY: Duration = Duration::from_millis(250);
-/// After a write, more messages gather for this long, so that a flood costs few writes.
-const GATHER: Duration = Duration::from_millis(10);
-/// The timer rounds this up to its next millisecond.
-const NEXT_TICK: Duration = Duration::from_micros(1);
-/// A broker sends only so many messages before it wants acknowledgements: 20, for mosquitto.
-const SMALL_WINDOW: usize = 10;
 
 pub struct Client {
     pub broker: Broker,
@@ -49,7 +46,7 @@ impl Client {
     }
 
     async fn listen(&self) -> anyhow::Result<std::convert::Infallible> {
-        let mut session = Session::open(&self.broker).await?;
+        let (mut session, mut gather) = (Session::open(&self.broker).await?, Gather::new());
         // A resumed session's backlog may come before the answer to the subscription.
         let mut first_packet = Some(None);
         loop {
@@ -57,7 +54,7 @@ impl Client {
             if let Some(refused) = session.take_subscription_result().or(first_packet.take()) {
                 self.report_subscribed(refused);
             }
-            let arrival = now_ms();
+            let (arrival, received_at) = (now_ms(), Instant::now());
             let mut readings: Vec<_> =
                 deliveries.iter().flat_map(|delivery| self.decode(delivery, arrival)).collect();
             while !readings.is_empty() {
@@ -71,11 +68,13 @@ impl Client {
                 readings = unwritten;
                 session.stay_alive(WRITE_RETRY).await.context("the connection was lost")?;
             }
-            match session.acknowledge(&deliveries).await.context("the connection was lost")? {
-                _ if session.is_behind() => tokio::task::yield_now().await,
-                0 => sleep(GATHER).await,
-                1..SMALL_WINDOW => sleep(NEXT_TICK).await,
-                _ => {}
+            let acknowledged =
+                session.acknowledge(&deliveries).await.context("the connection was lost")?;
+            let next_at = received_at + gather.after(received_at, deliveries.len(), acknowledged);
+            if session.is_behind() || deliveries.is_empty() || next_at <= Instant::now() {
+                tokio::task::yield_now().await;
+            } else {
+                sleep_until(next_at.into()).await;
             }
         }
     }
