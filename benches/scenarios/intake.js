@@ -17,13 +17,13 @@ function publishPacket(number, devices, qos) {
   return String.fromCharCode(0x30 + 2 * qos, body.length) + body;
 }
 
-const intake = (qos, window = 20) => ({
-  title: `MQTT at QoS ${qos}${qos ? ` with ${window} messages in flight` : ''}, 10,000 devices, each once a second`,
+const intake = (qos) => ({
+  title: `MQTT at QoS ${qos}, 10,000 devices, each once a second`,
   peers: ['Node mqtt.js'],
   scales: true,
   async run(rig, name, scale) {
     const [redis, port, brokerPort, devices] = [await rig.redis(), await freePort(), await freePort(), DEVICES * scale];
-    await rig.start(brokerPort, ['mosquitto', '-c', 'mosquitto.conf'], brokerFiles(brokerPort, `max_queued_messages 0\nmax_inflight_messages ${window}\nset_tcp_nodelay true`), '1');
+    await rig.start(brokerPort, ['mosquitto', '-c', 'mosquitto.conf'], brokerFiles(brokerPort, 'max_queued_messages 0\nset_tcp_nodelay true'), '1');
     const server = await (name === 'keywall'
       ? rig.keywall(redis, '--mqtt', `127.0.0.1:${brokerPort}`)
       : rig.start(port, ['node', here('peers/mqtt.js'), port, redis.port, brokerPort]));
@@ -54,4 +54,3 @@ const intake = (qos, window = 20) => ({
 
 export const mqtt0 = intake(0);
 export const mqtt1 = intake(1);
-export const mqtt1Wide = { ...intake(1, 1000), scales: false };

@@ -15,7 +15,7 @@ import { age, alarmMark, duration, measured, t, within } from '../words.js';
  */
 
 /** A tile's size in em: as designed, and the least that it can be. */
-const [WIDTH, HEIGHT, LEAST_WIDTH, LEAST_HEIGHT] = [15.5, 7, 10.5, 6.2];
+const [WIDTH, HEIGHT, LEAST_WIDTH, LEAST_HEIGHT] = [15.5, 7, 12, 6.2];
 const LARGEST_SCALE = 1.8;
 
 /** @param {HTMLElement} grid */

@@ -1,6 +1,7 @@
 //! Where the broker is, how to log in, and what to subscribe to.
 
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
+use std::os::fd::{AsFd, OwnedFd};
 use std::{fmt, sync::Arc};
 
 use anyhow::{anyhow, bail};
@@ -101,15 +102,16 @@ impl Broker {
             .identified_by(fastrand::u64(..))
     }
 
-    pub(super) async fn dial(&self) -> anyhow::Result<Box<dyn Stream>> {
+    /// The stream, and a second handle on its socket.
+    pub(super) async fn dial(&self) -> anyhow::Result<(Box<dyn Stream>, OwnedFd)> {
         let tcp = TcpStream::connect((self.host.as_str(), self.port)).await?;
         tcp.set_nodelay(true)?;
-        let Some(config) = self.tls.clone() else { return Ok(Box::new(tcp)) };
-        Ok(Box::new(
-            tokio_rustls::TlsConnector::from(config)
-                .connect(self.host.clone().try_into()?, tcp)
-                .await?,
-        ))
+        let socket = tcp.as_fd().try_clone_to_owned()?;
+        let Some(config) = self.tls.clone() else { return Ok((Box::new(tcp), socket)) };
+        let secured = tokio_rustls::TlsConnector::from(config)
+            .connect(self.host.clone().try_into()?, tcp)
+            .await?;
+        Ok((Box::new(secured), socket))
     }
 
     pub(super) fn login(&self) -> Connect {

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::Context;
-use tokio::time::{sleep, sleep_until};
+use tokio::time::sleep;
 use tracing::{info, warn};
 
 use super::Intake;
@@ -74,7 +74,7 @@ impl Client {
             if session.is_behind() || deliveries.is_empty() || next_at <= Instant::now() {
                 tokio::task::yield_now().await;
             } else {
-                sleep_until(next_at.into()).await;
+                session.gather_until(next_at.into()).await;
             }
         }
     }

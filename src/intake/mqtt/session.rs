@@ -1,6 +1,7 @@
 //! One MQTT 3.1.1 connection. It uses rumqttc's packets but not its event loop, which cannot
 //! skip an oversized message: a persistent session would be sent that one for ever.
 
+use std::os::fd::{AsRawFd, OwnedFd};
 use std::{fmt, time::Duration};
 
 use anyhow::{Context, bail};
@@ -10,7 +11,7 @@ use rumqttc::{
     ConnectReturnCode, Packet, PubAck, QoS, SubAck, Subscribe, SubscribeFilter, SubscribeReasonCode,
 };
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
-use tokio::time::{Instant, sleep, timeout, timeout_at};
+use tokio::time::{Instant, sleep, sleep_until, timeout, timeout_at};
 
 use super::broker::{Broker, Stream};
 use crate::decode::MAX_PAYLOAD_BYTES;
@@ -35,6 +36,7 @@ pub struct Refused(ConnectReturnCode);
 
 pub struct Session {
     stream: Box<dyn Stream>,
+    socket: OwnedFd,
     unread: BytesMut,
     required_filters: Vec<String>,
     subscription: Option<SubAck>,
@@ -48,8 +50,10 @@ impl Session {
     }
 
     async fn log_in(broker: &Broker) -> anyhow::Result<Self> {
+        let (stream, socket) = broker.dial().await?;
         let mut session = Self {
-            stream: broker.dial().await?,
+            stream,
+            socket,
             unread: BytesMut::new(),
             required_filters: broker.filters[..broker.required_filters].to_vec(),
             subscription: None,
@@ -125,6 +129,27 @@ impl Session {
         let acks: Vec<_> = ids.map(|id| Packet::PubAck(PubAck::new(id))).collect();
         let count = acks.len();
         self.send(acks).await.map(|()| count)
+    }
+
+    /// Sleeps without being woken by each packet that arrives meanwhile.
+    pub async fn gather_until(&mut self, deadline: Instant) {
+        self.wake_at_bytes(READ_BYTES as i32 / 4);
+        sleep_until(deadline).await;
+        self.wake_at_bytes(1);
+    }
+
+    fn wake_at_bytes(&self, bytes: i32) {
+        let (socket, size) = (self.socket.as_raw_fd(), size_of_val(&bytes) as libc::socklen_t);
+        // SAFETY: the socket is open, and the pointer and size are those of a live integer.
+        unsafe {
+            libc::setsockopt(
+                socket,
+                libc::SOL_SOCKET,
+                libc::SO_RCVLOWAT,
+                (&raw const bytes).cast(),
+                size,
+            )
+        };
     }
 
     /// Waits without reading, and without the broker thinking keywall gone.
