@@ -10,7 +10,17 @@ const CREDIBLE_MS: std::ops::Range<i64> = 946_684_800_000..4_102_444_800_000;
 /// Epoch numbers by size: (below this, shift the point by this many digits to reach ms).
 const EPOCH_UNITS: [(f64, i32); 4] = [(1e11, 3), (1e14, 0), (1e17, -3), (f64::INFINITY, -6)];
 /// Tried on text that is not ISO 8601, once `/` has become `-`.
-const LOOSE_LOCAL: [&str; 2] = ["%Y-%m-%d %H:%M:%S%.f", "%Y-%m-%d %H:%M"];
+/// Day-first and month-first numbers are left out, since they cannot be told apart.
+const LOOSE_LOCAL: [&str; 7] = [
+    "%Y-%m-%d %H:%M:%S%.f",
+    "%Y-%m-%d %H:%M",
+    "%Y.%m.%d %H:%M:%S%.f",
+    "%Y年%m月%d日 %H:%M:%S%.f",
+    "%Y年%m月%d日 %H时%M分%S秒",
+    // Gson's default, before and since Java 9.
+    "%b %d, %Y %I:%M:%S %p",
+    "%b %d, %Y, %I:%M:%S %p",
+];
 const LOOSE_ZONED: [&str; 2] = ["%Y-%m-%d %H:%M:%S%.f %z", "%Y-%m-%d %H:%M:%S%.f %:z"];
 
 pub fn parse(json: &Json, zone: &TimeZone) -> Option<i64> {
@@ -52,7 +62,7 @@ pub fn shifted(text: &str, shift: i32) -> Option<i128> {
 
 fn calendar(text: &str, zone: &TimeZone) -> Option<i64> {
     // A date alone would be read as midnight, and make a fresh reading look hours old.
-    if !text.contains([':', 'T']) {
+    if !text.contains([':', 'T', '时']) {
         return None;
     }
     if let Ok(instant) = text.parse::<Timestamp>() {
@@ -61,7 +71,7 @@ fn calendar(text: &str, zone: &TimeZone) -> Option<i64> {
     if let Ok(local) = text.parse() {
         return in_zone(local, zone);
     }
-    let loose = text.replace('/', "-").replacen('T', " ", 1);
+    let loose = text.replace('/', "-").replace('\u{202f}', " ").replacen('T', " ", 1);
     let zoned = LOOSE_ZONED.iter().find_map(|format| Timestamp::strptime(format, &loose).ok());
     zoned.map(Timestamp::as_millisecond).or_else(|| {
         let local = LOOSE_LOCAL.iter().find_map(|format| DateTime::strptime(format, &loose).ok());

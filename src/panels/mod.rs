@@ -26,7 +26,7 @@ pub use stat::read_number;
 
 type Parser = fn(ValueDeserializer) -> Result<Arc<dyn AnyKind>, toml::de::Error>;
 
-/// The registry. Each name is also that of a template and of a script in `static/panels/`.
+/// The registry. Each name is also that of a template, and of a script and a style sheet in `static/panels/`.
 pub const KINDS: &[(&str, Parser)] = &[
     ("readings", parse::<readings::Readings>),
     ("devices", parse::<devices::Devices>),

@@ -51,8 +51,9 @@ export function mount(content) {
 function drawCounts(row, queue, asOf) {
   setAttribute(row, 'data-queue', queue.name);
   row.classList.toggle('is-warning', queue.warning);
-  setText(find(row, '.name'), (queue.warning ? '▲ ' : '') + queue.name);
-  setText(find(row, '.oldest'), queue.oldest_at ? t('queues.oldest', { time: duration(asOf - queue.oldest_at) }) : '');
+  setText(find(row, '.name'), queue.name);
+  const oldest = queue.oldest_at ? t('queues.oldest', { time: duration(asOf - queue.oldest_at) }) : '';
+  setText(find(row, '.oldest'), (queue.warning ? '▲ ' : '') + oldest);
   for (const name of COUNTS) {
     const value = queue[name];
     setFitted(find(row, `.${name}`), value === null ? '–' : brief(value));
