@@ -6,7 +6,8 @@ use std::{sync::Arc, time::Duration};
 use anyhow::Context;
 use tokio::sync::{Semaphore, watch};
 use tokio::time::{sleep, timeout};
-use tokio_util::{sync::CancellationToken, task::TaskTracker};
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::{AbortOnDropHandle, TaskTracker};
 use tracing::{info, warn};
 
 use crate::config::{Settings, Source};
@@ -44,7 +45,8 @@ pub async fn run(source: Source) -> anyhow::Result<()> {
 
     let health = Health::default();
     let store = Store::new(endpoint, startup.keys(), health.clone());
-    tokio::spawn(store.clone().keep_connected());
+    // Dropped before the private server, whose end it would otherwise report as a fault.
+    let _link = AbortOnDropHandle::new(tokio::spawn(store.clone().keep_connected()));
     let _ = timeout(START_PATIENCE, store.link().changed()).await;
     if let Err(error) = store.session()
         && error.cause == Cause::NewerFormat

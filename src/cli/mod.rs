@@ -80,12 +80,14 @@ impl Server {
 
 impl Arguments {
     pub fn run(self) -> anyhow::Result<()> {
+        let has_own_report = matches!(self.command, Command::Doctor(_));
+        let level = if has_own_report { LevelFilter::OFF } else { self.log };
         // Only keywall's own events: a dependency's may hold a URL with its password.
         let log = tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_target(false);
         let log = log.with_ansi(std::io::stderr().is_terminal());
         tracing_subscriber::registry()
             .with(log)
-            .with(Targets::new().with_target("keywall", self.log))
+            .with(Targets::new().with_target("keywall", level))
             .init();
         let _ = crate::tls::provider().install_default();
 
