@@ -167,3 +167,9 @@ fn cost_grows_linearly_up_to_the_limits() {
         assert!(large <= small * 24, "shape {index}: {small} bytes, then {large}");
     }
 }
+
+#[test]
+fn an_empty_unit_is_no_unit() {
+    let decoded = decode(br#"[{"bn":"a","n":"volts","u":"","v":230}]"#, None).unwrap();
+    assert_eq!(decoded.readings[0].unit, None);
+}

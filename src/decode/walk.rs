@@ -151,7 +151,7 @@ impl<'a> Walker<'a> {
             device: scope.device.to_owned(),
             metric: if scope.path.is_empty() { "value" } else { scope.path }.to_owned(),
             value,
-            unit: unit.map(str::to_owned),
+            unit: unit.filter(|unit| !unit.is_empty()).map(str::to_owned),
             ts: scope.ts,
         });
     }
