@@ -4,12 +4,12 @@ import { expect, open, test } from './fixtures.js';
 
 const UPDATES = Number(process.env.KEYWALL_SOAK_UPDATES ?? 6000);
 const ROUNDS = 10;
-const PANELS = ['readings', 'r2', 'r3', 'r4'];
+const PANELS = ['readings', 'r2', 'r3', 'r4', 'r5', 'r6', 'r7', 'r8'];
 const config = (title) => `title = "${title}"
 limits.pushes_per_second = 1000
 playlist = { screens = ["one", "two"], every = "1s" }
 screens.one.areas = ["readings devices", "queues timeline"]
-screens.two.areas = ["r2 r3 r4", "views featured length"]
+screens.two.areas = ["r2 r3 r4 r5 r6", "r7 r8 views featured length"]
 panels.length = { kind = "stat", key = "keywall:{readings}" }
 ${PANELS.map((id) => `panels.${id}.kind = "readings"`).join('\n')}`;
 
@@ -47,7 +47,7 @@ test('nodes, listeners and heap stay flat', async ({ page, keywall }) => {
     wall.write('keywall.toml', config(round));
     await until(`document.title === "${round}"`);
     await pushUntil((await read('updates')) + UPDATES / ROUNDS);
-    await until('document.querySelectorAll(".has-data").length === 10');
+    await until('document.querySelectorAll(".has-data").length === 14');
     const count = () => devtools.send('HeapProfiler.collectGarbage').then(() => devtools.send('Memory.getDOMCounters'));
     // The page from before the saved settings lives until its last animation ends.
     await expect.poll(async () => (await count()).documents).toBeLessThanOrEqual(3);
@@ -55,6 +55,8 @@ test('nodes, listeners and heap stay flat', async ({ page, keywall }) => {
     samples.push({ updates: await read('updates'), documents, nodes, listeners, heap: (await devtools.send('Runtime.getHeapUsage')).usedSize });
   }
   console.table(samples.slice(2));
+  // A reload would start the count again, and hide a leak.
+  expect(samples.at(-1).updates).toBeGreaterThanOrEqual(1.3 * UPDATES);
   for (const measure of ['nodes', 'listeners', 'heap']) {
     const least = (some) => Math.min(...some.map((sample) => sample[measure]));
     expect(least(samples.slice(-3)), measure).toBeLessThanOrEqual(1.1 * least(samples.slice(3, 6)));
