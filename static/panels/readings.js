@@ -9,6 +9,7 @@ import { age, alarmMark, duration, t, within } from '../words.js';
 const MARK_MS = 900;
 const LONG_NAME = 16;
 const TWO_LINES_REM = 2.8;
+const NARROW_REM = 26;
 
 /** @param {HTMLElement} list */
 export function mount(list) {
@@ -22,7 +23,9 @@ export function mount(list) {
     firstDrawn = drawn;
     mountedAt ||= now;
 
-    const room = fitRows(list, Number(list.dataset.length), 1.9);
+    const isNarrow = list.clientWidth < NARROW_REM * rem();
+    const room = fitRows(list, Number(list.dataset.length), isNarrow ? 3 : 1.9);
+    list.classList.toggle('is-narrow', isNarrow);
     list.classList.toggle('has-tall-rows', list.clientHeight / room >= TWO_LINES_REM * rem());
     repeat(list, data.items.slice(0, room), (element, row, index) => {
       drawRow(element, row, now);
