@@ -57,7 +57,11 @@ pub async fn run(source: Source) -> anyhow::Result<()> {
     let (last_writes, finish_writing) = (TaskTracker::new(), CancellationToken::new());
     let web = start_parts(source, &settings, store, health, &last_writes, &finish_writing);
     if let Some(broker) = broker {
-        let broker = broker.identified_by((address, startup.keys().readings().0));
+        let broker = if web.is_demo {
+            broker.as_observer()
+        } else {
+            broker.identified_by((address, startup.keys().readings().0))
+        };
         let client =
             mqtt::Client { broker, intake: web.intake.clone(), health: web.health.clone() };
         web.connections.spawn(web.stop.clone().run_until_cancelled_owned(client.run()));

@@ -10,6 +10,7 @@ import { t } from './words.js';
  * @property {boolean} isEmpty
  * @property {string} [summary] beside the title
  * @property {string} [alert] beside the title, as a warning
+ * @property {string} [quiet] the same, but only while the broker is not to blame
  * @property {string} [note] under the content, as a warning
  *
  * Each kind's module exports `mount`. Its result runs on every message and every second.
@@ -44,7 +45,7 @@ export class Panel {
    * @param {import('./protocol.js').PanelMessage | undefined} message
    * @param {import('./stage.js').Known} known
    */
-  draw(message, { link, heardAt }) {
+  draw(message, { link, heardAt, status }) {
     const { section } = this;
     if (!message || message.kind !== section.dataset.kind) return;
     const state = link === 'offline' ? 'stale' : message.state;
@@ -63,7 +64,8 @@ export class Panel {
     const note = find(section, '.note');
     const hadNote = !note.hidden;
     setText(find(section, '.summary'), state === 'live' ? (verdict.summary ?? '') : '');
-    setOrHide(find(section, '.alert'), state === 'live' ? verdict.alert : since);
+    const quiet = verdict.quiet && status?.mqtt.cause ? t(`mqtt.${status.mqtt.cause}`) : verdict.quiet;
+    setOrHide(find(section, '.alert'), state === 'live' ? (verdict.alert ?? quiet) : since);
     setOrHide(note, state === 'error' ? message.reason : verdict.note);
     // A note takes its room from the content.
     if (hadNote === note.hidden && asOf !== undefined) this.drawWithin(message.data, now, asOf);
@@ -75,7 +77,7 @@ export class Panel {
    */
   drawWithin(data, now, asOf) {
     const body = find(this.section, '.body');
-    body.style.setProperty('--width', `${body.clientWidth}px`);
+    this.section.style.setProperty('--width', `${body.clientWidth}px`);
     body.style.setProperty('--height', `${body.clientHeight}px`);
     body.classList.toggle('is-flat', body.clientWidth > 2.2 * body.clientHeight);
     return this.drawData(data, now, asOf);

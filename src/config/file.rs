@@ -12,7 +12,7 @@ use crate::decode::{Mapping, MetricFilter};
 use crate::jobs::{Promotion, QueueOptions};
 use crate::lists::Refresh;
 use crate::model::{Catalog, Name, Within};
-use crate::panels::{QueueKeys, WatchedQueue};
+use crate::panels::{MAX_QUEUES, QueueKeys, WatchedQueue};
 use crate::{views, web::wall::Look};
 
 /// The top-level names that a running keywall follows. The others need a restart.
@@ -42,7 +42,7 @@ pub struct Limits {
     pub connections: Within<1, 1_000_000>,
     pub pushes_per_second: Within<1, 1000>,
     pub devices: Within<1, 100_000>,
-    pub queues: Within<1, 10_000>,
+    pub queues: Within<1, MAX_QUEUES>,
     pub lists: Within<1, 10_000>,
     pub pages: Within<1, 100_000_000>,
     pub waiting_pages: Within<1, 10_000_000>,

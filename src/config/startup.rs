@@ -86,6 +86,7 @@ startup! {
     /// PEM certificates to trust for mqtts://
     #[arg(value_name = "FILE", help_heading = "MQTT")]
     mqtt_ca: PathBuf = "KEYWALL_MQTT_CA",
+    /// Change it when you drop a filter, or the broker goes on sending those topics
     /// [default: made from the host name, the address and the filters]
     #[arg(value_name = "ID", help_heading = "MQTT")]
     mqtt_client_id: String = "KEYWALL_MQTT_CLIENT_ID",

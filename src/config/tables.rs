@@ -41,7 +41,10 @@ impl Mistake {
         match (message.split(" `").next(), quoted.next()) {
             (Some("unknown field"), Some(name)) => Self::unknown(span, "setting", name, quoted),
             (Some("unknown variant"), Some(name)) => Self::unknown(span, "value", name, quoted),
-            _ => Self::new(span, message.replace("a sequence", "a list in [brackets]")),
+            _ => Self::new(
+                span,
+                without_value(message).replace("a sequence", "a list in [brackets]"),
+            ),
         }
     }
 
@@ -63,6 +66,17 @@ impl Mistake {
         let advice =
             known.iter().max_by_key(likeness).map(|nearest| format!("; did you mean `{nearest}`?"));
         (line, format!("{} `{name}`{}", self.message, advice.unwrap_or_default()))
+    }
+}
+
+/// serde repeats a value of the wrong kind. That may be a secret, and mistakes show on every display.
+fn without_value(message: &str) -> String {
+    match message.rsplit_once(", expected ").filter(|_| message.starts_with("invalid ")) {
+        Some((_, wanted)) if wanted.starts_with("struct ") || wanted == "a map" => {
+            "expected a { table }; a general setting must stand above the first [table]".into()
+        }
+        Some((_, wanted)) => format!("expected {wanted}"),
+        None => message.into(),
     }
 }
 

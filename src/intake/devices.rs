@@ -117,6 +117,34 @@ impl DeviceTracker {
         }
     }
 
+    /// Thresholds can change, at a save or a restart, while a device says nothing.
+    pub async fn keep_judging(&self) {
+        let mut rules = self.rules.clone();
+        loop {
+            let current = rules.borrow_and_update().clone();
+            match self.judge_stored(&current).await {
+                Err(error) if error.is_outage() => sleep(LONGEST_REST).await,
+                _ if rules.changed().await.is_err() => std::future::pending().await,
+                _ => {}
+            }
+        }
+    }
+
+    async fn judge_stored(&self, rules: &Rules) -> Result<()> {
+        let devices = self.store.quietest_devices(self.max_devices).await?;
+        for chunk in devices.chunks(UPDATES_PER_SCRIPT) {
+            let names: Vec<_> = chunk.iter().map(|(name, _)| name).collect();
+            let misjudged: Vec<_> = (self.store.device_states(&names).await?.into_iter().flatten())
+                .filter(|state| state.is_alarm != rules.catalog.alarm(&state.latest).is_some())
+                .map(|state| Update { reading: state.latest, is_alarm: !state.is_alarm })
+                .collect();
+            for updates in misjudged.chunks(UPDATES_PER_SCRIPT) {
+                self.store.flag_devices(updates).await?;
+            }
+        }
+        Ok(())
+    }
+
     pub async fn keep_forgetting(&self) {
         loop {
             let _ = self.forget(now_ms() - self.forget_after.millis()).await;

@@ -58,6 +58,7 @@ impl Intake {
                 () = stop.cancelled() => {}
                 () = writer.run(inbox, &devices) => {}
                 () = devices.keep_flushing() => {}
+                () = devices.keep_judging() => {}
                 () = devices.keep_forgetting() => {}
                 () = rejections.keep_reporting() => {}
             }

@@ -15,7 +15,7 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::metrics::{METRICS, Tally};
-use crate::model::{Job, Name, Period, Pointer, Within};
+use crate::model::{Job, Name, Period, Pointer, Within, now_ms};
 use crate::store::queues::NewJob;
 use crate::store::{Result, Store};
 pub use promoter::Promotion;
@@ -84,6 +84,14 @@ pub fn random_id() -> String {
     use std::hash::{BuildHasher, RandomState};
     let half = || RandomState::new().hash_one(0_u8);
     format!("{:016x}{:08x}", half(), half() as u32)
+}
+
+/// Sorts after this instance's earlier ones, since a zset orders jobs due together by their id.
+pub fn job_id() -> String {
+    static LAST_MICROS: Mutex<i64> = Mutex::new(0);
+    let mut last = LAST_MICROS.lock();
+    *last = (*last + 1).max(now_ms() * 1000);
+    format!("{:014x}{}", *last, &random_id()[..12])
 }
 
 impl Jobs {

@@ -32,10 +32,21 @@ impl Promotion {
     }
 
     pub async fn run(self, store: Store, changes: Changes) {
+        let names = [self.from.clone(), self.from.java_twin()];
         let (bell, _listener) =
-            changes.alarm(vec![Interest::key(self.from.clone(), &[KeyType::Zset])]);
+            changes.alarm(names.map(|key| Interest::key(key, &[KeyType::Zset])).into());
         let what = format!("promote from {} to {}", self.from, self.to);
-        repeat(&what, &bell, || store.promote(&self.from, &self.to, self.score)).await;
+        repeat(&what, &bell, || self.step(&store)).await;
+    }
+
+    /// A program that serializes the zset's name does the same to the list's, which may be empty.
+    async fn step(&self, store: &Store) -> Result<Duration> {
+        match store.locate(&self.from).await? {
+            Some((twin, _)) if twin != self.from => {
+                store.promote(&twin, &self.to.java_twin(), self.score).await
+            }
+            _ => store.promote(&self.from, &self.to, self.score).await,
+        }
     }
 }
 

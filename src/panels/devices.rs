@@ -83,7 +83,7 @@ impl Kind for Devices {
     }
 
     fn watches(&self, keys: &Keys, _: &Common) -> Vec<Watch> {
-        vec![Watch::ours(keys.devices("seen"), &[KeyType::Zset])]
+        ["seen", "alarms"].map(|part| Watch::ours(keys.devices(part), &[KeyType::Zset])).into()
     }
 
     async fn load(&self, roster: &mut Roster, store: &Store, common: &Common) -> Result<Snapshot> {

@@ -20,7 +20,7 @@ use toml::de::ValueDeserializer;
 use crate::{decode::Rules, model::Name, store::ReadingsList};
 pub use kind::{AnyKind, Content, Watch};
 use kind::{Kind, Snapshot, parse};
-pub use queue_keys::{QueueKeys, WatchedQueue};
+pub use queue_keys::{MAX_QUEUES, QueueKeys, WatchedQueue};
 pub use readings::decode_item;
 pub use stat::read_number;
 

@@ -8,8 +8,8 @@ use crate::store::KeyType::{self, List, Zset};
 use crate::store::changes::Interest;
 use crate::store::{Key, Keys, Result, Store};
 
-/// The most queues that one panel reads.
-const MAX_QUEUES: usize = 256;
+/// The most that `limits.queues` may allow, since a panel reads them all.
+pub const MAX_QUEUES: usize = 1000;
 
 #[derive(Clone)]
 pub struct QueueKeys {

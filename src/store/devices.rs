@@ -16,9 +16,17 @@ pub struct Update {
     pub is_alarm: bool,
 }
 
+impl Update {
+    fn flag(&self) -> &'static str {
+        if self.is_alarm { "1" } else { "" }
+    }
+}
+
 pub struct MetricState {
     /// Its `ts` is the arrival time.
     pub latest: Reading,
+    /// As it was last judged.
+    pub is_alarm: bool,
     /// Epoch ms and value, oldest first.
     pub history: Vec<(i64, f64)>,
 }
@@ -42,24 +50,28 @@ impl Store {
     /// Returns how many updates were dropped because `max_devices` are already known.
     pub async fn update_devices(&self, updates: &[Update], max_devices: usize) -> Result<u64> {
         let rows: Vec<_> = (updates.iter())
-            .map(|Update { reading, is_alarm }| {
+            .map(|update @ Update { reading, .. }| {
                 let value = serde_json::to_string(&reading.value).unwrap_or_default();
                 let unit = reading.unit.as_deref().unwrap_or_default();
                 let at = reading.ts.unwrap_or_default().to_string();
-                (
-                    &reading.device,
-                    &reading.metric,
-                    value,
-                    unit,
-                    at,
-                    if *is_alarm { "1" } else { "" },
-                )
+                (&reading.device, &reading.metric, value, unit, at, update.flag())
             })
             .collect();
         let rows = serde_json::to_vec(&rows).unwrap_or_default();
         let limits = [max_devices, MAX_METRICS_PER_DEVICE, HISTORY_POINTS, HISTORY_STEP_SECS];
         let keys = self.device_keys();
         self.writing().run(lua!("devices_update"), &keys, |call| call.arg(&limits).arg(&rows)).await
+    }
+
+    /// Sets the alarm flags of stored readings.
+    pub async fn flag_devices(&self, updates: &[Update]) -> Result<()> {
+        self.run(lua!("devices_judge"), &self.device_keys(), |call| {
+            updates.iter().fold(call, |call, update| {
+                let Reading { device, metric, ts, .. } = &update.reading;
+                call.arg((device, metric, ts.unwrap_or_default(), update.flag()))
+            })
+        })
+        .await
     }
 
     /// Forgets a batch of devices last heard before `cutoff`, and says whether more may remain.
@@ -103,7 +115,7 @@ impl Store {
 }
 
 fn metric_state(device: &str, stored: Stored) -> Option<MetricState> {
-    let [metric, value, unit, at, _, _, history] = stored;
+    let [metric, value, unit, at, alarm, _, history] = stored;
     let point = |text: &str| {
         let (second, value) = text.split_once(':')?;
         Some((second.parse::<i64>().ok()? * 1000, value.parse().ok()?))
@@ -115,5 +127,9 @@ fn metric_state(device: &str, stored: Stored) -> Option<MetricState> {
         unit: Some(unit).filter(|unit| !unit.is_empty()),
         ts: at.parse().ok(),
     };
-    Some(MetricState { latest, history: history.split(' ').filter_map(point).collect() })
+    Some(MetricState {
+        latest,
+        is_alarm: !alarm.is_empty(),
+        history: history.split(' ').filter_map(point).collect(),
+    })
 }

@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, sync::atomic::Ordering, time::Duration};
 
-use redis::cmd;
+use redis::{cmd, pipe};
 use tokio::time::{sleep, timeout};
 use tracing::{info, warn};
 
@@ -79,12 +79,15 @@ impl Store {
         if session.is_cluster() {
             cmd("PING").exec_async(&mut connection).await?;
         }
-        let stored: Option<u32> = match cmd("GET").arg(&key).query_async(&mut connection).await {
-            Ok(stored) => stored,
-            Err(error) => {
-                Some(Error::from(error)).filter(Error::is_outage).map_or(Ok(None), Err)?
+        let has_written = self.0.has_written.load(Ordering::Relaxed);
+        let (stored, refusal) = match self.stored_format(session, !has_written).await {
+            Err(error) if !error.is_outage() => {
+                (self.stored_format(session, false).await, Some(error))
             }
+            stored => (stored, None),
         };
+        let stored =
+            stored.or_else(|error| if error.is_outage() { Err(error) } else { Ok(None) })?;
         if let Some(newer) = stored.filter(|version| *version > FORMAT_VERSION) {
             let reason = format!(
                 "Redis holds keywall data in format {newer}, and this keywall reads format \
@@ -92,14 +95,28 @@ impl Store {
             );
             return Err(Error::new(Cause::NewerFormat, reason));
         }
-        if !self.0.has_written.load(Ordering::Relaxed) {
-            return Ok(None);
+        if !has_written {
+            return Ok(refusal.filter(Error::refuses_writes));
         }
         let stamp = cmd("SET").arg(&key).arg(FORMAT_VERSION).arg("NX").take();
         match stamp.exec_async(&mut connection).await.map_err(Error::from) {
             Err(error) if error.is_outage() => Err(error),
             outcome => Ok(outcome.err().filter(Error::refuses_writes)),
         }
+    }
+
+    /// A full Redis refuses any transaction, which tells even an instance that never writes.
+    async fn stored_format(&self, session: &Session, in_transaction: bool) -> Result<Option<u32>> {
+        let mut read = pipe();
+        if in_transaction {
+            read.atomic();
+        }
+        let (stored,) = read
+            .cmd("GET")
+            .arg(self.keys().format())
+            .query_async(&mut session.connection())
+            .await?;
+        Ok(stored)
     }
 
     fn report_up(&self, refusal: Option<Error>) {

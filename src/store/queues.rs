@@ -13,6 +13,9 @@ use crate::model::{Job, Name, ScoreUnit};
 const PARTS: [&str; 8] =
     ["ready", "delayed", "leases", "active", "index", "ids", "dead", "dead-jobs"];
 
+/// The Cluster client repeats a call whose reply was lost, so even keywall's own ids can come twice.
+const REPEAT_WINDOW_MS: i64 = 10_000;
+
 #[derive(Clone, Copy, Debug)]
 pub enum Due {
     /// Milliseconds from now, on Redis's clock.
@@ -116,20 +119,24 @@ impl Queue<'_> {
 
     /// For each job, whether it was new.
     pub async fn enqueue(&self, jobs: &[NewJob], remember_ids_ms: i64) -> Result<Vec<bool>> {
-        self.store.writing();
-        self.run(lua!("job", "enqueue"), |call| {
-            jobs.iter().fold(
-                call.arg(remember_ids_ms),
-                |call, NewJob { job, due, is_idempotent }| {
+        let own_ids_ms =
+            if self.store.writing().session()?.is_cluster() { REPEAT_WINDOW_MS } else { 0 };
+        let were_unknown: Vec<bool> = self
+            .run(lua!("job", "enqueue"), |call| {
+                jobs.iter().fold(call, |call, NewJob { job, due, is_idempotent }| {
                     call.arg(&job.id)
-                        .arg(is_idempotent)
+                        .arg(if *is_idempotent { remember_ids_ms } else { own_ids_ms })
                         .arg(job.max_attempts)
                         .arg(due.argument())
                         .arg(job.tail())
-                },
-            )
-        })
-        .await
+                })
+            })
+            .await?;
+        Ok(jobs
+            .iter()
+            .zip(were_unknown)
+            .map(|(job, unknown)| unknown || !job.is_idempotent)
+            .collect())
     }
 
     /// Leases up to `count` items. The nth, from 1, gets the token `{token_prefix}{n}`.

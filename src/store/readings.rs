@@ -3,7 +3,8 @@
 use redis::{cmd, pipe};
 use serde::Deserialize;
 
-use super::{Key, KeyType, Result, Store};
+use super::inspect::unless_denied;
+use super::{Cause, Error, Key, KeyType, Result, Store};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
@@ -31,6 +32,9 @@ pub struct ReadingsList {
 impl Store {
     /// Pushes `items`, oldest first, and trims in the same transaction.
     pub async fn push_capped(&self, list: &ReadingsList, items: &[String]) -> Result<()> {
+        if list.key != self.keys().readings() {
+            self.check_no_java_twin(&list.key).await?;
+        }
         let (first, last) = list.range();
         let push = if list.newest == End::Head { "LPUSH" } else { "RPUSH" };
         let mut transaction = pipe();
@@ -40,6 +44,18 @@ impl Store {
             Err(error) => Err(self.explain(error, &list.key, KeyType::List).await),
             done => done,
         }
+    }
+
+    /// A list under the plain name would hide the application's, whose value format is unknown.
+    async fn check_no_java_twin(&self, key: &Key) -> Result<()> {
+        if unless_denied(self.key_type(&key.java_twin()).await)?.is_none() {
+            return Ok(());
+        }
+        let reason = format!(
+            "{key} has a Java-serialized name, and keywall only reads such lists: \
+             set the application's key serializer to StringRedisSerializer"
+        );
+        Err(Error::new(Cause::WrongType, reason))
     }
 
     /// The newest items, newest first.

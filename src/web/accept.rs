@@ -19,6 +19,8 @@ use crate::{metrics::METRICS, throttle::Throttle};
 
 /// For a TLS handshake, for a request's headers, and for an idle connection.
 const HEADER_TIMEOUT: Duration = Duration::from_secs(10);
+/// For a peer that takes none of what is sent to it.
+const SEND_TIMEOUT: Duration = Duration::from_secs(30);
 const MAX_HEADER_BYTES: usize = 64 << 10;
 /// Connections past the limit that may wait for their 503 at one time.
 const MAX_REFUSALS: usize = 256;
@@ -39,6 +41,9 @@ impl Listener {
     ) -> io::Result<Self> {
         let socket = if address.is_ipv4() { TcpSocket::new_v4()? } else { TcpSocket::new_v6()? };
         socket.set_reuseaddr(true)?;
+        // Connections inherit it. It also ends that of a display that lost power, with no pings to pay for.
+        #[cfg(target_os = "linux")]
+        socket2::SockRef::from(&socket).set_tcp_user_timeout(Some(SEND_TIMEOUT))?;
         socket.bind(address)?;
         let room = raise_file_limit().saturating_sub(MAX_REFUSALS + SPARE_FILES).max(64);
         if room < max_connections {

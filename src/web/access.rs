@@ -93,7 +93,8 @@ impl Policy {
 
     /// Stops DNS rebinding, in which a hostile page's own name comes to mean this machine.
     fn check_host(&self, access: Access, request: &Request) -> Result<(), Problem> {
-        let has_token = self.write_token.is_some() || self.view_token.is_some();
+        let has_token =
+            self.write_token.is_some() || (self.view_token.is_some() && access != Access::Write);
         let Some(host) = request.header("host").map(host_name) else { return Ok(()) };
         if !self.listens_on_loopback || has_token || is_local(host) {
             return Ok(());

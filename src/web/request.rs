@@ -2,7 +2,7 @@
 
 use std::{borrow::Cow, net::SocketAddr, pin::Pin, sync::Arc, time::Duration};
 
-use bytes::{Buf, BufMut};
+use bytes::{Buf, BufMut, Bytes};
 use futures_util::{Stream, StreamExt};
 use hyper::{HeaderMap, upgrade::OnUpgrade};
 use serde::{Deserialize, Serialize};
@@ -12,7 +12,7 @@ use super::Web;
 use super::reply::{self, Problem, Reply};
 use crate::model::{Name, json};
 
-/// For the bodies of all requests together.
+/// For the bodies of all requests, and large answers, together.
 pub const BODY_BUDGET_BYTES: usize = 256 << 20;
 const BODY_TIMEOUT: Duration = Duration::from_secs(30);
 const DEFAULT_PAGE_SIZE: u64 = 10;
@@ -43,7 +43,7 @@ impl Paging {
         (self.page - 1) * self.size
     }
 
-    pub fn reply<T: Serialize>(self, items: Vec<T>, total: u64) -> Reply {
+    pub fn page<T: Serialize>(self, items: Vec<T>, total: u64) -> impl Serialize {
         #[derive(Serialize)]
         struct Page<T> {
             items: Vec<T>,
@@ -51,7 +51,7 @@ impl Paging {
             page: u64,
             size: u64,
         }
-        reply::json(200, Page { items, total, page: self.page, size: self.size })
+        Page { items, total, page: self.page, size: self.size }
     }
 }
 
@@ -116,6 +116,24 @@ impl Request {
         let too_slow =
             |_| Problem::new(408, format!("the body did not arrive within {BODY_TIMEOUT:?}"));
         timeout(BODY_TIMEOUT, read).await.map_err(too_slow)?
+    }
+
+    /// An answer that may be large. It counts against the bodies' budget until it has been sent.
+    pub fn answer_large(mut self, answer: impl Serialize) -> Reply {
+        struct Counted {
+            json: Vec<u8>,
+            _share: Option<OwnedSemaphorePermit>,
+        }
+        impl AsRef<[u8]> for Counted {
+            fn as_ref(&self) -> &[u8] {
+                &self.json
+            }
+        }
+        let json =
+            serde_json::to_vec(&answer).map_err(|error| Problem::new(500, error.to_string()))?;
+        self.reserve(json.len())?;
+        let body = Bytes::from_owner(Counted { json, _share: self.budget_share });
+        Ok(reply::content(200, "application/json", body))
     }
 
     fn reserve(&mut self, bytes: usize) -> Result<(), Problem> {

@@ -55,6 +55,19 @@ impl AsyncWrite for Transport {
         on_stream!(self.poll_write(cx, bytes))
     }
 
+    fn poll_write_vectored(
+        self: Pin<&mut Self>,
+        cx: &mut Context,
+        parts: &[io::IoSlice],
+    ) -> Poll<io::Result<usize>> {
+        on_stream!(self.poll_write_vectored(cx, parts))
+    }
+
+    /// Otherwise hyper copies each body, and the copy escapes the bodies' budget.
+    fn is_write_vectored(&self) -> bool {
+        true
+    }
+
     fn poll_flush(self: Pin<&mut Self>, cx: &mut Context) -> Poll<io::Result<()>> {
         on_stream!(self.poll_flush(cx))
     }

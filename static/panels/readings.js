@@ -36,7 +36,7 @@ export function mount(list) {
     const isQuiet = data.items.length > 0 && now - activeAt > Number(list.dataset.quietMs);
     return {
       isEmpty: data.items.length + data.unreadable === 0,
-      alert: isQuiet ? t('readings.quiet', { time: duration(now - activeAt) }) : '',
+      quiet: isQuiet ? t('readings.quiet', { time: duration(now - activeAt) }) : '',
       note: data.unreadable ? t('unreadable', { n: data.unreadable, reason: data.unreadable_reason ?? '' }) : '',
     };
   };

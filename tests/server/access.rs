@@ -122,3 +122,11 @@ fn a_tokenless_loopback_server_checks_the_host() {
     proxied.get("/").expect(200);
     proxied.socket("").until_state("live");
 }
+
+#[test]
+fn a_view_token_alone_leaves_the_host_check_on_for_writes() {
+    let (_redis, wall) = Keywall::with_redis("view_token = 'v'");
+    let rebound = wall.with("host", "evil.example");
+    rebound.post("readings", reading("a", 1)).refuses(403, "Host");
+    rebound.bearing("v").get("panels/readings").expect(200);
+}

@@ -1,4 +1,4 @@
-use crate::queues::{claim, enqueue, report};
+use crate::queues::{claim, counts, enqueue, report};
 use crate::support::*;
 
 /// One of each kind of write, and every panel following.
@@ -124,6 +124,34 @@ fn sentinel_failover_needs_no_restart() {
     wait_until("a write to succeed", || wall.post("readings", reading("a", 2)).status == 200);
     socket.until_values(json!([2, 1]));
     settles_on(json!("notifications"), || wall.get("/readyz").json()["changes"].take());
+}
+
+#[test]
+fn on_cluster_a_call_repeated_after_a_lost_reply_loses_and_doubles_no_job() {
+    let node = Redis::with(&format!("cluster-enabled yes\ncluster-port {}", free_port()));
+    let relay = Relay::to(node.port);
+    node.run(&format!(
+        "CONFIG SET cluster-announce-ip 127.0.0.1 cluster-announce-port {}",
+        relay.port
+    ));
+    node.run("CLUSTER ADDSLOTSRANGE 0 16383");
+    wait_until("the cluster to form", || {
+        node.ask::<String>("CLUSTER INFO").contains("cluster_state:ok")
+    });
+    let wall = Keywall::on(&relay.url()).start();
+    // Loads the scripts, so that the calls below run at their first try.
+    enqueue(&wall, json!({ "payload": 0 }));
+    report(&wall, &claim(&wall), "ack", json!({})).expect(204);
+
+    relay.set(Fault::LoseOneReplyTo("\"marked\""));
+    enqueue(&wall, json!({ "payload": "marked" }));
+    enqueue(&wall, json!({ "payload": "next" }));
+    assert_eq!((relay.lost_replies(), counts(&wall)), (1, [2, 0, 0, 0]));
+
+    relay.set(Fault::LoseOneReplyTo("\n654321\r"));
+    let job = wall.post("queues/q/claim", json!({ "lease_ms": 654_321 })).expect(200);
+    assert_eq!((relay.lost_replies(), counts(&wall)), (2, [1, 0, 1, 0]));
+    assert_eq!(job["payload"], "marked");
 }
 
 #[test]

@@ -70,3 +70,14 @@ fn long_silent_devices_are_forgotten() {
     settles_on(json!([]), || wall.data("devices")["items"].take());
     assert!(redis.ask::<Vec<String>>("KEYS *devices*").is_empty());
 }
+
+#[test]
+fn a_changed_threshold_applies_to_values_already_stored() {
+    let (_redis, wall) = Keywall::with_redis("metrics.t.warn_above = 30");
+    wall.post("readings", format!("[{},{}]", reading("hot", 31), reading("mild", 20))).expect(200);
+    settles_on(json!(1), || wall.data("devices")["alarmed"].take());
+    for (threshold, alarmed) in [(40, 0), (10, 2)] {
+        wall.save_config(&format!("metrics.t.warn_above = {threshold}"));
+        settles_on(json!(alarmed), || wall.data("devices")["alarmed"].take());
+    }
+}

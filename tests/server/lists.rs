@@ -119,3 +119,28 @@ fn the_panel_turns_pages_of_any_list_and_explains_java_objects() {
         "GenericJackson2JsonRedisSerializer",
     );
 }
+
+#[test]
+fn large_pages_that_nobody_reads_hold_a_bounded_amount_of_memory() {
+    use std::io::{Read, Write};
+    let (redis, wall) = Keywall::with_redis("");
+    let fill =
+        "for n = 1, 1000 do redis.call('RPUSH', KEYS[1], '\"' .. ('x'):rep(60000) .. '\"') end";
+    redis.send(&["EVAL", fill, "1", "keywall:list:{big}"]);
+    let ask = || {
+        let mut client = std::net::TcpStream::connect(("127.0.0.1", wall.port)).unwrap();
+        client
+            .write_all(b"GET /api/v1/lists/big?size=1000 HTTP/1.1\r\nHost: localhost\r\n\r\n")
+            .unwrap();
+        let mut start = [0; 12];
+        client.read_exact(&mut start).unwrap();
+        (client, String::from_utf8_lossy(&start[9..]).into_owned())
+    };
+    let mut stalled: Vec<_> = (0..5).map(|_| ask()).collect();
+    assert_eq!(
+        Vec::from_iter(stalled.iter().map(|(_, status)| status)),
+        ["200", "200", "200", "200", "503"]
+    );
+    stalled.clear();
+    settles_on("200".to_owned(), || ask().1);
+}

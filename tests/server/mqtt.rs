@@ -110,3 +110,18 @@ fn credentials_are_used_and_never_shown() {
     broker.publish("a", reading("a", 1));
     right.socket("").until_values(json!([1]));
 }
+
+#[test]
+fn the_demo_takes_no_share_of_a_real_walls_messages() {
+    let (broker, flags) = (Broker::start(), ["--mqtt-topic", "$share/wall/#"]);
+    let (redis, wall) = start(&broker, &flags);
+    let demo = Setup::new("demo")
+        .args(&["--redis", &redis.url(), "--mqtt", &broker.url()])
+        .args(&flags)
+        .start();
+    demo.process.wait_for_log("subscribed");
+    for value in 1..=4 {
+        broker.publish("a", reading("a", value));
+    }
+    wall.socket("").until_values(json!([4, 3, 2, 1]));
+}

@@ -86,6 +86,7 @@ fn redis_out_of_memory_is_named_and_still_read() {
 
     // Workers can still drain a queue, and its panels follow.
     let job = wall.post("queues/q/claim", "").expect(200);
+    crate::queues::report(&wall, &job, "extend", json!({})).expect(204);
     wall.post(&format!("queues/q/jobs/{}/ack", job["id"].as_str().unwrap()), &job).expect(204);
     settles_on(json!([0]), || column(&wall.data("queues")["items"], "ready"));
     for id in ["readings", "devices", "queues", "timeline", "views", "featured"] {
@@ -98,6 +99,16 @@ fn redis_out_of_memory_is_named_and_still_read() {
     socket.until_status(|status| status["redis"]["state"] == "up");
     wall.post("readings", reading("a", 3)).expect(200);
     settles_on(json!(1), || wall.get("views").json()["total"].take());
+}
+
+#[test]
+fn a_wall_that_never_writes_names_a_full_redis_too() {
+    let (redis, wall) = Keywall::with_redis("readings_key = 'theirs'");
+    let mut socket = wall.socket("");
+    redis.run("CONFIG SET maxmemory 1");
+    socket.until_status(|status| status["redis"]["cause"] == "out_of_memory");
+    redis.run("CONFIG SET maxmemory 0");
+    socket.until_status(|status| status["redis"]["state"] == "up");
 }
 
 #[test]

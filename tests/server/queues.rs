@@ -142,6 +142,16 @@ fn delayed_jobs_come_once_and_never_early_with_two_instances() {
 }
 
 #[test]
+fn jobs_due_together_keep_their_order() {
+    let (_redis, wall) = Keywall::with_redis("");
+    let jobs: Json = (0..50).map(|n| json!({ "payload": n, "delay_ms": 50 })).collect();
+    wall.post("queues/q/batch/jobs", jobs).expect(201);
+    for n in 0..50 {
+        assert_eq!(claim(&wall)["payload"], n);
+    }
+}
+
+#[test]
 fn a_delayed_job_can_be_cancelled_or_rescheduled() {
     let (redis, wall) = Keywall::with_redis("timezone = \"Asia/Shanghai\"");
     enqueue(&wall, json!({ "payload": 1, "id": "订单/1", "delay_ms": 3_600_000 }));
@@ -228,6 +238,10 @@ fn another_programs_zset_is_promoted_on_request_with_its_members_untouched() {
     assert_eq!(redis.ask::<(String, Vec<u8>)>("BLPOP now 30").1, b"\xac\xed{");
     assert!(now_ms() >= due);
     assert_eq!(redis.ask::<u32>("ZCARD later"), 1);
+
+    redis.run("DEL later");
+    redis.send(&[b"ZADD".to_vec(), java("later"), b"1".into(), java("job")]);
+    settles_on(Some(java("job")), || redis.try_send(&[b"LPOP".to_vec(), java("now")]).unwrap());
 }
 
 #[test]

@@ -197,7 +197,9 @@ fn another_programs_list_is_only_read() {
 #[test]
 fn a_java_serialized_key_is_found_and_heard() {
     let redis = Redis::start();
-    let wall = Keywall::on(&redis.url()).args(&["--readings-key", "sensor:data"]).start();
+    let wall = Keywall::on(&redis.url())
+        .args(&["--readings-key", "sensor:data", "--readings-write"])
+        .start();
     let (mut socket, key) = (wall.socket(""), java("sensor:data"));
     let channel = [b"__keyspace@0__:", &key[..]].concat();
     settles_on(1, || {
@@ -205,6 +207,8 @@ fn a_java_serialized_key_is_found_and_heard() {
     });
     redis.send(&[b"LPUSH".to_vec(), key, java(r#"{"deviceId":"a","temperature":21.5}"#)]);
     socket.until_values(json!([21.5]));
+    wall.post("readings", reading("b", 1)).refuses(409, "Java-serialized name");
+    assert_eq!(redis.ask::<u8>("EXISTS sensor:data"), 0);
 }
 
 #[test]

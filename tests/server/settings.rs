@@ -36,6 +36,11 @@ fn a_mistake_is_reported_with_its_line_and_the_nearest_name() {
         ("[limits]\ndevices = 0", "line 2: 0 is not from 1 to"),
         ("title = \"x\"\nwrite_token = \"hunter2", "line 2"),
         ("write_token = [\"hunter2\"]", "line 1: expected text"),
+        ("[metrics]\nwrite_token = \"hunter2\"", "must stand above the first [table]"),
+        (
+            "[lists.a]\ncommand = \"psql postgres://u:hunter2@db\"",
+            "line 2: expected a list in [brackets]",
+        ),
     ];
     for (config, expected) in mistakes {
         let (code, _, error) = run(&["serve"], config, "");

@@ -31,6 +31,7 @@ test('lost broker, quiet sensors and a wrong key each say so', async ({ page, ke
   await expect(light(page, 'mqtt')).toHaveAttribute('data-link', 'up');
   await broker.kill();
   await expect(page.locator('.notice')).toContainText('MQTT broker lost');
+  await expect(panel(page, 'readings').locator('.alert')).toHaveText('MQTT broker lost');
   await expect(page.locator('[data-state=live]')).toHaveCount(6);
 
   redis.run('LPUSH', 'keywall:{readings}', '{');

@@ -4,6 +4,15 @@
 local STEP, ENOUGH_BYTES = 25, 4 * 1024 * 1024
 local wanted, expiry = tonumber(ARGV[1]), ('%d'):format(now + ARGV[2])
 local items, active, leases, bytes = {}, {}, {}, 0
+
+-- The Cluster client repeats a call whose reply was lost. New leases would overwrite the first ones.
+local held = redis.call('HGET', ACTIVE, ARGV[3] .. 1)
+while held do
+  items[#items + 1] = held
+  held = redis.call('HGET', ACTIVE, ARGV[3] .. #items + 1)
+end
+if #items > 0 then return items end
+
 while #items < wanted and bytes < ENOUGH_BYTES do
   local popped = redis.call('LPOP', READY, math.min(STEP, wanted - #items))
   if not popped then break end

@@ -1,17 +1,16 @@
 -- Adds jobs, in order.
--- ARGV: ms to remember a caller's id; then for each job:
---       id, 1 if the caller chose it, max attempts, due time, the item's tail
+-- ARGV: for each job, its id, ms to remember that id or 0, max attempts, due time, the item's tail
 -- Returns 1 for each new job and 0 for each known one.
 check_types()
-local outcomes, ready, remembered = {}, {}, 0
-for at = 2, #ARGV, 5 do
+local outcomes, ready, remembered, longest = {}, {}, 0, 0
+for at = 1, #ARGV, 5 do
   local job = { id = ARGV[at], attempts = 0, max_attempts = ARGV[at + 2], tail = ARGV[at + 4] }
-  local is_new = true
-  if ARGV[at + 1] == '1' then
+  local is_new, remember_ms = true, tonumber(ARGV[at + 1])
+  if remember_ms > 0 then
     is_new = (tonumber(redis.call('ZSCORE', IDS, job.id)) or 0) <= now
     if is_new then
-      redis.call('ZADD', IDS, now + ARGV[1], job.id)
-      remembered = remembered + 1
+      redis.call('ZADD', IDS, now + remember_ms, job.id)
+      remembered, longest = remembered + 1, math.max(longest, remember_ms)
     end
   end
   if is_new then
@@ -26,6 +25,6 @@ if #ready > 0 then redis.call('RPUSH', READY, unpack(ready)) end
 if remembered > 0 then
   local expired = math.min(redis.call('ZCOUNT', IDS, '-inf', now), remembered + BATCH)
   if expired > 0 then redis.call('ZREMRANGEBYRANK', IDS, 0, expired - 1) end
-  redis.call('PEXPIRE', IDS, math.max(redis.call('PTTL', IDS), tonumber(ARGV[1])))
+  redis.call('PEXPIRE', IDS, math.max(redis.call('PTTL', IDS), longest))
 end
 return outcomes

@@ -30,7 +30,7 @@ pub async fn page(request: Request) -> Reply {
         let Job { kind, payload, encoding, attempts, .. } = Job::parse(&item)?;
         Some(Shown { id, kind, payload, encoding, attempts, error, died_at })
     };
-    paging.reply(dead.into_iter().filter_map(show).collect(), total)
+    request.answer_large(paging.page(dead.into_iter().filter_map(show).collect(), total))
 }
 
 pub async fn retry(request: Request) -> Reply {

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::{Value as Json, json, value::RawValue};
 
-use crate::jobs::random_id;
+use crate::jobs::job_id;
 use crate::model::{Job, Millis, Name, Within, check_id, now_ms};
 use crate::store::queues::{Due, NewJob};
 use crate::web::Web;
@@ -100,7 +100,7 @@ fn prepare(submitted: Submitted, name: &Name, web: &Web) -> Result<NewJob, Strin
     let max_attempts = max_attempts.unwrap_or(web.jobs.options(name).max_attempts).0 as u32;
     Ok(NewJob {
         is_idempotent: id.is_some(),
-        job: Job::new(id.unwrap_or_else(random_id), kind, payload, max_attempts),
+        job: Job::new(id.unwrap_or_else(job_id), kind, payload, max_attempts),
         due: due(delay_ms, run_at, web)?,
     })
 }

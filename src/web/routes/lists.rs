@@ -25,7 +25,7 @@ pub async fn page(request: Request) -> Reply {
     let as_json = |item: &Vec<u8>| -> Option<Box<RawValue>> {
         serde_json::from_slice(item).or_else(|_| to_raw_value(&String::from_utf8_lossy(item))).ok()
     };
-    paging.reply(items.iter().filter_map(as_json).collect(), total)
+    request.answer_large(paging.page(items.iter().filter_map(as_json).collect(), total))
 }
 
 pub async fn delete(request: Request) -> Reply {

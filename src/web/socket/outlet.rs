@@ -36,11 +36,7 @@ struct Open {
 
 impl Outlet {
     pub fn new(transport: Transport) -> Self {
-        let socket = socket2::SockRef::from(transport.tcp());
-        let _ = socket.set_send_buffer_size(SEND_BUFFER_BYTES);
-        // Ends the connection of a display that lost power, with no pings to pay for.
-        #[cfg(target_os = "linux")]
-        let _ = socket.set_tcp_user_timeout(Some(3 * STALL_LIMIT));
+        let _ = socket2::SockRef::from(transport.tcp()).set_send_buffer_size(SEND_BUFFER_BYTES);
         let (unsent, waiting, waker) = (Bytes::new(), Vec::new(), Waker::noop().clone());
         Self(Mutex::new(Some(Open {
             transport,

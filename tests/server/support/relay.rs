@@ -13,6 +13,7 @@ pub enum Fault {
     Silence,
     /// A request that holds this text reaches the server, and the connection is cut before the reply.
     LoseReplyTo(&'static str),
+    LoseOneReplyTo(&'static str),
 }
 
 /// A TCP relay on loopback, with faults on request.
@@ -63,8 +64,11 @@ impl Relay {
         while let Ok(count @ 1..) = from.read(&mut chunk) {
             let fault = *self.fault.lock();
             is_silenced |= matches!(fault, Fault::Silence);
-            if matches!(fault, Fault::LoseReplyTo(text) if String::from_utf8_lossy(&chunk[..count]).contains(text))
+            if matches!(fault, Fault::LoseReplyTo(text) | Fault::LoseOneReplyTo(text) if String::from_utf8_lossy(&chunk[..count]).contains(text))
             {
+                if matches!(fault, Fault::LoseOneReplyTo(_)) {
+                    self.set(Fault::None);
+                }
                 let _ = from.shutdown(Shutdown::Both);
                 self.lost_replies.fetch_add(1, SeqCst);
             }
