@@ -33,6 +33,8 @@ export class Stage {
     for (const name of ['lang', 'data-theme']) {
       setAttribute(document.documentElement, name, page.documentElement.getAttribute(name) ?? '');
     }
+    // A running animation would keep the old content in memory.
+    for (const animation of document.getAnimations()) animation.cancel();
     find(document, '.stage').replaceWith(find(page, '.stage'));
   }
 

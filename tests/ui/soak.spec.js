@@ -48,10 +48,8 @@ test('nodes, listeners and heap stay flat', async ({ page, keywall }) => {
     await until(`document.title === "${round}"`);
     await pushUntil((await read('updates')) + UPDATES / ROUNDS);
     await until('document.querySelectorAll(".has-data").length === 14');
-    const count = () => devtools.send('HeapProfiler.collectGarbage').then(() => devtools.send('Memory.getDOMCounters'));
-    // The page from before the saved settings lives until its last animation ends.
-    await expect.poll(async () => (await count()).documents).toBeLessThanOrEqual(3);
-    const { nodes, documents, jsEventListeners: listeners } = await count();
+    await devtools.send('HeapProfiler.collectGarbage');
+    const { nodes, documents, jsEventListeners: listeners } = await devtools.send('Memory.getDOMCounters');
     samples.push({ updates: await read('updates'), documents, nodes, listeners, heap: (await devtools.send('Runtime.getHeapUsage')).usedSize });
   }
   console.table(samples.slice(2));
