@@ -1,5 +1,5 @@
 import { drawLine, roundUp, upToNow } from '../charts.js';
-import { find, fitRows, inTurn, repeat, setAttribute, setFitted, setText } from '../dom.js';
+import { find, fitRows, inTurn, rem, repeat, setAttribute, setFitted, setText } from '../dom.js';
 import { brief, duration, exactDuration, t } from '../words.js';
 
 /**
@@ -15,6 +15,7 @@ import { brief, duration, exactDuration, t } from '../words.js';
  */
 
 const PAGE_MS = 8000;
+const LEAST_REM_FOR_CHART = 28;
 const COUNTS = /** @type {const} */ (['ready', 'delayed', 'active', 'dead']);
 
 /** @param {HTMLElement} content */
@@ -24,6 +25,7 @@ export function mount(content) {
   setText(find(content, '.from'), `−${exactDuration(windowMs)}`);
 
   return (/** @type {{ items: Queue[] }} */ { items }, /** @type {number} */ now, /** @type {number} */ asOf) => {
+    content.classList.toggle('is-narrow', content.clientWidth < LEAST_REM_FOR_CHART * rem());
     const room = fitRows(list, Math.max(items.length, 3), 3);
     const warned = items.filter((queue) => queue.warning);
     const ordered = items.length > room ? [...warned, ...items.filter((queue) => !queue.warning)] : items;

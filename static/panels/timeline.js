@@ -11,6 +11,7 @@ import { brief, duration, exactDuration, t } from '../words.js';
 /** Longer than the time between two draws, so that the track never stands. */
 const GLIDE_MS = 2000;
 const CARD_REM = 13;
+const TICK_REM = 6;
 const STILL = matchMedia('(prefers-reduced-motion: reduce)');
 
 /** @param {HTMLElement} content */
@@ -31,6 +32,7 @@ export function mount(content) {
     const coming = data.items.filter((job) => job.due > asOf);
     const cards = Math.max(1, Math.floor(content.clientWidth / (CARD_REM * rem())));
     content.style.setProperty('--cards', String(cards));
+    content.classList.toggle('is-narrow', content.clientWidth < steps * TICK_REM * rem());
     repeat(find(content, '.next'), coming.slice(0, cards), (card, job) => {
       setText(find(card, '.countdown'), countdown(job.due - asOf));
       setText(find(card, '.label'), job.type ?? job.queue);

@@ -25,16 +25,20 @@ async function untilFilled(page) {
   await expect(panel(page, 'queues').locator('.alert')).toBeVisible();
 }
 
-/** Text that leaves its panel or the display, and numbers that are cut short. A name may end in an ellipsis. */
+/** Text that leaves its panel or the display, or lies on other text, and numbers that are cut short. A name may end in an ellipsis. */
 function findClipped() {
-  const clipped = [];
+  const [clipped, earlier] = [[], []];
+  const overlap = (a, b) => Math.min(a.right, b.right) - Math.max(a.left, b.left) > 2 && Math.min(a.bottom, b.bottom) - Math.max(a.top, b.top) > Math.min(a.height, b.height) / 2;
   for (const element of document.querySelectorAll('.stage *')) {
-    if (element.childElementCount || !element.textContent || !element.checkVisibility({ visibilityProperty: true })) continue;
+    if (element.childElementCount || !element.textContent || !element.checkVisibility({ visibilityProperty: true, opacityProperty: true })) continue;
     const box = element.getBoundingClientRect();
     const frame = (element.closest('.tile, .panel') ?? document.querySelector('.stage')).getBoundingClientRect();
     const isOutside = box.left < frame.left || box.right > Math.min(frame.right, innerWidth) + 1 || box.top < frame.top || box.bottom > frame.bottom + 1;
     const isNumber = element.matches('.value, .headline, .today, .count, .ready, .countdown, time') && /^\W?\d/.test(element.textContent);
-    if (isOutside || (isNumber && element.scrollWidth > element.clientWidth + 1)) clipped.push(`${element.className}: ${element.textContent}`);
+    const isCut = (isNumber || element.matches('.stat .unit')) && element.scrollWidth > element.clientWidth + 1;
+    const under = earlier.find((other) => overlap(box, other.getBoundingClientRect()));
+    if (isOutside || isCut || under) clipped.push(`${element.className}: ${element.textContent}${under ? ` on ${under.textContent}` : ''}`);
+    earlier.push(element);
   }
   return clipped;
 }
