@@ -1,6 +1,6 @@
 //! Finds the primary or primaries behind an endpoint, and connects to them.
 
-use std::{collections::HashMap, time::Duration};
+use std::{collections::HashMap, sync::atomic::AtomicBool, time::Duration};
 
 use futures_util::future::{FutureExt, select_ok};
 use redis::aio::{ConnectionLike, MultiplexedConnection};
@@ -19,6 +19,7 @@ pub struct Session {
     pub(super) primaries: Vec<ConnectionAddr>,
     /// The Sentinel that named the primary, kept to ask it again.
     sentinel: Option<MultiplexedConnection>,
+    pub(super) refuses_probe: AtomicBool,
 }
 
 #[derive(Clone)]
@@ -73,15 +74,13 @@ impl Endpoint {
         if sentinel.is_some() && says("role", "replica") {
             return Err(Error::new(Cause::Unreachable, "Sentinel has not yet named a new primary"));
         }
-        if !says("mode", "cluster") {
-            return Ok(Session {
-                connection: Connection::Single(single),
-                primaries: vec![node],
-                sentinel,
-            });
-        }
-        let primaries = self.cluster_primaries(&mut single).await?;
-        Ok(Session { connection: self.connect_cluster(&node).await?, primaries, sentinel })
+        let (connection, primaries) = if says("mode", "cluster") {
+            let primaries = self.cluster_primaries(&mut single).await?;
+            (self.connect_cluster(&node).await?, primaries)
+        } else {
+            (Connection::Single(single), vec![node])
+        };
+        Ok(Session { connection, primaries, sentinel, refuses_probe: AtomicBool::new(false) })
     }
 
     async fn connect_cluster(&self, seed: &ConnectionAddr) -> Result<Connection> {

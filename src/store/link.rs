@@ -96,7 +96,10 @@ impl Store {
             return Err(Error::new(Cause::NewerFormat, reason));
         }
         if !has_written {
-            return Ok(refusal.filter(Error::refuses_writes));
+            return match refusal.filter(Error::refuses_writes) {
+                None => self.probe_memory(session).await,
+                refusal => Ok(refusal),
+            };
         }
         let stamp = cmd("SET").arg(&key).arg(FORMAT_VERSION).arg("NX").take();
         match stamp.exec_async(&mut connection).await.map_err(Error::from) {
@@ -105,7 +108,25 @@ impl Store {
         }
     }
 
-    /// A full Redis refuses any transaction, which tells even an instance that never writes.
+    /// A full Redis refuses a script that might write, though this one does nothing.
+    async fn probe_memory(&self, session: &Session) -> Result<Option<Error>> {
+        if session.refuses_probe.load(Ordering::Relaxed) {
+            return Ok(None);
+        }
+        let probe = cmd("EVAL").arg("#!lua\nreturn 0").arg(1).arg(self.keys().format()).take();
+        match probe.exec_async(&mut session.connection()).await.map_err(Error::from) {
+            Ok(()) => Ok(None),
+            Err(error) if error.is_outage() => Err(error),
+            Err(error) if error.cause == Cause::OutOfMemory => Ok(Some(error)),
+            // A replica, a read-only user or Redis 6.2: asking again would only log more errors.
+            Err(_) => {
+                session.refuses_probe.store(true, Ordering::Relaxed);
+                Ok(None)
+            }
+        }
+    }
+
+    /// A full Redis 7.0 refuses any transaction, which tells even a user who may only read.
     async fn stored_format(&self, session: &Session, in_transaction: bool) -> Result<Option<u32>> {
         let mut read = pipe();
         if in_transaction {
