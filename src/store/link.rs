@@ -97,7 +97,7 @@ impl Store {
         }
         if !has_written {
             return match refusal.filter(Error::refuses_writes) {
-                None => self.probe_memory(session).await,
+                None => self.probe_writes(session).await,
                 refusal => Ok(refusal),
             };
         }
@@ -108,21 +108,20 @@ impl Store {
         }
     }
 
-    /// A full Redis refuses a script that might write, though this one does nothing.
-    async fn probe_memory(&self, session: &Session) -> Result<Option<Error>> {
+    /// A Redis that refuses writes refuses a script that might write, though this one does nothing.
+    async fn probe_writes(&self, session: &Session) -> Result<Option<Error>> {
         if session.refuses_probe.load(Ordering::Relaxed) {
             return Ok(None);
         }
         let probe = cmd("EVAL").arg("#!lua\nreturn 0").arg(1).arg(self.keys().format()).take();
         match probe.exec_async(&mut session.connection()).await.map_err(Error::from) {
-            Ok(()) => Ok(None),
             Err(error) if error.is_outage() => Err(error),
-            Err(error) if error.cause == Cause::OutOfMemory => Ok(Some(error)),
-            // A replica, a read-only user or Redis 6.2: asking again would only log more errors.
-            Err(_) => {
+            // Watching needs neither scripts nor a primary, and asking again would only log errors.
+            Err(error) if matches!(error.cause, Cause::Denied | Cause::ReadOnly) => {
                 session.refuses_probe.store(true, Ordering::Relaxed);
                 Ok(None)
             }
+            outcome => Ok(outcome.err().filter(Error::refuses_writes)),
         }
     }
 

@@ -112,6 +112,21 @@ fn a_wall_that_never_writes_names_a_full_redis_too() {
 }
 
 #[test]
+fn a_wall_that_never_writes_names_a_failed_save_and_then_still_a_full_redis() {
+    let (redis, wall) = Keywall::with_redis("readings_key = 'theirs'");
+    let mut socket = wall.socket("");
+    // A folder in the snapshot's place makes the save fail.
+    std::fs::create_dir(redis.dir.path().join("dump.rdb")).unwrap();
+    redis.send(&["CONFIG", "SET", "save", "3600 1"]);
+    redis.run("BGSAVE");
+    socket.until_status(|status| status["redis"]["cause"] == "disk_failure");
+    redis.run("CONFIG SET stop-writes-on-bgsave-error no");
+    socket.until_status(|status| status["redis"]["state"] == "up");
+    redis.run("CONFIG SET maxmemory 1");
+    socket.until_status(|status| status["redis"]["cause"] == "out_of_memory");
+}
+
+#[test]
 fn keywall_starts_without_redis_and_keeps_trying() {
     let redis = Redis::start();
     let relay = Relay::to(redis.port);
