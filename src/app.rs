@@ -133,6 +133,7 @@ fn start_parts(
         changes: changes.clone(),
         board: Arc::default(),
         pushes_per_second,
+        reread_every: startup.reread_every(),
     };
     let web = Arc::new(Web {
         policy: web::access::Policy {

@@ -1,7 +1,7 @@
 //! The start-up settings, with their defaults, as each part of keywall takes them.
 
 use std::net::{Ipv4Addr, SocketAddr};
-use std::path::PathBuf;
+use std::{path::PathBuf, time::Duration};
 
 use anyhow::{Context, bail};
 use jiff::tz::TimeZone;
@@ -70,6 +70,11 @@ impl Startup {
     pub fn change_options(&self) -> changes::Options {
         let flags = if self.keep_redis_flags == Some(true) { Flags::Leave } else { Flags::Add };
         changes::Options { mode: self.changes.unwrap_or_default(), flags }
+    }
+
+    /// Reading with no hint catches what sends no notification, such as `FLUSHALL`.
+    pub fn reread_every(&self) -> Duration {
+        self.reread.map_or(Duration::from_secs(3), |every| every.0.map_or(Duration::MAX, |p| p.0))
     }
 
     pub fn broker(&self) -> anyhow::Result<Option<Broker>> {

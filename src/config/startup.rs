@@ -7,7 +7,7 @@ use clap::builder::BoolishValueParser;
 use serde::Deserialize;
 
 use super::values::{Listen, WebAddress, Zone};
-use crate::model::{Name, Period, Secret, Within};
+use crate::model::{Name, OrNever, Period, Secret, Within};
 use crate::store::{End, changes::Mode, private::Fsync};
 
 /// Declares the struct once, for clap, for serde and for laying one source over another.
@@ -72,6 +72,9 @@ startup! {
     /// How to detect changes [default: auto]
     #[arg(value_name = "MODE", ignore_case = true, help_heading = "Redis")]
     changes: Mode = "KEYWALL_CHANGES",
+    /// How often a panel is read again with no hint of a change, or "never" [default: 3s]
+    #[arg(value_name = "DURATION", help_heading = "Redis")]
+    reread: OrNever = "KEYWALL_REREAD",
     /// Never add to Redis's notify-keyspace-events
     #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL")]
     #[arg(value_parser = BoolishValueParser::new(), hide_possible_values = true, help_heading = "Redis")]

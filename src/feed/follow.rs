@@ -12,8 +12,6 @@ use crate::model::now_ms;
 use crate::panels::{Common, Panel, Watch};
 use crate::store::Error;
 
-/// Catches what sends no notification, such as `FLUSHALL`.
-const REREAD: Duration = Duration::from_secs(3);
 /// One unannounced change is a flush or a race. A run of them is a broken subscription.
 const MISSES_TO_REPORT: u32 = 2;
 const NO_DATA: &str = r#"{"items":[]}"#;
@@ -68,7 +66,7 @@ impl Feed {
                 // A load of several commands need not time out once for each.
                 _ = link.changed() => continue,
             };
-            let mut wait = REREAD;
+            let mut wait = self.feeds.reread_every;
             match loaded {
                 Ok(snapshot) => {
                     let has_changed = witness.replace(snapshot.witness) != Some(snapshot.witness);

@@ -4,7 +4,7 @@ mod board;
 mod follow;
 pub mod protocol;
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use tokio::task::JoinSet;
 
@@ -20,6 +20,7 @@ pub struct Feeds {
     pub changes: Changes,
     pub board: Arc<Board>,
     pub pushes_per_second: u32,
+    pub reread_every: Duration,
 }
 
 impl Feeds {

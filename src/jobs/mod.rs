@@ -81,9 +81,9 @@ pub struct Claim {
 
 /// 96 random bits, for ids and tokens that no two instances will share.
 pub fn random_id() -> String {
-    use std::hash::{BuildHasher, RandomState};
-    let half = || RandomState::new().hash_one(0_u8);
-    format!("{:016x}{:08x}", half(), half() as u32)
+    let mut bits = [0; 16];
+    getrandom::fill(&mut bits[4..]).expect("the system gives random bytes");
+    format!("{:024x}", u128::from_be_bytes(bits))
 }
 
 /// Sorts after this instance's earlier ones, since a zset orders jobs due together by their id.

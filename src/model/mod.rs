@@ -16,7 +16,7 @@ pub use address::Address;
 pub use catalog::{Alarm, Bounds, Catalog, Labels};
 pub use job::{Job, check_id};
 pub use name::{Name, clip, natural_order};
-pub use period::{Millis, Period, Within, millis_until, now_ms, parse_text};
+pub use period::{Millis, OrNever, Period, Within, millis_until, now_ms, parse_text};
 pub use pointer::Pointer;
 pub use reading::{Reading, Value};
 pub use score::ScoreUnit;

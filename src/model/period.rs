@@ -57,6 +57,27 @@ impl<'de> Deserialize<'de> for Period {
     }
 }
 
+/// A period, or `"never"`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct OrNever(pub Option<Period>);
+
+impl FromStr for OrNever {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        match text.trim().to_lowercase().as_str() {
+            "never" | "off" => Ok(Self(None)),
+            _ => text.parse().map(Some).map(Self).map_err(|cause| cause + ", or \"never\""),
+        }
+    }
+}
+
+impl<'de> Deserialize<'de> for OrNever {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        parse_text(input)
+    }
+}
+
 /// Reads a setting from its text. A bare number counts as its digits.
 pub fn parse_text<'de, D: Deserializer<'de>, T: FromStr<Err: Display>>(
     input: D,
