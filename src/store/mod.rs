@@ -16,6 +16,7 @@ pub mod program;
 pub mod queues;
 mod readings;
 mod registry;
+mod replicas;
 mod script;
 pub mod views;
 

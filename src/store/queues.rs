@@ -132,6 +132,7 @@ impl Queue<'_> {
                 })
             })
             .await?;
+        self.store.await_replicas(&self.key("ready")).await?;
         Ok(jobs
             .iter()
             .zip(were_unknown)

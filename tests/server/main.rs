@@ -1,12 +1,17 @@
 //! The real binary against real servers, each private to its test.
 
 mod access;
+mod arrival;
+mod certificates;
 mod chaos;
 mod commands;
 mod deployments;
 mod devices;
 mod doctor;
+mod failover;
 mod lists;
+mod memory;
+mod migration;
 mod mqtt;
 mod openapi;
 mod outages;
@@ -16,7 +21,9 @@ mod queue_model;
 mod queue_panels;
 mod queues;
 mod readings;
+mod release;
 mod settings;
 mod sockets;
 mod support;
 mod views;
+mod workers;

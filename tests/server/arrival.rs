@@ -1,0 +1,1 @@
+//! When a reading came, through outages and wrong clocks.

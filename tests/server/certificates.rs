@@ -1,0 +1,1 @@
+//! TLS towards Redis, the broker and browsers.

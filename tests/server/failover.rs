@@ -1,0 +1,1 @@
+//! Sentinel and Cluster hand over to a replica.

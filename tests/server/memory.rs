@@ -1,0 +1,1 @@
+//! Large requests and large data stay within their budgets.

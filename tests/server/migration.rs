@@ -1,0 +1,1 @@
+//! Scripts while a Cluster slot moves.

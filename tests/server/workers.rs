@@ -1,0 +1,1 @@
+//! `keywall work` and `keywall enqueue` under faults.
