@@ -4,7 +4,7 @@ use std::net::{Ipv4Addr, SocketAddr};
 use std::{sync::Arc, time::Duration};
 
 use anyhow::Context;
-use tokio::sync::{Semaphore, watch};
+use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::{AbortOnDropHandle, TaskTracker};
@@ -146,7 +146,7 @@ fn start_parts(
         intake: Arc::new(intake),
         views: counter,
         roster: Arc::default(),
-        body_budget: Arc::new(Semaphore::new(web::BODY_BUDGET_BYTES)),
+        budget: Default::default(),
         is_demo: source.is_demo,
         connections: TaskTracker::new(),
         store: store.clone(),
@@ -158,15 +158,15 @@ fn start_parts(
     tokio::spawn(web.roster.clone().run(store.clone(), changes.clone()));
     tokio::spawn(post_status(web.clone()));
 
-    let (hub, mut running_feeds) = (web.hub.clone(), feeds.start(&wall.panels, &wall.common));
+    let (hub, mut running_feeds) = (web.hub.clone(), Default::default());
+    feeds.update(&mut running_feeds, &wall.panels, &wall.common);
     tokio::spawn(changes.keep_listening(store, startup.change_options()));
     tokio::spawn(source.follow(
         settings.text.clone(),
         startup.readings(),
         health,
         move |wall: Arc<Wall>| {
-            running_feeds.abort_all();
-            running_feeds = feeds.start(&wall.panels, &wall.common);
+            feeds.update(&mut running_feeds, &wall.panels, &wall.common);
             rules.send_replace(wall.common.rules.clone());
             if !walls.send_replace(wall.clone()).has_same_subscriptions(&wall) {
                 hub.resubscribe_all();

@@ -6,13 +6,13 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 use tracing::warn;
 
-use crate::model::{Name, Period, json, now_ms};
+use crate::model::{Capped, Name, Period, json, now_ms};
 use crate::process::Run;
 use crate::store::{Result, Store};
 
 pub const MAX_LIST_BYTES: usize = 64 << 20;
 const MAX_ITEMS: usize = 100_000;
-const MAX_ITEM_BYTES: usize = 64 << 10;
+pub const MAX_ITEM_BYTES: usize = 64 << 10;
 const RETRY: Duration = Duration::from_secs(1);
 
 /// A `[lists.NAME]` table.
@@ -32,14 +32,11 @@ pub struct Lists {
 
 /// The items of a JSON array, each exactly as written.
 pub fn parse_items(body: &[u8]) -> std::result::Result<Vec<&str>, String> {
-    let items: Vec<&RawValue> =
+    let items: Capped<&RawValue, MAX_ITEMS> =
         json::parse(body).map_err(|cause| format!("expected a JSON array: {cause}"))?;
-    if items.len() > MAX_ITEMS {
-        return Err(format!(
-            "a list may have at most {MAX_ITEMS} items, and this has {}",
-            items.len()
-        ));
-    }
+    let items = items.whole().map_err(|count| {
+        format!("a list may have at most {MAX_ITEMS} items, and this has {count}")
+    })?;
     match items.iter().position(|item| item.get().len() > MAX_ITEM_BYTES) {
         Some(index) => {
             Err(format!("item {} is over the limit of {MAX_ITEM_BYTES} bytes", index + 1))

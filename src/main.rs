@@ -1,6 +1,7 @@
 //! keywall puts live Redis data on a wall. `docs/architecture.md` is the map.
 
 mod app;
+mod budget;
 mod cli;
 mod client;
 mod config;

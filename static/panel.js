@@ -34,7 +34,8 @@ export class Panel {
    */
   constructor(section, root) {
     this.section = section;
-    this.drawData = /** @type {Kind} */ (kinds.get(section.dataset.kind ?? '')).mount(find(section, '.content'));
+    /** @type {Draw | undefined} */
+    this.drawData = undefined;
     for (const example of section.querySelectorAll('[data-command]')) {
       const { command, body, method = body ? '' : 'POST' } = /** @type {HTMLElement} */ (example).dataset;
       setText(example, ['curl', method && `-X ${method}`, `${root}api/v1/${command}`, body && `-d '${body}'`].filter(Boolean).join(' '));
@@ -42,10 +43,28 @@ export class Panel {
   }
 
   /**
+   * A kind that throws must neither stop the other panels nor leave its old picture looking live.
    * @param {import('./protocol.js').PanelMessage | undefined} message
    * @param {import('./stage.js').Known} known
    */
-  draw(message, { link, heardAt, status }) {
+  draw(message, known) {
+    try {
+      this.drawMessage(message, known);
+    } catch (error) {
+      if (String(error) !== this.lastError) console.error(error);
+      this.lastError = String(error);
+      setAttribute(this.section, 'data-state', 'error');
+      this.section.classList.remove('has-data', 'is-empty');
+      setText(find(this.section, '.summary'), '');
+      setOrHide(find(this.section, '.alert'), t('draw_failed'));
+    }
+  }
+
+  /**
+   * @param {import('./protocol.js').PanelMessage | undefined} message
+   * @param {import('./stage.js').Known} known
+   */
+  drawMessage(message, { link, heardAt, status }) {
     const { section } = this;
     if (!message || message.kind !== section.dataset.kind) return;
     const state = link === 'offline' ? 'stale' : message.state;
@@ -80,6 +99,7 @@ export class Panel {
     this.section.style.setProperty('--width', `${body.clientWidth}px`);
     body.style.setProperty('--height', `${body.clientHeight}px`);
     body.classList.toggle('is-flat', body.clientWidth > 2.2 * body.clientHeight);
+    this.drawData ??= /** @type {Kind} */ (kinds.get(this.section.dataset.kind ?? '')).mount(find(this.section, '.content'));
     return this.drawData(data, now, asOf);
   }
 }

@@ -157,9 +157,10 @@ fn panel(id: Name, mut table: Table) -> Result<Panel> {
             ),
         });
     };
+    let written = table.clone().rest(|rest| toml::Table::deserialize(rest))?;
     let options = table.rest(parse)?;
     options.check().map_err(|cause| Mistake::new(span, cause))?;
-    Ok(Panel { id, kind, title, options })
+    Ok(Panel { id, kind, title, options, written })
 }
 
 fn limited<'a>(

@@ -105,6 +105,7 @@ pub fn read<T>(
     }
 }
 
+#[derive(Clone)]
 pub struct Table<'a> {
     pub span: Range<usize>,
     entries: DeTable<'a>,

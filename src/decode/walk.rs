@@ -153,6 +153,7 @@ impl<'a> Walker<'a> {
             value,
             unit: unit.filter(|unit| !unit.is_empty()).map(str::to_owned),
             ts: scope.ts,
+            late: false,
         });
     }
 }

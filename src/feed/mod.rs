@@ -8,8 +8,9 @@ use std::{sync::Arc, time::Duration};
 
 use tokio::task::JoinSet;
 
-use crate::panels::{Common, Panel};
-use crate::store::{Store, changes::Changes};
+use crate::panels::{Activity, Common, Panel, Watch};
+use crate::store::Store;
+use crate::store::changes::{Changes, Interest};
 pub use board::{Board, Posts, Topic};
 use follow::Feed;
 
@@ -23,13 +24,47 @@ pub struct Feeds {
     pub reread_every: Duration,
 }
 
+/// The feeds that run, until this is dropped.
+#[derive(Default)]
+pub struct Running {
+    subjects: Vec<Subject>,
+    tasks: JoinSet<()>,
+}
+
+/// A panel and the keys that it reads.
+#[derive(Clone)]
+struct Subject {
+    panel: Panel,
+    interests: Vec<Interest>,
+    activity: Arc<Activity>,
+}
+
+impl Subject {
+    fn shows_the_same_as(&self, other: &Self) -> bool {
+        let (mine, theirs) = (&self.panel, &other.panel);
+        (&mine.id, mine.kind, &mine.written) == (&theirs.id, theirs.kind, &theirs.written)
+            && self.interests == other.interests
+    }
+}
+
 impl Feeds {
-    /// Feeds exactly these panels, until the result is dropped.
-    pub fn start(&self, panels: &[Panel], common: &Arc<Common>) -> JoinSet<()> {
-        self.board.keep_panels(|id| panels.iter().any(|panel| panel.id == *id));
-        panels
-            .iter()
-            .map(|panel| Feed::new(self.clone(), panel.clone(), common.clone()).run())
-            .collect()
+    /// Feeds exactly these panels from now on.
+    pub fn update(&self, running: &mut Running, panels: &[Panel], common: &Arc<Common>) {
+        running.tasks.abort_all();
+        let subject = |panel: &Panel| {
+            let watches = panel.options.watches(self.store.keys(), common);
+            let interests: Vec<_> = watches.into_iter().flat_map(Watch::interests).collect();
+            let earlier = running.subjects.iter().find(|earlier| earlier.interests == interests);
+            let activity = earlier.map(|earlier| earlier.activity.clone()).unwrap_or_default();
+            Subject { panel: panel.clone(), interests, activity }
+        };
+        let subjects: Vec<_> = panels.iter().map(subject).collect();
+        // A panel that now shows something else must not start from the old data.
+        let is_kept =
+            |new: &&Subject| running.subjects.iter().any(|old| old.shows_the_same_as(new));
+        let kept: Vec<_> = subjects.iter().filter(is_kept).map(|kept| &kept.panel.id).collect();
+        self.board.keep_panels(|id| kept.contains(&id));
+        let feed = |subject: &Subject| Feed::new(self.clone(), subject.clone(), common.clone());
+        *running = Running { tasks: subjects.iter().map(feed).map(Feed::run).collect(), subjects };
     }
 }

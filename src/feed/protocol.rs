@@ -63,7 +63,6 @@ pub struct PanelHead<'a> {
 /// A panel's message, read back.
 #[derive(Deserialize)]
 pub struct Posted<'a> {
-    pub kind: &'a str,
     pub state: &'a str,
     pub at: i64,
     pub read_at: Option<i64>,

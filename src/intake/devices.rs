@@ -10,7 +10,7 @@ use tokio::time::{Instant, sleep};
 use super::{Options, rejections::Rejections};
 use crate::decode::Rules;
 use crate::metrics::METRICS;
-use crate::model::{Period, Reading, now_ms};
+use crate::model::Reading;
 use crate::store::devices::{MAX_METRICS_PER_DEVICE, Update};
 use crate::store::{Result, Store};
 
@@ -20,14 +20,21 @@ const UPDATES_PER_SCRIPT: usize = 100;
 const REST_FACTOR: u32 = 30;
 const SHORTEST_REST: Duration = Duration::from_millis(200);
 const LONGEST_REST: Duration = Duration::from_secs(5);
+/// Past this, posts are refused. At twice this, a metric that is not already waiting is dropped.
+const MAX_WAITING_BYTES: usize = 32 << 20;
+
+#[derive(Default)]
+struct Waiting {
+    by_device: HashMap<String, Vec<Reading>>,
+    bytes: usize,
+}
 
 pub struct DeviceTracker {
     store: Store,
     max_devices: usize,
-    forget_after: Period,
     rules: watch::Receiver<Arc<Rules>>,
     rejections: Arc<Rejections>,
-    waiting: Mutex<HashMap<String, Vec<Reading>>>,
+    waiting: Mutex<Waiting>,
     heard: Notify,
 }
 
@@ -38,11 +45,9 @@ impl DeviceTracker {
         rules: watch::Receiver<Arc<Rules>>,
         rejections: Arc<Rejections>,
     ) -> Self {
-        let (max_devices, forget_after) = (options.max_devices, options.forget_devices_after);
         Self {
             store,
-            max_devices,
-            forget_after,
+            max_devices: options.max_devices,
             rules,
             rejections,
             waiting: Mutex::default(),
@@ -50,27 +55,45 @@ impl DeviceTracker {
         }
     }
 
+    pub fn is_full(&self) -> bool {
+        self.waiting.lock().bytes > MAX_WAITING_BYTES
+    }
+
     pub fn hear(&self, readings: Vec<Reading>, arrival: i64) {
-        let mut waiting = self.waiting.lock();
-        let mut dropped = 0;
+        let Waiting { by_device, bytes } = &mut *self.waiting.lock();
+        let (mut untracked, mut overflows) = (0, false);
         for mut reading in readings {
             reading.ts = Some(arrival);
             // Twice the limit, so that strangers cannot crowd out the devices that Redis knows.
-            let has_room = waiting.len() < 2 * self.max_devices;
-            match waiting.get_mut(&reading.device) {
-                Some(metrics) => {
-                    match metrics.iter().position(|known| known.metric == reading.metric) {
-                        Some(index) => metrics[index] = reading,
-                        None if metrics.len() < MAX_METRICS_PER_DEVICE => metrics.push(reading),
-                        None => {}
-                    }
+            let has_room = by_device.len() < 2 * self.max_devices;
+            let mut metrics = by_device.get_mut(&reading.device);
+            let is_same = |known: &&mut Reading| known.metric == reading.metric;
+            if let Some(known) = metrics.as_mut().and_then(|all| all.iter_mut().find(is_same)) {
+                *bytes = *bytes + reading.weight() - known.weight();
+                *known = reading;
+            } else if *bytes > 2 * MAX_WAITING_BYTES {
+                overflows = true;
+            } else if let Some(metrics) = metrics {
+                if metrics.len() < MAX_METRICS_PER_DEVICE {
+                    *bytes += reading.weight();
+                    metrics.push(reading);
                 }
-                None if has_room => _ = waiting.insert(reading.device.clone(), vec![reading]),
-                None => dropped += 1,
+            } else if has_room {
+                *bytes += reading.weight();
+                by_device.insert(reading.device.clone(), vec![reading]);
+            } else {
+                untracked += 1;
             }
         }
-        self.note_dropped(dropped);
+        self.note_dropped(untracked);
+        if overflows {
+            self.rejections.note(None, "too many devices' values are waiting for Redis");
+        }
         self.heard.notify_one();
+    }
+
+    fn take_waiting(&self) -> impl Iterator<Item = Reading> + use<> {
+        std::mem::take(&mut *self.waiting.lock()).by_device.into_values().flatten()
     }
 
     pub async fn keep_flushing(&self) {
@@ -92,8 +115,10 @@ impl DeviceTracker {
     }
 
     pub async fn flush(&self) -> Result<()> {
+        // In an outage they stay where they are, and the next reading or retry rings again.
+        self.store.session().inspect_err(|_| self.heard.notify_one())?;
         let rules = self.rules.borrow().clone();
-        let readings = std::mem::take(&mut *self.waiting.lock()).into_values().flatten();
+        let readings = self.take_waiting();
         let judge = |reading| Update { is_alarm: rules.catalog.alarm(&reading).is_some(), reading };
         let mut updates: Vec<Update> = readings.map(judge).collect();
         for (index, chunk) in updates.chunks(UPDATES_PER_SCRIPT).enumerate() {
@@ -110,7 +135,7 @@ impl DeviceTracker {
 
     /// What was heard in the meantime is newer, and wins.
     fn put_back(&self, unsaved: Vec<Update>) {
-        let newer = std::mem::take(&mut *self.waiting.lock()).into_values().flatten();
+        let newer = self.take_waiting();
         for reading in unsaved.into_iter().map(|update| update.reading).chain(newer) {
             let arrival = reading.ts.unwrap_or_default();
             self.hear(vec![reading], arrival);
@@ -141,22 +166,6 @@ impl DeviceTracker {
             for updates in misjudged.chunks(UPDATES_PER_SCRIPT) {
                 self.store.flag_devices(updates).await?;
             }
-        }
-        Ok(())
-    }
-
-    pub async fn keep_forgetting(&self) {
-        loop {
-            let _ = self.forget(now_ms() - self.forget_after.millis()).await;
-            sleep((self.forget_after.0 / 4).clamp(SHORTEST_REST, Duration::from_secs(60))).await;
-        }
-    }
-
-    /// Looks before it writes, so that a read-only user meets no error.
-    async fn forget(&self, cutoff: i64) -> Result<()> {
-        let mut any_left = self.store.device_census(cutoff).await?.silent > 0;
-        while any_left {
-            any_left = self.store.forget_devices(cutoff).await?;
         }
         Ok(())
     }

@@ -1,15 +1,17 @@
 //! Readings on their way into Redis, from MQTT and HTTP alike.
 
 mod devices;
+mod forgetting;
 pub mod mqtt;
 mod rejections;
 mod writer;
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
-use tokio::sync::{mpsc, watch};
+use tokio::{sync::watch, time::timeout};
 use tokio_util::sync::CancellationToken;
 
+use crate::budget::Share;
 use crate::decode::{Decoded, Message, Rules};
 use crate::health::Health;
 use crate::metrics::METRICS;
@@ -17,10 +19,10 @@ use crate::model::{Period, Reading};
 use crate::store::{Cause, Error, ReadingsList, Result, Store};
 use devices::DeviceTracker;
 use rejections::Rejections;
-use writer::{Submission, Writer};
+use writer::Writer;
 
-/// The most messages that may wait for the writer.
-const MAX_WAITING: usize = 4096;
+/// Waiting longer for Redis would leave the next messages unread, and their arrival wrong.
+const KEEP_PATIENCE: Duration = Duration::from_millis(500);
 
 #[derive(Clone)]
 pub struct Options {
@@ -30,10 +32,9 @@ pub struct Options {
 }
 
 pub struct Intake {
-    store: Store,
-    list: ReadingsList,
     rules: watch::Receiver<Arc<Rules>>,
-    submissions: mpsc::Sender<Submission>,
+    writer: Arc<Writer>,
+    devices: Arc<DeviceTracker>,
     rejections: Arc<Rejections>,
 }
 
@@ -46,21 +47,31 @@ impl Intake {
         health: Health,
         stop: CancellationToken,
     ) -> (Self, impl Future<Output = ()>) {
-        let (submissions, inbox) = mpsc::channel(MAX_WAITING);
         let rejections = Arc::new(Rejections::new(health));
-        let devices =
-            DeviceTracker::new(store.clone(), &options, rules.clone(), rejections.clone());
-        let writer = Writer { store: store.clone(), list: options.list.clone() };
-        let intake =
-            Self { store, list: options.list, rules, submissions, rejections: rejections.clone() };
+        let devices = Arc::new(DeviceTracker::new(
+            store.clone(),
+            &options,
+            rules.clone(),
+            rejections.clone(),
+        ));
+        let writer = Arc::new(Writer::new(store.clone(), options.list));
+        let intake = Self {
+            rules,
+            writer: writer.clone(),
+            devices: devices.clone(),
+            rejections: rejections.clone(),
+        };
         let work = async move {
             tokio::select! {
                 () = stop.cancelled() => {}
-                () = writer.run(inbox, &devices) => {}
+                () = writer.run(&devices, &rejections) => {}
                 () = devices.keep_flushing() => {}
                 () = devices.keep_judging() => {}
-                () = devices.keep_forgetting() => {}
+                () = forgetting::keep_forgetting(&store, options.forget_devices_after) => {}
                 () = rejections.keep_reporting() => {}
+            }
+            if let Err(error) = writer.flush(&devices).await {
+                tracing::error!("keywall stopped before Redis took its last readings: {error}");
             }
             let _ = devices.flush().await;
         };
@@ -69,11 +80,11 @@ impl Intake {
 
     /// Why nothing can be written, if that is so by the user's choice.
     pub fn refusal(&self) -> Option<String> {
-        (!self.list.writable).then(|| {
+        (!self.writer.list.writable).then(|| {
             format!(
                 "{} belongs to another program, so keywall only reads it; \
                  start keywall with --readings-write to add readings to it",
-                self.list.key
+                self.writer.list.key
             )
         })
     }
@@ -99,19 +110,21 @@ impl Intake {
         self.rejections.note(topic, cause);
     }
 
-    /// Returns once Redis holds the readings. On failure they come back, for another try.
-    pub async fn write(
-        &self,
-        readings: Vec<Reading>,
-        arrival: i64,
-    ) -> std::result::Result<(), (Error, Vec<Reading>)> {
-        let slot: Result<_> = self.store.session().and_then(|_| {
-            let busy = |_| Error::new(Cause::Timeout, "too many readings are waiting for Redis");
-            self.submissions.try_reserve().map_err(busy)
-        });
-        match slot {
-            Ok(slot) => Submission::send(slot, readings, arrival).await,
-            Err(error) => Err((error, readings)),
+    /// Returns once Redis holds the readings. `share` is the memory that they take meanwhile.
+    pub async fn write(&self, readings: Vec<Reading>, arrival: i64, share: Share) -> Result<()> {
+        if self.devices.is_full() {
+            return Err(Error::new(Cause::Timeout, "too many readings are waiting for Redis"));
         }
+        self.writer.post(readings, arrival, share).await
+    }
+
+    /// For a sender that cannot be refused. While Redis is away, the newest readings wait in memory.
+    /// Returns the number that the writer's progress reaches once Redis holds them.
+    async fn keep(&self, readings: Vec<Reading>, arrival: i64) -> u64 {
+        let (number, mut progress) = (self.writer.keep(&readings, arrival), self.writer.progress());
+        self.devices.hear(readings, arrival);
+        let is_settled = progress.wait_for(|now| now.written >= number || now.is_failing);
+        let _ = timeout(KEEP_PATIENCE, is_settled).await;
+        number
     }
 }

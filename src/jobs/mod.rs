@@ -1,23 +1,23 @@
-//! keywall's queues: enqueueing and claiming here, and the background roles beside.
+//! keywall's queues: enqueueing here, and claims and the background roles beside.
 
+mod claims;
 mod discovery;
 mod promoter;
 mod recovery;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
 
 use parking_lot::Mutex;
 use serde::Deserialize;
-use tokio::sync::Notify;
-use tokio::time::{Instant, timeout_at};
-use tokio_util::sync::CancellationToken;
+use tokio::sync::{Notify, Semaphore};
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::metrics::{METRICS, Tally};
-use crate::model::{Job, Name, Period, Pointer, Within, now_ms};
+use crate::metrics::METRICS;
+use crate::model::{Name, Period, Pointer, Within, now_ms};
 use crate::store::queues::NewJob;
 use crate::store::{Result, Store};
+pub use claims::{Claim, ClaimError};
 pub use promoter::Promotion;
 
 /// A `[queues.NAME]` table.
@@ -57,6 +57,7 @@ pub struct Jobs {
     /// Queues that another program may have made with a plain write.
     heard_of: Mutex<HashSet<Name>>,
     roster_changed: Notify,
+    claim_turns: Semaphore,
 }
 
 /// A queue whose background roles run on this instance.
@@ -71,12 +72,6 @@ pub struct Bells {
     pub ready: Notify,
     pub delayed: Notify,
     pub leases: Notify,
-}
-
-pub struct Claim {
-    pub count: usize,
-    pub lease_ms: u64,
-    pub wait: Duration,
 }
 
 /// 96 random bits, for ids and tokens that no two instances will share.
@@ -97,7 +92,8 @@ pub fn job_id() -> String {
 impl Jobs {
     pub fn new(store: Store, options: BTreeMap<Name, QueueOptions>, max_queues: usize) -> Self {
         let (tended, heard_of, roster_changed) = Default::default();
-        Self { store, options, max_queues, tended, heard_of, roster_changed }
+        let claim_turns = Semaphore::new(claims::MOST_AT_ONCE);
+        Self { store, options, max_queues, tended, heard_of, roster_changed, claim_turns }
     }
 
     pub fn options(&self, name: &Name) -> &QueueOptions {
@@ -150,59 +146,5 @@ impl Jobs {
             bells.delayed.notify_one();
         }
         Ok(are_new)
-    }
-
-    /// Jobs with their tokens; none if the wait ends, or `stop` comes, first.
-    pub async fn claim(
-        &self,
-        name: &Name,
-        claim: Claim,
-        stop: &CancellationToken,
-    ) -> Result<Vec<(Job, String)>> {
-        let deadline = Instant::now() + claim.wait;
-        let bells = self.open(name).await?;
-        loop {
-            let mut rung = std::pin::pin!(bells.ready.notified());
-            rung.as_mut().enable();
-            let jobs = self.claim_now(name, &claim).await?;
-            if !jobs.is_empty() {
-                // One ring wakes one claim, which passes it on while jobs may remain.
-                bells.ready.notify_one();
-                bells.leases.notify_one();
-                return Ok(jobs);
-            }
-            let _waiting = Tally::of(&METRICS.claims_waiting);
-            let was_rung =
-                matches!(stop.run_until_cancelled(timeout_at(deadline, rung)).await, Some(Ok(())));
-            if !was_rung {
-                return Ok(jobs);
-            }
-        }
-    }
-
-    async fn claim_now(&self, name: &Name, claim: &Claim) -> Result<Vec<(Job, String)>> {
-        let (queue, options, prefix) =
-            (self.store.queue(name), self.options(name), random_id() + "-");
-        let items = queue.claim(claim.count, claim.lease_ms, &prefix).await?;
-        let (mut jobs, mut adopted) = (Vec::with_capacity(items.len()), Vec::new());
-        for (item, number) in items.iter().zip(1..) {
-            let token = format!("{prefix}{number}");
-            let mut job = Job::parse(item)
-                .unwrap_or_else(|| Job::from_raw(item, random_id(), options.type_at.as_ref()));
-            if job.max_attempts == 0 {
-                job.max_attempts = options.max_attempts.0 as u32;
-            }
-            job.ready_at = job.ready_at.max(0);
-            let head = job.head();
-            if !item.starts_with(head.as_bytes()) {
-                adopted.push((token.clone(), head + &job.tail()));
-            }
-            jobs.push((job, token));
-        }
-        if !adopted.is_empty() {
-            queue.adopt(&adopted).await?;
-        }
-        METRICS.jobs_claimed.inc_by(jobs.len() as u64);
-        Ok(jobs)
     }
 }

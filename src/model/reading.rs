@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 /// A device time further ahead than this is a wrong clock, not a measurement.
-const MAX_CLOCK_LEAD_MS: i64 = 60_000;
+pub const MAX_CLOCK_LEAD_MS: i64 = 60_000;
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Reading {
@@ -14,6 +14,9 @@ pub struct Reading {
     pub unit: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ts: Option<i64>,
+    /// It waited somewhere for a time that is not known, so its arrival says nothing of its age.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub late: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -24,6 +27,16 @@ pub enum Value {
 }
 
 impl Reading {
+    /// How a late reading's JSON ends.
+    pub const LATE_ENDING: &[u8] = br#","late":true}"#;
+
+    /// About what it takes in memory.
+    pub fn weight(&self) -> usize {
+        let text = if let Value::Text(text) = &self.value { text.len() } else { 0 };
+        let unit = self.unit.as_ref().map_or(0, String::len);
+        2 * size_of::<Self>() + self.device.len() + self.metric.len() + unit + text
+    }
+
     /// The reading's own time, unless the device's clock is plainly ahead.
     pub fn credible_ts(&self, now: i64) -> Option<i64> {
         self.ts.filter(|ts| *ts <= now + MAX_CLOCK_LEAD_MS)

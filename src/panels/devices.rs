@@ -1,12 +1,15 @@
 //! Every device's latest values, a page at a time, with the troubled ones first.
 
-use std::{collections::HashSet, time::Duration};
+use std::{collections::HashSet, ops::RangeInclusive, time::Duration};
 
 use askama::Template;
 use serde::{Deserialize, Serialize};
 
-use super::{Common, Kind, Snapshot, Watch};
-use crate::model::{Catalog, Labels, Period, Value, Within, millis_until, natural_order, now_ms};
+use super::{Common, Context, Kind, Snapshot, Watch};
+use crate::model::{
+    Catalog, Labels, MAX_CLOCK_LEAD_MS, Period, Reading, Value, Within, millis_until,
+    natural_order, now_ms,
+};
 use crate::store::devices::{Census, MetricState};
 use crate::store::{KeyType, Keys, Result, Store};
 
@@ -70,6 +73,8 @@ struct Metric {
     metric: String,
     value: Value,
     seen_at: Option<i64>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    late: bool,
     #[serde(flatten)]
     labels: Labels,
 }
@@ -86,13 +91,15 @@ impl Kind for Devices {
         ["seen", "alarms"].map(|part| Watch::ours(keys.devices(part), &[KeyType::Zset])).into()
     }
 
-    async fn load(&self, roster: &mut Roster, store: &Store, common: &Common) -> Result<Snapshot> {
+    async fn load(&self, roster: &mut Roster, context: Context<'_>) -> Result<Snapshot> {
+        let Context { store, common, .. } = context;
         let (now, catalog) = (now_ms(), &common.rules.catalog);
-        let (silent_before, turn) =
-            (now - self.silent_after.millis(), now / self.turn_every.millis());
-        let census = store.device_census(silent_before).await?;
+        // A time ahead of the clock says that one of the two is wrong, not that a device is alive.
+        let recently = now - self.silent_after.millis() + 1..=now + MAX_CLOCK_LEAD_MS;
+        let turn = now / self.turn_every.millis();
+        let census = store.device_census(&recently).await?;
         if roster.read_for != Some((census, turn)) {
-            *roster = Roster::read(store, census, catalog).await?;
+            *roster = Roster::read(store, census, &recently, catalog).await?;
             roster.read_for = Some((census, turn));
         }
         let (names, page, pages) = roster.page(self.page_size.0, turn as usize);
@@ -100,7 +107,7 @@ impl Kind for Devices {
         let data = Data {
             items: states
                 .into_iter()
-                .filter_map(|state| self.tile(state, catalog, silent_before))
+                .filter_map(|state| self.tile(state, catalog, &recently))
                 .collect(),
             reporting: census.total.saturating_sub(census.silent),
             silent: census.silent,
@@ -118,26 +125,29 @@ impl Devices {
         &self,
         mut state: Vec<MetricState>,
         catalog: &Catalog,
-        silent_before: i64,
+        recently: &RangeInclusive<i64>,
     ) -> Option<Tile> {
-        let seen_at = state.iter().filter_map(|metric| metric.latest.ts).max()?;
+        let times = state.iter().filter_map(|metric| metric.latest.ts);
+        let seen_at = times.max_by_key(|at| (recently.contains(at), *at))?;
         state.sort_by_key(|MetricState { latest, .. }| {
             let preference =
                 self.metrics.iter().position(|name| name.eq_ignore_ascii_case(&latest.metric));
-            let has_stopped = latest.ts < Some(seen_at - self.silent_after.millis());
+            let has_stopped =
+                latest.ts.is_none_or(|at| (at - seen_at).abs() > self.silent_after.millis());
             (catalog.alarm(latest).is_none(), has_stopped, preference.unwrap_or(usize::MAX))
         });
         let (device, history) =
             (state[0].latest.device.clone(), std::mem::take(&mut state[0].history));
         let metric = |MetricState { latest, .. }| {
             let labels = catalog.labels(&latest);
-            Metric { labels, metric: latest.metric, value: latest.value, seen_at: latest.ts }
+            let Reading { metric, value, ts: seen_at, late, .. } = latest;
+            Metric { labels, metric, value, seen_at, late }
         };
         Some(Tile {
             device_name: catalog.device_name(&device),
             device,
             seen_at,
-            silent: seen_at <= silent_before,
+            silent: !recently.contains(&seen_at),
             metrics: state.into_iter().take(METRICS_PER_TILE).map(metric).collect(),
             history,
         })
@@ -145,13 +155,19 @@ impl Devices {
 }
 
 impl Roster {
-    async fn read(store: &Store, census: Census, catalog: &Catalog) -> Result<Self> {
+    async fn read(
+        store: &Store,
+        census: Census,
+        recently: &RangeInclusive<i64>,
+        catalog: &Catalog,
+    ) -> Result<Self> {
         let alarmed = store.alarmed_devices(census.alarmed).await?;
         let alarmed: HashSet<String> = alarmed.into_iter().map(|(name, _)| name).collect();
-        let by_silence = store.quietest_devices(census.total).await?.into_iter().enumerate();
+        let by_silence = store.quietest_devices(census.total).await?.into_iter();
         let mut ranked: Vec<_> = by_silence
-            .map(|(index, (name, _))| {
-                let (is_heard, is_calm) = (index >= census.silent, !alarmed.contains(&name));
+            .map(|(name, seen_at)| {
+                let (is_heard, is_calm) =
+                    (recently.contains(&(seen_at as i64)), !alarmed.contains(&name));
                 let shown = catalog.device_name(&name);
                 (is_heard, is_calm, natural_order(shown.as_ref().unwrap_or(&name)), name)
             })

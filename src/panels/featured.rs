@@ -4,12 +4,12 @@ use askama::Template;
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
-use super::{Common, Content, Kind, Snapshot, Watch};
+use super::{Common, Content, Context, Kind, Snapshot, Watch};
 use crate::decode::{stored_json, untyped};
 use crate::model::java::{OBJECT_ADVICE, Unreadable};
 use crate::model::{Name, Period, Within, clip, millis_until, now_ms};
 use crate::store::lists::Freshness;
-use crate::store::{Key, KeyType, Keys, Result, Store};
+use crate::store::{Key, KeyType, Keys, Result};
 
 const MAX_COLUMNS: usize = 8;
 const GUESSED_COLUMNS: usize = 3;
@@ -84,7 +84,8 @@ impl Kind for Featured {
         }
     }
 
-    async fn load(&self, (): &mut (), store: &Store, _: &Common) -> Result<Snapshot> {
+    async fn load(&self, (): &mut (), context: Context<'_>) -> Result<Snapshot> {
+        let Context { store, .. } = context;
         let (key, freshness) = match &self.key {
             Some(key) => (
                 store.locate(key).await?.map_or(key.clone(), |found| found.0),
@@ -96,11 +97,11 @@ impl Kind for Featured {
         let pages_of = |total: u64| total.div_ceil(size).max(1);
         let turn = (now / self.turn_every.millis()) as u64;
         let mut page = turn % pages_of(store.length(&key, KeyType::List).await?);
-        let (mut total, mut items) = store.list_page(&key, page * size, size).await?;
+        let (mut total, mut items) = store.list_run(&key, (page * size) as i64, size).await?;
         // The list was replaced by a shorter one between the two reads.
         if items.is_empty() && total > 0 {
             page = 0;
-            (total, items) = store.list_page(&key, 0, size).await?;
+            (total, items) = store.list_run(&key, 0, size).await?;
         }
         let parsed: Vec<_> = items.iter().map(|item| stored_json(item)).collect();
         let rows: Vec<&Json> = parsed.iter().flatten().collect();

@@ -7,7 +7,7 @@ use futures_util::future::{BoxFuture, FutureExt};
 use serde::{Serialize, de::DeserializeOwned};
 use toml::de::ValueDeserializer;
 
-use super::Common;
+use super::{Activity, Common};
 use crate::model::ScoreUnit;
 use crate::store::changes::Interest;
 use crate::store::{Key, KeyType, Keys, ReadingsList, Result, Store};
@@ -37,9 +37,16 @@ pub trait Kind: DeserializeOwned + Send + Sync + 'static {
     fn load(
         &self,
         memory: &mut Self::Memory,
-        store: &Store,
-        common: &Common,
+        context: Context<'_>,
     ) -> impl Future<Output = Result<Snapshot>> + Send;
+}
+
+/// What a load works with.
+#[derive(Clone, Copy)]
+pub struct Context<'a> {
+    pub store: &'a Store,
+    pub common: &'a Common,
+    pub activity: &'a Activity,
 }
 
 pub struct Snapshot {
@@ -113,11 +120,7 @@ pub trait AnyKind: Send + Sync {
 }
 
 pub trait Loader: Send {
-    fn load<'a>(
-        &'a mut self,
-        store: &'a Store,
-        common: &'a Common,
-    ) -> BoxFuture<'a, Result<Snapshot>>;
+    fn load<'a>(&'a mut self, context: Context<'a>) -> BoxFuture<'a, Result<Snapshot>>;
 }
 
 pub fn parse<K: Kind>(
@@ -153,11 +156,7 @@ impl<K: Kind> AnyKind for K {
 }
 
 impl<K: Kind> Loader for (Arc<K>, K::Memory) {
-    fn load<'a>(
-        &'a mut self,
-        store: &'a Store,
-        common: &'a Common,
-    ) -> BoxFuture<'a, Result<Snapshot>> {
-        self.0.load(&mut self.1, store, common).boxed()
+    fn load<'a>(&'a mut self, context: Context<'a>) -> BoxFuture<'a, Result<Snapshot>> {
+        self.0.load(&mut self.1, context).boxed()
     }
 }

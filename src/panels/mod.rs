@@ -1,6 +1,7 @@
 //! The kinds of panel. A kind says which keys it watches and how to read them; it knows nothing
 //! of sockets or timing.
 
+mod activity;
 mod counters;
 mod devices;
 mod featured;
@@ -18,8 +19,8 @@ use std::{collections::BTreeMap, sync::Arc};
 use toml::de::ValueDeserializer;
 
 use crate::{decode::Rules, model::Name, store::ReadingsList};
-pub use kind::{AnyKind, Content, Watch};
-use kind::{Kind, Snapshot, parse};
+pub use activity::Activity;
+pub use kind::{AnyKind, Content, Context, Kind, Snapshot, Watch, parse};
 pub use queue_keys::{MAX_QUEUES, QueueKeys, WatchedQueue};
 pub use readings::decode_item;
 pub use stat::read_number;
@@ -44,6 +45,8 @@ pub struct Panel {
     /// Without one, the page shows the kind's name in its own language.
     pub title: Option<String>,
     pub options: Arc<dyn AnyKind>,
+    /// The options as they were written, to tell whether a save changed them.
+    pub written: toml::Table,
 }
 
 /// The settings that panels share.

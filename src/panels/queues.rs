@@ -8,9 +8,9 @@ use serde::{Deserialize, Serialize};
 
 use super::queue_keys::{QueueKeys, Selection};
 use super::series::{Series, next_sample_in};
-use super::{Common, Kind, Snapshot, Watch};
+use super::{Common, Context, Kind, Snapshot, Watch};
 use crate::model::{Job, Period, now_ms};
-use crate::store::{Key, KeyType, Keys, Result, Store};
+use crate::store::{Cause, Key, KeyType, Keys, Result, Store};
 
 #[derive(Deserialize, Template)]
 #[serde(default, deny_unknown_fields)]
@@ -60,12 +60,8 @@ impl Kind for Queues {
         self.queues.watches(keys, common)
     }
 
-    async fn load(
-        &self,
-        histories: &mut Self::Memory,
-        store: &Store,
-        common: &Common,
-    ) -> Result<Snapshot> {
+    async fn load(&self, histories: &mut Self::Memory, context: Context<'_>) -> Result<Snapshot> {
+        let Context { store, common, .. } = context;
         let now = now_ms();
         let queues = self.queues.queues(store, common).await?;
         let mut rows = try_join_all(queues.into_iter().map(|queue| self.row(store, queue))).await?;
@@ -95,7 +91,11 @@ impl Queues {
         )?;
         let mut oldest_at = None;
         if queue.is_ours && ready > Some(0) {
-            let head = store.list_item(&queue.ready[0].0, 0).await?;
+            let head = match store.list_item(&queue.ready[0].0, 0).await {
+                // Only a raw job can be that large, and it has no time.
+                Err(error) if error.cause == Cause::Limit => None,
+                head => head?,
+            };
             oldest_at = head
                 .and_then(|item| Job::parse(&item))
                 .map(|job| job.ready_at)

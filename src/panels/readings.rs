@@ -5,11 +5,11 @@ use std::{cmp::Reverse, time::Duration};
 use askama::Template;
 use serde::{Deserialize, Serialize};
 
-use super::{Common, Content, Kind, Snapshot, Watch};
+use super::{Common, Content, Context, Kind, Snapshot, Watch};
 use crate::decode::{Decoder, Message};
 use crate::model::{Catalog, Labels, Period, Reading, Value, Within, now_ms};
 use crate::store::inspect::unless_denied;
-use crate::store::{End, Key, KeyType, Keys, ReadingsList, Result, Store};
+use crate::store::{End, Key, KeyType, Keys, ReadingsList, Result};
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -35,7 +35,7 @@ pub struct Memory {
     /// Most items of a load were in the last one, and are not decoded again.
     items: Vec<(Vec<u8>, Decoded)>,
     loaded_before: bool,
-    changed_at: Option<i64>,
+    version: u64,
 }
 
 #[derive(Serialize)]
@@ -46,6 +46,8 @@ struct Data<'a> {
     unreadable_reason: Option<&'a String>,
     /// Tells quiet sensors from busy ones whose clocks are behind or absent.
     changed_at: Option<i64>,
+    /// Nothing is known of changes before this.
+    watched_since: i64,
 }
 
 #[derive(Serialize)]
@@ -54,6 +56,8 @@ struct Row<'a> {
     metric: &'a str,
     value: &'a Value,
     ts: Option<i64>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    late: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     device_name: Option<String>,
     #[serde(flatten)]
@@ -86,7 +90,8 @@ impl Kind for Readings {
         vec![Watch::new(list.key.clone(), &[KeyType::List], Content::Readings(list))]
     }
 
-    async fn load(&self, memory: &mut Memory, store: &Store, common: &Common) -> Result<Snapshot> {
+    async fn load(&self, memory: &mut Memory, context: Context<'_>) -> Result<Snapshot> {
+        let Context { store, common, activity } = context;
         let list = self.list(common);
         let mut items = store.newest(&list).await?;
         if items.is_empty() && list.key != store.keys().readings() {
@@ -95,7 +100,9 @@ impl Kind for Readings {
         }
         let now = now_ms();
         if !items.iter().eq(memory.items.iter().map(|(item, _)| item)) {
-            memory.changed_at = memory.loaded_before.then_some(now);
+            if memory.loaded_before {
+                activity.note_change();
+            }
             memory.replace_items(items, &list, &common.rules.decoder);
         }
         memory.loaded_before = true;
@@ -109,14 +116,16 @@ impl Kind for Readings {
             ),
             unreadable: faults.clone().count(),
             unreadable_reason: faults.next(),
-            changed_at: memory.changed_at,
+            changed_at: activity.changed_at(),
+            watched_since: activity.watched_since(),
         };
-        Ok(Snapshot::new(data, memory.changed_at))
+        Ok(Snapshot::new(data, memory.version))
     }
 }
 
 impl Memory {
     fn replace_items(&mut self, items: Vec<Vec<u8>>, list: &ReadingsList, decoder: &Decoder) {
+        self.version += 1;
         let mut earlier = std::mem::take(&mut self.items);
         for item in items {
             self.items.push(match earlier.iter().position(|(known, _)| *known == item) {
@@ -135,6 +144,9 @@ pub fn decode_item(item: &[u8], list: &ReadingsList, decoder: &Decoder) -> Decod
     let mut decoded =
         decoder.decode(Message { payload: item, list: Some(&name), ..Message::default() })?;
     decoded.readings.truncate(list.length);
+    for reading in &mut decoded.readings {
+        reading.late = item.ends_with(Reading::LATE_ENDING);
+    }
     if decoded.had_values { Ok(decoded.readings) } else { Err("the item holds no value".into()) }
 }
 
@@ -144,6 +156,7 @@ fn row<'a>(reading: &'a Reading, catalog: &Catalog, now: i64) -> Row<'a> {
         metric: &reading.metric,
         value: &reading.value,
         ts: reading.credible_ts(now),
+        late: reading.late,
         device_name: catalog.device_name(&reading.device),
         labels: catalog.labels(reading),
     }

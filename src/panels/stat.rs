@@ -4,7 +4,7 @@ use askama::Template;
 use serde::{Deserialize, Serialize};
 
 use super::series::{Series, next_sample_in};
-use super::{Common, Content, Kind, Snapshot, Watch};
+use super::{Common, Content, Context, Kind, Snapshot, Watch};
 use crate::decode::stored_number;
 use crate::model::{Alarm, Bounds, Period, Value, Within, now_ms};
 use crate::store::inspect::NUMBER_BYTES;
@@ -56,7 +56,8 @@ impl Kind for Stat {
         vec![Watch::new(self.key.clone(), types, Content::Number(self.field.clone()))]
     }
 
-    async fn load(&self, memory: &mut Memory, store: &Store, _: &Common) -> Result<Snapshot> {
+    async fn load(&self, memory: &mut Memory, context: Context<'_>) -> Result<Snapshot> {
+        let Context { store, .. } = context;
         let now = now_ms();
         let value = self.read(memory, store).await?.or(self.if_missing.clone().map(Value::Number));
         let number = value.as_ref().and_then(Value::as_f64);

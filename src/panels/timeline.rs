@@ -8,7 +8,7 @@ use futures_util::future::try_join_all;
 use serde::{Deserialize, Serialize};
 
 use super::queue_keys::{Label, QueueKeys, Selection};
-use super::{Common, Kind, Snapshot, Watch};
+use super::{Common, Context, Kind, Snapshot, Watch};
 use crate::model::{Job, Period, Pointer, clip, now_ms};
 use crate::store::{Key, KeyType, Keys, Result, Store};
 
@@ -79,7 +79,8 @@ impl Kind for Timeline {
         watches
     }
 
-    async fn load(&self, (): &mut (), store: &Store, common: &Common) -> Result<Snapshot> {
+    async fn load(&self, (): &mut (), context: Context<'_>) -> Result<Snapshot> {
+        let Context { store, common, .. } = context;
         let now = now_ms();
         let queues = self.queues.queues(store, common).await?;
         let mut reads = Vec::new();

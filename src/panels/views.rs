@@ -6,7 +6,7 @@ use askama::Template;
 use serde::{Deserialize, Serialize};
 
 use super::counters::Counters;
-use super::{Common, Kind, Snapshot, Watch};
+use super::{Common, Context, Kind, Snapshot, Watch};
 use crate::model::{Within, millis_until, now_ms};
 use crate::store::views::PageTotal;
 use crate::store::{Key, KeyType, Keys, Result, Store};
@@ -81,7 +81,8 @@ impl Kind for Views {
         self.prefix.is_none().then(total).into_iter().collect()
     }
 
-    async fn load(&self, memory: &mut Memory, store: &Store, common: &Common) -> Result<Snapshot> {
+    async fn load(&self, memory: &mut Memory, context: Context<'_>) -> Result<Snapshot> {
+        let Context { store, common, .. } = context;
         let Some(prefix) = &self.prefix else { return self.load_ours(memory, store, common).await };
         let is_ranked = |id: &str| !self.only_named || common.page_names.contains_key(id);
         let next_step = memory.counters.advance(store, prefix, self.top.0, is_ranked).await?;

@@ -1,5 +1,7 @@
 //! Each device's latest values and short history.
 
+use std::ops::RangeInclusive;
+
 use redis::{cmd, pipe};
 
 use super::script::lua;
@@ -16,10 +18,8 @@ pub struct Update {
     pub is_alarm: bool,
 }
 
-impl Update {
-    fn flag(&self) -> &'static str {
-        if self.is_alarm { "1" } else { "" }
-    }
+fn flag(is_set: bool) -> &'static str {
+    if is_set { "1" } else { "" }
 }
 
 pub struct MetricState {
@@ -39,12 +39,12 @@ pub struct Census {
 }
 
 /// A stored metric: name, value as JSON, unit, arrival ms, alarm flag, last sample's second,
-/// and history. All are strings, since Lua's JSON rounds numbers.
-type Stored = [String; 7];
+/// history and, only on a late one, a flag. All are strings, since Lua's JSON rounds numbers.
+type Stored = Vec<String>;
 
 impl Store {
-    fn device_keys(&self) -> [Key; 3] {
-        ["state", "seen", "alarms"].map(|part| self.keys().devices(part))
+    fn device_key(&self) -> impl Fn(&str) -> Key {
+        |part| self.keys().devices(part)
     }
 
     /// Returns how many updates were dropped because `max_devices` are already known.
@@ -54,37 +54,47 @@ impl Store {
                 let value = serde_json::to_string(&reading.value).unwrap_or_default();
                 let unit = reading.unit.as_deref().unwrap_or_default();
                 let at = reading.ts.unwrap_or_default().to_string();
-                (&reading.device, &reading.metric, value, unit, at, update.flag())
+                let (alarm, late) = (flag(update.is_alarm), flag(reading.late));
+                (&reading.device, &reading.metric, value, unit, at, alarm, late)
             })
             .collect();
         let rows = serde_json::to_vec(&rows).unwrap_or_default();
         let limits = [max_devices, MAX_METRICS_PER_DEVICE, HISTORY_POINTS, HISTORY_STEP_SECS];
-        let keys = self.device_keys();
-        self.writing().run(lua!("devices_update"), &keys, |call| call.arg(&limits).arg(&rows)).await
+        let keys = self.device_key();
+        self.writing().run(lua!("devices_update"), keys, |call| call.arg(&limits).arg(&rows)).await
     }
 
     /// Sets the alarm flags of stored readings.
     pub async fn flag_devices(&self, updates: &[Update]) -> Result<()> {
-        self.run(lua!("devices_judge"), &self.device_keys(), |call| {
+        self.run(lua!("devices_judge"), self.device_key(), |call| {
             updates.iter().fold(call, |call, update| {
                 let Reading { device, metric, ts, .. } = &update.reading;
-                call.arg((device, metric, ts.unwrap_or_default(), update.flag()))
+                call.arg((device, metric, ts.unwrap_or_default(), flag(update.is_alarm)))
             })
         })
         .await
     }
 
-    /// Forgets a batch of devices last heard before `cutoff`, and says whether more may remain.
-    pub async fn forget_devices(&self, cutoff: i64) -> Result<bool> {
-        self.run(lua!("devices_forget"), &self.device_keys(), |call| call.arg(cutoff)).await
+    /// Forgets the devices last heard within `range`. It looks before it writes, so that a
+    /// read-only user meets no error.
+    pub async fn forget_devices(&self, range: (i64, i64)) -> Result<()> {
+        let count = cmd("ZCOUNT").arg(self.keys().devices("seen")).arg(range).take();
+        let mut any_left = self.query::<u64>(&count).await? > 0;
+        while any_left {
+            any_left =
+                self.run(lua!("devices_forget"), self.device_key(), |call| call.arg(range)).await?;
+        }
+        Ok(())
     }
 
-    pub async fn device_census(&self, silent_before: i64) -> Result<Census> {
-        let [_, seen, alarms] = self.device_keys();
+    /// A device is silent unless it was last heard within `recently`.
+    pub async fn device_census(&self, recently: &RangeInclusive<i64>) -> Result<Census> {
+        let [seen, alarms] = ["seen", "alarms"].map(self.device_key());
         let mut reads = pipe();
-        reads.cmd("ZCARD").arg(&seen).cmd("ZCOUNT").arg(&seen).arg("-inf").arg(silent_before);
-        let (total, silent, alarmed) = self.pipeline(reads.cmd("ZCARD").arg(alarms)).await?;
-        Ok(Census { total, silent, alarmed })
+        reads.cmd("ZCARD").arg(&seen).cmd("ZCOUNT").arg((&seen, recently.start(), recently.end()));
+        let (total, heard, alarmed): (usize, usize, usize) =
+            self.pipeline(reads.cmd("ZCARD").arg(alarms)).await?;
+        Ok(Census { total, silent: total.saturating_sub(heard), alarmed })
     }
 
     /// The `count` devices heard longest ago, with when.
@@ -114,8 +124,9 @@ impl Store {
     }
 }
 
-fn metric_state(device: &str, stored: Stored) -> Option<MetricState> {
-    let [metric, value, unit, at, alarm, _, history] = stored;
+fn metric_state(device: &str, mut stored: Stored) -> Option<MetricState> {
+    let late = stored.drain(stored.len().min(7)..).next().is_some_and(|flag| !flag.is_empty());
+    let [metric, value, unit, at, alarm, _, history] = stored.try_into().ok()?;
     let point = |text: &str| {
         let (second, value) = text.split_once(':')?;
         Some((second.parse::<i64>().ok()? * 1000, value.parse().ok()?))
@@ -126,6 +137,7 @@ fn metric_state(device: &str, stored: Stored) -> Option<MetricState> {
         value: serde_json::from_str::<Value>(&value).ok()?,
         unit: Some(unit).filter(|unit| !unit.is_empty()),
         ts: at.parse().ok(),
+        late,
     };
     Some(MetricState {
         latest,

@@ -4,7 +4,7 @@ use redis::cmd;
 use serde::{Deserialize, Serialize};
 
 use super::script::lua;
-use super::{Key, Result, Store};
+use super::{Result, Store};
 use crate::model::Name;
 
 pub const MAX_DISPLAYS: usize = 1000;
@@ -23,24 +23,22 @@ pub struct Display {
 }
 
 impl Store {
-    fn display_keys(&self) -> [Key; 3] {
-        ["state", "seen", "reloads"].map(|part| self.keys().displays(part))
-    }
-
     /// One write for all of an instance's displays.
     pub async fn report_displays(&self, displays: &[Display], now: i64) -> Result<()> {
         let record = |display: &Display| {
             (display.name.to_string(), serde_json::to_string(display).unwrap_or_default())
         };
         let records: Vec<_> = displays.iter().map(record).collect();
-        self.run(lua!("displays_report"), &self.display_keys(), |call| {
-            call.arg(now).arg(FORGET_AFTER_MS).arg(MAX_DISPLAYS).arg(&records)
-        })
+        self.run(
+            lua!("displays_report"),
+            |part| self.keys().displays(part),
+            |call| call.arg(now).arg(FORGET_AFTER_MS).arg(MAX_DISPLAYS).arg(&records),
+        )
         .await
     }
 
     pub async fn displays(&self) -> Result<Vec<Display>> {
-        let [state, seen, _] = self.display_keys();
+        let [state, seen] = ["state", "seen"].map(|part| self.keys().displays(part));
         let names: Vec<String> =
             self.query(cmd("ZRANGE").arg(seen).arg(0).arg(MAX_DISPLAYS - 1)).await?;
         if names.is_empty() {
@@ -56,8 +54,12 @@ impl Store {
 
     /// False if the roster has no such display.
     pub async fn request_reload(&self, name: &Name, now: i64) -> Result<bool> {
-        self.run(lua!("displays_reload"), &self.display_keys(), |call| call.arg(&**name).arg(now))
-            .await
+        self.run(
+            lua!("displays_reload"),
+            |part| self.keys().displays(part),
+            |call| call.arg(&**name).arg(now),
+        )
+        .await
     }
 
     /// Each display's latest reload request, in epoch ms.

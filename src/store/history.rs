@@ -12,9 +12,9 @@ impl Store {
         points: usize,
         keep_ms: i64,
     ) -> Result<Vec<(i64, f64)>> {
-        let key = [self.keys().history(series)];
+        let key = |_: &str| self.keys().history(series);
         let stored: Vec<String> = self
-            .run(lua!("history_sample"), &key, |call| {
+            .run(lua!("history_sample"), key, |call| {
                 call.arg(slot).arg(value).arg(points).arg(keep_ms)
             })
             .await?;

@@ -7,6 +7,7 @@ use redis::cluster_routing::{RoutingInfo, SingleNodeRoutingInfo};
 use redis::{ConnectionAddr, FromRedisValue, cmd, pipe};
 
 use super::connection::{Connection, timeouts};
+use super::sizes::{MAX_READ_BYTES, too_large};
 use super::{Cause, Error, Key, KeyType, Result, Store};
 use crate::model::java;
 
@@ -87,14 +88,18 @@ impl Store {
 
     /// Also finds a field whose name Java serialized.
     pub async fn hash_field(&self, key: &Key, field: &str) -> Result<Option<Vec<u8>>> {
-        let read = cmd("HMGET").arg(key).arg(field).arg(java::serialize(field)).take();
+        let names = [field.as_bytes(), &java::serialize(field)];
+        if self.field_sizes(key, &names).await?.into_iter().sum::<usize>() > MAX_READ_BYTES {
+            return Err(too_large(key));
+        }
+        let read = cmd("HMGET").arg(key).arg(&names).take();
         let (plain, serialized): (Option<Vec<u8>>, Option<Vec<u8>>) =
             self.query_key(&read, key, KeyType::Hash).await?;
         Ok(plain.or(serialized))
     }
 
     pub async fn list_item(&self, key: &Key, index: i64) -> Result<Option<Vec<u8>>> {
-        self.query(cmd("LINDEX").arg(key).arg(index)).await
+        Ok(self.list_run(key, index, 1).await?.1.pop())
     }
 
     /// A zset's first members, with their scores.
@@ -111,6 +116,7 @@ impl Store {
 
     /// A zset's members from the rank `first` on, with their scores.
     pub async fn ranked(&self, key: &Key, first: u64, count: u64) -> Result<Vec<(Vec<u8>, f64)>> {
+        self.check_bulk(key, KeyType::Zset, count).await?;
         self.query(cmd("ZRANGE").arg(key).arg(first).arg(first + count - 1).arg("WITHSCORES")).await
     }
 

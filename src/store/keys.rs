@@ -10,7 +10,7 @@ use crate::model::{Name, java};
 pub const FORMAT_VERSION: u32 = 1;
 
 /// Any key, ours or not. Keys are bytes, since Java programs serialize theirs.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize)]
 #[serde(from = "String")]
 pub struct Key(pub Vec<u8>);
 
@@ -101,6 +101,10 @@ impl Keys {
 
     pub fn readings(&self) -> Key {
         self.key("{readings}")
+    }
+
+    pub(super) fn readings_writer(&self, hash_tag: &str, writer: &str) -> Key {
+        self.key(format_args!("{{{hash_tag}}}:writer:{writer}"))
     }
 
     pub fn devices(&self, part: &str) -> Key {

@@ -5,7 +5,7 @@ use std::time::Duration;
 use redis::{cmd, pipe};
 
 use super::script::lua;
-use super::{Key, KeyType, Result, Store};
+use super::{KeyType, Result, STEP_BYTES, Store};
 use crate::model::Name;
 
 const CHUNK_ITEMS: usize = 1000;
@@ -18,13 +18,25 @@ pub struct Freshness {
     pub refresh_failed: bool,
 }
 
+/// Differs after every replacement.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Version {
+    pub length: u64,
+    replaced_at: Option<i64>,
+}
+
 impl Store {
     /// Builds the new list aside, then swaps it in.
     pub async fn replace_list(&self, name: &Name, items: &[&str], now: i64) -> Result<()> {
         let draft = self.keys().list_part(name, format_args!("draft:{:016x}", fastrand::u64(..)));
-        let keys = [draft.clone(), self.keys().list(name), self.keys().list_part(name, "meta")];
+        let keys = |part: &str| match part {
+            "draft" => draft.clone(),
+            "list" => self.keys().list(name),
+            _ => self.keys().list_part(name, part),
+        };
+        let largest = items.iter().map(|item| item.len()).max().unwrap_or(1);
         let build_and_swap = async {
-            for chunk in items.chunks(CHUNK_ITEMS) {
+            for chunk in items.chunks((STEP_BYTES / largest).clamp(1, CHUNK_ITEMS)) {
                 let mut step = pipe();
                 step.atomic()
                     .cmd("RPUSH")
@@ -35,7 +47,7 @@ impl Store {
                     .arg(DRAFT_SECS);
                 self.writing().pipeline::<()>(&step).await?;
             }
-            self.run(lua!("list_swap"), &keys, |call| call.arg(items.len()).arg(now)).await
+            self.run(lua!("list_swap"), keys, |call| call.arg(items.len()).arg(now)).await
         };
         let outcome = build_and_swap.await;
         if outcome.is_err() {
@@ -50,18 +62,19 @@ impl Store {
         self.unregister(self.keys().list_names(), name).await
     }
 
-    /// The length and a run of items, both from one version of any list.
-    pub async fn list_page(
+    /// A run of items, and the version of the list that they are from.
+    pub async fn list_step(
         &self,
-        key: &Key,
+        name: &Name,
         first: u64,
         count: u64,
-    ) -> Result<(u64, Vec<Vec<u8>>)> {
-        let mut reads = pipe();
-        reads.cmd("LLEN").arg(key).cmd("LRANGE").arg(key).arg(first).arg(first + count - 1);
+    ) -> Result<(Version, Vec<Vec<u8>>)> {
+        let (key, mut reads) = (self.keys().list(name), pipe());
+        reads.cmd("LLEN").arg(&key).cmd("HGET").arg(self.keys().list_part(name, "meta")).arg("at");
+        reads.cmd("LRANGE").arg(&key).arg(first).arg(first + count - 1);
         match self.read_together(&reads).await {
-            Err(error) => Err(self.explain(error, key, KeyType::List).await),
-            page => page,
+            Ok((length, replaced_at, items)) => Ok((Version { length, replaced_at }, items)),
+            Err(error) => Err(self.explain(error, &key, KeyType::List).await),
         }
     }
 

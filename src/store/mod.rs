@@ -18,6 +18,7 @@ mod readings;
 mod registry;
 mod replicas;
 mod script;
+mod sizes;
 pub mod views;
 
 use std::sync::Arc;
@@ -32,6 +33,7 @@ pub use endpoint::Endpoint;
 pub use error::{Cause, Error, Result};
 pub use keys::{Key, KeyType, Keys};
 pub use readings::{End, ReadingsList};
+pub use sizes::STEP_BYTES;
 
 /// The current connection, or why there is none.
 pub type Link = Result<Arc<Session>>;
@@ -48,14 +50,15 @@ struct Shared {
     suspicion: Notify,
     /// A wall that only watches must leave no key behind and need no write permission.
     has_written: AtomicBool,
+    refusals: sizes::Refusals,
 }
 
 impl Store {
     /// Does not connect: see `keep_connected`.
     pub fn new(endpoint: Endpoint, keys: Keys, health: Health) -> Self {
         let link = watch::Sender::new(Err(Error::new(Cause::Unreachable, "connecting to Redis")));
-        let (suspicion, has_written) = Default::default();
-        Self(Arc::new(Shared { endpoint, keys, health, link, suspicion, has_written }))
+        let (suspicion, has_written, refusals) = Default::default();
+        Self(Arc::new(Shared { endpoint, keys, health, link, suspicion, has_written, refusals }))
     }
 
     pub fn keys(&self) -> &Keys {

@@ -2,16 +2,12 @@
 
 use std::time::Duration;
 
-use redis::{FromRedisValue, pipe};
+use redis::{FromRedisValue, RedisError, Value, cmd, pipe};
 use serde::Serialize;
 
 use super::script::{Script, lua};
 use super::{Cause, Error, Key, Result, Store};
 use crate::model::{Job, Name, ScoreUnit};
-
-/// In the order that `lua/job.lua` names them.
-const PARTS: [&str; 8] =
-    ["ready", "delayed", "leases", "active", "index", "ids", "dead", "dead-jobs"];
 
 /// The Cluster client repeats a call whose reply was lost, so even keywall's own ids can come twice.
 const REPEAT_WINDOW_MS: i64 = 10_000;
@@ -61,11 +57,31 @@ pub struct Counts {
     pub dead: u64,
 }
 
-pub struct DeadJob {
+pub enum Claimed {
+    Items(Vec<Vec<u8>>),
+    /// Nothing was leased, since the items take this many bytes.
+    NeedsRoom(usize),
+}
+
+/// What is known of a dead job before it is fetched.
+pub struct Grave {
     pub id: String,
     pub died_at: i64,
+    pub bytes: usize,
+}
+
+pub struct DeadJob {
     pub error: String,
-    pub item: Vec<u8>,
+    pub job: Job,
+}
+
+impl DeadJob {
+    fn parse(record: &[u8]) -> Option<Self> {
+        let (length, rest) = record.split_at(record.iter().position(|byte| *byte == b':')?);
+        let (error, item) =
+            rest[1..].split_at_checked(str::from_utf8(length).ok()?.parse().ok()?)?;
+        Some(Self { error: String::from_utf8_lossy(error).into_owned(), job: Job::parse(item)? })
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -83,7 +99,9 @@ impl Store {
     /// the next is due.
     pub async fn promote(&self, from: &Key, to: &Key, unit: ScoreUnit) -> Result<Duration> {
         self.check_same_slot(from, to)?;
-        self.promote_keys(&[from.clone(), to.clone()], unit).await
+        let keys = |name: &str| if name == "delayed" { from.clone() } else { to.clone() };
+        let script = lua!("due", "promote_theirs");
+        self.run(script, keys, |call| call.arg(unit.per_ms())).await.map(Duration::from_micros)
     }
 
     pub fn check_same_slot(&self, from: &Key, to: &Key) -> Result<()> {
@@ -97,11 +115,6 @@ impl Store {
         }
         Ok(())
     }
-
-    async fn promote_keys(&self, keys: &[Key], unit: ScoreUnit) -> Result<Duration> {
-        let wait = self.run(lua!("promote"), keys, |call| call.arg(unit.per_ms())).await?;
-        Ok(Duration::from_micros(wait))
-    }
 }
 
 impl Queue<'_> {
@@ -114,7 +127,7 @@ impl Queue<'_> {
         script: &Script,
         add_arguments: impl Fn(&mut redis::Cmd) -> &mut redis::Cmd,
     ) -> Result<T> {
-        self.store.run(script, &PARTS.map(|part| self.key(part)), add_arguments).await
+        self.store.run(script, |part| self.key(part), add_arguments).await
     }
 
     /// For each job, whether it was new.
@@ -122,7 +135,7 @@ impl Queue<'_> {
         let own_ids_ms =
             if self.store.writing().session()?.is_cluster() { REPEAT_WINDOW_MS } else { 0 };
         let were_unknown: Vec<bool> = self
-            .run(lua!("job", "enqueue"), |call| {
+            .run(lua!("job", "index", "schedule", "enqueue"), |call| {
                 jobs.iter().fold(call, |call, NewJob { job, due, is_idempotent }| {
                     call.arg(&job.id)
                         .arg(if *is_idempotent { remember_ids_ms } else { own_ids_ms })
@@ -143,11 +156,15 @@ impl Queue<'_> {
     /// Leases up to `count` items. The nth, from 1, gets the token `{token_prefix}{n}`.
     pub async fn claim(
         &self,
-        count: usize,
-        lease_ms: u64,
+        (count, lease_ms): (usize, u64),
         token_prefix: &str,
-    ) -> Result<Vec<Vec<u8>>> {
-        self.run(lua!("job", "claim"), |call| call.arg(count).arg(lease_ms).arg(token_prefix)).await
+        room_bytes: usize,
+    ) -> Result<Claimed> {
+        let arguments = (count, lease_ms, token_prefix, room_bytes);
+        Ok(match self.run(lua!("job", "claim"), |call| call.arg(arguments)).await? {
+            Value::Int(bytes) => Claimed::NeedsRoom(bytes as usize),
+            items => Claimed::Items(redis::from_redis_value(items).map_err(RedisError::from)?),
+        })
     }
 
     /// Replaces leased raw items, given by token, with their stored form as jobs.
@@ -157,7 +174,7 @@ impl Queue<'_> {
 
     /// For each lease, whether it still held.
     pub async fn ack(&self, leases: &[Lease<'_>]) -> Result<Vec<bool>> {
-        self.run(lua!("job", "ack"), |call| call.arg(leases)).await
+        self.run(lua!("job", "lease", "ack"), |call| call.arg(leases)).await
     }
 
     pub async fn fail(&self, lease: Lease<'_>, error: &str, retry: Retry) -> Result<bool> {
@@ -166,58 +183,67 @@ impl Queue<'_> {
             Retry::In(ms) => ("in", ms),
             Retry::Never => ("never", 0),
         };
-        self.run(lua!("job", "fail"), |call| call.arg(lease).arg(error).arg(retry)).await
+        self.run(lua!("job", "index", "schedule", "lease", "dead", "fail"), |call| {
+            call.arg(lease).arg(error).arg(retry)
+        })
+        .await
     }
 
     pub async fn extend(&self, lease: Lease<'_>, lease_ms: u64) -> Result<bool> {
-        self.run(lua!("job", "extend"), |call| call.arg(lease).arg(lease_ms)).await
+        self.run(lua!("job", "lease", "extend"), |call| call.arg(lease).arg(lease_ms)).await
+    }
+
+    pub async fn release(&self, lease: Lease<'_>) -> Result<bool> {
+        self.run(lua!("job", "lease", "release"), |call| call.arg(lease)).await
     }
 
     pub async fn cancel(&self, id: &str) -> Result<bool> {
-        self.run(lua!("job", "cancel"), |call| call.arg(id)).await
+        self.run(lua!("index", "cancel"), |call| call.arg(id)).await
     }
 
     pub async fn reschedule(&self, id: &str, due: Due) -> Result<bool> {
-        self.run(lua!("job", "reschedule"), |call| call.arg(id).arg(due.argument())).await
+        self.run(lua!("job", "index", "reschedule"), |call| call.arg(id).arg(due.argument())).await
     }
 
     pub async fn promote(&self) -> Result<Duration> {
-        let keys = ["delayed", "ready", "index"].map(|part| self.key(part));
-        self.store.promote_keys(&keys, ScoreUnit::Ms).await
+        let wait = self.run(lua!("due", "index", "promote"), |call| call.arg(1)).await?;
+        Ok(Duration::from_micros(wait))
     }
 
     /// Takes back a batch of expired leases. Returns how many, and the time until the next expires.
     pub async fn recover(&self) -> Result<(u64, Duration)> {
-        let (count, wait) = self.run(lua!("job", "recover"), |call| call).await?;
+        let (count, wait) = self.run(lua!("job", "lease", "dead", "recover"), |call| call).await?;
         Ok((count, Duration::from_millis(wait)))
     }
 
     /// Makes one dead job ready again or, with no id, a batch of those dead by `died_by`.
     pub async fn revive(&self, id: Option<&str>, died_by: i64) -> Result<u64> {
-        self.run(lua!("job", "revive"), |call| call.arg(died_by).arg(id)).await
+        self.run(lua!("job", "dead", "revive"), |call| call.arg(died_by).arg(id)).await
     }
 
     /// Deletes one dead job or, with no id, a batch of those dead by `died_by`.
     pub async fn purge(&self, id: Option<&str>, died_by: i64) -> Result<u64> {
-        self.run(lua!("job", "purge"), |call| call.arg(died_by).arg(id)).await
+        self.run(lua!("job", "dead", "purge"), |call| call.arg(died_by).arg(id)).await
     }
 
     /// The total, and a page with the latest death first.
-    pub async fn dead(&self, first: u64, count: u64) -> Result<(u64, Vec<DeadJob>)> {
-        let (total, rows): (u64, Vec<Vec<Vec<u8>>>) = self
-            .run(lua!("job", "dead_page"), |call| call.arg(first).arg(first + count - 1))
-            .await?;
-        let parse = |row: Vec<Vec<u8>>| {
-            let [id, died_at, error, item] = row.try_into().ok()?;
-            let text = |bytes: Vec<u8>| String::from_utf8_lossy(&bytes).into_owned();
-            Some(DeadJob {
-                id: text(id),
-                died_at: text(died_at).parse().ok()?,
-                error: text(error),
-                item,
-            })
-        };
-        Ok((total, rows.into_iter().filter_map(parse).collect()))
+    pub async fn graves(&self, first: u64, count: u64) -> Result<(u64, Vec<Grave>)> {
+        let mut reads = pipe();
+        reads.cmd("ZCARD").arg(self.key("dead"));
+        reads.cmd("ZREVRANGE").arg(self.key("dead")).arg((first, first + count - 1, "WITHSCORES"));
+        let (total, ranked): (u64, Vec<(String, f64)>) = self.store.read_together(&reads).await?;
+        let ids: Vec<_> = ranked.iter().map(|(id, _)| id.as_bytes()).collect();
+        let sizes = self.store.field_sizes(&self.key("dead-jobs"), &ids).await?;
+        let grave = |((id, died_at), bytes)| Grave { id, died_at: died_at as i64, bytes };
+        Ok((total, ranked.into_iter().zip(sizes).map(grave).collect()))
+    }
+
+    /// `None` for a job that has been retried or purged since.
+    pub async fn dead_jobs(&self, graves: &[Grave]) -> Result<Vec<Option<DeadJob>>> {
+        let ids: Vec<_> = graves.iter().map(|grave| &grave.id).collect();
+        let records: Vec<Option<Vec<u8>>> =
+            self.store.query(cmd("HMGET").arg(self.key("dead-jobs")).arg(ids)).await?;
+        Ok(records.into_iter().map(|record| DeadJob::parse(&record?)).collect())
     }
 
     pub async fn counts(&self) -> Result<Counts> {

@@ -1,10 +1,14 @@
 //! The capped list of readings, and the ends of any list.
 
-use redis::{cmd, pipe};
+use redis::cluster_routing::Slot;
 use serde::Deserialize;
 
 use super::inspect::unless_denied;
+use super::script::lua;
 use super::{Cause, Error, Key, KeyType, Result, Store};
+
+/// How long an instance may be cut off and still have its retry recognised.
+const WRITER_SECS: u64 = 7 * 24 * 3600;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
@@ -30,17 +34,31 @@ pub struct ReadingsList {
 }
 
 impl Store {
-    /// Pushes `items`, oldest first, and trims in the same transaction.
-    pub async fn push_capped(&self, list: &ReadingsList, items: &[String]) -> Result<()> {
+    /// Where a writer's last number is kept: on Cluster, in the list's slot.
+    pub fn writer_key(&self, list: &ReadingsList, writer: &str) -> Key {
+        let in_slot = |key: &Key| Slot::for_key(&key.0) == Slot::for_key(&list.key.0);
+        let tags = std::iter::once("readings".to_owned()).chain((0_u32..).map(|n| n.to_string()));
+        let mut keys = tags.map(|tag| self.keys().readings_writer(&tag, writer)).take(1 << 20);
+        keys.find(in_slot).unwrap_or_else(|| self.keys().readings_writer("readings", writer))
+    }
+
+    /// Pushes `items`, oldest first, and trims in the same step. Their numbers rise, and an item
+    /// whose number Redis has seen from this writer is not pushed again.
+    pub async fn push_capped(
+        &self,
+        list: &ReadingsList,
+        writer: &Key,
+        items: &[(u64, String)],
+    ) -> Result<()> {
         if list.key != self.keys().readings() {
             self.check_no_java_twin(&list.key).await?;
         }
-        let (first, last) = list.range();
-        let push = if list.newest == End::Head { "LPUSH" } else { "RPUSH" };
-        let mut transaction = pipe();
-        transaction.atomic().cmd(push).arg(&list.key).arg(items);
-        transaction.cmd("LTRIM").arg(&list.key).arg(first).arg(last);
-        match self.writing().pipeline(&transaction).await {
+        let keys = |name: &str| if name == "list" { list.key.clone() } else { writer.clone() };
+        let end = if list.newest == End::Head { "head" } else { "tail" };
+        let pushed = self.writing().run(lua!("readings_push"), keys, |call| {
+            call.arg((end, list.length, WRITER_SECS)).arg(items)
+        });
+        match pushed.await {
             Err(error) => Err(self.explain(error, &list.key, KeyType::List).await),
             done => done,
         }
@@ -60,19 +78,11 @@ impl Store {
 
     /// The newest items, newest first.
     pub async fn newest(&self, list: &ReadingsList) -> Result<Vec<Vec<u8>>> {
-        let (first, last) = list.range();
-        let read = cmd("LRANGE").arg(&list.key).arg(first).arg(last).take();
-        let mut items: Vec<Vec<u8>> = self.query_key(&read, &list.key, KeyType::List).await?;
+        let first = if list.newest == End::Head { 0 } else { -(list.length as i64) };
+        let (_, mut items) = self.list_run(&list.key, first, list.length as u64).await?;
         if list.newest == End::Tail {
             items.reverse();
         }
         Ok(items)
-    }
-}
-
-impl ReadingsList {
-    fn range(&self) -> (isize, isize) {
-        let length = self.length as isize;
-        if self.newest == End::Head { (0, length - 1) } else { (-length, -1) }
     }
 }

@@ -15,8 +15,8 @@ impl Store {
         limit: usize,
         what: &str,
     ) -> Result<()> {
-        let keys = [registry];
-        if self.writing().run(lua!("register"), &keys, |call| call.arg(&**name).arg(limit)).await? {
+        let key = |_: &str| registry.clone();
+        if self.writing().run(lua!("register"), key, |call| call.arg(&**name).arg(limit)).await? {
             return Ok(());
         }
         let reason =

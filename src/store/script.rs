@@ -1,14 +1,28 @@
 //! Runs the Lua files in `lua/`.
+//!
+//! A script writes `KEYS.name` for each key. That becomes a literal `KEYS[n]`, which Aliyun's
+//! proxy demands, and no key can go undeclared.
+//!
+//! A failing script keeps its earlier writes, and while a Cluster slot moves, touching a key that
+//! has just been emptied fails. So every script adds first, removes last, and leaves a key alone
+//! once it may be empty.
 
 use std::sync::OnceLock;
 
 use redis::{Cmd, FromRedisValue, cmd};
+use regex_lite::{Captures, Regex};
 
 use super::{Key, Result, Store};
 
 pub struct Script {
     source: &'static str,
-    hash: OnceLock<String>,
+    prepared: OnceLock<Prepared>,
+}
+
+struct Prepared {
+    body: String,
+    hash: String,
+    key_names: Vec<String>,
 }
 
 /// The named files, joined, as one script.
@@ -24,7 +38,24 @@ pub(super) use lua;
 
 impl Script {
     pub const fn new(source: &'static str) -> Self {
-        Self { source, hash: OnceLock::new() }
+        Self { source, prepared: OnceLock::new() }
+    }
+}
+
+impl Prepared {
+    fn new(source: &str) -> Self {
+        let mut key_names: Vec<String> = Vec::new();
+        let numbered = |found: &Captures| {
+            let name = found[1].replace('_', "-");
+            let index = key_names.iter().position(|known| *known == name).unwrap_or_else(|| {
+                key_names.push(name);
+                key_names.len() - 1
+            });
+            format!("KEYS[{}]", index + 1)
+        };
+        let named_key = Regex::new(r"KEYS\.(\w+)").expect("a valid pattern");
+        let body = named_key.replace_all(source, numbered).into_owned();
+        Self { hash: redis::Script::new(&body).get_hash().into(), body, key_names }
     }
 }
 
@@ -33,18 +64,42 @@ impl Store {
     pub(super) async fn run<T: FromRedisValue>(
         &self,
         script: &Script,
-        keys: &[Key],
+        key_named: impl Fn(&str) -> Key,
         add_arguments: impl Fn(&mut Cmd) -> &mut Cmd,
     ) -> Result<T> {
+        let Prepared { body, hash, key_names } =
+            script.prepared.get_or_init(|| Prepared::new(script.source));
+        let keys: Vec<Key> = key_names.iter().map(|name| key_named(name)).collect();
         let call = |verb: &str, body: &str| {
-            add_arguments(cmd(verb).arg(body).arg(keys.len()).arg(keys)).take()
+            add_arguments(cmd(verb).arg(body).arg(keys.len()).arg(&keys)).take()
         };
-        let hash = script.hash.get_or_init(|| redis::Script::new(script.source).get_hash().into());
         match call("EVALSHA", hash).query_async(&mut self.session()?.connection()).await {
-            Err(error) if error.code() == Some("NOSCRIPT") => {
-                self.query(&call("EVAL", script.source)).await
-            }
+            Err(error) if error.code() == Some("NOSCRIPT") => self.query(&call("EVAL", body)).await,
             outcome => outcome.map_err(|error| self.noted(error)),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn named_keys_are_numbered_in_the_order_they_appear() {
+        let prepared = Prepared::new("f(KEYS.dead_jobs, KEYS.dead) g(KEYS.dead_jobs)");
+        assert_eq!(prepared.body, "f(KEYS[1], KEYS[2]) g(KEYS[1])");
+        assert_eq!(prepared.key_names, ["dead-jobs", "dead"]);
+    }
+
+    #[test]
+    fn every_call_of_every_script_names_a_declared_key() {
+        let call = Regex::new(r"redis\.call\(([^,)]*)(?:, ([^,)]*))?").unwrap();
+        let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/src/store/lua");
+        for file in std::fs::read_dir(folder).unwrap() {
+            let source = std::fs::read_to_string(file.unwrap().path()).unwrap();
+            for found in call.captures_iter(&source).filter(|found| &found[1] != "'TIME'") {
+                assert!(found[1].starts_with('\'') && found[2].starts_with("KEYS."), "{found:?}");
+            }
         }
     }
 }

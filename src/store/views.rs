@@ -1,12 +1,13 @@
 //! Page views: batches in, totals out.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, fmt::Display};
 
 use redis::cmd;
 use serde::Serialize;
 
 use super::script::lua;
 use super::{Key, Result, Store};
+use crate::model::now_ms;
 
 const MINUTES_A_DAY: i64 = 24 * 60;
 /// Enough for "today" in any zone.
@@ -33,30 +34,39 @@ fn page_totals(totals: Vec<(String, u64)>) -> Vec<PageTotal> {
 }
 
 impl Store {
-    fn view_keys<const N: usize>(&self, parts: [&str; N]) -> [Key; N] {
-        parts.map(|part| self.keys().views(part))
+    /// `part` alone stands for `part:variant`.
+    fn view_key(&self, name: &str, (part, variant): (&str, impl Display)) -> Key {
+        match name == part {
+            true => self.keys().views(format_args!("{part}:{variant}")),
+            false => self.keys().views(name),
+        }
     }
 
     /// Queues a batch, unless this writer's batch of this number or a later one is already in.
     pub async fn push_views(&self, writer: &str, number: u64, batch: &Batch) -> Result<()> {
-        let keys = self.view_keys(["inbox", &format!("writer:{writer}")]);
+        let keys = |name: &str| self.view_key(name, ("writer", writer));
         let batch = serde_json::to_vec(batch).unwrap_or_default();
         self.writing()
-            .run(lua!("views_push"), &keys, |call| call.arg(number).arg(&batch).arg(WRITER_SECS))
+            .run(lua!("views_push"), keys, |call| call.arg(number).arg(&batch).arg(WRITER_SECS))
             .await
     }
 
     /// Folds the oldest queued batch into the totals, and returns how many remain.
     pub async fn fold_views(&self, max_pages: usize) -> Result<u64> {
-        let keys = self.view_keys(["inbox", "pages", "ranking", "total", "minutes:"]);
-        self.run(lua!("views_fold"), &keys, |call| call.arg(max_pages).arg(SERIES_SECS)).await
+        let mut day = now_ms() / 60_000 / MINUTES_A_DAY;
+        loop {
+            let keys = |name: &str| self.view_key(name, ("minutes", day));
+            let (remaining, next_day): (u64, i64) = self
+                .run(lua!("views_fold"), keys, |call| call.arg((max_pages, SERIES_SECS, day)))
+                .await?;
+            if std::mem::replace(&mut day, next_day) == next_day {
+                return Ok(remaining);
+            }
+        }
     }
 
     pub async fn delete_page(&self, id: &str) -> Result<bool> {
-        self.run(lua!("views_delete"), &self.view_keys(["pages", "ranking", "total"]), |call| {
-            call.arg(id)
-        })
-        .await
+        self.run(lua!("views_delete"), |part| self.keys().views(part), |call| call.arg(id)).await
     }
 
     pub async fn views_total(&self) -> Result<u64> {

@@ -16,17 +16,16 @@ mod words;
 
 use std::sync::Arc;
 
-use tokio::sync::{Semaphore, watch};
+use tokio::sync::watch;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use crate::{
-    feed::Board, health::Health, intake::Intake, jobs::Jobs, lists::Lists, store::Store,
-    views::Counter,
+    budget::Budget, feed::Board, health::Health, intake::Intake, jobs::Jobs, lists::Lists,
+    store::Store, views::Counter,
 };
 pub use accept::Listener;
 pub use assets::build;
 pub use grid::Grid;
-pub use request::BODY_BUDGET_BYTES;
 pub use roster::Roster;
 pub use socket::Hub;
 pub use words::Language;
@@ -44,8 +43,7 @@ pub struct Web {
     pub lists: Lists,
     pub hub: Hub,
     pub roster: Arc<Roster>,
-    /// One permit for each byte of request bodies that may be in memory.
-    pub body_budget: Arc<Semaphore>,
+    pub budget: Budget,
     pub is_demo: bool,
     pub stop: CancellationToken,
     /// Connections and sockets, which a shutdown waits for.

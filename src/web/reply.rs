@@ -6,6 +6,8 @@ use hyper::header::{self, HeaderValue};
 use serde::Serialize;
 pub use warp::reply::Response;
 
+use crate::budget::Refusal;
+use crate::jobs::ClaimError;
 use crate::store::{self, Cause};
 
 pub type Reply = Result<Response, Problem>;
@@ -49,6 +51,25 @@ impl From<store::Error> for Problem {
     fn from(error: store::Error) -> Self {
         let status = if matches!(error.cause, Cause::WrongType | Cause::Limit) { 409 } else { 503 };
         Self { status, detail: error.reason, cause: Some(error.cause.code()) }
+    }
+}
+
+impl From<Refusal> for Problem {
+    fn from(refusal: Refusal) -> Self {
+        let (status, detail) = match refusal {
+            Refusal::Busy => (503, "too many large requests are under way; try again shortly"),
+            Refusal::TooLarge => (409, "the answer would take over 1 GiB of memory; ask for less"),
+        };
+        Self { status, detail: detail.into(), cause: Some(Cause::Limit.code()) }
+    }
+}
+
+impl From<ClaimError> for Problem {
+    fn from(error: ClaimError) -> Self {
+        match error {
+            ClaimError::Store(error) => error.into(),
+            ClaimError::Memory(refusal) => refusal.into(),
+        }
     }
 }
 

@@ -6,14 +6,13 @@ use bytes::{Buf, BufMut, Bytes};
 use futures_util::{Stream, StreamExt};
 use hyper::{HeaderMap, upgrade::OnUpgrade};
 use serde::{Deserialize, Serialize};
-use tokio::{sync::OwnedSemaphorePermit, time::timeout};
+use tokio::time::timeout;
 
 use super::Web;
 use super::reply::{self, Problem, Reply};
+use crate::budget::Share;
 use crate::model::{Name, json};
 
-/// For the bodies of all requests, and large answers, together.
-pub const BODY_BUDGET_BYTES: usize = 256 << 20;
 const BODY_TIMEOUT: Duration = Duration::from_secs(30);
 const DEFAULT_PAGE_SIZE: u64 = 10;
 const MAX_PAGE: u64 = 1_000_000_000;
@@ -29,7 +28,7 @@ pub struct Request {
     /// The route's `{parameters}`, in order and decoded.
     pub params: Vec<String>,
     pub body: Vec<u8>,
-    pub budget_share: Option<OwnedSemaphorePermit>,
+    pub share: Share,
 }
 
 #[derive(Clone, Copy)]
@@ -42,16 +41,36 @@ impl Paging {
     pub fn first(self) -> u64 {
         (self.page - 1) * self.size
     }
+}
 
-    pub fn page<T: Serialize>(self, items: Vec<T>, total: u64) -> impl Serialize {
-        #[derive(Serialize)]
-        struct Page<T> {
-            items: Vec<T>,
-            total: u64,
-            page: u64,
-            size: u64,
+/// A page of items as JSON, written as they are fetched.
+pub struct PageWriter {
+    json: Vec<u8>,
+}
+
+impl PageWriter {
+    const START: &[u8] = br#"{"items":["#;
+
+    pub fn expecting(bytes: usize) -> Self {
+        let mut json = Vec::with_capacity(bytes + 256);
+        json.extend(Self::START);
+        Self { json }
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.json.len()
+    }
+
+    pub fn add(&mut self, item: impl Serialize) {
+        if self.json.len() > Self::START.len() {
+            self.json.push(b',');
         }
-        Page { items, total, page: self.page, size: self.size }
+        serde_json::to_writer(&mut self.json, &item).expect("items have only string keys");
+    }
+
+    pub fn finish(mut self, Paging { page, size }: Paging, total: u64) -> Vec<u8> {
+        self.json.extend(format!(r#"],"total":{total},"page":{page},"size":{size}}}"#).bytes());
+        self.json
     }
 }
 
@@ -99,7 +118,8 @@ impl Request {
     ) -> Result<(), Problem> {
         let too_large =
             || Problem::new(413, format!("the body is over this route's limit of {limit} bytes"));
-        if self.header("content-length").and_then(|length| length.parse().ok()) > Some(limit) {
+        let length = self.header("content-length").and_then(|length| length.parse().ok());
+        if length > Some(limit) {
             return Err(too_large());
         }
         let read = async {
@@ -108,7 +128,11 @@ impl Request {
                 if self.body.len() + chunk.remaining() > limit {
                     return Err(too_large());
                 }
-                self.reserve(chunk.remaining())?;
+                self.share.grow(chunk.remaining())?;
+                // Growing by doubling would hold up to twice what the budget counts.
+                if let Some(length) = length.filter(|length| self.body.len() * 16 >= *length) {
+                    self.body.reserve_exact(length.saturating_sub(self.body.len()));
+                }
                 self.body.put(chunk);
             }
             Ok(())
@@ -118,32 +142,24 @@ impl Request {
         timeout(BODY_TIMEOUT, read).await.map_err(too_slow)?
     }
 
-    /// An answer that may be large. It counts against the bodies' budget until it has been sent.
-    pub fn answer_large(mut self, answer: impl Serialize) -> Reply {
+    /// For a handler that holds its body this many times over, parsed and on its way to Redis.
+    pub fn reserve_copies(&mut self, copies: usize) -> Result<(), Problem> {
+        Ok(self.share.grow_to(self.body.len() * copies)?)
+    }
+
+    /// An answer that may be large. It counts against the budget until it has been sent.
+    pub fn answer_large(mut self, json: Vec<u8>) -> Reply {
         struct Counted {
             json: Vec<u8>,
-            _share: Option<OwnedSemaphorePermit>,
+            _share: Share,
         }
         impl AsRef<[u8]> for Counted {
             fn as_ref(&self) -> &[u8] {
                 &self.json
             }
         }
-        let json =
-            serde_json::to_vec(&answer).map_err(|error| Problem::new(500, error.to_string()))?;
-        self.reserve(json.len())?;
-        let body = Bytes::from_owner(Counted { json, _share: self.budget_share });
+        self.share.settle(json.len());
+        let body = Bytes::from_owner(Counted { json, _share: self.share });
         Ok(reply::content(200, "application/json", body))
-    }
-
-    fn reserve(&mut self, bytes: usize) -> Result<(), Problem> {
-        let share = self.web.body_budget.clone().try_acquire_many_owned(bytes as u32);
-        let share =
-            share.map_err(|_| Problem::new(503, "too many large requests are under way"))?;
-        match &mut self.budget_share {
-            Some(held) => held.merge(share),
-            None => self.budget_share = Some(share),
-        }
-        Ok(())
     }
 }

@@ -37,7 +37,7 @@ pub fn filter(
         .and(warp::body::stream())
         .then(move |method, path: FullPath, query, headers, upgrade, body| {
             let path = web.policy.strip_base(path.as_str()).to_owned();
-            let (params, budget_share) = Default::default();
+            let (params, share) = (Vec::new(), web.budget.share());
             let web = web.clone();
             let request = Request {
                 web,
@@ -48,7 +48,7 @@ pub fn filter(
                 upgrade,
                 params,
                 body: Vec::new(),
-                budget_share,
+                share,
             };
             respond(method, request, body)
         })

@@ -8,7 +8,7 @@ import { age, alarmMark, duration, measured, t, within } from '../words.js';
  * @property {string} [device_name]
  * @property {number} seen_at
  * @property {boolean} silent
- * @property {(import('../protocol.js').Measure & { seen_at: number })[]} metrics
+ * @property {(import('../protocol.js').Measure & { seen_at: number, late?: boolean })[]} metrics
  * @property {[number, number][]} history
  *
  * @typedef {{ items: Tile[], reporting: number, silent: number, alarmed: number, page: number, pages: number }} Data
@@ -17,6 +17,7 @@ import { age, alarmMark, duration, measured, t, within } from '../words.js';
 /** A tile's size in em: as designed, and the least that it can be. */
 const [WIDTH, HEIGHT, LEAST_WIDTH, LEAST_HEIGHT] = [15.5, 7, 12, 6.2];
 const LARGEST_SCALE = 1.8;
+const LONGEST_CREDIBLE_MS = 5 * 365 * 86400e3;
 
 /** @param {HTMLElement} grid */
 export function mount(grid) {
@@ -73,11 +74,11 @@ function drawTile(element, tile, now) {
   const ending = letters.length > 8 ? letters.splice(-3) : [];
   setText(find(element, '.name'), letters.join(''));
   setText(find(element, '.ending'), ending.join(''));
-  setText(find(element, '.age'), tile.silent ? '' : age(now - first.seen_at));
+  setText(find(element, '.age'), tile.silent ? '' : first.late ? t('late') : age(now - first.seen_at));
   setFitted(find(element, '.value'), within(first.value, 7), alarmMark(first.alarm));
   element.style.setProperty('--unit-chars', String(Math.min(visualLength(first.unit ?? ''), 6)));
   setText(find(element, '.unit'), first.unit ?? '');
-  setText(find(element, '.detail'), tile.silent ? t('devices.silent_for', { time: duration(now - tile.seen_at) }) : details.join(' · '));
+  setText(find(element, '.detail'), tile.silent ? silence(now - tile.seen_at) : details.join(' · '));
 
   const { history } = tile;
   const values = history.map(([, value]) => value);
@@ -90,4 +91,9 @@ function drawTile(element, tile, now) {
     // Devices report at their own pace, so a gap is a pause well beyond the usual one.
     gapMs: 3 * steps[Math.floor((steps.length - 1) / 2)],
   });
+}
+
+/** @param {number} ms which makes no sense if the server's clock has been wrong */
+function silence(ms) {
+  return ms < 0 || ms > LONGEST_CREDIBLE_MS ? t('devices.silent_since_unknown') : t('devices.silent_for', { time: duration(ms) });
 }

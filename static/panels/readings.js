@@ -2,8 +2,8 @@ import { find, fitRows, rem, repeat, setFitted, setText, visualLength } from '..
 import { age, alarmMark, duration, t, within } from '../words.js';
 
 /**
- * @typedef {import('../protocol.js').Measure & { device: string, device_name?: string, ts: number | null }} Row
- * @typedef {{ items: Row[], unreadable: number, unreadable_reason?: string, changed_at: number | null }} Data
+ * @typedef {import('../protocol.js').Measure & { device: string, device_name?: string, ts: number | null, late?: boolean }} Row
+ * @typedef {{ items: Row[], unreadable: number, unreadable_reason?: string, changed_at: number | null, watched_since: number }} Data
  */
 
 const MARK_MS = 900;
@@ -15,13 +15,11 @@ const NARROW_REM = 26;
 export function mount(list) {
   /** @type {Map<string, number> | undefined} when each row was first drawn */
   let firstDrawn;
-  let mountedAt = 0;
 
   return (/** @type {Data} */ data, /** @type {number} */ now) => {
     const keys = data.items.map((row) => JSON.stringify(row));
     const drawn = new Map(keys.map((key) => [key, firstDrawn ? (firstDrawn.get(key) ?? now) : 0]));
     firstDrawn = drawn;
-    mountedAt ||= now;
 
     const isNarrow = list.clientWidth < NARROW_REM * rem();
     const room = fitRows(list, Number(list.dataset.length), isNarrow ? 3 : 1.9);
@@ -32,8 +30,9 @@ export function mount(list) {
       element.classList.toggle('is-new', now - (drawn.get(keys[index]) ?? 0) < MARK_MS);
     });
 
-    const activeAt = Math.max(data.changed_at ?? 0, ...data.items.map((row) => row.ts ?? 0)) || mountedAt;
-    const isQuiet = data.items.length > 0 && now - activeAt > Number(list.dataset.quietMs);
+    // A device's clock may be slow, so its times only say how long, once keywall itself has seen quiet.
+    const isQuiet = data.items.length > 0 && now - (data.changed_at ?? data.watched_since) > Number(list.dataset.quietMs);
+    const activeAt = data.changed_at ?? Math.min(data.watched_since, Math.max(...data.items.map((row) => row.ts ?? data.watched_since)));
     return {
       isEmpty: data.items.length + data.unreadable === 0,
       quiet: isQuiet ? t('readings.quiet', { time: duration(now - activeAt) }) : '',
@@ -55,6 +54,6 @@ function drawRow(element, row, now) {
   }
   setFitted(find(element, '.value'), within(row.value, 10), alarmMark(row.alarm));
   setFitted(find(element, '.unit'), row.unit ?? '');
-  setText(find(element, '.age'), row.ts === null ? '–' : age(now - row.ts));
+  setText(find(element, '.age'), row.ts === null ? (row.late ? t('late') : '–') : age(now - row.ts));
   element.classList.toggle('is-warning', Boolean(row.alarm));
 }

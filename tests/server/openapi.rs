@@ -86,6 +86,8 @@ fn every_documented_operation_answers_as_documented() {
         Json::from(["b", "c", "d", "e"].map(|id| json!({ "payload": 1, "id": id }))),
     );
     let token = call("post queues/{q}/claim", json!({}))["token"].take();
+    call("post queues/{q}/jobs/{id}/release=b", json!({ "token": token }));
+    let token = call("post queues/{q}/claim", json!({}))["token"].take();
     call("post queues/{q}/jobs/{id}/extend=b", json!({ "token": token }));
     call("post queues/{q}/jobs/{id}/ack=b", json!({ "token": token }));
     let tokens =

@@ -42,7 +42,7 @@ fn steps() -> impl Strategy<Value = Vec<Step>> {
 
 #[derive(Default)]
 struct Model {
-    /// Attempts that have ended, for every id ever accepted.
+    /// Attempts that have ended, for every id that was accepted and not cancelled.
     attempts: BTreeMap<u8, u64>,
     ready: VecDeque<u8>,
     delayed: BTreeSet<u8>,
@@ -97,9 +97,9 @@ impl Model {
                 }
             }
             Step::Cancel(id) => {
-                _ = wall
-                    .delete(&format!("queues/q/jobs/{id}"))
-                    .expect(found(self.delayed.remove(&id)))
+                let was_delayed = self.delayed.remove(&id);
+                wall.delete(&format!("queues/q/jobs/{id}")).expect(found(was_delayed));
+                self.attempts.retain(|known, _| !(was_delayed && *known == id));
             }
             Step::MakeDue(id) => {
                 let was_delayed = self.delayed.remove(&id);

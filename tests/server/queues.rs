@@ -277,3 +277,42 @@ fn bad_requests_name_their_cause_and_change_nothing() {
     wall.delete("queues/q").expect(204);
     wall.post("queues/second/jobs", json!({ "payload": 1 })).expect(201);
 }
+
+#[test]
+fn cancelling_frees_an_id_and_reaches_every_job_that_waits_under_it() {
+    let (redis, wall) = Keywall::with_redis("");
+    let job = json!({ "payload": 1, "id": "x", "run_at": now_ms() + 3_600_000 });
+    enqueue(&wall, job.clone());
+    wall.delete("queues/q/jobs/x").expect(204);
+    enqueue(&wall, job.clone());
+
+    let again = |job: Json| {
+        redis.run("DEL keywall:queue:{q}:ids");
+        enqueue(&wall, job);
+    };
+    again(json!({ "payload": 2, "id": "x", "delay_ms": 300 }));
+    again(job.clone());
+    settles_on([1, 2, 0, 0], || counts(&wall));
+    wall.post("queues/q/jobs/x/reschedule", json!({ "run_at": job["run_at"] })).expect(204);
+    assert_eq!(counts(&wall), [1, 2, 0, 0]);
+    wall.delete("queues/q/jobs/x").expect(204);
+    assert_eq!(counts(&wall), [1, 0, 0, 0]);
+    assert_eq!(redis.ask::<u8>("EXISTS keywall:queue:{q}:index"), 0);
+}
+
+#[test]
+fn a_job_that_comes_back_keeps_its_place_and_its_age() {
+    let (_redis, wall) = Keywall::with_redis("");
+    let first = enqueue(&wall, json!({ "payload": 1 }));
+    let oldest_at = || wall.data("queues")["items"][0]["oldest_at"].as_i64();
+    let ready_at = wait_for("the job's age", oldest_at);
+    wait_until("the clock to move", || now_ms() > ready_at + 20);
+    enqueue(&wall, json!({ "payload": 2 }));
+    for (verb, attempt) in [("release", 1), ("extend", 1), ("release", 2)] {
+        let job = claim(&wall);
+        assert_eq!((&job["id"], &job["attempt"]), (&json!(first), &json!(attempt)));
+        wait_until("the next job's age", || oldest_at() > Some(ready_at));
+        report(&wall, &job, verb, json!({ "lease_ms": 1 })).expect(204);
+        settles_on(Some(ready_at), oldest_at);
+    }
+}

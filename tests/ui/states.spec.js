@@ -44,6 +44,38 @@ test('lost broker, quiet sensors and a wrong key each say so', async ({ page, ke
   await expect(page.locator('.notice').first()).toContainText('Redis is out of memory');
 });
 
+test('a slow device clock is not quiet, and a reload does not wake a dead list', async ({ page, keywall, redis }) => {
+  const wall = await keywall('readings_key = "theirs"\npanels.readings.quiet_after = "3s"');
+  const alert = panel(page, 'readings').locator('.alert');
+  await open(page, wall.url);
+  redis.run('LPUSH', 'theirs', JSON.stringify({ device: 'a', t: 1, ts: Date.now() - 3600e3 }));
+  await expect(page.locator('[data-row] .age')).toHaveText('1 h');
+  await expect(alert).toHaveText(/^Sensors quiet for \d+ s$/);
+
+  redis.run('LSET', 'theirs', '0', '{"device":"a","t":2}');
+  await wall.kill();
+  await wall.start();
+  await expect(page.locator('[data-row] .value')).toHaveText('2');
+  await expect(alert).toContainText('Sensors quiet');
+  await page.reload();
+  await expect(page.locator('[data-row] .value')).toHaveText('2');
+  expect(await alert.textContent()).toContain('Sensors quiet');
+});
+
+test('a panel that throws says so, and the others go on', async ({ page, keywall }) => {
+  const wall = await keywall();
+  const brittle = 'export const mount = () => (data) => { if (data.items[0]?.value === 1) throw new Error("bug"); return { isEmpty: false }; };';
+  await page.route('**/panels/readings.js', (route) => route.fulfill({ contentType: 'text/javascript', body: brittle }));
+  await open(page, wall.url);
+  await wall.send('readings', { device: 'a', t: 1 });
+  await expect(panel(page, 'readings')).toHaveAttribute('data-state', 'error');
+  await expect(panel(page, 'readings').locator('.alert')).toHaveText('This panel could not be drawn');
+  await wall.send('queues/mail/jobs', { payload: 1 });
+  await expect(panel(page, 'queues').locator('.content')).toContainText('mail');
+  await wall.send('readings', { device: 'a', t: 2 });
+  await expect(panel(page, 'readings')).toHaveAttribute('data-state', 'live');
+});
+
 const LOSSES = {
   dead: [(wall) => wall.kill(), (wall) => wall.start()],
   hung: [(wall) => wall.child.kill('SIGSTOP'), (wall) => wall.child.kill('SIGCONT')],

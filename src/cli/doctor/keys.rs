@@ -71,7 +71,7 @@ impl Check<'_> {
             Content::Rows => {
                 if self
                     .store
-                    .list_page(&key, 0, 10)
+                    .list_run(&key, 0, 10)
                     .await?
                     .1
                     .iter()

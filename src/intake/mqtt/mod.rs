@@ -1,11 +1,13 @@
-//! The MQTT client: connects for ever, and acknowledges a message only once Redis holds it.
+//! The MQTT client: connects for ever, and goes on reading while Redis is away.
 
+mod backlog;
 mod broker;
 mod gather;
+mod receipts;
 mod session;
 
-use std::sync::Arc;
 use std::time::{Duration, Instant};
+use std::{convert::Infallible, sync::Arc};
 
 use anyhow::Context;
 use tokio::time::sleep;
@@ -18,9 +20,9 @@ use crate::metrics::METRICS;
 use crate::model::{Reading, now_ms};
 pub use broker::Broker;
 use gather::Gather;
+use receipts::Receipts;
+use session::Batch;
 pub use session::{Delivery, Session};
-
-const WRITE_RETRY: Duration = Duration::from_millis(250);
 
 pub struct Client {
     pub broker: Broker,
@@ -30,8 +32,9 @@ pub struct Client {
 
 impl Client {
     pub async fn run(self) {
+        let mut receipts = Receipts::default();
         loop {
-            let Err(error) = self.listen().await;
+            let Err(error) = self.listen(&mut receipts).await;
             let cause = if error.is::<session::Refused>() { "refused" } else { "unreachable" };
             let reason = format!("the MQTT broker at {}: {error:#}", self.broker);
             METRICS.mqtt_up.set(0);
@@ -45,33 +48,55 @@ impl Client {
         }
     }
 
-    async fn listen(&self) -> anyhow::Result<std::convert::Infallible> {
-        let (mut session, mut gather) = (Session::open(&self.broker).await?, Gather::new());
-        // A resumed session's backlog may come before the answer to the subscription.
-        let mut first_packet = Some(None);
+    async fn listen(&self, receipts: &mut Receipts) -> anyhow::Result<Infallible> {
+        let session = Session::open(&self.broker).await?;
+        receipts.forget_owed();
+        self.take_messages(session, receipts).await.context("the connection was lost")
+    }
+
+    async fn take_messages(
+        &self,
+        mut session: Session,
+        receipts: &mut Receipts,
+    ) -> anyhow::Result<Infallible> {
+        let (mut gather, mut progress) = (Gather::new(), self.intake.writer.progress());
+        let mut is_reported = false;
         loop {
-            let deliveries = session.receive().await.context("the connection was lost")?;
-            if let Some(refused) = session.take_subscription_result().or(first_packet.take()) {
-                self.report_subscribed(refused);
+            if let Some(awaited) = receipts.awaited() {
+                let is_written = tokio::select! {
+                    biased;
+                    _ = progress.wait_for(|now| now.written >= awaited) => true,
+                    waited = session.wait_for_packets() => waited.map(|()| false)?,
+                };
+                if is_written {
+                    session.acknowledge_ids(receipts.take_due(awaited)).await?;
+                    // Those may have filled a small window.
+                    session.expect_backlog();
+                }
+            }
+            let Batch { deliveries, is_late } = session.receive_batch().await?;
+            // A long backlog may come before the answer to the subscription.
+            if !session.has_backlog() || !deliveries.is_empty() {
+                let first_report = (!std::mem::replace(&mut is_reported, true)).then_some(None);
+                if let Some(refused) = session.take_subscription_result().or(first_report) {
+                    self.report_subscribed(refused);
+                }
             }
             let (arrival, received_at) = (now_ms(), Instant::now());
-            let mut readings: Vec<_> =
-                deliveries.iter().flat_map(|delivery| self.decode(delivery, arrival)).collect();
-            while !readings.is_empty() {
-                let Err((error, unwritten)) = self.intake.write(readings, arrival).await else {
-                    break;
-                };
-                if !error.is_outage() && !error.refuses_writes() {
-                    self.intake.rejections.note(None, &format!("readings are waiting: {error}"));
-                }
-                // Reading nothing more meanwhile leaves the backlog with the broker.
-                readings = unwritten;
-                session.stay_alive(WRITE_RETRY).await.context("the connection was lost")?;
+            let readings: Vec<_> = (deliveries.iter())
+                .filter(|delivery| !receipts.is_repeat(delivery))
+                .flat_map(|delivery| self.decode(delivery, arrival))
+                .map(|reading| Reading { late: is_late, ..reading })
+                .collect();
+            if !readings.is_empty() {
+                receipts.last_number = self.intake.keep(readings, arrival).await;
             }
-            let acknowledged =
-                session.acknowledge(&deliveries).await.context("the connection was lost")?;
-            let next_at = received_at + gather.after(received_at, deliveries.len(), acknowledged);
-            if session.is_behind() || deliveries.is_empty() || next_at <= Instant::now() {
+            deliveries.iter().for_each(|delivery| receipts.owe(delivery));
+            let due = receipts.take_due(progress.borrow().written);
+            let next_at = received_at + gather.after(received_at, deliveries.len(), due.len());
+            session.acknowledge_ids(due).await?;
+            if session.is_behind() || is_late || deliveries.is_empty() || next_at <= Instant::now()
+            {
                 tokio::task::yield_now().await;
             } else {
                 session.gather_until(next_at.into()).await;

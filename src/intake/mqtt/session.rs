@@ -11,8 +11,9 @@ use rumqttc::{
     ConnectReturnCode, Packet, PubAck, QoS, SubAck, Subscribe, SubscribeFilter, SubscribeReasonCode,
 };
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
-use tokio::time::{Instant, sleep, sleep_until, timeout, timeout_at};
+use tokio::time::{Instant, sleep_until, timeout, timeout_at};
 
+use super::backlog::Backlog;
 use super::broker::{Broker, Stream};
 use crate::decode::MAX_PAYLOAD_BYTES;
 
@@ -21,13 +22,16 @@ const MAX_PACKET_BYTES: usize = MAX_PAYLOAD_BYTES + (1 << 16) + 4;
 const READ_BYTES: usize = 128 << 10;
 const PING_EVERY: Duration = Duration::from_secs(4);
 const PATIENCE: Duration = Duration::from_secs(4);
+/// After so long a silence, keywall or the broker stood still, and what comes next has waited.
+const STALL: Duration = Duration::from_secs(6);
 
 pub struct Delivery {
     pub topic: Bytes,
     /// The error is why it was not kept.
     pub payload: Result<Bytes, String>,
     pub is_retained: bool,
-    packet_id: Option<u16>,
+    pub(super) is_resent: bool,
+    pub(super) packet_id: Option<u16>,
 }
 
 /// The broker answered, and said no.
@@ -41,7 +45,16 @@ pub struct Session {
     required_filters: Vec<String>,
     subscription: Option<SubAck>,
     pinged_at: Instant,
+    pings_unanswered: usize,
+    heard_at: Instant,
     last_read_bytes: usize,
+    backlog: Option<Backlog>,
+}
+
+pub struct Batch {
+    pub deliveries: Vec<Delivery>,
+    /// They may have waited at the broker, for a time that is not known.
+    pub is_late: bool,
 }
 
 impl Session {
@@ -58,12 +71,17 @@ impl Session {
             required_filters: broker.filters[..broker.required_filters].to_vec(),
             subscription: None,
             pinged_at: Instant::now(),
+            pings_unanswered: 0,
+            heard_at: Instant::now(),
             last_read_bytes: 0,
+            backlog: None,
         };
         session.send([Packet::Connect(broker.login())]).await?;
         session.fill_to(4).await?;
         match Packet::read(&mut session.unread, 2) {
-            Ok(Packet::ConnAck(answer)) if answer.code == ConnectReturnCode::Success => {}
+            Ok(Packet::ConnAck(answer)) if answer.code == ConnectReturnCode::Success => {
+                session.backlog = answer.session_present.then(Backlog::default);
+            }
             Ok(Packet::ConnAck(answer)) => bail!(Refused(answer.code)),
             _ => bail!("it does not speak MQTT"),
         }
@@ -80,7 +98,38 @@ impl Session {
 
     /// Waits for packets, and returns the messages among them, which may be none.
     pub async fn receive(&mut self) -> anyhow::Result<Vec<Delivery>> {
-        let (mut deliveries, mut has_any) = (Vec::new(), false);
+        Ok(self.receive_batch().await?.deliveries)
+    }
+
+    /// `receive`, for a client that acknowledges each batch before it asks for the next.
+    pub async fn receive_batch(&mut self) -> anyhow::Result<Batch> {
+        self.wait_for_packets().await?;
+        let (deliveries, has_pong) = self.read_packets().await?;
+        let is_late = self.backlog.is_some();
+        self.backlog.take_if(|backlog| backlog.ends_with(deliveries.len(), has_pong));
+        Ok(Batch { deliveries, is_late })
+    }
+
+    /// Loses nothing if it is cancelled.
+    pub async fn wait_for_packets(&mut self) -> anyhow::Result<()> {
+        if self.backlog.as_mut().is_some_and(Backlog::wants_ping) {
+            self.ping().await?;
+        }
+        self.fill_to(1).await
+    }
+
+    /// For when the broker may have been holding messages back.
+    pub fn expect_backlog(&mut self) {
+        self.backlog.get_or_insert_default();
+    }
+
+    pub fn has_backlog(&self) -> bool {
+        self.backlog.is_some()
+    }
+
+    /// The messages, and whether the last ping was answered.
+    async fn read_packets(&mut self) -> anyhow::Result<(Vec<Delivery>, bool)> {
+        let (mut deliveries, mut has_any, mut has_pong) = (Vec::new(), false, false);
         loop {
             match Packet::read(&mut self.unread, MAX_PACKET_BYTES) {
                 Ok(Packet::Publish(publish)) => deliveries.push(Delivery {
@@ -88,10 +137,17 @@ impl Session {
                     topic: publish.topic,
                     payload: Ok(publish.payload),
                     is_retained: publish.retain,
+                    is_resent: publish.dup,
                 }),
                 Ok(Packet::SubAck(answer)) => self.subscription = Some(answer),
+                Ok(Packet::PingResp) => {
+                    self.pings_unanswered = self.pings_unanswered.saturating_sub(1);
+                    has_pong = self.pings_unanswered == 0;
+                }
                 Ok(_) => {}
-                Err(PacketError::InsufficientBytes(_)) if has_any => return Ok(deliveries),
+                Err(PacketError::InsufficientBytes(_)) if has_any => {
+                    return Ok((deliveries, has_pong));
+                }
                 Err(PacketError::InsufficientBytes(_)) => {
                     self.fill_to(self.unread.len() + 1).await?;
                     continue;
@@ -123,12 +179,13 @@ impl Session {
         self.last_read_bytes >= READ_BYTES / 4
     }
 
-    /// Returns how many of them wanted it.
-    pub async fn acknowledge(&mut self, deliveries: &[Delivery]) -> anyhow::Result<usize> {
-        let ids = deliveries.iter().filter_map(|delivery| delivery.packet_id);
-        let acks: Vec<_> = ids.map(|id| Packet::PubAck(PubAck::new(id))).collect();
-        let count = acks.len();
-        self.send(acks).await.map(|()| count)
+    pub async fn acknowledge(&mut self, deliveries: &[Delivery]) -> anyhow::Result<()> {
+        self.acknowledge_ids(deliveries.iter().filter_map(|delivery| delivery.packet_id).collect())
+            .await
+    }
+
+    pub async fn acknowledge_ids(&mut self, ids: Vec<u16>) -> anyhow::Result<()> {
+        self.send(ids.into_iter().map(|id| Packet::PubAck(PubAck::new(id)))).await
     }
 
     /// Sleeps without being woken by each packet that arrives meanwhile.
@@ -152,17 +209,9 @@ impl Session {
         };
     }
 
-    /// Waits without reading, and without the broker thinking keywall gone.
-    pub async fn stay_alive(&mut self, wait: Duration) -> anyhow::Result<()> {
-        sleep(wait).await;
-        self.ping_if_due().await
-    }
-
-    async fn ping_if_due(&mut self) -> anyhow::Result<()> {
-        if self.pinged_at.elapsed() < PING_EVERY {
-            return Ok(());
-        }
+    async fn ping(&mut self) -> anyhow::Result<()> {
         self.pinged_at = Instant::now();
+        self.pings_unanswered += 1;
         self.send([Packet::PingReq]).await
     }
 
@@ -180,9 +229,10 @@ impl Session {
 
     /// Reads until `length` bytes are unread. A ping with no answer ends the session.
     async fn fill_to(&mut self, length: usize) -> anyhow::Result<()> {
-        let mut heard_at = Instant::now();
         while self.unread.len() < length {
-            self.ping_if_due().await?;
+            if self.pinged_at.elapsed() >= PING_EVERY {
+                self.ping().await?;
+            }
             if self.unread.capacity() - self.unread.len() < READ_BYTES / 2 {
                 self.unread.reserve(READ_BYTES);
             }
@@ -190,8 +240,13 @@ impl Session {
                 .await
             {
                 Ok(Ok(0)) => bail!("it closed the connection"),
-                Ok(read) => (self.last_read_bytes, heard_at) = (read?, Instant::now()),
-                Err(_) if heard_at <= self.pinged_at => bail!("it does not answer"),
+                Ok(read) => {
+                    if self.heard_at.elapsed() > STALL {
+                        self.expect_backlog();
+                    }
+                    (self.last_read_bytes, self.heard_at) = (read?, Instant::now());
+                }
+                Err(_) if self.heard_at <= self.pinged_at => bail!("it does not answer"),
                 Err(_) => {}
             }
         }
@@ -216,7 +271,8 @@ impl Session {
             self.unread.advance(step);
             left -= step;
         }
-        Ok(Delivery { topic, payload: Err(cause), is_retained: flags & 1 != 0, packet_id })
+        let (is_retained, is_resent) = (flags & 1 != 0, flags & 8 != 0);
+        Ok(Delivery { topic, payload: Err(cause), is_retained, is_resent, packet_id })
     }
 }
 

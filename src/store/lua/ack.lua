@@ -1,17 +1,14 @@
 -- Ends jobs as done.
 -- ARGV: for each, its id and token
 -- Returns 1 for each lease that still held and 0 for each lost one.
-local tokens = {}
-for at = 2, #ARGV, 2 do tokens[at / 2] = ARGV[at] end
-local items = redis.call('HMGET', ACTIVE, unpack(tokens))
-local expiries = redis.call('ZMSCORE', LEASES, unpack(tokens))
+local any_expired = redis.call('ZCOUNT', KEYS.leases, '-inf', now) > 0
 local outcomes, done = {}, {}
-for n, token in ipairs(tokens) do
-  outcomes[n] = holds(ARGV[2 * n - 1], items[n], expiries[n]) and 1 or 0
-  if outcomes[n] == 1 then done[#done + 1] = token end
+for at = 1, #ARGV, 2 do
+  local id, token = ARGV[at], ARGV[at + 1]
+  local item = any_expired and leased_item(id, token) or not any_expired and redis.call('HGET', KEYS.active, token)
+  local holds = item and item:match(HEAD) == id
+  outcomes[#outcomes + 1] = holds and 1 or 0
+  if holds then done[#done + 1] = token end
 end
-if #done > 0 then
-  redis.call('ZREM', LEASES, unpack(done))
-  redis.call('HDEL', ACTIVE, unpack(done))
-end
+end_leases(done)
 return outcomes

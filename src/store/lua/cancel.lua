@@ -1,4 +1,10 @@
--- Deletes a delayed job.
+-- Deletes the delayed jobs of an id, which is then free for a new job.
 -- ARGV: id
--- Returns 1 if the job was still delayed.
-return unschedule(ARGV[1]) and 1 or 0
+-- Returns 1 if any was still delayed.
+local items = indexed(ARGV[1])
+if #items == 0 then return 0 end
+local was_delayed = redis.call('ZREM', KEYS.delayed, unpack(items)) > 0
+if was_delayed then redis.call('ZREM', KEYS.ids, ARGV[1]) end
+reindex(ARGV[1], items, {})
+drop_spare_fields()
+return was_delayed and 1 or 0

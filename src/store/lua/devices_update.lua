@@ -1,13 +1,13 @@
 -- Merges readings into their devices' records.
--- KEYS: state hash, seen zset, alarms zset
 -- ARGV: most devices, most metrics a device, history points, seconds between points,
---       a JSON array of [device, metric, value, unit, arrival ms, alarm], all strings
+--       a JSON array of [device, metric, value, unit, arrival ms, alarm, late], all strings
 -- Returns how many readings were dropped at the device limit.
 local max_metrics, max_points, step = tonumber(ARGV[2]), tonumber(ARGV[3]), tonumber(ARGV[4])
-local room = tonumber(ARGV[1]) - redis.call('ZCARD', KEYS[2])
-local any_alarms = redis.call('ZCARD', KEYS[3]) > 0
+local room = tonumber(ARGV[1]) - redis.call('ZCARD', KEYS.seen)
+local any_alarms = redis.call('ZCARD', KEYS.alarms) > 0
 local rows = cjson.decode(ARGV[5])
-local NAME, VALUE, UNIT, AT, ALARM, SAMPLED, HISTORY = 1, 2, 3, 4, 5, 6, 7
+local NAME, VALUE, UNIT, AT, ALARM, SAMPLED, HISTORY, LATE = 1, 2, 3, 4, 5, 6, 7, 8
+local YEAR_SECS = 365 * 24 * 3600
 
 local devices, records = {}, {}
 for _, row in ipairs(rows) do
@@ -16,7 +16,7 @@ for _, row in ipairs(rows) do
     devices[#devices + 1] = row[1]
   end
 end
-for index, stored in ipairs(redis.call('HMGET', KEYS[1], unpack(devices))) do
+for index, stored in ipairs(redis.call('HMGET', KEYS.state, unpack(devices))) do
   local is_admitted = not stored and room > 0
   if is_admitted then room = room - 1 end
   records[devices[index]] = stored and cjson.decode(stored) or is_admitted and {}
@@ -30,9 +30,9 @@ local function find_metric(record, name, at)
   if #record >= max_metrics then
     local stalest = 1
     for index, metric in ipairs(record) do
-      if metric[AT] < record[stalest][AT] then stalest = index end
+      if tonumber(metric[AT]) < tonumber(record[stalest][AT]) then stalest = index end
     end
-    if record[stalest][AT] >= at then return nil end
+    if record[stalest][AT] == at then return nil end
     table.remove(record, stalest)
   end
   record[#record + 1] = { name, '', '', '', '', '0', '' }
@@ -40,8 +40,11 @@ local function find_metric(record, name, at)
 end
 
 local function sample(metric)
-  local second = metric[AT]:sub(1, -4)
-  if math.abs(second - metric[SAMPLED]) < step or metric[VALUE]:byte() == 34 then return end
+  local second = ('%d'):format(metric[AT] / 1000)
+  local gap = second - metric[SAMPLED]
+  if math.abs(gap) < step or metric[LATE] or metric[VALUE]:byte() == 34 then return end
+  -- The clock was set, and the old points lie on another axis.
+  if gap < 0 or gap > YEAR_SECS then metric[HISTORY] = '' end
   local history, points = metric[HISTORY]:gsub(' ', ' ')
   if points >= max_points then history = history:sub(history:find(' ', 1, true) + 1) end
   metric[SAMPLED], metric[HISTORY] = second, history .. second .. ':' .. metric[VALUE] .. ' '
@@ -53,6 +56,7 @@ for _, row in ipairs(rows) do
   local metric = record and find_metric(record, row[2], row[5])
   if metric then
     metric[VALUE], metric[UNIT], metric[AT], metric[ALARM] = row[3], row[4], row[5], row[6]
+    metric[LATE] = row[7] ~= '' and row[7] or nil
     sample(metric)
   end
   if record then heard[row[1]] = row[5] else dropped = dropped + 1 end
@@ -76,9 +80,9 @@ for _, device in ipairs(devices) do
   end
 end
 if #states > 0 then
-  redis.call('HSET', KEYS[1], unpack(states))
-  redis.call('ZADD', KEYS[2], unpack(seen))
+  redis.call('HSET', KEYS.state, unpack(states))
+  redis.call('ZADD', KEYS.seen, unpack(seen))
 end
-if #alarmed > 0 then redis.call('ZADD', KEYS[3], unpack(alarmed)) end
-if #calm > 0 then redis.call('ZREM', KEYS[3], unpack(calm)) end
+if #alarmed > 0 then redis.call('ZADD', KEYS.alarms, unpack(alarmed)) end
+if #calm > 0 then redis.call('ZREM', KEYS.alarms, unpack(calm)) end
 return dropped

@@ -7,9 +7,10 @@ for at = 1, #ARGV, 5 do
   local job = { id = ARGV[at], attempts = 0, max_attempts = ARGV[at + 2], tail = ARGV[at + 4] }
   local is_new, remember_ms = true, tonumber(ARGV[at + 1])
   if remember_ms > 0 then
-    is_new = (tonumber(redis.call('ZSCORE', IDS, job.id)) or 0) <= now
+    is_new = (tonumber(redis.call('ZSCORE', KEYS.ids, job.id)) or 0) <= now
+      and redis.call('HEXISTS', KEYS.index, index_field(job.id, MAX_NAMESAKES)) == 0
     if is_new then
-      redis.call('ZADD', IDS, now + remember_ms, job.id)
+      redis.call('ZADD', KEYS.ids, now + remember_ms, job.id)
       remembered, longest = remembered + 1, math.max(longest, remember_ms)
     end
   end
@@ -19,12 +20,12 @@ for at = 1, #ARGV, 5 do
   end
   outcomes[#outcomes + 1] = is_new and 1 or 0
 end
-if #ready > 0 then redis.call('RPUSH', READY, unpack(ready)) end
+if #ready > 0 then redis.call('RPUSH', KEYS.ready, unpack(ready)) end
 
 -- Forget old ids faster than new ones come.
 if remembered > 0 then
-  local expired = math.min(redis.call('ZCOUNT', IDS, '-inf', now), remembered + BATCH)
-  if expired > 0 then redis.call('ZREMRANGEBYRANK', IDS, 0, expired - 1) end
-  redis.call('PEXPIRE', IDS, math.max(redis.call('PTTL', IDS), longest))
+  local expired = math.min(redis.call('ZCOUNT', KEYS.ids, '-inf', now), remembered + BATCH)
+  if expired > 0 then redis.call('ZREMRANGEBYRANK', KEYS.ids, 0, expired - 1) end
+  redis.call('PEXPIRE', KEYS.ids, math.max(redis.call('PTTL', KEYS.ids), longest))
 end
 return outcomes

@@ -5,7 +5,7 @@ local LONGEST_BACKOFF = 3600 * 1000
 check_types()
 local item = leased_item(ARGV[1], ARGV[2])
 if not item then return 0 end
-release(ARGV[2])
+write_though_full()
 
 local job, delay = parse(item), tonumber(ARGV[5])
 if ARGV[4] == 'backoff' then
@@ -17,4 +17,5 @@ if ARGV[4] == 'never' or job.attempts >= job.max_attempts then
 else
   schedule(job, due_time(('+%d'):format(delay)))
 end
+end_leases({ ARGV[2] })
 return 1

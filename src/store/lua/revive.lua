@@ -2,14 +2,17 @@
 -- ARGV: the latest time of death to take, in ms; or, after it, one job's id
 -- Returns how many.
 check_types()
-local count = 0
+write_though_full()
+local revived, bytes = {}, 0
 for _, id in ipairs(choose_dead(ARGV[1], ARGV[2])) do
-  local _, item = read_dead(id)
-  count = count + remove_dead(id)
-  if item then
-    local job = parse(item)
-    job.attempts = 0
-    schedule(job, now)
+  if bytes > ENOUGH_BYTES then break end
+  local record = redis.call('HGET', KEYS.dead_jobs, id)
+  if record then
+    local length, start = record:match('^(%d+):()')
+    local job = parse(record:sub(start + length))
+    job.attempts, bytes = 0, bytes + #record
+    redis.call('RPUSH', KEYS.ready, encode(job, now))
   end
+  revived[#revived + 1] = id
 end
-return count
+return remove_dead(revived)

@@ -1,44 +1,55 @@
--- Takes the oldest batch from the inbox and adds it to the totals, in one step.
--- KEYS: inbox list, pages hash, ranking zset, grand total, the start of each day's minutes hash's name
--- ARGV: most pages before new ones count as "other", seconds to keep a day's minutes
--- Returns how many batches remain.
-local INBOX, PAGES, RANKING, TOTAL = unpack(KEYS)
+-- Takes the oldest batch from the inbox and adds it to the totals, in one step. Minutes of another
+-- day than the given one stay in the inbox, since their key has not been declared.
+-- ARGV: most pages before new ones count as "other", seconds to keep a day's minutes, the day
+-- Returns how many batches remain, and the day to give next.
 -- Ranking every page would cost four times as much. This many leave room for deletions.
 local RANKED = 1000
+local day = tonumber(ARGV[3])
 
-local text = redis.call('LINDEX', INBOX, 0)
-if not text then return 0 end
+local text, batches = redis.call('LINDEX', KEYS.inbox, 0), redis.call('LLEN', KEYS.inbox)
+if not text then return { 0, day } end
 local is_json, batch = pcall(cjson.decode, text)
 if not (is_json and type(batch) == 'table' and batch.pages and batch.minutes) then
-  redis.call('LPOP', INBOX)
+  redis.call('LPOP', KEYS.inbox)
   return redis.error_reply('ERR dropped an item of the inbox that is not a batch of views')
 end
 
-local function day_key(minute) return KEYS[5] .. math.floor(minute / 1440) end
+local of_the_day, of_other_days, other_day = {}, {}, nil
+for minute, count in pairs(batch.minutes) do
+  if math.floor(minute / 1440) == day then
+    of_the_day[minute] = count
+  else
+    of_other_days[minute], other_day = count, math.floor(minute / 1440)
+  end
+end
 
 -- A failing script keeps its earlier writes, so try every key before the first.
-local room = tonumber(ARGV[1]) - redis.call('HLEN', PAGES)
-local lowest_ranked = tonumber(redis.call('ZREVRANGE', RANKING, RANKED - 1, RANKED - 1, 'WITHSCORES')[2]) or 0
-if not tonumber(redis.call('GET', TOTAL) or 0) then
+local room = tonumber(ARGV[1]) - redis.call('HLEN', KEYS.pages)
+local lowest_ranked = tonumber(redis.call('ZREVRANGE', KEYS.ranking, RANKED - 1, RANKED - 1, 'WITHSCORES')[2]) or 0
+if not tonumber(redis.call('GET', KEYS.total) or 0) then
   return redis.error_reply('WRONGTYPE the grand total is not a number')
 end
-for minute in pairs(batch.minutes) do redis.call('HLEN', day_key(minute)) end
+redis.call('HLEN', KEYS.minutes)
 
-redis.call('LPOP', INBOX)
+-- A full Redis refuses only a script's first write, and this one removes nothing.
+redis.call('ZREMRANGEBYRANK', KEYS.ranking, 1, 0)
+redis.call('LSET', KEYS.inbox, 0, '{"pages":[],"minutes":' .. cjson.encode(of_other_days) .. '}')
 local sum, may_overflow = 0, #batch.pages > room
 for _, page in ipairs(batch.pages) do
   local id, count = page[1], page[2]
-  if may_overflow and redis.call('HEXISTS', PAGES, id) == 0 then
+  if may_overflow and redis.call('HEXISTS', KEYS.pages, id) == 0 then
     if room > 0 then room = room - 1 else id = 'other' end
   end
-  local total = redis.call('HINCRBY', PAGES, id, ('%d'):format(count))
-  if total > lowest_ranked then redis.call('ZADD', RANKING, ('%d'):format(total), id) end
+  local total = redis.call('HINCRBY', KEYS.pages, id, ('%d'):format(count))
+  if total > lowest_ranked then redis.call('ZADD', KEYS.ranking, ('%d'):format(total), id) end
   sum = sum + count
 end
-redis.call('ZREMRANGEBYRANK', RANKING, 0, -RANKED - 1)
-redis.call('INCRBY', TOTAL, ('%d'):format(sum))
-for minute, count in pairs(batch.minutes) do
-  redis.call('HINCRBY', day_key(minute), minute, ('%d'):format(count))
-  redis.call('EXPIRE', day_key(minute), ARGV[2])
+redis.call('ZREMRANGEBYRANK', KEYS.ranking, 0, -RANKED - 1)
+redis.call('INCRBY', KEYS.total, ('%d'):format(sum))
+for minute, count in pairs(of_the_day) do
+  redis.call('HINCRBY', KEYS.minutes, minute, ('%d'):format(count))
 end
-return redis.call('LLEN', INBOX)
+redis.call('EXPIRE', KEYS.minutes, ARGV[2])
+if other_day then return { batches, other_day } end
+redis.call('LPOP', KEYS.inbox)
+return { batches - 1, day }

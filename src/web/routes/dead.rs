@@ -4,15 +4,17 @@ use serde::Serialize;
 use serde_json::{json, value::RawValue};
 
 use crate::model::Job;
-use crate::store::{self, queues::DeadJob};
+use crate::store::{self, STEP_BYTES, queues::DeadJob};
 use crate::web::reply::{self, Reply};
-use crate::web::request::Request;
+use crate::web::request::{PageWriter, Request};
 
 const MAX_PAGE_SIZE: u64 = 100;
+/// What the names of a shown job's fields take.
+const FIELDS_BYTES: usize = 256;
 
 #[derive(Serialize)]
-struct Shown {
-    id: String,
+struct Shown<'a> {
+    id: &'a str,
     #[serde(rename = "type")]
     kind: Option<String>,
     payload: Box<RawValue>,
@@ -23,14 +25,24 @@ struct Shown {
     died_at: i64,
 }
 
-pub async fn page(request: Request) -> Reply {
+pub async fn page(mut request: Request) -> Reply {
     let (name, paging) = (request.name()?, request.paging(MAX_PAGE_SIZE)?);
-    let (total, dead) = request.web.store.queue(&name).dead(paging.first(), paging.size).await?;
-    let show = |DeadJob { id, died_at, error, item }| {
-        let Job { kind, payload, encoding, attempts, .. } = Job::parse(&item)?;
-        Some(Shown { id, kind, payload, encoding, attempts, error, died_at })
-    };
-    request.answer_large(paging.page(dead.into_iter().filter_map(show).collect(), total))
+    let queue = request.web.store.queue(&name);
+    let (total, graves) = queue.graves(paging.first(), paging.size).await?;
+    let sizes = graves.iter().map(|grave| grave.bytes + FIELDS_BYTES);
+    let (bytes, largest) = (sizes.clone().sum(), sizes.max().unwrap_or(1));
+    let step = (STEP_BYTES / largest).clamp(1, graves.len().max(1));
+    request.share.grow(bytes + 2 * step * largest)?;
+    let mut page = PageWriter::expecting(bytes);
+    for graves in graves.chunks(step) {
+        for (grave, dead) in graves.iter().zip(queue.dead_jobs(graves).await?) {
+            let Some(DeadJob { error, job }) = dead else { continue };
+            let Job { kind, payload, encoding, attempts, .. } = job;
+            let (id, died_at) = (&grave.id, grave.died_at);
+            page.add(Shown { id, kind, payload, encoding, attempts, error, died_at });
+        }
+    }
+    request.answer_large(page.finish(paging, total))
 }
 
 pub async fn retry(request: Request) -> Reply {
@@ -56,7 +68,7 @@ async fn one_or_all<'a, F: Future<Output = store::Result<u64>>>(
     if let Some(id) = request.params.get(1) {
         return reply::done_if(step(Some(id), 0).await? > 0, "no dead job has this id");
     }
-    let (at_first, latest) = request.web.store.queue(&request.name()?).dead(0, 1).await?;
+    let (at_first, latest) = request.web.store.queue(&request.name()?).graves(0, 1).await?;
     let (died_by, mut total) = (latest.first().map_or(0, |job| job.died_at), 0);
     while total < at_first {
         match step(None, died_by).await? {

@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_json::{Value as Json, json, value::RawValue};
 
 use crate::jobs::job_id;
-use crate::model::{Job, Millis, Name, Within, check_id, now_ms};
+use crate::model::{Capped, Job, Millis, Name, Within, check_id, now_ms};
 use crate::store::queues::{Due, NewJob};
 use crate::web::Web;
 use crate::web::reply::{self, Problem, Reply};
@@ -14,6 +14,9 @@ pub const MAX_BATCH: usize = 1000;
 pub const MAX_DELAY_MS: usize = 3650 * 24 * 3600 * 1000;
 const MAX_JOB_PAYLOAD_BYTES: usize = 256 << 10;
 const MAX_TYPE_BYTES: usize = 128;
+const MAX_TIME_BYTES: usize = 1024;
+/// The body, the parsed jobs, the command, and the command packed.
+const COPIES: usize = 5;
 
 /// Unknown fields are refused, since a misspelt delay would otherwise run the job at once.
 #[derive(Deserialize)]
@@ -24,7 +27,7 @@ struct Submitted {
     kind: Option<String>,
     id: Option<Box<RawValue>>,
     delay_ms: Option<Millis>,
-    run_at: Option<Json>,
+    run_at: Option<Box<RawValue>>,
     max_attempts: Option<Within<1, 1000>>,
 }
 
@@ -32,10 +35,11 @@ struct Submitted {
 #[serde(deny_unknown_fields)]
 struct NewTime {
     delay_ms: Option<Millis>,
-    run_at: Option<Json>,
+    run_at: Option<Box<RawValue>>,
 }
 
-pub async fn one(request: Request) -> Reply {
+pub async fn one(mut request: Request) -> Reply {
+    request.reserve_copies(COPIES)?;
     let name = request.name()?;
     let job = prepare(request.json()?, &name, &request.web).map_err(Problem::bad_request)?;
     let id = job.job.id.clone();
@@ -44,7 +48,8 @@ pub async fn one(request: Request) -> Reply {
 }
 
 /// One bad job refuses the batch, so that the caller can mend it and send it again whole.
-pub async fn batch(request: Request) -> Reply {
+pub async fn batch(mut request: Request) -> Reply {
+    request.reserve_copies(COPIES)?;
     let name = request.name()?;
     let prepare_nth = |(job, number)| {
         prepare(job, &name, &request.web)
@@ -78,14 +83,12 @@ pub async fn cancel(request: Request) -> Reply {
 pub fn batch_of<'a, T: Deserialize<'a>>(request: &'a Request) -> Result<Vec<T>, Problem> {
     #[derive(Deserialize)]
     struct Wrapped<T> {
-        jobs: Vec<T>,
+        jobs: Capped<T, MAX_BATCH>,
     }
     let is_bare = request.body.iter().find(|byte| b"[{".contains(byte)) == Some(&b'[');
     let items = if is_bare { request.json()? } else { request.json::<Wrapped<T>>()?.jobs };
-    if items.len() > MAX_BATCH {
-        return Err(Problem::bad_request(format!("a batch may have at most {MAX_BATCH} jobs")));
-    }
-    Ok(items)
+    let too_many = |_| Problem::bad_request(format!("a batch may have at most {MAX_BATCH} jobs"));
+    items.whole().map_err(too_many)
 }
 
 fn prepare(submitted: Submitted, name: &Name, web: &Web) -> Result<NewJob, String> {
@@ -113,11 +116,14 @@ fn id_text(id: &RawValue) -> Result<String, String> {
     check_id(&text).map(|()| text)
 }
 
-fn due(delay_ms: Option<Millis>, run_at: Option<Json>, web: &Web) -> Result<Due, String> {
+fn due(delay_ms: Option<Millis>, run_at: Option<Box<RawValue>>, web: &Web) -> Result<Due, String> {
     let (due, ahead_ms) = match (delay_ms.map(|delay| delay.0), run_at) {
         (Some(_), Some(_)) => return Err("give `delay_ms` or `run_at`, not both".into()),
         (delay, None) => (Due::In(delay.unwrap_or(0)), delay.unwrap_or(0)),
         (None, Some(time)) => {
+            let is_short = time.get().len() <= MAX_TIME_BYTES;
+            let time: Json = serde_json::from_str(if is_short { time.get() } else { "null" })
+                .unwrap_or_default();
             let at = web
                 .wall()
                 .common

@@ -1,31 +1,73 @@
 //! Featured lists.
 
-use serde_json::value::{RawValue, to_raw_value};
+use serde_json::value::RawValue;
 
-use crate::lists::parse_items;
+use crate::budget::Share;
+use crate::lists::{MAX_ITEM_BYTES, parse_items};
+use crate::model::Name;
+use crate::store::{KeyType, STEP_BYTES, Store};
 use crate::web::reply::{self, Problem, Reply};
-use crate::web::request::Request;
+use crate::web::request::{PageWriter, Paging, Request};
 
+const ATTEMPTS: usize = 3;
 const MAX_PAGE_SIZE: u64 = 1000;
 
-pub async fn replace(request: Request) -> Reply {
+pub async fn replace(mut request: Request) -> Reply {
     let name = request.name()?;
-    request
-        .web
-        .lists
-        .replace(&name, &parse_items(&request.body).map_err(Problem::bad_request)?)
-        .await?;
+    request.share.grow(2 * request.body.len().min(STEP_BYTES))?;
+    let items = parse_items(&request.body).map_err(Problem::bad_request)?;
+    request.web.lists.replace(&name, &items).await?;
     Ok(reply::empty(204))
 }
 
-pub async fn page(request: Request) -> Reply {
-    let (store, paging) = (&request.web.store, request.paging(MAX_PAGE_SIZE)?);
-    let (total, items) =
-        store.list_page(&store.keys().list(&request.name()?), paging.first(), paging.size).await?;
-    let as_json = |item: &Vec<u8>| -> Option<Box<RawValue>> {
-        serde_json::from_slice(item).or_else(|_| to_raw_value(&String::from_utf8_lossy(item))).ok()
+pub async fn page(mut request: Request) -> Reply {
+    let (name, paging) = (request.name()?, request.paging(MAX_PAGE_SIZE)?);
+    for _ in 0..ATTEMPTS {
+        if let Some(json) = read_page(&request.web.store, &name, paging, &mut request.share).await?
+        {
+            return request.answer_large(json);
+        }
+    }
+    Err(Problem::new(503, "the list keeps changing while this page is read; ask for a smaller one"))
+}
+
+/// Reads in steps, so that Redis never holds a large answer. `None` if the list changed meanwhile.
+async fn read_page(
+    store: &Store,
+    name: &Name,
+    paging: Paging,
+    share: &mut Share,
+) -> Result<Option<Vec<u8>>, Problem> {
+    let bulk = store.bulk(&store.keys().list(name), KeyType::List).await?;
+    let item_bytes = bulk.mean_item_bytes().max(MAX_ITEM_BYTES);
+    let step_bytes = bulk.bytes.unwrap_or(usize::MAX).min(item_bytes * paging.size as usize);
+    let (step, step_bytes) = match step_bytes {
+        ..=STEP_BYTES => (paging.size, step_bytes),
+        _ => ((STEP_BYTES / item_bytes).max(1) as u64, STEP_BYTES.max(item_bytes)),
     };
-    request.answer_large(paging.page(items.iter().filter_map(as_json).collect(), total))
+    let count = paging.size.min(bulk.length.saturating_sub(paging.first()));
+    let expected = (bulk.mean_item_bytes() + 1) * count as usize;
+    share.grow_to(expected + 2 * step_bytes)?;
+
+    let (mut page, mut version) = (PageWriter::expecting(expected), None);
+    let (mut first, end) = (paging.first(), paging.first() + paging.size);
+    loop {
+        let (current, items) = store.list_step(name, first, step.min(end - first)).await?;
+        if *version.get_or_insert(current) != current {
+            return Ok(None);
+        }
+        for item in &items {
+            match serde_json::from_slice::<&RawValue>(item) {
+                Ok(json) => page.add(json),
+                Err(_) => page.add(String::from_utf8_lossy(item)),
+            }
+        }
+        first += step;
+        if first >= end.min(current.length) {
+            return Ok(Some(page.finish(paging, current.length)));
+        }
+        share.grow_to(page.bytes() + 2 * step_bytes)?;
+    }
 }
 
 pub async fn delete(request: Request) -> Reply {

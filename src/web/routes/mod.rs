@@ -52,6 +52,7 @@ routes! {
     POST "/api/v1/queues/{q}/batch/ack", Write, BATCH, work::ack_batch;
     POST "/api/v1/queues/{q}/jobs/{id}/fail", Write, SMALL, work::fail;
     POST "/api/v1/queues/{q}/jobs/{id}/extend", Write, SMALL, work::extend;
+    POST "/api/v1/queues/{q}/jobs/{id}/release", Write, SMALL, work::release;
     GET "/api/v1/queues/{q}/dead", Write, 0, dead::page;
     POST "/api/v1/queues/{q}/dead/retry", Write, 0, dead::retry;
     POST "/api/v1/queues/{q}/dead/{id}/retry", Write, 0, dead::retry;

@@ -3,12 +3,12 @@
 use serde_json::json;
 
 use crate::decode::Message;
-use crate::model::now_ms;
+use crate::model::{Reading, now_ms};
 use crate::web::reply::{self, Problem, Reply};
 use crate::web::request::Request;
 
-pub async fn post(request: Request) -> Reply {
-    let intake = &request.web.intake;
+pub async fn post(mut request: Request) -> Reply {
+    let intake = request.web.intake.clone();
     if let Some(refusal) = intake.refusal() {
         return Err(Problem::new(409, refusal));
     }
@@ -29,7 +29,8 @@ pub async fn post(request: Request) -> Reply {
         answer["rejected"] = decoded.faults.into();
     }
     if !decoded.readings.is_empty() {
-        intake.write(decoded.readings, arrival).await.map_err(|(error, _)| error)?;
+        request.share.grow(decoded.readings.iter().map(Reading::weight).sum())?;
+        intake.write(decoded.readings, arrival, request.share).await?;
     }
     reply::json(200, answer)
 }

@@ -2,8 +2,9 @@
 
 use std::collections::HashMap;
 
-use serde_json::{Value as Json, json};
+use serde_json::{json, value::RawValue};
 
+use crate::model::CappedEntries;
 use crate::views::check_id;
 use crate::web::reply::{self, Problem, Reply};
 use crate::web::request::Request;
@@ -17,19 +18,16 @@ pub async fn add_one(request: Request) -> Reply {
 }
 
 /// One bad entry refuses the batch, so that sending it again cannot count anything twice.
-pub async fn add_batch(request: Request) -> Reply {
-    let batch: HashMap<String, Json> = request.json()?;
-    if batch.len() > MAX_BATCH_PAGES {
-        return Err(Problem::bad_request(format!(
-            "a batch may have at most {MAX_BATCH_PAGES} pages"
-        )));
-    }
+pub async fn add_batch(mut request: Request) -> Reply {
+    request.reserve_copies(3)?;
+    let too_many =
+        |_| Problem::bad_request(format!("a batch may have at most {MAX_BATCH_PAGES} pages"));
+    let entries: CappedEntries<&RawValue, MAX_BATCH_PAGES> = request.json()?;
+    let batch: HashMap<_, _> = entries.0.whole().map_err(too_many)?.into_iter().collect();
     let mut views = Vec::with_capacity(batch.len());
     for (id, count) in &batch {
-        let count = count
-            .as_u64()
-            .or_else(|| count.as_str()?.trim().parse().ok())
-            .filter(|count| *count <= MAX_COUNT);
+        let quoted = || serde_json::from_str::<String>(count.get()).ok()?.trim().parse().ok();
+        let count = count.get().parse().ok().or_else(quoted).filter(|count| *count <= MAX_COUNT);
         let refusal = || {
             Problem::bad_request(format!(
                 "the count of {id:?} must be a whole number from 0 to {MAX_COUNT}"

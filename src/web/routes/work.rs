@@ -48,24 +48,29 @@ struct Report {
     lease_ms: Option<Millis>,
 }
 
-pub async fn claim(request: Request) -> Reply {
+pub async fn claim(mut request: Request) -> Reply {
     let wanted = Wanted { count: Some(1), ..request.json()? };
-    claimed(&request, wanted)
-        .await?
-        .pop()
-        .map_or(Ok(reply::empty(204)), |job| reply::json(200, job))
+    match claimed(&mut request, wanted).await?.pop() {
+        Some(job) => hand_out(request, job),
+        None => Ok(reply::empty(204)),
+    }
 }
 
-pub async fn claim_batch(request: Request) -> Reply {
+pub async fn claim_batch(mut request: Request) -> Reply {
     #[derive(Serialize)]
     struct Batch {
         jobs: Vec<Claimed>,
     }
-    let jobs = claimed(&request, request.json()?).await?;
-    if jobs.is_empty() { Ok(reply::empty(204)) } else { reply::json(200, Batch { jobs }) }
+    let wanted = request.json()?;
+    let jobs = claimed(&mut request, wanted).await?;
+    if jobs.is_empty() { Ok(reply::empty(204)) } else { hand_out(request, Batch { jobs }) }
 }
 
-async fn claimed(request: &Request, wanted: Wanted) -> Result<Vec<Claimed>, Problem> {
+fn hand_out(request: Request, jobs: impl Serialize) -> Reply {
+    request.answer_large(serde_json::to_vec(&jobs).expect("jobs have only string keys"))
+}
+
+async fn claimed(request: &mut Request, wanted: Wanted) -> Result<Vec<Claimed>, Problem> {
     let claim = Claim {
         count: within("count", wanted.count.unwrap_or(DEFAULT_BATCH), 1, MAX_BATCH as u64)?
             as usize,
@@ -77,7 +82,8 @@ async fn claimed(request: &Request, wanted: Wanted) -> Result<Vec<Claimed>, Prob
             MAX_WAIT_MS,
         )?),
     };
-    let jobs = request.web.jobs.claim(&request.name()?, claim, &request.web.stop).await?;
+    let (name, web) = (request.name()?, &request.web);
+    let jobs = web.jobs.claim(&name, claim, &mut request.share, &web.stop).await?;
     let shown = |(Job { id, kind, payload, encoding, attempts, .. }, token)| Claimed {
         id,
         kind,
@@ -97,12 +103,13 @@ pub async fn ack(request: Request) -> Reply {
     lease_outcome(held)
 }
 
-pub async fn ack_batch(request: Request) -> Reply {
+pub async fn ack_batch(mut request: Request) -> Reply {
     #[derive(Deserialize)]
     struct Done {
         id: String,
         token: String,
     }
+    request.reserve_copies(4)?;
     let (name, done) = (request.name()?, batch_of::<Done>(&request)?);
     let leases: Vec<_> = done.iter().map(|job| (job.id.as_str(), job.token.as_str())).collect();
     let held = if leases.is_empty() {
@@ -142,6 +149,13 @@ pub async fn extend(request: Request) -> Reply {
     let (name, report) = (request.name()?, request.json::<Report>()?);
     let lease = (request.params[1].as_str(), report.token.as_str());
     lease_outcome(request.web.store.queue(&name).extend(lease, lease_ms(report.lease_ms)?).await?)
+}
+
+pub async fn release(request: Request) -> Reply {
+    let (name, Report { token, .. }) = (request.name()?, request.json()?);
+    let held = request.web.store.queue(&name).release((&request.params[1], &token)).await?;
+    request.web.jobs.ring(&name);
+    lease_outcome(held)
 }
 
 fn lease_outcome(held: bool) -> Reply {

@@ -1,0 +1,51 @@
+//! When a panel's keys last changed. It outlives the panel's feed, so a save does not reset it.
+
+use std::time::Instant;
+
+use parking_lot::Mutex;
+
+use crate::model::{MAX_CLOCK_LEAD_MS, now_ms};
+
+pub struct Activity {
+    watched_since: Moment,
+    changed_at: Mutex<Option<Moment>>,
+}
+
+#[derive(Clone, Copy)]
+struct Moment(i64, Instant);
+
+impl Default for Activity {
+    fn default() -> Self {
+        Self { watched_since: Moment::now(), changed_at: Mutex::default() }
+    }
+}
+
+impl Activity {
+    pub fn note_change(&self) {
+        *self.changed_at.lock() = Some(Moment::now());
+    }
+
+    pub fn changed_at(&self) -> Option<i64> {
+        self.changed_at.lock().map(Moment::epoch_ms)
+    }
+
+    pub fn watched_since(&self) -> i64 {
+        self.watched_since.epoch_ms()
+    }
+}
+
+impl Moment {
+    fn now() -> Self {
+        Self(now_ms(), Instant::now())
+    }
+
+    /// The same number every time, unless the clock has been set since.
+    fn epoch_ms(self) -> i64 {
+        let by_the_clock_now = now_ms() - self.1.elapsed().as_millis() as i64;
+        if (by_the_clock_now - self.0).abs() > MAX_CLOCK_LEAD_MS {
+            by_the_clock_now
+        } else {
+            self.0
+        }
+    }
+}

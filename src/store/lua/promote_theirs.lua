@@ -1,0 +1,2 @@
+-- Promotes another program's members.
+return move_due()

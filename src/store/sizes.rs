@@ -1,0 +1,136 @@
+//! Learns how large something is before fetching it, with no script, so also as a read-only user.
+
+use std::{collections::HashMap, time::Duration};
+
+use parking_lot::Mutex;
+use redis::{cmd, pipe};
+use tokio::time::Instant;
+
+use super::{Cause, Error, Key, KeyType, Result, Store};
+
+/// What one command should carry, when there is more to move.
+pub const STEP_BYTES: usize = 2 << 20;
+/// The most that a panel fetches of one key at a time.
+pub const MAX_READ_BYTES: usize = 16 << 20;
+/// Members, or a list's blocks of 8 KiB. Redis takes the rest to be like these.
+const LIST_SAMPLES: usize = 4096;
+const MEMBER_SAMPLES: usize = 64;
+const REFUSAL_STANDS_FOR: Duration = Duration::from_secs(60);
+const MAX_REFUSALS: usize = 1000;
+
+#[derive(Clone, Copy)]
+pub struct Bulk {
+    pub length: u64,
+    /// Unknown where `MEMORY USAGE` is denied or missing.
+    pub bytes: Option<usize>,
+}
+
+impl Bulk {
+    pub fn mean_item_bytes(self) -> usize {
+        self.bytes.unwrap_or(0) / self.length.max(1) as usize
+    }
+}
+
+/// Runs of items that proved too large only when fetched, so that they are not fetched again.
+#[derive(Default)]
+pub(super) struct Refusals(Mutex<HashMap<(Key, i64), Refusal>>);
+
+struct Refusal {
+    until: Instant,
+    /// It no longer stands once the key is lighter than this.
+    key_bytes: usize,
+}
+
+impl Store {
+    pub async fn bulk(&self, key: &Key, kind: KeyType) -> Result<Bulk> {
+        let samples = if kind == KeyType::List { LIST_SAMPLES } else { MEMBER_SAMPLES };
+        let weigh = cmd("MEMORY").arg("USAGE").arg(key).arg("SAMPLES").arg(samples).take();
+        let (length, bytes) = tokio::join!(self.length(key, kind), self.query(&weigh));
+        let bytes = match bytes {
+            Err(error) if error.is_outage() => return Err(error),
+            bytes => bytes.ok().map(Option::unwrap_or_default),
+        };
+        Ok(Bulk { length: length?, bytes })
+    }
+
+    /// Refuses to read `count` of a key's items if, at their mean size, they are over the limit.
+    pub async fn check_bulk(&self, key: &Key, kind: KeyType, count: u64) -> Result<Bulk> {
+        let bulk = self.bulk(key, kind).await?;
+        match bulk.mean_item_bytes() * count.min(bulk.length) as usize {
+            ..=MAX_READ_BYTES => Ok(bulk),
+            _ => Err(too_large(key)),
+        }
+    }
+
+    /// A list's length, and `count` items from the index `first` on, which may count from the end.
+    pub async fn list_run(&self, key: &Key, first: i64, count: u64) -> Result<(u64, Vec<Vec<u8>>)> {
+        let bulk = self.check_bulk(key, KeyType::List, count).await?;
+        if bulk.length == 0 {
+            return Ok((0, Vec::new()));
+        }
+        let last = first + count as i64 - 1;
+        self.check_refusals(key, first, bulk)?;
+        // A long list may hide a few huge items among small ones.
+        if bulk.bytes.is_none_or(|bytes| bytes > MAX_READ_BYTES) {
+            let mut bytes = 0;
+            for index in first..=last {
+                let item: Option<Vec<u8>> = self.query(cmd("LINDEX").arg(key).arg(index)).await?;
+                bytes += item.map_or(0, |item| item.len());
+                self.refuse_if_over(key, first, bulk, bytes)?;
+            }
+        }
+        let mut reads = pipe();
+        reads.cmd("LLEN").arg(key).cmd("LRANGE").arg(key).arg(first).arg(last);
+        let (length, items): (u64, Vec<Vec<u8>>) = match self.pipeline(&reads).await {
+            Err(error) => return Err(self.explain(error, key, KeyType::List).await),
+            Ok(run) => run,
+        };
+        self.refuse_if_over(key, first, bulk, items.iter().map(Vec::len).sum())?;
+        Ok((length, items))
+    }
+
+    /// The bytes in each of a hash's fields.
+    pub(super) async fn field_sizes(&self, key: &Key, fields: &[&[u8]]) -> Result<Vec<usize>> {
+        if fields.is_empty() {
+            return Ok(Vec::new());
+        }
+        let mut reads = pipe();
+        for field in fields {
+            reads.cmd("HSTRLEN").arg(key).arg(field);
+        }
+        match self.pipeline(&reads).await {
+            Err(error) => Err(self.explain(error, key, KeyType::Hash).await),
+            sizes => sizes,
+        }
+    }
+
+    fn check_refusals(&self, key: &Key, first: i64, bulk: Bulk) -> Result<()> {
+        let mut refusals = self.0.refusals.0.lock();
+        refusals.retain(|_, refusal| refusal.until > Instant::now());
+        match refusals.get(&(key.clone(), first)) {
+            Some(refusal) if bulk.bytes.is_none_or(|bytes| bytes >= refusal.key_bytes) => {
+                Err(too_large(key))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn refuse_if_over(&self, key: &Key, first: i64, bulk: Bulk, bytes: usize) -> Result<()> {
+        if bytes <= MAX_READ_BYTES {
+            return Ok(());
+        }
+        let mut refusals = self.0.refusals.0.lock();
+        if refusals.len() < MAX_REFUSALS {
+            let key_bytes = bulk.bytes.unwrap_or(0).max(bytes) - bytes / 4;
+            let until = Instant::now() + REFUSAL_STANDS_FOR;
+            refusals.insert((key.clone(), first), Refusal { until, key_bytes });
+        }
+        Err(too_large(key))
+    }
+}
+
+pub(super) fn too_large(key: &Key) -> Error {
+    let limit = MAX_READ_BYTES >> 20;
+    let reason = format!("the items to show from {key} are over the limit of {limit} MiB");
+    Error::new(Cause::Limit, reason)
+}
