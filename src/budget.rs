@@ -6,8 +6,8 @@ use parking_lot::Mutex;
 
 /// Small requests have a pool of their own, so that large ones cannot starve them.
 const SMALL_SHARE_BYTES: usize = 1 << 20;
-const SMALL_POOL_BYTES: usize = 48 << 20;
-const LARGE_POOL_BYTES: usize = 144 << 20;
+const SMALL_POOL_BYTES: usize = 32 << 20;
+const LARGE_POOL_BYTES: usize = 256 << 20;
 /// With no other large request under way, one may overdraw its pool up to this.
 const LONE_SHARE_BYTES: usize = 1 << 30;
 
@@ -88,10 +88,10 @@ mod tests {
             (&[], 2000 * MIB, Err(Refusal::TooLarge)),
             (&[MIB; 10], 500 * MIB, Ok(())),
             (&[64 * MIB], 64 * MIB, Ok(())),
-            (&[64 * MIB; 2], 64 * MIB, Err(Refusal::Busy)),
+            (&[64 * MIB; 4], 64 * MIB, Err(Refusal::Busy)),
             (&[500 * MIB], MIB, Ok(())),
             (&[500 * MIB], 2 * MIB, Err(Refusal::Busy)),
-            (&[MIB; 48], 1, Err(Refusal::Busy)),
+            (&[MIB; 32], 1, Err(Refusal::Busy)),
         ] {
             let budget = Budget::default();
             let mut others: Vec<_> = held.iter().map(|_| budget.share()).collect();

@@ -12,7 +12,7 @@ use crate::model::{Job, Name};
 use crate::store::{self, queues::Claimed};
 
 /// The other claims wait their turn, so that a crowd of idle workers does not use up the budget.
-pub const MOST_AT_ONCE: usize = 64;
+pub const MOST_AT_ONCE: usize = 32;
 /// What a claim reserves before it knows the jobs' size.
 const FIRST_ROOM_BYTES: usize = 64 << 10;
 /// Redis's reply, the parsed jobs and the answer.
@@ -82,10 +82,12 @@ impl Jobs {
         let (_turn, mut room) = (self.claim_turns.acquire().await, FIRST_ROOM_BYTES);
         share.grow_to(room * COPIES).map_err(ClaimError::Memory)?;
         let items = loop {
-            match queue.claim((claim.count, claim.lease_ms), &prefix, room).await? {
+            match queue
+                .claim((claim.count, claim.lease_ms), &prefix, (room, room == FIRST_ROOM_BYTES))
+                .await?
+            {
                 Claimed::Items(items) => break items,
-                // With some to spare, since other claims change the head of the list.
-                Claimed::NeedsRoom(bytes) => room = bytes + bytes / 4,
+                Claimed::NeedsRoom(bytes) => room = bytes.max(room + 1),
             }
             share.grow_to(room * COPIES).map_err(ClaimError::Memory)?;
         };

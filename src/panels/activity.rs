@@ -1,10 +1,13 @@
 //! When a panel's keys last changed. It outlives the panel's feed, so a save does not reset it.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
 use crate::model::{MAX_CLOCK_LEAD_MS, now_ms};
+
+/// One write is heard of several times, and must not cost a message for each.
+const ONE_CHANGE: Duration = Duration::from_millis(250);
 
 pub struct Activity {
     watched_since: Moment,
@@ -22,7 +25,10 @@ impl Default for Activity {
 
 impl Activity {
     pub fn note_change(&self) {
-        *self.changed_at.lock() = Some(Moment::now());
+        let mut changed_at = self.changed_at.lock();
+        if changed_at.is_none_or(|last| last.1.elapsed() >= ONE_CHANGE) {
+            *changed_at = Some(Moment::now());
+        }
     }
 
     pub fn changed_at(&self) -> Option<i64> {

@@ -37,6 +37,7 @@ impl Store {
         let largest = items.iter().map(|item| item.len()).max().unwrap_or(1);
         let build_and_swap = async {
             for chunk in items.chunks((STEP_BYTES / largest).clamp(1, CHUNK_ITEMS)) {
+                let _turn = self.turn_to_move(chunk.len() * largest).await;
                 let mut step = pipe();
                 step.atomic()
                     .cmd("RPUSH")

@@ -50,15 +50,15 @@ struct Shared {
     suspicion: Notify,
     /// A wall that only watches must leave no key behind and need no write permission.
     has_written: AtomicBool,
-    refusals: sizes::Refusals,
+    limits: sizes::Limits,
 }
 
 impl Store {
     /// Does not connect: see `keep_connected`.
     pub fn new(endpoint: Endpoint, keys: Keys, health: Health) -> Self {
         let link = watch::Sender::new(Err(Error::new(Cause::Unreachable, "connecting to Redis")));
-        let (suspicion, has_written, refusals) = Default::default();
-        Self(Arc::new(Shared { endpoint, keys, health, link, suspicion, has_written, refusals }))
+        let (suspicion, has_written, limits) = Default::default();
+        Self(Arc::new(Shared { endpoint, keys, health, link, suspicion, has_written, limits }))
     }
 
     pub fn keys(&self) -> &Keys {

@@ -59,7 +59,7 @@ pub struct Counts {
 
 pub enum Claimed {
     Items(Vec<Vec<u8>>),
-    /// Nothing was leased, since the items take this many bytes.
+    /// Nothing was leased, since the items need about this many bytes.
     NeedsRoom(usize),
 }
 
@@ -134,6 +134,8 @@ impl Queue<'_> {
     pub async fn enqueue(&self, jobs: &[NewJob], remember_ids_ms: i64) -> Result<Vec<bool>> {
         let own_ids_ms =
             if self.store.writing().session()?.is_cluster() { REPEAT_WINDOW_MS } else { 0 };
+        let bytes = jobs.iter().map(|new| new.job.payload.get().len()).sum();
+        let turn = self.store.turn_to_move(bytes).await;
         let were_unknown: Vec<bool> = self
             .run(lua!("job", "index", "schedule", "enqueue"), |call| {
                 jobs.iter().fold(call, |call, NewJob { job, due, is_idempotent }| {
@@ -145,6 +147,7 @@ impl Queue<'_> {
                 })
             })
             .await?;
+        drop(turn);
         self.store.await_replicas(&self.key("ready")).await?;
         Ok(jobs
             .iter()
@@ -158,9 +161,10 @@ impl Queue<'_> {
         &self,
         (count, lease_ms): (usize, u64),
         token_prefix: &str,
-        room_bytes: usize,
+        (room_bytes, can_grow): (usize, bool),
     ) -> Result<Claimed> {
-        let arguments = (count, lease_ms, token_prefix, room_bytes);
+        let arguments = (count, lease_ms, token_prefix, room_bytes, can_grow);
+        let _turn = self.store.turn_to_move(room_bytes).await;
         Ok(match self.run(lua!("job", "claim"), |call| call.arg(arguments)).await? {
             Value::Int(bytes) => Claimed::NeedsRoom(bytes as usize),
             items => Claimed::Items(redis::from_redis_value(items).map_err(RedisError::from)?),
@@ -241,6 +245,7 @@ impl Queue<'_> {
     /// `None` for a job that has been retried or purged since.
     pub async fn dead_jobs(&self, graves: &[Grave]) -> Result<Vec<Option<DeadJob>>> {
         let ids: Vec<_> = graves.iter().map(|grave| &grave.id).collect();
+        let _turn = self.store.turn_to_move(graves.iter().map(|grave| grave.bytes).sum()).await;
         let records: Vec<Option<Vec<u8>>> =
             self.store.query(cmd("HMGET").arg(self.key("dead-jobs")).arg(ids)).await?;
         Ok(records.into_iter().map(|record| DeadJob::parse(&record?)).collect())

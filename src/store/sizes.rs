@@ -4,6 +4,7 @@ use std::{collections::HashMap, time::Duration};
 
 use parking_lot::Mutex;
 use redis::{cmd, pipe};
+use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio::time::Instant;
 
 use super::{Cause, Error, Key, KeyType, Result, Store};
@@ -17,6 +18,8 @@ const LIST_SAMPLES: usize = 4096;
 const MEMBER_SAMPLES: usize = 64;
 const REFUSAL_STANDS_FOR: Duration = Duration::from_secs(60);
 const MAX_REFUSALS: usize = 1000;
+const LARGE_MOVE_BYTES: usize = 256 << 10;
+const LARGE_MOVES_AT_ONCE: usize = 2;
 
 #[derive(Clone, Copy)]
 pub struct Bulk {
@@ -31,9 +34,17 @@ impl Bulk {
     }
 }
 
-/// Runs of items that proved too large only when fetched, so that they are not fetched again.
-#[derive(Default)]
-pub(super) struct Refusals(Mutex<HashMap<(Key, i64), Refusal>>);
+pub(super) struct Limits {
+    /// Runs of items that proved too large only when fetched, so that they are not fetched again.
+    refusals: Mutex<HashMap<(Key, i64), Refusal>>,
+    large_moves: Semaphore,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self { refusals: Mutex::default(), large_moves: Semaphore::new(LARGE_MOVES_AT_ONCE) }
+    }
+}
 
 struct Refusal {
     until: Instant,
@@ -42,6 +53,15 @@ struct Refusal {
 }
 
 impl Store {
+    /// All commands share a connection. Large ones take turns, so that a panel's read never
+    /// waits behind a crowd of them.
+    pub async fn turn_to_move(&self, bytes: usize) -> Option<SemaphorePermit<'_>> {
+        if bytes < LARGE_MOVE_BYTES {
+            return None;
+        }
+        self.0.limits.large_moves.acquire().await.ok()
+    }
+
     pub async fn bulk(&self, key: &Key, kind: KeyType) -> Result<Bulk> {
         let samples = if kind == KeyType::List { LIST_SAMPLES } else { MEMBER_SAMPLES };
         let weigh = cmd("MEMORY").arg("USAGE").arg(key).arg("SAMPLES").arg(samples).take();
@@ -105,7 +125,7 @@ impl Store {
     }
 
     fn check_refusals(&self, key: &Key, first: i64, bulk: Bulk) -> Result<()> {
-        let mut refusals = self.0.refusals.0.lock();
+        let mut refusals = self.0.limits.refusals.lock();
         refusals.retain(|_, refusal| refusal.until > Instant::now());
         match refusals.get(&(key.clone(), first)) {
             Some(refusal) if bulk.bytes.is_none_or(|bytes| bytes >= refusal.key_bytes) => {
@@ -119,7 +139,7 @@ impl Store {
         if bytes <= MAX_READ_BYTES {
             return Ok(());
         }
-        let mut refusals = self.0.refusals.0.lock();
+        let mut refusals = self.0.limits.refusals.lock();
         if refusals.len() < MAX_REFUSALS {
             let key_bytes = bulk.bytes.unwrap_or(0).max(bytes) - bytes / 4;
             let until = Instant::now() + REFUSAL_STANDS_FOR;

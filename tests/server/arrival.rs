@@ -72,7 +72,7 @@ fn a_sessions_backlog_is_late_and_what_follows_is_not() {
     let rows = wall.socket("").until_values((87..=96).rev().collect())["data"]["items"].take();
     assert_eq!(column(&rows, "late"), json!(vec![true; 10]));
     assert_eq!((&rows[0]["ts"], &rows[1]["ts"]), (&json!(1_700_000_000_000_i64), &Json::Null));
-    let is_late = || wall.data("devices")["items"][0]["metrics"][0]["late"].take();
+    let is_late = || wall.data("devices")["items"][0]["metrics"][0]["late"].clone();
     settles_on(json!(true), is_late);
 
     broker.publish("a", reading("d1", 97));
@@ -101,13 +101,13 @@ fn an_identical_push_is_activity_and_a_save_forgets_none() {
     let push = || redis.send(&["LPUSH", "theirs", r#"{"device":"a","t":1}"#]);
     push();
     let first = wait_for("a change", || wall.data("readings")["changed_at"].as_i64());
-    wait_until("the clock to move", || now_ms() > first + 50);
+    wait_until("the clock to move", || now_ms() > first + 300);
     push();
-    let later = || wall.data("readings")["changed_at"].as_i64().filter(|at| *at > first + 50);
+    let later = || wall.data("readings")["changed_at"].as_i64().filter(|at| *at > first + 300);
     let second = wait_for("the identical push to count", later);
 
     wall.save_config(&format!("{config}devices.a.name = 'Hall'"));
-    settles_on(json!("Hall"), || wall.data("readings")["items"][0]["device_name"].take());
+    settles_on(json!("Hall"), || wall.data("readings")["items"][0]["device_name"].clone());
     assert_eq!(wall.data("readings")["changed_at"], second);
 }
 

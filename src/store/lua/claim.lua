@@ -1,7 +1,7 @@
 -- Leases items from the head of the ready list.
 -- ARGV: most items, lease in ms, token prefix (the nth item's token ends in n), the bytes that the
---       caller has room for
--- Returns the items. If they need more room, it leases none and returns their size.
+--       caller has room for, and 1 if it would rather make more room than get fewer items
+-- Returns the items, or else leases none and returns the room to make.
 local wanted, expiry = tonumber(ARGV[1]), ('%d'):format(now + ARGV[2])
 local items, active, leases, bytes = {}, {}, {}, 0
 
@@ -14,14 +14,17 @@ end
 if #items > 0 then return items end
 
 -- One at a time, since nothing tells an item's size but reading it.
-for n = 1, math.min(wanted, redis.call('LLEN', KEYS.ready)) do
+local count = math.min(wanted, redis.call('LLEN', KEYS.ready))
+for n = 1, count do
   local item, token = redis.call('LINDEX', KEYS.ready, n - 1), ('%s%d'):format(ARGV[3], n)
-  if n > 1 and bytes + #item > ENOUGH_BYTES then break end
+  if bytes + #item > tonumber(ARGV[4]) then
+    if n > 1 and ARGV[5] ~= '1' then break end
+    return math.max(#item, math.min(math.ceil((bytes + #item) / n * count * 1.25), ENOUGH_BYTES))
+  end
   items[n], bytes = item, bytes + #item
   active[2 * n - 1], active[2 * n] = token, item
   leases[2 * n - 1], leases[2 * n] = expiry, token
 end
-if bytes > tonumber(ARGV[4]) then return bytes end
 if #items > 0 then
   write_though_full()
   redis.call('HSET', KEYS.active, unpack(active))

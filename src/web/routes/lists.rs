@@ -52,7 +52,9 @@ async fn read_page(
     let (mut page, mut version) = (PageWriter::expecting(expected), None);
     let (mut first, end) = (paging.first(), paging.first() + paging.size);
     loop {
+        let turn = store.turn_to_move(step_bytes).await;
         let (current, items) = store.list_step(name, first, step.min(end - first)).await?;
+        drop(turn);
         if *version.get_or_insert(current) != current {
             return Ok(None);
         }
