@@ -42,12 +42,13 @@ fn pages_turn_until_every_device_has_shown() {
         Keywall::with_redis("panels.devices = { page_size = 4, turn_every = \"700ms\" }");
     report(&wall, (0..10).map(|n| format!("d{n}")));
     let (mut socket, mut shown) = (wall.socket("?panels=devices"), BTreeSet::new());
-    while shown.len() < 10 {
+    wait_until("every device to show", || {
         let page = socket.until(|message| message["data"]["pages"] == 3);
         shown.extend(
             page["data"]["items"].as_array().unwrap().iter().map(|tile| tile["device"].to_string()),
         );
-    }
+        shown.len() == 10
+    });
 }
 
 #[test]

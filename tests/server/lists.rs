@@ -128,7 +128,7 @@ fn large_pages_that_nobody_reads_hold_a_bounded_amount_of_memory() {
         "for n = 1, 1000 do redis.call('RPUSH', KEYS[1], '\"' .. ('x'):rep(60000) .. '\"') end";
     redis.send(&["EVAL", fill, "1", "keywall:list:{big}"]);
     let ask = || {
-        let mut client = std::net::TcpStream::connect(("127.0.0.1", wall.port)).unwrap();
+        let mut client = connect(wall.port);
         client
             .write_all(b"GET /api/v1/lists/big?size=1000 HTTP/1.1\r\nHost: localhost\r\n\r\n")
             .unwrap();

@@ -9,10 +9,6 @@ fn server_of(wall: &Keywall) -> Option<i32> {
     })
 }
 
-fn is_running(pid: i32) -> bool {
-    std::fs::read_to_string(format!("/proc/{pid}/stat")).is_ok_and(|stat| !stat.contains(") Z "))
-}
-
 #[test]
 fn it_is_restarted_keeps_its_data_and_goes_with_keywall() {
     let long_dir = "a-folder-name-that-is-too-long-for-a-socket-path-".repeat(3);
@@ -48,8 +44,7 @@ fn a_folder_in_use_or_from_a_newer_server_is_refused() {
 #[test]
 fn with_no_server_installed_the_error_gives_the_command() {
     let dir = tempfile::TempDir::new().unwrap();
-    let output =
-        keywall(&dir).env("PATH", dir.path()).args(["serve", "--listen", "0"]).output().unwrap();
+    let output = keywall(&dir).env("PATH", dir.path()).args(["serve", "--listen", "0"]).finish("");
     assert_eq!(output.status.code(), Some(1));
     assert_has(String::from_utf8_lossy(&output.stderr), "sudo apt-get install redis-server");
 }

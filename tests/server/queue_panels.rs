@@ -76,8 +76,7 @@ fn run_client(program: &str, arguments: &[&str], redis: &Redis) {
         .args(arguments)
         .arg(redis.port.to_string())
         .current_dir(env!("CARGO_MANIFEST_DIR"))
-        .output();
-    let output = output.expect("scripts/test installs this");
+        .finish("");
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
 }
 

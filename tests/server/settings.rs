@@ -107,8 +107,8 @@ fn a_saved_file_applies_a_bad_one_does_not_and_a_restart_is_asked_for() {
 #[test]
 fn init_writes_a_file_whose_every_example_is_valid_and_never_overwrites() {
     let dir = tempfile::TempDir::new().unwrap();
-    assert!(keywall(&dir).arg("init").output().unwrap().status.success());
-    assert!(!keywall(&dir).arg("init").output().unwrap().status.success());
+    assert!(keywall(&dir).arg("init").finish("").status.success());
+    assert!(!keywall(&dir).arg("init").finish("").status.success());
     let written = std::fs::read_to_string(dir.path().join("keywall.toml")).unwrap();
     let is_example = |line: &&str| {
         (line.contains(" = ") || line.starts_with(['[', ']', ' ']))

@@ -1,6 +1,5 @@
-import { execFileSync } from 'node:child_process';
 import { test as base, expect } from '@playwright/test';
-import { BINARY, Server, brokerFiles, freePort, redisCommand, waitFor } from './servers.js';
+import { BINARY, PATIENCE_MS, Server, brokerFiles, freePort, redisCommand, runToEnd, waitFor } from './servers.js';
 
 export { expect };
 
@@ -28,13 +27,13 @@ export const test = base.extend({
 
   redis: async ({ launch }, use) => {
     const port = await freePort();
-    const run = (...words) => execFileSync('redis-cli', ['-e', '-p', port, ...words]);
+    const run = (...words) => runToEnd('redis-cli', ['-e', '-p', port, ...words]);
     await use(Object.assign(await launch(port, redisCommand(port)), { run }));
   },
 
   broker: async ({ launch }, use) => {
     const port = await freePort();
-    const publish = (topic, payload) => execFileSync('mosquitto_pub', ['-h', '127.0.0.1', '-p', port, '-q', '1', '-t', topic, '-m', payload]);
+    const publish = (topic, payload) => runToEnd('mosquitto_pub', ['-h', '127.0.0.1', '-p', port, '-q', '1', '-t', topic, '-m', payload]);
     const broker = await launch(port, ['mosquitto', '-c', 'mosquitto.conf'], brokerFiles(port));
     await use(Object.assign(broker, { publish, flags: ['--mqtt', `mqtt://127.0.0.1:${port}`] }));
   },
@@ -47,7 +46,7 @@ export const test = base.extend({
       await waitFor('keywall to start', () => wall.log.includes('keywall is at'));
       wall.url = `http://127.0.0.1:${port}`;
       wall.send = async (path, body, method = 'POST') => {
-        const response = await fetch(`${wall.url}/api/v1/${path}`, { method, body: JSON.stringify(body) });
+        const response = await fetch(`${wall.url}/api/v1/${path}`, { method, body: JSON.stringify(body), signal: AbortSignal.timeout(PATIENCE_MS) });
         const text = await response.text();
         expect(response.ok, text).toBe(true);
         return text && JSON.parse(text);

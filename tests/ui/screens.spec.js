@@ -126,7 +126,7 @@ test.describe(() => {
 
   test('HTTPS and WSS', async ({ page, keywall, redis }) => {
     const [cert, key] = ['cert.pem', 'key.pem'].map((name) => join(redis.dir, name));
-    execFileSync('openssl', ['req', '-x509', '-newkey', 'rsa:2048', '-nodes', '-subj', '/CN=localhost', '-keyout', key, '-out', cert], { stdio: 'ignore' });
+    execFileSync('openssl', ['req', '-x509', '-newkey', 'rsa:2048', '-nodes', '-subj', '/CN=localhost', '-keyout', key, '-out', cert], { stdio: 'ignore', timeout: 40_000 });
     const wall = await keywall('', ['--tls-cert', cert, '--tls-key', key]);
     await open(page, wall.url.replace('http:', 'https:'));
     redis.run('LPUSH', 'keywall:{readings}', '{"device":"secure","t":1}');

@@ -1,6 +1,6 @@
 // Real servers on loopback, for the UI tests and the benchmarks.
 
-import { spawn } from 'node:child_process';
+import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { connect, createServer } from 'node:net';
@@ -10,7 +10,13 @@ import { setTimeout as sleep } from 'node:timers/promises';
 
 export const BINARY = resolve(process.env.KEYWALL_BINARY ?? 'target/debug/keywall');
 
-export async function waitFor(what, probe, patienceMs = 40_000) {
+/** Generous, since only a failing test waits this long. */
+export const PATIENCE_MS = 40_000;
+
+/** A test's own time-out cannot interrupt a synchronous call, so each has one. */
+export const runToEnd = (program, words) => execFileSync(program, words, { timeout: PATIENCE_MS, killSignal: 'SIGKILL', stdio: 'pipe' });
+
+export async function waitFor(what, probe, patienceMs = PATIENCE_MS) {
   for (const deadline = Date.now() + patienceMs; Date.now() < deadline; await sleep(20)) {
     const found = await probe();
     if (found) return found;
@@ -29,7 +35,7 @@ export async function freePort() {
 
 function isOpen(port) {
   const socket = connect(port, '127.0.0.1');
-  return once(socket, 'connect').then(() => socket.destroy(), () => false);
+  return once(socket, 'connect', { signal: AbortSignal.timeout(PATIENCE_MS) }).then(() => true, () => false).finally(() => socket.destroy());
 }
 
 /** A program in a folder of its own, which is ready once it listens on `port`. */
@@ -60,7 +66,7 @@ export class Server {
   async kill() {
     if (!this.child?.pid || this.child.exitCode !== null || this.child.signalCode) return;
     process.kill(-this.child.pid, 'SIGKILL');
-    await once(this.child, 'exit');
+    await once(this.child, 'exit', { signal: AbortSignal.timeout(PATIENCE_MS) });
   }
 
   async remove() {

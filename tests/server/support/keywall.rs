@@ -1,10 +1,9 @@
-use std::io::Write;
 use std::ops::Deref;
-use std::process::{Command, Stdio};
+use std::process::Command;
 
 use tempfile::TempDir;
 
-use super::{Http, Process, Redis, free_port};
+use super::{Finish, Http, Process, Redis, free_port};
 
 /// The binary, untouched by the developer's own settings.
 pub fn keywall(dir: &TempDir) -> Command {
@@ -21,16 +20,7 @@ pub fn keywall(dir: &TempDir) -> Command {
 pub fn run(arguments: &[&str], config: &str, input: impl AsRef<[u8]>) -> (i32, String, String) {
     let dir = TempDir::new().unwrap();
     std::fs::write(dir.path().join("keywall.toml"), config).unwrap();
-    let mut command = keywall(&dir);
-    let mut child = command
-        .args(arguments)
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped())
-        .spawn()
-        .unwrap();
-    let _ = child.stdin.take().unwrap().write_all(input.as_ref());
-    let output = child.wait_with_output().unwrap();
+    let output = keywall(&dir).args(arguments).finish(input);
     let text = |bytes| String::from_utf8(bytes).unwrap();
     (output.status.code().unwrap(), text(output.stdout), text(output.stderr))
 }

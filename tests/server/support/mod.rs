@@ -5,12 +5,13 @@ mod relay;
 mod sentinels;
 mod servers;
 mod socket;
+mod watchdog;
 
 use std::time::{Duration, Instant};
 
 pub use http::{Answer, Http};
 pub use keywall::{Keywall, Setup, keywall, run};
-pub use process::{Process, free_port};
+pub use process::{Finish, Process, connect, free_port, is_running};
 pub use relay::{Fault, Relay};
 pub use rustix::process::Signal;
 pub use sentinels::Sentinels;

@@ -1,32 +1,34 @@
 use std::fs::File;
-use std::net::TcpListener;
+use std::io::Write;
+use std::net::{TcpListener, TcpStream};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, ExitStatus, Stdio};
+use std::process::{Child, Command, ExitStatus, Output, Stdio};
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 
-use super::wait_for;
+use super::{PATIENCE, wait_for, watchdog::Watched};
 
 /// A child that is killed on drop, with all it started. Its output goes to a file.
 pub struct Process {
     child: Child,
     log: PathBuf,
+    _watched: Watched,
 }
 
 impl Process {
     pub fn start(command: &mut Command, log: &Path) -> Self {
         let file = File::create(log).unwrap();
-        command
-            .stdin(Stdio::null())
-            .stdout(file.try_clone().unwrap())
-            .stderr(file)
-            .process_group(0);
-        let child = command
-            .spawn()
+        command.stdin(Stdio::null()).stdout(file.try_clone().unwrap()).stderr(file);
+        Self::as_wired(command, log)
+    }
+
+    /// Leaves the command's input and output as they are set. `log` is shown if the test fails.
+    pub fn as_wired(command: &mut Command, log: &Path) -> Self {
+        let child = (command.process_group(0).spawn())
             .unwrap_or_else(|error| panic!("cannot run {command:?}: {error}; see scripts/test"));
-        Self { child, log: log.to_owned() }
+        Self { _watched: Watched::new(Pid::from_child(&child)), child, log: log.to_owned() }
     }
 
     pub fn id(&self) -> u32 {
@@ -78,6 +80,36 @@ impl Drop for Process {
             );
         }
     }
+}
+
+/// `Command::output`, with a deadline.
+pub trait Finish {
+    fn finish(&mut self, input: impl AsRef<[u8]>) -> Output;
+}
+
+impl Finish for Command {
+    /// Through files, since a pipe that nobody drains would block for ever.
+    fn finish(&mut self, input: impl AsRef<[u8]>) -> Output {
+        let [mut stdin, stdout, stderr] = [(); 3].map(|()| tempfile::NamedTempFile::new().unwrap());
+        stdin.write_all(input.as_ref()).unwrap();
+        let open = |file: &tempfile::NamedTempFile| file.reopen().unwrap();
+        self.stdin(open(&stdin)).stdout(open(&stdout)).stderr(open(&stderr));
+        let status = Process::as_wired(self, stderr.path()).wait();
+        let [stdout, stderr] = [stdout, stderr].map(|file| std::fs::read(file).unwrap());
+        Output { status, stdout, stderr }
+    }
+}
+
+pub fn is_running(pid: i32) -> bool {
+    std::fs::read_to_string(format!("/proc/{pid}/stat")).is_ok_and(|stat| !stat.contains(") Z "))
+}
+
+/// A connection to this machine, on which no call waits for ever.
+pub fn connect(port: u16) -> TcpStream {
+    let tcp = TcpStream::connect_timeout(&([127, 0, 0, 1], port).into(), PATIENCE).unwrap();
+    tcp.set_read_timeout(Some(PATIENCE)).unwrap();
+    tcp.set_write_timeout(Some(PATIENCE)).unwrap();
+    tcp
 }
 
 /// Below the range of outgoing connections, so that a stopped server finds its port free again.

@@ -28,6 +28,7 @@ impl Socket {
             tcp.set_recv_buffer_size(bytes).unwrap();
         }
         tcp.set_read_timeout(Some(PATIENCE)).unwrap();
+        tcp.set_write_timeout(Some(PATIENCE)).unwrap();
         tcp.connect(&SocketAddr::from(([127, 0, 0, 1], request.uri().port_u16().unwrap())).into())
             .map_err(|_| 0_u16)?;
         match client(request, TcpStream::from(tcp)) {
@@ -75,11 +76,24 @@ impl Socket {
         self.until(|message| message["type"] == "status" && wanted(message))
     }
 
-    pub fn close_code(&mut self) -> u16 {
+    /// Beats keep a socket's own time-out from ever firing.
+    #[track_caller]
+    pub fn until_frame(&mut self, mut wanted: impl FnMut(&Message) -> bool) -> Message {
+        let deadline = Instant::now() + PATIENCE;
         loop {
-            if let Message::Close(frame) = self.0.read().unwrap() {
-                return frame.unwrap().code.into();
+            let frame = self.0.read().unwrap();
+            if wanted(&frame) {
+                return frame;
             }
+            assert!(Instant::now() < deadline, "gave up waiting; the last frame was {frame}");
+        }
+    }
+
+    #[track_caller]
+    pub fn close_code(&mut self) -> u16 {
+        match self.until_frame(Message::is_close) {
+            Message::Close(Some(frame)) => frame.code.into(),
+            _ => panic!("the close frame has no code"),
         }
     }
 }
