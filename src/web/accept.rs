@@ -121,6 +121,7 @@ impl Connection {
         let connection = http1::Builder::new()
             .timer(TokioTimer::new())
             .header_read_timeout(HEADER_TIMEOUT)
+            .max_header_size(MAX_HEADER_BYTES)
             .max_buf_size(MAX_HEADER_BYTES)
             .keep_alive(self.refused_at.is_none())
             .serve_connection(TokioIo::new(Transport::new(stream, permit)), service)

@@ -1,5 +1,4 @@
 use std::io::{Read, Write};
-use std::net::TcpStream;
 
 use tokio_tungstenite::tungstenite::Message;
 
@@ -46,11 +45,12 @@ fn a_storm_is_paced_and_its_last_state_goes_out() {
     let (mut socket, started, mut frames) =
         (wall.socket("?panels=readings"), std::time::Instant::now(), 0.0);
     (1..=1500).for_each(|n| redis.send(&["LPUSH", "keywall:{readings}", &reading("a", n)]));
-    while socket.next()["data"]["items"][0]["value"] != 1500 {
+    socket.until_frame(|frame| {
         frames += 1.0;
-    }
+        frame.to_text().unwrap().contains(r#""value":1500"#)
+    });
     assert!(
-        frames <= 5.0 * started.elapsed().as_secs_f64() + 3.0,
+        frames <= 5.0 * started.elapsed().as_secs_f64() + 4.0,
         "{frames} frames in {:?}",
         started.elapsed()
     );
@@ -68,8 +68,8 @@ fn a_slow_reader_gets_whole_frames_skips_states_and_ends_current() {
     }
     assert!(wall.metric("socket_writes_blocked_total") > 0);
     let (mut seen, mut has_pong) = (Vec::new(), false);
-    while seen.last() != Some(&20) || !has_pong {
-        match slow.0.read().unwrap() {
+    slow.until_frame(|frame| {
+        match frame {
             Message::Pong(_) => has_pong = true,
             text => seen.extend(
                 serde_json::from_str::<Json>(text.to_text().unwrap()).unwrap()["data"]["items"][0]
@@ -77,7 +77,8 @@ fn a_slow_reader_gets_whole_frames_skips_states_and_ends_current() {
                     .as_i64(),
             ),
         }
-    }
+        seen.last() == Some(&20) && has_pong
+    });
     assert!(seen.is_sorted() && seen.len() < 10, "{seen:?}");
 }
 
@@ -101,8 +102,54 @@ fn client_frames_are_limited_and_a_close_is_answered() {
     chatty.0.flush().unwrap();
     assert_eq!(chatty.close_code(), 1008);
     polite.0.close(None).unwrap();
-    while !polite.0.read().unwrap().is_close() {}
+    polite.until_frame(Message::is_close);
     settles_on(0, || wall.metric("sockets"));
+}
+
+/// A client's frame, with a mask of zeros.
+fn frame(first_byte: u8, payload: &[u8]) -> Vec<u8> {
+    [&[first_byte, 0x80 | payload.len() as u8, 0, 0, 0, 0], payload].concat()
+}
+
+#[test]
+fn each_breach_of_the_protocol_gets_its_close_code() {
+    let (_redis, wall) = Keywall::with_redis("");
+    let cases = [
+        ("unmasked", vec![0x81, 1, b'x'], 1002),
+        ("a reserved bit", frame(0xC1, b"x"), 1002),
+        ("a reserved opcode", frame(0x83, b""), 1002),
+        ("a fragmented ping", frame(0x09, b""), 1002),
+        ("a stray continuation", frame(0x80, b"x"), 1002),
+        ("half a close code", frame(0x88, b"\x03"), 1002),
+        ("bad text", frame(0x81, b"\xFF"), 1007),
+        ("bad text in fragments", [frame(0x01, b"\xE4"), frame(0x80, b"x")].concat(), 1007),
+        ("a bad close reason", frame(0x88, b"\x03\xE8\xFF"), 1007),
+        ("empty fragments", [frame(0x01, b""), frame(0x00, b"").repeat(500)].concat(), 1008),
+    ];
+    for (breach, bytes, code) in cases {
+        let mut socket = wall.socket("");
+        socket.0.get_mut().write_all(&bytes).unwrap();
+        assert_eq!(socket.close_code(), code, "{breach}");
+    }
+    let mut fair = wall.socket("");
+    let fragments = [frame(0x01, b"\xE4"), frame(0x00, b""), frame(0x80, b"\xB8\xAD")];
+    fair.0.get_mut().write_all(&[fragments.concat(), frame(0x89, b"")].concat()).unwrap();
+    fair.until_frame(Message::is_pong);
+}
+
+#[test]
+fn headers_past_the_limit_are_refused_however_they_arrive() {
+    let (_redis, wall) = Keywall::with_redis("");
+    for (bytes, status) in [(65_000, "200"), (66_000, "431"), (100_000, "431")] {
+        let request = format!("GET /healthz HTTP/1.1\r\nx: {}\r\n\r\n", "x".repeat(bytes));
+        for piece in [request.len(), 60_000, 1000] {
+            let (mut client, mut answer) = (connect(wall.port), [0; 12]);
+            // The refusal may come before the last piece.
+            let _ = request.as_bytes().chunks(piece).try_for_each(|part| client.write_all(part));
+            client.read_exact(&mut answer).unwrap();
+            assert_eq!(&answer[9..], status.as_bytes(), "{bytes} bytes, {piece} at a time");
+        }
+    }
 }
 
 #[test]
@@ -118,8 +165,7 @@ fn connections_past_the_limit_get_503() {
 #[test]
 fn half_a_request_is_timed_out() {
     let (_redis, wall) = Keywall::with_redis("");
-    let mut half = TcpStream::connect(("127.0.0.1", wall.port)).unwrap();
-    half.set_read_timeout(Some(PATIENCE)).unwrap();
+    let mut half = connect(wall.port);
     half.write_all(b"GET / HT").unwrap();
     half.read_to_end(&mut Vec::new()).unwrap();
 }
@@ -131,7 +177,7 @@ fn sigterm_closes_sockets_and_answers_waiting_claims() {
     let claim = std::thread::spawn(move || {
         http.post("queues/q/claim", json!({ "wait_ms": 60_000 })).status
     });
-    let mut half = TcpStream::connect(("127.0.0.1", wall.port)).unwrap();
+    let mut half = connect(wall.port);
     half.write_all(b"GET / HT").unwrap();
     settles_on(1, || wall.metric("claims_waiting"));
     assert!(wall.process.stop().success());

@@ -3,17 +3,18 @@
 
 mod frame;
 mod hub;
+mod meter;
 mod outlet;
+mod reader;
 
-use std::time::{Duration, Instant};
-use std::{future::poll_fn, sync::Arc};
+use std::{future::poll_fn, sync::Arc, time::Duration};
 
 use futures_util::StreamExt;
 use hyper::upgrade::OnUpgrade;
 use hyper_util::rt::TokioIo;
 use tokio_tungstenite::WebSocketStream;
 use tokio_tungstenite::tungstenite::protocol::{Role, WebSocketConfig, frame::coding::CloseCode};
-use tokio_tungstenite::tungstenite::{Error, Message};
+use tokio_tungstenite::tungstenite::{Error, Message, error::ProtocolError};
 
 use super::{Web, roster, transport::Transport};
 use crate::feed::{Topic, protocol::FromClient};
@@ -21,12 +22,11 @@ use crate::metrics::{METRICS, Tally};
 use crate::store::displays::Display;
 pub use hub::Hub;
 pub use outlet::Outlet;
-use outlet::Reader;
+use reader::{Reader, TOO_MANY_FRAMES};
 
 /// tungstenite's default is 128 KiB, for each of thousands of sockets that say almost nothing.
 const READ_BUFFER_BYTES: usize = 256;
 const MAX_CLIENT_FRAME_BYTES: usize = 4096;
-const MAX_CLIENT_FRAMES_A_SECOND: u32 = 100;
 /// How long a closing socket may take to say goodbye.
 const CLOSE_PATIENCE: Duration = Duration::from_secs(1);
 
@@ -47,9 +47,8 @@ pub async fn start(
         .write_buffer_size(0)
         .max_frame_size(Some(MAX_CLIENT_FRAME_BYTES))
         .max_message_size(Some(MAX_CLIENT_FRAME_BYTES));
-    let (reader, early_bytes) = (Reader(outlet.clone()), parts.read_buf.to_vec());
-    let incoming =
-        WebSocketStream::from_partially_read(reader, early_bytes, Role::Server, Some(config)).await;
+    let reader = Reader::new(outlet.clone(), &parts.read_buf);
+    let incoming = WebSocketStream::from_raw_socket(reader, Role::Server, Some(config)).await;
     let entry = display.and_then(|display| web.roster.enter(display, outlet.clone()));
     web.hub.join(outlet.clone(), topics);
     web.connections.spawn(attend(Box::new(incoming), outlet, entry));
@@ -61,7 +60,6 @@ async fn attend(
     entry: Option<roster::Entry>,
 ) {
     let _open = Tally::of(&METRICS.sockets);
-    let (mut second_began, mut frames) = (Instant::now(), 0);
     loop {
         let message = tokio::select! {
             biased;
@@ -75,19 +73,25 @@ async fn attend(
                 }
             }
             (Some(Ok(_)), _) => {}
-            (Some(Err(Error::Capacity(_))), _) => {
-                outlet.close(CloseCode::Size, "the frame is too large")
-            }
-            (Some(Err(_)) | None, _) => return outlet.abandon(),
-        }
-        if second_began.elapsed() > Duration::from_secs(1) {
-            (second_began, frames) = (Instant::now(), 0);
-        }
-        frames += 1;
-        if frames > MAX_CLIENT_FRAMES_A_SECOND {
-            outlet.close(CloseCode::Policy, "too many frames");
+            (Some(Err(error)), _) => match farewell_for(&error) {
+                Some((code, reason)) => outlet.close(code, reason),
+                None => return outlet.abandon(),
+            },
+            (None, _) => return outlet.abandon(),
         }
     }
     let _ = Box::pin(tokio::time::timeout(CLOSE_PATIENCE, outlet.finish())).await;
     outlet.abandon();
+}
+
+/// `None` if the client is gone.
+fn farewell_for(error: &Error) -> Option<(CloseCode, &'static str)> {
+    Some(match error {
+        Error::Protocol(ProtocolError::ResetWithoutClosingHandshake) => return None,
+        Error::Protocol(_) => (CloseCode::Protocol, "the frame breaks the protocol"),
+        Error::Utf8(_) => (CloseCode::Invalid, "the text is not UTF-8"),
+        Error::Capacity(_) => (CloseCode::Size, "the frame is too large"),
+        Error::Io(io) if io.kind() == TOO_MANY_FRAMES => (CloseCode::Policy, "too many frames"),
+        _ => return None,
+    })
 }

@@ -3,11 +3,11 @@
 
 use std::task::{Context, Poll, Waker, ready};
 use std::time::{Duration, Instant};
-use std::{future::poll_fn, io, pin::Pin, sync::Arc};
+use std::{future::poll_fn, io, pin::Pin};
 
 use bytes::{Buf, Bytes};
 use parking_lot::Mutex;
-use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, ReadBuf};
+use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio_tungstenite::tungstenite::protocol::frame::coding::CloseCode;
 
 use super::frame::{Frame, Lane, Parcel};
@@ -100,12 +100,25 @@ impl Outlet {
     }
 
     /// Sends what is left, and waits for the client to hang up, so that no reset loses the farewell.
-    pub(super) async fn finish(self: &Arc<Self>) -> io::Result<()> {
+    pub(super) async fn finish(&self) -> io::Result<()> {
         poll_fn(|cx| self.with_open(|open| open.poll_drain(cx))).await?;
         poll_fn(|cx| self.with_open(|open| Pin::new(&mut open.transport).poll_shutdown(cx)))
             .await?;
-        while Reader(self.clone()).read(&mut [0; 1024]).await? > 0 {}
-        Ok(())
+        poll_fn(|cx| {
+            loop {
+                let mut bytes = [0; 1024];
+                let mut discarded = ReadBuf::new(&mut bytes);
+                ready!(self.poll_read(cx, &mut discarded))?;
+                if discarded.filled().is_empty() {
+                    return Poll::Ready(Ok(()));
+                }
+            }
+        })
+        .await
+    }
+
+    pub(super) fn poll_read(&self, cx: &mut Context, buffer: &mut ReadBuf) -> Poll<io::Result<()>> {
+        self.with_open(|open| Pin::new(&mut open.transport).poll_read(cx, buffer))
     }
 
     fn with_open(
@@ -161,37 +174,6 @@ impl Open {
         }
         ready!(Pin::new(&mut self.transport).poll_flush(cx))?;
         (self.unsent, self.blocked_since) = (Bytes::new(), None);
-        Poll::Ready(Ok(()))
-    }
-}
-
-/// tungstenite's view of the socket. It writes only whole control frames, which take their turn.
-pub struct Reader(pub Arc<Outlet>);
-
-impl AsyncRead for Reader {
-    fn poll_read(
-        self: Pin<&mut Self>,
-        cx: &mut Context,
-        buffer: &mut ReadBuf,
-    ) -> Poll<io::Result<()>> {
-        self.0.with_open(|open| Pin::new(&mut open.transport).poll_read(cx, buffer))
-    }
-}
-
-impl AsyncWrite for Reader {
-    fn poll_write(self: Pin<&mut Self>, _: &mut Context, bytes: &[u8]) -> Poll<io::Result<usize>> {
-        self.0.send(&Parcel::new(vec![&Frame {
-            lane: Lane::Control,
-            bytes: Bytes::copy_from_slice(bytes),
-        }]));
-        Poll::Ready(Ok(bytes.len()))
-    }
-
-    fn poll_flush(self: Pin<&mut Self>, _: &mut Context) -> Poll<io::Result<()>> {
-        Poll::Ready(Ok(()))
-    }
-
-    fn poll_shutdown(self: Pin<&mut Self>, _: &mut Context) -> Poll<io::Result<()>> {
         Poll::Ready(Ok(()))
     }
 }
