@@ -32,6 +32,14 @@ pub enum Access {
     Socket,
     Read,
     Write,
+    /// A write route that answers with jobs' payloads, and so is a read as well.
+    Payloads,
+}
+
+impl Access {
+    fn is_write(self) -> bool {
+        matches!(self, Self::Write | Self::Payloads)
+    }
 }
 
 #[derive(Clone, Default)]
@@ -85,6 +93,10 @@ impl Policy {
             _ if is_preflight => Ok(()),
             Access::Open | Access::Public => Ok(()),
             Access::Write => self.check_write(request),
+            Access::Payloads => {
+                self.check_write(request)?;
+                self.check_view(access, request, headers)
+            }
             Access::Page | Access::Socket | Access::Read => {
                 self.check_view(access, request, headers)
             }
@@ -94,7 +106,7 @@ impl Policy {
     /// Stops DNS rebinding, in which a hostile page's own name comes to mean this machine.
     fn check_host(&self, access: Access, request: &Request) -> Result<(), Problem> {
         let has_token =
-            self.write_token.is_some() || (self.view_token.is_some() && access != Access::Write);
+            self.write_token.is_some() || (self.view_token.is_some() && !access.is_write());
         let Some(host) = request.header("host").map(host_name) else { return Ok(()) };
         if !self.listens_on_loopback || has_token || is_local(host) {
             return Ok(());
@@ -106,7 +118,7 @@ impl Policy {
             // A page can forge forwarding headers for a read, but not for a socket.
             None => {
                 !self.base_path.is_empty()
-                    || (is_forwarded(request) && access != Access::Read && access != Access::Write)
+                    || (is_forwarded(request) && access != Access::Read && !access.is_write())
             }
         };
         if is_expected {
@@ -140,7 +152,7 @@ impl Policy {
             }
             return Ok(());
         }
-        let can_do_harm = is_preflight || matches!(access, Access::Socket | Access::Write);
+        let can_do_harm = is_preflight || access == Access::Socket || access.is_write();
         if can_do_harm && !self.is_own_origin(origin, request) {
             let detail = format!(
                 "pages from {origin:?} may not use this route; list that origin with --allow-origin"
@@ -197,8 +209,12 @@ impl Policy {
             .query("token")
             .into_iter()
             .flat_map(|text| [text.replace(' ', "+").into(), text]);
-        if in_url.chain(cookies(request)).any(|offered| token.matches(&offered)) {
-            if access != Access::Read {
+        let opens = |offered: Cow<str>| {
+            token.matches(&offered) || accepts(&self.write_token, Some(&offered))
+        };
+        if in_url.chain(cookies(request)).any(opens) {
+            // Whichever token was given, a display keeps only the one that cannot write.
+            if matches!(access, Access::Page | Access::Socket) {
                 headers.push((header::SET_COOKIE, self.cookie(token, request)));
             }
             return Ok(());

@@ -28,6 +28,7 @@ pub use assets::build;
 pub use grid::Grid;
 pub use request::BODY_BUDGET_BYTES;
 pub use roster::Roster;
+pub use routes::MAX_JOB_PAYLOAD_BYTES;
 pub use socket::Hub;
 pub use words::Language;
 

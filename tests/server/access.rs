@@ -130,3 +130,30 @@ fn a_view_token_alone_leaves_the_host_check_on_for_writes() {
     rebound.post("readings", reading("a", 1)).refuses(403, "Host");
     rebound.bearing("v").get("panels/readings").expect(200);
 }
+
+#[test]
+fn a_view_token_guards_payloads_even_where_writes_are_open() {
+    let redis = Redis::start();
+    for flags in [&["--view-token", "v"][..], &["--view-token", "v", "--open-writes"]] {
+        let wall = Keywall::on(&redis.url()).args(flags).start();
+        let routes = [("GET", "dead"), ("POST", "claim"), ("POST", "batch/claim")];
+        for (method, path) in routes.map(|(method, path)| (method, format!("queues/q/{path}"))) {
+            wall.post("queues/q/jobs", json!({ "payload": "private" })).expect(201);
+            wall.send(method, &path, "{}").refuses(401, "view token");
+            wall.bearing("v").send(method, &path, "{}").expect(200);
+        }
+    }
+}
+
+#[test]
+fn the_write_token_opens_pages_and_leaves_only_the_view_token_behind() {
+    let (_redis, wall) = Keywall::with_redis("view_token = 'v'\nwrite_token = 'w+secret'");
+    for path in READS {
+        wall.get(&format!("{path}?token=w+secret")).expect(200);
+        wall.bearing("w+secret").get(path).expect(200);
+    }
+    wall.socket("?token=w%2Bsecret").until_state("live");
+    let page = wall.get("/?token=w+secret");
+    assert!(page.headers["set-cookie"].to_str().unwrap().starts_with("keywall_view=v;"));
+    assert!(!page.text.contains("secret"));
+}

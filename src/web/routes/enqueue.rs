@@ -12,7 +12,7 @@ use crate::web::request::Request;
 
 pub const MAX_BATCH: usize = 1000;
 pub const MAX_DELAY_MS: usize = 3650 * 24 * 3600 * 1000;
-const MAX_JOB_PAYLOAD_BYTES: usize = 256 << 10;
+pub const MAX_JOB_PAYLOAD_BYTES: usize = 256 << 10;
 const MAX_TYPE_BYTES: usize = 128;
 
 /// Unknown fields are refused, since a misspelt delay would otherwise run the job at once.

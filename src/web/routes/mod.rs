@@ -16,6 +16,7 @@ use hyper::Method;
 
 use super::{access::Access, assets, router::Route};
 use crate::{decode::MAX_PAYLOAD_BYTES, lists::MAX_LIST_BYTES};
+pub use enqueue::MAX_JOB_PAYLOAD_BYTES;
 
 const SMALL: usize = 64 << 10;
 const BATCH: usize = 16 << 20;
@@ -46,13 +47,13 @@ routes! {
     POST "/api/v1/queues/{q}/batch/jobs", Write, BATCH, enqueue::batch;
     POST "/api/v1/queues/{q}/jobs/{id}/reschedule", Write, SMALL, enqueue::reschedule;
     DELETE "/api/v1/queues/{q}/jobs/{id}", Write, 0, enqueue::cancel;
-    POST "/api/v1/queues/{q}/claim", Write, SMALL, work::claim;
-    POST "/api/v1/queues/{q}/batch/claim", Write, SMALL, work::claim_batch;
+    POST "/api/v1/queues/{q}/claim", Payloads, SMALL, work::claim;
+    POST "/api/v1/queues/{q}/batch/claim", Payloads, SMALL, work::claim_batch;
     POST "/api/v1/queues/{q}/jobs/{id}/ack", Write, SMALL, work::ack;
     POST "/api/v1/queues/{q}/batch/ack", Write, BATCH, work::ack_batch;
     POST "/api/v1/queues/{q}/jobs/{id}/fail", Write, SMALL, work::fail;
     POST "/api/v1/queues/{q}/jobs/{id}/extend", Write, SMALL, work::extend;
-    GET "/api/v1/queues/{q}/dead", Write, 0, dead::page;
+    GET "/api/v1/queues/{q}/dead", Payloads, 0, dead::page;
     POST "/api/v1/queues/{q}/dead/retry", Write, 0, dead::retry;
     POST "/api/v1/queues/{q}/dead/{id}/retry", Write, 0, dead::retry;
     DELETE "/api/v1/queues/{q}/dead", Write, 0, dead::purge;
@@ -104,7 +105,7 @@ mod tests {
         let describe = |route: &Route| {
             let token = match route.access {
                 Access::Open | Access::Public => None,
-                Access::Write => Some("writeToken".to_owned()),
+                Access::Write | Access::Payloads => Some("writeToken".to_owned()),
                 _ => Some("viewToken".to_owned()),
             };
             (route.method.to_string(), route.pattern.replace('*', ""), token)
