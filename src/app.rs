@@ -15,9 +15,10 @@ use crate::feed::{Feeds, Topic, protocol::ToClient};
 use crate::health::{Health, Light};
 use crate::intake::{self, Intake, mqtt};
 use crate::model::{Period, millis_until, now_ms};
-use crate::store::{Cause, Endpoint, Store, changes::Changes, private::PrivateServer};
+use crate::private_redis::PrivateServer;
+use crate::store::{Cause, Endpoint, Store, changes::Changes};
 use crate::web::{self, Hub, Listener, Web, wall::Wall};
-use crate::{client::Api, demo, jobs, lists::Lists, process, views};
+use crate::{client::Api, demo, jobs, lists::Lists, output::say, process, views};
 
 /// How long the first request waits for Redis and the broker, so that a healthy start shows no fault.
 const START_PATIENCE: Duration = Duration::from_secs(2);
@@ -33,17 +34,17 @@ pub async fn run(source: Source) -> anyhow::Result<()> {
             format!("cannot listen on {}; choose another address with --listen", startup.address())
         })?;
     let address = listener.address()?;
+    let health = Health::default();
     let (endpoint, _private_server) = match startup.endpoint()? {
         Some(endpoint) => (endpoint, None),
         None => {
-            let server =
-                PrivateServer::start(&startup.data_folder(), startup.fsync.unwrap_or_default())?;
+            let fsync = startup.fsync.unwrap_or_default();
+            let server = PrivateServer::start(&startup.data_folder(), fsync, health.clone())?;
             server.wait_until_listening(START_PATIENCE).await;
             (Endpoint::unix(&server.socket), Some(server))
         }
     };
 
-    let health = Health::default();
     let store = Store::new(endpoint, startup.keys(), health.clone());
     // Dropped before the private server, whose end it would otherwise report as a fault.
     let _link = AbortOnDropHandle::new(tokio::spawn(store.clone().keep_connected()));
@@ -236,5 +237,5 @@ fn announce(web: &Web, mut address: SocketAddr, has_tls: bool) {
         address.set_ip(Ipv4Addr::LOCALHOST.into());
     }
     let scheme = if has_tls { "https" } else { "http" };
-    println!("keywall is at {scheme}://{address}{}/", web.policy.base_path);
+    say(format_args!("keywall is at {scheme}://{address}{}/", web.policy.base_path));
 }

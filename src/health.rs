@@ -12,7 +12,9 @@ pub struct Status {
     /// Present while messages are being rejected.
     pub rejected: Option<Rejected>,
     /// Why the last edit of the settings file is not, or not fully, in force.
-    pub config: Option<ConfigNotice>,
+    pub config: Option<Notice>,
+    /// That the private Redis's data is `damaged`, or was lately `repaired`.
+    pub storage: Option<Notice>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
@@ -39,7 +41,7 @@ pub struct Rejected {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct ConfigNotice {
+pub struct Notice {
     pub cause: &'static str,
     pub reason: String,
 }

@@ -1,5 +1,8 @@
 //! keywall puts live Redis data on a wall. `docs/architecture.md` is the map.
 
+// They panic on a closed pipe; see `output`.
+#![cfg_attr(not(test), warn(clippy::print_stdout, clippy::print_stderr))]
+
 mod app;
 mod cli;
 mod client;
@@ -13,7 +16,9 @@ mod jobs;
 mod lists;
 mod metrics;
 mod model;
+mod output;
 mod panels;
+mod private_redis;
 mod process;
 mod store;
 mod throttle;
@@ -42,7 +47,7 @@ fn main() -> ExitCode {
             ExitCode::SUCCESS
         }
         Err(error) => {
-            eprintln!("keywall: {error:#}");
+            output::complain(format_args!("{error:#}"));
             ExitCode::FAILURE
         }
     }

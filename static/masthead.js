@@ -40,11 +40,14 @@ function notices({ status, link, heardAt }) {
     return [{ level: 'bad', headline: t('server.lost'), detail }];
   }
   if (!status) return [];
-  const { redis, mqtt, rejected, config } = status;
+  const { redis, mqtt, rejected, config, storage } = status;
   /** @type {Notice[]} */
   const all = [];
-  if (redis.cause) all.push({ level: 'bad', headline: t(`redis.${redis.cause}`), detail: detailOf(redis.reason) });
+  // Damage is why Redis is lost, and its advice needs the room.
+  if (storage?.cause === 'damaged') all.push({ level: 'bad', headline: t('redis.damaged'), detail: storage.reason });
+  else if (redis.cause) all.push({ level: 'bad', headline: t(`redis.${redis.cause}`), detail: detailOf(redis.reason) });
   if (mqtt.cause) all.push({ level: 'bad', headline: t(`mqtt.${mqtt.cause}`), detail: mqtt.reason });
+  if (storage?.cause === 'repaired') all.push({ level: 'warn', headline: t('redis.repaired'), detail: storage.reason });
   if (config) all.push({ level: 'warn', headline: t(`config.${config.cause}`), detail: config.reason });
   if (rejected) all.push({ level: 'warn', headline: t('rejected', { n: rejected.count }), detail: rejected.reason });
   return all;

@@ -24,6 +24,7 @@
  * @property {Light} mqtt
  * @property {{ count: number, reason: string } | null} rejected
  * @property {{ cause: string, reason: string } | null} config
+ * @property {{ cause: 'damaged' | 'repaired', reason: string } | null} storage
  *
  * @typedef {PanelMessage | Status | { type: 'hello' | 'beat', at: number } | { type: 'reload' }} Message
  *

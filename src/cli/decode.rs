@@ -6,7 +6,7 @@ use anyhow::anyhow;
 
 use crate::config::{Source, Startup, Zone};
 use crate::decode::{MAX_PAYLOAD_BYTES, Message};
-use crate::model::now_ms;
+use crate::{model::now_ms, output::complain};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -41,7 +41,7 @@ pub fn run(Arguments { topic, list, timezone, config, file }: Arguments) -> anyh
         .decode(message)
         .map_err(|cause| anyhow!("rejected: {cause}"))?;
     for fault in decoded.faults {
-        eprintln!("keywall: left out: {fault}");
+        complain(format_args!("left out: {fault}"));
     }
     Ok(writeln!(std::io::stdout(), "{}", serde_json::to_string(&decoded.readings)?)?)
 }

@@ -5,6 +5,8 @@ use std::path::PathBuf;
 
 use anyhow::{Context, bail};
 
+use crate::output::say;
+
 #[derive(clap::Args)]
 pub struct Arguments {
     /// The file to write
@@ -22,6 +24,6 @@ pub fn run(Arguments { config }: Arguments) -> anyhow::Result<()> {
         }
         written => written.with_context(|| format!("cannot write {name}"))?,
     }
-    println!("Wrote {name}. Start keywall with: keywall serve --config {name}");
+    say(format_args!("Wrote {name}. Start keywall with: keywall serve --config {name}"));
     Ok(())
 }

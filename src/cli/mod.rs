@@ -6,6 +6,7 @@ mod enqueue;
 mod export;
 mod init;
 mod kiosk;
+mod repair;
 mod work;
 
 use std::io::{IsTerminal, Read, Write};
@@ -38,6 +39,8 @@ enum Command {
     Demo(Source),
     /// Find out why the wall is empty; changes nothing
     Doctor(doctor::Arguments),
+    /// Mend the private Redis's damaged data, keeping a copy
+    Repair(repair::Arguments),
     /// Write a short settings file to start from
     Init(init::Arguments),
     /// Print the readings in one payload
@@ -84,7 +87,7 @@ impl Arguments {
         let level = if has_own_report { LevelFilter::OFF } else { self.log };
         // Only keywall's own events: a dependency's may hold a URL with its password.
         let log = tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_target(false);
-        let log = log.with_ansi(std::io::stderr().is_terminal());
+        let log = log.with_ansi(std::io::stderr().is_terminal()).log_internal_errors(false);
         tracing_subscriber::registry()
             .with(log)
             .with(Targets::new().with_target("keywall", level))
@@ -105,6 +108,7 @@ impl Command {
             Self::Serve(source) => app::run(source).await,
             Self::Demo(source) => app::run(Source { is_demo: true, ..source }).await,
             Self::Doctor(arguments) => doctor::run(arguments).await,
+            Self::Repair(arguments) => repair::run(arguments),
             Self::Init(arguments) => init::run(arguments),
             Self::Decode(arguments) => decode::run(arguments),
             Self::Kiosk(arguments) => kiosk::run(arguments).await,

@@ -8,7 +8,8 @@ use serde::Deserialize;
 
 use super::values::{Listen, WebAddress, Zone};
 use crate::model::{Name, OrNever, Period, Secret, Within};
-use crate::store::{End, changes::Mode, private::Fsync};
+use crate::private_redis::Fsync;
+use crate::store::{End, changes::Mode};
 
 /// Declares the struct once, for clap, for serde and for laying one source over another.
 macro_rules! startup {

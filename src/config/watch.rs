@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, sync::Arc, time::Duration};
 use tracing::{info, warn};
 
 use super::{Source, file::LIVE, tables::plain};
-use crate::health::{ConfigNotice, Health};
+use crate::health::{Health, Notice};
 use crate::{store::ReadingsList, web::wall::Wall};
 
 /// Reading the file is cheap, and unlike a file-system watch it survives editors that replace it.
@@ -39,7 +39,7 @@ impl Source {
                     apply(settings.wall);
                     restart_notice(&first_text, &settings.text)
                 }
-                Err(reason) => Some(ConfigNotice {
+                Err(reason) => Some(Notice {
                     cause: "invalid",
                     reason: format!("{reason} (the last good settings stay)"),
                 }),
@@ -52,7 +52,7 @@ impl Source {
     }
 }
 
-fn restart_notice(running: &str, saved: &str) -> Option<ConfigNotice> {
+fn restart_notice(running: &str, saved: &str) -> Option<Notice> {
     let [running, saved] = [running, saved]
         .map(|text| text.trim_start_matches('\u{feff}').parse::<toml::Table>().unwrap_or_default());
     let needs_restart = |name: &&String| {
@@ -64,5 +64,5 @@ fn restart_notice(running: &str, saved: &str) -> Option<ConfigNotice> {
         "restart keywall to apply the change to {}",
         Vec::from_iter(names.clone()).join(", ")
     );
-    (!names.is_empty()).then_some(ConfigNotice { cause: "restart", reason })
+    (!names.is_empty()).then_some(Notice { cause: "restart", reason })
 }

@@ -11,8 +11,6 @@ pub mod inspect;
 mod keys;
 mod link;
 pub mod lists;
-pub mod private;
-pub mod program;
 pub mod queues;
 mod readings;
 mod registry;

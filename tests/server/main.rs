@@ -5,6 +5,7 @@ mod arrival;
 mod certificates;
 mod chaos;
 mod commands;
+mod damage;
 mod deployments;
 mod devices;
 mod doctor;

@@ -3,13 +3,14 @@
 mod broker;
 mod keys;
 mod server;
+mod storage;
 
 use std::fmt::Display;
 
 use anyhow::ensure;
 
 use crate::config::{Settings, Source};
-use crate::model::Period;
+use crate::{model::Period, output::say};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -28,20 +29,20 @@ struct Report {
 
 impl Report {
     fn section(&self, title: impl Display) {
-        println!("\n{}", printable(title));
+        say(format_args!("\n{}", printable(title)));
     }
 
     fn fine(&self, finding: impl Display) {
-        println!("  ok     {}", printable(finding));
+        say(format_args!("  ok     {}", printable(finding)));
     }
 
     fn note(&self, finding: impl Display, advice: impl Display) {
-        println!("  note   {}\n         → {}", printable(finding), printable(advice));
+        say(format_args!("  note   {}\n         → {}", printable(finding), printable(advice)));
     }
 
     fn fault(&mut self, finding: impl Display, advice: impl Display) {
         self.faults += 1;
-        println!("  FAULT  {}\n         → {}", printable(finding), printable(advice));
+        say(format_args!("  FAULT  {}\n         → {}", printable(finding), printable(advice)));
     }
 }
 
@@ -53,13 +54,16 @@ fn printable(text: impl Display) -> String {
 pub async fn run(Arguments { sample, source }: Arguments) -> anyhow::Result<()> {
     let (settings, mut report) = (source.load()?, Report::default());
     check_settings(&source, &settings, &mut report);
+    if settings.startup.redis.is_none() {
+        storage::check(&settings.startup.data_folder(), &mut report);
+    }
     if let Some(store) = server::check(&settings, &mut report).await? {
         keys::check(&settings, &store, &mut report).await;
     }
     broker::check(&settings, sample.0, &mut report).await?;
-    println!();
+    say("");
     ensure!(report.faults == 0, "found {} fault(s)", report.faults);
-    println!("No faults found.");
+    say("No faults found.");
     Ok(())
 }
 

@@ -4,9 +4,9 @@ use super::Report;
 use crate::config::Settings;
 use crate::health::Health;
 use crate::panels::Watch;
+use crate::private_redis::{INSTALL_ADVICE, Program, socket_path};
 use crate::store::changes::{Changes, Mode};
-use crate::store::program::{INSTALL_ADVICE, Program};
-use crate::store::{Cause, Endpoint, Store, private};
+use crate::store::{Cause, Endpoint, Store};
 
 const OLDEST_VERSION: [u32; 2] = [6, 2];
 
@@ -16,7 +16,7 @@ pub async fn check(settings: &Settings, report: &mut Report) -> anyhow::Result<O
     let startup = &settings.startup;
     let given = startup.endpoint()?;
     let is_private = given.is_none();
-    let private_socket = || private::socket_path(&startup.data_folder()).unwrap_or_default();
+    let private_socket = || socket_path(&startup.data_folder()).unwrap_or_default();
     let endpoint = given.unwrap_or_else(|| Endpoint::unix(&private_socket()));
     let store = Store::new(endpoint.clone(), startup.keys(), Health::default());
     match store.connect().await {
