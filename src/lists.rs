@@ -1,13 +1,13 @@
 //! Replaces a featured list, on request or from a command's output on a timer.
 
-use std::time::Duration;
+use std::{path::PathBuf, time::Duration};
 
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use tracing::warn;
 
 use crate::model::{Name, Period, json, now_ms};
-use crate::process::Run;
+use crate::process::{Run, working_folder};
 use crate::store::{Result, Store};
 
 pub const MAX_LIST_BYTES: usize = 64 << 20;
@@ -22,6 +22,9 @@ pub struct Refresh {
     command: Vec<String>,
     every: Period,
     timeout: Option<Period>,
+    /// The settings file's.
+    #[serde(skip)]
+    pub folder: PathBuf,
 }
 
 #[derive(Clone)]
@@ -76,8 +79,10 @@ impl Lists {
         {
             return Ok(held_for.min(refresh.every.0));
         }
+        let folder = working_folder(&refresh.command, &refresh.folder);
         let run = Run {
             argv: &refresh.command,
+            folder: folder.as_deref(),
             env: &[],
             stdin: &[],
             timeout,

@@ -1,12 +1,13 @@
 //! `keywall enqueue`.
 
-use std::io::Write;
+use std::io::{ErrorKind, Write};
 
-use anyhow::{Context, ensure};
+use anyhow::{Context, anyhow, ensure};
 use serde::{Deserialize, Serialize};
 use serde_json::value::{RawValue, to_raw_value};
 
-use crate::model::{Name, Period};
+use crate::model::{Name, Period, json};
+use crate::{client::status_of, output::complain, web::MAX_JOB_PAYLOAD_BYTES};
 
 const MAX_INPUT_BYTES: usize = 256 << 20;
 /// Few enough that the largest payloads still fit a batch's body.
@@ -41,6 +42,9 @@ pub struct Arguments {
 
 #[derive(Serialize)]
 struct NewJob<'a> {
+    /// Of the input, from 1.
+    #[serde(skip)]
+    line: usize,
     payload: Box<RawValue>,
     #[serde(rename = "type")]
     kind: &'a Option<String>,
@@ -53,6 +57,7 @@ struct NewJob<'a> {
 #[derive(Deserialize)]
 struct Accepted {
     ids: Vec<String>,
+    created: usize,
 }
 
 pub async fn run(arguments: Arguments) -> anyhow::Result<()> {
@@ -67,33 +72,93 @@ pub async fn run(arguments: Arguments) -> anyhow::Result<()> {
         "the input is over the limit of {MAX_INPUT_BYTES} bytes"
     );
     let input = input.trim_start_matches('\u{feff}');
-    let mut texts =
+    let texts =
         if lines { input.lines().collect() } else { vec![input.trim_end_matches(['\r', '\n'])] };
-    texts.retain(|text| !text.trim().is_empty());
-    ensure!(
-        lines || !texts.is_empty(),
-        "there is no payload: give it as an argument or on standard input"
-    );
 
-    let (mut jobs, api) = (Vec::new(), server.api()?);
-    for (text, number) in texts.into_iter().zip(1..) {
-        let payload = json_or_text(text)
-            .with_context(|| format!("payload {number} is not valid JSON; no job was added"))?;
+    let mut jobs = Vec::new();
+    for (text, line) in texts.into_iter().zip(1..).filter(|(text, _)| !text.trim().is_empty()) {
+        let payload = checked_payload(text).map_err(|fault| {
+            let place = if lines { format!("line {line}") } else { "the payload".into() };
+            anyhow!("{place} {fault}; no job was added")
+        })?;
+        let delay_ms = delay.map(Period::millis);
         jobs.push(NewJob {
+            line,
             payload,
             kind: &kind,
             id: &id,
-            delay_ms: delay.map(Period::millis),
+            delay_ms,
             run_at: &at,
             max_attempts,
         });
     }
+    if jobs.is_empty() {
+        ensure!(lines, "there is no payload: give it as an argument or on standard input");
+        complain("no job was added: the input is empty");
+    }
+
+    let (api, mut added) = (server.api()?, 0);
     for batch in jobs.chunks(JOBS_PER_BATCH) {
-        let accepted: Option<Accepted> =
-            api.post(&["queues", &queue, "batch", "jobs"], &batch).await?;
-        writeln!(std::io::stdout(), "{}", accepted.context("the answer is empty")?.ids.join("\n"))?;
+        let send = async {
+            let answer = api.post(&["queues", &queue, "batch", "jobs"], &batch).await?;
+            answer.context("the answer is empty")
+        };
+        let Accepted { ids, created } =
+            send.await.map_err(|error| explain(&error, batch, added, lines))?;
+        added += created;
+        if created == 0 {
+            complain(format_args!(
+                "no job was added: {queue} already knows the id {:?}",
+                ids.concat()
+            ));
+        }
+        match writeln!(std::io::stdout(), "{}", ids.join("\n")) {
+            // A reader that wants no more ids still wants its jobs.
+            Err(error) if error.kind() == ErrorKind::BrokenPipe => {}
+            printed => printed.with_context(|| {
+                let last = batch[batch.len() - 1].line;
+                format!("added {added} job(s), up to line {last}, but cannot print their ids")
+            })?,
+        }
     }
     Ok(())
+}
+
+/// Refuses here what the server would refuse, so that one bad line adds no job at all.
+fn checked_payload(text: &str) -> Result<Box<RawValue>, String> {
+    let payload = json_or_text(text).map_err(|cause| format!("is not valid JSON: {cause}"))?;
+    if payload.get().len() > MAX_JOB_PAYLOAD_BYTES {
+        return Err(format!("is over the limit of {MAX_JOB_PAYLOAD_BYTES} bytes"));
+    }
+    // A batch and its job are two levels more.
+    json::parse::<&RawValue>(format!("[[{payload}]]").as_bytes())
+        .map_err(|_| format!("nests deeper than {} levels", json::MAX_DEPTH - 2))?;
+    Ok(payload)
+}
+
+/// Says what became of the input, when `batch` failed after `added` jobs.
+fn explain(error: &anyhow::Error, batch: &[NewJob], added: usize, lines: bool) -> anyhow::Error {
+    let text = format!("{error:#}");
+    // The server numbers the jobs of the batch.
+    let blamed = text.strip_prefix("job ").and_then(|rest| {
+        let (number, cause) = rest.split_once(": ")?;
+        Some((batch.get(number.parse::<usize>().ok()?.checked_sub(1)?)?.line, cause))
+    });
+    let cause = match blamed {
+        Some((line, cause)) if lines => format!("line {line}: {cause}"),
+        Some((_, cause)) => cause.to_owned(),
+        None => text.clone(),
+    };
+    let is_unsent = error.downcast_ref::<reqwest::Error>().is_some_and(reqwest::Error::is_connect);
+    let is_refused = is_unsent || status_of(error).is_some_and(|status| status < 500);
+    let (first, last) = (batch[0].line, batch[batch.len() - 1].line);
+    let earlier = format!("{added} job(s) were added, from the lines before line {first}");
+    match (is_refused, lines) {
+        (true, _) if added == 0 => anyhow!("{cause}; no job was added"),
+        (true, _) => anyhow!("{cause}; {earlier}, and no others"),
+        (false, true) => anyhow!("{cause}; {earlier}, and lines {first} to {last} may have been"),
+        (false, false) => anyhow!("{cause}; the job may or may not have been added"),
+    }
 }
 
 /// Text that opens like JSON and does not parse is a mistake, often the shell's quoting.

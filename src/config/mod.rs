@@ -61,6 +61,11 @@ impl Source {
         self.config.as_deref().unwrap_or(Path::new(DEFAULT_FILE))
     }
 
+    /// What paths and commands in the file are relative to. Empty for the working folder.
+    pub fn folder(&self) -> &Path {
+        self.path().parent().unwrap_or(Path::new(""))
+    }
+
     pub fn load(&self) -> anyhow::Result<Settings> {
         let text = match self.config.is_some() || self.path().exists() {
             true => self.read()?,
@@ -89,7 +94,7 @@ impl Source {
         text: String,
         readings: Option<&ReadingsList>,
     ) -> anyhow::Result<Settings> {
-        let (path, folder) = (self.path(), self.path().parent().unwrap_or(Path::new("")));
+        let (path, folder) = (self.path(), self.folder());
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         let file = tables::read(&text, |table| File::parse(table, folder));
         let file =
@@ -118,7 +123,8 @@ impl Source {
             allowed_pages: file.views.allow,
             layout: format!("{hash:016x}"),
         };
-        let File { limits, queues, promotions, lists, .. } = file;
+        let File { limits, queues, promotions, mut lists, .. } = file;
+        lists.values_mut().for_each(|refresh| refresh.folder = folder.into());
         Ok(Settings { startup, limits, queues, promotions, lists, wall: Arc::new(wall), text })
     }
 }

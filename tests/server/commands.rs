@@ -69,7 +69,7 @@ fn enqueue_takes_json_text_lines_and_delays() {
     assert_eq!(add(&[], "你好\r\n").0, 0);
     assert_eq!(add(&["--lines"], "\u{feff}1\r\n\r\n[2]\r\n").1.lines().count(), 2);
     assert_eq!(add(&["--delay", "1h", "later"], "").0, 0);
-    assert_has(add(&["--lines"], "1\n{n:1}\n").2, "payload 2 is not valid JSON");
+    assert_has(add(&["--lines"], "1\n{n:1}\n").2, "line 2 is not valid JSON");
     assert_eq!(counts(&wall), [4, 1, 0, 0]);
     assert_eq!(
         column(&(0..4).map(|_| claim(&wall)).collect(), "payload"),
@@ -119,6 +119,42 @@ fn kiosk_waits_for_the_server_opens_chromium_and_opens_it_again() {
     rustix::process::kill_process(rustix::process::Pid::from_raw(browser).unwrap(), Signal::KILL)
         .unwrap();
     painted_after(ended_at);
+}
+
+#[test]
+fn a_closed_pipe_changes_neither_the_work_nor_the_exit_code() {
+    let (redis, wall) = Keywall::with_redis("");
+    let (redis_url, path) = (redis.url(), |name| wall.dir.path().join(name));
+    std::fs::write(path("lines"), "{\"t\":1}\n".repeat(120) + "{\n").unwrap();
+    std::fs::write(path("jobs"), "1\n".repeat(120)).unwrap();
+    let unheard = |arguments: &[&str]| {
+        let ((_, closed), input) = (std::io::pipe().unwrap(), std::fs::File::open(path("jobs")));
+        let mut command = keywall(&wall.dir);
+        command.args(arguments).env("KEYWALL_URL", &wall.url).stdin(input.unwrap());
+        Process::as_wired(command.stdout(closed.try_clone().unwrap()).stderr(closed), &path("none"))
+    };
+    let cases: [(&[&str], i32); 10] = [
+        (&["doctor", "--redis", &redis_url], 0),
+        (&["doctor", "--redis", &redis_url, "--readings-key", "absent"], 1),
+        (&["init", "--config", "new.toml"], 0),
+        (&["init", "--config", "new.toml"], 1),
+        (&["decode", "lines"], 0),
+        (&["enqueue", "--queue", "q", "--lines"], 0),
+        (&["views", "export"], 0),
+        (&["repair", "--data-dir", "."], 0),
+        (&["completions", "bash"], 0),
+        (&["--help"], 0),
+    ];
+    for (arguments, code) in cases {
+        assert_eq!(unheard(arguments).wait().code(), Some(code), "{arguments:?}");
+    }
+    assert_eq!(counts(&wall), [120, 0, 0, 0]);
+
+    let address = format!("127.0.0.1:{}", free_port());
+    let mut server = unheard(&["serve", "--redis", &redis_url, "--listen", &address]);
+    let mut worker = unheard(&["work", "--queue", "q", "--concurrency", "4", "--", "true"]);
+    settles_on([0; 4], || counts(&Http::new(&format!("http://{address}"))));
+    assert!(worker.stop().success() && server.stop().success());
 }
 
 #[test]

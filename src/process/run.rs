@@ -1,40 +1,19 @@
-//! Child processes and signals.
+//! Runs a user's command to its end.
 
-use std::os::unix::process::CommandExt;
 use std::process::{Command, ExitStatus, Stdio};
-use std::time::Duration;
+use std::{io, path::Path, time::Duration};
 
-use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
-use tokio::signal::unix::{SignalKind, signal};
+
+use super::{end_with_parent, group::Group, program::program_path};
 
 const STDERR_TAIL_BYTES: usize = 2000;
-
-/// Listens from the moment it is called; each call of the result waits for SIGTERM or Ctrl-C.
-pub fn stop_signals() -> std::io::Result<impl AsyncFnMut()> {
-    let (mut term, mut interrupt) =
-        (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-    Ok(async move || {
-        tokio::select! {
-            _ = term.recv() => {}
-            _ = interrupt.recv() => {}
-        }
-    })
-}
-
-/// On Linux, the child gets SIGTERM when the thread that started it ends, even by `kill -9`.
-pub fn end_with_parent(command: &mut Command) {
-    #[cfg(target_os = "linux")]
-    // SAFETY: the closure makes one system call, and neither allocates nor locks.
-    unsafe {
-        command
-            .pre_exec(|| Ok(rustix::process::set_parent_process_death_signal(Some(Signal::TERM))?));
-    }
-}
 
 /// A user's command, which never passes through a shell.
 pub struct Run<'a> {
     pub argv: &'a [String],
+    /// Where it runs, if not in keywall's own working folder.
+    pub folder: Option<&'a Path>,
     pub env: &'a [(&'a str, String)],
     pub stdin: &'a [u8],
     pub timeout: Duration,
@@ -42,31 +21,41 @@ pub struct Run<'a> {
     pub max_output: Option<usize>,
 }
 
-/// Kills a command and all it started, unless it has ended by itself.
-struct Group(Option<Pid>);
+pub enum Failure {
+    NotStarted {
+        program: String,
+        cause: io::Error,
+    },
+    /// How it ended, and then the end of its stderr.
+    Ended(String),
+}
 
-impl Drop for Group {
-    fn drop(&mut self) {
-        if let Some(leader) = self.0 {
-            let _ = kill_process_group(leader, Signal::KILL);
+impl From<Failure> for String {
+    fn from(failure: Failure) -> Self {
+        match failure {
+            Failure::NotStarted { program, cause } => format!("cannot run {program:?}: {cause}"),
+            Failure::Ended(how) => how,
         }
     }
 }
 
 impl Run<'_> {
-    /// The error says how the command failed, and ends with the end of its stderr.
-    pub async fn output(self) -> Result<Vec<u8>, String> {
-        let (program, arguments) = self.argv.split_first().ok_or("the command is empty")?;
-        let mut command = Command::new(program);
-        command.args(arguments).envs(self.env.iter().cloned()).process_group(0);
+    pub async fn output(self) -> Result<Vec<u8>, Failure> {
+        let (program, arguments) =
+            self.argv.split_first().ok_or(Failure::Ended("the command is empty".into()))?;
+        let mut command = Command::new(program_path(program, self.folder));
+        if let Some(folder) = self.folder {
+            command.current_dir(folder);
+        }
+        command.args(arguments).envs(self.env.iter().cloned());
         command.stdin(Stdio::piped()).stderr(Stdio::piped());
         if self.max_output.is_some() {
             command.stdout(Stdio::piped());
         }
         end_with_parent(&mut command);
-        let mut child = (tokio::process::Command::from(command).spawn())
-            .map_err(|error| format!("cannot run {program:?}: {error}"))?;
-        let mut group = Group(child.id().and_then(|id| Pid::from_raw(id as i32)));
+        let (mut child, group) = Group::spawn(command)
+            .await
+            .map_err(|cause| Failure::NotStarted { program: program.clone(), cause })?;
 
         let (stdin, stdout, stderr) =
             (child.stdin.take(), child.stdout.take(), child.stderr.take());
@@ -97,7 +86,7 @@ impl Run<'_> {
         };
         let how = match outcome {
             Ok(Ok((status, output))) => {
-                group.0 = None;
+                group.spare();
                 if status.success() {
                     return Ok(output);
                 }
@@ -107,7 +96,8 @@ impl Run<'_> {
             Err(_) => format!("timed out after {:?}", self.timeout),
         };
         let tail = String::from_utf8_lossy(&tail);
-        Err(if tail.trim().is_empty() { how } else { format!("{how}: {}", tail.trim()) })
+        let tail = tail.trim();
+        Err(Failure::Ended(if tail.is_empty() { how } else { format!("{how}: {tail}") }))
     }
 }
 
