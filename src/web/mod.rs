@@ -27,6 +27,7 @@ pub use accept::Listener;
 pub use assets::build;
 pub use grid::Grid;
 pub use roster::Roster;
+pub use routes::MAX_JOB_PAYLOAD_BYTES;
 pub use socket::Hub;
 pub use words::Language;
 

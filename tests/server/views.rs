@@ -88,9 +88,10 @@ fn a_batch_counts_once_when_replies_are_lost() {
     let wall = Keywall::on(&relay.url()).start();
     wall.post("views/warm-up", "").expect(202);
     settles_on(Some(1), || total(&wall));
-    for (round, script_key) in [(1, "{views}:writer"), (2, "{views}:minutes:\r")] {
+    // Only the push names its writer, and only the fold gives the three days that minutes are kept.
+    for (round, mark) in [(1, "{views}:writer"), (2, "\n259200\r")] {
         let lost_before = relay.lost_replies();
-        relay.set(Fault::LoseReplyTo(script_key));
+        relay.set(Fault::LoseReplyTo(mark));
         wall.post("views", thousand_pages()).expect(202);
         wait_until("replies to be lost", || relay.lost_replies() >= lost_before + 2);
         relay.set(Fault::None);
