@@ -1,9 +1,9 @@
 //! The start-up settings, with their defaults, as each part of keywall takes them.
 
 use std::net::{Ipv4Addr, SocketAddr};
-use std::{path::PathBuf, time::Duration};
+use std::{path::PathBuf, sync::Arc, time::Duration};
 
-use anyhow::{Context, bail};
+use anyhow::{Context, bail, ensure};
 use jiff::tz::TimeZone;
 use tokio_rustls::TlsAcceptor;
 
@@ -56,14 +56,26 @@ impl Startup {
 
     /// `None` calls for the private server.
     pub fn endpoint(&self) -> anyhow::Result<Option<Endpoint>> {
-        let Some(url) = &self.redis else { return Ok(None) };
-        let endpoint = Endpoint::parse(url.expose()).context("the Redis URL is not valid")?;
+        let replicas = self.wait_replicas.map_or(0, |count| count.0);
+        let Some(url) = &self.redis else {
+            ensure!(
+                replicas == 0,
+                "--wait-replicas needs --redis: the private server has no replica"
+            );
+            return Ok(None);
+        };
+        let credentials = tls::Credentials {
+            ca: read(&self.redis_ca)?,
+            identity: identity("redis", &self.redis_cert, &self.redis_key)?,
+        };
+        let endpoint =
+            Endpoint::parse(url.expose(), credentials).context("the Redis URL is not valid")?;
         let passwords =
             (read_secret(&self.redis_password_file)?, read_secret(&self.sentinel_password_file)?);
         Ok(Some(
             endpoint
                 .with_passwords(passwords.0.as_ref(), passwords.1.as_ref())
-                .with_ca(read(&self.redis_ca)?),
+                .waiting_for(replicas),
         ))
     }
 
@@ -79,10 +91,15 @@ impl Startup {
 
     pub fn broker(&self) -> anyhow::Result<Option<Broker>> {
         let Some(url) = &self.mqtt else { return Ok(None) };
-        let (password, ca) = (read_secret(&self.mqtt_password_file)?, read(&self.mqtt_ca)?);
-        let broker = Broker::parse(url.expose(), &self.mqtt_topic, password, ca.as_deref());
+        let credentials = tls::Credentials {
+            ca: read(&self.mqtt_ca)?,
+            identity: identity("mqtt", &self.mqtt_cert, &self.mqtt_key)?,
+        };
+        let password = read_secret(&self.mqtt_password_file)?;
+        let broker = Broker::parse(url.expose(), &self.mqtt_topic, password, credentials);
         let mut broker = broker.context("the MQTT settings are not valid")?;
         broker.client_id = self.mqtt_client_id.clone();
+        broker.data_folder = self.data_folder();
         Ok(Some(broker))
     }
 
@@ -115,11 +132,21 @@ impl Startup {
     }
 
     pub fn tls(&self) -> anyhow::Result<Option<TlsAcceptor>> {
-        match (&self.tls_cert, &self.tls_key) {
-            (Some(certificate), Some(key)) => tls::acceptor(certificate, key).map(Some),
-            (None, None) => Ok(None),
-            _ => bail!("HTTPS needs both --tls-cert and --tls-key"),
-        }
+        identity("tls", &self.tls_cert, &self.tls_key)?.map(tls::acceptor).transpose()
+    }
+}
+
+/// `link` is the word in the two flags' names.
+fn identity(
+    link: &str,
+    certificate: &Option<PathBuf>,
+    key: &Option<PathBuf>,
+) -> anyhow::Result<Option<Arc<tls::Identity>>> {
+    let purpose = if link == "tls" { "HTTPS" } else { "a client certificate" };
+    match (certificate, key) {
+        (Some(certificate), Some(key)) => tls::Identity::load(certificate, key).map(Some),
+        (None, None) => Ok(None),
+        _ => bail!("{purpose} needs both --{link}-cert and --{link}-key"),
     }
 }
 

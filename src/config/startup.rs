@@ -57,13 +57,22 @@ startup! {
     /// A file that holds the Sentinels' own password
     #[arg(value_name = "FILE", help_heading = "Redis")]
     sentinel_password_file: PathBuf = "KEYWALL_SENTINEL_PASSWORD_FILE",
-    /// PEM certificates to trust for rediss://
+    /// PEM certificates to trust for rediss://: authorities', or the server's own
     #[arg(value_name = "FILE", help_heading = "Redis")]
     redis_ca: PathBuf = "KEYWALL_REDIS_CA",
+    /// A PEM client certificate to show Redis
+    #[arg(value_name = "FILE", help_heading = "Redis")]
+    redis_cert: PathBuf = "KEYWALL_REDIS_CERT",
+    /// Its PEM private key
+    #[arg(value_name = "FILE", help_heading = "Redis")]
+    redis_key: PathBuf = "KEYWALL_REDIS_KEY",
+    /// Accept a job only once this many replicas hold it [default: 0]
+    #[arg(value_name = "COUNT", help_heading = "Redis")]
+    wait_replicas: Within<0, 16> = "KEYWALL_WAIT_REPLICAS",
     /// What keywall's keys start with [default: keywall]
     #[arg(help_heading = "Redis")]
     prefix: Name = "KEYWALL_PREFIX",
-    /// Where the private server keeps its data [default: ~/.local/share/keywall]
+    /// Where the private server's data and the MQTT client id's seed are kept [default: ~/.local/share/keywall]
     #[arg(value_name = "DIR", help_heading = "Redis")]
     data_dir: PathBuf = "KEYWALL_DATA_DIR",
     /// How often the private server syncs to disk [default: everysec]
@@ -86,11 +95,17 @@ startup! {
     /// A file that holds the broker's password
     #[arg(value_name = "FILE", help_heading = "MQTT")]
     mqtt_password_file: PathBuf = "KEYWALL_MQTT_PASSWORD_FILE",
-    /// PEM certificates to trust for mqtts://
+    /// PEM certificates to trust for mqtts://: authorities', or the broker's own
     #[arg(value_name = "FILE", help_heading = "MQTT")]
     mqtt_ca: PathBuf = "KEYWALL_MQTT_CA",
+    /// A PEM client certificate to show the broker
+    #[arg(value_name = "FILE", help_heading = "MQTT")]
+    mqtt_cert: PathBuf = "KEYWALL_MQTT_CERT",
+    /// Its PEM private key
+    #[arg(value_name = "FILE", help_heading = "MQTT")]
+    mqtt_key: PathBuf = "KEYWALL_MQTT_KEY",
     /// Change it when you drop a filter, or the broker goes on sending those topics
-    /// [default: made from the host name, the address and the filters]
+    /// [default: made from a seed in --data-dir, the machine, the address and the filters]
     #[arg(value_name = "ID", help_heading = "MQTT")]
     mqtt_client_id: String = "KEYWALL_MQTT_CLIENT_ID",
 
@@ -149,9 +164,13 @@ impl Startup {
             &mut self.redis_password_file,
             &mut self.sentinel_password_file,
             &mut self.redis_ca,
+            &mut self.redis_cert,
+            &mut self.redis_key,
             &mut self.data_dir,
             &mut self.mqtt_password_file,
             &mut self.mqtt_ca,
+            &mut self.mqtt_cert,
+            &mut self.mqtt_key,
             &mut self.write_token_file,
             &mut self.view_token_file,
             &mut self.tls_cert,

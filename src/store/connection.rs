@@ -1,138 +1,137 @@
-//! Finds the primary or primaries behind an endpoint, and connects to them.
+//! Connects to the primary or primaries behind an endpoint.
 
-use std::{collections::HashMap, sync::atomic::AtomicBool, time::Duration};
+use std::{collections::HashMap, sync::atomic::AtomicBool};
 
-use futures_util::future::{FutureExt, select_ok};
-use redis::aio::{ConnectionLike, MultiplexedConnection};
-use redis::cluster::ClusterClient;
+use futures_util::stream::{FuturesUnordered, StreamExt};
+use redis::aio::ConnectionLike;
 use redis::cluster_async::ClusterConnection;
-use redis::{AsyncConnectionConfig, ConnectionAddr, RedisConnectionInfo, RedisFuture, Value, cmd};
+use redis::{AsyncConnectionConfig, ConnectionAddr, RedisFuture, Value, cmd};
 
-use super::endpoint::{Sentinel, connection_info, tcp_settings};
-use super::{Cause, Endpoint, Error, Result};
-
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(2);
-const RESPONSE_TIMEOUT: Duration = Duration::from_secs(3);
+use super::dial::{Node, RESPONSE_TIMEOUT};
+use super::replicas::Replicas;
+use super::{Cause, Endpoint, Error, Result, cluster};
 
 pub struct Session {
     connection: Connection,
+    /// The node that was dialled first.
+    entry: ConnectionAddr,
     pub(super) primaries: Vec<ConnectionAddr>,
-    /// The Sentinel that named the primary, kept to ask it again.
-    sentinel: Option<MultiplexedConnection>,
+    pub(super) server: Server,
+    /// Present when writes must wait for replicas.
+    pub(super) replicas: Option<Replicas>,
     pub(super) refuses_probe: AtomicBool,
 }
 
 #[derive(Clone)]
 pub(super) enum Connection {
-    Single(MultiplexedConnection),
-    Cluster(ClusterConnection),
+    Single(Node),
+    Cluster(ClusterConnection<Node>),
+}
+
+/// What a server says of itself. A proxy may say nothing, and is then a single server to us.
+#[derive(Default)]
+pub(super) struct Server {
+    mode: String,
+    is_replica: bool,
+    pub major_version: Option<u32>,
+    has_hello: bool,
 }
 
 pub(super) fn timeouts() -> AsyncConnectionConfig {
-    AsyncConnectionConfig::new()
-        .set_connection_timeout(Some(CONNECT_TIMEOUT))
-        .set_response_timeout(Some(RESPONSE_TIMEOUT))
+    AsyncConnectionConfig::new().set_response_timeout(Some(RESPONSE_TIMEOUT))
 }
 
 impl Endpoint {
-    pub(super) async fn connect_node(
-        &self,
-        node: &ConnectionAddr,
-        login: RedisConnectionInfo,
-        config: &AsyncConnectionConfig,
-    ) -> Result<MultiplexedConnection> {
-        let info = connection_info(node, login)?;
-        let client = match self.certificates() {
-            Some(certificates) => redis::Client::build_with_tls(info, certificates)?,
-            None => redis::Client::open(info)?,
-        };
-        Ok(client.get_multiplexed_async_connection_with_config(config).await?)
-    }
-
     /// Tries every seed at once, so that a dead one delays nothing.
-    pub(super) async fn connect(&self) -> Result<Session> {
-        let attempts = self.seeds.iter().map(|seed| self.connect_through(seed).boxed());
-        Ok(select_ok(attempts).await?.0)
+    pub(super) async fn connect_any(&self) -> Result<Session> {
+        let mut attempts: FuturesUnordered<_> =
+            self.seeds.iter().map(|seed| self.connect_through(seed)).collect();
+        let mut errors = Vec::new();
+        while let Some(attempt) = attempts.next().await {
+            match attempt {
+                Ok(session) => return Ok(session),
+                Err(error) => errors.push(error),
+            }
+        }
+        Err(Error::most_telling(errors))
     }
 
-    async fn connect_through(&self, seed: &ConnectionAddr) -> Result<Session> {
-        let (node, sentinel) = match &self.sentinel {
-            Some(sentinel) => {
-                let mut asked =
-                    self.connect_node(seed, sentinel.login.clone(), &timeouts()).await?;
-                (self.named_primary(sentinel, &mut asked).await?, Some(asked))
-            }
-            None => (seed.clone(), None),
-        };
-        let mut single = self.connect_node(&node, self.login.clone(), &timeouts()).await?;
-        // HELLO needs no permission. A proxy that lacks it is a single server to us.
-        let hello: HashMap<String, Value> = match cmd("HELLO").query_async(&mut single).await {
-            Err(error) if error.is_io_error() => return Err(error.into()),
-            answer => answer.unwrap_or_default(),
-        };
-        let says = |field, word: &str| hello.get(field) == Some(&Value::BulkString(word.into()));
-        if sentinel.is_some() && says("role", "replica") {
+    pub(super) async fn connect_through(&self, entry: &ConnectionAddr) -> Result<Session> {
+        let mut node = self.connect_node(entry, self.login.clone(), &timeouts()).await?;
+        let server = Server::ask(&mut node).await?;
+        if self.sentinel.is_some() && server.is_replica {
             return Err(Error::new(Cause::Unreachable, "Sentinel has not yet named a new primary"));
         }
-        let (connection, primaries) = if says("mode", "cluster") {
-            let primaries = self.cluster_primaries(&mut single).await?;
-            (self.connect_cluster(&node).await?, primaries)
-        } else {
-            (Connection::Single(single), vec![node])
-        };
-        Ok(Session { connection, primaries, sentinel, refuses_probe: AtomicBool::new(false) })
-    }
-
-    async fn connect_cluster(&self, seed: &ConnectionAddr) -> Result<Connection> {
-        let mut builder = ClusterClient::builder([connection_info(seed, self.login.clone())?])
-            .tcp_settings(tcp_settings())
-            .connection_timeout(CONNECT_TIMEOUT)
-            .response_timeout(RESPONSE_TIMEOUT)
-            .overall_response_timeout(Some(RESPONSE_TIMEOUT));
-        if let Some(certificates) = self.certificates() {
-            builder = builder.certs(certificates);
-        }
-        Ok(Connection::Cluster(builder.build()?.get_async_connection().await?))
-    }
-
-    async fn named_primary(
-        &self,
-        sentinel: &Sentinel,
-        connection: &mut MultiplexedConnection,
-    ) -> Result<ConnectionAddr> {
-        let name = &sentinel.primary_name;
-        let question = cmd("SENTINEL").arg("get-master-addr-by-name").arg(name).take();
-        let answer: Option<(String, u16)> = question.query_async(connection).await?;
-        let unknown = || Error::new(Cause::Unreachable, format!("Sentinel knows no {name:?}"));
-        answer.map(|(host, port)| self.tcp(host, port)).ok_or_else(unknown)
-    }
-
-    async fn cluster_primaries(
-        &self,
-        via: &mut impl ConnectionLike,
-    ) -> Result<Vec<ConnectionAddr>> {
-        let ranges: Vec<Vec<Value>> = cmd("CLUSTER").arg("SLOTS").query_async(via).await?;
-        let primary = |range: &Vec<Value>| match range.get(2)?.as_sequence()? {
-            [Value::BulkString(host), Value::Int(port), ..] => {
-                Some((String::from_utf8_lossy(host).into_owned(), u16::try_from(*port).ok()?))
+        let nodes = match server.mode.as_str() {
+            "cluster" => match cluster::primaries(&mut node, entry).await {
+                // A proxy may pass on the INFO of a node behind it.
+                Err(error) if !server.has_hello && error.cause == Cause::Other => None,
+                nodes => Some(nodes?),
+            },
+            "sentinel" => {
+                let reason = "this is a Sentinel, not Redis: write redis+sentinel://HOSTS/NAME";
+                return Err(Error::new(Cause::Misdirected, reason));
             }
             _ => None,
         };
-        let nodes: std::collections::BTreeSet<_> = ranges.iter().filter_map(primary).collect();
-        Ok(nodes.into_iter().map(|(host, port)| self.tcp(host, port)).collect())
+        let (connection, primaries) = match nodes {
+            Some(nodes) => {
+                self.check_certificates(&nodes).await?;
+                (Connection::Cluster(self.connect_cluster(entry).await?), nodes)
+            }
+            None => (Connection::Single(node), vec![entry.clone()]),
+        };
+        let replicas = match self.wait_replicas {
+            0 => None,
+            count => Some(Replicas::new(self.connect_again(&connection, entry).await?, count)),
+        };
+        let (entry, refuses_probe) = (entry.clone(), AtomicBool::new(false));
+        Ok(Session { connection, entry, primaries, server, replicas, refuses_probe })
     }
 
-    /// Whether a failover has left `session` on servers that are no longer the primaries.
-    /// A Sentinel that stops answering counts too, so that another is found.
-    pub(super) async fn has_moved(&self, session: &Session) -> bool {
-        let current = match self.sentinel.as_ref().zip(session.sentinel.clone()) {
-            Some((sentinel, mut asked)) => {
-                self.named_primary(sentinel, &mut asked).await.map(|p| vec![p])
+    async fn connect_again(&self, like: &Connection, entry: &ConnectionAddr) -> Result<Connection> {
+        Ok(match like {
+            Connection::Cluster(_) => Connection::Cluster(self.connect_cluster(entry).await?),
+            Connection::Single(_) => {
+                Connection::Single(self.connect_node(entry, self.login.clone(), &timeouts()).await?)
             }
-            None if session.is_cluster() => self.cluster_primaries(&mut session.connection()).await,
-            None => return false,
-        };
-        current.as_ref() != Ok(&session.primaries)
+        })
+    }
+}
+
+impl Server {
+    /// `HELLO` needs no permission, but came with Redis 6.0, where it needs its argument.
+    async fn ask(node: &mut Node) -> Result<Self> {
+        match cmd("HELLO").arg(2).query_async::<HashMap<String, Value>>(node).await {
+            Ok(hello) => {
+                let text = |name: &str| redis::from_redis_value_ref(hello.get(name)?).ok();
+                return Ok(Self::new(["mode", "role", "version"].map(text), true));
+            }
+            Err(error) if error.is_io_error() => return Err(error.into()),
+            Err(_) => {}
+        }
+        match cmd("INFO").query_async::<redis::InfoDict>(node).await {
+            Ok(info) => Ok(Self::new(
+                ["redis_mode", "role", "redis_version"].map(|name| info.get(name)),
+                false,
+            )),
+            Err(error) if error.is_io_error() => Err(error.into()),
+            Err(_) => Ok(Self::default()),
+        }
+    }
+
+    /// A server that lacks `HELLO` would quote it in its error, with the password.
+    pub fn may_track(&self) -> bool {
+        self.has_hello || self.major_version >= Some(6)
+    }
+
+    fn new([mode, role, version]: [Option<String>; 3], has_hello: bool) -> Self {
+        Self {
+            mode: mode.unwrap_or_default(),
+            is_replica: matches!(role.as_deref(), Some("replica" | "slave")),
+            major_version: version.and_then(|version| version.split('.').next()?.parse().ok()),
+            has_hello,
+        }
     }
 }
 
@@ -143,6 +142,12 @@ impl Session {
 
     pub fn is_cluster(&self) -> bool {
         matches!(self.connection, Connection::Cluster(_))
+    }
+
+    /// Whether a Cluster's primaries are no longer those that this session found.
+    pub(super) async fn has_other_primaries(&self) -> bool {
+        cluster::primaries(&mut self.connection(), &self.entry).await.as_ref()
+            != Ok(&self.primaries)
     }
 }
 

@@ -3,10 +3,10 @@
 use std::{fmt, path::Path};
 
 use anyhow::{Context, anyhow, bail};
-use redis::io::tcp::TcpSettings;
-use redis::{ConnectionAddr, ConnectionInfo, IntoConnectionInfo, RedisConnectionInfo};
+use redis::{ConnectionAddr, IntoConnectionInfo, RedisConnectionInfo};
 
 use crate::model::{Address, Secret};
+use crate::tls;
 
 const REDIS_PORT: u16 = 6379;
 const SENTINEL_PORT: u16 = 26379;
@@ -17,9 +17,9 @@ pub struct Endpoint {
     pub(super) login: RedisConnectionInfo,
     /// When present, the seeds are Sentinels.
     pub(super) sentinel: Option<Sentinel>,
-    pub(super) tls: bool,
-    /// PEM certificates to trust instead of the system's.
-    pub(super) ca: Option<Vec<u8>>,
+    pub(super) tls: Option<tls::Client>,
+    /// How many replicas must hold a job before it counts as accepted.
+    pub(super) wait_replicas: usize,
 }
 
 #[derive(Clone)]
@@ -31,11 +31,11 @@ pub(super) struct Sentinel {
 impl Endpoint {
     pub fn unix(socket: &Path) -> Self {
         let seeds = vec![ConnectionAddr::Unix(socket.to_owned())];
-        Self { seeds, login: Default::default(), sentinel: None, tls: false, ca: None }
+        Self { seeds, login: Default::default(), sentinel: None, tls: None, wait_replicas: 0 }
     }
 
     /// Errors never repeat the URL, which may hold a password.
-    pub fn parse(url: &str) -> anyhow::Result<Self> {
+    pub fn parse(url: &str, credentials: tls::Credentials) -> anyhow::Result<Self> {
         let url = url.trim();
         if url.starts_with('/') {
             return Ok(Self::unix(Path::new(url)));
@@ -43,11 +43,11 @@ impl Endpoint {
         if url.starts_with("unix:") || url.starts_with("redis+unix:") {
             let info = url.into_connection_info().ok().context("expected unix:///PATH?db=N")?;
             let (seeds, login) = (vec![info.addr().clone()], info.redis_settings().clone());
-            return Ok(Self { seeds, login, sentinel: None, tls: false, ca: None });
+            return Ok(Self { seeds, login, sentinel: None, tls: None, wait_replicas: 0 });
         }
         let address = Address::parse(url).map_err(|cause| anyhow!(cause))?;
         let base_scheme = address.scheme.strip_suffix("+sentinel");
-        let tls = match base_scheme.unwrap_or(&address.scheme) {
+        let is_secure = match base_scheme.unwrap_or(&address.scheme) {
             "" | "redis" | "valkey" => false,
             "rediss" | "valkeys" => true,
             _ => bail!("it must start with redis://, rediss://, redis+sentinel:// or unix://"),
@@ -63,8 +63,10 @@ impl Endpoint {
             login = login.set_username(username);
         }
         let hosts = address.hosts(if sentinel.is_some() { SENTINEL_PORT } else { REDIS_PORT });
-        let mut endpoint = Self { seeds: vec![], login, sentinel, tls, ca: None };
-        endpoint.seeds = hosts.into_iter().map(|(host, port)| endpoint.tcp(host, port)).collect();
+        let names: Vec<_> = hosts.iter().map(|(host, _)| host.as_str()).collect();
+        let tls = is_secure.then(|| tls::Client::new("redis", &names, credentials)).transpose()?;
+        let seeds = hosts.into_iter().map(|(host, port)| ConnectionAddr::Tcp(host, port)).collect();
+        let endpoint = Self { seeds, login, sentinel, tls, wait_replicas: 0 };
         Ok(endpoint.with_passwords(address.password.as_ref(), None))
     }
 
@@ -78,38 +80,13 @@ impl Endpoint {
         self
     }
 
-    pub fn with_ca(self, ca: Option<Vec<u8>>) -> Self {
-        Self { ca, ..self }
+    pub fn waiting_for(self, wait_replicas: usize) -> Self {
+        Self { wait_replicas, ..self }
     }
 
     pub fn db(&self) -> i64 {
         self.login.db()
     }
-
-    pub(super) fn tcp(&self, host: String, port: u16) -> ConnectionAddr {
-        if self.tls {
-            ConnectionAddr::TcpTls { host, port, insecure: false, tls_params: None }
-        } else {
-            ConnectionAddr::Tcp(host, port)
-        }
-    }
-
-    pub(super) fn certificates(&self) -> Option<redis::TlsCertificates> {
-        let root_cert = self.ca.clone().filter(|_| self.tls)?;
-        Some(redis::TlsCertificates { client_tls: None, root_cert: Some(root_cert) })
-    }
-}
-
-pub(super) fn tcp_settings() -> TcpSettings {
-    TcpSettings::default().set_nodelay(true)
-}
-
-pub(super) fn connection_info(
-    node: &ConnectionAddr,
-    login: RedisConnectionInfo,
-) -> redis::RedisResult<ConnectionInfo> {
-    let info = node.clone().into_connection_info()?;
-    Ok(info.set_redis_settings(login.set_skip_set_lib_name()).set_tcp_settings(tcp_settings()))
 }
 
 impl fmt::Display for Endpoint {

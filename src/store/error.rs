@@ -12,6 +12,12 @@ pub enum Cause {
     Timeout,
     Loading,
     Login,
+    SentinelLogin,
+    Certificate,
+    /// The URL leads to something that is not the Redis that it describes.
+    Misdirected,
+    /// A Cluster that has not been set up.
+    NoSlots,
     NewerFormat,
     OutOfMemory,
     ReadOnly,
@@ -19,6 +25,7 @@ pub enum Cause {
     Denied,
     WrongType,
     Limit,
+    Unreplicated,
     Other,
 }
 
@@ -26,10 +33,11 @@ impl Cause {
     /// The `cause` on the wire, which pages translate.
     pub fn code(self) -> &'static str {
         match self {
-            Self::Unreachable => "unreachable",
+            Self::Unreachable | Self::Misdirected | Self::NoSlots => "unreachable",
             Self::Timeout => "timeout",
             Self::Loading => "loading",
-            Self::Login => "login",
+            Self::Login | Self::SentinelLogin => "login",
+            Self::Certificate => "certificate",
             Self::NewerFormat => "newer_format",
             Self::OutOfMemory => "out_of_memory",
             Self::ReadOnly => "read_only",
@@ -37,6 +45,7 @@ impl Cause {
             Self::Denied => "denied",
             Self::WrongType => "wrong_type",
             Self::Limit => "limit",
+            Self::Unreplicated => "unreplicated",
             Self::Other => "other",
         }
     }
@@ -56,7 +65,15 @@ impl Error {
     /// Redis as a whole cannot be used, as against one key or command.
     pub fn is_outage(&self) -> bool {
         use Cause::*;
-        matches!(self.cause, Unreachable | Timeout | Loading | Login | NewerFormat)
+        matches!(self.cause, Unreachable | Timeout | Loading | NewerFormat)
+            || matches!(self.cause, Login | SentinelLogin | Certificate | Misdirected | NoSlots)
+    }
+
+    /// Of several servers' errors: one that answered says more than one that is down.
+    pub(super) fn most_telling(errors: impl IntoIterator<Item = Self>) -> Self {
+        let is_silence = |error: &Self| matches!(error.cause, Cause::Unreachable | Cause::Timeout);
+        let unreachable = || Self::new(Cause::Unreachable, "Redis is unreachable");
+        errors.into_iter().min_by_key(is_silence).unwrap_or_else(unreachable)
     }
 
     pub fn refuses_writes(&self) -> bool {
@@ -71,7 +88,9 @@ impl From<RedisError> for Error {
         let error = inner.map_or(error, |(_, first)| first.into());
         let detail = error.detail().map_or_else(|| error.to_string(), str::to_owned);
         let detail = detail.split(" script: ").next().unwrap_or_default();
-        let (cause, summary) = match error.code().unwrap_or_default() {
+        let (code, detail) =
+            within_script(detail).unwrap_or((error.code().unwrap_or_default(), detail));
+        let (cause, summary) = match code {
             _ if error.is_timeout() => return Self::new(Cause::Timeout, "Redis does not answer"),
             _ if error.kind() == ErrorKind::AuthenticationFailed => {
                 return Self::new(Cause::Login, "Redis refused the user name or password");
@@ -95,6 +114,19 @@ impl From<RedisError> for Error {
     }
 }
 
+/// The code and detail of a command's failure in a script. Redis before 7 reports each as `ERR`.
+fn within_script(detail: &str) -> Option<(&str, &str)> {
+    if detail.contains("The user executing the script") || detail.contains("ACL failure in script")
+    {
+        return Some(("NOPERM", detail));
+    }
+    let (_, place_and_error) =
+        detail.strip_prefix("Error running script")?.rsplit_once("@user_script:")?;
+    let (code, detail) =
+        place_and_error.split_once(": ")?.1.trim_start_matches('-').split_once(' ')?;
+    code.bytes().all(|letter| letter.is_ascii_uppercase()).then_some((code, detail.trim()))
+}
+
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.reason)
@@ -102,3 +134,25 @@ impl fmt::Display for Error {
 }
 
 impl std::error::Error for Error {}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_failure_in_a_script_keeps_its_cause_on_old_servers() {
+        let cases = [
+            ("@user_script: 9: -OOM command not allowed when used memory", Cause::OutOfMemory),
+            ("@user_script: 9: -READONLY You can't write against a replica.", Cause::ReadOnly),
+            ("WRONGTYPE Operation against a key holding the wrong kind", Cause::WrongType),
+            ("@user_script: 9: The user executing the script can't run this", Cause::Denied),
+            ("user_script:9: attempt to compare nil with number", Cause::Other),
+        ];
+        for (failure, cause) in cases {
+            let reply =
+                format!("-ERR Error running script (call to f_1): @user_script:9: {failure}\r\n");
+            let error = redis::parse_redis_value(reply.as_bytes()).unwrap().extract_error();
+            assert_eq!(Error::from(error.unwrap_err()).cause, cause, "{failure}");
+        }
+    }
+}

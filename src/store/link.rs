@@ -2,12 +2,13 @@
 
 use std::{sync::Arc, sync::atomic::Ordering, time::Duration};
 
+use futures_util::future::{OptionFuture, pending};
 use redis::{cmd, pipe};
 use tokio::time::{sleep, timeout};
 use tracing::{info, warn};
 
 use super::keys::FORMAT_VERSION;
-use super::{Cause, Error, Link, Result, Session, Store};
+use super::{Cause, Error, Link, Result, Sentinels, Session, Store};
 use crate::{health::Light, metrics::METRICS};
 
 const HEARTBEAT: Duration = Duration::from_secs(2);
@@ -18,21 +19,31 @@ const MIN_PAUSE: Duration = Duration::from_millis(20);
 impl Store {
     pub async fn keep_connected(self) {
         loop {
-            let pause = match self.connect().await {
-                Ok(session) => {
-                    self.attend(session).await;
-                    Duration::ZERO
-                }
-                Err(_) => Duration::from_millis(fastrand::u64(300..700)),
-            };
-            self.pause(pause).await;
+            if let Ok(session) = self.connect().await {
+                self.attend(session).await;
+                self.pause(Duration::ZERO).await;
+                continue;
+            }
+            tokio::select! {
+                () = self.pause(Duration::from_millis(fastrand::u64(300..700))) => {}
+                Some(()) = OptionFuture::from(self.sentinels().map(Sentinels::news)) => {}
+            }
         }
+    }
+
+    fn sentinels(&self) -> Option<&Sentinels> {
+        self.0.sentinels.get_or_init(|| Sentinels::follow(&self.0.endpoint)).as_ref()
     }
 
     /// One attempt, whose outcome becomes the link.
     pub async fn connect(&self) -> Link {
         let attempt = async {
-            let session = Arc::new(self.0.endpoint.connect().await?);
+            let session = Arc::new(match self.sentinels() {
+                Some(sentinels) => {
+                    self.0.endpoint.connect_through(&sentinels.primary().await?).await?
+                }
+                None => self.0.endpoint.connect_any().await?,
+            });
             Ok((self.heartbeat(&session).await?, session))
         };
         let (refusal, session) = attempt.await.inspect_err(|error| self.lose(error))?;
@@ -57,8 +68,15 @@ impl Store {
             }
         };
         let failover = async {
-            while !self.0.endpoint.has_moved(&session).await {
-                sleep(FAILOVER_CHECK).await;
+            match self.sentinels() {
+                // A deposed primary takes writes for some seconds more, and then drops them.
+                Some(sentinels) => self.lose(&sentinels.deposal_of(&session.primaries[0]).await),
+                None if session.is_cluster() => {
+                    while !session.has_other_primaries().await {
+                        sleep(FAILOVER_CHECK).await;
+                    }
+                }
+                None => pending().await,
             }
         };
         tokio::select! {
@@ -78,6 +96,9 @@ impl Store {
         let (key, mut connection) = (self.keys().format(), session.connection());
         if session.is_cluster() {
             cmd("PING").exec_async(&mut connection).await?;
+        }
+        if let Some(replicas) = &session.replicas {
+            replicas.keep_alive().await?;
         }
         let has_written = self.0.has_written.load(Ordering::Relaxed);
         let (stored, refusal) = match self.stored_format(session, !has_written).await {
@@ -109,11 +130,15 @@ impl Store {
     }
 
     /// A Redis that refuses writes refuses a script that might write, though this one does nothing.
+    /// Before Redis 7 a script cannot say so, but a failed save shows in `PING`.
     async fn probe_writes(&self, session: &Session) -> Result<Option<Error>> {
         if session.refuses_probe.load(Ordering::Relaxed) {
             return Ok(None);
         }
-        let probe = cmd("EVAL").arg("#!lua\nreturn 0").arg(1).arg(self.keys().format()).take();
+        let probe = match session.server.major_version {
+            Some(..7) => cmd("PING"),
+            _ => cmd("EVAL").arg("#!lua\nreturn 0").arg(1).arg(self.keys().format()).take(),
+        };
         match probe.exec_async(&mut session.connection()).await.map_err(Error::from) {
             Err(error) if error.is_outage() => Err(error),
             // Watching needs neither scripts nor a primary, and asking again would only log errors.
@@ -125,7 +150,7 @@ impl Store {
         }
     }
 
-    /// A full Redis 7.0 refuses any transaction, which tells even a user who may only read.
+    /// A full Redis up to 7.0 refuses any transaction, which tells even a user who may only read.
     async fn stored_format(&self, session: &Session, in_transaction: bool) -> Result<Option<u32>> {
         let mut read = pipe();
         if in_transaction {

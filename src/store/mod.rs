@@ -1,8 +1,10 @@
 //! Everything that speaks to Redis. No other module uses the redis crate.
 
 pub mod changes;
+mod cluster;
 mod connection;
 pub mod devices;
+mod dial;
 pub mod displays;
 mod endpoint;
 mod error;
@@ -18,10 +20,11 @@ mod readings;
 mod registry;
 mod replicas;
 mod script;
+mod sentinels;
 pub mod views;
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
 
 use redis::{Cmd, FromRedisValue, Pipeline};
 use tokio::sync::{Notify, watch};
@@ -32,6 +35,7 @@ pub use endpoint::Endpoint;
 pub use error::{Cause, Error, Result};
 pub use keys::{Key, KeyType, Keys};
 pub use readings::{End, ReadingsList};
+use sentinels::Sentinels;
 
 /// The current connection, or why there is none.
 pub type Link = Result<Arc<Session>>;
@@ -41,6 +45,8 @@ pub struct Store(Arc<Shared>);
 
 struct Shared {
     endpoint: Endpoint,
+    /// Followed from the first attempt to connect.
+    sentinels: OnceLock<Option<Sentinels>>,
     keys: Keys,
     health: Health,
     link: watch::Sender<Link>,
@@ -54,8 +60,8 @@ impl Store {
     /// Does not connect: see `keep_connected`.
     pub fn new(endpoint: Endpoint, keys: Keys, health: Health) -> Self {
         let link = watch::Sender::new(Err(Error::new(Cause::Unreachable, "connecting to Redis")));
-        let (suspicion, has_written) = Default::default();
-        Self(Arc::new(Shared { endpoint, keys, health, link, suspicion, has_written }))
+        let (sentinels, suspicion, has_written) = Default::default();
+        Self(Arc::new(Shared { endpoint, sentinels, keys, health, link, suspicion, has_written }))
     }
 
     pub fn keys(&self) -> &Keys {

@@ -119,8 +119,8 @@ impl Queue<'_> {
 
     /// For each job, whether it was new.
     pub async fn enqueue(&self, jobs: &[NewJob], remember_ids_ms: i64) -> Result<Vec<bool>> {
-        let own_ids_ms =
-            if self.store.writing().session()?.is_cluster() { REPEAT_WINDOW_MS } else { 0 };
+        let session = self.store.writing().session()?;
+        let own_ids_ms = if session.is_cluster() { REPEAT_WINDOW_MS } else { 0 };
         let were_unknown: Vec<bool> = self
             .run(lua!("job", "enqueue"), |call| {
                 jobs.iter().fold(call, |call, NewJob { job, due, is_idempotent }| {
@@ -132,7 +132,7 @@ impl Queue<'_> {
                 })
             })
             .await?;
-        self.store.await_replicas(&self.key("ready")).await?;
+        self.store.await_replicas(&session, &self.key("ready")).await?;
         Ok(jobs
             .iter()
             .zip(were_unknown)

@@ -1,20 +1,21 @@
 //! Where the broker is, how to log in, and what to subscribe to.
 
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 use std::os::fd::{AsFd, OwnedFd};
-use std::{fmt, sync::Arc};
+use std::{fmt, path::PathBuf};
 
 use anyhow::{anyhow, bail};
-use rumqttc::{Connect, ConnectAuth};
+use rumqttc::{Connect, ConnectAuth, Packet, QoS, Subscribe, SubscribeFilter, Unsubscribe};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpStream;
-use tokio_rustls::rustls::ClientConfig;
 
+use super::identity::{self, Instance};
 use crate::model::{Address, Secret};
+use crate::tls;
 
 /// `#` leaves out topics that start with `$`, which OneNET and Huawei use for readings.
 const DEFAULT_FILTERS: [&str; 3] = ["#", "$sys/#", "$oc/#"];
-const KEEP_ALIVE_SECS: u16 = 15;
+/// The least that Aliyun IoT accepts. keywall pings far more often.
+const KEEP_ALIVE_SECS: u16 = 30;
 
 pub trait Stream: AsyncRead + AsyncWrite + Unpin + Send {}
 impl<T: AsyncRead + AsyncWrite + Unpin + Send> Stream for T {}
@@ -25,13 +26,18 @@ pub struct Broker {
     port: u16,
     username: Option<String>,
     password: Option<Secret>,
-    tls: Option<Arc<ClientConfig>>,
+    tls: Option<tls::Client>,
     pub filters: Vec<String>,
     /// How many of the first filters must be granted. The rest are guesses.
     pub(super) required_filters: usize,
     pub client_id: Option<String>,
+    former_id: Option<String>,
+    /// Holds the seed of the client id.
+    pub data_folder: PathBuf,
     /// A persistent session has the broker keep messages while keywall is away.
     pub is_persistent: bool,
+    /// It unsubscribes, and takes only the messages that are already waiting.
+    pub(super) is_leaving: bool,
 }
 
 impl Broker {
@@ -40,12 +46,12 @@ impl Broker {
         url: &str,
         filters: &[String],
         password: Option<Secret>,
-        ca: Option<&[u8]>,
+        credentials: tls::Credentials,
     ) -> anyhow::Result<Self> {
         let address = Address::parse(url).map_err(|cause| anyhow!(cause))?;
         let tls = match address.scheme.as_str() {
             "" | "mqtt" | "tcp" => None,
-            "mqtts" | "ssl" | "tls" => Some(Arc::new(crate::tls::client(ca)?)),
+            "mqtts" | "ssl" | "tls" => Some(tls::Client::new("mqtt", &[], credentials)?),
             _ => bail!("it must start with mqtt:// or mqtts://"),
         };
         let [(host, port)] = &address.hosts(if tls.is_some() { 8883 } else { 1883 })[..] else {
@@ -75,31 +81,46 @@ impl Broker {
             filters,
             required_filters,
             client_id: None,
+            former_id: None,
+            data_folder: PathBuf::new(),
+            is_leaving: false,
         })
     }
 
     /// Unless the user chose an id, takes one that is the same after a restart and differs
-    /// between instances. Other filters get another session, so that old ones do not linger.
-    pub fn identified_by(mut self, instance: impl Hash) -> Self {
-        let machine = rustix::system::uname();
-        let hash = BuildHasherDefault::<DefaultHasher>::new().hash_one((
-            machine.nodename(),
-            instance,
-            &self.filters,
-        ));
-        self.client_id.get_or_insert_with(|| format!("keywall{hash:016x}"));
+    /// between instances.
+    pub fn identified_by(mut self, instance: Instance) -> Self {
+        if self.client_id.is_none() {
+            self.client_id = Some(identity::lasting(&self.data_folder, &instance, &self.filters));
+            let former =
+                identity::former(rustix::system::uname().nodename(), &instance, &self.filters);
+            self.former_id = self.is_persistent.then_some(former);
+        }
         self
     }
 
+    pub(super) fn as_former(&self) -> Option<Self> {
+        let client_id = Some(self.former_id.clone()?);
+        Some(Self { client_id, former_id: None, is_leaving: true, ..self.clone() })
+    }
+
+    /// The same client with a clean start, which ends any session under its id.
+    pub fn as_forgetful(&self) -> Self {
+        Self { is_persistent: false, ..self.clone() }
+    }
+
     /// A client that takes nothing from a running keywall: neither its session nor its share.
+    /// Its id starts as a chosen one does, since a broker may admit only some prefixes.
     pub fn as_observer(&self) -> Self {
-        let unshared = |filter: &String| {
-            let shared = filter.strip_prefix("$share/").and_then(|rest| rest.split_once('/'));
-            shared.map_or(filter.as_str(), |(_, filter)| filter).to_owned()
-        };
+        let unshared = |filter: &String| Self::shared_part(filter).unwrap_or(filter).to_owned();
         let filters = self.filters.iter().map(unshared).collect();
-        Self { filters, client_id: None, is_persistent: false, ..self.clone() }
-            .identified_by(fastrand::u64(..))
+        let client_id = Some(self.client_id.clone().unwrap_or_default() + &identity::passing());
+        Self { filters, client_id, former_id: None, ..self.as_forgetful() }
+    }
+
+    /// The filter inside `$share/GROUP/FILTER`.
+    pub fn shared_part(filter: &str) -> Option<&str> {
+        Some(filter.strip_prefix("$share/")?.split_once('/')?.1)
     }
 
     /// The stream, and a second handle on its socket.
@@ -107,11 +128,8 @@ impl Broker {
         let tcp = TcpStream::connect((self.host.as_str(), self.port)).await?;
         tcp.set_nodelay(true)?;
         let socket = tcp.as_fd().try_clone_to_owned()?;
-        let Some(config) = self.tls.clone() else { return Ok((Box::new(tcp), socket)) };
-        let secured = tokio_rustls::TlsConnector::from(config)
-            .connect(self.host.clone().try_into()?, tcp)
-            .await?;
-        Ok((Box::new(secured), socket))
+        let Some(tls) = &self.tls else { return Ok((Box::new(tcp), socket)) };
+        Ok((Box::new(tls.secure(&self.host, tcp).await?), socket))
     }
 
     pub(super) fn login(&self) -> Connect {
@@ -131,6 +149,15 @@ impl Broker {
             last_will: None,
             auth,
         }
+    }
+
+    /// What follows the login.
+    pub(super) fn subscription(&self) -> Packet {
+        if self.is_leaving {
+            return Packet::Unsubscribe(Unsubscribe { pkid: 1, topics: self.filters.clone() });
+        }
+        let filter = |filter: &String| SubscribeFilter::new(filter.clone(), QoS::AtLeastOnce);
+        Packet::Subscribe(Subscribe { pkid: 1, filters: self.filters.iter().map(filter).collect() })
     }
 }
 

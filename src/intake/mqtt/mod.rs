@@ -2,6 +2,8 @@
 
 mod broker;
 mod gather;
+mod handover;
+mod identity;
 mod session;
 
 use std::sync::Arc;
@@ -18,7 +20,7 @@ use crate::metrics::METRICS;
 use crate::model::{Reading, now_ms};
 pub use broker::Broker;
 use gather::Gather;
-pub use session::{Delivery, Session};
+pub use session::{Delivery, Refused, Session};
 
 const WRITE_RETRY: Duration = Duration::from_millis(250);
 
@@ -30,9 +32,18 @@ pub struct Client {
 
 impl Client {
     pub async fn run(self) {
+        let mut has_taken_over = false;
         loop {
-            let Err(error) = self.listen().await;
-            let cause = if error.is::<session::Refused>() { "refused" } else { "unreachable" };
+            let attempt = async {
+                has_taken_over = has_taken_over || self.take_over_former_session().await?;
+                self.listen(&self.broker).await
+            };
+            let Err(error) = attempt.await else { continue };
+            let cause = match &error {
+                error if error.is::<session::Refused>() => "refused",
+                error if error.is::<crate::tls::Problem>() => "certificate",
+                _ => "unreachable",
+            };
             let reason = format!("the MQTT broker at {}: {error:#}", self.broker);
             METRICS.mqtt_up.set(0);
             if self
@@ -45,12 +56,17 @@ impl Client {
         }
     }
 
-    async fn listen(&self) -> anyhow::Result<std::convert::Infallible> {
-        let (mut session, mut gather) = (Session::open(&self.broker).await?, Gather::new());
+    /// Ends well only for a session that is being left, once Redis holds all that was in it.
+    async fn listen(&self, broker: &Broker) -> anyhow::Result<()> {
+        let (mut session, mut gather) = (Session::open(broker).await?, Gather::new());
         // A resumed session's backlog may come before the answer to the subscription.
         let mut first_packet = Some(None);
         loop {
-            let deliveries = session.receive().await.context("the connection was lost")?;
+            let deliveries = tokio::select! {
+                biased;
+                received = session.receive() => received.context("the connection was lost")?,
+                () = sleep(handover::DRAINED_AFTER), if broker.is_leaving => return Ok(()),
+            };
             if let Some(refused) = session.take_subscription_result().or(first_packet.take()) {
                 self.report_subscribed(refused);
             }

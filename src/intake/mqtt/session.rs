@@ -7,9 +7,7 @@ use std::{fmt, time::Duration};
 use anyhow::{Context, bail};
 use bytes::{Buf, Bytes, BytesMut};
 use rumqttc::mqttbytes::Error as PacketError;
-use rumqttc::{
-    ConnectReturnCode, Packet, PubAck, QoS, SubAck, Subscribe, SubscribeFilter, SubscribeReasonCode,
-};
+use rumqttc::{ConnectReturnCode, Packet, PubAck, QoS, SubAck, SubscribeReasonCode};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::time::{Instant, sleep, sleep_until, timeout, timeout_at};
 
@@ -68,13 +66,7 @@ impl Session {
             _ => bail!("it does not speak MQTT"),
         }
         // Also in a resumed session, where it is harmless and shows what the broker now refuses.
-        let filters = broker
-            .filters
-            .iter()
-            .map(|filter| SubscribeFilter::new(filter.clone(), QoS::AtLeastOnce));
-        session
-            .send([Packet::Subscribe(Subscribe { pkid: 1, filters: filters.collect() })])
-            .await?;
+        session.send([broker.subscription()]).await?;
         Ok(session)
     }
 

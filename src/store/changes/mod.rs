@@ -1,17 +1,20 @@
 //! Tells listeners that a key may have changed. A hint carries no data: the listener re-reads.
 
+mod flags;
 mod modes;
+mod subscription;
 mod supervise;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use parking_lot::RwLock;
+use parking_lot::{Mutex, RwLock};
 use tokio::sync::{Notify, watch};
 
 use super::{Key, KeyType};
-pub use modes::{Flags, Mode, Options};
+pub use flags::Flags;
+pub use modes::{Mode, Options};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Interest {
@@ -45,6 +48,8 @@ pub struct Changes(Arc<Shared>);
 #[derive(Default)]
 struct Shared {
     listeners: RwLock<BTreeMap<u64, (Vec<Interest>, Callback)>>,
+    /// The listeners that no subscription covers yet.
+    newcomers: Mutex<BTreeSet<u64>>,
     last_id: AtomicU64,
     interests_changed: watch::Sender<()>,
     missed: Notify,
@@ -66,6 +71,7 @@ impl Changes {
     ) -> Listener {
         let id = self.0.last_id.fetch_add(1, Ordering::Relaxed);
         self.0.listeners.write().insert(id, (interests, Box::new(callback)));
+        self.0.newcomers.lock().insert(id);
         self.0.interests_changed.send_replace(());
         Listener { changes: self.clone(), id }
     }
@@ -89,6 +95,14 @@ impl Changes {
         }
     }
 
+    fn greet(&self, newcomers: &BTreeSet<u64>) {
+        let listeners = self.0.listeners.read();
+        newcomers
+            .iter()
+            .filter_map(|id| listeners.get(id))
+            .for_each(|(_, callback)| callback(None));
+    }
+
     fn interests(&self) -> Vec<Interest> {
         let listeners = self.0.listeners.read();
         let mut all: Vec<_> = listeners.values().flat_map(|(wanted, _)| wanted.clone()).collect();
@@ -101,5 +115,6 @@ impl Changes {
 impl Drop for Listener {
     fn drop(&mut self) {
         self.changes.0.listeners.write().remove(&self.id);
+        self.changes.0.newcomers.lock().remove(&self.id);
     }
 }

@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use tokio::time::{Instant, sleep};
-use tracing::{debug, info, warn};
+use tokio::time::{Instant, sleep, timeout};
+use tracing::{info, warn};
 
-use super::modes::Subscription;
+use super::subscription::Subscription;
 use super::{Changes, Mode, Options};
 use crate::store::{Session, Store};
 
@@ -31,25 +31,40 @@ impl Changes {
         let mut interests_changed = self.0.interests_changed.subscribe();
         let mut best_allowed = Mode::Notifications;
         let mut last_miss: Option<(Mode, Instant)> = None;
+        // A sound subscription stays until the next one stands. With no gap between them, nobody
+        // need look for missed changes, which can take a scan of the whole database.
+        let mut outgoing = Subscription::default();
         loop {
             sleep(SETTLE).await;
+            let mut previous = std::mem::take(&mut outgoing);
+            if link.has_changed().unwrap_or(true) {
+                previous = Subscription::default();
+            }
             let Ok(session) = link.borrow_and_update().clone() else {
                 store.0.health.update(|status| status.changes = None);
                 let _ = link.changed().await;
                 continue;
             };
             interests_changed.mark_unchanged();
-            let choice = self.choose(&store, &session, options, best_allowed).await;
+            let newcomers = std::mem::take(&mut *self.0.newcomers.lock());
+            let mut choice = self.choose(&store, &session, options, best_allowed).await;
             let mode = choice.mode;
             if store.0.health.update(|status| status.changes = Some(mode.name())) {
                 info!("change detection: {}{}", mode.name(), choice.passed_over.concat());
             }
-            self.hint(None);
+            if previous.is_alive().await {
+                self.greet(&newcomers);
+            } else {
+                self.hint(None);
+            }
+            drop(previous);
             tokio::select! {
                 _ = link.changed() => (best_allowed, last_miss) = (Mode::Notifications, None),
-                _ = interests_changed.changed() => {}
-                () = sleep(choice.retry_in) => best_allowed = Mode::Notifications,
-                () = self.attend(mode, choice.subscription) => store.check_now(),
+                _ = interests_changed.changed() => outgoing = choice.subscription,
+                () = sleep(choice.retry_in) => {
+                    (best_allowed, outgoing) = (Mode::Notifications, choice.subscription);
+                }
+                () = self.attend(mode, &mut choice.subscription) => store.check_now(),
                 () = self.0.missed.notified(), if mode != Mode::Polling => {
                     warn!("{} missed changes that a re-read found", mode.name());
                     if last_miss.is_some_and(|(was, at)| was == mode && at.elapsed() < RETRY_REFUSED) {
@@ -88,20 +103,15 @@ impl Changes {
     }
 
     /// Returns when the subscription is lost.
-    async fn attend(&self, mode: Mode, mut subscription: Subscription) {
+    async fn attend(&self, mode: Mode, subscription: &mut Subscription) {
         if mode == Mode::Polling {
             loop {
                 sleep(POLL_INTERVAL).await;
                 self.hint(None);
             }
         }
-        while tokio::time::timeout(PING_INTERVAL, subscription.lost.notified()).await.is_err() {
-            for connection in &mut subscription.connections {
-                match redis::cmd("PING").exec_async(connection).await {
-                    Err(error) if error.is_io_error() => return debug!("subscriber lost: {error}"),
-                    _ => {}
-                }
-            }
-        }
+        while timeout(PING_INTERVAL, subscription.lost.notified()).await.is_err()
+            && subscription.is_alive().await
+        {}
     }
 }
