@@ -1,18 +1,18 @@
 //! The doctor's few seconds of listening to the broker.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::time::Duration;
 
 use super::Report;
+use super::sample::{Sample, Subscription};
 use crate::config::Settings;
 use crate::decode::{Decoder, Message};
-use crate::intake::mqtt::{Delivery, Session};
+use crate::intake::mqtt::{Broker, Delivery, Refused};
 use crate::model::now_ms;
-
-const MAX_TOPICS: usize = 40;
+use crate::tls;
 
 pub async fn check(
     settings: &Settings,
-    sample: Duration,
+    duration: Duration,
     report: &mut Report,
 ) -> anyhow::Result<()> {
     report.section("MQTT");
@@ -26,47 +26,60 @@ pub async fn check(
             "add --readings-write, or drop --mqtt",
         );
     }
-    let mut latest: BTreeMap<_, Delivery> = BTreeMap::new();
-    let listen = async {
-        let mut session = Session::open(&broker.as_observer()).await?;
-        report.fine(format!("connected to {broker}; listening for {sample:?}"));
-        let collect = async {
-            loop {
-                let deliveries = session.receive().await?;
-                session.acknowledge(&deliveries).await?;
-                if let Some(Some(refusal)) = session.take_subscription_result() {
-                    anyhow::bail!(refusal);
-                }
-                for delivery in deliveries {
-                    if latest.len() >= MAX_TOPICS && !delivery.is_retained {
-                        latest.retain(|_, earlier| !earlier.is_retained);
-                    }
-                    if latest.len() < MAX_TOPICS {
-                        latest.insert(
-                            String::from_utf8_lossy(&delivery.topic).into_owned(),
-                            delivery,
-                        );
-                    }
-                }
+    let mut outcome = Sample::observe(&broker, duration).await;
+    let may_need_id =
+        outcome.as_ref().map_or_else(|error| error.is::<Refused>(), Sample::is_barren);
+    if let Some(id) = broker.client_id.as_ref().filter(|_| may_need_id) {
+        report.note(
+            format!("another client id got nothing, so the doctor uses {id} itself"),
+            "a keywall that runs with this id reconnects, and its waiting messages stay",
+        );
+        outcome = Sample::borrow_id(&broker, duration).await;
+    }
+    match outcome {
+        Err(error) => report.fault(format!("the broker at {broker}: {error:#}"), advice(&error)),
+        Ok(sample) => {
+            report.fine(format!("connected to {broker}; listened for up to {duration:?}"));
+            judge(&broker, &sample, report);
+            for (topic, delivery) in &sample.latest {
+                describe(topic, delivery, &settings.wall.common.rules.decoder, report);
             }
-        };
-        tokio::time::timeout(sample, collect).await.unwrap_or(Ok(()))
-    };
-    match listen.await {
-        Err(error) => report.fault(
-            format!("the broker at {broker}: {error:#}"),
-            "check the host, port, user and password in --mqtt, and the broker's rules for that user",
+        }
+    }
+    Ok(())
+}
+
+fn advice(error: &anyhow::Error) -> &'static str {
+    if error.is::<tls::Problem>() {
+        "do as that says; docs/operations.md has more under \"Certificates\""
+    } else if error.is::<Refused>() {
+        "check the user and password in --mqtt, --mqtt-client-id, and the broker's rules for them"
+    } else {
+        "check the host and port in --mqtt, and whether that port wants mqtt:// or mqtts://"
+    }
+}
+
+fn judge(broker: &Broker, sample: &Sample, report: &mut Report) {
+    match &sample.subscription {
+        Subscription::Refused(refusal) if refusal.contains("\"#\"") => report.fault(
+            refusal,
+            "a stock EMQX denies # to clients on other machines: name your topics, as in \
+             --mqtt-topic 'sensors/#', or allow # for this user in EMQX's acl.conf",
         ),
-        Ok(()) if latest.is_empty() => report.note(
+        Subscription::Refused(refusal) => {
+            report.fault(refusal, "check the broker's rules for this user and client id");
+        }
+        Subscription::SharesNothing(filter) => report.fault(
+            format!("{filter} brings nothing, though messages come on its topics"),
+            "this broker accepts $share and does not support it: drop $share/GROUP/ from \
+             --mqtt-topic, and give --mqtt to one instance only",
+        ),
+        Subscription::Sound if sample.latest.is_empty() => report.note(
             format!("no message came on {}", broker.filters.join(", ")),
             "check --mqtt-topic, or listen for longer with --sample 60s",
         ),
-        Ok(()) => {}
+        Subscription::Sound => {}
     }
-    for (topic, delivery) in &latest {
-        describe(topic, delivery, &settings.wall.common.rules.decoder, report);
-    }
-    Ok(())
 }
 
 fn describe(topic: &str, delivery: &Delivery, decoder: &Decoder, report: &mut Report) {

@@ -2,6 +2,7 @@
 
 mod broker;
 mod keys;
+mod sample;
 mod server;
 
 use std::fmt::Display;

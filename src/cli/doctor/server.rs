@@ -8,7 +8,7 @@ use crate::store::changes::{Changes, Mode};
 use crate::store::program::{INSTALL_ADVICE, Program};
 use crate::store::{Cause, Endpoint, Store, private};
 
-const OLDEST_VERSION: [u32; 2] = [6, 2];
+const OLDEST_VERSION: [u32; 2] = [5, 0];
 
 /// Returns the store if Redis can be reached.
 pub async fn check(settings: &Settings, report: &mut Report) -> anyhow::Result<Option<Store>> {
@@ -33,7 +33,7 @@ pub async fn check(settings: &Settings, report: &mut Report) -> anyhow::Result<O
             return Ok(None);
         }
     }
-    check_info(&store, report).await;
+    check_info(settings, &store, report).await;
     check_writes(settings, &store, report).await;
     check_changes(settings, &store, report).await;
     Ok(Some(store))
@@ -44,20 +44,32 @@ pub fn advice(cause: Cause) -> &'static str {
         Cause::Login => {
             "put the right ones in the URL: redis://USER:PASSWORD@HOST, or redis://:PASSWORD@HOST"
         }
+        Cause::SentinelLogin => {
+            "give --sentinel-password-file the Sentinels' own password, or leave it out if they have none; the one in the URL is Redis's"
+        }
+        Cause::Certificate => "do as that says; docs/operations.md has more under \"Certificates\"",
+        Cause::Misdirected => "correct --redis",
+        Cause::NoSlots => {
+            "create the Cluster with `redis-cli --cluster create`; for one node, `redis-cli --cluster fix HOST:PORT` gives it every slot"
+        }
+        Cause::Unreplicated => "bring the replicas back, or lower --wait-replicas",
         Cause::Loading => "wait until it has loaded",
         Cause::NewerFormat => "upgrade keywall, or choose another --prefix",
-        Cause::OutOfMemory => "raise Redis's maxmemory, or delete data",
+        Cause::OutOfMemory => "raise Redis's maxmemory, or give keywall a Redis of its own",
         Cause::ReadOnly => "point --redis at the primary, or at its Sentinels",
         Cause::DiskFailure => "free space on Redis's disk, and read its log",
         Cause::Denied => "give the Redis user the ACL for its use, as docs/operations.md lists",
-        Cause::WrongType => "name another key, or delete this one if nothing needs it",
+        Cause::WrongType => {
+            "name another key, field or panel kind; if keywall's own key is meant, choose another --prefix"
+        }
+        Cause::Other => "look for the cause in that answer, and in Redis's log",
         _ => {
             "check that Redis runs, that the host and port in --redis are right, and that no firewall is between"
         }
     }
 }
 
-async fn check_info(store: &Store, report: &mut Report) {
+async fn check_info(settings: &Settings, store: &Store, report: &mut Report) {
     let Ok(info) = store.server_info().await else {
         return report.note(
             "this user may not run INFO",
@@ -86,6 +98,16 @@ async fn check_info(store: &Store, report: &mut Report) {
         report.note(
             "persistence: the append-only file is off, so a crash loses jobs and views since the last snapshot",
             "set `appendonly yes` in Redis if those matter",
+        );
+    }
+    let replicas = field("connected_slaves").parse().unwrap_or(usize::MAX);
+    if let Some(wanted) = settings.startup.wait_replicas.filter(|wanted| wanted.0 > replicas) {
+        report.fault(
+            format!(
+                "no job is accepted: {} replica(s) must hold it, and Redis has {replicas}",
+                wanted.0
+            ),
+            advice(Cause::Unreplicated),
         );
     }
     match field("maxmemory_policy") {
@@ -134,7 +156,7 @@ async fn check_changes(settings: &Settings, store: &Store, report: &mut Report) 
     match changes.best_mode(store, options).await {
         Ok(Mode::Polling) if options.mode != Mode::Polling => report.note(
             "change detection: polling, so changes show up to a quarter of a second late",
-            "allow this user CLIENT TRACKING, or CONFIG and SUBSCRIBE",
+            "allow this user CONFIG and SUBSCRIBE or, from Redis 6 on, CLIENT TRACKING",
         ),
         Ok(mode) => report.fine(format!("change detection: {}", mode.name())),
         Err(error) => report.fault(&error, advice(error.cause)),
