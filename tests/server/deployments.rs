@@ -2,7 +2,7 @@ use crate::queues::{claim, counts, enqueue, report};
 use crate::support::*;
 
 /// One of each kind of write, and every panel following.
-fn everything_works(http: &Http) {
+pub fn everything_works(http: &Http) {
     http.post("readings", reading("a", 1)).expect(200);
     enqueue(http, json!({ "payload": 1, "delay_ms": 50, "id": "x" }));
     report(http, &claim(http), "fail", json!({ "delay_ms": 0 })).expect(204);
@@ -128,16 +128,13 @@ fn sentinel_failover_needs_no_restart() {
 
 #[test]
 fn on_cluster_a_call_repeated_after_a_lost_reply_loses_and_doubles_no_job() {
-    let node = Redis::with(&format!("cluster-enabled yes\ncluster-port {}", free_port()));
-    let relay = Relay::to(node.port);
-    node.run(&format!(
-        "CONFIG SET cluster-announce-ip 127.0.0.1 cluster-announce-port {}",
-        relay.port
-    ));
-    node.run("CLUSTER ADDSLOTSRANGE 0 16383");
-    wait_until("the cluster to form", || {
-        node.ask::<String>("CLUSTER INFO").contains("cluster_state:ok")
-    });
+    let mut node = [Redis::cluster_node("cluster-announce-ip 127.0.0.1")];
+    let relay = Relay::to(node[0].port);
+    node[0].run(&format!("CONFIG SET cluster-announce-port {}", relay.port));
+    // Before Redis 7 the port is announced only from the next start.
+    node[0].run("CONFIG REWRITE");
+    node[0].restart();
+    form_cluster(&node, relay.port);
     let wall = Keywall::on(&relay.url()).start();
     // Loads the scripts, so that the calls below run at their first try.
     enqueue(&wall, json!({ "payload": 0 }));
@@ -181,12 +178,12 @@ fn cluster_runs_everything_and_hears_untagged_keys_on_every_node() {
     settles_on(json!(60), || wall.data("theirs")["total"].take());
 }
 
-/// The rules in the manual for the user of this name, with the password `pw`.
+/// The command in the manual that makes the user of this name, with the password `pw`.
 fn documented_user(name: &str) -> String {
     let manual = include_str!("../../docs/operations.md").replace(" \\\n ", "");
     let line =
         manual.lines().find(|line| line.starts_with(&format!("ACL SETUSER {name} "))).unwrap();
-    line.replace("ACL SETUSER", "user").replace(">PASSWORD", ">pw")
+    line.replace(">PASSWORD", ">pw")
 }
 
 #[test]
@@ -194,7 +191,8 @@ fn the_documented_acl_suffices_and_each_lock_costs_only_a_mode() {
     for (locks, mode) in
         [("", "notifications"), ("-config", "tracking"), ("-config -client", "polling")]
     {
-        let redis = Redis::with(&format!("{} {locks}", documented_user("keywall")));
+        let redis = Redis::start();
+        redis.run(format!("{} {locks}", documented_user("keywall")).trim());
         let wall = Keywall::on(&redis.url().replace("://", "://keywall:pw@")).start();
         assert_eq!(wall.get("/readyz").json()["changes"], mode);
         everything_works(&wall);
@@ -208,7 +206,8 @@ fn the_documented_acl_suffices_and_each_lock_costs_only_a_mode() {
 
 #[test]
 fn a_read_only_user_gets_a_whole_watching_wall() {
-    let redis = Redis::with(&documented_user("watcher"));
+    let redis = Redis::start();
+    redis.run(&documented_user("watcher"));
     let config = "readings_key = 'app:readings'\nwatch = [{ list = 'app:jobs', zset = 'app:due', score = 'ms' }]\n\
         panels.featured.key = 'app:offers'\npanels.views.prefix = 'app:n:'\npanels.s = { kind = 'stat', key = 'app:n:1' }";
     let wall = Keywall::on(&redis.url().replace("://", "://watcher:pw@")).config(config).start();

@@ -1,3 +1,5 @@
+mod certificates;
+mod fussy_broker;
 mod http;
 mod keywall;
 mod process;
@@ -8,6 +10,8 @@ mod socket;
 
 use std::time::{Duration, Instant};
 
+pub use certificates::Certificates;
+pub use fussy_broker::start_fussy_broker;
 pub use http::{Answer, Http};
 pub use keywall::{Keywall, Setup, keywall, run};
 pub use process::{Process, free_port};
@@ -15,7 +19,7 @@ pub use relay::{Fault, Relay};
 pub use rustix::process::Signal;
 pub use sentinels::Sentinels;
 pub use serde_json::{Value as Json, json};
-pub use servers::{Broker, Certificates, Nginx, Redis, start_cluster};
+pub use servers::{Broker, Nginx, Redis, cluster_port, form_cluster, start_cluster};
 pub use socket::Socket;
 
 /// Generous, since only a failing test waits this long.

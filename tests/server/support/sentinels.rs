@@ -6,7 +6,7 @@ use super::{Redis, Relay, wait_until};
 pub struct Sentinels {
     pub nodes: [Redis; 2],
     pub relays: [Relay; 2],
-    sentinel: Redis,
+    pub sentinel: Redis,
 }
 
 const DOWN_AFTER_MS: u32 = 3000;
@@ -25,13 +25,17 @@ impl Sentinels {
         }
         nodes[1].run(&format!("REPLICAOF 127.0.0.1 {}", relays[0].port));
         wait_until("the replica to sync", || nodes[1].info("master_link_status") == "up");
-        let watch = format!(
-            "sentinel monitor wall 127.0.0.1 {} 2\nsentinel down-after-milliseconds wall {DOWN_AFTER_MS}\nsentinel failover-timeout wall 4000",
-            relays[0].port
-        );
-        let sentinels = Self { nodes, relays, sentinel: Redis::launch(&watch, &["--sentinel"]) };
-        sentinels.wait_for_replica();
-        sentinels
+        let sentinel = monitor(relays[0].port);
+        Self { nodes, relays, sentinel }
+    }
+
+    /// Another Sentinel, which the first knows and the URL does not name.
+    pub fn add_sentinel(&self) -> Redis {
+        let added = monitor(self.relays[self.primary()].port);
+        wait_until("the Sentinels to meet", || {
+            !self.sentinel.ask::<Vec<redis::Value>>("SENTINEL sentinels wall").is_empty()
+        });
+        added
     }
 
     pub fn url(&self) -> String {
@@ -45,13 +49,7 @@ impl Sentinels {
     }
 
     pub fn wait_for_replica(&self) {
-        wait_until("Sentinel to see a replica in sync", || {
-            let replicas: Vec<HashMap<String, String>> =
-                self.sentinel.ask("SENTINEL replicas wall");
-            replicas
-                .iter()
-                .any(|replica| replica["flags"] == "slave" && replica["master-link-status"] == "ok")
-        });
+        wait_for_replica(&self.sentinel);
     }
 
     pub fn pause_writes_until_replicated(&self) {
@@ -86,4 +84,21 @@ impl Sentinels {
         .unwrap();
         self.nodes[node].restart();
     }
+}
+
+fn monitor(port: u16) -> Redis {
+    let sentinel = Redis::sentinel(&format!(
+        "sentinel monitor wall 127.0.0.1 {port} 2\nsentinel down-after-milliseconds wall {DOWN_AFTER_MS}\nsentinel failover-timeout wall 4000"
+    ));
+    wait_for_replica(&sentinel);
+    sentinel
+}
+
+fn wait_for_replica(sentinel: &Redis) {
+    wait_until("Sentinel to see a replica in sync", || {
+        let replicas: Vec<HashMap<String, String>> = sentinel.ask("SENTINEL replicas wall");
+        replicas
+            .iter()
+            .any(|replica| replica["flags"] == "slave" && replica["master-link-status"] == "ok")
+    });
 }

@@ -1,5 +1,5 @@
 use std::io::Write;
-use std::net::TcpStream;
+use std::net::{TcpListener, TcpStream};
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
@@ -31,11 +31,20 @@ impl Redis {
 
     /// `config` is lines of redis.conf.
     pub fn with(config: &str) -> Self {
-        Self::launch(config, &[])
+        Self::launch(free_port(), config, &[])
     }
 
-    pub(super) fn launch(config: &str, flags: &[&str]) -> Self {
-        let (dir, port) = (TempDir::new().unwrap(), free_port());
+    pub fn sentinel(config: &str) -> Self {
+        Self::launch(free_port(), config, &["--sentinel"])
+    }
+
+    /// In Cluster mode, with no slots and no peers.
+    pub fn cluster_node(config: &str) -> Self {
+        Self::launch(cluster_port(), &format!("cluster-enabled yes\n{config}"), &[])
+    }
+
+    fn launch(port: u16, config: &str, flags: &[&str]) -> Self {
+        let dir = TempDir::new().unwrap();
         std::fs::write(
             dir.path().join("redis.conf"),
             format!("port {port}\nbind 127.0.0.1\nsave \"\"\n{config}\n"),
@@ -90,7 +99,7 @@ impl Redis {
     }
 
     pub fn info(&self, field: &str) -> String {
-        let info: String = self.try_send(&["INFO", "everything"]).unwrap_or_default();
+        let info: String = self.try_send(&["INFO", "all"]).unwrap_or_default();
         info.lines()
             .find_map(|line| line.strip_prefix(field)?.strip_prefix(':'))
             .unwrap_or_default()
@@ -98,17 +107,27 @@ impl Redis {
     }
 }
 
+/// A free port whose Cluster bus port, 10,000 higher, is free too.
+pub fn cluster_port() -> u16 {
+    let is_usable = |port: &u16| *port < 20_000 && TcpListener::bind(("127.0.0.1", *port)).is_ok();
+    std::iter::repeat_with(|| free_port() - 10_000).find(is_usable).unwrap()
+}
+
 pub fn start_cluster() -> [Redis; 3] {
-    let bus_ports = [(); 3].map(|()| free_port());
-    let nodes =
-        bus_ports.map(|bus| Redis::with(&format!("cluster-enabled yes\ncluster-port {bus}")));
-    for (node, slots) in nodes.iter().zip(["0 5460", "5461 10922", "10923 16383"]) {
-        node.run(&format!("CLUSTER ADDSLOTSRANGE {slots}"));
-        node.run(&format!("CLUSTER MEET 127.0.0.1 {} {}", nodes[0].port, bus_ports[0]));
+    let nodes = [(); 3].map(|()| Redis::cluster_node(""));
+    form_cluster(&nodes, nodes[0].port);
+    nodes
+}
+
+/// Shares out the slots evenly. `port` is the one at which the others meet the first node.
+pub fn form_cluster(nodes: &[Redis], port: u16) {
+    let slots: Vec<_> = (0..16_384).map(|slot| slot.to_string()).collect();
+    for (node, share) in nodes.iter().zip(slots.chunks(slots.len().div_ceil(nodes.len()))) {
+        node.run(&format!("CLUSTER ADDSLOTS {}", share.join(" ")));
     }
+    nodes[1..].iter().for_each(|node| node.run(&format!("CLUSTER MEET 127.0.0.1 {port}")));
     let is_whole = |node: &Redis| node.ask::<String>("CLUSTER INFO").contains("cluster_state:ok");
     wait_until("the cluster to form", || nodes.iter().all(is_whole));
-    nodes
 }
 
 pub struct Broker {
@@ -178,37 +197,6 @@ impl Broker {
         let mut child = command.stdin(Stdio::piped()).spawn().unwrap();
         child.stdin.take().unwrap().write_all(input.as_ref()).unwrap();
         assert!(child.wait().unwrap().success());
-    }
-}
-
-/// A private CA, and a certificate from it for this machine.
-pub struct Certificates(TempDir);
-
-impl Certificates {
-    pub fn new() -> Self {
-        let dir = TempDir::new().unwrap();
-        let new = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -days 2";
-        let leaf = "-CA ca.pem -CAkey ca.key -addext subjectAltName=IP:127.0.0.1,DNS:localhost -addext basicConstraints=CA:FALSE";
-        for line in [
-            format!("{new} -subj /CN=test-ca -keyout ca.key -out ca.pem"),
-            format!("{new} -subj /CN=localhost -keyout key.pem -out cert.pem {leaf}"),
-        ] {
-            assert!(
-                Command::new("openssl")
-                    .args(line.split(' '))
-                    .current_dir(&dir)
-                    .output()
-                    .unwrap()
-                    .status
-                    .success()
-            );
-        }
-        Self(dir)
-    }
-
-    /// Of `ca.pem`, `cert.pem` or `key.pem`.
-    pub fn path(&self, name: &str) -> String {
-        self.0.path().join(name).display().to_string()
     }
 }
 

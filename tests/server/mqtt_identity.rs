@@ -1,0 +1,64 @@
+//! The MQTT client id, and the session that depends on it.
+
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::net::SocketAddr;
+use std::process::Command;
+
+use tempfile::TempDir;
+
+use crate::support::*;
+
+/// Serves on a fixed port, which is part of the id, with `home` as its machine's disk.
+fn serve(home: &TempDir, port: u16, redis: &Redis, broker: &Broker) -> Process {
+    let (listen, mut command) = (port.to_string(), keywall(home));
+    command.args(["serve", "--listen", &listen, "--redis", &redis.url(), "--mqtt", &broker.url()]);
+    let process = Process::start(command.args(["--mqtt-topic", "#"]), &home.path().join("log"));
+    process.wait_for_log("keywall is at");
+    process
+}
+
+/// From mosquitto's log, the last persistent client's id and settings.
+fn last_login(broker: &Broker) -> String {
+    let log = broker.process.log();
+    let line = log.lines().rfind(|line| line.contains(" as keywall") && line.contains("c0"));
+    line.unwrap().split(" as ").nth(1).unwrap().to_owned()
+}
+
+#[test]
+fn two_machines_with_one_host_name_have_their_own_lasting_ids() {
+    let (redis, broker, port) = (Redis::start(), Broker::start(), free_port());
+    let homes = [(); 2].map(|()| TempDir::new().unwrap());
+    let logins = [0, 1, 0].map(|machine| {
+        serve(&homes[machine], port, &redis, &broker).wait_for_log("subscribed");
+        last_login(&broker)
+    });
+    assert!(logins[0] != logins[1] && logins[0] == logins[2], "{logins:?}");
+    assert_has(&logins[0], "k30");
+}
+
+#[test]
+fn what_waits_under_the_former_id_is_stored_once_and_in_order() {
+    let (redis, broker, port) = (Redis::start(), Broker::start(), free_port());
+    let instance = (SocketAddr::from(([127, 0, 0, 1], port)), b"keywall:{readings}".to_vec());
+    let parts = (rustix::system::uname().nodename().to_owned(), instance, vec!["#"]);
+    let former =
+        format!("keywall{:016x}", BuildHasherDefault::<DefaultHasher>::new().hash_one(parts));
+    let subscribe = format!("-h 127.0.0.1 -p {} -c -i {former} -q 1 -t # -E", broker.port);
+    assert!(Command::new("mosquitto_sub").args(subscribe.split(' ')).status().unwrap().success());
+    let backlog: String = (1..=500).map(|value| reading("a", value) + "\n").collect();
+    broker.publish_with(&["-l"], "a", backlog);
+
+    let (home, http) = (TempDir::new().unwrap(), Http::new(&format!("http://127.0.0.1:{port}")));
+    let newest = || column(&http.data("readings")["items"], "value");
+    let mut wall = serve(&home, port, &redis, &broker);
+    settles_on(500, || http.metric("readings_accepted_total"));
+    broker.publish("a", reading("a", 501));
+    settles_on(Json::from_iter((492..=501).rev()), newest);
+    assert_eq!(http.metric("readings_accepted_total"), 501);
+
+    wall.stop();
+    broker.publish("a", reading("a", 502));
+    let wall = serve(&home, port, &redis, &broker);
+    settles_on(json!(502), || newest()[0].take());
+    assert!(!wall.log().contains("taking over"));
+}
