@@ -132,8 +132,8 @@ impl Queue<'_> {
 
     /// For each job, whether it was new.
     pub async fn enqueue(&self, jobs: &[NewJob], remember_ids_ms: i64) -> Result<Vec<bool>> {
-        let own_ids_ms =
-            if self.store.writing().session()?.is_cluster() { REPEAT_WINDOW_MS } else { 0 };
+        let session = self.store.writing().session()?;
+        let own_ids_ms = if session.is_cluster() { REPEAT_WINDOW_MS } else { 0 };
         let bytes = jobs.iter().map(|new| new.job.payload.get().len()).sum();
         let turn = self.store.turn_to_move(bytes).await;
         let were_unknown: Vec<bool> = self
@@ -148,7 +148,7 @@ impl Queue<'_> {
             })
             .await?;
         drop(turn);
-        self.store.await_replicas(&self.key("ready")).await?;
+        self.store.await_replicas(&session, &self.key("ready")).await?;
         Ok(jobs
             .iter()
             .zip(were_unknown)

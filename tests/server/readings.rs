@@ -163,7 +163,7 @@ fn notification_flags_are_added_to_unless_forbidden_and_restored_when_lost() {
     assert_eq!(polite.get("/readyz").json()["changes"], "tracking");
     assert_eq!(flags(&redis), "xE");
 
-    let _wall = Keywall::on(&redis.url()).start();
+    let _wall = Keywall::on(&redis.url()).args(&["--reread", "1s"]).start();
     assert!(
         "ExKl".chars().all(|flag| flags(&redis).contains(flag))
             && !flags(&redis).contains(['A', 's', 't'])

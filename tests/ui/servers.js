@@ -52,7 +52,7 @@ export class Server {
   }
 
   async start() {
-    const env = { PATH: process.env.PATH, HOME: this.dir, ...this.env };
+    const env = { PATH: process.env.PATH, HOME: this.dir, KEYWALL_REREAD: 'never', ...this.env };
     this.child = spawn(this.command[0], this.command.slice(1), { cwd: this.dir, env, detached: true });
     for (const output of [this.child.stdout, this.child.stderr]) output.on('data', (text) => (this.log = (this.log + text).slice(-20_000)));
     await once(this.child, 'spawn');

@@ -3,14 +3,16 @@
 mod backlog;
 mod broker;
 mod gather;
+mod handover;
+mod identity;
 mod receipts;
 mod session;
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
-use std::{convert::Infallible, sync::Arc};
 
 use anyhow::Context;
-use tokio::time::sleep;
+use tokio::time::{sleep, timeout};
 use tracing::{info, warn};
 
 use super::Intake;
@@ -22,7 +24,7 @@ pub use broker::Broker;
 use gather::Gather;
 use receipts::Receipts;
 use session::Batch;
-pub use session::{Delivery, Session};
+pub use session::{Delivery, Refused, Session};
 
 pub struct Client {
     pub broker: Broker,
@@ -32,10 +34,18 @@ pub struct Client {
 
 impl Client {
     pub async fn run(self) {
-        let mut receipts = Receipts::default();
+        let (mut has_taken_over, mut receipts) = (false, Receipts::default());
         loop {
-            let Err(error) = self.listen(&mut receipts).await;
-            let cause = if error.is::<session::Refused>() { "refused" } else { "unreachable" };
+            let attempt = async {
+                has_taken_over = has_taken_over || self.take_over_former_session().await?;
+                self.listen(&self.broker, &mut receipts).await
+            };
+            let Err(error) = attempt.await else { continue };
+            let cause = match &error {
+                error if error.is::<session::Refused>() => "refused",
+                error if error.is::<crate::tls::Problem>() => "certificate",
+                _ => "unreachable",
+            };
             let reason = format!("the MQTT broker at {}: {error:#}", self.broker);
             METRICS.mqtt_up.set(0);
             if self
@@ -48,17 +58,20 @@ impl Client {
         }
     }
 
-    async fn listen(&self, receipts: &mut Receipts) -> anyhow::Result<Infallible> {
-        let session = Session::open(&self.broker).await?;
+    /// Ends well only for a session that is being left, once Redis holds all that was in it.
+    async fn listen(&self, broker: &Broker, receipts: &mut Receipts) -> anyhow::Result<()> {
+        let session = Session::open(broker).await?;
         receipts.forget_owed();
-        self.take_messages(session, receipts).await.context("the connection was lost")
+        let taken = self.take_messages(session, receipts, broker.is_leaving).await;
+        taken.context("the connection was lost")
     }
 
     async fn take_messages(
         &self,
         mut session: Session,
         receipts: &mut Receipts,
-    ) -> anyhow::Result<Infallible> {
+        is_leaving: bool,
+    ) -> anyhow::Result<()> {
         let (mut gather, mut progress) = (Gather::new(), self.intake.writer.progress());
         let mut is_reported = false;
         loop {
@@ -72,6 +85,11 @@ impl Client {
                     session.acknowledge_ids(receipts.take_due(awaited)).await?;
                     // Those may have filled a small window.
                     session.expect_backlog();
+                }
+            } else if is_leaving {
+                match timeout(handover::DRAINED_AFTER, session.wait_for_packets()).await {
+                    Ok(waited) => waited?,
+                    Err(_) => return Ok(()),
                 }
             }
             let Batch { deliveries, is_late } = session.receive_batch().await?;

@@ -1,6 +1,7 @@
 //! Random faults under load, and the four promises checked afterwards.
 //! `KEYWALL_CHAOS_SECS` sets how long the faults go on; `scripts/chaos` runs ten minutes.
 
+mod cluster;
 mod load;
 
 use std::collections::BTreeSet;
@@ -11,6 +12,10 @@ use load::Load;
 
 const DURABLE: &str =
     "appendonly yes\nappendfsync always\nloading-process-events-interval-bytes 1024";
+
+fn seconds() -> u64 {
+    std::env::var("KEYWALL_CHAOS_SECS").map_or(0, |seconds| seconds.parse().unwrap())
+}
 
 /// A fault lasts for a random while: here the passing of time is the test.
 fn linger(random: &mut fastrand::Rng, millis: std::ops::Range<u64>) {
@@ -48,9 +53,8 @@ fn ten_thousand_jobs_end_done_or_dead_through_kills() {
 
 #[test]
 fn the_promises_hold_through_every_fault() {
-    let seconds = std::env::var("KEYWALL_CHAOS_SECS").map_or(0, |seconds| seconds.parse().unwrap());
     let (mut random, until) =
-        (fastrand::Rng::with_seed(seed()), Instant::now() + Duration::from_secs(seconds));
+        (fastrand::Rng::with_seed(seed()), Instant::now() + Duration::from_secs(seconds()));
     let mut sentinels = Sentinels::start(DURABLE);
     let config = "watch = [{ list = 'theirs', zset = 'theirs:due', score = 'ms' }]";
     let mut walls = [(); 2].map(|()| Keywall::on(&sentinels.url()).config(config).start());
@@ -74,8 +78,15 @@ fn the_promises_hold_through_every_fault() {
 
     let redis = &sentinels.nodes[sentinels.primary()];
     let views = load.finish_and_check_jobs(&walls[0], redis);
+    check_views(&walls[0], &views);
+    assert_eq!(redis.ask::<Vec<String>>("LRANGE theirs 0 -1"), ["a", "b", "c"]);
+    assert_eq!(redis.ask::<Vec<String>>("ZRANGE theirs:due 0 -1"), ["overdue"]);
+    println!("faults of each kind: {counts:?}; views, certain and in doubt: {views:?}");
+}
+
+fn check_views(wall: &Keywall, views: &[(u64, u64)]) {
     for (page, (certain, doubtful)) in views.iter().enumerate() {
-        let total = || walls[0].get(&format!("views/{page}")).json()["total"].as_u64().unwrap_or(0);
+        let total = || wall.get(&format!("views/{page}")).json()["total"].as_u64().unwrap_or(0);
         wait_until(&format!("page {page} to reach {certain}"), || total() >= *certain);
         assert!(
             total() <= certain + doubtful,
@@ -83,9 +94,6 @@ fn the_promises_hold_through_every_fault() {
             total()
         );
     }
-    assert_eq!(redis.ask::<Vec<String>>("LRANGE theirs 0 -1"), ["a", "b", "c"]);
-    assert_eq!(redis.ask::<Vec<String>>("ZRANGE theirs:due 0 -1"), ["overdue"]);
-    println!("faults of each kind: {counts:?}; views, certain and in doubt: {views:?}");
 }
 
 fn inject(
