@@ -16,7 +16,8 @@ import { t } from './words.js';
  * Each kind's module exports `mount`. Its result runs on every message and every second.
  * `now` is the server's time, and `asOf` the last time at which `data` was known to be true.
  * @typedef {(data: any, now: number, asOf: number) => Verdict} Draw
- * @typedef {{ mount: (content: HTMLElement) => Draw }} Kind
+ * `root` is the server's address, and ends in a slash.
+ * @typedef {{ mount: (content: HTMLElement, options: any, root: string) => Draw }} Kind
  */
 
 /** @type {Map<string, Kind>} */
@@ -34,6 +35,7 @@ export class Panel {
    */
   constructor(section, root) {
     this.section = section;
+    this.root = root;
     /** @type {Draw | undefined} */
     this.drawData = undefined;
     for (const example of section.querySelectorAll('[data-command]')) {
@@ -99,7 +101,8 @@ export class Panel {
     this.section.style.setProperty('--width', `${body.clientWidth}px`);
     body.style.setProperty('--height', `${body.clientHeight}px`);
     body.classList.toggle('is-flat', body.clientWidth > 2.2 * body.clientHeight);
-    this.drawData ??= /** @type {Kind} */ (kinds.get(this.section.dataset.kind ?? '')).mount(find(this.section, '.content'));
+    const [kind, content] = [/** @type {Kind} */ (kinds.get(this.section.dataset.kind ?? '')), find(this.section, '.content')];
+    this.drawData ??= kind.mount(content, JSON.parse(content.dataset.options ?? '{}'), this.root);
     return this.drawData(data, now, asOf);
   }
 }

@@ -1,0 +1,57 @@
+/**
+ * What the kinds that draw rows are sent. `src/rows/` and `src/panels/` are the other side.
+ *
+ * A value, formatted and judged by the server.
+ * @typedef {object} Shown
+ * @property {number | string | null} value after `scale`; null when it is missing
+ * @property {string} text with every digit that should show, and no unit or thousands separators
+ * @property {'warning' | 'critical'} [level]
+ * @property {'high' | 'low' | null} [alarm] which limit it passed, if a limit and not a state gave the level
+ * @property {number} [at] with `format = "ago"`, the time whose age to show in place of `text`
+ *
+ * @typedef {Shown & { label: string }} Item
+ *
+ * What any such kind's data may say of itself. The panel's frame shows it.
+ * @typedef {object} Caveats
+ * @property {{ shown: number, of: number | null }} [cut] a limit of keywall's left rows out
+ * @property {number} unreadable
+ * @property {string} [unreadable_reason]
+ * @property {number} [as_of] when a slow source was read
+ *
+ * The options that every such kind has, beside its own. Durations are in ms.
+ * @typedef {object} Options
+ * @property {string} [unit]
+ * @property {number} [decimals]
+ * @property {'time' | 'date' | 'datetime' | 'ago' | 'percent' | 'mask'} [format] under `percent`, a value of 0.5 is 50%
+ * @property {number} [warn_above]
+ * @property {number} [warn_below]
+ * @property {number} [critical_above]
+ * @property {number} [critical_below]
+ */
+
+import { duration, t } from './words.js';
+
+/**
+ * A value as it is read from afar: a number has its thousands apart.
+ * @param {Shown} shown
+ * @param {number} now
+ */
+export function textOf({ value, text, at }, now) {
+  if (at !== undefined) return agoText(now - at);
+  if (value === null) return '–';
+  return typeof value === 'number' ? text.replace(/^-?\d{4,}(?=(\.\d+)?%?$)/, (whole) => whole.replace(/\B(?=(\d{3})+$)/g, ',')) : text;
+}
+
+/** @param {number} ms negative for a time to come */
+export function agoText(ms) {
+  return Math.abs(ms) < 1000 ? t('now') : t(ms > 0 ? 'ago' : 'ahead', { time: duration(Math.abs(ms)) });
+}
+
+/**
+ * A sign that tells the level without its colour.
+ * @param {Pick<Shown, 'level' | 'alarm'>} shown
+ */
+export function markOf({ level, alarm }) {
+  const sign = alarm ? { high: '▲', low: '▼' }[alarm] : '!';
+  return level ? sign.repeat(level === 'critical' ? 2 : 1) : '';
+}
