@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs';
 import { test as base, expect } from '@playwright/test';
 import { BINARY, PATIENCE_MS, Server, brokerFiles, freePort, redisCommand, runToEnd, waitFor } from './servers.js';
 
@@ -14,6 +15,17 @@ export async function open(page, url) {
 export async function watchForReload(page) {
   await page.evaluate(() => (window.original = true));
   return () => page.evaluate(() => !window.original).catch(() => false);
+}
+
+/** Takes scripts, styles and phrases from a checkout, so that trying a change to them needs no build. */
+async function serveFromFolder(page, folder) {
+  await page.route(/\/assets\/\w{16}\//, (route) => {
+    const name = new URL(route.request().url()).pathname.replace(/.*\/assets\/\w{16}\//, '');
+    if (name !== 'words.js') return route.fulfill({ path: `${folder}/static/${name}` });
+    const [en, zh, script] = ['locales/en.json', 'locales/zh.json', 'static/words.js'].map((file) => readFileSync(`${folder}/${file}`, 'utf8'));
+    const body = script.replace('words = table;', () => `words = document.documentElement.lang === 'en' ? ${en} : ${zh};`);
+    return route.fulfill({ contentType: 'text/javascript', body });
+  });
 }
 
 export const test = base.extend({
@@ -61,6 +73,7 @@ export const test = base.extend({
     page.on('pageerror', (error) => faults.push(error.message));
     page.on('console', (message) => message.text().includes('Content Security Policy') && faults.push(message.text()));
     page.on('request', (request) => /^(data:|https?:\/\/(127\.0\.0\.1|localhost):)/.test(request.url()) || faults.push(request.url()));
+    if (process.env.KEYWALL_ASSETS) await serveFromFolder(page, process.env.KEYWALL_ASSETS);
     await use(page);
     expect(faults).toEqual([]);
   },
