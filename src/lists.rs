@@ -1,5 +1,6 @@
 //! Replaces a featured list, on request or from a command's output on a timer.
 
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::{path::PathBuf, time::Duration};
 
 use serde::Deserialize;
@@ -14,6 +15,8 @@ pub const MAX_LIST_BYTES: usize = 64 << 20;
 const MAX_ITEMS: usize = 100_000;
 pub const MAX_ITEM_BYTES: usize = 64 << 10;
 const RETRY: Duration = Duration::from_secs(1);
+/// How long a turn outlasts its command's time-out, for storing the output.
+const TIME_TO_STORE: Duration = Duration::from_secs(60);
 
 /// A `[lists.NAME]` table.
 #[derive(Clone, Deserialize)]
@@ -25,6 +28,18 @@ pub struct Refresh {
     /// The settings file's.
     #[serde(skip)]
     pub folder: PathBuf,
+}
+
+impl Refresh {
+    fn timeout(&self) -> Duration {
+        self.timeout.unwrap_or(Period::secs(30)).0
+    }
+
+    /// Differs when the settings do. It is a hash, since a command may hold a password.
+    fn mark(&self) -> u64 {
+        let settings = (&self.command, self.every.0, self.timeout());
+        BuildHasherDefault::<DefaultHasher>::new().hash_one(settings)
+    }
 }
 
 #[derive(Clone)]
@@ -55,8 +70,12 @@ impl Lists {
     }
 
     pub async fn keep_refreshed(self, name: Name, refresh: Refresh) {
+        // Only a start cuts in, or two instances with different settings would never rest.
+        let mut is_starting = true;
         loop {
-            let wait = self.take_turn(&name, &refresh).await.unwrap_or_else(|error| {
+            let turn = self.take_turn(&name, &refresh, is_starting).await;
+            is_starting &= turn.is_err();
+            let wait = turn.unwrap_or_else(|error| {
                 if error.is_outage() {
                     return RETRY;
                 }
@@ -69,11 +88,15 @@ impl Lists {
     }
 
     /// Refreshes the list unless another instance has the turn, and returns when to try again.
-    async fn take_turn(&self, name: &Name, refresh: &Refresh) -> Result<Duration> {
-        let timeout = refresh.timeout.unwrap_or(Period::secs(30)).0;
-        if let Some(held_for) =
-            self.store.take_refresh_turn(name, timeout + refresh.every.0).await?
-        {
+    async fn take_turn(
+        &self,
+        name: &Name,
+        refresh: &Refresh,
+        is_starting: bool,
+    ) -> Result<Duration> {
+        let (timeout, mark) = (refresh.timeout(), refresh.mark());
+        let hold = timeout + refresh.every.0.min(TIME_TO_STORE);
+        if let Some(held_for) = self.store.take_refresh_turn(name, mark, hold, is_starting).await? {
             return Ok(held_for.min(refresh.every.0));
         }
         let folder = working_folder(&refresh.command, &refresh.folder);
@@ -89,11 +112,12 @@ impl Lists {
             let output = run.output().await?;
             self.replace(name, &parse_items(&output)?).await.map_err(|error| error.reason)
         };
-        if let Err(cause) = replace.await {
+        let outcome = replace.await;
+        if let Err(cause) = &outcome {
             warn!("the list {name} was not refreshed, and the old one stays: {cause:?}");
             self.store.note_refresh_failure(name).await?;
         }
-        self.store.end_refresh_turn(name, refresh.every.0).await?;
+        self.store.end_refresh_turn(name, outcome.ok().map(|()| mark), refresh.every.0).await?;
         Ok(refresh.every.0)
     }
 }

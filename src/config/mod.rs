@@ -111,6 +111,7 @@ impl Source {
             rules: Arc::new(Rules { decoder, catalog: file.catalog }),
             readings: readings.cloned().unwrap_or_else(|| startup.readings()),
             watched_queues: file.watched_queues,
+            type_pointers: crate::jobs::type_pointers(&file.queues),
             page_names: file.views.names,
         };
         let hash = BuildHasherDefault::<DefaultHasher>::new().hash_one((&text, &file.look.logo));

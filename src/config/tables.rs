@@ -60,12 +60,23 @@ impl Mistake {
 
     fn explain(self, text: &str) -> (usize, String) {
         let line = text.bytes().take(self.span.start).filter(|byte| *byte == b'\n').count() + 1;
-        let Some((name, known)) = self.unknown else { return (line, self.message) };
+        let Some((name, mut known)) = self.unknown else { return (line, self.message) };
+        known.sort();
+        known.dedup();
+        let written = plain(&name);
         let likeness =
-            |known: &&String| (strsim::jaro_winkler(&plain(&name), &plain(known)) * 1e6) as u32;
-        let advice =
-            known.iter().max_by_key(likeness).map(|nearest| format!("; did you mean `{nearest}`?"));
-        (line, format!("{} `{name}`{}", self.message, advice.unwrap_or_default()))
+            |known: &&String| (strsim::jaro_winkler(&written, &plain(known)) * 1e6) as u32;
+        // Likeness alone misses a slip in a short name.
+        let is_close = |known: &&String| {
+            likeness(known) >= 850_000
+                || strsim::damerau_levenshtein(&written, &plain(known)) <= (known.len() / 4).max(1)
+        };
+        let advice = match known.iter().filter(is_close).max_by_key(likeness) {
+            Some(nearest) => format!("; did you mean `{nearest}`?"),
+            None if known.is_empty() => String::new(),
+            None => format!("; the valid ones are `{}`", known.join("`, `")),
+        };
+        (line, format!("{} `{name}`{advice}", self.message))
     }
 }
 

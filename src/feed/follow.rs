@@ -188,6 +188,7 @@ mod tests {
                 writable: false,
             },
             watched_queues: Vec::new(),
+            type_pointers: Default::default(),
             page_names: Default::default(),
         });
         let feeds = Feeds {

@@ -15,7 +15,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use crate::metrics::METRICS;
 use crate::model::{Name, Period, Pointer, Within, now_ms};
-use crate::store::queues::NewJob;
+use crate::store::queues::{Counts, NewJob};
 use crate::store::{Result, Store};
 pub use claims::{Claim, ClaimError};
 pub use promoter::Promotion;
@@ -47,6 +47,11 @@ impl Default for QueueOptions {
     fn default() -> Self {
         DEFAULT_OPTIONS.clone()
     }
+}
+
+/// The `type_at` of each queue that has one.
+pub fn type_pointers(queues: &BTreeMap<Name, QueueOptions>) -> BTreeMap<Name, Pointer> {
+    queues.iter().filter_map(|(name, queue)| Some((name.clone(), queue.type_at.clone()?))).collect()
 }
 
 pub struct Jobs {
@@ -111,6 +116,14 @@ impl Jobs {
 
     pub async fn names(&self) -> Result<Vec<Name>> {
         self.store.registered(self.store.keys().queue_names(), self.max_queues).await
+    }
+
+    /// Whether keywall has a queue of this name: in the settings, in use, or holding jobs.
+    pub async fn has(&self, name: &Name) -> Result<bool> {
+        let is_known = self.options.contains_key(name) || self.tended.lock().contains_key(name);
+        Ok(is_known
+            || self.names().await?.contains(name)
+            || self.store.queue(name).counts().await? != Counts::default())
     }
 
     /// Says that the queue has new ready or delayed jobs, sooner than a notification may.

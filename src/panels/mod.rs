@@ -54,5 +54,6 @@ pub struct Common {
     pub rules: Arc<Rules>,
     pub readings: ReadingsList,
     pub watched_queues: Vec<QueueKeys>,
+    pub type_pointers: BTreeMap<Name, crate::model::Pointer>,
     pub page_names: BTreeMap<String, String>,
 }

@@ -1,15 +1,18 @@
 //! Where a queue keeps its jobs, whether it is keywall's or another framework's.
 
-use serde::Deserialize;
+use futures_util::future::try_join_all;
+use serde::{Deserialize, Serialize};
 
 use super::{Common, Content, Watch};
-use crate::model::{Name, ScoreUnit};
+use crate::model::{Name, Pointer, ScoreUnit};
 use crate::store::KeyType::{self, List, Zset};
 use crate::store::changes::Interest;
-use crate::store::{Key, Keys, Result, Store};
+use crate::store::{Cause, Key, Keys, Result, Store};
 
 /// The most that `limits.queues` may allow, since a panel reads them all.
 pub const MAX_QUEUES: usize = 1000;
+/// What an application that keeps Laravel's own name puts before its keys: now, earlier, and at first.
+const LARAVEL_PREFIXES: [&str; 3] = ["laravel-database-", "laravel_database_", ""];
 
 #[derive(Clone)]
 pub struct QueueKeys {
@@ -27,11 +30,43 @@ pub struct QueueKeys {
 #[derive(Clone)]
 pub enum Label {
     None,
-    OurType,
-    /// The member is JSON, with the kind at this pointer.
-    Inside(&'static str),
+    /// With where a raw job names its kind.
+    OurType(Option<Pointer>),
+    /// The member is JSON, with the kind at the first of these pointers that it has.
+    Inside(&'static [&'static str]),
     /// The member is an id, and the hash of this prefix and that id has the kind in this field.
     Beside(String, &'static str),
+}
+
+/// A count is absent where the framework keeps no such thing in Redis.
+#[derive(Clone, Copy, Default, Hash, Serialize)]
+pub struct Depths {
+    pub ready: Option<u64>,
+    pub delayed: Option<u64>,
+    pub active: Option<u64>,
+    pub dead: Option<u64>,
+}
+
+/// The queues that a panel had to leave out, and why the first was.
+#[derive(Default, Serialize)]
+pub struct Unreadable {
+    unreadable: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    unreadable_reason: Option<String>,
+}
+
+impl Unreadable {
+    /// A key of the wrong type costs only its queue. Any other failure is the panel's.
+    pub fn sift<T>(&mut self, read: Result<T>) -> Result<std::result::Result<T, String>> {
+        match read {
+            Err(error) if error.cause == Cause::WrongType => {
+                self.unreadable += 1;
+                self.unreadable_reason.get_or_insert_with(|| error.reason.clone());
+                Ok(Err(error.reason))
+            }
+            read => read.map(Ok),
+        }
+    }
 }
 
 /// A `[[watch]]` table.
@@ -87,15 +122,18 @@ impl WatchedQueue {
 
 impl Preset {
     fn queues(self, q: &str, prefix: Option<&str>) -> Vec<QueueKeys> {
-        let prefix = match self {
-            Self::Bullmq => format!("{}:", prefix.unwrap_or("bull").trim_end_matches(':')),
-            _ => prefix.unwrap_or_default().to_owned(),
+        let prefixes = match (self, prefix) {
+            (Self::Bullmq, _) => {
+                vec![format!("{}:", prefix.unwrap_or("bull").trim_end_matches(':'))]
+            }
+            (Self::Laravel, None) => LARAVEL_PREFIXES.map(String::from).into(),
+            _ => vec![prefix.unwrap_or_default().to_owned()],
         };
+        let prefix = &prefixes[0];
         let keys = |kind, names: &[&str]| -> Vec<(Key, KeyType)> {
-            names
-                .iter()
-                .map(|name| (format!("{prefix}{}", name.replace('Q', q)).into(), kind))
-                .collect()
+            let key =
+                |prefix, name: &str| (format!("{prefix}{}", name.replace('Q', q)).into(), kind);
+            names.iter().flat_map(|name| prefixes.iter().map(|prefix| key(prefix, name))).collect()
         };
         let seconds = |label| QueueKeys::empty(q, ScoreUnit::Seconds, label);
         vec![match self {
@@ -117,7 +155,8 @@ impl Preset {
                     name: format!("{prefix}sidekiq"),
                     delayed: keys(Zset, &["schedule", "retry"]),
                     dead: keys(Zset, &["dead"]),
-                    ..seconds(Label::Inside("/class"))
+                    // For an ActiveJob job, `class` is only the adapter's wrapper.
+                    ..seconds(Label::Inside(&["/display_class", "/wrapped", "/class"]))
                 };
                 return vec![
                     QueueKeys { ready: keys(List, &["queue:Q"]), ..seconds(Label::None) },
@@ -135,7 +174,7 @@ impl Preset {
                 ready: keys(List, &["queues:Q"]),
                 delayed: keys(Zset, &["queues:Q:delayed"]),
                 active: keys(Zset, &["queues:Q:reserved"]),
-                ..seconds(Label::Inside("/displayName"))
+                ..seconds(Label::Inside(&["/displayName"]))
             },
             Self::Asynq => QueueKeys {
                 ready: keys(List, &["asynq:{Q}:pending"]),
@@ -150,11 +189,17 @@ impl Preset {
             },
             Self::Redisson => QueueKeys {
                 ready: keys(List, &["Q"]),
-                delayed: keys(Zset, &["redisson_delay_queue_timeout:{Q}"]),
+                delayed: vec![(redisson_timeouts(&format!("{prefix}{q}")), Zset)],
                 ..QueueKeys::empty(q, ScoreUnit::Ms, Label::None)
             },
         }]
     }
+}
+
+/// Redisson braces the queue's whole name, unless that has a hash tag already.
+fn redisson_timeouts(name: &str) -> Key {
+    let tagged = if name.contains('{') { name.to_owned() } else { format!("{{{name}}}") };
+    format!("redisson_delay_queue_timeout:{tagged}").into()
 }
 
 impl QueueKeys {
@@ -163,7 +208,7 @@ impl QueueKeys {
         Self { name: name.to_owned(), is_ours: false, ready, delayed, active, dead, unit, label }
     }
 
-    fn ours(keys: &Keys, name: &Name) -> Self {
+    fn ours(keys: &Keys, name: &Name, common: &Common) -> Self {
         let part = |part, kind| vec![(keys.queue(name, part), kind)];
         Self {
             is_ours: true,
@@ -171,12 +216,26 @@ impl QueueKeys {
             delayed: part("delayed", Zset),
             active: part("leases", Zset),
             dead: part("dead", Zset),
-            ..Self::empty(name, ScoreUnit::Ms, Label::OurType)
+            ..Self::empty(
+                name,
+                ScoreUnit::Ms,
+                Label::OurType(common.type_pointers.get(name).cloned()),
+            )
         }
     }
 
+    pub async fn depths(&self, store: &Store) -> Result<Depths> {
+        let (ready, delayed, active, dead) = tokio::try_join!(
+            count(store, &self.ready),
+            count(store, &self.delayed),
+            count(store, &self.active),
+            count(store, &self.dead),
+        )?;
+        Ok(Depths { ready, delayed, active, dead })
+    }
+
     /// Swaps in the Java-serialized name of each key that exists only under it.
-    async fn located(mut self, store: &Store) -> Result<Self> {
+    pub async fn located(mut self, store: &Store) -> Result<Self> {
         for (key, _) in self.ready.iter_mut().chain(&mut self.delayed) {
             if let Some((found, _)) = store.locate(key).await? {
                 *key = found;
@@ -184,6 +243,11 @@ impl QueueKeys {
         }
         Ok(self)
     }
+}
+
+async fn count(store: &Store, keys: &[(Key, KeyType)]) -> Result<Option<u64>> {
+    let lengths = try_join_all(keys.iter().map(|(key, kind)| store.length(key, *kind))).await?;
+    Ok(lengths.into_iter().reduce(|sum, length| sum + length))
 }
 
 /// A panel's `queues` option: the names to show, or all.
@@ -229,7 +293,7 @@ impl Selection {
                 .collect()
         };
         let mut queues: Vec<_> =
-            ours.iter().map(|name| QueueKeys::ours(store.keys(), name)).collect();
+            ours.iter().map(|name| QueueKeys::ours(store.keys(), name, common)).collect();
         for queue in self.watched(common) {
             queues.push(queue.clone().located(store).await?);
         }

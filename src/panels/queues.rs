@@ -3,14 +3,14 @@
 use std::collections::HashMap;
 
 use askama::Template;
-use futures_util::future::try_join_all;
+use futures_util::future::join_all;
 use serde::{Deserialize, Serialize};
 
-use super::queue_keys::{QueueKeys, Selection};
+use super::queue_keys::{Depths, QueueKeys, Selection, Unreadable};
 use super::series::{Series, next_sample_in};
 use super::{Common, Context, Kind, Snapshot, Watch};
 use crate::model::{Job, Period, now_ms};
-use crate::store::{Cause, Key, KeyType, Keys, Result, Store};
+use crate::store::{Cause, Keys, Result, Store};
 
 #[derive(Deserialize, Template)]
 #[serde(default, deny_unknown_fields)]
@@ -31,16 +31,18 @@ impl Default for Queues {
 #[derive(Serialize)]
 struct Data<'a> {
     items: &'a [Row],
+    #[serde(flatten)]
+    unreadable: Unreadable,
 }
 
-/// A count is absent where the framework keeps no such thing in Redis.
 #[derive(Serialize)]
 struct Row {
     name: String,
-    ready: Option<u64>,
-    delayed: Option<u64>,
-    active: Option<u64>,
-    dead: Option<u64>,
+    #[serde(flatten)]
+    depths: Depths,
+    /// Why it has no counts.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    error: Option<String>,
     /// When the next job to be claimed became ready.
     oldest_at: Option<i64>,
     warning: bool,
@@ -64,62 +66,57 @@ impl Kind for Queues {
         let Context { store, common, .. } = context;
         let now = now_ms();
         let queues = self.queues.queues(store, common).await?;
-        let mut rows = try_join_all(queues.into_iter().map(|queue| self.row(store, queue))).await?;
+        let reads = join_all(queues.iter().map(|queue| read(store, queue))).await;
+        let (mut rows, mut unreadable) = (Vec::new(), Unreadable::default());
+        for (queue, read) in queues.into_iter().zip(reads) {
+            rows.push(self.row(queue, unreadable.sift(read)?));
+        }
         for row in &mut rows {
             row.history = histories.remove(&row.series_name).unwrap_or_default();
-            if let Some(depth) = row.ready {
+            if let Some(depth) = row.depths.ready {
                 row.history
                     .record(store, &row.series_name, self.window, (now, depth as f64))
                     .await?;
             }
         }
-        let counts: Vec<_> =
-            rows.iter().map(|row| [row.ready, row.delayed, row.active, row.dead]).collect();
-        let snapshot = Snapshot::new(Data { items: &rows }, counts);
+        let counts: Vec<_> = rows.iter().map(|row| row.depths).collect();
+        let snapshot = Snapshot::new(Data { items: &rows, unreadable }, counts);
         *histories = rows.into_iter().map(|row| (row.series_name, row.history)).collect();
         Ok(snapshot.expiring_in(next_sample_in(self.window, now)))
     }
 }
 
 impl Queues {
-    async fn row(&self, store: &Store, queue: QueueKeys) -> Result<Row> {
-        let (ready, delayed, active, dead) = tokio::try_join!(
-            count(store, &queue.ready),
-            count(store, &queue.delayed),
-            count(store, &queue.active),
-            count(store, &queue.dead),
-        )?;
-        let mut oldest_at = None;
-        if queue.is_ours && ready > Some(0) {
-            let head = match store.list_item(&queue.ready[0].0, 0).await {
-                // Only a raw job can be that large, and it has no time.
-                Err(error) if error.cause == Cause::Limit => None,
-                head => head?,
-            };
-            oldest_at = head
-                .and_then(|item| Job::parse(&item))
-                .map(|job| job.ready_at)
-                .filter(|at| *at > 0);
-        }
-        Ok(Row {
-            series_name: format!(
-                "{}:{}",
-                if queue.is_ours { "queue" } else { "watch" },
-                queue.name
-            ),
+    fn row(
+        &self,
+        queue: QueueKeys,
+        read: std::result::Result<(Depths, Option<i64>), String>,
+    ) -> Row {
+        let (depths, oldest_at) = read.clone().unwrap_or_default();
+        let owner = if queue.is_ours { "queue" } else { "watch" };
+        Row {
+            series_name: format!("{owner}:{}", queue.name),
             name: queue.name,
-            warning: ready > Some(self.warn_above),
+            warning: depths.ready > Some(self.warn_above),
             history: Series::default(),
-            ready,
-            delayed,
-            active,
-            dead,
+            error: read.err(),
+            depths,
             oldest_at,
-        })
+        }
     }
 }
 
-async fn count(store: &Store, keys: &[(Key, KeyType)]) -> Result<Option<u64>> {
-    let lengths = try_join_all(keys.iter().map(|(key, kind)| store.length(key, *kind))).await?;
-    Ok(lengths.into_iter().reduce(|sum, length| sum + length))
+/// A queue's counts, and when its next job became ready.
+async fn read(store: &Store, queue: &QueueKeys) -> Result<(Depths, Option<i64>)> {
+    let depths = queue.depths(store).await?;
+    if !queue.is_ours || depths.ready == Some(0) {
+        return Ok((depths, None));
+    }
+    let head = match store.list_item(&queue.ready[0].0, 0).await {
+        // Only a raw job can be that large, and it has no time.
+        Err(error) if error.cause == Cause::Limit => None,
+        head => head?,
+    };
+    let ready_at = head.and_then(|item| Job::parse(&item)).map(|job| job.ready_at);
+    Ok((depths, ready_at.filter(|at| *at > 0)))
 }

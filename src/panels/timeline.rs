@@ -4,13 +4,13 @@
 use std::time::Duration;
 
 use askama::Template;
-use futures_util::future::try_join_all;
+use futures_util::future::{join_all, try_join_all};
 use serde::{Deserialize, Serialize};
 
-use super::queue_keys::{Label, QueueKeys, Selection};
+use super::queue_keys::{Label, QueueKeys, Selection, Unreadable};
 use super::{Common, Context, Kind, Snapshot, Watch};
 use crate::model::{Job, Period, Pointer, clip, now_ms};
-use crate::store::{Key, KeyType, Keys, Result, Store};
+use crate::store::{Cause, Key, KeyType, Keys, Result, Store};
 
 /// With more jobs than this in the window, bars replace the markers.
 const MAX_MARKERS: u64 = 24;
@@ -40,6 +40,8 @@ struct Data<'a> {
     /// Due after the window.
     later: u64,
     density: Option<Density>,
+    #[serde(flatten)]
+    unreadable: Unreadable,
 }
 
 #[derive(Serialize)]
@@ -83,14 +85,16 @@ impl Kind for Timeline {
         let Context { store, common, .. } = context;
         let now = now_ms();
         let queues = self.queues.queues(store, common).await?;
-        let mut reads = Vec::new();
-        for queue in &queues {
-            let window = (now, now + self.window.millis());
-            reads.extend(
-                queue.delayed.iter().map(|(key, _)| Schedule::read(store, queue, key, window)),
-            );
+        let window = (now, now + self.window.millis());
+        let reads = queues.iter().map(|queue| {
+            try_join_all(
+                queue.delayed.iter().map(move |(key, _)| Schedule::read(store, queue, key, window)),
+            )
+        });
+        let (mut schedules, mut unreadable) = (Vec::new(), Unreadable::default());
+        for read in join_all(reads).await {
+            schedules.extend(unreadable.sift(read)?.unwrap_or_default().into_iter().flatten());
         }
-        let schedules: Vec<_> = try_join_all(reads).await?.into_iter().flatten().collect();
         let sum = |count: fn(&Schedule) -> u64| schedules.iter().map(count).sum::<u64>();
         let (overdue, by_end, total) = (sum(|s| s.overdue), sum(|s| s.by_end), sum(|s| s.total));
 
@@ -102,7 +106,8 @@ impl Kind for Timeline {
             ..=MAX_MARKERS => None,
             _ => Some(self.density(store, &schedules, now).await?),
         };
-        let data = Data { items, total, overdue, later: total.saturating_sub(by_end), density };
+        let later = total.saturating_sub(by_end);
+        let data = Data { items, total, overdue, later, density, unreadable };
         Ok(Snapshot::new(data, total).expiring_in(next_due))
     }
 }
@@ -171,13 +176,20 @@ async fn next_jobs<'a>(store: &Store, schedules: &[Schedule<'a>]) -> Result<Vec<
 async fn kind_of(store: &Store, label: &Label, member: &[u8]) -> Result<Option<String>> {
     let text = match label {
         Label::None => None,
-        Label::OurType => Job::parse(member).and_then(|job| job.kind),
-        Label::Inside(pointer) => {
-            Pointer::try_from((*pointer).to_owned()).ok().and_then(|at| at.text_in(member))
-        }
+        Label::OurType(type_at) => match Job::parse(member) {
+            Some(job) => job.kind,
+            None => type_at.as_ref().and_then(|at| at.text_in(member)),
+        },
+        Label::Inside(pointers) => pointers
+            .iter()
+            .find_map(|pointer| Pointer::try_from((*pointer).to_owned()).ok()?.text_in(member)),
         Label::Beside(prefix, field) => {
-            let stored =
-                store.hash_field(&Key([prefix.as_bytes(), member].concat()), field).await?;
+            let key = Key([prefix.as_bytes(), member].concat());
+            let stored = match store.hash_field(&key, field).await {
+                // The job is still due, whatever became of its name.
+                Err(error) if matches!(error.cause, Cause::WrongType | Cause::Limit) => None,
+                stored => stored?,
+            };
             // RQ describes a job as a call, and its arguments are the payload.
             let before_arguments = |text: String| text.split('(').next().map(str::to_owned);
             stored.and_then(|bytes| String::from_utf8(bytes).ok()).and_then(before_arguments)

@@ -91,24 +91,31 @@ impl Store {
     }
 
     /// Takes the turn to refresh a list for `hold`, or says how long another instance has it.
-    pub async fn take_refresh_turn(&self, name: &Name, hold: Duration) -> Result<Option<Duration>> {
-        let key = self.keys().list_part(name, "turn");
-        let mut attempt = pipe();
-        attempt
-            .atomic()
-            .cmd("SET")
-            .arg(&key)
-            .arg(1)
-            .arg("NX")
-            .arg("PX")
-            .arg(hold.as_millis() as u64);
-        let (taken, left): (bool, i64) =
-            self.writing().pipeline(attempt.cmd("PTTL").arg(&key)).await?;
-        Ok((!taken).then_some(Duration::from_millis(left.unsigned_abs())))
+    /// An instance that is starting also takes a turn that has another `mark` than its own.
+    pub async fn take_refresh_turn(
+        &self,
+        name: &Name,
+        mark: u64,
+        hold: Duration,
+        is_starting: bool,
+    ) -> Result<Option<Duration>> {
+        let (key, hold_ms) =
+            (|part: &str| self.keys().list_part(name, part), hold.as_millis() as u64);
+        let left: Option<u64> = self
+            .writing()
+            .run(lua!("list_turn"), key, |call| call.arg(mark).arg(hold_ms).arg(is_starting))
+            .await?;
+        Ok(left.map(Duration::from_millis))
     }
 
-    pub async fn end_refresh_turn(&self, name: &Name, next_in: Duration) -> Result<()> {
-        let key = self.keys().list_part(name, "turn");
-        self.query(cmd("PEXPIRE").arg(key).arg(next_in.as_millis() as u64)).await
+    /// A run that failed leaves no mark, so the next start tries again.
+    pub async fn end_refresh_turn(
+        &self,
+        name: &Name,
+        mark: Option<u64>,
+        next_in: Duration,
+    ) -> Result<()> {
+        let (key, ms) = (self.keys().list_part(name, "turn"), next_in.as_millis() as u64);
+        self.query(cmd("SET").arg(key).arg(mark.unwrap_or(0)).arg("PX").arg(ms)).await
     }
 }

@@ -11,7 +11,8 @@ use serde::Deserialize;
 use crate::{metrics::METRICS, model::now_ms};
 pub use flusher::Flusher;
 
-pub const MAX_ID_BYTES: usize = 256;
+/// Room for 256 characters of any script.
+pub const MAX_ID_BYTES: usize = 1024;
 /// Redis keeps the series no longer than this.
 const MAX_MINUTES: usize = 3 * 24 * 60;
 

@@ -144,3 +144,37 @@ fn large_pages_that_nobody_reads_hold_a_bounded_amount_of_memory() {
     stalled.clear();
     settles_on("200".to_owned(), || ask().1);
 }
+
+#[test]
+fn a_mended_refresh_runs_at_the_next_start_and_an_unchanged_one_waits() {
+    let config = |script: &str| {
+        format!("[lists.l]\ncommand = ['sh', '-c', '{script}']\nevery = '1h'\ntimeout = '1h'")
+    };
+    let (redis, mut wall) = Keywall::with_redis(&config("touch began; sleep 600"));
+    let items = |wall: &Keywall| wall.get("lists/l").json()["items"].take();
+    let turn_ends =
+        || wait_until("the turn to end", || redis.ask::<i64>("TTL keywall:list:{l}:turn") <= 3600);
+    wait_until("the command to hang", || wall.dir.path().join("began").exists());
+    for number in [1, 2] {
+        wall.save_config(&config(&format!("echo [{number}]")));
+        wall.restart();
+        settles_on(json!([number]), || items(&wall));
+    }
+
+    // Here the fault is outside the settings, which stay the same.
+    wall.save_config(&config("cat list"));
+    wall.restart();
+    wall.process.wait_for_log("was not refreshed");
+    turn_ends();
+    std::fs::write(wall.dir.path().join("list"), "[3]").unwrap();
+    wall.restart();
+    settles_on(json!([3]), || items(&wall));
+    turn_ends();
+
+    std::fs::write(wall.dir.path().join("list"), "[4]").unwrap();
+    let witness = "\n[lists.m]\ncommand = ['sh', '-c', 'sleep 0.5; echo [5]']\nevery = '1h'";
+    wall.save_config(&(config("cat list") + witness));
+    wall.restart();
+    settles_on(json!([5]), || wall.get("lists/m").json()["items"].take());
+    assert_eq!(items(&wall), json!([3]));
+}

@@ -142,3 +142,106 @@ fn the_other_presets_read_their_frameworks_key_layouts() {
         Json::from([250, 1000, 2000, 3000].map(|ms| soon * 1000 + ms))
     );
 }
+
+#[test]
+fn prefixes_and_wrappers_are_read_as_their_frameworks_write_them() {
+    let (redis, wall) = Keywall::with_redis(
+        r#"watch = [
+            { preset = "laravel", queue = "new" },
+            { preset = "laravel", queue = "old" },
+            { preset = "laravel", queue = "bare", prefix = "" },
+            { preset = "redisson", queue = "f", prefix = "app:" },
+            { preset = "redisson", queue = "g", prefix = "{app}:" },
+            { preset = "sidekiq", queue = "s" },
+        ]"#,
+    );
+    for list in ["laravel-database-queues:new", "laravel_database_queues:old", "app:f", "{app}:g"] {
+        redis.run(&format!("RPUSH {list} x"));
+    }
+    redis.run("RPUSH laravel-database-queues:bare another-application");
+    let soon = now_ms() / 1000 + 100;
+    redis.run(&format!(r#"ZADD schedule {soon} {{"class":"JobWrapper","wrapped":"InvoiceJob"}}"#));
+    for name in ["{app:f}", "{app}:g"] {
+        redis.run(&format!("ZADD redisson_delay_queue_timeout:{name} {} x", (soon + 1) * 1000));
+    }
+    let expected = json!([
+        ["new", 1, 0, 0, null],
+        ["old", 1, 0, 0, null],
+        ["bare", 0, 0, 0, null],
+        ["f", 1, 1, null, null],
+        ["g", 1, 1, null, null],
+        ["s", 0, null, null, null],
+        ["sidekiq", null, 1, null, 0],
+    ]);
+    settles_on(expected, || rows(&wall));
+    settles_on(json!(["InvoiceJob", null, null]), || {
+        column(&wall.data("timeline")["items"], "type")
+    });
+}
+
+#[test]
+fn the_timeline_finds_a_raw_jobs_type() {
+    let (redis, wall) = Keywall::with_redis("queues.q.type_at = \"/kind\"");
+    enqueue(&wall, json!({ "payload": { "kind": "payload" }, "delay_ms": 300_000 }));
+    let due = now_ms() + 600_000;
+    redis.run(&format!(r#"ZADD keywall:queue:{{q}}:delayed {due} {{"kind":"digest"}}"#));
+    settles_on(json!([null, "digest"]), || column(&wall.data("timeline")["items"], "type"));
+}
+
+#[test]
+fn a_key_of_the_wrong_type_costs_only_its_queue() {
+    let redis = Redis::start();
+    redis.run("SET odd text");
+    let config = "[[watch]]\nzset = \"odd\"\nscore = \"ms\"";
+    let wall = Keywall::on(&redis.url()).config(config).start();
+    enqueue(&wall, json!({ "payload": 1, "delay_ms": 600_000 }));
+    settles_on(json!([["q", 0, 1, 0, 0], ["odd", null, null, null, null]]), || rows(&wall));
+    settles_on(json!(1), || wall.data("timeline")["total"].take());
+    let reason = "the key odd has the wrong type: a string, not a zset";
+    assert_eq!(column(&wall.data("queues")["items"], "error"), json!([null, reason]));
+    for panel in ["queues", "timeline"] {
+        let data = wall.data(panel);
+        assert_eq!(json!([data["unreadable"], data["unreadable_reason"]]), json!([1, reason]));
+    }
+    redis.run("DEL odd");
+    for panel in ["queues", "timeline"] {
+        settles_on(json!(0), || wall.data(panel)["unreadable"].take());
+    }
+}
+
+#[test]
+fn routes_count_a_watched_queue_refuse_to_change_it_and_yield_to_keywalls_own() {
+    let (redis, wall) = Keywall::with_redis(
+        r#"watch = [{ name = "q", list = "a" }, { name = "邮件 箱", list = "b" }, { name = "set", list = "c" }]
+        queues.set.max_attempts = 2"#,
+    );
+    for list in ["a", "b", "c"] {
+        redis.run(&format!("RPUSH {list} 1 2 3"));
+    }
+    let watched = json!({ "ready": 3, "delayed": null, "active": null, "dead": null });
+    let counts = |ready: u64| json!({ "ready": ready, "delayed": 0, "active": 0, "dead": 0, "watched": watched });
+    assert_eq!(wall.get("queues/q").expect(200), counts(3));
+    assert_eq!(wall.get("queues/邮件%20箱").expect(200), counts(3));
+    assert_eq!(wall.get("queues").expect(200)["watched"], json!(["q", "邮件 箱", "set"]));
+    for (method, path) in [
+        ("GET", "/dead"),
+        ("POST", "/dead/retry"),
+        ("POST", "/dead/1/retry"),
+        ("DELETE", "/dead"),
+        ("DELETE", "/jobs/1"),
+        ("POST", "/jobs/1/reschedule"),
+        ("DELETE", ""),
+    ] {
+        wall.send(method, &format!("queues/q{path}"), r#"{"delay_ms":1}"#.to_owned())
+            .refuses(409, "another program's");
+    }
+
+    assert_eq!(wall.get("queues/set").expect(200), counts(0));
+    wall.post("queues/q/claim", "").expect(204);
+    wall.process.wait_for_log("separate from the watched queue");
+    enqueue(&wall, json!({ "payload": 1 }));
+    assert_eq!(wall.get("queues/q").expect(200), counts(1));
+    wall.get("queues/q/dead").expect(200);
+    assert_eq!(claim(&wall)["payload"], 1);
+    assert_eq!(redis.ask::<u32>("LLEN a"), 3);
+}

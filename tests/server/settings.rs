@@ -27,6 +27,9 @@ fn a_mistake_is_reported_with_its_line_and_the_nearest_name() {
             "line 2: unknown screen `defualt`; did you mean `default`?",
         ),
         ("theme = \"ligth\"", "did you mean `light`?"),
+        ("[alerts]\nto = 1", "line 1: unknown setting `alerts`; the valid ones are `accent`, `"),
+        ("theme = \"sepia\"", "unknown value `sepia`; the valid ones are `"),
+        ("[limits]\nram = 1", "the valid ones are `connections`, `devices`, `lists`, `pages`"),
         ("accent = \"red;x\"", "line 1: write the accent as a colour"),
         ("\n[[watch]]\nzset = \"z\"", "line 2: a zset needs `score`"),
         (

@@ -125,7 +125,7 @@ fn an_outage_holds_views_up_to_the_limit_and_sigterm_flushes_or_says_what_was_lo
 fn strangers_ids_are_bounded() {
     let (_redis, wall) = Keywall::with_redis("limits.pages = 2\nviews.allow = \"p[0-9]+\"");
     wall.post("views/p1-and-graffiti", "").refuses(400, "views.allow");
-    wall.post(&format!("views/p{}", "1".repeat(300)), "").refuses(400, "256 bytes");
+    wall.post(&format!("views/p{}", "1".repeat(1024)), "").refuses(400, "1024 bytes");
     wall.post("views", json!({ "p1": 1, "p2": -1 })).refuses(400, "\"p2\"");
     wall.post("views", json!({ "p1": 1, "p2": 2 })).expect(202);
     settles_on(Some(3), || total(&wall));
@@ -173,4 +173,23 @@ fn another_programs_counters_are_scanned_under_plain_and_java_names() {
         wall.data("views")["top"],
         json!([{ "id": "hot", "total": 70 }, { "id": "中文", "total": 30 }])
     );
+}
+
+#[test]
+fn csv_keeps_an_id_in_one_cell_whatever_a_spreadsheet_splits_on() {
+    let (_redis, wall) = Keywall::with_redis("");
+    let long = "页".repeat(90);
+    let cases = [
+        ("a;=1+1", "\"a;=1+1\""),
+        ("a|=1+1", "\"a|=1+1\""),
+        ("a =1+1", "\"a =1+1\""),
+        ("=1;=2", "\"'=1;=2\""),
+        ("＝1+1", "'＝1+1"),
+        ("/plain-path", "/plain-path"),
+        (&long, &long),
+    ];
+    wall.post("views", cases.iter().map(|(id, _)| (*id, 1)).collect::<Json>()).expect(202);
+    settles_on(Some(cases.len() as u64), || total(&wall));
+    let csv = run(&["views", "export", "--url", &wall.url], "", "").1;
+    cases.iter().for_each(|(_, cell)| assert_has(&csv, &format!("\n{cell},1\n")));
 }

@@ -3,6 +3,7 @@
 use serde::Serialize;
 use serde_json::{json, value::RawValue};
 
+use super::queues::own_name;
 use crate::model::Job;
 use crate::store::{self, STEP_BYTES, queues::DeadJob};
 use crate::web::reply::{self, Reply};
@@ -26,7 +27,7 @@ struct Shown<'a> {
 }
 
 pub async fn page(mut request: Request) -> Reply {
-    let (name, paging) = (request.name()?, request.paging(MAX_PAGE_SIZE)?);
+    let (name, paging) = (own_name(&request).await?, request.paging(MAX_PAGE_SIZE)?);
     let queue = request.web.store.queue(&name);
     let (total, graves) = queue.graves(paging.first(), paging.size).await?;
     let sizes = graves.iter().map(|grave| grave.bytes + FIELDS_BYTES);
@@ -46,7 +47,7 @@ pub async fn page(mut request: Request) -> Reply {
 }
 
 pub async fn retry(request: Request) -> Reply {
-    let name = request.name()?;
+    let name = own_name(&request).await?;
     let queue = request.web.store.queue(&name);
     let outcome = one_or_all(&request, "retried", |id, died_by| queue.revive(id, died_by)).await;
     request.web.jobs.ring(&name);
@@ -54,7 +55,7 @@ pub async fn retry(request: Request) -> Reply {
 }
 
 pub async fn purge(request: Request) -> Reply {
-    let name = request.name()?;
+    let name = own_name(&request).await?;
     let queue = request.web.store.queue(&name);
     one_or_all(&request, "purged", |id, died_by| queue.purge(id, died_by)).await
 }

@@ -3,6 +3,7 @@
 use serde::Deserialize;
 use serde_json::{Value as Json, json, value::RawValue};
 
+use super::queues::{name_to_open, own_name};
 use crate::jobs::job_id;
 use crate::model::{Capped, Job, Millis, Name, Within, check_id, now_ms};
 use crate::store::queues::{Due, NewJob};
@@ -40,7 +41,7 @@ struct NewTime {
 
 pub async fn one(mut request: Request) -> Reply {
     request.reserve_copies(COPIES)?;
-    let name = request.name()?;
+    let name = name_to_open(&request).await?;
     let job = prepare(request.json()?, &name, &request.web).map_err(Problem::bad_request)?;
     let id = job.job.id.clone();
     let is_new = request.web.jobs.enqueue(&name, &[job]).await?[0];
@@ -50,7 +51,7 @@ pub async fn one(mut request: Request) -> Reply {
 /// One bad job refuses the batch, so that the caller can mend it and send it again whole.
 pub async fn batch(mut request: Request) -> Reply {
     request.reserve_copies(COPIES)?;
-    let name = request.name()?;
+    let name = name_to_open(&request).await?;
     let prepare_nth = |(job, number)| {
         prepare(job, &name, &request.web)
             .map_err(|cause| Problem::bad_request(format!("job {number}: {cause}")))
@@ -64,7 +65,7 @@ pub async fn batch(mut request: Request) -> Reply {
 }
 
 pub async fn reschedule(request: Request) -> Reply {
-    let (name, NewTime { delay_ms, run_at }) = (request.name()?, request.json()?);
+    let (name, NewTime { delay_ms, run_at }) = (own_name(&request).await?, request.json()?);
     if delay_ms.is_none() && run_at.is_none() {
         return Err(Problem::bad_request("give `delay_ms` or `run_at`"));
     }
@@ -75,7 +76,8 @@ pub async fn reschedule(request: Request) -> Reply {
 }
 
 pub async fn cancel(request: Request) -> Reply {
-    let was_delayed = request.web.store.queue(&request.name()?).cancel(&request.params[1]).await?;
+    let name = own_name(&request).await?;
+    let was_delayed = request.web.store.queue(&name).cancel(&request.params[1]).await?;
     reply::done_if(was_delayed, "no delayed job has this id")
 }
 

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{json, value::RawValue};
 
 use super::enqueue::{MAX_BATCH, MAX_DELAY_MS, batch_of};
+use super::queues::name_to_open;
 use crate::jobs::Claim;
 use crate::metrics::METRICS;
 use crate::model::{Job, Millis, clip};
@@ -82,7 +83,7 @@ async fn claimed(request: &mut Request, wanted: Wanted) -> Result<Vec<Claimed>, 
             MAX_WAIT_MS,
         )?),
     };
-    let (name, web) = (request.name()?, &request.web);
+    let (name, web) = (name_to_open(request).await?, &request.web);
     let jobs = web.jobs.claim(&name, claim, &mut request.share, &web.stop).await?;
     let shown = |(Job { id, kind, payload, encoding, attempts, .. }, token)| Claimed {
         id,
