@@ -11,13 +11,15 @@ use tokio_util::task::{AbortOnDropHandle, TaskTracker};
 use tracing::{info, warn};
 
 use crate::config::{Settings, Source};
-use crate::feed::{Feeds, Topic, protocol::ToClient};
+use crate::feed::{self, Feeds, Topic, protocol::ToClient};
 use crate::health::{Health, Light};
 use crate::intake::{self, Intake, mqtt};
 use crate::model::{Period, millis_until, now_ms};
 use crate::private_redis::PrivateServer;
+use crate::sources::{Connection, Connections, Readers};
 use crate::store::{Cause, Endpoint, Store, changes::Changes};
-use crate::web::{self, Hub, Listener, Web, wall::Wall};
+use crate::wall::Wall;
+use crate::web::{self, Hub, Listener, Web};
 use crate::{client::Api, demo, jobs, lists::Lists, output::say, process, views};
 
 /// How long the first request waits for Redis and the broker, so that a healthy start shows no fault.
@@ -128,22 +130,23 @@ fn start_parts(
         tokio::spawn(lists.clone().keep_refreshed(name.clone(), refresh.clone()));
     }
 
-    let pushes_per_second = limits.pushes_per_second.0 as u32;
-    let feeds = Feeds {
-        store: store.clone(),
-        changes: changes.clone(),
+    let shared = feed::Shared {
         board: Arc::default(),
-        pushes_per_second,
+        readers: Readers::new(startup.reread_every()),
+        pushes_per_second: limits.pushes_per_second.0 as u32,
         reread_every: startup.reread_every(),
     };
+    let servers =
+        watch::Sender::new(Connections::new(Connection::over(store.clone(), changes.clone())));
     let web = Arc::new(Web {
         policy: web::access::Policy {
             own_token: source.is_demo.then(|| jobs::random_id().into()),
             ..startup.policy()
         },
         wall: walls.subscribe(),
-        board: feeds.board.clone(),
-        hub: Hub::start(&feeds.board, &stop),
+        redis_servers: servers.subscribe(),
+        board: shared.board.clone(),
+        hub: Hub::start(&shared.board, &stop),
         intake: Arc::new(intake),
         views: counter,
         roster: Arc::default(),
@@ -159,15 +162,15 @@ fn start_parts(
     tokio::spawn(web.roster.clone().run(store.clone(), changes.clone()));
     tokio::spawn(post_status(web.clone()));
 
-    let (hub, mut running_feeds) = (web.hub.clone(), Default::default());
-    feeds.update(&mut running_feeds, &wall.panels, &wall.common);
+    let (hub, mut feeds) = (web.hub.clone(), Feeds::new(shared, servers, health.clone()));
+    feeds.update(&wall.panels, &wall.common);
     tokio::spawn(changes.keep_listening(store, startup.change_options()));
     tokio::spawn(source.follow(
         settings.text.clone(),
         startup.readings(),
         health,
         move |wall: Arc<Wall>| {
-            feeds.update(&mut running_feeds, &wall.panels, &wall.common);
+            feeds.update(&wall.panels, &wall.common);
             rules.send_replace(wall.common.rules.clone());
             if !walls.send_replace(wall.clone()).has_same_subscriptions(&wall) {
                 hub.resubscribe_all();

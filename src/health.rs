@@ -1,5 +1,7 @@
 //! The state of keywall's links, as the wall's header and `/readyz` report it.
 
+use std::collections::BTreeMap;
+
 use serde::Serialize;
 use tokio::sync::watch;
 
@@ -15,6 +17,8 @@ pub struct Status {
     pub config: Option<Notice>,
     /// That the private Redis's data is `damaged`, or was lately `repaired`.
     pub storage: Option<Notice>,
+    /// Each `[connections.NAME]`.
+    pub connections: BTreeMap<String, Light>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]

@@ -21,10 +21,13 @@ mod output;
 mod panels;
 mod private_redis;
 mod process;
+mod rows;
+mod sources;
 mod store;
 mod throttle;
 mod tls;
 mod views;
+mod wall;
 mod web;
 
 use std::{io::ErrorKind, process::ExitCode};

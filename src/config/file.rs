@@ -7,21 +7,45 @@ use toml::Spanned;
 
 use super::screens::{Layout, Screens};
 use super::tables::{Mistake, Result, Table};
-use super::{Startup, look};
+use super::{Startup, connections, look, panels::Surroundings};
 use crate::decode::{Mapping, MetricFilter};
 use crate::jobs::{Promotion, QueueOptions};
 use crate::lists::Refresh;
-use crate::model::{Catalog, Name, Within};
-use crate::panels::{MAX_QUEUES, QueueKeys, WatchedQueue};
-use crate::{views, web::wall::Look};
+use crate::model::{Name, Within};
+use crate::panels::Files;
+use crate::rows::Catalog;
+use crate::sources::queues::{MAX_QUEUES, QueueKeys};
+use crate::sources::{Remote, WatchedQueue};
+use crate::{views, wall::Look};
 
 /// The top-level names that a running keywall follows. The others need a restart.
-pub const LIVE: [&str; 15] = [
-    "title", "language", "theme", "accent", "logo", "timezone", "mapping", "filter", "devices",
-    "metrics", "watch", "views", "panels", "screens", "playlist",
+pub const LIVE: [&str; 16] = [
+    "title",
+    "language",
+    "theme",
+    "accent",
+    "logo",
+    "timezone",
+    "mapping",
+    "filter",
+    "devices",
+    "metrics",
+    "watch",
+    "views",
+    "panels",
+    "screens",
+    "playlist",
+    "connections",
 ];
 
+/// The sections that make `Common`.
+const COMMON: [&str; 8] =
+    ["mapping", "filter", "devices", "metrics", "watch", "views", "queues", "connections"];
+
 pub struct File {
+    pub common_digest: u64,
+    pub remotes: BTreeMap<Name, Remote>,
+    pub files: Files,
     pub startup: Startup,
     pub limits: Limits,
     pub look: Look,
@@ -66,6 +90,14 @@ impl File {
     pub fn parse(mut root: Table, folder: &Path) -> Result<Self> {
         // The screens are checked last, since a misspelt section would look like a missing panel.
         let layout = Layout::take(&mut root)?;
+        let (common_digest, mut files) = (root.digest_of(&COMMON), Files::new(folder));
+        let remotes = connections::parse(&mut root, folder)?;
+        let resolve = |watch: WatchedQueue| match &watch.connection {
+            Some(name) if !remotes.contains_key(name) => {
+                Err("`connection` must name a [connections.NAME] table")
+            }
+            _ => watch.resolve(),
+        };
         Ok(Self {
             limits: root.take_or_default("limits")?,
             look: look::parse(&mut root, folder)?,
@@ -73,19 +105,37 @@ impl File {
                 mapping.check().map(|()| mapping)
             })?,
             filter: root.take_or_default("filter")?,
-            catalog: Catalog {
-                devices: root.take_or_default("devices")?,
-                metrics: root.take_or_default("metrics")?,
-            },
-            watched_queues: distinct(checked(&mut root, "watch", WatchedQueue::resolve)?),
+            catalog: catalog(&mut root)?,
+            watched_queues: distinct(checked(&mut root, "watch", resolve)?),
             views: root.take_or_default("views")?,
             queues: root.take_or_default("queues")?,
             promotions: root.take_or_default("promote")?,
             lists: root.take_or_default("lists")?,
             startup: root.rest(|rest| Startup::deserialize(rest))?,
-            screens: Screens::parse(layout)?,
+            screens: Screens::parse(
+                layout,
+                &mut Surroundings { files: &mut files, remotes: &remotes },
+            )?,
+            common_digest,
+            remotes,
+            files,
         })
     }
+}
+
+fn catalog(root: &mut Table) -> Result<Catalog> {
+    let (devices, metrics) =
+        (root.take::<Spanned<_>>("devices")?, root.take::<Spanned<_>>("metrics")?);
+    let span = metrics.as_ref().map(Spanned::span).or(devices.as_ref().map(Spanned::span));
+    let catalog = Catalog {
+        devices: devices.map(Spanned::into_inner).unwrap_or_default(),
+        metrics: metrics.map(Spanned::into_inner).unwrap_or_default(),
+    };
+    if catalog.has_timed_limits() {
+        let cause = "a metric is judged by each reading alone: `for` and `margin` work on panels and columns";
+        return Err(Mistake::new(span.unwrap_or_default(), cause));
+    }
+    Ok(catalog)
 }
 
 /// The tables `[[name]]`, each passed through `check`.
@@ -106,8 +156,10 @@ fn checked<T: serde::de::DeserializeOwned, U>(
 fn distinct(watches: Vec<Vec<QueueKeys>>) -> Vec<QueueKeys> {
     let mut queues: Vec<QueueKeys> = Vec::new();
     for queue in watches.into_iter().flatten() {
-        if !queues.iter().any(|known| known.ready == queue.ready && known.delayed == queue.delayed)
-        {
+        let keys = |queue: &QueueKeys| {
+            (queue.connection.clone(), queue.ready.clone(), queue.delayed.clone())
+        };
+        if !queues.iter().any(|known| keys(known) == keys(&queue)) {
             queues.push(queue);
         }
     }

@@ -7,7 +7,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use toml::Spanned;
 
 use super::tables::{Mistake, Result, Table};
-use crate::web::wall::Look;
+use crate::wall::Look;
 
 const MAX_LOGO_BYTES: u64 = 1 << 20;
 

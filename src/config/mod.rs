@@ -1,7 +1,9 @@
 //! Flags, the environment and the settings file, into checked settings.
 
+mod connections;
 mod file;
 mod look;
+mod panels;
 mod parts;
 mod screens;
 mod startup;
@@ -9,19 +11,19 @@ mod tables;
 mod values;
 mod watch;
 
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::path::{Path, PathBuf};
 use std::{collections::BTreeMap, io::Read, sync::Arc};
 
 use anyhow::{Context, ensure};
 
-use crate::decode::{Decoder, Rules};
+use crate::decode::Decoder;
 use crate::jobs::{Promotion, QueueOptions};
 use crate::lists::Refresh;
-use crate::model::Name;
-use crate::panels::Common;
+use crate::model::{Name, digest};
+use crate::rows::Rules;
+use crate::sources::Common;
 use crate::store::ReadingsList;
-use crate::web::wall::Wall;
+use crate::wall::Wall;
 use file::File;
 pub use file::Limits;
 pub use startup::Startup;
@@ -113,14 +115,20 @@ impl Source {
             watched_queues: file.watched_queues,
             type_pointers: crate::jobs::type_pointers(&file.queues),
             page_names: file.views.names,
+            digest: digest((
+                file.common_digest,
+                Vec::from_iter(file.remotes.values().map(|remote| remote.digest)),
+            )),
+            remotes: file.remotes,
         };
-        let hash = BuildHasherDefault::<DefaultHasher>::new().hash_one((&text, &file.look.logo));
+        let hash = digest((&text, &file.look.logo, &file.files.asked));
         let wall = Wall {
             look: file.look,
             panels: file.screens.panels,
             screens: file.screens.screens,
             playlist: file.screens.playlist,
             common: Arc::new(common),
+            files: file.files.by_hash,
             allowed_pages: file.views.allow,
             layout: format!("{hash:016x}"),
         };

@@ -137,7 +137,7 @@ impl Startup {
 }
 
 /// `link` is the word in the two flags' names.
-fn identity(
+pub(super) fn identity(
     link: &str,
     certificate: &Option<PathBuf>,
     key: &Option<PathBuf>,
@@ -150,7 +150,7 @@ fn identity(
     }
 }
 
-fn read(file: &Option<PathBuf>) -> anyhow::Result<Option<Vec<u8>>> {
+pub(super) fn read(file: &Option<PathBuf>) -> anyhow::Result<Option<Vec<u8>>> {
     let read = |path: &PathBuf| {
         std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))
     };

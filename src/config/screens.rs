@@ -3,11 +3,12 @@
 use serde::Deserialize;
 use toml::Spanned;
 
+use super::panels::{self, Surroundings};
 use super::tables::{self, Mistake, Result, Table};
 use crate::model::{Name, Period};
 use crate::panels::{KINDS, Panel};
-use crate::web::Grid;
-use crate::web::wall::{Playlist, Screen};
+use crate::wall::Grid;
+use crate::wall::{Playlist, Screen};
 
 const MAX_PANELS: usize = 200;
 const MAX_SCREENS: usize = 100;
@@ -54,10 +55,10 @@ impl<'a> Layout<'a> {
 }
 
 impl Screens {
-    pub fn parse(layout: Layout) -> Result<Self> {
+    pub fn parse(layout: Layout, around: &mut Surroundings) -> Result<Self> {
         let mut parsed = Self { panels: Vec::new(), screens: Vec::new(), playlist: None };
         for (id, table) in layout.panels {
-            parsed.panels.push(panel(id, table)?);
+            parsed.panels.push(panels::parse(id, table, around)?);
         }
         for (name, table) in layout.screens {
             parsed.add_screen(name, table.rest(|rest| ScreenTable::deserialize(rest))?)?;
@@ -118,7 +119,9 @@ impl Screens {
                 .chain(KINDS.iter().map(|(kind, _)| *kind));
             return Err(Mistake::unknown(span, "panel", id, known));
         }
-        self.panels.push(panel(id.clone(), Table::empty(span))?);
+        let around =
+            &mut Surroundings { files: &mut Default::default(), remotes: &Default::default() };
+        self.panels.push(panels::parse(id.clone(), Table::empty(span), around)?);
         Ok(())
     }
 
@@ -143,27 +146,7 @@ impl Screens {
     }
 }
 
-fn panel(id: Name, mut table: Table) -> Result<Panel> {
-    let (span, title) = (table.span.clone(), table.take("title")?);
-    let kinds = KINDS.iter().map(|(kind, _)| *kind);
-    let stated: Option<Spanned<String>> = table.take("kind")?;
-    let wanted = stated.as_ref().map_or(&*id, |kind| kind.get_ref());
-    let Some((kind, parse)) = KINDS.iter().find(|(kind, _)| *kind == wanted) else {
-        return Err(match &stated {
-            Some(stated) => Mistake::unknown(stated.span(), "kind", wanted, kinds),
-            None => table.missing(
-                "kind",
-                format!("the panel {id} needs a `kind`: {}", kinds.collect::<Vec<_>>().join(", ")),
-            ),
-        });
-    };
-    let written = table.clone().rest(|rest| toml::Table::deserialize(rest))?;
-    let options = table.rest(parse)?;
-    options.check().map_err(|cause| Mistake::new(span, cause))?;
-    Ok(Panel { id, kind, title, options, written })
-}
-
-fn limited<'a>(
+pub(super) fn limited<'a>(
     tables: Vec<(Name, Table<'a>)>,
     limit: usize,
     what: &str,

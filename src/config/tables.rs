@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
-use serde::de::DeserializeOwned;
+use serde::{Deserialize, de::DeserializeOwned};
 use toml::Spanned;
 use toml::de::{DeTable, DeValue, ValueDeserializer};
 
-use crate::model::Name;
+use crate::model::{Name, digest};
 
 const MAX_RESPELLINGS: usize = 200;
 
@@ -160,6 +160,26 @@ impl<'a> Table<'a> {
         name: &'static str,
     ) -> Result<T> {
         self.take(name).map(Option::unwrap_or_default)
+    }
+
+    /// Parses those of `names` that are here as one value.
+    pub fn take_together<T: DeserializeOwned>(&mut self, names: &[&'static str]) -> Result<T> {
+        self.asked.extend(names);
+        let entries = names.iter().filter_map(|name| self.entries.remove_entry(*name)).collect();
+        Self { entries, ..Self::empty(self.span.clone()) }.rest(|rest| T::deserialize(rest))
+    }
+
+    /// Changes with anything that has not been taken.
+    pub fn digest(&self) -> u64 {
+        let entries = self.clone().rest(|rest| toml::Table::deserialize(rest));
+        digest(entries.ok().map(|entries| entries.to_string()))
+    }
+
+    /// The same, for just these names.
+    pub fn digest_of(&self, names: &[&str]) -> u64 {
+        let named = self.entries.iter().filter(|(name, _)| names.contains(&&name.get_ref()[..]));
+        let entries = named.map(|(name, value)| (name.clone(), value.clone())).collect();
+        Self { entries, ..Self::empty(self.span.clone()) }.digest()
     }
 
     /// The tables `[name.X]`, in the file's order.

@@ -6,7 +6,7 @@ use tracing::{info, warn};
 
 use super::{Source, file::LIVE, tables::plain};
 use crate::health::{Health, Notice};
-use crate::{store::ReadingsList, web::wall::Wall};
+use crate::{store::ReadingsList, wall::Wall};
 
 /// Reading the file is cheap, and unlike a file-system watch it survives editors that replace it.
 const LOOK_EVERY: Duration = Duration::from_millis(400);

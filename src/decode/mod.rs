@@ -21,7 +21,7 @@ pub use mapping::Mapping;
 pub use stored::{stored_json, stored_number};
 pub use values::untyped;
 
-use crate::model::{Catalog, Reading};
+use crate::model::Reading;
 use walk::Walker;
 
 pub const MAX_PAYLOAD_BYTES: usize = 1 << 20;
@@ -62,13 +62,6 @@ impl Decoded {
     }
 }
 
-/// How the user wants messages read and their readings shown.
-#[derive(Debug)]
-pub struct Rules {
-    pub decoder: Decoder,
-    pub catalog: Catalog,
-}
-
 #[derive(Debug)]
 pub struct Decoder {
     pub zone: TimeZone,
@@ -80,6 +73,11 @@ impl Decoder {
     /// Epoch ms, from any spelling of a time that a payload may use.
     pub fn time(&self, json: &serde_json::Value) -> Option<i64> {
         time::parse(json, &self.zone)
+    }
+
+    /// The same, or the start of the day for a date alone.
+    pub fn time_or_date(&self, json: &serde_json::Value) -> Option<i64> {
+        self.time(json).or_else(|| time::date(json, &self.zone))
     }
 
     /// The error is the cause of the rejection.

@@ -2,20 +2,63 @@
 
 use serde_json::Value as Json;
 
-use super::{MAX_PAYLOAD_BYTES, syntax, values};
+use super::{syntax, values};
 use crate::model::Value;
 use crate::model::java::{self, Unreadable};
 
-/// Text that is not JSON comes back as a string.
+/// Text that is not JSON comes back as a string, and so does a number with a fraction.
 pub fn stored_json(bytes: &[u8]) -> Result<Json, Unreadable> {
     let text = java::text(bytes)?;
-    let parsed = (text.len() <= MAX_PAYLOAD_BYTES).then(|| syntax::parse_lenient(&text).ok());
-    Ok(match parsed.flatten() {
-        Some(json) if !json.is_null() => values::untyped(&json).clone(),
-        _ => text.trim().into(),
-    })
+    let text = text.trim_start_matches('\u{feff}').trim_end_matches('\0').trim();
+    let parse = |text: &str| {
+        let may_be_json = text.trim_start().starts_with(['{', '[', '"']);
+        may_be_json.then(|| syntax::parse_keeping_digits(text).ok()).flatten()
+    };
+    let json = match parse(text) {
+        // JSON that was encoded twice, or else text such as "[Urgent] Lifts closed".
+        Some(Json::String(inner)) => {
+            parse(&inner).filter(|json| !json.is_string()).unwrap_or(inner.into())
+        }
+        Some(json) => json,
+        None => without_java_suffix(text).into(),
+    };
+    Ok(if json.is_array() { values::untyped(&json).clone() } else { json })
+}
+
+/// Fastjson writes a long as `12L`.
+fn without_java_suffix(text: &str) -> &str {
+    text.strip_suffix('L').filter(|number| values::is_plain_decimal(number)).unwrap_or(text)
 }
 
 pub fn stored_number(bytes: &[u8]) -> Option<Value> {
     values::number(&stored_json(bytes).ok()?)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_stored_value_is_read_as_its_writer_meant_it() {
+        for (stored, expected) in [
+            ("19.90", json!("19.90")),
+            (
+                r#"{"price":19.90,"count":3,"big":1.0E7}"#,
+                json!({ "price": "19.90", "count": 3, "big": "1.0E7" }),
+            ),
+            (r#""[Urgent] Lifts closed""#, json!("[Urgent] Lifts closed")),
+            ("[Urgent] Lifts closed", json!("[Urgent] Lifts closed")),
+            (r#""{\"a\":1}""#, json!({ "a": 1 })),
+            (r#"["alice.wong","On call"]"#, json!(["alice.wong", "On call"])),
+            (r#"["www.example.com",7]"#, json!(["www.example.com", 7])),
+            (r#"["java.math.BigDecimal",9.50]"#, json!("9.50")),
+            (r#"["shop.Offer",{"a":true}]"#, json!({ "a": true })),
+            ("\u{feff} 12L\r\n", json!("12")),
+            ("3D", json!("3D")),
+        ] {
+            assert_eq!(stored_json(stored.as_bytes()), Ok(expected), "{stored}");
+        }
+    }
 }

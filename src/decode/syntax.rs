@@ -55,17 +55,35 @@ fn good_lines(text: &str, decoded: &mut Decoded) -> Vec<Json> {
 
 /// JSON as devices and Java libraries write it, including JSON encoded twice.
 pub fn parse_lenient(text: &str) -> Result<Json, String> {
-    let parse = |text: &str| {
-        serde_json::from_str(&repair(text)?).map_err(|error| format!("invalid JSON: {error}"))
-    };
+    let parse = |text: &str| parse_repaired(text, repair_word);
     match parse(text)? {
         Json::String(inner) if inner.trim_start().starts_with(['{', '[']) => parse(&inner),
         document => Ok(document),
     }
 }
 
+/// A number with a fraction comes as text, so that 19.90 keeps its digits.
+pub fn parse_keeping_digits(text: &str) -> Result<Json, String> {
+    parse_repaired(text, |word| {
+        let repaired = repair_word(word);
+        match repaired.as_deref().unwrap_or(word) {
+            number if number.contains(['.', 'e', 'E']) && number.parse::<f64>().is_ok() => {
+                Some(format!("\"{number}\"").into())
+            }
+            _ => repaired,
+        }
+    })
+}
+
+type Repair = fn(&str) -> Option<Cow<'_, str>>;
+
+fn parse_repaired(text: &str, repair_word: Repair) -> Result<Json, String> {
+    serde_json::from_str(&repair(text, repair_word)?)
+        .map_err(|error| format!("invalid JSON: {error}"))
+}
+
 /// Rewrites the bare words outside strings that a JSON parser would refuse or round.
-fn repair(text: &str) -> Result<Cow<'_, str>, String> {
+fn repair(text: &str, repair_word: Repair) -> Result<Cow<'_, str>, String> {
     let bytes = text.as_bytes();
     let in_word = |byte: &u8| byte.is_ascii_alphanumeric() || b"+-.".contains(byte);
     let (mut repaired, mut copied, mut at, mut depth) = (String::new(), 0, 0, 0usize);

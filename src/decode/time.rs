@@ -36,6 +36,16 @@ pub fn parse(json: &Json, zone: &TimeZone) -> Option<i64> {
     .and_then(credible)
 }
 
+pub fn date(json: &Json, zone: &TimeZone) -> Option<i64> {
+    let text = match untyped(json) {
+        Json::String(text) => text.trim().replace(['/', '.', '年', '月'], "-").replace('日', ""),
+        Json::Array(parts) => parts.iter().map(Json::to_string).collect::<Vec<_>>().join("-"),
+        other => other.as_u64()?.to_string(),
+    };
+    let format = if text.len() == 8 && is_digits(&text) { "%Y%m%d" } else { "%Y-%m-%d" };
+    in_zone(jiff::civil::Date::strptime(format, text).ok()?.into(), zone).and_then(credible)
+}
+
 pub fn credible(ms: i64) -> Option<i64> {
     CREDIBLE_MS.contains(&ms).then_some(ms)
 }

@@ -10,6 +10,7 @@ use crate::model::Value;
 pub fn untyped(mut json: &Json) -> &Json {
     while let Some([Json::String(class), inner]) = json.as_array().map(Vec::as_slice)
         && is_class_name(class)
+        && (!is_scalar(inner) || is_unmistakable_class(class))
     {
         json = inner;
     }
@@ -22,6 +23,14 @@ fn is_class_name(text: &str) -> bool {
             && part.chars().all(|c| c.is_alphanumeric() || "_$".contains(c))
     };
     text.contains('.') && text.split('.').all(is_identifier)
+}
+
+/// Before a bare value, `alice.wong` is more likely the first of two cells.
+fn is_unmistakable_class(text: &str) -> bool {
+    let parts: Vec<_> = text.split('.').collect();
+    parts.len() > 2
+        && parts[0].starts_with(char::is_lowercase)
+        && parts[parts.len() - 1].starts_with(char::is_uppercase)
 }
 
 pub fn is_scalar(json: &Json) -> bool {

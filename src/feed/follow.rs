@@ -1,28 +1,30 @@
-//! One panel's loop: wait for a reason to read, read, and post what changed.
+//! One panel's loop: wait for a reason to load, load, and post what changed.
 
 use std::{panic::AssertUnwindSafe, sync::Arc, time::Duration};
 
 use futures_util::FutureExt;
-use tokio::sync::Notify;
-use tokio::time::{Instant, sleep, sleep_until};
+use tokio::{sync::Notify, time::sleep};
 use tracing::warn;
 
 use super::protocol::{PanelHead, Posted, State};
-use super::{Feeds, Subject, Topic};
+use super::{Shared, Topic, age::Age};
 use crate::metrics::METRICS;
-use crate::model::now_ms;
-use crate::panels::{Common, Context, Panel};
+use crate::model::{Name, digest, now_ms};
+use crate::panels::{Context, Panel};
+use crate::sources::{Activity, Common, Connections, Pulse, Watch};
+use crate::store::changes::{Interest, Listener};
 use crate::store::{Cause, Error};
 
-/// One unannounced change is a flush or a race. A run of them is a broken subscription.
-const MISSES_TO_REPORT: u32 = 2;
 const REST_AFTER_PANIC: Duration = Duration::from_secs(3);
 const NO_DATA: &str = r#"{"items":[]}"#;
 
 pub struct Feed {
-    feeds: Feeds,
-    subject: Subject,
+    shared: Shared,
+    panel: Panel,
+    connections: Connections,
     common: Arc<Common>,
+    activity: Arc<Activity>,
+    age: Option<Age>,
     data: String,
     read_at: Option<i64>,
     /// `None` until the first post; then the error that was posted, if any.
@@ -30,115 +32,131 @@ pub struct Feed {
 }
 
 impl Feed {
-    pub fn new(feeds: Feeds, subject: Subject, common: Arc<Common>) -> Self {
-        let mut feed =
-            Self { feeds, subject, common, data: NO_DATA.into(), read_at: None, posted: None };
-        feed.inherit();
-        feed
-    }
-
-    /// Takes over the last known data, so that saving the settings in an outage blanks nothing.
-    fn inherit(&mut self) {
-        let Some(message) = self.feeds.board.message(&Topic::Panel(self.subject.panel.id.clone()))
-        else {
-            return;
-        };
-        if let Ok(earlier) = serde_json::from_slice::<Posted>(&message) {
-            self.read_at = if earlier.state == "live" { Some(earlier.at) } else { earlier.read_at };
-            self.data = earlier.data.get().to_owned();
-        }
+    pub fn new(
+        shared: Shared,
+        (panel, keys_digest): (Panel, u64),
+        (connections, common): (Connections, Arc<Common>),
+        activity: Arc<Activity>,
+    ) -> Self {
+        let age = panel.max_age.map(|max| Age::new(max, digest((keys_digest, panel.kind))));
+        let (data, read_at) = inherited(&shared, &panel.id).unwrap_or((NO_DATA.into(), None));
+        Self { shared, panel, connections, common, activity, age, data, read_at, posted: None }
     }
 
     /// A bug in one kind must leave its panel marked, not frozen and live.
     pub async fn run(mut self) {
         while AssertUnwindSafe(self.follow()).catch_unwind().await.is_err() {
-            let reason = "keywall failed while reading this panel; its log says where";
-            self.post(Err(Error::new(Cause::Other, reason)));
+            self.post(None, Some(Error::bug()));
             sleep(REST_AFTER_PANIC).await;
         }
     }
 
     async fn follow(&mut self) {
-        let Feeds { store, changes, pushes_per_second, .. } = self.feeds.clone();
-        let Subject { panel: Panel { options, .. }, interests, activity } = self.subject.clone();
-        let hinted = Arc::new(Notify::new());
-        let (bell, noted) = (hinted.clone(), activity.clone());
-        let _listener = changes.listen(interests, move |key| {
-            if key.is_some() {
-                noted.note_change();
-            }
-            bell.notify_one();
-        });
-        let pace = options.pace().max(Duration::from_secs(1) / pushes_per_second);
-        let (mut loader, mut link) = (options.loader(), store.link());
-        let (mut witness, mut was_hinted, mut misses) = (None, true, 0);
+        let (options, bell) = (self.panel.options.clone(), Arc::new(Notify::new()));
+        let connection = self.connections.of(&self.panel.connection).clone();
+        let watches = options.watches(connection.store.keys(), &self.common);
+        let listen = |(elsewhere, interest)| self.listen(elsewhere, interest, &bell);
+        let _listeners: Vec<_> =
+            watches.into_iter().flat_map(Watch::interests).map(listen).collect();
+        let pace = options.pace().max(Duration::from_secs(1) / self.shared.pushes_per_second);
+        // A source of rows reads again by itself.
+        let reread_every =
+            if options.rows().is_some() { Duration::MAX } else { self.shared.reread_every };
+        let (mut loader, mut pulse) = (options.loader(), Pulse::new(&connection, bell.clone()));
         loop {
-            let started = Instant::now();
-            link.mark_unchanged();
             METRICS.panel_reads.inc();
-            let loaded = tokio::select! {
-                biased;
-                loaded = loader.load(Context { store: &store, common: &self.common, activity: &activity }) => loaded,
-                // A load of several commands need not time out once for each.
-                _ = link.changed() => continue,
+            let Self { connections, common, activity, shared: Shared { readers, .. }, .. } = &*self;
+            let context = Context {
+                store: &connection.store,
+                connections,
+                common,
+                readers,
+                activity,
+                bell: &bell,
             };
-            let mut wait = self.feeds.reread_every;
+            let Some(loaded) = pulse.during(loader.load(context)).await else { continue };
+            let mut wait = reread_every;
             match loaded {
                 Ok(snapshot) => {
-                    let has_changed = witness.replace(snapshot.witness) != Some(snapshot.witness);
-                    misses = if was_hinted { 0 } else { misses + u32::from(has_changed) };
+                    if pulse.saw(snapshot.witness) {
+                        self.activity.note_change();
+                    }
                     wait = wait.min(snapshot.expires_in);
-                    self.post(Ok(snapshot.data));
+                    self.read_at = Some(now_ms());
+                    let is_old = self.judge_age(snapshot.witness, &mut wait).await;
+                    let old = is_old.then(|| {
+                        Error::new(
+                            Cause::Old,
+                            "the source has not changed within this panel's max_age",
+                        )
+                    });
+                    self.post(Some(snapshot.data), old);
                 }
-                Err(error) => self.post(Err(error)),
+                Err(error) => self.post(None, Some(error)),
             }
-            if misses >= MISSES_TO_REPORT {
-                changes.report_missed();
-                misses = 0;
-            }
-            was_hinted = tokio::select! {
-                biased;
-                () = hinted.notified() => true,
-                _ = link.changed() => true,
-                () = sleep(wait) => false,
-            };
-            if started.elapsed() < pace {
-                sleep_until(started + pace).await;
-            }
+            pulse.rest(wait, pace).await;
         }
     }
 
-    fn post(&mut self, loaded: Result<String, Error>) {
-        let (at, Panel { id, kind, .. }) = (now_ms(), &self.subject.panel);
-        let mut is_new =
-            self.posted.as_ref().is_none_or(|posted| posted.as_ref() != loaded.as_ref().err());
-        let error = match loaded {
-            Ok(data) => {
-                is_new |= data != self.data;
-                (self.data, self.read_at) = (data, Some(at));
-                None
+    fn listen(&self, elsewhere: Option<Name>, interest: Interest, bell: &Arc<Notify>) -> Listener {
+        let connection = self.connections.of(&elsewhere.or(self.panel.connection.clone()));
+        let (bell, activity) = (bell.clone(), self.activity.clone());
+        connection.changes.listen_closely(vec![interest], move |hint| {
+            if hint.is_sign_of_life {
+                activity.note_change();
             }
-            Err(error) => Some(error),
-        };
-        if !is_new {
+            bell.notify_one();
+        })
+    }
+
+    async fn judge_age(&mut self, witness: u64, wait: &mut Duration) -> bool {
+        let Some(age) = &mut self.age else { return false };
+        let standing = age.judge(witness, &self.activity, &self.connections.home.store).await;
+        *wait = standing.look_again_in.min(*wait);
+        self.read_at = standing.old_since.or(self.read_at);
+        standing.old_since.is_some()
+    }
+
+    fn post(&mut self, data: Option<String>, error: Option<Error>) {
+        let (at, Panel { id, kind, connection, .. }) = (now_ms(), &self.panel);
+        // A panel that was live was right until now, however long ago its source last changed.
+        if data.is_none() && self.posted == Some(None) && self.panel.options.rows().is_some() {
+            self.read_at = Some(at);
+        }
+        let has_new_data =
+            data.is_some_and(|data| std::mem::replace(&mut self.data, data) != self.data);
+        if !has_new_data && self.posted.as_ref() == Some(&error) {
             return;
         }
         let state = match &error {
             None => State::Live,
-            Some(error) if error.is_outage() => State::Stale,
+            Some(error)
+                if error.is_outage() || matches!(error.cause, Cause::Old | Cause::Scanning) =>
+            {
+                State::Stale
+            }
             Some(error) => {
-                warn!("panel {id}: {error}");
+                warn!("panel {id}: {}", error.reason.replace(char::is_control, " "));
                 State::Error
             }
         };
         let (reason, cause) =
             error.as_ref().map(|error| (error.reason.as_str(), error.cause.code())).unzip();
-        let read_at = self.read_at.filter(|_| error.is_some());
-        let head = PanelHead { id, kind, state, at, reason, cause, read_at };
-        self.feeds.board.post(Topic::Panel(id.clone()), head.encode_with(&self.data));
+        let (read_at, connection) =
+            (self.read_at.filter(|_| error.is_some()), connection.as_deref());
+        let head = PanelHead { id, kind, state, at, reason, cause, read_at, connection };
+        self.shared.board.post(Topic::Panel(id.clone()), head.encode_with(&self.data));
         METRICS.panel_pushes.inc();
         self.posted = Some(error);
     }
+}
+
+/// The last known data and its time, so that saving the settings in an outage blanks nothing.
+fn inherited(shared: &Shared, id: &Name) -> Option<(String, Option<i64>)> {
+    let message = shared.board.message(&Topic::Panel(id.clone()))?;
+    let earlier: Posted = serde_json::from_slice(&message).ok()?;
+    let read_at = if earlier.state == "live" { Some(earlier.at) } else { earlier.read_at };
+    Some((earlier.data.get().to_owned(), read_at))
 }
 
 #[cfg(test)]
@@ -146,12 +164,13 @@ mod tests {
     use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
 
     use super::*;
-    use crate::decode::{Decoder, Rules};
-    use crate::panels::{Kind, Snapshot, Watch};
+    use crate::panels::{Kind, Snapshot};
+    use crate::sources::{Connection, Readers};
     use crate::store::{End, Endpoint, Keys, ReadingsList, Store};
+    use crate::{decode::Decoder, feed::Feeds, rows::Rules};
 
     /// Panics at its second load.
-    #[derive(Default, serde::Deserialize)]
+    #[derive(Default)]
     struct Brittle(AtomicU32);
 
     impl Kind for Brittle {
@@ -190,23 +209,32 @@ mod tests {
             watched_queues: Vec::new(),
             type_pointers: Default::default(),
             page_names: Default::default(),
+            remotes: Default::default(),
+            digest: 0,
         });
-        let feeds = Feeds {
-            store: Store::new(Endpoint::unix("unused".as_ref()), keys, Default::default()),
-            changes: Default::default(),
+        let store = Store::new(Endpoint::unix("unused".as_ref()), keys, Default::default());
+        let connections = Connections::new(Connection::over(store, Default::default()));
+        let reread_every = Duration::from_millis(10);
+        let shared = Shared {
             board: Arc::default(),
+            readers: Readers::new(reread_every),
             pushes_per_second: 10,
-            reread_every: Duration::from_millis(10),
+            reread_every,
         };
+        let mut posts = shared.board.subscribe();
+        let mut feeds =
+            Feeds::new(shared, tokio::sync::watch::Sender::new(connections), Default::default());
         let panel = Panel {
             id: "p".parse().unwrap(),
             kind: "stat",
             title: None,
             options: Arc::new(Brittle::default()),
-            written: Default::default(),
+            empty: None,
+            connection: None,
+            max_age: None,
+            digest: 0,
         };
-        let (mut posts, mut running) = (feeds.board.subscribe(), Default::default());
-        feeds.update(&mut running, &[panel], &common);
+        feeds.update(&[panel], &common);
         for state in [r#""state":"live""#, r#""state":"error""#, r#""state":"live""#] {
             let says = |(_, message): &(u64, bytes::Bytes)| {
                 str::from_utf8(message).unwrap().contains(state)

@@ -1,70 +1,125 @@
 //! Keeps each panel's message current: a change, one load, one encoding, onto the board.
 
+mod age;
 mod board;
 mod follow;
 pub mod protocol;
 
-use std::{sync::Arc, time::Duration};
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
-use tokio::task::JoinSet;
+use tokio::sync::watch;
+use tokio_util::task::AbortOnDropHandle;
 
-use crate::panels::{Activity, Common, Panel, Watch};
-use crate::store::Store;
-use crate::store::changes::{Changes, Interest};
+use crate::health::Health;
+use crate::model::{Name, digest};
+use crate::panels::Panel;
+use crate::sources::{Activity, Common, Connections, Readers, Watch};
 pub use board::{Board, Posts, Topic};
 use follow::Feed;
 
+/// The feeds, which run until this is dropped.
+pub struct Feeds {
+    shared: Shared,
+    connections: watch::Sender<Connections>,
+    health: Health,
+    running: BTreeMap<Name, Running>,
+}
+
 /// What every feed needs, whichever panels there are.
 #[derive(Clone)]
-pub struct Feeds {
-    pub store: Store,
-    pub changes: Changes,
+pub struct Shared {
     pub board: Arc<Board>,
+    pub readers: Readers,
     pub pushes_per_second: u32,
     pub reread_every: Duration,
 }
 
-/// The feeds that run, until this is dropped.
-#[derive(Default)]
-pub struct Running {
-    subjects: Vec<Subject>,
-    tasks: JoinSet<()>,
-}
-
-/// A panel and the keys that it reads.
-#[derive(Clone)]
-struct Subject {
-    panel: Panel,
-    interests: Vec<Interest>,
+struct Running {
+    digests: Digests,
     activity: Arc<Activity>,
+    _task: AbortOnDropHandle<()>,
 }
 
-impl Subject {
-    fn shows_the_same_as(&self, other: &Self) -> bool {
-        let (mine, theirs) = (&self.panel, &other.panel);
-        (&mine.id, mine.kind, &mine.written) == (&theirs.id, theirs.kind, &theirs.written)
-            && self.interests == other.interests
-    }
+/// Each covers more than the one before.
+#[derive(Clone, Copy, PartialEq)]
+struct Digests {
+    /// Which keys, on which servers.
+    keys: u64,
+    /// What it shows of them.
+    meaning: u64,
+    everything: u64,
 }
 
 impl Feeds {
-    /// Feeds exactly these panels from now on.
-    pub fn update(&self, running: &mut Running, panels: &[Panel], common: &Arc<Common>) {
-        running.tasks.abort_all();
-        let subject = |panel: &Panel| {
-            let watches = panel.options.watches(self.store.keys(), common);
-            let interests: Vec<_> = watches.into_iter().flat_map(Watch::interests).collect();
-            let earlier = running.subjects.iter().find(|earlier| earlier.interests == interests);
-            let activity = earlier.map(|earlier| earlier.activity.clone()).unwrap_or_default();
-            Subject { panel: panel.clone(), interests, activity }
-        };
-        let subjects: Vec<_> = panels.iter().map(subject).collect();
-        // A panel that now shows something else must not start from the old data.
-        let is_kept =
-            |new: &&Subject| running.subjects.iter().any(|old| old.shows_the_same_as(new));
-        let kept: Vec<_> = subjects.iter().filter(is_kept).map(|kept| &kept.panel.id).collect();
-        self.board.keep_panels(|id| kept.contains(&id));
-        let feed = |subject: &Subject| Feed::new(self.clone(), subject.clone(), common.clone());
-        *running = Running { tasks: subjects.iter().map(feed).map(Feed::run).collect(), subjects };
+    pub fn new(shared: Shared, connections: watch::Sender<Connections>, health: Health) -> Self {
+        Self { shared, connections, health, running: BTreeMap::new() }
+    }
+
+    /// Feeds exactly these panels from now on, and leaves alone those that have not changed.
+    pub fn update(&mut self, panels: &[Panel], common: &Arc<Common>) {
+        self.connections
+            .send_modify(|connections| connections.update(&common.remotes, &self.health));
+        let connections = self.connections.borrow().clone();
+        let mut earlier = std::mem::take(&mut self.running);
+        let activities: BTreeMap<_, _> =
+            earlier.values().map(|old| (old.digests.keys, old.activity.clone())).collect();
+        for panel in panels {
+            let digests = Digests::of(panel, &connections, common);
+            match earlier.remove(&panel.id) {
+                Some(old) if old.digests == digests => {
+                    self.running.insert(panel.id.clone(), old);
+                    continue;
+                }
+                Some(old) if old.digests.meaning == digests.meaning => {}
+                // A panel that now shows something else must not start from the old data.
+                _ => self.shared.board.keep_panels(|id| *id != panel.id),
+            }
+            let activity = Arc::new(
+                activities.get(&digests.keys).map(|known| known.copy()).unwrap_or_default(),
+            );
+            let feed = Feed::new(
+                self.shared.clone(),
+                (panel.clone(), digests.keys),
+                (connections.clone(), common.clone()),
+                activity.clone(),
+            );
+            let _task = AbortOnDropHandle::new(tokio::spawn(feed.run()));
+            self.running.insert(panel.id.clone(), Running { digests, activity, _task });
+        }
+        drop(earlier);
+        self.shared.board.keep_panels(|id| self.running.contains_key(id));
+    }
+}
+
+impl Digests {
+    fn of(panel: &Panel, connections: &Connections, common: &Common) -> Self {
+        let watches = panel.options.watches(connections.home.store.keys(), common);
+        let watched: Vec<_> = (watches.into_iter().flat_map(Watch::interests))
+            .map(|(connection, interest)| (connections.of(&connection).digest, interest.key))
+            .collect();
+        let source = panel.options.rows().map(|rows| &rows.query().source);
+        let keys = digest((watched, source, connections.of(&panel.connection).digest));
+        let meaning = digest((keys, panel.kind, panel.digest));
+        let uses_common = source
+            .is_none_or(|source| source.as_ref().is_some_and(|source| source.depends_on_common()));
+        let zone = format!(
+            "{:?}",
+            common
+                .rules
+                .decoder
+                .zone
+                .iana_name()
+                .ok_or(common.rules.decoder.zone.to_offset(jiff::Timestamp::UNIX_EPOCH))
+        );
+        Self {
+            keys,
+            meaning,
+            everything: digest((
+                meaning,
+                zone,
+                uses_common.then_some(common.digest),
+                panel.max_age.map(|age| age.0),
+            )),
+        }
     }
 }

@@ -58,6 +58,8 @@ pub struct PanelHead<'a> {
     /// When the data of a panel that is not live was last known to be true.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub read_at: Option<i64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub connection: Option<&'a str>,
 }
 
 /// A panel's message, read back.

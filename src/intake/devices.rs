@@ -8,9 +8,9 @@ use tokio::sync::{Notify, watch};
 use tokio::time::{Instant, sleep};
 
 use super::{Options, rejections::Rejections};
-use crate::decode::Rules;
 use crate::metrics::METRICS;
 use crate::model::Reading;
+use crate::rows::Rules;
 use crate::store::devices::{MAX_METRICS_PER_DEVICE, Update};
 use crate::store::{Result, Store};
 
@@ -119,7 +119,7 @@ impl DeviceTracker {
         self.store.session().inspect_err(|_| self.heard.notify_one())?;
         let rules = self.rules.borrow().clone();
         let readings = self.take_waiting();
-        let judge = |reading| Update { is_alarm: rules.catalog.alarm(&reading).is_some(), reading };
+        let judge = |reading| Update { is_alarm: rules.catalog.is_alarming(&reading), reading };
         let mut updates: Vec<Update> = readings.map(judge).collect();
         for (index, chunk) in updates.chunks(UPDATES_PER_SCRIPT).enumerate() {
             match self.store.update_devices(chunk, self.max_devices).await {
@@ -160,7 +160,7 @@ impl DeviceTracker {
         for chunk in devices.chunks(UPDATES_PER_SCRIPT) {
             let names: Vec<_> = chunk.iter().map(|(name, _)| name).collect();
             let misjudged: Vec<_> = (self.store.device_states(&names).await?.into_iter().flatten())
-                .filter(|state| state.is_alarm != rules.catalog.alarm(&state.latest).is_some())
+                .filter(|state| state.is_alarm != rules.catalog.is_alarming(&state.latest))
                 .map(|state| Update { reading: state.latest, is_alarm: !state.is_alarm })
                 .collect();
             for updates in misjudged.chunks(UPDATES_PER_SCRIPT) {

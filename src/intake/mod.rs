@@ -12,10 +12,11 @@ use tokio::{sync::watch, time::timeout};
 use tokio_util::sync::CancellationToken;
 
 use crate::budget::Share;
-use crate::decode::{Decoded, Message, Rules};
+use crate::decode::{Decoded, Message};
 use crate::health::Health;
 use crate::metrics::METRICS;
 use crate::model::{Period, Reading};
+use crate::rows::Rules;
 use crate::store::{Cause, Error, ReadingsList, Result, Store};
 use devices::DeviceTracker;
 use rejections::Rejections;

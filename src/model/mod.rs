@@ -2,7 +2,7 @@
 
 mod address;
 mod capped;
-mod catalog;
+mod glob;
 pub mod java;
 mod job;
 pub mod json;
@@ -12,14 +12,16 @@ mod pointer;
 mod reading;
 mod score;
 mod secret;
+mod several;
 
 pub use address::Address;
 pub use capped::{Capped, CappedEntries};
-pub use catalog::{Alarm, Bounds, Catalog, Labels};
+pub use glob::Glob;
 pub use job::{Job, check_id};
-pub use name::{Name, clip, natural_order};
+pub use name::{Name, clip, digest, natural_order};
 pub use period::{Millis, OrNever, Period, Within, millis_until, now_ms, parse_text};
 pub use pointer::Pointer;
 pub use reading::{MAX_CLOCK_LEAD_MS, Reading, Value};
 pub use score::ScoreUnit;
 pub use secret::Secret;
+pub use several::Several;

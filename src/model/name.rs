@@ -1,5 +1,6 @@
 //! Names that users choose and that end up in keys, URLs and pages.
 
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 use std::{borrow::Borrow, fmt, ops::Deref, str::FromStr};
 
 use serde::{Deserialize, Serialize};
@@ -72,8 +73,21 @@ pub fn clip(text: &str, max_bytes: usize) -> &str {
     &text[..end.unwrap_or(0)]
 }
 
-/// A sort key that puts `room-9` before `room-10`.
-pub fn natural_order(name: &str) -> (String, usize, String) {
-    let stem = name.trim_end_matches(|c: char| c.is_ascii_digit());
-    (stem.to_lowercase(), name.len(), name.to_owned())
+/// A sort key that puts `room-9-a` before `room-10-a`.
+pub fn natural_order(name: &str) -> (Vec<u8>, String) {
+    let (lower, mut key) = (name.to_lowercase(), Vec::new());
+    for run in lower.as_bytes().chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit()) {
+        if run[0].is_ascii_digit() {
+            let digits = &run[run.iter().take_while(|digit| **digit == b'0').count()..];
+            key.extend([b'0', digits.len().min(255) as u8].iter().chain(digits));
+        } else {
+            key.extend(run);
+        }
+    }
+    (key, name.to_owned())
+}
+
+/// The same in every instance of one build.
+pub fn digest(value: impl Hash) -> u64 {
+    BuildHasherDefault::<DefaultHasher>::new().hash_one(value)
 }

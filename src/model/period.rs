@@ -2,7 +2,7 @@
 
 use std::{fmt::Display, str::FromStr, time::Duration};
 
-use serde::{Deserialize, Deserializer, de::Error};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error};
 
 const LONGEST: Duration = Duration::from_secs(3650 * 24 * 3600);
 
@@ -48,6 +48,13 @@ impl FromStr for Period {
                      write it with a unit, like \"30s\", \"5m\", \"2h\" or \"7d\""
                 )
             })
+    }
+}
+
+/// Pages get it in milliseconds.
+impl Serialize for Period {
+    fn serialize<S: Serializer>(&self, output: S) -> Result<S::Ok, S::Error> {
+        output.serialize_i64(self.millis())
     }
 }
 
@@ -107,7 +114,7 @@ impl TryFrom<f64> for Millis {
 }
 
 /// A whole number that is refused outside `MIN..=MAX`.
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "i64")]
 pub struct Within<const MIN: usize, const MAX: usize>(pub usize);
 

@@ -7,9 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use super::{Common, Context, Kind, Snapshot, Watch};
 use crate::model::{
-    Catalog, Labels, MAX_CLOCK_LEAD_MS, Period, Reading, Value, Within, millis_until,
-    natural_order, now_ms,
+    MAX_CLOCK_LEAD_MS, Period, Reading, Value, Within, millis_until, natural_order, now_ms,
 };
+use crate::rows::{Catalog, Labels, Rules};
 use crate::store::devices::{Census, MetricState};
 use crate::store::{KeyType, Keys, Result, Store};
 
@@ -107,7 +107,7 @@ impl Kind for Devices {
         let data = Data {
             items: states
                 .into_iter()
-                .filter_map(|state| self.tile(state, catalog, &recently))
+                .filter_map(|state| self.tile(state, &common.rules, &recently))
                 .collect(),
             reporting: census.total.saturating_sub(census.silent),
             silent: census.silent,
@@ -124,9 +124,10 @@ impl Devices {
     fn tile(
         &self,
         mut state: Vec<MetricState>,
-        catalog: &Catalog,
+        rules: &Rules,
         recently: &RangeInclusive<i64>,
     ) -> Option<Tile> {
+        let catalog = &rules.catalog;
         let times = state.iter().filter_map(|metric| metric.latest.ts);
         let seen_at = times.max_by_key(|at| (recently.contains(at), *at))?;
         state.sort_by_key(|MetricState { latest, .. }| {
@@ -134,12 +135,12 @@ impl Devices {
                 self.metrics.iter().position(|name| name.eq_ignore_ascii_case(&latest.metric));
             let has_stopped =
                 latest.ts.is_none_or(|at| (at - seen_at).abs() > self.silent_after.millis());
-            (catalog.alarm(latest).is_none(), has_stopped, preference.unwrap_or(usize::MAX))
+            (!catalog.is_alarming(latest), has_stopped, preference.unwrap_or(usize::MAX))
         });
         let (device, history) =
             (state[0].latest.device.clone(), std::mem::take(&mut state[0].history));
-        let metric = |MetricState { latest, .. }| {
-            let labels = catalog.labels(&latest);
+        let metric = |MetricState { mut latest, .. }| {
+            let labels = rules.labels(&mut latest);
             let Reading { metric, value, ts: seen_at, late, .. } = latest;
             Metric { labels, metric, value, seen_at, late }
         };

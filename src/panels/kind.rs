@@ -1,32 +1,30 @@
 //! What a kind of panel provides, and the form in which the rest of keywall holds any kind.
 
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
-use std::{sync::Arc, time::Duration};
+use std::{hash::Hash, sync::Arc, time::Duration};
 
 use futures_util::future::{BoxFuture, FutureExt};
-use serde::{Serialize, de::DeserializeOwned};
-use toml::de::ValueDeserializer;
+use serde::Serialize;
+use tokio::sync::Notify;
 
-use super::{Activity, Common};
-use crate::model::ScoreUnit;
-use crate::store::changes::Interest;
-use crate::store::{Key, KeyType, Keys, ReadingsList, Result, Store};
+use super::{Caveats, Query};
+use crate::model::digest;
+use crate::sources::{Activity, Common, Connections, Contents, Readers, Watch};
+use crate::store::{Key, Keys, Result, Store};
 
-/// Implemented by a kind's options, as the settings file gives them.
-pub trait Kind: DeserializeOwned + Send + Sync + 'static {
+/// A kind that reads keys in its own way. One that draws a source's rows is a `Drawing`.
+pub trait Kind: Send + Sync + 'static {
     /// Kept from one load to the next.
     type Memory: Default + Send;
 
     /// The shortest time between loads, for a kind that is dear to read.
     const PACE: Duration = Duration::from_millis(200);
 
-    /// Finds mistakes that no single option shows.
-    fn check(&self) -> std::result::Result<(), String> {
-        Ok(())
-    }
-
     /// The prefix of keys that it finds by scanning, and does not watch.
     fn scanned_prefix(&self) -> Option<&Key> {
+        None
+    }
+
+    fn rows(&self) -> Option<&dyn DrawsRows> {
         None
     }
 
@@ -41,12 +39,31 @@ pub trait Kind: DeserializeOwned + Send + Sync + 'static {
     ) -> impl Future<Output = Result<Snapshot>> + Send;
 }
 
+pub trait DrawsRows: Sync {
+    fn query(&self) -> &Query;
+
+    /// The origin of the page that it frames.
+    fn framed_origin(&self) -> Option<String>;
+
+    /// Reads the source once and draws it, with no write, for `keywall doctor`.
+    fn try_out<'a>(
+        &'a self,
+        connections: &'a Connections,
+        common: &'a Arc<Common>,
+    ) -> BoxFuture<'a, Result<(Contents, Caveats)>>;
+}
+
 /// What a load works with.
 #[derive(Clone, Copy)]
 pub struct Context<'a> {
+    /// Of the panel's connection.
     pub store: &'a Store,
-    pub common: &'a Common,
-    pub activity: &'a Activity,
+    pub connections: &'a Connections,
+    pub common: &'a Arc<Common>,
+    pub readers: &'a Readers,
+    pub activity: &'a Arc<Activity>,
+    /// Asks for another load.
+    pub bell: &'a Arc<Notify>,
 }
 
 pub struct Snapshot {
@@ -62,7 +79,7 @@ impl Snapshot {
     pub fn new(data: impl Serialize, witness: impl Hash) -> Self {
         Self {
             data: serde_json::to_string(&data).expect("panel data has only string keys"),
-            witness: BuildHasherDefault::<DefaultHasher>::new().hash_one(witness),
+            witness: digest(witness),
             expires_in: Duration::MAX,
         }
     }
@@ -72,47 +89,9 @@ impl Snapshot {
     }
 }
 
-/// A key that a panel reads.
-pub struct Watch {
-    pub interest: Interest,
-    pub content: Content,
-}
-
-/// What a key should hold, for `keywall doctor` to check.
-pub enum Content {
-    /// keywall's own, and missing until something is written.
-    Ours,
-    /// Another program's, of which only the length is read.
-    Length,
-    Readings(ReadingsList),
-    Rows,
-    Scores(ScoreUnit),
-    /// With the hash field that holds it.
-    Number(Option<String>),
-}
-
-impl Watch {
-    pub fn ours(key: Key, types: &'static [KeyType]) -> Self {
-        Self::new(key, types, Content::Ours)
-    }
-
-    pub fn new(key: Key, types: &'static [KeyType], content: Content) -> Self {
-        Self { interest: Interest::key(key, types), content }
-    }
-
-    /// Another program may be a Java one, which serializes the key's name.
-    pub fn interests(self) -> Vec<Interest> {
-        let twin = Interest { key: self.interest.key.java_twin(), ..self.interest };
-        match self.content {
-            Content::Ours => vec![self.interest],
-            _ => vec![self.interest, twin],
-        }
-    }
-}
-
 pub trait AnyKind: Send + Sync {
-    fn check(&self) -> std::result::Result<(), String>;
     fn scanned_prefix(&self) -> Option<&Key>;
+    fn rows(&self) -> Option<&dyn DrawsRows>;
     fn html(&self, keys: &Keys, common: &Common) -> askama::Result<String>;
     fn watches(&self, keys: &Keys, common: &Common) -> Vec<Watch>;
     fn pace(&self) -> Duration;
@@ -123,19 +102,13 @@ pub trait Loader: Send {
     fn load<'a>(&'a mut self, context: Context<'a>) -> BoxFuture<'a, Result<Snapshot>>;
 }
 
-pub fn parse<K: Kind>(
-    options: ValueDeserializer,
-) -> std::result::Result<Arc<dyn AnyKind>, toml::de::Error> {
-    Ok(Arc::new(K::deserialize(options)?))
-}
-
 impl<K: Kind> AnyKind for K {
-    fn check(&self) -> std::result::Result<(), String> {
-        Kind::check(self)
-    }
-
     fn scanned_prefix(&self) -> Option<&Key> {
         Kind::scanned_prefix(self)
+    }
+
+    fn rows(&self) -> Option<&dyn DrawsRows> {
+        Kind::rows(self)
     }
 
     fn html(&self, keys: &Keys, common: &Common) -> askama::Result<String> {

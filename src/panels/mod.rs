@@ -1,59 +1,102 @@
-//! The kinds of panel. A kind says which keys it watches and how to read them; it knows nothing
-//! of sockets or timing.
+//! The kinds of panel. They know nothing of sockets or timing.
 
-mod activity;
+mod bars;
+mod chart;
+mod columns;
 mod counters;
 mod devices;
-mod featured;
+mod donut;
+mod drawing;
+mod files;
+mod frame;
+mod gauge;
+mod image;
 mod kind;
-mod queue_keys;
+mod notice;
+mod picking;
+mod plan;
+mod plot;
+mod query;
 mod queues;
+mod radar;
 mod readings;
 mod series;
+mod single;
 mod stat;
+mod table;
 mod timeline;
+mod view;
 mod views;
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::sync::Arc;
 
-use toml::de::ValueDeserializer;
+use serde::de::DeserializeOwned;
+use toml::de::{Error, ValueDeserializer};
 
-use crate::{decode::Rules, model::Name, store::ReadingsList};
-pub use activity::Activity;
-pub use kind::{AnyKind, Content, Context, Kind, Snapshot, Watch, parse};
-pub use queue_keys::{MAX_QUEUES, QueueKeys, WatchedQueue};
+use crate::model::{Name, Period};
+use crate::sources::{Common, Content, Watch};
+use drawing::{Drawing, Unprepared, drawing};
+pub use files::{File, Files};
+pub use kind::{AnyKind, Context, DrawsRows, Kind, Snapshot};
+pub use query::Query;
 pub use readings::decode_item;
-pub use stat::read_number;
+pub use view::Caveats;
+use view::{Item, Items, View};
 
-type Parser = fn(ValueDeserializer) -> Result<Arc<dyn AnyKind>, toml::de::Error>;
+#[derive(Clone, Copy)]
+pub enum Parser {
+    /// With whether it takes `connection`.
+    Special(fn(ValueDeserializer) -> Result<Arc<dyn AnyKind>, Error>, bool),
+    /// It takes a source, steps, formats and limits.
+    Rows(fn(ValueDeserializer) -> Result<Unprepared, Error>),
+    /// It is drawn from its options alone.
+    Fixed(fn(ValueDeserializer) -> Result<Unprepared, Error>),
+}
 
-/// The registry. Each name is also that of a template, and of a script and a style sheet in `static/panels/`.
+/// The registry. Each name is also that of a script and a style sheet in `static/panels/`.
 pub const KINDS: &[(&str, Parser)] = &[
-    ("readings", parse::<readings::Readings>),
-    ("devices", parse::<devices::Devices>),
-    ("queues", parse::<queues::Queues>),
-    ("timeline", parse::<timeline::Timeline>),
-    ("views", parse::<views::Views>),
-    ("featured", parse::<featured::Featured>),
-    ("stat", parse::<stat::Stat>),
+    ("readings", Parser::Special(special::<readings::Readings>, true)),
+    ("devices", Parser::Special(special::<devices::Devices>, false)),
+    ("queues", Parser::Special(special::<queues::Queues>, false)),
+    ("timeline", Parser::Special(special::<timeline::Timeline>, false)),
+    ("views", Parser::Special(special::<views::Views>, false)),
+    ("table", Parser::Rows(drawing::<table::Table>)),
+    ("featured", Parser::Rows(drawing::<table::Table>)),
+    ("stat", Parser::Rows(drawing::<stat::Stat>)),
+    ("gauge", Parser::Rows(drawing::<gauge::Gauge>)),
+    ("bars", Parser::Rows(drawing::<bars::Bars>)),
+    ("donut", Parser::Rows(drawing::<donut::Donut>)),
+    ("radar", Parser::Rows(drawing::<radar::Radar>)),
+    ("chart", Parser::Rows(drawing::<chart::Chart>)),
+    ("notice", Parser::Rows(drawing::<notice::Notice>)),
+    ("plan", Parser::Rows(drawing::<plan::Plan>)),
+    ("image", Parser::Fixed(drawing::<image::Image>)),
+    ("frame", Parser::Fixed(drawing::<frame::Frame>)),
 ];
 
 #[derive(Clone)]
 pub struct Panel {
     pub id: Name,
     pub kind: &'static str,
-    /// Without one, the page shows the kind's name in its own language.
     pub title: Option<String>,
+    /// The text for no data.
+    pub empty: Option<String>,
+    pub connection: Option<Name>,
+    pub max_age: Option<Period>,
     pub options: Arc<dyn AnyKind>,
-    /// The options as they were written, to tell whether a save changed them.
-    pub written: toml::Table,
+    /// Changes with every setting that its data depends on.
+    pub digest: u64,
 }
 
-/// The settings that panels share.
-pub struct Common {
-    pub rules: Arc<Rules>,
-    pub readings: ReadingsList,
-    pub watched_queues: Vec<QueueKeys>,
-    pub type_pointers: BTreeMap<Name, crate::model::Pointer>,
-    pub page_names: BTreeMap<String, String>,
+impl Panel {
+    /// Whether, with no title, the page shows the kind's name in its own language.
+    pub fn has_kinds_title(&self) -> bool {
+        self.options.rows().is_none() || self.kind == "featured"
+    }
+}
+
+fn special<K: Kind + DeserializeOwned>(
+    options: ValueDeserializer,
+) -> Result<Arc<dyn AnyKind>, Error> {
+    Ok(Arc::new(K::deserialize(options)?))
 }

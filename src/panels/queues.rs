@@ -6,10 +6,10 @@ use askama::Template;
 use futures_util::future::join_all;
 use serde::{Deserialize, Serialize};
 
-use super::queue_keys::{Depths, QueueKeys, Selection, Unreadable};
 use super::series::{Series, next_sample_in};
 use super::{Common, Context, Kind, Snapshot, Watch};
 use crate::model::{Job, Period, now_ms};
+use crate::sources::queues::{Depths, QueueKeys, Selection, Unreadable};
 use crate::store::{Cause, Keys, Result, Store};
 
 #[derive(Deserialize, Template)]
@@ -63,10 +63,11 @@ impl Kind for Queues {
     }
 
     async fn load(&self, histories: &mut Self::Memory, context: Context<'_>) -> Result<Snapshot> {
-        let Context { store, common, .. } = context;
+        let Context { store, connections, common, .. } = context;
         let now = now_ms();
-        let queues = self.queues.queues(store, common).await?;
-        let reads = join_all(queues.iter().map(|queue| read(store, queue))).await;
+        let queues = self.queues.queues(connections, common).await?;
+        let reads =
+            join_all(queues.iter().map(|queue| read(queue.store(connections), queue))).await;
         let (mut rows, mut unreadable) = (Vec::new(), Unreadable::default());
         for (queue, read) in queues.into_iter().zip(reads) {
             rows.push(self.row(queue, unreadable.sift(read)?));
@@ -75,8 +76,8 @@ impl Kind for Queues {
             row.history = histories.remove(&row.series_name).unwrap_or_default();
             if let Some(depth) = row.depths.ready {
                 row.history
-                    .record(store, &row.series_name, self.window, (now, depth as f64))
-                    .await?;
+                    .record(Some(store), &row.series_name, self.window, (now, depth as f64))
+                    .await;
             }
         }
         let counts: Vec<_> = rows.iter().map(|row| row.depths).collect();

@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{Common, Content, Context, Kind, Snapshot, Watch};
 use crate::decode::{Decoder, Message};
-use crate::model::{Catalog, Labels, Period, Reading, Value, Within, now_ms};
+use crate::model::{Period, Reading, Value, Within, digest, now_ms};
+use crate::rows::{Labels, Rules};
 use crate::store::inspect::unless_denied;
 use crate::store::{End, Key, KeyType, Keys, ReadingsList, Result};
 
@@ -35,7 +36,6 @@ pub struct Memory {
     /// Most items of a load were in the last one, and are not decoded again.
     items: Vec<(Vec<u8>, Decoded)>,
     loaded_before: bool,
-    version: u64,
 }
 
 #[derive(Serialize)]
@@ -54,7 +54,7 @@ struct Data<'a> {
 struct Row<'a> {
     device: &'a str,
     metric: &'a str,
-    value: &'a Value,
+    value: Value,
     ts: Option<i64>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     late: bool,
@@ -91,7 +91,7 @@ impl Kind for Readings {
     }
 
     async fn load(&self, memory: &mut Memory, context: Context<'_>) -> Result<Snapshot> {
-        let Context { store, common, activity } = context;
+        let Context { store, common, activity, .. } = context;
         let list = self.list(common);
         let mut items = store.newest(&list).await?;
         if items.is_empty() && list.key != store.keys().readings() {
@@ -99,6 +99,7 @@ impl Kind for Readings {
             items = unless_denied(store.newest(&twin).await)?;
         }
         let now = now_ms();
+        let witness = digest(&items);
         if !items.iter().eq(memory.items.iter().map(|(item, _)| item)) {
             if memory.loaded_before {
                 activity.note_change();
@@ -111,21 +112,18 @@ impl Kind for Readings {
         let readings = decoded.clone().flatten().flatten().take(list.length);
         let mut faults = decoded.filter_map(|decoded| decoded.as_ref().err());
         let data = Data {
-            items: by_time(
-                readings.map(|reading| row(reading, &common.rules.catalog, now)).collect(),
-            ),
+            items: by_time(readings.map(|reading| row(reading, &common.rules, now)).collect()),
             unreadable: faults.clone().count(),
             unreadable_reason: faults.next(),
             changed_at: activity.changed_at(),
             watched_since: activity.watched_since(),
         };
-        Ok(Snapshot::new(data, memory.version))
+        Ok(Snapshot::new(data, witness))
     }
 }
 
 impl Memory {
     fn replace_items(&mut self, items: Vec<Vec<u8>>, list: &ReadingsList, decoder: &Decoder) {
-        self.version += 1;
         let mut earlier = std::mem::take(&mut self.items);
         for item in items {
             self.items.push(match earlier.iter().position(|(known, _)| *known == item) {
@@ -150,15 +148,17 @@ pub fn decode_item(item: &[u8], list: &ReadingsList, decoder: &Decoder) -> Decod
     if decoded.had_values { Ok(decoded.readings) } else { Err("the item holds no value".into()) }
 }
 
-fn row<'a>(reading: &'a Reading, catalog: &Catalog, now: i64) -> Row<'a> {
+fn row<'a>(reading: &'a Reading, rules: &Rules, now: i64) -> Row<'a> {
+    let mut shown = reading.clone();
+    let labels = rules.labels(&mut shown);
     Row {
         device: &reading.device,
         metric: &reading.metric,
-        value: &reading.value,
+        value: shown.value,
         ts: reading.credible_ts(now),
         late: reading.late,
-        device_name: catalog.device_name(&reading.device),
-        labels: catalog.labels(reading),
+        device_name: rules.catalog.device_name(&reading.device),
+        labels,
     }
 }
 

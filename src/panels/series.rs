@@ -5,16 +5,16 @@ use std::time::Duration;
 use serde::Serialize;
 
 use crate::model::{Period, millis_until};
-use crate::store::{Result, Store};
+use crate::store::Store;
 
 const POINTS: usize = 60;
 
-#[derive(Default, Serialize)]
+#[derive(Clone, Default, Serialize)]
 pub struct Series {
     /// Points further apart than this have a gap between them.
-    step_ms: i64,
+    pub step_ms: i64,
     /// Epoch ms and value, oldest first.
-    points: Vec<(i64, f64)>,
+    pub points: Vec<(i64, f64)>,
 }
 
 pub fn step_ms(window: Period) -> i64 {
@@ -29,25 +29,26 @@ impl Series {
     /// Takes a sample if one is due.
     pub async fn record(
         &mut self,
-        store: &Store,
+        store: Option<&Store>,
         name: &str,
         window: Period,
         (now, value): (i64, f64),
-    ) -> Result<()> {
+    ) {
         self.step_ms = step_ms(window);
         let slot = now - now % self.step_ms;
         if self.points.last().is_some_and(|(last, _)| *last == slot) {
-            return Ok(());
+            return;
         }
         let name = format!("{name}:{}", self.step_ms);
-        match store.sample(&name, (slot, value), POINTS + 1, window.millis() * 2).await {
-            Ok(shared) => self.points = shared,
-            Err(error) if error.is_outage() => return Err(error),
-            // A read-only user still gets a history, though one that a restart forgets.
-            Err(_) => self.points.push((slot, value)),
+        let sample = async {
+            store?.sample(&name, (slot, value), POINTS + 1, window.millis() * 2).await.ok()
+        };
+        match sample.await {
+            Some(shared) => self.points = shared,
+            // Without a Redis to write to there is still a history, though one that a restart forgets.
+            None => self.points.push((slot, value)),
         }
         self.points.retain(|(at, _)| (slot - window.millis()..=slot).contains(at));
         self.points.drain(..self.points.len().saturating_sub(POINTS + 1));
-        Ok(())
     }
 }

@@ -1,105 +1,65 @@
-//! One headline number from any key.
+//! One headline number or text, and its trend.
 
-use askama::Template;
 use serde::{Deserialize, Serialize};
+use serde_json::Value as Json;
 
 use super::series::{Series, next_sample_in};
-use super::{Common, Content, Context, Kind, Snapshot, Watch};
-use crate::decode::stored_number;
-use crate::model::{Alarm, Bounds, Period, Value, Within, now_ms};
-use crate::store::inspect::NUMBER_BYTES;
-use crate::store::{Cause, Error, Key, KeyType, Keys, Result, Store};
+use super::single::Single;
+use super::{Drawing, Query, View};
+use crate::model::Period;
+use crate::rows::Shown;
+use crate::sources::Want;
+use crate::store::Result;
 
-#[derive(Deserialize, Template)]
-#[serde(deny_unknown_fields)]
-#[template(path = "panels/stat.html")]
+#[derive(Deserialize, Serialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct Stat {
-    key: Key,
-    field: Option<String>,
-    unit: Option<String>,
-    decimals: Option<Within<0, 10>>,
-    warn_above: Option<f64>,
-    warn_below: Option<f64>,
-    /// What a missing key or field stands for.
-    if_missing: Option<serde_json::Number>,
-    #[serde(default = "ten_minutes")]
+    #[serde(skip_serializing)]
+    if_missing: Option<Json>,
     window: Period,
 }
 
-fn ten_minutes() -> Period {
-    Period::secs(600)
+impl Default for Stat {
+    fn default() -> Self {
+        Self { if_missing: None, window: Period::secs(600) }
+    }
 }
 
 #[derive(Default)]
 pub struct Memory {
+    single: Single,
     history: Series,
-    /// Redis deletes a collection when it empties, and its length is then 0.
-    was_collection: bool,
+    steady: Option<(Json, i64)>,
 }
 
 #[derive(Serialize)]
-struct Data<'a> {
-    value: &'a Option<Value>,
-    alarm: Option<Alarm>,
-    history: &'a Series,
+pub struct Data {
+    #[serde(flatten)]
+    shown: Shown,
+    history: Series,
+    /// When the value last changed, or was first seen.
+    steady_since: i64,
 }
 
-impl Kind for Stat {
+impl Drawing for Stat {
     type Memory = Memory;
+    type Data = Data;
 
-    fn html(&self, _: &Keys, _: &Common) -> askama::Result<String> {
-        self.render()
+    fn want(&self, query: &Query, _: &Memory) -> Want {
+        query.want_one()
     }
 
-    fn watches(&self, _: &Keys, _: &Common) -> Vec<Watch> {
-        let types = if self.field.is_some() { &[KeyType::Hash] } else { KeyType::ALL };
-        vec![Watch::new(self.key.clone(), types, Content::Number(self.field.clone()))]
-    }
-
-    async fn load(&self, memory: &mut Memory, context: Context<'_>) -> Result<Snapshot> {
-        let Context { store, .. } = context;
-        let now = now_ms();
-        let value = self.read(memory, store).await?.or(self.if_missing.clone().map(Value::Number));
-        let number = value.as_ref().and_then(Value::as_f64);
-        if let Some(number) = number {
-            let name = format!("stat:{}:{}", self.key, self.field.as_deref().unwrap_or_default());
-            memory.history.record(store, &name, self.window, (now, number)).await?;
+    async fn draw(&self, memory: &mut Memory, view: &mut View<'_>) -> Result<Data> {
+        let shown = memory.single.show(view, self.if_missing.as_ref()).await?;
+        if let Some(number) = shown.value.as_f64() {
+            memory
+                .history
+                .record(view.home, &view.query.series_name(), self.window, (view.now, number))
+                .await;
+            view.redraw_in(next_sample_in(self.window, view.now));
         }
-        let bounds = Bounds { above: self.warn_above, below: self.warn_below };
-        let data = Data {
-            value: &value,
-            alarm: number.and_then(|n| bounds.judge(n)),
-            history: &memory.history,
-        };
-        Ok(Snapshot::new(data, number.map(f64::to_bits))
-            .expiring_in(next_sample_in(self.window, now)))
+        memory.steady.take_if(|(value, since)| *value != shown.value || *since > view.now);
+        let steady_since = memory.steady.get_or_insert_with(|| (shown.value.clone(), view.now)).1;
+        Ok(Data { shown, history: memory.history.clone(), steady_since })
     }
-}
-
-impl Stat {
-    async fn read(&self, memory: &mut Memory, store: &Store) -> Result<Option<Value>> {
-        let Some((key, kind)) = store.locate(&self.key).await? else {
-            return Ok(memory.was_collection.then(|| Value::Number(0.into())));
-        };
-        memory.was_collection = self.field.is_none() && kind != KeyType::String;
-        read_number(store, &key, kind, self.field.as_deref()).await
-    }
-}
-
-/// A string's value, a hash field's value, or a collection's length. `None` for a missing field.
-pub async fn read_number(
-    store: &Store,
-    key: &Key,
-    kind: KeyType,
-    field: Option<&str>,
-) -> Result<Option<Value>> {
-    let stored = match (field, kind) {
-        (Some(field), _) => store.hash_field(key, field).await?,
-        (None, KeyType::String) => Some(store.short_string(key).await?),
-        (None, _) => return Ok(Some(Value::Number(store.length(key, kind).await?.into()))),
-    };
-    let not_a_number =
-        || Error::new(Cause::WrongType, format!("the value in {key} is not a number"));
-    let number = |bytes: Vec<u8>| stored_number(&bytes).filter(|_| bytes.len() <= NUMBER_BYTES);
-    stored.map(|bytes| number(bytes).ok_or_else(not_a_number)).transpose()
 }

@@ -7,9 +7,9 @@ use askama::Template;
 use futures_util::future::{join_all, try_join_all};
 use serde::{Deserialize, Serialize};
 
-use super::queue_keys::{Label, QueueKeys, Selection, Unreadable};
 use super::{Common, Context, Kind, Snapshot, Watch};
 use crate::model::{Job, Period, Pointer, clip, now_ms};
+use crate::sources::queues::{Label, QueueKeys, Selection, Unreadable};
 use crate::store::{Cause, Key, KeyType, Keys, Result, Store};
 
 /// With more jobs than this in the window, bars replace the markers.
@@ -61,6 +61,7 @@ struct Density {
 
 /// One zset of delayed jobs, and how many are due before now, by the window's end, and ever.
 struct Schedule<'a> {
+    store: &'a Store,
     queue: &'a QueueKeys,
     key: &'a Key,
     overdue: u64,
@@ -82,15 +83,16 @@ impl Kind for Timeline {
     }
 
     async fn load(&self, (): &mut (), context: Context<'_>) -> Result<Snapshot> {
-        let Context { store, common, .. } = context;
+        let Context { connections, common, .. } = context;
         let now = now_ms();
-        let queues = self.queues.queues(store, common).await?;
+        let queues = self.queues.queues(connections, common).await?;
         let window = (now, now + self.window.millis());
-        let reads = queues.iter().map(|queue| {
-            try_join_all(
-                queue.delayed.iter().map(move |(key, _)| Schedule::read(store, queue, key, window)),
-            )
-        });
+        let reads =
+            queues.iter().map(|queue| {
+                try_join_all(queue.delayed.iter().map(move |(key, _)| {
+                    Schedule::read(queue.store(connections), queue, key, window)
+                }))
+            });
         let (mut schedules, mut unreadable) = (Vec::new(), Unreadable::default());
         for read in join_all(reads).await {
             schedules.extend(unreadable.sift(read)?.unwrap_or_default().into_iter().flatten());
@@ -98,13 +100,13 @@ impl Kind for Timeline {
         let sum = |count: fn(&Schedule) -> u64| schedules.iter().map(count).sum::<u64>();
         let (overdue, by_end, total) = (sum(|s| s.overdue), sum(|s| s.by_end), sum(|s| s.total));
 
-        let items = next_jobs(store, &schedules).await?;
+        let items = next_jobs(&schedules).await?;
         let next_due = items
             .first()
             .map_or(Duration::MAX, |job| Duration::from_millis(job.due.abs_diff(now) + 1));
         let density = match by_end.saturating_sub(overdue) {
             ..=MAX_MARKERS => None,
-            _ => Some(self.density(store, &schedules, now).await?),
+            _ => Some(self.density(&schedules, now).await?),
         };
         let later = total.saturating_sub(by_end);
         let data = Data { items, total, overdue, later, density, unreadable };
@@ -114,16 +116,11 @@ impl Kind for Timeline {
 
 impl Timeline {
     /// The bars keep to fixed times, so they slide with the axis instead of flickering.
-    async fn density(
-        &self,
-        store: &Store,
-        schedules: &[Schedule<'_>],
-        now: i64,
-    ) -> Result<Density> {
+    async fn density(&self, schedules: &[Schedule<'_>], now: i64) -> Result<Density> {
         let step_ms = (self.window.millis() / BARS).max(1);
         let start = now - now % step_ms;
         let mut counts = vec![0; BARS as usize + 1];
-        for Schedule { queue, key, .. } in schedules {
+        for Schedule { store, queue, key, .. } in schedules {
             let edge = |bar: i64| queue.unit.to_score((start + bar * step_ms).max(now));
             let edges: Vec<f64> = (0..=BARS + 1).map(edge).collect();
             let below = store.counts_below(key, &edges).await?;
@@ -138,7 +135,7 @@ impl Timeline {
 impl<'a> Schedule<'a> {
     /// `None` for an empty zset.
     async fn read(
-        store: &Store,
+        store: &'a Store,
         queue: &'a QueueKeys,
         key: &'a Key,
         (now, end): (i64, i64),
@@ -148,22 +145,31 @@ impl<'a> Schedule<'a> {
         }
         let bounds = [queue.unit.to_score(now), queue.unit.to_score(end), f64::INFINITY];
         let counts = store.counts_below(key, &bounds).await?;
-        Ok(Some(Self { queue, key, overdue: counts[0], by_end: counts[1], total: counts[2] }))
+        Ok(Some(Self {
+            store,
+            queue,
+            key,
+            overdue: counts[0],
+            by_end: counts[1],
+            total: counts[2],
+        }))
     }
 }
 
-async fn next_jobs<'a>(store: &Store, schedules: &[Schedule<'a>]) -> Result<Vec<Marker<'a>>> {
+async fn next_jobs<'a>(schedules: &[Schedule<'a>]) -> Result<Vec<Marker<'a>>> {
     let mut soonest = Vec::new();
-    for Schedule { queue, key, overdue, .. } in schedules {
+    for Schedule { store, queue, key, overdue, .. } in schedules {
         let members = store.ranked(key, *overdue, MAX_MARKERS).await?;
         soonest.extend(
-            members.into_iter().map(|(member, score)| (queue.unit.to_ms(score), *queue, member)),
+            members
+                .into_iter()
+                .map(|(member, score)| (queue.unit.to_ms(score), *queue, *store, member)),
         );
         soonest.sort_by_key(|(due, ..)| *due);
         soonest.truncate(MAX_MARKERS as usize);
     }
     let mut markers = Vec::new();
-    for (due, queue, member) in soonest {
+    for (due, queue, store, member) in soonest {
         markers.push(Marker {
             queue: &queue.name,
             kind: kind_of(store, &queue.label, &member).await?,

@@ -1,5 +1,7 @@
 //! The roster of named displays, shared by all instances.
 
+use std::time::Duration;
+
 use redis::cmd;
 use serde::{Deserialize, Serialize};
 
@@ -8,6 +10,7 @@ use super::{Result, Store};
 use crate::model::Name;
 
 pub const MAX_DISPLAYS: usize = 1000;
+pub const REPORT_EVERY: Duration = Duration::from_secs(5);
 const FORGET_AFTER_MS: i64 = 30 * 24 * 3600 * 1000;
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -20,6 +23,13 @@ pub struct Display {
     pub seen_at: i64,
     /// When the page last reported drawing a frame.
     pub painted_at: Option<i64>,
+}
+
+impl Display {
+    pub fn is_online(&self, now: i64) -> bool {
+        let two_reports_ago = now - 2 * REPORT_EVERY.as_millis() as i64 - 2000;
+        self.seen_at > two_reports_ago
+    }
 }
 
 impl Store {

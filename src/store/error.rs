@@ -26,6 +26,10 @@ pub enum Cause {
     WrongType,
     Limit,
     Unreplicated,
+    /// A pattern's keys are still being found.
+    Scanning,
+    /// A source has not changed within its panel's `max_age`.
+    Old,
     Other,
 }
 
@@ -46,6 +50,8 @@ impl Cause {
             Self::WrongType => "wrong_type",
             Self::Limit => "limit",
             Self::Unreplicated => "unreplicated",
+            Self::Scanning => "scanning",
+            Self::Old => "old",
             Self::Other => "other",
         }
     }
@@ -60,6 +66,10 @@ pub struct Error {
 impl Error {
     pub fn new(cause: Cause, reason: impl Into<String>) -> Self {
         Self { cause, reason: reason.into() }
+    }
+
+    pub fn bug() -> Self {
+        Self::new(Cause::Other, "keywall failed while reading this panel; its log says where")
     }
 
     /// Redis as a whole cannot be used, as against one key or command.

@@ -1,9 +1,22 @@
-//! Short series of samples that every instance shares.
+//! Short series of samples, and notes on other programs' keys, that every instance shares.
+
+use redis::cmd;
 
 use super::script::lua;
 use super::{Result, Store};
 
+const NOTE_SECS: u64 = 400 * 24 * 3600;
+
 impl Store {
+    /// What keywall has seen of a source, and cannot learn again after a restart.
+    pub async fn note(&self, subject: u64) -> Result<Option<String>> {
+        self.query(cmd("GET").arg(self.keys().note(subject))).await
+    }
+
+    pub async fn set_note(&self, subject: u64, note: &str) -> Result<()> {
+        self.query(cmd("SET").arg(self.keys().note(subject)).arg((note, "EX", NOTE_SECS))).await
+    }
+
     /// Records `value` for the time `slot` unless another instance has, and returns the series.
     pub async fn sample(
         &self,

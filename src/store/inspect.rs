@@ -12,7 +12,7 @@ use super::{Cause, Error, Key, KeyType, Result, Store};
 use crate::model::java;
 
 /// More than any number takes, so that a huge string is never fetched whole.
-pub const NUMBER_BYTES: usize = 64;
+const NUMBER_BYTES: usize = 64;
 const SCAN_STEP: usize = 1000;
 
 /// A position in a scan of every primary.
@@ -71,7 +71,7 @@ impl Store {
         }
     }
 
-    pub async fn short_string(&self, key: &Key) -> Result<Vec<u8>> {
+    async fn short_string(&self, key: &Key) -> Result<Vec<u8>> {
         self.query(cmd("GETRANGE").arg(key).arg(0).arg(NUMBER_BYTES)).await
     }
 
@@ -90,7 +90,7 @@ impl Store {
     pub async fn hash_field(&self, key: &Key, field: &str) -> Result<Option<Vec<u8>>> {
         let names = [field.as_bytes(), &java::serialize(field)];
         if self.field_sizes(key, &names).await?.into_iter().sum::<usize>() > MAX_READ_BYTES {
-            return Err(too_large(key));
+            return Err(too_large(key, MAX_READ_BYTES));
         }
         let read = cmd("HMGET").arg(key).arg(&names).take();
         let (plain, serialized): (Option<Vec<u8>>, Option<Vec<u8>>) =

@@ -50,7 +50,7 @@ impl redis::ToRedisArgs for Key {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum KeyType {
     String,
     List,
@@ -148,6 +148,10 @@ impl Keys {
 
     pub(super) fn history(&self, series: &str) -> Key {
         self.key(format_args!("history:{{{series}}}"))
+    }
+
+    pub(super) fn note(&self, subject: u64) -> Key {
+        self.key(format_args!("note:{{{subject:016x}}}"))
     }
 
     pub fn displays(&self, part: &str) -> Key {

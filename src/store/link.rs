@@ -94,6 +94,11 @@ impl Store {
     /// That harmless write also reveals a Redis that refuses writes, which is the `Some`.
     async fn heartbeat(&self, session: &Session) -> Result<Option<Error>> {
         let (key, mut connection) = (self.keys().format(), session.connection());
+        if self.0.is_foreign {
+            // A user that may not ping, or a server that cannot save, can still be read.
+            let answer = cmd("PING").exec_async(&mut connection).await.map_err(Error::from);
+            return answer.err().filter(Error::is_outage).map_or(Ok(None), Err);
+        }
         if session.is_cluster() {
             cmd("PING").exec_async(&mut connection).await?;
         }
@@ -165,7 +170,7 @@ impl Store {
     }
 
     fn report_up(&self, refusal: Option<Error>) {
-        METRICS.redis_up.set(1);
+        self.report_to_metrics(1);
         let light = refusal.clone().map_or(Light::Up, |Error { cause, reason }| Light::Degraded {
             cause: cause.code(),
             reason,
@@ -178,8 +183,14 @@ impl Store {
         }
     }
 
+    fn report_to_metrics(&self, is_up: i64) {
+        if !self.0.is_foreign {
+            METRICS.redis_up.set(is_up);
+        }
+    }
+
     fn lose(&self, error: &Error) {
-        METRICS.redis_up.set(0);
+        self.report_to_metrics(0);
         let light = Light::Down { cause: error.cause.code(), reason: error.reason.clone() };
         if self.0.health.update(|status| status.redis = light) {
             warn!("{error} (at {}); retrying", self.0.endpoint);

@@ -12,7 +12,7 @@ const CHUNK_ITEMS: usize = 1000;
 /// A draft whose writer died removes itself.
 const DRAFT_SECS: u64 = 30;
 
-#[derive(Default)]
+#[derive(Clone, Copy, Default, Hash)]
 pub struct Freshness {
     pub replaced_at: Option<i64>,
     pub refresh_failed: bool,

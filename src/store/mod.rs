@@ -2,6 +2,7 @@
 
 pub mod changes;
 mod cluster;
+pub mod collections;
 mod connection;
 pub mod devices;
 mod dial;
@@ -55,11 +56,21 @@ struct Shared {
     /// A wall that only watches must leave no key behind and need no write permission.
     has_written: AtomicBool,
     limits: sizes::Limits,
+    /// Another program's Redis, which keywall only reads and keeps nothing in.
+    is_foreign: bool,
 }
 
 impl Store {
     /// Does not connect: see `keep_connected`.
     pub fn new(endpoint: Endpoint, keys: Keys, health: Health) -> Self {
+        Self::with(endpoint, keys, health, false)
+    }
+
+    pub fn foreign(endpoint: Endpoint, keys: Keys, health: Health) -> Self {
+        Self::with(endpoint, keys, health, true)
+    }
+
+    fn with(endpoint: Endpoint, keys: Keys, health: Health, is_foreign: bool) -> Self {
         let link = watch::Sender::new(Err(Error::new(Cause::Unreachable, "connecting to Redis")));
         let (sentinels, suspicion, has_written, limits) = Default::default();
         Self(Arc::new(Shared {
@@ -71,6 +82,7 @@ impl Store {
             suspicion,
             has_written,
             limits,
+            is_foreign,
         }))
     }
 

@@ -17,11 +17,12 @@ pub const MAX_READ_BYTES: usize = 16 << 20;
 const LIST_SAMPLES: usize = 4096;
 const MEMBER_SAMPLES: usize = 64;
 const REFUSAL_STANDS_FOR: Duration = Duration::from_secs(60);
+const REFUSAL_KEPT_FOR: Duration = Duration::from_secs(3600);
 const MAX_REFUSALS: usize = 1000;
 const LARGE_MOVE_BYTES: usize = 256 << 10;
 const LARGE_MOVES_AT_ONCE: usize = 2;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub struct Bulk {
     pub length: u64,
     /// Unknown where `MEMORY USAGE` is denied or missing.
@@ -47,9 +48,19 @@ impl Default for Limits {
 }
 
 struct Refusal {
-    until: Instant,
+    made_at: Instant,
+    /// While the key is just as it was, the refusal stands for longer.
+    bulk: Bulk,
     /// It no longer stands once the key is lighter than this.
     key_bytes: usize,
+}
+
+impl Refusal {
+    fn stands_for(&self, bulk: Bulk) -> bool {
+        let is_as_heavy = bulk.bytes.is_none_or(|bytes| bytes >= self.key_bytes);
+        (bulk == self.bulk && bulk.bytes.is_some())
+            || (is_as_heavy && self.made_at.elapsed() < REFUSAL_STANDS_FOR)
+    }
 }
 
 impl Store {
@@ -64,13 +75,15 @@ impl Store {
 
     pub async fn bulk(&self, key: &Key, kind: KeyType) -> Result<Bulk> {
         let samples = if kind == KeyType::List { LIST_SAMPLES } else { MEMBER_SAMPLES };
-        let weigh = cmd("MEMORY").arg("USAGE").arg(key).arg("SAMPLES").arg(samples).take();
-        let (length, bytes) = tokio::join!(self.length(key, kind), self.query(&weigh));
-        let bytes = match bytes {
-            Err(error) if error.is_outage() => return Err(error),
-            bytes => bytes.ok().map(Option::unwrap_or_default),
-        };
-        Ok(Bulk { length: length?, bytes })
+        let (length, bytes) = tokio::try_join!(self.length(key, kind), self.weight(key, samples))?;
+        Ok(Bulk { length, bytes })
+    }
+
+    pub(super) async fn weight(&self, key: &Key, samples: usize) -> Result<Option<usize>> {
+        match self.query(cmd("MEMORY").arg("USAGE").arg(key).arg("SAMPLES").arg(samples)).await {
+            Err(error) if error.is_outage() => Err(error),
+            bytes => Ok(bytes.ok().map(Option::unwrap_or_default)),
+        }
     }
 
     /// Refuses to read `count` of a key's items if, at their mean size, they are over the limit.
@@ -78,13 +91,16 @@ impl Store {
         let bulk = self.bulk(key, kind).await?;
         match bulk.mean_item_bytes() * count.min(bulk.length) as usize {
             ..=MAX_READ_BYTES => Ok(bulk),
-            _ => Err(too_large(key)),
+            _ => Err(too_large(key, MAX_READ_BYTES)),
         }
     }
 
     /// A list's length, and `count` items from the index `first` on, which may count from the end.
     pub async fn list_run(&self, key: &Key, first: i64, count: u64) -> Result<(u64, Vec<Vec<u8>>)> {
-        let bulk = self.check_bulk(key, KeyType::List, count).await?;
+        let bulk = self.bulk(key, KeyType::List).await?;
+        if count >= bulk.length && bulk.bytes > Some(MAX_READ_BYTES) {
+            return Err(too_large(key, MAX_READ_BYTES));
+        }
         if bulk.length == 0 {
             return Ok((0, Vec::new()));
         }
@@ -124,33 +140,37 @@ impl Store {
         }
     }
 
-    fn check_refusals(&self, key: &Key, first: i64, bulk: Bulk) -> Result<()> {
+    pub(super) fn check_refusals(&self, key: &Key, first: i64, bulk: Bulk) -> Result<()> {
         let mut refusals = self.0.limits.refusals.lock();
-        refusals.retain(|_, refusal| refusal.until > Instant::now());
+        refusals.retain(|_, refusal| refusal.made_at.elapsed() < REFUSAL_KEPT_FOR);
         match refusals.get(&(key.clone(), first)) {
-            Some(refusal) if bulk.bytes.is_none_or(|bytes| bytes >= refusal.key_bytes) => {
-                Err(too_large(key))
-            }
+            Some(refusal) if refusal.stands_for(bulk) => Err(too_large(key, MAX_READ_BYTES)),
             _ => Ok(()),
         }
     }
 
-    fn refuse_if_over(&self, key: &Key, first: i64, bulk: Bulk, bytes: usize) -> Result<()> {
+    pub(super) fn refuse_if_over(
+        &self,
+        key: &Key,
+        first: i64,
+        bulk: Bulk,
+        bytes: usize,
+    ) -> Result<()> {
         if bytes <= MAX_READ_BYTES {
             return Ok(());
         }
         let mut refusals = self.0.limits.refusals.lock();
         if refusals.len() < MAX_REFUSALS {
             let key_bytes = bulk.bytes.unwrap_or(0).max(bytes) - bytes / 4;
-            let until = Instant::now() + REFUSAL_STANDS_FOR;
-            refusals.insert((key.clone(), first), Refusal { until, key_bytes });
+            refusals
+                .insert((key.clone(), first), Refusal { made_at: Instant::now(), bulk, key_bytes });
         }
-        Err(too_large(key))
+        Err(too_large(key, MAX_READ_BYTES))
     }
 }
 
-pub(super) fn too_large(key: &Key) -> Error {
-    let limit = MAX_READ_BYTES >> 20;
+pub(super) fn too_large(key: &Key, limit_bytes: usize) -> Error {
+    let limit = limit_bytes >> 20;
     let reason = format!("the items to show from {key} are over the limit of {limit} MiB");
     Error::new(Cause::Limit, reason)
 }

@@ -3,7 +3,6 @@
 mod accept;
 pub mod access;
 mod assets;
-mod grid;
 mod reply;
 mod request;
 mod roster;
@@ -11,8 +10,6 @@ mod router;
 mod routes;
 mod socket;
 mod transport;
-pub mod wall;
-mod words;
 
 use std::sync::Arc;
 
@@ -23,19 +20,19 @@ use crate::{
     budget::Budget, feed::Board, health::Health, intake::Intake, jobs::Jobs, lists::Lists,
     store::Store, views::Counter,
 };
+use crate::{sources::Connections, wall::Wall};
 pub use accept::Listener;
 pub use assets::build;
-pub use grid::Grid;
 pub use roster::Roster;
 pub use routes::MAX_JOB_PAYLOAD_BYTES;
 pub use socket::Hub;
-pub use words::Language;
 
 /// What the routes work with.
 pub struct Web {
     pub policy: access::Policy,
-    pub wall: watch::Receiver<Arc<wall::Wall>>,
+    pub wall: watch::Receiver<Arc<Wall>>,
     pub store: Store,
+    pub redis_servers: watch::Receiver<Connections>,
     pub health: Health,
     pub board: Arc<Board>,
     pub intake: Arc<Intake>,
@@ -52,7 +49,7 @@ pub struct Web {
 }
 
 impl Web {
-    fn wall(&self) -> Arc<wall::Wall> {
+    fn wall(&self) -> Arc<Wall> {
         self.wall.borrow().clone()
     }
 }

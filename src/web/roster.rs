@@ -9,10 +9,10 @@ use tokio::time::{sleep, timeout};
 use super::socket::Outlet;
 use crate::model::{Name, now_ms};
 use crate::store::changes::{Changes, Interest};
+use crate::store::displays::REPORT_EVERY;
 use crate::store::displays::{Display, MAX_DISPLAYS};
 use crate::store::{KeyType, Store};
 
-pub const REPORT_EVERY: Duration = Duration::from_secs(5);
 const REPORT_PACE: Duration = Duration::from_millis(500);
 
 #[derive(Default)]

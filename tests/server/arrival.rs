@@ -130,8 +130,11 @@ fn a_device_stamped_by_a_wrong_clock_is_silent_and_kept() {
 
 #[test]
 fn a_repointed_panel_does_not_show_the_old_keys_number() {
-    let config =
-        |key| format!("panels.n = {{ kind = 'stat', key = '{key}' }}\nscreens.s.areas = ['n']");
+    let config = |key| {
+        format!(
+            "panels.n = {{ kind = 'stat', key = '{key}', warn_above = 50 }}\nscreens.s.areas = ['n']"
+        )
+    };
     let (redis, wall) = Keywall::with_redis(&config("old"));
     redis.run("MSET old 41 new text");
     settles_on(json!(41), || wall.data("n")["value"].take());

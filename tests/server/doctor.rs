@@ -46,7 +46,7 @@ fn each_fault_is_found_and_comes_with_advice() {
         ("readings_key = 'objects'", "GenericJackson2JsonRedisSerializer"),
         ("readings_key = 'backwards'", "--readings-newest tail"),
         ("panels.s = { kind = 'stat', key = 'elsewhere' }", "end the --redis URL with /4"),
-        ("panels.s = { kind = 'stat', key = 'text' }", "not a number"),
+        ("panels.s = { kind = 'stat', key = 'text', warn_above = 1 }", "not a number"),
         ("panels.featured.key = 'objects'", "not text"),
         ("panels.views.prefix = 'article:'", "no key was found"),
         ("watch = [{ zset = 'due', score = 'seconds' }]", "set score = \"ms\""),
@@ -90,7 +90,7 @@ fn another_programs_key_is_never_to_be_deleted() {
     let redis = Redis::start();
     redis.run("SET text words");
     let configs = [
-        "panels.s = { kind = 'stat', key = 'text' }",
+        "panels.s = { kind = 'stat', key = 'text', warn_above = 1 }",
         "panels.s = { kind = 'stat', key = 'text', field = 'n' }",
         "readings_key = 'text'",
         "promote = [{ from = 'text', to = 'now', score = 'ms' }]",

@@ -36,7 +36,8 @@ fn conforms(value: &Json, schema: &Json, document: &Json) -> bool {
 
 #[test]
 fn every_documented_operation_answers_as_documented() {
-    let (_redis, wall) = Keywall::with_redis("");
+    let (redis, config) = (Redis::start(), "panels.image.images = 'a.svg'");
+    let wall = Keywall::on(&redis.url()).file("a.svg", "<svg/>").config(config).start();
     let document = wall.get("openapi.json").expect(200);
     let mut untried = BTreeSet::new();
     for (path, methods) in document["paths"].as_object().unwrap() {
@@ -106,5 +107,9 @@ fn every_documented_operation_answers_as_documented() {
         get export/views,delete views/{id},get displays,post displays/{name}/reload,get panels/{id}=readings,get /ws,get /,\
         get /s/{screen}=default,get /displays,get /assets/{build}/{file}=base.css,get /healthz,get /readyz,get /metrics,get openapi.json";
     plain.split(',').for_each(|line| _ = call(line, json!({})));
+    call(
+        &format!("get /media/{{file}}={}", &wall.data("image")["items"][0].as_str().unwrap()[6..]),
+        json!({}),
+    );
     assert_eq!(untried, BTreeSet::new());
 }

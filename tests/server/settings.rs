@@ -152,7 +152,7 @@ fn stat_reads_a_number_from_any_kind_of_key() {
     redis.run("DEL list");
     settles_on(json!(0), || wall.data("list")["value"].take());
     redis.run("SET string soon");
-    assert_has(wall.wait_for_state("string", "error")["reason"].as_str().unwrap(), "not a number");
+    settles_on(json!("soon"), || wall.data("string")["value"].take());
 }
 
 #[test]

@@ -2,44 +2,81 @@
 
 use super::{Report, server::advice};
 use crate::config::Settings;
-use crate::decode::{Decoder, stored_json};
-use crate::model::{ScoreUnit, java::OBJECT_ADVICE, now_ms};
-use crate::panels::{Content, Watch, decode_item, read_number};
+use crate::decode::Decoder;
+use crate::model::{Name, ScoreUnit, now_ms};
+use crate::panels::{Panel, decode_item};
+use crate::sources::{Connections, Content, Watch};
 use crate::store::{End, Key, KeyType, ReadingsList, Result, Store};
 
+pub const CHECK_THE_NAME: &str = "check its spelling and letter case, any prefix that the program adds, and that the program has written it";
 /// A due time further from now than this is more likely another unit.
 const PLAUSIBLE_MS: u64 = 11 * 365 * 24 * 3600 * 1000;
 
 struct Check<'a> {
     store: &'a Store,
     decoder: &'a Decoder,
-    /// The other databases that hold any keys.
-    other_dbs: Vec<i64>,
+    /// How the user names this Redis.
+    url: String,
     report: &'a mut Report,
 }
 
-pub async fn check(settings: &Settings, store: &Store, report: &mut Report) {
-    let (wall, info) = (&settings.wall, store.server_info().await.unwrap_or_default());
-    let used_dbs = info.keys().filter_map(|name| name.strip_prefix("db")?.parse().ok());
-    let other_dbs = used_dbs.filter(|db| *db != store.db()).collect();
-    let mut check = Check { store, decoder: &wall.common.rules.decoder, other_dbs, report };
-    for panel in &wall.panels {
-        check.report.section(format!("Panel {}", panel.id));
-        for watch in panel.options.watches(store.keys(), &wall.common) {
-            if let Err(error) = check.watch(&watch).await {
-                check.report.fault(format!("{}: {error}", watch.interest.key), advice(error.cause));
+pub async fn check(settings: &Settings, connections: &Connections, report: &mut Report) {
+    for panel in &settings.wall.panels {
+        report.section(format!("Panel {}", panel.id));
+        match panel.options.rows() {
+            Some(rows) => {
+                super::rows::check(rows, (connections, &settings.wall.common), report).await
             }
-        }
-        if let Some(prefix) = panel.options.scanned_prefix()
-            && let Err(error) = check.counters(prefix).await
-        {
-            check.report.fault(&error, advice(error.cause));
+            None => check_watches(panel, settings, connections, report).await,
         }
     }
 }
 
+async fn check_watches(
+    panel: &Panel,
+    settings: &Settings,
+    connections: &Connections,
+    report: &mut Report,
+) {
+    let (common, home) = (&settings.wall.common, &connections.home.store);
+    let decoder = &common.rules.decoder;
+    for watch in panel.options.watches(home.keys(), common) {
+        let name = watch.connection.clone().or(panel.connection.clone());
+        let (store, url) = (&connections.of(&name).store, url_setting(&name));
+        if let Err(error) = (Check { store, decoder, url, report }).watch(&watch).await {
+            report.fault(format!("{}: {error}", watch.interest.key), advice(error.cause));
+        }
+    }
+    if let Some(prefix) = panel.options.scanned_prefix()
+        && let Err(error) =
+            (Check { store: home, decoder, url: url_setting(&None), report }).counters(prefix).await
+    {
+        report.fault(&error, advice(error.cause));
+    }
+}
+
+pub fn url_setting(connection: &Option<Name>) -> String {
+    connection
+        .as_ref()
+        .map_or("the --redis URL".into(), |name| format!("the `url` of [connections.{name}]"))
+}
+
+/// A finding and its advice, if another database has the key.
+pub async fn elsewhere(store: &Store, key: &Key, url: &str) -> Option<(String, String)> {
+    let info = store.server_info().await.unwrap_or_default();
+    let used = info.keys().filter_map(|name| name.strip_prefix("db")?.parse::<i64>().ok());
+    for db in used.filter(|db| *db != store.db()) {
+        if store.exists_in(db, key).await.unwrap_or(false) {
+            let finding =
+                format!("{key} is in database {db}, and keywall reads database {}", store.db());
+            return Some((finding, format!("end {url} with /{db}")));
+        }
+    }
+    None
+}
+
 impl Check<'_> {
-    async fn watch(&mut self, Watch { interest, content }: &Watch) -> Result<()> {
+    async fn watch(&mut self, Watch { interest, content, .. }: &Watch) -> Result<()> {
         if interest.is_prefix {
             return Ok(());
         }
@@ -52,8 +89,10 @@ impl Check<'_> {
                 kind.name(),
                 interest.types[0].name()
             );
-            self.report
-                .fault(finding, "name another key, or show this one in a panel of the kind `stat`");
+            self.report.fault(
+                finding,
+                "name another key, or show this one in a panel of the kind `table` or `stat`",
+            );
             return Ok(());
         }
         let under = if key.is_java() {
@@ -68,58 +107,31 @@ impl Check<'_> {
         ));
         match content {
             Content::Readings(list) => self.readings(&ReadingsList { key, ..list.clone() }).await?,
-            Content::Rows => {
-                if self
-                    .store
-                    .list_run(&key, 0, 10)
-                    .await?
-                    .1
-                    .iter()
-                    .any(|item| stored_json(item).is_err())
-                {
-                    self.report.fault(
-                        format!("{key} has items that are not text"),
-                        format!("such an item is usually {OBJECT_ADVICE}"),
-                    );
-                }
-            }
             Content::Scores(unit) => self.scores(&key, *unit).await?,
-            Content::Number(field) => {
-                if read_number(self.store, &key, kind, field.as_deref()).await?.is_none() {
-                    self.report
-                        .fault(format!("{key} has no such field"), "correct the panel's `field`");
-                }
-            }
             Content::Ours | Content::Length => {}
         }
         Ok(())
     }
 
     async fn missing(&mut self, key: &Key, content: &Content) -> Result<()> {
-        for db in &self.other_dbs {
-            if self.store.exists_in(*db, key).await.unwrap_or(false) {
-                let finding = format!(
-                    "{key} is in database {db}, and keywall reads database {}",
-                    self.store.db()
-                );
-                let advice = format!("end the --redis URL with /{db}");
-                match content {
-                    Content::Ours => self.report.note(finding, advice),
-                    _ => self.report.fault(finding, advice),
-                }
-                return Ok(());
+        if let Some((finding, advice)) = elsewhere(self.store, key, &self.url).await {
+            match content {
+                Content::Ours => self.report.note(finding, advice),
+                _ => self.report.fault(finding, advice),
             }
+            return Ok(());
         }
         match content {
             Content::Readings(list) if list.writable => self.report.note(
                 format!("{key} does not exist: no reading has come yet"),
                 "set --mqtt, or POST a reading to /api/v1/readings",
             ),
-            Content::Readings(_) | Content::Rows | Content::Number(_) => self.report.fault(
-                format!("{key} does not exist"),
-                "check its spelling and letter case, any prefix that the program adds, and that the program has written it",
-            ),
-            Content::Ours | Content::Length | Content::Scores(_) => self.report.fine(format!("{key} is empty")),
+            Content::Readings(_) => {
+                self.report.fault(format!("{key} does not exist"), CHECK_THE_NAME)
+            }
+            Content::Ours | Content::Length | Content::Scores(_) => {
+                self.report.fine(format!("{key} is empty"))
+            }
         }
         Ok(())
     }

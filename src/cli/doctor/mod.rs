@@ -2,6 +2,7 @@
 
 mod broker;
 mod keys;
+mod rows;
 mod sample;
 mod server;
 mod storage;
@@ -59,7 +60,8 @@ pub async fn run(Arguments { sample, source }: Arguments) -> anyhow::Result<()> 
         storage::check(&settings.startup.data_folder(), &mut report);
     }
     if let Some(store) = server::check(&settings, &mut report).await? {
-        keys::check(&settings, &store, &mut report).await;
+        let connections = rows::connect(store, &settings.wall.common, &mut report).await;
+        keys::check(&settings, &connections, &mut report).await;
     }
     broker::check(&settings, sample.0, &mut report).await?;
     say("");

@@ -3,8 +3,8 @@
 use super::Report;
 use crate::config::Settings;
 use crate::health::Health;
-use crate::panels::Watch;
 use crate::private_redis::{INSTALL_ADVICE, Program, socket_path};
+use crate::sources::Watch;
 use crate::store::changes::{Changes, Mode};
 use crate::store::{Cause, Endpoint, Store};
 
@@ -149,9 +149,25 @@ async fn check_writes(settings: &Settings, store: &Store, report: &mut Report) {
 
 async fn check_changes(settings: &Settings, store: &Store, report: &mut Report) {
     let (changes, wall) = (Changes::default(), &settings.wall);
-    let watches =
-        wall.panels.iter().flat_map(|panel| panel.options.watches(store.keys(), &wall.common));
-    let _listener = changes.listen(watches.flat_map(Watch::interests).collect(), |_| {});
+    let interests = |panel: &crate::panels::Panel| match panel.options.rows() {
+        Some(rows) => rows
+            .query()
+            .source
+            .iter()
+            .flat_map(|source| source.interests(store.keys(), &wall.common))
+            .collect(),
+        None => Vec::from_iter(
+            panel
+                .options
+                .watches(store.keys(), &wall.common)
+                .into_iter()
+                .flat_map(Watch::interests),
+        ),
+    };
+    let at_home = wall.panels.iter().filter(|panel| panel.connection.is_none()).flat_map(interests);
+    let at_home =
+        at_home.filter_map(|(elsewhere, interest)| elsewhere.is_none().then_some(interest));
+    let _listener = changes.listen(at_home.collect(), |_| {});
     let options = settings.startup.change_options();
     match changes.best_mode(store, options).await {
         Ok(Mode::Polling) if options.mode != Mode::Polling => report.note(

@@ -13,6 +13,7 @@ use parking_lot::{Mutex, RwLock};
 use tokio::sync::{Notify, watch};
 
 use super::{Key, KeyType};
+use crate::model::java::STRING_MAGIC;
 pub use flags::Flags;
 pub use modes::{Mode, Options};
 
@@ -35,12 +36,46 @@ impl Interest {
     }
 
     fn covers(&self, key: &[u8]) -> bool {
-        if self.is_prefix { key.starts_with(&self.key.0) } else { key == self.key.0 }
+        match self.java_prefix() {
+            Some(prefix) => {
+                let name = key.strip_prefix(STRING_MAGIC).and_then(|rest| rest.get(2..));
+                name.is_some_and(|name| name.starts_with(prefix))
+            }
+            None if self.is_prefix => key.starts_with(&self.key.0),
+            None => key == self.key.0,
+        }
+    }
+
+    /// A serialized name states its length first, so such a prefix fits whatever that length is.
+    fn java_prefix(&self) -> Option<&[u8]> {
+        self.key.0.strip_prefix(STRING_MAGIC).filter(|_| self.is_prefix)?.get(2..)
+    }
+
+    /// For a prefix: a glob pattern of the keys that it covers.
+    fn pattern(&self) -> Vec<u8> {
+        match self.java_prefix() {
+            Some(prefix) => [STRING_MAGIC, b"??", &Key(prefix.into()).escaped(), b"*"].concat(),
+            None => [&self.key.escaped()[..], b"*"].concat(),
+        }
+    }
+
+    /// Bytes that every covered key starts with.
+    fn start(&self) -> &[u8] {
+        if self.java_prefix().is_some() { STRING_MAGIC } else { &self.key.0 }
     }
 }
 
-/// Called with the key, or with `None` when any key may have changed.
-type Callback = Box<dyn Fn(Option<&[u8]>) + Send + Sync>;
+#[derive(Clone, Copy)]
+pub struct Hint<'a> {
+    /// `None` when any key may have changed.
+    pub key: Option<&'a [u8]>,
+    /// A program wrote a value, as against trimming the key or putting off its expiry.
+    pub is_sign_of_life: bool,
+}
+
+const ANYTHING: Hint = Hint { key: None, is_sign_of_life: false };
+
+type Callback = Box<dyn Fn(Hint) + Send + Sync>;
 
 #[derive(Clone, Default)]
 pub struct Changes(Arc<Shared>);
@@ -69,6 +104,14 @@ impl Changes {
         interests: Vec<Interest>,
         callback: impl Fn(Option<&[u8]>) + Send + Sync + 'static,
     ) -> Listener {
+        self.listen_closely(interests, move |hint| callback(hint.key))
+    }
+
+    pub fn listen_closely(
+        &self,
+        interests: Vec<Interest>,
+        callback: impl Fn(Hint) + Send + Sync + 'static,
+    ) -> Listener {
         let id = self.0.last_id.fetch_add(1, Ordering::Relaxed);
         self.0.listeners.write().insert(id, (interests, Box::new(callback)));
         self.0.newcomers.lock().insert(id);
@@ -87,10 +130,14 @@ impl Changes {
         self.0.missed.notify_waiters();
     }
 
-    fn hint(&self, key: Option<&[u8]>) {
+    pub fn hint(&self, key: Option<&[u8]>) {
+        self.pass_on(Hint { key, is_sign_of_life: key.is_some() });
+    }
+
+    fn pass_on(&self, hint @ Hint { key, .. }: Hint) {
         for (interests, callback) in self.0.listeners.read().values() {
             if interests.iter().any(|interest| key.is_none_or(|key| interest.covers(key))) {
-                callback(key);
+                callback(hint);
             }
         }
     }
@@ -100,7 +147,7 @@ impl Changes {
         newcomers
             .iter()
             .filter_map(|id| listeners.get(id))
-            .for_each(|(_, callback)| callback(None));
+            .for_each(|(_, callback)| callback(ANYTHING));
     }
 
     fn interests(&self) -> Vec<Interest> {

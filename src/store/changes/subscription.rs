@@ -8,9 +8,11 @@ use redis::{ConnectionAddr, ProtocolVersion, PushInfo, PushKind, Value, cmd};
 use tokio::{sync::Notify, task::unconstrained};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use super::{Changes, Interest};
+use super::{Changes, Hint, Interest};
 use crate::store::dial::{Node, RESPONSE_TIMEOUT, within};
 use crate::store::{Endpoint, Result, connection::timeouts};
+
+const HOUSEKEEPING: &[&[u8]] = &[b"expire", b"persist", b"ltrim", b"xtrim"];
 
 /// One line to each primary, since on Cluster each announces only its own keys.
 #[derive(Default)]
@@ -45,9 +47,9 @@ impl Subscription {
             self.lost.clone(),
         ));
         let _stop = stop.drop_guard();
-        for Interest { key, is_prefix, .. } in interests {
+        for interest @ Interest { key, is_prefix, .. } in interests {
             if *is_prefix {
-                let pattern = [&prefix[..], &key.escaped(), b"*"].concat();
+                let pattern = [&prefix[..], &interest.pattern()].concat();
                 within(RESPONSE_TIMEOUT, requests.psubscribe(pattern)).await?;
             } else {
                 within(RESPONSE_TIMEOUT, requests.subscribe([&prefix[..], &key.0].concat()))
@@ -73,9 +75,10 @@ impl Subscription {
         let login = endpoint.login.clone().set_protocol(ProtocolVersion::RESP3);
         let mut connection = endpoint.connect_node(node, login, &config).await?;
         let mut command = cmd("CLIENT").arg("TRACKING").arg("ON").arg("BCAST").take();
-        // Redis refuses overlapping prefixes. Interests are sorted, so the shorter comes first.
-        let mut prefixes: Vec<_> = interests.iter().map(|interest| &interest.key).collect();
-        prefixes.dedup_by(|later, earlier| later.0.starts_with(&earlier.0));
+        // Redis refuses overlapping prefixes. Sorted, the shorter comes first.
+        let mut prefixes: Vec<_> = interests.iter().map(Interest::start).collect();
+        prefixes.sort_unstable();
+        prefixes.dedup_by(|later, earlier| later.starts_with(earlier));
         for prefix in prefixes {
             command.arg("PREFIX").arg(prefix);
         }
@@ -111,7 +114,9 @@ async fn relay(
     lost: Arc<Notify>,
 ) {
     let pass_on = |message: redis::Msg| {
-        changes.hint(message.get_channel::<Vec<u8>>().unwrap_or_default().get(prefix_length..));
+        let channel = message.get_channel::<Vec<u8>>().unwrap_or_default();
+        let is_sign_of_life = !HOUSEKEEPING.contains(&message.get_payload_bytes());
+        changes.pass_on(Hint { key: channel.get(prefix_length..), is_sign_of_life });
     };
     while let Some(Some(message)) = stop.run_until_cancelled(messages.next()).await {
         pass_on(message);

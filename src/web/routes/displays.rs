@@ -6,7 +6,7 @@ use serde_json::json;
 use crate::model::{natural_order, now_ms};
 use crate::store::displays::Display;
 use crate::web::reply::{self, Reply};
-use crate::web::{request::Request, roster::REPORT_EVERY};
+use crate::web::request::Request;
 
 #[derive(Serialize)]
 struct Shown {
@@ -18,8 +18,7 @@ struct Shown {
 pub async fn list(request: Request) -> Reply {
     let (mut displays, now) = (request.web.store.displays().await?, now_ms());
     displays.sort_by_cached_key(|display| natural_order(&display.name));
-    let two_reports_ago = now - 2 * REPORT_EVERY.as_millis() as i64 - 2000;
-    let show = |display: Display| Shown { online: display.seen_at > two_reports_ago, display };
+    let show = |display: Display| Shown { online: display.is_online(now), display };
     reply::json(
         200,
         json!({ "at": now, "displays": displays.into_iter().map(show).collect::<Vec<_>>() }),

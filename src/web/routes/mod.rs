@@ -74,6 +74,7 @@ routes! {
     GET "/ws", Socket, 0, socket::open;
     GET "/s/{screen}", Page, 0, pages::screen;
     GET "/displays", Page, 0, pages::displays;
+    GET "/media/{file}", Read, 0, pages::media;
     GET "/assets/{build}/{file*}", Open, 0, assets::get;
     GET "/healthz", Open, 0, service::alive;
     GET "/readyz", Open, 0, service::ready;

@@ -7,9 +7,9 @@ use serde_json::value::RawValue;
 
 use crate::model::{Name, now_ms};
 use crate::panels::Panel;
+use crate::wall::{Language, Look, Screen, Theme, Wall};
 use crate::web::reply::{self, Problem, Reply};
-use crate::web::wall::{Look, Screen, Theme, Wall};
-use crate::web::{Language, build, request::Request};
+use crate::web::{build, request::Request};
 
 /// What both pages start from.
 struct Shell<'a> {
@@ -37,6 +37,8 @@ struct Boot<'a> {
     screens: &'a [&'a Screen],
     turn_ms: Option<i64>,
     all_screens: Vec<&'a Name>,
+    /// What the page's content policy lets it frame. Only a reload changes that.
+    framed: String,
 }
 
 #[derive(Template)]
@@ -79,6 +81,18 @@ pub async fn displays(request: Request) -> Reply {
     page(&request, DisplaysPage { shell: shell(&request, &request.web.wall(), &[]) })
 }
 
+/// An SVG that is opened by its own address must run no script either.
+pub async fn media(request: Request) -> Reply {
+    let file = request.web.wall().files.get(&request.params[0]).cloned();
+    let file = file.ok_or_else(|| Problem::new(404, "no panel names such a file"))?;
+    let mut response = reply::content(200, file.media_type, file.bytes);
+    let policy =
+        "sandbox; default-src 'none'; style-src 'unsafe-inline'; img-src data:; font-src data:";
+    reply::set_header(&mut response, header::CONTENT_SECURITY_POLICY, policy);
+    reply::set_header(&mut response, header::CACHE_CONTROL, "private, max-age=31536000, immutable");
+    Ok(response)
+}
+
 pub fn screens_at<'a>(wall: &'a Wall, name: Option<&str>) -> Result<Vec<&'a Screen>, Problem> {
     Some(wall.screens_at(name)).filter(|screens| !screens.is_empty()).ok_or_else(|| {
         let known: Vec<&str> = wall.screens.iter().map(|screen| &*screen.name).collect();
@@ -112,6 +126,7 @@ fn shell<'a>(request: &Request, wall: &'a Wall, screens: &[&Screen]) -> Shell<'a
         screen: request.params.first().map(String::as_str),
         screens,
         turn_ms: wall.playlist.as_ref().map(|playlist| playlist.every.millis()),
+        framed: wall.framed_origins().join(" "),
         all_screens: wall.screens.iter().map(|screen| &screen.name).collect(),
     };
     Shell {
@@ -127,9 +142,11 @@ fn shell<'a>(request: &Request, wall: &'a Wall, screens: &[&Screen]) -> Shell<'a
 
 fn page(request: &Request, template: impl Template) -> Reply {
     let mut response = reply::content(200, "text/html; charset=utf-8", template.render()?);
+    let frames = Some(request.web.wall().framed_origins().join(" ")).filter(|all| !all.is_empty());
+    let frames = frames.as_deref().unwrap_or("'none'");
     let policy = format!(
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; connect-src 'self'; \
-         base-uri 'none'; form-action 'none'; frame-ancestors 'self' {}",
+         base-uri 'none'; form-action 'none'; frame-src {frames}; frame-ancestors 'self' {}",
         request.web.policy.origins.join(" ")
     );
     reply::set_header(&mut response, header::CONTENT_SECURITY_POLICY, policy.trim_end());

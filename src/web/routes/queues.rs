@@ -5,7 +5,7 @@ use serde_json::json;
 use tracing::warn;
 
 use crate::model::Name;
-use crate::panels::QueueKeys;
+use crate::sources::queues::QueueKeys;
 use crate::store::queues::Counts;
 use crate::web::reply::{self, Problem, Reply};
 use crate::web::request::Request;
@@ -25,7 +25,8 @@ pub async fn counts(request: Request) -> Reply {
     let Some(queue) = watched(&request) else {
         return reply::json(200, store.queue(&request.name()?).counts().await?);
     };
-    let theirs = async { queue.located(store).await?.depths(store).await }.await;
+    let server = queue.store(&request.web.redis_servers.borrow()).clone();
+    let theirs = async { queue.located(&server).await?.depths(&server).await }.await;
     let counts = if is_only_watched(&request).await? {
         let theirs = theirs.clone()?;
         let [ready, delayed, active, dead] =

@@ -1,5 +1,6 @@
 //! When a panel's keys last changed. It outlives the panel's feed, so a save does not reset it.
 
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
@@ -12,6 +13,8 @@ const ONE_CHANGE: Duration = Duration::from_millis(250);
 pub struct Activity {
     watched_since: Moment,
     changed_at: Mutex<Option<Moment>>,
+    /// Its panel is marked as old, and must hear even of a write that changes nothing.
+    is_old: AtomicBool,
 }
 
 #[derive(Clone, Copy)]
@@ -19,7 +22,11 @@ struct Moment(i64, Instant);
 
 impl Default for Activity {
     fn default() -> Self {
-        Self { watched_since: Moment::now(), changed_at: Mutex::default() }
+        Self {
+            watched_since: Moment::now(),
+            changed_at: Mutex::default(),
+            is_old: AtomicBool::new(false),
+        }
     }
 }
 
@@ -29,6 +36,23 @@ impl Activity {
         if changed_at.is_none_or(|last| last.1.elapsed() >= ONE_CHANGE) {
             *changed_at = Some(Moment::now());
         }
+    }
+
+    /// For another panel on the same keys.
+    pub fn copy(&self) -> Self {
+        Self {
+            watched_since: self.watched_since,
+            changed_at: Mutex::new(*self.changed_at.lock()),
+            ..Self::default()
+        }
+    }
+
+    pub fn set_old(&self, is_old: bool) {
+        self.is_old.store(is_old, Relaxed);
+    }
+
+    pub fn is_old(&self) -> bool {
+        self.is_old.load(Relaxed)
     }
 
     pub fn changed_at(&self) -> Option<i64> {

@@ -1,13 +1,18 @@
 //! Everything that displays show, and that a saved settings file changes at once.
 
-use std::sync::Arc;
+mod grid;
+mod words;
+
+use std::{collections::BTreeMap, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Grid, Language};
 use crate::model::{Name, Period};
-use crate::panels::{Common, Panel};
+use crate::panels::{File, Panel};
+use crate::sources::Common;
 use crate::views::Pattern;
+pub use grid::Grid;
+pub use words::Language;
 
 pub struct Wall {
     pub look: Look,
@@ -16,6 +21,8 @@ pub struct Wall {
     pub screens: Vec<Screen>,
     pub playlist: Option<Playlist>,
     pub common: Arc<Common>,
+    /// The pictures and maps that panels name, by their hash.
+    pub files: BTreeMap<String, File>,
     pub allowed_pages: Option<Pattern>,
     /// Changes whenever any of the above may have.
     pub layout: String,
@@ -80,6 +87,15 @@ impl Wall {
             .iter()
             .filter(|panel| screens.iter().any(|screen| screen.shows(&panel.id)))
             .collect()
+    }
+
+    /// Of every screen, since a display moves between screens under one content policy.
+    pub fn framed_origins(&self) -> Vec<String> {
+        let mut origins: Vec<_> =
+            self.panels.iter().filter_map(|panel| panel.options.rows()?.framed_origin()).collect();
+        origins.sort();
+        origins.dedup();
+        origins
     }
 
     pub fn utc_offset(&self) -> i32 {

@@ -1,0 +1,94 @@
+//! The doctor's look at other servers, and at each source of rows as its panel would draw it.
+
+use std::sync::Arc;
+
+use super::keys::{CHECK_THE_NAME, elsewhere, url_setting};
+use super::{Report, server::advice};
+use crate::panels::DrawsRows;
+use crate::sources::{Common, Connection, Connections, Source};
+use crate::store::{Cause, Store};
+
+pub async fn connect(home: Store, common: &Common, report: &mut Report) -> Connections {
+    let mut connections = Connections::new(Connection::over(home, Default::default()));
+    for (name, remote) in &common.remotes {
+        report.section(format!("Connection {name}"));
+        let store = remote.store(&connections.home.store, Default::default());
+        match store.connect().await {
+            Ok(_) => {
+                report.fine(format!("connected to {}, database {}", remote.endpoint, store.db()))
+            }
+            Err(error) => {
+                let advice =
+                    advice(error.cause).replace("--redis", &url_setting(&Some(name.clone())));
+                report.fault(format!("{error} (at {})", remote.endpoint), advice);
+            }
+        }
+        connections.add(name.clone(), Connection::over(store, Default::default()));
+    }
+    connections
+}
+
+pub async fn check(
+    rows: &dyn DrawsRows,
+    (connections, common): (&Connections, &Arc<Common>),
+    report: &mut Report,
+) {
+    let query = rows.query();
+    let Some(source) = &query.source else { return report.fine("it reads nothing from Redis") };
+    let (contents, caveats) =
+        match rows.try_out(connections, common).await {
+            Ok(trial) => trial,
+            Err(error) if error.cause == Cause::WrongType => {
+                return report.fault(error, "change the panel's settings as that says");
+            }
+            Err(error) if error.cause == Cause::Limit => return report.fault(
+                error,
+                "name a smaller source, or have the program keep the figure in a key of its own",
+            ),
+            Err(error) => return report.fault(format!("{source}: {error}"), advice(error.cause)),
+        };
+    let store = &connections.of(&query.connection).store;
+    match (source, contents.holds) {
+        (_, Some(kind)) => {
+            report.fine(format!("{source} is a {} of {} row(s)", kind.name(), contents.length))
+        }
+        (_, None) if contents.exists => {
+            report.fine(format!("{source} gives {} row(s)", contents.length))
+        }
+        (Source::Key(key), None) => {
+            match elsewhere(store, key, &url_setting(&query.connection)).await {
+                Some((finding, advice)) => report.fault(finding, advice),
+                None if key.0.contains(&b'*') => report.fault(
+                    format!("{key} does not exist"),
+                    "for a pattern, write `keys` in place of `key`",
+                ),
+                None => report.fault(format!("{key} does not exist"), CHECK_THE_NAME),
+            }
+        }
+        (Source::Keys(pattern), None) => {
+            report.fault(format!("no key fits {pattern}"), CHECK_THE_NAME)
+        }
+        (Source::List(_) | Source::From(_), None) => report.fine(format!("{source} is empty")),
+    }
+    if let Some(absence) = caveats.absence {
+        report.fault(
+            absence,
+            "correct the panel's `field`; a panel of the kind `table` shows them all",
+        );
+    }
+    if let Some(reason) = caveats.unreadable_reason {
+        report.fault(
+            format!(
+                "{source} has {} item(s) that are not text, or lack what the panel needs",
+                caveats.unreadable
+            ),
+            reason,
+        );
+    }
+    if let Some(cut) = caveats.cut {
+        report.note(
+            format!("a limit leaves only {} of its rows", cut.shown),
+            "the panel says so; `where` or `limit` can choose fewer",
+        );
+    }
+}

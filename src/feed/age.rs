@@ -1,0 +1,61 @@
+//! `max_age`: how long a panel's source has not changed. A note in keywall's own Redis carries
+//! that across a restart, which would otherwise make a dead source look new.
+
+use std::time::Duration;
+
+use tokio::time::Instant;
+
+use crate::model::{Period, now_ms};
+use crate::sources::Activity;
+use crate::store::Store;
+
+const NOTE_EVERY: Duration = Duration::from_secs(2);
+
+pub struct Age {
+    max: Period,
+    subject: u64,
+    /// The witness and the time of its change, as the note has them. `None` until it has been read.
+    noted: Option<Option<(u64, i64)>>,
+    next_note: Instant,
+}
+
+pub struct Standing {
+    /// When the source last changed, if that is too long ago.
+    pub old_since: Option<i64>,
+    pub look_again_in: Duration,
+}
+
+impl Age {
+    pub fn new(max: Period, subject: u64) -> Self {
+        Self { max, subject, noted: None, next_note: Instant::now() }
+    }
+
+    pub async fn judge(&mut self, witness: u64, activity: &Activity, home: &Store) -> Standing {
+        if self.noted.is_none() {
+            self.noted = home.note(self.subject).await.ok().map(|note| parse(&note?));
+        }
+        let unchanged_since =
+            self.noted.flatten().filter(|(noted, _)| *noted == witness).map(|(_, at)| at);
+        let changed_at =
+            activity.changed_at().or(unchanged_since).unwrap_or(activity.watched_since());
+        let left =
+            u64::try_from(changed_at + self.max.millis() - now_ms()).ok().filter(|left| *left > 0);
+        let mut look_again_in = left.map_or(Duration::MAX, Duration::from_millis);
+        if self.noted.is_some_and(|noted| noted != Some((witness, changed_at))) {
+            if self.next_note <= Instant::now() {
+                let _ = home.set_note(self.subject, &format!("{witness} {changed_at}")).await;
+                (self.noted, self.next_note) =
+                    (Some(Some((witness, changed_at))), Instant::now() + NOTE_EVERY);
+            } else {
+                look_again_in = look_again_in.min(self.next_note - Instant::now());
+            }
+        }
+        activity.set_old(left.is_none());
+        Standing { old_since: left.is_none().then_some(changed_at), look_again_in }
+    }
+}
+
+fn parse(note: &str) -> Option<(u64, i64)> {
+    let (witness, at) = note.split_once(' ')?;
+    Some((witness.parse().ok()?, at.parse().ok()?))
+}

@@ -1,0 +1,116 @@
+//! Shares of a whole.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value as Json;
+
+use super::{Drawing, Files, Item, Query, View};
+use crate::rows::{Reduce, Shown, Style, reduce};
+use crate::{sources::Want, store::Result};
+
+const MOST_SLICES: usize = 8;
+const SMALLEST_SHARE: f64 = 0.02;
+
+#[derive(Deserialize, Serialize)]
+#[serde(deny_unknown_fields)]
+pub struct Donut {
+    /// From `limit`, which folds the rest into "other" and so keeps the shares true.
+    #[serde(skip)]
+    most_named: Option<usize>,
+}
+
+#[derive(Serialize)]
+pub struct Data {
+    items: Vec<Slice>,
+    sum: Shown,
+    /// How many rows were left out, since they cannot be shares.
+    negative: usize,
+}
+
+#[derive(Serialize)]
+struct Slice {
+    #[serde(flatten)]
+    item: Item,
+    share: f64,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    other: bool,
+}
+
+impl Drawing for Donut {
+    type Memory = ();
+    type Data = Data;
+
+    fn prepare(&mut self, query: &mut Query, _: &mut Files) -> std::result::Result<(), String> {
+        self.most_named = query.steps.limit.take().map(|limit| limit.0);
+        query.check()
+    }
+
+    fn want(&self, _: &Query, (): &()) -> Want {
+        Want::All
+    }
+
+    async fn draw(&self, (): &mut (), view: &mut View<'_>) -> Result<Data> {
+        let (mut items, numberless): (Vec<_>, Vec<_>) =
+            view.items(usize::MAX)?.into_iter().partition(|item| item.shown.value.is_number());
+        if let Some(item) = numberless.first().filter(|_| view.query.steps.reduce.is_none()) {
+            view.note_unreadable(numberless.len(), format!("{} has no number", item.label));
+        }
+        let size = |item: &Item| item.shown.value.as_f64().unwrap_or(0.0);
+        let negative = items.extract_if(.., |item| size(item) < 0.0).count();
+        items.sort_by(|a, b| size(b).total_cmp(&size(a)));
+        let whole: f64 = items.iter().map(size).sum();
+        let share = |item: &Item| if whole > 0.0 { size(item) / whole } else { 0.0 };
+        let sum = total(&items, view);
+        let folded =
+            items.split_off(kept(&Vec::from_iter(items.iter().map(share)), self.most_named));
+        let other = (!folded.is_empty())
+            .then(|| (Item { label: "other".into(), shown: total(&folded, view) }, true));
+        let slices = items.into_iter().map(|item| (item, false)).chain(other);
+        Ok(Data {
+            items: slices.map(|(item, other)| Slice { share: share(&item), item, other }).collect(),
+            sum,
+            negative,
+        })
+    }
+}
+
+/// The values have been scaled already, and a sum is not judged by its parts' limits.
+fn total(items: &[Item], view: &View) -> Shown {
+    let digits = |item: &Item| match item.shown.text.parse::<f64>() {
+        Ok(number) if item.shown.value == number => Json::from(&item.shown.text[..]),
+        _ => item.shown.value.to_string().into(),
+    };
+    let cells: Vec<_> = items.iter().map(digits).collect();
+    let style = Style { scale: None, states: None, ..view.query.style.clone() };
+    style.show(&reduce(Reduce::Sum, &Vec::from_iter(cells.iter().map(Some))), view.decoder)
+}
+
+/// How many of the shares, largest first, get a slice of their own.
+fn kept(shares: &[f64], limit: Option<usize>) -> usize {
+    let large = shares.iter().filter(|share| **share >= SMALLEST_SHARE).count();
+    let count = match large {
+        // Folding one share would only hide its name, and folding them all would show nothing.
+        _ if large + 1 == shares.len() || large == 0 => shares.len(),
+        _ => large,
+    };
+    let most = if shares.len() > MOST_SLICES { MOST_SLICES - 1 } else { MOST_SLICES };
+    count.min(most).min(limit.unwrap_or(usize::MAX))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn small_shares_are_folded() {
+        for (shares, limit, kept) in [
+            (&[][..], None, 0),
+            (&[0.0, 0.0], None, 2),
+            (&[0.99, 0.01], None, 2),
+            (&[0.98, 0.01, 0.01], None, 1),
+            (&[0.125; 8], None, 8),
+            (&[0.1; 10], None, 7),
+            (&[0.01; 100], None, 7),
+            (&[0.5, 0.3, 0.2], Some(2), 2),
+        ] {
+            assert_eq!(super::kept(shares, limit), kept, "{shares:?}");
+        }
+    }
+}

@@ -1,0 +1,190 @@
+//! What a kind that draws rows provides, and how it is fed from its source.
+
+use std::{sync::Arc, time::Duration};
+
+use askama::Template;
+use futures_util::future::{BoxFuture, FutureExt};
+use serde::{Serialize, de::DeserializeOwned};
+use toml::de::ValueDeserializer;
+
+use super::kind::DrawsRows;
+use super::{AnyKind, Caveats, Common, Context, Files, Kind, Query, Snapshot, View, Watch};
+use crate::model::{Name, now_ms};
+use crate::rows::{Judges, Style};
+use crate::sources::{Connections, Contents, Source, Subscription, Want, read_once};
+use crate::store::{Keys, Result, Store};
+
+/// Implemented by a kind's own options. They reach its script as JSON, beside the formats and limits.
+pub trait Drawing: DeserializeOwned + Serialize + Send + Sync + 'static {
+    /// Kept from one drawing to the next.
+    type Memory: Default + Send;
+    /// The message's `data`.
+    type Data: Serialize;
+
+    /// Finds mistakes that no single option shows, fills in defaults, and loads files.
+    fn prepare(&mut self, query: &mut Query, _: &mut Files) -> std::result::Result<(), String> {
+        query.check_one_field()
+    }
+
+    fn framed_origin(&self) -> Option<String> {
+        None
+    }
+
+    fn want(&self, query: &Query, memory: &Self::Memory) -> Want;
+
+    fn draw(
+        &self,
+        memory: &mut Self::Memory,
+        view: &mut View,
+    ) -> impl Future<Output = Result<Self::Data>> + Send;
+}
+
+pub type Unprepared =
+    Box<dyn FnOnce(Query, &mut Files) -> std::result::Result<Arc<dyn AnyKind>, String>>;
+
+pub fn drawing<D: Drawing>(
+    options: ValueDeserializer,
+) -> std::result::Result<Unprepared, toml::de::Error> {
+    let mut drawing = D::deserialize(options)?;
+    Ok(Box::new(move |mut query, files| {
+        drawing.prepare(&mut query, files)?;
+        Ok(Arc::new(Fed { query, drawing }))
+    }))
+}
+
+struct Fed<D> {
+    query: Query,
+    drawing: D,
+}
+
+#[derive(Default)]
+struct Memory<M> {
+    subscription: Option<Subscription>,
+    judges: Judges,
+    own: M,
+}
+
+#[derive(Serialize)]
+struct Joined<A, B> {
+    #[serde(flatten)]
+    own: A,
+    #[serde(flatten)]
+    shared: B,
+}
+
+#[derive(Template)]
+#[template(path = "panels/generic.html")]
+struct Body<'a> {
+    kind: &'a str,
+    options: String,
+    watched: Option<&'a Source>,
+    list: Option<&'a Name>,
+}
+
+impl<D: Drawing> Fed<D> {
+    async fn draw(
+        &self,
+        memory: &mut Memory<D::Memory>,
+        (contents, want): (&Contents, &Want),
+        common: &Common,
+        home: Option<&Store>,
+    ) -> Result<(Snapshot, Caveats)> {
+        let now = now_ms();
+        let mut view = View::new(
+            &self.query,
+            (contents, want),
+            (&common.rules.decoder, home),
+            (&mut memory.judges, now),
+        );
+        let own = self.drawing.draw(&mut memory.own, &mut view).await?;
+        let (caveats, expires_in) = view.finish();
+        Ok((
+            Snapshot::new(Joined { own, shared: &caveats }, contents.digest)
+                .expiring_in(expires_in),
+            caveats,
+        ))
+    }
+}
+
+impl<D: Drawing> Kind for Fed<D> {
+    type Memory = Memory<D::Memory>;
+    /// The source sets the pace.
+    const PACE: Duration = Duration::ZERO;
+
+    fn rows(&self) -> Option<&dyn DrawsRows> {
+        Some(self)
+    }
+
+    fn html(&self, _: &Keys, _: &Common) -> askama::Result<String> {
+        let options = Joined::<_, &Style> { own: &self.drawing, shared: &self.query.style };
+        let (watched, list) = match &self.query.source {
+            Some(Source::List(name)) => (None, Some(name)),
+            Some(Source::From(_)) | None => (None, None),
+            source => (source.as_ref(), None),
+        };
+        let options = serde_json::to_string(&options).expect("options have only string keys");
+        Body { kind: self.query.kind, options, watched, list }.render()
+    }
+
+    fn watches(&self, _: &Keys, _: &Common) -> Vec<Watch> {
+        Vec::new()
+    }
+
+    async fn load(&self, memory: &mut Self::Memory, context: Context<'_>) -> Result<Snapshot> {
+        let Context { connections, common, readers, activity, bell, .. } = context;
+        loop {
+            let want = self.drawing.want(&self.query, &memory.own);
+            let contents = match &self.query.source {
+                Some(source) => {
+                    let subscribe = || {
+                        readers.subscribe(
+                            (source, &self.query.connection),
+                            (connections, common),
+                            (bell, activity),
+                        )
+                    };
+                    memory.subscription.get_or_insert_with(subscribe).get(&want).await?
+                }
+                None => Arc::default(),
+            };
+            let (snapshot, _) = self
+                .draw(memory, (&contents, &want), common, Some(&connections.home.store))
+                .await?;
+            // A drawing may find that it needs other rows, such as a long table's next block.
+            if self.drawing.want(&self.query, &memory.own) == want {
+                return Ok(snapshot);
+            }
+        }
+    }
+}
+
+impl<D: Drawing> DrawsRows for Fed<D> {
+    fn query(&self) -> &Query {
+        &self.query
+    }
+
+    fn framed_origin(&self) -> Option<String> {
+        self.drawing.framed_origin()
+    }
+
+    fn try_out<'a>(
+        &'a self,
+        connections: &'a Connections,
+        common: &'a Arc<Common>,
+    ) -> BoxFuture<'a, Result<(Contents, Caveats)>> {
+        let trial = async move {
+            let mut memory = Memory::default();
+            let want = self.drawing.want(&self.query, &memory.own);
+            let contents = match &self.query.source {
+                Some(source) => {
+                    read_once((source, &self.query.connection), (connections, common), &want)
+                        .await?
+                }
+                None => Contents::default(),
+            };
+            let (_, caveats) = self.draw(&mut memory, (&contents, &want), common, None).await?;
+            Ok((contents, caveats))
+        };
+        trial.boxed()
+    }
+}

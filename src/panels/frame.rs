@@ -1,0 +1,49 @@
+//! Another page, such as a camera's.
+
+use serde::{Deserialize, Serialize};
+use url::Url;
+
+use super::{Drawing, Files, Items, Query, View};
+use crate::{model::Period, sources::Want, store::Result};
+
+#[derive(Deserialize, Serialize)]
+#[serde(deny_unknown_fields)]
+pub struct Frame {
+    url: String,
+    reload_every: Option<Period>,
+}
+
+impl Drawing for Frame {
+    type Memory = ();
+    type Data = Items;
+
+    fn prepare(&mut self, _: &mut Query, _: &mut Files) -> std::result::Result<(), String> {
+        // The host goes into the page's content policy, where other signs would have a meaning.
+        let is_plain =
+            |host: &str| host.chars().all(|c| c.is_ascii_alphanumeric() || "-._[]:".contains(c));
+        let is_web = |url: &Url| {
+            matches!(url.scheme(), "http" | "https") && url.host_str().is_some_and(is_plain)
+        };
+        let url = Url::parse(self.url.trim())
+            .ok()
+            .filter(is_web)
+            .ok_or("`url` must be an address that starts with http:// or https://")?;
+        if url.password().is_some() || !url.username().is_empty() {
+            return Err("browsers refuse a frame whose `url` holds a user name or password".into());
+        }
+        self.url = url.into();
+        Ok(())
+    }
+
+    fn framed_origin(&self) -> Option<String> {
+        Some(Url::parse(&self.url).ok()?.origin().ascii_serialization())
+    }
+
+    fn want(&self, _: &Query, (): &()) -> Want {
+        Want::Length
+    }
+
+    async fn draw(&self, (): &mut (), _: &mut View<'_>) -> Result<Items> {
+        Ok(Items { items: Vec::new() })
+    }
+}

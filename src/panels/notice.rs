@@ -1,0 +1,91 @@
+//! Large text, from the settings or from a source.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Drawing, Files, Items, Query, View};
+use crate::model::{Period, Several};
+use crate::rows::Field;
+use crate::{sources::Want, store::Result};
+
+const MOST_TEXTS: usize = 100;
+const MAX_TEXT_BYTES: usize = 2000;
+const USUAL_FIELDS: [&str; 6] = ["value", "text", "message", "content", "title", "name"];
+
+#[derive(Deserialize, Serialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Notice {
+    #[serde(skip_serializing)]
+    text: Option<Several<String>>,
+    style: Motion,
+    turn_every: Period,
+}
+
+#[derive(Deserialize, Serialize)]
+#[serde(rename_all = "lowercase")]
+enum Motion {
+    Wrap,
+    Ticker,
+}
+
+impl Default for Notice {
+    fn default() -> Self {
+        Self { text: None, style: Motion::Wrap, turn_every: Period::secs(8) }
+    }
+}
+
+impl Drawing for Notice {
+    type Memory = ();
+    type Data = Items<String>;
+
+    fn prepare(&mut self, query: &mut Query, _: &mut Files) -> std::result::Result<(), String> {
+        match (&self.text, &query.source) {
+            (None, None) => Err("a notice needs `text`, or a source such as `key`".into()),
+            (Some(_), Some(_)) => Err("give a notice `text` or a source, not both".into()),
+            (Some(Several(texts)), None)
+                if texts.len() > MOST_TEXTS
+                    || texts.iter().any(|text| text.len() > MAX_TEXT_BYTES) =>
+            {
+                Err(format!("a notice may have {MOST_TEXTS} texts of {MAX_TEXT_BYTES} bytes"))
+            }
+            (Some(_), None) => Ok(()),
+            (None, Some(_)) => query.check_one_field(),
+        }
+    }
+
+    fn want(&self, query: &Query, (): &()) -> Want {
+        query.want(MOST_TEXTS)
+    }
+
+    async fn draw(&self, (): &mut (), view: &mut View<'_>) -> Result<Items<String>> {
+        let texts = match &self.text {
+            Some(Several(texts)) => texts.clone(),
+            None => texts_in(view)?,
+        };
+        let items = texts.iter().map(|text| text.trim().replace("\r\n", "\n"));
+        Ok(Items { items: items.filter(|text| !text.is_empty()).collect() })
+    }
+}
+
+fn texts_in(view: &mut View) -> Result<Vec<String>> {
+    let ((rows, _), query) = (view.rows(MOST_TEXTS)?, view.query);
+    // A zset's value is its score, and its text is its member.
+    let usual =
+        USUAL_FIELDS.iter().skip(usize::from(rows.iter().any(|row| row.is_ranked_by_value())));
+    let candidates: Vec<Field> = if query.fields.is_empty() {
+        usual.map(|name| (*name).into()).collect()
+    } else {
+        query.fields.clone()
+    };
+    let cells: Vec<_> =
+        rows.iter().filter_map(|row| candidates.iter().find_map(|field| row.get(field))).collect();
+    if cells.is_empty() && !rows.is_empty() {
+        return Err(view.mismatch("Name the one that holds the text in `field`"));
+    }
+    if cells.len() < rows.len() {
+        view.note_unreadable(rows.len() - cells.len(), "a row has no text".into());
+    }
+    Ok(cells
+        .into_iter()
+        .map(|cell| query.style.with_unit(query.style.show(cell, view.decoder)))
+        .collect())
+}

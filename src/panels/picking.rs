@@ -1,0 +1,149 @@
+//! Picks out of a view's rows what most kinds draw: labelled numbers, or one value.
+
+use std::sync::Arc;
+
+use serde_json::Value as Json;
+
+use super::view::{Cut, Item, View};
+use crate::rows::{Field, Reduce, Row, Rows, Shape, Steps, number_in, text_of};
+use crate::store::{Cause, Error, KeyType, Result};
+
+impl View<'_> {
+    /// The field that names a row.
+    pub fn label_field(&self, rows: &Rows) -> Result<Field> {
+        let is_there = |field: &Field| rows.iter().any(|row| row.get(field).is_some());
+        if let Some(label) = &self.query.label {
+            self.require("label", label)?;
+        }
+        let first_text = || {
+            let is_text = |(name, cell): &(&String, &Json)| {
+                **name != self.query.field().name() && cell.is_string() && number_in(cell).is_none()
+            };
+            Some(Field::from(&rows.first()?.fields().find(is_text)?.0[..]))
+        };
+        let mut usual =
+            self.query.label.iter().cloned().chain(["name", "label", "title"].map(Field::from));
+        Ok(usual.find(is_there).or_else(first_text).unwrap_or("id".into()))
+    }
+
+    /// Up to `most` labelled numbers, for a kind that compares them.
+    pub fn items(&mut self, most: usize) -> Result<Vec<Item>> {
+        let (query, mut steps) = (self.query, self.query.steps.clone());
+        // Where rows have no order of their own, the first few can only mean the largest.
+        let is_ordered = matches!(
+            self.contents.holds,
+            Some(KeyType::List | KeyType::Zset | KeyType::Stream | KeyType::String)
+        );
+        if steps.limit.is_some() && steps.sort.is_none() && (!is_ordered || steps.by.is_some()) {
+            steps.sort = Some(format!("-{}", query.field()).into());
+        }
+        if query.fields.len() > 1 {
+            return self.measures(&steps, most);
+        }
+        let (rows, _) = self.rows_through(&steps, most)?;
+        if query.fields.is_empty()
+            && matches!(&rows[..], [row] if row.shape == Shape::Object && row.get(&query.field()).is_none())
+            && steps.reduce.is_none()
+        {
+            return self.measures(&steps, most);
+        }
+        if steps.reduce.is_none() {
+            self.require_numbers(&self.part.rows, &query.field())?;
+        }
+        let (label, field) = (self.label_field(&rows)?, query.field());
+        let item = |(row, number): (&Arc<Row>, u64)| {
+            let label = row.get(&label).map_or_else(
+                || if steps.reduce.is_some() { "–".into() } else { number.to_string() },
+                |cell| text_of(cell).into_owned(),
+            );
+            let mut item = self.item(&label, row.get(&field));
+            // Text keeps its place and its words, and has no length.
+            if !item.shown.value.is_number() {
+                item.shown.value = Json::Null;
+            }
+            item
+        };
+        Ok(rows.iter().zip(1..).map(item).collect())
+    }
+
+    /// One row's fields as items: those that are named, or else all its numbers. A hash's fields count as one row.
+    fn measures(&mut self, steps: &Steps, most: usize) -> Result<Vec<Item>> {
+        let (rows, _) = self.rows_through(steps, usize::MAX)?;
+        let as_pair = |row: &Arc<Row>| {
+            Some((
+                text_of(row.get(&"@key".into())?).into_owned(),
+                row.get(&"value".into())?.clone(),
+            ))
+        };
+        let row = match rows.first() {
+            None => return Ok(Vec::new()),
+            Some(_)
+                if self.contents.holds == Some(KeyType::Hash)
+                    && rows.iter().all(|row| as_pair(row).is_some()) =>
+            {
+                Arc::new(Row::of_fields(rows.iter().filter_map(as_pair)))
+            }
+            Some(row) => row.clone(),
+        };
+        let numbers = row
+            .fields()
+            .filter(|(_, cell)| number_in(cell).is_some())
+            .map(|(name, _)| Field::from(&name[..]));
+        let fields = if self.query.fields.is_empty() {
+            numbers.collect()
+        } else {
+            self.query.fields.clone()
+        };
+        if fields.iter().all(|field| row.get(field).and_then(number_in).is_none()) {
+            self.require_numbers(&[row.clone()], &self.query.field())?;
+        }
+        self.caveats.cut =
+            (fields.len() > most).then_some(Cut { shown: most, of: Some(fields.len() as u64) });
+        Ok(fields.iter().take(most).map(|field| self.item(field.name(), row.get(field))).collect())
+    }
+
+    /// The one value of a query that wanted `want_one`.
+    pub fn one_cell(&mut self) -> Result<Option<Json>> {
+        let (query, holds) = (self.query, self.contents.holds);
+        if !self.contents.exists && query.steps.reduce != Some(Reduce::Count) {
+            return Ok(None);
+        }
+        let is_one_value = holds == Some(KeyType::String) && self.contents.length == 1;
+        let rows = if is_one_value && !query.has_steps() {
+            self.part.rows.to_vec()
+        } else {
+            self.rows(2)?.0
+        };
+        self.caveats.cut.take_if(|_| !self.part.is_cut);
+        if let Some(reason) = self
+            .caveats
+            .unreadable_reason
+            .as_ref()
+            .filter(|_| rows.is_empty() && !query.has_steps())
+        {
+            return Err(Error::new(Cause::WrongType, format!("{}: {reason}", self.source())));
+        }
+        let is_ordered = query.steps.sort.is_some()
+            || matches!(holds, Some(KeyType::List | KeyType::Zset | KeyType::Stream));
+        if rows.len() > 1 && !is_ordered {
+            return Err(self.mismatch("It has several rows: set `reduce`, such as \"sum\", or pick one with `where` or `sort`"));
+        }
+        let cell = rows.first().and_then(|row| row.get(&query.field()));
+        if cell.is_none() && query.steps.reduce.is_none() {
+            let advice = match query.fields.first() {
+                Some(field) => format!("No row has `{field}`: name one of those fields in `field`"),
+                None => "Name one of those fields in `field`".to_owned(),
+            };
+            let has_field = |row: &Arc<Row>| row.has(&query.field());
+            if !rows.is_empty() && !self.part.rows.iter().any(has_field) {
+                return Err(self.mismatch(&advice));
+            }
+            self.caveats.absence = (holds == Some(KeyType::Hash) && !query.has_steps())
+                .then(|| format!("{} has no such field as `{}`", self.source(), query.field()));
+        }
+        if cell.is_some_and(|cell| cell.is_object() || cell.is_array()) {
+            return Err(self.mismatch(&format!("`{0}` holds several values: name one with a JSON Pointer, as in field = \"/{0}/NAME\"", query.field())));
+        }
+        Ok(cell.cloned())
+    }
+}

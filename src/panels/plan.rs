@@ -1,0 +1,116 @@
+//! Live pins on a picture, or shaded regions and pins on a map.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Drawing, Files, Item, Items, Query, View};
+use crate::rows::{Field, Row, number_in, text_of};
+use crate::{sources::Want, store::Result};
+
+const MOST_PINS: usize = 1000;
+const USUAL_X: &[&str] = &["x", "lon", "lng", "longitude"];
+const USUAL_Y: &[&str] = &["y", "lat", "latitude"];
+
+#[derive(Default, Deserialize, Serialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Plan {
+    /// Paths, and then their addresses.
+    image: Option<String>,
+    geojson: Option<String>,
+    name_property: Option<String>,
+    /// Where rows go that have no place in their fields.
+    #[serde(skip_serializing)]
+    pins: BTreeMap<String, [f64; 2]>,
+    #[serde(skip_serializing)]
+    x: Option<Field>,
+    #[serde(skip_serializing)]
+    y: Option<Field>,
+}
+
+#[derive(Serialize)]
+pub struct Pin {
+    #[serde(flatten)]
+    item: Item,
+    #[serde(flatten)]
+    place: Option<Place>,
+}
+
+#[derive(Serialize)]
+struct Place {
+    x: f64,
+    y: f64,
+}
+
+impl Drawing for Plan {
+    type Memory = ();
+    type Data = Items<Pin>;
+
+    fn prepare(&mut self, query: &mut Query, files: &mut Files) -> std::result::Result<(), String> {
+        match (&mut self.image, &mut self.geojson) {
+            (Some(path), None) => *path = files.image(path)?,
+            (None, Some(path)) => *path = files.geojson(path)?,
+            _ => return Err("a plan needs either `image` or `geojson`".into()),
+        }
+        let is_inside = |place: &f64| {
+            if self.image.is_some() { (0.0..=100.0).contains(place) } else { place.is_finite() }
+        };
+        if let Some((name, _)) = self.pins.iter().find(|(_, place)| !place.iter().all(is_inside)) {
+            return Err(format!(
+                "the pin {name} needs two numbers from 0 to 100: percent from the left and from the top"
+            ));
+        }
+        if self.pins.len() > MOST_PINS {
+            return Err(format!("a plan may have at most {MOST_PINS} pins"));
+        }
+        self.name_property.get_or_insert_with(|| "name".into());
+        query.check_one_field()
+    }
+
+    fn want(&self, query: &Query, (): &()) -> Want {
+        query.want(MOST_PINS)
+    }
+
+    async fn draw(&self, (): &mut (), view: &mut View<'_>) -> Result<Items<Pin>> {
+        let ((rows, _), field) = (view.rows(MOST_PINS)?, view.query.field());
+        if view.query.steps.reduce.is_none() {
+            let named = [("field", Some(&field)), ("x", self.x.as_ref()), ("y", self.y.as_ref())];
+            named.into_iter().try_for_each(|(setting, field)| {
+                field.map_or(Ok(()), |field| view.require(setting, field))
+            })?;
+        }
+        let (label, mut unused, mut items) =
+            (view.label_field(&rows)?, self.pins.clone(), Vec::new());
+        for row in &rows {
+            let names =
+                [&label, &"@key".into(), &"id".into()].map(|field| row.get(field).map(text_of));
+            let pinned = names.iter().flatten().find_map(|name| {
+                let pin =
+                    self.pins.keys().find(|pin| pin.trim().eq_ignore_ascii_case(name.trim()))?;
+                unused.remove(pin);
+                self.pins.get(pin)
+            });
+            let place = pinned.map(|&[x, y]| Place { x, y }).or_else(|| self.place_in(row));
+            items.push(Pin {
+                item: view.item(names[0].as_deref().unwrap_or_default(), row.get(&field)),
+                place,
+            });
+        }
+        // A pin whose row is gone must not vanish as though all were well.
+        items.extend(unused.into_iter().map(|(name, [x, y])| Pin {
+            item: view.item(&name, None),
+            place: Some(Place { x, y }),
+        }));
+        Ok(Items { items })
+    }
+}
+
+impl Plan {
+    fn place_in(&self, row: &Row) -> Option<Place> {
+        let read = |named: &Option<Field>, usual: &[&str]| match named {
+            Some(field) => row.get(field).and_then(number_in),
+            None => usual.iter().find_map(|name| row.get(&(*name).into()).and_then(number_in)),
+        };
+        Some(Place { x: read(&self.x, USUAL_X)?, y: read(&self.y, USUAL_Y)? })
+    }
+}

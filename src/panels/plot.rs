@@ -1,0 +1,245 @@
+//! Rows into a chart's series.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::time::Duration;
+
+use serde::Serialize;
+use serde_json::Value as Json;
+
+use super::view::{Cut, View};
+use crate::model::{Period, natural_order};
+use crate::rows::{Field, Reduce, Row, Shown, number_in, reduce, shortened, text_of};
+use crate::store::{KeyType, Result};
+
+pub const MOST_SERIES: usize = 8;
+const MOST_CATEGORIES: usize = 200;
+/// About one for every second pixel of a display. Each keeps its lowest and its highest point.
+const TIME_BUCKETS: i64 = 800;
+const MAX_NAME_BYTES: usize = 100;
+
+#[derive(Serialize)]
+pub struct Plot {
+    pub axis: Axis,
+    pub series: Vec<Line>,
+    pub categories: Vec<Json>,
+    /// Points further apart than this are not joined.
+    pub gap_ms: Option<i64>,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Axis {
+    Time,
+    Category,
+}
+
+#[derive(Serialize)]
+pub struct Line {
+    pub name: String,
+    pub points: Vec<(Json, Option<f64>)>,
+    pub last: Shown,
+}
+
+/// A series' cells at each time, or at each category's number.
+type Cells<'a> = BTreeMap<i64, Vec<Option<&'a Json>>>;
+
+impl Plot {
+    pub fn of_rows(
+        view: &mut View,
+        x: &Field,
+        (by, merge): &(Option<Field>, Option<Reduce>),
+        window: Option<Period>,
+    ) -> Result<Self> {
+        let (rows, total) = view.rows(usize::MAX)?;
+        let fields = if view.query.fields.is_empty() {
+            vec![view.query.field()]
+        } else {
+            view.query.fields.clone()
+        };
+        if view.query.steps.reduce.is_none() {
+            view.require("x", x)?;
+            by.iter().try_for_each(|by| view.require("by", by))?;
+            if *merge != Some(Reduce::Count)
+                && fields.iter().all(|field| view.require_numbers(&view.part.rows, field).is_err())
+            {
+                view.require_numbers(&view.part.rows, &fields[0])?;
+            }
+        }
+        let mut rows: Vec<&Row> = rows.iter().map(|row| &**row).collect();
+        let read = view.part.rows.len() + view.part.unreadable;
+        if view.query.steps.limit.is_none()
+            && view.query.steps.reduce.is_none()
+            && (read as u64) < view.contents.length
+        {
+            view.caveats.cut = Some(Cut { shown: read, of: Some(total.max(view.contents.length)) });
+        }
+        // A stream comes newest first, and an axis runs the other way.
+        if view.contents.holds == Some(KeyType::Stream) && view.query.steps.sort.is_none() {
+            rows.reverse();
+        }
+        let (axis, mut places, categories) = place(&rows, x, view);
+        if let Some(window) = window.filter(|_| axis == Axis::Time) {
+            let start = view.now - window.millis();
+            let reaches_back = places.iter().flatten().any(|at| *at < start);
+            view.caveats.cut.take_if(|_| reaches_back && !view.part.is_cut);
+            places.iter_mut().for_each(|place| _ = place.take_if(|at| *at < start));
+            view.redraw_in((window.0 / 60).max(Duration::from_secs(1)));
+        }
+
+        let mut groups: BTreeMap<_, (String, Cells)> = BTreeMap::new();
+        for (row, place) in rows.iter().zip(places).filter_map(|(row, place)| Some((row, place?))) {
+            for (index, field) in fields.iter().enumerate() {
+                let name = by
+                    .as_ref()
+                    .map_or(field.name().into(), |by| row.get(by).map_or("–".into(), text_of));
+                let order = (index, natural_order(&name));
+                groups
+                    .entry(order)
+                    .or_insert_with(|| (name.into_owned(), Cells::new()))
+                    .1
+                    .entry(place)
+                    .or_default()
+                    .push(row.get(field));
+            }
+        }
+        if groups.len() > MOST_SERIES {
+            view.caveats.cut = Some(Cut { shown: MOST_SERIES, of: Some(groups.len() as u64) });
+        }
+        let mut plot = Self { axis, series: Vec::new(), categories, gap_ms: None };
+        groups
+            .into_values()
+            .take(MOST_SERIES)
+            .for_each(|(name, cells)| plot.add(&name, cells, *merge, view));
+        Ok(plot)
+    }
+
+    /// With no `reduce`, rows of one `x` are averaged.
+    fn add(&mut self, name: &str, cells: Cells, merge: Option<Reduce>, view: &mut View) {
+        let merged = |(place, cells): (i64, Vec<Option<&Json>>)| match (merge, &cells[..]) {
+            (None, [only]) => (place, only.cloned().unwrap_or_default()),
+            _ => (place, reduce(merge.unwrap_or(Reduce::Avg), &cells)),
+        };
+        let cells: Vec<_> = cells.into_iter().map(merged).collect();
+        let style = &view.query.style;
+        let last = view.show(name, cells.last().map(|(_, cell)| cell), style);
+        let mut points: Vec<_> =
+            cells.iter().map(|(place, cell)| (*place, style.number(cell))).collect();
+        if self.axis == Axis::Time {
+            let gap_ms;
+            (points, gap_ms) = thinned(points);
+            self.gap_ms = self.gap_ms.max(gap_ms);
+        }
+        let x = |place: i64| {
+            if self.axis == Axis::Time {
+                place.into()
+            } else {
+                self.categories[place as usize].clone()
+            }
+        };
+        let points = points.into_iter().map(|(place, y)| (x(place), y)).collect();
+        self.series.push(Line { name: shortened(name, MAX_NAME_BYTES), points, last });
+    }
+}
+
+/// Each row's time or else the number of its category, and the categories.
+fn place(rows: &[&Row], x: &Field, view: &mut View) -> (Axis, Vec<Option<i64>>, Vec<Json>) {
+    let cells: Vec<_> = rows.iter().map(|row| row.get(x)).collect();
+    let times: Vec<_> = cells.iter().map(|cell| view.decoder.time_or_date((*cell)?)).collect();
+    let is_time = times.iter().flatten().count() * 2 > cells.iter().flatten().count();
+    let lacking = if is_time {
+        times.iter().filter(|at| at.is_none()).count()
+    } else {
+        cells.iter().filter(|cell| cell.is_none()).count()
+    };
+    if lacking > 0 {
+        view.note_unreadable(
+            lacking,
+            format!("a row has no {} in `{x}`", if is_time { "time" } else { "name" }),
+        );
+    }
+    if is_time {
+        return (Axis::Time, times, Vec::new());
+    }
+    let mut seen = HashSet::new();
+    let mut names: Vec<_> = cells
+        .iter()
+        .flatten()
+        .map(|cell| text_of(cell))
+        .filter(|name| seen.insert(name.clone()))
+        .collect();
+    // Hours, months and years have an order of their own, whatever order they were stored in.
+    let is_counted = |name: &str| name.starts_with(|c: char| c.is_ascii_digit() || c == '-');
+    if view.query.steps.sort.is_none() && names.iter().all(|name| is_counted(name)) {
+        let number = |name: &str| number_in(&name.into()).unwrap_or(0.0);
+        names.sort_by_cached_key(|name| natural_order(name));
+        names.sort_by(|a, b| number(a).total_cmp(&number(b)));
+    }
+    if names.len() > MOST_CATEGORIES {
+        view.caveats.cut = Some(Cut { shown: MOST_CATEGORIES, of: Some(names.len() as u64) });
+        names.truncate(MOST_CATEGORIES);
+    }
+    let numbers: HashMap<_, i64> = names.iter().cloned().zip(0..).collect();
+    let places = cells.iter().map(|cell| numbers.get(&text_of((*cell)?)).copied()).collect();
+    (
+        Axis::Category,
+        places,
+        names.iter().map(|name| shortened(name, MAX_NAME_BYTES).into()).collect(),
+    )
+}
+
+/// The points that a display can tell apart, and the pause that counts as a gap between them.
+fn thinned(points: Vec<(i64, Option<f64>)>) -> (Vec<(i64, Option<f64>)>, Option<i64>) {
+    let mut steps: Vec<_> = points.windows(2).map(|pair| pair[1].0 - pair[0].0).collect();
+    steps.sort_unstable();
+    let usual_step = steps.get(steps.len().saturating_sub(1) / 2).copied();
+    let span: i64 = steps.iter().sum();
+    // Under a five-hundredth of the axis, a pause is too short to see, and would only fray the line.
+    let gap_ms = usual_step
+        .map(|step| (step * 3 / 2).max(steps[(steps.len() - 1) * 3 / 4] * 7 / 4).max(span / 500));
+    if points.len() as i64 <= 2 * TIME_BUCKETS {
+        return (points, gap_ms);
+    }
+    let (start, width) = (points[0].0, span / TIME_BUCKETS + 1);
+    let extremes = |bucket: &[(i64, Option<f64>)]| {
+        let numbers = bucket.iter().filter(|(_, y)| y.is_some());
+        let by_height = |a: &&(i64, Option<f64>), b: &&(i64, Option<f64>)| {
+            a.1.partial_cmp(&b.1).unwrap_or(std::cmp::Ordering::Equal)
+        };
+        let ends = [numbers.clone().min_by(by_height), numbers.max_by(by_height)];
+        BTreeMap::from_iter(ends.map(|point| *point.unwrap_or(&bucket[0])))
+    };
+    let kept =
+        points.chunk_by(|a, b| (a.0 - start) / width == (b.0 - start) / width).flat_map(extremes);
+    (kept.collect(), gap_ms.max(Some(2 * width)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_missed_point_is_a_gap_and_jitter_is_not() {
+        for (times, gaps) in
+            [(&[0, 10, 20, 40, 50][..], 1), (&[0, 9, 21, 30, 43, 50], 0), (&[0, 100], 0), (&[7], 0)]
+        {
+            let (points, gap_ms) = thinned(times.iter().map(|at| (*at, Some(1.0))).collect());
+            let is_gap = |pair: &&[(i64, _)]| Some(pair[1].0 - pair[0].0) > gap_ms;
+            assert_eq!(points.windows(2).filter(is_gap).count(), gaps, "{times:?}");
+        }
+    }
+
+    #[test]
+    fn thinning_keeps_every_peak() {
+        let height = |at| {
+            Some(
+                [(777, 99.0), (5001, -99.0)]
+                    .into_iter()
+                    .find(|peak| peak.0 == at)
+                    .map_or(0.0, |peak| peak.1),
+            )
+        };
+        let (points, _) = thinned((0..10_000).map(|at| (at, height(at))).collect());
+        assert!(points.len() <= 1600 && points.is_sorted_by_key(|point| point.0));
+        assert!(points.contains(&(777, Some(99.0))) && points.contains(&(5001, Some(-99.0))));
+    }
+}

@@ -1,0 +1,97 @@
+//! The settings that every kind that draws rows has: a source, steps, formats and limits.
+
+use crate::model::{Name, digest};
+use crate::rows::{Field, Reduce, Steps, Style};
+use crate::sources::{Source, Want};
+
+#[derive(Default)]
+pub struct Query {
+    pub kind: &'static str,
+    pub source: Option<Source>,
+    pub connection: Option<Name>,
+    pub steps: Steps,
+    /// As the user named them. Some kinds take several.
+    pub fields: Vec<Field>,
+    pub label: Option<Field>,
+    pub style: Style,
+}
+
+impl Query {
+    pub fn check(&self) -> Result<(), String> {
+        match &self.source {
+            None => {
+                Err("missing field `key`: name a source with `key`, `keys`, `list` or `from`"
+                    .into())
+            }
+            Some(Source::List(_) | Source::From(_)) if self.connection.is_some() => {
+                Err("`connection` goes only with `key` or `keys`".into())
+            }
+            _ if self.steps.by.is_some() && self.steps.reduce.is_none() => {
+                Err("`by` needs `reduce`: \"sum\", \"avg\", \"min\", \"max\" or \"count\"".into())
+            }
+            _ if self.fields.len() > 1 && self.steps.reduce.is_some() => {
+                Err("`reduce` takes one `field`".into())
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// `check`, for a kind that shows one field.
+    pub fn check_one_field(&self) -> Result<(), String> {
+        if self.fields.len() > 1 { Err("this kind takes one `field`".into()) } else { self.check() }
+    }
+
+    pub fn field(&self) -> Field {
+        self.fields.first().cloned().unwrap_or("value".into())
+    }
+
+    pub fn has_steps(&self) -> bool {
+        let Steps { filter, by, reduce, sort, limit } = &self.steps;
+        !filter.is_empty() || by.is_some() || reduce.is_some() || sort.is_some() || limit.is_some()
+    }
+
+    /// The least that must be read to show up to `most` rows.
+    pub fn want(&self, most: usize) -> Want {
+        let Steps { filter, by, reduce, sort, limit } = &self.steps;
+        let count = limit.map_or(most, |limit| limit.0.min(most)) as u64;
+        match (reduce, sort) {
+            (Some(Reduce::Count), _) if filter.is_empty() && by.is_none() => Want::Length,
+            (Some(_), _) => Want::All,
+            _ if !filter.is_empty() => Want::Most,
+            (None, None) => Want::First(count),
+            (None, Some(sort)) if sort.field.name() != "value" => Want::Most,
+            (None, Some(sort)) if sort.descends => Want::Highest(count),
+            (None, Some(_)) => Want::Lowest(count),
+        }
+    }
+
+    /// For a kind that shows one value. With no step, a collection gives its length, and a hash its field.
+    pub fn want_one(&self) -> Want {
+        match self.fields.first() {
+            _ if self.has_steps() => self.want(1),
+            Some(field) => Want::Field(field.name().to_owned()),
+            None => Want::Length,
+        }
+    }
+
+    /// Names what a value is made of, for its history. A plain key's is that of release 0.1.0.
+    pub fn series_name(&self) -> String {
+        let field = self.fields.first().map_or("", Field::name);
+        match &self.source {
+            Some(Source::Key(key))
+                if self.connection.is_none() && !self.has_steps() && self.style.scale.is_none() =>
+            {
+                format!("stat:{key}:{field}")
+            }
+            source => {
+                let parts = (
+                    source,
+                    &self.connection,
+                    format!("{:?}", (&self.steps, self.style.scale)),
+                    field,
+                );
+                format!("rows:{:016x}", digest(parts))
+            }
+        }
+    }
+}

@@ -1,0 +1,58 @@
+//! The one value of a source, for any kind that shows one.
+
+use serde_json::Value as Json;
+
+use super::View;
+use crate::model::digest;
+use crate::rows::{Shown, number_in, text_of};
+use crate::sources::Want;
+use crate::store::{Cause, Error, KeyType, Result};
+
+#[derive(Default)]
+pub struct Single {
+    /// Redis deletes a collection when it empties, and its length is then 0. `None` until known.
+    was_collection: Option<bool>,
+}
+
+impl Single {
+    pub async fn show(&mut self, view: &mut View<'_>, if_missing: Option<&Json>) -> Result<Shown> {
+        let (cell, style) = (view.one_cell()?, &view.query.style);
+        let was_collection =
+            view.query.want_one() == Want::Length && self.is_collection(view).await;
+        // As text, so that it keeps its digits.
+        let stand_in = if was_collection {
+            Some(0.into())
+        } else {
+            if_missing.map(|value| text_of(value).into())
+        };
+        view.caveats.absence.take_if(|_| stand_in.is_some());
+        let cell = cell.or(stand_in);
+        // Text would pass every limit in silence.
+        if cell.as_ref().is_some_and(|cell| {
+            style.has_limits() && number_in(cell).is_none() && style.state(cell).is_none()
+        }) {
+            let reason = format!(
+                "the value in {} is not a number, so its limits cannot judge it; `states` can give text a level",
+                view.source()
+            );
+            return Err(Error::new(Cause::WrongType, reason));
+        }
+        Ok(view.show("", cell.as_ref(), style))
+    }
+
+    /// A note in keywall's own Redis carries this across a restart.
+    async fn is_collection(&mut self, view: &View<'_>) -> bool {
+        let subject = digest(("collection", &view.query.source, &view.query.connection));
+        let Some(home) = view.home else { return false };
+        if self.was_collection.is_none() {
+            self.was_collection =
+                home.note(subject).await.ok().map(|note| note.as_deref() == Some("1"));
+        }
+        let is_one = view.contents.holds.map(|kind| kind != KeyType::String);
+        if let Some(is_one) = is_one.filter(|is_one| self.was_collection != Some(*is_one)) {
+            self.was_collection = Some(is_one);
+            let _ = home.set_note(subject, if is_one { "1" } else { "0" }).await;
+        }
+        self.was_collection == Some(true)
+    }
+}

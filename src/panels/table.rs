@@ -1,0 +1,241 @@
+//! Rows that turn their own pages.
+
+use std::{ops::Range, sync::Arc};
+
+use serde::{Deserialize, Serialize};
+
+use super::columns::{Column, MAX_COLUMNS, Written, guess, with_guessed_format};
+use super::{Drawing, Files, Query, View};
+use crate::model::{Period, Within, millis_until};
+use crate::rows::{Field, Row, Rows, Shape, Verdict, number_in, paging, shortened, text_of};
+use crate::sources::{Source, Want};
+use crate::store::Result;
+
+const MAX_CELL_BYTES: usize = 300;
+/// For the pace of a long table's blocks, when its page size is left to the display.
+const USUAL_PAGE_SIZE: usize = 10;
+
+#[derive(Deserialize, Serialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Table {
+    #[serde(skip_serializing)]
+    columns: Vec<Written>,
+    #[serde(skip_serializing)]
+    headings: Vec<String>,
+    /// Its message then has the one page whose turn it is, as in release 0.1.0, beside all the rows.
+    #[serde(skip)]
+    is_featured: bool,
+    page_size: Option<Within<1, 50>>,
+    turn_every: Period,
+}
+
+impl Default for Table {
+    fn default() -> Self {
+        Self {
+            columns: Vec::new(),
+            headings: Vec::new(),
+            is_featured: false,
+            page_size: None,
+            turn_every: Period::secs(8),
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct Memory {
+    block: Option<Range<u64>>,
+    guessed: Vec<Field>,
+}
+
+#[derive(Default, Serialize)]
+pub struct Data {
+    items: Vec<Vec<String>>,
+    #[serde(flatten)]
+    featured: Option<Featured>,
+    /// The place of the first row in `total`.
+    first: u64,
+    total: u64,
+    headings: Vec<String>,
+    numeric: Vec<bool>,
+    marks: Vec<Mark>,
+    replaced_at: Option<i64>,
+    /// The cause stays in the log, since a command's output may hold a password.
+    refresh_failed: bool,
+}
+
+#[derive(Serialize)]
+struct Featured {
+    rows: Vec<Vec<String>>,
+    page: u64,
+    pages: u64,
+}
+
+#[derive(Serialize)]
+struct Mark {
+    row: usize,
+    column: usize,
+    #[serde(flatten)]
+    verdict: Verdict,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    at: Option<i64>,
+}
+
+impl Drawing for Table {
+    type Memory = Memory;
+    type Data = Data;
+
+    fn prepare(&mut self, query: &mut Query, _: &mut Files) -> std::result::Result<(), String> {
+        if self.columns.len() > MAX_COLUMNS {
+            return Err(format!("a list may show at most {MAX_COLUMNS} columns"));
+        }
+        if !self.headings.is_empty() && self.headings.len() != self.columns.len() {
+            return Err("`headings` needs one entry for each of `columns`".into());
+        }
+        for (Written(column), heading) in self.columns.iter_mut().zip(self.headings.drain(..)) {
+            column.heading.get_or_insert(heading);
+        }
+        self.is_featured = query.kind == "featured";
+        self.page_size = self.page_size.or(self.is_featured.then_some(Within(4)));
+        query.source.get_or_insert_with(|| Source::List("featured".parse().expect("a valid name")));
+        query.check_one_field()
+    }
+
+    fn want(&self, query: &Query, memory: &Memory) -> Want {
+        let block = memory.block.clone().unwrap_or(self.turn(0, 0).block);
+        if query.has_steps() {
+            query.want(usize::MAX >> 1)
+        } else {
+            Want::Block(block.start, block.end - block.start)
+        }
+    }
+
+    async fn draw(&self, memory: &mut Memory, view: &mut View<'_>) -> Result<Data> {
+        let (rows, total) = view.rows(usize::MAX)?;
+        let total =
+            if view.part.is_cut { total.min(view.part.first + rows.len() as u64) } else { total };
+        let turn = self.turn(total, view.now);
+        if turn.pages > 1 {
+            view.redraw_in(millis_until(self.turn_every.millis(), view.now));
+        }
+        memory.block = Some(turn.block.clone());
+        let skipped = if view.query.has_steps() { 0 } else { view.part.first };
+        let block = rows.into_iter().skip(turn.block.start.saturating_sub(skipped) as usize);
+        let rows: Rows = block.take(turn.block.clone().count()).collect();
+
+        let columns = self.columns(&rows, memory, view)?;
+        let is_numeric = |column: &Column| {
+            let mut cells = rows.iter().filter_map(|row| row.get(&column.field)).peekable();
+            let is_amount = |cell| {
+                number_in(cell).is_some()
+                    && column
+                        .style
+                        .show(cell, view.decoder)
+                        .text
+                        .trim_end_matches('%')
+                        .replace(',', "")
+                        .parse::<f64>()
+                        .is_ok()
+            };
+            cells.peek().is_some() && cells.all(is_amount)
+        };
+        let has_headings = columns.iter().any(|column| column.heading.is_some())
+            || (!self.is_featured && columns.len() > 2);
+        let heading = |column: &Column| {
+            column
+                .heading
+                .clone()
+                .unwrap_or_else(|| column.field.name().trim_start_matches('/').into())
+        };
+        let mut data = Data {
+            numeric: columns.iter().map(is_numeric).collect(),
+            headings: columns.iter().filter(|_| has_headings).map(heading).collect(),
+            replaced_at: view.contents.freshness.replaced_at,
+            refresh_failed: view.contents.freshness.refresh_failed,
+            first: turn.block.start,
+            total,
+            ..Data::default()
+        };
+        rows.iter().for_each(|row| self.add_row(row, &columns, &mut data, view));
+        if self.is_featured {
+            let page = data
+                .items
+                .iter()
+                .take(turn.rows.end as usize)
+                .skip(turn.rows.start as usize)
+                .cloned()
+                .collect();
+            let rows = std::mem::replace(&mut data.items, page);
+            data.featured = Some(Featured { rows, page: turn.page, pages: turn.pages });
+        }
+        Ok(data)
+    }
+}
+
+impl Table {
+    fn turn(&self, total: u64, now: i64) -> paging::Turn {
+        let page_size = self.page_size.map_or(USUAL_PAGE_SIZE, |size| size.0) as u64;
+        paging::turn(total, page_size, (now / self.turn_every.millis()).unsigned_abs())
+    }
+
+    /// The panel's own formats and limits are those of its `field`.
+    fn columns(&self, rows: &Rows, memory: &mut Memory, view: &View) -> Result<Vec<Column>> {
+        let mut columns: Vec<Column> =
+            self.columns.iter().map(|Written(column)| column.clone()).collect();
+        let has_cells = |row: &Arc<Row>| {
+            row.shape == Shape::Bare || columns.iter().any(|column| row.has(&column.field))
+        };
+        if columns.is_empty() {
+            let guessed = guess(rows, if self.is_featured { 3 } else { 6 });
+            // Rows may list their fields in any order, and the columns must not swap.
+            if guessed.len() != memory.guessed.len()
+                || guessed.iter().any(|field| !memory.guessed.contains(field))
+            {
+                memory.guessed = guessed;
+            }
+            columns = memory.guessed.iter().cloned().map(Column::from).collect();
+        } else if !rows.is_empty() && !rows.iter().any(has_cells) {
+            return Err(view.mismatch("Name some of those fields in `columns`"));
+        }
+        for column in columns.iter_mut().filter(|column| column.field == view.query.field()) {
+            column.style = column.style.or(&view.query.style);
+        }
+        Ok(columns
+            .into_iter()
+            .map(|column| with_guessed_format(column, rows, view.decoder))
+            .collect())
+    }
+
+    fn add_row(&self, row: &Row, columns: &[Column], data: &mut Data, view: &mut View) {
+        let own: Vec<Column> = match row.shape {
+            Shape::Bare => {
+                vec![Column { style: view.query.style.clone(), ..Field::from("value").into() }]
+            }
+            Shape::Array if self.columns.is_empty() => row
+                .fields()
+                .take(MAX_COLUMNS)
+                .map(|(name, _)| Field::from(&name[..]).into())
+                .collect(),
+            _ => Vec::new(),
+        };
+        let columns = if own.is_empty() { columns } else { &own };
+        let name = row
+            .get(&"@key".into())
+            .or_else(|| row.get(&columns.first()?.field))
+            .map(text_of)
+            .unwrap_or_default();
+        let mut cells = Vec::new();
+        for Column { field, style, .. } in columns {
+            let shown = view.show(&format!("{field} {name}"), row.get(field), style);
+            if shown.verdict.level.is_some() || shown.at.is_some() {
+                data.marks.push(Mark {
+                    row: data.items.len(),
+                    column: cells.len(),
+                    verdict: shown.verdict,
+                    at: shown.at,
+                });
+            }
+            cells.push(shortened(&style.with_unit(shown), MAX_CELL_BYTES));
+        }
+        data.items.push(cells);
+    }
+}

@@ -1,0 +1,24 @@
+//! Rows of named fields, the one shape between every source and every kind, and what is done to
+//! them. Nothing here does I/O.
+
+mod catalog;
+mod judge;
+mod number;
+pub mod paging;
+mod row;
+mod steps;
+mod style;
+
+pub use catalog::{Catalog, Labels, Rules};
+pub use judge::{Alarm, Judges, Verdict};
+pub use number::number_in;
+pub use row::{Field, Row, Rows, Shape, text_of};
+pub use steps::{Reduce, Steps, reduce};
+pub(crate) use style::styled;
+pub use style::{Format, Shown, States, Style};
+
+/// At most `max_bytes` of `text`, with a sign if any was cut.
+pub fn shortened(text: &str, max_bytes: usize) -> String {
+    let kept = crate::model::clip(text, max_bytes);
+    if kept.len() < text.len() { format!("{kept}…") } else { kept.to_owned() }
+}

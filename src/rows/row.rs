@@ -1,0 +1,190 @@
+//! A row, and the ways to name one of its fields.
+
+use std::{borrow::Cow, fmt, sync::Arc};
+
+use serde::Deserialize;
+use serde_json::{Map, Value as Json};
+
+use super::number::plain;
+use crate::decode::untyped;
+
+pub type Rows = Vec<Arc<Row>>;
+
+/// A field whose name starts with `@` is never guessed, and stands in for the name without it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Row {
+    fields: Map<String, Json>,
+    pub shape: Shape,
+}
+
+/// What the stored value was.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Shape {
+    Bare,
+    Array,
+    Object,
+}
+
+/// A field's name, in any letter case, or a JSON Pointer.
+#[derive(Clone, Debug, PartialEq, Hash, Deserialize)]
+pub struct Field(String);
+
+impl Row {
+    /// An array's elements are the fields `0`, `1`…, and a pair is also a name and a value.
+    pub fn of(value: Json) -> Self {
+        match if value.is_array() { untyped(&value).clone() } else { value } {
+            Json::Object(fields) => Self { fields, shape: Shape::Object },
+            Json::Array(cells) => {
+                let pair = ["@name", "@value"].map(String::from).into_iter().zip(cells.clone());
+                let numbered = (0_u32..).map(|index| index.to_string()).zip(cells);
+                Self { fields: numbered.chain(pair).collect(), shape: Shape::Array }
+            }
+            bare => Self { fields: Map::from_iter([("value".into(), bare)]), shape: Shape::Bare },
+        }
+    }
+
+    /// The fields of a value that is an object join the row, unless their names are taken.
+    pub fn of_fields(pairs: impl IntoIterator<Item = (String, Json)>) -> Self {
+        let mut fields: Map<_, _> = pairs.into_iter().collect();
+        let inner: Vec<_> = fields.values().filter_map(Json::as_object).flatten().collect();
+        let inner: Vec<_> =
+            inner.into_iter().map(|(name, cell)| (name.clone(), cell.clone())).collect();
+        for (name, cell) in inner {
+            fields.entry(name).or_insert(cell);
+        }
+        Self { fields, shape: Shape::Object }
+    }
+
+    /// A zset's member and its score.
+    pub fn ranked(member: Json, score: f64) -> Self {
+        let score = Json::from(if score.is_finite() { plain(score) } else { score.to_string() });
+        let mut row = match Self::of(member) {
+            Self { mut fields, shape: Shape::Bare } => {
+                Self::of_fields(fields.remove("value").map(|name| ("name".into(), name)))
+            }
+            row => row,
+        };
+        row.fields.entry("value").or_insert(score.clone());
+        row.fields.insert("@score".into(), score);
+        row
+    }
+
+    /// Gives the row the name that it is stored under. One of its own wins, and `key` is then this.
+    pub fn named(self, name: &str) -> Self {
+        let mut row = self.led_by("name", name.into());
+        row.fields.insert("@key".into(), name.into());
+        row
+    }
+
+    /// Puts a field first, unless the row has its own of that name.
+    pub fn led_by(mut self, name: &str, cell: Json) -> Self {
+        if !self.fields.contains_key(name) {
+            self.fields.shift_insert(0, name.into(), cell);
+        }
+        Self { shape: Shape::Object, ..self }
+    }
+
+    /// Whether the row is from a zset, and its `value` is its score.
+    pub fn is_ranked_by_value(&self) -> bool {
+        self.fields.get("@score").is_some_and(|score| Some(score) == self.fields.get("value"))
+    }
+
+    pub fn fields(&self) -> impl Iterator<Item = (&String, &Json)> {
+        let shown = self.fields.iter().filter(|(name, _)| !name.starts_with('@'));
+        shown.map(|(name, cell)| (name, untyped(cell)))
+    }
+
+    /// Even if it is null.
+    pub fn has(&self, field: &Field) -> bool {
+        self.fields.contains_key(field.name()) || self.get(field).is_some()
+    }
+
+    /// `None` for a null too.
+    pub fn get(&self, Field(name): &Field) -> Option<&Json> {
+        let loosely = || {
+            let is_named = |known: &str| known.trim_start_matches('@').eq_ignore_ascii_case(name);
+            self.fields.iter().find(|(known, _)| is_named(known)).map(|(_, cell)| cell)
+        };
+        let found =
+            self.fields.get(name).or_else(loosely).or_else(|| match name.strip_prefix('/') {
+                Some(path) => self
+                    .follow(path.split('/').map(|step| step.replace("~1", "/").replace("~0", "~"))),
+                None => {
+                    name.contains('.').then(|| self.follow(name.split('.').map(String::from)))?
+                }
+            });
+        found.map(untyped).filter(|cell| !cell.is_null())
+    }
+
+    /// Jackson's type wrappers need not be named on the way.
+    fn follow(&self, mut path: impl Iterator<Item = String>) -> Option<&Json> {
+        fn child<'a>(json: &'a Json, step: &str) -> Option<&'a Json> {
+            json.get(step).or_else(|| json.get(step.parse::<usize>().ok()?))
+        }
+        let first = self.fields.get(&path.next()?)?;
+        path.try_fold(first, |json, step| {
+            child(json, &step).or_else(|| child(untyped(json), &step))
+        })
+    }
+}
+
+pub fn text_of(cell: &Json) -> Cow<'_, str> {
+    match untyped(cell) {
+        Json::Null => "".into(),
+        Json::String(text) => text.into(),
+        other => other.to_string().into(),
+    }
+}
+
+impl Field {
+    pub fn name(&self) -> &str {
+        &self.0
+    }
+}
+
+impl From<&str> for Field {
+    fn from(name: &str) -> Self {
+        Self(name.to_owned())
+    }
+}
+
+impl fmt::Display for Field {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_field_is_found_however_it_is_named() {
+        let object = Row::of(json!({ "name": "Pump", "a/b": 1, "Power": 2, "none": null,
+            "price": ["shop.Price", { "yuan": ["java.math.BigDecimal", "9.50"] }], "tags": ["x", "y"] }));
+        let stream = Row::of_fields([("data".into(), json!({ "t": 3, "data": 4 }))]);
+        for (row, field, expected) in [
+            (object.clone().named("p1"), "name", Some(json!("Pump"))),
+            (object.clone().named("p1"), "key", Some(json!("p1"))),
+            (object.clone(), "power", Some(json!(2))),
+            (object.clone(), "/a~1b", Some(json!(1))),
+            (object.clone(), "/price/yuan", Some(json!("9.50"))),
+            (object.clone(), "/price/1/yuan", Some(json!("9.50"))),
+            (object.clone(), "tags.1", Some(json!("y"))),
+            (object.clone(), "none", None),
+            (object, "/price/cents", None),
+            (Row::of(json!(["Mon", 5])), "value", Some(json!(5))),
+            (Row::of(json!(["Mon", 5])), "/0", Some(json!("Mon"))),
+            (Row::of(json!(7)).named("n"), "name", Some(json!("n"))),
+            (Row::ranked(json!("m"), 0.1 + 0.2), "value", Some(json!("0.3"))),
+            (Row::ranked(json!({ "value": 1 }), 9.0), "value", Some(json!(1))),
+            (Row::ranked(json!({ "value": 1 }), 9.0), "score", Some(json!("9"))),
+            (stream.clone(), "t", Some(json!(3))),
+            (stream, "/data/data", Some(json!(4))),
+        ] {
+            assert_eq!(row.get(&field.into()), expected.as_ref(), "{field} of {row:?}");
+        }
+    }
+}

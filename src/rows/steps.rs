@@ -1,0 +1,223 @@
+//! The steps that reshape rows: `where`, `by` with `reduce`, `sort` and `limit`.
+
+use std::collections::{BTreeMap, HashMap};
+use std::{cmp::Ordering, sync::Arc};
+
+use serde::Deserialize;
+use serde_json::Value as Json;
+
+use super::number::{decimals_in, number_in, rounded};
+use super::{Field, Row, Rows, text_of};
+use crate::model::{Glob, Several, Within, natural_order};
+
+const MAX_SUM_DECIMALS: usize = 10;
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Steps {
+    #[serde(rename = "where")]
+    pub filter: BTreeMap<String, Several<Wanted>>,
+    pub by: Option<Field>,
+    pub reduce: Option<Reduce>,
+    pub sort: Option<Sort>,
+    pub limit: Option<Within<1, 50_000>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Reduce {
+    Sum,
+    #[serde(alias = "average", alias = "mean")]
+    Avg,
+    Min,
+    Max,
+    Count,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(from = "String")]
+pub struct Sort {
+    pub field: Field,
+    pub descends: bool,
+}
+
+/// Text with wildcards, which also matches the same number however that is written.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "Json")]
+pub struct Wanted(Glob, Option<f64>);
+
+pub struct Outcome {
+    pub rows: Rows,
+    /// How many there were before `limit`.
+    pub total: usize,
+    /// Rows that `reduce` left out, since they have no number.
+    pub lacking: usize,
+}
+
+impl Steps {
+    pub const NAMES: &[&str] = &["where", "by", "reduce", "sort", "limit"];
+
+    pub fn apply(&self, rows: &[Arc<Row>], field: &Field) -> Outcome {
+        let filter: Vec<_> =
+            self.filter.iter().map(|(name, any)| (Field::from(&name[..]), &any.0)).collect();
+        let is_kept = |row: &&Arc<Row>| {
+            filter
+                .iter()
+                .all(|(field, any)| any.iter().any(|wanted| wanted.matches(row.get(field))))
+        };
+        let (mut rows, mut lacking): (Rows, _) =
+            (rows.iter().filter(is_kept).cloned().collect(), 0);
+        if let Some(how) = self.reduce {
+            let is_lacking = |row: &&Arc<Row>| row.get(field).and_then(number_in).is_none();
+            lacking = if how == Reduce::Count { 0 } else { rows.iter().filter(is_lacking).count() };
+            rows = self.grouped(&rows, how, field);
+        }
+        if let Some(sort) = &self.sort {
+            rows = sort.applied_to(rows);
+        }
+        let total = rows.len();
+        rows.truncate(self.limit.map_or(total, |limit| limit.0));
+        Outcome { rows, total, lacking }
+    }
+
+    /// Groups come in the order of their first rows.
+    fn grouped(&self, rows: &Rows, how: Reduce, field: &Field) -> Rows {
+        let reduced = |cells: &[Option<&Json>]| {
+            let result = reduce(how, cells);
+            [("value".to_owned(), result.clone()), (format!("@{field}"), result)]
+        };
+        let Some(by) = &self.by else {
+            let cells: Vec<_> = rows.iter().map(|row| row.get(field)).collect();
+            return vec![Row::of_fields(reduced(&cells)).into()];
+        };
+        let (mut places, mut groups) = (HashMap::new(), Vec::<(Json, Vec<_>)>::new());
+        for row in rows {
+            let group = row.get(by).unwrap_or(&Json::Null);
+            let place = *places.entry(text_of(group)).or_insert_with(|| {
+                groups.push((group.clone(), Vec::new()));
+                groups.len() - 1
+            });
+            groups[place].1.push(row.get(field));
+        }
+        let row = |(group, cells): (Json, Vec<_>)| {
+            let names = [("name".to_owned(), group.clone()), (format!("@{by}"), group)];
+            Arc::new(Row::of_fields(names.into_iter().chain(reduced(&cells))))
+        };
+        groups.into_iter().map(row).collect()
+    }
+}
+
+/// A sum has as many decimals as its parts. Cells with no number give null, and never 0.
+pub fn reduce(how: Reduce, cells: &[Option<&Json>]) -> Json {
+    let numbers = cells.iter().flatten().filter_map(|cell| Some((number_in(cell)?, *cell)));
+    let (count, sum) = (numbers.clone().count(), numbers.clone().map(|(n, _)| n).sum::<f64>());
+    let by_size = |a: &(f64, &Json), b: &(f64, &Json)| a.0.total_cmp(&b.0);
+    match how {
+        Reduce::Count => cells.len().into(),
+        Reduce::Sum if cells.is_empty() => 0.into(),
+        _ if count == 0 => Json::Null,
+        Reduce::Sum => {
+            let decimals = numbers.map(|(_, cell)| decimals_in(cell)).max().unwrap_or(0);
+            rounded(sum, decimals.min(MAX_SUM_DECIMALS)).into()
+        }
+        Reduce::Avg => (sum / count as f64).into(),
+        Reduce::Min => numbers.min_by(by_size).map(|(_, cell)| cell.clone()).into(),
+        Reduce::Max => numbers.max_by(by_size).map(|(_, cell)| cell.clone()).into(),
+    }
+}
+
+impl Sort {
+    /// Numbers come before text, and rows without the field come last, in either direction.
+    fn applied_to(&self, rows: Rows) -> Rows {
+        let keyed = |row: Arc<Row>| {
+            let cell = row.get(&self.field);
+            let number = cell.and_then(number_in);
+            let text =
+                cell.filter(|_| number.is_none()).map(|cell| natural_order(&text_of(cell)).0);
+            ((cell.is_none(), text.is_some()), number, text, row)
+        };
+        let mut keyed: Vec<_> = rows.into_iter().map(keyed).collect();
+        keyed.sort_by(|a, b| {
+            let order = a.1.partial_cmp(&b.1).unwrap_or(Ordering::Equal).then(a.2.cmp(&b.2));
+            a.0.cmp(&b.0).then(if self.descends { order.reverse() } else { order })
+        });
+        keyed.into_iter().map(|(.., row)| row).collect()
+    }
+}
+
+impl From<String> for Sort {
+    fn from(text: String) -> Self {
+        let text = text.trim();
+        let field = text.strip_prefix(['-', '+']).unwrap_or(text).trim().into();
+        Self { field, descends: text.starts_with('-') }
+    }
+}
+
+impl Wanted {
+    fn matches(&self, cell: Option<&Json>) -> bool {
+        cell.is_some_and(|cell| {
+            (self.1.is_some() && self.1 == number_in(cell).filter(|number| number.abs() < 1e15))
+                || self.0.matches(text_of(cell).trim())
+        })
+    }
+}
+
+impl TryFrom<Json> for Wanted {
+    type Error = regex_lite::Error;
+
+    fn try_from(wanted: Json) -> Result<Self, Self::Error> {
+        Ok(Self(text_of(&wanted).into_owned().try_into()?, number_in(&wanted)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn steps_run_in_their_order() {
+        let rows = [
+            json!({ "name": "m10", "site": "North", "kw": "1.10", "on": true }),
+            json!({ "name": "m9", "site": "South", "kw": "-2", "on": 0 }),
+            json!({ "name": "M1", "site": "North", "kw": "0.2", "on": "1" }),
+            json!({ "name": "x", "site": "Yard", "kw": "n/a" }),
+            json!({ "name": "y", "kw": 30 }),
+        ]
+        .map(|row| Arc::new(Row::of(row)));
+        for (settings, expected, lacking) in [
+            ("", "m10=1.10 m9=-2 M1=0.2 x=n/a y=30", 0),
+            ("where.site = 'north'", "m10=1.10 M1=0.2", 0),
+            ("where = { site = ['S*', 'Y*'], name = 'm*' }", "m9=-2", 0),
+            ("where.on = 1", "m10=1.10 M1=0.2", 0),
+            ("where.on = false", "m9=-2", 0),
+            ("where.kw = 1.1", "m10=1.10", 0),
+            ("where.name = 'm.'", "", 0),
+            ("sort = 'name'\nlimit = 3", "M1=0.2 m9=-2 m10=1.10", 0),
+            ("sort = '-kw'", "y=30 m10=1.10 M1=0.2 m9=-2 x=n/a", 0),
+            ("sort = '-site'", "x=n/a m9=-2 m10=1.10 M1=0.2 y=30", 0),
+            ("reduce = 'sum'", "=29.30", 1),
+            ("reduce = 'sum'\nlimit = 1\nwhere.site = 'none'", "=0", 0),
+            ("reduce = 'avg'\nwhere.site = 'none'", "=", 0),
+            ("reduce = 'avg'\nwhere.name = ['m9', 'y']", "=14.0", 0),
+            ("reduce = 'min'", "=-2", 1),
+            ("reduce = 'count'", "=5", 0),
+            ("by = 'site'\nreduce = 'sum'", "North=1.30 South=-2 Yard= =30", 1),
+            ("by = 'site'\nreduce = 'max'\nsort = '-value'\nlimit = 2", "=30 North=1.10", 1),
+            ("by = 'site'\nreduce = 'count'\nsort = '-site'\nlimit = 1", "Yard=1", 0),
+        ] {
+            let outcome = toml::from_str::<Steps>(settings).unwrap().apply(&rows, &"kw".into());
+            let cell = |row: &Row, name: &str| {
+                row.get(&name.into()).map(text_of).unwrap_or_default().into_owned()
+            };
+            let pairs =
+                outcome.rows.iter().map(|row| format!("{}={}", cell(row, "name"), cell(row, "kw")));
+            assert_eq!(
+                (&Vec::from_iter(pairs).join(" ")[..], outcome.lacking),
+                (expected, lacking),
+                "{settings}"
+            );
+        }
+    }
+}

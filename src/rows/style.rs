@@ -1,0 +1,320 @@
+//! Formats and limits: the same settings on panels, columns and metrics.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value as Json;
+
+use super::judge::{Level, Verdict};
+use super::number::{as_written, number_in, plain, rounded, to_json};
+use super::text_of;
+use crate::decode::Decoder;
+use crate::model::clip;
+
+const MAX_TEXT_BYTES: usize = 2000;
+
+/// Declares a table of settings that has a style's beside its own. serde's `flatten` would lose
+/// the list of valid names, which a mistake needs.
+macro_rules! styled {
+    ($(#[$meta:meta])* $visible:vis struct $name:ident { $($own:ident: $kind:ty,)* }) => {
+        $crate::rows::styled! { @with $(#[$meta])* $visible $name { $($own: $kind,)* }
+            unit: String, decimals: $crate::model::Within<0, 10>, scale: f64,
+            format: $crate::rows::Format, states: $crate::rows::States,
+            warn_above: f64, warn_below: f64, critical_above: f64, critical_below: f64,
+            r#for: $crate::model::Period, margin: f64,
+        }
+    };
+    (@with $(#[$meta:meta])* $visible:vis $name:ident { $($own:ident: $kind:ty,)* } $($shared:ident: $shared_kind:ty,)*) => {
+        $(#[$meta])*
+        $visible struct $name { $(pub $own: $kind,)* pub style: $crate::rows::Style }
+
+        impl<'de> serde::Deserialize<'de> for $name {
+            fn deserialize<D: serde::Deserializer<'de>>(input: D) -> std::result::Result<Self, D::Error> {
+                #[derive(serde::Deserialize)]
+                #[serde(deny_unknown_fields)]
+                struct Flat { $($own: $kind,)* $($shared: Option<$shared_kind>,)* }
+                let flat = Flat::deserialize(input)?;
+                let style = $crate::rows::Style { $($shared: flat.$shared,)* };
+                Ok(Self { $($own: flat.$own,)* style })
+            }
+        }
+    };
+}
+pub(crate) use styled;
+
+/// It serializes as what a page needs for units, axes and bands.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Style {
+    pub unit: Option<String>,
+    pub decimals: Option<crate::model::Within<0, 10>>,
+    #[serde(skip_serializing)]
+    pub scale: Option<f64>,
+    pub format: Option<Format>,
+    #[serde(skip_serializing)]
+    pub states: Option<States>,
+    pub warn_above: Option<f64>,
+    pub warn_below: Option<f64>,
+    pub critical_above: Option<f64>,
+    pub critical_below: Option<f64>,
+    #[serde(skip_serializing)]
+    pub r#for: Option<crate::model::Period>,
+    #[serde(skip_serializing)]
+    pub margin: Option<f64>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Format {
+    Time,
+    Date,
+    Datetime,
+    Ago,
+    Percent,
+    Mask,
+}
+
+pub type States = BTreeMap<String, State>;
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(
+    deny_unknown_fields,
+    expecting = "a state such as { name = \"Open\", level = \"warning\" }"
+)]
+pub struct State {
+    name: Option<String>,
+    pub(super) level: Option<Level>,
+}
+
+/// A value as a page gets it.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Shown {
+    pub value: Json,
+    pub text: String,
+    /// The time whose age the page counts.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub at: Option<i64>,
+    #[serde(flatten)]
+    pub verdict: Verdict,
+}
+
+impl Style {
+    pub const NAMES: &[&str] = &[
+        "unit",
+        "decimals",
+        "scale",
+        "format",
+        "states",
+        "warn_above",
+        "warn_below",
+        "critical_above",
+        "critical_below",
+        "for",
+        "margin",
+    ];
+
+    /// Each setting from `self`, or else from `general`.
+    pub fn or(&self, general: &Self) -> Self {
+        macro_rules! merged {
+            ($($name:ident),*) => { Self { $($name: self.$name.clone().or_else(|| general.$name.clone())),* } };
+        }
+        merged!(
+            unit,
+            decimals,
+            scale,
+            format,
+            states,
+            warn_above,
+            warn_below,
+            critical_above,
+            critical_below,
+            r#for,
+            margin
+        )
+    }
+
+    /// Whether it shows a value in another way than as it was written.
+    pub fn rewrites(&self) -> bool {
+        self.decimals.is_some()
+            || self.scale.is_some()
+            || self.format.is_some()
+            || self.states.is_some()
+    }
+
+    pub fn has_limits(&self) -> bool {
+        [self.warn_above, self.warn_below, self.critical_above, self.critical_below]
+            .iter()
+            .any(Option::is_some)
+    }
+
+    /// The cell's number after `scale`, which is what limits judge.
+    pub fn number(&self, cell: &Json) -> Option<f64> {
+        let scaled = |number: f64| match self.scale {
+            Some(scale) => plain(number * scale).parse().ok().filter(|n: &f64| n.is_finite()),
+            None => Some(number),
+        };
+        number_in(cell).and_then(scaled)
+    }
+
+    pub fn state(&self, cell: &Json) -> Option<&State> {
+        let (states, text, number) = (self.states.as_ref()?, text_of(cell), number_in(cell));
+        let is_same = |name: &String| {
+            name.trim().eq_ignore_ascii_case(text.trim())
+                || (number.is_some() && number == number_in(&name[..].into()))
+        };
+        states
+            .get(&*text)
+            .or_else(|| states.iter().find(|(name, _)| is_same(name)).map(|(_, state)| state))
+    }
+
+    /// The verdict is left to a judge.
+    pub fn show(&self, cell: &Json, decoder: &Decoder) -> Shown {
+        let mut shown = match self.number(cell) {
+            _ if cell.is_null() => return Shown::default(),
+            _ if self.format == Some(Format::Mask) => Shown::of_text(&masked(&text_of(cell))),
+            Some(number) if !is_serial(cell) || self.decimals.is_some() || self.scale.is_some() => {
+                Shown {
+                    value: to_json(cell, number),
+                    text: self.digits(cell, number),
+                    ..Shown::default()
+                }
+            }
+            _ => Shown::of_text(&text_of(cell)),
+        };
+        if let Some((at, text)) = self.time(cell, decoder) {
+            (shown.text, shown.at) = (text, Some(at).filter(|_| self.format == Some(Format::Ago)));
+        }
+        if let Some(name) = self.state(cell).and_then(|state| state.name.as_ref()) {
+            (shown.text, shown.at) = (name.clone(), None);
+        }
+        shown
+    }
+
+    /// The text, with the unit after a number.
+    pub fn with_unit(&self, Shown { value, text, .. }: Shown) -> String {
+        match &self.unit {
+            Some(unit) if value.is_number() && text.ends_with(|c: char| c.is_ascii_digit()) => {
+                format!("{text} {unit}")
+            }
+            _ => text,
+        }
+    }
+
+    fn digits(&self, cell: &Json, number: f64) -> String {
+        let is_percent = self.format == Some(Format::Percent);
+        let (number, sign) = if is_percent { (number * 100.0, "%") } else { (number, "") };
+        let digits = match self.decimals {
+            Some(decimals) => Some(rounded(number, decimals.0)),
+            None if is_percent => {
+                Some(rounded(number, 2)).and_then(|text| text.parse().ok()).map(plain)
+            }
+            None if self.scale.is_none() => as_written(cell),
+            None if cell.is_f64() => as_written(&number.into()),
+            None => None,
+        };
+        digits.unwrap_or_else(|| plain(number)) + sign
+    }
+
+    fn time(&self, cell: &Json, decoder: &Decoder) -> Option<(i64, String)> {
+        let pattern = match self.format? {
+            Format::Time => "%H:%M:%S",
+            Format::Date => "%Y-%m-%d",
+            Format::Datetime | Format::Ago => "%Y-%m-%d %H:%M:%S",
+            Format::Percent | Format::Mask => return None,
+        };
+        let at = decoder.time_or_date(cell)?;
+        let local = decoder.zone.to_datetime(jiff::Timestamp::from_millisecond(at).ok()?);
+        Some((at, local.strftime(pattern).to_string()))
+    }
+}
+
+impl Shown {
+    fn of_text(text: &str) -> Self {
+        let text = super::shortened(text, MAX_TEXT_BYTES);
+        Self { value: text.clone().into(), text, ..Self::default() }
+    }
+}
+
+/// A leading zero marks a room or a serial number.
+fn is_serial(cell: &Json) -> bool {
+    matches!(cell.as_str().map(str::as_bytes), Some([b'0', b'0'..=b'9', ..]))
+}
+
+/// Keeps enough for people to know their own name or number.
+fn masked(text: &str) -> String {
+    let (name, domain) =
+        text.trim().find('@').map_or((text.trim(), ""), |at| text.trim().split_at(at));
+    let letters: Vec<char> = clip(name, MAX_TEXT_BYTES).chars().collect();
+    let (head, tail) = match letters.len() {
+        ..=1 => (0, 0),
+        2 => (1, 0),
+        3..=6 => (1, 1),
+        7..=10 => (2, 2),
+        _ => (3, 4),
+    };
+    let hidden = head..letters.len() - tail;
+    let shown = letters
+        .iter()
+        .zip(0..)
+        .map(|(letter, at)| if hidden.contains(&at) { '*' } else { *letter });
+    shown.chain(domain.chars()).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn each_format_gives_its_text_and_value() {
+        let zone = jiff::tz::TimeZone::get("Asia/Shanghai").unwrap();
+        let decoder = Decoder { zone, mappings: Vec::new(), filter: Default::default() };
+        let states = "states = { open.name = '开', 0.name = 'Idle' }";
+        for (settings, cell, text, value) in [
+            ("", json!("19.90"), "19.90", json!(19.9)),
+            ("", json!("9007199254740993"), "9007199254740993", json!(9_007_199_254_740_993_u64)),
+            ("", json!("007"), "007", json!("007")),
+            ("", json!("-0.0"), "0.0", json!(0)),
+            ("", json!(null), "", json!(null)),
+            ("decimals = 1", json!("-0.04"), "0.0", json!(-0.04)),
+            ("decimals = 2", json!("soon"), "soon", json!("soon")),
+            ("scale = 0.1", json!(401), "40.1", json!(40.1)),
+            ("scale = 0.01\ndecimals = 2", json!("1990"), "19.90", json!(19.9)),
+            ("format = 'percent'", json!("0.987"), "98.7%", json!(0.987)),
+            ("format = 'percent'\ndecimals = 0", json!(1), "100%", json!(1)),
+            ("format = 'time'", json!(1_700_000_000), "06:13:20", json!(1_700_000_000)),
+            (
+                "format = 'date'",
+                json!("2023-11-14T22:13:20Z"),
+                "2023-11-15",
+                json!("2023-11-14T22:13:20Z"),
+            ),
+            ("format = 'date'", json!("2026/1/5"), "2026-01-05", json!("2026/1/5")),
+            (
+                "format = 'datetime'",
+                json!("1700000000000"),
+                "2023-11-15 06:13:20",
+                json!(1_700_000_000_000_i64),
+            ),
+            ("format = 'datetime'", json!("never"), "never", json!("never")),
+            ("format = 'mask'", json!(13_800_138_000_i64), "138****8000", json!("138****8000")),
+            ("format = 'mask'", json!("张三丰"), "张*丰", json!("张*丰")),
+            ("format = 'mask'", json!("李四"), "李*", json!("李*")),
+            (
+                "format = 'mask'",
+                json!("alice@example.com"),
+                "a***e@example.com",
+                json!("a***e@example.com"),
+            ),
+            (states, json!("OPEN "), "开", json!("OPEN ")),
+            (states, json!(false), "Idle", json!(0)),
+            (states, json!("shut"), "shut", json!("shut")),
+        ] {
+            let shown = toml::from_str::<Style>(settings).unwrap().show(&cell, &decoder);
+            assert_eq!((&shown.text[..], shown.value), (text, value), "{settings} on {cell}");
+        }
+        let ago = toml::from_str::<Style>("format = 'ago'").unwrap();
+        assert_eq!(ago.show(&json!(1_700_000_000), &decoder).at, Some(1_700_000_000_000));
+    }
+}

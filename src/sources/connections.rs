@@ -1,0 +1,111 @@
+//! keywall's own Redis, and the others that it only reads.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use tokio_util::task::AbortOnDropHandle;
+
+use crate::health::Health;
+use crate::model::Name;
+use crate::store::changes::{Changes, Flags, Mode, Options};
+use crate::store::{Endpoint, Store};
+
+/// A `[connections.NAME]` table.
+#[derive(Clone)]
+pub struct Remote {
+    pub endpoint: Endpoint,
+    pub changes: Mode,
+    /// Changes with any of its settings or files.
+    pub digest: u64,
+}
+
+#[derive(Clone)]
+pub struct Connection {
+    pub store: Store,
+    pub changes: Changes,
+    /// 0 for keywall's own.
+    pub digest: u64,
+    _tasks: Option<Arc<AbortOnDropHandle<()>>>,
+}
+
+#[derive(Clone)]
+pub struct Connections {
+    pub home: Connection,
+    others: BTreeMap<Name, Connection>,
+}
+
+impl Remote {
+    pub fn options(&self) -> Options {
+        Options { mode: self.changes, flags: Flags::Leave }
+    }
+
+    pub fn store(&self, home: &Store, health: Health) -> Store {
+        Store::foreign(self.endpoint.clone(), home.keys().clone(), health)
+    }
+}
+
+impl Connection {
+    /// Whoever made the store keeps it connected.
+    pub fn over(store: Store, changes: Changes) -> Self {
+        Self { store, changes, digest: 0, _tasks: None }
+    }
+
+    fn open(name: &Name, remote: &Remote, home: &Store, wall_health: &Health) -> Self {
+        let (health, changes) = (Health::default(), Changes::default());
+        let store = remote.store(home, health.clone());
+        let (name, wall_health, hints) = (name.to_string(), wall_health.clone(), changes.clone());
+        let (mut status, mut link) = (health.subscribe(), store.link());
+        let report = async move {
+            loop {
+                tokio::select! {
+                    _ = status.changed() => {
+                        let light = status.borrow_and_update().redis.clone();
+                        wall_health.update(|status| status.connections.get_mut(&name).into_iter().for_each(|shown| *shown = light.clone()));
+                    }
+                    // A panel that has rows from several servers hears of this one's loss in no other way.
+                    _ = link.changed() => if link.borrow_and_update().is_err() { hints.hint(None) },
+                }
+            }
+        };
+        let listen = changes.clone().keep_listening(store.clone(), remote.options());
+        let connect = store.clone().keep_connected();
+        let tasks = tokio::spawn(async { _ = tokio::join!(connect, listen, report) });
+        Self {
+            store,
+            changes,
+            digest: remote.digest,
+            _tasks: Some(Arc::new(AbortOnDropHandle::new(tasks))),
+        }
+    }
+}
+
+impl Connections {
+    pub fn new(home: Connection) -> Self {
+        Self { home, others: BTreeMap::new() }
+    }
+
+    /// Settings name only connections that they have.
+    pub fn of(&self, name: &Option<Name>) -> &Connection {
+        name.as_ref().and_then(|name| self.others.get(name)).unwrap_or(&self.home)
+    }
+
+    pub fn add(&mut self, name: Name, connection: Connection) {
+        self.others.insert(name, connection);
+    }
+
+    /// Keeps the connections whose settings are the same.
+    pub fn update(&mut self, remotes: &BTreeMap<Name, Remote>, health: &Health) {
+        self.others.retain(|name, open| {
+            remotes.get(name).is_some_and(|remote| remote.digest == open.digest)
+        });
+        health.update(|status| {
+            status.connections.retain(|name, _| self.others.contains_key(&name[..]));
+            remotes
+                .keys()
+                .for_each(|name| _ = status.connections.entry(name.to_string()).or_default());
+        });
+        for (name, remote) in remotes {
+            let open = || Connection::open(name, remote, &self.home.store, health);
+            self.others.entry(name.clone()).or_insert_with(open);
+        }
+    }
+}

@@ -1,0 +1,118 @@
+//! What panels ask of a source, and what it gives.
+
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
+
+use serde_json::Value as Json;
+
+use crate::decode::stored_json;
+use crate::model::java::{OBJECT_ADVICE, Unreadable};
+use crate::rows::{Row, Rows};
+use crate::store::{KeyType, lists::Freshness};
+
+/// The most rows that are read of one source, and the most memory that they take.
+pub const MAX_ROWS: u64 = 50_000;
+pub const MAX_WEIGHT: usize = 64 << 20;
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Want {
+    /// Every row, or none if there are too many.
+    All,
+    /// Every row, or as many as can be read.
+    Most,
+    /// In the source's own order.
+    First(u64),
+    /// The first row and how many, where the source can start past its first.
+    Block(u64, u64),
+    /// By `value`.
+    Highest(u64),
+    Lowest(u64),
+    /// Of a stream or a zset. Other sources give `Most`.
+    Newest(u64),
+    /// A hash's field of this name, or else the first row.
+    Field(String),
+    Length,
+}
+
+#[derive(Default)]
+pub struct Contents {
+    /// `None` for a missing key, and for a source that is not one key.
+    pub holds: Option<KeyType>,
+    pub exists: bool,
+    /// How many rows there are, as far as that is known.
+    pub length: u64,
+    pub parts: BTreeMap<Want, Part>,
+    pub freshness: Freshness,
+    /// When the reading began, if it took long enough for that to matter.
+    pub as_of: Option<i64>,
+    pub digest: u64,
+    /// When it will change with no write.
+    pub expires_in: Option<Duration>,
+}
+
+/// The rows that answer one want. There may be more than it asked for.
+#[derive(Clone, Default)]
+pub struct Part {
+    pub rows: Arc<Rows>,
+    /// The place of the first in the source.
+    pub first: u64,
+    /// A limit left out rows that were wanted.
+    pub is_cut: bool,
+    pub unreadable: usize,
+    pub unreadable_reason: Option<String>,
+}
+
+impl Contents {
+    /// For a source that is always read whole.
+    pub fn whole<'a>(part: Part, wants: impl IntoIterator<Item = &'a Want>, digest: u64) -> Self {
+        let length = (part.rows.len() + part.unreadable) as u64;
+        let parts = wants.into_iter().map(|want| (want.clone(), part.clone())).collect();
+        Self { exists: length > 0, length, parts, digest, ..Self::default() }
+    }
+}
+
+impl Part {
+    pub fn of(rows: impl IntoIterator<Item = Row>) -> Self {
+        Self { rows: Arc::new(rows.into_iter().map(Arc::new).collect()), ..Self::default() }
+    }
+
+    pub fn add(&mut self, row: Result<Arc<Row>, String>) {
+        match row {
+            Ok(row) => Arc::make_mut(&mut self.rows).push(row),
+            Err(reason) => {
+                self.unreadable += 1;
+                self.unreadable_reason.get_or_insert(reason);
+            }
+        }
+    }
+}
+
+/// About what a stored value takes in memory once it is parsed.
+pub fn weight(bytes: &[u8]) -> usize {
+    bytes.len() + 150 * (1 + bytes.iter().filter(|byte| **byte == b',').count())
+}
+
+/// The error says why it cannot be read.
+pub fn parsed(bytes: &[u8]) -> Result<Json, String> {
+    if weight(bytes) > MAX_WEIGHT {
+        return Err(format!("an item would take over {} MiB once parsed", MAX_WEIGHT >> 20));
+    }
+    stored_json(bytes).map_err(|fault| match fault {
+        Unreadable::JavaObject => format!("an item is {OBJECT_ADVICE}"),
+        Unreadable::NotUtf8 => "an item is not UTF-8 text".to_owned(),
+    })
+}
+
+/// A hash or a stream's entry as one row. A field that cannot be read costs only itself.
+pub fn row_of_pairs(pairs: &[(Vec<u8>, Vec<u8>)]) -> Result<Row, String> {
+    let field = |(name, value): &(Vec<u8>, Vec<u8>)| Ok((name_in(name)?, parsed(value)?));
+    let fields: Vec<Result<_, String>> = pairs.iter().map(field).collect();
+    match fields.first() {
+        Some(Err(reason)) if fields.iter().all(Result::is_err) => Err(reason.clone()),
+        _ => Ok(Row::of_fields(fields.into_iter().flatten())),
+    }
+}
+
+/// A field's name, through any serializer.
+pub fn name_in(bytes: &[u8]) -> Result<String, String> {
+    Ok(crate::rows::text_of(&parsed(bytes)?).into_owned())
+}

@@ -1,0 +1,230 @@
+//! A row for each key that fits a pattern. One scan finds the keys; after that only those that
+//! change are read.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::{sync::Arc, time::Duration};
+
+use futures_util::future::try_join_all;
+use parking_lot::Mutex;
+use tokio::time::Instant;
+
+use super::Pattern;
+use super::contents::{Contents, MAX_ROWS, MAX_WEIGHT, Part, Want, parsed, row_of_pairs, weight};
+use crate::model::{digest, natural_order, now_ms};
+use crate::rows::Row;
+use crate::store::collections::Record;
+use crate::store::{Cause, Error, Key, Result, Store, inspect::Cursor};
+
+const KEYS_AT_ONCE: usize = 100;
+/// How long one load may scan. The reader then rests, and attends to the keys that changed.
+const SCAN_SLICE: Duration = Duration::from_millis(200);
+/// Where nothing announces changes, scans take at most about one part in this many of the time.
+const SCAN_REST_FACTOR: u32 = 4;
+const SHORTEST_SCAN_REST: Duration = Duration::from_secs(1);
+const SLOW_SCAN: Duration = Duration::from_secs(10);
+/// A few known keys are read with no hint, since a flush or an eviction sends none.
+const SPOT_CHECKS: usize = 3;
+
+/// What has been announced since the last load.
+#[derive(Default)]
+pub struct Heard {
+    keys: BTreeSet<Key>,
+    anything: bool,
+}
+
+type Place = ((Vec<u8>, String), Key);
+
+struct Known {
+    row: std::result::Result<Arc<Row>, String>,
+    digest: u64,
+    weight: usize,
+}
+
+#[derive(Default)]
+pub struct Matches {
+    pub heard: Arc<Mutex<Heard>>,
+    known: BTreeMap<Place, Known>,
+    weight: usize,
+    is_cut: bool,
+    is_complete: bool,
+    /// When the next scan may start, and whether one is needed.
+    next_scan: Option<Instant>,
+    needs_scan: bool,
+    scan: Option<Scan>,
+    as_of: Option<i64>,
+}
+
+struct Scan {
+    cursor: Cursor,
+    started: Instant,
+    started_at: i64,
+    /// Keys that were known before, and have not been met yet.
+    unmet: BTreeSet<Key>,
+    is_cut: bool,
+}
+
+impl Heard {
+    /// Returns whether the hint concerns the pattern.
+    pub fn hear(&mut self, pattern: &Pattern, key: Option<&[u8]>) -> bool {
+        match key.map(|key| Key(key.to_vec())) {
+            Some(key) if pattern.name_of(&key).is_none() => return false,
+            Some(key) if self.keys.len() < MAX_ROWS as usize => _ = self.keys.insert(key),
+            _ => self.anything = true,
+        }
+        true
+    }
+}
+
+impl Matches {
+    /// With no listener to say when its subscription stands.
+    pub fn scanning_at_once() -> Self {
+        Self { needs_scan: true, ..Self::default() }
+    }
+
+    /// The first scan waits for the hint that the subscription stands, so one scan is enough.
+    pub async fn read(
+        &mut self,
+        store: &Store,
+        pattern: &Pattern,
+        wants: &BTreeSet<Want>,
+        is_hinted: bool,
+    ) -> Result<Contents> {
+        let Heard { keys, anything } = std::mem::take(&mut *self.heard.lock());
+        if let Err(error) = store.session() {
+            (self.is_complete, self.needs_scan, self.scan, self.next_scan) =
+                (false, false, None, None);
+            return Err(error);
+        }
+        self.needs_scan |= anything;
+        // Should this fail or be dropped, the keys that were heard of are lost, and a scan makes up for it.
+        let needs_scan = std::mem::replace(&mut self.needs_scan, true);
+        let was_complete = std::mem::take(&mut self.is_complete);
+        self.refresh(store, pattern, keys).await?;
+        let has_missed = !is_hinted && self.spot_check(store, pattern).await?;
+        let has_room_again = self.is_cut
+            && self.known.len() < MAX_ROWS as usize * 9 / 10
+            && self.weight < MAX_WEIGHT / 2;
+        let mut needs_scan = needs_scan || has_missed || has_room_again;
+        if needs_scan && self.scan.is_none() && self.next_scan.is_none_or(|at| at <= Instant::now())
+        {
+            let unmet = self.known.keys().map(|(_, key)| key.clone()).collect();
+            let (started, started_at) = (Instant::now(), now_ms());
+            self.scan =
+                Some(Scan { cursor: Cursor::default(), started, started_at, unmet, is_cut: false });
+            needs_scan = false;
+        }
+        let has_ended = self.scan_a_slice(store, pattern).await?;
+        (self.is_complete, self.needs_scan) =
+            (has_ended || (was_complete && !has_missed), needs_scan);
+        if !self.is_complete {
+            return Err(Error::new(
+                Cause::Scanning,
+                format!("keywall is finding the keys that fit {pattern}"),
+            ));
+        }
+        let mut part = Part { is_cut: self.is_cut, ..Part::default() };
+        self.known.values().for_each(|known| part.add(known.row.clone()));
+        let digest = self.known.values().fold(0, |sum: u64, known| sum.wrapping_add(known.digest));
+        // An old scan matters only while nothing announces what has changed since.
+        Ok(Contents {
+            as_of: self.as_of.filter(|_| needs_scan || self.scan.is_some()),
+            ..Contents::whole(part, wants, digest)
+        })
+    }
+
+    /// The time until there is scanning to do.
+    pub fn busy_in(&self) -> Option<Duration> {
+        let rest = self.next_scan.map_or(Duration::ZERO, |at| at - Instant::now());
+        self.scan.as_ref().map(|_| Duration::ZERO).or(self.needs_scan.then_some(rest))
+    }
+
+    /// Returns whether a scan has come to its end.
+    async fn scan_a_slice(&mut self, store: &Store, pattern: &Pattern) -> Result<bool> {
+        let Some(mut scan) = self.scan.take() else { return Ok(false) };
+        let slice_end = Instant::now() + SCAN_SLICE;
+        loop {
+            let (keys, next) = store.scan(&pattern.prefix(), scan.cursor).await?;
+            keys.iter().for_each(|key| _ = scan.unmet.remove(key));
+            scan.is_cut |= !self.refresh(store, pattern, keys).await?;
+            let Some(cursor) = next else { break };
+            scan.cursor = cursor;
+            if Instant::now() > slice_end {
+                self.scan = Some(scan);
+                return Ok(false);
+            }
+        }
+        self.refresh(store, pattern, scan.unmet).await?;
+        let rest = (scan.started.elapsed() * SCAN_REST_FACTOR).max(SHORTEST_SCAN_REST);
+        self.as_of = (scan.started.elapsed() + rest > SLOW_SCAN).then_some(scan.started_at);
+        (self.is_cut, self.next_scan) = (scan.is_cut, Some(Instant::now() + rest));
+        Ok(true)
+    }
+
+    /// Returns whether a key differed that no hint has named.
+    async fn spot_check(&mut self, store: &Store, pattern: &Pattern) -> Result<bool> {
+        let sample = fastrand::choose_multiple(self.known.iter(), SPOT_CHECKS);
+        let before: Vec<_> =
+            sample.into_iter().map(|(place, known)| (place.clone(), known.digest)).collect();
+        self.refresh(
+            store,
+            pattern,
+            before.iter().map(|((_, key), _)| key.clone()).collect::<Vec<_>>(),
+        )
+        .await?;
+        let differs = |(place, digest): &&(Place, u64)| {
+            self.known.get(place).map(|known| known.digest) != Some(*digest)
+        };
+        let changed: Vec<_> = before.iter().filter(differs).collect();
+        if changed.is_empty() {
+            return Ok(false);
+        }
+        // The hint of a change that has just been made may still be on its way.
+        tokio::time::sleep(SCAN_SLICE).await;
+        let heard = self.heard.lock();
+        Ok(changed.iter().any(|((_, key), _)| !heard.keys.contains(key)))
+    }
+
+    /// Returns whether there was room for them all.
+    async fn refresh(
+        &mut self,
+        store: &Store,
+        pattern: &Pattern,
+        keys: impl IntoIterator<Item = Key>,
+    ) -> Result<bool> {
+        let place = |key: Key| Some((natural_order(&pattern.name_of(&key)?), key));
+        let (places, mut had_room): (Vec<Place>, _) =
+            (keys.into_iter().filter_map(place).collect(), true);
+        for places in places.chunks(KEYS_AT_ONCE) {
+            let is_full = self.known.len() >= MAX_ROWS as usize || self.weight > MAX_WEIGHT;
+            let wanted: Vec<_> =
+                places.iter().filter(|place| !is_full || self.known.contains_key(place)).collect();
+            had_room &= wanted.len() == places.len();
+            let records = try_join_all(wanted.iter().map(|(_, key)| store.record(key))).await?;
+            for (place, record) in wanted.into_iter().zip(records) {
+                self.weight -= self.known.remove(place).map_or(0, |old| old.weight);
+                if let Some(known) = record.map(|record| Known::new(place, &record)) {
+                    self.weight += known.weight;
+                    self.known.insert(place.clone(), known);
+                }
+            }
+        }
+        self.is_cut |= !had_room;
+        Ok(had_room)
+    }
+}
+
+impl Known {
+    fn new(((_, name), key): &Place, record: &Record) -> Self {
+        let (row, weight) = match record {
+            Record::Text(bytes) => (parsed(bytes).map(Row::of), weight(bytes)),
+            Record::Fields(pairs) => (
+                row_of_pairs(pairs),
+                pairs.iter().map(|(name, value)| name.len() + weight(value)).sum(),
+            ),
+            Record::Length(length) => (Ok(Row::of((*length).into())), 0),
+            Record::TooLarge => (Err(format!("{key} is over the limit of 256 KiB")), 0),
+        };
+        let row = row.map(|row| Arc::new(row.named(name)));
+        Self { row, digest: digest((key, record)), weight: weight + 4 * key.0.len() }
+    }
+}

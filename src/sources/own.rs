@@ -1,0 +1,92 @@
+//! Rows from what keywall itself keeps.
+
+use std::collections::BTreeSet;
+
+use futures_util::future::try_join_all;
+use serde_json::{Value as Json, json};
+
+use super::queues::{Depths, QueueKeys, Selection};
+use super::{Common, Connections, Contents, Own, Part, Want};
+use crate::model::{Name, digest, natural_order, now_ms};
+use crate::rows::Row;
+use crate::store::changes::Interest;
+use crate::store::displays::REPORT_EVERY;
+use crate::store::{KeyType, Keys, Result, Store};
+
+/// As many as the ranking holds.
+const RANKED_PAGES: usize = 1000;
+
+impl Own {
+    pub(super) fn interests(self, keys: &Keys, common: &Common) -> Vec<(Option<Name>, Interest)> {
+        match self {
+            Self::Queues => Selection::default()
+                .watches(keys, common)
+                .into_iter()
+                .flat_map(|watch| watch.interests())
+                .collect(),
+            Self::Pages => vec![(None, Interest::key(keys.views("total"), &[KeyType::String]))],
+            Self::Displays => vec![(None, Interest::key(keys.displays("seen"), &[KeyType::Zset]))],
+        }
+    }
+
+    pub(super) async fn read(
+        self,
+        connections: &Connections,
+        common: &Common,
+        wants: &BTreeSet<Want>,
+    ) -> Result<Contents> {
+        let store = &connections.home.store;
+        let (rows, length) = match self {
+            Self::Queues => (queues(connections, common).await?, 0),
+            Self::Pages => (
+                pages(store, common).await?,
+                store.length(&store.keys().views("pages"), KeyType::Hash).await?,
+            ),
+            Self::Displays => (displays(store).await?, 0),
+        };
+        let (length, is_cut) = (length.max(rows.len() as u64), length > rows.len() as u64);
+        let digest = digest(Json::from(&rows[..]).to_string());
+        let mut contents = Contents::whole(
+            Part { is_cut, ..Part::of(rows.into_iter().map(Row::of)) },
+            wants,
+            digest,
+        );
+        for (want, part) in &mut contents.parts {
+            part.is_cut &= !matches!(want, Want::Length | Want::First(_) | Want::Highest(_));
+        }
+        Ok(Contents {
+            length,
+            expires_in: (self == Self::Displays).then_some(REPORT_EVERY),
+            ..contents
+        })
+    }
+}
+
+async fn queues(connections: &Connections, common: &Common) -> Result<Vec<Json>> {
+    let row = |queue: QueueKeys| async move {
+        let Depths { ready, delayed, active, dead } =
+            queue.depths(queue.store(connections)).await?;
+        Ok(
+            json!({ "name": queue.name, "ready": ready, "delayed": delayed, "active": active, "dead": dead, "@value": ready }),
+        )
+    };
+    try_join_all(Selection::default().queues(connections, common).await?.into_iter().map(row)).await
+}
+
+async fn pages(store: &Store, common: &Common) -> Result<Vec<Json>> {
+    let pages = store.top_pages(RANKED_PAGES).await?;
+    let name = |id: &String| common.page_names.get(id).unwrap_or(id).clone();
+    Ok(pages.iter().map(|page| json!({ "name": name(&page.id), "id": page.id, "total": page.total, "@value": page.total })).collect())
+}
+
+async fn displays(store: &Store) -> Result<Vec<Json>> {
+    let (mut displays, now) = (store.displays().await?, now_ms());
+    displays.sort_by_cached_key(|display| natural_order(&display.name));
+    let row = |display: &crate::store::displays::Display| {
+        let mut row = json!(display);
+        (row["online"], row["@value"]) =
+            (display.is_online(now).into(), u8::from(display.is_online(now)).into());
+        row
+    };
+    Ok(displays.iter().map(row).collect())
+}

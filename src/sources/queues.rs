@@ -1,0 +1,189 @@
+//! Where a queue keeps its jobs, whether it is keywall's or another framework's.
+
+use futures_util::future::try_join_all;
+use serde::{Deserialize, Serialize};
+
+use super::{Common, Connections, Content, Watch};
+use crate::model::{Name, Pointer, ScoreUnit};
+use crate::store::KeyType::{self, List, Zset};
+use crate::store::changes::Interest;
+use crate::store::{Cause, Key, Keys, Result, Store};
+
+/// The most that `limits.queues` may allow, since a panel reads them all.
+pub const MAX_QUEUES: usize = 1000;
+
+#[derive(Clone)]
+pub struct QueueKeys {
+    pub name: String,
+    pub is_ours: bool,
+    pub connection: Option<Name>,
+    pub ready: Vec<(Key, KeyType)>,
+    pub delayed: Vec<(Key, KeyType)>,
+    pub active: Vec<(Key, KeyType)>,
+    pub dead: Vec<(Key, KeyType)>,
+    pub unit: ScoreUnit,
+    pub label: Label,
+}
+
+/// Where to find a delayed job's kind, which is all of it that the wall shows.
+#[derive(Clone)]
+pub enum Label {
+    None,
+    /// With where a raw job names its kind.
+    OurType(Option<Pointer>),
+    /// The member is JSON, with the kind at the first of these pointers that it has.
+    Inside(&'static [&'static str]),
+    /// The member is an id, and the hash of this prefix and that id has the kind in this field.
+    Beside(String, &'static str),
+}
+
+/// A count is absent where the framework keeps no such thing in Redis.
+#[derive(Clone, Copy, Default, Hash, Serialize)]
+pub struct Depths {
+    pub ready: Option<u64>,
+    pub delayed: Option<u64>,
+    pub active: Option<u64>,
+    pub dead: Option<u64>,
+}
+
+/// The queues that a panel had to leave out, and why the first was.
+#[derive(Default, Serialize)]
+pub struct Unreadable {
+    unreadable: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    unreadable_reason: Option<String>,
+}
+
+impl Unreadable {
+    /// A key of the wrong type costs only its queue. Any other failure is the panel's.
+    pub fn sift<T>(&mut self, read: Result<T>) -> Result<std::result::Result<T, String>> {
+        match read {
+            Err(error) if error.cause == Cause::WrongType => {
+                self.unreadable += 1;
+                self.unreadable_reason.get_or_insert_with(|| error.reason.clone());
+                Ok(Err(error.reason))
+            }
+            read => read.map(Ok),
+        }
+    }
+}
+
+impl QueueKeys {
+    pub(super) fn empty(name: &str, unit: ScoreUnit, label: Label) -> Self {
+        let (connection, ready, delayed, active, dead) = Default::default();
+        Self {
+            name: name.to_owned(),
+            is_ours: false,
+            connection,
+            ready,
+            delayed,
+            active,
+            dead,
+            unit,
+            label,
+        }
+    }
+
+    fn ours(keys: &Keys, name: &Name, common: &Common) -> Self {
+        let part = |part, kind| vec![(keys.queue(name, part), kind)];
+        Self {
+            is_ours: true,
+            ready: part("ready", List),
+            delayed: part("delayed", Zset),
+            active: part("leases", Zset),
+            dead: part("dead", Zset),
+            ..Self::empty(
+                name,
+                ScoreUnit::Ms,
+                Label::OurType(common.type_pointers.get(name).cloned()),
+            )
+        }
+    }
+
+    pub fn store<'a>(&self, connections: &'a Connections) -> &'a Store {
+        &connections.of(&self.connection).store
+    }
+
+    pub async fn depths(&self, store: &Store) -> Result<Depths> {
+        let (ready, delayed, active, dead) = tokio::try_join!(
+            count(store, &self.ready),
+            count(store, &self.delayed),
+            count(store, &self.active),
+            count(store, &self.dead),
+        )?;
+        Ok(Depths { ready, delayed, active, dead })
+    }
+
+    /// Swaps in the Java-serialized name of each key that exists only under it.
+    pub async fn located(mut self, store: &Store) -> Result<Self> {
+        for (key, _) in self.ready.iter_mut().chain(&mut self.delayed) {
+            if let Some((found, _)) = store.locate(key).await? {
+                *key = found;
+            }
+        }
+        Ok(self)
+    }
+}
+
+async fn count(store: &Store, keys: &[(Key, KeyType)]) -> Result<Option<u64>> {
+    let lengths = try_join_all(keys.iter().map(|(key, kind)| store.length(key, *kind))).await?;
+    Ok(lengths.into_iter().reduce(|sum, length| sum + length))
+}
+
+/// A panel's `queues` option: the names to show, or all.
+#[derive(Default, Deserialize)]
+pub struct Selection(Vec<String>);
+
+impl Selection {
+    fn watched<'a>(&'a self, common: &'a Common) -> impl Iterator<Item = &'a QueueKeys> + Send {
+        common
+            .watched_queues
+            .iter()
+            .filter(|queue| self.0.is_empty() || self.0.contains(&queue.name))
+    }
+
+    pub fn watches(&self, keys: &Keys, common: &Common) -> Vec<Watch> {
+        let any_of_ours = Interest::prefix(keys.queue_prefix(), &[List, Zset]);
+        let mut watches = vec![
+            Watch::ours(keys.queue_names(), &[Zset]),
+            Watch { interest: any_of_ours, content: Content::Ours, connection: None },
+        ];
+        for queue in self.watched(common) {
+            let scores = |(key, _): &(Key, _)| {
+                Watch::new(key.clone(), &[Zset], Content::Scores(queue.unit)).on(&queue.connection)
+            };
+            watches.extend(queue.delayed.iter().map(scores));
+            for (key, kind) in queue.ready.iter().chain(&queue.active).chain(&queue.dead) {
+                let types: &[KeyType] = if *kind == List { &[List] } else { &[Zset] };
+                watches.push(Watch::new(key.clone(), types, Content::Length).on(&queue.connection));
+            }
+        }
+        watches
+    }
+
+    pub async fn queues(
+        &self,
+        connections: &Connections,
+        common: &Common,
+    ) -> Result<Vec<QueueKeys>> {
+        let store = &connections.home.store;
+        let is_watched =
+            |name: &&String| common.watched_queues.iter().any(|queue| queue.name == **name);
+        let ours = if self.0.is_empty() {
+            store.registered(store.keys().queue_names(), MAX_QUEUES).await?
+        } else {
+            self.0
+                .iter()
+                .filter(|name| !is_watched(name))
+                .filter_map(|name| name.parse().ok())
+                .collect()
+        };
+        let mut queues: Vec<_> =
+            ours.iter().map(|name| QueueKeys::ours(store.keys(), name, common)).collect();
+        for queue in self.watched(common) {
+            queues.push(queue.clone().located(queue.store(connections)).await?);
+        }
+        queues.sort_by_key(|queue| self.0.iter().position(|name| *name == queue.name));
+        Ok(queues)
+    }
+}

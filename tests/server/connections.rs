@@ -1,0 +1,85 @@
+//! Other servers and databases, which are only read.
+
+use crate::sources::{calls, panels, shows};
+use crate::support::*;
+
+fn config(url: &str) -> String {
+    let panels = panels(&[
+        "theirs kind = 'stat', key = 'n', connection = 'app'",
+        "many kind = 'stat', keys = 'n*', reduce = 'count', connection = 'app'",
+        "sensors kind = 'readings', key = 'sensors', connection = 'app'",
+        "jobs kind = 'queues', queues = ['mail']",
+        "ours kind = 'stat', key = 'n'",
+    ]);
+    format!(
+        "connections.app.url = '{url}'\nwatch = [{{ list = 'mail', connection = 'app' }}]\n{panels}"
+    )
+}
+
+#[test]
+fn a_connection_is_followed_with_no_write_and_its_loss_greys_only_its_panels() {
+    let mut app = Redis::durable();
+    let (mut home, wall) = Keywall::with_redis(&config(&app.url()));
+    home.run("SET n 1");
+    app.run("INCRBY n 2");
+    app.send(&["LPUSH", "sensors", &reading("a", 3)]);
+    app.run("RPUSH mail a b");
+    let all_show = |n: i64| {
+        shows(&wall, "theirs", "/value", json!(n));
+        shows(&wall, "many", "/value", json!(1));
+        shows(&wall, "sensors", "/items/0/value", json!(3));
+        shows(&wall, "jobs", "/items/0/ready", json!(2));
+        for id in ["theirs", "many", "sensors", "jobs"] {
+            wall.wait_for_state(id, "live");
+        }
+    };
+    all_show(2);
+    assert_eq!(wall.get("queues/mail").expect(200)["ready"], 2);
+    assert_eq!(app.ask::<u64>("DBSIZE"), 3);
+    assert_eq!(app.ask::<(String, String)>("CONFIG GET notify-keyspace-events").1, "");
+    assert_eq!(
+        ["eval", "evalsha", "set", "config|set"].map(|command| calls(&app, command)),
+        [0; 4]
+    );
+
+    app.process.kill();
+    for id in ["theirs", "many", "sensors", "jobs"] {
+        wall.wait_for_state(id, "stale");
+    }
+    assert_eq!(wall.panel("theirs")["connection"], "app");
+    let status =
+        wall.socket("").until_status(|status| status["connections"]["app"]["state"] == "down");
+    assert_eq!(
+        (&status["redis"]["state"], &wall.panel("ours")["state"]),
+        (&json!("up"), &json!("live"))
+    );
+    assert_eq!((wall.get("/readyz").status, wall.metric("redis_up")), (200, 1));
+
+    app.restart();
+    home.process.kill();
+    wall.wait_for_state("ours", "stale");
+    app.run("INCRBY n 2");
+    all_show(4);
+}
+
+#[test]
+fn a_save_can_add_or_repoint_a_connection_and_the_doctor_checks_it() {
+    let (redis, wall) = Keywall::with_redis("");
+    redis.run("SET n 3");
+    redis.run("MOVE n 3");
+    let (wrong, right) =
+        (config(&format!("{}/2", redis.url())), config(&format!("{}/3", redis.url())));
+    wall.save_config(&wrong);
+    assert_eq!(wall.wait_for_state("theirs", "live")["data"]["value"], Json::Null);
+    let report = run(&["doctor", "--redis", &redis.url()], &wrong, "").1;
+    assert_has(report, "end the `url` of [connections.app] with /3");
+    wall.save_config(&right);
+    shows(&wall, "theirs", "/value", json!(3));
+    wall.save_config("");
+    wall.socket("").until_status(|status| status["connections"] == json!({}));
+    settles_on(false, || redis.ask::<String>("CLIENT LIST").contains("db=3"));
+
+    let secret = config(&format!("redis://nobody:hunter2@127.0.0.1:{}", redis.port));
+    let report = run(&["doctor", "--redis", &redis.url()], &secret, "").1;
+    assert!(report.contains("Connection app\n  FAULT") && !report.contains("hunter2"), "{report}");
+}

@@ -1,0 +1,298 @@
+//! Any key as rows, through the steps, formats and limits.
+
+use crate::support::*;
+
+/// Each line is a panel's name and then its settings.
+pub fn panels(lines: &[&str]) -> String {
+    let table = |line: &&str| {
+        line.split_once(' ').map(|(id, rest)| format!("panels.{id} = {{ {rest} }}\n"))
+    };
+    lines.iter().filter_map(table).collect()
+}
+
+/// A panel's items as `label=text`.
+pub fn pairs(wall: &Http, id: &str) -> String {
+    let data = wall.data(id);
+    let pair = |item: &Json| {
+        format!("{}={}", item["label"].as_str().unwrap(), item["text"].as_str().unwrap())
+    };
+    Vec::from_iter(data["items"].as_array().into_iter().flatten().map(pair)).join(" ")
+}
+
+#[track_caller]
+pub fn shows(wall: &Http, id: &str, pointer: &str, expected: Json) {
+    settles_on(expected, || wall.data(id).pointer(pointer).cloned().unwrap_or_default());
+}
+
+pub fn calls(redis: &Redis, command: &str) -> u64 {
+    let stats = redis.info(&format!("cmdstat_{command}"));
+    stats.split([',', '=']).nth(1).map_or(0, |count| count.parse().unwrap())
+}
+
+#[test]
+fn every_type_of_key_gives_its_rows_and_follows_a_change() {
+    let keys = ["text", "object", "array", "hash", "zset", "list", "set", "stream"];
+    let lines = keys.map(|key| format!("{key} kind = 'table', key = '{key}'"));
+    let (redis, wall) = Keywall::with_redis(&format!(
+        "timezone = '+08:00'\n{}",
+        panels(&lines.each_ref().map(|line| &line[..]))
+    ));
+    for command in [
+        "SET text 19.90",
+        r#"SET object {"@class":"shop.Sum","name":"Tea","price":1.50}"#,
+        r#"SET array [{"n":1},{"n":2}]"#,
+        r#"HSET hash Tue 2 Mon "1.0""#,
+        r#"ZADD zset 0.1 low 19.9 {"name":"high"}"#,
+        r#"RPUSH list ["alice.wong","Lobby"] [Urgent]"#,
+        "SADD set room-10 room-9",
+        "XADD stream 1700000000000-0 kw 1",
+        "XADD stream 1700000001000-0 kw 2",
+    ] {
+        redis.run(command);
+    }
+    let expected = [
+        json!([["19.90"]]),
+        json!([["Tea", "1.50"]]),
+        json!([["1"], ["2"]]),
+        json!([["Tue", "2"], ["Mon", "1.0"]]),
+        json!([["high", "19.9"], ["low", "0.1"]]),
+        json!([["alice.wong", "Lobby"], ["[Urgent]"]]),
+        json!([["room-9"], ["room-10"]]),
+        json!([["2023-11-15 06:13:21", "2"], ["2023-11-15 06:13:20", "1"]]),
+    ];
+    for (key, rows) in keys.into_iter().zip(expected) {
+        shows(&wall, key, "/items", rows);
+        redis.run(&format!("DEL {key}"));
+        shows(&wall, key, "/total", json!(0));
+    }
+}
+
+#[test]
+fn a_stat_shows_a_field_a_total_or_text() {
+    let (redis, wall) = Keywall::with_redis(&panels(&[
+        "json kind = 'stat', key = 'json', field = '/today/kwh', scale = 0.1, decimals = 2",
+        "inner kind = 'stat', key = 'hash', field = '/a/kw'",
+        "sum kind = 'stat', key = 'hash', field = 'kw', reduce = 'sum'",
+        "picked kind = 'gauge', key = 'hash', field = 'kw', where.name = 'B'",
+        "newest kind = 'stat', key = 'list', field = 'kw'",
+        "door kind = 'stat', key = 'door', states = { open = { name = '开', level = 'critical' } }",
+        "loose kind = 'stat', key = 'loose'",
+    ]));
+    redis.run(r#"MSET json {"today":{"kwh":1234}} door OPEN loose .5"#);
+    redis.run(r#"HSET hash a {"kw":1.25} b {"kw":2} c {"kw":"n/a"}"#);
+    redis.run(r#"LPUSH list {"kw":1} {"kw":"+21.5"}"#);
+    for (id, value, text) in [
+        ("json", json!(123.4), "123.40"),
+        ("inner", json!(1.25), "1.25"),
+        ("sum", json!(3.25), "3.25"),
+        ("picked", json!(2), "2"),
+        ("newest", json!(21.5), "+21.5"),
+        ("door", json!("OPEN"), "开"),
+        ("loose", json!(0.5), "0.5"),
+    ] {
+        shows(&wall, id, "/value", value);
+        assert_eq!(wall.data(id)["text"], text);
+    }
+    assert_eq!(
+        (wall.data("door")["level"].take(), wall.data("sum")["unreadable"].take()),
+        (json!("critical"), json!(1))
+    );
+}
+
+#[test]
+fn a_wrong_source_says_what_it_holds_and_what_would_show_it() {
+    let cases = [
+        (
+            "a kind = 'stat', key = 'json'",
+            "json is a string whose rows have the fields site, kw. Name one",
+        ),
+        ("b kind = 'bars', key = 'list'", "`value` is not a number in any row: set field = \"kw\""),
+        ("c kind = 'donut', key = 'set'", "set by = \"value\" and reduce = \"count\""),
+        ("d kind = 'bars', key = 'list', field = 'kw', where.sight = 'n'", "No row has `sight`"),
+        ("e kind = 'table', key = 'list', columns = ['watts']", "the fields site, kw. Name some"),
+        ("f kind = 'stat', keys = 'n:*', field = 'value'", "It has several rows: set `reduce`"),
+        (
+            "g kind = 'chart', key = 'list', x = 'time', field = 'kw'",
+            "name one of those fields in `x`",
+        ),
+        ("h kind = 'stat', key = 'n:1', warn_above = 1", "is not a number"),
+    ];
+    let config = panels(&cases.map(|(line, _)| line));
+    let (redis, wall) = Keywall::with_redis(&config);
+    redis.run(r#"MSET json {"site":"n","kw":1} n:1 soon n:2 2"#);
+    redis.run(r#"RPUSH list {"site":"n","kw":1} {"site":"s","kw":2}"#);
+    redis.run("SADD set a b");
+    let (code, report, _) = run(&["doctor", "--redis", &redis.url()], &config, "");
+    for (line, reason) in cases {
+        assert_has(wall.wait_for_state(&line[..1], "error")["reason"].as_str().unwrap(), reason);
+        assert_has(&report, reason);
+    }
+    assert_eq!(code, 1);
+    redis.run("SET json 5");
+    assert_eq!(wall.wait_for_state("a", "live")["data"]["value"], 5);
+}
+
+#[test]
+fn a_large_zset_is_ranked_cheaply_and_never_totalled_in_part() {
+    let redis = Redis::start();
+    redis.send(&["EVAL", "for n = 1, 60000 do redis.call('ZADD', 'z', n, 'm' .. n) end", "0"]);
+    let config = panels(&[
+        "top kind = 'bars', key = 'z', limit = 2",
+        "bottom kind = 'bars', key = 'z', sort = 'value', limit = 2",
+        "all kind = 'bars', key = 'z'",
+        "count kind = 'stat', key = 'z', reduce = 'count'",
+        "sum kind = 'stat', key = 'z', reduce = 'sum'",
+        "shares kind = 'donut', key = 'z'",
+    ]);
+    let wall = Keywall::on(&redis.url()).config(&config).start();
+    settles_on("m60000=60000 m59999=59999".into(), || pairs(&wall, "top"));
+    settles_on("m1=1 m2=2".into(), || pairs(&wall, "bottom"));
+    shows(&wall, "all", "/cut", json!({ "shown": 200, "of": 60_000 }));
+    shows(&wall, "count", "/value", json!(60_000));
+    for id in ["sum", "shares"] {
+        assert_has(
+            wall.wait_for_state(id, "error")["reason"].as_str().unwrap(),
+            "too large to total",
+        );
+    }
+    assert!(redis.info("total_net_output_bytes").parse::<u64>().unwrap() < 300_000);
+    redis.run("ZREMRANGEBYRANK z 2500 -1");
+    shows(&wall, "sum", "/value", json!(2500 * 2501 / 2));
+}
+
+#[test]
+fn long_collections_are_read_whole_in_steps() {
+    let redis = Redis::start();
+    let fill = "for n = 1, 6000 do redis.call('HSET', 'h', n, n) redis.call('SADD', 's', n) \
+        redis.call('RPUSH', 'l', n) redis.call('XADD', 'x', (1 + math.floor(n / 7)) .. '-' .. n % 7, 'value', n) end";
+    redis.send(&["EVAL", fill, "0"]);
+    let lines = ["h", "s", "l", "x"]
+        .map(|key| format!("{key} kind = 'stat', key = '{key}', reduce = 'sum'"));
+    let wall =
+        Keywall::on(&redis.url()).config(&panels(&lines.each_ref().map(|line| &line[..]))).start();
+    for id in ["h", "s", "l", "x"] {
+        shows(&wall, id, "/value", json!(6000 * 6001 / 2));
+    }
+}
+
+#[test]
+fn panels_share_a_read_and_a_save_restarts_only_what_changed() {
+    let config = |limit| {
+        panels(&[
+            &format!("bars kind = 'bars', key = 'h', limit = {limit}"),
+            "donut kind = 'donut', key = 'h'",
+            "table kind = 'table', key = 'h'",
+            "sum kind = 'stat', key = 'h', reduce = 'sum', window = '30d'",
+        ])
+    };
+    let (redis, wall) = Keywall::with_redis(&config(1));
+    redis.run("HSET h a 1 b 2");
+    shows(&wall, "sum", "/value", json!(3));
+    let scans = calls(&redis, "hscan");
+    redis.run("HSET h a 5");
+    shows(&wall, "sum", "/value", json!(7));
+    shows(&wall, "table", "/items/0/1", json!("5"));
+    settles_on(["a=5".to_owned(), "a=5 b=2".into()], || {
+        ["bars", "donut"].map(|id| pairs(&wall, id))
+    });
+    assert_eq!(calls(&redis, "hscan"), scans + 1);
+
+    let untouched = ["donut", "table", "sum", "readings"];
+    let before = untouched.map(|id| wall.panel(id));
+    wall.save_config(&format!("title = 'New'\n{}", config(2)));
+    settles_on("a=5 b=2".into(), || pairs(&wall, "bars"));
+    assert_eq!(untouched.map(|id| wall.panel(id)), before);
+}
+
+#[test]
+fn an_emptied_list_stays_a_warning_through_a_save_and_a_restart() {
+    let config = |limit| panels(&[&format!("n kind = 'stat', key = 'l', warn_below = {limit}")]);
+    let (redis, mut wall) = Keywall::with_redis(&config(1));
+    redis.run("RPUSH l a b");
+    shows(&wall, "n", "/value", json!(2));
+    redis.run("DEL l");
+    shows(&wall, "n", "/alarm", json!("low"));
+    wall.save_config(&config(2));
+    wall.process.wait_for_log("applied");
+    wall.restart();
+    assert_eq!(
+        (wall.data("n")["value"].take(), wall.data("n")["alarm"].take()),
+        (json!(0), json!("low"))
+    );
+}
+
+#[test]
+fn a_limit_with_for_is_marked_with_no_further_write() {
+    let (redis, wall) = Keywall::with_redis(&panels(&[
+        "n kind = 'gauge', key = 'n', critical_above = 5, for = '1s', margin = 2",
+    ]));
+    let mut socket = wall.socket("?panels=n");
+    let mut next_level =
+        |value: i64| socket.until(|m| m["data"]["value"] == value)["data"]["level"].take();
+    redis.run("SET n 6");
+    assert_eq!([next_level(6), next_level(6)], [Json::Null, json!("critical")]);
+    for (value, level) in [(4, json!("critical")), (3, Json::Null)] {
+        redis.run(&format!("SET n {value}"));
+        assert_eq!(next_level(value), level);
+    }
+}
+
+#[test]
+fn an_unchanged_source_is_old_until_it_is_written_also_after_a_restart() {
+    let config = |age| panels(&[&format!("n kind = 'stat', key = 'n', max_age = '{age}'")]);
+    let (redis, mut wall) = Keywall::with_redis(&config("700ms"));
+    let mut socket = wall.socket("?panels=n");
+    redis.run("SET n 1");
+    let old = socket.until(|m| m["cause"] == "old" && m["data"]["value"] == 1);
+    assert_eq!(old["state"], "stale");
+    wait_until("the expiry to be heard of", || {
+        redis.run("EXPIRE n 3600");
+        now_ms() > old["at"].as_i64().unwrap() + 600
+    });
+    assert_eq!(wall.panel("n"), old);
+    redis.run("SET n 1");
+    socket.until(|m| m["state"] == "live");
+
+    let changed_at = socket.until(|m| m["cause"] == "old")["read_at"].as_i64().unwrap();
+    wait_until("the note", || {
+        let notes: Vec<String> = redis.ask("KEYS keywall:note:*");
+        notes.iter().any(|key| {
+            redis.ask::<String>(&format!("GET {key}")).ends_with(&changed_at.to_string())
+        })
+    });
+    wall.restart();
+    assert_eq!(wall.wait_for_state("n", "stale")["read_at"], changed_at);
+}
+
+#[test]
+fn keywalls_own_queues_pages_and_displays_are_rows() {
+    let (_redis, wall) = Keywall::with_redis(
+        &(panels(&[
+            "q kind = 'bars', from = 'queues', field = 'delayed'",
+            "p kind = 'donut', from = 'pages'",
+            "d kind = 'stat', from = 'displays', where.online = true, reduce = 'count'",
+        ]) + "views.names.home = 'Home'"),
+    );
+    wall.post("queues/mail/jobs", json!({ "payload": 1, "delay_ms": 3_600_000 })).expect(201);
+    wall.post("views", json!({ "home": 3, "map": 1 })).expect(202);
+    let _display = wall.socket("?name=lobby");
+    settles_on(["mail=1".to_owned(), "Home=3 map=1".into()], || {
+        ["q", "p"].map(|id| pairs(&wall, id))
+    });
+    shows(&wall, "d", "/value", json!(1));
+}
+
+#[test]
+fn a_metric_has_the_same_formats_and_limits() {
+    let (_redis, wall) = Keywall::with_redis(
+        "metrics.t = { scale = 0.1, decimals = 2, critical_above = 40 }\nmetrics.card.format = 'mask'",
+    );
+    wall.post("readings", json!([{ "device": "a", "metric": "card", "value": "A1234567" }, { "device": "a", "t": 401 }])).expect(200);
+    shows(&wall, "readings", "/items/0/text", json!("40.10"));
+    shows(&wall, "devices", "/alarmed", json!(1));
+    let rows = wall.data("readings")["items"].take();
+    assert_eq!(
+        [&rows[0]["level"], &rows[0]["alarm"], &rows[1]["value"]],
+        ["critical", "high", "A1****67"]
+    );
+}
