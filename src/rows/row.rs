@@ -27,6 +27,7 @@ pub enum Shape {
 
 /// A field's name, in any letter case, or a JSON Pointer.
 #[derive(Clone, Debug, PartialEq, Hash, Deserialize)]
+#[serde(transparent)]
 pub struct Field(String);
 
 impl Row {
