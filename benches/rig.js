@@ -12,7 +12,8 @@ export class Rig {
   cleanups = [];
 
   async start(port, command, files, cores = this.cores) {
-    const server = new Server(port, ['taskset', '-c', cores, ...command.map(String)], files);
+    // The tests switch the re-read off, and a measurement must not.
+    const server = new Server(port, ['taskset', '-c', cores, ...command.map(String)], files, { KEYWALL_REREAD: '3s' });
     this.cleanups.push(() => server.remove());
     return server.start();
   }
@@ -29,9 +30,13 @@ export class Rig {
     return client;
   }
 
-  async keywall(redis, ...flags) {
+  keywall(redis, ...flags) {
+    return this.keywallWith(redis, '', ...flags);
+  }
+
+  async keywallWith(redis, settings, ...flags) {
     const port = await freePort();
-    const server = await this.start(port, [BINARY, 'serve', '--listen', port, '--redis', redis.url ?? `127.0.0.1:${redis.port}`, ...flags]);
+    const server = await this.start(port, [BINARY, 'serve', '--listen', port, '--redis', redis.url ?? `127.0.0.1:${redis.port}`, ...flags], { 'keywall.toml': settings });
     await waitFor('keywall', () => server.log.includes('keywall is at'));
     return server;
   }

@@ -106,7 +106,9 @@ impl<'a> View<'a> {
         let is_length_known = !(is_cut && matches!(self.query.source, Some(Source::Keys(_))));
         if *self.want == Want::Length && is_length_known {
             self.caveats = Caveats { as_of: self.caveats.as_of, ..Caveats::default() };
-            return Ok((vec![Arc::new(Row::of(length.into()))], 1));
+            let count = ["value".to_owned(), format!("@{}", self.query.field())]
+                .map(|name| (name, length.into()));
+            return Ok((vec![Arc::new(Row::of_fields(count))], 1));
         }
         if is_cut && matches!(self.want, Want::All | Want::Length) {
             let reason = format!(

@@ -1,0 +1,60 @@
+// Holds the page's types against what the server really sends.
+
+import { readFileSync, readdirSync, writeFileSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { expect, open, test } from './fixtures.js';
+import { runToEnd } from './servers.js';
+
+const files = { 'floor.svg': readFileSync('docs/examples/floor.svg') };
+const SETTINGS = `connections.lost.url = "redis://127.0.0.1:1"
+metrics.t = { name = "T", unit = "°C", decimals = 1, warn_above = 1 }
+devices.a.name = "A"
+[panels]
+stat = { key = "n", warn_above = 1 }
+gauge = { key = "n", critical_below = 9 }
+bars = { key = "h", warn_above = 1 }
+donut = { key = "h" }
+radar = { key = "h" }
+chart = { key = "x", x = "time", field = "v" }
+table = { key = "x", columns = [{ field = "time", format = "ago" }, { field = "v", warn_above = 0 }] }
+notice = { key = "n" }
+plan = { key = "h", image = "floor.svg", pins = { a = [1, 2] } }
+image = { images = "floor.svg" }
+frame = { url = "http://127.0.0.1:1/" }
+away = { kind = "stat", key = "n", connection = "lost" }
+[screens.all]
+areas = ["readings devices queues timeline views featured", "stat gauge bars donut radar chart", "table notice plan image frame away"]`;
+
+test('every message, with no field more or less, is of the type that the page declares', async ({ page, keywall, redis }, info) => {
+  const wall = await keywall(SETTINGS, [], { files });
+  for (const command of ['SET n 2.50', 'HSET h a 1 b 200 c 1 d soon', 'XADD x * v 1']) redis.run(...command.split(' '));
+  await wall.send('readings', { device: 'a', t: 2 });
+  await wall.send('queues/q/batch/jobs', [{ payload: 1 }, { payload: 1, type: 'mail', delay_ms: 600_000 }]);
+  await wall.send('views', { home: 1 });
+  await wall.send('lists/featured', [{ title: 'Tea' }], 'PUT');
+  const latest = new Map();
+  page.on('websocket', (socket) => socket.on('framereceived', ({ payload }) => {
+    const message = JSON.parse(payload);
+    latest.set(message.id ?? message.type, message);
+  }));
+  await open(page, wall.url);
+  await expect(page.locator('.panel.has-data:not(.is-empty)')).toHaveCount(17);
+
+  const kinds = readdirSync('static/panels').filter((name) => name.endsWith('.css')).map((name) => name.slice(0, -4));
+  const typed = (module, type, value) => `/** @type {import('${resolve('static', module)}').${type}} */ let v${Math.random().toString(36).slice(2)} = ${JSON.stringify(value)};`;
+  const boot = await page.evaluate(() => JSON.parse(document.getElementById('boot').textContent));
+  writeFileSync(info.outputPath('sent.js'), [
+    typed('protocol.js', 'Boot', boot),
+    ...[...latest.values()].map((message) => typed('protocol.js', 'Message', message)),
+    ...kinds.map((kind) => typed(`panels/${kind}.js`, 'Data', latest.get(kind).data)),
+  ].join('\n'));
+  writeFileSync(info.outputPath('tsconfig.json'), JSON.stringify({ extends: resolve('tsconfig.json'), include: ['sent.js'] }));
+  const check = () => {
+    try {
+      return runToEnd('node_modules/.bin/tsc', ['-p', info.outputPath('tsconfig.json')]).toString();
+    } catch (error) {
+      return error.stdout.toString() || error.message;
+    }
+  };
+  expect(check()).toBe('');
+});
