@@ -66,7 +66,7 @@ pub fn parse_items(body: &[u8]) -> std::result::Result<Vec<&str>, String> {
 impl Lists {
     pub async fn replace(&self, name: &Name, items: &[&str]) -> Result<()> {
         self.store.register(self.store.keys().list_names(), name, self.max_lists, "lists").await?;
-        self.store.replace_list(name, items, now_ms()).await
+        self.store.list(name).replace(items, now_ms()).await
     }
 
     pub async fn keep_refreshed(self, name: Name, refresh: Refresh) {
@@ -96,7 +96,9 @@ impl Lists {
     ) -> Result<Duration> {
         let (timeout, mark) = (refresh.timeout(), refresh.mark());
         let hold = timeout + refresh.every.0.min(TIME_TO_STORE);
-        if let Some(held_for) = self.store.take_refresh_turn(name, mark, hold, is_starting).await? {
+        if let Some(held_for) =
+            self.store.list(name).take_refresh_turn(mark, hold, is_starting).await?
+        {
             return Ok(held_for.min(refresh.every.0));
         }
         let folder = working_folder(&refresh.command, &refresh.folder);
@@ -115,9 +117,12 @@ impl Lists {
         let outcome = replace.await;
         if let Err(cause) = &outcome {
             warn!("the list {name} was not refreshed, and the old one stays: {cause:?}");
-            self.store.note_refresh_failure(name).await?;
+            self.store.list(name).note_refresh_failure().await?;
         }
-        self.store.end_refresh_turn(name, outcome.ok().map(|()| mark), refresh.every.0).await?;
+        self.store
+            .list(name)
+            .end_refresh_turn(outcome.ok().map(|()| mark), refresh.every.0)
+            .await?;
         Ok(refresh.every.0)
     }
 }

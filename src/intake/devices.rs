@@ -122,7 +122,7 @@ impl DeviceTracker {
         let judge = |reading| Update { is_alarm: rules.catalog.is_alarming(&reading), reading };
         let mut updates: Vec<Update> = readings.map(judge).collect();
         for (index, chunk) in updates.chunks(UPDATES_PER_SCRIPT).enumerate() {
-            match self.store.update_devices(chunk, self.max_devices).await {
+            match self.store.devices().update(chunk, self.max_devices).await {
                 Ok(dropped) => self.note_dropped(dropped),
                 Err(error) => {
                     self.put_back(updates.split_off(index * UPDATES_PER_SCRIPT));
@@ -156,15 +156,16 @@ impl DeviceTracker {
     }
 
     async fn judge_stored(&self, rules: &Rules) -> Result<()> {
-        let devices = self.store.quietest_devices(self.max_devices).await?;
+        let devices = self.store.devices().quietest(self.max_devices).await?;
         for chunk in devices.chunks(UPDATES_PER_SCRIPT) {
             let names: Vec<_> = chunk.iter().map(|(name, _)| name).collect();
-            let misjudged: Vec<_> = (self.store.device_states(&names).await?.into_iter().flatten())
-                .filter(|state| state.is_alarm != rules.catalog.is_alarming(&state.latest))
-                .map(|state| Update { reading: state.latest, is_alarm: !state.is_alarm })
-                .collect();
+            let misjudged: Vec<_> =
+                (self.store.devices().states(&names).await?.into_iter().flatten())
+                    .filter(|state| state.is_alarm != rules.catalog.is_alarming(&state.latest))
+                    .map(|state| Update { reading: state.latest, is_alarm: !state.is_alarm })
+                    .collect();
             for updates in misjudged.chunks(UPDATES_PER_SCRIPT) {
-                self.store.flag_devices(updates).await?;
+                self.store.devices().flag(updates).await?;
             }
         }
         Ok(())

@@ -15,7 +15,7 @@ pub async fn keep_forgetting(store: &Store, after: Period) {
     loop {
         let uptime = started.elapsed().as_millis() as i64;
         if let Some(range) = clock.forgettable(now_ms(), uptime, after.millis()) {
-            let _ = store.forget_devices(range).await;
+            let _ = store.devices().forget(range).await;
         }
         let rest = (after.0 / 4).clamp(Duration::from_millis(200), Duration::from_secs(60));
         tokio::time::sleep(rest).await;

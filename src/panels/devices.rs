@@ -97,13 +97,13 @@ impl Kind for Devices {
         // A time ahead of the clock says that one of the two is wrong, not that a device is alive.
         let recently = now - self.silent_after.millis() + 1..=now + MAX_CLOCK_LEAD_MS;
         let turn = now / self.turn_every.millis();
-        let census = store.device_census(&recently).await?;
+        let census = store.devices().census(&recently).await?;
         if roster.read_for != Some((census, turn)) {
             *roster = Roster::read(store, census, &recently, catalog).await?;
             roster.read_for = Some((census, turn));
         }
         let (names, page, pages) = roster.page(self.page_size.0, turn as usize);
-        let states = store.device_states(&names).await?;
+        let states = store.devices().states(&names).await?;
         let data = Data {
             items: states
                 .into_iter()
@@ -162,9 +162,9 @@ impl Roster {
         recently: &RangeInclusive<i64>,
         catalog: &Catalog,
     ) -> Result<Self> {
-        let alarmed = store.alarmed_devices(census.alarmed).await?;
+        let alarmed = store.devices().alarmed(census.alarmed).await?;
         let alarmed: HashSet<String> = alarmed.into_iter().map(|(name, _)| name).collect();
-        let by_silence = store.quietest_devices(census.total).await?.into_iter();
+        let by_silence = store.devices().quietest(census.total).await?.into_iter();
         let mut ranked: Vec<_> = by_silence
             .map(|(name, seen_at)| {
                 let (is_heard, is_calm) =

@@ -95,7 +95,7 @@ impl View<'_> {
             self.query.fields.clone()
         };
         if fields.iter().all(|field| row.get(field).and_then(number_in).is_none()) {
-            self.require_numbers(&[row.clone()], &self.query.field())?;
+            self.require_numbers(std::slice::from_ref(&row), &self.query.field())?;
         }
         self.caveats.cut =
             (fields.len() > most).then_some(Cut { shown: most, of: Some(fields.len() as u64) });

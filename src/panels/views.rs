@@ -101,22 +101,22 @@ impl Views {
         store: &Store,
         common: &Common,
     ) -> Result<Snapshot> {
-        let total = store.views_total().await?;
+        let total = store.views().total().await?;
         if total == 0 {
             return Ok(Snapshot::new(Data { today: Some(0), ..Data::default() }, total));
         }
         let pages = if self.only_named {
-            store.views_of(common.page_names.keys().cloned().collect()).await?
+            store.views().of(common.page_names.keys().cloned().collect()).await?
         } else {
-            store.top_pages(self.top.0).await?
+            store.views().top(self.top.0).await?
         };
         let now = now_ms();
         let (minute, midnight) = (now / MINUTE_MS, midnight_minute(common));
         let hour_start = minute - 59;
-        let counts = store.views_by_minute(hour_start..=minute).await?;
+        let counts = store.views().by_minute(hour_start..=minute).await?;
         let earlier = match memory.earlier_today {
             Some((read_in, total_then, sum)) if read_in == minute && total_then <= total => sum,
-            _ => store.views_by_minute(midnight..=hour_start - 1).await?.iter().sum(),
+            _ => store.views().by_minute(midnight..=hour_start - 1).await?.iter().sum(),
         };
         memory.earlier_today = Some((minute, total, earlier));
         let this_hour: u64 = counts.iter().skip((midnight - hour_start).max(0) as usize).sum();

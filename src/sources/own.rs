@@ -74,13 +74,13 @@ async fn queues(connections: &Connections, common: &Common) -> Result<Vec<Json>>
 }
 
 async fn pages(store: &Store, common: &Common) -> Result<Vec<Json>> {
-    let pages = store.top_pages(RANKED_PAGES).await?;
+    let pages = store.views().top(RANKED_PAGES).await?;
     let name = |id: &String| common.page_names.get(id).unwrap_or(id).clone();
     Ok(pages.iter().map(|page| json!({ "name": name(&page.id), "id": page.id, "total": page.total, "@value": page.total })).collect())
 }
 
 async fn displays(store: &Store) -> Result<Vec<Json>> {
-    let (mut displays, now) = (store.displays().await?, now_ms());
+    let (mut displays, now) = (store.displays().all().await?, now_ms());
     displays.sort_by_cached_key(|display| natural_order(&display.name));
     let row = |display: &crate::store::displays::Display| {
         let mut row = json!(display);

@@ -216,7 +216,7 @@ impl Reader {
             Source::Key(name) => key::read(store, name, wants).await,
             Source::Keys(pattern) => self.matches.read(store, pattern, wants, is_hinted).await,
             Source::List(name) => {
-                let freshness = store.list_freshness(name).await?;
+                let freshness = store.list(name).freshness().await?;
                 let contents = key::read(store, &store.keys().list(name), wants).await?;
                 Ok(Contents { freshness, digest: digest((contents.digest, freshness)), ..contents })
             }

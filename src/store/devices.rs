@@ -42,13 +42,24 @@ pub struct Census {
 /// history and, only on a late one, a flag. All are strings, since Lua's JSON rounds numbers.
 type Stored = Vec<String>;
 
+#[derive(Clone, Copy)]
+pub struct Devices<'a> {
+    store: &'a Store,
+}
+
 impl Store {
-    fn device_key(&self) -> impl Fn(&str) -> Key {
-        |part| self.keys().devices(part)
+    pub fn devices(&self) -> Devices<'_> {
+        Devices { store: self }
+    }
+}
+
+impl Devices<'_> {
+    fn key(&self) -> impl Fn(&str) -> Key {
+        |part| self.store.keys().devices(part)
     }
 
     /// Returns how many updates were dropped because `max_devices` are already known.
-    pub async fn update_devices(&self, updates: &[Update], max_devices: usize) -> Result<u64> {
+    pub async fn update(self, updates: &[Update], max_devices: usize) -> Result<u64> {
         let rows: Vec<_> = (updates.iter())
             .map(|update @ Update { reading, .. }| {
                 let value = serde_json::to_string(&reading.value).unwrap_or_default();
@@ -60,59 +71,63 @@ impl Store {
             .collect();
         let rows = serde_json::to_vec(&rows).unwrap_or_default();
         let limits = [max_devices, MAX_METRICS_PER_DEVICE, HISTORY_POINTS, HISTORY_STEP_SECS];
-        let keys = self.device_key();
-        self.writing().run(lua!("devices_update"), keys, |call| call.arg(&limits).arg(&rows)).await
+        let keys = self.key();
+        self.store
+            .writing()
+            .run(lua!("devices_update"), keys, |call| call.arg(&limits).arg(&rows))
+            .await
     }
 
     /// Sets the alarm flags of stored readings.
-    pub async fn flag_devices(&self, updates: &[Update]) -> Result<()> {
-        self.run(lua!("devices_judge"), self.device_key(), |call| {
-            updates.iter().fold(call, |call, update| {
-                let Reading { device, metric, ts, .. } = &update.reading;
-                call.arg((device, metric, ts.unwrap_or_default(), flag(update.is_alarm)))
+    pub async fn flag(self, updates: &[Update]) -> Result<()> {
+        self.store
+            .run(lua!("devices_judge"), self.key(), |call| {
+                updates.iter().fold(call, |call, update| {
+                    let Reading { device, metric, ts, .. } = &update.reading;
+                    call.arg((device, metric, ts.unwrap_or_default(), flag(update.is_alarm)))
+                })
             })
-        })
-        .await
+            .await
     }
 
     /// Forgets the devices last heard within `range`. It looks before it writes, so that a
     /// read-only user meets no error.
-    pub async fn forget_devices(&self, range: (i64, i64)) -> Result<()> {
-        let count = cmd("ZCOUNT").arg(self.keys().devices("seen")).arg(range).take();
-        let mut any_left = self.query::<u64>(&count).await? > 0;
+    pub async fn forget(self, range: (i64, i64)) -> Result<()> {
+        let count = cmd("ZCOUNT").arg(self.store.keys().devices("seen")).arg(range).take();
+        let mut any_left = self.store.query::<u64>(&count).await? > 0;
         while any_left {
             any_left =
-                self.run(lua!("devices_forget"), self.device_key(), |call| call.arg(range)).await?;
+                self.store.run(lua!("devices_forget"), self.key(), |call| call.arg(range)).await?;
         }
         Ok(())
     }
 
     /// A device is silent unless it was last heard within `recently`.
-    pub async fn device_census(&self, recently: &RangeInclusive<i64>) -> Result<Census> {
-        let [seen, alarms] = ["seen", "alarms"].map(self.device_key());
+    pub async fn census(self, recently: &RangeInclusive<i64>) -> Result<Census> {
+        let [seen, alarms] = ["seen", "alarms"].map(self.key());
         let mut reads = pipe();
         reads.cmd("ZCARD").arg(&seen).cmd("ZCOUNT").arg((&seen, recently.start(), recently.end()));
         let (total, heard, alarmed): (usize, usize, usize) =
-            self.pipeline(reads.cmd("ZCARD").arg(alarms)).await?;
+            self.store.pipeline(reads.cmd("ZCARD").arg(alarms)).await?;
         Ok(Census { total, silent: total.saturating_sub(heard), alarmed })
     }
 
     /// The `count` devices heard longest ago, with when.
-    pub async fn quietest_devices(&self, count: usize) -> Result<Vec<(String, f64)>> {
-        self.lowest(&self.keys().devices("seen"), count).await
+    pub async fn quietest(self, count: usize) -> Result<Vec<(String, f64)>> {
+        self.store.lowest(&self.store.keys().devices("seen"), count).await
     }
 
-    pub async fn alarmed_devices(&self, count: usize) -> Result<Vec<(String, f64)>> {
-        self.lowest(&self.keys().devices("alarms"), count).await
+    pub async fn alarmed(self, count: usize) -> Result<Vec<(String, f64)>> {
+        self.store.lowest(&self.store.keys().devices("alarms"), count).await
     }
 
     /// A forgotten device has no metrics.
-    pub async fn device_states(&self, devices: &[&String]) -> Result<Vec<Vec<MetricState>>> {
+    pub async fn states(self, devices: &[&String]) -> Result<Vec<Vec<MetricState>>> {
         if devices.is_empty() {
             return Ok(Vec::new());
         }
-        let read = cmd("HMGET").arg(self.keys().devices("state")).arg(devices).take();
-        let records: Vec<Option<Vec<u8>>> = self.query(&read).await?;
+        let read = cmd("HMGET").arg(self.store.keys().devices("state")).arg(devices).take();
+        let records: Vec<Option<Vec<u8>>> = self.store.query(&read).await?;
         let parse = |(record, device): (Option<Vec<u8>>, &&String)| {
             let stored: Vec<Stored> = serde_json::from_slice(&record?).ok()?;
             stored

@@ -32,29 +32,42 @@ impl Display {
     }
 }
 
+#[derive(Clone, Copy)]
+pub struct Displays<'a> {
+    store: &'a Store,
+}
+
 impl Store {
+    pub fn displays(&self) -> Displays<'_> {
+        Displays { store: self }
+    }
+}
+
+impl Displays<'_> {
     /// One write for all of an instance's displays.
-    pub async fn report_displays(&self, displays: &[Display], now: i64) -> Result<()> {
+    pub async fn report(self, displays: &[Display], now: i64) -> Result<()> {
         let record = |display: &Display| {
             (display.name.to_string(), serde_json::to_string(display).unwrap_or_default())
         };
         let records: Vec<_> = displays.iter().map(record).collect();
-        self.run(
-            lua!("displays_report"),
-            |part| self.keys().displays(part),
-            |call| call.arg(now).arg(FORGET_AFTER_MS).arg(MAX_DISPLAYS).arg(&records),
-        )
-        .await
+        self.store
+            .run(
+                lua!("displays_report"),
+                |part| self.store.keys().displays(part),
+                |call| call.arg(now).arg(FORGET_AFTER_MS).arg(MAX_DISPLAYS).arg(&records),
+            )
+            .await
     }
 
-    pub async fn displays(&self) -> Result<Vec<Display>> {
-        let [state, seen] = ["state", "seen"].map(|part| self.keys().displays(part));
+    pub async fn all(self) -> Result<Vec<Display>> {
+        let [state, seen] = ["state", "seen"].map(|part| self.store.keys().displays(part));
         let names: Vec<String> =
-            self.query(cmd("ZRANGE").arg(seen).arg(0).arg(MAX_DISPLAYS - 1)).await?;
+            self.store.query(cmd("ZRANGE").arg(seen).arg(0).arg(MAX_DISPLAYS - 1)).await?;
         if names.is_empty() {
             return Ok(Vec::new());
         }
-        let records: Vec<Option<String>> = self.query(cmd("HMGET").arg(state).arg(names)).await?;
+        let records: Vec<Option<String>> =
+            self.store.query(cmd("HMGET").arg(state).arg(names)).await?;
         Ok(records
             .iter()
             .flatten()
@@ -63,17 +76,18 @@ impl Store {
     }
 
     /// False if the roster has no such display.
-    pub async fn request_reload(&self, name: &Name, now: i64) -> Result<bool> {
-        self.run(
-            lua!("displays_reload"),
-            |part| self.keys().displays(part),
-            |call| call.arg(&**name).arg(now),
-        )
-        .await
+    pub async fn request_reload(self, name: &Name, now: i64) -> Result<bool> {
+        self.store
+            .run(
+                lua!("displays_reload"),
+                |part| self.store.keys().displays(part),
+                |call| call.arg(&**name).arg(now),
+            )
+            .await
     }
 
     /// Each display's latest reload request, in epoch ms.
-    pub async fn reload_requests(&self) -> Result<Vec<(String, f64)>> {
-        self.lowest(&self.keys().displays("reloads"), MAX_DISPLAYS).await
+    pub async fn reload_requests(self) -> Result<Vec<(String, f64)>> {
+        self.store.lowest(&self.store.keys().displays("reloads"), MAX_DISPLAYS).await
     }
 }

@@ -25,19 +25,34 @@ pub struct Version {
     replaced_at: Option<i64>,
 }
 
+#[derive(Clone, Copy)]
+pub struct List<'a> {
+    store: &'a Store,
+    name: &'a Name,
+}
+
 impl Store {
+    pub fn list<'a>(&'a self, name: &'a Name) -> List<'a> {
+        List { store: self, name }
+    }
+}
+
+impl List<'_> {
     /// Builds the new list aside, then swaps it in.
-    pub async fn replace_list(&self, name: &Name, items: &[&str], now: i64) -> Result<()> {
-        let draft = self.keys().list_part(name, format_args!("draft:{:016x}", fastrand::u64(..)));
+    pub async fn replace(self, items: &[&str], now: i64) -> Result<()> {
+        let draft = self
+            .store
+            .keys()
+            .list_part(self.name, format_args!("draft:{:016x}", fastrand::u64(..)));
         let keys = |part: &str| match part {
             "draft" => draft.clone(),
-            "list" => self.keys().list(name),
-            _ => self.keys().list_part(name, part),
+            "list" => self.store.keys().list(self.name),
+            _ => self.store.keys().list_part(self.name, part),
         };
         let largest = items.iter().map(|item| item.len()).max().unwrap_or(1);
         let build_and_swap = async {
             for chunk in items.chunks((STEP_BYTES / largest).clamp(1, CHUNK_ITEMS)) {
-                let _turn = self.turn_to_move(chunk.len() * largest).await;
+                let _turn = self.store.turn_to_move(chunk.len() * largest).await;
                 let mut step = pipe();
                 step.atomic()
                     .cmd("RPUSH")
@@ -46,62 +61,72 @@ impl Store {
                     .cmd("EXPIRE")
                     .arg(&draft)
                     .arg(DRAFT_SECS);
-                self.writing().pipeline::<()>(&step).await?;
+                self.store.writing().pipeline::<()>(&step).await?;
             }
-            self.run(lua!("list_swap"), keys, |call| call.arg(items.len()).arg(now)).await
+            self.store.run(lua!("list_swap"), keys, |call| call.arg(items.len()).arg(now)).await
         };
         let outcome = build_and_swap.await;
         if outcome.is_err() {
-            let _ = self.query::<()>(cmd("UNLINK").arg(&draft)).await;
+            let _ = self.store.query::<()>(cmd("UNLINK").arg(&draft)).await;
         }
         outcome
     }
 
-    pub async fn delete_list(&self, name: &Name) -> Result<()> {
-        let keys = [self.keys().list(name), self.keys().list_part(name, "meta")];
-        self.query::<()>(cmd("UNLINK").arg(&keys)).await?;
-        self.unregister(self.keys().list_names(), name).await
+    pub async fn delete(self) -> Result<()> {
+        let keys =
+            [self.store.keys().list(self.name), self.store.keys().list_part(self.name, "meta")];
+        self.store.query::<()>(cmd("UNLINK").arg(&keys)).await?;
+        self.store.unregister(self.store.keys().list_names(), self.name).await
     }
 
     /// A run of items, and the version of the list that they are from.
-    pub async fn list_step(
-        &self,
-        name: &Name,
-        first: u64,
-        count: u64,
-    ) -> Result<(Version, Vec<Vec<u8>>)> {
-        let (key, mut reads) = (self.keys().list(name), pipe());
-        reads.cmd("LLEN").arg(&key).cmd("HGET").arg(self.keys().list_part(name, "meta")).arg("at");
+    pub async fn step(self, first: u64, count: u64) -> Result<(Version, Vec<Vec<u8>>)> {
+        let (key, mut reads) = (self.store.keys().list(self.name), pipe());
+        reads
+            .cmd("LLEN")
+            .arg(&key)
+            .cmd("HGET")
+            .arg(self.store.keys().list_part(self.name, "meta"))
+            .arg("at");
         reads.cmd("LRANGE").arg(&key).arg(first).arg(first + count - 1);
-        match self.read_together(&reads).await {
+        match self.store.read_together(&reads).await {
             Ok((length, replaced_at, items)) => Ok((Version { length, replaced_at }, items)),
-            Err(error) => Err(self.explain(error, &key, KeyType::List).await),
+            Err(error) => Err(self.store.explain(error, &key, KeyType::List).await),
         }
     }
 
-    pub async fn list_freshness(&self, name: &Name) -> Result<Freshness> {
-        let read =
-            cmd("HMGET").arg(self.keys().list_part(name, "meta")).arg(&["at", "failed"]).take();
-        let (replaced_at, failed): (_, Option<u8>) = self.query(&read).await?;
+    pub async fn freshness(self) -> Result<Freshness> {
+        let read = cmd("HMGET")
+            .arg(self.store.keys().list_part(self.name, "meta"))
+            .arg(&["at", "failed"])
+            .take();
+        let (replaced_at, failed): (_, Option<u8>) = self.store.query(&read).await?;
         Ok(Freshness { replaced_at, refresh_failed: failed.is_some() })
     }
 
-    pub async fn note_refresh_failure(&self, name: &Name) -> Result<()> {
-        self.query(cmd("HSET").arg(self.keys().list_part(name, "meta")).arg("failed").arg(1)).await
+    pub async fn note_refresh_failure(self) -> Result<()> {
+        self.store
+            .query(
+                cmd("HSET")
+                    .arg(self.store.keys().list_part(self.name, "meta"))
+                    .arg("failed")
+                    .arg(1),
+            )
+            .await
     }
 
     /// Takes the turn to refresh a list for `hold`, or says how long another instance has it.
     /// An instance that is starting also takes a turn that has another `mark` than its own.
     pub async fn take_refresh_turn(
-        &self,
-        name: &Name,
+        self,
         mark: u64,
         hold: Duration,
         is_starting: bool,
     ) -> Result<Option<Duration>> {
         let (key, hold_ms) =
-            (|part: &str| self.keys().list_part(name, part), hold.as_millis() as u64);
+            (|part: &str| self.store.keys().list_part(self.name, part), hold.as_millis() as u64);
         let left: Option<u64> = self
+            .store
             .writing()
             .run(lua!("list_turn"), key, |call| call.arg(mark).arg(hold_ms).arg(is_starting))
             .await?;
@@ -109,13 +134,9 @@ impl Store {
     }
 
     /// A run that failed leaves no mark, so the next start tries again.
-    pub async fn end_refresh_turn(
-        &self,
-        name: &Name,
-        mark: Option<u64>,
-        next_in: Duration,
-    ) -> Result<()> {
-        let (key, ms) = (self.keys().list_part(name, "turn"), next_in.as_millis() as u64);
-        self.query(cmd("SET").arg(key).arg(mark.unwrap_or(0)).arg("PX").arg(ms)).await
+    pub async fn end_refresh_turn(self, mark: Option<u64>, next_in: Duration) -> Result<()> {
+        let (key, ms) =
+            (self.store.keys().list_part(self.name, "turn"), next_in.as_millis() as u64);
+        self.store.query(cmd("SET").arg(key).arg(mark.unwrap_or(0)).arg("PX").arg(ms)).await
     }
 }

@@ -33,30 +33,43 @@ fn page_totals(totals: Vec<(String, u64)>) -> Vec<PageTotal> {
     totals.into_iter().map(|(id, total)| PageTotal { id, total }).collect()
 }
 
+#[derive(Clone, Copy)]
+pub struct Views<'a> {
+    store: &'a Store,
+}
+
 impl Store {
+    pub fn views(&self) -> Views<'_> {
+        Views { store: self }
+    }
+}
+
+impl Views<'_> {
     /// `part` alone stands for `part:variant`.
-    fn view_key(&self, name: &str, (part, variant): (&str, impl Display)) -> Key {
+    fn key(&self, name: &str, (part, variant): (&str, impl Display)) -> Key {
         match name == part {
-            true => self.keys().views(format_args!("{part}:{variant}")),
-            false => self.keys().views(name),
+            true => self.store.keys().views(format_args!("{part}:{variant}")),
+            false => self.store.keys().views(name),
         }
     }
 
     /// Queues a batch, unless this writer's batch of this number or a later one is already in.
-    pub async fn push_views(&self, writer: &str, number: u64, batch: &Batch) -> Result<()> {
-        let keys = |name: &str| self.view_key(name, ("writer", writer));
+    pub async fn push(self, writer: &str, number: u64, batch: &Batch) -> Result<()> {
+        let keys = |name: &str| self.key(name, ("writer", writer));
         let batch = serde_json::to_vec(batch).unwrap_or_default();
-        self.writing()
+        self.store
+            .writing()
             .run(lua!("views_push"), keys, |call| call.arg(number).arg(&batch).arg(WRITER_SECS))
             .await
     }
 
     /// Folds the oldest queued batch into the totals, and returns how many remain.
-    pub async fn fold_views(&self, max_pages: usize) -> Result<u64> {
+    pub async fn fold(self, max_pages: usize) -> Result<u64> {
         let mut day = now_ms() / 60_000 / MINUTES_A_DAY;
         loop {
-            let keys = |name: &str| self.view_key(name, ("minutes", day));
+            let keys = |name: &str| self.key(name, ("minutes", day));
             let (remaining, next_day): (u64, i64) = self
+                .store
                 .run(lua!("views_fold"), keys, |call| call.arg((max_pages, SERIES_SECS, day)))
                 .await?;
             if std::mem::replace(&mut day, next_day) == next_day {
@@ -65,58 +78,60 @@ impl Store {
         }
     }
 
-    pub async fn delete_page(&self, id: &str) -> Result<bool> {
-        self.run(lua!("views_delete"), |part| self.keys().views(part), |call| call.arg(id)).await
+    pub async fn delete(self, id: &str) -> Result<bool> {
+        self.store
+            .run(lua!("views_delete"), |part| self.store.keys().views(part), |call| call.arg(id))
+            .await
     }
 
-    pub async fn views_total(&self) -> Result<u64> {
-        let total: Option<u64> = self.query(cmd("GET").arg(self.keys().views("total"))).await?;
+    pub async fn total(self) -> Result<u64> {
+        let total: Option<u64> =
+            self.store.query(cmd("GET").arg(self.store.keys().views("total"))).await?;
         Ok(total.unwrap_or(0))
     }
 
-    pub async fn top_pages(&self, count: usize) -> Result<Vec<PageTotal>> {
+    pub async fn top(self, count: usize) -> Result<Vec<PageTotal>> {
         let read = cmd("ZREVRANGE")
-            .arg(self.keys().views("ranking"))
+            .arg(self.store.keys().views("ranking"))
             .arg(0)
             .arg(count - 1)
             .arg("WITHSCORES")
             .take();
-        self.query(&read).await.map(page_totals)
+        self.store.query(&read).await.map(page_totals)
     }
 
-    pub async fn views_of(&self, ids: Vec<String>) -> Result<Vec<PageTotal>> {
+    pub async fn of(self, ids: Vec<String>) -> Result<Vec<PageTotal>> {
         if ids.is_empty() {
             return Ok(Vec::new());
         }
-        let read = cmd("HMGET").arg(self.keys().views("pages")).arg(&ids).take();
-        let totals: Vec<Option<u64>> = self.query(&read).await?;
+        let read = cmd("HMGET").arg(self.store.keys().views("pages")).arg(&ids).take();
+        let totals: Vec<Option<u64>> = self.store.query(&read).await?;
         Ok(page_totals(
             ids.into_iter().zip(totals.into_iter().map(Option::unwrap_or_default)).collect(),
         ))
     }
 
     /// One step through all pages. The cursor starts and ends at 0; a page may come twice.
-    pub async fn scan_pages(&self, cursor: u64) -> Result<(u64, Vec<PageTotal>)> {
+    pub async fn scan(self, cursor: u64) -> Result<(u64, Vec<PageTotal>)> {
         let step = cmd("HSCAN")
-            .arg(self.keys().views("pages"))
+            .arg(self.store.keys().views("pages"))
             .arg(cursor)
             .arg("COUNT")
             .arg(EXPORT_STEP)
             .take();
-        let (cursor, pages) = self.query(&step).await?;
+        let (cursor, pages) = self.store.query(&step).await?;
         Ok((cursor, page_totals(pages)))
     }
 
     /// Views in each minute of the range, which counts minutes since the epoch.
-    pub async fn views_by_minute(
-        &self,
-        minutes: std::ops::RangeInclusive<i64>,
-    ) -> Result<Vec<u64>> {
+    pub async fn by_minute(self, minutes: std::ops::RangeInclusive<i64>) -> Result<Vec<u64>> {
         let minutes: Vec<i64> = minutes.collect();
         let mut counts = Vec::new();
         for one_day in minutes.chunk_by(|a, b| a / MINUTES_A_DAY == b / MINUTES_A_DAY) {
-            let key = self.keys().views(format_args!("minutes:{}", one_day[0] / MINUTES_A_DAY));
-            let stored: Vec<Option<u64>> = self.query(cmd("HMGET").arg(key).arg(one_day)).await?;
+            let key =
+                self.store.keys().views(format_args!("minutes:{}", one_day[0] / MINUTES_A_DAY));
+            let stored: Vec<Option<u64>> =
+                self.store.query(cmd("HMGET").arg(key).arg(one_day)).await?;
             counts.extend(stored.into_iter().map(Option::unwrap_or_default));
         }
         Ok(counts)

@@ -83,7 +83,7 @@ impl Flusher {
             self.unsent = batches(std::mem::take(&mut *self.counter.waiting.lock()));
         }
         while let Some(batch) = self.unsent.front() {
-            self.store.push_views(&self.writer, self.next_number, batch).await?;
+            self.store.views().push(&self.writer, self.next_number, batch).await?;
             METRICS.views_waiting.dec_by(batch.pages.iter().map(|(_, count)| *count as i64).sum());
             self.unsent.pop_front();
             self.next_number += 1;
@@ -97,7 +97,7 @@ impl Flusher {
         let mut remaining =
             self.store.length(&self.store.keys().views("inbox"), KeyType::List).await?;
         while remaining > 0 && started.elapsed() < Duration::from_secs(1) {
-            remaining = self.store.fold_views(self.max_pages).await?;
+            remaining = self.store.views().fold(self.max_pages).await?;
         }
         Ok(())
     }

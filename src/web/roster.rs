@@ -53,7 +53,7 @@ impl Roster {
             // Of two sockets with one name, the newer is written last and stands.
             displays.sort_by_key(|display| display.connected_at);
             if !displays.is_empty() {
-                let _ = store.report_displays(&displays, now).await;
+                let _ = store.displays().report(&displays, now).await;
             }
             sleep(REPORT_PACE).await;
         }
@@ -65,7 +65,7 @@ impl Roster {
             changes.alarm(vec![Interest::key(store.keys().displays("reloads"), &[KeyType::Zset])]);
         let mut known: Option<HashMap<String, f64>> = None;
         loop {
-            if let Ok(requests) = store.reload_requests().await {
+            if let Ok(requests) = store.displays().reload_requests().await {
                 let latest: HashMap<_, _> = requests.into_iter().collect();
                 for (Display { name, .. }, outlet) in self.connected.lock().values() {
                     let asked_at = latest.get(&**name);

@@ -16,7 +16,7 @@ struct Shown {
 }
 
 pub async fn list(request: Request) -> Reply {
-    let (mut displays, now) = (request.web.store.displays().await?, now_ms());
+    let (mut displays, now) = (request.web.store.displays().all().await?, now_ms());
     displays.sort_by_cached_key(|display| natural_order(&display.name));
     let show = |display: Display| Shown { online: display.is_online(now), display };
     reply::json(
@@ -26,6 +26,6 @@ pub async fn list(request: Request) -> Reply {
 }
 
 pub async fn reload(request: Request) -> Reply {
-    let is_known = request.web.store.request_reload(&request.name()?, now_ms()).await?;
+    let is_known = request.web.store.displays().request_reload(&request.name()?, now_ms()).await?;
     reply::done_if(is_known, "no display has this name")
 }

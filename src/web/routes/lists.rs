@@ -53,7 +53,7 @@ async fn read_page(
     let (mut first, end) = (paging.first(), paging.first() + paging.size);
     loop {
         let turn = store.turn_to_move(step_bytes).await;
-        let (current, items) = store.list_step(name, first, step.min(end - first)).await?;
+        let (current, items) = store.list(name).step(first, step.min(end - first)).await?;
         drop(turn);
         if *version.get_or_insert(current) != current {
             return Ok(None);
@@ -73,6 +73,6 @@ async fn read_page(
 }
 
 pub async fn delete(request: Request) -> Reply {
-    request.web.store.delete_list(&request.name()?).await?;
+    request.web.store.list(&request.name()?).delete().await?;
     Ok(reply::empty(204))
 }

@@ -50,25 +50,25 @@ fn add(request: &Request, views: &[(&String, u64)]) -> Reply {
 
 pub async fn of_page(request: Request) -> Reply {
     check_id(&request.params[0], None).map_err(Problem::bad_request)?;
-    reply::json(200, request.web.store.views_of(request.params.clone()).await?.pop())
+    reply::json(200, request.web.store.views().of(request.params.clone()).await?.pop())
 }
 
 pub async fn summary(request: Request) -> Reply {
     let store = &request.web.store;
-    let (total, top) = tokio::try_join!(store.views_total(), store.top_pages(TOP))?;
+    let (total, top) = tokio::try_join!(store.views().total(), store.views().top(TOP))?;
     reply::json(200, json!({ "total": total, "top": top }))
 }
 
 pub async fn delete(request: Request) -> Reply {
     let (web, id) = (&request.web, &request.params[0]);
     let was_waiting = web.views.forget(id);
-    reply::done_if(web.store.delete_page(id).await? || was_waiting, "no page has this id")
+    reply::done_if(web.store.views().delete(id).await? || was_waiting, "no page has this id")
 }
 
 pub async fn export(request: Request) -> Reply {
     let cursor = request.query("cursor").map_or(Ok(0), |cursor| cursor.parse());
     let cursor =
         cursor.map_err(|_| Problem::bad_request("`cursor` must be one that this route gave"))?;
-    let (next, items) = request.web.store.scan_pages(cursor).await?;
+    let (next, items) = request.web.store.views().scan(cursor).await?;
     reply::json(200, json!({ "items": items, "cursor": (next != 0).then(|| next.to_string()) }))
 }
