@@ -29,6 +29,15 @@ export function setAttribute(element, name, value) {
 }
 
 /**
+ * @param {HTMLElement | SVGElement} element
+ * @param {string} name a property, or a `--variable`
+ * @param {string} value
+ */
+export function setStyle(element, name, value) {
+  if (element.style.getPropertyValue(name) !== value) element.style.setProperty(name, value);
+}
+
+/**
  * Sets the text, and hides the element when there is none.
  * @param {Element} element
  * @param {string} [text]

@@ -2,7 +2,9 @@
 
 import { find, setAttribute, setText } from './dom.js';
 import { drawMasthead } from './masthead.js';
+import { noteAbsence } from './pager.js';
 import { Panel, loadKind } from './panel.js';
+import { scrollOnlyWhileSeen } from './scroll.js';
 import { speak } from './words.js';
 
 /**
@@ -98,7 +100,11 @@ export class Stage {
     find(document, '.grid').style.setProperty('--tracks', `${tracks(grid.rows)} / ${tracks(grid.columns)}`);
     for (const [id, { section }] of this.panels) {
       const order = grid.places.findIndex(([name]) => name === id);
-      section.toggleAttribute('hidden', order < 0);
+      if (section.hidden !== order < 0) {
+        section.hidden = order < 0;
+        scrollOnlyWhileSeen(section, !section.hidden);
+        if (section.hidden) noteAbsence(section);
+      }
       if (order < 0) continue;
       section.style.setProperty('--area', grid.places[order][1].map((line) => line + 1).join(' / '));
       section.style.setProperty('--order', String(order));

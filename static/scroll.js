@@ -1,0 +1,35 @@
+// Slow scrolling, for a text that must be read in full and has no room.
+
+const REST_MS = 3000;
+/** A comfortable reading pace: the time to move by one em. */
+const EM_MS = { X: 400, Y: 2500 };
+const NAME = 'scroll';
+
+/**
+ * Moves `span` to its end, again and again, or stops it if there is no distance. Returns the time of one pass.
+ * @param {HTMLElement} span
+ * @param {'X' | 'Y'} axis
+ * @param {number} distance
+ * @param {number} fontSize
+ */
+export function scroll(span, axis, distance, fontSize) {
+  for (const animation of span.getAnimations()) animation.cancel();
+  span.toggleAttribute('data-scrolls', distance > 0);
+  if (distance <= 0) return 0;
+  const duration = 2 * REST_MS + (distance / fontSize) * EM_MS[axis];
+  const [start, end] = [0, -distance].map((by) => `translate${axis}(${by}px)`);
+  const frames = { transform: [start, start, end, end], offset: [0, REST_MS / duration, 1 - REST_MS / duration, 1] };
+  span.animate(frames, { id: NAME, duration, iterations: Infinity });
+  return duration;
+}
+
+/**
+ * Text that scrolled while hidden could show the same part at every turn of a playlist.
+ * @param {HTMLElement} section
+ * @param {boolean} isSeen
+ */
+export function scrollOnlyWhileSeen(section, isSeen) {
+  for (const animation of section.getAnimations({ subtree: true })) {
+    if (animation.id === NAME) animation[isSeen ? 'play' : 'pause']();
+  }
+}
