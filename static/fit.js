@@ -77,7 +77,7 @@ export function fitNames(names, room) {
 
 /** @type {typeof fitNames} */
 function fitColumn(names, room) {
-  const { width, most, least = most, weight, height = 0 } = room;
+  const { width, most, weight, height = 0 } = room;
   const wrap = (/** @type {string} */ name, /** @type {number} */ size) =>
     textWidth(name, size, weight) <= width ? [name] : wrapLines(name, width, size, weight).map((line) => line.trimEnd());
   const fitsAt = (/** @type {number} */ size) => (/** @type {string} */ name) => {
