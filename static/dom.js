@@ -48,23 +48,37 @@ export function setOrHide(element, text = '') {
 }
 
 /**
- * Sets text whose size the style sheet shrinks, by `--chars`, to fit its box.
- * @param {HTMLElement} element
- * @param {string} text
- * @param {string} [mark] a sign to put before it, smaller
+ * Marks an element as past a limit, or not. The style sheet gives it the level's colours.
+ * @param {Element} element
+ * @param {'warning' | 'critical'} [level]
  */
-export function setFitted(element, text, mark = '') {
-  setText(element, text);
-  setAttribute(element, 'data-mark', mark);
-  element.style.setProperty('--chars', String(visualLength(text) + mark.length));
+export function setLevel(element, level) {
+  element.classList.toggle('is-warning', Boolean(level));
+  element.classList.toggle('is-critical', level === 'critical');
 }
 
 /**
- * In widths of a digit. A Chinese character takes about two.
- * @param {string} text
+ * Appends a new element, which is SVG if it is an `svg` or inside one.
+ * @param {Element} parent
+ * @param {string} tag
+ * @param {string} [className]
  */
-export function visualLength(text) {
-  return Math.max(1, text.length + (text.match(/[\u2e80-\uffef]/g) ?? []).length);
+export function add(parent, tag, className) {
+  const element = document.createElementNS(tag === 'svg' ? 'http://www.w3.org/2000/svg' : parent.namespaceURI, tag);
+  if (className) element.setAttribute('class', className);
+  return /** @type {HTMLElement} */ (parent.appendChild(element));
+}
+
+/**
+ * Keeps `count` children in a container that has no template, and returns them.
+ * @param {Element} container
+ * @param {number} count
+ * @param {() => void} addOne
+ */
+export function keep(container, count, addOne) {
+  while (container.childElementCount > count) container.lastElementChild?.remove();
+  while (container.childElementCount < count) addOne();
+  return /** @type {HTMLElement[]} */ ([...container.children]);
 }
 
 /**
@@ -86,29 +100,4 @@ export function repeat(container, items, draw) {
 /** The size of the smallest text, from which everything else is scaled. */
 export function rem() {
   return parseFloat(getComputedStyle(document.documentElement).fontSize);
-}
-
-/**
- * How many of `wanted` rows fit, given their least height in rem. Sets `--row` to their height.
- * @param {HTMLElement} list
- * @param {number} wanted
- * @param {number} leastRem
- */
-export function fitRows(list, wanted, leastRem) {
-  const count = Math.max(1, Math.min(wanted, Math.floor(list.clientHeight / (leastRem * rem()))));
-  list.style.setProperty('--row', `${Math.floor(list.clientHeight / count)}px`);
-  return count;
-}
-
-/**
- * The items on show at `now`, when all must get their turn within `cycleMs`.
- * @template T
- * @param {T[]} items
- * @param {number} room
- * @param {number} now
- * @param {number} cycleMs
- */
-export function inTurn(items, room, now, cycleMs) {
-  const page = Math.floor(((now % cycleMs) / cycleMs) * Math.ceil(items.length / room));
-  return items.slice(page * room, (page + 1) * room);
 }

@@ -5,7 +5,7 @@
 import { setStyle, setText } from './dom.js';
 import { atoms, textWidth, widest, wrapLines } from './measure.js';
 import { scroll } from './scroll.js';
-import { cutMiddle, shortenNames } from './shorten.js';
+import { cut, shortenNames } from './shorten.js';
 
 export { textWidth, widest, wrapLines };
 
@@ -54,7 +54,7 @@ export function fitNumber(element, text, room) {
  */
 export function shorten(text, width, size, weight) {
   const fits = (/** @type {string} */ line) => textWidth(line, size, weight) <= width;
-  return fits(text) ? text : cutMiddle(atoms(text), fits);
+  return fits(text) ? text : cut(atoms(text), fits);
 }
 
 /** @type {Map<string, { size: number, texts: string[] }>} */
@@ -104,10 +104,10 @@ const boxes = new WeakMap();
  * The element gets the class `fitted`, a span, and at most this width and height. Scrolling rests while the panel is hidden.
  * @param {HTMLElement} element which must be displayed
  * @param {string} text
- * @param {Omit<Room, 'weight'> & { height: number }} room
+ * @param {Room & { height: number }} room with a `weight`, a text that plainly fits costs no layout
  * @returns {{ size: number, scrollMs: number }} `scrollMs` is how long it takes to show it all, or 0
  */
-export function fitText(element, text, { width, height, most, least = most }) {
+export function fitText(element, text, { width, height, most, least = most, weight }) {
   const key = [width, height, most, least, text.replace(/\d/g, '0')].join();
   element.classList.toggle('fitted', true);
   if (!element.firstElementChild) element.textContent = '';
@@ -120,8 +120,10 @@ export function fitText(element, text, { width, height, most, least = most }) {
   element.classList.toggle('is-line', isLine);
   Object.assign(element.style, { maxWidth: `${width}px`, maxHeight: `${height}px` });
   // A word is broken only once shrinking has failed.
+  const fitsPlainly = weight && !text.includes('\n') && textWidth(text, most, weight) <= width && most * LINE_HEIGHT <= height;
   const excess = (/** @type {number} */ size) => {
     Object.assign(element.style, { fontSize: `${size}px`, overflowWrap: size > least ? 'normal' : 'anywhere' });
+    if (fitsPlainly) return { x: 0, y: 0 };
     return { x: span.scrollWidth - Math.ceil(width), y: span.offsetHeight - Math.ceil(height) };
   };
   const fits = (/** @type {number} */ size) => Math.max(...Object.values(excess(size))) <= 0;
@@ -133,6 +135,6 @@ export function fitText(element, text, { width, height, most, least = most }) {
   }
   const { x, y } = excess(size);
   const fitted = { key, size, scrollMs: scroll(span, isLine ? 'X' : 'Y', isLine ? x : y, size) };
-  if (element.offsetParent) boxes.set(element, fitted);
+  if (fitsPlainly || element.offsetParent) boxes.set(element, fitted);
   return fitted;
 }

@@ -1,62 +1,81 @@
-// The header: link lights, the clock, and whatever is wrong with the wall as a whole.
+// The header: the title, link lights, the clock, and notices of whatever is wrong.
 
 import * as clock from './clock.js';
-import { find, repeat, setAttribute, setText } from './dom.js';
-import { t } from './words.js';
+import { find, rem, repeat, setAttribute, setText } from './dom.js';
+import { fitText, sizeToFit, textWidth, widest } from './fit.js';
+import { Pager } from './pager.js';
+import { clamp, shareWidth, sum } from './room.js';
+import { noticesOf } from './troubles.js';
 
-/** @typedef {{ level: 'bad' | 'warn', headline: string, detail?: string }} Notice */
+const TURN_MS = 6000;
+/** In rem, as in the style sheet. A notice's padding includes the gap to the next. */
+const [TITLE, HEADLINE, LEAST_HEADLINE, PADDING] = [2.25, 1.5, 1.2, 2.9];
+/** About what the date, the lights, the clock and the gaps take. */
+const FURNITURE_REM = 48;
+
+/** @param {HTMLElement} masthead */
+export function mountMasthead(masthead) {
+  const [heading, brand, list] = ['h1', '.brand', '.notices'].map((part) => find(masthead, part));
+  const pager = new Pager(masthead, TURN_MS);
+
+  return (/** @type {string} */ title, /** @type {import('./stage.js').Known} */ known) => {
+    const now = clock.now();
+    setText(find(masthead, 'time'), clock.timeOfDay(now));
+    setText(find(masthead, '.date'), clock.date(now));
+    drawLights(masthead, known);
+
+    const [unit, notices] = [rem(), noticesOf(known)];
+    const emblems = sum([...brand.children].map((child) => (child === heading ? 0 : child.clientWidth + 1.3 * unit)));
+    const headlines = sum(notices.map(({ headline }) => textWidth(headline, HEADLINE * unit, 700) + PADDING * unit));
+    // Upright displays and phones give the notices a row of their own.
+    const sharesRow = notices.length > 0 && getComputedStyle(masthead).flexWrap === 'nowrap';
+    masthead.classList.toggle('has-notices', notices.length > 0);
+    masthead.classList.toggle('is-crowded', sharesRow && emblems + textWidth(title, TITLE * unit, 650) + headlines > masthead.clientWidth - FURNITURE_REM * unit);
+
+    const free = brand.clientWidth + (sharesRow ? list.clientWidth : 0);
+    const forBrand = sharesRow ? clamp(0.3 * free, free - headlines, 0.5 * free) : free;
+    fitText(heading, title, { width: Math.floor(Math.max(6 * unit, forBrand - emblems - 2)), height: 4.4 * unit, most: TITLE * unit, least: 1.4 * unit });
+    drawNotices(list, notices, pager, now);
+  };
+}
 
 /**
  * @param {HTMLElement} masthead
  * @param {import('./stage.js').Known} known
  */
-export function drawMasthead(masthead, known) {
-  const { status, link } = known;
-  const now = clock.now();
-  setText(find(masthead, 'time'), clock.timeOfDay(now));
-  setText(find(masthead, '.date'), clock.date(now));
-
+function drawLights(masthead, { status, link }) {
   const seen = (/** @type {'redis' | 'mqtt'} */ name) => (link === 'online' && status ? status[name].state : 'unknown');
   const lights = { mqtt: seen('mqtt'), redis: seen('redis'), server: { online: 'up', offline: 'down', connecting: 'unknown' }[link] };
   for (const [name, state] of Object.entries(lights)) {
     setAttribute(find(masthead, `[data-light=${name}]`), 'data-link', state);
   }
   find(masthead, '[data-light=mqtt]').toggleAttribute('hidden', !status || status.mqtt.state === 'off');
+}
 
-  repeat(find(masthead, '.notices'), notices(known), (element, { level, headline, detail = '' }) => {
+/**
+ * Headlines get their room before any detail does. If they are too many, the worst stays and the rest take turns.
+ * @param {HTMLElement} list
+ * @param {import('./troubles.js').Notice[]} notices
+ * @param {Pager} pager
+ * @param {number} now
+ */
+function drawNotices(list, notices, pager, now) {
+  const [unit, width] = [rem(), list.clientWidth];
+  const isColumn = getComputedStyle(list).flexDirection === 'column';
+  const longest = widest(notices.map(({ headline }) => headline), LEAST_HEADLINE * unit, 700) + PADDING * unit;
+  const room = isColumn ? notices.length : Math.max(2, Math.floor(width / longest));
+  const shown = pager.turnPinning(notices, room, now, (notice) => notice === notices[0]);
+
+  const free = width - PADDING * unit * (isColumn ? 1 : shown.length);
+  const headlines = shown.map(({ headline }) => headline);
+  const size = sizeToFit(isColumn ? headlines : [headlines.join(' ')], { width: free, most: HEADLINE * unit, least: LEAST_HEADLINE * unit, weight: 700 });
+  const needs = headlines.map((headline) => widest([headline], size, 700) + 1);
+  const wants = shown.map(({ detail = '' }, index) => Math.max(0, widest([detail], unit) + 1 - needs[index]));
+  const extras = shareWidth(wants, free - sum(needs));
+  const widths = isColumn ? needs.map(() => free) : sum(needs) > free ? shareWidth(needs, free) : needs.map((need, index) => need + extras[index]);
+  repeat(list, shown, (element, { level, headline, detail = '' }, index) => {
     setAttribute(element, 'data-level', level);
-    setText(find(element, 'strong'), headline);
-    setText(find(element, 'span'), detail);
+    fitText(find(element, 'strong'), headline, { width: widths[index], height: 2.45 * unit, most: size, least: unit });
+    fitText(find(element, '.notice > span'), detail, { width: widths[index], height: 2.45 * unit, most: unit });
   });
-}
-
-/**
- * @param {import('./stage.js').Known} known
- * @returns {Notice[]}
- */
-function notices({ status, link, heardAt }) {
-  if (link === 'offline') {
-    const detail = heardAt ? t('server.since', { time: clock.moment(heardAt) }) : t('server.retrying');
-    return [{ level: 'bad', headline: t('server.lost'), detail }];
-  }
-  if (!status) return [];
-  const { redis, mqtt, rejected, config, storage } = status;
-  /** @type {Notice[]} */
-  const all = [];
-  // Damage is why Redis is lost, and its advice needs the room.
-  if (storage?.cause === 'damaged') all.push({ level: 'bad', headline: t('redis.damaged'), detail: storage.reason });
-  else if (redis.cause) all.push({ level: 'bad', headline: t(`redis.${redis.cause}`), detail: detailOf(redis.reason) });
-  if (mqtt.cause) all.push({ level: 'bad', headline: t(`mqtt.${mqtt.cause}`), detail: mqtt.reason });
-  if (storage?.cause === 'repaired') all.push({ level: 'warn', headline: t('redis.repaired'), detail: storage.reason });
-  if (config) all.push({ level: 'warn', headline: t(`config.${config.cause}`), detail: config.reason });
-  if (rejected) all.push({ level: 'warn', headline: t('rejected', { n: rejected.count }), detail: rejected.reason });
-  return all;
-}
-
-/**
- * What Redis's reason adds to its headline.
- * @param {string} [reason]
- */
-function detailOf(reason = '') {
-  return reason.replace(/^Redis [^:]*(: |$)/, '');
 }

@@ -56,6 +56,21 @@ export class Pager {
     return items.slice(this.first, this.first + size);
   }
 
+  /**
+   * As `turn`, but when there are pages the troubled items come first, and stay on every page, up to half of it.
+   * @template T
+   * @param {T[]} items
+   * @param {number} room
+   * @param {number} now
+   * @param {(item: T) => unknown} isTroubled
+   */
+  turnPinning(items, room, now, isTroubled) {
+    if (items.length <= room) return this.turn(items, room, now);
+    const troubled = items.filter(isTroubled);
+    const pinned = troubled.splice(0, Math.floor(room / 2));
+    return [...pinned, ...this.turn([...troubled, ...items.filter((item) => !isTroubled(item))], room - pinned.length, now)];
+  }
+
   /** As `2 / 5`, or empty when there is one page. */
   get summary() {
     return this.pages > 1 ? t('page', { page: this.page, pages: this.pages }) : '';
@@ -76,4 +91,23 @@ export class Pager {
     if (isBack || isDue) [this.seenMs, this.cameWithScreen] = [0, isBack];
     return isDue;
   }
+}
+
+/**
+ * For rows that the server sends a block at a time. Each block has a pager, which goes on where it left off.
+ * @param {Element} content
+ * @param {number} turnMs
+ * @returns {(block: number) => Pager}
+ */
+export function blockPagers(content, turnMs) {
+  /** @type {Map<number, Pager>} */
+  const pagers = new Map();
+  let current = NaN;
+  return (block) => {
+    if (block !== current) noteAbsence(content.closest('.panel') ?? content);
+    current = block;
+    const pager = pagers.get(block) ?? new Pager(content, turnMs);
+    pagers.set(block, pager);
+    return pager;
+  };
 }

@@ -1,19 +1,24 @@
 // What every panel shares: its state, the reason for it, and the box that its kind draws in.
 
 import * as clock from './clock.js';
-import { find, setAttribute, setOrHide, setText } from './dom.js';
-import { t } from './words.js';
+import { find, rem, setAttribute, setStyle, setText } from './dom.js';
+import { fitText } from './fit.js';
+import { mountHeader } from './header.js';
+import { mountEmpty } from './hints.js';
+import { causeOf, joined, t } from './words.js';
 
 /**
- * What a kind says about its data, for the frame to show.
+ * What a kind says about its data, for the frame to show. The frame adds the data's `Caveats` itself.
  * @typedef {object} Verdict
  * @property {boolean} isEmpty
  * @property {string} [summary] beside the title
  * @property {string} [alert] beside the title, as a warning
- * @property {string} [quiet] the same, but only while the broker is not to blame
+ * @property {'warning' | 'critical'} [level] the alert's
+ * @property {string} [quiet] an alert, but only while the broker is not to blame
  * @property {string} [note] under the content, as a warning
+ * @property {number} [serverTurnMs] how often the server turns the pages, when it does
  *
- * Each kind's module exports `mount`. Its result runs on every message and every second.
+ * Each kind's module exports `mount`. Its result runs on every message and every second, while the panel is seen.
  * `now` is the server's time, and `asOf` the last time at which `data` was known to be true.
  * @typedef {(data: any, now: number, asOf: number) => Verdict} Draw
  * `root` is the server's address, and ends in a slash.
@@ -22,6 +27,8 @@ import { t } from './words.js';
 
 /** @type {Map<string, Kind>} */
 const kinds = new Map();
+/** The causes of staleness that are no fault of the link's. */
+const TONES = new Map([['old', 'warning'], ['scanning', 'calm']]);
 
 /** @param {string} name */
 export async function loadKind(name) {
@@ -31,17 +38,17 @@ export async function loadKind(name) {
 export class Panel {
   /**
    * @param {HTMLElement} section
-   * @param {string} root
+   * @param {import('./hints.js').Address} address
    */
-  constructor(section, root) {
+  constructor(section, address) {
     this.section = section;
-    this.root = root;
+    this.root = address.root;
+    this.body = find(section, '.body');
+    this.drawHeader = mountHeader(find(section, 'header'));
+    this.drawEmpty = mountEmpty(section, address);
     /** @type {Draw | undefined} */
     this.drawData = undefined;
-    for (const example of section.querySelectorAll('[data-command]')) {
-      const { command, body, method = body ? '' : 'POST' } = /** @type {HTMLElement} */ (example).dataset;
-      setText(example, ['curl', method && `-X ${method}`, `${root}api/v1/${command}`, body && `-d '${body}'`].filter(Boolean).join(' '));
-    }
+    this.serverTurnMs = 0;
   }
 
   /**
@@ -51,45 +58,67 @@ export class Panel {
    */
   draw(message, known) {
     try {
-      this.drawMessage(message, known);
+      if (message && message.kind === this.section.dataset.kind) this.drawMessage(message, known);
     } catch (error) {
       if (String(error) !== this.lastError) console.error(error);
       this.lastError = String(error);
       setAttribute(this.section, 'data-state', 'error');
       this.section.classList.remove('has-data', 'is-empty');
-      setText(find(this.section, '.summary'), '');
-      setOrHide(find(this.section, '.alert'), t('draw_failed'));
+      this.drawHeader('', t('draw_failed'), 'lost');
     }
   }
 
   /**
-   * @param {import('./protocol.js').PanelMessage | undefined} message
+   * @param {import('./protocol.js').PanelMessage} message
    * @param {import('./stage.js').Known} known
    */
   drawMessage(message, { link, heardAt, status }) {
-    const { section } = this;
-    if (!message || message.kind !== section.dataset.kind) return;
-    const state = link === 'offline' ? 'stale' : message.state;
+    const { section, body } = this;
+    const isOffline = link === 'offline';
+    const state = isOffline ? 'stale' : message.state;
+    const tone = (!isOffline && TONES.get(message.cause ?? '')) || 'lost';
     setAttribute(section, 'data-state', state);
+    setAttribute(section, 'data-tone', state === 'live' ? '' : tone);
     if (section.hidden) return;
 
     const now = clock.now();
-    const liveUntil = link === 'offline' ? heardAt : now;
-    const asOf = message.state === 'live' ? liveUntil : message.read_at;
-    section.classList.toggle('has-data', asOf !== undefined);
-    const verdict = asOf === undefined ? { isEmpty: false } : this.drawWithin(message.data, now, asOf);
-    section.classList.toggle('is-empty', verdict.isEmpty);
+    const asOf = message.state !== 'live' ? message.read_at : isOffline ? heardAt : now;
+    const hasData = asOf !== undefined && Boolean(message.data);
+    section.classList.toggle('has-data', hasData);
+    const caveats = /** @type {Partial<import('./rows.js').Caveats>} */ (message.data ?? {});
 
-    const cause = link === 'offline' ? t('server.lost') : t(`redis.${message.cause}`);
-    const since = asOf === undefined ? cause : t('as_of', { cause, time: clock.moment(asOf) });
-    const note = find(section, '.note');
-    const hadNote = !note.hidden;
-    setText(find(section, '.summary'), state === 'live' ? (verdict.summary ?? '') : '');
-    const quiet = verdict.quiet && status?.mqtt.cause ? t(`mqtt.${status.mqtt.cause}`) : verdict.quiet;
-    setOrHide(find(section, '.alert'), state === 'live' ? (verdict.alert ?? quiet) : since);
-    setOrHide(note, state === 'error' ? message.reason : verdict.note);
-    // A note takes its room from the content.
-    if (hadNote === note.hidden && asOf !== undefined) this.drawWithin(message.data, now, asOf);
+    // The header and the note take their room from the content, which then has to be drawn again.
+    for (let pass = 0, height = NaN; pass < 3 && height !== body.clientHeight; pass++) {
+      height = body.clientHeight;
+      const verdict = hasData ? this.drawWithin(message.data, now, asOf) : { isEmpty: false };
+      this.serverTurnMs = verdict.serverTurnMs ?? 0;
+      section.classList.toggle('is-empty', verdict.isEmpty);
+      if (state === 'live') {
+        const quiet = verdict.quiet && status?.mqtt.cause ? t(`mqtt.${status.mqtt.cause}`) : verdict.quiet;
+        const readAt = caveats.as_of ? t('read_at', { time: clock.moment(caveats.as_of) }) : '';
+        this.drawHeader(joined([readAt, verdict.summary]), verdict.alert || quiet || '', verdict.level ?? 'warning');
+      } else {
+        const cause = isOffline ? t('server.lost') : causeOf(message.cause, tone === 'lost' ? message.connection : undefined);
+        // Old data still turns its pages, but its other claims have lapsed.
+        const page = verdict.summary?.match(/[\d,]+ \/ [\d,]+$/)?.[0] ?? '';
+        this.drawHeader(page, asOf === undefined ? cause : t('as_of', { cause, time: clock.moment(asOf) }), tone);
+      }
+      this.drawNote(state === 'error' ? (message.reason ?? '') : joined([verdict.note, ...notesOn(caveats)]), hasData);
+      if (verdict.isEmpty) this.drawEmpty();
+    }
+  }
+
+  /**
+   * @param {string} text
+   * @param {boolean} hasData which keeps most of the room
+   */
+  drawNote(text, hasData) {
+    const note = find(this.section, '.note');
+    note.toggleAttribute('hidden', !text);
+    if (!text) return setText(note.firstElementChild ?? note, '');
+    const free = this.section.clientHeight - find(this.section, 'header').offsetHeight - 3 * rem();
+    const height = Math.max(1.3 * rem(), hasData ? Math.min(0.3 * free, 6 * rem()) : free);
+    fitText(note, text, { width: this.body.clientWidth, height, most: (this.section.dataset.state === 'error' ? 1.25 : 1.05) * rem(), least: rem() });
   }
 
   /**
@@ -97,12 +126,20 @@ export class Panel {
    * @type {Draw}
    */
   drawWithin(data, now, asOf) {
-    const body = find(this.section, '.body');
-    this.section.style.setProperty('--width', `${body.clientWidth}px`);
-    body.style.setProperty('--height', `${body.clientHeight}px`);
+    const { body, section } = this;
+    setStyle(section, '--width', `${body.clientWidth}px`);
+    setStyle(body, '--height', `${body.clientHeight}px`);
     body.classList.toggle('is-flat', body.clientWidth > 2.2 * body.clientHeight);
-    const [kind, content] = [/** @type {Kind} */ (kinds.get(this.section.dataset.kind ?? '')), find(this.section, '.content')];
+    const [kind, content] = [/** @type {Kind} */ (kinds.get(section.dataset.kind ?? '')), find(section, '.content')];
     this.drawData ??= kind.mount(content, JSON.parse(content.dataset.options ?? '{}'), this.root);
     return this.drawData(data, now, asOf);
   }
+}
+
+/** @param {Partial<import('./rows.js').Caveats>} caveats */
+function notesOn({ cut, unreadable, unreadable_reason: reason = '' }) {
+  return [
+    cut && (cut.of ? t('cut', { shown: cut.shown, of: cut.of }) : t('cut.unknown', { shown: cut.shown })),
+    unreadable ? t('unreadable', { n: unreadable, reason }) : '',
+  ];
 }

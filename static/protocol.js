@@ -10,6 +10,7 @@
  * @property {string} [reason]
  * @property {string} [cause]
  * @property {number} [read_at]
+ * @property {string} [connection]
  * @property {unknown} data
  *
  * @typedef {{ state: 'off' | 'up' | 'degraded' | 'down', cause?: string, reason?: string }} Light
@@ -22,6 +23,7 @@
  * @property {number} utc_offset
  * @property {Light} redis
  * @property {Light} mqtt
+ * @property {Record<string, Light>} [connections]
  * @property {{ count: number, reason: string } | null} rejected
  * @property {{ cause: string, reason: string } | null} config
  * @property {{ cause: 'damaged' | 'repaired', reason: string } | null} storage
@@ -44,9 +46,19 @@
  * @property {Screen[]} screens
  * @property {number | null} turn_ms
  * @property {string[]} all_screens
+ * @property {boolean} [needs_token] for writes
  *
  * @typedef {{ step_ms: number, points: [number, number][] }} Series
- * @typedef {{ metric: string, metric_name?: string, value: number | string, unit?: string, alarm?: 'high' | 'low' }} Measure
+ *
+ * @typedef {object} Measure
+ * @property {string} metric
+ * @property {string} [metric_name]
+ * @property {number | string} value
+ * @property {string} [unit]
+ * @property {'high' | 'low'} [alarm]
+ * @property {string} [text] shown in place of the value
+ * @property {'warning' | 'critical'} [level]
+ * @property {number} [at] the time whose age is shown in place of the value
  */
 
 /**

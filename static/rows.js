@@ -29,7 +29,7 @@
  * @property {number} [critical_below]
  */
 
-import { duration, t } from './words.js';
+import { duration, measured, t, unsignedZero } from './words.js';
 
 /**
  * A value as it is read from afar: a number has its thousands apart.
@@ -39,7 +39,7 @@ import { duration, t } from './words.js';
 export function textOf({ value, text, at }, now) {
   if (at !== undefined) return agoText(now - at);
   if (value === null) return '–';
-  return typeof value === 'number' ? text.replace(/^-?\d{4,}(?=(\.\d+)?%?$)/, (whole) => whole.replace(/\B(?=(\d{3})+$)/g, ',')) : text;
+  return typeof value === 'number' ? unsignedZero(text).replace(/^-?\d{4,}(?=(\.\d+)?%?$)/, (whole) => whole.replace(/\B(?=(\d{3})+$)/g, ',')) : text;
 }
 
 /** @param {number} ms negative for a time to come */
@@ -54,4 +54,21 @@ export function agoText(ms) {
 export function markOf({ level, alarm }) {
   const sign = alarm ? { high: '▲', low: '▼' }[alarm] : '!';
   return level ? sign.repeat(level === 'critical' ? 2 : 1) : '';
+}
+
+/**
+ * A reading's text, level and sign. The server formats only those that have a format or a state.
+ * @param {import('./protocol.js').Measure} measure
+ * @param {number} now
+ */
+export function readingOf({ value, text, at, alarm, level = alarm ? 'warning' : undefined }, now) {
+  return { text: at === undefined ? (text ?? measured(value)) : agoText(now - at), level, mark: markOf({ level, alarm }) };
+}
+
+/**
+ * Such a text is never cut or wrapped.
+ * @param {string} text
+ */
+export function isNumber(text) {
+  return text.length <= 32 && /^[-+]?[\d,.]+(e[-+]?\d+)?%?$/i.test(text);
 }

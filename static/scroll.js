@@ -4,6 +4,7 @@ const REST_MS = 3000;
 /** A comfortable reading pace: the time to move by one em. */
 const EM_MS = { X: 400, Y: 2500 };
 const NAME = 'scroll';
+const STILL = matchMedia('(prefers-reduced-motion: reduce)');
 
 /**
  * Moves `span` to its end, again and again, or stops it if there is no distance. Returns the time of one pass.
@@ -13,13 +14,15 @@ const NAME = 'scroll';
  * @param {number} fontSize
  */
 export function scroll(span, axis, distance, fontSize) {
-  for (const animation of span.getAnimations()) animation.cancel();
+  if (span.hasAttribute('data-scrolls')) for (const animation of span.getAnimations()) animation.cancel();
   span.toggleAttribute('data-scrolls', distance > 0);
   if (distance <= 0) return 0;
   const duration = 2 * REST_MS + (distance / fontSize) * EM_MS[axis];
   const [start, end] = [0, -distance].map((by) => `translate${axis}(${by}px)`);
   const frames = { transform: [start, start, end, end], offset: [0, REST_MS / duration, 1 - REST_MS / duration, 1] };
-  span.animate(frames, { id: NAME, duration, iterations: Infinity });
+  // Those who ask for less motion still get all of the text, a step at a time.
+  const easing = STILL.matches ? `steps(${Math.ceil(duration / REST_MS)})` : 'linear';
+  span.animate(frames, { id: NAME, duration, easing, iterations: Infinity });
   return duration;
 }
 

@@ -4,82 +4,70 @@ import { atoms } from './measure.js';
 
 /** @typedef {(text: string) => boolean} Fits */
 
-const SEPARATOR = /^[\s/_:.·-]$/;
 const WORD_PART = /^[\p{Script=Latin}\d]/u;
+/** Names that part ways this early have no start in common to speak of. */
+const SHARED_START = 3;
 
 /**
- * Cuts each name that does not fit: first the start or end that it shares with another, then the middle of the rest.
+ * Cuts each name that does not fit: first the part that it shares with others, then the middle of the rest.
  * @param {string[]} names
  * @param {Fits} fits
  */
 export function shortenNames(names, fits) {
-  const distinct = [...new Set(names)].sort();
-  const parts = distinct.map(atoms);
-  const short = new Map(distinct.map((name, index) => {
+  const sorted = [...new Set(names)].sort();
+  const parts = sorted.map(atoms);
+  const withNext = parts.slice(1).map((next, index) => sharedStart(parts[index], next));
+  const short = new Map(sorted.map((name, index) => {
     if (fits(name)) return [name, name];
-    // In sorted order, the name that shares most of its start is next to it.
-    const [twin = []] = [parts[index - 1], parts[index + 1]].filter(Boolean).sort((a, b) => shared(parts[index], b) - shared(parts[index], a));
-    return [name, cutShared(parts[index], twin, fits)];
+    // In sorted order, what two names share is the least that the neighbours between them share.
+    const forks = new Set();
+    for (const side of [withNext.slice(index), withNext.slice(0, index).reverse()]) {
+      let shared = parts[index].length - 1;
+      for (const length of side) forks.add((shared = Math.min(shared, length)));
+    }
+    return [name, cut(parts[index], fits, [...forks])];
   }));
   return names.map((name) => short.get(name) ?? name);
 }
 
 /**
+ * Keeps as many parts as fit, the most telling first.
  * @param {string[]} parts
- * @param {string[]} twin
  * @param {Fits} fits
+ * @param {number[]} [forks] where the name differs from some other
  */
-function cutShared(parts, twin, fits) {
-  const differsAt = Math.min(shared(parts, twin), parts.length - 1);
-  if (differsAt < 3) return cutMiddle(parts, fits);
-  let wordAt = differsAt;
-  while (wordAt > 0 && WORD_PART.test(parts[wordAt - 1])) wordAt--;
-  if (wordAt > 0 && SEPARATOR.test(parts[wordAt - 1]) && parts[wordAt - 1] !== ' ') wordAt--;
-  for (const from of [wordAt, differsAt]) {
-    const own = parts.slice(from).join('');
-    const kept = longest(from - 1, (count) => `${parts.slice(0, count).join('').trimEnd()}…${own}`, fits);
-    if (from > 0 && fits(kept)) return kept;
+export function cut(parts, fits, forks = []) {
+  const own = Math.max(0, ...forks);
+  const costs = parts.map((_, at) => {
+    const fromOwn = own >= SHARED_START && at > own ? 0.3 * (at - own) : Infinity;
+    return 1 + Math.min(at, 0.5 + 1.2 * (parts.length - 1 - at), fromOwn);
+  });
+  for (const fork of forks) {
+    for (const step of WORD_PART.test(parts[fork]) ? [-1, 1] : []) {
+      for (let at = fork; WORD_PART.test(parts[at] ?? '') && Math.abs(at - fork) < 12; at += step) costs[at] = Math.min(costs[at], Math.abs(at - fork) / 12);
+    }
+    costs[fork] = -1 - fork;
   }
-  const rest = parts.slice(differsAt);
-  const sharesEnd = shared([...rest].reverse(), [...twin].reverse()) > 1;
-  if (!sharesEnd) return `…${cutMiddle(rest, (text) => fits(`…${text}`))}`;
-  return longest(rest.length - 2, (count) => `…${rest.slice(0, count + 1).join('')}…`, fits);
-}
-
-/**
- * Keeps both ends, since a name often has its number last.
- * @param {string[]} parts
- * @param {Fits} fits
- */
-export function cutMiddle(parts, fits) {
-  if (parts.length < 3) return parts.join('');
-  return longest(parts.length - 2, (count) => {
-    const tail = Math.floor((count + 1) * 0.45);
-    return `${parts.slice(0, count + 1 - tail).join('').trimEnd()}…${parts.slice(parts.length - tail).join('').trimStart()}`;
-  }, fits);
-}
-
-/**
- * The text for the highest count up to `most` that fits, or else for 0.
- * @param {number} most
- * @param {(count: number) => string} textFor
- * @param {Fits} fits
- */
-function longest(most, textFor, fits) {
-  let [low, high] = [0, most];
+  const byWorth = parts.map((_, at) => at).sort((a, b) => costs[a] - costs[b]);
+  const keeping = (/** @type {number} */ count) => {
+    const kept = new Set(byWorth.slice(0, count));
+    const isShown = (/** @type {number} */ at) => kept.has(at) || (parts[at].length === 1 && kept.has(at - 1) && kept.has(at + 1));
+    return parts.map((part, at) => (isShown(at) ? part : '…')).join('').replace(/\s*…[\s…]*/g, '…');
+  };
+  let [low, high] = [1, parts.length - 1];
   while (low < high) {
     const middle = Math.ceil((low + high) / 2);
-    if (fits(textFor(middle))) low = middle;
+    if (fits(keeping(middle))) low = middle;
     else high = middle - 1;
   }
-  return textFor(low);
+  return keeping(low);
 }
 
 /**
  * @param {string[]} one
  * @param {string[]} other
  */
-function shared(one, other) {
+function sharedStart(one, other) {
   const index = one.findIndex((part, at) => part !== other[at]);
   return index < 0 ? one.length : index;
 }

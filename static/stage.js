@@ -1,7 +1,8 @@
 // One fetched page: its header, its panels, and the screens that take turns arranging them.
 
-import { find, setAttribute, setText } from './dom.js';
-import { drawMasthead } from './masthead.js';
+import { find, setAttribute, setStyle } from './dom.js';
+import { addressOf } from './hints.js';
+import { mountMasthead } from './masthead.js';
 import { noteAbsence } from './pager.js';
 import { Panel, loadKind } from './panel.js';
 import { scrollOnlyWhileSeen } from './scroll.js';
@@ -16,7 +17,7 @@ import { speak } from './words.js';
  */
 
 /** Keep in step with the style sheets. */
-const PHONE = matchMedia('(max-width: 700px)');
+const PHONE = matchMedia('(max-width: 700px), (max-width: 1000px) and (max-height: 450px)');
 
 export class Stage {
   /**
@@ -47,15 +48,17 @@ export class Stage {
   constructor(boot, repaint) {
     this.boot = boot;
     this.repaint = repaint;
-    this.root = new URL(boot.root, location.href).href;
+    const address = addressOf(boot);
+    this.root = address.root;
     this.screen = boot.screens[0];
     this.turnNumber = 0;
     this.timer = 0;
     speak(boot.words);
     document.title = boot.title;
     document.documentElement.style.setProperty('--accent', boot.accent);
+    this.drawMasthead = mountMasthead(find(document, '.masthead'));
     const sections = /** @type {HTMLElement[]} */ ([...document.querySelectorAll('[data-panel]')]);
-    this.panels = new Map(sections.map((section) => [section.dataset.panel, new Panel(section, this.root)]));
+    this.panels = new Map(sections.map((section) => [section.dataset.panel, new Panel(section, address)]));
     this.scheduleTurn();
   }
 
@@ -78,16 +81,22 @@ export class Stage {
   scheduleTurn() {
     clearTimeout(this.timer);
     if (this.boot.screens.length > 1 && this.boot.turn_ms) {
-      this.timer = setTimeout(() => this.turn(1), Math.min(this.boot.turn_ms, 2 ** 31 - 1));
+      this.timer = setTimeout(() => this.endTurn(), Math.min(this.boot.turn_ms, 2 ** 31 - 1));
     }
+  }
+
+  /** Pages that the server turns could keep step with the playlist, and some never show. Staying a little longer breaks the step. */
+  endTurn() {
+    const turns = [...this.panels.values()].map((panel) => (panel.section.hidden ? 0 : panel.serverTurnMs));
+    const longest = Math.min(Math.max(0, ...turns), this.boot.turn_ms ?? 0);
+    this.timer = setTimeout(() => this.turn(1), Math.random() * longest);
   }
 
   /** @param {Known} known */
   draw(known) {
     setAttribute(document.documentElement, 'data-connection', known.link === 'online' ? 'online' : 'offline');
     setAttribute(document.documentElement, 'data-screen', this.screen.name);
-    setText(find(document, 'h1'), this.screen.title ?? this.boot.title);
-    drawMasthead(find(document, '.masthead'), known);
+    this.drawMasthead(this.screen.title ?? this.boot.title, known);
     this.arrange();
     for (const [id, panel] of this.panels) panel.draw(known.panels.get(id ?? ''), known);
   }
@@ -96,8 +105,9 @@ export class Stage {
     const shape = innerWidth / innerHeight;
     const { landscape, portrait, wide } = this.screen;
     const grid = PHONE.matches || (shape >= 1 && shape < 2.6) ? landscape : shape < 1 ? portrait : wide;
-    const tracks = (/** @type {number[]} */ shares) => shares.map((share) => `minmax(0, ${share}fr)`).join(' ');
-    find(document, '.grid').style.setProperty('--tracks', `${tracks(grid.rows)} / ${tracks(grid.columns)}`);
+    // Fractions that add up to less than one would leave the rest of the display blank.
+    const tracks = (/** @type {number[]} */ shares) => shares.map((share) => `minmax(0, ${(100 * share) / Math.max(...shares)}fr)`).join(' ');
+    setStyle(find(document, '.grid'), '--tracks', `${tracks(grid.rows)} / ${tracks(grid.columns)}`);
     for (const [id, { section }] of this.panels) {
       const order = grid.places.findIndex(([name]) => name === id);
       if (section.hidden !== order < 0) {
@@ -106,8 +116,8 @@ export class Stage {
         if (section.hidden) noteAbsence(section);
       }
       if (order < 0) continue;
-      section.style.setProperty('--area', grid.places[order][1].map((line) => line + 1).join(' / '));
-      section.style.setProperty('--order', String(order));
+      setStyle(section, '--area', grid.places[order][1].map((line) => line + 1).join(' / '));
+      setStyle(section, '--order', String(order));
     }
   }
 }

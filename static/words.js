@@ -38,7 +38,15 @@ function format(value, options) {
   const key = JSON.stringify(options);
   const known = formats.get(key) ?? new Intl.NumberFormat(document.documentElement.lang, options);
   formats.set(key, known);
-  return known.format(value === 0 ? 0 : value);
+  return unsignedZero(known.format(value));
+}
+
+/**
+ * A small negative number may round to `-0.0`.
+ * @param {string} text
+ */
+export function unsignedZero(text) {
+  return text.replace(/^-(?=[0.]+%?$)/, '');
 }
 
 /**
@@ -69,26 +77,16 @@ export function brief(value) {
   return format(value, size < 1e4 ? { maximumSignificantDigits: 4, useGrouping: false } : { notation: 'compact', maximumSignificantDigits: 3 });
 }
 
-/**
- * A measured value, rounded further if it would take more than `chars`.
- * @param {number | string} value
- * @param {number} chars
- */
-export function within(value, chars) {
-  const text = measured(value);
-  return typeof value === 'number' && text.length > chars && Math.abs(value) >= 1 ? brief(value) : text;
-}
-
 /** @type {[string, number][]} */
 const UNITS = [['day', 86400], ['hour', 3600], ['minute', 60], ['second', 1]];
 
 /**
- * In its largest whole unit.
+ * In its largest whole unit. Days start at two, since "1 d" would hide nearly half of 47 hours.
  * @param {number} ms
  */
 export function duration(ms) {
   const seconds = Math.max(0, ms / 1000);
-  const [unit, size] = UNITS.find(([, size]) => seconds >= size) ?? UNITS[3];
+  const [unit, size] = UNITS.find(([unit, size]) => seconds >= (unit === 'day' ? 2 * size : size)) ?? UNITS[3];
   return t(`unit.${unit}`, { n: Math.floor(seconds / size) });
 }
 
@@ -106,7 +104,16 @@ export function age(ms) {
   return ms < 1000 ? t('now') : duration(ms);
 }
 
-/** @param {'high' | 'low'} [alarm] */
-export function alarmMark(alarm) {
-  return alarm ? { high: '▲', low: '▼' }[alarm] : '';
+/** @param {(string | false | 0 | undefined)[]} parts */
+export function joined(parts) {
+  return parts.filter(Boolean).join(' · ');
+}
+
+/**
+ * What is wrong with Redis, and with which one if that is not keywall's own.
+ * @param {string} [cause]
+ * @param {string} [connection]
+ */
+export function causeOf(cause = 'other', connection = '') {
+  return connection ? t('on_connection', { cause: t(`redis.${cause}`), name: connection }) : t(`redis.${cause}`);
 }

@@ -1,6 +1,9 @@
 import { drawLine, roundUp, upToNow } from '../charts.js';
-import { find, fitRows, inTurn, rem, repeat, setAttribute, setFitted, setText } from '../dom.js';
-import { brief, duration, exactDuration, t } from '../words.js';
+import { find, rem, repeat, setAttribute, setLevel, setStyle, setText } from '../dom.js';
+import { fitNames, widest } from '../fit.js';
+import { Pager } from '../pager.js';
+import { ROW_REM, clamp, fitRows, leastNameSize, steadyWidths, sum } from '../room.js';
+import { brief, count, duration, exactDuration, t } from '../words.js';
 
 /**
  * @typedef {object} Queue
@@ -15,50 +18,77 @@ import { brief, duration, exactDuration, t } from '../words.js';
  */
 
 const PAGE_MS = 8000;
-const LEAST_REM_FOR_CHART = 28;
+const LEAST_REM_FOR_CHART = 8;
 const COUNTS = /** @type {const} */ (['ready', 'delayed', 'active', 'dead']);
 
 /** @param {HTMLElement} content */
 export function mount(content) {
   const list = find(content, 'ul');
   const windowMs = Number(content.dataset.windowMs);
+  const [pager, steady] = [new Pager(content, PAGE_MS), steadyWidths()];
   setText(find(content, '.from'), `−${exactDuration(windowMs)}`);
 
   return (/** @type {{ items: Queue[] }} */ { items }, /** @type {number} */ now, /** @type {number} */ asOf) => {
-    content.classList.toggle('is-narrow', content.clientWidth < LEAST_REM_FOR_CHART * rem());
-    const room = fitRows(list, Math.max(items.length, 3), 3);
-    const warned = items.filter((queue) => queue.warning);
-    const ordered = items.length > room ? [...warned, ...items.filter((queue) => !queue.warning)] : items;
-    const pages = Math.max(1, Math.ceil(items.length / room));
-    repeat(list, inTurn(ordered, room, now, pages * PAGE_MS), (row, queue) => {
-      drawCounts(row, queue, asOf);
+    const { room, names, write } = layOut(content, items, asOf, (column, width) => steady(column, width, now));
+    repeat(list, pager.turnPinning(items, room, now, (queue) => queue.warning), (row, queue) => {
+      setAttribute(row, 'data-queue', queue.name);
+      setLevel(row, queue.warning ? 'warning' : undefined);
+      setText(find(row, '.name'), names[items.indexOf(queue)]);
+      setText(find(row, '.oldest'), oldest(queue, asOf));
+      for (const name of COUNTS) {
+        setText(find(row, `.${name}`), write(queue[name]));
+        find(row, `.${name}`).classList.toggle('is-zero', !queue[name]);
+      }
       const points = queue.ready === null ? [] : upToNow(queue.history, queue.ready, asOf).filter(([at]) => at >= now - windowMs);
       const high = roundUp(Math.max(5, ...points.map(([, depth]) => depth)));
       drawLine(find(row, '.chart'), points, { from: now - windowMs, to: now, low: 0, high, gapMs: 2.5 * queue.history.step_ms });
       setText(find(row, '.peak'), points.length ? brief(high) : '');
     });
-    return {
-      isEmpty: items.length === 0,
-      summary: pages > 1 ? t('page', { page: (Math.floor(now / PAGE_MS) % pages) + 1, pages }) : '',
-      alert: warned.length ? t('queues.backlog', { n: warned.length }) : '',
-    };
+    const warned = items.filter((queue) => queue.warning).length;
+    return { isEmpty: items.length === 0, summary: pager.summary, alert: warned ? t('queues.backlog', { n: warned }) : '' };
   };
 }
 
 /**
- * @param {HTMLElement} row
  * @param {Queue} queue
  * @param {number} asOf
  */
-function drawCounts(row, queue, asOf) {
-  setAttribute(row, 'data-queue', queue.name);
-  row.classList.toggle('is-warning', queue.warning);
-  setText(find(row, '.name'), queue.name);
-  const oldest = queue.oldest_at ? t('queues.oldest', { time: duration(asOf - queue.oldest_at) }) : '';
-  setText(find(row, '.oldest'), (queue.warning ? '▲ ' : '') + oldest);
-  for (const name of COUNTS) {
-    const value = queue[name];
-    setFitted(find(row, `.${name}`), value === null ? '–' : brief(value));
-    find(row, `.${name}`).classList.toggle('is-zero', !value);
-  }
+function oldest(queue, asOf) {
+  return (queue.warning ? '▲ ' : '') + (queue.oldest_at ? t('queues.oldest', { time: duration(asOf - queue.oldest_at) }) : '');
+}
+
+/**
+ * The counts get their width, then the names, then the chart. With no room for a name, it goes above the counts.
+ * @param {HTMLElement} content
+ * @param {Queue[]} queues
+ * @param {number} asOf
+ * @param {(column: string, width: number) => number} steady
+ */
+function layOut(content, queues, asOf, steady) {
+  const [unit, width, list] = [rem(), content.clientWidth, find(content, 'ul')];
+  const [rowSize, gap] = [ROW_REM * unit, 0.7 * unit];
+  const writer = (/** @type {typeof count} */ style) => (/** @type {number | null} */ value) => (value === null ? '–' : style(value));
+  const needs = (/** @type {typeof count} */ style, /** @type {number} */ size) =>
+    COUNTS.map((name) => gap + Math.max(widest([t(`queues.${name}`)], unit), widest(queues.map((queue) => writer(style)(queue[name])), size, 650)));
+  const style = sum(needs(count, unit)) <= width ? count : brief;
+  const forOldest = steady('oldest', widest(queues.map((queue) => oldest(queue, asOf)), unit));
+  const forName = (/** @type {number} */ size) => Math.max(forOldest, widest(queues.map((queue) => queue.name), size, 500));
+
+  const isNarrow = width - steady('counts', sum(needs(style, rowSize))) < Math.min(forName(rowSize), 13 * unit);
+  const { count: room, height } = fitRows(list, Math.max(queues.length, 3), isNarrow ? 4.2 : 3, 7);
+  let size = clamp(clamp(unit, height / (isNarrow ? 2.5 : 1.8), rowSize), Math.min(height * 0.36, width / 24), 2.4 * unit);
+  while (size > unit && sum(needs(style, size)) > width - (isNarrow ? 0 : Math.min(forName(rowSize), 13 * unit))) size = Math.max(unit, size - 1);
+  const counts = isNarrow ? needs(style, size) : needs(style, size).map((need, index) => steady(COUNTS[index], need));
+  const free = width - sum(counts);
+  const hasChart = !isNarrow && free - forName(size) >= LEAST_REM_FOR_CHART * unit;
+  content.classList.toggle('is-narrow', isNarrow);
+  content.classList.toggle('has-chart', hasChart);
+  const tracks = counts.map((need) => `${Math.floor(need + (isNarrow ? free / 4 : hasChart ? (free - forName(size) - LEAST_REM_FOR_CHART * unit) / 16 : 0))}px`);
+  setStyle(content, '--columns', [...(hasChart ? [`${forName(size)}px`] : []), ...(isNarrow ? [] : ['minmax(0, 1fr)']), ...tracks].join(' '));
+
+  const nameWidth = isNarrow ? width - forOldest - gap : hasChart ? forName(size) : free;
+  const names = fitNames(queues.map((queue) => queue.name), { width: nameWidth, height: isNarrow ? 0 : height - 1.3 * unit, most: size, least: leastNameSize(nameWidth), weight: 500 });
+  setStyle(content, '--name', `${names.size}px`);
+  setStyle(content, '--count', `${size}px`);
+  return { room, names: names.texts, write: writer(style) };
 }

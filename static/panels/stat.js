@@ -1,35 +1,109 @@
 import { drawLine, upToNow } from '../charts.js';
-import { find, rem, setFitted, setText, visualLength } from '../dom.js';
-import { alarmMark, brief, duration, exactDuration, measured, t } from '../words.js';
+import { add, rem, setAttribute, setLevel, setStyle, setText } from '../dom.js';
+import { fitText, sizeToFit, widest } from '../fit.js';
+import { clamp } from '../room.js';
+import { isNumber, markOf, textOf } from '../rows.js';
+import { brief, duration, exactDuration, joined, measured, t } from '../words.js';
 
-/** @typedef {{ value: number | null, alarm: 'high' | 'low' | null, history: import('../protocol.js').Series }} Data */
+/**
+ * @typedef {import('../rows.js').Shown & { history: import('../protocol.js').Series, steady_since: number }} Data
+ * @typedef {import('../rows.js').Options & { window: number }} Options
+ */
 
 const LEAST_REM_FOR_CHART = 11;
+const TREND_REM = 1.6;
+/** A value that has stood for less is not yet worth calling steady. */
+const STEADY_MS = 60000;
 
-/** @param {HTMLElement} content */
-export function mount(content) {
-  const windowMs = Number(content.dataset.windowMs);
-  const decimals = content.dataset.decimals === undefined ? undefined : Number(content.dataset.decimals);
-  const digits = decimals === undefined ? {} : { minimumFractionDigits: decimals, maximumFractionDigits: decimals };
-  content.style.setProperty('--unit-chars', String(visualLength(find(content, '.unit').textContent ?? '')));
-  setText(find(content, '.from'), `−${exactDuration(windowMs)}`);
+/**
+ * @param {HTMLElement} content
+ * @param {Options} options
+ */
+export function mount(content, options) {
+  const figure = add(content, 'p', 'figure');
+  const headline = add(figure, 'span', 'headline');
+  figure.append(' ');
+  const [unit, trend, history] = [add(figure, 'span', 'unit'), add(content, 'p', 'trend'), add(content, 'div', 'history')];
+  const [scale, chart, axis] = [add(history, 'span', 'scale'), add(history, 'svg', 'chart'), add(history, 'p', 'axis')];
+  const [top, bottom] = [add(scale, 'span', 'high'), add(scale, 'span', 'low')];
+  for (const [name, value] of Object.entries({ viewBox: '0 0 100 100', preserveAspectRatio: 'none', 'aria-hidden': 'true' })) setAttribute(chart, name, value);
+  for (const name of ['area', 'line']) add(chart, 'path', name);
+  for (const text of [`−${exactDuration(options.window)}`, t('now')]) setText(add(axis, 'span'), text);
 
-  return (/** @type {Data} */ { value, alarm, history }, /** @type {number} */ now, /** @type {number} */ asOf) => {
-    if (value === null) return { isEmpty: true };
-    setFitted(find(content, '.headline'), measured(value, digits));
-    content.classList.toggle('is-warning', Boolean(alarm));
-    content.classList.toggle('has-chart', content.clientHeight >= LEAST_REM_FOR_CHART * rem());
+  return (/** @type {Data} */ data, /** @type {number} */ now, /** @type {number} */ asOf) => {
+    if (data.value === null) return { isEmpty: true };
+    const [text, from] = [textOf(data, now), now - options.window];
+    // A time or a state is a number too, but has no course to draw.
+    const value = typeof data.value === 'number' && isNumber(text) ? data.value : undefined;
+    const points = value === undefined ? [] : upToNow(data.history, value, asOf).filter(([at]) => at >= from);
+    const [width, height] = [content.clientWidth, content.clientHeight];
+    const hasChart = points.length > 0 && height >= LEAST_REM_FOR_CHART * rem();
+    const course = value !== undefined && height >= 5 * rem() ? trendOf(points, data.steady_since, asOf, options) : '';
+    setLevel(content, data.level);
+    content.classList.toggle('has-chart', hasChart);
+    trend.toggleAttribute('hidden', value === undefined || height < 5 * rem());
+    fitText(trend, course, { width, height: TREND_REM * rem(), most: 1.25 * rem(), least: rem(), weight: 400 });
+    const forFigure = hasChart ? Math.max(3.9 * rem(), 0.34 * height) : height - (trend.hidden ? 0 : TREND_REM * rem());
+    drawFigure(headline, unit, text, options.unit ?? '', { width, height: forFigure });
 
-    const points = upToNow(history, value, asOf).filter(([at]) => at >= now - windowMs);
-    const values = [value, ...points.map(([, sample]) => sample)];
-    const [low, high] = [Math.min(...values), Math.max(...values)];
-    drawLine(find(content, '.chart'), points, { from: now - windowMs, to: now, low, high, gapMs: 2.5 * history.step_ms });
-    setText(find(content, '.high'), brief(high));
-    setText(find(content, '.low'), low < high ? brief(low) : '');
-
-    const [since, then] = points[0] ?? [asOf, value];
-    const change = `${value > then ? '↑ +' : '↓ '}${measured(Number((value - then).toPrecision(10)), digits)}`;
-    setText(find(content, '.trend'), t(value === then ? 'stat.steady' : 'stat.change', { change, time: duration(asOf - since) }));
-    return { isEmpty: false, alert: alarm ? `${alarmMark(alarm)} ${t(`stat.${alarm}`)}` : '' };
+    const [low, high] = rangeOf(points);
+    drawLine(chart, points, { from, to: now, low, high, gapMs: 2.5 * data.history.step_ms });
+    const tick = (/** @type {number} */ at) => (options.format === 'percent' ? `${brief(100 * at)}%` : Math.abs(at) < 1e6 ? written(at, options) : brief(at));
+    setText(top, hasChart ? tick(high) : '');
+    setText(bottom, hasChart && low < high ? tick(low) : '');
+    scale.classList.toggle('is-level', low === high);
+    const words = joined([data.alarm ? t(`stat.${data.alarm}`) : '', (data.level === 'critical' || !data.alarm) && t(`stat.${data.level}`)]);
+    return { isEmpty: false, alert: data.level ? `${markOf(data)} ${words}` : '', level: data.level };
   };
+}
+
+/**
+ * A number stays on one line and whole; other text may wrap. The unit leaves them most of the width.
+ * @param {HTMLElement} headline
+ * @param {HTMLElement} unitBox
+ * @param {string} text
+ * @param {string} unit
+ * @param {{ width: number, height: number }} room
+ */
+function drawFigure(headline, unitBox, text, unit, { width, height }) {
+  const most = clamp(rem(), Math.min(height / 1.2, Math.max(3.5 * rem(), width / 3.5)), 13 * rem());
+  const whole = widest([text], most, 650) + (unit ? widest([unit], 0.36 * most) + 0.15 * most : 0);
+  const unitSize = Math.max(rem(), 0.36 * most * Math.min(1, width / whole));
+  const forUnit = unit ? Math.min(widest([unit], unitSize) + 1, 0.4 * width) : 0;
+  const room = { width: Math.floor(width - forUnit - (unit ? 0.4 * unitSize : 0)), most, weight: 650 };
+  fitText(unitBox, unit, { width: forUnit, height: Math.min(height, 2.5 * unitSize), most: unitSize, least: rem(), weight: 400 });
+  setStyle(unitBox, 'margin-left', unit ? '0.4em' : '0px');
+  const size = isNumber(text) ? sizeToFit([text], { ...room, least: 1 }) : undefined;
+  fitText(headline, text, size ? { ...room, height: 1.25 * size, most: size } : { ...room, height, least: Math.min(most, 1.625 * rem()) });
+}
+
+/** @param {[number, number][]} points */
+function rangeOf(points) {
+  return [Math.min, Math.max].map((pick) => pick(...points.map(([, value]) => value)));
+}
+
+/**
+ * @param {number} value
+ * @param {import('../rows.js').Options} options
+ */
+function written(value, { decimals, format }) {
+  const digits = typeof decimals === 'number' ? { minimumFractionDigits: decimals, maximumFractionDigits: decimals } : {};
+  const text = measured(Number((format === 'percent' ? 100 * value : value).toPrecision(12)), digits);
+  return format === 'percent' ? `${text}%` : text;
+}
+
+/**
+ * Says no more than is known: samples miss what happens between them, and `steadySince` does not.
+ * @param {[number, number][]} points which end with the value now
+ * @param {number} steadySince
+ * @param {number} asOf
+ * @param {Options} options
+ */
+export function trendOf(points, steadySince, asOf, options) {
+  if (!points.length) return '';
+  const [[since, then], [, value], [low, high]] = [points[0], points[points.length - 1], rangeOf(points)];
+  const [time, change] = [duration(asOf - since), written(Math.abs(value - then), options)];
+  if (/[1-9]/.test(change)) return t('stat.change', { change: (value > then ? '↑ +' : '↓ -') + change, time });
+  if (written(low, options) !== written(high, options)) return t('stat.range', { low: written(low, options), high: written(high, options), time });
+  return asOf - steadySince >= Math.min(STEADY_MS, options.window) ? t('stat.steady', { time: duration(asOf - steadySince) }) : '';
 }

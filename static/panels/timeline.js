@@ -1,6 +1,8 @@
-import { drawBars, roundUp } from '../charts.js';
-import { find, rem, repeat, setOrHide, setText } from '../dom.js';
-import { brief, duration, exactDuration, t } from '../words.js';
+import { drawBars } from '../charts.js';
+import { find, rem, repeat, setOrHide, setStyle, setText } from '../dom.js';
+import { fitNames, widest } from '../fit.js';
+import { clamp, steadyWidths } from '../room.js';
+import { brief, exactDuration, joined, t } from '../words.js';
 
 /**
  * @typedef {{ queue: string, type: string | null, due: number }} Job
@@ -10,7 +12,7 @@ import { brief, duration, exactDuration, t } from '../words.js';
 
 /** Longer than the time between two draws, so that the track never stands. */
 const GLIDE_MS = 2000;
-const CARD_REM = 13;
+const [CARD_REM, WIDEST_CARD_REM, LEAST_REM_FOR_LANE] = [13, 22, 8.4];
 const TICK_REM = 6;
 const STILL = matchMedia('(prefers-reduced-motion: reduce)');
 
@@ -26,25 +28,21 @@ export function mount(content) {
   });
   /** @type {Animation | undefined} */
   let glide;
+  const steady = steadyWidths();
 
   return (/** @type {Data} */ data, /** @type {number} */ now, /** @type {number} */ asOf) => {
     const place = (/** @type {number} */ at) => (100 * (at - asOf)) / windowMs;
     const coming = data.items.filter((job) => job.due > asOf);
-    const cards = Math.max(1, Math.floor(content.clientWidth / (CARD_REM * rem())));
-    content.style.setProperty('--cards', String(cards));
+    const cards = drawCards(find(content, '.next'), coming, asOf, (width) => steady('card', width, now));
     content.classList.toggle('is-narrow', content.clientWidth < steps * TICK_REM * rem());
-    repeat(find(content, '.next'), coming.slice(0, cards), (card, job) => {
-      setText(find(card, '.countdown'), countdown(job.due - asOf));
-      setText(find(card, '.label'), job.type ?? job.queue);
-      setText(find(card, '.detail'), job.type ? job.queue : '');
-    });
+    content.classList.toggle('is-low', content.clientHeight < LEAST_REM_FOR_LANE * rem());
 
     const { density } = data;
     repeat(find(track, '.jobs'), density ? [] : coming.filter((job) => place(job.due) <= 100), (marker, job, index) => {
       marker.style.left = `${place(job.due).toFixed(3)}%`;
       marker.classList.toggle('is-next', index < cards);
     });
-    const high = roundUp(Math.max(0, ...(density?.counts ?? [])));
+    const high = Math.max(1, ...(density?.counts ?? []));
     drawBars(track, density?.counts ?? [], { left: place(density?.start ?? 0), width: (100 * (density?.step_ms ?? 0)) / windowMs, high });
     setText(find(content, '.peak'), density ? t('timeline.peak', { n: brief(high), time: exactDuration(density.step_ms) }) : '');
     setOrHide(find(content, '.overdue'), data.overdue ? '!' : '');
@@ -54,20 +52,50 @@ export function mount(content) {
     if (asOf === now && !STILL.matches) {
       glide = track.animate({ transform: ['none', `translateX(${(-100 * GLIDE_MS) / windowMs}%)`] }, GLIDE_MS);
     }
-    const later = data.later ? ` · ${t('timeline.later', { n: data.later })}` : '';
     return {
       isEmpty: data.total === 0,
-      summary: data.total ? t('timeline.waiting', { n: data.total }) + later : '',
+      summary: data.total ? joined([t('timeline.waiting', { n: data.total }), data.later && t('timeline.later', { n: data.later })]) : '',
       alert: data.overdue ? t('timeline.overdue', { n: data.overdue }) : '',
     };
   };
 }
 
 /**
- * As `4:05` or `1:04:05`.
+ * Draws as many of the next jobs as have room for their names, and returns how many that is.
+ * @param {HTMLElement} list
+ * @param {Job[]} coming
+ * @param {number} asOf
+ * @param {(width: number) => number} steady
+ */
+function drawCards(list, coming, asOf, steady) {
+  const [unit, width] = [rem(), list.clientWidth];
+  const [gap, padding] = [0.65 * unit, 1.7 * unit];
+  const likely = coming.slice(0, Math.ceil(width / (CARD_REM * unit)));
+  const [labels, queues] = [likely.map((job) => job.type ?? job.queue), likely.map((job) => (job.type ? job.queue : ''))];
+  const forTime = widest(likely.map((job) => countdown(job.due - asOf)), 1.9 * unit, 650) + 0.6 * unit;
+  const need = steady(padding + Math.max(widest(labels, 1.2 * unit), forTime + widest(queues, unit)));
+  const room = Math.max(1, Math.floor((width + gap) / (clamp(CARD_REM * unit, need, WIDEST_CARD_REM * unit) + gap)));
+  const cards = clamp(1, Math.max(likely.length, Math.floor(width / need)), room);
+  const inside = Math.floor((width + gap) / cards - gap - padding);
+  const names = fitNames(labels, { width: inside, most: 1.2 * unit, least: unit });
+  const details = inside - forTime < 3 * unit ? [] : fitNames(queues, { width: inside - forTime, most: unit }).texts;
+  setStyle(list, '--cards', String(cards));
+  setStyle(list, '--name', `${names.size}px`);
+  repeat(list, likely.slice(0, cards), (card, job, index) => {
+    setText(find(card, '.countdown'), countdown(job.due - asOf));
+    setText(find(card, '.label'), names.texts[index]);
+    setText(find(card, '.detail'), details[index] ?? '');
+  });
+  return cards;
+}
+
+/**
+ * As `4:05`, `1:04:05` or `1 d 23 h`.
  * @param {number} ms
  */
-function countdown(ms) {
-  if (ms >= 86399e3) return duration(ms);
-  return new Date(Math.ceil(ms / 1000) * 1000).toISOString().slice(11, 19).replace(/^(00:)?0?/, '');
+export function countdown(ms) {
+  const seconds = Math.ceil(ms / 1000);
+  if (seconds < 86400) return new Date(seconds * 1000).toISOString().slice(11, 19).replace(/^(00:)?0?/, '');
+  const [days, hours] = [Math.floor(seconds / 86400), Math.floor(seconds / 3600) % 24];
+  return t('unit.day', { n: days }) + (hours && days < 10 ? ` ${t('unit.hour', { n: hours })}` : '');
 }

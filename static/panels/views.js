@@ -1,7 +1,10 @@
 import { drawBars, roundUp } from '../charts.js';
 import { timeOfDay } from '../clock.js';
-import { find, fitRows, repeat, setAttribute, setFitted, setText } from '../dom.js';
-import { brief, count, t } from '../words.js';
+import { add, find, rem, repeat, setAttribute, setStyle, setText } from '../dom.js';
+import { fitNames, fitNumber, widest } from '../fit.js';
+import { Pager } from '../pager.js';
+import { ROW_REM, clamp, fitRows, leastNameSize } from '../room.js';
+import { brief, count, joined, t } from '../words.js';
 
 /**
  * @typedef {object} Data
@@ -10,29 +13,77 @@ import { brief, count, t } from '../words.js';
  * @property {{ start: number, counts: number[] } | null} minutes
  * @property {{ id: string, name?: string, total: number }[]} top
  * @property {boolean} partial
- * @property {number | null} as_of
  */
+
+const PAGE_MS = 8000;
+/** The heights in rem that leave room for the minutes, above the ranking and beside it. */
+const [CHART_ABOVE_REM, CHART_BESIDE_REM] = [22, 11.5];
+const LEAST_BAR_REM = 3;
 
 /** @param {HTMLElement} content */
 export function mount(content) {
-  const list = find(content, '.top');
+  const [list, totals, chart] = ['.top', '.totals', '.minutes'].map((part) => find(content, part));
+  const pager = new Pager(content, PAGE_MS);
+  const caption = find(chart, '.axis');
+  chart.append(find(caption, '.peak'));
+  setText(caption, t('views.each_minute'));
+  setText(add(chart, 'span', 'scale'), '0');
 
-  return (/** @type {Data} */ data) => {
+  return (/** @type {Data} */ data, /** @type {number} */ now) => {
     const { minutes, top } = data;
-    setFitted(find(content, '.headline'), data.total < 1e9 ? count(data.total) : brief(data.total));
-    setFitted(find(content, '.today'), (data.today ?? 0) < 1e7 ? count(data.today ?? 0) : brief(data.today ?? 0));
-    content.classList.toggle('has-minutes', Boolean(minutes));
-    if (minutes) drawMinutes(find(content, '.minutes'), minutes);
-
-    repeat(list, top.slice(0, fitRows(list, Number(list.dataset.length), 2.15)), (row, page) => {
-      setAttribute(row, 'data-page', page.id);
-      setText(find(row, '.name'), page.name ?? page.id);
-      setText(find(row, '.count'), page.total < 1e7 ? count(page.total) : brief(page.total));
-      find(row, '.share span').style.width = `${((100 * page.total) / top[0].total).toFixed(1)}%`;
-    });
-    const age = data.as_of ? t('views.as_of', { time: timeOfDay(data.as_of) }) : '';
-    return { isEmpty: data.total === 0 && !data.partial, summary: data.partial ? t('views.counting') : age };
+    const isBeside = content.clientWidth > 2.2 * content.clientHeight || content.clientHeight < 9 * rem();
+    const hasChart = minutes && content.clientHeight >= (isBeside ? CHART_BESIDE_REM : CHART_ABOVE_REM) * rem();
+    content.classList.toggle('is-beside', isBeside);
+    content.classList.toggle('has-today', Boolean(minutes));
+    content.classList.toggle('has-minutes', Boolean(hasChart));
+    if (hasChart) drawMinutes(chart, minutes);
+    drawTotals(totals, count(data.total), minutes ? count(data.today ?? 0) : '', content.clientHeight);
+    drawRanking(list, top, pager, now);
+    return { isEmpty: data.total === 0 && !data.partial, summary: joined([data.partial && t('views.counting'), pager.summary]) };
   };
+}
+
+/**
+ * Today's count goes under the total when the two would have to shrink side by side.
+ * @param {HTMLElement} box
+ * @param {string} total
+ * @param {string} today
+ * @param {number} height of the panel
+ */
+function drawTotals(box, total, today, height) {
+  const [unit, width] = [rem(), box.clientWidth];
+  const forToday = today ? Math.max(widest([today], ROW_REM * unit, 500), widest([t('views.today')], 1.1 * unit)) + unit : 0;
+  const isStacked = widest([total], 3.5 * unit, 650) + forToday > width && height >= 14 * unit;
+  box.classList.toggle('is-stacked', isStacked);
+  const most = clamp(unit, height - 2 * unit, 4.5 * unit);
+  const size = fitNumber(find(box, '.headline'), total, { width: isStacked ? width : width - Math.min(forToday, 0.45 * width), most, weight: 650 });
+  const left = isStacked ? 0.7 * width : width - unit - widest([total], size, 650);
+  fitNumber(find(box, '.today'), today, { width: left, most: clamp(unit, size, 2.1 * unit), weight: 500 });
+}
+
+/**
+ * The bars get only the width that the names leave.
+ * @param {HTMLElement} list
+ * @param {Data['top']} top
+ * @param {Pager} pager
+ * @param {number} now
+ */
+function drawRanking(list, top, pager, now) {
+  const [unit, width] = [rem(), list.clientWidth];
+  const { count: room, height } = fitRows(list, Number(list.dataset.length), 2.15, 5);
+  const [labels, counts] = [top.map((page) => page.name ?? page.id), top.map((page) => count(page.total))];
+  const size = clamp(unit, Math.min(width / 12, (0.45 * width * unit) / (widest(counts, unit, 500) || 1)), clamp(ROW_REM * unit, Math.min(0.4 * height, width / 18), 2.2 * unit));
+  const free = width - widest(counts, size, 500) - 0.6 * unit;
+  const forBar = Math.min(free - widest(labels, size) - 0.6 * unit, 0.4 * width);
+  const names = fitNames(labels, { width: free, height, most: size, least: leastNameSize(free) });
+  list.classList.toggle('has-bars', forBar >= LEAST_BAR_REM * unit);
+  for (const [name, px] of Object.entries({ '--name': names.size, '--count': size, '--bar': forBar, '--counts': widest(counts, size, 500) })) setStyle(list, name, `${px}px`);
+  repeat(list, pager.turn(top, room, now), (row, page, index) => {
+    setAttribute(row, 'data-page', page.id);
+    setText(find(row, '.name'), names.texts[pager.first + index]);
+    setText(find(row, '.count'), counts[pager.first + index]);
+    setStyle(find(row, '.share span'), 'width', `${Math.round((100 * page.total) / top[0].total)}%`);
+  });
 }
 
 /**
@@ -42,7 +93,7 @@ export function mount(content) {
 function drawMinutes(box, { start, counts }) {
   const high = roundUp(Math.max(...counts));
   drawBars(box, counts, { left: 0, width: 100 / counts.length, high });
-  setText(find(box, '.peak'), t('views.per_minute', { n: brief(high) }));
+  setText(find(box, '.peak'), brief(high));
   const times = [0, counts.length / 2].map((minute) => timeOfDay(start + minute * 60e3).slice(0, 5));
   repeat(find(box, '.times'), [...times, t('now')], setText);
 }

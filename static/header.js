@@ -1,0 +1,35 @@
+// A panel's header. The summary and the badge are never cut, and never squeeze out the title.
+
+import { find, rem, setAttribute, setOrHide, setText } from './dom.js';
+import { fitText, textWidth } from './fit.js';
+
+/** In rem or em, as in the style sheet. */
+const [TITLE, SPACING, SUMMARY, ALERT, ALERT_PADDING, GAP] = [1.2, 0.08, 1.25, 1.125, 1.4, 0.9];
+
+/** @param {HTMLElement} header */
+export function mountHeader(header) {
+  const [heading, summaryBox, alertBox] = ['h2', '.summary', '.alert'].map((part) => find(header, part));
+  const title = heading.textContent ?? '';
+
+  return (/** @type {string} */ summary, /** @type {string} */ alert, /** @type {string} */ tone) => {
+    setText(summaryBox, summary);
+    setOrHide(alertBox, alert);
+    setAttribute(alertBox, 'data-tone', tone);
+
+    const [unit, width] = [rem(), header.clientWidth];
+    const forSummary = (/** @type {number} */ size) => (summary ? textWidth(summary, size * unit) + GAP * unit + 1 : 0);
+    const forAlert = (/** @type {number} */ size) => (alert ? textWidth(alert, size * unit, 600) + (ALERT_PADDING + GAP) * unit + 1 : 0);
+    const inCapitals = textWidth(title.toUpperCase(), TITLE * unit, 650) + title.length * SPACING * TITLE * unit + 1;
+    const plain = textWidth(title, unit, 650) + 1;
+    // A long title may take two lines.
+    const leastTitle = Math.min(plain, Math.max(10 * unit, plain / 1.7));
+
+    const isStacked = Boolean(alert) && leastTitle + forSummary(1) + forAlert(1) > width;
+    const beside = (/** @type {number[]} */ ...[summarySize, alertSize]) => forSummary(summarySize) + (isStacked ? 0 : forAlert(alertSize));
+    const isTight = inCapitals + beside(SUMMARY, ALERT) > width || forAlert(ALERT) - GAP * unit > width;
+    const room = width - (isTight ? beside(1, 1) : beside(SUMMARY, ALERT));
+    header.classList.toggle('is-tight', isTight);
+    header.classList.toggle('is-stacked', isStacked);
+    fitText(heading, title, { width: Math.floor(room < Math.min(plain, width / 2) && isTight && (isStacked || !alert) ? width : room), height: 2.45 * unit, most: TITLE * unit, least: unit });
+  };
+}

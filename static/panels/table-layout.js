@@ -1,0 +1,125 @@
+// Which rows and columns of a table go on which page, and how large. All pages share one text size.
+// Text wraps in a taller row, numbers never do, and columns that find no room get pages of their own.
+
+import { LINE_HEIGHT, textWidth, wrapLines } from '../fit.js';
+import { ROW_REM, clamp, shareWidth, sum } from '../room.js';
+
+/**
+ * @typedef {Pick<import('../rows.js').Shown, 'text' | 'level' | 'alarm' | 'at'>} Cell
+ * @typedef {{ width: number, height: number, rem: number, mostRows: number }} Room
+ * @typedef {{ index: number, width: number, size: number }} Column
+ * @typedef {{ rows: { index: number, height: number }[], columns: Column[] }} Page
+ * @typedef {{ pages: Page[], size: number, leastSize: number, gap: number, headSize: number, headHeight: number }} Layout
+ */
+
+const LARGEST_REM = 3;
+/** In em: the narrowest that a column of long text gets, and the room above and below a row's text. */
+const [LEAST_TEXT, PADDING, MOST_PADDING] = [6, 0.25, 1.6];
+const MOST_LINES = 5;
+
+export const weightOf = (/** @type {Cell} */ cell, /** @type {number} */ column) => (cell.level ? 650 : column ? 400 : 500);
+
+/**
+ * @param {Cell[][]} rows
+ * @param {string[]} headings
+ * @param {boolean[]} numeric
+ * @param {Room} room
+ * @returns {Layout}
+ */
+export function layOut(rows, headings, numeric, room) {
+  const { width, rem } = room;
+  const isPlain = (/** @type {Cell[]} */ row) => row.length === 1 && !numeric[0];
+  const indexes = Array.from({ length: Math.max(1, headings.length, ...rows.map((row) => row.length)) }, (_, index) => index);
+  const widthOf = (/** @type {Cell | undefined} */ cell, /** @type {number} */ index, /** @type {number} */ size) => (cell ? textWidth(cell.text, size, weightOf(cell, index)) : 0);
+  const needsAt = (/** @type {number} */ size, isSmall = false) => indexes.map((index) => {
+    const own = isSmall && index && !numeric[index] ? Math.max(rem, Math.floor(0.8 * size)) : size;
+    const cells = Math.max(0, ...rows.map((row) => (isPlain(row) ? 0 : widthOf(row[index], index, own))));
+    const heading = Math.min(textWidth(headings[index] ?? '', headSizeAt(size)), Math.max(cells, LEAST_TEXT * size));
+    const need = Math.ceil(Math.max(cells, heading)) + 1;
+    return { index, size: own, need, least: numeric[index] ? need : Math.min(need, LEAST_TEXT * own) };
+  });
+  const headSizeAt = (/** @type {number} */ size) => Math.max(rem, Math.floor(0.55 * size));
+  const fits = (/** @type {number[]} */ widths, /** @type {number} */ size) => sum(widths) + 0.7 * size * (widths.length - 1) <= width;
+
+  const rowSize = clamp(rem, Math.min(width / 12, room.height / 2), ROW_REM * rem);
+  const tallest = room.height / clamp(1, room.mostRows, Math.max(rows.length, 4));
+  let size = clamp(rowSize, Math.floor(Math.min(0.42 * tallest, width / 18)), LARGEST_REM * rem);
+  const fitsWhole = () => fits(needsAt(size).map(({ need }) => need), size);
+  while (size > rowSize && !fitsWhole()) size = Math.max(rowSize, Math.floor(0.9 * size));
+  const all = needsAt(size, !fitsWhole());
+  const gap = Math.floor(0.7 * size);
+
+  // The first column names the row, so every group has it.
+  const groups = [[all[0]]];
+  for (const column of all.slice(1)) {
+    const last = groups[groups.length - 1];
+    if (last.length === 1 || fits([...last, column].map(({ least }) => least), size)) last.push(column);
+    else groups.push([all[0], column]);
+  }
+  const spreads = groups.map((group) => spread(group, numeric, width - gap * (group.length - 1), rem));
+
+  const headSize = headSizeAt(size);
+  const isHeadTall = spreads.flat().some((column) => textWidth(headings[column.index] ?? '', rem) > column.width);
+  const headHeight = headings.length && Math.ceil((isHeadTall ? 2 * rem : headSize) * LINE_HEIGHT + 0.4 * rem);
+  const height = Math.max(1, room.height - headHeight);
+  const heights = rows.map((row) => {
+    const columns = isPlain(row) ? [{ index: 0, width, size }] : spreads.flat();
+    const text = Math.max(size, ...columns.map((column) => column.size * linesOf(row[column.index], column)));
+    return Math.min(height, Math.ceil(text * LINE_HEIGHT + PADDING * size));
+  });
+  const pages = paginate(heights, height, room.mostRows, MOST_PADDING * size).flatMap((part) => spreads.map((columns) => ({ rows: part, columns })));
+  return { pages, size, leastSize: Math.max(rem, 0.8 * rowSize), gap, headSize, headHeight };
+}
+
+/**
+ * @param {{ index: number, size: number, need: number }[]} group
+ * @param {boolean[]} numeric
+ * @param {number} width
+ * @param {number} rem
+ * @returns {Column[]}
+ */
+function spread(group, numeric, width, rem) {
+  const needs = group.map(({ need }) => need);
+  const isRigid = (/** @type {number} */ index) => sum(needs) > width && numeric[index];
+  const rigid = sum(group.map(({ index, need }) => (isRigid(index) ? need : 0)));
+  const scale = Math.min(1, Math.max(0.7 * width, width - 4 * rem) / rigid);
+  const shares = shareWidth(group.filter(({ index }) => !isRigid(index)).map(({ need }) => need), width - rigid * scale);
+  return group.map(({ index, size, need }) =>
+    isRigid(index) ? { index, width: Math.floor(need * scale), size: scale < 1 ? Math.floor(size * scale) - 1 : size } : { index, width: shares.shift() ?? 0, size });
+}
+
+/**
+ * @param {Cell | undefined} cell
+ * @param {Column} column
+ */
+function linesOf(cell, { index, width, size }) {
+  if (!cell) return 1;
+  const lines = cell.text.split('\n').map((line) => {
+    const whole = textWidth(line, size, weightOf(cell, index));
+    return whole <= width ? 1 : whole > MOST_LINES * width ? MOST_LINES : wrapLines(line, width, size, weightOf(cell, index)).length;
+  });
+  return Math.min(sum(lines), MOST_LINES);
+}
+
+/**
+ * Fills pages with rows, and shares each page's spare height among them. A short last page is spaced like the one before.
+ * @param {number[]} heights
+ * @param {number} height
+ * @param {number} mostRows
+ * @param {number} mostExtra
+ */
+export function paginate(heights, height, mostRows, mostExtra) {
+  /** @type {number[][]} */
+  const pages = [];
+  const used = (/** @type {number[]} */ page) => sum(page.map((index) => heights[index]));
+  heights.forEach((own, index) => {
+    const last = pages[pages.length - 1];
+    if (last && last.length < mostRows && used(last) + own <= height) last.push(index);
+    else pages.push([index]);
+  });
+  const extras = pages.map((page) => Math.floor(Math.min(mostExtra, (height - used(page)) / page.length)));
+  return pages.map((page, number) => {
+    const extra = number === pages.length - 1 ? Math.min(...extras.slice(-2)) : extras[number];
+    return page.map((index) => ({ index, height: heights[index] + extra }));
+  });
+}

@@ -1,0 +1,99 @@
+import { add, keep, rem, setLevel, setStyle } from '../dom.js';
+import { fitText } from '../fit.js';
+import { blockPagers } from '../pager.js';
+import { agoText, markOf } from '../rows.js';
+import { duration, t } from '../words.js';
+import { layOut, weightOf } from './table-layout.js';
+
+/**
+ * @typedef {Pick<import('../rows.js').Shown, 'level' | 'alarm' | 'at'> & { row: number, column: number }} Mark
+ *
+ * @typedef {object} Data
+ * @property {string[][]} items
+ * @property {string[][]} [rows] a featured list's, whose `items` are one page for older clients
+ * @property {number} first the offset in `total` of these rows
+ * @property {number} total
+ * @property {string[]} headings
+ * @property {boolean[]} numeric
+ * @property {Mark[]} marks
+ * @property {number | null} replaced_at
+ * @property {boolean} refresh_failed
+ */
+
+/** An age that takes as much room as any. */
+const WIDE_AGE_MS = 59 * 60e3;
+
+/**
+ * @param {HTMLElement} content
+ * @param {{ page_size: number | null, turn_every: number }} options
+ */
+export function mount(content, options) {
+  content.classList.add('table');
+  const [head, body] = [add(content, 'div', 'head'), add(content, 'div', 'rows')];
+  const pagerOf = blockPagers(content, options.turn_every);
+  /** @type {{ data: Data, size: string, layout: import('./table-layout.js').Layout, rows: import('./table-layout.js').Cell[][] } | undefined} */
+  let laidOut;
+
+  return (/** @type {Data} */ data, /** @type {number} */ now) => {
+    const room = { width: content.clientWidth, height: content.clientHeight, rem: rem(), mostRows: options.page_size ?? Infinity };
+    if (laidOut?.data !== data || laidOut.size !== JSON.stringify(room)) {
+      const rows = cellsOf(data);
+      laidOut = { data, rows, size: JSON.stringify(room), layout: layOut(rows, data.headings, data.numeric, room) };
+    }
+    const { rows, layout } = laidOut;
+    const pager = pagerOf(data.first);
+    const [page = { rows: [], columns: [] }] = pager.turn(layout.pages, 1, now);
+    setStyle(content, '--columns', page.columns.map(({ width }) => `${width}px`).join(' '));
+    setStyle(content, '--gap', `${layout.gap}px`);
+    setStyle(content, '--head', `${layout.headHeight}px`);
+
+    keep(head, data.headings.length && page.columns.length, () => add(add(head, 'span', 'heading'), 'span')).forEach((element, place) => {
+      const { index, width } = page.columns[place];
+      element.classList.toggle('is-numeric', Boolean(data.numeric[index]));
+      fitText(inner(element), data.headings[index] ?? '', { width, height: layout.headHeight - 0.3 * room.rem, most: layout.headSize, least: room.rem, weight: 400 });
+    });
+    let scrollMs = 0;
+    keep(body, page.rows.length, () => add(body, 'div').toggleAttribute('data-item')).forEach((line, place) => {
+      const { index: row, height } = page.rows[place];
+      const isPlain = rows[row].length === 1 && !data.numeric[0];
+      const columns = isPlain ? [{ index: 0, width: room.width, size: layout.size }] : page.columns;
+      line.classList.toggle('is-plain', isPlain);
+      setStyle(line, 'height', `${height}px`);
+      keep(line, columns.length, () => add(add(line, 'span'), 'span')).forEach((element, at) => {
+        const { index, width, size } = columns[at];
+        const cell = rows[row][index] ?? { text: '' };
+        element.classList.toggle('is-numeric', Boolean(data.numeric[index]));
+        setLevel(element, cell.level);
+        setStyle(element, 'font-size', `${size}px`);
+        const text = cell.at === undefined ? cell.text : marked(cell, agoText(now - cell.at));
+        const fitted = fitText(inner(element), text, { width, height: height - 1, most: size, least: Math.min(size, layout.leastSize), weight: weightOf(cell, index) });
+        scrollMs = Math.max(scrollMs, fitted.scrollMs);
+      });
+    });
+    pager.turnMs = Math.max(options.turn_every, scrollMs);
+
+    const isBlock = rows.length > 0 && rows.length < data.total;
+    const from = data.first + (page.rows[0]?.index ?? 0) + 1;
+    const age = data.replaced_at ? t('featured.old', { time: duration(now - data.replaced_at) }) : t('featured.failed');
+    return {
+      isEmpty: rows.length === 0,
+      summary: isBlock ? t('rows', { from, to: from + page.rows.length - 1, total: data.total }) : pager.summary,
+      alert: data.refresh_failed ? age : '',
+      serverTurnMs: isBlock ? options.turn_every : 0,
+    };
+  };
+}
+
+const inner = (/** @type {HTMLElement} */ cell) => /** @type {HTMLElement} */ (cell.firstElementChild);
+
+const marked = (/** @type {Omit<Mark, 'row' | 'column'>} */ mark, /** @type {string} */ text) => (mark.level ? `${markOf(mark)}\u00a0${text}` : text);
+
+/** @param {Data} data */
+function cellsOf({ items, rows = items, marks }) {
+  const cells = rows.map((row) => row.map((text) => ({ text })));
+  for (const mark of marks) {
+    const cell = cells[mark.row]?.[mark.column];
+    if (cell) Object.assign(cell, mark, { text: marked(mark, mark.at === undefined ? cell.text : agoText(WIDE_AGE_MS)) });
+  }
+  return cells;
+}

@@ -1,0 +1,40 @@
+// What is wrong with the wall as a whole, the worst first.
+
+import * as clock from './clock.js';
+import { causeOf, t } from './words.js';
+
+/** @typedef {{ level: 'bad' | 'warn', headline: string, detail?: string }} Notice */
+
+/**
+ * @param {import('./stage.js').Known} known
+ * @returns {Notice[]}
+ */
+export function noticesOf({ status, link, heardAt }) {
+  if (link === 'offline') {
+    const detail = heardAt ? t('server.since', { time: clock.moment(heardAt) }) : t('server.retrying');
+    return [{ level: 'bad', headline: t('server.lost'), detail }];
+  }
+  if (!status) return [];
+  const { redis, mqtt, rejected, config, storage, connections = {} } = status;
+  /** @type {Notice[]} */
+  const all = [];
+  // Damage is why Redis is lost, and its advice needs the room.
+  if (storage?.cause === 'damaged') all.push({ level: 'bad', headline: t('redis.damaged'), detail: storage.reason });
+  else if (redis.cause) all.push({ level: 'bad', headline: causeOf(redis.cause), detail: detailOf(redis.reason) });
+  if (mqtt.cause) all.push({ level: 'bad', headline: t(`mqtt.${mqtt.cause}`), detail: mqtt.reason });
+  for (const [name, { cause, reason }] of Object.entries(connections)) {
+    if (cause) all.push({ level: 'bad', headline: causeOf(cause, name), detail: detailOf(reason) });
+  }
+  if (storage?.cause === 'repaired') all.push({ level: 'warn', headline: t('redis.repaired'), detail: storage.reason });
+  if (config) all.push({ level: 'warn', headline: t(`config.${config.cause}`), detail: config.reason });
+  if (rejected) all.push({ level: 'warn', headline: t('rejected', { n: rejected.count }), detail: rejected.reason });
+  return all;
+}
+
+/**
+ * What Redis's reason adds to its headline.
+ * @param {string} [reason]
+ */
+function detailOf(reason = '') {
+  return reason.replace(/^Redis [^:]*(: |$)/, '');
+}
