@@ -3,7 +3,7 @@
 const REST_MS = 3000;
 /** A comfortable reading pace: the time to move by one em. */
 const EM_MS = { X: 400, Y: 2500 };
-const NAME = 'scroll';
+export const SCROLL_ID = 'scroll';
 const STILL = matchMedia('(prefers-reduced-motion: reduce)');
 
 /**
@@ -22,7 +22,7 @@ export function scroll(span, axis, distance, fontSize) {
   const frames = { transform: [start, start, end, end], offset: [0, REST_MS / duration, 1 - REST_MS / duration, 1] };
   // Those who ask for less motion still get all of the text, a step at a time.
   const easing = STILL.matches ? `steps(${Math.ceil(duration / REST_MS)})` : 'linear';
-  span.animate(frames, { id: NAME, duration, easing, iterations: Infinity });
+  span.animate(frames, { id: SCROLL_ID, duration, easing, iterations: Infinity });
   return duration;
 }
 
@@ -33,6 +33,6 @@ export function scroll(span, axis, distance, fontSize) {
  */
 export function scrollOnlyWhileSeen(section, isSeen) {
   for (const animation of section.getAnimations({ subtree: true })) {
-    if (animation.id === NAME) animation[isSeen ? 'play' : 'pause']();
+    if (animation.id === SCROLL_ID) animation[isSeen ? 'play' : 'pause']();
   }
 }

@@ -1,0 +1,45 @@
+// Large text that wraps and turns pages, or scrolls as a ticker.
+
+import { add, rem, setStyle } from '../dom.js';
+import { Pager } from '../pager.js';
+import { emsOf, fill, paginate } from './notice/pages.js';
+import { Ticker } from './notice/ticker.js';
+
+/**
+ * @typedef {import('../rows.js').Caveats & { items: string[] }} Data
+ * @typedef {import('../rows.js').Options & { style: 'wrap' | 'ticker', turn_every: number }} Options
+ */
+
+const STILL = matchMedia('(prefers-reduced-motion: reduce)');
+/** A lone text of up to this many em is centred. */
+const SHORT = 80;
+
+/**
+ * @param {HTMLElement} content
+ * @param {Options} options
+ * @returns {import('../panel.js').Draw}
+ */
+export function mount(content, { style, turn_every }) {
+  const [sheet, ticker, pager] = [add(content, 'ul', 'sheet'), new Ticker(content), new Pager(content, turn_every)];
+  let laidOut = { key: '', size: 0, pages: /** @type {string[][]} */ ([]) };
+
+  return (/** @type {Data} */ data, now) => {
+    const items = data.items.map((item) => item.trim()).filter(Boolean);
+    const room = { width: content.clientWidth, height: content.clientHeight, rem: rem() };
+    const scrolls = style === 'ticker' && !STILL.matches;
+    ticker.draw(scrolls ? items : [], room);
+    if (scrolls || !items.length) {
+      fill(sheet, []);
+      return { isEmpty: !items.length };
+    }
+    const key = JSON.stringify([room, items]);
+    if (key !== laidOut.key) {
+      sheet.classList.toggle('is-list', items.length > 1);
+      sheet.classList.toggle('is-short', items.length === 1 && emsOf(items[0]) <= SHORT);
+      laidOut = { key, ...paginate(sheet, items, room) };
+    }
+    setStyle(sheet, 'font-size', `${laidOut.size}px`);
+    fill(sheet, pager.turn(laidOut.pages, 1, now)[0]);
+    return { isEmpty: false, summary: pager.summary };
+  };
+}

@@ -1,0 +1,122 @@
+// Finds the size and the pages for some texts by trying them, since only the browser knows where every script wraps.
+
+import { add, keep, setStyle, setText } from '../../dom.js';
+import { textWidth } from '../../fit.js';
+
+/** @typedef {{ width: number, height: number, rem: number }} Room */
+
+/** In rem. */
+const [LARGEST, LARGEST_IN_LIST, LARGEST_PAGED, ROW] = [6, 3.5, 2.5, 1.625];
+/** Keep in step with notice.css. */
+const LINE_HEIGHT = 1.3;
+/** A lone text of up to this many em shrinks to the smallest text before it takes a second page. */
+const SENTENCE = 200;
+
+/** Long texts as they were cut, so that a new one does not cost cutting them all again. @type {Map<string, string[]>} */
+const cuts = new Map();
+
+/** @param {string} text */
+export const emsOf = (text) => textWidth(text, 16) / 16;
+
+/**
+ * @param {HTMLElement} sheet
+ * @param {string[]} texts
+ */
+export function fill(sheet, texts) {
+  keep(sheet, texts.length, () => (add(sheet, 'li').dir = 'auto')).forEach((row, index) => setText(row, texts[index]));
+}
+
+/**
+ * The greatest whole number up to `most` that passes, or else `least`.
+ * @param {number} least
+ * @param {number} most
+ * @param {(n: number) => boolean} passes
+ */
+function greatest(least, most, passes) {
+  for (let [low, high] = [Math.ceil(least), Math.floor(most)]; ; ) {
+    if (low >= high) return low;
+    const middle = Math.ceil((low + high) / 2);
+    if (passes(middle)) low = middle;
+    else high = middle - 1;
+  }
+}
+
+/**
+ * Cuts a text that is longer than a page, after a sentence if one ends near the cut. It lays out each part only once.
+ * @param {HTMLElement} sheet
+ * @param {string} text
+ * @param {number} size
+ * @param {number} height
+ */
+function split(sheet, text, size, height) {
+  const [parts, range, line] = [/** @type {string[]} */ ([]), document.createRange(), size * LINE_HEIGHT];
+  while (text) {
+    fill(sheet, [text]);
+    const node = /** @type {Node} */ (sheet.children[0].firstChild);
+    const edge = sheet.getBoundingClientRect().top + (Math.max(1, Math.floor(height / line)) + 0.5) * line;
+    const isOnPage = (/** @type {number} */ length) => {
+      range.setStart(node, 0);
+      range.setEnd(node, length);
+      return range.getBoundingClientRect().bottom <= edge;
+    };
+    if (isOnPage(text.length)) return [...parts, text];
+    const most = text.slice(0, greatest(1, text.length, isOnPage));
+    const sentences = most.match(/^[^]*([。！？；\n]|[.!?]\s)/)?.[0] ?? '';
+    const part = sentences.length > 0.6 * most.length ? sentences : most;
+    parts.push(part.trim());
+    text = text.slice(part.length).trim();
+  }
+  return parts;
+}
+
+/**
+ * @param {HTMLElement} sheet which is left holding a trial
+ * @param {string[]} items
+ * @param {Room} room
+ * @returns {{ size: number, pages: string[][] }}
+ */
+export function paginate(sheet, items, { width, height, rem }) {
+  /** @type {(texts: string[], size: number, mayBreakWords?: boolean) => boolean} */
+  const fitsAt = (texts, size, mayBreakWords = false) => {
+    // Far too much to be worth laying out.
+    if (texts.join('').length > (20 * width * height) / size ** 2) return false;
+    fill(sheet, texts);
+    setStyle(sheet, 'font-size', `${size}px`);
+    sheet.classList.toggle('keeps-words', !mayBreakWords);
+    const fits = sheet.offsetHeight <= height && sheet.scrollWidth <= width;
+    sheet.classList.remove('keeps-words');
+    return fits;
+  };
+  const isLone = items.length === 1;
+  const row = Math.ceil(Math.max(rem, Math.min(ROW * rem, height / 1.4)));
+  const least = isLone && emsOf(items[0]) <= SENTENCE ? rem : row;
+  // A word is broken only where keeping it whole would make the text small.
+  for (const [floor, mayBreakWords] of /** @type {const} */ ([[row, false], [least, true]])) {
+    const most = (mayBreakWords ? LARGEST_PAGED : isLone ? LARGEST : LARGEST_IN_LIST) * rem;
+    const size = greatest(floor, most, (size) => fitsAt(items, size, mayBreakWords));
+    if (fitsAt(items, size, mayBreakWords)) return { size, pages: [items] };
+  }
+
+  const longest = [...items].sort((a, b) => b.length - a.length).slice(0, 3);
+  const eachFits = (/** @type {number} */ size) => longest.every((item) => fitsAt([item], size, true));
+  const shrinks = !eachFits(row) && emsOf(longest[0]) <= SENTENCE && eachFits(Math.ceil(rem));
+  const size = greatest(shrinks ? rem : row, LARGEST_PAGED * rem, eachFits);
+  setStyle(sheet, 'font-size', `${size}px`);
+  /** @type {string[][]} */
+  const pages = [];
+  let isOpen = false;
+  for (const item of items) {
+    const last = pages[pages.length - 1];
+    if (isOpen && fitsAt([...last, item], size, true)) {
+      last.push(item);
+      continue;
+    }
+    const key = [width, height, size, sheet.className, item].join();
+    const parts = cuts.get(key) ?? split(sheet, item, size, height);
+    if (cuts.size > 500) cuts.clear();
+    cuts.set(key, parts);
+    pages.push(...parts.map((part) => [part]));
+    isOpen = parts.length === 1;
+  }
+  return { size, pages };
+}

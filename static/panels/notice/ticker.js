@@ -1,0 +1,81 @@
+// A belt of texts that moves at one pace. It holds only what is in view or about to be, however much there is.
+
+import { add, setStyle, setText } from '../../dom.js';
+import { SCROLL_ID } from '../../scroll.js';
+
+/** About six letters, or three Chinese characters. */
+const EMS_A_SECOND = 3;
+const AHEAD_SECONDS = 5;
+/** Longer than the longest text takes to pass. */
+const RUN_SECONDS = 3600;
+
+export class Ticker {
+  /** @param {HTMLElement} content */
+  constructor(content) {
+    this.belt = add(add(content, 'div', 'ticker'), 'div');
+    this.belt.toggleAttribute('data-scrolls', true);
+    this.key = '';
+    /** The index of the item at the belt's head. */
+    this.first = 0;
+    /** @type {number[]} */
+    this.widths = [];
+    /** @type {{ animation: Animation, from: number, speed: number } | undefined} */
+    this.run = undefined;
+  }
+
+  /**
+   * New texts take the places of the old, and the belt goes on from where it is.
+   * @param {string[]} items
+   * @param {import('./pages.js').Room} room
+   */
+  draw(items, { width, height, rem }) {
+    if (!items.length) return this.stop();
+    const { belt, run } = this;
+    const size = Math.ceil(Math.max(rem, Math.min(height * 0.7, width / 10, 3.5 * rem)));
+    const speed = EMS_A_SECOND * size;
+    const key = JSON.stringify([size, items]);
+    const before = run ? run.from - (run.speed * Number(run.animation.currentTime)) / 1000 : width / 4;
+    let x = before;
+    if (key !== this.key) {
+      const head = belt.firstElementChild?.textContent ?? '';
+      if (items[this.first] !== head) this.first = items.includes(head) ? items.indexOf(head) : this.first % items.length;
+      setStyle(belt, 'font-size', `${size}px`);
+      Object.assign(this, { key, widths: [] });
+    }
+    for (; this.widths.length && x + this.widths[0] < 0; this.first = (this.first + 1) % items.length) {
+      x += this.widths.shift() ?? 0;
+      belt.firstElementChild?.remove();
+    }
+    for (let end = this.widths.reduce((sum, each) => sum + each, x); end < width + AHEAD_SECONDS * speed; ) {
+      const span = belt.children[this.widths.length] ?? Object.assign(add(belt, 'span'), { dir: 'auto' });
+      setText(span, items[(this.first + this.widths.length) % items.length]);
+      const taken = span.getBoundingClientRect().width || size;
+      this.widths.push(taken);
+      end += taken;
+    }
+    while (belt.children.length > this.widths.length) belt.lastElementChild?.remove();
+    if (x !== before || speed !== run?.speed) this.moveFrom(x, speed);
+  }
+
+  /**
+   * @private
+   * @param {number} from
+   * @param {number} speed in px a second
+   */
+  moveFrom(from, speed) {
+    this.run?.animation.cancel();
+    const transform = [from, from - speed * RUN_SECONDS].map((x) => `translateX(${x}px)`);
+    const animation = this.belt.animate({ transform }, { id: SCROLL_ID, duration: RUN_SECONDS * 1000 });
+    // Left to itself it would start a frame late, which shows as a stumble.
+    animation.startTime = document.timeline.currentTime;
+    this.run = { animation, from, speed };
+  }
+
+  /** @private */
+  stop() {
+    if (!this.run) return;
+    this.run.animation.cancel();
+    this.belt.textContent = '';
+    Object.assign(this, { run: undefined, key: '', first: 0, widths: [] });
+  }
+}

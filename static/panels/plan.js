@@ -1,0 +1,77 @@
+// Live pins on the user's picture, or shaded regions and pins on the user's GeoJSON.
+
+import { add, rem, setStyle } from '../dom.js';
+import { Download } from '../media.js';
+import { Pager } from '../pager.js';
+import { t } from '../words.js';
+import { loadFloor } from './plan/floor.js';
+import { Legend } from './plan/legend.js';
+import { loadMap } from './plan/map.js';
+import { Pins } from './plan/pins.js';
+
+/**
+ * On an image, `x` and `y` are percent from its left and top. With GeoJSON they are its coordinates.
+ * @typedef {import('../rows.js').Item & { x?: number, y?: number }} Item
+ * @typedef {import('../rows.js').Caveats & { items: Item[] }} Data
+ * @typedef {import('../rows.js').Options & { image?: string, geojson?: string, name_property: string, turn_every?: number }} Options
+ *
+ * An item's place, in fractions of the ground's width and height.
+ * @typedef {{ item: Item, x: number, y: number, isRegion?: boolean }} Spot
+ *
+ * What the pins stand on.
+ * @typedef {object} Ground
+ * @property {HTMLElement | SVGElement} element
+ * @property {number} aspect its width over its height
+ * @property {(item: Item) => Spot | undefined} locate
+ * @property {(regions: Item[], tint: (item: Item) => number) => boolean} [shade] returns whether any region has no value
+ */
+
+const TURN_MS = 8000;
+const MOST_NAMED = 4;
+
+/**
+ * @param {HTMLElement} content
+ * @param {Options} options
+ * @param {string} root
+ * @returns {import('../panel.js').Draw}
+ */
+export function mount(content, options, root) {
+  const { image, geojson, name_property } = options;
+  const unit = options.unit ?? '';
+  const field = add(content, 'div', 'field');
+  const [base, pins, legend] = [add(field, 'div', 'ground'), new Pins(field), new Legend(content)];
+  const pager = new Pager(content, options.turn_every ?? TURN_MS);
+  const download = new Download(async () => {
+    const ground = await (geojson ? loadMap(new URL(geojson, root), name_property) : loadFloor(new URL(image ?? '', root)));
+    base.append(ground.element);
+    return ground;
+  });
+
+  return (/** @type {Data} */ { items }, now) => {
+    const ground = download.get();
+    const alarmed = items.filter(({ level }) => level).length;
+    const level = items.some((item) => item.level === 'critical') ? 'critical' : 'warning';
+    /** @type {import('../panel.js').Verdict} */
+    const verdict = { isEmpty: !items.length, alert: alarmed ? t('plan.alarmed', { n: alarmed }) : undefined, level };
+    if (!ground) return { ...verdict, note: download.failures ? t('plan.failed') : undefined };
+
+    const located = items.map(ground.locate);
+    const spots = located.flatMap((spot) => spot ?? []);
+    legend.draw(ground, spots.filter(({ isRegion }) => isRegion).map(({ item }) => item), unit, now);
+
+    const room = { width: field.clientWidth, height: field.clientHeight, rem: rem() };
+    // The margin keeps a pin on the very edge whole.
+    const width = Math.max(0, Math.min(room.width - 1.5 * room.rem, (room.height - 1.5 * room.rem) * ground.aspect));
+    const height = width / ground.aspect;
+    const box = { left: (room.width - width) / 2, top: (room.height - height) / 2, width, height };
+    for (const [name, px] of Object.entries(box)) setStyle(base, name, `${px.toFixed(1)}px`);
+    const inPixels = spots.map((spot) => ({ ...spot, x: Math.round(box.left + spot.x * width), y: Math.round(box.top + spot.y * height) }));
+    const unlabelled = pins.draw(inPixels, { ...room, groundArea: Math.round(width * height) }, unit, pager, now);
+
+    // The worst news is named first.
+    const lost = items.filter((_, index) => !located[index]).sort((a, b) => Pins.rank(b) - Pins.rank(a));
+    const names = lost.slice(0, MOST_NAMED).map(({ label }) => label).join(', ') + (lost.length > MOST_NAMED ? ', …' : '');
+    const summary = unlabelled ? t('plan.unlabelled', { n: unlabelled }) : pager.summary;
+    return { ...verdict, summary, note: lost.length ? t('plan.lost', { n: lost.length, names }) : undefined };
+  };
+}

@@ -1,0 +1,43 @@
+// The user's picture, as a plan's ground.
+
+import { loadPicture } from '../../media.js';
+
+const SAMPLE = 64;
+
+/**
+ * Whether a picture's paint is `dark` or `light`. Lines on a clear background vanish on a card of their own shade.
+ * @param {HTMLImageElement} picture
+ */
+function inkOf(picture) {
+  const pen = /** @type {CanvasRenderingContext2D} */ (document.createElement('canvas').getContext('2d'));
+  pen.drawImage(picture, 0, 0, SAMPLE, SAMPLE);
+  const { data } = pen.getImageData(0, 0, SAMPLE, SAMPLE);
+  let [light, paint] = [0, 0];
+  for (let at = 0; at < data.length; at += 4) {
+    light += ((data[at] + data[at + 1] + data[at + 2]) / 765) * data[at + 3];
+    paint += data[at + 3];
+  }
+  const isMostlyClear = paint < 0.4 * 255 * SAMPLE ** 2;
+  return !isMostlyClear ? '' : light < 0.25 * paint ? 'dark' : light > 0.8 * paint ? 'light' : '';
+}
+
+/**
+ * @param {URL} url
+ * @returns {Promise<import('../plan.js').Ground>}
+ */
+export async function loadFloor(url) {
+  const element = await loadPicture(url);
+  try {
+    element.dataset.ink = inkOf(element);
+  } catch {
+    // Some browsers will not let an SVG with HTML in it be read back.
+  }
+  return {
+    element,
+    aspect: element.naturalWidth / element.naturalHeight || 2,
+    locate(item) {
+      const [x, y] = [(item.x ?? NaN) / 100, (item.y ?? NaN) / 100];
+      return x >= 0 && x <= 1 && y >= 0 && y <= 1 ? { item, x, y } : undefined;
+    },
+  };
+}

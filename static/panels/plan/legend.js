@@ -1,0 +1,48 @@
+// The scale of a map's shades, and its key.
+
+import { add, setOrHide, setText } from '../../dom.js';
+import { textOf } from '../../rows.js';
+import { t } from '../../words.js';
+
+export class Legend {
+  /** @param {HTMLElement} content */
+  constructor(content) {
+    this.element = add(content, 'div', 'shades');
+    this.element.hidden = true;
+    this.range = add(this.element, 'p', 'shades-range');
+    this.least = add(this.range, 'span');
+    add(this.range, 'i');
+    this.most = add(this.range, 'span');
+    this.keys = ['warning', 'critical', 'none'].map((level) => {
+      const key = add(this.element, 'p', 'shades-key');
+      key.dataset.level = level;
+      return key;
+    });
+  }
+
+  /**
+   * Shades the regions, and says what the shades mean.
+   * @param {import('../plan.js').Ground} ground
+   * @param {import('../plan.js').Item[]} regions
+   * @param {string} unit
+   * @param {number} now
+   */
+  draw(ground, regions, unit, now) {
+    // A region with a level has that level's colour, so it is not on the scale.
+    const scaled = regions.filter(({ value, level }) => typeof value === 'number' && !level).sort((a, b) => Number(a.value) - Number(b.value));
+    const [least, most] = [scaled[0], scaled[scaled.length - 1]];
+    const span = Number(most?.value) - Number(least?.value);
+    const hasGaps = ground.shade?.(regions, ({ value, level }) => (span > 0 && typeof value === 'number' && !level ? (value - Number(least.value)) / span : 0.5));
+
+    this.element.toggleAttribute('hidden', !regions.length);
+    this.range.toggleAttribute('hidden', !least);
+    this.range.classList.toggle('is-even', !span);
+    setOrHide(this.least, span ? textOf(least, now) : '');
+    setText(this.most, most ? `${textOf(most, now)} ${unit}`.trim() : '');
+    for (const key of this.keys) {
+      const { level } = key.dataset;
+      const isUsed = level === 'none' ? hasGaps : regions.some((item) => item.level === level);
+      setOrHide(key, isUsed ? t(`plan.${level}`) : '');
+    }
+  }
+}

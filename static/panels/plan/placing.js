@@ -1,0 +1,103 @@
+// Where labels go, so that none covers another. Pure, and in px.
+
+import { Taken } from './taken.js';
+
+/**
+ * @typedef {{ left: number, top: number, width: number, height: number }} Box
+ * A label's size and the point that it is about. A higher `rank` is worse news; 0 is none.
+ * @typedef {{ x: number, y: number, width: number, height: number, rank: number, isRegion?: boolean }} Wish
+ * @typedef {{ width: number, height: number, rem: number, groundArea: number }} Room
+ */
+
+const SIDES = [[0, -1], [1, 0], [-1, 0], [0, 1], [1, -1], [-1, -1], [1, 1], [-1, 1]];
+/** How far from its pin a label may stand, in rem. */
+const REACHES = [0.9, 2.4, 4.5];
+
+/** @type {(wish: Wish, room: Room, left: number, top: number) => Box} */
+const boxAt = ({ width, height }, room, left, top) =>
+  ({ left: Math.round(Math.max(0, Math.min(left, room.width - width))), top: Math.round(Math.max(0, Math.min(top, room.height - height))), width, height });
+
+/** @type {(box: Box, point: { x: number, y: number }) => boolean} */
+export const covers = ({ left, top, width, height }, { x, y }) => x >= left && x <= left + width && y >= top && y <= top + height;
+
+/** The places beside a pin, best first. @type {(wish: Wish, room: Room) => Box[]} */
+function near(wish, room) {
+  /** @type {(side: number[], gap: number) => Box} */
+  const beside = ([dx, dy], gap) => boxAt(wish, room, wish.x + dx * gap + ((dx - 1) * wish.width) / 2, wish.y + dy * gap + ((dy - 1) * wish.height) / 2);
+  const around = REACHES.flatMap((reach) => SIDES.map((side) => beside(side, (reach * room.rem) / Math.hypot(...side))));
+  const nudged = () => [0.25, 0.5, 0.75].flatMap((by) => SIDES.map(([dx, dy]) => beside([by * dx, by * dy], 0)));
+  return wish.isRegion ? [beside([0, 0], 0), ...nudged(), ...around] : around;
+}
+
+/** Every place, nearest first. @type {(wish: Wish, room: Room) => Box[]} */
+function anywhere(wish, room) {
+  const boxes = [];
+  for (let top = 0; top < room.height; top += wish.height / 2) {
+    for (let left = 0; left < room.width; left += wish.width / 3) boxes.push(boxAt(wish, room, left, top));
+  }
+  const distance = (/** @type {Box} */ box) => (box.left + box.width / 2 - wish.x) ** 2 + (box.top + box.height / 2 - wish.y) ** 2;
+  return boxes.sort((a, b) => distance(a) - distance(b));
+}
+
+/**
+ * Pages of labels, by the index of their wish. The worst news is on every page, up to a third of the room, and
+ * the rest take turns. A label is on no page only if the room cannot hold it beside the worst.
+ * @param {Wish[]} wishes
+ * @param {Room} room
+ * @returns {Map<number, Box>[]}
+ */
+export function placeLabels(wishes, room) {
+  const pinOf = (/** @type {Wish} */ { x, y }) => ({ left: x, top: y, width: 0, height: 0 });
+  const areaOf = (/** @type {number} */ index) => wishes[index].width * wishes[index].height;
+  // Labels that would hide the plan take more turns, with fewer on each.
+  const isCrowded = wishes.reduce((sum, _, index) => sum + areaOf(index), 0) > 0.75 * room.groundArea;
+  const [pins, alarms, fixed] = [new Taken(), new Taken(), new Taken()];
+  for (const wish of wishes.filter(({ isRegion }) => !isRegion)) {
+    for (const taken of wish.rank ? [pins, alarms] : [pins]) taken.add(pinOf(wish), 0.6 * room.rem);
+  }
+  // Covering an ordinary pin is a last resort.
+  const choices = wishes.map((wish) => {
+    const boxes = near(wish, room).filter((box) => !alarms.meets(box));
+    const clear = boxes.filter((box) => !pins.meets(box));
+    return isCrowded || !clear.length ? [...new Set([...clear, ...boxes])] : clear;
+  });
+
+  /** @type {Map<number, Box>} */
+  const always = new Map();
+  let [page, turning] = [always, new Taken()];
+  /** @type {(index: number, reach: 'on' | 'near' | 'anywhere') => boolean} */
+  const place = (index, reach) => {
+    const [wish, taken] = [wishes[index], page === always ? fixed : turning];
+    const isFree = (/** @type {Box} */ box) => !fixed.meets(box) && !turning.meets(box);
+    if (reach !== 'anywhere' && turning.meets(pinOf(wish))) return false;
+    let box = choices[index].find((each) => (reach !== 'on' || !wish.isRegion || covers(each, wish)) && isFree(each));
+    if (!box && reach === 'anywhere') {
+      const free = anywhere(wish, room).filter(isFree);
+      box = free.slice(0, 30).find((each) => !pins.meets(each)) ?? free.find((each) => !alarms.meets(each)) ?? free[0];
+    }
+    if (!box) return false;
+    page.set(index, box);
+    taken.add(box, 0.2 * room.rem);
+    taken.add(pinOf(wish), 0.4 * room.rem);
+    return true;
+  };
+
+  let waiting = [...wishes.keys()].sort((a, b) => wishes[b].rank - wishes[a].rank);
+  for (let spare = (room.width * room.height) / 3; spare > 0 && wishes[waiting[0]]?.rank && place(waiting[0], 'anywhere'); waiting.shift()) {
+    spare -= areaOf(waiting[0]);
+  }
+  const pages = [];
+  while (waiting.length) {
+    [page, turning] = [new Map(always), new Taken()];
+    let spare = isCrowded ? room.groundArea / 3 : Infinity;
+    if (place(waiting[0], 'anywhere')) waiting.shift();
+    // A region's label belongs on it, so those that can be there go first.
+    for (const reach of /** @type {const} */ (['on', 'near'])) {
+      for (const index of waiting) if (spare > 0 && place(index, reach)) spare -= areaOf(index);
+      waiting = waiting.filter((index) => !page.has(index));
+    }
+    if (page.size === always.size) break;
+    pages.push(page);
+  }
+  return pages.length ? pages : [always];
+}
