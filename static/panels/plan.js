@@ -56,7 +56,8 @@ export function mount(content, options, root) {
     if (!ground) return { ...verdict, note: download.failures ? t('plan.failed') : undefined };
 
     const located = items.map(ground.locate);
-    const spots = located.flatMap((spot) => spot ?? []);
+    // In an order that values do not change, so that labels keep their places.
+    const spots = located.flatMap((spot) => spot ?? []).sort((a, b) => a.y - b.y || a.x - b.x);
     legend.draw(ground, spots.filter(({ isRegion }) => isRegion).map(({ item }) => item), unit, now);
 
     const room = { width: field.clientWidth, height: field.clientHeight, rem: rem() };
