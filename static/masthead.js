@@ -33,7 +33,8 @@ export function mountMasthead(masthead) {
     masthead.classList.toggle('is-crowded', sharesRow && emblems + textWidth(title, TITLE * unit, 650) + headlines > masthead.clientWidth - FURNITURE_REM * unit);
 
     const free = brand.clientWidth + (sharesRow ? list.clientWidth : 0);
-    const forBrand = sharesRow ? clamp(0.3 * free, free - headlines, 0.5 * free) : free;
+    const details = sum(notices.map(({ detail = '' }) => textWidth(detail, unit) / 2));
+    const forBrand = sharesRow ? clamp(0.3 * free, free - headlines - details, 0.6 * free) : free;
     fitText(heading, title, { width: Math.floor(Math.max(6 * unit, forBrand - emblems - 2)), height: 4.4 * unit, most: TITLE * unit, least: 1.4 * unit });
     drawNotices(list, notices, pager, now);
   };

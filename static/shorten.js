@@ -37,11 +37,10 @@ export function shortenNames(names, fits) {
  * @param {number[]} [forks] where the name differs from some other
  */
 export function cut(parts, fits, forks = []) {
-  const own = Math.max(0, ...forks);
-  const costs = parts.map((_, at) => {
-    const fromOwn = own >= SHARED_START && at > own ? 0.3 * (at - own) : Infinity;
-    return 1 + Math.min(at, 0.5 + 1.2 * (parts.length - 1 - at), fromOwn);
-  });
+  const lastFork = Math.max(0, ...forks);
+  const own = lastFork < SHARED_START ? 0 : lastFork;
+  // The name's own part is kept from both of its ends, and then the shared part from its start.
+  const costs = parts.map((_, at) => 1 + (at < own ? parts.length + at : Math.min(at - own, 0.5 + 1.2 * (parts.length - 1 - at))));
   for (const fork of forks) {
     for (const step of WORD_PART.test(parts[fork]) ? [-1, 1] : []) {
       for (let at = fork; WORD_PART.test(parts[at] ?? '') && Math.abs(at - fork) < 12; at += step) costs[at] = Math.min(costs[at], Math.abs(at - fork) / 12);

@@ -36,7 +36,7 @@ export function mount(grid) {
     const pager = pagerOf(data.page);
     pager.turnMs = data.pages > 1 ? clamp(Math.min(LEAST_PART_MS, turnMs), turnMs / pager.pages, turnMs) : turnMs;
     const shown = pager.turnPinning(data.items, count, now, (tile) => tile.silent || levelOf(tile));
-    const room = { width: box.width, height: box.height - 3.9 * box.em, most: 1.25 * box.em, least: rem(), weight: 500 };
+    const room = { width: box.width, height: box.height - 3.9 * box.em, most: 1.25 * box.em, least: 1.125 * rem(), weight: 500 };
     const names = fitNames(data.items.map((tile) => tile.device_name ?? tile.device), room);
     setStyle(grid, '--name', `${names.size}px`);
     repeat(grid, shown, (element, tile) => {

@@ -75,8 +75,8 @@ function layOut(content, queues, asOf, steady) {
   const forName = (/** @type {number} */ size) => Math.max(forOldest, widest(queues.map((queue) => queue.name), size, 500));
 
   const isNarrow = width - steady('counts', sum(needs(style, rowSize))) < Math.min(forName(rowSize), 13 * unit);
-  const { count: room, height } = fitRows(list, Math.max(queues.length, 3), isNarrow ? 4.2 : 3, 7);
-  let size = clamp(clamp(unit, height / (isNarrow ? 2.5 : 1.8), rowSize), Math.min(height * 0.36, width / 24), 2.4 * unit);
+  const { count: room, height } = fitRows(list, Math.max(queues.length, 3), isNarrow ? 4 : 3, 7);
+  let size = clamp(clamp(unit, height / (isNarrow ? 2.45 : 1.8), rowSize), Math.min(height * 0.36, width / 24), 2.4 * unit);
   while (size > unit && sum(needs(style, size)) > width - (isNarrow ? 0 : Math.min(forName(rowSize), 13 * unit))) size = Math.max(unit, size - 1);
   const counts = isNarrow ? needs(style, size) : needs(style, size).map((need, index) => steady(COUNTS[index], need));
   const free = width - sum(counts);

@@ -1,7 +1,7 @@
 import { drawLine, upToNow } from '../charts.js';
-import { add, rem, setAttribute, setLevel, setStyle, setText } from '../dom.js';
+import { add, find, rem, setAttribute, setLevel, setText } from '../dom.js';
 import { fitText, sizeToFit, widest } from '../fit.js';
-import { clamp } from '../room.js';
+import { ROW_REM, clamp } from '../room.js';
 import { isNumber, markOf, textOf } from '../rows.js';
 import { brief, duration, exactDuration, joined, measured, t } from '../words.js';
 
@@ -10,8 +10,8 @@ import { brief, duration, exactDuration, joined, measured, t } from '../words.js
  * @typedef {import('../rows.js').Options & { window: number }} Options
  */
 
-const LEAST_REM_FOR_CHART = 11;
-const TREND_REM = 1.6;
+const LEAST_REM_FOR_CHART = 11.5;
+const [HEADLINE_REM, TREND_REM] = [3.5, 1.6];
 /** A value that has stood for less is not yet worth calling steady. */
 const STEADY_MS = 60000;
 
@@ -21,9 +21,8 @@ const STEADY_MS = 60000;
  */
 export function mount(content, options) {
   const figure = add(content, 'p', 'figure');
-  const headline = add(figure, 'span', 'headline');
-  figure.append(' ');
-  const [unit, trend, history] = [add(figure, 'span', 'unit'), add(content, 'p', 'trend'), add(content, 'div', 'history')];
+  figure.append(add(figure, 'span', 'headline'), ' ', add(figure, 'span', 'unit'));
+  const [trend, history] = [add(content, 'p', 'trend'), add(content, 'div', 'history')];
   const [scale, chart, axis] = [add(history, 'span', 'scale'), add(history, 'svg', 'chart'), add(history, 'p', 'axis')];
   const [top, bottom] = [add(scale, 'span', 'high'), add(scale, 'span', 'low')];
   for (const [name, value] of Object.entries({ viewBox: '0 0 100 100', preserveAspectRatio: 'none', 'aria-hidden': 'true' })) setAttribute(chart, name, value);
@@ -43,8 +42,8 @@ export function mount(content, options) {
     content.classList.toggle('has-chart', hasChart);
     trend.toggleAttribute('hidden', value === undefined || height < 5 * rem());
     fitText(trend, course, { width, height: TREND_REM * rem(), most: 1.25 * rem(), least: rem(), weight: 400 });
-    const forFigure = hasChart ? Math.max(3.9 * rem(), 0.34 * height) : height - (trend.hidden ? 0 : TREND_REM * rem());
-    drawFigure(headline, unit, text, options.unit ?? '', { width, height: forFigure });
+    const forFigure = hasChart ? Math.max(5.8 * rem(), 0.34 * height) : height - (trend.hidden ? 0 : TREND_REM * rem());
+    drawFigure(figure, text, options.unit ?? '', { width, height: forFigure });
 
     const [low, high] = rangeOf(points);
     drawLine(chart, points, { from, to: now, low, high, gapMs: 2.5 * data.history.step_ms });
@@ -58,23 +57,27 @@ export function mount(content, options) {
 }
 
 /**
- * A number stays on one line and whole; other text may wrap. The unit leaves them most of the width.
- * @param {HTMLElement} headline
- * @param {HTMLElement} unitBox
+ * A number stays on one line and whole; other text may wrap. A unit that would make it small goes under it.
+ * @param {HTMLElement} figure
  * @param {string} text
  * @param {string} unit
  * @param {{ width: number, height: number }} room
  */
-function drawFigure(headline, unitBox, text, unit, { width, height }) {
-  const most = clamp(rem(), Math.min(height / 1.2, Math.max(3.5 * rem(), width / 3.5)), 13 * rem());
-  const whole = widest([text], most, 650) + (unit ? widest([unit], 0.36 * most) + 0.15 * most : 0);
-  const unitSize = Math.max(rem(), 0.36 * most * Math.min(1, width / whole));
-  const forUnit = unit ? Math.min(widest([unit], unitSize) + 1, 0.4 * width) : 0;
-  const room = { width: Math.floor(width - forUnit - (unit ? 0.4 * unitSize : 0)), most, weight: 650 };
-  fitText(unitBox, unit, { width: forUnit, height: Math.min(height, 2.5 * unitSize), most: unitSize, least: rem(), weight: 400 });
-  setStyle(unitBox, 'margin-left', unit ? '0.4em' : '0px');
-  const size = isNumber(text) ? sizeToFit([text], { ...room, least: 1 }) : undefined;
-  fitText(headline, text, size ? { ...room, height: 1.25 * size, most: size } : { ...room, height, least: Math.min(most, 1.625 * rem()) });
+function drawFigure(figure, text, unit, { width, height }) {
+  const [headline, unitBox] = [find(figure, '.headline'), find(figure, '.unit')];
+  const [least, unitLine] = [HEADLINE_REM * rem(), 1.5 * rem()];
+  const isStacked = Boolean(unit) && widest([text], least, 650) + widest([unit], rem()) + rem() > width && height >= 1.2 * least + unitLine;
+  const tall = isStacked ? height - unitLine : height;
+  const most = clamp(rem(), Math.min(tall / 1.2, Math.max(least, width / 3.5)), 13 * rem());
+  const whole = widest([text], most, 650) + widest([unit], 0.36 * most) + 0.15 * most;
+  const unitSize = Math.max(rem(), isStacked ? unitLine / 1.25 : 0.36 * most * Math.min(1, width / whole));
+  const forUnit = isStacked ? width : Math.min(widest([unit], unitSize) + 1, 0.4 * width);
+  figure.classList.toggle('is-stacked', isStacked);
+  fitText(unitBox, unit, { width: forUnit, height: isStacked ? unitLine : Math.min(height, 2.5 * unitSize), most: unitSize, least: rem(), weight: 400 });
+
+  const room = { width: isStacked || !unit ? width : Math.floor(width - forUnit - 0.4 * unitSize), most, weight: 650 };
+  const size = isNumber(text) && sizeToFit([text], { ...room, least: 1 });
+  fitText(headline, text, size ? { ...room, height: 1.25 * size, most: size } : { ...room, height: tall, least: Math.min(most, ROW_REM * rem()) });
 }
 
 /** @param {[number, number][]} points */

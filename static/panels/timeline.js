@@ -12,7 +12,7 @@ import { brief, exactDuration, joined, t } from '../words.js';
 
 /** Longer than the time between two draws, so that the track never stands. */
 const GLIDE_MS = 2000;
-const [CARD_REM, WIDEST_CARD_REM, LEAST_REM_FOR_LANE] = [13, 22, 8.4];
+const [CARD_REM, WIDEST_CARD_REM, LEAST_REM_FOR_LANE] = [13, 20, 8.4];
 const TICK_REM = 6;
 const STILL = matchMedia('(prefers-reduced-motion: reduce)');
 

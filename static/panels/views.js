@@ -24,6 +24,7 @@ const LEAST_BAR_REM = 3;
 export function mount(content) {
   const [list, totals, chart] = ['.top', '.totals', '.minutes'].map((part) => find(content, part));
   const pager = new Pager(content, PAGE_MS);
+  setStyle(content, '--length', list.dataset.length ?? '');
   const caption = find(chart, '.axis');
   chart.append(find(caption, '.peak'));
   setText(caption, t('views.each_minute'));

@@ -1,4 +1,5 @@
 import AxeBuilder from '@axe-core/playwright';
+import { clipped } from './clipping.js';
 import { expect, open, panel, test } from './fixtures.js';
 
 const SIZES = [[1280, 720], [1920, 1080], [3840, 2160], [1080, 1920], [3840, 1080]];
@@ -25,24 +26,6 @@ async function untilFilled(page) {
   await expect(panel(page, 'queues').locator('.alert')).toBeVisible();
 }
 
-/** Text that leaves its panel or the display, or lies on other text, and numbers that are cut short. A name may end in an ellipsis. */
-function findClipped() {
-  const [clipped, earlier] = [[], []];
-  const overlap = (a, b) => Math.min(a.right, b.right) - Math.max(a.left, b.left) > 2 && Math.min(a.bottom, b.bottom) - Math.max(a.top, b.top) > Math.min(a.height, b.height) / 2;
-  for (const element of document.querySelectorAll('.stage *')) {
-    if (element.childElementCount || !element.textContent || !element.checkVisibility({ visibilityProperty: true, opacityProperty: true })) continue;
-    const box = element.getBoundingClientRect();
-    const frame = (element.closest('.tile, .panel') ?? document.querySelector('.stage')).getBoundingClientRect();
-    const isOutside = box.left < frame.left || box.right > Math.min(frame.right, innerWidth) + 1 || box.top < frame.top || box.bottom > frame.bottom + 1;
-    const isNumber = element.matches('.value, .headline, .today, .count, .ready, .countdown, time') && /^\W?\d/.test(element.textContent);
-    const isCut = (isNumber || element.matches('.stat .unit')) && element.scrollWidth > element.clientWidth + 1;
-    const under = earlier.find((other) => overlap(box, other.getBoundingClientRect()));
-    if (isOutside || isCut || under) clipped.push(`${element.className}: ${element.textContent}${under ? ` on ${under.textContent}` : ''}`);
-    earlier.push(element);
-  }
-  return clipped;
-}
-
 for (const [name, config] of [['default', CONFIG], ['custom', STATS]]) {
   for (const language of ['en', 'zh']) {
     test(`the ${name} screen fills every display in ${language}, with nothing clipped`, async ({ page, keywall, redis }, info) => {
@@ -53,7 +36,7 @@ for (const [name, config] of [['default', CONFIG], ['custom', STATS]]) {
         await open(page, `${wall.url}/?lang=${language}`);
         await untilFilled(page);
         await page.screenshot({ path: info.outputPath(`${width}x${height}.png`) });
-        expect.soft(await page.evaluate(findClipped), `${width}x${height}`).toEqual([]);
+        expect.soft(await clipped(page), `${width}x${height}`).toEqual([]);
         const grid = await page.locator('.grid').boundingBox();
         expect(grid.width * grid.height).toBeGreaterThan(0.85 * width * height);
         expect(await page.evaluate(() => [document.documentElement.scrollWidth, document.documentElement.scrollHeight])).toEqual([width, height]);

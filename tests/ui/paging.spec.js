@@ -1,0 +1,68 @@
+import { expectToFit } from './clipping.js';
+import { expect, open, panel, test } from './fixtures.js';
+
+const numbered = (count, name) => Array.from({ length: count }, (_, n) => `${name}-${n + 1}`);
+
+/** Gathers every text that is ever visible under `selector`, until all of `expected` have been. */
+async function expectToSee(page, selector, expected) {
+  await page.evaluate((all) => {
+    const seen = new Set();
+    window.seen = seen;
+    setInterval(() => document.querySelectorAll(all).forEach((element) => element.checkVisibility() && seen.add(element.textContent)), 50);
+  }, selector);
+  const missing = () => page.evaluate((texts) => texts.filter((text) => !window.seen.has(text)), expected);
+  await expect.poll(missing, { timeout: 90_000 }).toEqual([]);
+}
+
+const playlist = (every, areas) => `playlist = { screens = ["a", "b"], every = "${every}" }\nscreens.a.areas = ${areas}\nscreens.b.areas = ["timeline"]\n`;
+
+for (const [name, every, turn] of [['keeps step with the pages', '2s', '1s'], ['is quicker than a page', '500ms', '1h']]) {
+  test(`a playlist that ${name} still shows every row`, async ({ page, keywall }) => {
+    const wall = await keywall(`${playlist(every, '["featured"]')}panels.featured.turn_every = "${turn}"`);
+    await wall.send('lists/featured', numbered(16, 'item'), 'PUT');
+    await open(page, wall.url);
+    await expectToSee(page, '[data-item], .summary', [...numbered(16, 'item'), '1 / 4', '4 / 4']);
+  });
+}
+
+test('a page size beyond the room makes more pages', async ({ page, keywall }) => {
+  const wall = await keywall('panels.featured = { page_size = 50, turn_every = "1s" }');
+  await wall.send('lists/featured', numbered(50, 'item'), 'PUT');
+  await open(page, wall.url);
+  await expectToSee(page, '[data-item]', numbered(50, 'item'));
+});
+
+test('columns that find no room get pages of their own', async ({ page, keywall, redis }) => {
+  const fields = numbered(9, 'f');
+  const wall = await keywall(`screens.s.areas = ["wide . . ."]\npanels.wide = { kind = "table", key = "wide", turn_every = "1s", columns = ${JSON.stringify(['name', ...fields])} }`);
+  redis.run('RPUSH', 'wide', JSON.stringify({ name: 'pump', ...Object.fromEntries(fields.map((field, n) => [field, 101 + n])) }));
+  await open(page, wall.url);
+  await expectToSee(page, '[data-item] > span', fields.map((_, n) => `${101 + n}`));
+  await expect(page.locator('[data-item] > span').first()).toHaveText('pump');
+  await expectToFit(page);
+});
+
+test('every queue and ranked page is seen under a playlist, and a backed-up queue stays', async ({ page, keywall }) => {
+  const wall = await keywall(`${playlist('500ms', '["queues views", ". ."]')}panels.queues.warn_above = 1\npanels.views.top = 30`);
+  for (const queue of [...numbered(20, 'q'), 'q-9']) await wall.send(`queues/${queue}/jobs`, { payload: 1 });
+  await wall.send('views', Object.fromEntries(numbered(30, 'p').map((id, n) => [id, n + 1])));
+  await open(page, wall.url);
+  await expectToSee(page, '[data-queue] .name, [data-page] .name', [...numbered(20, 'q'), ...numbered(30, 'p')]);
+  await expect(panel(page, 'queues').locator('.summary')).toHaveText(/^2 \/ \d$/);
+  await expect(page.locator('[data-queue]').first()).toHaveAttribute('data-queue', 'q-9');
+});
+
+test("every device is seen when a playlist keeps step with the server's pages, which do not fit", async ({ page, keywall }) => {
+  const wall = await keywall(`${playlist('1s', '["devices . .", ". . .", ". . ."]')}panels.devices = { page_size = 8, turn_every = "1s" }`);
+  await wall.send('readings', numbered(16, 'd').map((device) => ({ device, t: 1 })));
+  await open(page, wall.url);
+  await expectToSee(page, '[data-tile] .name', numbered(16, 'd'));
+});
+
+test('readings say how many they leave out', async ({ page, keywall }) => {
+  const wall = await keywall('panels.readings.length = 50');
+  await wall.send('readings', numbered(50, 'd').map((device) => ({ device, t: 1 })));
+  await open(page, wall.url);
+  await expect(page.locator('[data-row]').first()).toContainText('d-50');
+  await expect(panel(page, 'readings').locator('.summary')).toHaveText(`Newest ${await page.locator('[data-row]').count()} of 50`);
+});
