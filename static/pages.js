@@ -22,6 +22,20 @@ export async function fetchPage(url) {
   }
 }
 
+/** @param {Document} page */
+function framedOrigins(page) {
+  const urls = [...page.querySelectorAll('.content.frame')].map((content) => JSON.parse(content.getAttribute('data-options') ?? '{}').url);
+  return urls.map((url) => new URL(url, location.href).origin);
+}
+
+const mayFrame = framedOrigins(document);
+
+/**
+ * A document keeps the content policy that it came with, so only a reload lets it frame another site.
+ * @param {Document} page
+ */
+export const framesNewSite = (page) => framedOrigins(page).some((origin) => !mayFrame.includes(origin));
+
 let isReloading = false;
 
 export async function reloadOnceServerAnswers() {

@@ -2,7 +2,7 @@
 
 import * as clock from './clock.js';
 import { isKiosk, startKiosk } from './kiosk.js';
-import { fetchPage, reloadOnceServerAnswers } from './pages.js';
+import { fetchPage, framesNewSite, reloadOnceServerAnswers } from './pages.js';
 import { readBoot } from './protocol.js';
 import { Connection } from './socket.js';
 import { Stage } from './stage.js';
@@ -135,6 +135,7 @@ async function swap(page, url) {
   if (boot.layout === stage.boot.layout && boot.screen === stage.boot.screen) return;
   await Stage.prepare(page).catch(reloadOnceServerAnswers);
   history.replaceState(null, '', url);
+  if (framesNewSite(page)) return reloadOnceServerAnswers();
   Stage.adopt(page);
   // What was known of other screens' panels is no longer kept up.
   for (const id of known.panels.keys()) {
