@@ -143,9 +143,11 @@ fn shell<'a>(request: &Request, wall: &'a Wall, screens: &[&Screen]) -> Shell<'a
 fn page(request: &Request, template: impl Template) -> Reply {
     let mut response = reply::content(200, "text/html; charset=utf-8", template.render()?);
     let frames = Some(request.web.wall().framed_origins().join(" ")).filter(|all| !all.is_empty());
+    // A frame panel also asks its site whether it is up.
+    let asked = frames.as_ref().map_or(String::new(), |all| format!(" {all}"));
     let frames = frames.as_deref().unwrap_or("'none'");
     let policy = format!(
-        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; connect-src 'self'; \
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; connect-src 'self'{asked}; \
          base-uri 'none'; form-action 'none'; frame-src {frames}; frame-ancestors 'self' {}",
         request.web.policy.origins.join(" ")
     );
