@@ -1,0 +1,72 @@
+// What runs along a chart: times or categories.
+
+import * as clock from '../clock.js';
+import { fitNames, widest } from '../fit.js';
+import { slotFor } from './columns.js';
+import { runFrom, runsOf } from './paths.js';
+import { linear } from './scale.js';
+import { DAY, clockTicks } from './times.js';
+
+/**
+ * @typedef {import('../panels/chart.js').Data} Data
+ * @typedef {import('../panels/chart.js').Options} Options
+ *
+ * @typedef {object} Across
+ * @property {import('./paths.js').Point[][][]} runs of each series, with x from 0 to 1
+ * @property {number} slot a column's room, in the same measure
+ * @property {{ at: number, label: string }[]} ticks
+ * @property {string} [day] the date, where the hours are not today's
+ */
+
+/** @type {(data: Data, options: Options, room: { width: number, size: number }, now: number) => Across} */
+export function acrossTime({ series, gap_ms }, { style, window }, { width, size }, now) {
+  const points = series.map((one) => /** @type {[number, number | null][]} */ (one.points));
+  const times = [...new Set(points.flat().map(([at]) => at))].sort((a, b) => a - b);
+  // In whole pixels, so that a long window is seldom repainted.
+  const end = window ? Math.ceil((now * width) / window) * (window / width) : (times[times.length - 1] ?? now);
+  const start = window ? end - window : (times[0] ?? now);
+  const steps = times.slice(1).map((at, index) => at - times[index]).sort((a, b) => a - b);
+  // Not the least step: the newest sample may follow the one before at once.
+  const usual = steps[Math.floor(steps.length / 4)] ?? (window ? window / 20 : 0);
+  const margin = style === 'columns' ? usual / 2 : 0;
+  const span = { low: start - margin, high: Math.max(end, times[times.length - 1] ?? end) + margin };
+  const x = linear(span, 0, 1);
+
+  const offsetMs = clock.utcOffset();
+  const leastStep = usual > 27 * DAY ? 28 * DAY : usual > 0.9 * DAY ? DAY : usual >= 60e3 || span.low === span.high ? 60e3 : 0;
+  const fit = (/** @type {string[]} */ labels, /** @type {number} */ step) => (width * step) / (span.high - span.low) > Math.max(widest(labels, size) + size * (width > 20 * size ? 1.6 : 0.8), width / 13);
+  const ticks = clockTicks(span, { offsetMs, language: document.documentElement.lang, leastStep }, fit);
+  const inView = (/** @type {import('./paths.js').Point[]} */ run) => (style === 'columns' ? run.filter(([at]) => at >= start) : runFrom(run, start));
+  const isUndated = ticks.every(({ label }) => label.includes(':')) && clock.date(end) !== clock.date(now);
+  return {
+    runs: points.map((all) => runsOf(all, gap_ms).map(inView).filter((run) => run.length).map((run) => run.map(([at, y]) => [x(at), y]))),
+    slot: usual ? usual / (span.high - span.low) : 1,
+    ticks: ticks.map(({ at, label }) => ({ at: x(at), label })),
+    day: isUndated && !window ? clock.date(end) : undefined,
+  };
+}
+
+/**
+ * Where labels lack room, a line or a sequence of numbers skips some. Columns with names turn pages.
+ * @type {(data: Data, options: Options, room: { width: number, size: number, rem: number }, now: number, pager: import('../pager.js').Pager) => Across & { size: number }}
+ */
+export function acrossCategories({ series, categories }, { style }, { width, size, rem }, now, pager) {
+  const labels = categories.map(String);
+  const isSequence = labels.every((label) => /^-?\d[\d\s.:/-]*.?$/.test(label));
+  const needed = isSequence ? widest(labels, size) + size : slotFor(labels, rem);
+  const fitting = style === 'columns' && !isSequence ? Math.max(1, Math.floor(width / Math.max(needed, 0.5 * rem * series.length))) : labels.length;
+  const count = Math.max(1, Math.ceil(labels.length / Math.ceil(labels.length / fitting)) || 1);
+  const page = pager.turn(categories, count, now);
+  const every = Math.min(count, Math.ceil((needed * count) / width));
+  const names = fitNames(labels, { width: Math.floor((every * width) / count - 0.55 * rem), most: size, least: rem, height: 2.5 * size });
+  const x = (/** @type {number} */ index) => (index + 0.5) / count;
+  return {
+    runs: series.map(({ points }) => {
+      const values = new Map(points);
+      return runsOf(page.map((category, index) => [x(index), values.get(category) ?? null]), null);
+    }),
+    slot: 1 / count,
+    ticks: page.map((_, index) => ({ at: x(index), label: names.texts[pager.first + index] })).filter((_, index) => index % every === 0),
+    size: names.size,
+  };
+}

@@ -1,0 +1,55 @@
+// Bars that stand, with the value on top and the name beneath.
+
+import { fitNames, sizeToFit, widest } from '../fit.js';
+import { footLabels, tickSize, unitLabel, valueAxis } from './axes.js';
+import { FIGURE, figureOf } from './figures.js';
+import { clamp, shape, text } from './picture.js';
+import { extent } from './ranking.js';
+import { isNumber } from './scale.js';
+
+/**
+ * The width that a name needs under a column. A long one has two lines.
+ * @type {(names: string[], size: number) => number}
+ */
+export function slotFor(names, size) {
+  const whole = widest(names, size);
+  return Math.min(whole, clamp(0.6 * whole, 4.5 * size, 6 * size)) + 0.6 * size;
+}
+
+/** @type {import('./ranking.js').Layout} */
+export function columns(items, options, room, pager, now) {
+  const { width, height, rem, em } = room;
+  const tick = tickSize(room);
+  const labels = items.map(({ label }) => label);
+  const figures = items.map((item) => figureOf(item, now, 0.4 * width, rem));
+  const values = [0, ...items.map(({ value }) => value).filter(isNumber)];
+  const most = clamp(height / 9, rem, 1.625 * em);
+  const unit = height > 11 * rem ? (options.unit ?? '') : '';
+  const headroom = 1.35 * most + (unit ? 0.9 * tick : 0);
+  const axisOver = (/** @type {number} */ foot) => valueAxis(values, { x: 0, y: 0, width, height: height - foot }, { ...options, headroom }, room);
+
+  // The names' height and the axis's width depend on each other, so the names are fitted to a first guess.
+  const guess = axisOver(2 * tick).plot.width;
+  const fitting = Math.max(1, Math.floor(guess / Math.max(slotFor(labels, rem), widest(figures, rem, FIGURE) + 0.6 * rem)));
+  const count = Math.ceil(items.length / Math.ceil(items.length / fitting));
+  const names = fitNames(labels, { width: Math.floor(guess / count - 0.55 * rem), most: Math.max(tick, 0.9 * most), least: rem, height: Math.max(2.5 * rem, Math.min(0.2 * height, 2.5 * most)) });
+  const lines = Math.max(...names.texts.map((name) => name.split('\n').length));
+  const { y, plot, grid, limits } = axisOver(names.size * (0.5 + 1.2 * lines));
+  const slot = plot.width / count;
+  const size = sizeToFit(figures, { width: slot - 0.55 * rem, most, least: rem, weight: FIGURE });
+  const thickness = Math.min(0.6 * slot, 5 * em);
+
+  const page = pager.turn(items, count, now).map((item, index) => {
+    const [top, length] = extent(isNumber(item.value) ? item.value : 0, y, rem / 8);
+    return { id: item.label, level: item.level, top, length, at: plot.x + (index + 0.5) * slot, label: names.texts[pager.first + index], figure: figures[pager.first + index] };
+  });
+  const shapes = [
+    ...grid,
+    ...unitLabel(unit, width, 0.6 * tick, tick),
+    ...page.map(({ id, at, top, length, level }) => shape('rect', 'bar', { id, x: at - thickness / 2, y: top, width: thickness, height: length, rx: 0.25 * em, 'data-level': level })),
+    ...limits,
+    ...page.flatMap(({ id, at, top, figure, level }) => text('number glides halo', figure, { id, x: at, y: top - 0.7 * size, size, anchor: 'middle', 'data-level': level })),
+    ...footLabels(page.map(({ at, label }) => ({ at, label })), { y: plot.y + plot.height, size: names.size, right: width }),
+  ];
+  return { shapes, showsUnit: Boolean(unit) };
+}

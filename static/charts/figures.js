@@ -1,0 +1,48 @@
+// Values as text: whole, marked, and with the panel's verdict on them.
+
+import { shorten, textWidth } from '../fit.js';
+import { markOf, textOf } from '../rows.js';
+import { brief, t } from '../words.js';
+import { tickLabels } from './scale.js';
+
+/** @typedef {import('../rows.js').Shown} Shown */
+
+/** The weights that picture.css gives. */
+export const [FIGURE, HEADLINE] = [600, 650];
+
+/**
+ * With its mark. A number that is too wide even at `size` is rounded, never cut.
+ * @param {Shown} shown
+ * @param {number} now
+ * @param {number} width
+ * @param {number} size
+ */
+export function figureOf(shown, now, width, size) {
+  const marked = (/** @type {string} */ figure) => `${markOf(shown)} ${figure}`.trim();
+  const whole = marked(textOf(shown, now).replace(/\s+/g, ' '));
+  if (textWidth(whole, size, HEADLINE) <= width) return whole;
+  if (typeof shown.value !== 'number' || shown.at !== undefined || !/^[-+]?[\d.]+(e[-+]?\d+)?%?$/i.test(shown.text)) return shorten(whole, width, size, HEADLINE);
+  const rounded = marked(`≈${shown.text.endsWith('%') ? `${brief(shown.value * 100)}%` : brief(shown.value)}`);
+  return rounded.length < whole.length ? rounded : whole;
+}
+
+/** @type {(values: number[], options: import('../rows.js').Options) => string[]} */
+export const labelsOf = (values, { format }) => tickLabels(values, document.documentElement.lang, format === 'percent');
+
+/** @type {(limit: import('./scale.js').Limit, options: import('../rows.js').Options) => string} */
+export const limitLabel = (limit, options) => `${markOf(limit)} ${labelsOf([limit.value], options)}`;
+
+/** @param {(string | undefined | null | false)[]} parts */
+export const summaryOf = (parts) => parts.filter(Boolean).join(' · ');
+
+/**
+ * Tells of marked values, also of those on another page.
+ * @param {Shown[]} values
+ */
+export function alertOf(values) {
+  const marked = values.filter(({ level }) => level);
+  const worst = marked.find(({ level }) => level === 'critical') ?? marked[0];
+  if (!worst) return {};
+  const words = values.length === 1 && worst.alarm ? t(`stat.${worst.alarm}`) : t('chart.marked', { n: marked.length });
+  return { alert: `${markOf(worst)} ${words}`, level: worst.level };
+}

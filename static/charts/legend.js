@@ -1,0 +1,83 @@
+// Rows of a marker, a name and figures, in columns. Those that do not fit take turns.
+
+import { fitNames, widest } from '../fit.js';
+import { FIGURE } from './figures.js';
+import { marker, spread } from './paths.js';
+import { clamp, path, text } from './picture.js';
+
+/**
+ * @typedef {object} Entry
+ * @property {number} series
+ * @property {string} ink its colour, as picture.css names it
+ * @property {string} name
+ * @property {string} figure
+ * @property {string} [aside] a lesser figure, before the other
+ * @property {string} [level]
+ */
+
+/** In font sizes. */
+const [MARKER, GAP, COLUMN_GAP] = [1.05, 0.6, 1.3];
+export const LEAST_ROW = 1.3;
+
+/** For the kinds that have no `turn_every`. */
+export const TURN_MS = 6000;
+
+/** @type {(entries: Entry[], size: number) => { name: number, aside: number, figure: number, all: number }} */
+export function legendWidths(entries, size) {
+  const spaced = (/** @type {number} */ width) => width && width + GAP * size;
+  const name = widest(entries.map(({ name }) => name), size) + 1;
+  const aside = spaced(widest(entries.map(({ aside }) => aside ?? ''), size));
+  const figure = spaced(widest(entries.map(({ figure }) => figure), size, FIGURE));
+  return { name, aside, figure, all: MARKER * size + name + aside + figure };
+}
+
+/**
+ * The largest size at which all entries show whole. Failing that, names are cut, and then pages turn.
+ * @param {Entry[]} entries
+ * @param {{ width: number, height: number, most: number, least: number, isTall?: boolean }} room which is filled downwards first if `isTall`, else across
+ */
+export function planLegend(entries, { width, height, most, least, isTall }) {
+  const planAt = (/** @type {number} */ size, /** @type {number} */ longestName) => {
+    const { name, all } = legendWidths(entries, size);
+    const needed = all - name + Math.min(name, longestName);
+    const [across, down] = [(width + COLUMN_GAP * size) / (needed + COLUMN_GAP * size), Math.max(1, Math.floor(height / (LEAST_ROW * size)))];
+    const rows = Math.min(down, Math.ceil(entries.length / clamp(Math.floor(across), 1, isTall ? Math.ceil(entries.length / down) : entries.length)));
+    const columns = clamp(Math.ceil(entries.length / rows), 1, Math.max(1, Math.floor(across)));
+    const column = Math.min(all + (isTall ? size : 0), (width + COLUMN_GAP * size) / columns - COLUMN_GAP * size);
+    return { size, rows, columns, column, width: columns * (column + COLUMN_GAP * size) - COLUMN_GAP * size, fits: across >= 1 && rows * columns >= entries.length };
+  };
+  for (const longestName of [Infinity, 9]) {
+    const first = longestName === Infinity ? most : Math.max(least, 0.75 * most);
+    for (let size = first; size > least; size -= least / 8) if (planAt(size, longestName * size).fits) return planAt(size, longestName * size);
+    if (planAt(least, longestName * least).fits) return planAt(least, longestName * least);
+  }
+  return planAt(least, 6 * least);
+}
+
+/**
+ * @param {Entry[]} entries
+ * @param {ReturnType<typeof planLegend>} plan
+ * @param {{ x: number, y: number, height: number, beside?: number[] }} place one column may follow the heights in `beside`
+ * @param {import('../pager.js').Pager} pager
+ * @param {number} now
+ */
+export function legend(entries, { size, rows, columns, column }, { x, y, height, beside }, pager, now) {
+  const widths = legendWidths(entries, size);
+  const nameWidth = Math.floor(column - widths.all + widths.name);
+  const row = Math.min(height / rows, size * (widths.name > nameWidth + 1 ? 2.7 : beside ? 1.45 : 2));
+  const names = fitNames(entries.map(({ name }) => name), { width: nameWidth + 1, most: size, height: row });
+  const page = pager.turn(entries, rows * columns, now);
+  const followed = beside && page.length === entries.length && columns === 1 && spread(beside, row, y + row / 2, y + height - row / 2);
+
+  return page.flatMap(({ series, ink, figure, aside = '', level }, index) => {
+    const left = x + Math.floor(index / rows) * (column + COLUMN_GAP * size);
+    const middle = followed ? followed[index] : y + (height - rows * row) / 2 + ((index % rows) + 0.5) * row;
+    const line = { id: series, y: middle, size };
+    return [
+      path('marker key', marker(series, [left + 0.38 * size, middle], 0.28 * size), { id: series, 'data-ink': ink }),
+      ...text('tag glides', names.texts[pager.first + index], { ...line, x: left + MARKER * size }),
+      ...text('aside glides', aside, { ...line, x: left + column - widths.figure, anchor: 'end' }),
+      ...text('number glides', figure, { ...line, x: left + column, anchor: 'end', 'data-level': level }),
+    ];
+  });
+}

@@ -1,0 +1,91 @@
+// From values to places, with round ticks.
+
+/**
+ * @typedef {{ low: number, high: number, ticks: number[] }} Range
+ * @typedef {{ value: number, level: 'warning' | 'critical', alarm: 'high' | 'low' }} Limit
+ */
+
+/** Rids a sum or product of its binary dust, and of a negative zero. */
+export const tidy = (/** @type {number} */ value) => Number(value.toPrecision(15)) + 0;
+
+/** @type {(value: unknown) => value is number} */
+export const isNumber = (value) => typeof value === 'number';
+
+/**
+ * @param {{ low: number, high: number }} range
+ * @param {number} from the place of `low`
+ * @param {number} to
+ * @returns {(value: number) => number}
+ */
+export function linear({ low, high }, from, to) {
+  // Halved, since the widest spans overflow.
+  return (value) => from + (to - from) * (high > low ? (value / 2 - low / 2) / (high / 2 - low / 2) : 0.5);
+}
+
+/**
+ * A range that holds all the values. It ends at `min` and `max`, unless a value lies beyond: then, or without them, at a round tick.
+ * @param {number[]} values
+ * @param {number} most how many steps there is room for
+ * @param {{ min?: number | null, max?: number | null }} [ends]
+ * @returns {Range}
+ */
+export function roundRange(values, most, { min, max } = {}) {
+  const all = [...values, min, max].filter(isNumber);
+  let [low, high] = all.length ? [all.reduce((a, b) => Math.min(a, b)), all.reduce((a, b) => Math.max(a, b))] : [0, 0];
+  const isWhole = all.every(Number.isInteger) && values.some(Boolean);
+  if (high - low <= Math.max(1e-300, Math.abs(high) * 1e-12)) {
+    const margin = Math.abs(high) > 1e-290 ? Math.abs(high) / 10 : 0;
+    [low, high] = margin ? [low === min ? low : low - margin, high === max && low !== min ? high : high + margin] : [0, 1];
+    [low, high] = [Math.max(low, -Number.MAX_VALUE), Math.min(high, Number.MAX_VALUE)];
+  }
+  const steps = Math.max(2, Math.floor(most));
+  for (let power = Math.max(isWhole ? 0 : -Infinity, Math.floor(Math.log10(high / steps - low / steps))); ; power++) {
+    for (const digit of [1, 2, 5]) {
+      const step = Number(`${digit}e${power}`);
+      if (step === Infinity) return { low, high, ticks: [low, high] };
+      const [first, last] = [Math.floor(tidy(low / step)), Math.ceil(tidy(high / step))];
+      if (last - first > steps) continue;
+      const marks = Array.from({ length: last - first + 1 }, (_, index) => Number(`${(first + index) * digit}e${power}`));
+      const from = low === min || marks[0] === -Infinity ? low : marks[0];
+      const to = high === max || marks[last - first] === Infinity ? high : marks[last - first];
+      const ticks = marks.filter((tick) => tick >= from && tick <= to);
+      return { low: from, high: to, ticks: ticks.length > 1 ? ticks : [from, to] };
+    }
+  }
+}
+
+/**
+ * Exact, all in one notation, and short.
+ * @param {number[]} ticks
+ * @param {string} language
+ * @param {boolean} [isPercent]
+ */
+export function tickLabels(ticks, language, isPercent) {
+  const values = ticks.map((tick) => (isPercent ? tidy(tick * 100) : tick));
+  const size = Math.max(...values.map(Math.abs));
+  const notations = size >= 1e15 || (size > 0 && size < 1e-4) ? ['scientific'] : size >= 1e4 ? ['standard', 'compact'] : ['standard'];
+  const [shortest] = notations
+    .map((notation) => values.map((value) => (value ? formatOf(language, notation).format(value).replace('E', 'e') : '0')))
+    .sort((a, b) => a.join().length - b.join().length);
+  return shortest.map((label) => (isPercent ? `${label}%` : label));
+}
+
+/** @type {Record<string, Intl.NumberFormat>} */
+const formats = {};
+
+/** @type {(language: string, notation: any) => Intl.NumberFormat} */
+const formatOf = (language, notation) => (formats[language + notation] ??= new Intl.NumberFormat(language, { notation, maximumSignificantDigits: 15 }));
+
+/**
+ * The limits that are set, the gravest first.
+ * @param {import('../rows.js').Options} options
+ */
+export function limitsOf(options) {
+  const limits = [
+    { value: options.critical_above, level: 'critical', alarm: 'high' },
+    { value: options.critical_below, level: 'critical', alarm: 'low' },
+    { value: options.warn_above, level: 'warning', alarm: 'high' },
+    { value: options.warn_below, level: 'warning', alarm: 'low' },
+  ];
+  return /** @type {Limit[]} */ (limits.filter(({ value }) => isNumber(value)));
+}

@@ -1,0 +1,58 @@
+// The largest web that leaves room for a name and a figure at the end of each spoke.
+
+import { LINE_HEIGHT, fitNames, textWidth, widest } from '../fit.js';
+import { FIGURE } from './figures.js';
+import { polar } from './paths.js';
+
+/**
+ * @typedef {import('./picture.js').Box & { name: string, isLine: boolean, side: number }} Label `side` is -1 on the left, 1 on the right, else 0
+ * @typedef {{ x: number, y: number, radius: number, size: number, labels: Label[] }} Web
+ */
+
+const LEAST_RADIUS_REM = 2.6;
+
+/**
+ * @param {string[]} names
+ * @param {string[]} figures
+ * @param {import('./picture.js').Room} room
+ * @returns {Web | undefined} nothing if there is no room for a legible one
+ */
+export function planWeb(names, figures, room) {
+  const { width, height, rem, em } = room;
+  const largest = Math.min(width, height) / 2;
+  // Whole names come first, then large type, then a large web.
+  for (const mayCut of [false, true]) {
+    const sizes = [1.625 * em, 1.4 * em, 1.2 * em, rem].filter((size) => size === rem || size < largest / 6);
+    for (const size of sizes) {
+      const least = Math.max(LEAST_RADIUS_REM * rem, largest * (size === rem ? 0.45 : 0.62));
+      for (let radius = largest; radius >= least; radius *= 0.96) {
+        const web = place(names, figures, room, radius, size);
+        if (web && (mayCut || web.labels.every(({ name }, index) => !name.includes('…') || names[index].includes('…')))) return web;
+      }
+    }
+  }
+  return undefined;
+}
+
+/** @type {(names: string[], figures: string[], room: import('./picture.js').Room, radius: number, size: number) => Web | undefined} */
+function place(names, figures, { width, height }, radius, size) {
+  const ends = names.map((_, index) => polar({ x: 0, y: 0 }, radius + 0.55 * size, index / names.length));
+  const beside = Math.floor(width / 2 - Math.max(...ends.map(([x]) => x)));
+  const ys = ends.map(([, y]) => y);
+  if (Math.max(...ys) - Math.min(...ys) + size > height || beside < Math.max(widest(figures, size, FIGURE), Math.min(widest(names, size), 4 * size))) return undefined;
+  const { texts } = fitNames(names, { width: beside, most: size, height: (height > 16 * size ? 2.5 : 0) * size });
+
+  const labels = ends.map(([x, y], index) => {
+    const [lines, side] = [texts[index].split('\n'), Math.abs(x) < 1 ? 0 : Math.sign(x)];
+    const [name, figure] = [widest(lines, size), textWidth(figures[index], size, FIGURE)];
+    const isLine = lines.length === 1 && (side ? names.length > 6 && name + figure + 0.4 * size <= beside : height < 16 * size);
+    const box = { width: isLine ? name + figure + 0.4 * size : Math.max(name, figure), height: (isLine ? 1 : lines.length + 1) * LINE_HEIGHT * size };
+    const lean = side ? (y / (radius + 0.55 * size)) ** 3 : Math.sign(y);
+    return { ...box, x: x + ((side - 1) * box.width) / 2, y: y + ((lean - 1) * box.height) / 2, name: texts[index], isLine, side };
+  });
+  const [top, bottom] = [Math.min(...labels.map(({ y }) => y)), Math.max(...labels.map(({ y, height }) => y + height))];
+  const collide = labels.some((a, index) => labels.slice(0, index).some((b) => a.x < b.x + b.width + size / 2 && b.x < a.x + a.width + size / 2 && a.y < b.y + b.height && b.y < a.y + a.height));
+  if (collide || bottom - top > height || labels.some((label) => label.width > width)) return undefined;
+  const centre = { x: width / 2, y: (height - top - bottom) / 2 };
+  return { ...centre, radius, size, labels: labels.map((label) => ({ ...label, x: label.x + centre.x, y: label.y + centre.y })) };
+}

@@ -1,0 +1,97 @@
+import { acrossCategories, acrossTime } from '../charts/across.js';
+import { footLabels, tickSize, unitLabel, valueAxis } from '../charts/axes.js';
+import { alertOf, figureOf, summaryOf } from '../charts/figures.js';
+import { LEAST_ROW, TURN_MS, legend, legendWidths, planLegend } from '../charts/legend.js';
+import { Picture, clamp } from '../charts/picture.js';
+import { isNumber } from '../charts/scale.js';
+import { areas, groupedColumns, lines } from '../charts/traces.js';
+import { textWidth } from '../fit.js';
+import { Pager } from '../pager.js';
+
+/**
+ * @typedef {object} Data
+ * @property {'time' | 'category'} axis
+ * @property {{ name: string, points: [number | string, number | null][], last: import('../rows.js').Shown }[]} series
+ * @property {(string | number)[]} categories
+ * @property {number | null} gap_ms points further apart are not joined
+ *
+ * @typedef {import('../rows.js').Options & { style: 'line' | 'area' | 'columns', min?: number | null, max?: number | null, window?: number | null }} Options
+ */
+
+/**
+ * @param {HTMLElement} content
+ * @param {Options} options
+ */
+export function mount(content, options) {
+  const picture = new Picture(content);
+  const [legendPager, pager] = [new Pager(content, TURN_MS), new Pager(content, TURN_MS)];
+
+  return (/** @type {Data} */ data, /** @type {number} */ now) => {
+    const { series } = data;
+    if (!series.some(({ points }) => points.some(([, y]) => y !== null))) return { isEmpty: true };
+    const room = picture.measure();
+    const { width, height, rem, em } = room;
+    const size = tickSize(room);
+    const entries = series.map(({ name, last }, index) => ({
+      series: index,
+      ink: series.length > 1 ? String(index) : 'accent',
+      // The name of an unnamed field would tell a visitor nothing.
+      name: series.length === 1 && name === 'value' ? '' : name,
+      figure: figureOf(last, now, 0.45 * width, rem),
+      level: last.level,
+    }));
+    const unit = textWidth(options.unit ?? '', size) < 0.2 * width && (height > 11 * rem || series.length === 1) ? (options.unit ?? '') : '';
+    const key = placeLegend(entries, room, unit ? textWidth(unit, size) + size : 0);
+
+    const from = options.window && data.axis === 'time' ? now - options.window : -Infinity;
+    const values = series.flatMap(({ points }) => points.filter((_, index) => !(Number(points[index + 1]?.[0] ?? now) < from)).map(([, y]) => y)).filter(isNumber);
+    if (options.style === 'columns' || (options.style === 'area' && !isNumber(options.min))) values.push(0);
+    const headroom = Math.max(key.above, unit ? 1.3 * size : 0) + 0.75 * size;
+    const axisOver = (/** @type {number} */ foot) => valueAxis(values, { x: 0, y: 0, width: key.plotRight, height: height - foot }, { ...options, headroom }, room);
+    const guess = axisOver(1.7 * size);
+    const along = { width: Math.floor(guess.plot.width), size, rem };
+    const across = data.axis === 'time' ? { ...acrossTime(data, options, along, now), size } : acrossCategories(data, options, along, now, pager);
+    const footLines = Math.max(1, ...across.ticks.map(({ label }) => label.split('\n').length));
+    const { y, base, plot, grid, limits } = footLines > 1 ? axisOver(across.size * (0.5 + 1.2 * footLines)) : guess;
+    const x = (/** @type {number} */ share) => plot.x + share * plot.width;
+
+    const traces = entries.map(({ series: index, ink }) => ({
+      series: index,
+      ink,
+      id: [index, pager.page, data.axis === 'time' && across.runs[index].flat().slice(0, 2).map(([share]) => share), across.runs[index].map((run) => run.length)].join(),
+      runs: across.runs[index].map((run) => run.map(([share, value]) => /** @type {[number, number]} */ ([x(share), y(value)]))),
+    }));
+    const frame = { plot, base, em };
+    const ends = traces.map(({ runs }) => runs.flat().pop()?.[1] ?? base);
+    picture.show([
+      ...grid,
+      ...unitLabel(unit, width, Math.max(0.6 * size, headroom - 1.45 * size), size),
+      ...footLabels(across.ticks.map(({ at, label }) => ({ at: x(at), label })), { y: plot.y + plot.height, size: across.size, right: key.above ? width : key.plotRight + em / 2 }),
+      ...(options.style === 'area' ? areas(traces, frame) : []),
+      ...(options.style === 'columns' ? groupedColumns(traces, frame, across.slot * plot.width) : lines(traces, frame)),
+      ...limits,
+      ...legend(entries, key.plan, { ...key.place, beside: key.above || options.style === 'columns' ? undefined : ends }, legendPager, now),
+    ]);
+    const summary = summaryOf([!unit && options.unit, across.day, pager.summary, legendPager.summary]);
+    return { isEmpty: false, summary, ...alertOf(series.map(({ last }) => last)) };
+  };
+}
+
+/**
+ * Beside the lines' ends in a wide panel, else above them.
+ * @param {import('../charts/legend.js').Entry[]} entries
+ * @param {import('../charts/picture.js').Room} room
+ * @param {number} indent what the unit takes of the top
+ */
+function placeLegend(entries, { width, height, rem, em }, indent) {
+  const most = clamp(height / 7, rem, 1.625 * em);
+  const { all, name } = legendWidths(entries, rem);
+  const isWide = width > 1.5 * height && 0.3 * width > all - name + Math.min(name, 7 * rem) && width > 36 * rem;
+  if (isWide && (entries.length > 2 || width > 4 * height)) {
+    const plan = planLegend(entries, { width: 0.3 * width, height, most, least: rem, isTall: true });
+    return { plan, place: { x: width - plan.width, y: 0, height }, above: 0, plotRight: width - plan.width - 1.2 * em };
+  }
+  const plan = planLegend(entries, { width: width - indent, height: Math.max(0.27 * height, LEAST_ROW * most), most, least: rem });
+  const above = plan.rows * LEAST_ROW * plan.size;
+  return { plan, place: { x: width - plan.width, y: 0, height: above }, above, plotRight: width - 0.3 * em };
+}

@@ -1,0 +1,97 @@
+import { alertOf, figureOf, summaryOf } from '../charts/figures.js';
+import { headline } from '../charts/headline.js';
+import { LEAST_ROW, TURN_MS, legend, legendWidths, planLegend } from '../charts/legend.js';
+import { arc, marker, polar } from '../charts/paths.js';
+import { Picture, clamp, path } from '../charts/picture.js';
+import { Pager } from '../pager.js';
+import { markOf } from '../rows.js';
+import { t } from '../words.js';
+
+/**
+ * @typedef {import('../rows.js').Item & { share: number, other?: true }} Slice
+ * @typedef {{ items: Slice[], sum: import('../rows.js').Shown, negative: number }} Data `negative` rows were left out
+ * @typedef {import('../rows.js').Options} Options
+ */
+
+/** "Other" always has the last colour, which is the dullest. */
+const OTHER = 7;
+
+/**
+ * Only all is 100%, and only nothing is 0%.
+ * @param {number} share
+ */
+export function percentOf(share) {
+  const percent = Math.round(100 * share);
+  return percent === 0 && share > 0 ? '<1%' : percent === 100 && share < 1 ? '>99%' : `${percent}%`;
+}
+
+/**
+ * @param {HTMLElement} content
+ * @param {Options} options
+ */
+export function mount(content, options) {
+  const picture = new Picture(content);
+  const pager = new Pager(content, TURN_MS);
+
+  return (/** @type {Data} */ { items, sum, negative }, /** @type {number} */ now) => {
+    const note = negative ? t('donut.negative', { n: negative }) : undefined;
+    if (!items.length) return { isEmpty: true, note };
+    const room = picture.measure();
+    const hasShares = items.some(({ share }) => share > 0);
+    const entries = items.map((item, index) => ({
+      series: item.other ? OTHER : index,
+      ink: String(item.other ? OTHER : index),
+      name: item.other ? t('donut.other') : item.label,
+      aside: figureOf({ ...item, level: undefined }, now, 0.3 * room.width, room.rem),
+      figure: `${markOf(item)} ${hasShares ? percentOf(item.share) : '–'}`.trim(),
+      level: item.level,
+    }));
+    const { x, y, outer, shown, plan, place } = arrange(entries, room);
+    const ring = { x, y, radius: 0.875 * outer, thickness: 0.25 * outer };
+    const total = headline(sum, options.unit ?? t('donut.total'), { x, y, width: 1.25 * outer, height: 0.8 * outer }, room.rem, now);
+
+    let start = 0;
+    const gap = items.filter(({ share }) => share > 0).length > 1 ? room.em / 5 / (2 * Math.PI * ring.radius) : 0;
+    const slices = items.flatMap(({ share }, index) => {
+      if (!(share > 0)) return [];
+      const { series, ink } = entries[index];
+      const [from, to] = [start, (start += share)];
+      const inset = Math.min(gap, share / 2) / 2;
+      const cue = Math.min(0.17 * ring.thickness, 0.5 * room.em);
+      const hasCue = gap && 2 * Math.PI * ring.radius * share > 5 * cue;
+      return [
+        arc('slice glides', ring, [from + inset, to - inset], { id: series, 'data-ink': ink }),
+        ...(hasCue ? [path('cue glides', marker(series, polar(ring, ring.radius, (from + to) / 2), cue), { id: series })] : []),
+      ];
+    });
+    picture.show([...(hasShares ? slices : [arc('groove', ring, [0, 1])]), ...(total.isWhole ? total.shapes : []), ...legend(shown, plan, place, pager, now)]);
+    const figure = !total.isWhole && figureOf(sum, now, 0.4 * room.width, room.rem);
+    const said = [figure, !(total.isWhole && total.showsCaption) && options.unit].filter(Boolean).join(' ');
+    return { isEmpty: false, summary: summaryOf([said, pager.summary]), note, ...alertOf(items) };
+  };
+}
+
+/**
+ * The legend goes beside the ring or beneath it. Where it is tight, it gives the shares without their values.
+ * @param {import('../charts/legend.js').Entry[]} entries
+ * @param {import('../charts/picture.js').Room} room
+ */
+function arrange(entries, { width, height, rem, em }) {
+  const isBeside = width > 1.15 * height;
+  const gap = clamp(0.06 * width, 0.6 * rem, 4 * em);
+  const box = isBeside
+    ? { width: width - gap - Math.min(height, (width < 24 * rem ? 0.36 : 0.42) * width), height }
+    : { width, height: height - gap - Math.min(width, 0.45 * height) };
+  const { all, name } = legendWidths(entries, 1.3 * rem);
+  const shown = all - name + Math.min(name, 10 * rem) <= box.width ? entries : entries.map((entry) => ({ ...entry, aside: '' }));
+  const plan = planLegend(shown, { ...box, most: 1.625 * em, least: rem, isTall: true });
+  if (isBeside) {
+    const outer = Math.min(height, width - gap - plan.width) / 2;
+    const left = (width - 2 * outer - gap - plan.width) / 2;
+    return { x: left + outer, y: height / 2, outer, shown, plan, place: { x: left + 2 * outer + gap, y: 0, height } };
+  }
+  const beneath = Math.min(box.height, plan.rows * plan.size * LEAST_ROW * (legendWidths(shown, plan.size).all > plan.column ? 2 : 1.3));
+  const outer = Math.min(width, height - gap - beneath) / 2;
+  const top = (height - 2 * outer - gap - beneath) / 2;
+  return { x: width / 2, y: top + outer, outer, shown, plan, place: { x: (width - plan.width) / 2, y: top + 2 * outer + gap, height: beneath } };
+}

@@ -1,0 +1,91 @@
+import { apart, marksOf, tickSize } from '../charts/axes.js';
+import { alertOf, figureOf, labelsOf, summaryOf } from '../charts/figures.js';
+import { TURN_MS } from '../charts/legend.js';
+import { marker, polar, runsOf, through } from '../charts/paths.js';
+import { Picture, path, text } from '../charts/picture.js';
+import { ranking } from '../charts/ranking.js';
+import { isNumber, limitsOf, linear, roundRange } from '../charts/scale.js';
+import { planWeb } from '../charts/spokes.js';
+import { LINE_HEIGHT } from '../fit.js';
+import { Pager } from '../pager.js';
+
+/**
+ * @typedef {{ items: import('../rows.js').Item[] }} Data
+ * @typedef {import('../rows.js').Options & { max?: number | null }} Options
+ * @typedef {import('../charts/spokes.js').Web} Web
+ */
+
+/**
+ * @param {HTMLElement} content
+ * @param {Options} options
+ */
+export function mount(content, options) {
+  const picture = new Picture(content);
+  const pager = new Pager(content, TURN_MS);
+  /** @type {{ key?: string, web?: Web }} */
+  let planned = {};
+
+  return (/** @type {Data} */ { items }, /** @type {number} */ now) => {
+    if (!items.length) return { isEmpty: true };
+    const room = picture.measure();
+    const names = items.map(({ label }) => label);
+    const figures = items.map((item) => figureOf(item, now, 0.3 * room.width, room.rem));
+    const key = JSON.stringify([room, names, figures.join().replace(/\d/g, '0')]);
+    if (key !== planned.key) planned = { key, web: items.length < 3 ? undefined : planWeb(names, figures, room) };
+    const { web } = planned;
+
+    // Too few measures, or too little room, make no web. Bars tell the same.
+    if (!web) {
+      const { shapes, showsUnit } = ranking(items, options, room, pager, now);
+      picture.show(shapes);
+      return { isEmpty: false, summary: summaryOf([!showsUnit && options.unit, pager.summary]), ...alertOf(items) };
+    }
+    const { shapes, scale } = drawWeb(items, web, options, room);
+    picture.show([...shapes, ...web.labels.flatMap((label, index) => drawLabel(label, figures[index], items[index].level, web.size))]);
+    return { isEmpty: false, summary: summaryOf([scale, options.unit]), ...alertOf(items) };
+  };
+}
+
+/**
+ * `scale` tells the range, if the web is too small to.
+ * @param {Data['items']} items
+ * @param {Web} web
+ * @param {Options} options
+ * @param {import('../charts/picture.js').Room} room
+ */
+function drawWeb(items, web, options, room) {
+  const size = Math.max(room.rem, 0.85 * tickSize(room));
+  const values = [0, ...[...items, ...limitsOf(options)].map(({ value }) => value).filter(isNumber)];
+  const range = roundRange(values, Math.min(5, web.radius / (1.3 * size)), options);
+  const reach = linear(range, 0, web.radius);
+  const corner = (/** @type {number} */ radius, /** @type {number} */ index) => polar(web, radius, index / items.length);
+  const ring = (/** @type {number} */ radius) => `${through(items.map((_, index) => corner(radius, index)))}Z`;
+  const marks = marksOf(range, reach, options).filter(({ at }) => at > 0);
+  const isLabelled = web.radius > 5.5 * size;
+
+  const points = items.map(({ value }, index) => (isNumber(value) ? corner(reach(value), index) : undefined));
+  const known = points.flatMap((point) => (point ? [point] : []));
+  const outline = runsOf([...points, points[0]].map((point) => point ?? [0, null]), null).map(through).join('');
+  const dot = Math.min(0.36 * room.em, web.radius / 14);
+  const shapes = [
+    path('web', ring(web.radius)),
+    ...marks.filter(({ level }) => !level).map(({ value, at }) => path(value ? 'rule' : 'rule zero', ring(at))),
+    path('rule', items.map((_, index) => through([[web.x, web.y], corner(web.radius, index)])).join('')),
+    path('wash', known.length ? `${through(known)}Z` : ''),
+    ...marks.filter(({ level }) => level).map(({ at, level }) => path('limit', ring(at), { 'data-level': level })),
+    path('trace', outline, { 'stroke-width': 0.55 * dot }),
+    ...points.flatMap((point, id) => (point ? [path('marker halo', marker(0, point, dot), { id, 'data-level': items[id].level })] : [])),
+    ...apart(isLabelled ? marks : [], 1.05 * size).flatMap(({ at, label, level }) => text('tick halo', label, { x: web.x - 0.55 * size, y: web.y - at + 0.75 * size, size, anchor: 'end', 'data-level': level })),
+  ];
+  return { shapes, scale: isLabelled ? '' : labelsOf([range.low, range.high], options).join(' – ') };
+}
+
+/** @type {(label: import('../charts/spokes.js').Label, figure: string, level: string | undefined, size: number) => import('../charts/picture.js').Shape[]} */
+function drawLabel({ x, y, width, height, name, isLine, side }, figure, level, size) {
+  const line = LINE_HEIGHT * size;
+  const stacked = { x: x + ((1 - side) * width) / 2, anchor: ['end', 'middle', 'start'][side + 1] };
+  return [
+    ...text('aside tag', name, { ...(isLine ? { x, anchor: 'start' } : stacked), y: y + (isLine ? line : height - line) / 2, size }),
+    ...text('number', figure, { ...(isLine ? { x: x + width, anchor: 'end' } : stacked), y: y + height - line / 2, size, 'data-level': level }),
+  ];
+}
