@@ -20,6 +20,8 @@ export function setUtcOffset(seconds) {
   utcOffsetMs = seconds * 1000;
 }
 
+export const utcOffset = () => utcOffsetMs;
+
 /**
  * As `14:02:31`.
  * @param {number} at

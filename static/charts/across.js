@@ -1,8 +1,9 @@
 // What runs along a chart: times or categories.
 
 import * as clock from '../clock.js';
-import { fitNames, widest } from '../fit.js';
+import { widest } from '../fit.js';
 import { slotFor } from './columns.js';
+import { fitWords } from './figures.js';
 import { runFrom, runsOf } from './paths.js';
 import { linear } from './scale.js';
 import { DAY, clockTicks } from './times.js';
@@ -58,7 +59,7 @@ export function acrossCategories({ series, categories }, { style }, { width, siz
   const count = Math.max(1, Math.ceil(labels.length / Math.ceil(labels.length / fitting)) || 1);
   const page = pager.turn(categories, count, now);
   const every = Math.min(count, Math.ceil((needed * count) / width));
-  const names = fitNames(labels, { width: Math.floor((every * width) / count - 0.55 * rem), most: size, least: rem, height: 2.5 * size });
+  const names = fitWords(labels, { width: Math.floor((every * width) / count - 0.55 * rem), most: size, least: rem, height: 2.5 * size });
   const x = (/** @type {number} */ index) => (index + 0.5) / count;
   return {
     runs: series.map(({ points }) => {

@@ -4,7 +4,7 @@ import { shorten, textWidth, widest } from '../fit.js';
 import { labelsOf, limitLabel } from './figures.js';
 import { through } from './paths.js';
 import { clamp, path, text } from './picture.js';
-import { limitsOf, linear, roundRange } from './scale.js';
+import { limitsOf, linear, snugRange } from './scale.js';
 
 /**
  * @typedef {import('./picture.js').Box} Box
@@ -49,7 +49,7 @@ export function marksOf({ low, high, ticks }, place, options) {
 export function valueAxis(values, box, options, room) {
   const size = tickSize(room);
   const [top, bottom] = [box.y + options.headroom, box.y + Math.max(box.height, options.headroom + size)];
-  const range = roundRange([...values, ...limitsOf(options).map(({ value }) => value)], Math.min(7, (bottom - top) / (1.9 * size)), options);
+  const range = snugRange([...values, ...limitsOf(options).map(({ value }) => value)], Math.min(7, (bottom - top) / (1.9 * size)), options);
   const y = linear(range, bottom, top);
   const marks = marksOf(range, y, options);
   const labelled = apart(marks, 1.05 * size);

@@ -1,8 +1,8 @@
 // Bars that stand, with the value on top and the name beneath.
 
-import { fitNames, sizeToFit, widest } from '../fit.js';
+import { sizeToFit, widest } from '../fit.js';
 import { footLabels, tickSize, unitLabel, valueAxis } from './axes.js';
-import { FIGURE, figureOf } from './figures.js';
+import { FIGURE, figureOf, fitWords, wordsOf } from './figures.js';
 import { clamp, shape, text } from './picture.js';
 import { extent } from './ranking.js';
 import { isNumber } from './scale.js';
@@ -13,7 +13,7 @@ import { isNumber } from './scale.js';
  */
 export function slotFor(names, size) {
   const whole = widest(names, size);
-  return Math.min(whole, clamp(0.6 * whole, 4.5 * size, 6 * size)) + 0.6 * size;
+  return Math.max(widest(wordsOf(names), size), Math.min(0.6 * whole, 6 * size), Math.min(whole, 4.5 * size)) + 0.7 * size;
 }
 
 /** @type {import('./ranking.js').Layout} */
@@ -32,7 +32,7 @@ export function columns(items, options, room, pager, now) {
   const guess = axisOver(2 * tick).plot.width;
   const fitting = Math.max(1, Math.floor(guess / Math.max(slotFor(labels, rem), widest(figures, rem, FIGURE) + 0.6 * rem)));
   const count = Math.ceil(items.length / Math.ceil(items.length / fitting));
-  const names = fitNames(labels, { width: Math.floor(guess / count - 0.55 * rem), most: Math.max(tick, 0.9 * most), least: rem, height: Math.max(2.5 * rem, Math.min(0.2 * height, 2.5 * most)) });
+  const names = fitWords(labels, { width: Math.floor(guess / count - 0.55 * rem), most: Math.max(tick, 0.9 * most), least: rem, height: Math.max(2.5 * rem, Math.min(0.2 * height, 2.5 * most)) });
   const lines = Math.max(...names.texts.map((name) => name.split('\n').length));
   const { y, plot, grid, limits } = axisOver(names.size * (0.5 + 1.2 * lines));
   const slot = plot.width / count;

@@ -24,7 +24,7 @@ export function bandsOf(options) {
 }
 
 /**
- * The largest dial in a box. A large one has its scale around it; a small one only its ends, beneath.
+ * The largest dial in a box. A large one has its scale around it; a small one only its ends.
  * @param {import('./picture.js').Box} box
  * @param {Options} options
  * @param {number} rem
@@ -35,15 +35,16 @@ export function dialIn({ x, y, width, height }, options, rem) {
   const { ticks } = roundRange([], 6, options);
   const labelWidth = widest(labelsOf(ticks, options), size);
   const hasScale = !isRing && Math.min(width - 2 * labelWidth, 1.25 * height) > 17 * rem;
-  const [beside, above, beneath] = hasScale ? [labelWidth + size / 2, 1.5 * size, 1.4 * size] : [0, 0, isRing ? 0 : 1.3 * size];
+  const endsBeside = !hasScale && width / 2 - (0.95 * height) / 1.56 > widest(labelsOf([options.min, options.max], options), size) - 0.4 * size;
+  const [beside, above, beneath] = hasScale ? [labelWidth + size / 2, 1.5 * size, 1.4 * size] : [0, 0, isRing ? 0 : endsBeside ? 0.3 * size : 1.3 * size];
   const tall = isRing ? 2 : 1.56;
   const outer = Math.max(rem, Math.min(width / 2 - beside, (height - above - beneath) / tall));
   const centre = { x: x + width / 2, y: y + above + outer + (height - above - beneath - tall * outer) / 2 };
   const thickness = 0.14 * outer;
   const radius = outer - thickness * (bandsOf(options).length ? 1.05 : 0.5);
   const inner = radius - thickness / 2;
-  const hollow = { ...centre, y: centre.y + (isRing ? 0 : 0.06 * inner), width: 1.68 * inner, height: 1.1 * inner };
-  return { ...centre, outer, radius, thickness, size, width, hollow, ticks: hasScale ? ticks : [], start: isRing ? 0 : -1 / 3, sweep: isRing ? 1 : 2 / 3 };
+  const hollow = { ...centre, y: centre.y + (isRing ? 0 : 0.06 * inner), width: 1.66 * inner, height: 1.2 * inner };
+  return { ...centre, outer, radius, thickness, size, width, hollow, endsBeside, ticks: hasScale ? ticks : [], start: isRing ? 0 : -1 / 3, sweep: isRing ? 1 : 2 / 3 };
 }
 
 /**
@@ -82,9 +83,9 @@ export function drawDial(dial, value, level, bands, options) {
   });
   const [right, foot] = polar(dial, radius, start + sweep);
   const half = widest([low, high], size) / 2;
-  const reach = clamp(right - dial.x, half + size / 2, dial.width / 2 - half);
+  const reach = clamp(right - dial.x + (dial.endsBeside ? thickness + half + 0.2 * size : 0), half + size / 2, dial.width / 2 - half);
   const showsRange = sweep < 1 && reach + half <= dial.width / 2;
-  const end = { y: foot + thickness / 2 + 0.85 * size, size, anchor: 'middle' };
+  const end = { y: foot + thickness / 2 + (dial.endsBeside ? 0.25 : 0.85) * size, size, anchor: 'middle' };
   if (showsRange) shapes.push(...text('tick', low, { ...end, x: dial.x - reach }), ...text('tick', high, { ...end, x: dial.x + reach }));
   return { shapes, showsRange };
 }

@@ -1,6 +1,6 @@
 // Values as text: whole, marked, and with the panel's verdict on them.
 
-import { shorten, textWidth } from '../fit.js';
+import { fitNames, shorten, sizeToFit, textWidth } from '../fit.js';
 import { markOf, textOf } from '../rows.js';
 import { brief, t } from '../words.js';
 import { tickLabels } from './scale.js';
@@ -32,8 +32,17 @@ export const labelsOf = (values, { format }) => tickLabels(values, document.docu
 /** @type {(limit: import('./scale.js').Limit, options: import('../rows.js').Options) => string} */
 export const limitLabel = (limit, options) => `${markOf(limit)} ${labelsOf([limit.value], options)}`;
 
-/** @param {(string | undefined | null | false)[]} parts */
-export const summaryOf = (parts) => parts.filter(Boolean).join(' · ');
+/**
+ * The parts of names that should not be broken across lines.
+ * @param {string[]} names
+ */
+export const wordsOf = (names) => names.flatMap((name) => name.match(/[^\s/_\-\u2e80-\uffef]{1,14}[/_-]?/g) ?? []);
+
+/**
+ * As `fitNames`, but it shrinks the names before it breaks a word.
+ * @type {typeof fitNames}
+ */
+export const fitWords = (names, room) => fitNames(names, { ...room, most: sizeToFit(wordsOf(names), room) });
 
 /**
  * Tells of marked values, also of those on another page.
@@ -43,6 +52,6 @@ export function alertOf(values) {
   const marked = values.filter(({ level }) => level);
   const worst = marked.find(({ level }) => level === 'critical') ?? marked[0];
   if (!worst) return {};
-  const words = values.length === 1 && worst.alarm ? t(`stat.${worst.alarm}`) : t('chart.marked', { n: marked.length });
+  const words = values.length === 1 ? t(`stat.${worst.alarm ?? worst.level}`) : t('chart.marked', { n: marked.length });
   return { alert: `${markOf(worst)} ${words}`, level: worst.level };
 }

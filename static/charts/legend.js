@@ -40,7 +40,7 @@ export function planLegend(entries, { width, height, most, least, isTall }) {
   const planAt = (/** @type {number} */ size, /** @type {number} */ longestName) => {
     const { name, all } = legendWidths(entries, size);
     const needed = all - name + Math.min(name, longestName);
-    const [across, down] = [(width + COLUMN_GAP * size) / (needed + COLUMN_GAP * size), Math.max(1, Math.floor(height / (LEAST_ROW * size)))];
+    const [across, down] = [(width + COLUMN_GAP * size) / (needed + COLUMN_GAP * size), Math.max(1, Math.floor(height / ((size > least ? LEAST_ROW : 1.18) * size)))];
     const rows = Math.min(down, Math.ceil(entries.length / clamp(Math.floor(across), 1, isTall ? Math.ceil(entries.length / down) : entries.length)));
     const columns = clamp(Math.ceil(entries.length / rows), 1, Math.max(1, Math.floor(across)));
     const column = Math.min(all + (isTall ? size : 0), (width + COLUMN_GAP * size) / columns - COLUMN_GAP * size);

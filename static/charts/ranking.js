@@ -1,8 +1,8 @@
 // Bars that lie in rows, each with its name and value.
 
-import { fitNames, textWidth, widest } from '../fit.js';
+import { textWidth, widest } from '../fit.js';
 import { apart, footLabels, marksOf } from './axes.js';
-import { FIGURE, figureOf } from './figures.js';
+import { FIGURE, figureOf, fitWords } from './figures.js';
 import { through } from './paths.js';
 import { clamp, path, shape, text } from './picture.js';
 import { isNumber, limitsOf, linear } from './scale.js';
@@ -46,7 +46,7 @@ export function ranking(items, options, { width, height, rem, em }, pager, now) 
   const count = Math.ceil(items.length / Math.ceil(items.length / fitting));
   const row = Math.min(tall / count, 1.75 * leastRow);
   const thickness = isBeside ? Math.min(0.45 * row, 0.8 * most) : Math.min(0.17 * row, 0.4 * most);
-  const names = fitNames(labels, { width: nameWidth, most, least: Math.max(rem, isBeside || width > 24 * rem ? 0.75 * most : 0), height: isBeside ? row : row - 2.2 * thickness });
+  const names = fitWords(labels, { width: nameWidth, most, least: Math.max(rem, isBeside || width > 24 * rem ? 0.75 * most : 0), height: isBeside ? row : row - 2.2 * thickness });
   const nameHeight = Math.max(size, 1.2 * names.size * Math.max(...names.texts.map((name) => name.split('\n').length)));
 
   const values = [0, options.max, ...[...items, ...limits].map(({ value }) => value)].filter(isNumber);
@@ -64,7 +64,7 @@ export function ranking(items, options, { width, height, rem, em }, pager, now) 
     const reach = isBeside ? (row - thickness) / 2 : 0.4 * thickness;
     const across = (/** @type {number} */ at) => through([[at, bar.y - reach], [at, bar.y + thickness + reach]]);
     return [
-      shape('rect', 'lane', { ...bar, x: from, width: to - from }),
+      shape('rect', 'channel', { ...bar, x: from, width: to - from }),
       shape('rect', 'bar', { ...bar, id, x: start, width: length, 'data-level': level }),
       ...(range.low < 0 ? [path('rule zero', across(x(0)))] : []),
       ...marks.map(({ at, level }) => path(isBeside ? 'limit' : 'limit notch', across(at), { 'data-level': level })),

@@ -55,6 +55,15 @@ export function roundRange(values, most, { min, max } = {}) {
 }
 
 /**
+ * As `roundRange`, but where few steps would leave much of the range empty, it ends between two ticks.
+ * @type {typeof roundRange}
+ */
+export function snugRange(values, most, ends) {
+  const [loose, fine] = [roundRange(values, most, ends), roundRange(values, 25, ends)];
+  return fine.high - fine.low >= 0.7 * (loose.high - loose.low) ? loose : roundRange(values, most + 1.5, { min: fine.low, max: fine.high });
+}
+
+/**
  * Exact, all in one notation, and short.
  * @param {number[]} ticks
  * @param {string} language

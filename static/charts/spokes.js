@@ -1,7 +1,7 @@
 // The largest web that leaves room for a name and a figure at the end of each spoke.
 
 import { LINE_HEIGHT, fitNames, textWidth, widest } from '../fit.js';
-import { FIGURE } from './figures.js';
+import { FIGURE, wordsOf } from './figures.js';
 import { polar } from './paths.js';
 
 /**
@@ -21,31 +21,37 @@ export function planWeb(names, figures, room) {
   const { width, height, rem, em } = room;
   const largest = Math.min(width, height) / 2;
   // Whole names come first, then large type, then a large web.
-  for (const mayCut of [false, true]) {
+  for (const form of ['whole', 'cut', 'terse']) {
     const sizes = [1.625 * em, 1.4 * em, 1.2 * em, rem].filter((size) => size === rem || size < largest / 6);
     for (const size of sizes) {
       const least = Math.max(LEAST_RADIUS_REM * rem, largest * (size === rem ? 0.45 : 0.62));
       for (let radius = largest; radius >= least; radius *= 0.96) {
-        const web = place(names, figures, room, radius, size);
-        if (web && (mayCut || web.labels.every(({ name }, index) => !name.includes('…') || names[index].includes('…')))) return web;
+        const web = place(names, figures, room, radius, size, form === 'terse');
+        if (web && (form !== 'whole' || web.labels.every(({ name }, index) => !name.includes('…') || names[index].includes('…')))) return web;
       }
     }
   }
   return undefined;
 }
 
-/** @type {(names: string[], figures: string[], room: import('./picture.js').Room, radius: number, size: number) => Web | undefined} */
-function place(names, figures, { width, height }, radius, size) {
+/**
+ * A terse label is always one line.
+ * @type {(names: string[], figures: string[], room: import('./picture.js').Room, radius: number, size: number, isTerse: boolean) => Web | undefined}
+ */
+function place(names, figures, { width, height }, radius, size, isTerse) {
   const ends = names.map((_, index) => polar({ x: 0, y: 0 }, radius + 0.55 * size, index / names.length));
   const beside = Math.floor(width / 2 - Math.max(...ends.map(([x]) => x)));
   const ys = ends.map(([, y]) => y);
-  if (Math.max(...ys) - Math.min(...ys) + size > height || beside < Math.max(widest(figures, size, FIGURE), Math.min(widest(names, size), 4 * size))) return undefined;
-  const { texts } = fitNames(names, { width: beside, most: size, height: (height > 16 * size ? 2.5 : 0) * size });
+  const figureWidth = widest(figures, size, FIGURE);
+  const nameWidth = Math.floor(isTerse ? beside - figureWidth - 0.4 * size : beside);
+  const mayWrap = !isTerse && height > 16 * size && widest(wordsOf(names), size) <= nameWidth;
+  if (Math.max(...ys) - Math.min(...ys) + size > height || beside < figureWidth || nameWidth < Math.min(widest(names, size), 4 * size)) return undefined;
+  const { texts } = fitNames(names, { width: nameWidth, most: size, height: mayWrap ? 2.5 * size : 0 });
 
   const labels = ends.map(([x, y], index) => {
     const [lines, side] = [texts[index].split('\n'), Math.abs(x) < 1 ? 0 : Math.sign(x)];
     const [name, figure] = [widest(lines, size), textWidth(figures[index], size, FIGURE)];
-    const isLine = lines.length === 1 && (side ? names.length > 6 && name + figure + 0.4 * size <= beside : height < 16 * size);
+    const isLine = isTerse || (lines.length === 1 && (side ? (names.length > 6 || width > 3 * height) && name + figure + 0.4 * size <= beside : height < 16 * size));
     const box = { width: isLine ? name + figure + 0.4 * size : Math.max(name, figure), height: (isLine ? 1 : lines.length + 1) * LINE_HEIGHT * size };
     const lean = side ? (y / (radius + 0.55 * size)) ** 3 : Math.sign(y);
     return { ...box, x: x + ((side - 1) * box.width) / 2, y: y + ((lean - 1) * box.height) / 2, name: texts[index], isLine, side };

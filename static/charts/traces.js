@@ -1,7 +1,7 @@
 // A chart's series, as lines, areas or columns.
 
 import { marker, through } from './paths.js';
-import { path, round } from './picture.js';
+import { clamp, path, round } from './picture.js';
 
 /**
  * @typedef {import('./paths.js').Point} Point
@@ -14,20 +14,24 @@ import { path, round } from './picture.js';
 const MANY = 3;
 
 /** @type {(traces: Trace[], frame: Frame) => import('./picture.js').Shape[]} */
-export function areas(traces, { base }) {
+export function areas(traces, { plot, base }) {
   const under = (/** @type {Point[]} */ run) => `${through([[run[0][0], base], ...run, [run[run.length - 1][0], base]])}Z`;
-  return traces.map(({ id, ink, runs }) => path('wash', runs.map(under).join(''), { id, 'data-ink': ink, 'fill-opacity': (0.2 / Math.sqrt(traces.length)).toFixed(2) }));
+  const fades = base >= plot.y + plot.height - 1;
+  const opacity = ((fades ? 0.4 : 0.2) / Math.sqrt(traces.length)).toFixed(2);
+  return traces.map(({ id, ink, runs }) => path(fades ? 'wash fades' : 'wash', runs.map(under).join(''), { id, 'data-ink': ink, 'fill-opacity': opacity }));
 }
 
 /** @type {(traces: Trace[], frame: Frame) => import('./picture.js').Shape[]} */
 export function lines(traces, { plot, em }) {
   const radius = em * (plot.height < 8 * em ? 0.25 : 0.34);
-  const strokes = traces.map(({ id, ink, runs }) => path('trace', runs.map(through).join(''), { id, 'data-ink': ink, 'stroke-width': radius * (traces.length < MANY ? 0.6 : 0.48) }));
+  const strokes = traces.map(({ id, ink, runs }) => path('trace', runs.map(through).join(''), { id, 'data-ink': ink, 'stroke-width': radius * (traces.length < MANY ? 0.65 : 0.55) }));
   const markers = traces.map(({ series, id, ink, runs }) => {
     const points = runs.flat();
     const lone = runs.filter((run) => run.length === 1).flat();
     // Few points are each marked. Among many, the series take turns, so that their markers do not pile up.
-    const along = points.length * 2.5 * em < plot.width ? points : traces.length < MANY ? [] : [0, 1, 2].map((third) => points[Math.floor((points.length * (third + (series + 0.5) / traces.length)) / 3)]);
+    const turns = traces.length < MANY ? 0 : clamp(Math.floor(plot.width / (12 * em)), 1, 4);
+    const inTurn = Array.from({ length: turns }, (_, turn) => points[Math.floor((0.92 * points.length * (turn + (series + 0.5) / traces.length)) / turns)]);
+    const along = points.length * 2.5 * em < plot.width ? points : inTurn;
     const d = [...new Set([...lone, ...along, ...points.slice(-1)])].map((point) => marker(series, point, radius)).join('');
     return path('marker halo', d, { id, 'data-ink': ink });
   });

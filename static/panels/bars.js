@@ -1,8 +1,9 @@
 import { columns } from '../charts/columns.js';
-import { alertOf, summaryOf } from '../charts/figures.js';
+import { alertOf } from '../charts/figures.js';
 import { Picture } from '../charts/picture.js';
 import { ranking } from '../charts/ranking.js';
 import { Pager } from '../pager.js';
+import { joined } from '../words.js';
 
 /**
  * @typedef {{ items: import('../rows.js').Item[] }} Data
@@ -22,6 +23,6 @@ export function mount(content, options) {
     if (!items.length) return { isEmpty: true };
     const { shapes, showsUnit } = layout(items, options, picture.measure(), pager, now);
     picture.show(shapes);
-    return { isEmpty: false, summary: summaryOf([!showsUnit && options.unit, pager.summary]), ...alertOf(items) };
+    return { isEmpty: false, summary: joined([!showsUnit && options.unit, pager.summary]), ...alertOf(items) };
   };
 }

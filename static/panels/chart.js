@@ -1,12 +1,13 @@
 import { acrossCategories, acrossTime } from '../charts/across.js';
 import { footLabels, tickSize, unitLabel, valueAxis } from '../charts/axes.js';
-import { alertOf, figureOf, summaryOf } from '../charts/figures.js';
+import { alertOf, figureOf } from '../charts/figures.js';
 import { LEAST_ROW, TURN_MS, legend, legendWidths, planLegend } from '../charts/legend.js';
 import { Picture, clamp } from '../charts/picture.js';
 import { isNumber } from '../charts/scale.js';
 import { areas, groupedColumns, lines } from '../charts/traces.js';
 import { textWidth } from '../fit.js';
 import { Pager } from '../pager.js';
+import { joined } from '../words.js';
 
 /**
  * @typedef {object} Data
@@ -72,7 +73,7 @@ export function mount(content, options) {
       ...limits,
       ...legend(entries, key.plan, { ...key.place, beside: key.above || options.style === 'columns' ? undefined : ends }, legendPager, now),
     ]);
-    const summary = summaryOf([!unit && options.unit, across.day, pager.summary, legendPager.summary]);
+    const summary = joined([!unit && options.unit, across.day, pager.summary, legendPager.summary]);
     return { isEmpty: false, summary, ...alertOf(series.map(({ last }) => last)) };
   };
 }
@@ -91,7 +92,7 @@ function placeLegend(entries, { width, height, rem, em }, indent) {
     const plan = planLegend(entries, { width: 0.3 * width, height, most, least: rem, isTall: true });
     return { plan, place: { x: width - plan.width, y: 0, height }, above: 0, plotRight: width - plan.width - 1.2 * em };
   }
-  const plan = planLegend(entries, { width: width - indent, height: Math.max(0.27 * height, LEAST_ROW * most), most, least: rem });
+  const plan = planLegend(entries, { width: width - indent, height: Math.max(0.27 * height, 2 * LEAST_ROW * rem), most, least: rem });
   const above = plan.rows * LEAST_ROW * plan.size;
   return { plan, place: { x: width - plan.width, y: 0, height: above }, above, plotRight: width - 0.3 * em };
 }

@@ -1,11 +1,11 @@
-import { alertOf, figureOf, summaryOf } from '../charts/figures.js';
+import { alertOf, figureOf } from '../charts/figures.js';
 import { headline } from '../charts/headline.js';
 import { LEAST_ROW, TURN_MS, legend, legendWidths, planLegend } from '../charts/legend.js';
 import { arc, marker, polar } from '../charts/paths.js';
 import { Picture, clamp, path } from '../charts/picture.js';
 import { Pager } from '../pager.js';
 import { markOf } from '../rows.js';
-import { t } from '../words.js';
+import { joined, t } from '../words.js';
 
 /**
  * @typedef {import('../rows.js').Item & { share: number, other?: true }} Slice
@@ -67,7 +67,7 @@ export function mount(content, options) {
     picture.show([...(hasShares ? slices : [arc('groove', ring, [0, 1])]), ...(total.isWhole ? total.shapes : []), ...legend(shown, plan, place, pager, now)]);
     const figure = !total.isWhole && figureOf(sum, now, 0.4 * room.width, room.rem);
     const said = [figure, !(total.isWhole && total.showsCaption) && options.unit].filter(Boolean).join(' ');
-    return { isEmpty: false, summary: summaryOf([said, pager.summary]), note, ...alertOf(items) };
+    return { isEmpty: false, summary: joined([said, pager.summary]), note, ...alertOf(items) };
   };
 }
 
@@ -82,7 +82,7 @@ function arrange(entries, { width, height, rem, em }) {
   const box = isBeside
     ? { width: width - gap - Math.min(height, (width < 24 * rem ? 0.36 : 0.42) * width), height }
     : { width, height: height - gap - Math.min(width, 0.45 * height) };
-  const { all, name } = legendWidths(entries, 1.3 * rem);
+  const { all, name } = legendWidths(entries, 1.45 * rem);
   const shown = all - name + Math.min(name, 10 * rem) <= box.width ? entries : entries.map((entry) => ({ ...entry, aside: '' }));
   const plan = planLegend(shown, { ...box, most: 1.625 * em, least: rem, isTall: true });
   if (isBeside) {

@@ -1,9 +1,9 @@
 import { bandsOf, dialIn, drawDial } from '../charts/dial.js';
-import { alertOf, labelsOf, summaryOf } from '../charts/figures.js';
+import { alertOf, labelsOf } from '../charts/figures.js';
 import { headline } from '../charts/headline.js';
 import { Picture } from '../charts/picture.js';
 import { isNumber } from '../charts/scale.js';
-import { t } from '../words.js';
+import { joined, t } from '../words.js';
 
 /**
  * @typedef {import('../rows.js').Shown} Data
@@ -30,7 +30,7 @@ export function mount(content, options) {
     const beyond = isNumber(value) && (value > options.max ? t('gauge.above') : value < options.min && t('gauge.below'));
     const isPlain = options.min === 0 && options.max === (options.format === 'percent' ? 1 : options.unit === '%' ? 100 : NaN);
     const range = !showsRange && !isPlain && isNumber(value) && labelsOf([options.min, options.max], options).join(' – ');
-    return { isEmpty: false, summary: summaryOf([beyond || range, !figure.showsCaption && options.unit]), ...(level && !data.alarm ? {} : alertOf([data])) };
+    return { isEmpty: false, summary: joined([beyond || range, !figure.showsCaption && options.unit]), ...alertOf([data]) };
   };
 }
 
@@ -47,13 +47,13 @@ function arrange(data, options, { width, height, rem }, now) {
   const inside = { dial: whole, figure: figureIn(whole.hollow) };
   if (inside.figure.size >= HEADLINE_REM * rem && inside.figure.isWhole) return inside;
 
-  const isWide = width > 2.2 * height;
+  const isWide = width > 1.9 * height;
   const [side, beneath] = [Math.min(1.35 * height, 0.4 * width), Math.min(0.45 * height, 7 * rem)];
   const [wide, tall] = [Math.min(width - side - rem, 3 * height), Math.min(height - beneath, width)];
   const [left, top] = [(width - side - rem - wide) / 2, (height - tall - beneath) / 2];
   const outside = isWide
     ? { dial: dialIn({ x: left, y: 0, width: side, height }, options, rem), figure: figureIn({ x: left + side + rem + wide / 2, y: height / 2, width: wide, height: 0.85 * height }) }
     : { dial: dialIn({ x: 0, y: top, width, height: tall }, options, rem), figure: figureIn({ x: width / 2, y: top + tall + beneath / 2, width, height: beneath }) };
-  const isLegible = inside.figure.isWhole && (inside.figure.size >= 0.7 * outside.figure.size || (!isWide && inside.figure.size >= 2.2 * rem));
+  const isLegible = inside.figure.isWhole && (inside.figure.size >= 0.8 * outside.figure.size || (!isWide && inside.figure.size >= 2.2 * rem));
   return isLegible ? inside : outside;
 }

@@ -1,5 +1,5 @@
 import { apart, marksOf, tickSize } from '../charts/axes.js';
-import { alertOf, figureOf, labelsOf, summaryOf } from '../charts/figures.js';
+import { alertOf, figureOf, labelsOf } from '../charts/figures.js';
 import { TURN_MS } from '../charts/legend.js';
 import { marker, polar, runsOf, through } from '../charts/paths.js';
 import { Picture, path, text } from '../charts/picture.js';
@@ -8,6 +8,7 @@ import { isNumber, limitsOf, linear, roundRange } from '../charts/scale.js';
 import { planWeb } from '../charts/spokes.js';
 import { LINE_HEIGHT } from '../fit.js';
 import { Pager } from '../pager.js';
+import { joined } from '../words.js';
 
 /**
  * @typedef {{ items: import('../rows.js').Item[] }} Data
@@ -38,11 +39,11 @@ export function mount(content, options) {
     if (!web) {
       const { shapes, showsUnit } = ranking(items, options, room, pager, now);
       picture.show(shapes);
-      return { isEmpty: false, summary: summaryOf([!showsUnit && options.unit, pager.summary]), ...alertOf(items) };
+      return { isEmpty: false, summary: joined([!showsUnit && options.unit, pager.summary]), ...alertOf(items) };
     }
     const { shapes, scale } = drawWeb(items, web, options, room);
     picture.show([...shapes, ...web.labels.flatMap((label, index) => drawLabel(label, figures[index], items[index].level, web.size))]);
-    return { isEmpty: false, summary: summaryOf([scale, options.unit]), ...alertOf(items) };
+    return { isEmpty: false, summary: joined([scale, options.unit]), ...alertOf(items) };
   };
 }
 
@@ -56,12 +57,12 @@ export function mount(content, options) {
 function drawWeb(items, web, options, room) {
   const size = Math.max(room.rem, 0.85 * tickSize(room));
   const values = [0, ...[...items, ...limitsOf(options)].map(({ value }) => value).filter(isNumber)];
-  const range = roundRange(values, Math.min(5, web.radius / (1.3 * size)), options);
+  const range = roundRange(values, Math.min(5, web.radius / (1.9 * size)), options);
   const reach = linear(range, 0, web.radius);
   const corner = (/** @type {number} */ radius, /** @type {number} */ index) => polar(web, radius, index / items.length);
   const ring = (/** @type {number} */ radius) => `${through(items.map((_, index) => corner(radius, index)))}Z`;
   const marks = marksOf(range, reach, options).filter(({ at }) => at > 0);
-  const isLabelled = web.radius > 5.5 * size;
+  const isLabelled = web.radius > 6.5 * size;
 
   const points = items.map(({ value }, index) => (isNumber(value) ? corner(reach(value), index) : undefined));
   const known = points.flatMap((point) => (point ? [point] : []));
@@ -85,7 +86,7 @@ function drawLabel({ x, y, width, height, name, isLine, side }, figure, level, s
   const line = LINE_HEIGHT * size;
   const stacked = { x: x + ((1 - side) * width) / 2, anchor: ['end', 'middle', 'start'][side + 1] };
   return [
-    ...text('aside tag', name, { ...(isLine ? { x, anchor: 'start' } : stacked), y: y + (isLine ? line : height - line) / 2, size }),
+    ...text('tag', name, { ...(isLine ? { x, anchor: 'start' } : stacked), y: y + (isLine ? line : height - line) / 2, size }),
     ...text('number', figure, { ...(isLine ? { x: x + width, anchor: 'end' } : stacked), y: y + height - line / 2, size, 'data-level': level }),
   ];
 }
