@@ -38,12 +38,12 @@ export function acrossTime({ series, gap_ms }, { style, window }, { width, size 
   const fit = (/** @type {string[]} */ labels, /** @type {number} */ step) => (width * step) / (span.high - span.low) > Math.max(widest(labels, size) + size * (width > 20 * size ? 1.6 : 0.8), width / 13);
   const ticks = clockTicks(span, { offsetMs, language: document.documentElement.lang, leastStep }, fit);
   const inView = (/** @type {import('./paths.js').Point[]} */ run) => (style === 'columns' ? run.filter(([at]) => at >= start) : runFrom(run, start));
-  const isUndated = ticks.every(({ label }) => label.includes(':')) && clock.date(end) !== clock.date(now);
+  const isUndated = !window && ticks.every(({ label }) => label.includes(':')) && clock.date(end) !== clock.date(now);
   return {
     runs: points.map((all) => runsOf(all, gap_ms).map(inView).filter((run) => run.length).map((run) => run.map(([at, y]) => [x(at), y]))),
     slot: usual ? usual / (span.high - span.low) : 1,
     ticks: ticks.map(({ at, label }) => ({ at: x(at), label })),
-    day: isUndated && !window ? clock.date(end) : undefined,
+    day: isUndated ? clock.date(end) : undefined,
   };
 }
 

@@ -3,12 +3,12 @@
 import { shorten, textWidth, widest } from '../fit.js';
 import { labelsOf, limitLabel } from './figures.js';
 import { through } from './paths.js';
-import { clamp, path, text } from './picture.js';
+import { clamp, path, text } from './shapes.js';
 import { limitsOf, linear, snugRange } from './scale.js';
 
 /**
- * @typedef {import('./picture.js').Box} Box
- * @typedef {import('./picture.js').Room} Room
+ * @typedef {import('./shapes.js').Box} Box
+ * @typedef {import('./shapes.js').Room} Room
  */
 
 /** @param {Room} room */
@@ -67,7 +67,7 @@ export function valueAxis(values, box, options, room) {
   };
 }
 
-/** @type {(unit: string, width: number, y: number, size: number) => import('./picture.js').Shape[]} */
+/** @type {(unit: string, width: number, y: number, size: number) => import('./shapes.js').Shape[]} */
 export const unitLabel = (unit, width, y, size) => text('tick measure', shorten(unit, width, size), { x: 0, y, size });
 
 /**

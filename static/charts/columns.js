@@ -3,7 +3,7 @@
 import { sizeToFit, widest } from '../fit.js';
 import { footLabels, tickSize, unitLabel, valueAxis } from './axes.js';
 import { FIGURE, figureOf, fitWords, wordsOf } from './figures.js';
-import { clamp, shape, text } from './picture.js';
+import { clamp, shape, text } from './shapes.js';
 import { extent } from './ranking.js';
 import { isNumber } from './scale.js';
 

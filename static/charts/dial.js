@@ -3,7 +3,7 @@
 import { textWidth, widest } from '../fit.js';
 import { labelsOf } from './figures.js';
 import { arc, polar, through } from './paths.js';
-import { clamp, path, text } from './picture.js';
+import { clamp, path, text } from './shapes.js';
 import { limitsOf, linear, roundRange } from './scale.js';
 
 /**
@@ -25,7 +25,7 @@ export function bandsOf(options) {
 
 /**
  * The largest dial in a box. A large one has its scale around it; a small one only its ends.
- * @param {import('./picture.js').Box} box
+ * @param {import('./shapes.js').Box} box
  * @param {Options} options
  * @param {number} rem
  */

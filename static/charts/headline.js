@@ -3,12 +3,12 @@
 import { sizeToFit, textWidth, widest } from '../fit.js';
 import { markOf, textOf } from '../rows.js';
 import { HEADLINE, figureOf, fitWords } from './figures.js';
-import { clamp, text } from './picture.js';
+import { clamp, text } from './shapes.js';
 
 /**
  * @param {import('../rows.js').Shown} shown
  * @param {string} caption
- * @param {import('./picture.js').Box} box whose `x` and `y` are its middle
+ * @param {import('./shapes.js').Box} box whose `x` and `y` are its middle
  * @param {number} rem
  * @param {number} now
  */
@@ -20,7 +20,7 @@ export function headline(shown, caption, { x, y, width, height }, rem, now) {
 
   const plain = { ...shown, level: undefined };
   const whole = textOf(plain, now);
-  const room = { width: Math.floor(width), most: clamp(Math.floor(Math.min(height - beneath, 0.52 * width)), rem, 13 * rem), least: rem, weight: HEADLINE };
+  const room = { width: Math.floor(width), most: clamp(Math.floor(Math.min(height - beneath, 0.52 * width, Math.max(3.75 * rem, 0.45 * width))), rem, 13 * rem), least: rem, weight: HEADLINE };
   const words = typeof shown.value === 'string' && fitWords([whole], { ...room, height: height - beneath });
   const figure = words ? words.texts[0] : figureOf(plain, now, room.width, rem);
   const size = words ? words.size : sizeToFit([figure], room);

@@ -3,7 +3,7 @@
 import { fitNames, widest } from '../fit.js';
 import { FIGURE } from './figures.js';
 import { marker, spread } from './paths.js';
-import { clamp, path, text } from './picture.js';
+import { clamp, path, text } from './shapes.js';
 
 /**
  * @typedef {object} Entry

@@ -1,6 +1,6 @@
 // Lines, arcs and markers.
 
-import { round, shape } from './picture.js';
+import { round, shape } from './shapes.js';
 
 /** @typedef {[number, number]} Point */
 
@@ -52,7 +52,7 @@ export function polar({ x, y }, radius, turns) {
  * @param {string} name
  * @param {{ x: number, y: number, radius: number, thickness: number, start?: number }} ring `start` is where it opens, in turns
  * @param {[number, number]} stretch in turns from `start`
- * @param {import('./picture.js').Attributes} [attributes]
+ * @param {import('./shapes.js').Attributes} [attributes]
  */
 export function arc(name, { x, y, radius, thickness, start = 0 }, [from, to], attributes) {
   return shape('circle', name, {
@@ -69,7 +69,7 @@ export function arc(name, { x, y, radius, thickness, start = 0 }, [from, to], at
 }
 
 /** Each series has a shape as well as a colour: corners, their two radii, and a turn. No triangle points up or down, as those mark limits. */
-const MARKERS = [[20, 1, 1, 0], [4, 1.25, 1.25, 1 / 8], [4, 1.25, 1.25, 0], [3, 1.25, 1.25, 1 / 4], [10, 1.35, 0.62, 0], [8, 1.45, 0.6, 1 / 8], [3, 1.25, 1.25, 3 / 4], [6, 1.45, 0.55, 1 / 2]];
+const MARKERS = [[20, 1, 1, 0], [4, 1.25, 1.25, 1 / 8], [4, 1.25, 1.25, 0], [3, 1.25, 1.25, 1 / 4], [10, 1.35, 0.62, 0], [8, 1.45, 0.6, 1 / 8], [3, 1.25, 1.25, 3 / 4], [5, 1.15, 1.15, 0]];
 
 /** @type {(series: number, centre: Point, radius: number) => string} */
 export function marker(series, [x, y], radius) {

@@ -1,50 +1,44 @@
 // An SVG that follows a list of shapes. A shape keeps its element from draw to draw, so the styles can glide it.
 
 import { rem, setAttribute, setStyle, setText } from '../dom.js';
-import { LINE_HEIGHT } from '../fit.js';
+import { clamp, round } from './shapes.js';
 
 /**
- * Besides `id`, which tells shapes of one class apart, and `data-` attributes, these are SVG's own.
- * @typedef {{ id?: string | number } & Record<string, string | number | undefined>} Attributes
- * @typedef {{ tag: string, name: string, attributes: Attributes, text?: string, place?: string }} Shape
- * @typedef {{ x: number, y: number, width: number, height: number }} Box
- *
- * `rem` is the smallest text. `em` is the same, but grows with a large panel.
- * @typedef {{ width: number, height: number, rem: number, em: number }} Room
+ * @typedef {import('./shapes.js').Shape} Shape
+ * @typedef {import('./shapes.js').Room} Room
+ * `lastsMs` is how long the shapes hold if neither data nor room changes.
+ * @typedef {Partial<import('../panel.js').Verdict> & { shapes?: Shape[], lastsMs?: number }} Drawing with no shapes, the panel is empty
  */
 
 const SVG = 'http://www.w3.org/2000/svg';
-/** From the middle of a digit down to its baseline, in its font size. */
-const HALF_DIGIT = 0.36;
-
-/** @param {number} pixels */
-export const round = (pixels) => Math.round(pixels * 10) / 10;
-
-/** @type {(value: number, least: number, most: number) => number} */
-export const clamp = (value, least, most) => Math.max(least, Math.min(value, most));
-
-/** @type {(tag: string, name: string, attributes: Attributes) => Shape} */
-export const shape = (tag, name, attributes) => ({ tag, name, attributes });
-
-/** @type {(name: string, d: string, attributes?: Attributes) => Shape} */
-export const path = (name, d, attributes) => shape('path', name, { d, ...attributes });
+const [RESTLESS_MS, STILL_MS] = [250, 60e3];
 
 /**
- * A shape for each line of a text, whose middle is at `y`.
- * @param {string} name
- * @param {string} lines
- * @param {{ x: number, y: number, size: number, anchor?: string } & Attributes} place
- * @returns {Shape[]}
+ * Makes a kind's draw function, which lays the picture out again only when it may have changed.
+ * @template Data
+ * @param {HTMLElement} content
+ * @param {import('../rows.js').Options} options
+ * @param {import('../pager.js').Pager[]} pagers
+ * @param {(data: Data, room: Room, now: number) => Drawing} layOut
+ * @returns {import('../panel.js').Draw}
  */
-export function text(name, lines, { x, y, size, anchor, ...attributes }) {
-  return lines.split('\n').filter(Boolean).map((line, index, all) => ({
-    ...shape('text', name, { 'font-size': String(size), 'text-anchor': anchor, ...attributes }),
-    text: line,
-    place: `translate(${round(x)}px, ${round(y + size * (HALF_DIGIT + LINE_HEIGHT * (index - (all.length - 1) / 2)))}px)`,
-  }));
+export function mountPicture(content, options, pagers, layOut) {
+  const picture = new Picture(content);
+  /** @type {{ data: Data, size: string, at: number, lastsMs: number, verdict: import('../panel.js').Verdict } | undefined} */
+  let last;
+
+  return (data, now) => {
+    const room = picture.measure();
+    if (last && last.data === data && last.size === picture.size && Math.abs(now - last.at) < last.lastsMs) return last.verdict;
+    const { shapes = [], lastsMs = STILL_MS, ...verdict } = layOut(data, room, now);
+    picture.show(shapes);
+    const isRestless = options.format === 'ago' || pagers.some(({ pages }) => pages > 1);
+    last = { data, size: picture.size, at: now, lastsMs: isRestless ? RESTLESS_MS : lastsMs, verdict: { ...verdict, isEmpty: !shapes.length } };
+    return last.verdict;
+  };
 }
 
-export class Picture {
+class Picture {
   /** @param {HTMLElement} content */
   constructor(content) {
     this.content = content;

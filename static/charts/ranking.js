@@ -4,14 +4,14 @@ import { textWidth, widest } from '../fit.js';
 import { apart, footLabels, marksOf } from './axes.js';
 import { FIGURE, figureOf, fitWords } from './figures.js';
 import { through } from './paths.js';
-import { clamp, path, shape, text } from './picture.js';
+import { clamp, path, shape, text } from './shapes.js';
 import { isNumber, limitsOf, linear } from './scale.js';
 
 /**
  * @typedef {import('../rows.js').Item} Item
  * @typedef {import('../rows.js').Options & { max?: number | null }} Options
- * @typedef {(items: Item[], options: Options, room: import('./picture.js').Room, pager: import('../pager.js').Pager, now: number)
- *   => { shapes: import('./picture.js').Shape[], showsUnit: boolean }} Layout
+ * @typedef {(items: Item[], options: Options, room: import('./shapes.js').Room, pager: import('../pager.js').Pager, now: number)
+ *   => { shapes: import('./shapes.js').Shape[], showsUnit: boolean }} Layout
  */
 
 /**

@@ -5,7 +5,7 @@ import { FIGURE, wordsOf } from './figures.js';
 import { polar } from './paths.js';
 
 /**
- * @typedef {import('./picture.js').Box & { name: string, isLine: boolean, side: number }} Label `side` is -1 on the left, 1 on the right, else 0
+ * @typedef {import('./shapes.js').Box & { name: string, isLine: boolean, side: number }} Label `side` is -1 on the left, 1 on the right, else 0
  * @typedef {{ x: number, y: number, radius: number, size: number, labels: Label[] }} Web
  */
 
@@ -14,7 +14,7 @@ const LEAST_RADIUS_REM = 2.6;
 /**
  * @param {string[]} names
  * @param {string[]} figures
- * @param {import('./picture.js').Room} room
+ * @param {import('./shapes.js').Room} room
  * @returns {Web | undefined} nothing if there is no room for a legible one
  */
 export function planWeb(names, figures, room) {
@@ -36,7 +36,7 @@ export function planWeb(names, figures, room) {
 
 /**
  * A terse label is always one line.
- * @type {(names: string[], figures: string[], room: import('./picture.js').Room, radius: number, size: number, isTerse: boolean) => Web | undefined}
+ * @type {(names: string[], figures: string[], room: import('./shapes.js').Room, radius: number, size: number, isTerse: boolean) => Web | undefined}
  */
 function place(names, figures, { width, height }, radius, size, isTerse) {
   const ends = names.map((_, index) => polar({ x: 0, y: 0 }, radius + 0.55 * size, index / names.length));
@@ -45,7 +45,7 @@ function place(names, figures, { width, height }, radius, size, isTerse) {
   const figureWidth = widest(figures, size, FIGURE);
   const nameWidth = Math.floor(isTerse ? beside - figureWidth - 0.4 * size : beside);
   const mayWrap = !isTerse && height > 16 * size && widest(wordsOf(names), size) <= nameWidth;
-  if (Math.max(...ys) - Math.min(...ys) + size > height || beside < figureWidth || nameWidth < Math.min(widest(names, size), 4 * size)) return undefined;
+  if (Math.max(...ys) - Math.min(...ys) + size > height || beside < figureWidth || nameWidth < Math.min(widest(names, size), (isTerse ? 6 : 4) * size)) return undefined;
   const { texts } = fitNames(names, { width: nameWidth, most: size, height: mayWrap ? 2.5 * size : 0 });
 
   const labels = ends.map(([x, y], index) => {

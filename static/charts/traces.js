@@ -1,19 +1,19 @@
 // A chart's series, as lines, areas or columns.
 
 import { marker, through } from './paths.js';
-import { clamp, path, round } from './picture.js';
+import { clamp, path, round } from './shapes.js';
 
 /**
  * @typedef {import('./paths.js').Point} Point
  * `runs` are in pixels. A trace glides while its `id` stays, which it must not once its points have moved along.
  * @typedef {{ series: number, ink: string, id: string, runs: Point[][] }} Trace
- * @typedef {{ plot: import('./picture.js').Box, base: number, em: number }} Frame
+ * @typedef {{ plot: import('./shapes.js').Box, base: number, em: number }} Frame
  */
 
 /** From this many series on, colour alone will not do. */
 const MANY = 3;
 
-/** @type {(traces: Trace[], frame: Frame) => import('./picture.js').Shape[]} */
+/** @type {(traces: Trace[], frame: Frame) => import('./shapes.js').Shape[]} */
 export function areas(traces, { plot, base }) {
   const under = (/** @type {Point[]} */ run) => `${through([[run[0][0], base], ...run, [run[run.length - 1][0], base]])}Z`;
   const fades = base >= plot.y + plot.height - 1;
@@ -21,7 +21,7 @@ export function areas(traces, { plot, base }) {
   return traces.map(({ id, ink, runs }) => path(fades ? 'wash fades' : 'wash', runs.map(under).join(''), { id, 'data-ink': ink, 'fill-opacity': opacity }));
 }
 
-/** @type {(traces: Trace[], frame: Frame) => import('./picture.js').Shape[]} */
+/** @type {(traces: Trace[], frame: Frame) => import('./shapes.js').Shape[]} */
 export function lines(traces, { plot, em }) {
   const radius = em * (plot.height < 8 * em ? 0.25 : 0.34);
   const strokes = traces.map(({ id, ink, runs }) => path('trace', runs.map(through).join(''), { id, 'data-ink': ink, 'stroke-width': radius * (traces.length < MANY ? 0.65 : 0.55) }));
@@ -38,7 +38,7 @@ export function lines(traces, { plot, em }) {
   return [...strokes, ...markers];
 }
 
-/** @type {(traces: Trace[], frame: Frame, slot: number) => import('./picture.js').Shape[]} */
+/** @type {(traces: Trace[], frame: Frame, slot: number) => import('./shapes.js').Shape[]} */
 export function groupedColumns(traces, { base, em }, slot) {
   const share = Math.min((0.72 * slot) / traces.length, 4.5 * em);
   const width = Math.max(1, share > 4 ? share - Math.max(1, share / 10) : share);

@@ -1,6 +1,6 @@
 import { columns } from '../charts/columns.js';
 import { alertOf } from '../charts/figures.js';
-import { Picture } from '../charts/picture.js';
+import { mountPicture } from '../charts/picture.js';
 import { ranking } from '../charts/ranking.js';
 import { Pager } from '../pager.js';
 import { joined } from '../words.js';
@@ -15,14 +15,12 @@ import { joined } from '../words.js';
  * @param {Options} options
  */
 export function mount(content, options) {
-  const picture = new Picture(content);
   const pager = new Pager(content, options.turn_every);
   const layout = options.style === 'columns' ? columns : ranking;
 
-  return (/** @type {Data} */ { items }, /** @type {number} */ now) => {
-    if (!items.length) return { isEmpty: true };
-    const { shapes, showsUnit } = layout(items, options, picture.measure(), pager, now);
-    picture.show(shapes);
-    return { isEmpty: false, summary: joined([!showsUnit && options.unit, pager.summary]), ...alertOf(items) };
-  };
+  return mountPicture(content, options, [pager], (/** @type {Data} */ { items }, room, now) => {
+    if (!items.length) return {};
+    const { shapes, showsUnit } = layout(items, options, room, pager, now);
+    return { shapes, summary: joined([!showsUnit && options.unit, pager.summary]), ...alertOf(items) };
+  });
 }

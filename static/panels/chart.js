@@ -2,8 +2,9 @@ import { acrossCategories, acrossTime } from '../charts/across.js';
 import { footLabels, tickSize, unitLabel, valueAxis } from '../charts/axes.js';
 import { alertOf, figureOf } from '../charts/figures.js';
 import { LEAST_ROW, TURN_MS, legend, legendWidths, planLegend } from '../charts/legend.js';
-import { Picture, clamp } from '../charts/picture.js';
+import { mountPicture } from '../charts/picture.js';
 import { isNumber } from '../charts/scale.js';
+import { clamp } from '../charts/shapes.js';
 import { areas, groupedColumns, lines } from '../charts/traces.js';
 import { textWidth } from '../fit.js';
 import { Pager } from '../pager.js';
@@ -24,13 +25,11 @@ import { joined } from '../words.js';
  * @param {Options} options
  */
 export function mount(content, options) {
-  const picture = new Picture(content);
   const [legendPager, pager] = [new Pager(content, TURN_MS), new Pager(content, TURN_MS)];
 
-  return (/** @type {Data} */ data, /** @type {number} */ now) => {
+  return mountPicture(content, options, [legendPager, pager], (/** @type {Data} */ data, room, now) => {
     const { series } = data;
-    if (!series.some(({ points }) => points.some(([, y]) => y !== null))) return { isEmpty: true };
-    const room = picture.measure();
+    if (!series.some(({ points }) => points.some(([, y]) => y !== null))) return {};
     const { width, height, rem, em } = room;
     const size = tickSize(room);
     const entries = series.map(({ name, last }, index) => ({
@@ -64,7 +63,7 @@ export function mount(content, options) {
     }));
     const frame = { plot, base, em };
     const ends = traces.map(({ runs }) => runs.flat().pop()?.[1] ?? base);
-    picture.show([
+    const shapes = [
       ...grid,
       ...unitLabel(unit, width, Math.max(0.6 * size, headroom - 1.45 * size), size),
       ...footLabels(across.ticks.map(({ at, label }) => ({ at: x(at), label })), { y: plot.y + plot.height, size: across.size, right: key.above ? width : key.plotRight + em / 2 }),
@@ -72,16 +71,16 @@ export function mount(content, options) {
       ...(options.style === 'columns' ? groupedColumns(traces, frame, across.slot * plot.width) : lines(traces, frame)),
       ...limits,
       ...legend(entries, key.plan, { ...key.place, beside: key.above || options.style === 'columns' ? undefined : ends }, legendPager, now),
-    ]);
+    ];
     const summary = joined([!unit && options.unit, across.day, pager.summary, legendPager.summary]);
-    return { isEmpty: false, summary, ...alertOf(series.map(({ last }) => last)) };
-  };
+    return { shapes, summary, lastsMs: options.window ? options.window / plot.width : undefined, ...alertOf(series.map(({ last }) => last)) };
+  });
 }
 
 /**
  * Beside the lines' ends in a wide panel, else above them.
  * @param {import('../charts/legend.js').Entry[]} entries
- * @param {import('../charts/picture.js').Room} room
+ * @param {import('../charts/shapes.js').Room} room
  * @param {number} indent what the unit takes of the top
  */
 function placeLegend(entries, { width, height, rem, em }, indent) {

@@ -2,7 +2,8 @@ import { alertOf, figureOf } from '../charts/figures.js';
 import { headline } from '../charts/headline.js';
 import { LEAST_ROW, TURN_MS, legend, legendWidths, planLegend } from '../charts/legend.js';
 import { arc, marker, polar } from '../charts/paths.js';
-import { Picture, clamp, path } from '../charts/picture.js';
+import { mountPicture } from '../charts/picture.js';
+import { clamp, path } from '../charts/shapes.js';
 import { Pager } from '../pager.js';
 import { markOf } from '../rows.js';
 import { joined, t } from '../words.js';
@@ -30,13 +31,11 @@ export function percentOf(share) {
  * @param {Options} options
  */
 export function mount(content, options) {
-  const picture = new Picture(content);
   const pager = new Pager(content, TURN_MS);
 
-  return (/** @type {Data} */ { items, sum, negative }, /** @type {number} */ now) => {
+  return mountPicture(content, options, [pager], (/** @type {Data} */ { items, sum, negative }, room, now) => {
     const note = negative ? t('donut.negative', { n: negative }) : undefined;
-    if (!items.length) return { isEmpty: true, note };
-    const room = picture.measure();
+    if (!items.length) return { note };
     const hasShares = items.some(({ share }) => share > 0);
     const entries = items.map((item, index) => ({
       series: item.other ? OTHER : index,
@@ -64,17 +63,17 @@ export function mount(content, options) {
         ...(hasCue ? [path('cue glides', marker(series, polar(ring, ring.radius, (from + to) / 2), cue), { id: series })] : []),
       ];
     });
-    picture.show([...(hasShares ? slices : [arc('groove', ring, [0, 1])]), ...(total.isWhole ? total.shapes : []), ...legend(shown, plan, place, pager, now)]);
+    const shapes = [...(hasShares ? slices : [arc('groove', ring, [0, 1])]), ...(total.isWhole ? total.shapes : []), ...legend(shown, plan, place, pager, now)];
     const figure = !total.isWhole && figureOf(sum, now, 0.4 * room.width, room.rem);
     const said = [figure, !(total.isWhole && total.showsCaption) && options.unit].filter(Boolean).join(' ');
-    return { isEmpty: false, summary: joined([said, pager.summary]), note, ...alertOf(items) };
-  };
+    return { shapes, summary: joined([said, pager.summary]), note, ...alertOf(items) };
+  });
 }
 
 /**
  * The legend goes beside the ring or beneath it. Where it is tight, it gives the shares without their values.
  * @param {import('../charts/legend.js').Entry[]} entries
- * @param {import('../charts/picture.js').Room} room
+ * @param {import('../charts/shapes.js').Room} room
  */
 function arrange(entries, { width, height, rem, em }) {
   const isBeside = width > 1.15 * height;

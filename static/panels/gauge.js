@@ -1,7 +1,7 @@
 import { bandsOf, dialIn, drawDial } from '../charts/dial.js';
 import { alertOf, labelsOf } from '../charts/figures.js';
 import { headline } from '../charts/headline.js';
-import { Picture } from '../charts/picture.js';
+import { mountPicture } from '../charts/picture.js';
 import { isNumber } from '../charts/scale.js';
 import { joined, t } from '../words.js';
 
@@ -17,32 +17,30 @@ const HEADLINE_REM = 3.5;
  * @param {Options} options
  */
 export function mount(content, options) {
-  const picture = new Picture(content);
   const bands = bandsOf(options);
 
-  return (/** @type {Data} */ data, /** @type {number} */ now) => {
+  return mountPicture(content, options, [], (/** @type {Data} */ data, room, now) => {
     const { value, level } = data;
-    if (value === null) return { isEmpty: true };
-    const { dial, figure } = arrange(data, options, picture.measure(), now);
+    if (value === null) return {};
+    const { dial, figure } = arrange(data, options, room, now);
     const { shapes, showsRange } = drawDial(dial, isNumber(value) ? value : undefined, level, bands, options);
-    picture.show([...shapes, ...figure.shapes]);
 
     const beyond = isNumber(value) && (value > options.max ? t('gauge.above') : value < options.min && t('gauge.below'));
     const isPlain = options.min === 0 && options.max === (options.format === 'percent' ? 1 : options.unit === '%' ? 100 : NaN);
     const range = !showsRange && !isPlain && isNumber(value) && labelsOf([options.min, options.max], options).join(' – ');
-    return { isEmpty: false, summary: joined([beyond || range, !figure.showsCaption && options.unit]), ...alertOf([data]) };
-  };
+    return { shapes: [...shapes, ...figure.shapes], summary: joined([beyond || range, !figure.showsCaption && options.unit]), ...alertOf([data]) };
+  });
 }
 
 /**
  * The figure goes inside the dial, unless it would be small there and much larger beside or beneath it.
  * @param {Data} data
  * @param {Options} options
- * @param {import('../charts/picture.js').Room} room
+ * @param {import('../charts/shapes.js').Room} room
  * @param {number} now
  */
 function arrange(data, options, { width, height, rem }, now) {
-  const figureIn = (/** @type {import('../charts/picture.js').Box} */ box) => headline(data, options.unit ?? '', box, rem, now);
+  const figureIn = (/** @type {import('../charts/shapes.js').Box} */ box) => headline(data, options.unit ?? '', box, rem, now);
   const whole = dialIn({ x: 0, y: 0, width, height }, options, rem);
   const inside = { dial: whole, figure: figureIn(whole.hollow) };
   if (inside.figure.size >= HEADLINE_REM * rem && inside.figure.isWhole) return inside;

@@ -2,9 +2,10 @@ import { apart, marksOf, tickSize } from '../charts/axes.js';
 import { alertOf, figureOf, labelsOf } from '../charts/figures.js';
 import { TURN_MS } from '../charts/legend.js';
 import { marker, polar, runsOf, through } from '../charts/paths.js';
-import { Picture, path, text } from '../charts/picture.js';
+import { mountPicture } from '../charts/picture.js';
 import { ranking } from '../charts/ranking.js';
 import { isNumber, limitsOf, linear, roundRange } from '../charts/scale.js';
+import { path, text } from '../charts/shapes.js';
 import { planWeb } from '../charts/spokes.js';
 import { LINE_HEIGHT } from '../fit.js';
 import { Pager } from '../pager.js';
@@ -21,14 +22,12 @@ import { joined } from '../words.js';
  * @param {Options} options
  */
 export function mount(content, options) {
-  const picture = new Picture(content);
   const pager = new Pager(content, TURN_MS);
   /** @type {{ key?: string, web?: Web }} */
   let planned = {};
 
-  return (/** @type {Data} */ { items }, /** @type {number} */ now) => {
-    if (!items.length) return { isEmpty: true };
-    const room = picture.measure();
+  return mountPicture(content, options, [pager], (/** @type {Data} */ { items }, room, now) => {
+    if (!items.length) return {};
     const names = items.map(({ label }) => label);
     const figures = items.map((item) => figureOf(item, now, 0.3 * room.width, room.rem));
     const key = JSON.stringify([room, names, figures.join().replace(/\d/g, '0')]);
@@ -38,13 +37,12 @@ export function mount(content, options) {
     // Too few measures, or too little room, make no web. Bars tell the same.
     if (!web) {
       const { shapes, showsUnit } = ranking(items, options, room, pager, now);
-      picture.show(shapes);
-      return { isEmpty: false, summary: joined([!showsUnit && options.unit, pager.summary]), ...alertOf(items) };
+      return { shapes, summary: joined([!showsUnit && options.unit, pager.summary]), ...alertOf(items) };
     }
     const { shapes, scale } = drawWeb(items, web, options, room);
-    picture.show([...shapes, ...web.labels.flatMap((label, index) => drawLabel(label, figures[index], items[index].level, web.size))]);
-    return { isEmpty: false, summary: joined([scale, options.unit]), ...alertOf(items) };
-  };
+    const labels = web.labels.flatMap((label, index) => drawLabel(label, figures[index], items[index].level, web.size));
+    return { shapes: [...shapes, ...labels], summary: joined([scale, options.unit]), ...alertOf(items) };
+  });
 }
 
 /**
@@ -52,7 +50,7 @@ export function mount(content, options) {
  * @param {Data['items']} items
  * @param {Web} web
  * @param {Options} options
- * @param {import('../charts/picture.js').Room} room
+ * @param {import('../charts/shapes.js').Room} room
  */
 function drawWeb(items, web, options, room) {
   const size = Math.max(room.rem, 0.85 * tickSize(room));
@@ -81,7 +79,7 @@ function drawWeb(items, web, options, room) {
   return { shapes, scale: isLabelled ? '' : labelsOf([range.low, range.high], options).join(' – ') };
 }
 
-/** @type {(label: import('../charts/spokes.js').Label, figure: string, level: string | undefined, size: number) => import('../charts/picture.js').Shape[]} */
+/** @type {(label: import('../charts/spokes.js').Label, figure: string, level: string | undefined, size: number) => import('../charts/shapes.js').Shape[]} */
 function drawLabel({ x, y, width, height, name, isLine, side }, figure, level, size) {
   const line = LINE_HEIGHT * size;
   const stacked = { x: x + ((1 - side) * width) / 2, anchor: ['end', 'middle', 'start'][side + 1] };
