@@ -2,9 +2,11 @@
 
 import { shorten, textWidth, widest } from '../fit.js';
 import { labelsOf, limitLabel } from './figures.js';
+import { limitsOf } from './limits.js';
 import { through } from './paths.js';
-import { clamp, path, text } from './shapes.js';
-import { limitsOf, linear, snugRange } from './scale.js';
+import { linear, snugRange } from './scale.js';
+import { clamp, path } from './shapes.js';
+import { text } from './text.js';
 
 /**
  * @typedef {import('./shapes.js').Box} Box

@@ -3,9 +3,9 @@
 import { sizeToFit, widest } from '../fit.js';
 import { footLabels, tickSize, unitLabel, valueAxis } from './axes.js';
 import { FIGURE, figureOf, fitWords, wordsOf } from './figures.js';
-import { clamp, shape, text } from './shapes.js';
-import { extent } from './ranking.js';
-import { isNumber } from './scale.js';
+import { extent, isNumber } from './scale.js';
+import { clamp, shape } from './shapes.js';
+import { text } from './text.js';
 
 /**
  * The width that a name needs under a column. A long one has two lines.

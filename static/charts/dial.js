@@ -2,26 +2,17 @@
 
 import { textWidth, widest } from '../fit.js';
 import { labelsOf } from './figures.js';
+import { bandsOf } from './limits.js';
 import { arc, polar, through } from './paths.js';
-import { clamp, path, text } from './shapes.js';
-import { limitsOf, linear, roundRange } from './scale.js';
+import { linear, roundRange } from './scale.js';
+import { clamp, path } from './shapes.js';
+import { text } from './text.js';
 
 /**
  * @typedef {import('../panels/gauge.js').Options} Options
- * @typedef {{ from: number, to: number, level: string }} Band
+ * @typedef {import('./limits.js').Band} Band
  * @typedef {ReturnType<typeof dialIn>} Dial
  */
-
-/**
- * The stretches of the scale that lie beyond a limit, the gravest last.
- * @param {Options} options
- * @returns {Band[]}
- */
-export function bandsOf(options) {
-  const { min, max } = options;
-  const bands = limitsOf(options).map(({ value, level, alarm }) => ({ from: alarm === 'high' ? Math.max(value, min) : min, to: alarm === 'high' ? max : Math.min(value, max), level }));
-  return bands.filter(({ from, to }) => from < to).reverse();
-}
 
 /**
  * The largest dial in a box. A large one has its scale around it; a small one only its ends.

@@ -29,7 +29,7 @@ export function figureOf(shown, now, width, size) {
 /** @type {(values: number[], options: import('../rows.js').Options) => string[]} */
 export const labelsOf = (values, { format }) => tickLabels(values, document.documentElement.lang, format === 'percent');
 
-/** @type {(limit: import('./scale.js').Limit, options: import('../rows.js').Options) => string} */
+/** @type {(limit: import('./limits.js').Limit, options: import('../rows.js').Options) => string} */
 export const limitLabel = (limit, options) => `${markOf(limit)} ${labelsOf([limit.value], options)}`;
 
 /**

@@ -3,7 +3,8 @@
 import { sizeToFit, textWidth, widest } from '../fit.js';
 import { markOf, textOf } from '../rows.js';
 import { HEADLINE, figureOf, fitWords } from './figures.js';
-import { clamp, text } from './shapes.js';
+import { clamp } from './shapes.js';
+import { text } from './text.js';
 
 /**
  * @param {import('../rows.js').Shown} shown

@@ -3,7 +3,8 @@
 import { fitNames, widest } from '../fit.js';
 import { FIGURE } from './figures.js';
 import { marker, spread } from './paths.js';
-import { clamp, path, text } from './shapes.js';
+import { clamp, path } from './shapes.js';
+import { text } from './text.js';
 
 /**
  * @typedef {object} Entry

@@ -3,9 +3,11 @@
 import { textWidth, widest } from '../fit.js';
 import { apart, footLabels, marksOf } from './axes.js';
 import { FIGURE, figureOf, fitWords } from './figures.js';
+import { limitsOf } from './limits.js';
 import { through } from './paths.js';
-import { clamp, path, shape, text } from './shapes.js';
-import { isNumber, limitsOf, linear } from './scale.js';
+import { extent, isNumber, linear } from './scale.js';
+import { clamp, path, shape } from './shapes.js';
+import { text } from './text.js';
 
 /**
  * @typedef {import('../rows.js').Item} Item
@@ -13,16 +15,6 @@ import { isNumber, limitsOf, linear } from './scale.js';
  * @typedef {(items: Item[], options: Options, room: import('./shapes.js').Room, pager: import('../pager.js').Pager, now: number)
  *   => { shapes: import('./shapes.js').Shape[], showsUnit: boolean }} Layout
  */
-
-/**
- * Where a bar starts, and its length. Only zero has none.
- * @type {(value: number, place: (value: number) => number, least: number) => [number, number]}
- */
-export function extent(value, place, least) {
-  const [zero, length] = [place(0), value && Math.max(least, Math.abs(place(value) - place(0)))];
-  const growsBack = place(Math.sign(value) * Number.MAX_VALUE) < zero;
-  return [growsBack ? zero - length : zero, length];
-}
 
 /** @type {Layout} */
 export function ranking(items, options, { width, height, rem, em }, pager, now) {

@@ -1,9 +1,6 @@
 // From values to places, with round ticks.
 
-/**
- * @typedef {{ low: number, high: number, ticks: number[] }} Range
- * @typedef {{ value: number, level: 'warning' | 'critical', alarm: 'high' | 'low' }} Limit
- */
+/** @typedef {{ low: number, high: number, ticks: number[] }} Range */
 
 /** Rids a sum or product of its binary dust, and of a negative zero. */
 export const tidy = (/** @type {number} */ value) => Number(value.toPrecision(15)) + 0;
@@ -86,15 +83,20 @@ const formats = {};
 const formatOf = (language, notation) => (formats[language + notation] ??= new Intl.NumberFormat(language, { notation, maximumSignificantDigits: 15 }));
 
 /**
- * The limits that are set, the gravest first.
- * @param {import('../rows.js').Options} options
+ * Where a bar starts, and its length. Only zero has none.
+ * @type {(value: number, place: (value: number) => number, least: number) => [number, number]}
  */
-export function limitsOf(options) {
-  const limits = [
-    { value: options.critical_above, level: 'critical', alarm: 'high' },
-    { value: options.critical_below, level: 'critical', alarm: 'low' },
-    { value: options.warn_above, level: 'warning', alarm: 'high' },
-    { value: options.warn_below, level: 'warning', alarm: 'low' },
-  ];
-  return /** @type {Limit[]} */ (limits.filter(({ value }) => isNumber(value)));
+export function extent(value, place, least) {
+  const [zero, length] = [place(0), value && Math.max(least, Math.abs(place(value) - place(0)))];
+  const growsBack = place(Math.sign(value) * Number.MAX_VALUE) < zero;
+  return [growsBack ? zero - length : zero, length];
+}
+
+/**
+ * Only all is 100%, and only nothing is 0%.
+ * @param {number} share
+ */
+export function percentOf(share) {
+  const percent = Math.round(100 * share);
+  return percent === 0 && share > 0 ? '<1%' : percent === 100 && share < 1 ? '>99%' : `${percent}%`;
 }

@@ -91,7 +91,7 @@ function placeLegend(entries, { width, height, rem, em }, indent) {
     const plan = planLegend(entries, { width: 0.3 * width, height, most, least: rem, isTall: true });
     return { plan, place: { x: width - plan.width, y: 0, height }, above: 0, plotRight: width - plan.width - 1.2 * em };
   }
-  const plan = planLegend(entries, { width: width - indent, height: Math.max(0.27 * height, 2 * LEAST_ROW * rem), most, least: rem });
+  const plan = planLegend(entries, { width: width - indent, height: Math.max(0.27 * height, (height > 8.5 * rem ? 2 : 1.2) * LEAST_ROW * rem), most, least: rem });
   const above = plan.rows * LEAST_ROW * plan.size;
   return { plan, place: { x: width - plan.width, y: 0, height: above }, above, plotRight: width - 0.3 * em };
 }

@@ -3,6 +3,7 @@ import { headline } from '../charts/headline.js';
 import { LEAST_ROW, TURN_MS, legend, legendWidths, planLegend } from '../charts/legend.js';
 import { arc, marker, polar } from '../charts/paths.js';
 import { mountPicture } from '../charts/picture.js';
+import { percentOf } from '../charts/scale.js';
 import { clamp, path } from '../charts/shapes.js';
 import { Pager } from '../pager.js';
 import { markOf } from '../rows.js';
@@ -16,15 +17,6 @@ import { joined, t } from '../words.js';
 
 /** "Other" always has the last colour, which is the dullest. */
 const OTHER = 7;
-
-/**
- * Only all is 100%, and only nothing is 0%.
- * @param {number} share
- */
-export function percentOf(share) {
-  const percent = Math.round(100 * share);
-  return percent === 0 && share > 0 ? '<1%' : percent === 100 && share < 1 ? '>99%' : `${percent}%`;
-}
 
 /**
  * @param {HTMLElement} content

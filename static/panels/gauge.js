@@ -1,6 +1,7 @@
-import { bandsOf, dialIn, drawDial } from '../charts/dial.js';
+import { dialIn, drawDial } from '../charts/dial.js';
 import { alertOf, labelsOf } from '../charts/figures.js';
 import { headline } from '../charts/headline.js';
+import { bandsOf } from '../charts/limits.js';
 import { mountPicture } from '../charts/picture.js';
 import { isNumber } from '../charts/scale.js';
 import { joined, t } from '../words.js';

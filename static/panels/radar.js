@@ -1,12 +1,14 @@
 import { apart, marksOf, tickSize } from '../charts/axes.js';
 import { alertOf, figureOf, labelsOf } from '../charts/figures.js';
 import { TURN_MS } from '../charts/legend.js';
+import { limitsOf } from '../charts/limits.js';
 import { marker, polar, runsOf, through } from '../charts/paths.js';
 import { mountPicture } from '../charts/picture.js';
 import { ranking } from '../charts/ranking.js';
-import { isNumber, limitsOf, linear, roundRange } from '../charts/scale.js';
-import { path, text } from '../charts/shapes.js';
+import { isNumber, linear, roundRange } from '../charts/scale.js';
+import { path } from '../charts/shapes.js';
 import { planWeb } from '../charts/spokes.js';
+import { text } from '../charts/text.js';
 import { LINE_HEIGHT } from '../fit.js';
 import { Pager } from '../pager.js';
 import { joined } from '../words.js';

@@ -1,10 +1,8 @@
 import { expect, test } from '@playwright/test';
-import { bandsOf } from '../../static/charts/dial.js';
+import { bandsOf } from '../../static/charts/limits.js';
 import { runFrom, runsOf, spread } from '../../static/charts/paths.js';
-import { extent } from '../../static/charts/ranking.js';
-import { linear, roundRange, snugRange, tickLabels } from '../../static/charts/scale.js';
+import { extent, linear, percentOf, roundRange, snugRange, tickLabels } from '../../static/charts/scale.js';
 import { DAY, clockTicks } from '../../static/charts/times.js';
-import { percentOf } from '../../static/panels/donut.js';
 
 const check = (name, run, cases) => test(name, () => cases.forEach((row) => expect.soft(run(...row.slice(0, -1)), JSON.stringify(row)).toEqual(row.at(-1))));
 
