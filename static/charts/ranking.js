@@ -36,8 +36,8 @@ export function ranking(items, options, { width, height, rem, em }, pager, now) 
   const leastRow = most * (isBeside ? 1.35 : 1.8);
   const fitting = Math.max(1, Math.floor(tall / leastRow));
   const count = Math.ceil(items.length / Math.ceil(items.length / fitting));
-  const row = Math.min(tall / count, 1.75 * leastRow);
-  const thickness = isBeside ? Math.min(0.45 * row, 0.8 * most) : Math.min(0.17 * row, 0.4 * most);
+  const row = Math.min(tall / count, (isBeside ? 2.9 : 2) * leastRow);
+  const thickness = isBeside ? Math.min(0.45 * row, 0.9 * most) : Math.min(0.17 * row, 0.4 * most);
   const names = fitWords(labels, { width: nameWidth, most, least: Math.max(rem, isBeside || width > 24 * rem ? 0.75 * most : 0), height: isBeside ? row : row - 2.2 * thickness });
   const nameHeight = Math.max(size, 1.2 * names.size * Math.max(...names.texts.map((name) => name.split('\n').length)));
 

@@ -2,9 +2,10 @@ import { acrossCategories, acrossTime } from '../charts/across.js';
 import { footLabels, tickSize, unitLabel, valueAxis } from '../charts/axes.js';
 import { alertOf, figureOf } from '../charts/figures.js';
 import { LEAST_ROW, TURN_MS, legend, legendWidths, planLegend } from '../charts/legend.js';
+import { through } from '../charts/paths.js';
 import { mountPicture } from '../charts/picture.js';
 import { isNumber } from '../charts/scale.js';
-import { clamp } from '../charts/shapes.js';
+import { clamp, path } from '../charts/shapes.js';
 import { areas, groupedColumns, lines } from '../charts/traces.js';
 import { textWidth } from '../fit.js';
 import { Pager } from '../pager.js';
@@ -65,6 +66,7 @@ export function mount(content, options) {
     const ends = traces.map(({ runs }) => runs.flat().pop()?.[1] ?? base);
     const shapes = [
       ...grid,
+      path('rule zero', across.ticks.map(({ at }) => through([[x(at), plot.y + plot.height], [x(at), plot.y + plot.height + 0.25 * size]])).join('')),
       ...unitLabel(unit, width, Math.max(0.6 * size, headroom - 1.45 * size), size),
       ...footLabels(across.ticks.map(({ at, label }) => ({ at: x(at), label })), { y: plot.y + plot.height, size: across.size, right: key.above ? width : key.plotRight + em / 2 }),
       ...(options.style === 'area' ? areas(traces, frame) : []),

@@ -38,7 +38,8 @@ export function mount(content, options) {
       level: item.level,
     }));
     const { x, y, outer, shown, plan, place } = arrange(entries, room);
-    const ring = { x, y, radius: 0.875 * outer, thickness: 0.25 * outer };
+    const thickness = Math.min(0.23 * outer, 3 * room.em);
+    const ring = { x, y, radius: outer - thickness / 2, thickness };
     const total = headline(sum, options.unit ?? t('donut.total'), { x, y, width: 1.25 * outer, height: 0.8 * outer }, room.rem, now);
 
     let start = 0;
@@ -48,7 +49,7 @@ export function mount(content, options) {
       const { series, ink } = entries[index];
       const [from, to] = [start, (start += share)];
       const inset = Math.min(gap, share / 2) / 2;
-      const cue = Math.min(0.17 * ring.thickness, 0.5 * room.em);
+      const cue = Math.min(0.18 * thickness, 0.5 * room.em);
       const hasCue = gap && 2 * Math.PI * ring.radius * share > 5 * cue;
       return [
         arc('slice glides', ring, [from + inset, to - inset], { id: series, 'data-ink': ink }),
@@ -75,7 +76,7 @@ function arrange(entries, { width, height, rem, em }) {
     : { width, height: height - gap - Math.min(width, 0.45 * height) };
   const { all, name } = legendWidths(entries, 1.45 * rem);
   const shown = all - name + Math.min(name, 10 * rem) <= box.width ? entries : entries.map((entry) => ({ ...entry, aside: '' }));
-  const plan = planLegend(shown, { ...box, most: 1.625 * em, least: rem, isTall: true });
+  const plan = planLegend(shown, { ...box, most: clamp(height / 18, 1.625 * em, 2 * em), least: rem, isTall: true });
   if (isBeside) {
     const outer = Math.min(height, width - gap - plan.width) / 2;
     const left = (width - 2 * outer - gap - plan.width) / 2;

@@ -41,7 +41,7 @@ function settings() {
 }
 
 async function openScreen(page, wall, name) {
-  await open(page, `${wall.url}/screens/${name}`);
+  await open(page, `${wall.url}/s/${name}`);
   await expect(page.locator('.panel:not([hidden]):not(.has-data[data-state=live])')).toHaveCount(0);
 }
 
