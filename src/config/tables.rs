@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
-use serde::de::DeserializeOwned;
+use serde::{Deserialize, de::DeserializeOwned};
 use toml::Spanned;
 use toml::de::{DeTable, DeValue, ValueDeserializer};
 
-use crate::model::Name;
+use crate::model::{Name, digest};
 
 const MAX_RESPELLINGS: usize = 200;
 
@@ -60,12 +60,23 @@ impl Mistake {
 
     fn explain(self, text: &str) -> (usize, String) {
         let line = text.bytes().take(self.span.start).filter(|byte| *byte == b'\n').count() + 1;
-        let Some((name, known)) = self.unknown else { return (line, self.message) };
+        let Some((name, mut known)) = self.unknown else { return (line, self.message) };
+        known.sort();
+        known.dedup();
+        let written = plain(&name);
         let likeness =
-            |known: &&String| (strsim::jaro_winkler(&plain(&name), &plain(known)) * 1e6) as u32;
-        let advice =
-            known.iter().max_by_key(likeness).map(|nearest| format!("; did you mean `{nearest}`?"));
-        (line, format!("{} `{name}`{}", self.message, advice.unwrap_or_default()))
+            |known: &&String| (strsim::jaro_winkler(&written, &plain(known)) * 1e6) as u32;
+        // Likeness alone misses a slip in a short name.
+        let is_close = |known: &&String| {
+            likeness(known) >= 850_000
+                || strsim::damerau_levenshtein(&written, &plain(known)) <= (known.len() / 4).max(1)
+        };
+        let advice = match known.iter().filter(is_close).max_by_key(likeness) {
+            Some(nearest) => format!("; did you mean `{nearest}`?"),
+            None if known.is_empty() => String::new(),
+            None => format!("; the valid ones are `{}`", known.join("`, `")),
+        };
+        (line, format!("{} `{name}`{advice}", self.message))
     }
 }
 
@@ -149,6 +160,26 @@ impl<'a> Table<'a> {
         name: &'static str,
     ) -> Result<T> {
         self.take(name).map(Option::unwrap_or_default)
+    }
+
+    /// Parses those of `names` that are here as one value.
+    pub fn take_together<T: DeserializeOwned>(&mut self, names: &[&'static str]) -> Result<T> {
+        self.asked.extend(names);
+        let entries = names.iter().filter_map(|name| self.entries.remove_entry(*name)).collect();
+        Self { entries, ..Self::empty(self.span.clone()) }.rest(|rest| T::deserialize(rest))
+    }
+
+    /// Changes with anything that has not been taken.
+    pub fn digest(&self) -> u64 {
+        let entries = self.clone().rest(|rest| toml::Table::deserialize(rest));
+        digest(entries.ok().map(|entries| entries.to_string()))
+    }
+
+    /// The same, for just these names.
+    pub fn digest_of(&self, names: &[&str]) -> u64 {
+        let named = self.entries.iter().filter(|(name, _)| names.contains(&&name.get_ref()[..]));
+        let entries = named.map(|(name, value)| (name.clone(), value.clone())).collect();
+        Self { entries, ..Self::empty(self.span.clone()) }.digest()
     }
 
     /// The tables `[name.X]`, in the file's order.
