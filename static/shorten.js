@@ -42,14 +42,15 @@ export function cut(parts, fits, forks = []) {
   // The name's own part is kept from both of its ends, and then the shared part from its start.
   const costs = parts.map((_, at) => 1 + (at < own ? parts.length + at : Math.min(at - own, 0.5 + 1.2 * (parts.length - 1 - at))));
   for (const fork of forks) {
-    for (const step of WORD_PART.test(parts[fork]) ? [-1, 1] : []) {
+    for (const step of fork >= SHARED_START && WORD_PART.test(parts[fork]) ? [-1, 1] : []) {
       for (let at = fork; WORD_PART.test(parts[at] ?? '') && Math.abs(at - fork) < 12; at += step) costs[at] = Math.min(costs[at], Math.abs(at - fork) / 12);
     }
     costs[fork] = -1 - fork;
   }
   const byWorth = parts.map((_, at) => at).sort((a, b) => costs[a] - costs[b]);
   const keeping = (/** @type {number} */ count) => {
-    const kept = new Set(byWorth.slice(0, count));
+    // An ellipsis in place of one letter would save nothing.
+    const kept = new Set([-1, ...byWorth.slice(0, count)]);
     const isShown = (/** @type {number} */ at) => kept.has(at) || (parts[at].length === 1 && kept.has(at - 1) && kept.has(at + 1));
     return parts.map((part, at) => (isShown(at) ? part : '…')).join('').replace(/\s*…[\s…]*/g, '…');
   };

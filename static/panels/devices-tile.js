@@ -26,6 +26,15 @@ export function drawTile(element, tile, box, now) {
 }
 
 /**
+ * The width, with padding, at which a tile's number can still be read.
+ * @param {Tile} tile
+ */
+export function leastWidth({ metrics: [metric] }) {
+  const { text, mark } = readingOf(metric, 0);
+  return isNumber(text) ? widest([text], 1.25 * rem(), 650) + Math.min(widest([mark + (metric.unit ?? '')], 1.1 * rem()), 7 * rem()) + 3.1 * rem() : 0;
+}
+
+/**
  * The sparkline gets what the value and its unit leave.
  * @param {HTMLElement} element
  * @param {import('../protocol.js').Measure} metric

@@ -1,10 +1,10 @@
 import { find, rem, repeat, setAttribute, setLevel, setStyle, setText } from '../dom.js';
 import { fitNames } from '../fit.js';
 import { blockPagers } from '../pager.js';
-import { clamp } from '../room.js';
+import { clamp, steadyWidths } from '../room.js';
 import { readingOf } from '../rows.js';
 import { joined, t } from '../words.js';
-import { drawTile } from './devices-tile.js';
+import { drawTile, leastWidth } from './devices-tile.js';
 
 /**
  * @typedef {object} Tile
@@ -29,10 +29,10 @@ const LEAST_PART_MS = 4000;
 /** @param {HTMLElement} grid */
 export function mount(grid) {
   const turnMs = Number(grid.dataset.turnMs);
-  const pagerOf = blockPagers(grid, turnMs);
+  const [pagerOf, steady] = [blockPagers(grid, turnMs), steadyWidths()];
 
   return (/** @type {Data} */ data, /** @type {number} */ now) => {
-    const { count, ...box } = arrange(grid, data.items.length);
+    const { count, ...box } = arrange(grid, data.items.length, steady('figure', Math.max(0, ...data.items.map(leastWidth)), now) / rem());
     const pager = pagerOf(data.page);
     pager.turnMs = data.pages > 1 ? clamp(Math.min(LEAST_PART_MS, turnMs), turnMs / pager.pages, turnMs) : turnMs;
     const shown = pager.turnPinning(data.items, count, now, (tile) => tile.silent || levelOf(tile));
@@ -67,15 +67,16 @@ function levelOf({ silent, metrics }) {
  * Picks the columns that make the tiles largest, and returns how many tiles fit and the `Box` of each.
  * @param {HTMLElement} grid
  * @param {number} wanted
+ * @param {number} needed the width in rem that the longest number asks of a tile
  */
-function arrange(grid, wanted) {
+function arrange(grid, wanted, needed) {
   const [width, height] = [grid.clientWidth / rem(), grid.clientHeight / rem()];
-  const [mostColumns, mostRows] = [width / LEAST_WIDTH, height / LEAST_HEIGHT].map((most) => Math.max(1, Math.floor(most)));
+  const [mostColumns, mostRows] = [width / Math.max(LEAST_WIDTH, needed), height / LEAST_HEIGHT].map((most) => Math.max(1, Math.floor(most)));
   const count = Math.max(1, Math.min(wanted, mostColumns * mostRows));
   let best = { columns: 1, rows: 1, scale: 0 };
   for (let rows = 1; rows <= mostRows; rows++) {
     const columns = Math.ceil(count / rows);
-    const scale = Math.min(width / columns / WIDTH, height / rows / HEIGHT, LARGEST_SCALE);
+    const scale = Math.min(width / columns / Math.max(WIDTH, needed), height / rows / HEIGHT, LARGEST_SCALE);
     if (columns <= mostColumns && scale > best.scale) best = { columns, rows, scale };
   }
   const scale = Math.max(1, best.scale);

@@ -16,15 +16,14 @@ import { brief, count, joined, t } from '../words.js';
  */
 
 const PAGE_MS = 8000;
-/** The heights in rem that leave room for the minutes, above the ranking and beside it. */
-const [CHART_ABOVE_REM, CHART_BESIDE_REM] = [22, 11.5];
+/** The chart's includes the gaps around it. */
+const [LEAST_CHART_REM, ROW_HEIGHT_REM] = [7.6, 2.15];
 const LEAST_BAR_REM = 3;
 
 /** @param {HTMLElement} content */
 export function mount(content) {
   const [list, totals, chart] = ['.top', '.totals', '.minutes'].map((part) => find(content, part));
   const pager = new Pager(content, PAGE_MS);
-  setStyle(content, '--length', list.dataset.length ?? '');
   const caption = find(chart, '.axis');
   chart.append(find(caption, '.peak'));
   setText(caption, t('views.each_minute'));
@@ -33,12 +32,15 @@ export function mount(content) {
   return (/** @type {Data} */ data, /** @type {number} */ now) => {
     const { minutes, top } = data;
     const isBeside = content.clientWidth > 2.2 * content.clientHeight || content.clientHeight < 9 * rem();
-    const hasChart = minutes && content.clientHeight >= (isBeside ? CHART_BESIDE_REM : CHART_ABOVE_REM) * rem();
     content.classList.toggle('is-beside', isBeside);
     content.classList.toggle('has-today', Boolean(minutes));
-    content.classList.toggle('has-minutes', Boolean(hasChart));
-    if (hasChart) drawMinutes(chart, minutes);
     drawTotals(totals, count(data.total), minutes ? count(data.today ?? 0) : '', content.clientHeight);
+    // The chart gives way to the ranking, and goes when it would leave it under three rows.
+    const forRanking = (content.clientHeight - totals.offsetHeight) / rem() - LEAST_CHART_REM;
+    const hasChart = minutes && forRanking >= (isBeside ? -1 : 3 * ROW_HEIGHT_REM);
+    content.classList.toggle('has-minutes', Boolean(hasChart));
+    setStyle(content, '--ranking', `${clamp(0, top.length * ROW_HEIGHT_REM + 0.2, forRanking).toFixed(1)}rem`);
+    if (hasChart) drawMinutes(chart, minutes);
     drawRanking(list, top, pager, now);
     return { isEmpty: data.total === 0 && !data.partial, summary: joined([data.partial && t('views.counting'), pager.summary]) };
   };
@@ -71,7 +73,7 @@ function drawTotals(box, total, today, height) {
  */
 function drawRanking(list, top, pager, now) {
   const [unit, width] = [rem(), list.clientWidth];
-  const { count: room, height } = fitRows(list, Number(list.dataset.length), 2.15, 5);
+  const { count: room, height } = fitRows(list, top.length, ROW_HEIGHT_REM, 4.2);
   const [labels, counts] = [top.map((page) => page.name ?? page.id), top.map((page) => count(page.total))];
   const size = clamp(unit, Math.min(width / 12, (0.45 * width * unit) / (widest(counts, unit, 500) || 1)), clamp(ROW_REM * unit, Math.min(0.4 * height, width / 18), 2.2 * unit));
   const free = width - widest(counts, size, 500) - 0.6 * unit;

@@ -53,9 +53,10 @@ test('with everything wrong at once, no title or headline gives way', async ({ p
 });
 
 test('a text with no room scrolls to its end', async ({ page, keywall }) => {
-  const wall = await keywall();
-  await wall.send('lists/featured', [`${NOTICE} ${LONG} `.repeat(3)], 'PUT');
+  const wall = await keywall('screens.s.areas = ["featured . . . . .", ". . . . . .", ". . . . . .", ". . . . . ."]');
+  await wall.send('lists/featured', [`${NOTICE} ${LONG} ${LONG}`], 'PUT');
   await open(page, wall.url);
+  await expect(page.locator('[data-item] [data-scrolls]')).toContainText(NOTICE);
   const shortBy = await page.locator('[data-item] [data-scrolls]').evaluate((text) => {
     const [animation] = text.getAnimations();
     animation.currentTime = animation.effect.getTiming().duration - 1000;

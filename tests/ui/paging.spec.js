@@ -60,7 +60,7 @@ test("every device is seen when a playlist keeps step with the server's pages, w
 });
 
 test('readings say how many they leave out', async ({ page, keywall }) => {
-  const wall = await keywall('panels.readings.length = 50');
+  const wall = await keywall('readings_length = 50');
   await wall.send('readings', numbered(50, 'd').map((device) => ({ device, t: 1 })));
   await open(page, wall.url);
   await expect(page.locator('[data-row]').first()).toContainText('d-50');
