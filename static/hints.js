@@ -2,6 +2,7 @@
 
 import { find, rem, setText } from './dom.js';
 import { fitText } from './fit.js';
+import { t } from './words.js';
 
 /** @typedef {{ root: string, needsToken: boolean }} Address `root` ends in a slash */
 
@@ -25,7 +26,8 @@ export function addressOf(boot) {
 export function mountEmpty(section, address) {
   const box = find(section, '.empty');
   const headline = find(box, 'strong');
-  const text = section.dataset.empty ?? headline.textContent ?? '';
+  const kindsOwn = `${section.dataset.kind}.empty`;
+  const text = section.dataset.empty ?? t(t(kindsOwn) === kindsOwn ? 'no_data' : kindsOwn);
   const hints = [...box.children].filter((child) => child !== headline);
   for (const hint of hints) hint.classList.add('hint');
   for (const example of box.querySelectorAll('.command')) setText(example, command(/** @type {HTMLElement} */ (example), address));

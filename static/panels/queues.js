@@ -14,6 +14,7 @@ import { brief, count, duration, exactDuration, t } from '../words.js';
  * @property {number | null} dead
  * @property {number | null} oldest_at
  * @property {boolean} warning
+ * @property {string} [error] why it has no counts
  * @property {import('../protocol.js').Series} history
  */
 
@@ -30,9 +31,9 @@ export function mount(content) {
 
   return (/** @type {{ items: Queue[] }} */ { items }, /** @type {number} */ now, /** @type {number} */ asOf) => {
     const { room, names, write } = layOut(content, items, asOf, (column, width) => steady(column, width, now));
-    repeat(list, pager.turnPinning(items, room, now, (queue) => queue.warning), (row, queue) => {
+    repeat(list, pager.turnPinning(items, room, now, (queue) => queue.warning || queue.error), (row, queue) => {
       setAttribute(row, 'data-queue', queue.name);
-      setLevel(row, queue.warning ? 'warning' : undefined);
+      setLevel(row, queue.warning || queue.error ? 'warning' : undefined);
       setText(find(row, '.name'), names[items.indexOf(queue)]);
       setText(find(row, '.oldest'), oldest(queue, asOf));
       for (const name of COUNTS) {
@@ -54,6 +55,7 @@ export function mount(content) {
  * @param {number} asOf
  */
 function oldest(queue, asOf) {
+  if (queue.error) return `! ${t('queues.unreadable')}`;
   return (queue.warning ? '▲ ' : '') + (queue.oldest_at ? t('queues.oldest', { time: duration(asOf - queue.oldest_at) }) : '');
 }
 
