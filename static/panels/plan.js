@@ -13,7 +13,7 @@ import { Pins } from './plan/pins.js';
  * On an image, `x` and `y` are percent from its left and top. With GeoJSON they are its coordinates.
  * @typedef {import('../rows.js').Item & { x?: number, y?: number }} Item
  * @typedef {import('../rows.js').Caveats & { items: Item[] }} Data
- * @typedef {import('../rows.js').Options & { image?: string, geojson?: string, name_property: string, turn_every?: number }} Options
+ * @typedef {import('../rows.js').Options & { image?: string, geojson?: string, name_property: string }} Options
  *
  * An item's place, in fractions of the ground's width and height.
  * @typedef {{ item: Item, x: number, y: number, isRegion?: boolean }} Spot
@@ -40,7 +40,7 @@ export function mount(content, options, root) {
   const unit = options.unit ?? '';
   const field = add(content, 'div', 'field');
   const [base, pins, legend] = [add(field, 'div', 'ground'), new Pins(field), new Legend(content)];
-  const pager = new Pager(content, options.turn_every ?? TURN_MS);
+  const pager = new Pager(content, TURN_MS);
   const download = new Download(async () => {
     const ground = await (geojson ? loadMap(new URL(geojson, root), name_property) : loadFloor(new URL(image ?? '', root)));
     base.append(ground.element);

@@ -95,7 +95,7 @@ test('pictures take turns with no blank, one that fails is tried again, and a sa
     const response = await route.fetch();
     await (isBroken && (await response.text()).includes('green') ? route.abort() : route.fulfill({ response }));
   });
-  const colour = async () => (await (await fetch(await page.locator('img.is-shown').getAttribute('src'))).text()).match(/fill="(\w+)"/)[1];
+  const colour = async () => (await (await fetch(await page.locator('img.is-shown').getAttribute('src'))).text()).match(/fill="(\w+)"/)?.[1];
   await open(page, wall.url);
   await expect(panel(page, 'p').locator('.note')).toHaveText('Picture 2 could not be loaded. Trying again.');
   expect(await colour()).toBe('red');
