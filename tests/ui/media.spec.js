@@ -47,7 +47,7 @@ test('pages of notices show every word', async ({ page, keywall, redis }) => {
 
 test('a ticker keeps its pace through other messages and new texts, and stands still on request', async ({ page, keywall, redis }) => {
   redis.run('RPUSH', 'news', 'One', 'Two');
-  const config = 'panels.p = { kind = "notice", key = "news", style = "ticker" }\npanels.n = { kind = "stat", key = "n" }\nscreens.default = { areas = ["n", "p"], rows = [5, 1] }';
+  const config = 'panels.p = { kind = "notice", key = "news", style = "ticker", turn_every = "2s" }\npanels.n = { kind = "stat", key = "n" }\nscreens.default = { areas = ["n", "p"], rows = [5, 1] }';
   await open(page, (await keywall(config)).url);
   const spans = panel(page, 'p').locator('.ticker span');
   await expect(spans.nth(2)).toHaveText(/One|Two/);
@@ -70,7 +70,7 @@ test('a ticker keeps its pace through other messages and new texts, and stands s
   expect((await speeds).filter((ems) => Math.abs(ems - 3) > 0.3)).toEqual([]);
 
   await page.emulateMedia({ reducedMotion: 'reduce' });
-  await expect(spans).toHaveCount(0);
+  await expect(panel(page, 'p').locator('.ticker')).toBeHidden();
   await expect(panel(page, 'p').locator('li').last()).toHaveText('Three');
   expect(await panel(page, 'p').evaluate((section) => section.getAnimations({ subtree: true }).length)).toBe(0);
 });

@@ -12,7 +12,8 @@ const RUN_SECONDS = 3600;
 export class Ticker {
   /** @param {HTMLElement} content */
   constructor(content) {
-    this.belt = add(add(content, 'div', 'ticker'), 'div');
+    this.element = add(content, 'div', 'ticker');
+    this.belt = add(this.element, 'div');
     this.belt.toggleAttribute('data-scrolls', true);
     this.key = '';
     /** The index of the item at the belt's head. */
@@ -29,6 +30,7 @@ export class Ticker {
    * @param {import('./pages.js').Room} room
    */
   draw(items, { width, height, rem }) {
+    this.element.toggleAttribute('hidden', !items.length);
     if (!items.length) return this.stop();
     const { belt, run } = this;
     const size = Math.ceil(Math.max(rem, Math.min(height * 0.7, width / 10, 3.5 * rem)));
