@@ -1,0 +1,37 @@
+// A large figure, centred in a box, with its mark and a caption beneath.
+
+import { sizeToFit, textWidth, widest } from '../fit.js';
+import { markOf, textOf } from '../rows.js';
+import { HEADLINE, figureOf, fitWords } from './figures.js';
+import { clamp } from './shapes.js';
+import { text } from './text.js';
+
+/**
+ * @param {import('../rows.js').Shown} shown
+ * @param {string} caption
+ * @param {import('./shapes.js').Box} box whose `x` and `y` are its middle
+ * @param {number} rem
+ * @param {number} now
+ */
+export function headline(shown, caption, { x, y, width, height }, rem, now) {
+  const marked = `${markOf(shown)} ${caption}`.trim();
+  const captionSize = sizeToFit([marked], { width, most: clamp(0.16 * height, rem, 3.5 * rem), least: rem });
+  const showsCaption = Boolean(marked) && height > 2.6 * rem && textWidth(marked, captionSize) <= width;
+  const beneath = showsCaption ? 1.35 * captionSize : 0;
+
+  const plain = { ...shown, level: undefined };
+  const whole = textOf(plain, now);
+  const room = { width: Math.floor(width), most: clamp(Math.floor(Math.min(height - beneath, 0.52 * width, Math.max(3.75 * rem, 0.45 * width))), rem, 13 * rem), least: rem, weight: HEADLINE };
+  const words = typeof shown.value === 'string' && fitWords([whole], { ...room, height: height - beneath });
+  const figure = words ? words.texts[0] : figureOf(plain, now, room.width, rem);
+  const size = words ? words.size : sizeToFit([figure], room);
+
+  const lines = figure.split('\n');
+  const middle = y - beneath / 2;
+  const centred = { x, anchor: 'middle', 'data-level': shown.level };
+  const shapes = [
+    ...text('hero', figure, { ...centred, y: middle, size }),
+    ...text('aside measure', showsCaption ? marked : '', { ...centred, y: middle + size * (0.6 * lines.length - 0.08) + 0.75 * captionSize, size: captionSize }),
+  ];
+  return { shapes, size, showsCaption, isWhole: widest(lines, size, HEADLINE) <= room.width + 1 && (figure === whole || !/[≈…]/.test(figure)) };
+}

@@ -1,0 +1,89 @@
+// An SVG that follows a list of shapes. A shape keeps its element from draw to draw, so the styles can glide it.
+
+import { rem, setAttribute, setStyle, setText } from '../dom.js';
+import { clamp, round } from './shapes.js';
+
+/**
+ * @typedef {import('./shapes.js').Shape} Shape
+ * @typedef {import('./shapes.js').Room} Room
+ * `lastsMs` is how long the shapes hold if neither data nor room changes.
+ * @typedef {Partial<import('../panel.js').Verdict> & { shapes?: Shape[], lastsMs?: number }} Drawing with no shapes, the panel is empty
+ */
+
+const SVG = 'http://www.w3.org/2000/svg';
+const [RESTLESS_MS, STILL_MS] = [250, 60e3];
+
+/**
+ * Makes a kind's draw function, which lays the picture out again only when it may have changed.
+ * @template Data
+ * @param {HTMLElement} content
+ * @param {import('../rows.js').Options} options
+ * @param {import('../pager.js').Pager[]} pagers
+ * @param {(data: Data, room: Room, now: number) => Drawing} layOut
+ * @returns {import('../panel.js').Draw}
+ */
+export function mountPicture(content, options, pagers, layOut) {
+  const picture = new Picture(content);
+  /** @type {{ data: Data, size: string, at: number, lastsMs: number, verdict: import('../panel.js').Verdict } | undefined} */
+  let last;
+
+  return (data, now) => {
+    const room = picture.measure();
+    if (last && last.data === data && last.size === picture.size && Math.abs(now - last.at) < last.lastsMs) return last.verdict;
+    const { shapes = [], lastsMs = STILL_MS, ...verdict } = layOut(data, room, now);
+    picture.show(shapes);
+    const isRestless = options.format === 'ago' || pagers.some(({ pages }) => pages > 1);
+    last = { data, size: picture.size, at: now, lastsMs: isRestless ? RESTLESS_MS : lastsMs, verdict: { ...verdict, isEmpty: !shapes.length } };
+    return last.verdict;
+  };
+}
+
+class Picture {
+  /** @param {HTMLElement} content */
+  constructor(content) {
+    this.content = content;
+    this.svg = content.appendChild(document.createElementNS(SVG, 'svg'));
+    this.svg.classList.add('picture');
+    /** @type {Map<string, SVGElement>} */
+    this.elements = new Map();
+    this.size = '';
+  }
+
+  /** @returns {Room} */
+  measure() {
+    const [least, { clientWidth, clientHeight }] = [rem(), this.content];
+    const [width, height] = [Math.max(clientWidth, 6 * least), Math.max(clientHeight, 3 * least)];
+    const size = [width, height, least].join();
+    // A new size is no news, so nothing should glide to it.
+    if (size !== this.size) this.show([]);
+    this.size = size;
+    return { width, height, rem: least, em: least * clamp(Math.min(width / 44, height / 26) / least, 1, 1.5) };
+  }
+
+  /** @param {Shape[]} shapes from back to front */
+  show(shapes) {
+    /** @type {Map<string, SVGElement>} */
+    const shown = new Map();
+    /** @type {Map<string, number>} */
+    const counts = new Map();
+    /** @type {SVGElement | undefined} */
+    let previous;
+    for (const { tag, name, attributes: { id, ...attributes }, text, place } of shapes) {
+      const family = `${tag} ${name} ${id}`;
+      counts.set(family, (counts.get(family) ?? 0) + 1);
+      const key = `${family} ${counts.get(family)}`;
+      const element = this.elements.get(key) ?? /** @type {SVGElement} */ (document.createElementNS(SVG, tag));
+      for (const [attribute, value] of Object.entries({ class: name, ...attributes })) {
+        if (value === undefined) element.removeAttribute(attribute);
+        else setAttribute(element, attribute, String(typeof value === 'number' ? round(value) : value));
+      }
+      if (text) setText(element, text);
+      if (place) setStyle(element, 'transform', place);
+      // Moving an element that is already there would end its glide.
+      if (!element.parentNode) this.svg.insertBefore(element, previous ? previous.nextSibling : this.svg.firstChild);
+      shown.set(key, (previous = element));
+    }
+    for (const [key, element] of this.elements) if (!shown.has(key)) element.remove();
+    this.elements = shown;
+  }
+}

@@ -1,0 +1,23 @@
+// What a picture is made of: plain descriptions of SVG elements, in pixels.
+
+/**
+ * Besides `id`, which tells shapes of one class apart, and `data-` attributes, these are SVG's own.
+ * @typedef {{ id?: string | number } & Record<string, string | number | undefined>} Attributes
+ * @typedef {{ tag: string, name: string, attributes: Attributes, text?: string, place?: string }} Shape
+ * @typedef {{ x: number, y: number, width: number, height: number }} Box
+ *
+ * `rem` is the smallest text. `em` is the same, but grows with a large panel.
+ * @typedef {{ width: number, height: number, rem: number, em: number }} Room
+ */
+
+/** @param {number} pixels */
+export const round = (pixels) => Math.round(pixels * 10) / 10;
+
+/** @type {(value: number, least: number, most: number) => number} */
+export const clamp = (value, least, most) => Math.max(least, Math.min(value, most));
+
+/** @type {(tag: string, name: string, attributes: Attributes) => Shape} */
+export const shape = (tag, name, attributes) => ({ tag, name, attributes });
+
+/** @type {(name: string, d: string, attributes?: Attributes) => Shape} */
+export const path = (name, d, attributes) => shape('path', name, { d, ...attributes });

@@ -1,0 +1,26 @@
+import { columns } from '../charts/columns.js';
+import { alertOf } from '../charts/figures.js';
+import { mountPicture } from '../charts/picture.js';
+import { ranking } from '../charts/ranking.js';
+import { Pager } from '../pager.js';
+import { joined } from '../words.js';
+
+/**
+ * @typedef {{ items: import('../rows.js').Item[] }} Data
+ * @typedef {import('../rows.js').Options & { style: 'rows' | 'columns', max?: number | null, turn_every: number }} Options
+ */
+
+/**
+ * @param {HTMLElement} content
+ * @param {Options} options
+ */
+export function mount(content, options) {
+  const pager = new Pager(content, options.turn_every);
+  const layout = options.style === 'columns' ? columns : ranking;
+
+  return mountPicture(content, options, [pager], (/** @type {Data} */ { items }, room, now) => {
+    if (!items.length) return {};
+    const { shapes, showsUnit } = layout(items, options, room, pager, now);
+    return { shapes, summary: joined([!showsUnit && options.unit, pager.summary]), ...alertOf(items) };
+  });
+}
