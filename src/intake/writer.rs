@@ -126,7 +126,8 @@ impl Writer {
         }
         self.progress.send_modify(|progress| match outcome {
             Ok(()) => *progress = Progress { written: last, is_failing: false },
-            Err(_) => progress.is_failing = true,
+            // Only kept readings are tried again, and so would ever end the failure.
+            Err(_) => progress.is_failing = kept_count > 0,
         });
         for Post { readings, arrival, reply, .. } in posts {
             if outcome.is_ok() {

@@ -65,7 +65,9 @@ fn a_sessions_backlog_is_late_and_what_follows_is_not() {
     let (broker, redis) = (Broker::start(), Redis::start());
     let mut wall = start(&broker, &redis.url());
     wall.process.stop();
-    broker.publish_with(&["-l"], "a", lines(1..=95));
+    // One device, so that its tile is not on a page that turns.
+    let backlog: String = (1..=95).map(|value| reading("d1", value) + "\n").collect();
+    broker.publish_with(&["-l"], "a", backlog);
     broker.publish("a", r#"{"device":"timed","metric":"t","value":96,"ts":1700000000000}"#);
     wall.restart();
     settles_on(96, || wall.metric("readings_accepted_total"));
@@ -82,6 +84,27 @@ fn a_sessions_backlog_is_late_and_what_follows_is_not() {
 }
 
 #[test]
+fn a_backlog_that_comes_a_window_at_a_time_is_late_to_its_end() {
+    for is_redis_away in [false, true] {
+        let mut redis = Redis::durable();
+        if is_redis_away {
+            redis.process.kill();
+        }
+        let backlog = (1..=200).map(|value| reading("a", value)).chain(["{broken".into()]);
+        let broker = start_windowed_broker(backlog.collect());
+        let flags = ["--mqtt", &broker, "--mqtt-client-id", "wall"];
+        let wall = Keywall::on(&redis.url()).args(&flags).start();
+        settles_on(1, || wall.metric("messages_rejected_total"));
+        if is_redis_away {
+            redis.restart();
+        }
+        let rows =
+            wall.socket("").until_values((191..=200).rev().collect())["data"]["items"].take();
+        assert_eq!(column(&rows, "late"), json!(vec![true; 10]), "Redis away: {is_redis_away}");
+    }
+}
+
+#[test]
 fn what_a_small_window_held_back_during_an_outage_is_late() {
     let broker = Broker::with("allow_anonymous true\nmax_inflight_messages 1");
     let mut redis = Redis::durable();
@@ -92,6 +115,22 @@ fn what_a_small_window_held_back_during_an_outage_is_late() {
     redis.restart();
     let rows = wall.socket("").until_values(json!([3, 2, 1]))["data"]["items"].take();
     assert_eq!(column(&rows, "late"), json!([true, true, null]));
+}
+
+#[test]
+fn a_refused_post_makes_no_later_message_late() {
+    let broker = Broker::with("allow_anonymous true\nmax_inflight_messages 1");
+    let redis = Redis::start();
+    let wall = start(&broker, &redis.url());
+    redis.run("SET keywall:{readings} text");
+    wall.post("readings", reading("a", 0)).expect(409);
+    redis.run("DEL keywall:{readings}");
+    // So that the others wait behind the first.
+    wall.process.signal(Signal::STOP);
+    broker.publish_with(&["-l"], "a", lines(1..=3));
+    wall.process.signal(Signal::CONT);
+    let rows = wall.socket("").until_values(json!([3, 2, 1]))["data"]["items"].take();
+    assert_eq!(column(&rows, "late"), json!([null, null, null]));
 }
 
 #[test]
@@ -126,6 +165,19 @@ fn a_device_stamped_by_a_wrong_clock_is_silent_and_kept() {
     settles_on([json!(["ahead", "unset"]), json!([true, true])], tiles);
     wall.post("readings", reading("ahead", 2)).expect(200);
     settles_on([json!(["unset", "ahead"]), json!([true, false])], tiles);
+}
+
+#[test]
+fn a_clock_that_is_behind_costs_a_history_only_its_later_points() {
+    let (redis, wall) = Keywall::with_redis("");
+    let [before, after] = [-600, 600].map(|secs| now_ms() / 1000 + secs);
+    let (at, history) = (now_ms().to_string(), format!("{before}:1 {after}:2 "));
+    let record = json!([["t", "2", "", at, "", after.to_string(), history]]).to_string();
+    redis.send(&["HSET", "keywall:{devices}:state", "a", &record]);
+    wall.post("readings", json!({ "device": "a", "metric": "t", "value": 3 })).expect(200);
+    let history =
+        wait_for("the tile", || wall.data("devices")["items"][0]["history"].as_array().cloned());
+    assert_eq!(Json::from_iter(history.iter().map(|point| point[1].as_f64())), json!([1.0, 3.0]));
 }
 
 #[test]

@@ -2,31 +2,41 @@
 //!
 //! A broker sends a backlog as fast as it is acknowledged, a window at a time, and answers a ping
 //! after whatever it could send. So keywall acknowledges and pings in rounds, and has caught up
-//! when a round brings fewer messages than an earlier one, or none.
+//! when a round brings nothing, or leaves the window less full than an earlier one did.
 
 #[derive(Default)]
 pub struct Backlog {
-    is_pinged: bool,
-    in_round: usize,
-    fullest_round: usize,
+    /// Between a ping and its answer.
+    round: Option<Round>,
+    fullest_window: usize,
+}
+
+struct Round {
+    /// Unacknowledged at the ping. While Redis is away, these take up part of the window.
+    held: usize,
+    brought: usize,
 }
 
 impl Backlog {
-    /// Takes note of a batch. Returns whether the backlog ended with it.
-    pub fn ends_with(&mut self, messages: usize, has_pong: bool) -> bool {
-        self.in_round += messages;
-        if !(has_pong && self.is_pinged) {
-            return false;
-        }
-        let count = std::mem::take(&mut self.in_round);
-        self.is_pinged = false;
-        self.fullest_round = self.fullest_round.max(count);
-        count == 0 || count < self.fullest_round
+    /// Returns whether a round began, which calls for a ping.
+    pub fn begin_round(&mut self, held: usize) -> bool {
+        let begins = self.round.is_none();
+        self.round.get_or_insert(Round { held, brought: 0 });
+        begins
     }
 
-    /// True once for each round.
-    pub fn wants_ping(&mut self) -> bool {
-        !std::mem::replace(&mut self.is_pinged, true)
+    /// Takes note of a message that must be acknowledged. Others take no room in the window.
+    pub fn note_message(&mut self) {
+        if let Some(round) = &mut self.round {
+            round.brought += 1;
+        }
+    }
+
+    /// Takes note of the ping's answer. Returns whether the backlog ended with it.
+    pub fn end_round(&mut self) -> bool {
+        let Some(Round { held, brought }) = self.round.take() else { return false };
+        self.fullest_window = self.fullest_window.max(held + brought);
+        brought == 0 || held + brought < self.fullest_window
     }
 }
 
@@ -36,12 +46,24 @@ mod tests {
 
     #[test]
     fn a_backlog_ends_with_the_first_round_that_is_not_full() {
-        for rounds in [&[0][..], &[3, 0], &[20, 20, 20, 7], &[5000, 12], &[2, 3, 2]] {
+        // For each round: held at its ping, brought before the answer, and read just after it.
+        let cases: [&[(usize, usize, usize)]; 7] = [
+            &[(0, 0, 0)],
+            &[(0, 3, 0), (0, 0, 0)],
+            &[(0, 20, 0), (0, 20, 0), (0, 7, 0)],
+            &[(0, 20, 0), (0, 400, 0), (0, 180, 0)],
+            &[(0, 20, 20), (0, 20, 5), (0, 20, 0), (0, 19, 0)],
+            &[(0, 20, 0), (9, 11, 0), (9, 11, 0), (9, 10, 0)],
+            &[(0, 5, 0), (5, 0, 0)],
+        ];
+        for rounds in cases {
             let mut backlog = Backlog::default();
-            for (round, count) in rounds.iter().enumerate() {
-                assert!(backlog.wants_ping() && !backlog.wants_ping());
-                assert!(!backlog.ends_with(*count, false));
-                assert_eq!(backlog.ends_with(0, true), round + 1 == rounds.len(), "{rounds:?}");
+            for (round, (held, brought, after)) in rounds.iter().copied().enumerate() {
+                assert!(backlog.begin_round(held) && !backlog.begin_round(0));
+                (0..brought).for_each(|_| backlog.note_message());
+                assert_eq!(backlog.end_round(), round + 1 == rounds.len(), "{rounds:?}");
+                (0..after).for_each(|_| backlog.note_message());
+                assert!(!backlog.end_round());
             }
         }
     }

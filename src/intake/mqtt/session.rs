@@ -46,9 +46,11 @@ pub struct Session {
     pings_unanswered: usize,
     heard_at: Instant,
     last_read_bytes: usize,
+    unacknowledged: usize,
     backlog: Option<Backlog>,
 }
 
+#[derive(Default)]
 pub struct Batch {
     pub deliveries: Vec<Delivery>,
     /// They may have waited at the broker, for a time that is not known.
@@ -72,6 +74,7 @@ impl Session {
             pings_unanswered: 0,
             heard_at: Instant::now(),
             last_read_bytes: 0,
+            unacknowledged: 0,
             backlog: None,
         };
         session.send([Packet::Connect(broker.login())]).await?;
@@ -96,61 +99,69 @@ impl Session {
     /// `receive`, for a client that acknowledges each batch before it asks for the next.
     pub async fn receive_batch(&mut self) -> anyhow::Result<Batch> {
         self.wait_for_packets().await?;
-        let (deliveries, has_pong) = self.read_packets().await?;
-        let is_late = self.backlog.is_some();
-        self.backlog.take_if(|backlog| backlog.ends_with(deliveries.len(), has_pong));
-        Ok(Batch { deliveries, is_late })
+        self.read_packets().await
     }
 
     /// Loses nothing if it is cancelled.
     pub async fn wait_for_packets(&mut self) -> anyhow::Result<()> {
-        if self.backlog.as_mut().is_some_and(Backlog::wants_ping) {
+        if self.backlog.as_mut().is_some_and(|backlog| backlog.begin_round(self.unacknowledged)) {
             self.ping().await?;
         }
         self.fill_to(1).await
     }
 
-    /// For when the broker may have been holding messages back.
+    /// For when the broker may have been holding messages back. A round under way began too early.
     pub fn expect_backlog(&mut self) {
-        self.backlog.get_or_insert_default();
+        self.backlog = Some(Backlog::default());
     }
 
     pub fn has_backlog(&self) -> bool {
         self.backlog.is_some()
     }
 
-    /// The messages, and whether the last ping was answered.
-    async fn read_packets(&mut self) -> anyhow::Result<(Vec<Delivery>, bool)> {
-        let (mut deliveries, mut has_any, mut has_pong) = (Vec::new(), false, false);
+    async fn read_packets(&mut self) -> anyhow::Result<Batch> {
+        let (mut batch, mut has_any) = (Batch::default(), false);
         loop {
             match Packet::read(&mut self.unread, MAX_PACKET_BYTES) {
-                Ok(Packet::Publish(publish)) => deliveries.push(Delivery {
-                    packet_id: (publish.qos != QoS::AtMostOnce).then_some(publish.pkid),
-                    topic: publish.topic,
-                    payload: Ok(publish.payload),
-                    is_retained: publish.retain,
-                    is_resent: publish.dup,
-                }),
+                Ok(Packet::Publish(publish)) => {
+                    let delivery = Delivery {
+                        packet_id: (publish.qos != QoS::AtMostOnce).then_some(publish.pkid),
+                        topic: publish.topic,
+                        payload: Ok(publish.payload),
+                        is_retained: publish.retain,
+                        is_resent: publish.dup,
+                    };
+                    self.add(delivery, &mut batch);
+                }
                 Ok(Packet::SubAck(answer)) => self.subscription = Some(answer),
                 Ok(Packet::PingResp) => {
                     self.pings_unanswered = self.pings_unanswered.saturating_sub(1);
-                    has_pong = self.pings_unanswered == 0;
+                    self.backlog
+                        .take_if(|backlog| self.pings_unanswered == 0 && backlog.end_round());
                 }
                 Ok(_) => {}
-                Err(PacketError::InsufficientBytes(_)) if has_any => {
-                    return Ok((deliveries, has_pong));
-                }
+                Err(PacketError::InsufficientBytes(_)) if has_any => return Ok(batch),
                 Err(PacketError::InsufficientBytes(_)) => {
                     self.fill_to(self.unread.len() + 1).await?;
                     continue;
                 }
                 Err(PacketError::PayloadSizeLimitExceeded(size)) => {
-                    deliveries.push(self.skip(size).await?)
+                    let delivery = self.skip(size).await?;
+                    self.add(delivery, &mut batch);
                 }
                 Err(error) => bail!("it sent a broken packet: {error}"),
             }
             has_any = true;
         }
+    }
+
+    fn add(&mut self, delivery: Delivery, batch: &mut Batch) {
+        if delivery.packet_id.is_some() {
+            self.unacknowledged += 1;
+            self.backlog.iter_mut().for_each(Backlog::note_message);
+        }
+        batch.is_late |= self.backlog.is_some();
+        batch.deliveries.push(delivery);
     }
 
     /// Once, after the broker has answered the subscription: what it refused, if anything.
@@ -177,6 +188,7 @@ impl Session {
     }
 
     pub async fn acknowledge_ids(&mut self, ids: Vec<u16>) -> anyhow::Result<()> {
+        self.unacknowledged = self.unacknowledged.saturating_sub(ids.len());
         self.send(ids.into_iter().map(|id| Packet::PubAck(PubAck::new(id)))).await
     }
 

@@ -43,8 +43,13 @@ local function sample(metric)
   local second = ('%d'):format(metric[AT] / 1000)
   local gap = second - metric[SAMPLED]
   if math.abs(gap) < step or metric[LATE] or metric[VALUE]:byte() == 34 then return end
-  -- The clock was set, and the old points lie on another axis.
-  if gap < 0 or gap > YEAR_SECS then metric[HISTORY] = '' end
+  -- The clock was set, or another instance's is ahead. The points that are out of order must go.
+  if gap < 0 or gap > YEAR_SECS then
+    metric[HISTORY] = metric[HISTORY]:gsub('(%S-):%S+ ', function(at)
+      local age = second - at
+      if age < step or age > YEAR_SECS then return '' end
+    end)
+  end
   local history, points = metric[HISTORY]:gsub(' ', ' ')
   if points >= max_points then history = history:sub(history:find(' ', 1, true) + 1) end
   metric[SAMPLED], metric[HISTORY] = second, history .. second .. ':' .. metric[VALUE] .. ' '

@@ -8,6 +8,7 @@ mod sentinels;
 mod servers;
 mod socket;
 mod watchdog;
+mod windowed_broker;
 
 use std::time::{Duration, Instant};
 
@@ -22,6 +23,7 @@ pub use sentinels::Sentinels;
 pub use serde_json::{Value as Json, json};
 pub use servers::{Broker, Nginx, Redis, cluster_port, form_cluster, start_cluster};
 pub use socket::Socket;
+pub use windowed_broker::start_windowed_broker;
 
 /// Generous, since only a failing test waits this long.
 pub const PATIENCE: Duration = Duration::from_secs(40);
