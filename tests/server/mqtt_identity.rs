@@ -36,15 +36,34 @@ fn two_machines_with_one_host_name_have_their_own_lasting_ids() {
     assert_has(&logins[0], "k30");
 }
 
+/// A subscriber that logs in as the first release would, when it served on `port`.
+fn former_client(port: u16, broker: &Broker) -> Command {
+    let instance = (SocketAddr::from(([127, 0, 0, 1], port)), b"keywall:{readings}".to_vec());
+    let parts = (rustix::system::uname().nodename().to_owned(), instance, vec!["#"]);
+    let id = BuildHasherDefault::<DefaultHasher>::new().hash_one(parts);
+    let mut command = Command::new("mosquitto_sub");
+    command.args(
+        format!("-h 127.0.0.1 -p {} -c -i keywall{id:016x} -q 1 -t #", broker.port).split(' '),
+    );
+    command
+}
+
+#[test]
+fn a_machine_that_still_uses_the_former_id_is_left_to_it() {
+    let (redis, broker, port) = (Redis::start(), Broker::start(), free_port());
+    let (home, http) = (TempDir::new().unwrap(), Http::new(&format!("http://127.0.0.1:{port}")));
+    let _other = Process::start(&mut former_client(port, &broker), &home.path().join("other"));
+    broker.process.wait_for_log(" as keywall");
+    let wall = serve(&home, port, &redis, &broker);
+    wall.wait_for_log("an older keywall");
+    broker.publish("a", reading("a", 1));
+    settles_on(json!([1]), || column(&http.data("readings")["items"], "value"));
+}
+
 #[test]
 fn what_waits_under_the_former_id_is_stored_once_and_in_order() {
     let (redis, broker, port) = (Redis::start(), Broker::start(), free_port());
-    let instance = (SocketAddr::from(([127, 0, 0, 1], port)), b"keywall:{readings}".to_vec());
-    let parts = (rustix::system::uname().nodename().to_owned(), instance, vec!["#"]);
-    let former =
-        format!("keywall{:016x}", BuildHasherDefault::<DefaultHasher>::new().hash_one(parts));
-    let subscribe = format!("-h 127.0.0.1 -p {} -c -i {former} -q 1 -t # -E", broker.port);
-    assert!(Command::new("mosquitto_sub").args(subscribe.split(' ')).status().unwrap().success());
+    assert!(former_client(port, &broker).arg("-E").status().unwrap().success());
     let backlog: String = (1..=500).map(|value| reading("a", value) + "\n").collect();
     broker.publish_with(&["-l"], "a", backlog);
 

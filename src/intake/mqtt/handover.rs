@@ -8,21 +8,40 @@ use bytes::BytesMut;
 use rumqttc::{ConnectReturnCode, Packet};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::time::timeout;
-use tracing::info;
+use tracing::{info, warn};
 
-use super::{Broker, Client, Session};
+use super::{Broker, Client, Receipts, Session};
 
 const PATIENCE: Duration = Duration::from_secs(4);
 /// A session that is no longer subscribed, and sends nothing for this long, is empty.
 pub const DRAINED_AFTER: Duration = Duration::from_secs(3);
+/// A machine with the same host name may still use the former id, and take it back for ever.
+const MAX_DRAINS: usize = 3;
 const MAX_LOGIN_BYTES: usize = 256 << 10;
 const DISCONNECT: [u8; 2] = [0xE0, 0];
+
+/// What outlasts a connection that is lost on the way.
+#[derive(Default)]
+pub struct Handover {
+    drains: usize,
+    receipts: Receipts,
+}
 
 impl Client {
     /// Returns whether that is settled. It is safe to repeat, and a message that is published
     /// between its two steps comes twice.
-    pub(super) async fn take_over_former_session(&self) -> anyhow::Result<bool> {
+    pub(super) async fn take_over_former_session(
+        &self,
+        handover: &mut Handover,
+    ) -> anyhow::Result<bool> {
         let Some(former) = self.broker.as_former() else { return Ok(true) };
+        if handover.drains == MAX_DRAINS {
+            warn!(
+                "left the MQTT session of the earlier client id as it is until the next start: \
+                 an older keywall with this host name may be using it"
+            );
+            return Ok(true);
+        }
         let Some(has_session) = former.has_session().await? else { return Ok(false) };
         if has_session {
             info!("taking over the MQTT session of the earlier client id");
@@ -32,7 +51,8 @@ impl Client {
                 session.receive().await?;
             }
             drop(session);
-            self.listen(&former, &mut Default::default()).await?;
+            handover.drains += 1;
+            self.listen(&former, &mut handover.receipts).await?;
         }
         former.as_forgetful().has_session().await.map(|_| true)
     }

@@ -22,6 +22,7 @@ use crate::metrics::METRICS;
 use crate::model::{Reading, now_ms};
 pub use broker::Broker;
 use gather::Gather;
+use handover::Handover;
 use receipts::Receipts;
 use session::Batch;
 pub use session::{Delivery, Refused, Session};
@@ -35,9 +36,11 @@ pub struct Client {
 impl Client {
     pub async fn run(self) {
         let (mut has_taken_over, mut receipts) = (false, Receipts::default());
+        let mut handover = Handover::default();
         loop {
             let attempt = async {
-                has_taken_over = has_taken_over || self.take_over_former_session().await?;
+                has_taken_over =
+                    has_taken_over || self.take_over_former_session(&mut handover).await?;
                 self.listen(&self.broker, &mut receipts).await
             };
             let Err(error) = attempt.await else { continue };
