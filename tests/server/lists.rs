@@ -127,6 +127,8 @@ fn large_pages_that_nobody_reads_hold_a_bounded_amount_of_memory() {
     let fill =
         "for n = 1, 1000 do redis.call('RPUSH', KEYS[1], '\"' .. ('x'):rep(60000) .. '\"') end";
     redis.send(&["EVAL", fill, "1", "keywall:list:{big}"]);
+    // On a busy machine, that holds Redis for long enough to count as an outage.
+    settles_on(200, || wall.get("lists/big?size=1").status);
     let ask = || {
         let mut client = connect(wall.port);
         client

@@ -293,6 +293,7 @@ fn cancelling_frees_an_id_and_reaches_every_job_that_waits_under_it() {
     again(json!({ "payload": 2, "id": "x", "delay_ms": 300 }));
     again(job.clone());
     settles_on([1, 2, 0, 0], || counts(&wall));
+    wall.delete("queues/q/jobs/x%222").expect(404);
     wall.post("queues/q/jobs/x/reschedule", json!({ "run_at": job["run_at"] })).expect(204);
     assert_eq!(counts(&wall), [1, 2, 0, 0]);
     wall.delete("queues/q/jobs/x").expect(204);

@@ -6,6 +6,7 @@ local function index_field(id, n) return n == 1 and id or id .. '"' .. n end
 
 local function indexed(id)
   local items = {}
+  if id:find('"', 1, true) then return items end
   repeat
     local item = redis.call('HGET', KEYS.index, index_field(id, #items + 1))
     items[#items + 1] = item or nil
