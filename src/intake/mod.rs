@@ -8,7 +8,8 @@ mod writer;
 
 use std::{sync::Arc, time::Duration};
 
-use tokio::{sync::watch, time::timeout};
+use tokio::sync::{Semaphore, SemaphorePermit, watch};
+use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
 use crate::budget::Share;
@@ -23,6 +24,7 @@ use writer::Writer;
 
 /// Waiting longer for Redis would leave the next messages unread, and their arrival wrong.
 const KEEP_PATIENCE: Duration = Duration::from_millis(500);
+const LARGE_MESSAGE_BYTES: usize = 16 << 10;
 
 #[derive(Clone)]
 pub struct Options {
@@ -36,6 +38,7 @@ pub struct Intake {
     writer: Arc<Writer>,
     devices: Arc<DeviceTracker>,
     rejections: Arc<Rejections>,
+    large_decodes: Semaphore,
 }
 
 impl Intake {
@@ -60,6 +63,7 @@ impl Intake {
             writer: writer.clone(),
             devices: devices.clone(),
             rejections: rejections.clone(),
+            large_decodes: Semaphore::new(1),
         };
         let work = async move {
             tokio::select! {
@@ -87,6 +91,17 @@ impl Intake {
                 self.writer.list.key
             )
         })
+    }
+
+    /// Large messages take turns, or a crowd of them would keep every thread from Redis's answers.
+    pub async fn turn_to_decode(&self, bytes: usize) -> Option<SemaphorePermit<'_>> {
+        if bytes < LARGE_MESSAGE_BYTES {
+            return None;
+        }
+        let turn = self.large_decodes.acquire().await.ok();
+        // Lets a lone thread look at its sockets between two turns.
+        tokio::task::yield_now().await;
+        turn
     }
 
     /// Decodes a message, and counts and logs whatever it rejects.

@@ -91,6 +91,8 @@ fn a_crowd_posts_many_readings() {
     let metrics: serde_json::Map<_, _> = (0..10_000).map(|n| (format!("m{n}"), json!(1))).collect();
     let body = json!({ "device": "d".repeat(250), "p".repeat(240): metrics }).to_string();
     crowd(&redis, &wall, 100, 200, || wall.post("readings", &body));
+    // Posts pile up to the budget only if decoding them keeps keywall from hearing Redis.
+    assert!(peak_mib(&wall.process) < MOST_MIB / 2);
 }
 
 #[test]

@@ -17,7 +17,9 @@ pub async fn post(mut request: Request) -> Reply {
     let (topic, device) = (topic.as_deref(), device.as_deref());
     let message =
         Message { payload: &request.body, topic, device, arrival: Some(arrival), list: None };
+    let turn = intake.turn_to_decode(request.body.len()).await;
     let decoded = intake.decode(message).map_err(Problem::bad_request)?;
+    drop(turn);
     // On a topic, stray text is a device's chatter. With none, it is a mistake worth an answer.
     if !decoded.had_values && topic.is_none() && !decoded.was_json {
         return Err(Problem::bad_request(
