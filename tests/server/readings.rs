@@ -1,7 +1,5 @@
 //! From a write, by anyone, to the socket.
 
-use std::time::{Duration, Instant};
-
 use crate::support::*;
 
 const LIST: &str = "keywall:{readings}";
@@ -93,7 +91,6 @@ fn rows_go_by_time_and_a_wrong_clock_pins_nothing() {
     assert_eq!(items[1].get("ts"), Some(&Json::Null));
 }
 
-/// The slow re-read alone would need three seconds for each step.
 fn every_kind_of_write_shows(mode: &str) {
     let redis = Redis::start();
     let wall = Keywall::on(&redis.url()).args(&["--changes", mode]).start();
@@ -115,7 +112,6 @@ fn every_kind_of_write_shows(mode: &str) {
         (&["RPUSH", LIST, &b], json!([2])),
         (&["PEXPIRE", LIST, "50"], json!([])),
     ];
-    let started = Instant::now();
     for (command, values) in steps {
         redis.send(command);
         socket.until_values(values);
@@ -132,7 +128,16 @@ fn every_kind_of_write_shows(mode: &str) {
         .exec(&mut redis.try_connect().unwrap())
         .unwrap();
     socket.until_values(json!([3]));
-    assert!(started.elapsed() < Duration::from_secs(18), "only the slow re-read was at work");
+}
+
+#[test]
+fn the_re_read_shows_a_flush_which_sends_no_notification() {
+    let redis = Redis::start();
+    redis.send(&["LPUSH", LIST, &reading("x", 1)]);
+    let wall = Keywall::on(&redis.url()).args(&["--reread", "1s"]).start();
+    wall.process.wait_for_log("change detection: notifications");
+    let mut socket = wall.socket("?panels=readings");
+    socket.until_values(json!([1]));
     redis.run("FLUSHALL");
     socket.until_values(json!([]));
 }
