@@ -7,6 +7,7 @@ use serde_json::value::RawValue;
 use tracing::warn;
 
 use crate::model::{Capped, Name, Period, json, now_ms};
+use crate::offload;
 use crate::process::{Run, working_folder};
 use crate::store::{Result, Store};
 
@@ -34,11 +35,11 @@ pub struct Lists {
 }
 
 /// The items of a JSON array, each exactly as written.
-pub fn parse_items(body: &[u8]) -> std::result::Result<Vec<&str>, String> {
-    let items: Capped<&RawValue, MAX_ITEMS> =
-        json::parse(body).map_err(|cause| format!("expected a JSON array: {cause}"))?;
-    let items = items.whole().map_err(|count| {
-        format!("a list may have at most {MAX_ITEMS} items, and this has {count}")
+pub async fn parse_items(body: &[u8]) -> std::result::Result<Vec<&str>, String> {
+    let parsed = offload::in_turn(body.len(), || json::parse(body)).await;
+    let Capped::<&RawValue, MAX_ITEMS>(items) = parsed.map_err(|fault| match fault {
+        json::Fault::TooMany => format!("a list may have at most {MAX_ITEMS} items"),
+        json::Fault::Invalid(cause) => format!("expected a JSON array: {cause}"),
     })?;
     match items.iter().position(|item| item.get().len() > MAX_ITEM_BYTES) {
         Some(index) => {
@@ -87,7 +88,7 @@ impl Lists {
         };
         let replace = async {
             let output = run.output().await?;
-            self.replace(name, &parse_items(&output)?).await.map_err(|error| error.reason)
+            self.replace(name, &parse_items(&output).await?).await.map_err(|error| error.reason)
         };
         if let Err(cause) = replace.await {
             warn!("the list {name} was not refreshed, and the old one stays: {cause:?}");

@@ -17,6 +17,7 @@ mod jobs;
 mod lists;
 mod metrics;
 mod model;
+mod offload;
 mod output;
 mod panels;
 mod private_redis;

@@ -9,6 +9,7 @@ use super::{Jobs, random_id};
 use crate::budget::{Refusal, Share};
 use crate::metrics::{METRICS, Tally};
 use crate::model::{Job, Name};
+use crate::offload;
 use crate::store::{self, queues::Claimed};
 
 /// The other claims wait their turn, so that a crowd of idle workers does not use up the budget.
@@ -92,20 +93,24 @@ impl Jobs {
             share.grow_to(room * COPIES).map_err(ClaimError::Memory)?;
         };
         let (mut jobs, mut adopted) = (Vec::with_capacity(items.len()), Vec::new());
-        for (item, number) in items.into_iter().zip(1..) {
-            let token = format!("{prefix}{number}");
-            let mut job = Job::parse(&item)
-                .unwrap_or_else(|| Job::from_raw(&item, random_id(), options.type_at.as_ref()));
-            if job.max_attempts == 0 {
-                job.max_attempts = options.max_attempts.0 as u32;
+        let bytes = items.iter().map(Vec::len).sum();
+        let parse = || {
+            for (item, number) in items.into_iter().zip(1..) {
+                let token = format!("{prefix}{number}");
+                let mut job = Job::parse(&item)
+                    .unwrap_or_else(|| Job::from_raw(&item, random_id(), options.type_at.as_ref()));
+                if job.max_attempts == 0 {
+                    job.max_attempts = options.max_attempts.0 as u32;
+                }
+                job.ready_at = job.ready_at.max(0);
+                let head = job.head();
+                if !item.starts_with(head.as_bytes()) {
+                    adopted.push((token.clone(), head + &job.tail()));
+                }
+                jobs.push((job, token));
             }
-            job.ready_at = job.ready_at.max(0);
-            let head = job.head();
-            if !item.starts_with(head.as_bytes()) {
-                adopted.push((token.clone(), head + &job.tail()));
-            }
-            jobs.push((job, token));
-        }
+        };
+        offload::in_turn(bytes, parse).await;
         if !adopted.is_empty() {
             queue.adopt(&adopted).await?;
         }

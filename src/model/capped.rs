@@ -1,25 +1,17 @@
-//! JSON arrays and objects that are counted while they are parsed, so that one with too many
-//! items never fills memory.
+//! JSON arrays and objects that are refused at the first item past their limit, so that one with
+//! too many costs neither memory nor time.
 
 use std::{fmt, marker::PhantomData};
 
-use serde::de::{Deserialize, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
+use serde::de::{Deserialize, Deserializer, Error, MapAccess, SeqAccess, Visitor};
 
-/// The first `MOST` items, and how many there were.
-pub struct Capped<T, const MOST: usize> {
-    items: Vec<T>,
-    count: usize,
-}
+/// How the parser's error starts.
+pub(super) const TOO_MANY: &str = "too many items";
+
+pub struct Capped<T, const MOST: usize>(pub Vec<T>);
 
 /// The same for an object's entries.
-pub struct CappedEntries<V, const MOST: usize>(pub Capped<(String, V), MOST>);
-
-impl<T, const MOST: usize> Capped<T, MOST> {
-    /// The error is how many there were.
-    pub fn whole(self) -> Result<Vec<T>, usize> {
-        if self.count > MOST { Err(self.count) } else { Ok(self.items) }
-    }
-}
+pub struct CappedEntries<V, const MOST: usize>(pub Vec<(String, V)>);
 
 impl<'de, T: Deserialize<'de>, const MOST: usize> Deserialize<'de> for Capped<T, MOST> {
     fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
@@ -30,6 +22,15 @@ impl<'de, T: Deserialize<'de>, const MOST: usize> Deserialize<'de> for Capped<T,
 impl<'de, V: Deserialize<'de>, const MOST: usize> Deserialize<'de> for CappedEntries<V, MOST> {
     fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
         input.deserialize_map(Counting::<Self>(PhantomData))
+    }
+}
+
+/// The item past the limit, which fails unread.
+enum Surplus {}
+
+impl<'de> Deserialize<'de> for Surplus {
+    fn deserialize<D: Deserializer<'de>>(_: D) -> Result<Self, D::Error> {
+        Err(D::Error::custom(TOO_MANY))
     }
 }
 
@@ -44,13 +45,11 @@ impl<'de, T: Deserialize<'de>, const MOST: usize> Visitor<'de> for Counting<Capp
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut input: A) -> Result<Self::Value, A::Error> {
         let items = std::iter::from_fn(|| input.next_element().transpose());
-        // One more than is allowed, since an input that has ended cannot be asked again.
-        let items: Vec<T> = items.take(MOST + 1).collect::<Result<_, _>>()?;
-        let mut count = items.len();
-        while count > MOST && input.next_element::<IgnoredAny>()?.is_some() {
-            count += 1;
+        let items: Vec<T> = items.take(MOST).collect::<Result<_, _>>()?;
+        if items.len() == MOST {
+            input.next_element::<Surplus>()?;
         }
-        Ok(Capped { items, count })
+        Ok(Capped(items))
     }
 }
 
@@ -65,31 +64,33 @@ impl<'de, V: Deserialize<'de>, const MOST: usize> Visitor<'de>
 
     fn visit_map<A: MapAccess<'de>>(self, mut input: A) -> Result<Self::Value, A::Error> {
         let entries = std::iter::from_fn(|| input.next_entry().transpose());
-        let items: Vec<_> = entries.take(MOST + 1).collect::<Result<_, _>>()?;
-        let mut count = items.len();
-        while count > MOST && input.next_entry::<IgnoredAny, IgnoredAny>()?.is_some() {
-            count += 1;
+        let entries: Vec<_> = entries.take(MOST).collect::<Result<_, _>>()?;
+        if entries.len() == MOST {
+            input.next_key::<Surplus>()?;
         }
-        Ok(CappedEntries(Capped { items, count }))
+        Ok(CappedEntries(entries))
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::model::json::{Fault, parse};
 
     #[test]
-    fn items_past_the_cap_are_counted_and_not_kept() {
+    fn nothing_past_the_cap_is_read() {
+        let too_deep = format!("[1,2,{}", "[".repeat(100));
         for (text, expected) in [
             ("[]", Ok(vec![])),
             ("[1,2]", Ok(vec![1, 2])),
-            ("[1,2,3]", Err(3)),
-            ("[1,2,3,{},\"x\"]", Err(5)),
+            ("[1,2,3]", Err(Fault::TooMany)),
+            ("[1,2,not JSON", Err(Fault::TooMany)),
+            (&too_deep, Err(Fault::TooMany)),
         ] {
-            assert_eq!(serde_json::from_str::<Capped<u8, 2>>(text).unwrap().whole(), expected);
+            assert_eq!(parse::<Capped<u8, 2>>(text.as_bytes()).map(|items| items.0), expected);
         }
-        let entries = |text| serde_json::from_str::<CappedEntries<u8, 1>>(text).unwrap().0.whole();
+        let entries = |text: &str| parse::<CappedEntries<u8, 1>>(text.as_bytes()).map(|all| all.0);
         assert_eq!(entries(r#"{"a":1}"#), Ok(vec![("a".into(), 1)]));
-        assert_eq!(entries(r#"{"a":1,"b":2,"c":[]}"#), Err(3));
+        assert_eq!(entries(r#"{"a":1,"b":not JSON"#), Err(Fault::TooMany));
     }
 }

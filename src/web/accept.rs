@@ -9,6 +9,7 @@ use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::net::{TcpListener, TcpSocket, TcpStream};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio_rustls::TlsAcceptor;
+use tokio_util::sync::CancellationToken;
 use tower_service::Service;
 use tracing::warn;
 
@@ -109,7 +110,8 @@ impl Connection {
                 }
             }
         };
-        let routes = warp::service(router::filter(self.web.clone(), self.peer));
+        let hang_up = CancellationToken::new();
+        let routes = warp::service(router::filter(self.web.clone(), self.peer, hang_up.clone()));
         let service = service_fn(|request| match self.refused_at {
             None => Either::Left(routes.clone().call(request)),
             Some(limit) => {
@@ -127,7 +129,8 @@ impl Connection {
             .serve_connection(TokioIo::new(Transport::new(stream, permit)), service)
             .with_upgrades();
         let mut connection = std::pin::pin!(connection);
-        if self.web.stop.run_until_cancelled(connection.as_mut()).await.is_none() {
+        let serving = hang_up.run_until_cancelled(connection.as_mut());
+        if self.web.stop.run_until_cancelled(serving).await.is_none() {
             connection.as_mut().graceful_shutdown();
             let _ = connection.await;
         }

@@ -7,6 +7,7 @@ use serde::Serialize;
 pub use warp::reply::Response;
 
 use crate::budget::Refusal;
+use crate::health::Health;
 use crate::jobs::ClaimError;
 use crate::store::{self, Cause};
 
@@ -25,6 +26,17 @@ impl Problem {
 
     pub fn bad_request(detail: impl Into<String>) -> Self {
         Self::new(400, detail)
+    }
+
+    /// Names damaged data, where Redis's absence alone would show. Anyone may ask, so with no path.
+    pub fn in_view_of(mut self, health: &Health) -> Self {
+        let is_damaged = || health.now().storage.is_some_and(|notice| notice.cause == "damaged");
+        if self.cause == Some(Cause::Unreachable.code()) && is_damaged() {
+            self.detail = "the private Redis cannot start, since its data is damaged: \
+                `keywall doctor` says how to mend it"
+                .into();
+        }
+        self
     }
 
     pub fn into_response(self) -> Response {

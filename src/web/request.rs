@@ -6,14 +6,19 @@ use bytes::{Buf, BufMut, Bytes};
 use futures_util::{Stream, StreamExt};
 use hyper::{HeaderMap, upgrade::OnUpgrade};
 use serde::{Deserialize, Serialize};
-use tokio::time::timeout;
+use tokio::time::{sleep, timeout};
+use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
+use tracing::warn;
 
 use super::Web;
 use super::reply::{self, Problem, Reply};
 use crate::budget::Share;
 use crate::model::{Name, json};
+use crate::offload;
 
 const BODY_TIMEOUT: Duration = Duration::from_secs(30);
+/// For a client to take an answer, with a second more for each MiB.
+const ANSWER_TIMEOUT: Duration = Duration::from_secs(30);
 const DEFAULT_PAGE_SIZE: u64 = 10;
 const MAX_PAGE: u64 = 1_000_000_000;
 
@@ -29,6 +34,8 @@ pub struct Request {
     pub params: Vec<String>,
     pub body: Vec<u8>,
     pub share: Share,
+    /// Closes the connection.
+    pub hang_up: CancellationToken,
 }
 
 #[derive(Clone, Copy)]
@@ -92,8 +99,20 @@ impl Request {
 
     /// No body at all counts as `{}`.
     pub fn json<'a, T: Deserialize<'a>>(&'a self) -> Result<T, Problem> {
+        self.capped_json(|| "the body has too many items".into())
+    }
+
+    pub fn capped_json<'a, T: Deserialize<'a>>(
+        &'a self,
+        if_too_many: impl FnOnce() -> String,
+    ) -> Result<T, Problem> {
         let body = if self.body.trim_ascii().is_empty() { b"{}" } else { &self.body[..] };
-        json::parse(body).map_err(Problem::bad_request)
+        json::parse(body).map_err(|fault| Problem::bad_request(fault.text(if_too_many)))
+    }
+
+    /// For whatever goes through a body that may be large.
+    pub async fn digest<T>(&self, work: impl FnOnce() -> T) -> T {
+        offload::in_turn(self.body.len(), work).await
     }
 
     pub fn paging(&self, max_size: u64) -> Result<Paging, Problem> {
@@ -147,11 +166,13 @@ impl Request {
         Ok(self.share.grow_to(self.body.len() * copies)?)
     }
 
-    /// An answer that may be large. It counts against the budget until it has been sent.
+    /// An answer that may be large. It counts against the budget until it has been sent, so
+    /// a client has only so long to take it.
     pub fn answer_large(mut self, json: Vec<u8>) -> Reply {
         struct Counted {
             json: Vec<u8>,
             _share: Share,
+            _deadline: AbortOnDropHandle<()>,
         }
         impl AsRef<[u8]> for Counted {
             fn as_ref(&self) -> &[u8] {
@@ -159,7 +180,14 @@ impl Request {
             }
         }
         self.share.settle(json.len());
-        let body = Bytes::from_owner(Counted { json, _share: self.share });
+        let (peer, hang_up) = (self.peer, self.hang_up);
+        let patience = ANSWER_TIMEOUT + Duration::from_secs(json.len() as u64 >> 20);
+        let _deadline = AbortOnDropHandle::new(tokio::spawn(async move {
+            sleep(patience).await;
+            warn!("{peer} did not take its answer within {patience:?}, so it was cut off");
+            hang_up.cancel();
+        }));
+        let body = Bytes::from_owner(Counted { json, _share: self.share, _deadline });
         Ok(reply::content(200, "application/json", body))
     }
 }

@@ -6,6 +6,7 @@ use bytes::Buf;
 use futures_util::{Stream, StreamExt, future::BoxFuture};
 use hyper::{Method, header, upgrade::OnUpgrade};
 use percent_encoding::percent_decode_str;
+use tokio_util::sync::CancellationToken;
 use warp::{Filter, path::FullPath};
 
 use super::access::Access;
@@ -28,6 +29,7 @@ pub struct Route {
 pub fn filter(
     web: Arc<Web>,
     peer: SocketAddr,
+    hang_up: CancellationToken,
 ) -> impl Filter<Extract = (Response,), Error = warp::Rejection> + Clone {
     warp::method()
         .and(warp::path::full())
@@ -49,6 +51,7 @@ pub fn filter(
                 params,
                 body: Vec::new(),
                 share,
+                hang_up: hang_up.clone(),
             };
             respond(method, request, body)
         })
@@ -83,7 +86,8 @@ async fn respond<B: Buf + Send>(
             Err(problem)
         }
     };
-    let mut response = reply.unwrap_or_else(Problem::into_response);
+    let mut response =
+        reply.unwrap_or_else(|problem| problem.in_view_of(&web.health).into_response());
     for (name, value) in extra_headers {
         reply::set_header(&mut response, name, &value);
     }

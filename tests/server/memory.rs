@@ -1,5 +1,8 @@
 //! Large requests and large data stay within their budgets.
 
+use std::io::{Read, Write};
+use std::time::{Duration, Instant};
+
 use crate::support::*;
 
 const MOST_MIB: u64 = 400;
@@ -40,6 +43,35 @@ fn crowd(
     assert!(!wall.process.log().contains("does not answer"));
 }
 
+/// With one async worker, whatever holds it up stops the wall.
+fn single_threaded() -> (Redis, Keywall) {
+    let redis = Redis::start();
+    let mut setup = Keywall::on(&redis.url());
+    setup.command.env("TOKIO_WORKER_THREADS", "1");
+    (redis, setup.start())
+}
+
+/// Expects each change in Redis to reach a socket promptly for as long as `load` runs.
+fn follows_redis_during(redis: &Redis, wall: &Keywall, load: impl FnOnce() + Send) {
+    let mut socket = wall.socket("");
+    let (started, mut slowest) = (Instant::now(), Duration::ZERO);
+    std::thread::scope(|scope| {
+        let load = scope.spawn(load);
+        for value in (0..).take_while(|_| !load.is_finished()) {
+            let changed = Instant::now();
+            redis.send(&["LPUSH", "keywall:{readings}", &reading("a", value)]);
+            socket.until(|m| m["id"] == "readings" && m["data"]["items"][0]["value"] == value);
+            slowest = slowest.max(changed.elapsed());
+        }
+    });
+    println!("the slowest change took {slowest:?} during {:?} of load", started.elapsed());
+    assert!(slowest < Duration::from_secs(2), "a change took {slowest:?}");
+}
+
+fn ones(mib: usize) -> String {
+    format!("[{}1]", "1,".repeat((mib << 19) - 64))
+}
+
 fn sent_bytes(redis: &Redis) -> u64 {
     redis.info("total_net_output_bytes").parse().unwrap()
 }
@@ -73,16 +105,47 @@ fn a_crowd_claims_large_jobs_and_reads_them_dead() {
 
 #[test]
 fn too_many_items_are_refused_while_they_are_parsed() {
-    let (redis, wall) = Keywall::with_redis("");
-    let ones = |mib: usize| format!("[{}1]", "1,".repeat((mib << 19) - 64));
-    // Spaces are as large as items, and far quicker for a debug build to read.
-    let list = ones(8) + &" ".repeat(56 << 20);
-    crowd(&redis, &wall, 2, 400, || wall.put("lists/l", &list));
-    wall.put("lists/l", ones(1)).refuses(400, "at most 100000 items, and this has 524225");
+    let (redis, wall) = single_threaded();
+    let list = ones(64);
+    follows_redis_during(&redis, &wall, || {
+        crowd(&redis, &wall, 2, 400, || wall.put("lists/l", &list));
+    });
+    wall.put("lists/l", ones(1)).refuses(400, "at most 100000 items");
+}
+
+#[test]
+fn the_wall_stays_live_while_large_bodies_are_parsed_to_their_end() {
+    let (redis, wall) = single_threaded();
     let nested = ones(15);
-    crowd(&redis, &wall, 2, 400, || wall.post("views", format!(r#"{{"a":{nested}}}"#)));
-    let job = format!(r#"[{{"payload":1,"run_at":{nested}}}]"#);
-    crowd(&redis, &wall, 2, 400, || wall.post("queues/q/batch/jobs", &job));
+    for (method, path, body) in [
+        ("PUT", "lists/l", format!("[{nested}]")),
+        ("POST", "views", format!(r#"{{"a":{nested}}}"#)),
+        ("POST", "queues/q/batch/jobs", format!(r#"[{{"payload":1,"run_at":{nested}}}]"#)),
+        ("POST", "queues/q/batch/ack", format!(r#"[{{"more":{nested}}}]"#)),
+    ] {
+        follows_redis_during(&redis, &wall, || {
+            crowd(&redis, &wall, 2, 400, || wall.send(method, path, body.clone()));
+        });
+    }
+}
+
+#[test]
+fn a_client_that_barely_reads_its_answer_is_cut_off() {
+    let (_redis, wall) = Keywall::with_redis("");
+    let items = vec![format!("\"{}\"", "x".repeat(65_000)); 160].join(",");
+    wall.put("lists/l", format!("[{items}]")).expect(204);
+    let mut tcp = connect(wall.port);
+    tcp.write_all(b"GET /api/v1/lists/l?size=1000 HTTP/1.1\r\nhost: localhost\r\n\r\n").unwrap();
+    // Enough that the system's own time-out never ends the connection.
+    let (deadline, mut taken) = (Instant::now() + 2 * PATIENCE, 0);
+    while !wall.process.log().contains("did not take its answer within 39s") {
+        assert!(Instant::now() < deadline, "it was never cut off");
+        taken += tcp.read(&mut [0; 4096]).unwrap();
+        std::thread::sleep(Duration::from_millis(100));
+    }
+    let mut rest = Vec::new();
+    let _ = tcp.read_to_end(&mut rest);
+    assert!(taken + rest.len() < items.len());
 }
 
 #[test]

@@ -4,6 +4,7 @@ use serde::Serialize;
 use serde_json::{json, value::RawValue};
 
 use crate::model::Job;
+use crate::offload;
 use crate::store::{self, STEP_BYTES, queues::DeadJob};
 use crate::web::reply::{self, Reply};
 use crate::web::request::{PageWriter, Request};
@@ -35,12 +36,16 @@ pub async fn page(mut request: Request) -> Reply {
     request.share.grow(bytes + 2 * step * largest)?;
     let mut page = PageWriter::expecting(bytes);
     for graves in graves.chunks(step) {
-        for (grave, dead) in graves.iter().zip(queue.dead_jobs(graves).await?) {
-            let Some(DeadJob { error, job }) = dead else { continue };
-            let Job { kind, payload, encoding, attempts, .. } = job;
-            let (id, died_at) = (&grave.id, grave.died_at);
-            page.add(Shown { id, kind, payload, encoding, attempts, error, died_at });
-        }
+        let jobs = queue.dead_jobs(graves).await?;
+        let write = || {
+            for (grave, dead) in graves.iter().zip(jobs) {
+                let Some(DeadJob { error, job }) = dead else { continue };
+                let Job { kind, payload, encoding, attempts, .. } = job;
+                let (id, died_at) = (&grave.id, grave.died_at);
+                page.add(Shown { id, kind, payload, encoding, attempts, error, died_at });
+            }
+        };
+        offload::in_turn(graves.iter().map(|grave| grave.bytes).sum(), write).await;
     }
     request.answer_large(page.finish(paging, total))
 }

@@ -41,7 +41,8 @@ struct NewTime {
 pub async fn one(mut request: Request) -> Reply {
     request.reserve_copies(COPIES)?;
     let name = request.name()?;
-    let job = prepare(request.json()?, &name, &request.web).map_err(Problem::bad_request)?;
+    let parse = || prepare(request.json()?, &name, &request.web).map_err(Problem::bad_request);
+    let job = request.digest(parse).await?;
     let id = job.job.id.clone();
     let is_new = request.web.jobs.enqueue(&name, &[job]).await?[0];
     reply::json(if is_new { 201 } else { 200 }, json!({ "id": id }))
@@ -55,8 +56,10 @@ pub async fn batch(mut request: Request) -> Reply {
         prepare(job, &name, &request.web)
             .map_err(|cause| Problem::bad_request(format!("job {number}: {cause}")))
     };
-    let jobs: Vec<_> =
-        batch_of(&request)?.into_iter().zip(1..).map(prepare_nth).collect::<Result<_, _>>()?;
+    let parse = || -> Result<Vec<_>, _> {
+        batch_of(&request)?.into_iter().zip(1..).map(prepare_nth).collect()
+    };
+    let jobs = request.digest(parse).await?;
     let created =
         request.web.jobs.enqueue(&name, &jobs).await?.into_iter().filter(|is_new| *is_new).count();
     let ids: Vec<_> = jobs.iter().map(|new| &new.job.id).collect();
@@ -86,9 +89,12 @@ pub fn batch_of<'a, T: Deserialize<'a>>(request: &'a Request) -> Result<Vec<T>, 
         jobs: Capped<T, MAX_BATCH>,
     }
     let is_bare = request.body.iter().find(|byte| b"[{".contains(byte)) == Some(&b'[');
-    let items = if is_bare { request.json()? } else { request.json::<Wrapped<T>>()?.jobs };
-    let too_many = |_| Problem::bad_request(format!("a batch may have at most {MAX_BATCH} jobs"));
-    items.whole().map_err(too_many)
+    let too_many = || format!("a batch may have at most {MAX_BATCH} jobs");
+    let items = match is_bare {
+        true => request.capped_json(too_many)?,
+        false => request.capped_json::<Wrapped<T>>(too_many)?.jobs,
+    };
+    Ok(items.0)
 }
 
 fn prepare(submitted: Submitted, name: &Name, web: &Web) -> Result<NewJob, String> {

@@ -5,6 +5,7 @@ use serde_json::value::RawValue;
 use crate::budget::Share;
 use crate::lists::{MAX_ITEM_BYTES, parse_items};
 use crate::model::Name;
+use crate::offload;
 use crate::store::{KeyType, STEP_BYTES, Store};
 use crate::web::reply::{self, Problem, Reply};
 use crate::web::request::{PageWriter, Paging, Request};
@@ -15,7 +16,7 @@ const MAX_PAGE_SIZE: u64 = 1000;
 pub async fn replace(mut request: Request) -> Reply {
     let name = request.name()?;
     request.share.grow(2 * request.body.len().min(STEP_BYTES))?;
-    let items = parse_items(&request.body).map_err(Problem::bad_request)?;
+    let items = parse_items(&request.body).await.map_err(Problem::bad_request)?;
     request.web.lists.replace(&name, &items).await?;
     Ok(reply::empty(204))
 }
@@ -58,12 +59,11 @@ async fn read_page(
         if *version.get_or_insert(current) != current {
             return Ok(None);
         }
-        for item in &items {
-            match serde_json::from_slice::<&RawValue>(item) {
-                Ok(json) => page.add(json),
-                Err(_) => page.add(String::from_utf8_lossy(item)),
-            }
-        }
+        let add = |item: &Vec<u8>| match serde_json::from_slice::<&RawValue>(item) {
+            Ok(json) => page.add(json),
+            Err(_) => page.add(String::from_utf8_lossy(item)),
+        };
+        offload::in_turn(items.iter().map(Vec::len).sum(), || items.iter().for_each(add)).await;
         first += step;
         if first >= end.min(current.length) {
             return Ok(Some(page.finish(paging, current.length)));

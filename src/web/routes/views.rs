@@ -20,10 +20,13 @@ pub async fn add_one(request: Request) -> Reply {
 /// One bad entry refuses the batch, so that sending it again cannot count anything twice.
 pub async fn add_batch(mut request: Request) -> Reply {
     request.reserve_copies(3)?;
-    let too_many =
-        |_| Problem::bad_request(format!("a batch may have at most {MAX_BATCH_PAGES} pages"));
-    let entries: CappedEntries<&RawValue, MAX_BATCH_PAGES> = request.json()?;
-    let batch: HashMap<_, _> = entries.0.whole().map_err(too_many)?.into_iter().collect();
+    request.digest(|| parse_and_add(&request)).await
+}
+
+fn parse_and_add(request: &Request) -> Reply {
+    let too_many = || format!("a batch may have at most {MAX_BATCH_PAGES} pages");
+    let entries: CappedEntries<&RawValue, MAX_BATCH_PAGES> = request.capped_json(too_many)?;
+    let batch: HashMap<_, _> = entries.0.into_iter().collect();
     let mut views = Vec::with_capacity(batch.len());
     for (id, count) in &batch {
         let quoted = || serde_json::from_str::<String>(count.get()).ok()?.trim().parse().ok();
@@ -35,7 +38,7 @@ pub async fn add_batch(mut request: Request) -> Reply {
         };
         views.push((id, count.ok_or_else(refusal)?));
     }
-    add(&request, &views)
+    add(request, &views)
 }
 
 fn add(request: &Request, views: &[(&String, u64)]) -> Reply {

@@ -9,6 +9,7 @@ use super::enqueue::{MAX_BATCH, MAX_DELAY_MS, batch_of};
 use crate::jobs::Claim;
 use crate::metrics::METRICS;
 use crate::model::{Job, Millis, clip};
+use crate::offload;
 use crate::store::queues::Retry;
 use crate::web::reply::{self, Problem, Reply};
 use crate::web::request::Request;
@@ -51,7 +52,7 @@ struct Report {
 pub async fn claim(mut request: Request) -> Reply {
     let wanted = Wanted { count: Some(1), ..request.json()? };
     match claimed(&mut request, wanted).await?.pop() {
-        Some(job) => hand_out(request, job),
+        Some(job) => hand_out(request, job.payload.get().len(), job).await,
         None => Ok(reply::empty(204)),
     }
 }
@@ -63,11 +64,16 @@ pub async fn claim_batch(mut request: Request) -> Reply {
     }
     let wanted = request.json()?;
     let jobs = claimed(&mut request, wanted).await?;
-    if jobs.is_empty() { Ok(reply::empty(204)) } else { hand_out(request, Batch { jobs }) }
+    if jobs.is_empty() {
+        return Ok(reply::empty(204));
+    }
+    let bytes = jobs.iter().map(|job| job.payload.get().len()).sum();
+    hand_out(request, bytes, Batch { jobs }).await
 }
 
-fn hand_out(request: Request, jobs: impl Serialize) -> Reply {
-    request.answer_large(serde_json::to_vec(&jobs).expect("jobs have only string keys"))
+async fn hand_out(request: Request, bytes: usize, jobs: impl Serialize) -> Reply {
+    let json = offload::in_turn(bytes, move || serde_json::to_vec(&jobs)).await;
+    request.answer_large(json.expect("jobs have only string keys"))
 }
 
 async fn claimed(request: &mut Request, wanted: Wanted) -> Result<Vec<Claimed>, Problem> {
@@ -110,7 +116,7 @@ pub async fn ack_batch(mut request: Request) -> Reply {
         token: String,
     }
     request.reserve_copies(4)?;
-    let (name, done) = (request.name()?, batch_of::<Done>(&request)?);
+    let (name, done) = (request.name()?, request.digest(|| batch_of::<Done>(&request)).await?);
     let leases: Vec<_> = done.iter().map(|job| (job.id.as_str(), job.token.as_str())).collect();
     let held = if leases.is_empty() {
         Vec::new()
@@ -121,7 +127,10 @@ pub async fn ack_batch(mut request: Request) -> Reply {
         done.iter().zip(held).filter(|(_, held)| !held).map(|(job, _)| &job.id).collect();
     let acked = done.len() - lost.len();
     METRICS.jobs_acked.inc_by(acked as u64);
-    reply::json(200, json!({ "acked": acked, "lost": lost }))
+    // It repeats ids from the body, so it may be as large.
+    let write = || json!({ "acked": acked, "lost": lost }).to_string();
+    let answer = request.digest(write).await;
+    request.answer_large(answer.into())
 }
 
 pub async fn fail(request: Request) -> Reply {
