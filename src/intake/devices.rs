@@ -38,6 +38,21 @@ pub struct DeviceTracker {
     heard: Notify,
 }
 
+/// Puts back what it has not saved, also when a stop cuts it short.
+struct Flush<'a> {
+    tracker: &'a DeviceTracker,
+    updates: Vec<Update>,
+    saved: usize,
+}
+
+impl Drop for Flush<'_> {
+    fn drop(&mut self) {
+        if self.saved < self.updates.len() {
+            self.tracker.put_back(self.updates.split_off(self.saved));
+        }
+    }
+}
+
 impl DeviceTracker {
     pub fn new(
         store: Store,
@@ -57,6 +72,12 @@ impl DeviceTracker {
 
     pub fn is_full(&self) -> bool {
         self.waiting.lock().bytes > MAX_WAITING_BYTES
+    }
+
+    /// How many values wait, and of how many devices.
+    pub fn waiting(&self) -> (usize, usize) {
+        let by_device = &self.waiting.lock().by_device;
+        (by_device.values().map(Vec::len).sum(), by_device.len())
     }
 
     pub fn hear(&self, readings: Vec<Reading>, arrival: i64) {
@@ -120,15 +141,10 @@ impl DeviceTracker {
         let rules = self.rules.borrow().clone();
         let readings = self.take_waiting();
         let judge = |reading| Update { is_alarm: rules.catalog.alarm(&reading).is_some(), reading };
-        let mut updates: Vec<Update> = readings.map(judge).collect();
-        for (index, chunk) in updates.chunks(UPDATES_PER_SCRIPT).enumerate() {
-            match self.store.update_devices(chunk, self.max_devices).await {
-                Ok(dropped) => self.note_dropped(dropped),
-                Err(error) => {
-                    self.put_back(updates.split_off(index * UPDATES_PER_SCRIPT));
-                    return Err(error);
-                }
-            }
+        let mut flush = Flush { tracker: self, updates: readings.map(judge).collect(), saved: 0 };
+        for chunk in flush.updates.chunks(UPDATES_PER_SCRIPT) {
+            self.note_dropped(self.store.update_devices(chunk, self.max_devices).await?);
+            flush.saved += chunk.len();
         }
         Ok(())
     }

@@ -17,6 +17,7 @@ use crate::decode::{Decoded, Message, Rules};
 use crate::health::Health;
 use crate::metrics::METRICS;
 use crate::model::{Period, Reading};
+use crate::offload;
 use crate::store::{Cause, Error, ReadingsList, Result, Store};
 use devices::DeviceTracker;
 use rejections::Rejections;
@@ -24,7 +25,8 @@ use writer::Writer;
 
 /// Waiting longer for Redis would leave the next messages unread, and their arrival wrong.
 const KEEP_PATIENCE: Duration = Duration::from_millis(500);
-const LARGE_MESSAGE_BYTES: usize = 16 << 10;
+/// Less than the shutdown waits, so that what is lost still reaches the log.
+const LAST_FLUSH_PATIENCE: Duration = Duration::from_millis(1650);
 
 #[derive(Clone)]
 pub struct Options {
@@ -74,10 +76,7 @@ impl Intake {
                 () = forgetting::keep_forgetting(&store, options.forget_devices_after) => {}
                 () = rejections.keep_reporting() => {}
             }
-            if let Err(error) = writer.flush(&devices).await {
-                tracing::error!("keywall stopped before Redis took its last readings: {error}");
-            }
-            let _ = devices.flush().await;
+            flush_for_the_last_time(&writer, &devices).await;
         };
         (intake, work)
     }
@@ -93,20 +92,18 @@ impl Intake {
         })
     }
 
-    /// Large messages take turns, or a crowd of them would keep every thread from Redis's answers.
+    /// Large messages take turns, since each is many times its size while it is decoded.
     pub async fn turn_to_decode(&self, bytes: usize) -> Option<SemaphorePermit<'_>> {
-        if bytes < LARGE_MESSAGE_BYTES {
+        if bytes < offload::LARGE_BYTES {
             return None;
         }
-        let turn = self.large_decodes.acquire().await.ok();
-        // Lets a lone thread look at its sockets between two turns.
-        tokio::task::yield_now().await;
-        turn
+        self.large_decodes.acquire().await.ok()
     }
 
     /// Decodes a message, and counts and logs whatever it rejects.
     pub fn decode(&self, message: Message) -> std::result::Result<Decoded, String> {
-        let decoded = self.rules.borrow().decoder.decode(message);
+        let rules = self.rules.borrow().clone();
+        let decoded = offload::at_once(message.payload.len(), || rules.decoder.decode(message));
         match &decoded {
             Err(cause) => self.reject(message.topic, cause),
             Ok(Decoded { faults, .. }) if !faults.is_empty() => {
@@ -141,5 +138,22 @@ impl Intake {
         let is_settled = progress.wait_for(|now| now.written >= number || now.is_failing);
         let _ = timeout(KEEP_PATIENCE, is_settled).await;
         number
+    }
+}
+
+async fn flush_for_the_last_time(writer: &Writer, devices: &DeviceTracker) {
+    let flush = async { writer.flush(devices).await.and(devices.flush().await) };
+    let cause = match timeout(LAST_FLUSH_PATIENCE, flush).await {
+        Ok(Ok(())) => return,
+        Ok(Err(error)) => error.reason,
+        Err(_) => "Redis did not answer in time".into(),
+    };
+    let (readings, (values, devices)) = (writer.waiting(), devices.waiting());
+    if readings > 0 || values > 0 {
+        tracing::error!(
+            "keywall stopped before Redis took its last readings: {cause}; {readings} reading(s) \
+             for the list and {values} latest value(s) of {devices} device(s) are lost, but for \
+             those that the broker sends again"
+        );
     }
 }

@@ -89,6 +89,11 @@ impl Writer {
         line.last_number
     }
 
+    /// How many kept readings Redis does not hold yet.
+    pub fn waiting(&self) -> u64 {
+        self.line.lock().kept_count
+    }
+
     pub fn progress(&self) -> watch::Receiver<Progress> {
         self.progress.subscribe()
     }

@@ -151,3 +151,20 @@ fn data_in_a_newer_format_is_refused() {
     assert_eq!(code, 1);
     assert_has(error, "upgrade keywall");
 }
+
+#[test]
+fn a_stop_during_an_outage_counts_what_is_lost() {
+    for fault in [Signal::KILL, Signal::STOP] {
+        let (redis, broker) = (Redis::start(), Broker::start());
+        let mut wall = Keywall::on(&redis.url()).args(&["--mqtt", &broker.url()]).start();
+        wall.process.wait_for_log("subscribed");
+        redis.process.signal(fault);
+        broker.publish("a", r#"[{"device":"a","t":1,"h":2},{"device":"b","t":3}]"#);
+        // Messages are taken in order, so this one's rejection shows that the first is in.
+        broker.publish("a", "{broken");
+        wait_until("both messages", || wall.metric("messages_rejected_total") == 1);
+        assert!(wall.process.stop().success());
+        let counts = "3 reading(s) for the list and 3 latest value(s) of 2 device(s) are lost";
+        assert_has(wall.process.log(), counts);
+    }
+}
