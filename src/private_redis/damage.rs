@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
+use super::manifest::{Manifest, Rebuilt};
 use super::{aof, files};
 
 /// Holds the name of a command that the server met in its data, and does not know.
@@ -13,11 +14,13 @@ pub enum Damage {
     Partial {
         file: PathBuf,
         sound_bytes: u64,
+        is_missing: bool,
         /// They build on what is lost, and must go with it.
         later_files: Vec<PathBuf>,
         lost_bytes: u64,
         lost_writes: u64,
     },
+    Manifest(Rebuilt),
     Total {
         cause: String,
     },
@@ -30,15 +33,17 @@ impl Damage {
     }
 
     /// Only what the server might miss: it checks a snapshot itself, but loads a command whose end
-    /// has turned to zeros.
+    /// has turned to zeros, and starts empty with no manifest.
     pub fn find_in_commands(dir: &Path) -> io::Result<Option<Self>> {
-        Ok(Self::examine(dir, false)?.filter(|damage| matches!(damage, Self::Partial { .. })))
+        Self::examine(dir, false)
     }
 
-    fn examine(dir: &Path, reads_snapshot_file: bool) -> io::Result<Option<Self>> {
+    fn examine(dir: &Path, judges_snapshot: bool) -> io::Result<Option<Self>> {
         let total = |cause| Ok(Some(Self::Total { cause }));
-        let Some(paths) = files::in_order(dir)? else {
-            return total("the manifest is unreadable".into());
+        let paths = match files::manifest(dir)? {
+            Manifest::Damaged(rebuilt) => return Ok(Some(Self::Manifest(rebuilt))),
+            Manifest::Hopeless => return total("the manifest and the snapshot are lost".into()),
+            manifest => files::in_order(dir, &manifest),
         };
         let unknown = fs::read_to_string(dir.join(UNKNOWN_COMMAND_FILE)).unwrap_or_default();
         let survey = |path, is_first| match fs::File::open(path) {
@@ -47,16 +52,19 @@ impl Damage {
         };
         for (index, path) in paths.iter().enumerate() {
             let is_snapshot_file = path.extension().is_some_and(|extension| extension == "rdb");
-            if is_snapshot_file && !reads_snapshot_file {
+            if is_snapshot_file && !judges_snapshot {
                 continue;
             }
-            let Some(found) = survey(path, index == 0)? else {
+            let found = survey(path, index == 0)?;
+            let (is_missing, found) = (found.is_none(), found.unwrap_or_default());
+            if is_missing && index == 0 {
                 return total(format!("{} is missing", name_of(path)));
-            };
-            if found.has_broken_snapshot {
-                return total(format!("the snapshot in {} is damaged", name_of(path)));
             }
-            if found.sound_bytes == found.size {
+            if found.has_broken_snapshot {
+                let cause = format!("the snapshot in {} is damaged", name_of(path));
+                return if judges_snapshot { total(cause) } else { Ok(None) };
+            }
+            if found.sound_bytes == found.size && !is_missing {
                 continue;
             }
             if is_snapshot_file && found.sound_bytes == 0 {
@@ -74,6 +82,7 @@ impl Damage {
             return Ok(Some(Self::Partial {
                 file: path.clone(),
                 sound_bytes: found.sound_bytes,
+                is_missing,
                 later_files: later_files.iter().filter(|path| path.exists()).cloned().collect(),
                 lost_bytes,
                 lost_writes,
@@ -82,13 +91,19 @@ impl Damage {
         Ok(None)
     }
 
-    /// What a power cut leaves: nothing that could still be read lies beyond it.
-    pub fn is_only_a_tail(&self) -> bool {
-        matches!(self, Self::Partial { lost_writes: 0, .. })
+    /// As after a power cut: mending it drops no write that was whole.
+    pub fn needs_no_person(&self) -> bool {
+        matches!(
+            self,
+            Self::Partial { lost_writes: 0, is_missing: false, .. }
+                | Self::Manifest(Rebuilt { is_certain: true, .. })
+        )
     }
 
     pub fn finding(&self) -> String {
         match self {
+            Self::Manifest(Rebuilt { fault, .. }) => format!("the manifest {fault}"),
+            Self::Partial { file, is_missing: true, .. } => format!("{} is missing", name_of(file)),
             Self::Partial { file, sound_bytes, .. } => {
                 format!("{} is damaged after byte {sound_bytes}", name_of(file))
             }
@@ -99,6 +114,16 @@ impl Damage {
     /// What a repair drops.
     pub fn cost(&self) -> String {
         match self {
+            Self::Manifest(Rebuilt { is_certain: true, .. }) => "no data".into(),
+            Self::Manifest(_) => {
+                "no file, though a rewrite's leftovers may repeat or hide some writes".into()
+            }
+            Self::Partial { is_missing: true, lost_writes: 0, .. } => {
+                "the writes in the missing file".into()
+            }
+            Self::Partial { is_missing: true, lost_writes, .. } => {
+                format!("the writes in the missing file, and {lost_writes} later write(s)")
+            }
             Self::Partial { lost_bytes, lost_writes: 0, .. } => {
                 format!("{lost_bytes} bytes of damaged or unfinished writes")
             }

@@ -4,6 +4,7 @@ mod aof;
 mod damage;
 mod files;
 mod folder;
+mod manifest;
 mod program;
 mod repair;
 mod supervisor;

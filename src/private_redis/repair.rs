@@ -1,8 +1,10 @@
 //! Cuts damage out of the data, after keeping a copy, and records what was dropped.
 
 use std::fs::{self, File};
+use std::io::{self, Write};
+use std::os::unix::fs::{MetadataExt, fchown};
 use std::path::{Path, PathBuf};
-use std::{io, time::Duration};
+use std::time::Duration;
 
 use super::{Damage, files};
 
@@ -33,27 +35,32 @@ impl<'a> Workshop<'a> {
     /// Returns what it did.
     pub fn mend(&self, damage: &Damage) -> io::Result<String> {
         let now = jiff::Timestamp::now();
-        let kind = if damage.is_only_a_tail() { TAIL_COPY } else { OTHER_COPY };
+        let kind = if damage.needs_no_person() { TAIL_COPY } else { OTHER_COPY };
         let name = format!("{kind}{}", now.strftime("%Y%m%dT%H%M%S%.3fZ"));
         let (root, copy) = (files::root(self.dir), self.dir.join(&name));
         fs::create_dir(&copy)?;
+        let keep_a_copy = || {
+            // On a full disk, half a copy would take the last of the room.
+            copy_durably(&root, &copy).inspect_err(|_| _ = fs::remove_dir_all(&copy))?;
+            File::open(self.dir)?.sync_all()
+        };
+        let mut deed = format!("dropped {}", damage.cost());
         match damage {
             Damage::Total { .. } => fs::rename(&root, moved(&root, &copy))?,
             Damage::Partial { file, sound_bytes, later_files, .. } => {
-                // On a full disk, half a copy would take the last of the room.
-                copy_durably(&root, &copy).inspect_err(|_| _ = fs::remove_dir_all(&copy))?;
-                File::open(self.dir)?.sync_all()?;
+                keep_a_copy()?;
                 // The damaged file is last, so that an interrupted repair still looks like damage.
                 later_files.iter().try_for_each(|later| cut(later, 0))?;
                 cut(file, *sound_bytes)?;
             }
+            Damage::Manifest(rebuilt) => {
+                keep_a_copy()?;
+                replace(&files::manifest_path(self.dir), &rebuilt.text)?;
+                deed = format!("rewrote the manifest and {deed}");
+            }
         }
-        let summary = format!(
-            "dropped {} on {}: {}; a copy is in {name}",
-            damage.cost(),
-            now.strftime("%F at %R UTC"),
-            damage.finding()
-        );
+        let (when, finding) = (now.strftime("%F at %R UTC"), damage.finding());
+        let summary = format!("{deed} on {when}: {finding}; a copy is in {name}");
         // The last record may belong to root. The data is mended whether or not these succeed.
         let record = self.dir.join(RECORD_FILE);
         let _ = fs::remove_file(&record);
@@ -96,7 +103,28 @@ fn copy_durably(path: &Path, folder: &Path) -> io::Result<()> {
 }
 
 fn cut(path: &Path, length: u64) -> io::Result<()> {
-    let file = File::options().write(true).open(path)?;
+    let file = open_or_create(path)?;
     file.set_len(length)?;
     file.sync_all()
+}
+
+fn replace(path: &Path, text: &str) -> io::Result<()> {
+    let draft = path.with_extension("draft");
+    let mut file = open_or_create(&draft)?;
+    file.set_len(0)?;
+    file.write_all(text.as_bytes())?;
+    file.sync_all()?;
+    fs::rename(draft, path)?;
+    File::open(path.parent().unwrap_or(path))?.sync_all()
+}
+
+/// A file that root's repair makes must still be the server's to write.
+fn open_or_create(path: &Path) -> io::Result<File> {
+    let is_new = !path.exists();
+    let file = File::options().write(true).create(true).truncate(false).open(path)?;
+    if is_new {
+        let folder = path.parent().unwrap_or(path).metadata()?;
+        let _ = fchown(&file, Some(folder.uid()), Some(folder.gid()));
+    }
+    Ok(file)
 }

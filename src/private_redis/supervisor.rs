@@ -87,7 +87,7 @@ impl Supervisor {
                 return false;
             }
         };
-        let mended = damage.is_only_a_tail().then(|| workshop.mend(&damage));
+        let mended = damage.needs_no_person().then(|| workshop.mend(&damage));
         drop(workshop);
         let (reason, patience) = match mended {
             Some(Ok(summary)) => {

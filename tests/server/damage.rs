@@ -136,6 +136,8 @@ fn needs_a_person(part: &str, damage: impl FnOnce(&mut Vec<u8>), cost: &str, job
     wall.restart();
     let reason = notice(&wall, "damaged");
     assert_has(&reason, cost);
+    wall.get("/readyz").refuses(503, "its data is damaged");
+    wall.get("queues/q").refuses(503, "its data is damaged");
     let command = reason.split('`').nth(1).unwrap();
     let (code, report) = subcommand(&wall, "doctor");
     assert!(code == 1 && report.contains(command) && report.contains(cost), "{report}");
@@ -188,4 +190,52 @@ fn a_restored_backup_is_noticed_too() {
     fs::rename(data(&wall).join("backup"), file).unwrap();
     settles_on([4, 0, 0, 0], || counts(&wall));
     wall.socket("").until_status(|status| status["storage"].is_null());
+}
+
+#[test]
+fn a_damaged_or_lost_manifest_is_rewritten_and_costs_nothing() {
+    let mut wall = stopped_with_four_jobs();
+    let manifest = data(&wall).join("appendonlydir/appendonly.aof.manifest");
+    let sound = fs::read(&manifest).unwrap();
+    let first_line = sound.split_inclusive(|byte| *byte == b'\n').next().unwrap();
+    let cases = [
+        (None, "is missing"),
+        (Some(Vec::new()), "is empty"),
+        (Some([&sound[..], &NULS].concat()), "has a damaged end"),
+        (Some(first_line.to_vec()), "is damaged"),
+        (Some(sound[..sound.len() - 9].to_vec()), "is damaged"),
+    ];
+    for (left, finding) in cases {
+        for is_by_command in [false, true] {
+            match &left {
+                Some(bytes) => fs::write(&manifest, bytes).unwrap(),
+                None => fs::remove_file(&manifest).unwrap(),
+            }
+            let finding = format!("the manifest {finding}");
+            if is_by_command {
+                let (code, report) = subcommand(&wall, "doctor");
+                assert!(code == 1 && report.contains(&finding), "{report}");
+                assert_has(subcommand(&wall, "repair").1, "dropped no data");
+            }
+            wall.restart();
+            settles_on([4, 0, 0, 0], || counts(&wall));
+            assert_has(notice(&wall, "repaired"), &finding);
+            wall.process.stop();
+        }
+    }
+}
+
+#[test]
+fn a_missing_increment_waits_for_the_command_which_keeps_the_snapshot() {
+    for loses_manifest in [false, true] {
+        let mut wall = stopped_with_four_jobs();
+        fs::remove_file(aof(&data(&wall), "incr")).unwrap();
+        if loses_manifest {
+            fs::remove_file(aof(&data(&wall), "manifest")).unwrap();
+        }
+        wall.restart();
+        assert_has(notice(&wall, "damaged"), "incr.aof is missing");
+        assert_has(subcommand(&wall, "repair").1, "dropped the writes in the missing file");
+        settles_on([1, 0, 0, 0], || counts(&wall));
+    }
 }

@@ -13,7 +13,7 @@ pub fn check(data_dir: &Path, report: &mut Report) {
     let is_running = UnixStream::connect(socket).is_ok();
     match if is_running { Ok(None) } else { Damage::find(&dir) } {
         Ok(None) => report.fine(format!("no damage in {}", dir.display())),
-        Ok(Some(damage)) if damage.is_only_a_tail() => report.fault(
+        Ok(Some(damage)) if damage.needs_no_person() => report.fault(
             damage.finding(),
             format!("`keywall serve` mends this as it starts; or {}", damage.advice(&dir)),
         ),
