@@ -7,7 +7,7 @@ use reqwest::{Client, Method, RequestBuilder, Url};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::value::RawValue;
 
-use crate::model::Secret;
+use crate::{model::Secret, tls};
 
 /// Longer than the wait that a claim asks for.
 const TIMEOUT: Duration = Duration::from_secs(30);
@@ -43,7 +43,10 @@ impl Api {
         let http =
             Client::builder().no_proxy().timeout(TIMEOUT).pool_idle_timeout(Duration::from_secs(5));
         // Plain HTTP must work on a machine that has no certificates.
-        let http = if base.scheme() == "http" { http.tls_certs_only([]) } else { http };
+        let http = match base.scheme() {
+            "http" => http.tls_certs_only([]),
+            _ => http.tls_backend_preconfigured(tls::https_config()?),
+        };
         Ok(Self { http: http.build()?, base, token })
     }
 
@@ -79,13 +82,17 @@ impl Api {
         };
         let unreachable =
             || format!("cannot reach keywall at {}", self.base.origin().ascii_serialization());
-        let (status, body) =
-            exchange.await.map_err(reqwest::Error::without_url).with_context(unreachable)?;
+        let (status, body) = exchange.await.map_err(explained).with_context(unreachable)?;
         if !status.is_success() {
             let problem: serde_json::Value = serde_json::from_slice(&body).unwrap_or_default();
             let detail = problem["detail"]
                 .as_str()
                 .map_or(format!("the server answered {status}"), str::to_owned);
+            // That advice is for a browser.
+            let detail = match detail.split_once("add ?token=") {
+                Some((need, _)) => format!("{need}give it with --token, or in KEYWALL_TOKEN"),
+                None => detail,
+            };
             bail!(Refusal { status: status.as_u16(), detail });
         }
         (!body.is_empty())
@@ -96,16 +103,20 @@ impl Api {
 
     /// Whether anything but a proxy's error answers at the base URL.
     pub async fn probe(&self) -> anyhow::Result<()> {
-        let status = self
-            .http
-            .get(self.base.clone())
-            .send()
-            .await
-            .map_err(reqwest::Error::without_url)?
-            .status();
+        let status = self.http.get(self.base.clone()).send().await.map_err(explained)?.status();
         anyhow::ensure!(!status.is_server_error(), "it answers {status}");
         Ok(())
     }
+}
+
+/// Leaves out the URL, which may hold a token.
+fn explained(error: reqwest::Error) -> anyhow::Error {
+    tls::Problem::with_https(&error).map_or_else(|| error.without_url().into(), Into::into)
+}
+
+/// Whether the request certainly never reached the server.
+pub fn is_unsent(error: &anyhow::Error) -> bool {
+    error.is::<tls::Problem>() || error.downcast_ref().is_some_and(reqwest::Error::is_connect)
 }
 
 /// The status, if the error is an answer from the server.

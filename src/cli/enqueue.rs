@@ -6,8 +6,9 @@ use anyhow::{Context, anyhow, ensure};
 use serde::{Deserialize, Serialize};
 use serde_json::value::{RawValue, to_raw_value};
 
+use crate::client::{is_unsent, status_of};
 use crate::model::{Name, Period, json};
-use crate::{client::status_of, output::complain, web::MAX_JOB_PAYLOAD_BYTES};
+use crate::{output::complain, web::MAX_JOB_PAYLOAD_BYTES};
 
 const MAX_INPUT_BYTES: usize = 256 << 20;
 /// Few enough that the largest payloads still fit a batch's body.
@@ -64,13 +65,8 @@ pub async fn run(arguments: Arguments) -> anyhow::Result<()> {
     let Arguments { queue, kind, id, delay, at, max_attempts, lines, server, payload } = arguments;
     let input = match payload {
         Some(payload) => payload,
-        None => String::from_utf8(super::read_input(None, MAX_INPUT_BYTES)?)
-            .context("the input is not UTF-8 text")?,
+        None => read_text()?,
     };
-    ensure!(
-        input.len() <= MAX_INPUT_BYTES,
-        "the input is over the limit of {MAX_INPUT_BYTES} bytes"
-    );
     let input = input.trim_start_matches('\u{feff}');
     let texts =
         if lines { input.lines().collect() } else { vec![input.trim_end_matches(['\r', '\n'])] };
@@ -124,6 +120,19 @@ pub async fn run(arguments: Arguments) -> anyhow::Result<()> {
     Ok(())
 }
 
+fn read_text() -> anyhow::Result<String> {
+    let input = super::read_input(None, MAX_INPUT_BYTES)?;
+    ensure!(
+        input.len() <= MAX_INPUT_BYTES,
+        "the input is over the limit of {MAX_INPUT_BYTES} bytes"
+    );
+    String::from_utf8(input).map_err(|error| {
+        let before = &error.as_bytes()[..error.utf8_error().valid_up_to()];
+        let line = before.split(|byte| *byte == b'\n').count();
+        anyhow!("line {line} of the input is not UTF-8 text; no job was added")
+    })
+}
+
 /// Refuses here what the server would refuse, so that one bad line adds no job at all.
 fn checked_payload(text: &str) -> Result<Box<RawValue>, String> {
     let payload = json_or_text(text).map_err(|cause| format!("is not valid JSON: {cause}"))?;
@@ -149,8 +158,7 @@ fn explain(error: &anyhow::Error, batch: &[NewJob], added: usize, lines: bool) -
         Some((_, cause)) => cause.to_owned(),
         None => text.clone(),
     };
-    let is_unsent = error.downcast_ref::<reqwest::Error>().is_some_and(reqwest::Error::is_connect);
-    let is_refused = is_unsent || status_of(error).is_some_and(|status| status < 500);
+    let is_refused = is_unsent(error) || status_of(error).is_some_and(|status| status < 500);
     let (first, last) = (batch[0].line, batch[batch.len() - 1].line);
     let earlier = format!("{added} job(s) were added, from the lines before line {first}");
     match (is_refused, lines) {

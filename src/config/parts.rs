@@ -68,8 +68,8 @@ impl Startup {
             ca: read(&self.redis_ca)?,
             identity: identity("redis", &self.redis_cert, &self.redis_key)?,
         };
-        let endpoint =
-            Endpoint::parse(url.expose(), credentials).context("the Redis URL is not valid")?;
+        let endpoint = Endpoint::parse(url.expose(), credentials)
+            .map_err(|error| blame(error, &self.redis_ca, "the Redis URL is not valid"))?;
         let passwords =
             (read_secret(&self.redis_password_file)?, read_secret(&self.sentinel_password_file)?);
         Ok(Some(
@@ -97,7 +97,8 @@ impl Startup {
         };
         let password = read_secret(&self.mqtt_password_file)?;
         let broker = Broker::parse(url.expose(), &self.mqtt_topic, password, credentials);
-        let mut broker = broker.context("the MQTT settings are not valid")?;
+        let mut broker = broker
+            .map_err(|error| blame(error, &self.mqtt_ca, "the MQTT settings are not valid"))?;
         broker.client_id = self.mqtt_client_id.clone();
         broker.data_folder = self.data_folder();
         Ok(Some(broker))
@@ -144,9 +145,20 @@ fn identity(
 ) -> anyhow::Result<Option<Arc<tls::Identity>>> {
     let purpose = if link == "tls" { "HTTPS" } else { "a client certificate" };
     match (certificate, key) {
-        (Some(certificate), Some(key)) => tls::Identity::load(certificate, key).map(Some),
+        (Some(certificate), Some(key)) => tls::Identity::load(certificate, key)
+            .map(Some)
+            .with_context(|| format!("check --{link}-cert and --{link}-key")),
         (None, None) => Ok(None),
         _ => bail!("{purpose} needs both --{link}-cert and --{link}-key"),
+    }
+}
+
+/// Names the `ca` file if that is at fault, and not the `rest` of a link's settings.
+fn blame(error: anyhow::Error, ca: &Option<PathBuf>, rest: &'static str) -> anyhow::Error {
+    match ca {
+        _ if !error.is::<tls::Problem>() => error.context(rest),
+        Some(file) => error.context(format!("cannot use {}", file.display())),
+        None => error,
     }
 }
 

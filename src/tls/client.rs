@@ -4,7 +4,6 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::{io, time::Duration};
 
-use anyhow::anyhow;
 use futures_util::FutureExt;
 use tokio::{io::AsyncBufReadExt, net::TcpStream, time::timeout};
 use tokio_rustls::rustls::client::{ResolvesClientCert, Resumption};
@@ -12,7 +11,7 @@ use tokio_rustls::rustls::sign::CertifiedKey;
 use tokio_rustls::rustls::{ClientConfig, ProtocolVersion, SignatureScheme};
 use tokio_rustls::{TlsConnector, client::TlsStream};
 
-use super::{Identity, Problem, provider, trust::Trust};
+use super::{Identity, Problem, trust::Trust};
 
 /// Spent only on a server that asks for a certificate and then sends no session ticket.
 const VERDICT_PATIENCE: Duration = Duration::from_millis(400);
@@ -41,13 +40,10 @@ struct Offer {
 impl Client {
     /// `link` is the word in the flags' names, and `hosts` are those in its URL.
     pub fn new(link: &'static str, hosts: &[&str], given: Credentials) -> anyhow::Result<Self> {
-        let trust = Trust::new(given.ca.as_deref(), hosts)
-            .map_err(|error| anyhow!("{error}: give --{link}-ca a PEM file"))?;
-        let mut config = ClientConfig::builder_with_provider(provider().into())
-            .with_safe_default_protocol_versions()?
-            .dangerous()
-            .with_custom_certificate_verifier(Arc::new(trust))
-            .with_no_client_auth();
+        let trust = Trust::new(given.ca.as_deref(), hosts).map_err(|error| {
+            Problem::new(format!("{error}: give --{link}-ca a PEM certificate"))
+        })?;
+        let mut config = trust.into_config()?;
         // A resumed session would go on using the certificate from before a renewal.
         config.resumption = Resumption::disabled();
         Ok(Self { config: config.into(), identity: given.identity, link })

@@ -74,9 +74,12 @@ fn read_pair(certificate: &Path, key: &Path) -> anyhow::Result<CertifiedKey> {
     let chain = chain.with_context(unreadable)?;
     let certified = chain.first().and_then(|own| public_key(own).ok()).with_context(unreadable)?;
 
-    let mismatch = "the TLS certificate and key cannot be used together";
-    let signer = provider().key_provider.load_private_key(read_key(key)?).context(mismatch)?;
-    ensure!(signer.public_key().is_none_or(|public| public == certified), mismatch);
+    let mismatch = || {
+        let (certificate, key) = (certificate.display(), key.display());
+        format!("the TLS certificate and key cannot be used together: {certificate} and {key}")
+    };
+    let signer = provider().key_provider.load_private_key(read_key(key)?).with_context(mismatch)?;
+    ensure!(signer.public_key().is_none_or(|public| public == certified), mismatch());
     Ok(CertifiedKey::new(chain, signer))
 }
 

@@ -4,20 +4,39 @@ use std::{fmt, io};
 
 use tokio_rustls::rustls::{AlertDescription, CertificateError, Error};
 
-/// One side would not accept the other's certificate.
+/// One side would not accept the other's certificate, or there is none to trust.
 #[derive(Debug)]
 pub struct Problem(String);
 
 impl Problem {
+    pub(super) fn new(text: String) -> Self {
+        Self(text)
+    }
+
     /// `link` is the word in the flags' names: `redis` or `mqtt`.
     pub(super) fn with_theirs(error: &io::Error, link: &str) -> Option<Self> {
-        let Error::InvalidCertificate(error) = error.get_ref()?.downcast_ref()? else {
-            return None;
+        Self::find(error, &format!("--{link}"), &format!("--{link}-ca"))
+    }
+
+    /// For a subcommand's request that failed with `error`.
+    pub fn with_https(error: &(dyn std::error::Error + 'static)) -> Option<Self> {
+        Self::find(error, "--url", "SSL_CERT_FILE")
+    }
+
+    /// `url` and `ca` are the settings that name the server, and whom to trust.
+    fn find(mut error: &(dyn std::error::Error + 'static), url: &str, ca: &str) -> Option<Self> {
+        let refusal = loop {
+            error = match (error.downcast_ref(), error.downcast_ref::<io::Error>()) {
+                (Some(Error::InvalidCertificate(refusal)), _) => break refusal,
+                // Its `source` skips the error that it wraps.
+                (_, Some(wrapper)) => wrapper.get_ref()?,
+                _ => error.source()?,
+            };
         };
-        let (fault, remedy) = diagnose(error, link);
+        let (fault, remedy) = diagnose(refusal, url, ca);
         Some(Self(format!(
             "its certificate {fault}: {remedy}, or trust exactly this one by giving the \
-             server's own certificate file to --{link}-ca"
+             server's own certificate file to {ca}"
         )))
     }
 
@@ -35,7 +54,7 @@ impl Problem {
     }
 }
 
-fn diagnose(error: &CertificateError, link: &str) -> (String, String) {
+fn diagnose(error: &CertificateError, url: &str, ca: &str) -> (String, String) {
     use CertificateError::*;
     let reissue = "issue a version 3 one with the host in its subjectAltName and CA:FALSE";
     let detail = match error {
@@ -54,10 +73,10 @@ fn diagnose(error: &CertificateError, link: &str) -> (String, String) {
         }
         (NotValidForNameContext { expected, presented }, _) => {
             let fault = format!("is for {}, not {}", presented.join(", "), expected.to_str());
-            return (fault, format!("put a host that it names in --{link}"));
+            return (fault, format!("put a host that it names in {url}"));
         }
         (UnknownIssuer | BadSignature, _) => {
-            let remedy = format!("give its authority's certificate to --{link}-ca");
+            let remedy = format!("give its authority's certificate to {ca}");
             return ("is not signed by an authority that keywall trusts".into(), remedy);
         }
         (Expired | ExpiredContext { .. }, _) => {

@@ -4,6 +4,7 @@
 use std::sync::Arc;
 
 use anyhow::Context;
+use rustls_native_certs::load_native_certs;
 use tokio_rustls::rustls::client::WebPkiServerVerifier;
 use tokio_rustls::rustls::client::danger::{
     HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier,
@@ -16,7 +17,7 @@ use tokio_rustls::rustls::pki_types::{
     CertificateDer, ServerName, SubjectPublicKeyInfoDer, UnixTime,
 };
 use tokio_rustls::rustls::{
-    CertificateError, DigitallySignedStruct, Error, RootCertStore, SignatureScheme,
+    CertificateError, ClientConfig, DigitallySignedStruct, Error, RootCertStore, SignatureScheme,
 };
 
 use super::provider;
@@ -35,13 +36,24 @@ pub struct Trust {
 impl Trust {
     /// Trusts the certificates in `pem` or, with none, the system's.
     pub fn new(pem: Option<&[u8]>, named_hosts: &[&str]) -> anyhow::Result<Self> {
-        let exact: Vec<_> =
-            CertificateDer::pem_slice_iter(pem.unwrap_or_default()).flatten().collect();
+        let exact = certificates_in(pem.unwrap_or_default());
+        let authorities = if pem.is_some() { exact.clone() } else { load_native_certs().certs };
+        Self::of(authorities, exact, named_hosts)
+    }
+
+    /// Trusts the system's authorities, which `SSL_CERT_FILE` replaces, and exactly that file's.
+    pub fn from_environment() -> anyhow::Result<Self> {
+        let file = std::env::var_os("SSL_CERT_FILE").and_then(|path| std::fs::read(path).ok());
+        Self::of(load_native_certs().certs, certificates_in(&file.unwrap_or_default()), &[])
+    }
+
+    fn of(
+        authorities: Vec<CertificateDer<'static>>,
+        exact: Vec<CertificateDer<'static>>,
+        named_hosts: &[&str],
+    ) -> anyhow::Result<Self> {
         let mut roots = RootCertStore::empty();
-        roots.add_parsable_certificates(match pem {
-            Some(_) => exact.clone(),
-            None => rustls_native_certs::load_native_certs().certs,
-        });
+        roots.add_parsable_certificates(authorities);
         let verifier = WebPkiServerVerifier::builder_with_provider(roots.into(), provider().into());
         Ok(Self {
             authorities: verifier.build().ok().context("there is no certificate to trust")?,
@@ -50,6 +62,18 @@ impl Trust {
             algorithms: provider().signature_verification_algorithms,
         })
     }
+
+    pub fn into_config(self) -> anyhow::Result<ClientConfig> {
+        Ok(ClientConfig::builder_with_provider(provider().into())
+            .with_safe_default_protocol_versions()?
+            .dangerous()
+            .with_custom_certificate_verifier(Arc::new(self))
+            .with_no_client_auth())
+    }
+}
+
+fn certificates_in(pem: &[u8]) -> Vec<CertificateDer<'static>> {
+    CertificateDer::pem_slice_iter(pem).flatten().collect()
 }
 
 impl ServerCertVerifier for Trust {

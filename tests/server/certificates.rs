@@ -83,7 +83,7 @@ fn a_pair_that_cannot_be_used_stops_the_start() {
         let (code, _, error) =
             run(&[&["serve", "--listen", "0", "--mqtt", &mqtt], &flags[..]].concat(), "", "");
         assert_eq!(code, 1);
-        assert_has(error, cause);
+        [cause, key, "--mqtt-key"].iter().for_each(|part| assert_has(&error, part));
     }
 }
 
@@ -103,4 +103,30 @@ fn a_renewed_https_certificate_is_served_once_both_files_are_there() {
     });
     std::fs::copy(new.path("key.pem"), old.path("key.pem")).unwrap();
     wait_until("the new certificate", || is_served_by(&new));
+}
+
+#[test]
+fn a_subcommand_trusts_the_exact_certificate_in_ssl_cert_file() {
+    let (certificates, redis) = (Certificates::new(), Redis::start());
+    let enqueue = |[cert, key]: &[String; 2], trusted: &str| {
+        let wall = Keywall::on(&redis.url()).args(&["--tls-cert", cert, "--tls-key", key]).start();
+        let url = format!("https://localhost:{}", wall.port);
+        let mut command = keywall(&wall.dir);
+        command.env("SSL_CERT_FILE", trusted).args(["enqueue", "--url", &url, "--queue", "q", "1"]);
+        let output = command.finish("");
+        (output.status.success(), String::from_utf8(output.stderr).unwrap())
+    };
+    let (own, ca) = (certificates.self_sign("own"), certificates.path("ca.pem"));
+    let issued = ["cert.pem", "key.pem"].map(|name| certificates.path(name));
+    assert_eq!(enqueue(&own, &own[0]), (true, String::new()));
+    assert_eq!(enqueue(&issued, &ca), (true, String::new()));
+    for (served, trusted, cause) in [
+        (&own, &certificates.self_sign("lookalike")[0], "self-signed"),
+        (&issued, &own[0], "not signed by an authority"),
+    ] {
+        let (_, error) = enqueue(served, trusted);
+        [cause, "SSL_CERT_FILE", "no job was added"]
+            .iter()
+            .for_each(|part| assert_has(&error, part));
+    }
 }
