@@ -1,5 +1,6 @@
 //! Child processes and signals.
 
+mod executable;
 mod group;
 mod program;
 mod run;

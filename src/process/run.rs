@@ -5,7 +5,8 @@ use std::{io, path::Path, time::Duration};
 
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 
-use super::{end_with_parent, group::Group, program::program_path};
+use super::program::{locate, program_path};
+use super::{end_with_parent, executable::fault_behind, group::Group};
 
 const STDERR_TAIL_BYTES: usize = 2000;
 
@@ -26,6 +27,11 @@ pub enum Failure {
         program: String,
         cause: io::Error,
     },
+    /// It seemed to start, but its own code never ran.
+    Broken {
+        program: String,
+        fault: String,
+    },
     /// How it ended, and then the end of its stderr.
     Ended(String),
 }
@@ -34,6 +40,7 @@ impl From<Failure> for String {
     fn from(failure: Failure) -> Self {
         match failure {
             Failure::NotStarted { program, cause } => format!("cannot run {program:?}: {cause}"),
+            Failure::Broken { program, fault } => format!("cannot run {program:?}: {fault}"),
             Failure::Ended(how) => how,
         }
     }
@@ -84,19 +91,24 @@ impl Run<'_> {
             }
             outcome
         };
+        let tail = String::from_utf8_lossy(&tail);
+        let tail = tail.trim();
         let how = match outcome {
             Ok(Ok((status, output))) => {
                 group.spare();
                 if status.success() {
                     return Ok(output);
                 }
+                if let Ok(Some(path)) = locate(program, self.folder)
+                    && let Some(fault) = fault_behind(&path, self.folder, status.code(), tail)
+                {
+                    return Err(Failure::Broken { program: program.clone(), fault });
+                }
                 status.to_string()
             }
             Ok(Err(cause)) => cause,
             Err(_) => format!("timed out after {:?}", self.timeout),
         };
-        let tail = String::from_utf8_lossy(&tail);
-        let tail = tail.trim();
         Err(Failure::Ended(if tail.is_empty() { how } else { format!("{how}: {tail}") }))
     }
 }

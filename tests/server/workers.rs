@@ -7,7 +7,7 @@ use std::os::unix::fs::PermissionsExt;
 use crate::queues::{claim, counts, enqueue};
 use crate::support::*;
 
-fn write_file(wall: &Keywall, name: &str, text: &str, mode: u32) {
+fn write_file(wall: &Keywall, name: &str, text: impl AsRef<[u8]>, mode: u32) {
     let path = wall.dir.path().join(name);
     std::fs::create_dir_all(path.parent().unwrap()).unwrap();
     std::fs::write(&path, text).unwrap();
@@ -49,6 +49,44 @@ fn a_command_that_fails_to_start_gives_its_jobs_back_unspent() {
     assert_has(worker.log(), "cannot run \"./job\"");
     assert_eq!(counts(&wall), [6, 0, 0, 0]);
     assert_eq!(column(&(0..6).map(|_| claim(&wall)).collect(), "attempt"), Json::from([1; 6]));
+}
+
+#[test]
+fn a_program_whose_own_code_never_runs_spends_no_attempt() {
+    let (_redis, wall) = Keywall::with_redis("");
+    enqueue(&wall, json!({ "payload": 1, "max_attempts": 1 }));
+    let binary = std::fs::read("/bin/true").unwrap();
+    let changed = |at: usize| [&binary[..at], b"Q", &binary[at + 1..]].concat();
+    let library = binary.windows(8).position(|name| name == b"libc.so.").unwrap();
+    let cases: [(&[u8], &str); 8] = [
+        (b"#!/usr/bin/env pythn3\n", "\"pythn3\", which is not on PATH"),
+        (b"#!/usr/bin/env -S pythn3 -u\n", "\"pythn3\", which is not on PATH"),
+        (b"#!/usr/bin/env sh\r\n", "\"sh\\r\", which is not on PATH"),
+        (b"\x7fELFjunk\0\0\0", "damaged or incomplete"),
+        (&binary[..binary.len() / 3], "damaged or incomplete"),
+        (&changed(0), "not a program for this machine"),
+        (&changed(18), "not a program for this machine"),
+        (&changed(library), "it needs Qibc.so"),
+    ];
+    for (contents, cause) in cases {
+        write_file(&wall, "job", contents, 0o755);
+        let mut worker = wall.spawn("work", &["--queue", "q", "--", "./job"]);
+        assert_eq!((worker.wait().code(), counts(&wall)), (Some(1), [1, 0, 0, 0]));
+        assert_has(worker.log(), cause);
+    }
+    // A script's own 127 may be one job's doing.
+    write_file(&wall, "job", "#!/usr/bin/env sh\nmistyped\n", 0o755);
+    let _worker = wall.spawn("work", &["--queue", "q", "--", "./job"]);
+    settles_on([0, 0, 0, 1], || counts(&wall));
+}
+
+#[test]
+fn a_worker_without_the_view_token_is_told_its_flag() {
+    let redis = Redis::start();
+    let wall = Keywall::on(&redis.url()).args(&["--view-token", "v-secret"]).start();
+    let mut worker = wall.spawn("work", &["--queue", "q", "--", "true"]);
+    assert_eq!(worker.wait().code(), Some(1));
+    assert_has(worker.log(), "the view token: give it with --token");
 }
 
 #[test]
@@ -130,6 +168,8 @@ fn a_bad_line_is_named_and_adds_no_job() {
         assert_eq!((code, ids.as_str(), counts(&wall)), (1, "", [0; 4]));
         assert!(error.contains(cause) && error.contains("no job was added"), "{error}");
     }
+    let flags = ["enqueue", "--url", &wall.url, "--queue", "q", "--lines"];
+    assert_has(run(&flags, "", b"1\n\n\xff\n").2, "line 3 of the input is not UTF-8");
     assert_eq!(add(&wall.url, &["--lines"], &nested(62)).0, 0);
 }
 

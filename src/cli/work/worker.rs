@@ -99,6 +99,7 @@ impl Worker {
         };
         let blame = match &failure {
             Failure::NotStarted { cause, .. } => Blame::of(cause),
+            Failure::Broken { .. } => Blame::Command,
             Failure::Ended(_) => Blame::Job,
         };
         let cause = String::from(failure);
