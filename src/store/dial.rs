@@ -8,7 +8,7 @@ use redis::aio::{ConnectionLike, MultiplexedConnection, PubSub};
 use redis::{
     AsyncConnectionConfig, ConnectionAddr, RedisConnectionInfo, RedisError, RedisFuture, Value,
 };
-use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::net::{TcpStream, UnixStream, lookup_host};
 use tokio_util::task::AbortOnDropHandle;
 
@@ -84,6 +84,23 @@ impl Endpoint {
                 Err(Error::new(Cause::Unreachable, format!("Redis is unreachable: {error}")))
             }
         }
+    }
+
+    /// How the URL should start, if the server takes TLS and it does not, or the other way round.
+    /// No password is sent.
+    pub async fn better_scheme(&self) -> Option<&'static str> {
+        let ConnectionAddr::Tcp(host, port) = self.seeds.first()? else { return None };
+        let probe = async {
+            let mut tcp = connect_tcp(host, *port).await.ok()?;
+            if self.tls.is_some() {
+                tcp.write_all(b"PING\r\n").await.ok()?;
+                return matches!(tcp.read_u8().await, Ok(b'+' | b'-')).then_some("redis");
+            }
+            let client = tls::Client::new("redis", &[host], Default::default()).ok()?;
+            let refusal = client.secure(host, tcp).await.err();
+            refusal.is_none_or(|error| error.is::<tls::Problem>()).then_some("rediss")
+        };
+        tokio::time::timeout(CONNECT_TIMEOUT, probe).await.ok()?
     }
 }
 

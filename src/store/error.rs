@@ -6,6 +6,8 @@ use redis::{ErrorKind, RedisError};
 
 pub type Result<T> = std::result::Result<T, Error>;
 
+pub(super) const MIGRATING: &str = "Redis Cluster is migrating the slot of these keys";
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Cause {
     Unreachable,
@@ -104,7 +106,8 @@ impl From<RedisError> for Error {
             "MISCONF" => (Cause::DiskFailure, "Redis cannot save to disk"),
             "NOPERM" => (Cause::Denied, "Redis denied permission"),
             "WRONGTYPE" => (Cause::WrongType, "a key has the wrong type"),
-            "CLUSTERDOWN" | "MASTERDOWN" | "TRYAGAIN" => (Cause::Unreachable, "Redis is down"),
+            "ASK" | "TRYAGAIN" => (Cause::Unreachable, MIGRATING),
+            "CLUSTERDOWN" | "MASTERDOWN" => (Cause::Unreachable, "Redis is down"),
             "" if error.is_io_error() || error.kind() == ErrorKind::ClusterConnectionNotFound => {
                 (Cause::Unreachable, "Redis is unreachable")
             }

@@ -13,6 +13,7 @@ pub mod inspect;
 mod keys;
 mod link;
 pub mod lists;
+mod migration;
 pub mod queues;
 mod readings;
 mod registry;

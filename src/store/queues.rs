@@ -2,15 +2,29 @@
 
 use std::time::Duration;
 
+use futures_util::TryFutureExt;
 use redis::{FromRedisValue, RedisError, Value, cmd, pipe};
 use serde::Serialize;
 
 use super::script::{Script, lua};
-use super::{Cause, Error, Key, Result, Store};
+use super::{Cause, Error, Key, KeyType, Result, Store};
 use crate::model::{Job, Name, ScoreUnit};
+use crate::offload;
 
 /// The Cluster client repeats a call whose reply was lost, so even keywall's own ids can come twice.
 const REPEAT_WINDOW_MS: i64 = 10_000;
+
+/// A queue's keys, which `lua/job.lua` describes.
+const PARTS: [(&str, KeyType); 8] = [
+    ("ready", KeyType::List),
+    ("delayed", KeyType::Zset),
+    ("leases", KeyType::Zset),
+    ("active", KeyType::Hash),
+    ("dead", KeyType::Zset),
+    ("dead-jobs", KeyType::Hash),
+    ("index", KeyType::Hash),
+    ("ids", KeyType::Zset),
+];
 
 #[derive(Clone, Copy, Debug)]
 pub enum Due {
@@ -127,7 +141,29 @@ impl Queue<'_> {
         script: &Script,
         add_arguments: impl Fn(&mut redis::Cmd) -> &mut redis::Cmd,
     ) -> Result<T> {
-        self.store.run(script, |part| self.key(part), add_arguments).await
+        let outcome = self.store.run(script, |part| self.key(part), add_arguments);
+        outcome.or_else(|error| async { Err(self.name_the_key(error).await) }).await
+    }
+
+    async fn read<T: FromRedisValue>(&self, reads: &redis::Pipeline) -> Result<T> {
+        let explain = |error| async {
+            let error = self.store.explain_silence(error, &self.key("ready")).await;
+            Err(self.name_the_key(error).await)
+        };
+        self.store.read_together(reads).or_else(explain).await
+    }
+
+    /// Redis does not say which key has the wrong type.
+    async fn name_the_key(&self, error: Error) -> Error {
+        if error.cause == Cause::WrongType {
+            for (part, kind) in PARTS {
+                match self.store.length(&self.key(part), kind).await {
+                    Err(named) if named.cause == Cause::WrongType => return named,
+                    _ => {}
+                }
+            }
+        }
+        error
     }
 
     /// For each job, whether it was new.
@@ -235,7 +271,7 @@ impl Queue<'_> {
         let mut reads = pipe();
         reads.cmd("ZCARD").arg(self.key("dead"));
         reads.cmd("ZREVRANGE").arg(self.key("dead")).arg((first, first + count - 1, "WITHSCORES"));
-        let (total, ranked): (u64, Vec<(String, f64)>) = self.store.read_together(&reads).await?;
+        let (total, ranked): (u64, Vec<(String, f64)>) = self.read(&reads).await?;
         let ids: Vec<_> = ranked.iter().map(|(id, _)| id.as_bytes()).collect();
         let sizes = self.store.field_sizes(&self.key("dead-jobs"), &ids).await?;
         let grave = |((id, died_at), bytes)| Grave { id, died_at: died_at as i64, bytes };
@@ -245,10 +281,13 @@ impl Queue<'_> {
     /// `None` for a job that has been retried or purged since.
     pub async fn dead_jobs(&self, graves: &[Grave]) -> Result<Vec<Option<DeadJob>>> {
         let ids: Vec<_> = graves.iter().map(|grave| &grave.id).collect();
-        let _turn = self.store.turn_to_move(graves.iter().map(|grave| grave.bytes).sum()).await;
+        let bytes = graves.iter().map(|grave| grave.bytes).sum();
+        let turn = self.store.turn_to_move(bytes).await;
         let records: Vec<Option<Vec<u8>>> =
             self.store.query(cmd("HMGET").arg(self.key("dead-jobs")).arg(ids)).await?;
-        Ok(records.into_iter().map(|record| DeadJob::parse(&record?)).collect())
+        drop(turn);
+        let parse = || records.into_iter().map(|record| DeadJob::parse(&record?)).collect();
+        Ok(offload::in_turn(bytes, parse).await)
     }
 
     pub async fn counts(&self) -> Result<Counts> {
@@ -257,7 +296,7 @@ impl Queue<'_> {
         for part in ["delayed", "leases", "dead"] {
             reads.cmd("ZCARD").arg(self.key(part));
         }
-        let (ready, delayed, active, dead) = self.store.read_together(&reads).await?;
+        let (ready, delayed, active, dead) = self.read(&reads).await?;
         Ok(Counts { ready, delayed, active, dead })
     }
 }

@@ -5,7 +5,8 @@
 //!
 //! A failing script keeps its earlier writes, and while a Cluster slot moves, touching a key that
 //! has just been emptied fails. So every script adds first, removes last, and leaves a key alone
-//! once it may be empty.
+//! once it may be empty. Before its first write, a queue's script reads every key that it may
+//! write, if only for its length, and so fails there on one of the wrong type.
 
 use std::sync::OnceLock;
 
@@ -73,10 +74,18 @@ impl Store {
         let call = |verb: &str, body: &str| {
             add_arguments(cmd(verb).arg(body).arg(keys.len()).arg(&keys)).take()
         };
-        match call("EVALSHA", hash).query_async(&mut self.session()?.connection()).await {
+        let outcome = match call("EVALSHA", hash)
+            .query_async(&mut self.session()?.connection())
+            .await
+        {
             Err(error) if error.code() == Some("NOSCRIPT") => self.query(&call("EVAL", body)).await,
             outcome => outcome.map_err(|error| self.noted(error)),
-        }
+        };
+        let error = match outcome {
+            Ok(value) => return Ok(value),
+            Err(error) => error,
+        };
+        Err(self.explain_silence(error, &keys[0]).await)
     }
 }
 

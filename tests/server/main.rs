@@ -31,3 +31,4 @@ mod sockets;
 mod support;
 mod views;
 mod workers;
+mod wrong_types;

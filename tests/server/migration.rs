@@ -118,3 +118,18 @@ fn views_of_several_days_are_folded_once() {
         owner.ask(&format!("HGET keywall:{{views}}:minutes:{} {yesterday}", yesterday / 1440));
     assert_eq!((counted, wall.get("views").json()["total"].take()), (3, json!(6)));
 }
+
+#[test]
+fn a_queue_that_its_moving_slot_holds_up_says_so() {
+    let moving = Moving::start();
+    let (wall, job) = (&moving.wall, json!({ "payload": 1 }));
+    enqueue(wall, job.clone());
+    moving.while_it_moves("q", || {
+        wall.post("queues/q/jobs", &job).refuses(503, "migrating");
+        wall.post("queues/q/claim", "").refuses(503, "migrating");
+        wall.get("queues/q").refuses(503, "migrating");
+        let (code, report, _) = run(&["doctor", "--redis", &moving.nodes[0].url()], "", "");
+        assert!(code == 1 && report.contains("redis-cli --cluster fix 127.0.0.1:"), "{report}");
+    });
+    assert_eq!(counts(wall), [1, 0, 0, 0]);
+}

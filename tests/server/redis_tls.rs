@@ -59,3 +59,20 @@ fn a_cluster_that_announces_bare_addresses_is_trusted_by_the_name_in_the_url() {
     nodes[1].run("CONFIG SET tls-protocols TLSv1.3");
     is_refused("redis", &["--redis", &url, "--redis-ca", &ca], "not 127.0.0.1");
 }
+
+#[test]
+fn the_doctor_names_a_wrong_scheme_and_a_wrong_file() {
+    let (certificates, port) = (Certificates::new(), free_port());
+    let [own, key] = certificates.self_sign("own");
+    let redis = Redis::with(&secured(&certificates, "own", port));
+    for (scheme, port, ca, advice) in [
+        ("redis", port, &own, "write rediss:// in --redis"),
+        ("rediss", redis.port, &own, "write redis:// in --redis"),
+        ("rediss", port, &key, "own.key: there is no certificate to trust: give --redis-ca"),
+    ] {
+        let url = format!("{scheme}://localhost:{port}");
+        let (code, report, error) = run(&["doctor", "--redis", &url, "--redis-ca", ca], "", "");
+        assert!(code == 1 && !error.contains("URL"), "{error}");
+        assert_has(report + &error, advice);
+    }
+}

@@ -28,12 +28,17 @@ pub async fn check(settings: &Settings, report: &mut Report) -> anyhow::Result<O
                     "run the doctor while `keywall serve` runs, or name your own Redis with --redis",
                 ),
                 (Cause::Unreachable, None) if is_private => report.fault("there is no Redis to start", INSTALL_ADVICE),
+                (cause @ (Cause::Unreachable | Cause::Timeout), _) => {
+                    let advice = endpoint.better_scheme().await.map_or(advice(cause), scheme_advice);
+                    report.fault(format!("{error} (at {endpoint})"), advice);
+                }
                 (cause, _) => report.fault(format!("{error} (at {endpoint})"), advice(cause)),
             }
             return Ok(None);
         }
     }
     check_info(settings, &store, report).await;
+    check_slots(&store, report).await;
     check_writes(settings, &store, report).await;
     check_changes(settings, &store, report).await;
     Ok(Some(store))
@@ -66,6 +71,23 @@ pub fn advice(cause: Cause) -> &'static str {
         _ => {
             "check that Redis runs, that the host and port in --redis are right, and that no firewall is between"
         }
+    }
+}
+
+fn scheme_advice(better: &str) -> &'static str {
+    match better {
+        "rediss" => "that port speaks TLS: write rediss:// in --redis, not redis://",
+        _ => "that port does not speak TLS: write redis:// in --redis, not rediss://",
+    }
+}
+
+async fn check_slots(store: &Store, report: &mut Report) {
+    let moving = store.moving_slots().await;
+    if let Some((slot, node)) = moving.first_key_value() {
+        report.fault(
+            format!("{} Cluster slot(s) are migrating, first {slot}, and a queue in one can be unavailable", moving.len()),
+            format!("let the resharding finish; if none is running, run `redis-cli --cluster fix {node}`"),
+        );
     }
 }
 

@@ -3,6 +3,8 @@
 -- Returns 1 if any was still delayed.
 local items = indexed(ARGV[1])
 if #items == 0 then return 0 end
+-- A key of the wrong type must fail before the first write.
+redis.call('ZCARD', KEYS.ids)
 local was_delayed = redis.call('ZREM', KEYS.delayed, unpack(items)) > 0
 if was_delayed then redis.call('ZREM', KEYS.ids, ARGV[1]) end
 reindex(ARGV[1], items, {})

@@ -1,7 +1,12 @@
 -- Adds jobs, in order.
 -- ARGV: for each job, its id, ms to remember that id or 0, max attempts, due time, the item's tail
 -- Returns 1 for each new job and 0 for each known one.
-check_types()
+-- A key of the wrong type must fail before the first write.
+redis.call('LLEN', KEYS.ready)
+redis.call('ZCARD', KEYS.delayed)
+redis.call('HLEN', KEYS.index)
+redis.call('ZCARD', KEYS.ids)
+
 local outcomes, ready, remembered, longest = {}, {}, 0, 0
 for at = 1, #ARGV, 5 do
   local job = { id = ARGV[at], attempts = 0, max_attempts = ARGV[at + 2], tail = ARGV[at + 4] }

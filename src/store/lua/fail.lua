@@ -2,9 +2,14 @@
 -- ARGV: id, token, error, "backoff" or "in" or "never", the first or exact delay in ms
 -- Returns 1 if the lease still held.
 local LONGEST_BACKOFF = 3600 * 1000
-check_types()
 local item = leased_item(ARGV[1], ARGV[2])
 if not item then return 0 end
+-- A key of the wrong type must fail before the first write.
+redis.call('LLEN', KEYS.ready)
+redis.call('ZCARD', KEYS.delayed)
+redis.call('HLEN', KEYS.index)
+redis.call('ZCARD', KEYS.dead)
+redis.call('HLEN', KEYS.dead_jobs)
 write_though_full()
 
 local job, delay = parse(item), tonumber(ARGV[5])

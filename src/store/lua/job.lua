@@ -7,12 +7,6 @@ local BATCH, ENOUGH_BYTES = 100, 4 * 1024 * 1024
 local clock = redis.call('TIME')
 local now = clock[1] * 1000 + math.floor(clock[2] / 1000)
 
--- Fails before the first write if another program has broken a key that it may use.
-local function check_types()
-  redis.call('LLEN', KEYS.ready)
-  redis.call('ZCARD', KEYS.delayed)
-end
-
 -- A full Redis refuses only a script's first write. After this empty one, a queue can still drain.
 local function write_though_full()
   redis.call('ZREM', KEYS.leases, '')

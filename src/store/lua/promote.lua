@@ -1,4 +1,6 @@
 -- Promotes keywall's own jobs, and takes them out of the index.
+-- A key of the wrong type must fail before the first write.
+if #due > 0 then redis.call('HLEN', KEYS.index) end
 local wait = move_due()
 local is_due, is_done = {}, {}
 for _, member in ipairs(due) do is_due[member] = true end

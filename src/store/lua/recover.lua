@@ -7,7 +7,10 @@ for _, token in ipairs(redis.call('ZRANGEBYSCORE', KEYS.leases, '-inf', now, 'LI
   expired[#expired + 1], bytes = token, bytes + redis.call('HSTRLEN', KEYS.active, token)
 end
 if #expired > 0 then
-  check_types()
+  -- A key of the wrong type must fail before the first write.
+  redis.call('LLEN', KEYS.ready)
+  redis.call('ZCARD', KEYS.dead)
+  redis.call('HLEN', KEYS.dead_jobs)
   write_though_full()
 end
 for n = #expired, 1, -1 do

@@ -1,7 +1,8 @@
 -- Gives the delayed jobs of an id another due time.
 -- ARGV: id, due time
 -- Returns 1 if any was still delayed.
-check_types()
+-- A key of the wrong type must fail before the first write.
+redis.call('LLEN', KEYS.ready)
 local before, due = indexed(ARGV[1]), due_time(ARGV[2])
 local old, after, is_kept, outdated = {}, {}, {}, {}
 for _, item in ipairs(before) do

@@ -1,7 +1,8 @@
 -- Makes dead jobs ready again, with all their attempts.
 -- ARGV: the latest time of death to take, in ms; or, after it, one job's id
 -- Returns how many.
-check_types()
+-- A key of the wrong type must fail before the first write.
+redis.call('ZCARD', KEYS.dead)
 write_though_full()
 local revived, bytes = {}, 0
 for _, id in ipairs(choose_dead(ARGV[1], ARGV[2])) do
