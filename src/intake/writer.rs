@@ -89,6 +89,11 @@ impl Writer {
         line.last_number
     }
 
+    /// How many kept readings Redis does not hold yet.
+    pub fn waiting(&self) -> u64 {
+        self.line.lock().kept_count
+    }
+
     pub fn progress(&self) -> watch::Receiver<Progress> {
         self.progress.subscribe()
     }
@@ -126,7 +131,8 @@ impl Writer {
         }
         self.progress.send_modify(|progress| match outcome {
             Ok(()) => *progress = Progress { written: last, is_failing: false },
-            Err(_) => progress.is_failing = true,
+            // Only kept readings are tried again, and so would ever end the failure.
+            Err(_) => progress.is_failing = kept_count > 0,
         });
         for Post { readings, arrival, reply, .. } in posts {
             if outcome.is_ok() {

@@ -1,6 +1,6 @@
 //! Where a queue keeps its jobs, whether it is keywall's or another framework's.
 
-use futures_util::future::try_join_all;
+use futures_util::future::{join_all, try_join_all};
 use serde::{Deserialize, Serialize};
 
 use super::{Common, Connections, Content, Watch};
@@ -114,11 +114,18 @@ impl QueueKeys {
         Ok(Depths { ready, delayed, active, dead })
     }
 
-    /// Swaps in the Java-serialized name of each key that exists only under it.
+    /// Swaps in the Java-serialized name of each key that exists only under it. Of several keys
+    /// that a framework may use, those that this Redis user may not read are left out.
     pub async fn located(mut self, store: &Store) -> Result<Self> {
-        for (key, _) in self.ready.iter_mut().chain(&mut self.delayed) {
-            if let Some((found, _)) = store.locate(key).await? {
-                *key = found;
+        for keys in [&mut self.ready, &mut self.delayed, &mut self.active, &mut self.dead] {
+            let found = join_all(keys.iter().map(|(key, _)| store.locate(key))).await;
+            let is_denied =
+                |found: &Result<_>| found.as_ref().is_err_and(|error| error.cause == Cause::Denied);
+            let any_allowed = !found.iter().all(is_denied);
+            for ((key, kind), found) in std::mem::take(keys).into_iter().zip(found) {
+                if !(any_allowed && is_denied(&found)) {
+                    keys.push((found?.map_or(key, |(found, _)| found), kind));
+                }
             }
         }
         Ok(self)

@@ -14,6 +14,7 @@ pub mod inspect;
 mod keys;
 mod link;
 pub mod lists;
+mod migration;
 pub mod queues;
 mod readings;
 mod registry;

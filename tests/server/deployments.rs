@@ -236,3 +236,14 @@ fn a_read_only_user_gets_a_whole_watching_wall() {
     wall.post("queues/q/jobs", json!({ "payload": 1 })).refuses(503, "permission");
     assert_eq!(redis.ask::<u32>("DBSIZE"), 5);
 }
+
+#[test]
+fn a_laravel_watch_needs_access_only_to_the_keys_that_the_application_uses() {
+    let redis = Redis::start();
+    redis.run("ACL SETUSER watcher on >pw ~keywall:* ~queues:* +@read +multi +exec +ping");
+    redis.run("RPUSH queues:mail a b");
+    let url = format!("redis://watcher:pw@127.0.0.1:{}", redis.port);
+    let wall = Keywall::on(&url).config("watch = [{ preset = 'laravel', queue = 'mail' }]").start();
+    assert_eq!(wall.wait_for_state("queues", "live")["data"]["items"][0]["ready"], 2);
+    wall.wait_for_state("timeline", "live");
+}

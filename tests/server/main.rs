@@ -35,3 +35,4 @@ mod sources;
 mod support;
 mod views;
 mod workers;
+mod wrong_types;
