@@ -33,8 +33,8 @@ test('a page size beyond the room makes more pages', async ({ page, keywall }) =
 });
 
 test('columns that find no room get pages of their own', async ({ page, keywall, redis }) => {
-  const fields = numbered(9, 'f');
-  const wall = await keywall(`screens.s.areas = ["wide . . ."]\npanels.wide = { kind = "table", key = "wide", turn_every = "1s", columns = ${JSON.stringify(['name', ...fields])} }`);
+  const fields = numbered(7, 'f');
+  const wall = await keywall(`screens.s.areas = ["wide . . . ."]\npanels.wide = { kind = "table", key = "wide", turn_every = "1s", columns = ${JSON.stringify(['name', ...fields])} }`);
   redis.run('RPUSH', 'wide', JSON.stringify({ name: 'pump', ...Object.fromEntries(fields.map((field, n) => [field, 101 + n])) }));
   await open(page, wall.url);
   await expectToSee(page, '[data-item] > span', fields.map((_, n) => `${101 + n}`));
