@@ -53,7 +53,7 @@ test('with everything wrong at once, no title or headline gives way', async ({ p
 });
 
 test('a text with no room scrolls to its end', async ({ page, keywall }) => {
-  const wall = await keywall('screens.s.areas = ["featured . . . . .", ". . . . . .", ". . . . . .", ". . . . . ."]');
+  const wall = await keywall('screens.s.areas = ["featured . . . . .", ". . . . . ."]\nscreens.s.rows = [1, 5]');
   await wall.send('lists/featured', [`${NOTICE} ${LONG} ${LONG}`], 'PUT');
   await open(page, wall.url);
   await expect(page.locator('[data-item] [data-scrolls]')).toContainText(NOTICE);

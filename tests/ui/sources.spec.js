@@ -5,7 +5,7 @@ import { freePort, redisCommand, runToEnd } from './servers.js';
 
 const only = (options) => `screens.s.areas = ["p"]\npanels.p = { ${options} }`;
 
-test('a stat follows a JSON field through its levels, and shows text', async ({ page, keywall, redis }) => {
+test('a stat follows a JSON field through its levels', async ({ page, keywall, redis }) => {
   const wall = await keywall(only('kind = "stat", key = "plant", field = "/kw", warn_above = 10, critical_above = 20'));
   await open(page, wall.url);
   const [headline, alert] = [page.locator('.headline'), page.locator('.alert')];
@@ -18,8 +18,13 @@ test('a stat follows a JSON field through its levels, and shows text', async ({ 
   await expect(headline).toHaveText('101,325.5');
   await expect(alert).toHaveText('▲▲ Too high · Critical');
   await expect(headline).toHaveCSS('color', 'rgb(255, 149, 140)');
-  redis.run('SET', 'plant', '{"kw":"Under repair"}');
-  await expect(headline).toHaveText('Under repair');
+});
+
+test('a stat shows text, with no chart', async ({ page, keywall, redis }) => {
+  const wall = await keywall(only('kind = "stat", key = "plant", field = "/state"'));
+  await open(page, wall.url);
+  redis.run('SET', 'plant', '{"state":"Under repair"}');
+  await expect(page.locator('.headline')).toHaveText('Under repair');
   await expect(page.locator('.history')).toBeHidden();
 });
 
