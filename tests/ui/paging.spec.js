@@ -64,5 +64,5 @@ test('readings say how many they leave out', async ({ page, keywall }) => {
   await wall.send('readings', numbered(50, 'd').map((device) => ({ device, t: 1 })));
   await open(page, wall.url);
   await expect(page.locator('[data-row]').first()).toContainText('d-50');
-  await expect(panel(page, 'readings').locator('.summary')).toHaveText(`Newest ${await page.locator('[data-row]').count()} of 50`);
+  await expect(panel(page, 'readings').locator('.summary')).toHaveText(`${await page.locator('[data-row]').count()} of 50 shown`);
 });

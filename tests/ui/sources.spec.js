@@ -96,5 +96,5 @@ test("hints carry the server's address, and a kiosk shows only the panel's own w
   await expect(command('readings')).toBeVisible();
   await open(page, `${wall.url}/wall/?kiosk`);
   await expect(page.locator('.is-empty')).toHaveCount(6);
-  await expect(page.locator('.empty > :visible')).toHaveText(['No readings yet', 'No devices yet', 'No queues yet', 'No page views yet', '今日无活动', 'No delayed jobs']);
+  await expect(page.locator('.empty > :visible')).toHaveText(['今日无活动', 'No readings yet', 'No devices yet', 'No queues yet', 'No page views yet', 'No delayed jobs']);
 });
