@@ -116,7 +116,7 @@ test('a radar follows a hash, and draws fewer than three measures as bars', asyn
 
 test('a gauge follows a key into its bands, off its scale, and to text', async ({ page, keywall, redis }) => {
   redis.run('SET', 'it', '150');
-  const part = await show(page, keywall, 'kind = "gauge", style = "ring", min = 100, max = 300, warn_above = 200, critical_above = 250');
+  const part = await show(page, keywall, 'kind = "gauge", style = "ring", min = 100, max = 300, warn_above = 200, critical_above = 250, states.shut.name = "Closed"');
   await expect(part('.hero')).toHaveText('150');
   expect(await Promise.all([part('.sweep'), part('.band').first(), part('.band').last()].map(dashOf))).toEqual([0.25, 0.5, 0.25]);
 
@@ -126,7 +126,7 @@ test('a gauge follows a key into its bands, off its scale, and to text', async (
     await expect(part('.summary')).toHaveText(summary);
     expect(await dashOf(part('.sweep'))).toBeCloseTo(sweep);
   }
-  redis.run('SET', 'it', 'Closed');
+  redis.run('SET', 'it', 'shut');
   await expect(part('.hero')).toHaveText('Closed');
   await expect(part('.sweep')).toHaveCount(0);
   redis.run('DEL', 'it');
