@@ -64,7 +64,7 @@ export function planLegend(entries, { width, height, most, least, isTall }) {
  */
 export function legend(entries, { size, rows, columns, column }, { x, y, height, beside }, pager, now) {
   const widths = legendWidths(entries, size);
-  const nameWidth = Math.floor(column - widths.all + widths.name);
+  const nameWidth = Math.floor(Math.max(2 * size, column - widths.all + widths.name));
   const row = Math.min(height / rows, size * (widths.name > nameWidth + 1 ? 2.7 : beside ? 1.45 : 2));
   const names = fitNames(entries.map(({ name }) => name), { width: nameWidth + 1, most: size, height: row });
   const page = pager.turn(entries, rows * columns, now);
@@ -76,7 +76,7 @@ export function legend(entries, { size, rows, columns, column }, { x, y, height,
     const line = { id: series, y: middle, size };
     return [
       path('marker key', marker(series, [left + 0.38 * size, middle], 0.28 * size), { id: series, 'data-ink': ink }),
-      ...text('tag glides', names.texts[pager.first + index], { ...line, x: left + MARKER * size }),
+      ...text('called glides', names.texts[pager.first + index], { ...line, x: left + MARKER * size }),
       ...text('aside glides', aside, { ...line, x: left + column - widths.figure, anchor: 'end' }),
       ...text('number glides', figure, { ...line, x: left + column, anchor: 'end', 'data-level': level }),
     ];

@@ -60,7 +60,7 @@ export function ranking(items, options, { width, height, rem, em }, pager, now) 
       shape('rect', 'bar', { ...bar, id, x: start, width: length, 'data-level': level }),
       ...(range.low < 0 ? [path('rule zero', across(x(0)))] : []),
       ...marks.map(({ at, level }) => path(isBeside ? 'limit' : 'limit notch', across(at), { 'data-level': level })),
-      ...text('tag glides', names.texts[pager.first + index], { id, x: 0, y, size: names.size }),
+      ...text('called glides', names.texts[pager.first + index], { id, x: 0, y, size: names.size }),
       ...text('number glides', figures[pager.first + index], { id, x: right, y, size, anchor: 'end', 'data-level': level }),
       ...text('aside glides', isNumber(value) ? unit : '', { id, x: width, y: y + 0.36 * (size - unitSize), size: unitSize, anchor: 'end' }),
     ];

@@ -41,7 +41,7 @@ export function mount(content, options) {
       figure: figureOf(last, now, 0.45 * width, rem),
       level: last.level,
     }));
-    const unit = textWidth(options.unit ?? '', size) < 0.2 * width && (height > 11 * rem || series.length === 1) ? (options.unit ?? '') : '';
+    const unit = textWidth(options.unit ?? '', size) < 0.2 * width && ((height > 11 * rem && width > 24 * rem) || series.length === 1) ? (options.unit ?? '') : '';
     const key = placeLegend(entries, room, unit ? textWidth(unit, size) + size : 0);
 
     const from = options.window && data.axis === 'time' ? now - options.window : -Infinity;

@@ -86,7 +86,7 @@ function drawLabel({ x, y, width, height, name, isLine, side }, figure, level, s
   const line = LINE_HEIGHT * size;
   const stacked = { x: x + ((1 - side) * width) / 2, anchor: ['end', 'middle', 'start'][side + 1] };
   return [
-    ...text('tag', name, { ...(isLine ? { x, anchor: 'start' } : stacked), y: y + (isLine ? line : height - line) / 2, size }),
+    ...text('called', name, { ...(isLine ? { x, anchor: 'start' } : stacked), y: y + (isLine ? line : height - line) / 2, size }),
     ...text('number', figure, { ...(isLine ? { x: x + width, anchor: 'end' } : stacked), y: y + height - line / 2, size, 'data-level': level }),
   ];
 }

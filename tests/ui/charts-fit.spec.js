@@ -58,7 +58,7 @@ for (const [name, data] of Object.entries(AWKWARD)) {
       // A donut of negative values has nothing to draw, and says so.
       await expect(page.locator('.is-empty')).toHaveCount(data.values.every((value) => value < 0) ? 1 : 0);
       for (const id of IDS) {
-        const names = (await panel(page, id).locator('.tag').allTextContents()).filter((text) => text.includes('…'));
+        const names = (await panel(page, id).locator('.called').allTextContents()).filter((text) => text.includes('…'));
         expect(new Set(names).size, `${id} in ${grid}: ${names}`).toBe(names.length);
       }
     }
@@ -81,7 +81,7 @@ test('rows and headlines can be read from five metres, and rest while nothing ch
   fill(redis, { names: ['North', 'South', 'East'], values: [72, 54, 65] });
   await openScreen(page, await keywall(settings()), 'small');
   const smallest = (selector) => page.locator(selector).evaluateAll((all) => all.length && Math.min(...all.map((text) => parseFloat(getComputedStyle(text).fontSize))));
-  expect(await smallest('[data-panel=rows] .tag, [data-panel=rows] .number')).toBeGreaterThanOrEqual(26);
+  expect(await smallest('[data-panel=rows] .called, [data-panel=rows] .number')).toBeGreaterThanOrEqual(26);
   expect(await smallest('.gauge .hero')).toBeGreaterThanOrEqual(56);
 
   await openScreen(page, await keywall(settings()), 'middling');

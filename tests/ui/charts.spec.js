@@ -21,7 +21,7 @@ const movesOf = async (path) => (await path.getAttribute('d')).split('M').length
 test('bars follow a ranking, from zero, and glide to their new places', async ({ page, keywall, redis }) => {
   redis.run('ZADD', 'it', '100', 'North', '80', '<b>South</b>', '-50', 'West');
   const part = await show(page, keywall, 'kind = "bars", unit = "kWh", warn_above = 150');
-  await expect(part('.tag')).toHaveText(['North', '<b>South</b>', 'West']);
+  await expect(part('.called')).toHaveText(['North', '<b>South</b>', 'West']);
   const [north, south, west] = await boxes(part('.bar'));
   expect([south.width / north.width, west.width / north.width, west.right - north.left]).toEqual([0.8, 0.5, 0].map((value) => expect.closeTo(value, 0.5 + Math.sign(value))));
   await expect(part('.foot')).toHaveText('▲ 150');
@@ -66,7 +66,7 @@ test('a chart of categories names each series with its last value', async ({ pag
   set(0);
   const part = await show(page, keywall, 'kind = "chart", style = "columns", x = "day", field = ["staff", "guests"]');
   await expect(part('.foot')).toHaveText(['Mon', 'Tue']);
-  await expect(part('.tag, .number')).toHaveText(['staff', '30', 'guests', '0']);
+  await expect(part('.called, .number')).toHaveText(['staff', '30', 'guests', '0']);
   set(40);
   await expect(part('.number')).toHaveText(['30', '40']);
   const [staff, guests] = await boxes(part('.column'));
@@ -85,7 +85,7 @@ test('a chart with no x draws the value as it is sampled', async ({ page, keywal
 test('a donut follows a hash through one share, zeros and a negative value', async ({ page, keywall, redis }) => {
   redis.run('HSET', 'it', 'Cooling', '750', 'Lifts', '250');
   const part = await show(page, keywall, 'kind = "donut"');
-  await expect(part('.hero, .tag, .number')).toHaveText(['1,000', 'Cooling', '75%', 'Lifts', '25%']);
+  await expect(part('.hero, .called, .number')).toHaveText(['1,000', 'Cooling', '75%', 'Lifts', '25%']);
   expect(await dashOf(part('.slice').first())).toBeCloseTo(0.75);
 
   redis.run('HSET', 'it', 'Lifts', '-1');
@@ -98,7 +98,7 @@ test('a donut follows a hash through one share, zeros and a negative value', asy
   await expect(part('.groove')).toBeVisible();
 
   redis.run('HSET', 'it', ...Array.from({ length: 12 }, (_, n) => [`Floor ${n}`, '10']).flat());
-  await expect(part('.tag').last()).toHaveText('Other');
+  await expect(part('.called').last()).toHaveText('Other');
 });
 
 test('a radar follows a hash, and draws fewer than three measures as bars', async ({ page, keywall, redis }) => {
