@@ -22,7 +22,8 @@ export function figureOf(shown, now, width, size) {
   const whole = marked(textOf(shown, now).replace(/\s+/g, ' '));
   if (textWidth(whole, size, HEADLINE) <= width) return whole;
   if (typeof shown.value !== 'number' || shown.at !== undefined || !/^[-+]?[\d.]+(e[-+]?\d+)?%?$/i.test(shown.text)) return shorten(whole, width, size, HEADLINE);
-  const rounded = marked(`≈${shown.text.endsWith('%') ? `${brief(shown.value * 100)}%` : brief(shown.value)}`);
+  const [value, sign] = shown.text.endsWith('%') ? [shown.value * 100, '%'] : [shown.value, ''];
+  const rounded = marked(`≈${value && Math.abs(value) < 1e-3 ? Number(value.toPrecision(3)).toExponential() : brief(value)}${sign}`);
   return rounded.length < whole.length ? rounded : whole;
 }
 
