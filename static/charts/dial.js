@@ -34,7 +34,7 @@ export function dialIn({ x, y, width, height }, options, rem) {
   const thickness = 0.14 * outer;
   const radius = outer - thickness * (bandsOf(options).length ? 1.05 : 0.5);
   const inner = radius - thickness / 2;
-  const hollow = { ...centre, y: centre.y + (isRing ? 0 : 0.06 * inner), width: 1.66 * inner, height: 1.2 * inner };
+  const hollow = { ...centre, y: centre.y + (isRing ? 0 : 0.06 * inner), width: 1.66 * inner, height: 1.34 * inner };
   return { ...centre, outer, radius, thickness, size, width, hollow, endsBeside, ticks: hasScale ? ticks : [], start: isRing ? 0 : -1 / 3, sweep: isRing ? 1 : 2 / 3 };
 }
 

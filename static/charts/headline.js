@@ -21,7 +21,7 @@ export function headline(shown, caption, { x, y, width, height }, rem, now) {
 
   const plain = { ...shown, level: undefined };
   const whole = textOf(plain, now);
-  const room = { width: Math.floor(width), most: clamp(Math.floor(Math.min(height - beneath, 0.52 * width, Math.max(3.75 * rem, 0.45 * width))), rem, 13 * rem), least: rem, weight: HEADLINE };
+  const room = { width: Math.floor(width), most: clamp(Math.floor(Math.min(height - beneath, 0.58 * width, Math.max(3.75 * rem, 0.45 * width))), rem, 13 * rem), least: rem, weight: HEADLINE };
   const words = typeof shown.value === 'string' && fitWords([whole], { ...room, height: height - beneath });
   const figure = words ? words.texts[0] : figureOf(plain, now, room.width, rem);
   const size = words ? words.size : sizeToFit([figure], room);
