@@ -79,7 +79,8 @@ for (const theme of ['dark', 'light']) {
     const wall = await keywall(`theme = "${theme}"\n${STATS}`);
     const check = async (state) => {
       await page.screenshot({ path: info.outputPath(`${state}.png`) });
-      const { violations, passes } = await new AxeBuilder({ page }).withTags(['wcag2a', 'wcag2aa', 'wcag21aa']).analyze();
+      // Preloading would paste imported style sheets into the page, which its policy forbids.
+      const { violations, passes } = await new AxeBuilder({ page }).options({ preload: false }).withTags(['wcag2a', 'wcag2aa', 'wcag21aa']).analyze();
       expect(violations.map(({ id, nodes }) => [id, nodes[0].html, nodes[0].failureSummary])).toEqual([]);
       expect(passes.map(({ id }) => id)).toContain('color-contrast');
     };
