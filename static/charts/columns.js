@@ -21,7 +21,7 @@ export function columns(items, options, room, pager, now) {
   const { width, height, rem, em } = room;
   const tick = tickSize(room);
   const labels = items.map(({ label }) => label);
-  const figures = items.map((item) => figureOf(item, now, 0.4 * width, rem));
+  const figures = items.map((item) => figureOf(item, now, 0.52 * width, rem));
   const values = [0, ...items.map(({ value }) => value).filter(isNumber)];
   const most = clamp(height / 9, rem, 1.625 * em);
   const unit = height > 11 * rem ? (options.unit ?? '') : '';
