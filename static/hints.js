@@ -9,14 +9,11 @@ import { t } from './words.js';
 const DEFAULT_ROOT = 'http://127.0.0.1:8080/';
 
 /**
- * Without the server's word, a guess: a server that other machines can reach takes no writes without a token.
  * @param {import('./protocol.js').Boot} boot
  * @returns {Address}
  */
 export function addressOf(boot) {
-  const { href, hostname, pathname } = new URL(boot.root, location.href);
-  const isLocal = /^(localhost|127\.[\d.]+|\[::1\])$/.test(hostname) && pathname === '/';
-  return { root: href, needsToken: boot.needs_token ?? !isLocal };
+  return { root: new URL(boot.root, location.href).href, needsToken: boot.needs_token };
 }
 
 /**

@@ -46,7 +46,7 @@
  * @property {Screen[]} screens
  * @property {number | null} turn_ms
  * @property {string[]} all_screens
- * @property {boolean} [needs_token] for writes
+ * @property {boolean} needs_token for writes
  *
  * @typedef {{ step_ms: number, points: [number, number][] }} Series
  *

@@ -45,8 +45,9 @@ impl Files {
         let text = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
         let text = str::from_utf8(text)
             .map_err(|_| format!("{path} is not UTF-8 text: save it as that"))?;
-        crate::model::json::parse::<Collection>(text.as_bytes())
-            .map_err(|cause| format!("{path} is not a GeoJSON FeatureCollection: {cause}"))?;
+        crate::model::json::parse::<Collection>(text.as_bytes()).map_err(|fault| {
+            format!("{path} is not a GeoJSON FeatureCollection: {}", fault.text(String::new))
+        })?;
         self.add("application/geo+json", text.into())
     }
 

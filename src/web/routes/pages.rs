@@ -37,8 +37,8 @@ struct Boot<'a> {
     screens: &'a [&'a Screen],
     turn_ms: Option<i64>,
     all_screens: Vec<&'a Name>,
-    /// What the page's content policy lets it frame. Only a reload changes that.
-    framed: String,
+    /// For the commands that an empty panel suggests.
+    needs_token: bool,
 }
 
 #[derive(Template)]
@@ -126,7 +126,8 @@ fn shell<'a>(request: &Request, wall: &'a Wall, screens: &[&Screen]) -> Shell<'a
         screen: request.params.first().map(String::as_str),
         screens,
         turn_ms: wall.playlist.as_ref().map(|playlist| playlist.every.millis()),
-        framed: wall.framed_origins().join(" "),
+        needs_token: request.web.policy.write_token.is_some()
+            || request.web.policy.refuses_writes(),
         all_screens: wall.screens.iter().map(|screen| &screen.name).collect(),
     };
     Shell {
