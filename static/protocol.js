@@ -23,7 +23,8 @@
  * @property {number} utc_offset
  * @property {Light} redis
  * @property {Light} mqtt
- * @property {Record<string, Light>} [connections]
+ * @property {Record<string, Light>} connections
+ * @property {string | null} changes
  * @property {{ count: number, reason: string } | null} rejected
  * @property {{ cause: string, reason: string } | null} config
  * @property {{ cause: 'damaged' | 'repaired', reason: string } | null} storage

@@ -16,7 +16,7 @@
  * @property {{ shown: number, of: number | null }} [cut] a limit of keywall's left rows out
  * @property {number} unreadable
  * @property {string} [unreadable_reason]
- * @property {number} [as_of] when a slow source was read
+ * @property {number | null} [as_of] when a slow source was read
  *
  * The options that every such kind has, beside its own. Durations are in ms.
  * @typedef {object} Options

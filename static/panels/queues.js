@@ -16,6 +16,8 @@ import { brief, count, duration, exactDuration, t } from '../words.js';
  * @property {boolean} warning
  * @property {string} [error] why it has no counts
  * @property {import('../protocol.js').Series} history
+ *
+ * @typedef {{ items: Queue[] }} Data
  */
 
 const PAGE_MS = 8000;
@@ -29,7 +31,7 @@ export function mount(content) {
   const [pager, steady] = [new Pager(content, PAGE_MS), steadyWidths()];
   setText(find(content, '.from'), `−${exactDuration(windowMs)}`);
 
-  return (/** @type {{ items: Queue[] }} */ { items }, /** @type {number} */ now, /** @type {number} */ asOf) => {
+  return (/** @type {Data} */ { items }, /** @type {number} */ now, /** @type {number} */ asOf) => {
     const { room, names, write } = layOut(content, items, asOf, (column, width) => steady(column, width, now));
     repeat(list, pager.turnPinning(items, room, now, (queue) => queue.warning || queue.error), (row, queue) => {
       setAttribute(row, 'data-queue', queue.name);

@@ -10,6 +10,7 @@ const block = (section, language) => section.match(new RegExp(`\`\`\`${language}
 
 async function expectAllDrawn(page, panels) {
   await expect(page.locator('.panel.has-data[data-state=live]:not(.is-empty)')).toHaveCount(panels);
+  await expect(page.locator('.plan:not(:has(.tag)), .image:not(:has(img)), .frame:not(:has(iframe))')).toHaveCount(0);
   await expect(page.locator('.note:visible')).toHaveCount(0);
 }
 

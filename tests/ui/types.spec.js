@@ -41,13 +41,15 @@ test('every message, with no field more or less, is of the type that the page de
   await expect(page.locator('.panel.has-data:not(.is-empty)')).toHaveCount(17);
 
   const kinds = readdirSync('static/panels').filter((name) => name.endsWith('.css')).map((name) => name.slice(0, -4));
-  const typed = (module, type, value) => `/** @type {import('${resolve('static', module)}').${type}} */ let v${Math.random().toString(36).slice(2)} = ${JSON.stringify(value)};`;
+  const from = (module, name) => `import('${resolve('static', module)}').${name}`;
+  const typed = ([type, value], line) => `/** @type {${type}} */ export const sent${line} = ${JSON.stringify(value)};`;
   const boot = await page.evaluate(() => JSON.parse(document.getElementById('boot').textContent));
   writeFileSync(info.outputPath('sent.js'), [
-    typed('protocol.js', 'Boot', boot),
-    ...[...latest.values()].map((message) => typed('protocol.js', 'Message', message)),
-    ...kinds.map((kind) => typed(`panels/${kind}.js`, 'Data', latest.get(kind).data)),
-  ].join('\n'));
+    [from('protocol.js', 'Boot'), boot],
+    ...[...latest.values()].map((message) => [from('protocol.js', 'Message'), message]),
+    // The frame reads any kind's caveats.
+    ...kinds.map((kind) => [`${from(`panels/${kind}.js`, 'Data')} & Partial<${from('rows.js', 'Caveats')}>`, latest.get(kind).data]),
+  ].map(typed).join('\n'));
   writeFileSync(info.outputPath('tsconfig.json'), JSON.stringify({ extends: resolve('tsconfig.json'), include: ['sent.js'] }));
   const check = () => {
     try {
