@@ -54,7 +54,7 @@ impl Written {
         let digest = digest((
             written,
             [&password, &sentinels].map(|secret| secret.as_ref().map(Secret::expose)),
-            &ca,
+            [&ca, &read(&cert)?, &read(&key)?],
         ));
         let credentials = tls::Credentials { ca, identity: identity("redis", &cert, &key)? };
         let endpoint = Endpoint::parse(self.url.expose(), credentials)

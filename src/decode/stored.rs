@@ -56,6 +56,7 @@ mod tests {
             (r#"["java.math.BigDecimal",9.50]"#, json!("9.50")),
             (r#"["shop.Offer",{"a":true}]"#, json!({ "a": true })),
             ("\u{feff} 12L\r\n", json!("12")),
+            ("[1e5,1e-5]", json!(["1e+5", "1e-5"])),
             ("3D", json!("3D")),
         ] {
             assert_eq!(stored_json(stored.as_bytes()), Ok(expected), "{stored}");

@@ -68,6 +68,10 @@ pub fn parse_keeping_digits(text: &str) -> Result<Json, String> {
         let repaired = repair_word(word);
         match repaired.as_deref().unwrap_or(word) {
             number if number.contains(['.', 'e', 'E']) && number.parse::<f64>().is_ok() => {
+                // As text, "1e5" would pass for a piece of an id.
+                let is_plain = number.contains(['.', '+', '-']);
+                let number =
+                    if is_plain { number.into() } else { number.replace(['e', 'E'], "e+") };
                 Some(format!("\"{number}\"").into())
             }
             _ => repaired,

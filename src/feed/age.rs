@@ -40,6 +40,8 @@ impl Age {
             activity.changed_at().or(unchanged_since).unwrap_or(activity.watched_since());
         let left =
             u64::try_from(changed_at + self.max.millis() - now_ms()).ok().filter(|left| *left > 0);
+        // Before the note is written, or a write to the source meanwhile would wake nobody.
+        activity.set_old(left.is_none());
         let mut look_again_in = left.map_or(Duration::MAX, Duration::from_millis);
         if self.noted.is_some_and(|noted| noted != Some((witness, changed_at))) {
             if self.next_note <= Instant::now() {
@@ -50,7 +52,6 @@ impl Age {
                 look_again_in = look_again_in.min(self.next_note - Instant::now());
             }
         }
-        activity.set_old(left.is_none());
         Standing { old_since: left.is_none().then_some(changed_at), look_again_in }
     }
 }

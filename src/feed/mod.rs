@@ -13,7 +13,7 @@ use tokio_util::task::AbortOnDropHandle;
 use crate::health::Health;
 use crate::model::{Name, digest};
 use crate::panels::Panel;
-use crate::sources::{Activity, Common, Connections, Readers, Watch};
+use crate::sources::{Activity, Common, Connections, Readers, Source, Watch};
 pub use board::{Board, Posts, Topic};
 use follow::Feed;
 
@@ -77,10 +77,15 @@ impl Feeds {
             let activity = Arc::new(
                 activities.get(&digests.keys).map(|known| known.copy()).unwrap_or_default(),
             );
+            let reach = if uses_common(panel) {
+                connections.clone()
+            } else {
+                connections.only(&panel.connection)
+            };
             let feed = Feed::new(
                 self.shared.clone(),
                 (panel.clone(), digests.keys),
-                (connections.clone(), common.clone()),
+                (reach, common.clone()),
                 activity.clone(),
             );
             let _task = AbortOnDropHandle::new(tokio::spawn(feed.run()));
@@ -89,6 +94,12 @@ impl Feeds {
         drop(earlier);
         self.shared.board.keep_panels(|id| self.running.contains_key(id));
     }
+}
+
+/// If so, any change to the shared settings or the connections restarts its feed.
+fn uses_common(panel: &Panel) -> bool {
+    let source = panel.options.rows().map(|rows| rows.query().source.as_ref());
+    source.is_none_or(|source| source.is_some_and(Source::depends_on_common))
 }
 
 impl Digests {
@@ -100,24 +111,15 @@ impl Digests {
         let source = panel.options.rows().map(|rows| &rows.query().source);
         let keys = digest((watched, source, connections.of(&panel.connection).digest));
         let meaning = digest((keys, panel.kind, panel.digest));
-        let uses_common = source
-            .is_none_or(|source| source.as_ref().is_some_and(|source| source.depends_on_common()));
-        let zone = format!(
-            "{:?}",
-            common
-                .rules
-                .decoder
-                .zone
-                .iana_name()
-                .ok_or(common.rules.decoder.zone.to_offset(jiff::Timestamp::UNIX_EPOCH))
-        );
+        let zone = &common.rules.decoder.zone;
+        let zone = (zone.iana_name(), zone.to_offset(jiff::Timestamp::UNIX_EPOCH).seconds());
         Self {
             keys,
             meaning,
             everything: digest((
                 meaning,
                 zone,
-                uses_common.then_some(common.digest),
+                uses_common(panel).then_some(common.digest),
                 panel.max_age.map(|age| age.0),
             )),
         }

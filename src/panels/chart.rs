@@ -9,7 +9,7 @@ use super::plot::{Axis, Line, MOST_SERIES, Plot};
 use super::series::{Series, next_sample_in, step_ms};
 use super::{Drawing, Files, Item, Query, View, single::Single};
 use crate::model::{Period, digest};
-use crate::rows::{Field, Reduce};
+use crate::rows::{Field, Format, Reduce};
 use crate::{sources::Want, store::Result};
 
 /// Of a stream or a zset, which grow for ever.
@@ -67,6 +67,9 @@ impl Drawing for Chart {
             return Err(format!(
                 "a chart takes its series from `by`, or from up to {MOST_SERIES} names in `field`"
             ));
+        }
+        if query.style.format == Some(Format::Mask) {
+            return Err("a chart cannot `mask` the values that it draws".into());
         }
         if self.min.zip(self.max).is_some_and(|(min, max)| min >= max) {
             return Err("`max` must be above `min`".into());

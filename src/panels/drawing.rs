@@ -61,7 +61,27 @@ struct Fed<D> {
 struct Memory<M> {
     subscription: Option<Subscription>,
     judges: Judges,
+    seen: Option<Seen>,
     own: M,
+}
+
+/// The last read, and the witness that was given for it.
+struct Seen {
+    want: Want,
+    contents: u64,
+    witness: u64,
+}
+
+impl<M> Memory<M> {
+    /// Other rows of the same source, such as a long table's next block, are no change to it.
+    fn witness(&mut self, contents: &Contents, want: &Want) -> u64 {
+        let contents = contents.witness(want);
+        let unchanged =
+            self.seen.take().filter(|seen| seen.want != *want || seen.contents == contents);
+        let witness = unchanged.map_or(contents, |seen| seen.witness);
+        self.seen = Some(Seen { want: want.clone(), contents, witness });
+        witness
+    }
 }
 
 #[derive(Serialize)]
@@ -89,7 +109,10 @@ impl<D: Drawing> Fed<D> {
         common: &Common,
         home: Option<&Store>,
     ) -> Result<(Snapshot, Caveats)> {
-        let now = now_ms();
+        if let Some(refusal) = contents.parts.get(want).and_then(|part| part.refusal.clone()) {
+            return Err(refusal);
+        }
+        let (now, witness) = (now_ms(), memory.witness(contents, want));
         let mut view = View::new(
             &self.query,
             (contents, want),
@@ -98,11 +121,8 @@ impl<D: Drawing> Fed<D> {
         );
         let own = self.drawing.draw(&mut memory.own, &mut view).await?;
         let (caveats, expires_in) = view.finish();
-        Ok((
-            Snapshot::new(Joined { own, shared: &caveats }, contents.digest)
-                .expiring_in(expires_in),
-            caveats,
-        ))
+        let snapshot = Snapshot::new(Joined { own, shared: &caveats }, witness);
+        Ok((snapshot.expiring_in(expires_in), caveats))
     }
 }
 

@@ -29,16 +29,20 @@ impl View<'_> {
     /// Up to `most` labelled numbers, for a kind that compares them.
     pub fn items(&mut self, most: usize) -> Result<Vec<Item>> {
         let (query, mut steps) = (self.query, self.query.steps.clone());
+        if query.fields.len() > 1 {
+            return self.measures(&steps, most);
+        }
         // Where rows have no order of their own, the first few can only mean the largest.
         let is_ordered = matches!(
             self.contents.holds,
             Some(KeyType::List | KeyType::Zset | KeyType::Stream | KeyType::String)
         );
         if steps.limit.is_some() && steps.sort.is_none() && (!is_ordered || steps.by.is_some()) {
+            // Or the advice would be about a `sort` that the user never wrote.
+            if steps.reduce.is_none() {
+                self.require_numbers(&self.part.rows, &query.field())?;
+            }
             steps.sort = Some(format!("-{}", query.field()).into());
-        }
-        if query.fields.len() > 1 {
-            return self.measures(&steps, most);
         }
         let (rows, _) = self.rows_through(&steps, most)?;
         if query.fields.is_empty()
@@ -83,7 +87,10 @@ impl View<'_> {
             {
                 Arc::new(Row::of_fields(rows.iter().filter_map(as_pair)))
             }
-            Some(row) => row.clone(),
+            Some(row) => {
+                self.require_a_first(&rows)?;
+                row.clone()
+            }
         };
         let numbers = row
             .fields()
@@ -97,9 +104,24 @@ impl View<'_> {
         if fields.iter().all(|field| row.get(field).and_then(number_in).is_none()) {
             self.require_numbers(std::slice::from_ref(&row), &self.query.field())?;
         }
-        self.caveats.cut =
-            (fields.len() > most).then_some(Cut { shown: most, of: Some(fields.len() as u64) });
+        if fields.len() > most {
+            self.caveats.cut = Some(Cut { shown: most, of: Some(fields.len() as u64) });
+        }
         Ok(fields.iter().take(most).map(|field| self.item(field.name(), row.get(field))).collect())
+    }
+
+    /// Where rows have no order, showing the first would drop the others in silence.
+    fn require_a_first(&self, rows: &Rows) -> Result<()> {
+        let Steps { by, sort, .. } = &self.query.steps;
+        let has_own_order =
+            matches!(self.contents.holds, Some(KeyType::List | KeyType::Zset | KeyType::Stream));
+        if rows.len() <= 1 || sort.is_some() || (has_own_order && by.is_none()) {
+            return Ok(());
+        }
+        Err(self.mismatch(match self.query.fields.len() {
+            ..=1 => "It has several rows: set `reduce`, such as \"sum\", or pick one with `where` or `sort`",
+            _ => "It has several rows, and a list in `field` reads one: pick it with `where` or `sort`",
+        }))
     }
 
     /// The one value of a query that wanted `want_one`.
@@ -108,8 +130,7 @@ impl View<'_> {
         if !self.contents.exists && query.steps.reduce != Some(Reduce::Count) {
             return Ok(None);
         }
-        let is_one_value = holds == Some(KeyType::String) && self.contents.length == 1;
-        let rows = if is_one_value && !query.has_steps() {
+        let rows = if self.contents.is_one_value && !query.has_steps() {
             self.part.rows.to_vec()
         } else {
             self.rows(2)?.0
@@ -123,11 +144,7 @@ impl View<'_> {
         {
             return Err(Error::new(Cause::WrongType, format!("{}: {reason}", self.source())));
         }
-        let is_ordered = query.steps.sort.is_some()
-            || matches!(holds, Some(KeyType::List | KeyType::Zset | KeyType::Stream));
-        if rows.len() > 1 && !is_ordered {
-            return Err(self.mismatch("It has several rows: set `reduce`, such as \"sum\", or pick one with `where` or `sort`"));
-        }
+        self.require_a_first(&rows)?;
         let cell = rows.first().and_then(|row| row.get(&query.field()));
         if cell.is_none() && query.steps.reduce.is_none() {
             let advice = match query.fields.first() {

@@ -5,9 +5,12 @@ use std::{ops::Range, sync::Arc};
 use serde::{Deserialize, Serialize};
 
 use super::columns::{Column, MAX_COLUMNS, Written, guess, with_guessed_format};
+use super::view::Cut;
 use super::{Drawing, Files, Query, View};
 use crate::model::{Period, Within, millis_until};
-use crate::rows::{Field, Row, Rows, Shape, Verdict, number_in, paging, shortened, text_of};
+use crate::rows::{
+    Field, Format, Row, Rows, Shape, Verdict, number_in, paging, shortened, text_of,
+};
 use crate::sources::{Source, Want};
 use crate::store::Result;
 
@@ -44,7 +47,26 @@ impl Default for Table {
 #[derive(Default)]
 pub struct Memory {
     block: Option<Range<u64>>,
+    /// How far into the source a limit let a read go.
+    reach: Option<u64>,
     guessed: Vec<Field>,
+}
+
+impl Memory {
+    /// How many rows take turns. Only a late block meets the limit, and the early ones must
+    /// count as it does, or each would say that it is the other's turn.
+    fn within_reach(&mut self, total: u64, rows: usize, view: &mut View) -> u64 {
+        let end = view.part.first + rows as u64;
+        self.reach = match self.reach {
+            _ if view.part.is_cut => Some(end),
+            reach => reach.filter(|reach| (end..total).contains(reach)),
+        };
+        let Some(reach) = self.reach else { return total };
+        if !view.query.has_steps() && reach < total {
+            view.caveats.cut = Some(Cut { shown: reach as usize, of: Some(total) });
+        }
+        total.min(reach)
+    }
 }
 
 #[derive(Default, Serialize)]
@@ -111,8 +133,7 @@ impl Drawing for Table {
 
     async fn draw(&self, memory: &mut Memory, view: &mut View<'_>) -> Result<Data> {
         let (rows, total) = view.rows(usize::MAX)?;
-        let total =
-            if view.part.is_cut { total.min(view.part.first + rows.len() as u64) } else { total };
+        let total = memory.within_reach(total, rows.len(), view);
         let turn = self.turn(total, view.now);
         if turn.pages > 1 {
             view.redraw_in(millis_until(self.turn_every.millis(), view.now));
@@ -177,7 +198,6 @@ impl Table {
         paging::turn(total, page_size, (now / self.turn_every.millis()).unsigned_abs())
     }
 
-    /// The panel's own formats and limits are those of its `field`.
     fn columns(&self, rows: &Rows, memory: &mut Memory, view: &View) -> Result<Vec<Column>> {
         let mut columns: Vec<Column> =
             self.columns.iter().map(|Written(column)| column.clone()).collect();
@@ -196,24 +216,21 @@ impl Table {
         } else if !rows.is_empty() && !rows.iter().any(has_cells) {
             return Err(view.mismatch("Name some of those fields in `columns`"));
         }
-        for column in columns.iter_mut().filter(|column| column.field == view.query.field()) {
-            column.style = column.style.or(&view.query.style);
-        }
         Ok(columns
             .into_iter()
+            .map(|column| with_panels_style(column, rows, view.query))
             .map(|column| with_guessed_format(column, rows, view.decoder))
             .collect())
     }
 
-    fn add_row(&self, row: &Row, columns: &[Column], data: &mut Data, view: &mut View) {
+    fn add_row(&self, row: &Arc<Row>, columns: &[Column], data: &mut Data, view: &mut View) {
         let own: Vec<Column> = match row.shape {
-            Shape::Bare => {
-                vec![Column { style: view.query.style.clone(), ..Field::from("value").into() }]
-            }
+            Shape::Bare => vec![bare_column(row, columns, view.query)],
             Shape::Array if self.columns.is_empty() => row
                 .fields()
                 .take(MAX_COLUMNS)
-                .map(|(name, _)| Field::from(&name[..]).into())
+                .map(|(name, _)| Column::from(Field::from(&name[..])))
+                .map(|column| with_panels_style(column, std::slice::from_ref(row), view.query))
                 .collect(),
             _ => Vec::new(),
         };
@@ -238,4 +255,32 @@ impl Table {
         }
         data.items.push(cells);
     }
+}
+
+/// The panel's own formats and limits are those of its `field`, however the column names that.
+fn with_panels_style(mut column: Column, rows: &[Arc<Row>], query: &Query) -> Column {
+    let (field, name) = (query.field(), column.field.name());
+    let is_same_cell = |row: &Arc<Row>| {
+        let cells = row.get(&field).zip(row.get(&column.field));
+        cells.is_some_and(|(a, b)| std::ptr::eq(a, b))
+            || (row.shape == Shape::Array && (field.name(), name) == ("value", "1"))
+    };
+    let is_reduced = query.steps.reduce.is_some() && name == "value";
+    if column.field == field || is_reduced || rows.iter().any(is_same_cell) {
+        column.style = column.style.or(&query.style);
+    }
+    column
+}
+
+/// The one column of a row that is only a number or text.
+fn bare_column(row: &Row, columns: &[Column], query: &Query) -> Column {
+    if let Some(own) = columns.iter().find(|column| row.has(&column.field)) {
+        return own.clone();
+    }
+    let mut style = query.style.clone();
+    // The text may be broken JSON, with the masked field in it.
+    if columns.iter().any(|column| column.style.format == Some(Format::Mask)) {
+        style.format = Some(Format::Mask);
+    }
+    Column { style, ..Field::from("value").into() }
 }

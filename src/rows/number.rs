@@ -25,10 +25,11 @@ fn parse(text: &str) -> Option<f64> {
     }
     let number: f64 = if text.contains(',') {
         // "1,5" may be a decimal comma, so only whole groups of three are taken.
-        let mut groups = text.split('.').next()?.trim_start_matches(['+', '-']).split(',');
+        let (whole, fraction) = text.split_once('.').unwrap_or((text, ""));
+        let mut groups = whole.trim_start_matches(['+', '-']).split(',');
         let leads_well =
             groups.next().is_some_and(|first| (1..=3).contains(&first.len()) && first != "0");
-        (leads_well && groups.all(|group| group.len() == 3))
+        (leads_well && !fraction.contains(',') && groups.all(|group| group.len() == 3))
             .then(|| text.replace(',', ""))?
             .parse()
             .ok()?
@@ -125,9 +126,19 @@ mod tests {
         ] {
             assert_eq!((number_in(&cell), as_written(&cell)), (Some(number), Some(text.into())));
         }
-        for text in
-            ["", "1,5", "0,123", "12e3", "NaN", "inf", "-Infinity", "1e999", "12 kW", "1.2.3"]
-        {
+        for text in [
+            "",
+            "1,5",
+            "1.234,56",
+            "0,123",
+            "12e3",
+            "NaN",
+            "inf",
+            "-Infinity",
+            "1e999",
+            "12 kW",
+            "1.2.3",
+        ] {
             assert_eq!(number_in(&json!(text)), None, "{text}");
         }
     }

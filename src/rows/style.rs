@@ -242,8 +242,14 @@ fn is_serial(cell: &Json) -> bool {
 
 /// Keeps enough for people to know their own name or number.
 fn masked(text: &str) -> String {
-    let (name, domain) =
-        text.trim().find('@').map_or((text.trim(), ""), |at| text.trim().split_at(at));
+    let is_domain = |text: &str| {
+        let is_plain = text.chars().all(|c| c.is_ascii_alphanumeric() || ".-".contains(c));
+        is_plain && text.contains('.') && text.ends_with(char::is_alphabetic)
+    };
+    // Only a mail address keeps what follows its @.
+    let text = text.trim();
+    let at = text.find('@').filter(|at| is_domain(&text[at + 1..]));
+    let (name, domain) = text.split_at(at.unwrap_or(text.len()));
     let letters: Vec<char> = clip(name, MAX_TEXT_BYTES).chars().collect();
     let (head, tail) = match letters.len() {
         ..=1 => (0, 0),
@@ -307,6 +313,7 @@ mod tests {
                 "a***e@example.com",
                 json!("a***e@example.com"),
             ),
+            ("format = 'mask'", json!("li@13800138000"), "li@*******8000", json!("li@*******8000")),
             (states, json!("OPEN "), "开", json!("OPEN ")),
             (states, json!(false), "Idle", json!(0)),
             (states, json!("shut"), "shut", json!("shut")),

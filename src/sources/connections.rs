@@ -24,7 +24,7 @@ pub struct Connection {
     pub changes: Changes,
     /// 0 for keywall's own.
     pub digest: u64,
-    _tasks: Option<Arc<AbortOnDropHandle<()>>>,
+    tasks: Option<Arc<AbortOnDropHandle<()>>>,
 }
 
 #[derive(Clone)]
@@ -46,7 +46,7 @@ impl Remote {
 impl Connection {
     /// Whoever made the store keeps it connected.
     pub fn over(store: Store, changes: Changes) -> Self {
-        Self { store, changes, digest: 0, _tasks: None }
+        Self { store, changes, digest: 0, tasks: None }
     }
 
     fn open(name: &Name, remote: &Remote, home: &Store, wall_health: &Health) -> Self {
@@ -73,7 +73,7 @@ impl Connection {
             store,
             changes,
             digest: remote.digest,
-            _tasks: Some(Arc::new(AbortOnDropHandle::new(tasks))),
+            tasks: Some(Arc::new(AbortOnDropHandle::new(tasks))),
         }
     }
 }
@@ -88,6 +88,13 @@ impl Connections {
         name.as_ref().and_then(|name| self.others.get(name)).unwrap_or(&self.home)
     }
 
+    /// For a holder that outlives saves, and must not keep open a connection that one removes.
+    pub fn only(&self, name: &Option<Name>) -> Self {
+        let mut only = self.clone();
+        only.others.retain(|known, _| Some(known) == name.as_ref());
+        only
+    }
+
     pub fn add(&mut self, name: Name, connection: Connection) {
         self.others.insert(name, connection);
     }
@@ -95,7 +102,12 @@ impl Connections {
     /// Keeps the connections whose settings are the same.
     pub fn update(&mut self, remotes: &BTreeMap<Name, Remote>, health: &Health) {
         self.others.retain(|name, open| {
-            remotes.get(name).is_some_and(|remote| remote.digest == open.digest)
+            let stays = remotes.get(name).is_some_and(|remote| remote.digest == open.digest);
+            // A reader may linger on it, and its light must not pass for its successor's.
+            if let Some(tasks) = open.tasks.as_ref().filter(|_| !stays) {
+                tasks.abort();
+            }
+            stays
         });
         health.update(|status| {
             status.connections.retain(|name, _| self.others.contains_key(&name[..]));

@@ -5,9 +5,10 @@ use std::{collections::BTreeMap, sync::Arc, time::Duration};
 use serde_json::Value as Json;
 
 use crate::decode::stored_json;
+use crate::model::digest;
 use crate::model::java::{OBJECT_ADVICE, Unreadable};
 use crate::rows::{Row, Rows};
-use crate::store::{KeyType, lists::Freshness};
+use crate::store::{Error, KeyType, lists::Freshness};
 
 /// The most rows that are read of one source, and the most memory that they take.
 pub const MAX_ROWS: u64 = 50_000;
@@ -38,12 +39,15 @@ pub struct Contents {
     /// `None` for a missing key, and for a source that is not one key.
     pub holds: Option<KeyType>,
     pub exists: bool,
+    /// A string that is not a JSON array.
+    pub is_one_value: bool,
     /// How many rows there are, as far as that is known.
     pub length: u64,
     pub parts: BTreeMap<Want, Part>,
     pub freshness: Freshness,
     /// When the reading began, if it took long enough for that to matter.
     pub as_of: Option<i64>,
+    /// Of every part, so it also changes with what is wanted.
     pub digest: u64,
     /// When it will change with no write.
     pub expires_in: Option<Duration>,
@@ -59,14 +63,24 @@ pub struct Part {
     pub is_cut: bool,
     pub unreadable: usize,
     pub unreadable_reason: Option<String>,
+    /// Why these rows could not be read, though others of the source may have been.
+    pub refusal: Option<Error>,
+    pub digest: u64,
 }
 
 impl Contents {
     /// For a source that is always read whole.
     pub fn whole<'a>(part: Part, wants: impl IntoIterator<Item = &'a Want>, digest: u64) -> Self {
         let length = (part.rows.len() + part.unreadable) as u64;
+        let part = Part { digest, ..part };
         let parts = wants.into_iter().map(|want| (want.clone(), part.clone())).collect();
         Self { exists: length > 0, length, parts, digest, ..Self::default() }
+    }
+
+    /// Changes with the source as `want` sees it, whatever other panels want.
+    pub fn witness(&self, want: &Want) -> u64 {
+        let part = self.parts.get(want).map(|part| part.digest);
+        digest((self.holds, self.length, self.freshness, part))
     }
 }
 

@@ -1,7 +1,6 @@
 //! The rows of one key, of any type. It reads only as much as the wants need.
 
 use std::collections::BTreeSet;
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
 use serde_json::Value as Json;
@@ -12,7 +11,7 @@ use super::contents::{
 use crate::model::{digest, natural_order};
 use crate::rows::{Row, text_of};
 use crate::store::collections::Entry;
-use crate::store::{Key, KeyType, Result, Store};
+use crate::store::{Cause, Key, KeyType, Result, Store};
 
 /// Up to these sizes, Redis keeps a hash's fields in the order in which they were added.
 const ORDERED_FIELDS: u64 = 128;
@@ -23,9 +22,17 @@ struct Reading<'a> {
     key: Key,
     kind: KeyType,
     length: u64,
-    /// What has been read, each with how many entries it covers.
-    spans: Vec<(Part, u64)>,
-    hasher: DefaultHasher,
+    spans: Vec<Span>,
+}
+
+/// A run of entries that has been read.
+struct Span {
+    first: u64,
+    /// How many were asked for.
+    count: u64,
+    /// Each entry's row, or why it has none, and its digest.
+    entries: Vec<(std::result::Result<Arc<Row>, String>, u64)>,
+    is_cut: bool,
 }
 
 pub async fn read(store: &Store, key: &Key, wants: &BTreeSet<Want>) -> Result<Contents> {
@@ -33,35 +40,45 @@ pub async fn read(store: &Store, key: &Key, wants: &BTreeSet<Want>) -> Result<Co
         return Ok(Contents::whole(Part::default(), wants, 0));
     };
     if kind == KeyType::String {
-        let bytes = store.string(&key).await?;
-        let whole = Contents::whole(part_of_string(&bytes), wants, digest(&bytes));
-        return Ok(Contents { holds: Some(kind), exists: true, ..whole });
+        return Ok(of_string(&store.string(&key).await?, wants));
     }
     let length = store.length(&key, kind).await?;
-    let mut reading =
-        Reading { store, key, kind, length, spans: Vec::new(), hasher: DefaultHasher::new() };
+    let mut reading = Reading { store, key, kind, length, spans: Vec::new() };
     // The longest first, so that the others can use what it read.
     let mut wants: Vec<_> = wants.iter().collect();
     wants.sort_by_key(|want| std::cmp::Reverse(reading.span_for(want).1));
     let mut contents = Contents { holds: Some(kind), exists: true, length, ..Contents::default() };
     for want in wants {
-        contents.parts.insert(want.clone(), reading.answer(want).await?);
+        let part = match reading.answer(want).await {
+            // A panel that wants too much must not cost the others their rows.
+            Err(error) if error.cause == Cause::Limit => {
+                Part { digest: digest(&error.reason), refusal: Some(error), ..Part::default() }
+            }
+            answer => answer?,
+        };
+        contents.parts.insert(want.clone(), part);
     }
-    Ok(Contents { digest: digest((kind, length, reading.hasher.finish())), ..contents })
+    let parts = Vec::from_iter(contents.parts.values().map(|part| part.digest));
+    Ok(Contents { digest: digest((kind, length, parts)), ..contents })
 }
 
-fn part_of_string(bytes: &[u8]) -> Part {
-    let mut part = Part::default();
+fn of_string(bytes: &[u8], wants: &BTreeSet<Want>) -> Contents {
+    let (mut part, mut array_length) = (Part::default(), None);
     match parsed(bytes) {
         Ok(Json::Array(elements)) => {
-            part = Part {
-                is_cut: elements.len() as u64 > MAX_ROWS,
-                ..Part::of(elements.into_iter().take(MAX_ROWS as usize).map(Row::of))
-            };
+            array_length = Some(elements.len() as u64);
+            part = Part::of(elements.into_iter().take(MAX_ROWS as usize).map(Row::of));
+            part.is_cut = array_length > Some(MAX_ROWS);
         }
         value => part.add(value.map(Row::of).map(Arc::new)),
     }
-    part
+    Contents {
+        holds: Some(KeyType::String),
+        exists: true,
+        is_one_value: array_length.is_none(),
+        length: array_length.unwrap_or(1),
+        ..Contents::whole(part, wants, digest(bytes))
+    }
 }
 
 impl Reading<'_> {
@@ -105,7 +122,7 @@ impl Reading<'_> {
         let mut part = Part::default();
         for name in std::iter::once(wanted).chain(first_step) {
             if let Some(value) = self.store.hash_field(&self.key, name).await? {
-                value.hash(&mut self.hasher);
+                part.digest = digest(&value);
                 part.add(
                     parsed(&value).map(|cell| Row::of_fields([(name.to_owned(), cell)]).into()),
                 );
@@ -119,39 +136,60 @@ impl Reading<'_> {
         if count == 0 {
             return Ok(Part { first, ..Part::default() });
         }
-        let is_useful =
-            |(part, read): &&(Part, u64)| part.first == first && (*read >= count || part.is_cut);
-        if let Some((part, read)) = self.spans.iter().find(is_useful) {
-            return Ok(Part { is_cut: *read < count, ..part.clone() });
+        let covers = |span: &Span| span.first == first && span.count >= count;
+        if let Some(span) = self.spans.iter().find(|span| covers(span)) {
+            return Ok(span.part(count));
         }
-        let mut walk = self.store.walk(&self.key, self.kind, first, count.min(MAX_ROWS)).await?;
-        let (mut part, mut read, mut total_weight) = (Part { first, ..Part::default() }, 0, 0);
-        let mut keeps_order = self.kind == KeyType::Hash && self.length <= ORDERED_FIELDS;
-        'steps: while let Some(entries) = walk.step().await? {
-            for entry in entries {
-                keeps_order &= entry.parts().iter().all(|bytes| bytes.len() <= ORDERED_BYTES);
-                total_weight += entry.parts().into_iter().map(weight).sum::<usize>();
-                if total_weight > MAX_WEIGHT || read == MAX_ROWS {
-                    break 'steps;
-                }
-                entry.hash(&mut self.hasher);
-                part.add(row_of(&entry).map(Arc::new));
-                read += 1;
-            }
-        }
-        part.is_cut = total_weight > MAX_WEIGHT || count > MAX_ROWS;
-        if matches!(self.kind, KeyType::Hash | KeyType::Set) && !keeps_order {
-            let name =
-                |row: &Row| row.fields().next().map(|(_, cell)| natural_order(&text_of(cell)));
-            let stored_name =
-                |row: &Row| row.get(&"@key".into()).map(|cell| natural_order(&text_of(cell)));
-            Arc::make_mut(&mut part.rows)
-                .sort_by_cached_key(|row| stored_name(row).or_else(|| name(row)));
-        }
-        // A key that shrank while it was read has been read to its end.
-        self.spans.push((part.clone(), if part.is_cut { read } else { count }));
+        let span = self.walk(first, count).await?;
+        let part = span.part(count);
+        self.spans.push(span);
         Ok(part)
     }
+
+    async fn walk(&self, first: u64, count: u64) -> Result<Span> {
+        let mut walk = self.store.walk(&self.key, self.kind, first, count.min(MAX_ROWS)).await?;
+        let (mut entries, mut total_weight) = (Vec::new(), 0);
+        let mut keeps_order = self.kind == KeyType::Hash && self.length <= ORDERED_FIELDS;
+        'steps: while let Some(step) = walk.step().await? {
+            for entry in step {
+                keeps_order &= entry.parts().iter().all(|bytes| bytes.len() <= ORDERED_BYTES);
+                total_weight += entry.parts().into_iter().map(weight).sum::<usize>();
+                if total_weight > MAX_WEIGHT || entries.len() as u64 == MAX_ROWS {
+                    break 'steps;
+                }
+                entries.push((row_of(&entry).map(Arc::new), digest(&entry)));
+            }
+        }
+        if matches!(self.kind, KeyType::Hash | KeyType::Set) && !keeps_order {
+            entries.sort_by_cached_key(|(row, digest)| {
+                (
+                    row.as_deref().ok().and_then(name_of).map(|name| natural_order(&text_of(name))),
+                    *digest,
+                )
+            });
+        }
+        Ok(Span { first, count, entries, is_cut: total_weight > MAX_WEIGHT || count > MAX_ROWS })
+    }
+}
+
+impl Span {
+    /// What a read of just `count` entries would have given, so that no panel depends on another.
+    fn part(&self, count: u64) -> Part {
+        // A scan of a key that grows meanwhile gives more than was asked for.
+        let most = if count < self.count { count as usize } else { usize::MAX };
+        let is_cut = self.is_cut && (self.entries.len() as u64) < count;
+        let mut part = Part { first: self.first, is_cut, ..Part::default() };
+        for (row, entry) in self.entries.iter().take(most) {
+            part.add(row.clone());
+            part.digest = digest((part.digest, entry));
+        }
+        part
+    }
+}
+
+/// The name that a row is stored under, or else its first cell.
+fn name_of(row: &Row) -> Option<&Json> {
+    row.get(&"@key".into()).or_else(|| Some(row.fields().next()?.1))
 }
 
 fn row_of(entry: &Entry) -> std::result::Result<Row, String> {

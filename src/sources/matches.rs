@@ -87,7 +87,7 @@ impl Matches {
         store: &Store,
         pattern: &Pattern,
         wants: &BTreeSet<Want>,
-        is_hinted: bool,
+        is_check_due: bool,
     ) -> Result<Contents> {
         let Heard { keys, anything } = std::mem::take(&mut *self.heard.lock());
         if let Err(error) = store.session() {
@@ -100,11 +100,9 @@ impl Matches {
         let needs_scan = std::mem::replace(&mut self.needs_scan, true);
         let was_complete = std::mem::take(&mut self.is_complete);
         self.refresh(store, pattern, keys).await?;
-        let has_missed = !is_hinted && self.spot_check(store, pattern).await?;
-        let has_room_again = self.is_cut
-            && self.known.len() < MAX_ROWS as usize * 9 / 10
-            && self.weight < MAX_WEIGHT / 2;
-        let mut needs_scan = needs_scan || has_missed || has_room_again;
+        let is_at_rest = !needs_scan && self.scan.is_none();
+        let has_missed = is_check_due && is_at_rest && self.spot_check(store, pattern).await?;
+        let mut needs_scan = needs_scan || has_missed;
         if needs_scan && self.scan.is_none() && self.next_scan.is_none_or(|at| at <= Instant::now())
         {
             let unmet = self.known.keys().map(|(_, key)| key.clone()).collect();
@@ -114,8 +112,10 @@ impl Matches {
             needs_scan = false;
         }
         let has_ended = self.scan_a_slice(store, pattern).await?;
-        (self.is_complete, self.needs_scan) =
-            (has_ended || (was_complete && !has_missed), needs_scan);
+        // The keys that were left out may fit by now.
+        needs_scan |= self.is_cut && !self.is_full() && self.scan.is_none();
+        self.needs_scan = needs_scan;
+        self.is_complete = has_ended || (was_complete && !has_missed);
         if !self.is_complete {
             return Err(Error::new(
                 Cause::Scanning,
@@ -124,11 +124,11 @@ impl Matches {
         }
         let mut part = Part { is_cut: self.is_cut, ..Part::default() };
         self.known.values().for_each(|known| part.add(known.row.clone()));
-        let digest = self.known.values().fold(0, |sum: u64, known| sum.wrapping_add(known.digest));
+        let sum = self.known.values().fold(0, |sum: u64, known| sum.wrapping_add(known.digest));
         // An old scan matters only while nothing announces what has changed since.
         Ok(Contents {
             as_of: self.as_of.filter(|_| needs_scan || self.scan.is_some()),
-            ..Contents::whole(part, wants, digest)
+            ..Contents::whole(part, wants, digest((sum, self.is_cut)))
         })
     }
 
@@ -136,6 +136,10 @@ impl Matches {
     pub fn busy_in(&self) -> Option<Duration> {
         let rest = self.next_scan.map_or(Duration::ZERO, |at| at - Instant::now());
         self.scan.as_ref().map(|_| Duration::ZERO).or(self.needs_scan.then_some(rest))
+    }
+
+    fn is_full(&self) -> bool {
+        self.known.len() >= MAX_ROWS as usize || self.weight > MAX_WEIGHT
     }
 
     /// Returns whether a scan has come to its end.
@@ -181,7 +185,7 @@ impl Matches {
         // The hint of a change that has just been made may still be on its way.
         tokio::time::sleep(SCAN_SLICE).await;
         let heard = self.heard.lock();
-        Ok(changed.iter().any(|((_, key), _)| !heard.keys.contains(key)))
+        Ok(!heard.anything && changed.iter().any(|((_, key), _)| !heard.keys.contains(key)))
     }
 
     /// Returns whether there was room for them all.
@@ -195,16 +199,22 @@ impl Matches {
         let (places, mut had_room): (Vec<Place>, _) =
             (keys.into_iter().filter_map(place).collect(), true);
         for places in places.chunks(KEYS_AT_ONCE) {
-            let is_full = self.known.len() >= MAX_ROWS as usize || self.weight > MAX_WEIGHT;
+            let is_full = self.is_full();
             let wanted: Vec<_> =
                 places.iter().filter(|place| !is_full || self.known.contains_key(place)).collect();
             had_room &= wanted.len() == places.len();
             let records = try_join_all(wanted.iter().map(|(_, key)| store.record(key))).await?;
             for (place, record) in wanted.into_iter().zip(records) {
                 self.weight -= self.known.remove(place).map_or(0, |old| old.weight);
-                if let Some(known) = record.map(|record| Known::new(place, &record)) {
-                    self.weight += known.weight;
-                    self.known.insert(place.clone(), known);
+                match record {
+                    None => {}
+                    // Asked of each key, since a few can outweigh the limit, also by growing.
+                    Some(_) if self.is_full() => had_room = false,
+                    Some(record) => {
+                        let known = Known::new(place, &record);
+                        self.weight += known.weight;
+                        self.known.insert(place.clone(), known);
+                    }
                 }
             }
         }
@@ -222,6 +232,7 @@ impl Known {
                 pairs.iter().map(|(name, value)| name.len() + weight(value)).sum(),
             ),
             Record::Length(length) => (Ok(Row::of((*length).into())), 0),
+            Record::Foreign(reason) => (Err(reason.clone()), 0),
             Record::TooLarge => (Err(format!("{key} is over the limit of 256 KiB")), 0),
         };
         let row = row.map(|row| Arc::new(row.named(name)));

@@ -52,7 +52,11 @@ impl Own {
             digest,
         );
         for (want, part) in &mut contents.parts {
-            part.is_cut &= !matches!(want, Want::Length | Want::First(_) | Want::Highest(_));
+            part.is_cut &= match want {
+                Want::Length => false,
+                Want::First(count) | Want::Highest(count) => *count > part.rows.len() as u64,
+                _ => true,
+            };
         }
         Ok(Contents {
             length,

@@ -6,7 +6,7 @@ use std::{panic::AssertUnwindSafe, sync::Arc, time::Duration};
 use futures_util::FutureExt;
 use parking_lot::Mutex;
 use tokio::sync::{Notify, watch};
-use tokio::time::{sleep, timeout};
+use tokio::time::{Instant, sleep, timeout};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::matches::Matches;
@@ -145,7 +145,7 @@ pub async fn read_once(
     let (mut reader, wants) =
         (Reader { matches: Matches::scanning_at_once(), ..reader }, [want.clone()].into());
     loop {
-        match reader.read(&wants, true).await {
+        match reader.read(&wants, false).await {
             Err(error) if error.cause == Cause::Scanning => sleep(PACE).await,
             outcome => return outcome,
         }
@@ -184,13 +184,18 @@ impl Reader {
         let _listeners: Vec<_> =
             self.source.interests(own.store.keys(), &self.common).into_iter().map(listen).collect();
         let mut pulse = Pulse::new(&own, shared.bell.clone());
+        let mut checked = Instant::now();
         loop {
             let wants =
                 shared.subscribers.lock().values().filter_map(|one| one.want.clone()).collect();
             METRICS.source_reads.inc();
             let is_scanning = self.matches.busy_in().is_some();
-            let read =
-                AssertUnwindSafe(self.read(&wants, pulse.was_hinted || is_scanning)).catch_unwind();
+            // By the clock, since the hints of a busy source never leave a pause for a re-read.
+            let is_check_due = checked.elapsed() >= reread_every;
+            if is_check_due {
+                checked = Instant::now();
+            }
+            let read = AssertUnwindSafe(self.read(&wants, is_check_due)).catch_unwind();
             let Some(outcome) = pulse.during(read).await else { continue };
             let outcome = outcome.unwrap_or_else(|_| Err(Error::bug()));
             let expires_in = outcome.as_ref().ok().and_then(|contents| contents.expires_in);
@@ -210,11 +215,11 @@ impl Reader {
         }
     }
 
-    async fn read(&mut self, wants: &BTreeSet<Want>, is_hinted: bool) -> Result<Contents> {
+    async fn read(&mut self, wants: &BTreeSet<Want>, is_check_due: bool) -> Result<Contents> {
         let store = &self.connections.of(&self.connection).store;
         match &self.source {
             Source::Key(name) => key::read(store, name, wants).await,
-            Source::Keys(pattern) => self.matches.read(store, pattern, wants, is_hinted).await,
+            Source::Keys(pattern) => self.matches.read(store, pattern, wants, is_check_due).await,
             Source::List(name) => {
                 let freshness = store.list(name).freshness().await?;
                 let contents = key::read(store, &store.keys().list(name), wants).await?;

@@ -30,6 +30,8 @@ pub enum Record {
     Text(Vec<u8>),
     Fields(Pairs),
     Length(u64),
+    /// Of a module's type, which the text names.
+    Foreign(String),
     TooLarge,
 }
 
@@ -109,7 +111,12 @@ impl Store {
     /// `None` for a key that is missing, or has changed its type since it was asked.
     pub async fn record(&self, key: &Key) -> Result<Option<Record>> {
         let read = async {
-            let (kind, bytes) = tokio::try_join!(self.key_type(key), self.weight(key, 5))?;
+            let (kind, bytes) = match tokio::try_join!(self.key_type(key), self.weight(key, 5)) {
+                Err(error) if error.cause == Cause::WrongType => {
+                    return Ok(Some(Record::Foreign(error.reason)));
+                }
+                facts => facts?,
+            };
             let Some(kind) = kind else { return Ok(None) };
             let is_large = match (kind, bytes) {
                 (KeyType::String | KeyType::Hash, Some(bytes)) => bytes > MAX_RECORD_BYTES,

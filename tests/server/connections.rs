@@ -75,7 +75,9 @@ fn a_save_can_add_or_repoint_a_connection_and_the_doctor_checks_it() {
     assert_has(report, "end the `url` of [connections.app] with /3");
     wall.save_config(&right);
     shows(&wall, "theirs", "/value", json!(3));
-    wall.save_config("");
+    // This panel's feed runs on through the save, and must not hold the connection open.
+    wall.save_config(&panels(&["ours kind = 'stat', key = 'n'"]));
+    settles_on(3, || wall.process.log().matches("applied").count());
     wall.socket("").until_status(|status| status["connections"] == json!({}));
     settles_on(false, || redis.ask::<String>("CLIENT LIST").contains("db=3"));
 

@@ -108,6 +108,45 @@ fn a_tables_columns_have_formats_and_limits_and_a_long_one_comes_in_blocks() {
 }
 
 #[test]
+fn a_tables_formats_reach_their_cells_in_rows_of_any_shape() {
+    let (redis, wall) = Keywall::with_redis(&panels(&[
+        "bare kind = 'table', key = 'bare', columns = [{ field = 'value', format = 'mask' }]",
+        "broken kind = 'table', key = 'bare', columns = [{ field = 'phone', format = 'mask' }]",
+        "pair kind = 'table', key = 'pair', format = 'mask'",
+        "loose kind = 'table', key = 'object', field = 'Phone', format = 'mask'",
+        "grouped kind = 'table', key = 'object', by = 'n', field = 'n', reduce = 'sum', unit = 'kW'",
+    ]));
+    redis.run("RPUSH bare 13800138000");
+    redis.run(r#"RPUSH pair ["Li","13800138000"]"#);
+    redis.run(r#"RPUSH object {"phone":"13800138000","n":2}"#);
+    for (id, row) in [
+        ("bare", &["138****8000"][..]),
+        ("broken", &["138****8000"]),
+        ("pair", &["Li", "138****8000"]),
+        ("loose", &["138****8000", "2"]),
+        ("grouped", &["2", "2 kW"]),
+    ] {
+        shows(&wall, id, "/items/0", json!(row));
+    }
+}
+
+#[test]
+fn a_stream_too_heavy_to_read_whole_turns_through_what_can_be_read() {
+    let redis = Redis::start();
+    // Commas count as JSON's would, so about 620 of these reach the limit.
+    let fill = "for n = 1, 1500 do redis.call('XADD', 'x', '*', 'v', string.rep(',', 720)) end";
+    redis.send(&["EVAL", fill, "0"]);
+    let config = panels(&["t kind = 'table', key = 'x', page_size = 50, turn_every = '200ms'"]);
+    let wall = Keywall::on(&redis.url()).config(&config).start();
+    let mut socket = wall.socket("?panels=t");
+    let cut = socket.until(|m| m["data"]["cut"]["of"] == 1500)["data"]["cut"].take();
+    for first in [0, 500, 0] {
+        let data = socket.until(|m| m["data"]["first"] == first)["data"].take();
+        assert_eq!((&data["cut"], &data["total"]), (&cut, &cut["shown"]));
+    }
+}
+
+#[test]
 fn a_notice_takes_text_or_a_source() {
     let (redis, wall) = Keywall::with_redis(&panels(&[
         "fixed kind = 'notice', text = 'Welcome'",
@@ -177,6 +216,7 @@ fn a_kinds_mistakes_are_named() {
         ("kind = 'plan', key = 'a', geojson = 'keywall.toml'", "not a GeoJSON FeatureCollection"),
         ("kind = 'frame', url = 'javascript:alert(1)'", "starts with http://"),
         ("kind = 'notice'", "needs `text`"),
+        ("kind = 'chart', key = 'a', x = 'b', format = 'mask'", "cannot `mask`"),
     ] {
         assert_has(run(&["decode"], &panels(&[&format!("p {settings}")]), "1").2, cause);
     }

@@ -96,3 +96,29 @@ fn a_key_that_is_too_large_is_named_and_costs_only_itself() {
     redis.run("HDEL meter:b photo");
     shows(&wall, "sum", "/value", json!(2));
 }
+
+#[test]
+fn a_flush_is_noticed_though_other_keys_keep_changing() {
+    let redis = Redis::start();
+    redis.run("HSET meter:gone kw 1 site n");
+    let wall = Keywall::on(&redis.url()).args(&["--reread", "1s"]).config(&panels(&PANELS)).start();
+    shows(&wall, "sum", "/value", json!(1));
+    redis.run("FLUSHALL");
+    settles_on(json!(2), || {
+        redis.run("HSET meter:busy kw 2 site n");
+        wall.data("sum")["value"].take()
+    });
+}
+
+#[test]
+fn a_total_is_refused_while_its_keys_weigh_too_much_and_no_longer() {
+    let redis = Redis::start();
+    // Each would take about 15 MB, if it were the JSON that its commas suggest.
+    let heavy = ",".repeat(100_000);
+    (1..=7).for_each(|n| redis.send(&["SET", &format!("k:{n}"), &heavy]));
+    let config = panels(&["n kind = 'gauge', keys = 'k:*', reduce = 'count'"]);
+    let wall = Keywall::on(&redis.url()).config(&config).start();
+    assert_eq!(wall.wait_for_state("n", "error")["cause"], "limit");
+    redis.run("DEL k:1 k:2 k:3");
+    assert_eq!(wall.wait_for_state("n", "live")["data"]["value"], 4);
+}

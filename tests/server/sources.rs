@@ -116,6 +116,12 @@ fn a_wrong_source_says_what_it_holds_and_what_would_show_it() {
             "name one of those fields in `x`",
         ),
         ("h kind = 'stat', key = 'n:1', warn_above = 1", "is not a number"),
+        (
+            "i kind = 'radar', keys = 'n:*', field = ['value', 'name']",
+            "a list in `field` reads one",
+        ),
+        ("j kind = 'bars', keys = 'js*', limit = 3", "set field = \"kw\""),
+        ("k kind = 'stat', key = 'list', by = 'site', reduce = 'count'", "It has several rows"),
     ];
     let config = panels(&cases.map(|(line, _)| line));
     let (redis, wall) = Keywall::with_redis(&config);
@@ -295,4 +301,48 @@ fn a_metric_has_the_same_formats_and_limits() {
         [&rows[0]["level"], &rows[0]["alarm"], &rows[1]["value"]],
         ["critical", "high", "A1****67"]
     );
+}
+
+#[test]
+fn a_json_array_gives_its_length_however_short_or_long() {
+    let (redis, wall) = Keywall::with_redis(&panels(&["n kind = 'stat', key = 'a'"]));
+    for length in [1, 50_001] {
+        redis.send(&["SET", "a", &json!(vec![7; length]).to_string()]);
+        shows(&wall, "n", "/value", json!(length));
+    }
+}
+
+#[test]
+fn what_one_panel_wants_of_a_key_changes_nothing_for_another() {
+    let (redis, wall) = Keywall::with_redis(&panels(&[
+        "table kind = 'table', key = 'l'",
+        "length kind = 'stat', key = 'l'",
+        "first kind = 'stat', key = 'l', field = 'value'",
+    ]));
+    redis.send(&[&b"RPUSH"[..], b"l", b"\xff", b"5"]);
+    shows(&wall, "table", "/items", json!([["5"]]));
+    assert_has(wall.wait_for_state("first", "error")["reason"].as_str().unwrap(), "not UTF-8");
+    redis.send(&["EVAL", "redis.call('LPUSH', 'l', string.rep('x', 17 * 2^20))", "0"]);
+    assert_eq!(wall.wait_for_state("table", "error")["cause"], "limit");
+    shows(&wall, "length", "/value", json!(3));
+}
+
+#[test]
+fn reading_other_rows_does_not_make_an_old_source_new() {
+    let redis = Redis::start();
+    redis.send(&["EVAL", "for n = 1, 1000 do redis.call('RPUSH', 'l', n) end", "0"]);
+    let config = panels(&[
+        "table kind = 'table', key = 'l', page_size = 50, turn_every = '100ms', max_age = '300ms'",
+        "length kind = 'gauge', key = 'l', max_age = '300ms'",
+    ]);
+    let wall = Keywall::on(&redis.url()).config(&config).start();
+    let old_since =
+        || ["table", "length"].map(|id| wall.wait_for_state(id, "stale")["read_at"].take());
+    shows(&wall, "length", "/value", json!(1000));
+    let before = old_since();
+    let mut socket = wall.socket("?panels=table");
+    for first in [0, 500, 0] {
+        socket.until(|m| m["data"]["first"] == first);
+    }
+    assert_eq!(old_since(), before);
 }
