@@ -25,9 +25,10 @@ pub fn stored_json(bytes: &[u8]) -> Result<Json, Unreadable> {
     Ok(if json.is_array() { values::untyped(&json).clone() } else { json })
 }
 
-/// Fastjson writes a long as `12L`.
+/// Fastjson writes a long as `12L` and a double as `1.5D`. With no fraction, `3F` is more likely a floor.
 fn without_java_suffix(text: &str) -> &str {
-    text.strip_suffix('L').filter(|number| values::is_plain_decimal(number)).unwrap_or(text)
+    let suffixes = if text.contains('.') { &['D', 'F', 'L'][..] } else { &['L'] };
+    text.strip_suffix(suffixes).filter(|number| values::is_plain_decimal(number)).unwrap_or(text)
 }
 
 pub fn stored_number(bytes: &[u8]) -> Option<Value> {
@@ -57,6 +58,7 @@ mod tests {
             (r#"["shop.Offer",{"a":true}]"#, json!({ "a": true })),
             ("\u{feff} 12L\r\n", json!("12")),
             ("[1e5,1e-5]", json!(["1e+5", "1e-5"])),
+            ("1.5D", json!("1.5")),
             ("3D", json!("3D")),
         ] {
             assert_eq!(stored_json(stored.as_bytes()), Ok(expected), "{stored}");

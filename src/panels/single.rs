@@ -26,7 +26,7 @@ impl Single {
             if_missing.map(|value| text_of(value).into())
         };
         view.caveats.absence.take_if(|_| stand_in.is_some());
-        let cell = cell.or(stand_in);
+        let cell = cell.map(with_exponent_read).or(stand_in);
         // Text would pass every limit in silence.
         if cell.as_ref().is_some_and(|cell| {
             style.has_limits() && number_in(cell).is_none() && style.state(cell).is_none()
@@ -55,4 +55,11 @@ impl Single {
         }
         self.was_collection == Some(true)
     }
+}
+
+/// Among rows "1e5" passes for a piece of an id, but a panel's one value is a number if it can be.
+fn with_exponent_read(cell: Json) -> Json {
+    let text = cell.as_str().filter(|_| number_in(&cell).is_none());
+    let signed = text.map(|text| Json::from(text.replace(['e', 'E'], "e+")));
+    signed.filter(|signed| number_in(signed).is_some()).unwrap_or(cell)
 }

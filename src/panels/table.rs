@@ -62,7 +62,7 @@ impl Memory {
             reach => reach.filter(|reach| (end..total).contains(reach)),
         };
         let Some(reach) = self.reach else { return total };
-        if !view.query.has_steps() && reach < total {
+        if !view.query.has_steps() && view.contents.holds.is_some() && reach < total {
             view.caveats.cut = Some(Cut { shown: reach as usize, of: Some(total) });
         }
         total.min(reach)

@@ -79,7 +79,9 @@ fn a_save_can_add_or_repoint_a_connection_and_the_doctor_checks_it() {
     wall.save_config(&panels(&["ours kind = 'stat', key = 'n'"]));
     settles_on(3, || wall.process.log().matches("applied").count());
     wall.socket("").until_status(|status| status["connections"] == json!({}));
-    settles_on(false, || redis.ask::<String>("CLIENT LIST").contains("db=3"));
+    for db in ["db=2", "db=3"] {
+        settles_on(false, || redis.ask::<String>("CLIENT LIST").contains(db));
+    }
 
     let secret = config(&format!("redis://nobody:hunter2@127.0.0.1:{}", redis.port));
     let report = run(&["doctor", "--redis", &redis.url()], &secret, "").1;

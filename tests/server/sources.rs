@@ -77,8 +77,9 @@ fn a_stat_shows_a_field_a_total_or_text() {
         "newest kind = 'stat', key = 'list', field = 'kw'",
         "door kind = 'stat', key = 'door', states = { open = { name = '开', level = 'critical' } }",
         "loose kind = 'stat', key = 'loose'",
+        "power kind = 'stat', key = 'power'",
     ]));
-    redis.run(r#"MSET json {"today":{"kwh":1234}} door OPEN loose .5"#);
+    redis.run(r#"MSET json {"today":{"kwh":1234}} door OPEN loose .5 power 1e5"#);
     redis.run(r#"HSET hash a {"kw":1.25} b {"kw":2} c {"kw":"n/a"}"#);
     redis.run(r#"LPUSH list {"kw":1} {"kw":"+21.5"}"#);
     for (id, value, text) in [
@@ -89,6 +90,7 @@ fn a_stat_shows_a_field_a_total_or_text() {
         ("newest", json!(21.5), "+21.5"),
         ("door", json!("OPEN"), "开"),
         ("loose", json!(0.5), "0.5"),
+        ("power", json!(1e5), "100000"),
     ] {
         shows(&wall, id, "/value", value);
         assert_eq!(wall.data(id)["text"], text);
