@@ -95,6 +95,7 @@ fn query(kind: &'static str, table: &mut Table) -> Result<Query> {
         steps: table.take_together::<Steps>(Steps::NAMES)?,
         fields: table.take_or_default::<Several<_>>("field")?.0,
         label: table.take("label")?,
+        names: table.take_or_default("names")?,
         style: table.take_together::<Style>(Style::NAMES)?,
     })
 }

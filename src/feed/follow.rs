@@ -16,6 +16,7 @@ use crate::store::changes::{Interest, Listener};
 use crate::store::{Cause, Error};
 
 const REST_AFTER_PANIC: Duration = Duration::from_secs(3);
+const SLOWEST_DRAWING: Duration = Duration::from_secs(1);
 const NO_DATA: &str = r#"{"items":[]}"#;
 
 pub struct Feed {
@@ -94,7 +95,9 @@ impl Feed {
                 }
                 Err(error) => self.post(None, Some(error)),
             }
-            pulse.rest(wait, pace).await;
+            // Many rows take long to draw, and must leave the workers time for all else.
+            let drawing = options.rows().map_or(Duration::ZERO, |_| pulse.load_time());
+            pulse.rest(wait, pace.max((drawing * 3).min(SLOWEST_DRAWING))).await;
         }
     }
 

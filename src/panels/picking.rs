@@ -32,6 +32,16 @@ impl View<'_> {
         if query.fields.len() > 1 {
             return self.measures(&steps, most);
         }
+        // One JSON object's numbers are the rows, and the steps work on those.
+        if query.fields.is_empty() && self.contents.is_one_value && is_one_object(&self.part.rows) {
+            let numbers = self.part.rows[0].fields().filter(|(_, cell)| number_in(cell).is_some());
+            let rows: Rows =
+                numbers.map(|(name, cell)| Arc::new(Row::of(cell.clone()).named(name))).collect();
+            if !rows.is_empty() {
+                self.part.rows = Arc::new(rows);
+                steps.sort = steps.sort.or(steps.limit.map(|_| "-value".to_owned().into()));
+            }
+        }
         // Where rows have no order of their own, the first few can only mean the largest.
         let is_ordered = matches!(
             self.contents.holds,
@@ -45,10 +55,7 @@ impl View<'_> {
             steps.sort = Some(format!("-{}", query.field()).into());
         }
         let (rows, _) = self.rows_through(&steps, most)?;
-        if query.fields.is_empty()
-            && matches!(&rows[..], [row] if row.shape == Shape::Object && row.get(&query.field()).is_none())
-            && steps.reduce.is_none()
-        {
+        if query.fields.is_empty() && steps.reduce.is_none() && is_one_object(&rows) {
             return self.measures(&steps, most);
         }
         if steps.reduce.is_none() {
@@ -163,4 +170,8 @@ impl View<'_> {
         }
         Ok(cell.cloned())
     }
+}
+
+fn is_one_object(rows: &Rows) -> bool {
+    matches!(&rows[..], [row] if row.shape == Shape::Object && row.get(&"value".into()).is_none())
 }

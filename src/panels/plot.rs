@@ -137,7 +137,11 @@ impl Plot {
             }
         };
         let points = points.into_iter().map(|(place, y)| (x(place), y)).collect();
-        self.series.push(Line { name: shortened(name, MAX_NAME_BYTES), points, last });
+        self.series.push(Line {
+            name: shortened(view.query.shown_name(name), MAX_NAME_BYTES),
+            points,
+            last,
+        });
     }
 }
 
@@ -183,7 +187,10 @@ fn place(rows: &[&Row], x: &Field, view: &mut View) -> (Axis, Vec<Option<i64>>, 
     (
         Axis::Category,
         places,
-        names.iter().map(|name| shortened(name, MAX_NAME_BYTES).into()).collect(),
+        names
+            .iter()
+            .map(|name| shortened(view.query.shown_name(name), MAX_NAME_BYTES).into())
+            .collect(),
     )
 }
 

@@ -1,5 +1,7 @@
 //! The settings that every kind that draws rows has: a source, steps, formats and limits.
 
+use std::collections::BTreeMap;
+
 use crate::model::{Name, digest};
 use crate::rows::{Field, Reduce, Steps, Style};
 use crate::sources::{Source, Want};
@@ -13,6 +15,8 @@ pub struct Query {
     /// As the user named them. Some kinds take several.
     pub fields: Vec<Field>,
     pub label: Option<Field>,
+    /// What to show in place of a label or a series' name.
+    pub names: BTreeMap<String, String>,
     pub style: Style,
 }
 
@@ -43,6 +47,10 @@ impl Query {
 
     pub fn field(&self) -> Field {
         self.fields.first().cloned().unwrap_or("value".into())
+    }
+
+    pub fn shown_name<'a>(&'a self, stored: &'a str) -> &'a str {
+        self.names.get(stored).map_or(stored, String::as_str)
     }
 
     pub fn has_steps(&self) -> bool {

@@ -124,7 +124,8 @@ impl<'a> View<'a> {
             self.note_unreadable(outcome.lacking, format!("a row has no number in `{field}`"));
         }
         let is_reshaped = !steps.filter.is_empty() || steps.reduce.is_some();
-        let unlimited = if is_reshaped { outcome.total as u64 } else { length };
+        let unlimited =
+            if is_reshaped { outcome.total as u64 } else { length.max(outcome.total as u64) };
         let total = steps.limit.map_or(unlimited, |limit| unlimited.min(limit.0 as u64));
         outcome.rows.truncate(most);
         if is_cut {
@@ -216,7 +217,7 @@ impl<'a> View<'a> {
 
     pub fn item(&mut self, label: &str, cell: Option<&Json>) -> Item {
         Item {
-            label: shortened(label, MAX_LABEL_BYTES),
+            label: shortened(self.query.shown_name(label), MAX_LABEL_BYTES),
             shown: self.show(label, cell, &self.query.style),
         }
     }

@@ -11,6 +11,7 @@ fn bars_radars_and_donuts_take_rows_or_one_rows_fields() {
     let (redis, wall) = Keywall::with_redis(&panels(&[
         "top kind = 'bars', key = 'h', limit = 2",
         "object kind = 'radar', key = 'o'",
+        "named kind = 'bars', key = 'o', limit = 1, names.air = '空气'",
         "chosen kind = 'radar', key = 'h', field = ['c', 'a']",
         "shares kind = 'donut', key = 'h'",
         "two kind = 'donut', key = 'h', limit = 1",
@@ -20,6 +21,7 @@ fn bars_radars_and_donuts_take_rows_or_one_rows_fields() {
     for (id, expected) in [
         ("top", "b=70 c=29"),
         ("object", "air=80 noise=60.0"),
+        ("named", "空气=80"),
         ("chosen", "c=29 a=0.50"),
         ("shares", "b=70 c=29 other=1.00"),
         ("two", "b=70 other=30.00"),
