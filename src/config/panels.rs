@@ -88,14 +88,16 @@ fn query(kind: &'static str, table: &mut Table) -> Result<Query> {
             "give only one of `key`, `keys`, `list` and `from`",
         ));
     }
-    Ok(Query {
+    let query = Query {
         kind,
         source: sources.into_iter().flatten().next(),
         connection: None,
+        rows_at: table.take("rows")?,
         steps: table.take_together::<Steps>(Steps::NAMES)?,
         fields: table.take_or_default::<Several<_>>("field")?.0,
         label: table.take("label")?,
         names: table.take_or_default("names")?,
         style: table.take_together::<Style>(Style::NAMES)?,
-    })
+    };
+    Ok(query.with_states_naming_groups())
 }

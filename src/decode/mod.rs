@@ -18,7 +18,7 @@ mod properties;
 pub use filter::MetricFilter;
 use jiff::tz::TimeZone;
 pub use mapping::Mapping;
-pub use stored::{stored_json, stored_number};
+pub use stored::{json_fault, stored_json, stored_number};
 pub use values::untyped;
 
 use crate::model::Reading;
@@ -77,7 +77,9 @@ impl Decoder {
 
     /// The same, or the start of the day for a date alone.
     pub fn time_or_date(&self, json: &serde_json::Value) -> Option<i64> {
-        self.time(json).or_else(|| time::date(json, &self.zone))
+        self.time(json)
+            .or_else(|| time::for_display(json, &self.zone))
+            .or_else(|| time::date(json, &self.zone))
     }
 
     /// The error is the cause of the rejection.

@@ -31,6 +31,11 @@ fn without_java_suffix(text: &str) -> &str {
     text.strip_suffix(suffixes).filter(|number| values::is_plain_decimal(number)).unwrap_or(text)
 }
 
+/// Why text that starts as a JSON object does was not read as one.
+pub fn json_fault(text: &str) -> Option<String> {
+    text.starts_with('{').then(|| syntax::parse_keeping_digits(text).err())?
+}
+
 pub fn stored_number(bytes: &[u8]) -> Option<Value> {
     values::number(&stored_json(bytes).ok()?)
 }
@@ -59,6 +64,7 @@ mod tests {
             ("\u{feff} 12L\r\n", json!("12")),
             ("[1e5,1e-5]", json!(["1e+5", "1e-5"])),
             ("1.5D", json!("1.5")),
+            (r#"{"tags":Set["a"],"m":{1:2}}"#, json!({ "tags": ["a"], "m": { "1": 2 } })),
             ("3D", json!("3D")),
         ] {
             assert_eq!(stored_json(stored.as_bytes()), Ok(expected), "{stored}");

@@ -108,7 +108,15 @@ fn repair(text: &str, repair_word: Repair) -> Result<Cow<'_, str>, String> {
             b'}' | b']' => depth = depth.saturating_sub(1),
             _ if in_word(byte) => {
                 at += bytes[at..].iter().take_while(|byte| in_word(byte)).count();
-                if let Some(word) = repair_word(&text[start..at]) {
+                let word = match (&text[start..at], bytes.get(at)) {
+                    // Fastjson's sets, and its maps whose keys are numbers.
+                    ("Set" | "TreeSet", Some(b'[')) => Some("".into()),
+                    (key, Some(b':')) if key.parse::<i64>().is_ok() => {
+                        Some(format!("\"{key}\"").into())
+                    }
+                    (word, _) => repair_word(word),
+                };
+                if let Some(word) = word {
                     repaired.extend([&text[copied..start], &word]);
                     copied = at;
                 }

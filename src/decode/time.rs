@@ -36,6 +36,23 @@ pub fn parse(json: &Json, zone: &TimeZone) -> Option<i64> {
     .and_then(credible)
 }
 
+/// Spellings that are times only where the user has said so. Java's `CST` is taken as the wall's zone.
+pub fn for_display(json: &Json, zone: &TimeZone) -> Option<i64> {
+    let text = super::values::identifier(untyped(json))?;
+    let words: Vec<_> = text.split_whitespace().collect();
+    let (text, zone) = match words[..] {
+        [_, month, day, time, "UTC" | "GMT", year] => {
+            ([month, day, time, year].join(" "), &TimeZone::UTC)
+        }
+        [_, month, day, time, _, year] => ([month, day, time, year].join(" "), zone),
+        _ => (words.join(" "), zone),
+    };
+    let compact = (text.len() == 14).then_some("%Y%m%d%H%M%S");
+    let mut formats = compact.into_iter().chain(["%b %d %H:%M:%S %Y", "%Y年%m月%d日 %H:%M"]);
+    in_zone(formats.find_map(|format| DateTime::strptime(format, &text).ok())?, zone)
+        .and_then(credible)
+}
+
 pub fn date(json: &Json, zone: &TimeZone) -> Option<i64> {
     let text = match untyped(json) {
         Json::String(text) => text.trim().replace(['/', '.', '年', '月'], "-").replace('日', ""),

@@ -17,6 +17,8 @@ use crate::store::{Cause, Error};
 
 const REST_AFTER_PANIC: Duration = Duration::from_secs(3);
 const SLOWEST_DRAWING: Duration = Duration::from_secs(1);
+/// How long a frozen Redis can go unnoticed.
+const LONGEST_SILENCE_MS: i64 = 5000;
 const NO_DATA: &str = r#"{"items":[]}"#;
 
 pub struct Feed {
@@ -63,7 +65,8 @@ impl Feed {
         // A source of rows reads again by itself.
         let reread_every =
             if options.rows().is_some() { Duration::MAX } else { self.shared.reread_every };
-        let (mut loader, mut pulse) = (options.loader(), Pulse::new(&connection, bell.clone()));
+        let (mut loader, mut pulse) =
+            (options.clone().loader(), Pulse::new(&connection, bell.clone()));
         loop {
             METRICS.panel_reads.inc();
             let Self { connections, common, activity, shared: Shared { readers, .. }, .. } = &*self;
@@ -124,7 +127,9 @@ impl Feed {
         let (at, Panel { id, kind, connection, .. }) = (now_ms(), &self.panel);
         // A panel that was live was right until now, however long ago its source last changed.
         if data.is_none() && self.posted == Some(None) && self.panel.options.rows().is_some() {
-            self.read_at = Some(at);
+            let was_silent = error.as_ref().is_some_and(|error| error.cause == Cause::Timeout);
+            self.read_at =
+                self.read_at.max(Some(at - if was_silent { LONGEST_SILENCE_MS } else { 0 }));
         }
         let has_new_data =
             data.is_some_and(|data| std::mem::replace(&mut self.data, data) != self.data);

@@ -81,7 +81,11 @@ impl Drawing for Chart {
         match self.x {
             None if has_one_series(query) => query.want_one(),
             None => query.want(MOST_SERIES),
-            Some(_) if query.steps.limit.is_none() && query.steps.reduce.is_none() => {
+            Some(_)
+                if query.rows_at.is_none()
+                    && query.steps.limit.is_none()
+                    && query.steps.reduce.is_none() =>
+            {
                 Want::Newest(NEWEST_ROWS)
             }
             Some(_) => query.want(NEWEST_ROWS as usize),

@@ -119,6 +119,7 @@ impl<D: Drawing> Fed<D> {
             (&common.rules.decoder, home),
             (&mut memory.judges, now),
         );
+        view.descend()?;
         let own = self.drawing.draw(&mut memory.own, &mut view).await?;
         let (caveats, expires_in) = view.finish();
         let snapshot = Snapshot::new(Joined { own, shared: &caveats }, witness);

@@ -12,6 +12,7 @@ mod frame;
 mod gauge;
 mod image;
 mod kind;
+mod mismatch;
 mod notice;
 mod picking;
 mod plan;

@@ -38,16 +38,15 @@ impl View<'_> {
             let rows: Rows =
                 numbers.map(|(name, cell)| Arc::new(Row::of(cell.clone()).named(name))).collect();
             if !rows.is_empty() {
-                self.part.rows = Arc::new(rows);
+                self.replace_rows(rows);
                 steps.sort = steps.sort.or(steps.limit.map(|_| "-value".to_owned().into()));
             }
         }
         // Where rows have no order of their own, the first few can only mean the largest.
-        let is_ordered = matches!(
-            self.contents.holds,
-            Some(KeyType::List | KeyType::Zset | KeyType::Stream | KeyType::String)
-        );
-        if steps.limit.is_some() && steps.sort.is_none() && (!is_ordered || steps.by.is_some()) {
+        if steps.limit.is_some()
+            && steps.sort.is_none()
+            && (!self.is_ordered() || steps.by.is_some())
+        {
             // Or the advice would be about a `sort` that the user never wrote.
             if steps.reduce.is_none() {
                 self.require_numbers(&self.part.rows, &query.field())?;
@@ -110,6 +109,10 @@ impl View<'_> {
         };
         if fields.iter().all(|field| row.get(field).and_then(number_in).is_none()) {
             self.require_numbers(std::slice::from_ref(&row), &self.query.field())?;
+        }
+        if let Some(field) = fields.iter().find(|field| !row.has(field)) {
+            self.caveats.absence =
+                Some(format!("{} has no such field as `{field}`", self.source()));
         }
         if fields.len() > most {
             self.caveats.cut = Some(Cut { shown: most, of: Some(fields.len() as u64) });

@@ -58,6 +58,7 @@ impl Plot {
         };
         if view.query.steps.reduce.is_none() {
             view.require("x", x)?;
+            view.note_absent(&view.query.fields);
             by.iter().try_for_each(|by| view.require("by", by))?;
             if *merge != Some(Reduce::Count)
                 && fields.iter().all(|field| view.require_numbers(&view.part.rows, field).is_err())
@@ -69,6 +70,7 @@ impl Plot {
         let read = view.part.rows.len() + view.part.unreadable;
         if view.query.steps.limit.is_none()
             && view.query.steps.reduce.is_none()
+            && view.query.rows_at.is_none()
             && (read as u64) < view.contents.length
         {
             view.caveats.cut = Some(Cut { shown: read, of: Some(total.max(view.contents.length)) });

@@ -11,6 +11,8 @@ pub struct Query {
     pub kind: &'static str,
     pub source: Option<Source>,
     pub connection: Option<Name>,
+    /// The field whose elements are the rows.
+    pub rows_at: Option<Field>,
     pub steps: Steps,
     /// As the user named them. Some kinds take several.
     pub fields: Vec<Field>,
@@ -49,13 +51,34 @@ impl Query {
         self.fields.first().cloned().unwrap_or("value".into())
     }
 
+    /// A count or a sum is no state, so `states` beside `by` can only be meant for the groups.
+    pub fn with_states_naming_groups(mut self) -> Self {
+        if self.steps.by.is_some() && matches!(self.steps.reduce, Some(Reduce::Count | Reduce::Sum))
+        {
+            for (stored, state) in self.style.states.take().unwrap_or_default() {
+                self.names.extend(
+                    state
+                        .name
+                        .filter(|_| !self.names.contains_key(&stored))
+                        .map(|name| (stored, name)),
+                );
+            }
+        }
+        self
+    }
+
     pub fn shown_name<'a>(&'a self, stored: &'a str) -> &'a str {
         self.names.get(stored).map_or(stored, String::as_str)
     }
 
     pub fn has_steps(&self) -> bool {
         let Steps { filter, by, reduce, sort, limit } = &self.steps;
-        !filter.is_empty() || by.is_some() || reduce.is_some() || sort.is_some() || limit.is_some()
+        self.rows_at.is_some()
+            || !filter.is_empty()
+            || by.is_some()
+            || reduce.is_some()
+            || sort.is_some()
+            || limit.is_some()
     }
 
     /// The least that must be read to show up to `most` rows.
@@ -63,6 +86,8 @@ impl Query {
         let Steps { filter, by, reduce, sort, limit } = &self.steps;
         let count = limit.map_or(most, |limit| limit.0.min(most)) as u64;
         match (reduce, sort) {
+            (Some(_), _) if self.rows_at.is_some() => Want::All,
+            _ if self.rows_at.is_some() => Want::Most,
             (Some(Reduce::Count), _) if filter.is_empty() && by.is_none() => Want::Length,
             (Some(_), _) => Want::All,
             _ if !filter.is_empty() => Want::Most,
@@ -95,7 +120,7 @@ impl Query {
                 let parts = (
                     source,
                     &self.connection,
-                    format!("{:?}", (&self.steps, self.style.scale)),
+                    format!("{:?}", (&self.rows_at, &self.steps, self.style.scale)),
                     field,
                 );
                 format!("rows:{:016x}", digest(parts))

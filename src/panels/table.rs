@@ -132,6 +132,14 @@ impl Drawing for Table {
     }
 
     async fn draw(&self, memory: &mut Memory, view: &mut View<'_>) -> Result<Data> {
+        let named: Vec<_> =
+            self.columns.iter().map(|Written(column)| column.field.clone()).collect();
+        view.merge_hash_if_it_has(&named);
+        if view.query.steps.reduce.is_none()
+            && view.part.rows.iter().any(|row| row.shape != Shape::Bare)
+        {
+            view.note_absent(&named);
+        }
         let (rows, total) = view.rows(usize::MAX)?;
         let total = memory.within_reach(total, rows.len(), view);
         let turn = self.turn(total, view.now);
@@ -211,6 +219,14 @@ impl Table {
                 || guessed.iter().any(|field| !memory.guessed.contains(field))
             {
                 memory.guessed = guessed;
+            }
+            if memory.guessed.is_empty()
+                && !rows.is_empty()
+                && rows.iter().all(|row| row.shape == Shape::Object)
+            {
+                return Err(view.mismatch(
+                    "None holds plain text or a number: name what to show in `columns`",
+                ));
             }
             columns = memory.guessed.iter().cloned().map(Column::from).collect();
         } else if !rows.is_empty() && !rows.iter().any(has_cells) {

@@ -7,13 +7,12 @@ use serde_json::Value as Json;
 
 use super::Query;
 use crate::decode::Decoder;
-use crate::rows::{Field, Judges, Reduce, Row, Rows, Shown, Steps, Style, number_in, shortened};
+use crate::rows::{Field, Judges, Row, Rows, Shown, Steps, Style, shortened, text_of};
 use crate::sources::{Contents, MAX_ROWS, Part, Source, Want};
-use crate::store::{Cause, Error, Result, Store};
+use crate::store::{Cause, Error, KeyType, Result, Store};
 
 const MAX_LABEL_BYTES: usize = 300;
-const FIELDS_TO_NAME: usize = 12;
-const ROWS_TO_DESCRIBE: usize = 50;
+const ROWS_TO_NAME: usize = 5;
 
 pub struct View<'a> {
     pub query: &'a Query,
@@ -24,6 +23,8 @@ pub struct View<'a> {
     pub now: i64,
     pub caveats: Caveats,
     pub part: Part,
+    /// How many rows there are, of which `part` may have only some.
+    length: u64,
     want: &'a Want,
     judges: &'a mut Judges,
     expires_in: Duration,
@@ -81,6 +82,7 @@ impl<'a> View<'a> {
             now,
             caveats,
             part,
+            length: contents.length,
             want,
             judges,
             expires_in: Duration::MAX,
@@ -102,7 +104,7 @@ impl<'a> View<'a> {
     }
 
     pub fn rows_through(&mut self, steps: &Steps, most: usize) -> Result<(Rows, u64)> {
-        let (Part { rows: read, is_cut, .. }, length) = (self.part.clone(), self.contents.length);
+        let (Part { rows: read, is_cut, .. }, length) = (self.part.clone(), self.length);
         let is_length_known = !(is_cut && matches!(self.query.source, Some(Source::Keys(_))));
         if *self.want == Want::Length && is_length_known {
             self.caveats = Caveats { as_of: self.caveats.as_of, ..Caveats::default() };
@@ -119,13 +121,25 @@ impl<'a> View<'a> {
         }
         self.check_steps(steps)?;
         let field = self.query.field();
-        let mut outcome = steps.apply(&read, &field);
-        if outcome.lacking > 0 {
-            self.note_unreadable(outcome.lacking, format!("a row has no number in `{field}`"));
+        // Groups of rows that have no order of their own come by name.
+        let by_name = (steps.by.is_some() && steps.sort.is_none() && !self.is_ordered())
+            .then(|| Steps { sort: Some("name".to_owned().into()), ..steps.clone() });
+        let mut outcome = by_name.as_ref().unwrap_or(steps).apply(&read, &field);
+        if !outcome.lacking.is_empty() {
+            let names = outcome
+                .lacking
+                .iter()
+                .filter_map(|row| row.get(&"@key".into()).or(row.get(&"name".into())));
+            let names: Vec<_> =
+                names.take(ROWS_TO_NAME).map(|name| shortened(&text_of(name), 40)).collect();
+            let which = if names.is_empty() { "some rows".into() } else { names.join(", ") };
+            self.note_unreadable(
+                outcome.lacking.len(),
+                format!("no number in `{field}` of {which}"),
+            );
         }
         let is_reshaped = !steps.filter.is_empty() || steps.reduce.is_some();
-        let unlimited =
-            if is_reshaped { outcome.total as u64 } else { length.max(outcome.total as u64) };
+        let unlimited = if is_reshaped { outcome.total as u64 } else { length };
         let total = steps.limit.map_or(unlimited, |limit| unlimited.min(limit.0 as u64));
         outcome.rows.truncate(most);
         if is_cut {
@@ -139,67 +153,63 @@ impl<'a> View<'a> {
         Ok((outcome.rows, total))
     }
 
+    pub fn is_ordered(&self) -> bool {
+        matches!(
+            self.contents.holds,
+            Some(KeyType::List | KeyType::Zset | KeyType::Stream | KeyType::String)
+        )
+    }
+
+    /// With `rows`, puts in each row's place the elements or entries of that field.
+    pub fn descend(&mut self) -> Result<()> {
+        let Some(field) = &self.query.rows_at else { return Ok(()) };
+        self.merge_hash_if_it_has(&[field
+            .name()
+            .split(['/', '.'])
+            .find(|step| !step.is_empty())
+            .unwrap_or_default()
+            .into()]);
+        self.require("rows", field)?;
+        let inner = self.part.rows.iter().filter_map(|row| row.get(field)).flat_map(Row::within);
+        let rows: Rows = inner.take(MAX_ROWS as usize + 1).map(Arc::new).collect();
+        self.part.is_cut |= rows.len() as u64 > MAX_ROWS;
+        self.replace_rows(rows);
+        Ok(())
+    }
+
+    /// A hash is one record, and not a row for each field, to a panel that names its fields.
+    pub fn merge_hash_if_it_has(&mut self, fields: &[Field]) {
+        let rows = &self.part.rows;
+        let name_of = |row: &Row| row.get(&"@key".into()).map(|name| text_of(name).into_owned());
+        let is_hash_field = |field: &Field| {
+            !rows.iter().any(|row| row.has(field))
+                && rows.iter().any(|row| name_of(row).as_deref() == Some(field.name()))
+        };
+        if self.contents.holds == Some(KeyType::Hash) && fields.iter().any(is_hash_field) {
+            let record = Row::of_fields(
+                rows.iter().filter_map(|row| Some((name_of(row)?, row.stored_value()))),
+            );
+            self.replace_rows(vec![record.into()]);
+        }
+    }
+
+    pub fn replace_rows(&mut self, rows: Rows) {
+        (self.length, self.part.rows) = (rows.len() as u64, Arc::new(rows));
+    }
+
+    /// Tells the doctor of a field that no row has. On the wall it may be one that is seldom set.
+    pub fn note_absent(&mut self, fields: &[Field]) {
+        let rows = &self.part.rows;
+        let absent =
+            fields.iter().find(|field| !rows.is_empty() && !rows.iter().any(|row| row.has(field)));
+        if let Some(field) = absent {
+            self.caveats.absence = Some(self.mismatch(&format!("No row has `{field}`")).reason);
+        }
+    }
+
     pub fn note_unreadable(&mut self, count: usize, reason: String) {
         self.caveats.unreadable += count;
         self.caveats.unreadable_reason.get_or_insert(reason);
-    }
-
-    fn check_steps(&self, steps: &Steps) -> Result<()> {
-        for name in steps.filter.keys() {
-            self.require("where", &name[..].into())?;
-        }
-        steps.by.iter().try_for_each(|by| self.require("by", by))?;
-        match steps.reduce {
-            Some(Reduce::Count) => Ok(()),
-            Some(_) => self.require_numbers(&self.part.rows, &self.query.field()),
-            None => steps.sort.iter().try_for_each(|sort| self.require("sort", &sort.field)),
-        }
-    }
-
-    /// Fails if the source has rows, and none has this field.
-    pub fn require(&self, setting: &str, field: &Field) -> Result<()> {
-        if self.part.rows.is_empty() || self.part.rows.iter().any(|row| row.has(field)) {
-            return Ok(());
-        }
-        Err(self
-            .mismatch(&format!("No row has `{field}`: name one of those fields in `{setting}`")))
-    }
-
-    pub fn require_numbers(&self, rows: &[Arc<Row>], field: &Field) -> Result<()> {
-        if rows.is_empty() || rows.iter().any(|row| row.get(field).and_then(number_in).is_some()) {
-            return Ok(());
-        }
-        let fields = || self.part.rows.iter().take(ROWS_TO_DESCRIBE).flat_map(|row| row.fields());
-        let is_measure = |(name, cell): &(&String, &Json)| {
-            number_in(cell).is_some() && !["id", "name", "time"].contains(&&name[..])
-        };
-        let advice = match (fields().find(is_measure), fields().next()) {
-            (Some((name, _)), _) => format!("set field = \"{name}\""),
-            (_, Some((name, _))) => {
-                format!("set by = \"{name}\" and reduce = \"count\", or kind = \"table\"")
-            }
-            _ => "name another source".to_owned(),
-        };
-        Err(self.mismatch(&format!("`{field}` is not a number in any row: {advice}")))
-    }
-
-    /// Says what the source holds, and then `advice`.
-    pub fn mismatch(&self, advice: &str) -> Error {
-        let mut names: Vec<&String> = Vec::new();
-        for (name, _) in self.part.rows.iter().take(ROWS_TO_DESCRIBE).flat_map(|row| row.fields()) {
-            if !names.contains(&name) && names.len() < FIELDS_TO_NAME {
-                names.push(name);
-            }
-        }
-        let names: Vec<_> = names.into_iter().map(|name| shortened(name, 40)).collect();
-        let holds = match self.contents.holds {
-            Some(kind) => format!("is a {} whose rows have", kind.name()),
-            None => "gives rows that have".to_owned(),
-        };
-        Error::new(
-            Cause::WrongType,
-            format!("{} {holds} the fields {}. {advice}", self.source(), names.join(", ")),
-        )
     }
 
     pub fn source(&self) -> String {

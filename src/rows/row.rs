@@ -85,6 +85,46 @@ impl Row {
         Self { shape: Shape::Object, ..self }
     }
 
+    /// An array's elements, or an object's entries, as rows.
+    pub fn within(cell: &Json) -> Vec<Self> {
+        match untyped(cell) {
+            Json::Array(elements) => elements.iter().cloned().map(Self::of).collect(),
+            Json::Object(entries) => {
+                let named = entries.iter().filter(|(name, _)| !name.starts_with('@'));
+                named.map(|(name, value)| Self::of(value.clone()).named(name)).collect()
+            }
+            bare => vec![Self::of(bare.clone())],
+        }
+    }
+
+    /// Of a row that was `named`: what was stored under that name.
+    pub fn stored_value(&self) -> Json {
+        let is_added =
+            |name: &str| name == "name" && self.fields.get(name) == self.fields.get("@key");
+        let own: Vec<_> = self.fields().filter(|(name, _)| !is_added(name)).collect();
+        match &own[..] {
+            [(name, cell)] if *name == "value" => (*cell).clone(),
+            _ if self.fields.contains_key("@name") => {
+                own.into_iter().map(|(_, cell)| cell.clone()).collect()
+            }
+            _ => Json::Object(
+                own.into_iter().map(|(name, cell)| (name.clone(), cell.clone())).collect(),
+            ),
+        }
+    }
+
+    /// A JSON Pointer to the first array of objects inside.
+    pub fn path_to_a_list(&self) -> Option<String> {
+        fn search((name, cell): (&String, &Json)) -> Option<String> {
+            let rest = match untyped(cell) {
+                Json::Array(elements) => untyped(elements.first()?).is_object().then(String::new),
+                other => other.as_object()?.iter().find_map(search),
+            };
+            Some(format!("/{name}{}", rest?))
+        }
+        self.fields().find_map(search)
+    }
+
     /// Whether the row is from a zset, and its `value` is its score.
     pub fn is_ranked_by_value(&self) -> bool {
         self.fields.get("@score").is_some_and(|score| Some(score) == self.fields.get("value"))

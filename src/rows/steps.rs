@@ -41,17 +41,21 @@ pub struct Sort {
     pub descends: bool,
 }
 
-/// Text with wildcards, which also matches the same number however that is written.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(try_from = "Json")]
-pub struct Wanted(Glob, Option<f64>);
+pub enum Wanted {
+    /// Text with wildcards, which also matches the same number however that is written.
+    Like(Glob, Option<f64>),
+    /// Such as `">= 100"`: the ways in which a number may compare with this one.
+    Compared(&'static [Ordering], f64),
+}
 
 pub struct Outcome {
     pub rows: Rows,
     /// How many there were before `limit`.
     pub total: usize,
     /// Rows that `reduce` left out, since they have no number.
-    pub lacking: usize,
+    pub lacking: Rows,
 }
 
 impl Steps {
@@ -66,10 +70,12 @@ impl Steps {
                 .all(|(field, any)| any.iter().any(|wanted| wanted.matches(row.get(field))))
         };
         let (mut rows, mut lacking): (Rows, _) =
-            (rows.iter().filter(is_kept).cloned().collect(), 0);
+            (rows.iter().filter(is_kept).cloned().collect(), Rows::new());
         if let Some(how) = self.reduce {
             let is_lacking = |row: &&Arc<Row>| row.get(field).and_then(number_in).is_none();
-            lacking = if how == Reduce::Count { 0 } else { rows.iter().filter(is_lacking).count() };
+            if how != Reduce::Count {
+                lacking = rows.iter().filter(is_lacking).cloned().collect();
+            }
             rows = self.grouped(&rows, how, field);
         }
         if let Some(sort) = &self.sort {
@@ -155,10 +161,17 @@ impl From<String> for Sort {
 
 impl Wanted {
     fn matches(&self, cell: Option<&Json>) -> bool {
-        cell.is_some_and(|cell| {
-            (self.1.is_some() && self.1 == number_in(cell).filter(|number| number.abs() < 1e15))
-                || self.0.matches(text_of(cell).trim())
-        })
+        let Some(cell) = cell else { return false };
+        match self {
+            Self::Like(glob, number) => {
+                (number.is_some()
+                    && *number == number_in(cell).filter(|number| number.abs() < 1e15))
+                    || glob.matches(text_of(cell).trim())
+            }
+            Self::Compared(allowed, limit) => number_in(cell)
+                .and_then(|number| number.partial_cmp(limit))
+                .is_some_and(|order| allowed.contains(&order)),
+        }
     }
 }
 
@@ -166,7 +179,22 @@ impl TryFrom<Json> for Wanted {
     type Error = regex_lite::Error;
 
     fn try_from(wanted: Json) -> Result<Self, Self::Error> {
-        Ok(Self(text_of(&wanted).into_owned().try_into()?, number_in(&wanted)))
+        use Ordering::{Equal, Greater, Less};
+        const SIGNS: [(&str, &[Ordering]); 5] = [
+            (">=", &[Greater, Equal]),
+            ("<=", &[Less, Equal]),
+            ("!=", &[Less, Greater]),
+            (">", &[Greater]),
+            ("<", &[Less]),
+        ];
+        let text = text_of(&wanted).into_owned();
+        let compared = |(sign, allowed): (&str, _)| {
+            Some(Self::Compared(allowed, number_in(&text.trim().strip_prefix(sign)?.into())?))
+        };
+        match SIGNS.into_iter().find_map(compared) {
+            Some(comparison) => Ok(comparison),
+            None => Ok(Self::Like(text.try_into()?, number_in(&wanted))),
+        }
     }
 }
 
@@ -193,6 +221,8 @@ mod tests {
             ("where.on = 1", "m10=1.10 M1=0.2", 0),
             ("where.on = false", "m9=-2", 0),
             ("where.kw = 1.1", "m10=1.10", 0),
+            ("where.kw = '> 1.1'", "y=30", 0),
+            ("where.kw = ['<0', '>=1.1']", "m10=1.10 m9=-2 y=30", 0),
             ("where.name = 'm.'", "", 0),
             ("sort = 'name'\nlimit = 3", "M1=0.2 m9=-2 m10=1.10", 0),
             ("sort = '-kw'", "y=30 m10=1.10 M1=0.2 m9=-2 x=n/a", 0),
@@ -214,7 +244,7 @@ mod tests {
             let pairs =
                 outcome.rows.iter().map(|row| format!("{}={}", cell(row, "name"), cell(row, "kw")));
             assert_eq!(
-                (&Vec::from_iter(pairs).join(" ")[..], outcome.lacking),
+                (&Vec::from_iter(pairs).join(" ")[..], outcome.lacking.len()),
                 (expected, lacking),
                 "{settings}"
             );

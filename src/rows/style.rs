@@ -82,7 +82,7 @@ pub type States = BTreeMap<String, State>;
     expecting = "a state such as { name = \"Open\", level = \"warning\" }"
 )]
 pub struct State {
-    name: Option<String>,
+    pub name: Option<String>,
     pub(super) level: Option<Level>,
 }
 
@@ -302,6 +302,19 @@ mod tests {
                 json!("1700000000000"),
                 "2023-11-15 06:13:20",
                 json!(1_700_000_000_000_i64),
+            ),
+            ("format = 'time'", json!("20261226180923"), "18:09:23", json!(20_261_226_180_923_i64)),
+            (
+                "format = 'time'",
+                json!("Sat Dec 26 18:09:23 CST 2026"),
+                "18:09:23",
+                json!("Sat Dec 26 18:09:23 CST 2026"),
+            ),
+            (
+                "format = 'time'",
+                json!("2026年12月26日 18:09"),
+                "18:09:00",
+                json!("2026年12月26日 18:09"),
             ),
             ("format = 'datetime'", json!("never"), "never", json!("never")),
             ("format = 'mask'", json!(13_800_138_000_i64), "138****8000", json!("138****8000")),

@@ -87,3 +87,23 @@ fn a_save_can_add_or_repoint_a_connection_and_the_doctor_checks_it() {
     let report = run(&["doctor", "--redis", &redis.url()], &secret, "").1;
     assert!(report.contains("Connection app\n  FAULT") && !report.contains("hunter2"), "{report}");
 }
+
+#[test]
+fn a_write_in_another_database_does_not_revive_an_old_source() {
+    let app = Redis::start();
+    app.run("MSET beat 1 marker 0");
+    app.run("MOVE beat 2");
+    let panels =
+        panels(&["beat kind = 'stat', key = 'beat', connection = 'app', max_age = '300ms'"]);
+    let (_home, wall) =
+        Keywall::with_redis(&format!("connections.app.url = '{}/2'\n{panels}", app.url()));
+    let old = wait_for("the source to be old", || {
+        Some(wall.panel("beat")).filter(|panel| panel["cause"] == "old")
+    });
+    let reads = wall.metric("source_reads_total");
+    wait_until("more reads", || {
+        app.run("SET beat 9");
+        wall.metric("source_reads_total") > reads + 3
+    });
+    assert_eq!(wall.panel("beat"), old);
+}

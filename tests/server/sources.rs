@@ -348,3 +348,28 @@ fn reading_other_rows_does_not_make_an_old_source_new() {
     }
     assert_eq!(old_since(), before);
 }
+
+#[test]
+fn rows_inside_a_wrapper_a_hash_as_a_record_and_coded_groups() {
+    let (redis, wall) = Keywall::with_redis(&panels(&[
+        "lost kind = 'bars', key = 'result', field = 'count'",
+        "inner kind = 'bars', key = 'result', rows = '/data/list', field = 'count', where.count = '>1'",
+        "count kind = 'stat', key = 'result', rows = 'data.list', reduce = 'count'",
+        "map kind = 'bars', key = 'user', rows = 'hours'",
+        "record kind = 'table', key = 'user', columns = ['name', { field = 'phone', format = 'mask' }]",
+        "coded kind = 'bars', keys = 'd:*', by = 'status', reduce = 'count', states = { 0.name = '正常', 2.name = '故障' }",
+        "broken kind = 'stat', key = 'broken', field = 'n'",
+    ]));
+    redis.run(r#"SET result {"code":200,"data":{"list":[{"name":"甲","count":3},{"name":"乙","count":1}]}}"#);
+    redis.run(r#"HSET user name 张三 phone 13800138000 hours {"Mon":8,"Tue":7.5}"#);
+    redis.run(r#"MSET d:1 {"status":2} d:2 {"status":0} d:3 {"status":0} broken {"n":1,}"#);
+    for (id, expected) in [("inner", "甲=3"), ("map", "Mon=8 Tue=7.5"), ("coded", "正常=2 故障=1")]
+    {
+        settles_on(expected.to_owned(), || pairs(&wall, id));
+    }
+    shows(&wall, "count", "/value", json!(2));
+    shows(&wall, "record", "/items", json!([["张三", "138****8000"]]));
+    for (id, advice) in [("lost", "set rows = \"/data/list\""), ("broken", "but is invalid JSON")] {
+        assert_has(wall.wait_for_state(id, "error")["reason"].as_str().unwrap(), advice);
+    }
+}

@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use super::keys::{CHECK_THE_NAME, elsewhere, url_setting};
 use super::{Report, server::advice};
+use crate::model::Name;
 use crate::panels::DrawsRows;
 use crate::sources::{Common, Connection, Connections, Source};
-use crate::store::{Cause, Store};
+use crate::store::{Cause, Key, Store};
 
 pub async fn connect(home: Store, common: &Common, report: &mut Report) -> Connections {
     let mut connections = Connections::new(Connection::over(home, Default::default()));
@@ -39,7 +40,7 @@ pub async fn check(
         match rows.try_out(connections, common).await {
             Ok(trial) => trial,
             Err(error) if error.cause == Cause::WrongType => {
-                return report.fault(error, "change the panel's settings as that says");
+                return report.fault(error, "do as that says");
             }
             Err(error) if error.cause == Cause::Limit => return report.fault(
                 error,
@@ -62,7 +63,15 @@ pub async fn check(
                     format!("{key} does not exist"),
                     "for a pattern, write `keys` in place of `key`",
                 ),
-                None => report.fault(format!("{key} does not exist"), CHECK_THE_NAME),
+                None => {
+                    let advice = holder_of(key, connections, common)
+                        .await
+                        .map(|name| format!("it is on {name}: set connection = \"{name}\""));
+                    report.fault(
+                        format!("{key} does not exist"),
+                        advice.as_deref().unwrap_or(CHECK_THE_NAME),
+                    );
+                }
             }
         }
         (Source::Keys(pattern), None) => {
@@ -71,19 +80,15 @@ pub async fn check(
         (Source::List(_) | Source::From(_), None) => report.fine(format!("{source} is empty")),
     }
     if let Some(absence) = caveats.absence {
-        report.fault(
-            absence,
-            "correct the panel's `field`; a panel of the kind `table` shows them all",
-        );
+        report.fault(absence, "correct that name; a panel of the kind `table` shows them all");
     }
-    if let Some(reason) = caveats.unreadable_reason {
-        report.fault(
-            format!(
-                "{source} has {} item(s) that are not text, or lack what the panel needs",
-                caveats.unreadable
-            ),
-            reason,
-        );
+    match (caveats.unreadable_reason, contents.parts.values().any(|part| part.unreadable > 0)) {
+        (Some(reason), true) => report.fault(format!("{source} has items that are not text, or are too large"), reason),
+        (Some(reason), false) => report.note(
+            format!("{} row(s) are left out: {reason}", caveats.unreadable),
+            "the panel says so; `where` can leave them out on purpose, as in where = { FIELD = \">= 0\" }",
+        ),
+        (None, _) => {}
     }
     if let Some(cut) = caveats.cut {
         report.note(
@@ -91,4 +96,18 @@ pub async fn check(
             "the panel says so; `where` or `limit` can choose fewer",
         );
     }
+}
+
+/// The connection that has the key.
+async fn holder_of<'a>(
+    key: &Key,
+    connections: &Connections,
+    common: &'a Common,
+) -> Option<&'a Name> {
+    for name in common.remotes.keys() {
+        if let Ok(Some(_)) = connections.of(&Some(name.clone())).store.locate(key).await {
+            return Some(name);
+        }
+    }
+    None
 }

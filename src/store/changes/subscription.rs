@@ -1,6 +1,7 @@
 //! The connections on which Redis announces changes.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use futures_util::{FutureExt, StreamExt};
 use redis::aio::{PubSubSink, PubSubStream};
@@ -23,7 +24,34 @@ pub struct Subscription {
 
 enum Line {
     Notifications { requests: PubSubSink, _stop: DropGuard },
-    Tracking(Node),
+    Tracking(Tracker),
+}
+
+/// Tracking names a key and not its database. A write counts as a sign of life only while no
+/// other database is in use, where a key of the same name could be the one that was written.
+struct Tracker {
+    node: Node,
+    db: i64,
+    is_only_db: Arc<AtomicBool>,
+    /// Asking again after a refusal would only fill Redis's log.
+    may_ask: bool,
+}
+
+impl Tracker {
+    async fn check(&mut self) -> Result<()> {
+        if !self.may_ask {
+            return within(RESPONSE_TIMEOUT, cmd("PING").exec_async(&mut self.node)).await;
+        }
+        let used: Result<String> =
+            within(RESPONSE_TIMEOUT, cmd("INFO").arg("keyspace").query_async(&mut self.node)).await;
+        let is_other =
+            |line: &str| line.starts_with("db") && !line.starts_with(&format!("db{}:", self.db));
+        // A user who may not ask is taken to be alone in the default database.
+        let is_only = used.as_ref().map_or(self.db == 0, |used| !used.lines().any(is_other));
+        self.is_only_db.store(is_only, Relaxed);
+        self.may_ask = used.is_ok();
+        used.map(drop)
+    }
 }
 
 impl Subscription {
@@ -68,8 +96,10 @@ impl Subscription {
         interests: &[Interest],
     ) -> Result<()> {
         let (changes, lost) = (changes.clone(), self.lost.clone());
+        let is_only_db = Arc::new(AtomicBool::new(false));
+        let is_surely_ours = is_only_db.clone();
         let config = timeouts().set_push_sender(move |push| {
-            receive(push, &changes, &lost);
+            receive(push, is_surely_ours.load(Relaxed), &changes, &lost);
             Ok::<(), ()>(())
         });
         let login = endpoint.login.clone().set_protocol(ProtocolVersion::RESP3);
@@ -83,7 +113,10 @@ impl Subscription {
             command.arg("PREFIX").arg(prefix);
         }
         command.exec_async(&mut connection).await?;
-        self.lines.push(Line::Tracking(connection));
+        let mut tracker =
+            Tracker { node: connection, db: endpoint.db(), is_only_db, may_ask: true };
+        let _ = tracker.check().await;
+        self.lines.push(Line::Tracking(tracker));
         Ok(())
     }
 
@@ -94,9 +127,7 @@ impl Subscription {
                 Line::Notifications { requests, .. } => {
                     within(RESPONSE_TIMEOUT, requests.ping()).await
                 }
-                Line::Tracking(node) => {
-                    within(RESPONSE_TIMEOUT, cmd("PING").exec_async(node)).await
-                }
+                Line::Tracking(tracker) => tracker.check().await,
             };
             if answer.is_err_and(|error| error.is_outage()) {
                 return false;
@@ -128,12 +159,12 @@ async fn relay(
     lost.notify_one();
 }
 
-fn receive(push: PushInfo, changes: &Changes, lost: &Notify) {
+fn receive(push: PushInfo, is_sign_of_life: bool, changes: &Changes, lost: &Notify) {
     match (push.kind, &push.data[..]) {
         (PushKind::Invalidate, [Value::Array(keys)]) => {
             for key in keys {
                 if let Value::BulkString(key) = key {
-                    changes.hint(Some(key));
+                    changes.pass_on(Hint { key: Some(key), is_sign_of_life });
                 }
             }
         }

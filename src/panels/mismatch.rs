@@ -1,0 +1,82 @@
+//! Settings that do not fit their rows: what the source holds, and what would show it.
+
+use std::sync::Arc;
+
+use serde_json::Value as Json;
+
+use super::View;
+use crate::decode::json_fault;
+use crate::rows::{Field, Reduce, Row, Steps, number_in, shortened};
+use crate::store::{Cause, Error, Result};
+
+const FIELDS_TO_NAME: usize = 12;
+const ROWS_TO_DESCRIBE: usize = 50;
+
+impl View<'_> {
+    pub fn check_steps(&self, steps: &Steps) -> Result<()> {
+        for name in steps.filter.keys() {
+            self.require("where", &name[..].into())?;
+        }
+        steps.by.iter().try_for_each(|by| self.require("by", by))?;
+        match steps.reduce {
+            Some(Reduce::Count) => Ok(()),
+            Some(_) => self.require_numbers(&self.part.rows, &self.query.field()),
+            None => steps.sort.iter().try_for_each(|sort| self.require("sort", &sort.field)),
+        }
+    }
+
+    /// Fails if the source has rows, and none has this field.
+    pub fn require(&self, setting: &str, field: &Field) -> Result<()> {
+        if self.part.rows.is_empty() || self.part.rows.iter().any(|row| row.has(field)) {
+            return Ok(());
+        }
+        Err(self
+            .mismatch(&format!("No row has `{field}`: name one of those fields in `{setting}`")))
+    }
+
+    pub fn require_numbers(&self, rows: &[Arc<Row>], field: &Field) -> Result<()> {
+        if rows.is_empty() || rows.iter().any(|row| row.get(field).and_then(number_in).is_some()) {
+            return Ok(());
+        }
+        let fields = || self.part.rows.iter().take(ROWS_TO_DESCRIBE).flat_map(|row| row.fields());
+        let is_measure = |(name, cell): &(&String, &Json)| {
+            number_in(cell).is_some() && !["id", "name", "time"].contains(&&name[..])
+        };
+        let advice = match (fields().find(is_measure), fields().next()) {
+            (Some((name, _)), _) => format!("set field = \"{name}\""),
+            (_, Some((name, _))) => {
+                format!("set by = \"{name}\" and reduce = \"count\", or kind = \"table\"")
+            }
+            _ => "name another source".to_owned(),
+        };
+        Err(self.mismatch(&format!("`{field}` is not a number in any row: {advice}")))
+    }
+
+    /// Says what the source holds, and then `advice`.
+    pub fn mismatch(&self, advice: &str) -> Error {
+        let mut names: Vec<&String> = Vec::new();
+        for (name, _) in self.part.rows.iter().take(ROWS_TO_DESCRIBE).flat_map(|row| row.fields()) {
+            if !names.contains(&name) && names.len() < FIELDS_TO_NAME {
+                names.push(name);
+            }
+        }
+        let names: Vec<_> = names.into_iter().map(|name| shortened(name, 40)).collect();
+        let first = self.part.rows.first();
+        let broken = first.and_then(|row| json_fault(row.get(&"value".into())?.as_str()?));
+        let advice = match (broken, first.and_then(|row| row.path_to_a_list())) {
+            (Some(fault), _) => format!("Its value looks like JSON, but is {fault}"),
+            (_, Some(path)) if self.query.rows_at.is_none() => {
+                format!("{advice}; for the list inside it, set rows = \"{path}\"")
+            }
+            _ => advice.to_owned(),
+        };
+        let holds = match self.contents.holds {
+            Some(kind) => format!("is a {} whose rows have", kind.name()),
+            None => "gives rows that have".to_owned(),
+        };
+        Error::new(
+            Cause::WrongType,
+            format!("{} {holds} the fields {}. {advice}", self.source(), names.join(", ")),
+        )
+    }
+}
