@@ -35,8 +35,13 @@ struct Span {
     is_cut: bool,
 }
 
-pub async fn read(store: &Store, key: &Key, wants: &BTreeSet<Want>) -> Result<Contents> {
-    let Some((key, kind)) = store.locate(key).await? else {
+/// `found` is the key and its type, if it exists.
+pub async fn read(
+    store: &Store,
+    found: Option<(Key, KeyType)>,
+    wants: &BTreeSet<Want>,
+) -> Result<Contents> {
+    let Some((key, kind)) = found else {
         return Ok(Contents::whole(Part::default(), wants, 0));
     };
     if kind == KeyType::String {

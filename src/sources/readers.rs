@@ -218,11 +218,13 @@ impl Reader {
     async fn read(&mut self, wants: &BTreeSet<Want>, is_check_due: bool) -> Result<Contents> {
         let store = &self.connections.of(&self.connection).store;
         match &self.source {
-            Source::Key(name) => key::read(store, name, wants).await,
+            Source::Key(name) => key::read(store, store.locate(name).await?, wants).await,
             Source::Keys(pattern) => self.matches.read(store, pattern, wants, is_check_due).await,
             Source::List(name) => {
                 let freshness = store.list(name).freshness().await?;
-                let contents = key::read(store, &store.keys().list(name), wants).await?;
+                let list = store.keys().list(name);
+                let found = store.key_type(&list).await?.map(|kind| (list, kind));
+                let contents = key::read(store, found, wants).await?;
                 Ok(Contents { freshness, digest: digest((contents.digest, freshness)), ..contents })
             }
             Source::From(own) => own.read(&self.connections, &self.common, wants).await,

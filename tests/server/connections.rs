@@ -94,7 +94,7 @@ fn a_write_in_another_database_does_not_revive_an_old_source() {
     app.run("MSET beat 1 marker 0");
     app.run("MOVE beat 2");
     let panels =
-        panels(&["beat kind = 'stat', key = 'beat', connection = 'app', max_age = '300ms'"]);
+        panels(&["beat kind = 'gauge', key = 'beat', connection = 'app', max_age = '300ms'"]);
     let (_home, wall) =
         Keywall::with_redis(&format!("connections.app.url = '{}/2'\n{panels}", app.url()));
     let old = wait_for("the source to be old", || {

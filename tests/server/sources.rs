@@ -247,7 +247,7 @@ fn a_limit_with_for_is_marked_with_no_further_write() {
 
 #[test]
 fn an_unchanged_source_is_old_until_it_is_written_also_after_a_restart() {
-    let config = |age| panels(&[&format!("n kind = 'stat', key = 'n', max_age = '{age}'")]);
+    let config = |age| panels(&[&format!("n kind = 'gauge', key = 'n', max_age = '{age}'")]);
     let (redis, mut wall) = Keywall::with_redis(&config("700ms"));
     let mut socket = wall.socket("?panels=n");
     redis.run("SET n 1");
