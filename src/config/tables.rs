@@ -86,6 +86,8 @@ fn without_value(message: &str) -> String {
         Some((_, wanted)) if wanted.starts_with("struct ") || wanted == "a map" => {
             "expected a { table }; a general setting must stand above the first [table]".into()
         }
+        Some((_, "i64")) => "expected a whole number, with no quotes".into(),
+        Some((_, "f64")) => "expected a number, with no quotes".into(),
         Some((_, wanted)) => format!("expected {wanted}"),
         None => message.into(),
     }

@@ -33,7 +33,10 @@ fn without_java_suffix(text: &str) -> &str {
 
 /// Why text that starts as a JSON object does was not read as one.
 pub fn json_fault(text: &str) -> Option<String> {
-    text.starts_with('{').then(|| syntax::parse_keeping_digits(text).err())?
+    [r#"{""#, r#"[{""#]
+        .iter()
+        .any(|start| text.starts_with(start))
+        .then(|| syntax::parse_keeping_digits(text).err())?
 }
 
 pub fn stored_number(bytes: &[u8]) -> Option<Value> {

@@ -5,7 +5,6 @@ use std::sync::Arc;
 use serde_json::Value as Json;
 
 use super::View;
-use crate::decode::json_fault;
 use crate::rows::{Field, Reduce, Row, Steps, number_in, shortened};
 use crate::store::{Cause, Error, Result};
 
@@ -61,14 +60,10 @@ impl View<'_> {
             }
         }
         let names: Vec<_> = names.into_iter().map(|name| shortened(name, 40)).collect();
-        let first = self.part.rows.first();
-        let broken = first.and_then(|row| json_fault(row.get(&"value".into())?.as_str()?));
-        let advice = match (broken, first.and_then(|row| row.path_to_a_list())) {
-            (Some(fault), _) => format!("Its value looks like JSON, but is {fault}"),
-            (_, Some(path)) if self.query.rows_at.is_none() => {
-                format!("{advice}; for the list inside it, set rows = \"{path}\"")
-            }
-            _ => advice.to_owned(),
+        let inner_list = self.part.rows.first().and_then(|row| row.path_to_a_list());
+        let advice = match inner_list.filter(|_| self.query.rows_at.is_none()) {
+            Some(path) => format!("{advice}; for the list inside it, set rows = \"{path}\""),
+            None => advice.to_owned(),
         };
         let holds = match self.contents.holds {
             Some(kind) => format!("is a {} whose rows have", kind.name()),

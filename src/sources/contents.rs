@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use serde_json::Value as Json;
 
-use crate::decode::stored_json;
+use crate::decode::{json_fault, stored_json};
 use crate::model::digest;
 use crate::model::java::{OBJECT_ADVICE, Unreadable};
 use crate::rows::{Row, Rows};
@@ -110,10 +110,14 @@ pub fn parsed(bytes: &[u8]) -> Result<Json, String> {
     if weight(bytes) > MAX_WEIGHT {
         return Err(format!("an item would take over {} MiB once parsed", MAX_WEIGHT >> 20));
     }
-    stored_json(bytes).map_err(|fault| match fault {
+    let json = stored_json(bytes).map_err(|fault| match fault {
         Unreadable::JavaObject => format!("an item is {OBJECT_ADVICE}"),
         Unreadable::NotUtf8 => "an item is not UTF-8 text".to_owned(),
-    })
+    })?;
+    match json.as_str().and_then(json_fault) {
+        Some(fault) => Err(format!("an item starts like JSON, but is {fault}")),
+        None => Ok(json),
+    }
 }
 
 /// A hash or a stream's entry as one row. A field that cannot be read costs only itself.

@@ -217,6 +217,7 @@ fn a_kinds_mistakes_are_named() {
         ("kind = 'image', images = ['https://example.com/a.png']", "asks no other host"),
         ("kind = 'plan', key = 'a', geojson = 'keywall.toml'", "not a GeoJSON FeatureCollection"),
         ("kind = 'frame', url = 'javascript:alert(1)'", "starts with http://"),
+        ("kind = 'stat', key = 'a', warn_above = '30'", "expected a number, with no quotes"),
         ("kind = 'notice'", "needs `text`"),
         ("kind = 'chart', key = 'a', x = 'b', format = 'mask'", "cannot `mask`"),
     ] {
