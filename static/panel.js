@@ -5,6 +5,7 @@ import { find, rem, setAttribute, setStyle, setText } from './dom.js';
 import { fitText } from './fit.js';
 import { mountHeader } from './header.js';
 import { mountEmpty } from './hints.js';
+import { isKiosk } from './kiosk.js';
 import { causeOf, joined, t } from './words.js';
 
 /**
@@ -98,7 +99,9 @@ export class Panel {
         const readAt = caveats.as_of ? t('read_at', { time: clock.moment(caveats.as_of) }) : '';
         this.drawHeader(joined([readAt, verdict.summary]), verdict.alert || quiet || '', verdict.level ?? 'warning');
       } else {
-        const cause = isOffline ? t('server.lost') : causeOf(message.cause, tone === 'lost' ? message.connection : undefined);
+        // A kind that draws rows reads a key of any type.
+        const isMisfit = message.cause === 'wrong_type' && find(section, '.content').hasAttribute('data-options');
+        const cause = isOffline ? t('server.lost') : causeOf(isMisfit ? 'misfit' : message.cause, tone === 'lost' ? message.connection : undefined);
         // Old data still turns its pages, but its other claims have lapsed.
         const page = verdict.summary?.match(/[\d,]+ \/ [\d,]+$/)?.[0] ?? '';
         this.drawHeader(page, asOf === undefined ? cause : t('as_of', { cause, time: clock.moment(asOf) }), tone);
@@ -140,6 +143,7 @@ export class Panel {
 function notesOn({ cut, unreadable, unreadable_reason: reason = '' }) {
   return [
     cut && (cut.of ? t('cut', { shown: cut.shown, of: cut.of }) : t('cut.unknown', { shown: cut.shown })),
-    unreadable ? t('unreadable', { n: unreadable, reason }) : '',
+    // The reason is in English, and for whoever is setting up.
+    unreadable ? t(isKiosk ? 'unreadable.count' : 'unreadable', { n: unreadable, reason }) : '',
   ];
 }

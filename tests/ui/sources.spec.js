@@ -98,3 +98,19 @@ test("hints carry the server's address, and a kiosk shows only the panel's own w
   await expect(page.locator('.is-empty')).toHaveCount(6);
   await expect(page.locator('.empty > :visible')).toHaveText(['今日无活动', 'No readings yet', 'No devices yet', 'No queues yet', 'No page views yet', 'No delayed jobs']);
 });
+
+test("a kiosk counts what was left out, without the server's reason", async ({ page, keywall, redis }) => {
+  redis.run('HSET', 'uses', '空调', '5', '充电桩', '--');
+  const wall = await keywall(`language = "zh"\n${only('kind = "donut", key = "uses"')}`);
+  await open(page, wall.url);
+  await expect(page.locator('.note')).toHaveText('1 条无法解析：充电桩 has no number');
+  await open(page, `${wall.url}/?kiosk`);
+  await expect(page.locator('.note')).toHaveText('已略过 1 条数据');
+});
+
+test("a missing field is blamed on the settings, and only a list's panel blames the key's type", async ({ page, keywall, redis }) => {
+  redis.run('SET', 'plant', '{"kw":1}');
+  await open(page, (await keywall('screens.s.areas = ["p readings"]\npanels.p = { kind = "stat", key = "plant", field = "total" }\npanels.readings.key = "plant"')).url);
+  await expect(panel(page, 'p').locator('.alert')).toHaveText('Settings do not fit the data');
+  await expect(panel(page, 'readings').locator('.alert')).toHaveText('Wrong type');
+});
