@@ -5,7 +5,7 @@ const LONGEST_RETRY_MS = 30000;
 export const PATIENCE_MS = 60000;
 
 /**
- * Something fetched until it arrives. Only draws start a try, so none outlives its panel.
+ * Something fetched until it arrives, which has the wall painted. Only draws start a try, so none outlives its panel.
  * @template T
  */
 export class Download {
@@ -23,7 +23,10 @@ export class Download {
     if (performance.now() >= this.dueAt) {
       this.dueAt = Infinity;
       this.load().then(
-        (value) => Object.assign(this, { value, failures: 0 }),
+        (value) => {
+          Object.assign(this, { value, failures: 0 });
+          dispatchEvent(new Event('downloaded'));
+        },
         () => (this.dueAt = performance.now() + Math.min(FIRST_RETRY_MS * 2 ** this.failures++, LONGEST_RETRY_MS)),
       );
     }

@@ -29,7 +29,7 @@ export async function start() {
   clock.synchronize(boot.now, true);
   await Stage.prepare(document);
   mount(boot);
-  addEventListener('resize', paint);
+  for (const event of ['resize', 'downloaded']) addEventListener(event, paint);
   if (isKiosk) startKiosk();
   else addControls();
   tick();

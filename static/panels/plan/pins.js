@@ -13,6 +13,8 @@ const FORMS = [
   { form: 'small', name: 1, longest: 11, value: 1.25, height: 3, padding: 0.9 },
 ];
 const GAP = 0.35;
+/** A region's label has no border, so only this keeps its value apart from the next. */
+const REGION_PADDING = 0.8;
 
 /** @param {Spot} spot */
 const levelOf = ({ item }) => item.level ?? (item.value === null ? 'none' : 'normal');
@@ -102,7 +104,7 @@ export class Pins {
     const wishes = spots.map(({ item, x, y, isRegion }, index) => {
       const parts = texts[index].reading.map((text, part) => (text ? textWidth(text, (part === 1 ? value : 1) * rem, part === 1 ? 650 : 500) + GAP * rem : 0));
       const [nameWidth, readingWidth] = [textWidth(names[index], name * rem, 500), parts[0] + parts[1] + parts[2] - GAP * rem];
-      const width = Math.ceil(Math.max(nameWidth, readingWidth) + (isRegion && !item.level ? 0.4 : padding) * rem);
+      const width = Math.ceil(Math.max(nameWidth, readingWidth) + (isRegion && !item.level ? REGION_PADDING : padding) * rem);
       return { x, y, isRegion, rank: Pins.rank(item), width, height: Math.ceil(height * rem) };
     });
     const key = JSON.stringify([room, wishes]);

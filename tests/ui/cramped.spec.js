@@ -1,0 +1,24 @@
+// Cells that are low, narrow or small, as a busy lobby screen has them.
+
+import { SIZES, expectToFit } from './clipping.js';
+import { expect, open, panel, test } from './fixtures.js';
+import { collection, feature, square } from './media-files.js';
+
+/** A Chinese wall with one panel, in the first cell of a grid. */
+function inCell(columns, rows, options) {
+  const areas = Array.from({ length: rows }, (_, row) => Array.from({ length: columns }, (_, column) => (row + column ? '.' : 'p')).join(' '));
+  return `language = "zh"\nscreens.s.areas = ${JSON.stringify(areas)}\npanels.p = { ${options} }`;
+}
+const expectWhole = (page) => expectToFit(page, { '1080p': SIZES['1080p'] }, '.panel');
+
+test("small regions' values stand apart, and are drawn as soon as the map is there", async ({ page, keywall, redis }) => {
+  redis.run('ZADD', 'from', '1200', '西湖', '3400', '滨江', '50', '萧山');
+  const map = collection(['西湖', '滨江', '萧山'].map((name, n) => feature(name, 'Polygon', [square(n, 0, 1)])).concat(feature('', 'Polygon', [square(0, 1, 1)])));
+  const wall = await keywall(inCell(4, 4, 'kind = "plan", key = "from", geojson = "map.json"'), [], { files: { 'map.json': map } });
+  await page.addInitScript(() => addEventListener('downloaded', () => setTimeout(() => (window.tagsAtOnce = document.querySelectorAll('.tag').length))));
+  await open(page, wall.url);
+  await expect.poll(() => page.evaluate(() => window.tagsAtOnce)).toBeGreaterThan(1);
+  const boxes = await page.locator('.tag b').evaluateAll((all) => all.map((value) => value.getBoundingClientRect().toJSON()));
+  const gaps = boxes.flatMap((a, index) => boxes.slice(0, index).map((b) => Math.max(a.left - b.right, b.left - a.right, a.top - b.bottom, b.top - a.bottom)));
+  expect(Math.min(...gaps)).toBeGreaterThanOrEqual(14);
+});
