@@ -1,6 +1,7 @@
 // Large text that wraps and turns pages, or scrolls as a ticker.
 
-import { add, rem, setStyle } from '../dom.js';
+import { add, find, rem, setStyle } from '../dom.js';
+import { textWidth } from '../fit.js';
 import { Pager } from '../pager.js';
 import { emsOf, fill, paginate } from './notice/pages.js';
 import { Ticker } from './notice/ticker.js';
@@ -13,6 +14,8 @@ import { Ticker } from './notice/ticker.js';
 const STILL = matchMedia('(prefers-reduced-motion: reduce)');
 /** A lone text of up to this many em is centred. */
 const SHORT = 80;
+/** In rem. A panel that is lower and wider than this has its title beside the text. */
+const STRIP = { height: 9, width: 40 };
 
 /**
  * @param {HTMLElement} content
@@ -21,10 +24,12 @@ const SHORT = 80;
  */
 export function mount(content, { style, turn_every }) {
   const [sheet, ticker, pager] = [add(content, 'ul', 'sheet'), new Ticker(content), new Pager(content, turn_every)];
+  const section = /** @type {HTMLElement} */ (content.closest('.panel'));
   let laidOut = { key: '', size: 0, pages: /** @type {string[][]} */ ([]) };
 
   return (/** @type {Data} */ data, now) => {
     const items = data.items.map((item) => item.trim()).filter(Boolean);
+    shapePanel(section);
     const room = { width: content.clientWidth, height: content.clientHeight, rem: rem() };
     const scrolls = style === 'ticker' && !STILL.matches;
     ticker.draw(scrolls ? items : [], room);
@@ -42,4 +47,15 @@ export function mount(content, { style, turn_every }) {
     fill(sheet, pager.turn(laidOut.pages, 1, now)[0]);
     return { isEmpty: false, summary: pager.summary };
   };
+}
+
+/**
+ * Where room is short, the frame gives way to the text.
+ * @param {HTMLElement} section
+ */
+function shapePanel(section) {
+  const [unit, { offsetWidth: width, offsetHeight: height }] = [rem(), section];
+  const isStrip = height < STRIP.height * unit && width > STRIP.width * unit;
+  section.classList.toggle('is-strip', isStrip);
+  if (isStrip) setStyle(section, '--title', `${Math.ceil(textWidth(find(section, 'h2').textContent?.toUpperCase() ?? '', 1.35 * unit, 650))}px`);
 }

@@ -22,3 +22,16 @@ test("small regions' values stand apart, and are drawn as soon as the map is the
   const gaps = boxes.flatMap((a, index) => boxes.slice(0, index).map((b) => Math.max(a.left - b.right, b.left - a.right, a.top - b.bottom, b.top - a.bottom)));
   expect(Math.min(...gaps)).toBeGreaterThanOrEqual(14);
 });
+
+const NOTICES = ['热烈欢迎省发展和改革委员会考察团莅临云栖智慧园区参观指导！', '【紧急】12月28日 09:00–12:00 三号楼停电检修，请各企业提前做好准备。'];
+
+test('notices in a low strip stand beside their title, large and on one page', async ({ page, keywall, redis }) => {
+  redis.run('SET', 'news', JSON.stringify(NOTICES));
+  await open(page, (await keywall(inCell(1, 9, 'kind = "notice", title = "园区公告", key = "news"'))).url);
+  await expect(page.locator('.sheet li')).toHaveText(NOTICES);
+  expect(await page.locator('.sheet').evaluate((sheet) => parseFloat(sheet.style.fontSize))).toBeGreaterThanOrEqual(26);
+  await expectWhole(page);
+  await redis.kill();
+  await expect(panel(page, 'p').locator('.alert')).toBeVisible();
+  await expectWhole(page);
+});
