@@ -6,7 +6,7 @@ import { slotFor } from './columns.js';
 import { fitWords } from './figures.js';
 import { runFrom, runsOf } from './paths.js';
 import { linear } from './scale.js';
-import { DAY, clockTicks } from './times.js';
+import { DAY, clockTicks, dayTicks } from './times.js';
 
 /**
  * @typedef {import('../panels/chart.js').Data} Data
@@ -16,7 +16,7 @@ import { DAY, clockTicks } from './times.js';
  * @property {import('./paths.js').Point[][][]} runs of each series, with x from 0 to 1
  * @property {number} slot a column's room, in the same measure
  * @property {{ at: number, label: string }[]} ticks
- * @property {string} [day] the date, where the hours are not today's
+ * @property {string} [day] the date, where the hours are not today's, or the months, where the days lack them
  */
 
 /** @type {(data: Data, options: Options, room: { width: number, size: number }, now: number) => Across} */
@@ -36,14 +36,16 @@ export function acrossTime({ series, gap_ms }, { style, window }, { width, size 
   const offsetMs = clock.utcOffset();
   const leastStep = usual > 27 * DAY ? 28 * DAY : usual > 0.9 * DAY ? DAY : usual >= 60e3 || span.low === span.high ? 60e3 : 0;
   const fit = (/** @type {string[]} */ labels, /** @type {number} */ step) => (width * step) / (span.high - span.low) > Math.max(widest(labels, size) + size * (width > 20 * size ? 1.6 : 0.8), width / 13);
-  const ticks = clockTicks(span, { offsetMs, language: document.documentElement.lang, leastStep }, fit);
+  const zone = { offsetMs, language: document.documentElement.lang };
+  const daily = Math.abs(usual - DAY) < 0.1 * DAY ? dayTicks(span, zone, (labels) => (width * DAY) / (span.high - span.low) > widest(labels, size) + 0.6 * size) : undefined;
+  const ticks = daily?.ticks ?? clockTicks(span, { ...zone, leastStep }, fit);
   const inView = (/** @type {import('./paths.js').Point[]} */ run) => (style === 'columns' ? run.filter(([at]) => at >= start) : runFrom(run, start));
   const isUndated = !window && ticks.every(({ label }) => label.includes(':')) && clock.date(end) !== clock.date(now);
   return {
     runs: points.map((all) => runsOf(all, gap_ms).map(inView).filter((run) => run.length).map((run) => run.map(([at, y]) => [x(at), y]))),
     slot: usual ? usual / (span.high - span.low) : 1,
     ticks: ticks.map(({ at, label }) => ({ at: x(at), label })),
-    day: isUndated ? clock.date(end) : undefined,
+    day: isUndated ? clock.date(end) : daily?.months,
   };
 }
 

@@ -45,7 +45,7 @@ export function marksOf({ low, high, ticks }, place, options) {
 /**
  * @param {number[]} values
  * @param {Box} box for the labels and the plot; the unit goes in the `headroom` at its top
- * @param {import('../rows.js').Options & { min?: number | null, max?: number | null, headroom: number }} options
+ * @param {import('../rows.js').Options & { min?: number | null, max?: number | null, headroom: number, isBare?: boolean }} options a bare axis has no labels
  * @param {Room} room
  */
 export function valueAxis(values, box, options, room) {
@@ -54,8 +54,8 @@ export function valueAxis(values, box, options, room) {
   const range = snugRange([...values, ...limitsOf(options).map(({ value }) => value)], Math.min(7, (bottom - top) / (1.9 * size)), options);
   const y = linear(range, bottom, top);
   const marks = marksOf(range, y, options);
-  const labelled = apart(marks, 1.05 * size);
-  const left = box.x + widest(labelled.map(({ label }) => label), size) + 0.6 * size;
+  const labelled = options.isBare ? [] : apart(marks, 1.05 * size);
+  const left = options.isBare ? box.x : box.x + widest(labelled.map(({ label }) => label), size) + 0.6 * size;
   const rule = (/** @type {number} */ at) => through([[left, Math.round(at) + 0.5], [box.x + box.width, Math.round(at) + 0.5]]);
   return {
     y,

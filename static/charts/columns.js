@@ -3,6 +3,7 @@
 import { sizeToFit, widest } from '../fit.js';
 import { footLabels, tickSize, unitLabel, valueAxis } from './axes.js';
 import { FIGURE, figureOf, fitWords, wordsOf } from './figures.js';
+import { limitsOf } from './limits.js';
 import { extent, isNumber } from './scale.js';
 import { clamp, shape } from './shapes.js';
 import { text } from './text.js';
@@ -26,15 +27,19 @@ export function columns(items, options, room, pager, now) {
   const most = clamp(height / 9, rem, 1.625 * em);
   const unit = height > 11 * rem ? (options.unit ?? '') : '';
   const headroom = 1.35 * most + (unit ? 0.9 * tick : 0);
-  const axisOver = (/** @type {number} */ foot) => valueAxis(values, { x: 0, y: 0, width, height: height - foot }, { ...options, headroom }, room);
+  const axisOver = (/** @type {number} */ foot, isBare = false) => valueAxis(values, { x: 0, y: 0, width, height: height - foot }, { ...options, headroom, isBare }, room);
 
   // The names' height and the axis's width depend on each other, so the names are fitted to a first guess.
-  const guess = axisOver(2 * tick).plot.width;
-  const fitting = Math.max(1, Math.floor(guess / Math.max(slotFor(labels, rem), widest(figures, rem, FIGURE) + 0.6 * rem)));
+  const besideAxis = axisOver(2 * tick).plot.width;
+  const needed = Math.max(slotFor(labels, rem), widest(figures, rem, FIGURE) + 0.45 * rem);
+  // Each column has its value on it, so the axis gives way if that saves turning pages. Limits need their labels.
+  const isBare = items.length * needed > besideAxis && items.length * needed <= width && !limitsOf(options).length;
+  const guess = isBare ? width : besideAxis;
+  const fitting = Math.max(1, Math.floor(guess / needed));
   const count = Math.ceil(items.length / Math.ceil(items.length / fitting));
   const names = fitWords(labels, { width: Math.floor(guess / count - 0.55 * rem), most: Math.max(tick, 0.9 * most), least: rem, height: Math.max(2.5 * rem, Math.min(0.2 * height, 2.5 * most)) });
   const lines = Math.max(...names.texts.map((name) => name.split('\n').length));
-  const { y, plot, grid, limits } = axisOver(names.size * (0.5 + 1.2 * lines));
+  const { y, plot, grid, limits } = axisOver(names.size * (0.5 + 1.2 * lines), isBare);
   const slot = plot.width / count;
   const size = sizeToFit(figures, { width: slot - 0.55 * rem, most, least: rem, weight: FIGURE });
   const thickness = Math.min(0.6 * slot, 5 * em);

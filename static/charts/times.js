@@ -14,7 +14,7 @@ const STEPS = [
 ];
 
 /** @type {Record<string, Intl.DateTimeFormatOptions>} */
-const PARTS = { day: { day: 'numeric', month: 'short' }, month: { month: 'short' }, year: { year: 'numeric' } };
+const PARTS = { bareDay: { day: 'numeric' }, day: { day: 'numeric', month: 'short' }, month: { month: 'short' }, year: { year: 'numeric' } };
 /** @type {Record<string, Intl.DateTimeFormat>} */
 const formats = {};
 
@@ -37,6 +37,22 @@ export function clockTicks({ low, high }, { offsetMs, language, leastStep = 0 },
   return [];
 }
 
+/**
+ * A tick for each day, if they `fit`. Where only the days' numbers do, `months` names their months.
+ * @param {{ low: number, high: number }} span
+ * @param {{ offsetMs: number, language: string }} clock
+ * @param {(labels: string[]) => boolean} fit
+ */
+export function dayTicks({ low, high }, { offsetMs, language }, fit) {
+  if (high - low > 32 * DAY || Number.isNaN(new Date(high + offsetMs).getTime() + new Date(low + offsetMs).getTime())) return undefined;
+  const days = roundTimes(low + offsetMs, high + offsetMs, DAY);
+  const labelsAs = (/** @type {string} */ part) => days.map((day) => written(day, part, language));
+  const part = ['day', 'bareDay'].find((each) => fit(labelsAs(each)));
+  if (!part || !days.length) return undefined;
+  const ticks = labelsAs(part).map((label, index) => ({ at: days[index] - offsetMs, label }));
+  return { ticks, months: part === 'day' ? undefined : [...new Set(labelsAs('month'))].join(' – ') };
+}
+
 /** @type {(from: number, to: number, step: number) => number[]} */
 function roundTimes(from, to, step) {
   const times = [];
@@ -55,7 +71,11 @@ function roundTimes(from, to, step) {
 function labelOf(time, step, language) {
   const date = new Date(time);
   if (step < DAY && time % DAY) return date.toISOString().split('T')[1].slice(0, step < MINUTE ? 8 : 5);
-  const part = step < MONTH ? 'day' : date.getUTCMonth() ? 'month' : 'year';
+  return written(time, step < MONTH ? 'day' : date.getUTCMonth() ? 'month' : 'year', language);
+}
+
+/** @type {(time: number, part: string, language: string) => string} */
+function written(time, part, language) {
   formats[language + part] ??= new Intl.DateTimeFormat(language === 'en' ? 'en-GB' : language, { timeZone: 'UTC', ...PARTS[part] });
-  return formats[language + part].format(date);
+  return formats[language + part].format(time);
 }

@@ -9,7 +9,7 @@ import { clamp, path } from '../charts/shapes.js';
 import { areas, groupedColumns, lines } from '../charts/traces.js';
 import { textWidth } from '../fit.js';
 import { Pager } from '../pager.js';
-import { joined } from '../words.js';
+import { joined, t } from '../words.js';
 
 /**
  * @typedef {object} Data
@@ -33,16 +33,18 @@ export function mount(content, options) {
     if (!series.some(({ points }) => points.some(([, y]) => y !== null))) return {};
     const { width, height, rem, em } = room;
     const size = tickSize(room);
+    // The name of an unnamed field would tell a visitor nothing, and neither would its last category's value.
+    const isNameless = series.length === 1 && ['', 'value'].includes(series[0].name);
+    const hasLegend = !isNameless || data.axis === 'time' || Boolean(series[0].last.level);
     const entries = series.map(({ name, last }, index) => ({
       series: index,
       ink: series.length > 1 ? String(index) : 'accent',
-      // The name of an unnamed field would tell a visitor nothing.
-      name: series.length === 1 && name === 'value' ? '' : name,
+      name: isNameless ? t('chart.latest') : name,
       figure: figureOf(last, now, 0.45 * width, rem),
       level: last.level,
     }));
     const unit = textWidth(options.unit ?? '', size) < 0.2 * width && ((height > 11 * rem && width > 24 * rem) || series.length === 1) ? (options.unit ?? '') : '';
-    const key = placeLegend(entries, room, unit ? textWidth(unit, size) + size : 0);
+    const key = hasLegend ? placeLegend(entries, room, unit ? textWidth(unit, size) + size : 0) : { plan: undefined, above: 0, plotRight: width - em / 2 };
 
     const from = options.window && data.axis === 'time' ? now - options.window : -Infinity;
     const values = series.flatMap(({ points }) => points.filter((_, index) => !(Number(points[index + 1]?.[0] ?? now) < from)).map(([, y]) => y)).filter(isNumber);
@@ -72,7 +74,7 @@ export function mount(content, options) {
       ...(options.style === 'area' ? areas(traces, frame) : []),
       ...(options.style === 'columns' ? groupedColumns(traces, frame, across.slot * plot.width) : lines(traces, frame)),
       ...limits,
-      ...legend(entries, key.plan, { ...key.place, beside: key.above || options.style === 'columns' ? undefined : ends }, legendPager, now),
+      ...(key.plan ? legend(entries, key.plan, { ...key.place, beside: key.above || options.style === 'columns' ? undefined : ends }, legendPager, now) : []),
     ];
     const summary = joined([!unit && options.unit, across.day, pager.summary, legendPager.summary]);
     return { shapes, summary, lastsMs: options.window ? options.window / plot.width : undefined, ...alertOf(series.map(({ last }) => last)) };

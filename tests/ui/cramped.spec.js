@@ -35,3 +35,20 @@ test('notices in a low strip stand beside their title, large and on one page', a
   await expect(panel(page, 'p').locator('.alert')).toBeVisible();
   await expectWhole(page);
 });
+
+test('each of seven days is labelled, and a nameless series says what its figure is', async ({ page, keywall, redis }) => {
+  const days = [20, 21, 22, 23, 24, 25, 26];
+  redis.run('HSET', 'daily', ...days.flatMap((day) => [`2026-03-${day}`, `${50 * day}`]));
+  await open(page, (await keywall(inCell(4, 4, 'kind = "chart", key = "daily", x = "name", style = "columns"'))).url);
+  await expect(page.locator('.foot')).toHaveText(days.map((day) => `${day}日`));
+  await expect(page.locator('.summary')).toHaveText('3月');
+  await expect(page.locator('.called, .number')).toHaveText(['最新', '1,300']);
+  await expectWhole(page);
+});
+
+test('five columns with long values share one page of a quarter-width cell', async ({ page, keywall, redis }) => {
+  redis.run('HSET', 'use', ...[1, 2, 3, 4, 5].flatMap((n) => [`${n}号楼`, `${n}149.66`]));
+  await open(page, (await keywall(inCell(4, 4, 'kind = "bars", key = "use", style = "columns"'))).url);
+  await expect(page.locator('.foot')).toHaveCount(5);
+  await expectWhole(page);
+});
