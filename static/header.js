@@ -6,6 +6,27 @@ import { fitText, textWidth } from './fit.js';
 /** In rem or em, as in the style sheet. */
 const [TITLE, SPACING, SUMMARY, ALERT, ALERT_PADDING, GAP] = [1.2, 0.08, 1.25, 1.125, 1.4, 0.9];
 
+/**
+ * The least width for a title. A long one may take two lines.
+ * @param {string} title
+ */
+function leastFor(title) {
+  const plain = textWidth(title, rem(), 650) + 1;
+  return Math.min(plain, Math.max(10 * rem(), plain / 1.7));
+}
+
+/**
+ * Whether a summary and a badge would share the title's row.
+ * @param {HTMLElement} header
+ * @param {string} summary
+ * @param {string} alert
+ */
+export function fitsBesideTitle(header, summary, alert) {
+  const unit = rem();
+  const forSummary = summary ? textWidth(summary, unit) + GAP * unit + 1 : 0;
+  return leastFor(find(header, 'h2').textContent ?? '') + forSummary + textWidth(alert, unit, 600) + (ALERT_PADDING + GAP) * unit + 1 <= header.clientWidth;
+}
+
 /** @param {HTMLElement} header */
 export function mountHeader(header) {
   const [heading, summaryBox, alertBox] = ['h2', '.summary', '.alert'].map((part) => find(header, part));
@@ -21,10 +42,8 @@ export function mountHeader(header) {
     const forAlert = (/** @type {number} */ size) => (alert ? textWidth(alert, size * unit, 600) + (ALERT_PADDING + GAP) * unit + 1 : 0);
     const inCapitals = textWidth(title.toUpperCase(), TITLE * unit, 650) + title.length * SPACING * TITLE * unit + 1;
     const plain = textWidth(title, unit, 650) + 1;
-    // A long title may take two lines.
-    const leastTitle = Math.min(plain, Math.max(10 * unit, plain / 1.7));
 
-    const isStacked = Boolean(alert) && leastTitle + forSummary(1) + forAlert(1) > width;
+    const isStacked = Boolean(alert) && !fitsBesideTitle(header, summary, alert);
     const beside = (/** @type {number[]} */ ...[summarySize, alertSize]) => forSummary(summarySize) + (isStacked ? 0 : forAlert(alertSize));
     const isTight = inCapitals + beside(SUMMARY, ALERT) > width || forAlert(ALERT) - GAP * unit > width;
     const room = width - (isTight ? beside(1, 1) : beside(SUMMARY, ALERT));

@@ -1,7 +1,7 @@
-// A large figure, centred in a box, with its mark and a caption beneath.
+// A large figure, centred in a box, with a caption beneath.
 
 import { sizeToFit, textWidth, widest } from '../fit.js';
-import { markOf, textOf } from '../rows.js';
+import { textOf } from '../rows.js';
 import { HEADLINE, figureOf, fitWords } from './figures.js';
 import { clamp } from './shapes.js';
 import { text } from './text.js';
@@ -14,9 +14,8 @@ import { text } from './text.js';
  * @param {number} now
  */
 export function headline(shown, caption, { x, y, width, height }, rem, now) {
-  const marked = `${markOf(shown)} ${caption}`.trim();
-  const captionSize = sizeToFit([marked], { width, most: clamp(0.16 * height, rem, 3.5 * rem), least: rem });
-  const showsCaption = Boolean(marked) && height > 2.6 * rem && textWidth(marked, captionSize) <= width;
+  const captionSize = sizeToFit([caption], { width, most: clamp(0.16 * height, rem, 3.5 * rem), least: rem });
+  const showsCaption = Boolean(caption) && height > 2.6 * rem && textWidth(caption, captionSize) <= width;
   const beneath = showsCaption ? 1.35 * captionSize : 0;
 
   const plain = { ...shown, level: undefined };
@@ -31,7 +30,7 @@ export function headline(shown, caption, { x, y, width, height }, rem, now) {
   const centred = { x, anchor: 'middle', 'data-level': shown.level };
   const shapes = [
     ...text('hero', figure, { ...centred, y: middle, size }),
-    ...text('aside measure', showsCaption ? marked : '', { ...centred, y: middle + size * (0.6 * lines.length - 0.08) + 0.75 * captionSize, size: captionSize }),
+    ...text('aside measure', showsCaption ? caption : '', { ...centred, y: middle + size * (0.6 * lines.length - 0.08) + 0.75 * captionSize, size: captionSize }),
   ];
   return { shapes, size, showsCaption, isWhole: widest(lines, size, HEADLINE) <= room.width + 1 && (figure === whole || !/[≈…]/.test(figure)) };
 }

@@ -4,6 +4,9 @@ import { headline } from '../charts/headline.js';
 import { bandsOf } from '../charts/limits.js';
 import { mountPicture } from '../charts/picture.js';
 import { isNumber } from '../charts/scale.js';
+import { find } from '../dom.js';
+import { fitsBesideTitle } from '../header.js';
+import { markOf } from '../rows.js';
 import { joined, t } from '../words.js';
 
 /**
@@ -12,6 +15,8 @@ import { joined, t } from '../words.js';
  */
 
 const HEADLINE_REM = 3.5;
+/** A lower panel cannot spare a row for the badge. */
+const TALL_REM = 20;
 
 /**
  * @param {HTMLElement} content
@@ -19,29 +24,38 @@ const HEADLINE_REM = 3.5;
  */
 export function mount(content, options) {
   const bands = bandsOf(options);
+  const section = /** @type {HTMLElement} */ (content.closest('.panel'));
 
   return mountPicture(content, options, [], (/** @type {Data} */ data, room, now) => {
     const { value, level } = data;
     if (value === null) return {};
-    const { dial, figure } = arrange(data, options, room, now);
+    const badge = alertOf([data]);
+    const fits = (/** @type {string} */ summary) => !badge.alert || section.offsetHeight > TALL_REM * room.rem || fitsBesideTitle(find(section, 'header'), summary, badge.alert);
+    // The mark shows once: in the badge, or else with the unit.
+    const hasBadge = fits('');
+    const caption = `${hasBadge ? '' : markOf(data)} ${options.unit ?? ''}`.trim();
+    const { dial, figure } = arrange(data, caption, options, room, now);
     const { shapes, showsRange } = drawDial(dial, isNumber(value) ? value : undefined, level, bands, options);
 
     const beyond = isNumber(value) && (value > options.max ? t('gauge.above') : value < options.min && t('gauge.below'));
     const isPlain = options.min === 0 && options.max === (options.format === 'percent' ? 1 : options.unit === '%' ? 100 : NaN);
     const range = !showsRange && !isPlain && isNumber(value) && labelsOf([options.min, options.max], options).join(' – ');
-    return { shapes: [...shapes, ...figure.shapes], summary: joined([beyond || range, !figure.showsCaption && options.unit]), ...alertOf([data]) };
+    const needed = figure.showsCaption ? '' : caption;
+    const whole = joined([beyond || range, needed]);
+    return { shapes: [...shapes, ...figure.shapes], summary: fits(whole) ? whole : needed, ...(hasBadge ? badge : {}) };
   });
 }
 
 /**
  * The figure goes inside the dial, unless it would be small there and much larger beside or beneath it.
  * @param {Data} data
+ * @param {string} caption
  * @param {Options} options
  * @param {import('../charts/shapes.js').Room} room
  * @param {number} now
  */
-function arrange(data, options, { width, height, rem }, now) {
-  const figureIn = (/** @type {import('../charts/shapes.js').Box} */ box) => headline(data, options.unit ?? '', box, rem, now);
+function arrange(data, caption, options, { width, height, rem }, now) {
+  const figureIn = (/** @type {import('../charts/shapes.js').Box} */ box) => headline(data, caption, box, rem, now);
   const whole = dialIn({ x: 0, y: 0, width, height }, options, rem);
   const inside = { dial: whole, figure: figureIn(whole.hollow) };
   if (inside.figure.size >= HEADLINE_REM * rem && inside.figure.isWhole) return inside;

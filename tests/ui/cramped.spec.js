@@ -52,3 +52,17 @@ test('five columns with long values share one page of a quarter-width cell', asy
   await expect(page.locator('.foot')).toHaveCount(5);
   await expectWhole(page);
 });
+
+for (const title of ['变压器负荷', '一号配电房主变压器实时负荷']) {
+  test(`a critical gauge named ${title} keeps its room in a row of six, and has one mark`, async ({ page, keywall, redis }) => {
+    redis.run('SET', 'kw', '1000.4');
+    await open(page, (await keywall(inCell(6, 5, `kind = "gauge", title = "${title}", key = "kw", unit = "kW", max = 2000, critical_above = 1800`))).url);
+    await expect(page.locator('.hero')).toHaveText('1,000.4');
+    const { height } = await page.locator('.body').boundingBox();
+    redis.run('SET', 'kw', '1864.4');
+    await expect(page.locator('.hero')).toHaveText('1,864.4');
+    expect((await page.locator('.body').boundingBox()).height).toBeGreaterThanOrEqual(height);
+    expect((await panel(page, 'p').textContent()).match(/▲▲/g)).toHaveLength(1);
+    await expectWhole(page);
+  });
+}
