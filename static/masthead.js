@@ -46,7 +46,9 @@ export function mountMasthead(masthead) {
  */
 function drawLights(masthead, { status, link }) {
   const seen = (/** @type {'redis' | 'mqtt'} */ name) => (link === 'online' && status ? status[name].state : 'unknown');
-  const lights = { mqtt: seen('mqtt'), redis: seen('redis'), server: { online: 'up', offline: 'down', connecting: 'unknown' }[link] };
+  // One light stands for every Redis. The notices name the one that is lost.
+  const isPartly = seen('redis') === 'up' && Object.values(status?.connections ?? {}).some(({ cause }) => cause);
+  const lights = { mqtt: seen('mqtt'), redis: isPartly ? 'degraded' : seen('redis'), server: { online: 'up', offline: 'down', connecting: 'unknown' }[link] };
   for (const [name, state] of Object.entries(lights)) {
     setAttribute(find(masthead, `[data-light=${name}]`), 'data-link', state);
   }

@@ -107,7 +107,7 @@ export class Panel {
         this.drawHeader(page, asOf === undefined ? cause : t('as_of', { cause, time: clock.moment(asOf) }), tone);
       }
       this.drawNote(state === 'error' ? (message.reason ?? '') : joined([verdict.note, ...notesOn(caveats)]), hasData);
-      if (verdict.isEmpty) this.drawEmpty();
+      if (verdict.isEmpty && tone !== 'warning') this.drawEmpty();
     }
   }
 

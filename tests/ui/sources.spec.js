@@ -56,6 +56,13 @@ test('a source that has not changed for its max_age says so', async ({ page, key
   await expect(page.locator('.notice')).toHaveCount(0);
 });
 
+test('a source that is both old and empty says only that it is old', async ({ page, keywall }) => {
+  await open(page, (await keywall(only('kind = "table", key = "alarms", max_age = "1s", empty = "No alarms"'))).url);
+  await expect(page.locator('.alert')).toContainText('No new data');
+  await expect(page.locator('.is-empty')).toHaveCount(1);
+  await expect(page.locator('.empty strong')).toBeHidden();
+});
+
 test('a lost connection is named in the masthead, and greys only its own panels', async ({ page, keywall, launch }) => {
   const port = await freePort();
   const other = await launch(port, redisCommand(port));
@@ -67,6 +74,7 @@ test('a lost connection is named in the masthead, and greys only its own panels'
   await expect(page.locator('.notice strong')).toHaveText('Redis lost (app)');
   await expect(panel(page, 'p').locator('.alert')).toContainText('Redis lost (app) · as of');
   await expect(panel(page, 'views')).toHaveAttribute('data-state', 'live');
+  await expect(page.locator('[data-light=redis]')).toHaveAttribute('data-link', 'degraded');
 });
 
 test('the frame shows the caveats of any kind, and a scan calmly', async ({ page, keywall }) => {
