@@ -16,6 +16,7 @@ const STILL = matchMedia('(prefers-reduced-motion: reduce)');
 const SHORT = 80;
 /** In rem. A panel that is lower and wider than this has its title beside the text. */
 const STRIP = { height: 9, width: 40 };
+const NARROW_REM = 12;
 
 /**
  * @param {HTMLElement} content
@@ -57,5 +58,6 @@ function shapePanel(section) {
   const [unit, { offsetWidth: width, offsetHeight: height }] = [rem(), section];
   const isStrip = height < STRIP.height * unit && width > STRIP.width * unit;
   section.classList.toggle('is-strip', isStrip);
+  section.classList.toggle('is-narrow', width < NARROW_REM * unit);
   if (isStrip) setStyle(section, '--title', `${Math.ceil(textWidth(find(section, 'h2').textContent?.toUpperCase() ?? '', 1.35 * unit, 650))}px`);
 }

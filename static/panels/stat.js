@@ -27,7 +27,8 @@ export function mount(content, options) {
   const [top, bottom] = [add(scale, 'span', 'high'), add(scale, 'span', 'low')];
   for (const [name, value] of Object.entries({ viewBox: '0 0 100 100', preserveAspectRatio: 'none', 'aria-hidden': 'true' })) setAttribute(chart, name, value);
   for (const name of ['area', 'line']) add(chart, 'path', name);
-  for (const text of [`−${exactDuration(options.window)}`, t('now')]) setText(add(axis, 'span'), text);
+  const ends = [`−${exactDuration(options.window)}`, t('now')];
+  for (const text of ends) setText(add(axis, 'span'), text);
 
   return (/** @type {Data} */ data, /** @type {number} */ now, /** @type {number} */ asOf) => {
     if (data.value === null) return { isEmpty: true };
@@ -51,6 +52,7 @@ export function mount(content, options) {
     setText(top, hasChart ? tick(high) : '');
     setText(bottom, hasChart && low < high ? tick(low) : '');
     scale.classList.toggle('is-level', low === high);
+    axis.classList.toggle('is-short', hasChart && widest([ends.join('')], rem()) + 0.5 * rem() > axis.clientWidth);
     const words = joined([data.alarm ? t(`stat.${data.alarm}`) : '', (data.level === 'critical' || !data.alarm) && t(`stat.${data.level}`)]);
     return { isEmpty: false, alert: data.level ? `${markOf(data)} ${words}` : '', level: data.level };
   };

@@ -66,3 +66,17 @@ for (const title of ['变压器负荷', '一号配电房主变压器实时负荷
     await expectWhole(page);
   });
 }
+
+test("a narrow stat's axis keeps its labels apart", async ({ page, keywall, redis }) => {
+  redis.run('SET', 'n', '12846');
+  await open(page, (await keywall(inCell(9, 2, 'kind = "stat", key = "n"'))).url);
+  await expect(page.locator('.axis > :visible')).toHaveText(['−10分钟']);
+  await expectWhole(page);
+});
+
+test('a notice in a very narrow cell has several characters on a line', async ({ page, keywall }) => {
+  await open(page, (await keywall(inCell(16, 1, `kind = "notice", text = ${JSON.stringify(NOTICES)}`))).url);
+  await expect(page.locator('.sheet li')).toHaveText(NOTICES);
+  expect(await page.locator('.sheet').evaluate((sheet) => sheet.clientWidth / parseFloat(sheet.style.fontSize))).toBeGreaterThanOrEqual(4);
+  await expectWhole(page);
+});

@@ -11,6 +11,8 @@ const [LARGEST, LARGEST_IN_LIST, LARGEST_PAGED, ROW] = [6, 3.5, 2.5, 1.625];
 const LINE_HEIGHT = 1.3;
 /** A lone text of up to this many em shrinks to the smallest text before it takes a second page. */
 const SENTENCE = 200;
+/** Text shrinks before its lines hold fewer em than this. */
+const SHORTEST_LINE = 4;
 
 /** Long texts as they were cut, so that a new one does not cost cutting them all again. @type {Map<string, string[]>} */
 const cuts = new Map();
@@ -88,11 +90,12 @@ export function paginate(sheet, items, { width, height, rem }) {
     return fits;
   };
   const isLone = items.length === 1;
-  const row = Math.ceil(Math.max(rem, Math.min(ROW * rem, height / 1.4)));
+  const largest = Math.max(rem, Math.floor(width / Math.min(SHORTEST_LINE, Math.max(...items.map((item) => emsOf(item.slice(0, 40)))))));
+  const row = Math.ceil(Math.max(rem, Math.min(ROW * rem, height / 1.4, largest)));
   const least = isLone && emsOf(items[0]) <= SENTENCE ? rem : row;
   // A word is broken only where keeping it whole would make the text small.
   for (const [floor, mayBreakWords] of /** @type {const} */ ([[row, false], [least, true]])) {
-    const most = (mayBreakWords ? LARGEST_PAGED : isLone ? LARGEST : LARGEST_IN_LIST) * rem;
+    const most = Math.min(largest, (mayBreakWords ? LARGEST_PAGED : isLone ? LARGEST : LARGEST_IN_LIST) * rem);
     const size = greatest(floor, most, (size) => fitsAt(items, size, mayBreakWords));
     if (fitsAt(items, size, mayBreakWords)) return { size, pages: [items] };
   }
@@ -100,7 +103,7 @@ export function paginate(sheet, items, { width, height, rem }) {
   const longest = [...items].sort((a, b) => b.length - a.length).slice(0, 3);
   const eachFits = (/** @type {number} */ size) => longest.every((item) => fitsAt([item], size, true));
   const shrinks = !eachFits(row) && emsOf(longest[0]) <= SENTENCE && eachFits(Math.ceil(rem));
-  const size = greatest(shrinks ? rem : row, LARGEST_PAGED * rem, eachFits);
+  const size = greatest(shrinks ? rem : row, Math.min(largest, LARGEST_PAGED * rem), eachFits);
   setStyle(sheet, 'font-size', `${size}px`);
   /** @type {string[][]} */
   const pages = [];
