@@ -40,7 +40,7 @@ export function mount(content, options) {
     const { x, y, outer, shown, plan, place } = arrange(entries, room);
     const thickness = Math.min(0.23 * outer, 3 * room.em);
     const ring = { x, y, radius: outer - thickness / 2, thickness };
-    const total = headline(sum, options.unit ?? t('donut.total'), { x, y, width: 1.25 * outer, height: 0.8 * outer }, room.rem, now);
+    const total = headline(sum, `${markOf(sum)} ${options.unit ?? t('donut.total')}`.trim(), { x, y, width: 1.25 * outer, height: 0.8 * outer }, room.rem, now);
 
     let start = 0;
     const gap = items.filter(({ share }) => share > 0).length > 1 ? room.em / 5 / (2 * Math.PI * ring.radius) : 0;
