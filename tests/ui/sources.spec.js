@@ -56,6 +56,13 @@ test('a source that has not changed for its max_age says so', async ({ page, key
   await expect(page.locator('.notice')).toHaveCount(0);
 });
 
+test('a source that is both old and empty says only that it is old', async ({ page, keywall }) => {
+  await open(page, (await keywall(only('kind = "table", key = "alarms", max_age = "1s", empty = "No alarms"'))).url);
+  await expect(page.locator('.alert')).toContainText('No new data');
+  await expect(page.locator('.is-empty')).toHaveCount(1);
+  await expect(page.locator('.empty strong')).toBeHidden();
+});
+
 test('a lost connection is named in the masthead, and greys only its own panels', async ({ page, keywall, launch }) => {
   const port = await freePort();
   const other = await launch(port, redisCommand(port));
@@ -67,6 +74,7 @@ test('a lost connection is named in the masthead, and greys only its own panels'
   await expect(page.locator('.notice strong')).toHaveText('Redis lost (app)');
   await expect(panel(page, 'p').locator('.alert')).toContainText('Redis lost (app) · as of');
   await expect(panel(page, 'views')).toHaveAttribute('data-state', 'live');
+  await expect(page.locator('[data-light=redis]')).toHaveAttribute('data-link', 'degraded');
 });
 
 test('the frame shows the caveats of any kind, and a scan calmly', async ({ page, keywall }) => {
@@ -97,4 +105,20 @@ test("hints carry the server's address, and a kiosk shows only the panel's own w
   await open(page, `${wall.url}/wall/?kiosk`);
   await expect(page.locator('.is-empty')).toHaveCount(6);
   await expect(page.locator('.empty > :visible')).toHaveText(['今日无活动', 'No readings yet', 'No devices yet', 'No queues yet', 'No page views yet', 'No delayed jobs']);
+});
+
+test("a kiosk counts what was left out, without the server's reason", async ({ page, keywall, redis }) => {
+  redis.run('HSET', 'uses', '空调', '5', '充电桩', '--');
+  const wall = await keywall(`language = "zh"\n${only('kind = "donut", key = "uses"')}`);
+  await open(page, wall.url);
+  await expect(page.locator('.note')).toHaveText('1 条无法解析：充电桩 has no number');
+  await open(page, `${wall.url}/?kiosk`);
+  await expect(page.locator('.note')).toHaveText('已略过 1 条数据');
+});
+
+test("a missing field is blamed on the settings, and only a list's panel blames the key's type", async ({ page, keywall, redis }) => {
+  redis.run('SET', 'plant', '{"kw":1}');
+  await open(page, (await keywall('screens.s.areas = ["p readings"]\npanels.p = { kind = "stat", key = "plant", field = "total" }\npanels.readings.key = "plant"')).url);
+  await expect(panel(page, 'p').locator('.alert')).toHaveText('Settings do not fit the data');
+  await expect(panel(page, 'readings').locator('.alert')).toHaveText('Wrong type');
 });
