@@ -50,6 +50,9 @@ export const pattern = {
     const { redis, server, data, started } = await start(rig, fill, 1e5, 'p = { kind = "stat", keys = "meter:*", field = "kw", reduce = "sum" }');
     await waitFor('the first sum', async () => (await data())?.value === 10_000);
     const seconds = (performance.now() - started) / 1000;
+    // keywall also scans once at start for queues that other programs made.
+    const scans = async () => (await redis.client.info('commandstats')).match(/cmdstat_scan:calls=\d+/)[0];
+    await waitFor('the scans to end', async () => (await scans()) === (await sleep(1500).then(scans)));
     const cost = await costOfChanges(redis, async (n) => {
       await redis.client.hset(`meter:${n * 10}`, 'kw', 2);
       await waitFor('the sum', async () => (await data()).value === 10_000 + n);

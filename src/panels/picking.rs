@@ -34,7 +34,7 @@ impl View<'_> {
         }
         // One JSON object's numbers are the rows, and the steps work on those.
         if query.fields.is_empty() && self.contents.is_one_value && is_one_object(&self.part.rows) {
-            let numbers = self.part.rows[0].fields().filter(|(_, cell)| number_in(cell).is_some());
+            let numbers = self.part.rows[0].fields().filter(is_measure);
             let rows: Rows =
                 numbers.map(|(name, cell)| Arc::new(Row::of(cell.clone()).named(name))).collect();
             if !rows.is_empty() {
@@ -98,10 +98,7 @@ impl View<'_> {
                 row.clone()
             }
         };
-        let numbers = row
-            .fields()
-            .filter(|(_, cell)| number_in(cell).is_some())
-            .map(|(name, _)| Field::from(&name[..]));
+        let numbers = row.fields().filter(is_measure).map(|(name, _)| Field::from(&name[..]));
         let fields = if self.query.fields.is_empty() {
             numbers.collect()
         } else {
@@ -177,4 +174,9 @@ impl View<'_> {
 
 fn is_one_object(rows: &Rows) -> bool {
     matches!(&rows[..], [row] if row.shape == Shape::Object && row.get(&"value".into()).is_none())
+}
+
+/// A null is a measure that is missing just now, and must not vanish.
+fn is_measure((_, cell): &(&String, &Json)) -> bool {
+    cell.is_null() || number_in(cell).is_some()
 }

@@ -17,10 +17,10 @@ fn bars_radars_and_donuts_take_rows_or_one_rows_fields() {
         "two kind = 'donut', key = 'h', limit = 1",
     ]));
     redis.run("HSET h a 0.50 b 70 c 29 d 0.5 e -3 f soon");
-    redis.run(r#"SET o {"site":"n","air":80,"noise":"60.0"}"#);
+    redis.run(r#"SET o {"site":"n","air":80,"noise":"60.0","heat":null}"#);
     for (id, expected) in [
         ("top", "b=70 c=29"),
-        ("object", "air=80 noise=60.0"),
+        ("object", "air=80 noise=60.0 heat="),
         ("named", "空气=80"),
         ("chosen", "c=29 a=0.50"),
         ("shares", "b=70 c=29 other=1.00"),
