@@ -26,6 +26,16 @@ impl Process {
 
     /// Leaves the command's input and output as they are set. `log` is shown if the test fails.
     pub fn as_wired(command: &mut Command, log: &Path) -> Self {
+        // Under `nohup` or a shell's `&`, a child would inherit these as ignored.
+        let heed_signals = || {
+            for signal in [libc::SIGHUP, libc::SIGINT, libc::SIGQUIT] {
+                // SAFETY: `signal` may be called between fork and exec.
+                unsafe { libc::signal(signal, libc::SIG_DFL) };
+            }
+            Ok(())
+        };
+        // SAFETY: the closure neither allocates nor locks.
+        unsafe { command.pre_exec(heed_signals) };
         let child = (command.process_group(0).spawn())
             .unwrap_or_else(|error| panic!("cannot run {command:?}: {error}; see scripts/test"));
         Self { _watched: Watched::new(Pid::from_child(&child)), child, log: log.to_owned() }

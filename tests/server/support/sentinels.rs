@@ -25,6 +25,11 @@ impl Sentinels {
         }
         nodes[1].run(&format!("REPLICAOF 127.0.0.1 {}", relays[0].port));
         wait_until("the replica to sync", || nodes[1].info("master_link_status") == "up");
+        // The link is up as much as a second before the primary starts to send its writes.
+        for (write, keys) in [("SET streaming 1", 1), ("DEL streaming", 0)] {
+            nodes[0].run(write);
+            wait_until("the replica to follow", || nodes[1].ask::<u64>("DBSIZE") == keys);
+        }
         let sentinel = monitor(relays[0].port);
         Self { nodes, relays, sentinel }
     }
