@@ -78,10 +78,11 @@ fn a_save_can_add_or_repoint_a_connection_and_the_doctor_checks_it() {
     // This panel's feed runs on through the save, and must not hold the connection open.
     wall.save_config(&panels(&["ours kind = 'stat', key = 'n'"]));
     settles_on(3, || wall.process.log().matches("applied").count());
-    wall.socket("").until_status(|status| status["connections"] == json!({}));
     for db in ["db=2", "db=3"] {
         settles_on(false, || redis.ask::<String>("CLIENT LIST").contains(db));
     }
+    // Only now, since the save closes the sockets that are open while it is applied.
+    wall.socket("").until_status(|status| status["connections"] == json!({}));
 
     let secret = config(&format!("redis://nobody:hunter2@127.0.0.1:{}", redis.port));
     let report = run(&["doctor", "--redis", &redis.url()], &secret, "").1;
