@@ -18,10 +18,11 @@ test('damaged data shows with its whole command, and then as repaired', async ({
   await wall.start();
 
   const notice = page.locator('.notice');
-  await expect(notice.locator('strong')).toHaveText("Redis's data is damaged");
+  await expect(notice.locator('strong')).toHaveText(["Redis's data is damaged"]);
   await expect(notice).toContainText(`keywall repair --data-dir ${data}`);
   expect(await notice.locator('> span').evaluate((text) => text.scrollHeight - text.clientHeight)).toBeLessThan(5);
   runToEnd(BINARY, ['repair', '--data-dir', data]);
-  await expect(notice.locator('strong')).toHaveText("Redis's data was repaired");
+  // A list, since "Redis lost" stands beside it until the server is up again.
+  await expect(notice.locator('strong')).toHaveText(["Redis's data was repaired"]);
   await expect(page.locator('[data-state=live]')).toHaveCount(6);
 });

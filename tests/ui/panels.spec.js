@@ -57,7 +57,7 @@ test('devices show sparklines, silence and alarms, and the header shows rejectio
     await expect(panel(page, 'devices').locator('header')).toHaveText(/2 reporting\s+1 silent · 1 out of range/, { timeout: 100 });
   }).toPass({ intervals: [100] });
   broker.publish('broken', '{');
-  await expect(page.locator('.notice')).toContainText(/Messages rejected: 1.*broken: invalid JSON/);
+  await expect(page.locator('.notice')).toContainText([/Messages rejected: 1.*broken: invalid JSON/]);
 });
 
 test('a job crosses the timeline and raises the depth', async ({ page, keywall }) => {

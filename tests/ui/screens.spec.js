@@ -63,7 +63,7 @@ test('saving the settings updates an open display, and a bad edit says why', asy
   await expect(page.locator('.logo')).toBeVisible();
 
   wall.write('keywall.toml', edited.replace('accent', 'acent'));
-  await expect(page.locator('.notice')).toContainText(/Settings not applied.*line 2.*did you mean `accent`/);
+  await expect(page.locator('.notice')).toContainText([/Settings not applied.*line 2.*did you mean `accent`/]);
   await expect(panel(page, 'orders')).toBeVisible();
 
   wall.write('keywall.toml', 'title = "No more screens"');
@@ -91,7 +91,7 @@ test('the language comes from the address, the settings or the browser', async (
     await expect(panel(page, 'readings').locator('h2')).toHaveText(title);
   }
   await english.kill();
-  await expect(page.locator('.notice')).toContainText('服务器连接中断');
+  await expect(page.locator('.notice')).toContainText(['服务器连接中断']);
 });
 
 test('the roster lists a display on another instance, and reloads it', async ({ page, context, keywall }) => {

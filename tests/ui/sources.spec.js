@@ -71,7 +71,7 @@ test('a lost connection is named in the masthead, and greys only its own panels'
   await open(page, wall.url);
   await expect(panel(page, 'p').locator('.headline')).toHaveText('42');
   await other.kill();
-  await expect(page.locator('.notice strong')).toHaveText('Redis lost (app)');
+  await expect(page.locator('.notice strong')).toHaveText(['Redis lost (app)']);
   await expect(panel(page, 'p').locator('.alert')).toContainText('Redis lost (app) · as of');
   await expect(panel(page, 'views')).toHaveAttribute('data-state', 'live');
   await expect(page.locator('[data-light=redis]')).toHaveAttribute('data-link', 'degraded');

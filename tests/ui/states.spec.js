@@ -14,7 +14,7 @@ test('lost Redis: every panel is stale and keeps its data', async ({ page, keywa
   await expect(page.locator('[data-row] .value')).toHaveText('7');
   await redis.kill();
   await expect(page.locator('[data-state=stale]')).toHaveCount(6);
-  await expect(page.locator('.notice')).toContainText('Redis lost');
+  await expect(page.locator('.notice')).toContainText(['Redis lost']);
   await expect(panel(page, 'readings').locator('.alert')).toHaveText(/Redis lost · as of \d\d:\d\d:\d\d/);
   await expect(page.locator('[data-row] .value')).toHaveText('7');
   await expect(light(page, 'server')).toHaveAttribute('data-link', 'up');
@@ -30,7 +30,7 @@ test('lost broker, quiet sensors and a wrong key each say so', async ({ page, ke
   await expect(panel(page, 'readings').locator('.alert')).toContainText('Sensors quiet');
   await expect(light(page, 'mqtt')).toHaveAttribute('data-link', 'up');
   await broker.kill();
-  await expect(page.locator('.notice')).toContainText('MQTT broker lost');
+  await expect(page.locator('.notice')).toContainText(['MQTT broker lost']);
   await expect(panel(page, 'readings').locator('.alert')).toHaveText('MQTT broker lost');
   await expect(page.locator('[data-state=live]')).toHaveCount(6);
 
@@ -87,7 +87,7 @@ for (const [name, [lose, restore]] of Object.entries(LOSSES)) {
     const hasReloaded = await watchForReload(page);
     await lose(wall);
     await expect(page.locator('html')).toHaveAttribute('data-connection', 'offline');
-    await expect(page.locator('.notice')).toContainText('Server lost');
+    await expect(page.locator('.notice')).toContainText(['Server lost']);
     await expect(page.locator('[data-state=stale]')).toHaveCount(6);
     await expect(light(page, 'redis')).toHaveAttribute('data-link', 'unknown');
     await restore(wall);
