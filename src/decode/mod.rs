@@ -1,6 +1,7 @@
 //! Bytes into readings. Pure: the same message and settings always give the same result.
 //! `docs/payloads.md` states the rules.
 
+mod content;
 mod filter;
 mod formats;
 mod keys;

@@ -4,8 +4,8 @@ use std::borrow::Cow;
 
 use serde_json::Value as Json;
 
+use super::content::{self, Content};
 use super::{Decoded, MAX_PAYLOAD_BYTES};
-use crate::model::java::{self, Unreadable};
 
 const MAX_DEPTH: usize = 64;
 /// Up to this many digits survive a trip through a float.
@@ -16,10 +16,11 @@ pub fn documents(payload: &[u8], decoded: &mut Decoded) -> Result<Vec<Json>, Str
     if payload.len() > MAX_PAYLOAD_BYTES {
         return Err(format!("the payload is over the limit of {MAX_PAYLOAD_BYTES} bytes"));
     }
-    let text = java::text(payload).map_err(|unreadable| match unreadable {
-        Unreadable::JavaObject => format!("the payload is {}", java::OBJECT_ADVICE),
-        Unreadable::NotUtf8 => "the payload is not UTF-8 text".to_owned(),
-    })?;
+    let text = match content::read(payload, Default::default()) {
+        Ok(Content::Text(text)) => text,
+        Ok(Content::Data(document)) => return Ok(vec![document]),
+        Err(fault) => return Err(format!("the payload is {fault}")),
+    };
     // C firmware often sends a string's terminator with it.
     let text = text.trim_start_matches('\u{feff}').trim_end_matches('\0');
     let trimmed = text.trim();

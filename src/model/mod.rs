@@ -2,6 +2,7 @@
 
 mod address;
 mod capped;
+mod encoding;
 mod glob;
 pub mod java;
 mod job;
@@ -16,6 +17,7 @@ mod several;
 
 pub use address::Address;
 pub use capped::{Capped, CappedEntries};
+pub use encoding::Encoding;
 pub use glob::Glob;
 pub use job::{Job, check_id};
 pub use name::{Name, clip, digest, natural_order};

@@ -11,6 +11,8 @@ mod deployments;
 mod devices;
 mod doctor;
 mod failover;
+mod history;
+mod java;
 mod kinds;
 mod lists;
 mod memory;

@@ -1,0 +1,1 @@
+//! What Java's default serializer stores.
