@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use toml::Spanned;
 
 use super::tables::{Mistake, Result, Table};
-use crate::model::{Name, Several, digest};
+use crate::model::{Encoding, Name, Several, digest};
 use crate::panels::{Files, KINDS, Panel, Parser, Query};
 use crate::rows::{Steps, Style};
 use crate::sources::{Remote, Source};
@@ -88,9 +88,16 @@ fn query(kind: &'static str, table: &mut Table) -> Result<Query> {
             "give only one of `key`, `keys`, `list` and `from`",
         ));
     }
+    let mut source = sources.into_iter().flatten().next();
+    if let Some(encoding) = table.take::<Spanned<Encoding>>("encoding")? {
+        let misplaced =
+            || Mistake::new(encoding.span(), "`encoding` goes only with `key`, `keys` or `list`");
+        let encoded = source.and_then(|source| source.encoded(*encoding.get_ref()));
+        source = Some(encoded.ok_or_else(misplaced)?);
+    }
     let query = Query {
         kind,
-        source: sources.into_iter().flatten().next(),
+        source,
         connection: None,
         rows_at: table.take("rows")?,
         steps: table.take_together::<Steps>(Steps::NAMES)?,

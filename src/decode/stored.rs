@@ -2,13 +2,17 @@
 
 use serde_json::Value as Json;
 
+use super::content::{self, Content};
 use super::{syntax, values};
-use crate::model::Value;
-use crate::model::java::{self, Unreadable};
+use crate::model::{Encoding, Value, java};
 
 /// Text that is not JSON comes back as a string, and so does a number with a fraction.
-pub fn stored_json(bytes: &[u8]) -> Result<Json, Unreadable> {
-    let text = java::text(bytes)?;
+/// The error completes a sentence about the bytes: "an item is …".
+pub fn stored_json(bytes: &[u8], encoding: Encoding) -> Result<Json, String> {
+    let text = match content::read(bytes, encoding)? {
+        Content::Text(text) => text,
+        Content::Data(json) => return Ok(json),
+    };
     let text = text.trim_start_matches('\u{feff}').trim_end_matches('\0').trim();
     let parse = |text: &str| {
         let may_be_json = text.trim_start().starts_with(['{', '[', '"']);
@@ -39,8 +43,14 @@ pub fn json_fault(text: &str) -> Option<String> {
         .then(|| syntax::parse_keeping_digits(text).err())?
 }
 
-pub fn stored_number(bytes: &[u8]) -> Option<Value> {
-    values::number(&stored_json(bytes).ok()?)
+/// The error completes a sentence about the bytes: "the counter is …".
+pub fn stored_number(bytes: &[u8]) -> Result<Value, String> {
+    let number = match stored_json(bytes, Encoding::default()) {
+        Err(cause) if bytes.starts_with(java::STREAM_MAGIC) => return Err(cause),
+        // No other encoding would make a number of it.
+        json => json.ok().as_ref().and_then(values::number),
+    };
+    number.ok_or_else(|| "not a number".into())
 }
 
 #[cfg(test)]
@@ -70,7 +80,11 @@ mod tests {
             (r#"{"tags":Set["a"],"m":{1:2}}"#, json!({ "tags": ["a"], "m": { "1": 2 } })),
             ("3D", json!("3D")),
         ] {
-            assert_eq!(stored_json(stored.as_bytes()), Ok(expected), "{stored}");
+            assert_eq!(
+                stored_json(stored.as_bytes(), Encoding::default()),
+                Ok(expected),
+                "{stored}"
+            );
         }
     }
 }

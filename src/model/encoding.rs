@@ -1,23 +1,44 @@
 //! The character set of other programs' text.
 
 use std::borrow::Cow;
+use std::hash::{Hash, Hasher};
 
 use serde::Deserialize;
 
 /// UTF-8 unless the user names another.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(try_from = "String")]
 pub struct Encoding(&'static encoding_rs::Encoding);
 
 impl Encoding {
     /// The error completes a sentence about the bytes: "the payload is …".
     pub fn text(self, bytes: &[u8]) -> Result<Cow<'_, str>, String> {
-        self.0.decode_without_bom_handling_and_without_replacement(bytes).ok_or_else(|| {
-            match self == Self::default() {
-                true => "not UTF-8 text: set `encoding`, as in encoding = \"GBK\"".into(),
-                false => format!("not {} text: check `encoding`", self.0.name()),
-            }
+        self.0.decode_without_bom_handling_and_without_replacement(bytes).ok_or_else(|| match self
+            .is_utf8()
+        {
+            true => "not UTF-8 text: set `encoding`, as in encoding = \"GBK\"".into(),
+            false => format!("not {} text: check `encoding`", self.0.name()),
         })
+    }
+
+    /// `text` in this encoding, if it can be written there and then differs from UTF-8.
+    pub fn respelled(self, text: &str) -> Option<Vec<u8>> {
+        let (bytes, _, has_gaps) = self.0.encode(text);
+        (!has_gaps && bytes != text.as_bytes()).then(|| bytes.into_owned())
+    }
+
+    pub fn is_utf8(self) -> bool {
+        self == Self::default()
+    }
+}
+
+/// Digests name stored histories and notes. So UTF-8 adds nothing to one, and any other adds its
+/// name, where the library would add an address that differs from run to run.
+impl Hash for Encoding {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        if !self.is_utf8() {
+            self.0.name().hash(state);
+        }
     }
 }
 

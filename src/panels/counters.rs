@@ -1,12 +1,12 @@
 //! Sums and ranks another program's counters by a paced scan.
 
 use std::collections::HashSet;
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::time::Duration;
 
-use crate::decode::stored_number;
-use crate::model::{clip, now_ms};
-use crate::store::inspect::Cursor;
+use crate::decode::MAX_TEXT_BYTES;
+use crate::model::{clip, digest, now_ms};
+use crate::sources::count_in;
+use crate::store::inspect::{Cursor, Short};
 use crate::store::views::PageTotal;
 use crate::store::{Cause, Error, Key, Result, Store};
 
@@ -31,6 +31,9 @@ pub struct Counters {
 pub struct Tally {
     pub total: u64,
     pub top: Vec<PageTotal>,
+    /// How many keys hold no count, and why the first of them by name does not.
+    pub unreadable: usize,
+    pub unreadable_reason: Option<String>,
     /// When the pass began, if it took long enough for that to matter.
     pub slow_since: Option<i64>,
 }
@@ -79,16 +82,24 @@ impl Counters {
         Ok(Duration::ZERO)
     }
 
-    fn count(&mut self, key: &Key, prefix: &Key, value: &[u8], is_ranked: impl Fn(&str) -> bool) {
-        let Some(count) = stored_number(value).and_then(|number| number.as_f64()) else { return };
-        if !self.seen.insert(BuildHasherDefault::<DefaultHasher>::new().hash_one(&key.0)) {
+    fn count(&mut self, key: &Key, prefix: &Key, value: &Short, is_ranked: impl Fn(&str) -> bool) {
+        let Some(count) = count_in(key, value).filter(|_| self.seen.insert(digest(key))) else {
             return;
-        }
+        };
+        let count = match count {
+            Ok(count) => count,
+            Err(reason) => {
+                let Tally { unreadable, unreadable_reason, .. } = &mut self.running;
+                *unreadable += 1;
+                *unreadable_reason = unreadable_reason.take().into_iter().chain([reason]).min();
+                return;
+            }
+        };
         let name = key.to_string();
-        let id = clip(name.get(prefix.0.len()..).unwrap_or(&name), crate::decode::MAX_TEXT_BYTES);
-        self.running.total = self.running.total.saturating_add(count as u64);
+        let id = clip(name.get(prefix.0.len()..).unwrap_or(&name), MAX_TEXT_BYTES);
+        self.running.total = self.running.total.saturating_add(count);
         if is_ranked(id) {
-            self.running.top.push(PageTotal { id: id.to_owned(), total: count as u64 });
+            self.running.top.push(PageTotal { id: id.to_owned(), total: count });
         }
     }
 }

@@ -24,7 +24,7 @@ pub struct Query {
 
 impl Query {
     pub fn check(&self) -> Result<(), String> {
-        match &self.source {
+        match self.source.as_ref().map(Source::place) {
             None => {
                 Err("missing field `key`: name a source with `key`, `keys`, `list` or `from`"
                     .into())
@@ -125,6 +125,28 @@ impl Query {
                 );
                 format!("rows:{:016x}", digest(parts))
             }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::Encoding;
+    use crate::sources::Pattern;
+
+    #[test]
+    fn only_an_encoding_other_than_utf8_renames_a_history() {
+        let pattern = Pattern::try_from("a:*".to_owned()).unwrap();
+        assert_eq!(digest(&pattern), digest("a:*"));
+        for source in [Source::Key("a".to_owned().into()), Source::Keys(pattern)] {
+            let name = |source| Query { source, ..Query::default() }.series_name();
+            let encoded = |label: &str| {
+                name(source.clone().encoded(Encoding::try_from(label.to_owned()).unwrap()))
+            };
+            assert_eq!(encoded("utf-8"), name(Some(source.clone())));
+            assert_ne!(encoded("GBK"), encoded("utf-8"));
+            assert_ne!(encoded("GBK"), encoded("Big5"));
         }
     }
 }

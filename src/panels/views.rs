@@ -47,6 +47,10 @@ struct Data<'a> {
     partial: bool,
     /// When another program's counters were read, if finding them all takes long.
     as_of: Option<i64>,
+    /// Keys under the prefix that hold no count.
+    unreadable: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    unreadable_reason: Option<&'a str>,
 }
 
 #[derive(Serialize)]
@@ -88,8 +92,15 @@ impl Kind for Views {
         let next_step = memory.counters.advance(store, prefix, self.top.0, is_ranked).await?;
         let (tally, partial) = memory.counters.best();
         let top = self.ranking(tally.top.clone(), common);
-        let data =
-            Data { total: tally.total, top, partial, as_of: tally.slow_since, ..Data::default() };
+        let data = Data {
+            total: tally.total,
+            top,
+            partial,
+            as_of: tally.slow_since,
+            unreadable: tally.unreadable,
+            unreadable_reason: tally.unreadable_reason.as_deref(),
+            ..Data::default()
+        };
         Ok(Snapshot::new(data, ()).expiring_in(next_step))
     }
 }

@@ -2,11 +2,8 @@
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
-use serde_json::Value as Json;
-
-use crate::decode::{json_fault, stored_json};
+use super::parser::Parsed;
 use crate::model::digest;
-use crate::model::java::{OBJECT_ADVICE, Unreadable};
 use crate::rows::{Row, Rows};
 use crate::store::{Error, KeyType, lists::Freshness};
 
@@ -61,7 +58,9 @@ pub struct Part {
     pub first: u64,
     /// A limit left out rows that were wanted.
     pub is_cut: bool,
+    /// Rows that are left out, and fields that rows lack.
     pub unreadable: usize,
+    pub lost_rows: usize,
     pub unreadable_reason: Option<String>,
     /// Why these rows could not be read, though others of the source may have been.
     pub refusal: Option<Error>,
@@ -71,7 +70,7 @@ pub struct Part {
 impl Contents {
     /// For a source that is always read whole.
     pub fn whole<'a>(part: Part, wants: impl IntoIterator<Item = &'a Want>, digest: u64) -> Self {
-        let length = (part.rows.len() + part.unreadable) as u64;
+        let length = (part.rows.len() + part.lost_rows) as u64;
         let part = Part { digest, ..part };
         let parts = wants.into_iter().map(|want| (want.clone(), part.clone())).collect();
         Self { exists: length > 0, length, parts, digest, ..Self::default() }
@@ -89,48 +88,21 @@ impl Part {
         Self { rows: Arc::new(rows.into_iter().map(Arc::new).collect()), ..Self::default() }
     }
 
-    pub fn add(&mut self, row: Result<Arc<Row>, String>) {
+    pub fn add(&mut self, Parsed { row, lost_fields }: &Parsed) {
         match row {
-            Ok(row) => Arc::make_mut(&mut self.rows).push(row),
+            Ok(row) => Arc::make_mut(&mut self.rows).push(row.clone()),
             Err(reason) => {
-                self.unreadable += 1;
-                self.unreadable_reason.get_or_insert(reason);
+                self.lost_rows += 1;
+                self.note_unreadable(1, reason);
             }
         }
+        if let Some((count, reason)) = lost_fields {
+            self.note_unreadable(*count, &format!("in a row's field, {reason}"));
+        }
     }
-}
 
-/// About what a stored value takes in memory once it is parsed.
-pub fn weight(bytes: &[u8]) -> usize {
-    bytes.len() + 150 * (1 + bytes.iter().filter(|byte| **byte == b',').count())
-}
-
-/// The error says why it cannot be read.
-pub fn parsed(bytes: &[u8]) -> Result<Json, String> {
-    if weight(bytes) > MAX_WEIGHT {
-        return Err(format!("an item would take over {} MiB once parsed", MAX_WEIGHT >> 20));
+    fn note_unreadable(&mut self, count: usize, reason: &str) {
+        self.unreadable += count;
+        self.unreadable_reason.get_or_insert_with(|| reason.to_owned());
     }
-    let json = stored_json(bytes).map_err(|fault| match fault {
-        Unreadable::JavaObject => format!("an item is {OBJECT_ADVICE}"),
-        Unreadable::NotUtf8 => "an item is not UTF-8 text".to_owned(),
-    })?;
-    match json.as_str().and_then(json_fault) {
-        Some(fault) => Err(format!("an item starts like JSON, but is {fault}")),
-        None => Ok(json),
-    }
-}
-
-/// A hash or a stream's entry as one row. A field that cannot be read costs only itself.
-pub fn row_of_pairs(pairs: &[(Vec<u8>, Vec<u8>)]) -> Result<Row, String> {
-    let field = |(name, value): &(Vec<u8>, Vec<u8>)| Ok((name_in(name)?, parsed(value)?));
-    let fields: Vec<Result<_, String>> = pairs.iter().map(field).collect();
-    match fields.first() {
-        Some(Err(reason)) if fields.iter().all(Result::is_err) => Err(reason.clone()),
-        _ => Ok(Row::of_fields(fields.into_iter().flatten())),
-    }
-}
-
-/// A field's name, through any serializer.
-pub fn name_in(bytes: &[u8]) -> Result<String, String> {
-    Ok(crate::rows::text_of(&parsed(bytes)?).into_owned())
 }

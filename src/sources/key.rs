@@ -1,14 +1,12 @@
 //! The rows of one key, of any type. It reads only as much as the wants need.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
 
 use serde_json::Value as Json;
 
-use super::contents::{
-    Contents, MAX_ROWS, MAX_WEIGHT, Part, Want, name_in, parsed, row_of_pairs, weight,
-};
-use crate::model::{digest, natural_order};
+use super::contents::{Contents, MAX_ROWS, MAX_WEIGHT, Part, Want};
+use super::parser::{Parsed, Parser};
+use crate::model::{Encoding, digest, natural_order};
 use crate::rows::{Row, text_of};
 use crate::store::collections::Entry;
 use crate::store::{Cause, Key, KeyType, Result, Store};
@@ -21,6 +19,7 @@ struct Reading<'a> {
     store: &'a Store,
     key: Key,
     kind: KeyType,
+    encoding: Encoding,
     length: u64,
     spans: Vec<Span>,
 }
@@ -30,8 +29,8 @@ struct Span {
     first: u64,
     /// How many were asked for.
     count: u64,
-    /// Each entry's row, or why it has none, and its digest.
-    entries: Vec<(std::result::Result<Arc<Row>, String>, u64)>,
+    /// Each with its digest.
+    entries: Vec<(Parsed, u64)>,
     is_cut: bool,
 }
 
@@ -39,16 +38,17 @@ struct Span {
 pub async fn read(
     store: &Store,
     found: Option<(Key, KeyType)>,
+    encoding: Encoding,
     wants: &BTreeSet<Want>,
 ) -> Result<Contents> {
     let Some((key, kind)) = found else {
         return Ok(Contents::whole(Part::default(), wants, 0));
     };
     if kind == KeyType::String {
-        return Ok(of_string(&store.string(&key).await?, wants));
+        return Ok(of_string(&store.string(&key).await?, encoding, wants));
     }
     let length = store.length(&key, kind).await?;
-    let mut reading = Reading { store, key, kind, length, spans: Vec::new() };
+    let mut reading = Reading { store, key, kind, encoding, length, spans: Vec::new() };
     // The longest first, so that the others can use what it read.
     let mut wants: Vec<_> = wants.iter().collect();
     wants.sort_by_key(|want| std::cmp::Reverse(reading.span_for(want).1));
@@ -67,15 +67,16 @@ pub async fn read(
     Ok(Contents { digest: digest((kind, length, parts)), ..contents })
 }
 
-fn of_string(bytes: &[u8], wants: &BTreeSet<Want>) -> Contents {
+fn of_string(bytes: &[u8], encoding: Encoding, wants: &BTreeSet<Want>) -> Contents {
     let (mut part, mut array_length) = (Part::default(), None);
-    match parsed(bytes) {
+    let mut parser = Parser::new(encoding);
+    match parser.value(bytes) {
         Ok(Json::Array(elements)) => {
             array_length = Some(elements.len() as u64);
             part = Part::of(elements.into_iter().take(MAX_ROWS as usize).map(Row::of));
             part.is_cut = array_length > Some(MAX_ROWS);
         }
-        value => part.add(value.map(Row::of).map(Arc::new)),
+        value => part.add(&parser.finish(value.map(Row::of))),
     }
     Contents {
         holds: Some(KeyType::String),
@@ -126,11 +127,12 @@ impl Reading<'_> {
         let first_step = wanted.strip_prefix('/').and_then(|path| path.split('/').next());
         let mut part = Part::default();
         for name in std::iter::once(wanted).chain(first_step) {
-            if let Some(value) = self.store.hash_field(&self.key, name).await? {
+            if let Some(value) = self.store.hash_field_in(&self.key, name, self.encoding).await? {
                 part.digest = digest(&value);
-                part.add(
-                    parsed(&value).map(|cell| Row::of_fields([(name.to_owned(), cell)]).into()),
-                );
+                let mut parser = Parser::new(self.encoding);
+                let row =
+                    parser.value(&value).map(|cell| Row::of_fields([(name.to_owned(), cell)]));
+                part.add(&parser.finish(row));
                 break;
             }
         }
@@ -153,27 +155,27 @@ impl Reading<'_> {
 
     async fn walk(&self, first: u64, count: u64) -> Result<Span> {
         let mut walk = self.store.walk(&self.key, self.kind, first, count.min(MAX_ROWS)).await?;
-        let (mut entries, mut total_weight) = (Vec::new(), 0);
+        let (mut entries, mut parser) = (Vec::new(), Parser::new(self.encoding));
         let mut keeps_order = self.kind == KeyType::Hash && self.length <= ORDERED_FIELDS;
         'steps: while let Some(step) = walk.step().await? {
             for entry in step {
                 keeps_order &= entry.parts().iter().all(|bytes| bytes.len() <= ORDERED_BYTES);
-                total_weight += entry.parts().into_iter().map(weight).sum::<usize>();
-                if total_weight > MAX_WEIGHT || entries.len() as u64 == MAX_ROWS {
+                let row = row_of(&entry, &mut parser);
+                if parser.weight > MAX_WEIGHT || entries.len() as u64 == MAX_ROWS {
                     break 'steps;
                 }
-                entries.push((row_of(&entry).map(Arc::new), digest(&entry)));
+                entries.push((parser.finish(row), digest(&entry)));
             }
         }
         if matches!(self.kind, KeyType::Hash | KeyType::Set) && !keeps_order {
-            entries.sort_by_cached_key(|(row, digest)| {
+            entries.sort_by_cached_key(|(Parsed { row, .. }, digest)| {
                 (
                     row.as_deref().ok().and_then(name_of).map(|name| natural_order(&text_of(name))),
                     *digest,
                 )
             });
         }
-        Ok(Span { first, count, entries, is_cut: total_weight > MAX_WEIGHT || count > MAX_ROWS })
+        Ok(Span { first, count, entries, is_cut: parser.weight > MAX_WEIGHT || count > MAX_ROWS })
     }
 }
 
@@ -185,7 +187,7 @@ impl Span {
         let is_cut = self.is_cut && (self.entries.len() as u64) < count;
         let mut part = Part { first: self.first, is_cut, ..Part::default() };
         for (row, entry) in self.entries.iter().take(most) {
-            part.add(row.clone());
+            part.add(row);
             part.digest = digest((part.digest, entry));
         }
         part
@@ -197,11 +199,11 @@ fn name_of(row: &Row) -> Option<&Json> {
     row.get(&"@key".into()).or_else(|| Some(row.fields().next()?.1))
 }
 
-fn row_of(entry: &Entry) -> std::result::Result<Row, String> {
+fn row_of(entry: &Entry, parser: &mut Parser) -> std::result::Result<Row, String> {
     Ok(match entry {
-        Entry::Item(item) => Row::of(parsed(item)?),
-        Entry::Field(name, value) => Row::of(parsed(value)?).named(&name_in(name)?),
-        Entry::Member(member, score) => Row::ranked(parsed(member)?, f64::from_bits(*score)),
-        Entry::Event(pairs, at) => row_of_pairs(pairs)?.led_by("time", (*at).into()),
+        Entry::Item(item) => Row::of(parser.value(item)?),
+        Entry::Field(name, value) => Row::of(parser.value(value)?).named(&parser.name(name)?),
+        Entry::Member(member, score) => Row::ranked(parser.value(member)?, f64::from_bits(*score)),
+        Entry::Event(pairs, at) => parser.record(pairs)?.led_by("time", (*at).into()),
     })
 }

@@ -9,7 +9,8 @@ use parking_lot::Mutex;
 use tokio::time::Instant;
 
 use super::Pattern;
-use super::contents::{Contents, MAX_ROWS, MAX_WEIGHT, Part, Want, parsed, row_of_pairs, weight};
+use super::contents::{Contents, MAX_ROWS, MAX_WEIGHT, Part, Want};
+use super::parser::{Parsed, Parser};
 use crate::model::{digest, natural_order, now_ms};
 use crate::rows::Row;
 use crate::store::collections::Record;
@@ -35,7 +36,7 @@ pub struct Heard {
 type Place = ((Vec<u8>, String), Key);
 
 struct Known {
-    row: std::result::Result<Arc<Row>, String>,
+    parsed: Parsed,
     digest: u64,
     weight: usize,
 }
@@ -123,7 +124,7 @@ impl Matches {
             ));
         }
         let mut part = Part { is_cut: self.is_cut, ..Part::default() };
-        self.known.values().for_each(|known| part.add(known.row.clone()));
+        self.known.values().for_each(|known| part.add(&known.parsed));
         let sum = self.known.values().fold(0, |sum: u64, known| sum.wrapping_add(known.digest));
         // An old scan matters only while nothing announces what has changed since.
         Ok(Contents {
@@ -147,7 +148,7 @@ impl Matches {
         let Some(mut scan) = self.scan.take() else { return Ok(false) };
         let slice_end = Instant::now() + SCAN_SLICE;
         loop {
-            let (keys, next) = store.scan(&pattern.prefix(), scan.cursor).await?;
+            let (keys, next) = store.scan(&pattern.scanned_prefix(), scan.cursor).await?;
             keys.iter().for_each(|key| _ = scan.unmet.remove(key));
             scan.is_cut |= !self.refresh(store, pattern, keys).await?;
             let Some(cursor) = next else { break };
@@ -211,7 +212,7 @@ impl Matches {
                     // Asked of each key, since a few can outweigh the limit, also by growing.
                     Some(_) if self.is_full() => had_room = false,
                     Some(record) => {
-                        let known = Known::new(place, &record);
+                        let known = Known::new(place, &record, pattern);
                         self.weight += known.weight;
                         self.known.insert(place.clone(), known);
                     }
@@ -224,18 +225,16 @@ impl Matches {
 }
 
 impl Known {
-    fn new(((_, name), key): &Place, record: &Record) -> Self {
-        let (row, weight) = match record {
-            Record::Text(bytes) => (parsed(bytes).map(Row::of), weight(bytes)),
-            Record::Fields(pairs) => (
-                row_of_pairs(pairs),
-                pairs.iter().map(|(name, value)| name.len() + weight(value)).sum(),
-            ),
-            Record::Length(length) => (Ok(Row::of((*length).into())), 0),
-            Record::Foreign(reason) => (Err(reason.clone()), 0),
-            Record::TooLarge => (Err(format!("{key} is over the limit of 256 KiB")), 0),
-        };
-        let row = row.map(|row| Arc::new(row.named(name)));
-        Self { row, digest: digest((key, record)), weight: weight + 4 * key.0.len() }
+    fn new(((_, name), key): &Place, record: &Record, pattern: &Pattern) -> Self {
+        let mut parser = Parser::new(pattern.encoding);
+        let row = pattern.check_name(key).and_then(|()| match record {
+            Record::Text(bytes) => parser.value(bytes).map(Row::of),
+            Record::Fields(pairs) => parser.record(pairs),
+            Record::Length(length) => Ok(Row::of((*length).into())),
+            Record::Foreign(reason) => Err(reason.clone()),
+            Record::TooLarge => Err(format!("{key} is over the limit of 256 KiB")),
+        });
+        let parsed = parser.finish(row.map(|row| row.named(name)));
+        Self { parsed, digest: digest((key, record)), weight: parser.weight + 4 * key.0.len() }
     }
 }

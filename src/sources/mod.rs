@@ -3,9 +3,11 @@
 mod activity;
 mod connections;
 mod contents;
+mod counter;
 mod key;
 mod matches;
 mod own;
+mod parser;
 mod pattern;
 mod presets;
 mod pulse;
@@ -17,13 +19,14 @@ use std::{collections::BTreeMap, fmt, sync::Arc};
 
 use serde::Deserialize;
 
-use crate::model::{Name, Pointer};
+use crate::model::{Encoding, Name, Pointer};
 use crate::rows::Rules;
 use crate::store::changes::Interest;
 use crate::store::{Key, KeyType, Keys, ReadingsList};
 pub use activity::Activity;
 pub use connections::{Connection, Connections, Remote};
 pub use contents::{Contents, MAX_ROWS, Part, Want};
+pub use counter::count_in;
 pub use pattern::Pattern;
 pub use presets::WatchedQueue;
 pub use pulse::Pulse;
@@ -37,6 +40,8 @@ pub enum Source {
     Keys(Pattern),
     List(Name),
     From(Own),
+    /// A key or a list whose text is not UTF-8. A pattern holds its own encoding.
+    Encoded(Box<Source>, Encoding),
 }
 
 /// What keywall itself keeps.
@@ -62,21 +67,46 @@ pub struct Common {
 }
 
 impl Source {
+    /// `None` for a source that no other program writes.
+    pub fn encoded(self, encoding: Encoding) -> Option<Self> {
+        match self {
+            Self::From(_) => None,
+            Self::Keys(mut pattern) => {
+                pattern.encoding = encoding;
+                Some(Self::Keys(pattern))
+            }
+            source if encoding.is_utf8() => Some(source),
+            source => Some(Self::Encoded(source.into(), encoding)),
+        }
+    }
+
+    /// Where the rows lie, whatever their encoding.
+    pub fn place(&self) -> &Self {
+        if let Self::Encoded(source, _) = self { source } else { self }
+    }
+
+    pub fn encoding(&self) -> Encoding {
+        match self {
+            Self::Keys(Pattern { encoding, .. }) | Self::Encoded(_, encoding) => *encoding,
+            _ => Encoding::default(),
+        }
+    }
+
     /// Each with the connection to listen on, if that is not the source's own.
     pub fn interests(&self, keys: &Keys, common: &Common) -> Vec<(Option<Name>, Interest)> {
-        let interests = match self {
-            // Another program may be a Java one, which serializes its keys' names.
+        let interests = match self.place() {
             Self::Key(key) => {
-                [key.clone(), key.java_twin()].map(|key| Interest::key(key, KeyType::ALL))
+                key.spellings(self.encoding()).map(|key| Interest::key(key, KeyType::ALL)).collect()
             }
             Self::Keys(pattern) => pattern.interests(),
-            Self::List(name) => [
+            Self::List(name) => vec![
                 Interest::key(keys.list(name), &[KeyType::List]),
                 Interest::key(keys.list_part(name, "meta"), &[KeyType::Hash]),
             ],
             Self::From(own) => return own.interests(keys, common),
+            Self::Encoded(..) => unreachable!("a source is encoded once"),
         };
-        interests.map(|interest| (None, interest)).into()
+        interests.into_iter().map(|interest| (None, interest)).collect()
     }
 
     pub fn depends_on_common(&self) -> bool {
@@ -89,6 +119,7 @@ impl fmt::Display for Source {
         match self {
             Self::Key(key) => key.fmt(f),
             Self::Keys(pattern) => pattern.fmt(f),
+            Self::Encoded(source, _) => source.fmt(f),
             Self::List(name) => write!(f, "the list {name}"),
             Self::From(own) => write!(f, "from = \"{}\"", format!("{own:?}").to_lowercase()),
         }

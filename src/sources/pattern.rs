@@ -4,6 +4,7 @@ use std::fmt;
 
 use serde::Deserialize;
 
+use crate::model::Encoding;
 use crate::store::{Key, KeyType, changes::Interest};
 
 const MAX_PATTERN_BYTES: usize = 1024;
@@ -11,7 +12,11 @@ const MAX_PATTERN_BYTES: usize = 1024;
 /// Only `*` is special, and letter case counts.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Deserialize)]
 #[serde(try_from = "String")]
-pub struct Pattern(String);
+pub struct Pattern {
+    text: String,
+    /// Of the keys' names, and of what they hold.
+    pub encoding: Encoding,
+}
 
 impl TryFrom<String> for Pattern {
     type Error = String;
@@ -21,7 +26,9 @@ impl TryFrom<String> for Pattern {
             text if text.len() > MAX_PATTERN_BYTES => {
                 Err(format!("a pattern may have at most {MAX_PATTERN_BYTES} bytes"))
             }
-            text if text.contains('*') => Ok(Self(text.to_owned())),
+            text if text.contains('*') => {
+                Ok(Self { text: text.to_owned(), encoding: Encoding::default() })
+            }
             _ => Err("`keys` needs a `*`, as in \"device:*\"; for one key, write `key`".into()),
         }
     }
@@ -29,22 +36,48 @@ impl TryFrom<String> for Pattern {
 
 impl fmt::Display for Pattern {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(f)
+        self.text.fmt(f)
     }
 }
 
 impl Pattern {
-    pub fn prefix(&self) -> Key {
-        self.0.split('*').next().unwrap_or_default().to_owned().into()
+    fn prefix(&self) -> Key {
+        self.text.split('*').next().unwrap_or_default().to_owned().into()
     }
 
-    pub fn interests(&self) -> [Interest; 2] {
-        [self.prefix(), self.prefix().java_twin()].map(|key| Interest::prefix(key, KeyType::ALL))
+    /// As much of the prefix as is the same in UTF-8 and in the encoding, so that one scan finds both.
+    pub fn scanned_prefix(&self) -> Key {
+        let plain = self.prefix();
+        let Some(respelled) = plain.respelled(self.encoding) else { return plain };
+        Key(plain
+            .0
+            .into_iter()
+            .zip(respelled.0)
+            .map_while(|(a, b)| (a == b).then_some(a))
+            .collect())
+    }
+
+    pub fn interests(&self) -> Vec<Interest> {
+        let prefixes = self.prefix().spellings(self.encoding);
+        prefixes.map(|key| Interest::prefix(key, KeyType::ALL)).collect()
     }
 
     /// What lies from the first `*` to the last, if the key fits.
     pub fn name_of(&self, key: &Key) -> Option<String> {
-        let (name, mut literals) = (key.to_string(), self.0.split('*'));
+        let decoded = key.name(self.encoding).ok().and_then(|name| self.middle_of(&name));
+        decoded.or_else(|| self.middle_of(&key.to_string()))
+    }
+
+    /// The error says why the name of a key that fits cannot be shown.
+    pub fn check_name(&self, key: &Key) -> Result<(), String> {
+        match (key.name(self.encoding), key.name(Encoding::default())) {
+            (Err(cause), Err(_)) => Err(format!("the name of {key} is {cause}")),
+            _ => Ok(()),
+        }
+    }
+
+    fn middle_of(&self, name: &str) -> Option<String> {
+        let mut literals = self.text.split('*');
         let middle = name.strip_prefix(literals.next()?)?.strip_suffix(literals.next_back()?)?;
         literals.try_fold(middle, |rest, literal| Some(rest.split_once(literal)?.1))?;
         Some(middle.to_owned())
@@ -67,9 +100,21 @@ mod tests {
             ("a[1]?:*", "a[1]?:x", Some("x")),
             ("a[1]?:*", "a1b:x", None),
         ] {
-            let (pattern, key) = (Pattern(pattern.into()), Key::from(key.to_owned()));
+            let (pattern, key) =
+                (Pattern::try_from(pattern.to_owned()).unwrap(), Key::from(key.to_owned()));
             assert_eq!(pattern.name_of(&key).as_deref(), name, "{key}");
             assert_eq!(pattern.name_of(&key.java_twin()).as_deref(), name, "{key}");
+        }
+    }
+
+    #[test]
+    fn a_name_fits_in_the_encoding_too() {
+        let encoding = Encoding::try_from("GBK".to_owned()).unwrap();
+        let pattern = Pattern { text: "a:电表:*".into(), encoding };
+        assert_eq!(pattern.scanned_prefix().0, b"a:");
+        for key in Key::from("a:电表:东楼".to_owned()).spellings(encoding) {
+            assert_eq!(pattern.name_of(&key).as_deref(), Some("东楼"), "{key}");
+            assert_eq!(pattern.check_name(&key), Ok(()));
         }
     }
 }

@@ -217,17 +217,21 @@ impl Reader {
 
     async fn read(&mut self, wants: &BTreeSet<Want>, is_check_due: bool) -> Result<Contents> {
         let store = &self.connections.of(&self.connection).store;
-        match &self.source {
-            Source::Key(name) => key::read(store, store.locate(name).await?, wants).await,
+        let encoding = self.source.encoding();
+        match self.source.place() {
+            Source::Key(name) => {
+                key::read(store, store.locate_in(name, encoding).await?, encoding, wants).await
+            }
             Source::Keys(pattern) => self.matches.read(store, pattern, wants, is_check_due).await,
             Source::List(name) => {
                 let freshness = store.list(name).freshness().await?;
                 let list = store.keys().list(name);
                 let found = store.key_type(&list).await?.map(|kind| (list, kind));
-                let contents = key::read(store, found, wants).await?;
+                let contents = key::read(store, found, encoding, wants).await?;
                 Ok(Contents { freshness, digest: digest((contents.digest, freshness)), ..contents })
             }
             Source::From(own) => own.read(&self.connections, &self.common, wants).await,
+            Source::Encoded(..) => unreachable!("a source is encoded once"),
         }
     }
 }

@@ -9,10 +9,11 @@ use redis::{ConnectionAddr, FromRedisValue, cmd, pipe};
 use super::connection::{Connection, timeouts};
 use super::sizes::{MAX_READ_BYTES, too_large};
 use super::{Cause, Error, Key, KeyType, Result, Store};
-use crate::model::java;
+use crate::model::{Encoding, java};
 
-/// More than any number takes, so that a huge string is never fetched whole.
-const NUMBER_BYTES: usize = 64;
+/// More than any number takes, so that a huge string is never fetched whole. Java's `BigDecimal`
+/// takes about 300.
+const NUMBER_BYTES: usize = 512;
 const SCAN_STEP: usize = 1000;
 
 /// A position in a scan of every primary.
@@ -20,6 +21,14 @@ const SCAN_STEP: usize = 1000;
 pub struct Cursor {
     node: usize,
     position: u64,
+}
+
+/// What a key that should be a counter holds.
+pub enum Short {
+    Bytes(Vec<u8>),
+    TooLong,
+    NotAString,
+    Missing,
 }
 
 impl Store {
@@ -41,6 +50,16 @@ impl Store {
         }
         let twin = key.java_twin();
         Ok(unless_denied(self.key_type(&twin).await)?.map(|kind| (twin, kind)))
+    }
+
+    /// `locate`, which first looks for the name in `encoding`.
+    pub async fn locate_in(&self, key: &Key, encoding: Encoding) -> Result<Option<(Key, KeyType)>> {
+        if let Some(respelled) = key.respelled(encoding)
+            && let Some(kind) = unless_denied(self.key_type(&respelled).await)?
+        {
+            return Ok(Some((respelled, kind)));
+        }
+        self.locate(key).await
     }
 
     /// Adds to a wrong-type error which key it is about, and what that holds.
@@ -71,31 +90,45 @@ impl Store {
         }
     }
 
-    async fn short_string(&self, key: &Key) -> Result<Vec<u8>> {
-        self.query(cmd("GETRANGE").arg(key).arg(0).arg(NUMBER_BYTES)).await
+    async fn short_string(&self, key: &Key) -> Result<Short> {
+        match self.query::<Vec<u8>>(cmd("GETRANGE").arg(key).arg(0).arg(NUMBER_BYTES)).await {
+            Err(error) if error.cause == Cause::WrongType => Ok(Short::NotAString),
+            Ok(bytes) if bytes.len() > NUMBER_BYTES => Ok(Short::TooLong),
+            Ok(bytes) if bytes.is_empty() => {
+                match self.query::<String>(cmd("TYPE").arg(key)).await? {
+                    kind if kind == "none" => Ok(Short::Missing),
+                    _ => Ok(Short::Bytes(bytes)),
+                }
+            }
+            bytes => bytes.map(Short::Bytes),
+        }
     }
 
-    /// Keys of another type give nothing.
-    pub async fn short_strings(&self, keys: &[Key]) -> Result<Vec<Vec<u8>>> {
-        let read = |key| async move {
-            match self.short_string(key).await {
-                Err(error) if error.cause == Cause::WrongType => Ok(Vec::new()),
-                value => value,
-            }
-        };
-        try_join_all(keys.iter().map(read)).await
+    pub async fn short_strings(&self, keys: &[Key]) -> Result<Vec<Short>> {
+        try_join_all(keys.iter().map(|key| self.short_string(key))).await
     }
 
     /// Also finds a field whose name Java serialized.
     pub async fn hash_field(&self, key: &Key, field: &str) -> Result<Option<Vec<u8>>> {
-        let names = [field.as_bytes(), &java::serialize(field)];
+        self.hash_field_in(key, field, Encoding::default()).await
+    }
+
+    /// `hash_field`, which first looks for the name in `encoding`.
+    pub async fn hash_field_in(
+        &self,
+        key: &Key,
+        field: &str,
+        encoding: Encoding,
+    ) -> Result<Option<Vec<u8>>> {
+        let (respelled, serialized) = (encoding.respelled(field), java::field_names(field));
+        let plain = respelled.as_deref().into_iter().chain([field.as_bytes()]);
+        let names: Vec<_> = plain.chain(serialized.iter().map(Vec::as_slice)).collect();
         if self.field_sizes(key, &names).await?.into_iter().sum::<usize>() > MAX_READ_BYTES {
             return Err(too_large(key, MAX_READ_BYTES));
         }
         let read = cmd("HMGET").arg(key).arg(&names).take();
-        let (plain, serialized): (Option<Vec<u8>>, Option<Vec<u8>>) =
-            self.query_key(&read, key, KeyType::Hash).await?;
-        Ok(plain.or(serialized))
+        let values: Vec<Option<Vec<u8>>> = self.query_key(&read, key, KeyType::Hash).await?;
+        Ok(values.into_iter().flatten().next())
     }
 
     pub async fn list_item(&self, key: &Key, index: i64) -> Result<Option<Vec<u8>>> {
@@ -157,7 +190,7 @@ impl Store {
                 _ => self.query(&step).await?,
             };
         let has_prefix = |name: &Vec<u8>| {
-            java::text(name).is_ok_and(|text| text.as_bytes().starts_with(&prefix.0))
+            java::string_in(name).as_deref().map_or(&name[..], str::as_bytes).starts_with(&prefix.0)
         };
         let node = cursor.node + usize::from(position == 0);
         let next = (node < session.primaries.len()).then_some(Cursor { node, position });
@@ -188,8 +221,9 @@ impl Store {
         self.0.endpoint.db()
     }
 
-    pub async fn exists_in(&self, db: i64, key: &Key) -> Result<bool> {
-        let found: u8 = self.ask_primary(db, cmd("EXISTS").arg(key).arg(key.java_twin())).await?;
+    pub async fn exists_in(&self, db: i64, key: &Key, encoding: Encoding) -> Result<bool> {
+        let names: Vec<_> = key.spellings(encoding).collect();
+        let found: u8 = self.ask_primary(db, cmd("EXISTS").arg(names)).await?;
         Ok(found > 0)
     }
 

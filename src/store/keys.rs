@@ -1,10 +1,10 @@
 //! The name of every key that keywall owns. `docs/storage.md` says what each holds.
 
-use std::fmt;
+use std::{borrow::Cow, fmt};
 
 use serde::Deserialize;
 
-use crate::model::{Name, java};
+use crate::model::{Encoding, Name, java};
 
 /// Raise it, and write a migration, whenever a stored value changes meaning.
 pub const FORMAT_VERSION: u32 = 1;
@@ -18,6 +18,21 @@ impl Key {
     /// The name that a default Spring `RedisTemplate` would really use for this key.
     pub fn java_twin(&self) -> Self {
         Self(java::serialize(&String::from_utf8_lossy(&self.0)))
+    }
+
+    /// This name in `encoding`, if it differs there.
+    pub fn respelled(&self, encoding: Encoding) -> Option<Self> {
+        encoding.respelled(str::from_utf8(&self.0).ok()?).map(Self)
+    }
+
+    /// Every name that another program may have given this key.
+    pub fn spellings(&self, encoding: Encoding) -> impl Iterator<Item = Self> + use<> {
+        self.respelled(encoding).into_iter().chain([self.clone(), self.java_twin()])
+    }
+
+    /// The error completes "the name is …".
+    pub fn name(&self, encoding: Encoding) -> Result<Cow<'_, str>, String> {
+        java::string_in(&self.0).map_or_else(|| encoding.text(&self.0), Ok)
     }
 
     pub fn is_java(&self) -> bool {
@@ -40,7 +55,7 @@ impl From<String> for Key {
 
 impl fmt::Display for Key {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&java::text(&self.0).unwrap_or_else(|_| String::from_utf8_lossy(&self.0)))
+        f.write_str(&java::string_in(&self.0).unwrap_or_else(|| String::from_utf8_lossy(&self.0)))
     }
 }
 

@@ -87,10 +87,10 @@ impl Store {
     }
 
     /// Refuses to read `count` of a key's items if, at their mean size, they are over the limit.
-    pub async fn check_bulk(&self, key: &Key, kind: KeyType, count: u64) -> Result<Bulk> {
+    pub async fn check_bulk(&self, key: &Key, kind: KeyType, count: u64) -> Result<()> {
         let bulk = self.bulk(key, kind).await?;
         match bulk.mean_item_bytes() * count.min(bulk.length) as usize {
-            ..=MAX_READ_BYTES => Ok(bulk),
+            ..=MAX_READ_BYTES => Ok(()),
             _ => Err(too_large(key, MAX_READ_BYTES)),
         }
     }

@@ -13,6 +13,7 @@ import { brief, count, joined, t } from '../words.js';
  * @property {{ start: number, counts: number[] } | null} minutes
  * @property {{ id: string, name?: string, total: number }[]} top
  * @property {boolean} partial
+ * @property {number} unreadable
  */
 
 const PAGE_MS = 8000;
@@ -42,7 +43,7 @@ export function mount(content) {
     setStyle(content, '--ranking', `${clamp(0, top.length * ROW_HEIGHT_REM + 0.2, forRanking).toFixed(1)}rem`);
     if (hasChart) drawMinutes(chart, minutes);
     drawRanking(list, top, pager, now);
-    return { isEmpty: data.total === 0 && !data.partial, summary: joined([data.partial && t('views.counting'), pager.summary]) };
+    return { isEmpty: data.total + data.unreadable === 0 && !data.partial, summary: joined([data.partial && t('views.counting'), pager.summary]) };
   };
 }
 

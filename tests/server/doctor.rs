@@ -47,7 +47,7 @@ fn each_fault_is_found_and_comes_with_advice() {
         ("readings_key = 'backwards'", "--readings-newest tail"),
         ("panels.s = { kind = 'stat', key = 'elsewhere' }", "end the --redis URL with /4"),
         ("panels.s = { kind = 'stat', key = 'text', warn_above = 1 }", "not a number"),
-        ("panels.featured.key = 'objects'", "not text"),
+        ("panels.featured.key = 'objects'", "is cut short"),
         ("panels.views.prefix = 'article:'", "no key was found"),
         ("watch = [{ zset = 'due', score = 'seconds' }]", "set score = \"ms\""),
     ];

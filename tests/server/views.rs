@@ -173,6 +173,10 @@ fn another_programs_counters_are_scanned_under_plain_and_java_names() {
         wall.data("views")["top"],
         json!([{ "id": "hot", "total": 70 }, { "id": "中文", "total": 30 }])
     );
+    settles_on(json!([2, "article[1]:hash is not a string"]), || {
+        let data = wall.data("views");
+        json!([data["unreadable"], data["unreadable_reason"]])
+    });
 }
 
 #[test]

@@ -3,14 +3,16 @@
 use super::{Report, server::advice};
 use crate::config::Settings;
 use crate::decode::Decoder;
-use crate::model::{Name, ScoreUnit, now_ms};
+use crate::model::{Encoding, Name, ScoreUnit, now_ms};
 use crate::panels::{Panel, decode_item};
-use crate::sources::{Connections, Content, Watch};
+use crate::sources::{Connections, Content, Watch, count_in};
 use crate::store::{End, Key, KeyType, ReadingsList, Result, Store};
 
 pub const CHECK_THE_NAME: &str = "check its spelling and letter case, any prefix that the program adds, and that the program has written it";
 /// A due time further from now than this is more likely another unit.
 const PLAUSIBLE_MS: u64 = 11 * 365 * 24 * 3600 * 1000;
+const MOST_SCAN_STEPS: usize = 1000;
+const COUNTERS_TO_TRY: usize = 100;
 
 struct Check<'a> {
     store: &'a Store,
@@ -62,11 +64,15 @@ pub fn url_setting(connection: &Option<Name>) -> String {
 }
 
 /// A finding and its advice, if another database has the key.
-pub async fn elsewhere(store: &Store, key: &Key, url: &str) -> Option<(String, String)> {
+pub async fn elsewhere(
+    store: &Store,
+    (key, encoding): (&Key, Encoding),
+    url: &str,
+) -> Option<(String, String)> {
     let info = store.server_info().await.unwrap_or_default();
     let used = info.keys().filter_map(|name| name.strip_prefix("db")?.parse::<i64>().ok());
     for db in used.filter(|db| *db != store.db()) {
-        if store.exists_in(db, key).await.unwrap_or(false) {
+        if store.exists_in(db, key, encoding).await.unwrap_or(false) {
             let finding =
                 format!("{key} is in database {db}, and keywall reads database {}", store.db());
             return Some((finding, format!("end {url} with /{db}")));
@@ -114,7 +120,9 @@ impl Check<'_> {
     }
 
     async fn missing(&mut self, key: &Key, content: &Content) -> Result<()> {
-        if let Some((finding, advice)) = elsewhere(self.store, key, &self.url).await {
+        if let Some((finding, advice)) =
+            elsewhere(self.store, (key, Encoding::default()), &self.url).await
+        {
             match content {
                 Content::Ours => self.report.note(finding, advice),
                 _ => self.report.fault(finding, advice),
@@ -208,20 +216,40 @@ impl Check<'_> {
     }
 
     async fn counters(&mut self, prefix: &Key) -> Result<()> {
-        let mut next = Some(Default::default());
-        for _ in 0..1000 {
-            let Some(cursor) = next else { break };
+        let (mut next, mut counts) = (Some(Default::default()), Vec::new());
+        for _ in 0..MOST_SCAN_STEPS {
+            let Some(cursor) = next.filter(|_| counts.len() < COUNTERS_TO_TRY) else { break };
             let keys;
             (keys, next) = self.store.scan(prefix, cursor).await?;
-            if let Some(key) = keys.first() {
-                self.report.fine(format!("there are keys under {prefix}, such as {key}"));
-                return Ok(());
-            }
+            let values = self.store.short_strings(&keys).await?;
+            let count = |(key, value)| Some(count_in(&key, &value)?.map(|_| key));
+            counts.extend(keys.into_iter().zip(values).filter_map(count));
         }
-        self.report.fault(
-            format!("no key was found under {prefix}"),
-            "check the panel's `prefix` and the database in --redis",
+        let (counter, mut faults) = (
+            counts.iter().flatten().next(),
+            counts.iter().filter_map(|count| count.as_ref().err()),
         );
+        if let Some(key) = counter {
+            self.report.fine(format!("there are keys under {prefix}, such as {key}"));
+        }
+        if let Some(reason) = faults.next() {
+            let finding = format!(
+                "{} of {} keys under {prefix} hold no count: {reason}",
+                1 + faults.count(),
+                counts.len()
+            );
+            let advice =
+                "the panel leaves them out and says so; choose a `prefix` that only counters have";
+            match counter {
+                Some(_) => self.report.note(finding, advice),
+                None => self.report.fault(finding, advice),
+            }
+        } else if counter.is_none() {
+            self.report.fault(
+                format!("no key was found under {prefix}"),
+                "check the panel's `prefix` and the database in --redis",
+            );
+        }
         Ok(())
     }
 }

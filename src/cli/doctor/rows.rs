@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::keys::{CHECK_THE_NAME, elsewhere, url_setting};
 use super::{Report, server::advice};
-use crate::model::Name;
+use crate::model::{Encoding, Name};
 use crate::panels::DrawsRows;
 use crate::sources::{Common, Connection, Connections, Source};
 use crate::store::{Cause, Key, Store};
@@ -49,7 +49,7 @@ pub async fn check(
             Err(error) => return report.fault(format!("{source}: {error}"), advice(error.cause)),
         };
     let store = &connections.of(&query.connection).store;
-    match (source, contents.holds) {
+    match (source.place(), contents.holds) {
         (_, Some(kind)) => {
             report.fine(format!("{source} is a {} of {} row(s)", kind.name(), contents.length))
         }
@@ -57,33 +57,34 @@ pub async fn check(
             report.fine(format!("{source} gives {} row(s)", contents.length))
         }
         (Source::Key(key), None) => {
-            match elsewhere(store, key, &url_setting(&query.connection)).await {
+            match elsewhere(store, (key, source.encoding()), &url_setting(&query.connection)).await
+            {
                 Some((finding, advice)) => report.fault(finding, advice),
                 None if key.0.contains(&b'*') => report.fault(
                     format!("{key} does not exist"),
                     "for a pattern, write `keys` in place of `key`",
                 ),
                 None => {
-                    let advice = holder_of(key, connections, common)
+                    let advice = holder_of((key, source.encoding()), connections, common)
                         .await
                         .map(|name| format!("it is on {name}: set connection = \"{name}\""));
                     report.fault(
                         format!("{key} does not exist"),
-                        advice.as_deref().unwrap_or(CHECK_THE_NAME),
+                        advice.unwrap_or_else(|| check_the_name(source)),
                     );
                 }
             }
         }
         (Source::Keys(pattern), None) => {
-            report.fault(format!("no key fits {pattern}"), CHECK_THE_NAME)
+            report.fault(format!("no key fits {pattern}"), check_the_name(source))
         }
-        (Source::List(_) | Source::From(_), None) => report.fine(format!("{source} is empty")),
+        (_, None) => report.fine(format!("{source} is empty")),
     }
     if let Some(absence) = caveats.absence {
         report.fault(absence, "correct that name; a panel of the kind `table` shows them all");
     }
     match (caveats.unreadable_reason, contents.parts.values().any(|part| part.unreadable > 0)) {
-        (Some(reason), true) => report.fault(format!("{source} has items that are not text, or are too large"), reason),
+        (Some(reason), true) => report.fault(format!("{source} has items that cannot be read"), reason),
         (Some(reason), false) => report.note(
             format!("{} row(s) are left out: {reason}", caveats.unreadable),
             "the panel says so; `where` can leave them out on purpose, as in where = { FIELD = \">= 0\" }",
@@ -98,14 +99,25 @@ pub async fn check(
     }
 }
 
+fn check_the_name(source: &Source) -> String {
+    if source.to_string().is_ascii() || !source.encoding().is_utf8() {
+        return CHECK_THE_NAME.into();
+    }
+    format!(
+        "{CHECK_THE_NAME}; if it does not write UTF-8, set `encoding`, as in encoding = \"GBK\""
+    )
+}
+
 /// The connection that has the key.
 async fn holder_of<'a>(
-    key: &Key,
+    (key, encoding): (&Key, Encoding),
     connections: &Connections,
     common: &'a Common,
 ) -> Option<&'a Name> {
     for name in common.remotes.keys() {
-        if let Ok(Some(_)) = connections.of(&Some(name.clone())).store.locate(key).await {
+        if let Ok(Some(_)) =
+            connections.of(&Some(name.clone())).store.locate_in(key, encoding).await
+        {
             return Some(name);
         }
     }

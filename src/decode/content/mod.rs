@@ -1,0 +1,31 @@
+//! What stored or sent bytes hold: text, or a Java object's data.
+
+mod java;
+
+use std::borrow::Cow;
+
+use serde_json::Value as Json;
+
+use crate::model::Encoding;
+use crate::model::java::{STREAM_MAGIC, string_in};
+
+pub enum Content<'a> {
+    Text(Cow<'a, str>),
+    Data(Json),
+}
+
+/// The error completes a sentence about the bytes: "the payload is …".
+pub fn read(bytes: &[u8], encoding: Encoding) -> Result<Content<'_>, String> {
+    let Some(stream) = bytes.strip_prefix(STREAM_MAGIC) else {
+        return encoding.text(bytes).map(Content::Text);
+    };
+    match string_in(bytes) {
+        Some(text) => Ok(Content::Text(text)),
+        None => java::read(stream).map(Content::Data).map_err(|fault| {
+            format!(
+                "a Java-serialized value that {fault}; the program can write JSON instead, \
+                 with GenericJackson2JsonRedisSerializer"
+            )
+        }),
+    }
+}

@@ -1,0 +1,113 @@
+//! Stored bytes into cells and rows, with a tally of the memory that they take.
+
+use std::sync::Arc;
+
+use serde_json::Value as Json;
+
+use super::contents::MAX_WEIGHT;
+use crate::decode::{json_fault, stored_json};
+use crate::model::{Encoding, java};
+use crate::rows::{Row, text_of};
+
+/// About what a cell takes in memory, without its text.
+const CELL_BYTES: usize = 150;
+/// The most bytes of UTF-8 that one byte of another encoding becomes.
+const MOST_GROWTH: usize = 3;
+
+pub struct Parser {
+    encoding: Encoding,
+    /// About what all that it has parsed takes in memory.
+    pub weight: usize,
+    /// Why each field that a `record` lacks was left out.
+    lost_fields: Vec<String>,
+}
+
+/// A stored item's row, or why it has none.
+#[derive(Clone)]
+pub struct Parsed {
+    pub row: Result<Arc<Row>, String>,
+    /// How many fields the row lacks, and why it lacks the first.
+    pub lost_fields: Option<(usize, String)>,
+}
+
+impl Parser {
+    pub fn new(encoding: Encoding) -> Self {
+        Self { encoding, weight: 0, lost_fields: Vec::new() }
+    }
+
+    /// Ends the parsing of one item.
+    pub fn finish(&mut self, row: Result<Row, String>) -> Parsed {
+        let lost = std::mem::take(&mut self.lost_fields);
+        let lost_fields =
+            lost.first().filter(|_| row.is_ok()).map(|first| (lost.len(), first.clone()));
+        Parsed { row: row.map(Arc::new), lost_fields }
+    }
+
+    /// The error says why it cannot be read.
+    pub fn value(&mut self, bytes: &[u8]) -> Result<Json, String> {
+        let is_object = java::is_object(bytes);
+        let expected = if is_object { bytes.len() + CELL_BYTES } else { self.text_weight(bytes) };
+        self.weight += expected;
+        if expected > MAX_WEIGHT {
+            return Err(too_heavy("an item"));
+        }
+        let json =
+            stored_json(bytes, self.encoding).map_err(|cause| format!("an item is {cause}"))?;
+        // Its bytes do not tell, since Java writes a class's field names and a shared object only once.
+        if is_object {
+            self.weight += weight_of(&json).saturating_sub(expected);
+        }
+        match json.as_str().and_then(json_fault) {
+            Some(fault) => Err(format!("an item starts like JSON, but is {fault}")),
+            None => Ok(json),
+        }
+    }
+
+    /// A field's name, through any serializer.
+    pub fn name(&mut self, bytes: &[u8]) -> Result<String, String> {
+        let name = self.value(bytes).map(|name| text_of(&name).into_owned());
+        // It shares its value's cell.
+        self.weight -= CELL_BYTES;
+        name
+    }
+
+    /// A hash or a stream's entry as one row. A field that cannot be read costs only itself.
+    pub fn record(&mut self, pairs: &[(Vec<u8>, Vec<u8>)]) -> Result<Row, String> {
+        let (before, mut fields) = (self.weight, Vec::new());
+        for (name, value) in pairs {
+            match self.name(name).and_then(|name| Ok((name, self.value(value)?))) {
+                Ok(field) => fields.push(field),
+                Err(reason) => self.lost_fields.push(reason),
+            }
+            if self.weight - before > MAX_WEIGHT {
+                return Err(too_heavy("a row"));
+            }
+        }
+        match self.lost_fields.first() {
+            Some(reason) if fields.is_empty() => Err(reason.clone()),
+            _ => Ok(Row::of_fields(fields)),
+        }
+    }
+
+    fn text_weight(&self, bytes: &[u8]) -> usize {
+        let growth = if self.encoding.is_utf8() { 1 } else { MOST_GROWTH };
+        let commas = bytes.iter().filter(|byte| **byte == b',').count();
+        bytes.len() * growth + CELL_BYTES * (1 + commas)
+    }
+}
+
+fn weight_of(json: &Json) -> usize {
+    CELL_BYTES
+        + match json {
+            Json::String(text) => text.len(),
+            Json::Array(items) => items.iter().map(weight_of).sum(),
+            Json::Object(fields) => {
+                fields.iter().map(|(name, cell)| name.len() + weight_of(cell)).sum()
+            }
+            _ => 0,
+        }
+}
+
+fn too_heavy(what: &str) -> String {
+    format!("{what} would take over {} MiB once parsed", MAX_WEIGHT >> 20)
+}
