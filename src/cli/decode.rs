@@ -4,9 +4,10 @@ use std::{io::Write, path::PathBuf};
 
 use anyhow::anyhow;
 
-use crate::config::{Source, Startup, Zone};
-use crate::decode::{MAX_PAYLOAD_BYTES, Message};
-use crate::{model::now_ms, output::complain};
+use crate::config::{Source, Startup};
+use crate::decode::{MAX_PAYLOAD_BYTES, Message, Weight};
+use crate::model::{Zone, now_ms};
+use crate::output::complain;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -22,17 +23,29 @@ pub struct Arguments {
     /// The settings file, for its mappings and filter [default: keywall.toml, if there is one]
     #[arg(long, env = "KEYWALL_CONFIG", value_name = "FILE")]
     config: Option<PathBuf>,
+    /// Say why each field that gives no reading is left out
+    #[arg(long)]
+    explain: bool,
     /// [default: standard input]
     file: Option<PathBuf>,
 }
 
-pub fn run(Arguments { topic, list, timezone, config, file }: Arguments) -> anyhow::Result<()> {
+pub fn run(
+    Arguments { topic, list, timezone, config, explain, file }: Arguments,
+) -> anyhow::Result<()> {
     let settings =
         Source { config, flags: Startup { timezone, ..Startup::default() }, is_demo: false }
             .load()?;
     let payload = super::read_input(file.as_deref(), MAX_PAYLOAD_BYTES)?;
     let (topic, list) = (topic.as_deref(), list.as_deref());
-    let message = Message { payload: &payload, topic, list, device: None, arrival: Some(now_ms()) };
+    let message = Message {
+        payload: &payload,
+        topic,
+        list,
+        arrival: Some(now_ms()),
+        explains: true,
+        ..Message::default()
+    };
     let decoded = settings
         .wall
         .common
@@ -40,8 +53,15 @@ pub fn run(Arguments { topic, list, timezone, config, file }: Arguments) -> anyh
         .decoder
         .decode(message)
         .map_err(|cause| anyhow!("rejected: {cause}"))?;
-    for fault in decoded.faults {
+    for fault in &decoded.faults {
         complain(format_args!("left out: {fault}"));
+    }
+    let least = decoded.warning().map_or(Weight::Doubt, |warning| warning.reason.weight);
+    for part in decoded.left_out.iter().filter(|part| explain || part.reason.weight >= least) {
+        complain(format_args!("left out: {part}"));
+    }
+    if explain && decoded.unlisted > 0 {
+        complain(format_args!("left out: {} more", decoded.unlisted));
     }
     Ok(writeln!(std::io::stdout(), "{}", serde_json::to_string(&decoded.readings)?)?)
 }

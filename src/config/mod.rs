@@ -27,7 +27,7 @@ use crate::wall::Wall;
 use file::File;
 pub use file::Limits;
 pub use startup::Startup;
-pub use values::{WebAddress, Zone};
+pub use values::WebAddress;
 
 /// What `keywall init` writes.
 pub const STARTER: &str = include_str!("starter.toml");

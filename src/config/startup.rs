@@ -6,8 +6,8 @@ use anyhow::{Context, bail, ensure};
 use clap::builder::BoolishValueParser;
 use serde::Deserialize;
 
-use super::values::{Listen, WebAddress, Zone};
-use crate::model::{Name, OrNever, Period, Secret, Within};
+use super::values::{Listen, WebAddress};
+use crate::model::{Name, OrNever, Period, Secret, Within, Zone};
 use crate::private_redis::Fsync;
 use crate::store::{End, changes::Mode};
 

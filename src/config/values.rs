@@ -1,9 +1,8 @@
-//! Settings whose text needs reading: addresses, zones, URLs and origins.
+//! Settings whose text needs reading: addresses, URLs and origins.
 
 use std::net::{SocketAddr, ToSocketAddrs};
 use std::str::FromStr;
 
-use jiff::tz::{Offset, TimeZone};
 use serde::{Deserialize, Deserializer};
 use url::Url;
 
@@ -17,7 +16,7 @@ macro_rules! deserialize_as_text {
         }
     )*};
 }
-deserialize_as_text!(Listen, Zone, WebAddress);
+deserialize_as_text!(Listen, WebAddress);
 
 /// `host:port`. A port alone is on loopback, and `:port` on every address.
 #[derive(Clone, Copy)]
@@ -39,38 +38,6 @@ impl FromStr for Listen {
     }
 }
 
-/// A zone's name, or an offset as Java programs write it: `GMT+8`, `UTC+08:00`, `+0800`.
-#[derive(Clone)]
-pub struct Zone(pub TimeZone);
-
-impl FromStr for Zone {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        let named = || TimeZone::get(&text.trim().replace(' ', "_")).ok();
-        let zone = offset(text).map(TimeZone::fixed).or_else(named);
-        zone.map(Self)
-            .ok_or_else(|| format!("{text:?} is not a time zone, such as Asia/Shanghai or +08:00"))
-    }
-}
-
-fn offset(text: &str) -> Option<Offset> {
-    let text = text.trim().to_ascii_uppercase();
-    let (sign, digits) =
-        text.trim_start_matches("GMT").trim_start_matches("UTC").split_at_checked(1)?;
-    let (hours, minutes) = match digits.split_once(':') {
-        Some(parts) => parts,
-        None if digits.len() > 2 => digits.split_at_checked(digits.len() - 2)?,
-        None => (digits, "0"),
-    };
-    let minutes = minutes.parse::<u8>().ok().filter(|minutes| *minutes < 60)?;
-    let seconds = i32::from(hours.parse::<u8>().ok()?) * 3600 + i32::from(minutes) * 60;
-    Offset::from_seconds(
-        seconds * format!("{sign}1").parse::<i32>().ok().filter(|sign| sign.abs() == 1)?,
-    )
-    .ok()
-}
-
 /// An HTTP or HTTPS URL. Without a scheme, it is HTTP.
 #[derive(Clone)]
 pub struct WebAddress(pub Url);
@@ -88,24 +55,5 @@ impl FromStr for WebAddress {
         url.filter(is_web)
             .map(Self)
             .ok_or_else(|| "expected a URL such as https://wall.example.com".to_owned())
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn zones_are_read_as_people_type_them() {
-        let hours = |text: &str| {
-            text.parse::<Zone>()
-                .map(|zone| zone.0.to_offset(jiff::Timestamp::UNIX_EPOCH).seconds() / 3600)
-        };
-        for text in ["Asia/Shanghai", " asia/shanghai", "GMT+8", "utc+08:00", "+0800", "PRC"] {
-            assert_eq!(hours(text), Ok(8), "{text}");
-        }
-        assert_eq!(hours("America/New York"), Ok(-5));
-        assert_eq!(hours("-05:00"), Ok(-5));
-        assert!(hours("Beijing").unwrap_err().contains("Asia/Shanghai"));
     }
 }

@@ -2,18 +2,25 @@
 
 use serde::Deserialize;
 
-use crate::model::Glob;
+use crate::model::{Glob, names_metric};
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct MetricFilter {
     include: Vec<Glob>,
     exclude: Vec<Glob>,
+    /// The metrics that the user has given `states`.
+    #[serde(skip)]
+    pub with_states: Vec<String>,
 }
 
 impl MetricFilter {
     pub fn keeps(&self, metric: &str) -> bool {
         let any = |globs: &[Glob]| globs.iter().any(|glob| glob.matches(metric));
         (self.include.is_empty() || any(&self.include)) && !any(&self.exclude)
+    }
+
+    pub(super) fn keeps_text(&self, metric: &str) -> bool {
+        self.with_states.iter().any(|name| names_metric(name, metric))
     }
 }

@@ -1,13 +1,15 @@
 //! The user's own rules, for payloads that the general ones misread.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, mem::take};
 
 use serde::Deserialize;
 use serde_json::Value as Json;
 
+use super::found::bounded;
+use super::topic::Shape;
 use super::walk::{Scope, Walker};
-use super::{Message, topic, values};
-use crate::model::{Pointer, Value};
+use super::{Message, reasons, topic, values};
+use crate::model::{Encoding, Pointer, Value, Zone};
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -27,6 +29,13 @@ pub struct Mapping {
     /// The value is a 16-bit register in two's complement.
     #[serde(default)]
     int16: bool,
+    pub(super) encoding: Option<Encoding>,
+    pub(super) timezone: Option<Zone>,
+    pub(super) time_format: Option<String>,
+    pub(super) decimal: Option<char>,
+    pub(super) split: Option<char>,
+    #[serde(default)]
+    pub(super) fields: Vec<String>,
 }
 
 /// `/a/0` is a JSON Pointer, `topic:2` the topic's second segment; other text stands for itself.
@@ -59,6 +68,16 @@ impl Source {
             Self::Fixed(json) => Some(Cow::Borrowed(json)),
         }
     }
+
+    fn find_or_tell<'a>(&'a self, item: &'a Json, walker: &mut Walker) -> Option<Cow<'a, Json>> {
+        let found = self.find(item, walker.message.topic);
+        match self {
+            _ if found.is_some() => {}
+            Self::Pointer(pointer) => walker.leave_out(pointer, None, reasons::NOT_FOUND),
+            _ => walker.leave_out("a segment of the topic", None, reasons::NOT_FOUND),
+        }
+        found
+    }
 }
 
 impl Mapping {
@@ -69,7 +88,34 @@ impl Mapping {
         if matches!(self.value, Some(Source::Fixed(_))) {
             return Err("`value` must be a JSON Pointer such as \"/temp\", or \"topic:N\"");
         }
+        if self.decimal.is_some_and(|mark| !".,".contains(mark)) {
+            return Err("`decimal` must be \",\" or \".\"");
+        }
+        if self.split.is_some_and(|at| "\r\n\"".contains(at) || Some(at) == self.decimal) {
+            return Err("`split` cannot be a line's end, a quote or the decimal mark");
+        }
+        if self.split.is_none() && !self.fields.is_empty() {
+            return Err("`fields` needs `split`, such as split = \",\"");
+        }
+        let is_repeated =
+            |(at, name): (usize, &String)| !name.is_empty() && self.fields[..at].contains(name);
+        if self.fields.iter().enumerate().any(is_repeated) {
+            return Err("`fields` has a name twice");
+        }
+        if self.time_format.as_deref().is_some_and(|format| !super::time::is_format(format)) {
+            return Err("`time_format` needs a date and a time, as in \"%d/%m/%Y %H:%M:%S\"");
+        }
         Ok(())
+    }
+
+    /// One that only says how the sender writes leaves the finding to the general rules.
+    pub(super) fn places_anything(&self) -> bool {
+        let sources = [&self.device, &self.metric, &self.value, &self.unit, &self.time];
+        sources.iter().any(|source| source.is_some()) || self.each.is_some() || self.converts()
+    }
+
+    fn converts(&self) -> bool {
+        self.int16 || self.scale.is_some() || self.offset.is_some()
     }
 
     pub(super) fn covers(&self, message: &Message) -> bool {
@@ -84,55 +130,62 @@ impl Mapping {
             Some(each) => each.find(document).map(values::untyped).and_then(Json::as_array),
             None => return self.apply_to(document, walker),
         };
+        if items.is_none() {
+            walker.leave_out("`each`", None, reasons::NOT_FOUND);
+        }
         for item in items.into_iter().flatten() {
             self.apply_to(values::untyped(item), walker);
         }
     }
 
-    fn apply_to(&self, item: &Json, walker: &mut Walker) {
-        let topic = walker.message.topic;
-        let text = |source: &Option<Source>| {
-            values::identifier(&*source.as_ref()?.find(item, topic)?).map(Cow::into_owned)
-        };
-        let (device, metric, unit) = (text(&self.device), text(&self.metric), text(&self.unit));
-        let ts = walker.time(self.time.as_ref().and_then(|time| time.find(item, topic)).as_deref());
-
-        let before = walker.decoded.readings.len();
-        match &self.value {
-            Some(source) => Self::emit_value(source, item, walker),
-            None => walker.document(item),
+    fn apply_to<'a>(&'a self, item: &'a Json, walker: &mut Walker) {
+        let mut find = |source: &'a Option<Source>| source.as_ref()?.find_or_tell(item, walker);
+        let [device, metric, unit] = [&self.device, &self.metric, &self.unit]
+            .map(|source| values::identifier(&*find(source)?).map(|text| bounded(&text)));
+        let (time, before) = (find(&self.time), walker.found.len());
+        let ts = walker.time(time.as_deref());
+        if let Some(time) = time.filter(|_| ts.is_none()) {
+            let reason = walker.dialect.moment(&time).err().unwrap_or(reasons::NOT_A_TIME);
+            walker.leave_out("`time`", Some(&time), reason);
         }
-        for found in walker.decoded.readings.split_off(before) {
-            let scope = Scope {
-                device: device.as_ref().unwrap_or(&found.device),
-                path: metric.as_ref().unwrap_or(&found.metric),
-                ts: ts.or(found.ts),
-                is_top: false,
-            };
-            walker.emit(
-                scope,
-                self.convert(found.value),
-                unit.as_deref().or(found.unit.as_deref()),
-            );
+
+        let origin =
+            walker.origin(if values::is_scalar(item) { Shape::Bare } else { Shape::Fields });
+        let scope = Scope { ts, ..Scope::at(&origin).of(device.as_deref()) };
+        match &self.value {
+            Some(source) => Self::emit_value(source, item, scope, walker),
+            None if metric.is_some() && values::is_scalar(item) => {
+                walker.any_value(item, scope, None)
+            }
+            None => walker.whole(item, scope),
+        }
+        for mut found in walker.found.split_off(before) {
+            let reading = &mut found.reading;
+            reading.device = device.clone().unwrap_or(take(&mut reading.device));
+            reading.metric = metric.clone().unwrap_or(take(&mut reading.metric));
+            (reading.unit, reading.ts) = (unit.clone().or(reading.unit.take()), ts.or(reading.ts));
+            match self.convert(reading.value.clone()) {
+                Some(value) => {
+                    reading.value = value;
+                    walker.found.push(found);
+                }
+                None => walker.leave_out(&reading.metric, None, reasons::NULL),
+            }
         }
     }
 
-    fn emit_value(source: &Source, item: &Json, walker: &mut Walker) {
-        let value = source.find(item, walker.message.topic);
-        let leaf = match source {
+    fn emit_value(source: &Source, item: &Json, scope: Scope, walker: &mut Walker) {
+        let Some(value) = source.find_or_tell(item, walker) else { return };
+        let path = match source {
             Source::Pointer(pointer) => pointer.rsplit('/').next().unwrap_or_default(),
             _ => "",
         };
-        let (device, _) = walker.origin(item);
-        let (own_device, ts) = item.as_object().map(|o| walker.identity(o)).unwrap_or_default();
-        let device = own_device.as_deref().unwrap_or(&device);
-        let scope = Scope { device, ts, path: leaf, is_top: true };
-        walker.emit(scope, value.and_then(|json| values::number_or_text(&json)), None);
+        let (device, ts) = item.as_object().map(|o| walker.identity(o, scope)).unwrap_or_default();
+        walker.any_value(&value, Scope { ts, path, ..scope.of(device.as_deref()) }, None);
     }
 
     fn convert(&self, value: Value) -> Option<Value> {
-        let converts = self.int16 || self.scale.is_some() || self.offset.is_some();
-        let Some(raw) = value.as_f64().filter(|_| converts) else { return Some(value) };
+        let Some(raw) = value.as_f64().filter(|_| self.converts()) else { return Some(value) };
         let signed =
             if self.int16 && (32_768.0..65_536.0).contains(&raw) { raw - 65_536.0 } else { raw };
         let (scaled, offset) = (signed * self.scale.unwrap_or(1.0), self.offset.unwrap_or(0.0));

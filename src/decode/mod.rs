@@ -1,11 +1,25 @@
-//! Bytes into readings. Pure: the same message and settings always give the same result.
-//! `docs/payloads.md` states the rules.
+//! Bytes into readings. Pure: the same message, settings and Sparkplug births always give the same
+//! result. `docs/payloads.md` states the rules.
 
 mod content;
+mod decoded;
+mod delimited;
+mod dialect;
 mod filter;
 mod formats;
+mod found;
+mod identity;
 mod keys;
+mod leaf;
+mod line_protocol;
 mod mapping;
+mod noise;
+mod point;
+mod quality;
+mod quantity;
+mod reasons;
+mod rows;
+pub mod sparkplug;
 mod stored;
 mod syntax;
 mod time;
@@ -16,20 +30,23 @@ mod walk;
 #[cfg(test)]
 mod properties;
 
+pub use decoded::Decoded;
 pub use filter::MetricFilter;
 use jiff::tz::TimeZone;
 pub use mapping::Mapping;
+pub use reasons::{LeftOut, Weight};
+use serde_json::Value as Json;
 pub use stored::{json_fault, stored_json, stored_number};
 pub use values::untyped;
 
-use crate::model::Reading;
+use crate::model::Encoding;
+use dialect::Dialect;
 use walk::Walker;
 
 pub const MAX_PAYLOAD_BYTES: usize = 1 << 20;
 pub const MAX_READINGS: usize = 10_000;
 /// For a device, a metric, a unit or a text value.
 pub const MAX_TEXT_BYTES: usize = 256;
-const MAX_FAULTS: usize = 20;
 
 #[derive(Clone, Copy, Default)]
 pub struct Message<'a> {
@@ -41,26 +58,12 @@ pub struct Message<'a> {
     pub device: Option<&'a str>,
     /// What relative times count from; a list item has none.
     pub arrival: Option<i64>,
-}
-
-/// No readings means that the message was understood and had nothing to show.
-#[derive(Debug, Default)]
-pub struct Decoded {
-    pub readings: Vec<Reading>,
-    /// Why parts of the message were left out.
-    pub faults: Vec<String>,
-    /// Whether it held readings before the user's filter ran.
-    pub had_values: bool,
-    /// Whether it was a JSON object or array, as against a bare value.
-    pub was_json: bool,
-}
-
-impl Decoded {
-    fn fault(&mut self, cause: String) {
-        if self.faults.len() < MAX_FAULTS {
-            self.faults.push(cause);
-        }
-    }
+    /// Used when no mapping names one.
+    pub encoding: Encoding,
+    /// What earlier Sparkplug messages said. This one adds to it.
+    pub births: Option<&'a sparkplug::Births>,
+    /// Asks for every reason, and not only the weightiest.
+    pub explains: bool,
 }
 
 #[derive(Debug)]
@@ -72,41 +75,39 @@ pub struct Decoder {
 
 impl Decoder {
     /// Epoch ms, from any spelling of a time that a payload may use.
-    pub fn time(&self, json: &serde_json::Value) -> Option<i64> {
-        time::parse(json, &self.zone)
+    pub fn time(&self, json: &Json) -> Option<i64> {
+        time::parse(json).ok()?.in_zone(&self.zone)
     }
 
     /// The same, or the start of the day for a date alone.
-    pub fn time_or_date(&self, json: &serde_json::Value) -> Option<i64> {
-        self.time(json)
-            .or_else(|| time::for_display(json, &self.zone))
-            .or_else(|| time::date(json, &self.zone))
+    pub fn time_or_date(&self, json: &Json) -> Option<i64> {
+        let moments = time::stated(json).into_iter().chain(time::date(json));
+        moments.filter_map(|moment| moment.in_zone(&self.zone)).next()
     }
 
     /// The error is the cause of the rejection.
     pub fn decode(&self, message: Message) -> Result<Decoded, String> {
-        let mappings: Vec<_> = self.mappings.iter().filter(|m| m.covers(&message)).collect();
-        if mappings.is_empty() && message.topic.is_some_and(topic::is_noise) {
-            return Ok(Decoded::default());
+        if message.payload.len() > MAX_PAYLOAD_BYTES {
+            return Err(format!("the payload is over the limit of {MAX_PAYLOAD_BYTES} bytes"));
         }
-        let mut decoded = Decoded::default();
-        let documents = syntax::documents(message.payload, &mut decoded)?;
-        decoded.was_json = documents.iter().any(|json| json.is_object() || json.is_array());
-        let mut walker = Walker::new(message, &self.zone, decoded);
+        let mut mappings: Vec<_> = self.mappings.iter().filter(|m| m.covers(&message)).collect();
+        let dialect = Dialect::of(&mappings, &self.zone, message.encoding);
+        mappings.retain(|mapping| mapping.places_anything());
+        let mut decoded = Decoded::new(message.explains);
+        let documents = match message.topic.map(|topic| (topic, sparkplug::Topic::parse(topic))) {
+            Some((_, Some(topic))) => sparkplug::documents(topic, message, &mut decoded)?,
+            Some((topic, None)) if mappings.is_empty() && decoded.leaves_out_topic(topic) => vec![],
+            _ => syntax::documents(message.payload, dialect, &mut decoded)?,
+        };
+        decoded.was_json = documents.iter().any(|json| !values::is_scalar(json));
+        let (filter, found) = (&self.filter, Vec::new());
+        let mut walker = Walker { message, dialect, filter, found, decoded, rejection: None };
+        if mappings.is_empty() {
+            walker.lines(&documents);
+        }
         for document in &documents {
-            if mappings.is_empty() {
-                walker.document(document);
-            }
-            for mapping in &mappings {
-                mapping.apply(document, &mut walker);
-            }
+            mappings.iter().for_each(|mapping| mapping.apply(document, &mut walker));
         }
-        let mut decoded = walker.finish()?;
-        if decoded.readings.is_empty() && !decoded.faults.is_empty() {
-            return Err(decoded.faults.swap_remove(0));
-        }
-        decoded.had_values = !decoded.readings.is_empty();
-        decoded.readings.retain(|reading| self.filter.keeps(&reading.metric));
-        Ok(decoded)
+        walker.finish(!mappings.is_empty())?.unless_all_is_lost()
     }
 }

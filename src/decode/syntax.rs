@@ -1,22 +1,24 @@
-//! A payload's bytes into JSON documents: Java strings, JSON's near misses and JSON Lines.
+//! A payload's bytes into JSON documents: JSON's near misses, JSON Lines and other text.
 
 use std::borrow::Cow;
 
 use serde_json::Value as Json;
 
 use super::content::{self, Content};
-use super::{Decoded, MAX_PAYLOAD_BYTES};
+use super::dialect::Dialect;
+use super::{Decoded, line_protocol};
 
 const MAX_DEPTH: usize = 64;
 /// Up to this many digits survive a trip through a float.
 const EXACT_DIGITS: usize = 15;
 
-/// One document, or one for each good line of JSON Lines. A bare value is a JSON string.
-pub fn documents(payload: &[u8], decoded: &mut Decoded) -> Result<Vec<Json>, String> {
-    if payload.len() > MAX_PAYLOAD_BYTES {
-        return Err(format!("the payload is over the limit of {MAX_PAYLOAD_BYTES} bytes"));
-    }
-    let text = match content::read(payload, Default::default()) {
+/// One document, or one for each good line. A bare value is a JSON string.
+pub fn documents(
+    payload: &[u8],
+    dialect: Dialect,
+    decoded: &mut Decoded,
+) -> Result<Vec<Json>, String> {
+    let text = match content::read(payload, dialect.encoding) {
         Ok(Content::Text(text)) => text,
         Ok(Content::Data(document)) => return Ok(vec![document]),
         Err(fault) => return Err(format!("the payload is {fault}")),
@@ -24,8 +26,11 @@ pub fn documents(payload: &[u8], decoded: &mut Decoded) -> Result<Vec<Json>, Str
     // C firmware often sends a string's terminator with it.
     let text = text.trim_start_matches('\u{feff}').trim_end_matches('\0');
     let trimmed = text.trim();
-    if !trimmed.starts_with(['{', '[', '"']) {
-        return Ok(vec![Json::from(trimmed)]);
+    if let Some(split) = dialect.split.filter(|_| !trimmed.starts_with(['{', '['])) {
+        return Ok(split.documents(text, decoded));
+    }
+    if !["{", "[", "\"", "Set[", "TreeSet["].iter().any(|start| trimmed.starts_with(start)) {
+        return Ok(line_protocol::documents(text, decoded).unwrap_or_else(|| vec![trimmed.into()]));
     }
     match parse_lenient(trimmed) {
         Ok(document) => Ok(vec![document]),

@@ -1,56 +1,78 @@
-//! What an MQTT topic says: whether it is noise, and which device it belongs to.
+//! What an MQTT topic says of the device and the metric.
 
+use super::keys::is_any;
 use super::values::is_digits;
 
-const NOISE_PREFIXES: &[&str] =
-    &["homeassistant/", "tasmota/discovery/", "zigbee2mqtt/bridge/", "cmnd/", "stat/", "$SYS/"];
+pub const UNKNOWN_DEVICE: &str = "unknown";
+/// Segments that say how a message travels, and not what it is about.
 #[rustfmt::skip]
-const NOISE_ENDINGS: &[&str] = &[
-    "set", "get", "command", "online", "availability", "announce", "config", "reply", "accepted",
-    "rejected",
+const ENVELOPE: &[&str] = &[
+    "", "telemetry", "data", "json", "value", "values", "readings", "measurements", "metrics",
+    "sensor", "sensors", "attributes", "properties", "property", "event", "events", "message",
+    "messages", "msg", "up", "uplink", "upload", "update", "report", "post", "pub", "publish", "rx",
+    "sys", "thing", "gateway", "subdevices",
 ];
-const UNKNOWN_DEVICE: &str = "unknown";
 
-pub fn is_noise(topic: &str) -> bool {
-    let segments: Vec<&str> = topic.split('/').collect();
-    let last = segments[segments.len() - 1];
-    NOISE_PREFIXES.iter().any(|prefix| topic.starts_with(prefix))
-        || NOISE_ENDINGS.contains(&last)
-        || last.ends_with("_reply")
-        || segments[1..].iter().any(|segment| segment.starts_with('$'))
-        || match segments[..] {
-            ["rtl_433", _, "devices", _, ..] => true,
-            ["tele", _, kind] => !matches!(kind, "SENSOR" | "RESULT"),
-            _ => false,
-        }
+/// What a message is called before its payload names anything.
+pub struct Origin {
+    pub device: String,
+    /// The start of every metric's name.
+    pub path: String,
+    /// The device is only the topic, which several may share.
+    pub is_anonymous: bool,
 }
 
-/// The device and the start of the metric's name.
-pub fn identify(topic: Option<&str>, bare_value: bool) -> (String, String) {
+#[derive(Clone, Copy, PartialEq)]
+pub enum Shape {
+    Bare,
+    /// Such as `{"value":21.5}`.
+    OneValue,
+    Fields,
+}
+
+pub fn identify(topic: Option<&str>, shape: Shape) -> Origin {
     let topic = topic.unwrap_or_default();
     let segments: Vec<&str> = topic.split('/').collect();
-    let after_device_word = segments.windows(2).find_map(|pair| match pair {
-        ["device" | "devices", device] => Some(*device),
-        _ => None,
-    });
-    let (device, metric): (&str, &[&str]) = match &segments[..] {
-        ["zigbee2mqtt", _, ..] => (&topic["zigbee2mqtt/".len()..], &[]),
+    let (parent, last) = topic.rsplit_once('/').unwrap_or(("", topic));
+    let names_metric = match shape {
+        Shape::Bare => true,
+        Shape::OneValue => !parent.is_empty() && !is_any(last, ENVELOPE),
+        Shape::Fields => false,
+    };
+    let (device, metric) = if names_metric { (parent, last) } else { (topic, "") };
+    let known = match &segments[..] {
+        ["zigbee2mqtt", name] => Some((*name, vec![])),
+        ["zigbee2mqtt", _, ..] => Some((&device["zigbee2mqtt/".len()..], vec![metric])),
+        _ => by_convention(&segments, shape),
+    };
+    let is_anonymous = known.is_none();
+    let (device, path) = known.unwrap_or((device, vec![metric]));
+    let device = if device.is_empty() { UNKNOWN_DEVICE } else { device };
+    Origin { device: device.to_owned(), path: path.join("."), is_anonymous }
+}
+
+fn by_convention<'a>(segments: &[&'a str], shape: Shape) -> Option<(&'a str, Vec<&'a str>)> {
+    let (device, metric): (&str, &[&str]) = match segments {
         ["tele", device, _] => (device, &[]),
         ["homie", "5", device, metric @ ..] | ["homie" | "shellies", device, metric @ ..] => {
             (device, metric)
         }
+        ["homeassistant", _, device, "state"] if shape == Shape::Bare => (device, &segments[3..]),
+        ["homeassistant", _, device, metric @ .., "state"] => (device, metric),
         [device, "sensor" | "binary_sensor" | "switch", _, "state"] => (device, &segments[2..3]),
         [device, "status", component] if is_component(component) => (device, &segments[2..]),
         ["", "sys", _, device, _, ..] | ["$sys", _, device, _, ..] => (device, &[]),
-        _ => match after_device_word {
-            Some(device) => (device, &[]),
-            None if bare_value => {
-                (topic.rsplit_once('/').unwrap_or_default().0, &segments[segments.len() - 1..])
-            }
-            None => (topic, &[]),
-        },
+        _ => {
+            let word = segments.iter().position(|word| matches!(*word, "device" | "devices"))?;
+            let (device, rest) = segments[word + 1..].split_first()?;
+            let is_subject = |segment: &&str| {
+                let is_report = shape == Shape::Fields && is_any(segment, &["state", "status"]);
+                !(is_report || is_any(segment, ENVELOPE) || segment.contains('='))
+            };
+            return Some((device, rest.iter().copied().filter(is_subject).collect()));
+        }
     };
-    (if device.is_empty() { UNKNOWN_DEVICE } else { device }.to_owned(), metric.join("."))
+    Some((device, metric.to_vec()))
 }
 
 /// A Shelly component, such as `switch:0`.

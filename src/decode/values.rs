@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use serde_json::Value as Json;
 
+use super::quantity;
 use crate::model::Value;
 
 /// Jackson's `["java.math.BigDecimal", 1.5]` means `1.5`.
@@ -42,21 +43,19 @@ pub fn number(json: &Json) -> Option<Value> {
     match untyped(json) {
         Json::Number(number) => Some(Value::Number(number.clone())),
         Json::Bool(on) => switch(*on),
-        Json::String(text) if is_plain_decimal(text) => text.parse().ok().map(Value::Number),
-        Json::String(text) if is_one_of(text, &["true", "on"]) => switch(true),
-        Json::String(text) if is_one_of(text, &["false", "off"]) => switch(false),
+        Json::String(text) if is_one_of(text.trim(), &["true", "on"]) => switch(true),
+        Json::String(text) if is_one_of(text.trim(), &["false", "off"]) => switch(false),
+        Json::String(text) => quantity::number(text.trim()),
         _ => None,
     }
 }
 
-/// For a point that names its metric, where `"open"` is worth showing.
-pub fn number_or_text(json: &Json) -> Option<Value> {
-    let is_absent = |text: &str| is_one_of(text.trim_start_matches(['+', '-']), &["", "nan"]);
-    let text = || untyped(json).as_str().filter(|text| !is_absent(text));
-    number(json).or_else(|| text().map(|text| Value::Text(text.to_owned())))
+/// What senders write where they have no value.
+pub fn is_absent(text: &str) -> bool {
+    is_one_of(text.trim().trim_start_matches(['+', '-']), &["", "nan"])
 }
 
-fn is_one_of(text: &str, words: &[&str]) -> bool {
+pub fn is_one_of(text: &str, words: &[&str]) -> bool {
     words.iter().any(|word| text.eq_ignore_ascii_case(word))
 }
 

@@ -61,3 +61,16 @@ impl Value {
         }
     }
 }
+
+/// Whether a name in the settings stands for a metric: in any letter case, whole or as its last part.
+pub fn names_metric(name: &str, metric: &str) -> bool {
+    metric.eq_ignore_ascii_case(name) || last_part(metric).eq_ignore_ascii_case(name)
+}
+
+/// `Temperature` of `AM2301.Temperature`, and `PM2.5` of `hall/PM2.5`.
+pub fn last_part(metric: &str) -> &str {
+    let is_digit_at = |at: usize| metric.as_bytes().get(at).is_some_and(u8::is_ascii_digit);
+    let is_in_number = |at: usize| at > 0 && is_digit_at(at - 1) && is_digit_at(at + 1);
+    let mut cuts = metric.rmatch_indices(['.', '/']).filter(|(at, _)| !is_in_number(*at));
+    cuts.next().map_or(metric, |(at, _)| &metric[at + 1..])
+}

@@ -1,18 +1,28 @@
-//! ChirpStack 4 events: only the codec's `object` is data.
+//! ChirpStack 3 and 4 events: only the codec's `object` is data.
 
-use crate::decode::keys::{Object, child, field, first};
-use crate::decode::values::identifier;
+use crate::decode::keys::{Object, child, field, first, is_any};
+use crate::decode::values::{identifier, text};
 use crate::decode::walk::{Scope, Walker};
+use crate::decode::{reasons, syntax};
 
 pub fn read(walker: &mut Walker, object: &Object, scope: Scope) -> Option<()> {
-    let info = child(object, "deviceinfo").filter(|info| field(info, "deveui").is_some())?;
+    let is_version_3 =
+        || field(object, "applicationid").and(field(object, "rxinfo").or(field(object, "fcnt")));
+    let info = child(object, "deviceinfo").or_else(|| is_version_3().map(|_| object))?;
+    field(info, "deveui")?;
     let device = first(info, &["devicename", "deveui"], identifier);
-    if let Some(data) = field(object, "object") {
-        walker.named(
-            "",
-            data,
-            Scope { device: device.as_deref().unwrap_or(scope.device), ..scope },
+    let scope = scope.of(device.as_deref());
+    let encoded = || syntax::parse_lenient(text(field(object, "objectjson")?)?).ok();
+    let data = field(object, "object").cloned().or_else(encoded);
+    for (key, json) in object.iter().filter(|(key, _)| !is_any(key, &["object", "objectjson"])) {
+        let is_undecoded = key == "data" && data.is_none();
+        walker.leave_out_key(
+            key,
+            json,
+            scope,
+            if is_undecoded { reasons::RAW } else { reasons::NETWORK },
         );
     }
+    data.inspect(|data| walker.named("", data, scope));
     Some(())
 }

@@ -4,11 +4,11 @@
 mod chirpstack;
 mod huawei;
 mod onenet;
-mod rtl_433;
+pub mod rtl_433;
 pub mod senml;
 mod shelly;
+pub mod tagged;
 mod tasmota;
-mod telegraf;
 mod things_stack;
 mod thingsboard;
 
@@ -21,8 +21,7 @@ pub const OBJECTS: &[Reader] = &[
     things_stack::read,
     chirpstack::read,
     shelly::read,
-    rtl_433::read,
-    telegraf::read,
+    tagged::read,
     thingsboard::read,
     huawei::read,
     onenet::read_dp,

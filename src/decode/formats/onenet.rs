@@ -12,6 +12,7 @@ pub fn read_dp(walker: &mut Walker, object: &Object, scope: Scope) -> Option<()>
     for (name, points) in streams {
         read_points(walker, name, points, ("v", "t"), scope);
     }
+    walker.other_fields(object, &["dp"], scope);
     Some(())
 }
 
@@ -25,16 +26,15 @@ pub fn read_datastreams(walker: &mut Walker, object: &Object, scope: Scope) -> O
     for (name, points) in streams {
         read_points(walker, &name, points, ("value", "at"), scope);
     }
+    walker.other_fields(object, &["datastreams"], scope);
     Some(())
 }
 
 fn read_points(walker: &mut Walker, name: &str, points: &Json, keys: (&str, &str), scope: Scope) {
     let (value_key, time_key) = keys;
     for point in objects(points) {
-        if let Some(value) = field(point, value_key) {
-            let ts = walker.time(field(point, time_key)).or(scope.ts);
-            walker.named(name, value, Scope { ts, ..scope });
-        }
+        let ts = walker.time(field(point, time_key)).or(scope.ts);
+        walker.named(name, field(point, value_key).unwrap_or(&Json::Null), Scope { ts, ..scope });
     }
 }
 

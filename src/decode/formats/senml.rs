@@ -2,19 +2,24 @@
 
 use serde_json::Value as Json;
 
+use crate::decode::keys::Object;
 use crate::decode::walk::{Scope, Walker};
-use crate::decode::{time, values};
+use crate::decode::{reasons, time, values};
 use crate::model::{Value, clip};
 
 /// Times under 2^28 seconds count from the pack's arrival.
 const RELATIVE_BELOW_NS: i128 = (1 << 28) * 1_000_000_000;
 
 pub fn read(walker: &mut Walker, items: &[Json], scope: Scope) -> Option<()> {
-    let has = |labels: [&str; 2]| items.iter().any(|r| labels.iter().any(|l| r.get(l).is_some()));
-    if !(items.iter().all(Json::is_object) && has(["bn", "n"]) && has(["v", "vb"])) {
+    let has = |labels: &[&str]| items.iter().any(|r| labels.iter().any(|l| r.get(l).is_some()));
+    if !(items.iter().all(Json::is_object)
+        && has(&["bn", "n"])
+        && has(&["v", "vb", "vs", "vd", "s"]))
+    {
         return None;
     }
     let (mut base_name, mut base_unit, mut base_value, mut base_time) = ("", None, 0.0, 0);
+    let mut base_sum = 0.0;
     for record in items.iter().filter_map(Json::as_object) {
         if let Some(label) = record.keys().find(|label| label.ends_with('_')) {
             let label = clip(label, 40);
@@ -26,21 +31,44 @@ pub fn read(walker: &mut Walker, items: &[Json], scope: Scope) -> Option<()> {
         base_unit = text("bu").or(base_unit);
         base_value = number("bv").and_then(|value| value.as_f64()).unwrap_or(base_value);
         base_time = record.get("bt").and_then(nanoseconds).unwrap_or(base_time);
+        base_sum = number("bs").and_then(|value| value.as_f64()).unwrap_or(base_sum);
 
-        let value = match number("v") {
-            Some(own) if base_value != 0.0 => own.as_f64().and_then(|v| Value::sum(base_value, v)),
-            own => own.or_else(|| number("vb")),
-        };
         let at = base_time.saturating_add(record.get("t").and_then(nanoseconds).unwrap_or(0));
         let scope = Scope {
-            device: if base_name.is_empty() { scope.device } else { base_name },
             ts: epoch_ms(at, walker.message.arrival).or(scope.ts),
             path: &scope.join(text("n").unwrap_or_default()),
-            ..scope
+            ..scope.of(Some(base_name).filter(|name| !name.is_empty()))
         };
-        walker.emit(scope, value, text("u").or(base_unit));
+        read_values(walker, record, [base_value, base_sum], scope, text("u").or(base_unit));
     }
     Some(())
+}
+
+/// A sum beside a value is `NAME.sum`, and has another unit: the value's, times seconds.
+fn read_values(
+    walker: &mut Walker,
+    record: &Object,
+    bases: [f64; 2],
+    scope: Scope,
+    unit: Option<&str>,
+) {
+    let has_value = ["v", "vb", "vs", "vd"].iter().any(|label| record.contains_key(*label));
+    for (label, json) in record {
+        let based = |base: f64| match values::number(json)? {
+            own if base == 0.0 => Some(own),
+            own => Value::sum(base, own.as_f64()?),
+        };
+        match (&label[..], based(bases[usize::from(label == "s")])) {
+            ("s", Some(sum)) if has_value => {
+                _ = walker.emit(Scope { path: &scope.join("sum"), ..scope }, sum, None)
+            }
+            ("v" | "s", Some(value)) => _ = walker.emit(scope, value, unit),
+            ("v" | "s" | "vb" | "vs", _) => walker.any_value(json, scope, unit),
+            ("vd", _) => walker.leave_out(scope.path, Some(json), reasons::RAW),
+            ("n" | "u" | "t" | "bn" | "bu" | "bt" | "bv" | "bs", _) => {}
+            _ => walker.leave_out_key(label, json, scope, reasons::NETWORK),
+        }
+    }
 }
 
 fn nanoseconds(seconds: &Json) -> Option<i128> {

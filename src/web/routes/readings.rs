@@ -15,8 +15,13 @@ pub async fn post(mut request: Request) -> Reply {
     let given = |name| request.query(name).filter(|text| !text.is_empty());
     let (topic, device, arrival) = (given("topic"), given("device"), now_ms());
     let (topic, device) = (topic.as_deref(), device.as_deref());
-    let message =
-        Message { payload: &request.body, topic, device, arrival: Some(arrival), list: None };
+    let message = Message {
+        payload: &request.body,
+        topic,
+        device,
+        arrival: Some(arrival),
+        ..Message::default()
+    };
     let turn = intake.turn_to_decode(request.body.len()).await;
     let decoded = intake.decode(message).map_err(Problem::bad_request)?;
     drop(turn);
@@ -27,6 +32,9 @@ pub async fn post(mut request: Request) -> Reply {
         ));
     }
     let mut answer = json!({ "accepted": decoded.readings.len() });
+    if let Some(warning) = decoded.warning() {
+        answer["warning"] = warning.to_string().into();
+    }
     if !decoded.faults.is_empty() {
         answer["rejected"] = decoded.faults.into();
     }

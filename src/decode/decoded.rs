@@ -1,0 +1,83 @@
+//! What a message gave, and why it gave no more.
+
+use super::noise;
+use super::reasons::{self, LeftOut, Reason, Weight};
+use crate::model::Reading;
+
+const MAX_FAULTS: usize = 20;
+const MAX_REASONS: usize = 500;
+
+/// No readings means that the message was understood and had nothing to show.
+#[derive(Debug, Default)]
+pub struct Decoded {
+    pub readings: Vec<Reading>,
+    /// The parts of the message that are broken.
+    pub faults: Vec<String>,
+    /// Unless the message asked for all, each is weightier than the one before.
+    pub left_out: Vec<LeftOut>,
+    /// How many more reasons there are than those.
+    pub unlisted: usize,
+    /// Whether it held readings before the user's filter ran.
+    pub had_values: bool,
+    /// Whether it was an object or an array, as against a bare value.
+    pub was_json: bool,
+    /// The latest of its times that had no zone.
+    pub local_time: Option<i64>,
+    /// The device that it declares offline, with every device named under that one.
+    pub death: Option<String>,
+    /// The Sparkplug node whose birth was missed.
+    pub unborn: Option<String>,
+    explains: bool,
+}
+
+impl Decoded {
+    pub(super) fn new(explains: bool) -> Self {
+        Self { explains, ..Self::default() }
+    }
+
+    pub fn weightiest(&self) -> Option<&LeftOut> {
+        let heavier = |a: &'_ LeftOut, b: &'_ LeftOut| b.reason.weight > a.reason.weight;
+        self.left_out.iter().reduce(|a, b| if heavier(a, b) { b } else { a })
+    }
+
+    pub fn doubts(&self) -> impl Iterator<Item = &LeftOut> {
+        self.left_out.iter().filter(|part| part.reason.weight == Weight::Doubt)
+    }
+
+    /// What the user may be missing: a doubt, or the reason why data gave nothing.
+    pub fn warning(&self) -> Option<&LeftOut> {
+        let least = if self.had_values { Weight::Doubt } else { Weight::Data };
+        self.weightiest().filter(|part| part.reason.weight >= least)
+    }
+
+    pub(super) fn fault(&mut self, cause: String) {
+        if self.faults.len() < MAX_FAULTS {
+            self.faults.push(cause);
+        }
+    }
+
+    pub(super) fn leave_out(&mut self, reason: Reason, what: impl FnOnce() -> String) {
+        let is_weightiest =
+            || self.weightiest().is_none_or(|so_far| reason.weight > so_far.reason.weight);
+        if (self.explains && self.left_out.len() < MAX_REASONS) || is_weightiest() {
+            self.left_out.push(LeftOut { what: what(), reason });
+        } else {
+            self.unlisted += 1;
+        }
+    }
+
+    pub(super) fn leaves_out_topic(&mut self, topic: &str) -> bool {
+        noise::reason(topic).map(|reason| self.leave_out(reason, || "the topic".into())).is_some()
+    }
+
+    /// A message whose only values are broken or ambiguous is rejected.
+    pub(super) fn unless_all_is_lost(mut self) -> Result<Self, String> {
+        if self.had_values {
+            return Ok(self);
+        }
+        let ambiguous = self.doubts().find(|part| part.reason == reasons::COMMA);
+        let ambiguous = ambiguous.map(ToString::to_string);
+        let cause = self.faults.drain(..).next().or(ambiguous);
+        cause.map_or(Ok(self), Err)
+    }
+}

@@ -1,0 +1,38 @@
+//! How one topic's sender writes text, numbers and times, as its mappings say.
+
+use jiff::tz::TimeZone;
+use serde_json::Value as Json;
+
+use super::Mapping;
+use super::delimited::Split;
+use super::reasons::Reason;
+use super::time::{self, Moment};
+use crate::model::Encoding;
+
+#[derive(Clone, Copy)]
+pub struct Dialect<'a> {
+    pub encoding: Encoding,
+    pub zone: &'a TimeZone,
+    pub time_format: Option<&'a str>,
+    pub decimal_comma: bool,
+    pub split: Option<Split<'a>>,
+}
+
+impl<'a> Dialect<'a> {
+    /// Each setting comes from the first mapping that has it.
+    pub fn of(mappings: &[&'a Mapping], zone: &'a TimeZone, encoding: Encoding) -> Self {
+        let all = || mappings.iter().copied();
+        Self {
+            encoding: all().find_map(|mapping| mapping.encoding).unwrap_or(encoding),
+            zone: all().find_map(|mapping| mapping.timezone.as_ref()).map_or(zone, |own| &own.0),
+            time_format: all().find_map(|mapping| mapping.time_format.as_deref()),
+            decimal_comma: all().find_map(|mapping| mapping.decimal) == Some(','),
+            split: all().find_map(|m| Some(Split { at: m.split?, fields: &m.fields })),
+        }
+    }
+
+    pub fn moment(&self, json: &Json) -> Result<Moment, Reason> {
+        let as_told = self.time_format.and_then(|format| time::in_format(json, format));
+        as_told.map_or_else(|| time::stated(json), Ok)
+    }
+}

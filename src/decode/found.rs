@@ -1,0 +1,116 @@
+//! What a walk collects: readings, and the reasons for all else.
+
+use serde_json::Value as Json;
+
+use super::keys::{Object, is_any};
+use super::quality::Quality;
+use super::reasons::{self, Reason};
+use super::walk::{Scope, Walker};
+use super::{Decoded, MAX_READINGS, MAX_TEXT_BYTES};
+use crate::model::{Reading, Value, clip};
+
+const MAX_SHOWN_BYTES: usize = 60;
+
+/// A reading, with what decides its fate once the whole message is known.
+pub struct Found {
+    pub reading: Reading,
+    pub quality: Option<Quality>,
+    /// Such as `"status":"offline"`, which alone is a last will and no sign of life.
+    pub is_link: bool,
+    /// One of several that a device made in turn, and sent with no times.
+    pub is_successive: bool,
+}
+
+impl Walker<'_> {
+    pub fn reject(&mut self, cause: impl FnOnce() -> String) {
+        self.rejection.get_or_insert_with(cause);
+    }
+
+    pub fn emit(&mut self, scope: Scope, value: Value, unit: Option<&str>) -> Option<&mut Found> {
+        if self.found.len() >= MAX_READINGS {
+            self.reject(|| format!("the payload has over {MAX_READINGS} readings"));
+            return None;
+        }
+        let reading = Reading {
+            device: bounded(scope.device),
+            metric: bounded(if scope.path.is_empty() { "value" } else { scope.path }),
+            value,
+            unit: unit.filter(|unit| !unit.is_empty()).map(bounded),
+            ts: scope.ts,
+            late: false,
+        };
+        self.found.push(Found { reading, quality: None, is_link: false, is_successive: false });
+        self.found.last_mut()
+    }
+
+    pub fn leave_out(&mut self, path: &str, value: Option<&Json>, reason: Reason) {
+        self.decoded.leave_out(reason, || described(path, value));
+    }
+
+    pub fn leave_out_key(&mut self, key: &str, value: &Json, scope: Scope, reason: Reason) {
+        self.decoded.leave_out(reason, || described(&scope.join(key), Some(value)));
+    }
+
+    /// For a format whose other keys are all its own.
+    pub fn leave_out_others(&mut self, object: &Object, used: &[&str], scope: Scope) {
+        for (key, json) in object.iter().filter(|(key, _)| !is_any(key, used)) {
+            self.leave_out_key(key, json, scope, reasons::NETWORK);
+        }
+    }
+
+    pub fn finish(self, is_mapped: bool) -> Result<Decoded, String> {
+        let Self { found, mut decoded, rejection, filter, .. } = self;
+        rejection.map_or(Ok(()), Err)?;
+        let is_only_link = !is_mapped && found.iter().all(|found| found.is_link);
+        let is_zero_bad = found.iter().any(|found| found.quality == Some(Quality::GoodAboveZero));
+        for Found { reading, quality, .. } in found {
+            let what = || described(&reading.metric, Some(&serde_json::json!(reading.value)));
+            let is_zero = quality == Some(Quality::Zero);
+            if let Some(part) = too_long(&reading) {
+                decoded.fault(format!("a {part} is over {MAX_TEXT_BYTES} bytes"));
+            } else if is_only_link {
+                decoded.leave_out(reasons::LINK, what);
+            } else if is_zero && is_zero_bad {
+                decoded.leave_out(reasons::FAILED, what);
+            } else if !filter.keeps(&reading.metric) {
+                decoded.had_values = true;
+                decoded.leave_out(reasons::FILTERED, what);
+            } else {
+                if is_zero {
+                    decoded.leave_out(reasons::QUALITY_ZERO, what);
+                }
+                decoded.had_values = true;
+                decoded.readings.push(reading);
+            }
+        }
+        Ok(decoded)
+    }
+}
+
+/// Cut just past the limit, which is checked once names are final.
+pub fn bounded(text: &str) -> String {
+    clip(text, MAX_TEXT_BYTES + 4).to_owned()
+}
+
+fn too_long(reading: &Reading) -> Option<&'static str> {
+    let text = if let Value::Text(text) = &reading.value { text.as_str() } else { "" };
+    let parts = [
+        ("device name", &reading.device[..]),
+        ("metric name", &reading.metric),
+        ("unit", reading.unit.as_deref().unwrap_or_default()),
+        ("text value", text),
+    ];
+    parts.iter().find(|(_, text)| text.len() > MAX_TEXT_BYTES).map(|(part, _)| *part)
+}
+
+fn described(path: &str, value: Option<&Json>) -> String {
+    let name = if path.is_empty() { "the payload".into() } else { path.escape_debug().to_string() };
+    match value {
+        Some(Json::String(text)) => {
+            let shown = clip(text, MAX_SHOWN_BYTES);
+            format!("{name} = {shown:?}{}", if shown.len() < text.len() { "…" } else { "" })
+        }
+        Some(scalar @ (Json::Number(_) | Json::Bool(_))) => format!("{name} = {scalar}"),
+        _ => name,
+    }
+}

@@ -1,0 +1,143 @@
+//! An object that holds one value, with its name, unit and quality.
+
+use std::borrow::Cow;
+
+use serde_json::Value as Json;
+
+use super::keys::{self, Object, Role};
+use super::quality::{self, Quality};
+use super::topic::Shape;
+use super::walk::{Place, Scope, Walker};
+use super::{formats::tagged, identity, reasons, values};
+
+#[rustfmt::skip]
+const NAMES: &[&str] = &[
+    "metric", "name", "sensortype", "type", "tag", "tagname", "point", "pointname", "identifier",
+    "variable", "key", "code",
+];
+
+type Entry<'a> = (&'a str, &'a Json);
+
+/// `v` is also a voltage, so it needs a point's company and no other.
+pub fn value_of<'a>(object: &'a Object, scope: Scope) -> Option<Entry<'a>> {
+    let scalar = |name| keys::entry(object, name).filter(|(_, json)| values::is_scalar(json));
+    scalar("value").or_else(|| {
+        let short = scalar("v").or_else(|| scalar("val"))?;
+        let is_graded = |(key, json): (&String, &Json)| {
+            !json.is_number() && quality::of_point(key, json).is_some()
+        };
+        let is_named = scope.place == Place::Row && name_of(object, scope).is_some();
+        ((is_named || object.iter().any(is_graded)) && is_alone(object, short.0)).then_some(short)
+    })
+}
+
+fn name_of<'a>(object: &'a Object, scope: Scope) -> Option<(&'a str, Cow<'a, str>)> {
+    let named = |name| {
+        let (key, json) = keys::entry(object, name)?;
+        Some((key, values::text(json)?.into()))
+    };
+    NAMES.iter().find_map(|name| named(name)).or_else(|| {
+        let (key, json) = keys::entry(object, "id").filter(|_| scope.place == Place::Row)?;
+        Some((key, identity::label(json).filter(|id| !values::is_digits(id))?))
+    })
+}
+
+fn is_alone(object: &Object, value_key: &str) -> bool {
+    object.iter().all(|(key, json)| match keys::role(key) {
+        Role::Plain | Role::Wrapper | Role::Label if key != value_key => {
+            let is_text = values::is_scalar(json) && values::number(json).is_none();
+            is_text || quality::of_point(key, json).is_some()
+        }
+        Role::MaybeTime => json.as_f64().is_none_or(|number| number > 1e8),
+        _ => true,
+    })
+}
+
+/// Whether the topic's last segment names the document's one value.
+pub fn shape(document: &Json, last_segment: &str) -> Shape {
+    let Json::Object(object) = document else {
+        return if document.is_array() { Shape::Fields } else { Shape::Bare };
+    };
+    let is_one_value = keys::entry(object, "value").is_some_and(|(key, value)| {
+        let is_the_device = |(other, json): (&String, &Json)| {
+            other != key && values::identifier(json).is_some_and(|id| id == last_segment)
+        };
+        values::is_scalar(value)
+            && keys::first(object, NAMES, values::text).is_none()
+            && is_alone(object, key)
+            && !object.iter().any(is_the_device)
+    });
+    if is_one_value { Shape::OneValue } else { Shape::Fields }
+}
+
+/// Whether the object itself gives `name` to a value.
+pub fn names(object: &Object, name: &str) -> bool {
+    object.keys().any(|key| key.eq_ignore_ascii_case(name))
+        || keys::first(object, NAMES, values::text) == Some(name)
+}
+
+impl Walker<'_> {
+    pub fn point(&mut self, object: &Object, (value_key, value): Entry, scope: Scope) {
+        let marks = object.iter().filter_map(|(key, json)| quality::of_point(key, json));
+        let (quality, name) = (marks.max(), name_of(object, scope));
+        let tags = name.as_ref().and_then(|_| tagged::tags_of(object));
+        let (device, path) = match &name {
+            Some((_, name)) => tagged::series(name, tags.map(|(_, tags)| tags), scope),
+            None => (scope.device.into(), scope.path.to_owned()),
+        };
+        let scope = Scope { device: &device, path: &path, ..scope };
+        if quality == Some(Quality::Bad) {
+            return self.leave_out(scope.path, Some(value), reasons::FAILED);
+        }
+        let (before, unit) = (self.found.len(), keys::field(object, "unit").and_then(values::text));
+        let is_other = |key: &str| {
+            key != value_key
+                && name.as_ref().is_none_or(|(name_key, _)| key != *name_key)
+                && tags.is_none_or(|(tags_key, _)| key != tags_key)
+        };
+        for (key, json) in object.iter().filter(|(key, _)| is_other(key)) {
+            let is_data = matches!(
+                keys::role(key),
+                Role::Plain | Role::Wrapper | Role::MaybeTime | Role::Label
+            );
+            if quality::of_point(key, json).is_some() {
+                self.leave_out_key(key, json, scope, reasons::QUALITY);
+            } else if name.is_some() && is_data && !(keys::is_status(key) && json.is_string()) {
+                let is_time = self.is_time(json);
+                let reason = if is_time { reasons::TIME } else { reasons::BESIDE_POINT };
+                self.leave_out_key(key, json, scope, reason);
+            } else {
+                self.field(key, json, scope);
+            }
+        }
+        let others = self.found.split_off(before);
+        match &name {
+            Some((key, name)) => self.named_value(key, name, value, scope, unit),
+            None if others.iter().any(|other| other.reading.value.as_f64().is_some()) => {
+                self.leaf(value, Scope { path: &scope.join(value_key), ..scope }, unit);
+            }
+            None => self.leaf(value, scope, unit),
+        }
+        self.found[before..].iter_mut().for_each(|found| found.quality = quality);
+        self.found.extend(others);
+    }
+
+    /// `metric` is keywall's own key, under which a mapping may have stored anything.
+    fn named_value(
+        &mut self,
+        key: &str,
+        name: &str,
+        value: &Json,
+        scope: Scope,
+        unit: Option<&str>,
+    ) {
+        match keys::role(name) {
+            _ if keys::is(key, "metric") => self.any_value(value, scope, unit),
+            Role::Hardware => self.leave_out(scope.path, Some(value), reasons::IDENTIFIER),
+            Role::Skipped(reason @ reasons::RADIO) => {
+                self.leave_out(scope.path, Some(value), reason);
+            }
+            _ => self.any_value(value, scope, unit),
+        }
+    }
+}

@@ -1,0 +1,118 @@
+//! Numbers in text, as people and firmware write them: signed, padded, or with a unit.
+
+use super::values::{is_digits, is_plain_decimal};
+use crate::model::Value;
+
+/// Only these, since `3F`, `4G` and `5号楼` are names. A unit may also be one of them per anything.
+const UNITS: &str = "v mv kv a ma w mw kw wh kwh mwh va kva var kvar kvarh ah mah hz khz ω pa hpa \
+    kpa mpa bar mbar psi mmhg ppm ppb lx lux db dba dbm rpm mm cm m km l ml m3 m³ m2 m² mg ug µg \
+    μg kg ms s min h ntu us µs μs rh degc degf deg pcs 度 摄氏度 伏 安 瓦 千瓦 千瓦时 帕 米 升 吨 \
+    立方米 公斤 千克 分贝 人 辆";
+/// These need a fraction or a space before them.
+const DOUBTFUL_UNITS: &str = "c f k g t";
+const MAX_UNIT_BYTES: usize = 16;
+/// With more digits, a plus sign starts a telephone number.
+const MAX_SIGNED_DIGITS: usize = 9;
+
+/// A whole number with leading zeros is a serial number, and `52E3` a piece of hex.
+pub fn number(text: &str) -> Option<Value> {
+    if is_plain_decimal(text) {
+        return text.parse().ok().map(Value::Number);
+    }
+    let is_signed = text.starts_with(['+', '-']) && text.len() <= 1 + MAX_SIGNED_DIGITS;
+    (is_signed || text.contains('.')).then(|| padded(text))?
+}
+
+fn padded(text: &str) -> Option<Value> {
+    let (sign, digits) = match text.strip_prefix(['-', '−']) {
+        Some(digits) => ("-", digits),
+        None => ("", text.strip_prefix('+').unwrap_or(text)),
+    };
+    if !digits.starts_with(|c: char| c.is_ascii_digit() || c == '.') {
+        return None;
+    }
+    let digits = digits.trim_start_matches('0');
+    let zero = if digits.starts_with(|c: char| c.is_ascii_digit()) { "" } else { "0" };
+    format!("{sign}{zero}{digits}").parse().ok().map(Value::Number)
+}
+
+pub fn with_unit(text: &str) -> Option<(Value, &str)> {
+    let start = text.find(|c: char| !c.is_ascii_digit() && !"+-−.".contains(c))?;
+    let (digits, spaced_unit) = text.split_at(start);
+    let unit = spaced_unit.trim_start();
+    if unit.len() > MAX_UNIT_BYTES {
+        return None;
+    }
+    let head = unit.split('/').next()?.to_lowercase();
+    let is_among = |units: &str| units.split_whitespace().any(|known| known == head);
+    let is_set_off = digits.contains('.') || unit.len() < spaced_unit.len();
+    let is_symbol = unit.starts_with(['°', 'º', '℃', '℉', '%', '％', '‰'])
+        && !unit.contains(|c: char| c.is_ascii_digit());
+    let value = padded(digits)?;
+    (is_symbol || is_among(UNITS) || (is_set_off && is_among(DOUBTFUL_UNITS)))
+        .then_some((value, unit))
+}
+
+/// Such as `21,5`, `1,234.5` or `21,5°C`.
+pub fn has_one_comma(text: &str) -> bool {
+    text.split_once(',').is_some_and(|(whole, rest)| {
+        let is_number = |text: &str| padded(text).is_some() || with_unit(text).is_some();
+        let whole = whole.trim_start_matches(['+', '-']);
+        let is_grouped = |digits: &str| digits.split('.').skip(1).all(|group| group.len() == 3);
+        is_digits(&whole.replace('.', ""))
+            && is_grouped(whole)
+            && rest.starts_with(|c: char| c.is_ascii_digit())
+            && is_number(rest)
+    })
+}
+
+/// For a sender that writes `1.234,5`.
+pub fn with_decimal_point(text: &str) -> Option<String> {
+    has_one_comma(text).then(|| text.replace('.', "").replace(',', "."))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn text_is_a_number_only_where_it_can_be_nothing_else() {
+        let read = |text| {
+            let (value, unit) = number(text).map(|value| (value, "")).or(with_unit(text))?;
+            Some(format!("{}{unit}", serde_json::json!(value)))
+        };
+        for (text, expected) in [
+            ("+21.5", "21.5"),
+            ("09.5", "9.5"),
+            ("-007", "-7"),
+            (".5", "0.5"),
+            ("1.5e3", "1500.0"),
+            ("21.5°C", "21.5°C"),
+            ("05 ℃", "5℃"),
+            ("−3.5 C", "-3.5C"),
+            ("45%RH", "45%RH"),
+            ("12kWh", "12kWh"),
+            ("35 µg/m³", "35µg/m³"),
+        ] {
+            assert_eq!(read(text).as_deref(), Some(expected), "{text}");
+        }
+        let names = "000731 52E3 3F 4G 5号楼 1.2.3 10.0.0.9 +8613800138000 2026-01-05 12:30 . - + °C \
+            31°14′N 21,5 1.0beta";
+        for text in names.split_whitespace() {
+            assert_eq!(read(text), None, "{text}");
+        }
+    }
+
+    #[test]
+    fn one_comma_may_be_a_decimal_one() {
+        for (text, expected) in [
+            ("21,5", Some("21.5")),
+            ("-1.234,5 kWh", Some("-1234.5 kWh")),
+            ("121.47,31.23", None),
+            ("1,2,3", None),
+            ("a,5", None),
+        ] {
+            assert_eq!(with_decimal_point(text).as_deref(), expected, "{text}");
+        }
+    }
+}

@@ -1,0 +1,95 @@
+//! What Sparkplug births have declared, since later messages give only an alias or a name.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use parking_lot::{Mutex, MutexGuard};
+
+/// Of all nodes together, where each node and each device counts as one more.
+pub const MAX_DECLARED: usize = 250_000;
+
+#[derive(Default)]
+pub struct Births(Mutex<Nodes>);
+
+#[derive(Default)]
+pub(super) struct Nodes {
+    by_name: HashMap<String, Node>,
+    size: usize,
+}
+
+#[derive(Default)]
+struct Node {
+    /// `bdSeq`, which a death repeats.
+    session: Option<u64>,
+    /// The node's own birth is under "".
+    births: HashMap<String, Birth>,
+}
+
+#[derive(Default)]
+pub(super) struct Birth {
+    pub by_alias: HashMap<u64, Arc<Declared>>,
+    pub by_name: HashMap<String, Arc<Declared>>,
+}
+
+pub(super) struct Declared {
+    pub name: String,
+    pub datatype: Option<u32>,
+    pub unit: Option<String>,
+}
+
+impl Births {
+    /// For when messages may have been missed, since a new birth can give an alias another meaning.
+    pub fn forget(&self) {
+        *self.0.lock() = Nodes::default();
+    }
+
+    pub(super) fn lock(&self) -> MutexGuard<'_, Nodes> {
+        self.0.lock()
+    }
+}
+
+impl Birth {
+    fn size(&self) -> usize {
+        1 + self.by_name.len().max(self.by_alias.len())
+    }
+}
+
+impl Nodes {
+    pub fn birth(&self, node: &str, device: &str) -> Option<&Birth> {
+        self.by_name.get(node)?.births.get(device)
+    }
+
+    pub fn session(&self, node: &str) -> Option<u64> {
+        self.by_name.get(node)?.session
+    }
+
+    /// A node's birth ends those of its devices. Returns whether there was room.
+    pub fn declare(
+        &mut self,
+        node: &str,
+        device: &str,
+        session: Option<u64>,
+        birth: Birth,
+    ) -> bool {
+        self.bury(node, device);
+        if self.size + birth.size() > MAX_DECLARED {
+            return false;
+        }
+        self.size += birth.size();
+        let node = self.by_name.entry(node.to_owned()).or_default();
+        node.session = node.session.or(session);
+        node.births.insert(device.to_owned(), birth);
+        true
+    }
+
+    pub fn bury(&mut self, node: &str, device: &str) {
+        let Some(Node { births, .. }) = self.by_name.get_mut(node) else { return };
+        self.size -= match device {
+            "" => births.drain().map(|(_, birth)| birth.size()).sum(),
+            _ => births.remove(device).map_or(0, |birth| birth.size()),
+        };
+        if births.is_empty() {
+            self.by_name.remove(node);
+        }
+    }
+}

@@ -1,0 +1,115 @@
+//! Sparkplug B: protobuf, in which a birth declares the metrics and a death ends them.
+
+mod births;
+mod metrics;
+mod wire;
+
+#[cfg(test)]
+mod tests;
+
+use prost::Message as _;
+use serde_json::Value as Json;
+
+use super::found::bounded;
+use super::{Decoded, MAX_READINGS, Message, reasons};
+pub use births::Births;
+use births::MAX_DECLARED;
+use wire::{Metric, Payload};
+
+const NAMESPACE: &str = "spBv1.0/";
+const BOOLEAN: u32 = 11;
+
+#[derive(Clone, Copy)]
+pub struct Topic<'a> {
+    group: &'a str,
+    /// Such as `NBIRTH` or `DDATA`.
+    kind: &'a str,
+    node: &'a str,
+    /// Empty for the node itself.
+    device: &'a str,
+}
+
+impl<'a> Topic<'a> {
+    pub fn parse(topic: &'a str) -> Option<Self> {
+        let mut segments = topic.strip_prefix(NAMESPACE)?.splitn(4, '/');
+        let [group, kind, node, device] = [(); 4].map(|()| segments.next().unwrap_or_default());
+        Some(Self { group, kind, node, device })
+    }
+}
+
+/// The topic and payload that ask `GROUP/NODE` to send its births again.
+pub fn rebirth_request(node: &str, now: i64) -> (String, Vec<u8>) {
+    let (name, timestamp) = (Some("Node Control/Rebirth".into()), Some(now as u64));
+    let metric = Metric {
+        name,
+        timestamp,
+        datatype: Some(BOOLEAN),
+        boolean: Some(true),
+        ..Metric::default()
+    };
+    let payload = Payload { timestamp, metrics: vec![metric] };
+    (format!("{NAMESPACE}{}", node.replacen('/', "/NCMD/", 1)), payload.encode_to_vec())
+}
+
+/// A document for each metric that has a value.
+pub(super) fn documents(
+    topic: Topic,
+    message: Message,
+    decoded: &mut Decoded,
+) -> Result<Vec<Json>, String> {
+    let event = topic.kind.strip_prefix(['N', 'D']).filter(|_| topic.group != "STATE");
+    let Some(event @ ("BIRTH" | "DATA" | "DEATH")) = event else {
+        let reason = if event == Some("CMD") { reasons::COMMAND } else { reasons::LINK };
+        decoded.leave_out(reason, || "the topic".into());
+        return Ok(Vec::new());
+    };
+    let payload = Payload::decode(message.payload)
+        .map_err(|error| format!("the payload is not Sparkplug B: {error}"))?;
+    let (node, device) =
+        (bounded(&format!("{}/{}", topic.group, topic.node)), bounded(topic.device));
+    let name = if device.is_empty() { node.clone() } else { format!("{node}/{device}") };
+    let unshared = Births::default();
+    let mut births = message.births.unwrap_or(&unshared).lock();
+    let metrics = metrics::flattened(payload.metrics, births.birth(&node, &device));
+    if metrics.len() > MAX_READINGS {
+        return Err(format!("the payload has over {MAX_READINGS} readings"));
+    }
+    let session = metrics.iter().find(|metric| metric.name.as_deref() == Some("bdSeq"));
+    let session = session.and_then(|metric| metric.long.or(metric.int.map(u64::from)));
+
+    if event == "DEATH" {
+        // A broker may send an old connection's will after the new one's birth.
+        let is_old = session.zip(births.session(&node)).is_some_and(|(dead, alive)| dead != alive);
+        decoded.leave_out(if is_old { reasons::OLD_DEATH } else { reasons::DEATH }, || {
+            "the topic".into()
+        });
+        if !is_old {
+            births.bury(&node, &device);
+            decoded.death = Some(name);
+        }
+        return Ok(Vec::new());
+    }
+    if event == "BIRTH" && !births.declare(&node, &device, session, metrics::declared_by(&metrics))
+    {
+        decoded.fault(format!("Sparkplug births declare over {MAX_DECLARED} metrics"));
+    }
+    let birth = births.birth(&node, &device);
+    let is_unknown = |metric: &Metric| {
+        let alias = metric.alias.filter(|_| metric.name.as_deref().is_none_or(str::is_empty));
+        birth.is_none_or(|birth| alias.is_some_and(|alias| !birth.by_alias.contains_key(&alias)))
+    };
+    decoded.unborn = (event == "DATA" && metrics.iter().any(is_unknown)).then_some(node);
+    let document = |metric: &Metric| {
+        let mut point = metrics::point(metric, birth, decoded)?;
+        point["device"] = name.clone().into();
+        // A birth repeats values that are current, with the times when they last changed.
+        let ts = if event == "BIRTH" {
+            payload.timestamp
+        } else {
+            metric.timestamp.or(payload.timestamp)
+        };
+        ts.inspect(|ts| point["ts"] = (*ts).into());
+        Some(point)
+    };
+    Ok(metrics.iter().filter_map(document).collect())
+}

@@ -1,0 +1,98 @@
+use jiff::tz::TimeZone;
+use prost::Message as _;
+
+use super::wire::*;
+use super::*;
+use crate::decode::Decoder;
+
+fn named(name: &str, alias: u64, datatype: u32) -> Metric {
+    Metric {
+        name: Some(name.into()),
+        alias: Some(alias),
+        datatype: Some(datatype),
+        ..Metric::default()
+    }
+}
+
+fn aliased(alias: u64, int: u32) -> Metric {
+    Metric { alias: Some(alias), int: Some(int), ..Metric::default() }
+}
+
+fn with(key: &str, property: Property) -> Option<Box<Properties>> {
+    Some(Box::new(Properties { keys: vec![key.into()], values: vec![property] }))
+}
+
+fn session(number: u64) -> Metric {
+    Metric { long: Some(number), ..named("bdSeq", 99, INT64) }
+}
+
+fn holding(metrics: Vec<Metric>) -> Option<Box<Template>> {
+    Some(Box::new(Template { metrics, is_definition: false }))
+}
+
+#[test]
+fn births_name_aliases_until_a_death() {
+    let decoder = Decoder { zone: TimeZone::UTC, mappings: vec![], filter: Default::default() };
+    let unit = with("engUnit", Property { string: Some("°C".into()), int: None });
+    let stale = with("Quality", Property { int: Some(500), string: None });
+    let speed = |int| Metric { name: Some("speed".into()), int: Some(int), ..Metric::default() };
+    let birth = vec![
+        Metric { int: Some(5), properties: unit, ..named("Hall/Temp", 1, INT16) },
+        Metric { float: Some(21.3), ..named("rssi", 2, 9) },
+        Metric { string: Some("running".into()), ..named("Mode", 3, 12) },
+        Metric { template: holding(vec![speed(900)]), ..named("Motor", 4, 19) },
+        Metric { boolean: Some(false), ..named("Device Control/Reboot", 5, 11) },
+    ];
+    let births = Births::default();
+    for (topic, metrics, expected) in [
+        ("DDATA/n/d", vec![aliased(1, 7)], "unborn g/n"),
+        ("NBIRTH/n", vec![session(4)], ""),
+        (
+            "DBIRTH/n/d",
+            birth,
+            r#"g/n/d Hall/Temp=5°C, g/n/d rssi=21.3, g/n/d Mode="running", g/n/d Motor/speed=900"#,
+        ),
+        ("DDATA/n/d", vec![aliased(1, -3_i32 as u32)], "g/n/d Hall/Temp=-3°C"),
+        ("DDATA/n/d", vec![aliased(1, 65533)], "g/n/d Hall/Temp=-3°C"),
+        (
+            "DDATA/n/d",
+            vec![Metric { alias: Some(4), template: holding(vec![speed(0)]), ..Metric::default() }],
+            "g/n/d Motor/speed=0",
+        ),
+        ("DDATA/n/d", vec![Metric { properties: stale, ..aliased(1, 0) }], ""),
+        ("DDATA/n/d", vec![Metric { is_historical: true, ..aliased(1, 0) }], ""),
+        ("DDATA/n/d", vec![Metric { is_null: true, ..aliased(1, 0) }], ""),
+        ("DCMD/n/d", vec![aliased(1, 30)], ""),
+        ("DDATA/n/other", vec![aliased(1, 7), speed(2)], "g/n/other speed=2, unborn g/n"),
+        ("NDEATH/n", vec![session(3)], ""),
+        ("DDATA/n/d", vec![aliased(1, 8)], "g/n/d Hall/Temp=8°C"),
+        ("NDEATH/n", vec![session(4)], "dead g/n"),
+        ("DDATA/n/d", vec![aliased(1, 8)], "unborn g/n"),
+        ("DDEATH/n/d", vec![], "dead g/n/d"),
+    ] {
+        let (payload, topic) =
+            (Payload { timestamp: None, metrics }.encode_to_vec(), format!("spBv1.0/g/{topic}"));
+        let message = Message {
+            payload: &payload,
+            topic: Some(&topic),
+            births: Some(&births),
+            ..Message::default()
+        };
+        let decoded = decoder.decode(message).unwrap();
+        let readings = decoded.readings.iter().map(|r| {
+            format!(
+                "{} {}={}{}",
+                r.device,
+                r.metric,
+                serde_json::json!(r.value),
+                r.unit.as_deref().unwrap_or("")
+            )
+        });
+        let told: Vec<_> = readings
+            .chain(decoded.unborn.iter().map(|node| format!("unborn {node}")))
+            .chain(decoded.death.iter().map(|device| format!("dead {device}")))
+            .collect();
+        assert_eq!(told.join(", "), expected, "{topic}");
+        assert!(!decoded.readings.is_empty() || decoded.weightiest().is_some(), "{topic}");
+    }
+}
