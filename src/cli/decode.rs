@@ -58,7 +58,7 @@ pub fn run(
     }
     let least = decoded.warning().map_or(Weight::Doubt, |warning| warning.reason.weight);
     for part in decoded.left_out.iter().filter(|part| explain || part.reason.weight >= least) {
-        complain(format_args!("left out: {part}"));
+        complain(format_args!("{}: {part}", if part.is_dropped() { "left out" } else { "kept" }));
     }
     if explain && decoded.unlisted > 0 {
         complain(format_args!("left out: {} more", decoded.unlisted));

@@ -107,8 +107,9 @@ impl Source {
         if self.is_demo {
             startup.keep_demo_apart();
         }
-        let decoder =
-            Decoder { zone: startup.zone(), mappings: file.mappings, filter: file.filter };
+        let mut filter = file.filter;
+        filter.with_states = file.catalog.metrics_with_states();
+        let decoder = Decoder { zone: startup.zone(), mappings: file.mappings, filter };
         let common = Common {
             rules: Arc::new(Rules { decoder, catalog: file.catalog }),
             readings: readings.cloned().unwrap_or_else(|| startup.readings()),

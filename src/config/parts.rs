@@ -49,6 +49,7 @@ impl Startup {
         ReadingsList {
             writable: key == ours || self.readings_write == Some(true),
             key,
+            encoding: Default::default(),
             newest: self.readings_newest.unwrap_or_default(),
             length: self.readings_length.map_or(10, |length| length.0),
         }
@@ -100,6 +101,7 @@ impl Startup {
         let mut broker = broker
             .map_err(|error| blame(error, &self.mqtt_ca, "the MQTT settings are not valid"))?;
         broker.client_id = self.mqtt_client_id.clone();
+        broker.asks_for_rebirths = self.sparkplug_rebirth != Some(false);
         broker.data_folder = self.data_folder();
         Ok(Some(broker))
     }

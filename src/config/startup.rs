@@ -109,6 +109,10 @@ startup! {
     /// [default: made from a seed in --data-dir, the machine, the address and the filters]
     #[arg(value_name = "ID", help_heading = "MQTT")]
     mqtt_client_id: String = "KEYWALL_MQTT_CLIENT_ID",
+    /// Ask a Sparkplug node to send the births that keywall missed [default: true]
+    #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL")]
+    #[arg(value_parser = BoolishValueParser::new(), hide_possible_values = true, help_heading = "MQTT")]
+    sparkplug_rebirth: bool = "KEYWALL_SPARKPLUG_REBIRTH",
 
     /// Show this list, which another program owns, instead of keywall's
     #[arg(value_name = "KEY", help_heading = "Readings")]

@@ -34,9 +34,10 @@ pub use decoded::Decoded;
 pub use filter::MetricFilter;
 use jiff::tz::TimeZone;
 pub use mapping::Mapping;
-pub use reasons::{LeftOut, Weight};
+pub use reasons::Weight;
 use serde_json::Value as Json;
 pub use stored::{json_fault, stored_json, stored_number};
+pub use time::HoursOff;
 pub use values::untyped;
 
 use crate::model::Encoding;
@@ -83,6 +84,15 @@ impl Decoder {
     pub fn time_or_date(&self, json: &Json) -> Option<i64> {
         let moments = time::stated(json).into_iter().chain(time::date(json));
         moments.filter_map(|moment| moment.in_zone(&self.zone)).next()
+    }
+
+    /// What to tell the user of a sender whose times have no zone, and seem to be in another.
+    pub fn zone_advice(&self, topic: &str, off: HoursOff) -> String {
+        let message = Message { topic: Some(topic), ..Message::default() };
+        let mappings: Vec<_> = self.mappings.iter().filter(|m| m.covers(&message)).collect();
+        let zone = Dialect::of(&mappings, &self.zone, message.encoding).zone;
+        let zone = off.zone(zone.to_offset(jiff::Timestamp::now()).seconds());
+        format!("set its zone, or add a [[mapping]] with topic = {topic:?} and timezone = {zone:?}")
     }
 
     /// The error is the cause of the rejection.

@@ -108,11 +108,27 @@ proptest! {
     fn any_bytes_on_any_topic_decode_or_are_rejected_with_a_cause(
         start in prop::sample::select(vec![&b""[..], b"{\"", b"[", b"\"", b"\xAC\xED\x00\x05\x74"]),
         rest in any::<Vec<u8>>(),
-        topic in "((tele|homie|zigbee2mqtt|\\$sys|devices|5|.{0,3})/?){0,6}",
+        topic in "((tele|homie|zigbee2mqtt|\\$sys|devices|spBv1.0/g/NDATA|5|.{0,3})/?){0,6}",
     ) {
         if let Err(cause) = decode(&[start, &rest].concat(), Some(&topic)) {
             prop_assert!(!cause.is_empty());
         }
+    }
+
+    /// Fields with Sparkplug's own tags, so that most cases get past protobuf.
+    #[test]
+    fn any_sparkplug_message_decodes(
+        kind in "[ND](BIRTH|DATA|DEATH)",
+        metrics in prop::collection::vec(prop::collection::vec((2..15_u8, 0..128_u8), 0..6), 0..6),
+    ) {
+        let metric = |fields: &Vec<(u8, u8)>| {
+            let fields = fields.iter().filter(|(tag, _)| ![8, 9, 12, 13].contains(tag));
+            let body: Vec<_> = fields.flat_map(|(tag, value)| [tag << 3, *value]).collect();
+            [&[2 << 3 | 2, body.len() as u8 + 3, 1 << 3 | 2, 1, b'm'][..], &body].concat()
+        };
+        let payload: Vec<_> = metrics.iter().flat_map(metric).collect();
+        let decoded = decode(&payload, Some(&format!("spBv1.0/g/{kind}/n"))).unwrap();
+        prop_assert!(decoded.readings.iter().all(|reading| reading.device == "g/n"));
     }
 
     /// Replaces whole tokens of real payloads, so that most mutants still reach the formats.

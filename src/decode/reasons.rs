@@ -24,6 +24,13 @@ pub struct LeftOut {
     pub reason: Reason,
 }
 
+impl LeftOut {
+    /// False where the reading stands, and only its quality is in doubt.
+    pub fn is_dropped(&self) -> bool {
+        self.reason != QUALITY_ZERO
+    }
+}
+
 impl fmt::Display for LeftOut {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} {}", self.what, self.reason.text)

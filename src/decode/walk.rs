@@ -148,7 +148,7 @@ impl Walker<'_> {
         object: &'j Object,
         scope: Scope,
     ) -> (Option<Cow<'j, str>>, Option<i64>) {
-        let mut time = |role| keys::best(object, role, |json| self.is_time(json).then_some(json));
+        let time = |role| keys::best(object, role, |json| self.is_time(json).then_some(json));
         let time = time(Role::Time).or_else(|| time(Role::MaybeTime));
         (identity::stated(object).or_else(|| identity::implied(object, scope)), self.time(time))
     }

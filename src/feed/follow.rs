@@ -209,6 +209,7 @@ mod tests {
         let common = Arc::new(Common {
             rules: Arc::new(Rules { decoder, catalog: Default::default() }),
             readings: ReadingsList {
+                encoding: Default::default(),
                 key: keys.readings(),
                 newest: End::Head,
                 length: 1,

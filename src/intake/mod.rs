@@ -1,6 +1,7 @@
 //! Readings on their way into Redis, from MQTT and HTTP alike.
 
 mod devices;
+mod findings;
 mod forgetting;
 pub mod mqtt;
 mod rejections;
@@ -13,7 +14,7 @@ use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
 use crate::budget::Share;
-use crate::decode::{Decoded, Message};
+use crate::decode::{Decoded, Message, sparkplug};
 use crate::health::Health;
 use crate::metrics::METRICS;
 use crate::model::{Period, Reading};
@@ -21,6 +22,7 @@ use crate::offload;
 use crate::rows::Rules;
 use crate::store::{Cause, Error, ReadingsList, Result, Store};
 use devices::DeviceTracker;
+use findings::Findings;
 use rejections::Rejections;
 use writer::Writer;
 
@@ -41,6 +43,8 @@ pub struct Intake {
     writer: Arc<Writer>,
     devices: Arc<DeviceTracker>,
     rejections: Arc<Rejections>,
+    findings: Findings,
+    births: sparkplug::Births,
     large_decodes: Semaphore,
 }
 
@@ -66,6 +70,8 @@ impl Intake {
             writer: writer.clone(),
             devices: devices.clone(),
             rejections: rejections.clone(),
+            findings: Findings::default(),
+            births: Default::default(),
             large_decodes: Semaphore::new(1),
         };
         let work = async move {
@@ -103,19 +109,31 @@ impl Intake {
 
     /// Decodes a message, and counts and logs whatever it rejects.
     pub fn decode(&self, message: Message) -> std::result::Result<Decoded, String> {
-        let rules = self.rules.borrow().clone();
-        let decoded = offload::at_once(message.payload.len(), || rules.decoder.decode(message));
-        match &decoded {
-            Err(cause) => self.reject(message.topic, cause),
-            Ok(Decoded { faults, .. }) if !faults.is_empty() => {
-                self.reject(message.topic, &faults[0])
-            }
-            Ok(Decoded { readings, .. }) if readings.is_empty() => {
-                _ = METRICS.messages_ignored.inc()
-            }
-            Ok(_) => {}
+        let decoder = &self.rules.borrow().clone().decoder;
+        let message = Message { births: Some(&self.births), ..message };
+        let mut decoded = offload::at_once(message.payload.len(), || decoder.decode(message))
+            .inspect_err(|cause| self.reject(message.topic, cause))?;
+        match decoded.faults.first() {
+            Some(fault) => self.reject(message.topic, fault),
+            None if decoded.readings.is_empty() => _ = METRICS.messages_ignored.inc(),
+            None => {}
         }
-        decoded
+        let arrival = message.arrival.unwrap_or_default();
+        if let Some(topic) = message.topic {
+            self.findings.note(topic, &decoded, arrival, decoder);
+        }
+        // The list keeps a message's last readings, which must be its newest.
+        decoded.readings.sort_by_key(|reading| reading.ts.unwrap_or(arrival));
+        Ok(decoded)
+    }
+
+    /// A retained message is no new reading, but a Sparkplug birth still explains later ones.
+    fn recall(&self, message: Message) {
+        METRICS.messages_ignored.inc();
+        if message.topic.and_then(sparkplug::Topic::parse).is_some() {
+            let decoder = &self.rules.borrow().clone().decoder;
+            _ = decoder.decode(Message { births: Some(&self.births), ..message });
+        }
     }
 
     pub fn reject(&self, topic: Option<&str>, cause: &str) {

@@ -24,7 +24,7 @@ pub use job::{Job, check_id};
 pub use name::{Name, clip, digest, natural_order};
 pub use period::{Millis, OrNever, Period, Within, millis_until, now_ms, parse_text};
 pub use pointer::Pointer;
-pub use reading::{MAX_CLOCK_LEAD_MS, Reading, Value, last_part, names_metric};
+pub use reading::{MAX_CLOCK_LEAD_MS, Reading, Value, names_metric};
 pub use score::ScoreUnit;
 pub use secret::Secret;
 pub use several::Several;

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Common, Content, Context, Kind, Snapshot, Watch};
 use crate::decode::{Decoder, Message};
-use crate::model::{Period, Reading, Value, Within, digest, now_ms};
+use crate::model::{Encoding, Period, Reading, Value, Within, digest, now_ms};
 use crate::rows::{Labels, Rules};
 use crate::store::inspect::unless_denied;
 use crate::store::{End, Key, KeyType, Keys, ReadingsList, Result};
@@ -19,6 +19,7 @@ pub struct Readings {
     newest: Option<End>,
     length: Option<Within<1, 100>>,
     quiet_after: Option<Period>,
+    encoding: Encoding,
 }
 
 #[derive(Template)]
@@ -71,6 +72,7 @@ impl Readings {
             key: self.key.as_ref().unwrap_or(&main.key).clone(),
             newest: self.newest.unwrap_or(if self.key.is_some() { End::Head } else { main.newest }),
             length: self.length.map_or(main.length, |length| length.0),
+            encoding: self.encoding,
             writable: main.writable && self.key.as_ref().is_none_or(|key| *key == main.key),
         }
     }
@@ -139,13 +141,21 @@ impl Memory {
 
 pub fn decode_item(item: &[u8], list: &ReadingsList, decoder: &Decoder) -> Decoded {
     let name = list.key.to_string();
-    let mut decoded =
-        decoder.decode(Message { payload: item, list: Some(&name), ..Message::default() })?;
+    let mut decoded = decoder.decode(Message {
+        payload: item,
+        list: Some(&name),
+        encoding: list.encoding,
+        ..Message::default()
+    })?;
     decoded.readings.truncate(list.length);
     for reading in &mut decoded.readings {
         reading.late = item.ends_with(Reading::LATE_ENDING);
     }
-    if decoded.had_values { Ok(decoded.readings) } else { Err("the item holds no value".into()) }
+    match decoded.weightiest() {
+        _ if decoded.had_values => Ok(decoded.readings),
+        Some(part) => Err(format!("the item holds no value: {part}")),
+        None => Err("the item holds no value".into()),
+    }
 }
 
 fn row<'a>(reading: &'a Reading, rules: &Rules, now: i64) -> Row<'a> {

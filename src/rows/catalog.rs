@@ -64,6 +64,12 @@ impl Catalog {
         self.style(reading).is_some_and(is_marked)
     }
 
+    pub fn metrics_with_states(&self) -> Vec<String> {
+        let own = self.devices.values().flat_map(|device| &device.metrics);
+        let with_states = own.chain(&self.metrics).filter(|(_, info)| info.style.states.is_some());
+        with_states.map(|(name, _)| name.clone()).collect()
+    }
+
     /// A metric is judged by each reading alone, so these two settings would do nothing.
     pub fn has_timed_limits(&self) -> bool {
         let own = self.devices.values().flat_map(|device| device.metrics.values());

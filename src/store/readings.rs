@@ -6,6 +6,7 @@ use serde::Deserialize;
 use super::inspect::unless_denied;
 use super::script::lua;
 use super::{Cause, Error, Key, KeyType, Result, Store};
+use crate::model::Encoding;
 
 /// How long an instance may be cut off and still have its retry recognised.
 const WRITER_SECS: u64 = 7 * 24 * 3600;
@@ -31,6 +32,7 @@ pub struct ReadingsList {
     pub length: usize,
     /// False for another program's list, unless the user opted in.
     pub writable: bool,
+    pub encoding: Encoding,
 }
 
 impl Store {

@@ -5,9 +5,7 @@ use std::time::Duration;
 use super::Report;
 use super::sample::{Sample, Subscription};
 use crate::config::Settings;
-use crate::decode::{Decoder, Message};
-use crate::intake::mqtt::{Broker, Delivery, Refused};
-use crate::model::now_ms;
+use crate::intake::mqtt::{Broker, Refused};
 use crate::tls;
 
 pub async fn check(
@@ -41,9 +39,7 @@ pub async fn check(
         Ok(sample) => {
             report.fine(format!("connected to {broker}; listened for up to {duration:?}"));
             judge(&broker, &sample, report);
-            for (topic, delivery) in &sample.latest {
-                describe(topic, delivery, &settings.wall.common.rules.decoder, report);
-            }
+            super::topics::describe(&sample, &settings.wall.common.rules.decoder, report);
         }
     }
     Ok(())
@@ -79,39 +75,5 @@ fn judge(broker: &Broker, sample: &Sample, report: &mut Report) {
             "check --mqtt-topic, or listen for longer with --sample 60s",
         ),
         Subscription::Sound => {}
-    }
-}
-
-fn describe(topic: &str, delivery: &Delivery, decoder: &Decoder, report: &mut Report) {
-    let decoded = delivery.payload.clone().and_then(|payload| {
-        decoder.decode(Message {
-            payload: &payload,
-            topic: Some(topic),
-            arrival: Some(now_ms()),
-            ..Message::default()
-        })
-    });
-    let retained =
-        if delivery.is_retained { " (retained, so not shown until it is sent again)" } else { "" };
-    match decoded.map(|decoded| decoded.readings) {
-        Err(cause) => report.fault(
-            format!("{topic} is rejected: {cause}"),
-            "mend the sender, or leave its topic out with --mqtt-topic",
-        ),
-        Ok(readings) if readings.is_empty() => {
-            report.fine(format!("{topic} is ignored: it has no value to show"))
-        }
-        Ok(readings) => {
-            let value = |reading: &crate::model::Reading| {
-                format!("{} = {}", reading.metric, serde_json::json!(reading.value))
-            };
-            let values: Vec<_> = readings.iter().take(4).map(value).collect();
-            let more = if readings.len() > values.len() { ", …" } else { "" };
-            report.fine(format!(
-                "{topic} → device {}: {}{more}{retained}",
-                readings[0].device,
-                values.join(", ")
-            ));
-        }
     }
 }

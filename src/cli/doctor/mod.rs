@@ -6,6 +6,7 @@ mod rows;
 mod sample;
 mod server;
 mod storage;
+mod topics;
 
 use std::fmt::Display;
 

@@ -6,16 +6,18 @@ use std::time::Duration;
 use tokio::time::timeout;
 
 use crate::intake::mqtt::{Broker, Delivery, Session};
-use crate::jobs::random_id;
+use crate::{jobs::random_id, model::now_ms};
 
-const MAX_TOPICS: usize = 40;
+pub const MAX_TOPICS: usize = 200;
 /// The shared subscription starts earlier and ends later, so that it misses nothing by chance.
 const SHARE_MARGIN: Duration = Duration::from_millis(500);
 
 #[derive(Default)]
 pub struct Sample {
-    /// By topic.
-    pub latest: BTreeMap<String, Delivery>,
+    /// By topic, with its arrival.
+    pub latest: BTreeMap<String, (Delivery, i64)>,
+    /// Whether more topics came than are kept.
+    pub is_cut: bool,
     pub subscription: Subscription,
     /// The indexes of the filters that brought a message that was not a retained one.
     live_filters: BTreeSet<usize>,
@@ -102,11 +104,13 @@ impl Sample {
             };
             self.live_filters.extend((0..filters.len()).filter(brought));
             if self.latest.len() >= MAX_TOPICS {
-                self.latest.retain(|_, earlier| !earlier.is_retained);
+                self.latest.retain(|_, (earlier, _)| !earlier.is_retained);
             }
         }
-        if self.latest.len() < MAX_TOPICS {
-            self.latest.insert(topic, delivery);
+        if self.latest.len() < MAX_TOPICS || self.latest.contains_key(&topic) {
+            self.latest.insert(topic, (delivery, now_ms()));
+        } else {
+            self.is_cut = true;
         }
     }
 }

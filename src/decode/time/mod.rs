@@ -1,5 +1,6 @@
 //! The ways devices and Java libraries write a time, into epoch milliseconds.
 
+mod offset;
 mod parts;
 mod spelled;
 
@@ -8,6 +9,7 @@ use serde_json::Value as Json;
 
 use super::reasons::{NOT_A_TIME, Reason};
 use super::values::{identifier, is_digits, untyped};
+pub use offset::HoursOff;
 
 /// The years 2000 to 2099. Anything else is an unset clock or an uptime.
 const CREDIBLE_MS: std::ops::Range<i64> = 946_684_800_000..4_102_444_800_000;

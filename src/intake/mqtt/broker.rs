@@ -36,6 +36,7 @@ pub struct Broker {
     pub data_folder: PathBuf,
     /// A persistent session has the broker keep messages while keywall is away.
     pub is_persistent: bool,
+    pub asks_for_rebirths: bool,
     /// It unsubscribes, and takes only the messages that are already waiting.
     pub(super) is_leaving: bool,
 }
@@ -83,6 +84,7 @@ impl Broker {
             client_id: None,
             former_id: None,
             data_folder: PathBuf::new(),
+            asks_for_rebirths: false,
             is_leaving: false,
         })
     }
@@ -115,7 +117,13 @@ impl Broker {
         let unshared = |filter: &String| Self::shared_part(filter).unwrap_or(filter).to_owned();
         let filters = self.filters.iter().map(unshared).collect();
         let client_id = Some(self.client_id.clone().unwrap_or_default() + &identity::passing());
-        Self { filters, client_id, former_id: None, ..self.as_forgetful() }
+        Self {
+            filters,
+            client_id,
+            former_id: None,
+            asks_for_rebirths: false,
+            ..self.as_forgetful()
+        }
     }
 
     /// The filter inside `$share/GROUP/FILTER`.

@@ -5,6 +5,7 @@ mod broker;
 mod gather;
 mod handover;
 mod identity;
+mod rebirths;
 mod receipts;
 mod session;
 
@@ -16,13 +17,14 @@ use tokio::time::{sleep, timeout};
 use tracing::{info, warn};
 
 use super::Intake;
-use crate::decode::Message;
+use crate::decode::{Decoded, Message, sparkplug};
 use crate::health::{Health, Light};
 use crate::metrics::METRICS;
 use crate::model::{Reading, now_ms};
 pub use broker::Broker;
 use gather::Gather;
 use handover::Handover;
+use rebirths::Rebirths;
 use receipts::Receipts;
 use session::Batch;
 pub use session::{Delivery, Refused, Session};
@@ -65,6 +67,7 @@ impl Client {
     async fn listen(&self, broker: &Broker, receipts: &mut Receipts) -> anyhow::Result<()> {
         let session = Session::open(broker).await?;
         receipts.forget_owed();
+        self.intake.births.forget();
         let taken = self.take_messages(session, receipts, broker.is_leaving).await;
         taken.context("the connection was lost")
     }
@@ -76,7 +79,7 @@ impl Client {
         is_leaving: bool,
     ) -> anyhow::Result<()> {
         let (mut gather, mut progress) = (Gather::new(), self.intake.writer.progress());
-        let mut is_reported = false;
+        let (mut is_reported, mut rebirths) = (false, Rebirths::default());
         loop {
             if let Some(awaited) = receipts.awaited() {
                 let is_written = tokio::select! {
@@ -104,11 +107,19 @@ impl Client {
                 }
             }
             let (arrival, received_at) = (now_ms(), Instant::now());
-            let readings: Vec<_> = (deliveries.iter())
-                .filter(|delivery| !receipts.is_repeat(delivery))
-                .flat_map(|delivery| self.decode(delivery, arrival))
-                .map(|reading| Reading { late: is_late, ..reading })
-                .collect();
+            let mut readings = Vec::new();
+            for delivery in deliveries.iter().filter(|delivery| !receipts.is_repeat(delivery)) {
+                let decoded = self.decode(delivery, arrival);
+                let dated = |reading| Reading { late: is_late, ..reading };
+                readings.extend(decoded.readings.into_iter().map(dated));
+                if let Some(node) = decoded.unborn.filter(|_| self.broker.asks_for_rebirths) {
+                    rebirths.want(node, received_at);
+                }
+            }
+            for node in rebirths.take_due() {
+                let (topic, payload) = sparkplug::rebirth_request(&node, arrival);
+                session.publish(topic, payload).await?;
+            }
             if !readings.is_empty() {
                 receipts.last_number = self.intake.keep(readings, arrival).await;
             }
@@ -125,23 +136,22 @@ impl Client {
         }
     }
 
-    fn decode(&self, delivery: &Delivery, arrival: i64) -> Vec<Reading> {
+    fn decode(&self, delivery: &Delivery, arrival: i64) -> Decoded {
         let topic = String::from_utf8_lossy(&delivery.topic);
         let refusal = self.intake.refusal();
+        let message = |payload| Message {
+            payload,
+            topic: Some(&topic),
+            arrival: Some(arrival),
+            ..Message::default()
+        };
         match refusal.as_ref().map_or(delivery.payload.as_ref(), Err) {
-            _ if delivery.is_retained => _ = METRICS.messages_ignored.inc(),
+            Ok(payload) if delivery.is_retained => self.intake.recall(message(payload)),
+            Err(_) if delivery.is_retained => _ = METRICS.messages_ignored.inc(),
             Err(cause) => self.intake.reject(Some(&topic), cause),
-            Ok(payload) => {
-                let message = Message {
-                    payload,
-                    topic: Some(&topic),
-                    arrival: Some(arrival),
-                    ..Message::default()
-                };
-                return self.intake.decode(message).unwrap_or_default().readings;
-            }
+            Ok(payload) => return self.intake.decode(message(payload)).unwrap_or_default(),
         }
-        Vec::new()
+        Decoded::default()
     }
 
     fn report_subscribed(&self, refused: Option<String>) {

@@ -7,7 +7,7 @@ use std::{fmt, time::Duration};
 use anyhow::{Context, bail};
 use bytes::{Buf, Bytes, BytesMut};
 use rumqttc::mqttbytes::Error as PacketError;
-use rumqttc::{ConnectReturnCode, Packet, PubAck, QoS, SubAck, SubscribeReasonCode};
+use rumqttc::{ConnectReturnCode, Packet, PubAck, Publish, QoS, SubAck, SubscribeReasonCode};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::time::{Instant, sleep_until, timeout, timeout_at};
 
@@ -190,6 +190,10 @@ impl Session {
     pub async fn acknowledge_ids(&mut self, ids: Vec<u16>) -> anyhow::Result<()> {
         self.unacknowledged = self.unacknowledged.saturating_sub(ids.len());
         self.send(ids.into_iter().map(|id| Packet::PubAck(PubAck::new(id)))).await
+    }
+
+    pub async fn publish(&mut self, topic: String, payload: Vec<u8>) -> anyhow::Result<()> {
+        self.send([Packet::Publish(Publish::new(topic, QoS::AtMostOnce, payload))]).await
     }
 
     /// Sleeps without being woken by each packet that arrives meanwhile.

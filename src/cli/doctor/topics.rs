@@ -1,0 +1,87 @@
+//! What the doctor says of each topic that it heard.
+
+use super::Report;
+use super::sample::{MAX_TOPICS, Sample};
+use crate::decode::{Decoded, Decoder, HoursOff, Message, sparkplug::Births};
+use crate::model::Reading;
+
+/// Topics that are in order are only counted past this.
+const MOST_FINE: usize = 40;
+const VALUES_SHOWN: usize = 4;
+
+pub fn describe(sample: &Sample, decoder: &Decoder, report: &mut Report) {
+    let (births, mut fine) = (Births::default(), Vec::new());
+    let mut heard = Vec::from_iter(&sample.latest);
+    // Sparkplug data is read by the births before it, and a node's birth ends its devices'.
+    heard.sort_by_key(|(topic, _)| (!topic.contains("/NBIRTH/"), !topic.contains("/DBIRTH/")));
+    for (topic, (delivery, arrival)) in heard {
+        let decoded = delivery.payload.clone().and_then(|payload| {
+            decoder.decode(Message {
+                payload: &payload,
+                topic: Some(topic),
+                arrival: Some(*arrival),
+                births: Some(&births),
+                ..Message::default()
+            })
+        });
+        let decoded = match decoded {
+            Ok(decoded) => decoded,
+            Err(cause) => {
+                let advice = "mend the sender, or leave its topic out with --mqtt-topic";
+                report.fault(format!("{topic} is rejected: {cause}"), advice);
+                continue;
+            }
+        };
+        warn_of_losses(topic, &decoded, report);
+        let off = decoded.local_time.and_then(|time| HoursOff::between(time, *arrival));
+        if let (Some(off), Some(first), false) =
+            (off, decoded.readings.first(), delivery.is_retained)
+        {
+            report.note(
+                format!("the clock of {} on {topic} is {off}, and names no zone", first.device),
+                decoder.zone_advice(topic, off),
+            );
+        }
+        fine.extend(summary(topic, &decoded, delivery.is_retained));
+    }
+    fine.iter().take(MOST_FINE).for_each(|finding| report.fine(finding));
+    if fine.len() > MOST_FINE {
+        report.fine(format!("{} more topics", fine.len() - MOST_FINE));
+    }
+    if sample.is_cut {
+        let finding = format!("only the first {MAX_TOPICS} topics were looked at");
+        report.note(finding, "look at the others with --mqtt-topic");
+    }
+}
+
+fn warn_of_losses(topic: &str, decoded: &Decoded, report: &Report) {
+    let explain = "`keywall decode --explain --topic TOPIC` gives every reason for a payload";
+    if let Some(fault) = decoded.faults.first() {
+        report.note(format!("part of {topic} is rejected: {fault}"), explain);
+    }
+    match decoded.warning() {
+        Some(_) if decoded.unborn.is_some() => report.note(
+            format!("{topic} gives only aliases, and its Sparkplug birth came before the doctor"),
+            "a running keywall asks the node for it, unless --sparkplug-rebirth=false",
+        ),
+        Some(part) if decoded.had_values => report.note(format!("{topic}: {part}"), explain),
+        Some(part) => {
+            report.note(format!("{topic} brings data and gives no reading: {part}"), explain)
+        }
+        None => {}
+    }
+}
+
+fn summary(topic: &str, decoded: &Decoded, is_retained: bool) -> Option<String> {
+    let Some(first) = decoded.readings.first() else {
+        let why = decoded.weightiest().map_or("it is empty".into(), ToString::to_string);
+        return decoded.warning().is_none().then(|| format!("{topic} is ignored: {why}"));
+    };
+    let value =
+        |reading: &Reading| format!("{} = {}", reading.metric, serde_json::json!(reading.value));
+    let values: Vec<_> = decoded.readings.iter().take(VALUES_SHOWN).map(value).collect();
+    let more = if decoded.readings.len() > values.len() { ", …" } else { "" };
+    let retained =
+        if is_retained { " (retained, so not shown until it is sent again)" } else { "" };
+    Some(format!("{topic} → device {}: {}{more}{retained}", first.device, values.join(", ")))
+}

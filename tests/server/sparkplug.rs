@@ -1,0 +1,68 @@
+//! Sparkplug B through a real broker. The protobuf is spelled out, so as not to share keywall's.
+
+use std::process::Command;
+
+use crate::support::*;
+
+fn nested(tag: u8, bytes: &[u8]) -> Vec<u8> {
+    [&[tag << 3 | 2, bytes.len() as u8], bytes].concat()
+}
+
+/// One Int32 metric with the alias 7.
+fn payload(name: Option<&str>, value: u8) -> Vec<u8> {
+    let declared = name.map(|name| [nested(1, name.as_bytes()), vec![4 << 3, 3]].concat());
+    nested(2, &[declared.unwrap_or_default(), vec![2 << 3, 7, 10 << 3, value]].concat())
+}
+
+fn start(redis: &Redis, broker: &Broker, flags: &[&str]) -> Keywall {
+    let wall = Keywall::on(&redis.url()).args(&["--mqtt", &broker.url()]).args(flags).start();
+    wall.process.wait_for_log("subscribed");
+    wall
+}
+
+fn newest(wall: &Keywall) -> Json {
+    let row = &wall.data("readings")["items"][0];
+    json!([row["device"], row["metric"], row["value"]])
+}
+
+/// Logs the topic of every command, from the moment that it returns.
+fn hear_commands(broker: &Broker, dir: &tempfile::TempDir) -> Process {
+    broker.publish_with(&["-s", "-r"], "node/online", "1");
+    let mut command = Command::new("mosquitto_sub");
+    command.args(["-h", "127.0.0.1", "-p", &broker.port.to_string(), "-F", "%t"]);
+    command.args(["-t", "spBv1.0/+/NCMD/#", "-t", "node/online"]);
+    let node = Process::start(&mut command, &dir.path().join("node.log"));
+    node.wait_for_log("node/online");
+    node
+}
+
+#[test]
+fn a_missed_birth_is_asked_for_and_then_names_the_aliases() {
+    let (redis, broker) = (Redis::start(), Broker::start());
+    let wall = start(&redis, &broker, &[]);
+    let node = hear_commands(&broker, &wall.dir);
+    broker.publish("spBv1.0/park/DDATA/gw/pump", payload(None, 1));
+    node.wait_for_log("spBv1.0/park/NCMD/gw");
+    broker.publish("spBv1.0/park/NBIRTH/gw", payload(Some("load"), 2));
+    broker.publish("spBv1.0/park/DBIRTH/gw/pump", payload(Some("speed"), 3));
+    broker.publish("spBv1.0/park/DDATA/gw/pump", payload(None, 4));
+    settles_on(json!(["park/gw/pump", "speed", 4]), || newest(&wall));
+    assert_eq!(column(&wall.data("readings")["items"], "value"), json!([4, 3, 2]));
+    assert_eq!(wall.metric("messages_rejected_total"), 0);
+}
+
+#[test]
+fn a_retained_birth_names_aliases_and_asking_can_be_switched_off() {
+    let (redis, broker) = (Redis::start(), Broker::start());
+    broker.publish_with(&["-s", "-r"], "spBv1.0/park/NBIRTH/gw", payload(Some("load"), 2));
+    let wall = start(&redis, &broker, &["--sparkplug-rebirth=false"]);
+    let node = hear_commands(&broker, &wall.dir);
+    broker.publish("spBv1.0/park/NDATA/stranger", payload(None, 1));
+    broker.publish("spBv1.0/park/NDATA/gw", payload(None, 5));
+    settles_on(json!(["park/gw", "load", 5]), || newest(&wall));
+    assert_eq!(column(&wall.data("readings")["items"], "value"), json!([5]));
+    wall.process.wait_for_log("sends a birth");
+    broker.publish("spBv1.0/park/NCMD/last", "");
+    node.wait_for_log("NCMD/last");
+    assert!(!node.log().contains("stranger"));
+}
