@@ -62,7 +62,7 @@ fn a_retained_birth_names_aliases_and_asking_can_be_switched_off() {
     settles_on(json!(["park/gw", "load", 5]), || newest(&wall));
     assert_eq!(column(&wall.data("readings")["items"], "value"), json!([5]));
     wall.process.wait_for_log("sends a birth");
-    broker.publish("spBv1.0/park/NCMD/last", "");
+    broker.publish("spBv1.0/park/NCMD/last", "x");
     node.wait_for_log("NCMD/last");
     assert!(!node.log().contains("stranger"));
 }
