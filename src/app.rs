@@ -13,6 +13,7 @@ use tracing::{info, warn};
 use crate::config::{Settings, Source};
 use crate::feed::{self, Feeds, Topic, protocol::ToClient};
 use crate::health::{Health, Light};
+use crate::history::Recorder;
 use crate::intake::{self, Intake, mqtt};
 use crate::model::{Period, millis_until, now_ms};
 use crate::private_redis::PrivateServer;
@@ -130,7 +131,11 @@ fn start_parts(
         tokio::spawn(lists.clone().keep_refreshed(name.clone(), refresh.clone()));
     }
 
+    let recorder = Recorder::new(store.clone());
+    last_writes.spawn(recorder.clone().run(finish_writing.clone()));
+
     let shared = feed::Shared {
+        recorder: recorder.clone(),
         board: Arc::default(),
         readers: Readers::new(startup.reread_every()),
         pushes_per_second: limits.pushes_per_second.0 as u32,
@@ -157,6 +162,7 @@ fn start_parts(
         health: health.clone(),
         jobs,
         lists,
+        recorder,
         stop,
     });
     tokio::spawn(web.roster.clone().run(store.clone(), changes.clone()));

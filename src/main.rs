@@ -12,6 +12,7 @@ mod decode;
 mod demo;
 mod feed;
 mod health;
+mod history;
 mod intake;
 mod jobs;
 mod lists;

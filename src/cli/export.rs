@@ -6,6 +6,8 @@ use anyhow::Context;
 use reqwest::Method;
 use serde::{Deserialize, Serialize};
 
+use crate::model::write_csv_line;
+
 #[derive(clap::Args)]
 pub struct Arguments {
     #[arg(long, value_enum, ignore_case = true, default_value = "csv")]
@@ -44,10 +46,7 @@ pub async fn run(Arguments { format, server }: Arguments) -> anyhow::Result<()> 
         // A scan may return a page twice.
         for page in step.items.into_iter().filter(|page| seen.insert(page.id.clone())) {
             match format {
-                Format::Csv => csv::WriterBuilder::new()
-                    .quote_style(quoting(&page.id))
-                    .from_writer(&mut text)
-                    .serialize((as_text(page.id), page.total))?,
+                Format::Csv => write_csv_line(&mut text, &page.id, page.total)?,
                 Format::Jsonl => writeln!(text, "{}", serde_json::to_string(&page)?)?,
             }
         }
@@ -55,16 +54,4 @@ pub async fn run(Arguments { format, server }: Arguments) -> anyhow::Result<()> 
         cursor = step.cursor;
     }
     Ok(())
-}
-
-/// An apostrophe stops a spreadsheet from running the cell as a formula.
-fn as_text(id: String) -> String {
-    let formula_signs = ['=', '+', '-', '@', '＝', '＋', '－', '＠'];
-    if id.trim_start().starts_with(formula_signs) { format!("'{id}") } else { id }
-}
-
-/// Spreadsheets split on more than commas, and what follows a split could be a formula.
-fn quoting(id: &str) -> csv::QuoteStyle {
-    let may_split = id.contains([';', '|', ' ', '\t']);
-    if may_split { csv::QuoteStyle::NonNumeric } else { csv::QuoteStyle::Necessary }
 }

@@ -8,6 +8,7 @@ use tracing::warn;
 
 use super::protocol::{PanelHead, Posted, State};
 use super::{Shared, Topic, age::Age};
+use crate::history::Recording;
 use crate::metrics::METRICS;
 use crate::model::{Name, digest, now_ms};
 use crate::panels::{Context, Panel};
@@ -28,6 +29,7 @@ pub struct Feed {
     common: Arc<Common>,
     activity: Arc<Activity>,
     age: Option<Age>,
+    recording: Arc<Recording>,
     data: String,
     read_at: Option<i64>,
     /// `None` until the first post; then the error that was posted, if any.
@@ -43,7 +45,23 @@ impl Feed {
     ) -> Self {
         let age = panel.max_age.map(|max| Age::new(max, digest((keys_digest, panel.kind))));
         let (data, read_at) = inherited(&shared, &panel.id).unwrap_or((NO_DATA.into(), None));
-        Self { shared, panel, connections, common, activity, age, data, read_at, posted: None }
+        let recording = shared.recorder.start(&panel.id);
+        // Whether the source is old is known only after the first load.
+        if age.is_some() {
+            recording.pause();
+        }
+        Self {
+            shared,
+            panel,
+            connections,
+            common,
+            activity,
+            age,
+            recording,
+            data,
+            read_at,
+            posted: None,
+        }
     }
 
     /// A bug in one kind must leave its panel marked, not frozen and live.
@@ -76,6 +94,7 @@ impl Feed {
                 common,
                 readers,
                 activity,
+                recording: &self.recording,
                 bell: &bell,
             };
             let Some(loaded) = pulse.during(loader.load(context)).await else { continue };
@@ -94,6 +113,9 @@ impl Feed {
                             "the source has not changed within this panel's max_age",
                         )
                     });
+                    if !is_old && self.recording.resume() {
+                        wait = Duration::ZERO;
+                    }
                     self.post(Some(snapshot.data), old);
                 }
                 Err(error) => self.post(None, Some(error)),
@@ -125,6 +147,9 @@ impl Feed {
 
     fn post(&mut self, data: Option<String>, error: Option<Error>) {
         let (at, Panel { id, kind, connection, .. }) = (now_ms(), &self.panel);
+        if error.is_some() {
+            self.recording.pause();
+        }
         // A panel that was live was right until now, however long ago its source last changed.
         if data.is_none() && self.posted == Some(None) && self.panel.options.rows().is_some() {
             let was_silent = error.as_ref().is_some_and(|error| error.cause == Cause::Timeout);
@@ -221,11 +246,13 @@ mod tests {
             digest: 0,
         });
         let store = Store::new(Endpoint::unix("unused".as_ref()), keys, Default::default());
+        let recorder = crate::history::Recorder::new(store.clone());
         let connections = Connections::new(Connection::over(store, Default::default()));
         let reread_every = Duration::from_millis(10);
         let shared = Shared {
             board: Arc::default(),
             readers: Readers::new(reread_every),
+            recorder,
             pushes_per_second: 10,
             reread_every,
         };

@@ -11,6 +11,7 @@ use tokio::sync::watch;
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::health::Health;
+use crate::history::Recorder;
 use crate::model::{Name, digest};
 use crate::panels::Panel;
 use crate::sources::{Activity, Common, Connections, Readers, Source, Watch};
@@ -30,6 +31,7 @@ pub struct Feeds {
 pub struct Shared {
     pub board: Arc<Board>,
     pub readers: Readers,
+    pub recorder: Arc<Recorder>,
     pub pushes_per_second: u32,
     pub reread_every: Duration,
 }
@@ -60,6 +62,7 @@ impl Feeds {
         self.connections
             .send_modify(|connections| connections.update(&common.remotes, &self.health));
         let connections = self.connections.borrow().clone();
+        self.shared.recorder.set_zone(&common.rules.decoder.zone);
         let mut earlier = std::mem::take(&mut self.running);
         let activities: BTreeMap<_, _> =
             earlier.values().map(|old| (old.digests.keys, old.activity.clone())).collect();

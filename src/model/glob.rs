@@ -9,6 +9,11 @@ use serde::Deserialize;
 pub struct Glob(Regex);
 
 impl Glob {
+    /// The same for globs that differ only in letter case.
+    pub fn canonical(&self) -> String {
+        self.0.as_str().to_lowercase()
+    }
+
     pub fn matches(&self, text: &str) -> bool {
         self.0.is_match(text)
     }

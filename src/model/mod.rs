@@ -14,6 +14,7 @@ mod reading;
 mod score;
 mod secret;
 mod several;
+mod spreadsheet;
 mod zone;
 
 pub use address::Address;
@@ -28,4 +29,5 @@ pub use reading::{MAX_CLOCK_LEAD_MS, Reading, Value, last_part, names_metric};
 pub use score::ScoreUnit;
 pub use secret::Secret;
 pub use several::Several;
+pub use spreadsheet::write_csv_line;
 pub use zone::Zone;

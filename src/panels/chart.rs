@@ -1,39 +1,43 @@
 //! Lines, areas or columns: of a source's rows or, with no `x`, of its value as time passes.
 
-use std::collections::HashMap;
-
 use serde::{Deserialize, Serialize};
-use serde_json::Value as Json;
 
-use super::plot::{Axis, Line, MOST_SERIES, Plot};
-use super::series::{Series, next_sample_in, step_ms};
-use super::{Drawing, Files, Item, Query, View, single::Single};
+use super::course::{Course, MOST_COLUMNS, MOST_POINTS, Per, Show};
+use super::plot::{MOST_SERIES, Plot};
+use super::{Drawing, Files, Query, View, recorded::Recorded, single::Single, trend::step_ms};
+use crate::history::Window;
 use crate::model::{Period, digest};
 use crate::rows::{Field, Format, Reduce};
 use crate::{sources::Want, store::Result};
 
 /// Of a stream or a zset, which grow for ever.
 const NEWEST_ROWS: u64 = 10_000;
-const USUAL_WINDOW: Period = Period::secs(3600);
+const HOUR: Period = Period::secs(3600);
+const DAY: Period = Period::secs(86_400);
+const WEEK: Period = Period::secs(7 * 86_400);
 
 #[derive(Default, Deserialize, Serialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Chart {
     #[serde(skip_serializing)]
     x: Option<Field>,
-    style: Mark,
+    style: Option<Mark>,
     min: Option<f64>,
     max: Option<f64>,
-    window: Option<Period>,
+    window: Option<Window>,
+    #[serde(skip_serializing)]
+    per: Option<Per>,
+    show: Option<Show>,
+    #[serde(skip_serializing)]
+    compare: Option<Compare>,
     /// `by` and `reduce`, where they split the rows into series and merge points with one `x`.
     #[serde(skip)]
     grouping: (Option<Field>, Option<Reduce>),
 }
 
-#[derive(Default, Deserialize, Serialize)]
+#[derive(PartialEq, Deserialize, Serialize)]
 #[serde(rename_all = "lowercase")]
 enum Mark {
-    #[default]
     #[serde(alias = "lines")]
     Line,
     #[serde(alias = "areas")]
@@ -42,14 +46,14 @@ enum Mark {
     Columns,
 }
 
-#[derive(Default)]
-pub struct Memory {
-    single: Single,
-    histories: HashMap<String, Series>,
+#[derive(Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Compare {
+    Yesterday,
 }
 
 impl Drawing for Chart {
-    type Memory = Memory;
+    type Memory = Single;
     type Data = Plot;
 
     fn prepare(&mut self, query: &mut Query, _: &mut Files) -> std::result::Result<(), String> {
@@ -58,10 +62,11 @@ impl Drawing for Chart {
             (Some(x), Some(by)) if x == by || (x.name() == "name" && steps.reduce.is_some()) => {}
             (Some(_), _) => self.grouping = (steps.by.take(), steps.reduce.take()),
             (None, by) => {
-                self.window.get_or_insert(USUAL_WINDOW);
                 steps.reduce = steps.reduce.or(by.as_ref().map(|_| Reduce::Avg));
             }
         }
+        self.prepare_recorded(query)?;
+        self.style.get_or_insert(if self.per.is_some() { Mark::Columns } else { Mark::Line });
         if query.fields.len() > MOST_SERIES || (query.fields.len() > 1 && self.grouping.0.is_some())
         {
             return Err(format!(
@@ -77,10 +82,10 @@ impl Drawing for Chart {
         query.check()
     }
 
-    fn want(&self, query: &Query, _: &Memory) -> Want {
+    fn want(&self, query: &Query, _: &Single) -> Want {
         match self.x {
             None if has_one_series(query) => query.want_one(),
-            None => query.want(MOST_SERIES),
+            None => query.want(self.most_values()),
             Some(_)
                 if query.rows_at.is_none()
                     && query.steps.limit.is_none()
@@ -92,10 +97,10 @@ impl Drawing for Chart {
         }
     }
 
-    async fn draw(&self, memory: &mut Memory, view: &mut View<'_>) -> Result<Plot> {
+    async fn draw(&self, single: &mut Single, view: &mut View<'_>) -> Result<Plot> {
         match &self.x {
             Some(x) => Plot::of_rows(view, x, &self.grouping, self.window),
-            None => self.sample(memory, view).await,
+            None => self.recorded(single, view).await,
         }
     }
 }
@@ -105,40 +110,67 @@ fn has_one_series(query: &Query) -> bool {
 }
 
 impl Chart {
-    async fn sample(&self, memory: &mut Memory, view: &mut View<'_>) -> Result<Plot> {
-        let (window, name) = (self.window.unwrap_or(USUAL_WINDOW), view.query.series_name());
-        let items = match has_one_series(view.query) {
-            true => {
-                vec![Item { label: String::new(), shown: memory.single.show(view, None).await? }]
-            }
-            false => view.items(MOST_SERIES)?,
-        };
-        let (mut earlier, mut series) = (std::mem::take(&mut memory.histories), Vec::new());
-        for Item { label, shown } in items {
-            let mut history = earlier.remove(&label).unwrap_or_default();
-            if let Some(number) = shown.value.as_f64() {
-                let name = if label.is_empty() {
-                    name.clone()
-                } else {
-                    format!("{name}:{:016x}", digest(&label))
-                };
-                history.record(view.home, &name, window, (view.now, number)).await;
-                // The last sample's slot is still open, and shows the value as it is now.
-                history.points.last_mut().into_iter().for_each(|point| point.1 = number);
-            }
-            let points: Vec<_> =
-                history.points.iter().map(|(at, y)| (Json::from(*at), Some(*y))).collect();
-            if !points.is_empty() {
-                series.push(Line { name: label.clone(), points, last: shown });
-            }
-            memory.histories.insert(label, history);
+    fn prepare_recorded(&mut self, query: &Query) -> std::result::Result<(), String> {
+        if self.x.is_some() {
+            let is_asked = self.per.is_some() || self.show.is_some() || self.compare.is_some();
+            let advice = "`per`, `show` and `compare` draw recorded history: leave out `x`";
+            return if is_asked { Err(advice.into()) } else { Ok(()) };
         }
-        view.redraw_in(next_sample_in(window, view.now));
-        Ok(Plot {
-            axis: Axis::Time,
-            series,
-            categories: Vec::new(),
-            gap_ms: Some(step_ms(window) * 5 / 2),
-        })
+        let is_use = self.show == Some(Show::Increase);
+        let window = *self.window.get_or_insert(match self.per {
+            Some(Per::Day) => Window::Last(WEEK),
+            None if !is_use && self.compare.is_none() => Window::Last(HOUR),
+            _ => Window::Today,
+        });
+        if is_use || (window == Window::Today && self.style == Some(Mark::Columns)) {
+            let is_long = window.longest_ms() > 2 * DAY.millis();
+            self.per.get_or_insert(if is_long { Per::Day } else { Per::Hour });
+        }
+        if self.per.is_some_and(|per| window.longest_ms() > MOST_POINTS * per.tier().step_ms()) {
+            return Err(format!(
+                "`window` may hold at most {MOST_POINTS} of `per`'s hours or days"
+            ));
+        }
+        if self.compare.is_some() && window != Window::Today {
+            return Err("`compare` goes only with window = \"today\"".into());
+        }
+        if self.compare.is_some() && query.fields.len() > self.most_values() {
+            return Err(format!("with `compare`, `field` may have {} names", self.most_values()));
+        }
+        Ok(())
+    }
+
+    /// Yesterday is a series too.
+    fn most_values(&self) -> usize {
+        if self.compare.is_some() { MOST_SERIES / 2 } else { MOST_SERIES }
+    }
+
+    async fn recorded(&self, single: &mut Single, view: &mut View<'_>) -> Result<Plot> {
+        let show = self.show.unwrap_or_default();
+        view.is_judging = show != Show::Increase;
+        let mut values = if has_one_series(view.query) {
+            let shown = single.show(view, None).await?;
+            vec![(view.measure_of_one(&shown), shown)]
+        } else {
+            let items = view.items(self.most_values())?;
+            let measures = view.measures_of(&items);
+            measures.into_iter().zip(items.into_iter().map(|item| item.shown)).collect()
+        };
+        view.is_judging = true;
+        let (window, zone) = (self.window.unwrap_or(Window::Today), &view.decoder.zone);
+        if let Window::Last(period) = window {
+            for (measure, _) in &mut values {
+                let group = match &measure.label[..] {
+                    "" => String::new(),
+                    label => format!(":{:016x}", digest(label)),
+                };
+                measure.former_list =
+                    Some(format!("{}{group}:{}", view.query.former_list(), step_ms(period)));
+            }
+        }
+        let is_thick = self.style == Some(Mark::Columns) && self.per.is_none();
+        let most_points = if is_thick { MOST_COLUMNS } else { MOST_POINTS };
+        let course = Course { window, per: self.per, show, most_points, zone, now: view.now };
+        Ok(Recorded { course, has_yesterday: self.compare.is_some() }.plot(view, values).await)
     }
 }

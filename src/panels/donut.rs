@@ -62,8 +62,16 @@ impl Drawing for Donut {
         let sum = total(&items, view);
         let folded =
             items.split_off(kept(&Vec::from_iter(items.iter().map(share)), self.most_named));
-        let other = (!folded.is_empty())
-            .then(|| (Item { label: "other".into(), shown: total(&folded, view) }, true));
+        let other = (!folded.is_empty()).then(|| {
+            (
+                Item {
+                    label: "other".into(),
+                    stored_label: String::new(),
+                    shown: total(&folded, view),
+                },
+                true,
+            )
+        });
         let slices = items.into_iter().map(|item| (item, false)).chain(other);
         Ok(Data {
             items: slices.map(|(item, other)| Slice { share: share(&item), item, other }).collect(),

@@ -9,6 +9,7 @@ use toml::de::ValueDeserializer;
 
 use super::kind::DrawsRows;
 use super::{AnyKind, Caveats, Common, Context, Files, Kind, Query, Snapshot, View, Watch};
+use crate::history::Recording;
 use crate::model::{Name, now_ms};
 use crate::rows::{Judges, Style};
 use crate::sources::{Connections, Contents, Source, Subscription, Want, read_once};
@@ -107,7 +108,7 @@ impl<D: Drawing> Fed<D> {
         memory: &mut Memory<D::Memory>,
         (contents, want): (&Contents, &Want),
         common: &Common,
-        home: Option<&Store>,
+        (home, recording): (Option<&Store>, Option<&Recording>),
     ) -> Result<(Snapshot, Caveats)> {
         if let Some(refusal) = contents.parts.get(want).and_then(|part| part.refusal.clone()) {
             return Err(refusal);
@@ -119,6 +120,7 @@ impl<D: Drawing> Fed<D> {
             (&common.rules.decoder, home),
             (&mut memory.judges, now),
         );
+        view.recording = recording;
         view.descend()?;
         let own = self.drawing.draw(&mut memory.own, &mut view).await?;
         let (caveats, expires_in) = view.finish();
@@ -152,7 +154,7 @@ impl<D: Drawing> Kind for Fed<D> {
     }
 
     async fn load(&self, memory: &mut Self::Memory, context: Context<'_>) -> Result<Snapshot> {
-        let Context { connections, common, readers, activity, bell, .. } = context;
+        let Context { connections, common, readers, activity, bell, recording, .. } = context;
         loop {
             let want = self.drawing.want(&self.query, &memory.own);
             let contents = match &self.query.source {
@@ -169,7 +171,12 @@ impl<D: Drawing> Kind for Fed<D> {
                 None => Arc::default(),
             };
             let (snapshot, _) = self
-                .draw(memory, (&contents, &want), common, Some(&connections.home.store))
+                .draw(
+                    memory,
+                    (&contents, &want),
+                    common,
+                    (Some(&connections.home.store), Some(recording)),
+                )
                 .await?;
             // A drawing may find that it needs other rows, such as a long table's next block.
             if self.drawing.want(&self.query, &memory.own) == want {
@@ -203,7 +210,8 @@ impl<D: Drawing> DrawsRows for Fed<D> {
                 }
                 None => Contents::default(),
             };
-            let (_, caveats) = self.draw(&mut memory, (&contents, &want), common, None).await?;
+            let (_, caveats) =
+                self.draw(&mut memory, (&contents, &want), common, (None, None)).await?;
             Ok((contents, caveats))
         };
         trial.boxed()

@@ -7,6 +7,7 @@ use serde::Serialize;
 use tokio::sync::Notify;
 
 use super::{Caveats, Query};
+use crate::history::Recording;
 use crate::model::digest;
 use crate::sources::{Activity, Common, Connections, Contents, Readers, Watch};
 use crate::store::{Key, Keys, Result, Store};
@@ -62,6 +63,7 @@ pub struct Context<'a> {
     pub common: &'a Arc<Common>,
     pub readers: &'a Readers,
     pub activity: &'a Arc<Activity>,
+    pub recording: &'a Recording,
     /// Asks for another load.
     pub bell: &'a Arc<Notify>,
 }

@@ -6,8 +6,10 @@ use std::time::Duration;
 use serde::Serialize;
 use serde_json::Value as Json;
 
+use super::span::Span;
 use super::view::{Cut, View};
-use crate::model::{Period, natural_order};
+use crate::history::Window;
+use crate::model::natural_order;
 use crate::rows::{Field, Reduce, Row, Shown, number_in, reduce, shortened, text_of};
 use crate::store::{KeyType, Result};
 
@@ -24,6 +26,8 @@ pub struct Plot {
     pub categories: Vec<Json>,
     /// Points further apart than this are not joined.
     pub gap_ms: Option<i64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub span: Option<Span>,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
@@ -33,22 +37,32 @@ pub enum Axis {
     Category,
 }
 
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 pub struct Line {
     pub name: String,
     pub points: Vec<(Json, Option<f64>)>,
     pub last: Shown,
+    /// It is the series before it, a day earlier, moved to the same times on the clock.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub yesterday: bool,
+    /// The hours or days of which a part was not recorded.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub partial: Vec<i64>,
 }
 
 /// A series' cells at each time, or at each category's number.
 type Cells<'a> = BTreeMap<i64, Vec<Option<&'a Json>>>;
 
 impl Plot {
+    pub fn empty(axis: Axis) -> Self {
+        Self { axis, series: Vec::new(), categories: Vec::new(), gap_ms: None, span: None }
+    }
+
     pub fn of_rows(
         view: &mut View,
         x: &Field,
         (by, merge): &(Option<Field>, Option<Reduce>),
-        window: Option<Period>,
+        window: Option<Window>,
     ) -> Result<Self> {
         let (rows, total) = view.rows(usize::MAX)?;
         let fields = if view.query.fields.is_empty() {
@@ -80,12 +94,19 @@ impl Plot {
             rows.reverse();
         }
         let (axis, mut places, categories) = place(&rows, x, view);
+        let mut plot = Self { categories, ..Self::empty(axis) };
         if let Some(window) = window.filter(|_| axis == Axis::Time) {
-            let start = view.now - window.millis();
+            let zone = &view.decoder.zone;
+            let (start, mut end) = (window.start(view.now, zone), i64::MAX);
+            let mut still_ms = (window.longest_ms() / 60).max(1000);
+            if window == Window::Today {
+                end = window.end(view.now, zone);
+                (plot.span, still_ms) = (Some(Span::new((start, end), None, zone)), end - view.now);
+            }
             let reaches_back = places.iter().flatten().any(|at| *at < start);
             view.caveats.cut.take_if(|_| reaches_back && !view.part.is_cut);
-            places.iter_mut().for_each(|place| _ = place.take_if(|at| *at < start));
-            view.redraw_in((window.0 / 60).max(Duration::from_secs(1)));
+            places.iter_mut().for_each(|place| _ = place.take_if(|at| !(start..end).contains(at)));
+            view.redraw_in(Duration::from_millis(still_ms.unsigned_abs()));
         }
 
         let mut groups: BTreeMap<_, (String, Cells)> = BTreeMap::new();
@@ -107,7 +128,6 @@ impl Plot {
         if groups.len() > MOST_SERIES {
             view.caveats.cut = Some(Cut { shown: MOST_SERIES, of: Some(groups.len() as u64) });
         }
-        let mut plot = Self { axis, series: Vec::new(), categories, gap_ms: None };
         groups
             .into_values()
             .take(MOST_SERIES)
@@ -143,6 +163,7 @@ impl Plot {
             name: shortened(view.query.shown_name(name), MAX_NAME_BYTES),
             points,
             last,
+            ..Line::default()
         });
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::model::{Name, digest};
+use crate::model::Name;
 use crate::rows::{Field, Reduce, Steps, Style};
 use crate::sources::{Source, Want};
 
@@ -106,33 +106,13 @@ impl Query {
             None => Want::Length,
         }
     }
-
-    /// Names what a value is made of, for its history. A plain key's is that of release 0.1.0.
-    pub fn series_name(&self) -> String {
-        let field = self.fields.first().map_or("", Field::name);
-        match &self.source {
-            Some(Source::Key(key))
-                if self.connection.is_none() && !self.has_steps() && self.style.scale.is_none() =>
-            {
-                format!("stat:{key}:{field}")
-            }
-            source => {
-                let parts = (
-                    source,
-                    &self.connection,
-                    format!("{:?}", (&self.rows_at, &self.steps, self.style.scale)),
-                    field,
-                );
-                format!("rows:{:016x}", digest(parts))
-            }
-        }
-    }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
     use crate::model::Encoding;
+    use crate::model::digest;
     use crate::sources::Pattern;
 
     #[test]
@@ -140,7 +120,7 @@ mod tests {
         let pattern = Pattern::try_from("a:*".to_owned()).unwrap();
         assert_eq!(digest(&pattern), digest("a:*"));
         for source in [Source::Key("a".to_owned().into()), Source::Keys(pattern)] {
-            let name = |source| Query { source, ..Query::default() }.series_name();
+            let name = |source| Query { source, ..Query::default() }.former_list();
             let encoded = |label: &str| {
                 name(source.clone().encoded(Encoding::try_from(label.to_owned()).unwrap()))
             };

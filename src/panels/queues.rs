@@ -1,13 +1,13 @@
 //! Each queue's counts, and its depth over the last minutes.
 
-use std::collections::HashMap;
-
 use askama::Template;
 use futures_util::future::join_all;
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 
-use super::series::{Series, next_sample_in};
+use super::trend::{Trend, next_step_in, trends};
 use super::{Common, Context, Kind, Snapshot, Watch};
+use crate::history::{Measure, SeriesId};
 use crate::model::{Job, Period, now_ms};
 use crate::sources::queues::{Depths, QueueKeys, Selection, Unreadable};
 use crate::store::{Cause, Keys, Result, Store};
@@ -46,13 +46,11 @@ struct Row {
     /// When the next job to be claimed became ready.
     oldest_at: Option<i64>,
     warning: bool,
-    history: Series,
-    #[serde(skip)]
-    series_name: String,
+    history: Trend,
 }
 
 impl Kind for Queues {
-    type Memory = HashMap<String, Series>;
+    type Memory = ();
 
     fn html(&self, _: &Keys, _: &Common) -> askama::Result<String> {
         self.render()
@@ -62,48 +60,51 @@ impl Kind for Queues {
         self.queues.watches(keys, common)
     }
 
-    async fn load(&self, histories: &mut Self::Memory, context: Context<'_>) -> Result<Snapshot> {
-        let Context { store, connections, common, .. } = context;
+    async fn load(&self, (): &mut (), context: Context<'_>) -> Result<Snapshot> {
+        let Context { connections, common, recording, .. } = context;
         let now = now_ms();
         let queues = self.queues.queues(connections, common).await?;
         let reads =
             join_all(queues.iter().map(|queue| read(queue.store(connections), queue))).await;
         let (mut rows, mut unreadable) = (Vec::new(), Unreadable::default());
-        for (queue, read) in queues.into_iter().zip(reads) {
+        for (queue, read) in queues.iter().zip(reads) {
             rows.push(self.row(queue, unreadable.sift(read)?));
         }
-        for row in &mut rows {
-            row.history = histories.remove(&row.series_name).unwrap_or_default();
-            if let Some(depth) = row.depths.ready {
-                row.history
-                    .record(Some(store), &row.series_name, self.window, (now, depth as f64))
-                    .await;
-            }
-        }
+        let depths = queues.iter().zip(&rows).map(|(queue, row)| depth(queue, row)).collect();
+        let trends = trends(recording, depths, (self.window, now)).await;
+        rows.iter_mut().zip(trends).for_each(|(row, trend)| row.history = trend);
         let counts: Vec<_> = rows.iter().map(|row| row.depths).collect();
         let snapshot = Snapshot::new(Data { items: &rows, unreadable }, counts);
-        *histories = rows.into_iter().map(|row| (row.series_name, row.history)).collect();
-        Ok(snapshot.expiring_in(next_sample_in(self.window, now)))
+        Ok(snapshot.expiring_in(next_step_in(self.window, now)))
     }
 }
 
 impl Queues {
     fn row(
         &self,
-        queue: QueueKeys,
+        queue: &QueueKeys,
         read: std::result::Result<(Depths, Option<i64>), String>,
     ) -> Row {
         let (depths, oldest_at) = read.clone().unwrap_or_default();
-        let owner = if queue.is_ours { "queue" } else { "watch" };
         Row {
-            series_name: format!("{owner}:{}", queue.name),
-            name: queue.name,
+            name: queue.name.clone(),
             warning: depths.ready > Some(self.warn_above),
-            history: Series::default(),
+            history: Trend::default(),
             error: read.err(),
             depths,
             oldest_at,
         }
+    }
+}
+
+/// Its series goes by its keys, so that it outlasts a new `name`.
+fn depth(queue: &QueueKeys, row: &Row) -> Measure {
+    let keys = Vec::from_iter(queue.ready.iter().map(|(key, _)| key.to_string()));
+    let id = SeriesId::of(&json!(["ready", queue.connection, keys]));
+    let owner = if queue.is_ours { "queue" } else { "watch" };
+    Measure {
+        former_list: Some(format!("{owner}:{}", queue.name)),
+        ..Measure::plain(id, queue.name.clone(), row.depths.ready.map(|ready| ready as f64))
     }
 }
 

@@ -3,11 +3,12 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
-use super::series::{Series, next_sample_in};
 use super::single::Single;
+use super::trend::{Trend, next_step_in, trends};
 use super::{Drawing, Query, View};
+use crate::history::Measure;
 use crate::model::Period;
-use crate::rows::Shown;
+use crate::rows::{Format, Shown};
 use crate::sources::Want;
 use crate::store::Result;
 
@@ -28,7 +29,6 @@ impl Default for Stat {
 #[derive(Default)]
 pub struct Memory {
     single: Single,
-    history: Series,
     steady: Option<(Json, i64)>,
 }
 
@@ -36,7 +36,7 @@ pub struct Memory {
 pub struct Data {
     #[serde(flatten)]
     shown: Shown,
-    history: Series,
+    history: Trend,
     /// When the value last changed, or was first seen.
     steady_since: i64,
 }
@@ -51,15 +51,20 @@ impl Drawing for Stat {
 
     async fn draw(&self, memory: &mut Memory, view: &mut View<'_>) -> Result<Data> {
         let shown = memory.single.show(view, self.if_missing.as_ref()).await?;
-        if let Some(number) = shown.value.as_f64() {
-            memory
-                .history
-                .record(view.home, &view.query.series_name(), self.window, (view.now, number))
-                .await;
-            view.redraw_in(next_sample_in(self.window, view.now));
+        let mut history = Trend::default();
+        // A series from before the mask would give the number away.
+        if let Some(recording) =
+            view.recording.filter(|_| view.query.style.format != Some(Format::Mask))
+        {
+            let former_list = Some(view.query.former_list());
+            let measure = Measure { former_list, ..view.measure_of_one(&shown) };
+            history = trends(recording, vec![measure], (self.window, view.now)).await.remove(0);
+        }
+        if shown.value.is_number() {
+            view.redraw_in(next_step_in(self.window, view.now));
         }
         memory.steady.take_if(|(value, since)| *value != shown.value || *since > view.now);
         let steady_since = memory.steady.get_or_insert_with(|| (shown.value.clone(), view.now)).1;
-        Ok(Data { shown, history: memory.history.clone(), steady_since })
+        Ok(Data { shown, history, steady_since })
     }
 }

@@ -7,6 +7,7 @@ use serde_json::Value as Json;
 
 use super::Query;
 use crate::decode::Decoder;
+use crate::history::Recording;
 use crate::rows::{Field, Judges, Row, Rows, Shown, Steps, Style, shortened, text_of};
 use crate::sources::{Contents, MAX_ROWS, Part, Source, Want};
 use crate::store::{Cause, Error, KeyType, Result, Store};
@@ -20,6 +21,10 @@ pub struct View<'a> {
     pub decoder: &'a Decoder,
     /// keywall's own Redis, where it may write. `None` under `keywall doctor`.
     pub home: Option<&'a Store>,
+    /// `None` under `keywall doctor`.
+    pub recording: Option<&'a Recording>,
+    /// Off while reading values that the panel's limits are not meant for.
+    pub is_judging: bool,
     pub now: i64,
     pub caveats: Caveats,
     pub part: Part,
@@ -54,6 +59,9 @@ pub struct Cut {
 #[derive(Serialize)]
 pub struct Item {
     pub label: String,
+    /// Before `names`.
+    #[serde(skip)]
+    pub stored_label: String,
     #[serde(flatten)]
     pub shown: Shown,
 }
@@ -79,6 +87,8 @@ impl<'a> View<'a> {
             contents,
             decoder,
             home,
+            recording: None,
+            is_judging: true,
             now,
             caveats,
             part,
@@ -219,15 +229,14 @@ impl<'a> View<'a> {
     /// `subject` tells this value from the panel's others, for `for` and `margin`.
     pub fn show(&mut self, subject: &str, cell: Option<&Json>, style: &Style) -> Shown {
         let cell = cell.unwrap_or(&Json::Null);
-        Shown {
-            verdict: self.judges.judge(subject, style, cell, self.now),
-            ..style.show(cell, self.decoder)
-        }
+        let verdict = self.is_judging.then(|| self.judges.judge(subject, style, cell, self.now));
+        Shown { verdict: verdict.unwrap_or_default(), ..style.show(cell, self.decoder) }
     }
 
     pub fn item(&mut self, label: &str, cell: Option<&Json>) -> Item {
         Item {
             label: shortened(self.query.shown_name(label), MAX_LABEL_BYTES),
+            stored_label: label.to_owned(),
             shown: self.show(label, cell, &self.query.style),
         }
     }

@@ -160,6 +160,17 @@ impl From<String> for Sort {
 }
 
 impl Wanted {
+    /// The same however it was typed. It is part of a recorded series' name.
+    pub fn canonical(&self) -> String {
+        match self {
+            Self::Like(glob, _) => glob.canonical(),
+            Self::Compared(allowed, limit) => {
+                allowed.iter().map(|order| format!("{} ", *order as i8)).collect::<String>()
+                    + &limit.to_string()
+            }
+        }
+    }
+
     fn matches(&self, cell: Option<&Json>) -> bool {
         let Some(cell) = cell else { return false };
         match self {

@@ -1,11 +1,29 @@
-//! Short series of samples, and notes on other programs' keys, that every instance shares.
+//! Recorded series, and notes on other programs' keys, that every instance shares.
 
 use redis::cmd;
 
 use super::script::lua;
-use super::{Result, Store};
+use super::{Key, Result, Store};
 
 const NOTE_SECS: u64 = 400 * 24 * 3600;
+const FORMER_SAMPLES: i64 = 61;
+const LONGEST_UNUSED_MS: i64 = 400 * 86_400_000;
+
+/// A series has a list of closed buckets for each of these, in the script's order.
+pub const TIERS: [&str; 6] = ["1s", "10s", "1m", "5m", "1h", "1d"];
+
+pub struct StoredSeries<'a> {
+    store: &'a Store,
+    head: Key,
+}
+
+/// What a save adds to one tier, and how much that keeps.
+pub struct Closed {
+    /// None has a space in it.
+    pub buckets: Vec<String>,
+    pub length: usize,
+    pub span_ms: i64,
+}
 
 impl Store {
     /// What keywall has seen of a source, and cannot learn again after a restart.
@@ -17,24 +35,56 @@ impl Store {
         self.query(cmd("SET").arg(self.keys().note(subject)).arg((note, "EX", NOTE_SECS))).await
     }
 
-    /// Records `value` for the time `slot` unless another instance has, and returns the series.
-    pub async fn sample(
-        &self,
-        series: &str,
-        (slot, value): (i64, f64),
-        points: usize,
-        keep_ms: i64,
-    ) -> Result<Vec<(i64, f64)>> {
-        let key = |_: &str| self.keys().history(series);
-        let stored: Vec<String> = self
-            .run(lua!("history_sample"), key, |call| {
-                call.arg(slot).arg(value).arg(points).arg(keep_ms)
-            })
-            .await?;
+    pub fn series(&self, id: u64) -> StoredSeries<'_> {
+        StoredSeries { store: self, head: self.keys().series(id) }
+    }
+
+    /// The `time:value` samples that earlier releases kept.
+    pub async fn former_samples(&self, name: &str) -> Result<Vec<(i64, f64)>> {
+        let key = self.keys().history(name);
+        let stored: Vec<String> = self.query(cmd("LRANGE").arg((key, -FORMER_SAMPLES, -1))).await?;
         let parse = |point: &String| {
             let (slot, value) = point.split_once(':')?;
             Some((slot.parse().ok()?, value.parse().ok()?))
         };
         Ok(stored.iter().filter_map(parse).collect())
+    }
+}
+
+impl StoredSeries<'_> {
+    fn tier(&self, name: &str) -> Key {
+        Key([&self.head.0, &b":"[..], name.as_bytes()].concat())
+    }
+
+    /// The head, empty for a new series, and the last so many buckets of each tier.
+    pub async fn read(&self, counts: [usize; TIERS.len()]) -> Result<(String, Vec<Vec<Vec<u8>>>)> {
+        // The head first: a save in between then repeats buckets, and leaves no hole.
+        let head: Option<String> = self.store.query(cmd("GET").arg(&self.head)).await?;
+        let mut lists = vec![Vec::new(); TIERS.len()];
+        for ((list, name), count) in lists.iter_mut().zip(TIERS).zip(counts) {
+            if head.is_some() && count > 0 {
+                let range = (self.tier(name), -(count as i64), -1);
+                *list = self.store.query(cmd("LRANGE").arg(range)).await?;
+            }
+        }
+        Ok((head.unwrap_or_default(), lists))
+    }
+
+    /// If the head is no longer `old`, changes nothing and returns it.
+    pub async fn advance(
+        &self,
+        (old, new): (&str, &str),
+        tiers: &[Closed],
+    ) -> Result<Option<String>> {
+        let key =
+            |name: &str| name.strip_prefix("every-").map_or(self.head.clone(), |t| self.tier(t));
+        self.store
+            .run(lua!("history_advance"), key, |call| {
+                tiers.iter().fold(call.arg((old, new, LONGEST_UNUSED_MS)), |call, tier| {
+                    let keep_ms = tier.span_ms.min(LONGEST_UNUSED_MS);
+                    call.arg((tier.length, keep_ms, tier.buckets.join(" ")))
+                })
+            })
+            .await
     }
 }

@@ -165,6 +165,10 @@ impl Keys {
         self.key(format_args!("history:{{{series}}}"))
     }
 
+    pub(super) fn series(&self, id: u64) -> Key {
+        self.key(format_args!("series:{{{id:016x}}}"))
+    }
+
     pub(super) fn note(&self, subject: u64) -> Key {
         self.key(format_args!("note:{{{subject:016x}}}"))
     }

@@ -9,7 +9,7 @@ mod dial;
 pub mod displays;
 mod endpoint;
 mod error;
-mod history;
+pub mod history;
 pub mod inspect;
 mod keys;
 mod link;

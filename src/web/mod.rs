@@ -20,7 +20,7 @@ use crate::{
     budget::Budget, feed::Board, health::Health, intake::Intake, jobs::Jobs, lists::Lists,
     store::Store, views::Counter,
 };
-use crate::{sources::Connections, wall::Wall};
+use crate::{history::Recorder, sources::Connections, wall::Wall};
 pub use accept::Listener;
 pub use assets::build;
 pub use roster::Roster;
@@ -39,6 +39,7 @@ pub struct Web {
     pub jobs: Arc<Jobs>,
     pub views: Arc<Counter>,
     pub lists: Lists,
+    pub recorder: Arc<Recorder>,
     pub hub: Hub,
     pub roster: Arc<Roster>,
     pub budget: Budget,

@@ -11,6 +11,7 @@ fn conforms(value: &Json, schema: &Json, document: &Json) -> bool {
     let kind = match value {
         Json::Null => "null",
         Json::Bool(_) => "boolean",
+        Json::Number(number) if number.is_f64() => "number",
         Json::Number(_) => "integer",
         Json::String(_) => "string",
         Json::Array(_) => "array",
@@ -104,7 +105,7 @@ fn every_documented_operation_answers_as_documented() {
     });
     let plain = "get queues/{q}/dead,post queues/{q}/dead/{id}/retry=d,delete queues/{q}/dead/{id}=e,post queues/{q}/dead/retry,\
         delete queues/{q}/dead,get queues,get queues/{q},get lists/{name},delete lists/{name},post views/{id},get views/{id},get views,\
-        get export/views,delete views/{id},get displays,post displays/{name}/reload,get panels/{id}=readings,get /ws,get /,\
+        get export/views,delete views/{id},get displays,post displays/{name}/reload,get panels/{id}=readings,get panels/{id}/history=queues,get /ws,get /,\
         get /s/{screen}=default,get /displays,get /assets/{build}/{file}=base.css,get /healthz,get /readyz,get /metrics,get openapi.json";
     plain.split(',').for_each(|line| _ = call(line, json!({})));
     call(

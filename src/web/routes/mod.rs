@@ -3,6 +3,7 @@
 mod dead;
 mod displays;
 mod enqueue;
+mod history;
 mod lists;
 mod pages;
 mod queues;
@@ -71,6 +72,7 @@ routes! {
     POST "/api/v1/displays/{name}/reload", Write, 0, displays::reload;
 
     GET "/api/v1/panels/{id}", Read, 0, socket::panel;
+    GET "/api/v1/panels/{id}/history", Read, 0, history::of_panel;
     GET "/ws", Socket, 0, socket::open;
     GET "/s/{screen}", Page, 0, pages::screen;
     GET "/displays", Page, 0, pages::displays;

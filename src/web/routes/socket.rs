@@ -62,7 +62,7 @@ fn topics(request: &Request) -> Result<Vec<Topic>, Problem> {
     Ok(topics)
 }
 
-fn known_panel(request: &Request, id: &str) -> Result<Name, Problem> {
+pub fn known_panel(request: &Request, id: &str) -> Result<Name, Problem> {
     let wall = request.web.wall();
     let ids = wall.panels.iter().map(|panel| &panel.id);
     ids.clone().find(|known| ***known == *id).cloned().ok_or_else(|| {

@@ -1,0 +1,156 @@
+//! Where a series stands: its last sample, its counter and each tier's open bucket. Pure.
+
+use jiff::tz::TimeZone;
+use serde::{Deserialize, Serialize};
+
+use super::{Bucket, Parts, Tier, counter::Counter};
+use crate::store::history::TIERS;
+
+/// Use during a pause up to this long counts where it is seen. After a longer one it would be a
+/// false peak, and counts only in a bucket that holds the whole pause.
+const SHORT_PAUSE_MS: i64 = 300_000;
+/// How long after midnight a source may still give yesterday's total as `today`.
+const MIDNIGHT_GRACE_MS: i64 = 15_000;
+/// A series further ahead than this was written by a wrong clock.
+const MOST_LEAD_MS: i64 = 300_000;
+
+#[derive(Clone, Copy, Default)]
+pub struct Sample {
+    pub at: i64,
+    pub value: f64,
+    pub parts: Parts,
+}
+
+/// What samples are folded by.
+#[derive(Clone)]
+pub struct Rules {
+    pub zone: TimeZone,
+    /// The value starts from 0 at each midnight, and at no other time.
+    pub is_daily: bool,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Head {
+    /// Of the last sample.
+    pub at: i64,
+    counter: Option<Counter>,
+    pub open: [Option<Bucket>; TIERS.len()],
+}
+
+impl Head {
+    /// Each second belongs to whichever instance stores it first.
+    pub fn lacks(&self, sample: &Sample) -> bool {
+        sample.at / 1000 > self.at / 1000
+    }
+
+    pub fn add(&mut self, sample: Sample, rules: &Rules, mut close: impl FnMut(Tier, Bucket)) {
+        let Some((since, increase)) = self.count(sample, rules) else { return };
+        let (Sample { at, value, .. }, is_new_second) = (sample, self.lacks(&sample));
+        for (tier, open) in Tier::all().zip(&mut self.open) {
+            let start = tier.start(at, &rules.zone);
+            if let Some(closed) = open.take_if(|open| open.start < start) {
+                close(tier, closed);
+            }
+            let bucket = open.get_or_insert(Bucket::opened(start, value));
+            (bucket.min, bucket.max) = (bucket.min.min(value), bucket.max.max(value));
+            if is_new_second {
+                bucket.seconds += 1;
+                bucket.sum += value;
+            }
+            if since >= bucket.start || at - since <= SHORT_PAUSE_MS {
+                bucket.increase += increase;
+                bucket.counted += (at / 1000 - since.max(bucket.start) / 1000).max(0) as u32;
+            }
+        }
+        self.at = at;
+    }
+
+    /// Since when the counter has risen, and by how much. `None` for a value that is yesterday's.
+    fn count(&mut self, Sample { at, value, parts }: Sample, rules: &Rules) -> Option<(i64, f64)> {
+        if !rules.is_daily {
+            let since = if self.counter.is_some() { self.at } else { at };
+            let counter = self.counter.get_or_insert(Counter::at(value, parts));
+            return Some((since, counter.read(value, parts)));
+        }
+        let midnight = Tier::DAY.start(at, &rules.zone);
+        if self.at < midnight {
+            let is_yesterdays = |counter: Counter| value >= counter.level && value > 0.0;
+            if at - midnight < MIDNIGHT_GRACE_MS && self.counter.is_some_and(is_yesterdays) {
+                return None;
+            }
+            self.counter = None;
+        }
+        let counter = self.counter.get_or_insert_default();
+        Some((self.at.max(midnight), counter.rise_to(value)))
+    }
+
+    /// Gives up what lies far in the future, which would stop all recording until then.
+    pub fn rewind(&mut self, now: i64) -> bool {
+        let is_ahead = self.at > now + MOST_LEAD_MS;
+        if is_ahead {
+            self.at = now - MOST_LEAD_MS;
+            self.open.iter_mut().for_each(|open| _ = open.take_if(|open| open.start > self.at));
+        }
+        is_ahead
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Of samples such as `23:59:58=7`, in which hour 24 is the next day's first.
+    fn buckets(samples: &str, is_daily: bool, tier: Tier) -> Vec<Bucket> {
+        let (mut head, mut all) = (Head::default(), Vec::new());
+        let rules = Rules { zone: TimeZone::UTC, is_daily };
+        for (time, value) in samples.split(' ').filter_map(|sample| sample.split_once('=')) {
+            let seconds = time.split(':').fold(0, |all, n| all * 60 + n.parse::<i64>().unwrap());
+            let sample =
+                Sample { at: seconds * 1000, value: value.parse().unwrap(), ..Sample::default() };
+            head.add(sample, &rules, |of, bucket| all.extend((of == tier).then_some(bucket)));
+            // As after a restart.
+            head = serde_json::from_str(&serde_json::to_string(&head).unwrap()).unwrap();
+        }
+        all.into_iter().chain(head.open[tier.0]).collect()
+    }
+
+    #[test]
+    fn use_goes_to_the_hour_and_the_day_that_it_is_known_to_be_in() {
+        for (case, is_daily, samples, hours, days) in [
+            ("baseline", false, "9:00:00=500 9:00:01=502", "2", "2"),
+            ("short pause", false, "9:58:00=500 10:01:00=503", "0 3", "3"),
+            ("pause within an hour", false, "9:05:00=500 9:55:00=530", "30", "30"),
+            ("pause within a day", false, "9:05:00=500 15:00:00=590 15:00:01=591", "0 1", "91"),
+            ("pause over midnight", false, "22:00:00=500 26:00:00=590 26:00:01=591", "0 1", "0 1"),
+            (
+                "midnight",
+                true,
+                "23:59:58=4 23:59:59=5 24:00:00=5 24:00:01=0 24:00:02=7",
+                "1 7",
+                "5 7",
+            ),
+            ("read late", true, "23:59:59=500 24:00:00=501 24:00:01=2", "0 2", "500 2"),
+            ("never seen at 0", true, "23:59:59=5 24:00:05=7 24:00:15=7", "0 7", "5 7"),
+            ("today after a pause", true, "22:00:00=500 26:00:00=40 26:00:01=41", "0 1", "500 41"),
+            (
+                "a device drops out",
+                true,
+                "9:00:00=100 9:00:01=60 9:00:02=61 9:00:03=102",
+                "2",
+                "102",
+            ),
+        ] {
+            let used = [Tier::HOUR, Tier::DAY].map(|tier| {
+                let buckets = buckets(samples, is_daily, tier);
+                Vec::from_iter(buckets.iter().map(|bucket| bucket.increase.to_string())).join(" ")
+            });
+            assert_eq!(used, [hours, days], "{case}");
+        }
+    }
+
+    #[test]
+    fn the_mean_weighs_each_second_once_and_the_extremes_miss_nothing() {
+        let hour = buckets("9:00:00=2 9:00:00=90 9:00:00=-1 9:00:01=4", false, Tier::HOUR)[0];
+        assert_eq!((hour.first, hour.min, hour.max, hour.mean()), (2.0, -1.0, 90.0, 3.0));
+    }
+}

@@ -1,0 +1,144 @@
+//! The series that are in use, and the loops that sample and save them.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::{Arc, Weak, atomic::Ordering::Relaxed};
+use std::time::{Duration, Instant};
+
+use futures_util::{StreamExt, stream};
+use jiff::tz::TimeZone;
+use parking_lot::Mutex;
+use tokio::time::sleep;
+use tokio_util::sync::CancellationToken;
+use tracing::info;
+
+use super::head::{Rules, Sample};
+use super::series::SAVE_EVERY;
+use super::{Measure, Recording, Series, SeriesId};
+use crate::model::{Name, millis_until, now_ms};
+use crate::store::{Error, Store};
+
+const SAVES_AT_ONCE: usize = 16;
+/// A series that no panel shows stays this long, for its last save or for a panel that a save restarts.
+const LINGER: Duration = Duration::from_secs(30);
+
+pub struct Recorder {
+    store: Store,
+    state: Mutex<State>,
+}
+
+struct State {
+    zone: TimeZone,
+    series: HashMap<SeriesId, Entry>,
+    panels: BTreeMap<Name, Weak<Recording>>,
+}
+
+struct Entry {
+    series: Arc<Series>,
+    used_at: Instant,
+    save_at: Instant,
+}
+
+impl Recorder {
+    pub fn new(store: Store) -> Arc<Self> {
+        let state = State { zone: TimeZone::UTC, series: HashMap::new(), panels: BTreeMap::new() };
+        Arc::new(Self { store, state: state.into() })
+    }
+
+    pub fn set_zone(&self, zone: &TimeZone) {
+        let mut state = self.state.lock();
+        state.zone = zone.clone();
+        state.series.values().for_each(|entry| entry.series.track.lock().rules.zone = zone.clone());
+    }
+
+    /// A panel's values are sampled for as long as this is held.
+    pub fn start(self: &Arc<Self>, panel: &Name) -> Arc<Recording> {
+        let recording = Arc::new(Recording::new(self.clone(), panel.clone()));
+        self.state.lock().panels.insert(panel.clone(), Arc::downgrade(&recording));
+        recording
+    }
+
+    pub fn of_panel(&self, panel: &Name) -> Option<Arc<Recording>> {
+        self.state.lock().panels.get(panel)?.upgrade()
+    }
+
+    pub(super) fn series(&self, measure: &Measure, is_stored: bool) -> Arc<Series> {
+        let mut state = self.state.lock();
+        let rules = Rules { zone: state.zone.clone(), is_daily: measure.is_daily };
+        let entry = state.series.entry(measure.id).or_insert_with(|| Entry {
+            series: Arc::new(Series::new(measure.id, self.store.clone(), rules)),
+            used_at: Instant::now(),
+            save_at: Instant::now(),
+        });
+        entry.series.is_stored.fetch_or(is_stored, Relaxed);
+        entry.series.clone()
+    }
+
+    /// Until `stop`, and then saves what is left.
+    pub async fn run(self: Arc<Self>, stop: CancellationToken) {
+        let loops = async { tokio::join!(self.keep_sampling(), self.keep_saving()) };
+        stop.run_until_cancelled(loops).await;
+        if let Some(error) = self.save(true).await {
+            info!("the last seconds of history were not stored: {}", error.reason);
+        }
+    }
+
+    async fn keep_sampling(&self) {
+        loop {
+            sleep(millis_until(1000, now_ms())).await;
+            let recordings: Vec<_> = {
+                let panels = &mut self.state.lock().panels;
+                panels.retain(|_, recording| recording.strong_count() > 0);
+                panels.values().filter_map(Weak::upgrade).collect()
+            };
+            recordings.iter().for_each(|recording| recording.sample());
+        }
+    }
+
+    async fn keep_saving(&self) {
+        let mut fault = None;
+        loop {
+            sleep(millis_until(1000, now_ms())).await;
+            if let Some(error) = self.save(false).await.filter(|error| !error.is_outage())
+                && fault.replace(error.cause) != Some(error.cause)
+            {
+                // A Redis user that may only read is a set-up of its own, and no fault.
+                info!("history is kept in memory only, until Redis takes it: {}", error.reason);
+            }
+        }
+    }
+
+    /// Returns a failure, if there was any.
+    async fn save(&self, is_last: bool) -> Option<Error> {
+        let save = |(id, series): (SeriesId, Arc<Series>)| async move {
+            let outcome = series.save(is_last).await;
+            if let Some(entry) = self.state.lock().series.get_mut(&id)
+                && !matches!(outcome, Ok(false))
+            {
+                // Less half a round, or it would just miss the round that it is due in.
+                entry.save_at = Instant::now() + SAVE_EVERY - Duration::from_millis(500);
+            }
+            outcome.err()
+        };
+        let saves = stream::iter(self.due(is_last)).map(save).buffer_unordered(SAVES_AT_ONCE);
+        saves.collect::<Vec<_>>().await.into_iter().flatten().next()
+    }
+
+    fn due(&self, is_last: bool) -> Vec<(SeriesId, Arc<Series>)> {
+        let (mut state, now, second) = (self.state.lock(), Instant::now(), now_ms() / 1000);
+        state.series.retain(|_, entry| {
+            if Arc::strong_count(&entry.series) > 1 {
+                entry.used_at = now;
+            }
+            now - entry.used_at < LINGER
+        });
+        let is_due = |(_, entry): &(&SeriesId, &Entry)| {
+            let oldest = entry.series.track.lock().unsaved.front().copied();
+            entry.series.is_stored()
+                && oldest.is_some_and(|Sample { at, .. }| {
+                    is_last || (entry.save_at <= now && at / 1000 != second)
+                })
+        };
+        let due = state.series.iter().filter(is_due);
+        due.map(|(id, entry)| (*id, entry.series.clone())).collect()
+    }
+}

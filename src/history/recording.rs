@@ -1,0 +1,115 @@
+//! One panel's part in the recorder: which values it has now, and whether they are current.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use futures_util::future::join_all;
+use parking_lot::Mutex;
+use tracing::warn;
+
+use super::head::Sample;
+use super::{Measure, Reach, Recorder, Series, SeriesId};
+use crate::model::{Name, now_ms};
+
+/// Groups or queues that come and go would otherwise fill Redis with series. It is above the
+/// default of `limits.queues`.
+const MOST_STORED_A_DAY: usize = 300;
+const DAY: Duration = Duration::from_secs(86_400);
+
+pub struct Recording {
+    recorder: Arc<Recorder>,
+    panel: Name,
+    state: Mutex<State>,
+}
+
+struct State {
+    /// `None` for a panel that has not recorded anything.
+    measures: Option<Vec<(Measure, Arc<Series>)>>,
+    is_paused: bool,
+    today: Allowance,
+}
+
+struct Allowance {
+    since: Instant,
+    stored: HashSet<SeriesId>,
+    has_warned: bool,
+}
+
+impl Recording {
+    pub(super) fn new(recorder: Arc<Recorder>, panel: Name) -> Self {
+        let state = State { measures: None, is_paused: false, today: Allowance::new() };
+        Self { recorder, panel, state: state.into() }
+    }
+
+    /// These values hold until the next call. Returns the series of each, loaded as far as `reach`.
+    pub async fn record(&self, measures: Vec<Measure>, reach: Reach) -> Vec<Arc<Series>> {
+        let series = Vec::from_iter(measures.iter().map(|measure| self.admit(measure)));
+        let pairs = Vec::from_iter(measures.into_iter().zip(series.iter().cloned()));
+        join_all(pairs.iter().map(|(measure, series)| series.prepare(measure, reach))).await;
+        let mut state = self.state.lock();
+        state.measures = Some(pairs);
+        state.sample(|own, _| own);
+        series
+    }
+
+    fn admit(&self, measure: &Measure) -> Arc<Series> {
+        let today = &mut self.state.lock().today;
+        if today.since.elapsed() > DAY {
+            *today = Allowance::new();
+        }
+        let is_stored = today.stored.contains(&measure.id)
+            || (today.stored.len() < MOST_STORED_A_DAY && today.stored.insert(measure.id));
+        if !is_stored && !std::mem::replace(&mut today.has_warned, true) {
+            let panel = &self.panel;
+            warn!(
+                "panel {panel}: past {MOST_STORED_A_DAY} series a day, history is in memory only"
+            );
+        }
+        self.recorder.series(measure, is_stored)
+    }
+
+    /// While its source is old, or cannot be read, a panel's values are not sampled.
+    pub fn pause(&self) {
+        self.state.lock().is_paused = true;
+    }
+
+    /// Returns whether that gave samples which the panel has yet to draw.
+    pub fn resume(&self) -> bool {
+        let mut state = self.state.lock();
+        let was_paused = std::mem::take(&mut state.is_paused);
+        if was_paused {
+            state.sample(|own, _| own);
+        }
+        was_paused && state.measures.is_some()
+    }
+
+    pub fn measures(&self) -> Option<Vec<(Measure, Arc<Series>)>> {
+        self.state.lock().measures.clone()
+    }
+
+    /// Another panel on the same source may have drawn a later value, which must not be undone.
+    pub(super) fn sample(&self) {
+        let choose =
+            |own: Sample, latest: Option<_>| Sample { at: own.at, ..latest.unwrap_or(own) };
+        self.state.lock().sample(choose);
+    }
+}
+
+impl Allowance {
+    fn new() -> Self {
+        Self { since: Instant::now(), stored: HashSet::new(), has_warned: false }
+    }
+}
+
+impl State {
+    fn sample(&self, choose: impl Fn(Sample, Option<Sample>) -> Sample) {
+        for (measure, series) in self.measures.iter().flatten().filter(|_| !self.is_paused) {
+            let mut track = series.track.lock();
+            if let Some(own) = measure.value.and_then(|value| measure.sample(now_ms(), value)) {
+                let sample = choose(own, track.latest);
+                track.add(sample);
+            }
+        }
+    }
+}

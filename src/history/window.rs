@@ -1,0 +1,91 @@
+//! The stretch of time that a chart or a request looks at, and the calendar of the wall's zone.
+
+use std::str::FromStr;
+
+use jiff::{Timestamp, ToSpan, ZonedDateTime, tz::TimeZone};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use super::Tier;
+use crate::model::{Period, parse_text};
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Window {
+    /// From midnight to midnight.
+    Today,
+    Last(Period),
+}
+
+impl Window {
+    pub fn start(self, now: i64, zone: &TimeZone) -> i64 {
+        match self {
+            Self::Today => start_of_day(now, zone),
+            Self::Last(period) => now - period.millis(),
+        }
+    }
+
+    pub fn end(self, now: i64, zone: &TimeZone) -> i64 {
+        match self {
+            Self::Today => Tier::DAY.end(now, zone),
+            Self::Last(_) => now,
+        }
+    }
+
+    /// A day on which summer time ends has 25 hours.
+    pub fn longest_ms(self) -> i64 {
+        match self {
+            Self::Today => 25 * 3_600_000,
+            Self::Last(period) => period.millis(),
+        }
+    }
+}
+
+impl FromStr for Window {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        match text.trim().to_lowercase().as_str() {
+            "today" => Ok(Self::Today),
+            _ => text.parse().map(Self::Last).map_err(|cause| cause + ", or \"today\""),
+        }
+    }
+}
+
+impl<'de> Deserialize<'de> for Window {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        parse_text(input)
+    }
+}
+
+/// Pages get `"today"`, or milliseconds.
+impl Serialize for Window {
+    fn serialize<S: Serializer>(&self, output: S) -> Result<S::Ok, S::Error> {
+        match self {
+            Self::Today => output.serialize_str("today"),
+            Self::Last(period) => period.serialize(output),
+        }
+    }
+}
+
+pub fn offset_ms(at: i64, zone: &TimeZone) -> i64 {
+    Timestamp::from_millisecond(at).map_or(0, |at| i64::from(zone.to_offset(at).seconds()) * 1000)
+}
+
+pub fn start_of_day(at: i64, zone: &TimeZone) -> i64 {
+    moved(at, zone, ZonedDateTime::start_of_day)
+}
+
+/// The same time on the clock, which is not always a multiple of 24 hours away.
+pub fn days_later(at: i64, days: i64, zone: &TimeZone) -> i64 {
+    moved(at, zone, |time| time.checked_add(days.days()))
+}
+
+/// A time that is off the calendar stays where it is.
+fn moved(
+    at: i64,
+    zone: &TimeZone,
+    step: impl Fn(&ZonedDateTime) -> Result<ZonedDateTime, jiff::Error>,
+) -> i64 {
+    Timestamp::from_millisecond(at)
+        .and_then(|time| step(&time.to_zoned_datetime(zone.clone())))
+        .map_or(at, |time| time.timestamp().as_millisecond())
+}

@@ -1,0 +1,140 @@
+//! What the recorder has of a panel's values, as JSON or CSV.
+
+use std::sync::Arc;
+
+use hyper::header;
+use jiff::{Timestamp, tz::TimeZone};
+use serde::Serialize;
+use serde_json::json;
+
+use super::socket::known_panel;
+use crate::feed::{Topic, protocol::Posted};
+use crate::history::{Bucket, Measure, Series, Tier, Window};
+use crate::model::{Period, now_ms, write_csv_line};
+use crate::offload;
+use crate::web::reply::{self, Problem, Reply};
+use crate::web::request::Request;
+
+const USUAL_WINDOW: Window = Window::Last(Period::secs(86_400));
+const MAX_POINTS: usize = 100_000;
+/// A point as it is parsed, and as it is written, but for its series' name.
+const POINT_BYTES: usize = 300;
+
+#[derive(Serialize)]
+struct Line {
+    name: String,
+    /// Whether Redis has it, and not only this instance.
+    stored: bool,
+    points: Vec<Point>,
+}
+
+#[derive(Serialize)]
+struct Point {
+    at: i64,
+    seconds: u32,
+    min: f64,
+    max: f64,
+    mean: f64,
+    increase: f64,
+}
+
+pub async fn of_panel(mut request: Request) -> Reply {
+    let (zone, now) = (request.web.wall().common.rules.decoder.zone.clone(), now_ms());
+    let is_csv = match request.query("format").map(|format| format.to_lowercase()).as_deref() {
+        None | Some("json") => false,
+        Some("csv") => true,
+        Some(_) => return Err(Problem::bad_request("`format` must be json or csv")),
+    };
+    let (tier, from) = stretch(&request, now, &zone).map_err(Problem::bad_request)?;
+    // The step that the window begins in counts too.
+    let from = tier.start(from, &zone);
+    let (measures, each) = (measures(&request)?, tier.buckets_in(now - from));
+    if measures.len() * each > MAX_POINTS {
+        return Err(Problem::bad_request(format!(
+            "that could be over {MAX_POINTS} points; name one `series`, or take a longer `step`"
+        )));
+    }
+    let bytes =
+        measures.iter().map(|(measure, _)| each * (POINT_BYTES + measure.label.len())).sum();
+    request.share.grow_to(bytes)?;
+    let mut lines = Vec::new();
+    for (Measure { label: name, scale, .. }, series) in measures {
+        let buckets = series.read(tier, from).await?;
+        let points = buckets.iter().map(|bucket| Point::of(bucket.scaled(scale))).collect();
+        lines.push(Line { name, stored: series.is_stored(), points });
+    }
+    let write = || match is_csv {
+        true => csv(&lines, &zone),
+        false => json!({ "step_ms": tier.step_ms(), "series": lines }).to_string().into_bytes(),
+    };
+    let body = offload::in_turn(bytes, write).await;
+    let mut response = request.answer_large(body)?;
+    if is_csv {
+        reply::set_header(&mut response, header::CONTENT_TYPE, "text/csv; charset=utf-8");
+    }
+    Ok(response)
+}
+
+/// The tier to read, and from when.
+fn stretch(request: &Request, now: i64, zone: &TimeZone) -> Result<(Tier, i64), String> {
+    let window = request.query("window").map_or(Ok(USUAL_WINDOW), |text| text.parse());
+    let window = window.map_err(|cause| format!("`window`: {cause}"))?;
+    let from = window.start(now, zone);
+    let Some(step) = request.query("step") else {
+        return Ok((Tier::finest_reaching(window.longest_ms()), from));
+    };
+    let step_ms = step.parse().ok().map(Period::millis);
+    let tier = Tier::all().find(|tier| Some(tier.step_ms()) == step_ms).ok_or_else(|| {
+        format!("`step` must be one of {}", Vec::from_iter(Tier::all().map(Tier::name)).join(", "))
+    })?;
+    if now - from > tier.span_ms() {
+        let (kept, enough) = (tier.length(), Tier::finest_reaching(now - from).name());
+        return Err(format!(
+            "only {kept} steps of {step} are kept; this `window` needs step={enough}"
+        ));
+    }
+    Ok((tier, from))
+}
+
+fn measures(request: &Request) -> Result<Vec<(Measure, Arc<Series>)>, Problem> {
+    let (web, id) = (&request.web, known_panel(request, &request.params[0])?);
+    let Some(mut measures) = web.recorder.of_panel(&id).and_then(|panel| panel.measures()) else {
+        let message = web.board.message(&Topic::Panel(id)).unwrap_or_default();
+        return Err(match serde_json::from_slice(&message) {
+            Ok(Posted { state: "live", .. }) => {
+                Problem::new(404, "only stat, queues, and a chart with no `x` have a history")
+            }
+            _ => Problem::new(503, "the panel has not been read yet, so its series are not known"),
+        });
+    };
+    if let Some(name) = request.query("series") {
+        measures.retain(|(measure, _)| measure.label == name);
+        if measures.is_empty() {
+            return Err(Problem::new(404, format!("the panel has no series {name:?}")));
+        }
+    }
+    Ok(measures)
+}
+
+impl Point {
+    fn of(bucket: Bucket) -> Self {
+        let Bucket { start: at, seconds, min, max, increase, .. } = bucket;
+        Self { at, seconds, min, max, mean: bucket.mean(), increase }
+    }
+}
+
+/// Times are on the wall's clock, with its offset.
+fn csv(lines: &[Line], zone: &TimeZone) -> Vec<u8> {
+    let mut text = Vec::from("series,time,seconds,min,max,mean,increase\n");
+    for Line { name, points, .. } in lines {
+        for Point { at, seconds, min, max, mean, increase } in points {
+            let time = Timestamp::from_millisecond(*at)
+                .unwrap_or_default()
+                .to_zoned_datetime(zone.clone());
+            let time = time.strftime("%Y-%m-%dT%H:%M:%S%:z").to_string();
+            write_csv_line(&mut text, name, (time, seconds, min, max, mean, increase))
+                .expect("text and numbers can be written to memory");
+        }
+    }
+    text
+}
