@@ -2,6 +2,7 @@
 
 import * as clock from '../clock.js';
 import { widest } from '../fit.js';
+import { acrossSpan, usualStep } from './calendar.js';
 import { slotFor } from './columns.js';
 import { fitWords } from './figures.js';
 import { runFrom, runsOf } from './paths.js';
@@ -14,21 +15,32 @@ import { DAY, clockTicks, dayTicks } from './times.js';
  *
  * @typedef {object} Across
  * @property {import('./paths.js').Point[][][]} runs of each series, with x from 0 to 1
+ * @property {number[][]} [partial] each series' x at which only a part was recorded
  * @property {number} slot a column's room, in the same measure
  * @property {{ at: number, label: string }[]} ticks
  * @property {string} [day] the date, where the hours are not today's, or the months, where the days lack them
  */
 
 /** @type {(data: Data, options: Options, room: { width: number, size: number }, now: number) => Across} */
-export function acrossTime({ series, gap_ms }, { style, window }, { width, size }, now) {
+export function acrossTime(data, options, room, now) {
+  return data.span ? acrossSpan(data, data.span, options, room, now) : acrossSliding(data, options, room, now);
+}
+
+/**
+ * How far an axis that ends now reaches back.
+ * @type {(data: Data, options: Options) => number}
+ */
+export const slidingMs = ({ axis, span }, { window }) => (axis === 'time' && !span && typeof window === 'number' ? window : 0);
+
+/** @type {typeof acrossTime} */
+function acrossSliding(data, options, { width, size }, now) {
+  const [{ series, gap_ms }, { style }, window] = [data, options, slidingMs(data, options)];
   const points = series.map((one) => /** @type {[number, number | null][]} */ (one.points));
   const times = [...new Set(points.flat().map(([at]) => at))].sort((a, b) => a - b);
   // In whole pixels, so that a long window is seldom repainted.
   const end = window ? Math.ceil((now * width) / window) * (window / width) : (times[times.length - 1] ?? now);
   const start = window ? end - window : (times[0] ?? now);
-  const steps = times.slice(1).map((at, index) => at - times[index]).sort((a, b) => a - b);
-  // Not the least step: the newest sample may follow the one before at once.
-  const usual = steps[Math.floor(steps.length / 4)] ?? (window ? window / 20 : 0);
+  const usual = usualStep(points) ?? window / 20;
   const margin = style === 'columns' ? usual / 2 : 0;
   const span = { low: start - margin, high: Math.max(end, times[times.length - 1] ?? end) + margin };
   const x = linear(span, 0, 1);

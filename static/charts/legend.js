@@ -14,6 +14,7 @@ import { text } from './text.js';
  * @property {string} figure
  * @property {string} [aside] a lesser figure, before the other
  * @property {string} [level]
+ * @property {boolean} [isEarlier] it is there to compare with
  */
 
 /** In font sizes. */
@@ -70,12 +71,12 @@ export function legend(entries, { size, rows, columns, column }, { x, y, height,
   const page = pager.turn(entries, rows * columns, now);
   const followed = beside && page.length === entries.length && columns === 1 && spread(beside, row, y + row / 2, y + height - row / 2);
 
-  return page.flatMap(({ series, ink, figure, aside = '', level }, index) => {
+  return page.flatMap(({ series, ink, figure, aside = '', level, isEarlier }, index) => {
     const left = x + Math.floor(index / rows) * (column + COLUMN_GAP * size);
     const middle = followed ? followed[index] : y + (height - rows * row) / 2 + ((index % rows) + 0.5) * row;
     const line = { id: series, y: middle, size };
     return [
-      path('marker key', marker(series, [left + 0.38 * size, middle], 0.28 * size), { id: series, 'data-ink': ink }),
+      path(isEarlier ? 'marker key earlier' : 'marker key', marker(series, [left + 0.38 * size, middle], 0.28 * size), { id: series, 'data-ink': ink }),
       ...text('called glides', names.texts[pager.first + index], { ...line, x: left + MARKER * size }),
       ...text('aside glides', aside, { ...line, x: left + column - widths.figure, anchor: 'end' }),
       ...text('number glides', figure, { ...line, x: left + column, anchor: 'end', 'data-level': level }),

@@ -1,6 +1,7 @@
 // Ticks on the clock's and the calendar's round times.
 
-const [SECOND, MINUTE, HOUR] = [1e3, 60e3, 3600e3];
+const [SECOND, MINUTE] = [1e3, 60e3];
+export const HOUR = 60 * MINUTE;
 export const DAY = 24 * HOUR;
 const MONTH = 30.44 * DAY;
 const FIRST_MONDAY = 4 * DAY;

@@ -6,12 +6,23 @@ import { clamp, path, round } from './shapes.js';
 /**
  * @typedef {import('./paths.js').Point} Point
  * `runs` are in pixels. A trace glides while its `id` stays, which it must not once its points have moved along.
- * @typedef {{ series: number, ink: string, id: string, runs: Point[][] }} Trace
+ * An earlier one is there to compare with. `partial` has the x of each point of which only a part was recorded.
+ * @typedef {{ series: number, ink: string, id: string, runs: Point[][], isEarlier: boolean, partial: number[] }} Trace
  * @typedef {{ plot: import('./shapes.js').Box, base: number, em: number }} Frame
  */
 
 /** From this many series on, colour alone will not do. */
 const MANY = 3;
+
+/**
+ * One path of the points' figures, and a hollow one for the partial points.
+ * @type {(name: string, trace: Trace, points: Point[], figure: (point: Point) => string) => import('./shapes.js').Shape[]}
+ */
+function solidAndHollow(name, { id, ink, isEarlier, partial }, points, figure) {
+  const [solid, hollow] = [false, true].map((isHollow) => points.filter(([x]) => partial.includes(x) === isHollow).map(figure).join(''));
+  const [classes, attributes] = [isEarlier ? `${name} earlier` : name, { id, 'data-ink': ink }];
+  return [path(classes, solid, attributes), ...(hollow ? [path(`${classes} partial`, hollow, attributes)] : [])];
+}
 
 /** @type {(traces: Trace[], frame: Frame) => import('./shapes.js').Shape[]} */
 export function areas(traces, { plot, base }) {
@@ -24,16 +35,18 @@ export function areas(traces, { plot, base }) {
 /** @type {(traces: Trace[], frame: Frame) => import('./shapes.js').Shape[]} */
 export function lines(traces, { plot, em }) {
   const radius = em * (plot.height < 8 * em ? 0.25 : 0.34);
-  const strokes = traces.map(({ id, ink, runs }) => path('trace', runs.map(through).join(''), { id, 'data-ink': ink, 'stroke-width': radius * (traces.length < MANY ? 0.65 : 0.55) }));
-  const markers = traces.map(({ series, id, ink, runs }) => {
+  const strokes = traces.map(({ id, ink, runs, isEarlier }) => path(isEarlier ? 'trace earlier' : 'trace', runs.map(through).join(''), { id, 'data-ink': ink, 'stroke-width': radius * (traces.length < MANY ? 0.65 : 0.55) }));
+  const values = traces.filter(({ isEarlier }) => !isEarlier).length;
+  const markers = traces.flatMap((trace) => {
+    const { series, runs, isEarlier, partial } = trace;
     const points = runs.flat();
     const lone = runs.filter((run) => run.length === 1).flat();
     // Few points are each marked. Among many, the series take turns, so that their markers do not pile up.
-    const turns = traces.length < MANY ? 0 : clamp(Math.floor(plot.width / (12 * em)), 1, 4);
-    const inTurn = Array.from({ length: turns }, (_, turn) => points[Math.floor((0.92 * points.length * (turn + (series + 0.5) / traces.length)) / turns)]);
+    const turns = values < MANY ? 0 : clamp(Math.floor(plot.width / (12 * em)), 1, 4);
+    const inTurn = Array.from({ length: turns }, (_, turn) => points[Math.floor((0.92 * points.length * (turn + (series + 0.5) / values)) / turns)]);
     const along = points.length * 2.5 * em < plot.width ? points : inTurn;
-    const d = [...new Set([...lone, ...along, ...points.slice(-1)])].map((point) => marker(series, point, radius)).join('');
-    return path('marker halo', d, { id, 'data-ink': ink });
+    const marked = [...lone, ...points.filter(([x]) => partial.includes(x)), ...(isEarlier ? [] : [...along, ...points.slice(-1)])];
+    return solidAndHollow('marker halo', trace, [...new Set(marked)], (point) => marker(series, point, radius));
   });
   return [...strokes, ...markers];
 }
@@ -43,11 +56,13 @@ export function groupedColumns(traces, { base, em }, slot) {
   const share = Math.min((0.72 * slot) / traces.length, 4.5 * em);
   const width = Math.max(1, share > 4 ? share - Math.max(1, share / 10) : share);
   const radius = Math.min(0.3 * em, 0.32 * share);
-  return traces.flatMap(({ series, id, ink, runs }) => {
-    const tops = runs.flat().map(([x, y]) => [x + (series - (traces.length - 1) / 2) * share, y]);
+  const values = traces.filter(({ isEarlier }) => !isEarlier).length;
+  return traces.flatMap((trace, place) => {
+    const { series, id, ink, runs, isEarlier } = trace;
+    const [tops, aside] = [runs.flat(), (place - (traces.length - 1) / 2) * share];
     // Zero leaves a hairline, which tells it from a missing value.
-    const column = (/** @type {number[]} */ [x, y]) => `M${round(x - width / 2)},${round(base)}V${round(Math.abs(y - base) < 1.5 ? base - 1.5 : y)}h${round(width)}V${round(base)}Z`;
-    const cues = traces.length >= MANY && radius > 0.15 * em ? tops.map(([x, y]) => marker(series, [x, Math.min(y, base) - 1.9 * radius], radius)) : [];
-    return [path('column', tops.map(column).join(''), { id, 'data-ink': ink }), path('marker', cues.join(''), { id, 'data-ink': ink })];
+    const column = (/** @type {number[]} */ [x, y]) => `M${round(x + aside - width / 2)},${round(base)}V${round(Math.abs(y - base) < 1.5 ? base - 1.5 : y)}h${round(width)}V${round(base)}Z`;
+    const cues = values >= MANY && !isEarlier && radius > 0.15 * em ? tops.map(([x, y]) => marker(series, [x + aside, Math.min(y, base) - 1.9 * radius], radius)) : [];
+    return [...solidAndHollow('column', trace, tops, column), path('marker', cues.join(''), { id, 'data-ink': ink })];
   });
 }

@@ -1,7 +1,8 @@
-import { acrossCategories, acrossTime } from '../charts/across.js';
+import { acrossCategories, acrossTime, slidingMs } from '../charts/across.js';
 import { footLabels, tickSize, unitLabel, valueAxis } from '../charts/axes.js';
 import { alertOf, figureOf } from '../charts/figures.js';
 import { LEAST_ROW, TURN_MS, legend, legendWidths, planLegend } from '../charts/legend.js';
+import { captions, identities, isNameless } from '../charts/naming.js';
 import { through } from '../charts/paths.js';
 import { mountPicture } from '../charts/picture.js';
 import { isNumber } from '../charts/scale.js';
@@ -9,16 +10,24 @@ import { clamp, path } from '../charts/shapes.js';
 import { areas, groupedColumns, lines } from '../charts/traces.js';
 import { textWidth } from '../fit.js';
 import { Pager } from '../pager.js';
-import { joined, t } from '../words.js';
+import { joined } from '../words.js';
 
 /**
+ * @typedef {object} Series
+ * @property {string} name
+ * @property {[number | string, number | null][]} points
+ * @property {import('../rows.js').Shown} last
+ * @property {boolean} [yesterday] it is the series before it, a day earlier, moved to the same times on the clock
+ * @property {number[]} [partial] the hours or days of which a part was not recorded
+ *
  * @typedef {object} Data
  * @property {'time' | 'category'} axis
- * @property {{ name: string, points: [number | string, number | null][], last: import('../rows.js').Shown }[]} series
+ * @property {Series[]} series
  * @property {(string | number)[]} categories
  * @property {number | null} gap_ms points further apart are not joined
+ * @property {import('../charts/calendar.js').Span} [span]
  *
- * @typedef {import('../rows.js').Options & { style: 'line' | 'area' | 'columns', min?: number | null, max?: number | null, window?: number | null }} Options
+ * @typedef {import('../rows.js').Options & { style: 'line' | 'area' | 'columns', min?: number | null, max?: number | null, window?: number | 'today' | null, show?: 'mean' | 'min' | 'max' | 'increase' | null }} Options
  */
 
 /**
@@ -33,20 +42,18 @@ export function mount(content, options) {
     if (!series.some(({ points }) => points.some(([, y]) => y !== null))) return {};
     const { width, height, rem, em } = room;
     const size = tickSize(room);
-    // The name of an unnamed field would tell a visitor nothing, and neither would its last category's value.
-    const isNameless = series.length === 1 && ['', 'value'].includes(series[0].name);
-    const hasLegend = !isNameless || data.axis === 'time' || Boolean(series[0].last.level);
-    const entries = series.map(({ name, last }, index) => ({
-      series: index,
-      ink: series.length > 1 ? String(index) : 'accent',
-      name: isNameless ? t('chart.latest') : name,
-      figure: figureOf(last, now, 0.45 * width, rem),
-      level: last.level,
+    // An unnamed field's last category would tell a visitor nothing.
+    const hasLegend = !isNameless(data) || data.axis === 'time' || Boolean(series[0].last.level);
+    const entries = identities(data, options).map((identity, index) => ({
+      ...identity,
+      figure: figureOf(series[index].last, now, 0.45 * width, rem),
+      level: series[index].last.level,
     }));
     const unit = textWidth(options.unit ?? '', size) < 0.2 * width && ((height > 11 * rem && width > 24 * rem) || series.length === 1) ? (options.unit ?? '') : '';
     const key = hasLegend ? placeLegend(entries, room, unit ? textWidth(unit, size) + size : 0) : { plan: undefined, above: 0, plotRight: width - em / 2 };
 
-    const from = options.window && data.axis === 'time' ? now - options.window : -Infinity;
+    const windowMs = slidingMs(data, options);
+    const from = windowMs ? now - windowMs : -Infinity;
     const values = series.flatMap(({ points }) => points.filter((_, index) => !(Number(points[index + 1]?.[0] ?? now) < from)).map(([, y]) => y)).filter(isNumber);
     if (options.style === 'columns' || (options.style === 'area' && !isNumber(options.min))) values.push(0);
     const headroom = Math.max(key.above, unit ? 1.3 * size : 0) + 0.75 * size;
@@ -58,26 +65,32 @@ export function mount(content, options) {
     const { y, base, plot, grid, limits } = footLines > 1 ? axisOver(across.size * (0.5 + 1.2 * footLines)) : guess;
     const x = (/** @type {number} */ share) => plot.x + share * plot.width;
 
-    const traces = entries.map(({ series: index, ink }) => ({
-      series: index,
+    const traces = entries.map(({ series, ink, isEarlier }, index) => ({
+      series,
       ink,
+      isEarlier,
+      partial: across.partial?.[index].map(x) ?? [],
       id: [index, pager.page, data.axis === 'time' && across.runs[index].flat().slice(0, 2).map(([share]) => share), across.runs[index].map((run) => run.length)].join(),
       runs: across.runs[index].map((run) => run.map(([share, value]) => /** @type {[number, number]} */ ([x(share), y(value)]))),
     }));
     const frame = { plot, base, em };
-    const ends = traces.map(({ runs }) => runs.flat().pop()?.[1] ?? base);
+    // Yesterday's figure is of this time of day, and not of its line's end.
+    const then = series.map(({ yesterday, last }) => (yesterday && isNumber(last.value) ? y(last.value) : undefined));
+    const ends = traces.map(({ runs }, index) => then[index] ?? runs.flat().pop()?.[1] ?? base);
+    // Yesterday goes behind today's line, and before its column.
+    const ordered = [...traces].sort((a, b) => a.series - b.series || Number(b.isEarlier) - Number(a.isEarlier));
     const shapes = [
       ...grid,
       path('rule zero', across.ticks.map(({ at }) => through([[x(at), plot.y + plot.height], [x(at), plot.y + plot.height + 0.25 * size]])).join('')),
       ...unitLabel(unit, width, Math.max(0.6 * size, headroom - 1.45 * size), size),
       ...footLabels(across.ticks.map(({ at, label }) => ({ at: x(at), label })), { y: plot.y + plot.height, size: across.size, right: key.above ? width : key.plotRight + em / 2 }),
-      ...(options.style === 'area' ? areas(traces, frame) : []),
-      ...(options.style === 'columns' ? groupedColumns(traces, frame, across.slot * plot.width) : lines(traces, frame)),
+      ...(options.style === 'area' ? areas(traces.filter(({ isEarlier }) => !isEarlier), frame) : []),
+      ...(options.style === 'columns' ? groupedColumns(ordered, frame, across.slot * plot.width) : lines(ordered, frame)),
       ...limits,
       ...(key.plan ? legend(entries, key.plan, { ...key.place, beside: key.above || options.style === 'columns' ? undefined : ends }, legendPager, now) : []),
     ];
-    const summary = joined([!unit && options.unit, across.day, pager.summary, legendPager.summary]);
-    return { shapes, summary, lastsMs: options.window ? options.window / plot.width : undefined, ...alertOf(series.map(({ last }) => last)) };
+    const summary = joined([!unit && options.unit, across.day, ...captions(data, options), pager.summary, legendPager.summary]);
+    return { shapes, summary, lastsMs: windowMs ? windowMs / plot.width : undefined, ...alertOf(series.map(({ last }) => last)) };
   });
 }
 

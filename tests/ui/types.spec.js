@@ -21,9 +21,10 @@ notice = { key = "n" }
 plan = { key = "h", image = "floor.svg", pins = { a = [1, 2] } }
 image = { images = "floor.svg" }
 frame = { url = "http://127.0.0.1:1/" }
+used = { kind = "chart", key = "n", show = "increase", compare = "yesterday" }
 away = { kind = "stat", key = "n", connection = "lost" }
 [screens.all]
-areas = ["readings devices queues timeline views featured", "stat gauge bars donut radar chart", "table notice plan image frame away"]`;
+areas = ["readings devices queues timeline views featured", "stat gauge bars donut radar chart", "table notice plan image frame away", "used used used used used used"]`;
 
 test('every message, with no field more or less, is of the type that the page declares', async ({ page, keywall, redis }, info) => {
   const wall = await keywall(SETTINGS, [], { files });
@@ -38,7 +39,7 @@ test('every message, with no field more or less, is of the type that the page de
     latest.set(message.id ?? message.type, message);
   }));
   await open(page, wall.url);
-  await expect(page.locator('.panel.has-data:not(.is-empty)')).toHaveCount(17);
+  await expect(page.locator('.panel.has-data:not(.is-empty)')).toHaveCount(18);
 
   const kinds = readdirSync('static/panels').filter((name) => name.endsWith('.css')).map((name) => name.slice(0, -4));
   const from = (module, name) => `import('${resolve('static', module)}').${name}`;
@@ -48,7 +49,7 @@ test('every message, with no field more or less, is of the type that the page de
     [from('protocol.js', 'Boot'), boot],
     ...[...latest.values()].map((message) => [from('protocol.js', 'Message'), message]),
     // The frame reads any kind's caveats.
-    ...kinds.map((kind) => [`${from(`panels/${kind}.js`, 'Data')} & Partial<${from('rows.js', 'Caveats')}>`, latest.get(kind).data]),
+    ...[...kinds, 'used'].map((id) => [`${from(`panels/${id === 'used' ? 'chart' : id}.js`, 'Data')} & Partial<${from('rows.js', 'Caveats')}>`, latest.get(id).data]),
   ].map(typed).join('\n'));
   writeFileSync(info.outputPath('tsconfig.json'), JSON.stringify({ extends: resolve('tsconfig.json'), include: ['sent.js'] }));
   const check = () => {

@@ -1,0 +1,67 @@
+// A time axis whose ends the calendar sets: today, or whole hours or days.
+
+import * as clock from '../clock.js';
+import { widest } from '../fit.js';
+import { runsOf } from './paths.js';
+import { linear } from './scale.js';
+import { DAY, HOUR, clockTicks, dayTicks } from './times.js';
+
+/**
+ * @typedef {object} Span
+ * @property {number} from
+ * @property {number} to
+ * @property {number | null} slot_ms how long each point lasts, where those are hours or days
+ * @property {[number, number][]} offsets the zone's offset in ms from each of these times on
+ *
+ * @typedef {{ width: number, size: number }} Along
+ */
+
+/** @type {(data: import('./across.js').Data, span: Span, options: import('./across.js').Options, along: Along, now: number) => import('./across.js').Across} */
+export function acrossSpan({ series, gap_ms }, span, { style, window }, along, now) {
+  const points = series.map((one) => /** @type {[number, number | null][]} */ (one.points));
+  const step = span.slot_ms ?? (style === 'columns' ? usualStep(points) || HOUR : 0);
+  // A point that is an hour or a day stands in its middle. Any other column stands on its time.
+  const [shift, margin] = span.slot_ms ? [step / 2, 0] : [0, step / 2];
+  const x = linear({ low: span.from - margin, high: span.to + margin }, 0, 1);
+  const { ticks, months } = spanTicks(span, window === 'today', along, document.documentElement.lang);
+  return {
+    runs: points.map((all) => runsOf(all, gap_ms).map((run) => run.map(([at, y]) => [x(at + shift), y]))),
+    partial: series.map(({ partial = [] }) => partial.map((at) => x(at + shift))),
+    slot: step / (span.to - span.from + 2 * margin),
+    ticks: ticks.map(({ at, label }) => ({ at: x(at), label })),
+    // An outage can leave a day on the screen after it has ended.
+    day: window === 'today' && now >= span.to ? clock.date(span.from + DAY / 2) : months,
+  };
+}
+
+/**
+ * Not the least step: the newest sample may follow the one before at once.
+ * @param {[number, number | null][][]} points of each series
+ * @returns {number | undefined}
+ */
+export function usualStep(points) {
+  const times = [...new Set(points.flat().map(([at]) => at))].sort((a, b) => a - b);
+  const steps = times.slice(1).map((at, index) => at - times[index]).sort((a, b) => a - b);
+  return steps[Math.floor(steps.length / 4)];
+}
+
+/**
+ * Ticks are chosen on the wall's clock, and then put where that clock showed them.
+ * @type {(span: Span, isToday: boolean, along: Along, language: string) => { ticks: { at: number, label: string }[], months?: string }}
+ */
+export function spanTicks({ from, to, slot_ms, offsets }, isToday, { width, size }, language) {
+  const isDaily = slot_ms === DAY;
+  const onClock = { low: from + offsets[0][1], high: to + offsets[offsets.length - 1][1] - (isDaily ? 1 : 0) };
+  const zone = { offsetMs: 0, language };
+  const roomFor = (/** @type {number} */ step) => (width * step) / (to - from);
+  const daily = isDaily ? dayTicks(onClock, zone, (labels) => roomFor(DAY) > widest(labels, size) + 0.6 * size) : undefined;
+  const fit = (/** @type {string[]} */ labels, /** @type {number} */ step) => roomFor(step) > Math.max(widest(isToday ? ['00:00'] : labels, size) + size, width / 13);
+  const ticks = (daily?.ticks ?? clockTicks(onClock, { ...zone, leastStep: isDaily ? DAY : HOUR }, fit)).flatMap(({ at, label }) => {
+    const time = isDaily ? at + DAY / 2 : at;
+    const shown = offsets.find(([since, offset], index) => time - offset >= since && time - offset < (offsets[index + 1]?.[0] ?? Infinity));
+    // A date would be wrong for yesterday's line.
+    const midnight = isToday && !isDaily && at % DAY === 0 && (at > onClock.low ? '24:00' : '00:00');
+    return shown ? [{ at: time - shown[1], label: midnight || label }] : [];
+  });
+  return { ticks, months: daily?.months };
+}
