@@ -26,7 +26,8 @@ use crate::{client::Api, demo, jobs, lists::Lists, output::say, process, views};
 /// How long the first request waits for Redis and the broker, so that a healthy start shows no fault.
 const START_PATIENCE: Duration = Duration::from_secs(2);
 const CONNECTIONS_PATIENCE: Duration = Duration::from_millis(1200);
-const LAST_WRITES_PATIENCE: Duration = Duration::from_millis(1800);
+/// Each writer gives up sooner on a Redis that does not answer.
+const LAST_WRITES_PATIENCE: Duration = Duration::from_secs(7);
 
 pub async fn run(source: Source) -> anyhow::Result<()> {
     let mut stop_signal = process::stop_signals()?;
@@ -101,7 +102,9 @@ fn start_parts(
     let (walls, rules) =
         (watch::Sender::new(wall.clone()), watch::Sender::new(wall.common.rules.clone()));
 
+    let connections = Connections::new(Connection::over(store.clone(), changes.clone()));
     let options = intake::Options {
+        fleet: connections.fleet.clone(),
         list: startup.readings(),
         max_devices: limits.devices.0,
         forget_devices_after: startup.forget_devices_after.unwrap_or(Period::secs(7 * 24 * 3600)),
@@ -141,8 +144,7 @@ fn start_parts(
         pushes_per_second: limits.pushes_per_second.0 as u32,
         reread_every: startup.reread_every(),
     };
-    let servers =
-        watch::Sender::new(Connections::new(Connection::over(store.clone(), changes.clone())));
+    let servers = watch::Sender::new(connections);
     let web = Arc::new(Web {
         policy: web::access::Policy {
             own_token: source.is_demo.then(|| jobs::random_id().into()),

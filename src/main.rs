@@ -10,6 +10,7 @@ mod client;
 mod config;
 mod decode;
 mod demo;
+mod devices;
 mod feed;
 mod health;
 mod history;

@@ -140,9 +140,10 @@ export class Panel {
 }
 
 /** @param {Partial<import('./rows.js').Caveats>} caveats */
-function notesOn({ cut, unreadable, unreadable_reason: reason = '' }) {
+function notesOn({ cut, lacking, unreadable, unreadable_reason: reason = '' }) {
   return [
     cut && (cut.of ? t('cut', { shown: cut.shown, of: cut.of }) : t('cut.unknown', { shown: cut.shown })),
+    lacking ? t('lacking', { n: lacking }) : '',
     // The reason is in English, and for whoever is setting up.
     unreadable ? t(isKiosk ? 'unreadable.count' : 'unreadable', { n: unreadable, reason }) : '',
   ];

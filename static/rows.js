@@ -14,6 +14,7 @@
  * What any such kind's data may say of itself. The panel's frame shows it.
  * @typedef {object} Caveats
  * @property {{ shown: number, of: number | null }} [cut] a limit of keywall's left rows out
+ * @property {number} [lacking] how many silent devices a total is without
  * @property {number} unreadable
  * @property {string} [unreadable_reason]
  * @property {number | null} [as_of] when a slow source was read

@@ -19,7 +19,7 @@ use crate::sources::{Remote, WatchedQueue};
 use crate::{views, wall::Look};
 
 /// The top-level names that a running keywall follows. The others need a restart.
-pub const LIVE: [&str; 16] = [
+pub const LIVE: [&str; 17] = [
     "title",
     "language",
     "theme",
@@ -29,6 +29,7 @@ pub const LIVE: [&str; 16] = [
     "mapping",
     "filter",
     "devices",
+    "groups",
     "metrics",
     "watch",
     "views",
@@ -39,8 +40,17 @@ pub const LIVE: [&str; 16] = [
 ];
 
 /// The sections that make `Common`.
-const COMMON: [&str; 8] =
-    ["mapping", "filter", "devices", "metrics", "watch", "views", "queues", "connections"];
+const COMMON: [&str; 9] = [
+    "mapping",
+    "filter",
+    "devices",
+    "groups",
+    "metrics",
+    "watch",
+    "views",
+    "queues",
+    "connections",
+];
 
 pub struct File {
     pub common_digest: u64,
@@ -98,6 +108,7 @@ impl File {
             }
             _ => watch.resolve(),
         };
+        let catalog = catalog(&mut root)?;
         Ok(Self {
             limits: root.take_or_default("limits")?,
             look: look::parse(&mut root, folder)?,
@@ -105,7 +116,6 @@ impl File {
                 mapping.check().map(|()| mapping)
             })?,
             filter: root.take_or_default("filter")?,
-            catalog: catalog(&mut root)?,
             watched_queues: distinct(checked(&mut root, "watch", resolve)?),
             views: root.take_or_default("views")?,
             queues: root.take_or_default("queues")?,
@@ -114,8 +124,9 @@ impl File {
             startup: root.rest(|rest| Startup::deserialize(rest))?,
             screens: Screens::parse(
                 layout,
-                &mut Surroundings { files: &mut files, remotes: &remotes },
+                &mut Surroundings { files: &mut files, remotes: &remotes, catalog: &catalog },
             )?,
+            catalog,
             common_digest,
             remotes,
             files,
@@ -124,13 +135,19 @@ impl File {
 }
 
 fn catalog(root: &mut Table) -> Result<Catalog> {
-    let (devices, metrics) =
-        (root.take::<Spanned<_>>("devices")?, root.take::<Spanned<_>>("metrics")?);
-    let span = metrics.as_ref().map(Spanned::span).or(devices.as_ref().map(Spanned::span));
-    let catalog = Catalog {
-        devices: devices.map(Spanned::into_inner).unwrap_or_default(),
-        metrics: metrics.map(Spanned::into_inner).unwrap_or_default(),
-    };
+    let (devices, groups, metrics) = (
+        root.take::<Spanned<_>>("devices")?,
+        root.take::<Spanned<_>>("groups")?,
+        root.take::<Spanned<_>>("metrics")?,
+    );
+    let span = (metrics.as_ref().map(Spanned::span))
+        .or(devices.as_ref().map(Spanned::span))
+        .or(groups.as_ref().map(Spanned::span));
+    let catalog = Catalog::new(
+        devices.map(Spanned::into_inner).unwrap_or_default(),
+        groups.map(Spanned::into_inner).unwrap_or_default(),
+        metrics.map(Spanned::into_inner).unwrap_or_default(),
+    );
     if catalog.has_timed_limits() {
         let cause = "a metric is judged by each reading alone: `for` and `margin` work on panels and columns";
         return Err(Mistake::new(span.unwrap_or_default(), cause));

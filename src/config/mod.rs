@@ -110,14 +110,19 @@ impl Source {
         let mut filter = file.filter;
         filter.with_states = file.catalog.metrics_with_states();
         let decoder = Decoder { zone: startup.zone(), mappings: file.mappings, filter };
+        let mut catalog = file.catalog;
+        let tiles = file.screens.panels.iter().find_map(|panel| panel.options.silent_after());
+        catalog.silent_after = tiles.unwrap_or(catalog.silent_after);
+        let silence = catalog.silent_after.0.map(|period| period.0);
         let common = Common {
-            rules: Arc::new(Rules { decoder, catalog: file.catalog }),
+            rules: Arc::new(Rules { decoder, catalog }),
             readings: readings.cloned().unwrap_or_else(|| startup.readings()),
             watched_queues: file.watched_queues,
             type_pointers: crate::jobs::type_pointers(&file.queues),
             page_names: file.views.names,
             digest: digest((
                 file.common_digest,
+                silence,
                 Vec::from_iter(file.remotes.values().map(|remote| remote.digest)),
             )),
             remotes: file.remotes,

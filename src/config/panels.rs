@@ -7,13 +7,14 @@ use toml::Spanned;
 use super::tables::{Mistake, Result, Table};
 use crate::model::{Encoding, Name, Several, digest};
 use crate::panels::{Files, KINDS, Panel, Parser, Query};
-use crate::rows::{Steps, Style};
-use crate::sources::{Remote, Source};
+use crate::rows::{Catalog, Steps, Style};
+use crate::sources::{Own, Remote, Source};
 
 /// What panels may name beside their own settings.
 pub struct Surroundings<'a> {
     pub files: &'a mut Files,
     pub remotes: &'a BTreeMap<Name, Remote>,
+    pub catalog: &'a Catalog,
 }
 
 pub fn parse(id: Name, mut table: Table, around: &mut Surroundings) -> Result<Panel> {
@@ -34,6 +35,8 @@ pub fn parse(id: Name, mut table: Table, around: &mut Surroundings) -> Result<Pa
         }
         Parser::Rows(parse) => {
             let query = Query { connection: connection.clone(), ..query(kind, &mut table)? };
+            let query = query.with_metrics_formats(around.catalog);
+            query.style.check().map_err(mistake)?;
             table.rest(parse)?(query, around.files).map_err(mistake)?
         }
     };
@@ -94,6 +97,12 @@ fn query(kind: &'static str, table: &mut Table) -> Result<Query> {
             || Mistake::new(encoding.span(), "`encoding` goes only with `key`, `keys` or `list`");
         let encoded = source.and_then(|source| source.encoded(*encoding.get_ref()));
         source = Some(encoded.ok_or_else(misplaced)?);
+    }
+    if let Some(metric) = table.take::<Spanned<String>>("metric")? {
+        if source != Some(Source::From(Own::Devices)) {
+            return Err(Mistake::new(metric.span(), "`metric` goes only with from = \"devices\""));
+        }
+        source = Some(Source::From(Own::Metric(metric.get_ref().trim().to_owned())));
     }
     let query = Query {
         kind,

@@ -119,8 +119,8 @@ impl Screens {
                 .chain(KINDS.iter().map(|(kind, _)| *kind));
             return Err(Mistake::unknown(span, "panel", id, known));
         }
-        let around =
-            &mut Surroundings { files: &mut Default::default(), remotes: &Default::default() };
+        let (files, remotes, catalog) = &mut Default::default();
+        let around = &mut Surroundings { files, remotes, catalog };
         self.panels.push(panels::parse(id.clone(), Table::empty(span), around)?);
         Ok(())
     }

@@ -164,7 +164,8 @@ impl Feed {
         let state = match &error {
             None => State::Live,
             Some(error)
-                if error.is_outage() || matches!(error.cause, Cause::Old | Cause::Scanning) =>
+                if error.is_outage()
+                    || matches!(error.cause, Cause::Old | Cause::Scanning | Cause::Broker) =>
             {
                 State::Stale
             }

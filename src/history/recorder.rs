@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use futures_util::{StreamExt, stream};
 use jiff::tz::TimeZone;
 use parking_lot::Mutex;
-use tokio::time::sleep;
+use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 use tracing::info;
 
@@ -18,6 +18,7 @@ use crate::model::{Name, millis_until, now_ms};
 use crate::store::{Error, Store};
 
 const SAVES_AT_ONCE: usize = 16;
+const LAST_SAVE_PATIENCE: Duration = Duration::from_millis(1600);
 /// A series that no panel shows stays this long, for its last save or for a panel that a save restarts.
 const LINGER: Duration = Duration::from_secs(30);
 
@@ -77,8 +78,10 @@ impl Recorder {
     pub async fn run(self: Arc<Self>, stop: CancellationToken) {
         let loops = async { tokio::join!(self.keep_sampling(), self.keep_saving()) };
         stop.run_until_cancelled(loops).await;
-        if let Some(error) = self.save(true).await {
-            info!("the last seconds of history were not stored: {}", error.reason);
+        match timeout(LAST_SAVE_PATIENCE, self.save(true)).await {
+            Ok(None) => {}
+            Ok(Some(error)) => info!("the last seconds of history were not stored: {error}"),
+            Err(_) => info!("the last seconds of history were not stored: Redis does not answer"),
         }
     }
 

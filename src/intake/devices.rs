@@ -1,5 +1,5 @@
-//! Keeps each device's latest values in Redis. Only the last value of a metric between two
-//! flushes is written, so the cost follows the number of devices and not their rate.
+//! Takes readings to their devices' records, a few times a second. So the cost follows the number
+//! of devices, and not their rate.
 
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
@@ -8,66 +8,60 @@ use tokio::sync::{Notify, watch};
 use tokio::time::{Instant, sleep};
 
 use super::{Options, rejections::Rejections};
+use crate::devices::{Fleet, Heard, MAX_METRICS_PER_DEVICE, Refused, Waiting};
 use crate::metrics::METRICS;
-use crate::model::Reading;
+use crate::model::{Days, Reading};
 use crate::rows::Rules;
-use crate::store::devices::{MAX_METRICS_PER_DEVICE, Update};
-use crate::store::{Result, Store};
+use crate::store::Result;
 
-/// Small enough that one script holds Redis for a few milliseconds.
-const UPDATES_PER_SCRIPT: usize = 100;
-/// Flushing takes at most about one part in this many of Redis's time.
-const REST_FACTOR: u32 = 30;
+/// Between the two rests below, flushing takes about one part in this many of the time.
+const REST_FACTOR: u32 = 20;
 const SHORTEST_REST: Duration = Duration::from_millis(200);
-const LONGEST_REST: Duration = Duration::from_secs(5);
+const LONGEST_REST: Duration = Duration::from_millis(800);
 /// Past this, posts are refused. At twice this, a metric that is not already waiting is dropped.
 const MAX_WAITING_BYTES: usize = 32 << 20;
 
-#[derive(Default)]
-struct Waiting {
-    by_device: HashMap<String, Vec<Reading>>,
-    bytes: usize,
-}
-
 pub struct DeviceTracker {
-    store: Store,
+    pub fleet: Arc<Fleet>,
     max_devices: usize,
     rules: watch::Receiver<Arc<Rules>>,
     rejections: Arc<Rejections>,
     waiting: Mutex<Waiting>,
+    /// When each device was declared offline.
+    deaths: Mutex<HashMap<String, i64>>,
+    flushing: tokio::sync::Mutex<()>,
     heard: Notify,
 }
 
 /// Puts back what it has not saved, also when a stop cuts it short.
 struct Flush<'a> {
     tracker: &'a DeviceTracker,
-    updates: Vec<Update>,
-    saved: usize,
+    unsaved: Vec<Heard>,
 }
 
 impl Drop for Flush<'_> {
     fn drop(&mut self) {
-        if self.saved < self.updates.len() {
-            self.tracker.put_back(self.updates.split_off(self.saved));
+        if !self.unsaved.is_empty() {
+            let unsaved = std::mem::take(&mut self.unsaved);
+            self.tracker.waiting.lock().put_back(unsaved, &mut self.tracker.days());
+            self.tracker.heard.notify_one();
         }
     }
 }
 
 impl DeviceTracker {
     pub fn new(
-        store: Store,
         options: &Options,
         rules: watch::Receiver<Arc<Rules>>,
         rejections: Arc<Rejections>,
     ) -> Self {
-        Self {
-            store,
-            max_devices: options.max_devices,
-            rules,
-            rejections,
-            waiting: Mutex::default(),
-            heard: Notify::new(),
-        }
+        let (fleet, max_devices) = (options.fleet.clone(), options.max_devices);
+        let (waiting, deaths, flushing, heard) = Default::default();
+        Self { fleet, max_devices, rules, rejections, waiting, deaths, flushing, heard }
+    }
+
+    fn days(&self) -> Days {
+        Days::new(self.rules.borrow().decoder.zone.clone())
     }
 
     pub fn is_full(&self) -> bool {
@@ -76,45 +70,39 @@ impl DeviceTracker {
 
     /// How many values wait, and of how many devices.
     pub fn waiting(&self) -> (usize, usize) {
-        let by_device = &self.waiting.lock().by_device;
-        (by_device.values().map(Vec::len).sum(), by_device.len())
+        let waiting = self.waiting.lock();
+        (waiting.values(), waiting.devices())
     }
 
-    pub fn hear(&self, readings: Vec<Reading>, arrival: i64) {
-        let Waiting { by_device, bytes } = &mut *self.waiting.lock();
-        let (mut untracked, mut overflows) = (0, false);
-        for mut reading in readings {
-            reading.ts = Some(arrival);
+    pub fn hear(&self, readings: Vec<Reading>, arrival: i64, by_mqtt: bool) {
+        let (mut days, mut waiting) = (self.days(), self.waiting.lock());
+        let (mut refused, mut overflows) = (Refused::default(), false);
+        for reading in readings {
             // Twice the limit, so that strangers cannot crowd out the devices that Redis knows.
-            let has_room = by_device.len() < 2 * self.max_devices;
-            let mut metrics = by_device.get_mut(&reading.device);
-            let is_same = |known: &&mut Reading| known.metric == reading.metric;
-            if let Some(known) = metrics.as_mut().and_then(|all| all.iter_mut().find(is_same)) {
-                *bytes = *bytes + reading.weight() - known.weight();
-                *known = reading;
-            } else if *bytes > 2 * MAX_WAITING_BYTES {
-                overflows = true;
-            } else if let Some(metrics) = metrics {
-                if metrics.len() < MAX_METRICS_PER_DEVICE {
-                    *bytes += reading.weight();
-                    metrics.push(reading);
-                }
-            } else if has_room {
-                *bytes += reading.weight();
-                by_device.insert(reading.device.clone(), vec![reading]);
-            } else {
-                untracked += 1;
+            if waiting.devices() >= 2 * self.max_devices && !waiting.has_device(&reading.device) {
+                refused.of_new_devices += 1;
+                continue;
+            }
+            let has_room = waiting.bytes <= 2 * MAX_WAITING_BYTES;
+            match waiting.add(reading, (arrival, by_mqtt), has_room, &mut days) {
+                Err(device) if has_room => refused.crowded = Some(device),
+                outcome => overflows |= outcome.is_err(),
             }
         }
-        self.note_dropped(untracked);
+        self.note(refused);
         if overflows {
             self.rejections.note(None, "too many devices' values are waiting for Redis");
         }
         self.heard.notify_one();
     }
 
-    fn take_waiting(&self) -> impl Iterator<Item = Reading> + use<> {
-        std::mem::take(&mut *self.waiting.lock()).by_device.into_values().flatten()
+    pub fn hear_death(&self, device: String, arrival: i64) {
+        let (arrival_us, mut deaths) =
+            (self.waiting.lock().next_arrival_us(arrival), self.deaths.lock());
+        if deaths.len() < 2 * self.max_devices {
+            deaths.insert(device, arrival_us);
+        }
+        self.heard.notify_one();
     }
 
     pub async fn keep_flushing(&self) {
@@ -128,6 +116,7 @@ impl DeviceTracker {
                         self.rejections
                             .note(None, &format!("device states are not saved: {error}"));
                     }
+                    self.heard.notify_one();
                     Duration::from_secs(1)
                 }
             };
@@ -135,63 +124,40 @@ impl DeviceTracker {
         }
     }
 
+    /// Returns once Redis holds all that was heard before the call.
     pub async fn flush(&self) -> Result<()> {
-        // In an outage they stay where they are, and the next reading or retry rings again.
-        self.store.session().inspect_err(|_| self.heard.notify_one())?;
-        let rules = self.rules.borrow().clone();
-        let readings = self.take_waiting();
-        let judge = |reading| Update { is_alarm: rules.catalog.is_alarming(&reading), reading };
-        let mut flush = Flush { tracker: self, updates: readings.map(judge).collect(), saved: 0 };
-        for chunk in flush.updates.chunks(UPDATES_PER_SCRIPT) {
-            self.note_dropped(self.store.devices().update(chunk, self.max_devices).await?);
-            flush.saved += chunk.len();
+        let _turn = self.flushing.lock().await;
+        let deaths = self.deaths.lock().clone();
+        if deaths.is_empty() && self.waiting.lock().devices() == 0 {
+            return Ok(());
+        }
+        self.fleet.refresh().await?;
+        let (unsaved, mut days) = (self.waiting.lock().take(), self.days());
+        let mut flush = Flush { tracker: self, unsaved };
+        while !flush.unsaved.is_empty() {
+            self.note(
+                self.fleet.merge_some(&mut flush.unsaved, self.max_devices, &mut days).await?,
+            );
+        }
+        if !deaths.is_empty() {
+            self.fleet.bury(&deaths).await?;
+            self.deaths.lock().retain(|device, at| deaths.get(device) != Some(at));
         }
         Ok(())
     }
 
-    /// What was heard in the meantime is newer, and wins.
-    fn put_back(&self, unsaved: Vec<Update>) {
-        let newer = self.take_waiting();
-        for reading in unsaved.into_iter().map(|update| update.reading).chain(newer) {
-            let arrival = reading.ts.unwrap_or_default();
-            self.hear(vec![reading], arrival);
-        }
-    }
-
-    /// Thresholds can change, at a save or a restart, while a device says nothing.
-    pub async fn keep_judging(&self) {
-        let mut rules = self.rules.clone();
-        loop {
-            let current = rules.borrow_and_update().clone();
-            match self.judge_stored(&current).await {
-                Err(error) if error.is_outage() => sleep(LONGEST_REST).await,
-                _ if rules.changed().await.is_err() => std::future::pending().await,
-                _ => {}
-            }
-        }
-    }
-
-    async fn judge_stored(&self, rules: &Rules) -> Result<()> {
-        let devices = self.store.devices().quietest(self.max_devices).await?;
-        for chunk in devices.chunks(UPDATES_PER_SCRIPT) {
-            let names: Vec<_> = chunk.iter().map(|(name, _)| name).collect();
-            let misjudged: Vec<_> =
-                (self.store.devices().states(&names).await?.into_iter().flatten())
-                    .filter(|state| state.is_alarm != rules.catalog.is_alarming(&state.latest))
-                    .map(|state| Update { reading: state.latest, is_alarm: !state.is_alarm })
-                    .collect();
-            for updates in misjudged.chunks(UPDATES_PER_SCRIPT) {
-                self.store.devices().flag(updates).await?;
-            }
-        }
-        Ok(())
-    }
-
-    fn note_dropped(&self, count: u64) {
-        if count > 0 {
-            METRICS.devices_untracked.inc_by(count);
+    fn note(&self, Refused { of_new_devices, crowded }: Refused) {
+        if of_new_devices > 0 {
+            METRICS.devices_untracked.inc_by(of_new_devices);
             let cause =
                 format!("new devices get no tile: limits.devices allows {}", self.max_devices);
+            self.rejections.note(None, &cause);
+        }
+        if let Some(device) = crowded {
+            let cause = format!(
+                "{device} has more metrics than are kept ({MAX_METRICS_PER_DEVICE}, or 32 for each \
+                 of limits.devices in all): choose among them with [filter]"
+            );
             self.rejections.note(None, &cause);
         }
     }

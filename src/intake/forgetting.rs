@@ -1,21 +1,24 @@
 //! Forgets long-silent devices, but never because a clock was wrong.
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use tokio::sync::watch;
+
 use crate::model::{Period, now_ms};
-use crate::store::Store;
+use crate::{devices::Fleet, rows::Rules};
 
 /// The start of 2020. An earlier time comes from a clock that was not set.
 const EARLIEST_CREDIBLE_MS: i64 = 1_577_836_800_000;
 /// A larger difference between the clock and the time that passed means that the clock was set.
 const STEP_MS: u64 = 60_000;
 
-pub async fn keep_forgetting(store: &Store, after: Period) {
+pub async fn keep_forgetting(fleet: &Fleet, after: Period, rules: &watch::Receiver<Arc<Rules>>) {
     let (started, mut clock) = (Instant::now(), Clock::new(now_ms()));
     loop {
-        let uptime = started.elapsed().as_millis() as i64;
-        if let Some(range) = clock.forgettable(now_ms(), uptime, after.millis()) {
-            let _ = store.devices().forget(range).await;
+        let (uptime, rules) = (started.elapsed().as_millis() as i64, rules.borrow().clone());
+        if let Some((from, to)) = clock.forgettable(now_ms(), uptime, after.millis()) {
+            let _ = fleet.forget(from..=to, &rules).await;
         }
         let rest = (after.0 / 4).clamp(Duration::from_millis(200), Duration::from_secs(60));
         tokio::time::sleep(rest).await;

@@ -15,6 +15,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::budget::Share;
 use crate::decode::{Decoded, Message, sparkplug};
+use crate::devices::Fleet;
 use crate::health::Health;
 use crate::metrics::METRICS;
 use crate::model::{Period, Reading};
@@ -28,12 +29,15 @@ use writer::Writer;
 
 /// Waiting longer for Redis would leave the next messages unread, and their arrival wrong.
 const KEEP_PATIENCE: Duration = Duration::from_millis(500);
-/// Less than the shutdown waits, so that what is lost still reaches the log.
+/// The last flush goes on for as long as each such time sees some of it done.
 const LAST_FLUSH_PATIENCE: Duration = Duration::from_millis(1650);
+const LAST_FLUSH_ROUNDS: usize = 4;
+const MIGRATION_REST: Duration = Duration::from_secs(5);
 
 #[derive(Clone)]
 pub struct Options {
     pub list: ReadingsList,
+    pub fleet: Arc<Fleet>,
     pub max_devices: usize,
     pub forget_devices_after: Period,
 }
@@ -58,15 +62,10 @@ impl Intake {
         stop: CancellationToken,
     ) -> (Self, impl Future<Output = ()>) {
         let rejections = Arc::new(Rejections::new(health));
-        let devices = Arc::new(DeviceTracker::new(
-            store.clone(),
-            &options,
-            rules.clone(),
-            rejections.clone(),
-        ));
-        let writer = Arc::new(Writer::new(store.clone(), options.list));
+        let devices = Arc::new(DeviceTracker::new(&options, rules.clone(), rejections.clone()));
+        let writer = Arc::new(Writer::new(store, options.list));
         let intake = Self {
-            rules,
+            rules: rules.clone(),
             writer: writer.clone(),
             devices: devices.clone(),
             rejections: rejections.clone(),
@@ -79,8 +78,8 @@ impl Intake {
                 () = stop.cancelled() => {}
                 () = writer.run(&devices, &rejections) => {}
                 () = devices.keep_flushing() => {}
-                () = devices.keep_judging() => {}
-                () = forgetting::keep_forgetting(&store, options.forget_devices_after) => {}
+                () = keep_migrating(&devices.fleet) => {}
+                () = forgetting::keep_forgetting(&devices.fleet, options.forget_devices_after, &rules) => {}
                 () = rejections.keep_reporting() => {}
             }
             flush_for_the_last_time(&writer, &devices).await;
@@ -149,24 +148,53 @@ impl Intake {
         self.writer.post(readings, arrival, share).await
     }
 
+    /// Returns whether it was known. What waits of it is written first, and so cannot bring it back.
+    pub async fn remove_device(&self, device: &str) -> Result<bool> {
+        self.devices.flush().await?;
+        self.devices.fleet.remove(device).await
+    }
+
     /// For a sender that cannot be refused. While Redis is away, the newest readings wait in memory.
     /// Returns the number that the writer's progress reaches once Redis holds them.
     async fn keep(&self, readings: Vec<Reading>, arrival: i64) -> u64 {
         let (number, mut progress) = (self.writer.keep(&readings, arrival), self.writer.progress());
-        self.devices.hear(readings, arrival);
-        let is_settled = progress.wait_for(|now| now.written >= number || now.is_failing);
-        let _ = timeout(KEEP_PATIENCE, is_settled).await;
+        let is_backlog = readings.iter().any(|reading| reading.late);
+        self.devices.hear(readings, arrival, true);
+        let settled = async {
+            let is_settled = progress.wait_for(|now| now.written >= number || now.is_failing);
+            let is_written = is_settled.await.is_ok_and(|now| !now.is_failing);
+            // A backlog is acknowledged so fast that a crash could cost every device's tile.
+            if is_backlog && is_written {
+                let _ = self.devices.flush().await;
+            }
+        };
+        let _ = timeout(KEEP_PATIENCE, settled).await;
         number
     }
 }
 
+async fn keep_migrating(fleet: &Fleet) {
+    loop {
+        let outcome = fleet.migrate().await;
+        tokio::time::sleep(MIGRATION_REST * if outcome.is_ok() { 1 } else { 4 }).await;
+        fleet.wait_for_former().await;
+    }
+}
+
 async fn flush_for_the_last_time(writer: &Writer, devices: &DeviceTracker) {
-    let flush = async { writer.flush(devices).await.and(devices.flush().await) };
-    let cause = match timeout(LAST_FLUSH_PATIENCE, flush).await {
-        Ok(Ok(())) => return,
-        Ok(Err(error)) => error.reason,
-        Err(_) => "Redis did not answer in time".into(),
-    };
+    let mut cause = "Redis did not answer in time".to_owned();
+    for _ in 0..LAST_FLUSH_ROUNDS {
+        let before = devices.waiting();
+        let flush = async { writer.flush(devices).await.and(devices.flush().await) };
+        match timeout(LAST_FLUSH_PATIENCE, flush).await {
+            Ok(Ok(())) => return,
+            Ok(Err(error)) => cause = error.reason,
+            Err(_) => {}
+        }
+        if devices.waiting() >= before {
+            break;
+        }
+    }
     let (readings, (values, devices)) = (writer.waiting(), devices.waiting());
     if readings > 0 || values > 0 {
         tracing::error!(

@@ -122,7 +122,8 @@ impl Writer {
         items.sort_unstable_by_key(|(number, _)| *number);
         let Some(&(last, _)) = items.last() else { return Ok(()) };
         let survivors = &items[items.len().saturating_sub(self.list.length)..];
-        let outcome = self.store.push_capped(&self.list, &self.key, survivors).await;
+        let outcome =
+            self.store.push_capped(&self.list, &self.key, survivors, kept_count > 0).await;
         if outcome.is_ok() {
             let mut line = self.line.lock();
             line.kept.retain(|(number, _)| *number > last);
@@ -137,7 +138,7 @@ impl Writer {
         for Post { readings, arrival, reply, .. } in posts {
             if outcome.is_ok() {
                 METRICS.readings_accepted.inc_by(readings.len() as u64);
-                devices.hear(readings, arrival);
+                devices.hear(readings, arrival, false);
             }
             let _ = reply.send(outcome.clone());
         }

@@ -2,6 +2,7 @@
 
 mod address;
 mod capped;
+mod days;
 mod encoding;
 mod glob;
 pub mod java;
@@ -19,13 +20,14 @@ mod zone;
 
 pub use address::Address;
 pub use capped::{Capped, CappedEntries};
+pub use days::Days;
 pub use encoding::Encoding;
 pub use glob::Glob;
 pub use job::{Job, check_id};
 pub use name::{Name, clip, digest, natural_order};
 pub use period::{Millis, OrNever, Period, Within, millis_until, now_ms, parse_text};
 pub use pointer::Pointer;
-pub use reading::{MAX_CLOCK_LEAD_MS, Reading, Value, names_metric};
+pub use reading::{MAX_CLOCK_LEAD_MS, Reading, Value, last_part, names_metric};
 pub use score::ScoreUnit;
 pub use secret::Secret;
 pub use several::Several;

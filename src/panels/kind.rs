@@ -8,7 +8,7 @@ use tokio::sync::Notify;
 
 use super::{Caveats, Query};
 use crate::history::Recording;
-use crate::model::digest;
+use crate::model::{OrNever, digest};
 use crate::sources::{Activity, Common, Connections, Contents, Readers, Watch};
 use crate::store::{Key, Keys, Result, Store};
 
@@ -22,6 +22,11 @@ pub trait Kind: Send + Sync + 'static {
 
     /// The prefix of keys that it finds by scanning, and does not watch.
     fn scanned_prefix(&self) -> Option<&Key> {
+        None
+    }
+
+    /// What it says of devices' silence, which other panels then follow.
+    fn silent_after(&self) -> Option<OrNever> {
         None
     }
 
@@ -93,6 +98,7 @@ impl Snapshot {
 
 pub trait AnyKind: Send + Sync {
     fn scanned_prefix(&self) -> Option<&Key>;
+    fn silent_after(&self) -> Option<OrNever>;
     fn rows(&self) -> Option<&dyn DrawsRows>;
     fn html(&self, keys: &Keys, common: &Common) -> askama::Result<String>;
     fn watches(&self, keys: &Keys, common: &Common) -> Vec<Watch>;
@@ -107,6 +113,10 @@ pub trait Loader: Send {
 impl<K: Kind> AnyKind for K {
     fn scanned_prefix(&self) -> Option<&Key> {
         Kind::scanned_prefix(self)
+    }
+
+    fn silent_after(&self) -> Option<OrNever> {
+        Kind::silent_after(self)
     }
 
     fn rows(&self) -> Option<&dyn DrawsRows> {

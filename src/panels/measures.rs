@@ -8,7 +8,7 @@ use super::{Item, Query, View};
 use crate::history::{Measure, Parts, SeriesId};
 use crate::model::digest;
 use crate::rows::{Field, Reduce, Shown, Steps, number_in, text_of};
-use crate::sources::Source;
+use crate::sources::{Own, Source};
 
 impl View<'_> {
     /// Of a panel that shows one value.
@@ -38,7 +38,7 @@ impl View<'_> {
 
     fn measure(&self, plain: Measure) -> Measure {
         let Query { source, steps, style, .. } = self.query;
-        let is_daily = matches!(source, Some(Source::From(_)))
+        let is_daily = matches!(source, Some(Source::From(Own::Metric(_))))
             && self.query.fields.len() == 1
             && self.query.field().name().eq_ignore_ascii_case("today")
             && steps.reduce != Some(Reduce::Count);
@@ -110,6 +110,7 @@ fn origin(source: &Source) -> String {
         Source::Key(key) => format!("key {key}"),
         Source::Keys(pattern) => format!("keys {pattern}"),
         Source::List(name) => format!("list {name}"),
+        Source::From(Own::Metric(name)) => format!("metric {}", name.to_lowercase()),
         Source::From(own) => format!("from {own:?}").to_lowercase(),
         Source::Encoded(plain, _) => origin(plain),
     }
@@ -150,7 +151,7 @@ mod tests {
             "key meters",
             null,
             null,
-            [["kw", ["1 0 1"]], ["site", [r"(?is)^n\..*$"]]],
+            [["kw", ["1 0 1"]], ["site", ["n.*"]]],
             "site",
             "sum",
             null,

@@ -34,7 +34,10 @@ impl View<'_> {
     }
 
     pub fn require_numbers(&self, rows: &[Arc<Row>], field: &Field) -> Result<()> {
-        if rows.is_empty() || rows.iter().any(|row| row.get(field).and_then(number_in).is_some()) {
+        let may_be_one = |row: &Arc<Row>| {
+            row.get(field).and_then(number_in).is_some() || (self.is_lacking(row) && row.has(field))
+        };
+        if rows.is_empty() || rows.iter().any(may_be_one) {
             return Ok(());
         }
         let fields = || self.part.rows.iter().take(ROWS_TO_DESCRIBE).flat_map(|row| row.fields());

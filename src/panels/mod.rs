@@ -1,5 +1,6 @@
 //! The kinds of panel. They know nothing of sockets or timing.
 
+mod absence;
 mod bars;
 mod chart;
 mod columns;

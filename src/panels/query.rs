@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use crate::model::Name;
-use crate::rows::{Field, Reduce, Steps, Style};
-use crate::sources::{Source, Want};
+use crate::rows::{Catalog, Field, Reduce, Steps, Style};
+use crate::sources::{Own, Source, Want};
 
 #[derive(Default)]
 pub struct Query {
@@ -65,6 +65,27 @@ impl Query {
             }
         }
         self
+    }
+
+    /// A panel that shows a metric has its unit, digits and states, unless it sets its own.
+    pub fn with_metrics_formats(mut self, catalog: &Catalog) -> Self {
+        let Some(Source::From(Own::Metric(metric))) = &self.source else { return self };
+        let is_drawn =
+            !["table", "featured", "notice"].contains(&self.kind) && self.fields.len() <= 1;
+        if let Some(info) = catalog.general(metric).filter(|_| is_drawn && self.shows_a_metric()) {
+            let Style { unit, decimals, states, .. } = info.style.clone();
+            let states =
+                states.filter(|_| self.steps.reduce.is_none() && self.field().name() == "value");
+            self.style = self.style.or(&Style { unit, decimals, states, ..Style::default() });
+        }
+        self
+    }
+
+    /// Whether its numbers are a metric's, and so are missing while a device is silent.
+    pub fn shows_a_metric(&self) -> bool {
+        matches!(self.source, Some(Source::From(Own::Metric(_))))
+            && self.steps.reduce != Some(Reduce::Count)
+            && ["value", "today"].iter().any(|name| self.field().name().eq_ignore_ascii_case(name))
     }
 
     pub fn shown_name<'a>(&'a self, stored: &'a str) -> &'a str {

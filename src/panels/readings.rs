@@ -3,14 +3,18 @@
 use std::{cmp::Reverse, time::Duration};
 
 use askama::Template;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::json;
 
 use super::{Common, Content, Context, Kind, Snapshot, Watch};
 use crate::decode::{Decoder, Message};
-use crate::model::{Encoding, Period, Reading, Value, Within, digest, now_ms};
-use crate::rows::{Labels, Rules};
+use crate::model::{Encoding, Period, Reading, Value, Within, digest, last_part, now_ms};
+use crate::rows::{self, Filter, Labels, Rules, filter_on, keeps};
 use crate::store::inspect::unless_denied;
 use crate::store::{End, Key, KeyType, Keys, ReadingsList, Result};
+
+/// How far into the list `where` looks.
+const ITEMS_TO_FILTER: usize = 100;
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -20,6 +24,12 @@ pub struct Readings {
     length: Option<Within<1, 100>>,
     quiet_after: Option<Period>,
     encoding: Encoding,
+    #[serde(rename = "where", deserialize_with = "filter")]
+    filter: Filter,
+}
+
+fn filter<'de, D: Deserializer<'de>>(input: D) -> std::result::Result<Filter, D::Error> {
+    filter_on(&["name", "id", "device", "group", "metric", "value", "unit", "level"], input)
 }
 
 #[derive(Template)]
@@ -94,7 +104,11 @@ impl Kind for Readings {
 
     async fn load(&self, memory: &mut Memory, context: Context<'_>) -> Result<Snapshot> {
         let Context { store, common, activity, .. } = context;
-        let list = self.list(common);
+        let mut list = self.list(common);
+        let most = list.length;
+        if !self.filter.is_empty() {
+            list.length = ITEMS_TO_FILTER;
+        }
         let mut items = store.newest(&list).await?;
         if items.is_empty() && list.key != store.keys().readings() {
             let twin = ReadingsList { key: list.key.java_twin(), ..list.clone() };
@@ -111,10 +125,14 @@ impl Kind for Readings {
         memory.loaded_before = true;
 
         let decoded = memory.items.iter().map(|(_, decoded)| decoded);
-        let readings = decoded.clone().flatten().flatten().take(list.length);
+        let is_kept = keeps(&self.filter);
+        let rows =
+            decoded.clone().flatten().flatten().map(|reading| row(reading, &common.rules, now));
+        let rows = rows
+            .filter(|row| self.filter.is_empty() || row.forms(&common.rules).iter().any(&is_kept));
         let mut faults = decoded.filter_map(|decoded| decoded.as_ref().err());
         let data = Data {
-            items: by_time(readings.map(|reading| row(reading, &common.rules, now)).collect()),
+            items: by_time(rows.take(most).collect()),
             unreadable: faults.clone().count(),
             unreadable_reason: faults.next(),
             changed_at: activity.changed_at(),
@@ -160,15 +178,29 @@ pub fn decode_item(item: &[u8], list: &ReadingsList, decoder: &Decoder) -> Decod
 
 fn row<'a>(reading: &'a Reading, rules: &Rules, now: i64) -> Row<'a> {
     let mut shown = reading.clone();
-    let labels = rules.labels(&mut shown);
+    let profile = rules.catalog.profile(&reading.device);
+    let labels = profile.labels(&mut shown, &rules.decoder);
     Row {
         device: &reading.device,
         metric: &reading.metric,
         value: shown.value,
         ts: reading.credible_ts(now),
         late: reading.late,
-        device_name: rules.catalog.device_name(&reading.device),
+        device_name: profile.name.clone(),
         labels,
+    }
+}
+
+impl Row<'_> {
+    /// As `where` sees it: under its metric's whole name, and under the last part.
+    fn forms(&self, rules: &Rules) -> [rows::Row; 2] {
+        [self.metric, last_part(self.metric)].map(|metric| {
+            let mut row = rules.catalog.profile(self.device).row(self.device);
+            (row["device"], row["metric"]) = (self.device.into(), metric.into());
+            (row["value"], row["unit"]) = (json!(self.value), json!(self.labels.unit));
+            row["level"] = json!(self.labels.level);
+            rows::Row::of(row)
+        })
     }
 }
 

@@ -41,6 +41,9 @@ pub struct Caveats {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cut: Option<Cut>,
     pub unreadable: usize,
+    /// How many devices a total leaves out, since they are silent.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub lacking: usize,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub unreadable_reason: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -48,6 +51,10 @@ pub struct Caveats {
     /// For `keywall doctor`: why there is no value, though the source exists.
     #[serde(skip)]
     pub absence: Option<String>,
+}
+
+fn is_zero(count: &usize) -> bool {
+    *count == 0
 }
 
 #[derive(Serialize)]
@@ -130,11 +137,13 @@ impl<'a> View<'a> {
             return Err(Error::new(Cause::Limit, reason));
         }
         self.check_steps(steps)?;
+        self.note_absences(steps)?;
         let field = self.query.field();
         // Groups of rows that have no order of their own come by name.
         let by_name = (steps.by.is_some() && steps.sort.is_none() && !self.is_ordered())
             .then(|| Steps { sort: Some("name".to_owned().into()), ..steps.clone() });
         let mut outcome = by_name.as_ref().unwrap_or(steps).apply(&read, &field);
+        outcome.lacking.retain(|row| !self.is_lacking(row));
         if !outcome.lacking.is_empty() {
             let names = outcome
                 .lacking

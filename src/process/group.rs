@@ -1,10 +1,12 @@
 //! A command and all that it starts, which must not outlive keywall.
 
-use std::io::{self, ErrorKind};
+use std::io::{self, ErrorKind, Write};
+use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
 
 use rustix::process::{Pid, Signal, kill_process_group};
-use tokio::{io::AsyncWriteExt, process::Child};
+use tokio::process::Child;
 
 /// Reads a group's id, and kills the group when its input ends, which is when keywall does.
 /// keywall cannot act on `kill -9` itself, and the kernel's own signal reaches only a direct child.
@@ -19,14 +21,13 @@ pub struct Group {
 }
 
 impl Group {
-    pub async fn spawn(command: Command) -> io::Result<(Child, Self)> {
+    pub fn spawn(mut command: Command) -> io::Result<(Child, Self)> {
         let mut group = Self { leader: None, guard: start_guard()? };
+        if let Some(input) = group.guard.as_ref().and_then(|guard| guard.stdin.as_ref()) {
+            announce_to(input.as_fd().try_clone_to_owned()?, &mut command);
+        }
         let child = tokio::process::Command::from(command).process_group(0).spawn()?;
         group.leader = child.id().and_then(|id| Pid::from_raw(id as i32));
-        let input = group.guard.as_mut().and_then(|guard| guard.stdin.as_mut());
-        if let Some((input, id)) = input.zip(child.id()) {
-            let _ = input.write_all(format!("{id}\n").as_bytes()).await;
-        }
         Ok((child, group))
     }
 
@@ -46,6 +47,18 @@ impl Drop for Group {
             let _ = guard.start_kill();
         }
     }
+}
+
+/// The command sends its own id before it runs, since keywall may be killed before it could.
+fn announce_to(guard: OwnedFd, command: &mut Command) {
+    let announce = move || {
+        let mut line = io::Cursor::new([0; 12]);
+        writeln!(line, "{}", std::process::id())?;
+        rustix::io::write(&guard, &line.get_ref()[..line.position() as usize])?;
+        Ok(())
+    };
+    // SAFETY: the closure makes two system calls, and neither allocates nor locks.
+    unsafe { command.pre_exec(announce) };
 }
 
 fn start_guard() -> io::Result<Option<Child>> {

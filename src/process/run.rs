@@ -61,7 +61,6 @@ impl Run<'_> {
         }
         end_with_parent(&mut command);
         let (mut child, group) = Group::spawn(command)
-            .await
             .map_err(|cause| Failure::NotStarted { program: program.clone(), cause })?;
 
         let (stdin, stdout, stderr) =

@@ -1,125 +1,211 @@
-//! What the user has said about devices and metrics: display names, formats and limits.
+//! What the user has said about devices, groups and metrics. The most specific setting wins.
 
-use std::{borrow::Cow, collections::BTreeMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::{cmp::Reverse, sync::Arc};
 
-use serde::{Deserialize, Serialize};
-use serde_json::Value as Json;
+use parking_lot::Mutex;
+use serde::Deserialize;
 
-use super::{Alarm, Format, Style, Verdict, judge::Level, styled};
-use crate::decode::Decoder;
-use crate::model::{Reading, Value};
+use super::profile::{MetricInfo, Metrics, Profile};
+use crate::model::{Glob, OrNever, Period, Several, natural_order};
 
-/// How the user wants messages read and their readings shown.
-#[derive(Debug)]
-pub struct Rules {
-    pub decoder: Decoder,
-    pub catalog: Catalog,
-}
-
-#[derive(Debug, Default)]
-pub struct Catalog {
-    pub devices: BTreeMap<String, DeviceInfo>,
-    pub metrics: BTreeMap<String, MetricInfo>,
-}
+pub const USUAL_SILENCE: OrNever = OrNever(Some(Period::secs(600)));
+/// Above the most devices that there may be.
+const MAX_PROFILES: usize = 120_000;
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct DeviceInfo {
     name: Option<String>,
+    silent_after: Option<OrNever>,
     metrics: BTreeMap<String, MetricInfo>,
 }
 
-styled! {
-    #[derive(Debug)]
-    pub struct MetricInfo {
-        name: Option<String>,
-    }
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct GroupInfo {
+    devices: Several<String>,
+    silent_after: Option<OrNever>,
+    #[serde(default)]
+    metrics: BTreeMap<String, MetricInfo>,
 }
 
-/// What to show beside a reading, or in place of its value, where the user gave any.
-#[derive(Serialize)]
-pub struct Labels {
-    #[serde(skip_serializing_if = "Option::is_none")]
-    metric_name: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    unit: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    text: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    at: Option<i64>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    level: Option<Level>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    alarm: Option<Alarm>,
+#[derive(Debug)]
+pub struct Catalog {
+    /// For a device whose settings have none, where no panel says.
+    pub silent_after: OrNever,
+    layers: Vec<Layer>,
+    /// By the id in lower case.
+    by_id: HashMap<String, Vec<(String, usize)>>,
+    by_glob: Vec<(Glob, usize)>,
+    general: Metrics,
+    profiles: Mutex<HashMap<String, Arc<Profile>>>,
+}
+
+/// The settings of one entry of `[devices]` or `[groups]`.
+#[derive(Debug)]
+struct Layer {
+    group: Option<String>,
+    name: Option<String>,
+    silent_after: Option<OrNever>,
+    metrics: Metrics,
+}
+
+impl Default for Catalog {
+    fn default() -> Self {
+        Self::new(BTreeMap::new(), BTreeMap::new(), BTreeMap::new())
+    }
 }
 
 impl Catalog {
-    pub fn device_name(&self, device: &str) -> Option<String> {
-        self.devices.get(device)?.name.clone()
+    pub fn new(
+        devices: BTreeMap<String, DeviceInfo>,
+        groups: BTreeMap<String, GroupInfo>,
+        metrics: BTreeMap<String, MetricInfo>,
+    ) -> Self {
+        let devices =
+            devices.into_iter().map(|(id, DeviceInfo { name, silent_after, metrics })| {
+                (vec![id], Layer { group: None, name, silent_after, metrics: metrics.into() })
+            });
+        let groups =
+            groups.into_iter().map(|(name, GroupInfo { devices, silent_after, metrics })| {
+                (
+                    devices.0,
+                    Layer { group: Some(name), name: None, silent_after, metrics: metrics.into() },
+                )
+            });
+        let (mut layers, mut by_id, mut by_glob) =
+            (Vec::new(), HashMap::<_, Vec<_>>::new(), Vec::new());
+        for (index, (members, layer)) in devices.chain(groups).enumerate() {
+            layers.push(layer);
+            for member in members.into_iter().filter(|member| !member.trim().is_empty()) {
+                match member.contains('*') {
+                    true => by_glob.push((member.into(), index)),
+                    false => by_id.entry(folded(&member)).or_default().push((member, index)),
+                }
+            }
+        }
+        let (general, profiles) = (metrics.into(), Mutex::default());
+        Self { silent_after: USUAL_SILENCE, layers, by_id, by_glob, general, profiles }
     }
 
-    pub fn is_alarming(&self, reading: &Reading) -> bool {
-        let is_marked =
-            |style: Cow<Style>| style.verdict(&cell(reading), Verdict::default()).level.is_some();
-        self.style(reading).is_some_and(is_marked)
+    pub fn profile(&self, id: &str) -> Arc<Profile> {
+        let mut profiles = self.profiles.lock();
+        if let Some(known) = profiles.get(id) {
+            return known.clone();
+        }
+        if profiles.len() >= MAX_PROFILES {
+            profiles.clear();
+        }
+        profiles.entry(id.to_owned()).or_insert(Arc::new(self.work_out(id))).clone()
+    }
+
+    fn work_out(&self, id: &str) -> Profile {
+        let named = self.by_id.get_key_value(&folded(id));
+        let by_id = named.into_iter().flat_map(|(_, entries)| entries);
+        let by_id = by_id.map(|(written, layer)| (usize::MAX - usize::from(written != id), *layer));
+        let by_glob = self.by_glob.iter().filter(|(glob, _)| glob.matches(id));
+        let mut found: Vec<_> =
+            by_id.chain(by_glob.map(|(glob, layer)| (glob.precision(), *layer))).collect();
+        found
+            .sort_by_key(|(precision, at)| (self.layers[*at].group.is_some(), Reverse(*precision)));
+        let layers = || found.iter().map(|(_, at)| &self.layers[*at]);
+        let name = layers().find_map(|layer| layer.name.clone());
+        Profile {
+            order: (natural_order(name.as_deref().unwrap_or(id)), id.to_owned()),
+            name,
+            named_as: named.map(|(key, _)| key.clone()),
+            groups: layers().filter_map(|layer| layer.group.clone()).collect(),
+            silent_after: layers().find_map(|layer| layer.silent_after),
+            metrics: layers().map(|layer| &layer.metrics).chain([&self.general]).cloned().collect(),
+        }
+    }
+
+    /// The devices that the settings name with no wildcard, and that are none of `known`.
+    pub fn named_besides<'a>(&self, known: impl Iterator<Item = &'a Profile>) -> Vec<&str> {
+        let known: HashSet<_> = known.filter_map(|profile| profile.named_as.as_ref()).collect();
+        let others = self.by_id.iter().filter(|(key, _)| !known.contains(key));
+        others.map(|(_, entries)| entries[0].0.trim()).collect()
+    }
+
+    /// Whether a device's own entry, with no wildcard, has settings for this metric.
+    pub fn expects(&self, id: &str, metric: &str) -> bool {
+        let mut own =
+            self.by_id.get(&folded(id)).into_iter().flatten().map(|(_, at)| &self.layers[*at]);
+        own.any(|layer| layer.group.is_none() && layer.metrics.about(metric).next().is_some())
+    }
+
+    /// What `[metrics]` alone says.
+    pub fn general(&self, metric: &str) -> Option<&MetricInfo> {
+        self.general.about(metric).next()
     }
 
     pub fn metrics_with_states(&self) -> Vec<String> {
-        let own = self.devices.values().flat_map(|device| &device.metrics);
-        let with_states = own.chain(&self.metrics).filter(|(_, info)| info.style.states.is_some());
+        let with_states = self.all_metrics().filter(|(_, info)| info.style.states.is_some());
         with_states.map(|(name, _)| name.clone()).collect()
     }
 
     /// A metric is judged by each reading alone, so these two settings would do nothing.
     pub fn has_timed_limits(&self) -> bool {
-        let own = self.devices.values().flat_map(|device| device.metrics.values());
-        own.chain(self.metrics.values())
-            .any(|info| info.style.r#for.is_some() || info.style.margin.is_some())
+        self.all_metrics()
+            .any(|(_, info)| info.style.r#for.is_some() || info.style.margin.is_some())
     }
 
-    /// The device's own settings, then the metric's general ones.
-    fn infos(&self, reading: &Reading) -> [Option<&MetricInfo>; 2] {
-        let own = self.devices.get(&reading.device).and_then(|d| d.metrics.get(&reading.metric));
-        [own, self.metrics.get(&reading.metric)]
-    }
-
-    fn style(&self, reading: &Reading) -> Option<Cow<'_, Style>> {
-        match self.infos(reading) {
-            [Some(own), Some(general)] => Some(Cow::Owned(own.style.or(&general.style))),
-            [own, general] => own.or(general).map(|info| Cow::Borrowed(&info.style)),
-        }
+    fn all_metrics(&self) -> impl Iterator<Item = (&String, &MetricInfo)> {
+        let tables = self.layers.iter().map(|layer| &layer.metrics).chain([&self.general]);
+        tables.flat_map(|metrics| metrics.0.iter())
     }
 }
 
-impl Rules {
-    /// Masks the reading's value, if that is its format.
-    pub fn labels(&self, reading: &mut Reading) -> Labels {
-        let style = self.catalog.style(reading).unwrap_or_default();
-        let Verdict { level, alarm } = style.verdict(&cell(reading), Verdict::default());
-        let shown = style.rewrites().then(|| style.show(&cell(reading), &self.decoder));
-        if let Some(shown) = shown.as_ref().filter(|_| style.format == Some(Format::Mask)) {
-            reading.value = Value::Text(shown.text.clone());
-        }
-        Labels {
-            metric_name: self
-                .catalog
-                .infos(reading)
-                .iter()
-                .flatten()
-                .find_map(|info| info.name.clone()),
-            unit: style.unit.clone().or_else(|| reading.unit.clone()),
-            at: shown.as_ref().and_then(|shown| shown.at),
-            text: shown.map(|shown| shown.text),
-            level,
-            alarm,
-        }
-    }
+fn folded(id: &str) -> String {
+    id.trim().to_ascii_lowercase()
 }
 
-/// A reading's number as text, since a float in a cell is taken for a computed one.
-fn cell(reading: &Reading) -> Json {
-    match &reading.value {
-        Value::Number(number) => number.to_string().into(),
-        Value::Text(text) => text[..].into(),
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_most_specific_setting_wins() {
+        let devices = r#"
+            "TH-*" = { silent_after = "1m", metrics.t.warn_above = 1 }
+            "TH-A*".metrics.t.warn_above = 2
+            TH-A1 = { name = "Hall", metrics.T.warn_above = 3 }
+            door.silent_after = "never"
+            freezer.metrics.t.warn_above = -15
+        "#;
+        let groups = r#"
+            All = { devices = "*", metrics.t.warn_above = 4 }
+            East = { devices = ["em-*", "TH-A*", "gone"], silent_after = "30s", metrics."probe.t".warn_above = 5 }
+        "#;
+        let metrics = "t = { warn_above = 6, warn_below = 0 }\nh.warn_above = 7";
+        let [devices, groups, metrics] =
+            [devices, groups, metrics].map(|text| text.parse::<toml::Table>().unwrap());
+        let catalog = Catalog::new(
+            devices.try_into().unwrap(),
+            groups.try_into().unwrap(),
+            metrics.try_into().unwrap(),
+        );
+        for (id, metric, groups, silent_secs, above, below) in [
+            ("th-a1", "t", "East All", Some(60), 3.0, Some(0.0)),
+            ("TH-A2", "AM2301.T", "East All", Some(60), 2.0, Some(0.0)),
+            ("TH-B1", "t", "All", Some(60), 1.0, Some(0.0)),
+            ("EM-1", "Probe.T", "East All", Some(30), 5.0, Some(0.0)),
+            ("EM-1", "t", "East All", Some(30), 4.0, Some(0.0)),
+            ("door", "h", "All", Some(0), 7.0, None),
+            ("freezer", "t", "All", None, -15.0, None),
+        ] {
+            let profile = catalog.profile(id);
+            let secs =
+                profile.silent_after.map(|after| after.0.map_or(0, |period| period.0.as_secs()));
+            let style = profile.style(metric).unwrap();
+            assert_eq!(
+                (&profile.groups.join(" ")[..], secs, style.warn_above, style.warn_below),
+                (groups, silent_secs, Some(above), below),
+                "{id} {metric}"
+            );
+        }
+        let known = ["th-a1", "DOOR", "freezer", "other"].map(|id| catalog.profile(id));
+        assert_eq!(catalog.named_besides(known.iter().map(|profile| &**profile)), ["gone"]);
     }
 }

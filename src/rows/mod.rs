@@ -5,15 +5,17 @@ mod catalog;
 mod judge;
 mod number;
 pub mod paging;
+mod profile;
 mod row;
 mod steps;
 mod style;
 
-pub use catalog::{Catalog, Labels, Rules};
-pub use judge::{Alarm, Judges, Verdict};
-pub use number::number_in;
+pub use catalog::{Catalog, USUAL_SILENCE};
+pub use judge::{Alarm, Judges, Level, Verdict};
+pub use number::{number_in, plain};
+pub use profile::{Labels, Profile, Rules, cell};
 pub use row::{Field, Row, Rows, Shape, text_of};
-pub use steps::{Reduce, Steps, reduce};
+pub use steps::{Filter, Reduce, Steps, filter_on, keeps, reduce};
 pub(crate) use style::styled;
 pub use style::{Format, Shown, States, Style};
 

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::{cmp::Ordering, sync::Arc};
 
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer};
 use serde_json::Value as Json;
 
 use super::number::{decimals_in, number_in, rounded};
@@ -11,12 +11,16 @@ use super::{Field, Row, Rows, text_of};
 use crate::model::{Glob, Several, Within, natural_order};
 
 const MAX_SUM_DECIMALS: usize = 10;
+/// A device may be in several groups. `group` is the first, and `where` knows them all.
+pub(super) const ALL_GROUPS: &str = "@groups";
+
+pub type Filter = BTreeMap<String, Several<Wanted>>;
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Steps {
     #[serde(rename = "where")]
-    pub filter: BTreeMap<String, Several<Wanted>>,
+    pub filter: Filter,
     pub by: Option<Field>,
     pub reduce: Option<Reduce>,
     pub sort: Option<Sort>,
@@ -42,7 +46,7 @@ pub struct Sort {
 }
 
 #[derive(Clone, Debug, Deserialize)]
-#[serde(try_from = "Json")]
+#[serde(from = "Json")]
 pub enum Wanted {
     /// Text with wildcards, which also matches the same number however that is written.
     Like(Glob, Option<f64>),
@@ -62,15 +66,9 @@ impl Steps {
     pub const NAMES: &[&str] = &["where", "by", "reduce", "sort", "limit"];
 
     pub fn apply(&self, rows: &[Arc<Row>], field: &Field) -> Outcome {
-        let filter: Vec<_> =
-            self.filter.iter().map(|(name, any)| (Field::from(&name[..]), &any.0)).collect();
-        let is_kept = |row: &&Arc<Row>| {
-            filter
-                .iter()
-                .all(|(field, any)| any.iter().any(|wanted| wanted.matches(row.get(field))))
-        };
+        let is_kept = keeps(&self.filter);
         let (mut rows, mut lacking): (Rows, _) =
-            (rows.iter().filter(is_kept).cloned().collect(), Rows::new());
+            (rows.iter().filter(|row| is_kept(row)).cloned().collect(), Rows::new());
         if let Some(how) = self.reduce {
             let is_lacking = |row: &&Arc<Row>| row.get(field).and_then(number_in).is_none();
             if how != Reduce::Count {
@@ -110,6 +108,37 @@ impl Steps {
             Arc::new(Row::of_fields(names.into_iter().chain(reduced(&cells))))
         };
         groups.into_iter().map(row).collect()
+    }
+}
+
+pub fn keeps(filter: &Filter) -> impl Fn(&Row) -> bool + use<'_> {
+    let with_field = |(name, any): (&String, _)| {
+        let others = name.eq_ignore_ascii_case("group").then(|| Field::from(ALL_GROUPS));
+        (Field::from(&name[..]), others, any)
+    };
+    let filter: Vec<(_, _, &Several<Wanted>)> = filter.iter().map(with_field).collect();
+    move |row| {
+        filter.iter().all(|(field, others, any)| {
+            let others = others.as_ref().and_then(|field| row.get(field)?.as_array());
+            let mut cells = row.get(field).into_iter().chain(others.into_iter().flatten());
+            cells.any(|cell| any.0.iter().any(|wanted| wanted.matches(cell)))
+        })
+    }
+}
+
+/// Reads a `where` for rows whose fields are known beforehand.
+pub fn filter_on<'de, D: Deserializer<'de>>(
+    fields: &'static [&str],
+    input: D,
+) -> Result<Filter, D::Error> {
+    let filter = Filter::deserialize(input)?;
+    let is_unknown = |name: &&String| !fields.iter().any(|field| field.eq_ignore_ascii_case(name));
+    match filter.keys().find(is_unknown) {
+        Some(name) => Err(serde::de::Error::custom(format!(
+            "`where` has no field `{name}` here: use {}",
+            fields.join(", ")
+        ))),
+        None => Ok(filter),
     }
 }
 
@@ -171,8 +200,7 @@ impl Wanted {
         }
     }
 
-    fn matches(&self, cell: Option<&Json>) -> bool {
-        let Some(cell) = cell else { return false };
+    fn matches(&self, cell: &Json) -> bool {
         match self {
             Self::Like(glob, number) => {
                 (number.is_some()
@@ -186,10 +214,8 @@ impl Wanted {
     }
 }
 
-impl TryFrom<Json> for Wanted {
-    type Error = regex_lite::Error;
-
-    fn try_from(wanted: Json) -> Result<Self, Self::Error> {
+impl From<Json> for Wanted {
+    fn from(wanted: Json) -> Self {
         use Ordering::{Equal, Greater, Less};
         const SIGNS: [(&str, &[Ordering]); 5] = [
             (">=", &[Greater, Equal]),
@@ -202,10 +228,8 @@ impl TryFrom<Json> for Wanted {
         let compared = |(sign, allowed): (&str, _)| {
             Some(Self::Compared(allowed, number_in(&text.trim().strip_prefix(sign)?.into())?))
         };
-        match SIGNS.into_iter().find_map(compared) {
-            Some(comparison) => Ok(comparison),
-            None => Ok(Self::Like(text.try_into()?, number_in(&wanted))),
-        }
+        let comparison = SIGNS.into_iter().find_map(compared);
+        comparison.unwrap_or_else(|| Self::Like(text.into(), number_in(&wanted)))
     }
 }
 

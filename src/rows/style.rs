@@ -35,6 +35,7 @@ macro_rules! styled {
                 struct Flat { $($own: $kind,)* $($shared: Option<$shared_kind>,)* }
                 let flat = Flat::deserialize(input)?;
                 let style = $crate::rows::Style { $($shared: flat.$shared,)* };
+                style.check().map_err(serde::de::Error::custom)?;
                 Ok(Self { $($own: flat.$own,)* style })
             }
         }
@@ -113,12 +114,26 @@ impl Style {
         "margin",
     ];
 
-    /// Each setting from `self`, or else from `general`.
+    /// Limits that cross would mark every value.
+    pub fn check(&self) -> Result<(), String> {
+        let aboves = [("warn_above", self.warn_above), ("critical_above", self.critical_above)];
+        let belows = [("warn_below", self.warn_below), ("critical_below", self.critical_below)];
+        let mut pairs = aboves.into_iter().flat_map(|above| belows.map(|below| (above, below)));
+        match pairs.find(|((_, above), (_, below))| crosses(*above, *below)) {
+            Some(((above, _), (below, _))) => Err(format!(
+                "`{above}` is below `{below}`, so every value would be marked: swap them"
+            )),
+            None => Ok(()),
+        }
+    }
+
+    /// Each setting from `self`, or else from `general`, but for a limit that would cross its own:
+    /// a freezer is not too cold by a room's standard.
     pub fn or(&self, general: &Self) -> Self {
         macro_rules! merged {
             ($($name:ident),*) => { Self { $($name: self.$name.clone().or_else(|| general.$name.clone())),* } };
         }
-        merged!(
+        let mut merged = merged!(
             unit,
             decimals,
             scale,
@@ -130,7 +145,16 @@ impl Style {
             critical_below,
             r#for,
             margin
-        )
+        );
+        let (aboves, belows) =
+            ([self.warn_above, self.critical_above], [self.warn_below, self.critical_below]);
+        for below in [&mut merged.warn_below, &mut merged.critical_below] {
+            below.take_if(|below| aboves.iter().any(|above| crosses(*above, Some(*below))));
+        }
+        for above in [&mut merged.warn_above, &mut merged.critical_above] {
+            above.take_if(|above| belows.iter().any(|below| crosses(Some(*above), *below)));
+        }
+        merged
     }
 
     /// Whether it shows a value in another way than as it was written.
@@ -233,6 +257,10 @@ impl Shown {
         let text = super::shortened(text, MAX_TEXT_BYTES);
         Self { value: text.clone().into(), text, ..Self::default() }
     }
+}
+
+fn crosses(above: Option<f64>, below: Option<f64>) -> bool {
+    above.zip(below).is_some_and(|(above, below)| above < below)
 }
 
 /// A leading zero marks a room or a serial number.

@@ -4,6 +4,7 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use tokio_util::task::AbortOnDropHandle;
 
+use crate::devices::Fleet;
 use crate::health::Health;
 use crate::model::Name;
 use crate::store::changes::{Changes, Flags, Mode, Options};
@@ -30,6 +31,7 @@ pub struct Connection {
 #[derive(Clone)]
 pub struct Connections {
     pub home: Connection,
+    pub fleet: Arc<Fleet>,
     others: BTreeMap<Name, Connection>,
 }
 
@@ -80,7 +82,7 @@ impl Connection {
 
 impl Connections {
     pub fn new(home: Connection) -> Self {
-        Self { home, others: BTreeMap::new() }
+        Self { fleet: Arc::new(Fleet::new(home.store.clone())), home, others: BTreeMap::new() }
     }
 
     /// Settings name only connections that they have.

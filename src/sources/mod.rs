@@ -4,6 +4,7 @@ mod activity;
 mod connections;
 mod contents;
 mod counter;
+pub mod devices;
 mod key;
 mod matches;
 mod own;
@@ -45,12 +46,16 @@ pub enum Source {
 }
 
 /// What keywall itself keeps.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Own {
     Queues,
     Pages,
     Displays,
+    Devices,
+    /// The devices that have this metric.
+    #[serde(skip)]
+    Metric(String),
 }
 
 /// The settings that sources and panels share.
@@ -121,6 +126,7 @@ impl fmt::Display for Source {
             Self::Keys(pattern) => pattern.fmt(f),
             Self::Encoded(source, _) => source.fmt(f),
             Self::List(name) => write!(f, "the list {name}"),
+            Self::From(Own::Metric(name)) => write!(f, "the metric {name:?}"),
             Self::From(own) => write!(f, "from = \"{}\"", format!("{own:?}").to_lowercase()),
         }
     }

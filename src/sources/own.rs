@@ -6,7 +6,7 @@ use futures_util::future::try_join_all;
 use serde_json::{Value as Json, json};
 
 use super::queues::{Depths, QueueKeys, Selection};
-use super::{Common, Connections, Contents, Own, Part, Want};
+use super::{Common, Connections, Contents, Own, Part, Want, devices};
 use crate::model::{Name, digest, natural_order, now_ms};
 use crate::rows::Row;
 use crate::store::changes::Interest;
@@ -17,7 +17,7 @@ use crate::store::{KeyType, Keys, Result, Store};
 const RANKED_PAGES: usize = 1000;
 
 impl Own {
-    pub(super) fn interests(self, keys: &Keys, common: &Common) -> Vec<(Option<Name>, Interest)> {
+    pub(super) fn interests(&self, keys: &Keys, common: &Common) -> Vec<(Option<Name>, Interest)> {
         match self {
             Self::Queues => Selection::default()
                 .watches(keys, common)
@@ -26,16 +26,18 @@ impl Own {
                 .collect(),
             Self::Pages => vec![(None, Interest::key(keys.views("total"), &[KeyType::String]))],
             Self::Displays => vec![(None, Interest::key(keys.displays("seen"), &[KeyType::Zset]))],
+            Self::Devices | Self::Metric(_) => devices::watch(keys).interests(),
         }
     }
 
     pub(super) async fn read(
-        self,
+        &self,
         connections: &Connections,
         common: &Common,
         wants: &BTreeSet<Want>,
     ) -> Result<Contents> {
         let store = &connections.home.store;
+        let mut expires_in = (*self == Self::Displays).then_some(REPORT_EVERY);
         let (rows, length) = match self {
             Self::Queues => (queues(connections, common).await?, 0),
             Self::Pages => (
@@ -43,9 +45,15 @@ impl Own {
                 store.length(&store.keys().views("pages"), KeyType::Hash).await?,
             ),
             Self::Displays => (displays(store).await?, 0),
+            Self::Devices | Self::Metric(_) => {
+                let metric = if let Self::Metric(name) = self { Some(&name[..]) } else { None };
+                let (rows, lasts) = devices::rows(connections, &common.rules, metric).await?;
+                expires_in = Some(lasts);
+                (rows, 0)
+            }
         };
         let (length, is_cut) = (length.max(rows.len() as u64), length > rows.len() as u64);
-        let digest = digest(Json::from(&rows[..]).to_string());
+        let digest = digest(serde_json::to_vec(&rows).unwrap_or_default());
         let mut contents = Contents::whole(
             Part { is_cut, ..Part::of(rows.into_iter().map(Row::of)) },
             wants,
@@ -58,11 +66,7 @@ impl Own {
                 _ => true,
             };
         }
-        Ok(Contents {
-            length,
-            expires_in: (self == Self::Displays).then_some(REPORT_EVERY),
-            ..contents
-        })
+        Ok(Contents { length, expires_in, ..contents })
     }
 }
 

@@ -1,46 +1,36 @@
-//! Each device's latest values and short history.
-
-use std::ops::RangeInclusive;
+//! Devices' values: a record for each metric, with a version that rises at every write.
 
 use redis::{cmd, pipe};
 
+use super::keys::FORMAT_VERSION;
 use super::script::lua;
 use super::{Key, Result, Store};
-use crate::model::{Reading, Value};
 
-pub const MAX_METRICS_PER_DEVICE: usize = 32;
-const HISTORY_POINTS: usize = 20;
-const HISTORY_STEP_SECS: usize = 5;
+/// 0 for a value that is not stored.
+pub type Version = i64;
 
-pub struct Update {
-    /// Its `ts` is the arrival time, which a device's own clock cannot falsify.
-    pub reading: Reading,
-    pub is_alarm: bool,
+pub struct Write {
+    pub field: Vec<u8>,
+    /// The version that it was made from.
+    pub base: Version,
+    /// Empty to remove the value.
+    pub record: Vec<u8>,
 }
 
-fn flag(is_set: bool) -> &'static str {
-    if is_set { "1" } else { "" }
+pub struct Saved {
+    pub highest_before: Version,
+    /// The records have this version and the next ones, in their order.
+    pub first: Version,
 }
 
-pub struct MetricState {
-    /// Its `ts` is the arrival time.
-    pub latest: Reading,
-    /// As it was last judged.
-    pub is_alarm: bool,
-    /// Epoch ms and value, oldest first.
-    pub history: Vec<(i64, f64)>,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub struct Census {
+pub struct Changed {
+    /// The lowest version first.
+    pub fields: Vec<(Vec<u8>, Version)>,
+    /// How many values there are in all.
     pub total: usize,
-    pub silent: usize,
-    pub alarmed: usize,
+    /// How many devices are stored in format 1.
+    pub former: usize,
 }
-
-/// A stored metric: name, value as JSON, unit, arrival ms, alarm flag, last sample's second,
-/// history and, only on a late one, a flag. All are strings, since Lua's JSON rounds numbers.
-type Stored = Vec<String>;
 
 #[derive(Clone, Copy)]
 pub struct Devices<'a> {
@@ -54,109 +44,55 @@ impl Store {
 }
 
 impl Devices<'_> {
-    fn key(&self) -> impl Fn(&str) -> Key {
-        |part| self.store.keys().devices(part)
+    fn key(&self, part: &str) -> Key {
+        self.store.keys().devices(part)
     }
 
-    /// Returns how many updates were dropped because `max_devices` are already known.
-    pub async fn update(self, updates: &[Update], max_devices: usize) -> Result<u64> {
-        let rows: Vec<_> = (updates.iter())
-            .map(|update @ Update { reading, .. }| {
-                let value = serde_json::to_string(&reading.value).unwrap_or_default();
-                let unit = reading.unit.as_deref().unwrap_or_default();
-                let at = reading.ts.unwrap_or_default().to_string();
-                let (alarm, late) = (flag(update.is_alarm), flag(reading.late));
-                (&reading.device, &reading.metric, value, unit, at, alarm, late)
-            })
-            .collect();
-        let rows = serde_json::to_vec(&rows).unwrap_or_default();
-        let limits = [max_devices, MAX_METRICS_PER_DEVICE, HISTORY_POINTS, HISTORY_STEP_SECS];
-        let keys = self.key();
-        self.store
-            .writing()
-            .run(lua!("devices_update"), keys, |call| call.arg(&limits).arg(&rows))
-            .await
+    pub async fn changed_after(self, version: Version, most: usize) -> Result<Changed> {
+        let (changed, mut reads) = (self.key("changed"), pipe());
+        let range = (format!("({version}"), "+inf", "WITHSCORES", "LIMIT", 0, most);
+        reads.cmd("ZRANGEBYSCORE").arg(&changed).arg(range).cmd("ZCARD").arg(&changed);
+        let (fields, total, former): (Vec<(Vec<u8>, f64)>, _, _) =
+            self.store.read_together(reads.cmd("HLEN").arg(self.key("state"))).await?;
+        let fields = fields.into_iter().map(|(field, score)| (field, score as Version)).collect();
+        Ok(Changed { fields, total, former })
     }
 
-    /// Sets the alarm flags of stored readings.
-    pub async fn flag(self, updates: &[Update]) -> Result<()> {
-        self.store
-            .run(lua!("devices_judge"), self.key(), |call| {
-                updates.iter().fold(call, |call, update| {
-                    let Reading { device, metric, ts, .. } = &update.reading;
-                    call.arg((device, metric, ts.unwrap_or_default(), flag(update.is_alarm)))
-                })
-            })
-            .await
-    }
-
-    /// Forgets the devices last heard within `range`. It looks before it writes, so that a
-    /// read-only user meets no error.
-    pub async fn forget(self, range: (i64, i64)) -> Result<()> {
-        let count = cmd("ZCOUNT").arg(self.store.keys().devices("seen")).arg(range).take();
-        let mut any_left = self.store.query::<u64>(&count).await? > 0;
-        while any_left {
-            any_left =
-                self.store.run(lua!("devices_forget"), self.key(), |call| call.arg(range)).await?;
-        }
-        Ok(())
-    }
-
-    /// A device is silent unless it was last heard within `recently`.
-    pub async fn census(self, recently: &RangeInclusive<i64>) -> Result<Census> {
-        let [seen, alarms] = ["seen", "alarms"].map(self.key());
-        let mut reads = pipe();
-        reads.cmd("ZCARD").arg(&seen).cmd("ZCOUNT").arg((&seen, recently.start(), recently.end()));
-        let (total, heard, alarmed): (usize, usize, usize) =
-            self.store.pipeline(reads.cmd("ZCARD").arg(alarms)).await?;
-        Ok(Census { total, silent: total.saturating_sub(heard), alarmed })
-    }
-
-    /// The `count` devices heard longest ago, with when.
-    pub async fn quietest(self, count: usize) -> Result<Vec<(String, f64)>> {
-        self.store.lowest(&self.store.keys().devices("seen"), count).await
-    }
-
-    pub async fn alarmed(self, count: usize) -> Result<Vec<(String, f64)>> {
-        self.store.lowest(&self.store.keys().devices("alarms"), count).await
-    }
-
-    /// A forgotten device has no metrics.
-    pub async fn states(self, devices: &[&String]) -> Result<Vec<Vec<MetricState>>> {
-        if devices.is_empty() {
+    pub async fn records(self, fields: &[&[u8]]) -> Result<Vec<Option<Vec<u8>>>> {
+        if fields.is_empty() {
             return Ok(Vec::new());
         }
-        let read = cmd("HMGET").arg(self.store.keys().devices("state")).arg(devices).take();
-        let records: Vec<Option<Vec<u8>>> = self.store.query(&read).await?;
-        let parse = |(record, device): (Option<Vec<u8>>, &&String)| {
-            let stored: Vec<Stored> = serde_json::from_slice(&record?).ok()?;
-            stored
-                .into_iter()
-                .map(|metric| metric_state(device, metric))
-                .collect::<Option<Vec<_>>>()
-        };
-        Ok(records.into_iter().zip(devices).map(|pair| parse(pair).unwrap_or_default()).collect())
+        self.store.query(cmd("HMGET").arg(self.key("values")).arg(fields)).await
     }
-}
 
-fn metric_state(device: &str, mut stored: Stored) -> Option<MetricState> {
-    let late = stored.drain(stored.len().min(7)..).next().is_some_and(|flag| !flag.is_empty());
-    let [metric, value, unit, at, alarm, _, history] = stored.try_into().ok()?;
-    let point = |text: &str| {
-        let (second, value) = text.split_once(':')?;
-        Some((second.parse::<i64>().ok()? * 1000, value.parse().ok()?))
-    };
-    let latest = Reading {
-        device: device.to_owned(),
-        metric,
-        value: serde_json::from_str::<Value>(&value).ok()?,
-        unit: Some(unit).filter(|unit| !unit.is_empty()),
-        ts: at.parse().ok(),
-        late,
-    };
-    Some(MetricState {
-        latest,
-        is_alarm: !alarm.is_empty(),
-        history: history.split(' ').filter_map(point).collect(),
-    })
+    /// `None`, with nothing written, if a value is no longer at its base.
+    pub async fn save(self, writes: &[Write], highest_known: Version) -> Result<Option<Saved>> {
+        let saving = self.store.run(
+            lua!("devices_save"),
+            |part| self.key(part),
+            |call| {
+                writes.iter().fold(call.arg(highest_known), |call, write| {
+                    call.arg(&write.field).arg(write.base).arg(&write.record)
+                })
+            },
+        );
+        let saved: Option<(Version, Version)> = saving.await?;
+        self.store.writing();
+        Ok(saved.map(|(highest_before, first)| Saved { highest_before, first }))
+    }
+
+    /// A step of a scan over format 1's records, with the next cursor, which is 0 at the end.
+    pub async fn former_records(self, cursor: u64) -> Result<(u64, Vec<(Vec<u8>, Vec<u8>)>)> {
+        self.store.query(cmd("HSCAN").arg(self.key("state")).arg((cursor, "COUNT", 100))).await
+    }
+
+    /// Stops any instance that writes format 1.
+    pub async fn announce_format(self) -> Result<()> {
+        self.store.query(cmd("SET").arg(self.store.keys().format()).arg(FORMAT_VERSION)).await
+    }
+
+    pub async fn remove_former(self) -> Result<()> {
+        let keys = ["state", "seen", "alarms"].map(|part| self.key(part));
+        self.store.query(cmd("UNLINK").arg(&keys)).await
+    }
 }

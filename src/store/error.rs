@@ -32,6 +32,8 @@ pub enum Cause {
     Scanning,
     /// A source has not changed within its panel's `max_age`.
     Old,
+    /// Devices cannot be heard, since the MQTT broker is lost.
+    Broker,
     Other,
 }
 
@@ -54,6 +56,7 @@ impl Cause {
             Self::Unreplicated => "unreplicated",
             Self::Scanning => "scanning",
             Self::Old => "old",
+            Self::Broker => "broker",
             Self::Other => "other",
         }
     }

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use crate::model::{Encoding, Name, java};
 
 /// Raise it, and write a migration, whenever a stored value changes meaning.
-pub const FORMAT_VERSION: u32 = 1;
+pub const FORMAT_VERSION: u32 = 2;
 
 /// Any key, ours or not. Keys are bytes, since Java programs serialize theirs.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize)]

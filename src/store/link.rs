@@ -90,7 +90,7 @@ impl Store {
         let _ = timeout(longest, self.0.suspicion.notified()).await;
     }
 
-    /// Reads the format version and, if this instance writes, stores it where it is missing.
+    /// Reads the format version and, if this instance writes, stores it where it is missing or lower.
     /// That harmless write also reveals a Redis that refuses writes, which is the `Some`.
     async fn heartbeat(&self, session: &Session) -> Result<Option<Error>> {
         let (key, mut connection) = (self.keys().format(), session.connection());
@@ -127,7 +127,8 @@ impl Store {
                 refusal => Ok(refusal),
             };
         }
-        let stamp = cmd("SET").arg(&key).arg(FORMAT_VERSION).arg("NX").take();
+        let unless_current = stored.is_none_or(|version| version == FORMAT_VERSION).then_some("NX");
+        let stamp = cmd("SET").arg(&key).arg(FORMAT_VERSION).arg(unless_current).take();
         match stamp.exec_async(&mut connection).await.map_err(Error::from) {
             Err(error) if error.is_outage() => Err(error),
             outcome => Ok(outcome.err().filter(Error::refuses_writes)),

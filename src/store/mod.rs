@@ -31,7 +31,7 @@ use redis::{Cmd, FromRedisValue, Pipeline};
 use tokio::sync::{Notify, watch};
 
 use crate::health::Health;
-use connection::Session;
+pub use connection::Session;
 pub use endpoint::Endpoint;
 pub use error::{Cause, Error, Result};
 pub use keys::{Key, KeyType, Keys};

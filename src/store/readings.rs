@@ -45,12 +45,14 @@ impl Store {
     }
 
     /// Pushes `items`, oldest first, and trims in the same step. Their numbers rise, and an item
-    /// whose number Redis has seen from this writer is not pushed again.
+    /// whose number Redis has seen from this writer is not pushed again. Redis notes the last
+    /// number only if the push `may_recur`.
     pub async fn push_capped(
         &self,
         list: &ReadingsList,
         writer: &Key,
         items: &[(u64, String)],
+        may_recur: bool,
     ) -> Result<()> {
         if list.key != self.keys().readings() {
             self.check_no_java_twin(&list.key).await?;
@@ -58,7 +60,7 @@ impl Store {
         let keys = |name: &str| if name == "list" { list.key.clone() } else { writer.clone() };
         let end = if list.newest == End::Head { "head" } else { "tail" };
         let pushed = self.writing().run(lua!("readings_push"), keys, |call| {
-            call.arg((end, list.length, WRITER_SECS)).arg(items)
+            call.arg((end, list.length, if may_recur { WRITER_SECS } else { 0 })).arg(items)
         });
         match pushed.await {
             Err(error) => Err(self.explain(error, &list.key, KeyType::List).await),

@@ -9,9 +9,12 @@ import { age, duration, joined, t } from '../words.js';
 /**
  * @typedef {import('./devices.js').Tile} Tile
  * @typedef {import('./devices.js').Box} Box
+ * @typedef {import('./devices.js').Metric} Metric
  */
 
 const LONGEST_CREDIBLE_MS = 5 * 365 * 86400e3;
+/** @type {import('../protocol.js').Measure} */
+const NO_VALUE = { metric: '', value: '–' };
 
 /**
  * @param {HTMLElement} element
@@ -20,7 +23,8 @@ const LONGEST_CREDIBLE_MS = 5 * 365 * 86400e3;
  * @param {number} now
  */
 export function drawTile(element, tile, box, now) {
-  drawFigure(element, tile.metrics[0], box, now);
+  drawFigure(element, tile.metrics[0] ?? NO_VALUE, box, now);
+  element.classList.toggle('is-old', tile.metrics[0]?.silent ?? true);
   drawDetail(element, tile, box, now);
   drawHistory(find(element, '.chart'), tile, now);
 }
@@ -29,7 +33,8 @@ export function drawTile(element, tile, box, now) {
  * The width, with padding, at which a tile's number can still be read.
  * @param {Tile} tile
  */
-export function leastWidth({ metrics: [metric] }) {
+export function leastWidth(tile) {
+  const metric = tile.metrics[0] ?? NO_VALUE;
   const { text, mark } = readingOf(metric, 0);
   return isNumber(text) ? widest([text], 1.25 * rem(), 650) + Math.min(widest([mark + (metric.unit ?? '')], 1.1 * rem()), 7 * rem()) + 3.1 * rem() : 0;
 }
@@ -54,26 +59,62 @@ function drawFigure(element, metric, { width, em }, now) {
 }
 
 /**
- * Calm metrics that find no room are counted, not cut.
  * @param {HTMLElement} element
  * @param {Tile} tile
  * @param {Box} box
  * @param {number} now
  */
 function drawDetail(element, tile, box, now) {
-  const [first, ...others] = tile.metrics;
-  const nameOf = (/** @type {typeof first} */ metric) => metric.metric_name ?? metric.metric;
-  const when = tile.silent ? '' : first.late ? t('late') : age(now - first.seen_at);
+  const [first] = tile.metrics;
+  const absence = absenceOf(tile, now);
+  const when = absence || !first ? '' : first.late ? t('late') : age(now - first.seen_at);
   const width = Math.floor(box.width - (when ? widest([when, age(59e3)], box.em) + 0.5 * box.em : 0));
-  const rest = others.map((other) => ({ ...readingOf(other, now), unit: other.unit || nameOf(other) }));
-  const line = (/** @type {number} */ count, name = nameOf(first)) =>
-    joined([name, ...rest.slice(0, count).map(({ mark, text, unit }) => `${mark}${text} ${unit}`), count < rest.length && `+${rest.length - count}`]);
-  let count = rest.length;
-  while (count > 0 && !rest[count - 1].level && widest([line(count)], rem()) > width) count--;
-  const name = count ? nameOf(first) : shorten(nameOf(first), width - widest([line(0, ' ')], rem()), rem());
   setText(find(element, '.age'), when);
-  const room = { width, height: 1.3 * box.em, most: box.em, least: rem(), weight: tile.silent ? 650 : 400 };
-  fitText(find(element, '.detail'), tile.silent ? silence(now - tile.seen_at) : line(count, name), room);
+  const room = { width, height: 1.3 * box.em, most: box.em, least: rem(), weight: absence ? 650 : 400 };
+  fitText(find(element, '.detail'), absence || (first ? metricsLine(tile.metrics, width, now) : ''), room);
+}
+
+/**
+ * Why a tile's number is not current, or '' if it is.
+ * @param {Tile} tile
+ * @param {number} now
+ */
+function absenceOf({ seen_at: seenAt, silent, unheard, metrics: [first] }, now) {
+  if (seenAt === null) return t('devices.never');
+  if (unheard) return t('devices.unheard_for', { time: duration(now - seenAt) });
+  return silent ? silence(now - seenAt) : first?.silent ? silence(now - first.seen_at) : '';
+}
+
+/**
+ * The first one's name, then each other with its value. Calm ones that find no room are counted, not cut.
+ * @param {Metric[]} metrics
+ * @param {number} width
+ * @param {number} now
+ */
+function metricsLine([first, ...others], width, now) {
+  const phrases = others.map((other) => phraseOf(other, now));
+  const line = (/** @type {number} */ count, name = nameOf(first)) =>
+    joined([name, ...phrases.slice(0, count), count < others.length && `+${others.length - count}`]);
+  const fits = (/** @type {string} */ text) => widest([text], rem()) <= width;
+  let count = others.length;
+  while (count > 0 && !others[count - 1].level && !fits(line(count))) count--;
+  return count ? line(count) : line(0, shorten(nameOf(first), width - widest([line(0, ' ')], rem()), rem()));
+}
+
+/**
+ * A metric that has stopped gives its age, and no value.
+ * @param {Metric} metric
+ * @param {number} now
+ */
+function phraseOf(metric, now) {
+  const [name, { mark, text }] = [nameOf(metric), readingOf(metric, now)];
+  if (metric.silent) return t('devices.metric_silent', { name, time: duration(now - metric.seen_at) });
+  return [name, mark + text, metric.unit].filter(Boolean).join(' ');
+}
+
+/** @param {Metric} metric */
+function nameOf(metric) {
+  return metric.metric_name ?? metric.metric;
 }
 
 /**
@@ -87,7 +128,7 @@ function drawHistory(chart, tile, now) {
   const steps = history.slice(1).map(([at], index) => at - history[index][0]).sort((a, b) => a - b);
   drawLine(chart, history.length > 1 ? history : [], {
     from: history[0]?.[0],
-    to: tile.silent ? now : history[history.length - 1]?.[0],
+    to: tile.metrics[0]?.silent ? now : history[history.length - 1]?.[0],
     low: Math.min(...values),
     high: Math.max(...values),
     // Devices report at their own pace, so a gap is a pause well beyond the usual one.

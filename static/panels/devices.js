@@ -10,13 +10,15 @@ import { drawTile, leastWidth } from './devices-tile.js';
  * @typedef {object} Tile
  * @property {string} device
  * @property {string} [device_name]
- * @property {number} seen_at
+ * @property {number | null} seen_at null for a named device that has never reported
  * @property {boolean} silent
- * @property {(import('../protocol.js').Measure & { seen_at: number, late?: boolean })[]} metrics
+ * @property {boolean} [unheard] since the broker was lost, which is no fault of the device's
+ * @property {Metric[]} metrics
  * @property {[number, number][]} history
  *
+ * @typedef {import('../protocol.js').Measure & { seen_at: number, late?: boolean, silent?: boolean }} Metric
  * @typedef {{ width: number, height: number, em: number }} Box the room inside a tile, in px
- * @typedef {{ items: Tile[], reporting: number, silent: number, alarmed: number, page: number, pages: number }} Data
+ * @typedef {{ items: Tile[], reporting: number, silent: number, unheard: number, alarmed: number, page: number, pages: number }} Data
  */
 
 /** A tile's size in em: as designed, and the least that it can be. */
@@ -48,9 +50,9 @@ export function mount(grid) {
     });
     const [page, pages] = [(data.page - 1) * pager.pages + pager.page, data.pages * pager.pages];
     return {
-      isEmpty: data.reporting + data.silent === 0,
+      isEmpty: data.reporting + data.silent + data.unheard === 0,
       summary: data.items.length ? joined([t('devices.reporting', { n: data.reporting }), pages > 1 && t('page', { page, pages })]) : '',
-      alert: joined([data.silent && t('devices.silent', { n: data.silent }), data.alarmed && t('devices.alarmed', { n: data.alarmed })]),
+      alert: joined(/** @type {const} */ (['alarmed', 'silent', 'unheard']).map((count) => data[count] && t(`devices.${count}`, { n: data[count] }))),
       level: data.items.some((tile) => levelOf(tile) === 'critical') ? 'critical' : undefined,
       serverTurnMs: data.pages > 1 ? turnMs : 0,
     };

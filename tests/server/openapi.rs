@@ -78,7 +78,8 @@ fn every_documented_operation_answers_as_documented() {
         answer.json()
     };
 
-    call("post readings", json!({ "t": 1 }));
+    call("post readings", json!({ "device": "a", "t": 1 }));
+    call("delete devices/{id}", json!({}));
     call("post queues/{q}/jobs", json!({ "payload": 1, "id": "a", "delay_ms": 60_000 }));
     call("post queues/{q}/jobs/{id}/reschedule", json!({ "delay_ms": 90_000 }));
     call("delete queues/{q}/jobs/{id}", json!({}));

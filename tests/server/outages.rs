@@ -144,8 +144,8 @@ fn keywall_starts_without_redis_and_keeps_trying() {
 fn data_in_a_newer_format_is_refused() {
     let (redis, wall) = Keywall::with_redis("");
     wall.post("readings", reading("a", 1)).expect(200);
-    settles_on(Some(1), || redis.ask::<Option<u32>>("GET keywall:{format}"));
-    redis.run("SET keywall:{format} 2");
+    settles_on(Some(2), || redis.ask::<Option<u32>>("GET keywall:{format}"));
+    redis.run("SET keywall:{format} 3");
     assert_eq!(wall.wait_for_state("readings", "stale")["cause"], "newer_format");
     let (code, _, error) = run(&["serve", "--redis", &redis.url(), "--listen", "0"], "", "");
     assert_eq!(code, 1);

@@ -106,3 +106,15 @@ fn stored_views_stay_in_their_minute_and_their_day() {
     let day_in_shanghai = |ms: i64| (ms + 8 * 60 * MINUTE_MS) / DAY_MS;
     assert!(today == 8 || day_in_shanghai(start) != day_in_shanghai(now_ms()), "{views}");
 }
+
+#[test]
+fn stored_devices_move_to_format_2_whole() {
+    let Upgraded { mut wall, start, _redis: redis } = upgraded();
+    let former = "EXISTS campus:{devices}:state campus:{devices}:seen campus:{devices}:alarms";
+    settles_on(0, || redis.ask::<usize>(former));
+    wall.restart();
+    let messages = recorded("messages.jsonl", start);
+    let old = &messages.iter().find(|row| row["message"]["kind"] == "devices").unwrap()["message"];
+    let new = wall.bearing("view-token").wait_for_state(old["id"].as_str().unwrap(), "live");
+    assert_eq!(differences(old, Some(&new), "devices"), [""; 0]);
+}

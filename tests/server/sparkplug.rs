@@ -66,3 +66,18 @@ fn a_retained_birth_names_aliases_and_asking_can_be_switched_off() {
     node.wait_for_log("NCMD/last");
     assert!(!node.log().contains("stranger"));
 }
+
+#[test]
+fn a_nodes_death_silences_it_and_its_devices_until_their_births() {
+    let (redis, broker) = (Redis::start(), Broker::start());
+    let wall = start(&redis, &broker, &[]);
+    let counts = || ["reporting", "silent"].map(|count| wall.data("devices")[count].as_i64());
+    broker.publish("spBv1.0/park/NBIRTH/gw", payload(Some("load"), 2));
+    broker.publish("spBv1.0/park/DBIRTH/gw/pump", payload(Some("speed"), 3));
+    broker.publish("spBv1.0/park/NBIRTH/gw2", payload(Some("load"), 2));
+    settles_on([3, 0].map(Some), counts);
+    broker.publish("spBv1.0/park/NDEATH/gw", [1 << 3, 1]);
+    settles_on([1, 2].map(Some), counts);
+    broker.publish("spBv1.0/park/NBIRTH/gw", payload(Some("load"), 4));
+    settles_on([2, 1].map(Some), counts);
+}

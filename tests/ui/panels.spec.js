@@ -52,9 +52,9 @@ test('devices show sparklines, silence and alarms, and the header shows rejectio
   const tiles = page.locator('[data-tile]');
   await expect(async () => {
     await wall.send('readings', [{ device: 'calm', t: 20 + Math.random() }, { device: 'hot', t: 31 }]);
-    await expect(tiles).toHaveText([/zombie.*Silent for/s, /hot.*31/s, /calm/], { timeout: 500 });
+    await expect(tiles).toHaveText([/hot.*31/s, /zombie.*Silent for/s, /calm/], { timeout: 500 });
     await expect(tiles.last().locator('.line')).toHaveAttribute('d', /L/, { timeout: 100 });
-    await expect(panel(page, 'devices').locator('header')).toHaveText(/2 reporting\s+1 silent · 1 out of range/, { timeout: 100 });
+    await expect(panel(page, 'devices').locator('header')).toHaveText(/2 reporting\s+1 out of range · 1 silent/, { timeout: 100 });
   }).toPass({ intervals: [100] });
   broker.publish('broken', '{');
   await expect(page.locator('.notice')).toContainText([/Messages rejected: 1.*broken: invalid JSON/]);

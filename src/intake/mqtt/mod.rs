@@ -53,6 +53,7 @@ impl Client {
             };
             let reason = format!("the MQTT broker at {}: {error:#}", self.broker);
             METRICS.mqtt_up.set(0);
+            self.intake.devices.fleet.note_broker(false);
             if self
                 .health
                 .update(|status| status.mqtt = Light::Down { cause, reason: reason.clone() })
@@ -108,10 +109,18 @@ impl Client {
             }
             let (arrival, received_at) = (now_ms(), Instant::now());
             let mut readings = Vec::new();
-            for delivery in deliveries.iter().filter(|delivery| !receipts.is_repeat(delivery)) {
+            for delivery in &deliveries {
+                if receipts.is_repeat(delivery) {
+                    continue;
+                }
                 let decoded = self.decode(delivery, arrival);
                 let dated = |reading| Reading { late: is_late, ..reading };
                 readings.extend(decoded.readings.into_iter().map(dated));
+                if let Some(device) = decoded.death {
+                    // What came before a death must be heard before it.
+                    self.keep(std::mem::take(&mut readings), arrival, receipts).await;
+                    self.intake.devices.hear_death(device, arrival);
+                }
                 if let Some(node) = decoded.unborn.filter(|_| self.broker.asks_for_rebirths) {
                     rebirths.want(node, received_at);
                 }
@@ -120,9 +129,7 @@ impl Client {
                 let (topic, payload) = sparkplug::rebirth_request(&node, arrival);
                 session.publish(topic, payload).await?;
             }
-            if !readings.is_empty() {
-                receipts.last_number = self.intake.keep(readings, arrival).await;
-            }
+            self.keep(readings, arrival, receipts).await;
             deliveries.iter().for_each(|delivery| receipts.owe(delivery));
             let due = receipts.take_due(progress.borrow().written);
             let next_at = received_at + gather.after(received_at, deliveries.len(), due.len());
@@ -133,6 +140,12 @@ impl Client {
             } else {
                 session.gather_until(next_at.into()).await;
             }
+        }
+    }
+
+    async fn keep(&self, readings: Vec<Reading>, arrival: i64, receipts: &mut Receipts) {
+        if !readings.is_empty() {
+            receipts.last_number = self.intake.keep(readings, arrival).await;
         }
     }
 
@@ -156,6 +169,7 @@ impl Client {
 
     fn report_subscribed(&self, refused: Option<String>) {
         METRICS.mqtt_up.set(1);
+        self.intake.devices.fleet.note_broker(true);
         let light = refused
             .clone()
             .map_or(Light::Up, |reason| Light::Degraded { cause: "filter_refused", reason });

@@ -1,6 +1,6 @@
 -- Pushes readings and trims the list. Each is pushed once, however often it is retried.
--- ARGV: "head" or "tail", the list's length, seconds to remember the writer; then for each
---       reading, oldest first, its rising number and its text
+-- ARGV: "head" or "tail", the list's length, seconds to remember the writer or 0; then for
+--       each reading, oldest first, its rising number and its text
 local last_number, items = tonumber(redis.call('GET', KEYS.writer)) or 0, {}
 for at = 4, #ARGV, 2 do
   if tonumber(ARGV[at]) > last_number then items[#items + 1] = ARGV[at + 1] end
@@ -13,4 +13,4 @@ else
   redis.call('RPUSH', KEYS.list, unpack(items))
   redis.call('LTRIM', KEYS.list, -ARGV[2], -1)
 end
-redis.call('SET', KEYS.writer, ARGV[#ARGV - 1], 'EX', ARGV[3])
+if ARGV[3] ~= '0' then redis.call('SET', KEYS.writer, ARGV[#ARGV - 1], 'EX', ARGV[3]) end

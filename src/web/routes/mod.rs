@@ -43,6 +43,7 @@ routes! {
     GET "/api/v1/export/views", Read, 0, views::export;
 
     POST "/api/v1/readings", Write, MAX_PAYLOAD_BYTES, readings::post;
+    DELETE "/api/v1/devices/{id*}", Write, 0, readings::delete_device;
 
     POST "/api/v1/queues/{q}/jobs", Write, MAX_PAYLOAD_BYTES, enqueue::one;
     POST "/api/v1/queues/{q}/batch/jobs", Write, BATCH, enqueue::batch;

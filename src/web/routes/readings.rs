@@ -1,4 +1,4 @@
-//! Readings over HTTP.
+//! Readings over HTTP, and the devices that they came from.
 
 use serde_json::json;
 
@@ -43,4 +43,9 @@ pub async fn post(mut request: Request) -> Reply {
         intake.write(decoded.readings, arrival, request.share).await?;
     }
     reply::json(200, answer)
+}
+
+pub async fn delete_device(request: Request) -> Reply {
+    let was_known = request.web.intake.remove_device(&request.params[0]).await?;
+    reply::done_if(was_known, "no device with this id has reported")
 }

@@ -1,0 +1,57 @@
+// From a posted reading to its tile, and what it costs Redis.
+
+import { setTimeout as sleep } from 'node:timers/promises';
+import { waitFor } from '../../tests/ui/servers.js';
+import { call, mebibytes, percentile } from '../rig.js';
+
+const [DEVICES, A_POST, SECONDS] = [20_000, 2000, 8];
+const SETTINGS = 'metrics.t.warn_above = 100\nscreens.s.areas = ["readings devices"]';
+
+export const tiles = {
+  title: '20,000 devices, each posted once a second',
+  scales: true,
+  async run(rig, _, scale) {
+    const redis = await rig.redis('--appendonly', 'yes', '--auto-aof-rewrite-percentage', '0', '--slowlog-log-slower-than', '1000');
+    const [wall, devices, each] = [await rig.keywallWith(redis, SETTINGS), DEVICES * scale, A_POST * scale];
+    const aofBytes = async () => Number((await redis.client.info('persistence')).match(/aof_current_size:(\d+)/)[1]);
+    const shown = async () => (await call(wall, 'panels/devices')).data;
+    const post = (first, value) => call(wall, 'readings', Array.from({ length: each }, (__, n) => `{"device":"TH-${first + n}","t":${value}}`).join('\n'));
+    const postAll = async (second) => {
+      const started = performance.now();
+      for (let first = 0; first < devices; first += each) {
+        await sleep(started + (1000 * first) / devices - performance.now());
+        await post(first, 20 + (second % 7) / 10);
+      }
+      await sleep(started + 1000 - performance.now());
+    };
+    const timeUntil = async (isShown) => {
+      const started = performance.now();
+      await waitFor('the tiles', async () => isShown(await shown()));
+      return performance.now() - started;
+    };
+
+    for (let first = 0; first < devices; first += each) await post(first, 20);
+    const firstTiles = await timeUntil((data) => data.reporting === devices);
+    const [before, delays] = [await aofBytes(), []];
+    await redis.client.slowlog('reset');
+    let isPosting = true;
+    const probing = (async () => {
+      for (let value = 101; isPosting; value++) {
+        await call(wall, 'readings', { device: 'TH-0', 'probe.t': value });
+        delays.push(await timeUntil((data) => data.items[0].metrics[0].value === value));
+      }
+    })();
+    for (let second = 0; second < SECONDS; second++) await postAll(second);
+    isPosting = false;
+    await probing;
+    const slowest = Math.max(0, ...(await redis.client.slowlog('get', 128)).map(([, , micros]) => micros / 1000));
+    return {
+      'all first tiles, ms': firstTiles,
+      'to the tile: p50 ms': percentile(delays, 0.5),
+      'the longest': Math.max(...delays),
+      'AOF bytes a reading': ((await aofBytes()) - before) / (devices * SECONDS),
+      'longest command, ms': slowest,
+      'peak MiB': mebibytes(wall, 'VmHWM'),
+    };
+  },
+};

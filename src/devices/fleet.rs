@@ -1,0 +1,199 @@
+//! Every change to the stored devices. Each is worked out from the mirror, and written only if no
+//! other instance has changed those values meanwhile.
+
+use std::{collections::HashMap, ops::RangeInclusive};
+
+use tokio::sync::{Mutex, MutexGuard, Notify};
+
+use super::mirror::{Change, DEATH, Entry, Mirror};
+use super::record::Record;
+use super::room::{Refused, Room};
+use super::standing::{Outage, Survey};
+use super::waiting::Heard;
+use crate::model::{Days, now_ms};
+use crate::rows::Rules;
+use crate::store::{Cause, Error, Result, Store};
+
+/// Small enough that one script holds Redis for a few milliseconds.
+const WRITE_STEP: usize = 200;
+const MOST_CONFLICTS: usize = 20;
+
+pub struct Fleet {
+    store: Store,
+    mirror: Mutex<Mirror>,
+    outage: parking_lot::Mutex<Option<Outage>>,
+    found_former: Notify,
+}
+
+impl Fleet {
+    pub fn new(store: Store) -> Self {
+        let (mirror, outage, found_former) = Default::default();
+        Self { store, mirror, outage, found_former }
+    }
+
+    async fn refreshed(&self) -> Result<MutexGuard<'_, Mirror>> {
+        // Or in an outage each caller would wait for the others' time-outs.
+        self.store.session()?;
+        let mut mirror = self.mirror.lock().await;
+        mirror.refresh(&self.store).await?;
+        if mirror.former > 0 {
+            self.found_former.notify_one();
+        }
+        Ok(mirror)
+    }
+
+    /// Shows `look` how every device stands now.
+    pub async fn survey<T>(&self, rules: &Rules, look: impl FnOnce(Survey) -> T) -> Result<T> {
+        let mirror = self.refreshed().await?;
+        let outage = *self.outage.lock();
+        Ok(look(Survey::of(&mirror, rules, outage, now_ms())))
+    }
+
+    pub fn note_broker(&self, is_up: bool) {
+        let mut outage = self.outage.lock();
+        *outage = Some(Outage::after(*outage, is_up, now_ms()));
+    }
+
+    pub async fn refresh(&self) -> Result<()> {
+        self.refreshed().await.map(drop)
+    }
+
+    /// Writes what `plan` gives, and asks it again after a conflict.
+    async fn change(&self, mut plan: impl FnMut(&Mirror) -> Vec<Change>) -> Result<()> {
+        let mut mirror = self.mirror.lock().await;
+        for _ in 0..MOST_CONFLICTS {
+            mirror.finish_reading(&self.store).await?;
+            let changes = plan(&mirror);
+            if mirror.save(&self.store, changes).await? {
+                return Ok(());
+            }
+            mirror.refresh(&self.store).await?;
+        }
+        Err(Error::new(Cause::Timeout, "other instances keep changing the same devices"))
+    }
+
+    /// Merges the last few of `heard`, and takes them off it.
+    pub async fn merge_some(
+        &self,
+        heard: &mut Vec<Heard>,
+        max_devices: usize,
+        days: &mut Days,
+    ) -> Result<Refused> {
+        let rest = heard.len() - one_step(heard.iter().rev().map(|heard| heard.series.len()));
+        let mut refused = Refused::default();
+        let plan = |mirror: &Mirror| {
+            let mut room = Room::left_in(mirror, max_devices);
+            let merged = |heard| room.merge(heard, mirror, days);
+            let changes = heard[rest..].iter().flat_map(merged).collect();
+            refused = room.refused;
+            changes
+        };
+        self.change(plan).await?;
+        heard.truncate(rest);
+        Ok(refused)
+    }
+
+    /// Declares each device offline from its time, with every device named under it.
+    pub async fn bury(&self, deaths: &HashMap<String, i64>) -> Result<()> {
+        let death_of = |id: &str| {
+            let names = id.match_indices('/').map(|(end, _)| &id[..end]).chain([id]);
+            names.filter_map(|name| deaths.get(name).copied()).max()
+        };
+        let is_news = |id: &str, entries: &[Entry]| {
+            let known = entries.iter().find(|entry| entry.metric == DEATH);
+            death_of(id) > known.map(|entry| entry.record.arrival_us)
+        };
+        let change = |id: &str, _: &[Entry]| {
+            let record = death_of(id).map(|arrival_us| Record { arrival_us, ..Record::default() });
+            vec![Change { device: id.into(), metric: DEATH.into(), record }]
+        };
+        self.change_each(is_news, change).await.map(drop)
+    }
+
+    /// Returns whether it was known.
+    pub async fn remove(&self, device: &str) -> Result<bool> {
+        self.migrate().await?;
+        Ok(self.change_each(|id, _| id == device, removal).await? > 0)
+    }
+
+    /// Removes the devices last heard within `range`, but for those that may say nothing for ever.
+    pub async fn forget(&self, range: RangeInclusive<i64>, rules: &Rules) -> Result<()> {
+        self.migrate().await?;
+        let is_gone = |id: &str, entries: &[Entry]| {
+            entries.iter().all(|entry| range.contains(&entry.record.arrival()))
+                && rules.catalog.profile(id).silent_after.is_none_or(|after| after.0.is_some())
+        };
+        self.change_each(is_gone, removal).await.map(drop)
+    }
+
+    pub async fn wait_for_former(&self) {
+        self.found_former.notified().await;
+    }
+
+    /// Format 1 stays whole until format 2 has all of it, so this may stop anywhere, or run twice.
+    pub async fn migrate(&self) -> Result<()> {
+        if self.refreshed().await?.former == 0 {
+            return Ok(());
+        }
+        self.store.devices().announce_format().await?;
+        let is_former = |entry: &&Entry| entry.version == 0;
+        let copy = |id: &str, entries: &[Entry]| {
+            let change = |Entry { metric, record, .. }: &Entry| Change {
+                device: id.into(),
+                metric: metric.clone(),
+                record: Some(record.clone()),
+            };
+            entries.iter().filter(is_former).map(change).collect()
+        };
+        let has_former = |_: &str, entries: &[Entry]| entries.iter().any(|entry| is_former(&entry));
+        let moved = self.change_each(has_former, copy).await?;
+        // A Redis that was emptied or replaced meanwhile may lack what was written.
+        let mirror = self.refreshed().await?;
+        if !mirror.devices.iter().any(|(id, entries)| has_former(id, entries)) {
+            self.store.devices().remove_former().await?;
+            tracing::info!("moved {moved} device(s) to format 2");
+        }
+        Ok(())
+    }
+
+    /// Returns how many devices were meant.
+    async fn change_each(
+        &self,
+        is_meant: impl Fn(&str, &[Entry]) -> bool,
+        changes: impl Fn(&str, &[Entry]) -> Vec<Change>,
+    ) -> Result<usize> {
+        let mirror = self.refreshed().await?;
+        let meant = mirror.devices.iter().filter(|(id, entries)| is_meant(id, entries));
+        let meant: Vec<_> = meant.map(|(id, entries)| (id.clone(), entries.len())).collect();
+        drop(mirror);
+        let mut rest = &meant[..];
+        while !rest.is_empty() {
+            let (step, later) = rest.split_at(one_step(rest.iter().map(|(_, size)| *size)));
+            let plan = |mirror: &Mirror| {
+                let now = step.iter().map(|(id, _)| (id, mirror.entries(id)));
+                let still =
+                    now.filter(|(id, entries)| !entries.is_empty() && is_meant(id, entries));
+                still.flat_map(|(id, entries)| changes(id, entries)).collect()
+            };
+            self.change(plan).await?;
+            rest = later;
+        }
+        Ok(meant.len())
+    }
+}
+
+/// How many devices, with these numbers of values, one script takes.
+fn one_step(sizes: impl Iterator<Item = usize>) -> usize {
+    let mut total = 0;
+    let has_room = |size: &usize| {
+        total += size;
+        total - size < WRITE_STEP
+    };
+    sizes.take_while(has_room).count()
+}
+
+fn removal(id: &str, entries: &[Entry]) -> Vec<Change> {
+    let change =
+        |entry: &Entry| Change { device: id.into(), metric: entry.metric.clone(), record: None };
+    entries.iter().map(change).collect()
+}

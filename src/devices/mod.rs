@@ -1,0 +1,16 @@
+//! What is known of each device: its latest values, their use today, and how it stands.
+
+mod counter;
+mod fleet;
+mod former;
+mod mirror;
+mod record;
+mod room;
+mod standing;
+mod trail;
+mod waiting;
+
+pub use fleet::Fleet;
+pub use room::{MAX_METRICS_PER_DEVICE, Refused};
+pub use standing::{Measured, Presence, Standing, Survey};
+pub use waiting::{Heard, Waiting};

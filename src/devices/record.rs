@@ -1,0 +1,166 @@
+//! What is stored of one metric of one device, and how a new reading changes it.
+
+use prost::Message;
+
+use super::{counter::Counter, trail::Trail};
+use crate::decode::HoursOff;
+use crate::model::{Days, MAX_CLOCK_LEAD_MS, Value};
+
+/// A device whose times have been older than its stored one for this long has had its clock set.
+const CLOCK_SET_AFTER_MS: i64 = 300_000;
+/// An older time is a wrong clock, and says nothing of the day.
+const OLDEST_CREDIBLE_MS: i64 = 48 * 3_600_000;
+
+/// The tags are the stored format.
+#[derive(Clone, PartialEq, Message)]
+pub struct Record {
+    #[prost(string, tag = "1")]
+    pub value: String,
+    #[prost(bool, tag = "2")]
+    pub is_text: bool,
+    #[prost(string, tag = "3")]
+    pub unit: String,
+    #[prost(int64, tag = "4")]
+    pub arrival_us: i64,
+    /// From the reading's own time to its arrival.
+    #[prost(sint64, tag = "5")]
+    pub lag_ms: i64,
+    #[prost(bool, tag = "6")]
+    pub late: bool,
+    #[prost(bool, tag = "7")]
+    pub by_mqtt: bool,
+    /// Its place among the device's metrics, in the order that they first came.
+    #[prost(uint32, tag = "8")]
+    pub rank: u32,
+    #[prost(bytes = "vec", tag = "9")]
+    pub trail: Vec<u8>,
+    #[prost(message, optional, tag = "10")]
+    pub counter: Option<Counter>,
+}
+
+/// A reading without its names.
+#[derive(Clone)]
+pub struct Sample {
+    pub value: Value,
+    /// Its own time, or else its arrival.
+    pub stamp: i64,
+    /// No two of an instance's are the same, so a write that is tried again counts nothing twice.
+    pub arrival_us: i64,
+    pub late: bool,
+    pub by_mqtt: bool,
+}
+
+impl Sample {
+    pub fn order(&self) -> (i64, i64) {
+        (self.stamp, self.arrival_us)
+    }
+}
+
+impl Record {
+    pub fn arrival(&self) -> i64 {
+        self.arrival_us / 1000
+    }
+
+    fn stamp(&self) -> i64 {
+        self.arrival().saturating_sub(self.lag_ms)
+    }
+
+    pub fn value(&self) -> Value {
+        let number = self.value.parse().ok().filter(|_| !self.is_text);
+        number.map_or_else(|| Value::Text(self.value.clone()), Value::Number)
+    }
+
+    pub fn set_value(&mut self, value: &Value) {
+        (self.value, self.is_text) = match value {
+            Value::Number(number) => (number.to_string(), false),
+            Value::Text(text) => (text.clone(), true),
+        };
+    }
+
+    /// Takes the samples that are newer than what it holds, oldest first. Returns whether any was.
+    pub fn take(&mut self, samples: &[Sample], now: i64, days: &mut Days) -> bool {
+        let (mut trail, mut latest, mut has_new_point) = (Trail::unpack(&self.trail), None, false);
+        for sample in samples {
+            if !self.gives_way_to(sample, now) {
+                continue;
+            }
+            let (arrival, time) = (sample.arrival_us / 1000, self.time_of(sample));
+            if let Some(number) = sample.value.as_f64() {
+                let counter = self.counter.get_or_insert_with(|| Counter::starting(number, time));
+                counter.read(number, time, days.around(time).start);
+                has_new_point |= !sample.late && trail.add(arrival / 1000, number);
+            }
+            (self.arrival_us, self.lag_ms) = (sample.arrival_us, arrival - sample.stamp);
+            latest = Some(sample);
+        }
+        let Some(latest) = latest else { return false };
+        self.set_value(&latest.value);
+        (self.late, self.by_mqtt) = (latest.late, latest.by_mqtt);
+        if has_new_point {
+            self.trail = trail.pack();
+        }
+        true
+    }
+
+    fn gives_way_to(&self, sample: &Sample, now: i64) -> bool {
+        let waited = sample.arrival_us / 1000 - self.arrival();
+        (sample.order() > (self.stamp(), self.arrival_us)
+            && (waited > -CLOCK_SET_AFTER_MS || self.late))
+            || (waited > CLOCK_SET_AFTER_MS && !sample.late)
+            || self.arrival() > now + MAX_CLOCK_LEAD_MS
+    }
+
+    /// When it was measured: by its own time, unless that is plainly in another zone or year.
+    fn time_of(&self, sample: &Sample) -> i64 {
+        let arrival = sample.arrival_us / 1000;
+        let off = HoursOff::between(sample.stamp, arrival);
+        let is_zone_off = off.is_some() && off == HoursOff::between(self.stamp(), self.arrival());
+        let is_wrong = is_zone_off || arrival - sample.stamp > OLDEST_CREDIBLE_MS;
+        if is_wrong { arrival } else { sample.stamp.min(arrival) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use jiff::tz::TimeZone;
+
+    use super::*;
+
+    const MIDNIGHT: i64 = 20_000 * 86_400;
+
+    /// Each is `value arrival` or `value arrival own-time`, in seconds from a midnight.
+    fn samples(text: &str) -> Vec<Sample> {
+        let sample = |(text, nth): (&str, i64)| {
+            let numbers: Vec<i64> = text.split(' ').map(|n| n.parse().unwrap()).collect();
+            let ms = |secs: i64| (MIDNIGHT + secs) * 1000;
+            Sample {
+                value: Value::Number(numbers[0].into()),
+                stamp: ms(numbers[numbers.len() - 1]),
+                arrival_us: ms(numbers[1]) * 1000 + nth,
+                late: false,
+                by_mqtt: false,
+            }
+        };
+        text.split(", ").zip(0..).map(sample).collect()
+    }
+
+    #[test]
+    fn the_newest_wins_and_a_retry_changes_nothing() {
+        let (now, mut days) = ((MIDNIGHT + 9000) * 1000, Days::new(TimeZone::UTC));
+        for (case, readings, value, today) in [
+            ("in one instant", "10 5, 0 5, 4 5", "4", 4.0),
+            ("another instance's, written late", "10 5, 14 9, 12 7", "14", 4.0),
+            ("a replay", "10 5 5, 14 9 9, 2 10 -3590", "14", 4.0),
+            ("a clock that was set back", "10 5 5, 12 9 -900, 14 400 -500", "14", 0.0),
+            ("sent before midnight", "10 -9 -9, 12 1 -1, 15 9 9", "15", 3.0),
+            ("a clock in another zone", "10 -9 -25209, 12 -5 -25205, 15 9 -25191", "15", 3.0),
+            ("a clock that was never set", "10 1 -9000000, 12 5 -8999996", "12", 2.0),
+        ] {
+            let mut record = Record::default();
+            assert!(record.take(&samples(readings), now, &mut days));
+            assert!(!record.take(&samples(readings), now, &mut days), "{case}");
+            let used = record.counter.unwrap().used_since(MIDNIGHT * 1000);
+            assert_eq!((&record.value[..], used), (value, today), "{case}");
+        }
+    }
+}

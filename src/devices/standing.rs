@@ -1,0 +1,201 @@
+//! How each device stands at one moment: whether it is heard, and which values are current.
+
+use std::{sync::Arc, time::Duration};
+
+use serde_json::{Value as Json, json};
+
+use super::mirror::{DEATH, Entry, Mirror};
+use super::{record::Record, trail::Trail};
+use crate::model::{Days, MAX_CLOCK_LEAD_MS, OrNever, Period, Reading};
+use crate::rows::{Level, Profile, Rules};
+
+/// A broker that is lost again within this time was not really back.
+const FLAP_MS: i64 = 60_000;
+/// While devices are unheard, the broker may return at any time.
+const UNHEARD_CHECK_MS: i64 = 1000;
+
+/// When this instance was last without its broker.
+#[derive(Clone, Copy)]
+pub struct Outage {
+    from: i64,
+    until: Option<i64>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Presence {
+    Online,
+    Silent,
+    /// Silent only since the broker was lost, and so through no fault of its own.
+    Unheard,
+}
+
+pub struct Survey<'a> {
+    pub now: i64,
+    pub is_broker_lost: bool,
+    mirror: &'a Mirror,
+    rules: &'a Rules,
+    outage: Option<Outage>,
+    midnight: i64,
+    /// When a standing will change with no write.
+    changes_at: i64,
+}
+
+pub struct Standing<'a> {
+    pub id: &'a str,
+    pub profile: Arc<Profile>,
+    pub presence: Presence,
+    /// `None` for a named device that has never reported.
+    pub seen_at: Option<i64>,
+    pub metrics: Vec<Measured<'a>>,
+}
+
+pub struct Measured<'a> {
+    pub name: &'a str,
+    /// Its device is online, and it has not stopped by itself.
+    pub is_current: bool,
+    /// Only a current value has one.
+    pub level: Option<Level>,
+    pub today: Option<f64>,
+    record: &'a Record,
+}
+
+impl Outage {
+    pub fn after(last: Option<Self>, is_up: bool, now: i64) -> Self {
+        // With no broker from the start, nobody knows since when it has been gone.
+        let start = Self { from: i64::MIN, until: is_up.then_some(i64::MIN) };
+        match last.unwrap_or(start) {
+            Self { from, until } if is_up => Self { from, until: until.or(Some(now)) },
+            Self { until: Some(until), .. } if until < now - FLAP_MS => {
+                Self { from: now, until: None }
+            }
+            Self { from, .. } => Self { from, until: None },
+        }
+    }
+}
+
+impl<'a> Survey<'a> {
+    pub(super) fn of(
+        mirror: &'a Mirror,
+        rules: &'a Rules,
+        outage: Option<Outage>,
+        now: i64,
+    ) -> Self {
+        let day = Days::new(rules.decoder.zone.clone()).around(now);
+        let is_broker_lost = outage.is_some_and(|outage| outage.until.is_none());
+        Self {
+            now,
+            is_broker_lost,
+            mirror,
+            rules,
+            outage,
+            midnight: day.start,
+            changes_at: day.end,
+        }
+    }
+
+    pub fn expires_in(&self) -> Duration {
+        Duration::from_millis(self.changes_at.abs_diff(self.now))
+    }
+
+    /// By name. `silent_after` is for the devices whose settings have none.
+    pub fn standings(&mut self, silent_after: Option<OrNever>) -> Vec<Standing<'a>> {
+        let (catalog, mirror) = (&self.rules.catalog, self.mirror);
+        let usual = silent_after.unwrap_or(catalog.silent_after);
+        let stand = |(id, entries): (&'a String, &'a Vec<Entry>)| self.standing(id, entries, usual);
+        let mut all: Vec<_> = mirror.devices.iter().map(stand).collect();
+        let absent = catalog.named_besides(all.iter().map(|standing| &*standing.profile));
+        all.extend(absent.into_iter().map(|id| self.standing(id, &[], usual)));
+        all.sort_by(|a, b| a.profile.order.cmp(&b.profile.order));
+        all
+    }
+
+    fn standing(&mut self, id: &'a str, entries: &'a [Entry], usual: OrNever) -> Standing<'a> {
+        let (profile, now) = (self.rules.catalog.profile(id), self.now);
+        let patience = profile.silent_after.unwrap_or(usual).0.map_or(i64::MAX, Period::millis);
+        // A time ahead of the clock says that one of the two is wrong, not that a device is alive.
+        let is_recent = |record: &Record| {
+            (-MAX_CLOCK_LEAD_MS..patience).contains(&now.saturating_sub(record.arrival()))
+        };
+        let values = || entries.iter().filter(|entry| entry.metric != DEATH);
+        let latest =
+            values().map(|entry| &entry.record).max_by_key(|r| (is_recent(r), r.arrival_us));
+        let death = entries.iter().find(|entry| entry.metric == DEATH);
+        let is_alive =
+            |record: &Record| death.is_none_or(|death| death.record.arrival_us < record.arrival_us);
+        let presence = match latest.filter(|latest| is_alive(latest)) {
+            Some(latest) if self.is_cut_off(latest, patience) => Presence::Unheard,
+            Some(latest) if is_recent(latest) => Presence::Online,
+            _ => Presence::Silent,
+        };
+        let mut metrics = Vec::new();
+        for Entry { metric, record, .. } in
+            values().filter(|e| self.rules.decoder.filter.keeps(&e.metric))
+        {
+            let is_current = presence == Presence::Online && is_recent(record) && is_alive(record);
+            let level = is_current.then(|| profile.level(metric, &record.value)).flatten();
+            let counter = record.counter.as_ref().filter(|_| !record.is_text);
+            let today = counter.map(|counter| counter.used_since(self.midnight));
+            metrics.push(Measured { name: metric, is_current, level, today, record });
+        }
+        let ends = values().filter(|entry| is_recent(&entry.record));
+        let ends = ends.map(|entry| entry.record.arrival().saturating_add(patience));
+        let is_in_doubt = presence == Presence::Unheard || patience == i64::MAX;
+        let check = (is_in_doubt && self.outage.is_some()).then_some(now + UNHEARD_CHECK_MS);
+        self.changes_at = ends.chain(check).fold(self.changes_at, i64::min);
+        Standing { id, profile, presence, seen_at: latest.map(Record::arrival), metrics }
+    }
+
+    /// After the broker's return, a device has its usual time to report.
+    fn is_cut_off(&self, latest: &Record, patience: i64) -> bool {
+        let Some(Outage { from, until }) = self.outage.filter(|_| latest.by_mqtt) else {
+            return false;
+        };
+        let due = latest.arrival().saturating_add(patience);
+        match until {
+            // One that reports only changes may have had one at any time.
+            None => (due <= self.now && due > from) || patience == i64::MAX,
+            Some(until) => {
+                (from..=self.now).contains(&due) && self.now < until.saturating_add(patience)
+            }
+        }
+    }
+}
+
+impl Standing<'_> {
+    pub fn level(&self) -> Option<Level> {
+        self.metrics.iter().filter_map(|metric| metric.level).max()
+    }
+
+    /// The fields that `where` and the source of rows know.
+    pub fn row(&self) -> Json {
+        let online = u8::from(self.presence == Presence::Online);
+        let mut row = self.profile.row(self.id);
+        (row["online"], row["level"], row["time"]) =
+            (online.into(), json!(self.level()), self.seen_at.into());
+        row
+    }
+}
+
+impl Measured<'_> {
+    pub fn arrival(&self) -> i64 {
+        self.record.arrival()
+    }
+
+    /// Its `ts` is its arrival, which a device's own clock cannot falsify.
+    pub fn reading(&self, device: &str) -> Reading {
+        Reading {
+            device: device.to_owned(),
+            metric: self.name.to_owned(),
+            value: self.record.value(),
+            unit: Some(self.record.unit.clone()).filter(|unit| !unit.is_empty()),
+            ts: Some(self.arrival()),
+            late: self.record.late,
+        }
+    }
+
+    /// Epoch ms and value, oldest first.
+    pub fn trail(&self) -> Vec<(i64, f64)> {
+        let points = Trail::unpack(&self.record.trail).0.into_iter();
+        points.map(|(second, value)| (second.saturating_mul(1000), value)).collect()
+    }
+}

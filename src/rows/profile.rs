@@ -1,0 +1,127 @@
+//! The settings that apply to one device, and what they make of its readings.
+
+use std::{borrow::Cow, collections::BTreeMap, sync::Arc};
+
+use serde::Serialize;
+use serde_json::{Value as Json, json};
+
+use super::steps::ALL_GROUPS;
+use super::{Alarm, Catalog, Format, Level, Style, Verdict, styled};
+use crate::decode::Decoder;
+use crate::model::{OrNever, Reading, Value, names_metric};
+
+/// How the user wants messages read and their readings shown.
+#[derive(Debug)]
+pub struct Rules {
+    pub decoder: Decoder,
+    pub catalog: Catalog,
+}
+
+styled! {
+    #[derive(Debug)]
+    pub struct MetricInfo {
+        name: Option<String>,
+    }
+}
+
+/// One table of metrics' settings.
+#[derive(Clone, Debug)]
+pub(super) struct Metrics(pub Arc<BTreeMap<String, MetricInfo>>);
+
+#[derive(Debug)]
+pub struct Profile {
+    pub name: Option<String>,
+    /// The one that names it most precisely comes first.
+    pub groups: Vec<String>,
+    pub silent_after: Option<OrNever>,
+    /// Sorts devices as people would.
+    pub order: ((Vec<u8>, String), String),
+    /// Its key among the devices that the settings name.
+    pub(super) named_as: Option<String>,
+    /// The most specific first.
+    pub(super) metrics: Vec<Metrics>,
+}
+
+/// What to show beside a reading, or in place of its value, where the user gave any.
+#[derive(Serialize)]
+pub struct Labels {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub metric_name: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unit: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    text: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    at: Option<i64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub level: Option<Level>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub alarm: Option<Alarm>,
+}
+
+impl From<BTreeMap<String, MetricInfo>> for Metrics {
+    fn from(table: BTreeMap<String, MetricInfo>) -> Self {
+        Self(table.into())
+    }
+}
+
+impl Metrics {
+    /// By its name as written, then in any letter case, then by its last part.
+    pub fn about<'a>(&'a self, metric: &str) -> impl Iterator<Item = &'a MetricInfo> + use<'a> {
+        let mut found: Vec<_> =
+            self.0.iter().filter(|(name, _)| names_metric(name, metric)).collect();
+        found.sort_by_key(|(name, _)| (*name != metric, name.len() != metric.len()));
+        found.into_iter().map(|(_, info)| info)
+    }
+}
+
+impl Profile {
+    fn infos(&self, metric: &str) -> impl Iterator<Item = &MetricInfo> {
+        self.metrics.iter().flat_map(move |table| table.about(metric))
+    }
+
+    pub fn style(&self, metric: &str) -> Option<Cow<'_, Style>> {
+        let styles = self.infos(metric).map(|info| Cow::Borrowed(&info.style));
+        styles.reduce(|own, general| Cow::Owned(own.or(&general)))
+    }
+
+    pub fn level(&self, metric: &str, value: &str) -> Option<Level> {
+        self.style(metric)?.verdict(&value.into(), Verdict::default()).level
+    }
+
+    /// The start of any row about this device.
+    pub fn row(&self, id: &str) -> Json {
+        let name = self.name.as_deref().unwrap_or(id);
+        let mut row = json!({ "name": name, "id": id, "group": self.groups.first() });
+        if self.groups.len() > 1 {
+            row[ALL_GROUPS] = json!(self.groups);
+        }
+        row
+    }
+
+    /// Masks the reading's value, if that is its format.
+    pub fn labels(&self, reading: &mut Reading, decoder: &Decoder) -> Labels {
+        let style = self.style(&reading.metric).unwrap_or_default();
+        let Verdict { level, alarm } = style.verdict(&cell(&reading.value), Verdict::default());
+        let shown = style.rewrites().then(|| style.show(&cell(&reading.value), decoder));
+        if let Some(shown) = shown.as_ref().filter(|_| style.format == Some(Format::Mask)) {
+            reading.value = Value::Text(shown.text.clone());
+        }
+        Labels {
+            metric_name: self.infos(&reading.metric).find_map(|info| info.name.clone()),
+            unit: style.unit.clone().or_else(|| reading.unit.clone()),
+            at: shown.as_ref().and_then(|shown| shown.at),
+            text: shown.map(|shown| shown.text),
+            level,
+            alarm,
+        }
+    }
+}
+
+/// A reading's number as text, since a float in a cell is taken for a computed one.
+pub fn cell(value: &Value) -> Json {
+    match value {
+        Value::Number(number) => number.to_string().into(),
+        Value::Text(text) => text[..].into(),
+    }
+}

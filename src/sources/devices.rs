@@ -1,0 +1,94 @@
+//! Rows of the devices that came through keywall's intake.
+
+use std::time::Duration;
+
+use serde_json::{Value as Json, json};
+
+use super::{Connections, Watch};
+use crate::devices::{Measured, Presence, Standing, Survey};
+use crate::model::names_metric;
+use crate::rows::{Format, Rules, cell, plain};
+use crate::store::{KeyType, Keys, Result};
+
+/// Marks a row whose value is not current.
+pub const LACKING: &str = "@lacking";
+/// Marks a row of which nothing is known while the broker is lost.
+pub const CUT_OFF: &str = "@cut_off";
+
+pub fn watch(keys: &Keys) -> Watch {
+    Watch::ours(keys.devices("changed"), &[KeyType::Zset])
+}
+
+/// With the time for which they hold if nothing is written.
+pub(super) async fn rows(
+    connections: &Connections,
+    rules: &Rules,
+    metric: Option<&str>,
+) -> Result<(Vec<Json>, Duration)> {
+    let rows_of = |mut survey: Survey| {
+        let mut rows = Vec::new();
+        for standing in survey.standings(None) {
+            let first = rows.len();
+            match metric {
+                Some(metric) => rows.extend(metric_rows(&standing, metric, rules)),
+                None => rows.push(device_row(&standing)),
+            }
+            if survey.is_broker_lost && standing.presence == Presence::Unheard {
+                rows[first..].iter_mut().for_each(|row| row[CUT_OFF] = true.into());
+            }
+        }
+        (rows, survey.expires_in())
+    };
+    connections.fleet.survey(rules, rows_of).await
+}
+
+fn device_row(standing: &Standing) -> Json {
+    let mut row = standing.row();
+    row["@value"] = row["online"].clone();
+    row
+}
+
+/// One for the metric of that whole name, or else one for each that ends in it.
+fn metric_rows(standing: &Standing, name: &str, rules: &Rules) -> Vec<Json> {
+    let named = || standing.metrics.iter().filter(|metric| names_metric(name, metric.name));
+    let whole = named().filter(|metric| metric.name.len() == name.len());
+    let found = match whole.max_by_key(|metric| metric.arrival()) {
+        Some(metric) => vec![metric],
+        None => named().collect(),
+    };
+    let mut rows: Vec<_> = found.iter().map(|metric| metric_row(standing, metric, rules)).collect();
+    if found.len() > 1 {
+        for (row, metric) in rows.iter_mut().zip(found) {
+            row["name"] =
+                format!("{} {}", row["name"].as_str().unwrap_or_default(), metric.name).into();
+        }
+    } else if standing.seen_at.is_none() && rules.catalog.expects(standing.id, name) {
+        let mut row = standing.row();
+        (row["value"], row["unit"], row["today"], row[LACKING]) =
+            (Json::Null, Json::Null, Json::Null, true.into());
+        rows.push(row);
+    }
+    rows
+}
+
+/// Numbers are after the metric's `scale`, as its tile shows them.
+fn metric_row(standing: &Standing, metric: &Measured, rules: &Rules) -> Json {
+    let (mut row, reading) = (standing.row(), metric.reading(standing.id));
+    let (style, cell) =
+        (standing.profile.style(metric.name).unwrap_or_default(), cell(&reading.value));
+    let is_masked = style.format == Some(Format::Mask);
+    let scaled = |cell: &Json| style.number(cell).map(plain).map(Json::from);
+    row["value"] = match style.scale {
+        _ if !metric.is_current => Json::Null,
+        _ if is_masked => style.show(&cell, &rules.decoder).value,
+        Some(_) => scaled(&cell).unwrap_or(cell),
+        None => cell,
+    };
+    row["unit"] = style.unit.clone().or(reading.unit).into();
+    row["today"] = metric.today.filter(|_| !is_masked).and_then(|used| scaled(&used.into())).into();
+    (row["level"], row["time"]) = (json!(metric.level), metric.arrival().into());
+    if !metric.is_current {
+        row[LACKING] = true.into();
+    }
+    row
+}
