@@ -25,7 +25,8 @@ test("meters on a broker give today's energy, power and the online rate, with no
   await expect(panel(page, 'energy')).toContainText(/1,586\.8\s*kWh/);
   await expect(panel(page, 'power')).toContainText(/217\.7\s*kW/);
   await expect(panel(page, 'online')).toContainText('85.7');
-  await expect(panel(page, 'buildings')).toContainText(/Building A.*1,586\.8.*Building B.*940\.2/s);
+  for (const text of ['Building A', '1,586.8', 'Building B', '940.2']) await expect(panel(page, 'buildings')).toContainText(text);
+  await expect(page.locator('.tile.is-old')).toHaveCount(1);
   await expect(page.locator('[data-tile] .name')).toHaveText(['Server room', 'Archive', 'Chillers', 'Lobby', 'Main door', 'Offices']);
   await expect(tile(page, 'TH-A1').locator('.detail')).toHaveText('Temperature · Humidity 55 %');
   await expect(tile(page, 'TH-A3')).toContainText('Never reported');
