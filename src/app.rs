@@ -5,17 +5,19 @@ use std::{sync::Arc, time::Duration};
 
 use anyhow::Context;
 use tokio::sync::watch;
-use tokio::time::{sleep, timeout};
+use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::{AbortOnDropHandle, TaskTracker};
 use tracing::{info, warn};
 
+use crate::alarms::Alarms;
 use crate::config::{Settings, Source};
-use crate::feed::{self, Feeds, Topic, protocol::ToClient};
+use crate::feed::{self, Feeds};
 use crate::health::{Health, Light};
 use crate::history::Recorder;
 use crate::intake::{self, Intake, mqtt};
-use crate::model::{Period, millis_until, now_ms};
+use crate::model::{Period, random_id};
+use crate::notify::Notifier;
 use crate::private_redis::PrivateServer;
 use crate::sources::{Connection, Connections, Readers};
 use crate::store::{Cause, Endpoint, Store, changes::Changes};
@@ -134,6 +136,21 @@ fn start_parts(
         tokio::spawn(lists.clone().keep_refreshed(name.clone(), refresh.clone()));
     }
 
+    let (for_alarms, for_receivers) =
+        (watch::Sender::new(wall.for_alarms()), watch::Sender::new(wall.for_receivers()));
+    let shared_with_panels = (connections.fleet.clone(), connections.alarms.clone());
+    let alarms =
+        Alarms::new(store.clone(), shared_with_panels, health.clone(), for_alarms.subscribe());
+    let notifier = Notifier::new(
+        store.clone(),
+        jobs.clone(),
+        alarms.clone(),
+        for_receivers.subscribe(),
+        stop.clone(),
+    );
+    last_writes.spawn(notifier.run());
+    last_writes.spawn(alarms.clone().run(changes.clone(), stop.clone()));
+
     let recorder = Recorder::new(store.clone());
     last_writes.spawn(recorder.clone().run(finish_writing.clone()));
 
@@ -147,7 +164,7 @@ fn start_parts(
     let servers = watch::Sender::new(connections);
     let web = Arc::new(Web {
         policy: web::access::Policy {
-            own_token: source.is_demo.then(|| jobs::random_id().into()),
+            own_token: source.is_demo.then(|| random_id().into()),
             ..startup.policy()
         },
         wall: walls.subscribe(),
@@ -165,10 +182,11 @@ fn start_parts(
         jobs,
         lists,
         recorder,
+        alarms,
         stop,
     });
     tokio::spawn(web.roster.clone().run(store.clone(), changes.clone()));
-    tokio::spawn(post_status(web.clone()));
+    tokio::spawn(web.clone().keep_posting_status());
 
     let (hub, mut feeds) = (web.hub.clone(), Feeds::new(shared, servers, health.clone()));
     feeds.update(&wall.panels, &wall.common);
@@ -180,6 +198,8 @@ fn start_parts(
         move |wall: Arc<Wall>| {
             feeds.update(&wall.panels, &wall.common);
             rules.send_replace(wall.common.rules.clone());
+            for_receivers.send_replace(wall.for_receivers());
+            for_alarms.send_replace(wall.for_alarms());
             if !walls.send_replace(wall.clone()).has_same_subscriptions(&wall) {
                 hub.resubscribe_all();
             }
@@ -197,31 +217,6 @@ async fn first_reads(web: &Web, has_broker: bool) {
         .wait_for(|status| status.changes.is_some() || matches!(status.redis, Light::Down { .. }))
         .await;
     let _ = health.wait_for(|status| !has_broker || status.mqtt != Light::Off).await;
-}
-
-async fn post_status(web: Arc<Web>) {
-    let (mut health, mut walls, mut posted) = (web.health.subscribe(), web.wall.clone(), None);
-    loop {
-        let wall = walls.borrow_and_update().clone();
-        let current = (health.borrow_and_update().clone(), wall.layout.clone(), wall.utc_offset());
-        if posted.as_ref() != Some(&current) {
-            let (status, layout, utc_offset) = posted.insert(current);
-            let message = ToClient::Status {
-                at: now_ms(),
-                build: web::build(),
-                layout,
-                utc_offset: *utc_offset,
-                status,
-            };
-            web.board.post(Topic::Status, message.encode());
-        }
-        tokio::select! {
-            Ok(()) = health.changed() => {}
-            Ok(()) = walls.changed() => {}
-            // Summer time begins and ends on the minute.
-            () = sleep(millis_until(60_000, now_ms())) => {}
-        }
-    }
 }
 
 /// The simulation has a loopback port of its own, so TLS and the connection limit do not stop it.

@@ -42,12 +42,7 @@ impl Api {
         // The server closes a connection after ten idle seconds.
         let http =
             Client::builder().no_proxy().timeout(TIMEOUT).pool_idle_timeout(Duration::from_secs(5));
-        // Plain HTTP must work on a machine that has no certificates.
-        let http = match base.scheme() {
-            "http" => http.tls_certs_only([]),
-            _ => http.tls_backend_preconfigured(tls::https_config()?),
-        };
-        Ok(Self { http: http.build()?, base, token })
+        Ok(Self { http: tls::for_url(http, &base)?.build()?, base, token })
     }
 
     /// `path` follows `/api/v1/`. Each of its segments is escaped.

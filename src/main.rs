@@ -3,6 +3,7 @@
 // They panic on a closed pipe; see `output`.
 #![cfg_attr(not(test), warn(clippy::print_stdout, clippy::print_stderr))]
 
+mod alarms;
 mod app;
 mod budget;
 mod cli;
@@ -19,6 +20,7 @@ mod jobs;
 mod lists;
 mod metrics;
 mod model;
+mod notify;
 mod offload;
 mod output;
 mod panels;

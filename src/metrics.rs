@@ -2,8 +2,10 @@
 
 use std::sync::LazyLock;
 
-use prometheus_client::metrics::{counter::Counter, gauge::Gauge};
+use prometheus_client::metrics::{counter::Counter, family::Family, gauge::Gauge};
 use prometheus_client::registry::Registry;
+
+type ByReceiver<M> = Family<[(&'static str, String); 1], M>;
 
 macro_rules! metrics {
     ($($name:ident: $kind:ty = $help:literal,)*) => {
@@ -43,6 +45,11 @@ metrics! {
     jobs_failed: Counter = "Attempts that a worker failed",
     leases_expired: Counter = "Attempts whose lease ran out",
     claims_waiting: Gauge = "Claims waiting for a job",
+    alarms_open: Gauge = "Open alarms",
+    notify_up: ByReceiver<Gauge> = "0 while a receiver's last message failed",
+    notify_waiting: ByReceiver<Gauge> = "Jobs that wait for a receiver",
+    notify_sent: ByReceiver<Counter> = "Messages that a receiver took",
+    notify_failures: ByReceiver<Counter> = "Attempts to send a message that failed",
     views_accepted: Counter = "Page views accepted",
     views_waiting: Gauge = "Page views not yet in Redis",
 }

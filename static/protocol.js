@@ -21,6 +21,7 @@
  * @property {string} build
  * @property {string} layout
  * @property {number} utc_offset
+ * @property {{ items: import('./alarms.js').Alarm[], total: number, stale: boolean }} banner
  * @property {Light} redis
  * @property {Light} mqtt
  * @property {Record<string, Light>} connections
@@ -32,7 +33,7 @@
  * @typedef {PanelMessage | Status | { type: 'hello' | 'beat', at: number } | { type: 'reload' }} Message
  *
  * @typedef {{ columns: number[], rows: number[], places: [string, number[]][] }} Grid
- * @typedef {{ name: string, title: string | null, landscape: Grid, portrait: Grid, wide: Grid }} Screen
+ * @typedef {{ name: string, title: string | null, banner: boolean, landscape: Grid, portrait: Grid, wide: Grid }} Screen
  *
  * @typedef {object} Boot
  * @property {string} root

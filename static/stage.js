@@ -1,5 +1,6 @@
 // One fetched page: its header, its panels, and the screens that take turns arranging them.
 
+import { mountBanner } from './banner.js';
 import { find, setAttribute, setStyle } from './dom.js';
 import { addressOf } from './hints.js';
 import { mountMasthead } from './masthead.js';
@@ -57,6 +58,7 @@ export class Stage {
     document.title = boot.title;
     document.documentElement.style.setProperty('--accent', boot.accent);
     this.drawMasthead = mountMasthead(find(document, '.masthead'));
+    this.drawBanner = mountBanner(find(document, '.banner'));
     const sections = /** @type {HTMLElement[]} */ ([...document.querySelectorAll('[data-panel]')]);
     this.panels = new Map(sections.map((section) => [section.dataset.panel, new Panel(section, address)]));
     this.scheduleTurn();
@@ -97,6 +99,7 @@ export class Stage {
     setAttribute(document.documentElement, 'data-connection', known.link === 'online' ? 'online' : 'offline');
     setAttribute(document.documentElement, 'data-screen', this.screen.name);
     this.drawMasthead(this.screen.title ?? this.boot.title, known);
+    this.drawBanner(this.screen.banner, known);
     this.arrange();
     for (const [id, panel] of this.panels) panel.draw(known.panels.get(id ?? ''), known);
   }

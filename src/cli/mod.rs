@@ -6,6 +6,7 @@ mod enqueue;
 mod export;
 mod init;
 mod kiosk;
+mod notify;
 mod repair;
 mod work;
 
@@ -54,6 +55,9 @@ enum Command {
     /// Page views
     #[command(subcommand)]
     Views(Views),
+    /// Alarm messages
+    #[command(subcommand)]
+    Notify(Notify),
     /// Print the completion script for a shell
     Completions { shell: clap_complete::Shell },
 }
@@ -62,6 +66,12 @@ enum Command {
 enum Views {
     /// Print every page's total
     Export(export::Arguments),
+}
+
+#[derive(Subcommand)]
+enum Notify {
+    /// Send a trial message to each [[notify]] receiver
+    Test(notify::Arguments),
 }
 
 /// Where a running keywall is.
@@ -115,6 +125,7 @@ impl Command {
             Self::Work(arguments) => work::run(arguments).await,
             Self::Enqueue(arguments) => enqueue::run(arguments).await,
             Self::Views(Views::Export(arguments)) => export::run(arguments).await,
+            Self::Notify(Notify::Test(arguments)) => notify::run(arguments).await,
             Self::Completions { shell } => {
                 let mut script = Vec::new();
                 clap_complete::generate(shell, &mut Arguments::command(), "keywall", &mut script);

@@ -7,11 +7,12 @@ use toml::Spanned;
 
 use super::screens::{Layout, Screens};
 use super::tables::{Mistake, Result, Table};
-use super::{Startup, connections, look, panels::Surroundings};
+use super::{Startup, connections, look, notify, panels::Surroundings};
 use crate::decode::{Mapping, MetricFilter};
 use crate::jobs::{Promotion, QueueOptions};
 use crate::lists::Refresh;
 use crate::model::{Name, Within};
+use crate::notify::Receiver;
 use crate::panels::Files;
 use crate::rows::Catalog;
 use crate::sources::queues::{MAX_QUEUES, QueueKeys};
@@ -19,7 +20,8 @@ use crate::sources::{Remote, WatchedQueue};
 use crate::{views, wall::Look};
 
 /// The top-level names that a running keywall follows. The others need a restart.
-pub const LIVE: [&str; 17] = [
+pub const LIVE: [&str; 18] = [
+    "notify",
     "title",
     "language",
     "theme",
@@ -56,6 +58,7 @@ pub struct File {
     pub common_digest: u64,
     pub remotes: BTreeMap<Name, Remote>,
     pub files: Files,
+    pub receivers: Vec<Receiver>,
     pub startup: Startup,
     pub limits: Limits,
     pub look: Look,
@@ -108,13 +111,18 @@ impl File {
             }
             _ => watch.resolve(),
         };
-        let catalog = catalog(&mut root)?;
+        let catalog = Catalog::new(
+            root.take_or_default("devices")?,
+            root.take_or_default("groups")?,
+            root.take_or_default("metrics")?,
+        );
         Ok(Self {
             limits: root.take_or_default("limits")?,
             look: look::parse(&mut root, folder)?,
             mappings: checked(&mut root, "mapping", |mapping: Mapping| {
                 mapping.check().map(|()| mapping)
             })?,
+            receivers: notify::parse(&mut root, folder)?,
             filter: root.take_or_default("filter")?,
             watched_queues: distinct(checked(&mut root, "watch", resolve)?),
             views: root.take_or_default("views")?,
@@ -132,27 +140,6 @@ impl File {
             files,
         })
     }
-}
-
-fn catalog(root: &mut Table) -> Result<Catalog> {
-    let (devices, groups, metrics) = (
-        root.take::<Spanned<_>>("devices")?,
-        root.take::<Spanned<_>>("groups")?,
-        root.take::<Spanned<_>>("metrics")?,
-    );
-    let span = (metrics.as_ref().map(Spanned::span))
-        .or(devices.as_ref().map(Spanned::span))
-        .or(groups.as_ref().map(Spanned::span));
-    let catalog = Catalog::new(
-        devices.map(Spanned::into_inner).unwrap_or_default(),
-        groups.map(Spanned::into_inner).unwrap_or_default(),
-        metrics.map(Spanned::into_inner).unwrap_or_default(),
-    );
-    if catalog.has_timed_limits() {
-        let cause = "a metric is judged by each reading alone: `for` and `margin` work on panels and columns";
-        return Err(Mistake::new(span.unwrap_or_default(), cause));
-    }
-    Ok(catalog)
 }
 
 /// The tables `[[name]]`, each passed through `check`.

@@ -3,6 +3,7 @@
 mod connections;
 mod file;
 mod look;
+mod notify;
 mod panels;
 mod parts;
 mod screens;
@@ -135,6 +136,7 @@ impl Source {
             playlist: file.screens.playlist,
             common: Arc::new(common),
             files: file.files.by_hash,
+            receivers: file.receivers,
             allowed_pages: file.views.allow,
             layout: format!("{hash:016x}"),
         };

@@ -23,6 +23,7 @@ pub struct Screens {
 #[serde(deny_unknown_fields)]
 struct ScreenTable {
     title: Option<String>,
+    banner: Option<bool>,
     areas: Spanned<Grid>,
     columns: Option<Spanned<Vec<f64>>>,
     rows: Option<Spanned<Vec<f64>>>,
@@ -102,7 +103,14 @@ impl Screens {
         }
         let portrait = table.portrait.map_or_else(|| landscape.transposed(), Spanned::into_inner);
         let wide = table.wide.map_or_else(|| landscape.clone(), Spanned::into_inner);
-        self.screens.push(Screen { name, title: table.title, landscape, portrait, wide });
+        self.screens.push(Screen {
+            name,
+            title: table.title,
+            banner: table.banner.unwrap_or(true),
+            landscape,
+            portrait,
+            wide,
+        });
         Ok(())
     }
 

@@ -9,8 +9,8 @@ use super::mirror::{Change, DEATH, Entry, Mirror};
 use super::record::Record;
 use super::room::{Refused, Room};
 use super::standing::{Outage, Survey};
-use super::waiting::Heard;
-use crate::model::{Days, now_ms};
+use super::waiting::{Heard, Sieve};
+use crate::model::now_ms;
 use crate::rows::Rules;
 use crate::store::{Cause, Error, Result, Store};
 
@@ -77,13 +77,13 @@ impl Fleet {
         &self,
         heard: &mut Vec<Heard>,
         max_devices: usize,
-        days: &mut Days,
+        sieve: &mut Sieve<'_>,
     ) -> Result<Refused> {
         let rest = heard.len() - one_step(heard.iter().rev().map(|heard| heard.series.len()));
         let mut refused = Refused::default();
         let plan = |mirror: &Mirror| {
             let mut room = Room::left_in(mirror, max_devices);
-            let merged = |heard| room.merge(heard, mirror, days);
+            let merged = |heard| room.merge(heard, mirror, sieve);
             let changes = heard[rest..].iter().flat_map(merged).collect();
             refused = room.refused;
             changes
@@ -105,7 +105,7 @@ impl Fleet {
         };
         let change = |id: &str, _: &[Entry]| {
             let record = death_of(id).map(|arrival_us| Record { arrival_us, ..Record::default() });
-            vec![Change { device: id.into(), metric: DEATH.into(), record }]
+            vec![Change::of(id, DEATH, record)]
         };
         self.change_each(is_news, change).await.map(drop)
     }
@@ -138,11 +138,7 @@ impl Fleet {
         self.store.devices().announce_format().await?;
         let is_former = |entry: &&Entry| entry.version == 0;
         let copy = |id: &str, entries: &[Entry]| {
-            let change = |Entry { metric, record, .. }: &Entry| Change {
-                device: id.into(),
-                metric: metric.clone(),
-                record: Some(record.clone()),
-            };
+            let change = |entry: &Entry| Change::of(id, &entry.metric, Some(entry.record.clone()));
             entries.iter().filter(is_former).map(change).collect()
         };
         let has_former = |_: &str, entries: &[Entry]| entries.iter().any(|entry| is_former(&entry));
@@ -193,7 +189,6 @@ fn one_step(sizes: impl Iterator<Item = usize>) -> usize {
 }
 
 fn removal(id: &str, entries: &[Entry]) -> Vec<Change> {
-    let change =
-        |entry: &Entry| Change { device: id.into(), metric: entry.metric.clone(), record: None };
+    let change = |entry: &Entry| Change::of(id, &entry.metric, None);
     entries.iter().map(change).collect()
 }

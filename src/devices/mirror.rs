@@ -5,7 +5,7 @@ use std::sync::{Arc, Weak};
 
 use prost::Message;
 
-use super::{former, record::Record};
+use super::{former, record::Record, trial::Swings};
 use crate::store::devices::{Version, Write};
 use crate::store::{Result, Session, Store};
 
@@ -29,6 +29,13 @@ pub struct Change {
     pub device: String,
     pub metric: String,
     pub record: Option<Record>,
+    pub swings: Option<Swings>,
+}
+
+impl Change {
+    pub fn of(device: &str, metric: &str, record: Option<Record>) -> Self {
+        Self { device: device.into(), metric: metric.into(), record, swings: None }
+    }
 }
 
 #[derive(Default)]
@@ -123,10 +130,14 @@ impl Mirror {
 
     /// Returns false, and changes nothing, if another instance has changed one of them first.
     pub async fn save(&mut self, store: &Store, changes: Vec<Change>) -> Result<bool> {
-        let write = |Change { device, metric, record }: &Change| Write {
+        let write = |Change { device, metric, record, swings }: &Change| Write {
             field: field(device, metric),
             base: self.version(device, metric),
             record: record.as_ref().map(Record::encode_to_vec).unwrap_or_default(),
+            swings: swings
+                .as_ref()
+                .and_then(|swings| serde_json::to_vec(swings).ok())
+                .unwrap_or_default(),
         };
         let writes: Vec<_> = changes.iter().map(write).collect();
         if writes.is_empty() {
@@ -137,7 +148,7 @@ impl Mirror {
         };
         let (is_up_to_date, mut versions) =
             (saved.highest_before <= self.read_up_to, saved.first..);
-        for Change { device, metric, record } in changes {
+        for Change { device, metric, record, .. } in changes {
             let versioned = record.and_then(|record| Some((versions.next()?, record)));
             if let Some((version, _)) = versioned.as_ref().filter(|_| is_up_to_date) {
                 self.read_up_to = *version;

@@ -8,9 +8,11 @@ mod record;
 mod room;
 mod standing;
 mod trail;
+mod trial;
 mod waiting;
 
 pub use fleet::Fleet;
 pub use room::{MAX_METRICS_PER_DEVICE, Refused};
 pub use standing::{Measured, Presence, Standing, Survey};
-pub use waiting::{Heard, Waiting};
+pub use trial::{Swing, Swings};
+pub use waiting::{Heard, Sieve, Waiting};

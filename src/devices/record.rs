@@ -2,9 +2,10 @@
 
 use prost::Message;
 
-use super::{counter::Counter, trail::Trail};
+use super::{counter::Counter, trail::Trail, trial::Trial};
 use crate::decode::HoursOff;
 use crate::model::{Days, MAX_CLOCK_LEAD_MS, Value};
+use crate::rows::{Case, Style};
 
 /// A device whose times have been older than its stored one for this long has had its clock set.
 const CLOCK_SET_AFTER_MS: i64 = 300_000;
@@ -36,6 +37,9 @@ pub struct Record {
     pub trail: Vec<u8>,
     #[prost(message, optional, tag = "10")]
     pub counter: Option<Counter>,
+    /// How it stood against its limits when it came.
+    #[prost(message, optional, tag = "11")]
+    pub case: Option<Case>,
 }
 
 /// A reading without its names.
@@ -70,6 +74,11 @@ impl Record {
         number.map_or_else(|| Value::Text(self.value.clone()), Value::Number)
     }
 
+    /// Under the limits as they are now.
+    pub fn case(&self, limits: &Style) -> Case {
+        self.case.unwrap_or_default().after(limits, &self.value[..].into(), self.arrival())
+    }
+
     pub fn set_value(&mut self, value: &Value) {
         (self.value, self.is_text) = match value {
             Value::Number(number) => (number.to_string(), false),
@@ -78,7 +87,13 @@ impl Record {
     }
 
     /// Takes the samples that are newer than what it holds, oldest first. Returns whether any was.
-    pub fn take(&mut self, samples: &[Sample], now: i64, days: &mut Days) -> bool {
+    pub fn take(
+        &mut self,
+        samples: &[Sample],
+        now: i64,
+        days: &mut Days,
+        mut trial: Option<&mut Trial>,
+    ) -> bool {
         let (mut trail, mut latest, mut has_new_point) = (Trail::unpack(&self.trail), None, false);
         for sample in samples {
             if !self.gives_way_to(sample, now) {
@@ -91,10 +106,12 @@ impl Record {
                 has_new_point |= !sample.late && trail.add(arrival / 1000, number);
             }
             (self.arrival_us, self.lag_ms) = (sample.arrival_us, arrival - sample.stamp);
+            trial.iter_mut().for_each(|trial| trial.hear(&sample.value, arrival));
             latest = Some(sample);
         }
         let Some(latest) = latest else { return false };
         self.set_value(&latest.value);
+        self.case = trial.map(|trial| trial.case).filter(|case| !case.is_calm());
         (self.late, self.by_mqtt) = (latest.late, latest.by_mqtt);
         if has_new_point {
             self.trail = trail.pack();
@@ -157,8 +174,8 @@ mod tests {
             ("a clock that was never set", "10 1 -9000000, 12 5 -8999996", "12", 2.0),
         ] {
             let mut record = Record::default();
-            assert!(record.take(&samples(readings), now, &mut days));
-            assert!(!record.take(&samples(readings), now, &mut days), "{case}");
+            assert!(record.take(&samples(readings), now, &mut days, None));
+            assert!(!record.take(&samples(readings), now, &mut days, None), "{case}");
             let used = record.counter.unwrap().used_since(MIDNIGHT * 1000);
             assert_eq!((&record.value[..], used), (value, today), "{case}");
         }

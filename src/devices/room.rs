@@ -2,8 +2,9 @@
 
 use super::mirror::{Change, DEATH, Entry, Mirror};
 use super::record::Record;
-use super::waiting::{Heard, Series};
-use crate::model::{Days, now_ms};
+use super::trial::{Swings, Trial};
+use super::waiting::{Heard, Series, Sieve};
+use crate::model::now_ms;
 
 pub const MAX_METRICS_PER_DEVICE: usize = 256;
 /// On average, over as many devices as there may be.
@@ -34,7 +35,7 @@ impl Room {
         }
     }
 
-    pub fn merge(&mut self, heard: &Heard, mirror: &Mirror, days: &mut Days) -> Vec<Change> {
+    pub fn merge(&mut self, heard: &Heard, mirror: &Mirror, sieve: &mut Sieve) -> Vec<Change> {
         let (Heard { device, series }, mut changes) = (heard, Vec::new());
         let entries = mirror.entries(device);
         if entries.is_empty() {
@@ -44,26 +45,37 @@ impl Room {
             }
             self.devices -= 1;
         }
-        let change =
-            |metric: &str, record| Change { device: device.clone(), metric: metric.into(), record };
+        let (catalog, profile) = (&sieve.rules.catalog, sieve.rules.catalog.profile(device));
+        let patience = profile.patience(catalog.silent_after);
         let (mut count, mut stalest) = (entries.len(), None);
         let mut ranks = entries.last().map_or(0, |entry| entry.record.rank.saturating_add(1))..;
-        for Series { metric, unit, samples } in series {
+        for Series { metric, unit, samples, .. } in series {
             let known = entries.iter().find(|entry| entry.metric == *metric);
             if known.is_none() && count < MAX_METRICS_PER_DEVICE && self.values > 0 {
                 (count, self.values) = (count + 1, self.values - 1);
             } else if known.is_none() {
                 self.refused.crowded = Some(device.clone());
                 match stalest.get_or_insert_with(|| unheard(entries, series)).pop() {
-                    Some(entry) => changes.push(change(&entry.metric, None)),
+                    Some(entry) => changes.push(Change::of(device, &entry.metric, None)),
                     None => continue,
                 }
             }
             let new = || Record { rank: ranks.next().unwrap_or_default(), ..Record::default() };
             let mut record = known.map_or_else(new, |entry| entry.record.clone());
-            if record.take(samples, self.now, days) {
+            let limits = profile.limits(metric);
+            let mut trial = limits
+                .as_ref()
+                .map(|limits| Trial::of(known.map(|entry| &entry.record), limits, patience));
+            if record.take(samples, self.now, &mut sieve.days, trial.as_mut()) {
                 record.unit = unit.clone().unwrap_or_default();
-                changes.push(change(metric, Some(record)));
+                let swings = trial.map(|trial| trial.swings).filter(|swings| !swings.is_empty());
+                let swings = swings.map(|swings| Swings {
+                    device: device.clone(),
+                    metric: metric.clone(),
+                    unit: unit.clone(),
+                    swings,
+                });
+                changes.push(Change { swings, ..Change::of(device, metric, Some(record)) });
             }
         }
         changes

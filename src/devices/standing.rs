@@ -6,8 +6,8 @@ use serde_json::{Value as Json, json};
 
 use super::mirror::{DEATH, Entry, Mirror};
 use super::{record::Record, trail::Trail};
-use crate::model::{Days, MAX_CLOCK_LEAD_MS, OrNever, Period, Reading};
-use crate::rows::{Level, Profile, Rules};
+use crate::model::{Days, MAX_CLOCK_LEAD_MS, OrNever, Reading};
+use crate::rows::{Level, Profile, Rules, Verdict};
 
 /// A broker that is lost again within this time was not really back.
 const FLAP_MS: i64 = 60_000;
@@ -46,6 +46,8 @@ pub struct Standing<'a> {
     pub presence: Presence,
     /// `None` for a named device that has never reported.
     pub seen_at: Option<i64>,
+    /// For how many ms it may say nothing. 0 while it is declared dead.
+    pub patience: i64,
     pub metrics: Vec<Measured<'a>>,
 }
 
@@ -53,8 +55,8 @@ pub struct Measured<'a> {
     pub name: &'a str,
     /// Its device is online, and it has not stopped by itself.
     pub is_current: bool,
-    /// Only a current value has one.
-    pub level: Option<Level>,
+    /// Only a current value has a level.
+    pub verdict: Verdict,
     pub today: Option<f64>,
     record: &'a Record,
 }
@@ -99,19 +101,24 @@ impl<'a> Survey<'a> {
 
     /// By name. `silent_after` is for the devices whose settings have none.
     pub fn standings(&mut self, silent_after: Option<OrNever>) -> Vec<Standing<'a>> {
+        let mut all = self.unsorted(silent_after);
+        all.sort_by(|a, b| a.profile.order.cmp(&b.profile.order));
+        all
+    }
+
+    pub fn unsorted(&mut self, silent_after: Option<OrNever>) -> Vec<Standing<'a>> {
         let (catalog, mirror) = (&self.rules.catalog, self.mirror);
         let usual = silent_after.unwrap_or(catalog.silent_after);
         let stand = |(id, entries): (&'a String, &'a Vec<Entry>)| self.standing(id, entries, usual);
         let mut all: Vec<_> = mirror.devices.iter().map(stand).collect();
         let absent = catalog.named_besides(all.iter().map(|standing| &*standing.profile));
         all.extend(absent.into_iter().map(|id| self.standing(id, &[], usual)));
-        all.sort_by(|a, b| a.profile.order.cmp(&b.profile.order));
         all
     }
 
     fn standing(&mut self, id: &'a str, entries: &'a [Entry], usual: OrNever) -> Standing<'a> {
         let (profile, now) = (self.rules.catalog.profile(id), self.now);
-        let patience = profile.silent_after.unwrap_or(usual).0.map_or(i64::MAX, Period::millis);
+        let patience = profile.patience(usual);
         // A time ahead of the clock says that one of the two is wrong, not that a device is alive.
         let is_recent = |record: &Record| {
             (-MAX_CLOCK_LEAD_MS..patience).contains(&now.saturating_sub(record.arrival()))
@@ -132,17 +139,29 @@ impl<'a> Survey<'a> {
             values().filter(|e| self.rules.decoder.filter.keeps(&e.metric))
         {
             let is_current = presence == Presence::Online && is_recent(record) && is_alive(record);
-            let level = is_current.then(|| profile.level(metric, &record.value)).flatten();
+            let judged = is_current.then(|| profile.limits(metric)).flatten().map(|limits| {
+                let case = record.case(&limits);
+                self.changes_at =
+                    self.changes_at.min(case.next_due(&limits, now).unwrap_or(i64::MAX));
+                case.standing(&limits, now)
+            });
             let counter = record.counter.as_ref().filter(|_| !record.is_text);
             let today = counter.map(|counter| counter.used_since(self.midnight));
-            metrics.push(Measured { name: metric, is_current, level, today, record });
+            metrics.push(Measured {
+                name: metric,
+                is_current,
+                verdict: judged.unwrap_or_default(),
+                today,
+                record,
+            });
         }
         let ends = values().filter(|entry| is_recent(&entry.record));
         let ends = ends.map(|entry| entry.record.arrival().saturating_add(patience));
         let is_in_doubt = presence == Presence::Unheard || patience == i64::MAX;
         let check = (is_in_doubt && self.outage.is_some()).then_some(now + UNHEARD_CHECK_MS);
         self.changes_at = ends.chain(check).fold(self.changes_at, i64::min);
-        Standing { id, profile, presence, seen_at: latest.map(Record::arrival), metrics }
+        let patience = if latest.is_none_or(is_alive) { patience } else { 0 };
+        Standing { id, profile, presence, seen_at: latest.map(Record::arrival), patience, metrics }
     }
 
     /// After the broker's return, a device has its usual time to report.
@@ -163,7 +182,7 @@ impl<'a> Survey<'a> {
 
 impl Standing<'_> {
     pub fn level(&self) -> Option<Level> {
-        self.metrics.iter().filter_map(|metric| metric.level).max()
+        self.metrics.iter().filter_map(|metric| metric.verdict.level).max()
     }
 
     /// The fields that `where` and the source of rows know.

@@ -1,13 +1,32 @@
 //! Readings that wait to be merged into their devices' records. Of each metric only a few are
-//! kept: the newest, and those that a counter needs.
+//! kept: the newest, and those that a counter or an alarm needs.
 
 use std::collections::HashMap;
 
 use super::MAX_METRICS_PER_DEVICE;
 use super::record::Sample;
 use crate::model::{Days, Reading, Value};
+use crate::rows::{Level, Rules, Side, Style, Verdict, cell};
 
 const SAMPLES_PER_METRIC: usize = 12;
+/// Of a metric that swings across its limits, so that none of its samples is spare.
+const SAMPLES_OF_SWINGS: usize = 64;
+
+/// What decides which samples matter.
+pub struct Sieve<'a> {
+    pub days: Days,
+    pub rules: &'a Rules,
+}
+
+impl<'a> Sieve<'a> {
+    pub fn of(rules: &'a Rules) -> Self {
+        Self { days: Days::new(rules.decoder.zone.clone()), rules }
+    }
+}
+
+/// A value's level when none stands, and when either of the highest does. Values that agree in
+/// these are judged alike.
+type Band = [Option<Level>; 3];
 
 #[derive(Default)]
 pub struct Waiting {
@@ -21,6 +40,8 @@ pub struct Series {
     pub unit: Option<String>,
     /// Oldest first.
     pub samples: Vec<Sample>,
+    /// Its limits, and each sample's band. Worked out only once some sample has to go.
+    judged: Option<Box<(Style, Vec<Band>)>>,
 }
 
 /// All that waits of one device.
@@ -55,7 +76,7 @@ impl Waiting {
         reading: Reading,
         (arrival, by_mqtt): (i64, bool),
         grow: bool,
-        days: &mut Days,
+        sieve: &mut Sieve,
     ) -> Result<(), String> {
         let (stamp, weight) = (reading.credible_ts(arrival).unwrap_or(arrival), reading.weight());
         let Reading { device, metric, value, unit, late, .. } = reading;
@@ -66,20 +87,21 @@ impl Waiting {
                 return Err(device);
             }
             self.bytes += weight;
-            self.by_device.insert(device, vec![Series { metric, unit, samples: vec![sample] }]);
+            self.by_device
+                .insert(device, vec![Series { metric, unit, samples: vec![sample], judged: None }]);
             return Ok(());
         };
         match all.iter().position(|series| series.metric == metric) {
             Some(known) => {
                 let series = &mut all[known];
-                let most = if grow { SAMPLES_PER_METRIC } else { series.samples.len() };
-                self.bytes += if series.samples.len() < most { weight / 2 } else { 0 };
+                let before = series.samples.len();
                 series.unit = unit;
-                series.add(sample, most, days);
+                series.add(&device, sample, grow, sieve);
+                self.bytes += if series.samples.len() > before { weight / 2 } else { 0 };
             }
             None if grow && all.len() < MAX_METRICS_PER_DEVICE => {
                 self.bytes += weight;
-                all.push(Series { metric, unit, samples: vec![sample] });
+                all.push(Series { metric, unit, samples: vec![sample], judged: None });
             }
             None => return Err(device),
         }
@@ -91,17 +113,17 @@ impl Waiting {
         self.by_device.drain().map(|(device, series)| Heard { device, series }).collect()
     }
 
-    pub fn put_back(&mut self, unsaved: Vec<Heard>, days: &mut Days) {
+    pub fn put_back(&mut self, unsaved: Vec<Heard>, sieve: &mut Sieve) {
         let newer = self.take();
         self.by_device.extend(unsaved.into_iter().map(|heard| (heard.device, heard.series)));
         for Heard { device, series } in newer {
-            let all = self.by_device.entry(device).or_default();
+            let all = self.by_device.entry(device.clone()).or_default();
             for new in series {
                 match all.iter_mut().find(|known| known.metric == new.metric) {
                     Some(known) => {
                         known.unit = new.unit;
                         for sample in new.samples {
-                            known.add(sample, SAMPLES_PER_METRIC, days);
+                            known.add(&device, sample, true, sieve);
                         }
                     }
                     None => all.push(new),
@@ -125,28 +147,65 @@ impl Series {
         size_of::<Self>() + names + samples.sum::<usize>()
     }
 
-    fn add(&mut self, sample: Sample, most: usize, days: &mut Days) {
+    fn add(&mut self, device: &str, sample: Sample, grow: bool, sieve: &mut Sieve) {
         let place = self.samples.partition_point(|known| known.order() < sample.order());
+        if let Some((limits, bands)) = self.judged.as_deref_mut() {
+            bands.insert(place, band(limits, &sample.value));
+        }
         self.samples.insert(place, sample);
-        if self.samples.len() > most {
-            let spare = self.spare(days).unwrap_or((self.samples.len() - 1) / 2);
+        if grow && self.samples.len() <= SAMPLES_PER_METRIC {
+            return;
+        }
+        let (limits, bands) = &mut **self.judged.get_or_insert_with(|| {
+            let limits = sieve
+                .rules
+                .catalog
+                .profile(device)
+                .limits(&self.metric)
+                .unwrap_or_default()
+                .into_owned();
+            let bands = self.samples.iter().map(|sample| band(&limits, &sample.value)).collect();
+            (limits, bands).into()
+        });
+        let may_grow = grow && limits.can_mark() && self.samples.len() <= SAMPLES_OF_SWINGS;
+        let spare = spare(&self.samples, bands, &mut sieve.days);
+        if let Some(spare) = spare.or_else(|| (!may_grow).then(|| least_missed(bands))) {
             self.samples.remove(spare);
+            bands.remove(spare);
         }
     }
+}
 
-    /// One whose loss changes no total: the third of a steady rise, and not its day's last.
-    fn spare(&self, days: &mut Days) -> Option<usize> {
-        let midnight = days.around(self.samples.last()?.stamp).start;
-        let is_steady = |pair: &[Sample]| match (&pair[0].value, &pair[1].value) {
-            (Value::Number(a), Value::Number(b)) => a.as_f64() <= b.as_f64(),
-            _ => true,
-        };
-        let is_same_day =
-            |four: &[Sample]| (four[2].stamp < midnight) == (four[3].stamp < midnight);
-        let runs = || self.samples.windows(4);
-        let in_a_rise = runs().position(|four| is_same_day(four) && four.windows(2).all(is_steady));
-        Some(in_a_rise.or_else(|| runs().position(is_same_day))? + 2)
+fn band(limits: &Style, value: &Value) -> Band {
+    if !limits.can_mark() {
+        return Band::default();
     }
+    let (cell, held) =
+        (cell(value), |side| Verdict { level: Some(Level::Critical), alarm: Some(side) });
+    [Verdict::default(), held(Side::High), held(Side::Low)]
+        .map(|standing| limits.verdict(&cell, standing).level)
+}
+
+/// One whose loss changes no alarm and, if there is such a one, no total: the third of a steady
+/// rise, not its day's last, and in the band of both its neighbours.
+fn spare(samples: &[Sample], bands: &[Band], days: &mut Days) -> Option<usize> {
+    let midnight = days.around(samples.last()?.stamp).start;
+    let is_steady = |pair: &[Sample]| match (&pair[0].value, &pair[1].value) {
+        (Value::Number(a), Value::Number(b)) => a.as_f64() <= b.as_f64(),
+        _ => true,
+    };
+    let is_plain = |at: &usize| {
+        (samples[*at].stamp < midnight) == (samples[at + 1].stamp < midnight)
+            && bands[at - 1..=at + 1].iter().all(|band| *band == bands[*at])
+    };
+    let plain = || (2..samples.len() - 1).filter(is_plain);
+    plain().find(|at| samples[at - 2..=at + 1].windows(2).all(is_steady)).or_else(|| plain().next())
+}
+
+/// One from the middle whose band an earlier one has too, so that the worst stays.
+fn least_missed(bands: &[Band]) -> usize {
+    let middle = (bands.len() - 1) / 2;
+    (middle..bands.len() - 1).find(|at| bands[..*at].contains(&bands[*at])).unwrap_or(middle)
 }
 
 #[cfg(test)]
@@ -155,24 +214,49 @@ mod tests {
 
     use super::super::record::Record;
     use super::*;
+    use crate::{decode::Decoder, rows::Catalog};
+
+    const MIDNIGHT: i64 = 20_000 * 86_400_000;
+
+    /// The values come a second apart, from 100 s before midnight.
+    fn kept(limits: &str, values: impl Iterator<Item = i64>) -> Vec<Sample> {
+        let decoder =
+            Decoder { zone: TimeZone::UTC, mappings: Vec::new(), filter: Default::default() };
+        let catalog =
+            Catalog::new(Default::default(), Default::default(), toml::from_str(limits).unwrap());
+        let (mut waiting, rules) = (Waiting::default(), Rules { decoder, catalog });
+        for (value, second) in values.zip(-100..) {
+            let (device, metric, value) = ("a".into(), "m".into(), Value::Number(value.into()));
+            let reading = Reading { device, metric, value, unit: None, ts: None, late: false };
+            waiting
+                .add(reading, (MIDNIGHT + second * 1000, true), true, &mut Sieve::of(&rules))
+                .unwrap();
+        }
+        waiting.take().remove(0).series.remove(0).samples
+    }
 
     #[test]
     fn a_long_wait_keeps_what_a_counter_needs() {
-        const MIDNIGHT: i64 = 20_000 * 86_400_000;
-        let (mut waiting, mut days) = (Waiting::default(), Days::new(TimeZone::UTC));
         // 1099 is the last before midnight.
-        let values = (1000..1150).chain([0]).chain(1150..1200).chain(0..=30);
-        for (value, second) in values.zip(-100..) {
-            let (device, metric, value) = ("a".into(), "kwh".into(), Value::Number(value.into()));
-            let reading = Reading { device, metric, value, unit: None, ts: None, late: false };
-            waiting.add(reading, (MIDNIGHT + second * 1000, true), true, &mut days).unwrap();
-        }
-        let (heard, mut record) = (waiting.take(), Record::default());
-        assert_eq!(heard[0].series[0].samples.len(), SAMPLES_PER_METRIC);
-        record.take(&heard[0].series[0].samples, MIDNIGHT + 999_000, &mut days);
+        let samples = kept("", (1000..1150).chain([0]).chain(1150..1200).chain(0..=30));
+        let mut record = Record::default();
+        assert_eq!(samples.len(), SAMPLES_PER_METRIC);
+        record.take(&samples, MIDNIGHT + 999_000, &mut Days::new(TimeZone::UTC), None);
         assert_eq!(
             (&record.value[..], record.counter.unwrap().used_since(MIDNIGHT)),
             ("30", 130.0)
         );
+    }
+
+    #[test]
+    fn a_long_wait_keeps_each_swing_and_of_too_many_the_worst() {
+        let limits = "m = { warn_above = 50, critical_above = 95 }";
+        let count = |samples: &[Sample], value: f64| {
+            samples.iter().filter(|s| s.value.as_f64() == Some(value)).count()
+        };
+        let few = kept(limits, (0..1000).map(|n| if n % 100 == 50 { 90 } else { 20 + n % 3 }));
+        assert_eq!(count(&few, 90.0), 10);
+        let many = kept(limits, (0..1000).map(|n| if n == 500 { 99 } else { 20 + n % 2 * 70 }));
+        assert_eq!((many.len(), count(&many, 99.0)), (SAMPLES_OF_SWINGS, 1));
     }
 }

@@ -89,6 +89,7 @@ impl Feed {
             METRICS.panel_reads.inc();
             let Self { connections, common, activity, shared: Shared { readers, .. }, .. } = &*self;
             let context = Context {
+                id: &self.panel.id,
                 store: &connection.store,
                 connections,
                 common,
@@ -115,6 +116,9 @@ impl Feed {
                     });
                     if !is_old && self.recording.resume() {
                         wait = Duration::ZERO;
+                    }
+                    if let Some(marks) = snapshot.marks.filter(|_| !is_old) {
+                        self.connections.alarms.mark(&self.panel.id, Some(marks));
                     }
                     self.post(Some(snapshot.data), old);
                 }
@@ -149,6 +153,7 @@ impl Feed {
         let (at, Panel { id, kind, connection, .. }) = (now_ms(), &self.panel);
         if error.is_some() {
             self.recording.pause();
+            self.connections.alarms.mark(id, None);
         }
         // A panel that was live was right until now, however long ago its source last changed.
         if data.is_none() && self.posted == Some(None) && self.panel.options.rows().is_some() {

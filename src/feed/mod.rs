@@ -95,6 +95,7 @@ impl Feeds {
             self.running.insert(panel.id.clone(), Running { digests, activity, _task });
         }
         drop(earlier);
+        connections.alarms.keep_marks(|id| self.running.contains_key(id));
         self.shared.board.keep_panels(|id| self.running.contains_key(id));
     }
 }

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use crate::health::Status;
+use crate::{alarms::Banner, health::Status};
 
 #[derive(Serialize)]
 #[serde(tag = "type", rename_all = "lowercase")]
@@ -16,6 +16,7 @@ pub enum ToClient<'a> {
         layout: &'a str,
         /// The configured zone's, in seconds. A kiosk's own zone data may be years old.
         utc_offset: i32,
+        banner: &'a Banner,
         #[serde(flatten)]
         status: &'a Status,
     },

@@ -8,9 +8,9 @@ use tokio::sync::{Notify, watch};
 use tokio::time::{Instant, sleep};
 
 use super::{Options, rejections::Rejections};
-use crate::devices::{Fleet, Heard, MAX_METRICS_PER_DEVICE, Refused, Waiting};
+use crate::devices::{Fleet, Heard, MAX_METRICS_PER_DEVICE, Refused, Sieve, Waiting};
 use crate::metrics::METRICS;
-use crate::model::{Days, Reading};
+use crate::model::Reading;
 use crate::rows::Rules;
 use crate::store::Result;
 
@@ -43,7 +43,7 @@ impl Drop for Flush<'_> {
     fn drop(&mut self) {
         if !self.unsaved.is_empty() {
             let unsaved = std::mem::take(&mut self.unsaved);
-            self.tracker.waiting.lock().put_back(unsaved, &mut self.tracker.days());
+            self.tracker.waiting.lock().put_back(unsaved, &mut Sieve::of(&self.tracker.rules()));
             self.tracker.heard.notify_one();
         }
     }
@@ -60,8 +60,8 @@ impl DeviceTracker {
         Self { fleet, max_devices, rules, rejections, waiting, deaths, flushing, heard }
     }
 
-    fn days(&self) -> Days {
-        Days::new(self.rules.borrow().decoder.zone.clone())
+    fn rules(&self) -> Arc<Rules> {
+        self.rules.borrow().clone()
     }
 
     pub fn is_full(&self) -> bool {
@@ -75,7 +75,8 @@ impl DeviceTracker {
     }
 
     pub fn hear(&self, readings: Vec<Reading>, arrival: i64, by_mqtt: bool) {
-        let (mut days, mut waiting) = (self.days(), self.waiting.lock());
+        let rules = self.rules();
+        let (mut sieve, mut waiting) = (Sieve::of(&rules), self.waiting.lock());
         let (mut refused, mut overflows) = (Refused::default(), false);
         for reading in readings {
             // Twice the limit, so that strangers cannot crowd out the devices that Redis knows.
@@ -84,7 +85,7 @@ impl DeviceTracker {
                 continue;
             }
             let has_room = waiting.bytes <= 2 * MAX_WAITING_BYTES;
-            match waiting.add(reading, (arrival, by_mqtt), has_room, &mut days) {
+            match waiting.add(reading, (arrival, by_mqtt), has_room, &mut sieve) {
                 Err(device) if has_room => refused.crowded = Some(device),
                 outcome => overflows |= outcome.is_err(),
             }
@@ -132,11 +133,12 @@ impl DeviceTracker {
             return Ok(());
         }
         self.fleet.refresh().await?;
-        let (unsaved, mut days) = (self.waiting.lock().take(), self.days());
+        let (unsaved, rules) = (self.waiting.lock().take(), self.rules());
+        let mut sieve = Sieve::of(&rules);
         let mut flush = Flush { tracker: self, unsaved };
         while !flush.unsaved.is_empty() {
             self.note(
-                self.fleet.merge_some(&mut flush.unsaved, self.max_devices, &mut days).await?,
+                self.fleet.merge_some(&mut flush.unsaved, self.max_devices, &mut sieve).await?,
             );
         }
         if !deaths.is_empty() {

@@ -5,10 +5,10 @@ use std::time::Duration;
 use tokio::time::{Instant, timeout_at};
 use tokio_util::sync::CancellationToken;
 
-use super::{Jobs, random_id};
+use super::Jobs;
 use crate::budget::{Refusal, Share};
 use crate::metrics::{METRICS, Tally};
-use crate::model::{Job, Name};
+use crate::model::{Job, Name, random_id};
 use crate::offload;
 use crate::store::{self, queues::Claimed};
 

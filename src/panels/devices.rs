@@ -132,12 +132,12 @@ impl Devices {
         let mut metrics = Vec::from_iter(&standing.metrics);
         metrics.sort_by_key(|metric| {
             let preference = self.metrics.iter().position(|name| names_metric(name, metric.name));
-            (Reverse(metric.level), !metric.is_current, preference.unwrap_or(usize::MAX))
+            (Reverse(metric.verdict.level), !metric.is_current, preference.unwrap_or(usize::MAX))
         });
         let shown = |metric: &&Measured| {
             let mut reading = metric.reading(standing.id);
             let mut labels = standing.profile.labels(&mut reading, decoder);
-            (labels.level, labels.alarm) = (metric.level, metric.level.and(labels.alarm));
+            (labels.level, labels.alarm) = (metric.verdict.level, metric.verdict.alarm);
             let Reading { metric: name, value, ts: seen_at, late, .. } = reading;
             Metric { labels, metric: name, value, seen_at, late, silent: !metric.is_current }
         };

@@ -12,7 +12,7 @@ use super::{AnyKind, Caveats, Common, Context, Files, Kind, Query, Snapshot, Vie
 use crate::history::Recording;
 use crate::model::{Name, now_ms};
 use crate::rows::{Judges, Style};
-use crate::sources::{Connections, Contents, Source, Subscription, Want, read_once};
+use crate::sources::{Connections, Contents, Own, Source, Subscription, Want, read_once};
 use crate::store::{Keys, Result, Store};
 
 /// Implemented by a kind's own options. They reach its script as JSON, beside the formats and limits.
@@ -123,8 +123,12 @@ impl<D: Drawing> Fed<D> {
         view.recording = recording;
         view.descend()?;
         let own = self.drawing.draw(&mut memory.own, &mut view).await?;
+        // A limit on the alarms themselves would keep its own alarm open for ever.
+        let is_of_alarms = self.query.source == Some(Source::From(Own::Alarms));
+        let marks = if is_of_alarms { Some(Vec::new()) } else { view.marks.take() };
         let (caveats, expires_in) = view.finish();
-        let snapshot = Snapshot::new(Joined { own, shared: &caveats }, witness);
+        let snapshot =
+            Snapshot { marks, ..Snapshot::new(Joined { own, shared: &caveats }, witness) };
         Ok((snapshot.expiring_in(expires_in), caveats))
     }
 }
@@ -154,7 +158,10 @@ impl<D: Drawing> Kind for Fed<D> {
     }
 
     async fn load(&self, memory: &mut Self::Memory, context: Context<'_>) -> Result<Snapshot> {
-        let Context { connections, common, readers, activity, bell, recording, .. } = context;
+        let Context { connections, common, readers, activity, bell, recording, id, .. } = context;
+        if memory.seen.is_none() {
+            memory.judges = Judges::resuming(connections.alarms.verdicts_of(id).await);
+        }
         loop {
             let want = self.drawing.want(&self.query, &memory.own);
             let contents = match &self.query.source {

@@ -7,8 +7,9 @@ use serde::Serialize;
 use tokio::sync::Notify;
 
 use super::{Caveats, Query};
+use crate::alarms::Mark;
 use crate::history::Recording;
-use crate::model::{OrNever, digest};
+use crate::model::{Name, OrNever, digest};
 use crate::sources::{Activity, Common, Connections, Contents, Readers, Watch};
 use crate::store::{Key, Keys, Result, Store};
 
@@ -62,6 +63,7 @@ pub trait DrawsRows: Sync {
 /// What a load works with.
 #[derive(Clone, Copy)]
 pub struct Context<'a> {
+    pub id: &'a Name,
     /// Of the panel's connection.
     pub store: &'a Store,
     pub connections: &'a Connections,
@@ -80,6 +82,8 @@ pub struct Snapshot {
     pub witness: u64,
     /// When the result will change with no write, such as at a page turn.
     pub expires_in: Duration,
+    /// What its limits mark. `None` leaves the last ones standing.
+    pub marks: Option<Vec<Mark>>,
 }
 
 impl Snapshot {
@@ -88,6 +92,7 @@ impl Snapshot {
             data: serde_json::to_string(&data).expect("panel data has only string keys"),
             witness: digest(witness),
             expires_in: Duration::MAX,
+            marks: Some(Vec::new()),
         }
     }
 

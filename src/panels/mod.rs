@@ -1,6 +1,7 @@
 //! The kinds of panel. They know nothing of sockets or timing.
 
 mod absence;
+mod alarms;
 mod bars;
 mod chart;
 mod columns;
@@ -13,6 +14,7 @@ mod files;
 mod frame;
 mod gauge;
 mod image;
+mod judging;
 mod kind;
 mod measures;
 mod mismatch;
@@ -66,6 +68,7 @@ pub const KINDS: &[(&str, Parser)] = &[
     ("queues", Parser::Special(special::<queues::Queues>, false)),
     ("timeline", Parser::Special(special::<timeline::Timeline>, false)),
     ("views", Parser::Special(special::<views::Views>, false)),
+    ("alarms", Parser::Special(special::<alarms::Alarms>, false)),
     ("table", Parser::Rows(drawing::<table::Table>)),
     ("featured", Parser::Rows(drawing::<table::Table>)),
     ("stat", Parser::Rows(drawing::<stat::Stat>)),

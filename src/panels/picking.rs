@@ -66,7 +66,7 @@ impl View<'_> {
                 || if steps.reduce.is_some() { "–".into() } else { number.to_string() },
                 |cell| text_of(cell).into_owned(),
             );
-            let mut item = self.item(&label, row.get(&field));
+            let mut item = self.item(&label, Some(row), &field);
             // Text keeps its place and its words, and has no length.
             if !item.shown.value.is_number() {
                 item.shown.value = Json::Null;
@@ -114,7 +114,11 @@ impl View<'_> {
         if fields.len() > most {
             self.caveats.cut = Some(Cut { shown: most, of: Some(fields.len() as u64) });
         }
-        Ok(fields.iter().take(most).map(|field| self.item(field.name(), row.get(field))).collect())
+        Ok(fields
+            .iter()
+            .take(most)
+            .map(|field| self.item(field.name(), Some(&row), field))
+            .collect())
     }
 
     /// Where rows have no order, showing the first would drop the others in silence.

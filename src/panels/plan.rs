@@ -92,13 +92,13 @@ impl Drawing for Plan {
             });
             let place = pinned.map(|&[x, y]| Place { x, y }).or_else(|| self.place_in(row));
             items.push(Pin {
-                item: view.item(names[0].as_deref().unwrap_or_default(), row.get(&field)),
+                item: view.item(names[0].as_deref().unwrap_or_default(), Some(row), &field),
                 place,
             });
         }
         // A pin whose row is gone must not vanish as though all were well.
         items.extend(unused.into_iter().map(|(name, [x, y])| Pin {
-            item: view.item(&name, None),
+            item: view.item(&name, None, &field),
             place: Some(Place { x, y }),
         }));
         Ok(Items { items })

@@ -73,7 +73,8 @@ impl Query {
         let is_drawn =
             !["table", "featured", "notice"].contains(&self.kind) && self.fields.len() <= 1;
         if let Some(info) = catalog.general(metric).filter(|_| is_drawn && self.shows_a_metric()) {
-            let Style { unit, decimals, states, .. } = info.style.clone();
+            let (Style { unit, decimals, .. }, states) =
+                (info.style.clone(), info.style.state_names());
             let states =
                 states.filter(|_| self.steps.reduce.is_none() && self.field().name() == "value");
             self.style = self.style.or(&Style { unit, decimals, states, ..Style::default() });

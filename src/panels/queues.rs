@@ -7,8 +7,10 @@ use serde_json::json;
 
 use super::trend::{Trend, next_step_in, trends};
 use super::{Common, Context, Kind, Snapshot, Watch};
+use crate::alarms::Mark;
 use crate::history::{Measure, SeriesId};
 use crate::model::{Job, Period, now_ms};
+use crate::rows::{Level, Side, Verdict};
 use crate::sources::queues::{Depths, QueueKeys, Selection, Unreadable};
 use crate::store::{Cause, Keys, Result, Store};
 
@@ -74,7 +76,9 @@ impl Kind for Queues {
         let trends = trends(recording, depths, (self.window, now)).await;
         rows.iter_mut().zip(trends).for_each(|(row, trend)| row.history = trend);
         let counts: Vec<_> = rows.iter().map(|row| row.depths).collect();
-        let snapshot = Snapshot::new(Data { items: &rows, unreadable }, counts);
+        let marks = Some(rows.iter().filter(|row| row.warning).map(mark).collect());
+        let snapshot =
+            Snapshot { marks, ..Snapshot::new(Data { items: &rows, unreadable }, counts) };
         Ok(snapshot.expiring_in(next_step_in(self.window, now)))
     }
 }
@@ -94,6 +98,20 @@ impl Queues {
             depths,
             oldest_at,
         }
+    }
+}
+
+fn mark(row: &Row) -> Mark {
+    let (ready, verdict) = (
+        row.depths.ready.unwrap_or(0),
+        Verdict { level: Some(Level::Warning), alarm: Some(Side::High) },
+    );
+    Mark {
+        subject: Mark::subject(&row.name),
+        label: row.name.clone(),
+        value: ready.into(),
+        text: ready.to_string(),
+        verdict,
     }
 }
 

@@ -37,7 +37,8 @@ impl Single {
             );
             return Err(Error::new(Cause::WrongType, reason));
         }
-        Ok(view.show("", cell.as_ref(), style))
+        let shown = view.show("", cell.as_ref(), style);
+        Ok(view.with_devices_verdict(shown, view.first.as_deref(), &view.query.field()))
     }
 
     /// A note in keywall's own Redis carries this across a restart.

@@ -147,6 +147,8 @@ impl Drawing for Table {
             view.redraw_in(millis_until(self.turn_every.millis(), view.now));
         }
         memory.block = Some(turn.block.clone());
+        // Or alarms would come and go as the blocks turn.
+        view.marks.take_if(|_| turn.block.start > 0);
         let skipped = if view.query.has_steps() { 0 } else { view.part.first };
         let block = rows.into_iter().skip(turn.block.start.saturating_sub(skipped) as usize);
         let rows: Rows = block.take(turn.block.clone().count()).collect();
@@ -257,8 +259,14 @@ impl Table {
             .map(text_of)
             .unwrap_or_default();
         let mut cells = Vec::new();
-        for Column { field, style, .. } in columns {
-            let shown = view.show(&format!("{field} {name}"), row.get(field), style);
+        for Column { field, style, heading } in columns {
+            // The first cell as it is shown, since it may be masked.
+            let label = || match cells.first() {
+                Some(first) => format!("{first} {}", heading.as_deref().unwrap_or(field.name())),
+                None => String::new(),
+            };
+            let shown = view.show_as(&format!("{field} {name}"), label, row.get(field), style);
+            let shown = view.with_devices_verdict(shown, Some(row), field);
             if shown.verdict.level.is_some() || shown.at.is_some() {
                 data.marks.push(Mark {
                     row: data.items.len(),

@@ -3,16 +3,15 @@
 use std::{sync::Arc, time::Duration};
 
 use serde::Serialize;
-use serde_json::Value as Json;
 
 use super::Query;
+use crate::alarms::Mark;
 use crate::decode::Decoder;
 use crate::history::Recording;
-use crate::rows::{Field, Judges, Row, Rows, Shown, Steps, Style, shortened, text_of};
+use crate::rows::{Field, Judges, Row, Rows, Shown, Steps, shortened, text_of};
 use crate::sources::{Contents, MAX_ROWS, Part, Source, Want};
 use crate::store::{Cause, Error, KeyType, Result, Store};
 
-const MAX_LABEL_BYTES: usize = 300;
 const ROWS_TO_NAME: usize = 5;
 
 pub struct View<'a> {
@@ -31,7 +30,11 @@ pub struct View<'a> {
     /// How many rows there are, of which `part` may have only some.
     length: u64,
     want: &'a Want,
-    judges: &'a mut Judges,
+    /// The first row that the steps gave.
+    pub first: Option<Arc<Row>>,
+    /// What its limits have marked. `None` for rows that raise no alarm, and end none.
+    pub marks: Option<Vec<Mark>>,
+    pub(super) judges: &'a mut Judges,
     expires_in: Duration,
 }
 
@@ -101,6 +104,8 @@ impl<'a> View<'a> {
             part,
             length: contents.length,
             want,
+            first: None,
+            marks: Some(Vec::new()),
             judges,
             expires_in: Duration::MAX,
         }
@@ -161,6 +166,7 @@ impl<'a> View<'a> {
         let unlimited = if is_reshaped { outcome.total as u64 } else { length };
         let total = steps.limit.map_or(unlimited, |limit| unlimited.min(limit.0 as u64));
         outcome.rows.truncate(most);
+        self.first = outcome.rows.first().cloned();
         if is_cut {
             self.caveats.cut = Some(Cut {
                 shown: read.len(),
@@ -233,20 +239,5 @@ impl<'a> View<'a> {
 
     pub fn source(&self) -> String {
         self.query.source.as_ref().map(Source::to_string).unwrap_or_default()
-    }
-
-    /// `subject` tells this value from the panel's others, for `for` and `margin`.
-    pub fn show(&mut self, subject: &str, cell: Option<&Json>, style: &Style) -> Shown {
-        let cell = cell.unwrap_or(&Json::Null);
-        let verdict = self.is_judging.then(|| self.judges.judge(subject, style, cell, self.now));
-        Shown { verdict: verdict.unwrap_or_default(), ..style.show(cell, self.decoder) }
-    }
-
-    pub fn item(&mut self, label: &str, cell: Option<&Json>) -> Item {
-        Item {
-            label: shortened(self.query.shown_name(label), MAX_LABEL_BYTES),
-            stored_label: label.to_owned(),
-            shown: self.show(label, cell, &self.query.style),
-        }
     }
 }

@@ -145,10 +145,10 @@ impl Catalog {
         with_states.map(|(name, _)| name.clone()).collect()
     }
 
-    /// A metric is judged by each reading alone, so these two settings would do nothing.
-    pub fn has_timed_limits(&self) -> bool {
-        self.all_metrics()
-            .any(|(_, info)| info.style.r#for.is_some() || info.style.margin.is_some())
+    /// The group's name as the settings write it.
+    pub fn group(&self, name: &str) -> Option<&str> {
+        let mut groups = self.layers.iter().filter_map(|layer| layer.group.as_deref());
+        groups.find(|group| folded(group) == folded(name))
     }
 
     fn all_metrics(&self) -> impl Iterator<Item = (&String, &MetricInfo)> {

@@ -2,10 +2,12 @@
 
 use std::{collections::HashMap, time::Duration};
 
+use prost::Message;
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
 use super::Style;
+use crate::model::Period;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -15,19 +17,19 @@ pub enum Level {
     Critical,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Alarm {
+pub enum Side {
     High,
     Low,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Verdict {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub level: Option<Level>,
     /// Which limit was passed. A state gives a level and none of these.
-    pub alarm: Option<Alarm>,
+    pub alarm: Option<Side>,
 }
 
 impl Style {
@@ -42,8 +44,8 @@ impl Style {
                 _ => 0.0,
             };
             let high =
-                above.filter(|limit| number > limit - margin(Alarm::High)).map(|_| Alarm::High);
-            let low = below.filter(|limit| number < limit + margin(Alarm::Low)).map(|_| Alarm::Low);
+                above.filter(|limit| number > limit - margin(Side::High)).map(|_| Side::High);
+            let low = below.filter(|limit| number < limit + margin(Side::Low)).map(|_| Side::Low);
             Some(Verdict { level: Some(level), alarm: Some(high.or(low)?) })
         };
         let by_limit = passed(Level::Critical, self.critical_above, self.critical_below)
@@ -56,40 +58,94 @@ impl Style {
     }
 }
 
-/// Remembers each subject's verdict from one drawing to the next.
+/// What `for` and `margin` must remember of one value. The tags are part of the stored format.
+#[derive(Clone, Copy, PartialEq, Message)]
+pub struct Case {
+    /// Since when it has been at least at a warning, in epoch ms.
+    #[prost(int64, optional, tag = "1")]
+    warning_since: Option<i64>,
+    #[prost(int64, optional, tag = "2")]
+    critical_since: Option<i64>,
+    #[prost(bool, optional, tag = "3")]
+    is_high: Option<bool>,
+}
+
+impl Case {
+    /// As if `verdict` had stood for longer than any `for`.
+    fn holding(verdict: Verdict) -> Self {
+        Self::default().finding(verdict, 0)
+    }
+
+    fn finding(self, found: Verdict, at: i64) -> Self {
+        let since = |level, since: Option<i64>| {
+            (found.level >= Some(level)).then(|| since.unwrap_or(at).min(at))
+        };
+        Self {
+            warning_since: since(Level::Warning, self.warning_since),
+            critical_since: since(Level::Critical, self.critical_since),
+            is_high: found.alarm.map(|side| side == Side::High),
+        }
+    }
+
+    /// Judging the same value again changes nothing, unless the limits have changed.
+    pub fn after(self, style: &Style, cell: &Json, at: i64) -> Self {
+        self.finding(style.verdict(cell, self.standing(style, at)), at)
+    }
+
+    /// When each level that it has reached counts, the lower first.
+    fn dues(&self, style: &Style) -> impl Iterator<Item = (Level, i64)> + use<> {
+        let wait = style.r#for.map_or(0, Period::millis);
+        let levels = [(Level::Warning, self.warning_since), (Level::Critical, self.critical_since)];
+        levels
+            .into_iter()
+            .filter_map(move |(level, since)| Some((level, since?.saturating_add(wait))))
+    }
+
+    pub fn standing(&self, style: &Style, now: i64) -> Verdict {
+        // With no `for`, another instance's clock must not put a level off.
+        let counts = |(_, due): &(Level, i64)| *due <= now || style.r#for.is_none();
+        let level = self.dues(style).filter(counts).last().map(|(level, _)| level);
+        let side = self.is_high.map(|is_high| if is_high { Side::High } else { Side::Low });
+        Verdict { level, alarm: level.and(side) }
+    }
+
+    /// When the level that stands at `now` began to count.
+    pub fn stands_since(&self, style: &Style, now: i64) -> i64 {
+        self.dues(style).map(|(_, due)| due).filter(|due| *due <= now).last().unwrap_or(now)
+    }
+
+    /// When its verdict will change with no new value.
+    pub fn next_due(&self, style: &Style, now: i64) -> Option<i64> {
+        self.dues(style).map(|(_, due)| due).find(|due| *due > now)
+    }
+
+    pub fn is_calm(&self) -> bool {
+        self.warning_since.is_none()
+    }
+}
+
+/// Remembers each subject's case from one drawing to the next.
 #[derive(Default)]
 pub struct Judges {
-    earlier: HashMap<String, Case>,
-    current: HashMap<String, Case>,
+    earlier: HashMap<u64, Case>,
+    current: HashMap<u64, Case>,
     next_due: Option<i64>,
 }
 
-#[derive(Clone, Copy, Default)]
-struct Case {
-    standing: Verdict,
-    /// Since when the value has been at least at a warning, and critical.
-    since: [Option<i64>; 2],
-}
-
 impl Judges {
-    pub fn judge(&mut self, subject: &str, style: &Style, cell: &Json, now: i64) -> Verdict {
-        let mut case = self.earlier.get(subject).copied().unwrap_or_default();
-        let found = style.verdict(cell, case.standing);
-        let mut level = None;
-        for (at_least, since) in [Level::Warning, Level::Critical].into_iter().zip(&mut case.since)
-        {
-            *since = (found.level >= Some(at_least)).then(|| since.unwrap_or(now).min(now));
-            match since.map(|since| since + style.r#for.map_or(0, |period| period.millis())) {
-                Some(due) if due <= now => level = Some(at_least),
-                Some(due) => self.next_due = Some(self.next_due.map_or(due, |next| next.min(due))),
-                None => {}
-            }
+    /// Goes on from verdicts that were reached before a restart.
+    pub fn resuming(verdicts: impl IntoIterator<Item = (u64, Verdict)>) -> Self {
+        let case = |(subject, verdict)| (subject, Case::holding(verdict));
+        Self { earlier: verdicts.into_iter().map(case).collect(), ..Self::default() }
+    }
+
+    pub fn judge(&mut self, subject: u64, style: &Style, cell: &Json, now: i64) -> Verdict {
+        let case = self.earlier.get(&subject).copied().unwrap_or_default().after(style, cell, now);
+        self.next_due = self.next_due.into_iter().chain(case.next_due(style, now)).min();
+        if !case.is_calm() {
+            self.current.insert(subject, case);
         }
-        case.standing = Verdict { level, alarm: level.and(found.alarm) };
-        if found.level.is_some() {
-            self.current.insert(subject.to_owned(), case);
-        }
-        case.standing
+        case.standing(style, now)
     }
 
     /// Forgets the subjects that were not judged, and returns the time until a verdict is due.
@@ -120,7 +176,7 @@ mod tests {
         ] {
             let (style, mut judges) = (toml::from_str(&settings).unwrap(), Judges::default());
             let letter = |(value, second): (&str, i64)| {
-                let verdict = judges.judge("a", &style, &value.into(), second * 1000);
+                let verdict = judges.judge(1, &style, &value.into(), second * 1000);
                 judges.end_drawing(second * 1000);
                 verdict.level.map_or('.', |level| if level == Level::Warning { 'w' } else { 'C' })
             };

@@ -6,9 +6,9 @@ use serde::Serialize;
 use serde_json::{Value as Json, json};
 
 use super::steps::ALL_GROUPS;
-use super::{Alarm, Catalog, Format, Level, Style, Verdict, styled};
+use super::{Catalog, Format, Level, Side, Style, Verdict, styled};
 use crate::decode::Decoder;
-use crate::model::{OrNever, Reading, Value, names_metric};
+use crate::model::{OrNever, Period, Reading, Value, names_metric};
 
 /// How the user wants messages read and their readings shown.
 #[derive(Debug)]
@@ -56,7 +56,7 @@ pub struct Labels {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub level: Option<Level>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub alarm: Option<Alarm>,
+    pub alarm: Option<Side>,
 }
 
 impl From<BTreeMap<String, MetricInfo>> for Metrics {
@@ -85,8 +85,18 @@ impl Profile {
         styles.reduce(|own, general| Cow::Owned(own.or(&general)))
     }
 
-    pub fn level(&self, metric: &str, value: &str) -> Option<Level> {
-        self.style(metric)?.verdict(&value.into(), Verdict::default()).level
+    /// Its style, if that can mark a value.
+    pub fn limits(&self, metric: &str) -> Option<Cow<'_, Style>> {
+        self.style(metric).filter(|style| style.can_mark())
+    }
+
+    pub fn metric_name(&self, metric: &str) -> Option<String> {
+        self.infos(metric).find_map(|info| info.name.clone())
+    }
+
+    /// For how many ms a reading stays current. `usual` is for a device whose settings do not say.
+    pub fn patience(&self, usual: OrNever) -> i64 {
+        self.silent_after.unwrap_or(usual).0.map_or(i64::MAX, Period::millis)
     }
 
     /// The start of any row about this device.
@@ -108,7 +118,7 @@ impl Profile {
             reading.value = Value::Text(shown.text.clone());
         }
         Labels {
-            metric_name: self.infos(&reading.metric).find_map(|info| info.name.clone()),
+            metric_name: self.metric_name(&reading.metric),
             unit: style.unit.clone().or_else(|| reading.unit.clone()),
             at: shown.as_ref().and_then(|shown| shown.at),
             text: shown.map(|shown| shown.text),

@@ -171,6 +171,18 @@ impl Style {
             .any(Option::is_some)
     }
 
+    pub fn can_mark(&self) -> bool {
+        self.has_limits() || self.states.iter().flatten().any(|(_, state)| state.level.is_some())
+    }
+
+    /// Its states, as names alone.
+    pub fn state_names(&self) -> Option<States> {
+        let named = |(value, state): (&String, &State)| {
+            (value.clone(), State { level: None, ..state.clone() })
+        };
+        self.states.as_ref().map(|states| states.iter().map(named).collect())
+    }
+
     /// The cell's number after `scale`, which is what limits judge.
     pub fn number(&self, cell: &Json) -> Option<f64> {
         let scaled = |number: f64| match self.scale {

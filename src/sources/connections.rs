@@ -4,6 +4,7 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use tokio_util::task::AbortOnDropHandle;
 
+use crate::alarms::Bulletin;
 use crate::devices::Fleet;
 use crate::health::Health;
 use crate::model::Name;
@@ -32,6 +33,7 @@ pub struct Connection {
 pub struct Connections {
     pub home: Connection,
     pub fleet: Arc<Fleet>,
+    pub alarms: Arc<Bulletin>,
     others: BTreeMap<Name, Connection>,
 }
 
@@ -82,7 +84,12 @@ impl Connection {
 
 impl Connections {
     pub fn new(home: Connection) -> Self {
-        Self { fleet: Arc::new(Fleet::new(home.store.clone())), home, others: BTreeMap::new() }
+        Self {
+            fleet: Arc::new(Fleet::new(home.store.clone())),
+            alarms: Arc::default(),
+            home,
+            others: BTreeMap::new(),
+        }
     }
 
     /// Settings name only connections that they have.

@@ -2,18 +2,29 @@
 
 use std::time::Duration;
 
+use serde::de::DeserializeOwned;
 use serde_json::{Value as Json, json};
 
 use super::{Connections, Watch};
 use crate::devices::{Measured, Presence, Standing, Survey};
 use crate::model::names_metric;
-use crate::rows::{Format, Rules, cell, plain};
+use crate::rows::{Format, Row, Rules, Verdict, cell, plain};
 use crate::store::{KeyType, Keys, Result};
 
 /// Marks a row whose value is not current.
 pub const LACKING: &str = "@lacking";
 /// Marks a row of which nothing is known while the broker is lost.
 pub const CUT_OFF: &str = "@cut_off";
+/// Which of its limits a row's value has passed.
+const SIDE: &str = "@side";
+
+/// The verdict that a row was given with its device, which every panel then shows.
+pub fn verdict_in(row: &Row) -> Verdict {
+    fn field<T: DeserializeOwned>(row: &Row, name: &str) -> Option<T> {
+        T::deserialize(row.get(&name.into())?).ok()
+    }
+    Verdict { level: field(row, "level"), alarm: field(row, SIDE) }
+}
 
 pub fn watch(keys: &Keys) -> Watch {
     Watch::ours(keys.devices("changed"), &[KeyType::Zset])
@@ -86,7 +97,10 @@ fn metric_row(standing: &Standing, metric: &Measured, rules: &Rules) -> Json {
     };
     row["unit"] = style.unit.clone().or(reading.unit).into();
     row["today"] = metric.today.filter(|_| !is_masked).and_then(|used| scaled(&used.into())).into();
-    (row["level"], row["time"]) = (json!(metric.level), metric.arrival().into());
+    (row["level"], row["time"]) = (json!(metric.verdict.level), metric.arrival().into());
+    if let Some(side) = metric.verdict.alarm {
+        row[SIDE] = json!(side);
+    }
     if !metric.is_current {
         row[LACKING] = true.into();
     }

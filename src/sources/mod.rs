@@ -52,6 +52,7 @@ pub enum Own {
     Queues,
     Pages,
     Displays,
+    Alarms,
     Devices,
     /// The devices that have this metric.
     #[serde(skip)]

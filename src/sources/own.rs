@@ -1,6 +1,6 @@
 //! Rows from what keywall itself keeps.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, time::Duration};
 
 use futures_util::future::try_join_all;
 use serde_json::{Value as Json, json};
@@ -15,6 +15,8 @@ use crate::store::{KeyType, Keys, Result, Store};
 
 /// As many as the ranking holds.
 const RANKED_PAGES: usize = 1000;
+/// They are read from memory.
+const ALARMS_PACE: Duration = Duration::from_millis(500);
 
 impl Own {
     pub(super) fn interests(&self, keys: &Keys, common: &Common) -> Vec<(Option<Name>, Interest)> {
@@ -26,6 +28,7 @@ impl Own {
                 .collect(),
             Self::Pages => vec![(None, Interest::key(keys.views("total"), &[KeyType::String]))],
             Self::Displays => vec![(None, Interest::key(keys.displays("seen"), &[KeyType::Zset]))],
+            Self::Alarms => Vec::new(),
             Self::Devices | Self::Metric(_) => devices::watch(keys).interests(),
         }
     }
@@ -45,6 +48,21 @@ impl Own {
                 store.length(&store.keys().views("pages"), KeyType::Hash).await?,
             ),
             Self::Displays => (displays(store).await?, 0),
+            Self::Alarms => {
+                expires_in = Some(ALARMS_PACE);
+                store.session()?;
+                (
+                    connections
+                        .alarms
+                        .news()
+                        .await?
+                        .open
+                        .iter()
+                        .map(|alarm| json!(alarm))
+                        .collect(),
+                    0,
+                )
+            }
             Self::Devices | Self::Metric(_) => {
                 let metric = if let Self::Metric(name) = self { Some(&name[..]) } else { None };
                 let (rows, lasts) = devices::rows(connections, &common.rules, metric).await?;

@@ -9,12 +9,17 @@ use super::{Key, Result, Store};
 /// 0 for a value that is not stored.
 pub type Version = i64;
 
+/// Saves whose swings may wait. They do so only while no instance can store alarms.
+const MOST_SWINGS: usize = 50_000;
+
 pub struct Write {
     pub field: Vec<u8>,
     /// The version that it was made from.
     pub base: Version,
     /// Empty to remove the value.
     pub record: Vec<u8>,
+    /// Its changes of level, to be kept until they have become alarms. Empty for none.
+    pub swings: Vec<u8>,
 }
 
 pub struct Saved {
@@ -71,14 +76,34 @@ impl Devices<'_> {
             lua!("devices_save"),
             |part| self.key(part),
             |call| {
-                writes.iter().fold(call.arg(highest_known), |call, write| {
-                    call.arg(&write.field).arg(write.base).arg(&write.record)
+                writes.iter().fold(call.arg((highest_known, MOST_SWINGS)), |call, write| {
+                    call.arg(&write.field).arg(write.base).arg(&write.record).arg(&write.swings)
                 })
             },
         );
         let saved: Option<(Version, Version)> = saving.await?;
         self.store.writing();
         Ok(saved.map(|(highest_before, first)| Saved { highest_before, first }))
+    }
+
+    /// Each with the version of its save, the oldest first.
+    pub async fn swings_after(
+        self,
+        version: Version,
+        most: usize,
+    ) -> Result<Vec<(Version, Vec<u8>)>> {
+        let range = (format!("({version}"), "+inf", "LIMIT", 0, most);
+        let members: Vec<Vec<u8>> =
+            self.store.query(cmd("ZRANGEBYSCORE").arg(self.key("swings")).arg(range)).await?;
+        let split = |member: Vec<u8>| {
+            let (version, swings) = member.split_at(member.iter().position(|byte| *byte == b' ')?);
+            Some((str::from_utf8(version).ok()?.parse().ok()?, swings.to_vec()))
+        };
+        Ok(members.into_iter().filter_map(split).collect())
+    }
+
+    pub async fn drop_swings(self, up_to: Version) -> Result<()> {
+        self.store.query(cmd("ZREMRANGEBYSCORE").arg(self.key("swings")).arg(("-inf", up_to))).await
     }
 
     /// A step of a scan over format 1's records, with the next cursor, which is 0 at the end.

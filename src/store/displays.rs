@@ -86,6 +86,12 @@ impl Displays<'_> {
             .await
     }
 
+    /// False if the roster has no such display.
+    pub async fn forget(self, name: &Name) -> Result<bool> {
+        let key = |part: &str| self.store.keys().displays(part);
+        self.store.run(lua!("displays_forget"), key, |call| call.arg(&**name)).await
+    }
+
     /// Each display's latest reload request, in epoch ms.
     pub async fn reload_requests(self) -> Result<Vec<(String, f64)>> {
         self.store.lowest(&self.store.keys().displays("reloads"), MAX_DISPLAYS).await

@@ -34,6 +34,8 @@ pub enum Cause {
     Old,
     /// Devices cannot be heard, since the MQTT broker is lost.
     Broker,
+    /// Another instance wrote first.
+    Conflict,
     Other,
 }
 
@@ -57,7 +59,7 @@ impl Cause {
             Self::Scanning => "scanning",
             Self::Old => "old",
             Self::Broker => "broker",
-            Self::Other => "other",
+            Self::Conflict | Self::Other => "other",
         }
     }
 }

@@ -4,6 +4,7 @@ use std::{borrow::Cow, fmt};
 
 use serde::Deserialize;
 
+use super::alarms::OUTBOX;
 use crate::model::{Encoding, Name, java};
 
 /// Raise it, and write a migration, whenever a stored value changes meaning.
@@ -124,6 +125,11 @@ impl Keys {
 
     pub fn devices(&self, part: &str) -> Key {
         self.key(format_args!("{{devices}}:{part}"))
+    }
+
+    /// In the slot of the alarms' queue, so that one script can write both.
+    pub fn alarms(&self, part: impl fmt::Display) -> Key {
+        self.key(format_args!("alarms:{{{OUTBOX}}}:{part}"))
     }
 
     pub fn queue_names(&self) -> Key {

@@ -1,5 +1,6 @@
 //! Everything that speaks to Redis. No other module uses the redis crate.
 
+pub mod alarms;
 pub mod changes;
 mod cluster;
 pub mod collections;

@@ -8,9 +8,10 @@ mod trust;
 use std::sync::Arc;
 
 use anyhow::Context;
+use reqwest::{ClientBuilder, Url};
 use tokio_rustls::TlsAcceptor;
+use tokio_rustls::rustls::ServerConfig;
 use tokio_rustls::rustls::crypto::{CryptoProvider, ring};
-use tokio_rustls::rustls::{ClientConfig, ServerConfig};
 
 pub use client::{Client, Credentials};
 pub use identity::Identity;
@@ -30,8 +31,13 @@ pub fn acceptor(identity: Arc<Identity>) -> anyhow::Result<TlsAcceptor> {
     Ok(Arc::new(builder.with_no_client_auth().with_cert_resolver(identity)).into())
 }
 
-/// For the subcommands, which reach keywall itself.
-pub fn https_config() -> anyhow::Result<ClientConfig> {
-    let trust = trust::Trust::from_environment();
-    trust.context("set SSL_CERT_FILE to a PEM certificate")?.into_config()
+/// Gives an HTTP client the trust that `url` needs. Plain HTTP must work on a machine that has no
+/// certificates.
+pub fn for_url(client: ClientBuilder, url: &Url) -> anyhow::Result<ClientBuilder> {
+    if url.scheme() == "http" {
+        return Ok(client.tls_certs_only([]));
+    }
+    let trust =
+        trust::Trust::from_environment().context("set SSL_CERT_FILE to a PEM certificate")?;
+    Ok(client.tls_backend_preconfigured(trust.into_config()?))
 }

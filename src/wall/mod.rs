@@ -1,18 +1,18 @@
 //! Everything that displays show, and that a saved settings file changes at once.
 
 mod grid;
-mod words;
 
 use std::{collections::BTreeMap, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Name, Period};
+use crate::alarms;
+use crate::model::{Language, Name, Period};
+use crate::notify::{self, Receiver, Wording};
 use crate::panels::{File, Panel};
 use crate::sources::Common;
 use crate::views::Pattern;
 pub use grid::Grid;
-pub use words::Language;
 
 pub struct Wall {
     pub look: Look,
@@ -23,6 +23,7 @@ pub struct Wall {
     pub common: Arc<Common>,
     /// The pictures and maps that panels name, by their hash.
     pub files: BTreeMap<String, File>,
+    pub receivers: Vec<Receiver>,
     pub allowed_pages: Option<Pattern>,
     /// Changes whenever any of the above may have.
     pub layout: String,
@@ -50,6 +51,8 @@ pub enum Theme {
 pub struct Screen {
     pub name: Name,
     pub title: Option<String>,
+    /// Whether critical alarms show across it.
+    pub banner: bool,
     pub landscape: Grid,
     pub portrait: Grid,
     pub wide: Grid,
@@ -96,6 +99,34 @@ impl Wall {
         origins.sort();
         origins.dedup();
         origins
+    }
+
+    pub fn for_alarms(&self) -> Arc<alarms::Settings> {
+        let language = self.language();
+        let title = |panel: &Panel| match &panel.title {
+            Some(title) => title.clone(),
+            None if panel.has_kinds_title() => {
+                language.phrase(&format!("title.{}", panel.kind), &[])
+            }
+            None => panel.id.to_string(),
+        };
+        let titles = self.panels.iter().map(|panel| (panel.id.clone(), title(panel))).collect();
+        Arc::new(alarms::Settings {
+            rules: self.common.rules.clone(),
+            titles,
+            notifies: !self.receivers.is_empty(),
+        })
+    }
+
+    pub fn for_receivers(&self) -> Arc<notify::Settings> {
+        let zone = self.common.rules.decoder.zone.clone();
+        let wording = Wording { title: self.look.title.clone(), language: self.language(), zone };
+        Arc::new(notify::Settings { receivers: self.receivers.clone(), wording: wording.into() })
+    }
+
+    /// Where no browser says.
+    fn language(&self) -> Language {
+        self.look.language.unwrap_or(Language::English)
     }
 
     pub fn utc_offset(&self) -> i32 {

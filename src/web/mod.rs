@@ -9,6 +9,7 @@ mod roster;
 mod router;
 mod routes;
 mod socket;
+mod status;
 mod transport;
 
 use std::sync::Arc;
@@ -16,11 +17,11 @@ use std::sync::Arc;
 use tokio::sync::watch;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
+use crate::{alarms::Alarms, history::Recorder, sources::Connections, wall::Wall};
 use crate::{
     budget::Budget, feed::Board, health::Health, intake::Intake, jobs::Jobs, lists::Lists,
     store::Store, views::Counter,
 };
-use crate::{history::Recorder, sources::Connections, wall::Wall};
 pub use accept::Listener;
 pub use assets::build;
 pub use roster::Roster;
@@ -40,6 +41,7 @@ pub struct Web {
     pub views: Arc<Counter>,
     pub lists: Lists,
     pub recorder: Arc<Recorder>,
+    pub alarms: Arc<Alarms>,
     pub hub: Hub,
     pub roster: Arc<Roster>,
     pub budget: Budget,

@@ -2,6 +2,7 @@
 
 mod broker;
 mod keys;
+mod receivers;
 mod rows;
 mod sample;
 mod server;
@@ -62,7 +63,10 @@ pub async fn run(Arguments { sample, source }: Arguments) -> anyhow::Result<()> 
     }
     if let Some(store) = server::check(&settings, &mut report).await? {
         let connections = rows::connect(store, &settings.wall.common, &mut report).await;
+        // Nothing judges here, and panels over the alarms must not wait for that.
+        connections.alarms.post(Ok(Default::default()));
         keys::check(&settings, &connections, &mut report).await;
+        receivers::check(&settings.wall.receivers, &connections.home.store, &mut report).await;
     }
     broker::check(&settings, sample.0, &mut report).await?;
     say("");

@@ -6,7 +6,7 @@ use std::time::Duration;
 use tokio::time::timeout;
 
 use crate::intake::mqtt::{Broker, Delivery, Session};
-use crate::{jobs::random_id, model::now_ms};
+use crate::model::{now_ms, random_id};
 
 pub const MAX_TOPICS: usize = 200;
 /// The shared subscription starts earlier and ends later, so that it misses nothing by chance.

@@ -8,7 +8,7 @@ use std::{ffi::CStr, fs, net::SocketAddr, path::Path};
 use ring::digest::{Context, SHA256};
 use tracing::{info, warn};
 
-use crate::jobs::random_id;
+use crate::model::random_id;
 
 const SEED_FILE: &str = "mqtt-seed";
 const MAX_SEED_BYTES: u64 = 256;

@@ -29,3 +29,10 @@ pub async fn reload(request: Request) -> Reply {
     let is_known = request.web.store.displays().request_reload(&request.name()?, now_ms()).await?;
     reply::done_if(is_known, "no display has this name")
 }
+
+pub async fn forget(request: Request) -> Reply {
+    reply::done_if(
+        request.web.store.displays().forget(&request.name()?).await?,
+        "no display has this name",
+    )
+}

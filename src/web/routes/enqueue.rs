@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_json::{Value as Json, json, value::RawValue};
 
 use super::queues::{name_to_open, own_name};
-use crate::jobs::job_id;
+use crate::model::job_id;
 use crate::model::{Capped, Job, Millis, Name, Within, check_id, now_ms};
 use crate::store::queues::{Due, NewJob};
 use crate::web::Web;

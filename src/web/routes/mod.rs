@@ -1,5 +1,6 @@
 //! Every route, with who may use it and the most its body may hold.
 
+mod alarms;
 mod dead;
 mod displays;
 mod enqueue;
@@ -45,6 +46,15 @@ routes! {
     POST "/api/v1/readings", Write, MAX_PAYLOAD_BYTES, readings::post;
     DELETE "/api/v1/devices/{id*}", Write, 0, readings::delete_device;
 
+    GET "/api/v1/alarms", Read, 0, alarms::open;
+    GET "/api/v1/alarms/history", Read, 0, alarms::history;
+    POST "/api/v1/alarms/{id}/ack", Write, 0, alarms::acknowledge;
+    GET "/api/v1/mutes", Read, 0, alarms::mutes;
+    PUT "/api/v1/mutes/devices/{id*}", Write, SMALL, alarms::mute_device;
+    DELETE "/api/v1/mutes/devices/{id*}", Write, 0, alarms::unmute_device;
+    PUT "/api/v1/mutes/groups/{name*}", Write, SMALL, alarms::mute_group;
+    DELETE "/api/v1/mutes/groups/{name*}", Write, 0, alarms::unmute_group;
+
     POST "/api/v1/queues/{q}/jobs", Write, MAX_PAYLOAD_BYTES, enqueue::one;
     POST "/api/v1/queues/{q}/batch/jobs", Write, BATCH, enqueue::batch;
     POST "/api/v1/queues/{q}/jobs/{id}/reschedule", Write, SMALL, enqueue::reschedule;
@@ -71,6 +81,7 @@ routes! {
 
     GET "/api/v1/displays", Read, 0, displays::list;
     POST "/api/v1/displays/{name}/reload", Write, 0, displays::reload;
+    DELETE "/api/v1/displays/{name}", Write, 0, displays::forget;
 
     GET "/api/v1/panels/{id}", Read, 0, socket::panel;
     GET "/api/v1/panels/{id}/history", Read, 0, history::of_panel;

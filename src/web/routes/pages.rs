@@ -5,9 +5,9 @@ use hyper::header;
 use serde::Serialize;
 use serde_json::value::RawValue;
 
-use crate::model::{Name, now_ms};
+use crate::model::{Language, Name, now_ms};
 use crate::panels::Panel;
-use crate::wall::{Language, Look, Screen, Theme, Wall};
+use crate::wall::{Look, Screen, Theme, Wall};
 use crate::web::reply::{self, Problem, Reply};
 use crate::web::{build, request::Request};
 

@@ -1,4 +1,6 @@
-//! The page's languages.
+//! The languages of pages and messages.
+
+use std::{collections::HashMap, sync::LazyLock};
 
 use serde::Deserialize;
 use serde_json::value::RawValue;
@@ -30,6 +32,27 @@ impl Language {
             Self::Chinese => include_str!("../../locales/zh.json"),
         };
         serde_json::from_str(table).expect("the locale files are JSON")
+    }
+
+    /// A blank's own text is never taken for another blank.
+    pub fn phrase(self, key: &str, blanks: &[(&str, &str)]) -> String {
+        static TABLES: LazyLock<[HashMap<String, String>; 2]> = LazyLock::new(|| {
+            let table = |language: Language| serde_json::from_str(language.words().get());
+            [Language::English, Language::Chinese]
+                .map(|language| table(language).expect("phrases are text"))
+        });
+        let mut parts = TABLES[self as usize].get(key).map_or(key, String::as_str).split('{');
+        let mut phrase = parts.next().unwrap_or_default().to_owned();
+        for (name, rest) in parts.filter_map(|part| part.split_once('}')) {
+            phrase.extend(
+                blanks
+                    .iter()
+                    .filter(|(blank, _)| *blank == name)
+                    .map(|(_, text)| *text)
+                    .chain([rest]),
+            );
+        }
+        phrase
     }
 }
 

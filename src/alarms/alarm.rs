@@ -1,0 +1,137 @@
+//! An alarm, as routes, panels and receivers get it.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value as Json;
+
+use crate::rows::{Level, Side};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Kind {
+    Metric,
+    Silent,
+    Panel,
+    Display,
+    Redis,
+    Connection,
+    Broker,
+    /// There are more alarms than keywall keeps open.
+    Overflow,
+    /// Only ever sent, by `keywall notify test`.
+    Trial,
+}
+
+/// What an alarm is about. At most one is open for each.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Key {
+    pub kind: Kind,
+    pub subject: String,
+    /// A device's metric, or the digest of a panel's row.
+    pub part: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Ending {
+    Normal,
+    /// The value stopped coming, and so may be no better.
+    Silent,
+    /// Its device, panel or limit is gone.
+    Removed,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Alarm {
+    pub id: String,
+    pub kind: Kind,
+    pub subject: String,
+    pub name: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub metric: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub metric_name: Option<String>,
+    pub level: Level,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub side: Option<Side>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub value: Option<Json>,
+    /// The value as the wall shows it, with its unit.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub text: Option<String>,
+    /// Of a lost link, as in a status.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cause: Option<String>,
+    pub since: i64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub until: Option<i64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ending: Option<Ending>,
+    pub acknowledged: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub muted: bool,
+    /// It stays open because nothing is known of its subject now, so its value is old.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub unconfirmed: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum State {
+    Raised,
+    Cleared,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Event {
+    pub state: State,
+    pub alarm: Alarm,
+}
+
+impl Key {
+    pub fn of(kind: Kind, subject: &str) -> Self {
+        Self { kind, subject: subject.to_owned(), part: String::new() }
+    }
+
+    pub fn with(self, part: impl ToString) -> Self {
+        Self { part: part.to_string(), ..self }
+    }
+}
+
+impl Alarm {
+    /// It gets its id when it is raised.
+    pub fn about(key: &Key, level: Level, since: i64) -> Self {
+        Self {
+            id: String::new(),
+            kind: key.kind,
+            subject: key.subject.clone(),
+            name: key.subject.clone(),
+            metric: None,
+            metric_name: None,
+            level,
+            side: None,
+            value: None,
+            text: None,
+            cause: None,
+            since,
+            until: None,
+            ending: None,
+            acknowledged: false,
+            muted: false,
+            unconfirmed: false,
+        }
+    }
+
+    /// This alarm, described as `found` is.
+    pub fn described_as(&self, found: &Self) -> Self {
+        Self {
+            id: self.id.clone(),
+            since: self.since,
+            acknowledged: self.acknowledged,
+            ..found.clone()
+        }
+    }
+
+    pub fn ended(self, ending: Ending, at: i64) -> Self {
+        Self { until: Some(at.max(self.since)), ending: Some(ending), ..self }
+    }
+}

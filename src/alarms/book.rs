@@ -1,0 +1,122 @@
+//! The ledger as Redis holds it. A save names the version that it built on, so no transition can
+//! happen twice.
+
+use std::collections::{BTreeMap, VecDeque};
+
+use serde_json::json;
+
+use super::ledger::{Change, Entry, Ledger};
+use super::{Alarm, Mute};
+use crate::model::{job_id, random_id};
+use crate::store::alarms::{Head, Save};
+use crate::store::devices::Version;
+use crate::store::{Cause, Error, Result, Store};
+
+/// As many as a panel can show.
+const RECENT: usize = 50;
+/// Small enough that one script holds Redis for a few milliseconds.
+pub const CHANGES_A_SAVE: usize = 200;
+
+#[derive(Default)]
+pub struct Book {
+    pub ledger: Ledger,
+    /// The latest first.
+    pub recent: VecDeque<Alarm>,
+    pub mutes: Vec<Mute>,
+    /// The devices' swings up to this one have become alarms.
+    pub swings_up_to: Version,
+    /// Why Redis takes no writes. Meanwhile the book goes on in memory alone.
+    pub refusal: Option<Error>,
+    /// `None` while what is here may differ from what is stored.
+    version: Option<String>,
+}
+
+impl Book {
+    /// Returns the instance that now judges, if any does.
+    pub async fn refresh(&mut self, store: &Store) -> Result<Option<String>> {
+        let Head { version, swings_up_to, mutes, judge } = store.alarms().head().await?;
+        if self.version.as_ref() != Some(&version) || !self.ledger.unsaved.is_empty() {
+            let entries = store.alarms().open().await?;
+            let entries =
+                entries.iter().filter_map(|entry| serde_json::from_slice::<Entry>(entry).ok());
+            *self = Self {
+                ledger: Ledger {
+                    open: entries.map(|entry| (entry.key.clone(), entry)).collect(),
+                    unsaved: Vec::new(),
+                },
+                recent: history(store, 0, RECENT as u64).await?.1.into(),
+                mutes: serde_json::from_str(&mutes).unwrap_or_default(),
+                swings_up_to,
+                refusal: None,
+                version: Some(version),
+            };
+        }
+        Ok(judge)
+    }
+
+    /// Makes the next refresh read everything.
+    pub fn forget(&mut self) {
+        self.version = None;
+    }
+
+    /// Takes the unsaved changes, and keeps those that ended.
+    pub fn take_changes(&mut self) -> Vec<Change> {
+        let changes = std::mem::take(&mut self.ledger.unsaved);
+        for ended in changes.iter().filter_map(|change| change.outcome.as_ref().err()) {
+            self.recent.push_front(ended.clone());
+            self.recent.truncate(RECENT);
+        }
+        changes
+    }
+
+    /// Stores the changes with their messages, if there is anyone to send them to. Only one that
+    /// gives its name as `judge` is held to being the only one.
+    pub async fn save(&mut self, store: &Store, judge: Option<&str>, notifies: bool) -> Result<()> {
+        let (changes, mut version) = (self.take_changes(), self.version.take().unwrap_or_default());
+        let steps = changes.chunks(2 * CHANGES_A_SAVE).chain(changes.is_empty().then_some(&[][..]));
+        for step in steps {
+            let events = Vec::from_iter(
+                step.iter().filter(|_| notifies).filter_map(|change| change.event.as_ref()),
+            );
+            let ended = step.iter().filter_map(|change| change.outcome.as_ref().err());
+            let entry = |change: &Change| {
+                change.outcome.as_ref().ok().map(|entry| json!(entry).to_string())
+            };
+            let save = Save {
+                base: &version,
+                version: random_id(),
+                judge,
+                swings_up_to: self.swings_up_to,
+                mutes: json!(self.mutes).to_string(),
+                entries: BTreeMap::from_iter(
+                    step.iter().map(|change| (&change.id[..], entry(change))),
+                ),
+                ended: ended.map(|alarm| json!(alarm).to_string()).collect(),
+                message: (!events.is_empty()).then(|| (job_id(), json!({ "events": events }))),
+            };
+            match store.alarms().save(&save).await {
+                Ok(true) => version = save.version,
+                Ok(false) => {
+                    return Err(Error::new(
+                        Cause::Conflict,
+                        "another instance changed the alarms first",
+                    ));
+                }
+                Err(error) => {
+                    if error.refuses_writes() || error.cause == Cause::Denied {
+                        (self.refusal, self.version) = (Some(error.clone()), Some(version));
+                    }
+                    return Err(error);
+                }
+            }
+        }
+        self.version = Some(version);
+        Ok(())
+    }
+}
+
+/// How many there are, and some of them, the latest first.
+pub async fn history(store: &Store, first: u64, count: u64) -> Result<(u64, Vec<Alarm>)> {
+    let (total, items) = store.alarms().history(first, count).await?;
+    Ok((total, items.iter().filter_map(|item| serde_json::from_slice(item).ok()).collect()))
+}

@@ -1,0 +1,133 @@
+//! Where panels and alarms meet: panels leave what their limits mark, and read the alarms.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use serde::Serialize;
+use serde_json::Value as Json;
+use tokio::sync::{Notify, watch};
+
+use super::{Alarm, Key, Kind};
+use crate::model::Name;
+use crate::rows::{Level, Verdict};
+use crate::store::{Cause, Error, Result};
+
+const FIRST_READ_PATIENCE: Duration = Duration::from_millis(1500);
+const BANNER_ALARMS: usize = 10;
+
+/// A panel's value that is past a limit.
+#[derive(PartialEq)]
+pub struct Mark {
+    /// Tells it from the panel's others.
+    pub subject: u64,
+    pub label: String,
+    pub value: Json,
+    pub text: String,
+    pub verdict: Verdict,
+}
+
+#[derive(Default, PartialEq)]
+pub struct News {
+    /// The worst first, and among those the newest.
+    pub open: Vec<Alarm>,
+    /// The latest first.
+    pub ended: Vec<Alarm>,
+    /// Of the panels' open alarms.
+    pub verdicts: Vec<(Key, Verdict)>,
+}
+
+/// The critical alarms that nobody has acknowledged or muted.
+#[derive(Clone, Default, PartialEq, Serialize)]
+pub struct Banner {
+    items: Vec<Alarm>,
+    total: usize,
+    /// The alarms cannot be read now.
+    stale: bool,
+}
+
+#[derive(Default)]
+pub struct Bulletin {
+    news: watch::Sender<Option<Result<Arc<News>>>>,
+    banner: watch::Sender<Banner>,
+    bells: Mutex<Vec<Weak<Notify>>>,
+    /// A panel that is missing here cannot be judged now.
+    marks: Mutex<HashMap<Name, Arc<Vec<Mark>>>>,
+    pub(super) marked: Notify,
+}
+
+impl Mark {
+    /// The same in every build, since it is stored.
+    pub fn subject(name: &str) -> u64 {
+        const SUM: crc::Crc<u64> = crc::Crc::<u64>::new(&crc::CRC_64_XZ);
+        SUM.checksum(name.as_bytes())
+    }
+}
+
+impl Bulletin {
+    pub async fn news(&self) -> Result<Arc<News>> {
+        let mut news = self.news.subscribe();
+        let _ = tokio::time::timeout(FIRST_READ_PATIENCE, news.wait_for(Option::is_some)).await;
+        let unread = || Err(Error::new(Cause::Timeout, "the alarms have not been read yet"));
+        news.borrow().clone().unwrap_or_else(unread)
+    }
+
+    pub fn banner(&self) -> watch::Receiver<Banner> {
+        self.banner.subscribe()
+    }
+
+    pub fn post(&self, news: Result<News>) {
+        let mut banner = self.banner.borrow().clone();
+        if let Ok(news) = &news {
+            // The header says that Redis is lost, and nothing could store an acknowledgement.
+            let is_loud = |alarm: &&Alarm| {
+                alarm.level == Level::Critical
+                    && !(alarm.acknowledged || alarm.muted || alarm.kind == Kind::Redis)
+            };
+            let loud = news.open.iter().filter(is_loud);
+            (banner.total, banner.items) =
+                (loud.clone().count(), loud.take(BANNER_ALARMS).cloned().collect());
+        }
+        banner.stale = news.is_err() && banner.total > 0;
+        self.banner.send_if_modified(|known| std::mem::replace(known, banner) != *known);
+        let news = Some(news.map(Arc::new));
+        if self.news.send_if_modified(|known| std::mem::replace(known, news) != *known) {
+            self.bells.lock().retain(|bell| bell.upgrade().map(|bell| bell.notify_one()).is_some());
+        }
+    }
+
+    /// For as long as the bell lives.
+    pub fn ring_on_change(&self, bell: &Arc<Notify>) {
+        let mut bells = self.bells.lock();
+        bells.retain(|known| known.strong_count() > 0 && known.as_ptr() != Arc::as_ptr(bell));
+        bells.push(Arc::downgrade(bell));
+    }
+
+    /// With `None`, the panel's alarms stay as they are.
+    pub fn mark(&self, panel: &Name, marks: Option<Vec<Mark>>) {
+        let mut all = self.marks.lock();
+        if all.get(panel).map(|known| &**known) != marks.as_ref() {
+            match marks {
+                Some(marks) => all.insert(panel.clone(), marks.into()),
+                None => all.remove(panel),
+            };
+            self.marked.notify_one();
+        }
+    }
+
+    pub fn keep_marks(&self, is_kept: impl Fn(&Name) -> bool) {
+        self.marks.lock().retain(|panel, _| is_kept(panel));
+    }
+
+    pub(super) fn marks_of(&self, panel: &Name) -> Option<Arc<Vec<Mark>>> {
+        self.marks.lock().get(panel).cloned()
+    }
+
+    /// What stood before the panel was started, by each mark's subject.
+    pub async fn verdicts_of(&self, panel: &Name) -> Vec<(u64, Verdict)> {
+        let news = self.news().await.unwrap_or_default();
+        let own = news.verdicts.iter().filter(|(key, _)| key.subject == **panel);
+        own.filter_map(|(key, verdict)| Some((key.part.parse().ok()?, *verdict))).collect()
+    }
+}

@@ -1,0 +1,182 @@
+//! What is wrong now: with devices, panels, displays and links.
+
+use std::collections::{BTreeMap, HashMap};
+
+use super::ledger::{Finding, Findings, Ledger};
+use super::{Alarm, Bulletin, Ending, Key, Kind};
+use crate::devices::{Presence, Standing, Survey};
+use crate::health::{Light, Status};
+use crate::model::{Name, Reading};
+use crate::rows::{Level, Rules, Verdict, cell};
+use crate::store::displays::Display;
+
+/// A link that is back sooner than this was only restarted.
+pub const LINK_GRACE_MS: i64 = 3000;
+/// The most that a device or display is given to report once keywall can hear it again.
+const LONGEST_GRACE_MS: i64 = 600_000;
+const DISPLAY_GRACE_MS: i64 = 30_000;
+/// For a link's first attempt to connect.
+const START_GRACE_MS: i64 = 15_000;
+
+/// The last time that keywall could not have noted a report, since it or Redis was away.
+#[derive(Clone, Copy)]
+pub struct Deafness {
+    pub until: i64,
+    /// `i64::MAX` if nobody knows.
+    pub length_ms: i64,
+}
+
+pub struct Inquiry<'a> {
+    pub findings: Findings,
+    pub ledger: &'a Ledger,
+    pub deafness: Deafness,
+    pub now: i64,
+}
+
+/// `None` for a reading that is within its limits.
+pub fn of_reading(
+    reading: &Reading,
+    verdict: Verdict,
+    since: i64,
+    rules: &Rules,
+) -> (Key, Option<Alarm>) {
+    let key = Key::of(Kind::Metric, &reading.device).with(&reading.metric);
+    let alarm = verdict.level.map(|level| {
+        let profile = rules.catalog.profile(&reading.device);
+        let mut style = profile.style(&reading.metric).unwrap_or_default().into_owned();
+        style.unit = style.unit.or_else(|| reading.unit.clone());
+        let shown = style.show(&cell(&reading.value), &rules.decoder);
+        Alarm {
+            name: profile.name.clone().unwrap_or_else(|| reading.device.clone()),
+            metric: Some(reading.metric.clone()),
+            metric_name: profile.metric_name(&reading.metric),
+            side: verdict.alarm,
+            value: Some(shown.value.clone()),
+            text: Some(style.with_unit(shown)),
+            ..Alarm::about(&key, level, since)
+        }
+    });
+    (key, alarm)
+}
+
+impl Inquiry<'_> {
+    fn mark(&mut self, key: Key, alarm: Alarm) {
+        self.findings.insert(key, Finding::Marked(alarm.into()));
+    }
+
+    /// For each of a subject's open alarms that has no finding yet.
+    fn others(&mut self, kind: Kind, subject: &str, finding: impl Fn(&Key) -> Finding) {
+        for key in self.ledger.of_subject(kind, subject) {
+            self.findings.entry(key.clone()).or_insert_with(|| finding(key));
+        }
+    }
+
+    /// Whether something that reports every `patience` ms may yet be catching up.
+    fn is_excused(&self, patience: i64) -> bool {
+        let grace =
+            patience.min(LONGEST_GRACE_MS).min(self.deafness.length_ms.saturating_add(5000));
+        self.now - self.deafness.until < grace
+    }
+
+    pub fn devices(&mut self, survey: &mut Survey, rules: &Rules) {
+        for standing in survey.unsorted(None) {
+            self.device(&standing, rules);
+        }
+    }
+
+    fn device(&mut self, standing: &Standing, rules: &Rules) {
+        let is_unknown =
+            standing.presence == Presence::Unheard || self.is_excused(standing.patience);
+        if standing.presence == Presence::Silent && !is_unknown {
+            let key = Key::of(Kind::Silent, standing.id);
+            let name = standing.profile.name.clone().unwrap_or_else(|| standing.id.to_owned());
+            self.mark(key.clone(), Alarm { name, ..Alarm::about(&key, Level::Warning, self.now) });
+        }
+        for metric in standing.metrics.iter().filter(|metric| metric.verdict.level.is_some()) {
+            if let (key, Some(alarm)) =
+                of_reading(&metric.reading(standing.id), metric.verdict, self.now, rules)
+            {
+                self.mark(key, alarm);
+            }
+        }
+        if self.ledger.open.is_empty() {
+            return;
+        }
+        let is_online = standing.presence == Presence::Online;
+        self.others(Kind::Silent, standing.id, |_| {
+            if is_online { Finding::Ended(Ending::Normal) } else { Finding::Unknown }
+        });
+        self.others(Kind::Metric, standing.id, |key| {
+            let metric = standing.metrics.iter().find(|metric| metric.name == key.part);
+            match metric.filter(|metric| standing.profile.limits(metric.name).is_some()) {
+                None => Finding::Ended(Ending::Removed),
+                Some(metric) if metric.is_current => Finding::Ended(Ending::Normal),
+                Some(_) if is_unknown => Finding::Unknown,
+                Some(_) => Finding::Ended(Ending::Silent),
+            }
+        });
+    }
+
+    pub fn panels(&mut self, titles: &BTreeMap<Name, String>, bulletin: &Bulletin) {
+        for (id, title) in titles {
+            let marks = bulletin.marks_of(id);
+            for mark in marks.iter().flat_map(|marks| marks.iter()) {
+                let (key, level) =
+                    (Key::of(Kind::Panel, id).with(mark.subject), mark.verdict.level);
+                let alarm = Alarm {
+                    name: title.clone(),
+                    metric: Some(mark.label.clone()).filter(|label| !label.is_empty()),
+                    side: mark.verdict.alarm,
+                    value: Some(mark.value.clone()),
+                    text: Some(mark.text.clone()),
+                    ..Alarm::about(&key, level.unwrap_or(Level::Warning), self.now)
+                };
+                self.mark(key, alarm);
+            }
+            self.others(Kind::Panel, id, |_| {
+                if marks.is_some() { Finding::Ended(Ending::Normal) } else { Finding::Unknown }
+            });
+        }
+    }
+
+    pub fn displays(&mut self, displays: &[Display]) {
+        for display in displays {
+            let key = Key::of(Kind::Display, &display.name);
+            let finding = match display.is_online(self.now) {
+                true => Finding::Ended(Ending::Normal),
+                false if self.is_excused(DISPLAY_GRACE_MS) => Finding::Unknown,
+                false => Finding::Marked(Alarm::about(&key, Level::Warning, self.now).into()),
+            };
+            self.findings.insert(key, finding);
+        }
+    }
+
+    /// `lost_at` remembers since when each link has been down.
+    pub fn links(&mut self, status: &Status, lost_at: &mut HashMap<Key, i64>) {
+        let connections =
+            status.connections.iter().map(|(name, light)| (Key::of(Kind::Connection, name), light));
+        let earlier = std::mem::take(lost_at);
+        for (key, light) in connections.chain([(Key::of(Kind::Broker, "mqtt"), &status.mqtt)]) {
+            let finding = match light {
+                Light::Down { cause, .. } => {
+                    let since = *lost_at
+                        .entry(key.clone())
+                        .or_insert(*earlier.get(&key).unwrap_or(&self.now));
+                    let alarm = Alarm {
+                        cause: Some((*cause).into()),
+                        ..Alarm::about(&key, Level::Critical, since)
+                    };
+                    if self.now - since < LINK_GRACE_MS {
+                        Finding::Unknown
+                    } else {
+                        Finding::Marked(alarm.into())
+                    }
+                }
+                Light::Off if self.is_excused(START_GRACE_MS) => Finding::Unknown,
+                Light::Off => Finding::Ended(Ending::Removed),
+                Light::Up | Light::Degraded { .. } => Finding::Ended(Ending::Normal),
+            };
+            self.findings.insert(key, finding);
+        }
+    }
+}

@@ -1,0 +1,249 @@
+//! The loop that turns findings into alarms. Every instance looks, and one at a time writes: their
+//! views differ by moments, and two writers would raise and clear each other's alarms.
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use tokio::time::{Instant, sleep, sleep_until};
+use tracing::warn;
+
+use super::book::{Book, CHANGES_A_SAVE};
+use super::findings::{Deafness, Inquiry, of_reading};
+use super::ledger::{Finding, Findings};
+use super::{Alarms, Ending, Key, Settings};
+use crate::devices::{Swing, Swings};
+use crate::model::{Reading, now_ms, random_id};
+use crate::store::changes::{Changes, Interest};
+use crate::store::{Cause, Error, KeyType, Result};
+
+const PACE: Duration = Duration::from_millis(50);
+/// Well within the time for which a judge keeps its turn.
+const TICK: Duration = Duration::from_millis(1500);
+/// Looking at every device takes about one part in this many of the time.
+const SURVEY_REST_FACTOR: u32 = 30;
+
+pub struct Judge<'a> {
+    alarms: &'a Alarms,
+    name: String,
+    deafness: Deafness,
+    /// Since when Redis has taken no writes.
+    cut_off_at: Option<i64>,
+    links_lost_at: HashMap<Key, i64>,
+    findings: Findings,
+    survey_at: Instant,
+    renew_at: Instant,
+}
+
+impl<'a> Judge<'a> {
+    pub fn new(alarms: &'a Alarms) -> Self {
+        Self {
+            alarms,
+            name: random_id(),
+            deafness: Deafness { until: now_ms(), length_ms: i64::MAX },
+            cut_off_at: None,
+            links_lost_at: HashMap::new(),
+            findings: Findings::new(),
+            survey_at: Instant::now(),
+            renew_at: Instant::now(),
+        }
+    }
+
+    pub async fn run(&mut self, changes: &Changes) {
+        let Alarms { store, bulletin, .. } = self.alarms;
+        let (hinted, _listener) = changes.alarm(vec![
+            Interest::key(store.keys().devices("changed"), &[KeyType::Zset]),
+            Interest::key(store.keys().alarms("head"), &[KeyType::Hash]),
+        ]);
+        let (mut link, mut settings, mut logged) =
+            (store.link(), self.alarms.settings.clone(), None);
+        loop {
+            let (started, current) = (Instant::now(), settings.borrow_and_update().clone());
+            link.mark_unchanged();
+            let mut book = self.alarms.book.lock().await;
+            let outcome = self.round(&mut book, &current).await;
+            let fault = outcome.as_ref().err().filter(|error| error.cause != Cause::Conflict);
+            self.note_fault(fault.or(book.refusal.as_ref()), &mut logged);
+            match fault {
+                Some(fault) if book.refusal.is_none() || fault.is_outage() => {
+                    bulletin.post(Err(fault.clone()))
+                }
+                _ if outcome.is_ok() || book.refusal.is_some() => {
+                    self.alarms.publish(&book, &self.findings, &current)
+                }
+                _ => {}
+            }
+            let wait = if fault.is_some() {
+                TICK
+            } else {
+                outcome.as_ref().map_or(PACE, |wait| TICK.min(*wait))
+            };
+            drop(book);
+            tokio::select! {
+                () = hinted.notified() => {}
+                () = bulletin.marked.notified() => {}
+                () = self.alarms.changed.notified() => {}
+                _ = link.changed() => {}
+                Ok(()) = settings.changed() => {}
+                () = sleep(wait) => {}
+            }
+            sleep_until(started + PACE).await;
+        }
+    }
+
+    /// So that the next instance need not wait for its turn.
+    pub async fn resign(&self) {
+        if self
+            .alarms
+            .store
+            .alarms()
+            .head()
+            .await
+            .is_ok_and(|head| head.judge.as_ref() == Some(&self.name))
+        {
+            let _ = self.alarms.store.alarms().keep_judging(&self.name, false).await;
+        }
+    }
+
+    fn note_fault(&mut self, fault: Option<&Error>, logged: &mut Option<Cause>) {
+        if let Some(fault) =
+            fault.filter(|fault| !fault.is_outage() && *logged != Some(fault.cause))
+        {
+            warn!("alarms are not stored or sent: {fault}");
+        }
+        *logged = fault.map(|fault| fault.cause);
+        // Readings that are refused for want of permission were never meant to come.
+        if fault.is_some_and(|fault| fault.cause != Cause::Denied) {
+            self.cut_off_at.get_or_insert_with(now_ms);
+        }
+    }
+
+    /// Returns the time until a finding is due to change.
+    async fn round(&mut self, book: &mut Book, settings: &Settings) -> Result<Duration> {
+        let store = &self.alarms.store;
+        if book.refusal.is_some() && self.renew_at <= Instant::now() {
+            self.renew_at = Instant::now() + TICK;
+            if store.alarms().keep_judging(&self.name, true).await.is_ok() {
+                book.forget();
+            }
+        }
+        let is_mine = book.refresh(store).await?.is_none_or(|judge| judge == self.name);
+        if let Some(since) = self.cut_off_at.take_if(|_| book.refusal.is_none()) {
+            let (now, Deafness { until, length_ms }) = (now_ms(), self.deafness);
+            let left_of_the_last = length_ms.saturating_sub(now - until);
+            self.deafness = Deafness { until: now, length_ms: (now - since).max(left_of_the_last) };
+        }
+        let is_survey_due = self.survey_at <= Instant::now();
+        let wait = match is_survey_due {
+            true => self.survey(book, settings).await?,
+            false => self.survey_at.saturating_duration_since(Instant::now()),
+        };
+        if !is_mine {
+            return Ok(wait);
+        }
+        // After the survey, so that they hold every change that it saw.
+        while self.take_swings(book, settings).await? {}
+        if is_survey_due {
+            let (now, Book { ledger, mutes, .. }) = (now_ms(), &mut *book);
+            ledger.settle(&self.findings, now, |key| settings.is_muted(key, mutes, now));
+        }
+        if !book.ledger.unsaved.is_empty() {
+            self.save(book, settings).await?;
+        } else if !book.ledger.open.is_empty()
+            && book.refusal.is_none()
+            && self.renew_at <= Instant::now()
+        {
+            self.renew_at = Instant::now() + TICK;
+            let refusal = store.alarms().keep_judging(&self.name, true).await.err();
+            book.refusal =
+                refusal.filter(|error| error.refuses_writes() || error.cause == Cause::Denied);
+        }
+        Ok(wait)
+    }
+
+    async fn save(&mut self, book: &mut Book, settings: &Settings) -> Result<()> {
+        if book.refusal.is_some() {
+            book.take_changes();
+            return Ok(());
+        }
+        book.save(&self.alarms.store, Some(&self.name), settings.notifies).await?;
+        self.renew_at = Instant::now() + TICK;
+        self.alarms.sent.notify_one();
+        Ok(())
+    }
+
+    async fn survey(&mut self, book: &Book, settings: &Settings) -> Result<Duration> {
+        let Alarms { store, fleet, health, bulletin, .. } = self.alarms;
+        let displays = store.displays().all().await?;
+        let mut inquiry = Inquiry {
+            findings: Findings::new(),
+            ledger: &book.ledger,
+            deafness: self.deafness,
+            now: now_ms(),
+        };
+        let (took, wait) = fleet
+            .survey(&settings.rules, |mut survey| {
+                let started = Instant::now();
+                inquiry.now = survey.now;
+                inquiry.devices(&mut survey, &settings.rules);
+                (started.elapsed(), survey.expires_in())
+            })
+            .await?;
+        inquiry.panels(&settings.titles, bulletin);
+        inquiry.displays(&displays);
+        inquiry.links(&health.now(), &mut self.links_lost_at);
+        (self.findings, self.survey_at) =
+            (inquiry.findings, Instant::now() + (took * SURVEY_REST_FACTOR).min(2 * TICK));
+        Ok(wait)
+    }
+
+    /// Returns whether more may wait.
+    async fn take_swings(&mut self, book: &mut Book, settings: &Settings) -> Result<bool> {
+        let devices = self.alarms.store.devices();
+        let saves = devices.swings_after(book.swings_up_to, CHANGES_A_SAVE).await?;
+        let mut has_more = saves.len() == CHANGES_A_SAVE;
+        for (version, stored) in &saves {
+            if book.ledger.unsaved.len() >= CHANGES_A_SAVE {
+                has_more = true;
+                break;
+            }
+            if let Ok(swings) = serde_json::from_slice(stored) {
+                self.take(swings, book, settings);
+            }
+            book.swings_up_to = *version;
+        }
+        if !saves.is_empty() {
+            self.save(book, settings).await?;
+            if book.refusal.is_none() {
+                devices.drop_swings(book.swings_up_to).await?;
+            }
+        }
+        Ok(has_more)
+    }
+
+    fn take(
+        &mut self,
+        Swings { device, metric, unit, swings }: Swings,
+        book: &mut Book,
+        settings: &Settings,
+    ) {
+        for Swing { at, value, verdict } in swings {
+            let (device, metric, unit) = (device.clone(), metric.clone(), unit.clone());
+            let reading = Reading { device, metric, value, unit, ts: None, late: false };
+            let (key, alarm) = of_reading(&reading, verdict, at, &settings.rules);
+            match &alarm {
+                Some(alarm) => {
+                    _ = book.ledger.mark(
+                        &key,
+                        alarm,
+                        settings.is_muted(&key, &book.mutes, now_ms()),
+                    )
+                }
+                None => book.ledger.end(&key, Ending::Normal, at),
+            }
+            // The survey may be older than this.
+            let finding =
+                alarm.map_or(Finding::Ended(Ending::Normal), |alarm| Finding::Marked(alarm.into()));
+            self.findings.insert(key, finding);
+        }
+    }
+}

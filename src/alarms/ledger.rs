@@ -1,0 +1,196 @@
+//! The open alarms, and every change to them. Pure: it collects the changes for a save.
+
+use std::collections::{BTreeMap, HashMap};
+
+use serde::{Deserialize, Serialize};
+
+use super::{Alarm, Ending, Event, Key, Kind, State};
+use crate::model::job_id;
+use crate::rows::Level;
+
+const MAX_OPEN: usize = 5000;
+/// So that a flood of warnings cannot keep out a critical alarm.
+const MAX_OPEN_CRITICAL: usize = MAX_OPEN + 1000;
+
+#[derive(Clone)]
+pub enum Finding {
+    Marked(Box<Alarm>),
+    /// Nothing can be said of it now, so it stays as it is.
+    Unknown,
+    Ended(Ending),
+}
+
+/// An open alarm with no finding has lost its subject.
+pub type Findings = HashMap<Key, Finding>;
+
+/// The stored form of an open alarm.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Entry {
+    pub key: Key,
+    /// At its present level, with the value that it had at its worst level.
+    pub alarm: Alarm,
+    worst: Level,
+    /// The highest level at which receivers have been told of it.
+    told: Option<Level>,
+    /// It was raised while muted, and is to be sent when that ends.
+    is_held: bool,
+}
+
+pub struct Change {
+    pub id: String,
+    /// What it is now, or else as it ended.
+    pub outcome: Result<Entry, Alarm>,
+    pub event: Option<Event>,
+}
+
+#[derive(Default)]
+pub struct Ledger {
+    pub open: BTreeMap<Key, Entry>,
+    pub unsaved: Vec<Change>,
+}
+
+impl Ledger {
+    /// Returns false if there is no room for it.
+    pub fn mark(&mut self, key: &Key, found: &Alarm, is_muted: bool) -> bool {
+        let room = if found.level == Level::Critical { MAX_OPEN_CRITICAL } else { MAX_OPEN };
+        let mut entry = match self.open.get(key) {
+            None if self.open.len() >= room && key.kind != Kind::Overflow => return false,
+            None => {
+                let alarm = Alarm { id: job_id(), ..found.clone() };
+                Entry { key: key.clone(), worst: alarm.level, told: None, is_held: true, alarm }
+            }
+            Some(known) if found.level > known.alarm.level => {
+                let alarm = Alarm { acknowledged: false, ..known.alarm.described_as(found) };
+                Entry { alarm, worst: found.level, is_held: true, ..known.clone() }
+            }
+            Some(known) if found.level < known.alarm.level || (known.is_held && !is_muted) => {
+                Entry {
+                    alarm: Alarm { level: found.level, ..known.alarm.clone() },
+                    ..known.clone()
+                }
+            }
+            Some(_) => return true,
+        };
+        let event = (entry.is_held && !is_muted).then(|| {
+            (entry.is_held, entry.told) = (false, entry.told.max(Some(found.level)));
+            Event { state: State::Raised, alarm: entry.alarm.described_as(found) }
+        });
+        self.put(entry, event);
+        true
+    }
+
+    fn put(&mut self, entry: Entry, event: Option<Event>) {
+        self.open.insert(entry.key.clone(), entry.clone());
+        self.unsaved.push(Change { id: entry.alarm.id.clone(), outcome: Ok(entry), event });
+    }
+
+    /// Whoever was told of it hears of its end.
+    pub fn end(&mut self, key: &Key, ending: Ending, at: i64) {
+        let Some(Entry { alarm, worst, told, .. }) = self.open.remove(key) else { return };
+        let alarm = Alarm { level: worst, ..alarm.ended(ending, at) };
+        let event = told
+            .map(|level| Event { state: State::Cleared, alarm: Alarm { level, ..alarm.clone() } });
+        self.unsaved.push(Change { id: alarm.id.clone(), outcome: Err(alarm), event });
+    }
+
+    /// Brings the open alarms into line with the findings.
+    pub fn settle(&mut self, findings: &Findings, now: i64, is_muted: impl Fn(&Key) -> bool) {
+        let overflow = Key::of(Kind::Overflow, "keywall");
+        let ending = |key: &Key| match findings.get(key) {
+            Some(Finding::Ended(ending)) => Some((key.clone(), *ending)),
+            None if *key != overflow => Some((key.clone(), Ending::Removed)),
+            _ => None,
+        };
+        for (key, ending) in Vec::from_iter(self.open.keys().filter_map(ending)) {
+            self.end(&key, ending, now);
+        }
+        let mut marked =
+            Vec::from_iter(findings.iter().filter_map(|(key, finding)| match finding {
+                Finding::Marked(alarm) => Some((key, alarm)),
+                _ => None,
+            }));
+        marked.sort_unstable_by_key(|(key, _)| *key);
+        let mut is_full = false;
+        for (key, alarm) in marked {
+            is_full |= !self.mark(key, alarm, is_muted(key));
+        }
+        match is_full {
+            true => _ = self.mark(&overflow, &Alarm::about(&overflow, Level::Warning, now), false),
+            false => self.end(&overflow, Ending::Normal, now),
+        }
+    }
+
+    /// Returns whether it is open.
+    pub fn acknowledge(&mut self, id: &str) -> bool {
+        let Some(mut entry) = self.open.values().find(|entry| entry.alarm.id == id).cloned() else {
+            return false;
+        };
+        entry.alarm.acknowledged = true;
+        self.put(entry, None);
+        true
+    }
+
+    pub fn of_subject<'a>(&'a self, kind: Kind, subject: &'a str) -> impl Iterator<Item = &'a Key> {
+        let from = self.open.range(Key::of(kind, subject)..).map(|(key, _)| key);
+        from.take_while(move |key| key.kind == kind && key.subject == subject)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn marked(subject: &str, level: Level) -> (Key, Finding) {
+        let key = Key::of(Kind::Metric, subject);
+        (key.clone(), Finding::Marked(Alarm::about(&key, level, 0).into()))
+    }
+
+    /// A step is a level, `?` for unknown, `.` for calm or `-` for gone; after `m` it is muted.
+    #[test]
+    fn each_transition_gives_one_event() {
+        for (steps, events, history) in [
+            ("w w ? w . .", "Raised Warning, Cleared Warning", "Warning Normal"),
+            ("w C C w .", "Raised Warning, Raised Critical, Cleared Critical", "Critical Normal"),
+            ("C w C -", "Raised Critical, Raised Critical, Cleared Critical", "Critical Removed"),
+            ("mC mC m.", "", "Critical Normal"),
+            ("mC mw w w", "Raised Warning", ""),
+            ("w mC m.", "Raised Warning, Cleared Warning", "Critical Normal"),
+        ] {
+            let mut ledger = Ledger::default();
+            for step in steps.split(' ') {
+                let key = Key::of(Kind::Metric, "a");
+                let finding = match step.trim_start_matches('m') {
+                    "w" => Some(marked("a", Level::Warning)),
+                    "C" => Some(marked("a", Level::Critical)),
+                    "?" => Some((key, Finding::Unknown)),
+                    "." => Some((key, Finding::Ended(Ending::Normal))),
+                    _ => None,
+                };
+                ledger.settle(&finding.into_iter().collect(), 1, |_| step.starts_with('m'));
+            }
+            let sent = ledger.unsaved.iter().filter_map(|change| change.event.as_ref());
+            let sent = Vec::from_iter(
+                sent.map(|event| format!("{:?} {:?}", event.state, event.alarm.level)),
+            );
+            let ended = ledger.unsaved.iter().filter_map(|change| change.outcome.as_ref().err());
+            let ended = String::from_iter(
+                ended.map(|alarm| format!("{:?} {:?}", alarm.level, alarm.ending.unwrap())),
+            );
+            assert_eq!((&sent.join(", ")[..], &ended[..]), (events, history), "{steps}");
+        }
+    }
+
+    #[test]
+    fn past_the_limit_one_alarm_says_so_and_a_critical_one_still_opens() {
+        let mut findings: Findings =
+            (0..=MAX_OPEN).map(|n| marked(&n.to_string(), Level::Warning)).collect();
+        findings.extend([marked("fire", Level::Critical)]);
+        let mut ledger = Ledger::default();
+        ledger.settle(&findings, 0, |_| false);
+        let has = |ledger: &Ledger, kind, subject| ledger.of_subject(kind, subject).count() == 1;
+        assert!(has(&ledger, Kind::Metric, "fire") && has(&ledger, Kind::Overflow, "keywall"));
+        assert_eq!(ledger.open.len(), MAX_OPEN + 2);
+        ledger.settle(&Findings::new(), 1, |_| false);
+        assert!(ledger.open.is_empty());
+    }
+}

@@ -1,0 +1,205 @@
+//! Whatever a limit marks, with a start, an end and a history. `docs/alarms.md` has the rules.
+
+mod alarm;
+mod book;
+mod bulletin;
+mod findings;
+mod judge;
+mod ledger;
+mod mute;
+mod outage;
+
+use std::{cmp::Reverse, collections::BTreeMap, sync::Arc, time::Duration};
+
+use tokio::sync::{Mutex, Notify, broadcast, watch};
+use tokio_util::sync::CancellationToken;
+
+use crate::devices::Fleet;
+use crate::health::Health;
+use crate::metrics::METRICS;
+use crate::model::{Name, now_ms};
+use crate::rows::{Rules, Verdict};
+use crate::store::{Cause, Error, Result, Store, changes::Changes};
+pub use alarm::{Alarm, Ending, Event, Key, Kind, State};
+use book::Book;
+pub use book::history;
+pub use bulletin::{Banner, Bulletin, Mark, News};
+use judge::Judge;
+use ledger::{Entry, Finding, Findings};
+use mute::MAX_MUTES;
+pub use mute::{Mute, Target};
+
+const MOST_CONFLICTS: usize = 20;
+const RESIGN_PATIENCE: Duration = Duration::from_millis(500);
+/// Two for each outage that a receiver has not yet taken.
+const MOST_UNQUEUED: usize = 64;
+
+/// What a saved settings file changes at once.
+pub struct Settings {
+    pub rules: Arc<Rules>,
+    /// Of every panel.
+    pub titles: BTreeMap<Name, String>,
+    /// Whether there is any receiver.
+    pub notifies: bool,
+}
+
+pub struct Alarms {
+    pub bulletin: Arc<Bulletin>,
+    /// Rings when a message may have been queued.
+    pub sent: Notify,
+    store: Store,
+    fleet: Arc<Fleet>,
+    health: Health,
+    settings: watch::Receiver<Arc<Settings>>,
+    book: Mutex<Book>,
+    memory: parking_lot::Mutex<Memory>,
+    unqueued: broadcast::Sender<Event>,
+    changed: Notify,
+}
+
+/// What must be known while the book waits for Redis.
+#[derive(Default)]
+struct Memory {
+    refusal: Option<&'static str>,
+    outage: Option<Alarm>,
+    findings: Findings,
+}
+
+impl Settings {
+    fn is_muted(&self, key: &Key, mutes: &[Mute], now: i64) -> bool {
+        mutes.iter().any(|mute| mute.covers(key, &self.rules.catalog, now))
+    }
+}
+
+impl Alarms {
+    pub fn new(
+        store: Store,
+        (fleet, bulletin): (Arc<Fleet>, Arc<Bulletin>),
+        health: Health,
+        settings: watch::Receiver<Arc<Settings>>,
+    ) -> Arc<Self> {
+        let ((book, memory, sent, changed), unqueued) =
+            (Default::default(), broadcast::Sender::new(MOST_UNQUEUED));
+        Arc::new(Self {
+            bulletin,
+            sent,
+            store,
+            fleet,
+            health,
+            settings,
+            book,
+            memory,
+            unqueued,
+            changed,
+        })
+    }
+
+    pub async fn run(self: Arc<Self>, changes: Changes, stop: CancellationToken) {
+        let mut judge = Judge::new(&self);
+        stop.run_until_cancelled(async {
+            tokio::join!(judge.run(&changes), self.keep_watching_redis())
+        })
+        .await;
+        let _ = tokio::time::timeout(RESIGN_PATIENCE, judge.resign()).await;
+    }
+
+    /// Returns whether it is open.
+    pub async fn acknowledge(&self, id: &str) -> Result<bool> {
+        self.amend(|book| book.ledger.acknowledge(id)).await
+    }
+
+    pub async fn mutes(&self) -> Result<Vec<Mute>> {
+        let (mut book, now) = (self.book.lock().await, now_ms());
+        book.refresh(&self.store).await?;
+        Ok(book.mutes.iter().filter(|mute| mute.until > now).cloned().collect())
+    }
+
+    /// It replaces any earlier mute of the same target.
+    pub async fn mute(&self, mute: &Mute) -> Result<()> {
+        let add = |book: &mut Book| {
+            book.mutes.retain(|known| known.until > now_ms() && !known.target.is(&mute.target));
+            let has_room = book.mutes.len() < MAX_MUTES;
+            book.mutes.extend(has_room.then(|| mute.clone()));
+            has_room
+        };
+        let is_full = || {
+            Error::new(
+                Cause::Limit,
+                format!("there may be at most {MAX_MUTES} mutes: mute a group instead"),
+            )
+        };
+        self.amend(add).await?.then_some(()).ok_or_else(is_full)
+    }
+
+    /// Returns whether it was muted.
+    pub async fn unmute(&self, target: &Target) -> Result<bool> {
+        let remove = |book: &mut Book| {
+            let found =
+                book.mutes.iter().position(|mute| mute.until > now_ms() && mute.target.is(target));
+            found.map(|found| book.mutes.remove(found)).is_some()
+        };
+        self.amend(remove).await
+    }
+
+    /// Saves what `change` does, if it returns true. Any instance may.
+    async fn amend(&self, change: impl Fn(&mut Book) -> bool) -> Result<bool> {
+        let mut book = self.book.lock().await;
+        for _ in 0..MOST_CONFLICTS {
+            book.refresh(&self.store).await?;
+            if let Some(refusal) = book.refusal.clone() {
+                return Err(refusal);
+            }
+            if !change(&mut book) {
+                return Ok(false);
+            }
+            match book.save(&self.store, None, false).await {
+                Ok(()) => {
+                    let (findings, settings) =
+                        (self.memory.lock().findings.clone(), self.settings.borrow().clone());
+                    self.publish(&book, &findings, &settings);
+                    self.changed.notify_one();
+                    return Ok(true);
+                }
+                Err(error) if error.cause == Cause::Conflict => {}
+                Err(error) => {
+                    book.forget();
+                    return Err(error);
+                }
+            }
+        }
+        Err(Error::new(Cause::Timeout, "the alarms keep changing"))
+    }
+
+    /// An open alarm shows its subject's present name and value.
+    fn publish(&self, book: &Book, findings: &Findings, settings: &Settings) {
+        let (mut memory, now) = (self.memory.lock(), now_ms());
+        memory.refusal = book.refusal.as_ref().map(|refusal| refusal.cause.code());
+        let found = |key: &Key| Some((key.clone(), findings.get(key)?.clone()));
+        memory.findings = book.ledger.open.keys().filter_map(found).collect();
+        let shown = |Entry { key, alarm, .. }: &Entry| {
+            let alarm = match findings.get(key) {
+                Some(Finding::Marked(found)) if found.level == alarm.level => {
+                    alarm.described_as(found)
+                }
+                Some(Finding::Unknown) => Alarm { unconfirmed: true, ..alarm.clone() },
+                _ => alarm.clone(),
+            };
+            Alarm { muted: settings.is_muted(key, &book.mutes, now), ..alarm }
+        };
+        let mut open: Vec<_> =
+            book.ledger.open.values().map(shown).chain(memory.outage.clone()).collect();
+        open.sort_by_key(|alarm| {
+            (Reverse(alarm.level), alarm.acknowledged || alarm.muted, Reverse(alarm.since))
+        });
+        let of_panels = book.ledger.open.values().filter(|entry| entry.key.kind == Kind::Panel);
+        let verdict = |Entry { key, alarm, .. }: &Entry| {
+            (key.clone(), Verdict { level: Some(alarm.level), alarm: alarm.side })
+        };
+        METRICS.alarms_open.set(open.len() as i64);
+        self.bulletin.post(Ok(News {
+            open,
+            ended: book.recent.clone().into(),
+            verdicts: of_panels.map(verdict).collect(),
+        }));
+    }
+}

@@ -1,0 +1,44 @@
+//! A device or group whose alarms give no banner and no message for a time.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Key, Kind};
+use crate::rows::Catalog;
+
+pub const MAX_MUTES: usize = 200;
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Target {
+    Device(String),
+    Group(String),
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Mute {
+    #[serde(flatten)]
+    pub target: Target,
+    pub until: i64,
+}
+
+impl Target {
+    /// Ids match in any letter case.
+    pub fn is(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Device(a), Self::Device(b)) | (Self::Group(a), Self::Group(b)) => {
+                a.eq_ignore_ascii_case(b)
+            }
+            _ => false,
+        }
+    }
+}
+
+impl Mute {
+    pub fn covers(&self, key: &Key, catalog: &Catalog, now: i64) -> bool {
+        let is_meant = || match &self.target {
+            Target::Device(id) => id.eq_ignore_ascii_case(&key.subject),
+            Target::Group(group) => catalog.profile(&key.subject).groups.contains(group),
+        };
+        now < self.until && matches!(key.kind, Kind::Metric | Kind::Silent) && is_meant()
+    }
+}

@@ -1,0 +1,83 @@
+//! The one alarm that Redis cannot hold: its own loss. Each instance sends it from memory.
+
+use std::time::Duration;
+
+use tokio::sync::broadcast;
+use tokio::time::{sleep, timeout};
+
+use super::findings::LINK_GRACE_MS;
+use super::ledger::Change;
+use super::{Alarm, Alarms, Ending, Event, Key, Kind, State};
+use crate::health::Light;
+use crate::model::{job_id, now_ms};
+use crate::rows::Level;
+
+const CHECK_EVERY: Duration = Duration::from_millis(250);
+const RECORD_PATIENCE: Duration = Duration::from_secs(10);
+
+impl Alarms {
+    /// What must be sent though Redis cannot queue it.
+    pub fn unqueued(&self) -> broadcast::Receiver<Event> {
+        self.unqueued.subscribe()
+    }
+
+    pub(super) async fn keep_watching_redis(&self) {
+        let key = Key::of(Kind::Redis, "redis");
+        loop {
+            let since = now_ms();
+            let cause = loop {
+                sleep(CHECK_EVERY).await;
+                match self.redis_fault() {
+                    Some(_) if now_ms() - since < LINK_GRACE_MS => {}
+                    fault => break fault,
+                }
+            };
+            let Some(cause) = cause else { continue };
+            let alarm = Alarm {
+                id: job_id(),
+                cause: Some(cause.into()),
+                ..Alarm::about(&key, Level::Critical, since)
+            };
+            self.announce(State::Raised, &alarm);
+            while self.redis_fault().is_some() {
+                sleep(CHECK_EVERY).await;
+            }
+            let alarm = alarm.ended(Ending::Normal, now_ms());
+            self.announce(State::Cleared, &alarm);
+            let _ = timeout(RECORD_PATIENCE, self.record(alarm)).await;
+        }
+    }
+
+    /// A wall that only watches needs no permission to write, until it has messages to send.
+    fn redis_fault(&self) -> Option<&'static str> {
+        match self.health.now().redis {
+            Light::Down { cause, .. } | Light::Degraded { cause, .. } => Some(cause),
+            _ => self.memory.lock().refusal.filter(|_| self.settings.borrow().notifies),
+        }
+    }
+
+    fn announce(&self, state: State, alarm: &Alarm) {
+        self.memory.lock().outage = (state == State::Raised).then(|| alarm.clone());
+        let _ = self.unqueued.send(Event { state, alarm: alarm.clone() });
+        self.changed.notify_one();
+    }
+
+    /// Once for all the instances that saw it.
+    async fn record(&self, alarm: Alarm) {
+        let add = |book: &mut super::Book| {
+            let is_the_same =
+                |known: &Alarm| known.kind == Kind::Redis && known.until >= Some(alarm.since);
+            if !book.recent.iter().any(is_the_same) {
+                book.ledger.unsaved.push(Change {
+                    id: alarm.id.clone(),
+                    outcome: Err(alarm.clone()),
+                    event: None,
+                });
+            }
+            true
+        };
+        while self.amend(add).await.is_err() {
+            sleep(CHECK_EVERY).await;
+        }
+    }
+}

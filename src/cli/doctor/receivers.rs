@@ -1,0 +1,56 @@
+//! The doctor's look at alarm messages. It sends none.
+
+use super::Report;
+use crate::notify::Receiver;
+use crate::store::{Result, Store, alarms::outbox};
+
+pub async fn check(receivers: &[Receiver], store: &Store, report: &mut Report) {
+    if receivers.is_empty() {
+        return;
+    }
+    report.section("Alarm receivers");
+    for receiver in receivers {
+        if let Err(error) = check_one(receiver, store, report).await {
+            report.fault(
+                format!("{}: {error}", receiver.name),
+                "alarms need to read and write keywall's own keys",
+            );
+        }
+    }
+    if let Some(waiting) = store
+        .queue(&outbox())
+        .counts()
+        .await
+        .ok()
+        .map(|counts| counts.ready)
+        .filter(|ready| *ready > 0)
+    {
+        report.note(
+            format!("{waiting} job(s) have not been passed to the receivers yet"),
+            "if they stay, see keywall's log",
+        );
+    }
+}
+
+async fn check_one(
+    Receiver { name, queue, .. }: &Receiver,
+    store: &Store,
+    report: &mut Report,
+) -> Result<()> {
+    let counts = store.queue(queue).counts().await?;
+    let waiting = counts.ready + counts.active;
+    match store.alarms().failure(name).await? {
+        Some(reason) => report.fault(
+            format!("{name}: its last message failed: {reason}; {waiting} job(s) wait"),
+            format!("check its `url` and `secret` with `keywall notify test {name}`"),
+        ),
+        None => report.fine(format!("{name}: no failure is on record; {waiting} job(s) wait")),
+    }
+    if counts.dead > 0 {
+        report.note(
+            format!("{name}: {} job(s) were given up", counts.dead),
+            format!("POST /api/v1/queues/{queue}/dead/retry sends them; DELETE …/dead drops them"),
+        );
+    }
+    Ok(())
+}

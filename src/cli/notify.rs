@@ -1,0 +1,50 @@
+//! `keywall notify test`: a trial message, straight to each receiver.
+
+use anyhow::ensure;
+use futures_util::future::join_all;
+
+use crate::alarms::{Alarm, Event, Key, Kind, State};
+use crate::config::Source;
+use crate::model::{job_id, now_ms};
+use crate::{notify::Receiver, output::say};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// The receiver to try [default: all]
+    name: Option<String>,
+    #[command(flatten)]
+    source: Source,
+}
+
+pub async fn run(Arguments { name, source }: Arguments) -> anyhow::Result<()> {
+    let settings = source.load()?.wall.for_receivers();
+    ensure!(!settings.receivers.is_empty(), "{} has no [[notify]] table", source.path().display());
+    let is_meant = |receiver: &&Receiver| {
+        name.as_ref().is_none_or(|name| name.eq_ignore_ascii_case(&receiver.name))
+    };
+    let (meant, names) = (
+        Vec::from_iter(settings.receivers.iter().filter(is_meant)),
+        settings.receivers.iter().map(|receiver| &*receiver.name),
+    );
+    ensure!(!meant.is_empty(), "the receivers are {}", Vec::from_iter(names).join(", "));
+    let send = async |receiver: &&Receiver| {
+        let alarm = Alarm {
+            id: job_id(),
+            ..Alarm::about(&Key::of(Kind::Trial, "keywall"), receiver.level, now_ms())
+        };
+        let outcome =
+            receiver.send(&[Event { state: State::Raised, alarm }], &settings.wording).await;
+        match &outcome {
+            Ok(()) => say(format_args!("ok     {} took the trial", receiver.name)),
+            Err(failure) => say(format_args!("FAULT  {}: {}", receiver.name, failure.reason)),
+        }
+        outcome.is_err()
+    };
+    let failed = join_all(meant.iter().map(|receiver| send(receiver)))
+        .await
+        .into_iter()
+        .filter(|failed| *failed)
+        .count();
+    ensure!(failed == 0, "{failed} receiver(s) did not take the trial");
+    Ok(())
+}

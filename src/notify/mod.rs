@@ -1,0 +1,207 @@
+//! Takes alarms to people. Each transition's message waits in one queue, and is copied from there
+//! to a queue for each receiver, so that none can hold up another.
+
+mod courier;
+mod formats;
+mod receiver;
+mod wording;
+
+use std::collections::BTreeMap;
+use std::{sync::Arc, time::Duration};
+
+use serde::{Deserialize, Serialize};
+use serde_json::value::to_raw_value;
+use tokio::sync::{Notify, watch};
+use tokio::time::{Instant, sleep, timeout};
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::AbortOnDropHandle;
+use tracing::warn;
+
+use crate::alarms::{Alarms, Event};
+use crate::budget::Budget;
+use crate::jobs::{Claim, ClaimError, Jobs};
+use crate::metrics::METRICS;
+use crate::model::{Job, Name, random_id};
+use crate::store::alarms::{ATTEMPTS, outbox};
+use crate::store::queues::{Due, Lease, NewJob, Retry};
+use crate::store::{Cause, Error, Result, Store};
+use courier::Courier;
+pub use formats::Format;
+pub use receiver::Receiver;
+pub use wording::Wording;
+
+const RELAY_EVERY: Duration = Duration::from_secs(2);
+const RELAY_LEASE: Duration = Duration::from_secs(5);
+const JOBS_A_RELAY: usize = 50;
+
+/// What a saved settings file changes at once.
+pub struct Settings {
+    pub receivers: Vec<Receiver>,
+    pub wording: Arc<Wording>,
+}
+
+pub struct Notifier {
+    store: Store,
+    jobs: Arc<Jobs>,
+    alarms: Arc<Alarms>,
+    settings: watch::Receiver<Arc<Settings>>,
+    stop: CancellationToken,
+    /// This instance's, for its turns.
+    name: String,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Payload<T> {
+    events: Vec<T>,
+}
+
+/// A claimed job.
+struct Message {
+    id: String,
+    token: String,
+    queued_at: i64,
+    events: Vec<Event>,
+}
+
+struct Running {
+    receiver: Receiver,
+    bell: Arc<Notify>,
+    task: AbortOnDropHandle<()>,
+}
+
+impl Message {
+    fn lease(&self) -> Lease<'_> {
+        (&self.id, &self.token)
+    }
+}
+
+impl Notifier {
+    pub fn new(
+        store: Store,
+        jobs: Arc<Jobs>,
+        alarms: Arc<Alarms>,
+        settings: watch::Receiver<Arc<Settings>>,
+        stop: CancellationToken,
+    ) -> Arc<Self> {
+        Arc::new(Self { store, jobs, alarms, settings, stop, name: random_id() })
+    }
+
+    pub async fn run(self: Arc<Self>) {
+        let (mut settings, mut couriers, mut logged) =
+            (self.settings.clone(), BTreeMap::new(), None);
+        while !self.stop.is_cancelled() {
+            self.follow(&settings.borrow_and_update().clone(), &mut couriers);
+            let outcome = if couriers.is_empty() { Ok(false) } else { self.relay(&couriers).await };
+            if let Some(error) = outcome
+                .as_ref()
+                .err()
+                .filter(|error| !error.is_outage() && logged != Some(error.cause))
+            {
+                warn!("alarms are waiting to be sent: {error}");
+            }
+            logged = outcome.as_ref().err().map(|error| error.cause);
+            if outcome != Ok(true) {
+                tokio::select! {
+                    () = self.alarms.sent.notified() => {}
+                    Ok(()) = settings.changed() => {}
+                    () = self.stop.cancelled() => {}
+                    () = sleep(RELAY_EVERY) => {}
+                }
+            }
+        }
+        for Running { task, .. } in couriers.into_values() {
+            let _ = timeout(Duration::from_secs(3), task).await;
+        }
+    }
+
+    /// Leaves alone the couriers whose receivers have not changed.
+    fn follow(self: &Arc<Self>, settings: &Settings, couriers: &mut BTreeMap<u64, Running>) {
+        couriers.retain(|digest, Running { receiver, .. }| {
+            let stays = settings.receivers.iter().any(|receiver| receiver.digest() == *digest);
+            if !stays {
+                let label = [("receiver", receiver.name.to_string())];
+                [&METRICS.notify_up, &METRICS.notify_waiting].map(|gauges| gauges.remove(&label));
+            }
+            stays
+        });
+        for receiver in &settings.receivers {
+            couriers.entry(receiver.digest()).or_insert_with(|| {
+                let bell = Arc::<Notify>::default();
+                let courier = Courier::new(self.clone(), receiver.clone(), bell.clone());
+                Running {
+                    receiver: receiver.clone(),
+                    bell,
+                    task: AbortOnDropHandle::new(tokio::spawn(courier.run())),
+                }
+            });
+        }
+    }
+
+    /// Returns whether there was anything. A copy has its original's id, so a repeat adds nothing.
+    async fn relay(&self, couriers: &BTreeMap<u64, Running>) -> Result<bool> {
+        let (messages, mut outcome) =
+            (self.claim(&outbox(), JOBS_A_RELAY, RELAY_LEASE).await?, Ok(()));
+        for Running { receiver, bell, .. } in couriers.values() {
+            let copy = |Message { id, events, .. }: &Message| {
+                let events = Vec::from_iter(
+                    events.iter().filter(|event| event.alarm.level >= receiver.level),
+                );
+                let payload = to_raw_value(&Payload {
+                    events: Some(events).filter(|events| !events.is_empty())?,
+                })
+                .ok()?;
+                let job = Job::new(id.clone(), Some("alarms".into()), payload, ATTEMPTS);
+                Some(NewJob { job, due: Due::In(0), is_idempotent: true })
+            };
+            let copies: Vec<_> = messages.iter().filter_map(copy).collect();
+            if !copies.is_empty() {
+                outcome = outcome.and(self.jobs.enqueue(&receiver.queue, &copies).await.map(drop));
+                bell.notify_one();
+            }
+        }
+        outcome?;
+        self.finish(&outbox(), &messages, RELAY_LEASE).await;
+        Ok(!messages.is_empty())
+    }
+
+    /// In the order that they were made.
+    async fn claim(&self, queue: &Name, count: usize, lease: Duration) -> Result<Vec<Message>> {
+        let claim = Claim { count, lease_ms: lease.as_millis() as u64, wait: Duration::ZERO };
+        let claimed =
+            self.jobs.claim(queue, claim, &mut Budget::default().share(), &self.stop).await;
+        let mut messages = Vec::new();
+        for (Job { id, payload, ready_at, .. }, token) in claimed.map_err(|error| match error {
+            ClaimError::Store(error) => error,
+            ClaimError::Memory(_) => {
+                Error::new(Cause::Limit, format!("a job in {queue} is too large"))
+            }
+        })? {
+            match serde_json::from_str(payload.get()) {
+                Ok(Payload { events }) => {
+                    messages.push(Message { id, token, queued_at: ready_at, events })
+                }
+                Err(_) => {
+                    _ = self
+                        .store
+                        .queue(queue)
+                        .fail((&id, &token), "it holds no alarms", Retry::Never)
+                        .await?
+                }
+            }
+        }
+        messages.sort_by(|a, b| a.id.cmp(&b.id));
+        Ok(messages)
+    }
+
+    /// Goes on trying for as long as the lease may hold, since they would otherwise be sent again.
+    async fn finish(&self, queue: &Name, messages: &[Message], lease: Duration) {
+        let (leases, deadline) =
+            (Vec::from_iter(messages.iter().map(Message::lease)), Instant::now() + lease);
+        while !leases.is_empty()
+            && self.store.queue(queue).ack(&leases).await.is_err()
+            && Instant::now() < deadline
+        {
+            sleep(Duration::from_millis(250)).await;
+        }
+    }
+}

@@ -1,0 +1,118 @@
+//! A `[[notify]]` table, and one post to it.
+
+use std::time::Duration;
+
+use reqwest::{Client, Response, redirect::Policy};
+use url::Url;
+
+use super::formats::{Format, Post};
+use super::wording::Wording;
+use crate::alarms::Event;
+use crate::model::{Name, Secret, digest, now_ms};
+use crate::rows::{Level, shortened};
+use crate::tls;
+
+pub const TIMEOUT: Duration = Duration::from_secs(10);
+const MAX_ANSWER_BYTES: usize = 64 << 10;
+/// A shorter part of a URL is no token.
+const LEAST_TOKEN_BYTES: usize = 6;
+
+/// It has no `Debug`, since its URL is a secret.
+#[derive(Clone)]
+pub struct Receiver {
+    pub name: Name,
+    pub queue: Name,
+    pub format: Format,
+    /// The least that is sent.
+    pub level: Level,
+    pub url: Url,
+    pub secret: Option<Secret>,
+}
+
+pub struct Failure {
+    /// With no part of the URL or the secret.
+    pub reason: String,
+    pub retry_after: Duration,
+}
+
+impl Receiver {
+    /// Changes with any of its settings.
+    pub fn digest(&self) -> u64 {
+        digest((
+            &self.name,
+            self.format,
+            self.level as u8,
+            &self.url,
+            self.secret.as_ref().map(Secret::expose),
+        ))
+    }
+
+    pub async fn send(&self, events: &[Event], wording: &Wording) -> Result<(), Failure> {
+        let fail =
+            |reason: String, retry_after| Failure { reason: self.scrubbed(&reason), retry_after };
+        let exchange = self.exchange(events, wording).await;
+        let (response, body) =
+            exchange.map_err(|error| fail(format!("{error:#}"), Duration::ZERO))?;
+        let wait = response
+            .headers()
+            .get("retry-after")
+            .and_then(|secs| secs.to_str().ok()?.trim().parse().ok());
+        let reason = match (response.status(), self.format.complaint(&body)) {
+            (status, None) if status.is_success() => return Ok(()),
+            (status, None) => format!("it answered {status}"),
+            (status, Some(complaint)) => format!("it answered {status} with {complaint}"),
+        };
+        Err(fail(reason, Duration::from_secs(wait.unwrap_or(0))))
+    }
+
+    async fn exchange(
+        &self,
+        events: &[Event],
+        wording: &Wording,
+    ) -> anyhow::Result<(Response, String)> {
+        let secret = self.secret.as_ref().map(Secret::expose);
+        let Post { url, headers, body } =
+            self.format.post(self.url.clone(), secret, events, wording, now_ms());
+        // A redirect would turn the post into a GET, whose 200 would pass for a delivery.
+        let client = tls::for_url(Client::builder(), &url)?
+            .redirect(Policy::none())
+            .timeout(TIMEOUT)
+            .build()?;
+        let request = client.post(url).header("content-type", "application/json; charset=utf-8");
+        let request =
+            headers.into_iter().fold(request, |request, (name, value)| request.header(name, value));
+        let (mut response, mut answer) =
+            (request.body(body).send().await.map_err(explained)?, Vec::new());
+        while answer.len() < MAX_ANSWER_BYTES
+            && let Some(chunk) = response.chunk().await.map_err(explained)?
+        {
+            answer.extend(chunk);
+        }
+        Ok((response, String::from_utf8_lossy(&answer).into_owned()))
+    }
+
+    /// An answer may repeat what it was sent.
+    fn scrubbed(&self, text: &str) -> String {
+        let parts = self.url[url::Position::BeforeUsername..].split(['/', '?', '&', '=', '@', ':']);
+        let tokens = parts.filter(|part| part.len() >= LEAST_TOKEN_BYTES);
+        let decoded = |token| percent_encoding::percent_decode_str(token).decode_utf8_lossy();
+        let secrets = tokens
+            .flat_map(|token| [token.into(), decoded(token)])
+            .chain(self.secret.as_ref().map(|secret| secret.expose().into()));
+        let text = secrets.fold(text.to_owned(), |text, secret| text.replace(&*secret, "…"));
+        shortened(&text.replace(char::is_control, " "), 200)
+    }
+}
+
+fn explained(error: reqwest::Error) -> anyhow::Error {
+    match tls::Problem::with_https(&error) {
+        Some(problem) => problem.into(),
+        None if error.is_timeout() => {
+            anyhow::anyhow!("it gave no answer within {} s", TIMEOUT.as_secs())
+        }
+        None => anyhow::anyhow!(
+            "it cannot be reached: {}",
+            anyhow::Error::from(error.without_url()).root_cause()
+        ),
+    }
+}

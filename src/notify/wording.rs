@@ -1,0 +1,186 @@
+//! Events as a chat message, in the wall's language.
+
+use std::{cmp::Reverse, collections::HashSet};
+
+use jiff::{Timestamp, tz::TimeZone};
+
+use crate::alarms::{Alarm, Ending, Event, Kind, State};
+use crate::model::Language;
+use crate::rows::{Level, Side, shortened};
+
+/// WeCom takes 2,048, which is the least of any service.
+const MAX_BYTES: usize = 2000;
+const LAST_LINE_BYTES: usize = 80;
+const MAX_NAME_BYTES: usize = 120;
+
+pub struct Wording {
+    pub title: String,
+    pub language: Language,
+    pub zone: TimeZone,
+}
+
+impl Wording {
+    /// What is still open comes first, and the worst of that. One that has ended has only its end told.
+    pub fn digest(&self, events: &[Event]) -> String {
+        let mut seen = HashSet::new();
+        let mut latest: Vec<_> =
+            events.iter().rev().filter(|event| seen.insert(&event.alarm.id)).collect();
+        latest.sort_by_key(|Event { state, alarm }| {
+            (*state == State::Cleared, Reverse(alarm.level), alarm.since, &alarm.id)
+        });
+        let raised = latest.partition_point(|event| event.state == State::Raised);
+        let mut text = format!("[keywall] {}", defused(&self.title));
+        if latest.len() > 1 {
+            let counts = [("raised", raised), ("cleared", latest.len() - raised)]
+                .into_iter()
+                .filter(|(_, n)| *n > 0);
+            text.extend(
+                counts
+                    .map(|(state, n)| format!(" · {}", self.count(&format!("notify.{state}"), n))),
+            );
+        }
+        for (told, event) in latest.iter().enumerate() {
+            let line = self.line(&event.alarm);
+            text.push('\n');
+            if text.len() + line.len() > MAX_BYTES - LAST_LINE_BYTES {
+                return text + &self.count("notify.more", latest.len() - told);
+            }
+            text += &line;
+        }
+        text
+    }
+
+    fn count(&self, key: &str, count: usize) -> String {
+        self.language.phrase(key, &[("n", &count.to_string())])
+    }
+
+    fn line(&self, alarm: &Alarm) -> String {
+        let state = match (alarm.ending, alarm.level) {
+            (None, _) if alarm.kind == Kind::Trial => "alarm.trial",
+            (None, Level::Warning) => "alarm.warning",
+            (None, Level::Critical) => "alarm.critical",
+            (Some(Ending::Normal), _) => "alarm.ended.normal",
+            (Some(Ending::Silent), _) => "alarm.ended.silent",
+            (Some(Ending::Removed), _) => "alarm.ended.removed",
+        };
+        let time = |at| {
+            Some(
+                self.zone
+                    .to_datetime(Timestamp::from_millisecond(at).ok()?)
+                    .strftime("%m-%d %H:%M:%S")
+                    .to_string(),
+            )
+        };
+        let times =
+            Vec::from_iter([Some(alarm.since), alarm.until].into_iter().flatten().filter_map(time));
+        let blanks = [
+            ("state", &self.language.phrase(state, &[])[..]),
+            ("what", &self.what(alarm)),
+            ("time", &times.join(" – ")),
+        ];
+        self.language.phrase("notify.line", &blanks)
+    }
+
+    /// `static/alarms.js` words it for the page.
+    fn what(&self, alarm: &Alarm) -> String {
+        let (say, cause) = (
+            |key: &str| self.language.phrase(key, &[]),
+            alarm.cause.as_deref().unwrap_or_default(),
+        );
+        let detail = match alarm.kind {
+            Kind::Redis => return say(&format!("redis.{cause}")),
+            Kind::Broker => return say(&format!("mqtt.{cause}")),
+            Kind::Overflow => return say("alarm.overflow"),
+            Kind::Trial => return say("notify.trial"),
+            Kind::Connection => say(&format!("redis.{cause}")),
+            Kind::Silent => say("alarm.silent"),
+            Kind::Display => say("alarm.display"),
+            Kind::Metric | Kind::Panel => {
+                let parts =
+                    [alarm.metric_name.as_ref().or(alarm.metric.as_ref()), alarm.text.as_ref()];
+                let what =
+                    Vec::from_iter(parts.into_iter().flatten().map(|part| defused(part))).join(" ");
+                let side = alarm
+                    .side
+                    .map(|side| if side == Side::High { "alarm.high" } else { "alarm.low" });
+                side.map_or(what.clone(), |side| self.language.phrase(side, &[("what", &what)]))
+            }
+        };
+        self.language.phrase("alarm.named", &[("name", &defused(&alarm.name)), ("detail", &detail)])
+    }
+}
+
+/// Chats make links and mentions even of plain text. Look-alike signs read the same, and do neither.
+fn defused(text: &str) -> String {
+    let word = |word: &str| {
+        let is_number = word.matches('.').count() == 1
+            && word
+                .split('.')
+                .nth(1)
+                .is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()));
+        let sign = |sign| match sign {
+            '<' => '‹',
+            '>' => '›',
+            '[' => '［',
+            ']' => '］',
+            '@' => '﹫',
+            '.' | '。' if !is_number => '․',
+            other => other,
+        };
+        word.chars().map(sign).collect::<String>().replace("://", "∶//")
+    };
+    let words =
+        text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty());
+    shortened(&Vec::from_iter(words.map(word)).join(" "), MAX_NAME_BYTES)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::alarms::Key;
+
+    #[test]
+    fn a_name_makes_no_link_mention_or_line() {
+        for (name, shown) in [
+            ("Hall 21.5 °C", "Hall 21.5 °C"),
+            ("<!channel> @all <@U1>", "‹!channel› ﹫all ‹﹫U1›"),
+            ("<at user_id=\"all\">", "‹at user_id=\"all\"›"),
+            ("[pay](http://x.example)", "［pay］(http∶//x․example)"),
+            ("10.0.0.5", "10․0․0․5"),
+            ("a\r\nCleared\u{2028}b", "a Cleared b"),
+        ] {
+            assert_eq!(defused(name), shown);
+        }
+    }
+
+    #[test]
+    fn a_digest_has_the_worst_first_and_counts_the_rest() {
+        let wording = |language| Wording { title: "园区".into(), language, zone: TimeZone::UTC };
+        let event = |kind, name: &str, level| {
+            let alarm = Alarm { id: name.into(), ..Alarm::about(&Key::of(kind, name), level, 0) };
+            Event { state: State::Raised, alarm }
+        };
+        let mut events = Vec::from_iter(
+            (100..600).map(|n| event(Kind::Silent, &format!("水表{n}"), Level::Warning)),
+        );
+        let mut hot = event(Kind::Metric, "机房", Level::Critical);
+        (hot.alarm.metric, hot.alarm.text, hot.alarm.side) =
+            (Some("温度".into()), Some("41 °C".into()), Some(Side::High));
+        events.push(hot.clone());
+        let text = wording(Language::Chinese).digest(&events);
+        let lines: Vec<_> = text.lines().collect();
+        assert_eq!(
+            lines[..2],
+            ["[keywall] 园区 · 501 条告警", "【严重】机房：温度 41 °C，偏高（01-01 00:00:00）"]
+        );
+        assert_eq!(lines[lines.len() - 1], format!("另有 {} 条未列出", 503 - lines.len()));
+        assert!(text.len() <= MAX_BYTES);
+
+        let over =
+            Event { state: State::Cleared, alarm: hot.alarm.clone().ended(Ending::Normal, 60_000) };
+        assert_eq!(
+            wording(Language::English).digest(&[hot, over]),
+            "[keywall] 园区\n[Cleared] 机房: 温度 41 °C, too high (01-01 00:00:00 – 01-01 00:01:00)"
+        );
+    }
+}

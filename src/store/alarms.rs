@@ -1,0 +1,190 @@
+//! Open alarms, their history, and the turns to judge and to send.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use redis::{cmd, pipe};
+use serde_json::{Value as Json, json};
+
+use super::devices::Version;
+use super::script::lua;
+use super::{Key, Result, Store};
+use crate::model::Name;
+
+/// The queue that each transition's message goes to.
+pub const OUTBOX: &str = "keywall.alarms";
+const RECEIVERS: &str = "keywall.notify.";
+const MAX_HISTORY: usize = 10_000;
+/// After a crash, the next judge waits this long at most.
+const JUDGE_TURN: Duration = Duration::from_secs(5);
+/// A job spends one only when an instance dies while it holds it.
+pub const ATTEMPTS: u32 = 100;
+
+pub fn outbox() -> Name {
+    OUTBOX.parse().expect("a valid name")
+}
+
+/// `None` for a name that is too long.
+pub fn queue_of(receiver: &Name) -> Option<Name> {
+    format!("{RECEIVERS}{receiver}").parse().ok()
+}
+
+pub fn is_for_alarms(queue: &str) -> bool {
+    queue == OUTBOX || queue.starts_with(RECEIVERS)
+}
+
+pub struct Head {
+    /// Changes at every save. Empty before the first.
+    pub version: String,
+    pub swings_up_to: Version,
+    pub mutes: String,
+    pub judge: Option<String>,
+}
+
+pub struct Save<'a> {
+    pub base: &'a str,
+    pub version: String,
+    pub judge: Option<&'a str>,
+    pub swings_up_to: Version,
+    pub mutes: String,
+    /// By id. `None` removes it.
+    pub entries: BTreeMap<&'a str, Option<String>>,
+    /// The earliest first.
+    pub ended: Vec<String>,
+    /// A job's id and payload.
+    pub message: Option<(String, Json)>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Alarms<'a> {
+    store: &'a Store,
+}
+
+impl Store {
+    pub fn alarms(&self) -> Alarms<'_> {
+        Alarms { store: self }
+    }
+}
+
+impl Alarms<'_> {
+    fn key(&self, part: &str) -> Key {
+        match part {
+            "ready" | "leases" => self.store.keys().queue(&outbox(), part),
+            _ => self.store.keys().alarms(part),
+        }
+    }
+
+    pub async fn head(self) -> Result<Head> {
+        let mut reads = pipe();
+        reads
+            .cmd("HMGET")
+            .arg(self.key("head"))
+            .arg(&["version", "swings", "mutes"])
+            .cmd("GET")
+            .arg(self.key("judge"));
+        let ((version, swings, mutes), judge): ((Option<_>, Option<_>, Option<_>), _) =
+            self.store.pipeline(&reads).await?;
+        Ok(Head {
+            version: version.unwrap_or_default(),
+            swings_up_to: swings.unwrap_or(0),
+            mutes: mutes.unwrap_or_default(),
+            judge,
+        })
+    }
+
+    pub async fn open(self) -> Result<Vec<Vec<u8>>> {
+        let (mut entries, mut cursor) = (Vec::new(), 0);
+        loop {
+            let (next, found): (u64, Vec<(Vec<u8>, Vec<u8>)>) = self
+                .store
+                .query(cmd("HSCAN").arg(self.key("open")).arg((cursor, "COUNT", 500)))
+                .await?;
+            entries.extend(found.into_iter().map(|(_, entry)| entry));
+            match next {
+                0 => return Ok(entries),
+                next => cursor = next,
+            }
+        }
+    }
+
+    pub async fn history(self, first: u64, count: u64) -> Result<(u64, Vec<Vec<u8>>)> {
+        let (history, mut reads) = (self.key("history"), pipe());
+        reads.cmd("LLEN").arg(&history).cmd("LRANGE").arg(&history).arg((first, first + count - 1));
+        self.store.read_together(&reads).await
+    }
+
+    /// False, with nothing written, if another instance has saved first or is the judge.
+    pub async fn save(self, save: &Save<'_>) -> Result<bool> {
+        let (id, tail) = save.message.as_ref().map_or(("", String::new()), |(id, payload)| {
+            (&id[..], json!({ "type": "alarms", "payload": payload }).to_string()[1..].to_owned())
+        });
+        let entries = Vec::from_iter(
+            save.entries.iter().map(|(id, entry)| (*id, entry.as_deref().unwrap_or_default())),
+        );
+        let saving = self.store.run(
+            lua!("job", "alarms_save"),
+            |part| self.key(part),
+            |call| {
+                call.arg((
+                    save.base,
+                    &save.version,
+                    save.judge.unwrap_or_default(),
+                    JUDGE_TURN.as_millis() as u64,
+                ))
+                .arg((
+                    save.swings_up_to,
+                    &save.mutes,
+                    id,
+                    ATTEMPTS,
+                    &tail,
+                    MAX_HISTORY,
+                    save.ended.len(),
+                ))
+                .arg(&save.ended)
+                .arg(&entries)
+            },
+        );
+        let is_saved = saving.await?;
+        self.store.writing();
+        Ok(is_saved)
+    }
+
+    /// Renews the judge's turn, or gives it up.
+    pub async fn keep_judging(self, judge: &str, goes_on: bool) -> Result<()> {
+        let hold = if goes_on { JUDGE_TURN } else { Duration::from_millis(1) };
+        self.take_turn("judge", judge, hold).await.map(drop)
+    }
+
+    /// Returns how long another instance still has it, if one does.
+    pub async fn take_turn_to_send(
+        self,
+        receiver: &Name,
+        holder: &str,
+        hold: Duration,
+    ) -> Result<Option<Duration>> {
+        self.take_turn(&format!("turn:{receiver}"), holder, hold).await
+    }
+
+    async fn take_turn(self, part: &str, holder: &str, hold: Duration) -> Result<Option<Duration>> {
+        let taking = self.store.run(
+            lua!("turn"),
+            |_| self.key(part),
+            |call| call.arg(holder).arg(hold.as_millis() as u64),
+        );
+        taking.await.map(|left: Option<u64>| left.map(Duration::from_millis))
+    }
+
+    /// Why the last message to a receiver failed, for `keywall doctor`.
+    pub async fn note_failure(self, receiver: &Name, failure: Option<&str>) -> Result<()> {
+        let key = self.key(&format!("failure:{receiver}"));
+        match failure {
+            Some(failure) => {
+                self.store.query(cmd("SET").arg(key).arg((failure, "EX", 7 * 24 * 3600))).await
+            }
+            None => self.store.query(cmd("DEL").arg(key)).await,
+        }
+    }
+
+    pub async fn failure(self, receiver: &Name) -> Result<Option<String>> {
+        self.store.query(cmd("GET").arg(self.key(&format!("failure:{receiver}")))).await
+    }
+}

@@ -1,0 +1,45 @@
+//! The status message, which every screen gets beside its panels.
+
+use std::sync::Arc;
+
+use tokio::time::sleep;
+
+use super::{Web, build};
+use crate::feed::{Topic, protocol::ToClient};
+use crate::model::{millis_until, now_ms};
+
+impl Web {
+    pub async fn keep_posting_status(self: Arc<Self>) {
+        let (mut health, mut walls) = (self.health.subscribe(), self.wall.clone());
+        let (mut banners, mut posted) = (self.alarms.bulletin.banner(), None);
+        loop {
+            let (wall, banner) =
+                (walls.borrow_and_update().clone(), banners.borrow_and_update().clone());
+            let current = (
+                health.borrow_and_update().clone(),
+                wall.layout.clone(),
+                wall.utc_offset(),
+                banner,
+            );
+            if posted.as_ref() != Some(&current) {
+                let (status, layout, utc_offset, banner) = posted.insert(current);
+                let message = ToClient::Status {
+                    at: now_ms(),
+                    build: build(),
+                    layout,
+                    utc_offset: *utc_offset,
+                    banner,
+                    status,
+                };
+                self.board.post(Topic::Status, message.encode());
+            }
+            tokio::select! {
+                Ok(()) = health.changed() => {}
+                Ok(()) = walls.changed() => {}
+                Ok(()) = banners.changed() => {}
+                // Summer time begins and ends on the minute.
+                () = sleep(millis_until(60_000, now_ms())) => {}
+            }
+        }
+    }
+}

@@ -1,0 +1,47 @@
+// An alarm in words. `src/notify/wording.rs` words it for receivers.
+
+import { markOf } from './rows.js';
+import { t } from './words.js';
+
+/**
+ * @typedef {object} Alarm
+ * @property {string} id
+ * @property {'metric' | 'silent' | 'panel' | 'display' | 'redis' | 'connection' | 'broker' | 'overflow'} kind
+ * @property {string} subject
+ * @property {string} name
+ * @property {string} [metric]
+ * @property {string} [metric_name]
+ * @property {'warning' | 'critical'} level
+ * @property {'high' | 'low'} [side]
+ * @property {number | string} [value]
+ * @property {string} [text]
+ * @property {string} [cause]
+ * @property {number} since
+ * @property {number} [until]
+ * @property {'normal' | 'silent' | 'removed'} [ending]
+ * @property {boolean} acknowledged
+ * @property {boolean} [muted]
+ * @property {boolean} [unconfirmed] nothing is known of its subject now
+ */
+
+/**
+ * @param {Alarm} alarm
+ * @returns {{ name: string, detail: string }}
+ */
+export function wordsOf(alarm) {
+  const { kind, name, cause, side } = alarm;
+  if (kind === 'broker') return { name: 'MQTT', detail: t(`mqtt.${cause}`) };
+  if (kind === 'redis' || kind === 'connection') return { name: kind === 'redis' ? 'Redis' : name, detail: t(`redis.${cause}`) };
+  if (kind !== 'metric' && kind !== 'panel') return { name, detail: t(`alarm.${kind}`) };
+  const what = [alarm.metric_name ?? alarm.metric, alarm.text].filter(Boolean).join(' ');
+  const detail = side ? t(`alarm.${side}`, { what }) : what;
+  return { name, detail: alarm.unconfirmed ? t('alarm.unconfirmed', { detail }) : detail };
+}
+
+/**
+ * Its level with the sign for it, or how it ended.
+ * @param {Alarm} alarm
+ */
+export function stateOf({ level, ending }) {
+  return ending ? t(`alarm.ended.${ending}`) : `${markOf({ level })} ${t(`alarm.${level}`)}`;
+}

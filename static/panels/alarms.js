@@ -1,0 +1,61 @@
+import { stateOf, wordsOf } from '../alarms.js';
+import * as clock from '../clock.js';
+import { find, rem, repeat, setAttribute, setLevel, setStyle, setText } from '../dom.js';
+import { fitText, widest } from '../fit.js';
+import { Pager } from '../pager.js';
+import { clamp, fitRows } from '../room.js';
+import { age, duration, joined, t } from '../words.js';
+
+/**
+ * @typedef {import('../alarms.js').Alarm} Alarm
+ * @typedef {{ items: Alarm[], open: number, critical: number }} Data the open ones, and then some that ended
+ */
+
+const [LEAST_ROW_REM, MOST_ROW_REM] = [4, 5.5];
+
+/** @param {HTMLElement} list */
+export function mount(list) {
+  const pager = new Pager(list, Number(list.dataset.turnMs));
+
+  return (/** @type {Data} */ data, /** @type {number} */ _, /** @type {number} */ asOf) => {
+    const open = data.items.filter(({ ending }) => !ending);
+    const { count, height } = fitRows(list, data.items.length, LEAST_ROW_REM, MOST_ROW_REM);
+    // Those that ended only fill room that the open ones leave.
+    const shown = pager.turnPinning(data.items.slice(0, Math.max(count, open.length)), count, clock.now(), ({ level }) => level === 'critical');
+    const size = clamp(1.25 * rem(), Math.min(0.4 * height, list.clientWidth / 18), 1.75 * rem());
+    const small = Math.max(rem(), 0.72 * size);
+    const whens = shown.map((alarm) => whenOf(alarm, asOf));
+    const states = shown.map((alarm) => joined([stateOf(alarm), !alarm.ending && quietOf(alarm)]));
+    setStyle(list, 'font-size', `${small}px`);
+    repeat(list, shown, (element, alarm, index) => {
+      const { name, detail } = wordsOf(alarm);
+      const beside = (/** @type {string} */ text) => Math.floor(list.clientWidth - widest([text], small, 650) - 3.2 * rem());
+      setAttribute(element, 'data-alarm', alarm.id);
+      setLevel(element, alarm.ending ? undefined : alarm.level);
+      element.classList.toggle('is-ended', Boolean(alarm.ending));
+      setText(find(element, '.state'), states[index]);
+      setText(find(element, '.when'), whens[index]);
+      fitText(find(element, '.name'), name, { width: beside(states[index]), height: 1.25 * size, most: size, least: 1.125 * rem(), weight: 500 });
+      fitText(find(element, '.detail'), detail, { width: beside(whens[index]), height: 1.25 * small, most: small, least: rem(), weight: 400 });
+    });
+    return {
+      isEmpty: data.items.length === 0,
+      summary: joined([data.items.length > 0 && !data.open && t('alarms.calm'), data.open > open.length && t('alarms.worst', { n: open.length }), pager.summary]),
+      alert: joined([data.critical && t('alarms.critical', { n: data.critical }), data.open > data.critical && t('alarms.warning', { n: data.open - data.critical })]),
+      level: data.critical ? 'critical' : 'warning',
+    };
+  };
+}
+
+/** @param {Alarm} alarm */
+function quietOf({ muted, acknowledged }) {
+  return muted ? t('alarm.muted') : acknowledged && t('alarm.acknowledged');
+}
+
+/**
+ * @param {Alarm} alarm
+ * @param {number} now
+ */
+function whenOf({ since, until }, now) {
+  return until === undefined ? age(now - since) : joined([clock.moment(until), until - since >= 1000 && t('alarm.lasted', { time: duration(until - since) })]);
+}
