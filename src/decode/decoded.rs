@@ -27,6 +27,10 @@ pub struct Decoded {
     pub death: Option<String>,
     /// The Sparkplug node whose birth was missed.
     pub unborn: Option<String>,
+    /// The Sparkplug node whose `seq` skipped, so that a birth may have been missed.
+    pub out_of_sequence: Option<String>,
+    /// A digest of the first `id` that named a device.
+    pub naming_id: Option<u64>,
     explains: bool,
 }
 
@@ -66,8 +70,10 @@ impl Decoded {
         }
     }
 
-    pub(super) fn leaves_out_topic(&mut self, topic: &str) -> bool {
-        noise::reason(topic).map(|reason| self.leave_out(reason, || "the topic".into())).is_some()
+    pub(super) fn leaves_out_topic(&mut self, topic: &str, payload: &[u8]) -> bool {
+        noise::reason(topic, payload)
+            .map(|reason| self.leave_out(reason, || "the topic".into()))
+            .is_some()
     }
 
     /// A message whose only values are broken or ambiguous is rejected.

@@ -13,6 +13,8 @@ use crate::model::Encoding;
 pub struct Dialect<'a> {
     pub encoding: Encoding,
     pub zone: &'a TimeZone,
+    /// The zone is a mapping's, and not the wall's.
+    pub has_own_zone: bool,
     pub time_format: Option<&'a str>,
     pub decimal_comma: bool,
     pub split: Option<Split<'a>>,
@@ -25,6 +27,7 @@ impl<'a> Dialect<'a> {
         Self {
             encoding: all().find_map(|mapping| mapping.encoding).unwrap_or(encoding),
             zone: all().find_map(|mapping| mapping.timezone.as_ref()).map_or(zone, |own| &own.0),
+            has_own_zone: all().any(|mapping| mapping.timezone.is_some()),
             time_format: all().find_map(|mapping| mapping.time_format.as_deref()),
             decimal_comma: all().find_map(|mapping| mapping.decimal) == Some(','),
             split: all().find_map(|m| Some(Split { at: m.split?, fields: &m.fields })),

@@ -5,6 +5,7 @@ use serde_json::Value as Json;
 use super::keys::{Object, is_any};
 use super::quality::Quality;
 use super::reasons::{self, Reason};
+use super::repeats::Turn;
 use super::walk::{Scope, Walker};
 use super::{Decoded, MAX_READINGS, MAX_TEXT_BYTES};
 use crate::model::{Reading, Value, clip};
@@ -17,8 +18,13 @@ pub struct Found {
     pub quality: Option<Quality>,
     /// Such as `"status":"offline"`, which alone is a last will and no sign of life.
     pub is_link: bool,
-    /// One of several that a device made in turn, and sent with no times.
-    pub is_successive: bool,
+    pub turn: Turn,
+}
+
+impl Found {
+    pub fn series(&self) -> (&str, &str) {
+        (&self.reading.device, &self.reading.metric)
+    }
 }
 
 impl Walker<'_> {
@@ -39,7 +45,7 @@ impl Walker<'_> {
             ts: scope.ts,
             late: false,
         };
-        self.found.push(Found { reading, quality: None, is_link: false, is_successive: false });
+        self.found.push(Found { reading, quality: None, is_link: false, turn: self.turn });
         self.found.last_mut()
     }
 
@@ -58,9 +64,11 @@ impl Walker<'_> {
         }
     }
 
-    pub fn finish(self, is_mapped: bool) -> Result<Decoded, String> {
-        let Self { found, mut decoded, rejection, filter, .. } = self;
-        rejection.map_or(Ok(()), Err)?;
+    pub fn finish(mut self, is_mapped: bool) -> Result<Decoded, String> {
+        self.rejection.take().map_or(Ok(()), Err)?;
+        self.settle_repeats();
+        super::formats::thingsboard::warn_of_me(&mut self);
+        let Self { found, mut decoded, filter, .. } = self;
         let is_only_link = !is_mapped && found.iter().all(|found| found.is_link);
         let is_zero_bad = found.iter().any(|found| found.quality == Some(Quality::GoodAboveZero));
         for Found { reading, quality, .. } in found {

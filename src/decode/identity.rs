@@ -5,9 +5,10 @@ use std::borrow::Cow;
 use serde_json::Value as Json;
 
 use super::keys::{self, Object, Role};
-use super::topic::UNKNOWN_DEVICE;
+use super::reasons;
+use super::topic::{self, UNKNOWN_DEVICE};
 use super::values::{identifier, is_digits};
-use super::walk::{Place, Scope};
+use super::walk::{Place, Scope, Walker};
 
 /// Beside one of these, `id` numbers the message.
 const ENVELOPE: &[&str] = &["method", "params", "jsonrpc", "dp", "specversion", "msgtype"];
@@ -16,30 +17,61 @@ const HEADERS: &[&str] = &["identity", "device", "deviceinfo", "header"];
 /// A longer number is a time or a snowflake.
 const MAX_ID_DIGITS: usize = 9;
 const MAX_LABEL_BYTES: usize = 64;
+/// Longer than an EUI-64, and shorter than a UUID, a ULID or an ObjectId.
+const RANDOM_FROM_CHARS: usize = 20;
 
 pub fn stated(object: &Object) -> Option<Cow<'_, str>> {
     keys::best(object, Role::Device, identifier)
 }
 
-/// A serial number, an address or an id, where nothing better tells this sender from others.
-pub fn implied<'a>(object: &'a Object, scope: Scope) -> Option<Cow<'a, str>> {
-    let is_row = scope.place == Place::Row;
-    let is_open = scope.is_anonymous && scope.place != Place::Inner;
-    if !is_row && !is_open {
-        return None;
+impl Walker<'_> {
+    /// A serial number, an address or an id, where nothing better tells this sender from others.
+    pub fn implied<'a>(&mut self, object: &'a Object, scope: Scope) -> Option<Cow<'a, str>> {
+        let is_row = scope.place == Place::Row;
+        let is_open = scope.is_anonymous && scope.place != Place::Inner;
+        if !is_row && !is_open {
+            return None;
+        }
+        let by = |role| keys::best(object, role, identifier);
+        let name = in_header(object).or_else(|| by(Role::Hardware)).or_else(|| {
+            let own = || by(Role::Address).filter(|address| is_address(address));
+            is_open.then(|| by(Role::Serial).or_else(|| self.id(object, scope)).or_else(own))?
+        })?;
+        Some(if is_number(&name) {
+            within(scope.device, &name).into()
+        } else if scope.device.split('/').any(|segment| segment == name) {
+            scope.device.to_owned().into()
+        } else {
+            name
+        })
     }
-    let by = |role| keys::best(object, role, identifier);
-    let name = in_header(object).or_else(|| by(Role::Hardware)).or_else(|| {
-        let own = || by(Role::Address).filter(|address| is_address(address));
-        is_open.then(|| by(Role::Serial).or_else(|| id(object, scope)).or_else(own))?
-    })?;
-    Some(if scope.device.split('/').any(|segment| segment == name) && !is_number(&name) {
-        scope.device.to_owned().into()
-    } else if is_number(&name) {
-        within(scope.device, &name).into()
-    } else {
-        name
-    })
+
+    /// It may also count the messages, or the rows of a table or of a list.
+    fn id<'a>(&mut self, object: &'a Object, scope: Scope) -> Option<Cow<'a, str>> {
+        let (key, json) = keys::entry(object, "id")?;
+        let (id, is_row) = (identifier(json)?, scope.place == Place::Row);
+        let may_count = is_row || scope.device == UNKNOWN_DEVICE;
+        if object.keys().any(|key| keys::is_any(key, ENVELOPE))
+            || (is_row && super::point::value_of(object, scope).is_some())
+            || (may_count && is_digits(&id))
+        {
+            return None;
+        }
+        if scope.device.split('/').any(|segment| segment == id) {
+            return Some(scope.device.to_owned().into());
+        }
+        let reason = match !is_row && topic::has_identifier(scope.device) {
+            _ if label(json).is_none() => reasons::MESSAGE_ID,
+            true if is_digits(&id) => reasons::MESSAGE_ID,
+            true => reasons::UNUSED_ID,
+            false => {
+                self.decoded.naming_id.get_or_insert_with(|| crate::model::digest(&*id));
+                return Some(if is_digits(&id) { within(scope.device, &id).into() } else { id });
+            }
+        };
+        self.leave_out_key(key, json, scope, reason);
+        None
+    }
 }
 
 fn in_header(object: &Object) -> Option<Cow<'_, str>> {
@@ -48,15 +80,6 @@ fn in_header(object: &Object) -> Option<Cow<'_, str>> {
         let own = || keys::first(header, &["name", "id"], identifier).filter(|_| *key != "header");
         stated(header).or_else(own)
     })
-}
-
-/// A number may also count the rows of a table or of a list.
-fn id<'a>(object: &'a Object, scope: Scope) -> Option<Cow<'a, str>> {
-    let id = keys::best(object, Role::Id, label)?;
-    let may_count = scope.place == Place::Row || scope.device == UNKNOWN_DEVICE;
-    let is_the_messages = object.keys().any(|key| keys::is_any(key, ENVELOPE));
-    let is_a_points = scope.place == Place::Row && super::point::value_of(object, scope).is_some();
-    (!(is_the_messages || is_a_points || (may_count && is_digits(&id)))).then_some(id)
 }
 
 /// A bus or network address, and not a street's.
@@ -80,8 +103,19 @@ pub fn within(device: &str, label: &str) -> String {
 /// A name that will come again, unlike a UUID or a time.
 pub fn label(json: &Json) -> Option<Cow<'_, str>> {
     identifier(json).filter(|text| {
-        let is_random = text.len() >= 24 && text.chars().all(|c| c.is_ascii_hexdigit() || c == '-');
         let is_long_number = text.len() > MAX_ID_DIGITS && is_digits(text);
-        text.len() <= MAX_LABEL_BYTES && !is_random && !is_long_number
+        text.len() <= MAX_LABEL_BYTES && !is_random(text) && !is_long_number
     })
+}
+
+/// Has a long run of hex, or of letters and digits that keep alternating.
+fn is_random(text: &str) -> bool {
+    let is_long =
+        |run: &&str| run.bytes().filter(|byte| *byte != b'-').count() >= RANDOM_FROM_CHARS;
+    let is_jumbled = |run: &str| {
+        let turns = run.as_bytes().windows(2);
+        turns.filter(|pair| pair[0].is_ascii_digit() && pair[1].is_ascii_alphabetic()).count() > 1
+    };
+    text.split(|c: char| !c.is_ascii_hexdigit() && c != '-').any(|run| is_long(&run))
+        || text.split(|c: char| !c.is_ascii_alphanumeric()).filter(is_long).any(is_jumbled)
 }

@@ -3,7 +3,7 @@
 use serde_json::Value as Json;
 
 use super::reasons::{self, Reason};
-use super::walk::{Scope, Walker};
+use super::walk::{Place, Scope, Walker};
 use super::{keys, quantity, values};
 use crate::model::Value;
 
@@ -16,12 +16,12 @@ impl Walker<'_> {
     /// For a value that only its place in the payload names.
     pub fn leaf(&mut self, json: &Json, scope: Scope, unit: Option<&str>) {
         let is_wanted = self.filter.keeps_text(scope.path);
-        let (value, own_unit) = match self.quantity(json) {
+        let (value, own_unit) = match self.quantity(json, scope) {
             Some((value, _)) if self.is_clock(&value, scope) => {
                 return self.leave_out(scope.path, Some(json), reasons::CLOCK);
             }
             Some(quantity) => quantity,
-            None => match self.status(json, is_wanted || keys::is_status(scope.path)) {
+            None => match self.status(json, scope, is_wanted || keys::is_status(scope.path)) {
                 Ok(text) => (Value::Text(text.to_owned()), None),
                 Err(reason) => return self.leave_out(scope.path, Some(json), reason),
             },
@@ -38,29 +38,55 @@ impl Walker<'_> {
     /// For a value that its sender or the user has named, where any text is worth showing.
     pub fn any_value(&mut self, json: &Json, scope: Scope, unit: Option<&str>) {
         let json = values::untyped(json);
-        if let Some((value, own_unit)) = self.quantity(json) {
+        if let Some((value, own_unit)) = self.quantity(json, scope) {
             self.emit(scope, value, unit.or(own_unit.as_deref()));
         } else if let Some(text) = json.as_str().filter(|text| !values::is_absent(text)) {
             if quantity::has_one_comma(text.trim()) {
-                self.leave_out(scope.path, Some(json), reasons::COMMA);
+                self.leave_out(scope.path, Some(json), reasons::COMMA_AS_TEXT);
             }
             self.emit(scope, Value::Text(text.to_owned()), unit);
         } else {
-            self.leave_out(scope.path, Some(json), reasons::NULL);
+            let reason =
+                if values::is_scalar(json) { reasons::NULL } else { reasons::NOT_ONE_VALUE };
+            self.leave_out(scope.path, Some(json), reason);
         }
     }
 
-    fn quantity(&self, json: &Json) -> Option<(Value, Option<String>)> {
-        values::number(json).map(|value| (value, None)).or_else(|| {
-            let text = json.as_str()?.trim();
-            let mended = self.dialect.decimal_comma.then(|| quantity::with_decimal_point(text));
-            let text = mended.as_ref().and_then(Option::as_deref).unwrap_or(text);
-            let with_unit = || quantity::with_unit(text).map(|(n, unit)| (n, Some(unit.into())));
-            quantity::number(text).map(|value| (value, None)).or_else(with_unit)
-        })
+    /// For a value that a mapping points at, where `007` is 7.
+    pub fn mapped_value(&mut self, json: &Json, scope: Scope) {
+        match json.as_str().and_then(|text| quantity::padded_whole(text.trim())) {
+            Some(value) => _ = self.emit(scope, value, None),
+            None => self.any_value(json, scope, None),
+        }
     }
 
-    fn status<'j>(&self, json: &'j Json, is_status: bool) -> Result<&'j str, Reason> {
+    fn quantity(&mut self, json: &Json, scope: Scope) -> Option<(Value, Option<String>)> {
+        let Some(text) = json.as_str().map(str::trim) else {
+            return values::number(json).map(|value| (value, None));
+        };
+        let mended =
+            self.dialect.decimal_comma.then(|| quantity::with_decimal_point(text)).flatten();
+        let name = || scope.path.rsplit('.').next().unwrap_or_default();
+        let is_named_cell = || {
+            self.dialect.split.is_some_and(|split| split.fields.iter().any(|field| field == name()))
+        };
+        let bare = match &mended {
+            Some(mended) => quantity::number(mended),
+            None => values::number(json)
+                .or_else(|| is_named_cell().then(|| quantity::padded_whole(text))?),
+        };
+        let with_unit = || {
+            let (value, unit) = quantity::with_unit(mended.as_deref().unwrap_or(text))?;
+            Some((value, Some(unit.into())))
+        };
+        let quantity = bare.map(|value| (value, None)).or_else(with_unit)?;
+        if mended.is_some() && !text.contains(',') {
+            self.leave_out(scope.path, Some(json), reasons::THOUSANDS);
+        }
+        Some(quantity)
+    }
+
+    fn status<'j>(&self, json: &'j Json, scope: Scope, is_status: bool) -> Result<&'j str, Reason> {
         let text = json.as_str().unwrap_or_default().trim();
         let is_delimited = |text: &str| {
             text.contains([',', ';', '|', '\t', '=']) && text.contains(|c: char| c.is_ascii_digit())
@@ -71,8 +97,10 @@ impl Walker<'_> {
             _ if quantity::has_one_comma(text) => Err(reasons::COMMA),
             _ if is_status && text.chars().nth(MAX_STATUS_CHARS).is_none() => Ok(text),
             _ if is_status => Err(reasons::LONG_TEXT),
-            _ if self.message.explains && self.is_time(json) => Err(reasons::CLOCK),
-            _ if is_delimited(text) => Err(reasons::DELIMITED),
+            _ if self.is_time(json) => Err(reasons::CLOCK),
+            _ if values::is_digits(text) => Err(reasons::PADDED),
+            // `split` cuts a whole payload, and not one field.
+            _ if scope.place == Place::Top && is_delimited(text) => Err(reasons::DELIMITED),
             _ => Err(reasons::TEXT),
         }
     }

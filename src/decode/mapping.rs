@@ -133,20 +133,24 @@ impl Mapping {
         if items.is_none() {
             walker.leave_out("`each`", None, reasons::NOT_FOUND);
         }
-        for item in items.into_iter().flatten() {
+        for (position, item) in items.into_iter().flatten().enumerate() {
+            walker.turn.item = position;
             self.apply_to(values::untyped(item), walker);
         }
+        walker.turn.item = 0;
     }
 
     fn apply_to<'a>(&'a self, item: &'a Json, walker: &mut Walker) {
+        if walker.rejection.is_some() {
+            return;
+        }
         let mut find = |source: &'a Option<Source>| source.as_ref()?.find_or_tell(item, walker);
         let [device, metric, unit] = [&self.device, &self.metric, &self.unit]
             .map(|source| values::identifier(&*find(source)?).map(|text| bounded(&text)));
         let (time, before) = (find(&self.time), walker.found.len());
         let ts = walker.time(time.as_deref());
         if let Some(time) = time.filter(|_| ts.is_none()) {
-            let reason = walker.dialect.moment(&time).err().unwrap_or(reasons::NOT_A_TIME);
-            walker.leave_out("`time`", Some(&time), reason);
+            walker.leave_out("`time`", Some(&time), walker.why_no_time(&time));
         }
 
         let origin =
@@ -154,10 +158,8 @@ impl Mapping {
         let scope = Scope { ts, ..Scope::at(&origin).of(device.as_deref()) };
         match &self.value {
             Some(source) => Self::emit_value(source, item, scope, walker),
-            None if metric.is_some() && values::is_scalar(item) => {
-                walker.any_value(item, scope, None)
-            }
-            None => walker.whole(item, scope),
+            None if metric.is_some() && values::is_scalar(item) => walker.mapped_value(item, scope),
+            None => walker.any(item, scope),
         }
         for mut found in walker.found.split_off(before) {
             let reading = &mut found.reading;
@@ -169,7 +171,7 @@ impl Mapping {
                     reading.value = value;
                     walker.found.push(found);
                 }
-                None => walker.leave_out(&reading.metric, None, reasons::NULL),
+                None => walker.leave_out(&reading.metric, None, reasons::TOO_LARGE),
             }
         }
     }
@@ -181,7 +183,7 @@ impl Mapping {
             _ => "",
         };
         let (device, ts) = item.as_object().map(|o| walker.identity(o, scope)).unwrap_or_default();
-        walker.any_value(&value, Scope { ts, path, ..scope.of(device.as_deref()) }, None);
+        walker.mapped_value(&value, Scope { ts, path, ..scope.of(device.as_deref()) });
     }
 
     fn convert(&self, value: Value) -> Option<Value> {

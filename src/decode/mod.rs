@@ -13,22 +13,27 @@ mod keys;
 mod leaf;
 mod line_protocol;
 mod mapping;
+mod naming;
 mod noise;
 mod point;
 mod quality;
 mod quantity;
 mod reasons;
+mod repeats;
 mod rows;
 pub mod sparkplug;
 mod stored;
 mod syntax;
 mod time;
+mod timing;
 mod topic;
 mod values;
 mod walk;
 
 #[cfg(test)]
 mod properties;
+#[cfg(test)]
+mod tests;
 
 pub use decoded::Decoded;
 pub use filter::MetricFilter;
@@ -98,6 +103,7 @@ impl Decoder {
     /// The error is the cause of the rejection.
     pub fn decode(&self, message: Message) -> Result<Decoded, String> {
         if message.payload.len() > MAX_PAYLOAD_BYTES {
+            message.births.zip(message.topic).inspect(|(births, topic)| births.miss(topic));
             return Err(format!("the payload is over the limit of {MAX_PAYLOAD_BYTES} bytes"));
         }
         let mut mappings: Vec<_> = self.mappings.iter().filter(|m| m.covers(&message)).collect();
@@ -106,16 +112,29 @@ impl Decoder {
         let mut decoded = Decoded::new(message.explains);
         let documents = match message.topic.map(|topic| (topic, sparkplug::Topic::parse(topic))) {
             Some((_, Some(topic))) => sparkplug::documents(topic, message, &mut decoded)?,
-            Some((topic, None)) if mappings.is_empty() && decoded.leaves_out_topic(topic) => vec![],
+            Some((topic, None))
+                if mappings.is_empty() && decoded.leaves_out_topic(topic, message.payload) =>
+            {
+                vec![]
+            }
             _ => syntax::documents(message.payload, dialect, &mut decoded)?,
         };
         decoded.was_json = documents.iter().any(|json| !values::is_scalar(json));
         let (filter, found) = (&self.filter, Vec::new());
-        let mut walker = Walker { message, dialect, filter, found, decoded, rejection: None };
+        let mut walker = Walker {
+            message,
+            dialect,
+            filter,
+            found,
+            decoded,
+            rejection: None,
+            turn: Default::default(),
+        };
         if mappings.is_empty() {
             walker.lines(&documents);
         }
-        for document in &documents {
+        for (line, document) in documents.iter().enumerate() {
+            walker.turn.line = line;
             mappings.iter().for_each(|mapping| mapping.apply(document, &mut walker));
         }
         walker.finish(!mappings.is_empty())?.unless_all_is_lost()

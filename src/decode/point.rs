@@ -8,12 +8,12 @@ use super::keys::{self, Object, Role};
 use super::quality::{self, Quality};
 use super::topic::Shape;
 use super::walk::{Place, Scope, Walker};
-use super::{formats::tagged, identity, reasons, values};
+use super::{formats::tagged, identity, reasons, time, values};
 
 #[rustfmt::skip]
 const NAMES: &[&str] = &[
     "metric", "name", "sensortype", "type", "tag", "tagname", "point", "pointname", "identifier",
-    "variable", "key", "code",
+    "variable", "key",
 ];
 
 type Entry<'a> = (&'a str, &'a Json);
@@ -31,12 +31,16 @@ pub fn value_of<'a>(object: &'a Object, scope: Scope) -> Option<Entry<'a>> {
     })
 }
 
-fn name_of<'a>(object: &'a Object, scope: Scope) -> Option<(&'a str, Cow<'a, str>)> {
+pub fn name_of<'a>(object: &'a Object, scope: Scope) -> Option<(&'a str, Cow<'a, str>)> {
     let named = |name| {
         let (key, json) = keys::entry(object, name)?;
         Some((key, values::text(json)?.into()))
     };
-    NAMES.iter().find_map(|name| named(name)).or_else(|| {
+    let code = || {
+        let (key, json) = keys::entry(object, "code")?;
+        Some((key, identity::label(json).filter(|_| !quality::is_success_code(json))?))
+    };
+    NAMES.iter().find_map(|name| named(name)).or_else(code).or_else(|| {
         let (key, json) = keys::entry(object, "id").filter(|_| scope.place == Place::Row)?;
         Some((key, identity::label(json).filter(|id| !values::is_digits(id))?))
     })
@@ -44,9 +48,9 @@ fn name_of<'a>(object: &'a Object, scope: Scope) -> Option<(&'a str, Cow<'a, str
 
 fn is_alone(object: &Object, value_key: &str) -> bool {
     object.iter().all(|(key, json)| match keys::role(key) {
-        Role::Plain | Role::Wrapper | Role::Label if key != value_key => {
+        Role::Plain | Role::Wrapper | Role::Label | Role::Timing if key != value_key => {
             let is_text = values::is_scalar(json) && values::number(json).is_none();
-            is_text || quality::of_point(key, json).is_some()
+            is_text || time::parse(json).is_ok() || quality::of_point(key, json).is_some()
         }
         Role::MaybeTime => json.as_f64().is_none_or(|number| number > 1e8),
         _ => true,
@@ -60,10 +64,13 @@ pub fn shape(document: &Json, last_segment: &str) -> Shape {
     };
     let is_one_value = keys::entry(object, "value").is_some_and(|(key, value)| {
         let is_the_device = |(other, json): (&String, &Json)| {
-            other != key && values::identifier(json).is_some_and(|id| id == last_segment)
+            let role = keys::role(other);
+            matches!(role, Role::Device | Role::Hardware | Role::Serial | Role::Id | Role::Address)
+                && values::identifier(json).is_some_and(|id| id == last_segment)
         };
         values::is_scalar(value)
             && keys::first(object, NAMES, values::text).is_none()
+            && keys::field(object, "code").is_none_or(quality::is_success_code)
             && is_alone(object, key)
             && !object.iter().any(is_the_device)
     });
@@ -78,17 +85,21 @@ pub fn names(object: &Object, name: &str) -> bool {
 
 impl Walker<'_> {
     pub fn point(&mut self, object: &Object, (value_key, value): Entry, scope: Scope) {
-        let marks = object.iter().filter_map(|(key, json)| quality::of_point(key, json));
-        let (quality, name) = (marks.max(), name_of(object, scope));
+        let name = name_of(object, scope);
+        // Beside other measurements, `quality` and `error` are measurements too.
+        let is_graded = name.is_some() || is_alone(object, value_key);
+        if !is_graded && quality::has_failed(object) {
+            return self
+                .fields(object, scope, |key| quality::reason_after_failure(key, &object[key]));
+        }
+        let mark = |key: &str, json| quality::of_point(key, json).filter(|_| is_graded);
+        let quality = object.iter().filter_map(|(key, json)| mark(key, json)).max();
         let tags = name.as_ref().and_then(|_| tagged::tags_of(object));
         let (device, path) = match &name {
             Some((_, name)) => tagged::series(name, tags.map(|(_, tags)| tags), scope),
             None => (scope.device.into(), scope.path.to_owned()),
         };
         let scope = Scope { device: &device, path: &path, ..scope };
-        if quality == Some(Quality::Bad) {
-            return self.leave_out(scope.path, Some(value), reasons::FAILED);
-        }
         let (before, unit) = (self.found.len(), keys::field(object, "unit").and_then(values::text));
         let is_other = |key: &str| {
             key != value_key
@@ -98,20 +109,33 @@ impl Walker<'_> {
         for (key, json) in object.iter().filter(|(key, _)| is_other(key)) {
             let is_data = matches!(
                 keys::role(key),
-                Role::Plain | Role::Wrapper | Role::MaybeTime | Role::Label
-            );
-            if quality::of_point(key, json).is_some() {
-                self.leave_out_key(key, json, scope, reasons::QUALITY);
-            } else if name.is_some() && is_data && !(keys::is_status(key) && json.is_string()) {
-                let is_time = self.is_time(json);
-                let reason = if is_time { reasons::TIME } else { reasons::BESIDE_POINT };
-                self.leave_out_key(key, json, scope, reason);
-            } else {
-                self.field(key, json, scope);
+                Role::Plain
+                    | Role::Wrapper
+                    | Role::MaybeTime
+                    | Role::Timing
+                    | Role::Label
+                    | Role::Part
+            ) && !scope.naming_keys.contains(&&key[..]);
+            match mark(key, json) {
+                // It is kept whatever it says, or the wall would go on showing the one before.
+                _ if keys::is(key, "status") && json.is_string() => self.field(key, json, scope),
+                Some(_) => self.leave_out_key(key, json, scope, reasons::QUALITY),
+                None if name.is_some()
+                    && is_data
+                    && !(keys::is_status(key) && json.is_string()) =>
+                {
+                    let is_time = self.is_time(json);
+                    let reason = if is_time { reasons::TIME } else { reasons::BESIDE_POINT };
+                    self.leave_out_key(key, json, scope, reason);
+                }
+                None => self.field(key, json, scope),
             }
         }
         let others = self.found.split_off(before);
         match &name {
+            _ if quality == Some(Quality::Bad) => {
+                self.leave_out(scope.path, Some(value), reasons::FAILED);
+            }
             Some((key, name)) => self.named_value(key, name, value, scope, unit),
             None if others.iter().any(|other| other.reading.value.as_f64().is_some()) => {
                 self.leaf(value, Scope { path: &scope.join(value_key), ..scope }, unit);

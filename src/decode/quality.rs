@@ -2,8 +2,9 @@
 
 use serde_json::Value as Json;
 
-use super::keys::{Object, is_any};
-use super::values::{is_one_of, number, untyped};
+use super::keys::{self, Object, Role, first, is_any};
+use super::reasons::{self, Reason};
+use super::values::{is_one_of, is_scalar, number, untyped};
 
 /// The worst comes last.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -20,25 +21,61 @@ const GRADES: &[&str] = &["quality", "qual", "q", "statuscode"];
 const SUCCESSES: &[&str] = &["valid", "isvalid", "success"];
 const ERRORS: &[&str] = &["err", "error", "errcode", "errorcode", "errno"];
 const GOOD_WORDS: &[&str] = &["", "ok", "good", "success", "none", "no error", "null"];
-const FAILURE_WORDS: &[&str] = &["bad", "uncertain", "fail", "timeout", "timed out", "invalid"];
+const FAILURE_WORDS: &[&str] =
+    &["bad", "uncertain", "fail", "failed", "failure", "timeout", "timed", "invalid"];
+/// OPC UA's uncertain codes, then its bad ones.
+const UA_FAILURES: std::ops::Range<i64> = 0x4000_0000..0xC000_0000;
 
 /// What a key beside a point's value says of it, if it is such a mark.
 pub fn of_point(key: &str, json: &Json) -> Option<Quality> {
     let json = untyped(json);
-    let (figure, text) = (number(json).and_then(|value| value.as_f64()), json.as_str());
-    let is_good = json.is_null() || text.is_some_and(|text| is_one_of(text.trim(), GOOD_WORDS));
+    let figure = || number(json).and_then(|value| value.as_f64());
     let verdict = |is_bad| Some(if is_bad { Quality::Bad } else { Quality::Good });
-    if is_any(key, ERRORS) {
-        verdict(!is_good && figure != Some(0.0))
+    if let Some(status) = json.as_object() {
+        is_any(key, &["status", "statuscode", "quality"]).then(|| of_ua_status(key, status))?
+    } else if is_any(key, ERRORS) {
+        verdict(!is_good(json) && figure() != Some(0.0))
     } else if is_any(key, SUCCESSES) || (is_any(key, GRADES) && json.is_boolean()) {
-        verdict(figure == Some(0.0))
+        verdict(figure() == Some(0.0))
     } else if is_any(key, GRADES) {
-        figure.map(|code| of_code(key, code as i64)).or_else(|| verdict(tells_failure(json)))
-    } else if is_any(key, &["status"]) && (is_good || tells_failure(json)) {
-        verdict(!is_good)
+        code(json).map(|code| of_code(key, code)).or_else(|| verdict(tells_failure(json)))
+    } else if is_any(key, &["status"]) {
+        let is_bad =
+            tells_failure(json) || code(json).is_some_and(|code| UA_FAILURES.contains(&code));
+        verdict(is_bad).filter(|_| is_bad || is_good(json))
     } else {
-        None
+        (is_any(key, &["code"]) && is_success_code(json)).then_some(Quality::Good)
     }
+}
+
+/// As a reply's `code` has it.
+pub fn is_success_code(json: &Json) -> bool {
+    is_good(json) || matches!(code(json), Some(0 | 200))
+}
+
+fn is_good(json: &Json) -> bool {
+    json.is_null() || json.as_str().is_some_and(|text| is_one_of(text.trim(), GOOD_WORDS))
+}
+
+fn code(json: &Json) -> Option<i64> {
+    let hex = || i64::from_str_radix(json.as_str()?.strip_prefix("0x")?, 16).ok();
+    number(json).and_then(|value| value.as_f64()).map(|code| code as i64).or_else(hex)
+}
+
+/// Such as `{"Code":2150694912,"Symbol":"BadNoCommunication"}`.
+fn of_ua_status(key: &str, status: &Object) -> Option<Quality> {
+    let code = first(status, &["code", "value"], code);
+    let symbol = first(status, &["symbol", "name"], Json::as_str).unwrap_or_default();
+    if code.is_some_and(|code| UA_FAILURES.contains(&code)) || is_ua_failure(symbol) {
+        return Some(Quality::Bad);
+    }
+    (symbol.starts_with("Good") || is_any(key, &["statuscode"])).then_some(Quality::Good)
+}
+
+/// `Bad`, `BadTimeout` or `Uncertain_LastUsableValue`.
+fn is_ua_failure(text: &str) -> bool {
+    let detail = text.strip_prefix("Bad").or(text.strip_prefix("Uncertain"));
+    detail.is_some_and(|detail| !detail.starts_with(char::is_lowercase))
 }
 
 fn of_code(key: &str, code: i64) -> Quality {
@@ -53,17 +90,39 @@ fn of_code(key: &str, code: i64) -> Quality {
     }
 }
 
-/// Among several values, `q` may be reactive power and `error` the machine's own fault code.
+/// Marks that can mean nothing else. Among several values, `quality` may be the air's, `q` reactive
+/// power and `error` the machine's own.
 pub fn has_failed(object: &Object) -> bool {
     object.iter().any(|(key, json)| match json {
         Json::Bool(false) => is_any(key, SUCCESSES),
-        Json::Bool(true) => is_any(key, ERRORS),
-        Json::String(_) => (is_any(key, ERRORS) || is_any(key, GRADES)) && tells_failure(json),
+        Json::Object(_) => of_point(key, json) == Some(Quality::Bad),
+        _ if is_any(key, &["statuscode"]) => {
+            tells_failure(json) || code(json).is_some_and(|code| UA_FAILURES.contains(&code))
+        }
+        Json::String(text) => {
+            is_any(key, GRADES) && tells_failure(json) && !is_one_of(text, &["bad"])
+        }
         _ => false,
     })
 }
 
+/// Why a field of a failed read is left out, unless it has a reason of its own or is still true.
+pub fn reason_after_failure(key: &str, json: &Json) -> Option<Reason> {
+    match keys::role(key) {
+        _ if keys::is_status(key) && is_scalar(json) && !is_any(key, GRADES) => None,
+        _ if of_point(key, json).is_some() => Some(reasons::QUALITY),
+        Role::Plain | Role::Wrapper | Role::MaybeTime | Role::Timing | Role::Label | Role::Part => {
+            Some(reasons::FAILED)
+        }
+        _ => None,
+    }
+}
+
+/// By whole words, since `failover` is no failure.
 fn tells_failure(json: &Json) -> bool {
-    let text = json.as_str().unwrap_or_default().to_ascii_lowercase();
-    text == "error" || FAILURE_WORDS.iter().any(|word| text.contains(word))
+    let text = json.as_str().unwrap_or_default();
+    let mut words = text.split(|c: char| !c.is_ascii_alphabetic());
+    is_one_of(text, &["error"])
+        || is_ua_failure(text)
+        || words.any(|word| keys::ends_with_any(word, FAILURE_WORDS))
 }

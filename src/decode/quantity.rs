@@ -13,6 +13,8 @@ const DOUBTFUL_UNITS: &str = "c f k g t";
 const MAX_UNIT_BYTES: usize = 16;
 /// With more digits, a plus sign starts a telephone number.
 const MAX_SIGNED_DIGITS: usize = 9;
+/// More would not survive a trip through a float.
+const MAX_PADDED_DIGITS: usize = 15;
 
 /// A whole number with leading zeros is a serial number, and `52E3` a piece of hex.
 pub fn number(text: &str) -> Option<Value> {
@@ -21,6 +23,11 @@ pub fn number(text: &str) -> Option<Value> {
     }
     let is_signed = text.starts_with(['+', '-']) && text.len() <= 1 + MAX_SIGNED_DIGITS;
     (is_signed || text.contains('.')).then(|| padded(text))?
+}
+
+/// Such as `007`, for where the user has said that it is a value.
+pub fn padded_whole(text: &str) -> Option<Value> {
+    (is_digits(text) && text.len() <= MAX_PADDED_DIGITS).then(|| padded(text))?
 }
 
 fn padded(text: &str) -> Option<Value> {
@@ -66,9 +73,20 @@ pub fn has_one_comma(text: &str) -> bool {
     })
 }
 
-/// For a sender that writes `1.234,5`.
+/// For a sender that writes `1.234,5`, and so `1.234` too.
 pub fn with_decimal_point(text: &str) -> Option<String> {
-    has_one_comma(text).then(|| text.replace('.', "").replace(',', "."))
+    (has_one_comma(text) || has_thousands(text)).then(|| text.replace('.', "").replace(',', "."))
+}
+
+fn has_thousands(text: &str) -> bool {
+    let unsigned = text.trim_start_matches(['+', '-']);
+    let digits = unsigned.split(|c: char| !c.is_ascii_digit() && c != '.').next();
+    digits.and_then(|digits| digits.split_once('.')).is_some_and(|(first, groups)| {
+        (1..=3).contains(&first.len())
+            && !first.starts_with('0')
+            && groups.split('.').all(|group| group.len() == 3)
+            && !text.contains(',')
+    })
 }
 
 #[cfg(test)]
@@ -109,6 +127,10 @@ mod tests {
             ("21,5", Some("21.5")),
             ("-1.234,5 kWh", Some("-1234.5 kWh")),
             ("121.47,31.23", None),
+            ("1.234", Some("1234")),
+            ("1.234.567 kWh", Some("1234567 kWh")),
+            ("0.234", None),
+            ("21.5", None),
             ("1,2,3", None),
             ("a,5", None),
         ] {

@@ -25,9 +25,9 @@ pub struct LeftOut {
 }
 
 impl LeftOut {
-    /// False where the reading stands, and only its quality is in doubt.
+    /// False where the reading stands, and is only in doubt.
     pub fn is_dropped(&self) -> bool {
-        self.reason != QUALITY_ZERO
+        !KEPT.contains(&self.reason)
     }
 }
 
@@ -53,6 +53,7 @@ reasons! {
         REPEAT = "repeats what another topic brings",
         HOUSEKEEPING = "is housekeeping",
         IDENTIFIER = "is a name or an identifier",
+        NAMES_OTHERS = "names the values beside it",
         TIME = "is a time",
         CLOCK = "is a clock",
         UNIT = "is a unit",
@@ -68,8 +69,13 @@ reasons! {
         TEXT = "is text: give the metric `states`, or name it in a [[mapping]]",
         LONG_TEXT = "is too long for a status",
         DELIMITED = "is delimited text: set `split` in a [[mapping]]",
-        DURATION = "is named like a time: if it is a duration, name it in a [[mapping]]",
-        NOT_A_TIME = "is no date and time from 2000 to 2099, so the arrival counts",
+        PADDED = "has leading zeros, like a serial number: if it is a number, name it in a [[mapping]]",
+        NOT_ONE_VALUE = "is an object or an array, and not one value",
+        TOO_LARGE = "is too large once scaled",
+        TOPIC_WORD = "has a word for commands or status, yet brings a number: if that is a measurement, give a [[mapping]] its `metric`",
+        MESSAGE_ID = "is taken for the message's own: if it names the sender, set device = \"/id\" in a [[mapping]]",
+        BATCHED = "comes again with no time, and is taken as a later value",
+        NOT_A_TIME = "is no date and time from 2000 to 2099, so it is not used",
         FAILED = "is marked as failed or of bad quality",
         BESIDE_POINT = "stands beside a named value: add a [[mapping]] to show it",
         RAW = "is raw bytes: decode them at the sender or its network server",
@@ -80,7 +86,30 @@ reasons! {
     }
     Doubt {
         COMMA = "may be one number or several: in a [[mapping]], set decimal = \",\" or split = \",\"",
-        DAY_OR_MONTH = "may start with the day or the month, so the arrival counts: set `time_format` in a [[mapping]]",
+        DAY_OR_MONTH = "may start with the day or the month, so it is not used: set `time_format` in a [[mapping]]",
         QUALITY_ZERO = "has quality 0, which is taken as good; in OPC DA it means bad",
+        COMMA_AS_TEXT = "is taken as text: if it is a number, set decimal = \",\" in a [[mapping]]",
+        THOUSANDS = "is read as thousands, since its [[mapping]] has decimal = \",\"",
+        ZONE_LETTERS = "gives its zone in letters that may mean several, so the wall's is used: set `timezone` in a [[mapping]]",
+        UNUSED_ID = "is not used, since the topic has an identifier: if it names the sender, set device = \"/id\" in a [[mapping]]",
+        EVERY_DEVICE_IS_ME = "is the same for all ThingsBoard devices, so they all become `me`: send a `deviceId`, or set `device` in a [[mapping]]",
+        LABEL_BY_NEIGHBOURS = "names its row only beside rows that differ in it: name it in a [[mapping]]",
+        IN_TURN = "comes again with no time, and is taken as a later value: if it is another thing, name it in a [[mapping]]",
+        NUMBERED = "is a further value for one device, metric and time, so it is numbered: tell them apart in a [[mapping]]",
+        SIGN_UNKNOWN = "may be negative, which only its Sparkplug birth can tell",
+        MAYBE_INT8 = "is taken as positive; its Sparkplug birth may declare it a negative Int8",
     }
 }
+
+const KEPT: &[Reason] = &[
+    BATCHED,
+    QUALITY_ZERO,
+    COMMA_AS_TEXT,
+    THOUSANDS,
+    ZONE_LETTERS,
+    EVERY_DEVICE_IS_ME,
+    LABEL_BY_NEIGHBOURS,
+    IN_TURN,
+    NUMBERED,
+    MAYBE_INT8,
+];

@@ -138,6 +138,12 @@ fn repair_word(word: &str) -> Option<Cow<'_, str>> {
     if ["nan", "inf", "infinity"].iter().any(|name| unsigned.eq_ignore_ascii_case(name)) {
         return Some("null".into());
     }
+    // `printf("%+05.1f")` writes what JSON forbids. Quoted, it meets the rules for numbers in text.
+    let is_padded =
+        matches!(unsigned.as_bytes(), [b'0', b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..]);
+    if (is_padded || word.starts_with('+')) && word.parse::<f64>().is_ok() {
+        return Some(format!("\"{word}\"").into());
+    }
     if !unsigned.starts_with(|c: char| c.is_ascii_digit()) {
         return None;
     }

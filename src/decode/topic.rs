@@ -45,7 +45,7 @@ pub fn identify(topic: Option<&str>, shape: Shape) -> Origin {
         ["zigbee2mqtt", _, ..] => Some((&device["zigbee2mqtt/".len()..], vec![metric])),
         _ => by_convention(&segments, shape),
     };
-    let is_anonymous = known.is_none();
+    let is_anonymous = known.as_ref().is_none_or(|(device, _)| *device == "me");
     let (device, path) = known.unwrap_or((device, vec![metric]));
     let device = if device.is_empty() { UNKNOWN_DEVICE } else { device };
     Origin { device: device.to_owned(), path: path.join("."), is_anonymous }
@@ -54,6 +54,7 @@ pub fn identify(topic: Option<&str>, shape: Shape) -> Origin {
 fn by_convention<'a>(segments: &[&'a str], shape: Shape) -> Option<(&'a str, Vec<&'a str>)> {
     let (device, metric): (&str, &[&str]) = match segments {
         ["tele", device, _] => (device, &[]),
+        ["stat", device, relay] if is_relay(relay) => (device, &segments[2..]),
         ["homie", "5", device, metric @ ..] | ["homie" | "shellies", device, metric @ ..] => {
             (device, metric)
         }
@@ -61,18 +62,48 @@ fn by_convention<'a>(segments: &[&'a str], shape: Shape) -> Option<(&'a str, Vec
         ["homeassistant", _, device, metric @ .., "state"] => (device, metric),
         [device, "sensor" | "binary_sensor" | "switch", _, "state"] => (device, &segments[2..3]),
         [device, "status", component] if is_component(component) => (device, &segments[2..]),
+        ["", "sys", _, device, "thing", "event", event, "post"] if *event != "property" => {
+            (device, &segments[6..7])
+        }
+        ["", product, device, "user", rest @ ..] if is_product_key(product) => {
+            return Some((device, subjects(rest, shape)));
+        }
         ["", "sys", _, device, _, ..] | ["$sys", _, device, _, ..] => (device, &[]),
         _ => {
             let word = segments.iter().position(|word| matches!(*word, "device" | "devices"))?;
             let (device, rest) = segments[word + 1..].split_first()?;
-            let is_subject = |segment: &&str| {
-                let is_report = shape == Shape::Fields && is_any(segment, &["state", "status"]);
-                !(is_report || is_any(segment, ENVELOPE) || segment.contains('='))
-            };
-            return Some((device, rest.iter().copied().filter(is_subject).collect()));
+            return Some((device, subjects(rest, shape)));
         }
     };
     Some((device, metric.to_vec()))
+}
+
+fn subjects<'a>(segments: &[&'a str], shape: Shape) -> Vec<&'a str> {
+    let is_subject = |segment: &&str| {
+        let is_report = shape == Shape::Fields && is_any(segment, &["state", "status"]);
+        !(is_report || is_any(segment, ENVELOPE) || segment.contains('='))
+    };
+    segments.iter().copied().filter(is_subject).collect()
+}
+
+/// A segment with two digits or more, such as `TH-01`, that is no chip or bus.
+pub fn has_identifier(topic: &str) -> bool {
+    topic.split('/').any(|segment| {
+        segment.bytes().filter(u8::is_ascii_digit).count() >= 2
+            && !is_any(segment, &["esp32", "esp8266", "stm32", "rs232", "rs485", "rtl433"])
+    })
+}
+
+/// Aliyun's are 11 letters and digits.
+fn is_product_key(segment: &str) -> bool {
+    segment.len() == 11
+        && segment.bytes().all(|byte| byte.is_ascii_alphanumeric())
+        && !segment.bytes().all(|byte| byte.is_ascii_lowercase())
+}
+
+/// Tasmota's `POWER` or `POWER2`.
+pub fn is_relay(name: &str) -> bool {
+    name.trim_end_matches(|c: char| c.is_ascii_digit()) == "POWER"
 }
 
 /// A Shelly component, such as `switch:0`.

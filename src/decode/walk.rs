@@ -7,10 +7,12 @@ use serde_json::Value as Json;
 use super::dialect::Dialect;
 use super::found::Found;
 use super::keys::{self, Object, Role};
+use super::naming::Own;
 use super::reasons::{self, Reason};
+use super::repeats::Turn;
 use super::topic::{self, Origin, Shape};
 use super::{Decoded, MAX_TEXT_BYTES, Message, MetricFilter};
-use super::{formats, identity, point, quality, time, values};
+use super::{formats, identity, point, quality, values};
 use crate::model::clip;
 
 /// What an object inherits from the objects around it.
@@ -22,6 +24,10 @@ pub struct Scope<'a> {
     pub ts: Option<i64>,
     pub path: &'a str,
     pub place: Place,
+    /// Of a row in an array that has a key of its own.
+    pub position: Option<usize>,
+    /// The keys of this object that have named its values.
+    pub naming_keys: &'a [&'a str],
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -35,7 +41,15 @@ pub enum Place {
 
 impl<'a> Scope<'a> {
     pub fn at(Origin { device, path, is_anonymous }: &'a Origin) -> Self {
-        Self { device, is_anonymous: *is_anonymous, ts: None, path, place: Place::Top }
+        Self {
+            device,
+            is_anonymous: *is_anonymous,
+            ts: None,
+            path,
+            place: Place::Top,
+            position: None,
+            naming_keys: &[],
+        }
     }
 
     pub fn of(self, device: Option<&'a str>) -> Self {
@@ -48,6 +62,12 @@ impl<'a> Scope<'a> {
         let keep = MAX_TEXT_BYTES + 4;
         [clip(self.path, keep), dot, clip(name, keep)].concat()
     }
+
+    /// The same, but `power` under `devices/a/power` is not `power.power`.
+    pub fn join_once(&self, name: &str) -> String {
+        let is_said = self.path.rsplit('.').next() == Some(name) && !values::is_digits(name);
+        self.join(if is_said { "" } else { name })
+    }
 }
 
 pub struct Walker<'a> {
@@ -56,24 +76,12 @@ pub struct Walker<'a> {
     pub filter: &'a MetricFilter,
     pub found: Vec<Found>,
     pub decoded: Decoded,
+    /// Once it is set, the walk stops.
     pub rejection: Option<String>,
+    pub turn: Turn,
 }
 
 impl Walker<'_> {
-    /// Also notes a time that had no zone.
-    pub fn time(&mut self, json: Option<&Json>) -> Option<i64> {
-        let moment = self.dialect.moment(json?).ok()?;
-        let ms = moment.in_zone(self.dialect.zone)?;
-        if let time::Moment::Local(_) = moment {
-            self.decoded.local_time = self.decoded.local_time.max(Some(ms));
-        }
-        Some(ms)
-    }
-
-    pub fn is_time(&self, json: &Json) -> bool {
-        self.dialect.moment(json).is_ok_and(|moment| moment.in_zone(self.dialect.zone).is_some())
-    }
-
     pub fn origin(&self, shape: Shape) -> Origin {
         let topic = self.message.topic.map(|topic| clip(topic, 4 * MAX_TEXT_BYTES));
         let origin = topic::identify(topic, shape);
@@ -102,7 +110,7 @@ impl Walker<'_> {
         let name = origin.path.rsplit('.').next().filter(|_| shape != Shape::Fields);
         match name.and_then(|name| self.bare_reason(name, document)) {
             Some(reason) => self.leave_out(&origin.path, Some(document), reason),
-            None => self.whole(document, Scope::at(&origin)),
+            None => self.any(document, Scope::at(&origin)),
         }
     }
 
@@ -114,22 +122,21 @@ impl Walker<'_> {
                 Some(reasons::IDENTIFIER)
             }
             Role::Time => Some(reasons::CLOCK),
-            Role::Skipped(reasons::DURATION) => self.is_time(value).then_some(reasons::CLOCK),
-            Role::Skipped(_) if keys::is_any(name, &["update", "error", "errors"]) => None,
+            Role::Timing => self.is_clock_time(name, value).then_some(reasons::CLOCK),
+            Role::Skipped(_) if keys::is(name, "update") => None,
             Role::Skipped(reason) => Some(reason),
             _ => None,
         }
     }
 
-    pub fn whole(&mut self, document: &Json, scope: Scope) {
-        let before = self.found.len();
-        self.any(document, scope);
-        self.number_the_repeats(before);
-    }
-
     pub fn any(&mut self, json: &Json, scope: Scope) {
         match values::untyped(json) {
-            Json::Object(object) => self.object(object, scope),
+            _ if self.rejection.is_some() => {}
+            Json::Object(object) => self.object(object, Scope { naming_keys: &[], ..scope }),
+            // Jackson's name for `byte[]`.
+            Json::Array(items) if items.len() == 2 && items[0] == "[B" => {
+                self.leave_out(scope.path, None, reasons::RAW);
+            }
             Json::Array(items) if items.is_empty() => {
                 self.leave_out(scope.path, None, reasons::EMPTY);
             }
@@ -148,9 +155,7 @@ impl Walker<'_> {
         object: &'j Object,
         scope: Scope,
     ) -> (Option<Cow<'j, str>>, Option<i64>) {
-        let time = |role| keys::best(object, role, |json| self.is_time(json).then_some(json));
-        let time = time(Role::Time).or_else(|| time(Role::MaybeTime));
-        (identity::stated(object).or_else(|| identity::implied(object, scope)), self.time(time))
+        (identity::stated(object).or_else(|| self.implied(object, scope)), self.time_of(object))
     }
 
     fn object(&mut self, object: &Object, outer: Scope) {
@@ -164,10 +169,23 @@ impl Walker<'_> {
         {
             return;
         }
-        let before = self.found.len();
-        self.plain(object, scope);
-        if scope.place == Place::Row && device.is_none() {
-            self.label_by_name(object, before, scope);
+        let own = Own { has_device: device.is_some(), has_time: ts.is_some() };
+        let (naming, before) = (self.naming(object, scope, own), self.found.len());
+        let named = Scope {
+            device: naming.device.as_deref().unwrap_or(scope.device),
+            path: naming.path.as_deref().unwrap_or(scope.path),
+            naming_keys: &naming.keys,
+            ..scope
+        };
+        self.plain(object, named);
+        let is_nameless = |_: &usize| {
+            scope.place == Place::Row
+                && !(own.has_device || own.has_time)
+                && naming.keys.is_empty()
+                && point::value_of(object, scope).and(point::name_of(object, scope)).is_none()
+        };
+        if let Some(position) = scope.position.filter(is_nameless) {
+            self.name_by_position(before, position, scope);
         }
     }
 
@@ -176,12 +194,15 @@ impl Walker<'_> {
         match point::value_of(object, scope) {
             Some(value) => self.point(object, value, scope),
             None if quality::has_failed(object) => {
-                // The fault's own status is still true.
-                self.fields(object, scope, |key| {
-                    (!keys::is_status(key)).then_some(reasons::FAILED)
-                });
+                self.fields(object, scope, |key| quality::reason_after_failure(key, &object[key]));
             }
-            None => self.fields(object, scope, |_| None),
+            None => self.fields(object, scope, |key| {
+                let is_reply = || object.get("data").is_some_and(holds_objects);
+                (matches!(key, "code" | "msg" | "message")
+                    && is_reply()
+                    && object.contains_key("code"))
+                .then_some(reasons::NETWORK)
+            }),
         }
     }
 
@@ -208,14 +229,18 @@ impl Walker<'_> {
     }
 
     pub fn field(&mut self, key: &str, json: &Json, scope: Scope) {
+        if self.rejection.is_some() {
+            return;
+        }
         let inner = values::untyped(json);
         let is_scalar = values::is_scalar(inner);
         let reason = match keys::role(key) {
+            _ if scope.naming_keys.contains(&key) => reasons::NAMES_OTHERS,
             Role::Device | Role::Id => reasons::IDENTIFIER,
             Role::Hardware | Role::Serial | Role::Address if is_scalar => reasons::IDENTIFIER,
             Role::Label if is_scalar && scope.place == Place::Row => reasons::IDENTIFIER,
-            Role::Time if scope.ts.is_some() => reasons::TIME,
-            Role::Time => self.dialect.moment(json).err().unwrap_or(reasons::NOT_A_TIME),
+            Role::Time => self.time_reason(json, scope),
+            Role::Timing if self.is_clock_time(key, inner) => reasons::CLOCK,
             Role::MaybeTime if self.is_time(json) => reasons::TIME,
             Role::Skipped(reason) => reason,
             Role::Wrapper if holds_objects(inner) => {
@@ -223,6 +248,13 @@ impl Walker<'_> {
                 return self.any(json, Scope { place, ..scope });
             }
             _ if inner.is_object() && self.is_time(inner) => reasons::CLOCK,
+            _ if inner.is_object() && quality::of_point(key, inner).is_some() => reasons::QUALITY,
+            // Lists the reads that failed.
+            _ if keys::is(key, "errors")
+                && inner.as_object().is_some_and(|all| !all.is_empty()) =>
+            {
+                reasons::FAILED
+            }
             _ => return self.named(key, json, scope),
         };
         self.leave_out_key(key, json, scope, reason);

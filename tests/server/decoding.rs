@@ -148,6 +148,33 @@ fn the_log_and_the_answer_say_what_a_topic_loses() {
 }
 
 #[test]
+fn a_clock_is_off_only_if_it_is_so_in_a_row() {
+    let (_redis, wall) = Keywall::with_redis("timezone = 'UTC'");
+    let post = |topic: &str, hours| {
+        let clock = jiff::tz::offset(hours).to_datetime(jiff::Timestamp::now());
+        let payload = json!({ "time": clock.strftime("%FT%T").to_string(), "t": 1 });
+        wall.post(&format!("readings?topic={topic}"), payload).expect(200);
+    };
+    [-1, -1, 0, -1, 0, -1].into_iter().for_each(|hours| post("replays", hours));
+    [-1, -1, -1].into_iter().for_each(|hours| post("steady", hours));
+    wall.process.wait_for_log("the clock on \"steady\"");
+    assert!(!wall.process.log().contains("replays"));
+}
+
+#[test]
+fn the_log_says_once_that_ids_keep_changing() {
+    let (_redis, wall) = Keywall::with_redis("");
+    for count in 0..110 {
+        wall.post("readings?topic=shared", json!({ "id": count % 5, "t": 1 })).expect(200);
+        wall.post("readings?topic=counted", json!({ "id": count, "t": 1 })).expect(200);
+    }
+    wall.post("readings?topic=last", r#"{"a":"b"}"#).expect(200);
+    wall.process.wait_for_log("\"last\"");
+    let count = |part| wall.process.log().matches(part).count();
+    assert_eq!(["\"counted\" each had a new `id`", "\"shared\""].map(count), [1, 0]);
+}
+
+#[test]
 fn the_doctor_names_barren_topics_and_clocks_in_another_zone() {
     let (redis, broker) = (Redis::start(), Broker::start());
     let flags = ["doctor", "--redis", &redis.url(), "--mqtt", &broker.url()];
@@ -157,6 +184,7 @@ fn the_doctor_names_barren_topics_and_clocks_in_another_zone() {
             wait_until("the doctor to end", || {
                 broker.publish("hall/mode", r#"{"mode":"eco"}"#);
                 broker.publish("hall/cmd", "1");
+                broker.publish("hall/fan", r#"{"rpm":900,"gear":"low"}"#);
                 broker.publish("tele/plug/SENSOR", tasmota_at_utc_plus_1());
                 doctor.is_finished()
             });
@@ -166,6 +194,7 @@ fn the_doctor_names_barren_topics_and_clocks_in_another_zone() {
     let before = report("timezone = 'Asia/Shanghai'");
     for finding in [
         "note   hall/mode brings data and gives no reading: mode = \"eco\" is text",
+        "note   hall/fan gives readings, but gear = \"low\" is text",
         "ok     hall/cmd is ignored: the topic is a command",
         "the clock of plug on tele/plug/SENSOR is 7 hours behind",
         "timezone = \"+01:00\"",

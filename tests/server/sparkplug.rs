@@ -66,3 +66,20 @@ fn a_retained_birth_names_aliases_and_asking_can_be_switched_off() {
     node.wait_for_log("NCMD/last");
     assert!(!node.log().contains("stranger"));
 }
+
+#[test]
+fn a_gap_in_the_sequence_or_an_oversized_birth_brings_a_request() {
+    let (redis, broker) = (Redis::start(), Broker::start());
+    let wall = start(&redis, &broker, &[]);
+    let node = hear_commands(&broker, &wall.dir);
+    let numbered = |name, seq| [payload(name, 1), vec![3 << 3, seq]].concat();
+    broker.publish("spBv1.0/park/NBIRTH/gap", numbered(Some("load"), 0));
+    broker.publish("spBv1.0/park/NDATA/gap", numbered(None, 2));
+    node.wait_for_log("spBv1.0/park/NCMD/gap");
+    wall.process.wait_for_log("`seq` skips");
+
+    broker.publish("spBv1.0/park/NBIRTH/big", payload(Some("load"), 2));
+    broker.publish("spBv1.0/park/NBIRTH/big", vec![0; 2 << 20]);
+    broker.publish("spBv1.0/park/NDATA/big", payload(None, 3));
+    node.wait_for_log("spBv1.0/park/NCMD/big");
+}

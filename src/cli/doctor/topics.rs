@@ -2,12 +2,13 @@
 
 use super::Report;
 use super::sample::{MAX_TOPICS, Sample};
-use crate::decode::{Decoded, Decoder, HoursOff, Message, sparkplug::Births};
+use crate::decode::{Decoded, Decoder, HoursOff, Message, Weight, sparkplug::Births};
 use crate::model::Reading;
 
 /// Topics that are in order are only counted past this.
 const MOST_FINE: usize = 40;
 const VALUES_SHOWN: usize = 4;
+const LOSSES_SHOWN: usize = 4;
 
 pub fn describe(sample: &Sample, decoder: &Decoder, report: &mut Report) {
     let (births, mut fine) = (Births::default(), Vec::new());
@@ -21,6 +22,7 @@ pub fn describe(sample: &Sample, decoder: &Decoder, report: &mut Report) {
                 topic: Some(topic),
                 arrival: Some(*arrival),
                 births: Some(&births),
+                explains: true,
                 ..Message::default()
             })
         });
@@ -60,7 +62,7 @@ fn warn_of_losses(topic: &str, decoded: &Decoded, report: &Report) {
         report.note(format!("part of {topic} is rejected: {fault}"), explain);
     }
     match decoded.warning() {
-        Some(_) if decoded.unborn.is_some() => report.note(
+        Some(_) if decoded.unborn.is_some() && !decoded.had_values => report.note(
             format!("{topic} gives only aliases, and its Sparkplug birth came before the doctor"),
             "a running keywall asks the node for it, unless --sparkplug-rebirth=false",
         ),
@@ -70,6 +72,17 @@ fn warn_of_losses(topic: &str, decoded: &Decoded, report: &Report) {
         }
         None => {}
     }
+    if let Some(losses) = losses(decoded).filter(|_| decoded.had_values) {
+        report.note(format!("{topic} gives readings, but {losses}"), explain);
+    }
+}
+
+/// What someone might miss among a message's readings.
+fn losses(decoded: &Decoded) -> Option<String> {
+    let mut all = decoded.left_out.iter().filter(|part| part.reason.weight == Weight::Data);
+    let mut shown = Vec::from_iter(all.by_ref().take(LOSSES_SHOWN).map(ToString::to_string));
+    shown.extend(Some(all.count()).filter(|more| *more > 0).map(|more| format!("{more} more")));
+    (!shown.is_empty()).then(|| shown.join("; "))
 }
 
 fn summary(topic: &str, decoded: &Decoded, is_retained: bool) -> Option<String> {

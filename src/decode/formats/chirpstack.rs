@@ -1,4 +1,4 @@
-//! ChirpStack 3 and 4 events: only the codec's `object` is data.
+//! ChirpStack 3 and 4 events: only the codec's `object` and the battery's level are data.
 
 use crate::decode::keys::{Object, child, field, first, is_any};
 use crate::decode::values::{identifier, text};
@@ -15,6 +15,10 @@ pub fn read(walker: &mut Walker, object: &Object, scope: Scope) -> Option<()> {
     let encoded = || syntax::parse_lenient(text(field(object, "objectjson")?)?).ok();
     let data = field(object, "object").cloned().or_else(encoded);
     for (key, json) in object.iter().filter(|(key, _)| !is_any(key, &["object", "objectjson"])) {
+        if key == "batteryLevel" && has_battery(object) {
+            walker.named(key, json, scope);
+            continue;
+        }
         let is_undecoded = key == "data" && data.is_none();
         walker.leave_out_key(
             key,
@@ -25,4 +29,10 @@ pub fn read(walker: &mut Walker, object: &Object, scope: Scope) -> Option<()> {
     }
     data.inspect(|data| walker.named("", data, scope));
     Some(())
+}
+
+/// Without one, the level is sent as 0.
+fn has_battery(status: &Object) -> bool {
+    let is_set = |flag: &&str| field(status, flag).is_some_and(|json| *json == true);
+    !["externalpowersource", "batterylevelunavailable"].iter().any(is_set)
 }

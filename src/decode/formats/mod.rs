@@ -1,6 +1,7 @@
 //! Formats known by their shape. Each reader returns `None`, having emitted nothing, when the
 //! object is not its own.
 
+mod aliyun;
 mod chirpstack;
 mod huawei;
 mod onenet;
@@ -10,7 +11,7 @@ mod shelly;
 pub mod tagged;
 mod tasmota;
 mod things_stack;
-mod thingsboard;
+pub mod thingsboard;
 
 use super::keys::Object;
 use super::walk::{Scope, Walker};
@@ -24,6 +25,7 @@ pub const OBJECTS: &[Reader] = &[
     tagged::read,
     thingsboard::read,
     huawei::read,
+    aliyun::read_event,
     onenet::read_dp,
     onenet::read_datastreams,
     tasmota::read_modbus,

@@ -32,7 +32,7 @@ pub fn series<'a>(
     tags: Option<&'a Object>,
     scope: Scope<'a>,
 ) -> (Cow<'a, str>, String) {
-    let mut path = scope.join(name);
+    let mut path = if tags.is_some() { scope.join(name) } else { scope.join_once(name) };
     let Some(tags) = tags else { return (scope.device.into(), path) };
     let roles = [Role::Device, Role::Hardware, Role::Serial];
     let owner = (roles

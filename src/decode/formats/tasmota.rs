@@ -33,5 +33,6 @@ pub fn read_modbus(walker: &mut Walker, object: &Object, scope: Scope) -> Option
     let name = format!("modbus.{}.{}", address("deviceaddress")?, address("startaddress")?);
     walker.named(&name, field(reply, "values")?, scope);
     walker.leave_out_others(reply, &["values"], scope);
+    walker.other_fields(object, &["modbusreceived"], scope);
     Some(())
 }

@@ -5,6 +5,8 @@ use std::sync::Arc;
 
 use parking_lot::{Mutex, MutexGuard};
 
+use super::Topic;
+
 /// Of all nodes together, where each node and each device counts as one more.
 pub const MAX_DECLARED: usize = 250_000;
 
@@ -21,6 +23,8 @@ pub(super) struct Nodes {
 struct Node {
     /// `bdSeq`, which a death repeats.
     session: Option<u64>,
+    /// Of its latest message.
+    seq: Option<u8>,
     /// The node's own birth is under "".
     births: HashMap<String, Birth>,
 }
@@ -43,6 +47,14 @@ impl Births {
         *self.0.lock() = Nodes::default();
     }
 
+    /// For a message that cannot be read. If it is a birth, the aliases before it are void.
+    pub fn miss(&self, topic: &str) {
+        if let Some(topic) = Topic::parse(topic).filter(|topic| topic.event() == Some("BIRTH")) {
+            let (node, device) = topic.node_and_device();
+            self.lock().bury(&node, &device);
+        }
+    }
+
     pub(super) fn lock(&self) -> MutexGuard<'_, Nodes> {
         self.0.lock()
     }
@@ -61,6 +73,12 @@ impl Nodes {
 
     pub fn session(&self, node: &str) -> Option<u64> {
         self.by_name.get(node)?.session
+    }
+
+    /// Notes a message's `seq`, which wraps at 256, and returns whether any were skipped.
+    pub fn skips(&mut self, node: &str, seq: Option<u64>) -> bool {
+        let Some((node, seq)) = self.by_name.get_mut(node).zip(seq) else { return false };
+        node.seq.replace(seq as u8).is_some_and(|last| (seq as u8).wrapping_sub(last) > 1)
     }
 
     /// A node's birth ends those of its devices. Returns whether there was room.

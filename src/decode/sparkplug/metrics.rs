@@ -6,31 +6,36 @@ use serde_json::{Value as Json, json};
 
 use super::births::{Birth, Declared};
 use super::wire::{self, Metric};
-use crate::decode::Decoded;
 use crate::decode::found::bounded;
 use crate::decode::reasons::{self, Reason};
+use crate::decode::{Decoded, MAX_READINGS};
 
 /// OPC's good codes. Sparkplug's others are 0 for bad and 500 for stale.
 const GOOD: std::ops::RangeInclusive<u32> = 192..=219;
 
 /// Gives each member of a template its whole name, and its template's time if it has none.
-pub fn flattened(metrics: Vec<Metric>, earlier: Option<&Birth>) -> Vec<Metric> {
-    let members = |mut metric: Metric| {
-        let Some(template) = metric.template.take() else { return vec![metric] };
-        let declared = || Some(earlier?.by_alias.get(&metric.alias?)?.name.clone());
-        let name = metric.name.clone().or_else(declared).filter(|_| !template.is_definition);
-        let mut members = if name.is_some() { flattened(template.metrics, None) } else { vec![] };
-        for member in &mut members {
-            let whole = name.as_ref().zip(member.name.as_ref());
-            member.name = whole.map(|(name, own)| bounded(&format!("{}/{own}", bounded(name))));
-            member.timestamp = member.timestamp.or(metric.timestamp);
-            member.is_historical |= metric.is_historical;
+/// `None` for more than a message may hold.
+pub fn flattened(metrics: Vec<Metric>, earlier: Option<&Birth>) -> Option<Vec<Metric>> {
+    let mut flat = Vec::new();
+    metrics.into_iter().try_for_each(|metric| flatten(metric, earlier, &mut flat))?;
+    Some(flat)
+}
+
+fn flatten(mut metric: Metric, earlier: Option<&Birth>, flat: &mut Vec<Metric>) -> Option<()> {
+    // The emptied template stays, so that its alias is learned, or missed.
+    if let Some(template) = metric.template.as_deref_mut().map(std::mem::take) {
+        let declared = || Some(&earlier?.by_alias.get(&metric.alias?)?.name);
+        let name = metric.name.as_ref().or_else(declared).filter(|_| !template.is_definition);
+        if let Some(name) = name.map(|name| bounded(name)) {
+            for mut member in template.metrics {
+                member.name = member.name.map(|own| bounded(&format!("{name}/{own}")));
+                member.timestamp = member.timestamp.or(metric.timestamp);
+                member.is_historical |= metric.is_historical;
+                flatten(member, None, flat)?;
+            }
         }
-        // The emptied template stays, so that its alias is learned, or missed.
-        members.push(Metric { template: Some(Box::default()), ..metric });
-        members
-    };
-    metrics.into_iter().flat_map(members).collect()
+    }
+    (flat.len() < MAX_READINGS).then(|| flat.push(metric))
 }
 
 pub fn declared_by(metrics: &[Metric]) -> Birth {
@@ -68,8 +73,13 @@ pub fn point(metric: &Metric, birth: Option<&Birth>, decoded: &mut Decoded) -> O
         return None;
     };
     let datatype = metric.datatype.or(declared.and_then(|declared| declared.datatype));
-    let report = |reason| decoded.leave_out(reason, || bounded(name).escape_debug().to_string());
-    let value = value(name, metric, datatype).map_err(report).ok()?;
+    let mut report =
+        |reason| decoded.leave_out(reason, || bounded(name).escape_debug().to_string());
+    let value = value(name, metric, datatype).map_err(&mut report).ok()?;
+    // Too many honest values lie here to leave them out.
+    if datatype.is_none() && matches!(metric.int, Some(0x80..=0xFF)) {
+        report(reasons::MAYBE_INT8);
+    }
     let mut point = json!({ "metric": bounded(name), "value": value });
     if let Some(unit) = unit(metric).or_else(|| declared?.unit.clone()) {
         point["unit"] = unit.into();
@@ -96,8 +106,8 @@ fn value(name: &str, metric: &Metric, datatype: Option<u32>) -> Result<Json, Rea
         (Some(wire::INT32), Some(bits)) => json!(bits as i32),
         (Some(wire::INT64), Some(bits)) => json!(bits as i64),
         // Only the birth says whether the highest bit is a sign.
-        (None, Some(bits)) if bits >> (if metric.long.is_some() { 63 } else { 31 }) > 0 => {
-            return Err(reasons::NO_BIRTH);
+        (None, Some(bits)) if [15, 31, 63].iter().any(|sign| bits >> sign == 1) => {
+            return Err(reasons::SIGN_UNKNOWN);
         }
         (_, Some(number)) => json!(number),
         _ => {

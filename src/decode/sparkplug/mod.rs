@@ -35,6 +35,15 @@ impl<'a> Topic<'a> {
         let [group, kind, node, device] = [(); 4].map(|()| segments.next().unwrap_or_default());
         Some(Self { group, kind, node, device })
     }
+
+    /// `BIRTH`, `DATA`, `DEATH` or `CMD`.
+    fn event(self) -> Option<&'a str> {
+        self.kind.strip_prefix(['N', 'D']).filter(|_| self.group != "STATE")
+    }
+
+    fn node_and_device(self) -> (String, String) {
+        (bounded(&format!("{}/{}", self.group, self.node)), bounded(self.device))
+    }
 }
 
 /// The topic and payload that ask `GROUP/NODE` to send its births again.
@@ -47,7 +56,7 @@ pub fn rebirth_request(node: &str, now: i64) -> (String, Vec<u8>) {
         boolean: Some(true),
         ..Metric::default()
     };
-    let payload = Payload { timestamp, metrics: vec![metric] };
+    let payload = Payload { timestamp, metrics: vec![metric], seq: None };
     (format!("{NAMESPACE}{}", node.replacen('/', "/NCMD/", 1)), payload.encode_to_vec())
 }
 
@@ -57,23 +66,27 @@ pub(super) fn documents(
     message: Message,
     decoded: &mut Decoded,
 ) -> Result<Vec<Json>, String> {
-    let event = topic.kind.strip_prefix(['N', 'D']).filter(|_| topic.group != "STATE");
+    let event = topic.event();
     let Some(event @ ("BIRTH" | "DATA" | "DEATH")) = event else {
-        let reason = if event == Some("CMD") { reasons::COMMAND } else { reasons::LINK };
+        let reason = match event {
+            Some("CMD") => reasons::COMMAND,
+            _ if topic.group == "STATE" => reasons::LINK,
+            _ => reasons::NETWORK,
+        };
         decoded.leave_out(reason, || "the topic".into());
         return Ok(Vec::new());
     };
-    let payload = Payload::decode(message.payload)
-        .map_err(|error| format!("the payload is not Sparkplug B: {error}"))?;
-    let (node, device) =
-        (bounded(&format!("{}/{}", topic.group, topic.node)), bounded(topic.device));
+    let (node, device) = topic.node_and_device();
     let name = if device.is_empty() { node.clone() } else { format!("{node}/{device}") };
-    let unshared = Births::default();
+    let (payload, unshared) = (Payload::decode(message.payload), Births::default());
     let mut births = message.births.unwrap_or(&unshared).lock();
-    let metrics = metrics::flattened(payload.metrics, births.birth(&node, &device));
-    if metrics.len() > MAX_READINGS {
-        return Err(format!("the payload has over {MAX_READINGS} readings"));
+    // Even a birth that cannot be read gives the aliases new meanings.
+    if event == "BIRTH" {
+        births.bury(&node, &device);
     }
+    let payload = payload.map_err(|error| format!("the payload is not Sparkplug B: {error}"))?;
+    let metrics = metrics::flattened(payload.metrics, births.birth(&node, &device))
+        .ok_or_else(|| format!("the payload has over {MAX_READINGS} readings"))?;
     let session = metrics.iter().find(|metric| metric.name.as_deref() == Some("bdSeq"));
     let session = session.and_then(|metric| metric.long.or(metric.int.map(u64::from)));
 
@@ -83,6 +96,10 @@ pub(super) fn documents(
         decoded.leave_out(if is_old { reasons::OLD_DEATH } else { reasons::DEATH }, || {
             "the topic".into()
         });
+        // A node's death is its will, which has no place in the sequence.
+        if !device.is_empty() && births.skips(&node, payload.seq) {
+            decoded.out_of_sequence = Some(node.clone());
+        }
         if !is_old {
             births.bury(&node, &device);
             decoded.death = Some(name);
@@ -92,6 +109,9 @@ pub(super) fn documents(
     if event == "BIRTH" && !births.declare(&node, &device, session, metrics::declared_by(&metrics))
     {
         decoded.fault(format!("Sparkplug births declare over {MAX_DECLARED} metrics"));
+    }
+    if births.skips(&node, payload.seq) {
+        decoded.out_of_sequence = Some(node.clone());
     }
     let birth = births.birth(&node, &device);
     let is_unknown = |metric: &Metric| {

@@ -70,8 +70,10 @@ fn births_name_aliases_until_a_death() {
         ("DDATA/n/d", vec![aliased(1, 8)], "unborn g/n"),
         ("DDEATH/n/d", vec![], "dead g/n/d"),
     ] {
-        let (payload, topic) =
-            (Payload { timestamp: None, metrics }.encode_to_vec(), format!("spBv1.0/g/{topic}"));
+        let (payload, topic) = (
+            Payload { timestamp: None, metrics, seq: None }.encode_to_vec(),
+            format!("spBv1.0/g/{topic}"),
+        );
         let message = Message {
             payload: &payload,
             topic: Some(&topic),
@@ -94,5 +96,66 @@ fn births_name_aliases_until_a_death() {
             .collect();
         assert_eq!(told.join(", "), expected, "{topic}");
         assert!(!decoded.readings.is_empty() || decoded.weightiest().is_some(), "{topic}");
+    }
+}
+
+fn hear(births: &Births, kind: &str, payload: &[u8]) -> Result<Decoded, String> {
+    let decoder = Decoder { zone: TimeZone::UTC, mappings: vec![], filter: Default::default() };
+    let topic = format!("spBv1.0/g/{kind}");
+    decoder.decode(Message {
+        payload,
+        topic: Some(&topic),
+        births: Some(births),
+        ..Message::default()
+    })
+}
+
+fn encoded(metrics: Vec<Metric>, seq: u64) -> Vec<u8> {
+    Payload { timestamp: Some(1_700_000_000_000), metrics, seq: Some(seq) }.encode_to_vec()
+}
+
+#[test]
+fn a_birth_that_is_rejected_still_ends_the_old_aliases() {
+    let too_many = encoded((0..=MAX_READINGS).map(|_| aliased(1, 0)).collect(), 0);
+    for bad in [vec![0xFF], too_many, vec![0; crate::decode::MAX_PAYLOAD_BYTES + 1]] {
+        let births = Births::default();
+        hear(&births, "NBIRTH/n", &encoded(vec![named("t", 1, INT16)], 0)).unwrap();
+        hear(&births, "NBIRTH/n", &bad).unwrap_err();
+        let decoded = hear(&births, "NDATA/n", &encoded(vec![aliased(1, 5)], 1)).unwrap();
+        assert_eq!((decoded.readings, decoded.unborn.as_deref()), (vec![], Some("g/n")));
+    }
+}
+
+#[test]
+fn a_gap_in_the_sequence_is_noticed() {
+    let births = Births::default();
+    for (kind, seq, is_gap) in [
+        ("NBIRTH/n", 254, false),
+        ("DBIRTH/n/d", 255, false),
+        ("DDEATH/n/d", 0, false),
+        ("NDATA/n", 1, false),
+        ("NDATA/n", 1, false),
+        ("NDATA/n", 3, true),
+        ("NDATA/n", 4, false),
+        ("NBIRTH/n", 0, false),
+    ] {
+        let decoded = hear(&births, kind, &encoded(vec![], seq)).unwrap();
+        assert_eq!(decoded.out_of_sequence.is_some(), is_gap, "{kind} {seq}");
+    }
+}
+
+#[test]
+fn what_may_be_misread_is_in_doubt() {
+    let speed = |int| Metric { name: Some("speed".into()), int: Some(int), ..Metric::default() };
+    for (metrics, kept, doubt) in [
+        (vec![speed(900)], &["speed"][..], None),
+        (vec![speed(253)], &["speed"], Some(reasons::MAYBE_INT8)),
+        (vec![speed(65533)], &[], Some(reasons::SIGN_UNKNOWN)),
+        (vec![speed(-3_i32 as u32)], &[], Some(reasons::SIGN_UNKNOWN)),
+        (vec![speed(1), speed(2)], &["speed", "#2.speed"], Some(reasons::NUMBERED)),
+    ] {
+        let decoded = hear(&Births::default(), "NDATA/n", &encoded(metrics, 0)).unwrap();
+        assert_eq!(Vec::from_iter(decoded.readings.iter().map(|r| &r.metric[..])), kept);
+        assert_eq!(decoded.warning().map(|part| part.reason), doubt);
     }
 }

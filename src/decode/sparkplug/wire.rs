@@ -8,6 +8,8 @@ pub struct Payload {
     pub timestamp: Option<u64>,
     #[prost(message, repeated, tag = "2")]
     pub metrics: Vec<Metric>,
+    #[prost(uint64, optional, tag = "3")]
+    pub seq: Option<u64>,
 }
 
 #[derive(Message)]

@@ -3,6 +3,7 @@
 mod offset;
 mod parts;
 mod spelled;
+mod zone;
 
 use jiff::{Timestamp, civil::DateTime, fmt::strtime, tz::TimeZone};
 use serde_json::Value as Json;
@@ -10,6 +11,7 @@ use serde_json::Value as Json;
 use super::reasons::{NOT_A_TIME, Reason};
 use super::values::{identifier, is_digits, untyped};
 pub use offset::HoursOff;
+pub use zone::names_another_zone;
 
 /// The years 2000 to 2099. Anything else is an unset clock or an uptime.
 const CREDIBLE_MS: std::ops::Range<i64> = 946_684_800_000..4_102_444_800_000;
@@ -60,10 +62,20 @@ pub fn parse(json: &Json) -> Result<Moment, Reason> {
 /// For a field that is known to hold a time, where `20260301080000` is no serial number.
 pub fn stated(json: &Json) -> Result<Moment, Reason> {
     parse(json).or_else(|reason| {
-        let compact = identifier(untyped(json)).filter(|text| text.len() == 14);
-        let local = compact.and_then(|text| DateTime::strptime("%Y%m%d%H%M%S", &*text).ok());
-        local.map(Moment::Local).ok_or(reason)
+        identifier(untyped(json)).and_then(|text| compact(&text)).map(Moment::Local).ok_or(reason)
     })
+}
+
+/// Digits alone, down to minutes, seconds or milliseconds.
+fn compact(text: &str) -> Option<DateTime> {
+    let whole = match text.len() {
+        _ if !is_digits(text) => return None,
+        12 => format!("{text}00.0"),
+        14 => format!("{text}.0"),
+        17 => format!("{}.{}", &text[..14], &text[14..]),
+        _ => return None,
+    };
+    DateTime::strptime("%Y%m%d%H%M%S%.f", whole).ok()
 }
 
 pub fn in_format(json: &Json, format: &str) -> Option<Moment> {

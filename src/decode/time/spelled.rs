@@ -1,27 +1,46 @@
 //! A date and time in text.
 
-use jiff::{Timestamp, civil::DateTime, fmt::rfc2822};
+use jiff::civil::{Date, Time};
+use jiff::{Timestamp, fmt::rfc2822};
 
-use super::Moment;
+use super::{Moment, zone};
 use crate::decode::reasons::{DAY_OR_MONTH, NOT_A_TIME, Reason};
-use crate::decode::values::is_digits;
+use crate::decode::values::{is_digits, is_one_of};
 
-const DAYS: [&str; 4] = ["%Y-%m-%d", "%b %d %Y", "%d %b %Y", "%d-%b-%Y"];
-const CLOCKS: [&str; 5] = ["%H:%M:%S%.f", "%H:%M", "%I:%M:%S %p", "%I:%M %p", "%H时%M分%S秒"];
-const OFFSETS: [&str; 2] = ["%z", "%:z"];
+const DAYS: [&str; 5] = ["%Y-%m-%d", "%b %d %Y", "%d %b %Y", "%d-%b-%Y", "%Y%m%d"];
+const CLOCKS: [&str; 3] = ["%H:%M:%S%.f", "%H:%M", "%H时%M分%S秒"];
+const HALF_DAY_CLOCKS: [&str; 2] = ["%I:%M:%S %p", "%I:%M %p"];
+const WEEKDAYS: [&str; 7] = ["mon", "tue", "wed", "thu", "fri", "sat", "sun"];
 
 pub fn date_and_time(text: &str) -> Result<Moment, Reason> {
     // A date alone would be read as midnight, and make a fresh reading look hours old.
-    if !text.contains([':', 'T', '时']) {
+    if !text.contains("20") || !text.contains([':', 'T', '时']) {
         return Err(NOT_A_TIME);
     }
-    let standard = (text.parse::<Timestamp>().map(Moment::from).ok())
-        .or_else(|| text.parse().map(Moment::Local).ok())
-        .or_else(|| rfc2822::parse(text).map(|zoned| zoned.timestamp().into()).ok());
-    match standard {
-        Some(moment) => Ok(moment),
-        None => loose(&year_first(text)?).ok_or(NOT_A_TIME),
+    // Java's `ZonedDateTime` adds its zone's name, which matters only where there is no offset.
+    let bracketed = text.strip_suffix(']').and_then(|text| text.split_once('['));
+    let (text, zone_name) = bracketed.unwrap_or((text, ""));
+    let moment = match standard(text) {
+        Some(moment) => moment,
+        None => loose(&year_first(text)?).ok_or(NOT_A_TIME)?,
+    };
+    match moment {
+        Moment::Local(local) if !zone_name.is_empty() => {
+            let instant = zone::parse(zone_name).and_then(|zone| zone.to_timestamp(local).ok());
+            instant.map(Moment::from).ok_or(NOT_A_TIME)
+        }
+        _ => Ok(moment),
     }
+}
+
+fn standard(text: &str) -> Option<Moment> {
+    if text.starts_with("20") {
+        let instant = text.parse::<Timestamp>().map(Moment::from);
+        return instant.or_else(|_| text.parse().map(Moment::Local)).ok();
+    }
+    // RFC 2822 defines America's letters, but China writes `CST` too.
+    let is_mail = text.get(3..4) == Some(",") && !text.ends_with("CST");
+    is_mail.then(|| rfc2822::parse(text).ok())?.map(|zoned| zoned.timestamp().into())
 }
 
 /// Rewrites a leading date of three numbers as `2026-3-25`, if it can mean only one day.
@@ -43,26 +62,38 @@ pub fn year_first(text: &str) -> Result<String, Reason> {
     Ok(format!("{year}-{month}-{day} {}", rest.strip_prefix('T').unwrap_or(rest)))
 }
 
+/// Sorts the words into a day, a clock and a zone, so that their order does not matter.
 fn loose(text: &str) -> Option<Moment> {
-    let words: Vec<_> = text
-        .split(|c: char| c.is_whitespace() || c == ',')
-        .filter(|word| !word.is_empty())
-        .collect();
-    let text = match words[..] {
-        // Java's `Date.toString`. Its `CST` is China's or Chicago's, so it counts as no zone.
-        [_, month, day, clock, zone, year] if is_digits(year) => {
-            let offset = if matches!(zone, "UTC" | "GMT") { "+0000" } else { zone };
-            let offset = offset.trim_start_matches(char::is_alphabetic);
-            format!("{month} {day} {year} {clock} {offset}")
+    let (mut day, mut clock, mut half_day, mut own_zone) = (Vec::new(), None, None, None);
+    let words = text.split(|c: char| c.is_whitespace() || c == ',').filter(|word| !word.is_empty());
+    for word in words {
+        if word.starts_with(|c: char| c.is_ascii_digit()) && word.contains([':', '时']) {
+            let (time, offset) = word.split_at(word.find(['+', '-', 'Z']).unwrap_or(word.len()));
+            if clock.replace(time).is_some() {
+                return None;
+            }
+            if !offset.is_empty() {
+                own_zone = Some(zone::parse(offset)?);
+            }
+        } else if is_one_of(word, &["am", "pm"]) {
+            half_day = Some(word);
+        } else if let Some(zone) = clock.and_then(|_| zone::parse(word)) {
+            own_zone.get_or_insert(zone);
+        } else if !(zone::is_letters(word)
+            || word.get(..3).is_some_and(|start| is_one_of(start, &WEEKDAYS)))
+        {
+            day.push(word);
         }
-        [_, month, day, clock, year] if is_digits(year) => format!("{month} {day} {year} {clock}"),
-        _ => words.join(" "),
+    }
+    let (clock, day) = (clock?, day.join(" "));
+    let date = DAYS.iter().find_map(|format| Date::strptime(format, &day).ok())?;
+    let time = match half_day.map(|half| format!("{clock} {half}")) {
+        Some(clock) => {
+            HALF_DAY_CLOCKS.iter().find_map(|format| Time::strptime(format, &clock).ok())
+        }
+        None => CLOCKS.iter().find_map(|format| Time::strptime(format, clock).ok()),
     };
-    let text = text.trim_end();
-    let mut formats = DAYS.iter().flat_map(|day| CLOCKS.map(|clock| format!("{day} {clock}")));
-    formats.find_map(|format| {
-        let zoned = |offset| Timestamp::strptime(format!("{format} {offset}"), text).ok();
-        let local = DateTime::strptime(&format, text).ok().map(Moment::Local);
-        local.or_else(|| OFFSETS.iter().find_map(zoned).map(Moment::from))
-    })
+    let local = date.to_datetime(time?);
+    own_zone
+        .map_or(Some(Moment::Local(local)), |zone| zone.to_timestamp(local).ok().map(Moment::from))
 }

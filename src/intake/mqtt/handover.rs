@@ -52,7 +52,7 @@ impl Client {
             }
             drop(session);
             handover.drains += 1;
-            self.listen(&former, &mut handover.receipts).await?;
+            self.listen(&former, &mut handover.receipts, &mut Default::default()).await?;
         }
         former.as_forgetful().has_session().await.map(|_| true)
     }

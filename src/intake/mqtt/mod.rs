@@ -38,12 +38,13 @@ pub struct Client {
 impl Client {
     pub async fn run(self) {
         let (mut has_taken_over, mut receipts) = (false, Receipts::default());
-        let mut handover = Handover::default();
+        // A broker that keeps dropping the connection must not make every node start over each time.
+        let (mut handover, mut rebirths) = (Handover::default(), Rebirths::default());
         loop {
             let attempt = async {
                 has_taken_over =
                     has_taken_over || self.take_over_former_session(&mut handover).await?;
-                self.listen(&self.broker, &mut receipts).await
+                self.listen(&self.broker, &mut receipts, &mut rebirths).await
             };
             let Err(error) = attempt.await else { continue };
             let cause = match &error {
@@ -64,11 +65,16 @@ impl Client {
     }
 
     /// Ends well only for a session that is being left, once Redis holds all that was in it.
-    async fn listen(&self, broker: &Broker, receipts: &mut Receipts) -> anyhow::Result<()> {
+    async fn listen(
+        &self,
+        broker: &Broker,
+        receipts: &mut Receipts,
+        rebirths: &mut Rebirths,
+    ) -> anyhow::Result<()> {
         let session = Session::open(broker).await?;
         receipts.forget_owed();
         self.intake.births.forget();
-        let taken = self.take_messages(session, receipts, broker.is_leaving).await;
+        let taken = self.take_messages(session, receipts, rebirths, broker.is_leaving).await;
         taken.context("the connection was lost")
     }
 
@@ -76,10 +82,11 @@ impl Client {
         &self,
         mut session: Session,
         receipts: &mut Receipts,
+        rebirths: &mut Rebirths,
         is_leaving: bool,
     ) -> anyhow::Result<()> {
         let (mut gather, mut progress) = (Gather::new(), self.intake.writer.progress());
-        let (mut is_reported, mut rebirths) = (false, Rebirths::default());
+        let mut is_reported = false;
         loop {
             if let Some(awaited) = receipts.awaited() {
                 let is_written = tokio::select! {
@@ -112,7 +119,8 @@ impl Client {
                 let decoded = self.decode(delivery, arrival);
                 let dated = |reading| Reading { late: is_late, ..reading };
                 readings.extend(decoded.readings.into_iter().map(dated));
-                if let Some(node) = decoded.unborn.filter(|_| self.broker.asks_for_rebirths) {
+                let unsure = decoded.unborn.or(decoded.out_of_sequence);
+                if let Some(node) = unsure.filter(|_| self.broker.asks_for_rebirths) {
                     rebirths.want(node, received_at);
                 }
             }
@@ -145,6 +153,9 @@ impl Client {
             arrival: Some(arrival),
             ..Message::default()
         };
+        if delivery.payload.is_err() {
+            self.intake.births.miss(&topic);
+        }
         match refusal.as_ref().map_or(delivery.payload.as_ref(), Err) {
             Ok(payload) if delivery.is_retained => self.intake.recall(message(payload)),
             Err(_) if delivery.is_retained => _ = METRICS.messages_ignored.inc(),

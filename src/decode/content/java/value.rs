@@ -86,7 +86,7 @@ impl Value {
     pub fn to_json(&self) -> Json {
         match self.shape() {
             Shape::Plain(json) => json.clone(),
-            Shape::Bytes(bytes) => BASE64_STANDARD.encode(bytes).into(),
+            Shape::Bytes(bytes) => base64_text(bytes).into(),
             Shape::List(items) => items.iter().map(Self::to_json).collect(),
             Shape::Map(entries) => object_of(entries).into(),
         }
@@ -105,6 +105,15 @@ impl Value {
             }
         }
     }
+}
+
+/// Some bytes spell `1234` or `12kW` in Base64, and must not pass for a number.
+fn base64_text(bytes: &[u8]) -> String {
+    let text = BASE64_STANDARD.encode(bytes);
+    let is_number = text.parse::<f64>().is_ok()
+        || text.eq_ignore_ascii_case("true")
+        || crate::decode::quantity::with_unit(&text).is_some();
+    if is_number { format!("base64:{text}") } else { text }
 }
 
 /// The weight and the depth of what holds these.
