@@ -102,9 +102,10 @@ pub fn within(device: &str, label: &str) -> String {
 
 /// A name that will come again, unlike a UUID or a time.
 pub fn label(json: &Json) -> Option<Cow<'_, str>> {
-    identifier(json).filter(|text| {
+    let trimmed = json.as_str().map(|text| text.trim().into());
+    trimmed.or_else(|| identifier(json)).filter(|text| {
         let is_long_number = text.len() > MAX_ID_DIGITS && is_digits(text);
-        text.len() <= MAX_LABEL_BYTES && !is_random(text) && !is_long_number
+        (1..=MAX_LABEL_BYTES).contains(&text.len()) && !is_random(text) && !is_long_number
     })
 }
 

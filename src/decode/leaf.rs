@@ -97,6 +97,9 @@ impl Walker<'_> {
             _ if quantity::has_one_comma(text) => Err(reasons::COMMA),
             _ if is_status && text.chars().nth(MAX_STATUS_CHARS).is_none() => Ok(text),
             _ if is_status => Err(reasons::LONG_TEXT),
+            _ if keys::is(scope.path, "quality") && values::is_one_of(text, &["bad"]) => {
+                Err(reasons::BAD_OR_AIR)
+            }
             _ if self.is_time(json) => Err(reasons::CLOCK),
             _ if values::is_digits(text) => Err(reasons::PADDED),
             // `split` cuts a whole payload, and not one field.

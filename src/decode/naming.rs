@@ -16,7 +16,7 @@ use super::{identity, point, quality, quantity, reasons, topic, values};
 const CHANGING: &[&str] = &[
     "mode", "note", "notes", "remark", "remarks", "comment", "memo", "description", "desc", "info",
     "message", "msg", "text", "reason", "result", "action", "event", "level", "trend", "direction",
-    "weather", "condition", "operator", "quality", "unit", "units", "value", "val", "v", "模式",
+    "weather", "condition", "operator", "ip", "quality", "unit", "units", "value", "val", "v", "模式",
     "备注", "描述", "说明", "单位",
 ];
 /// What senders write in place of a number.
@@ -143,6 +143,13 @@ fn parts<'j>(object: &'j Object, scope: Scope) -> Vec<Field<'j>> {
             _ => None,
         }
     });
+    // With nothing beside it to name, a channel is the measurement.
+    let is_data = |key: &String| {
+        matches!(keys::role(key), Role::Plain | Role::Wrapper | Role::MaybeTime | Role::Timing)
+    };
+    if parts.is_empty() || !object.keys().any(is_data) {
+        return Vec::new();
+    }
     parts.retain(|(key, text)| {
         let may_be_device =
             keys::role(key) == Role::Address && std::mem::take(&mut is_first_address);

@@ -88,6 +88,7 @@ reasons! {
         COMMA = "may be one number or several: in a [[mapping]], set decimal = \",\" or split = \",\"",
         DAY_OR_MONTH = "may start with the day or the month, so it is not used: set `time_format` in a [[mapping]]",
         QUALITY_ZERO = "has quality 0, which is taken as good; in OPC DA it means bad",
+        BAD_OR_AIR = "may grade the air or the read, so the values beside it stand: if it is the air, give the metric `states`",
         COMMA_AS_TEXT = "is taken as text: if it is a number, set decimal = \",\" in a [[mapping]]",
         THOUSANDS = "is read as thousands, since its [[mapping]] has decimal = \",\"",
         ZONE_LETTERS = "gives its zone in letters that may mean several, so the wall's is used: set `timezone` in a [[mapping]]",

@@ -57,7 +57,7 @@ impl Walker<'_> {
     fn date_and_clock(&mut self, object: &Object) -> Option<i64> {
         let date = keys::first(object, &["date", "日期"], identifier)?;
         let clock = keys::best(object, Role::Time, clock)?;
-        let gap = if is_digits(&date) && is_digits(&clock) { "" } else { " " };
+        let gap = if is_digits(&date) && is_digits(clock) { "" } else { " " };
         let whole = Json::from(format!("{date}{gap}{clock}"));
         let ms = self.time(Some(&whole));
         if ms.is_none() {

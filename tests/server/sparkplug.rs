@@ -1,6 +1,7 @@
 //! Sparkplug B through a real broker. The protobuf is spelled out, so as not to share keywall's.
 
 use std::process::Command;
+use std::time::{Duration, Instant};
 
 use crate::support::*;
 
@@ -82,4 +83,25 @@ fn a_gap_in_the_sequence_or_an_oversized_birth_brings_a_request() {
     broker.publish("spBv1.0/park/NBIRTH/big", vec![0; 2 << 20]);
     broker.publish("spBv1.0/park/NDATA/big", payload(None, 3));
     node.wait_for_log("spBv1.0/park/NCMD/big");
+}
+
+#[test]
+fn a_new_connection_does_not_ask_again_at_once() {
+    let (redis, mut broker) = (Redis::start(), Broker::start());
+    let wall = start(&redis, &broker, &[]);
+    let node = hear_commands(&broker, &wall.dir);
+    let first_heard = Instant::now();
+    broker.publish("spBv1.0/park/NDATA/deaf", payload(None, 1));
+    node.wait_for_log("NCMD/deaf");
+    drop(node);
+
+    broker.restart();
+    wait_until("a second subscription", || wall.process.log().matches("subscribed").count() > 1);
+    let dir = tempfile::tempdir().unwrap();
+    let node = hear_commands(&broker, &dir);
+    broker.publish("spBv1.0/park/NDATA/deaf", payload(None, 1));
+    broker.publish("spBv1.0/park/NDATA/last", payload(None, 1));
+    node.wait_for_log("NCMD/last");
+    let is_due = first_heard.elapsed() >= Duration::from_secs(10);
+    assert!(is_due || !node.log().contains("NCMD/deaf"));
 }

@@ -35,8 +35,10 @@ pub fn date_and_time(text: &str) -> Result<Moment, Reason> {
 
 fn standard(text: &str) -> Option<Moment> {
     if text.starts_with("20") {
-        let instant = text.parse::<Timestamp>().map(Moment::from);
-        return instant.or_else(|_| text.parse().map(Moment::Local)).ok();
+        // A failed parse costs more than a good one, so only the likely form is tried.
+        let has_offset = text.get("2026-03-25".len()..)?.contains(['Z', 'z', '+', '-']);
+        let instant = || text.parse::<Timestamp>().map(Moment::from);
+        return if has_offset { instant() } else { text.parse().map(Moment::Local) }.ok();
     }
     // RFC 2822 defines America's letters, but China writes `CST` too.
     let is_mail = text.get(3..4) == Some(",") && !text.ends_with("CST");
