@@ -83,6 +83,7 @@ pub async fn run(source: Source) -> anyhow::Result<()> {
     stop_signal().await;
     info!("stopping");
     web.stop.cancel();
+    web.redis_servers.borrow().fleet.stop_surveys();
     web.connections.close();
     let _ = timeout(CONNECTIONS_PATIENCE, web.connections.wait()).await;
     finish_writing.cancel();

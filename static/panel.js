@@ -97,7 +97,8 @@ export class Panel {
       if (state === 'live') {
         const quiet = verdict.quiet && status?.mqtt.cause ? t(`mqtt.${status.mqtt.cause}`) : verdict.quiet;
         const readAt = caveats.as_of ? t('read_at', { time: clock.moment(caveats.as_of) }) : '';
-        this.drawHeader(joined([readAt, verdict.summary]), verdict.alert || quiet || '', verdict.level ?? 'warning');
+        const alert = joined([verdict.alert || quiet, caveats.lacking && t('lacking', { n: caveats.lacking })]);
+        this.drawHeader(joined([readAt, verdict.summary]), alert, verdict.level ?? 'warning');
       } else {
         // A kind that draws rows reads a key of any type.
         const isMisfit = message.cause === 'wrong_type' && find(section, '.content').hasAttribute('data-options');
@@ -140,10 +141,9 @@ export class Panel {
 }
 
 /** @param {Partial<import('./rows.js').Caveats>} caveats */
-function notesOn({ cut, lacking, unreadable, unreadable_reason: reason = '' }) {
+function notesOn({ cut, unreadable, unreadable_reason: reason = '' }) {
   return [
     cut && (cut.of ? t('cut', { shown: cut.shown, of: cut.of }) : t('cut.unknown', { shown: cut.shown })),
-    lacking ? t('lacking', { n: lacking }) : '',
     // The reason is in English, and for whoever is setting up.
     unreadable ? t(isKiosk ? 'unreadable.count' : 'unreadable', { n: unreadable, reason }) : '',
   ];

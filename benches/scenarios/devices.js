@@ -1,11 +1,15 @@
-// From a posted reading to its tile, and what it costs Redis.
+// From a posted reading to its tile or banner, and what it costs Redis.
 
 import { setTimeout as sleep } from 'node:timers/promises';
+import { chromium } from '@playwright/test';
 import { waitFor } from '../../tests/ui/servers.js';
 import { call, mebibytes, percentile } from '../rig.js';
 
 const [DEVICES, A_POST, SECONDS] = [20_000, 2000, 8];
-const SETTINGS = 'metrics.t.warn_above = 100\nscreens.s.areas = ["readings devices"]';
+const SETTINGS = `metrics.t.critical_above = 100
+panels.sum = { kind = "stat", from = "devices", metric = "t", reduce = "sum" }
+panels.online = { kind = "gauge", from = "devices", reduce = "avg" }
+screens.s.areas = ["readings devices", "sum online"]`;
 
 export const tiles = {
   title: '20,000 devices, each posted once a second',
@@ -53,5 +57,28 @@ export const tiles = {
       'longest command, ms': slowest,
       'peak MiB': mebibytes(wall, 'VmHWM'),
     };
+  },
+};
+
+export const banner = {
+  title: 'From a posted reading to the banner in Chromium',
+  async run(rig) {
+    const wall = await rig.keywallWith(await rig.redis(), SETTINGS);
+    const browser = await chromium.launch({ executablePath: '/usr/bin/chromium' });
+    rig.cleanups.push(() => browser.close());
+    const [page, delays] = [await browser.newPage({ viewport: { width: 1920, height: 1080 } }), []];
+    await page.goto(`http://127.0.0.1:${wall.port}/`);
+    const until = (isHidden) => page.waitForFunction(`document.querySelector('.banner').hidden === ${isHidden} && Date.now()`, null, { polling: 5 });
+    for (let round = 0; round < 30; round++) {
+      // Another reading just before makes it wait for the next save.
+      await call(wall, 'readings', { device: 'other', t: 20 });
+      await sleep(10 * round);
+      const sentAt = Date.now();
+      await call(wall, 'readings', { device: 'hot', t: 120 });
+      delays.push((await (await until(false)).jsonValue()) - sentAt);
+      await call(wall, 'readings', { device: 'hot', t: 20 });
+      await until(true);
+    }
+    return { 'p50 ms': percentile(delays, 0.5), 'the longest': Math.max(...delays) };
   },
 };

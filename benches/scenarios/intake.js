@@ -6,6 +6,7 @@ import { brokerFiles, freePort, waitFor } from '../../tests/ui/servers.js';
 import { cpuMicros, here, mebibytes, metric } from '../rig.js';
 
 const [DEVICES, SECONDS] = [10_000, 10];
+const LIMITS = 'metrics.temperature = { warn_above = 35, critical_above = 45, warn_below = 5, for = "10s", margin = 1 }';
 const CONNECT = Buffer.from([0x10, 13, 0, 4, ...Buffer.from('MQTT'), 4, 2, 0, 0, 0, 1, 0x62]);
 
 /** A client library would cost the load's core more than the broker does. */
@@ -25,7 +26,7 @@ const intake = (qos) => ({
     const [redis, port, brokerPort, devices] = [await rig.redis(), await freePort(), await freePort(), DEVICES * scale];
     await rig.start(brokerPort, ['mosquitto', '-c', 'mosquitto.conf'], brokerFiles(brokerPort, 'max_queued_messages 0\nset_tcp_nodelay true'), '1');
     const server = await (name === 'keywall'
-      ? rig.keywall(redis, '--mqtt', `127.0.0.1:${brokerPort}`)
+      ? rig.keywallWith(redis, LIMITS, '--mqtt', `127.0.0.1:${brokerPort}`)
       : rig.start(port, ['node', here('peers/mqtt.js'), port, redis.port, brokerPort]));
     const publisher = connect(brokerPort, '127.0.0.1').setNoDelay().on('error', () => {}).resume();
     rig.cleanups.push(() => publisher.destroy());

@@ -40,11 +40,8 @@ pub async fn run(Arguments { name, source }: Arguments) -> anyhow::Result<()> {
         }
         outcome.is_err()
     };
-    let failed = join_all(meant.iter().map(|receiver| send(receiver)))
-        .await
-        .into_iter()
-        .filter(|failed| *failed)
-        .count();
+    let failed =
+        join_all(meant.iter().map(send)).await.into_iter().filter(|failed| *failed).count();
     ensure!(failed == 0, "{failed} receiver(s) did not take the trial");
     Ok(())
 }

@@ -1,6 +1,8 @@
 //! Every change to the stored devices. Each is worked out from the mirror, and written only if no
 //! other instance has changed those values meanwhile.
 
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::{Duration, Instant};
 use std::{collections::HashMap, ops::RangeInclusive};
 
 use tokio::sync::{Mutex, MutexGuard, Notify};
@@ -16,6 +18,8 @@ use crate::store::{Cause, Error, Result, Store};
 
 /// Small enough that one script holds Redis for a few milliseconds.
 const WRITE_STEP: usize = 200;
+/// A writer keeps the mirror this long. Between its steps, each panel would draw all the devices.
+const WRITERS_TURN: Duration = Duration::from_secs(2);
 const MOST_CONFLICTS: usize = 20;
 
 pub struct Fleet {
@@ -23,12 +27,13 @@ pub struct Fleet {
     mirror: Mutex<Mirror>,
     outage: parking_lot::Mutex<Option<Outage>>,
     found_former: Notify,
+    is_stopping: AtomicBool,
 }
 
 impl Fleet {
     pub fn new(store: Store) -> Self {
-        let (mirror, outage, found_former) = Default::default();
-        Self { store, mirror, outage, found_former }
+        let (mirror, outage, found_former, is_stopping) = Default::default();
+        Self { store, mirror, outage, found_former, is_stopping }
     }
 
     async fn refreshed(&self) -> Result<MutexGuard<'_, Mirror>> {
@@ -44,6 +49,9 @@ impl Fleet {
 
     /// Shows `look` how every device stands now.
     pub async fn survey<T>(&self, rules: &Rules, look: impl FnOnce(Survey) -> T) -> Result<T> {
+        if self.is_stopping.load(Relaxed) {
+            return std::future::pending().await;
+        }
         let mirror = self.refreshed().await?;
         let outage = *self.outage.lock();
         Ok(look(Survey::of(&mirror, rules, outage, now_ms())))
@@ -54,16 +62,30 @@ impl Fleet {
         *outage = Some(Outage::after(*outage, is_up, now_ms()));
     }
 
-    pub async fn refresh(&self) -> Result<()> {
-        self.refreshed().await.map(drop)
+    /// Leaves all the time that remains to the last writes.
+    pub fn stop_surveys(&self) {
+        self.is_stopping.store(true, Relaxed);
+    }
+
+    /// The latest arrival by an MQTT session, or 0.
+    pub async fn last_heard_by(&self, session: u32) -> Result<i64> {
+        let mirror = self.refreshed().await?;
+        let records = mirror.devices.values().flatten().map(|entry| &entry.record);
+        Ok(records
+            .filter(|record| record.session == session)
+            .map(Record::arrival)
+            .max()
+            .unwrap_or(0))
     }
 
     /// Writes what `plan` gives, and asks it again after a conflict.
-    async fn change(&self, mut plan: impl FnMut(&Mirror) -> Vec<Change>) -> Result<()> {
-        let mut mirror = self.mirror.lock().await;
+    async fn change(
+        &self,
+        mirror: &mut Mirror,
+        mut plan: impl FnMut(&Mirror) -> Vec<Change>,
+    ) -> Result<()> {
         for _ in 0..MOST_CONFLICTS {
-            mirror.finish_reading(&self.store).await?;
-            let changes = plan(&mirror);
+            let changes = plan(mirror);
             if mirror.save(&self.store, changes).await? {
                 return Ok(());
             }
@@ -72,25 +94,32 @@ impl Fleet {
         Err(Error::new(Cause::Timeout, "other instances keep changing the same devices"))
     }
 
-    /// Merges the last few of `heard`, and takes them off it.
+    /// Merges the last of `heard` for one turn, and takes them off it.
     pub async fn merge_some(
         &self,
         heard: &mut Vec<Heard>,
         max_devices: usize,
         sieve: &mut Sieve<'_>,
-    ) -> Result<Refused> {
-        let rest = heard.len() - one_step(heard.iter().rev().map(|heard| heard.series.len()));
-        let mut refused = Refused::default();
-        let plan = |mirror: &Mirror| {
-            let mut room = Room::left_in(mirror, max_devices);
-            let merged = |heard| room.merge(heard, mirror, sieve);
-            let changes = heard[rest..].iter().flat_map(merged).collect();
-            refused = room.refused;
-            changes
-        };
-        self.change(plan).await?;
-        heard.truncate(rest);
-        Ok(refused)
+        note: impl Fn(Refused),
+    ) -> Result<()> {
+        let (mut mirror, started) = (self.refreshed().await?, Instant::now());
+        while !heard.is_empty() && started.elapsed() < WRITERS_TURN {
+            let rest = heard.len() - one_step(heard.iter().rev().map(|heard| heard.series.len()));
+            let mut refused = Refused::default();
+            let plan = |mirror: &Mirror| {
+                let mut room = Room::left_in(mirror, max_devices);
+                let changes = heard[rest..]
+                    .iter()
+                    .flat_map(|heard| room.merge(heard, mirror, sieve))
+                    .collect();
+                refused = room.refused;
+                changes
+            };
+            self.change(&mut mirror, plan).await?;
+            heard.truncate(rest);
+            note(refused);
+        }
+        Ok(())
     }
 
     /// Declares each device offline from its time, with every device named under it.
@@ -116,12 +145,17 @@ impl Fleet {
         Ok(self.change_each(|id, _| id == device, removal).await? > 0)
     }
 
-    /// Removes the devices last heard within `range`, but for those that may say nothing for ever.
+    /// Removes the devices last heard within `range`, once they are silent.
     pub async fn forget(&self, range: RangeInclusive<i64>, rules: &Rules) -> Result<()> {
         self.migrate().await?;
+        let (catalog, now) = (&rules.catalog, now_ms());
         let is_gone = |id: &str, entries: &[Entry]| {
-            entries.iter().all(|entry| range.contains(&entry.record.arrival()))
-                && rules.catalog.profile(id).silent_after.is_none_or(|after| after.0.is_some())
+            let is_long_ago = |arrival| {
+                range.contains(&arrival)
+                    && now.saturating_sub(arrival)
+                        > catalog.profile(id).patience(catalog.silent_after)
+            };
+            entries.iter().all(|entry| is_long_ago(entry.record.arrival()))
         };
         self.change_each(is_gone, removal).await.map(drop)
     }
@@ -158,12 +192,15 @@ impl Fleet {
         is_meant: impl Fn(&str, &[Entry]) -> bool,
         changes: impl Fn(&str, &[Entry]) -> Vec<Change>,
     ) -> Result<usize> {
-        let mirror = self.refreshed().await?;
+        let (mut mirror, mut started) = (self.refreshed().await?, Instant::now());
         let meant = mirror.devices.iter().filter(|(id, entries)| is_meant(id, entries));
         let meant: Vec<_> = meant.map(|(id, entries)| (id.clone(), entries.len())).collect();
-        drop(mirror);
         let mut rest = &meant[..];
         while !rest.is_empty() {
+            if started.elapsed() > WRITERS_TURN {
+                drop(mirror);
+                (mirror, started) = (self.refreshed().await?, Instant::now());
+            }
             let (step, later) = rest.split_at(one_step(rest.iter().map(|(_, size)| *size)));
             let plan = |mirror: &Mirror| {
                 let now = step.iter().map(|(id, _)| (id, mirror.entries(id)));
@@ -171,7 +208,7 @@ impl Fleet {
                     now.filter(|(id, entries)| !entries.is_empty() && is_meant(id, entries));
                 still.flat_map(|(id, entries)| changes(id, entries)).collect()
             };
-            self.change(plan).await?;
+            self.change(&mut mirror, plan).await?;
             rest = later;
         }
         Ok(meant.len())

@@ -51,7 +51,6 @@ pub struct Mirror {
     read_up_to: Version,
     /// Another connection may be to a server that has less.
     session: Weak<Session>,
-    is_whole: bool,
 }
 
 impl Mirror {
@@ -77,14 +76,8 @@ impl Mirror {
                 self.read_former(store).await?;
                 self.former = changed.former;
             }
-            self.is_whole = true;
             return Ok(());
         }
-    }
-
-    /// A refresh that was cancelled may have left only a part.
-    pub async fn finish_reading(&mut self, store: &Store) -> Result<()> {
-        if self.is_whole { Ok(()) } else { self.refresh(store).await }
     }
 
     async fn read(&mut self, store: &Store, changed: &[(Vec<u8>, Version)]) -> Result<()> {

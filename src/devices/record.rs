@@ -2,10 +2,11 @@
 
 use prost::Message;
 
-use super::{counter::Counter, trail::Trail, trial::Trial};
+use super::counter::{Counter, Step};
+use super::{trail::Trail, trial::Trial};
 use crate::decode::HoursOff;
 use crate::model::{Days, MAX_CLOCK_LEAD_MS, Value};
-use crate::rows::{Case, Style};
+use crate::rows::{Case, Style, Verdict, cell};
 
 /// A device whose times have been older than its stored one for this long has had its clock set.
 const CLOCK_SET_AFTER_MS: i64 = 300_000;
@@ -28,8 +29,9 @@ pub struct Record {
     pub lag_ms: i64,
     #[prost(bool, tag = "6")]
     pub late: bool,
-    #[prost(bool, tag = "7")]
-    pub by_mqtt: bool,
+    /// The MQTT session that it came by, or 0.
+    #[prost(fixed32, tag = "7")]
+    pub session: u32,
     /// Its place among the device's metrics, in the order that they first came.
     #[prost(uint32, tag = "8")]
     pub rank: u32,
@@ -40,6 +42,9 @@ pub struct Record {
     /// How it stood against its limits when it came.
     #[prost(message, optional, tag = "11")]
     pub case: Option<Case>,
+    /// Since when it has brought only times older than its own.
+    #[prost(int64, optional, tag = "12")]
+    pub behind_since: Option<i64>,
 }
 
 /// A reading without its names.
@@ -51,7 +56,11 @@ pub struct Sample {
     /// No two of an instance's are the same, so a write that is tried again counts nothing twice.
     pub arrival_us: i64,
     pub late: bool,
-    pub by_mqtt: bool,
+    pub session: u32,
+    /// For a late one with no time: when its session was last up to date, or 0 if before the start.
+    pub sent_after: Option<i64>,
+    /// Those before it were dropped from a steady rise.
+    pub ends_rise: bool,
 }
 
 impl Sample {
@@ -63,6 +72,11 @@ impl Sample {
 impl Record {
     pub fn arrival(&self) -> i64 {
         self.arrival_us / 1000
+    }
+
+    /// When its value was known to be true. The arrival of a late one says nothing of that.
+    pub fn true_at(&self) -> i64 {
+        if self.late { self.stamp().min(self.arrival()) } else { self.arrival() }
     }
 
     fn stamp(&self) -> i64 {
@@ -86,33 +100,42 @@ impl Record {
         };
     }
 
-    /// Takes the samples that are newer than what it holds, oldest first. Returns whether any was.
-    pub fn take(
+    /// Takes the samples that are newer than what it holds, oldest first. Returns whether it changed.
+    pub fn take<'a>(
         &mut self,
-        samples: &[Sample],
-        now: i64,
+        samples: impl IntoIterator<Item = &'a Sample>,
+        (now, max_rise): (i64, Option<f64>),
         days: &mut Days,
         mut trial: Option<&mut Trial>,
     ) -> bool {
         let (mut trail, mut latest, mut has_new_point) = (Trail::unpack(&self.trail), None, false);
+        let behind_since = self.behind_since;
         for sample in samples {
+            let arrival = sample.arrival_us / 1000;
             if !self.gives_way_to(sample, now) {
+                if sample.arrival_us > self.arrival_us && !sample.late {
+                    self.behind_since.get_or_insert(arrival);
+                }
                 continue;
             }
-            let (arrival, time) = (sample.arrival_us / 1000, self.time_of(sample));
             if let Some(number) = sample.value.as_f64() {
+                // A count never goes back to an earlier day.
+                let counted_at = self.counter.as_ref().map(Counter::at).filter(|at| *at <= arrival);
+                let time = self.time_of(sample).max(counted_at.unwrap_or(i64::MIN));
+                let step = if sample.ends_rise { Step::Steady } else { Step::Single(max_rise) };
                 let counter = self.counter.get_or_insert_with(|| Counter::starting(number, time));
-                counter.read(number, time, days.around(time).start);
+                counter.read(number, step, time, days.around(time).start);
                 has_new_point |= !sample.late && trail.add(arrival / 1000, number);
             }
-            (self.arrival_us, self.lag_ms) = (sample.arrival_us, arrival - sample.stamp);
+            (self.arrival_us, self.lag_ms, self.behind_since) =
+                (sample.arrival_us, arrival - sample.stamp, None);
             trial.iter_mut().for_each(|trial| trial.hear(&sample.value, arrival));
             latest = Some(sample);
         }
-        let Some(latest) = latest else { return false };
+        let Some(latest) = latest else { return self.behind_since != behind_since };
         self.set_value(&latest.value);
         self.case = trial.map(|trial| trial.case).filter(|case| !case.is_calm());
-        (self.late, self.by_mqtt) = (latest.late, latest.by_mqtt);
+        (self.late, self.session) = (latest.late, latest.session);
         if has_new_point {
             self.trail = trail.pack();
         }
@@ -120,11 +143,30 @@ impl Record {
     }
 
     fn gives_way_to(&self, sample: &Sample, now: i64) -> bool {
-        let waited = sample.arrival_us / 1000 - self.arrival();
-        (sample.order() > (self.stamp(), self.arrival_us)
-            && (waited > -CLOCK_SET_AFTER_MS || self.late))
-            || (waited > CLOCK_SET_AFTER_MS && !sample.late)
+        let arrival = sample.arrival_us / 1000;
+        let is_from_before_a_setting = self.arrival() - arrival > CLOCK_SET_AFTER_MS && !self.late;
+        let is_clock_set =
+            self.behind_since.is_some_and(|since| arrival - since > CLOCK_SET_AFTER_MS);
+        (sample.order() > (self.stamp(), self.arrival_us) && !is_from_before_a_setting)
+            || (is_clock_set && !sample.late)
             || self.arrival() > now + MAX_CLOCK_LEAD_MS
+    }
+
+    /// Whether another instance heard this value while `sample` waited, so that nobody knows which
+    /// is newer, and `sample` has no better claim: a higher level, or the higher of two late counts.
+    pub fn outlasts(
+        &self,
+        sample: &Sample,
+        heard_before_start: i64,
+        limits: Option<&Style>,
+    ) -> bool {
+        let is_anothers = ![0, sample.session].contains(&self.session);
+        let level = |value: &Value| limits?.verdict(&cell(value), Verdict::default()).level;
+        sample
+            .sent_after
+            .is_some_and(|after| is_anothers && self.arrival() > after.max(heard_before_start))
+            && level(&sample.value) <= level(&self.value())
+            && !(self.late && sample.value.as_f64() > self.value().as_f64())
     }
 
     /// When it was measured: by its own time, unless that is plainly in another zone or year.
@@ -155,7 +197,9 @@ mod tests {
                 stamp: ms(numbers[numbers.len() - 1]),
                 arrival_us: ms(numbers[1]) * 1000 + nth,
                 late: false,
-                by_mqtt: false,
+                session: 0,
+                sent_after: None,
+                ends_rise: false,
             }
         };
         text.split(", ").zip(0..).map(sample).collect()
@@ -168,14 +212,15 @@ mod tests {
             ("in one instant", "10 5, 0 5, 4 5", "4", 4.0),
             ("another instance's, written late", "10 5, 14 9, 12 7", "14", 4.0),
             ("a replay", "10 5 5, 14 9 9, 2 10 -3590", "14", 4.0),
-            ("a clock that was set back", "10 5 5, 12 9 -900, 14 400 -500", "14", 0.0),
+            ("a clock that was set back", "10 5 5, 12 9 -900, 14 400 -500", "14", 4.0),
+            ("a resend long after", "10 5 5, 14 9 9, 2 700 -900, 15 909 909", "15", 5.0),
             ("sent before midnight", "10 -9 -9, 12 1 -1, 15 9 9", "15", 3.0),
             ("a clock in another zone", "10 -9 -25209, 12 -5 -25205, 15 9 -25191", "15", 3.0),
             ("a clock that was never set", "10 1 -9000000, 12 5 -8999996", "12", 2.0),
         ] {
             let mut record = Record::default();
-            assert!(record.take(&samples(readings), now, &mut days, None));
-            assert!(!record.take(&samples(readings), now, &mut days, None), "{case}");
+            assert!(record.take(&samples(readings), (now, None), &mut days, None));
+            assert!(!record.take(&samples(readings), (now, None), &mut days, None), "{case}");
             let used = record.counter.unwrap().used_since(MIDNIGHT * 1000);
             assert_eq!((&record.value[..], used), (value, today), "{case}");
         }

@@ -1,7 +1,7 @@
 //! Merges what was heard into a device's records, within the limits on devices and metrics.
 
 use super::mirror::{Change, DEATH, Entry, Mirror};
-use super::record::Record;
+use super::record::{Record, Sample};
 use super::trial::{Swings, Trial};
 use super::waiting::{Heard, Series, Sieve};
 use crate::model::now_ms;
@@ -66,7 +66,18 @@ impl Room {
             let mut trial = limits
                 .as_ref()
                 .map(|limits| Trial::of(known.map(|entry| &entry.record), limits, patience));
-            if record.take(samples, self.now, &mut sieve.days, trial.as_mut()) {
+            let is_outlasted = |sample: &Sample| {
+                known.is_some_and(|known| {
+                    known.record.outlasts(sample, sieve.heard_before_start, limits.as_deref())
+                })
+            };
+            let samples = Vec::from_iter(samples.iter().filter(|sample| !is_outlasted(sample)));
+            if record.take(
+                samples,
+                (self.now, profile.max_rise(metric)),
+                &mut sieve.days,
+                trial.as_mut(),
+            ) {
                 record.unit = unit.clone().unwrap_or_default();
                 let swings = trial.map(|trial| trial.swings).filter(|swings| !swings.is_empty());
                 let swings = swings.map(|swings| Swings {

@@ -138,15 +138,15 @@ impl<'a> Survey<'a> {
         for Entry { metric, record, .. } in
             values().filter(|e| self.rules.decoder.filter.keeps(&e.metric))
         {
-            let is_current = presence == Presence::Online && is_recent(record) && is_alive(record);
+            let is_fresh = is_recent(record) && now.saturating_sub(record.true_at()) < patience;
+            let is_current = presence == Presence::Online && is_fresh && is_alive(record);
             let judged = is_current.then(|| profile.limits(metric)).flatten().map(|limits| {
                 let case = record.case(&limits);
                 self.changes_at =
                     self.changes_at.min(case.next_due(&limits, now).unwrap_or(i64::MAX));
                 case.standing(&limits, now)
             });
-            let counter = record.counter.as_ref().filter(|_| !record.is_text);
-            let today = counter.map(|counter| counter.used_since(self.midnight));
+            let today = record.counter.as_ref().map(|counter| counter.used_since(self.midnight));
             metrics.push(Measured {
                 name: metric,
                 is_current,
@@ -155,8 +155,8 @@ impl<'a> Survey<'a> {
                 record,
             });
         }
-        let ends = values().filter(|entry| is_recent(&entry.record));
-        let ends = ends.map(|entry| entry.record.arrival().saturating_add(patience));
+        let times = values().flat_map(|entry| [entry.record.arrival(), entry.record.true_at()]);
+        let ends = times.map(|time| time.saturating_add(patience)).filter(|end| *end > now);
         let is_in_doubt = presence == Presence::Unheard || patience == i64::MAX;
         let check = (is_in_doubt && self.outage.is_some()).then_some(now + UNHEARD_CHECK_MS);
         self.changes_at = ends.chain(check).fold(self.changes_at, i64::min);
@@ -166,7 +166,7 @@ impl<'a> Survey<'a> {
 
     /// After the broker's return, a device has its usual time to report.
     fn is_cut_off(&self, latest: &Record, patience: i64) -> bool {
-        let Some(Outage { from, until }) = self.outage.filter(|_| latest.by_mqtt) else {
+        let Some(Outage { from, until }) = self.outage.filter(|_| latest.session != 0) else {
             return false;
         };
         let due = latest.arrival().saturating_add(patience);
@@ -187,7 +187,8 @@ impl Standing<'_> {
 
     /// The fields that `where` and the source of rows know.
     pub fn row(&self) -> Json {
-        let online = u8::from(self.presence == Presence::Online);
+        let online = (self.presence != Presence::Unheard)
+            .then_some(u8::from(self.presence == Presence::Online));
         let mut row = self.profile.row(self.id);
         (row["online"], row["level"], row["time"]) =
             (online.into(), json!(self.level()), self.seen_at.into());
@@ -196,8 +197,9 @@ impl Standing<'_> {
 }
 
 impl Measured<'_> {
+    /// Or its own time, if that is why it is not current.
     pub fn arrival(&self) -> i64 {
-        self.record.arrival()
+        if self.is_current { self.record.arrival() } else { self.record.true_at() }
     }
 
     /// Its `ts` is its arrival, which a device's own clock cannot falsify.

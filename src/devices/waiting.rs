@@ -16,11 +16,13 @@ const SAMPLES_OF_SWINGS: usize = 64;
 pub struct Sieve<'a> {
     pub days: Days,
     pub rules: &'a Rules,
+    /// The last arrival by this instance's MQTT session in an earlier run.
+    pub heard_before_start: i64,
 }
 
 impl<'a> Sieve<'a> {
     pub fn of(rules: &'a Rules) -> Self {
-        Self { days: Days::new(rules.decoder.zone.clone()), rules }
+        Self { days: Days::new(rules.decoder.zone.clone()), rules, heard_before_start: 0 }
     }
 }
 
@@ -33,6 +35,8 @@ pub struct Waiting {
     by_device: HashMap<String, Vec<Series>>,
     pub bytes: usize,
     last_arrival_us: i64,
+    /// When the broker last brought a reading that had not waited.
+    caught_up_at: i64,
 }
 
 pub struct Series {
@@ -74,14 +78,24 @@ impl Waiting {
     pub fn add(
         &mut self,
         reading: Reading,
-        (arrival, by_mqtt): (i64, bool),
+        (arrival, session): (i64, u32),
         grow: bool,
         sieve: &mut Sieve,
     ) -> Result<(), String> {
-        let (stamp, weight) = (reading.credible_ts(arrival).unwrap_or(arrival), reading.weight());
+        let (own_time, weight) = (reading.credible_ts(arrival), reading.weight());
         let Reading { device, metric, value, unit, late, .. } = reading;
-        let sample =
-            Sample { value, stamp, arrival_us: self.next_arrival_us(arrival), late, by_mqtt };
+        if session != 0 && !late {
+            self.caught_up_at = arrival;
+        }
+        let sample = Sample {
+            value,
+            stamp: own_time.unwrap_or(arrival),
+            arrival_us: self.next_arrival_us(arrival),
+            late,
+            session,
+            sent_after: (late && own_time.is_none()).then_some(self.caught_up_at),
+            ends_rise: false,
+        };
         let Some(all) = self.by_device.get_mut(&device) else {
             if !grow {
                 return Err(device);
@@ -170,6 +184,8 @@ impl Series {
         let may_grow = grow && limits.can_mark() && self.samples.len() <= SAMPLES_OF_SWINGS;
         let spare = spare(&self.samples, bands, &mut sieve.days);
         if let Some(spare) = spare.or_else(|| (!may_grow).then(|| least_missed(bands))) {
+            self.samples[spare + 1].ends_rise =
+                rise(&self.samples[spare - spare.min(2)..=spare + 1]).is_some();
             self.samples.remove(spare);
             bands.remove(spare);
         }
@@ -186,20 +202,24 @@ fn band(limits: &Style, value: &Value) -> Band {
         .map(|standing| limits.verdict(&cell, standing).level)
 }
 
-/// One whose loss changes no alarm and, if there is such a one, no total: the third of a steady
-/// rise, not its day's last, and in the band of both its neighbours.
+/// Over the last two steps of a run that never falls.
+fn rise(run: &[Sample]) -> Option<f64> {
+    let number = |sample: &Sample| sample.value.as_f64();
+    let is_steady = run.len() == 4
+        && run.windows(2).all(|pair| number(&pair[0]).is_some_and(|a| Some(a) <= number(&pair[1])));
+    is_steady.then(|| Some(number(&run[3])? - number(&run[1])?))?
+}
+
+/// One whose loss changes no alarm and, if there is such a one, no total: within the gentlest
+/// steady rise, not its day's last, and in the band of both its neighbours.
 fn spare(samples: &[Sample], bands: &[Band], days: &mut Days) -> Option<usize> {
     let midnight = days.around(samples.last()?.stamp).start;
-    let is_steady = |pair: &[Sample]| match (&pair[0].value, &pair[1].value) {
-        (Value::Number(a), Value::Number(b)) => a.as_f64() <= b.as_f64(),
-        _ => true,
-    };
     let is_plain = |at: &usize| {
         (samples[*at].stamp < midnight) == (samples[at + 1].stamp < midnight)
             && bands[at - 1..=at + 1].iter().all(|band| *band == bands[*at])
     };
-    let plain = || (2..samples.len() - 1).filter(is_plain);
-    plain().find(|at| samples[at - 2..=at + 1].windows(2).all(is_steady)).or_else(|| plain().next())
+    let steepness = |at: &usize| rise(&samples[at - 2..=at + 1]).unwrap_or(f64::INFINITY);
+    (2..samples.len() - 1).filter(is_plain).min_by(|a, b| steepness(a).total_cmp(&steepness(b)))
 }
 
 /// One from the middle whose band an earlier one has too, so that the worst stays.
@@ -229,7 +249,7 @@ mod tests {
             let (device, metric, value) = ("a".into(), "m".into(), Value::Number(value.into()));
             let reading = Reading { device, metric, value, unit: None, ts: None, late: false };
             waiting
-                .add(reading, (MIDNIGHT + second * 1000, true), true, &mut Sieve::of(&rules))
+                .add(reading, (MIDNIGHT + second * 1000, 1), true, &mut Sieve::of(&rules))
                 .unwrap();
         }
         waiting.take().remove(0).series.remove(0).samples
@@ -237,15 +257,22 @@ mod tests {
 
     #[test]
     fn a_long_wait_keeps_what_a_counter_needs() {
-        // 1099 is the last before midnight.
-        let samples = kept("", (1000..1150).chain([0]).chain(1150..1200).chain(0..=30));
-        let mut record = Record::default();
-        assert_eq!(samples.len(), SAMPLES_PER_METRIC);
-        record.take(&samples, MIDNIGHT + 999_000, &mut Days::new(TimeZone::UTC), None);
-        assert_eq!(
-            (&record.value[..], record.counter.unwrap().used_since(MIDNIGHT)),
-            ("30", 130.0)
-        );
+        let yesterday = |value| std::iter::repeat_n(value, 100);
+        for (case, values, today) in [
+            (
+                "1099 at midnight",
+                Vec::from_iter((1000..1150).chain([0]).chain(1150..1200).chain(0..=30)),
+                130.0,
+            ),
+            ("no leap", yesterday(100).chain((100..=2000).step_by(10)).collect(), 1900.0),
+            ("no glitch", yesterday(50).chain(0..=200).collect(), 200.0),
+            ("replaced", yesterday(500).chain(500..600).chain(80_000..80_100).collect(), 198.0),
+        ] {
+            let (samples, mut record) = (kept("", values.into_iter()), Record::default());
+            assert_eq!(samples.len(), SAMPLES_PER_METRIC);
+            record.take(&samples, (MIDNIGHT + 999_000, None), &mut Days::new(TimeZone::UTC), None);
+            assert_eq!(record.counter.unwrap().used_since(MIDNIGHT), today, "{case}");
+        }
     }
 
     #[test]

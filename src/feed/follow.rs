@@ -11,7 +11,7 @@ use super::{Shared, Topic, age::Age};
 use crate::history::Recording;
 use crate::metrics::METRICS;
 use crate::model::{Name, digest, now_ms};
-use crate::panels::{Context, Panel};
+use crate::panels::{Context, Panel, Snapshot};
 use crate::sources::{Activity, Common, Connections, Pulse, Watch};
 use crate::store::changes::{Interest, Listener};
 use crate::store::{Cause, Error};
@@ -101,6 +101,13 @@ impl Feed {
             let Some(loaded) = pulse.during(loader.load(context)).await else { continue };
             let mut wait = reread_every;
             match loaded {
+                // Its numbers would blame the devices, so the last ones stay, if there are any.
+                Ok(Snapshot { data, cut_off_since: Some(since), expires_in, .. }) => {
+                    let reason = "the MQTT broker is lost, so its devices cannot be heard";
+                    let data = self.read_at.is_none().then_some(data);
+                    (wait, self.read_at) = (wait.min(expires_in), self.read_at.or(Some(since)));
+                    self.post(data, Some(Error::new(Cause::Broker, reason)));
+                }
                 Ok(snapshot) => {
                     if pulse.saw(snapshot.witness) {
                         self.activity.note_change();
@@ -203,7 +210,7 @@ mod tests {
     use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
 
     use super::*;
-    use crate::panels::{Kind, Snapshot};
+    use crate::panels::Kind;
     use crate::sources::{Connection, Readers};
     use crate::store::{End, Endpoint, Keys, ReadingsList, Store};
     use crate::{decode::Decoder, feed::Feeds, rows::Rules};

@@ -46,7 +46,9 @@ impl Counter {
         if parts.numbers > 1 && parts.zeros != self.parts.zeros {
             return self.read_with_other_zeros(value, parts);
         }
-        if value >= self.level - self.level.abs() * WOBBLE {
+        // A small meter in a large sum may be replaced, and the sum hardly falls.
+        let wobble = if parts.numbers > 1 { 0.0 } else { self.level.abs() * WOBBLE };
+        if value >= self.level - wobble {
             self.fell_to = None;
             return self.rise_to(value);
         }
@@ -79,10 +81,12 @@ impl Counter {
     }
 
     /// Counts only what is above every reading so far.
-    pub fn rise_to(&mut self, value: f64) -> f64 {
-        if value <= self.level {
-            return 0.0;
-        }
+    fn rise_to(&mut self, value: f64) -> f64 {
+        if value <= self.level { 0.0 } else { self.move_to(value) }
+    }
+
+    /// For a total that corrects itself, so that a fall takes back use.
+    pub fn move_to(&mut self, value: f64) -> f64 {
         // 100000.3 - 100000.1 is 0.2 only to the digits that the readings have.
         let decimals = 13.0 - value.abs().max(self.level.abs()).log10().floor();
         let unit = 10_f64.powi(decimals.clamp(0.0, 22.0) as i32);
@@ -114,6 +118,7 @@ mod tests {
             ("a part is reset", "500+90 0+90 3+90 4+91", "0 3 2"),
             ("a part is replaced", "500+90 120+90 121+91", "0 2"),
             ("all glitch, and return in turn", "500+400 0+0 501+0 501+402", "0 0 3"),
+            ("a small part is replaced", "90000+50 90000+3 90030+3", "0 30"),
             ("a part starts from 0", "500+0 500+4", "4"),
             ("a part leaves and returns", "500+90 90 91 520+91 521+91", "0 1 0 1"),
         ] {

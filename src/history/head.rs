@@ -58,7 +58,7 @@ impl Head {
                 bucket.sum += value;
             }
             if since >= bucket.start || at - since <= SHORT_PAUSE_MS {
-                bucket.increase += increase;
+                bucket.increase = (bucket.increase + increase).max(0.0);
                 bucket.counted += (at / 1000 - since.max(bucket.start) / 1000).max(0) as u32;
             }
         }
@@ -81,7 +81,7 @@ impl Head {
             self.counter = None;
         }
         let counter = self.counter.get_or_insert_default();
-        Some((self.at.max(midnight), counter.rise_to(value)))
+        Some((self.at.max(midnight), counter.move_to(value)))
     }
 
     /// Gives up what lies far in the future, which would stop all recording until then.
@@ -133,12 +133,13 @@ mod tests {
             ("never seen at 0", true, "23:59:59=5 24:00:05=7 24:00:15=7", "0 7", "5 7"),
             ("today after a pause", true, "22:00:00=500 26:00:00=40 26:00:01=41", "0 1", "500 41"),
             (
-                "a device drops out",
+                "a glitch is taken back",
                 true,
-                "9:00:00=100 9:00:01=60 9:00:02=61 9:00:03=102",
-                "2",
-                "102",
+                "9:00:00=1 9:00:01=3500 9:00:02=3 9:00:03=4",
+                "3",
+                "4",
             ),
+            ("a device is deleted", true, "9:00:00=100 9:00:01=60 9:00:02=61", "1", "61"),
         ] {
             let used = [Tier::HOUR, Tier::DAY].map(|tier| {
                 let buckets = buckets(samples, is_daily, tier);

@@ -1,6 +1,7 @@
 //! Takes readings to their devices' records, a few times a second. So the cost follows the number
 //! of devices, and not their rate.
 
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use parking_lot::Mutex;
@@ -29,7 +30,10 @@ pub struct DeviceTracker {
     waiting: Mutex<Waiting>,
     /// When each device was declared offline.
     deaths: Mutex<HashMap<String, i64>>,
-    flushing: tokio::sync::Mutex<()>,
+    /// Stands for the MQTT client id, which outlasts a restart.
+    session: AtomicU32,
+    /// Holds the last arrival by that session in an earlier run, once that is known.
+    flushing: tokio::sync::Mutex<Option<i64>>,
     heard: Notify,
 }
 
@@ -56,12 +60,17 @@ impl DeviceTracker {
         rejections: Arc<Rejections>,
     ) -> Self {
         let (fleet, max_devices) = (options.fleet.clone(), options.max_devices);
-        let (waiting, deaths, flushing, heard) = Default::default();
-        Self { fleet, max_devices, rules, rejections, waiting, deaths, flushing, heard }
+        let (waiting, deaths, session, flushing, heard) = Default::default();
+        Self { fleet, max_devices, rules, rejections, waiting, deaths, session, flushing, heard }
     }
 
     fn rules(&self) -> Arc<Rules> {
         self.rules.borrow().clone()
+    }
+
+    pub fn listen_as(&self, client_id: &str) {
+        const SUM: crc::Crc<u32> = crc::Crc::<u32>::new(&crc::CRC_32_ISCSI);
+        self.session.store(SUM.checksum(client_id.as_bytes()).max(1), Relaxed);
     }
 
     pub fn is_full(&self) -> bool {
@@ -75,6 +84,7 @@ impl DeviceTracker {
     }
 
     pub fn hear(&self, readings: Vec<Reading>, arrival: i64, by_mqtt: bool) {
+        let session = if by_mqtt { self.session.load(Relaxed) } else { 0 };
         let rules = self.rules();
         let (mut sieve, mut waiting) = (Sieve::of(&rules), self.waiting.lock());
         let (mut refused, mut overflows) = (Refused::default(), false);
@@ -85,7 +95,7 @@ impl DeviceTracker {
                 continue;
             }
             let has_room = waiting.bytes <= 2 * MAX_WAITING_BYTES;
-            match waiting.add(reading, (arrival, by_mqtt), has_room, &mut sieve) {
+            match waiting.add(reading, (arrival, session), has_room, &mut sieve) {
                 Err(device) if has_room => refused.crowded = Some(device),
                 outcome => overflows |= outcome.is_err(),
             }
@@ -127,19 +137,23 @@ impl DeviceTracker {
 
     /// Returns once Redis holds all that was heard before the call.
     pub async fn flush(&self) -> Result<()> {
-        let _turn = self.flushing.lock().await;
+        let mut earlier_run = self.flushing.lock().await;
         let deaths = self.deaths.lock().clone();
         if deaths.is_empty() && self.waiting.lock().devices() == 0 {
             return Ok(());
         }
-        self.fleet.refresh().await?;
+        if earlier_run.is_none() {
+            *earlier_run = Some(self.fleet.last_heard_by(self.session.load(Relaxed)).await?);
+        }
         let (unsaved, rules) = (self.waiting.lock().take(), self.rules());
-        let mut sieve = Sieve::of(&rules);
+        let mut sieve = Sieve { heard_before_start: earlier_run.unwrap_or(0), ..Sieve::of(&rules) };
         let mut flush = Flush { tracker: self, unsaved };
         while !flush.unsaved.is_empty() {
-            self.note(
-                self.fleet.merge_some(&mut flush.unsaved, self.max_devices, &mut sieve).await?,
-            );
+            self.fleet
+                .merge_some(&mut flush.unsaved, self.max_devices, &mut sieve, |refused| {
+                    self.note(refused)
+                })
+                .await?;
         }
         if !deaths.is_empty() {
             self.fleet.bury(&deaths).await?;

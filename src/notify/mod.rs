@@ -120,7 +120,8 @@ impl Notifier {
             let stays = settings.receivers.iter().any(|receiver| receiver.digest() == *digest);
             if !stays {
                 let label = [("receiver", receiver.name.to_string())];
-                [&METRICS.notify_up, &METRICS.notify_waiting].map(|gauges| gauges.remove(&label));
+                METRICS.notify_up.remove(&label);
+                METRICS.notify_waiting.remove(&label);
             }
             stays
         });

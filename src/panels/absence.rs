@@ -1,10 +1,11 @@
-//! What a panel over devices says of those that it cannot hear.
+//! What a panel over devices says of those that it cannot hear, or cannot find.
+
+use std::collections::HashSet;
 
 use super::View;
-use crate::rows::{Filter, Row, Steps, keeps};
+use crate::rows::{Filter, Reduce, Row, Steps, keeps, text_of};
 use crate::sources::devices::{CUT_OFF, LACKING};
 use crate::sources::{Own, Source};
-use crate::store::{Cause, Error, Result};
 
 /// The fields that say which devices are meant, whatever their state.
 const IDENTITY: [&str; 3] = ["name", "id", "group"];
@@ -14,28 +15,31 @@ impl View<'_> {
         matches!(self.query.source, Some(Source::From(Own::Devices | Own::Metric(_))))
     }
 
-    /// Counts the devices that a total lacks. A lost broker makes the panel stale, since its
-    /// numbers would blame the devices.
-    pub fn note_absences(&mut self, steps: &Steps) -> Result<()> {
-        if !self.is_of_devices() {
-            return Ok(());
+    /// Counts the devices that a total lacks, and notes any that a lost broker has cut off.
+    /// Returns false if `where` means none of the devices, whose total is then not 0.
+    pub fn note_absences(&mut self, steps: &Steps) -> bool {
+        if !self.is_of_devices() || self.part.rows.is_empty() {
+            return true;
         }
-        let mut meant: Filter = steps.filter.clone();
-        meant.retain(|name, _| IDENTITY.iter().any(|field| field.eq_ignore_ascii_case(name)));
-        let count = |mark: &str| {
-            let (mark, is_meant) = (mark.into(), keeps(&meant));
-            self.part.rows.iter().filter(|row| row.has(&mark) && is_meant(row)).count()
-        };
-        if count(CUT_OFF) > 0 {
-            return Err(Error::new(
-                Cause::Broker,
-                "the MQTT broker is lost, so its devices cannot be heard",
-            ));
+        let mut identity: Filter = steps.filter.clone();
+        identity.retain(|name, _| IDENTITY.iter().any(|field| field.eq_ignore_ascii_case(name)));
+        let (is_meant, [id, cut_off, lacking]) =
+            (keeps(&identity), ["id", CUT_OFF, LACKING].map(Into::into));
+        let meant = Vec::from_iter(self.part.rows.iter().filter(|row| is_meant(row)));
+        self.cut_off_since = meant.iter().filter_map(|row| row.get(&cut_off)?.as_i64()).max();
+        if let Some(recording) = self.recording.filter(|_| self.cut_off_since.is_some()) {
+            recording.pause();
         }
-        if steps.reduce.is_some() && self.query.shows_a_metric() {
-            self.caveats.lacking = count(LACKING);
+        let is_of_state =
+            self.query.shows_a_metric() || self.query.source == Some(Source::From(Own::Devices));
+        if is_of_state && steps.reduce.is_some_and(|how| how != Reduce::Count) {
+            let ids = meant.iter().filter(|row| row.has(&lacking)).filter_map(|row| row.get(&id));
+            self.caveats.lacking = HashSet::<_>::from_iter(ids.map(text_of)).len();
         }
-        Ok(())
+        if meant.is_empty() {
+            self.caveats.absence = Some(format!("`where` names no device of {}", self.source()));
+        }
+        !meant.is_empty()
     }
 
     /// Whether a row's missing value is already accounted for as a silent device's.

@@ -66,6 +66,10 @@ impl Drawing for Chart {
             }
         }
         self.prepare_recorded(query)?;
+        // Each device has counted its own use, through silences, resets and glitches.
+        if self.show == Some(Show::Increase) && query.fields.len() <= 1 && query.shows_a_metric() {
+            query.fields = vec!["today".into()];
+        }
         self.style.get_or_insert(if self.per.is_some() { Mark::Columns } else { Mark::Line });
         if query.fields.len() > MOST_SERIES || (query.fields.len() > 1 && self.grouping.0.is_some())
         {

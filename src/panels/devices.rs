@@ -9,7 +9,7 @@ use super::{Common, Context, Kind, Snapshot, Watch};
 use crate::decode::Decoder;
 use crate::devices::{Measured, Presence, Standing, Survey};
 use crate::model::{OrNever, Period, Reading, Value, Within, millis_until, names_metric};
-use crate::rows::{Filter, Labels, Row, USUAL_SILENCE, filter_on, keeps};
+use crate::rows::{Filter, Format, Labels, Row, USUAL_SILENCE, filter_on, keeps};
 use crate::sources;
 use crate::store::{Keys, Result};
 
@@ -141,13 +141,20 @@ impl Devices {
             let Reading { metric: name, value, ts: seen_at, late, .. } = reading;
             Metric { labels, metric: name, value, seen_at, late, silent: !metric.is_current }
         };
+        let is_masked = |metric| {
+            standing.profile.style(metric).is_some_and(|style| style.format == Some(Format::Mask))
+        };
         Tile {
             device: standing.id.to_owned(),
             device_name: standing.profile.name.clone(),
             seen_at: standing.seen_at,
             silent: standing.presence == Presence::Silent,
             unheard: standing.presence == Presence::Unheard,
-            history: metrics.first().map(|metric| metric.trail()).unwrap_or_default(),
+            history: metrics
+                .first()
+                .filter(|metric| !is_masked(metric.name))
+                .map(|metric| metric.trail())
+                .unwrap_or_default(),
             metrics: metrics.iter().take(METRICS_PER_TILE).map(shown).collect(),
         }
     }

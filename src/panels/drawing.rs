@@ -126,9 +126,12 @@ impl<D: Drawing> Fed<D> {
         // A limit on the alarms themselves would keep its own alarm open for ever.
         let is_of_alarms = self.query.source == Some(Source::From(Own::Alarms));
         let marks = if is_of_alarms { Some(Vec::new()) } else { view.marks.take() };
-        let (caveats, expires_in) = view.finish();
-        let snapshot =
-            Snapshot { marks, ..Snapshot::new(Joined { own, shared: &caveats }, witness) };
+        let (cut_off_since, (caveats, expires_in)) = (view.cut_off_since, view.finish());
+        let snapshot = Snapshot {
+            marks,
+            cut_off_since,
+            ..Snapshot::new(Joined { own, shared: &caveats }, witness)
+        };
         Ok((snapshot.expiring_in(expires_in), caveats))
     }
 }

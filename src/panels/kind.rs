@@ -84,6 +84,8 @@ pub struct Snapshot {
     pub expires_in: Duration,
     /// What its limits mark. `None` leaves the last ones standing.
     pub marks: Option<Vec<Mark>>,
+    /// Set while a lost broker has cut off some of its devices, to when they were last heard.
+    pub cut_off_since: Option<i64>,
 }
 
 impl Snapshot {
@@ -93,6 +95,7 @@ impl Snapshot {
             witness: digest(witness),
             expires_in: Duration::MAX,
             marks: Some(Vec::new()),
+            cut_off_since: None,
         }
     }
 

@@ -70,11 +70,13 @@ impl Query {
     /// A panel that shows a metric has its unit, digits and states, unless it sets its own.
     pub fn with_metrics_formats(mut self, catalog: &Catalog) -> Self {
         let Some(Source::From(Own::Metric(metric))) = &self.source else { return self };
-        let is_drawn =
-            !["table", "featured", "notice"].contains(&self.kind) && self.fields.len() <= 1;
-        if let Some(info) = catalog.general(metric).filter(|_| is_drawn && self.shows_a_metric()) {
+        if let Some(info) =
+            catalog.general(metric).filter(|_| self.fields.len() <= 1 && self.shows_a_metric())
+        {
             let (Style { unit, decimals, .. }, states) =
                 (info.style.clone(), info.style.state_names());
+            // Those have a `unit` field to show.
+            let unit = unit.filter(|_| !["table", "featured", "notice"].contains(&self.kind));
             let states =
                 states.filter(|_| self.steps.reduce.is_none() && self.field().name() == "value");
             self.style = self.style.or(&Style { unit, decimals, states, ..Style::default() });

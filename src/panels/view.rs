@@ -8,7 +8,7 @@ use super::Query;
 use crate::alarms::Mark;
 use crate::decode::Decoder;
 use crate::history::Recording;
-use crate::rows::{Field, Judges, Row, Rows, Shown, Steps, shortened, text_of};
+use crate::rows::{Field, Judges, Reduce, Row, Rows, Shown, Steps, shortened, text_of};
 use crate::sources::{Contents, MAX_ROWS, Part, Source, Want};
 use crate::store::{Cause, Error, KeyType, Result, Store};
 
@@ -30,6 +30,8 @@ pub struct View<'a> {
     /// How many rows there are, of which `part` may have only some.
     length: u64,
     want: &'a Want,
+    /// When it last heard from devices that a lost broker has cut off.
+    pub cut_off_since: Option<i64>,
     /// The first row that the steps gave.
     pub first: Option<Arc<Row>>,
     /// What its limits have marked. `None` for rows that raise no alarm, and end none.
@@ -104,6 +106,7 @@ impl<'a> View<'a> {
             part,
             length: contents.length,
             want,
+            cut_off_since: None,
             first: None,
             marks: Some(Vec::new()),
             judges,
@@ -142,7 +145,9 @@ impl<'a> View<'a> {
             return Err(Error::new(Cause::Limit, reason));
         }
         self.check_steps(steps)?;
-        self.note_absences(steps)?;
+        if !self.note_absences(steps) && steps.reduce != Some(Reduce::Count) {
+            return Ok((Rows::new(), 0));
+        }
         let field = self.query.field();
         // Groups of rows that have no order of their own come by name.
         let by_name = (steps.by.is_some() && steps.sort.is_none() && !self.is_ordered())

@@ -21,6 +21,7 @@ styled! {
     #[derive(Debug)]
     pub struct MetricInfo {
         name: Option<String>,
+        max_rise: Option<f64>,
     }
 }
 
@@ -92,6 +93,12 @@ impl Profile {
 
     pub fn metric_name(&self, metric: &str) -> Option<String> {
         self.infos(metric).find_map(|info| info.name.clone())
+    }
+
+    /// Of a counter between two readings, before `scale`.
+    pub fn max_rise(&self, metric: &str) -> Option<f64> {
+        let most = self.infos(metric).find_map(|info| info.max_rise)?;
+        Some((most / self.style(metric)?.scale.unwrap_or(1.0)).abs())
     }
 
     /// For how many ms a reading stays current. `usual` is for a device whose settings do not say.

@@ -11,7 +11,7 @@ use super::{Field, Row, Rows, text_of};
 use crate::model::{Glob, Several, Within, natural_order};
 
 const MAX_SUM_DECIMALS: usize = 10;
-/// A device may be in several groups. `group` is the first, and `where` knows them all.
+/// A device may be in several groups. `group` is the first, and `where` and `by` know them all.
 pub(super) const ALL_GROUPS: &str = "@groups";
 
 pub type Filter = BTreeMap<String, Several<Wanted>>;
@@ -95,13 +95,21 @@ impl Steps {
             return vec![Row::of_fields(reduced(&cells)).into()];
         };
         let (mut places, mut groups) = (HashMap::new(), Vec::<(Json, Vec<_>)>::new());
+        let several = by.name().eq_ignore_ascii_case("group").then(|| Field::from(ALL_GROUPS));
+        let asked = self.filter.iter().find(|(name, _)| name.eq_ignore_ascii_case("group"));
+        let is_asked = |group: &&Json| {
+            asked.is_none_or(|(_, any)| any.0.iter().any(|wanted| wanted.matches(group)))
+        };
         for row in rows {
-            let group = row.get(by).unwrap_or(&Json::Null);
-            let place = *places.entry(text_of(group)).or_insert_with(|| {
-                groups.push((group.clone(), Vec::new()));
-                groups.len() - 1
-            });
-            groups[place].1.push(row.get(field));
+            let all = several.as_ref().and_then(|field| row.get(field)?.as_array());
+            let own = all.is_none().then(|| row.get(by).unwrap_or(&Json::Null));
+            for group in all.into_iter().flatten().filter(is_asked).chain(own) {
+                let place = *places.entry(text_of(group)).or_insert_with(|| {
+                    groups.push((group.clone(), Vec::new()));
+                    groups.len() - 1
+                });
+                groups[place].1.push(row.get(field));
+            }
         }
         let row = |(group, cells): (Json, Vec<_>)| {
             let names = [("name".to_owned(), group.clone()), (format!("@{by}"), group)];

@@ -13,7 +13,7 @@ use crate::store::{KeyType, Keys, Result};
 
 /// Marks a row whose value is not current.
 pub const LACKING: &str = "@lacking";
-/// Marks a row of which nothing is known while the broker is lost.
+/// Marks a row of which nothing is known while the broker is lost, with when it was last heard.
 pub const CUT_OFF: &str = "@cut_off";
 /// Which of its limits a row's value has passed.
 const SIDE: &str = "@side";
@@ -45,7 +45,7 @@ pub(super) async fn rows(
                 None => rows.push(device_row(&standing)),
             }
             if survey.is_broker_lost && standing.presence == Presence::Unheard {
-                rows[first..].iter_mut().for_each(|row| row[CUT_OFF] = true.into());
+                rows[first..].iter_mut().for_each(|row| row[CUT_OFF] = standing.seen_at.into());
             }
         }
         (rows, survey.expires_in())
@@ -56,6 +56,9 @@ pub(super) async fn rows(
 fn device_row(standing: &Standing) -> Json {
     let mut row = standing.row();
     row["@value"] = row["online"].clone();
+    if standing.presence == Presence::Unheard {
+        row[LACKING] = true.into();
+    }
     row
 }
 

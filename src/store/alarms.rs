@@ -81,11 +81,11 @@ impl Alarms<'_> {
             .arg(&["version", "swings", "mutes"])
             .cmd("GET")
             .arg(self.key("judge"));
-        let ((version, swings, mutes), judge): ((Option<_>, Option<_>, Option<_>), _) =
+        let ([version, swings, mutes], judge): ([Option<String>; 3], _) =
             self.store.pipeline(&reads).await?;
         Ok(Head {
             version: version.unwrap_or_default(),
-            swings_up_to: swings.unwrap_or(0),
+            swings_up_to: swings.and_then(|swings| swings.parse().ok()).unwrap_or(0),
             mutes: mutes.unwrap_or_default(),
             judge,
         })

@@ -65,7 +65,12 @@ fn an_older_value_never_replaces_a_newer_one() {
 
 #[test]
 fn a_clean_stop_keeps_every_acknowledged_device() {
-    let (redis, mut wall) = Keywall::with_redis("");
+    let panel = |n| {
+        format!(
+            "panels.p{n} = {{ kind = 'stat', from = 'devices', metric = 'm{n}', reduce = 'sum' }}\n"
+        )
+    };
+    let (redis, mut wall) = Keywall::with_redis(&String::from_iter((0..4).map(panel)));
     let all = lines(20_000);
     let (one, other) = all.split_at(all.find(r#"{"device":"d10000""#).unwrap());
     for half in [one, other] {

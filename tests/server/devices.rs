@@ -65,10 +65,15 @@ fn ten_thousand_devices_make_a_small_message_and_more_meet_the_limit() {
 
 #[test]
 fn long_silent_devices_are_forgotten() {
-    let (redis, wall) = Keywall::with_redis("forget_devices_after = \"3s\"");
+    let (redis, wall) = Keywall::with_redis(
+        "forget_devices_after = '3s'\npanels.devices.silent_after = '2s'\ndevices.rare.silent_after = '1h'",
+    );
     wall.post("readings", reading("a", 1)).expect(200);
-    settles_on(json!(1), || wall.data("devices")["reporting"].take());
-    settles_on(json!([]), || wall.data("devices")["items"].take());
+    wall.post("readings", reading("rare", 1)).expect(200);
+    let tiles = || ["device", "silent"].map(|field| column(&wall.data("devices")["items"], field));
+    settles_on([json!(["a", "rare"]), json!([true, false])], tiles);
+    settles_on([json!(["rare"]), json!([false])], tiles);
+    wall.delete("devices/rare").expect(204);
     assert!(redis.ask::<Vec<String>>("KEYS *devices*").is_empty());
 }
 
@@ -175,9 +180,11 @@ fn a_lost_broker_is_not_blamed_on_the_devices() {
         panels.devices.silent_after = "3s"
         panels.online = { kind = "stat", from = "devices", reduce = "sum" }"#;
     let (mut broker, redis) = (Broker::start(), Redis::start());
-    let wall = Keywall::on(&redis.url()).args(&["--mqtt", &broker.url()]).config(config).start();
+    let mut wall =
+        Keywall::on(&redis.url()).args(&["--mqtt", &broker.url()]).config(config).start();
+    let http = wall.http.clone();
     wall.process.wait_for_log("subscribed");
-    let counts = || ["reporting", "silent", "unheard"].map(|n| wall.data("devices")[n].as_i64());
+    let counts = || ["reporting", "silent", "unheard"].map(|n| http.data("devices")[n].as_i64());
     wall.post("readings", reading("posts", 1)).expect(200);
     broker.publish("a", format!("[{},{}]", reading("a", 1), reading("b", 1)));
     wall.socket("").until(|message| message["data"]["reporting"] == 3);
@@ -185,12 +192,18 @@ fn a_lost_broker_is_not_blamed_on_the_devices() {
     settles_on([0, 1, 2].map(Some), counts);
     assert_eq!(wall.wait_for_state("online", "stale")["cause"], "broker");
 
+    wall.restart();
+    let stale = wall.socket("?panels=online").until(|message| message["cause"] == "broker");
+    assert!(stale["read_at"].is_i64() && stale["data"]["value"] == 0, "{stale}");
+
     broker.restart();
+    let back = wall.socket("?panels=online").until(|message| message["state"] == "live");
+    assert!(back["data"]["lacking"] == 2 || counts()[2] == Some(0), "{back}");
     settles_on([1, 2, 0].map(Some), || {
         broker.publish("a", reading("a", 1));
         counts()
     });
-    assert_eq!(wall.wait_for_state("online", "live")["data"]["value"], 1);
+    settles_on(json!(1), || wall.data("online")["value"].take());
 }
 
 #[test]
@@ -204,4 +217,24 @@ fn settings_that_could_do_nothing_are_refused() {
         assert_ne!(code, 0, "{config}");
         assert_has(error, cause);
     }
+}
+
+#[test]
+fn totals_follow_each_group_and_a_mistyped_one_has_none() {
+    let config = r#"
+        groups = { All.devices = "*", East.devices = ["e1", "e2"] }
+        metrics.phone.format = "mask"
+        panels.devices = { where.id = "w", metrics = ["phone"] }
+        panels.groups = { kind = "bars", from = "devices", metric = "kw", by = "group", reduce = "sum" }
+        panels.typo = { kind = "stat", from = "devices", metric = "kw", reduce = "sum", where.group = "Eats" }"#;
+    let (redis, wall) = Keywall::with_redis(config);
+    let all = r#"[{"device":"e1","kw":1},{"device":"e2","kw":2},{"device":"w","kw":4,"phone":1381234567}]"#;
+    wall.post("readings", all).expect(200);
+    let bars = || ["label", "value"].map(|field| column(&wall.data("groups")["items"], field));
+    settles_on([json!(["All", "East"]), json!([7, 3])], bars);
+    assert_eq!(wall.data("typo")["value"], Json::Null);
+    assert_has(run(&["doctor", "--redis", &redis.url()], config, "").1, "`where` names no device");
+    let tile =
+        wait_for("the tile", || Some(wall.data("devices")).filter(|data| data["reporting"] == 1));
+    assert!(!tile.to_string().contains("1381234567"), "{tile}");
 }

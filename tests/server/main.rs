@@ -1,6 +1,7 @@
 //! The real binary against real servers, each private to its test.
 
 mod access;
+mod alarms;
 mod arrival;
 mod certificates;
 mod chaos;
@@ -23,6 +24,7 @@ mod migration;
 mod mqtt;
 mod mqtt_identity;
 mod neighbours;
+mod notify;
 mod openapi;
 mod outages;
 mod patterns;

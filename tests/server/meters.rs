@@ -7,7 +7,8 @@ const PANELS: &str = r#"
     groups.West.devices = "EM-W*"
     panels.east = { kind = "stat", from = "devices", metric = "kwh", field = "today", reduce = "sum", where.group = "East" }
     panels.each = { kind = "bars", from = "devices", metric = "kwh", field = "today", sort = "name" }
-    panels.readings_now = { kind = "bars", from = "devices", metric = "kwh", sort = "name" }"#;
+    panels.readings_now = { kind = "bars", from = "devices", metric = "kwh", sort = "name" }
+    panels.hours = { kind = "chart", from = "devices", metric = "kwh", reduce = "sum", show = "increase" }"#;
 const METERS: [&str; 4] = ["EM-E1", "EM-E2", "EM-W1", "EM-W2"];
 
 fn values(wall: &Http, panel: &str) -> Vec<f64> {
@@ -50,6 +51,7 @@ fn totals_are_right_through_midnight_restarts_and_faulty_meters() {
     for wall in [&wall, &other] {
         settles_on(vec![2.1, 3.0, 5.0, 3.5], || values(wall, "each"));
         settles_on(json!("5.1"), || wall.data("east")["text"].take());
+        settles_on(json!("13.6"), || wall.data("hours")["series"][0]["last"]["text"].clone());
     }
 }
 
@@ -71,4 +73,45 @@ fn two_instances_that_take_turns_count_each_unit_once() {
             ["readings_now", "each"].map(|id| values(wall, id))
         });
     }
+}
+
+#[test]
+fn an_instances_backlog_neither_counts_twice_nor_clears_what_another_has_heard_since() {
+    let config = format!("timezone = \"{}\"\n{PANELS}", Midnight::in_secs(40_000).zone);
+    let (broker, redis) = (Broker::start(), Redis::start());
+    let start =
+        || Keywall::on(&redis.url()).args(&["--mqtt", &broker.url()]).config(&config).start();
+    let (steady, mut away) = (start(), start());
+    [&steady, &away].iter().for_each(|wall| _ = wall.process.wait_for_log("subscribed"));
+    away.process.stop();
+    let readings =
+        [100, 110, 0, 5, 20].map(|kwh| json!({ "device": "EM-E1", "kwh": kwh }).to_string() + "\n");
+    broker.publish_with(&["-l"], "park", readings.concat());
+    settles_on(vec![30.0], || values(&steady, "each"));
+    away.restart();
+    settles_on(5, || away.metric("readings_accepted_total"));
+    away.process.stop();
+    steady.post("readings", json!({ "device": "EM-E2", "kwh": 1 })).expect(200);
+    settles_on(vec![30.0, 0.0], || values(&steady, "each"));
+}
+
+#[test]
+fn old_power_in_a_backlog_is_not_current() {
+    let config =
+        "panels.power = { kind = 'stat', from = 'devices', metric = 'kw', reduce = 'sum' }";
+    let (broker, redis) = (Broker::start(), Redis::start());
+    let mut wall =
+        Keywall::on(&redis.url()).args(&["--mqtt", &broker.url()]).config(config).start();
+    wall.process.wait_for_log("subscribed");
+    wall.process.stop();
+    for (device, kw, age) in [("old", 90, 5 * 3_600_000), ("fresh", 7, 1000)] {
+        broker.publish(
+            "park",
+            json!({ "device": device, "kw": kw, "ts": now_ms() - age }).to_string(),
+        );
+    }
+    wall.restart();
+    settles_on([json!(7), json!(1)], || {
+        ["value", "lacking"].map(|field| wall.data("power")[field].take())
+    });
 }

@@ -37,7 +37,10 @@ fn conforms(value: &Json, schema: &Json, document: &Json) -> bool {
 
 #[test]
 fn every_documented_operation_answers_as_documented() {
-    let (redis, config) = (Redis::start(), "panels.image.images = 'a.svg'");
+    let (redis, config) = (
+        Redis::start(),
+        "panels.image.images = 'a.svg'\ngroups.a = { devices = 'a*', metrics.t.warn_above = 0 }",
+    );
     let wall = Keywall::on(&redis.url()).file("a.svg", "<svg/>").config(config).start();
     let document = wall.get("openapi.json").expect(200);
     let mut untried = BTreeSet::new();
@@ -79,7 +82,14 @@ fn every_documented_operation_answers_as_documented() {
     };
 
     call("post readings", json!({ "device": "a", "t": 1 }));
-    call("delete devices/{id}", json!({}));
+    let alarm = wait_for("an alarm", || {
+        wall.get("alarms").json()["items"][0]["id"].as_str().map(String::from)
+    });
+    call(&format!("post alarms/{{id}}/ack={alarm}"), json!({}));
+    call("put mutes/devices/{id}", json!({ "for": "1h" }));
+    call("put mutes/groups/{name}", json!({ "for": "1h" }));
+    let alarms = "get alarms,get mutes,delete mutes/devices/{id},delete mutes/groups/{name},delete devices/{id},get alarms/history";
+    alarms.split(',').for_each(|line| _ = call(line, json!({})));
     call("post queues/{q}/jobs", json!({ "payload": 1, "id": "a", "delay_ms": 60_000 }));
     call("post queues/{q}/jobs/{id}/reschedule", json!({ "delay_ms": 90_000 }));
     call("delete queues/{q}/jobs/{id}", json!({}));
@@ -106,7 +116,7 @@ fn every_documented_operation_answers_as_documented() {
     });
     let plain = "get queues/{q}/dead,post queues/{q}/dead/{id}/retry=d,delete queues/{q}/dead/{id}=e,post queues/{q}/dead/retry,\
         delete queues/{q}/dead,get queues,get queues/{q},get lists/{name},delete lists/{name},post views/{id},get views/{id},get views,\
-        get export/views,delete views/{id},get displays,post displays/{name}/reload,get panels/{id}=readings,get panels/{id}/history=queues,get /ws,get /,\
+        get export/views,delete views/{id},get displays,post displays/{name}/reload,delete displays/{name},get panels/{id}=readings,get panels/{id}/history=queues,get /ws,get /,\
         get /s/{screen}=default,get /displays,get /assets/{build}/{file}=base.css,get /healthz,get /readyz,get /metrics,get openapi.json";
     plain.split(',').for_each(|line| _ = call(line, json!({})));
     call(

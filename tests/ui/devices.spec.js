@@ -44,7 +44,7 @@ screens.s.areas = ["devices power"]`;
     report('a', { v: 230 });
     report('b', { kw: 5 });
     await expect(tile(page, 'a').locator('.detail')).toHaveText(/^v · kw silent \d+ s$/, { timeout: 500 });
-    await expect(panel(page, 'power').locator('.note')).toHaveText('Lacks 1 silent', { timeout: 500 });
+    await expect(panel(page, 'power').locator('.alert')).toHaveText('Devices missing: 1', { timeout: 500 });
   }).toPass({ intervals: [100] });
   await broker.kill();
   await expect(page.locator('[data-tile] .detail')).toHaveText([/^Unheard for/, /^Unheard for/]);

@@ -24,7 +24,7 @@ frame = { url = "http://127.0.0.1:1/" }
 used = { kind = "chart", key = "n", show = "increase", compare = "yesterday" }
 away = { kind = "stat", key = "n", connection = "lost" }
 [screens.all]
-areas = ["readings devices queues timeline views featured", "stat gauge bars donut radar chart", "table notice plan image frame away", "used used used used used used"]`;
+areas = ["readings devices queues timeline views featured", "stat gauge bars donut radar chart", "table notice plan image frame away", "used used used used used alarms"]`;
 
 test('every message, with no field more or less, is of the type that the page declares', async ({ page, keywall, redis }, info) => {
   const wall = await keywall(SETTINGS, [], { files });
@@ -39,7 +39,8 @@ test('every message, with no field more or less, is of the type that the page de
     latest.set(message.id ?? message.type, message);
   }));
   await open(page, wall.url);
-  await expect(page.locator('.panel.has-data:not(.is-empty)')).toHaveCount(18);
+  await expect(page.locator('.panel.has-data:not(.is-empty)')).toHaveCount(19);
+  await expect(page.locator('.banner')).toBeVisible();
 
   const kinds = readdirSync('static/panels').filter((name) => name.endsWith('.css')).map((name) => name.slice(0, -4));
   const from = (module, name) => `import('${resolve('static', module)}').${name}`;

@@ -37,6 +37,7 @@ pub struct Client {
 
 impl Client {
     pub async fn run(self) {
+        self.intake.devices.listen_as(self.broker.client_id.as_deref().unwrap_or_default());
         let (mut has_taken_over, mut receipts) = (false, Receipts::default());
         // A broker that keeps dropping the connection must not make every node start over each time.
         let (mut handover, mut rebirths) = (Handover::default(), Rebirths::default());

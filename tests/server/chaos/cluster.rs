@@ -2,10 +2,10 @@
 
 use std::time::{Duration, Instant};
 
-use super::{Load, linger, seconds};
+use super::{LONG_LIST, Load, Sensors, linger, seconds, wait_for_marker};
 use crate::support::*;
 
-const HASH_TAGS: [&str; 3] = ["q", "views", "readings"];
+const HASH_TAGS: [&str; 6] = ["q", "views", "readings", "keywall.alarms", "q", "devices"];
 
 /// Three primaries, and a replica of each.
 struct Cluster([Redis; 6]);
@@ -100,26 +100,33 @@ fn the_promises_hold_through_resharding_and_failover() {
     let (mut random, mut cluster) = (fastrand::Rng::with_seed(seed()), Cluster::start());
     let until = Instant::now() + Duration::from_secs(seconds());
     let seeds: Vec<_> = cluster.0.iter().map(|node| format!("127.0.0.1:{}", node.port)).collect();
-    let walls = [(); 2].map(|()| Keywall::on(&format!("redis://{}", seeds.join(","))).start());
+    let mut sensors = Sensors::new();
+    let (url, config) =
+        (format!("redis://{}", seeds.join(",")), LONG_LIST.to_owned() + &sensors.settings());
+    let walls = [(); 2].map(|()| Keywall::on(&url).config(&config).start());
+    sensors.start(&walls);
     let load = Load::start(&walls, random.u64(..));
     wait_until("a job to die, so that every key exists", || {
         crate::queues::counts(&walls[0])[3] > 0
     });
-    for round in (0..).take_while(|round| *round < 7 || Instant::now() < until) {
-        match round % 7 {
+    for round in (0..).take_while(|round| *round < 8 || Instant::now() < until) {
+        match round % 8 {
             2 => cluster.fail_over("q", true),
             5 => cluster.fail_over("q", false),
-            other => cluster.move_slot(HASH_TAGS[other % 4 % 3], &mut random),
+            other => cluster.move_slot(
+                HASH_TAGS[other - (other > 2) as usize - (other > 5) as usize],
+                &mut random,
+            ),
         }
         cluster.wait_until_settled();
         wait_until("a reading to be taken", || {
             walls[0].post("readings", reading("marker", round as i64)).status == 200
         });
         for wall in &walls {
-            wall.socket("?panels=readings")
-                .until(|m| m["state"] == "live" && m["data"]["items"][0]["value"] == round);
+            wait_for_marker(wall, round as i64);
         }
     }
+    sensors.finish_and_check(&walls[0]);
     let views = load.finish_and_check_jobs(&walls[0], &cluster.0[cluster.owner("q")]);
     super::check_views(&walls[0], &views);
 }

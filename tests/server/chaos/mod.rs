@@ -3,15 +3,20 @@
 
 mod cluster;
 mod load;
+mod sensors;
 
 use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
 use crate::support::*;
 use load::Load;
+use sensors::Sensors;
 
 const DURABLE: &str =
     "appendonly yes\nappendfsync always\nloading-process-events-interval-bytes 1024";
+
+/// So that a marker is not pushed out by the sensors.
+const LONG_LIST: &str = "readings_length = 100";
 
 fn seconds() -> u64 {
     std::env::var("KEYWALL_CHAOS_SECS").map_or(0, |seconds| seconds.parse().unwrap())
@@ -57,7 +62,10 @@ fn the_promises_hold_through_every_fault() {
         (fastrand::Rng::with_seed(seed()), Instant::now() + Duration::from_secs(seconds()));
     let mut sentinels = Sentinels::start(DURABLE);
     let config = "watch = [{ list = 'theirs', zset = 'theirs:due', score = 'ms' }]";
-    let mut walls = [(); 2].map(|()| Keywall::on(&sentinels.url()).config(config).start());
+    let mut sensors = Sensors::new();
+    let config = format!("{config}\n{LONG_LIST}{}", sensors.settings());
+    let mut walls = [(); 2].map(|()| Keywall::on(&sentinels.url()).config(&config).start());
+    sensors.start(&walls);
     sentinels.nodes[0].run("RPUSH theirs a b c");
     sentinels.nodes[0].run("ZADD theirs:due 1 overdue");
     let (load, mut counts) = (Load::start(&walls, random.u64(..)), [0; 7]);
@@ -76,6 +84,7 @@ fn the_promises_hold_through_every_fault() {
         linger(&mut random, 200..1500);
     }
 
+    sensors.finish_and_check(&walls[0]);
     let redis = &sentinels.nodes[sentinels.primary()];
     let views = load.finish_and_check_jobs(&walls[0], redis);
     check_views(&walls[0], &views);
@@ -159,7 +168,13 @@ fn screens_follow_redis(sentinels: &Sentinels, walls: &[Keywall; 2], marker: i64
         sentinels.nodes[sentinels.primary()].try_send::<()>(&push).is_ok()
     });
     for wall in walls {
-        wall.socket("?panels=readings")
-            .until(|m| m["state"] == "live" && m["data"]["items"][0]["value"] == marker);
+        wait_for_marker(wall, marker);
     }
+}
+
+fn wait_for_marker(wall: &Http, marker: i64) {
+    let is_marker = |row: &Json| row["device"] == "marker" && row["value"] == marker;
+    let has_marker = |rows: &Json| rows.as_array().is_some_and(|rows| rows.iter().any(is_marker));
+    wall.socket("?panels=readings")
+        .until(|m| m["state"] == "live" && has_marker(&m["data"]["items"]));
 }
