@@ -112,7 +112,7 @@ impl Counter {
             };
             is_back && !has_fallen(departure.from, value) && !is_leap(departure.from)
         };
-        if let Some(undone) = self.departures.iter().rposition(is_undone) {
+        if let Some(undone) = self.departures.iter().position(is_undone) {
             (self.level, self.used) = (self.departures[undone].from, self.departures[undone].used);
             self.departures.truncate(undone);
         } else if zero_since.is_some_and(|since| before - since > SETTLES_MS) {

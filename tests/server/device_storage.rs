@@ -46,7 +46,12 @@ fn one_metric_costs_few_bytes_however_many_its_device_has() {
     let in_all = growth(&|| written(23.5));
     // An older value goes to the list alone.
     let older = json!({ "device": "TH-A01", "temperature": 20.5, "ts": now_ms() - 60_000 });
-    let for_the_list = growth(&|| _ = wall.post("readings", &older).expect(200));
+    let post_and_flush = || {
+        wall.post("readings", &older).expect(200);
+        wall.delete("devices/none").expect(404);
+    };
+    post_and_flush();
+    let for_the_list = growth(&post_and_flush);
     println!("{in_all} bytes of AOF, of which {for_the_list} are for the readings list");
     assert!(in_all - for_the_list <= 400);
 }
@@ -97,14 +102,15 @@ fn a_kill_during_a_backlog_loses_no_device() {
 #[test]
 fn a_save_of_the_settings_reads_no_value_again() {
     let (redis, wall) = Keywall::with_redis("");
-    wall.post("readings", lines(1000)).expect(200);
-    settles_on(json!(1000), || wall.data("devices")["reporting"].take());
+    wall.post("readings", lines(5000)).expect(200);
+    settles_on(json!(5000), || wall.data("devices")["reporting"].take());
     redis.run("CONFIG RESETSTAT");
     wall.save_config("title = 'New'\ndevices.d0.name = 'Hall'");
     settles_on(json!(1), || Json::from(u8::from(wall.get("/").text.contains("New"))));
-    wall.save_config("metrics.t.warn_above = 0");
-    settles_on(json!(1000), || wall.data("devices")["alarmed"].take());
-    assert!(!redis.ask::<String>("INFO commandstats").contains("cmdstat_hmget"));
+    wall.save_config("devices.d7.metrics.t.warn_above = 0");
+    settles_on(json!(1), || wall.data("devices")["alarmed"].take());
+    let read: usize = redis.info("total_net_output_bytes").parse().unwrap();
+    assert!(read < 5000 * 30, "{read} bytes are as many as the values have");
 }
 
 fn store_format_1(redis: &Redis, devices: usize) {

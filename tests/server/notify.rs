@@ -38,7 +38,7 @@ fn every_format_is_signed_in_the_walls_language_and_a_name_stays_text() {
 #[test]
 fn five_hundred_silent_devices_give_one_digest_however_many_instances_run() {
     let robot = Robot::start();
-    let config = format!("panels.devices.silent_after = '3s'\n{LIMITS}{}", tables(&robot));
+    let config = format!("devices.'水表-*'.silent_after = '3s'\n{LIMITS}{}", tables(&robot));
     let (redis, wall) = Keywall::with_redis(&config);
     let _second = Keywall::on(&redis.url()).config(&config).start();
     wall.post(
