@@ -46,6 +46,7 @@ metrics! {
     leases_expired: Counter = "Attempts whose lease ran out",
     claims_waiting: Gauge = "Claims waiting for a job",
     alarms_open: Gauge = "Open alarms",
+    swings_dropped: Counter = "Saves whose changes of level were dropped before they became alarms",
     notify_up: ByReceiver<Gauge> = "0 while a receiver's last message failed",
     notify_waiting: ByReceiver<Gauge> = "Jobs that wait for a receiver",
     notify_sent: ByReceiver<Counter> = "Messages that a receiver took",

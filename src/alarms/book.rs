@@ -35,7 +35,13 @@ impl Book {
     /// Returns the instance that now judges, if any does.
     pub async fn refresh(&mut self, store: &Store) -> Result<Option<String>> {
         let Head { version, swings_up_to, mutes, judge } = store.alarms().head().await?;
-        if self.version.as_ref() != Some(&version) || !self.ledger.unsaved.is_empty() {
+        let is_current = self.version.as_ref() == Some(&version) && self.ledger.unsaved.is_empty();
+        if !is_current && version.is_empty() && self.refusal.is_none() {
+            // Redis was emptied. Those who were told of an alarm must still hear of its end.
+            self.ledger.save_again();
+            (self.swings_up_to, self.version) = (0, Some(version));
+            self.recent.clear();
+        } else if !is_current {
             let entries = store.alarms().open().await?;
             let entries =
                 entries.iter().filter_map(|entry| serde_json::from_slice::<Entry>(entry).ok());
@@ -54,9 +60,14 @@ impl Book {
         Ok(judge)
     }
 
+    pub fn has_unsaved(&self) -> bool {
+        !self.ledger.unsaved.is_empty()
+            || (self.version.as_deref() == Some("") && !self.mutes.is_empty())
+    }
+
     /// Makes the next refresh read everything.
     pub fn forget(&mut self) {
-        self.version = None;
+        *self = Self::default();
     }
 
     /// Takes the unsaved changes, and keeps those that ended.
@@ -94,21 +105,23 @@ impl Book {
                 ended: ended.map(|alarm| json!(alarm).to_string()).collect(),
                 message: (!events.is_empty()).then(|| (job_id(), json!({ "events": events }))),
             };
-            match store.alarms().save(&save).await {
-                Ok(true) => version = save.version,
+            let error = match store.alarms().save(&save).await {
+                Ok(true) => {
+                    version = save.version;
+                    continue;
+                }
                 Ok(false) => {
-                    return Err(Error::new(
-                        Cause::Conflict,
-                        "another instance changed the alarms first",
-                    ));
+                    Error::new(Cause::Conflict, "another instance changed the alarms first")
                 }
-                Err(error) => {
-                    if error.refuses_writes() || error.cause == Cause::Denied {
-                        (self.refusal, self.version) = (Some(error.clone()), Some(version));
-                    }
-                    return Err(error);
-                }
+                Err(error) => error,
+            };
+            if error.refuses_writes() || error.cause == Cause::Denied {
+                (self.refusal, self.version) = (Some(error.clone()), Some(version));
+            } else if version.is_empty() {
+                // With nothing stored, what was not saved would pass for what Redis has lost.
+                self.forget();
             }
+            return Err(error);
         }
         self.version = Some(version);
         Ok(())

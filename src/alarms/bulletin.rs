@@ -6,10 +6,9 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use serde::Serialize;
-use serde_json::Value as Json;
 use tokio::sync::{Notify, watch};
 
-use super::{Alarm, Key, Kind};
+use super::{Alarm, Key, Kind, Marks};
 use crate::model::Name;
 use crate::rows::{Level, Verdict};
 use crate::store::{Cause, Error, Result};
@@ -17,25 +16,12 @@ use crate::store::{Cause, Error, Result};
 const FIRST_READ_PATIENCE: Duration = Duration::from_millis(1500);
 const BANNER_ALARMS: usize = 10;
 
-/// A panel's value that is past a limit.
-#[derive(PartialEq)]
-pub struct Mark {
-    /// Tells it from the panel's others.
-    pub subject: u64,
-    pub label: String,
-    pub value: Json,
-    pub text: String,
-    pub verdict: Verdict,
-}
-
 #[derive(Default, PartialEq)]
 pub struct News {
     /// The worst first, and among those the newest.
     pub open: Vec<Alarm>,
     /// The latest first.
     pub ended: Vec<Alarm>,
-    /// Of the panels' open alarms.
-    pub verdicts: Vec<(Key, Verdict)>,
 }
 
 /// The critical alarms that nobody has acknowledged or muted.
@@ -53,16 +39,10 @@ pub struct Bulletin {
     banner: watch::Sender<Banner>,
     bells: Mutex<Vec<Weak<Notify>>>,
     /// A panel that is missing here cannot be judged now.
-    marks: Mutex<HashMap<Name, Arc<Vec<Mark>>>>,
+    marks: Mutex<HashMap<Name, Arc<Marks>>>,
+    /// Of the panels' open alarms, once those have been read.
+    verdicts: Mutex<Option<Vec<(Key, Verdict)>>>,
     pub(super) marked: Notify,
-}
-
-impl Mark {
-    /// The same in every build, since it is stored.
-    pub fn subject(name: &str) -> u64 {
-        const SUM: crc::Crc<u64> = crc::Crc::<u64>::new(&crc::CRC_64_XZ);
-        SUM.checksum(name.as_bytes())
-    }
 }
 
 impl Bulletin {
@@ -105,7 +85,7 @@ impl Bulletin {
     }
 
     /// With `None`, the panel's alarms stay as they are.
-    pub fn mark(&self, panel: &Name, marks: Option<Vec<Mark>>) {
+    pub fn mark(&self, panel: &Name, marks: Option<Marks>) {
         let mut all = self.marks.lock();
         if all.get(panel).map(|known| &**known) != marks.as_ref() {
             match marks {
@@ -120,14 +100,18 @@ impl Bulletin {
         self.marks.lock().retain(|panel, _| is_kept(panel));
     }
 
-    pub(super) fn marks_of(&self, panel: &Name) -> Option<Arc<Vec<Mark>>> {
+    pub(super) fn marks_of(&self, panel: &Name) -> Option<Arc<Marks>> {
         self.marks.lock().get(panel).cloned()
     }
 
-    /// What stood before the panel was started, by each mark's subject.
-    pub async fn verdicts_of(&self, panel: &Name) -> Vec<(u64, Verdict)> {
-        let news = self.news().await.unwrap_or_default();
-        let own = news.verdicts.iter().filter(|(key, _)| key.subject == **panel);
-        own.filter_map(|(key, verdict)| Some((key.part.parse().ok()?, *verdict))).collect()
+    pub(super) fn note_verdicts(&self, verdicts: Vec<(Key, Verdict)>) {
+        *self.verdicts.lock() = Some(verdicts);
+    }
+
+    /// What stood before the panel was started, by each mark's subject. `None` until that is known.
+    pub fn verdicts_of(&self, panel: &Name) -> Option<Vec<(u64, Verdict)>> {
+        let verdicts = self.verdicts.lock();
+        let own = verdicts.as_ref()?.iter().filter(|(key, _)| key.subject == **panel);
+        Some(own.filter_map(|(key, verdict)| Some((key.part.parse().ok()?, *verdict))).collect())
     }
 }

@@ -3,17 +3,19 @@
 use std::collections::{BTreeMap, HashMap};
 
 use super::ledger::{Finding, Findings, Ledger};
-use super::{Alarm, Bulletin, Ending, Key, Kind};
+use super::{Alarm, Bulletin, Ending, Key, Kind, Marks, Outcome, Reliance};
 use crate::devices::{Presence, Standing, Survey};
 use crate::health::{Light, Status};
 use crate::model::{Name, Reading};
-use crate::rows::{Level, Rules, Verdict, cell};
+use crate::rows::{BRIEF_ABSENCE_MS, Level, Rules, Verdict, cell};
 use crate::store::displays::Display;
 
 /// A link that is back sooner than this was only restarted.
 pub const LINK_GRACE_MS: i64 = 3000;
 /// The most that a device or display is given to report once keywall can hear it again.
-const LONGEST_GRACE_MS: i64 = 600_000;
+pub const LONGEST_GRACE_MS: i64 = 600_000;
+/// For what waited in memory to be saved.
+const CATCH_UP_MS: i64 = 2000;
 const DISPLAY_GRACE_MS: i64 = 30_000;
 /// For a link's first attempt to connect.
 const START_GRACE_MS: i64 = 15_000;
@@ -22,7 +24,7 @@ const START_GRACE_MS: i64 = 15_000;
 #[derive(Clone, Copy)]
 pub struct Deafness {
     pub until: i64,
-    /// `i64::MAX` if nobody knows.
+    /// The longest grace, if nobody knows.
     pub length_ms: i64,
 }
 
@@ -31,6 +33,10 @@ pub struct Inquiry<'a> {
     pub ledger: &'a Ledger,
     pub deafness: Deafness,
     pub now: i64,
+    /// Since when each link has been down, or each marked row gone: as last time, and as now.
+    pub lost_at: (HashMap<Key, i64>, HashMap<Key, i64>),
+    /// Some silent device may yet be catching up.
+    pub has_excused: bool,
 }
 
 /// `None` for a reading that is within its limits.
@@ -59,6 +65,14 @@ pub fn of_reading(
     (key, alarm)
 }
 
+/// How a reading with no level ends its metric's alarm.
+pub fn ending_of(reading: &Reading, rules: &Rules) -> Ending {
+    let profile = rules.catalog.profile(&reading.device);
+    let is_judged =
+        profile.style(&reading.metric).is_none_or(|style| style.can_judge(&cell(&reading.value)));
+    if is_judged { Ending::Normal } else { Ending::Silent }
+}
+
 impl Inquiry<'_> {
     fn mark(&mut self, key: Key, alarm: Alarm) {
         self.findings.insert(key, Finding::Marked(alarm.into()));
@@ -78,15 +92,26 @@ impl Inquiry<'_> {
         self.now - self.deafness.until < grace
     }
 
+    fn lost_since(&mut self, key: &Key) -> i64 {
+        let (earlier, current) = &mut self.lost_at;
+        *current.entry(key.clone()).or_insert(*earlier.get(key).unwrap_or(&self.now))
+    }
+
     pub fn devices(&mut self, survey: &mut Survey, rules: &Rules) {
+        let since_broker = self.now.saturating_sub(survey.broker_back_at());
         for standing in survey.unsorted(None) {
-            self.device(&standing, rules);
+            // Nobody knows by which way one that has never reported would.
+            let may_be_cut_off = standing.seen_at.is_none()
+                && since_broker < standing.patience.min(LONGEST_GRACE_MS);
+            self.device(&standing, may_be_cut_off, rules);
         }
     }
 
-    fn device(&mut self, standing: &Standing, rules: &Rules) {
-        let is_unknown =
-            standing.presence == Presence::Unheard || self.is_excused(standing.patience);
+    fn device(&mut self, standing: &Standing, may_be_cut_off: bool, rules: &Rules) {
+        let is_unknown = standing.presence == Presence::Unheard
+            || may_be_cut_off
+            || self.is_excused(standing.patience);
+        self.has_excused |= is_unknown && standing.presence != Presence::Online;
         if standing.presence == Presence::Silent && !is_unknown {
             let key = Key::of(Kind::Silent, standing.id);
             let name = standing.profile.name.clone().unwrap_or_else(|| standing.id.to_owned());
@@ -96,7 +121,14 @@ impl Inquiry<'_> {
             if let (key, Some(alarm)) =
                 of_reading(&metric.reading(standing.id), metric.verdict, self.now, rules)
             {
-                self.mark(key, alarm);
+                // The reading that would have broken its `for` may still be waiting.
+                let is_timed = || {
+                    standing.profile.style(metric.name).is_some_and(|style| style.r#for.is_some())
+                };
+                match self.now - self.deafness.until < CATCH_UP_MS && is_timed() {
+                    true => _ = self.findings.insert(key, Finding::Unknown),
+                    false => self.mark(key, alarm),
+                }
             }
         }
         if self.ledger.open.is_empty() {
@@ -110,32 +142,58 @@ impl Inquiry<'_> {
             let metric = standing.metrics.iter().find(|metric| metric.name == key.part);
             match metric.filter(|metric| standing.profile.limits(metric.name).is_some()) {
                 None => Finding::Ended(Ending::Removed),
-                Some(metric) if metric.is_current => Finding::Ended(Ending::Normal),
+                Some(metric) if metric.is_current => {
+                    Finding::Ended(ending_of(&metric.reading(standing.id), rules))
+                }
                 Some(_) if is_unknown => Finding::Unknown,
                 Some(_) => Finding::Ended(Ending::Silent),
             }
         });
     }
 
+    /// After `devices`.
     pub fn panels(&mut self, titles: &BTreeMap<Name, String>, bulletin: &Bulletin) {
         for (id, title) in titles {
-            let marks = bulletin.marks_of(id);
-            for mark in marks.iter().flat_map(|marks| marks.iter()) {
-                let (key, level) =
-                    (Key::of(Kind::Panel, id).with(mark.subject), mark.verdict.level);
-                let alarm = Alarm {
-                    name: title.clone(),
-                    metric: Some(mark.label.clone()).filter(|label| !label.is_empty()),
-                    side: mark.verdict.alarm,
-                    value: Some(mark.value.clone()),
-                    text: Some(mark.text.clone()),
-                    ..Alarm::about(&key, level.unwrap_or(Level::Warning), self.now)
-                };
-                self.mark(key, alarm);
+            match bulletin.marks_of(id) {
+                Some(marks) => self.panel(id, title, &marks),
+                None => self.others(Kind::Panel, id, |_| Finding::Unknown),
             }
-            self.others(Kind::Panel, id, |_| {
-                if marks.is_some() { Finding::Ended(Ending::Normal) } else { Finding::Unknown }
-            });
+        }
+    }
+
+    fn panel(&mut self, id: &str, title: &str, marks: &Marks) {
+        for (subject, outcome) in &marks.by_subject {
+            let Outcome::Marked(mark) = outcome else { continue };
+            let key = Key::of(Kind::Panel, id).with(subject);
+            let alarm = Alarm {
+                name: title.to_owned(),
+                metric: Some(mark.label.clone()).filter(|label| !label.is_empty()),
+                side: mark.verdict.alarm,
+                value: Some(mark.value.clone()),
+                text: Some(mark.text.clone()),
+                ..Alarm::about(&key, mark.verdict.level.unwrap_or(Level::Warning), self.now)
+            };
+            let is_doubtful = self.has_excused && marks.absence_explains(mark);
+            self.findings.insert(
+                key,
+                if is_doubtful { Finding::Unknown } else { Finding::Marked(alarm.into()) },
+            );
+        }
+        for key in self.ledger.of_subject(Kind::Panel, id) {
+            let finding =
+                match key.part.parse().ok().and_then(|subject| marks.by_subject.get(&subject)) {
+                    Some(Outcome::Marked(_)) => continue,
+                    Some(Outcome::Calm) => Finding::Ended(Ending::Normal),
+                    Some(Outcome::Missing)
+                        if self.has_excused && marks.reliance != Reliance::None =>
+                    {
+                        Finding::Unknown
+                    }
+                    _ if self.now - self.lost_since(key) < BRIEF_ABSENCE_MS => Finding::Unknown,
+                    Some(Outcome::Missing) => Finding::Ended(Ending::Silent),
+                    None => Finding::Ended(Ending::Removed),
+                };
+            self.findings.insert(key.clone(), finding);
         }
     }
 
@@ -151,17 +209,13 @@ impl Inquiry<'_> {
         }
     }
 
-    /// `lost_at` remembers since when each link has been down.
-    pub fn links(&mut self, status: &Status, lost_at: &mut HashMap<Key, i64>) {
+    pub fn links(&mut self, status: &Status) {
         let connections =
             status.connections.iter().map(|(name, light)| (Key::of(Kind::Connection, name), light));
-        let earlier = std::mem::take(lost_at);
         for (key, light) in connections.chain([(Key::of(Kind::Broker, "mqtt"), &status.mqtt)]) {
             let finding = match light {
                 Light::Down { cause, .. } => {
-                    let since = *lost_at
-                        .entry(key.clone())
-                        .or_insert(*earlier.get(&key).unwrap_or(&self.now));
+                    let since = self.lost_since(&key);
                     let alarm = Alarm {
                         cause: Some((*cause).into()),
                         ..Alarm::about(&key, Level::Critical, since)

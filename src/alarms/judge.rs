@@ -8,15 +8,17 @@ use tokio::time::{Instant, sleep, sleep_until};
 use tracing::warn;
 
 use super::book::{Book, CHANGES_A_SAVE};
-use super::findings::{Deafness, Inquiry, of_reading};
+use super::findings::{Deafness, Inquiry, LONGEST_GRACE_MS, ending_of, of_reading};
 use super::ledger::{Finding, Findings};
-use super::{Alarms, Ending, Key, Settings};
+use super::{Alarms, Key, Settings};
 use crate::devices::{Swing, Swings};
+use crate::health::Light;
 use crate::model::{Reading, now_ms, random_id};
 use crate::store::changes::{Changes, Interest};
 use crate::store::{Cause, Error, KeyType, Result};
 
 const PACE: Duration = Duration::from_millis(50);
+const LONGEST_ROUND: Duration = Duration::from_millis(250);
 /// Well within the time for which a judge keeps its turn.
 const TICK: Duration = Duration::from_millis(1500);
 /// Looking at every device takes about one part in this many of the time.
@@ -28,7 +30,7 @@ pub struct Judge<'a> {
     deafness: Deafness,
     /// Since when Redis has taken no writes.
     cut_off_at: Option<i64>,
-    links_lost_at: HashMap<Key, i64>,
+    lost_at: HashMap<Key, i64>,
     findings: Findings,
     survey_at: Instant,
     renew_at: Instant,
@@ -39,9 +41,9 @@ impl<'a> Judge<'a> {
         Self {
             alarms,
             name: random_id(),
-            deafness: Deafness { until: now_ms(), length_ms: i64::MAX },
+            deafness: Deafness { until: now_ms(), length_ms: LONGEST_GRACE_MS },
             cut_off_at: None,
-            links_lost_at: HashMap::new(),
+            lost_at: HashMap::new(),
             findings: Findings::new(),
             survey_at: Instant::now(),
             renew_at: Instant::now(),
@@ -117,6 +119,23 @@ impl<'a> Judge<'a> {
         }
     }
 
+    /// It goes on for as long as Redis takes no readings.
+    fn note_deafness(&mut self, book: &Book) {
+        let is_refused =
+            book.refusal.as_ref().is_some_and(|refusal| refusal.cause != Cause::Denied)
+                || matches!(self.alarms.health.now().redis, Light::Degraded { .. });
+        let (now, Deafness { until, length_ms }) = (now_ms(), self.deafness);
+        let since = if is_refused {
+            Some(*self.cut_off_at.get_or_insert(now))
+        } else {
+            self.cut_off_at.take()
+        };
+        if let Some(since) = since {
+            self.deafness =
+                Deafness { until: now, length_ms: (now - since).max(length_ms - (now - until)) };
+        }
+    }
+
     /// Returns the time until a finding is due to change.
     async fn round(&mut self, book: &mut Book, settings: &Settings) -> Result<Duration> {
         let store = &self.alarms.store;
@@ -127,11 +146,8 @@ impl<'a> Judge<'a> {
             }
         }
         let is_mine = book.refresh(store).await?.is_none_or(|judge| judge == self.name);
-        if let Some(since) = self.cut_off_at.take_if(|_| book.refusal.is_none()) {
-            let (now, Deafness { until, length_ms }) = (now_ms(), self.deafness);
-            let left_of_the_last = length_ms.saturating_sub(now - until);
-            self.deafness = Deafness { until: now, length_ms: (now - since).max(left_of_the_last) };
-        }
+        self.alarms.bulletin.note_verdicts(book.ledger.verdicts_of_panels());
+        self.note_deafness(book);
         let is_survey_due = self.survey_at <= Instant::now();
         let wait = match is_survey_due {
             true => self.survey(book, settings).await?,
@@ -141,12 +157,18 @@ impl<'a> Judge<'a> {
             return Ok(wait);
         }
         // After the survey, so that they hold every change that it saw.
-        while self.take_swings(book, settings).await? {}
+        let started = Instant::now();
+        while self.take_swings(book, settings).await? {
+            // A flood must not hold up the banner, or an acknowledgement.
+            if started.elapsed() > LONGEST_ROUND {
+                return Ok(Duration::ZERO);
+            }
+        }
         if is_survey_due {
             let (now, Book { ledger, mutes, .. }) = (now_ms(), &mut *book);
             ledger.settle(&self.findings, now, |key| settings.is_muted(key, mutes, now));
         }
-        if !book.ledger.unsaved.is_empty() {
+        if book.has_unsaved() {
             self.save(book, settings).await?;
         } else if !book.ledger.open.is_empty()
             && book.refusal.is_none()
@@ -179,6 +201,8 @@ impl<'a> Judge<'a> {
             ledger: &book.ledger,
             deafness: self.deafness,
             now: now_ms(),
+            lost_at: (self.lost_at.clone(), HashMap::new()),
+            has_excused: false,
         };
         let (took, wait) = fleet
             .survey(&settings.rules, |mut survey| {
@@ -190,7 +214,8 @@ impl<'a> Judge<'a> {
             .await?;
         inquiry.panels(&settings.titles, bulletin);
         inquiry.displays(&displays);
-        inquiry.links(&health.now(), &mut self.links_lost_at);
+        inquiry.links(&health.now());
+        self.lost_at = inquiry.lost_at.1;
         (self.findings, self.survey_at) =
             (inquiry.findings, Instant::now() + (took * SURVEY_REST_FACTOR).min(2 * TICK));
         Ok(wait)
@@ -230,6 +255,7 @@ impl<'a> Judge<'a> {
             let (device, metric, unit) = (device.clone(), metric.clone(), unit.clone());
             let reading = Reading { device, metric, value, unit, ts: None, late: false };
             let (key, alarm) = of_reading(&reading, verdict, at, &settings.rules);
+            let ending = ending_of(&reading, &settings.rules);
             match &alarm {
                 Some(alarm) => {
                     _ = book.ledger.mark(
@@ -238,11 +264,11 @@ impl<'a> Judge<'a> {
                         settings.is_muted(&key, &book.mutes, now_ms()),
                     )
                 }
-                None => book.ledger.end(&key, Ending::Normal, at),
+                None => book.ledger.end(&key, ending, at),
             }
             // The survey may be older than this.
             let finding =
-                alarm.map_or(Finding::Ended(Ending::Normal), |alarm| Finding::Marked(alarm.into()));
+                alarm.map_or(Finding::Ended(ending), |alarm| Finding::Marked(alarm.into()));
             self.findings.insert(key, finding);
         }
     }

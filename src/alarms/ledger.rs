@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Alarm, Ending, Event, Key, Kind, State};
 use crate::model::job_id;
-use crate::rows::Level;
+use crate::rows::{Level, Verdict};
 
 const MAX_OPEN: usize = 5000;
 /// So that a flood of warnings cannot keep out a critical alarm.
@@ -128,6 +128,21 @@ impl Ledger {
         entry.alarm.acknowledged = true;
         self.put(entry, None);
         true
+    }
+
+    /// For a Redis that has lost them.
+    pub fn save_again(&mut self) {
+        self.unsaved.clear();
+        for entry in Vec::from_iter(self.open.values().cloned()) {
+            self.put(entry, None);
+        }
+    }
+
+    pub fn verdicts_of_panels(&self) -> Vec<(Key, Verdict)> {
+        let verdict = |Entry { key, alarm, .. }: &Entry| {
+            (key.clone(), Verdict { level: Some(alarm.level), alarm: alarm.side })
+        };
+        self.open.values().filter(|entry| entry.key.kind == Kind::Panel).map(verdict).collect()
     }
 
     pub fn of_subject<'a>(&'a self, kind: Kind, subject: &'a str) -> impl Iterator<Item = &'a Key> {

@@ -6,6 +6,7 @@ mod bulletin;
 mod findings;
 mod judge;
 mod ledger;
+mod marks;
 mod mute;
 mod outage;
 
@@ -18,14 +19,15 @@ use crate::devices::Fleet;
 use crate::health::Health;
 use crate::metrics::METRICS;
 use crate::model::{Name, now_ms};
-use crate::rows::{Rules, Verdict};
+use crate::rows::Rules;
 use crate::store::{Cause, Error, Result, Store, changes::Changes};
 pub use alarm::{Alarm, Ending, Event, Key, Kind, State};
 use book::Book;
 pub use book::history;
-pub use bulletin::{Banner, Bulletin, Mark, News};
+pub use bulletin::{Banner, Bulletin, News};
 use judge::Judge;
 use ledger::{Entry, Finding, Findings};
+pub use marks::{Mark, Marks, Outcome, Reliance};
 use mute::MAX_MUTES;
 pub use mute::{Mute, Target};
 
@@ -37,7 +39,7 @@ const MOST_UNQUEUED: usize = 64;
 /// What a saved settings file changes at once.
 pub struct Settings {
     pub rules: Arc<Rules>,
-    /// Of every panel.
+    /// Of every panel that raises alarms.
     pub titles: BTreeMap<Name, String>,
     /// Whether there is any receiver.
     pub notifies: bool,
@@ -191,15 +193,7 @@ impl Alarms {
         open.sort_by_key(|alarm| {
             (Reverse(alarm.level), alarm.acknowledged || alarm.muted, Reverse(alarm.since))
         });
-        let of_panels = book.ledger.open.values().filter(|entry| entry.key.kind == Kind::Panel);
-        let verdict = |Entry { key, alarm, .. }: &Entry| {
-            (key.clone(), Verdict { level: Some(alarm.level), alarm: alarm.side })
-        };
         METRICS.alarms_open.set(open.len() as i64);
-        self.bulletin.post(Ok(News {
-            open,
-            ended: book.recent.clone().into(),
-            verdicts: of_panels.map(verdict).collect(),
-        }));
+        self.bulletin.post(Ok(News { open, ended: book.recent.clone().into() }));
     }
 }

@@ -26,7 +26,11 @@ pub async fn run(Arguments { name, source }: Arguments) -> anyhow::Result<()> {
         Vec::from_iter(settings.receivers.iter().filter(is_meant)),
         settings.receivers.iter().map(|receiver| &*receiver.name),
     );
-    ensure!(!meant.is_empty(), "the receivers are {}", Vec::from_iter(names).join(", "));
+    ensure!(
+        !meant.is_empty(),
+        "no receiver has that name: there are {}",
+        Vec::from_iter(names).join(", ")
+    );
     let send = async |receiver: &&Receiver| {
         let alarm = Alarm {
             id: job_id(),

@@ -20,6 +20,7 @@ pub struct Surroundings<'a> {
 pub fn parse(id: Name, mut table: Table, around: &mut Surroundings) -> Result<Panel> {
     let (span, title, empty) = (table.span.clone(), table.take("title")?, table.take("empty")?);
     let (max_age, (kind, parser)) = (table.take("max_age")?, kind_of(&id, &mut table)?);
+    let raises_alarms = table.take("alarms")?.unwrap_or(true);
     let (written, files_before) = (table.digest(), around.files.asked.len());
     let connection = match parser {
         Parser::Special(_, true) | Parser::Rows(_) => {
@@ -41,7 +42,7 @@ pub fn parse(id: Name, mut table: Table, around: &mut Surroundings) -> Result<Pa
         }
     };
     let digest = digest((written, &around.files.asked[files_before..]));
-    Ok(Panel { id, kind, title, empty, connection, max_age, options, digest })
+    Ok(Panel { id, kind, title, empty, connection, max_age, raises_alarms, options, digest })
 }
 
 fn kind_of(id: &Name, table: &mut Table) -> Result<(&'static str, Parser)> {

@@ -138,7 +138,7 @@ impl Counter {
     }
 }
 
-fn has_fallen(from: f64, to: f64) -> bool {
+pub fn has_fallen(from: f64, to: f64) -> bool {
     to < from - from.abs() * WOBBLE
 }
 

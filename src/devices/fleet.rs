@@ -9,6 +9,7 @@ use tokio::sync::{Mutex, MutexGuard, Notify};
 
 use super::mirror::{Change, DEATH, Entry, Mirror};
 use super::record::Record;
+use super::roll::Roll;
 use super::room::{Refused, Room};
 use super::standing::{Outage, Survey};
 use super::waiting::{Heard, Sieve};
@@ -25,6 +26,7 @@ const MOST_CONFLICTS: usize = 20;
 pub struct Fleet {
     store: Store,
     mirror: Mutex<Mirror>,
+    roll: parking_lot::Mutex<Roll>,
     outage: parking_lot::Mutex<Option<Outage>>,
     found_former: Notify,
     is_stopping: AtomicBool,
@@ -32,8 +34,8 @@ pub struct Fleet {
 
 impl Fleet {
     pub fn new(store: Store) -> Self {
-        let (mirror, outage, found_former, is_stopping) = Default::default();
-        Self { store, mirror, outage, found_former, is_stopping }
+        let (mirror, roll, outage, found_former, is_stopping) = Default::default();
+        Self { store, mirror, roll, outage, found_former, is_stopping }
     }
 
     async fn refreshed(&self) -> Result<MutexGuard<'_, Mirror>> {
@@ -53,8 +55,9 @@ impl Fleet {
             return std::future::pending().await;
         }
         let mirror = self.refreshed().await?;
-        let outage = *self.outage.lock();
-        Ok(look(Survey::of(&mirror, rules, outage, now_ms())))
+        let (outage, mut roll) = (*self.outage.lock(), self.roll.lock());
+        roll.keep_up(&mirror, &rules.catalog);
+        Ok(look(Survey::of((&mirror, &roll), rules, outage, now_ms())))
     }
 
     pub fn note_broker(&self, is_up: bool) {

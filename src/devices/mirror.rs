@@ -1,6 +1,7 @@
 //! A copy in memory of the devices' values in Redis, which reads only what has changed.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
+use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, Weak};
 
 use prost::Message;
@@ -16,12 +17,13 @@ const SEPARATOR: u8 = 0xFF;
 /// Under this metric is the time at which a device was last declared offline.
 pub const DEATH: &str = "";
 
-#[derive(Clone)]
 pub struct Entry {
     pub metric: String,
     /// 0 for one that only format 1 holds.
     pub version: Version,
     pub record: Record,
+    /// The edition of a catalog whose limits are known not to mark it.
+    pub calm_under: AtomicU64,
 }
 
 /// A value to write or, with no record, to remove.
@@ -30,17 +32,20 @@ pub struct Change {
     pub metric: String,
     pub record: Option<Record>,
     pub swings: Option<Swings>,
+    pub calm_under: u64,
 }
 
 impl Change {
     pub fn of(device: &str, metric: &str, record: Option<Record>) -> Self {
-        Self { device: device.into(), metric: metric.into(), record, swings: None }
+        Self { device: device.into(), metric: metric.into(), record, swings: None, calm_under: 0 }
     }
 }
 
 #[derive(Default)]
 pub struct Mirror {
-    pub devices: BTreeMap<String, Vec<Entry>>,
+    pub devices: HashMap<String, Vec<Entry>>,
+    /// Changes whenever a device comes or goes.
+    pub edition: u64,
     /// How many entries have a version.
     pub stored: usize,
     /// How many devices format 1 held when it was last read.
@@ -92,7 +97,7 @@ impl Mirror {
             let record = bytes.and_then(|bytes| Record::decode(&bytes[..]).ok());
             let is_hollow = record.is_none() || names(field).is_none();
             if let Some((device, metric)) = names(field) {
-                self.set(device, metric, record.map(|record| (*version, record)));
+                self.set(device, metric, record.map(|record| (*version, record)), 0);
             }
             if is_hollow {
                 self.hollow.insert(field.clone(), *version);
@@ -110,7 +115,7 @@ impl Mirror {
                 let device = String::from_utf8_lossy(&device);
                 for (metric, record) in former::metrics(&stored) {
                     if self.version(&device, &metric) == 0 {
-                        self.set(&device, &metric, Some((0, record)));
+                        self.set(&device, &metric, Some((0, record)), 0);
                     }
                 }
             }
@@ -123,7 +128,7 @@ impl Mirror {
 
     /// Returns false, and changes nothing, if another instance has changed one of them first.
     pub async fn save(&mut self, store: &Store, changes: Vec<Change>) -> Result<bool> {
-        let write = |Change { device, metric, record, swings }: &Change| Write {
+        let write = |Change { device, metric, record, swings, .. }: &Change| Write {
             field: field(device, metric),
             base: self.version(device, metric),
             record: record.as_ref().map(Record::encode_to_vec).unwrap_or_default(),
@@ -136,17 +141,21 @@ impl Mirror {
         if writes.is_empty() {
             return Ok(true);
         }
-        let Some(saved) = store.devices().save(&writes, self.read_up_to).await? else {
+        let Some(saved) = store
+            .devices()
+            .save(&writes, (self.read_up_to, self.stored + self.hollow.len()))
+            .await?
+        else {
             return Ok(false);
         };
         let (is_up_to_date, mut versions) =
             (saved.highest_before <= self.read_up_to, saved.first..);
-        for Change { device, metric, record, .. } in changes {
+        for Change { device, metric, record, calm_under, .. } in changes {
             let versioned = record.and_then(|record| Some((versions.next()?, record)));
             if let Some((version, _)) = versioned.as_ref().filter(|_| is_up_to_date) {
                 self.read_up_to = *version;
             }
-            self.set(&device, &metric, versioned);
+            self.set(&device, &metric, versioned, calm_under);
         }
         Ok(true)
     }
@@ -165,23 +174,36 @@ impl Mirror {
         known.filter(|version| *version > 0).or_else(hollow).unwrap_or(0)
     }
 
-    fn set(&mut self, device: &str, metric: &str, versioned: Option<(Version, Record)>) {
+    fn set(
+        &mut self,
+        device: &str,
+        metric: &str,
+        versioned: Option<(Version, Record)>,
+        calm_under: u64,
+    ) {
         if !self.hollow.is_empty() {
             self.hollow.remove(&field(device, metric));
         }
         let entries = match self.devices.get_mut(device) {
             Some(entries) => entries,
-            None => self.devices.entry(device.to_owned()).or_insert(Vec::with_capacity(1)),
+            None => {
+                self.edition = fastrand::u64(1..);
+                self.devices.entry(device.to_owned()).or_insert(Vec::with_capacity(1))
+            }
         };
-        if let Some(place) = entries.iter().position(|entry| entry.metric == metric) {
-            self.stored -= usize::from(entries.remove(place).version > 0);
-        }
+        let earlier = entries
+            .iter()
+            .position(|entry| entry.metric == metric)
+            .map(|place| entries.remove(place));
+        self.stored -= usize::from(earlier.as_ref().is_some_and(|earlier| earlier.version > 0));
         if let Some((version, record)) = versioned {
             let place = entries.partition_point(|entry| entry.record.rank <= record.rank);
-            entries.insert(place, Entry { metric: metric.to_owned(), version, record });
+            let metric = earlier.map_or_else(|| metric.to_owned(), |earlier| earlier.metric);
+            entries.insert(place, Entry { metric, version, record, calm_under: calm_under.into() });
             self.stored += usize::from(version > 0);
         }
         if entries.is_empty() {
+            self.edition = fastrand::u64(1..);
             self.devices.remove(device);
         }
     }

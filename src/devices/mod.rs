@@ -5,6 +5,7 @@ mod fleet;
 mod former;
 mod mirror;
 mod record;
+mod roll;
 mod room;
 mod standing;
 mod trail;

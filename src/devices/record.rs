@@ -129,7 +129,12 @@ impl Record {
             }
             (self.arrival_us, self.lag_ms, self.behind_since) =
                 (sample.arrival_us, arrival - sample.stamp, None);
-            trial.iter_mut().for_each(|trial| trial.hear(&sample.value, arrival));
+            trial.iter_mut().for_each(|trial| {
+                trial.hear(
+                    &sample.value,
+                    if sample.late { sample.stamp.min(arrival) } else { arrival },
+                )
+            });
             latest = Some(sample);
         }
         let Some(latest) = latest else { return self.behind_since != behind_since };

@@ -86,7 +86,16 @@ impl Room {
                     unit: unit.clone(),
                     swings,
                 });
-                changes.push(Change { swings, ..Change::of(device, metric, Some(record)) });
+                // Only a record that took a sample has been judged under these limits.
+                let is_judged =
+                    known.is_none_or(|known| known.record.arrival_us != record.arrival_us);
+                let calm_under =
+                    if is_judged && record.case.is_none() { catalog.edition } else { 0 };
+                changes.push(Change {
+                    swings,
+                    calm_under,
+                    ..Change::of(device, metric, Some(record))
+                });
             }
         }
         changes

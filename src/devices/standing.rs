@@ -1,11 +1,11 @@
 //! How each device stands at one moment: whether it is heard, and which values are current.
 
-use std::{sync::Arc, time::Duration};
+use std::{sync::atomic::Ordering::Relaxed, time::Duration};
 
 use serde_json::{Value as Json, json};
 
 use super::mirror::{DEATH, Entry, Mirror};
-use super::{record::Record, trail::Trail};
+use super::{record::Record, roll::Roll, trail::Trail};
 use crate::model::{Days, MAX_CLOCK_LEAD_MS, OrNever, Reading};
 use crate::rows::{Level, Profile, Rules, Verdict};
 
@@ -33,6 +33,7 @@ pub struct Survey<'a> {
     pub now: i64,
     pub is_broker_lost: bool,
     mirror: &'a Mirror,
+    roll: &'a Roll,
     rules: &'a Rules,
     outage: Option<Outage>,
     midnight: i64,
@@ -42,7 +43,7 @@ pub struct Survey<'a> {
 
 pub struct Standing<'a> {
     pub id: &'a str,
-    pub profile: Arc<Profile>,
+    pub profile: &'a Profile,
     pub presence: Presence,
     /// `None` for a named device that has never reported.
     pub seen_at: Option<i64>,
@@ -77,7 +78,7 @@ impl Outage {
 
 impl<'a> Survey<'a> {
     pub(super) fn of(
-        mirror: &'a Mirror,
+        (mirror, roll): (&'a Mirror, &'a Roll),
         rules: &'a Rules,
         outage: Option<Outage>,
         now: i64,
@@ -88,6 +89,7 @@ impl<'a> Survey<'a> {
             now,
             is_broker_lost,
             mirror,
+            roll,
             rules,
             outage,
             midnight: day.start,
@@ -101,23 +103,34 @@ impl<'a> Survey<'a> {
 
     /// By name. `silent_after` is for the devices whose settings have none.
     pub fn standings(&mut self, silent_after: Option<OrNever>) -> Vec<Standing<'a>> {
-        let mut all = self.unsorted(silent_after);
-        all.sort_by(|a, b| a.profile.order.cmp(&b.profile.order));
-        all
+        let mut all = Vec::from_iter(self.unsorted(silent_after).map(Some));
+        self.roll.by_name.iter().filter_map(|place| all[*place].take()).collect()
     }
 
-    pub fn unsorted(&mut self, silent_after: Option<OrNever>) -> Vec<Standing<'a>> {
-        let (catalog, mirror) = (&self.rules.catalog, self.mirror);
-        let usual = silent_after.unwrap_or(catalog.silent_after);
-        let stand = |(id, entries): (&'a String, &'a Vec<Entry>)| self.standing(id, entries, usual);
-        let mut all: Vec<_> = mirror.devices.iter().map(stand).collect();
-        let absent = catalog.named_besides(all.iter().map(|standing| &*standing.profile));
-        all.extend(absent.into_iter().map(|id| self.standing(id, &[], usual)));
-        all
+    pub fn unsorted(
+        &mut self,
+        silent_after: Option<OrNever>,
+    ) -> impl Iterator<Item = Standing<'a>> {
+        let (usual, roll) = (silent_after.unwrap_or(self.rules.catalog.silent_after), self.roll);
+        let known = self.mirror.devices.iter().map(|(id, entries)| (id, &entries[..]));
+        let all = known.chain(roll.absent.iter().map(|id| (id, &[][..])));
+        all.zip(&roll.profiles)
+            .map(move |((id, entries), profile)| self.standing(id, entries, profile, usual))
     }
 
-    fn standing(&mut self, id: &'a str, entries: &'a [Entry], usual: OrNever) -> Standing<'a> {
-        let (profile, now) = (self.rules.catalog.profile(id), self.now);
+    /// When the broker last came back: `i64::MAX` while it is lost.
+    pub fn broker_back_at(&self) -> i64 {
+        self.outage.map_or(i64::MIN, |outage| outage.until.unwrap_or(i64::MAX))
+    }
+
+    fn standing(
+        &mut self,
+        id: &'a str,
+        entries: &'a [Entry],
+        profile: &'a Profile,
+        usual: OrNever,
+    ) -> Standing<'a> {
+        let (now, edition) = (self.now, self.rules.catalog.edition);
         let patience = profile.patience(usual);
         // A time ahead of the clock says that one of the two is wrong, not that a device is alive.
         let is_recent = |record: &Record| {
@@ -134,14 +147,21 @@ impl<'a> Survey<'a> {
             Some(latest) if is_recent(latest) => Presence::Online,
             _ => Presence::Silent,
         };
-        let mut metrics = Vec::new();
-        for Entry { metric, record, .. } in
+        let mut metrics = Vec::with_capacity(entries.len());
+        for Entry { metric, record, calm_under, .. } in
             values().filter(|e| self.rules.decoder.filter.keeps(&e.metric))
         {
             let is_fresh = is_recent(record) && now.saturating_sub(record.true_at()) < patience;
             let is_current = presence == Presence::Online && is_fresh && is_alive(record);
-            let judged = is_current.then(|| profile.limits(metric)).flatten().map(|limits| {
-                let case = record.case(&limits);
+            let is_in_doubt = is_current && calm_under.load(Relaxed) != edition;
+            let limits = is_in_doubt.then(|| profile.limits(metric)).flatten();
+            let case = limits
+                .map(|limits| (record.case(&limits), limits))
+                .filter(|(case, _)| !case.is_calm());
+            if is_in_doubt && case.is_none() {
+                calm_under.store(edition, Relaxed);
+            }
+            let judged = case.map(|(case, limits)| {
                 self.changes_at =
                     self.changes_at.min(case.next_due(&limits, now).unwrap_or(i64::MAX));
                 case.standing(&limits, now)

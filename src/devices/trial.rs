@@ -37,16 +37,27 @@ pub struct Trial<'a> {
 impl<'a> Trial<'a> {
     pub fn of(known: Option<&Record>, limits: &'a Style, patience: i64) -> Self {
         let case = known.map(|record| record.case(limits)).unwrap_or_default();
-        let last = known.map(|record| (record.value(), record.arrival()));
+        let last = known.map(|record| (record.value(), record.true_at()));
         let noted = last.as_ref().map(|(_, at)| case.standing(limits, *at)).unwrap_or_default();
         Self { case, swings: Vec::new(), limits, patience, last, noted }
     }
 
     pub fn hear(&mut self, value: &Value, at: i64) {
-        match self.last.take().filter(|(_, before)| at.saturating_sub(*before) < self.patience) {
+        match self.last.take() {
             // The earlier value may have held for its `for` since it came.
-            Some((earlier, _)) => self.note(&earlier, self.case.stands_since(self.limits, at), at),
-            None => self.noted = Verdict::default(),
+            Some((earlier, before)) if at.saturating_sub(before) < self.patience => {
+                self.note(&earlier, self.case.stands_since(self.limits, at), at);
+            }
+            Some((_, before))
+                if self
+                    .case
+                    .standing(self.limits, before.saturating_add(self.patience))
+                    .level
+                    .is_none() =>
+            {
+                (self.case, self.noted) = Default::default();
+            }
+            _ => self.noted = Verdict::default(),
         }
         self.case = self.case.after(self.limits, &cell(value), at);
         self.note(value, at, at);
@@ -75,6 +86,7 @@ mod tests {
             ("for = '10s'", "90@0 20@9 90@10 20@19", ""),
             ("for = '10s'", "90@0 91@4 20@30", "Warning 91@10, calm 20@30"),
             ("for = '10s'", "90@0 20@500", ""),
+            ("for = '200s'", "90@0 91@500", ""),
             ("", "90@0 91@500", "Warning 90@0, Warning 91@500"),
         ] {
             let limits =

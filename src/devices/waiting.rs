@@ -4,6 +4,7 @@
 use std::collections::HashMap;
 
 use super::MAX_METRICS_PER_DEVICE;
+use super::counter::has_fallen;
 use super::record::Sample;
 use crate::model::{Days, Reading, Value};
 use crate::rows::{Level, Rules, Side, Style, Verdict, cell};
@@ -211,14 +212,22 @@ fn rise(run: &[Sample]) -> Option<f64> {
 }
 
 /// One whose loss changes no alarm and, if there is such a one, no total: within the gentlest
-/// steady rise, not its day's last, and in the band of both its neighbours.
+/// wobble or steady rise, not its day's last, and in the band of both its neighbours.
 fn spare(samples: &[Sample], bands: &[Band], days: &mut Days) -> Option<usize> {
     let midnight = days.around(samples.last()?.stamp).start;
     let is_plain = |at: &usize| {
         (samples[*at].stamp < midnight) == (samples[at + 1].stamp < midnight)
             && bands[at - 1..=at + 1].iter().all(|band| *band == bands[*at])
     };
-    let steepness = |at: &usize| rise(&samples[at - 2..=at + 1]).unwrap_or(f64::INFINITY);
+    let wobble = |at: usize| {
+        let [a, b, c] = [at - 1, at, at + 1].map(|at| samples[at].value.as_f64());
+        let (a, b, c) = (a?, b?, c?);
+        (![(a, b), (b, a), (b, c), (c, b)].into_iter().any(|(from, to)| has_fallen(from, to)))
+            .then_some((c - a).abs())
+    };
+    let steepness = |at: &usize| {
+        wobble(*at).or_else(|| rise(&samples[at - 2..=at + 1])).unwrap_or(f64::INFINITY)
+    };
     (2..samples.len() - 1).filter(is_plain).min_by(|a, b| steepness(a).total_cmp(&steepness(b)))
 }
 
@@ -265,6 +274,14 @@ mod tests {
                 130.0,
             ),
             ("no leap", yesterday(100).chain((100..=2000).step_by(10)).collect(), 1900.0),
+            (
+                "a spike",
+                yesterday(500)
+                    .chain([499, 500].repeat(9))
+                    .chain([500, 1 << 32, 500, 501])
+                    .collect(),
+                1.0,
+            ),
             ("no glitch", yesterday(50).chain(0..=200).collect(), 200.0),
             ("replaced", yesterday(500).chain(500..600).chain(80_000..80_100).collect(), 198.0),
         ] {

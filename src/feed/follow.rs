@@ -124,9 +124,9 @@ impl Feed {
                     if !is_old && self.recording.resume() {
                         wait = Duration::ZERO;
                     }
-                    if let Some(marks) = snapshot.marks.filter(|_| !is_old) {
-                        self.connections.alarms.mark(&self.panel.id, Some(marks));
-                    }
+                    self.connections
+                        .alarms
+                        .mark(&self.panel.id, snapshot.marks.filter(|_| !is_old));
                     self.post(Some(snapshot.data), old);
                 }
                 Err(error) => self.post(None, Some(error)),
@@ -281,6 +281,7 @@ mod tests {
             empty: None,
             connection: None,
             max_age: None,
+            raises_alarms: true,
             digest: 0,
         };
         feeds.update(&[panel], &common);

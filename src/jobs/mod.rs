@@ -15,6 +15,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use crate::metrics::METRICS;
 use crate::model::{Name, Period, Pointer, Within};
+use crate::store::alarms::is_for_alarms;
 use crate::store::queues::{Counts, NewJob};
 use crate::store::{Result, Store};
 pub use claims::{Claim, ClaimError};
@@ -118,7 +119,11 @@ impl Jobs {
         }
     }
 
+    /// The alarms' queues are not listed, and so no number of others can keep them out.
     async fn register(&self, name: &Name) -> Result<()> {
+        if is_for_alarms(name) {
+            return Ok(());
+        }
         self.store.register(self.store.keys().queue_names(), name, self.max_queues, "queues").await
     }
 

@@ -11,7 +11,7 @@ use super::receiver::{Failure, TIMEOUT};
 use super::{Message, Notifier, Receiver};
 use crate::alarms::Event;
 use crate::metrics::METRICS;
-use crate::model::now_ms;
+use crate::model::{now_ms, random_id};
 use crate::store::Result;
 use crate::store::queues::{Queue, Retry};
 
@@ -38,6 +38,10 @@ pub struct Courier {
     outages: broadcast::Receiver<Event>,
     /// What Redis could not queue.
     unqueued: Vec<Event>,
+    /// Its own, so that one which replaces it waits for the jobs that it held.
+    name: String,
+    /// The last digest had no room for all that waited.
+    is_behind: bool,
     failures: u32,
     next_send: Instant,
 }
@@ -51,6 +55,8 @@ impl Courier {
             bell,
             outages,
             unqueued: Vec::new(),
+            name: random_id(),
+            is_behind: false,
             failures: 0,
             next_send: Instant::now(),
         }
@@ -101,7 +107,7 @@ impl Courier {
         if waiting == 0 && self.unqueued.is_empty() {
             return Ok(false);
         }
-        for _ in 0..MOST_GATHERINGS {
+        for _ in (0..MOST_GATHERINGS).filter(|_| !self.is_behind) {
             sleep(GATHER).await;
             if std::mem::replace(&mut waiting, self.queue().counts().await?.ready) >= waiting {
                 break;
@@ -111,11 +117,7 @@ impl Courier {
     }
 
     async fn hold_turn(&self, hold: Duration) -> Result<Option<Duration>> {
-        self.notifier
-            .store
-            .alarms()
-            .take_turn_to_send(&self.receiver.name, &self.notifier.name, hold)
-            .await
+        self.notifier.store.alarms().take_turn_to_send(&self.receiver.name, &self.name, hold).await
     }
 
     async fn deliver(&mut self, has_turn: bool) {
@@ -133,8 +135,13 @@ impl Courier {
         };
         let later = messages
             .split_off(messages.iter().take_while(has_room).count().max(1).min(messages.len()));
+        self.is_behind = !later.is_empty() || messages.len() == JOBS_A_DIGEST;
         self.give_back(&later).await;
-        let queued = messages.iter().flat_map(|message| &message.events);
+        // Its `level` may have been raised since they were queued.
+        let queued = messages
+            .iter()
+            .flat_map(|message| &message.events)
+            .filter(|event| event.alarm.level >= self.receiver.level);
         let events: Vec<_> = self.unqueued.iter().chain(queued).cloned().collect();
         let wording = self.notifier.settings.borrow().wording.clone();
         let outcome = if events.is_empty() {
@@ -142,11 +149,11 @@ impl Courier {
         } else {
             Some(self.receiver.send(&events, &wording).await)
         };
-        let mut rest = self.receiver.format.gap();
+        let (mut rest, mut backoff) = (self.receiver.format.gap(), Duration::ZERO);
         match &outcome {
             Some(Err(Failure { reason, retry_after })) => {
-                let backoff = Duration::from_secs(2 << self.failures.min(10)).min(LONGEST_BACKOFF);
-                rest = rest.max(backoff).max(LONGEST_RETRY_AFTER.min(*retry_after));
+                backoff = Duration::from_secs(2 << self.failures.min(10)).min(LONGEST_BACKOFF);
+                rest = rest.max(LONGEST_RETRY_AFTER.min(*retry_after));
                 let _ = self.give_up_on_the_oldest(&mut messages, reason).await;
                 self.give_back(&messages).await;
             }
@@ -155,7 +162,7 @@ impl Courier {
                 self.notifier.finish(&self.receiver.queue, &messages, LEASE).await;
             }
         }
-        self.next_send = Instant::now() + rest;
+        self.next_send = Instant::now() + rest.max(backoff);
         let _ = self.hold_turn(rest).await;
         if let Some(outcome) = outcome {
             self.report(outcome.err().map(|failure| failure.reason)).await;
@@ -177,8 +184,13 @@ impl Courier {
         for message in Vec::from_iter(messages.extract_if(.., is_hopeless)) {
             self.queue().fail(message.lease(), reason, Retry::Never).await?;
         }
-        for _ in (MAX_DEAD..counts.dead).step_by(100) {
-            self.queue().purge(None, now).await?;
+        for _ in (MAX_WAITING..counts.ready).step_by(JOBS_A_DIGEST).skip(1) {
+            for message in self.notifier.claim(&self.receiver.queue, JOBS_A_DIGEST, LEASE).await? {
+                self.queue().fail(message.lease(), reason, Retry::Never).await?;
+            }
+        }
+        for _ in (MAX_DEAD..self.queue().counts().await?.dead).step_by(100) {
+            self.queue().purge(None, i64::MAX).await?;
         }
         Ok(())
     }

@@ -21,7 +21,7 @@ use crate::alarms::{Alarms, Event};
 use crate::budget::Budget;
 use crate::jobs::{Claim, ClaimError, Jobs};
 use crate::metrics::METRICS;
-use crate::model::{Job, Name, random_id};
+use crate::model::{Job, Name};
 use crate::store::alarms::{ATTEMPTS, outbox};
 use crate::store::queues::{Due, Lease, NewJob, Retry};
 use crate::store::{Cause, Error, Result, Store};
@@ -46,8 +46,6 @@ pub struct Notifier {
     alarms: Arc<Alarms>,
     settings: watch::Receiver<Arc<Settings>>,
     stop: CancellationToken,
-    /// This instance's, for its turns.
-    name: String,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -83,7 +81,7 @@ impl Notifier {
         settings: watch::Receiver<Arc<Settings>>,
         stop: CancellationToken,
     ) -> Arc<Self> {
-        Arc::new(Self { store, jobs, alarms, settings, stop, name: random_id() })
+        Arc::new(Self { store, jobs, alarms, settings, stop })
     }
 
     pub async fn run(self: Arc<Self>) {

@@ -20,16 +20,19 @@ pub struct Wording {
 }
 
 impl Wording {
-    /// What is still open comes first, and the worst of that. One that has ended has only its end told.
-    pub fn digest(&self, events: &[Event]) -> String {
-        let mut seen = HashSet::new();
-        let mut latest: Vec<_> =
-            events.iter().rev().filter(|event| seen.insert(&event.alarm.id)).collect();
+    /// What is still open comes first, and the worst of that. Of one that came and went, only the last state is told.
+    pub fn digest<'a>(&self, events: &'a [Event]) -> String {
+        let (mut ids, mut conditions) = (HashSet::new(), HashSet::new());
+        let is_latest = |event: &&'a Event| {
+            let Alarm { id, kind, subject, metric, level, .. } = &event.alarm;
+            ids.insert(id) && conditions.insert((kind, subject, metric, *level as u8))
+        };
+        let mut latest: Vec<_> = events.iter().rev().filter(is_latest).collect();
         latest.sort_by_key(|Event { state, alarm }| {
             (*state == State::Cleared, Reverse(alarm.level), alarm.since, &alarm.id)
         });
         let raised = latest.partition_point(|event| event.state == State::Raised);
-        let mut text = format!("[keywall] {}", defused(&self.title));
+        let mut text = format!("[keywall] {}", defused(self.title.trim_start_matches("keywall")));
         if latest.len() > 1 {
             let counts = [("raised", raised), ("cleared", latest.len() - raised)]
                 .into_iter()
@@ -103,7 +106,14 @@ impl Wording {
                 let side = alarm
                     .side
                     .map(|side| if side == Side::High { "alarm.high" } else { "alarm.low" });
-                side.map_or(what.clone(), |side| self.language.phrase(side, &[("what", &what)]))
+                let what = side
+                    .map_or(what.clone(), |side| self.language.phrase(side, &[("what", &what)]));
+                let was = if alarm.level == Level::Critical {
+                    "notify.was_critical"
+                } else {
+                    "notify.was"
+                };
+                alarm.ending.map_or(what.clone(), |_| self.language.phrase(was, &[("what", &what)]))
             }
         };
         self.language.phrase("alarm.named", &[("name", &defused(&alarm.name)), ("detail", &detail)])
@@ -129,8 +139,13 @@ fn defused(text: &str) -> String {
         };
         word.chars().map(sign).collect::<String>().replace("://", "∶//")
     };
-    let words =
-        text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty());
+    let words = text
+        .split(|c: char| {
+            c.is_whitespace()
+                || c.is_control()
+                || matches!(c, '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}')
+        })
+        .filter(|word| !word.is_empty());
     shortened(&Vec::from_iter(words.map(word)).join(" "), MAX_NAME_BYTES)
 }
 
@@ -180,7 +195,7 @@ mod tests {
             Event { state: State::Cleared, alarm: hot.alarm.clone().ended(Ending::Normal, 60_000) };
         assert_eq!(
             wording(Language::English).digest(&[hot, over]),
-            "[keywall] 园区\n[Cleared] 机房: 温度 41 °C, too high (01-01 00:00:00 – 01-01 00:01:00)"
+            "[keywall] 园区\n[Cleared] 机房: was critical at 温度 41 °C, too high (01-01 00:00:00 – 01-01 00:01:00)"
         );
     }
 }

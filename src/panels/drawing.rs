@@ -12,8 +12,10 @@ use super::{AnyKind, Caveats, Common, Context, Files, Kind, Query, Snapshot, Vie
 use crate::history::Recording;
 use crate::model::{Name, now_ms};
 use crate::rows::{Judges, Style};
-use crate::sources::{Connections, Contents, Own, Source, Subscription, Want, read_once};
+use crate::sources::{Connections, Contents, Source, Subscription, Want, read_once};
 use crate::store::{Keys, Result, Store};
+
+const RESUME_EVERY: Duration = Duration::from_millis(300);
 
 /// Implemented by a kind's own options. They reach its script as JSON, beside the formats and limits.
 pub trait Drawing: DeserializeOwned + Serialize + Send + Sync + 'static {
@@ -62,6 +64,8 @@ struct Fed<D> {
 struct Memory<M> {
     subscription: Option<Subscription>,
     judges: Judges,
+    /// From the alarms that were open before.
+    has_resumed: bool,
     seen: Option<Seen>,
     own: M,
 }
@@ -123,9 +127,7 @@ impl<D: Drawing> Fed<D> {
         view.recording = recording;
         view.descend()?;
         let own = self.drawing.draw(&mut memory.own, &mut view).await?;
-        // A limit on the alarms themselves would keep its own alarm open for ever.
-        let is_of_alarms = self.query.source == Some(Source::From(Own::Alarms));
-        let marks = if is_of_alarms { Some(Vec::new()) } else { view.marks.take() };
+        let marks = view.take_marks();
         let (cut_off_since, (caveats, expires_in)) = (view.cut_off_since, view.finish());
         let snapshot = Snapshot {
             marks,
@@ -162,8 +164,11 @@ impl<D: Drawing> Kind for Fed<D> {
 
     async fn load(&self, memory: &mut Self::Memory, context: Context<'_>) -> Result<Snapshot> {
         let Context { connections, common, readers, activity, bell, recording, id, .. } = context;
-        if memory.seen.is_none() {
-            memory.judges = Judges::resuming(connections.alarms.verdicts_of(id).await);
+        if !memory.has_resumed
+            && let Some(verdicts) = connections.alarms.verdicts_of(id)
+        {
+            memory.judges.resume(verdicts);
+            memory.has_resumed = true;
         }
         loop {
             let want = self.drawing.want(&self.query, &memory.own);
@@ -190,7 +195,12 @@ impl<D: Drawing> Kind for Fed<D> {
                 .await?;
             // A drawing may find that it needs other rows, such as a long table's next block.
             if self.drawing.want(&self.query, &memory.own) == want {
-                return Ok(snapshot);
+                let expires_in = snapshot.expires_in.min(RESUME_EVERY);
+                return Ok(if memory.has_resumed {
+                    snapshot
+                } else {
+                    Snapshot { marks: None, expires_in, ..snapshot }
+                });
             }
         }
     }

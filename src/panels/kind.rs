@@ -7,7 +7,7 @@ use serde::Serialize;
 use tokio::sync::Notify;
 
 use super::{Caveats, Query};
-use crate::alarms::Mark;
+use crate::alarms::Marks;
 use crate::history::Recording;
 use crate::model::{Name, OrNever, digest};
 use crate::sources::{Activity, Common, Connections, Contents, Readers, Watch};
@@ -82,8 +82,8 @@ pub struct Snapshot {
     pub witness: u64,
     /// When the result will change with no write, such as at a page turn.
     pub expires_in: Duration,
-    /// What its limits mark. `None` leaves the last ones standing.
-    pub marks: Option<Vec<Mark>>,
+    /// What its limits mark. With `None`, its alarms stay as they are.
+    pub marks: Option<Marks>,
     /// Set while a lost broker has cut off some of its devices, to when they were last heard.
     pub cut_off_since: Option<i64>,
 }
@@ -94,7 +94,7 @@ impl Snapshot {
             data: serde_json::to_string(&data).expect("panel data has only string keys"),
             witness: digest(witness),
             expires_in: Duration::MAX,
-            marks: Some(Vec::new()),
+            marks: Some(Marks::default()),
             cut_off_since: None,
         }
     }

@@ -92,6 +92,8 @@ pub struct Panel {
     pub empty: Option<String>,
     pub connection: Option<Name>,
     pub max_age: Option<Period>,
+    /// Off where its limits only give colour.
+    pub raises_alarms: bool,
     pub options: Arc<dyn AnyKind>,
     /// Changes with every setting that its data depends on.
     pub digest: u64,

@@ -54,7 +54,11 @@ impl View<'_> {
             steps.sort = Some(format!("-{}", query.field()).into());
         }
         let (rows, _) = self.rows_through(&steps, most)?;
-        if query.fields.is_empty() && steps.reduce.is_none() && is_one_object(&rows) {
+        if query.fields.is_empty()
+            && steps.reduce.is_none()
+            && is_one_object(&rows)
+            && !self.is_of_devices()
+        {
             return self.measures(&steps, most);
         }
         if steps.reduce.is_none() {

@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::trend::{Trend, next_step_in, trends};
 use super::{Common, Context, Kind, Snapshot, Watch};
-use crate::alarms::Mark;
+use crate::alarms::{Mark, Marks, Outcome};
 use crate::history::{Measure, SeriesId};
 use crate::model::{Job, Period, now_ms};
 use crate::rows::{Level, Side, Verdict};
@@ -76,7 +76,8 @@ impl Kind for Queues {
         let trends = trends(recording, depths, (self.window, now)).await;
         rows.iter_mut().zip(trends).for_each(|(row, trend)| row.history = trend);
         let counts: Vec<_> = rows.iter().map(|row| row.depths).collect();
-        let marks = Some(rows.iter().filter(|row| row.warning).map(mark).collect());
+        let marks =
+            Some(Marks { by_subject: rows.iter().map(outcome).collect(), ..Marks::default() });
         let snapshot =
             Snapshot { marks, ..Snapshot::new(Data { items: &rows, unreadable }, counts) };
         Ok(snapshot.expiring_in(next_step_in(self.window, now)))
@@ -101,18 +102,19 @@ impl Queues {
     }
 }
 
-fn mark(row: &Row) -> Mark {
-    let (ready, verdict) = (
-        row.depths.ready.unwrap_or(0),
-        Verdict { level: Some(Level::Warning), alarm: Some(Side::High) },
-    );
-    Mark {
-        subject: Mark::subject(&row.name),
-        label: row.name.clone(),
-        value: ready.into(),
-        text: ready.to_string(),
-        verdict,
-    }
+fn outcome(row: &Row) -> (u64, Outcome) {
+    let verdict = Verdict { level: Some(Level::Warning), alarm: Some(Side::High) };
+    let outcome = match row.depths.ready {
+        Some(ready) if row.warning => Outcome::Marked(Mark {
+            label: row.name.clone(),
+            value: ready.into(),
+            text: ready.to_string(),
+            verdict,
+        }),
+        Some(_) => Outcome::Calm,
+        None => Outcome::Missing,
+    };
+    (Marks::subject(&row.name), outcome)
 }
 
 /// Its series goes by its keys, so that it outlasts a new `name`.

@@ -37,8 +37,8 @@ impl Single {
             );
             return Err(Error::new(Cause::WrongType, reason));
         }
-        let shown = view.show("", cell.as_ref(), style);
-        Ok(view.with_devices_verdict(shown, view.first.as_deref(), &view.query.field()))
+        let (row, field) = (view.first.clone(), view.query.field());
+        Ok(view.show_in(row.as_deref().map(|row| (row, &field)), "", cell.as_ref(), style))
     }
 
     /// A note in keywall's own Redis carries this across a restart.

@@ -12,7 +12,7 @@ use crate::rows::{
     Field, Format, Row, Rows, Shape, Verdict, number_in, paging, shortened, text_of,
 };
 use crate::sources::{Source, Want};
-use crate::store::Result;
+use crate::store::{KeyType, Result};
 
 const MAX_CELL_BYTES: usize = 300;
 /// For the pace of a long table's blocks, when its page size is left to the display.
@@ -253,20 +253,25 @@ impl Table {
             _ => Vec::new(),
         };
         let columns = if own.is_empty() { columns } else { &own };
-        let name = row
-            .get(&"@key".into())
-            .or_else(|| row.get(&columns.first()?.field))
-            .map(text_of)
-            .unwrap_or_default();
-        let mut cells = Vec::new();
-        for Column { field, style, heading } in columns {
-            // The first cell as it is shown, since it may be masked.
-            let label = || match cells.first() {
-                Some(first) => format!("{first} {}", heading.as_deref().unwrap_or(field.name())),
-                None => String::new(),
+        let naming = naming_column(row, columns, view);
+        let name_cell = naming.and_then(|column| row.get(&column.field));
+        let own_key =
+            row.get(&"@key".into()).filter(|_| view.contents.holds != Some(KeyType::Stream));
+        let name = own_key.or(name_cell).map(text_of).unwrap_or_default();
+        let (mut cells, decoder) = (Vec::new(), view.decoder);
+        for column @ Column { field, style, heading } in columns {
+            // The name as it is shown, since it may be masked.
+            let label = || {
+                let naming = naming.filter(|naming| !std::ptr::eq(*naming, column)).zip(name_cell);
+                let name = naming.map(|(naming, cell)| naming.style.show(cell, decoder).text + " ");
+                name.unwrap_or_default() + heading.as_deref().unwrap_or(field.name())
             };
-            let shown = view.show_as(&format!("{field} {name}"), label, row.get(field), style);
-            let shown = view.with_devices_verdict(shown, Some(row), field);
+            let shown = view.show_as(
+                Some((row, field)),
+                (&format!("{field} {name}"), label),
+                row.get(field),
+                style,
+            );
             if shown.verdict.level.is_some() || shown.at.is_some() {
                 data.marks.push(Mark {
                     row: data.items.len(),
@@ -278,6 +283,21 @@ impl Table {
             cells.push(shortened(&style.with_unit(shown), MAX_CELL_BYTES));
         }
         data.items.push(cells);
+    }
+}
+
+/// What a row is about: its first column, but in a stream the first with plain text.
+fn naming_column<'a>(row: &Row, columns: &'a [Column], view: &View) -> Option<&'a Column> {
+    let is_plain_text = |Column { field, style, .. }: &&Column| {
+        let is_time = style.format.is_some_and(|format| format != Format::Mask);
+        !style.can_mark()
+            && !is_time
+            && row.get(field).is_some_and(|cell| number_in(cell).is_none())
+    };
+    if view.contents.holds == Some(KeyType::Stream) {
+        columns.iter().find(is_plain_text)
+    } else {
+        columns.first()
     }
 }
 

@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Duration};
 use serde::Serialize;
 
 use super::Query;
-use crate::alarms::Mark;
+use crate::alarms::Marks;
 use crate::decode::Decoder;
 use crate::history::Recording;
 use crate::rows::{Field, Judges, Reduce, Row, Rows, Shown, Steps, shortened, text_of};
@@ -35,7 +35,7 @@ pub struct View<'a> {
     /// The first row that the steps gave.
     pub first: Option<Arc<Row>>,
     /// What its limits have marked. `None` for rows that raise no alarm, and end none.
-    pub marks: Option<Vec<Mark>>,
+    pub marks: Option<Marks>,
     pub(super) judges: &'a mut Judges,
     expires_in: Duration,
 }
@@ -108,7 +108,7 @@ impl<'a> View<'a> {
             want,
             cut_off_since: None,
             first: None,
-            marks: Some(Vec::new()),
+            marks: Some(Marks::default()),
             judges,
             expires_in: Duration::MAX,
         }
@@ -116,7 +116,7 @@ impl<'a> View<'a> {
 
     /// The caveats, and the time until the drawing would change with no write.
     pub fn finish(self) -> (Caveats, Duration) {
-        (self.caveats, self.expires_in.min(self.judges.end_drawing(self.now)))
+        (self.caveats, self.expires_in.min(self.judges.end_drawing(self.now, self.marks.is_some())))
     }
 
     pub fn redraw_in(&mut self, wait: Duration) {

@@ -34,6 +34,8 @@ pub struct GroupInfo {
 pub struct Catalog {
     /// For a device whose settings have none, where no panel says.
     pub silent_after: OrNever,
+    /// Tells it from any other catalog. Never 0.
+    pub edition: u64,
     layers: Vec<Layer>,
     /// By the id in lower case.
     by_id: HashMap<String, Vec<(String, usize)>>,
@@ -86,7 +88,15 @@ impl Catalog {
             }
         }
         let (general, profiles) = (metrics.into(), Mutex::default());
-        Self { silent_after: USUAL_SILENCE, layers, by_id, by_glob, general, profiles }
+        Self {
+            silent_after: USUAL_SILENCE,
+            edition: fastrand::u64(1..),
+            layers,
+            by_id,
+            by_glob,
+            general,
+            profiles,
+        }
     }
 
     pub fn profile(&self, id: &str) -> Arc<Profile> {
@@ -117,7 +127,12 @@ impl Catalog {
             named_as: named.map(|(key, _)| key.clone()),
             groups: layers().filter_map(|layer| layer.group.clone()).collect(),
             silent_after: layers().find_map(|layer| layer.silent_after),
-            metrics: layers().map(|layer| &layer.metrics).chain([&self.general]).cloned().collect(),
+            metrics: layers()
+                .map(|layer| &layer.metrics)
+                .chain([&self.general])
+                .filter(|metrics| !metrics.0.is_empty())
+                .cloned()
+                .collect(),
         }
     }
 

@@ -124,33 +124,59 @@ impl Case {
     }
 }
 
+/// A value that is missing for less than this, as while its key is rebuilt, keeps its case.
+pub const BRIEF_ABSENCE_MS: i64 = 3000;
+
 /// Remembers each subject's case from one drawing to the next.
 #[derive(Default)]
 pub struct Judges {
-    earlier: HashMap<u64, Case>,
-    current: HashMap<u64, Case>,
+    /// By subject and by its place among namesakes, each with when it went missing.
+    cases: HashMap<(u64, u32), (Case, Option<i64>)>,
+    /// How often each subject has come in this drawing.
+    namesakes: HashMap<u64, u32>,
     next_due: Option<i64>,
 }
 
 impl Judges {
     /// Goes on from verdicts that were reached before a restart.
-    pub fn resuming(verdicts: impl IntoIterator<Item = (u64, Verdict)>) -> Self {
-        let case = |(subject, verdict)| (subject, Case::holding(verdict));
-        Self { earlier: verdicts.into_iter().map(case).collect(), ..Self::default() }
+    pub fn resume(&mut self, verdicts: impl IntoIterator<Item = (u64, Verdict)>) {
+        self.cases.extend(
+            verdicts
+                .into_iter()
+                .map(|(subject, verdict)| ((subject, 0), (Case::holding(verdict), None))),
+        );
+    }
+
+    pub fn has_judged(&self, subject: u64) -> bool {
+        self.namesakes.contains_key(&subject)
     }
 
     pub fn judge(&mut self, subject: u64, style: &Style, cell: &Json, now: i64) -> Verdict {
-        let case = self.earlier.get(&subject).copied().unwrap_or_default().after(style, cell, now);
+        if !style.can_judge(cell) {
+            return Verdict::default();
+        }
+        let key =
+            (subject, *self.namesakes.entry(subject).and_modify(|count| *count += 1).or_default());
+        let known = self
+            .cases
+            .remove(&key)
+            .filter(|(_, gone_at)| gone_at.is_none_or(|at| now - at < BRIEF_ABSENCE_MS));
+        let case = known.unwrap_or_default().0.after(style, cell, now);
         self.next_due = self.next_due.into_iter().chain(case.next_due(style, now)).min();
         if !case.is_calm() {
-            self.current.insert(subject, case);
+            self.cases.insert(key, (case, None));
         }
         case.standing(style, now)
     }
 
-    /// Forgets the subjects that were not judged, and returns the time until a verdict is due.
-    pub fn end_drawing(&mut self, now: i64) -> Duration {
-        self.earlier = std::mem::take(&mut self.current);
+    /// Returns the time until a verdict is due. Only a drawing of all that matters shows what is gone.
+    pub fn end_drawing(&mut self, now: i64, is_whole: bool) -> Duration {
+        let judged = std::mem::take(&mut self.namesakes);
+        self.cases.retain(|(subject, place), (_, gone_at)| {
+            !is_whole
+                || judged.get(subject) >= Some(place)
+                || now - *gone_at.get_or_insert(now) < BRIEF_ABSENCE_MS
+        });
         self.next_due.take().map_or(Duration::MAX, |due| Duration::from_millis(due.abs_diff(now)))
     }
 }
@@ -167,6 +193,7 @@ mod tests {
             (both.to_owned(), "10 11 21 20 0 -1 soon", ".wCw.w."),
             (format!("{both}margin = 2"), "9 11 9 8 21 19 18 -1 1 2", ".ww.CCwww."),
             (format!("{both}for = '2s'"), "11 11 5 11 11 21 21 21 11 5", ".....wwCw."),
+            (format!("{both}for = '1s'\nmargin = 2"), "11 11 - 9 - - - - 11", ".w.w....."),
             ("scale = 0.1\nwarn_above = 10".into(), "100 101", ".w"),
             (
                 "states = { '火警'.level = 'critical', 2.level = 'warn' }".into(),
@@ -177,7 +204,7 @@ mod tests {
             let (style, mut judges) = (toml::from_str(&settings).unwrap(), Judges::default());
             let letter = |(value, second): (&str, i64)| {
                 let verdict = judges.judge(1, &style, &value.into(), second * 1000);
-                judges.end_drawing(second * 1000);
+                judges.end_drawing(second * 1000, true);
                 verdict.level.map_or('.', |level| if level == Level::Warning { 'w' } else { 'C' })
             };
             assert_eq!(

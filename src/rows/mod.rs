@@ -11,7 +11,7 @@ mod steps;
 mod style;
 
 pub use catalog::{Catalog, USUAL_SILENCE};
-pub use judge::{Case, Judges, Level, Side, Verdict};
+pub use judge::{BRIEF_ABSENCE_MS, Case, Judges, Level, Side, Verdict};
 pub use number::{number_in, plain};
 pub use profile::{Labels, Profile, Rules, cell};
 pub use row::{Field, Row, Rows, Shape, text_of};

@@ -8,7 +8,7 @@ use serde_json::{Value as Json, json};
 use super::steps::ALL_GROUPS;
 use super::{Catalog, Format, Level, Side, Style, Verdict, styled};
 use crate::decode::Decoder;
-use crate::model::{OrNever, Period, Reading, Value, names_metric};
+use crate::model::{OrNever, Period, Reading, Value, last_part};
 
 /// How the user wants messages read and their readings shown.
 #[derive(Debug)]
@@ -68,11 +68,15 @@ impl From<BTreeMap<String, MetricInfo>> for Metrics {
 
 impl Metrics {
     /// By its name as written, then in any letter case, then by its last part.
-    pub fn about<'a>(&'a self, metric: &str) -> impl Iterator<Item = &'a MetricInfo> + use<'a> {
-        let mut found: Vec<_> =
-            self.0.iter().filter(|(name, _)| names_metric(name, metric)).collect();
-        found.sort_by_key(|(name, _)| (*name != metric, name.len() != metric.len()));
-        found.into_iter().map(|(_, info)| info)
+    pub fn about(&self, metric: &str) -> impl Iterator<Item = &MetricInfo> {
+        let last = Some(last_part(metric)).filter(|last| last.len() < metric.len());
+        let spelt = move |name| {
+            self.0
+                .iter()
+                .filter(move |(known, _)| known.eq_ignore_ascii_case(name) && *known != metric)
+        };
+        let others = spelt(metric).chain(last.into_iter().flat_map(spelt));
+        self.0.get(metric).into_iter().chain(others.map(|(_, info)| info))
     }
 }
 

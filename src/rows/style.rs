@@ -175,6 +175,12 @@ impl Style {
         self.has_limits() || self.states.iter().flatten().any(|(_, state)| state.level.is_some())
     }
 
+    /// A missing value, or text under limits, says nothing of whether all is well.
+    pub fn can_judge(&self, cell: &Json) -> bool {
+        !cell.is_null()
+            && (!self.has_limits() || self.number(cell).is_some() || self.state(cell).is_some())
+    }
+
     /// Its states, as names alone.
     pub fn state_names(&self) -> Option<States> {
         let named = |(value, state): (&String, &State)| {

@@ -6,7 +6,6 @@ use serde::{Deserialize, Serialize};
 use super::{Common, Connections, Content, Watch};
 use crate::model::{Name, Pointer, ScoreUnit};
 use crate::store::KeyType::{self, List, Zset};
-use crate::store::alarms::is_for_alarms;
 use crate::store::changes::Interest;
 use crate::store::{Cause, Key, Keys, Result, Store};
 
@@ -178,9 +177,7 @@ impl Selection {
         let is_watched =
             |name: &&String| common.watched_queues.iter().any(|queue| queue.name == **name);
         let ours = if self.0.is_empty() {
-            let mut all = store.registered(store.keys().queue_names(), MAX_QUEUES).await?;
-            all.retain(|name| !is_for_alarms(name));
-            all
+            store.registered(store.keys().queue_names(), MAX_QUEUES).await?
         } else {
             self.0
                 .iter()

@@ -81,8 +81,8 @@ impl Alarms<'_> {
             .arg(&["version", "swings", "mutes"])
             .cmd("GET")
             .arg(self.key("judge"));
-        let ([version, swings, mutes], judge): ([Option<String>; 3], _) =
-            self.store.pipeline(&reads).await?;
+        let (fields, judge): (Vec<Option<String>>, _) = self.store.pipeline(&reads).await?;
+        let [version, swings, mutes] = fields.try_into().unwrap_or_default();
         Ok(Head {
             version: version.unwrap_or_default(),
             swings_up_to: swings.and_then(|swings| swings.parse().ok()).unwrap_or(0),

@@ -5,6 +5,7 @@ use redis::{cmd, pipe};
 use super::keys::FORMAT_VERSION;
 use super::script::lua;
 use super::{Key, Result, Store};
+use crate::metrics::METRICS;
 
 /// 0 for a value that is not stored.
 pub type Version = i64;
@@ -70,20 +71,22 @@ impl Devices<'_> {
         self.store.query(cmd("HMGET").arg(self.key("values")).arg(fields)).await
     }
 
-    /// `None`, with nothing written, if a value is no longer at its base.
-    pub async fn save(self, writes: &[Write], highest_known: Version) -> Result<Option<Saved>> {
+    /// `None`, with nothing written, if a value is no longer at its base. `known` is the version up to
+    /// which the caller has read, and how many values it has.
+    pub async fn save(self, writes: &[Write], known: (Version, usize)) -> Result<Option<Saved>> {
         let saving = self.store.run(
             lua!("devices_save"),
             |part| self.key(part),
             |call| {
-                writes.iter().fold(call.arg((highest_known, MOST_SWINGS)), |call, write| {
+                writes.iter().fold(call.arg(known).arg(MOST_SWINGS), |call, write| {
                     call.arg(&write.field).arg(write.base).arg(&write.record).arg(&write.swings)
                 })
             },
         );
-        let saved: Option<(Version, Version)> = saving.await?;
+        let saved: Option<(Version, Version, u64)> = saving.await?;
         self.store.writing();
-        Ok(saved.map(|(highest_before, first)| Saved { highest_before, first }))
+        METRICS.swings_dropped.inc_by(saved.map_or(0, |(.., dropped)| dropped));
+        Ok(saved.map(|(highest_before, first, _)| Saved { highest_before, first }))
     }
 
     /// Each with the version of its save, the oldest first.

@@ -110,7 +110,12 @@ impl Wall {
             }
             None => panel.id.to_string(),
         };
-        let titles = self.panels.iter().map(|panel| (panel.id.clone(), title(panel))).collect();
+        let titles = self
+            .panels
+            .iter()
+            .filter(|panel| panel.raises_alarms)
+            .map(|panel| (panel.id.clone(), title(panel)))
+            .collect();
         Arc::new(alarms::Settings {
             rules: self.common.rules.clone(),
             titles,

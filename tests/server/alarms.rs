@@ -1,5 +1,7 @@
 //! What is an alarm, and when it starts and ends.
 
+use std::collections::BTreeSet;
+
 use crate::support::*;
 
 const LIMITS: &str = "metrics.t = { unit = '°C', warn_above = 30, critical_above = 80 }\n";
@@ -275,4 +277,93 @@ fn alarms_show_while_redis_takes_no_writes_and_are_stored_afterwards() {
     settles_on(1, || redis.ask::<usize>("HLEN keywall:alarms:{keywall.alarms}:open"));
     redis.run("SET kw 0");
     ended_are(&wall, &["panel load critical normal"]);
+}
+
+#[test]
+fn a_value_that_goes_missing_has_not_recovered_and_a_rebuilt_key_ends_nothing() {
+    let config = r#"
+        panels.rank = { kind = "bars", key = "rank", critical_above = 100 }
+        panels.load = { kind = "stat", key = "kw", warn_above = 100 }
+        panels.colours = { kind = "bars", key = "rank", warn_above = 0, alarms = false }"#;
+    let (redis, wall) = Keywall::with_redis(config);
+    redis.run("ZADD rank 150 a 1 b");
+    redis.run("SET kw 120");
+    let ids = column(&open_are(&wall, &["panel rank critical", "panel load warning"]), "id");
+    redis.run("DEL rank");
+    settles_on(json!([]), || wall.data("rank")["items"].take());
+    redis.run("ZADD rank 150 a 1 b");
+    redis.run("DEL kw");
+    ended_are(&wall, &["panel load warning silent"]);
+    assert_eq!(open_are(&wall, &["panel rank critical"])[0]["id"], ids[0]);
+    redis.run("ZREM rank a");
+    ended_are(&wall, &["panel rank critical removed", "panel load warning silent"]);
+}
+
+#[test]
+fn of_namesakes_the_worst_counts_but_in_a_stream_the_newest() {
+    let columns = "columns = ['room', { field = 't', warn_above = 30, critical_above = 50 }]";
+    let config = format!(
+        "panels.list = {{ kind = 'table', key = 'l', {columns} }}\npanels.log = {{ kind = 'table', key = 'x', {columns} }}"
+    );
+    let (redis, wall) = Keywall::with_redis(&config);
+    redis.send(&["RPUSH", "l", r#"{"room":"A","t":90}"#, r#"{"room":"A","t":35}"#]);
+    ["XADD x * room A t 40", "XADD x * room A t 41", "XADD x * room B t 1"]
+        .iter()
+        .for_each(|line| redis.run(line));
+    assert_eq!(open_are(&wall, &["panel list critical", "panel log warning"])[1]["metric"], "A t");
+    redis.run("XADD x * room A t 20");
+    ended_are(&wall, &["panel log warning normal"]);
+}
+
+#[test]
+fn a_panel_over_devices_repeats_no_alarm_and_blames_no_device_for_a_restart() {
+    let config = r#"
+        panels.devices.silent_after = "4s"
+        metrics.t.critical_above = 50
+        panels.pins = { kind = "bars", from = "devices", metric = "t", critical_above = 50 }
+        panels.rate = { kind = "stat", from = "devices", reduce = "avg", warn_below = 0.5 }"#;
+    let (_redis, mut wall) = Keywall::with_redis(config);
+    let sent_at = now_ms();
+    post(&wall, "a", &[90]);
+    open_are(&wall, &["metric a critical"]);
+    wall.process.stop();
+    wait_until("the device's time to run out", || now_ms() > sent_at + 4500);
+    wall.restart();
+    settles_on(json!("warning"), || wall.data("rate")["level"].clone());
+    settles_on(json!([true]), || column(&wall.get("alarms").json()["items"], "unconfirmed"));
+    post(&wall, "a", &[20]);
+    ended_are(&wall, &["metric a critical normal"]);
+    settles_on(
+        BTreeSet::from(["panel rate warning".to_owned(), "silent a warning".into()]),
+        || BTreeSet::from_iter(told(&wall.get("alarms").json()["items"])),
+    );
+}
+
+#[test]
+fn a_full_redis_ends_no_alarm_and_an_emptied_one_orphans_none() {
+    let (robot, broker, redis) = (Robot::start(), Broker::start(), Redis::start());
+    let config = format!(
+        "{LIMITS}limits.queues = 1\nqueues.mail = {{}}\npanels.devices.silent_after = '3s'{}",
+        robot.table("json")
+    );
+    let wall = Keywall::on(&redis.url()).args(&["--mqtt", &broker.url()]).config(&config).start();
+    wall.process.wait_for_log("subscribed");
+    let while_reporting = |holds: &dyn Fn(&Json) -> bool| {
+        wait_until("the alarms", || {
+            broker.publish("a", reading("a", 90));
+            holds(&wall.get("alarms").json()["items"])
+        });
+    };
+    wall.put("mutes/devices/b", json!({ "for": "1h" })).expect(200);
+    while_reporting(&|_| robot.story().len() == 1);
+    redis.run("CONFIG SET maxmemory 1");
+    while_reporting(&|open| {
+        told(open) == ["redis redis critical", "metric a critical"]
+            && open[1]["unconfirmed"] == true
+    });
+    redis.run("CONFIG SET maxmemory 0");
+    while_reporting(&|open| told(open) == ["metric a critical"] && robot.story().len() == 3);
+    redis.run("FLUSHALL");
+    settles_on(Some("cleared a critical".to_owned()), || robot.story().get(3).cloned());
+    assert_eq!(column(&wall.get("mutes").json()["items"], "device"), json!(["b"]));
 }

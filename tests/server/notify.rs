@@ -174,3 +174,15 @@ fn a_mistake_in_a_receiver_is_named_without_its_secrets() {
         assert!(code == 1 && error.contains(cause) && !error.contains("t0ken"), "{error}");
     }
 }
+
+#[test]
+fn a_corrected_receiver_gets_what_waited_in_its_order() {
+    let [hanging, willing] = [(); 2].map(|()| Robot::start());
+    hanging.set(Mood::Mute);
+    let (_redis, wall) = Keywall::with_redis(&(LIMITS.to_owned() + &hanging.table("json")));
+    wall.post("readings", reading("a", 90)).expect(200);
+    wait_until("a post", || hanging.calls() > 0);
+    wall.save_config(&(LIMITS.to_owned() + &willing.table("json")));
+    wall.post("readings", reading("a", 20)).expect(200);
+    settles_on(story(&["raised a critical", "cleared a critical"]), || willing.story());
+}

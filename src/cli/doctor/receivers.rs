@@ -42,7 +42,9 @@ async fn check_one(
     match store.alarms().failure(name).await? {
         Some(reason) => report.fault(
             format!("{name}: its last message failed: {reason}; {waiting} job(s) wait"),
-            format!("check its `url` and `secret` with `keywall notify test {name}`"),
+            format!(
+                "keywall goes on trying; `keywall notify test {name}` checks its `url` and `secret`"
+            ),
         ),
         None => report.fine(format!("{name}: no failure is on record; {waiting} job(s) wait")),
     }

@@ -1,11 +1,15 @@
 -- Writes and removes devices' values, all or none: none if one has changed since it was read.
--- ARGV: the highest version that the caller knows, the most swings to keep; then for each value its
---       field, the version that was read or 0, its new record or '' to remove it, and its swings or ''
--- Returns nothing on a conflict, or else the highest version before, and the first that it gave.
-for at = 3, #ARGV, 4 do
-  if (tonumber(redis.call('ZSCORE', KEYS.changed, ARGV[at])) or 0) ~= tonumber(ARGV[at + 1]) then return end
-end
+-- ARGV: the highest version that the caller knows, how many values it knows, the most swings to keep;
+--       then for each value its field, the version that was read or 0, its new record or '' to
+--       remove it, and its swings or ''
+-- Returns nothing on a conflict, or else the highest version before, the first that it gave, and how
+-- many swings it dropped.
 local highest = tonumber(redis.call('ZREVRANGE', KEYS.changed, 0, 0, 'WITHSCORES')[2]) or 0
+if highest ~= tonumber(ARGV[1]) or redis.call('ZCARD', KEYS.changed) ~= tonumber(ARGV[2]) then
+  for at = 4, #ARGV, 4 do
+    if (tonumber(redis.call('ZSCORE', KEYS.changed, ARGV[at])) or 0) ~= tonumber(ARGV[at + 1]) then return end
+  end
+end
 -- A key of the wrong type must fail before the first write.
 local kept_swings = redis.call('ZCARD', KEYS.swings)
 -- With the clock, versions go on rising after the highest has been removed.
@@ -13,9 +17,9 @@ local time = redis.call('TIME')
 local first = math.max(highest + 1, ARGV[1] + 1, time[1] * 1000000 + time[2])
 
 local records, versions, swings, gone = {}, {}, {}, {}
-for at = 3, #ARGV, 4 do
+for at = 4, #ARGV, 4 do
   local count = #records
-  local version = ('%.0f'):format(first + count / 2)
+  local version = ('%d'):format(first + count / 2)
   if ARGV[at + 2] == '' then
     gone[#gone + 1] = ARGV[at]
   else
@@ -31,12 +35,13 @@ if #records > 0 then
   redis.call('HSET', KEYS.values, unpack(records))
   redis.call('ZADD', KEYS.changed, unpack(versions))
 end
+local surplus = 0
 if #swings > 0 then
-  local surplus = kept_swings + redis.call('ZADD', KEYS.swings, unpack(swings)) - ARGV[2]
+  surplus = kept_swings + redis.call('ZADD', KEYS.swings, unpack(swings)) - ARGV[3]
   if surplus > 0 then redis.call('ZREMRANGEBYRANK', KEYS.swings, 0, surplus - 1) end
 end
 if #gone > 0 then
   redis.call('HDEL', KEYS.values, unpack(gone))
   redis.call('ZREM', KEYS.changed, unpack(gone))
 end
-return { ('%.0f'):format(highest), ('%.0f'):format(first) }
+return { ('%d'):format(highest), ('%d'):format(first), math.max(surplus, 0) }
