@@ -22,7 +22,7 @@ const LONGEST_ROUND: Duration = Duration::from_millis(250);
 /// Well within the time for which a judge keeps its turn.
 const TICK: Duration = Duration::from_millis(1500);
 /// Looking at every device takes about one part in this many of the time.
-const SURVEY_REST_FACTOR: u32 = 30;
+const SURVEY_REST_FACTOR: u32 = 100;
 
 pub struct Judge<'a> {
     alarms: &'a Alarms,

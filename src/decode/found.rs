@@ -4,7 +4,7 @@ use serde_json::Value as Json;
 
 use super::keys::{Object, is_any};
 use super::quality::Quality;
-use super::reasons::{self, Reason};
+use super::reasons::{self, Reason, Weight};
 use super::repeats::Turn;
 use super::walk::{Scope, Walker};
 use super::{Decoded, MAX_READINGS, MAX_TEXT_BYTES};
@@ -50,11 +50,14 @@ impl Walker<'_> {
     }
 
     pub fn leave_out(&mut self, path: &str, value: Option<&Json>, reason: Reason) {
+        // Most messages have a name or a clock to leave out, and nobody who asks for its value.
+        let value = value.filter(|_| self.message.explains || reason.weight >= Weight::Data);
         self.decoded.leave_out(reason, || described(path, value));
     }
 
     pub fn leave_out_key(&mut self, key: &str, value: &Json, scope: Scope, reason: Reason) {
-        self.decoded.leave_out(reason, || described(&scope.join(key), Some(value)));
+        let value = Some(value).filter(|_| self.message.explains || reason.weight >= Weight::Data);
+        self.decoded.leave_out(reason, || described(&scope.join(key), value));
     }
 
     /// For a format whose other keys are all its own.
@@ -112,7 +115,11 @@ fn too_long(reading: &Reading) -> Option<&'static str> {
 }
 
 fn described(path: &str, value: Option<&Json>) -> String {
-    let name = if path.is_empty() { "the payload".into() } else { path.escape_debug().to_string() };
+    let name = match path {
+        "" => "the payload".into(),
+        _ if path.bytes().all(|byte| byte.is_ascii_alphanumeric()) => path.into(),
+        _ => path.escape_debug().to_string(),
+    };
     match value {
         Some(Json::String(text)) => {
             let shown = clip(text, MAX_SHOWN_BYTES);

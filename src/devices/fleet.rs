@@ -12,7 +12,7 @@ use super::record::Record;
 use super::roll::Roll;
 use super::room::{Refused, Room};
 use super::standing::{Outage, Survey};
-use super::waiting::{Heard, Sieve};
+use super::{Heard, Sieve};
 use crate::model::now_ms;
 use crate::rows::Rules;
 use crate::store::{Cause, Error, Result, Store};

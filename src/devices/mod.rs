@@ -7,6 +7,7 @@ mod mirror;
 mod record;
 mod roll;
 mod room;
+mod series;
 mod standing;
 mod trail;
 mod trial;
@@ -14,6 +15,7 @@ mod waiting;
 
 pub use fleet::Fleet;
 pub use room::{MAX_METRICS_PER_DEVICE, Refused};
+pub use series::Sieve;
 pub use standing::{Measured, Presence, Standing, Survey};
 pub use trial::{Swing, Swings};
-pub use waiting::{Heard, Sieve, Waiting};
+pub use waiting::{Heard, Waiting};

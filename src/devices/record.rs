@@ -45,6 +45,9 @@ pub struct Record {
     /// Since when it has brought only times older than its own.
     #[prost(int64, optional, tag = "12")]
     pub behind_since: Option<i64>,
+    /// The epoch second of the trail's last point, so that most readings need not unpack it.
+    #[prost(int64, tag = "13")]
+    pub last_point: i64,
 }
 
 /// A reading without its names.
@@ -108,7 +111,7 @@ impl Record {
         days: &mut Days,
         mut trial: Option<&mut Trial>,
     ) -> bool {
-        let (mut trail, mut latest, mut has_new_point) = (Trail::unpack(&self.trail), None, false);
+        let (mut trail, mut latest) = (None, None);
         let behind_since = self.behind_since;
         for sample in samples {
             let arrival = sample.arrival_us / 1000;
@@ -125,7 +128,12 @@ impl Record {
                 let step = if sample.ends_rise { Step::Steady } else { Step::Single(max_rise) };
                 let counter = self.counter.get_or_insert_with(|| Counter::starting(number, time));
                 counter.read(number, step, time, days.around(time).start);
-                has_new_point |= !sample.late && trail.add(arrival / 1000, number);
+                if !sample.late && Trail::is_due(self.last_point, arrival / 1000) {
+                    self.last_point = arrival / 1000;
+                    trail
+                        .get_or_insert_with(|| Trail::unpack(&self.trail))
+                        .add(self.last_point, number);
+                }
             }
             (self.arrival_us, self.lag_ms, self.behind_since) =
                 (sample.arrival_us, arrival - sample.stamp, None);
@@ -141,7 +149,7 @@ impl Record {
         self.set_value(&latest.value);
         self.case = trial.map(|trial| trial.case).filter(|case| !case.is_calm());
         (self.late, self.session) = (latest.late, latest.session);
-        if has_new_point {
+        if let Some(trail) = trail {
             self.trail = trail.pack();
         }
         true

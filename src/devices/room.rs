@@ -2,8 +2,9 @@
 
 use super::mirror::{Change, DEATH, Entry, Mirror};
 use super::record::{Record, Sample};
+use super::series::{Series, Sieve};
 use super::trial::{Swings, Trial};
-use super::waiting::{Heard, Series, Sieve};
+use super::waiting::Heard;
 use crate::model::now_ms;
 
 pub const MAX_METRICS_PER_DEVICE: usize = 256;
@@ -36,7 +37,8 @@ impl Room {
     }
 
     pub fn merge(&mut self, heard: &Heard, mirror: &Mirror, sieve: &mut Sieve) -> Vec<Change> {
-        let (Heard { device, series }, mut changes) = (heard, Vec::new());
+        let (Heard { device, series }, mut changes) =
+            (heard, Vec::with_capacity(heard.series.len()));
         let entries = mirror.entries(device);
         if entries.is_empty() {
             if self.devices == 0 {
@@ -71,7 +73,7 @@ impl Room {
                     known.record.outlasts(sample, sieve.heard_before_start, limits.as_deref())
                 })
             };
-            let samples = Vec::from_iter(samples.iter().filter(|sample| !is_outlasted(sample)));
+            let samples = samples.iter().filter(|sample| !is_outlasted(sample));
             if record.take(
                 samples,
                 (self.now, profile.max_rise(metric)),

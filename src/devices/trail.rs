@@ -50,16 +50,18 @@ impl Trail {
         packed.encode_to_vec()
     }
 
-    /// Returns whether a point was due.
-    pub fn add(&mut self, second: i64, value: f64) -> bool {
-        if self.0.last().is_some_and(|(last, _)| second.abs_diff(*last) < STEP_SECS as u64) {
-            return false;
+    pub fn is_due(last_second: i64, second: i64) -> bool {
+        second.abs_diff(last_second) >= STEP_SECS as u64
+    }
+
+    pub fn add(&mut self, second: i64, value: f64) {
+        if self.0.last().is_some_and(|(last, _)| !Self::is_due(*last, second)) {
+            return;
         }
         // Points that a clock which was set has put out of order must go.
         self.0.retain(|(at, _)| (STEP_SECS..=YEAR_SECS).contains(&second.saturating_sub(*at)));
         self.0.push((second, value));
         self.0.drain(..self.0.len().saturating_sub(POINTS));
-        true
     }
 }
 
@@ -95,7 +97,7 @@ mod tests {
     #[test]
     fn a_trail_has_twenty_points_five_seconds_apart() {
         let mut trail = Trail::default();
-        (0..200).for_each(|second| _ = trail.add(second, 1.0));
+        (0..200).for_each(|second| trail.add(second, 1.0));
         assert!(trail.0.iter().map(|point| point.0).eq((100..200).step_by(5)));
     }
 }

@@ -1,0 +1,196 @@
+//! One metric's waiting samples. Only a few are kept: the newest, and those that a counter or an
+//! alarm needs.
+
+use super::{counter::has_fallen, record::Sample};
+use crate::model::{Days, Value};
+use crate::rows::{Level, Rules, Side, Style, Verdict, cell};
+
+const SAMPLES_PER_METRIC: usize = 12;
+/// Of a metric that swings across its limits, so that none of its samples is spare.
+const SAMPLES_OF_SWINGS: usize = 64;
+
+/// What decides which samples matter.
+pub struct Sieve<'a> {
+    pub days: Days,
+    pub rules: &'a Rules,
+    /// The last arrival by this instance's MQTT session in an earlier run.
+    pub heard_before_start: i64,
+}
+
+impl<'a> Sieve<'a> {
+    pub fn of(rules: &'a Rules) -> Self {
+        Self { days: Days::new(rules.decoder.zone.clone()), rules, heard_before_start: 0 }
+    }
+}
+
+/// A value's level when none stands, and when either of the highest does. Values that agree in
+/// these are judged alike.
+type Band = [Option<Level>; 3];
+
+pub struct Series {
+    pub metric: String,
+    pub unit: Option<String>,
+    /// Oldest first.
+    pub samples: Vec<Sample>,
+    /// Its limits, and each sample's band. Worked out only once some sample has to go.
+    judged: Option<Box<(Style, Vec<Band>)>>,
+}
+
+impl Series {
+    pub fn of(metric: String, unit: Option<String>, first: Sample) -> Self {
+        Self { metric, unit, samples: vec![first], judged: None }
+    }
+
+    /// About what it takes in memory.
+    pub fn weight(&self) -> usize {
+        let text =
+            |sample: &Sample| if let Value::Text(text) = &sample.value { text.len() } else { 0 };
+        let names = self.metric.len() + self.unit.as_ref().map_or(0, String::len);
+        let samples = self.samples.iter().map(|sample| 2 * size_of::<Sample>() + text(sample));
+        size_of::<Self>() + names + samples.sum::<usize>()
+    }
+
+    /// With no room to `grow`, another sample goes for it.
+    pub fn add(&mut self, device: &str, sample: Sample, grow: bool, sieve: &mut Sieve) {
+        let place = self.samples.partition_point(|known| known.order() < sample.order());
+        if let Some((limits, bands)) = self.judged.as_deref_mut() {
+            bands.insert(place, band(limits, &sample.value));
+        }
+        self.samples.insert(place, sample);
+        if grow && self.samples.len() <= SAMPLES_PER_METRIC {
+            return;
+        }
+        let (limits, bands) = &mut **self.judged.get_or_insert_with(|| {
+            let limits = sieve
+                .rules
+                .catalog
+                .profile(device)
+                .limits(&self.metric)
+                .unwrap_or_default()
+                .into_owned();
+            let bands = self.samples.iter().map(|sample| band(&limits, &sample.value)).collect();
+            (limits, bands).into()
+        });
+        let may_grow = grow && limits.can_mark() && self.samples.len() <= SAMPLES_OF_SWINGS;
+        let spare = spare(&self.samples, bands, &mut sieve.days);
+        if let Some(spare) = spare.or_else(|| (!may_grow).then(|| least_missed(bands))) {
+            self.samples[spare + 1].ends_rise =
+                rise(&self.samples[spare - spare.min(2)..=spare + 1]).is_some();
+            self.samples.remove(spare);
+            bands.remove(spare);
+        }
+    }
+}
+
+fn band(limits: &Style, value: &Value) -> Band {
+    if !limits.can_mark() {
+        return Band::default();
+    }
+    let (cell, held) =
+        (cell(value), |side| Verdict { level: Some(Level::Critical), alarm: Some(side) });
+    [Verdict::default(), held(Side::High), held(Side::Low)]
+        .map(|standing| limits.verdict(&cell, standing).level)
+}
+
+/// Over the last two steps of a run that never falls.
+fn rise(run: &[Sample]) -> Option<f64> {
+    let number = |sample: &Sample| sample.value.as_f64();
+    let is_steady = run.len() == 4
+        && run.windows(2).all(|pair| number(&pair[0]).is_some_and(|a| Some(a) <= number(&pair[1])));
+    is_steady.then(|| Some(number(&run[3])? - number(&run[1])?))?
+}
+
+/// One whose loss changes no alarm and, if there is such a one, no total: within the gentlest
+/// wobble or steady rise, not its day's last, and in the band of both its neighbours.
+fn spare(samples: &[Sample], bands: &[Band], days: &mut Days) -> Option<usize> {
+    let midnight = days.around(samples.last()?.stamp).start;
+    let is_plain = |at: &usize| {
+        (samples[*at].stamp < midnight) == (samples[at + 1].stamp < midnight)
+            && bands[at - 1..=at + 1].iter().all(|band| *band == bands[*at])
+    };
+    let wobble = |at: usize| {
+        let [a, b, c] = [at - 1, at, at + 1].map(|at| samples[at].value.as_f64());
+        let (a, b, c) = (a?, b?, c?);
+        (![(a, b), (b, a), (b, c), (c, b)].into_iter().any(|(from, to)| has_fallen(from, to)))
+            .then_some((c - a).abs())
+    };
+    let steepness = |at: &usize| {
+        wobble(*at).or_else(|| rise(&samples[at - 2..=at + 1])).unwrap_or(f64::INFINITY)
+    };
+    (2..samples.len() - 1).filter(is_plain).min_by(|a, b| steepness(a).total_cmp(&steepness(b)))
+}
+
+/// One from the middle whose band an earlier one has too, so that the worst stays.
+fn least_missed(bands: &[Band]) -> usize {
+    let middle = (bands.len() - 1) / 2;
+    (middle..bands.len() - 1).find(|at| bands[..*at].contains(&bands[*at])).unwrap_or(middle)
+}
+
+#[cfg(test)]
+mod tests {
+    use jiff::tz::TimeZone;
+
+    use super::super::{Waiting, record::Record};
+    use super::*;
+    use crate::model::Reading;
+    use crate::{decode::Decoder, rows::Catalog};
+
+    const MIDNIGHT: i64 = 20_000 * 86_400_000;
+
+    /// The values come a second apart, from 100 s before midnight.
+    fn kept(limits: &str, values: impl Iterator<Item = i64>) -> Vec<Sample> {
+        let decoder =
+            Decoder { zone: TimeZone::UTC, mappings: Vec::new(), filter: Default::default() };
+        let catalog =
+            Catalog::new(Default::default(), Default::default(), toml::from_str(limits).unwrap());
+        let (mut waiting, rules) = (Waiting::default(), Rules { decoder, catalog });
+        for (value, second) in values.zip(-100..) {
+            let (device, metric, value) = ("a".into(), "m".into(), Value::Number(value.into()));
+            let reading = Reading { device, metric, value, unit: None, ts: None, late: false };
+            waiting
+                .add(reading, (MIDNIGHT + second * 1000, 1), true, &mut Sieve::of(&rules))
+                .unwrap();
+        }
+        waiting.take().remove(0).series.remove(0).samples
+    }
+
+    #[test]
+    fn a_long_wait_keeps_what_a_counter_needs() {
+        let yesterday = |value| std::iter::repeat_n(value, 100);
+        for (case, values, today) in [
+            (
+                "1099 at midnight",
+                Vec::from_iter((1000..1150).chain([0]).chain(1150..1200).chain(0..=30)),
+                130.0,
+            ),
+            ("no leap", yesterday(100).chain((100..=2000).step_by(10)).collect(), 1900.0),
+            (
+                "a spike",
+                yesterday(500)
+                    .chain([499, 500].repeat(9))
+                    .chain([500, 1 << 32, 500, 501])
+                    .collect(),
+                1.0,
+            ),
+            ("no glitch", yesterday(50).chain(0..=200).collect(), 200.0),
+            ("replaced", yesterday(500).chain(500..600).chain(80_000..80_100).collect(), 198.0),
+        ] {
+            let (samples, mut record) = (kept("", values.into_iter()), Record::default());
+            assert_eq!(samples.len(), SAMPLES_PER_METRIC);
+            record.take(&samples, (MIDNIGHT + 999_000, None), &mut Days::new(TimeZone::UTC), None);
+            assert_eq!(record.counter.unwrap().used_since(MIDNIGHT), today, "{case}");
+        }
+    }
+
+    #[test]
+    fn a_long_wait_keeps_each_swing_and_of_too_many_the_worst() {
+        let limits = "m = { warn_above = 50, critical_above = 95 }";
+        let count = |samples: &[Sample], value: f64| {
+            samples.iter().filter(|s| s.value.as_f64() == Some(value)).count()
+        };
+        let few = kept(limits, (0..1000).map(|n| if n % 100 == 50 { 90 } else { 20 + n % 3 }));
+        assert_eq!(count(&few, 90.0), 10);
+        let many = kept(limits, (0..1000).map(|n| if n == 500 { 99 } else { 20 + n % 2 * 70 }));
+        assert_eq!((many.len(), count(&many, 99.0)), (SAMPLES_OF_SWINGS, 1));
+    }
+}
