@@ -68,14 +68,17 @@ export const banner = {
     rig.cleanups.push(() => browser.close());
     const [page, delays] = [await browser.newPage({ viewport: { width: 1920, height: 1080 } }), []];
     await page.goto(`http://127.0.0.1:${wall.port}/`);
-    const until = (isHidden) => page.waitForFunction(`document.querySelector('.banner').hidden === ${isHidden} && Date.now()`, null, { polling: 5 });
+    const until = (isHidden) => page.evaluate(async (wanted) => {
+      while (globalThis.document.querySelector('.banner').hidden !== wanted) await new Promise((done) => globalThis.setTimeout(done, 5));
+      return Date.now();
+    }, isHidden);
     for (let round = 0; round < 30; round++) {
       // Another reading just before makes it wait for the next save.
       await call(wall, 'readings', { device: 'other', t: 20 });
       await sleep(10 * round);
       const sentAt = Date.now();
       await call(wall, 'readings', { device: 'hot', t: 120 });
-      delays.push((await (await until(false)).jsonValue()) - sentAt);
+      delays.push((await until(false)) - sentAt);
       await call(wall, 'readings', { device: 'hot', t: 20 });
       await until(true);
     }

@@ -94,11 +94,11 @@ impl Alarms<'_> {
     pub async fn open(self) -> Result<Vec<Vec<u8>>> {
         let (mut entries, mut cursor) = (Vec::new(), 0);
         loop {
-            let (next, found): (u64, Vec<(Vec<u8>, Vec<u8>)>) = self
+            let (next, found): (u64, BTreeMap<Vec<u8>, Vec<u8>>) = self
                 .store
                 .query(cmd("HSCAN").arg(self.key("open")).arg((cursor, "COUNT", 500)))
                 .await?;
-            entries.extend(found.into_iter().map(|(_, entry)| entry));
+            entries.extend(found.into_values());
             match next {
                 0 => return Ok(entries),
                 next => cursor = next,
