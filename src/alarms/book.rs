@@ -1,7 +1,7 @@
 //! The ledger as Redis holds it. A save names the version that it built on, so no transition can
 //! happen twice.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, HashMap, VecDeque};
 
 use serde_json::json;
 
@@ -29,33 +29,35 @@ pub struct Book {
     pub refusal: Option<Error>,
     /// `None` while what is here may differ from what is stored.
     version: Option<String>,
+    /// What Redis was last known to hold, by id, in case it loses that.
+    stored: HashMap<String, Entry>,
+    stored_mutes: Vec<Mute>,
 }
 
 impl Book {
     /// Returns the instance that now judges, if any does.
     pub async fn refresh(&mut self, store: &Store) -> Result<Option<String>> {
         let Head { version, swings_up_to, mutes, judge } = store.alarms().head().await?;
-        let is_current = self.version.as_ref() == Some(&version) && self.ledger.unsaved.is_empty();
-        if !is_current && version.is_empty() && self.refusal.is_none() {
-            // Redis was emptied. Those who were told of an alarm must still hear of its end.
-            self.ledger.save_again();
-            (self.swings_up_to, self.version) = (0, Some(version));
-            self.recent.clear();
-        } else if !is_current {
+        if self.version.as_ref() == Some(&version) && self.ledger.unsaved.is_empty() {
+            return Ok(judge);
+        }
+        // With no version Redis was emptied, and those who were told of an alarm must still hear of its end.
+        let was_emptied = version.is_empty();
+        let recent = history(store, 0, RECENT as u64).await?.1.into();
+        if !was_emptied {
             let entries = store.alarms().open().await?;
             let entries =
                 entries.iter().filter_map(|entry| serde_json::from_slice::<Entry>(entry).ok());
-            *self = Self {
-                ledger: Ledger {
-                    open: entries.map(|entry| (entry.key.clone(), entry)).collect(),
-                    unsaved: Vec::new(),
-                },
-                recent: history(store, 0, RECENT as u64).await?.1.into(),
-                mutes: serde_json::from_str(&mutes).unwrap_or_default(),
-                swings_up_to,
-                refusal: None,
-                version: Some(version),
-            };
+            self.stored = entries.map(|entry| (entry.alarm.id.clone(), entry)).collect();
+            self.stored_mutes = serde_json::from_str(&mutes).unwrap_or_default();
+        }
+        let open = self.stored.values().map(|entry| (entry.key.clone(), entry.clone())).collect();
+        (self.ledger, self.mutes) =
+            (Ledger { open, unsaved: Vec::new() }, self.stored_mutes.clone());
+        (self.recent, self.swings_up_to, self.refusal, self.version) =
+            (recent, swings_up_to, None, Some(version));
+        if was_emptied {
+            self.ledger.save_again();
         }
         Ok(judge)
     }
@@ -67,7 +69,7 @@ impl Book {
 
     /// Makes the next refresh read everything.
     pub fn forget(&mut self) {
-        *self = Self::default();
+        self.version = None;
     }
 
     /// Takes the unsaved changes, and keeps those that ended.
@@ -108,6 +110,7 @@ impl Book {
             let error = match store.alarms().save(&save).await {
                 Ok(true) => {
                     version = save.version;
+                    self.note_stored(step);
                     continue;
                 }
                 Ok(false) => {
@@ -117,14 +120,21 @@ impl Book {
             };
             if error.refuses_writes() || error.cause == Cause::Denied {
                 (self.refusal, self.version) = (Some(error.clone()), Some(version));
-            } else if version.is_empty() {
-                // With nothing stored, what was not saved would pass for what Redis has lost.
-                self.forget();
             }
             return Err(error);
         }
         self.version = Some(version);
         Ok(())
+    }
+
+    fn note_stored(&mut self, changes: &[Change]) {
+        self.stored_mutes.clone_from(&self.mutes);
+        for Change { id, outcome, .. } in changes {
+            match outcome {
+                Ok(entry) => self.stored.insert(id.clone(), entry.clone()),
+                Err(_) => self.stored.remove(id),
+            };
+        }
     }
 }
 

@@ -132,7 +132,6 @@ impl Ledger {
 
     /// For a Redis that has lost them.
     pub fn save_again(&mut self) {
-        self.unsaved.clear();
         for entry in Vec::from_iter(self.open.values().cloned()) {
             self.put(entry, None);
         }

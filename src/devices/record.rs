@@ -137,12 +137,9 @@ impl Record {
             }
             (self.arrival_us, self.lag_ms, self.behind_since) =
                 (sample.arrival_us, arrival - sample.stamp, None);
-            trial.iter_mut().for_each(|trial| {
-                trial.hear(
-                    &sample.value,
-                    if sample.late { sample.stamp.min(arrival) } else { arrival },
-                )
-            });
+            if let Some(trial) = &mut trial {
+                trial.hear(&sample.value, trial.time_of(sample));
+            }
             latest = Some(sample);
         }
         let Some(latest) = latest else { return self.behind_since != behind_since };

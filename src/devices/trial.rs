@@ -3,7 +3,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::record::Record;
+use super::record::{Record, Sample};
 use crate::model::Value;
 use crate::rows::{Case, Style, Verdict, cell};
 
@@ -40,6 +40,17 @@ impl<'a> Trial<'a> {
         let last = known.map(|record| (record.value(), record.true_at()));
         let noted = last.as_ref().map(|(_, at)| case.standing(limits, *at)).unwrap_or_default();
         Self { case, swings: Vec::new(), limits, patience, last, noted }
+    }
+
+    /// A late reading goes by its own time only if it is too old to be current, since a device's
+    /// slow clock would otherwise pass for time spent past a limit.
+    pub fn time_of(&self, sample: &Sample) -> i64 {
+        let arrival = sample.arrival_us / 1000;
+        if sample.late && arrival.saturating_sub(sample.stamp) >= self.patience {
+            sample.stamp
+        } else {
+            arrival
+        }
     }
 
     pub fn hear(&mut self, value: &Value, at: i64) {

@@ -36,6 +36,10 @@ impl View<'_> {
             let ids = meant.iter().filter(|row| row.has(&lacking)).filter_map(|row| row.get(&id));
             self.caveats.lacking = HashSet::<_>::from_iter(ids.map(text_of)).len();
         }
+        let online = "online".into();
+        self.has_absent = meant
+            .iter()
+            .any(|row| row.has(&lacking) || row.get(&online).is_some_and(|online| *online == 0));
         if meant.is_empty() {
             self.caveats.absence = Some(format!("`where` names no device of {}", self.source()));
         }

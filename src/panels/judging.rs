@@ -4,7 +4,7 @@ use serde_json::Value as Json;
 
 use super::{Item, View};
 use crate::alarms::{Mark, Marks, Outcome, Reliance};
-use crate::rows::{Field, Row, Shown, Style, Verdict, shortened};
+use crate::rows::{Field, Reduce, Row, Shown, Style, Verdict, shortened};
 use crate::sources::{Own, Source, devices::verdict_in};
 use crate::store::KeyType;
 
@@ -83,8 +83,11 @@ impl View<'_> {
         let reliance = match self.query.source {
             // A limit on the alarms themselves would keep its own alarm open for ever.
             Some(Source::From(Own::Alarms)) => return Some(Marks::default()),
+            _ if !self.has_absent => Reliance::None,
             Some(Source::From(Own::Devices)) => Reliance::OnPresence,
-            Some(Source::From(Own::Metric(_))) if self.query.steps.reduce.is_some() => {
+            Some(Source::From(Own::Metric(_)))
+                if self.query.steps.reduce.is_some_and(|how| how != Reduce::Min) =>
+            {
                 Reliance::OnValues
             }
             _ => Reliance::None,

@@ -32,6 +32,8 @@ pub struct View<'a> {
     want: &'a Want,
     /// When it last heard from devices that a lost broker has cut off.
     pub cut_off_since: Option<i64>,
+    /// Whether any device that it is meant for has no current value.
+    pub has_absent: bool,
     /// The first row that the steps gave.
     pub first: Option<Arc<Row>>,
     /// What its limits have marked. `None` for rows that raise no alarm, and end none.
@@ -107,6 +109,7 @@ impl<'a> View<'a> {
             length: contents.length,
             want,
             cut_off_since: None,
+            has_absent: false,
             first: None,
             marks: Some(Marks::default()),
             judges,

@@ -132,6 +132,8 @@ pub const BRIEF_ABSENCE_MS: i64 = 3000;
 pub struct Judges {
     /// By subject and by its place among namesakes, each with when it went missing.
     cases: HashMap<(u64, u32), (Case, Option<i64>)>,
+    /// The oldest case of each subject in the last drawing, since its rows may change places.
+    oldest: HashMap<u64, Case>,
     /// How often each subject has come in this drawing.
     namesakes: HashMap<u64, u32>,
     next_due: Option<i64>,
@@ -140,11 +142,10 @@ pub struct Judges {
 impl Judges {
     /// Goes on from verdicts that were reached before a restart.
     pub fn resume(&mut self, verdicts: impl IntoIterator<Item = (u64, Verdict)>) {
-        self.cases.extend(
-            verdicts
-                .into_iter()
-                .map(|(subject, verdict)| ((subject, 0), (Case::holding(verdict), None))),
-        );
+        for (subject, verdict) in verdicts {
+            self.cases.insert((subject, 0), (Case::holding(verdict), None));
+            self.oldest.insert(subject, Case::holding(verdict));
+        }
     }
 
     pub fn has_judged(&self, subject: u64) -> bool {
@@ -161,7 +162,13 @@ impl Judges {
             .cases
             .remove(&key)
             .filter(|(_, gone_at)| gone_at.is_none_or(|at| now - at < BRIEF_ABSENCE_MS));
-        let case = known.unwrap_or_default().0.after(style, cell, now);
+        let is_past_a_limit = |_: &Case| style.verdict(cell, Verdict::default()).level.is_some();
+        let namesakes = || self.oldest.get(&subject).copied().filter(is_past_a_limit);
+        let case = known
+            .map(|(case, _)| case)
+            .or_else(namesakes)
+            .unwrap_or_default()
+            .after(style, cell, now);
         self.next_due = self.next_due.into_iter().chain(case.next_due(style, now)).min();
         if !case.is_calm() {
             self.cases.insert(key, (case, None));
@@ -177,6 +184,13 @@ impl Judges {
                 || judged.get(subject) >= Some(place)
                 || now - *gone_at.get_or_insert(now) < BRIEF_ABSENCE_MS
         });
+        self.oldest.clear();
+        for ((subject, _), (case, _)) in
+            self.cases.iter().filter(|(_, (_, gone_at))| gone_at.is_none())
+        {
+            let oldest = self.oldest.entry(*subject).or_insert(*case);
+            *oldest = std::cmp::min_by_key(*oldest, *case, |case| case.warning_since);
+        }
         self.next_due.take().map_or(Duration::MAX, |due| Duration::from_millis(due.abs_diff(now)))
     }
 }
@@ -184,6 +198,16 @@ impl Judges {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_row_keeps_its_time_when_a_namesake_comes_before_it() {
+        let (style, mut judges) =
+            (toml::from_str("warn_above = 5\nfor = '2s'").unwrap(), Judges::default());
+        judges.judge(1, &style, &9.into(), 0);
+        judges.end_drawing(0, true);
+        let levels = [1, 9].map(|value| judges.judge(1, &style, &value.into(), 2000).level);
+        assert_eq!(levels, [None, Some(Level::Warning)]);
+    }
 
     #[test]
     fn limits_hold_for_their_time_and_clear_past_their_margin() {

@@ -363,7 +363,26 @@ fn a_full_redis_ends_no_alarm_and_an_emptied_one_orphans_none() {
     });
     redis.run("CONFIG SET maxmemory 0");
     while_reporting(&|open| told(open) == ["metric a critical"] && robot.story().len() == 3);
+    redis.run("CONFIG SET maxmemory 1");
+    while_reporting(&|open| told(open).len() == 2);
     redis.run("FLUSHALL");
-    settles_on(Some("cleared a critical".to_owned()), || robot.story().get(3).cloned());
+    redis.run("CONFIG SET maxmemory 0");
+    let id = robot.events()[0]["alarm"]["id"].take();
+    wait_until("its end", || {
+        wall.post("readings", reading("a", 20));
+        robot.events().iter().any(|event| event["state"] == "cleared" && event["alarm"]["id"] == id)
+    });
     assert_eq!(column(&wall.get("mutes").json()["items"], "device"), json!(["b"]));
+}
+
+#[test]
+fn a_device_that_has_yet_to_report_holds_back_no_alarm_of_others() {
+    let config = r#"
+        devices.spare.name = "Spare"
+        panels.bar = { kind = "stat", from = "devices", metric = "t", reduce = "sum", critical_below = 2 }"#;
+    let (redis, wall) = Keywall::with_redis(config);
+    post(&wall, "a", &[1]);
+    let id = open_are(&wall, &["panel bar critical"])[0]["id"].clone();
+    redis.run("FLUSHALL");
+    assert_eq!(ended_are(&wall, &["panel bar critical silent"])[0]["id"], id);
 }

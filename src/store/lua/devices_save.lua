@@ -19,7 +19,7 @@ local first = math.max(highest + 1, ARGV[1] + 1, time[1] * 1000000 + time[2])
 local records, versions, swings, gone = {}, {}, {}, {}
 for at = 4, #ARGV, 4 do
   local count = #records
-  local version = ('%d'):format(first + count / 2)
+  local version = ('%.0f'):format(first + count / 2)
   if ARGV[at + 2] == '' then
     gone[#gone + 1] = ARGV[at]
   else
@@ -44,4 +44,4 @@ if #gone > 0 then
   redis.call('HDEL', KEYS.values, unpack(gone))
   redis.call('ZREM', KEYS.changed, unpack(gone))
 end
-return { ('%d'):format(highest), ('%d'):format(first), math.max(surplus, 0) }
+return { ('%.0f'):format(highest), ('%.0f'):format(first), math.max(surplus, 0) }
