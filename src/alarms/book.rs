@@ -118,7 +118,7 @@ impl Book {
                 }
                 Err(error) => error,
             };
-            if error.refuses_writes() || error.cause == Cause::Denied {
+            if is_refusal(&error) {
                 (self.refusal, self.version) = (Some(error.clone()), Some(version));
             }
             return Err(error);
@@ -136,6 +136,11 @@ impl Book {
             };
         }
     }
+}
+
+/// Redis can be read, and will take no write until someone acts.
+pub fn is_refusal(error: &Error) -> bool {
+    error.refuses_writes() || error.cause == Cause::Denied
 }
 
 /// How many there are, and some of them, the latest first.

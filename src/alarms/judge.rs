@@ -7,7 +7,7 @@ use std::time::Duration;
 use tokio::time::{Instant, sleep, sleep_until};
 use tracing::warn;
 
-use super::book::{Book, CHANGES_A_SAVE};
+use super::book::{Book, CHANGES_A_SAVE, is_refusal};
 use super::findings::{Deafness, Inquiry, LONGEST_GRACE_MS, ending_of, of_reading};
 use super::ledger::{Finding, Findings};
 use super::{Alarms, Key, Settings};
@@ -176,8 +176,7 @@ impl<'a> Judge<'a> {
         {
             self.renew_at = Instant::now() + TICK;
             let refusal = store.alarms().keep_judging(&self.name, true).await.err();
-            book.refusal =
-                refusal.filter(|error| error.refuses_writes() || error.cause == Cause::Denied);
+            book.refusal = refusal.filter(is_refusal);
         }
         Ok(wait)
     }

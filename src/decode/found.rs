@@ -49,14 +49,18 @@ impl Walker<'_> {
         self.found.last_mut()
     }
 
+    /// Most messages have a name or a clock to leave out, and nobody who asks for its value.
+    fn quotes(&self, reason: Reason) -> bool {
+        self.message.explains || reason.weight >= Weight::Data
+    }
+
     pub fn leave_out(&mut self, path: &str, value: Option<&Json>, reason: Reason) {
-        // Most messages have a name or a clock to leave out, and nobody who asks for its value.
-        let value = value.filter(|_| self.message.explains || reason.weight >= Weight::Data);
+        let value = value.filter(|_| self.quotes(reason));
         self.decoded.leave_out(reason, || described(path, value));
     }
 
     pub fn leave_out_key(&mut self, key: &str, value: &Json, scope: Scope, reason: Reason) {
-        let value = Some(value).filter(|_| self.message.explains || reason.weight >= Weight::Data);
+        let value = Some(value).filter(|_| self.quotes(reason));
         self.decoded.leave_out(reason, || described(&scope.join(key), value));
     }
 

@@ -138,6 +138,7 @@ impl Counter {
     }
 }
 
+/// By more than a wobble.
 pub fn has_fallen(from: f64, to: f64) -> bool {
     to < from - from.abs() * WOBBLE
 }

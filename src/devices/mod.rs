@@ -13,8 +13,9 @@ mod trail;
 mod trial;
 mod waiting;
 
+pub use counter::has_fallen;
 pub use fleet::Fleet;
-pub use room::{MAX_METRICS_PER_DEVICE, Refused};
+pub use room::{MAX_METRICS_PER_DEVICE, METRICS_PER_DEVICE, Refused};
 pub use series::Sieve;
 pub use standing::{Measured, Presence, Standing, Survey};
 pub use trial::{Swing, Swings};

@@ -9,7 +9,7 @@ use crate::model::now_ms;
 
 pub const MAX_METRICS_PER_DEVICE: usize = 256;
 /// On average, over as many devices as there may be.
-const METRICS_PER_DEVICE: usize = 32;
+pub const METRICS_PER_DEVICE: usize = 32;
 
 pub struct Room {
     devices: usize,

@@ -31,7 +31,6 @@ pub enum Presence {
 
 pub struct Survey<'a> {
     pub now: i64,
-    pub is_broker_lost: bool,
     mirror: &'a Mirror,
     roll: &'a Roll,
     rules: &'a Rules,
@@ -84,17 +83,7 @@ impl<'a> Survey<'a> {
         now: i64,
     ) -> Self {
         let day = Days::new(rules.decoder.zone.clone()).around(now);
-        let is_broker_lost = outage.is_some_and(|outage| outage.until.is_none());
-        Self {
-            now,
-            is_broker_lost,
-            mirror,
-            roll,
-            rules,
-            outage,
-            midnight: day.start,
-            changes_at: day.end,
-        }
+        Self { now, mirror, roll, rules, outage, midnight: day.start, changes_at: day.end }
     }
 
     pub fn expires_in(&self) -> Duration {
@@ -116,6 +105,10 @@ impl<'a> Survey<'a> {
         let all = known.chain(roll.absent.iter().map(|id| (id, &[][..])));
         all.zip(&roll.profiles)
             .map(move |((id, entries), profile)| self.standing(id, entries, profile, usual))
+    }
+
+    pub fn is_broker_lost(&self) -> bool {
+        self.outage.is_some_and(|outage| outage.until.is_none())
     }
 
     /// When the broker last came back: `i64::MAX` while it is lost.
@@ -153,12 +146,12 @@ impl<'a> Survey<'a> {
         {
             let is_fresh = is_recent(record) && now.saturating_sub(record.true_at()) < patience;
             let is_current = presence == Presence::Online && is_fresh && is_alive(record);
-            let is_in_doubt = is_current && calm_under.load(Relaxed) != edition;
-            let limits = is_in_doubt.then(|| profile.limits(metric)).flatten();
+            let is_unjudged = is_current && calm_under.load(Relaxed) != edition;
+            let limits = is_unjudged.then(|| profile.limits(metric)).flatten();
             let case = limits
                 .map(|limits| (record.case(&limits), limits))
                 .filter(|(case, _)| !case.is_calm());
-            if is_in_doubt && case.is_none() {
+            if is_unjudged && case.is_none() {
                 calm_under.store(edition, Relaxed);
             }
             let judged = case.map(|(case, limits)| {

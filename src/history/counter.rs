@@ -2,8 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-/// A fall by less than this share is a wobble, and no new start.
-const WOBBLE: f64 = 0.01;
+use crate::devices::has_fallen;
 
 /// What a sum is made of. When this changes, the sum jumps though nothing was used.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -47,8 +46,9 @@ impl Counter {
             return self.read_with_other_zeros(value, parts);
         }
         // A small meter in a large sum may be replaced, and the sum hardly falls.
-        let wobble = if parts.numbers > 1 { 0.0 } else { self.level.abs() * WOBBLE };
-        if value >= self.level - wobble {
+        let is_lower =
+            if parts.numbers > 1 { value < self.level } else { has_fallen(self.level, value) };
+        if !is_lower {
             self.fell_to = None;
             return self.rise_to(value);
         }

@@ -9,7 +9,9 @@ use tokio::sync::{Notify, watch};
 use tokio::time::{Instant, sleep};
 
 use super::{Options, rejections::Rejections};
-use crate::devices::{Fleet, Heard, MAX_METRICS_PER_DEVICE, Refused, Sieve, Waiting};
+use crate::devices::{
+    Fleet, Heard, MAX_METRICS_PER_DEVICE, METRICS_PER_DEVICE, Refused, Sieve, Waiting,
+};
 use crate::metrics::METRICS;
 use crate::model::Reading;
 use crate::rows::Rules;
@@ -171,8 +173,8 @@ impl DeviceTracker {
         }
         if let Some(device) = crowded {
             let cause = format!(
-                "{device} has more metrics than are kept ({MAX_METRICS_PER_DEVICE}, or 32 for each \
-                 of limits.devices in all): choose among them with [filter]"
+                "{device} has more metrics than are kept ({MAX_METRICS_PER_DEVICE}, or \
+                 {METRICS_PER_DEVICE} for each of limits.devices in all): choose among them with [filter]"
             );
             self.rejections.note(None, &cause);
         }

@@ -44,7 +44,7 @@ pub(super) async fn rows(
                 Some(metric) => rows.extend(metric_rows(&standing, metric, rules)),
                 None => rows.push(device_row(&standing)),
             }
-            if survey.is_broker_lost && standing.presence == Presence::Unheard {
+            if survey.is_broker_lost() && standing.presence == Presence::Unheard {
                 rows[first..].iter_mut().for_each(|row| row[CUT_OFF] = standing.seen_at.into());
             }
         }
