@@ -35,7 +35,7 @@ function fill(redis, { names, values }) {
 function settings() {
   const areas = ([columns, rows]) => Array.from({ length: rows }, (_, row) => Array.from({ length: columns }, (_, column) => IDS[row * columns + column] ?? '.').join(' '));
   return [
-    ...IDS.map((id) => `panels.${id} = { ${KINDS[id]}, unit = "kWh", warn_above = 80, critical_below = -50 }\nscreens.${id}.areas = ["${id}"]`),
+    ...IDS.map((id) => `panels.${id} = { ${KINDS[id]}, unit = "kWh", warn_above = 80, critical_below = -50, alarms = false }\nscreens.${id}.areas = ["${id}"]`),
     ...Object.entries(GRIDS).map(([name, grid]) => `screens.${name}.areas = ${JSON.stringify(areas(grid))}`),
   ].join('\n');
 }

@@ -4,7 +4,7 @@ const HOUR = 3600e3;
 
 /** Shows one panel, and returns a way to find its parts. */
 async function show(page, keywall, settings, before = '') {
-  const wall = await keywall(`${before}\npanels.it = { key = "it", ${settings} }\nscreens.main.areas = ["it"]`);
+  const wall = await keywall(`${before}\npanels.it = { key = "it", ${settings} }\nscreens.main = { areas = ["it"], banner = false }`);
   await open(page, wall.url);
   return (selector) => panel(page, 'it').locator(selector);
 }

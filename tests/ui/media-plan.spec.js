@@ -2,7 +2,7 @@ import { SIZES, expectToFit } from './clipping.js';
 import { expect, open, panel, test } from './fixtures.js';
 import { FLOOR, collection, districts, feature, square } from './media-files.js';
 
-const plan = (options, areas = '["p"]') => `screens.default.areas = ${areas}\n[panels.p]\nkind = "plan"\n${options}`;
+const plan = (options, areas = '["p"]') => `screens.default = { areas = ${areas}, banner = false }\n[panels.p]\nkind = "plan"\n${options}`;
 const tag = (page, name) => page.locator('.tag', { hasText: name });
 
 test('pins follow a hash, keep their places on the picture, and tell levels and gaps', async ({ page, keywall, redis }) => {
