@@ -10,3 +10,8 @@ pub fn say(line: impl Display) {
 pub fn complain(line: impl Display) {
     let _ = writeln!(std::io::stderr(), "keywall: {line}");
 }
+
+/// Keys, topics and payloads are other people's text, and must not steer the terminal.
+pub fn printable(text: impl Display) -> String {
+    text.to_string().replace(|c: char| c.is_control(), " ")
+}

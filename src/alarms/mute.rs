@@ -1,5 +1,6 @@
 //! A device or group whose alarms give no banner and no message for a time.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Key, Kind};
@@ -7,14 +8,14 @@ use crate::rows::Catalog;
 
 pub const MAX_MUTES: usize = 200;
 
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Target {
     Device(String),
     Group(String),
 }
 
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Mute {
     #[serde(flatten)]
     pub target: Target,

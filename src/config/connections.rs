@@ -8,7 +8,8 @@ use serde::Deserialize;
 
 use super::parts::{identity, read};
 use super::startup::read_secret;
-use super::tables::{Mistake, Result, Table};
+use super::mistake::Mistake;
+use super::tables::{Result, Table};
 use crate::model::{Name, Secret, digest};
 use crate::sources::Remote;
 use crate::store::{Endpoint, changes::Mode};

@@ -6,14 +6,15 @@ use serde::Deserialize;
 use toml::Spanned;
 
 use super::screens::{Layout, Screens};
-use super::tables::{Mistake, Result, Table};
+use super::mistake::Mistake;
+use super::tables::{Result, Table};
 use super::{Startup, connections, look, notify, panels::Surroundings};
 use crate::decode::{Mapping, MetricFilter};
 use crate::jobs::{Promotion, QueueOptions};
 use crate::lists::Refresh;
 use crate::model::{Name, Within};
 use crate::notify::Receiver;
-use crate::panels::Files;
+use crate::panels::{Files, Uploads};
 use crate::rows::Catalog;
 use crate::sources::queues::{MAX_QUEUES, QueueKeys};
 use crate::sources::{Remote, WatchedQueue};
@@ -100,10 +101,11 @@ impl Default for Limits {
 }
 
 impl File {
-    pub fn parse(mut root: Table, folder: &Path) -> Result<Self> {
+    /// What lies from `console_from` on in the text is the console's, and names only `uploads`.
+    pub fn parse(mut root: Table, folder: &Path, (console_from, uploads): (usize, &Uploads)) -> Result<Self> {
         // The screens are checked last, since a misspelt section would look like a missing panel.
         let layout = Layout::take(&mut root)?;
-        let (common_digest, mut files) = (root.digest_of(&COMMON), Files::new(folder));
+        let (common_digest, mut files) = (root.digest_of(&COMMON), Files::new(folder, uploads.clone()));
         let remotes = connections::parse(&mut root, folder)?;
         let resolve = |watch: WatchedQueue| match &watch.connection {
             Some(name) if !remotes.contains_key(name) => {
@@ -116,9 +118,10 @@ impl File {
             root.take_or_default("groups")?,
             root.take_or_default("metrics")?,
         );
+        let around = &mut Surroundings { files: &mut files, remotes: &remotes, catalog: &catalog, console_from };
         Ok(Self {
             limits: root.take_or_default("limits")?,
-            look: look::parse(&mut root, folder)?,
+            look: look::parse(&mut root, around)?,
             mappings: checked(&mut root, "mapping", |mapping: Mapping| {
                 mapping.check().map(|()| mapping)
             })?,
@@ -130,10 +133,7 @@ impl File {
             promotions: root.take_or_default("promote")?,
             lists: root.take_or_default("lists")?,
             startup: root.rest(|rest| Startup::deserialize(rest))?,
-            screens: Screens::parse(
-                layout,
-                &mut Surroundings { files: &mut files, remotes: &remotes, catalog: &catalog },
-            )?,
+            screens: Screens::parse(layout, around)?,
             catalog,
             common_digest,
             remotes,

@@ -1,32 +1,43 @@
 //! Title, language, theme, accent colour and logo.
 
-use std::path::{Path, PathBuf};
-
-use anyhow::{Context, bail, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};
+use schemars::JsonSchema;
+use serde::Deserialize;
 use toml::Spanned;
 
-use super::tables::{Mistake, Result, Table};
-use crate::wall::Look;
+use super::mistake::Mistake;
+use super::panels::Surroundings;
+use super::tables::{Result, Table};
+use crate::model::{Language, schema::PicturePath};
+use crate::wall::{Look, Theme};
 
-const MAX_LOGO_BYTES: u64 = 1 << 20;
+const MAX_LOGO_BYTES: usize = 1 << 20;
 
-pub fn parse(root: &mut Table, folder: &Path) -> Result<Look> {
-    let accent = root.take::<Spanned<String>>("accent")?.map(|text| {
+#[derive(Deserialize, JsonSchema)]
+pub struct LookTable {
+    title: Option<String>,
+    #[schemars(with = "Option<PicturePath>")]
+    logo: Option<Spanned<String>>,
+    theme: Option<Theme>,
+    #[schemars(with = "Option<String>", extend("format" = "colour"))]
+    accent: Option<Spanned<String>>,
+    language: Option<Language>,
+}
+
+pub fn parse(root: &mut Table, around: &mut Surroundings) -> Result<Look> {
+    let LookTable { title, logo, theme, accent, language } =
+        root.take_together(&["title", "logo", "theme", "accent", "language"])?;
+    let accent = accent.map(|text| {
         colour(text.get_ref()).ok_or_else(|| {
             Mistake::new(text.span(), "write the accent as a colour like \"#3fb6f5\"")
         })
     });
-    let logo = root.take::<Spanned<PathBuf>>("logo")?.map(|path| {
-        data_url(&folder.join(path.get_ref()))
-            .map_err(|error| Mistake::new(path.span(), format!("{error:#}")))
-    });
     Ok(Look {
-        title: root.take("title")?.unwrap_or_else(|| "keywall".to_owned()),
-        language: root.take("language")?,
-        theme: root.take_or_default("theme")?,
+        title: title.unwrap_or_else(|| "keywall".to_owned()),
+        language,
+        theme: theme.unwrap_or_default(),
         accent: accent.transpose()?,
-        logo: logo.transpose()?,
+        logo: logo.map(|path| data_url(&path, around)).transpose()?,
     })
 }
 
@@ -37,19 +48,11 @@ fn colour(text: &str) -> Option<String> {
     is_colour.then(|| format!("#{digits}"))
 }
 
-fn data_url(path: &Path) -> anyhow::Result<String> {
-    let media_type =
-        match path.extension().unwrap_or_default().to_string_lossy().to_lowercase().as_str() {
-            "svg" => "svg+xml",
-            "png" => "png",
-            "jpg" | "jpeg" => "jpeg",
-            "webp" => "webp",
-            "gif" => "gif",
-            _ => bail!("the logo must be an SVG, PNG, JPEG, WebP or GIF file"),
-        };
-    let unreadable = || format!("cannot read the logo {}", path.display());
-    let size = path.metadata().with_context(unreadable)?.len();
-    ensure!(size <= MAX_LOGO_BYTES, "the logo is over the limit of {MAX_LOGO_BYTES} bytes");
-    let image = std::fs::read(path).with_context(unreadable)?;
-    Ok(format!("data:image/{media_type};base64,{}", BASE64_STANDARD.encode(image)))
+fn data_url(path: &Spanned<String>, around: &mut Surroundings) -> Result<String> {
+    let mistake = |cause| Mistake::new(path.span(), format!("the logo: {cause}"));
+    let file = around.files_for(&path.span()).picture(path.get_ref()).map_err(mistake)?;
+    if file.bytes.len() > MAX_LOGO_BYTES {
+        return Err(mistake(format!("it is over the limit of {} MiB", MAX_LOGO_BYTES >> 20)));
+    }
+    Ok(format!("data:{};base64,{}", file.media_type, BASE64_STANDARD.encode(file.bytes)))
 }

@@ -1,12 +1,16 @@
-//! Flags, the environment and the settings file, into checked settings.
+//! Flags, the environment, the settings file and the console's document, into checked settings.
 
+mod base;
 mod connections;
 mod file;
 mod look;
+mod mistake;
 mod notify;
 mod panels;
 mod parts;
+pub mod schema;
 mod screens;
+mod spelled;
 mod startup;
 mod tables;
 mod values;
@@ -25,10 +29,12 @@ use crate::rows::Rules;
 use crate::sources::Common;
 use crate::store::ReadingsList;
 use crate::wall::Wall;
+pub use base::{Base, Fault};
 use file::File;
 pub use file::Limits;
 pub use startup::Startup;
 pub use values::WebAddress;
+pub use watch::Saved;
 
 /// What `keywall init` writes.
 pub const STARTER: &str = include_str!("starter.toml");
@@ -55,8 +61,8 @@ pub struct Settings {
     pub promotions: Vec<Promotion>,
     pub lists: BTreeMap<Name, Refresh>,
     pub wall: Arc<Wall>,
-    /// The file as it was read.
-    pub text: String,
+    /// The hash of each picture or map that the file names, by its path as written there.
+    pub file_hashes: BTreeMap<String, String>,
 }
 
 impl Source {
@@ -69,13 +75,19 @@ impl Source {
         self.path().parent().unwrap_or(Path::new(""))
     }
 
+    /// The file's settings alone.
     pub fn load(&self) -> anyhow::Result<Settings> {
+        self.open().map(|(_, settings)| settings)
+    }
+
+    /// The same, and what the console's document can be laid under.
+    pub fn open(&self) -> anyhow::Result<(Base, Settings)> {
         let text = match self.config.is_some() || self.path().exists() {
             true => self.read()?,
             false if self.is_demo => include_str!("demo.toml").to_owned(),
             false => String::new(),
         };
-        self.settings_from(text, None)
+        Base::read(self, text, None)
     }
 
     fn read(&self) -> anyhow::Result<String> {
@@ -92,17 +104,8 @@ impl Source {
     }
 
     /// A running keywall passes the list that its intake writes, which only a restart changes.
-    fn settings_from(
-        &self,
-        text: String,
-        readings: Option<&ReadingsList>,
-    ) -> anyhow::Result<Settings> {
-        let (path, folder) = (self.path(), self.folder());
-        let name = path.file_name().unwrap_or_default().to_string_lossy();
-        let file = tables::read(&text, |table| File::parse(table, folder));
-        let file =
-            file.map_err(|(line, message)| anyhow::anyhow!("{name}, line {line}: {message}"))?;
-
+    fn settings_from(&self, file: File, readings: Option<&ReadingsList>) -> anyhow::Result<Settings> {
+        let folder = self.folder();
         let mut startup =
             self.flags.clone().resolved(Path::new(""))?.or(file.startup.resolved(folder)?);
         if self.is_demo {
@@ -128,8 +131,7 @@ impl Source {
             )),
             remotes: file.remotes,
         };
-        let hash = digest((&text, &file.look.logo, &file.files.asked));
-        let wall = Wall {
+        let mut wall = Wall {
             look: file.look,
             panels: file.screens.panels,
             screens: file.screens.screens,
@@ -138,10 +140,13 @@ impl Source {
             files: file.files.by_hash,
             receivers: file.receivers,
             allowed_pages: file.views.allow,
-            layout: format!("{hash:016x}"),
+            layout: String::new(),
         };
+        let needs_token = startup.write_token.is_some() || startup.policy().refuses_writes();
+        wall.layout = wall.pages_digest(&startup.keys(), (self.is_demo, needs_token));
+        let file_hashes = file.files.by_path;
         let File { limits, queues, promotions, mut lists, .. } = file;
         lists.values_mut().for_each(|refresh| refresh.folder = folder.into());
-        Ok(Settings { startup, limits, queues, promotions, lists, wall: Arc::new(wall), text })
+        Ok(Settings { startup, limits, queues, promotions, lists, wall: Arc::new(wall), file_hashes })
     }
 }

@@ -7,7 +7,8 @@ use serde::Deserialize;
 use toml::Spanned;
 
 use super::startup::read_secret;
-use super::tables::{Mistake, Result, Table};
+use super::mistake::Mistake;
+use super::tables::{Result, Table};
 use crate::model::{Name, Secret};
 use crate::notify::{Format, Receiver};
 use crate::{rows::Level, store::alarms::queue_of};

@@ -1,26 +1,75 @@
 //! A `[panels.NAME]` table.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, ops::Range};
 
+use schemars::JsonSchema;
+use serde::Deserialize;
 use toml::Spanned;
 
-use super::tables::{Mistake, Result, Table};
-use crate::model::{Encoding, Name, Several, digest};
-use crate::panels::{Files, KINDS, Panel, Parser, Query};
-use crate::rows::{Catalog, Steps, Style};
-use crate::sources::{Own, Remote, Source};
+use super::mistake::Mistake;
+use super::tables::{Result, Table};
+use crate::model::{Encoding, Name, Period, Several, digest};
+use crate::panels::{Files, KINDS, Panel, Parser, Query, Registered};
+use crate::rows::{Catalog, Field, Steps, Style};
+use crate::sources::{Own, Pattern, Remote, Source};
+use crate::store::Key;
 
 /// What panels may name beside their own settings.
 pub struct Surroundings<'a> {
     pub files: &'a mut Files,
     pub remotes: &'a BTreeMap<Name, Remote>,
     pub catalog: &'a Catalog,
+    /// What lies from here on in the text is the console's.
+    pub console_from: usize,
+}
+
+/// What every panel takes.
+#[derive(Deserialize, JsonSchema)]
+pub struct Shared {
+    title: Option<String>,
+    empty: Option<String>,
+    max_age: Option<Period>,
+    #[schemars(extend("default" = true))]
+    alarms: Option<bool>,
+}
+
+/// Where a panel's rows come from.
+#[derive(Deserialize, JsonSchema)]
+pub struct Origin {
+    key: Option<Key>,
+    keys: Option<Pattern>,
+    list: Option<Name>,
+    from: Option<Own>,
+    #[schemars(with = "Option<String>", extend("format" = "metric"))]
+    metric: Option<Spanned<String>>,
+    #[schemars(with = "Option<Encoding>")]
+    encoding: Option<Spanned<Encoding>>,
+    rows: Option<Field>,
+}
+
+/// What a panel takes from each row.
+#[derive(Deserialize, JsonSchema)]
+pub struct Picks {
+    field: Option<Several<Field>>,
+    label: Option<Field>,
+    names: Option<BTreeMap<String, String>>,
+}
+
+impl Surroundings<'_> {
+    pub fn files_for(&mut self, setting: &Range<usize>) -> &mut Files {
+        self.files.takes_only_uploads = setting.start >= self.console_from;
+        self.files
+    }
 }
 
 pub fn parse(id: Name, mut table: Table, around: &mut Surroundings) -> Result<Panel> {
-    let (span, title, empty) = (table.span.clone(), table.take("title")?, table.take("empty")?);
-    let (max_age, (kind, parser)) = (table.take("max_age")?, kind_of(&id, &mut table)?);
-    let raises_alarms = table.take("alarms")?.unwrap_or(true);
+    let span = table.span.clone();
+    let Shared { title, empty, max_age, alarms } = table.take_together(&["title", "empty", "max_age", "alarms"])?;
+    let Registered { name: kind, parser, .. } = *kind_of(&id, &mut table)?;
+    if kind == "frame" && span.start >= around.console_from {
+        return Err(Mistake::new(span, "a frame and its `url` can only be set in the settings file"));
+    }
+    let raises_alarms = alarms.unwrap_or(true);
     let (written, files_before) = (table.digest(), around.files.asked.len());
     let connection = match parser {
         Parser::Special(_, true) | Parser::Rows(_) => {
@@ -32,24 +81,24 @@ pub fn parse(id: Name, mut table: Table, around: &mut Surroundings) -> Result<Pa
     let options = match parser {
         Parser::Special(parse, _) => table.rest(parse)?,
         Parser::Fixed(parse) => {
-            table.rest(parse)?(Query { kind, ..Query::default() }, around.files).map_err(mistake)?
+            table.rest(parse)?(Query { kind, ..Query::default() }, around.files_for(&span)).map_err(mistake)?
         }
         Parser::Rows(parse) => {
             let query = Query { connection: connection.clone(), ..query(kind, &mut table)? };
             let query = query.with_metrics_formats(around.catalog);
             query.style.check().map_err(mistake)?;
-            table.rest(parse)?(query, around.files).map_err(mistake)?
+            table.rest(parse)?(query, around.files_for(&span)).map_err(mistake)?
         }
     };
     let digest = digest((written, &around.files.asked[files_before..]));
     Ok(Panel { id, kind, title, empty, connection, max_age, raises_alarms, options, digest })
 }
 
-fn kind_of(id: &Name, table: &mut Table) -> Result<(&'static str, Parser)> {
-    let kinds = KINDS.iter().map(|(kind, _)| *kind);
+fn kind_of(id: &Name, table: &mut Table) -> Result<&'static Registered> {
+    let kinds = KINDS.iter().map(|kind| kind.name);
     let stated: Option<Spanned<String>> = table.take("kind")?;
     let wanted = stated.as_ref().map_or(&**id, |kind| kind.get_ref());
-    KINDS.iter().find(|(kind, _)| *kind == wanted).copied().ok_or_else(|| match &stated {
+    Registered::named(wanted).ok_or_else(|| match &stated {
         Some(stated) => Mistake::unknown(stated.span(), "kind", wanted, kinds),
         None => table.missing(
             "kind",
@@ -79,12 +128,9 @@ pub fn connection(
 }
 
 fn query(kind: &'static str, table: &mut Table) -> Result<Query> {
-    let sources = [
-        table.take("key")?.map(Source::Key),
-        table.take("keys")?.map(Source::Keys),
-        table.take("list")?.map(Source::List),
-        table.take("from")?.map(Source::From),
-    ];
+    let Origin { key, keys, list, from, metric, encoding, rows } =
+        table.take_together(&["key", "keys", "list", "from", "metric", "encoding", "rows"])?;
+    let sources = [key.map(Source::Key), keys.map(Source::Keys), list.map(Source::List), from.map(Source::From)];
     // Release 0.1.0 let `featured` have both `key` and `list`, and took the key.
     if sources.iter().flatten().count() > 1 && kind != "featured" {
         return Err(Mistake::new(
@@ -93,27 +139,28 @@ fn query(kind: &'static str, table: &mut Table) -> Result<Query> {
         ));
     }
     let mut source = sources.into_iter().flatten().next();
-    if let Some(encoding) = table.take::<Spanned<Encoding>>("encoding")? {
+    if let Some(encoding) = encoding {
         let misplaced =
             || Mistake::new(encoding.span(), "`encoding` goes only with `key`, `keys` or `list`");
         let encoded = source.and_then(|source| source.encoded(*encoding.get_ref()));
         source = Some(encoded.ok_or_else(misplaced)?);
     }
-    if let Some(metric) = table.take::<Spanned<String>>("metric")? {
+    if let Some(metric) = metric {
         if source != Some(Source::From(Own::Devices)) {
             return Err(Mistake::new(metric.span(), "`metric` goes only with from = \"devices\""));
         }
         source = Some(Source::From(Own::Metric(metric.get_ref().trim().to_owned())));
     }
+    let Picks { field, label, names } = table.take_together(&["field", "label", "names"])?;
     let query = Query {
         kind,
         source,
         connection: None,
-        rows_at: table.take("rows")?,
+        rows_at: rows,
         steps: table.take_together::<Steps>(Steps::NAMES)?,
-        fields: table.take_or_default::<Several<_>>("field")?.0,
-        label: table.take("label")?,
-        names: table.take_or_default("names")?,
+        fields: field.unwrap_or_default().0,
+        label,
+        names: names.unwrap_or_default(),
         style: table.take_together::<Style>(Style::NAMES)?,
     };
     Ok(query.with_states_naming_groups())

@@ -9,6 +9,7 @@ use tokio_rustls::TlsAcceptor;
 
 use super::startup::{Startup, read_secret};
 use crate::intake::mqtt::Broker;
+use crate::model::fingerprint;
 use crate::store::changes::{self, Flags};
 use crate::store::{Endpoint, Key, Keys, ReadingsList};
 use crate::{tls, web::access::Policy};
@@ -35,6 +36,35 @@ impl Startup {
             std::env::var_os("XDG_DATA_HOME").filter(|dir| !dir.is_empty()).map(PathBuf::from);
         let shared = shared.or_else(|| Some(std::env::home_dir()?.join(".local/share")));
         self.data_dir.clone().unwrap_or_else(|| shared.unwrap_or_default().join("keywall"))
+    }
+
+    /// For the copy of the console's wall. Walls on different servers may share the default data folder.
+    pub fn wall_folder(&self, endpoint: &Endpoint) -> PathBuf {
+        let server = match (&self.data_dir, &self.redis) {
+            (None, Some(_)) => format!("-{}", &fingerprint(format!("{endpoint}/{}", endpoint.db()).as_bytes())[..8]),
+            _ => String::new(),
+        };
+        self.data_folder().join(format!("wall-{}{server}", self.key_prefix()))
+    }
+
+    /// Finds what would stop a start.
+    pub(super) fn check(&self) -> anyhow::Result<()> {
+        self.endpoint()?;
+        self.broker()?;
+        self.tls()?;
+        self.check_tokens()
+    }
+
+    /// A display's cookie and a sender's script must not hold the key to the console.
+    pub fn check_tokens(&self) -> anyhow::Result<()> {
+        let Some(admin) = &self.admin_token else { return Ok(()) };
+        for (name, token) in [("view", &self.view_token), ("write", &self.write_token), ("notice", &self.notice_token)] {
+            ensure!(
+                token.as_ref().is_none_or(|token| !admin.matches(token.expose())),
+                "the admin token must differ from the {name} token"
+            );
+        }
+        Ok(())
     }
 
     pub(super) fn keep_demo_apart(&mut self) {
@@ -116,7 +146,10 @@ impl Startup {
         Policy {
             write_token: self.write_token.clone(),
             view_token: self.view_token.clone(),
+            admin_token: self.admin_token.clone(),
+            notice_token: self.notice_token.clone(),
             own_token: None,
+            sessions: Arc::default(),
             open_writes: self.open_writes == Some(true),
             listens_on_loopback: self.address().ip().is_loopback(),
             base_path: base

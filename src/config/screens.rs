@@ -1,12 +1,14 @@
 //! Panels, the screens that place them, and the playlist.
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 use toml::Spanned;
 
 use super::panels::{self, Surroundings};
-use super::tables::{self, Mistake, Result, Table};
+use super::mistake::Mistake;
+use super::tables::{self, Result, Table};
 use crate::model::{Name, Period};
-use crate::panels::{KINDS, Panel};
+use crate::panels::{KINDS, Panel, Registered};
 use crate::wall::Grid;
 use crate::wall::{Playlist, Screen};
 
@@ -19,21 +21,28 @@ pub struct Screens {
     pub playlist: Option<Playlist>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-struct ScreenTable {
+pub struct ScreenTable {
     title: Option<String>,
+    #[schemars(extend("default" = true))]
     banner: Option<bool>,
+    #[schemars(with = "Grid")]
     areas: Spanned<Grid>,
+    #[schemars(with = "Option<Vec<f64>>")]
     columns: Option<Spanned<Vec<f64>>>,
+    #[schemars(with = "Option<Vec<f64>>")]
     rows: Option<Spanned<Vec<f64>>>,
+    #[schemars(with = "Option<Grid>")]
     portrait: Option<Spanned<Grid>>,
+    #[schemars(with = "Option<Grid>")]
     wide: Option<Spanned<Grid>>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-struct PlaylistTable {
+pub struct PlaylistTable {
+    #[schemars(with = "Vec<Name>")]
     screens: Spanned<Vec<Spanned<String>>>,
     every: Option<Period>,
 }
@@ -70,7 +79,7 @@ impl Screens {
             });
             parsed.add_screen(
                 "default".parse().expect("a valid name"),
-                default.expect("a valid screen"),
+                default.expect("a valid screen").0,
             )?;
         }
         parsed.screens.sort_by_key(|screen| &*screen.name != "default");
@@ -119,16 +128,16 @@ impl Screens {
         if self.panels.iter().any(|panel| panel.id == *id) {
             return Ok(());
         }
-        if !KINDS.iter().any(|(kind, _)| *kind == &**id) {
+        if Registered::named(id).is_none() {
             let known = self
                 .panels
                 .iter()
                 .map(|panel| &*panel.id)
-                .chain(KINDS.iter().map(|(kind, _)| *kind));
+                .chain(KINDS.iter().map(|kind| kind.name));
             return Err(Mistake::unknown(span, "panel", id, known));
         }
         let (files, remotes, catalog) = &mut Default::default();
-        let around = &mut Surroundings { files, remotes, catalog };
+        let around = &mut Surroundings { files, remotes, catalog, console_from: usize::MAX };
         self.panels.push(panels::parse(id.clone(), Table::empty(span), around)?);
         Ok(())
     }

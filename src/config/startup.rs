@@ -29,6 +29,8 @@ macro_rules! startup {
         }
 
         impl Startup {
+            pub const NAMES: &[&str] = &[$(stringify!($name),)* "mqtt_topic", "allow_origin"];
+
             pub fn or(self, fallback: Self) -> Self {
                 Self {
                     $($name: self.$name.or(fallback.$name),)*
@@ -73,7 +75,7 @@ startup! {
     /// What keywall's keys start with [default: keywall]
     #[arg(help_heading = "Redis")]
     prefix: Name = "KEYWALL_PREFIX",
-    /// Where the private server's data and the MQTT client id's seed are kept [default: ~/.local/share/keywall]
+    /// Where the private server's data, a copy of the console's wall and the MQTT client id's seed are kept [default: ~/.local/share/keywall]
     #[arg(value_name = "DIR", help_heading = "Redis")]
     data_dir: PathBuf = "KEYWALL_DATA_DIR",
     /// How often the private server syncs to disk [default: everysec]
@@ -143,6 +145,18 @@ startup! {
     /// A file that holds the view token
     #[arg(value_name = "FILE", help_heading = "Access")]
     view_token_file: PathBuf = "KEYWALL_VIEW_TOKEN_FILE",
+    /// Opens the console, which otherwise is open only on loopback with no token and no proxy
+    #[arg(value_name = "TOKEN", help_heading = "Access")]
+    admin_token: Secret = "KEYWALL_ADMIN_TOKEN",
+    /// A file that holds the admin token
+    #[arg(value_name = "FILE", help_heading = "Access")]
+    admin_token_file: PathBuf = "KEYWALL_ADMIN_TOKEN_FILE",
+    /// Opens the console's notice form, and nothing else
+    #[arg(value_name = "TOKEN", help_heading = "Access")]
+    notice_token: Secret = "KEYWALL_NOTICE_TOKEN",
+    /// A file that holds the notice token
+    #[arg(value_name = "FILE", help_heading = "Access")]
+    notice_token_file: PathBuf = "KEYWALL_NOTICE_TOKEN_FILE",
     /// Let anyone who can reach keywall write, with no token
     #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL")]
     #[arg(value_parser = BoolishValueParser::new(), hide_possible_values = true, help_heading = "Access")]
@@ -178,6 +192,8 @@ impl Startup {
             &mut self.mqtt_key,
             &mut self.write_token_file,
             &mut self.view_token_file,
+            &mut self.admin_token_file,
+            &mut self.notice_token_file,
             &mut self.tls_cert,
             &mut self.tls_key,
         ];
@@ -187,6 +203,8 @@ impl Startup {
         let tokens = [
             ("write", &mut self.write_token, &self.write_token_file),
             ("view", &mut self.view_token, &self.view_token_file),
+            ("admin", &mut self.admin_token, &self.admin_token_file),
+            ("notice", &mut self.notice_token, &self.notice_token_file),
         ];
         for (name, token, file) in tokens {
             if token.is_some() && file.is_some() {

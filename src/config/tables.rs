@@ -6,116 +6,34 @@ use serde::{Deserialize, de::DeserializeOwned};
 use toml::Spanned;
 use toml::de::{DeTable, DeValue, ValueDeserializer};
 
-use crate::model::{Name, digest};
+use super::mistake::{Mistake, is_general};
+use crate::model::{Name, digest, plain_name as plain};
 
-const MAX_RESPELLINGS: usize = 200;
+pub const MAX_RESPELLINGS: usize = 200;
 
 pub type Result<T> = std::result::Result<T, Mistake>;
 
-pub struct Mistake {
-    span: Range<usize>,
-    message: String,
-    /// A name that is not known, and those that are.
-    unknown: Option<(String, Vec<String>)>,
-}
-
-impl Mistake {
-    pub fn new(span: Range<usize>, message: impl ToString) -> Self {
-        Self { span, message: message.to_string(), unknown: None }
-    }
-
-    pub fn unknown<'a>(
-        span: Range<usize>,
-        what: &str,
-        name: &str,
-        known: impl IntoIterator<Item = &'a str>,
-    ) -> Self {
-        let unknown = Some((name.to_owned(), known.into_iter().map(String::from).collect()));
-        Self { span, message: format!("unknown {what}"), unknown }
-    }
-
-    /// serde lists the valid names in its message, between backticks.
-    pub fn from_toml(error: &toml::de::Error, fallback: Range<usize>) -> Self {
-        let (span, message) = (error.span().unwrap_or(fallback), error.message());
-        let mut quoted = message.split('`').skip(1).step_by(2);
-        match (message.split(" `").next(), quoted.next()) {
-            (Some("unknown field"), Some(name)) => Self::unknown(span, "setting", name, quoted),
-            (Some("unknown variant"), Some(name)) => Self::unknown(span, "value", name, quoted),
-            _ => Self::new(
-                span,
-                without_value(message).replace("a sequence", "a list in [brackets]"),
-            ),
-        }
-    }
-
-    /// Where the unknown name differs from a known one only in letter case or separators, puts
-    /// the known one in `text`.
-    fn respell(&self, text: &mut String) -> Option<()> {
-        let (name, known) = self.unknown.as_ref()?;
-        let right = known.iter().find(|known| plain(known) == plain(name) && *known != name)?;
-        let start = self.span.start + text.get(self.span.clone())?.find(name.as_str())?;
-        text.replace_range(start..start + name.len(), right);
-        Some(())
-    }
-
-    fn explain(self, text: &str) -> (usize, String) {
-        let line = text.bytes().take(self.span.start).filter(|byte| *byte == b'\n').count() + 1;
-        let Some((name, mut known)) = self.unknown else { return (line, self.message) };
-        known.sort();
-        known.dedup();
-        let written = plain(&name);
-        let likeness =
-            |known: &&String| (strsim::jaro_winkler(&written, &plain(known)) * 1e6) as u32;
-        // Likeness alone misses a slip in a short name.
-        let is_close = |known: &&String| {
-            likeness(known) >= 850_000
-                || strsim::damerau_levenshtein(&written, &plain(known)) <= (known.len() / 4).max(1)
-        };
-        let advice = match known.iter().filter(is_close).max_by_key(likeness) {
-            Some(nearest) => format!("; did you mean `{nearest}`?"),
-            None if known.is_empty() => String::new(),
-            None => format!("; the valid ones are `{}`", known.join("`, `")),
-        };
-        (line, format!("{} `{name}`{advice}", self.message))
-    }
-}
-
-/// serde repeats a value of the wrong kind. That may be a secret, and mistakes show on every display.
-fn without_value(message: &str) -> String {
-    match message.rsplit_once(", expected ").filter(|_| message.starts_with("invalid ")) {
-        Some((_, wanted)) if wanted.starts_with("struct ") || wanted == "a map" => {
-            "expected a { table }; a general setting must stand above the first [table]".into()
-        }
-        Some((_, "i64")) => "expected a whole number, with no quotes".into(),
-        Some((_, "f64")) => "expected a number, with no quotes".into(),
-        Some((_, wanted)) => format!("expected {wanted}"),
-        None => message.into(),
-    }
-}
-
-pub fn plain(name: &str) -> String {
-    name.to_lowercase().replace(['-', '_', ' '], "")
-}
-
-/// The error is a line number and a message.
+/// Returns the text too, with its names as keywall spells them. The error is a line number and a message.
 pub fn read<T>(
     text: &str,
     parse: impl Fn(Table) -> Result<T>,
-) -> std::result::Result<T, (usize, String)> {
+) -> std::result::Result<(T, String), (usize, String)> {
     let (mut text, mut respellings) =
         (text.trim_start_matches('\u{feff}').to_owned(), 0..MAX_RESPELLINGS);
     loop {
-        let document = DeTable::parse(&text).map_err(|error| Mistake::from_toml(&error, 0..0));
-        let outcome = document.and_then(|root| {
-            parse(Table { span: 0..0, entries: root.into_inner(), asked: Vec::new() })
-        });
-        match outcome {
-            Ok(value) => return Ok(value),
-            Err(mistake)
-                if respellings.next().and_then(|_| mistake.respell(&mut text)).is_some() => {}
-            Err(mistake) => return Err(mistake.explain(&text)),
+        match Table::parse(&text).and_then(&parse) {
+            Ok(value) => return Ok((value, text)),
+            Err(mistake) if respellings.next().and_then(|_| respell(&mistake, &mut text)).is_some() => {}
+            Err(mistake) => return Err((mistake.line(&text), mistake.advice_for_file())),
         }
     }
+}
+
+fn respell(mistake: &Mistake, text: &mut String) -> Option<()> {
+    let (name, right) = mistake.respelling()?;
+    let start = mistake.span.start + text.get(mistake.span.clone())?.find(name)?;
+    text.replace_range(start..start + name.len(), right);
+    Some(())
 }
 
 #[derive(Clone)]
@@ -127,6 +45,28 @@ pub struct Table<'a> {
 }
 
 impl<'a> Table<'a> {
+    pub fn parse(text: &'a str) -> Result<Self> {
+        let root = DeTable::parse(text).map_err(|error| Mistake::in_syntax(&error, text))?;
+        Ok(Self { entries: root.into_inner(), ..Self::empty(0..0) })
+    }
+
+    /// Adds `more`'s entries to the sections of the same names.
+    pub fn joined(mut self, more: Self) -> Self {
+        for (name, value) in more.entries {
+            let Some(own) = self.entries.get_mut(&name) else {
+                self.entries.insert(name, value);
+                continue;
+            };
+            let span = value.span();
+            match (own.get_mut(), value.into_inner()) {
+                (DeValue::Table(own), DeValue::Table(more)) => own.extend(more),
+                (DeValue::Array(own), DeValue::Array(more)) => more.into_iter().for_each(|entry| own.push(entry)),
+                (_, misfit) => *own = Spanned::new(span, misfit),
+            }
+        }
+        self
+    }
+
     pub fn empty(span: Range<usize>) -> Self {
         Self { span, entries: DeTable::new(), asked: Vec::new() }
     }
@@ -194,7 +134,11 @@ impl<'a> Table<'a> {
         let mut tables = Vec::new();
         for (key, value) in group {
             let span = key.span();
-            let DeValue::Table(entries) = value.into_inner() else { return Err(expected(span)) };
+            let entries = match value.into_inner() {
+                DeValue::Table(entries) => entries,
+                _ if is_general(key.get_ref()) => return Err(Mistake::unknown(span, "setting", key.get_ref(), [])),
+                _ => return Err(expected(span)),
+            };
             let id: Name =
                 key.get_ref().parse().map_err(|cause| Mistake::new(span.clone(), cause))?;
             tables.push((id, Self { span, entries, asked: Vec::new() }));
@@ -211,8 +155,8 @@ impl<'a> Table<'a> {
         let rest = Spanned::new(self.span.clone(), DeValue::Table(self.entries));
         parse(rest.into()).map_err(|error| {
             let mut mistake = Mistake::from_toml(&error, self.span);
-            if let Some((_, known)) = &mut mistake.unknown {
-                known.extend(self.asked.into_iter().map(String::from));
+            if let Some(unknown) = &mut mistake.unknown {
+                unknown.known.extend(self.asked.into_iter().map(String::from));
             }
             mistake
         })

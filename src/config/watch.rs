@@ -1,54 +1,83 @@
-//! Follows the settings file as it is saved.
+//! Follows the settings file, and the pictures that it names, as they are saved.
 
-use std::{collections::BTreeSet, sync::Arc, time::Duration};
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
 
 use tracing::{info, warn};
 
-use super::{Source, file::LIVE, tables::plain};
-use crate::health::{Health, Notice};
-use crate::{store::ReadingsList, wall::Wall};
+use super::{Base, base::entries_in, file::LIVE};
+use crate::health::Notice;
+use crate::model::plain_name as plain;
 
 /// Reading the file is cheap, and unlike a file-system watch it survives editors that replace it.
 const LOOK_EVERY: Duration = Duration::from_millis(400);
 
-impl Source {
-    /// Calls `apply` for each good version after `first_text`.
-    pub async fn follow(
-        self,
-        first_text: String,
-        readings: ReadingsList,
-        health: Health,
-        mut apply: impl FnMut(Arc<Wall>),
-    ) {
-        let read = || self.read().map_err(|error| format!("{error:#}"));
-        let mut handled = if self.path().exists() { Ok(first_text.clone()) } else { read() };
+/// The outcome of a save.
+pub struct Saved {
+    /// `None` if the last good settings stay.
+    pub base: Option<Base>,
+    pub notice: Option<Notice>,
+}
+
+#[derive(Clone, PartialEq)]
+struct Seen {
+    text: Result<String, String>,
+    /// Each file that the text names, with its size and time if it is there.
+    pictures: Vec<(String, Option<(u64, SystemTime)>)>,
+}
+
+impl Base {
+    /// Calls `apply` for each save after this one.
+    pub async fn follow(self: Arc<Self>, apply: impl Fn(Saved)) {
+        let read = || self.source.read().map_err(|error| format!("{error:#}"));
+        let first = if self.source.path().exists() { Ok(self.saved.clone()) } else { read() };
+        let mut handled = self.look(first, None);
         let mut last_seen = handled.clone();
         loop {
             tokio::time::sleep(LOOK_EVERY).await;
+            let now = self.look(read(), Some(&last_seen));
             // Only what reads the same twice is a finished save.
-            let seen = std::mem::replace(&mut last_seen, read());
+            let seen = std::mem::replace(&mut last_seen, now);
             if seen != last_seen || seen == handled {
                 continue;
             }
             handled = seen.clone();
-            let notice = match seen.and_then(|text| {
-                self.settings_from(text, Some(&readings)).map_err(|error| format!("{error:#}"))
-            }) {
-                Ok(settings) => {
-                    info!("applied {}", self.path().display());
-                    apply(settings.wall);
-                    restart_notice(&first_text, &settings.text)
-                }
-                Err(reason) => Some(Notice {
-                    cause: "invalid",
-                    reason: format!("{reason} (the last good settings stay)"),
-                }),
-            };
-            if let Some(notice) = &notice {
+            let saved = seen.text.and_then(|text| self.succeeded_by(text).map_err(|error| format!("{error:#}")));
+            let saved = saved.unwrap_or_else(|reason| {
+                let reason = format!("{reason} (the last good settings stay)");
+                Saved { base: None, notice: Some(Notice { cause: "invalid", reason }) }
+            });
+            if let Some(notice) = &saved.notice {
                 warn!("{}", notice.reason);
             }
-            health.update(|status| status.config = notice);
+            apply(saved);
         }
+    }
+
+    fn look(&self, text: Result<String, String>, before: Option<&Seen>) -> Seen {
+        let names: Vec<String> = match before.filter(|before| before.text == text) {
+            Some(before) => before.pictures.iter().map(|(name, _)| name.clone()).collect(),
+            None => {
+                let mut entries = entries_in(text.as_deref().unwrap_or_default());
+                entries.file_names().into_iter().map(std::mem::take).collect()
+            }
+        };
+        let with_stamp = |name: String| {
+            let file = self.source.folder().join(name.trim()).metadata().ok();
+            (name, file.and_then(|file| Some((file.len(), file.modified().ok()?))))
+        };
+        Seen { text, pictures: names.into_iter().map(with_stamp).collect() }
+    }
+
+    fn succeeded_by(&self, text: String) -> anyhow::Result<Saved> {
+        let (base, settings) = Self::read(&self.source, text, Some(&self.readings))?;
+        let notice = restart_notice(&self.saved, &base.saved);
+        if notice.is_some() {
+            settings.startup.check()?;
+        }
+        info!("applied {}", self.source.path().display());
+        Ok(Saved { base: Some(base), notice })
     }
 }
 

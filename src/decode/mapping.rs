@@ -2,6 +2,7 @@
 
 use std::{borrow::Cow, mem::take};
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value as Json;
 
@@ -11,7 +12,7 @@ use super::walk::{Scope, Walker};
 use super::{Message, reasons, topic, values};
 use crate::model::{Encoding, Pointer, Value, Zone};
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Mapping {
     topic: Option<String>,
@@ -193,4 +194,8 @@ impl Mapping {
         let (scaled, offset) = (signed * self.scale.unwrap_or(1.0), self.offset.unwrap_or(0.0));
         Value::sum(scaled, offset)
     }
+}
+
+crate::model::schema::schemas! {
+    Source: { "type": "string" },
 }

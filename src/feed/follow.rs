@@ -8,6 +8,7 @@ use tracing::warn;
 
 use super::protocol::{PanelHead, Posted, State};
 use super::{Shared, Topic, age::Age};
+use crate::alarms::Marks;
 use crate::history::Recording;
 use crate::metrics::METRICS;
 use crate::model::{Name, digest, now_ms};
@@ -124,9 +125,7 @@ impl Feed {
                     if !is_old && self.recording.resume() {
                         wait = Duration::ZERO;
                     }
-                    self.connections
-                        .alarms
-                        .mark(&self.panel.id, snapshot.marks.filter(|_| !is_old));
+                    self.mark(snapshot.marks.filter(|_| !is_old));
                     self.post(Some(snapshot.data), old);
                 }
                 Err(error) => self.post(None, Some(error)),
@@ -156,11 +155,17 @@ impl Feed {
         standing.old_since.is_some()
     }
 
+    fn mark(&self, marks: Option<Marks>) {
+        if !self.shared.is_trial {
+            self.connections.alarms.mark(&self.panel.id, marks);
+        }
+    }
+
     fn post(&mut self, data: Option<String>, error: Option<Error>) {
         let (at, Panel { id, kind, connection, .. }) = (now_ms(), &self.panel);
         if error.is_some() {
             self.recording.pause();
-            self.connections.alarms.mark(id, None);
+            self.mark(None);
         }
         // A panel that was live was right until now, however long ago its source last changed.
         if data.is_none() && self.posted == Some(None) && self.panel.options.rows().is_some() {
@@ -268,11 +273,12 @@ mod tests {
             readers: Readers::new(reread_every),
             recorder,
             pushes_per_second: 10,
+            is_trial: false,
             reread_every,
         };
         let mut posts = shared.board.subscribe();
         let mut feeds =
-            Feeds::new(shared, tokio::sync::watch::Sender::new(connections), Default::default());
+            Feeds::new(shared);
         let panel = Panel {
             id: "p".parse().unwrap(),
             kind: "stat",
@@ -284,7 +290,7 @@ mod tests {
             raises_alarms: true,
             digest: 0,
         };
-        feeds.update(&[panel], &common);
+        feeds.update(&[panel], &common, &connections);
         for state in [r#""state":"live""#, r#""state":"error""#, r#""state":"live""#] {
             let says = |(_, message): &(u64, bytes::Bytes)| {
                 str::from_utf8(message).unwrap().contains(state)

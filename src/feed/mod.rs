@@ -7,10 +7,8 @@ pub mod protocol;
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
-use tokio::sync::watch;
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::health::Health;
 use crate::history::Recorder;
 use crate::model::{Name, digest};
 use crate::panels::Panel;
@@ -21,8 +19,6 @@ use follow::Feed;
 /// The feeds, which run until this is dropped.
 pub struct Feeds {
     shared: Shared,
-    connections: watch::Sender<Connections>,
-    health: Health,
     running: BTreeMap<Name, Running>,
 }
 
@@ -34,6 +30,8 @@ pub struct Shared {
     pub recorder: Arc<Recorder>,
     pub pushes_per_second: u32,
     pub reread_every: Duration,
+    /// For a draft, whose limits raise no alarm.
+    pub is_trial: bool,
 }
 
 struct Running {
@@ -53,21 +51,18 @@ struct Digests {
 }
 
 impl Feeds {
-    pub fn new(shared: Shared, connections: watch::Sender<Connections>, health: Health) -> Self {
-        Self { shared, connections, health, running: BTreeMap::new() }
+    pub fn new(shared: Shared) -> Self {
+        Self { shared, running: BTreeMap::new() }
     }
 
     /// Feeds exactly these panels from now on, and leaves alone those that have not changed.
-    pub fn update(&mut self, panels: &[Panel], common: &Arc<Common>) {
-        self.connections
-            .send_modify(|connections| connections.update(&common.remotes, &self.health));
-        let connections = self.connections.borrow().clone();
+    pub fn update(&mut self, panels: &[Panel], common: &Arc<Common>, connections: &Connections) {
         self.shared.recorder.set_zone(&common.rules.decoder.zone);
         let mut earlier = std::mem::take(&mut self.running);
         let activities: BTreeMap<_, _> =
             earlier.values().map(|old| (old.digests.keys, old.activity.clone())).collect();
         for panel in panels {
-            let digests = Digests::of(panel, &connections, common);
+            let digests = Digests::of(panel, connections, common);
             match earlier.remove(&panel.id) {
                 Some(old) if old.digests == digests => {
                     self.running.insert(panel.id.clone(), old);
@@ -95,7 +90,9 @@ impl Feeds {
             self.running.insert(panel.id.clone(), Running { digests, activity, _task });
         }
         drop(earlier);
-        connections.alarms.keep_marks(|id| self.running.contains_key(id));
+        if !self.shared.is_trial {
+            connections.alarms.keep_marks(|id| self.running.contains_key(id));
+        }
         self.shared.board.keep_panels(|id| self.running.contains_key(id));
     }
 }

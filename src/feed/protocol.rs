@@ -1,5 +1,6 @@
 //! Every message on the WebSocket. `docs/api.md` describes them; `static/protocol.js` types them.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
@@ -37,7 +38,7 @@ pub enum FromClient {
     Painted { screen: Option<crate::model::Name> },
 }
 
-#[derive(Clone, Copy, PartialEq, Serialize)]
+#[derive(Clone, Copy, PartialEq, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum State {
     Live,
@@ -45,7 +46,7 @@ pub enum State {
     Error,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 #[serde(tag = "type", rename = "panel")]
 pub struct PanelHead<'a> {
     pub id: &'a str,

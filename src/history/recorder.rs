@@ -85,11 +85,18 @@ impl Recorder {
         }
     }
 
-    async fn keep_sampling(&self) {
+    /// Run alone, it makes a recorder that reads the stored history and adds nothing to it.
+    pub async fn keep_sampling(&self) {
         loop {
             sleep(millis_until(1000, now_ms())).await;
             let recordings: Vec<_> = {
-                let panels = &mut self.state.lock().panels;
+                let State { panels, series, .. } = &mut *self.state.lock();
+                series.retain(|_, entry| {
+                    if Arc::strong_count(&entry.series) > 1 {
+                        entry.used_at = Instant::now();
+                    }
+                    entry.used_at.elapsed() < LINGER
+                });
                 panels.retain(|_, recording| recording.strong_count() > 0);
                 panels.values().filter_map(Weak::upgrade).collect()
             };
@@ -127,13 +134,7 @@ impl Recorder {
     }
 
     fn due(&self, is_last: bool) -> Vec<(SeriesId, Arc<Series>)> {
-        let (mut state, now, second) = (self.state.lock(), Instant::now(), now_ms() / 1000);
-        state.series.retain(|_, entry| {
-            if Arc::strong_count(&entry.series) > 1 {
-                entry.used_at = now;
-            }
-            now - entry.used_at < LINGER
-        });
+        let (state, now, second) = (self.state.lock(), Instant::now(), now_ms() / 1000);
         let is_due = |(_, entry): &(&SeriesId, &Entry)| {
             let oldest = entry.series.track.lock().unsaved.front().copied();
             entry.series.is_stored()

@@ -89,3 +89,7 @@ fn moved(
         .and_then(|time| step(&time.to_zoned_datetime(zone.clone())))
         .map_or(at, |time| time.timestamp().as_millisecond())
 }
+
+crate::model::schema::schemas! {
+    Window: { "type": "string", "format": "period", "examples": ["1h", "24h", "7d", "today"] },
+}

@@ -4,6 +4,7 @@ mod devices;
 mod findings;
 mod forgetting;
 pub mod mqtt;
+pub mod recent;
 mod rejections;
 mod writer;
 
@@ -48,6 +49,7 @@ pub struct Intake {
     devices: Arc<DeviceTracker>,
     rejections: Arc<Rejections>,
     findings: Findings,
+    pub recent: recent::Recent,
     births: sparkplug::Births,
     large_decodes: Semaphore,
 }
@@ -70,6 +72,7 @@ impl Intake {
             devices: devices.clone(),
             rejections: rejections.clone(),
             findings: Findings::default(),
+            recent: Default::default(),
             births: Default::default(),
             large_decodes: Semaphore::new(1),
         };
@@ -110,8 +113,9 @@ impl Intake {
     pub fn decode(&self, message: Message) -> std::result::Result<Decoded, String> {
         let decoder = &self.rules.borrow().clone().decoder;
         let message = Message { births: Some(&self.births), ..message };
-        let mut decoded = offload::at_once(message.payload.len(), || decoder.decode(message))
-            .inspect_err(|cause| self.reject(message.topic, cause))?;
+        let decoded = offload::at_once(message.payload.len(), || decoder.decode(message));
+        self.recent.note(&message, Some(decoded.as_ref().map_err(String::as_str)));
+        let mut decoded = decoded.inspect_err(|cause| self.reject(message.topic, cause))?;
         match decoded.faults.first() {
             Some(fault) => self.reject(message.topic, fault),
             None if decoded.readings.is_empty() => _ = METRICS.messages_ignored.inc(),
@@ -129,6 +133,7 @@ impl Intake {
     /// A retained message is no new reading, but a Sparkplug birth still explains later ones.
     fn recall(&self, message: Message) {
         METRICS.messages_ignored.inc();
+        self.recent.note(&message, None);
         if message.topic.and_then(sparkplug::Topic::parse).is_some() {
             let decoder = &self.rules.borrow().clone().decoder;
             _ = decoder.decode(Message { births: Some(&self.births), ..message });

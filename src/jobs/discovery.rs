@@ -47,10 +47,10 @@ impl Jobs {
             return self.roster_changed.notify_one();
         };
         match (self.tended.lock().get(name), part) {
-            (Some(queue), "ready") => queue.bells.ready.notify_one(),
+            (Some(queue), "ready" | "paused") => queue.bells.ready.notify_one(),
             (Some(queue), "delayed") => queue.bells.delayed.notify_one(),
             (Some(queue), "leases") => queue.bells.leases.notify_one(),
-            (Some(_), _) => {}
+            (Some(_), _) | (None, "tally") => {}
             (None, _) => {
                 let mut heard_of = self.heard_of.lock();
                 if heard_of.len() < self.max_queues {

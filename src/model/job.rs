@@ -26,6 +26,8 @@ pub struct Job {
     /// When it joined, or will join, the ready list. Zero when unknown.
     #[serde(default)]
     pub ready_at: i64,
+    /// The start of it, which `lua/lease.lua` adds.
+    pub last_error: Option<String>,
 }
 
 impl Job {
@@ -44,6 +46,7 @@ impl Job {
             attempts: 0,
             max_attempts,
             ready_at: 0,
+            last_error: None,
         }
     }
 

@@ -91,3 +91,14 @@ pub fn natural_order(name: &str) -> (Vec<u8>, String) {
 pub fn digest(value: impl Hash) -> u64 {
     BuildHasherDefault::<DefaultHasher>::new().hash_one(value)
 }
+
+/// 32 hexadecimal digits, the same in every build.
+pub fn fingerprint(bytes: &[u8]) -> String {
+    let sum = ring::digest::digest(&ring::digest::SHA256, bytes);
+    sum.as_ref()[..16].iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+/// A setting's name, without what people spell in their own ways.
+pub fn plain_name(name: &str) -> String {
+    name.to_lowercase().replace(['-', '_', ' '], "")
+}

@@ -1,11 +1,12 @@
 //! One value of one metric of one device.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// A device time further ahead than this is a wrong clock, not a measurement.
 pub const MAX_CLOCK_LEAD_MS: i64 = 60_000;
 
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
 pub struct Reading {
     pub device: String,
     pub metric: String,
@@ -19,7 +20,7 @@ pub struct Reading {
     pub late: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(untagged)]
 pub enum Value {
     Number(serde_json::Number),

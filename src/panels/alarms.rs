@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use askama::Template;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Common, Context, Kind, Snapshot, Watch};
@@ -13,7 +14,7 @@ use crate::store::{Keys, Result};
 
 const MOST_OPEN: usize = 100;
 
-#[derive(Deserialize, Template)]
+#[derive(Deserialize, Template, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[template(path = "panels/alarms.html")]
 pub struct Alarms {

@@ -1,5 +1,6 @@
 //! A ranking, or columns.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Drawing, Files, Items, Query, View};
@@ -7,7 +8,7 @@ use crate::{model::Period, sources::Want, store::Result};
 
 const MOST_BARS: usize = 200;
 
-#[derive(Deserialize, Serialize)]
+#[derive(Deserialize, Serialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Bars {
     style: Direction,
@@ -16,7 +17,7 @@ pub struct Bars {
     turn_every: Period,
 }
 
-#[derive(Deserialize, Serialize)]
+#[derive(Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 enum Direction {
     #[serde(alias = "horizontal")]

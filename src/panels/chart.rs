@@ -1,5 +1,6 @@
 //! Lines, areas or columns: of a source's rows or, with no `x`, of its value as time passes.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::course::{Course, MOST_COLUMNS, MOST_POINTS, Per, Show};
@@ -16,7 +17,7 @@ const HOUR: Period = Period::secs(3600);
 const DAY: Period = Period::secs(86_400);
 const WEEK: Period = Period::secs(7 * 86_400);
 
-#[derive(Default, Deserialize, Serialize)]
+#[derive(Default, Deserialize, Serialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Chart {
     #[serde(skip_serializing)]
@@ -35,7 +36,7 @@ pub struct Chart {
     grouping: (Option<Field>, Option<Reduce>),
 }
 
-#[derive(PartialEq, Deserialize, Serialize)]
+#[derive(PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 enum Mark {
     #[serde(alias = "lines")]
@@ -46,7 +47,7 @@ enum Mark {
     Columns,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 enum Compare {
     Yesterday,

@@ -1,7 +1,8 @@
 //! A table's columns: as the user set them, or guessed from the rows.
 
-use std::{fmt, sync::Arc};
+use std::{borrow::Cow, fmt, sync::Arc};
 
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::de::{
     Deserialize, Deserializer, Error, MapAccess, Visitor, value::MapAccessDeserializer,
 };
@@ -23,6 +24,17 @@ styled! {
 
 /// A field's name, or a table.
 pub struct Written(pub Column);
+
+impl JsonSchema for Written {
+    fn schema_name() -> Cow<'static, str> {
+        "ColumnOrField".into()
+    }
+
+    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
+        let (column, field) = (generator.subschema_for::<Column>(), generator.subschema_for::<Field>());
+        json_schema!({ "anyOf": [column, field] })
+    }
+}
 
 impl From<Field> for Column {
     fn from(field: Field) -> Self {

@@ -1,6 +1,7 @@
 //! Which of a series' buckets a chart draws, and as which points. Pure.
 
 use jiff::tz::TimeZone;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::history::{Bucket, Reach, Tier, Window, days_later, merged_by, offset_ms};
@@ -13,7 +14,7 @@ const DAY_MS: i64 = 86_400_000;
 /// A column that lacks less than this, or than a twentieth of its time, passes for whole.
 const UNNOTICED_MS: i64 = 15_000;
 
-#[derive(Clone, Copy, Default, PartialEq, Deserialize, Serialize)]
+#[derive(Clone, Copy, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Show {
     #[default]
@@ -24,7 +25,7 @@ pub enum Show {
     Increase,
 }
 
-#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Per {
     Hour,

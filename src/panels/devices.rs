@@ -3,6 +3,7 @@
 use std::{cmp::Reverse, time::Duration};
 
 use askama::Template;
+use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 
 use super::{Common, Context, Kind, Snapshot, Watch};
@@ -15,7 +16,7 @@ use crate::store::{Keys, Result};
 
 const METRICS_PER_TILE: usize = 3;
 
-#[derive(Deserialize, Template)]
+#[derive(Deserialize, Template, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[template(path = "panels/devices.html")]
 pub struct Devices {

@@ -1,5 +1,6 @@
 //! Shares of a whole.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
@@ -10,7 +11,7 @@ use crate::{sources::Want, store::Result};
 const MOST_SLICES: usize = 8;
 const SMALLEST_SHARE: f64 = 0.02;
 
-#[derive(Deserialize, Serialize)]
+#[derive(Deserialize, Serialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Donut {
     /// From `limit`, which folds the rest into "other" and so keeps the shares true.

@@ -6,49 +6,113 @@ use std::path::{Path, PathBuf};
 
 use bytes::Bytes;
 
+use crate::model::fingerprint;
+
+/// With a hash after it, this names an upload where the file would name a path.
+pub const UPLOAD_PREFIX: &str = "upload:";
+const GEOJSON: &str = "application/geo+json";
+const NO_PICTURE: &str = "is not an SVG, PNG, JPEG, WebP, AVIF or GIF picture";
 const MAX_FILE_BYTES: usize = 16 << 20;
 const MAX_TOTAL_BYTES: usize = 128 << 20;
+
+/// By their hashes.
+pub type Uploads = BTreeMap<String, File>;
 
 #[derive(Default)]
 pub struct Files {
     folder: PathBuf,
+    uploads: Uploads,
+    /// Set while the console's settings are read, which may name no path.
+    pub takes_only_uploads: bool,
     pub by_hash: BTreeMap<String, File>,
+    /// The hash of each path as it was written.
+    pub by_path: BTreeMap<String, String>,
     /// The hashes in the order in which they were asked for.
     pub asked: Vec<String>,
 }
 
 #[derive(Clone)]
 pub struct File {
+    pub hash: String,
     pub media_type: &'static str,
     pub bytes: Bytes,
 }
 
-impl Files {
-    pub fn new(folder: &Path) -> Self {
-        Self { folder: folder.into(), ..Self::default() }
+impl File {
+    /// A picture or a map, whichever it is. The error completes a sentence about it.
+    pub fn of(bytes: Bytes) -> Result<Self, String> {
+        let is_json = without_mark(&bytes).trim_ascii_start().starts_with(b"{");
+        if is_json { Self::map(bytes) } else { Self::picture(bytes) }
     }
 
-    /// Returns its address, relative to the server's root.
-    pub fn image(&mut self, path: &str) -> Result<String, String> {
-        let bytes = self.read(path)?;
-        let not_an_image = || format!("{path} is not an SVG, PNG, JPEG, WebP, AVIF or GIF picture");
-        self.add(image_type(&bytes).ok_or_else(not_an_image)?, bytes)
+    fn picture(bytes: Bytes) -> Result<Self, String> {
+        let media_type = image_type(&bytes).ok_or(NO_PICTURE)?;
+        Ok(Self { hash: fingerprint(&bytes), media_type, bytes })
     }
 
-    pub fn geojson(&mut self, path: &str) -> Result<String, String> {
+    fn map(bytes: Bytes) -> Result<Self, String> {
         #[derive(serde::Deserialize)]
         struct Collection {
             #[expect(dead_code, reason = "parsing it is the check")]
             features: Vec<serde::de::IgnoredAny>,
         }
-        let bytes = self.read(path)?;
-        let text = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
-        let text = str::from_utf8(text)
-            .map_err(|_| format!("{path} is not UTF-8 text: save it as that"))?;
-        crate::model::json::parse::<Collection>(text.as_bytes()).map_err(|fault| {
-            format!("{path} is not a GeoJSON FeatureCollection: {}", fault.text(String::new))
+        let bytes = without_mark(&bytes);
+        str::from_utf8(&bytes).map_err(|_| "is not UTF-8 text: save it as that")?;
+        crate::model::json::parse::<Collection>(&bytes).map_err(|fault| {
+            format!("is not a GeoJSON FeatureCollection: {}", fault.text(String::new))
         })?;
-        self.add("application/geo+json", text.into())
+        Ok(Self { hash: fingerprint(&bytes), media_type: GEOJSON, bytes })
+    }
+}
+
+impl Files {
+    pub fn new(folder: &Path, uploads: Uploads) -> Self {
+        Self { folder: folder.into(), uploads, ..Self::default() }
+    }
+
+    /// Returns its address, relative to the server's root.
+    pub fn image(&mut self, path: &str) -> Result<String, String> {
+        self.picture(path).map(|file| format!("media/{}", file.hash))
+    }
+
+    pub fn picture(&mut self, path: &str) -> Result<File, String> {
+        self.load(path, false)
+    }
+
+    pub fn geojson(&mut self, path: &str) -> Result<String, String> {
+        self.load(path, true).map(|file| format!("media/{}", file.hash))
+    }
+
+    fn load(&mut self, path: &str, is_map: bool) -> Result<File, String> {
+        let file = if self.takes_only_uploads {
+            self.upload(path, is_map)?
+        } else {
+            let parse = if is_map { File::map } else { File::picture };
+            let file = parse(self.read(path)?.into()).map_err(|cause| format!("{path} {cause}"))?;
+            self.by_path.insert(path.to_owned(), file.hash.clone());
+            file
+        };
+        self.by_hash.insert(file.hash.clone(), file.clone());
+        if self.by_hash.values().map(|file| file.bytes.len()).sum::<usize>() > MAX_TOTAL_BYTES {
+            return Err(format!(
+                "all pictures and maps together may have {} MiB",
+                MAX_TOTAL_BYTES >> 20
+            ));
+        }
+        self.asked.push(file.hash.clone());
+        Ok(file)
+    }
+
+    fn upload(&self, name: &str, is_map: bool) -> Result<File, String> {
+        let hash = name.strip_prefix(UPLOAD_PREFIX).ok_or_else(|| {
+            format!("{name} is not an upload: only the settings file can name a path or an address")
+        })?;
+        match self.uploads.get(hash) {
+            None => Err(format!("{name} is not among the uploads: upload it again")),
+            Some(file) if (file.media_type == GEOJSON) == is_map => Ok(file.clone()),
+            Some(_) if is_map => Err(format!("{name} is a picture, and not a GeoJSON map")),
+            Some(_) => Err(format!("{name} {NO_PICTURE}")),
+        }
     }
 
     fn read(&self, path: &str) -> Result<Vec<u8>, String> {
@@ -66,20 +130,10 @@ impl Files {
         }
         Ok(bytes)
     }
+}
 
-    fn add(&mut self, media_type: &'static str, bytes: Vec<u8>) -> Result<String, String> {
-        let sum = ring::digest::digest(&ring::digest::SHA256, &bytes);
-        let hash: String = sum.as_ref()[..16].iter().map(|byte| format!("{byte:02x}")).collect();
-        self.by_hash.insert(hash.clone(), File { media_type, bytes: bytes.into() });
-        if self.by_hash.values().map(|file| file.bytes.len()).sum::<usize>() > MAX_TOTAL_BYTES {
-            return Err(format!(
-                "all pictures and maps together may have {} MiB",
-                MAX_TOTAL_BYTES >> 20
-            ));
-        }
-        self.asked.push(hash.clone());
-        Ok(format!("media/{hash}"))
-    }
+fn without_mark(bytes: &Bytes) -> Bytes {
+    bytes.slice_ref(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes))
 }
 
 /// By its first bytes, since people rename a JPEG to `.png`.

@@ -1,12 +1,13 @@
 //! Another page, such as a camera's.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use url::Url;
 
 use super::{Drawing, Files, Items, Query, View};
 use crate::{model::Period, sources::Want, store::Result};
 
-#[derive(Deserialize, Serialize)]
+#[derive(Deserialize, Serialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Frame {
     url: String,

@@ -1,5 +1,6 @@
 //! One value on a dial or a ring.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
@@ -7,7 +8,7 @@ use super::{Drawing, Files, Query, View, single::Single};
 use crate::rows::{Format, Shown};
 use crate::{sources::Want, store::Result};
 
-#[derive(Default, Deserialize, Serialize)]
+#[derive(Default, Deserialize, Serialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Gauge {
     min: f64,
@@ -17,7 +18,7 @@ pub struct Gauge {
     if_missing: Option<Json>,
 }
 
-#[derive(Default, Deserialize, Serialize)]
+#[derive(Default, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 enum Face {
     #[default]

@@ -1,24 +1,26 @@
 //! Pictures in turn.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Drawing, Files, Items, Query, View};
-use crate::model::{Period, Several};
+use crate::model::{Period, Several, schema::PicturePath};
 use crate::{sources::Want, store::Result};
 
 const MOST_IMAGES: usize = 50;
 
-#[derive(Deserialize, Serialize)]
+#[derive(Deserialize, Serialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Image {
-    /// Paths, and then their addresses.
+    // Paths, and then their addresses.
     #[serde(alias = "image")]
+    #[schemars(with = "Several<PicturePath>")]
     images: Several<String>,
     fit: Fit,
     turn_every: Period,
 }
 
-#[derive(Deserialize, Serialize)]
+#[derive(Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 enum Fit {
     Contain,

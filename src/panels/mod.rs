@@ -27,6 +27,7 @@ mod queues;
 mod radar;
 mod readings;
 mod recorded;
+mod registry;
 mod single;
 mod span;
 mod stat;
@@ -38,50 +39,16 @@ mod views;
 
 use std::sync::Arc;
 
-use serde::de::DeserializeOwned;
-use toml::de::{Error, ValueDeserializer};
-
 use crate::model::{Name, Period};
 use crate::sources::{Common, Content, Watch};
-use drawing::{Drawing, Unprepared, drawing};
-pub use files::{File, Files};
+use drawing::Drawing;
+pub use files::{File, Files, UPLOAD_PREFIX, Uploads};
 pub use kind::{AnyKind, Context, DrawsRows, Kind, Snapshot};
 pub use query::Query;
 pub use readings::decode_item;
+pub use registry::{KINDS, Parser, Registered};
 pub use view::Caveats;
 use view::{Item, Items, View};
-
-#[derive(Clone, Copy)]
-pub enum Parser {
-    /// With whether it takes `connection`.
-    Special(fn(ValueDeserializer) -> Result<Arc<dyn AnyKind>, Error>, bool),
-    /// It takes a source, steps, formats and limits.
-    Rows(fn(ValueDeserializer) -> Result<Unprepared, Error>),
-    /// It is drawn from its options alone.
-    Fixed(fn(ValueDeserializer) -> Result<Unprepared, Error>),
-}
-
-/// The registry. Each name is also that of a script and a style sheet in `static/panels/`.
-pub const KINDS: &[(&str, Parser)] = &[
-    ("readings", Parser::Special(special::<readings::Readings>, true)),
-    ("devices", Parser::Special(special::<devices::Devices>, false)),
-    ("queues", Parser::Special(special::<queues::Queues>, false)),
-    ("timeline", Parser::Special(special::<timeline::Timeline>, false)),
-    ("views", Parser::Special(special::<views::Views>, false)),
-    ("alarms", Parser::Special(special::<alarms::Alarms>, false)),
-    ("table", Parser::Rows(drawing::<table::Table>)),
-    ("featured", Parser::Rows(drawing::<table::Table>)),
-    ("stat", Parser::Rows(drawing::<stat::Stat>)),
-    ("gauge", Parser::Rows(drawing::<gauge::Gauge>)),
-    ("bars", Parser::Rows(drawing::<bars::Bars>)),
-    ("donut", Parser::Rows(drawing::<donut::Donut>)),
-    ("radar", Parser::Rows(drawing::<radar::Radar>)),
-    ("chart", Parser::Rows(drawing::<chart::Chart>)),
-    ("notice", Parser::Rows(drawing::<notice::Notice>)),
-    ("plan", Parser::Rows(drawing::<plan::Plan>)),
-    ("image", Parser::Fixed(drawing::<image::Image>)),
-    ("frame", Parser::Fixed(drawing::<frame::Frame>)),
-];
 
 #[derive(Clone)]
 pub struct Panel {
@@ -104,10 +71,4 @@ impl Panel {
     pub fn has_kinds_title(&self) -> bool {
         self.options.rows().is_none() || self.kind == "featured"
     }
-}
-
-fn special<K: Kind + DeserializeOwned>(
-    options: ValueDeserializer,
-) -> Result<Arc<dyn AnyKind>, Error> {
-    Ok(Arc::new(K::deserialize(options)?))
 }

@@ -1,17 +1,19 @@
 //! Large text, from the settings or from a source.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Drawing, Files, Items, Query, View};
 use crate::model::{Period, Several};
 use crate::rows::Field;
-use crate::{sources::Want, store::Result};
+use crate::sources::{Own, Source, Want};
+use crate::store::Result;
 
 const MOST_TEXTS: usize = 100;
 const MAX_TEXT_BYTES: usize = 2000;
 const USUAL_FIELDS: [&str; 6] = ["value", "text", "message", "content", "title", "name"];
 
-#[derive(Deserialize, Serialize)]
+#[derive(Deserialize, Serialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Notice {
     #[serde(skip_serializing)]
@@ -20,7 +22,7 @@ pub struct Notice {
     turn_every: Period,
 }
 
-#[derive(Deserialize, Serialize)]
+#[derive(Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 enum Motion {
     Wrap,
@@ -39,7 +41,10 @@ impl Drawing for Notice {
 
     fn prepare(&mut self, query: &mut Query, _: &mut Files) -> std::result::Result<(), String> {
         match (&self.text, &query.source) {
-            (None, None) => Err("a notice needs `text`, or a source such as `key`".into()),
+            (None, None) => {
+                query.source = Some(Source::From(Own::Notices));
+                query.check_one_field()
+            }
             (Some(_), Some(_)) => Err("give a notice `text` or a source, not both".into()),
             (Some(Several(texts)), None)
                 if texts.len() > MOST_TEXTS

@@ -2,9 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Drawing, Files, Item, Items, Query, View};
+use crate::model::schema::{MapPath, PicturePath};
 use crate::rows::{Field, Row, number_in, text_of};
 use crate::{sources::Want, store::Result};
 
@@ -12,11 +14,13 @@ const MOST_PINS: usize = 1000;
 const USUAL_X: &[&str] = &["x", "lon", "lng", "longitude"];
 const USUAL_Y: &[&str] = &["y", "lat", "latitude"];
 
-#[derive(Default, Deserialize, Serialize)]
+#[derive(Default, Deserialize, Serialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Plan {
-    /// Paths, and then their addresses.
+    // Paths, and then their addresses.
+    #[schemars(with = "Option<PicturePath>")]
     image: Option<String>,
+    #[schemars(with = "Option<MapPath>")]
     geojson: Option<String>,
     name_property: Option<String>,
     /// Where rows go that have no place in their fields.

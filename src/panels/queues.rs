@@ -2,6 +2,7 @@
 
 use askama::Template;
 use futures_util::future::join_all;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
@@ -14,7 +15,7 @@ use crate::rows::{Level, Side, Verdict};
 use crate::sources::queues::{Depths, QueueKeys, Selection, Unreadable};
 use crate::store::{Cause, Keys, Result, Store};
 
-#[derive(Deserialize, Template)]
+#[derive(Deserialize, Template, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[template(path = "panels/queues.html")]
 pub struct Queues {

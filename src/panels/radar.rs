@@ -1,5 +1,6 @@
 //! Several measures around one centre.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Drawing, Files, Items, Query, View};
@@ -7,7 +8,7 @@ use crate::{sources::Want, store::Result};
 
 const MOST_MEASURES: usize = 12;
 
-#[derive(Deserialize, Serialize)]
+#[derive(Deserialize, Serialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Radar {
     /// The value at the rim.

@@ -3,6 +3,7 @@
 use std::{cmp::Reverse, time::Duration};
 
 use askama::Template;
+use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::json;
 
@@ -16,7 +17,7 @@ use crate::store::{End, Key, KeyType, Keys, ReadingsList, Result};
 /// How far into the list `where` looks.
 const ITEMS_TO_FILTER: usize = 100;
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Readings {
     key: Option<Key>,

@@ -1,5 +1,6 @@
 //! One headline number or text, and its trend.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
@@ -12,7 +13,7 @@ use crate::rows::{Format, Shown};
 use crate::sources::Want;
 use crate::store::Result;
 
-#[derive(Deserialize, Serialize)]
+#[derive(Deserialize, Serialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Stat {
     #[serde(skip_serializing)]

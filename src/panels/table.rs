@@ -2,6 +2,7 @@
 
 use std::{ops::Range, sync::Arc};
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::columns::{Column, MAX_COLUMNS, Written, guess, with_guessed_format};
@@ -18,7 +19,7 @@ const MAX_CELL_BYTES: usize = 300;
 /// For the pace of a long table's blocks, when its page size is left to the display.
 const USUAL_PAGE_SIZE: usize = 10;
 
-#[derive(Deserialize, Serialize)]
+#[derive(Deserialize, Serialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Table {
     #[serde(skip_serializing)]

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use askama::Template;
 use futures_util::future::{join_all, try_join_all};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Common, Context, Kind, Snapshot, Watch};
@@ -17,7 +18,7 @@ const MAX_MARKERS: u64 = 24;
 const BARS: i64 = 60;
 const MAX_LABEL_BYTES: usize = 80;
 
-#[derive(Deserialize, Template)]
+#[derive(Deserialize, Template, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[template(path = "panels/timeline.html")]
 pub struct Timeline {

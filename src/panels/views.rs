@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use askama::Template;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::counters::Counters;
@@ -13,7 +14,7 @@ use crate::store::{Key, KeyType, Keys, Result, Store};
 
 const MINUTE_MS: i64 = 60_000;
 
-#[derive(Deserialize, Template)]
+#[derive(Deserialize, Template, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[template(path = "panels/views.html")]
 pub struct Views {

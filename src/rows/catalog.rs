@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::{cmp::Reverse, sync::Arc};
 
 use parking_lot::Mutex;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::profile::{MetricInfo, Metrics, Profile};
@@ -13,7 +14,7 @@ pub const USUAL_SILENCE: OrNever = OrNever(Some(Period::secs(600)));
 /// Above the most devices that there may be.
 const MAX_PROFILES: usize = 120_000;
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct DeviceInfo {
     name: Option<String>,
@@ -21,7 +22,7 @@ pub struct DeviceInfo {
     metrics: BTreeMap<String, MetricInfo>,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct GroupInfo {
     devices: Several<String>,

@@ -10,10 +10,10 @@ mod row;
 mod steps;
 mod style;
 
-pub use catalog::{Catalog, USUAL_SILENCE};
+pub use catalog::{Catalog, DeviceInfo, GroupInfo, USUAL_SILENCE};
 pub use judge::{BRIEF_ABSENCE_MS, Case, Judges, Level, Side, Verdict};
 pub use number::{number_in, plain};
-pub use profile::{Labels, Profile, Rules, cell};
+pub use profile::{Labels, MetricInfo, Profile, Rules, cell};
 pub use row::{Field, Row, Rows, Shape, text_of};
 pub use steps::{Filter, Reduce, Steps, filter_on, keeps, reduce};
 pub(crate) use style::styled;

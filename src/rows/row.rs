@@ -195,6 +195,10 @@ impl fmt::Display for Field {
     }
 }
 
+crate::model::schema::schemas! {
+    Field: { "type": "string", "format": "field" },
+}
+
 #[cfg(test)]
 mod tests {
     use serde_json::json;

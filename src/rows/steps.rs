@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::{cmp::Ordering, sync::Arc};
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer};
 use serde_json::Value as Json;
 
@@ -16,7 +17,7 @@ pub(super) const ALL_GROUPS: &str = "@groups";
 
 pub type Filter = BTreeMap<String, Several<Wanted>>;
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Steps {
     #[serde(rename = "where")]
@@ -27,7 +28,7 @@ pub struct Steps {
     pub limit: Option<Within<1, 50_000>>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Reduce {
     Sum,
@@ -239,6 +240,11 @@ impl From<Json> for Wanted {
         let comparison = SIGNS.into_iter().find_map(compared);
         comparison.unwrap_or_else(|| Self::Like(text.into(), number_in(&wanted)))
     }
+}
+
+crate::model::schema::schemas! {
+    Sort: { "type": "string", "format": "sort" },
+    Wanted: { "type": ["string", "number", "boolean"] },
 }
 
 #[cfg(test)]

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
@@ -28,23 +29,36 @@ macro_rules! styled {
         $(#[$meta])*
         $visible struct $name { $(pub $own: $kind,)* pub style: $crate::rows::Style }
 
-        impl<'de> serde::Deserialize<'de> for $name {
-            fn deserialize<D: serde::Deserializer<'de>>(input: D) -> std::result::Result<Self, D::Error> {
-                #[derive(serde::Deserialize)]
-                #[serde(deny_unknown_fields)]
-                struct Flat { $($own: $kind,)* $($shared: Option<$shared_kind>,)* }
-                let flat = Flat::deserialize(input)?;
-                let style = $crate::rows::Style { $($shared: flat.$shared,)* };
-                style.check().map_err(serde::de::Error::custom)?;
-                Ok(Self { $($own: flat.$own,)* style })
+        const _: () = {
+            #[derive(serde::Deserialize, schemars::JsonSchema)]
+            #[serde(deny_unknown_fields)]
+            struct Flat { $($own: $kind,)* $($shared: Option<$shared_kind>,)* }
+
+            impl<'de> serde::Deserialize<'de> for $name {
+                fn deserialize<D: serde::Deserializer<'de>>(input: D) -> std::result::Result<Self, D::Error> {
+                    let flat = Flat::deserialize(input)?;
+                    let style = $crate::rows::Style { $($shared: flat.$shared,)* };
+                    style.check().map_err(serde::de::Error::custom)?;
+                    Ok(Self { $($own: flat.$own,)* style })
+                }
             }
-        }
+
+            impl schemars::JsonSchema for $name {
+                fn schema_name() -> std::borrow::Cow<'static, str> {
+                    stringify!($name).into()
+                }
+
+                fn json_schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
+                    Flat::json_schema(generator)
+                }
+            }
+        };
     };
 }
 pub(crate) use styled;
 
 /// It serializes as what a page needs for units, axes and bands.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Style {
     pub unit: Option<String>,
@@ -64,7 +78,7 @@ pub struct Style {
     pub margin: Option<f64>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Format {
     Time,
@@ -77,7 +91,7 @@ pub enum Format {
 
 pub type States = BTreeMap<String, State>;
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(
     deny_unknown_fields,
     expecting = "a state such as { name = \"Open\", level = \"warning\" }"

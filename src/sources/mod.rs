@@ -18,6 +18,7 @@ mod watch;
 
 use std::{collections::BTreeMap, fmt, sync::Arc};
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::model::{Encoding, Name, Pointer};
@@ -46,7 +47,7 @@ pub enum Source {
 }
 
 /// What keywall itself keeps.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Own {
     Queues,
@@ -54,6 +55,7 @@ pub enum Own {
     Displays,
     Alarms,
     Devices,
+    Notices,
     /// The devices that have this metric.
     #[serde(skip)]
     Metric(String),

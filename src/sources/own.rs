@@ -7,7 +7,7 @@ use serde_json::{Value as Json, json};
 
 use super::queues::{Depths, QueueKeys, Selection};
 use super::{Common, Connections, Contents, Own, Part, Want, devices};
-use crate::model::{Name, digest, natural_order, now_ms};
+use crate::model::{Name, digest, now_ms};
 use crate::rows::Row;
 use crate::store::changes::Interest;
 use crate::store::displays::REPORT_EVERY;
@@ -28,6 +28,7 @@ impl Own {
                 .collect(),
             Self::Pages => vec![(None, Interest::key(keys.views("total"), &[KeyType::String]))],
             Self::Displays => vec![(None, Interest::key(keys.displays("seen"), &[KeyType::Zset]))],
+            Self::Notices => vec![(None, Interest::key(keys.notices(), &[KeyType::Hash]))],
             Self::Alarms => Vec::new(),
             Self::Devices | Self::Metric(_) => devices::watch(keys).interests(),
         }
@@ -48,6 +49,13 @@ impl Own {
                 store.length(&store.keys().views("pages"), KeyType::Hash).await?,
             ),
             Self::Displays => (displays(store).await?, 0),
+            Self::Notices => {
+                let (notices, now) = (store.notices().await?, now_ms());
+                let turns = notices.iter().flat_map(|notice| [notice.start, notice.end]).flatten();
+                expires_in = turns.filter(|at| *at > now).min().map(|at| Duration::from_millis((at - now) as u64));
+                let showing = notices.iter().filter(|notice| notice.is_showing(now));
+                (showing.map(|notice| json!({ "text": notice.text, "start": notice.start, "end": notice.end })).collect(), 0)
+            }
             Self::Alarms => {
                 expires_in = Some(ALARMS_PACE);
                 store.session()?;
@@ -106,8 +114,7 @@ async fn pages(store: &Store, common: &Common) -> Result<Vec<Json>> {
 }
 
 async fn displays(store: &Store) -> Result<Vec<Json>> {
-    let (mut displays, now) = (store.displays().all().await?, now_ms());
-    displays.sort_by_cached_key(|display| natural_order(&display.name));
+    let (displays, now) = (store.displays().all().await?, now_ms());
     let row = |display: &crate::store::displays::Display| {
         let mut row = json!(display);
         (row["online"], row["@value"]) =

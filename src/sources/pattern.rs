@@ -84,6 +84,10 @@ impl Pattern {
     }
 }
 
+crate::model::schema::schemas! {
+    Pattern: { "type": "string", "examples": ["device:*"] },
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -1,8 +1,9 @@
 //! Where other frameworks keep their queues.
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::queues::{Label, QueueKeys};
+use super::queues::{Label, QueueKeys, Records};
 use crate::model::{Name, ScoreUnit};
 use crate::store::Key;
 use crate::store::KeyType::{self, List, Zset};
@@ -11,10 +12,11 @@ use crate::store::KeyType::{self, List, Zset};
 const LARAVEL_PREFIXES: [&str; 3] = ["laravel-database-", "laravel_database_", ""];
 
 /// A `[[watch]]` table.
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct WatchedQueue {
     name: Option<String>,
+    #[schemars(extend("format" = "connection"))]
     pub connection: Option<Name>,
     preset: Option<Preset>,
     queue: Option<String>,
@@ -24,7 +26,7 @@ pub struct WatchedQueue {
     score: Option<ScoreUnit>,
 }
 
-#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 enum Preset {
     Bullmq,
@@ -86,6 +88,7 @@ impl Preset {
                 delayed: keys(Zset, &["Q:delayed"]),
                 active: keys(List, &["Q:active"]),
                 dead: keys(Zset, &["Q:failed"]),
+                records: Records::Bullmq(format!("{prefix}{q}:")),
                 ..QueueKeys::empty(
                     q,
                     ScoreUnit::Bullmq,
@@ -111,6 +114,7 @@ impl Preset {
                 delayed: keys(Zset, &["rq:scheduled:Q"]),
                 active: keys(Zset, &["rq:wip:Q"]),
                 dead: keys(Zset, &["rq:failed:Q"]),
+                records: Records::Rq(format!("{prefix}rq:")),
                 ..seconds(Label::Beside(format!("{prefix}rq:job:"), "description"))
             },
             Self::Laravel => QueueKeys {
@@ -124,6 +128,7 @@ impl Preset {
                 delayed: keys(Zset, &["asynq:{Q}:scheduled", "asynq:{Q}:retry"]),
                 active: keys(List, &["asynq:{Q}:active"]),
                 dead: keys(Zset, &["asynq:{Q}:archived"]),
+                records: Records::Asynq(format!("{prefix}asynq:{{{q}}}:t:")),
                 ..seconds(Label::None)
             },
             Self::Celery => QueueKeys {

@@ -1,6 +1,7 @@
 //! Where a queue keeps its jobs, whether it is keywall's or another framework's.
 
 use futures_util::future::{join_all, try_join_all};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Common, Connections, Content, Watch};
@@ -23,6 +24,19 @@ pub struct QueueKeys {
     pub dead: Vec<(Key, KeyType)>,
     pub unit: ScoreUnit,
     pub label: Label,
+    pub records: Records,
+}
+
+/// Where a framework keeps what is known of each job.
+#[derive(Clone)]
+pub enum Records {
+    /// In the item itself.
+    Inside,
+    /// The item is an id. With this before it, it names a hash.
+    Bullmq(String),
+    Asynq(String),
+    /// The same, with `job:` or `results:` between.
+    Rq(String),
 }
 
 /// Where to find a delayed job's kind, which is all of it that the wall shows.
@@ -38,7 +52,7 @@ pub enum Label {
 }
 
 /// A count is absent where the framework keeps no such thing in Redis.
-#[derive(Clone, Copy, Default, Hash, Serialize)]
+#[derive(Clone, Copy, Default, Hash, Serialize, Deserialize, JsonSchema)]
 pub struct Depths {
     pub ready: Option<u64>,
     pub delayed: Option<u64>,
@@ -81,6 +95,7 @@ impl QueueKeys {
             dead,
             unit,
             label,
+            records: Records::Inside,
         }
     }
 
@@ -138,7 +153,7 @@ async fn count(store: &Store, keys: &[(Key, KeyType)]) -> Result<Option<u64>> {
 }
 
 /// A panel's `queues` option: the names to show, or all.
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 pub struct Selection(Vec<String>);
 
 impl Selection {

@@ -179,7 +179,25 @@ impl Keys {
         self.key(format_args!("note:{{{subject:016x}}}"))
     }
 
+    pub(super) fn wall(&self, part: &str) -> Key {
+        self.key(format_args!("{{wall}}:{part}"))
+    }
+
+    pub fn notices(&self) -> Key {
+        self.key("{notices}")
+    }
+
+    /// Whether a key is this keywall's, or its demo's.
+    pub fn owns(&self, key: &str) -> bool {
+        let rest = key.strip_prefix(&self.prefix).map(|rest| rest.trim_start_matches("-demo"));
+        rest.is_some_and(|rest| rest.starts_with(':') && rest.contains('{'))
+    }
+
     pub fn displays(&self, part: &str) -> Key {
         self.key(format_args!("{{displays}}:{part}"))
     }
+}
+
+crate::model::schema::schemas! {
+    Key: { "type": "string" },
 }

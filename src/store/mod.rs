@@ -16,6 +16,8 @@ mod keys;
 mod link;
 pub mod lists;
 mod migration;
+pub mod notices;
+pub mod queue_care;
 pub mod queues;
 mod readings;
 mod registry;
@@ -24,6 +26,7 @@ mod script;
 mod sentinels;
 mod sizes;
 pub mod views;
+pub mod wall;
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};

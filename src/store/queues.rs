@@ -4,15 +4,19 @@ use std::time::Duration;
 
 use futures_util::TryFutureExt;
 use redis::{FromRedisValue, RedisError, Value, cmd, pipe};
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::script::{Script, lua};
 use super::{Cause, Error, Key, KeyType, Result, Store};
-use crate::model::{Job, Name, ScoreUnit};
+use crate::model::{Job, Name, ScoreUnit, clip};
 use crate::offload;
 
 /// The Cluster client repeats a call whose reply was lost, so even keywall's own ids can come twice.
 const REPEAT_WINDOW_MS: i64 = 10_000;
+
+/// Of the error that a job carries to its next attempt. `lua/lease.lua` looks back six times as far.
+const NOTED_ERROR_BYTES: usize = 600;
 
 /// A queue's keys, which `lua/job.lua` describes.
 const PARTS: [(&str, KeyType); 8] = [
@@ -63,7 +67,7 @@ pub enum Retry {
     Never,
 }
 
-#[derive(Clone, Copy, Default, PartialEq, Serialize)]
+#[derive(Clone, Copy, Default, PartialEq, Serialize, JsonSchema)]
 pub struct Counts {
     pub ready: u64,
     pub delayed: u64,
@@ -100,7 +104,7 @@ impl DeadJob {
 
 #[derive(Clone, Copy)]
 pub struct Queue<'a> {
-    store: &'a Store,
+    pub(super) store: &'a Store,
     name: &'a Name,
 }
 
@@ -132,11 +136,11 @@ impl Store {
 }
 
 impl Queue<'_> {
-    fn key(&self, part: &str) -> Key {
+    pub(super) fn key(&self, part: &str) -> Key {
         self.store.keys().queue(self.name, part)
     }
 
-    async fn run<T: FromRedisValue>(
+    pub(super) async fn run<T: FromRedisValue>(
         &self,
         script: &Script,
         add_arguments: impl Fn(&mut redis::Cmd) -> &mut redis::Cmd,
@@ -145,7 +149,7 @@ impl Queue<'_> {
         outcome.or_else(|error| async { Err(self.name_the_key(error).await) }).await
     }
 
-    async fn read<T: FromRedisValue>(&self, reads: &redis::Pipeline) -> Result<T> {
+    pub(super) async fn read<T: FromRedisValue>(&self, reads: &redis::Pipeline) -> Result<T> {
         let explain = |error| async {
             let error = self.store.explain_silence(error, &self.key("ready")).await;
             Err(self.name_the_key(error).await)
@@ -223,8 +227,13 @@ impl Queue<'_> {
             Retry::In(ms) => ("in", ms),
             Retry::Never => ("never", 0),
         };
+        let escape = |c: char| match c {
+            '"' | '\\' | ..' ' => format!("\\u{:04x}", c as u32),
+            plain => plain.into(),
+        };
+        let noted: String = clip(error, NOTED_ERROR_BYTES).chars().map(escape).collect();
         self.run(lua!("job", "index", "schedule", "lease", "dead", "fail"), |call| {
-            call.arg(lease).arg(error).arg(retry)
+            call.arg(lease).arg(error).arg(retry).arg(&noted)
         })
         .await
     }

@@ -1,6 +1,7 @@
 //! The capped list of readings, and the ends of any list.
 
 use redis::cluster_routing::Slot;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::inspect::unless_denied;
@@ -11,7 +12,7 @@ use crate::model::Encoding;
 /// How long an instance may be cut off and still have its retry recognised.
 const WRITER_SECS: u64 = 7 * 24 * 3600;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, clap::ValueEnum, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum End {
     /// Where LPUSH adds.

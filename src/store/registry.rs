@@ -1,4 +1,4 @@
-//! The names of the queues and of the lists, each kept to a limit.
+//! Collections that are kept to a limit, such as the names of the queues and of the lists.
 
 use redis::cmd;
 
@@ -22,6 +22,12 @@ impl Store {
         let reason =
             format!("the limit of {limit} {what} is reached: delete one, or raise limits.{what}");
         Err(Error::new(Cause::Limit, reason))
+    }
+
+    /// False if the hash has no room for another field.
+    pub(super) async fn put_field(&self, hash: Key, (field, value): (&str, &str), limit: usize) -> Result<bool> {
+        let key = |_: &str| hash.clone();
+        self.writing().run(lua!("put_field"), key, |call| call.arg(field).arg(value).arg(limit)).await
     }
 
     pub async fn unregister(&self, registry: Key, name: &Name) -> Result<()> {

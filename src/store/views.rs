@@ -3,6 +3,7 @@
 use std::{collections::BTreeMap, fmt::Display};
 
 use redis::cmd;
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::script::lua;
@@ -23,7 +24,7 @@ pub struct Batch {
     pub minutes: BTreeMap<i64, u64>,
 }
 
-#[derive(Clone, Serialize)]
+#[derive(Clone, Serialize, JsonSchema)]
 pub struct PageTotal {
     pub id: String,
     pub total: u64,

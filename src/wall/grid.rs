@@ -16,17 +16,17 @@ pub struct Grid {
     pub places: Vec<(Name, [usize; 4])>,
 }
 
+pub(super) fn cells(line: &str) -> impl Iterator<Item = &str> {
+    line.split([' ', '\t', ',', '|', '，', '\u{3000}']).filter(|cell| !cell.is_empty())
+}
+
 impl TryFrom<Vec<String>> for Grid {
     type Error = String;
 
     fn try_from(lines: Vec<String>) -> Result<Self, String> {
-        let split = |line| {
-            str::split(line, [' ', '\t', ',', '|', '，', '\u{3000}'])
-                .filter(|cell| !cell.is_empty())
-        };
         let cells: Vec<Vec<&str>> = lines
             .iter()
-            .map(|line| split(line).collect())
+            .map(|line| cells(line).collect())
             .filter(|row: &Vec<_>| !row.is_empty())
             .collect();
         let width = cells.first().ok_or("a screen needs at least one row of panels")?.len();
@@ -82,4 +82,8 @@ impl Grid {
             places: self.places.iter().cloned().map(flip).collect(),
         }
     }
+}
+
+crate::model::schema::schemas! {
+    Grid: { "type": "array", "items": { "type": "string" }, "maxItems": MAX_TRACKS },
 }

@@ -1,17 +1,21 @@
-//! Everything that displays show, and that a saved settings file changes at once.
+//! Everything that displays show, and that a saved settings file or a publication changes at once.
 
+pub mod document;
 mod grid;
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{collections::BTreeMap, hash::Hash, sync::Arc};
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::alarms;
-use crate::model::{Language, Name, Period};
+use crate::model::{Language, Name, Period, digest};
 use crate::notify::{self, Receiver, Wording};
 use crate::panels::{File, Panel};
 use crate::sources::Common;
+use crate::store::Keys;
 use crate::views::Pattern;
+pub use document::Document;
 pub use grid::Grid;
 
 pub struct Wall {
@@ -25,10 +29,11 @@ pub struct Wall {
     pub files: BTreeMap<String, File>,
     pub receivers: Vec<Receiver>,
     pub allowed_pages: Option<Pattern>,
-    /// Changes whenever any of the above may have.
+    /// Changes with the pages. Every viewer gets it, so it covers only what they hold.
     pub layout: String,
 }
 
+#[derive(Serialize)]
 pub struct Look {
     pub title: String,
     pub language: Option<Language>,
@@ -39,7 +44,7 @@ pub struct Look {
     pub logo: Option<String>,
 }
 
-#[derive(Clone, Copy, Default, PartialEq, Deserialize)]
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Theme {
     #[default]
@@ -58,6 +63,7 @@ pub struct Screen {
     pub wide: Grid,
 }
 
+#[derive(Serialize)]
 pub struct Playlist {
     pub screens: Vec<Name>,
     pub every: Period,
@@ -90,6 +96,17 @@ impl Wall {
             .iter()
             .filter(|panel| screens.iter().any(|screen| screen.shows(&panel.id)))
             .collect()
+    }
+
+    /// `server` stands for what the pages take from the start-up settings.
+    pub fn pages_digest(&self, keys: &Keys, server: impl Hash) -> String {
+        let section = |panel: &Panel| {
+            let body = panel.options.html(keys, &self.common).ok();
+            digest((&panel.id, panel.kind, &panel.title, &panel.empty, body))
+        };
+        let frame = serde_json::to_string(&(&self.look, &self.screens, &self.playlist)).ok();
+        let sections = Vec::from_iter(self.panels.iter().map(section));
+        format!("{:016x}", digest((frame, sections, server)))
     }
 
     /// Of every screen, since a display moves between screens under one content policy.

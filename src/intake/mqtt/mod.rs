@@ -173,7 +173,11 @@ impl Client {
         match refusal.as_ref().map_or(delivery.payload.as_ref(), Err) {
             Ok(payload) if delivery.is_retained => self.intake.recall(message(payload)),
             Err(_) if delivery.is_retained => _ = METRICS.messages_ignored.inc(),
-            Err(cause) => self.intake.reject(Some(&topic), cause),
+            Err(cause) => {
+                let payload = delivery.payload.as_deref().unwrap_or_default();
+                self.intake.recent.note(&message(payload), Some(Err(cause)));
+                self.intake.reject(Some(&topic), cause);
+            }
             Ok(payload) => return self.intake.decode(message(payload)).unwrap_or_default(),
         }
         Decoded::default()

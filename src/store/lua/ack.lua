@@ -10,5 +10,7 @@ for at = 1, #ARGV, 2 do
   outcomes[#outcomes + 1] = holds and 1 or 0
   if holds then done[#done + 1] = token end
 end
+if #done > 0 then write_though_full() end
+tally('done', #done)
 end_leases(done)
 return outcomes

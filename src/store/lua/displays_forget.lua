@@ -1,5 +1,8 @@
 -- Takes a display off the roster.
--- ARGV: its name
--- Returns 1 if it was there.
-redis.call('HDEL', KEYS.state, ARGV[1])
-return redis.call('ZREM', KEYS.seen, ARGV[1])
+-- ARGV: its name, then its fields
+redis.call('HDEL', KEYS.state, unpack(ARGV, 2))
+redis.call('ZREM', KEYS.seen, unpack(ARGV, 2))
+redis.call('ZREM', KEYS.reloads, ARGV[1])
+for _, order in ipairs(redis.call('ZRANGE', KEYS.sent, 0, -1)) do
+  if order:match('^[^ ]+') == ARGV[1] then redis.call('ZREM', KEYS.sent, order) end
+end

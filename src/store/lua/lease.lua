@@ -9,3 +9,15 @@ local function end_leases(tokens)
   redis.call('HDEL', KEYS.active, unpack(tokens))
 end
 
+-- A count that cannot be kept must not keep a job from ending.
+local function tally(outcome, jobs)
+  if jobs > 0 then redis.pcall('HINCRBY', KEYS.tally, outcome, jobs) end
+end
+
+-- The error goes last, as JSON text in which every quote is \u0022.
+local function note_error(job, cause)
+  if job.tail:sub(-1) ~= '}' then return end
+  local start = job.tail:find(',"last_error":"[^"]*"}$', -4096) or #job.tail
+  job.tail = job.tail:sub(1, start - 1) .. ',"last_error":"' .. cause .. '"}'
+end
+

@@ -18,9 +18,11 @@ for n = #expired, 1, -1 do
   local job = item and parse(item)
   if job then
     job.attempts = job.attempts + 1
+    tally('failed', 1)
     if job.attempts >= job.max_attempts then
       bury(job, expired[n], 'the lease expired')
     else
+      note_error(job, 'the lease expired')
       -- It has waited no less than those behind it.
       redis.call('LPUSH', KEYS.ready, encode(job, job.ready_at))
     end

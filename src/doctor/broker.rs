@@ -1,8 +1,6 @@
 //! The doctor's few seconds of listening to the broker.
 
-use std::time::Duration;
-
-use super::Report;
+use super::{Report, Visit};
 use super::sample::{Sample, Subscription};
 use crate::config::Settings;
 use crate::intake::mqtt::{Broker, Refused};
@@ -10,7 +8,7 @@ use crate::tls;
 
 pub async fn check(
     settings: &Settings,
-    duration: Duration,
+    Visit { listens_for: duration, may_borrow_id }: Visit,
     report: &mut Report,
 ) -> anyhow::Result<()> {
     report.section("MQTT");
@@ -27,7 +25,7 @@ pub async fn check(
     let mut outcome = Sample::observe(&broker, duration).await;
     let may_need_id =
         outcome.as_ref().map_or_else(|error| error.is::<Refused>(), Sample::is_barren);
-    if let Some(id) = broker.client_id.as_ref().filter(|_| may_need_id) {
+    if let Some(id) = broker.client_id.as_ref().filter(|_| may_need_id && may_borrow_id) {
         report.note(
             format!("another client id got nothing, so the doctor uses {id} itself"),
             "a keywall that runs with this id reconnects, and its waiting messages stay",

@@ -1,0 +1,200 @@
+//! The settings file, once it is known to be good, and the console's document laid under it.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use serde_json::{Value as Json, json};
+
+use super::mistake::{Mistake, Unknown};
+use super::spelled::Spelled;
+use super::tables::{self, MAX_RESPELLINGS, Table};
+use super::{File, Settings, Source, Startup, file::LIVE};
+use crate::model::plain_name;
+use crate::panels::Uploads;
+use crate::store::ReadingsList;
+use crate::wall::{Document, document};
+
+/// Each costs another reading of all the settings.
+const MOST_LEFT_OUT: usize = 500;
+const MAX_NAME_BYTES: usize = 256;
+const MAX_DEPTH: usize = 8;
+const MAX_VALUES: usize = 100_000;
+
+pub struct Base {
+    pub source: Source,
+    pub(super) saved: String,
+    /// With its names as keywall spells them.
+    text: String,
+    /// The list that the intake writes, which only a restart changes.
+    pub(super) readings: ReadingsList,
+    /// What the console shows as locked.
+    pub entries: Document,
+    pub file_hashes: BTreeMap<String, String>,
+}
+
+/// A mistake in the console's document.
+pub struct Fault {
+    /// Empty for one that lies in the file, or in what that names.
+    pub path: Vec<String>,
+    pub message: String,
+    /// The panel that a screen names, and nothing defines.
+    missing_panel: Option<String>,
+}
+
+impl Base {
+    pub(super) fn read(source: &Source, saved: String, readings: Option<&ReadingsList>) -> anyhow::Result<(Self, Settings)> {
+        let name = source.path().file_name().unwrap_or_default().to_string_lossy();
+        let parse = |table: Table| File::parse(table, source.folder(), (usize::MAX, &Uploads::new()));
+        let (file, text) = tables::read(&saved, parse)
+            .map_err(|(line, message)| anyhow::anyhow!("{name}, line {line}: {message}"))?;
+        let settings = source.settings_from(file, readings)?;
+        let mut entries = entries_in(&text);
+        if let Some(Json::Object(screens)) = entries.0.get_mut("screens") {
+            let in_order = settings.wall.screens.iter().filter_map(|screen| screens.remove_entry(&*screen.name));
+            *screens = in_order.collect();
+        }
+        if let Some(zone) = &source.flags.timezone {
+            let offset = || jiff::Timestamp::now().to_zoned_datetime(zone.0.clone()).strftime("%:z").to_string();
+            entries.0.insert("timezone".into(), zone.0.iana_name().map_or_else(offset, String::from).into());
+        }
+        let (readings, file_hashes) = (settings.wall.common.readings.clone(), settings.file_hashes.clone());
+        Ok((Self { source: source.clone(), saved, text, readings, entries, file_hashes }, settings))
+    }
+
+    /// Puts the document's names as keywall spells them.
+    pub fn with(&self, document: &mut Document, uploads: &Uploads) -> Result<Settings, Fault> {
+        check_shape(document)?;
+        let (console_from, mut respellings) = (self.text.len() + 1, 0..MAX_RESPELLINGS);
+        loop {
+            let spelled = Spelled::new(document, &self.entries, console_from);
+            let both = Table::parse(&self.text).and_then(|file| Ok(file.joined(Table::parse(&spelled.text)?)));
+            let mistake = match both.and_then(|both| File::parse(both, self.source.folder(), (console_from, uploads))) {
+                Ok(file) => {
+                    let settings = self.source.settings_from(file, Some(&self.readings));
+                    return settings.map_err(|error| Fault::new(Vec::new(), format!("{error:#}")));
+                }
+                Err(mistake) => mistake,
+            };
+            let Some(place) = spelled.place_at(mistake.span.start) else {
+                let line = mistake.line(&self.text);
+                return Err(Fault::new(Vec::new(), format!("the settings file, line {line}: {}", mistake.advice())));
+            };
+            let respelled = mistake.respelling().and_then(|(wrong, right)| {
+                respellings.next()?;
+                respell(document, (&place.path, place.is_name), wrong, right)
+            });
+            if respelled.is_none() {
+                return Err(Fault::of(mistake, place.path.clone(), document));
+            }
+        }
+    }
+
+    /// For a document that was good when it was published. The file may since have lost something
+    /// that it names, which must cost only the entries that need it.
+    pub fn with_what_fits(&self, document: &Document, uploads: &Uploads) -> Result<(Settings, Vec<Fault>), Fault> {
+        let (mut document, mut faults) = (document.clone(), Vec::new());
+        loop {
+            let fault = match self.with(&mut document, uploads) {
+                Ok(settings) => return Ok((settings, faults)),
+                Err(fault) => fault,
+            };
+            let was_unplaced = fault.missing_panel.as_ref().is_some_and(|panel| document.unplace(panel));
+            if faults.len() >= MOST_LEFT_OUT || !(was_unplaced || document.remove_entry(&fault.path)) {
+                return Err(fault);
+            }
+            faults.push(fault);
+        }
+    }
+}
+
+/// Of any text that is TOML, good settings or not.
+pub(super) fn entries_in(text: &str) -> Document {
+    let table = text.trim_start_matches('\u{feff}').parse::<toml::Table>().unwrap_or_default();
+    Document::part_of(table.into_iter().map(|(name, value)| (name, json!(value))).collect())
+}
+
+/// Only the document's own sections may reach the parser, which would take any of the file's.
+fn check_shape(document: &mut Document) -> Result<(), Fault> {
+    let mut values = 0;
+    for (name, value) in &document.0 {
+        let fault = |message: String| Err(Fault::new(vec![name.clone()], message));
+        let is_named = |known: &&str| plain_name(known) == plain_name(name);
+        if !document::sections().any(|known| is_named(&known)) {
+            let mut files_own = Startup::NAMES.iter().chain(&LIVE).chain(&["limits", "queues", "lists", "promote"]);
+            return fault(match files_own.any(is_named) {
+                true => format!("`{name}` can only be set in the settings file"),
+                false => Mistake::unknown(0..0, "setting", name, document::sections()).advice(),
+            });
+        }
+        if !is_within_limits(value, MAX_DEPTH, &mut values) {
+            return fault(format!(
+                "a wall may have {MAX_VALUES} values, nested {MAX_DEPTH} deep, with names of {MAX_NAME_BYTES} bytes"
+            ));
+        }
+    }
+    *document = Document::part_of(std::mem::take(&mut document.0));
+    Ok(())
+}
+
+fn is_within_limits(value: &Json, depth: usize, count: &mut usize) -> bool {
+    *count += 1;
+    let is_counted = *count <= MAX_VALUES;
+    let mut fits = |inner| depth > 0 && is_within_limits(inner, depth - 1, count);
+    is_counted && match value {
+        Json::Object(fields) => fields.iter().all(|(name, field)| name.len() <= MAX_NAME_BYTES && fits(field)),
+        Json::Array(items) => items.iter().all(fits),
+        _ => true,
+    }
+}
+
+fn value_at<'a>(document: &'a mut Document, path: &[String]) -> Option<&'a mut Json> {
+    path[1..].iter().try_fold(document.0.get_mut(&path[0])?, |value, step| match value {
+        Json::Array(items) => items.get_mut(step.parse::<usize>().ok()?),
+        other => other.get_mut(step),
+    })
+}
+
+fn respell(document: &mut Document, (path, is_name): (&[String], bool), wrong: &str, right: &str) -> Option<()> {
+    if !is_name {
+        let value = value_at(document, path).filter(|value| **value == wrong)?;
+        *value = right.into();
+        return Some(());
+    }
+    let (_, parent) = path.split_last().filter(|(name, parent)| *name == wrong && !parent.is_empty())?;
+    let fields = value_at(document, parent)?.as_object_mut().filter(|fields| !fields.contains_key(right))?;
+    let value = fields.shift_remove(wrong)?;
+    fields.insert(right.into(), value);
+    Some(())
+}
+
+impl Fault {
+    fn new(path: Vec<String>, message: String) -> Self {
+        Self { path, message, missing_panel: None }
+    }
+
+    /// A mistake that was found in a whole table goes to the first of its settings that it speaks of.
+    fn of(mistake: Mistake, mut path: Vec<String>, document: &mut Document) -> Self {
+        let missing_panel = match &mistake.unknown {
+            Some(Unknown { what: "panel", name, .. }) => Some(name.clone()),
+            _ => None,
+        };
+        let message = mistake.advice();
+        if let Some(Json::Object(fields)) = value_at(document, &path) {
+            let leads = |value: &Json| value.as_str().is_some_and(|text| message.starts_with(&format!("{text} is ")));
+            let by_value = fields.iter().find(|(_, value)| leads(value) || value.as_array().is_some_and(|all| all.iter().any(leads)));
+            let mut quoted = message.split('`').skip(1).step_by(2);
+            let by_name = quoted.find(|name| fields.contains_key(*name) || message.starts_with("missing field"));
+            path.extend(by_value.map(|(name, _)| &name[..]).or(by_name).map(String::from));
+        }
+        Self { path, message, missing_panel }
+    }
+}
+
+impl fmt::Display for Fault {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.path[..] {
+            [] => f.write_str(&self.message),
+            path => write!(f, "{}: {}", path.join("."), self.message),
+        }
+    }
+}

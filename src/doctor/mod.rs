@@ -1,0 +1,73 @@
+//! Why is the wall empty? The doctor changes nothing.
+
+mod broker;
+mod console;
+mod keys;
+mod receivers;
+mod report;
+mod rows;
+mod sample;
+mod server;
+mod storage;
+mod topics;
+
+use std::time::Duration;
+
+use crate::config::{Base, Settings, Source};
+pub use report::{Report, Section};
+
+#[derive(Clone, Copy)]
+pub struct Visit {
+    /// To the broker.
+    pub listens_for: Duration,
+    /// keywall's own MQTT client id, which makes a running keywall reconnect.
+    pub may_borrow_id: bool,
+}
+
+/// `settings` are the file's alone.
+pub async fn examine(base: &Base, mut settings: Settings, visit: Visit, report: &mut Report) -> anyhow::Result<()> {
+    check_settings(&base.source, &settings, report);
+    if settings.startup.redis.is_none() {
+        storage::check(&settings.startup.data_folder(), report);
+    }
+    if let Some(store) = server::check(&settings, report).await? {
+        settings = console::check(base, &store, report).await.unwrap_or(settings);
+        for finding in settings.wall.unplaced_panels() {
+            report.note(finding, "name it in the `areas` of a [screens.NAME] table, or place it in the console");
+        }
+        let connections = rows::connect(store, &settings.wall.common, report).await;
+        // Nothing judges here, and panels over the alarms must not wait for that.
+        connections.alarms.post(Ok(Default::default()));
+        keys::check(&settings, &connections, report).await;
+        receivers::check(&settings.wall.receivers, &connections.home.store, report).await;
+    }
+    broker::check(&settings, visit, report).await
+}
+
+fn check_settings(source: &Source, settings: &Settings, report: &mut Report) {
+    report.section("Settings");
+    match source.path().exists() {
+        true => report.fine(format!("{} is valid", source.path().display())),
+        false => report.fine("there is no settings file, so the defaults apply"),
+    }
+    let (policy, wall) = (settings.startup.policy(), &settings.wall);
+    if policy.refuses_writes() {
+        report
+            .note("other machines can reach keywall, so HTTP writes are off", "set --write-token");
+    }
+    if policy.is_exposed()
+        && wall.allowed_pages.is_none()
+        && wall.panels.iter().any(|panel| panel.kind == "views")
+    {
+        report.note(
+            "anyone who can reach keywall can count a view, and so put a page id on the wall",
+            "set `allow` under [views], or `only_named = true` on the views panel",
+        );
+    }
+    if let Err(error) = settings.startup.tls() {
+        report.fault(
+            format!("{error:#}"),
+            "give --tls-cert and --tls-key a matching pair of PEM files",
+        );
+    }
+}
