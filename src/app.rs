@@ -12,6 +12,7 @@ use tracing::{info, warn};
 
 use crate::alarms::Alarms;
 use crate::config::{Settings, Source};
+use crate::console::Keeper;
 use crate::feed::{self, Feeds};
 use crate::health::{Health, Light};
 use crate::history::Recorder;
@@ -33,7 +34,8 @@ const LAST_WRITES_PATIENCE: Duration = Duration::from_secs(7);
 
 pub async fn run(source: Source) -> anyhow::Result<()> {
     let mut stop_signal = process::stop_signals()?;
-    let settings = source.load()?;
+    let (base, settings) = source.open()?;
+    settings.startup.check_tokens()?;
     let (startup, broker) = (&settings.startup, settings.startup.broker()?);
     let listener = Listener::bind(startup.address(), startup.tls()?, settings.limits.connections.0)
         .with_context(|| {
@@ -51,6 +53,7 @@ pub async fn run(source: Source) -> anyhow::Result<()> {
         }
     };
 
+    let wall_folder = startup.wall_folder(&endpoint);
     let store = Store::new(endpoint, startup.keys(), health.clone());
     // Dropped before the private server, whose end it would otherwise report as a fault.
     let _link = AbortOnDropHandle::new(tokio::spawn(store.clone().keep_connected()));
@@ -62,7 +65,9 @@ pub async fn run(source: Source) -> anyhow::Result<()> {
     }
 
     let (last_writes, finish_writing) = (TaskTracker::new(), CancellationToken::new());
-    let web = start_parts(source, &settings, store, health, &last_writes, &finish_writing);
+    let files_own = (base, settings.wall.clone());
+    let keeper = Keeper::open(files_own, store.clone(), health.clone(), wall_folder).await;
+    let web = start_parts(keeper, &settings, store, health, &last_writes, &finish_writing);
     if let Some(broker) = broker {
         let broker = if web.is_demo {
             broker.as_observer()
@@ -93,14 +98,15 @@ pub async fn run(source: Source) -> anyhow::Result<()> {
 }
 
 fn start_parts(
-    source: Source,
+    keeper: Arc<Keeper>,
     settings: &Settings,
     store: Store,
     health: Health,
     last_writes: &TaskTracker,
     finish_writing: &CancellationToken,
 ) -> Arc<Web> {
-    let Settings { startup, limits, wall, .. } = settings;
+    let Settings { startup, limits, .. } = settings;
+    let (wall, is_demo) = (keeper.current().wall, keeper.current().base.source.is_demo);
     let (changes, stop) = (Changes::default(), CancellationToken::new());
     let (walls, rules) =
         (watch::Sender::new(wall.clone()), watch::Sender::new(wall.common.rules.clone()));
@@ -161,11 +167,12 @@ fn start_parts(
         readers: Readers::new(startup.reread_every()),
         pushes_per_second: limits.pushes_per_second.0 as u32,
         reread_every: startup.reread_every(),
+        is_trial: false,
     };
     let servers = watch::Sender::new(connections);
     let web = Arc::new(Web {
         policy: web::access::Policy {
-            own_token: source.is_demo.then(|| random_id().into()),
+            own_token: is_demo.then(|| random_id().into()),
             ..startup.policy()
         },
         wall: walls.subscribe(),
@@ -176,7 +183,9 @@ fn start_parts(
         views: counter,
         roster: Arc::default(),
         budget: Default::default(),
-        is_demo: source.is_demo,
+        console: Arc::new(web::Console::new(keeper.clone(), shared.clone())),
+        is_demo,
+        is_draft: false,
         connections: TaskTracker::new(),
         store: store.clone(),
         health: health.clone(),
@@ -189,23 +198,20 @@ fn start_parts(
     tokio::spawn(web.roster.clone().run(store.clone(), changes.clone()));
     tokio::spawn(web.clone().keep_posting_status());
 
-    let (hub, mut feeds) = (web.hub.clone(), Feeds::new(shared, servers, health.clone()));
-    feeds.update(&wall.panels, &wall.common);
+    let (hub, mut feeds) = (web.hub.clone(), Feeds::new(shared));
+    let mut apply = move |wall: Arc<Wall>| {
+        servers.send_modify(|connections| connections.update(&wall.common.remotes, &health));
+        feeds.update(&wall.panels, &wall.common, &servers.borrow().clone());
+        rules.send_replace(wall.common.rules.clone());
+        for_receivers.send_replace(wall.for_receivers());
+        for_alarms.send_replace(wall.for_alarms());
+        if !walls.send_replace(wall.clone()).has_same_subscriptions(&wall) {
+            hub.resubscribe_all();
+        }
+    };
+    apply(wall);
+    keeper.start(apply);
     tokio::spawn(changes.keep_listening(store, startup.change_options()));
-    tokio::spawn(source.follow(
-        settings.text.clone(),
-        startup.readings(),
-        health,
-        move |wall: Arc<Wall>| {
-            feeds.update(&wall.panels, &wall.common);
-            rules.send_replace(wall.common.rules.clone());
-            for_receivers.send_replace(wall.for_receivers());
-            for_alarms.send_replace(wall.for_alarms());
-            if !walls.send_replace(wall.clone()).has_same_subscriptions(&wall) {
-                hub.resubscribe_all();
-            }
-        },
-    ));
     web
 }
 
@@ -244,5 +250,10 @@ fn announce(web: &Web, mut address: SocketAddr, has_tls: bool) {
         address.set_ip(Ipv4Addr::LOCALHOST.into());
     }
     let scheme = if has_tls { "https" } else { "http" };
-    say(format_args!("keywall is at {scheme}://{address}{}/", web.policy.base_path));
+    let root = format!("{scheme}://{address}{}/", web.policy.base_path);
+    match web.policy.has_console() {
+        true => info!("the console is at {root}console"),
+        false => info!("the console is off until you set --admin-token"),
+    }
+    say(format_args!("keywall is at {root}"));
 }

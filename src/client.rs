@@ -86,6 +86,7 @@ impl Api {
             // That advice is for a browser.
             let detail = match detail.split_once("add ?token=") {
                 Some((need, _)) => format!("{need}give it with --token, or in KEYWALL_TOKEN"),
+                None if detail.starts_with("sign in") => "this needs the admin token: give it with --token".into(),
                 None => detail,
             };
             bail!(Refusal { status: status.as_u16(), detail });

@@ -1,24 +1,36 @@
 //! `keywall init`.
 
 use std::io::{ErrorKind, Write};
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::PathBuf;
 
-use anyhow::{Context, bail};
+use anyhow::{Context, bail, ensure};
 
-use crate::output::say;
+use crate::config::{STARTER, Source, Startup};
+use crate::console::{Explorer, suggest};
+use crate::output::{complain, say};
+use crate::private_redis::socket_path;
+use crate::sources::{Connection, Connections};
+use crate::store::{Endpoint, Store};
 
 #[derive(clap::Args)]
 pub struct Arguments {
     /// The file to write
     #[arg(long, env = "KEYWALL_CONFIG", default_value = "keywall.toml", value_name = "FILE")]
     config: PathBuf,
+    /// Propose a screen from what is in the Redis that the flags below name; it is only read
+    #[arg(long)]
+    scan: bool,
+    #[command(flatten)]
+    flags: Startup,
 }
 
-pub fn run(Arguments { config }: Arguments) -> anyhow::Result<()> {
+pub async fn run(Arguments { config, scan, flags }: Arguments) -> anyhow::Result<()> {
     let name = config.display();
-    match std::fs::File::create_new(&config)
-        .and_then(|mut file| file.write_all(crate::config::STARTER.as_bytes()))
-    {
+    let has_password = scan && flags.redis.as_ref().is_some_and(|url| url.expose().contains(['@', '?']));
+    let text = if scan { scanned(flags).await? } else { STARTER.into() };
+    let file = std::fs::File::options().write(true).create_new(true).mode(if has_password { 0o600 } else { 0o666 }).open(&config);
+    match file.and_then(|mut file| file.write_all(text.as_bytes())) {
         Err(error) if error.kind() == ErrorKind::AlreadyExists => {
             bail!("{name} exists already, and is left as it is")
         }
@@ -26,4 +38,37 @@ pub fn run(Arguments { config }: Arguments) -> anyhow::Result<()> {
     }
     say(format_args!("Wrote {name}. Start keywall with: keywall serve --config {name}"));
     Ok(())
+}
+
+async fn scanned(flags: Startup) -> anyhow::Result<String> {
+    let settings = Source { flags, ..Source::default() }.without_file()?;
+    let startup = &settings.startup;
+    let private = || Endpoint::unix(&socket_path(&startup.data_folder()).unwrap_or_default());
+    let store = Store::foreign(startup.endpoint()?.unwrap_or_else(private), startup.keys(), Default::default());
+    store.connect().await.context("cannot scan Redis; name the application's with --redis URL")?;
+    let connections = Connections::new(Connection::over(store, Default::default()));
+    let suggestion = suggest(&Explorer { connections, common: settings.wall.common.clone() }, &settings.wall).await?;
+    let seen = suggestion.keys_seen;
+    ensure!(!suggestion.wall.0.is_empty(), "found nothing to show among {seen} key(s); is the database's number in the URL?");
+    if !suggestion.is_complete {
+        complain(format_args!("the scan stopped at its budget, after {seen} keys"));
+    }
+    let (link, wall) = (toml::to_string(&way_to_redis(startup))?, toml::to_string_pretty(&suggestion.wall)?);
+    Ok(format!("# Proposed from the keys in Redis. Saving this file updates every open display.\n\n{link}\n{wall}"))
+}
+
+/// So that the file is enough to start with.
+fn way_to_redis(startup: &Startup) -> toml::Table {
+    let path = |path: &Option<PathBuf>| Some(std::path::absolute(path.as_ref()?).ok()?.display().to_string());
+    let settings = [
+        ("redis", startup.redis.as_ref().map(|url| url.expose().to_owned())),
+        ("redis_password_file", path(&startup.redis_password_file)),
+        ("sentinel_password_file", path(&startup.sentinel_password_file)),
+        ("redis_ca", path(&startup.redis_ca)),
+        ("redis_cert", path(&startup.redis_cert)),
+        ("redis_key", path(&startup.redis_key)),
+        ("data_dir", path(&startup.data_dir)),
+        ("prefix", startup.prefix.as_ref().map(ToString::to_string)),
+    ];
+    settings.into_iter().filter_map(|(name, value)| Some((name.into(), value?.into()))).collect()
 }

@@ -5,6 +5,7 @@ mod doctor;
 mod enqueue;
 mod export;
 mod init;
+mod jobs;
 mod kiosk;
 mod notify;
 mod repair;
@@ -42,7 +43,7 @@ enum Command {
     Doctor(doctor::Arguments),
     /// Mend the private Redis's damaged data, keeping a copy
     Repair(repair::Arguments),
-    /// Write a short settings file to start from
+    /// Write a settings file to start from; with --scan, a screen of the data in Redis
     Init(init::Arguments),
     /// Print the readings in one payload
     Decode(decode::Arguments),
@@ -52,6 +53,8 @@ enum Command {
     Work(work::Arguments),
     /// Add jobs to a queue
     Enqueue(enqueue::Arguments),
+    /// Look into the queues, and retry, run, cancel, purge or pause their jobs
+    Jobs(jobs::Arguments),
     /// Page views
     #[command(subcommand)]
     Views(Views),
@@ -78,10 +81,10 @@ enum Notify {
 #[derive(clap::Args)]
 struct Server {
     /// keywall's address
-    #[arg(long, env = "KEYWALL_URL", default_value = "http://127.0.0.1:8080")]
+    #[arg(long, global = true, env = "KEYWALL_URL", default_value = "http://127.0.0.1:8080")]
     url: WebAddress,
-    /// The write token or, to read, the view token
-    #[arg(long, env = "KEYWALL_TOKEN", hide_env_values = true)]
+    /// The write or admin token or, to read, the view token
+    #[arg(long, global = true, env = "KEYWALL_TOKEN", hide_env_values = true)]
     token: Option<Secret>,
 }
 
@@ -119,7 +122,8 @@ impl Command {
             Self::Demo(source) => app::run(Source { is_demo: true, ..source }).await,
             Self::Doctor(arguments) => doctor::run(arguments).await,
             Self::Repair(arguments) => repair::run(arguments),
-            Self::Init(arguments) => init::run(arguments),
+            Self::Init(arguments) => init::run(arguments).await,
+            Self::Jobs(arguments) => jobs::run(arguments).await,
             Self::Decode(arguments) => decode::run(arguments),
             Self::Kiosk(arguments) => kiosk::run(arguments).await,
             Self::Work(arguments) => work::run(arguments).await,

@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
+use schemars::JsonSchema;
+use serde::Serialize;
 use serde_json::{Value as Json, json};
 
 use super::mistake::{Mistake, Unknown};
@@ -33,11 +35,13 @@ pub struct Base {
 }
 
 /// A mistake in the console's document.
+#[derive(Serialize, JsonSchema)]
 pub struct Fault {
     /// Empty for one that lies in the file, or in what that names.
     pub path: Vec<String>,
     pub message: String,
     /// The panel that a screen names, and nothing defines.
+    #[serde(skip)]
     missing_panel: Option<String>,
 }
 
@@ -92,7 +96,7 @@ impl Base {
     /// For a document that was good when it was published. The file may since have lost something
     /// that it names, which must cost only the entries that need it.
     pub fn with_what_fits(&self, document: &Document, uploads: &Uploads) -> Result<(Settings, Vec<Fault>), Fault> {
-        let (mut document, mut faults) = (document.clone(), Vec::new());
+        let (mut document, mut faults) = (document.clone(), Vec::<Fault>::new());
         loop {
             let fault = match self.with(&mut document, uploads) {
                 Ok(settings) => return Ok((settings, faults)),
@@ -102,7 +106,12 @@ impl Base {
             if faults.len() >= MOST_LEFT_OUT || !(was_unplaced || document.remove_entry(&fault.path)) {
                 return Err(fault);
             }
-            faults.push(fault);
+            let follows_from = |earlier: &Fault| {
+                earlier.path.first().is_some_and(|section| section == "panels") && earlier.path.get(1) == fault.missing_panel.as_ref()
+            };
+            if !(was_unplaced && faults.iter().any(follows_from)) {
+                faults.push(fault);
+            }
         }
     }
 }

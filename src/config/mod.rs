@@ -32,6 +32,7 @@ use crate::wall::Wall;
 pub use base::{Base, Fault};
 use file::File;
 pub use file::Limits;
+pub use screens::default_screen;
 pub use startup::Startup;
 pub use values::WebAddress;
 pub use watch::Saved;
@@ -88,6 +89,11 @@ impl Source {
             false => String::new(),
         };
         Base::read(self, text, None)
+    }
+
+    /// The flags' settings alone.
+    pub fn without_file(&self) -> anyhow::Result<Settings> {
+        Base::read(self, String::new(), None).map(|(_, settings)| settings)
     }
 
     fn read(&self) -> anyhow::Result<String> {

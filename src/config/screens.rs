@@ -12,6 +12,7 @@ use crate::panels::{KINDS, Panel, Registered};
 use crate::wall::Grid;
 use crate::wall::{Playlist, Screen};
 
+const DEFAULT_SCREEN: &str = include_str!("default_screen.toml");
 const MAX_PANELS: usize = 200;
 const MAX_SCREENS: usize = 100;
 
@@ -74,7 +75,7 @@ impl Screens {
             parsed.add_screen(name, table.rest(|rest| ScreenTable::deserialize(rest))?)?;
         }
         if parsed.screens.is_empty() {
-            let default = tables::read(include_str!("default_screen.toml"), |root| {
+            let default = tables::read(DEFAULT_SCREEN, |root| {
                 root.rest(|rest| ScreenTable::deserialize(rest))
             });
             parsed.add_screen(
@@ -161,6 +162,10 @@ impl Screens {
         let screens = table.screens.get_ref().iter().map(find).collect::<Result<_>>()?;
         Ok(Playlist { screens, every: table.every.unwrap_or(Period::secs(30)) })
     }
+}
+
+pub fn default_screen() -> serde_json::Value {
+    toml::from_str(DEFAULT_SCREEN).expect("a valid screen")
 }
 
 pub(super) fn limited<'a>(

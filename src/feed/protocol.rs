@@ -29,6 +29,10 @@ pub enum ToClient<'a> {
         at: i64,
     },
     Reload,
+    /// Sends a named display to a screen, to the wall's root for `""`, or back to its own address.
+    Show {
+        screen: Option<&'a str>,
+    },
 }
 
 #[derive(Deserialize)]

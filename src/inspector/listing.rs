@@ -54,6 +54,16 @@ pub struct ListedJob {
     pub at: Option<i64>,
 }
 
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct Purged {
+    pub purged: u64,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct Retried {
+    pub retried: u64,
+}
+
 impl Stage {
     pub fn name(self) -> &'static str {
         ["ready", "delayed", "active", "dead"][self as usize]

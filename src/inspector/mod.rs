@@ -15,7 +15,7 @@ use crate::sources::{Common, Connections};
 use crate::store::alarms::is_for_alarms;
 use crate::store::queues::{Counts, Due, Queue};
 use crate::store::{Cause, Error, Result};
-pub use listing::{ListedJob, Stage, Summary};
+pub use listing::{ListedJob, Purged, Retried, Stage, Summary};
 
 pub struct Inspector {
     pub jobs: Arc<Jobs>,
@@ -138,7 +138,7 @@ impl Inspector {
 }
 
 fn held_by_workers() -> Error {
-    Error::new(Cause::Conflict, "an active job is a worker's until its lease ends")
+    Error::new(Cause::WrongType, "an active job is a worker's until its lease ends")
 }
 
 /// Takes only the jobs that are dead now, so that ones which die again cannot keep it going.

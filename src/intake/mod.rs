@@ -43,6 +43,8 @@ pub struct Options {
     pub forget_devices_after: Period,
 }
 
+pub use recent::Heard;
+
 pub struct Intake {
     rules: watch::Receiver<Arc<Rules>>,
     writer: Arc<Writer>,

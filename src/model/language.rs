@@ -34,6 +34,15 @@ impl Language {
         serde_json::from_str(table).expect("the locale files are JSON")
     }
 
+    /// What the console needs beyond `words`.
+    pub fn console_words(self) -> &'static RawValue {
+        let table = match self {
+            Self::English => include_str!("../../locales/console.en.json"),
+            Self::Chinese => include_str!("../../locales/console.zh.json"),
+        };
+        serde_json::from_str(table).expect("the locale files are JSON")
+    }
+
     /// A blank's own text is never taken for another blank.
     pub fn phrase(self, key: &str, blanks: &[(&str, &str)]) -> String {
         static TABLES: LazyLock<[HashMap<String, String>; 2]> = LazyLock::new(|| {
@@ -72,9 +81,9 @@ mod tests {
 
     #[test]
     fn both_languages_have_the_same_phrases_with_the_same_blanks() {
-        let outline = |language: Language| {
+        let outline = |words: &RawValue| {
             let table: std::collections::BTreeMap<String, String> =
-                serde_json::from_str(language.words().get()).unwrap();
+                serde_json::from_str(words.get()).unwrap();
             let blanks = |text: &str| {
                 text.split('{')
                     .skip(1)
@@ -86,6 +95,8 @@ mod tests {
                 .map(|(key, text)| (key, blanks(&text)))
                 .collect::<Vec<(_, std::collections::BTreeSet<_>)>>()
         };
-        assert_eq!(outline(Language::English), outline(Language::Chinese));
+        for words in [Language::words, Language::console_words] {
+            assert_eq!(outline(words(Language::English)), outline(words(Language::Chinese)));
+        }
     }
 }

@@ -35,7 +35,7 @@ pub enum MapPath {}
 schemas! {
     Period: { "type": "string", "format": "period", "examples": ["30s", "5m", "2h"] },
     OrNever: { "type": "string", "format": "period", "examples": ["30s", "5m", "never"] },
-    Millis: { "type": "number", "minimum": 0 },
+    Millis: { "type": "integer", "minimum": 0 },
     Name: { "type": "string", "maxLength": 128 },
     Pointer: { "type": "string", "examples": ["/data"] },
     Encoding: { "type": "string", "examples": ["GBK", "GB18030", "Big5", "latin1"] },

@@ -3,6 +3,9 @@
 mod accept;
 pub mod access;
 mod assets;
+mod console;
+mod drafts;
+mod openapi;
 mod reply;
 mod request;
 mod roster;
@@ -17,6 +20,7 @@ use std::sync::Arc;
 use tokio::sync::watch;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
+use crate::{console::Explorer, inspector::Inspector};
 use crate::{alarms::Alarms, history::Recorder, sources::Connections, wall::Wall};
 use crate::{
     budget::Budget, feed::Board, health::Health, intake::Intake, jobs::Jobs, lists::Lists,
@@ -24,11 +28,13 @@ use crate::{
 };
 pub use accept::Listener;
 pub use assets::build;
+pub use console::Console;
 pub use roster::Roster;
 pub use routes::MAX_JOB_PAYLOAD_BYTES;
 pub use socket::Hub;
 
 /// What the routes work with.
+#[derive(Clone)]
 pub struct Web {
     pub policy: access::Policy,
     pub wall: watch::Receiver<Arc<Wall>>,
@@ -45,7 +51,10 @@ pub struct Web {
     pub hub: Hub,
     pub roster: Arc<Roster>,
     pub budget: Budget,
+    pub console: Arc<Console>,
     pub is_demo: bool,
+    /// Whether this serves an editor's preview.
+    pub is_draft: bool,
     pub stop: CancellationToken,
     /// Connections and sockets, which a shutdown waits for.
     pub connections: TaskTracker,
@@ -54,5 +63,15 @@ pub struct Web {
 impl Web {
     fn wall(&self) -> Arc<Wall> {
         self.wall.borrow().clone()
+    }
+
+    fn inspector(&self) -> Inspector {
+        let connections = self.redis_servers.borrow().clone();
+        Inspector { jobs: self.jobs.clone(), connections, common: self.wall().common.clone() }
+    }
+
+    fn explorer(&self) -> Explorer {
+        let connections = self.redis_servers.borrow().clone();
+        Explorer { connections, common: self.wall().common.clone() }
     }
 }

@@ -1,27 +1,57 @@
 //! Responses, and errors as `application/problem+json`.
 
+use std::time::Duration;
+
 use bytes::Bytes;
 use hyper::StatusCode;
 use hyper::header::{self, HeaderValue};
+use schemars::JsonSchema;
 use serde::Serialize;
 pub use warp::reply::Response;
 
 use crate::budget::Refusal;
+use crate::config::Fault;
 use crate::health::Health;
 use crate::jobs::ClaimError;
 use crate::store::{self, Cause};
 
 pub type Reply = Result<Response, Problem>;
 
+#[derive(Default, Serialize, JsonSchema)]
 pub struct Problem {
+    title: &'static str,
     status: u16,
     detail: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
     cause: Option<&'static str>,
+    /// The names that lead to the field at fault.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    field: Option<Vec<String>>,
+    #[serde(skip)]
+    retry_after_secs: Option<u64>,
+}
+
+/// The usual form of a list.
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "{T}s")]
+pub struct Items<T> {
+    pub items: Vec<T>,
 }
 
 impl Problem {
     pub fn new(status: u16, detail: impl Into<String>) -> Self {
-        Self { status, detail: detail.into(), cause: None }
+        let (title, detail) = (status_code(status).canonical_reason().unwrap_or_default(), detail.into());
+        Self { title, status, detail, retry_after_secs: (status == 503).then_some(1), ..Self::default() }
+    }
+
+    pub fn in_field(name: &str, detail: impl Into<String>) -> Self {
+        Self { field: Some(vec![name.into()]), ..Self::bad_request(detail) }
+    }
+
+    pub fn too_soon(wait: Duration) -> Self {
+        let seconds = wait.as_secs() + 1;
+        let detail = format!("too many wrong tokens; try again in {seconds} s");
+        Self { retry_after_secs: Some(seconds), ..Self::new(429, detail) }
     }
 
     pub fn bad_request(detail: impl Into<String>) -> Self {
@@ -40,29 +70,29 @@ impl Problem {
     }
 
     pub fn into_response(self) -> Response {
-        let title = status_code(self.status).canonical_reason();
-        let mut problem =
-            serde_json::json!({ "title": title, "status": self.status, "detail": self.detail });
-        if let Some(cause) = self.cause {
-            problem["cause"] = cause.into();
+        let text = serde_json::to_vec(&self).expect("a problem has only string keys");
+        let mut response = content(self.status, "application/problem+json", text);
+        if self.status == 401 {
+            set_header(&mut response, header::WWW_AUTHENTICATE, "Bearer");
         }
-        let mut response = content(self.status, "application/problem+json", problem.to_string());
-        let advice = match self.status {
-            401 => Some((header::WWW_AUTHENTICATE, "Bearer")),
-            503 => Some((header::RETRY_AFTER, "1")),
-            _ => None,
-        };
+        if let Some(seconds) = self.retry_after_secs {
+            set_header(&mut response, header::RETRY_AFTER, &seconds.to_string());
+        }
         response
-            .headers_mut()
-            .extend(advice.map(|(name, value)| (name, HeaderValue::from_static(value))));
-        response
+    }
+}
+
+impl From<Fault> for Problem {
+    fn from(fault: Fault) -> Self {
+        let problem = Self::bad_request(fault.to_string());
+        Self { field: Some(fault.path), ..problem }
     }
 }
 
 impl From<store::Error> for Problem {
     fn from(error: store::Error) -> Self {
         let status = if matches!(error.cause, Cause::WrongType | Cause::Limit) { 409 } else { 503 };
-        Self { status, detail: error.reason, cause: Some(error.cause.code()) }
+        Self { cause: Some(error.cause.code()), ..Self::new(status, error.reason) }
     }
 }
 
@@ -72,7 +102,7 @@ impl From<Refusal> for Problem {
             Refusal::Busy => (503, "too many large requests are under way; try again shortly"),
             Refusal::TooLarge => (409, "the answer would take over 1 GiB of memory; ask for less"),
         };
-        Self { status, detail: detail.into(), cause: Some(Cause::Limit.code()) }
+        Self { cause: Some(Cause::Limit.code()), ..Self::new(status, detail) }
     }
 }
 

@@ -5,6 +5,7 @@ use std::{borrow::Cow, net::SocketAddr, pin::Pin, sync::Arc, time::Duration};
 use bytes::{Buf, BufMut, Bytes};
 use futures_util::{Stream, StreamExt};
 use hyper::{HeaderMap, upgrade::OnUpgrade};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tokio::time::{sleep, timeout};
 use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
@@ -50,7 +51,16 @@ impl Paging {
     }
 }
 
-/// A page of items as JSON, written as they are fetched.
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "{T}Page")]
+pub struct Page<T> {
+    pub items: Vec<T>,
+    pub total: u64,
+    pub page: u64,
+    pub size: u64,
+}
+
+/// A `Page` as JSON, with its items written as they are fetched.
 pub struct PageWriter {
     json: Vec<u8>,
 }

@@ -1,4 +1,4 @@
-//! This instance's named displays: reports them to Redis, and passes on requests to reload.
+//! This instance's named displays: reports them to Redis, and passes on orders to them.
 
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
@@ -17,8 +17,16 @@ const REPORT_PACE: Duration = Duration::from_millis(500);
 
 #[derive(Default)]
 pub struct Roster {
-    connected: Mutex<HashMap<u64, (Display, Arc<Outlet>)>>,
+    connected: Mutex<HashMap<u64, (Arrival, Arc<Outlet>)>>,
+    /// By name. `None` until Redis has been read.
+    destinations: Mutex<Option<HashMap<String, String>>>,
     has_news: Notify,
+}
+
+pub struct Arrival {
+    pub display: Display,
+    /// The last order to show a screen that it has had.
+    pub sent_to: Option<String>,
 }
 
 /// A display's place on the roster, given up when dropped.
@@ -29,18 +37,27 @@ pub struct Entry {
 
 impl Roster {
     /// `None` past the limit, where a display still works but is not listed.
-    pub(super) fn enter(self: &Arc<Self>, display: Display, outlet: Arc<Outlet>) -> Option<Entry> {
+    pub(super) fn enter(self: &Arc<Self>, mut arrival: Arrival, outlet: Arc<Outlet>) -> Option<Entry> {
         let (mut connected, id) = (self.connected.lock(), fastrand::u64(..));
         if connected.len() >= MAX_DISPLAYS {
             return None;
         }
-        connected.insert(id, (display, outlet));
+        self.direct(&mut arrival, &outlet);
+        connected.insert(id, (arrival, outlet));
         self.has_news.notify_one();
         Some(Entry { roster: self.clone(), id })
     }
 
+    fn direct(&self, Arrival { display, sent_to }: &mut Arrival, outlet: &Outlet) {
+        let destination = self.destinations.lock().as_ref().map(|all| all.get(&*display.name).cloned());
+        if let Some(destination) = destination.filter(|destination| destination != sent_to) {
+            outlet.ask_to_show(destination.as_deref());
+            *sent_to = destination;
+        }
+    }
+
     pub async fn run(self: Arc<Self>, store: Store, changes: Changes) {
-        tokio::join!(self.keep_reporting(&store), self.keep_reloading(&store, changes));
+        tokio::join!(self.keep_reporting(&store), self.keep_ordering(&store, changes));
     }
 
     async fn keep_reporting(&self, store: &Store) {
@@ -48,9 +65,8 @@ impl Roster {
             let _ = timeout(REPORT_EVERY, self.has_news.notified()).await;
             let now = now_ms();
             let seen_now =
-                |(display, _): &(Display, _)| Display { seen_at: now, ..display.clone() };
+                |(Arrival { display, .. }, _): &(Arrival, _)| Display { seen_at: now, ..display.clone() };
             let mut displays: Vec<_> = self.connected.lock().values().map(seen_now).collect();
-            // Of two sockets with one name, the newer is written last and stands.
             displays.sort_by_key(|display| display.connected_at);
             if !displays.is_empty() {
                 let _ = store.displays().report(&displays, now).await;
@@ -60,14 +76,14 @@ impl Roster {
     }
 
     /// A request counts when it differs from the last one read, so clocks need not agree.
-    async fn keep_reloading(&self, store: &Store, changes: Changes) {
-        let (hinted, _listener) =
-            changes.alarm(vec![Interest::key(store.keys().displays("reloads"), &[KeyType::Zset])]);
+    async fn keep_ordering(&self, store: &Store, changes: Changes) {
+        let interest = |part| Interest::key(store.keys().displays(part), &[KeyType::Zset]);
+        let (hinted, _listener) = changes.alarm(vec![interest("reloads"), interest("sent")]);
         let mut known: Option<HashMap<String, f64>> = None;
         loop {
             if let Ok(requests) = store.displays().reload_requests().await {
                 let latest: HashMap<_, _> = requests.into_iter().collect();
-                for (Display { name, .. }, outlet) in self.connected.lock().values() {
+                for (Arrival { display: Display { name, .. }, .. }, outlet) in self.connected.lock().values() {
                     let asked_at = latest.get(&**name);
                     if asked_at.is_some()
                         && known.as_ref().is_some_and(|known| known.get(&**name) != asked_at)
@@ -77,6 +93,10 @@ impl Roster {
                 }
                 known = Some(latest);
             }
+            if let Ok(destinations) = store.displays().destinations().await {
+                *self.destinations.lock() = Some(destinations);
+                self.connected.lock().values_mut().for_each(|(arrival, outlet)| self.direct(arrival, outlet));
+            }
             let _ = timeout(REPORT_EVERY, hinted.notified()).await;
         }
     }
@@ -84,7 +104,7 @@ impl Roster {
 
 impl Entry {
     pub fn painted(&self, screen: Option<Name>) {
-        if let Some((display, _)) = self.roster.connected.lock().get_mut(&self.id) {
+        if let Some((Arrival { display, .. }, _)) = self.roster.connected.lock().get_mut(&self.id) {
             if display.painted_at.replace(now_ms()).is_none() {
                 self.roster.has_news.notify_one();
             }

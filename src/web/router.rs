@@ -11,7 +11,7 @@ use warp::{Filter, path::FullPath};
 
 use super::access::Access;
 use super::reply::{self, Problem, Reply, Response};
-use super::{Web, request::Request, routes::ROUTES};
+use super::{Web, openapi::Operation, request::Request, routes};
 
 /// Closing on a client that is still sending would reset the connection and lose the answer.
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(2);
@@ -24,6 +24,7 @@ pub struct Route {
     /// With 0, a body is ignored.
     pub max_body: usize,
     pub handler: fn(Request) -> BoxFuture<'static, Reply>,
+    pub operation: Operation,
 }
 
 pub fn filter(
@@ -102,7 +103,7 @@ fn find(
     let method = if method == Method::HEAD { Method::GET } else { method };
     let matching = |route: &'static Route| Some((route, capture(route.pattern, &request.path)?));
     if let Some((route, params)) =
-        ROUTES.iter().filter(|route| route.method == method).find_map(matching)
+        routes::all().filter(|route| route.method == method).find_map(matching)
     {
         let decode = |text| percent_decode_str(text).decode_utf8().map(String::from);
         let params = params.into_iter().map(decode).collect::<Result<_, _>>();
@@ -110,7 +111,7 @@ fn find(
         return Ok(route);
     }
     let allowed: Vec<_> =
-        ROUTES.iter().filter_map(matching).map(|(route, _)| route.method.as_str()).collect();
+        routes::all().filter_map(matching).map(|(route, _)| route.method.as_str()).collect();
     if allowed.is_empty() {
         return Err(Problem::new(404, "there is no such route; /api/v1/openapi.json lists them"));
     }

@@ -1,48 +1,68 @@
 //! Alarms, their history, and muting.
 
+use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::json;
 
-use crate::alarms::{self, Mute, Target};
+use super::SMALL;
+use crate::alarms::{self, Alarm, Mute, Target};
 use crate::model::{Period, now_ms};
-use crate::web::reply::{self, Problem, Reply};
-use crate::web::request::Request;
+use crate::web::reply::{self, Items, Problem, Reply};
+use crate::web::request::{Page, Request};
 
 const MAX_PAGE_SIZE: u64 = 1000;
 const MAX_ID_BYTES: usize = 256;
 
-#[derive(Deserialize)]
+routes! {
+    /// The open alarms, the worst first
+    listAlarms: GET "/api/v1/alarms", Read, open => 200: Items<Alarm>;
+    /// The alarms that ended, the latest first
+    listEndedAlarms: GET "/api/v1/alarms/history" ? page size, Read, history => 200: Page<Alarm>;
+    /// Take an alarm off the banner
+    acknowledgeAlarm: POST "/api/v1/alarms/{id}/ack", Write, acknowledge => 204, 404;
+    /// The muted devices and groups
+    listMutes: GET "/api/v1/mutes", Read, mutes => 200: Items<Mute>;
+    /// Mute a device for a time
+    muteDevice: PUT "/api/v1/mutes/devices/{id*}", Write, mute_device, Muting, SMALL => 200: Mute;
+    /// End a device's mute
+    unmuteDevice: DELETE "/api/v1/mutes/devices/{id*}", Write, unmute_device => 204, 404;
+    /// Mute a group for a time
+    muteGroup: PUT "/api/v1/mutes/groups/{name*}", Write, mute_group, Muting, SMALL => 200: Mute, 404;
+    /// End a group's mute
+    unmuteGroup: DELETE "/api/v1/mutes/groups/{name*}", Write, unmute_group => 204, 404;
+}
+
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Muting {
     r#for: Period,
 }
 
-pub async fn open(request: Request) -> Reply {
+async fn open(request: Request) -> Reply {
     request.web.store.session()?;
-    reply::json(200, json!({ "items": request.web.alarms.bulletin.news().await?.open }))
+    reply::json(200, Items { items: request.web.alarms.bulletin.news().await?.open.clone() })
 }
 
-pub async fn history(request: Request) -> Reply {
+async fn history(request: Request) -> Reply {
     let paging = request.paging(MAX_PAGE_SIZE)?;
     let (total, items) = alarms::history(&request.web.store, paging.first(), paging.size).await?;
     reply::json(
         200,
-        json!({ "items": items, "total": total, "page": paging.page, "size": paging.size }),
+        Page { items, total, page: paging.page, size: paging.size },
     )
 }
 
-pub async fn acknowledge(request: Request) -> Reply {
+async fn acknowledge(request: Request) -> Reply {
     reply::done_if(
         request.web.alarms.acknowledge(&request.params[0]).await?,
         "no open alarm has this id",
     )
 }
 
-pub async fn mutes(request: Request) -> Reply {
-    reply::json(200, json!({ "items": request.web.alarms.mutes().await? }))
+async fn mutes(request: Request) -> Reply {
+    reply::json(200, Items { items: request.web.alarms.mutes().await? })
 }
 
-pub async fn mute_device(request: Request) -> Reply {
+async fn mute_device(request: Request) -> Reply {
     let id = request.params[0].trim();
     if id.is_empty() || id.len() > MAX_ID_BYTES {
         return Err(Problem::bad_request(format!("a device's id has 1 to {MAX_ID_BYTES} bytes")));
@@ -50,7 +70,7 @@ pub async fn mute_device(request: Request) -> Reply {
     mute(&request, Target::Device(id.into())).await
 }
 
-pub async fn mute_group(request: Request) -> Reply {
+async fn mute_group(request: Request) -> Reply {
     let wall = request.web.wall();
     let group = wall.common.rules.catalog.group(&request.params[0]);
     let group =
@@ -64,11 +84,11 @@ async fn mute(request: &Request, target: Target) -> Reply {
     reply::json(200, mute)
 }
 
-pub async fn unmute_device(request: Request) -> Reply {
+async fn unmute_device(request: Request) -> Reply {
     unmute(&request, Target::Device).await
 }
 
-pub async fn unmute_group(request: Request) -> Reply {
+async fn unmute_group(request: Request) -> Reply {
     unmute(&request, Target::Group).await
 }
 

@@ -1,20 +1,37 @@
 //! A queue's dead jobs.
 
+use schemars::JsonSchema;
 use serde::Serialize;
-use serde_json::{json, value::RawValue};
+use serde_json::value::RawValue;
 
+use super::jobs::{delete_in, purge_in, run_in};
 use super::queues::own_name;
+use crate::inspector::{Purged, Retried, Stage};
 use crate::model::Job;
 use crate::offload;
-use crate::store::{self, STEP_BYTES, queues::DeadJob};
+use crate::store::{STEP_BYTES, queues::DeadJob};
 use crate::web::reply::{self, Reply};
-use crate::web::request::{PageWriter, Request};
+use crate::web::request::{Page, PageWriter, Request};
 
 const MAX_PAGE_SIZE: u64 = 100;
 /// What the names of a shown job's fields take.
 const FIELDS_BYTES: usize = 256;
 
-#[derive(Serialize)]
+routes! {
+    /// Dead jobs, the latest first
+    listDead: GET "/api/v1/queues/{q}/dead" ? page size, Payloads, page => 200: Page<Shown>;
+    /// Make all dead jobs ready again
+    retryAllDead: POST "/api/v1/queues/{q}/dead/retry", Write, retry_all => 200: Retried;
+    /// Make a dead job ready again
+    retryDead: POST "/api/v1/queues/{q}/dead/{id}/retry", Write, retry => 204, 404;
+    /// Delete all dead jobs
+    purgeAllDead: DELETE "/api/v1/queues/{q}/dead", Write, purge => 200: Purged;
+    /// Delete a dead job
+    purgeDead: DELETE "/api/v1/queues/{q}/dead/{id}", Write, delete => 204, 404;
+}
+
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "DeadJob")]
 struct Shown<'a> {
     id: &'a str,
     #[serde(rename = "type")]
@@ -27,7 +44,7 @@ struct Shown<'a> {
     died_at: i64,
 }
 
-pub async fn page(mut request: Request) -> Reply {
+async fn page(mut request: Request) -> Reply {
     let (name, paging) = (own_name(&request).await?, request.paging(MAX_PAGE_SIZE)?);
     let queue = request.web.store.queue(&name);
     let (total, graves) = queue.graves(paging.first(), paging.size).await?;
@@ -51,36 +68,19 @@ pub async fn page(mut request: Request) -> Reply {
     request.answer_large(page.finish(paging, total))
 }
 
-pub async fn retry(request: Request) -> Reply {
-    let name = own_name(&request).await?;
-    let queue = request.web.store.queue(&name);
-    let outcome = one_or_all(&request, "retried", |id, died_by| queue.revive(id, died_by)).await;
-    request.web.jobs.ring(&name);
-    outcome
+async fn retry_all(request: Request) -> Reply {
+    let retried = request.web.inspector().retry_dead(&own_name(&request).await?).await?;
+    reply::json(200, Retried { retried })
 }
 
-pub async fn purge(request: Request) -> Reply {
-    let name = own_name(&request).await?;
-    let queue = request.web.store.queue(&name);
-    one_or_all(&request, "purged", |id, died_by| queue.purge(id, died_by)).await
+async fn retry(request: Request) -> Reply {
+    run_in(Stage::Dead, request).await
 }
 
-/// Takes only the jobs that are dead now, so that ones which die again cannot keep it going.
-async fn one_or_all<'a, F: Future<Output = store::Result<u64>>>(
-    request: &'a Request,
-    verb: &str,
-    step: impl Fn(Option<&'a str>, i64) -> F,
-) -> Reply {
-    if let Some(id) = request.params.get(1) {
-        return reply::done_if(step(Some(id), 0).await? > 0, "no dead job has this id");
-    }
-    let (at_first, latest) = request.web.store.queue(&request.name()?).graves(0, 1).await?;
-    let (died_by, mut total) = (latest.first().map_or(0, |job| job.died_at), 0);
-    while total < at_first {
-        match step(None, died_by).await? {
-            0 => break,
-            count => total += count,
-        }
-    }
-    reply::json(200, json!({ verb: total }))
+async fn purge(request: Request) -> Reply {
+    purge_in(Stage::Dead, request).await
+}
+
+async fn delete(request: Request) -> Reply {
+    delete_in(Stage::Dead, request).await
 }

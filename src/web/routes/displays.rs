@@ -1,36 +1,68 @@
 //! The roster of named displays.
 
-use serde::Serialize;
-use serde_json::json;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
-use crate::model::{natural_order, now_ms};
+use super::{SMALL, pages::screens_at};
+use crate::model::now_ms;
 use crate::store::displays::Display;
 use crate::web::reply::{self, Reply};
 use crate::web::request::Request;
 
-#[derive(Serialize)]
+routes! {
+    /// The named displays, across instances
+    listDisplays: GET "/api/v1/displays", Read, list => 200: Roster;
+    /// Ask a display to reload
+    reloadDisplay: POST "/api/v1/displays/{name}/reload", Write, reload => 204, 404;
+    /// Take a display off the roster
+    forgetDisplay: DELETE "/api/v1/displays/{name}", Write, forget => 204, 404;
+    /// Send a display to a screen, until it is sent back
+    sendDisplay: PUT "/api/v1/displays/{name}/screen", Admin, send, Destination, SMALL => 204, 404;
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Roster {
+    at: i64,
+    displays: Vec<Shown>,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "Display")]
 struct Shown {
     #[serde(flatten)]
     display: Display,
     online: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    sent_to: Option<String>,
 }
 
-pub async fn list(request: Request) -> Reply {
-    let (mut displays, now) = (request.web.store.displays().all().await?, now_ms());
-    displays.sort_by_cached_key(|display| natural_order(&display.name));
-    let show = |display: Display| Shown { online: display.is_online(now), display };
-    reply::json(
-        200,
-        json!({ "at": now, "displays": displays.into_iter().map(show).collect::<Vec<_>>() }),
-    )
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Destination {
+    /// Empty for what the wall's root shows, and null for the display's own address.
+    screen: Option<String>,
 }
 
-pub async fn reload(request: Request) -> Reply {
+async fn list(request: Request) -> Reply {
+    let (roster, at) = (request.web.store.displays(), now_ms());
+    let (displays, destinations) = tokio::try_join!(roster.all(), roster.destinations())?;
+    let show = |display: Display| Shown { online: display.is_online(at), sent_to: destinations.get(&*display.name).cloned(), display };
+    reply::json(200, Roster { at, displays: displays.into_iter().map(show).collect() })
+}
+
+async fn send(request: Request) -> Reply {
+    let Destination { screen } = request.json()?;
+    screens_at(&request.web.wall(), screen.as_deref().filter(|name| !name.is_empty()))?;
+    let is_known = request.web.store.displays().send(&request.name()?, screen.as_deref()).await?;
+    reply::done_if(is_known, "no display has this name")
+}
+
+async fn reload(request: Request) -> Reply {
     let is_known = request.web.store.displays().request_reload(&request.name()?, now_ms()).await?;
     reply::done_if(is_known, "no display has this name")
 }
 
-pub async fn forget(request: Request) -> Reply {
+async fn forget(request: Request) -> Reply {
     reply::done_if(
         request.web.store.displays().forget(&request.name()?).await?,
         "no display has this name",

@@ -1,9 +1,13 @@
 //! A producer's routes: adding jobs, and changing delayed ones.
 
-use serde::Deserialize;
-use serde_json::{Value as Json, json, value::RawValue};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value as Json, value::RawValue};
 
 use super::queues::{name_to_open, own_name};
+use super::{BATCH, SMALL};
+use crate::decode::MAX_PAYLOAD_BYTES;
+use crate::inspector::Stage;
 use crate::model::job_id;
 use crate::model::{Capped, Job, Millis, Name, Within, check_id, now_ms};
 use crate::store::queues::{Due, NewJob};
@@ -19,38 +23,66 @@ const MAX_TIME_BYTES: usize = 1024;
 /// The body, the parsed jobs, the command, and the command packed.
 const COPIES: usize = 5;
 
+routes! {
+    /// Add a job; 200 if its id is known
+    enqueue: POST "/api/v1/queues/{q}/jobs", Write, one, Submitted, MAX_PAYLOAD_BYTES => 201: Added, 200: Added;
+    /// Add up to 1,000 jobs; 200 if all their ids are known
+    enqueueBatch: POST "/api/v1/queues/{q}/batch/jobs", Write, batch, Vec<Submitted>, BATCH => 201: AddedBatch, 200: AddedBatch;
+    /// Give a delayed job another time
+    reschedule: POST "/api/v1/queues/{q}/jobs/{id}/reschedule", Write, reschedule, NewTime, SMALL => 204, 404;
+    /// Cancel a delayed job
+    cancel: DELETE "/api/v1/queues/{q}/jobs/{id}", Write, cancel => 204, 404;
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Added {
+    id: String,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct AddedBatch<'a> {
+    ids: Vec<&'a String>,
+    created: usize,
+}
+
 /// Unknown fields are refused, since a misspelt delay would otherwise run the job at once.
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a job such as {\"payload\": …}")]
+#[schemars(rename = "NewJob")]
 struct Submitted {
     payload: Box<RawValue>,
     #[serde(rename = "type")]
     kind: Option<String>,
+    #[schemars(extend("type" = ["string", "integer"]))]
     id: Option<Box<RawValue>>,
     delay_ms: Option<Millis>,
+    /// Epoch ms, or a date and time.
+    #[schemars(extend("type" = ["integer", "string"]))]
     run_at: Option<Box<RawValue>>,
     max_attempts: Option<Within<1, 1000>>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct NewTime {
     delay_ms: Option<Millis>,
+    /// Epoch ms, or a date and time.
+    #[schemars(extend("type" = ["integer", "string"]))]
     run_at: Option<Box<RawValue>>,
 }
 
-pub async fn one(mut request: Request) -> Reply {
+async fn one(mut request: Request) -> Reply {
     request.reserve_copies(COPIES)?;
     let name = name_to_open(&request).await?;
     let parse = || prepare(request.json()?, &name, &request.web).map_err(Problem::bad_request);
     let job = request.digest(parse).await?;
     let id = job.job.id.clone();
     let is_new = request.web.jobs.enqueue(&name, &[job]).await?[0];
-    reply::json(if is_new { 201 } else { 200 }, json!({ "id": id }))
+    reply::json(if is_new { 201 } else { 200 }, Added { id })
 }
 
 /// One bad job refuses the batch, so that the caller can mend it and send it again whole.
-pub async fn batch(mut request: Request) -> Reply {
+async fn batch(mut request: Request) -> Reply {
     request.reserve_copies(COPIES)?;
     let name = name_to_open(&request).await?;
     let prepare_nth = |(job, number)| {
@@ -64,10 +96,10 @@ pub async fn batch(mut request: Request) -> Reply {
     let created =
         request.web.jobs.enqueue(&name, &jobs).await?.into_iter().filter(|is_new| *is_new).count();
     let ids: Vec<_> = jobs.iter().map(|new| &new.job.id).collect();
-    reply::json(if created > 0 { 201 } else { 200 }, json!({ "ids": ids, "created": created }))
+    reply::json(if created > 0 { 201 } else { 200 }, AddedBatch { ids, created })
 }
 
-pub async fn reschedule(request: Request) -> Reply {
+async fn reschedule(request: Request) -> Reply {
     let (name, NewTime { delay_ms, run_at }) = (own_name(&request).await?, request.json()?);
     if delay_ms.is_none() && run_at.is_none() {
         return Err(Problem::bad_request("give `delay_ms` or `run_at`"));
@@ -78,9 +110,9 @@ pub async fn reschedule(request: Request) -> Reply {
     reply::done_if(was_delayed, "no delayed job has this id")
 }
 
-pub async fn cancel(request: Request) -> Reply {
+async fn cancel(request: Request) -> Reply {
     let name = own_name(&request).await?;
-    let was_delayed = request.web.store.queue(&name).cancel(&request.params[1]).await?;
+    let was_delayed = request.web.inspector().delete(&name, Stage::Delayed, &request.params[1]).await?;
     reply::done_if(was_delayed, "no delayed job has this id")
 }
 

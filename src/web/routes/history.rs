@@ -1,11 +1,11 @@
 //! What the recorder has of a panel's values, as JSON or CSV.
 
+use schemars::JsonSchema;
 use std::sync::Arc;
 
 use hyper::header;
 use jiff::{Timestamp, tz::TimeZone};
 use serde::Serialize;
-use serde_json::json;
 
 use super::socket::known_panel;
 use crate::feed::{Topic, protocol::Posted};
@@ -20,7 +20,18 @@ const MAX_POINTS: usize = 100_000;
 /// A point as it is parsed, and as it is written, but for its series' name.
 const POINT_BYTES: usize = 300;
 
-#[derive(Serialize)]
+routes! {
+    /// What has been recorded of a stat, a queues panel, or a chart with no x
+    getPanelHistory: GET "/api/v1/panels/{id}/history" ? window step series format, Read, of_panel => 200: History;
+}
+
+#[derive(Serialize, JsonSchema)]
+struct History<'a> {
+    step_ms: i64,
+    series: &'a [Line],
+}
+
+#[derive(Serialize, JsonSchema)]
 struct Line {
     name: String,
     /// Whether Redis has it, and not only this instance.
@@ -28,9 +39,12 @@ struct Line {
     points: Vec<Point>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "HistoryPoint")]
 struct Point {
+    /// When the step begins.
     at: i64,
+    /// How many of its seconds were sampled.
     seconds: u32,
     min: f64,
     max: f64,
@@ -38,7 +52,7 @@ struct Point {
     increase: f64,
 }
 
-pub async fn of_panel(mut request: Request) -> Reply {
+async fn of_panel(mut request: Request) -> Reply {
     let (zone, now) = (request.web.wall().common.rules.decoder.zone.clone(), now_ms());
     let is_csv = match request.query("format").map(|format| format.to_lowercase()).as_deref() {
         None | Some("json") => false,
@@ -65,7 +79,7 @@ pub async fn of_panel(mut request: Request) -> Reply {
     }
     let write = || match is_csv {
         true => csv(&lines, &zone),
-        false => json!({ "step_ms": tier.step_ms(), "series": lines }).to_string().into_bytes(),
+        false => serde_json::to_vec(&History { step_ms: tier.step_ms(), series: &lines }).expect("points have only string keys"),
     };
     let body = offload::in_turn(bytes, write).await;
     let mut response = request.answer_large(body)?;

@@ -1,19 +1,28 @@
 //! Featured lists.
 
-use serde_json::value::RawValue;
+use serde_json::{Value as Json, value::RawValue};
 
 use crate::budget::Share;
-use crate::lists::{MAX_ITEM_BYTES, parse_items};
+use crate::lists::{MAX_ITEM_BYTES, MAX_LIST_BYTES, parse_items};
 use crate::model::Name;
 use crate::offload;
 use crate::store::{KeyType, STEP_BYTES, Store};
 use crate::web::reply::{self, Problem, Reply};
-use crate::web::request::{PageWriter, Paging, Request};
+use crate::web::request::{Page, PageWriter, Paging, Request};
 
 const ATTEMPTS: usize = 3;
 const MAX_PAGE_SIZE: u64 = 1000;
 
-pub async fn replace(mut request: Request) -> Reply {
+routes! {
+    /// A page of a list
+    getList: GET "/api/v1/lists/{name}" ? page size, Read, page => 200: Page<Json>;
+    /// Replace a list atomically
+    replaceList: PUT "/api/v1/lists/{name}", Write, replace, Vec<Json>, MAX_LIST_BYTES => 204;
+    /// Delete a list
+    deleteList: DELETE "/api/v1/lists/{name}", Write, delete => 204;
+}
+
+async fn replace(mut request: Request) -> Reply {
     let name = request.name()?;
     request.share.grow(2 * request.body.len().min(STEP_BYTES))?;
     let items = parse_items(&request.body).await.map_err(Problem::bad_request)?;
@@ -21,7 +30,7 @@ pub async fn replace(mut request: Request) -> Reply {
     Ok(reply::empty(204))
 }
 
-pub async fn page(mut request: Request) -> Reply {
+async fn page(mut request: Request) -> Reply {
     let (name, paging) = (request.name()?, request.paging(MAX_PAGE_SIZE)?);
     for _ in 0..ATTEMPTS {
         if let Some(json) = read_page(&request.web.store, &name, paging, &mut request.share).await?
@@ -72,7 +81,7 @@ async fn read_page(
     }
 }
 
-pub async fn delete(request: Request) -> Reply {
+async fn delete(request: Request) -> Reply {
     request.web.store.list(&request.name()?).delete().await?;
     Ok(reply::empty(204))
 }

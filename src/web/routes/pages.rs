@@ -6,10 +6,24 @@ use serde::Serialize;
 use serde_json::value::RawValue;
 
 use crate::model::{Language, Name, now_ms};
-use crate::panels::Panel;
+use crate::panels::{File, Panel};
 use crate::wall::{Look, Screen, Theme, Wall};
 use crate::web::reply::{self, Problem, Reply};
 use crate::web::{build, request::Request};
+
+routes! {
+    /// The default screen, or the playlist
+    getWall: GET "" ? lang theme kiosk name token, Page, screen => 200;
+    /// A named screen
+    getScreen: GET "/s/{screen}" ? lang theme kiosk name token, Page, screen => 200;
+    /// The roster page
+    getRoster: GET "/displays", Page, displays => 200;
+    /// A picture or map that a panel names, by the hash of its bytes
+    getMedia: GET "/media/{file}", Read, media => 200, 404;
+}
+
+/// The segments of `/console/drafts/{id}`, under which a draft has its own root.
+const DRAFT_DEPTH: usize = 3;
 
 /// What both pages start from.
 struct Shell<'a> {
@@ -17,7 +31,7 @@ struct Shell<'a> {
     language: &'static str,
     theme: &'static str,
     assets: String,
-    /// `Boot`, as JSON that is safe inside a script element.
+    /// `Boot`, as JSON.
     boot: String,
 }
 
@@ -81,10 +95,13 @@ pub async fn displays(request: Request) -> Reply {
     page(&request, DisplaysPage { shell: shell(&request, &request.web.wall(), &[]) })
 }
 
-/// An SVG that is opened by its own address must run no script either.
 pub async fn media(request: Request) -> Reply {
     let file = request.web.wall().files.get(&request.params[0]).cloned();
-    let file = file.ok_or_else(|| Problem::new(404, "no panel names such a file"))?;
+    serve_file(file.ok_or_else(|| Problem::new(404, "no panel names such a file"))?)
+}
+
+/// An SVG that is opened by its own address must run no script either.
+pub fn serve_file(file: File) -> Reply {
     let mut response = reply::content(200, file.media_type, file.bytes);
     let policy =
         "sandbox; default-src 'none'; style-src 'unsafe-inline'; img-src data:; font-src data:";
@@ -104,16 +121,28 @@ pub fn screens_at<'a>(wall: &'a Wall, name: Option<&str>) -> Result<Vec<&'a Scre
     })
 }
 
-fn shell<'a>(request: &Request, wall: &'a Wall, screens: &[&Screen]) -> Shell<'a> {
-    let look = &wall.look;
-    let from_browser =
-        || request.header("accept-language")?.split(',').find_map(Language::from_tag);
+pub fn language(request: &Request, look: &Look) -> Language {
+    let from_browser = || request.header("accept-language")?.split(',').find_map(Language::from_tag);
     let asked = request.query("lang").and_then(|tag| Language::from_tag(&tag));
-    let language = asked.or(look.language).or_else(from_browser).unwrap_or(Language::English);
+    asked.or(look.language).or_else(from_browser).unwrap_or(Language::English)
+}
+
+/// The way from a page up to the folder that is `depth` below the server's root.
+pub fn way_up(request: &Request, depth: usize) -> String {
+    format!("./{}", "../".repeat(request.path.matches('/').count().saturating_sub(1 + depth)))
+}
+
+/// Safe inside a script element.
+pub fn inline_json(value: &impl Serialize) -> String {
+    serde_json::to_string(value).expect("it has only string keys").replace('<', "\\u003c")
+}
+
+fn shell<'a>(request: &Request, wall: &'a Wall, screens: &[&Screen]) -> Shell<'a> {
+    let (look, language) = (&wall.look, language(request, &wall.look));
     let is_light = request
         .query("theme")
         .map_or(look.theme == Theme::Light, |theme| theme.eq_ignore_ascii_case("light"));
-    let root = format!("./{}", "../".repeat(request.path.matches('/').count().saturating_sub(1)));
+    let root = way_up(request, if request.web.is_draft { DRAFT_DEPTH } else { 0 });
     let boot = Boot {
         root: &root,
         build: build(),
@@ -134,10 +163,8 @@ fn shell<'a>(request: &Request, wall: &'a Wall, screens: &[&Screen]) -> Shell<'a
         look,
         language: language.tag(),
         theme: if is_light { "light" } else { "dark" },
-        assets: format!("{root}assets/{}", build()),
-        boot: serde_json::to_string(&boot)
-            .expect("it has only string keys")
-            .replace('<', "\\u003c"),
+        assets: format!("{}assets/{}", way_up(request, 0), build()),
+        boot: inline_json(&boot),
     }
 }
 
@@ -150,7 +177,7 @@ fn page(request: &Request, template: impl Template) -> Reply {
     let policy = format!(
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; connect-src 'self'{asked}; \
          base-uri 'none'; form-action 'none'; frame-src {frames}; frame-ancestors 'self' {}",
-        request.web.policy.origins.join(" ")
+        if request.web.is_draft { String::new() } else { request.web.policy.origins.join(" ") }
     );
     reply::set_header(&mut response, header::CONTENT_SECURITY_POLICY, policy.trim_end());
     reply::set_header(&mut response, header::REFERRER_POLICY, "same-origin");

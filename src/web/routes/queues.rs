@@ -1,56 +1,68 @@
 //! Queues as wholes, and which queue a name in a route means: keywall's own if there is one, else
 //! a watched one.
 
-use serde_json::json;
+use schemars::JsonSchema;
+use serde::Serialize;
 use tracing::warn;
 
 use crate::model::Name;
-use crate::sources::queues::QueueKeys;
+use crate::sources::queues::{Depths, QueueKeys};
 use crate::store::queues::Counts;
 use crate::web::reply::{self, Problem, Reply};
 use crate::web::request::Request;
 
-pub async fn names(request: Request) -> Reply {
+routes! {
+    /// The queues' names
+    listQueues: GET "/api/v1/queues", Read, names => 200: QueueNames;
+    /// A queue's counts
+    countJobs: GET "/api/v1/queues/{q}", Read, counts => 200: QueueCounts;
+    /// Forget an empty queue
+    deleteQueue: DELETE "/api/v1/queues/{q}", Write, delete => 204, 409;
+}
+
+#[derive(Serialize, JsonSchema)]
+struct QueueNames<'a> {
+    queues: Vec<Name>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    watched: Vec<&'a String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct QueueCounts {
+    #[serde(flatten)]
+    counts: Counts,
+    /// Those of the watched queue of this name, or null if it cannot be read.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    watched: Option<Option<Depths>>,
+}
+
+async fn names(request: Request) -> Reply {
     let (queues, wall) = (request.web.jobs.names().await?, request.web.wall());
-    let watched: Vec<_> = wall.common.watched_queues.iter().map(|queue| &queue.name).collect();
-    let mut answer = json!({ "queues": queues });
-    if !watched.is_empty() {
-        answer["watched"] = json!(watched);
-    }
-    reply::json(200, answer)
+    let watched = wall.common.watched_queues.iter().map(|queue| &queue.name).collect();
+    reply::json(200, QueueNames { queues, watched })
 }
 
-pub async fn counts(request: Request) -> Reply {
-    let store = &request.web.store;
-    let Some(queue) = watched(&request) else {
-        return reply::json(200, store.queue(&request.name()?).counts().await?);
+async fn counts(request: Request) -> Reply {
+    let theirs = match watched(&request) {
+        Some(queue) => Some(request.web.inspector().depths(&queue).await),
+        None => None,
     };
-    let server = queue.store(&request.web.redis_servers.borrow()).clone();
-    let theirs = async { queue.located(&server).await?.depths(&server).await }.await;
-    let counts = if is_only_watched(&request).await? {
-        let theirs = theirs.clone()?;
-        let [ready, delayed, active, dead] =
-            [theirs.ready, theirs.delayed, theirs.active, theirs.dead]
-                .map(Option::unwrap_or_default);
-        Counts { ready, delayed, active, dead }
-    } else {
-        store.queue(&request.name()?).counts().await?
+    let counts = match theirs.clone() {
+        Some(theirs) if is_only_watched(&request).await? => {
+            let Depths { ready, delayed, active, dead } = theirs?;
+            let [ready, delayed, active, dead] = [ready, delayed, active, dead].map(Option::unwrap_or_default);
+            Counts { ready, delayed, active, dead }
+        }
+        _ => request.web.store.queue(&request.name()?).counts().await?,
     };
-    let mut answer = json!(counts);
-    answer["watched"] = json!(theirs.ok());
-    reply::json(200, answer)
+    reply::json(200, QueueCounts { counts, watched: theirs.map(Result::ok) })
 }
 
-pub async fn delete(request: Request) -> Reply {
-    let (name, store) = (own_name(&request).await?, &request.web.store);
-    if store.queue(&name).counts().await? != Counts::default() {
-        return Err(Problem::new(
-            409,
-            "the queue still has jobs; only an empty one can be deleted",
-        ));
+async fn delete(request: Request) -> Reply {
+    if request.web.inspector().forget(&own_name(&request).await?).await? {
+        return Ok(reply::empty(204));
     }
-    store.unregister(store.keys().queue_names(), &name).await?;
-    Ok(reply::empty(204))
+    Err(Problem::new(409, "the queue still has jobs; only an empty one can be deleted"))
 }
 
 /// The name, for a route that works only on keywall's own queues.
@@ -78,7 +90,7 @@ fn watched(request: &Request) -> Option<QueueKeys> {
     wall.common.watched_queues.iter().find(|queue| queue.name == request.params[0]).cloned()
 }
 
-async fn is_only_watched(request: &Request) -> Result<bool, Problem> {
+pub async fn is_only_watched(request: &Request) -> Result<bool, Problem> {
     match (watched(request), request.name()) {
         (None, _) => Ok(false),
         (Some(_), Err(_)) => Ok(true),

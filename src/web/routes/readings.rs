@@ -1,13 +1,30 @@
 //! Readings over HTTP, and the devices that they came from.
 
-use serde_json::json;
+use schemars::JsonSchema;
+use serde::Serialize;
 
-use crate::decode::Message;
+use crate::decode::{MAX_PAYLOAD_BYTES, Message};
 use crate::model::{Reading, now_ms};
 use crate::web::reply::{self, Problem, Reply};
 use crate::web::request::Request;
 
-pub async fn post(mut request: Request) -> Reply {
+routes! {
+    /// Add readings, in any form that keywall decodes
+    addReadings: POST "/api/v1/readings" ? topic device, Write, post, serde_json::Value, MAX_PAYLOAD_BYTES => 200: Accepted;
+    /// Forget a device and its values
+    deleteDevice: DELETE "/api/v1/devices/{id*}", Write, delete_device => 204, 404;
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Accepted {
+    accepted: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    warning: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    rejected: Vec<String>,
+}
+
+async fn post(mut request: Request) -> Reply {
     let intake = request.web.intake.clone();
     if let Some(refusal) = intake.refusal() {
         return Err(Problem::new(409, refusal));
@@ -31,13 +48,8 @@ pub async fn post(mut request: Request) -> Reply {
             r#"the body is not JSON: send a reading such as {"device":"a","temperature":21.5}"#,
         ));
     }
-    let mut answer = json!({ "accepted": decoded.readings.len() });
-    if let Some(warning) = decoded.warning() {
-        answer["warning"] = warning.to_string().into();
-    }
-    if !decoded.faults.is_empty() {
-        answer["rejected"] = decoded.faults.into();
-    }
+    let warning = decoded.warning().map(ToString::to_string);
+    let answer = Accepted { accepted: decoded.readings.len(), warning, rejected: decoded.faults };
     if !decoded.readings.is_empty() {
         request.share.grow(decoded.readings.iter().map(Reading::weight).sum())?;
         intake.write(decoded.readings, arrival, request.share).await?;
@@ -45,7 +57,7 @@ pub async fn post(mut request: Request) -> Reply {
     reply::json(200, answer)
 }
 
-pub async fn delete_device(request: Request) -> Reply {
+async fn delete_device(request: Request) -> Reply {
     let was_known = request.web.intake.remove_device(&request.params[0]).await?;
     reply::done_if(was_known, "no device with this id has reported")
 }

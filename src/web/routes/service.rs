@@ -1,20 +1,46 @@
 //! Probes, metrics and the API's own description.
 
-use serde_json::json;
+use std::sync::LazyLock;
+
+use schemars::JsonSchema;
+use serde::Serialize;
 
 use crate::health::Light;
 use crate::metrics::METRICS;
 use crate::web::reply::{self, Reply};
-use crate::web::request::Request;
+use crate::web::{assets, request::Request};
 
-pub const OPENAPI: &str = include_str!("openapi.json");
+routes! {
+    /// The pages' scripts and styles
+    getAsset: GET "/assets/{build}/{file*}", Open, assets::get => 200, 404;
+    /// Whether the process runs
+    alive: GET "/healthz", Open, alive => 200: Alive;
+    /// Whether Redis answers
+    ready: GET "/readyz", Open, ready => 200: Readiness, 503;
+    /// Prometheus metrics
+    getMetrics: GET "/metrics", Read, metrics => 200;
+    /// This document
+    getOpenapi: GET "/api/v1/openapi.json", Read, openapi => 200: serde_json::Value;
+}
 
-pub async fn alive(_: Request) -> Reply {
-    reply::json(200, json!({ "status": "alive" }))
+#[derive(Serialize, JsonSchema)]
+struct Alive {
+    status: &'static str,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Readiness {
+    redis: &'static str,
+    mqtt: &'static str,
+    changes: Option<&'static str>,
+}
+
+async fn alive(_: Request) -> Reply {
+    reply::json(200, Alive { status: "alive" })
 }
 
 /// Anyone may ask, so the lights come without their reasons, which name hosts.
-pub async fn ready(request: Request) -> Reply {
+async fn ready(request: Request) -> Reply {
     request.web.store.session()?;
     let status = request.web.health.now();
     let word = |light: &Light| match light {
@@ -24,11 +50,11 @@ pub async fn ready(request: Request) -> Reply {
     };
     reply::json(
         200,
-        json!({ "redis": word(&status.redis), "mqtt": word(&status.mqtt), "changes": status.changes }),
+        Readiness { redis: word(&status.redis), mqtt: word(&status.mqtt), changes: status.changes },
     )
 }
 
-pub async fn metrics(_: Request) -> Reply {
+async fn metrics(_: Request) -> Reply {
     Ok(reply::content(
         200,
         "application/openmetrics-text; version=1.0.0; charset=utf-8",
@@ -36,6 +62,7 @@ pub async fn metrics(_: Request) -> Reply {
     ))
 }
 
-pub async fn openapi(_: Request) -> Reply {
-    Ok(reply::content(200, "application/json", OPENAPI))
+async fn openapi(_: Request) -> Reply {
+    static DOCUMENT: LazyLock<String> = LazyLock::new(|| crate::web::openapi::document().to_string());
+    Ok(reply::content(200, "application/json", DOCUMENT.as_str()))
 }

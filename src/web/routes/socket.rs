@@ -1,14 +1,37 @@
 //! Panel messages: the current one on request, or all of them over a WebSocket.
 
 use hyper::header;
+use schemars::JsonSchema;
 use tokio_tungstenite::tungstenite::handshake::derive_accept_key;
 
 use super::pages::screens_at;
-use crate::feed::Topic;
+use crate::feed::{Topic, protocol::PanelHead};
 use crate::model::{Name, clip, now_ms};
 use crate::store::displays::Display;
 use crate::web::reply::{self, Problem, Reply};
-use crate::web::{request::Request, socket};
+use crate::web::{request::Request, roster::Arrival, socket};
+
+routes! {
+    /// A panel's current message
+    getPanel: GET "/api/v1/panels/{id}", Read, panel => 200: Panel;
+    /// The WebSocket
+    openSocket: GET "/ws" ? screen panels name sent, Socket, open => 101, 400;
+}
+
+#[derive(JsonSchema)]
+#[expect(dead_code, reason = "the head and the data are encoded apart")]
+struct Panel<'a> {
+    r#type: PanelTag,
+    #[schemars(flatten)]
+    head: PanelHead<'a>,
+    data: serde_json::Map<String, serde_json::Value>,
+}
+
+enum PanelTag {}
+
+crate::model::schema::schemas! {
+    PanelTag: { "type": "string", "const": "panel" },
+}
 
 pub async fn panel(request: Request) -> Reply {
     let id = known_panel(&request, &request.params[0])?;
@@ -71,11 +94,12 @@ pub fn known_panel(request: &Request, id: &str) -> Result<Name, Problem> {
     })
 }
 
-fn display(request: &Request) -> Option<Display> {
-    let name = Name::lenient(&request.query("name")?)?;
+fn display(request: &Request) -> Option<Arrival> {
+    let name = Name::lenient(&request.query("name").filter(|_| !request.web.is_draft)?)?;
     let forwarded = request.header("x-forwarded-for").and_then(|chain| chain.split(',').next());
     let address =
         forwarded.map_or(request.peer.ip().to_string(), |address| clip(address, 64).to_owned());
     let (now, screen) = (now_ms(), request.query("screen").and_then(|screen| screen.parse().ok()));
-    Some(Display { name, screen, address, connected_at: now, seen_at: now, painted_at: None })
+    let display = Display { name, screen, address, connected_at: now, seen_at: now, painted_at: None };
+    Some(Arrival { display, sent_to: request.query("sent").map(|screen| clip(&screen, 256).into()) })
 }

@@ -2,8 +2,12 @@
 
 use std::collections::HashMap;
 
-use serde_json::{json, value::RawValue};
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde_json::value::RawValue;
 
+use super::BATCH;
+use crate::store::views::PageTotal;
 use crate::model::CappedEntries;
 use crate::views::check_id;
 use crate::web::reply::{self, Problem, Reply};
@@ -13,12 +17,40 @@ const MAX_BATCH_PAGES: usize = 100_000;
 const MAX_COUNT: u64 = 1_000_000_000;
 const TOP: usize = 10;
 
-pub async fn add_one(request: Request) -> Reply {
+routes! {
+    /// Count one view; open to every origin
+    addView: POST "/api/v1/views/{id*}", Public, add_one => 202;
+    /// Count a batch of views
+    addViews: POST "/api/v1/views", Write, add_batch, HashMap<String, u64>, BATCH => 202;
+    /// A page's total
+    getViews: GET "/api/v1/views/{id*}", Read, of_page => 200: PageTotal;
+    /// The grand total and the top ten
+    summarizeViews: GET "/api/v1/views", Read, summary => 200: ViewSummary;
+    /// Delete a page and its views
+    deletePage: DELETE "/api/v1/views/{id*}", Write, delete => 204, 404;
+    /// One step through all pages; a page may come twice
+    exportViews: GET "/api/v1/export/views" ? cursor, Read, export => 200: ExportStep;
+}
+
+#[derive(Serialize, JsonSchema)]
+struct ViewSummary {
+    total: u64,
+    top: Vec<PageTotal>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct ExportStep {
+    items: Vec<PageTotal>,
+    /// Null after the last step.
+    cursor: Option<String>,
+}
+
+async fn add_one(request: Request) -> Reply {
     add(&request, &[(&request.params[0], 1)])
 }
 
 /// One bad entry refuses the batch, so that sending it again cannot count anything twice.
-pub async fn add_batch(mut request: Request) -> Reply {
+async fn add_batch(mut request: Request) -> Reply {
     request.reserve_copies(3)?;
     request.digest(|| parse_and_add(&request)).await
 }
@@ -51,27 +83,27 @@ fn add(request: &Request, views: &[(&String, u64)]) -> Reply {
     Ok(reply::empty(202))
 }
 
-pub async fn of_page(request: Request) -> Reply {
+async fn of_page(request: Request) -> Reply {
     check_id(&request.params[0], None).map_err(Problem::bad_request)?;
     reply::json(200, request.web.store.views().of(request.params.clone()).await?.pop())
 }
 
-pub async fn summary(request: Request) -> Reply {
+async fn summary(request: Request) -> Reply {
     let store = &request.web.store;
     let (total, top) = tokio::try_join!(store.views().total(), store.views().top(TOP))?;
-    reply::json(200, json!({ "total": total, "top": top }))
+    reply::json(200, ViewSummary { total, top })
 }
 
-pub async fn delete(request: Request) -> Reply {
+async fn delete(request: Request) -> Reply {
     let (web, id) = (&request.web, &request.params[0]);
     let was_waiting = web.views.forget(id);
     reply::done_if(web.store.views().delete(id).await? || was_waiting, "no page has this id")
 }
 
-pub async fn export(request: Request) -> Reply {
+async fn export(request: Request) -> Reply {
     let cursor = request.query("cursor").map_or(Ok(0), |cursor| cursor.parse());
     let cursor =
         cursor.map_err(|_| Problem::bad_request("`cursor` must be one that this route gave"))?;
     let (next, items) = request.web.store.views().scan(cursor).await?;
-    reply::json(200, json!({ "items": items, "cursor": (next != 0).then(|| next.to_string()) }))
+    reply::json(200, ExportStep { items, cursor: (next != 0).then(|| next.to_string()) })
 }

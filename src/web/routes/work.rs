@@ -1,12 +1,14 @@
 //! A worker's routes: claiming jobs and ending their leases.
 
+use schemars::JsonSchema;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use serde_json::{json, value::RawValue};
+use serde_json::value::RawValue;
 
 use super::enqueue::{MAX_BATCH, MAX_DELAY_MS, batch_of};
 use super::queues::name_to_open;
+use super::{BATCH, SMALL};
 use crate::jobs::Claim;
 use crate::metrics::METRICS;
 use crate::model::{Job, Millis, clip};
@@ -21,15 +23,54 @@ const MAX_LEASE_MS: u64 = 24 * 3600 * 1000;
 const DEFAULT_BATCH: u64 = 100;
 const MAX_ERROR_BYTES: usize = 4096;
 
-#[derive(Deserialize)]
+routes! {
+    /// Claim a job under a lease; 204 if none came
+    claim: POST "/api/v1/queues/{q}/claim", Payloads, claim, Wanted, SMALL => 200: Claimed, 204;
+    /// Claim jobs; 204 if none came
+    claimBatch: POST "/api/v1/queues/{q}/batch/claim", Payloads, claim_batch, Wanted, SMALL => 200: Batch, 204;
+    /// End a job as done; 409 if the lease was lost
+    ack: POST "/api/v1/queues/{q}/jobs/{id}/ack", Write, ack, Report, SMALL => 204, 409;
+    /// End up to 1,000 jobs as done
+    ackBatch: POST "/api/v1/queues/{q}/batch/ack", Write, ack_batch, Vec<Done>, BATCH => 200: Acked;
+    /// End an attempt as failed; 409 if the lease was lost
+    fail: POST "/api/v1/queues/{q}/jobs/{id}/fail", Write, fail, Report, SMALL => 204, 409;
+    /// Renew a lease; 409 if it was lost
+    extend: POST "/api/v1/queues/{q}/jobs/{id}/extend", Write, extend, Report, SMALL => 204, 409;
+    /// Give back a job that was not begun, with no attempt spent; 409 if the lease was lost
+    release: POST "/api/v1/queues/{q}/jobs/{id}/release", Write, release, Report, SMALL => 204, 409;
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Batch {
+    jobs: Vec<Claimed>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Done {
+    id: String,
+    token: String,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Acked<'a> {
+    acked: usize,
+    /// The ids whose leases were lost.
+    lost: Vec<&'a String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
 struct Wanted {
+    #[schemars(range(max = MAX_WAIT_MS))]
     wait_ms: Option<Millis>,
+    #[schemars(range(min = 1, max = MAX_LEASE_MS), extend("default" = DEFAULT_LEASE_MS))]
     lease_ms: Option<Millis>,
+    #[schemars(range(min = 1, max = MAX_BATCH), extend("default" = DEFAULT_BATCH))]
     #[serde(alias = "max")]
     count: Option<u64>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "Job")]
 struct Claimed {
     id: String,
     #[serde(rename = "type")]
@@ -41,7 +82,7 @@ struct Claimed {
     token: String,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct Report {
     token: String,
     error: Option<String>,
@@ -50,7 +91,7 @@ struct Report {
     lease_ms: Option<Millis>,
 }
 
-pub async fn claim(mut request: Request) -> Reply {
+async fn claim(mut request: Request) -> Reply {
     let wanted = Wanted { count: Some(1), ..request.json()? };
     match claimed(&mut request, wanted).await?.pop() {
         Some(job) => hand_out(request, job.payload.get().len(), job).await,
@@ -58,11 +99,7 @@ pub async fn claim(mut request: Request) -> Reply {
     }
 }
 
-pub async fn claim_batch(mut request: Request) -> Reply {
-    #[derive(Serialize)]
-    struct Batch {
-        jobs: Vec<Claimed>,
-    }
+async fn claim_batch(mut request: Request) -> Reply {
     let wanted = request.json()?;
     let jobs = claimed(&mut request, wanted).await?;
     if jobs.is_empty() {
@@ -102,7 +139,7 @@ async fn claimed(request: &mut Request, wanted: Wanted) -> Result<Vec<Claimed>, 
     Ok(jobs.into_iter().map(shown).collect())
 }
 
-pub async fn ack(request: Request) -> Reply {
+async fn ack(request: Request) -> Reply {
     let Report { token, .. } = request.json()?;
     let held =
         request.web.store.queue(&request.name()?).ack(&[(&request.params[1], &token)]).await?[0];
@@ -110,12 +147,7 @@ pub async fn ack(request: Request) -> Reply {
     lease_outcome(held)
 }
 
-pub async fn ack_batch(mut request: Request) -> Reply {
-    #[derive(Deserialize)]
-    struct Done {
-        id: String,
-        token: String,
-    }
+async fn ack_batch(mut request: Request) -> Reply {
     request.reserve_copies(4)?;
     let (name, done) = (request.name()?, request.digest(|| batch_of::<Done>(&request)).await?);
     let leases: Vec<_> = done.iter().map(|job| (job.id.as_str(), job.token.as_str())).collect();
@@ -129,12 +161,12 @@ pub async fn ack_batch(mut request: Request) -> Reply {
     let acked = done.len() - lost.len();
     METRICS.jobs_acked.inc_by(acked as u64);
     // It repeats ids from the body, so it may be as large.
-    let write = || json!({ "acked": acked, "lost": lost }).to_string();
+    let write = || serde_json::to_vec(&Acked { acked, lost }).expect("ids are text");
     let answer = request.digest(write).await;
-    request.answer_large(answer.into())
+    request.answer_large(answer)
 }
 
-pub async fn fail(request: Request) -> Reply {
+async fn fail(request: Request) -> Reply {
     let (name, report) = (request.name()?, request.json::<Report>()?);
     let retry = match (report.retry, report.delay_ms) {
         (Some(false), _) => Retry::Never,
@@ -155,13 +187,13 @@ pub async fn fail(request: Request) -> Reply {
     lease_outcome(held)
 }
 
-pub async fn extend(request: Request) -> Reply {
+async fn extend(request: Request) -> Reply {
     let (name, report) = (request.name()?, request.json::<Report>()?);
     let lease = (request.params[1].as_str(), report.token.as_str());
     lease_outcome(request.web.store.queue(&name).extend(lease, lease_ms(report.lease_ms)?).await?)
 }
 
-pub async fn release(request: Request) -> Reply {
+async fn release(request: Request) -> Reply {
     let (name, Report { token, .. }) = (request.name()?, request.json()?);
     let held = request.web.store.queue(&name).release((&request.params[1], &token)).await?;
     request.web.jobs.ring(&name);

@@ -13,6 +13,7 @@ pub enum Lane {
     Hello,
     Beat,
     Reload,
+    Show,
     /// tungstenite's answers to the client's pings and close.
     Control,
     Close,

@@ -19,7 +19,6 @@ use tokio_tungstenite::tungstenite::{Error, Message, error::ProtocolError};
 use super::{Web, roster, transport::Transport};
 use crate::feed::{Topic, protocol::FromClient};
 use crate::metrics::{METRICS, Tally};
-use crate::store::displays::Display;
 pub use hub::Hub;
 pub use outlet::Outlet;
 use reader::{Reader, TOO_MANY_FRAMES};
@@ -35,7 +34,7 @@ pub async fn start(
     web: Arc<Web>,
     upgrade: OnUpgrade,
     topics: Vec<Topic>,
-    display: Option<Display>,
+    display: Option<roster::Arrival>,
 ) {
     let Ok(Ok(parts)) = upgrade.await.map(|upgraded| upgraded.downcast::<TokioIo<Transport>>())
     else {

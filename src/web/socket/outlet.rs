@@ -59,6 +59,10 @@ impl Outlet {
         self.send(&Parcel::new(vec![&Frame::message(Lane::Reload, &ToClient::Reload)]));
     }
 
+    pub fn ask_to_show(&self, screen: Option<&str>) {
+        self.send(&Parcel::new(vec![&Frame::message(Lane::Show, &ToClient::Show { screen })]));
+    }
+
     pub(super) fn close(&self, code: CloseCode, reason: &'static str) {
         let farewell = Frame::close(code, reason);
         if let Some(open) = self.0.lock().as_mut().filter(|open| !open.is_closing) {

@@ -1,6 +1,10 @@
 //! Who may do what: tokens, origins and the `Host` header.
 
-use std::{borrow::Cow, net::IpAddr};
+mod console;
+mod guesses;
+mod sessions;
+
+use std::{borrow::Cow, net::IpAddr, sync::Arc};
 
 use hyper::header::{self, HeaderName};
 use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
@@ -8,6 +12,7 @@ use url::Url;
 
 use super::{reply::Problem, request::Request};
 use crate::model::Secret;
+pub use console::Role;
 
 const COOKIE: &str = "keywall_view";
 /// The longest that browsers keep one. Every page and socket renews it.
@@ -34,6 +39,10 @@ pub enum Access {
     Write,
     /// A write route that answers with jobs' payloads, and so is a read as well.
     Payloads,
+    /// The console's page, and signing in and out.
+    Door,
+    Notices,
+    Admin,
 }
 
 impl Access {
@@ -46,6 +55,9 @@ impl Access {
 pub struct Policy {
     pub write_token: Option<Secret>,
     pub view_token: Option<Secret>,
+    pub admin_token: Option<Secret>,
+    pub notice_token: Option<Secret>,
+    pub sessions: Arc<sessions::Sessions>,
     /// Lets the demo's simulation write, whatever the rest says.
     pub own_token: Option<Secret>,
     pub open_writes: bool,
@@ -84,22 +96,28 @@ impl Policy {
         request: &Request,
         headers: &mut Headers,
     ) -> Result<(), Problem> {
-        if access == Access::Open {
-            return Ok(());
+        match access {
+            Access::Open => Ok(()),
+            Access::Door | Access::Notices | Access::Admin => self.admit_to_console(access, request),
+            _ => match self.admit_to_wall(access, is_preflight, request, headers) {
+                Err(_) if !is_preflight && self.admit_to_console(Access::Admin, request).is_ok() => Ok(()),
+                outcome => outcome,
+            },
         }
+    }
+
+    fn admit_to_wall(&self, access: Access, is_preflight: bool, request: &Request, headers: &mut Headers) -> Result<(), Problem> {
         self.check_host(access, request)?;
         self.check_origin(access, is_preflight, request, headers)?;
         match access {
             _ if is_preflight => Ok(()),
-            Access::Open | Access::Public => Ok(()),
+            Access::Public => Ok(()),
             Access::Write => self.check_write(request),
             Access::Payloads => {
                 self.check_write(request)?;
                 self.check_view(access, request, headers)
             }
-            Access::Page | Access::Socket | Access::Read => {
-                self.check_view(access, request, headers)
-            }
+            _ => self.check_view(access, request, headers),
         }
     }
 
@@ -212,10 +230,11 @@ impl Policy {
         let opens = |offered: Cow<str>| {
             token.matches(&offered) || accepts(&self.write_token, Some(&offered))
         };
-        if in_url.chain(cookies(request)).any(opens) {
+        if in_url.chain(cookies(request, COOKIE)).any(opens) {
             // Whichever token was given, a display keeps only the one that cannot write.
             if matches!(access, Access::Page | Access::Socket) {
-                headers.push((header::SET_COOKIE, self.cookie(token, request)));
+                let cookie = self.cookie((COOKIE, token.expose()), COOKIE_SECS, request);
+                headers.push((header::SET_COOKIE, cookie));
             }
             return Ok(());
         }
@@ -231,13 +250,13 @@ impl Policy {
         ))
     }
 
-    fn cookie(&self, token: &Secret, request: &Request) -> String {
-        let value = utf8_percent_encode(token.expose(), NON_ALPHANUMERIC);
+    fn cookie(&self, (name, value): (&str, &str), seconds: u32, request: &Request) -> String {
+        let value = utf8_percent_encode(value, NON_ALPHANUMERIC);
         let is_https = request.header("x-forwarded-proto") == Some("https");
         let secure = if is_https { "; Secure" } else { "" };
         let path = if self.base_path.is_empty() { "/" } else { &self.base_path };
         format!(
-            "{COOKIE}={value}; Path={path}; Max-Age={COOKIE_SECS}; HttpOnly; SameSite=Lax{secure}"
+            "{name}={value}; Path={path}; Max-Age={seconds}; HttpOnly; SameSite=Lax{secure}"
         )
     }
 }
@@ -252,11 +271,11 @@ fn bearer(request: &Request) -> Option<&str> {
     scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
 }
 
-fn cookies(request: &Request) -> impl Iterator<Item = Cow<'_, str>> {
+fn cookies<'a>(request: &'a Request, name: &'a str) -> impl Iterator<Item = Cow<'a, str>> {
     let lines = request.headers.get_all(header::COOKIE).into_iter();
     let pairs = lines.flat_map(|line| line.as_bytes().split(|byte| *byte == b';'));
-    pairs.filter_map(|pair| {
-        let value = str::from_utf8(pair).ok()?.trim().strip_prefix(COOKIE)?.strip_prefix('=')?;
+    pairs.filter_map(move |pair| {
+        let value = str::from_utf8(pair).ok()?.trim().strip_prefix(name)?.strip_prefix('=')?;
         percent_decode_str(value).decode_utf8().ok()
     })
 }

@@ -1,0 +1,46 @@
+//! The console's passes. Each is signed with its token, so it outlives a restart, works on every
+//! instance, and ends when the token is changed.
+
+use std::collections::VecDeque;
+
+use base64::prelude::{BASE64_URL_SAFE_NO_PAD as BASE64, Engine};
+use parking_lot::Mutex;
+use ring::hmac;
+
+use super::guesses::Guesses;
+use crate::model::{Secret, now_ms, random_id};
+
+pub const SESSION_SECS: u32 = 30 * 24 * 3600;
+const MOST_ENDED: usize = 1000;
+
+#[derive(Default)]
+pub struct Sessions {
+    pub(super) guesses: Guesses,
+    ended: Mutex<VecDeque<String>>,
+}
+
+fn key(token: &Secret) -> hmac::Key {
+    hmac::Key::new(hmac::HMAC_SHA256, token.expose().as_bytes())
+}
+
+impl Sessions {
+    pub(super) fn begin(&self, token: &Secret) -> String {
+        let claim = format!("{}.{}", now_ms() / 1000 + i64::from(SESSION_SECS), random_id());
+        format!("{claim}.{}", BASE64.encode(hmac::sign(&key(token), claim.as_bytes())))
+    }
+
+    pub(super) fn is_valid(&self, pass: &str, token: &Secret) -> bool {
+        let check = || {
+            let (claim, signature) = pass.rsplit_once('.')?;
+            hmac::verify(&key(token), claim.as_bytes(), &BASE64.decode(signature).ok()?).ok()?;
+            claim.split('.').next()?.parse::<i64>().ok()
+        };
+        check().is_some_and(|until| until > now_ms() / 1000) && !self.ended.lock().iter().any(|ended| ended == pass)
+    }
+
+    pub(super) fn end(&self, pass: &str) {
+        let mut ended = self.ended.lock();
+        ended.truncate(MOST_ENDED - 1);
+        ended.push_front(pass.into());
+    }
+}

@@ -1,0 +1,52 @@
+//! What the console's routes share.
+
+use std::sync::Arc;
+
+use tokio::sync::{Mutex, Semaphore};
+use tokio::task::block_in_place;
+
+use super::drafts::Drafts;
+use super::reply::Problem;
+use crate::config::Fault;
+use crate::console::{Keeper, gather};
+use crate::feed::Shared;
+use crate::panels::Uploads;
+use crate::store::Store;
+use crate::wall::{Document, Wall};
+
+/// However many consoles are open, an application's Redis sees no more scans than this.
+const SCANS_AT_ONCE: usize = 2;
+
+pub struct Console {
+    pub(super) keeper: Arc<Keeper>,
+    pub(super) drafts: Drafts,
+    pub(super) scans: Semaphore,
+    /// Held while the doctor works.
+    pub(super) examination: Mutex<()>,
+}
+
+/// The wall that a document would give, without its faulty parts.
+pub(super) struct Trial {
+    pub wall: Arc<Wall>,
+    pub faults: Vec<Fault>,
+    pub uploads: Uploads,
+}
+
+impl Console {
+    /// Drafts are fed at the pace of `feeding`.
+    pub fn new(keeper: Arc<Keeper>, feeding: Shared) -> Self {
+        Self { keeper, drafts: Drafts::new(feeding), scans: Semaphore::new(SCANS_AT_ONCE), examination: Mutex::default() }
+    }
+
+    /// The files in memory. Those of the settings file are among them, for a copy of one of its panels.
+    pub(super) fn held_files(&self) -> Uploads {
+        let current = self.keeper.current();
+        current.wall.files.clone().into_iter().chain(current.uploads).chain(self.drafts.uploads()).collect()
+    }
+
+    pub(super) async fn try_out(&self, store: &Store, document: &Document) -> Result<Trial, Problem> {
+        let (uploads, base) = (gather(store, document, &[&self.held_files()]).await?, self.keeper.current().base);
+        let (settings, faults) = block_in_place(|| base.with_what_fits(document, &uploads))?;
+        Ok(Trial { wall: settings.wall, faults, uploads })
+    }
+}

@@ -1,0 +1,84 @@
+//! The console's page, and signing in and out.
+
+use askama::Template;
+use hyper::header;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+
+use crate::web::access::Role;
+use crate::web::reply::{self, Reply};
+use crate::web::routes::pages::{inline_json, language, way_up};
+use crate::web::{build, request::Request, routes::SMALL};
+
+const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; \
+    frame-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
+
+routes! {
+    /// The console; with 401, its form to sign in, and with 403, why it is off
+    getConsole: GET "/console" ? lang, Door, page => 200;
+    /// Trade the admin or notice token for a cookie
+    signIn: POST "/api/v1/session", Door, sign_in, Credentials, SMALL => 200: Session, 401, 429;
+    /// End the cookie's session
+    signOut: DELETE "/api/v1/session", Door, sign_out => 204;
+}
+
+/// Anyone may get this, so it says nothing of the wall. `static/console/api.js` has the same type.
+#[derive(Serialize)]
+struct Boot<'a> {
+    root: &'a str,
+    role: Option<Role>,
+    takes_sign_in: bool,
+    words: [&'a RawValue; 2],
+}
+
+#[derive(Template)]
+#[template(path = "console.html")]
+struct ConsolePage {
+    language: &'static str,
+    assets: String,
+    boot: String,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Credentials {
+    token: String,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Session {
+    role: Role,
+}
+
+async fn page(request: Request) -> Reply {
+    let (policy, root) = (&request.web.policy, way_up(&request, 0));
+    let (role, takes_sign_in) = (policy.role(&request)?, policy.takes_sign_in());
+    let language = language(&request, &request.web.wall().look);
+    let boot = Boot { root: &root, role, takes_sign_in, words: [language.words(), language.console_words()] };
+    let page = ConsolePage { language: language.tag(), assets: format!("{root}assets/{}", build()), boot: inline_json(&boot) };
+    let status = match role {
+        Some(_) => 200,
+        None if takes_sign_in => 401,
+        None => 403,
+    };
+    let mut response = reply::content(status, "text/html; charset=utf-8", page.render()?);
+    if status == 401 {
+        reply::set_header(&mut response, header::WWW_AUTHENTICATE, "Bearer");
+    }
+    reply::set_header(&mut response, header::CONTENT_SECURITY_POLICY, POLICY);
+    reply::set_header(&mut response, header::REFERRER_POLICY, "same-origin");
+    Ok(response)
+}
+
+async fn sign_in(request: Request) -> Reply {
+    let (role, cookie) = request.web.policy.sign_in(&request.json::<Credentials>()?.token, &request)?;
+    let mut response = reply::json(200, Session { role })?;
+    reply::set_header(&mut response, header::SET_COOKIE, &cookie);
+    Ok(response)
+}
+
+async fn sign_out(request: Request) -> Reply {
+    let mut response = reply::empty(204);
+    reply::set_header(&mut response, header::SET_COOKIE, &request.web.policy.sign_out(&request));
+    Ok(response)
+}

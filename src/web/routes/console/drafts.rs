@@ -1,0 +1,73 @@
+//! An editor's unpublished wall: its mistakes, and its pages with live data.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::wall::MAX_BODY_BYTES;
+use crate::config::Fault;
+use crate::wall::Document;
+use crate::web::reply::{self, Problem, Reply};
+use crate::web::request::Request;
+use crate::web::routes::{pages, socket};
+
+routes! {
+    /// Check a wall, and feed one of its screens for two minutes
+    putDraft: PUT "/api/v1/drafts/{id}", Admin, put, Draft, MAX_BODY_BYTES => 200: Verdict, 400;
+    /// Stop feeding a draft
+    closeDraft: DELETE "/api/v1/drafts/{id}", Admin, close => 204;
+    /// A draft's screen
+    getDraftScreen: GET "/console/drafts/{id}/s/{screen}", Admin, screen => 200, 404;
+    /// A draft's WebSocket
+    openDraftSocket: GET "/console/drafts/{id}/ws" ? screen, Admin, open_socket => 101, 400;
+    /// A draft's picture or map
+    getDraftMedia: GET "/console/drafts/{id}/media/{file}", Admin, media => 200, 404;
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Draft {
+    wall: Document,
+    #[serde(default)]
+    screen: String,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Verdict {
+    /// Each costs the draft the entry that it lies in.
+    faults: Vec<Fault>,
+    /// The screens that are left.
+    screens: Vec<String>,
+    /// The latest that has been published.
+    revision: u64,
+}
+
+async fn put(request: Request) -> Reply {
+    let (web, id, Draft { wall, screen }) = (&request.web, request.name()?, request.json()?);
+    let trial = web.console.try_out(&web.store, &wall).await?;
+    web.console.drafts.show(web, &id, &trial, &screen);
+    let screens = trial.wall.screens.iter().map(|screen| screen.name.to_string()).collect();
+    let revision = web.console.keeper.current().edition.head.revision;
+    reply::json(200, Verdict { faults: trial.faults, screens, revision })
+}
+
+async fn close(request: Request) -> Reply {
+    request.web.console.drafts.close(&request.name()?);
+    Ok(reply::empty(204))
+}
+
+fn within_draft(mut request: Request) -> Result<Request, Problem> {
+    request.web = request.web.console.drafts.web(&request.name()?)?;
+    request.params.remove(0);
+    Ok(request)
+}
+
+async fn screen(request: Request) -> Reply {
+    pages::screen(within_draft(request)?).await
+}
+
+async fn open_socket(request: Request) -> Reply {
+    socket::open(within_draft(request)?).await
+}
+
+async fn media(request: Request) -> Reply {
+    pages::media(within_draft(request)?).await
+}

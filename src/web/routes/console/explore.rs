@@ -1,0 +1,136 @@
+//! Finding something to show: keys, devices, a source's rows, or a whole screen.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde_json::Value as Json;
+
+use crate::console::{Found, Place, Suggestion, fitting_panels, suggest};
+use crate::devices::{Presence, Standing, Survey};
+use crate::model::{Reading, clip};
+use crate::rows::text_of;
+use crate::web::reply::{self, Problem, Reply};
+use crate::web::{request::Request, routes::SMALL};
+
+const MOST_LISTS: usize = 100;
+const MOST_FIELDS: usize = 100;
+const CELL_BYTES: usize = 200;
+const MOST_DEVICES: usize = 100;
+const MOST_METRICS: usize = 200;
+const METRICS_OF_A_DEVICE: usize = 12;
+
+routes! {
+    /// A screen proposed from the data that is there
+    suggestScreen: GET "/api/v1/wall/suggestion", Admin, suggestion => 200: Suggestion;
+    /// The keys, patterns and lists whose names hold `text`
+    searchKeys: GET "/api/v1/console/keys" ? text connection, Admin, keys => 200: KeySearch;
+    /// The devices whose ids, names or groups hold `text`, and all devices' metrics
+    searchDevices: GET "/api/v1/console/devices" ? text, Admin, devices => 200: DeviceSearch;
+    /// A source's first rows, and the panels that would fit them
+    sampleSource: POST "/api/v1/console/rows", Admin, rows, Place, SMALL => 200: SourceRows;
+}
+
+#[derive(Serialize, JsonSchema)]
+struct KeySearch {
+    items: Vec<Found>,
+    is_complete: bool,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct SourceRows {
+    /// How many there are in all.
+    length: u64,
+    fields: Vec<String>,
+    /// As text, in the order of `fields`.
+    rows: Vec<Vec<String>>,
+    /// Why some are left out.
+    unreadable: Option<String>,
+    /// A field of the first row that holds rows itself.
+    inner_rows: Option<String>,
+    /// The best first, each without its source.
+    panels: Vec<Json>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct DeviceSearch {
+    total: usize,
+    items: Vec<FoundDevice>,
+    /// Each with how many devices have it.
+    metrics: BTreeMap<String, usize>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct FoundDevice {
+    id: String,
+    online: bool,
+    seen_at: Option<i64>,
+    /// The current ones.
+    readings: Vec<Reading>,
+}
+
+async fn suggestion(request: Request) -> Reply {
+    let _turn = request.web.console.scans.acquire().await;
+    reply::json(200, suggest(&request.web.explorer(), &request.web.wall()).await?)
+}
+
+async fn keys(request: Request) -> Reply {
+    let (web, text) = (&request.web, request.query("text").unwrap_or_default());
+    let connection = request.query("connection").filter(|name| !name.is_empty()).map(|name| name.parse()).transpose();
+    let (connection, text) = (connection.map_err(Problem::bad_request)?, text.trim());
+    let _turn = web.console.scans.acquire().await;
+    let (mut items, is_complete) = web.explorer().search(&connection, text).await?;
+    if connection.is_none() {
+        let lists = web.store.registered(web.store.keys().list_names(), MOST_LISTS).await?;
+        let fitting = lists.into_iter().filter(|name| name.to_lowercase().contains(&text.to_lowercase()));
+        items.extend(fitting.map(|name| Found { source: Place { list: Some(name), ..Place::default() }, holds: None, count: None }));
+    }
+    reply::json(200, KeySearch { items, is_complete })
+}
+
+async fn rows(request: Request) -> Reply {
+    let (explorer, place) = (request.web.explorer(), request.json()?);
+    let _turn = request.web.console.scans.acquire().await;
+    let (sample, mut fields) = (explorer.sample(&place).await?, Vec::new());
+    for (name, _) in sample.rows.iter().flat_map(|row| row.fields()) {
+        if fields.len() < MOST_FIELDS && !fields.contains(name) {
+            fields.push(name.clone());
+        }
+    }
+    let rows = sample.rows.iter().map(|row| {
+        let cells = fields.iter().map(|field| row.get(&field[..].into()).map(text_of).unwrap_or_default());
+        cells.map(|text| clip(&text, CELL_BYTES).to_owned()).collect()
+    });
+    let (rows, panels) = (rows.collect(), fitting_panels(&sample, &explorer.common.rules.decoder));
+    let inner_rows = sample.rows.first().filter(|_| sample.is_one_value).and_then(|row| row.path_to_a_list());
+    reply::json(200, SourceRows { length: sample.length, fields, rows, unreadable: sample.unreadable, inner_rows, panels })
+}
+
+async fn devices(request: Request) -> Reply {
+    let (explorer, text) = (request.web.explorer(), request.query("text").unwrap_or_default().trim().to_lowercase());
+    let search = |mut survey: Survey| {
+        let (mut standings, mut metrics) = (survey.standings(None), BTreeMap::<String, usize>::new());
+        for metric in standings.iter().flat_map(|standing| &standing.metrics) {
+            let has_room = metrics.len() < MOST_METRICS;
+            match metrics.get_mut(metric.name) {
+                Some(count) => *count += 1,
+                None if has_room => _ = metrics.insert(metric.name.into(), 1),
+                None => {}
+            }
+        }
+        standings.retain(|standing| {
+            let holds_text = |row: Json| ["id", "name", "group"].iter().any(|field| text_of(&row[field]).to_lowercase().contains(&text));
+            text.is_empty() || holds_text(standing.row())
+        });
+        DeviceSearch { total: standings.len(), items: standings.iter().take(MOST_DEVICES).map(FoundDevice::of).collect(), metrics }
+    };
+    reply::json(200, explorer.connections.fleet.survey(&explorer.common.rules, search).await?)
+}
+
+impl FoundDevice {
+    fn of(standing: &Standing) -> Self {
+        let current = standing.metrics.iter().filter(|metric| metric.is_current).take(METRICS_OF_A_DEVICE);
+        let readings = current.map(|metric| metric.reading(standing.id)).collect();
+        Self { id: standing.id.into(), online: standing.presence == Presence::Online, seen_at: standing.seen_at, readings }
+    }
+}

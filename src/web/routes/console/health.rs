@@ -1,0 +1,63 @@
+//! What `keywall doctor` finds, and what only the running server knows.
+
+use std::time::Duration;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+use tokio::task::block_in_place;
+
+use crate::doctor::{self, Report, Section, Visit};
+use crate::model::now_ms;
+use crate::web::reply::{self, Problem, Reply};
+use crate::web::request::Request;
+
+const VISIT: Visit = Visit { listens_for: Duration::from_secs(2), may_borrow_id: false };
+
+routes! {
+    /// What is wrong with the running server, at no cost
+    getTroubles: GET "/api/v1/console/status", Admin, status => 200: ConsoleStatus;
+    /// Run the doctor, which takes some seconds
+    examine: GET "/api/v1/console/health", Admin, examine => 200: Examination;
+}
+
+#[derive(Serialize, JsonSchema)]
+struct ConsoleStatus {
+    at: i64,
+    utc_offset: i32,
+    revision: u64,
+    /// The published ones.
+    screens: Vec<String>,
+    /// Why the data folder has no copy of the latest revision.
+    copy_fault: Option<String>,
+    /// As in the socket's status message.
+    #[schemars(with = "serde_json::Value")]
+    status: crate::health::Status,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Examination {
+    at: i64,
+    faults: usize,
+    sections: Vec<Section>,
+}
+
+async fn status(request: Request) -> Reply {
+    let current = request.web.console.keeper.current();
+    reply::json(200, ConsoleStatus {
+        at: now_ms(),
+        utc_offset: current.wall.utc_offset(),
+        revision: current.edition.head.revision,
+        screens: current.wall.screens.iter().map(|screen| screen.name.to_string()).collect(),
+        copy_fault: current.copy_fault,
+        status: request.web.health.now(),
+    })
+}
+
+async fn examine(request: Request) -> Reply {
+    let _turn = request.web.console.examination.lock().await;
+    let (base, mut report) = (request.web.console.keeper.current().base, Report::default());
+    let settings = block_in_place(|| base.with(&mut Default::default(), &Default::default()))?;
+    let outcome = doctor::examine(&base, settings, VISIT, &mut report).await;
+    outcome.map_err(|error| Problem::new(409, format!("{error:#}")))?;
+    reply::json(200, Examination { at: now_ms(), faults: report.faults, sections: report.into_sections() })
+}

@@ -1,0 +1,115 @@
+//! Recent messages, and what a wall's mappings make of one.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::wall::MAX_BODY_BYTES;
+use crate::config::Fault;
+use crate::decode::{Decoder, Message, Weight};
+use crate::intake::Heard;
+use crate::model::Reading;
+use crate::wall::Document;
+use crate::web::reply::{self, Items, Problem, Reply};
+use crate::web::request::Request;
+
+const SHOWN_READINGS: usize = 100;
+
+routes! {
+    /// The topics that this instance heard lately
+    listTopics: GET "/api/v1/messages", Admin, topics => 200: Items<HeardTopic>;
+    /// Decode a topic's last message, as the published wall or another would
+    explainMessage: POST "/api/v1/messages/explain", Admin, explain, Question, MAX_BODY_BYTES => 200: Explanation, 404;
+}
+
+#[derive(Serialize, JsonSchema)]
+struct HeardTopic {
+    topic: String,
+    at: i64,
+    count: u64,
+    bytes: usize,
+    retained: bool,
+    /// What its last message gave.
+    readings: usize,
+    rejection: Option<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Question {
+    topic: String,
+    wall: Option<Document>,
+}
+
+#[derive(Default, Serialize, JsonSchema)]
+struct Explanation {
+    at: i64,
+    /// Bytes that are not UTF-8 text are escaped.
+    payload: String,
+    bytes: usize,
+    /// False if it is too long or Sparkplug, and so its readings are those that it gave as it came.
+    is_decoded_again: bool,
+    /// The first 100.
+    readings: Vec<Reading>,
+    total: usize,
+    rejection: Option<String>,
+    remarks: Vec<Remark>,
+    /// How many more remarks there are.
+    unlisted: usize,
+    /// Of the wall that was sent.
+    faults: Vec<Fault>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Remark {
+    text: String,
+    left_out: bool,
+    /// Nobody would expect it on a wall.
+    routine: bool,
+}
+
+async fn topics(request: Request) -> Reply {
+    let describe = |topic: &str, heard: &Heard| HeardTopic {
+        topic: topic.into(),
+        at: heard.at,
+        count: heard.count,
+        bytes: heard.bytes,
+        retained: heard.is_retained,
+        readings: heard.readings,
+        rejection: heard.rejection.clone(),
+    };
+    reply::json(200, Items { items: request.web.intake.recent.topics(describe) })
+}
+
+async fn explain(request: Request) -> Reply {
+    let (web, Question { topic, wall }) = (&request.web, request.json()?);
+    let heard = web.intake.recent.last_on(&topic).ok_or_else(|| Problem::new(404, "nothing was heard on this topic lately"))?;
+    let (wall, faults) = match wall {
+        Some(document) => web.console.try_out(&web.store, &document).await.map(|trial| (trial.wall, trial.faults))?,
+        None => (web.wall(), Vec::new()),
+    };
+    let outcome = match heard.kept_readings.clone() {
+        Some(readings) => Explanation { readings, total: heard.readings, rejection: heard.rejection.clone(), ..Explanation::default() },
+        None => decoded_again(&wall.common.rules.decoder, &topic, &heard),
+    };
+    let payload = match str::from_utf8(&heard.payload).map_err(|error| error.error_len()) {
+        Ok(_) | Err(None) => String::from_utf8_lossy(&heard.payload).into(),
+        Err(Some(_)) => heard.payload.escape_ascii().to_string(),
+    };
+    reply::json(200, Explanation { at: heard.at, payload, bytes: heard.bytes, faults, ..outcome })
+}
+
+fn decoded_again(decoder: &Decoder, topic: &str, heard: &Heard) -> Explanation {
+    let message = Message { payload: &heard.payload, topic: Some(topic), arrival: Some(heard.at), explains: true, ..Message::default() };
+    let blank = Explanation { is_decoded_again: true, ..Explanation::default() };
+    let decoded = match decoder.decode(message) {
+        Ok(decoded) => decoded,
+        Err(cause) => return Explanation { rejection: Some(cause), ..blank },
+    };
+    let broken = decoded.faults.into_iter().map(|text| Remark { text, left_out: true, routine: false });
+    let others = decoded.left_out.iter().map(|part| Remark {
+        text: part.to_string(),
+        left_out: part.is_dropped(),
+        routine: part.reason.weight == Weight::Routine,
+    });
+    let (total, readings) = (decoded.readings.len(), decoded.readings.into_iter().take(SHOWN_READINGS).collect());
+    Explanation { total, readings, remarks: broken.chain(others).collect(), unlisted: decoded.unlisted, ..blank }
+}

@@ -1,0 +1,112 @@
+//! The notices that staff post.
+
+use jiff::Timestamp;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value as Json;
+
+use crate::decode::Decoder;
+use crate::model::{now_ms, random_id};
+use crate::sources::{Own, Source};
+use crate::store::notices::Notice;
+use crate::wall::Wall;
+use crate::web::reply::{self, Problem, Reply};
+use crate::web::{request::Request, routes::SMALL};
+
+const MAX_TEXT_CHARS: usize = 500;
+const UNKNOWN: &str = "no notice has this id";
+
+routes! {
+    /// The notices, the newest first
+    listNotices: GET "/api/v1/notices", Notices, list => 200: Noticeboard;
+    /// Post a notice
+    addNotice: POST "/api/v1/notices", Notices, add, NewNotice, SMALL => 201: Notice, 400;
+    /// Change a notice
+    changeNotice: PUT "/api/v1/notices/{id}", Notices, change, NewNotice, SMALL => 200: Notice, 400, 404;
+    /// Take a notice down
+    deleteNotice: DELETE "/api/v1/notices/{id}", Notices, delete => 204, 404;
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct NewNotice {
+    text: String,
+    /// Epoch ms, or a time on the wall's clock.
+    #[serde(default)]
+    start: Json,
+    /// The same. A date alone lasts through that day.
+    #[serde(default)]
+    end: Json,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Noticeboard {
+    at: i64,
+    /// The wall's clock now.
+    clock: String,
+    /// Whether any screen has a panel that shows them.
+    is_placed: bool,
+    items: Vec<ListedNotice>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct ListedNotice {
+    #[serde(flatten)]
+    notice: Notice,
+    /// The start and the end on the wall's clock.
+    clock: [Option<String>; 2],
+}
+
+async fn list(request: Request) -> Reply {
+    let (wall, at) = (request.web.wall(), now_ms());
+    let on_clock = |ms| {
+        let time = Timestamp::from_millisecond(ms).unwrap_or_default();
+        time.to_zoned_datetime(wall.common.rules.decoder.zone.clone()).strftime("%Y-%m-%dT%H:%M").to_string()
+    };
+    let listed = |notice: Notice| ListedNotice { clock: [notice.start, notice.end].map(|time| time.map(on_clock)), notice };
+    let items = request.web.store.notices().await?.into_iter().map(listed).collect();
+    reply::json(200, Noticeboard { at, clock: on_clock(at), is_placed: shows_notices(&wall), items })
+}
+
+fn shows_notices(wall: &Wall) -> bool {
+    let panels = wall.panels_on(&Vec::from_iter(&wall.screens));
+    let mut sources = panels.iter().filter_map(|panel| panel.options.rows()?.query().source.as_ref());
+    sources.any(|source| matches!(source, Source::From(Own::Notices)))
+}
+
+async fn add(request: Request) -> Reply {
+    save(&request, format!("{:012x}{}", now_ms(), &random_id()[..8]), 201).await
+}
+
+async fn change(request: Request) -> Reply {
+    let known = request.web.store.notices().await?.into_iter().find(|notice| notice.id == request.params[0]);
+    save(&request, known.ok_or_else(|| Problem::new(404, UNKNOWN))?.id, 200).await
+}
+
+async fn save(request: &Request, id: String, status: u16) -> Reply {
+    let (NewNotice { text, start, end }, wall) = (request.json()?, request.web.wall());
+    let text = text.trim().replace("\r\n", "\n");
+    if !(1..=MAX_TEXT_CHARS).contains(&text.chars().count()) {
+        return Err(Problem::in_field("text", format!("a notice has 1 to {MAX_TEXT_CHARS} characters")));
+    }
+    let decoder = &wall.common.rules.decoder;
+    let notice = Notice { id, text, start: time(decoder, "start", &start)?, end: time(decoder, "end", &end)? };
+    if notice.has_ended(now_ms().max(notice.start.unwrap_or_default())) {
+        return Err(Problem::in_field("end", "the end must be after the start, and after now"));
+    }
+    request.web.store.put_notice(&notice).await?;
+    reply::json(status, notice)
+}
+
+fn time(decoder: &Decoder, field: &str, given: &Json) -> Result<Option<i64>, Problem> {
+    if given.is_null() || given.as_str().is_some_and(|text| text.trim().is_empty()) {
+        return Ok(None);
+    }
+    let whole_day = || Some(decoder.time_or_date(given)? + if field == "end" { 86_400_000 } else { 0 });
+    let unclear = || Problem::in_field(field, format!("`{field}` must be a time such as 2030-01-31 08:00"));
+    decoder.time(given).or_else(whole_day).map(Some).ok_or_else(unclear)
+}
+
+async fn delete(request: Request) -> Reply {
+    reply::done_if(request.web.store.delete_notice(&request.params[0]).await?, UNKNOWN)
+}

@@ -1,0 +1,133 @@
+//! The wall document: reading it, publishing it, its revisions, and moving it to another site.
+
+use std::collections::BTreeMap;
+
+use hyper::header;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value as Json;
+
+use crate::config::{default_screen, schema};
+use crate::console::{Bundle, Edition, MAX_DOCUMENT_BYTES, Refusal, keep_upload};
+use crate::store::wall::{MAX_ALL_UPLOADS_BYTES, Revision};
+use crate::wall::Document;
+use crate::web::reply::{self, Items, Problem, Reply};
+use crate::web::request::Request;
+
+pub const MAX_BODY_BYTES: usize = MAX_DOCUMENT_BYTES;
+/// Base64 takes a third more.
+const MAX_BUNDLE_BYTES: usize = MAX_ALL_UPLOADS_BYTES / 2 * 3;
+
+routes! {
+    /// The console's document; revision 0 and {} at first
+    getDocument: GET "/api/v1/wall", Admin, get => 200: Published;
+    /// Publish a document; 409 unless `revision` is the latest
+    publish: PUT "/api/v1/wall", Admin, put, Published, MAX_BODY_BYTES => 200: NewRevision, 400, 409;
+    /// What the settings file sets, and the document's JSON Schema
+    getSurroundings: GET "/api/v1/wall/surroundings", Admin, surroundings => 200: Surroundings;
+    /// The last 50 revisions, the latest first
+    listRevisions: GET "/api/v1/wall/revisions", Admin, revisions => 200: Items<Revision>;
+    /// An earlier document
+    getRevision: GET "/api/v1/wall/revisions/{revision}", Admin, revision => 200: Published, 404;
+    /// The whole wall with its pictures, as one file
+    exportWall: GET "/api/v1/wall/export", Admin, export => 200: Bundle;
+    /// Keep an exported wall's pictures, and return its document, to be published
+    importWall: POST "/api/v1/wall/import", Admin, import, Bundle, MAX_BUNDLE_BYTES => 200: Imported, 400;
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(expecting = "{\"revision\": …, \"wall\": {…}}")]
+struct Published {
+    revision: u64,
+    wall: Document,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct NewRevision {
+    revision: u64,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Surroundings<'a> {
+    /// These entries win over the document's.
+    file: &'a Document,
+    /// For each path in them, the hash by which a document may name that picture.
+    file_hashes: &'a BTreeMap<String, String>,
+    connections: Vec<&'a str>,
+    /// What a wall with no screen shows.
+    default_screen: Json,
+    schema: Json,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Imported {
+    wall: Document,
+    left_out: Vec<String>,
+}
+
+async fn get(request: Request) -> Reply {
+    let keeper = &request.web.console.keeper;
+    let (outcome, edition) = (keeper.catch_up().await, keeper.current().edition);
+    // With no copy, "nothing yet" would be a guess.
+    if edition.head.revision == 0 {
+        outcome?;
+    }
+    reply::json(200, Published { revision: edition.head.revision, wall: edition.document.clone() })
+}
+
+async fn put(request: Request) -> Reply {
+    let (console, Published { revision, wall }) = (request.web.console.clone(), request.json()?);
+    // A browser that leaves must not stop it halfway.
+    let publishing = tokio::spawn(async move { console.keeper.publish(revision, wall, &console.held_files()).await });
+    match publishing.await.map_err(|error| Problem::new(500, error.to_string()))? {
+        Ok(revision) => reply::json(200, NewRevision { revision }),
+        Err(Refusal::Outdated(latest)) => Err(Problem::new(409, format!("the latest revision is {latest}, and this one follows {revision}"))),
+        Err(Refusal::Invalid(fault)) => Err(fault.into()),
+        Err(Refusal::Store(error)) => Err(error.into()),
+    }
+}
+
+async fn surroundings(request: Request) -> Reply {
+    let current = request.web.console.keeper.current();
+    reply::json(200, Surroundings {
+        file: &current.base.entries,
+        file_hashes: &current.base.file_hashes,
+        connections: current.wall.common.remotes.keys().map(|name| &**name).collect(),
+        default_screen: default_screen(),
+        schema: schema::whole().into(),
+    })
+}
+
+async fn revisions(request: Request) -> Reply {
+    request.web.console.keeper.catch_up().await?;
+    reply::json(200, Items { items: request.web.store.wall().revisions().await? })
+}
+
+async fn revision(request: Request) -> Reply {
+    let revision = request.params[0].parse().unwrap_or_default();
+    let wall = Edition::document_of(&request.web.store, revision).await?;
+    reply::json(200, Published { revision, wall: wall.ok_or_else(|| Problem::new(404, "no such revision is kept"))? })
+}
+
+async fn export(mut request: Request) -> Reply {
+    let (current, listed) = (request.web.console.keeper.current(), request.web.store.wall().uploads().await.unwrap_or_default());
+    let bytes: usize = current.wall.files.values().map(|file| file.bytes.len()).sum();
+    request.share.grow(3 * bytes)?;
+    let write = || serde_json::to_vec(&Bundle::of(&current, &listed)).expect("a bundle has only string keys");
+    let mut response = request.answer_large(crate::offload::in_turn(bytes, write).await)?;
+    reply::set_header(&mut response, header::CONTENT_DISPOSITION, "attachment; filename=\"keywall-wall.json\"");
+    Ok(response)
+}
+
+async fn import(mut request: Request) -> Reply {
+    request.reserve_copies(3)?;
+    let read = || {
+        let mut bundle: Bundle = request.json()?;
+        Ok::<_, Problem>((bundle.unpack().map_err(Problem::bad_request)?, bundle))
+    };
+    let (files, Bundle { wall, left_out, .. }) = request.digest(read).await?;
+    for (name, file) in &files {
+        keep_upload(&request.web.store, name, file).await?;
+    }
+    reply::json(200, Imported { wall, left_out })
+}
