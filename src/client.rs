@@ -86,7 +86,9 @@ impl Api {
             // That advice is for a browser.
             let detail = match detail.split_once("add ?token=") {
                 Some((need, _)) => format!("{need}give it with --token, or in KEYWALL_TOKEN"),
-                None if detail.starts_with("sign in") => "this needs the admin token: give it with --token".into(),
+                None if detail.starts_with("sign in") => {
+                    "this needs the admin token: give it with --token".into()
+                }
                 None => detail,
             };
             bail!(Refusal { status: status.as_u16(), detail });

@@ -3,7 +3,7 @@
 import { find, repeat, setAttribute, setText } from './dom.js';
 import { hideToken } from './pages.js';
 import { readBoot } from './protocol.js';
-import { duration, speak, t } from './words.js';
+import { duration, joined, speak, t } from './words.js';
 
 /** @typedef {{ name: string, online: boolean, screen: string | null, address: string, painted_at: number | null }} Display */
 
@@ -18,6 +18,7 @@ const outcome = find(document, '[role=status]');
  */
 async function ask(url, options) {
   const response = await fetch(url, options).catch(() => Promise.reject(new Error(t('server.lost'))));
+  if (response.status === 401 && options) throw new Error(t('displays.wrong_token'));
   if (!response.ok) throw new Error((await response.json()).detail);
   return response;
 }
@@ -28,7 +29,7 @@ async function refresh() {
   try {
     /** @type {{ at: number, displays: Display[] }} */
     const { at, displays } = await (await ask(api)).json();
-    repeat(find(document, 'tbody'), displays, (row, display) => draw(row, display, at));
+    repeat(find(document, 'tbody'), displays, (row, display) => draw(row, display, at, displays.some((other) => other !== display && other.name === display.name)));
     if (hasFailed) setText(outcome, '');
     hasFailed = false;
   } catch (error) {
@@ -43,23 +44,26 @@ async function refresh() {
  * @param {HTMLElement} row
  * @param {Display} display
  * @param {number} now
+ * @param {boolean} hasNamesake
  */
-function draw(row, { name, online, screen, address, painted_at: paintedAt }, now) {
+function draw(row, { name, online, screen, address, painted_at: paintedAt }, now, hasNamesake) {
   setAttribute(row, 'data-display', name);
   row.classList.toggle('is-offline', !online);
   setText(find(row, '.name'), name);
-  setText(find(row, '.state'), t(online ? 'displays.online' : 'displays.offline'));
+  setText(find(row, '.state'), joined([t(online ? 'displays.online' : 'displays.offline'), hasNamesake && t('displays.twin')]));
   setText(find(row, '.painted'), paintedAt ? t('ago', { time: duration(now - paintedAt) }) : '–');
   setText(find(row, '.screen'), screen ?? '');
   setText(find(row, '.address'), address);
   setText(find(row, 'button'), t('displays.reload'));
+  find(row, 'button').toggleAttribute('disabled', !online);
+  for (const cell of row.querySelectorAll('td[class]')) setAttribute(cell, 'data-heading', t(`displays.${cell.className}`));
 }
 
 /** @param {string} name */
 async function reload(name) {
-  const token = /** @type {HTMLInputElement} */ (find(document, 'input')).value;
+  const token = /** @type {HTMLInputElement} */ (find(document, 'input')).value.trim();
   try {
-    await ask(`${api}/${encodeURIComponent(name)}/reload`, { method: 'POST', headers: token ? { authorization: `Bearer ${token}` } : {} });
+    await ask(`${api}/${encodeURIComponent(name)}/reload`, { method: 'POST', headers: token ? { authorization: `Bearer ${String.fromCharCode(...new TextEncoder().encode(token))}` } : {} });
     setText(outcome, t('displays.asked', { name }));
   } catch (error) {
     setText(outcome, /** @type {Error} */ (error).message);

@@ -30,7 +30,7 @@
  * @property {{ cause: string, reason: string } | null} config
  * @property {{ cause: 'damaged' | 'repaired', reason: string } | null} storage
  *
- * @typedef {PanelMessage | Status | { type: 'hello' | 'beat', at: number } | { type: 'reload' }} Message
+ * @typedef {PanelMessage | Status | { type: 'hello' | 'beat', at: number } | { type: 'reload' } | { type: 'show', screen: string | null }} Message
  *
  * @typedef {{ columns: number[], rows: number[], places: [string, number[]][] }} Grid
  * @typedef {{ name: string, title: string | null, banner: boolean, landscape: Grid, portrait: Grid, wide: Grid }} Screen

@@ -45,14 +45,21 @@ export class Stage {
   /**
    * @param {import('./protocol.js').Boot} boot
    * @param {() => void} repaint
+   * @param {Stage} [earlier] whose turn goes on, if its screen is still among them
    */
-  constructor(boot, repaint) {
+  constructor(boot, repaint, earlier) {
     this.boot = boot;
     this.repaint = repaint;
     const address = addressOf(boot);
     this.root = address.root;
-    this.screen = boot.screens[0];
-    this.turnNumber = 0;
+    const isShown = (/** @type {{ name: string } | undefined} */ screen) => screen?.name === earlier?.screen.name;
+    const place = earlier && isShown(boot.screens[earlier.turnNumber]) ? earlier.turnNumber : boot.screens.findIndex(isShown);
+    /** @type {number} */
+    this.turnNumber = Math.max(0, place);
+    /** @type {number} */
+    this.turnedAt = earlier && place >= 0 && earlier.boot.screens.length > 1 ? earlier.turnedAt : performance.now();
+    /** @type {import('./protocol.js').Screen} */
+    this.screen = boot.screens[this.turnNumber];
     this.timer = 0;
     speak(boot.words);
     document.title = boot.title;
@@ -76,6 +83,7 @@ export class Stage {
     const { screens } = this.boot;
     this.turnNumber = (this.turnNumber + step + screens.length) % screens.length;
     this.screen = screens[this.turnNumber];
+    this.turnedAt = performance.now();
     this.scheduleTurn();
     this.repaint();
   }
@@ -83,7 +91,7 @@ export class Stage {
   scheduleTurn() {
     clearTimeout(this.timer);
     if (this.boot.screens.length > 1 && this.boot.turn_ms) {
-      this.timer = setTimeout(() => this.endTurn(), Math.min(this.boot.turn_ms, 2 ** 31 - 1));
+      this.timer = setTimeout(() => this.endTurn(), Math.min(this.turnedAt + this.boot.turn_ms - performance.now(), 2 ** 31 - 1));
     }
   }
 

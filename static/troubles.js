@@ -1,6 +1,7 @@
 // What is wrong with the wall as a whole, the worst first.
 
 import * as clock from './clock.js';
+import { isKiosk } from './kiosk.js';
 import { causeOf, t } from './words.js';
 
 /** @typedef {{ level: 'bad' | 'warn', headline: string, detail?: string }} Notice */
@@ -26,7 +27,8 @@ export function noticesOf({ status, link, heardAt }) {
     if (cause) all.push({ level: 'bad', headline: causeOf(cause, name), detail: detailOf(reason) });
   }
   if (storage?.cause === 'repaired') all.push({ level: 'warn', headline: t('redis.repaired'), detail: storage.reason });
-  if (config) all.push({ level: 'warn', headline: t(`config.${config.cause}`), detail: config.reason });
+  // A lobby has no use for a parser's English. The console and the log have it.
+  if (config) all.push({ level: 'warn', headline: t(`config.${config.cause}`), detail: isKiosk ? undefined : config.reason });
   if (rejected) all.push({ level: 'warn', headline: t('rejected', { n: rejected.count }), detail: rejected.reason });
   return all;
 }

@@ -6,9 +6,11 @@ import { fetchPage, framesNewSite, reloadOnceServerAnswers } from './pages.js';
 import { readBoot } from './protocol.js';
 import { Connection } from './socket.js';
 import { Stage } from './stage.js';
+import { Whereabouts } from './whereabouts.js';
 
 const PAINT_PACE_MS = 300;
 const REPORT_MS = 5000;
+const REFETCH_MS = 2000;
 /** During a rolling upgrade, page and socket may come from different builds for a while. */
 const UPGRADE_PACE_MS = 20000;
 
@@ -17,12 +19,15 @@ const known = { panels: new Map(), status: undefined, link: 'connecting', heardA
 const connection = new Connection({ onMessage, onLost, onRefused: () => follow() });
 const displayName = new URLSearchParams(location.search).get('name');
 
+const whereabouts = new Whereabouts(readBoot(document).screen);
+
 /** @type {Stage} */
 let stage;
 let paintTimer = 0;
 let paintedAt = -Infinity;
 let isFetching = false;
-let fetchedAt = -Infinity;
+/** What the last fetch was for, and when it ended. Only the same again has to wait. */
+let fetched = { aim: '', at: -Infinity };
 
 export async function start() {
   const boot = readBoot(document);
@@ -40,20 +45,26 @@ export async function start() {
 function mount(boot) {
   clock.setUtcOffset(boot.utc_offset);
   stage?.dispose();
-  stage = new Stage(boot, paint);
+  stage = new Stage(boot, paint, stage);
+  connect();
+  paint();
+}
+
+function connect() {
   const url = new URL('ws', stage.root);
   url.protocol = url.protocol.replace('http', 'ws');
   const token = new URLSearchParams(location.search).get('token');
-  for (const [name, value] of Object.entries({ screen: boot.screen, name: displayName, token })) {
+  for (const [name, value] of Object.entries({ screen: stage.boot.screen, name: displayName, token })) {
     if (value) url.searchParams.set(name, value);
   }
+  if (whereabouts.sent !== null) url.searchParams.set('sent', whereabouts.sent);
   connection.open(url.href);
-  paint();
 }
 
 /** @param {import('./protocol.js').Message} message */
 function onMessage(message) {
   if (message.type === 'reload') return void reloadOnceServerAnswers();
+  if (message.type === 'show') return obey(message.screen);
   if (message.at) clock.synchronize(message.at, message.type === 'hello' || message.type === 'beat');
   known.heardAt = clock.now();
   if (message.type === 'panel') known.panels.set(message.id, message);
@@ -66,6 +77,14 @@ function onMessage(message) {
     reportPaint();
   }
   if (message.type !== 'beat') schedulePaint();
+}
+
+/** @param {string | null} screen */
+function obey(screen) {
+  whereabouts.sent = screen;
+  history.replaceState(null, '', whereabouts.addressOf(stage.root, stage.boot.screen ?? ''));
+  // A socket says which order it has had, also when it connects again.
+  connect();
 }
 
 function onLost() {
@@ -103,25 +122,28 @@ function keepCurrent() {
   if (!status || link !== 'online') return;
   if (status.build !== stage.boot.build) {
     if (performance.now() > UPGRADE_PACE_MS || status.at > stage.boot.now) reloadOnceServerAnswers();
-  } else if (status.layout !== stage.boot.layout && performance.now() - fetchedAt > 2000) {
-    follow();
+    return;
   }
+  const wanted = whereabouts.choices().find((name) => !name || stage.boot.all_screens.includes(name));
+  const aim = `${status.layout} ${wanted}`;
+  const isCurrent = status.layout === stage.boot.layout && wanted === (stage.boot.screen ?? '');
+  if (!isCurrent && (aim !== fetched.aim || performance.now() - fetched.at > REFETCH_MS)) follow(aim);
 }
 
-/**
- * Shows the page at `url` with no reload. A screen that is gone gives way to the default one.
- * @param {string} [url]
- */
-async function follow(url = location.href) {
+/** Shows the screen that it should, with no reload. One that is gone gives way until it is back. */
+async function follow(aim = '') {
   if (isFetching) return;
   isFetching = true;
   try {
-    let answer = await fetchPage(url);
-    if (answer.status === 404) answer = await fetchPage((url = stage.root + location.search));
-    if (answer.page) await swap(answer.page, url);
+    for (const screen of whereabouts.choices()) {
+      const url = whereabouts.addressOf(stage.root, screen);
+      const answer = await fetchPage(url);
+      if (answer.page) await swap(answer.page, url);
+      if (answer.status !== 404) break;
+    }
   } finally {
     isFetching = false;
-    fetchedAt = performance.now();
+    fetched = { aim, at: performance.now() };
   }
 }
 
@@ -131,7 +153,10 @@ async function follow(url = location.href) {
  */
 async function swap(page, url) {
   const boot = readBoot(page);
-  if (boot.build !== stage.boot.build) return reloadOnceServerAnswers();
+  if (boot.build !== stage.boot.build) {
+    history.replaceState(null, '', url);
+    return reloadOnceServerAnswers();
+  }
   if (boot.layout === stage.boot.layout && boot.screen === stage.boot.screen) return;
   await Stage.prepare(page).catch(reloadOnceServerAnswers);
   history.replaceState(null, '', url);
@@ -156,6 +181,8 @@ function addControls() {
     if (stage.boot.screens.length > 1) return stage.turn(step);
     const names = stage.boot.all_screens;
     const next = names[(names.indexOf(stage.screen.name) + step + names.length) % names.length];
-    if (names.length > 1) follow(`${stage.root}s/${encodeURIComponent(next)}${location.search}`);
+    if (names.length < 2) return;
+    whereabouts.home = next;
+    follow();
   });
 }

@@ -17,7 +17,13 @@ pub struct Arguments {
 
 pub async fn run(Arguments { sample, source }: Arguments) -> anyhow::Result<()> {
     let ((base, settings), mut report) = (source.open()?, Report::printed());
-    doctor::examine(&base, settings, Visit { listens_for: sample.0, may_borrow_id: true }, &mut report).await?;
+    doctor::examine(
+        &base,
+        settings,
+        Visit { listens_for: sample.0, may_borrow_id: true },
+        &mut report,
+    )
+    .await?;
     say("");
     ensure!(report.faults == 0, "found {} fault(s)", report.faults);
     say("No faults found.");

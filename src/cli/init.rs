@@ -27,9 +27,14 @@ pub struct Arguments {
 
 pub async fn run(Arguments { config, scan, flags }: Arguments) -> anyhow::Result<()> {
     let name = config.display();
-    let has_password = scan && flags.redis.as_ref().is_some_and(|url| url.expose().contains(['@', '?']));
+    let has_password =
+        scan && flags.redis.as_ref().is_some_and(|url| url.expose().contains(['@', '?']));
     let text = if scan { scanned(flags).await? } else { STARTER.into() };
-    let file = std::fs::File::options().write(true).create_new(true).mode(if has_password { 0o600 } else { 0o666 }).open(&config);
+    let file = std::fs::File::options()
+        .write(true)
+        .create_new(true)
+        .mode(if has_password { 0o600 } else { 0o666 })
+        .open(&config);
     match file.and_then(|mut file| file.write_all(text.as_bytes())) {
         Err(error) if error.kind() == ErrorKind::AlreadyExists => {
             bail!("{name} exists already, and is left as it is")
@@ -44,22 +49,36 @@ async fn scanned(flags: Startup) -> anyhow::Result<String> {
     let settings = Source { flags, ..Source::default() }.without_file()?;
     let startup = &settings.startup;
     let private = || Endpoint::unix(&socket_path(&startup.data_folder()).unwrap_or_default());
-    let store = Store::foreign(startup.endpoint()?.unwrap_or_else(private), startup.keys(), Default::default());
+    let store = Store::foreign(
+        startup.endpoint()?.unwrap_or_else(private),
+        startup.keys(),
+        Default::default(),
+    );
     store.connect().await.context("cannot scan Redis; name the application's with --redis URL")?;
     let connections = Connections::new(Connection::over(store, Default::default()));
-    let suggestion = suggest(&Explorer { connections, common: settings.wall.common.clone() }, &settings.wall).await?;
+    let suggestion =
+        suggest(&Explorer { connections, common: settings.wall.common.clone() }, &settings.wall)
+            .await?;
     let seen = suggestion.keys_seen;
-    ensure!(!suggestion.wall.0.is_empty(), "found nothing to show among {seen} key(s); is the database's number in the URL?");
+    ensure!(
+        !suggestion.wall.0.is_empty(),
+        "found nothing to show among {seen} key(s); is the database's number in the URL?"
+    );
     if !suggestion.is_complete {
         complain(format_args!("the scan stopped at its budget, after {seen} keys"));
     }
-    let (link, wall) = (toml::to_string(&way_to_redis(startup))?, toml::to_string_pretty(&suggestion.wall)?);
-    Ok(format!("# Proposed from the keys in Redis. Saving this file updates every open display.\n\n{link}\n{wall}"))
+    let (link, wall) =
+        (toml::to_string(&way_to_redis(startup))?, toml::to_string_pretty(&suggestion.wall)?);
+    Ok(format!(
+        "# Proposed from the keys in Redis. Saving this file updates every open display.\n\n{link}\n{wall}"
+    ))
 }
 
 /// So that the file is enough to start with.
 fn way_to_redis(startup: &Startup) -> toml::Table {
-    let path = |path: &Option<PathBuf>| Some(std::path::absolute(path.as_ref()?).ok()?.display().to_string());
+    let path = |path: &Option<PathBuf>| {
+        Some(std::path::absolute(path.as_ref()?).ok()?.display().to_string())
+    };
     let settings = [
         ("redis", startup.redis.as_ref().map(|url| url.expose().to_owned())),
         ("redis_password_file", path(&startup.redis_password_file)),

@@ -79,29 +79,55 @@ pub async fn run(Arguments { action, json, server }: Arguments) -> anyhow::Resul
     let api = server.api()?;
     let post = async |path: &[&str]| api.send::<()>(api.request(Method::POST, path)).await;
     let outcome = match action {
-        None => return print(&answer::<Listing<_>>(&api, api.request(Method::GET, &["jobs"])).await?.items, json, queue_lines),
+        None => {
+            return print(
+                &answer::<Listing<_>>(&api, api.request(Method::GET, &["jobs"])).await?.items,
+                json,
+                queue_lines,
+            );
+        }
         Some(Action::List { queue, state, page, size, watched }) => {
             let request = api.request(Method::GET, &["queues", &queue, "jobs"]);
-            let request = request.query(&[("state", state.name())]).query(&[("page", page), ("size", size)]).query(&[("watched", watched)]);
+            let request = request
+                .query(&[("state", state.name())])
+                .query(&[("page", page), ("size", size)])
+                .query(&[("watched", watched)]);
             let Listing { items, total } = answer(&api, request).await?;
             let heading = format!("{} of {total} {} job(s)", items.len(), state.name());
-            return print(&items, json, |jobs| [heading].into_iter().chain(jobs.iter().flat_map(job_lines)).collect());
+            return print(&items, json, |jobs| {
+                [heading].into_iter().chain(jobs.iter().flat_map(job_lines)).collect()
+            });
         }
-        Some(Action::Retry { queue, id: Some(id), .. }) => post(&["queues", &queue, "dead", &id, "retry"]).await.map(|_| "It is ready again.".into()),
+        Some(Action::Retry { queue, id: Some(id), .. }) => {
+            post(&["queues", &queue, "dead", &id, "retry"])
+                .await
+                .map(|_| "It is ready again.".into())
+        }
         Some(Action::Retry { queue, .. }) => {
-            let Retried { retried } = answer(&api, api.request(Method::POST, &["queues", &queue, "dead", "retry"])).await?;
+            let Retried { retried } =
+                answer(&api, api.request(Method::POST, &["queues", &queue, "dead", "retry"]))
+                    .await?;
             Ok(format!("{retried} job(s) are ready again."))
         }
-        Some(Action::Run { queue, id }) => post(&["queues", &queue, "jobs", &id, "run"]).await.map(|_| "It is ready.".into()),
+        Some(Action::Run { queue, id }) => {
+            post(&["queues", &queue, "jobs", &id, "run"]).await.map(|_| "It is ready.".into())
+        }
         Some(Action::Cancel { queue, id }) => cancel(&api, &queue, &id).await,
         Some(Action::Purge { queue, state, yes }) => purge(&api, &queue, state, yes).await,
-        Some(Action::Pause { queue }) => post(&["queues", &queue, "pause"]).await.map(|_| "Paused.".into()),
-        Some(Action::Resume { queue }) => post(&["queues", &queue, "resume"]).await.map(|_| "Resumed.".into()),
+        Some(Action::Pause { queue }) => {
+            post(&["queues", &queue, "pause"]).await.map(|_| "Paused.".into())
+        }
+        Some(Action::Resume { queue }) => {
+            post(&["queues", &queue, "resume"]).await.map(|_| "Resumed.".into())
+        }
     };
     outcome.map(say)
 }
 
-async fn answer<T: DeserializeOwned>(api: &Api, request: reqwest::RequestBuilder) -> anyhow::Result<T> {
+async fn answer<T: DeserializeOwned>(
+    api: &Api,
+    request: reqwest::RequestBuilder,
+) -> anyhow::Result<T> {
     api.send(request).await?.context("the answer is empty")
 }
 
@@ -126,11 +152,16 @@ async fn purge(api: &Api, queue: &str, stage: Stage, is_sure: bool) -> anyhow::R
         let typed = std::io::stdin().lines().next().transpose()?.unwrap_or_default();
         ensure!(["y", "yes"].contains(&&typed.trim().to_lowercase()[..]), "nothing was deleted");
     }
-    let Purged { purged } = answer(api, api.request(Method::DELETE, &["queues", queue, stage.name()])).await?;
+    let Purged { purged } =
+        answer(api, api.request(Method::DELETE, &["queues", queue, stage.name()])).await?;
     Ok(format!("Deleted {purged} job(s)."))
 }
 
-fn print<T: Serialize>(items: &[T], as_json: bool, lines: impl FnOnce(&[T]) -> Vec<String>) -> anyhow::Result<()> {
+fn print<T: Serialize>(
+    items: &[T],
+    as_json: bool,
+    lines: impl FnOnce(&[T]) -> Vec<String>,
+) -> anyhow::Result<()> {
     let lines = match as_json {
         true => items.iter().map(serde_json::to_string).collect::<Result<_, _>>()?,
         false => Vec::from_iter(lines(items).iter().map(printable)),
@@ -139,23 +170,44 @@ fn print<T: Serialize>(items: &[T], as_json: bool, lines: impl FnOnce(&[T]) -> V
 }
 
 fn queue_lines(queues: &[Summary]) -> Vec<String> {
-    let line = |cells: [String; 6], name: &str| format!("{}  {name}", cells.map(|cell| format!("{cell:>9}")).concat());
+    let line = |cells: [String; 6], name: &str| {
+        format!("{}  {name}", cells.map(|cell| format!("{cell:>9}")).concat())
+    };
     let of_queue = |Summary { name, watched, paused, depths, done, failed, error }: &Summary| {
         let counts = [depths.ready, depths.delayed, depths.active, depths.dead, *done, *failed];
         let marks = [watched.then_some("watched"), paused.then_some("paused"), error.as_deref()];
         let marks: String = marks.into_iter().flatten().map(|mark| format!(" ({mark})")).collect();
-        line(counts.map(|count| count.map_or("-".into(), |count| count.to_string())), &format!("{name}{marks}"))
+        line(
+            counts.map(|count| count.map_or("-".into(), |count| count.to_string())),
+            &format!("{name}{marks}"),
+        )
     };
-    let heading = line(["ready", "delayed", "active", "dead", "done", "failed"].map(String::from), "queue");
+    let heading =
+        line(["ready", "delayed", "active", "dead", "done", "failed"].map(String::from), "queue");
     [heading].into_iter().chain(queues.iter().map(of_queue)).collect()
 }
 
 fn job_lines(job: &ListedJob) -> Vec<String> {
     let at = job.at.and_then(|at| jiff::Timestamp::from_millisecond(at).ok());
-    let at = at.map(|at| at.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%Y-%m-%d %H:%M:%S").to_string());
-    let head = [job.id.clone(), job.kind.clone(), at, job.attempts.map(|count| format!("attempts: {count}"))];
+    let at = at.map(|at| {
+        at.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%Y-%m-%d %H:%M:%S").to_string()
+    });
+    let head = [
+        job.id.clone(),
+        job.kind.clone(),
+        at,
+        job.attempts.map(|count| format!("attempts: {count}")),
+    ];
     let payload = clip(&job.payload, SHOWN_BYTES);
-    let cut = if payload.len() < job.payload_bytes { format!("… ({} bytes)", job.payload_bytes) } else { String::new() };
-    let lines = [Vec::from_iter(head.into_iter().flatten()).join("  "), format!("    {payload}{cut}")];
-    lines.into_iter().chain(job.error.iter().flat_map(|error| error.lines()).map(|line| format!("    ! {line}"))).collect()
+    let cut = if payload.len() < job.payload_bytes {
+        format!("… ({} bytes)", job.payload_bytes)
+    } else {
+        String::new()
+    };
+    let lines =
+        [Vec::from_iter(head.into_iter().flatten()).join("  "), format!("    {payload}{cut}")];
+    lines
+        .into_iter()
+        .chain(job.error.iter().flat_map(|error| error.lines()).map(|line| format!("    ! {line}")))
+        .collect()
 }

@@ -46,22 +46,37 @@ pub struct Fault {
 }
 
 impl Base {
-    pub(super) fn read(source: &Source, saved: String, readings: Option<&ReadingsList>) -> anyhow::Result<(Self, Settings)> {
+    pub(super) fn read(
+        source: &Source,
+        saved: String,
+        readings: Option<&ReadingsList>,
+    ) -> anyhow::Result<(Self, Settings)> {
         let name = source.path().file_name().unwrap_or_default().to_string_lossy();
-        let parse = |table: Table| File::parse(table, source.folder(), (usize::MAX, &Uploads::new()));
+        let parse =
+            |table: Table| File::parse(table, source.folder(), (usize::MAX, &Uploads::new()));
         let (file, text) = tables::read(&saved, parse)
             .map_err(|(line, message)| anyhow::anyhow!("{name}, line {line}: {message}"))?;
         let settings = source.settings_from(file, readings)?;
         let mut entries = entries_in(&text);
         if let Some(Json::Object(screens)) = entries.0.get_mut("screens") {
-            let in_order = settings.wall.screens.iter().filter_map(|screen| screens.remove_entry(&*screen.name));
+            let in_order = settings
+                .wall
+                .screens
+                .iter()
+                .filter_map(|screen| screens.remove_entry(&*screen.name));
             *screens = in_order.collect();
         }
         if let Some(zone) = &source.flags.timezone {
-            let offset = || jiff::Timestamp::now().to_zoned_datetime(zone.0.clone()).strftime("%:z").to_string();
-            entries.0.insert("timezone".into(), zone.0.iana_name().map_or_else(offset, String::from).into());
+            let offset = || {
+                jiff::Timestamp::now().to_zoned_datetime(zone.0.clone()).strftime("%:z").to_string()
+            };
+            entries.0.insert(
+                "timezone".into(),
+                zone.0.iana_name().map_or_else(offset, String::from).into(),
+            );
         }
-        let (readings, file_hashes) = (settings.wall.common.readings.clone(), settings.file_hashes.clone());
+        let (readings, file_hashes) =
+            (settings.wall.common.readings.clone(), settings.file_hashes.clone());
         Ok((Self { source: source.clone(), saved, text, readings, entries, file_hashes }, settings))
     }
 
@@ -71,8 +86,11 @@ impl Base {
         let (console_from, mut respellings) = (self.text.len() + 1, 0..MAX_RESPELLINGS);
         loop {
             let spelled = Spelled::new(document, &self.entries, console_from);
-            let both = Table::parse(&self.text).and_then(|file| Ok(file.joined(Table::parse(&spelled.text)?)));
-            let mistake = match both.and_then(|both| File::parse(both, self.source.folder(), (console_from, uploads))) {
+            let both = Table::parse(&self.text)
+                .and_then(|file| Ok(file.joined(Table::parse(&spelled.text)?)));
+            let mistake = match both
+                .and_then(|both| File::parse(both, self.source.folder(), (console_from, uploads)))
+            {
                 Ok(file) => {
                     let settings = self.source.settings_from(file, Some(&self.readings));
                     return settings.map_err(|error| Fault::new(Vec::new(), format!("{error:#}")));
@@ -81,7 +99,10 @@ impl Base {
             };
             let Some(place) = spelled.place_at(mistake.span.start) else {
                 let line = mistake.line(&self.text);
-                return Err(Fault::new(Vec::new(), format!("the settings file, line {line}: {}", mistake.advice())));
+                return Err(Fault::new(
+                    Vec::new(),
+                    format!("the settings file, line {line}: {}", mistake.advice()),
+                ));
             };
             let respelled = mistake.respelling().and_then(|(wrong, right)| {
                 respellings.next()?;
@@ -95,19 +116,27 @@ impl Base {
 
     /// For a document that was good when it was published. The file may since have lost something
     /// that it names, which must cost only the entries that need it.
-    pub fn with_what_fits(&self, document: &Document, uploads: &Uploads) -> Result<(Settings, Vec<Fault>), Fault> {
+    pub fn with_what_fits(
+        &self,
+        document: &Document,
+        uploads: &Uploads,
+    ) -> Result<(Settings, Vec<Fault>), Fault> {
         let (mut document, mut faults) = (document.clone(), Vec::<Fault>::new());
         loop {
             let fault = match self.with(&mut document, uploads) {
                 Ok(settings) => return Ok((settings, faults)),
                 Err(fault) => fault,
             };
-            let was_unplaced = fault.missing_panel.as_ref().is_some_and(|panel| document.unplace(panel));
-            if faults.len() >= MOST_LEFT_OUT || !(was_unplaced || document.remove_entry(&fault.path)) {
+            let was_unplaced =
+                fault.missing_panel.as_ref().is_some_and(|panel| document.unplace(panel));
+            if faults.len() >= MOST_LEFT_OUT
+                || !(was_unplaced || document.remove_entry(&fault.path))
+            {
                 return Err(fault);
             }
             let follows_from = |earlier: &Fault| {
-                earlier.path.first().is_some_and(|section| section == "panels") && earlier.path.get(1) == fault.missing_panel.as_ref()
+                earlier.path.first().is_some_and(|section| section == "panels")
+                    && earlier.path.get(1) == fault.missing_panel.as_ref()
             };
             if !(was_unplaced && faults.iter().any(follows_from)) {
                 faults.push(fault);
@@ -129,7 +158,8 @@ fn check_shape(document: &mut Document) -> Result<(), Fault> {
         let fault = |message: String| Err(Fault::new(vec![name.clone()], message));
         let is_named = |known: &&str| plain_name(known) == plain_name(name);
         if !document::sections().any(|known| is_named(&known)) {
-            let mut files_own = Startup::NAMES.iter().chain(&LIVE).chain(&["limits", "queues", "lists", "promote"]);
+            let mut files_own =
+                Startup::NAMES.iter().chain(&LIVE).chain(&["limits", "queues", "lists", "promote"]);
             return fault(match files_own.any(is_named) {
                 true => format!("`{name}` can only be set in the settings file"),
                 false => Mistake::unknown(0..0, "setting", name, document::sections()).advice(),
@@ -149,11 +179,14 @@ fn is_within_limits(value: &Json, depth: usize, count: &mut usize) -> bool {
     *count += 1;
     let is_counted = *count <= MAX_VALUES;
     let mut fits = |inner| depth > 0 && is_within_limits(inner, depth - 1, count);
-    is_counted && match value {
-        Json::Object(fields) => fields.iter().all(|(name, field)| name.len() <= MAX_NAME_BYTES && fits(field)),
-        Json::Array(items) => items.iter().all(fits),
-        _ => true,
-    }
+    is_counted
+        && match value {
+            Json::Object(fields) => {
+                fields.iter().all(|(name, field)| name.len() <= MAX_NAME_BYTES && fits(field))
+            }
+            Json::Array(items) => items.iter().all(fits),
+            _ => true,
+        }
 }
 
 fn value_at<'a>(document: &'a mut Document, path: &[String]) -> Option<&'a mut Json> {
@@ -163,14 +196,21 @@ fn value_at<'a>(document: &'a mut Document, path: &[String]) -> Option<&'a mut J
     })
 }
 
-fn respell(document: &mut Document, (path, is_name): (&[String], bool), wrong: &str, right: &str) -> Option<()> {
+fn respell(
+    document: &mut Document,
+    (path, is_name): (&[String], bool),
+    wrong: &str,
+    right: &str,
+) -> Option<()> {
     if !is_name {
         let value = value_at(document, path).filter(|value| **value == wrong)?;
         *value = right.into();
         return Some(());
     }
-    let (_, parent) = path.split_last().filter(|(name, parent)| *name == wrong && !parent.is_empty())?;
-    let fields = value_at(document, parent)?.as_object_mut().filter(|fields| !fields.contains_key(right))?;
+    let (_, parent) =
+        path.split_last().filter(|(name, parent)| *name == wrong && !parent.is_empty())?;
+    let fields =
+        value_at(document, parent)?.as_object_mut().filter(|fields| !fields.contains_key(right))?;
     let value = fields.shift_remove(wrong)?;
     fields.insert(right.into(), value);
     Some(())
@@ -189,10 +229,15 @@ impl Fault {
         };
         let message = mistake.advice();
         if let Some(Json::Object(fields)) = value_at(document, &path) {
-            let leads = |value: &Json| value.as_str().is_some_and(|text| message.starts_with(&format!("{text} is ")));
-            let by_value = fields.iter().find(|(_, value)| leads(value) || value.as_array().is_some_and(|all| all.iter().any(leads)));
+            let leads = |value: &Json| {
+                value.as_str().is_some_and(|text| message.starts_with(&format!("{text} is ")))
+            };
+            let by_value = fields.iter().find(|(_, value)| {
+                leads(value) || value.as_array().is_some_and(|all| all.iter().any(leads))
+            });
             let mut quoted = message.split('`').skip(1).step_by(2);
-            let by_name = quoted.find(|name| fields.contains_key(*name) || message.starts_with("missing field"));
+            let by_name = quoted
+                .find(|name| fields.contains_key(*name) || message.starts_with("missing field"));
             path.extend(by_value.map(|(name, _)| &name[..]).or(by_name).map(String::from));
         }
         Self { path, message, missing_panel }

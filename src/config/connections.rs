@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, ensure};
 use serde::Deserialize;
 
+use super::mistake::Mistake;
 use super::parts::{identity, read};
 use super::startup::read_secret;
-use super::mistake::Mistake;
 use super::tables::{Result, Table};
 use crate::model::{Name, Secret, digest};
 use crate::sources::Remote;

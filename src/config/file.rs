@@ -5,8 +5,8 @@ use std::{collections::BTreeMap, path::Path};
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::screens::{Layout, Screens};
 use super::mistake::Mistake;
+use super::screens::{Layout, Screens};
 use super::tables::{Result, Table};
 use super::{Startup, connections, look, notify, panels::Surroundings};
 use crate::decode::{Mapping, MetricFilter};
@@ -102,10 +102,15 @@ impl Default for Limits {
 
 impl File {
     /// What lies from `console_from` on in the text is the console's, and names only `uploads`.
-    pub fn parse(mut root: Table, folder: &Path, (console_from, uploads): (usize, &Uploads)) -> Result<Self> {
+    pub fn parse(
+        mut root: Table,
+        folder: &Path,
+        (console_from, uploads): (usize, &Uploads),
+    ) -> Result<Self> {
         // The screens are checked last, since a misspelt section would look like a missing panel.
         let layout = Layout::take(&mut root)?;
-        let (common_digest, mut files) = (root.digest_of(&COMMON), Files::new(folder, uploads.clone()));
+        let (common_digest, mut files) =
+            (root.digest_of(&COMMON), Files::new(folder, uploads.clone()));
         let remotes = connections::parse(&mut root, folder)?;
         let resolve = |watch: WatchedQueue| match &watch.connection {
             Some(name) if !remotes.contains_key(name) => {
@@ -118,7 +123,12 @@ impl File {
             root.take_or_default("groups")?,
             root.take_or_default("metrics")?,
         );
-        let around = &mut Surroundings { files: &mut files, remotes: &remotes, catalog: &catalog, console_from };
+        let around = &mut Surroundings {
+            files: &mut files,
+            remotes: &remotes,
+            catalog: &catalog,
+            console_from,
+        };
         Ok(Self {
             limits: root.take_or_default("limits")?,
             look: look::parse(&mut root, around)?,

@@ -40,7 +40,11 @@ impl Mistake {
         known: impl IntoIterator<Item = &'a str>,
     ) -> Self {
         let known = known.into_iter().map(String::from).collect();
-        Self { span, message: String::new(), unknown: Some(Unknown { what, name: name.to_owned(), known }) }
+        Self {
+            span,
+            message: String::new(),
+            unknown: Some(Unknown { what, name: name.to_owned(), known }),
+        }
     }
 
     /// serde lists the valid names in its message, between backticks.
@@ -65,7 +69,8 @@ impl Mistake {
         let code = unquoted.split('#').next().unwrap_or_default();
         let is_unclosed = line.matches('"').count() % 2 == 1;
         let is_typed = |signs: &str| {
-            (if is_unclosed && signs.contains('”') { line } else { code }).contains(|c| signs.contains(c))
+            (if is_unclosed && signs.contains('”') { line } else { code })
+                .contains(|c| signs.contains(c))
         };
         match LOOKALIKES.iter().find(|(signs, _)| is_typed(signs)) {
             Some((_, advice)) => Self::new(mistake.span, format!("this line has {advice}")),
@@ -87,7 +92,9 @@ impl Mistake {
     /// In a file, where a general setting easily lands under the last table.
     pub fn advice_for_file(self) -> String {
         match &self.unknown {
-            Some(Unknown { what: "setting", name, .. }) if is_general(name) && self.respelling().is_none() => {
+            Some(Unknown { what: "setting", name, .. })
+                if is_general(name) && self.respelling().is_none() =>
+            {
                 format!("`{name}` is under a [table] here, and {STANDS_FIRST}")
             }
             _ if self.message == NO_TABLE => format!("{NO_TABLE}; {STANDS_FIRST}"),
@@ -130,4 +137,3 @@ fn without_value(message: &str) -> String {
         None => message.into(),
     }
 }
-

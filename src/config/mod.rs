@@ -110,7 +110,11 @@ impl Source {
     }
 
     /// A running keywall passes the list that its intake writes, which only a restart changes.
-    fn settings_from(&self, file: File, readings: Option<&ReadingsList>) -> anyhow::Result<Settings> {
+    fn settings_from(
+        &self,
+        file: File,
+        readings: Option<&ReadingsList>,
+    ) -> anyhow::Result<Settings> {
         let folder = self.folder();
         let mut startup =
             self.flags.clone().resolved(Path::new(""))?.or(file.startup.resolved(folder)?);
@@ -153,6 +157,14 @@ impl Source {
         let file_hashes = file.files.by_path;
         let File { limits, queues, promotions, mut lists, .. } = file;
         lists.values_mut().for_each(|refresh| refresh.folder = folder.into());
-        Ok(Settings { startup, limits, queues, promotions, lists, wall: Arc::new(wall), file_hashes })
+        Ok(Settings {
+            startup,
+            limits,
+            queues,
+            promotions,
+            lists,
+            wall: Arc::new(wall),
+            file_hashes,
+        })
     }
 }

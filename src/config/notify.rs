@@ -6,8 +6,8 @@ use anyhow::{Context, ensure};
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::startup::read_secret;
 use super::mistake::Mistake;
+use super::startup::read_secret;
 use super::tables::{Result, Table};
 use crate::model::{Name, Secret};
 use crate::notify::{Format, Receiver};

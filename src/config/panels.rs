@@ -64,10 +64,14 @@ impl Surroundings<'_> {
 
 pub fn parse(id: Name, mut table: Table, around: &mut Surroundings) -> Result<Panel> {
     let span = table.span.clone();
-    let Shared { title, empty, max_age, alarms } = table.take_together(&["title", "empty", "max_age", "alarms"])?;
+    let Shared { title, empty, max_age, alarms } =
+        table.take_together(&["title", "empty", "max_age", "alarms"])?;
     let Registered { name: kind, parser, .. } = *kind_of(&id, &mut table)?;
     if kind == "frame" && span.start >= around.console_from {
-        return Err(Mistake::new(span, "a frame and its `url` can only be set in the settings file"));
+        return Err(Mistake::new(
+            span,
+            "a frame and its `url` can only be set in the settings file",
+        ));
     }
     let raises_alarms = alarms.unwrap_or(true);
     let (written, files_before) = (table.digest(), around.files.asked.len());
@@ -81,7 +85,8 @@ pub fn parse(id: Name, mut table: Table, around: &mut Surroundings) -> Result<Pa
     let options = match parser {
         Parser::Special(parse, _) => table.rest(parse)?,
         Parser::Fixed(parse) => {
-            table.rest(parse)?(Query { kind, ..Query::default() }, around.files_for(&span)).map_err(mistake)?
+            table.rest(parse)?(Query { kind, ..Query::default() }, around.files_for(&span))
+                .map_err(mistake)?
         }
         Parser::Rows(parse) => {
             let query = Query { connection: connection.clone(), ..query(kind, &mut table)? };
@@ -130,7 +135,12 @@ pub fn connection(
 fn query(kind: &'static str, table: &mut Table) -> Result<Query> {
     let Origin { key, keys, list, from, metric, encoding, rows } =
         table.take_together(&["key", "keys", "list", "from", "metric", "encoding", "rows"])?;
-    let sources = [key.map(Source::Key), keys.map(Source::Keys), list.map(Source::List), from.map(Source::From)];
+    let sources = [
+        key.map(Source::Key),
+        keys.map(Source::Keys),
+        list.map(Source::List),
+        from.map(Source::From),
+    ];
     // Release 0.1.0 let `featured` have both `key` and `list`, and took the key.
     if sources.iter().flatten().count() > 1 && kind != "featured" {
         return Err(Mistake::new(

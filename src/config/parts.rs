@@ -41,7 +41,10 @@ impl Startup {
     /// For the copy of the console's wall. Walls on different servers may share the default data folder.
     pub fn wall_folder(&self, endpoint: &Endpoint) -> PathBuf {
         let server = match (&self.data_dir, &self.redis) {
-            (None, Some(_)) => format!("-{}", &fingerprint(format!("{endpoint}/{}", endpoint.db()).as_bytes())[..8]),
+            (None, Some(_)) => format!(
+                "-{}",
+                &fingerprint(format!("{endpoint}/{}", endpoint.db()).as_bytes())[..8]
+            ),
             _ => String::new(),
         };
         self.data_folder().join(format!("wall-{}{server}", self.key_prefix()))
@@ -58,7 +61,11 @@ impl Startup {
     /// A display's cookie and a sender's script must not hold the key to the console.
     pub fn check_tokens(&self) -> anyhow::Result<()> {
         let Some(admin) = &self.admin_token else { return Ok(()) };
-        for (name, token) in [("view", &self.view_token), ("write", &self.write_token), ("notice", &self.notice_token)] {
+        for (name, token) in [
+            ("view", &self.view_token),
+            ("write", &self.write_token),
+            ("notice", &self.notice_token),
+        ] {
             ensure!(
                 token.as_ref().is_none_or(|token| !admin.matches(token.expose())),
                 "the admin token must differ from the {name} token"

@@ -18,7 +18,8 @@ use crate::wall::Document;
 
 /// With no references, so that a form needs to follow none.
 pub fn whole() -> Schema {
-    let settings = SchemaSettings::draft2020_12().with(|settings| settings.inline_subschemas = true);
+    let settings =
+        SchemaSettings::draft2020_12().with(|settings| settings.inline_subschemas = true);
     settings.into_generator().into_root_schema_for::<Document>()
 }
 
@@ -51,7 +52,10 @@ fn panel(kind: &Registered, generator: &mut SchemaGenerator) -> Json {
     let mut properties = Map::from_iter([("kind".into(), json!({ "const": kind.name }))]);
     properties.extend(group("shared", Shared::json_schema(generator)));
     if matches!(kind.parser, Parser::Rows(_) | Parser::Special(_, true)) {
-        properties.insert("connection".into(), json!({ "type": "string", "format": "connection", "x-group": "source" }));
+        properties.insert(
+            "connection".into(),
+            json!({ "type": "string", "format": "connection", "x-group": "source" }),
+        );
     }
     if matches!(kind.parser, Parser::Rows(_)) {
         properties.extend(group("source", Origin::json_schema(generator)));
@@ -65,13 +69,19 @@ fn panel(kind: &Registered, generator: &mut SchemaGenerator) -> Json {
 
 /// A table's properties, marked as one part of a form.
 fn group(name: &str, table: Schema) -> Map<String, Json> {
-    let mut properties = table.get("properties").and_then(Json::as_object).cloned().unwrap_or_default();
+    let mut properties =
+        table.get("properties").and_then(Json::as_object).cloned().unwrap_or_default();
     for property in properties.values_mut().filter_map(Json::as_object_mut) {
         property.insert("x-group".into(), name.into());
         // Pages get a period in milliseconds, which is not how it is written.
-        if let Some(ms) = property.get("default").and_then(Json::as_u64).filter(|_| property.get("format") == Some(&json!("period"))) {
+        if let Some(ms) = property
+            .get("default")
+            .and_then(Json::as_u64)
+            .filter(|_| property.get("format") == Some(&json!("period")))
+        {
             let units = [("h", 3_600_000), ("m", 60_000), ("s", 1000)];
-            let (unit, size) = units.into_iter().find(|(_, size)| ms % size == 0).unwrap_or(("ms", 1));
+            let (unit, size) =
+                units.into_iter().find(|(_, size)| ms % size == 0).unwrap_or(("ms", 1));
             property.insert("default".into(), format!("{}{unit}", ms / size).into());
         }
     }

@@ -4,8 +4,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::panels::{self, Surroundings};
 use super::mistake::Mistake;
+use super::panels::{self, Surroundings};
 use super::tables::{self, Result, Table};
 use crate::model::{Name, Period};
 use crate::panels::{KINDS, Panel, Registered};

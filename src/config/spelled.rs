@@ -33,7 +33,14 @@ impl Spelled {
         self.places.iter().rev().find(|place| place.start <= offset)
     }
 
-    fn entry(&mut self, path: &mut Vec<String>, (name, is_named): (&str, bool), value: &Json, file: &Document, end: &str) {
+    fn entry(
+        &mut self,
+        path: &mut Vec<String>,
+        (name, is_named): (&str, bool),
+        value: &Json,
+        file: &Document,
+        end: &str,
+    ) {
         path.push(name.to_owned());
         if !value.is_null() && !file.overrules(path, value) {
             if is_named {

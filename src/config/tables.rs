@@ -23,7 +23,8 @@ pub fn read<T>(
     loop {
         match Table::parse(&text).and_then(&parse) {
             Ok(value) => return Ok((value, text)),
-            Err(mistake) if respellings.next().and_then(|_| respell(&mistake, &mut text)).is_some() => {}
+            Err(mistake)
+                if respellings.next().and_then(|_| respell(&mistake, &mut text)).is_some() => {}
             Err(mistake) => return Err((mistake.line(&text), mistake.advice_for_file())),
         }
     }
@@ -60,7 +61,9 @@ impl<'a> Table<'a> {
             let span = value.span();
             match (own.get_mut(), value.into_inner()) {
                 (DeValue::Table(own), DeValue::Table(more)) => own.extend(more),
-                (DeValue::Array(own), DeValue::Array(more)) => more.into_iter().for_each(|entry| own.push(entry)),
+                (DeValue::Array(own), DeValue::Array(more)) => {
+                    more.into_iter().for_each(|entry| own.push(entry))
+                }
                 (_, misfit) => *own = Spanned::new(span, misfit),
             }
         }
@@ -136,7 +139,9 @@ impl<'a> Table<'a> {
             let span = key.span();
             let entries = match value.into_inner() {
                 DeValue::Table(entries) => entries,
-                _ if is_general(key.get_ref()) => return Err(Mistake::unknown(span, "setting", key.get_ref(), [])),
+                _ if is_general(key.get_ref()) => {
+                    return Err(Mistake::unknown(span, "setting", key.get_ref(), []));
+                }
                 _ => return Err(expected(span)),
             };
             let id: Name =

@@ -43,7 +43,9 @@ impl Base {
                 continue;
             }
             handled = seen.clone();
-            let saved = seen.text.and_then(|text| self.succeeded_by(text).map_err(|error| format!("{error:#}")));
+            let saved = seen
+                .text
+                .and_then(|text| self.succeeded_by(text).map_err(|error| format!("{error:#}")));
             let saved = saved.unwrap_or_else(|reason| {
                 let reason = format!("{reason} (the last good settings stay)");
                 Saved { base: None, notice: Some(Notice { cause: "invalid", reason }) }

@@ -34,7 +34,8 @@ struct Packed {
 impl Bundle {
     /// The file's entries go too, as though they had been made in the console.
     pub fn of(current: &Current, listed: &[Upload]) -> Self {
-        let (mut wall, mut paths) = (current.base.entries.over(&current.edition.document), Vec::new());
+        let (mut wall, mut paths) =
+            (current.base.entries.over(&current.edition.document), Vec::new());
         for name in wall.file_names() {
             if let Some(hash) = current.base.file_hashes.get(name) {
                 paths.push((hash, std::mem::replace(name, format!("{UPLOAD_PREFIX}{hash}"))));
@@ -44,13 +45,23 @@ impl Bundle {
         let left_out: Vec<String> = frames.map(|panel| panel.id.to_string()).collect();
         for id in &left_out {
             wall.unplace(id);
-            wall.0.get_mut("panels").and_then(Json::as_object_mut).and_then(|panels| panels.shift_remove(id));
+            wall.0
+                .get_mut("panels")
+                .and_then(Json::as_object_mut)
+                .and_then(|panels| panels.shift_remove(id));
         }
         let pack = |hash: String| {
             let file = current.wall.files.get(&hash).or(current.uploads.get(&hash))?;
-            let uploaded_as = listed.iter().find(|upload| upload.hash == hash).map(|upload| &upload.name[..]);
-            let saved_as = paths.iter().find(|(known, _)| **known == hash).and_then(|(_, path)| path.rsplit('/').next());
-            Some(Packed { name: uploaded_as.or(saved_as).unwrap_or_default().into(), base64: BASE64_STANDARD.encode(&file.bytes) })
+            let uploaded_as =
+                listed.iter().find(|upload| upload.hash == hash).map(|upload| &upload.name[..]);
+            let saved_as = paths
+                .iter()
+                .find(|(known, _)| **known == hash)
+                .and_then(|(_, path)| path.rsplit('/').next());
+            Some(Packed {
+                name: uploaded_as.or(saved_as).unwrap_or_default().into(),
+                base64: BASE64_STANDARD.encode(&file.bytes),
+            })
         };
         let files = wall.uploads().into_iter().filter_map(pack).collect();
         Self { keywall_wall: FORMAT, wall, files, left_out }
@@ -59,7 +70,10 @@ impl Bundle {
     /// Each with its name.
     pub fn unpack(&mut self) -> Result<Vec<(String, File)>, String> {
         if self.keywall_wall != FORMAT {
-            return Err(format!("the file has format {}, and this keywall reads format {FORMAT}", self.keywall_wall));
+            return Err(format!(
+                "the file has format {}, and this keywall reads format {FORMAT}",
+                self.keywall_wall
+            ));
         }
         if self.files.len() > MAX_UPLOADS {
             return Err(format!("the file may hold at most {MAX_UPLOADS} pictures"));

@@ -18,23 +18,37 @@ pub struct LocalCopy(pub PathBuf);
 impl LocalCopy {
     pub fn read(&self) -> (Edition, Uploads) {
         let path = self.0.join(DOCUMENT);
-        let edition: Edition = match fs::read(&path).and_then(|text| Ok(serde_json::from_slice(&text)?)) {
-            Ok(edition) => edition,
-            Err(error) => {
-                if path.exists() {
-                    warn!("cannot use {}, so the console's wall must come from Redis: {error}", path.display());
+        let edition: Edition =
+            match fs::read(&path).and_then(|text| Ok(serde_json::from_slice(&text)?)) {
+                Ok(edition) => edition,
+                Err(error) => {
+                    if path.exists() {
+                        warn!(
+                            "cannot use {}, so the console's wall must come from Redis: {error}",
+                            path.display()
+                        );
+                    }
+                    Edition::default()
                 }
-                Edition::default()
-            }
-        };
+            };
         // A document's text must not lead out of the folder.
-        let read = |hash: &String| File::of(fs::read(self.0.join(Some(hash).filter(|hash| is_hash(hash))?)).ok()?.into()).ok();
-        let uploads = edition.document.uploads().iter().filter_map(read).map(|file| (file.hash.clone(), file)).collect();
+        let read = |hash: &String| {
+            File::of(fs::read(self.0.join(Some(hash).filter(|hash| is_hash(hash))?)).ok()?.into())
+                .ok()
+        };
+        let uploads = edition
+            .document
+            .uploads()
+            .iter()
+            .filter_map(read)
+            .map(|file| (file.hash.clone(), file))
+            .collect();
         (edition, uploads)
     }
 
     pub fn write(&self, edition: &Edition, uploads: &Uploads) -> Result<(), String> {
-        self.try_writing(edition, uploads).map_err(|error| format!("cannot keep a copy in {}: {error}", self.0.display()))
+        self.try_writing(edition, uploads)
+            .map_err(|error| format!("cannot keep a copy in {}: {error}", self.0.display()))
     }
 
     fn try_writing(&self, edition: &Edition, uploads: &Uploads) -> io::Result<()> {
@@ -47,7 +61,11 @@ impl LocalCopy {
         }
         replace(&self.0.join(DOCUMENT), &serde_json::to_vec(edition)?)?;
         for entry in fs::read_dir(&self.0)?.flatten() {
-            if entry.file_name().to_str().is_some_and(|name| is_hash(name) && !uploads.contains_key(name)) {
+            if entry
+                .file_name()
+                .to_str()
+                .is_some_and(|name| is_hash(name) && !uploads.contains_key(name))
+            {
                 let _ = fs::remove_file(entry.path());
             }
         }

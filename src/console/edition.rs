@@ -27,12 +27,22 @@ impl Edition {
 
     pub(super) fn followed_by(&self, document: Document) -> Self {
         let lineage = if self.head.revision == 0 { random_id() } else { self.head.lineage.clone() };
-        Self { head: Head { stamp: random_id(), lineage, revision: self.head.revision + 1, at: now_ms() }, document }
+        Self {
+            head: Head {
+                stamp: random_id(),
+                lineage,
+                revision: self.head.revision + 1,
+                at: now_ms(),
+            },
+            document,
+        }
     }
 
     /// Whether a Redis that holds `stored` has lost this one: in a flush, a restart or a failover.
     pub(super) fn is_lost_from(&self, stored: Option<&Self>) -> bool {
-        let is_earlier = |Self { head, .. }: &Self| head.lineage == self.head.lineage && head.revision < self.head.revision;
+        let is_earlier = |Self { head, .. }: &Self| {
+            head.lineage == self.head.lineage && head.revision < self.head.revision
+        };
         self.head.revision > 0 && stored.is_none_or(is_earlier)
     }
 
@@ -42,6 +52,8 @@ impl Edition {
 }
 
 fn parse(text: &str) -> Result<Document> {
-    let damaged = |error| Error::new(Cause::WrongType, format!("the stored wall is not a JSON object: {error}"));
+    let damaged = |error| {
+        Error::new(Cause::WrongType, format!("the stored wall is not a JSON object: {error}"))
+    };
     serde_json::from_str(text).map_err(damaged)
 }

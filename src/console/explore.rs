@@ -81,12 +81,13 @@ impl Place {
             Self { keys: Some(keys), .. } => Source::Keys(Pattern::try_from(keys.clone())?),
             Self { list: Some(name), .. } => Source::List(name.clone()),
             Self { metric: Some(metric), .. } => Source::From(Own::Metric(metric.trim().into())),
-            Self { from: Some(from), .. } => {
-                Source::From(serde_json::from_value(from[..].into()).map_err(|error| error.to_string())?)
-            }
+            Self { from: Some(from), .. } => Source::From(
+                serde_json::from_value(from[..].into()).map_err(|error| error.to_string())?,
+            ),
             _ => return Err("name a source with `key`, `keys`, `list` or `from`".into()),
         };
-        let encoding = self.encoding.clone().map(Encoding::try_from).transpose()?.unwrap_or_default();
+        let encoding =
+            self.encoding.clone().map(Encoding::try_from).transpose()?.unwrap_or_default();
         Ok(source.clone().encoded(encoding).unwrap_or(source))
     }
 }
@@ -103,13 +104,20 @@ impl Explorer {
 
     /// Keeps the names that hold `text`, in any letter case.
     pub async fn scan(&self, connection: &Option<Name>, text: &str) -> Result<Scan> {
-        let (store, deadline, text) = (self.store(connection)?, Instant::now() + SCAN_TIME, text.to_lowercase());
+        let (store, deadline, text) =
+            (self.store(connection)?, Instant::now() + SCAN_TIME, text.to_lowercase());
         let (mut names, mut next, mut steps) = (Vec::new(), Some(Cursor::default()), 0..SCAN_STEPS);
-        while let Some(cursor) = next.filter(|_| steps.next().is_some() && Instant::now() < deadline) {
+        while let Some(cursor) =
+            next.filter(|_| steps.next().is_some() && Instant::now() < deadline)
+        {
             let keys;
             (keys, next) = store.scan(&Key(Vec::new()), cursor).await?;
             let readable = keys.iter().filter_map(|key| key.name(Encoding::default()).ok());
-            let is_wanted = |name: &str| name.len() <= MAX_NAME_BYTES && !store.keys().owns(name) && name.to_lowercase().contains(&text);
+            let is_wanted = |name: &str| {
+                name.len() <= MAX_NAME_BYTES
+                    && !store.keys().owns(name)
+                    && name.to_lowercase().contains(&text)
+            };
             names.extend(readable.filter(|name| is_wanted(name)).map(String::from));
         }
         names.sort_unstable();
@@ -118,8 +126,15 @@ impl Explorer {
     }
 
     /// Patterns and keys whose names hold `text`, and whether that is all of them.
-    pub async fn search(&self, connection: &Option<Name>, text: &str) -> Result<(Vec<Found>, bool)> {
-        let (store, stem) = (self.store(connection)?, text.split('*').max_by_key(|part| part.len()).unwrap_or_default());
+    pub async fn search(
+        &self,
+        connection: &Option<Name>,
+        text: &str,
+    ) -> Result<(Vec<Found>, bool)> {
+        let (store, stem) = (
+            self.store(connection)?,
+            text.split('*').max_by_key(|part| part.len()).unwrap_or_default(),
+        );
         let Scan { names, is_complete } = self.scan(connection, stem).await?;
         let place = Place { connection: connection.clone(), ..Place::default() };
         let (mut patterns, mut keys) = (Vec::new(), Vec::new());
@@ -140,10 +155,15 @@ impl Explorer {
         keys.truncate(MOST_FOUND);
         keys.sort_by_cached_key(|(is_in_crowd, name)| (*is_in_crowd, natural_order(name)));
         let typed = keys.iter().map(|(_, name)| *name);
-        let typed = [text].into_iter().filter(|text| !text.is_empty()).chain(typed).map(|name| async {
-            let (_, kind) = store.locate(&name.to_owned().into()).await.ok()??;
-            Some(Found { source: Place { key: Some(name.to_owned()), ..place.clone() }, holds: Some(kind.name()), count: None })
-        });
+        let typed =
+            [text].into_iter().filter(|text| !text.is_empty()).chain(typed).map(|name| async {
+                let (_, kind) = store.locate(&name.to_owned().into()).await.ok()??;
+                Some(Found {
+                    source: Place { key: Some(name.to_owned()), ..place.clone() },
+                    holds: Some(kind.name()),
+                    count: None,
+                })
+            });
         let keys = join_all(typed).await;
         let patterns = patterns.into_iter().take(MOST_FOUND / 3).map(|(pattern, count)| Found {
             source: Place { keys: Some(pattern), ..place.clone() },
@@ -158,8 +178,11 @@ impl Explorer {
         self.store(&place.connection)?;
         let source = place.source().map_err(|cause| Error::new(Cause::WrongType, cause))?;
         let want = Want::First(SAMPLE_ROWS);
-        let read = read_once((&source, &place.connection), (&self.connections, &self.common), &want);
-        let too_slow = |_| Error::new(Cause::Limit, format!("its rows were not found within {READ_PATIENCE:?}"));
+        let read =
+            read_once((&source, &place.connection), (&self.connections, &self.common), &want);
+        let too_slow = |_| {
+            Error::new(Cause::Limit, format!("its rows were not found within {READ_PATIENCE:?}"))
+        };
         let mut contents = timeout(READ_PATIENCE, read).await.map_err(too_slow)??;
         let part = contents.parts.remove(&want).unwrap_or_default();
         part.refusal.map_or(Ok(()), Err)?;
@@ -180,8 +203,13 @@ impl Explorer {
 impl Sample {
     /// The rows inside one of its fields.
     pub fn within(&self, field: &Field) -> Self {
-        let inner: Vec<_> = self.rows.iter().filter_map(|row| row.get(field)).flat_map(Row::within).collect();
+        let inner: Vec<_> =
+            self.rows.iter().filter_map(|row| row.get(field)).flat_map(Row::within).collect();
         let length = inner.len() as u64;
-        Self { length, rows: inner.into_iter().take(SAMPLE_ROWS as usize).map(Arc::new).collect(), ..Self::default() }
+        Self {
+            length,
+            rows: inner.into_iter().take(SAMPLE_ROWS as usize).map(Arc::new).collect(),
+            ..Self::default()
+        }
     }
 }

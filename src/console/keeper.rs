@@ -7,9 +7,9 @@ use tokio::task::block_in_place;
 use tokio::time::{sleep, timeout};
 use tracing::{info, warn};
 
+use super::Edition;
 use super::copy::LocalCopy;
 use super::uploads::{ensure_stored, gather};
-use super::Edition;
 use crate::config::{Base, Fault, Saved};
 use crate::health::{Health, Notice};
 use crate::panels::Uploads;
@@ -60,13 +60,32 @@ impl From<store::Error> for Refusal {
 
 impl Keeper {
     /// `wall` is the file's alone. Alarms and history must start from the whole one, so this waits a little for Redis.
-    pub async fn open((base, wall): (Base, Arc<Wall>), store: Store, health: Health, folder: PathBuf) -> Arc<Self> {
+    pub async fn open(
+        (base, wall): (Base, Arc<Wall>),
+        store: Store,
+        health: Health,
+        folder: PathBuf,
+    ) -> Arc<Self> {
         let copy = LocalCopy(folder);
         let (edition, uploads) = copy.read();
         let has_copy = edition.head.revision > 0;
-        let current = Current { base: base.into(), edition: edition.into(), uploads, wall, copy_fault: None, file_notice: None };
+        let current = Current {
+            base: base.into(),
+            edition: edition.into(),
+            uploads,
+            wall,
+            copy_fault: None,
+            file_notice: None,
+        };
         let apply: Mutex<Apply> = Mutex::new(Box::new(drop));
-        let keeper = Arc::new(Self { store, health, copy, current: current.into(), apply, turn: Default::default() });
+        let keeper = Arc::new(Self {
+            store,
+            health,
+            copy,
+            current: current.into(),
+            apply,
+            turn: Default::default(),
+        });
         if has_copy {
             keeper.install(|_| {});
         }
@@ -97,7 +116,10 @@ impl Keeper {
             sleep(LOOK_EVERY).await;
             let fault = self.catch_up().await.err().filter(|error| !error.is_outage());
             // A Redis user that may read only other keys is a set-up of its own.
-            if let Some(error) = fault.as_ref().filter(|_| fault != last_fault && self.current().edition.head.revision > 0) {
+            if let Some(error) = fault
+                .as_ref()
+                .filter(|_| fault != last_fault && self.current().edition.head.revision > 0)
+            {
                 warn!("the console's wall is held in memory and in the data folder only: {error}");
             }
             last_fault = fault;
@@ -111,10 +133,12 @@ impl Keeper {
     }
 
     async fn exchange(&self) -> store::Result<()> {
-        let (stamp, Current { edition, uploads, copy_fault, .. }) = (self.store.wall().stamp().await?, self.current());
+        let (stamp, Current { edition, uploads, copy_fault, .. }) =
+            (self.store.wall().stamp().await?, self.current());
         if stamp == edition.head.stamp {
             if copy_fault.is_some() {
-                self.current.lock().copy_fault = block_in_place(|| self.copy.write(&edition, &uploads)).err();
+                self.current.lock().copy_fault =
+                    block_in_place(|| self.copy.write(&edition, &uploads)).err();
             }
             return Ok(());
         }
@@ -123,7 +147,10 @@ impl Keeper {
             ensure_stored(&self.store, &uploads).await?;
             let follows = stored.as_ref().map_or(&stamp, |stored| &stored.head.stamp);
             if self.store.wall().publish(follows, &edition.head, &edition.text()).await? {
-                warn!("Redis had lost revision {} of the console's wall, and has it again", edition.head.revision);
+                warn!(
+                    "Redis had lost revision {} of the console's wall, and has it again",
+                    edition.head.revision
+                );
             }
         } else if let Some(stored) = stored {
             let uploads = gather(&self.store, &stored.document, &[&uploads]).await?;
@@ -133,7 +160,12 @@ impl Keeper {
     }
 
     /// `held` may have uploads that Redis has lost. Returns the new revision.
-    pub async fn publish(&self, follows: u64, mut document: Document, held: &Uploads) -> Result<u64, Refusal> {
+    pub async fn publish(
+        &self,
+        follows: u64,
+        mut document: Document,
+        held: &Uploads,
+    ) -> Result<u64, Refusal> {
         let _turn = self.turn.lock().await;
         self.exchange().await?;
         let Current { base, edition, uploads, .. } = self.current();
@@ -154,9 +186,14 @@ impl Keeper {
     }
 
     fn adopt(&self, edition: Edition, uploads: Uploads) {
-        let copy_fault = block_in_place(|| self.copy.write(&edition, &uploads)).inspect_err(|fault| warn!("{fault}")).err();
+        let copy_fault = block_in_place(|| self.copy.write(&edition, &uploads))
+            .inspect_err(|fault| warn!("{fault}"))
+            .err();
         info!("applied revision {} of the console's wall", edition.head.revision);
-        self.install(|current| (current.edition, current.uploads, current.copy_fault) = (edition.into(), uploads, copy_fault));
+        self.install(|current| {
+            (current.edition, current.uploads, current.copy_fault) =
+                (edition.into(), uploads, copy_fault)
+        });
     }
 
     fn install(&self, change: impl FnOnce(&mut Current)) {
@@ -167,7 +204,12 @@ impl Keeper {
                 Ok((settings, faults)) => {
                     next.wall = settings.wall;
                     apply(next.wall.clone());
-                    faults.first().map(|first| format!("{} part(s) of the console's wall are left out: {first}", faults.len()))
+                    faults.first().map(|first| {
+                        format!(
+                            "{} part(s) of the console's wall are left out: {first}",
+                            faults.len()
+                        )
+                    })
                 }
                 Err(fault) => Some(format!("{fault} (the last good settings stay)")),
             };

@@ -1,7 +1,7 @@
 //! The doctor's few seconds of listening to the broker.
 
-use super::{Report, Visit};
 use super::sample::{Sample, Subscription};
+use super::{Report, Visit};
 use crate::config::Settings;
 use crate::intake::mqtt::{Broker, Refused};
 use crate::tls;

@@ -28,7 +28,10 @@ async fn read(base: &Base, store: &Store, report: &mut Report) -> Result<Option<
         report.fine(format!("revision {} is in force", head.revision));
     }
     for fault in faults {
-        report.fault(format!("left out of the wall: {fault}"), "mend it in the console, or put back what the settings file had");
+        report.fault(
+            format!("left out of the wall: {fault}"),
+            "mend it in the console, or put back what the settings file had",
+        );
     }
     Ok(settings)
 }

@@ -25,7 +25,12 @@ pub struct Visit {
 }
 
 /// `settings` are the file's alone.
-pub async fn examine(base: &Base, mut settings: Settings, visit: Visit, report: &mut Report) -> anyhow::Result<()> {
+pub async fn examine(
+    base: &Base,
+    mut settings: Settings,
+    visit: Visit,
+    report: &mut Report,
+) -> anyhow::Result<()> {
     check_settings(&base.source, &settings, report);
     if settings.startup.redis.is_none() {
         storage::check(&settings.startup.data_folder(), report);
@@ -33,7 +38,10 @@ pub async fn examine(base: &Base, mut settings: Settings, visit: Visit, report: 
     if let Some(store) = server::check(&settings, report).await? {
         settings = console::check(base, &store, report).await.unwrap_or(settings);
         for finding in settings.wall.unplaced_panels() {
-            report.note(finding, "name it in the `areas` of a [screens.NAME] table, or place it in the console");
+            report.note(
+                finding,
+                "name it in the `areas` of a [screens.NAME] table, or place it in the console",
+            );
         }
         let connections = rows::connect(store, &settings.wall.common, report).await;
         // Nothing judges here, and panels over the alarms must not wait for that.

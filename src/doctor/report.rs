@@ -67,8 +67,14 @@ impl Report {
 
     fn add(&self, level: Gravity, text: impl Display, advice: Option<String>) {
         if self.is_printed {
-            let advice = advice.as_ref().map_or(String::new(), |text| format!("\n         → {}", printable(text)));
-            say(format_args!("  {:7}{}{advice}", ["ok", "note", "FAULT"][level as usize], printable(&text)));
+            let advice = advice
+                .as_ref()
+                .map_or(String::new(), |text| format!("\n         → {}", printable(text)));
+            say(format_args!(
+                "  {:7}{}{advice}",
+                ["ok", "note", "FAULT"][level as usize],
+                printable(&text)
+            ));
         }
         if let Some(section) = self.sections.lock().last_mut() {
             section.findings.push(Finding { level, text: text.to_string(), advice });

@@ -277,8 +277,7 @@ mod tests {
             reread_every,
         };
         let mut posts = shared.board.subscribe();
-        let mut feeds =
-            Feeds::new(shared);
+        let mut feeds = Feeds::new(shared);
         let panel = Panel {
             id: "p".parse().unwrap(),
             kind: "stat",

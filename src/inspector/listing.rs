@@ -75,7 +75,8 @@ impl Summary {
         let name = name.to_owned();
         match read {
             Ok((Counts { ready, delayed, active, dead }, Tally { done, failed, is_paused })) => {
-                let [ready, delayed, active, dead, done, failed] = [ready, delayed, active, dead, done, failed].map(Some);
+                let [ready, delayed, active, dead, done, failed] =
+                    [ready, delayed, active, dead, done, failed].map(Some);
                 let depths = Depths { ready, delayed, active, dead };
                 Self { name, paused: is_paused, depths, done, failed, ..Self::default() }
             }
@@ -84,14 +85,19 @@ impl Summary {
     }
 
     pub(super) fn of_watched(name: &str, read: Result<Depths>) -> Self {
-        let (depths, error) = (read.clone().unwrap_or_default(), read.err().map(|error| error.reason));
+        let (depths, error) =
+            (read.clone().unwrap_or_default(), read.err().map(|error| error.reason));
         Self { name: name.to_owned(), watched: true, depths, error, ..Self::default() }
     }
 }
 
 impl ListedJob {
     pub(super) fn holding(text: &str) -> Self {
-        Self { payload: clip(text, SHOWN_BYTES).into(), payload_bytes: text.len(), ..Self::default() }
+        Self {
+            payload: clip(text, SHOWN_BYTES).into(),
+            payload_bytes: text.len(),
+            ..Self::default()
+        }
     }
 
     /// For what another program wrote, which may be a Java object or any bytes.
@@ -107,7 +113,9 @@ impl ListedJob {
     pub(super) fn failed_with(self, error: Option<String>) -> Self {
         let shorten = |text: String| match text.len() > SHOWN_BYTES {
             true => {
-                let end = (text.len() - SHOWN_BYTES / 2..).find(|at| text.is_char_boundary(*at)).unwrap_or(0);
+                let end = (text.len() - SHOWN_BYTES / 2..)
+                    .find(|at| text.is_char_boundary(*at))
+                    .unwrap_or(0);
                 format!("{} … {}", clip(&text, SHOWN_BYTES / 2), &text[end..])
             }
             false => text,

@@ -39,9 +39,10 @@ impl Inspector {
             let queue = self.queue(name);
             Summary::of_own(name, tokio::try_join!(queue.counts(), queue.tally()))
         });
-        let theirs = self.common.watched_queues.iter().map(|queue| async move {
-            Summary::of_watched(&queue.name, self.depths(queue).await)
-        });
+        let theirs =
+            self.common.watched_queues.iter().map(|queue| async move {
+                Summary::of_watched(&queue.name, self.depths(queue).await)
+            });
         let (mut own, theirs) = tokio::join!(join_all(own), join_all(theirs));
         own.extend(theirs);
         Ok(own)
@@ -53,12 +54,22 @@ impl Inspector {
     }
 
     /// The total and a page, in the order in which they will run; dead ones with the latest first.
-    pub async fn own_jobs(&self, name: &Name, stage: Stage, page: (u64, u64)) -> Result<(u64, Vec<ListedJob>)> {
+    pub async fn own_jobs(
+        &self,
+        name: &Name,
+        stage: Stage,
+        page: (u64, u64),
+    ) -> Result<(u64, Vec<ListedJob>)> {
         let type_at = self.jobs.options(name).type_at.as_ref();
         own::page(&self.connections.home.store, (name, type_at), stage, page).await
     }
 
-    pub async fn watched_jobs(&self, queue: &QueueKeys, stage: Stage, page: (u64, u64)) -> Result<(u64, Vec<ListedJob>)> {
+    pub async fn watched_jobs(
+        &self,
+        queue: &QueueKeys,
+        stage: Stage,
+        page: (u64, u64),
+    ) -> Result<(u64, Vec<ListedJob>)> {
         let server = queue.store(&self.connections);
         watched::page(server, &queue.clone().located(server).await?, stage, page).await
     }
@@ -142,7 +153,10 @@ fn held_by_workers() -> Error {
 }
 
 /// Takes only the jobs that are dead now, so that ones which die again cannot keep it going.
-async fn all_dead<F: Future<Output = Result<u64>>>(queue: Queue<'_>, step: impl Fn(i64) -> F) -> Result<u64> {
+async fn all_dead<F: Future<Output = Result<u64>>>(
+    queue: Queue<'_>,
+    step: impl Fn(i64) -> F,
+) -> Result<u64> {
     let (at_first, latest) = queue.graves(0, 1).await?;
     let (died_by, mut total) = (latest.first().map_or(0, |job| job.died_at), 0);
     while total < at_first {

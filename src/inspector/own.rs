@@ -30,17 +30,25 @@ pub(super) async fn page(
         }
         Stage::Active => {
             for (token, expiry) in store.ranked(&key("leases"), first, count).await? {
-                let item = store.hash_field(&key("active"), &String::from_utf8_lossy(&token)).await?;
-                jobs.extend(item.map(|item| ListedJob { at: Some(expiry as i64), ..listed(&item, type_at) }));
+                let item =
+                    store.hash_field(&key("active"), &String::from_utf8_lossy(&token)).await?;
+                jobs.extend(
+                    item.map(|item| ListedJob {
+                        at: Some(expiry as i64),
+                        ..listed(&item, type_at)
+                    }),
+                );
             }
             store.length(&key("leases"), KeyType::Zset).await?
         }
         Stage::Dead => {
             let (total, graves) = store.queue(name).graves(first, count).await?;
             for grave in &graves {
-                let dead = store.queue(name).dead_jobs(std::slice::from_ref(grave)).await?.pop().flatten();
+                let dead =
+                    store.queue(name).dead_jobs(std::slice::from_ref(grave)).await?.pop().flatten();
                 jobs.extend(dead.map(|DeadJob { error, job }| {
-                    ListedJob { id: Some(grave.id.clone()), at: Some(grave.died_at), ..of_job(job) }.failed_with(Some(error))
+                    ListedJob { id: Some(grave.id.clone()), at: Some(grave.died_at), ..of_job(job) }
+                        .failed_with(Some(error))
                 }));
             }
             total
@@ -50,7 +58,12 @@ pub(super) async fn page(
 }
 
 /// The item of a ready job, or of a delayed one that another program wrote.
-pub(super) async fn find(store: &Store, name: &Name, stage: Stage, id: &str) -> Result<Option<Vec<u8>>> {
+pub(super) async fn find(
+    store: &Store,
+    name: &Name,
+    stage: Stage,
+    id: &str,
+) -> Result<Option<Vec<u8>>> {
     let kind = match stage {
         Stage::Ready => KeyType::List,
         _ if id.starts_with(RAW) => KeyType::Zset,
@@ -60,12 +73,17 @@ pub(super) async fn find(store: &Store, name: &Name, stage: Stage, id: &str) -> 
     let mut walk = store.walk(&key, kind, 0, SEARCHED_JOBS).await?;
     while let Some(entries) = walk.step().await? {
         let mut items = entries.iter().flat_map(|entry| entry.parts());
-        if let Some(item) = items.find(|item| Job::parse(item).map_or_else(|| raw_id(item), |job| job.id) == id) {
+        if let Some(item) =
+            items.find(|item| Job::parse(item).map_or_else(|| raw_id(item), |job| job.id) == id)
+        {
             return Ok(Some(item.to_vec()));
         }
     }
     if store.length(&key, kind).await? > SEARCHED_JOBS {
-        return Err(Error::new(Cause::Limit, format!("only {SEARCHED_JOBS} jobs are searched for one id, and none of those has it")));
+        return Err(Error::new(
+            Cause::Limit,
+            format!("only {SEARCHED_JOBS} jobs are searched for one id, and none of those has it"),
+        ));
     }
     Ok(None)
 }

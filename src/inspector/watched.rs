@@ -30,7 +30,12 @@ struct AsynqTask {
     error: String,
 }
 
-pub(super) async fn page(store: &Store, queue: &QueueKeys, stage: Stage, (mut first, count): (u64, u64)) -> Result<(u64, Vec<ListedJob>)> {
+pub(super) async fn page(
+    store: &Store,
+    queue: &QueueKeys,
+    stage: Stage,
+    (mut first, count): (u64, u64),
+) -> Result<(u64, Vec<ListedJob>)> {
     let keys = [&queue.ready, &queue.delayed, &queue.active, &queue.dead][stage as usize];
     let (mut total, mut jobs) = (0, Vec::new());
     for (key, kind) in keys {
@@ -38,8 +43,19 @@ pub(super) async fn page(store: &Store, queue: &QueueKeys, stage: Stage, (mut fi
         let wanted = (count - jobs.len() as u64).min(length.saturating_sub(first));
         let items = match kind {
             _ if wanted == 0 => Vec::new(),
-            KeyType::List => store.list_run(key, first as i64, wanted).await?.1.into_iter().map(|item| (item, f64::NAN)).collect(),
-            _ if stage == Stage::Dead => store.ranked(key, length - first - wanted, wanted).await?.into_iter().rev().collect(),
+            KeyType::List => store
+                .list_run(key, first as i64, wanted)
+                .await?
+                .1
+                .into_iter()
+                .map(|item| (item, f64::NAN))
+                .collect(),
+            _ if stage == Stage::Dead => store
+                .ranked(key, length - first - wanted, wanted)
+                .await?
+                .into_iter()
+                .rev()
+                .collect(),
             _ => store.ranked(key, first, wanted).await?,
         };
         for (item, score) in items {
@@ -47,7 +63,9 @@ pub(super) async fn page(store: &Store, queue: &QueueKeys, stage: Stage, (mut fi
                 (Stage::Delayed, _) => Some(score / queue.unit.per_ms()),
                 (Stage::Dead, Records::Bullmq(_)) => Some(score),
                 // RQ's score is when it will forget the job.
-                (Stage::Dead, Records::Inside | Records::Asynq(_)) => Some(score / queue.unit.per_ms()),
+                (Stage::Dead, Records::Inside | Records::Asynq(_)) => {
+                    Some(score / queue.unit.per_ms())
+                }
                 _ => None,
             };
             let at = at.filter(|at| at.is_finite()).map(|at| at as i64);
@@ -65,18 +83,31 @@ async fn describe(store: &Store, records: &Records, item: &[u8]) -> Result<Liste
         Records::Bullmq(prefix) => {
             let key = Key::from(format!("{prefix}{id}"));
             let field = |name| text(store, &key, name);
-            let (kind, data, made, made_in_old_versions, reason) =
-                tokio::try_join!(field("name"), field("data"), field("atm"), field("attemptsMade"), field("failedReason"))?;
+            let (kind, data, made, made_in_old_versions, reason) = tokio::try_join!(
+                field("name"),
+                field("data"),
+                field("atm"),
+                field("attemptsMade"),
+                field("failedReason")
+            )?;
             let attempts = made.or(made_in_old_versions).and_then(|made| made.parse().ok());
-            ListedJob { kind, attempts, ..ListedJob::holding(&data.unwrap_or_default()) }.failed_with(reason)
+            ListedJob { kind, attempts, ..ListedJob::holding(&data.unwrap_or_default()) }
+                .failed_with(reason)
         }
         Records::Asynq(prefix) => {
             let stored = store.hash_field(&format!("{prefix}{id}").into(), "msg").await?;
             let task = AsynqTask::decode(&stored.unwrap_or_default()[..]).unwrap_or_default();
-            let attempts = u64::from(task.retries_made) + u64::from(task.retries_made == 0 && !task.error.is_empty());
-            let (attempts, max_attempts) = (Some(attempts), Some(u64::from(task.retries_allowed) + 1));
-            ListedJob { kind: Some(task.kind), attempts, max_attempts, ..ListedJob::holding_bytes(&task.payload) }
-                .failed_with(Some(task.error))
+            let attempts = u64::from(task.retries_made)
+                + u64::from(task.retries_made == 0 && !task.error.is_empty());
+            let (attempts, max_attempts) =
+                (Some(attempts), Some(u64::from(task.retries_allowed) + 1));
+            ListedJob {
+                kind: Some(task.kind),
+                attempts,
+                max_attempts,
+                ..ListedJob::holding_bytes(&task.payload)
+            }
+            .failed_with(Some(task.error))
         }
         // Its arguments are a pickle, which the description spells out.
         Records::Rq(prefix) => {
@@ -86,19 +117,26 @@ async fn describe(store: &Store, records: &Records, item: &[u8]) -> Result<Liste
                 Some(packed) => Some(packed),
                 None => rq_result(store, &format!("{prefix}results:{id}").into()).await?,
             };
-            ListedJob { kind: call.split('(').next().map(String::from), ..ListedJob::holding(&call) }
-                .failed_with(failure.map(|packed| unpacked(&packed)))
+            ListedJob {
+                kind: call.split('(').next().map(String::from),
+                ..ListedJob::holding(&call)
+            }
+            .failed_with(failure.map(|packed| unpacked(&packed)))
         }
     };
     Ok(ListedJob { id: Some(id), ..job })
 }
 
 async fn text(store: &Store, key: &Key, field: &str) -> Result<Option<String>> {
-    Ok(store.hash_field(key, field).await?.map(|bytes| String::from_utf8_lossy(&bytes).into_owned()))
+    Ok(store
+        .hash_field(key, field)
+        .await?
+        .map(|bytes| String::from_utf8_lossy(&bytes).into_owned()))
 }
 
 async fn rq_result(store: &Store, key: &Key) -> Result<Option<Vec<u8>>> {
-    let latest = store.walk(key, KeyType::Stream, 0, 1).await?.step().await?.unwrap_or_default().pop();
+    let latest =
+        store.walk(key, KeyType::Stream, 0, 1).await?.step().await?.unwrap_or_default().pop();
     let Some(Entry::Event(fields, _)) = latest else { return Ok(None) };
     let failure = fields.into_iter().find(|(name, _)| name == b"exc_string");
     Ok(failure.and_then(|(_, text)| BASE64_STANDARD.decode(text).ok()))
@@ -113,10 +151,16 @@ fn unpacked(packed: &[u8]) -> String {
 /// Sidekiq's, Laravel's and Celery's names for each thing, in that order.
 fn from_item(item: &[u8]) -> ListedJob {
     let json: Json = serde_json::from_slice(item).unwrap_or_default();
-    let first = |pointers: &[&str]| pointers.iter().find_map(|pointer| json.pointer(pointer).filter(|found| !found.is_null()));
+    let first = |pointers: &[&str]| {
+        pointers.iter().find_map(|pointer| json.pointer(pointer).filter(|found| !found.is_null()))
+    };
     let text = |pointers: &[&str]| first(pointers).map(|found| text_of(found).into_owned());
-    let error = [text(&["/error_class"]), text(&["/error_message"])].into_iter().flatten().collect::<Vec<_>>();
-    let after_first = first(&["/retry_count"]).and_then(Json::as_u64).map(|retries| retries.saturating_add(1));
+    let error = [text(&["/error_class"]), text(&["/error_message"])]
+        .into_iter()
+        .flatten()
+        .collect::<Vec<_>>();
+    let after_first =
+        first(&["/retry_count"]).and_then(Json::as_u64).map(|retries| retries.saturating_add(1));
     ListedJob {
         id: text(&["/jid", "/uuid", "/headers/id"]),
         kind: text(&["/wrapped", "/class", "/displayName", "/headers/task"]),

@@ -34,7 +34,9 @@ pub struct Recent(Mutex<[HashMap<String, Heard>; 2]>);
 impl Recent {
     /// With no outcome, the message was a retained one.
     pub(super) fn note(&self, message: &Message, outcome: Option<Result<&Decoded, &str>>) {
-        let Some(topic) = message.topic.filter(|topic| topic.len() <= MAX_TOPIC_BYTES) else { return };
+        let Some(topic) = message.topic.filter(|topic| topic.len() <= MAX_TOPIC_BYTES) else {
+            return;
+        };
         let [newer, older] = &mut *self.0.lock();
         let heard = match newer.get_mut(topic) {
             Some(heard) => heard,
@@ -50,11 +52,13 @@ impl Recent {
         let readings = outcome.and_then(Result::ok).map_or(&[][..], |decoded| &decoded.readings);
         heard.payload.clear();
         heard.payload.extend(&message.payload[..message.payload.len().min(KEPT_PAYLOAD_BYTES)]);
-        (heard.bytes, heard.at, heard.count) = (message.payload.len(), message.arrival.unwrap_or_default(), heard.count + 1);
+        (heard.bytes, heard.at, heard.count) =
+            (message.payload.len(), message.arrival.unwrap_or_default(), heard.count + 1);
         (heard.is_retained, heard.readings) = (outcome.is_none(), readings.len());
         heard.rejection = outcome.and_then(Result::err).map(String::from);
-        heard.kept_readings = (heard.bytes > KEPT_PAYLOAD_BYTES || sparkplug::Topic::parse(topic).is_some())
-            .then(|| readings.iter().take(KEPT_READINGS).cloned().collect());
+        heard.kept_readings = (heard.bytes > KEPT_PAYLOAD_BYTES
+            || sparkplug::Topic::parse(topic).is_some())
+        .then(|| readings.iter().take(KEPT_READINGS).cloned().collect());
     }
 
     /// By their names.

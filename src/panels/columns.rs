@@ -31,7 +31,8 @@ impl JsonSchema for Written {
     }
 
     fn json_schema(generator: &mut SchemaGenerator) -> Schema {
-        let (column, field) = (generator.subschema_for::<Column>(), generator.subschema_for::<Field>());
+        let (column, field) =
+            (generator.subschema_for::<Column>(), generator.subschema_for::<Field>());
         json_schema!({ "anyOf": [column, field] })
     }
 }

@@ -54,8 +54,12 @@ impl Registered {
         KINDS.iter().find(|kind| kind.name == name)
     }
 
-    const fn special<K: Kind + DeserializeOwned + JsonSchema>(name: &'static str, takes_connection: bool) -> Self {
-        let parser = Parser::Special(|options| Ok(Arc::new(K::deserialize(options)?)), takes_connection);
+    const fn special<K: Kind + DeserializeOwned + JsonSchema>(
+        name: &'static str,
+        takes_connection: bool,
+    ) -> Self {
+        let parser =
+            Parser::Special(|options| Ok(Arc::new(K::deserialize(options)?)), takes_connection);
         Self { name, parser, schema: K::json_schema }
     }
 

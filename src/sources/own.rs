@@ -52,7 +52,10 @@ impl Own {
             Self::Notices => {
                 let (notices, now) = (store.notices().await?, now_ms());
                 let turns = notices.iter().flat_map(|notice| [notice.start, notice.end]).flatten();
-                expires_in = turns.filter(|at| *at > now).min().map(|at| Duration::from_millis((at - now) as u64));
+                expires_in = turns
+                    .filter(|at| *at > now)
+                    .min()
+                    .map(|at| Duration::from_millis((at - now) as u64));
                 let showing = notices.iter().filter(|notice| notice.is_showing(now));
                 (showing.map(|notice| json!({ "text": notice.text, "start": notice.start, "end": notice.end })).collect(), 0)
             }

@@ -50,7 +50,8 @@ impl Displays<'_> {
     pub async fn report(self, displays: &[Display], now: i64) -> Result<()> {
         let mut namesakes = HashMap::new();
         let record = |display: &Display| {
-            let count = namesakes.entry((display.name.clone(), display.address.clone())).or_insert(0);
+            let count =
+                namesakes.entry((display.name.clone(), display.address.clone())).or_insert(0);
             *count += 1;
             let field = format!("{} {count} {}", display.name, display.address);
             (field, serde_json::to_string(display).unwrap_or_default())
@@ -81,13 +82,20 @@ impl Displays<'_> {
         }
         let records: Vec<Option<String>> =
             self.store.query(cmd("HMGET").arg(self.key("state")).arg(fields)).await?;
-        let mut displays: Vec<Display> =
-            records.iter().flatten().filter_map(|record| serde_json::from_str(record).ok()).collect();
+        let mut displays: Vec<Display> = records
+            .iter()
+            .flatten()
+            .filter_map(|record| serde_json::from_str(record).ok())
+            .collect();
         displays.sort_by_key(|display| -display.seen_at);
         // One socket can stand in two fields for a moment, when an earlier namesake leaves.
         let (mut names, mut sockets) = (HashSet::new(), HashSet::new());
         displays.retain(|display| {
-            let is_new = sockets.insert((display.name.clone(), display.address.clone(), display.connected_at));
+            let is_new = sockets.insert((
+                display.name.clone(),
+                display.address.clone(),
+                display.connected_at,
+            ));
             names.insert(display.name.clone()) || (is_new && display.is_online(now))
         });
         displays.sort_by_cached_key(|display| (natural_order(&display.name), display.connected_at));
@@ -104,7 +112,9 @@ impl Displays<'_> {
     pub async fn request_reload(self, name: &Name, now: i64) -> Result<bool> {
         let is_known = !self.fields_of(name).await?.is_empty();
         if is_known {
-            self.store.query::<()>(cmd("ZADD").arg(self.key("reloads")).arg(now).arg(&**name)).await?;
+            self.store
+                .query::<()>(cmd("ZADD").arg(self.key("reloads")).arg(now).arg(&**name))
+                .await?;
         }
         Ok(is_known)
     }
@@ -115,7 +125,9 @@ impl Displays<'_> {
         let is_known = !self.fields_of(name).await?.is_empty();
         if is_known {
             let arguments = (&**name, now_ms(), screen);
-            self.store.run::<()>(lua!("displays_send"), |part| self.key(part), |call| call.arg(arguments)).await?;
+            self.store
+                .run::<()>(lua!("displays_send"), |part| self.key(part), |call| call.arg(arguments))
+                .await?;
         }
         Ok(is_known)
     }
@@ -125,7 +137,9 @@ impl Displays<'_> {
         let fields = self.fields_of(name).await?;
         if !fields.is_empty() {
             let script = lua!("displays_forget");
-            self.store.run::<()>(script, |part| self.key(part), |call| call.arg(&**name).arg(&fields)).await?;
+            self.store
+                .run::<()>(script, |part| self.key(part), |call| call.arg(&**name).arg(&fields))
+                .await?;
         }
         Ok(!fields.is_empty())
     }
@@ -138,7 +152,9 @@ impl Displays<'_> {
     /// The screen that each name has been sent to.
     pub async fn destinations(self) -> Result<HashMap<String, String>> {
         let orders: Vec<(String, f64)> = self.store.lowest(&self.key("sent"), MAX_DISPLAYS).await?;
-        let split = |(order, _): &(String, f64)| order.split_once(' ').map(|(name, screen)| (name.into(), screen.into()));
+        let split = |(order, _): &(String, f64)| {
+            order.split_once(' ').map(|(name, screen)| (name.into(), screen.into()))
+        };
         Ok(orders.iter().filter_map(split).collect())
     }
 }

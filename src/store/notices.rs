@@ -32,7 +32,8 @@ impl Store {
     /// The newest first.
     pub async fn notices(&self) -> Result<Vec<Notice>> {
         let records: Vec<String> = self.query(cmd("HVALS").arg(self.keys().notices())).await?;
-        let mut notices: Vec<Notice> = records.iter().filter_map(|record| serde_json::from_str(record).ok()).collect();
+        let mut notices: Vec<Notice> =
+            records.iter().filter_map(|record| serde_json::from_str(record).ok()).collect();
         notices.sort_by(|a, b| b.id.cmp(&a.id));
         Ok(notices)
     }
@@ -44,7 +45,12 @@ impl Store {
             let ended = self.notices().await?.into_iter().rfind(|old| old.has_ended(now_ms()));
             match ended {
                 Some(old) if self.delete_notice(&old.id).await? => {}
-                _ => return Err(Error::new(Cause::Limit, format!("there may be {MAX_NOTICES} notices: delete one first"))),
+                _ => {
+                    return Err(Error::new(
+                        Cause::Limit,
+                        format!("there may be {MAX_NOTICES} notices: delete one first"),
+                    ));
+                }
             }
         }
         Ok(())

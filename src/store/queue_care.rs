@@ -2,9 +2,9 @@
 
 use redis::{cmd, pipe};
 
+use super::Result;
 use super::queues::Queue;
 use super::script::lua;
-use super::Result;
 use crate::model::now_ms;
 
 #[derive(Default)]
@@ -20,7 +20,8 @@ impl Queue<'_> {
         let mut reads = pipe();
         reads.cmd("HMGET").arg(self.key("tally")).arg(&["done", "failed"]);
         reads.cmd("EXISTS").arg(self.key("paused"));
-        let ((done, failed), is_paused): ((Option<u64>, Option<u64>), bool) = self.read(&reads).await?;
+        let ((done, failed), is_paused): ((Option<u64>, Option<u64>), bool) =
+            self.read(&reads).await?;
         Ok(Tally { done: done.unwrap_or(0), failed: failed.unwrap_or(0), is_paused })
     }
 

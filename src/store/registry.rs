@@ -25,9 +25,16 @@ impl Store {
     }
 
     /// False if the hash has no room for another field.
-    pub(super) async fn put_field(&self, hash: Key, (field, value): (&str, &str), limit: usize) -> Result<bool> {
+    pub(super) async fn put_field(
+        &self,
+        hash: Key,
+        (field, value): (&str, &str),
+        limit: usize,
+    ) -> Result<bool> {
         let key = |_: &str| hash.clone();
-        self.writing().run(lua!("put_field"), key, |call| call.arg(field).arg(value).arg(limit)).await
+        self.writing()
+            .run(lua!("put_field"), key, |call| call.arg(field).arg(value).arg(limit))
+            .await
     }
 
     pub async fn unregister(&self, registry: Key, name: &Name) -> Result<()> {

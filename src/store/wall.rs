@@ -58,12 +58,16 @@ impl StoredWall<'_> {
 
     /// Empty before the first publication.
     pub async fn stamp(self) -> Result<String> {
-        let stamp: Option<String> = self.store.query(cmd("HGET").arg(self.key("head")).arg("stamp")).await?;
+        let stamp: Option<String> =
+            self.store.query(cmd("HGET").arg(self.key("head")).arg("stamp")).await?;
         Ok(stamp.unwrap_or_default())
     }
 
     pub async fn latest(self) -> Result<Option<(Head, String)>> {
-        let read = cmd("HMGET").arg(self.key("head")).arg(&["stamp", "lineage", "revision", "at", "document"]).take();
+        let read = cmd("HMGET")
+            .arg(self.key("head"))
+            .arg(&["stamp", "lineage", "revision", "at", "document"])
+            .take();
         Ok(match self.store.query(&read).await? {
             (Some(stamp), Some(lineage), Some(revision), Some(at), Some(document)) => {
                 Some((Head { stamp, lineage, revision, at }, document))
@@ -76,12 +80,16 @@ impl StoredWall<'_> {
     pub async fn publish(self, follows: &str, head: &Head, document: &str) -> Result<bool> {
         let Head { stamp, lineage, revision, at } = head;
         let arguments = (follows, stamp, lineage, revision, at, document, KEPT_REVISIONS);
-        self.store.writing().run(lua!("wall_publish"), |part| self.key(part), |call| call.arg(arguments)).await
+        self.store
+            .writing()
+            .run(lua!("wall_publish"), |part| self.key(part), |call| call.arg(arguments))
+            .await
     }
 
     /// The latest first.
     pub async fn revisions(self) -> Result<Vec<Revision>> {
-        let read = cmd("ZREVRANGE").arg(self.key("revisions")).arg(0).arg(KEPT_REVISIONS - 1).take();
+        let read =
+            cmd("ZREVRANGE").arg(self.key("revisions")).arg(0).arg(KEPT_REVISIONS - 1).take();
         let entries: Vec<String> = self.store.query(&read).await?;
         let parse = |entry: &String| {
             let (revision, at) = entry.split_once(':')?;
@@ -99,7 +107,8 @@ impl StoredWall<'_> {
     /// The newest first.
     pub async fn uploads(self) -> Result<Vec<Upload>> {
         let records: Vec<String> = self.store.query(cmd("HVALS").arg(self.key("uploads"))).await?;
-        let mut uploads: Vec<Upload> = records.iter().filter_map(|record| serde_json::from_str(record).ok()).collect();
+        let mut uploads: Vec<Upload> =
+            records.iter().filter_map(|record| serde_json::from_str(record).ok()).collect();
         uploads.sort_by_key(|upload| -upload.at);
         Ok(uploads)
     }
@@ -118,9 +127,11 @@ impl StoredWall<'_> {
         let _turn = self.store.turn_to_move(bytes.len()).await;
         let limits = (MAX_UPLOADS, MAX_ALL_UPLOADS_BYTES);
         let script = lua!("wall_upload");
-        let added = self.store.writing().run(script, |part| self.key(part), |call| {
-            call.arg(&upload.hash).arg(&record).arg(bytes).arg(limits)
-        });
+        let added = self.store.writing().run(
+            script,
+            |part| self.key(part),
+            |call| call.arg(&upload.hash).arg(&record).arg(bytes).arg(limits),
+        );
         if added.await? {
             return Ok(());
         }

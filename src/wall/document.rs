@@ -9,7 +9,8 @@ use crate::model::plain_name;
 use crate::panels::UPLOAD_PREFIX;
 
 /// The sections that are one entry each.
-pub const WHOLE: [&str; 7] = ["title", "language", "theme", "accent", "logo", "timezone", "playlist"];
+pub const WHOLE: [&str; 7] =
+    ["title", "language", "theme", "accent", "logo", "timezone", "playlist"];
 /// The sections whose entries have names.
 const NAMED: [&str; 5] = ["screens", "panels", "metrics", "devices", "groups"];
 /// The sections that are lists, each with the fields that tell its entries apart.
@@ -46,7 +47,8 @@ impl Document {
             [section] => WHOLE.contains(&&section[..]) && self.0.contains_key(section),
             [section, name] => match LISTED.iter().find(|(listed, _)| listed == section) {
                 Some((_, fields)) => {
-                    let mut own = self.0.get(section).and_then(Json::as_array).into_iter().flatten();
+                    let mut own =
+                        self.0.get(section).and_then(Json::as_array).into_iter().flatten();
                     own.any(|own| fields.iter().all(|field| own[field] == entry[field]))
                 }
                 None if ["screens", "panels"].contains(&&section[..]) => {
@@ -62,7 +64,8 @@ impl Document {
     pub fn over(&self, weaker: &Self) -> Self {
         let mut both = self.clone();
         for (section, value) in &weaker.0 {
-            let adds = |name: &str, entry: &Json| !self.overrules(&[section.clone(), name.into()], entry);
+            let adds =
+                |name: &str, entry: &Json| !self.overrules(&[section.clone(), name.into()], entry);
             match (both.0.get_mut(section), value) {
                 (None, _) => _ = both.0.insert(section.clone(), value.clone()),
                 _ if WHOLE.contains(&&section[..]) => {}
@@ -86,8 +89,12 @@ impl Document {
                 ("logo", logo) => settings.push(logo),
                 ("panels", Json::Object(panels)) => {
                     let options = panels.values_mut().filter_map(Json::as_object_mut).flatten();
-                    let names_a_file = |name: &str| ["image", "images", "geojson"].contains(&&plain_name(name)[..]);
-                    settings.extend(options.filter(|(name, _)| names_a_file(name)).map(|(_, value)| value));
+                    let names_a_file = |name: &str| {
+                        ["image", "images", "geojson"].contains(&&plain_name(name)[..])
+                    };
+                    settings.extend(
+                        options.filter(|(name, _)| names_a_file(name)).map(|(_, value)| value),
+                    );
                 }
                 _ => {}
             }
@@ -96,7 +103,8 @@ impl Document {
             Json::Array(several) => several.iter_mut().collect(),
             one => vec![one],
         });
-        each.filter_map(|value| if let Json::String(name) = value { Some(name) } else { None }).collect()
+        each.filter_map(|value| if let Json::String(name) = value { Some(name) } else { None })
+            .collect()
     }
 
     /// The hashes of the uploads that it names.
@@ -128,9 +136,12 @@ impl Document {
             (Some(Json::Object(entries)), Some(name)) if section != "playlist" => {
                 entries.shift_remove(name).is_some()
             }
-            (Some(Json::Array(entries)), Some(place)) => {
-                place.parse().ok().filter(|at| *at < entries.len()).map(|at| entries.remove(at)).is_some()
-            }
+            (Some(Json::Array(entries)), Some(place)) => place
+                .parse()
+                .ok()
+                .filter(|at| *at < entries.len())
+                .map(|at| entries.remove(at))
+                .is_some(),
             _ => self.0.shift_remove(section).is_some(),
         }
     }
@@ -146,10 +157,26 @@ mod tests {
     fn the_stronger_document_wins_entry_by_entry() {
         let document = |json| serde_json::from_value::<Document>(json).unwrap();
         for (stronger, weaker, both) in [
-            (json!({ "title": "a" }), json!({ "title": "b", "theme": "light" }), json!({ "title": "a", "theme": "light" })),
-            (json!({ "playlist": { "every": 1 } }), json!({ "playlist": { "screens": 2 } }), json!({ "playlist": { "every": 1 } })),
-            (json!({ "panels": { "a": 1 } }), json!({ "panels": { "a": 2, "A": 3 } }), json!({ "panels": { "a": 1, "A": 3 } })),
-            (json!({ "metrics": { "t": 1 } }), json!({ "metrics": { "T": 2, "h": 3 } }), json!({ "metrics": { "t": 1, "h": 3 } })),
+            (
+                json!({ "title": "a" }),
+                json!({ "title": "b", "theme": "light" }),
+                json!({ "title": "a", "theme": "light" }),
+            ),
+            (
+                json!({ "playlist": { "every": 1 } }),
+                json!({ "playlist": { "screens": 2 } }),
+                json!({ "playlist": { "every": 1 } }),
+            ),
+            (
+                json!({ "panels": { "a": 1 } }),
+                json!({ "panels": { "a": 2, "A": 3 } }),
+                json!({ "panels": { "a": 1, "A": 3 } }),
+            ),
+            (
+                json!({ "metrics": { "t": 1 } }),
+                json!({ "metrics": { "T": 2, "h": 3 } }),
+                json!({ "metrics": { "t": 1, "h": 3 } }),
+            ),
             (
                 json!({ "mapping": [{ "topic": "a" }] }),
                 json!({ "mapping": [{ "topic": "a", "unit": "x" }, { "topic": "b" }] }),

@@ -35,17 +35,34 @@ pub(super) struct Trial {
 impl Console {
     /// Drafts are fed at the pace of `feeding`.
     pub fn new(keeper: Arc<Keeper>, feeding: Shared) -> Self {
-        Self { keeper, drafts: Drafts::new(feeding), scans: Semaphore::new(SCANS_AT_ONCE), examination: Mutex::default() }
+        Self {
+            keeper,
+            drafts: Drafts::new(feeding),
+            scans: Semaphore::new(SCANS_AT_ONCE),
+            examination: Mutex::default(),
+        }
     }
 
     /// The files in memory. Those of the settings file are among them, for a copy of one of its panels.
     pub(super) fn held_files(&self) -> Uploads {
         let current = self.keeper.current();
-        current.wall.files.clone().into_iter().chain(current.uploads).chain(self.drafts.uploads()).collect()
+        current
+            .wall
+            .files
+            .clone()
+            .into_iter()
+            .chain(current.uploads)
+            .chain(self.drafts.uploads())
+            .collect()
     }
 
-    pub(super) async fn try_out(&self, store: &Store, document: &Document) -> Result<Trial, Problem> {
-        let (uploads, base) = (gather(store, document, &[&self.held_files()]).await?, self.keeper.current().base);
+    pub(super) async fn try_out(
+        &self,
+        store: &Store,
+        document: &Document,
+    ) -> Result<Trial, Problem> {
+        let (uploads, base) =
+            (gather(store, document, &[&self.held_files()]).await?, self.keeper.current().base);
         let (settings, faults) = block_in_place(|| base.with_what_fits(document, &uploads))?;
         Ok(Trial { wall: settings.wall, faults, uploads })
     }

@@ -44,13 +44,15 @@ impl Drafts {
     pub(super) fn show(&self, live: &Web, id: &Name, trial: &Trial, screen: &str) {
         let (mut open, wall) = (self.open.lock(), &trial.wall);
         if open.len() >= MAX_DRAFTS && !open.contains_key(id) {
-            let oldest = open.iter().min_by_key(|(_, draft)| draft.used_at).map(|(id, _)| id.clone());
+            let oldest =
+                open.iter().min_by_key(|(_, draft)| draft.used_at).map(|(id, _)| id.clone());
             open.retain(|id, _| Some(id) != oldest.as_ref());
         }
         let draft = open.entry(id.clone()).or_insert_with(|| self.start(live, wall));
         let mut connections = live.redis_servers.borrow().clone();
         connections.fleet = draft.fleet.clone();
-        let panels = Vec::from_iter(wall.panels_on(&wall.screens_at(Some(screen))).into_iter().cloned());
+        let panels =
+            Vec::from_iter(wall.panels_on(&wall.screens_at(Some(screen))).into_iter().cloned());
         draft.feeds.update(&panels, &wall.common, &connections);
         draft.walls.send_replace(wall.clone());
         (draft.uploads, draft.used_at) = (trial.uploads.clone(), Instant::now());
@@ -79,7 +81,15 @@ impl Drafts {
             tokio::join!(status, running.recorder.keep_sampling(), drafts.keep_expiring())
         }));
         let (feeds, fleet) = (Feeds::new(shared), Arc::new(Fleet::new(live.store.clone())));
-        Draft { web, walls, feeds, fleet, uploads: Uploads::new(), used_at: Instant::now(), _stop: stop.drop_guard() }
+        Draft {
+            web,
+            walls,
+            feeds,
+            fleet,
+            uploads: Uploads::new(),
+            used_at: Instant::now(),
+            _stop: stop.drop_guard(),
+        }
     }
 
     async fn keep_expiring(&self) {

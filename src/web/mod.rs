@@ -20,12 +20,12 @@ use std::sync::Arc;
 use tokio::sync::watch;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
-use crate::{console::Explorer, inspector::Inspector};
 use crate::{alarms::Alarms, history::Recorder, sources::Connections, wall::Wall};
 use crate::{
     budget::Budget, feed::Board, health::Health, intake::Intake, jobs::Jobs, lists::Lists,
     store::Store, views::Counter,
 };
+use crate::{console::Explorer, inspector::Inspector};
 pub use accept::Listener;
 pub use assets::build;
 pub use console::Console;

@@ -28,18 +28,26 @@ crate::model::schema::schemas! {
 pub enum FileBytes {}
 
 pub fn document() -> Json {
-    let settings = SchemaSettings::draft2020_12().with(|settings| settings.definitions_path = "/components/schemas".into());
-    let (mut taken, mut given) = (settings.clone().into_generator(), settings.for_serialize().into_generator());
+    let settings = SchemaSettings::draft2020_12()
+        .with(|settings| settings.definitions_path = "/components/schemas".into());
+    let (mut taken, mut given) =
+        (settings.clone().into_generator(), settings.for_serialize().into_generator());
     let mut paths = json!({});
     for route in routes::all() {
-        let path = if route.pattern.is_empty() { "/".into() } else { route.pattern.replace('*', "") };
-        paths[path][route.method.as_str().to_lowercase()] = operation(route, &mut taken, &mut given);
+        let path =
+            if route.pattern.is_empty() { "/".into() } else { route.pattern.replace('*', "") };
+        paths[path][route.method.as_str().to_lowercase()] =
+            operation(route, &mut taken, &mut given);
     }
-    let problem = json!({ "application/problem+json": { "schema": given.subschema_for::<Problem>() } });
+    let problem =
+        json!({ "application/problem+json": { "schema": given.subschema_for::<Problem>() } });
     // Of a type that goes both ways, the form that is taken is the wider.
-    let schemas: Map<_, _> = given.take_definitions(true).into_iter().chain(taken.take_definitions(true)).collect();
+    let schemas: Map<_, _> =
+        given.take_definitions(true).into_iter().chain(taken.take_definitions(true)).collect();
     let tokens = ["writeToken", "viewToken", "adminToken", "noticeToken"];
-    let tokens = Map::from_iter(tokens.map(|name| (name.into(), json!({ "type": "http", "scheme": "bearer" }))));
+    let tokens = Map::from_iter(
+        tokens.map(|name| (name.into(), json!({ "type": "http", "scheme": "bearer" }))),
+    );
     json!({
         "openapi": "3.1.0",
         "info": { "title": "keywall", "version": "1", "license": { "name": "MIT", "identifier": "MIT" } },
@@ -58,7 +66,9 @@ fn operation(route: &Route, taken: &mut SchemaGenerator, given: &mut SchemaGener
     let in_path = route.pattern.split(['{', '}']).skip(1).step_by(2).map(|name| {
         json!({ "name": name.trim_end_matches('*'), "in": "path", "required": true, "schema": { "type": "string" } })
     });
-    let in_query = query.iter().map(|name| json!({ "name": name, "in": "query", "schema": parameter(name, taken) }));
+    let in_query = query
+        .iter()
+        .map(|name| json!({ "name": name, "in": "query", "schema": parameter(name, taken) }));
     let parameters = Vec::from_iter(in_path.chain(in_query));
     let token = match route.access {
         Access::Open | Access::Public | Access::Door => None,
@@ -74,10 +84,13 @@ fn operation(route: &Route, taken: &mut SchemaGenerator, given: &mut SchemaGener
     }
     let problem = json!({ "$ref": "#/components/responses/Problem" });
     for (status, answer) in answers {
-        let description = StatusCode::from_u16(*status).ok().and_then(|code| code.canonical_reason());
+        let description =
+            StatusCode::from_u16(*status).ok().and_then(|code| code.canonical_reason());
         operation["responses"][status.to_string()] = match answer.first() {
             _ if *status >= 400 => problem.clone(),
-            Some(describe) => json!({ "description": description, "content": content(describe(given)) }),
+            Some(describe) => {
+                json!({ "description": description, "content": content(describe(given)) })
+            }
             None => json!({ "description": description }),
         };
     }
@@ -89,14 +102,17 @@ fn operation(route: &Route, taken: &mut SchemaGenerator, given: &mut SchemaGener
 }
 
 fn content(schema: Schema) -> Json {
-    let media_type = schema.get("contentMediaType").and_then(Json::as_str).unwrap_or("application/json");
+    let media_type =
+        schema.get("contentMediaType").and_then(Json::as_str).unwrap_or("application/json");
     json!({ media_type: { "schema": schema } })
 }
 
 fn parameter(name: &str, generator: &mut SchemaGenerator) -> Json {
     match name {
         "page" | "size" => json!({ "type": "integer", "minimum": 1 }),
-        "window" => json!({ "type": "string", "default": "24h", "description": "A duration, or today" }),
+        "window" => {
+            json!({ "type": "string", "default": "24h", "description": "A duration, or today" })
+        }
         "step" => json!({ "enum": Vec::from_iter(Tier::all().map(Tier::name)) }),
         "format" => json!({ "enum": ["json", "csv"], "default": "json" }),
         "state" => generator.subschema_for::<Stage>().into(),

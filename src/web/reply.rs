@@ -40,8 +40,15 @@ pub struct Items<T> {
 
 impl Problem {
     pub fn new(status: u16, detail: impl Into<String>) -> Self {
-        let (title, detail) = (status_code(status).canonical_reason().unwrap_or_default(), detail.into());
-        Self { title, status, detail, retry_after_secs: (status == 503).then_some(1), ..Self::default() }
+        let (title, detail) =
+            (status_code(status).canonical_reason().unwrap_or_default(), detail.into());
+        Self {
+            title,
+            status,
+            detail,
+            retry_after_secs: (status == 503).then_some(1),
+            ..Self::default()
+        }
     }
 
     pub fn in_field(name: &str, detail: impl Into<String>) -> Self {

@@ -37,7 +37,11 @@ pub struct Entry {
 
 impl Roster {
     /// `None` past the limit, where a display still works but is not listed.
-    pub(super) fn enter(self: &Arc<Self>, mut arrival: Arrival, outlet: Arc<Outlet>) -> Option<Entry> {
+    pub(super) fn enter(
+        self: &Arc<Self>,
+        mut arrival: Arrival,
+        outlet: Arc<Outlet>,
+    ) -> Option<Entry> {
         let (mut connected, id) = (self.connected.lock(), fastrand::u64(..));
         if connected.len() >= MAX_DISPLAYS {
             return None;
@@ -49,7 +53,8 @@ impl Roster {
     }
 
     fn direct(&self, Arrival { display, sent_to }: &mut Arrival, outlet: &Outlet) {
-        let destination = self.destinations.lock().as_ref().map(|all| all.get(&*display.name).cloned());
+        let destination =
+            self.destinations.lock().as_ref().map(|all| all.get(&*display.name).cloned());
         if let Some(destination) = destination.filter(|destination| destination != sent_to) {
             outlet.ask_to_show(destination.as_deref());
             *sent_to = destination;
@@ -64,8 +69,10 @@ impl Roster {
         loop {
             let _ = timeout(REPORT_EVERY, self.has_news.notified()).await;
             let now = now_ms();
-            let seen_now =
-                |(Arrival { display, .. }, _): &(Arrival, _)| Display { seen_at: now, ..display.clone() };
+            let seen_now = |(Arrival { display, .. }, _): &(Arrival, _)| Display {
+                seen_at: now,
+                ..display.clone()
+            };
             let mut displays: Vec<_> = self.connected.lock().values().map(seen_now).collect();
             displays.sort_by_key(|display| display.connected_at);
             if !displays.is_empty() {
@@ -83,7 +90,9 @@ impl Roster {
         loop {
             if let Ok(requests) = store.displays().reload_requests().await {
                 let latest: HashMap<_, _> = requests.into_iter().collect();
-                for (Arrival { display: Display { name, .. }, .. }, outlet) in self.connected.lock().values() {
+                for (Arrival { display: Display { name, .. }, .. }, outlet) in
+                    self.connected.lock().values()
+                {
                     let asked_at = latest.get(&**name);
                     if asked_at.is_some()
                         && known.as_ref().is_some_and(|known| known.get(&**name) != asked_at)
@@ -95,7 +104,10 @@ impl Roster {
             }
             if let Ok(destinations) = store.displays().destinations().await {
                 *self.destinations.lock() = Some(destinations);
-                self.connected.lock().values_mut().for_each(|(arrival, outlet)| self.direct(arrival, outlet));
+                self.connected
+                    .lock()
+                    .values_mut()
+                    .for_each(|(arrival, outlet)| self.direct(arrival, outlet));
             }
             let _ = timeout(REPORT_EVERY, hinted.notified()).await;
         }

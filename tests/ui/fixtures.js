@@ -22,8 +22,9 @@ async function serveFromFolder(page, folder) {
   await page.route(/\/assets\/\w{16}\//, (route) => {
     const name = new URL(route.request().url()).pathname.replace(/.*\/assets\/\w{16}\//, '');
     if (name !== 'words.js') return route.fulfill({ path: `${folder}/static/${name}` });
-    const [en, zh, script] = ['locales/en.json', 'locales/zh.json', 'static/words.js'].map((file) => readFileSync(`${folder}/${file}`, 'utf8'));
-    const body = script.replace('words = table;', () => `words = document.documentElement.lang === 'en' ? ${en} : ${zh};`);
+    const read = (file) => readFileSync(`${folder}/${file}`, 'utf8');
+    const [en, zh] = ['en', 'zh'].map((tag) => `{ ...${read(`locales/${tag}.json`)}, ...${read(`locales/console.${tag}.json`)} }`);
+    const body = read('static/words.js').replace('words = table;', () => `words = document.documentElement.lang === 'en' ? ${en} : ${zh};`);
     return route.fulfill({ contentType: 'text/javascript', body });
   });
 }

@@ -34,9 +34,21 @@ impl Fields {
         }
         for name in names {
             let field = Field::from(&name[..]);
-            let cells: Vec<_> = sample.rows.iter().filter_map(|row| row.get(&field)).filter(|cell| *cell != "").collect();
-            let mostly = |holds: &dyn Fn(&Json) -> bool| cells.iter().filter(|cell| holds(cell)).count() * 4 >= cells.len() * 3;
-            let is_short = |cell: &Json| !cell.is_object() && !cell.is_array() && text_of(cell).chars().count() <= CELL_CHARS && !text_of(cell).contains("://");
+            let cells: Vec<_> = sample
+                .rows
+                .iter()
+                .filter_map(|row| row.get(&field))
+                .filter(|cell| *cell != "")
+                .collect();
+            let mostly = |holds: &dyn Fn(&Json) -> bool| {
+                cells.iter().filter(|cell| holds(cell)).count() * 4 >= cells.len() * 3
+            };
+            let is_short = |cell: &Json| {
+                !cell.is_object()
+                    && !cell.is_array()
+                    && text_of(cell).chars().count() <= CELL_CHARS
+                    && !text_of(cell).contains("://")
+            };
             if cells.len() * 2 < sample.rows.len() || !mostly(&is_short) {
                 continue;
             }
@@ -54,14 +66,20 @@ impl Fields {
 
     fn table(&self) -> Json {
         let column = |name: &String| match () {
-            () if is_personal(name) => json!({ "field": name, "heading": title_of(name), "format": "mask" }),
+            () if is_personal(name) => {
+                json!({ "field": name, "heading": title_of(name), "format": "mask" })
+            }
             () => json!({ "field": name, "heading": title_of(name) }),
         };
         let mut shown: Vec<_> = self.readable.iter().collect();
-        shown.sort_by_key(|name| (!["name", "title"].contains(&&name[..]), is_serial(name) && !is_personal(name)));
+        shown.sort_by_key(|name| {
+            (!["name", "title"].contains(&&name[..]), is_serial(name) && !is_personal(name))
+        });
         match shown[..] {
             [] => json!({ "kind": "table" }),
-            _ => json!({ "kind": "table", "columns": Vec::from_iter(shown.into_iter().take(MOST_COLUMNS).map(column)) }),
+            _ => {
+                json!({ "kind": "table", "columns": Vec::from_iter(shown.into_iter().take(MOST_COLUMNS).map(column)) })
+            }
         }
     }
 }
@@ -74,7 +92,9 @@ fn is_number(cell: &Json) -> bool {
 /// A plain number counts only between 2014 and 2049, since a total may have ten digits too.
 fn is_time(cell: &Json, decoder: &Decoder) -> bool {
     let at = decoder.time_or_date(cell);
-    at.is_some_and(|at| number_in(cell).is_none() || (1_400_000_000_000..2_500_000_000_000).contains(&at))
+    at.is_some_and(|at| {
+        number_in(cell).is_none() || (1_400_000_000_000..2_500_000_000_000).contains(&at)
+    })
 }
 
 /// The fields of one object or small hash that would each make a headline number.
@@ -82,15 +102,30 @@ pub fn headline_fields(sample: &Sample, decoder: &Decoder) -> Vec<String> {
     if sample.is_one_value && sample.rows.iter().all(|row| row.shape == Shape::Object) {
         return Fields::of(sample, decoder).numbers;
     }
-    let entries = sample.rows.iter().filter_map(|row| Some((text_of(row.get(&"name".into())?), row.get(&"value".into())?)));
+    let entries = sample
+        .rows
+        .iter()
+        .filter_map(|row| Some((text_of(row.get(&"name".into())?), row.get(&"value".into())?)));
     let entries: Vec<_> = entries.filter(|_| sample.holds == Some(KeyType::Hash)).collect();
     // A program names its measures, and people name the things that are compared.
-    let is_identifier = |name: &str| name.starts_with(|c: char| c.is_ascii_lowercase()) && !name.ends_with(|c: char| c.is_ascii_digit()) && !name.contains(' ');
-    let is_measure = |(name, cell): &&(std::borrow::Cow<str>, &Json)| is_number(cell) && !is_time(cell, decoder) && !is_serial(name) && !is_private(name);
-    let measures: Vec<_> = entries.iter().filter(is_measure).map(|(name, _)| name.to_string()).collect();
+    let is_identifier = |name: &str| {
+        name.starts_with(|c: char| c.is_ascii_lowercase())
+            && !name.ends_with(|c: char| c.is_ascii_digit())
+            && !name.contains(' ')
+    };
+    let is_measure = |(name, cell): &&(std::borrow::Cow<str>, &Json)| {
+        is_number(cell) && !is_time(cell, decoder) && !is_serial(name) && !is_private(name)
+    };
+    let measures: Vec<_> =
+        entries.iter().filter(is_measure).map(|(name, _)| name.to_string()).collect();
     let is_mixed = measures.len() * 4 < entries.len() * 3;
-    let are_measures = measures.iter().filter(|name| is_identifier(name)).count() * 2 > measures.len();
-    if (is_mixed || are_measures || measures.len() == 1) && measures.len() <= MOST_HEADLINES { measures } else { Vec::new() }
+    let are_measures =
+        measures.iter().filter(|name| is_identifier(name)).count() * 2 > measures.len();
+    if (is_mixed || are_measures || measures.len() == 1) && measures.len() <= MOST_HEADLINES {
+        measures
+    } else {
+        Vec::new()
+    }
 }
 
 /// Panels without their source, the best first.
@@ -101,21 +136,35 @@ pub fn fitting_panels(sample: &Sample, decoder: &Decoder) -> Vec<Json> {
         return match first.get(&"value".into()).unwrap_or(&Json::Null) {
             cell if is_time(cell, decoder) => vec![json!({ "kind": "stat", "format": "datetime" })],
             cell if is_number(cell) => vec![kind("stat"), gauge(None, cell), kind("chart")],
-            cell if text_of(cell).chars().count() <= SHORT_TEXT_CHARS => vec![kind("stat"), kind("notice")],
+            cell if text_of(cell).chars().count() <= SHORT_TEXT_CHARS => {
+                vec![kind("stat"), kind("notice")]
+            }
             _ => vec![kind("notice")],
         };
     }
     let mut panels = Vec::new();
     if let Some(field) = headline_fields(sample, decoder).first() {
-        let in_hash = sample.rows.iter().find(|row| row.get(&"name".into()).is_some_and(|name| name == field));
-        let cell = first.get(&field[..].into()).or(in_hash.and_then(|row| row.get(&"value".into())));
-        panels.extend([json!({ "kind": "stat", "field": field }), gauge(Some(field), cell.unwrap_or(&Json::Null))]);
+        let in_hash = sample
+            .rows
+            .iter()
+            .find(|row| row.get(&"name".into()).is_some_and(|name| name == field));
+        let cell =
+            first.get(&field[..].into()).or(in_hash.and_then(|row| row.get(&"value".into())));
+        panels.extend([
+            json!({ "kind": "stat", "field": field }),
+            gauge(Some(field), cell.unwrap_or(&Json::Null)),
+        ]);
         panels.push(json!({ "kind": "chart", "field": field }));
     }
     if sample.is_one_value {
         let measures = &fields.numbers[..fields.numbers.len().min(8)];
-        let shares = ["bars", "donut", "radar"].into_iter().take(if measures.len() > 2 { 3 } else { 2 });
-        panels.extend(shares.filter(|_| measures.len() > 1).map(|kind| json!({ "kind": kind, "field": measures })));
+        let shares =
+            ["bars", "donut", "radar"].into_iter().take(if measures.len() > 2 { 3 } else { 2 });
+        panels.extend(
+            shares
+                .filter(|_| measures.len() > 1)
+                .map(|kind| json!({ "kind": kind, "field": measures })),
+        );
         panels.push(fields.table());
     } else {
         panels.extend(for_collection(sample, &fields));
@@ -140,14 +189,20 @@ fn for_collection(sample: &Sample, fields: &Fields) -> Vec<Json> {
     if readable.len() > 2 && !(is_ranking && value.is_some_and(|name| name == "value")) {
         panels.push(fields.table());
     }
-    if let Some(field) = value.filter(|_| !texts.is_empty() || readable.iter().any(|name| name == "name")) {
+    if let Some(field) =
+        value.filter(|_| !texts.is_empty() || readable.iter().any(|name| name == "name"))
+    {
         let with_field = |mut panel: Json| {
             if field != "value" {
                 panel["field"] = field[..].into();
             }
             panel
         };
-        let bars = if is_ranking { json!({ "kind": "bars", "limit": 10 }) } else { json!({ "kind": "bars", "sort": format!("-{field}"), "limit": 10 }) };
+        let bars = if is_ranking {
+            json!({ "kind": "bars", "limit": 10 })
+        } else {
+            json!({ "kind": "bars", "sort": format!("-{field}"), "limit": 10 })
+        };
         let mut shares = vec![bars, json!({ "kind": "donut" })];
         if sample.holds == Some(KeyType::Hash) && (2..=6).contains(&sample.length) {
             shares.reverse();
@@ -157,7 +212,9 @@ fn for_collection(sample: &Sample, fields: &Fields) -> Vec<Json> {
     }
     panels.push(if is_bare { json!({ "kind": "table" }) } else { fields.table() });
     if let Some(by) = texts.iter().find(|name| !["name", "title", "value"].contains(&&name[..])) {
-        panels.extend(["donut", "bars"].map(|kind| json!({ "kind": kind, "by": by, "reduce": "count" })));
+        panels.extend(
+            ["donut", "bars"].map(|kind| json!({ "kind": kind, "by": by, "reduce": "count" })),
+        );
     }
     panels.push(json!({ "kind": "stat", "reduce": "count" }));
     if let Some(field) = value {
@@ -171,7 +228,8 @@ fn for_collection(sample: &Sample, fields: &Fields) -> Vec<Json> {
 fn gauge(field: Option<&String>, cell: &Json) -> Json {
     let size = number_in(cell).unwrap_or(0.0).clamp(1.0, 1e15);
     let round = [1.0, 2.0, 5.0, 10.0, 20.0].map(|step| step * 10_f64.powf(size.log10().floor()));
-    let max = round.into_iter().find(|max| *max >= size * 1.2).filter(|_| size > 100.0).unwrap_or(100.0);
+    let max =
+        round.into_iter().find(|max| *max >= size * 1.2).filter(|_| size > 100.0).unwrap_or(100.0);
     let mut gauge = json!({ "kind": "gauge", "max": max as u64 });
     if let Some(field) = field {
         gauge["field"] = field[..].into();

@@ -13,7 +13,11 @@ const SIGNS: [(&str, &str, &str); 8] = [
     ("bullmq", r"^(?<p>.+):(?<q>[^:]+):(marker|stalled-check)$", r"^P:Q:"),
     ("rq", r"^rq:(queue|scheduled|failed):(?<q>[^:]+)$", r"^rq:"),
     ("asynq", r"^asynq:\{(?<q>.+)\}:(pending|scheduled|retry|active|archived)$", r"^asynq:"),
-    ("laravel", r"^(?<p>(.*[-_:])?)queues:(?<q>[^:]+)(:delayed|:reserved|:notify)?$", r"^Pqueues:Q"),
+    (
+        "laravel",
+        r"^(?<p>(.*[-_:])?)queues:(?<q>[^:]+)(:delayed|:reserved|:notify)?$",
+        r"^Pqueues:Q",
+    ),
     ("celery", r"^_kombu\.binding\.(?<q>[\w-]+)$", r"^(_kombu|celery-task|unacked|Q($|\x06))"),
     ("redisson", r"^redisson_delay_queue_timeout:\{(?<q>.+)\}$", r"^(redisson_|Q$)"),
     ("sidekiq", r"^queue:(?<q>[^:]+)$", r"^(queue:|stat:|(queues|schedule|retry|dead|processes)$)"),
@@ -28,7 +32,11 @@ pub fn take_queues(names: &mut Vec<String>) -> Vec<Json> {
             continue;
         }
         let sign = Regex::new(sign).expect("a valid pattern");
-        let hint = |name: &&String| ["queue", "bull:", "rq:", "asynq:", "_kombu", ":marker", ":stalled"].iter().any(|part| name.contains(part));
+        let hint = |name: &&String| {
+            ["queue", "bull:", "rq:", "asynq:", "_kombu", ":marker", ":stalled"]
+                .iter()
+                .any(|part| name.contains(part))
+        };
         for found in names.iter().filter(hint).filter_map(|name| sign.captures(name)) {
             let (queue, prefix) = (&found["q"], found.name("p").map(|prefix| prefix.as_str()));
             if watches.len() < MOST_QUEUES && queue != "celeryev" {
@@ -59,16 +67,32 @@ mod tests {
     fn a_frameworks_keys_become_its_queue_and_others_stay() {
         for (keys, watch) in [
             ("bull:mail:7 bull:mail:meta", json!({ "preset": "bullmq", "queue": "mail" })),
-            ("app:mail:7 app:mail:marker", json!({ "preset": "bullmq", "queue": "mail", "prefix": "app" })),
+            (
+                "app:mail:7 app:mail:marker",
+                json!({ "preset": "bullmq", "queue": "mail", "prefix": "app" }),
+            ),
             ("rq:job:1 rq:queue:mail", json!({ "preset": "rq", "queue": "mail" })),
             ("asynq:queues asynq:{mail}:pending", json!({ "preset": "asynq", "queue": "mail" })),
-            ("shop_database_queues:mail:delayed", json!({ "preset": "laravel", "queue": "mail", "prefix": "shop_database_" })),
-            ("_kombu.binding.celery.pidbox _kombu.binding.mail mail", json!({ "preset": "celery", "queue": "mail" })),
-            ("mail redisson_delay_queue_timeout:{mail}", json!({ "preset": "redisson", "queue": "mail" })),
+            (
+                "shop_database_queues:mail:delayed",
+                json!({ "preset": "laravel", "queue": "mail", "prefix": "shop_database_" }),
+            ),
+            (
+                "_kombu.binding.celery.pidbox _kombu.binding.mail mail",
+                json!({ "preset": "celery", "queue": "mail" }),
+            ),
+            (
+                "mail redisson_delay_queue_timeout:{mail}",
+                json!({ "preset": "redisson", "queue": "mail" }),
+            ),
             ("queue:mail queues retry", json!({ "preset": "sidekiq", "queue": "mail" })),
         ] {
-            let mut names: Vec<String> = keys.split(' ').chain(["zone:mail"]).map(String::from).collect();
-            assert_eq!((take_queues(&mut names), names), (vec![watch], vec!["zone:mail".to_owned()]));
+            let mut names: Vec<String> =
+                keys.split(' ').chain(["zone:mail"]).map(String::from).collect();
+            assert_eq!(
+                (take_queues(&mut names), names),
+                (vec![watch], vec!["zone:mail".to_owned()])
+            );
         }
     }
 }

@@ -9,12 +9,22 @@ pub const MOST_LARGE: usize = 6;
 
 pub fn screen(headlines: &[String], large: &[String], strip: Option<&String>) -> Json {
     let strip = strip.map(std::slice::from_ref).unwrap_or_default();
-    let (upper, lower) = large.split_at(if large.len() > 3 { large.len() / 2 } else { large.len() });
+    let (upper, lower) =
+        large.split_at(if large.len() > 3 { large.len() / 2 } else { large.len() });
     let left = 12 - 3 * usize::from(!headlines.is_empty()) - strip.len();
     let upper_height = if lower.is_empty() { left } else { left.div_ceil(2) };
-    let (first, second) = headlines.split_at(if large.is_empty() && headlines.len() > 3 { 3 } else { headlines.len() });
-    let landscape = [(first, 3), (second, 3), (upper, upper_height), (lower, left - upper_height), (strip, 1)];
-    let portrait = headlines.chunks(2).map(|pair| (pair, 2)).chain(large.chunks(1).map(|one| (one, 3))).chain([(strip, 1)]);
+    let (first, second) = headlines.split_at(if large.is_empty() && headlines.len() > 3 {
+        3
+    } else {
+        headlines.len()
+    });
+    let landscape =
+        [(first, 3), (second, 3), (upper, upper_height), (lower, left - upper_height), (strip, 1)];
+    let portrait = headlines
+        .chunks(2)
+        .map(|pair| (pair, 2))
+        .chain(large.chunks(1).map(|one| (one, 3)))
+        .chain([(strip, 1)]);
     json!({ "areas": areas(landscape), "portrait": areas(portrait) })
 }
 
@@ -23,7 +33,9 @@ fn areas<'a>(bands: impl IntoIterator<Item = (&'a [String], usize)>) -> Vec<Stri
     let bands: Vec<_> = bands.into_iter().filter(|(ids, _)| !ids.is_empty()).collect();
     let divides = |columns: &usize| bands.iter().all(|(ids, _)| columns % ids.len() == 0);
     let columns = (1..=COLUMNS).find(divides).unwrap_or(COLUMNS);
-    let line = |ids: &[String]| Vec::from_iter((0..columns).map(|at| &ids[at * ids.len() / columns][..])).join(" ");
+    let line = |ids: &[String]| {
+        Vec::from_iter((0..columns).map(|at| &ids[at * ids.len() / columns][..])).join(" ")
+    };
     bands.iter().flat_map(|(ids, height)| std::iter::repeat_n(line(ids), *height)).collect()
 }
 

@@ -57,7 +57,8 @@ struct Finds {
 
 /// Its names differ from those in the present `wall`.
 pub async fn suggest(explorer: &Explorer, wall: &Wall) -> Result<Suggestion> {
-    let (mut finds, mut suggestion) = (Finds::default(), Suggestion { is_complete: true, ..Suggestion::default() });
+    let (mut finds, mut suggestion) =
+        (Finds::default(), Suggestion { is_complete: true, ..Suggestion::default() });
     for connection in [None].into_iter().chain(explorer.common.remotes.keys().cloned().map(Some)) {
         match (finds.look_at(explorer, &connection, &mut suggestion).await, connection) {
             (Ok(()), _) => {}
@@ -70,7 +71,12 @@ pub async fn suggest(explorer: &Explorer, wall: &Wall) -> Result<Suggestion> {
 }
 
 impl Finds {
-    async fn look_at(&mut self, explorer: &Explorer, connection: &Option<Name>, suggestion: &mut Suggestion) -> Result<()> {
+    async fn look_at(
+        &mut self,
+        explorer: &Explorer,
+        connection: &Option<Name>,
+        suggestion: &mut Suggestion,
+    ) -> Result<()> {
         let Scan { mut names, is_complete } = explorer.scan(connection, "").await?;
         suggestion.keys_seen += names.len();
         suggestion.is_complete &= is_complete;
@@ -81,7 +87,9 @@ impl Finds {
             self.watches.push(watch);
         }
         let readings = explorer.common.readings.key.to_string();
-        let mut families = Vec::from_iter(families(&names).into_iter().filter(|(pattern, _)| !is_private(pattern)));
+        let mut families = Vec::from_iter(
+            families(&names).into_iter().filter(|(pattern, _)| !is_private(pattern)),
+        );
         families.sort_by_key(|(pattern, _)| pattern.matches(':').count());
         let (deadline, mut reads) = (Instant::now() + READING_TIME, 0..MOST_READS);
         let place = Place { connection: connection.clone(), ..Place::default() };
@@ -89,7 +97,8 @@ impl Finds {
             members.retain(|name| !is_private(name) && *name != readings);
             let mut samples = Vec::new();
             let is_crowd = members.len() > MOST_SIBLINGS;
-            for name in members.iter().take(if is_crowd { COMPARED_MEMBERS } else { MOST_SIBLINGS }) {
+            for name in members.iter().take(if is_crowd { COMPARED_MEMBERS } else { MOST_SIBLINGS })
+            {
                 if reads.next().is_none() || Instant::now() > deadline {
                     suggestion.is_complete = false;
                     return Ok(());
@@ -107,10 +116,17 @@ impl Finds {
             match as_family(&pattern, &samples) {
                 Some(family) => {
                     let sample = Sample { length: members.len() as u64, ..family };
-                    self.add(explorer, &pattern, &Place { keys: Some(pattern.clone()), ..place.clone() }, &sample);
+                    self.add(
+                        explorer,
+                        &pattern,
+                        &Place { keys: Some(pattern.clone()), ..place.clone() },
+                        &sample,
+                    );
                 }
                 None if is_crowd => {}
-                None => samples.iter().for_each(|(name, place, sample)| self.add(explorer, name, place, sample)),
+                None => samples
+                    .iter()
+                    .for_each(|(name, place, sample)| self.add(explorer, name, place, sample)),
             }
         }
         Ok(())
@@ -127,7 +143,10 @@ impl Finds {
         let mut add = |name: &str, options: Json| {
             let mut panel = json!({ "kind": options["kind"], "title": title_of(name) });
             for part in [json!(place), options] {
-                part.as_object().into_iter().flatten().for_each(|(name, value)| panel[name] = value.clone());
+                part.as_object()
+                    .into_iter()
+                    .flatten()
+                    .for_each(|(name, value)| panel[name] = value.clone());
             }
             self.candidates.push(Candidate { name: name.into(), panel });
         };
@@ -135,7 +154,8 @@ impl Finds {
         for field in headlines.iter().take(HEADLINES_OF_ONE_KEY) {
             add(field, json!({ "kind": "stat", "field": field }));
         }
-        let best = fitting_panels(sample, decoder).into_iter().next().filter(|_| headlines.is_empty());
+        let best =
+            fitting_panels(sample, decoder).into_iter().next().filter(|_| headlines.is_empty());
         if let Some(best) = best.filter(|best| is_fit_for_a_lobby(name, best, sample)) {
             add(name, best);
         }
@@ -144,16 +164,31 @@ impl Finds {
     async fn add_keywalls_own(&mut self, explorer: &Explorer) -> Result<()> {
         let (store, common) = (&explorer.connections.home.store, &explorer.common);
         let has = async |from: &str| {
-            explorer.sample(&Place { from: Some(from.into()), ..Place::default() }).await.is_ok_and(|sample| sample.length > 0)
+            explorer
+                .sample(&Place { from: Some(from.into()), ..Place::default() })
+                .await
+                .is_ok_and(|sample| sample.length > 0)
         };
         let has_queues = !self.watches.is_empty() || has("queues").await;
         let has_readings = store.locate(&common.readings.key).await?.is_some();
-        let own = [("devices", has("devices").await), ("readings", has_readings), ("queues", has_queues), ("views", has("pages").await), ("notice", has("notices").await)];
+        let own = [
+            ("devices", has("devices").await),
+            ("readings", has_readings),
+            ("queues", has_queues),
+            ("views", has("pages").await),
+            ("notice", has("notices").await),
+        ];
         let present = own.into_iter().filter(|(_, is_present)| *is_present);
-        self.candidates.splice(0..0, present.map(|(kind, _)| Candidate { name: kind.into(), panel: json!({ "kind": kind }) }));
+        self.candidates.splice(
+            0..0,
+            present
+                .map(|(kind, _)| Candidate { name: kind.into(), panel: json!({ "kind": kind }) }),
+        );
         for name in store.registered(store.keys().list_names(), 3).await? {
             let place = Place { list: Some(name.clone()), ..Place::default() };
-            if let Some(sample) = explorer.sample(&place).await.ok().filter(|sample| !sample.rows.is_empty()) {
+            if let Some(sample) =
+                explorer.sample(&place).await.ok().filter(|sample| !sample.rows.is_empty())
+            {
                 self.add(explorer, &name, &place, &sample);
             }
         }
@@ -164,11 +199,15 @@ impl Finds {
         // Each kind gets a place before any gets a second.
         let mut ranked: Vec<(usize, &Candidate)> = Vec::new();
         for candidate in &self.candidates {
-            let alike = ranked.iter().filter(|(_, other)| other.panel["kind"] == candidate.panel["kind"]).count();
+            let alike = ranked
+                .iter()
+                .filter(|(_, other)| other.panel["kind"] == candidate.panel["kind"])
+                .count();
             ranked.push((alike, candidate));
         }
         ranked.sort_by_key(|(alike, _)| *alike);
-        let (mut panels, [mut headlines, mut large, mut strips]) = (Map::new(), <[Vec<String>; 3]>::default());
+        let (mut panels, [mut headlines, mut large, mut strips]) =
+            (Map::new(), <[Vec<String>; 3]>::default());
         for (_, Candidate { name, panel }) in ranked {
             let (band, room) = match panel["kind"].as_str() {
                 Some("stat") => (&mut headlines, layout::MOST_HEADLINES),
@@ -178,7 +217,9 @@ impl Finds {
             if band.len() < room {
                 let is_own = panel["kind"] == **name;
                 let id = free_name(name, |id| {
-                    panels.contains_key(id) || (Registered::named(id).is_some() && !is_own) || wall.panels.iter().any(|panel| *panel.id == *id)
+                    panels.contains_key(id)
+                        || (Registered::named(id).is_some() && !is_own)
+                        || wall.panels.iter().any(|panel| *panel.id == *id)
                 });
                 panels.insert(id.clone(), panel.clone());
                 band.push(id);
@@ -187,10 +228,16 @@ impl Finds {
         if panels.is_empty() {
             return Document::default();
         }
-        let name = free_name("overview", |name| wall.screens.iter().any(|screen| *screen.name == *name));
+        let name =
+            free_name("overview", |name| wall.screens.iter().any(|screen| *screen.name == *name));
         let screens = json!({ name: layout::screen(&headlines, &large, strips.first()) });
         let watches = (!self.watches.is_empty()).then(|| ("watch".to_owned(), self.watches.into()));
-        Document([("screens".into(), screens), ("panels".into(), panels.into())].into_iter().chain(watches).collect())
+        Document(
+            [("screens".into(), screens), ("panels".into(), panels.into())]
+                .into_iter()
+                .chain(watches)
+                .collect(),
+        )
     }
 }
 
@@ -199,7 +246,12 @@ fn as_family(pattern: &str, samples: &[(&str, Place, Sample)]) -> Option<Sample>
     let (start, end) = pattern.split_once('*').filter(|_| samples.len() > 1)?;
     let row = |(name, _, sample): &(&str, Place, Sample)| {
         let part = name.strip_prefix(start)?.strip_suffix(end)?;
-        let entry = |row: &std::sync::Arc<Row>| Some((text_of(row.get(&"name".into())?).into_owned(), row.get(&"value".into())?.clone()));
+        let entry = |row: &std::sync::Arc<Row>| {
+            Some((
+                text_of(row.get(&"name".into())?).into_owned(),
+                row.get(&"value".into())?.clone(),
+            ))
+        };
         let row = match sample.holds? {
             KeyType::Hash => Row::of_fields(sample.rows.iter().filter_map(entry)),
             KeyType::String if sample.is_one_value => (*sample.rows[0]).clone(),
@@ -214,24 +266,34 @@ fn as_family(pattern: &str, samples: &[(&str, Place, Sample)]) -> Option<Sample>
         shared > 1 && shared * 3 >= row.fields().count().max(rows[0].fields().count()) * 2
     };
     let alike = rows.iter().filter(is_like_first).count();
-    (alike > 1 && alike * 2 > samples.len()).then(|| Sample { rows: rows.into_iter().map(Into::into).collect(), ..Sample::default() })
+    (alike > 1 && alike * 2 > samples.len())
+        .then(|| Sample { rows: rows.into_iter().map(Into::into).collect(), ..Sample::default() })
 }
 
 /// Loose text is a notice only where its name says so. Anything else may be an id or a secret.
 fn is_fit_for_a_lobby(name: &str, panel: &Json, sample: &Sample) -> bool {
-    let is_for_people = ["notice", "news", "announce", "welcome", "bulletin", "公告", "通知"].iter().any(|word| name.to_lowercase().contains(word));
-    let is_number = || sample.rows[0].get(&"value".into()).and_then(crate::rows::number_in).is_some();
+    let is_for_people = ["notice", "news", "announce", "welcome", "bulletin", "公告", "通知"]
+        .iter()
+        .any(|word| name.to_lowercase().contains(word));
+    let is_number =
+        || sample.rows[0].get(&"value".into()).and_then(crate::rows::number_in).is_some();
     match panel["kind"].as_str() {
         Some("notice") => is_for_people,
-        Some("stat") => is_for_people || (is_number() && panel["format"].is_null() && !names::is_serial(name)),
-        Some("table") => panel["columns"].as_array().is_some_and(|columns| columns.len() > 1) && !(sample.is_one_value || holds_private_entries(sample)),
+        Some("stat") => {
+            is_for_people || (is_number() && panel["format"].is_null() && !names::is_serial(name))
+        }
+        Some("table") => {
+            panel["columns"].as_array().is_some_and(|columns| columns.len() > 1)
+                && !(sample.is_one_value || holds_private_entries(sample))
+        }
         _ => !holds_private_entries(sample),
     }
 }
 
 fn holds_private_entries(sample: &Sample) -> bool {
     let names = sample.rows.iter().filter_map(|row| row.get(&"name".into())).map(text_of);
-    sample.holds == Some(KeyType::Hash) && names.into_iter().any(|name| is_private(&name) || names::is_personal(&name))
+    sample.holds == Some(KeyType::Hash)
+        && names.into_iter().any(|name| is_private(&name) || names::is_personal(&name))
 }
 
 fn free_name(wanted: &str, is_taken: impl Fn(&str) -> bool) -> String {

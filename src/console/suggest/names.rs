@@ -4,15 +4,55 @@ use std::collections::BTreeMap;
 
 /// A name that holds one of these is never put on a wall unasked.
 const PRIVATE: [&str; 21] = [
-    "session", "token", "secret", "passw", "pwd", "captcha", "credential", "oauth", "jwt", "cookie", "apikey",
-    "accesskey", "privatekey", "verifycode", "smscode", "authoriz", "shiro", "satoken", "密码", "令牌", "验证码",
+    "session",
+    "token",
+    "secret",
+    "passw",
+    "pwd",
+    "captcha",
+    "credential",
+    "oauth",
+    "jwt",
+    "cookie",
+    "apikey",
+    "accesskey",
+    "privatekey",
+    "verifycode",
+    "smscode",
+    "authoriz",
+    "shiro",
+    "satoken",
+    "密码",
+    "令牌",
+    "验证码",
 ];
 /// Nor is one with such a word, which only a program cares for.
 const INTERNAL: [&str; 22] = [
-    "auth", "login", "salt", "otp", "sms", "lock", "locks", "mutex", "cache", "config", "conf", "dict", "seq", "sequence",
-    "nonce", "ratelimit", "limiter", "idempotent", "redisson", "version", "tmp", "temporary",
+    "auth",
+    "login",
+    "salt",
+    "otp",
+    "sms",
+    "lock",
+    "locks",
+    "mutex",
+    "cache",
+    "config",
+    "conf",
+    "dict",
+    "seq",
+    "sequence",
+    "nonce",
+    "ratelimit",
+    "limiter",
+    "idempotent",
+    "redisson",
+    "version",
+    "tmp",
+    "temporary",
 ];
-const PERSONAL: [&str; 9] = ["phone", "mobile", "tel", "email", "idcard", "idno", "手机号", "电话", "身份证"];
+const PERSONAL: [&str; 9] =
+    ["phone", "mobile", "tel", "email", "idcard", "idno", "手机号", "电话", "身份证"];
 
 /// In lower case, parted at signs and at capitals.
 pub fn words(name: &str) -> Vec<String> {
@@ -43,13 +83,16 @@ pub fn is_personal(name: &str) -> bool {
 
 /// A number that counts nothing.
 pub fn is_serial(name: &str) -> bool {
-    let is_serial = |word: &String| ["id", "uid", "uuid", "no", "sn", "code", "port", "lat", "lng", "lon"].contains(&&word[..]);
+    let is_serial = |word: &String| {
+        ["id", "uid", "uuid", "no", "sn", "code", "port", "lat", "lng", "lon"].contains(&&word[..])
+    };
     words(name).last().is_some_and(is_serial) || name.ends_with('号') || is_personal(name)
 }
 
 /// `park:energy:rank` gives "Energy rank", and `todayVisitors` "Today visitors".
 pub fn title_of(name: &str) -> String {
-    let parts: Vec<_> = name.split(':').filter(|part| part.chars().any(char::is_alphanumeric)).collect();
+    let parts: Vec<_> =
+        name.split(':').filter(|part| part.chars().any(char::is_alphanumeric)).collect();
     let title = words(&parts[parts.len().saturating_sub(2)..].join(" ")).join(" ");
     let mut letters = title.chars();
     letters.next().map_or(name.to_owned(), |first| first.to_uppercase().chain(letters).collect())

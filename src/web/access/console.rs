@@ -19,7 +19,9 @@ pub enum Role {
 
 impl Policy {
     fn has_no_token(&self) -> bool {
-        [&self.write_token, &self.view_token, &self.admin_token, &self.notice_token].iter().all(|token| token.is_none())
+        [&self.write_token, &self.view_token, &self.admin_token, &self.notice_token]
+            .iter()
+            .all(|token| token.is_none())
     }
 
     pub fn has_console(&self) -> bool {
@@ -36,29 +38,55 @@ impl Policy {
     }
 
     /// `--allow-origin` does not reach here.
-    pub(in crate::web) fn admit_to_console(&self, access: Access, request: &Request) -> Result<(), Problem> {
-        let origin = request.headers.get("origin").map(|origin| origin.to_str().unwrap_or_default());
-        let is_from_elsewhere = matches!(request.header("sec-fetch-site"), Some("cross-site" | "same-site"));
-        let is_link = access == Access::Door && request.header("sec-fetch-dest") == Some("document");
-        if origin.is_some_and(|origin| !self.is_own_origin(origin, request)) || (is_from_elsewhere && !is_link) {
-            return Err(Problem::new(403, "only keywall's own pages may use the console; behind a proxy, set --public-url"));
+    pub(in crate::web) fn admit_to_console(
+        &self,
+        access: Access,
+        request: &Request,
+    ) -> Result<(), Problem> {
+        let origin =
+            request.headers.get("origin").map(|origin| origin.to_str().unwrap_or_default());
+        let is_from_elsewhere =
+            matches!(request.header("sec-fetch-site"), Some("cross-site" | "same-site"));
+        let is_link =
+            access == Access::Door && request.header("sec-fetch-dest") == Some("document");
+        if origin.is_some_and(|origin| !self.is_own_origin(origin, request))
+            || (is_from_elsewhere && !is_link)
+        {
+            return Err(Problem::new(
+                403,
+                "only keywall's own pages may use the console; behind a proxy, set --public-url",
+            ));
         }
         match (access, self.role(request)) {
-            (Access::Door, _) | (_, Ok(Some(Role::Admin))) | (Access::Notices, Ok(Some(Role::Notices))) => Ok(()),
+            (Access::Door, _)
+            | (_, Ok(Some(Role::Admin)))
+            | (Access::Notices, Ok(Some(Role::Notices))) => Ok(()),
             (_, Err(problem)) => Err(problem),
-            (_, Ok(Some(Role::Notices))) => Err(Problem::new(403, "the notice token opens only the notices")),
-            _ if self.admin_token.is_none() && (access == Access::Admin || self.notice_token.is_none()) => Err(Problem::new(403, IS_OFF)),
-            _ => Err(Problem::new(401, "sign in to the console, or send its token as `Authorization: Bearer TOKEN`")),
+            (_, Ok(Some(Role::Notices))) => {
+                Err(Problem::new(403, "the notice token opens only the notices"))
+            }
+            _ if self.admin_token.is_none()
+                && (access == Access::Admin || self.notice_token.is_none()) =>
+            {
+                Err(Problem::new(403, IS_OFF))
+            }
+            _ => Err(Problem::new(
+                401,
+                "sign in to the console, or send its token as `Authorization: Bearer TOKEN`",
+            )),
         }
     }
 
     pub(in crate::web) fn role(&self, request: &Request) -> Result<Option<Role>, Problem> {
         if self.has_no_token() {
             let names_this_machine = request.header("host").map(host_name).is_none_or(is_local);
-            return Ok((names_this_machine && !self.is_exposed() && !is_forwarded(request)).then_some(Role::Admin));
+            return Ok((names_this_machine && !self.is_exposed() && !is_forwarded(request))
+                .then_some(Role::Admin));
         }
         let name = cookie_name(request);
-        let is_signed_in = |(_, token): &(Role, &Secret)| cookies(request, &name).any(|pass| self.sessions.is_valid(&pass, token));
+        let is_signed_in = |(_, token): &(Role, &Secret)| {
+            cookies(request, &name).any(|pass| self.sessions.is_valid(&pass, token))
+        };
         match (self.roles().find(is_signed_in), bearer(request)) {
             (Some((role, _)), _) => Ok(Some(role)),
             (None, Some(offered)) => Ok(self.guess(offered, request)?.map(|(role, _)| role)),
@@ -68,7 +96,8 @@ impl Policy {
 
     fn guess(&self, offered: &str, request: &Request) -> Result<Option<(Role, &Secret)>, Problem> {
         let found = self.roles().find(|(_, token)| token.matches(offered));
-        let is_another_token = accepts(&self.write_token, Some(offered)) || accepts(&self.view_token, Some(offered));
+        let is_another_token =
+            accepts(&self.write_token, Some(offered)) || accepts(&self.view_token, Some(offered));
         if !self.takes_sign_in() || (found.is_none() && is_another_token) {
             return Ok(None);
         }
@@ -78,11 +107,17 @@ impl Policy {
     }
 
     /// Returns the cookie to set.
-    pub(in crate::web) fn sign_in(&self, offered: &str, request: &Request) -> Result<(Role, String), Problem> {
+    pub(in crate::web) fn sign_in(
+        &self,
+        offered: &str,
+        request: &Request,
+    ) -> Result<(Role, String), Problem> {
         if !self.takes_sign_in() {
             return Err(Problem::new(403, "keywall has no --admin-token to sign in with"));
         }
-        let (role, token) = self.guess(offered.trim(), request)?.ok_or_else(|| Problem::new(401, "that is not the console's token"))?;
+        let (role, token) = self
+            .guess(offered.trim(), request)?
+            .ok_or_else(|| Problem::new(401, "that is not the console's token"))?;
         let pass = self.sessions.begin(token);
         Ok((role, self.cookie((&cookie_name(request), &pass), SESSION_SECS, request)))
     }

@@ -36,12 +36,16 @@ impl Guesses {
     fn note_at(&self, now: Instant, address: IpAddr, wrong: Option<&str>) -> Result<(), Duration> {
         let mut all = self.by_address.lock();
         all.retain(|_, record| now - record.last_at < FORGIVEN_AFTER);
-        let address = Some(address).filter(|address| all.len() < MOST_ADDRESSES || all.contains_key(&Some(*address)));
-        if let Some(wait) = all.get(&address).map(|record| record.wait(now)).filter(|wait| !wait.is_zero()) {
+        let address = Some(address)
+            .filter(|address| all.len() < MOST_ADDRESSES || all.contains_key(&Some(*address)));
+        if let Some(wait) =
+            all.get(&address).map(|record| record.wait(now)).filter(|wait| !wait.is_zero())
+        {
             return Err(wait);
         }
         if let Some(guess) = wrong.map(|text| self.hasher.hash_one(text)) {
-            let record = all.entry(address).or_insert(Record { count: 0, last_at: now, tried: Vec::new() });
+            let record =
+                all.entry(address).or_insert(Record { count: 0, last_at: now, tried: Vec::new() });
             if !record.tried.contains(&guess) {
                 record.tried.truncate(REMEMBERED_GUESSES - 1);
                 record.tried.insert(0, guess);
@@ -68,9 +72,18 @@ mod tests {
         let (guesses, start, address) = (Guesses::default(), Instant::now(), [10, 0, 0, 1].into());
         let same_again = [(0, Some("a"), 0); 9];
         let others = [
-            (0, Some("b"), 0), (0, Some("c"), 0), (0, Some("d"), 0), (0, Some("e"), 0),
-            (0, None, 1), (1, Some("f"), 0), (1, Some("g"), 2), (3, None, 0), (3, Some("g"), 0), (4, None, 3),
-            (1000, Some("h"), 0), (1000, None, 0),
+            (0, Some("b"), 0),
+            (0, Some("c"), 0),
+            (0, Some("d"), 0),
+            (0, Some("e"), 0),
+            (0, None, 1),
+            (1, Some("f"), 0),
+            (1, Some("g"), 2),
+            (3, None, 0),
+            (3, Some("g"), 0),
+            (4, None, 3),
+            (1000, Some("h"), 0),
+            (1000, None, 0),
         ];
         for (second, wrong, wait) in same_again.into_iter().chain(others) {
             let outcome = guesses.note_at(start + Duration::from_secs(second), address, wrong);

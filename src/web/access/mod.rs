@@ -98,15 +98,27 @@ impl Policy {
     ) -> Result<(), Problem> {
         match access {
             Access::Open => Ok(()),
-            Access::Door | Access::Notices | Access::Admin => self.admit_to_console(access, request),
+            Access::Door | Access::Notices | Access::Admin => {
+                self.admit_to_console(access, request)
+            }
             _ => match self.admit_to_wall(access, is_preflight, request, headers) {
-                Err(_) if !is_preflight && self.admit_to_console(Access::Admin, request).is_ok() => Ok(()),
+                Err(_)
+                    if !is_preflight && self.admit_to_console(Access::Admin, request).is_ok() =>
+                {
+                    Ok(())
+                }
                 outcome => outcome,
             },
         }
     }
 
-    fn admit_to_wall(&self, access: Access, is_preflight: bool, request: &Request, headers: &mut Headers) -> Result<(), Problem> {
+    fn admit_to_wall(
+        &self,
+        access: Access,
+        is_preflight: bool,
+        request: &Request,
+        headers: &mut Headers,
+    ) -> Result<(), Problem> {
         self.check_host(access, request)?;
         self.check_origin(access, is_preflight, request, headers)?;
         match access {
@@ -255,9 +267,7 @@ impl Policy {
         let is_https = request.header("x-forwarded-proto") == Some("https");
         let secure = if is_https { "; Secure" } else { "" };
         let path = if self.base_path.is_empty() { "/" } else { &self.base_path };
-        format!(
-            "{name}={value}; Path={path}; Max-Age={seconds}; HttpOnly; SameSite=Lax{secure}"
-        )
+        format!("{name}={value}; Path={path}; Max-Age={seconds}; HttpOnly; SameSite=Lax{secure}")
     }
 }
 

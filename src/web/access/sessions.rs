@@ -35,7 +35,8 @@ impl Sessions {
             hmac::verify(&key(token), claim.as_bytes(), &BASE64.decode(signature).ok()?).ok()?;
             claim.split('.').next()?.parse::<i64>().ok()
         };
-        check().is_some_and(|until| until > now_ms() / 1000) && !self.ended.lock().iter().any(|ended| ended == pass)
+        check().is_some_and(|until| until > now_ms() / 1000)
+            && !self.ended.lock().iter().any(|ended| ended == pass)
     }
 
     pub(super) fn end(&self, pass: &str) {

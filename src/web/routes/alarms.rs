@@ -45,10 +45,7 @@ async fn open(request: Request) -> Reply {
 async fn history(request: Request) -> Reply {
     let paging = request.paging(MAX_PAGE_SIZE)?;
     let (total, items) = alarms::history(&request.web.store, paging.first(), paging.size).await?;
-    reply::json(
-        200,
-        Page { items, total, page: paging.page, size: paging.size },
-    )
+    reply::json(200, Page { items, total, page: paging.page, size: paging.size })
 }
 
 async fn acknowledge(request: Request) -> Reply {

@@ -46,7 +46,11 @@ struct Destination {
 async fn list(request: Request) -> Reply {
     let (roster, at) = (request.web.store.displays(), now_ms());
     let (displays, destinations) = tokio::try_join!(roster.all(), roster.destinations())?;
-    let show = |display: Display| Shown { online: display.is_online(at), sent_to: destinations.get(&*display.name).cloned(), display };
+    let show = |display: Display| Shown {
+        online: display.is_online(at),
+        sent_to: destinations.get(&*display.name).cloned(),
+        display,
+    };
     reply::json(200, Roster { at, displays: displays.into_iter().map(show).collect() })
 }
 

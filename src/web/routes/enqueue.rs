@@ -112,7 +112,8 @@ async fn reschedule(request: Request) -> Reply {
 
 async fn cancel(request: Request) -> Reply {
     let name = own_name(&request).await?;
-    let was_delayed = request.web.inspector().delete(&name, Stage::Delayed, &request.params[1]).await?;
+    let was_delayed =
+        request.web.inspector().delete(&name, Stage::Delayed, &request.params[1]).await?;
     reply::done_if(was_delayed, "no delayed job has this id")
 }
 

@@ -79,7 +79,8 @@ async fn of_panel(mut request: Request) -> Reply {
     }
     let write = || match is_csv {
         true => csv(&lines, &zone),
-        false => serde_json::to_vec(&History { step_ms: tier.step_ms(), series: &lines }).expect("points have only string keys"),
+        false => serde_json::to_vec(&History { step_ms: tier.step_ms(), series: &lines })
+            .expect("points have only string keys"),
     };
     let body = offload::in_turn(bytes, write).await;
     let mut response = request.answer_large(body)?;

@@ -34,14 +34,20 @@ async fn overview(request: Request) -> Reply {
 }
 
 async fn page(request: Request) -> Reply {
-    let stage = request.query("state").map_or(Ok(Stage::Ready), |state| Stage::from_str(state.trim(), true));
-    let stage = stage.map_err(|_| Problem::bad_request("`state` must be ready, delayed, active or dead"))?;
-    let (inspector, paging @ Paging { page, size }) = (request.web.inspector(), request.paging(MAX_PAGE_SIZE)?);
+    let stage = request
+        .query("state")
+        .map_or(Ok(Stage::Ready), |state| Stage::from_str(state.trim(), true));
+    let stage = stage
+        .map_err(|_| Problem::bad_request("`state` must be ready, delayed, active or dead"))?;
+    let (inspector, paging @ Paging { page, size }) =
+        (request.web.inspector(), request.paging(MAX_PAGE_SIZE)?);
     let wants_watched = request.query("watched").is_some_and(|flag| flag != "false" && flag != "0");
     let (total, items) = if wants_watched || is_only_watched(&request).await? {
         // They are another program's data, which the write token has no claim to.
         request.web.policy.admit_to_console(Access::Admin, &request)?;
-        let queue = inspector.watched(&request.params[0]).ok_or_else(|| Problem::new(404, "no watched queue has this name"))?;
+        let queue = inspector
+            .watched(&request.params[0])
+            .ok_or_else(|| Problem::new(404, "no watched queue has this name"))?;
         inspector.watched_jobs(queue, stage, (paging.first(), size)).await?
     } else {
         inspector.own_jobs(&request.name()?, stage, (paging.first(), size)).await?
@@ -58,7 +64,8 @@ async fn resume(request: Request) -> Reply {
 }
 
 async fn set_paused(is_paused: bool, request: Request) -> Reply {
-    let was_found = request.web.inspector().set_paused(&own_name(&request).await?, is_paused).await?;
+    let was_found =
+        request.web.inspector().set_paused(&own_name(&request).await?, is_paused).await?;
     reply::done_if(was_found, "keywall has no queue of this name that can be paused")
 }
 
@@ -79,11 +86,25 @@ async fn purge_delayed(request: Request) -> Reply {
 }
 
 pub async fn run_in(stage: Stage, request: Request) -> Reply {
-    found_in(stage, request.web.inspector().run_now(&own_name(&request).await?, stage, &request.params[1]).await?)
+    found_in(
+        stage,
+        request
+            .web
+            .inspector()
+            .run_now(&own_name(&request).await?, stage, &request.params[1])
+            .await?,
+    )
 }
 
 pub async fn delete_in(stage: Stage, request: Request) -> Reply {
-    found_in(stage, request.web.inspector().delete(&own_name(&request).await?, stage, &request.params[1]).await?)
+    found_in(
+        stage,
+        request
+            .web
+            .inspector()
+            .delete(&own_name(&request).await?, stage, &request.params[1])
+            .await?,
+    )
 }
 
 pub async fn purge_in(stage: Stage, request: Request) -> Reply {

@@ -49,8 +49,20 @@ const BATCH: usize = 16 << 20;
 /// The busiest first.
 pub fn all() -> impl Iterator<Item = &'static Route> {
     let parts = [
-        views::ROUTES, readings::ROUTES, enqueue::ROUTES, work::ROUTES, socket::ROUTES, dead::ROUTES, queues::ROUTES,
-        jobs::ROUTES, lists::ROUTES, alarms::ROUTES, displays::ROUTES, history::ROUTES, pages::ROUTES, service::ROUTES,
+        views::ROUTES,
+        readings::ROUTES,
+        enqueue::ROUTES,
+        work::ROUTES,
+        socket::ROUTES,
+        dead::ROUTES,
+        queues::ROUTES,
+        jobs::ROUTES,
+        lists::ROUTES,
+        alarms::ROUTES,
+        displays::ROUTES,
+        history::ROUTES,
+        pages::ROUTES,
+        service::ROUTES,
     ];
     parts.into_iter().chain(console::routes()).flatten()
 }

@@ -122,7 +122,8 @@ pub fn screens_at<'a>(wall: &'a Wall, name: Option<&str>) -> Result<Vec<&'a Scre
 }
 
 pub fn language(request: &Request, look: &Look) -> Language {
-    let from_browser = || request.header("accept-language")?.split(',').find_map(Language::from_tag);
+    let from_browser =
+        || request.header("accept-language")?.split(',').find_map(Language::from_tag);
     let asked = request.query("lang").and_then(|tag| Language::from_tag(&tag));
     asked.or(look.language).or_else(from_browser).unwrap_or(Language::English)
 }

@@ -50,7 +50,8 @@ async fn counts(request: Request) -> Reply {
     let counts = match theirs.clone() {
         Some(theirs) if is_only_watched(&request).await? => {
             let Depths { ready, delayed, active, dead } = theirs?;
-            let [ready, delayed, active, dead] = [ready, delayed, active, dead].map(Option::unwrap_or_default);
+            let [ready, delayed, active, dead] =
+                [ready, delayed, active, dead].map(Option::unwrap_or_default);
             Counts { ready, delayed, active, dead }
         }
         _ => request.web.store.queue(&request.name()?).counts().await?,

@@ -63,6 +63,7 @@ async fn metrics(_: Request) -> Reply {
 }
 
 async fn openapi(_: Request) -> Reply {
-    static DOCUMENT: LazyLock<String> = LazyLock::new(|| crate::web::openapi::document().to_string());
+    static DOCUMENT: LazyLock<String> =
+        LazyLock::new(|| crate::web::openapi::document().to_string());
     Ok(reply::content(200, "application/json", DOCUMENT.as_str()))
 }

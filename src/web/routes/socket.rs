@@ -100,6 +100,10 @@ fn display(request: &Request) -> Option<Arrival> {
     let address =
         forwarded.map_or(request.peer.ip().to_string(), |address| clip(address, 64).to_owned());
     let (now, screen) = (now_ms(), request.query("screen").and_then(|screen| screen.parse().ok()));
-    let display = Display { name, screen, address, connected_at: now, seen_at: now, painted_at: None };
-    Some(Arrival { display, sent_to: request.query("sent").map(|screen| clip(&screen, 256).into()) })
+    let display =
+        Display { name, screen, address, connected_at: now, seen_at: now, painted_at: None };
+    Some(Arrival {
+        display,
+        sent_to: request.query("sent").map(|screen| clip(&screen, 256).into()),
+    })
 }

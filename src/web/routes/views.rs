@@ -7,8 +7,8 @@ use serde::Serialize;
 use serde_json::value::RawValue;
 
 use super::BATCH;
-use crate::store::views::PageTotal;
 use crate::model::CappedEntries;
+use crate::store::views::PageTotal;
 use crate::views::check_id;
 use crate::web::reply::{self, Problem, Reply};
 use crate::web::request::Request;

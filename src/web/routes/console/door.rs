@@ -54,8 +54,17 @@ async fn page(request: Request) -> Reply {
     let (policy, root) = (&request.web.policy, way_up(&request, 0));
     let (role, takes_sign_in) = (policy.role(&request)?, policy.takes_sign_in());
     let language = language(&request, &request.web.wall().look);
-    let boot = Boot { root: &root, role, takes_sign_in, words: [language.words(), language.console_words()] };
-    let page = ConsolePage { language: language.tag(), assets: format!("{root}assets/{}", build()), boot: inline_json(&boot) };
+    let boot = Boot {
+        root: &root,
+        role,
+        takes_sign_in,
+        words: [language.words(), language.console_words()],
+    };
+    let page = ConsolePage {
+        language: language.tag(),
+        assets: format!("{root}assets/{}", build()),
+        boot: inline_json(&boot),
+    };
     let status = match role {
         Some(_) => 200,
         None if takes_sign_in => 401,
@@ -71,7 +80,8 @@ async fn page(request: Request) -> Reply {
 }
 
 async fn sign_in(request: Request) -> Reply {
-    let (role, cookie) = request.web.policy.sign_in(&request.json::<Credentials>()?.token, &request)?;
+    let (role, cookie) =
+        request.web.policy.sign_in(&request.json::<Credentials>()?.token, &request)?;
     let mut response = reply::json(200, Session { role })?;
     reply::set_header(&mut response, header::SET_COOKIE, &cookie);
     Ok(response)

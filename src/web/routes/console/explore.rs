@@ -76,14 +76,23 @@ async fn suggestion(request: Request) -> Reply {
 
 async fn keys(request: Request) -> Reply {
     let (web, text) = (&request.web, request.query("text").unwrap_or_default());
-    let connection = request.query("connection").filter(|name| !name.is_empty()).map(|name| name.parse()).transpose();
+    let connection = request
+        .query("connection")
+        .filter(|name| !name.is_empty())
+        .map(|name| name.parse())
+        .transpose();
     let (connection, text) = (connection.map_err(Problem::bad_request)?, text.trim());
     let _turn = web.console.scans.acquire().await;
     let (mut items, is_complete) = web.explorer().search(&connection, text).await?;
     if connection.is_none() {
         let lists = web.store.registered(web.store.keys().list_names(), MOST_LISTS).await?;
-        let fitting = lists.into_iter().filter(|name| name.to_lowercase().contains(&text.to_lowercase()));
-        items.extend(fitting.map(|name| Found { source: Place { list: Some(name), ..Place::default() }, holds: None, count: None }));
+        let fitting =
+            lists.into_iter().filter(|name| name.to_lowercase().contains(&text.to_lowercase()));
+        items.extend(fitting.map(|name| Found {
+            source: Place { list: Some(name), ..Place::default() },
+            holds: None,
+            count: None,
+        }));
     }
     reply::json(200, KeySearch { items, is_complete })
 }
@@ -98,18 +107,32 @@ async fn rows(request: Request) -> Reply {
         }
     }
     let rows = sample.rows.iter().map(|row| {
-        let cells = fields.iter().map(|field| row.get(&field[..].into()).map(text_of).unwrap_or_default());
+        let cells =
+            fields.iter().map(|field| row.get(&field[..].into()).map(text_of).unwrap_or_default());
         cells.map(|text| clip(&text, CELL_BYTES).to_owned()).collect()
     });
     let (rows, panels) = (rows.collect(), fitting_panels(&sample, &explorer.common.rules.decoder));
-    let inner_rows = sample.rows.first().filter(|_| sample.is_one_value).and_then(|row| row.path_to_a_list());
-    reply::json(200, SourceRows { length: sample.length, fields, rows, unreadable: sample.unreadable, inner_rows, panels })
+    let inner_rows =
+        sample.rows.first().filter(|_| sample.is_one_value).and_then(|row| row.path_to_a_list());
+    reply::json(
+        200,
+        SourceRows {
+            length: sample.length,
+            fields,
+            rows,
+            unreadable: sample.unreadable,
+            inner_rows,
+            panels,
+        },
+    )
 }
 
 async fn devices(request: Request) -> Reply {
-    let (explorer, text) = (request.web.explorer(), request.query("text").unwrap_or_default().trim().to_lowercase());
+    let (explorer, text) =
+        (request.web.explorer(), request.query("text").unwrap_or_default().trim().to_lowercase());
     let search = |mut survey: Survey| {
-        let (mut standings, mut metrics) = (survey.standings(None), BTreeMap::<String, usize>::new());
+        let (mut standings, mut metrics) =
+            (survey.standings(None), BTreeMap::<String, usize>::new());
         for metric in standings.iter().flat_map(|standing| &standing.metrics) {
             let has_room = metrics.len() < MOST_METRICS;
             match metrics.get_mut(metric.name) {
@@ -119,18 +142,32 @@ async fn devices(request: Request) -> Reply {
             }
         }
         standings.retain(|standing| {
-            let holds_text = |row: Json| ["id", "name", "group"].iter().any(|field| text_of(&row[field]).to_lowercase().contains(&text));
+            let holds_text = |row: Json| {
+                ["id", "name", "group"]
+                    .iter()
+                    .any(|field| text_of(&row[field]).to_lowercase().contains(&text))
+            };
             text.is_empty() || holds_text(standing.row())
         });
-        DeviceSearch { total: standings.len(), items: standings.iter().take(MOST_DEVICES).map(FoundDevice::of).collect(), metrics }
+        DeviceSearch {
+            total: standings.len(),
+            items: standings.iter().take(MOST_DEVICES).map(FoundDevice::of).collect(),
+            metrics,
+        }
     };
     reply::json(200, explorer.connections.fleet.survey(&explorer.common.rules, search).await?)
 }
 
 impl FoundDevice {
     fn of(standing: &Standing) -> Self {
-        let current = standing.metrics.iter().filter(|metric| metric.is_current).take(METRICS_OF_A_DEVICE);
+        let current =
+            standing.metrics.iter().filter(|metric| metric.is_current).take(METRICS_OF_A_DEVICE);
         let readings = current.map(|metric| metric.reading(standing.id)).collect();
-        Self { id: standing.id.into(), online: standing.presence == Presence::Online, seen_at: standing.seen_at, readings }
+        Self {
+            id: standing.id.into(),
+            online: standing.presence == Presence::Online,
+            seen_at: standing.seen_at,
+            readings,
+        }
     }
 }

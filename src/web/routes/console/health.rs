@@ -43,14 +43,17 @@ struct Examination {
 
 async fn status(request: Request) -> Reply {
     let current = request.web.console.keeper.current();
-    reply::json(200, ConsoleStatus {
-        at: now_ms(),
-        utc_offset: current.wall.utc_offset(),
-        revision: current.edition.head.revision,
-        screens: current.wall.screens.iter().map(|screen| screen.name.to_string()).collect(),
-        copy_fault: current.copy_fault,
-        status: request.web.health.now(),
-    })
+    reply::json(
+        200,
+        ConsoleStatus {
+            at: now_ms(),
+            utc_offset: current.wall.utc_offset(),
+            revision: current.edition.head.revision,
+            screens: current.wall.screens.iter().map(|screen| screen.name.to_string()).collect(),
+            copy_fault: current.copy_fault,
+            status: request.web.health.now(),
+        },
+    )
 }
 
 async fn examine(request: Request) -> Reply {
@@ -59,5 +62,8 @@ async fn examine(request: Request) -> Reply {
     let settings = block_in_place(|| base.with(&mut Default::default(), &Default::default()))?;
     let outcome = doctor::examine(&base, settings, VISIT, &mut report).await;
     outcome.map_err(|error| Problem::new(409, format!("{error:#}")))?;
-    reply::json(200, Examination { at: now_ms(), faults: report.faults, sections: report.into_sections() })
+    reply::json(
+        200,
+        Examination { at: now_ms(), faults: report.faults, sections: report.into_sections() },
+    )
 }

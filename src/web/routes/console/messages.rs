@@ -81,13 +81,26 @@ async fn topics(request: Request) -> Reply {
 
 async fn explain(request: Request) -> Reply {
     let (web, Question { topic, wall }) = (&request.web, request.json()?);
-    let heard = web.intake.recent.last_on(&topic).ok_or_else(|| Problem::new(404, "nothing was heard on this topic lately"))?;
+    let heard = web
+        .intake
+        .recent
+        .last_on(&topic)
+        .ok_or_else(|| Problem::new(404, "nothing was heard on this topic lately"))?;
     let (wall, faults) = match wall {
-        Some(document) => web.console.try_out(&web.store, &document).await.map(|trial| (trial.wall, trial.faults))?,
+        Some(document) => web
+            .console
+            .try_out(&web.store, &document)
+            .await
+            .map(|trial| (trial.wall, trial.faults))?,
         None => (web.wall(), Vec::new()),
     };
     let outcome = match heard.kept_readings.clone() {
-        Some(readings) => Explanation { readings, total: heard.readings, rejection: heard.rejection.clone(), ..Explanation::default() },
+        Some(readings) => Explanation {
+            readings,
+            total: heard.readings,
+            rejection: heard.rejection.clone(),
+            ..Explanation::default()
+        },
         None => decoded_again(&wall.common.rules.decoder, &topic, &heard),
     };
     let payload = match str::from_utf8(&heard.payload).map_err(|error| error.error_len()) {
@@ -98,18 +111,32 @@ async fn explain(request: Request) -> Reply {
 }
 
 fn decoded_again(decoder: &Decoder, topic: &str, heard: &Heard) -> Explanation {
-    let message = Message { payload: &heard.payload, topic: Some(topic), arrival: Some(heard.at), explains: true, ..Message::default() };
+    let message = Message {
+        payload: &heard.payload,
+        topic: Some(topic),
+        arrival: Some(heard.at),
+        explains: true,
+        ..Message::default()
+    };
     let blank = Explanation { is_decoded_again: true, ..Explanation::default() };
     let decoded = match decoder.decode(message) {
         Ok(decoded) => decoded,
         Err(cause) => return Explanation { rejection: Some(cause), ..blank },
     };
-    let broken = decoded.faults.into_iter().map(|text| Remark { text, left_out: true, routine: false });
+    let broken =
+        decoded.faults.into_iter().map(|text| Remark { text, left_out: true, routine: false });
     let others = decoded.left_out.iter().map(|part| Remark {
         text: part.to_string(),
         left_out: part.is_dropped(),
         routine: part.reason.weight == Weight::Routine,
     });
-    let (total, readings) = (decoded.readings.len(), decoded.readings.into_iter().take(SHOWN_READINGS).collect());
-    Explanation { total, readings, remarks: broken.chain(others).collect(), unlisted: decoded.unlisted, ..blank }
+    let (total, readings) =
+        (decoded.readings.len(), decoded.readings.into_iter().take(SHOWN_READINGS).collect());
+    Explanation {
+        total,
+        readings,
+        remarks: broken.chain(others).collect(),
+        unlisted: decoded.unlisted,
+        ..blank
+    }
 }

@@ -12,5 +12,14 @@ mod wall;
 use crate::web::router::Route;
 
 pub fn routes() -> [&'static [Route]; 8] {
-    [door::ROUTES, drafts::ROUTES, explore::ROUTES, health::ROUTES, messages::ROUTES, notices::ROUTES, uploads::ROUTES, wall::ROUTES]
+    [
+        door::ROUTES,
+        drafts::ROUTES,
+        explore::ROUTES,
+        health::ROUTES,
+        messages::ROUTES,
+        notices::ROUTES,
+        uploads::ROUTES,
+        wall::ROUTES,
+    ]
 }

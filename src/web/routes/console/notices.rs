@@ -61,16 +61,25 @@ async fn list(request: Request) -> Reply {
     let (wall, at) = (request.web.wall(), now_ms());
     let on_clock = |ms| {
         let time = Timestamp::from_millisecond(ms).unwrap_or_default();
-        time.to_zoned_datetime(wall.common.rules.decoder.zone.clone()).strftime("%Y-%m-%dT%H:%M").to_string()
+        time.to_zoned_datetime(wall.common.rules.decoder.zone.clone())
+            .strftime("%Y-%m-%dT%H:%M")
+            .to_string()
     };
-    let listed = |notice: Notice| ListedNotice { clock: [notice.start, notice.end].map(|time| time.map(on_clock)), notice };
+    let listed = |notice: Notice| ListedNotice {
+        clock: [notice.start, notice.end].map(|time| time.map(on_clock)),
+        notice,
+    };
     let items = request.web.store.notices().await?.into_iter().map(listed).collect();
-    reply::json(200, Noticeboard { at, clock: on_clock(at), is_placed: shows_notices(&wall), items })
+    reply::json(
+        200,
+        Noticeboard { at, clock: on_clock(at), is_placed: shows_notices(&wall), items },
+    )
 }
 
 fn shows_notices(wall: &Wall) -> bool {
     let panels = wall.panels_on(&Vec::from_iter(&wall.screens));
-    let mut sources = panels.iter().filter_map(|panel| panel.options.rows()?.query().source.as_ref());
+    let mut sources =
+        panels.iter().filter_map(|panel| panel.options.rows()?.query().source.as_ref());
     sources.any(|source| matches!(source, Source::From(Own::Notices)))
 }
 
@@ -79,7 +88,13 @@ async fn add(request: Request) -> Reply {
 }
 
 async fn change(request: Request) -> Reply {
-    let known = request.web.store.notices().await?.into_iter().find(|notice| notice.id == request.params[0]);
+    let known = request
+        .web
+        .store
+        .notices()
+        .await?
+        .into_iter()
+        .find(|notice| notice.id == request.params[0]);
     save(&request, known.ok_or_else(|| Problem::new(404, UNKNOWN))?.id, 200).await
 }
 
@@ -87,10 +102,18 @@ async fn save(request: &Request, id: String, status: u16) -> Reply {
     let (NewNotice { text, start, end }, wall) = (request.json()?, request.web.wall());
     let text = text.trim().replace("\r\n", "\n");
     if !(1..=MAX_TEXT_CHARS).contains(&text.chars().count()) {
-        return Err(Problem::in_field("text", format!("a notice has 1 to {MAX_TEXT_CHARS} characters")));
+        return Err(Problem::in_field(
+            "text",
+            format!("a notice has 1 to {MAX_TEXT_CHARS} characters"),
+        ));
     }
     let decoder = &wall.common.rules.decoder;
-    let notice = Notice { id, text, start: time(decoder, "start", &start)?, end: time(decoder, "end", &end)? };
+    let notice = Notice {
+        id,
+        text,
+        start: time(decoder, "start", &start)?,
+        end: time(decoder, "end", &end)?,
+    };
     if notice.has_ended(now_ms().max(notice.start.unwrap_or_default())) {
         return Err(Problem::in_field("end", "the end must be after the start, and after now"));
     }
@@ -102,8 +125,10 @@ fn time(decoder: &Decoder, field: &str, given: &Json) -> Result<Option<i64>, Pro
     if given.is_null() || given.as_str().is_some_and(|text| text.trim().is_empty()) {
         return Ok(None);
     }
-    let whole_day = || Some(decoder.time_or_date(given)? + if field == "end" { 86_400_000 } else { 0 });
-    let unclear = || Problem::in_field(field, format!("`{field}` must be a time such as 2030-01-31 08:00"));
+    let whole_day =
+        || Some(decoder.time_or_date(given)? + if field == "end" { 86_400_000 } else { 0 });
+    let unclear =
+        || Problem::in_field(field, format!("`{field}` must be a time such as 2030-01-31 08:00"));
     decoder.time(given).or_else(whole_day).map(Some).ok_or_else(unclear)
 }
 

@@ -29,7 +29,10 @@ async fn add(mut request: Request) -> Reply {
     let bytes = std::mem::take(&mut request.body);
     let file = offload::in_turn(bytes.len(), || File::of(bytes.into())).await;
     let file = file.map_err(|cause| Problem::bad_request(format!("the file {cause}")))?;
-    reply::json(201, keep_upload(&request.web.store, &request.query("name").unwrap_or_default(), &file).await?)
+    reply::json(
+        201,
+        keep_upload(&request.web.store, &request.query("name").unwrap_or_default(), &file).await?,
+    )
 }
 
 async fn get(request: Request) -> Reply {

@@ -78,10 +78,16 @@ async fn get(request: Request) -> Reply {
 async fn put(request: Request) -> Reply {
     let (console, Published { revision, wall }) = (request.web.console.clone(), request.json()?);
     // A browser that leaves must not stop it halfway.
-    let publishing = tokio::spawn(async move { console.keeper.publish(revision, wall, &console.held_files()).await });
+    let publishing =
+        tokio::spawn(
+            async move { console.keeper.publish(revision, wall, &console.held_files()).await },
+        );
     match publishing.await.map_err(|error| Problem::new(500, error.to_string()))? {
         Ok(revision) => reply::json(200, NewRevision { revision }),
-        Err(Refusal::Outdated(latest)) => Err(Problem::new(409, format!("the latest revision is {latest}, and this one follows {revision}"))),
+        Err(Refusal::Outdated(latest)) => Err(Problem::new(
+            409,
+            format!("the latest revision is {latest}, and this one follows {revision}"),
+        )),
         Err(Refusal::Invalid(fault)) => Err(fault.into()),
         Err(Refusal::Store(error)) => Err(error.into()),
     }
@@ -89,13 +95,16 @@ async fn put(request: Request) -> Reply {
 
 async fn surroundings(request: Request) -> Reply {
     let current = request.web.console.keeper.current();
-    reply::json(200, Surroundings {
-        file: &current.base.entries,
-        file_hashes: &current.base.file_hashes,
-        connections: current.wall.common.remotes.keys().map(|name| &**name).collect(),
-        default_screen: default_screen(),
-        schema: schema::whole().into(),
-    })
+    reply::json(
+        200,
+        Surroundings {
+            file: &current.base.entries,
+            file_hashes: &current.base.file_hashes,
+            connections: current.wall.common.remotes.keys().map(|name| &**name).collect(),
+            default_screen: default_screen(),
+            schema: schema::whole().into(),
+        },
+    )
 }
 
 async fn revisions(request: Request) -> Reply {
@@ -106,16 +115,31 @@ async fn revisions(request: Request) -> Reply {
 async fn revision(request: Request) -> Reply {
     let revision = request.params[0].parse().unwrap_or_default();
     let wall = Edition::document_of(&request.web.store, revision).await?;
-    reply::json(200, Published { revision, wall: wall.ok_or_else(|| Problem::new(404, "no such revision is kept"))? })
+    reply::json(
+        200,
+        Published {
+            revision,
+            wall: wall.ok_or_else(|| Problem::new(404, "no such revision is kept"))?,
+        },
+    )
 }
 
 async fn export(mut request: Request) -> Reply {
-    let (current, listed) = (request.web.console.keeper.current(), request.web.store.wall().uploads().await.unwrap_or_default());
+    let (current, listed) = (
+        request.web.console.keeper.current(),
+        request.web.store.wall().uploads().await.unwrap_or_default(),
+    );
     let bytes: usize = current.wall.files.values().map(|file| file.bytes.len()).sum();
     request.share.grow(3 * bytes)?;
-    let write = || serde_json::to_vec(&Bundle::of(&current, &listed)).expect("a bundle has only string keys");
+    let write = || {
+        serde_json::to_vec(&Bundle::of(&current, &listed)).expect("a bundle has only string keys")
+    };
     let mut response = request.answer_large(crate::offload::in_turn(bytes, write).await)?;
-    reply::set_header(&mut response, header::CONTENT_DISPOSITION, "attachment; filename=\"keywall-wall.json\"");
+    reply::set_header(
+        &mut response,
+        header::CONTENT_DISPOSITION,
+        "attachment; filename=\"keywall-wall.json\"",
+    );
     Ok(response)
 }
 

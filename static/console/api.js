@@ -1,0 +1,57 @@
+// Calls to the server. `/api/v1/openapi.json` describes what they take and give.
+
+import { t } from '../words.js';
+import { translated } from './mistakes.js';
+
+/** @type {{ root: string, role: 'admin' | 'notices' | null, takes_sign_in: boolean, words: Record<string, string>[] }} */
+export const boot = JSON.parse(document.getElementById('boot')?.textContent ?? '');
+export const root = new URL(boot.root, location.href).href;
+
+const PATIENCE_MS = 30000;
+const UPLOAD_PATIENCE_MS = 120000;
+
+export class Refused extends Error {
+  /**
+   * @param {number} status 0 if nothing answered
+   * @param {{ detail?: string, cause?: string, field?: string[] }} problem
+   */
+  constructor(status, { detail = `HTTP ${status}`, cause, field }) {
+    super(status === 503 && cause && cause !== 'limit' ? `${t(`redis.${cause}`)} (${detail})` : translated(detail));
+    this.status = status;
+    this.reason = cause;
+    this.field = field;
+  }
+}
+
+/**
+ * A path under `/api/v1/`, with each blank escaped.
+ * @param {TemplateStringsArray} parts
+ * @param {(string | number)[]} blanks
+ */
+export const route = (parts, ...blanks) => String.raw(parts, ...blanks.map(encodeURIComponent));
+
+/**
+ * @param {'GET' | 'POST' | 'PUT' | 'DELETE'} method
+ * @param {string} path
+ * @param {Blob | object} [content]
+ * @returns {Promise<any>}
+ */
+export async function call(method, path, content) {
+  const abort = new AbortController();
+  const isFile = content instanceof Blob;
+  const timer = setTimeout(() => abort.abort(), isFile ? UPLOAD_PATIENCE_MS : PATIENCE_MS);
+  const lost = () => Promise.reject(new Refused(0, { detail: t('console.no_server') }));
+  try {
+    const response = await fetch(`${root}api/v1/${path}`, { method, body: isFile ? content : JSON.stringify(content), signal: abort.signal }).catch(lost);
+    // A proxy's error page is not JSON.
+    const answer = response.status === 204 ? {} : await response.json().catch(response.ok ? lost : () => ({}));
+    if (response.status === 401 && path !== 'session') dispatchEvent(new Event('signed-out'));
+    if (!response.ok) throw new Refused(response.status, answer);
+    return answer;
+  } finally {
+    clearTimeout(timer);
+  }
+}
+
+/** @param {unknown} error */
+export const messageOf = (error) => (error instanceof Error ? error.message : String(error));

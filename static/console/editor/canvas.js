@@ -1,0 +1,158 @@
+// The handles over the preview, by which panels are chosen, moved, swapped and resized.
+
+import { t } from '../../words.js';
+import { h } from '../ui.js';
+import * as grids from './grid.js';
+
+/**
+ * @typedef {object} Scene
+ * @property {grids.Grid} grid
+ * @property {string | undefined} chosen
+ * @property {boolean} isLocked
+ * @property {(id: string) => { label: string, fault?: string }} describe
+ *
+ * @typedef {object} Deeds
+ * @property {(id: string | undefined) => void} choose
+ * @property {(grid: grids.Grid) => void} arrange
+ * @property {(id: string) => void} open
+ * @property {(id: string) => void} remove
+ * @property {(id: string) => void} copy
+ * @property {() => unknown} add
+ */
+
+/** Each handle, and the sides of a box that it moves. */
+const HANDLES = { n: [0], w: [1], s: [2], e: [3], nw: [0, 1], ne: [0, 3], sw: [2, 1], se: [2, 3] };
+/** @type {Record<string, number[]>} */
+const ARROWS = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] };
+const LEAST_DRAG_PX = 5;
+
+export class Canvas {
+  /**
+   * @param {import('./preview.js').Preview} preview
+   * @param {Deeds} deeds
+   */
+  constructor(preview, deeds) {
+    this.preview = preview;
+    this.deeds = deeds;
+    /** @type {Map<string, HTMLElement>} */
+    this.tiles = new Map();
+    /** @type {Scene | undefined} */
+    this.scene = undefined;
+    this.isDragging = false;
+    this.vacancy = h('button', { type: 'button', class: 'vacancy', onclick: () => deeds.add() }, t('editor.add_here'));
+    this.element = h('div', { class: 'canvas', role: 'group', 'aria-label': t('option.panels') }, this.vacancy);
+    preview.glass.append(this.element);
+    preview.glass.onpointerdown = ({ target }) => target instanceof Element && !target.closest('button') && deeds.choose(undefined);
+    // The wall's header and banner change their height by themselves.
+    const timer = setInterval(() => (this.element.isConnected ? this.cover() : clearInterval(timer)), 250);
+  }
+
+  /** @private */
+  cover() {
+    for (const [side, px] of Object.entries(this.preview.field())) this.element.style.setProperty(side, `${px}px`);
+  }
+
+  /** @param {Scene} scene */
+  draw(scene) {
+    this.scene = scene;
+    this.cover();
+    this.element.classList.toggle('is-locked', scene.isLocked);
+    for (const [id, tile] of this.tiles) {
+      if (scene.grid.boxes.has(id)) continue;
+      tile.remove();
+      this.tiles.delete(id);
+    }
+    for (const [id] of grids.inReadingOrder(scene.grid)) {
+      const [tile, { label, fault }] = [this.tiles.get(id) ?? this.addTile(id), scene.describe(id)];
+      tile.setAttribute('aria-label', label);
+      tile.setAttribute('aria-pressed', String(id === scene.chosen));
+      tile.classList.toggle('has-fault', Boolean(fault));
+      tile.children[0].textContent = fault ? `${label}: ${fault}` : label;
+    }
+    if (!this.isDragging) this.lay(scene.grid);
+  }
+
+  /** @private @param {grids.Grid} grid */
+  lay(grid) {
+    const put = (/** @type {HTMLElement} */ element, /** @type {grids.Box} */ [top, left, bottom, right]) => {
+      const [down, across] = [100 / grid.rows, 100 / grid.columns];
+      Object.assign(element.style, { top: `${top * down}%`, left: `${left * across}%`, height: `${(bottom - top) * down}%`, width: `${(right - left) * across}%` });
+    };
+    for (const [id, tile] of this.tiles) put(tile, grid.boxes.get(id) ?? [0, 0, 0, 0]);
+    const free = grids.room(grid);
+    this.vacancy.hidden = !free || this.isDragging || Boolean(this.scene?.isLocked) || free[2] - free[0] < 2 || free[3] - free[1] < 2;
+    if (free) put(this.vacancy, free);
+  }
+
+  /** @private @param {string} id */
+  addTile(id) {
+    const handles = Object.keys(HANDLES).map((name) => h('i', { class: 'handle', 'data-handle': name }));
+    const tile = h('button', { type: 'button', class: 'tile', 'data-tile': id, 'aria-describedby': 'canvas-keys' }, h('span'), handles);
+    tile.onclick = () => this.deeds.choose(id);
+    tile.onpointerdown = (event) => this.drag(id, tile, event);
+    tile.onkeydown = (event) => this.press(id, event);
+    this.tiles.set(id, tile);
+    return this.element.insertBefore(tile, this.vacancy);
+  }
+
+  /**
+   * @private
+   * @param {string} id
+   * @param {HTMLElement} tile
+   * @param {PointerEvent} start
+   */
+  drag(id, tile, start) {
+    if (start.button || !this.scene || this.scene.isLocked) return;
+    const [{ grid }, field] = [this.scene, this.element.getBoundingClientRect()];
+    const [height, width] = [field.height / grid.rows, field.width / grid.columns];
+    const sides = HANDLES[/** @type {keyof typeof HANDLES} */ (/** @type {HTMLElement} */ (start.target).dataset.handle)];
+    let result = grid;
+    tile.setPointerCapture(start.pointerId);
+    tile.onpointermove = ({ clientX: x, clientY: y }) => {
+      if (!this.isDragging && Math.hypot(x - start.clientX, y - start.clientY) < LEAST_DRAG_PX) return;
+      const [box, by] = [grid.boxes.get(id) ?? [], [Math.round((y - start.clientY) / height), Math.round((x - start.clientX) / width)]];
+      const ends = [grid.rows, grid.columns];
+      if (sides) {
+        result = grids.resize(grid, id, box.map((line, side) => (sides.includes(side) ? Math.min(Math.max(0, line + by[side % 2]), ends[side % 2]) : line))) ?? result;
+      } else {
+        const under = grids.idAt(grid, Math.floor((y - field.top) / height), Math.floor((x - field.left) / width));
+        const within = by.map((step, axis) => Math.min(Math.max(step, -box[axis]), ends[axis] - box[axis + 2]));
+        result = grids.swap(grid, id, under ?? id) ?? grids.move(grid, id, within) ?? (under ? grid : result);
+      }
+      this.isDragging = true;
+      this.element.classList.add('is-dragging');
+      this.lay(result);
+    };
+    tile.onpointerup = tile.onpointercancel = ({ type }) => {
+      tile.onpointermove = tile.onpointerup = tile.onpointercancel = null;
+      this.isDragging = false;
+      this.element.classList.remove('is-dragging');
+      this.lay(grid);
+      if (type === 'pointerup' && result !== grid) this.deeds.arrange(result);
+    };
+  }
+
+  /**
+   * @private
+   * @param {string} id
+   * @param {KeyboardEvent} event
+   */
+  press(id, event) {
+    const { key, shiftKey, ctrlKey, metaKey, altKey } = event;
+    const [grid, by] = [this.scene?.grid, ARROWS[key]];
+    const box = grid?.boxes.get(id);
+    if (key === 'Enter') this.deeds.open(id);
+    else if (!grid || !box || this.scene?.isLocked) return;
+    else if (key === 'Delete' || key === 'Backspace') this.deeds.remove(id);
+    else if (key === 'd' && (ctrlKey || metaKey)) this.deeds.copy(id);
+    else if (by && !altKey) {
+      const moved = shiftKey ? (ctrlKey || metaKey ? 0 : 2) : undefined;
+      const [row, column] = by.map((step, axis) => (step > 0 ? box[axis + 2] : box[axis] + step));
+      const next = moved === undefined
+        ? grids.move(grid, id, by) ?? grids.swap(grid, id, grids.idAt(grid, row, column) ?? id)
+        : grids.resize(grid, id, box.map((line, side) => (side - (side % 2) === moved ? line + by[side % 2] : line)));
+      if (next) this.deeds.arrange(next);
+    } else return;
+    event.preventDefault();
+  }
+}

@@ -1,0 +1,183 @@
+// A screen's layout as boxes on an even grid, and what dragging does to it. No function changes what it is given.
+
+/**
+ * @typedef {number[]} Box the first row and column, and the ones past the last
+ * @typedef {{ rows: number, columns: number, boxes: Map<string, Box> }} Grid
+ */
+
+const MAX_TRACKS = 48;
+/** The least steps along a screen's short and long side. */
+const [SHORT, LONG] = [12, 24];
+
+const area = (/** @type {Box} */ [top, left, bottom, right]) => Math.max(0, bottom - top) * Math.max(0, right - left);
+const overlap = (/** @type {Box} */ a, /** @type {Box} */ b) => a[0] < b[2] && b[0] < a[2] && a[1] < b[3] && b[1] < a[3];
+const largest = (/** @type {Box[]} */ boxes) => boxes.reduce((best, box) => (area(box) > area(best) ? box : best), [0, 0, 0, 0]);
+const isInside = (/** @type {Grid} */ { rows, columns }, /** @type {Box} */ box) => box[0] >= 0 && box[1] >= 0 && box[2] <= rows && box[3] <= columns && area(box) > 0;
+const withBoxes = (/** @type {Grid} */ grid, /** @type {[string, Box][]} */ changed) => ({ ...grid, boxes: new Map([...grid.boxes, ...changed]) });
+const others = (/** @type {Grid} */ grid, /** @type {string} */ id) => [...grid.boxes].filter(([other]) => other !== id);
+const isFree = (/** @type {Grid} */ grid, /** @type {string} */ id, /** @type {Box} */ box) => isInside(grid, box) && !others(grid, id).some(([, other]) => overlap(box, other));
+
+export const cellsOf = (/** @type {string} */ line) => String(line).split(/[\s,|，]+/).filter(Boolean);
+
+/**
+ * Where each track begins, in even steps, and where the last ends.
+ * @param {number} count
+ * @param {number} least
+ * @param {number[]} [shares]
+ */
+function edges(count, least, shares) {
+  if (shares?.length !== count) return Array.from({ length: count + 1 }, (_, track) => track * Math.ceil(least / count));
+  const [total, all] = [shares.reduce((sum, share) => sum + share), [0]];
+  let sum = 0;
+  shares.forEach((share, track) => {
+    const nearest = Math.round(((sum += share) / total) * MAX_TRACKS);
+    all.push(Math.min(Math.max(nearest, all[track] + 1), MAX_TRACKS - (count - 1 - track)));
+  });
+  return all;
+}
+
+/**
+ * @param {string[]} lines
+ * @param {{ rows?: number[], columns?: number[], isUpright?: boolean }} [form]
+ * @returns {Grid}
+ */
+export function parse(lines, { rows, columns, isUpright } = {}) {
+  const cells = lines.map(cellsOf).filter((row) => row.length);
+  const [down, across] = [edges(cells.length || 1, isUpright ? LONG : SHORT, rows), edges(cells[0]?.length ?? 1, isUpright ? SHORT : LONG, columns)];
+  const boxes = new Map();
+  cells.forEach((row, y) => row.slice(0, across.length - 1).forEach((id, x) => {
+    const [top, left] = boxes.get(id) ?? [down[y], across[x]];
+    if (id !== '.') boxes.set(id, [top, left, down[y + 1], across[x + 1]]);
+  }));
+  return { rows: down[down.length - 1], columns: across[across.length - 1], boxes };
+}
+
+/**
+ * With as few cells as keep the proportions.
+ * @param {Grid} grid
+ */
+export function print({ rows, columns, boxes }) {
+  /** @type {(a: number, b: number) => number} */
+  const divisor = (a, b) => (b ? divisor(b, a % b) : a);
+  const starts = (/** @type {number} */ count, /** @type {number} */ axis) => {
+    const step = [...boxes.values()].flatMap((box) => [box[axis], box[axis + 2]]).reduce(divisor, count);
+    return Array.from({ length: count / step }, (_, track) => track * step);
+  };
+  return starts(rows, 0).map((y) => starts(columns, 1).map((x) => idAt({ rows, columns, boxes }, y, x) ?? '.').join(' '));
+}
+
+/**
+ * @param {Grid} grid
+ * @param {number} row
+ * @param {number} column
+ */
+export const idAt = ({ boxes }, row, column) => [...boxes].find(([, box]) => overlap(box, [row, column, row + 1, column + 1]))?.[0];
+
+/** @param {Grid} grid @returns {Grid} */
+export const transposed = ({ rows, columns, boxes }) => ({ rows: columns, columns: rows, boxes: new Map([...boxes].map(([id, [top, left, bottom, right]]) => [id, [left, top, right, bottom]])) });
+
+/** @param {Grid} grid */
+export const inReadingOrder = ({ boxes }) => [...boxes].sort(([, a], [, b]) => a[0] - b[0] || a[1] - b[1]);
+
+/**
+ * For an upright display: small panels in pairs, and each other one across. Nothing if they are too many.
+ * @param {Grid} grid
+ */
+export function stacked(grid) {
+  const lines = [];
+  const queue = inReadingOrder(grid).map(([id, box]) => ({ id, height: (box[2] - box[0]) / grid.rows, width: (box[3] - box[1]) / grid.columns }));
+  const isSmall = (/** @type {typeof queue[0] | undefined} */ panel) => panel && panel.height <= 0.25 && panel.width <= 0.5;
+  for (let panel; (panel = queue.shift());) {
+    const partner = isSmall(panel) && isSmall(queue[0]) ? queue.shift() : panel;
+    lines.push(...Array(panel.height < 0.15 ? 1 : panel.height <= 0.25 ? 2 : 3).fill(`${panel.id} ${partner?.id}`));
+  }
+  return lines.length && lines.length <= MAX_TRACKS ? lines : undefined;
+}
+
+/**
+ * The largest empty box.
+ * @param {Grid} grid
+ */
+export function room(grid) {
+  const lines = (/** @type {number} */ axis, /** @type {number} */ end) => [...new Set([0, end, ...[...grid.boxes.values()].flatMap((box) => [box[axis], box[axis + 2]])])].sort((a, b) => a - b);
+  const [down, across] = [lines(0, grid.rows), lines(1, grid.columns)];
+  const found = [];
+  for (const top of down) {
+    for (const bottom of down.filter((line) => line > top)) {
+      let left = 0;
+      for (const right of across.slice(1)) {
+        if (isFree(grid, '', [top, left, bottom, right])) found.push([top, left, bottom, right]);
+        else left = right;
+      }
+    }
+  }
+  const best = largest(found);
+  return area(best) ? best : undefined;
+}
+
+/**
+ * Into the free room or, if that is little, into half of the largest panel. Nothing if there is no way.
+ * @param {Grid} grid
+ * @param {string} id
+ * @param {boolean} [takesAnyRoom]
+ */
+export function add(grid, id, takesAnyRoom) {
+  const [free, host] = [room(grid), largest([...grid.boxes.values()])];
+  if (free && (takesAnyRoom || area(free) * 4 >= area(host))) return withBoxes(grid, [[id, free]]);
+  const [top, left, bottom, right] = host;
+  const isWide = right - left >= 1.5 * (bottom - top) || bottom - top < 2;
+  const half = isWide ? [top, Math.ceil((left + right) / 2), bottom, right] : [Math.ceil((top + bottom) / 2), left, bottom, right];
+  return resize(grid, id, half);
+}
+
+/** @param {Grid} grid @param {string} id @returns {Grid} */
+export const remove = (grid, id) => ({ ...grid, boxes: new Map(others(grid, id)) });
+
+/** @param {Grid} grid @param {string} id @param {string} other */
+export function swap(grid, id, other) {
+  const [own, theirs] = [grid.boxes.get(id), grid.boxes.get(other)];
+  return own && theirs && id !== other ? withBoxes(grid, [[id, theirs], [other, own]]) : undefined;
+}
+
+/**
+ * Nothing if another panel or the edge is in the way.
+ * @param {Grid} grid
+ * @param {string} id
+ * @param {number[]} by rows and columns
+ */
+export function move(grid, id, by) {
+  const box = grid.boxes.get(id)?.map((line, side) => line + by[side % 2]);
+  return box && isFree(grid, id, box) ? withBoxes(grid, [[id, box]]) : undefined;
+}
+
+/**
+ * Neighbours give way. Nothing if one would vanish.
+ * @param {Grid} grid
+ * @param {string} id
+ * @param {Box} box
+ */
+export function resize(grid, id, box) {
+  const rest = (/** @type {Box} */ [top, left, bottom, right]) => largest([[top, left, box[0], right], [top, left, bottom, box[1]], [box[2], left, bottom, right], [top, box[3], bottom, right]]);
+  /** @type {[string, Box][]} */
+  const pushed = others(grid, id).filter(([, other]) => overlap(box, other)).map(([name, other]) => [name, rest(other)]);
+  return isInside(grid, box) && pushed.every(([, other]) => area(other)) ? withBoxes(grid, [...pushed, [id, box]]) : undefined;
+}
+
+/**
+ * Each panel grows in turn, sideways first, until none can.
+ * @param {Grid} grid
+ */
+export function closeGaps(grid) {
+  for (const sides of [[3, 1], [2, 0]]) {
+    for (let before; before !== grid;) {
+      before = grid;
+      for (const id of before.boxes.keys()) {
+        for (const side of sides) {
+          const box = grid.boxes.get(id)?.map((line, nth) => (nth === side ? line + (side < 2 ? -1 : 1) : line));
+          if (box && isFree(grid, id, box)) grid = withBoxes(grid, [[id, box]]);
+        }
+      }
+    }
+  }
+  return grid;
+}

@@ -1,0 +1,119 @@
+// Making a panel: find a source, see its rows, and pick among the kinds that fit.
+
+import { add } from '../../dom.js';
+import { t } from '../../words.js';
+import { call, messageOf } from '../api.js';
+import { dialog } from '../dialogs.js';
+import { live } from '../live.js';
+import { button, fill, h, phrase } from '../ui.js';
+import { chooseUpload } from '../uploads.js';
+import { idsOn, panelOf } from './screens.js';
+import { deviceOffers, keyOffers, ownOffers, titleFrom } from './sources.js';
+
+/** @typedef {import('./sources.js').Offer} Offer */
+
+const SETTLE_MS = 300;
+/** The kinds that draw rows, each with its sign. @type {Record<string, string>} */
+const GLYPHS = {
+  stat: 'M8 8l4-3v14M17 8c1-4 8-4 8 1 0 3-8 6-8 10h9',
+  gauge: 'M7 20a12 12 0 1 1 22 0M18 16l6-7',
+  bars: 'M5 5h26M5 12h18M5 19h10',
+  donut: 'M20 3a9 9 0 0 1 6 13M24 19A9 9 0 1 1 16 3',
+  radar: 'M18 2l11 8-4 12H11L7 10zM18 7l5 5-1 6-7-1-3-6z',
+  chart: 'M4 3v18h28M8 16l6-7 6 5 10-9',
+  table: 'M4 3h28v18H4zM4 9h28M4 15h28M14 3v18',
+  notice: 'M11 5h14M18 5v15',
+  plan: 'M18 22c-9-9-8-19 0-19s9 10 0 19zM18 10v.1',
+};
+
+/** @param {string} kind */
+function glyph(kind) {
+  const picture = add(h('span'), 'svg');
+  picture.setAttribute('viewBox', '0 0 36 24');
+  add(picture, 'path').setAttribute('d', GLYPHS[kind]);
+  return picture;
+}
+
+/**
+ * @param {Offer} offer
+ * @param {(panel: any) => unknown} take
+ * @param {(offer: Offer) => unknown} open
+ */
+async function detailOf(offer, take, open) {
+  const { place, label } = offer;
+  const sample = offer.rows ? { fields: offer.rows[0], rows: offer.rows.slice(1), length: offer.rows.length - 1 } : await call('POST', 'console/rows', place);
+  /** @type {any[]} */
+  const fitting = offer.panels ?? sample.panels;
+  const kindButton = (/** @type {any} */ options, /** @type {number} */ index) => {
+    const title = typeof options.field === 'string' && ['stat', 'gauge'].includes(options.kind) ? titleFrom(options.field) : offer.title;
+    const face = [glyph(options.kind), t(`kind.${options.kind}`)];
+    return button(face, () => take({ kind: options.kind, title, ...place, ...options }), index ? 'kind' : 'kind best');
+  };
+  const others = Object.keys(GLYPHS).filter((kind) => !fitting.some((panel) => panel.kind === kind));
+  const cells = (/** @type {'th' | 'td'} */ tag, /** @type {string[]} */ row) => h('tr', {}, row.map((text) => h(tag, {}, text)));
+  const inner = { ...offer, label: `${label} ${sample.inner_rows}`, place: { ...place, rows: sample.inner_rows } };
+  return [
+    h('h3', {}, label, ' ', h('small', {}, t('picker.rows', { n: sample.length }))),
+    sample.unreadable && h('p', 'trouble warn', sample.unreadable),
+    h('div', { class: 'sample', tabindex: 0, role: 'region', 'aria-label': label },
+      sample.rows.length ? h('table', {}, h('thead', {}, cells('th', sample.fields)), h('tbody', {}, sample.rows.map((/** @type {string[]} */ row) => cells('td', row)))) : h('p', 'nothing', t('no_data'))),
+    sample.inner_rows && h('p', {}, button(t('picker.inner', { name: sample.inner_rows }), () => open(inner), 'link')),
+    h('h3', {}, t('picker.fitting')),
+    h('div', 'kinds', fitting.map(kindButton)),
+    others.length > 0 && h('details', {}, h('summary', {}, t('picker.others')), h('div', 'kinds', others.map((kind) => kindButton({ kind }, 1)))),
+  ];
+}
+
+/**
+ * Resolves with a panel's options, or with the id of one that there is.
+ * @param {import('../draft.js').Draft} draft
+ * @param {boolean} [needsRows]
+ * @returns {Promise<any>}
+ */
+export function pickPanel(draft, needsRows = false) {
+  return dialog(t(needsRows ? 'editor.change_source' : 'editor.add'), (close) => {
+    const take = async (/** @type {any} */ panel) => {
+      const needed = !needsRows && { plan: 'image', image: 'images' }[String(panel.kind)];
+      const picture = needed && (await chooseUpload('picture'));
+      close(needed && picture ? { ...panel, [needed]: picture } : panel);
+    };
+    const detail = h('div', 'stack detail', h('p', 'nothing', t('picker.help')));
+    /** @type {Offer | undefined} */
+    let opened;
+    const open = async (/** @type {Offer} */ offer) => {
+      if (!offer.place) return take(offer.panels?.[0]);
+      opened = offer;
+      fill(detail, h('p', 'nothing', t('console.loading')));
+      const parts = await detailOf(offer, take, open).catch((error) => [h('p', 'trouble', messageOf(error))]);
+      if (opened !== offer) return;
+      fill(detail, parts);
+      if (document.activeElement?.matches('.offer:focus-visible')) /** @type {HTMLElement | null} */ (detail.querySelector('.kind'))?.focus();
+    };
+
+    const section = (/** @type {string} */ name, /** @type {{ offers: Offer[], isComplete?: boolean }} */ { offers, isComplete = true }) => [
+      (offers.length > 0 || name === 'keys') && h('h3', {}, t(`picker.${name}`)),
+      ...offers.map((offer) => button([h('span', {}, offer.label), h('small', {}, offer.note)], () => open(offer), { class: 'offer', 'data-id': `${offer.label} ${offer.note}` })),
+      !isComplete && h('small', {}, t('picker.narrow')),
+      !offers.length && name === 'keys' && h('small', {}, t('picker.no_keys')),
+    ];
+    const text = () => search.value.trim();
+    const fitting = (/** @type {Offer[]} */ offers) => ({ offers: offers.filter(({ label, place }) => label.toLowerCase().includes(text().toLowerCase()) && (place || !needsRows)) });
+    const placed = idsOn(draft.get(['screens', draft.screen]));
+    const existing = draft.names('panels').filter((id) => !placed.has(id)).map((id) => ({ label: panelOf(draft, id).title ?? id, note: phrase(`kind.${panelOf(draft, id).kind}`), panels: [id] }));
+    const lists = [
+      live(async () => section('keys', await keyOffers(text(), server.value)), 0),
+      live(async () => section('devices', await deviceOffers(text())), 0),
+      live(async () => [...section('own', fitting(ownOffers())), ...section('existing', fitting(existing))], 0),
+    ];
+    let timer = 0;
+    const searchSoon = () => {
+      clearTimeout(timer);
+      timer = setTimeout(() => lists.forEach((list) => list.refresh()), SETTLE_MS);
+    };
+    const search = h('input', { type: 'search', autofocus: true, placeholder: t('picker.search'), 'aria-label': t('picker.search'), oninput: searchSoon });
+    const { connections } = draft.around;
+    const server = h('select', { 'aria-label': t('option.connection'), hidden: !connections.length, onchange: searchSoon },
+      h('option', { value: '' }, t('picker.own_redis')), connections.map((name) => h('option', { value: name }, name)));
+    return [h('div', 'picker', h('div', 'stack finder', search, server, h('div', 'offers', lists.map(({ element }) => element))), detail)];
+  }, 'large');
+}

@@ -1,0 +1,55 @@
+// The draft as a display would show it: the wall's own page, scaled down in a frame.
+
+import { t } from '../../words.js';
+import { root, route } from '../api.js';
+import { h } from '../ui.js';
+
+/** @type {Record<import('./screens.js').Form, number[]>} */
+const SIZES = { areas: [1920, 1080], portrait: [1080, 1920], wide: [3840, 1080] };
+
+export class Preview {
+  /** @param {import('../draft.js').Draft} draft */
+  constructor(draft) {
+    this.draft = draft;
+    /** @type {import('./screens.js').Form} */
+    this.form = 'areas';
+    this.scale = 1;
+    this.frame = h('iframe', { title: t('editor.preview'), tabindex: -1, 'aria-hidden': 'true' });
+    this.failure = h('p', { class: 'trouble', role: 'alert', hidden: true });
+    this.glass = h('div', 'glass', this.frame, this.failure);
+    this.element = h('div', 'preview', this.glass);
+    this.shown = '';
+    new ResizeObserver(() => this.draw()).observe(this.element);
+  }
+
+  draw() {
+    const { draft: { id, screen, verdict: { fed, failure } }, frame, glass, element } = this;
+    const [width, height] = SIZES[this.form];
+    this.scale = Math.min(element.clientWidth / width, element.clientHeight / height);
+    Object.assign(glass.style, { width: `${width * this.scale}px`, height: `${height * this.scale}px` });
+    Object.assign(frame.style, { width: `${width}px`, height: `${height}px`, transform: `scale(${this.scale})` });
+    frame.style.visibility = fed === (screen || 'default') ? '' : 'hidden';
+    this.failure.hidden = !failure;
+    this.failure.textContent = failure ? t('editor.no_preview', { reason: failure }) : '';
+    const hasLostItsPage = frame.contentDocument?.readyState === 'complete' && frame.contentDocument.URL !== 'about:blank' && !this.find('.grid');
+    if (!fed || failure || !frame.contentWindow || (fed === this.shown && !hasLostItsPage)) return;
+    this.shown = fed;
+    // Setting `src` would add to the browser's history.
+    frame.contentWindow.location.replace(root + route`console/drafts/${id}/s/${fed}?kiosk`);
+  }
+
+  /** @param {string} selector */
+  find(selector) {
+    return this.frame.contentDocument?.querySelector(selector) ?? undefined;
+  }
+
+  /** Where the panels lie on the glass, and the gap between them, in px. */
+  field() {
+    const grid = this.find('.grid');
+    const [width, height] = SIZES[this.form];
+    const box = grid?.getBoundingClientRect() ?? { left: 28, top: 100, width: width - 56, height: height - 128 };
+    const gap = (grid && parseFloat(getComputedStyle(grid).columnGap)) || 16;
+    const [left, top] = [box.left - gap / 2, box.top - gap / 2];
+    return { left: left * this.scale, top: top * this.scale, width: (box.width + gap) * this.scale, height: (box.height + gap) * this.scale };
+  }
+}

@@ -1,0 +1,37 @@
+// A screen's own settings, and where displays find it.
+
+import { t } from '../../words.js';
+import { root, route } from '../api.js';
+import { askName, confirm } from '../dialogs.js';
+import { answersFor } from '../form/faults.js';
+import { form } from '../form/form.js';
+import { listOf } from '../json.js';
+import { button, h } from '../ui.js';
+import { copyScreen, renameScreen } from './screens.js';
+
+/** @param {import('../draft.js').Draft} draft */
+export function screenForm(draft) {
+  const name = draft.screen;
+  const [path, address] = [['screens', name], `${root}s/${name}`];
+  const atRoot = listOf(draft.get(['playlist', 'screens']) ?? draft.screenNames()[0]);
+  const check = (/** @type {string} */ text) => (/^[\p{L}\p{N}][\p{L}\p{N}_-]{0,39}$/u.test(text) ? text !== name && draft.screenNames().includes(text) && t('mistake.taken') : t('mistake.name'));
+  const rename = async () => {
+    const next = await askName(t('editor.rename'), { value: name, check });
+    if (next) renameScreen(draft, next);
+  };
+  const remove = async () => (await confirm(t('editor.delete_screen', { name }), t('console.delete'))) && renameScreen(draft);
+  const showAtRoot = () => draft.set(['playlist', 'screens'], [name]);
+  const isLocked = draft.isLocked(path);
+  return [
+    answersFor(h('header', 'stack', h('h2', {}, t('editor.screen', { name }))), () => path),
+    isLocked
+      ? h('p', 'locked', t('form.locked'), button(t('form.edit_copy'), () => copyScreen(draft), 'primary'))
+      : h('p', 'row', button(t('editor.rename'), rename), button(t('editor.copy'), () => copyScreen(draft)), button(t('console.delete'), remove, 'danger')),
+    form({ draft, scope: 'screens' }, path, draft.around.schema.properties.screens.additionalProperties.properties, ['title', 'banner']),
+    h('section', 'stack', h('h3', {}, t('editor.address')),
+      h('a', { href: root + route`s/${name}`, target: '_blank' }, address),
+      h('small', {}, t(atRoot.includes(name) ? 'editor.at_root' : 'editor.not_at_root', { root })),
+      !atRoot.includes(name) && !draft.isLocked(['playlist']) && h('p', {}, button(t('editor.show_at_root'), showAtRoot))),
+    h('small', {}, t('editor.choose_panel')),
+  ];
+}

@@ -1,0 +1,91 @@
+// What there is to put on a panel, as the picker lists it.
+
+import { t } from '../../words.js';
+import { call, route } from '../api.js';
+import { phrase } from '../ui.js';
+
+/**
+ * @typedef {object} Offer
+ * @property {string} label
+ * @property {string} [note]
+ * @property {string} [title] for its panel
+ * @property {Record<string, unknown>} [place] where its rows come from
+ * @property {string[][]} [rows] headings and then rows, if they are known already
+ * @property {any[]} [panels] those that fit, if the server need not say
+ */
+
+export const PLACE = ['connection', 'key', 'keys', 'list', 'from', 'metric', 'encoding', 'rows'];
+const MOST_READINGS = 30;
+
+/**
+ * Nothing for a panel with no source.
+ * @param {any} panel
+ */
+export function placeOf(panel) {
+  const place = Object.fromEntries(PLACE.filter((name) => panel[name] !== undefined).map((name) => [name, panel[name]]));
+  return panel.key ?? panel.keys ?? panel.list ?? panel.from ?? panel.metric ? place : undefined;
+}
+
+/** @param {any} panel */
+export function sourceLabel({ connection, key, keys, list, from, metric, kind, text }) {
+  const usual = kind !== 'notice' ? 'featured' : t(text ? 'source.text' : 'value.notices');
+  return [connection, key ?? keys ?? list ?? metric ?? (from ? phrase(`value.${from}`) ?? from : usual)].filter(Boolean).join(' · ');
+}
+
+/** `park:energy:rank` gives "Energy rank". */
+export function titleFrom(/** @type {string} */ name) {
+  const parts = name.split(':').filter((part) => /[\p{L}\p{N}]/u.test(part)).slice(-2);
+  const title = parts.join(' ').replace(/([a-z])([A-Z])/g, (_, last, first) => `${last} ${first.toLowerCase()}`).replace(/[_*\s]+/g, ' ').trim();
+  return title.charAt(0).toUpperCase() + title.slice(1);
+}
+
+/**
+ * @param {string} text
+ * @param {string} connection
+ * @returns {Promise<{ offers: Offer[], isComplete: boolean }>}
+ */
+export async function keyOffers(text, connection) {
+  const { items, is_complete: isComplete } = await call('GET', route`console/keys?text=${text}&connection=${connection}`);
+  const offer = (/** @type {any} */ { source, holds, count }) => {
+    const label = source.key ?? source.keys ?? source.list;
+    return { label, title: titleFrom(label), place: source, note: holds ?? (count ? t('source.keys', { n: count }) : t(source.list ? 'source.list' : 'source.pattern')) };
+  };
+  return { offers: items.map(offer), isComplete };
+}
+
+/**
+ * Each metric over all devices and, for a search, each single reading.
+ * @param {string} text
+ * @returns {Promise<{ offers: Offer[], isComplete: boolean }>}
+ */
+export async function deviceOffers(text) {
+  const { items, metrics } = await call('GET', route`console/devices?text=${text}`);
+  const all = Object.entries(metrics).filter(([metric]) => metric.toLowerCase().includes(text.toLowerCase())).map(([metric, n]) => ({
+    label: metric,
+    title: titleFrom(metric),
+    note: t('source.devices', { n }),
+    place: { from: 'devices', metric },
+    panels: [{ kind: 'bars', sort: '-value', limit: 10 }, { kind: 'stat', reduce: 'avg' }, { kind: 'gauge', reduce: 'avg' }, { kind: 'chart', reduce: 'avg' },
+      { kind: 'table', columns: ['name', 'value', 'unit'] }, { kind: 'plan' }],
+  }));
+  /** @type {{ device: string, metric: string, value: unknown, unit?: string }[]} */
+  const readings = text ? items.flatMap((/** @type {any} */ device) => device.readings) : [];
+  const single = readings.slice(0, MOST_READINGS).map(({ device, metric, value, unit = '' }) => ({
+    label: `${device} · ${metric}`,
+    title: `${device} ${metric}`,
+    note: `${value} ${unit}`,
+    place: { from: 'devices', metric, where: { id: device } },
+    rows: [['id', 'value', 'unit'], [device, String(value), unit]],
+    panels: ['stat', 'gauge', 'chart'].map((kind) => ({ kind })),
+  }));
+  return { offers: [...all, ...single], isComplete: readings.length <= MOST_READINGS };
+}
+
+/** Those with a `place` give rows. @returns {Offer[]} */
+export function ownOffers() {
+  const ready = ['readings', 'devices', 'alarms', 'queues', 'timeline', 'views', 'image'].map((kind) => ({ label: t(`kind.${kind}`), panels: [{ kind, ...(kind === 'image' && { title: t('kind.image') }) }] }));
+  const notices = { label: t('value.notices'), panels: [{ kind: 'notice', title: t('tab.notices') }] };
+  const text = { label: t('source.text'), panels: [{ kind: 'notice', title: t('kind.notice'), text: t('source.welcome') }] };
+  const rows = ['devices', 'queues', 'pages', 'alarms', 'displays'].map((from) => ({ label: t(`value.${from}`), title: t(`value.${from}`), note: t('source.as_rows'), place: { from } }));
+  return [notices, text, ...ready, ...rows];
+}

@@ -1,0 +1,131 @@
+// The editor: the screens' tabs, the live wall with its handles, and the form beside it.
+
+import { t } from '../../words.js';
+import { call } from '../api.js';
+import { choose } from '../dialogs.js';
+import { showFaults } from '../form/faults.js';
+import { update } from '../live.js';
+import { translated } from '../mistakes.js';
+import { attempt, button, fill, h, toast } from '../ui.js';
+import { Canvas } from './canvas.js';
+import { closeGaps } from './grid.js';
+import { panelForm, titleOf } from './panel-form.js';
+import { pickPanel } from './picker.js';
+import { Preview } from './preview.js';
+import { screenForm } from './screen-form.js';
+import * as screens from './screens.js';
+
+/** @typedef {import('../draft.js').Draft} Draft */
+
+/** The panel whose form is open. It outlasts a visit to another tab. @type {string | undefined} */
+let chosen;
+
+/**
+ * Opens the screen or the panel that a path lies in.
+ * @param {Draft} draft
+ * @param {string[]} path
+ */
+export function reveal(draft, [section, name]) {
+  if (section !== 'screens' && section !== 'panels') return;
+  chosen = section === 'panels' ? name : undefined;
+  draft.show(section === 'screens' ? name : screens.screensWith(draft, name)[0] ?? draft.screen);
+}
+
+/** @param {Draft} draft */
+async function suggest(draft) {
+  const { wall, keys_seen: n, is_complete: isComplete, unread } = await call('GET', 'wall/suggestion');
+  const [name, screen] = Object.entries(wall.screens ?? {})[0] ?? [];
+  if (name) screens.addScreen(draft, name, screen, wall);
+  const found = t(name ? 'editor.suggested' : 'editor.nothing_found', { n });
+  toast([found, !isComplete && t('editor.budget'), ...unread].filter(Boolean).join(' '), name && !unread.length ? 'done' : 'failed');
+}
+
+/** @param {Draft} draft @returns {[string, () => unknown][]} */
+const waysToStart = (draft) => [
+  [t('editor.suggest'), () => suggest(draft)],
+  [t('editor.blank'), () => screens.addScreen(draft, 'screen', { areas: ['.'] })],
+  [t('editor.sensors'), () => screens.addScreen(draft, 'sensors', draft.around.default_screen)],
+];
+
+/**
+ * @param {Draft} draft
+ * @returns {import('../main.js').View}
+ */
+export function editor(draft) {
+  const [preview, tools, side] = [new Preview(draft), h('div', 'tools'), h('aside', { class: 'side card', 'aria-label': t('editor.settings') })];
+  const path = () => ['screens', draft.screen];
+  const grid = () => screens.gridOf(draft.get(path()), preview.form);
+  const pick = (/** @type {string | undefined} */ id) => {
+    if (id === chosen) return;
+    chosen = id;
+    hear('replaced');
+    showFaults(draft);
+  };
+  const pickAndFocus = (/** @type {string | undefined} */ id) => {
+    pick(id);
+    (canvas.tiles.get(id ?? '') ?? [...canvas.tiles.values()][0] ?? canvas.vacancy).focus();
+  };
+  const add = async (takesAnyRoom = false) => {
+    const panel = await pickPanel(draft);
+    if (panel) pickAndFocus(screens.addPanel(draft, preview.form, panel, takesAnyRoom));
+  };
+  /** @type {import('./canvas.js').Deeds & { unlock: (id: string) => void }} */
+  const deeds = {
+    choose: pick,
+    arrange: (next) => draft.set(path(), screens.withGrid(draft.get(path()), preview.form, next)),
+    add: () => attempt(() => add(true)),
+    copy: (id) => attempt(() => pickAndFocus(screens.addPanel(draft, preview.form, screens.copyOf(draft, id)))),
+    unlock: (id) => pickAndFocus(screens.unlockPanel(draft, id)),
+    open(id) {
+      pick(id);
+      side.querySelector('input')?.focus();
+    },
+    remove(id) {
+      screens.removePanel(draft, preview.form, id);
+      pickAndFocus(undefined);
+    },
+  };
+  const canvas = new Canvas(preview, deeds);
+  side.onkeydown = ({ key }) => key === 'Escape' && canvas.tiles.get(chosen ?? '')?.focus();
+
+  const start = h('div', 'start card stack', h('h2', {}, t('editor.start')), h('p', {}, t('editor.start_help')),
+    h('div', 'choices', waysToStart(draft).map(([label, action], index) => button(label, action, index ? {} : 'primary'))));
+  const work = h('div', 'editor', tools, preview.element, h('p', { id: 'canvas-keys', class: 'keys' }, t('editor.keys')), side);
+
+  const drawTools = (/** @type {boolean} */ isLocked) => {
+    const turnTo = (/** @type {screens.Form} */ form) => () => {
+      preview.form = form;
+      hear('judged');
+    };
+    const open = (/** @type {string} */ name) => () => {
+      chosen = undefined;
+      draft.show(name);
+    };
+    const forms = /** @type {screens.Form[]} */ (['areas', 'portrait', 'wide']);
+    update(tools, [
+      h('div', { class: 'row tabs', role: 'group', 'aria-label': t('option.screens') },
+        draft.screenNames().map((name) => button([name, draft.isLocked(['screens', name]) && h('small', {}, t('editor.file'))], open(name), { 'aria-pressed': String(name === draft.screen) })),
+        button(t('editor.new_screen'), async () => (await choose(t('editor.new_screen'), waysToStart(draft)))?.(), 'quiet')),
+      h('div', 'row',
+        h('span', 'segments', forms.map((form) => button(t(`editor.${form}`), turnTo(form), { 'aria-pressed': String(form === preview.form) }))),
+        button(t('editor.close_gaps'), () => deeds.arrange(closeGaps(grid())), { disabled: isLocked }),
+        button(t('editor.add'), add, { class: 'primary', disabled: isLocked })),
+    ]);
+  };
+  const describe = (/** @type {string} */ id) => {
+    const fault = draft.verdict.faults.find(({ path: [section, name] }) => section === 'panels' && name === id);
+    return { label: titleOf(draft, id), fault: fault && translated(fault.message) };
+  };
+  const hear = (/** @type {import('../draft.js').News} */ news) => {
+    [start.hidden, work.hidden] = [Boolean(draft.screen), !draft.screen];
+    if (!draft.screen) return;
+    const [isLocked, isOnNoScreen] = [draft.isLocked(path()), chosen && draft.get(['panels', chosen]) && !screens.screensWith(draft, chosen).length];
+    if (chosen && !screens.idsOn(draft.get(path())).has(chosen) && !isOnNoScreen) chosen = undefined;
+    drawTools(isLocked);
+    preview.draw();
+    canvas.draw({ grid: grid(), chosen, isLocked, describe });
+    if (news === 'replaced') fill(side, chosen ? panelForm(draft, chosen, deeds) : screenForm(draft));
+  };
+  hear('replaced');
+  return { element: h('div', 'whole', start, work), hear };
+}

@@ -1,0 +1,38 @@
+// Shows each of the draft's mistakes at its field.
+
+import { translated } from '../mistakes.js';
+import { h } from '../ui.js';
+
+/** @type {WeakMap<Element, () => string[]>} */
+const paths = new WeakMap();
+let count = 0;
+
+/**
+ * Gives a part of a form a place for the mistakes at or under a path.
+ * @template {HTMLElement} E
+ * @param {E} element
+ * @param {() => string[]} path
+ */
+export function answersFor(element, path) {
+  const slot = h('p', { class: 'mistake slot', id: `mistake-${++count}`, role: 'alert' });
+  paths.set(slot, path);
+  element.append(slot);
+  return element;
+}
+
+/** @param {import('../draft.js').Draft} draft */
+export function showFaults({ verdict: { faults } }) {
+  const slots = [...document.querySelectorAll('.slot')].map((slot) => ({ slot, path: paths.get(slot)?.() ?? [], text: '' }));
+  for (const { path, message } of faults) {
+    const around = slots.filter((slot) => slot.path.every((name, index) => name === path[index]));
+    const nearest = around.sort((a, b) => a.path.length - b.path.length).pop();
+    if (nearest) nearest.text = translated(message);
+  }
+  for (const { slot, text } of slots.filter(({ slot, text }) => slot.textContent !== text)) {
+    slot.textContent = text;
+    const input = slot.parentElement?.matches('.field') ? slot.parentElement.querySelector('input, select, textarea') : null;
+    input?.setAttribute('aria-invalid', String(Boolean(text)));
+    input?.setAttribute('aria-describedby', slot.id);
+    for (let fold = slot.closest('details'); text && fold; fold = fold.parentElement?.closest('details') ?? null) fold.open = true;
+  }
+}

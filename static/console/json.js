@@ -1,0 +1,43 @@
+// Values that are never changed in place, so that undoing is going back to an earlier one.
+
+/** @typedef {string[]} Path */
+
+/** A user's name, such as `constructor`, must not find what every object inherits. */
+export const has = (/** @type {any} */ value, /** @type {string} */ name) => Object.prototype.hasOwnProperty.call(value ?? {}, name);
+
+export const isSame = (/** @type {unknown} */ a, /** @type {unknown} */ b) => a === b || JSON.stringify(a) === JSON.stringify(b);
+
+/**
+ * @param {any} value
+ * @param {Path} path
+ * @returns {any}
+ */
+export function getIn(value, path) {
+  return path.reduce((inner, name) => (has(inner, name) ? inner[name] : undefined), value);
+}
+
+/**
+ * With `undefined`, takes the entry out, and a section that this empties.
+ * @param {any} value
+ * @param {Path} path
+ * @param {unknown} entry
+ * @returns {any}
+ */
+export function setIn(value, [name, ...rest], entry) {
+  const inner = rest.length ? setIn(getIn(value, [name]), rest, entry) : entry;
+  const isGone = inner === undefined || (entry === undefined && !Object.keys(inner).length);
+  if (Array.isArray(value)) return value.flatMap((item, index) => (String(index) !== name ? [item] : isGone ? [] : [inner]));
+  return isGone ? without(value ?? {}, [name]) : { ...value, [name]: inner };
+}
+
+/**
+ * @param {Record<string, any>} object
+ * @param {string[]} names
+ */
+export const without = (object, names) => Object.fromEntries(Object.entries(object).filter(([name]) => !names.includes(name)));
+
+/**
+ * @param {any} value
+ * @returns {any[]}
+ */
+export const listOf = (value) => (value === undefined || value === null ? [] : Array.isArray(value) ? value : [value]);

@@ -1,0 +1,100 @@
+// The console's frame: its tabs, what is wrong with the server, and the view that the address names.
+
+import * as clock from '../clock.js';
+import { noticesOf } from '../troubles.js';
+import { speak, t } from '../words.js';
+import { boot, call, messageOf } from './api.js';
+import { confirm } from './dialogs.js';
+import { askAgainWhenSignedOut, door } from './door.js';
+import { Draft } from './draft.js';
+import { editor } from './editor/view.js';
+import { showFaults } from './form/faults.js';
+import { live } from './live.js';
+import { publishing } from './publishing.js';
+import { button, fill, h } from './ui.js';
+import { alarms } from './views/alarms.js';
+import { devices } from './views/devices.js';
+import { displays } from './views/displays.js';
+import { health } from './views/health.js';
+import { look } from './views/look.js';
+import { messages } from './views/messages.js';
+import { notices } from './views/notices.js';
+import { queues } from './views/queues.js';
+import { revisions } from './views/revisions.js';
+
+/** @typedef {{ element: HTMLElement, hear?: (news: import('./draft.js').News) => void }} View */
+
+/** @type {Record<string, (draft: Draft) => View>} */
+const BUILDING = { screens: editor, look, devices, messages, revisions };
+/** These work while the wall's document cannot be read. @type {Record<string, (draft?: Draft) => View>} */
+const RUNNING = { notices, queues, alarms, displays, health };
+
+const tabs = boot.role === 'admin' ? [...Object.keys(BUILDING), ...Object.keys(RUNNING)] : ['notices'];
+const [nav, bar, main] = [h('nav'), h('div', 'publishing'), h('main')];
+/** @type {Draft | undefined} */
+let draft;
+/** @type {View | undefined} */
+let view;
+
+function openTab() {
+  const name = tabs.find((tab) => `#${tab}` === location.hash) ?? tabs[0];
+  for (const link of nav.querySelectorAll('a')) link.setAttribute('aria-current', link.hash === `#${name}` ? 'page' : 'false');
+  view = RUNNING[name]?.(draft) ?? (draft && BUILDING[name](draft));
+  fill(main, h('h1', 'unseen', t(`tab.${name}`)), view?.element ?? h('p', 'nothing', t('console.loading')));
+  if (draft) showFaults(draft);
+}
+
+/** @param {number} revision the latest */
+async function keepDraftCurrent(revision) {
+  if (draft) {
+    draft.resurround(await call('GET', 'wall/surroundings'));
+    if (draft.isChanged || revision === draft.published.revision) return;
+    const latest = await call('GET', 'wall');
+    if (!draft.isChanged) draft.rebase(latest);
+    return;
+  }
+  const opened = (draft = await Draft.open());
+  opened.listeners.add((news) => {
+    view?.hear?.(news);
+    showFaults(opened);
+  });
+  publishing(opened, bar);
+  if (!view || view.hear) openTab();
+}
+
+async function troubles() {
+  const { at, utc_offset: offset, revision, copy_fault: copyFault, status } = await call('GET', 'console/status');
+  clock.synchronize(at, true);
+  clock.setUtcOffset(offset);
+  const all = noticesOf({ status, link: 'online', heardAt: at, panels: new Map() });
+  await keepDraftCurrent(revision).catch((error) => all.length || all.push({ level: 'bad', headline: messageOf(error) }));
+  if (copyFault) all.push({ level: 'warn', headline: t('console.no_copy'), detail: copyFault });
+  return all.map(({ level, headline, detail }) => h('p', `trouble ${level}`, h('strong', {}, headline), ' ', detail));
+}
+
+async function signOut() {
+  if (draft?.isChanged && !(await confirm(t('publish.lose'), t('door.sign_out')))) return;
+  await call('DELETE', 'session');
+  draft?.replace(draft.published.wall);
+  location.reload();
+}
+
+function languageLink() {
+  const [other, label] = document.documentElement.lang === 'en' ? ['zh', '中文'] : ['en', 'English'];
+  const link = h('a', { href: `?lang=${other}`, lang: other, onclick: () => (link.hash = location.hash) }, label);
+  return link;
+}
+
+speak(Object.assign({}, ...boot.words));
+document.title = t('console.title');
+if (boot.role) {
+  fill(nav, tabs.map((tab) => h('a', { href: `#${tab}` }, t(`tab.${tab}`))));
+  const account = h('div', 'row account', languageLink(), boot.takes_sign_in && button(t('door.sign_out'), signOut, 'quiet'));
+  const alerts = h('aside', { class: 'troubles', 'aria-label': t('tab.health') }, boot.role === 'admin' && live(troubles, 3000).element);
+  fill(document.body, h('header', 'top', h('strong', 'brand', 'keywall'), nav, bar, account), alerts, main);
+  askAgainWhenSignedOut();
+  addEventListener('hashchange', openTab);
+  openTab();
+} else {
+  fill(document.body, door(), h('footer', 'door', languageLink()));
+}

@@ -1,0 +1,37 @@
+// Lays one editor's changes over another's, entry by entry.
+
+import { getIn, isSame, listOf, setIn } from './json.js';
+
+const NAMED = ['screens', 'panels', 'metrics', 'devices', 'groups'];
+const LISTED = ['mapping', 'watch'];
+
+const namesIn = (/** @type {any[]} */ ...objects) => [...new Set(objects.flatMap((object) => Object.keys(object ?? {})))];
+
+/**
+ * Where both changed one entry, mine stands, and the entry is among the `clashes`.
+ * @param {any} base
+ * @param {any} mine
+ * @param {any} theirs
+ * @returns {{ wall: any, clashes: string[][] }}
+ */
+export function merge(base, mine, theirs) {
+  let wall = theirs;
+  const clashes = [];
+  for (const section of namesIn(base, mine)) {
+    if (LISTED.includes(section)) {
+      const [before, own, other] = [base, mine, theirs].map((version) => listOf(version[section]));
+      const isIn = (/** @type {any[]} */ list, /** @type {unknown} */ item) => list.some((known) => isSame(known, item));
+      const both = [...other.filter((item) => isIn(own, item) || !isIn(before, item)), ...own.filter((item) => !isIn(before, item) && !isIn(other, item))];
+      if (before.some((item) => !isIn(own, item) && !isIn(other, item))) clashes.push([section]);
+      wall = setIn(wall, [section], both.length ? both : undefined);
+      continue;
+    }
+    for (const path of NAMED.includes(section) ? namesIn(base[section], mine[section]).map((name) => [section, name]) : [[section]]) {
+      const [before, own, other] = [base, mine, theirs].map((version) => getIn(version, path));
+      if (isSame(before, own) || isSame(own, other)) continue;
+      if (!isSame(before, other)) clashes.push(path);
+      wall = setIn(wall, path, own);
+    }
+  }
+  return { wall, clashes };
+}

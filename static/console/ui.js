@@ -1,0 +1,111 @@
+// The console's small parts: elements, buttons, tables and passing messages.
+
+import { utcOffset } from '../clock.js';
+import { t } from '../words.js';
+import { messageOf } from './api.js';
+
+/** @typedef {Node | string | false | null | undefined} Child text stays text */
+
+const TOAST_MS = { done: 8000, failed: 20000 };
+
+/**
+ * @template {keyof HTMLElementTagNameMap} T
+ * @param {T} tag
+ * @param {string | Record<string, unknown>} [settings] a class; or attributes, and handlers whose names start with `on`
+ * @param {(Child | Child[])[]} children
+ */
+export function h(tag, settings = {}, ...children) {
+  const element = document.createElement(tag);
+  for (const [name, value] of Object.entries(typeof settings === 'string' ? { class: settings || undefined } : settings)) {
+    if (name.startsWith('on')) Object.assign(element, { [name]: value });
+    else if (value !== undefined && value !== false) element.setAttribute(name, value === true ? '' : String(value));
+  }
+  return fill(element, ...children);
+}
+
+/**
+ * @template {Element} E
+ * @param {E} element
+ * @param {(Child | Child[])[]} children
+ */
+export function fill(element, ...children) {
+  element.replaceChildren(.../** @type {(Node | string)[]} */ (children.flat().filter(Boolean)));
+  return element;
+}
+
+/**
+ * Takes no second click while its action runs, and says so if that fails.
+ * @param {Child | Child[]} label
+ * @param {() => unknown} action
+ * @param {string | Record<string, unknown>} [settings]
+ */
+export function button(label, action, settings = {}) {
+  const onclick = async (/** @type {Event} */ event) => {
+    const pressed = /** @type {HTMLElement} */ (event.currentTarget);
+    if (pressed.getAttribute('aria-busy')) return;
+    pressed.setAttribute('aria-busy', 'true');
+    await attempt(action);
+    pressed.removeAttribute('aria-busy');
+  };
+  return h('button', { type: 'button', onclick, ...(typeof settings === 'string' ? { class: settings } : settings) }, label);
+}
+
+/** @param {() => unknown} action */
+export async function attempt(action) {
+  try {
+    await action();
+  } catch (error) {
+    toast(messageOf(error), 'failed');
+  }
+}
+
+const toasts = h('div', { class: 'toasts', role: 'status' });
+
+/**
+ * @param {Child | Child[]} content
+ * @param {'done' | 'failed'} [outcome]
+ */
+export function toast(content, outcome = 'done') {
+  const shown = h('p', `toast ${outcome}`, content, button('×', () => shown.remove(), { class: 'quiet', 'aria-label': t('console.close') }));
+  // Only what is inside the topmost dialog shows above it.
+  const host = [...document.querySelectorAll('dialog[open]')].pop() ?? document.body;
+  host.append(fill(toasts, shown));
+  setTimeout(() => shown.remove(), TOAST_MS[outcome]);
+}
+
+/**
+ * On a phone each row becomes a card.
+ * @param {string[]} headings
+ * @param {{ id: string, cells: (Child | Child[])[], class?: string }[]} rows
+ * @param {string} empty
+ */
+export function table(headings, rows, empty) {
+  if (!rows.length) return h('p', 'nothing', empty);
+  const line = (/** @type {typeof rows[0]} */ row) => h('tr', { 'data-id': row.id, class: row.class }, row.cells.map((cell, index) => h('td', { 'data-heading': headings[index] }, cell)));
+  return h('table', 'listing', h('thead', {}, h('tr', {}, headings.map((heading) => h('th', { scope: 'col' }, heading)))), h('tbody', {}, rows.map(line)));
+}
+
+/**
+ * @param {{ page: number, size: number, total: number }} paging
+ * @param {(page: number) => unknown} turnTo
+ */
+export function pages({ page, size, total }, turnTo) {
+  const last = Math.max(1, Math.ceil(total / size));
+  return (last > 1 || page > 1) && h('p', 'row',
+    button(t('console.previous'), () => turnTo(Math.min(page - 1, last)), { disabled: page <= 1 }),
+    t('page', { page, pages: last }),
+    button(t('console.next'), () => turnTo(page + 1), { disabled: page >= last }));
+}
+
+export const actions = (/** @type {Child[]} */ ...buttons) => h('span', 'row', buttons);
+
+export const badge = (/** @type {string} */ text, tone = '') => h('span', `badge ${tone}`, text);
+
+/** On the wall's clock. */
+export const when = (/** @type {number | null | undefined} */ at) => (at && Math.abs(at) < 2e14 ? new Date(at + utcOffset()).toISOString().slice(0, 19).replace('T', ' ') : '–');
+
+/**
+ * A phrase that not every name has.
+ * @param {string[]} keys the first that is known counts
+ */
+export const phrase = (...keys) => keys.map((key) => t(key)).find((text, index) => text !== keys[index]);

@@ -1,0 +1,84 @@
+// Choosing among the uploaded pictures and maps, and adding to them.
+
+import { t } from '../words.js';
+import { call, root, route } from './api.js';
+import { confirm, dialog } from './dialogs.js';
+import { getIn } from './json.js';
+import { live } from './live.js';
+import { attempt, button, h } from './ui.js';
+
+/** @typedef {{ hash: string, name: string, media_type: string, bytes: number }} Upload */
+
+const PREFIX = 'upload:';
+const MAX_BYTES = 8 << 20;
+
+/**
+ * How the draft names what the settings file names by a path.
+ * @param {import('./draft.js').Draft} draft
+ * @param {string} name
+ */
+export function asUpload(draft, name) {
+  const hash = getIn(draft.around.file_hashes, [name]);
+  return hash ? PREFIX + hash : name;
+}
+
+/**
+ * @param {import('./draft.js').Draft} draft
+ * @param {string} name
+ */
+export const uploadAddress = (draft, name) => root + route`api/v1/uploads/${asUpload(draft, name).replace(PREFIX, '')}`;
+
+/**
+ * @param {string} label
+ * @param {string} accept
+ * @param {(file: File) => Promise<unknown>} take
+ */
+export function fileButton(label, accept, take) {
+  const onchange = async () => {
+    const [file] = chooser.files ?? [];
+    chooser.value = '';
+    opener.setAttribute('aria-busy', 'true');
+    if (file) await attempt(() => take(file));
+    opener.removeAttribute('aria-busy');
+  };
+  const chooser = h('input', { type: 'file', accept, hidden: true, onchange });
+  const opener = button(label, () => chooser.click());
+  return h('span', {}, opener, chooser);
+}
+
+/**
+ * @param {(upload: Upload) => boolean} isWanted
+ * @param {(upload: Upload) => void} [pick]
+ */
+export function gallery(isWanted, pick) {
+  const shelf = live(async () => {
+    /** @type {Upload[]} */
+    const uploads = (await call('GET', 'uploads')).items.filter(isWanted);
+    const card = (/** @type {Upload} */ upload) => {
+      const [name, address] = [upload.name || upload.hash.slice(0, 8), route`uploads/${upload.hash}`];
+      const face = [upload.media_type.startsWith('image/') ? h('img', { alt: '', loading: 'lazy', src: `${root}api/v1/${address}` }) : h('b', {}, 'GeoJSON'), h('span', {}, name)];
+      const remove = async () => (await confirm(t('uploads.delete', { name }), t('console.delete'))) && call('DELETE', address);
+      return h('li', { 'data-id': upload.hash }, pick ? button(face, () => pick(upload), 'face') : h('div', 'face', face),
+        h('p', 'row apart', h('small', {}, `${Math.ceil(upload.bytes / 1024)} KiB`), button(t('console.delete'), shelf.after(remove), 'quiet')));
+    };
+    return [uploads.length ? h('ul', 'gallery', uploads.map(card)) : h('p', 'nothing', t('uploads.none'))];
+  }, 0);
+  return shelf;
+}
+
+/**
+ * Resolves with the name by which a wall knows it.
+ * @param {'picture' | 'map'} kind
+ * @returns {Promise<string | undefined>}
+ */
+export function chooseUpload(kind) {
+  return dialog(t(`form.choose_${kind}`), (close) => {
+    const pick = (/** @type {Upload} */ { hash }) => close(PREFIX + hash);
+    const upload = async (/** @type {File} */ file) => {
+      if (file.size > MAX_BYTES) throw new Error(t('uploads.large', { name: file.name, size: MAX_BYTES >> 20 }));
+      pick(await call('POST', route`uploads?name=${file.name}`, file));
+    };
+    const { element } = gallery(({ media_type: type }) => type.startsWith('image/') === (kind === 'picture'), pick);
+    return [h('p', 'row', fileButton(t('uploads.add'), kind === 'picture' ? 'image/*' : '.json,.geojson', upload), h('small', {}, t(`uploads.${kind}`))), element];
+  }, 'large');
+}

@@ -1,0 +1,68 @@
+// The open alarms, the mutes, and the alarms that ended.
+
+import { stateOf, wordsOf } from '../../alarms.js';
+import { exactDuration, t } from '../../words.js';
+import { call, route } from '../api.js';
+import { choose } from '../dialogs.js';
+import { live } from '../live.js';
+import { actions, badge, button, h, pages, table, toast, when } from '../ui.js';
+
+/** @typedef {import('../../alarms.js').Alarm} Alarm */
+
+const MUTE_MINUTES = [30, 120, 480, 1440, 10080];
+const PAGE_SIZE = 20;
+
+/**
+ * @param {'devices' | 'groups'} section
+ * @param {string} name
+ */
+export async function mute(section, name) {
+  const minutes = await choose(t('alarms.mute_for', { name }), MUTE_MINUTES.map((length) => [exactDuration(length * 60000), length]));
+  if (minutes) toast(t('alarms.muted_until', { name, time: when((await call('PUT', route`mutes/${section}/${name}`, { for: `${minutes}m` })).until) }));
+}
+
+/** @param {Alarm} alarm */
+function described(alarm) {
+  const { name, detail } = wordsOf(alarm);
+  return [badge(stateOf(alarm), alarm.ending ? '' : alarm.level === 'critical' ? 'bad' : 'warn'), h('strong', {}, name), detail, when(alarm.since)];
+}
+
+/**
+ * @param {import('../draft.js').Draft} [draft]
+ * @returns {import('../main.js').View}
+ */
+export function alarms(draft) {
+  const headings = (/** @type {string} */ last) => ['displays.state', 'displays.name', 'alarms.what', 'alarms.since', last].map((key) => t(key));
+  const page = { open: 1, ended: 1 };
+  const turn = (/** @type {'open' | 'ended'} */ list) => (/** @type {number} */ number) => {
+    page[list] = number;
+    return all.refresh();
+  };
+  const all = live(async () => {
+    const [open, mutes, ended] = await Promise.all(['alarms', 'mutes', `alarms/history?page=${page.ended}&size=${PAGE_SIZE}`].map((path) => call('GET', path)));
+    const openRow = (/** @type {Alarm} */ alarm) => ({ id: alarm.id, cells: [...described(alarm), actions(
+      alarm.acknowledged ? badge(t('alarm.acknowledged')) : button(t('alarms.acknowledge'), all.after(() => call('POST', route`alarms/${alarm.id}/ack`))),
+      alarm.muted ? badge(t('alarm.muted')) : ['metric', 'silent'].includes(alarm.kind) && button(t('alarms.mute'), all.after(() => mute('devices', alarm.subject)), 'quiet'))] });
+    const muteRow = (/** @type {any} */ { device, group, until }) => {
+      const address = device ? route`mutes/devices/${device}` : route`mutes/groups/${group}`;
+      return { id: address, cells: [device ?? group, when(until), button(t('alarms.unmute'), all.after(() => call('DELETE', address)))] };
+    };
+    const groups = draft?.names('groups') ?? [];
+    const muteGroup = async () => {
+      const group = await choose(t('alarms.mute_group'), groups.map((name) => [name, name]));
+      if (group) await mute('groups', group);
+    };
+    page.open = Math.min(page.open, Math.ceil(open.items.length / PAGE_SIZE) || 1);
+    return [
+      h('section', 'card stack', h('h2', {}, t('alarms.open')),
+        table(headings('displays.action'), open.items.slice((page.open - 1) * PAGE_SIZE, page.open * PAGE_SIZE).map(openRow), t('alarms.calm')),
+        pages({ page: page.open, size: PAGE_SIZE, total: open.items.length }, turn('open'))),
+      h('section', 'card stack', h('div', 'row apart', h('h2', {}, t('alarms.mutes')), groups.length > 0 && button(t('alarms.mute_group'), all.after(muteGroup))),
+        table(['displays.name', 'alarms.until', 'displays.action'].map((key) => t(key)), mutes.items.map(muteRow), t('alarms.no_mutes'))),
+      h('section', 'card stack', h('h2', {}, t('alarms.history')),
+        table(headings('alarms.until'), ended.items.map((/** @type {Alarm} */ alarm) => ({ id: alarm.id, cells: [...described(alarm), when(alarm.until)] })), t('alarms.empty')),
+        pages(ended, turn('ended'))),
+    ];
+  });
+  return { element: h('div', 'page', all.element) };
+}

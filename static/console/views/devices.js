@@ -1,0 +1,88 @@
+// The devices that report, and their names, groups and limits.
+
+import { t } from '../../words.js';
+import { call, route } from '../api.js';
+import { askName, confirm, dialog } from '../dialogs.js';
+import { answersFor, showFaults } from '../form/faults.js';
+import { form } from '../form/form.js';
+import { live } from '../live.js';
+import { actions, badge, button, fill, h, table, when } from '../ui.js';
+import { mute } from './alarms.js';
+
+/** @typedef {{ id: string, online: boolean, seen_at: number | null, readings: { metric: string, value: unknown, unit?: string }[] }} Device */
+
+/**
+ * @param {import('../draft.js').Draft} draft
+ * @returns {import('../main.js').View}
+ */
+export function devices(draft) {
+  /** @type {Record<string, string[]>} */
+  const heard = { devices: [], metrics: [], groups: [] };
+  const offers = { devices: () => heard.devices, 'metrics.key': () => heard.metrics };
+  /** Settings match in any letter case. */
+  const known = (/** @type {string} */ section, /** @type {string} */ name) => draft.names(section).find((other) => other.toLowerCase() === name.toLowerCase());
+
+  const edit = async (/** @type {string} */ section, /** @type {string} */ name) => {
+    const path = [section, known(section, name) ?? name];
+    const { properties } = draft.around.schema.properties[section].additionalProperties;
+    const closed = dialog(`${t(`devices.one_of_${section}`)}: ${path[1]}`, (close) => {
+      const copy = async () => {
+        close();
+        await add(section, draft.get(path));
+      };
+      return [
+        draft.isLocked(path) && h('p', 'locked', t('form.locked'), button(t('form.edit_copy'), copy)),
+        answersFor(h('div', {}, form({ draft, scope: section, offers }, path, properties)), () => path),
+        h('p', 'row end', button(t('console.done'), () => close(), 'primary')),
+      ];
+    }, 'medium');
+    showFaults(draft);
+    await closed;
+    draw();
+    list.refresh();
+  };
+  const add = async (/** @type {string} */ section, /** @type {unknown} */ copied = undefined) => {
+    const name = await askName(t(`devices.add_${section}`), { examples: heard[section], check: (text) => Boolean(copied && known(section, text)) && t('mistake.taken') });
+    if (name && copied) draft.set([section, name], copied);
+    if (name) await edit(section, name);
+  };
+
+  const list = live(async () => {
+    /** @type {{ items: Device[], total: number, metrics: object }} */
+    const { items, total, metrics } = await call('GET', route`console/devices?text=${search.value}`);
+    [heard.devices, heard.metrics] = [items.map(({ id }) => id), Object.keys(metrics)];
+    const row = (/** @type {Device} */ { id, online, seen_at: seenAt, readings }) => {
+      const forget = async () => (await confirm(t('devices.forget_it', { name: id }), t('devices.forget'))) && call('DELETE', route`devices/${id}`);
+      const values = readings.map(({ metric, value, unit = '' }) => button(`${metric} ${value} ${unit}`, () => edit('metrics', metric), 'chip'));
+      return { id, cells: [
+        [h('strong', {}, id), h('div', {}, String(draft.get(['devices', known('devices', id) ?? id, 'name']) ?? ''))],
+        [badge(t(online ? 'devices.online' : 'alarm.silent'), online ? 'good' : 'warn'), h('div', {}, h('small', {}, when(seenAt)))],
+        actions(...values),
+        actions(button(t('console.edit'), () => edit('devices', id)), button(t('alarms.mute'), () => mute('devices', id), 'quiet'), seenAt !== null && button(t('devices.forget'), list.after(forget), 'quiet')),
+      ] };
+    };
+    return [
+      table(['devices.one_of_devices', 'displays.state', 'messages.readings', 'displays.action'].map((key) => t(key)), items.map(row), t('devices.empty')),
+      total > items.length && h('small', {}, t('devices.some', { shown: items.length, of: total })),
+    ];
+  }, 3000);
+  const search = h('input', { type: 'search', placeholder: t('console.search'), 'aria-label': t('console.search'), oninput: list.refresh });
+
+  const settings = h('div', 'stack');
+  const sectionOf = (/** @type {string} */ section) => {
+    const entry = (/** @type {string} */ name) => {
+      const isLocked = draft.isLocked([section, name]);
+      const remove = button('×', () => draft.set([section, name], undefined), { class: 'quiet', 'aria-label': `${t('form.remove')}: ${name}` });
+      return answersFor(h('li', 'row apart', button(name, () => edit(section, name), 'link'), isLocked ? badge(t('editor.file')) : remove), () => [section, name]);
+    };
+    return h('section', 'card stack', h('div', 'row apart', h('h2', {}, t(`option.${section}`)), button(t(`devices.add_${section}`), () => add(section))),
+      h('small', {}, t(`devices.help_${section}`)), h('ul', 'entries', draft.names(section).map(entry)));
+  };
+  const draw = () => {
+    fill(settings, ['groups', 'metrics', 'devices'].map(sectionOf));
+    showFaults(draft);
+  };
+  draw();
+  const reporting = h('section', 'card stack', h('div', 'row apart', h('h2', {}, t('devices.reporting_now')), search), list.element);
+  return { element: h('div', 'page beside', reporting, settings), hear: (news) => news === 'replaced' && draw() };
+}

@@ -1,0 +1,37 @@
+// The named displays: where each is, and sending it elsewhere.
+
+import { duration, t } from '../../words.js';
+import { call, root, route } from '../api.js';
+import { choose, confirm } from '../dialogs.js';
+import { live } from '../live.js';
+import { actions, badge, button, h, table, toast } from '../ui.js';
+
+/** @param {string} name */
+async function send(name) {
+  /** @type {[string, { screen: string | null }][]} */
+  const screens = (await call('GET', 'console/status')).screens.map((/** @type {string} */ screen) => [screen, { screen }]);
+  const order = await choose(t('displays.send_where', { name }), [...screens, [t('displays.root'), { screen: '' }], [t('displays.own'), { screen: null }]]);
+  if (order) await call('PUT', route`displays/${name}/screen`, order);
+}
+
+/** @returns {import('../main.js').View} */
+export function displays() {
+  const roster = live(async () => {
+    /** @type {{ at: number, displays: any[] }} */
+    const { at, displays: all } = await call('GET', 'displays');
+    const row = (/** @type {any} */ { name, online, screen, sent_to: sentTo, address, painted_at: paintedAt, connected_at: since }) => {
+      const reload = async () => call('POST', route`displays/${name}/reload`).then(() => toast(t('displays.asked', { name })));
+      const forget = async () => (await confirm(t('displays.forget_it', { name }), t('devices.forget'))) && call('DELETE', route`displays/${name}`);
+      return { id: `${name} ${since}`, cells: [
+        [h('strong', {}, name), all.filter((other) => other.name === name).length > 1 && h('div', {}, badge(t('displays.twin'), 'warn'))],
+        badge(t(online ? 'displays.online' : 'displays.offline'), online ? 'good' : 'bad'),
+        [screen, sentTo !== undefined && h('div', {}, h('small', {}, t('displays.sent', { name: sentTo || t('displays.root') })))],
+        paintedAt ? t('ago', { time: duration(at - paintedAt) }) : '–',
+        address,
+        actions(button(t('displays.send'), roster.after(() => send(name))), online ? button(t('displays.reload'), reload) : button(t('devices.forget'), roster.after(forget), 'quiet')),
+      ] };
+    };
+    return [table(['name', 'state', 'screen', 'painted', 'address', 'action'].map((key) => t(`displays.${key}`)), all.map(row), t('displays.none'))];
+  });
+  return { element: h('div', 'page', h('section', 'card stack', h('p', {}, t('displays.help'), ' ', h('code', {}, `${root}?kiosk&name=lobby`)), roster.element)) };
+}

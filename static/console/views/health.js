@@ -1,0 +1,28 @@
+// The doctor's findings.
+
+import { t } from '../../words.js';
+import { call, messageOf } from '../api.js';
+import { badge, button, fill, h, when } from '../ui.js';
+
+/** @type {Record<string, string>} */
+const TONES = { ok: 'good', note: 'warn', fault: 'bad' };
+
+/** @returns {import('../main.js').View} */
+export function health() {
+  const [summary, findings] = [h('p', { role: 'status' }), h('div', 'stack')];
+  const examine = async () => {
+    fill(summary, t('health.working'));
+    fill(findings);
+    try {
+      const { at, faults, sections } = await call('GET', 'console/health');
+      const line = (/** @type {any} */ { level, text, advice }) => h('li', 'finding', badge(t(`health.${level}`), TONES[level]), h('div', { lang: 'en' }, text, advice && h('div', {}, h('small', {}, `→ ${advice}`))));
+      fill(summary, t(faults ? 'health.faults' : 'health.well', { n: faults, time: when(at) }));
+      fill(findings, sections.map((/** @type {any} */ section) => h('section', 'card stack', h('h2', { lang: 'en' }, section.title), h('ul', 'stack', section.findings.map(line)))));
+    } catch (error) {
+      fill(summary, messageOf(error));
+    }
+  };
+  const again = button(t('health.again'), examine);
+  again.click();
+  return { element: h('div', 'page narrow stack', h('div', 'card row apart', summary, again), findings) };
+}

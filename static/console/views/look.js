@@ -1,0 +1,23 @@
+// The look and the playlist, beside the wall that they change.
+
+import { t } from '../../words.js';
+import { Preview } from '../editor/preview.js';
+import { form } from '../form/form.js';
+import { fill, h } from '../ui.js';
+
+/**
+ * @param {import('../draft.js').Draft} draft
+ * @returns {import('../main.js').View}
+ */
+export function look(draft) {
+  const [preview, side] = [new Preview(draft), h('aside', { class: 'side card', 'aria-label': t('editor.settings') })];
+  const hear = (/** @type {import('../draft.js').News} */ news) => {
+    preview.draw();
+    if (news !== 'replaced') return;
+    const { properties } = draft.around.schema;
+    const names = [...Object.keys(properties).filter((name) => properties[name]['x-group'] === 'look'), 'timezone', 'playlist'];
+    fill(side, h('h2', {}, t('tab.look')), form({ draft, scope: 'look', offers: { screens: () => draft.screenNames() } }, [], properties, names));
+  };
+  hear('replaced');
+  return { element: h('div', 'editor', preview.element, side), hear };
+}

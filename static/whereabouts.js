@@ -1,0 +1,27 @@
+// Which screen a display should show: the one that it was sent to, or else its own, or else the default.
+
+/** Both are kept in the address while the display is away, so that they outlast a reload. An empty name is the root. */
+export class Whereabouts {
+  /** @param {string | null} shown */
+  constructor(shown) {
+    const query = new URLSearchParams(location.search);
+    this.home = query.get('home') ?? shown ?? '';
+    this.sent = query.get('sent');
+  }
+
+  /** The best first. */
+  choices() {
+    return [...new Set([this.sent ?? this.home, this.home, ''])];
+  }
+
+  /**
+   * @param {string} root
+   * @param {string} screen
+   */
+  addressOf(root, screen) {
+    const kept = location.search.slice(1).split('&').filter((part) => part && !/^(home|sent)=/.test(part));
+    if (screen !== this.home) kept.push(`home=${encodeURIComponent(this.home)}`);
+    if (this.sent !== null) kept.push(`sent=${encodeURIComponent(this.sent)}`);
+    return `${root}${screen && `s/${encodeURIComponent(screen)}`}${kept.length ? '?' : ''}${kept.join('&')}`;
+  }
+}
