@@ -48,6 +48,7 @@ export class Stage {
    * @param {Stage} [earlier] whose turn goes on, if its screen is still among them
    */
   constructor(boot, repaint, earlier) {
+    /** @type {import('./protocol.js').Boot} */
     this.boot = boot;
     this.repaint = repaint;
     const address = addressOf(boot);

@@ -149,7 +149,7 @@ impl Explorer {
             patterns.insert(0, (text.to_owned(), None));
         }
         // A key past the end of a scan that was cut short is still found by its whole name.
-        keys.retain(|(_, name)| *name != text);
+        keys.retain(|(is_in_crowd, name)| *name != text && !(*is_in_crowd && text.is_empty()));
         let is_all = is_complete && patterns.len() <= MOST_FOUND / 3 && keys.len() < MOST_FOUND;
         keys.sort_by_key(|(is_in_crowd, _)| *is_in_crowd);
         keys.truncate(MOST_FOUND);

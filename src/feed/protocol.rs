@@ -44,6 +44,7 @@ pub enum FromClient {
 
 #[derive(Clone, Copy, PartialEq, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
+#[schemars(rename = "PanelState")]
 pub enum State {
     Live,
     Stale,

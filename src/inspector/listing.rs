@@ -22,7 +22,7 @@ pub enum Stage {
 }
 
 #[derive(Default, Serialize, Deserialize, JsonSchema)]
-#[schemars(rename = "QueueSummary")]
+#[schemars(rename = "Queue")]
 pub struct Summary {
     pub name: String,
     /// Another program's, which keywall only reads.

@@ -47,7 +47,7 @@ impl Jobs {
             return self.roster_changed.notify_one();
         };
         match (self.tended.lock().get(name), part) {
-            (Some(queue), "ready" | "paused") => queue.bells.ready.notify_one(),
+            (Some(queue), "ready" | "resumed") => queue.bells.ready.notify_one(),
             (Some(queue), "delayed") => queue.bells.delayed.notify_one(),
             (Some(queue), "leases") => queue.bells.leases.notify_one(),
             (Some(_), _) | (None, "tally") => {}

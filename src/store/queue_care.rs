@@ -5,7 +5,6 @@ use redis::{cmd, pipe};
 use super::Result;
 use super::queues::Queue;
 use super::script::lua;
-use crate::model::now_ms;
 
 #[derive(Default)]
 pub struct Tally {
@@ -19,24 +18,19 @@ impl Queue<'_> {
     pub async fn tally(&self) -> Result<Tally> {
         let mut reads = pipe();
         reads.cmd("HMGET").arg(self.key("tally")).arg(&["done", "failed"]);
-        reads.cmd("EXISTS").arg(self.key("paused"));
+        reads.cmd("HEXISTS").arg(self.key("tally")).arg("paused");
         let ((done, failed), is_paused): ((Option<u64>, Option<u64>), bool) =
             self.read(&reads).await?;
         Ok(Tally { done: done.unwrap_or(0), failed: failed.unwrap_or(0), is_paused })
     }
 
-    /// The mark is a zset, since every instance hears changes to those.
     pub async fn set_paused(&self, is_paused: bool) -> Result<()> {
-        let change = match is_paused {
-            true => cmd("ZADD").arg(self.key("paused")).arg(now_ms()).arg("since").take(),
-            false => cmd("ZREM").arg(self.key("paused")).arg("since").take(),
-        };
-        self.store.writing().query(&change).await
+        self.run(lua!("pause"), |call| call.arg(is_paused)).await
     }
 
     /// For a queue that is being deleted.
     pub async fn forget_tally(&self) -> Result<()> {
-        self.store.query(cmd("DEL").arg(self.key("tally")).arg(self.key("paused"))).await
+        self.store.query(cmd("DEL").arg(self.key("tally")).arg(self.key("resumed"))).await
     }
 
     pub async fn withdraw(&self, ready_item: &[u8], id: &str) -> Result<bool> {

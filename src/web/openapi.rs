@@ -77,9 +77,15 @@ fn operation(route: &Route, taken: &mut SchemaGenerator, given: &mut SchemaGener
         Access::Notices => Some("noticeToken"),
         Access::Admin => Some("adminToken"),
     };
-    let security = token.map(|token| json!([{ token: [] }, {}])).unwrap_or(json!([]));
+    let security = match token {
+        Some("viewToken") => json!([{ "viewToken": [] }, {}]),
+        Some(token) => json!([{ token: [] }]),
+        None => json!([]),
+    };
     let mut operation = json!({ "operationId": id, "summary": summary.trim(), "security": security, "parameters": parameters });
     if let Some(describe) = body.first() {
+        // So that one generator sees every type, and two of one name cannot pass for each other.
+        describe(given);
         operation["requestBody"]["content"] = content(describe(taken));
     }
     let problem = json!({ "$ref": "#/components/responses/Problem" });
@@ -117,5 +123,20 @@ fn parameter(name: &str, generator: &mut SchemaGenerator) -> Json {
         "format" => json!({ "enum": ["json", "csv"], "default": "json" }),
         "state" => generator.subschema_for::<Stage>().into(),
         _ => json!({ "type": "string" }),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_type_and_operation_has_a_name_of_its_own() {
+        let document = document();
+        let mut types = document["components"]["schemas"].as_object().unwrap().keys();
+        assert_eq!(types.find(|name| name.ends_with(char::is_numeric)), None);
+        let ids =
+            std::collections::BTreeSet::from_iter(routes::all().map(|route| route.operation.id));
+        assert_eq!(ids.len(), routes::all().count());
     }
 }

@@ -32,8 +32,10 @@ export class Draft {
     this.published = published;
     this.around = around;
     this.wall = published.wall;
-    /** @type {any[][]} */
-    [this.past, this.future] = [[], []];
+    /** @type {any[]} */
+    this.past = [];
+    /** @type {any[]} */
+    this.future = [];
     this.lastTyped = '';
     this.screen = this.screenNames()[0] ?? '';
     /** @type {{ faults: Fault[], fed?: string, failure?: string }} `fed` is the screen that has a preview */

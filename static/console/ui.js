@@ -66,6 +66,7 @@ const toasts = h('div', { class: 'toasts', role: 'status' });
  * @param {'done' | 'failed'} [outcome]
  */
 export function toast(content, outcome = 'done') {
+  /** @type {HTMLElement} */
   const shown = h('p', `toast ${outcome}`, content, button('×', () => shown.remove(), { class: 'quiet', 'aria-label': t('console.close') }));
   // Only what is inside the topmost dialog shows above it.
   const host = [...document.querySelectorAll('dialog[open]')].pop() ?? document.body;

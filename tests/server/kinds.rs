@@ -218,7 +218,7 @@ fn a_kinds_mistakes_are_named() {
         ("kind = 'plan', key = 'a', geojson = 'keywall.toml'", "not a GeoJSON FeatureCollection"),
         ("kind = 'frame', url = 'javascript:alert(1)'", "starts with http://"),
         ("kind = 'stat', key = 'a', warn_above = '30'", "expected a number, with no quotes"),
-        ("kind = 'notice'", "needs `text`"),
+        ("kind = 'notice', text = 'a', key = 'b'", "not both"),
         ("kind = 'chart', key = 'a', x = 'b', format = 'mask'", "cannot `mask`"),
     ] {
         assert_has(run(&["decode"], &panels(&[&format!("p {settings}")]), "1").2, cause);

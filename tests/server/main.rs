@@ -7,6 +7,7 @@ mod certificates;
 mod chaos;
 mod commands;
 mod connections;
+mod console;
 mod damage;
 mod decoding;
 mod deployments;

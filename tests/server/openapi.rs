@@ -4,9 +4,19 @@ use std::collections::BTreeSet;
 
 use crate::support::*;
 
+/// Stricter than JSON Schema: a field that no part of the schema names does not conform.
 fn conforms(value: &Json, schema: &Json, document: &Json) -> bool {
     if let Some(reference) = schema["$ref"].as_str() {
         return conforms(value, document.pointer(&reference[1..]).unwrap(), document);
+    }
+    if let Some(forms) = schema["anyOf"].as_array().or(schema["oneOf"].as_array()) {
+        return forms.iter().any(|form| {
+            let mut form = form.clone();
+            for (name, shared) in schema["properties"].as_object().into_iter().flatten() {
+                form["properties"][name] = shared.clone();
+            }
+            conforms(value, &form, document)
+        });
     }
     let kind = match value {
         Json::Null => "null",
@@ -28,7 +38,8 @@ fn conforms(value: &Json, schema: &Json, document: &Json) -> bool {
                     schema["properties"].get(name).is_some_and(|s| conforms(field, s, document))
                 }))
     };
-    (schema["type"].is_null() || schema["type"].to_string().contains(kind))
+    let types = schema["type"].to_string().replace("number", "number or integer");
+    (schema["type"].is_null() || types.contains(kind))
         && value.as_object().is_none_or(fields_fit)
         && value
             .as_array()
@@ -41,7 +52,9 @@ fn every_documented_operation_answers_as_documented() {
         Redis::start(),
         "panels.image.images = 'a.svg'\ngroups.a = { devices = 'a*', metrics.t.warn_above = 0 }",
     );
-    let wall = Keywall::on(&redis.url()).file("a.svg", "<svg/>").config(config).start();
+    let setup = Keywall::on(&redis.url()).args(&["--admin-token", "admin"]);
+    let server = setup.file("a.svg", "<svg/>").config(config).start();
+    let wall = server.bearing("admin");
     let document = wall.get("openapi.json").expect(200);
     let mut untried = BTreeSet::new();
     for (path, methods) in document["paths"].as_object().unwrap() {
@@ -53,11 +66,16 @@ fn every_documented_operation_answers_as_documented() {
         let (operation, last) = line.split_once('=').unwrap_or((line, "a"));
         let (method, path) = operation.split_once(' ').unwrap();
         let path = if path.starts_with('/') { path.to_owned() } else { format!("/api/v1/{path}") };
-        let real = ["{id}", "{name}", "{screen}", "{file}"]
-            .iter()
-            .fold(path.replace("{q}", "q").replace("{build}", "b"), |p, n| p.replace(n, last));
+        let real = ["{id}", "{name}", "{screen}", "{file}", "{hash}", "{revision}"].iter().fold(
+            path.replace("drafts/{id}", "drafts/d").replace("{q}", "q").replace("{build}", "b"),
+            |p, n| p.replace(n, last),
+        );
         let (answer, documented) = (
-            wall.send(&method.to_uppercase(), &real, body.to_string()),
+            wall.send(
+                &method.to_uppercase(),
+                &real,
+                body.as_str().map_or(body.to_string(), String::from),
+            ),
             &document["paths"][&path][method],
         );
         assert!(
@@ -70,7 +88,7 @@ fn every_documented_operation_answers_as_documented() {
         );
         let response = &documented["responses"][answer.status.to_string()];
         assert!(
-            response.is_object() && (answer.status < 300 || path == "/ws"),
+            response.is_object() && (answer.status < 300 || path.ends_with("/ws")),
             "{line}: {answer:?}"
         );
         assert!(
@@ -114,14 +132,41 @@ fn every_documented_operation_answers_as_documented() {
     wait_until("the display and the view", || {
         wall.get("displays").text.contains("online") && wall.get("views").json()["total"] == 1
     });
+    call("put displays/{name}/screen", json!({ "screen": "default" }));
+    call("post queues/{q}/jobs", json!({ "payload": 1, "id": "f", "delay_ms": 60_000 }));
+    let tending = "post queues/{q}/pause,post queues/{q}/jobs/{id}/run=f,get jobs,get queues/{q}/jobs,post queues/{q}/resume,\
+        delete queues/{q}/ready/{id}=f,delete queues/{q}/ready,delete queues/{q}/delayed";
+    tending.split(',').for_each(|line| _ = call(line, json!({})));
     let plain = "get queues/{q}/dead,post queues/{q}/dead/{id}/retry=d,delete queues/{q}/dead/{id}=e,post queues/{q}/dead/retry,\
         delete queues/{q}/dead,get queues,get queues/{q},get lists/{name},delete lists/{name},post views/{id},get views/{id},get views,\
         get export/views,delete views/{id},get displays,post displays/{name}/reload,delete displays/{name},get panels/{id}=readings,get panels/{id}/history=queues,get /ws,get /,\
         get /s/{screen}=default,get /displays,get /assets/{build}/{file}=base.css,get /healthz,get /readyz,get /metrics,get openapi.json";
     plain.split(',').for_each(|line| _ = call(line, json!({})));
+    let picture = wall.data("image")["items"][0].as_str().unwrap()[6..].to_owned();
+    call(&format!("get /media/{{file}}={picture}"), json!({}));
+
+    redis.run("ZADD rank 2 a 1 b");
+    wall.post("readings?topic=t", r#"{"id":"b","t":1,"note":"x y"}"#).expect(200);
+    let suggested = call("get wall/suggestion", json!({}))["wall"].take();
+    call("put wall", json!({ "revision": 0, "wall": suggested }));
     call(
-        &format!("get /media/{{file}}={}", &wall.data("image")["items"][0].as_str().unwrap()[6..]),
-        json!({}),
+        "put drafts/{id}",
+        json!({ "wall": { "playlist": { "screens": ["none"] } }, "screen": "default" }),
     );
+    let bundle = call("get wall/export", json!({}));
+    call("post wall/import", bundle);
+    call("post session", json!({ "token": "admin" }));
+    call("post console/rows", json!({ "key": "rank" }));
+    call("post messages/explain", json!({ "topic": "t" }));
+    let upload = call("post uploads", json!("<svg></svg>"))["hash"].as_str().unwrap().to_owned();
+    let notice = call("post notices", json!({ "text": "a" }))["id"].as_str().unwrap().to_owned();
+    call(&format!("put notices/{{id}}={notice}"), json!({ "text": "b", "end": "2099-01-01" }));
+    let console = format!(
+        "get /console,delete session,get wall,get wall/surroundings,get wall/revisions,get wall/revisions/{{revision}}=1,\
+        get /console/drafts/{{id}}/s/{{screen}}=default,get /console/drafts/{{id}}/ws,get /console/drafts/{{id}}/media/{{file}}={picture},\
+        delete drafts/{{id}},get uploads,get uploads/{{hash}}={upload},delete uploads/{{hash}}={upload},get notices,\
+        delete notices/{{id}}={notice},get console/keys,get console/devices,get console/status,get console/health,get messages"
+    );
+    console.split(',').for_each(|line| _ = call(line, json!({})));
     assert_eq!(untried, BTreeSet::new());
 }

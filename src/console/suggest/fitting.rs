@@ -204,7 +204,11 @@ fn for_collection(sample: &Sample, fields: &Fields) -> Vec<Json> {
             json!({ "kind": "bars", "sort": format!("-{field}"), "limit": 10 })
         };
         let mut shares = vec![bars, json!({ "kind": "donut" })];
-        if sample.holds == Some(KeyType::Hash) && (2..=6).contains(&sample.length) {
+        // Counts are shares of a whole. Temperatures are not.
+        let mut numbers =
+            sample.rows.iter().filter_map(|row| number_in(row.get(&field[..].into())?));
+        let are_counts = numbers.all(|number| number >= 0.0 && number.fract() == 0.0);
+        if sample.holds == Some(KeyType::Hash) && (2..=6).contains(&sample.length) && are_counts {
             shares.reverse();
         }
         shares.extend((3..=12).contains(&sample.length).then(|| json!({ "kind": "radar" })));

@@ -31,6 +31,9 @@ const COMPARED_MEMBERS: usize = 3;
 /// More keys than this under one name are one thing, or nothing to show.
 const MOST_SIBLINGS: usize = 12;
 const HEADLINES_OF_ONE_KEY: usize = 4;
+/// Which large panels get a place first.
+const BY_WORTH: [&str; 8] =
+    ["bars", "chart", "devices", "table", "queues", "donut", "readings", "views"];
 
 #[derive(Default, Serialize, JsonSchema)]
 pub struct Suggestion {
@@ -205,7 +208,8 @@ impl Finds {
                 .count();
             ranked.push((alike, candidate));
         }
-        ranked.sort_by_key(|(alike, _)| *alike);
+        let worth = |panel: &Json| BY_WORTH.iter().position(|kind| panel["kind"] == *kind);
+        ranked.sort_by_key(|(alike, candidate)| (*alike, worth(&candidate.panel)));
         let (mut panels, [mut headlines, mut large, mut strips]) =
             (Map::new(), <[Vec<String>; 3]>::default());
         for (_, Candidate { name, panel }) in ranked {
@@ -219,7 +223,10 @@ impl Finds {
                 let id = free_name(name, |id| {
                     panels.contains_key(id)
                         || (Registered::named(id).is_some() && !is_own)
-                        || wall.panels.iter().any(|panel| *panel.id == *id)
+                        || wall
+                            .panels
+                            .iter()
+                            .any(|known| *known.id == *id && !(is_own && known.kind == id))
                 });
                 panels.insert(id.clone(), panel.clone());
                 band.push(id);

@@ -15,7 +15,7 @@ if #items > 0 then return items end
 
 -- One at a time, since nothing tells an item's size but reading it.
 local count = math.min(wanted, redis.call('LLEN', KEYS.ready))
-if count > 0 and redis.call('EXISTS', KEYS.paused) == 1 then return items end
+if count > 0 and redis.call('HEXISTS', KEYS.tally, 'paused') == 1 then return items end
 for n = 1, count do
   local item, token = redis.call('LINDEX', KEYS.ready, n - 1), ('%s%d'):format(ARGV[3], n)
   if bytes + #item > tonumber(ARGV[4]) then

@@ -3,7 +3,7 @@
 --   leases     zset: token -> expiry         active     hash: token -> item
 --   dead       zset: id -> time of death     dead_jobs  hash: id -> error length, ":", error, item
 --   index      see index.lua                 ids        zset: caller's id -> when to forget it
---   paused     zset, there while no job is handed out         tally      hash: done, failed
+--   tally      hash: done, failed, paused    resumed    see pause.lua
 local BATCH, ENOUGH_BYTES = 100, 4 * 1024 * 1024
 local clock = redis.call('TIME')
 local now = clock[1] * 1000 + math.floor(clock[2] / 1000)

@@ -13,6 +13,7 @@ import { deviceOffers, keyOffers, ownOffers, titleFrom } from './sources.js';
 /** @typedef {import('./sources.js').Offer} Offer */
 
 const SETTLE_MS = 300;
+const UNFOLDED = 10;
 /** The kinds that draw rows, each with its sign. @type {Record<string, string>} */
 const GLYPHS = {
   stat: 'M8 8l4-3v14M17 8c1-4 8-4 8 1 0 3-8 6-8 10h9',
@@ -90,9 +91,11 @@ export function pickPanel(draft, needsRows = false) {
       if (document.activeElement?.matches('.offer:focus-visible')) /** @type {HTMLElement | null} */ (detail.querySelector('.kind'))?.focus();
     };
 
+    const entry = (/** @type {Offer} */ offer) => button([h('span', {}, offer.label), h('small', {}, offer.note)], () => open(offer), { class: 'offer', 'data-id': `${offer.label} ${offer.note}` });
     const section = (/** @type {string} */ name, /** @type {{ offers: Offer[], isComplete?: boolean }} */ { offers, isComplete = true }) => [
       (offers.length > 0 || name === 'keys') && h('h3', {}, t(`picker.${name}`)),
-      ...offers.map((offer) => button([h('span', {}, offer.label), h('small', {}, offer.note)], () => open(offer), { class: 'offer', 'data-id': `${offer.label} ${offer.note}` })),
+      ...offers.slice(0, UNFOLDED).map(entry),
+      offers.length > UNFOLDED && h('details', {}, h('summary', {}, t('banner.more', { n: offers.length - UNFOLDED })), h('div', 'stack', offers.slice(UNFOLDED).map(entry))),
       !isComplete && h('small', {}, t('picker.narrow')),
       !offers.length && name === 'keys' && h('small', {}, t('picker.no_keys')),
     ];

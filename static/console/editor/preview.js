@@ -6,6 +6,7 @@ import { h } from '../ui.js';
 
 /** @type {Record<import('./screens.js').Form, number[]>} */
 const SIZES = { areas: [1920, 1080], portrait: [1080, 1920], wide: [3840, 1080] };
+const RECONNECT_MS = 2000;
 
 export class Preview {
   /** @param {import('../draft.js').Draft} draft */
@@ -20,6 +21,8 @@ export class Preview {
     this.element = h('div', 'preview', this.glass);
     this.shown = '';
     new ResizeObserver(() => this.draw()).observe(this.element);
+    // A server that has restarted needs the draft again.
+    const timer = setInterval(() => (this.element.isConnected ? this.find('[data-connection=offline] .grid') && draft.judge() : clearInterval(timer)), RECONNECT_MS);
   }
 
   draw() {

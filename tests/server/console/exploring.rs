@@ -1,0 +1,75 @@
+use super::publish;
+use crate::support::*;
+
+fn application() -> Redis {
+    let redis = Redis::start();
+    for line in [
+        "ZADD park:rank 3 a 2 b 1 c",
+        r#"SET park:today {"visitors":12,"cars":3}"#,
+        "HSET device:1 name A kwh 1 phone 13800138000",
+        "HSET device:2 name B kwh 2 phone 13800138001",
+        "RPUSH bull:mail:wait 1",
+        "HSET bull:mail:meta version 5",
+        "HSET spring:session:1 user a count 1",
+        "SET login_token:a 123456",
+    ] {
+        redis.run(line);
+    }
+    redis
+}
+
+fn assert_shows_the_application(wall: &Http) {
+    for id in ["park-rank", "visitors", "cars", "device", "queues"] {
+        wall.wait_for_state(id, "live");
+    }
+    assert_eq!(column(&wall.data("park-rank")["items"], "label"), json!(["a", "b", "c"]));
+    assert_eq!(wall.data("visitors")["value"], 12);
+    assert_has(wall.data("device").to_string(), "138****8000");
+    assert_has(wall.data("queues").to_string(), "mail");
+}
+
+#[test]
+fn a_suggestion_can_be_published_as_it_is_and_shows_nothing_private() {
+    let redis = application();
+    let wall = Keywall::on(&redis.url()).start();
+    let suggested = wall.get("wall/suggestion").expect(200)["wall"].take();
+    assert!(
+        !["session", "token"].iter().any(|word| suggested.to_string().contains(word)),
+        "{suggested}"
+    );
+    publish(&wall, suggested).expect(200);
+    assert_shows_the_application(&wall);
+}
+
+#[test]
+fn init_writes_the_same_as_a_file_and_nothing_to_redis() {
+    let (redis, setup) = (application(), Setup::new("serve"));
+    let changes = redis.info("rdb_changes_since_last_save");
+    let output = keywall(&setup.dir).args(["init", "--scan", "--redis", &redis.url()]).finish("");
+    assert!(output.status.success(), "{output:?}");
+    assert_eq!(redis.info("rdb_changes_since_last_save"), changes);
+    assert_shows_the_application(&setup.start());
+}
+
+#[test]
+fn a_search_takes_its_text_as_text_and_stops_at_its_budget() {
+    let redis = application();
+    let wall = Keywall::on(&redis.url()).start();
+    redis.run("SET odd[1]? 5");
+    let found = |text: &str| {
+        column(&wall.get(&format!("console/keys?text={text}")).expect(200)["items"], "source")
+    };
+    assert_eq!(
+        found("DEVICE"),
+        json!([{ "keys": "device:*" }, { "key": "device:1" }, { "key": "device:2" }])
+    );
+    assert_eq!(found("%5B1%5D%3F"), json!([{ "key": "odd[1]?" }]));
+    let rows = wall.post("console/rows", json!({ "key": "park:rank" })).expect(200);
+    assert_eq!((&rows["rows"][0][0], &rows["panels"][0]["kind"]), (&json!("a"), &json!("bars")));
+    redis.send(&["EVAL", "for n = 1, 150000 do redis.call('SET', 'bulk:' .. n, n) end", "0"]);
+    assert_eq!(wall.get("wall/suggestion").expect(200)["is_complete"], false);
+    assert_eq!(
+        found("bulk:150000").as_array().unwrap().last(),
+        Some(&json!({ "key": "bulk:150000" }))
+    );
+}

@@ -1,0 +1,88 @@
+use crate::queues::{claim, counts, enqueue, report};
+use crate::support::*;
+
+fn jobs(wall: &Keywall, line: &str) -> (i32, String) {
+    let words: Vec<_> =
+        ["jobs"].into_iter().chain(line.split_whitespace()).chain(["--url", &wall.url]).collect();
+    let (code, output, error) = run(&words, "", "");
+    (code, output + &error)
+}
+
+#[test]
+fn the_command_lists_and_tends_jobs_in_every_state() {
+    let (redis, wall) = Keywall::with_redis("");
+    for id in ["done", "dead", "failed", "active", "ready"] {
+        enqueue(&wall, json!({ "id": id, "payload": { "to": "\u{1b}[2J" } }));
+    }
+    report(&wall, &claim(&wall), "ack", json!({})).expect(204);
+    report(&wall, &claim(&wall), "fail", json!({ "retry": false, "error": "no such user" }))
+        .expect(204);
+    report(
+        &wall,
+        &claim(&wall),
+        "fail",
+        json!({ "delay_ms": 3_600_000, "error": "said \"busy\"\n\u{1b}[2J" }),
+    )
+    .expect(204);
+    claim(&wall);
+    redis.run("RPUSH keywall:queue:{q}:ready plain");
+    for (line, shown) in [
+        ("", "2        1        1        1        1        2  q"),
+        ("list q", "plain"),
+        ("list q --state Delayed", "! said \"busy\""),
+        ("list q --state active --json", r#""id":"active""#),
+        ("list q --state dead", "! no such user"),
+    ] {
+        let (code, output) = jobs(&wall, line);
+        assert!(
+            code == 0 && output.contains(shown) && !output.contains('\u{1b}'),
+            "{line}: {output}"
+        );
+    }
+    for (line, code, left) in [
+        ("run q failed", 0, [3, 0, 1, 1]),
+        ("cancel q ready", 0, [2, 0, 1, 1]),
+        ("cancel q active", 1, [2, 0, 1, 1]),
+        ("retry q dead", 0, [3, 0, 1, 0]),
+        ("purge q --state ready", 1, [3, 0, 1, 0]),
+        ("purge q --state ready --yes", 0, [0, 0, 1, 0]),
+    ] {
+        assert_eq!((jobs(&wall, line).0, counts(&wall)), (code, left), "{line}");
+    }
+}
+
+#[test]
+fn a_paused_queue_accepts_jobs_and_hands_them_out_once_any_instance_resumes_it() {
+    let (redis, wall) = Keywall::with_redis("");
+    let other = Keywall::on(&redis.url()).start();
+    enqueue(&wall, json!({ "payload": 1 }));
+    assert_eq!(jobs(&wall, "pause q").0, 0);
+    enqueue(&other, json!({ "payload": 2 }));
+    other.post("queues/q/claim", "{}").expect(204);
+    std::thread::scope(|scope| {
+        let waiting = scope.spawn(|| other.post("queues/q/claim", json!({ "wait_ms": 30_000 })));
+        assert_has(jobs(&wall, "").1, "q (paused)");
+        assert_eq!(jobs(&wall, "resume q").0, 0);
+        assert_eq!(waiting.join().unwrap().expect(200)["payload"], 1);
+    });
+}
+
+#[test]
+fn a_watched_queue_shows_its_failures_to_the_admin_alone_and_takes_no_change() {
+    let config = "admin_token = 'admin'\nwrite_token = 'write'\nwatch = [{ preset = 'bullmq', queue = 'mail' }]";
+    let (redis, wall) = Keywall::with_redis(config);
+    redis.run("ZADD bull:mail:failed 1700000000000 7");
+    redis.run("HSET bull:mail:7 name send data {} atm 3 failedReason refused");
+    let admin = wall.bearing("admin");
+    let job = admin.get("queues/mail/jobs?state=dead").expect(200)["items"][0].take();
+    assert_eq!(
+        json!([job["id"], job["type"], job["attempts"], job["error"]]),
+        json!(["7", "send", 3, "refused"])
+    );
+    wall.bearing("write").get("queues/mail/jobs?state=dead").expect(401);
+    for (method, path) in
+        [("POST", "pause"), ("DELETE", "ready"), ("DELETE", "dead/7"), ("POST", "jobs/7/run")]
+    {
+        admin.send(method, &format!("queues/mail/{path}"), "").refuses(409, "another program's");
+    }
+}

@@ -1,0 +1,144 @@
+import { dialog, dragTo, fillApplication, press, previewed, publish, published, tile } from './console.js';
+import { expect, open, panel, test } from './fixtures.js';
+
+const PICTURE = { name: '<b>平面图.svg', mimeType: 'image/svg+xml', buffer: Buffer.from('<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 4 2"><path d="M0 0h4v2z"/></svg>') };
+const stat = (field) => ({ kind: 'stat', key: 'park:today', field, title: field });
+const TWO = { panels: { a: stat('visitors'), b: stat('cars') }, screens: { lobby: { areas: ['a b'] } } };
+
+async function edit(page, wall, document = TWO) {
+  await wall.send('wall', { revision: 0, wall: document }, 'PUT');
+  await page.goto(`${wall.url}/console`);
+  await expect(previewed(page, 'a')).toContainText('12,846');
+}
+
+test.beforeEach(({ redis }) => fillApplication(redis));
+
+test('clicks alone lead from an empty keywall to a screen that outlives a restart', async ({ page, context, keywall, redis }) => {
+  const [wall, display, loaded] = [await keywall(), await context.newPage(), []];
+  display.on('request', (request) => loaded.push(request.url()));
+  await open(display, wall.url);
+  await page.goto(`${wall.url}/console`);
+  await press(page, 'Suggest a screen');
+  await expect(previewed(page, 'energy-rank')).toContainText('<img src=x>');
+
+  await press(page, 'Add panel');
+  await dialog(page).getByRole('button', { name: 'device:*' }).click();
+  await expect(dialog(page).locator('.sample')).toContainText('Chillers');
+  await press(dialog(page), 'Bars');
+  await expect(previewed(page, 'device-2')).toContainText('Servers');
+  await expect(panel(display, 'readings')).toBeVisible();
+
+  await publish(page);
+  await expect(panel(display, 'visitors')).toContainText('12,846');
+  await wall.kill();
+  redis.run('SET', 'park:today', '{"visitors":7,"cars":1}');
+  await wall.start();
+  await expect(previewed(page, 'visitors')).not.toContainText('12,846');
+  await open(display, wall.url);
+  await expect(panel(display, 'device-2')).toContainText('Servers');
+  await expect(panel(display, 'energy-rank')).toContainText('Data centre');
+  expect(loaded.filter((url) => url.includes('console'))).toEqual([]);
+});
+
+test('panels are swapped, resized, copied and removed by mouse and by keys, and undone', async ({ page, keywall }) => {
+  const wall = await keywall();
+  await edit(page, wall);
+  const areas = async () => publish(page).then(() => published(wall)).then(({ screens }) => screens.lobby.areas);
+  await dragTo(page, tile(page, 'a'), tile(page, 'b'));
+  expect(await areas()).toEqual(['b a']);
+  await dragTo(page, tile(page, 'b').locator('[data-handle=e]'), tile(page, 'a'));
+  expect(await areas()).toEqual(['b b b a']);
+
+  await tile(page, 'a').focus();
+  for (const key of ['ArrowLeft', ...Array(6).fill('Shift+ArrowLeft')]) await page.keyboard.press(key);
+  await press(page, 'Close gaps');
+  expect(await areas()).toEqual(['a a a a a b b b']);
+  await page.keyboard.press('Control+z');
+  await dragTo(page, tile(page, 'b').locator('[data-handle=w]'), tile(page, 'a'), { x: 1, y: 0.5 });
+  await tile(page, 'a').press('Control+d');
+  expect(await areas()).toEqual(['a b', 'visitors b']);
+  await tile(page, 'b').press('Delete');
+  await press(page, 'Close gaps');
+  expect(await areas()).toEqual(['a', 'visitors']);
+  expect(Object.keys((await published(wall)).panels)).toEqual(['a', 'visitors']);
+  for (const key of ['Control+z', 'Control+z']) await page.keyboard.press(key);
+  await press(page, 'Portrait');
+  await expect.poll(async () => (await previewed(page, 'b').boundingBox())?.y > (await previewed(page, 'a').boundingBox())?.y).toBe(true);
+});
+
+test('a mistake shows at its field, in the page\'s language, and stops a publication', async ({ page, keywall }) => {
+  const wall = await keywall();
+  await edit(page, wall, { ...TWO, language: 'zh' });
+  await tile(page, 'b').click();
+  const decimals = page.getByLabel('小数位数');
+  await decimals.fill('99');
+  await expect(decimals).toHaveAccessibleDescription('取值须在 0 到 10 之间。');
+  await press(page, '发布');
+  await dialog(page).getByRole('button', { name: '面板 · b' }).click();
+  await decimals.fill('２');
+  await expect(previewed(page, 'b')).toContainText('1,932.00');
+  await expect(decimals).toHaveAttribute('aria-invalid', 'false');
+});
+
+test('a second editor and a lost Redis each refuse a save and lose no work', async ({ page, keywall, redis }) => {
+  const wall = await keywall();
+  await edit(page, wall);
+  await tile(page, 'a').click();
+  await page.getByLabel('Title').fill('Mine');
+  await wall.send('wall', { revision: 1, wall: { ...TWO, title: 'Theirs' } }, 'PUT');
+  await press(page, 'Publish');
+  await press(dialog(page), 'Combine with theirs');
+
+  await redis.kill();
+  await press(page, 'Publish');
+  await expect(page.locator('.toast')).toContainText('your changes are kept');
+  const asked = page.waitForEvent('dialog');
+  page.evaluate(() => location.reload()).catch(() => {});
+  await (await asked).dismiss();
+  await expect(page.locator('.troubles')).toContainText('Redis lost');
+  await redis.start();
+  await expect(page.locator('.troubles')).toBeEmpty();
+  await publish(page);
+  expect(await published(wall)).toMatchObject({ title: 'Theirs', panels: { a: { title: 'Mine' } } });
+
+  await page.getByRole('link', { name: 'Revisions' }).click();
+  await expect(page.locator('.listing tbody tr')).toHaveCount(2);
+  await press(page, 'Restore');
+  await publish(page);
+  expect(await published(wall)).toEqual({ ...TWO, title: 'Theirs' });
+});
+
+test('the file\'s entries are locked, and a copy can be edited', async ({ page, keywall }) => {
+  const config = 'title = "File"\npanels.p = { kind = "image", images = "a.svg" }\nscreens.hall.areas = ["p"]';
+  const wall = await keywall(config, [], { files: { 'a.svg': PICTURE.buffer } });
+  await page.goto(`${wall.url}/console#look`);
+  await expect(page.getByLabel('Title')).toBeDisabled();
+  await page.getByRole('link', { name: 'Screens' }).click();
+  await tile(page, 'p').click();
+  await expect(page.getByLabel('Title')).toBeDisabled();
+  await press(page, 'Edit a copy');
+  await page.getByLabel('Title').fill('Copy');
+  await publish(page);
+  await open(page, `${wall.url}/s/hall-2`);
+  await expect(panel(page, 'p-2').locator('img')).toBeVisible();
+  await expect(panel(page, 'p-2')).toContainText('Copy');
+});
+
+test('a plan is uploaded and pins are dragged onto it', async ({ page, keywall }) => {
+  const wall = await keywall();
+  await edit(page, wall);
+  await press(page, 'Add panel');
+  await dialog(page).getByRole('button', { name: 'device:*' }).click();
+  await press(dialog(page), 'Plan or map');
+  await dialog(page).locator('input[type=file]').setInputFiles(PICTURE);
+  await expect(previewed(page, 'device')).toContainText('3 not on the plan');
+  await press(page, 'Place pins');
+  await dragTo(page, dialog(page).getByRole('button', { name: 'Pumps' }), dialog(page).locator('img'), { x: 0.25, y: 0.75 });
+  await dialog(page).getByRole('button', { name: 'Servers' }).press('Enter');
+  await press(dialog(page), 'Done');
+  await expect(previewed(page, 'device')).toContainText('1 not on the plan');
+  await publish(page);
+  expect((await published(wall)).panels.device.pins.Pumps.map(Math.round)).toEqual([25, 75]);
+  await page.getByRole('link', { name: 'Revisions' }).click();
+  await expect(page.locator('.gallery')).toContainText(PICTURE.name);
+});
