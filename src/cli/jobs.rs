@@ -146,7 +146,7 @@ async fn cancel(api: &Api, queue: &str, id: &str) -> anyhow::Result<String> {
 async fn purge(api: &Api, queue: &str, stage: Stage, is_sure: bool) -> anyhow::Result<String> {
     ensure!(stage != Stage::Active, "an active job is a worker's until its lease ends");
     if !is_sure {
-        let question = format!("delete all {} jobs of {}", stage.name(), printable(&queue));
+        let question = format!("delete all {} jobs of {}", stage.name(), printable(queue));
         ensure!(std::io::stdin().is_terminal(), "add --yes to {question}");
         write!(std::io::stderr(), "Really {question}? [y/N] ")?;
         let typed = std::io::stdin().lines().next().transpose()?.unwrap_or_default();

@@ -31,7 +31,7 @@ pub fn screen(headlines: &[String], large: &[String], strip: Option<&String>) ->
 /// Each band is a row of panels, and its height.
 fn areas<'a>(bands: impl IntoIterator<Item = (&'a [String], usize)>) -> Vec<String> {
     let bands: Vec<_> = bands.into_iter().filter(|(ids, _)| !ids.is_empty()).collect();
-    let divides = |columns: &usize| bands.iter().all(|(ids, _)| columns % ids.len() == 0);
+    let divides = |columns: &usize| bands.iter().all(|(ids, _)| columns.is_multiple_of(ids.len()));
     let columns = (1..=COLUMNS).find(divides).unwrap_or(COLUMNS);
     let line = |ids: &[String]| {
         Vec::from_iter((0..columns).map(|at| &ids[at * ids.len() / columns][..])).join(" ")
