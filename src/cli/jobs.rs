@@ -44,15 +44,23 @@ enum Action {
     /// Make dead jobs ready again
     Retry {
         queue: String,
-        #[arg(required_unless_present = "all")]
+        #[arg(required_unless_present = "all", value_parser = job_id)]
         id: Option<String>,
         #[arg(long, conflicts_with = "id")]
         all: bool,
     },
     /// Make a delayed job ready now
-    Run { queue: String, id: String },
+    Run {
+        queue: String,
+        #[arg(value_parser = job_id)]
+        id: String,
+    },
     /// Delete a ready, delayed or dead job
-    Cancel { queue: String, id: String },
+    Cancel {
+        queue: String,
+        #[arg(value_parser = job_id)]
+        id: String,
+    },
     /// Delete all jobs in one state
     Purge {
         queue: String,
@@ -66,6 +74,12 @@ enum Action {
     Pause { queue: String },
     /// Hand out jobs again
     Resume { queue: String },
+}
+
+/// These would vanish from a path, which would then mean all jobs.
+fn job_id(text: &str) -> anyhow::Result<String> {
+    ensure!(!["", ".", ".."].contains(&text), "that is not a job's id");
+    Ok(text.into())
 }
 
 #[derive(Deserialize)]
@@ -133,7 +147,6 @@ async fn answer<T: DeserializeOwned>(
 
 /// In the order in which a job moves, but for the search of the ready ones, which is dear.
 async fn cancel(api: &Api, queue: &str, id: &str) -> anyhow::Result<String> {
-    ensure!(!["", ".", ".."].contains(&id), "that is not a job's id");
     for part in ["jobs", "dead", "ready"] {
         match api.send::<()>(api.request(Method::DELETE, &["queues", queue, part, id])).await {
             Err(error) if status_of(&error) == Some(404) => {}

@@ -1,6 +1,5 @@
 //! The settings file, once it is known to be good, and the console's document laid under it.
 
-use std::collections::BTreeMap;
 use std::fmt;
 
 use schemars::JsonSchema;
@@ -12,12 +11,14 @@ use super::spelled::Spelled;
 use super::tables::{self, MAX_RESPELLINGS, Table};
 use super::{File, Settings, Source, Startup, file::LIVE};
 use crate::model::plain_name;
-use crate::panels::Uploads;
+use crate::panels::{Files, Uploads};
 use crate::store::ReadingsList;
 use crate::wall::{Document, document};
 
 /// Each costs another reading of all the settings.
 const MOST_LEFT_OUT: usize = 500;
+/// Of all those readings together, which keeps a check within seconds.
+const MOST_BYTES_READ: usize = 32 << 20;
 const MAX_NAME_BYTES: usize = 256;
 const MAX_DEPTH: usize = 8;
 const MAX_VALUES: usize = 100_000;
@@ -31,7 +32,9 @@ pub struct Base {
     pub(super) readings: ReadingsList,
     /// What the console shows as locked.
     pub entries: Document,
-    pub file_hashes: BTreeMap<String, String>,
+    /// As they were read with the file, so that a publication does not depend on the disk.
+    pub files: Files,
+    startup: Startup,
 }
 
 /// A mistake in the console's document.
@@ -46,17 +49,21 @@ pub struct Fault {
 }
 
 impl Base {
+    /// A running keywall passes its `readings`.
     pub(super) fn read(
         source: &Source,
         saved: String,
         readings: Option<&ReadingsList>,
     ) -> anyhow::Result<(Self, Settings)> {
         let name = source.path().file_name().unwrap_or_default().to_string_lossy();
-        let parse =
-            |table: Table| File::parse(table, source.folder(), (usize::MAX, &Uploads::new()));
+        let parse = |table: Table| {
+            File::parse(table, source.folder(), (usize::MAX, Files::in_folder(source.folder())))
+        };
         let (file, text) = tables::read(&saved, parse)
             .map_err(|(line, message)| anyhow::anyhow!("{name}, line {line}: {message}"))?;
-        let settings = source.settings_from(file, readings)?;
+        let (startup, files) = (source.startup_over(file.startup.clone())?, file.files.clone());
+        let readings = readings.cloned().unwrap_or_else(|| startup.readings());
+        let settings = source.settings_from(file, startup.clone(), &readings);
         let mut entries = entries_in(&text);
         if let Some(Json::Object(screens)) = entries.0.get_mut("screens") {
             let in_order = settings
@@ -75,25 +82,42 @@ impl Base {
                 zone.0.iana_name().map_or_else(offset, String::from).into(),
             );
         }
-        let (readings, file_hashes) =
-            (settings.wall.common.readings.clone(), settings.file_hashes.clone());
-        Ok((Self { source: source.clone(), saved, text, readings, entries, file_hashes }, settings))
+        Ok((
+            Self { source: source.clone(), saved, text, readings, entries, files, startup },
+            settings,
+        ))
     }
 
     /// Puts the document's names as keywall spells them.
     pub fn with(&self, document: &mut Document, uploads: &Uploads) -> Result<Settings, Fault> {
+        self.with_counting(document, uploads, &mut 0)
+    }
+
+    fn with_counting(
+        &self,
+        document: &mut Document,
+        uploads: &Uploads,
+        bytes_read: &mut usize,
+    ) -> Result<Settings, Fault> {
         check_shape(document)?;
         let (console_from, mut respellings) = (self.text.len() + 1, 0..MAX_RESPELLINGS);
         loop {
             let spelled = Spelled::new(document, &self.entries, console_from);
+            *bytes_read += console_from + spelled.text.len();
             let both = Table::parse(&self.text)
                 .and_then(|file| Ok(file.joined(Table::parse(&spelled.text)?)));
-            let mistake = match both
-                .and_then(|both| File::parse(both, self.source.folder(), (console_from, uploads)))
-            {
+            let mistake = match both.and_then(|both| {
+                File::parse(
+                    both,
+                    self.source.folder(),
+                    (console_from, self.files.again_with(uploads)),
+                )
+            }) {
                 Ok(file) => {
-                    let settings = self.source.settings_from(file, Some(&self.readings));
-                    return settings.map_err(|error| Fault::new(Vec::new(), format!("{error:#}")));
+                    // The one start-up setting that a document may hold.
+                    let timezone = self.startup.timezone.clone().or(file.startup.timezone.clone());
+                    let startup = Startup { timezone, ..self.startup.clone() };
+                    return Ok(self.source.settings_from(file, startup, &self.readings));
                 }
                 Err(mistake) => mistake,
             };
@@ -105,7 +129,7 @@ impl Base {
                 ));
             };
             let respelled = mistake.respelling().and_then(|(wrong, right)| {
-                respellings.next()?;
+                respellings.next().filter(|_| *bytes_read < MOST_BYTES_READ)?;
                 respell(document, (&place.path, place.is_name), wrong, right)
             });
             if respelled.is_none() {
@@ -122,14 +146,16 @@ impl Base {
         uploads: &Uploads,
     ) -> Result<(Settings, Vec<Fault>), Fault> {
         let (mut document, mut faults) = (document.clone(), Vec::<Fault>::new());
+        let mut bytes_read = 0;
         loop {
-            let fault = match self.with(&mut document, uploads) {
+            let fault = match self.with_counting(&mut document, uploads, &mut bytes_read) {
                 Ok(settings) => return Ok((settings, faults)),
                 Err(fault) => fault,
             };
             let was_unplaced =
                 fault.missing_panel.as_ref().is_some_and(|panel| document.unplace(panel));
             if faults.len() >= MOST_LEFT_OUT
+                || bytes_read >= MOST_BYTES_READ
                 || !(was_unplaced || document.remove_entry(&fault.path))
             {
                 return Err(fault);

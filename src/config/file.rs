@@ -1,6 +1,7 @@
 //! The sections of `keywall.toml`.
 
-use std::{collections::BTreeMap, path::Path};
+use std::collections::{BTreeMap, HashSet};
+use std::path::Path;
 
 use serde::Deserialize;
 use toml::Spanned;
@@ -14,7 +15,7 @@ use crate::jobs::{Promotion, QueueOptions};
 use crate::lists::Refresh;
 use crate::model::{Name, Within};
 use crate::notify::Receiver;
-use crate::panels::{Files, Uploads};
+use crate::panels::Files;
 use crate::rows::Catalog;
 use crate::sources::queues::{MAX_QUEUES, QueueKeys};
 use crate::sources::{Remote, WatchedQueue};
@@ -101,16 +102,15 @@ impl Default for Limits {
 }
 
 impl File {
-    /// What lies from `console_from` on in the text is the console's, and names only `uploads`.
+    /// What lies from `console_from` on in the text is the console's, and names only uploads.
     pub fn parse(
         mut root: Table,
         folder: &Path,
-        (console_from, uploads): (usize, &Uploads),
+        (console_from, mut files): (usize, Files),
     ) -> Result<Self> {
         // The screens are checked last, since a misspelt section would look like a missing panel.
         let layout = Layout::take(&mut root)?;
-        let (common_digest, mut files) =
-            (root.digest_of(&COMMON), Files::new(folder, uploads.clone()));
+        let common_digest = root.digest_of(&COMMON);
         let remotes = connections::parse(&mut root, folder)?;
         let resolve = |watch: WatchedQueue| match &watch.connection {
             Some(name) if !remotes.contains_key(name) => {
@@ -168,14 +168,9 @@ fn checked<T: serde::de::DeserializeOwned, U>(
 
 /// Two watches of one framework may share keys, which must count once.
 fn distinct(watches: Vec<Vec<QueueKeys>>) -> Vec<QueueKeys> {
-    let mut queues: Vec<QueueKeys> = Vec::new();
-    for queue in watches.into_iter().flatten() {
-        let keys = |queue: &QueueKeys| {
-            (queue.connection.clone(), queue.ready.clone(), queue.delayed.clone())
-        };
-        if !queues.iter().any(|known| keys(known) == keys(&queue)) {
-            queues.push(queue);
-        }
-    }
-    queues
+    let mut seen = HashSet::new();
+    let is_new = |queue: &QueueKeys| {
+        seen.insert((queue.connection.clone(), queue.ready.clone(), queue.delayed.clone()))
+    };
+    watches.into_iter().flatten().filter(is_new).collect()
 }

@@ -62,8 +62,6 @@ pub struct Settings {
     pub promotions: Vec<Promotion>,
     pub lists: BTreeMap<Name, Refresh>,
     pub wall: Arc<Wall>,
-    /// The hash of each picture or map that the file names, by its path as written there.
-    pub file_hashes: BTreeMap<String, String>,
 }
 
 impl Source {
@@ -109,18 +107,18 @@ impl Source {
         Ok(text)
     }
 
-    /// A running keywall passes the list that its intake writes, which only a restart changes.
-    fn settings_from(
-        &self,
-        file: File,
-        readings: Option<&ReadingsList>,
-    ) -> anyhow::Result<Settings> {
-        let folder = self.folder();
+    /// The flags over the file's own, with the token files read.
+    fn startup_over(&self, in_file: Startup) -> anyhow::Result<Startup> {
         let mut startup =
-            self.flags.clone().resolved(Path::new(""))?.or(file.startup.resolved(folder)?);
+            self.flags.clone().resolved(Path::new(""))?.or(in_file.resolved(self.folder())?);
         if self.is_demo {
             startup.keep_demo_apart();
         }
+        Ok(startup)
+    }
+
+    fn settings_from(&self, file: File, startup: Startup, readings: &ReadingsList) -> Settings {
+        let folder = self.folder();
         let mut filter = file.filter;
         filter.with_states = file.catalog.metrics_with_states();
         let decoder = Decoder { zone: startup.zone(), mappings: file.mappings, filter };
@@ -130,7 +128,7 @@ impl Source {
         let silence = catalog.silent_after.0.map(|period| period.0);
         let common = Common {
             rules: Arc::new(Rules { decoder, catalog }),
-            readings: readings.cloned().unwrap_or_else(|| startup.readings()),
+            readings: readings.clone(),
             watched_queues: file.watched_queues,
             type_pointers: crate::jobs::type_pointers(&file.queues),
             page_names: file.views.names,
@@ -154,17 +152,8 @@ impl Source {
         };
         let needs_token = startup.write_token.is_some() || startup.policy().refuses_writes();
         wall.layout = wall.pages_digest(&startup.keys(), (self.is_demo, needs_token));
-        let file_hashes = file.files.by_path;
         let File { limits, queues, promotions, mut lists, .. } = file;
         lists.values_mut().for_each(|refresh| refresh.folder = folder.into());
-        Ok(Settings {
-            startup,
-            limits,
-            queues,
-            promotions,
-            lists,
-            wall: Arc::new(wall),
-            file_hashes,
-        })
+        Settings { startup, limits, queues, promotions, lists, wall: Arc::new(wall) }
     }
 }

@@ -38,15 +38,10 @@ impl Startup {
         self.data_dir.clone().unwrap_or_else(|| shared.unwrap_or_default().join("keywall"))
     }
 
-    /// For the copy of the console's wall. Walls on different servers may share the default data folder.
+    /// For the copy of the console's wall. Walls on different servers may share a data folder.
     pub fn wall_folder(&self, endpoint: &Endpoint) -> PathBuf {
-        let server = match (&self.data_dir, &self.redis) {
-            (None, Some(_)) => format!(
-                "-{}",
-                &fingerprint(format!("{endpoint}/{}", endpoint.db()).as_bytes())[..8]
-            ),
-            _ => String::new(),
-        };
+        let hash = fingerprint(format!("{endpoint}/{}", endpoint.db()).as_bytes());
+        let server = self.redis.as_ref().map_or(String::new(), |_| format!("-{}", &hash[..8]));
         self.data_folder().join(format!("wall-{}{server}", self.key_prefix()))
     }
 

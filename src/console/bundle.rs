@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
 use super::keeper::Current;
-use crate::panels::{File, UPLOAD_PREFIX};
-use crate::store::wall::{MAX_UPLOAD_BYTES, MAX_UPLOADS, Upload};
+use crate::panels::{File, MAX_FILE_BYTES, UPLOAD_PREFIX};
+use crate::store::wall::{MAX_UPLOADS, Upload};
 use crate::wall::Document;
 
 const FORMAT: u32 = 1;
@@ -37,7 +37,7 @@ impl Bundle {
         let (mut wall, mut paths) =
             (current.base.entries.over(&current.edition.document), Vec::new());
         for name in wall.file_names() {
-            if let Some(hash) = current.base.file_hashes.get(name) {
+            if let Some(hash) = current.base.files.by_path.get(name) {
                 paths.push((hash, std::mem::replace(name, format!("{UPLOAD_PREFIX}{hash}"))));
             }
         }
@@ -80,8 +80,8 @@ impl Bundle {
         }
         let unpack = |Packed { name, base64 }| {
             let bytes = BASE64_STANDARD.decode(base64).map_err(|_| format!("{name} is damaged"))?;
-            if bytes.len() > MAX_UPLOAD_BYTES {
-                return Err(format!("{name} is over the limit of {} MiB", MAX_UPLOAD_BYTES >> 20));
+            if bytes.len() > MAX_FILE_BYTES {
+                return Err(format!("{name} is over the limit of {} MiB", MAX_FILE_BYTES >> 20));
             }
             let file = File::of(bytes.into()).map_err(|cause| format!("{name} {cause}"))?;
             Ok((name, file))

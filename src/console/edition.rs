@@ -32,7 +32,8 @@ impl Edition {
                 stamp: random_id(),
                 lineage,
                 revision: self.head.revision + 1,
-                at: now_ms(),
+                // Later than the last one, whatever the clock of its instance said.
+                at: now_ms().max(self.head.at + 1),
             },
             document,
         }
@@ -41,7 +42,9 @@ impl Edition {
     /// Whether a Redis that holds `stored` has lost this one: in a flush, a restart or a failover.
     pub(super) fn is_lost_from(&self, stored: Option<&Self>) -> bool {
         let is_earlier = |Self { head, .. }: &Self| {
-            head.lineage == self.head.lineage && head.revision < self.head.revision
+            head.lineage == self.head.lineage
+                && head.revision < self.head.revision
+                && head.at < self.head.at
         };
         self.head.revision > 0 && stored.is_none_or(is_earlier)
     }
@@ -56,4 +59,27 @@ fn parse(text: &str) -> Result<Document> {
         Error::new(Cause::WrongType, format!("the stored wall is not a JSON object: {error}"))
     };
     serde_json::from_str(text).map_err(damaged)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn edition(lineage: &str, revision: u64, at: i64) -> Edition {
+        let head = Head { stamp: random_id(), lineage: lineage.into(), revision, at };
+        Edition { head, document: Document::default() }
+    }
+
+    #[test]
+    fn a_copy_replaces_only_what_came_before_it() {
+        for (stored, is_lost) in [
+            (None, true),
+            (Some(edition("a", 4, 40)), true),
+            (Some(edition("a", 4, 60)), false),
+            (Some(edition("a", 6, 60)), false),
+            (Some(edition("b", 1, 10)), false),
+        ] {
+            assert_eq!(edition("a", 5, 50).is_lost_from(stored.as_ref()), is_lost);
+        }
+    }
 }

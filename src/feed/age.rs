@@ -14,6 +14,8 @@ const NOTE_EVERY: Duration = Duration::from_secs(2);
 pub struct Age {
     max: Period,
     subject: u64,
+    /// A draft reads the note, and leaves it to the published panel.
+    writes_note: bool,
     /// The witness and the time of its change, as the note has them. `None` until it has been read.
     noted: Option<Option<(u64, i64)>>,
     next_note: Instant,
@@ -26,8 +28,8 @@ pub struct Standing {
 }
 
 impl Age {
-    pub fn new(max: Period, subject: u64) -> Self {
-        Self { max, subject, noted: None, next_note: Instant::now() }
+    pub fn new(max: Period, subject: u64, writes_note: bool) -> Self {
+        Self { max, subject, writes_note, noted: None, next_note: Instant::now() }
     }
 
     pub async fn judge(&mut self, witness: u64, activity: &Activity, home: &Store) -> Standing {
@@ -43,7 +45,8 @@ impl Age {
         // Before the note is written, or a write to the source meanwhile would wake nobody.
         activity.set_old(left.is_none());
         let mut look_again_in = left.map_or(Duration::MAX, Duration::from_millis);
-        if self.noted.is_some_and(|noted| noted != Some((witness, changed_at))) {
+        if self.writes_note && self.noted.is_some_and(|noted| noted != Some((witness, changed_at)))
+        {
             if self.next_note <= Instant::now() {
                 let _ = home.set_note(self.subject, &format!("{witness} {changed_at}")).await;
                 (self.noted, self.next_note) =

@@ -44,7 +44,9 @@ impl Feed {
         (connections, common): (Connections, Arc<Common>),
         activity: Arc<Activity>,
     ) -> Self {
-        let age = panel.max_age.map(|max| Age::new(max, digest((keys_digest, panel.kind))));
+        let age = panel
+            .max_age
+            .map(|max| Age::new(max, digest((keys_digest, panel.kind)), !shared.is_trial));
         let (data, read_at) = inherited(&shared, &panel.id).unwrap_or((NO_DATA.into(), None));
         let recording = shared.recorder.start(&panel.id);
         // Whether the source is old is known only after the first load.

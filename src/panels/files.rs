@@ -12,16 +12,17 @@ use crate::model::fingerprint;
 pub const UPLOAD_PREFIX: &str = "upload:";
 const GEOJSON: &str = "application/geo+json";
 const NO_PICTURE: &str = "is not an SVG, PNG, JPEG, WebP, AVIF or GIF picture";
-const MAX_FILE_BYTES: usize = 16 << 20;
+pub const MAX_FILE_BYTES: usize = 16 << 20;
 const MAX_TOTAL_BYTES: usize = 128 << 20;
 
 /// By their hashes.
 pub type Uploads = BTreeMap<String, File>;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Files {
     folder: PathBuf,
     uploads: Uploads,
+    read_before: BTreeMap<String, File>,
     /// Set while the console's settings are read, which may name no path.
     pub takes_only_uploads: bool,
     pub by_hash: BTreeMap<String, File>,
@@ -66,8 +67,19 @@ impl File {
 }
 
 impl Files {
-    pub fn new(folder: &Path, uploads: Uploads) -> Self {
-        Self { folder: folder.into(), uploads, ..Self::default() }
+    pub fn in_folder(folder: &Path) -> Self {
+        Self { folder: folder.into(), ..Self::default() }
+    }
+
+    /// For the same file with the console's document under it. No path is read a second time.
+    pub fn again_with(&self, uploads: &Uploads) -> Self {
+        let read =
+            self.by_path.iter().map(|(path, hash)| (path.clone(), self.by_hash[hash].clone()));
+        Self {
+            uploads: uploads.clone(),
+            read_before: read.collect(),
+            ..Self::in_folder(&self.folder)
+        }
     }
 
     /// Returns its address, relative to the server's root.
@@ -88,7 +100,12 @@ impl Files {
             self.upload(path, is_map)?
         } else {
             let parse = if is_map { File::map } else { File::picture };
-            let file = parse(self.read(path)?.into()).map_err(|cause| format!("{path} {cause}"))?;
+            let file = match self.read_before.get(path) {
+                Some(file) => file.clone(),
+                None => {
+                    parse(self.read(path)?.into()).map_err(|cause| format!("{path} {cause}"))?
+                }
+            };
             self.by_path.insert(path.to_owned(), file.hash.clone());
             file
         };

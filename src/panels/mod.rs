@@ -42,7 +42,7 @@ use std::sync::Arc;
 use crate::model::{Name, Period};
 use crate::sources::{Common, Content, Watch};
 use drawing::Drawing;
-pub use files::{File, Files, UPLOAD_PREFIX, Uploads};
+pub use files::{File, Files, MAX_FILE_BYTES, UPLOAD_PREFIX, Uploads};
 pub use kind::{AnyKind, Context, DrawsRows, Kind, Snapshot};
 pub use query::Query;
 pub use readings::decode_item;

@@ -23,6 +23,8 @@ pub struct Console {
     pub(super) scans: Semaphore,
     /// Held while the doctor works.
     pub(super) examination: Mutex<()>,
+    /// Held while a document is tried, so that editors leave the wall a core.
+    trial: Mutex<()>,
 }
 
 /// The wall that a document would give, without its faulty parts.
@@ -40,6 +42,7 @@ impl Console {
             drafts: Drafts::new(feeding),
             scans: Semaphore::new(SCANS_AT_ONCE),
             examination: Mutex::default(),
+            trial: Mutex::default(),
         }
     }
 
@@ -63,6 +66,7 @@ impl Console {
     ) -> Result<Trial, Problem> {
         let (uploads, base) =
             (gather(store, document, &[&self.held_files()]).await?, self.keeper.current().base);
+        let _turn = self.trial.lock().await;
         let (settings, faults) = block_in_place(|| base.with_what_fits(document, &uploads))?;
         Ok(Trial { wall: settings.wall, faults, uploads })
     }

@@ -8,6 +8,8 @@ use super::{Access, Policy, accepts, bearer, cookies, host_name, is_forwarded, i
 use crate::model::Secret;
 use crate::web::{reply::Problem, request::Request};
 
+/// Two keywalls under different paths of one address set cookies of one name.
+const MOST_COOKIES: usize = 2;
 const IS_OFF: &str = "the console is off: start keywall with --admin-token TOKEN";
 
 #[derive(Clone, Copy, PartialEq, Serialize, JsonSchema)]
@@ -83,15 +85,21 @@ impl Policy {
             return Ok((names_this_machine && !self.is_exposed() && !is_forwarded(request))
                 .then_some(Role::Admin));
         }
-        let name = cookie_name(request);
-        let is_signed_in = |(_, token): &(Role, &Secret)| {
-            cookies(request, &name).any(|pass| self.sessions.is_valid(&pass, token))
-        };
-        match (self.roles().find(is_signed_in), bearer(request)) {
+        match (self.session(request), bearer(request)) {
             (Some((role, _)), _) => Ok(Some(role)),
             (None, Some(offered)) => Ok(self.guess(offered, request)?.map(|(role, _)| role)),
             (None, None) => Ok(None),
         }
+    }
+
+    /// The role that the request's cookie gives, and its pass.
+    fn session(&self, request: &Request) -> Option<(Role, String)> {
+        let name = cookie_name(request);
+        cookies(request, &name).take(MOST_COOKIES).find_map(|pass| {
+            let found = self.roles().find(|(_, token)| self.sessions.is_valid(&pass, token));
+            let may_try = self.sessions.may_try(&pass, found.is_some(), request.peer.ip());
+            found.filter(|_| may_try).map(|(role, _)| (role, pass.into_owned()))
+        })
     }
 
     fn guess(&self, offered: &str, request: &Request) -> Result<Option<(Role, &Secret)>, Problem> {
@@ -124,13 +132,10 @@ impl Policy {
 
     /// Returns the cookie to set.
     pub(in crate::web) fn sign_out(&self, request: &Request) -> String {
-        let name = cookie_name(request);
-        for pass in cookies(request, &name) {
-            if self.roles().any(|(_, token)| self.sessions.is_valid(&pass, token)) {
-                self.sessions.end(&pass);
-            }
+        if let Some((_, pass)) = self.session(request) {
+            self.sessions.end(&pass);
         }
-        self.cookie((&name, ""), 0, request)
+        self.cookie((&cookie_name(request), ""), 0, request)
     }
 }
 

@@ -264,7 +264,8 @@ impl Policy {
 
     fn cookie(&self, (name, value): (&str, &str), seconds: u32, request: &Request) -> String {
         let value = utf8_percent_encode(value, NON_ALPHANUMERIC);
-        let is_https = request.header("x-forwarded-proto") == Some("https");
+        let is_https = request.header("x-forwarded-proto") == Some("https")
+            || request.header("origin").is_some_and(|origin| origin.starts_with("https:"));
         let secure = if is_https { "; Secure" } else { "" };
         let path = if self.base_path.is_empty() { "/" } else { &self.base_path };
         format!("{name}={value}; Path={path}; Max-Age={seconds}; HttpOnly; SameSite=Lax{secure}")

@@ -101,6 +101,19 @@ fn wrong_guesses_are_slowed_on_every_route_and_spare_those_signed_in() {
 }
 
 #[test]
+fn a_forged_cookie_counts_as_a_guess() {
+    let (_redis, wall) = Keywall::with_redis(TOKENS);
+    let answer = wall.post("session", json!({ "token": "admin" }));
+    let cookie = answer.headers["set-cookie"].to_str().unwrap().split(';').next().unwrap();
+    let mut forged = (0..).map(|number| format!("{cookie}{number}"));
+    wait_until("the right token to be held back", || {
+        wall.with("cookie", &forged.next().unwrap()).get("wall").expect(401);
+        wall.post("session", json!({ "token": "admin" })).headers.contains_key("retry-after")
+    });
+    wall.with("cookie", cookie).get("wall").expect(200);
+}
+
+#[test]
 fn the_admin_token_must_be_its_own() {
     let (code, _, error) = run(&["serve", "--admin-token", "a", "--view-token", "a"], "", "");
     assert_eq!(code, 1);

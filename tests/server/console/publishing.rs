@@ -169,6 +169,18 @@ fn a_wall_moves_to_another_site_with_its_pictures_and_no_secret() {
 }
 
 #[test]
+fn a_publication_needs_nothing_from_the_disk() {
+    let redis = Redis::start();
+    let setup = Keywall::on(&redis.url()).file("logo.svg", "<svg/>").file("token", "admin");
+    let wall = setup.config("logo = 'logo.svg'\nadmin_token_file = 'token'").start();
+    for name in ["logo.svg", "token"] {
+        std::fs::remove_file(wall.dir.path().join(name)).unwrap();
+    }
+    publish(&wall.bearing("admin"), json!({ "title": "Lobby" })).expect(200);
+    assert_has(wall.get("/").text, "<title>Lobby</title>");
+}
+
+#[test]
 fn uploads_are_limited_in_kind_size_and_number() {
     let (_redis, wall) = Keywall::with_redis("");
     wall.post("uploads", "<script>").refuses(400, "is not an SVG");

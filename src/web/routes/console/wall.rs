@@ -9,7 +9,7 @@ use serde_json::Value as Json;
 
 use crate::config::{default_screen, schema};
 use crate::console::{Bundle, Edition, MAX_DOCUMENT_BYTES, Refusal, keep_upload};
-use crate::store::wall::{MAX_ALL_UPLOADS_BYTES, Revision};
+use crate::store::wall::{MAX_ALL_UPLOADS_BYTES, MAX_UPLOADS, Revision};
 use crate::wall::Document;
 use crate::web::reply::{self, Items, Problem, Reply};
 use crate::web::request::Request;
@@ -30,7 +30,7 @@ routes! {
     /// An earlier document
     getRevision: GET "/api/v1/wall/revisions/{revision}", Admin, revision => 200: Published, 404;
     /// The whole wall with its pictures, as one file
-    exportWall: GET "/api/v1/wall/export", Admin, export => 200: Bundle;
+    exportWall: GET "/api/v1/wall/export", Admin, export => 200: Bundle, 409;
     /// Keep an exported wall's pictures, and return its document, to be published
     importWall: POST "/api/v1/wall/import", Admin, import, Bundle, MAX_BUNDLE_BYTES => 200: Imported, 400;
 }
@@ -99,7 +99,7 @@ async fn surroundings(request: Request) -> Reply {
         200,
         Surroundings {
             file: &current.base.entries,
-            file_hashes: &current.base.file_hashes,
+            file_hashes: &current.base.files.by_path,
             connections: current.wall.common.remotes.keys().map(|name| &**name).collect(),
             default_screen: default_screen(),
             schema: schema::whole().into(),
@@ -130,6 +130,13 @@ async fn export(mut request: Request) -> Reply {
         request.web.store.wall().uploads().await.unwrap_or_default(),
     );
     let bytes: usize = current.wall.files.values().map(|file| file.bytes.len()).sum();
+    if bytes > MAX_ALL_UPLOADS_BYTES || current.wall.files.len() > MAX_UPLOADS {
+        let most = MAX_ALL_UPLOADS_BYTES >> 20;
+        let reason = format!(
+            "another site could take only {MAX_UPLOADS} pictures, of {most} MiB together: copy the settings file and its pictures there"
+        );
+        return Err(Problem::new(409, reason));
+    }
     request.share.grow(3 * bytes)?;
     let write = || {
         serde_json::to_vec(&Bundle::of(&current, &listed)).expect("a bundle has only string keys")
