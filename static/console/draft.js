@@ -37,6 +37,8 @@ export class Draft {
     /** @type {any[]} */
     this.future = [];
     this.lastTyped = '';
+    /** @type {any} the wall last sent to be published: it may have arrived, and only the answer been lost */
+    this.offered = undefined;
     this.screen = this.screenNames()[0] ?? '';
     /** @type {{ faults: Fault[], fed?: string, failure?: string }} `fed` is the screen that has a preview */
     this.verdict = { faults: [] };
@@ -123,12 +125,25 @@ export class Draft {
   }
 
   /**
+   * Takes a revision as this editor's own, if it is.
+   * @param {Published} latest
+   */
+  recognize(latest) {
+    const isOwn = isSame(latest.wall, this.offered) || isSame(latest.wall, this.wall);
+    this.offered = undefined;
+    if (isOwn) this.published = latest;
+    this.tell('judged');
+    return isOwn;
+  }
+
+  /**
    * Goes on from another editor's revision. Undoing must not take their changes back.
    * @param {Published} latest
    */
   rebase(latest) {
-    const moved = (/** @type {any} */ wall) => merge(this.published.wall, wall, latest.wall).wall;
-    [this.past, this.future, this.wall] = [this.past.map(moved), this.future.map(moved), moved(this.wall)];
+    const base = this.published.wall;
+    const moved = (/** @type {any} */ step) => (isSame(step, base) ? latest.wall : merge(base, latest.wall, step).wall);
+    [this.past, this.future, this.wall] = [this.past.map(moved), this.future.map(moved), merge(base, this.wall, latest.wall).wall];
     this.published = latest;
     this.changed('replaced');
   }

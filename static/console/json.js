@@ -17,7 +17,7 @@ export function getIn(value, path) {
 }
 
 /**
- * With `undefined`, takes the entry out, and a section that this empties.
+ * With `undefined`, takes the entry out, and a section that this empties. An emptied item of a list stays, since forms know items by place.
  * @param {any} value
  * @param {Path} path
  * @param {unknown} entry
@@ -25,8 +25,8 @@ export function getIn(value, path) {
  */
 export function setIn(value, [name, ...rest], entry) {
   const inner = rest.length ? setIn(getIn(value, [name]), rest, entry) : entry;
+  if (Array.isArray(value)) return value.flatMap((item, index) => (String(index) !== name ? [item] : inner === undefined ? [] : [inner]));
   const isGone = inner === undefined || (entry === undefined && !Object.keys(inner).length);
-  if (Array.isArray(value)) return value.flatMap((item, index) => (String(index) !== name ? [item] : isGone ? [] : [inner]));
   return isGone ? without(value ?? {}, [name]) : { ...value, [name]: inner };
 }
 

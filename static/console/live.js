@@ -5,6 +5,7 @@ import { h } from './ui.js';
 
 /** An answer that takes longer than this leaves the figures marked as old. */
 const PATIENCE_MS = 4000;
+const RETRY_MS = 2000;
 
 /**
  * Makes `old` like `fresh` in place, so that the focus, a selection and a half-made click survive.
@@ -40,7 +41,7 @@ export function update(parent, children) {
 /**
  * Runs while its element is in the page.
  * @param {() => Promise<import('./ui.js').Child[]>} draw
- * @param {number} [everyMs]
+ * @param {number} [everyMs] with 0, it asks again only after a failure
  */
 export function live(draw, everyMs = 2000) {
   const element = h('div', 'stack');
@@ -49,12 +50,16 @@ export function live(draw, everyMs = 2000) {
     clearTimeout(timer);
     const own = ++round;
     const slow = setTimeout(() => own === round && element.classList.add('is-old'), PATIENCE_MS);
-    const children = await draw().catch((error) => [h('p', { class: 'trouble', role: 'alert' }, messageOf(error))]);
+    let pauseMs = everyMs;
+    const children = await draw().catch((error) => {
+      pauseMs ||= RETRY_MS;
+      return [h('p', { class: 'trouble', role: 'alert' }, messageOf(error))];
+    });
     clearTimeout(slow);
     if (own !== round) return;
     element.classList.remove('is-old');
     update(element, children);
-    if (everyMs) timer = setTimeout(() => element.isConnected && refresh(), everyMs);
+    if (pauseMs) timer = setTimeout(() => element.isConnected && refresh(), pauseMs);
   };
   /** An action, after which the figures are read again whether or not it worked. */
   const after = (/** @type {() => Promise<unknown>} */ action) => () => action().finally(refresh);

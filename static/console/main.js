@@ -48,9 +48,10 @@ function openTab() {
 async function keepDraftCurrent(revision) {
   if (draft) {
     draft.resurround(await call('GET', 'wall/surroundings'));
-    if (draft.isChanged || revision === draft.published.revision) return;
+    const known = draft.published;
+    if (revision === known.revision || (draft.isChanged && !draft.offered)) return;
     const latest = await call('GET', 'wall');
-    if (!draft.isChanged) draft.rebase(latest);
+    if (known === draft.published && !draft.recognize(latest) && !draft.isChanged) draft.rebase(latest);
     return;
   }
   const opened = (draft = await Draft.open());

@@ -1,11 +1,35 @@
 // Lays one editor's changes over another's, entry by entry.
 
+import { idsOn } from './editor/placement.js';
 import { getIn, isSame, listOf, setIn } from './json.js';
 
 const NAMED = ['screens', 'panels', 'metrics', 'devices', 'groups'];
 const LISTED = ['mapping', 'watch'];
 
 const namesIn = (/** @type {any[]} */ ...objects) => [...new Set(objects.flatMap((object) => Object.keys(object ?? {})))];
+
+const placedIn = (/** @type {any} */ wall) => new Set(Object.values(wall.screens ?? {}).flatMap((screen) => [...idsOn(screen)]));
+
+/**
+ * A screen keeps a panel that the other side deleted, and a panel goes with the last place that it had.
+ * @param {any} wall
+ * @param {any[]} sides
+ */
+function withPanelsAsPlaced(wall, sides) {
+  const placed = placedIn(wall);
+  return sides.flatMap((side) => [...placedIn(side)].map((id) => ({ id, panel: getIn(side, ['panels', id]) })))
+    .reduce((mended, { id, panel }) => setIn(mended, ['panels', id], placed.has(id) ? getIn(mended, ['panels', id]) ?? panel : undefined), wall);
+}
+
+/**
+ * The first screen is the one at `/`, so a renamed one must keep its place.
+ * @param {any} wall
+ * @param {any} mine
+ */
+function withScreensOrdered(wall, mine) {
+  const names = namesIn(mine.screens, wall.screens).filter((name) => getIn(wall, ['screens', name]));
+  return wall.screens ? { ...wall, screens: Object.fromEntries(names.map((name) => [name, wall.screens[name]])) } : wall;
+}
 
 /**
  * Where both changed one entry, mine stands, and the entry is among the `clashes`.
@@ -33,5 +57,6 @@ export function merge(base, mine, theirs) {
       wall = setIn(wall, path, own);
     }
   }
-  return { wall, clashes };
+  const [firstBefore, myFirst] = [base, mine].map(({ screens }) => namesIn(screens)[0]);
+  return { wall: withPanelsAsPlaced(firstBefore === myFirst ? wall : withScreensOrdered(wall, mine), [mine, theirs]), clashes };
 }

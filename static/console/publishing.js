@@ -4,7 +4,6 @@ import { t } from '../words.js';
 import { Refused, call, messageOf, root, route } from './api.js';
 import { confirm, dialog } from './dialogs.js';
 import { reveal } from './editor/view.js';
-import { isSame } from './json.js';
 import { update } from './live.js';
 import { merge } from './merge.js';
 import { translated } from './mistakes.js';
@@ -30,11 +29,13 @@ function listFaults(draft) {
   }));
 }
 
-/** @param {Draft} draft */
+/**
+ * @param {Draft} draft
+ * @returns {Promise<unknown>}
+ */
 async function meetOtherEditor(draft) {
   const latest = await call('GET', 'wall');
-  // The earlier try may have arrived, and only its answer been lost.
-  if (isSame(latest.wall, draft.wall)) return draft.rebase(latest);
+  if (draft.recognize(latest)) return draft.isChanged ? publish(draft) : undefined;
   const { clashes } = merge(draft.published.wall, draft.wall, latest.wall);
   const isWanted = await dialog(t('publish.refused'), (close) => [
     h('p', {}, t('publish.outdated', { revision: String(latest.revision) })),
@@ -53,12 +54,14 @@ async function publish(draft) {
   const { wall, screen } = draft;
   try {
     const { revision } = await call('PUT', 'wall', { revision: draft.published.revision, wall });
-    draft.published = { revision, wall };
+    [draft.published, draft.offered] = [{ revision, wall }, undefined];
     draft.tell('judged');
     toast([t('publish.done', { revision: String(revision) }), h('a', { href: root + (screen && route`s/${screen}`), target: '_blank' }, t('publish.open'))]);
   } catch (error) {
     if (error instanceof Refused && error.status === 409 && !error.reason) return meetOtherEditor(draft);
-    toast(t('publish.failed', { reason: messageOf(error) }), 'failed');
+    const isUnknown = !(error instanceof Refused) || error.status === 0 || error.status >= 500;
+    if (isUnknown) draft.offered = wall;
+    toast(t(isUnknown ? 'publish.unconfirmed' : 'publish.failed', { reason: messageOf(error) }), 'failed');
   }
 }
 

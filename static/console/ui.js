@@ -34,6 +34,18 @@ export function fill(element, ...children) {
 }
 
 /**
+ * As `fill`, and the keyboard keeps its place.
+ * @param {Element} element
+ * @param {(Child | Child[])[]} children
+ */
+export function refill(element, ...children) {
+  const controls = () => /** @type {HTMLElement[]} */ ([...element.querySelectorAll('a, button, input, select, summary, textarea')]);
+  const place = controls().findIndex((control) => control === document.activeElement);
+  fill(element, ...children);
+  controls()[place]?.focus();
+}
+
+/**
  * Takes no second click while its action runs, and says so if that fails.
  * @param {Child | Child[]} label
  * @param {() => unknown} action

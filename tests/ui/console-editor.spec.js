@@ -108,6 +108,29 @@ test('a second editor and a lost Redis each refuse a save and lose no work', asy
   expect(await published(wall)).toEqual({ ...TWO, title: 'Theirs' });
 });
 
+test('a publication whose answer is lost can be undone, and undoing spares another editor\'s change', async ({ page, keywall }) => {
+  const wall = await keywall();
+  const state = page.locator('.publishing .state');
+  await edit(page, wall);
+  await tile(page, 'a').click();
+  await page.getByLabel('Title').fill('Oops');
+  await page.route('**/api/v1/wall', (route) => (route.request().method() === 'PUT' ? route.fetch().then(() => route.abort()) : route.fallback()));
+  await press(page, 'Publish');
+  await expect(page.locator('.toast')).toContainText('not confirmed');
+  await expect(state).toHaveText('Revision 2');
+  await press(page, 'Undo');
+  await expect(state).toHaveClass(/is-changed/);
+  await press(page, 'Redo');
+
+  const mine = await published(wall);
+  await page.getByLabel('Title').focus();
+  await wall.send('wall', { revision: 2, wall: { ...mine, panels: { ...mine.panels, a: { ...mine.panels.a, title: 'Theirs' } } } }, 'PUT');
+  await expect(state).toHaveText('Revision 3');
+  await expect(page.getByLabel('Title')).toBeFocused();
+  await press(page, 'Undo');
+  await expect(page.getByLabel('Title')).toHaveValue('Theirs');
+});
+
 test('the file\'s entries are locked, and a copy can be edited', async ({ page, keywall }) => {
   const config = 'title = "File"\npanels.p = { kind = "image", images = "a.svg" }\nscreens.hall.areas = ["p"]';
   const wall = await keywall(config, [], { files: { 'a.svg': PICTURE.buffer } });

@@ -26,12 +26,18 @@ test('a grid is changed as a person would expect', () => {
 });
 
 test('two editors\' changes are merged entry by entry', () => {
+  const showing = (areas) => ({ screens: { s: { areas } }, panels: Object.fromEntries(areas.split(' ').map((id) => [id, { title: id }])) });
   for (const [base, mine, theirs, wall, clashes] of [
     [{}, { title: 'm' }, { theme: 't' }, { title: 'm', theme: 't' }, []],
     [{ title: 'b' }, { title: 'm' }, { title: 't' }, { title: 'm' }, [['title']]],
     [{ panels: { a: 1, b: 1 } }, { panels: { b: 1 } }, { panels: { a: 1, b: 2 } }, { panels: { b: 2 } }, []],
     [{ mapping: [1, 2] }, { mapping: [2, 3] }, { mapping: [1, 2, 4] }, { mapping: [2, 4, 3] }, []],
+    [showing('a b'), showing('b a'), showing('a'), showing('b a'), [['screens', 's']]],
+    [showing('a b'), showing('b a'), showing('a b c'), showing('b a'), [['screens', 's']]],
   ]) expect(merge(base, mine, theirs)).toEqual({ wall, clashes });
+
+  const [before, renamed] = [{ screens: { lobby: {}, hall: {} } }, { screens: { door: {}, hall: {} } }];
+  for (const sides of [[renamed, { ...before, title: 't' }], [{ ...before, title: 'm' }, renamed]]) expect(Object.keys(merge(before, ...sides).wall.screens)).toEqual(['door', 'hall']);
 });
 
 test('a click on a field changes the topic\'s mappings', () => {
@@ -49,4 +55,10 @@ test('a typed number is read unless it is ambiguous, and any name is only a name
   for (const [typed, value] of [['１２。５', 12.5], ['-3', -3], ['1,200,000', 1.2e6], ['1,200.5', 1200.5], ['1,200', '1,200'], ['0x10', '0x10']]) expect(numberOr(typed)).toBe(value);
   expect(getIn({ devices: {} }, ['devices', 'constructor'])).toBeUndefined();
   expect(JSON.stringify(setIn({}, ['devices', '__proto__', 'name'], 'a'))).toBe('{"devices":{"__proto__":{"name":"a"}}}');
+});
+
+test('an item of a list keeps its place while its fields are empty', () => {
+  const wall = { mapping: [{ topic: '#' }, { topic: 'b' }] };
+  expect(setIn(wall, ['mapping', '0', 'topic'], undefined)).toEqual({ mapping: [{}, { topic: 'b' }] });
+  expect(setIn(wall, ['mapping', '0'], undefined)).toEqual({ mapping: [{ topic: 'b' }] });
 });

@@ -9,7 +9,7 @@ import { button, h, phrase } from '../ui.js';
 import { pickPanel } from './picker.js';
 import { placePins } from './pins.js';
 import { kindsOf, panelOf, screensWith } from './screens.js';
-import { PLACE, placeOf, sourceLabel } from './sources.js';
+import { PLACE, placeOf, sourceLabel, titleFrom } from './sources.js';
 
 /** @typedef {import('../draft.js').Draft} Draft */
 
@@ -63,15 +63,18 @@ export function panelForm(draft, id, deeds) {
 
   const changeKind = () => {
     const kept = without(panelOf(draft, id), inGroup('own'));
-    draft.set(path, { ...kept, kind: kinds.value, ...(kinds.value !== 'notice' && kinds.value !== 'table' && !placeOf(kept) && { from: 'notices' }) });
-    document.getElementById('kind')?.focus();
+    const implied = panel.kind === 'notice' ? { from: 'notices' } : { list: 'featured' };
+    draft.set(path, { ...kept, kind: kinds.value, ...(!placeOf(kept) && implied) });
   };
   const drawsRows = (/** @type {string} */ kind) => 'keys' in (propertiesOf(kind) ?? {});
   const alike = kindsOf(draft).map(({ title }) => title).filter((kind) => kind === panel.kind || (drawsRows(kind) && kind !== 'featured'));
   const kinds = h('select', { id: 'kind', disabled: isLocked, onchange: changeKind }, alike.map((kind) => h('option', { value: kind, selected: kind === panel.kind }, t(`kind.${kind}`))));
   const changeSource = async () => {
     const [next, now] = [await pickPanel(draft, true), panelOf(draft, id)];
-    if (next) draft.set(path, next.kind === now.kind ? { ...without(now, [...PLACE, ...inGroup('fields'), ...inGroup('steps'), 'columns', 'x', 'text']), ...without(next, ['image']) } : next);
+    if (!next) return;
+    const kept = next.kind === now.kind ? without(now, [...PLACE, ...inGroup('fields'), ...inGroup('steps'), 'columns', 'x', 'text']) : {};
+    const isTitledByHand = now.title && ![now.key, now.keys, now.list, now.metric, now.field].some((name) => typeof name === 'string' && titleFrom(name) === now.title);
+    draft.set(path, { ...kept, ...without(next, next.kind === now.kind ? ['image'] : []), ...(isTitledByHand && { title: now.title }) });
   };
   const elsewhere = screensWith(draft, id).filter((name) => name !== draft.screen);
   const isPicturePlan = panel.kind === 'plan' && !panel.geojson;

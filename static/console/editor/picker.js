@@ -7,7 +7,8 @@ import { dialog } from '../dialogs.js';
 import { live } from '../live.js';
 import { button, fill, h, phrase } from '../ui.js';
 import { chooseUpload } from '../uploads.js';
-import { idsOn, panelOf } from './screens.js';
+import { idsOn } from './placement.js';
+import { panelOf } from './screens.js';
 import { deviceOffers, keyOffers, ownOffers, titleFrom } from './sources.js';
 
 /** @typedef {import('./sources.js').Offer} Offer */

@@ -14,7 +14,12 @@ export function screenForm(draft) {
   const name = draft.screen;
   const [path, address] = [['screens', name], `${root}s/${name}`];
   const atRoot = listOf(draft.get(['playlist', 'screens']) ?? draft.screenNames()[0]);
-  const check = (/** @type {string} */ text) => (/^[\p{L}\p{N}][\p{L}\p{N}_-]{0,39}$/u.test(text) ? text !== name && draft.screenNames().includes(text) && t('mistake.taken') : t('mistake.name'));
+  const check = (/** @type {string} */ text) => {
+    if (!/^[\p{L}\p{N}][\p{L}\p{N}_-]{0,39}$/u.test(text)) return t('mistake.name');
+    // An object lists such names first, which would change the screen at `/`.
+    if (/^\d+$/.test(text)) return t('mistake.digits');
+    return text !== name && draft.screenNames().includes(text) && t('mistake.taken');
+  };
   const rename = async () => {
     const next = await askName(t('editor.rename'), { value: name, check });
     if (next) renameScreen(draft, next);

@@ -4,14 +4,12 @@ import { t } from '../../words.js';
 import { getIn, isSame, listOf, setIn, without } from '../json.js';
 import { asUpload } from '../uploads.js';
 import * as grids from './grid.js';
+import { FORMS, idsOn } from './placement.js';
 
 /**
  * @typedef {import('../draft.js').Draft} Draft
- * @typedef {'areas' | 'portrait' | 'wide'} Form
+ * @typedef {import('./placement.js').Form} Form
  */
-
-/** @type {Form[]} */
-const FORMS = ['areas', 'portrait', 'wide'];
 
 /** @param {Draft} draft @returns {any[]} */
 export const kindsOf = (draft) => draft.around.schema.properties.panels.additionalProperties.anyOf;
@@ -22,9 +20,6 @@ export const kindsOf = (draft) => draft.around.schema.properties.panels.addition
  * @param {string} id
  */
 export const panelOf = (draft, id) => ({ kind: id, ...draft.get(['panels', id]) });
-
-/** @param {any} screen */
-export const idsOn = (screen) => new Set(FORMS.flatMap((form) => listOf(screen?.[form]).flatMap(grids.cellsOf)).filter((id) => id !== '.'));
 
 /** @param {Draft} draft @param {string} id */
 export const screensWith = (draft, id) => draft.screenNames().filter((name) => idsOn(draft.get(['screens', name])).has(id));

@@ -28,7 +28,7 @@ export function placeOf(panel) {
 
 /** @param {any} panel */
 export function sourceLabel({ connection, key, keys, list, from, metric, kind, text }) {
-  const usual = kind !== 'notice' ? 'featured' : t(text ? 'source.text' : 'value.notices');
+  const usual = t(kind !== 'notice' ? 'kind.featured' : text ? 'source.text' : 'value.notices');
   return [connection, key ?? keys ?? list ?? metric ?? (from ? phrase(`value.${from}`) ?? from : usual)].filter(Boolean).join(' · ');
 }
 

@@ -6,11 +6,12 @@ import { choose } from '../dialogs.js';
 import { showFaults } from '../form/faults.js';
 import { update } from '../live.js';
 import { translated } from '../mistakes.js';
-import { attempt, button, fill, h, toast } from '../ui.js';
+import { attempt, button, h, refill, toast } from '../ui.js';
 import { Canvas } from './canvas.js';
-import { closeGaps } from './grid.js';
+import { closeGaps, stacked } from './grid.js';
 import { panelForm, titleOf } from './panel-form.js';
 import { pickPanel } from './picker.js';
+import { FORMS, idsOn } from './placement.js';
 import { Preview } from './preview.js';
 import { screenForm } from './screen-form.js';
 import * as screens from './screens.js';
@@ -35,7 +36,8 @@ export function reveal(draft, [section, name]) {
 async function suggest(draft) {
   const { wall, keys_seen: n, is_complete: isComplete, unread } = await call('GET', 'wall/suggestion');
   const [name, screen] = Object.entries(wall.screens ?? {})[0] ?? [];
-  if (name) screens.addScreen(draft, name, screen, wall);
+  // Only a portrait layout that the editor made follows the landscape one.
+  if (name) screens.addScreen(draft, name, { ...screen, portrait: stacked(screens.gridOf(screen, 'areas')) }, wall);
   const found = t(name ? 'editor.suggested' : 'editor.nothing_found', { n });
   toast([found, !isComplete && t('editor.budget'), ...unread].filter(Boolean).join(' '), name && !unread.length ? 'done' : 'failed');
 }
@@ -101,13 +103,12 @@ export function editor(draft) {
       chosen = undefined;
       draft.show(name);
     };
-    const forms = /** @type {screens.Form[]} */ (['areas', 'portrait', 'wide']);
     update(tools, [
       h('div', { class: 'row tabs', role: 'group', 'aria-label': t('option.screens') },
         draft.screenNames().map((name) => button([name, draft.isLocked(['screens', name]) && h('small', {}, t('editor.file'))], open(name), { 'aria-pressed': String(name === draft.screen) })),
         button(t('editor.new_screen'), async () => (await choose(t('editor.new_screen'), waysToStart(draft)))?.(), 'quiet')),
       h('div', 'row',
-        h('span', 'segments', forms.map((form) => button(t(`editor.${form}`), turnTo(form), { 'aria-pressed': String(form === preview.form) }))),
+        h('span', 'segments', FORMS.map((form) => button(t(`editor.${form}`), turnTo(form), { 'aria-pressed': String(form === preview.form) }))),
         button(t('editor.close_gaps'), () => deeds.arrange(closeGaps(grid())), { disabled: isLocked }),
         button(t('editor.add'), add, { class: 'primary', disabled: isLocked })),
     ]);
@@ -120,11 +121,11 @@ export function editor(draft) {
     [start.hidden, work.hidden] = [Boolean(draft.screen), !draft.screen];
     if (!draft.screen) return;
     const [isLocked, isOnNoScreen] = [draft.isLocked(path()), chosen && draft.get(['panels', chosen]) && !screens.screensWith(draft, chosen).length];
-    if (chosen && !screens.idsOn(draft.get(path())).has(chosen) && !isOnNoScreen) chosen = undefined;
+    if (chosen && !idsOn(draft.get(path())).has(chosen) && !isOnNoScreen) chosen = undefined;
     drawTools(isLocked);
     preview.draw();
     canvas.draw({ grid: grid(), chosen, isLocked, describe });
-    if (news === 'replaced') fill(side, chosen ? panelForm(draft, chosen, deeds) : screenForm(draft));
+    if (news === 'replaced') refill(side, chosen ? panelForm(draft, chosen, deeds) : screenForm(draft));
   };
   hear('replaced');
   return { element: h('div', 'whole', start, work), hear };

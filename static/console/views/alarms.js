@@ -64,5 +64,5 @@ export function alarms(draft) {
         pages(ended, turn('ended'))),
     ];
   });
-  return { element: h('div', 'page', all.element) };
+  return { element: h('div', 'page', all.element), hear: (news) => news === 'replaced' && all.refresh() };
 }

@@ -6,7 +6,7 @@ import { askName, confirm, dialog } from '../dialogs.js';
 import { answersFor, showFaults } from '../form/faults.js';
 import { form } from '../form/form.js';
 import { live } from '../live.js';
-import { actions, badge, button, fill, h, table, when } from '../ui.js';
+import { actions, badge, button, h, refill, table, when } from '../ui.js';
 import { mute } from './alarms.js';
 
 /** @typedef {{ id: string, online: boolean, seen_at: number | null, readings: { metric: string, value: unknown, unit?: string }[] }} Device */
@@ -79,7 +79,7 @@ export function devices(draft) {
       h('small', {}, t(`devices.help_${section}`)), h('ul', 'entries', draft.names(section).map(entry)));
   };
   const draw = () => {
-    fill(settings, ['groups', 'metrics', 'devices'].map(sectionOf));
+    refill(settings, ['groups', 'metrics', 'devices'].map(sectionOf));
     showFaults(draft);
   };
   draw();

@@ -3,7 +3,7 @@
 import { t } from '../../words.js';
 import { Preview } from '../editor/preview.js';
 import { form } from '../form/form.js';
-import { fill, h } from '../ui.js';
+import { h, refill } from '../ui.js';
 
 /**
  * @param {import('../draft.js').Draft} draft
@@ -16,7 +16,7 @@ export function look(draft) {
     if (news !== 'replaced') return;
     const { properties } = draft.around.schema;
     const names = [...Object.keys(properties).filter((name) => properties[name]['x-group'] === 'look'), 'timezone', 'playlist'];
-    fill(side, h('h2', {}, t('tab.look')), form({ draft, scope: 'look', offers: { screens: () => draft.screenNames() } }, [], properties, names));
+    refill(side, h('h2', {}, t('tab.look')), form({ draft, scope: 'look', offers: { screens: () => draft.screenNames() } }, [], properties, names));
   };
   hear('replaced');
   return { element: h('div', 'editor', preview.element, side), hear };

@@ -8,7 +8,7 @@ import { form } from '../form/form.js';
 import { isSame, listOf } from '../json.js';
 import { live } from '../live.js';
 import { assign, covers } from '../mapping.js';
-import { badge, button, fill, h, table, when } from '../ui.js';
+import { badge, button, h, refill, table, when } from '../ui.js';
 import { payload } from './payload.js';
 
 const FIRST = ['topic', 'device', 'metric', 'value', 'unit', 'scale'];
@@ -83,7 +83,7 @@ export function messages(draft) {
     });
     const add = (/** @type {unknown} */ mapping) => () => draft.set(['mapping'], [...listOf(draft.wall.mapping), mapping]);
     const locked = listOf(draft.around.file.mapping).filter(isMeant).map((mapping) => h('p', 'locked', h('code', {}, JSON.stringify(mapping)), t('messages.locked'), button(t('form.edit_copy'), add(mapping))));
-    fill(mappings, h('div', 'row apart', h('h2', {}, t('option.mapping')), button(t('form.add'), add({ topic: topic ?? '#' }))), locked, own);
+    refill(mappings, h('div', 'row apart', h('h2', {}, t('option.mapping')), button(t('form.add'), add({ topic: topic ?? '#' }))), locked, own);
     showFaults(draft);
   };
   drawMappings();

@@ -12,8 +12,17 @@ const MAX_CHARS = 500;
 
 const readable = (/** @type {string} */ time) => time.replace('T', ' ');
 
+/** Kept, so that a half-written notice outlasts a visit to another tab. @type {HTMLElement | undefined} */
+let page;
+/** @type {() => unknown} */
+let resume;
+
 /** @returns {import('../main.js').View} */
 export function notices() {
+  if (page) {
+    queueMicrotask(resume);
+    return { element: page };
+  }
   const text = h('textarea', { rows: 4, required: true });
   const times = [h('input', { type: 'datetime-local' }), h('input', { type: 'datetime-local' })];
   const [mistake, clock, post] = [h('p', { class: 'mistake', role: 'alert' }), h('small'), h('button', 'primary')];
@@ -59,5 +68,10 @@ export function notices() {
   edit();
   const writing = h('form', { class: 'card stack', onsubmit }, h('label', 'field', t('notices.text', { n: MAX_CHARS }), text),
     h('div', 'halves', times.map((input, index) => h('label', 'field', t(index ? 'notices.end' : 'notices.start'), input))), clock, mistake, actions(post, cancel));
-  return { element: h('div', 'page narrow stack', writing, board.element) };
+  page = h('div', 'page narrow stack', writing, board.element);
+  resume = () => {
+    board.element.replaceChildren();
+    board.refresh();
+  };
+  return { element: page };
 }

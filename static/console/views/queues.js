@@ -5,7 +5,7 @@ import { call, route } from '../api.js';
 import { confirm } from '../dialogs.js';
 import { form } from '../form/form.js';
 import { live } from '../live.js';
-import { actions, badge, button, fill, h, pages, table, toast, when } from '../ui.js';
+import { actions, badge, button, h, pages, refill, table, toast, when } from '../ui.js';
 
 /** @typedef {{ name: string, watched: boolean, state: string, page: number }} Choice */
 
@@ -91,7 +91,7 @@ export function queues(draft) {
 
   const watching = h('section', { class: 'card', hidden: !draft });
   const hear = (/** @type {import('../draft.js').News} */ news) => {
-    if (draft && news === 'replaced') fill(watching, form({ draft, scope: 'watch', offers: { connection: () => draft.around.connections } }, [], draft.around.schema.properties, ['watch']));
+    if (draft && news === 'replaced') refill(watching, form({ draft, scope: 'watch', offers: { connection: () => draft.around.connections } }, [], draft.around.schema.properties, ['watch']));
   };
   hear('replaced');
   return { element: h('div', 'page stack', h('section', 'card', overview.element), h('section', 'card', jobs.element), watching), hear };
