@@ -129,23 +129,28 @@ impl Mapping {
         let document = values::untyped(document);
         let items = match &self.each {
             Some(each) => each.find(document).map(values::untyped).and_then(Json::as_array),
-            None => return self.apply_to(document, walker),
+            None => return self.apply_to(document, document, walker),
         };
         if items.is_none() {
             walker.leave_out("`each`", None, reasons::NOT_FOUND);
         }
         for (position, item) in items.into_iter().flatten().enumerate() {
             walker.turn.item = position;
-            self.apply_to(values::untyped(item), walker);
+            self.apply_to(values::untyped(item), document, walker);
         }
         walker.turn.item = 0;
     }
 
-    fn apply_to<'a>(&'a self, item: &'a Json, walker: &mut Walker) {
+    fn apply_to<'a>(&'a self, item: &'a Json, document: &'a Json, walker: &mut Walker) {
         if walker.rejection.is_some() {
             return;
         }
-        let mut find = |source: &'a Option<Source>| source.as_ref()?.find_or_tell(item, walker);
+        // A gateway names itself and the time once, beside its rows.
+        let mut find = |source: &'a Option<Source>| {
+            let source = source.as_ref()?;
+            let is_in_item = source.find(item, walker.message.topic).is_some();
+            source.find_or_tell(if is_in_item { item } else { document }, walker)
+        };
         let [device, metric, unit] = [&self.device, &self.metric, &self.unit]
             .map(|source| values::identifier(&*find(source)?).map(|text| bounded(&text)));
         let (time, before) = (find(&self.time), walker.found.len());

@@ -16,7 +16,7 @@ export class Refused extends Error {
    * @param {{ detail?: string, cause?: string, field?: string[] }} problem
    */
   constructor(status, { detail = `HTTP ${status}`, cause, field }) {
-    super(status === 503 && cause && cause !== 'limit' ? `${t(`redis.${cause}`)} (${detail})` : translated(detail));
+    super(status === 503 && cause && cause !== 'limit' ? t(`redis.${cause}`) : translated(detail));
     this.status = status;
     this.reason = cause;
     this.field = field;
@@ -55,3 +55,6 @@ export async function call(method, path, content) {
 
 /** @param {unknown} error */
 export const messageOf = (error) => (error instanceof Error ? error.message : String(error));
+
+/** Whether the request may have been carried out all the same. */
+export const isOutage = (/** @type {unknown} */ error) => error instanceof Refused && (error.status === 0 || error.status >= 500);

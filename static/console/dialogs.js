@@ -46,7 +46,7 @@ export function choose(title, options) {
  * @returns {Promise<boolean | undefined>}
  */
 export function confirm(question, deed) {
-  return dialog(deed, (close) => [h('p', {}, question), h('p', 'row end', button(t('console.cancel'), () => close()), button(deed, () => close(true), 'danger'))]);
+  return dialog(deed, (close) => [h('p', {}, question), h('p', 'row end', button(t('console.go_back'), () => close()), button(deed, () => close(true), 'danger'))]);
 }
 
 /**

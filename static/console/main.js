@@ -11,7 +11,7 @@ import { editor } from './editor/view.js';
 import { showFaults } from './form/faults.js';
 import { live } from './live.js';
 import { publishing } from './publishing.js';
-import { button, fill, h } from './ui.js';
+import { button, fill, h, tellOfRecovery } from './ui.js';
 import { alarms } from './views/alarms.js';
 import { devices } from './views/devices.js';
 import { displays } from './views/displays.js';
@@ -35,6 +35,7 @@ const [nav, bar, main] = [h('nav'), h('div', 'publishing'), h('main')];
 let draft;
 /** @type {View | undefined} */
 let view;
+let wasOut = false;
 
 function openTab() {
   const name = tabs.find((tab) => `#${tab}` === location.hash) ?? tabs[0];
@@ -64,7 +65,12 @@ async function keepDraftCurrent(revision) {
 }
 
 async function troubles() {
-  const { at, utc_offset: offset, revision, copy_fault: copyFault, status } = await call('GET', 'console/status');
+  const { at, utc_offset: offset, revision, copy_fault: copyFault, status } = await call('GET', 'console/status').catch((error) => {
+    wasOut = true;
+    throw error;
+  });
+  if (wasOut && status.redis.state === 'up') tellOfRecovery();
+  wasOut = status.redis.state !== 'up';
   clock.synchronize(at, true);
   clock.setUtcOffset(offset);
   const all = noticesOf({ status, link: 'online', heardAt: at, panels: new Map() });

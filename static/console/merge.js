@@ -1,6 +1,7 @@
 // Lays one editor's changes over another's, entry by entry.
 
-import { idsOn } from './editor/placement.js';
+import { add } from './editor/grid.js';
+import { gridOf, idsOn, withGrid } from './editor/placement.js';
 import { getIn, isSame, listOf, setIn } from './json.js';
 
 const NAMED = ['screens', 'panels', 'metrics', 'devices', 'groups'];
@@ -9,6 +10,20 @@ const LISTED = ['mapping', 'watch'];
 const namesIn = (/** @type {any[]} */ ...objects) => [...new Set(objects.flatMap((object) => Object.keys(object ?? {})))];
 
 const placedIn = (/** @type {any} */ wall) => new Set(Object.values(wall.screens ?? {}).flatMap((screen) => [...idsOn(screen)]));
+
+/**
+ * My layout, with room made for the panels that they added.
+ * @param {any} before
+ * @param {any} own
+ * @param {any} other
+ */
+function withTheirAdditions(before, own, other) {
+  const added = [...idsOn(other)].filter((id) => !idsOn(before).has(id) && !idsOn(own).has(id));
+  return added.reduce((screen, id) => {
+    const grid = add(gridOf(screen, 'areas'), id);
+    return grid ? withGrid(screen, 'areas', grid) : screen;
+  }, own);
+}
 
 /**
  * A screen keeps a panel that the other side deleted, and a panel goes with the last place that it had.
@@ -54,7 +69,7 @@ export function merge(base, mine, theirs) {
       const [before, own, other] = [base, mine, theirs].map((version) => getIn(version, path));
       if (isSame(before, own) || isSame(own, other)) continue;
       if (!isSame(before, other)) clashes.push(path);
-      wall = setIn(wall, path, own);
+      wall = setIn(wall, path, section === 'screens' && before && own ? withTheirAdditions(before, own, other) : own);
     }
   }
   const [firstBefore, myFirst] = [base, mine].map(({ screens }) => namesIn(screens)[0]);

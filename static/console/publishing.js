@@ -1,7 +1,7 @@
 // Undo, and Publish with all that can stand in its way.
 
 import { t } from '../words.js';
-import { Refused, call, messageOf, root, route } from './api.js';
+import { Refused, call, isOutage, messageOf, root, route } from './api.js';
 import { confirm, dialog } from './dialogs.js';
 import { reveal } from './editor/view.js';
 import { update } from './live.js';
@@ -47,10 +47,24 @@ async function meetOtherEditor(draft) {
   toast(t('publish.combined'));
 }
 
+/**
+ * Asks first, if a named display is on a screen that the draft deletes or renames.
+ * @param {Draft} draft
+ */
+async function mayStrandDisplays(draft) {
+  const gone = Object.keys(draft.published.wall.screens ?? {}).filter((name) => !draft.screenNames().includes(name));
+  if (!gone.length) return true;
+  /** @type {{ displays: { name: string, screen: string, sent_to?: string }[] }} */
+  const { displays } = await call('GET', 'displays');
+  const names = displays.filter((display) => gone.includes(display.sent_to ?? display.screen)).map(({ name }) => name);
+  return !names.length || confirm(t('publish.strands', { names: names.join(', ') }), t('publish.publish'));
+}
+
 /** @param {Draft} draft */
 async function publish(draft) {
   await draft.judge();
   if (draft.verdict.faults.length) return listFaults(draft);
+  if (!(await mayStrandDisplays(draft))) return;
   const { wall, screen } = draft;
   try {
     const { revision } = await call('PUT', 'wall', { revision: draft.published.revision, wall });
@@ -59,9 +73,8 @@ async function publish(draft) {
     toast([t('publish.done', { revision: String(revision) }), h('a', { href: root + (screen && route`s/${screen}`), target: '_blank' }, t('publish.open'))]);
   } catch (error) {
     if (error instanceof Refused && error.status === 409 && !error.reason) return meetOtherEditor(draft);
-    const isUnknown = !(error instanceof Refused) || error.status === 0 || error.status >= 500;
-    if (isUnknown) draft.offered = wall;
-    toast(t(isUnknown ? 'publish.unconfirmed' : 'publish.failed', { reason: messageOf(error) }), 'failed');
+    if (isOutage(error)) draft.offered = wall;
+    toast(t(isOutage(error) ? 'publish.unconfirmed' : 'publish.failed', { reason: messageOf(error) }), 'failed');
   }
 }
 

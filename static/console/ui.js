@@ -45,6 +45,9 @@ export function refill(element, ...children) {
   controls()[place]?.focus();
 }
 
+/** @type {HTMLElement | undefined} */
+let lastPressed;
+
 /**
  * Takes no second click while its action runs, and says so if that fails.
  * @param {Child | Child[]} label
@@ -52,9 +55,11 @@ export function refill(element, ...children) {
  * @param {string | Record<string, unknown>} [settings]
  */
 export function button(label, action, settings = {}) {
-  const onclick = async (/** @type {Event} */ event) => {
+  const onclick = async (/** @type {MouseEvent} */ event) => {
     const pressed = /** @type {HTMLElement} */ (event.currentTarget);
-    if (pressed.getAttribute('aria-busy')) return;
+    // The first half of a double click may have put this button under the pointer.
+    if (pressed.getAttribute('aria-busy') || (event.detail > 1 && pressed !== lastPressed)) return;
+    lastPressed = pressed;
     pressed.setAttribute('aria-busy', 'true');
     await attempt(action);
     pressed.removeAttribute('aria-busy');
@@ -84,6 +89,11 @@ export function toast(content, outcome = 'done') {
   const host = [...document.querySelectorAll('dialog[open]')].pop() ?? document.body;
   host.append(fill(toasts, shown));
   setTimeout(() => shown.remove(), TOAST_MS[outcome]);
+}
+
+/** After an outage, its cause must not stay on the page. */
+export function tellOfRecovery() {
+  if (toasts.querySelector('.failed')) toast(t('console.back'));
 }
 
 /**

@@ -113,6 +113,7 @@ fn mappings_name_scale_and_filter_raw_registers() {
         device = "/m"
         metric = "/k"
         value = "/v"
+        unit = "/u"
     "#;
     assert_eq!(
         decode(
@@ -129,6 +130,17 @@ fn mappings_name_scale_and_filter_raw_registers() {
             r#"{"rows":[{"m":"A","k":"kwh","v":"12.5"},{"m":"B","k":"battery","v":3}]}"#
         ),
         json!([{ "device": "A", "metric": "kwh", "value": 12.5 }])
+    );
+    assert_eq!(
+        decode(
+            &["--list", "meters"],
+            config,
+            r#"{"m":"G","u":"V","rows":[{"k":"a","v":1},{"m":"B","k":"b","v":2}]}"#
+        ),
+        json!([
+            { "device": "G", "metric": "a", "value": 1, "unit": "V" },
+            { "device": "B", "metric": "b", "value": 2, "unit": "V" }
+        ])
     );
 }
 

@@ -98,6 +98,7 @@ test('a second editor and a lost Redis each refuse a save and lose no work', asy
   await expect(page.locator('.troubles')).toContainText('Redis lost');
   await redis.start();
   await expect(page.locator('.troubles')).toBeEmpty();
+  await expect(page.locator('.toast.failed')).toHaveCount(0);
   await publish(page);
   expect(await published(wall)).toMatchObject({ title: 'Theirs', panels: { a: { title: 'Mine' } } });
 
@@ -164,4 +165,26 @@ test('a plan is uploaded and pins are dragged onto it', async ({ page, keywall }
   expect((await published(wall)).panels.device.pins.Pumps.map(Math.round)).toEqual([25, 75]);
   await page.getByRole('link', { name: 'Revisions' }).click();
   await expect(page.locator('.gallery')).toContainText(PICTURE.name);
+});
+
+test('a double click on Remove does no more, and a rename names the displays that it would strand', async ({ page, context, keywall }) => {
+  const wall = await keywall();
+  await edit(page, wall);
+  await tile(page, 'a').click();
+  await page.getByRole('button', { name: 'Remove', exact: true }).dblclick();
+  await expect(tile(page, 'a')).toHaveCount(0);
+  await publish(page);
+  const names = Object.keys((await published(wall)).screens);
+  expect(names).toEqual(Object.keys(TWO.screens));
+
+  await open(await context.newPage(), `${wall.url}/s/${names[0]}?name=tv`);
+  await expect.poll(async () => (await wall.send('displays', undefined, 'GET')).displays[0]?.screen).toBe(names[0]);
+  await press(page, 'Rename');
+  await dialog(page).getByLabel('Name').fill('2');
+  await press(dialog(page), 'OK');
+  await expect(dialog(page)).toContainText('needs a letter');
+  await dialog(page).getByLabel('Name').fill('hall');
+  await press(dialog(page), 'OK');
+  await press(page, 'Publish');
+  await expect(dialog(page)).toContainText('elsewhere: tv');
 });

@@ -1,5 +1,6 @@
 import { expect, test } from '@playwright/test';
 import * as grids from '../../static/console/editor/grid.js';
+import { idsOn } from '../../static/console/editor/placement.js';
 import { numberOr } from '../../static/console/form/shape.js';
 import { getIn, setIn } from '../../static/console/json.js';
 import { assign } from '../../static/console/mapping.js';
@@ -33,8 +34,10 @@ test('two editors\' changes are merged entry by entry', () => {
     [{ panels: { a: 1, b: 1 } }, { panels: { b: 1 } }, { panels: { a: 1, b: 2 } }, { panels: { b: 2 } }, []],
     [{ mapping: [1, 2] }, { mapping: [2, 3] }, { mapping: [1, 2, 4] }, { mapping: [2, 4, 3] }, []],
     [showing('a b'), showing('b a'), showing('a'), showing('b a'), [['screens', 's']]],
-    [showing('a b'), showing('b a'), showing('a b c'), showing('b a'), [['screens', 's']]],
   ]) expect(merge(base, mine, theirs)).toEqual({ wall, clashes });
+
+  const { wall: both } = merge(showing('a b'), showing('a b m'), showing('a b t'));
+  expect([[...idsOn(both.screens.s)].sort(), Object.keys(both.panels).sort()]).toEqual([[...'abmt'], [...'abmt']]);
 
   const [before, renamed] = [{ screens: { lobby: {}, hall: {} } }, { screens: { door: {}, hall: {} } }];
   for (const sides of [[renamed, { ...before, title: 't' }], [{ ...before, title: 'm' }, renamed]]) expect(Object.keys(merge(before, ...sides).wall.screens)).toEqual(['door', 'hall']);

@@ -72,9 +72,15 @@ impl Fields {
             () => json!({ "field": name, "heading": title_of(name) }),
         };
         let mut shown: Vec<_> = self.readable.iter().collect();
+        if shown.iter().filter(|name| !is_personal(name)).count() >= 3 {
+            shown.retain(|name| !is_personal(name));
+        }
         shown.sort_by_key(|name| {
             (!["name", "title"].contains(&&name[..]), is_serial(name) && !is_personal(name))
         });
+        if let Some(place) = shown.iter().position(|name| self.times.first() == Some(name)) {
+            shown.swap(place, place.min(MOST_COLUMNS - 1));
+        }
         match shown[..] {
             [] => json!({ "kind": "table" }),
             _ => {

@@ -1,10 +1,10 @@
 // What the editor does to the draft's screens and panels. Each function is one step to undo.
 
 import { t } from '../../words.js';
-import { getIn, isSame, listOf, setIn, without } from '../json.js';
+import { getIn, listOf, setIn } from '../json.js';
 import { asUpload } from '../uploads.js';
 import * as grids from './grid.js';
-import { FORMS, idsOn } from './placement.js';
+import { FORMS, gridOf, idsOn, withGrid } from './placement.js';
 
 /**
  * @typedef {import('../draft.js').Draft} Draft
@@ -25,17 +25,6 @@ export const panelOf = (draft, id) => ({ kind: id, ...draft.get(['panels', id]) 
 export const screensWith = (draft, id) => draft.screenNames().filter((name) => idsOn(draft.get(['screens', name])).has(id));
 
 /**
- * @param {any} screen
- * @param {Form} form
- * @returns {grids.Grid}
- */
-export function gridOf(screen, form) {
-  if (form !== 'areas' && screen[form]) return grids.parse(listOf(screen[form]), { isUpright: form === 'portrait' });
-  const landscape = grids.parse(listOf(screen.areas), screen);
-  return form === 'portrait' ? grids.transposed(landscape) : landscape;
-}
-
-/**
  * @param {string} wanted
  * @param {string[]} taken
  */
@@ -49,28 +38,6 @@ export function freeName(wanted, taken) {
 
 /** @param {Draft} draft @param {any} wall @param {string} wanted */
 const freeId = (draft, wall, wanted) => freeName(wanted, [...draft.names('panels'), ...Object.keys(wall.panels ?? {}), ...kindsOf(draft).map(({ title }) => title), 'frame']);
-
-/**
- * The other forms gain and lose the same panels. An upright one that was never arranged by hand is made anew.
- * @param {any} screen
- * @param {Form} form
- * @param {grids.Grid} grid
- */
-export function withGrid(screen, form, grid) {
-  const before = gridOf(screen, form);
-  const next = { ...without(screen, form === 'areas' ? ['rows', 'columns'] : []), [form]: grids.print(grid) };
-  for (const other of FORMS.filter((other) => other !== form && screen[other])) {
-    let theirs = gridOf(screen, other);
-    const [lost, gained] = [[before, grid], [grid, before]].map(([from, to]) => [...from.boxes.keys()].filter((id) => !to.boxes.has(id)));
-    if (!lost.length && !gained.length) continue;
-    if (lost.length) theirs = grids.closeGaps(lost.reduce(grids.remove, theirs));
-    for (const id of gained.filter((id) => !theirs.boxes.has(id))) theirs = grids.add(theirs, id) ?? theirs;
-    next[other] = grids.print(theirs);
-    if (other === 'areas') next.rows = next.columns = undefined;
-  }
-  if (form === 'areas' && (!screen.portrait || isSame(screen.portrait, grids.stacked(before)))) next.portrait = grids.stacked(grid);
-  return JSON.parse(JSON.stringify(next));
-}
 
 /** @param {any} screen @param {Map<string, string>} ids */
 function withIds(screen, ids) {

@@ -11,7 +11,7 @@ import { Canvas } from './canvas.js';
 import { closeGaps, stacked } from './grid.js';
 import { panelForm, titleOf } from './panel-form.js';
 import { pickPanel } from './picker.js';
-import { FORMS, idsOn } from './placement.js';
+import { FORMS, gridOf, idsOn, withGrid } from './placement.js';
 import { Preview } from './preview.js';
 import { screenForm } from './screen-form.js';
 import * as screens from './screens.js';
@@ -37,7 +37,7 @@ async function suggest(draft) {
   const { wall, keys_seen: n, is_complete: isComplete, unread } = await call('GET', 'wall/suggestion');
   const [name, screen] = Object.entries(wall.screens ?? {})[0] ?? [];
   // Only a portrait layout that the editor made follows the landscape one.
-  if (name) screens.addScreen(draft, name, { ...screen, portrait: stacked(screens.gridOf(screen, 'areas')) }, wall);
+  if (name) screens.addScreen(draft, name, { ...screen, portrait: stacked(gridOf(screen, 'areas')) }, wall);
   const found = t(name ? 'editor.suggested' : 'editor.nothing_found', { n });
   toast([found, !isComplete && t('editor.budget'), ...unread].filter(Boolean).join(' '), name && !unread.length ? 'done' : 'failed');
 }
@@ -56,7 +56,7 @@ const waysToStart = (draft) => [
 export function editor(draft) {
   const [preview, tools, side] = [new Preview(draft), h('div', 'tools'), h('aside', { class: 'side card', 'aria-label': t('editor.settings') })];
   const path = () => ['screens', draft.screen];
-  const grid = () => screens.gridOf(draft.get(path()), preview.form);
+  const grid = () => gridOf(draft.get(path()), preview.form);
   const pick = (/** @type {string | undefined} */ id) => {
     if (id === chosen) return;
     chosen = id;
@@ -74,7 +74,7 @@ export function editor(draft) {
   /** @type {import('./canvas.js').Deeds & { unlock: (id: string) => void }} */
   const deeds = {
     choose: pick,
-    arrange: (next) => draft.set(path(), screens.withGrid(draft.get(path()), preview.form, next)),
+    arrange: (next) => draft.set(path(), withGrid(draft.get(path()), preview.form, next)),
     add: () => attempt(() => add(true)),
     copy: (id) => attempt(() => pickAndFocus(screens.addPanel(draft, preview.form, screens.copyOf(draft, id)))),
     unlock: (id) => pickAndFocus(screens.unlockPanel(draft, id)),

@@ -1,7 +1,7 @@
 // The notices that staff post, from a desk or a phone.
 
 import { t } from '../../words.js';
-import { boot, call, messageOf, route } from '../api.js';
+import { boot, call, isOutage, messageOf, route } from '../api.js';
 import { confirm } from '../dialogs.js';
 import { live } from '../live.js';
 import { actions, badge, button, h, toast } from '../ui.js';
@@ -29,6 +29,7 @@ export function notices() {
   const cancel = button(t('console.cancel'), () => edit());
   /** @type {Notice | undefined} */
   let edited;
+  let wasOut = false;
   const edit = (/** @type {Notice | undefined} */ notice = undefined) => {
     edited = notice;
     text.value = notice?.text ?? '';
@@ -45,7 +46,7 @@ export function notices() {
       edit();
       toast(t('notices.posted'));
     } catch (error) {
-      mistake.textContent = messageOf(error);
+      [mistake.textContent, wasOut] = [messageOf(error), isOutage(error)];
     }
     post.disabled = false;
     board.refresh();
@@ -54,6 +55,8 @@ export function notices() {
   const board = live(async () => {
     /** @type {{ at: number, clock: string, is_placed: boolean, items: Notice[] }} */
     const { at, clock: now, is_placed: isPlaced, items } = await call('GET', 'notices');
+    if (wasOut && mistake.textContent) mistake.textContent = t('console.back');
+    wasOut = false;
     clock.textContent = t('notices.clock', { time: readable(now) });
     const card = (/** @type {Notice} */ notice) => {
       const state = (notice.end ?? Infinity) <= at ? 'ended' : (notice.start ?? 0) > at ? 'waiting' : 'showing';
