@@ -171,7 +171,7 @@ test('a double click on Remove does no more, and a rename names the displays tha
   const wall = await keywall();
   await edit(page, wall);
   await tile(page, 'a').click();
-  await page.getByRole('button', { name: 'Remove', exact: true }).dblclick();
+  await page.getByText('Remove', { exact: true }).dblclick();
   await expect(tile(page, 'a')).toHaveCount(0);
   await publish(page);
   const names = Object.keys((await published(wall)).screens);

@@ -13,6 +13,16 @@ screens.two.areas = ["r2 r3 r4 r5 r6", "r7 r8 views featured length"]
 panels.length = { kind = "stat", key = "keywall:{readings}" }
 ${PANELS.map((id) => `panels.${id}.kind = "readings"`).join('\n')}`;
 
+// The page keeps running, so a reading can include garbage made since the collection before it.
+async function liveHeap(devtools) {
+  const readings = [];
+  while (readings.length < 5) {
+    await devtools.send('HeapProfiler.collectGarbage');
+    readings.push((await devtools.send('Runtime.getHeapUsage')).usedSize);
+  }
+  return Math.min(...readings);
+}
+
 test('nodes, listeners and heap stay flat', async ({ page, keywall }) => {
   test.setTimeout(180_000 + UPDATES * 20);
   const wall = await keywall(config('0'));
@@ -48,9 +58,9 @@ test('nodes, listeners and heap stay flat', async ({ page, keywall }) => {
     await until(`document.title === "${round}"`);
     await pushUntil((await read('updates')) + UPDATES / ROUNDS);
     await until('document.querySelectorAll(".has-data").length === 14');
-    await devtools.send('HeapProfiler.collectGarbage');
+    const heap = await liveHeap(devtools);
     const { nodes, documents, jsEventListeners: listeners } = await devtools.send('Memory.getDOMCounters');
-    samples.push({ updates: await read('updates'), documents, nodes, listeners, heap: (await devtools.send('Runtime.getHeapUsage')).usedSize });
+    samples.push({ updates: await read('updates'), documents, nodes, listeners, heap });
   }
   console.table(samples.slice(2));
   // A reload would start the count again, and hide a leak.
