@@ -148,8 +148,9 @@ impl Mapping {
         // A gateway names itself and the time once, beside its rows.
         let mut find = |source: &'a Option<Source>| {
             let source = source.as_ref()?;
-            let is_in_item = source.find(item, walker.message.topic).is_some();
-            source.find_or_tell(if is_in_item { item } else { document }, walker)
+            source
+                .find(item, walker.message.topic)
+                .or_else(|| source.find_or_tell(document, walker))
         };
         let [device, metric, unit] = [&self.device, &self.metric, &self.unit]
             .map(|source| values::identifier(&*find(source)?).map(|text| bounded(&text)));

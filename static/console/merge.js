@@ -18,7 +18,8 @@ const placedIn = (/** @type {any} */ wall) => new Set(Object.values(wall.screens
  * @param {any} other
  */
 function withTheirAdditions(before, own, other) {
-  const added = [...idsOn(other)].filter((id) => !idsOn(before).has(id) && !idsOn(own).has(id));
+  const known = new Set([...idsOn(before), ...idsOn(own)]);
+  const added = [...idsOn(other)].filter((id) => !known.has(id));
   return added.reduce((screen, id) => {
     const grid = add(gridOf(screen, 'areas'), id);
     return grid ? withGrid(screen, 'areas', grid) : screen;

@@ -72,9 +72,9 @@ export function panelForm(draft, id, deeds) {
   const changeSource = async () => {
     const [next, now] = [await pickPanel(draft, true), panelOf(draft, id)];
     if (!next) return;
-    const kept = next.kind === now.kind ? without(now, [...PLACE, ...inGroup('fields'), ...inGroup('steps'), 'columns', 'x', 'text']) : {};
+    const moved = next.kind === now.kind ? { ...without(now, [...PLACE, ...inGroup('fields'), ...inGroup('steps'), 'columns', 'x', 'text']), ...without(next, ['image']) } : next;
     const isTitledByHand = now.title && ![now.key, now.keys, now.list, now.metric, now.field].some((name) => typeof name === 'string' && titleFrom(name) === now.title);
-    draft.set(path, { ...kept, ...without(next, next.kind === now.kind ? ['image'] : []), ...(isTitledByHand && { title: now.title }) });
+    draft.set(path, isTitledByHand ? { ...moved, title: now.title } : moved);
   };
   const elsewhere = screensWith(draft, id).filter((name) => name !== draft.screen);
   const isPicturePlan = panel.kind === 'plan' && !panel.geojson;

@@ -6,11 +6,14 @@ import { choose, confirm } from '../dialogs.js';
 import { live } from '../live.js';
 import { actions, badge, button, h, table, toast } from '../ui.js';
 
-/** @param {string} name */
-async function send(name) {
+/**
+ * @param {string} name
+ * @param {string[]} screens
+ */
+async function send(name, screens) {
   /** @type {[string, { screen: string | null }][]} */
-  const screens = (await call('GET', 'console/status')).screens.map((/** @type {string} */ screen) => [screen, { screen }]);
-  const order = await choose(t('displays.send_where', { name }), [...screens, [t('displays.root'), { screen: '' }], [t('displays.own'), { screen: null }]]);
+  const orders = screens.map((screen) => [screen, { screen }]);
+  const order = await choose(t('displays.send_where', { name }), [...orders, [t('displays.root'), { screen: '' }], [t('displays.own'), { screen: null }]]);
   if (order) await call('PUT', route`displays/${name}/screen`, order);
 }
 
@@ -28,7 +31,7 @@ export function displays() {
         [screen, sentTo !== undefined && h('div', {}, h('small', {}, t('displays.sent', { name: sentTo || t('displays.root') }))), sentTo && !screens.includes(sentTo) && badge(t('displays.no_screen'), 'warn')],
         paintedAt ? t('ago', { time: duration(at - paintedAt) }) : '–',
         address,
-        actions(button(t('displays.send'), roster.after(() => send(name))), online ? button(t('displays.reload'), reload) : button(t('devices.forget'), roster.after(forget), 'quiet')),
+        actions(button(t('displays.send'), roster.after(() => send(name, screens))), online ? button(t('displays.reload'), reload) : button(t('devices.forget'), roster.after(forget), 'quiet')),
       ] };
     };
     return [table(['name', 'state', 'screen', 'painted', 'address', 'action'].map((key) => t(`displays.${key}`)), all.map(row), t('displays.none'))];
