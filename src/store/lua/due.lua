@@ -1,15 +1,15 @@
 -- Moving a batch of due members, untouched and in order, from a zset to a list's tail.
 -- ARGV: score units in one ms
-local MOST_MEMBERS, STEP, ENOUGH_BYTES, IDLE_MS = 200, 20, 4 * 1024 * 1024, 60000
+local MOST_MEMBERS, ENOUGH_BYTES, IDLE_MS = 200, 256 * 1024, 60000
 local clock = redis.call('TIME')
 local now, per_ms = clock[1] * 1000 + clock[2] / 1000, tonumber(ARGV[1])
 
 local due, bytes = {}, 0
 local due_count = math.min(redis.call('ZCOUNT', KEYS.delayed, '-inf', now * per_ms), MOST_MEMBERS)
+-- One at a time, since a member's size is known only once it has been copied.
 while #due < due_count and bytes < ENOUGH_BYTES do
-  for _, member in ipairs(redis.call('ZRANGE', KEYS.delayed, #due, math.min(#due + STEP, due_count) - 1)) do
-    due[#due + 1], bytes = member, bytes + #member
-  end
+  local member = redis.call('ZRANGE', KEYS.delayed, #due, #due)[1]
+  due[#due + 1], bytes = member, bytes + #member
 end
 
 -- Returns the microseconds until the next member is due, at most a minute.
