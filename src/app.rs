@@ -24,7 +24,7 @@ use crate::sources::{Connection, Connections, Readers};
 use crate::store::{Cause, Endpoint, Store, changes::Changes};
 use crate::wall::Wall;
 use crate::web::{self, Hub, Listener, Web};
-use crate::{client::Api, demo, jobs, lists::Lists, output::say, process, views};
+use crate::{client::Api, demo::Demo, jobs, lists::Lists, output::say, process, views};
 
 /// How long the first request waits for Redis and the broker, so that a healthy start shows no fault.
 const START_PATIENCE: Duration = Duration::from_secs(2);
@@ -81,7 +81,7 @@ pub async fn run(source: Source) -> anyhow::Result<()> {
     let _ = timeout(START_PATIENCE, first_reads(&web, startup.mqtt.is_some())).await;
     tokio::spawn(listener.serve(web.clone()));
     if web.is_demo {
-        start_demo(&web)?;
+        start_demo(&web).await?;
     }
     announce(&web, address, startup.tls_cert.is_some());
 
@@ -201,7 +201,12 @@ fn start_parts(
     let (hub, mut feeds) = (web.hub.clone(), Feeds::new(shared));
     let mut apply = move |wall: Arc<Wall>| {
         servers.send_modify(|connections| connections.update(&wall.common.remotes, &health));
-        feeds.update(&wall.panels, &wall.common, &servers.borrow().clone());
+        feeds.update(
+            &wall.panels,
+            |panel| wall.needs(panel),
+            &wall.common,
+            &servers.borrow().clone(),
+        );
         rules.send_replace(wall.common.rules.clone());
         for_receivers.send_replace(wall.for_receivers());
         for_alarms.send_replace(wall.for_alarms());
@@ -215,9 +220,10 @@ fn start_parts(
     web
 }
 
-/// Returns once every panel has been read and each link has been tried.
+/// Returns once every panel that is needed has been read and each link has been tried.
 async fn first_reads(web: &Web, has_broker: bool) {
-    let panels = web.wall.borrow().panels.len();
+    let wall = web.wall();
+    let panels = wall.panels.iter().filter(|panel| wall.needs(panel)).count();
     let _ = web.board.subscribe().wait_for(|posts| posts.latest.len() > panels).await;
     let mut health = web.health.subscribe();
     let _ = health
@@ -227,12 +233,15 @@ async fn first_reads(web: &Web, has_broker: bool) {
 }
 
 /// The simulation has a loopback port of its own, so TLS and the connection limit do not stop it.
-fn start_demo(web: &Arc<Web>) -> anyhow::Result<()> {
+async fn start_demo(web: &Arc<Web>) -> anyhow::Result<()> {
     let listener = Listener::bind((Ipv4Addr::LOCALHOST, 0).into(), None, 64)?;
     let api =
         Api::new(format!("http://{}", listener.address()?).parse()?, web.policy.own_token.clone())?;
     tokio::spawn(listener.serve(web.clone()));
-    tokio::spawn(web.stop.clone().run_until_cancelled_owned(demo::run(api)));
+    let zone = web.wall().common.rules.decoder.zone.clone();
+    let demo = Demo { api, store: web.store.clone(), zone };
+    let _ = timeout(START_PATIENCE, demo.fill()).await;
+    tokio::spawn(web.stop.clone().run_until_cancelled_owned(demo.run()));
     Ok(())
 }
 
@@ -254,6 +263,9 @@ fn announce(web: &Web, mut address: SocketAddr, has_tls: bool) {
     match web.policy.has_console() {
         true => info!("the console is at {root}console"),
         false => info!("the console is off until you set --admin-token"),
+    }
+    for screen in web.wall().screens.iter().skip(1).filter(|_| web.is_demo) {
+        info!("the screen {0} is at {root}s/{0}", screen.name);
     }
     say(format_args!("keywall is at {root}"));
 }

@@ -4,6 +4,7 @@ import { stateOf, wordsOf } from './alarms.js';
 import * as clock from './clock.js';
 import { find, rem, setText } from './dom.js';
 import { fitText } from './fit.js';
+import { translated } from './phrasebook.js';
 import { joined, t } from './words.js';
 
 const TURN_MS = 5000;
@@ -31,6 +32,6 @@ export function mountBanner(element) {
     setText(when, joined([isOld ? t('banner.old') : t('banner.since', { time: clock.moment(alarm.since) }), total > 1 && t('banner.more', { n: total - 1 })]));
     const isStacked = getComputedStyle(element).flexWrap === 'wrap';
     const width = element.clientWidth - (isStacked ? 3 * rem() : state.offsetWidth + when.offsetWidth + 7 * rem());
-    fitText(what, t('alarm.named', wordsOf(alarm)), { width, height: 3.4 * rem(), most: 2.1 * rem(), least: 1.3 * rem(), weight: 650 });
+    fitText(what, t('alarm.named', wordsOf(translated(alarm))), { width, height: 3.4 * rem(), most: 2.1 * rem(), least: 1.3 * rem(), weight: 650 });
   };
 }

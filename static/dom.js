@@ -97,7 +97,12 @@ export function repeat(container, items, draw) {
   items.forEach((item, index) => draw(/** @type {HTMLElement} */ (container.children[index + 1]), item, index));
 }
 
-/** The size of the smallest text, from which everything else is scaled. */
+let knownRem = 0;
+addEventListener('resize', () => (knownRem = 0), true);
+
+/** The size of the smallest text, from which everything else is scaled. Asking the browser makes it work out every style. */
 export function rem() {
-  return parseFloat(getComputedStyle(document.documentElement).fontSize);
+  return (knownRem ||= parseFloat(getComputedStyle(document.documentElement).fontSize));
 }
+
+export const isShowcase = () => document.documentElement.dataset.theme === 'showcase';

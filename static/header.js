@@ -2,6 +2,7 @@
 
 import { find, rem, setAttribute, setOrHide, setText } from './dom.js';
 import { fitText, textWidth } from './fit.js';
+import { phrase } from './phrasebook.js';
 
 /** In rem or em, as in the style sheet. */
 const [TITLE, SPACING, SUMMARY, ALERT, ALERT_PADDING, GAP] = [1.2, 0.08, 1.25, 1.125, 1.4, 0.9];
@@ -30,7 +31,8 @@ export function fitsBesideTitle(header, summary, alert) {
 /** @param {HTMLElement} header */
 export function mountHeader(header) {
   const [heading, summaryBox, alertBox] = ['h2', '.summary', '.alert'].map((part) => find(header, part));
-  const title = heading.textContent ?? '';
+  const title = phrase(heading.textContent ?? '');
+  setText(heading, title);
 
   return (/** @type {string} */ summary, /** @type {string} */ alert, /** @type {string} */ tone) => {
     setText(summaryBox, summary);

@@ -1,7 +1,7 @@
 // The header: the title, link lights, the clock, and notices of whatever is wrong.
 
 import * as clock from './clock.js';
-import { find, rem, repeat, setAttribute, setText } from './dom.js';
+import { find, isShowcase, rem, repeat, setAttribute, setText } from './dom.js';
 import { fitText, sizeToFit, textWidth, widest } from './fit.js';
 import { Pager } from './pager.js';
 import { clamp, shareWidth, sum } from './room.js';
@@ -9,7 +9,7 @@ import { noticesOf } from './troubles.js';
 
 const TURN_MS = 6000;
 /** In rem, as in the style sheet. A notice's padding includes the gap to the next. */
-const [TITLE, HEADLINE, LEAST_HEADLINE, PADDING] = [2.25, 1.5, 1.2, 2.9];
+const [TITLE, SHOWCASE_TITLE, HEADLINE, LEAST_HEADLINE, PADDING] = [2.25, 2.75, 1.5, 1.2, 2.9];
 /** About what the date, the lights, the clock and the gaps take. */
 const FURNITURE_REM = 48;
 
@@ -25,7 +25,7 @@ export function mountMasthead(masthead) {
     drawLights(masthead, known);
 
     const [unit, notices] = [rem(), noticesOf(known)];
-    const emblems = sum([...brand.children].map((child) => (child === heading ? 0 : child.clientWidth + 1.3 * unit)));
+    const emblems = sum([...brand.children].map((child) => (child === heading || getComputedStyle(child).position === 'absolute' ? 0 : child.clientWidth + 1.3 * unit)));
     const headlines = sum(notices.map(({ headline }) => textWidth(headline, HEADLINE * unit, 700) + PADDING * unit));
     // Upright displays and phones give the notices a row of their own.
     const sharesRow = notices.length > 0 && getComputedStyle(masthead).flexWrap === 'nowrap';
@@ -35,7 +35,7 @@ export function mountMasthead(masthead) {
     const free = brand.clientWidth + (sharesRow ? list.clientWidth : 0);
     const details = sum(notices.map(({ detail = '' }) => textWidth(detail, unit) / 2));
     const forBrand = sharesRow ? clamp(0.3 * free, free - headlines - details, 0.6 * free) : free;
-    fitText(heading, title, { width: Math.floor(Math.max(6 * unit, forBrand - emblems - 2)), height: 4.4 * unit, most: TITLE * unit, least: 1.4 * unit });
+    fitText(heading, title, { width: Math.floor(Math.max(6 * unit, forBrand - emblems - 2)), height: 4.4 * unit, most: (isShowcase() ? SHOWCASE_TITLE : TITLE) * unit, least: 1.4 * unit });
     drawNotices(list, notices, pager, now);
   };
 }
@@ -52,6 +52,7 @@ function drawLights(masthead, { status, link }) {
   for (const [name, state] of Object.entries(lights)) {
     setAttribute(find(masthead, `[data-light=${name}]`), 'data-link', state);
   }
+  find(masthead, '.lights').classList.toggle('is-well', Object.values(lights).every((state) => state === 'up' || state === 'off') || link === 'connecting');
   find(masthead, '[data-light=mqtt]').toggleAttribute('hidden', !status || status.mqtt.state === 'off');
 }
 

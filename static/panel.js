@@ -6,6 +6,7 @@ import { fitText } from './fit.js';
 import { mountHeader } from './header.js';
 import { mountEmpty } from './hints.js';
 import { isKiosk } from './kiosk.js';
+import { phrase, translated } from './phrasebook.js';
 import { causeOf, joined, t } from './words.js';
 
 /**
@@ -45,6 +46,7 @@ export class Panel {
     this.section = section;
     this.root = address.root;
     this.body = find(section, '.body');
+    if (section.dataset.empty) section.dataset.empty = phrase(section.dataset.empty);
     this.drawHeader = mountHeader(find(section, 'header'));
     this.drawEmpty = mountEmpty(section, address);
     /** @type {Draw | undefined} */
@@ -91,7 +93,7 @@ export class Panel {
     // The header and the note take their room from the content, which then has to be drawn again.
     for (let pass = 0, height = NaN; pass < 3 && height !== body.clientHeight; pass++) {
       height = body.clientHeight;
-      const verdict = hasData ? this.drawWithin(message.data, now, asOf) : { isEmpty: false };
+      const verdict = hasData ? this.drawWithin(translated(message.data), now, asOf) : { isEmpty: false };
       this.serverTurnMs = verdict.serverTurnMs ?? 0;
       section.classList.toggle('is-empty', verdict.isEmpty);
       if (state === 'live') {
@@ -135,7 +137,7 @@ export class Panel {
     setStyle(body, '--height', `${body.clientHeight}px`);
     body.classList.toggle('is-flat', body.clientWidth > 2.2 * body.clientHeight);
     const [kind, content] = [/** @type {Kind} */ (kinds.get(section.dataset.kind ?? '')), find(section, '.content')];
-    this.drawData ??= kind.mount(content, JSON.parse(content.dataset.options ?? '{}'), this.root);
+    this.drawData ??= kind.mount(content, translated(JSON.parse(content.dataset.options ?? '{}')), this.root);
     return this.drawData(data, now, asOf);
   }
 }

@@ -32,8 +32,10 @@
  *
  * @typedef {PanelMessage | Status | { type: 'hello' | 'beat', at: number } | { type: 'reload' } | { type: 'show', screen: string | null }} Message
  *
+ * @typedef {'dark' | 'light' | 'showcase'} Theme
+ * @typedef {'always' | 'faults'} Lights
  * @typedef {{ columns: number[], rows: number[], places: [string, number[]][] }} Grid
- * @typedef {{ name: string, title: string | null, banner: boolean, landscape: Grid, portrait: Grid, wide: Grid }} Screen
+ * @typedef {{ name: string, title: string | null, banner: boolean, theme: Theme | null, lights: Lights | null, landscape: Grid, portrait: Grid, wide: Grid }} Screen
  *
  * @typedef {object} Boot
  * @property {string} root
@@ -43,7 +45,12 @@
  * @property {number} utc_offset
  * @property {string} title
  * @property {string | null} accent
+ * @property {Theme} theme
+ * @property {Theme | null} asked_theme
+ * @property {Lights} lights
+ * @property {string | null} background
  * @property {Record<string, string>} words
+ * @property {Record<string, string> | null} translations
  * @property {string | null} screen
  * @property {Screen[]} screens
  * @property {number | null} turn_ms

@@ -5,7 +5,10 @@ import { find, setAttribute, setStyle } from './dom.js';
 import { addressOf } from './hints.js';
 import { mountMasthead } from './masthead.js';
 import { noteAbsence } from './pager.js';
+import { Painter } from './painter.js';
 import { Panel, loadKind } from './panel.js';
+import { phrase, usePhrases } from './phrasebook.js';
+import { sum } from './room.js';
 import { scrollOnlyWhileSeen } from './scroll.js';
 import { speak } from './words.js';
 
@@ -34,9 +37,7 @@ export class Stage {
    * @param {Document} page
    */
   static adopt(page) {
-    for (const name of ['lang', 'data-theme']) {
-      setAttribute(document.documentElement, name, page.documentElement.getAttribute(name) ?? '');
-    }
+    setAttribute(document.documentElement, 'lang', page.documentElement.lang);
     // A running animation would keep the old content in memory.
     for (const animation of document.getAnimations()) animation.cancel();
     find(document, '.stage').replaceWith(find(page, '.stage'));
@@ -44,13 +45,13 @@ export class Stage {
 
   /**
    * @param {import('./protocol.js').Boot} boot
-   * @param {() => void} repaint
+   * @param {Known} known which the caller keeps current
    * @param {Stage} [earlier] whose turn goes on, if its screen is still among them
    */
-  constructor(boot, repaint, earlier) {
+  constructor(boot, known, earlier) {
     /** @type {import('./protocol.js').Boot} */
     this.boot = boot;
-    this.repaint = repaint;
+    this.known = known;
     const address = addressOf(boot);
     this.root = address.root;
     const isShown = (/** @type {{ name: string } | undefined} */ screen) => screen?.name === earlier?.screen.name;
@@ -63,16 +64,23 @@ export class Stage {
     this.screen = boot.screens[this.turnNumber];
     this.timer = 0;
     speak(boot.words);
-    document.title = boot.title;
+    usePhrases(boot.translations);
+    document.title = phrase(boot.title);
     document.documentElement.style.setProperty('--accent', boot.accent);
+    document.documentElement.style.setProperty('--backdrop', boot.background && `url("${this.root}${boot.background}")`);
     this.drawMasthead = mountMasthead(find(document, '.masthead'));
     this.drawBanner = mountBanner(find(document, '.banner'));
     const sections = /** @type {HTMLElement[]} */ ([...document.querySelectorAll('[data-panel]')]);
     this.panels = new Map(sections.map((section) => [section.dataset.panel, new Panel(section, address)]));
+    this.painter = new Painter();
+    /** By panel. The frame's comes first, since it decides their room. */
+    this.draws = new Map([['', () => this.drawFrame()]]);
+    for (const [id = '', panel] of this.panels) this.draws.set(id, () => panel.draw(known.panels.get(id), known));
     this.scheduleTurn();
   }
 
   dispose() {
+    this.painter.forget();
     clearTimeout(this.timer);
   }
 
@@ -86,7 +94,7 @@ export class Stage {
     this.screen = screens[this.turnNumber];
     this.turnedAt = performance.now();
     this.scheduleTurn();
-    this.repaint();
+    this.draw();
   }
 
   scheduleTurn() {
@@ -103,14 +111,29 @@ export class Stage {
     this.timer = setTimeout(() => this.turn(1), Math.random() * longest);
   }
 
-  /** @param {Known} known */
-  draw(known) {
-    setAttribute(document.documentElement, 'data-connection', known.link === 'online' ? 'online' : 'offline');
-    setAttribute(document.documentElement, 'data-screen', this.screen.name);
-    this.drawMasthead(this.screen.title ?? this.boot.title, known);
-    this.drawBanner(this.screen.banner, known);
+  /** All of it at once, for a change that must not be seen half done. */
+  draw() {
+    this.painter.forget();
+    for (const draw of this.draws.values()) draw();
+  }
+
+  /** @param {string} [id] of the one panel that has changed */
+  drawSoon(id) {
+    this.painter.soon(id ? [this.draws.get(id) ?? []].flat() : this.draws.values());
+  }
+
+  drawFrame() {
+    const { boot, screen, known } = this;
+    const marks = {
+      connection: known.link === 'online' ? 'online' : 'offline',
+      screen: screen.name,
+      theme: boot.asked_theme ?? screen.theme ?? boot.theme,
+      lights: screen.lights ?? boot.lights,
+    };
+    for (const [name, value] of Object.entries(marks)) setAttribute(document.documentElement, `data-${name}`, value);
+    this.drawMasthead(phrase(screen.title ?? boot.title), known);
+    this.drawBanner(screen.banner, known);
     this.arrange();
-    for (const [id, panel] of this.panels) panel.draw(known.panels.get(id ?? ''), known);
   }
 
   arrange() {
@@ -120,6 +143,7 @@ export class Stage {
     // Fractions that add up to less than one would leave the rest of the display blank.
     const tracks = (/** @type {number[]} */ shares) => shares.map((share) => `minmax(0, ${(100 * share) / Math.max(...shares)}fr)`).join(' ');
     setStyle(find(document, '.grid'), '--tracks', `${tracks(grid.rows)} / ${tracks(grid.columns)}`);
+    const centrepiece = centrepieceOf(grid);
     for (const [id, { section }] of this.panels) {
       const order = grid.places.findIndex(([name]) => name === id);
       if (section.hidden !== order < 0) {
@@ -130,6 +154,17 @@ export class Stage {
       if (order < 0) continue;
       setStyle(section, '--area', grid.places[order][1].map((line) => line + 1).join(' / '));
       setStyle(section, '--order', String(order));
+      section.classList.toggle('is-centrepiece', id === centrepiece);
     }
   }
+}
+
+/**
+ * The panel that is plainly the largest, if one is.
+ * @param {import('./protocol.js').Grid} grid
+ */
+function centrepieceOf({ rows, columns, places }) {
+  const sized = places.map(([id, [top, left, bottom, right]]) => ({ id, area: sum(rows.slice(top, bottom)) * sum(columns.slice(left, right)) }));
+  const [first, second] = sized.sort((a, b) => b.area - a.area);
+  return second && first.area >= 1.6 * second.area ? first.id : undefined;
 }

@@ -8,7 +8,8 @@ import { Connection } from './socket.js';
 import { Stage } from './stage.js';
 import { Whereabouts } from './whereabouts.js';
 
-const PAINT_PACE_MS = 300;
+/** In a flood, the server sends each panel no more often than this. A lone change comes at once. */
+const PACE_MS = 250;
 const REPORT_MS = 5000;
 const REFETCH_MS = 2000;
 /** During a rolling upgrade, page and socket may come from different builds for a while. */
@@ -23,8 +24,6 @@ const whereabouts = new Whereabouts(readBoot(document).screen);
 
 /** @type {Stage} */
 let stage;
-let paintTimer = 0;
-let paintedAt = -Infinity;
 let isFetching = false;
 /** What the last fetch was for, and when it ended. Only the same again has to wait. */
 let fetched = { aim: '', at: -Infinity };
@@ -45,7 +44,7 @@ export async function start() {
 function mount(boot) {
   clock.setUtcOffset(boot.utc_offset);
   stage?.dispose();
-  stage = new Stage(boot, paint, stage);
+  stage = new Stage(boot, known, stage);
   connect();
   paint();
 }
@@ -54,7 +53,7 @@ function connect() {
   const url = new URL('ws', stage.root);
   url.protocol = url.protocol.replace('http', 'ws');
   const token = new URLSearchParams(location.search).get('token');
-  for (const [name, value] of Object.entries({ screen: stage.boot.screen, name: displayName, token })) {
+  for (const [name, value] of Object.entries({ screen: stage.boot.screen, name: displayName, token, pace: String(PACE_MS) })) {
     if (value) url.searchParams.set(name, value);
   }
   if (whereabouts.sent !== null) url.searchParams.set('sent', whereabouts.sent);
@@ -67,16 +66,21 @@ function onMessage(message) {
   if (message.type === 'show') return obey(message.screen);
   if (message.at) clock.synchronize(message.at, message.type === 'hello' || message.type === 'beat');
   known.heardAt = clock.now();
-  if (message.type === 'panel') known.panels.set(message.id, message);
+  if (message.type === 'panel') {
+    known.panels.set(message.id, message);
+    stage.drawSoon(message.id);
+  }
   if (message.type === 'status') {
     known.status = message;
     clock.setUtcOffset(message.utc_offset);
+    stage.drawSoon();
+    keepCurrent();
   }
   if (message.type === 'hello') {
     known.link = 'online';
+    paint();
     reportPaint();
   }
-  if (message.type !== 'beat') schedulePaint();
 }
 
 /** @param {string | null} screen */
@@ -89,26 +93,19 @@ function obey(screen) {
 
 function onLost() {
   known.link = 'offline';
-  schedulePaint();
-}
-
-function schedulePaint() {
-  paintTimer ||= setTimeout(paint, paintedAt + PAINT_PACE_MS - performance.now());
+  paint();
 }
 
 function paint() {
-  clearTimeout(paintTimer);
-  paintTimer = 0;
-  paintedAt = performance.now();
-  stage.draw(known);
+  stage.draw();
   keepCurrent();
 }
 
 /** Once a second, on the second, for the clock and the ages. */
 function tick() {
   setTimeout(tick, 1010 - (clock.now() % 1000));
-  if (performance.now() - paintedAt > PAINT_PACE_MS / 2) paint();
-  else schedulePaint();
+  stage.drawSoon();
+  keepCurrent();
 }
 
 /** An animation frame runs only while the browser really draws. */

@@ -56,9 +56,8 @@ impl Base {
         readings: Option<&ReadingsList>,
     ) -> anyhow::Result<(Self, Settings)> {
         let name = source.path().file_name().unwrap_or_default().to_string_lossy();
-        let parse = |table: Table| {
-            File::parse(table, source.folder(), (usize::MAX, Files::in_folder(source.folder())))
-        };
+        let parse =
+            |table: Table| File::parse(table, source.folder(), (usize::MAX, source.files()));
         let (file, text) = tables::read(&saved, parse)
             .map_err(|(line, message)| anyhow::anyhow!("{name}, line {line}: {message}"))?;
         let (startup, files) = (source.startup_over(file.startup.clone())?, file.files.clone());

@@ -22,13 +22,16 @@ use crate::sources::{Remote, WatchedQueue};
 use crate::{views, wall::Look};
 
 /// The top-level names that a running keywall follows. The others need a restart.
-pub const LIVE: [&str; 18] = [
+pub const LIVE: [&str; 21] = [
     "notify",
     "title",
     "language",
     "theme",
     "accent",
     "logo",
+    "background",
+    "lights",
+    "translations",
     "timezone",
     "mapping",
     "filter",

@@ -1,4 +1,6 @@
-//! Title, language, theme, accent colour and logo.
+//! Title, language, theme, pictures and translations.
+
+use std::collections::BTreeMap;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use schemars::JsonSchema;
@@ -9,9 +11,11 @@ use super::mistake::Mistake;
 use super::panels::Surroundings;
 use super::tables::{Result, Table};
 use crate::model::{Language, schema::PicturePath};
-use crate::wall::{Look, Theme};
+use crate::wall::{Lights, Look, Theme};
 
 const MAX_LOGO_BYTES: usize = 1 << 20;
+
+type Phrases = BTreeMap<String, String>;
 
 #[derive(Deserialize, JsonSchema)]
 pub struct LookTable {
@@ -21,12 +25,15 @@ pub struct LookTable {
     theme: Option<Theme>,
     #[schemars(with = "Option<String>", extend("format" = "colour"))]
     accent: Option<Spanned<String>>,
+    #[schemars(with = "Option<PicturePath>")]
+    background: Option<Spanned<String>>,
+    lights: Option<Lights>,
     language: Option<Language>,
 }
 
 pub fn parse(root: &mut Table, around: &mut Surroundings) -> Result<Look> {
-    let LookTable { title, logo, theme, accent, language } =
-        root.take_together(&["title", "logo", "theme", "accent", "language"])?;
+    let LookTable { title, logo, theme, accent, background, lights, language } = root
+        .take_together(&["title", "logo", "theme", "accent", "background", "lights", "language"])?;
     let accent = accent.map(|text| {
         colour(text.get_ref()).ok_or_else(|| {
             Mistake::new(text.span(), "write the accent as a colour like \"#3fb6f5\"")
@@ -38,7 +45,28 @@ pub fn parse(root: &mut Table, around: &mut Surroundings) -> Result<Look> {
         theme: theme.unwrap_or_default(),
         accent: accent.transpose()?,
         logo: logo.map(|path| data_url(&path, around)).transpose()?,
+        background: background.map(|path| address(&path, around)).transpose()?,
+        lights: lights.unwrap_or_default(),
+        translations: translations(root)?,
     })
+}
+
+/// `zh` and `zh-CN` are one language, so their tables are joined.
+fn translations(root: &mut Table) -> Result<BTreeMap<Language, Phrases>> {
+    let tables: BTreeMap<Spanned<String>, Phrases> = root.take_or_default("translations")?;
+    let mut all = BTreeMap::<_, Phrases>::new();
+    for (tag, phrases) in tables {
+        let language = Language::try_from(tag.get_ref().clone());
+        all.entry(language.map_err(|cause| Mistake::new(tag.span(), cause))?)
+            .or_default()
+            .extend(phrases);
+    }
+    Ok(all)
+}
+
+fn address(path: &Spanned<String>, around: &mut Surroundings) -> Result<String> {
+    let mistake = |cause| Mistake::new(path.span(), format!("the background: {cause}"));
+    around.files_for(&path.span()).image(path.get_ref()).map_err(mistake)
 }
 
 fn colour(text: &str) -> Option<String> {

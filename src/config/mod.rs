@@ -2,6 +2,7 @@
 
 mod base;
 mod connections;
+mod demo;
 mod file;
 mod look;
 mod mistake;
@@ -25,6 +26,7 @@ use crate::decode::Decoder;
 use crate::jobs::{Promotion, QueueOptions};
 use crate::lists::Refresh;
 use crate::model::{Name, digest};
+use crate::panels::Files;
 use crate::rows::Rules;
 use crate::sources::Common;
 use crate::store::ReadingsList;
@@ -81,9 +83,9 @@ impl Source {
 
     /// The same, and what the console's document can be laid under.
     pub fn open(&self) -> anyhow::Result<(Base, Settings)> {
-        let text = match self.config.is_some() || self.path().exists() {
+        let text = match self.has_file() {
             true => self.read()?,
-            false if self.is_demo => include_str!("demo.toml").to_owned(),
+            false if self.is_demo => demo::settings(&self.startup_over(Startup::default())?.keys()),
             false => String::new(),
         };
         Base::read(self, text, None)
@@ -92,6 +94,15 @@ impl Source {
     /// The flags' settings alone.
     pub fn without_file(&self) -> anyhow::Result<Settings> {
         Base::read(self, String::new(), None).map(|(_, settings)| settings)
+    }
+
+    fn has_file(&self) -> bool {
+        self.config.is_some() || self.path().exists()
+    }
+
+    fn files(&self) -> Files {
+        let files = Files::in_folder(self.folder());
+        if self.is_demo && !self.has_file() { demo::with_pictures(files) } else { files }
     }
 
     fn read(&self) -> anyhow::Result<String> {

@@ -9,10 +9,9 @@ use super::panels::{self, Surroundings};
 use super::tables::{self, Result, Table};
 use crate::model::{Name, Period};
 use crate::panels::{KINDS, Panel, Registered};
-use crate::wall::Grid;
-use crate::wall::{Playlist, Screen};
+use crate::wall::{Grid, Lights, Playlist, Screen, Theme};
 
-const DEFAULT_SCREEN: &str = include_str!("default_screen.toml");
+pub(super) const DEFAULT_SCREEN: &str = include_str!("default_screen.toml");
 const MAX_PANELS: usize = 200;
 const MAX_SCREENS: usize = 100;
 
@@ -28,6 +27,8 @@ pub struct ScreenTable {
     title: Option<String>,
     #[schemars(extend("default" = true))]
     banner: Option<bool>,
+    theme: Option<Theme>,
+    lights: Option<Lights>,
     #[schemars(with = "Grid")]
     areas: Spanned<Grid>,
     #[schemars(with = "Option<Vec<f64>>")]
@@ -117,6 +118,8 @@ impl Screens {
             name,
             title: table.title,
             banner: table.banner.unwrap_or(true),
+            theme: table.theme,
+            lights: table.lights,
             landscape,
             portrait,
             wide,

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use serde_json::json;
+use serde_json::{Value as Json, json};
 
 use super::{send, wave};
 use crate::client::Api;
@@ -62,30 +62,44 @@ const SITES: [(&[Metric], &[&str]); 6] = [
     (&[("flow", 6.5, 2.2, 2)], &["Fountain", "Irrigation", "Water main"]),
 ];
 
+type Device = (&'static str, &'static [Metric]);
+
+/// One report of every device.
+pub async fn fill(api: &Api) {
+    send(api, &["readings"], devices().iter().enumerate().map(report).collect()).await;
+}
+
 pub async fn run(api: &Api) {
+    let devices = devices();
+    let mut ticks = tokio::time::interval(REPORT_EVERY / devices.len() as u32);
+    ticks.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Skip);
+    for round in (0..CYCLE_ROUNDS).cycle() {
+        for (index, device) in devices.iter().enumerate() {
+            ticks.tick().await;
+            if device.0 != UNRELIABLE || round < CYCLE_ROUNDS / 6 {
+                send(api, &["readings"], report((index, device))).await;
+            }
+        }
+    }
+}
+
+fn devices() -> Vec<Device> {
     let mut devices: Vec<_> = SITES
         .iter()
         .flat_map(|(metrics, names)| names.iter().map(move |name| (*name, *metrics)))
         .collect();
     fastrand::Rng::with_seed(7).shuffle(&mut devices);
-    let mut ticks = tokio::time::interval(REPORT_EVERY / devices.len() as u32);
-    ticks.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Skip);
-    for round in (0..CYCLE_ROUNDS).cycle() {
-        for (index, (name, metrics)) in devices.iter().enumerate() {
-            ticks.tick().await;
-            if *name == UNRELIABLE && round >= CYCLE_ROUNDS / 6 {
-                continue;
-            }
-            let mut payload = json!({ "deviceName": name });
-            let own = index as f64;
-            for (metric, usual, swing, decimals) in *metrics {
-                let drift = 0.6 * wave(170.0 + 9.0 * own, own)
-                    + 0.3 * wave(47.0 + own, 2.0 * own)
-                    + 0.1 * fastrand::f64();
-                let scale = 10_f64.powi(*decimals);
-                payload[metric] = json!(((usual + swing * drift) * scale).round() / scale);
-            }
-            send(api, &["readings"], payload).await;
-        }
+    devices
+}
+
+fn report((index, (name, metrics)): (usize, &Device)) -> Json {
+    let (mut payload, own) = (json!({ "deviceName": name }), index as f64);
+    for (metric, usual, swing, decimals) in *metrics {
+        let drift = 0.6 * wave(170.0 + 9.0 * own, own)
+            + 0.3 * wave(47.0 + own, 2.0 * own)
+            + 0.1 * fastrand::f64();
+        let scale = 10_f64.powi(*decimals);
+        payload[metric] = json!(((usual + swing * drift) * scale).round() / scale);
     }
+    payload
 }

@@ -13,7 +13,7 @@ use crate::history::Recording;
 use crate::metrics::METRICS;
 use crate::model::{Name, digest, now_ms};
 use crate::panels::{Context, Panel, Snapshot};
-use crate::sources::{Activity, Common, Connections, Pulse, Watch};
+use crate::sources::{Activity, Announced, Common, Connections, Pulse, Watch};
 use crate::store::changes::{Interest, Listener};
 use crate::store::{Cause, Error};
 
@@ -29,6 +29,7 @@ pub struct Feed {
     connections: Connections,
     common: Arc<Common>,
     activity: Arc<Activity>,
+    announced: Arc<Announced>,
     age: Option<Age>,
     recording: Arc<Recording>,
     data: String,
@@ -59,6 +60,7 @@ impl Feed {
             connections,
             common,
             activity,
+            announced: Arc::default(),
             age,
             recording,
             data,
@@ -98,6 +100,8 @@ impl Feed {
                 common,
                 readers,
                 activity,
+                announced: &self.announced,
+                reread_every,
                 recording: &self.recording,
                 bell: &bell,
             };
@@ -140,11 +144,13 @@ impl Feed {
 
     fn listen(&self, elsewhere: Option<Name>, interest: Interest, bell: &Arc<Notify>) -> Listener {
         let connection = self.connections.of(&elsewhere.or(self.panel.connection.clone()));
-        let (bell, activity) = (bell.clone(), self.activity.clone());
+        let (bell, activity, announced) =
+            (bell.clone(), self.activity.clone(), self.announced.clone());
         connection.changes.listen_closely(vec![interest], move |hint| {
             if hint.is_sign_of_life {
                 activity.note_change();
             }
+            announced.note(hint.key);
             bell.notify_one();
         })
     }
@@ -291,7 +297,7 @@ mod tests {
             raises_alarms: true,
             digest: 0,
         };
-        feeds.update(&[panel], &common, &connections);
+        feeds.update(&[panel], |_| true, &common, &connections);
         for state in [r#""state":"live""#, r#""state":"error""#, r#""state":"live""#] {
             let says = |(_, message): &(u64, bytes::Bytes)| {
                 str::from_utf8(message).unwrap().contains(state)

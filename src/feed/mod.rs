@@ -9,6 +9,7 @@ use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use tokio_util::task::AbortOnDropHandle;
 
+use crate::alarms::Marks;
 use crate::history::Recorder;
 use crate::model::{Name, digest};
 use crate::panels::Panel;
@@ -36,6 +37,8 @@ pub struct Shared {
 
 struct Running {
     digests: Digests,
+    /// If not, it was started asleep.
+    was_needed: bool,
     activity: Arc<Activity>,
     _task: AbortOnDropHandle<()>,
 }
@@ -55,20 +58,37 @@ impl Feeds {
         Self { shared, running: BTreeMap::new() }
     }
 
-    /// Feeds exactly these panels from now on, and leaves alone those that have not changed.
-    pub fn update(&mut self, panels: &[Panel], common: &Arc<Common>, connections: &Connections) {
+    /// Feeds exactly these panels from now on, and leaves alone those that have not changed. One
+    /// that is not needed sleeps, and costs Redis nothing, until a client asks for it.
+    pub fn update(
+        &mut self,
+        panels: &[Panel],
+        is_needed: impl Fn(&Panel) -> bool,
+        common: &Arc<Common>,
+        connections: &Connections,
+    ) {
         self.shared.recorder.set_zone(&common.rules.decoder.zone);
         let mut earlier = std::mem::take(&mut self.running);
+        // One that slept has watched nothing.
+        let awake = earlier
+            .iter()
+            .filter(|(id, old)| old.was_needed || self.shared.board.was_asked_for(id));
         let activities: BTreeMap<_, _> =
-            earlier.values().map(|old| (old.digests.keys, old.activity.clone())).collect();
+            awake.map(|(_, old)| (old.digests.keys, old.activity.clone())).collect();
         for panel in panels {
             let digests = Digests::of(panel, connections, common);
+            let (was_needed, was_asked_for) =
+                (is_needed(panel), self.shared.board.was_asked_for(&panel.id));
+            let is_awake = was_needed || was_asked_for;
             match earlier.remove(&panel.id) {
-                Some(old) if old.digests == digests => {
+                Some(old)
+                    if old.digests == digests
+                        && (was_asked_for || old.was_needed == was_needed) =>
+                {
                     self.running.insert(panel.id.clone(), old);
                     continue;
                 }
-                Some(old) if old.digests.meaning == digests.meaning => {}
+                Some(old) if old.digests.meaning == digests.meaning && is_awake => {}
                 // A panel that now shows something else must not start from the old data.
                 _ => self.shared.board.keep_panels(|id| *id != panel.id),
             }
@@ -80,20 +100,31 @@ impl Feeds {
             } else {
                 connections.only(&panel.connection)
             };
-            let feed = Feed::new(
+            let (shared, own, sources, its_activity) = (
                 self.shared.clone(),
                 (panel.clone(), digests.keys),
                 (reach, common.clone()),
                 activity.clone(),
             );
-            let _task = AbortOnDropHandle::new(tokio::spawn(feed.run()));
-            self.running.insert(panel.id.clone(), Running { digests, activity, _task });
+            let task = if is_awake {
+                tokio::spawn(Feed::new(shared, own, sources, its_activity).run())
+            } else {
+                // Ends the alarms of limits that it had before.
+                connections.alarms.mark(&panel.id, Some(Marks::default()));
+                tokio::spawn(async move {
+                    shared.board.until_asked_for(&own.0.id).await;
+                    Feed::new(shared, own, sources, its_activity).run().await;
+                })
+            };
+            let _task = AbortOnDropHandle::new(task);
+            self.running.insert(panel.id.clone(), Running { digests, was_needed, activity, _task });
         }
         drop(earlier);
         if !self.shared.is_trial {
             connections.alarms.keep_marks(|id| self.running.contains_key(id));
         }
         self.shared.board.keep_panels(|id| self.running.contains_key(id));
+        self.shared.board.keep_asked(|id| self.running.contains_key(id));
     }
 }
 

@@ -5,7 +5,9 @@ use serde::{Deserialize, Serialize};
 
 use super::course::{Course, MOST_COLUMNS, MOST_POINTS, Per, Show};
 use super::plot::{MOST_SERIES, Plot};
-use super::{Drawing, Files, Query, View, recorded::Recorded, single::Single, trend::step_ms};
+use super::{
+    Drawing, Duties, Files, Query, View, recorded::Recorded, single::Single, trend::step_ms,
+};
 use crate::history::Window;
 use crate::model::{Period, digest};
 use crate::rows::{Field, Format, Reduce};
@@ -85,6 +87,10 @@ impl Drawing for Chart {
             return Err("`max` must be above `min`".into());
         }
         query.check()
+    }
+
+    fn duties(&self) -> Duties {
+        Duties { records: self.x.is_none(), ..Duties::default() }
     }
 
     fn want(&self, query: &Query, _: &Single) -> Want {

@@ -8,7 +8,7 @@ use serde::{Serialize, de::DeserializeOwned};
 use toml::de::ValueDeserializer;
 
 use super::kind::DrawsRows;
-use super::{AnyKind, Caveats, Common, Context, Files, Kind, Query, Snapshot, View, Watch};
+use super::{AnyKind, Caveats, Common, Context, Duties, Files, Kind, Query, Snapshot, View, Watch};
 use crate::history::Recording;
 use crate::model::{Name, now_ms};
 use crate::rows::{Judges, Style};
@@ -31,6 +31,11 @@ pub trait Drawing: DeserializeOwned + Serialize + Send + Sync + 'static {
 
     fn framed_origin(&self) -> Option<String> {
         None
+    }
+
+    /// Beside the limits that every kind takes.
+    fn duties(&self) -> Duties {
+        Duties::default()
     }
 
     fn want(&self, query: &Query, memory: &Self::Memory) -> Want;
@@ -145,6 +150,11 @@ impl<D: Drawing> Kind for Fed<D> {
 
     fn rows(&self) -> Option<&dyn DrawsRows> {
         Some(self)
+    }
+
+    fn duties(&self) -> Duties {
+        let own = self.drawing.duties();
+        Duties { has_limits: own.has_limits || self.query.style.can_mark(), ..own }
     }
 
     fn html(&self, _: &Keys, _: &Common) -> askama::Result<String> {

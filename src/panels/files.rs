@@ -71,6 +71,12 @@ impl Files {
         Self { folder: folder.into(), ..Self::default() }
     }
 
+    /// With a file that is not on the disk.
+    pub fn with(mut self, path: &str, file: File) -> Self {
+        self.read_before.insert(path.into(), file);
+        self
+    }
+
     /// For the same file with the console's document under it. No path is read a second time.
     pub fn again_with(&self, uploads: &Uploads) -> Self {
         let read =

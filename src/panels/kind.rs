@@ -10,7 +10,7 @@ use super::{Caveats, Query};
 use crate::alarms::Marks;
 use crate::history::Recording;
 use crate::model::{Name, OrNever, digest};
-use crate::sources::{Activity, Common, Connections, Contents, Readers, Watch};
+use crate::sources::{Activity, Announced, Common, Connections, Contents, Readers, Watch};
 use crate::store::{Key, Keys, Result, Store};
 
 /// A kind that reads keys in its own way. One that draws a source's rows is a `Drawing`.
@@ -35,6 +35,10 @@ pub trait Kind: Send + Sync + 'static {
         None
     }
 
+    fn duties(&self) -> Duties {
+        Duties::default()
+    }
+
     fn html(&self, keys: &Keys, common: &Common) -> askama::Result<String>;
 
     fn watches(&self, keys: &Keys, common: &Common) -> Vec<Watch>;
@@ -44,6 +48,14 @@ pub trait Kind: Send + Sync + 'static {
         memory: &mut Self::Memory,
         context: Context<'_>,
     ) -> impl Future<Output = Result<Snapshot>> + Send;
+}
+
+/// What a panel does even while nobody looks at it.
+#[derive(Clone, Copy, Default)]
+pub struct Duties {
+    /// It draws its own history, which must have no gap when it is shown at last.
+    pub records: bool,
+    pub has_limits: bool,
 }
 
 pub trait DrawsRows: Sync {
@@ -70,6 +82,10 @@ pub struct Context<'a> {
     pub common: &'a Arc<Common>,
     pub readers: &'a Readers,
     pub activity: &'a Arc<Activity>,
+    /// Of the keys that it watches.
+    pub announced: &'a Announced,
+    /// How often to read even what was not announced.
+    pub reread_every: Duration,
     pub recording: &'a Recording,
     /// Asks for another load.
     pub bell: &'a Arc<Notify>,
@@ -108,6 +124,7 @@ pub trait AnyKind: Send + Sync {
     fn scanned_prefix(&self) -> Option<&Key>;
     fn silent_after(&self) -> Option<OrNever>;
     fn rows(&self) -> Option<&dyn DrawsRows>;
+    fn duties(&self) -> Duties;
     fn html(&self, keys: &Keys, common: &Common) -> askama::Result<String>;
     fn watches(&self, keys: &Keys, common: &Common) -> Vec<Watch>;
     fn pace(&self) -> Duration;
@@ -129,6 +146,10 @@ impl<K: Kind> AnyKind for K {
 
     fn rows(&self) -> Option<&dyn DrawsRows> {
         Kind::rows(self)
+    }
+
+    fn duties(&self) -> Duties {
+        Kind::duties(self)
     }
 
     fn html(&self, keys: &Keys, common: &Common) -> askama::Result<String> {

@@ -28,6 +28,7 @@ mod radar;
 mod readings;
 mod recorded;
 mod registry;
+mod schedule;
 mod single;
 mod span;
 mod stat;
@@ -43,7 +44,7 @@ use crate::model::{Name, Period};
 use crate::sources::{Common, Content, Watch};
 use drawing::Drawing;
 pub use files::{File, Files, MAX_FILE_BYTES, UPLOAD_PREFIX, Uploads};
-pub use kind::{AnyKind, Context, DrawsRows, Kind, Snapshot};
+pub use kind::{AnyKind, Context, DrawsRows, Duties, Kind, Snapshot};
 pub use query::Query;
 pub use readings::decode_item;
 pub use registry::{KINDS, Parser, Registered};
@@ -67,6 +68,12 @@ pub struct Panel {
 }
 
 impl Panel {
+    /// Whether it must be read even when no screen has it.
+    pub fn has_duties(&self) -> bool {
+        let Duties { records, has_limits } = self.options.duties();
+        records || (has_limits && self.raises_alarms) || self.max_age.is_some()
+    }
+
     /// Whether, with no title, the page shows the kind's name in its own language.
     pub fn has_kinds_title(&self) -> bool {
         self.options.rows().is_none() || self.kind == "featured"

@@ -1,18 +1,18 @@
 //! Each queue's counts, and its depth over the last minutes.
 
 use askama::Template;
-use futures_util::future::join_all;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::trend::{Trend, next_step_in, trends};
-use super::{Common, Context, Kind, Snapshot, Watch};
+use super::{Common, Context, Duties, Kind, Snapshot, Watch};
 use crate::alarms::{Mark, Marks, Outcome};
 use crate::history::{Measure, SeriesId};
 use crate::model::{Job, Period, now_ms};
 use crate::rows::{Level, Side, Verdict};
 use crate::sources::queues::{Depths, QueueKeys, Selection, Unreadable};
+use crate::sources::{QueueRead, QueueReads};
 use crate::store::{Cause, Keys, Result, Store};
 
 #[derive(Deserialize, Template, JsonSchema)]
@@ -52,8 +52,18 @@ struct Row {
     history: Trend,
 }
 
+#[derive(Clone, Default)]
+pub struct Counted {
+    depths: Depths,
+    oldest_at: Option<i64>,
+}
+
 impl Kind for Queues {
-    type Memory = ();
+    type Memory = QueueReads<Counted>;
+
+    fn duties(&self) -> Duties {
+        Duties { records: true, has_limits: true }
+    }
 
     fn html(&self, _: &Keys, _: &Common) -> askama::Result<String> {
         self.render()
@@ -63,12 +73,11 @@ impl Kind for Queues {
         self.queues.watches(keys, common)
     }
 
-    async fn load(&self, (): &mut (), context: Context<'_>) -> Result<Snapshot> {
-        let Context { connections, common, recording, .. } = context;
+    async fn load(&self, known: &mut Self::Memory, context: Context<'_>) -> Result<Snapshot> {
+        let Context { connections, common, recording, announced, reread_every, .. } = context;
         let now = now_ms();
         let queues = self.queues.queues(connections, common).await?;
-        let reads =
-            join_all(queues.iter().map(|queue| read(queue.store(connections), queue))).await;
+        let reads = known.refresh(&queues, (), (connections, announced), reread_every).await?;
         let (mut rows, mut unreadable) = (Vec::new(), Unreadable::default());
         for (queue, read) in queues.iter().zip(reads) {
             rows.push(self.row(queue, unreadable.sift(read)?));
@@ -81,17 +90,13 @@ impl Kind for Queues {
             Some(Marks { by_subject: rows.iter().map(outcome).collect(), ..Marks::default() });
         let snapshot =
             Snapshot { marks, ..Snapshot::new(Data { items: &rows, unreadable }, counts) };
-        Ok(snapshot.expiring_in(next_step_in(self.window, now)))
+        Ok(snapshot.expiring_in(next_step_in(self.window, now).min(known.check_in(reread_every))))
     }
 }
 
 impl Queues {
-    fn row(
-        &self,
-        queue: &QueueKeys,
-        read: std::result::Result<(Depths, Option<i64>), String>,
-    ) -> Row {
-        let (depths, oldest_at) = read.clone().unwrap_or_default();
+    fn row(&self, queue: &QueueKeys, read: std::result::Result<Counted, String>) -> Row {
+        let Counted { depths, oldest_at } = read.clone().unwrap_or_default();
         Row {
             name: queue.name.clone(),
             warning: depths.ready > Some(self.warn_above),
@@ -129,17 +134,20 @@ fn depth(queue: &QueueKeys, row: &Row) -> Measure {
     }
 }
 
-/// A queue's counts, and when its next job became ready.
-async fn read(store: &Store, queue: &QueueKeys) -> Result<(Depths, Option<i64>)> {
-    let depths = queue.depths(store).await?;
-    if !queue.is_ours || depths.ready == Some(0) {
-        return Ok((depths, None));
+impl QueueRead for Counted {
+    type Question = ();
+
+    async fn read(store: &Store, queue: &QueueKeys, (): (), _: Option<Self>) -> Result<Self> {
+        let depths = queue.depths(store).await?;
+        if !queue.is_ours || depths.ready == Some(0) {
+            return Ok(Self { depths, oldest_at: None });
+        }
+        let head = match store.list_item(&queue.ready[0].0, 0).await {
+            // Only a raw job can be that large, and it has no time.
+            Err(error) if error.cause == Cause::Limit => None,
+            head => head?,
+        };
+        let ready_at = head.and_then(|item| Job::parse(&item)).map(|job| job.ready_at);
+        Ok(Self { depths, oldest_at: ready_at.filter(|at| *at > 0) })
     }
-    let head = match store.list_item(&queue.ready[0].0, 0).await {
-        // Only a raw job can be that large, and it has no time.
-        Err(error) if error.cause == Cause::Limit => None,
-        head => head?,
-    };
-    let ready_at = head.and_then(|item| Job::parse(&item)).map(|job| job.ready_at);
-    Ok((depths, ready_at.filter(|at| *at > 0)))
 }

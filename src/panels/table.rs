@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::columns::{Column, MAX_COLUMNS, Written, guess, with_guessed_format};
 use super::view::Cut;
-use super::{Drawing, Files, Query, View};
+use super::{Drawing, Duties, Files, Query, View};
 use crate::model::{Period, Within, millis_until};
 use crate::rows::{
     Field, Format, Row, Rows, Shape, Verdict, number_in, paging, shortened, text_of,
@@ -121,6 +121,11 @@ impl Drawing for Table {
         self.page_size = self.page_size.or(self.is_featured.then_some(Within(4)));
         query.source.get_or_insert_with(|| Source::List("featured".parse().expect("a valid name")));
         query.check_one_field()
+    }
+
+    fn duties(&self) -> Duties {
+        let has_limits = self.columns.iter().any(|Written(column)| column.style.can_mark());
+        Duties { has_limits, ..Duties::default() }
     }
 
     fn want(&self, query: &Query, memory: &Memory) -> Want {

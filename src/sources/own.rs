@@ -1,12 +1,11 @@
 //! Rows from what keywall itself keeps.
 
-use std::{collections::BTreeSet, time::Duration};
+use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
-use futures_util::future::try_join_all;
 use serde_json::{Value as Json, json};
 
 use super::queues::{Depths, QueueKeys, Selection};
-use super::{Common, Connections, Contents, Own, Part, Want, devices};
+use super::{Announced, Common, Connections, Contents, Own, Part, QueueReads, Want, devices};
 use crate::model::{Name, digest, now_ms};
 use crate::rows::Row;
 use crate::store::changes::Interest;
@@ -17,6 +16,13 @@ use crate::store::{KeyType, Keys, Result, Store};
 const RANKED_PAGES: usize = 1000;
 /// They are read from memory.
 const ALARMS_PACE: Duration = Duration::from_millis(500);
+
+/// What `from = "queues"` keeps from one read to the next.
+#[derive(Default)]
+pub struct Memory {
+    pub announced: Arc<Announced>,
+    depths: QueueReads<Depths>,
+}
 
 impl Own {
     pub(super) fn interests(&self, keys: &Keys, common: &Common) -> Vec<(Option<Name>, Interest)> {
@@ -39,11 +45,12 @@ impl Own {
         connections: &Connections,
         common: &Common,
         wants: &BTreeSet<Want>,
+        (memory, is_check_due): (&mut Memory, bool),
     ) -> Result<Contents> {
         let store = &connections.home.store;
         let mut expires_in = (*self == Self::Displays).then_some(REPORT_EVERY);
         let (rows, length) = match self {
-            Self::Queues => (queues(connections, common).await?, 0),
+            Self::Queues => (queues(connections, common, memory, is_check_due).await?, 0),
             Self::Pages => (
                 pages(store, common).await?,
                 store.length(&store.keys().views("pages"), KeyType::Hash).await?,
@@ -99,15 +106,22 @@ impl Own {
     }
 }
 
-async fn queues(connections: &Connections, common: &Common) -> Result<Vec<Json>> {
-    let row = |queue: QueueKeys| async move {
-        let Depths { ready, delayed, active, dead } =
-            queue.depths(queue.store(connections)).await?;
+async fn queues(
+    connections: &Connections,
+    common: &Common,
+    Memory { announced, depths }: &mut Memory,
+    is_check_due: bool,
+) -> Result<Vec<Json>> {
+    let queues = Selection::default().queues(connections, common).await?;
+    let check_every = if is_check_due { Duration::ZERO } else { Duration::MAX };
+    let reads = depths.refresh(&queues, (), (connections, announced), check_every).await?;
+    let row = |(queue, read): (&QueueKeys, Result<Depths>)| {
+        let Depths { ready, delayed, active, dead } = read?;
         Ok(
             json!({ "name": queue.name, "ready": ready, "delayed": delayed, "active": active, "dead": dead, "@value": ready }),
         )
     };
-    try_join_all(Selection::default().queues(connections, common).await?.into_iter().map(row)).await
+    queues.iter().zip(reads).map(row).collect()
 }
 
 async fn pages(store: &Store, common: &Common) -> Result<Vec<Json>> {

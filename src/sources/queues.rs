@@ -4,7 +4,7 @@ use futures_util::future::{join_all, try_join_all};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Common, Connections, Content, Watch};
+use super::{Common, Connections, Content, QueueRead, Watch};
 use crate::model::{Name, Pointer, ScoreUnit};
 use crate::store::KeyType::{self, List, Zset};
 use crate::store::changes::Interest;
@@ -58,6 +58,14 @@ pub struct Depths {
     pub delayed: Option<u64>,
     pub active: Option<u64>,
     pub dead: Option<u64>,
+}
+
+impl QueueRead for Depths {
+    type Question = ();
+
+    async fn read(store: &Store, queue: &QueueKeys, (): (), _: Option<Self>) -> Result<Self> {
+        queue.depths(store).await
+    }
 }
 
 /// The queues that a panel had to leave out, and why the first was.
@@ -183,6 +191,7 @@ impl Selection {
         watches
     }
 
+    /// Another program's keys are not yet `located`.
     pub async fn queues(
         &self,
         connections: &Connections,
@@ -202,9 +211,7 @@ impl Selection {
         };
         let mut queues: Vec<_> =
             ours.iter().map(|name| QueueKeys::ours(store.keys(), name, common)).collect();
-        for queue in self.watched(common) {
-            queues.push(queue.clone().located(queue.store(connections)).await?);
-        }
+        queues.extend(self.watched(common).cloned());
         queues.sort_by_key(|queue| self.0.iter().position(|name| *name == queue.name));
         Ok(queues)
     }

@@ -10,7 +10,7 @@ use tokio::time::{Instant, sleep, timeout};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::matches::Matches;
-use super::{Activity, Common, Connections, Contents, Pulse, Source, Want, key};
+use super::{Activity, Common, Connections, Contents, Own, Pulse, Source, Want, key, own};
 use crate::metrics::METRICS;
 use crate::model::{Name, digest};
 use crate::store::changes::Hint;
@@ -62,6 +62,7 @@ struct Reader {
     connections: Connections,
     common: Arc<Common>,
     matches: Matches,
+    own: own::Memory,
 }
 
 impl Readers {
@@ -166,6 +167,7 @@ impl Reader {
             connections: connections.clone(),
             common: common.clone(),
             matches: Matches::default(),
+            own: own::Memory::default(),
         }
     }
 
@@ -174,10 +176,15 @@ impl Reader {
         let listen = |(elsewhere, interest): (Option<Name>, _)| {
             let (shared, source, heard) =
                 (shared.clone(), self.source.clone(), self.matches.heard.clone());
+            let announced = self.own.announced.clone();
             let connection =
                 if elsewhere.is_some() { self.connections.of(&elsewhere) } else { &own };
             connection.changes.listen_closely(vec![interest], move |hint| match &source {
                 Source::Keys(pattern) if !heard.lock().hear(pattern, hint.key) => {}
+                Source::From(Own::Queues) => {
+                    announced.note(hint.key);
+                    shared.hear(hint);
+                }
                 _ => shared.hear(hint),
             })
         };
@@ -210,7 +217,7 @@ impl Reader {
             let longest = expires_in
                 .into_iter()
                 .chain(self.matches.busy_in())
-                .fold(reread_every, Duration::min);
+                .fold(reread_every.saturating_sub(checked.elapsed()), Duration::min);
             pulse.rest(longest, pace).await;
         }
     }
@@ -230,7 +237,10 @@ impl Reader {
                 let contents = key::read(store, found, encoding, wants).await?;
                 Ok(Contents { freshness, digest: digest((contents.digest, freshness)), ..contents })
             }
-            Source::From(own) => own.read(&self.connections, &self.common, wants).await,
+            Source::From(own) => {
+                own.read(&self.connections, &self.common, wants, (&mut self.own, is_check_due))
+                    .await
+            }
             Source::Encoded(..) => unreachable!("a source is encoded once"),
         }
     }

@@ -132,6 +132,11 @@ impl Keys {
         self.key(format_args!("alarms:{{{OUTBOX}}}:{part}"))
     }
 
+    /// Of the application that the demo plays.
+    pub fn simulated(&self, name: &str) -> Key {
+        self.key(format_args!("park:{name}"))
+    }
+
     pub fn queue_names(&self) -> Key {
         self.key("{queues}")
     }

@@ -24,6 +24,7 @@ mod registry;
 mod replicas;
 mod script;
 mod sentinels;
+pub mod simulated;
 mod sizes;
 pub mod views;
 pub mod wall;

@@ -9,8 +9,17 @@ use crate::model::plain_name;
 use crate::panels::UPLOAD_PREFIX;
 
 /// The sections that are one entry each.
-pub const WHOLE: [&str; 7] =
-    ["title", "language", "theme", "accent", "logo", "timezone", "playlist"];
+pub const WHOLE: [&str; 9] = [
+    "title",
+    "language",
+    "theme",
+    "accent",
+    "logo",
+    "background",
+    "lights",
+    "timezone",
+    "playlist",
+];
 /// The sections whose entries have names.
 const NAMED: [&str; 5] = ["screens", "panels", "metrics", "devices", "groups"];
 /// The sections that are lists, each with the fields that tell its entries apart.
@@ -86,7 +95,7 @@ impl Document {
         let mut settings = Vec::new();
         for (section, value) in &mut self.0 {
             match (&section[..], value) {
-                ("logo", logo) => settings.push(logo),
+                ("logo" | "background", picture) => settings.push(picture),
                 ("panels", Json::Object(panels)) => {
                     let options = panels.values_mut().filter_map(Json::as_object_mut).flatten();
                     let names_a_file = |name: &str| {

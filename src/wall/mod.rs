@@ -2,11 +2,11 @@
 
 pub mod document;
 mod grid;
+mod look;
 
 use std::{collections::BTreeMap, hash::Hash, sync::Arc};
 
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 use crate::alarms;
 use crate::model::{Language, Name, Period, digest};
@@ -17,6 +17,7 @@ use crate::store::Keys;
 use crate::views::Pattern;
 pub use document::Document;
 pub use grid::Grid;
+pub use look::{Lights, Look, Theme};
 
 pub struct Wall {
     pub look: Look,
@@ -34,30 +35,14 @@ pub struct Wall {
 }
 
 #[derive(Serialize)]
-pub struct Look {
-    pub title: String,
-    pub language: Option<Language>,
-    pub theme: Theme,
-    /// `#rrggbb`.
-    pub accent: Option<String>,
-    /// A `data:` URL.
-    pub logo: Option<String>,
-}
-
-#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum Theme {
-    #[default]
-    Dark,
-    Light,
-}
-
-#[derive(Serialize)]
 pub struct Screen {
     pub name: Name,
     pub title: Option<String>,
     /// Whether critical alarms show across it.
     pub banner: bool,
+    /// In place of the look's.
+    pub theme: Option<Theme>,
+    pub lights: Option<Lights>,
     pub landscape: Grid,
     pub portrait: Grid,
     pub wide: Grid,
@@ -96,6 +81,11 @@ impl Wall {
             .iter()
             .filter(|panel| screens.iter().any(|screen| screen.shows(&panel.id)))
             .collect()
+    }
+
+    /// Whether a panel must be read although no client has asked for it.
+    pub fn needs(&self, panel: &Panel) -> bool {
+        panel.has_duties() || self.screens.iter().any(|screen| screen.shows(&panel.id))
     }
 
     /// `server` stands for what the pages take from the start-up settings.

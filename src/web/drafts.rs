@@ -53,7 +53,7 @@ impl Drafts {
         connections.fleet = draft.fleet.clone();
         let panels =
             Vec::from_iter(wall.panels_on(&wall.screens_at(Some(screen))).into_iter().cloned());
-        draft.feeds.update(&panels, &wall.common, &connections);
+        draft.feeds.update(&panels, |_| true, &wall.common, &connections);
         draft.walls.send_replace(wall.clone());
         (draft.uploads, draft.used_at) = (trial.uploads.clone(), Instant::now());
     }

@@ -5,6 +5,7 @@ pub mod access;
 mod assets;
 mod console;
 mod drafts;
+mod gzip;
 mod openapi;
 mod reply;
 mod request;
@@ -61,7 +62,7 @@ pub struct Web {
 }
 
 impl Web {
-    fn wall(&self) -> Arc<Wall> {
+    pub fn wall(&self) -> Arc<Wall> {
         self.wall.borrow().clone()
     }
 

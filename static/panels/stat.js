@@ -1,6 +1,7 @@
 import { drawLine, upToNow } from '../charts.js';
-import { add, find, rem, setAttribute, setLevel, setText } from '../dom.js';
+import { add, find, isShowcase, rem, setAttribute, setLevel, setText } from '../dom.js';
 import { fitText, sizeToFit, widest } from '../fit.js';
+import { roll } from '../roll.js';
 import { ROW_REM, clamp } from '../room.js';
 import { isNumber, markOf, textOf } from '../rows.js';
 import { brief, duration, exactDuration, joined, measured, t } from '../words.js';
@@ -79,7 +80,9 @@ function drawFigure(figure, text, unit, { width, height }) {
 
   const room = { width: isStacked || !unit ? width : Math.floor(width - forUnit - 0.4 * unitSize), most, weight: 650 };
   const size = isNumber(text) && sizeToFit([text], { ...room, least: 1 });
+  const before = headline.textContent ?? '';
   fitText(headline, text, size ? { ...room, height: 1.25 * size, most: size } : { ...room, height: tall, least: Math.min(most, ROW_REM * rem()) });
+  if (size && before !== text && isNumber(before) && isShowcase()) roll(find(headline, 'span'), before);
 }
 
 /** @param {[number, number][]} points */

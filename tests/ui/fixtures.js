@@ -1,4 +1,4 @@
-import { readFileSync } from 'node:fs';
+import { readFileSync, readdirSync } from 'node:fs';
 import { test as base, expect } from '@playwright/test';
 import { BINARY, PATIENCE_MS, Server, brokerFiles, freePort, redisCommand, runToEnd, waitFor } from './servers.js';
 
@@ -18,9 +18,14 @@ export async function watchForReload(page) {
 }
 
 /** Takes scripts, styles and phrases from a checkout, so that trying a change to them needs no build. */
-async function serveFromFolder(page, folder) {
+export async function serveFromFolder(page, folder) {
   await page.route(/\/assets\/\w{16}\//, (route) => {
     const name = new URL(route.request().url()).pathname.replace(/.*\/assets\/\w{16}\//, '');
+    if (name === 'whole.css') {
+      const kinds = readdirSync(`${folder}/static/panels`).filter((file) => file.endsWith('.css')).map((file) => `panels/${file}`);
+      const sheets = ['base.css', 'wall.css', 'panels.css', 'banner.css', 'charts/picture.css', ...kinds, 'showcase.css'];
+      return route.fulfill({ contentType: 'text/css', body: sheets.map((sheet) => `@import "${sheet}";`).join('') });
+    }
     if (name !== 'words.js') return route.fulfill({ path: `${folder}/static/${name}` });
     const read = (file) => readFileSync(`${folder}/${file}`, 'utf8');
     const [en, zh] = ['en', 'zh'].map((tag) => `{ ...${read(`locales/${tag}.json`)}, ...${read(`locales/console.${tag}.json`)} }`);

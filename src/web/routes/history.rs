@@ -10,7 +10,7 @@ use serde::Serialize;
 use super::socket::known_panel;
 use crate::feed::{Topic, protocol::Posted};
 use crate::history::{Bucket, Measure, Series, Tier, Window};
-use crate::model::{Period, now_ms, write_csv_line};
+use crate::model::{Name, Period, now_ms, write_csv_line};
 use crate::offload;
 use crate::web::reply::{self, Problem, Reply};
 use crate::web::request::Request;
@@ -62,7 +62,9 @@ async fn of_panel(mut request: Request) -> Reply {
     let (tier, from) = stretch(&request, now, &zone).map_err(Problem::bad_request)?;
     // The step that the window begins in counts too.
     let from = tier.start(from, &zone);
-    let (measures, each) = (measures(&request)?, tier.buckets_in(now - from));
+    let id = known_panel(&request, &request.params[0])?;
+    request.web.board.ask_for(std::slice::from_ref(&id)).await;
+    let (measures, each) = (measures(&request, id)?, tier.buckets_in(now - from));
     if measures.len() * each > MAX_POINTS {
         return Err(Problem::bad_request(format!(
             "that could be over {MAX_POINTS} points; name one `series`, or take a longer `step`"
@@ -111,8 +113,8 @@ fn stretch(request: &Request, now: i64, zone: &TimeZone) -> Result<(Tier, i64), 
     Ok((tier, from))
 }
 
-fn measures(request: &Request) -> Result<Vec<(Measure, Arc<Series>)>, Problem> {
-    let (web, id) = (&request.web, known_panel(request, &request.params[0])?);
+fn measures(request: &Request, id: Name) -> Result<Vec<(Measure, Arc<Series>)>, Problem> {
+    let web = &request.web;
     let Some(mut measures) = web.recorder.of_panel(&id).and_then(|panel| panel.measures()) else {
         let message = web.board.message(&Topic::Panel(id)).unwrap_or_default();
         return Err(match serde_json::from_slice(&message) {

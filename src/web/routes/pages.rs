@@ -1,5 +1,7 @@
 //! The pages. Their links are relative, so they work under any path prefix.
 
+use std::collections::BTreeMap;
+
 use askama::Template;
 use hyper::header;
 use serde::Serialize;
@@ -7,9 +9,9 @@ use serde_json::value::RawValue;
 
 use crate::model::{Language, Name, now_ms};
 use crate::panels::{File, Panel};
-use crate::wall::{Look, Screen, Theme, Wall};
+use crate::wall::{Lights, Look, Screen, Theme, Wall};
 use crate::web::reply::{self, Problem, Reply};
-use crate::web::{build, request::Request};
+use crate::web::{build, gzip, request::Request};
 
 routes! {
     /// The default screen, or the playlist
@@ -45,7 +47,13 @@ struct Boot<'a> {
     utc_offset: i32,
     title: &'a str,
     accent: Option<&'a str>,
+    theme: Theme,
+    /// From the address, which beats a screen's own.
+    asked_theme: Option<Theme>,
+    lights: Lights,
+    background: Option<&'a str>,
     words: &'a RawValue,
+    translations: Option<&'a BTreeMap<String, String>>,
     /// The name in the address, if any.
     screen: Option<&'a str>,
     screens: &'a [&'a Screen],
@@ -97,12 +105,12 @@ pub async fn displays(request: Request) -> Reply {
 
 pub async fn media(request: Request) -> Reply {
     let file = request.web.wall().files.get(&request.params[0]).cloned();
-    serve_file(file.ok_or_else(|| Problem::new(404, "no panel names such a file"))?)
+    serve_file(&request, file.ok_or_else(|| Problem::new(404, "no panel names such a file"))?)
 }
 
 /// An SVG that is opened by its own address must run no script either.
-pub fn serve_file(file: File) -> Reply {
-    let mut response = reply::content(200, file.media_type, file.bytes);
+pub fn serve_file(request: &Request, file: File) -> Reply {
+    let mut response = gzip::content(request, file.media_type, file.bytes);
     let policy =
         "sandbox; default-src 'none'; style-src 'unsafe-inline'; img-src data:; font-src data:";
     reply::set_header(&mut response, header::CONTENT_SECURITY_POLICY, policy);
@@ -140,9 +148,8 @@ pub fn inline_json(value: &impl Serialize) -> String {
 
 fn shell<'a>(request: &Request, wall: &'a Wall, screens: &[&Screen]) -> Shell<'a> {
     let (look, language) = (&wall.look, language(request, &wall.look));
-    let is_light = request
-        .query("theme")
-        .map_or(look.theme == Theme::Light, |theme| theme.eq_ignore_ascii_case("light"));
+    let asked_theme = request.query("theme").map(|name| Theme::named(&name));
+    let theme = asked_theme.or(screens.first().and_then(|screen| screen.theme));
     let root = way_up(request, if request.web.is_draft { DRAFT_DEPTH } else { 0 });
     let boot = Boot {
         root: &root,
@@ -152,7 +159,12 @@ fn shell<'a>(request: &Request, wall: &'a Wall, screens: &[&Screen]) -> Shell<'a
         utc_offset: wall.utc_offset(),
         title: &look.title,
         accent: look.accent.as_deref(),
+        theme: look.theme,
+        asked_theme,
+        lights: look.lights,
+        background: look.background.as_deref(),
         words: language.words(),
+        translations: look.translations.get(&language),
         screen: request.params.first().map(String::as_str),
         screens,
         turn_ms: wall.playlist.as_ref().map(|playlist| playlist.every.millis()),
@@ -163,14 +175,15 @@ fn shell<'a>(request: &Request, wall: &'a Wall, screens: &[&Screen]) -> Shell<'a
     Shell {
         look,
         language: language.tag(),
-        theme: if is_light { "light" } else { "dark" },
+        theme: theme.unwrap_or(look.theme).name(),
         assets: format!("{}assets/{}", way_up(request, 0), build()),
         boot: inline_json(&boot),
     }
 }
 
 fn page(request: &Request, template: impl Template) -> Reply {
-    let mut response = reply::content(200, "text/html; charset=utf-8", template.render()?);
+    let mut response =
+        gzip::content(request, "text/html; charset=utf-8", template.render()?.into());
     let frames = Some(request.web.wall().framed_origins().join(" ")).filter(|all| !all.is_empty());
     // A frame panel also asks its site whether it is up.
     let asked = frames.as_ref().map_or(String::new(), |all| format!(" {all}"));

@@ -1,5 +1,7 @@
 //! Panel messages: the current one on request, or all of them over a WebSocket.
 
+use std::time::Duration;
+
 use hyper::header;
 use schemars::JsonSchema;
 use tokio_tungstenite::tungstenite::handshake::derive_accept_key;
@@ -11,11 +13,13 @@ use crate::store::displays::Display;
 use crate::web::reply::{self, Problem, Reply};
 use crate::web::{request::Request, roster::Arrival, socket};
 
+const SLOWEST_PACE_MS: u64 = 10_000;
+
 routes! {
     /// A panel's current message
     getPanel: GET "/api/v1/panels/{id}", Read, panel => 200: Panel;
     /// The WebSocket
-    openSocket: GET "/ws" ? screen panels name sent, Socket, open => 101, 400;
+    openSocket: GET "/ws" ? screen panels name sent pace, Socket, open => 101, 400;
 }
 
 #[derive(JsonSchema)]
@@ -35,6 +39,7 @@ crate::model::schema::schemas! {
 
 pub async fn panel(request: Request) -> Reply {
     let id = known_panel(&request, &request.params[0])?;
+    request.web.board.ask_for(std::slice::from_ref(&id)).await;
     let message = request.web.board.message(&Topic::Panel(id));
     Ok(reply::content(
         200,
@@ -44,7 +49,7 @@ pub async fn panel(request: Request) -> Reply {
 }
 
 pub async fn open(mut request: Request) -> Reply {
-    let (topics, display) = (topics(&request)?, display(&request));
+    let (topics, pace, display) = (topics(&request)?, pace(&request)?, display(&request));
     let wants_socket = request
         .header("upgrade")
         .is_some_and(|protocol| protocol.eq_ignore_ascii_case("websocket"))
@@ -58,7 +63,13 @@ pub async fn open(mut request: Request) -> Reply {
             "this route takes only WebSocket handshakes; a proxy must pass on the Upgrade and Connection headers",
         ));
     };
-    tokio::spawn(socket::start(request.web, upgrade, topics, display));
+    // A screen's topics end with the status, and its panels never sleep.
+    if topics.last() != Some(&Topic::Status) {
+        let named =
+            |topic: &Topic| if let Topic::Panel(id) = topic { Some(id.clone()) } else { None };
+        request.web.board.ask_for(&Vec::from_iter(topics.iter().filter_map(named))).await;
+    }
+    tokio::spawn(socket::start(request.web, upgrade, socket::Wish { topics, pace }, display));
     let mut response = reply::empty(101);
     reply::set_header(&mut response, header::CONNECTION, "upgrade");
     reply::set_header(&mut response, header::UPGRADE, "websocket");
@@ -83,6 +94,14 @@ fn topics(request: &Request) -> Result<Vec<Topic>, Problem> {
         }
     }
     Ok(topics)
+}
+
+fn pace(request: &Request) -> Result<Duration, Problem> {
+    let Some(text) = request.query("pace") else { return Ok(Duration::ZERO) };
+    let millis = text.trim().parse().ok().filter(|millis| *millis <= SLOWEST_PACE_MS);
+    millis.map(Duration::from_millis).ok_or_else(|| {
+        Problem::bad_request(format!("`pace` must be milliseconds, from 0 to {SLOWEST_PACE_MS}"))
+    })
 }
 
 pub fn known_panel(request: &Request, id: &str) -> Result<Name, Problem> {

@@ -11,7 +11,7 @@ use tokio_tungstenite::tungstenite::protocol::frame::coding::CloseCode;
 use tokio_util::sync::CancellationToken;
 
 use super::frame::{Frame, Lane, Parcel};
-use super::outlet::Outlet;
+use super::{outlet::Outlet, pacing::Pacing};
 use crate::feed::{Board, Posts, Topic, protocol::ToClient};
 use crate::model::now_ms;
 
@@ -20,8 +20,15 @@ const SWEEP_EVERY: Duration = Duration::from_millis(500);
 /// A long broadcast lets the core's other tasks run this often.
 const SOCKETS_PER_TURN: usize = 1024;
 
+/// What a socket subscribes to, and the least time between a topic's messages in a flood.
+#[derive(PartialEq, Eq, Hash)]
+pub struct Wish {
+    pub topics: Vec<Topic>,
+    pub pace: Duration,
+}
+
 enum Order {
-    Join(Arc<Outlet>, Vec<Topic>),
+    Join(Arc<Outlet>, Wish),
     Resubscribe,
 }
 
@@ -49,9 +56,9 @@ impl Hub {
         Self { shards: (0..cores).map(start_shard).collect(), joins: Arc::default() }
     }
 
-    pub(super) fn join(&self, outlet: Arc<Outlet>, topics: Vec<Topic>) {
+    pub(super) fn join(&self, outlet: Arc<Outlet>, wish: Wish) {
         let shard = self.joins.fetch_add(1, Ordering::Relaxed) % self.shards.len();
-        let _ = self.shards[shard].send(Order::Join(outlet, topics));
+        let _ = self.shards[shard].send(Order::Join(outlet, wish));
     }
 
     /// Closes every socket, asking its client to connect again.
@@ -64,11 +71,18 @@ impl Hub {
 
 #[derive(Default)]
 struct Shard {
-    /// The board's version that every socket here has been sent.
+    /// The board's version that has been framed.
     version: u64,
     frames: BTreeMap<Topic, (u64, Frame)>,
     /// Sockets by what they subscribe to, so that a change is joined into one write once.
-    groups: HashMap<Vec<Topic>, Vec<Member>>,
+    groups: HashMap<Wish, Group>,
+    /// When the first of the frames that are held back may go.
+    holds_until: Option<Instant>,
+}
+
+struct Group {
+    members: Vec<Member>,
+    pacing: Pacing,
 }
 
 struct Member {
@@ -88,14 +102,22 @@ impl Shard {
         let mut stopped = std::pin::pin!(stop.cancelled());
         posts.mark_changed();
         loop {
+            let holds_until = self.holds_until;
+            let released = async {
+                match holds_until {
+                    Some(at) => tokio::time::sleep_until(at.into()).await,
+                    None => std::future::pending().await,
+                }
+            };
             tokio::select! {
+                () = released => self.broadcast(&mut posts).await,
                 Ok(()) = posts.changed() => self.broadcast(&mut posts).await,
                 Some(order) = orders.recv() => match order {
-                    Order::Join(outlet, topics) => {
+                    Order::Join(outlet, wish) => {
                         if posts.has_changed().unwrap_or_default() {
                             self.broadcast(&mut posts).await;
                         }
-                        self.admit(outlet, topics);
+                        self.admit(outlet, wish);
                     }
                     Order::Resubscribe => self.close_all(CloseCode::Restart, "the screens changed"),
                 },
@@ -106,11 +128,11 @@ impl Shard {
     }
 
     async fn broadcast(&mut self, posts: &mut watch::Receiver<Posts>) {
-        let sent_version = self.version;
         self.frame_new_posts(&posts.borrow_and_update());
         let now = Instant::now();
-        for (topics, members) in &mut self.groups {
-            let parcel = Parcel::new(frames_after(&self.frames, topics, sent_version));
+        for (Wish { topics, .. }, Group { members, pacing }) in &mut self.groups {
+            let latest = |topic| self.frames.get(topic).map(|(version, frame)| (*version, frame));
+            let parcel = Parcel::new(pacing.release(topics.iter().map(latest), now));
             if parcel.frames.is_empty() {
                 continue;
             }
@@ -124,6 +146,8 @@ impl Shard {
                 }
             }
         }
+        self.holds_until =
+            self.groups.values().filter_map(|group| group.pacing.holds_until()).min();
     }
 
     fn frame_new_posts(&mut self, posts: &Posts) {
@@ -141,12 +165,14 @@ impl Shard {
         self.version = posts.version;
     }
 
-    fn admit(&mut self, outlet: Arc<Outlet>, topics: Vec<Topic>) {
+    fn admit(&mut self, outlet: Arc<Outlet>, wish: Wish) {
         let hello = Frame::message(Lane::Hello, &ToClient::Hello { at: now_ms() });
-        let mut frames = frames_after(&self.frames, &topics, 0);
-        frames.push(&hello);
-        outlet.send(&Parcel::new(frames));
-        self.groups.entry(topics).or_default().push(Member { outlet, sent_at: Instant::now() });
+        let latest = wish.topics.iter().filter_map(|topic| self.frames.get(topic));
+        outlet.send(&Parcel::new(latest.map(|(_, frame)| frame).chain([&hello]).collect()));
+        let now = Instant::now();
+        let pacing = Pacing::new(wish.pace, wish.topics.len(), self.version, now);
+        let group = self.groups.entry(wish).or_insert(Group { members: Vec::new(), pacing });
+        group.members.push(Member { outlet, sent_at: now });
     }
 
     /// Drops closed and stalled sockets, and sends a beat to those that have heard nothing.
@@ -154,7 +180,7 @@ impl Shard {
         let (now, beat) =
             (Instant::now(), Frame::message(Lane::Beat, &ToClient::Beat { at: now_ms() }));
         let beat = Parcel::new(vec![&beat]);
-        self.groups.retain(|_, members| {
+        self.groups.retain(|_, Group { members, .. }| {
             members.retain_mut(|member| {
                 if now - member.sent_at >= BEAT_AFTER {
                     member.outlet.send(&beat);
@@ -167,17 +193,8 @@ impl Shard {
     }
 
     fn close_all(&mut self, code: CloseCode, reason: &'static str) {
-        for member in self.groups.drain().flat_map(|(_, members)| members) {
+        for member in self.groups.drain().flat_map(|(_, group)| group.members) {
             member.outlet.close(code, reason);
         }
     }
-}
-
-fn frames_after<'a>(
-    frames: &'a BTreeMap<Topic, (u64, Frame)>,
-    topics: &[Topic],
-    version: u64,
-) -> Vec<&'a Frame> {
-    let subscribed = topics.iter().filter_map(|topic| frames.get(topic));
-    subscribed.filter(|(posted, _)| *posted > version).map(|(_, frame)| frame).collect()
 }

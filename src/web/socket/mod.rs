@@ -5,6 +5,7 @@ mod frame;
 mod hub;
 mod meter;
 mod outlet;
+mod pacing;
 mod reader;
 
 use std::{future::poll_fn, sync::Arc, time::Duration};
@@ -17,9 +18,9 @@ use tokio_tungstenite::tungstenite::protocol::{Role, WebSocketConfig, frame::cod
 use tokio_tungstenite::tungstenite::{Error, Message, error::ProtocolError};
 
 use super::{Web, roster, transport::Transport};
-use crate::feed::{Topic, protocol::FromClient};
+use crate::feed::protocol::FromClient;
 use crate::metrics::{METRICS, Tally};
-pub use hub::Hub;
+pub use hub::{Hub, Wish};
 pub use outlet::Outlet;
 use reader::{Reader, TOO_MANY_FRAMES};
 
@@ -33,7 +34,7 @@ const CLOSE_PATIENCE: Duration = Duration::from_secs(1);
 pub async fn start(
     web: Arc<Web>,
     upgrade: OnUpgrade,
-    topics: Vec<Topic>,
+    wish: Wish,
     display: Option<roster::Arrival>,
 ) {
     let Ok(Ok(parts)) = upgrade.await.map(|upgraded| upgraded.downcast::<TokioIo<Transport>>())
@@ -49,7 +50,7 @@ pub async fn start(
     let reader = Reader::new(outlet.clone(), &parts.read_buf);
     let incoming = WebSocketStream::from_raw_socket(reader, Role::Server, Some(config)).await;
     let entry = display.and_then(|display| web.roster.enter(display, outlet.clone()));
-    web.hub.join(outlet.clone(), topics);
+    web.hub.join(outlet.clone(), wish);
     web.connections.spawn(attend(Box::new(incoming), outlet, entry));
 }
 

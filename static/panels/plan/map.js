@@ -2,6 +2,7 @@
 
 import { add, setAttribute, setStyle } from '../../dom.js';
 import { PATIENCE_MS, within } from '../../media.js';
+import { phrase } from '../../phrasebook.js';
 import { matcher } from './names.js';
 import { Pins } from './pins.js';
 import { fitProjection } from './projection.js';
@@ -41,7 +42,7 @@ export async function loadMap(url, nameProperty) {
   const places = new Map();
   let regionCount = 0;
   shapes.forEach((shape, index) => {
-    const name = String(features[index]?.properties?.[nameProperty] ?? '');
+    const name = phrase(String(features[index]?.properties?.[nameProperty] ?? ''));
     const place = places.get(name) ?? { paths: [], polygons: [] };
     if (name) places.set(name, place);
     place.point ??= shape.points.map(onSheet)[0];

@@ -1,0 +1,37 @@
+// The wall's own `[translations]`: titles, names and values, each replaced as a whole.
+
+/** The fields of a message that hold what people read, and not what scripts do. */
+const READ = new Set(['items', 'rows', 'headings', 'points', 'label', 'text', 'name', 'value', 'unit', 'type', 'queue', 'group', 'device', 'device_name', 'metric', 'metric_name']);
+
+/** @type {Map<string, string>} */
+let phrases = new Map();
+/** @type {WeakMap<object, unknown>} so that data which has not changed is still the same object */
+let done = new WeakMap();
+
+/** @param {Record<string, string> | null} table */
+export function usePhrases(table) {
+  phrases = new Map(Object.entries(table ?? {}));
+  done = new WeakMap();
+}
+
+/** @param {string} text */
+export const phrase = (text) => phrases.get(text) ?? text;
+
+/**
+ * @template T
+ * @param {T} data
+ * @returns {T}
+ */
+export function translated(data) {
+  if (!phrases.size || !data || typeof data !== 'object') return data;
+  if (!done.has(data)) done.set(data, within(data, ''));
+  return /** @type {T} */ (done.get(data));
+}
+
+/** @type {(value: unknown, field: string) => unknown} */
+function within(value, field) {
+  if (typeof value === 'string') return READ.has(field) ? phrase(value) : value;
+  if (Array.isArray(value)) return value.map((item) => within(item, field));
+  if (!value || typeof value !== 'object') return value;
+  return Object.fromEntries(Object.entries(value).map(([name, inner]) => [name, within(inner, name)]));
+}

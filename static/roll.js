@@ -1,0 +1,25 @@
+// Digits that roll into place. The style sheet moves them, at no cost to the page's own thread.
+
+import { add } from './dom.js';
+
+/** @param {string} text */
+const valueOf = (text) => parseFloat(text.replace(/,/g, ''));
+
+/**
+ * Rolls the digits in which an element's number differs from the one before. Its text stays the same.
+ * @param {Element} element
+ * @param {string} before
+ */
+export function roll(element, before) {
+  const text = element.textContent ?? '';
+  const way = valueOf(text) < valueOf(before) ? 'rolls down' : 'rolls';
+  element.textContent = '';
+  [...text].forEach((sign, index) => {
+    const old = before[index + before.length - text.length] ?? '';
+    if (sign === old || !/\d/.test(sign)) return element.append(sign);
+    const digit = add(element, 'span', way);
+    digit.textContent = sign;
+    digit.dataset.old = old;
+  });
+  element.normalize();
+}
