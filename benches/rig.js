@@ -18,9 +18,13 @@ export class Rig {
     return server.start();
   }
 
-  async redis(...flags) {
+  redis(...flags) {
+    return this.redisOn(this.cores, ...flags);
+  }
+
+  async redisOn(cores, ...flags) {
     const port = await freePort();
-    const server = await this.start(port, [...redisCommand(port), ...flags]);
+    const server = await this.start(port, [...redisCommand(port), ...flags], {}, cores);
     return Object.assign(server, { client: this.connect(port) });
   }
 

@@ -1,14 +1,11 @@
 // From a write in Redis to many sockets.
 
-import { spawn } from 'node:child_process';
-import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
-import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { freePort } from '../../tests/ui/servers.js';
-import { commandCount, cpuMicros, here, mebibytes } from '../rig.js';
+import { LOAD, drive } from '../drive.js';
+import { commandCount, here, mebibytes } from '../rig.js';
 
-const LOAD = process.env.LOAD_BINARY;
 const ALL = ['Bun', 'nchan', 'Node ws', 'floor'];
 
 const nchanConfig = (port) => `load_module /usr/lib/nginx/modules/ngx_nchan_module.so;
@@ -17,8 +14,8 @@ http { access_log off; client_body_temp_path tmp; proxy_temp_path tmp; fastcgi_t
   server { listen 127.0.0.1:${port} backlog=4096; nchan_channel_id wall;
     location /pub { nchan_publisher; nchan_message_buffer_length 1; } location /ws { nchan_subscriber websocket; } } }`;
 
-async function startContender(rig, name) {
-  const [redis, port] = [await rig.redis(), await freePort()];
+async function startContender(rig, name, redisCores = rig.cores) {
+  const [redis, port] = [await rig.redisOn(redisCores), await freePort()];
   const filler = JSON.stringify({ device: 'sensor-00', metric: 'temperature', value: 0, unit: 'C', ts: 1_760_000_000_000 });
   await redis.client.lpush('keywall:{readings}', ...Array(10).fill(filler));
   const server = await {
@@ -29,24 +26,6 @@ async function startContender(rig, name) {
     floor: () => rig.start(port, [LOAD, 'floor', port]),
   }[name]();
   return { redis, server, writeTo: ['nchan', 'floor'].includes(name) ? ['http', port] : ['redis', redis.port] };
-}
-
-/** Runs the load. `watch` is called often while it writes, and once more at its end. */
-async function drive({ redis, server, writeTo }, { clients, stalled = 0, rate, seconds }, watch) {
-  const load = spawn(LOAD, [server.port, '/ws?panels=readings', clients, stalled, rate, seconds, ...writeTo], { stdio: ['pipe', 'pipe', 'inherit'] });
-  const lines = createInterface(load.stdout)[Symbol.asyncIterator]();
-  const sample = async () => (await lines.next(), { cpu: cpuMicros(server), at: performance.now(), commands: await commandCount(redis) });
-  const before = await sample();
-  watch?.();
-  const watcher = watch && setInterval(watch, 250);
-  const after = await sample();
-  const result = JSON.parse((await lines.next()).value);
-  clearInterval(watcher);
-  watch?.();
-  load.stdin.end();
-  await once(load, 'exit');
-  const elapsed = (after.at - before.at) / 1000;
-  return { ...result, cpu: after.cpu - before.cpu, elapsed, commandRate: (after.commands - before.commands) / elapsed };
 }
 
 const steady = (clients, rate, { peers = ALL, cores = '0' } = {}) => ({
@@ -75,15 +54,18 @@ export const single = {
   },
 };
 
-export const storm = {
-  title: '20,000 writes a second, 100 clients',
+const stormWith = (redisCores) => ({
+  title: `20,000 writes a second, 100 clients, Redis on ${redisCores === '0' ? 'the same' : 'the other'} core`,
   peers: ['Bun'],
   scales: true,
   async run(rig, name, scale) {
-    const { cpu, elapsed, p99, behind } = await drive(await startContender(rig, name), { clients: 100, rate: 20_000 * scale, seconds: 4 });
+    const { cpu, elapsed, p99, behind } = await drive(await startContender(rig, name, redisCores), { clients: 100, rate: 20_000 * scale, seconds: 4 });
     return { 'CPU %': cpu / elapsed / 1e4, 'p99 ms': p99, 'clients left behind': behind };
   },
-};
+});
+
+export const storm = stormWith('0');
+export const stormApart = stormWith('1');
 
 export const reconnects = {
   title: '10,000 clients all reconnecting, eleven times',

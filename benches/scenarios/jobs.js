@@ -2,8 +2,9 @@
 
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Queue, Worker } from 'bullmq';
+import WebSocket from 'ws';
 import { waitFor } from '../../tests/ui/servers.js';
-import { call, metric, percentile } from '../rig.js';
+import { call, commandCount, metric, percentile } from '../rig.js';
 
 /** Starts workers that pass each payload to `onDone` once it is acknowledged, and returns a function that adds jobs. */
 async function startQueue(rig, name, { onClaim = () => {}, onDone = () => {} }) {
@@ -74,5 +75,41 @@ export const timeline = {
     // All of Redis's time, as if the timeline, one of the six panels, had used it alone.
     const micros = [...(await redis.client.info('commandstats')).matchAll(/,usec=(\d+)/g)].reduce((sum, [, used]) => sum + Number(used), 0);
     return { 'Redis ms a refresh, at most': micros / 1000 / (((await metric(server, 'panel_reads_total')) - before) / 6) };
+  },
+};
+
+export const manyQueues = {
+  title: '256 queues with a ready job and 30 delayed ones each, 10 delayed jobs a second into one, a screen open',
+  async run(rig) {
+    const redis = await rig.redis();
+    const server = await rig.keywall(redis);
+    const jobs = Array.from({ length: 31 }, (_, n) => ({ payload: n, delay_ms: n && 600_000 + 60_000 * n }));
+    for (let queue = 0; queue < 256; queue++) await call(server, `queues/q${queue}/batch/jobs`, jobs);
+    const screen = new WebSocket(`ws://127.0.0.1:${server.port}/ws?pace=250`).on('error', () => {});
+    rig.cleanups.push(() => screen.terminate());
+    await sleep(4000);
+    const [before, started] = [await commandCount(redis), performance.now()];
+    for (let n = 1; n <= 150; n++) {
+      await call(server, 'queues/q7/jobs', { payload: n, delay_ms: 1_800_000 });
+      await sleep(Math.max(0, started + 100 * n - performance.now()));
+    }
+    const rate = ((await commandCount(redis)) - before) / ((performance.now() - started) / 1000);
+    await waitFor('the last job to count', async () => (await call(server, 'panels/timeline')).data.total === 256 * 30 + 150);
+    return { 'Redis commands a second': rate };
+  },
+};
+
+export const largeJobs = {
+  title: 'promoting 200 jobs of 256 KB that fall due together',
+  async run(rig) {
+    const redis = await rig.redis('--slowlog-log-slower-than', '100', '--slowlog-max-len', '100000');
+    const [server, due] = [await rig.keywall(redis), Date.now() + 8000];
+    for (let n = 0; n < 200; n++) await call(server, 'queues/q/jobs', { payload: `${n}`.padEnd(256_000, 'x'), run_at: due });
+    await sleep(due - Date.now() - 200);
+    await redis.client.slowlog('RESET');
+    await waitFor('every job', async () => (await redis.client.llen('keywall:queue:{q}:ready')) === 200);
+    const lateMs = Date.now() - due;
+    const scripts = (await redis.client.slowlog('GET', 100_000)).filter(([, , , [name]]) => /^eval/i.test(name));
+    return { 'longest script ms': percentile(scripts.map(([, , micros]) => micros / 1000), 1), 'until all are ready, ms': lateMs };
   },
 };

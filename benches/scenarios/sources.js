@@ -72,3 +72,19 @@ export const wholeKeys = {
     return { ...(await longest(redis)), MiB: mebibytes(server, 'VmHWM') };
   },
 };
+
+export const unneeded = {
+  title: '200 panels that no screen, chart or limit needs, whose keys all change, for 7 s',
+  async run(rig) {
+    const [redis, ids] = [await rig.redis(), Array.from({ length: 200 }, (_, n) => `p${n}`)];
+    const monitor = await redis.client.monitor();
+    rig.cleanups.push(() => monitor.disconnect());
+    let reads = 0;
+    monitor.on('monitor', (_, words) => (reads += words[0] !== 'mset' && words.some((word) => word.includes('idle:'))));
+    const server = await rig.keywallWith(redis, ids.map((id, n) => `panels.${id} = { kind = "${['stat', 'bars', 'table', 'gauge'][n % 4]}", key = "idle:${id}" }`).join('\n'));
+    for (let round = 1; round <= 7; round++) await redis.client.mset(ids.flatMap((id) => [`idle:${id}`, round])).then(() => sleep(1000));
+    const [unasked, started] = [reads, performance.now()];
+    if ((await call(server, 'panels/p0')).data.value !== 7) throw new Error('the first answer is not current');
+    return { 'commands on their keys': unasked, 'ms to the first answer': performance.now() - started };
+  },
+};

@@ -42,6 +42,7 @@ mod sockets;
 mod sources;
 mod sparkplug;
 mod support;
+mod thrift;
 mod views;
 mod workers;
 mod wrong_types;

@@ -65,6 +65,10 @@ fn the_demo_drives_every_panel_and_keeps_apart_from_real_data() {
     for (id, field) in filled {
         wait_until(id, || !demo.data(id)[field][0].is_null());
     }
+    for id in ["energy", "tenants", "parking", "gates", "site", "welcome", "services"] {
+        wait_until(id, || !demo.data(id)["items"][0].is_null());
+    }
+    assert_eq!(demo.data("power")["series"][1]["points"].as_array().unwrap().len(), 97);
     settles_on(json!(40), || demo.data("devices")["reporting"].take());
     assert!(redis.ask::<Vec<String>>("KEYS *").iter().all(|key| key.starts_with("keywall-demo:")));
 }

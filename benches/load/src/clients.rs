@@ -16,6 +16,7 @@ pub struct Clients {
     all: Vec<Client>,
     latencies: Vec<u64>,
     current: usize,
+    bytes: usize,
 }
 
 struct Client {
@@ -45,6 +46,7 @@ impl Clients {
             all: Vec::new(),
             latencies: vec![0; 2000],
             current: 0,
+            bytes: 0,
         };
         let streams: Vec<_> = (0..count).map(|_| open(port, path)).collect();
         for stream in streams {
@@ -67,7 +69,9 @@ impl Clients {
             let _ = self.poll.poll(&mut events, Some(Duration::from_millis(100)));
             for event in &events {
                 let client = &mut self.all[event.token().0];
+                let had = client.unread.len();
                 client.fill(&mut chunk);
+                self.bytes += client.unread.len() - had;
                 let (now, newest) =
                     (Instant::now(), client.newest_write().unwrap_or(0).max(client.holds));
                 for sent in sent_at
@@ -100,9 +104,10 @@ impl Clients {
         let behind =
             self.all.iter().filter(|client| client.holds < writes || !client.is_upgraded).count();
         format!(
-            r#"{{"p50":{},"p99":{},"behind":{behind}}}"#,
+            r#"{{"p50":{},"p99":{},"behind":{behind},"bytes":{}}}"#,
             percentile_ms(0.5),
-            percentile_ms(0.99)
+            percentile_ms(0.99),
+            self.bytes
         )
     }
 }

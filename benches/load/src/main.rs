@@ -1,5 +1,5 @@
 //! `load floor PORT`, or `load PORT PATH CLIENTS STALLED WRITES_A_SECOND SECONDS redis|http WRITE_PORT`.
-//! The load prints `start` and `end` around its writes, then its result as JSON.
+//! With no writes, the clients only listen, for ten seconds more. The load prints `start` and `end` around its writes, then its result as JSON.
 
 mod clients;
 mod floor;

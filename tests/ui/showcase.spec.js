@@ -1,0 +1,119 @@
+// The showcase theme, the wall's own translations, and the demo's screens.
+
+import { SIZES, expectToFit } from './clipping.js';
+import { faintTexts } from './contrast.js';
+import { expect, open, panel, test, watchForReload } from './fixtures.js';
+
+const WHITE = '<svg xmlns="http://www.w3.org/2000/svg" width="16" height="9"><path d="M0 0H16V9H0" fill="#fff"/></svg>';
+const startDemo = (keywall) => keywall('', [], { subcommand: 'demo' });
+const untilDrawn = (page) => expect(page.locator('.panel:not(.has-data), .is-empty:not([data-kind=alarms]), .plan:not(:has(.tag))')).toHaveCount(0);
+
+for (const screen of ['park', 'operations']) {
+  for (const language of ['en', 'zh']) {
+    test(`the demo's ${screen} fits every display in ${language}`, async ({ page, keywall }) => {
+      await page.emulateMedia({ reducedMotion: 'reduce' });
+      await open(page, `${(await startDemo(keywall)).url}/s/${screen}?lang=${language}`);
+      await untilDrawn(page);
+      await expect(page.locator('html')).toHaveAttribute('data-theme', 'showcase');
+      await expect(page.locator('.note:visible')).toHaveCount(0);
+      await expectToFit(page, SIZES);
+    });
+  }
+}
+
+test('every screen of the demo is wholly in Chinese under ?lang=zh', async ({ page, keywall }) => {
+  const wall = await startDemo(keywall);
+  for (const screen of ['park', 'operations', 'default']) {
+    await open(page, `${wall.url}/s/${screen}?lang=zh`);
+    await untilDrawn(page);
+    const words = `${await page.title()} ${await page.locator('.stage').innerText()}`.match(/[a-z]{2,}/gi);
+    expect(words.filter((word) => !['kW', 'kWh', 'dB', 'ppm', 'ms', 'CO', 'Redis'].includes(word)), screen).toEqual([]);
+  }
+});
+
+test('the park says that its history is simulated, and has one centrepiece', async ({ page, keywall }) => {
+  await open(page, `${(await startDemo(keywall)).url}/s/park`);
+  await untilDrawn(page);
+  await expect(panel(page, 'power').locator('h2')).toContainText('simulated');
+  await expect(page.locator('.is-centrepiece')).toHaveAttribute('data-panel', 'site');
+  const { x, width } = await page.locator('h1').boundingBox();
+  expect(x + width / 2).toBeCloseTo(960, -1);
+});
+
+test('text keeps its contrast over a white background picture, live, in alarm and stale', async ({ page, keywall, redis }) => {
+  redis.run('HSET', 'h', 'North', '3', 'South', '9', 'East', '5');
+  const kinds = ['bars', 'donut', 'radar', 'table'].map((kind) => `panels.${kind} = { key = "h", warn_above = 4, critical_above = 8 }`);
+  const config = `theme = "showcase"\nbackground = "white.svg"\n${kinds.join('\n')}
+panels.stat = { key = "h", field = "North", unit = "kW" }\npanels.gauge = { key = "h", field = "East" }
+screens.s.areas = ["bars stat stat donut", "radar stat stat table", "gauge readings devices alarms", "queues queues timeline views"]`;
+  const wall = await keywall(config, [], { files: { 'white.svg': WHITE } });
+  await wall.send('readings', { device: 'Lab', t: 21 });
+  await wall.send('queues/mail/jobs', { payload: 1, delay_ms: 600_000 });
+  await wall.send('views', { home: 5 });
+  const backdrop = page.waitForResponse(/\/media\//);
+  await open(page, wall.url);
+  expect((await backdrop).ok()).toBe(true);
+  await untilDrawn(page);
+  await expect(page.locator('.banner')).toBeVisible();
+  const expectContrast = async () => {
+    const { faults, count } = await faintTexts(page);
+    expect(faults).toEqual([]);
+    expect(count).toBeGreaterThan(60);
+  };
+  await expectContrast();
+  await redis.kill();
+  await expect(page.locator('[data-state=stale]')).toHaveCount(12);
+  await expect(page.locator('.notices')).toContainText('Redis');
+  await expect(panel(page, 'stat')).toHaveCSS('border-style', 'dashed');
+  await expect(panel(page, 'stat')).toHaveCSS('background-image', 'none');
+  await expectContrast();
+});
+
+test('only the digits that change roll, and the text is the new number throughout', async ({ page, keywall, redis }) => {
+  redis.run('SET', 'n', '1299');
+  await open(page, (await keywall('theme = "showcase"\npanels.stat.key = "n"\nscreens.s.areas = ["stat"]')).url);
+  const rolling = () => page.locator('.rolls').evaluateAll((digits) => digits.map((digit) => `${digit.dataset.old}${digit.matches('.down') ? '↓' : '↑'}${digit.textContent}`));
+  await expect(page.locator('.headline')).toHaveText('1,299');
+  expect(await rolling()).toEqual([]);
+  for (const [value, text, digits] of [['1309', '1,309', ['2↑3', '9↑0']], ['908', '908', ['3↓9', '9↓8']], ['shut', 'shut', []]]) {
+    redis.run('SET', 'n', value);
+    await expect(page.locator('.headline')).toHaveText(text);
+    expect(await rolling()).toEqual(digits);
+  }
+});
+
+test('with lights = "faults", the lights show only while a link is down', async ({ page, keywall, redis }) => {
+  await open(page, (await keywall('lights = "faults"')).url);
+  await expect(page.locator('.lights')).toBeHidden();
+  await redis.kill();
+  await expect(page.locator('[data-light=redis][data-link=down]')).toBeVisible();
+  await redis.start();
+  await expect(page.locator('.lights')).toBeHidden();
+});
+
+test("a screen's theme beats the wall's, and the address beats both", async ({ page, keywall }) => {
+  const wall = await keywall('theme = "light"\nscreens.a.areas = ["readings"]\nscreens.b = { areas = ["views"], theme = "Showcase" }\nplaylist = { screens = ["a", "b"], every = "1h" }');
+  for (const [query, themes] of [['', ['light', 'showcase', 'light']], ['?theme=dark', ['dark', 'dark']]]) {
+    await open(page, `${wall.url}/${query}`);
+    for (const theme of themes) {
+      await expect(page.locator('html')).toHaveAttribute('data-theme', theme);
+      await page.keyboard.press('ArrowRight');
+    }
+  }
+});
+
+test('translations replace what people read and nothing else, and follow a save that also brings a new kind', async ({ page, keywall, redis }) => {
+  redis.run('HSET', 'h', 'North', '3', 'constructor', '9');
+  const config = (kind, north) => `panels.p = { kind = "${kind}", key = "h", title = "Sites", unit = "cars", warn_above = 5 }\nscreens.s.areas = ["p"]
+translations.zh_CN = { Sites = "<b>站点</b>", North = "${north}", cars = "辆", warning = "x", high = "x" }`;
+  const wall = await keywall(config('bars', '北区'));
+  await open(page, wall.url);
+  await expect(panel(page, 'p')).toContainText('North');
+  await open(page, `${wall.url}/?lang=zh`);
+  const hasReloaded = await watchForReload(page);
+  await expect(page.locator('h2')).toHaveText('<b>站点</b>');
+  for (const text of ['北区', 'constructor', '辆', '▲']) await expect(panel(page, 'p')).toContainText(text);
+  wall.write('keywall.toml', config('table', '北门'));
+  await expect(page.locator('.table')).toContainText('北门');
+  expect(await hasReloaded()).toBe(false);
+});
