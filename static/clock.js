@@ -30,10 +30,14 @@ export function timeOfDay(at) {
   return new Date(at + utcOffsetMs).toISOString().slice(11, 19);
 }
 
+/** @type {Record<string, Intl.DateTimeFormat>} */
+const dateFormats = {};
+
 /** @param {number} at */
 export function date(at) {
   const language = document.documentElement.lang === 'en' ? 'en-GB' : document.documentElement.lang;
-  return new Date(at + utcOffsetMs).toLocaleDateString(language, { timeZone: 'UTC', weekday: 'short', day: 'numeric', month: 'short' });
+  dateFormats[language] ??= new Intl.DateTimeFormat(language, { timeZone: 'UTC', weekday: 'short', day: 'numeric', month: 'short' });
+  return dateFormats[language].format(at + utcOffsetMs);
 }
 
 /**

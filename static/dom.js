@@ -16,7 +16,10 @@ export function find(parent, selector) {
  * @param {string} text
  */
 export function setText(element, text) {
-  if (element.textContent !== text) element.textContent = text;
+  if (element.textContent === text) return;
+  // A node that stays keeps its place in the layout.
+  if (text && element.firstChild instanceof Text && !element.firstChild.nextSibling) element.firstChild.data = text;
+  else element.textContent = text;
 }
 
 /**

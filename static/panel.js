@@ -18,9 +18,10 @@ import { causeOf, joined, t } from './words.js';
  * @property {'warning' | 'critical'} [level] the alert's
  * @property {string} [quiet] an alert, but only while the broker is not to blame
  * @property {string} [note] under the content, as a warning
+ * @property {number} [stillMs] how long its picture holds, while its data and room stay the same
  * @property {number} [serverTurnMs] how often the server turns the pages, when it does
  *
- * Each kind's module exports `mount`. Its result runs on every message and every second, while the panel is seen.
+ * Each kind's module exports `mount`. Its result runs on every message and, unless it is still, every second, while the panel is seen.
  * `now` is the server's time, and `asOf` the last time at which `data` was known to be true.
  * @typedef {(data: any, now: number, asOf: number) => Verdict} Draw
  * `root` is the server's address, and ends in a slash.
@@ -31,6 +32,8 @@ import { causeOf, joined, t } from './words.js';
 const kinds = new Map();
 /** The causes of staleness that are no fault of the link's. */
 const TONES = new Map([['old', 'warning'], ['scanning', 'calm']]);
+
+const LONGEST_STILL_MS = 20000;
 
 /** @param {string} name */
 export async function loadKind(name) {
@@ -52,6 +55,8 @@ export class Panel {
     /** @type {Draw | undefined} */
     this.drawData = undefined;
     this.serverTurnMs = 0;
+    /** @type {{ causes: unknown[], until: number } | undefined} what the live picture on show follows from */
+    this.still = undefined;
   }
 
   /**
@@ -77,6 +82,9 @@ export class Panel {
    */
   drawMessage(message, { link, heardAt, status }) {
     const { section, body } = this;
+    const causes = () => [message, link, status, section.hidden, section.offsetWidth, section.offsetHeight, rem(), document.documentElement.dataset.theme];
+    if (this.still && performance.now() < this.still.until && causes().every((cause, index) => cause === this.still?.causes[index])) return;
+    this.still = undefined;
     const isOffline = link === 'offline';
     const state = isOffline ? 'stale' : message.state;
     const tone = (!isOffline && TONES.get(message.cause ?? '')) || 'lost';
@@ -91,10 +99,11 @@ export class Panel {
     const caveats = /** @type {Partial<import('./rows.js').Caveats>} */ (message.data ?? {});
 
     // The header and the note take their room from the content, which then has to be drawn again.
+    let stillMs = 0;
     for (let pass = 0, height = NaN; pass < 3 && height !== body.clientHeight; pass++) {
       height = body.clientHeight;
       const verdict = hasData ? this.drawWithin(translated(message.data), now, asOf) : { isEmpty: false };
-      this.serverTurnMs = verdict.serverTurnMs ?? 0;
+      [this.serverTurnMs, stillMs] = [verdict.serverTurnMs ?? 0, verdict.stillMs ?? 0];
       section.classList.toggle('is-empty', verdict.isEmpty);
       if (state === 'live') {
         const quiet = verdict.quiet && status?.mqtt.cause ? t(`mqtt.${status.mqtt.cause}`) : verdict.quiet;
@@ -112,6 +121,7 @@ export class Panel {
       this.drawNote(state === 'error' ? (message.reason ?? '') : joined([verdict.note, ...notesOn(caveats)]), hasData);
       if (verdict.isEmpty && tone !== 'warning') this.drawEmpty();
     }
+    if (state === 'live' && stillMs) this.still = { causes: causes(), until: performance.now() + Math.min(stillMs, LONGEST_STILL_MS) };
   }
 
   /**

@@ -7,6 +7,8 @@ const READ = new Set(['items', 'rows', 'headings', 'points', 'label', 'text', 'n
 let phrases = new Map();
 /** @type {WeakMap<object, unknown>} so that data which has not changed is still the same object */
 let done = new WeakMap();
+/** @type {WeakMap<object, unknown>} */
+const originals = new WeakMap();
 
 /** @param {Record<string, string> | null} table */
 export function usePhrases(table) {
@@ -33,5 +35,14 @@ function within(value, field) {
   if (typeof value === 'string') return READ.has(field) ? phrase(value) : value;
   if (Array.isArray(value)) return value.map((item) => within(item, field));
   if (!value || typeof value !== 'object') return value;
-  return Object.fromEntries(Object.entries(value).map(([name, inner]) => [name, within(inner, name)]));
+  const copy = Object.fromEntries(Object.entries(value).map(([name, inner]) => [name, within(inner, name)]));
+  originals.set(copy, value);
+  return copy;
 }
+
+/**
+ * A row as it was sent, for a kind that matches its name against something else.
+ * @template {object} T
+ * @param {T} row
+ */
+export const untranslated = (row) => /** @type {T} */ (originals.get(row) ?? row);

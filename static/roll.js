@@ -23,3 +23,11 @@ export function roll(element, before) {
   });
   element.normalize();
 }
+
+/**
+ * Digits that stayed marked would roll again whenever their screen came back.
+ * @param {Element} section which has left the display
+ */
+export function settle(section) {
+  for (const digit of section.querySelectorAll('.rolls')) digit.replaceWith(digit.textContent ?? '');
+}

@@ -8,6 +8,7 @@ import { noteAbsence } from './pager.js';
 import { Painter } from './painter.js';
 import { Panel, loadKind } from './panel.js';
 import { phrase, usePhrases } from './phrasebook.js';
+import { settle } from './roll.js';
 import { sum } from './room.js';
 import { scrollOnlyWhileSeen } from './scroll.js';
 import { speak } from './words.js';
@@ -149,7 +150,7 @@ export class Stage {
       if (section.hidden !== order < 0) {
         section.hidden = order < 0;
         scrollOnlyWhileSeen(section, !section.hidden);
-        if (section.hidden) noteAbsence(section);
+        if (section.hidden) for (const leave of [noteAbsence, settle]) leave(section);
       }
       if (order < 0) continue;
       setStyle(section, '--area', grid.places[order][1].map((line) => line + 1).join(' / '));

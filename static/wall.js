@@ -9,7 +9,7 @@ import { Stage } from './stage.js';
 import { Whereabouts } from './whereabouts.js';
 
 /** In a flood, the server sends each panel no more often than this. A lone change comes at once. */
-const PACE_MS = 250;
+const PACE_MS = 400;
 const REPORT_MS = 5000;
 const REFETCH_MS = 2000;
 /** During a rolling upgrade, page and socket may come from different builds for a while. */

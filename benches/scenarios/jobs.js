@@ -79,22 +79,23 @@ export const timeline = {
 };
 
 export const manyQueues = {
-  title: '256 queues with a ready job and 30 delayed ones each, 10 delayed jobs a second into one, a screen open',
+  title: '256 queues with a ready job and 30 delayed ones each, 10 delayed jobs a second into one, a screen open, for a minute',
+  rounds: 1,
   async run(rig) {
     const redis = await rig.redis();
     const server = await rig.keywall(redis);
     const jobs = Array.from({ length: 31 }, (_, n) => ({ payload: n, delay_ms: n && 600_000 + 60_000 * n }));
     for (let queue = 0; queue < 256; queue++) await call(server, `queues/q${queue}/batch/jobs`, jobs);
-    const screen = new WebSocket(`ws://127.0.0.1:${server.port}/ws?pace=250`).on('error', () => {});
+    const screen = new WebSocket(`ws://127.0.0.1:${server.port}/ws?pace=400`).on('error', () => {});
     rig.cleanups.push(() => screen.terminate());
     await sleep(4000);
     const [before, started] = [await commandCount(redis), performance.now()];
-    for (let n = 1; n <= 150; n++) {
+    for (let n = 1; n <= 600; n++) {
       await call(server, 'queues/q7/jobs', { payload: n, delay_ms: 1_800_000 });
       await sleep(Math.max(0, started + 100 * n - performance.now()));
     }
     const rate = ((await commandCount(redis)) - before) / ((performance.now() - started) / 1000);
-    await waitFor('the last job to count', async () => (await call(server, 'panels/timeline')).data.total === 256 * 30 + 150);
+    await waitFor('the last job to count', async () => (await call(server, 'panels/timeline')).data.total === 256 * 30 + 600);
     return { 'Redis commands a second': rate };
   },
 };

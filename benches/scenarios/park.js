@@ -10,7 +10,7 @@ import { newPage, openWall } from '../browser.js';
 import { drive } from '../drive.js';
 import { here, mebibytes } from '../rig.js';
 
-const SOCKET = '/ws?screen=park&pace=250';
+const SOCKET = '/ws?screen=park&pace=400';
 const SECONDS = 30;
 const example = (name) => readFileSync(here(`../docs/examples/${name}`), 'utf8');
 
@@ -86,6 +86,6 @@ export const parkScreens = {
       ? await rig.keywallWith(redis, settings, '--prefix', 'keywall-demo')
       : await rig.start(port, [here('node_modules/.bin/bun'), here('peers/relay.js'), port, `ws://127.0.0.1:${demo.port}${SOCKET}`]);
     const { cpu, elapsed, behind, bytes } = await drive({ redis, server, writeTo: ['redis', redis.port] }, { path: SOCKET, clients: 1000, rate: 0, seconds: 10 });
-    return { 'CPU %': cpu / elapsed / 1e4, 'peak MiB': mebibytes(server, 'VmHWM'), 'KB a second to each': bytes / 1e6 / elapsed, 'clients refused': behind };
+    return { 'CPU %': cpu / elapsed / 1e4, 'peak MiB': mebibytes(server, 'VmHWM'), 'MiB that is not program files': mebibytes(server, 'RssAnon'), 'KB a second to each': bytes / 1e6 / elapsed, 'clients refused': behind };
   },
 };

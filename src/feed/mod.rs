@@ -37,10 +37,10 @@ pub struct Shared {
 
 struct Running {
     digests: Digests,
-    /// If not, it was started asleep.
     was_needed: bool,
-    activity: Arc<Activity>,
-    _task: AbortOnDropHandle<()>,
+    /// `None` for one that was started asleep, and so has not watched all along.
+    activity: Option<Arc<Activity>>,
+    task: AbortOnDropHandle<()>,
 }
 
 /// Each covers more than the one before.
@@ -69,18 +69,14 @@ impl Feeds {
     ) {
         self.shared.recorder.set_zone(&common.rules.decoder.zone);
         let mut earlier = std::mem::take(&mut self.running);
-        // One that slept has watched nothing.
-        let awake = earlier
-            .iter()
-            .filter(|(id, old)| old.was_needed || self.shared.board.was_asked_for(id));
-        let activities: BTreeMap<_, _> =
-            awake.map(|(_, old)| (old.digests.keys, old.activity.clone())).collect();
+        let watched = |old: &Running| Some((old.digests.keys, old.activity.clone()?));
+        let activities: BTreeMap<_, _> = earlier.values().filter_map(watched).collect();
         for panel in panels {
             let digests = Digests::of(panel, connections, common);
             let (was_needed, was_asked_for) =
                 (is_needed(panel), self.shared.board.was_asked_for(&panel.id));
             let is_awake = was_needed || was_asked_for;
-            match earlier.remove(&panel.id) {
+            let old = match earlier.remove(&panel.id) {
                 Some(old)
                     if old.digests == digests
                         && (was_asked_for || old.was_needed == was_needed) =>
@@ -88,36 +84,26 @@ impl Feeds {
                     self.running.insert(panel.id.clone(), old);
                     continue;
                 }
-                Some(old) if old.digests.meaning == digests.meaning && is_awake => {}
-                // A panel that now shows something else must not start from the old data.
-                _ => self.shared.board.keep_panels(|id| *id != panel.id),
+                old => old,
+            };
+            // A panel that now shows something else must not start from the old data.
+            if old.as_ref().is_none_or(|old| old.digests.meaning != digests.meaning) {
+                self.shared.board.keep_panels(|id| *id != panel.id);
             }
-            let activity = Arc::new(
-                activities.get(&digests.keys).map(|known| known.copy()).unwrap_or_default(),
-            );
+            let known = || activities.get(&digests.keys).map(|known| known.copy());
+            let activity = is_awake.then(|| Arc::new(known().unwrap_or_default()));
             let reach = if uses_common(panel) {
                 connections.clone()
             } else {
                 connections.only(&panel.connection)
             };
-            let (shared, own, sources, its_activity) = (
-                self.shared.clone(),
-                (panel.clone(), digests.keys),
-                (reach, common.clone()),
-                activity.clone(),
-            );
-            let task = if is_awake {
-                tokio::spawn(Feed::new(shared, own, sources, its_activity).run())
-            } else {
-                // Ends the alarms of limits that it had before.
-                connections.alarms.mark(&panel.id, Some(Marks::default()));
-                tokio::spawn(async move {
-                    shared.board.until_asked_for(&own.0.id).await;
-                    Feed::new(shared, own, sources, its_activity).run().await;
-                })
-            };
-            let _task = AbortOnDropHandle::new(task);
-            self.running.insert(panel.id.clone(), Running { digests, was_needed, activity, _task });
+            let (shared, own, sources) =
+                (self.shared.clone(), (panel.clone(), digests.keys), (reach, common.clone()));
+            let task = AbortOnDropHandle::new(match activity.clone() {
+                Some(activity) => tokio::spawn(Feed::new(shared, own, sources, activity).run()),
+                None => tokio::spawn(sleep_until_asked(old, shared, own, sources)),
+            });
+            self.running.insert(panel.id.clone(), Running { digests, was_needed, activity, task });
         }
         drop(earlier);
         if !self.shared.is_trial {
@@ -126,6 +112,25 @@ impl Feeds {
         self.shared.board.keep_panels(|id| self.running.contains_key(id));
         self.shared.board.keep_asked(|id| self.running.contains_key(id));
     }
+}
+
+async fn sleep_until_asked(
+    before: Option<Running>,
+    shared: Shared,
+    own: (Panel, u64),
+    sources: (Connections, Arc<Common>),
+) {
+    // Its last post must be over, since no new one would replace it.
+    if let Some(Running { task, .. }) = before {
+        task.abort();
+        let _ = task.await;
+    }
+    let id = &own.0.id;
+    shared.board.keep_panels(|other| other != id);
+    // Ends the alarms of limits that it had before.
+    sources.0.alarms.mark(id, Some(Marks::default()));
+    shared.board.until_asked_for(id).await;
+    Feed::new(shared, own, sources, Arc::default()).run().await;
 }
 
 /// If so, any change to the shared settings or the connections restarts its feed.

@@ -1,6 +1,7 @@
 //! What was last read of each queue, so that a change to one queue costs no read of the others.
 
 use std::collections::{HashMap, HashSet};
+use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
 use futures_util::future::join_all;
@@ -8,7 +9,7 @@ use parking_lot::Mutex;
 
 use super::{Connections, queues::QueueKeys};
 use crate::model::digest;
-use crate::store::{Cause, Key, Result, Store};
+use crate::store::{Cause, Key, Result, Session, Store};
 
 /// Past this, any key counts as announced.
 const MOST_ANNOUNCED: usize = 4096;
@@ -40,7 +41,7 @@ impl Heard {
         let has = |key: &Key| self.keys.contains(&digest(&key.0[..]));
         let mut keys =
             [&queue.ready, &queue.delayed, &queue.active, &queue.dead].into_iter().flatten();
-        keys.any(|(key, _)| has(key) || (!queue.is_ours && has(&key.java_twin())))
+        self.anything || keys.any(|(key, _)| has(key) || (!queue.is_ours && has(&key.java_twin())))
     }
 }
 
@@ -63,7 +64,8 @@ pub trait QueueRead: Clone + Send + Sync {
 }
 
 pub struct QueueReads<T> {
-    known: HashMap<u64, T>,
+    /// Each holds only for the connection that it was read on.
+    known: HashMap<u64, (Weak<Session>, T)>,
     /// When every queue was last read.
     checked: Instant,
 }
@@ -91,18 +93,22 @@ impl<T: QueueRead> QueueReads<T> {
         if is_check {
             self.checked = Instant::now();
         }
-        let mut reads = Vec::with_capacity(queues.len());
+        let (mut reads, mut sessions) = (Vec::new(), Vec::new());
         for some in queues.chunks(QUEUES_AT_ONCE) {
             let mut refreshes = Vec::new();
             for queue in some {
-                let last = known.remove(&identity(queue)).filter(|_| !heard.concerns(queue));
+                let store = queue.store(connections);
+                let session = Arc::downgrade(&store.session()?);
+                let last = known.remove(&identity(queue));
+                let last = last.filter(|(then, _)| then.ptr_eq(&session) && !heard.concerns(queue));
                 refreshes.push(refresh_one(
-                    queue.store(connections),
+                    store,
                     queue,
                     question,
-                    last,
+                    last.map(|(_, read)| read),
                     is_check,
                 ));
+                sessions.push(session);
             }
             for read in join_all(refreshes).await {
                 match read {
@@ -111,8 +117,9 @@ impl<T: QueueRead> QueueReads<T> {
                 }
             }
         }
-        let kept = |(queue, read): (_, &Result<T>)| Some((identity(queue), read.clone().ok()?));
-        self.known = queues.iter().zip(&reads).filter_map(kept).collect();
+        for ((queue, session), read) in queues.iter().zip(sessions).zip(&reads) {
+            self.known.extend(read.clone().map(|read| (identity(queue), (session, read))));
+        }
         Ok(reads)
     }
 
@@ -128,7 +135,6 @@ async fn refresh_one<T: QueueRead>(
     last: Option<T>,
     is_check: bool,
 ) -> Result<T> {
-    store.session()?;
     match last {
         Some(last) if !is_check && !last.has_lapsed(question) => Ok(last),
         last if queue.is_ours => T::read(store, queue, question, last).await,

@@ -12,6 +12,7 @@ use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::net::{TcpStream, UnixStream, lookup_host};
 use tokio_util::task::AbortOnDropHandle;
 
+use super::changes::thinning::Thinned;
 use super::{Cause, Endpoint, Error, Result};
 use crate::tls;
 
@@ -60,7 +61,8 @@ impl Endpoint {
         login: RedisConnectionInfo,
     ) -> Result<PubSub> {
         within(CONNECT_TIMEOUT, async {
-            Result::Ok(PubSub::new(&login.set_skip_set_lib_name(), self.dial(node).await?).await?)
+            let stream = Thinned::new(self.dial(node).await?);
+            Result::Ok(PubSub::new(&login.set_skip_set_lib_name(), stream).await?)
         })
         .await
     }

@@ -1,6 +1,6 @@
 // An SVG that follows a list of shapes. A shape keeps its element from draw to draw, so the styles can glide it.
 
-import { rem, setAttribute, setStyle, setText } from '../dom.js';
+import { rem, setStyle, setText } from '../dom.js';
 import { clamp, round } from './shapes.js';
 
 /**
@@ -12,6 +12,8 @@ import { clamp, round } from './shapes.js';
 
 const SVG = 'http://www.w3.org/2000/svg';
 const [RESTLESS_MS, STILL_MS] = [250, 60e3];
+/** A glide costs thirty frames, and a shorter move than this looks the same without one. */
+const LEAST_GLIDE_REM = 1;
 
 /**
  * Makes a kind's draw function, which lays the picture out again only when it may have changed.
@@ -29,12 +31,12 @@ export function mountPicture(content, options, pagers, layOut) {
 
   return (data, now) => {
     const room = picture.measure();
-    if (last && last.data === data && last.size === picture.size && Math.abs(now - last.at) < last.lastsMs) return last.verdict;
+    if (last && last.data === data && last.size === picture.size && Math.abs(now - last.at) < last.lastsMs) return { ...last.verdict, stillMs: last.lastsMs - Math.abs(now - last.at) };
     const { shapes = [], lastsMs = STILL_MS, ...verdict } = layOut(data, room, now);
     picture.show(shapes);
     const isRestless = options.format === 'ago' || pagers.some(({ pages }) => pages > 1);
     last = { data, size: picture.size, at: now, lastsMs: isRestless ? RESTLESS_MS : lastsMs, verdict: { ...verdict, isEmpty: !shapes.length } };
-    return last.verdict;
+    return { ...last.verdict, stillMs: last.lastsMs };
   };
 }
 
@@ -68,16 +70,21 @@ class Picture {
     const counts = new Map();
     /** @type {SVGElement | undefined} */
     let previous;
+    let furthest = 0;
     for (const { tag, name, attributes: { id, ...attributes }, text, place } of shapes) {
       const family = `${tag} ${name} ${id}`;
       counts.set(family, (counts.get(family) ?? 0) + 1);
       const key = `${family} ${counts.get(family)}`;
       const element = this.elements.get(key) ?? /** @type {SVGElement} */ (document.createElementNS(SVG, tag));
       for (const [attribute, value] of Object.entries({ class: name, ...attributes })) {
-        if (value === undefined) element.removeAttribute(attribute);
-        else setAttribute(element, attribute, String(typeof value === 'number' ? round(value) : value));
+        const [before, after] = [element.getAttribute(attribute), value === undefined ? null : String(typeof value === 'number' ? round(value) : value)];
+        if (before === after) continue;
+        if (after === null) element.removeAttribute(attribute);
+        else element.setAttribute(attribute, after);
+        if (before && after) furthest = Math.max(furthest, distance(before, after));
       }
       if (text) setText(element, text);
+      if (place && element.style.transform) furthest = Math.max(furthest, distance(element.style.transform, place));
       if (place) setStyle(element, 'transform', place);
       // Moving an element that is already there would end its glide.
       if (!element.parentNode) this.svg.insertBefore(element, previous ? previous.nextSibling : this.svg.firstChild);
@@ -85,5 +92,16 @@ class Picture {
     }
     for (const [key, element] of this.elements) if (!shown.has(key)) element.remove();
     this.elements = shown;
+    if (furthest) this.svg.classList.toggle('is-moving', furthest >= LEAST_GLIDE_REM * rem());
   }
+}
+
+/**
+ * How far the numbers of an attribute have moved. Two that differ in form cannot glide.
+ * @param {string} before
+ * @param {string} after
+ */
+function distance(before, after) {
+  const [from, to] = [before, after].map((text) => (text.match(/-?[\d.]+/g) ?? []).map(Number));
+  return from.length === to.length ? to.reduce((most, value, index) => Math.max(most, Math.abs(value - from[index])), 0) : 0;
 }

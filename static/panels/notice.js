@@ -46,7 +46,7 @@ export function mount(content, { style, turn_every }) {
     }
     setStyle(sheet, 'font-size', `${laidOut.size}px`);
     fill(sheet, pager.turn(laidOut.pages, 1, now)[0]);
-    return { isEmpty: false, summary: pager.summary };
+    return { isEmpty: false, summary: pager.summary, stillMs: pager.pages === 1 && style !== 'ticker' ? Infinity : 0 };
   };
 }
 

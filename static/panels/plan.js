@@ -73,6 +73,7 @@ export function mount(content, options, root) {
     const lost = items.filter((_, index) => !located[index]).sort((a, b) => Pins.rank(b) - Pins.rank(a));
     const names = lost.slice(0, MOST_NAMED).map(({ label }) => label).join(', ') + (lost.length > MOST_NAMED ? ', …' : '');
     const summary = unlabelled ? t('plan.unlabelled', { n: unlabelled }) : pager.summary;
-    return { ...verdict, summary, note: lost.length ? t('plan.lost', { n: lost.length, names }) : undefined };
+    const stillMs = pager.pages === 1 && options.format !== 'ago' ? Infinity : 0;
+    return { ...verdict, stillMs, summary, note: lost.length ? t('plan.lost', { n: lost.length, names }) : undefined };
   };
 }

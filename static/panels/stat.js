@@ -55,7 +55,7 @@ export function mount(content, options) {
     scale.classList.toggle('is-level', low === high);
     axis.classList.toggle('is-short', hasChart && widest([ends.join('')], rem()) + 0.5 * rem() > axis.clientWidth);
     const words = joined([data.alarm ? t(`stat.${data.alarm}`) : '', (data.level === 'critical' || !data.alarm) && t(`stat.${data.level}`)]);
-    return { isEmpty: false, alert: data.level ? `${markOf(data)} ${words}` : '', level: data.level };
+    return { isEmpty: false, alert: data.level ? `${markOf(data)} ${words}` : '', level: data.level, stillMs: trend.hidden && data.at === undefined ? Infinity : 0 };
   };
 }
 

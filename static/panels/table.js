@@ -79,6 +79,7 @@ export function mount(content, options) {
       isEmpty: rows.length === 0,
       summary: isBlock ? t('rows', { from, to: from + page.rows.length - 1, total: data.total }) : pager.summary,
       alert: data.refresh_failed ? age : '',
+      stillMs: pager.pages === 1 && !isBlock && !data.refresh_failed && data.marks.every(({ at }) => at === undefined) ? Infinity : 0,
       serverTurnMs: isBlock ? options.turn_every : 0,
     };
   };

@@ -191,7 +191,7 @@ fn panels_share_a_read_and_a_save_restarts_only_what_changed() {
             "donut kind = 'donut', key = 'h'",
             "table kind = 'table', key = 'h'",
             "sum kind = 'stat', key = 'h', reduce = 'sum', window = '30d'",
-        ])
+        ]) + "\nscreens.s.areas = ['bars donut table sum readings']"
     };
     let (redis, wall) = Keywall::with_redis(&config(1));
     redis.run("HSET h a 1 b 2");

@@ -105,7 +105,7 @@ fn a_change_to_one_queue_reads_no_other() {
 #[test]
 fn large_jobs_are_promoted_a_few_at_a_time_and_in_order() {
     let redis = Redis::start();
-    let fill = "for n = 1, 30 do redis.call('ZADD', 'due', n, n .. string.rep('x', 200000)) end";
+    let fill = "for n = 1, 30 do redis.call('ZADD', 'due', n, n .. string.rep('x', 70000)) end";
     redis.send(&["EVAL", fill, "0"]);
     let config = "promote = [{ from = 'due', to = 'todo', score = 'ms' }]";
     let _wall = Keywall::on(&redis.url()).config(config).start();

@@ -6,7 +6,12 @@ import { expect, open, test } from './fixtures.js';
 function cases(title, file, call, table) {
   test(title, async ({ page, keywall }) => {
     await open(page, (await keywall()).url);
-    const module = await page.evaluateHandle((name) => import(new URL(name, document.querySelector('script[src]').src)), file);
+    const module = await page.evaluateHandle(async (name) => {
+      // These are apart from the page's own joined copies, so they need its words too.
+      const load = (path) => import(new URL(path, document.querySelector('script[src]').src));
+      (await load('words.js')).speak(JSON.parse(document.getElementById('boot').textContent).words);
+      return load(name);
+    }, file);
     for (const row of table) expect.soft(await module.evaluate(call, row.slice(0, -1)), JSON.stringify(row)).toEqual(row.at(-1));
   });
 }

@@ -22,7 +22,7 @@ export async function recordPast({ keywall, redis }, key, { midnight, days }, va
   for (let at = midnight - days * DAY; at < now - 60; at += 60) if (valueAt(at - midnight) !== undefined) samples.push([at, valueAt(at - midnight)]);
   const level = samples.at(-1)[1];
   redis.run('SET', key, `${level}`);
-  const scout = await keywall(`panels.scout = { kind = "stat", key = "${key}" }`);
+  const scout = await keywall(`panels.scout = { kind = "chart", key = "${key}" }`);
   const head = await waitFor('the series', () => heads().find((name) => !others.includes(name)));
   await scout.kill();
 

@@ -4,6 +4,7 @@ mod flags;
 mod modes;
 mod subscription;
 mod supervise;
+pub(super) mod thinning;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;

@@ -1,6 +1,6 @@
 -- Moving a batch of due members, untouched and in order, from a zset to a list's tail.
 -- ARGV: score units in one ms
-local MOST_MEMBERS, ENOUGH_BYTES, IDLE_MS = 200, 256 * 1024, 60000
+local MOST_MEMBERS, ENOUGH_BYTES, IDLE_MS = 200, 128 * 1024, 60000
 local clock = redis.call('TIME')
 local now, per_ms = clock[1] * 1000 + clock[2] / 1000, tonumber(ARGV[1])
 

@@ -2,7 +2,7 @@
 
 import { add, setAttribute, setStyle } from '../../dom.js';
 import { PATIENCE_MS, within } from '../../media.js';
-import { phrase } from '../../phrasebook.js';
+import { untranslated } from '../../phrasebook.js';
 import { matcher } from './names.js';
 import { Pins } from './pins.js';
 import { fitProjection } from './projection.js';
@@ -42,7 +42,7 @@ export async function loadMap(url, nameProperty) {
   const places = new Map();
   let regionCount = 0;
   shapes.forEach((shape, index) => {
-    const name = phrase(String(features[index]?.properties?.[nameProperty] ?? ''));
+    const name = String(features[index]?.properties?.[nameProperty] ?? '');
     const place = places.get(name) ?? { paths: [], polygons: [] };
     if (name) places.set(name, place);
     place.point ??= shape.points.map(onSheet)[0];
@@ -57,7 +57,7 @@ export async function loadMap(url, nameProperty) {
   trace('route', shapes.flatMap(({ lines }) => lines.map((line) => snap(line.map(onSheet)))), '');
 
   const match = matcher([...places.keys()]);
-  const placeOf = (/** @type {string} */ label) => places.get(match(label) ?? '');
+  const placeOf = (/** @type {import('../plan.js').Item} */ item) => places.get(match(untranslated(item).label) ?? '');
   /** @type {Set<HTMLElement>} */
   let shaded = new Set();
 
@@ -69,7 +69,7 @@ export async function loadMap(url, nameProperty) {
         const [x, y] = project([item.x, item.y]);
         return Math.abs(x - 0.5) <= 0.501 && Math.abs(y - 0.5) <= 0.501 ? { item, x, y } : undefined;
       }
-      const place = placeOf(item.label);
+      const place = placeOf(item);
       const isRegion = Boolean(place?.paths.length);
       if (place && isRegion) place.point ??= heartOf(place.polygons);
       return place?.point && { item, isRegion, x: place.point[0] / size[0], y: place.point[1] / size[1] };
@@ -77,7 +77,7 @@ export async function loadMap(url, nameProperty) {
     shade(regions, tint) {
       // Of several items on one region, the worst comes last and stays.
       const valued = regions.filter(({ value }) => value !== null).sort((a, b) => Pins.rank(a) - Pins.rank(b));
-      const wanted = new Map(valued.flatMap((item) => (placeOf(item.label)?.paths ?? []).map((path) => [path, item])));
+      const wanted = new Map(valued.flatMap((item) => (placeOf(item)?.paths ?? []).map((path) => [path, item])));
       for (const path of shaded) if (!wanted.has(path)) path.removeAttribute('data-level');
       for (const [path, item] of wanted) {
         setAttribute(path, 'data-level', item.level ?? 'normal');

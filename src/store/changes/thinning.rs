@@ -1,0 +1,139 @@
+//! A subscriber's stream, without the notifications that only repeat one which came with them.
+//! In a storm they are nearly all alike, and parsing each would cost more than all else.
+
+use std::collections::HashSet;
+use std::task::{Context, Poll, ready};
+use std::{io, pin::Pin, time::Duration};
+
+use bytes::{Buf, BytesMut};
+use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
+use tokio::time::{Sleep, sleep};
+use tokio_util::io::poll_read_buf;
+
+/// After a read that had this many repeats, more are left to gather for a moment.
+const STORM_REPEATS: usize = 8;
+const GATHER_FOR: Duration = Duration::from_millis(4);
+const READ_BYTES: usize = 64 << 10;
+const NOTIFICATIONS: [&[u8]; 2] = [b"*3\r\n$7\r\nmessage\r\n", b"*4\r\n$8\r\npmessage\r\n"];
+
+pub struct Thinned<S> {
+    stream: S,
+    /// Between reads, at most the start of one reply.
+    arrived: BytesMut,
+    kept: BytesMut,
+    pause: Option<Pin<Box<Sleep>>>,
+}
+
+impl<S> Thinned<S> {
+    pub fn new(stream: S) -> Self {
+        Self { stream, arrived: BytesMut::new(), kept: BytesMut::new(), pause: None }
+    }
+
+    /// Returns how many it left out.
+    fn thin(&mut self) -> usize {
+        let (mut seen, mut rest, mut repeats) = (HashSet::new(), &self.arrived[..], 0);
+        while let Some(after) = past_reply(rest) {
+            let reply = &rest[..rest.len() - after.len()];
+            if NOTIFICATIONS.iter().any(|start| reply.starts_with(start)) && !seen.insert(reply) {
+                repeats += 1;
+            } else {
+                self.kept.extend_from_slice(reply);
+            }
+            rest = after;
+        }
+        let used = self.arrived.len() - rest.len();
+        self.arrived.advance(used);
+        repeats
+    }
+}
+
+/// What follows the first RESP2 reply, once that is whole. A line that is not RESP counts as one,
+/// for the real parser to refuse.
+fn past_reply(mut bytes: &[u8]) -> Option<&[u8]> {
+    let mut values: usize = 1;
+    while values > 0 {
+        let (line, rest) = bytes.split_at(bytes.iter().position(|byte| *byte == b'\n')? + 1);
+        let count = || str::from_utf8(line[1..].trim_ascii_end()).ok()?.parse::<u32>().ok();
+        (bytes, values) = match (line[0], count()) {
+            (b'*', Some(count)) => (rest, values - 1 + count as usize),
+            (b'$', Some(length)) => (rest.get(length as usize + 2..)?, values - 1),
+            _ => (rest, values - 1),
+        };
+    }
+    Some(bytes)
+}
+
+impl<S: AsyncRead + Unpin> AsyncRead for Thinned<S> {
+    fn poll_read(
+        self: Pin<&mut Self>,
+        cx: &mut Context,
+        buffer: &mut ReadBuf,
+    ) -> Poll<io::Result<()>> {
+        let this = self.get_mut();
+        while this.kept.is_empty() {
+            if let Some(pause) = &mut this.pause {
+                ready!(pause.as_mut().poll(cx));
+                this.pause = None;
+            }
+            this.arrived.reserve(READ_BYTES);
+            let count = ready!(poll_read_buf(Pin::new(&mut this.stream), cx, &mut this.arrived))?;
+            if count == 0 {
+                return Poll::Ready(Ok(()));
+            }
+            // A full read means that more is waiting, which must not pile up in Redis.
+            if this.thin() >= STORM_REPEATS && count < READ_BYTES {
+                this.pause = Some(Box::pin(sleep(GATHER_FOR)));
+            }
+        }
+        buffer.put_slice(&this.kept.split_to(this.kept.len().min(buffer.remaining())));
+        Poll::Ready(Ok(()))
+    }
+}
+
+impl<S: AsyncWrite + Unpin> AsyncWrite for Thinned<S> {
+    fn poll_write(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context,
+        bytes: &[u8],
+    ) -> Poll<io::Result<usize>> {
+        Pin::new(&mut self.stream).poll_write(cx, bytes)
+    }
+
+    fn poll_flush(mut self: Pin<&mut Self>, cx: &mut Context) -> Poll<io::Result<()>> {
+        Pin::new(&mut self.stream).poll_flush(cx)
+    }
+
+    fn poll_shutdown(mut self: Pin<&mut Self>, cx: &mut Context) -> Poll<io::Result<()>> {
+        Pin::new(&mut self.stream).poll_shutdown(cx)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use tokio::io::AsyncReadExt;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn only_a_notification_that_came_with_its_like_is_left_out() {
+        let [a, b] = ["k\r\n", "$1\n"]
+            .map(|key| format!("*3\r\n$7\r\nmessage\r\n$3\r\n{key}\r\n$3\r\nset\r\n"));
+        let others = "+OK\r\n-ERR no\r\n*2\r\n$4\r\npong\r\n$0\r\n\r\n*3\r\n$9\r\nsubscribe\r\n$-1\r\n:1\r\n\n";
+        let mut cases = vec![
+            ([a.repeat(50) + &b + &a, String::new()], format!("{a}{b}")),
+            ([others.repeat(2), String::new()], others.repeat(2)),
+            ([a.repeat(50), a.clone()], a.repeat(2)),
+        ];
+        let whole = format!("{a}{others}{b}");
+        cases.extend(
+            (1..whole.len()).map(|at| ([whole[..at].into(), whole[at..].into()], whole.clone())),
+        );
+        for ([first, second], expected) in cases {
+            let mut passed = String::new();
+            let mut thinned =
+                Thinned::new(AsyncReadExt::chain(first.as_bytes(), second.as_bytes()));
+            thinned.read_to_string(&mut passed).await.unwrap();
+            assert_eq!(passed, expected);
+        }
+    }
+}
