@@ -74,10 +74,18 @@ export class Stage {
     const sections = /** @type {HTMLElement[]} */ ([...document.querySelectorAll('[data-panel]')]);
     this.panels = new Map(sections.map((section) => [section.dataset.panel, new Panel(section, address)]));
     this.painter = new Painter();
-    /** By panel. The frame's comes first, since it decides their room. */
-    this.draws = new Map([['', () => this.drawFrame()]]);
-    for (const [id = '', panel] of this.panels) this.draws.set(id, () => panel.draw(known.panels.get(id), known));
+    this.draws = this.listDraws();
     this.scheduleTurn();
+  }
+
+  /**
+   * By panel, after the frame's, which decides their room. Made in the constructor, they would keep every earlier stage alive.
+   * @returns {Map<string, () => void>}
+   */
+  listDraws() {
+    const draws = new Map([['', () => this.drawFrame()]]);
+    for (const [id = '', panel] of this.panels) draws.set(id, () => panel.draw(this.known.panels.get(id), this.known));
+    return draws;
   }
 
   dispose() {

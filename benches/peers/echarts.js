@@ -1,7 +1,7 @@
 // The park's six charts in ECharts, from the same socket. Every other panel is bare text, which costs least.
 
 const query = new URLSearchParams(location.search);
-const base = { animation: !query.has('still'), textStyle: { color: '#a5c0e6', fontSize: 16 } };
+const base = { textStyle: { color: '#a5c0e6', fontSize: 16 } };
 const grid = { left: 70, right: 20, top: 30, bottom: 30 };
 const label = { show: true, color: '#f1f8ff', fontSize: 20 };
 const [names, values] = ['label', 'value'].map((field) => (items) => items.map((item) => item[field]));
@@ -57,6 +57,7 @@ function mount(id, kind) {
   section.style.gridArea = id;
   section.appendChild(document.createElement('h2')).textContent = id;
   const box = Object.assign(section.appendChild(document.createElement('div')), { id });
+  if (CHARTS[id] && query.has('bare')) return (data) => (box.textContent = JSON.stringify(data).slice(0, 80));
   if (!CHARTS[id]) return (data) => (box.textContent = TEXTS[kind](data));
   const chart = globalThis.echarts.init(box);
   return (data) => chart.setOption({ ...base, ...CHARTS[id](data) });

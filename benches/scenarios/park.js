@@ -11,7 +11,7 @@ import { drive } from '../drive.js';
 import { here, mebibytes } from '../rig.js';
 
 const SOCKET = '/ws?screen=park&pace=400';
-const SECONDS = 30;
+const SECONDS = 20;
 const example = (name) => readFileSync(here(`../docs/examples/${name}`), 'utf8');
 
 /** The simulation follows the clock, so the zone is one in which it is mid-morning. */
@@ -41,7 +41,7 @@ async function servePeer(rig) {
 
 export const parkPage = {
   title: `the park in Chromium with the CPU slowed four times, for ${SECONDS} s`,
-  peers: ['ECharts', 'ECharts, not animated'],
+  peers: ['ECharts', 'bare text'],
   async run(rig, name) {
     const peer = await servePeer(rig);
     const demo = await startDemo(rig, await rig.redis(), '0', '--allow-origin', peer);
@@ -49,7 +49,7 @@ export const parkPage = {
     const faults = [];
     page.on('pageerror', (error) => faults.push(error));
     const socket = encodeURIComponent(`ws://127.0.0.1:${demo.port}${SOCKET}`);
-    await openWall(page, name === 'keywall' ? `http://127.0.0.1:${demo.port}/s/park` : `${peer}/?socket=${socket}${name === 'ECharts' ? '' : '&still'}`);
+    await openWall(page, name === 'keywall' ? `http://127.0.0.1:${demo.port}/s/park` : `${peer}/?socket=${socket}${name === 'ECharts' ? '' : '&bare'}`);
     await sleep(3000);
     await devtools.send('Network.disable');
     await devtools.send('Performance.enable', { timeDomain: 'threadTicks' });

@@ -12,7 +12,7 @@ use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::net::{TcpStream, UnixStream, lookup_host};
 use tokio_util::task::AbortOnDropHandle;
 
-use super::changes::thinning::Thinned;
+use super::changes::{gathering::Gathering, thinning::Thinned};
 use super::{Cause, Endpoint, Error, Result};
 use crate::tls;
 
@@ -61,13 +61,22 @@ impl Endpoint {
         login: RedisConnectionInfo,
     ) -> Result<PubSub> {
         within(CONNECT_TIMEOUT, async {
-            let stream = Thinned::new(self.dial(node).await?);
+            let stream = Thinned::new(self.dial_as(node, Gathering::new).await?);
             Result::Ok(PubSub::new(&login.set_skip_set_lib_name(), stream).await?)
         })
         .await
     }
 
     pub(super) async fn dial(&self, node: &ConnectionAddr) -> Result<Box<dyn Stream>> {
+        self.dial_as(node, |tcp| tcp).await
+    }
+
+    /// `wrap` is for TCP with no TLS.
+    async fn dial_as<T: Stream + 'static>(
+        &self,
+        node: &ConnectionAddr,
+        wrap: fn(TcpStream) -> T,
+    ) -> Result<Box<dyn Stream>> {
         let (host, port) = match node {
             ConnectionAddr::Tcp(host, port) => (host, *port),
             ConnectionAddr::Unix(path) => {
@@ -76,7 +85,7 @@ impl Endpoint {
             _ => return Err(Error::new(Cause::Misdirected, format!("cannot dial {node}"))),
         };
         let tcp = connect_tcp(host, port).await.map_err(RedisError::from)?;
-        let Some(tls) = &self.tls else { return Ok(Box::new(tcp)) };
+        let Some(tls) = &self.tls else { return Ok(Box::new(wrap(tcp))) };
         match tls.secure(host, tcp).await {
             Ok(secured) => Ok(Box::new(secured)),
             Err(error) if error.is::<tls::Problem>() => {

@@ -64,8 +64,14 @@ test('a slow device clock is not quiet, and a reload does not wake a dead list',
 
 test('a panel that throws says so, and the others go on', async ({ page, keywall }) => {
   const wall = await keywall();
-  const brittle = 'export const mount = () => (data) => { if (data.items[0]?.value === 1) throw new Error("bug"); return { isEmpty: false }; };';
-  await page.route('**/panels/readings.js', (route) => route.fulfill({ contentType: 'text/javascript', body: brittle }));
+  await page.addInitScript(() => {
+    const parse = JSON.parse;
+    JSON.parse = (text) => {
+      const message = parse(text);
+      if (message.kind === 'readings' && message.data.items[0]?.value === 1) message.data.items = [null];
+      return message;
+    };
+  });
   await open(page, wall.url);
   await wall.send('readings', { device: 'a', t: 1 });
   await expect(panel(page, 'readings')).toHaveAttribute('data-state', 'error');

@@ -1,6 +1,7 @@
 //! Tells listeners that a key may have changed. A hint carries no data: the listener re-reads.
 
 mod flags;
+pub(super) mod gathering;
 mod modes;
 mod subscription;
 mod supervise;

@@ -3,16 +3,12 @@
 
 use std::collections::HashSet;
 use std::task::{Context, Poll, ready};
-use std::{io, pin::Pin, time::Duration};
+use std::{io, pin::Pin};
 
 use bytes::{Buf, BytesMut};
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
-use tokio::time::{Sleep, sleep};
 use tokio_util::io::poll_read_buf;
 
-/// After a read that had this many repeats, more are left to gather for a moment.
-const STORM_REPEATS: usize = 8;
-const GATHER_FOR: Duration = Duration::from_millis(4);
 const READ_BYTES: usize = 64 << 10;
 const NOTIFICATIONS: [&[u8]; 2] = [b"*3\r\n$7\r\nmessage\r\n", b"*4\r\n$8\r\npmessage\r\n"];
 
@@ -21,29 +17,24 @@ pub struct Thinned<S> {
     /// Between reads, at most the start of one reply.
     arrived: BytesMut,
     kept: BytesMut,
-    pause: Option<Pin<Box<Sleep>>>,
 }
 
 impl<S> Thinned<S> {
     pub fn new(stream: S) -> Self {
-        Self { stream, arrived: BytesMut::new(), kept: BytesMut::new(), pause: None }
+        Self { stream, arrived: BytesMut::new(), kept: BytesMut::new() }
     }
 
-    /// Returns how many it left out.
-    fn thin(&mut self) -> usize {
-        let (mut seen, mut rest, mut repeats) = (HashSet::new(), &self.arrived[..], 0);
+    fn thin(&mut self) {
+        let (mut seen, mut rest) = (HashSet::new(), &self.arrived[..]);
         while let Some(after) = past_reply(rest) {
             let reply = &rest[..rest.len() - after.len()];
-            if NOTIFICATIONS.iter().any(|start| reply.starts_with(start)) && !seen.insert(reply) {
-                repeats += 1;
-            } else {
+            if !NOTIFICATIONS.iter().any(|start| reply.starts_with(start)) || seen.insert(reply) {
                 self.kept.extend_from_slice(reply);
             }
             rest = after;
         }
         let used = self.arrived.len() - rest.len();
         self.arrived.advance(used);
-        repeats
     }
 }
 
@@ -71,19 +62,12 @@ impl<S: AsyncRead + Unpin> AsyncRead for Thinned<S> {
     ) -> Poll<io::Result<()>> {
         let this = self.get_mut();
         while this.kept.is_empty() {
-            if let Some(pause) = &mut this.pause {
-                ready!(pause.as_mut().poll(cx));
-                this.pause = None;
-            }
             this.arrived.reserve(READ_BYTES);
             let count = ready!(poll_read_buf(Pin::new(&mut this.stream), cx, &mut this.arrived))?;
             if count == 0 {
                 return Poll::Ready(Ok(()));
             }
-            // A full read means that more is waiting, which must not pile up in Redis.
-            if this.thin() >= STORM_REPEATS && count < READ_BYTES {
-                this.pause = Some(Box::pin(sleep(GATHER_FOR)));
-            }
+            this.thin();
         }
         buffer.put_slice(&this.kept.split_to(this.kept.len().min(buffer.remaining())));
         Poll::Ready(Ok(()))
