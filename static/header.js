@@ -33,6 +33,8 @@ export function mountHeader(header) {
   const [heading, summaryBox, alertBox] = ['h2', '.summary', '.alert'].map((part) => find(header, part));
   const title = phrase(heading.textContent ?? '');
   setText(heading, title);
+  // In capitals, mW would become MW.
+  heading.classList.toggle('keeps-case', /[a-zµ][A-Z]/.test(title));
 
   return (/** @type {string} */ summary, /** @type {string} */ alert, /** @type {string} */ tone) => {
     setText(summaryBox, summary);

@@ -10,6 +10,8 @@ import { noticesOf } from './troubles.js';
 const TURN_MS = 6000;
 /** In rem, as in the style sheet. A notice's padding includes the gap to the next. */
 const [TITLE, SHOWCASE_TITLE, HEADLINE, LEAST_HEADLINE, PADDING] = [2.25, 2.75, 1.5, 1.2, 2.9];
+/** In characters. Only such a title has room to be spaced out. */
+const SHORT_TITLE = 14;
 /** About what the date, the lights, the clock and the gaps take. */
 const FURNITURE_REM = 48;
 
@@ -32,6 +34,7 @@ export function mountMasthead(masthead) {
     masthead.classList.toggle('has-notices', notices.length > 0);
     masthead.classList.toggle('is-crowded', sharesRow && emblems + textWidth(title, TITLE * unit, 650) + headlines > masthead.clientWidth - FURNITURE_REM * unit);
 
+    heading.classList.toggle('is-long', title.length > SHORT_TITLE);
     const free = brand.clientWidth + (sharesRow ? list.clientWidth : 0);
     const details = sum(notices.map(({ detail = '' }) => textWidth(detail, unit) / 2));
     const forBrand = sharesRow ? clamp(0.3 * free, free - headlines - details, 0.6 * free) : free;

@@ -17,7 +17,7 @@ export function usePhrases(table) {
 }
 
 /** @param {string} text */
-export const phrase = (text) => phrases.get(text) ?? text;
+export const phrase = (text) => phrases.get(text) || text;
 
 /**
  * @template T

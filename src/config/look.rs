@@ -53,7 +53,13 @@ pub fn parse(root: &mut Table, around: &mut Surroundings) -> Result<Look> {
 
 /// `zh` and `zh-CN` are one language, so their tables are joined.
 fn translations(root: &mut Table) -> Result<BTreeMap<Language, Phrases>> {
-    let tables: BTreeMap<Spanned<String>, Phrases> = root.take_or_default("translations")?;
+    let tables: BTreeMap<Spanned<String>, Phrases> =
+        root.take_or_default("translations").map_err(|mistake| {
+            Mistake::new(
+                mistake.span,
+                "write [translations.zh], and under it \"text\" = \"translation\"",
+            )
+        })?;
     let mut all = BTreeMap::<_, Phrases>::new();
     for (tag, phrases) in tables {
         let language = Language::try_from(tag.get_ref().clone());

@@ -178,8 +178,8 @@ impl Feed {
         // A panel that was live was right until now, however long ago its source last changed.
         if data.is_none() && self.posted == Some(None) && self.panel.options.rows().is_some() {
             let was_silent = error.as_ref().is_some_and(|error| error.cause == Cause::Timeout);
-            self.read_at =
-                self.read_at.max(Some(at - if was_silent { LONGEST_SILENCE_MS } else { 0 }));
+            // A drawing since the silence began came from memory, and proves nothing.
+            self.read_at = Some(at - if was_silent { LONGEST_SILENCE_MS } else { 0 });
         }
         let has_new_data =
             data.is_some_and(|data| std::mem::replace(&mut self.data, data) != self.data);

@@ -117,3 +117,11 @@ translations.zh_CN = { Sites = "<b>站点</b>", North = "${north}", cars = "辆"
   await expect(page.locator('.table')).toContainText('北门');
   expect(await hasReloaded()).toBe(false);
 });
+
+test('a long title beside a wide logo is whole, and a unit in a title keeps its case', async ({ page, keywall }) => {
+  const config = `theme = "showcase"\nlanguage = "zh"\nlogo = "logo.svg"\ntitle = "${'滨江国家高新技术产业开发区智慧运营中心'.repeat(2)}"\npanels.readings.title = "Power, mW"`;
+  await open(page, (await keywall(config, [], { files: { 'logo.svg': WHITE.replace('16" height="9', '50" height="10') } })).url);
+  await expectToFit(page, { '1080p': SIZES['1080p'] }, '.masthead');
+  await expect(page.locator('h1 [data-scrolls]')).toHaveCount(0);
+  expect(await panel(page, 'readings').locator('h2').innerText()).toBe('Power, mW');
+});
