@@ -95,21 +95,23 @@ impl Schedule {
         let edges = Vec::from_iter(
             (0..=BARS + 1).map(|bar| (axis.start + bar * axis.step_ms).max(axis.now)),
         );
-        let has_every_job =
-            (next.len() as u64) < MAX_MARKERS || next.last().map(|(due, _)| due) >= edges.last();
-        let between = |below: Vec<u64>| {
-            below.windows(2).map(|pair| pair[1].saturating_sub(pair[0])).collect()
+        // An edge costs a command, unless the jobs that were read reach past it.
+        let is_known = |edge: &i64| {
+            (next.len() as u64) < MAX_MARKERS || next.last().is_some_and(|(due, _)| due >= edge)
         };
-        let bars = match last {
-            _ if has_every_job => {
-                let below = |edge: &i64| next.partition_point(|(due, _)| due < edge) as u64;
-                between(edges.iter().map(below).collect())
+        let (known, unknown) = edges.split_at(edges.partition_point(is_known));
+        let last = last.filter(|last| last.counts == counts && last.bars.0 == axis.start);
+        let bars = match last.filter(|_| !unknown.is_empty()) {
+            Some(last) => last.bars.1,
+            None => {
+                let rank = |edge: &i64| next.partition_point(|(due, _)| due < edge) as u64;
+                let mut below = Vec::from_iter(known.iter().map(|edge| counts[0] + rank(edge)));
+                if !unknown.is_empty() {
+                    let scores = Vec::from_iter(unknown.iter().copied().map(score));
+                    below.extend(store.counts_below(key, &scores).await?);
+                }
+                below.windows(2).map(|pair| pair[1].saturating_sub(pair[0])).collect()
             }
-            // They cost a command each.
-            Some(last) if last.counts == counts && last.bars.0 == axis.start => last.bars.1,
-            _ => between(
-                store.counts_below(key, &Vec::from_iter(edges.into_iter().map(score))).await?,
-            ),
         };
         Ok(Self { key: key.clone(), counts, next, bars: (axis.start, bars) })
     }

@@ -168,3 +168,17 @@ fn a_stop_during_an_outage_counts_what_is_lost() {
         assert_has(wall.process.log(), counts);
     }
 }
+
+#[test]
+fn a_panel_that_is_redrawn_during_a_freeze_claims_no_read_in_it() {
+    let (redis, wall) =
+        Keywall::with_redis("panels.n = { kind = 'stat', key = 'n', window = '1m' }");
+    redis.run("SET n 1");
+    settles_on(json!(1), || wall.data("n")["value"].take());
+    redis.process.signal(Signal::STOP);
+    let frozen_at = now_ms();
+    let stale = wall.wait_for_state("n", "stale");
+    // A busy machine may notice late, and then cannot know better.
+    let latest = frozen_at.max(stale["at"].as_i64().unwrap() - 5000);
+    assert!(stale["read_at"].as_i64().unwrap() <= latest, "{stale}");
+}
