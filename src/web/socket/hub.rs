@@ -170,7 +170,7 @@ impl Shard {
         let latest = wish.topics.iter().filter_map(|topic| self.frames.get(topic));
         outlet.send(&Parcel::new(latest.map(|(_, frame)| frame).chain([&hello]).collect()));
         let now = Instant::now();
-        let pacing = Pacing::new(wish.pace, wish.topics.len(), self.version, now);
+        let pacing = Pacing::new(wish.pace, &wish.topics, self.version, now);
         let group = self.groups.entry(wish).or_insert(Group { members: Vec::new(), pacing });
         group.members.push(Member { outlet, sent_at: now });
     }

@@ -1,6 +1,9 @@
 //! Which of a group's topics may go out now. A lone change goes at once, and a flood at the pace.
+//! During a flood the other panels go with it, since each write costs every display a frame.
 
 use std::time::{Duration, Instant};
+
+use crate::feed::Topic;
 
 /// How many messages a topic that has been quiet may send without waiting.
 const BURST: u32 = 3;
@@ -16,13 +19,19 @@ pub struct Pacing {
 struct Account {
     sent_version: u64,
     credit: u32,
+    /// Never waits for another topic.
+    is_urgent: bool,
 }
 
 impl Pacing {
     /// Everything up to `version` has been sent. With no `pace`, nothing is held back.
-    pub fn new(pace: Duration, topics: usize, version: u64, now: Instant) -> Self {
-        let topics =
-            (0..topics).map(|_| Account { sent_version: version, credit: BURST }).collect();
+    pub fn new(pace: Duration, topics: &[Topic], version: u64, now: Instant) -> Self {
+        let account = |topic: &Topic| Account {
+            sent_version: version,
+            credit: BURST,
+            is_urgent: *topic == Topic::Status,
+        };
+        let topics = topics.iter().map(account).collect();
         Self { pace, next_earning: now + pace, topics, is_holding: false }
     }
 
@@ -33,12 +42,15 @@ impl Pacing {
         now: Instant,
     ) -> Vec<T> {
         let (earned, mut released) = (self.earn(now), Vec::new());
+        let is_flooded = earned == 0 && self.topics.iter().any(|account| account.credit == 0);
         self.is_holding = false;
         for (account, post) in self.topics.iter_mut().zip(latest) {
             account.credit = BURST.min(account.credit + earned);
             match post.filter(|(version, _)| *version > account.sent_version) {
-                Some((version, post)) if account.credit > 0 => {
-                    *account = Account { sent_version: version, credit: account.credit - 1 };
+                Some((version, post))
+                    if account.credit > 0 && (account.is_urgent || !is_flooded) =>
+                {
+                    (account.sent_version, account.credit) = (version, account.credit - 1);
                     released.push(post);
                 }
                 Some(_) => self.is_holding = true,
@@ -64,28 +76,44 @@ impl Pacing {
 mod tests {
     use super::*;
 
+    /// When each of two panels and the status is sent, given when each is posted.
+    fn sent(pace: u64, posted: [&[u64]; 3]) -> [Vec<u64>; 3] {
+        let panel = |name: &str| Topic::Panel(name.parse().unwrap());
+        let (start, topics) = (Instant::now(), [panel("a"), panel("b"), Topic::Status]);
+        let mut pacing = Pacing::new(Duration::from_millis(pace), &topics, 0, start);
+        let (mut sent, mut sent_versions) = (<[Vec<u64>; 3]>::default(), [0; 3]);
+        for ms in 0..10_000 {
+            let now = start + Duration::from_millis(ms);
+            if posted.iter().any(|times| times.contains(&ms)) || pacing.holds_until() == Some(now) {
+                let versions = posted.map(|times| times.partition_point(|at| *at <= ms));
+                let latest = (0..3).map(|topic| Some((versions[topic] as u64, topic)));
+                for topic in pacing.release(latest, now) {
+                    sent[topic].push(ms);
+                    sent_versions[topic] = versions[topic];
+                }
+            }
+        }
+        assert_eq!(sent_versions, posted.map(<[u64]>::len), "each ends with its last");
+        sent
+    }
+
     #[test]
     fn lone_changes_go_at_once_and_a_flood_ends_with_its_last() {
         let flood = Vec::from_iter((0..60).map(|n| n * 10));
-        for (pace, posted, sent) in [
+        for (pace, posted, expected) in [
             (250, vec![0, 500, 1000, 1500, 2000], vec![0, 500, 1000, 1500, 2000]),
             (250, vec![0, 1, 2, 3, 9000, 9001], vec![0, 1, 2, 250, 9000, 9001]),
             (250, flood.clone(), vec![0, 10, 20, 250, 500, 750]),
             (0, flood.clone(), flood),
         ] {
-            let start = Instant::now();
-            let mut pacing = Pacing::new(Duration::from_millis(pace), 1, 0, start);
-            let (mut version, mut released) = (0, Vec::new());
-            for ms in 0..10_000 {
-                let now = start + Duration::from_millis(ms);
-                version += u64::from(posted.contains(&ms));
-                if posted.contains(&ms) || pacing.holds_until() == Some(now) {
-                    released
-                        .extend(pacing.release([Some((version, (ms, version)))].into_iter(), now));
-                }
-            }
-            assert_eq!(released.last().unwrap().1, version);
-            assert_eq!(Vec::from_iter(released.iter().map(|(ms, _)| *ms)), sent);
+            assert_eq!(sent(pace, [&posted, &[], &[]])[0], expected);
         }
+    }
+
+    #[test]
+    fn other_panels_go_with_a_flood_while_it_lasts_but_the_status_never_waits() {
+        let (flood, lone) = (Vec::from_iter((0..60).map(|n| n * 10)), [5, 305, 1105]);
+        let [_, panel, status] = sent(250, [&flood, &lone, &lone]);
+        assert_eq!((panel, status), (vec![5, 500, 1105], lone.to_vec()));
     }
 }
