@@ -1,11 +1,17 @@
 import { execSync } from 'node:child_process';
 import { defineConfig } from '@playwright/test';
 
+/** With none of them, the first one's name, so that only the tests which need it fail. */
+const firstOf = (...names) => execSync(`${names.map((name) => `command -v ${name}`).join(' || ')} || echo ${names[0]}`, { encoding: 'utf8' }).trim();
+
 /** The system's browser, since that is what a kiosk runs. */
 export const launchOptions = {
-  executablePath: execSync('command -v chromium || command -v chromium-browser || command -v google-chrome', { encoding: 'utf8' }).trim(),
+  executablePath: firstOf('chromium', 'chromium-browser', 'google-chrome'),
   args: ['--disable-background-networking'],
 };
+
+/** The wall's main tests, which Firefox runs too. */
+const MAIN = /\/(states|panels|refusal)\.spec\.js$/;
 
 export default defineConfig({
   testDir: 'tests/ui',
@@ -15,5 +21,16 @@ export default defineConfig({
   workers: 2,
   forbidOnly: true,
   reporter: 'list',
-  use: { viewport: { width: 1920, height: 1080 }, locale: 'en-US', launchOptions },
+  use: { viewport: { width: 1920, height: 1080 }, locale: 'en-US' },
+  projects: [
+    { name: 'chromium', use: { launchOptions } },
+    // This channel drives a stock Firefox over WebDriver BiDi.
+    {
+      name: 'firefox',
+      testMatch: MAIN,
+      // Too slow to run twice.
+      grepInvert: /a flood/,
+      use: { browserName: 'firefox', channel: 'moz-firefox', launchOptions: { executablePath: firstOf('firefox-esr', 'firefox') } },
+    },
+  ],
 });

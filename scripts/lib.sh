@@ -77,7 +77,9 @@ need_npm_packages() {
 need_test_tools() {
   need_rust
   need redis-server=redis-server redis-cli=redis-tools mosquitto=mosquitto mosquitto_pub=mosquitto-clients \
-    chromium=chromium nginx=nginx-light openssl=openssl curl=curl python3=python3 fc-list=fontconfig
+    chromium=chromium nginx=nginx-light openssl=openssl curl=curl python3=python3 fc-list=fontconfig \
+    cage=cage sway=sway grim=grim Xvfb=xvfb xrandr=x11-xserver-utils xwininfo=x11-utils openbox=openbox ps=procps
+  has firefox || need firefox-esr=firefox-esr
   [ -n "$(fc-list :lang=zh)" ] || apt_install fonts-noto-cjk
   [ -n "$(fc-list Inter)" ] || ! has apt-get || apt_install fonts-inter
   need_npm_packages .

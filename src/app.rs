@@ -4,8 +4,9 @@ use std::net::{Ipv4Addr, SocketAddr};
 use std::{sync::Arc, time::Duration};
 
 use anyhow::Context;
+use futures_util::FutureExt;
 use tokio::sync::watch;
-use tokio::time::timeout;
+use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::{AbortOnDropHandle, TaskTracker};
 use tracing::{info, warn};
@@ -28,11 +29,22 @@ use crate::{client::Api, demo::Demo, jobs, lists::Lists, output::say, process, v
 
 /// How long the first request waits for Redis and the broker, so that a healthy start shows no fault.
 const START_PATIENCE: Duration = Duration::from_secs(2);
+/// For the private Redis to load a restored backup.
+const RELOAD_PATIENCE: Duration = Duration::from_secs(60);
+/// For receivers to hear that an outage has ended, which the next run will not know of.
+const LAST_MESSAGE_TIME: Duration = Duration::from_secs(6);
 const CONNECTIONS_PATIENCE: Duration = Duration::from_millis(1200);
 /// Each writer gives up sooner on a Redis that does not answer.
 const LAST_WRITES_PATIENCE: Duration = Duration::from_secs(7);
 
-pub async fn run(source: Source) -> anyhow::Result<()> {
+#[derive(PartialEq)]
+pub enum End {
+    Stopped,
+    /// A backup has replaced the data, so nothing in memory may be kept.
+    Restored,
+}
+
+pub async fn run(source: Source, follows_restore: bool) -> anyhow::Result<End> {
     let mut stop_signal = process::stop_signals()?;
     let (base, settings) = source.open()?;
     settings.startup.check_tokens()?;
@@ -58,6 +70,15 @@ pub async fn run(source: Source) -> anyhow::Result<()> {
     // Dropped before the private server, whose end it would otherwise report as a fault.
     let _link = AbortOnDropHandle::new(tokio::spawn(store.clone().keep_connected()));
     let _ = timeout(START_PATIENCE, store.link().changed()).await;
+    if follows_restore {
+        // The wall's copy in the data folder is the replaced one, and must not raise alarms.
+        let mut link = store.link();
+        tokio::select! {
+            () = stop_signal() => return Ok(End::Stopped),
+            () = store.until_restored() => return Ok(End::Restored),
+            _ = timeout(RELOAD_PATIENCE, link.wait_for(Result::is_ok).map(drop)) => {}
+        }
+    }
     if let Err(error) = store.session()
         && error.cause == Cause::NewerFormat
     {
@@ -85,7 +106,13 @@ pub async fn run(source: Source) -> anyhow::Result<()> {
     }
     announce(&web, address, startup.tls_cert.is_some());
 
-    stop_signal().await;
+    let end = tokio::select! {
+        () = stop_signal() => End::Stopped,
+        () = web.store.until_restored() => End::Restored,
+    };
+    if end == End::Restored && web.alarms.end_outage() {
+        sleep(LAST_MESSAGE_TIME).await;
+    }
     info!("stopping");
     web.stop.cancel();
     web.redis_servers.borrow().fleet.stop_surveys();
@@ -94,7 +121,8 @@ pub async fn run(source: Source) -> anyhow::Result<()> {
     finish_writing.cancel();
     last_writes.close();
     let _ = timeout(LAST_WRITES_PATIENCE, last_writes.wait()).await;
-    Ok(())
+    drop((_link, _private_server));
+    Ok(stop_signal().now_or_never().map_or(end, |()| End::Stopped))
 }
 
 fn start_parts(

@@ -99,11 +99,11 @@ impl Api {
             .context("the answer is not keywall's")
     }
 
-    /// Whether anything but a proxy's error answers at the base URL.
-    pub async fn probe(&self) -> anyhow::Result<()> {
-        let status = self.http.get(self.base.clone()).send().await.map_err(explained)?.status();
-        anyhow::ensure!(!status.is_server_error(), "it answers {status}");
-        Ok(())
+    /// Fails unless something other than a proxy's error answers at a page's address.
+    pub async fn probe(&self, page: Url) -> anyhow::Result<reqwest::Response> {
+        let answer = self.http.get(page).send().await.map_err(explained)?;
+        anyhow::ensure!(!answer.status().is_server_error(), "it answers {}", answer.status());
+        Ok(answer)
     }
 }
 

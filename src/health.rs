@@ -5,6 +5,8 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 use tokio::sync::watch;
 
+use crate::translation;
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Status {
     pub redis: Light,
@@ -30,10 +32,12 @@ pub enum Light {
     /// Connected, and refusing part of the work.
     Degraded {
         cause: &'static str,
+        #[serde(flatten, serialize_with = "translation::reason")]
         reason: String,
     },
     Down {
         cause: &'static str,
+        #[serde(flatten, serialize_with = "translation::reason")]
         reason: String,
     },
 }
@@ -41,12 +45,14 @@ pub enum Light {
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Rejected {
     pub count: u64,
+    #[serde(flatten, serialize_with = "translation::reason")]
     pub reason: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Notice {
     pub cause: &'static str,
+    #[serde(flatten, serialize_with = "translation::reason")]
     pub reason: String,
 }
 

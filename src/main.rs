@@ -5,6 +5,7 @@
 
 mod alarms;
 mod app;
+mod backup;
 mod budget;
 mod cli;
 mod client;
@@ -34,6 +35,7 @@ mod sources;
 mod store;
 mod throttle;
 mod tls;
+mod translation;
 mod views;
 mod wall;
 mod web;

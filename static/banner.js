@@ -32,6 +32,7 @@ export function mountBanner(element) {
     setText(when, joined([isOld ? t('banner.old') : t('banner.since', { time: clock.moment(alarm.since) }), total > 1 && t('banner.more', { n: total - 1 })]));
     const isStacked = getComputedStyle(element).flexWrap === 'wrap';
     const width = element.clientWidth - (isStacked ? 3 * rem() : state.offsetWidth + when.offsetWidth + 7 * rem());
-    fitText(what, t('alarm.named', wordsOf(translated(alarm))), { width, height: 3.4 * rem(), most: 2.1 * rem(), least: 1.3 * rem(), weight: 650 });
+    const words = wordsOf(translated(alarm));
+    fitText(what, alarm.kind === 'broker' ? words.detail : t('alarm.named', words), { width, height: 3.4 * rem(), most: 2.1 * rem(), least: 1.3 * rem(), weight: 650 });
   };
 }

@@ -3,7 +3,7 @@
 import { find, repeat, setAttribute, setText } from './dom.js';
 import { hideToken } from './pages.js';
 import { readBoot } from './protocol.js';
-import { duration, joined, speak, t } from './words.js';
+import { duration, joined, said, speak, t } from './words.js';
 
 /** @typedef {{ name: string, online: boolean, screen: string | null, address: string, painted_at: number | null }} Display */
 
@@ -17,9 +17,10 @@ const outcome = find(document, '[role=status]');
  * @param {RequestInit} [options]
  */
 async function ask(url, options) {
-  const response = await fetch(url, options).catch(() => Promise.reject(new Error(t('server.lost'))));
+  const headers = { ...options?.headers, 'accept-language': document.documentElement.lang };
+  const response = await fetch(url, { ...options, headers }).catch(() => Promise.reject(new Error(t('server.lost'))));
   if (response.status === 401 && options) throw new Error(t('displays.wrong_token'));
-  if (!response.ok) throw new Error((await response.json()).detail);
+  if (!response.ok) throw new Error(said(await response.json(), 'detail'));
   return response;
 }
 

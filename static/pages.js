@@ -5,14 +5,15 @@ const RETRY_MS = 2000;
 
 /**
  * @param {string | URL} url
- * @returns {Promise<{ status: number, page?: Document }>} status 0 if nothing answered
+ * @returns {Promise<{ status: number, page?: Document, refusal?: Document }>} status 0 if nothing answered
  */
 export async function fetchPage(url) {
   const abort = new AbortController();
   const timer = setTimeout(() => abort.abort(), FETCH_MS);
   try {
-    const response = await fetch(String(url), { cache: 'no-store', signal: abort.signal });
+    const response = await fetch(String(url), { cache: 'no-store', headers: { accept: 'text/html' }, signal: abort.signal });
     const page = new DOMParser().parseFromString(await response.text(), 'text/html');
+    if (page.documentElement.hasAttribute('data-refusal')) return { status: response.status, refusal: page };
     // A proxy's or a captive portal's page has no boot data.
     return { status: response.status, page: response.ok && page.getElementById('boot') ? page : undefined };
   } catch {
@@ -36,15 +37,18 @@ const mayFrame = framedOrigins(document);
  */
 export const framesNewSite = (page) => framedOrigins(page).some((origin) => !mayFrame.includes(origin));
 
+export const pause = () => new Promise((resolve) => setTimeout(resolve, RETRY_MS * (0.5 + Math.random())));
+
 let isReloading = false;
 
 export async function reloadOnceServerAnswers() {
   if (isReloading) return;
   isReloading = true;
-  while (!(await fetchPage(location.href)).page) {
-    await new Promise((resolve) => setTimeout(resolve, RETRY_MS * (0.5 + Math.random())));
+  for (;;) {
+    const { page, refusal } = await fetchPage(location.href);
+    if (page || refusal) return location.reload();
+    await pause();
   }
-  location.reload();
 }
 
 /** The server has put the view token in a cookie. A frame may be denied those, and keeps it. */

@@ -7,7 +7,7 @@ import { mountHeader } from './header.js';
 import { mountEmpty } from './hints.js';
 import { isKiosk } from './kiosk.js';
 import { phrase, translated } from './phrasebook.js';
-import { causeOf, joined, t } from './words.js';
+import { causeOf, joined, said, t } from './words.js';
 
 /**
  * What a kind says about its data, for the frame to show. The frame adds the data's `Caveats` itself.
@@ -118,7 +118,7 @@ export class Panel {
         const page = verdict.summary?.match(/[\d,]+ \/ [\d,]+$/)?.[0] ?? '';
         this.drawHeader(page, asOf === undefined ? cause : t('as_of', { cause, time: clock.moment(asOf) }), tone);
       }
-      this.drawNote(state === 'error' ? (message.reason ?? '') : joined([verdict.note, ...notesOn(caveats)]), hasData);
+      this.drawNote(state === 'error' ? said(message) : joined([verdict.note, ...notesOn(caveats)]), hasData);
       if (verdict.isEmpty && tone !== 'warning') this.drawEmpty();
     }
     if (state === 'live' && stillMs) this.still = { causes: causes(), until: performance.now() + Math.min(stillMs, LONGEST_STILL_MS) };
@@ -153,10 +153,11 @@ export class Panel {
 }
 
 /** @param {Partial<import('./rows.js').Caveats>} caveats */
-function notesOn({ cut, unreadable, unreadable_reason: reason = '' }) {
+function notesOn(caveats) {
+  const [{ cut, unreadable }, reason] = [caveats, said(caveats, 'unreadable_reason')];
   return [
     cut && (cut.of ? t('cut', { shown: cut.shown, of: cut.of }) : t('cut.unknown', { shown: cut.shown })),
-    // The reason is in English, and for whoever is setting up.
+    // The reason is for whoever is setting up.
     unreadable ? t(isKiosk ? 'unreadable.count' : 'unreadable', { n: unreadable, reason }) : '',
   ];
 }

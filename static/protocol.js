@@ -8,12 +8,13 @@
  * @property {'live' | 'stale' | 'error'} state
  * @property {number} at
  * @property {string} [reason]
+ * @property {string} [reason_zh]
  * @property {string} [cause]
  * @property {number} [read_at]
  * @property {string} [connection]
  * @property {unknown} data
  *
- * @typedef {{ state: 'off' | 'up' | 'degraded' | 'down', cause?: string, reason?: string }} Light
+ * @typedef {{ state: 'off' | 'up' | 'degraded' | 'down', cause?: string, reason?: string, reason_zh?: string }} Light
  *
  * @typedef {object} Status
  * @property {'status'} type
@@ -26,9 +27,9 @@
  * @property {Light} mqtt
  * @property {Record<string, Light>} connections
  * @property {string | null} changes
- * @property {{ count: number, reason: string } | null} rejected
- * @property {{ cause: string, reason: string } | null} config
- * @property {{ cause: 'damaged' | 'repaired', reason: string } | null} storage
+ * @property {{ count: number, reason: string, reason_zh: string } | null} rejected
+ * @property {{ cause: string, reason: string, reason_zh: string } | null} config
+ * @property {{ cause: 'damaged' | 'repaired', reason: string, reason_zh: string } | null} storage
  *
  * @typedef {PanelMessage | Status | { type: 'hello' | 'beat', at: number } | { type: 'reload' } | { type: 'show', screen: string | null }} Message
  *

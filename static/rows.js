@@ -17,6 +17,7 @@
  * @property {number} [lacking] how many silent devices a total is without
  * @property {number} unreadable
  * @property {string} [unreadable_reason]
+ * @property {string} [unreadable_reason_zh]
  * @property {number | null} [as_of] when a slow source was read
  *
  * The options that every such kind has, beside its own. Durations are in ms.

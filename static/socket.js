@@ -10,7 +10,7 @@ const SCREENS_CHANGED = 1012;
  * @typedef {object} Listener
  * @property {(message: import('./protocol.js').Message) => void} onMessage
  * @property {() => void} onLost
- * @property {() => void} onRefused the server is down, or no longer has this screen
+ * @property {() => void} onRefused the server is down, wants another token, or no longer has this screen
  */
 
 export class Connection {

@@ -2,7 +2,7 @@
 
 import * as clock from './clock.js';
 import { isKiosk } from './kiosk.js';
-import { causeOf, t } from './words.js';
+import { causeOf, said, t } from './words.js';
 
 /** @typedef {{ level: 'bad' | 'warn', headline: string, detail?: string }} Notice */
 
@@ -20,23 +20,23 @@ export function noticesOf({ status, link, heardAt }) {
   /** @type {Notice[]} */
   const all = [];
   // Damage is why Redis is lost, and its advice needs the room.
-  if (storage?.cause === 'damaged') all.push({ level: 'bad', headline: t('redis.damaged'), detail: storage.reason });
-  else if (redis.cause) all.push({ level: 'bad', headline: causeOf(redis.cause), detail: detailOf(redis.reason) });
-  if (mqtt.cause) all.push({ level: 'bad', headline: t(`mqtt.${mqtt.cause}`), detail: mqtt.reason });
-  for (const [name, { cause, reason }] of Object.entries(connections)) {
-    if (cause) all.push({ level: 'bad', headline: causeOf(cause, name), detail: detailOf(reason) });
+  if (storage?.cause === 'damaged') all.push({ level: 'bad', headline: t('redis.damaged'), detail: said(storage) });
+  else if (redis.cause) all.push({ level: 'bad', headline: causeOf(redis.cause), detail: detailOf(said(redis)) });
+  if (mqtt.cause) all.push({ level: 'bad', headline: t(`mqtt.${mqtt.cause}`), detail: said(mqtt) });
+  for (const [name, light] of Object.entries(connections)) {
+    if (light.cause) all.push({ level: 'bad', headline: causeOf(light.cause, name), detail: detailOf(said(light)) });
   }
-  if (storage?.cause === 'repaired') all.push({ level: 'warn', headline: t('redis.repaired'), detail: storage.reason });
-  // A lobby has no use for a parser's English. The console and the log have it.
-  if (config) all.push({ level: 'warn', headline: t(`config.${config.cause}`), detail: isKiosk ? undefined : config.reason });
-  if (rejected) all.push({ level: 'warn', headline: t('rejected', { n: rejected.count }), detail: rejected.reason });
+  if (storage?.cause === 'repaired') all.push({ level: 'warn', headline: t('redis.repaired'), detail: said(storage) });
+  // A lobby has no use for a parser's complaint. The console and the log have it.
+  if (config) all.push({ level: 'warn', headline: t(`config.${config.cause}`), detail: isKiosk ? undefined : said(config) });
+  if (rejected) all.push({ level: 'warn', headline: t('rejected', { n: rejected.count }), detail: said(rejected) });
   return all;
 }
 
 /**
  * What Redis's reason adds to its headline.
- * @param {string} [reason]
+ * @param {string} reason
  */
-function detailOf(reason = '') {
-  return reason.replace(/^Redis [^:]*(: |$)/, '');
+function detailOf(reason) {
+  return reason.replace(/^Redis [^:：]*(: |：|$)/, '');
 }

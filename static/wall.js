@@ -132,12 +132,16 @@ async function follow(aim = '') {
   if (isFetching) return;
   isFetching = true;
   try {
+    let refusal;
     for (const screen of whereabouts.choices()) {
       const url = whereabouts.addressOf(stage.root, screen);
       const answer = await fetchPage(url);
       if (answer.page) await swap(answer.page, url);
+      refusal = answer.refusal;
       if (answer.status !== 404) break;
     }
+    // The server's own page says why, and comes back here when it may.
+    if (refusal) reloadOnceServerAnswers();
   } finally {
     isFetching = false;
     fetched = { aim, at: performance.now() };

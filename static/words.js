@@ -31,6 +31,15 @@ export function t(key, blanks = {}) {
 }
 
 /**
+ * What the server says in a field. It sends the Chinese beside the English.
+ * @param {any} holder
+ * @param {string} [field]
+ */
+export function said(holder, field = 'reason') {
+  return (document.documentElement.lang !== 'en' && holder[`${field}_zh`]) || holder[field] || '';
+}
+
+/**
  * @param {number} value
  * @param {Intl.NumberFormatOptions} options
  */

@@ -11,14 +11,24 @@ use super::{Alarm, Alarms, Ending, Event, Key, Kind, State};
 use crate::health::Light;
 use crate::model::{job_id, now_ms};
 use crate::rows::Level;
+use crate::store::Cause;
 
 const CHECK_EVERY: Duration = Duration::from_millis(250);
+/// Someone asked for a restore, so only one that has stopped part-way is news.
+const RESTORE_GRACE_MS: i64 = 5 * 60_000;
 const RECORD_PATIENCE: Duration = Duration::from_secs(10);
 
 impl Alarms {
     /// What must be sent though Redis cannot queue it.
     pub fn unqueued(&self) -> broadcast::Receiver<Event> {
         self.unqueued.subscribe()
+    }
+
+    /// For when a restore has ended it. Returns whether one was open.
+    pub fn end_outage(&self) -> bool {
+        let Some(alarm) = self.memory.lock().outage.take() else { return false };
+        self.announce(State::Cleared, &alarm.ended(Ending::Normal, now_ms()));
+        true
     }
 
     pub(super) async fn keep_watching_redis(&self) {
@@ -28,7 +38,7 @@ impl Alarms {
             let cause = loop {
                 sleep(CHECK_EVERY).await;
                 match self.redis_fault() {
-                    Some(_) if now_ms() - since < LINK_GRACE_MS => {}
+                    Some(_) if now_ms() - since < self.grace_ms() => {}
                     fault => break fault,
                 }
             };
@@ -45,6 +55,13 @@ impl Alarms {
             let alarm = alarm.ended(Ending::Normal, now_ms());
             self.announce(State::Cleared, &alarm);
             let _ = timeout(RECORD_PATIENCE, self.record(alarm)).await;
+        }
+    }
+
+    fn grace_ms(&self) -> i64 {
+        match self.store.session() {
+            Err(error) if error.cause == Cause::Restoring => RESTORE_GRACE_MS,
+            _ => LINK_GRACE_MS,
         }
     }
 

@@ -2,30 +2,46 @@
 
 use anyhow::ensure;
 
+use super::told_in;
 use crate::config::Source;
 use crate::doctor::{self, Report, Visit};
-use crate::{model::Period, output::say};
+use crate::model::{Language, Period};
+use crate::{output::say, translation::in_language};
 
 #[derive(clap::Args)]
 pub struct Arguments {
     /// How long to listen to the broker
     #[arg(long, default_value = "3s", value_name = "DURATION")]
     sample: Period,
+    /// en or zh [default: the settings' `language`, or else the locale's]
+    #[arg(long, value_parser = |tag: &str| Language::try_from(tag.to_owned()))]
+    language: Option<Language>,
+    /// Only check that the settings, and the files that they name, can be used; silent if so
+    #[arg(long)]
+    settings_only: bool,
     #[command(flatten)]
     source: Source,
 }
 
-pub async fn run(Arguments { sample, source }: Arguments) -> anyhow::Result<()> {
-    let ((base, settings), mut report) = (source.open()?, Report::printed());
-    doctor::examine(
-        &base,
-        settings,
-        Visit { listens_for: sample.0, may_borrow_id: true },
-        &mut report,
-    )
-    .await?;
+pub async fn run(
+    Arguments { sample, language, settings_only, source }: Arguments,
+) -> anyhow::Result<()> {
+    if settings_only {
+        let checked = source.load().and_then(|settings| settings.startup.check_tokens());
+        return checked.map_err(told_in(language.unwrap_or_else(|| source.language())));
+    }
+    let mut report = Report::printed(language, source.language());
+    let outcome =
+        examine(&source, Visit { listens_for: sample.0, may_borrow_id: true }, &mut report).await;
+    report.start_printing(None);
+    outcome.map_err(told_in(report.language()))
+}
+
+async fn examine(source: &Source, visit: Visit, report: &mut Report) -> anyhow::Result<()> {
+    let (base, settings) = source.open()?;
+    doctor::examine(&base, settings, visit, report).await?;
     say("");
     ensure!(report.faults == 0, "found {} fault(s)", report.faults);
-    say("No faults found.");
+    say(in_language(report.language(), "No faults found."));
     Ok(())
 }

@@ -186,15 +186,18 @@ fn queue_lines(queues: &[Summary]) -> Vec<String> {
     let line = |cells: [String; 6], name: &str| {
         format!("{}  {name}", cells.map(|cell| format!("{cell:>9}")).concat())
     };
-    let of_queue = |Summary { name, watched, paused, depths, done, failed, error }: &Summary| {
-        let counts = [depths.ready, depths.delayed, depths.active, depths.dead, *done, *failed];
-        let marks = [watched.then_some("watched"), paused.then_some("paused"), error.as_deref()];
-        let marks: String = marks.into_iter().flatten().map(|mark| format!(" ({mark})")).collect();
-        line(
-            counts.map(|count| count.map_or("-".into(), |count| count.to_string())),
-            &format!("{name}{marks}"),
-        )
-    };
+    let of_queue =
+        |Summary { name, watched, paused, depths, done, failed, error, .. }: &Summary| {
+            let counts = [depths.ready, depths.delayed, depths.active, depths.dead, *done, *failed];
+            let marks =
+                [watched.then_some("watched"), paused.then_some("paused"), error.as_deref()];
+            let marks: String =
+                marks.into_iter().flatten().map(|mark| format!(" ({mark})")).collect();
+            line(
+                counts.map(|count| count.map_or("-".into(), |count| count.to_string())),
+                &format!("{name}{marks}"),
+            )
+        };
     let heading =
         line(["ready", "delayed", "active", "dead", "done", "failed"].map(String::from), "queue");
     [heading].into_iter().chain(queues.iter().map(of_queue)).collect()

@@ -1,5 +1,6 @@
 //! The subcommands.
 
+mod backup;
 mod decode;
 mod doctor;
 mod enqueue;
@@ -20,7 +21,8 @@ use tracing::level_filters::LevelFilter;
 use tracing_subscriber::{filter::Targets, prelude::*};
 
 use crate::config::{Source, WebAddress};
-use crate::{app, client::Api, model::Secret};
+use crate::model::{Language, Secret};
+use crate::{app, client::Api, translation::in_language};
 
 /// One binary that puts live Redis data on a wall
 #[derive(Parser)]
@@ -41,6 +43,10 @@ enum Command {
     Demo(Source),
     /// Find out why the wall is empty; changes nothing
     Doctor(doctor::Arguments),
+    /// Save all of keywall's own data to a file, also while it runs
+    Backup(backup::Save),
+    /// Bring back what `keywall backup` saved, also while keywall runs
+    Restore(backup::Restore),
     /// Mend the private Redis's damaged data, keeping a copy
     Repair(repair::Arguments),
     /// Write a settings file to start from; with --scan, a screen of the data in Redis
@@ -96,7 +102,8 @@ impl Server {
 
 impl Arguments {
     pub fn run(self) -> anyhow::Result<()> {
-        let has_own_report = matches!(self.command, Command::Doctor(_));
+        let has_own_report =
+            matches!(self.command, Command::Doctor(_) | Command::Backup(_) | Command::Restore(_));
         let level = if has_own_report { LevelFilter::OFF } else { self.log };
         // Only keywall's own events: a dependency's may hold a URL with its password.
         let log = tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_target(false);
@@ -107,29 +114,48 @@ impl Arguments {
             .init();
         let _ = crate::tls::provider().install_default();
 
-        let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().build()?;
-        let outcome = runtime.block_on(self.command.run());
-        // A name lookup that hangs must not hold up the exit.
-        runtime.shutdown_timeout(std::time::Duration::from_millis(200));
-        outcome
+        self.command.run()
     }
 }
 
+/// Every task that `work` has spawned ends with it.
+fn finish<T>(work: impl Future<Output = anyhow::Result<T>>) -> anyhow::Result<T> {
+    let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().build()?;
+    let outcome = runtime.block_on(work);
+    // A name lookup that hangs must not hold up the exit.
+    runtime.shutdown_timeout(std::time::Duration::from_millis(200));
+    outcome
+}
+
+fn serve(source: Source) -> anyhow::Result<()> {
+    let run = |follows_restore| {
+        finish(app::run(source.clone(), follows_restore))
+            .map_err(|error| told_in(source.language())(error))
+    };
+    let mut end = run(false)?;
+    while end == app::End::Restored {
+        end = run(true)?;
+    }
+    Ok(())
+}
+
 impl Command {
-    async fn run(self) -> anyhow::Result<()> {
+    fn run(self) -> anyhow::Result<()> {
         match self {
-            Self::Serve(source) => app::run(source).await,
-            Self::Demo(source) => app::run(Source { is_demo: true, ..source }).await,
-            Self::Doctor(arguments) => doctor::run(arguments).await,
+            Self::Serve(source) => serve(source),
+            Self::Demo(source) => serve(Source { is_demo: true, ..source }),
+            Self::Doctor(arguments) => finish(doctor::run(arguments)),
+            Self::Backup(arguments) => finish(backup::save(arguments)),
+            Self::Restore(arguments) => finish(backup::restore(arguments)),
             Self::Repair(arguments) => repair::run(arguments),
-            Self::Init(arguments) => init::run(arguments).await,
-            Self::Jobs(arguments) => jobs::run(arguments).await,
+            Self::Init(arguments) => finish(init::run(arguments)),
+            Self::Jobs(arguments) => finish(jobs::run(arguments)),
             Self::Decode(arguments) => decode::run(arguments),
-            Self::Kiosk(arguments) => kiosk::run(arguments).await,
-            Self::Work(arguments) => work::run(arguments).await,
-            Self::Enqueue(arguments) => enqueue::run(arguments).await,
-            Self::Views(Views::Export(arguments)) => export::run(arguments).await,
-            Self::Notify(Notify::Test(arguments)) => notify::run(arguments).await,
+            Self::Kiosk(arguments) => finish(kiosk::run(arguments)),
+            Self::Work(arguments) => finish(work::run(arguments)),
+            Self::Enqueue(arguments) => finish(enqueue::run(arguments)),
+            Self::Views(Views::Export(arguments)) => finish(export::run(arguments)),
+            Self::Notify(Notify::Test(arguments)) => finish(notify::run(arguments)),
             Self::Completions { shell } => {
                 let mut script = Vec::new();
                 clap_complete::generate(shell, &mut Arguments::command(), "keywall", &mut script);
@@ -137,6 +163,11 @@ impl Command {
             }
         }
     }
+}
+
+/// For the errors of those subcommands that a customer's staff run.
+fn told_in(language: Language) -> impl Fn(anyhow::Error) -> anyhow::Error {
+    move |error| anyhow::anyhow!(in_language(language, format_args!("{error:#}")))
 }
 
 /// A file, or standard input for none or `-`. It reads one byte past `limit`, for the caller to refuse.

@@ -3,10 +3,11 @@
 use anyhow::ensure;
 use futures_util::future::join_all;
 
+use super::told_in;
 use crate::alarms::{Alarm, Event, Key, Kind, State};
 use crate::config::Source;
-use crate::model::{job_id, now_ms};
-use crate::{notify::Receiver, output::say};
+use crate::model::{Language, job_id, now_ms};
+use crate::{notify::Receiver, output::say, translation::in_language};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -16,7 +17,12 @@ pub struct Arguments {
     source: Source,
 }
 
-pub async fn run(Arguments { name, source }: Arguments) -> anyhow::Result<()> {
+pub async fn run(arguments: Arguments) -> anyhow::Result<()> {
+    let language = arguments.source.language();
+    try_out(arguments, language).await.map_err(told_in(language))
+}
+
+async fn try_out(Arguments { name, source }: Arguments, language: Language) -> anyhow::Result<()> {
     let settings = source.load()?.wall.for_receivers();
     ensure!(!settings.receivers.is_empty(), "{} has no [[notify]] table", source.path().display());
     let is_meant = |receiver: &&Receiver| {
@@ -38,10 +44,11 @@ pub async fn run(Arguments { name, source }: Arguments) -> anyhow::Result<()> {
         };
         let outcome =
             receiver.send(&[Event { state: State::Raised, alarm }], &settings.wording).await;
-        match &outcome {
-            Ok(()) => say(format_args!("ok     {} took the trial", receiver.name)),
-            Err(failure) => say(format_args!("FAULT  {}: {}", receiver.name, failure.reason)),
-        }
+        let line = match &outcome {
+            Ok(()) => format!("ok     {} took the trial", receiver.name),
+            Err(failure) => format!("FAULT  {}: {}", receiver.name, failure.reason),
+        };
+        say(in_language(language, line));
         outcome.is_err()
     };
     let failed =

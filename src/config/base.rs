@@ -9,7 +9,7 @@ use serde_json::{Value as Json, json};
 use super::mistake::{Mistake, Unknown};
 use super::spelled::Spelled;
 use super::tables::{self, MAX_RESPELLINGS, Table};
-use super::{File, Settings, Source, Startup, file::LIVE};
+use super::{File, Settings, Source, Startup, file::live_names};
 use crate::model::plain_name;
 use crate::panels::{Files, Uploads};
 use crate::store::ReadingsList;
@@ -43,6 +43,7 @@ pub struct Fault {
     /// Empty for one that lies in the file, or in what that names.
     pub path: Vec<String>,
     pub message: String,
+    message_zh: String,
     /// The panel that a screen names, and nothing defines.
     #[serde(skip)]
     missing_panel: Option<String>,
@@ -183,9 +184,9 @@ fn check_shape(document: &mut Document) -> Result<(), Fault> {
         let fault = |message: String| Err(Fault::new(vec![name.clone()], message));
         let is_named = |known: &&str| plain_name(known) == plain_name(name);
         if !document::sections().any(|known| is_named(&known)) {
-            let mut files_own =
-                Startup::NAMES.iter().chain(&LIVE).chain(&["limits", "queues", "lists", "promote"]);
-            return fault(match files_own.any(is_named) {
+            let tables = live_names().chain(["limits", "queues", "lists", "promote"]);
+            let mut files_own = Startup::NAMES.iter().copied().chain(tables);
+            return fault(match files_own.any(|own| is_named(&own)) {
                 true => format!("`{name}` can only be set in the settings file"),
                 false => Mistake::unknown(0..0, "setting", name, document::sections()).advice(),
             });
@@ -243,7 +244,12 @@ fn respell(
 
 impl Fault {
     fn new(path: Vec<String>, message: String) -> Self {
-        Self { path, message, missing_panel: None }
+        Self {
+            path,
+            message_zh: crate::translation::chinese(&message),
+            message,
+            missing_panel: None,
+        }
     }
 
     /// A mistake that was found in a whole table goes to the first of its settings that it speaks of.
@@ -265,7 +271,7 @@ impl Fault {
                 .find(|name| fields.contains_key(*name) || message.starts_with("missing field"));
             path.extend(by_value.map(|(name, _)| &name[..]).or(by_name).map(String::from));
         }
-        Self { path, message, missing_panel }
+        Self { missing_panel, ..Self::new(path, message) }
     }
 }
 

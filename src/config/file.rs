@@ -19,32 +19,13 @@ use crate::panels::Files;
 use crate::rows::Catalog;
 use crate::sources::queues::{MAX_QUEUES, QueueKeys};
 use crate::sources::{Remote, WatchedQueue};
-use crate::{views, wall::Look};
+use crate::views;
+use crate::wall::{Look, document};
 
 /// The top-level names that a running keywall follows. The others need a restart.
-pub const LIVE: [&str; 21] = [
-    "notify",
-    "title",
-    "language",
-    "theme",
-    "accent",
-    "logo",
-    "background",
-    "lights",
-    "translations",
-    "timezone",
-    "mapping",
-    "filter",
-    "devices",
-    "groups",
-    "metrics",
-    "watch",
-    "views",
-    "panels",
-    "screens",
-    "playlist",
-    "connections",
-];
+pub fn live_names() -> impl Iterator<Item = &'static str> {
+    document::sections().chain(["notify", "translations", "filter", "views", "connections"])
+}
 
 /// The sections that make `Common`.
 const COMMON: [&str; 9] = [

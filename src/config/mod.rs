@@ -25,7 +25,7 @@ use anyhow::{Context, ensure};
 use crate::decode::Decoder;
 use crate::jobs::{Promotion, QueueOptions};
 use crate::lists::Refresh;
-use crate::model::{Name, digest};
+use crate::model::{Language, Name, digest};
 use crate::panels::Files;
 use crate::rows::Rules;
 use crate::sources::Common;
@@ -34,6 +34,8 @@ use crate::wall::Wall;
 pub use base::{Base, Fault};
 use file::File;
 pub use file::Limits;
+#[cfg(test)]
+pub use mistake::Mistake;
 pub use screens::default_screen;
 pub use startup::Startup;
 pub use values::WebAddress;
@@ -94,6 +96,19 @@ impl Source {
     /// The flags' settings alone.
     pub fn without_file(&self) -> anyhow::Result<Settings> {
         Base::read(self, String::new(), None).map(|(_, settings)| settings)
+    }
+
+    /// For a subcommand's messages: the file's `language`, even if the rest of it is wrong, or else the locale's.
+    pub fn language(&self) -> Language {
+        self.language_in_file().unwrap_or_else(Language::of_locale)
+    }
+
+    fn language_in_file(&self) -> Option<Language> {
+        let mut bytes = Vec::new();
+        std::fs::File::open(self.path()).ok()?.take(MAX_FILE_BYTES).read_to_end(&mut bytes).ok()?;
+        let text = String::from_utf8_lossy(&bytes);
+        let (table, _) = toml::de::DeTable::parse_recoverable(text.trim_start_matches('\u{feff}'));
+        Language::from_tag(table.get_ref().get("language")?.get_ref().as_str()?)
     }
 
     fn has_file(&self) -> bool {

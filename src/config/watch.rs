@@ -6,7 +6,7 @@ use std::time::{Duration, SystemTime};
 
 use tracing::{info, warn};
 
-use super::{Base, base::entries_in, file::LIVE};
+use super::{Base, base::entries_in, file::live_names};
 use crate::health::Notice;
 use crate::model::plain_name as plain;
 
@@ -87,7 +87,7 @@ fn restart_notice(running: &str, saved: &str) -> Option<Notice> {
     let [running, saved] = [running, saved]
         .map(|text| text.trim_start_matches('\u{feff}').parse::<toml::Table>().unwrap_or_default());
     let needs_restart = |name: &&String| {
-        !LIVE.contains(&plain(name).as_str()) && running.get(*name) != saved.get(*name)
+        live_names().all(|live| live != plain(name)) && running.get(*name) != saved.get(*name)
     };
     let names: BTreeSet<&str> =
         running.keys().chain(saved.keys()).filter(needs_restart).map(String::as_str).collect();

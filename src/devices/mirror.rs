@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, Weak};
 
+use indexmap::IndexMap;
 use prost::Message;
 
 use super::{former, record::Record, trial::Swings};
@@ -43,7 +44,8 @@ impl Change {
 
 #[derive(Default)]
 pub struct Mirror {
-    pub devices: HashMap<String, Vec<Entry>>,
+    /// In order of arrival, so that a survey reads memory in order.
+    pub devices: IndexMap<String, Vec<Entry>>,
     /// Changes whenever a device comes or goes.
     pub edition: u64,
     /// How many entries have a version.
@@ -204,7 +206,7 @@ impl Mirror {
         }
         if entries.is_empty() {
             self.edition = fastrand::u64(1..);
-            self.devices.remove(device);
+            self.devices.swap_remove(device);
         }
     }
 }

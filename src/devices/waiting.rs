@@ -1,6 +1,6 @@
 //! Readings that wait to be merged into their devices' records.
 
-use std::collections::HashMap;
+use indexmap::IndexMap;
 
 use super::MAX_METRICS_PER_DEVICE;
 use super::record::Sample;
@@ -9,7 +9,8 @@ use crate::model::Reading;
 
 #[derive(Default)]
 pub struct Waiting {
-    by_device: HashMap<String, Vec<Series>>,
+    /// In order of arrival, which is their order in memory: a walk in hash order misses the cache at every step.
+    by_device: IndexMap<String, Vec<Series>>,
     pub bytes: usize,
     last_arrival_us: i64,
     /// When the broker last brought a reading that had not waited.
@@ -91,7 +92,7 @@ impl Waiting {
 
     pub fn take(&mut self) -> Vec<Heard> {
         self.bytes = 0;
-        self.by_device.drain().map(|(device, series)| Heard { device, series }).collect()
+        self.by_device.drain(..).map(|(device, series)| Heard { device, series }).collect()
     }
 
     pub fn put_back(&mut self, unsaved: Vec<Heard>, sieve: &mut Sieve) {

@@ -101,16 +101,12 @@ impl Check<'_> {
             );
             return Ok(());
         }
-        let under = if key.is_java() {
-            ", under its Java-serialized name, which keywall reads too"
-        } else {
-            ""
-        };
-        self.report.fine(format!(
-            "{key} is a {} of length {}{under}",
-            kind.name(),
-            self.store.length(&key, kind).await?
-        ));
+        let length = self.store.length(&key, kind).await?;
+        let finding = format!("{key} is a {} of length {length}", kind.name());
+        self.report.fine(match key.is_java() {
+            true => format!("{finding}, under its Java-serialized name, which keywall reads too"),
+            false => finding,
+        });
         match content {
             Content::Readings(list) => self.readings(&ReadingsList { key, ..list.clone() }).await?,
             Content::Scores(unit) => self.scores(&key, *unit).await?,
@@ -132,7 +128,7 @@ impl Check<'_> {
         match content {
             Content::Readings(list) if list.writable => self.report.note(
                 format!("{key} does not exist: no reading has come yet"),
-                "set --mqtt, or POST a reading to /api/v1/readings",
+                "publish one to the broker that --mqtt names, or POST one to /api/v1/readings",
             ),
             Content::Readings(_) => {
                 self.report.fault(format!("{key} does not exist"), CHECK_THE_NAME)

@@ -11,10 +11,12 @@ mod server;
 mod storage;
 mod topics;
 
-use std::time::Duration;
+use std::{path::Path, time::Duration};
 
 use crate::config::{Base, Settings, Source};
 pub use report::{Report, Section};
+
+const SERVICES_FILE: &str = "/etc/keywall/keywall.toml";
 
 #[derive(Clone, Copy)]
 pub struct Visit {
@@ -37,6 +39,7 @@ pub async fn examine(
     }
     if let Some(store) = server::check(&settings, report).await? {
         settings = console::check(base, &store, report).await.unwrap_or(settings);
+        report.start_printing(settings.wall.look.language);
         for finding in settings.wall.unplaced_panels() {
             report.note(
                 finding,
@@ -47,8 +50,9 @@ pub async fn examine(
         // Nothing judges here, and panels over the alarms must not wait for that.
         connections.alarms.post(Ok(Default::default()));
         keys::check(&settings, &connections, report).await;
-        receivers::check(&settings.wall.receivers, &connections.home.store, report).await;
+        receivers::check(&settings.wall, &connections.home.store, report).await;
     }
+    report.start_printing(settings.wall.look.language);
     broker::check(&settings, visit, report).await
 }
 
@@ -56,6 +60,10 @@ fn check_settings(source: &Source, settings: &Settings, report: &mut Report) {
     report.section("Settings");
     match source.path().exists() {
         true => report.fine(format!("{} is valid", source.path().display())),
+        false if Path::new(SERVICES_FILE).exists() => report.note(
+            "there is no settings file, so the defaults apply",
+            format!("to examine the installed service, add --config {SERVICES_FILE}"),
+        ),
         false => report.fine("there is no settings file, so the defaults apply"),
     }
     let (policy, wall) = (settings.startup.policy(), &settings.wall);

@@ -1,14 +1,22 @@
 //! The doctor's look at alarm messages. It sends none.
 
 use super::Report;
-use crate::notify::Receiver;
+use crate::notify::{Format, Receiver};
 use crate::store::{Result, Store, alarms::outbox};
+use crate::wall::Wall;
 
-pub async fn check(receivers: &[Receiver], store: &Store, report: &mut Report) {
+pub async fn check(wall: &Wall, store: &Store, report: &mut Report) {
+    let receivers = &wall.receivers;
     if receivers.is_empty() {
         return;
     }
     report.section("Alarm receivers");
+    if wall.look.language.is_none() && receivers.iter().any(|one| one.format != Format::Json) {
+        report.note(
+            "no `language` is set, so chat messages follow the server's locale",
+            "set `language` to \"zh\" or \"en\", in the settings file or under Look in the console",
+        );
+    }
     for receiver in receivers {
         if let Err(error) = check_one(receiver, store, report).await {
             report.fault(

@@ -1,4 +1,4 @@
-//! The doctor's findings, printed as they come or kept for the console.
+//! The doctor's findings, for a terminal or the console.
 
 use std::fmt::Display;
 
@@ -6,18 +6,24 @@ use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use crate::model::Language;
 use crate::output::{printable, say};
+use crate::translation::{chinese, in_language};
 
 #[derive(Default)]
 pub struct Report {
     pub faults: usize,
-    is_printed: bool,
+    /// For a terminal: its language, until the settings name one.
+    language: Option<Language>,
+    is_language_fixed: bool,
+    is_printing: bool,
     sections: Mutex<Vec<Section>>,
 }
 
 #[derive(Serialize, JsonSchema)]
 pub struct Section {
     title: String,
+    title_zh: String,
     findings: Vec<Finding>,
 }
 
@@ -25,7 +31,9 @@ pub struct Section {
 struct Finding {
     level: Gravity,
     text: String,
+    text_zh: String,
     advice: Option<String>,
+    advice_zh: Option<String>,
 }
 
 #[derive(Clone, Copy, Serialize, JsonSchema)]
@@ -37,8 +45,29 @@ enum Gravity {
 }
 
 impl Report {
-    pub fn printed() -> Self {
-        Self { is_printed: true, ..Self::default() }
+    /// `asked` beats the settings' language, and that beats `otherwise`.
+    pub fn printed(asked: Option<Language>, otherwise: Language) -> Self {
+        Self {
+            language: asked.or(Some(otherwise)),
+            is_language_fixed: asked.is_some(),
+            ..Self::default()
+        }
+    }
+
+    pub fn language(&self) -> Language {
+        self.language.unwrap_or(Language::English)
+    }
+
+    /// Prints the findings so far, and later ones as they come. The first ones wait, since the
+    /// language may be set in the console, whose wall is in Redis.
+    pub fn start_printing(&mut self, of_settings: Option<Language>) {
+        let Some(language) = self.language.as_mut().filter(|_| !self.is_printing) else { return };
+        *language = of_settings.filter(|_| !self.is_language_fixed).unwrap_or(*language);
+        self.is_printing = true;
+        for section in self.sections.lock().iter() {
+            self.print_title(section);
+            section.findings.iter().for_each(|finding| self.print(finding));
+        }
     }
 
     pub fn into_sections(self) -> Vec<Section> {
@@ -46,10 +75,10 @@ impl Report {
     }
 
     pub(super) fn section(&self, title: impl Display) {
-        if self.is_printed {
-            say(format_args!("\n{}", printable(&title)));
-        }
-        self.sections.lock().push(Section { title: title.to_string(), findings: Vec::new() });
+        let title = title.to_string();
+        let section = Section { title_zh: chinese(&title), title, findings: Vec::new() };
+        self.print_title(&section);
+        self.sections.lock().push(section);
     }
 
     pub(super) fn fine(&self, finding: impl Display) {
@@ -66,18 +95,35 @@ impl Report {
     }
 
     fn add(&self, level: Gravity, text: impl Display, advice: Option<String>) {
-        if self.is_printed {
-            let advice = advice
-                .as_ref()
-                .map_or(String::new(), |text| format!("\n         → {}", printable(text)));
-            say(format_args!(
-                "  {:7}{}{advice}",
-                ["ok", "note", "FAULT"][level as usize],
-                printable(&text)
-            ));
-        }
+        let text = text.to_string();
+        let (text_zh, advice_zh) = (chinese(&text), advice.as_deref().map(chinese));
+        let finding = Finding { level, text, text_zh, advice, advice_zh };
+        self.print(&finding);
         if let Some(section) = self.sections.lock().last_mut() {
-            section.findings.push(Finding { level, text: text.to_string(), advice });
+            section.findings.push(finding);
         }
+    }
+
+    fn print_title(&self, Section { title, title_zh, .. }: &Section) {
+        if self.is_printing {
+            say(format_args!("\n{}", self.shown(title, title_zh)));
+        }
+    }
+
+    fn print(&self, Finding { level, text, text_zh, advice, advice_zh }: &Finding) {
+        if !self.is_printing {
+            return;
+        }
+        let level = in_language(self.language(), ["ok", "note", "FAULT"][*level as usize]);
+        // A Chinese character takes two columns.
+        let width = 7 - level.chars().filter(|c| !c.is_ascii()).count();
+        say(format_args!("  {level:width$}{}", self.shown(text, text_zh)));
+        if let (Some(advice), Some(advice_zh)) = (advice, advice_zh) {
+            say(format_args!("         → {}", self.shown(advice, advice_zh)));
+        }
+    }
+
+    fn shown(&self, english: &str, chinese: &str) -> String {
+        printable(if self.language() == Language::Chinese { chinese } else { english })
     }
 }

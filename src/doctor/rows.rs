@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
+use super::Report;
 use super::keys::{CHECK_THE_NAME, elsewhere, url_setting};
-use super::{Report, server::advice};
+use super::server::{advice, advice_on};
 use crate::model::{Encoding, Name};
 use crate::panels::DrawsRows;
 use crate::sources::{Common, Connection, Connections, Source};
@@ -19,8 +20,7 @@ pub async fn connect(home: Store, common: &Common, report: &mut Report) -> Conne
                 report.fine(format!("connected to {}, database {}", remote.endpoint, store.db()))
             }
             Err(error) => {
-                let advice =
-                    advice(error.cause).replace("--redis", &url_setting(&Some(name.clone())));
+                let advice = advice_on(error.cause, &url_setting(&Some(name.clone())));
                 report.fault(format!("{error} (at {})", remote.endpoint), advice);
             }
         }

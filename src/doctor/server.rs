@@ -25,11 +25,11 @@ pub async fn check(settings: &Settings, report: &mut Report) -> anyhow::Result<O
             match (error.cause, Program::installed().next()) {
                 (Cause::Unreachable, Some(program)) if is_private => report.note(
                     format!("the private {program} is not running, so its keys were not checked"),
-                    "run the doctor while `keywall serve` runs, or name your own Redis with --redis",
+                    "run the doctor while `keywall serve` runs, or name your own Redis with --redis; if the service should be running, read `journalctl -u keywall`",
                 ),
                 (Cause::Unreachable, None) if is_private => report.fault("there is no Redis to start", INSTALL_ADVICE),
                 (cause @ (Cause::Unreachable | Cause::Timeout), _) => {
-                    let advice = endpoint.better_scheme().await.map_or(advice(cause), scheme_advice);
+                    let advice = endpoint.better_scheme().await.map_or(advice(cause), |better| scheme_advice(better).into());
                     report.fault(format!("{error} (at {endpoint})"), advice);
                 }
                 (cause, _) => report.fault(format!("{error} (at {endpoint})"), advice(cause)),
@@ -44,8 +44,13 @@ pub async fn check(settings: &Settings, report: &mut Report) -> anyhow::Result<O
     Ok(Some(store))
 }
 
-pub fn advice(cause: Cause) -> &'static str {
-    match cause {
+pub fn advice(cause: Cause) -> String {
+    advice_on(cause, "--redis")
+}
+
+/// `url` is the setting that names this Redis.
+pub fn advice_on(cause: Cause, url: &str) -> String {
+    let advice = match cause {
         Cause::Login => {
             "put the right ones in the URL: redis://USER:PASSWORD@HOST, or redis://:PASSWORD@HOST"
         }
@@ -53,15 +58,16 @@ pub fn advice(cause: Cause) -> &'static str {
             "give --sentinel-password-file the Sentinels' own password, or leave it out if they have none; the one in the URL is Redis's"
         }
         Cause::Certificate => "do as that says; docs/operations.md has more under \"Certificates\"",
-        Cause::Misdirected => "correct --redis",
+        Cause::Misdirected => return format!("correct {url}"),
         Cause::NoSlots => {
             "create the Cluster with `redis-cli --cluster create`; for one node, `redis-cli --cluster fix HOST:PORT` gives it every slot"
         }
         Cause::Unreplicated => "bring the replicas back, or lower --wait-replicas",
         Cause::Loading => "wait until it has loaded",
+        Cause::Restoring => "let `keywall restore` finish or, if none is running, run it again",
         Cause::NewerFormat => "upgrade keywall, or choose another --prefix",
         Cause::OutOfMemory => "raise Redis's maxmemory, or give keywall a Redis of its own",
-        Cause::ReadOnly => "point --redis at the primary, or at its Sentinels",
+        Cause::ReadOnly => return format!("point {url} at the primary, or at its Sentinels"),
         Cause::DiskFailure => "free space on Redis's disk, and read its log",
         Cause::Denied => "give the Redis user the ACL for its use, as docs/operations.md lists",
         Cause::WrongType => {
@@ -69,9 +75,12 @@ pub fn advice(cause: Cause) -> &'static str {
         }
         Cause::Other => "look for the cause in that answer, and in Redis's log",
         _ => {
-            "check that Redis runs, that the host and port in --redis are right, and that no firewall is between"
+            return format!(
+                "check that Redis runs, that the host and port in {url} are right, and that no firewall is between"
+            );
         }
-    }
+    };
+    advice.into()
 }
 
 fn scheme_advice(better: &str) -> &'static str {

@@ -19,7 +19,7 @@ pub fn check(data_dir: &Path, report: &mut Report) {
         ),
         Ok(Some(damage)) => report.fault(
             format!("the server cannot start: {}", damage.finding()),
-            format!("restore a backup, or {}", damage.advice(&dir)),
+            format!("{}. Then restore a backup, if you have one", damage.advice(&dir)),
         ),
         Err(error) => report.fault(
             format!("cannot read the data in {}: {error}", dir.display()),

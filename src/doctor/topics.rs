@@ -94,7 +94,9 @@ fn summary(topic: &str, decoded: &Decoded, is_retained: bool) -> Option<String> 
         |reading: &Reading| format!("{} = {}", reading.metric, serde_json::json!(reading.value));
     let values: Vec<_> = decoded.readings.iter().take(VALUES_SHOWN).map(value).collect();
     let more = if decoded.readings.len() > values.len() { ", …" } else { "" };
-    let retained =
-        if is_retained { " (retained, so not shown until it is sent again)" } else { "" };
-    Some(format!("{topic} → device {}: {}{more}{retained}", first.device, values.join(", ")))
+    let finding = format!("{topic} → device {}: {}", first.device, values.join(", ") + more);
+    Some(match is_retained {
+        true => format!("{finding} (retained, so not shown until it is sent again)"),
+        false => finding,
+    })
 }

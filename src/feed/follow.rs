@@ -16,6 +16,7 @@ use crate::panels::{Context, Panel, Snapshot};
 use crate::sources::{Activity, Announced, Common, Connections, Pulse, Watch};
 use crate::store::changes::{Interest, Listener};
 use crate::store::{Cause, Error};
+use crate::translation::chinese;
 
 const REST_AFTER_PANIC: Duration = Duration::from_secs(3);
 const SLOWEST_DRAWING: Duration = Duration::from_secs(1);
@@ -203,7 +204,8 @@ impl Feed {
             error.as_ref().map(|error| (error.reason.as_str(), error.cause.code())).unzip();
         let (read_at, connection) =
             (self.read_at.filter(|_| error.is_some()), connection.as_deref());
-        let head = PanelHead { id, kind, state, at, reason, cause, read_at, connection };
+        let reason_zh = reason.map(chinese);
+        let head = PanelHead { id, kind, state, at, reason, reason_zh, cause, read_at, connection };
         self.shared.board.post(Topic::Panel(id.clone()), head.encode_with(&self.data));
         METRICS.panel_pushes.inc();
         self.posted = Some(error);

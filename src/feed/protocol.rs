@@ -61,6 +61,8 @@ pub struct PanelHead<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason_zh: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<&'a str>,
     /// When the data of a panel that is not live was last known to be true.
     #[serde(skip_serializing_if = "Option::is_none")]

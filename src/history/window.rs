@@ -45,7 +45,7 @@ impl FromStr for Window {
     fn from_str(text: &str) -> Result<Self, String> {
         match text.trim().to_lowercase().as_str() {
             "today" => Ok(Self::Today),
-            _ => text.parse().map(Self::Last).map_err(|cause| cause + ", or \"today\""),
+            _ => text.parse().map(Self::Last).map_err(|cause| format!("{cause}, or \"today\"")),
         }
     }
 }

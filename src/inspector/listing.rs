@@ -9,6 +9,7 @@ use crate::rows::text_of;
 use crate::sources::queues::Depths;
 use crate::store::queue_care::Tally;
 use crate::store::{Result, queues::Counts};
+use crate::translation::chinese;
 
 const SHOWN_BYTES: usize = 4096;
 
@@ -35,6 +36,8 @@ pub struct Summary {
     pub failed: Option<u64>,
     /// Why it cannot be read.
     pub error: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    error_zh: Option<String>,
 }
 
 #[derive(Default, Serialize, Deserialize, JsonSchema)]
@@ -50,6 +53,9 @@ pub struct ListedJob {
     pub max_attempts: Option<u64>,
     /// The last.
     pub error: Option<String>,
+    /// For an alarm message, whose errors are keywall's own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error_zh: Option<String>,
     /// When it became ready, will be due, loses its lease, or died.
     pub at: Option<i64>,
 }
@@ -80,14 +86,20 @@ impl Summary {
                 let depths = Depths { ready, delayed, active, dead };
                 Self { name, paused: is_paused, depths, done, failed, ..Self::default() }
             }
-            Err(error) => Self { name, error: Some(error.reason), ..Self::default() },
+            Err(error) => Self {
+                name,
+                error_zh: Some(chinese(&error.reason)),
+                error: Some(error.reason),
+                ..Self::default()
+            },
         }
     }
 
     pub(super) fn of_watched(name: &str, read: Result<Depths>) -> Self {
         let (depths, error) =
             (read.clone().unwrap_or_default(), read.err().map(|error| error.reason));
-        Self { name: name.to_owned(), watched: true, depths, error, ..Self::default() }
+        let error_zh = error.as_deref().map(chinese);
+        Self { name: name.to_owned(), watched: true, depths, error, error_zh, ..Self::default() }
     }
 }
 

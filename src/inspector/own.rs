@@ -3,7 +3,8 @@
 use super::{ListedJob, Stage};
 use crate::model::{Job, Name, Pointer, fingerprint};
 use crate::store::queues::DeadJob;
-use crate::store::{Cause, Error, KeyType, Result, Store};
+use crate::store::{Cause, Error, KeyType, Result, Store, alarms};
+use crate::translation::chinese;
 
 /// Nothing but a search finds a ready job by its id.
 const SEARCHED_JOBS: u64 = 10_000;
@@ -54,6 +55,9 @@ pub(super) async fn page(
             total
         }
     };
+    if alarms::is_for_alarms(name) {
+        jobs.iter_mut().for_each(|job| job.error_zh = job.error.as_deref().map(chinese));
+    }
     Ok((total, jobs))
 }
 

@@ -13,13 +13,20 @@ pub enum Language {
 }
 
 impl Language {
-    /// From a tag such as `zh`, `zh_CN` or `en-GB`.
+    /// From a tag such as `zh`, `zh_CN.UTF-8` or `en-GB`.
     pub fn from_tag(tag: &str) -> Option<Self> {
-        match tag.trim().split(['-', '_', ';']).next()?.to_lowercase().as_str() {
+        match tag.trim().split(['-', '_', ';', ',', '.']).next()?.to_lowercase().as_str() {
             "en" | "english" => Some(Self::English),
             "zh" | "cn" | "chinese" | "中文" => Some(Self::Chinese),
             _ => None,
         }
+    }
+
+    /// The locale's, by the variables in POSIX's order.
+    pub fn of_locale() -> Self {
+        let set = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
+        let locale = ["LC_ALL", "LC_MESSAGES", "LANG"].into_iter().find_map(set);
+        locale.and_then(|locale| Self::from_tag(&locale)).unwrap_or(Self::English)
     }
 
     pub fn tag(self) -> &'static str {

@@ -74,7 +74,7 @@ impl FromStr for OrNever {
     fn from_str(text: &str) -> Result<Self, String> {
         match text.trim().to_lowercase().as_str() {
             "never" | "off" => Ok(Self(None)),
-            _ => text.parse().map(Some).map(Self).map_err(|cause| cause + ", or \"never\""),
+            _ => text.parse().map(Some).map(Self).map_err(|cause| format!("{cause}, or \"never\"")),
         }
     }
 }

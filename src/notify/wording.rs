@@ -33,6 +33,7 @@ impl Wording {
         });
         let raised = latest.partition_point(|event| event.state == State::Raised);
         let mut text = format!("[keywall] {}", defused(self.title.trim_start_matches("keywall")));
+        text.truncate(text.trim_end().len());
         if latest.len() > 1 {
             let counts = [("raised", raised), ("cleared", latest.len() - raised)]
                 .into_iter()

@@ -54,7 +54,7 @@ pub struct Memory {
 struct Data<'a> {
     items: Vec<Row<'a>>,
     unreadable: usize,
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(flatten, serialize_with = "crate::translation::unreadable_reason")]
     unreadable_reason: Option<&'a String>,
     /// Tells quiet sensors from busy ones whose clocks are behind or absent.
     changed_at: Option<i64>,

@@ -51,7 +51,7 @@ pub struct Caveats {
     /// How many devices a total leaves out, since they are silent.
     #[serde(skip_serializing_if = "is_zero")]
     pub lacking: usize,
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(flatten, serialize_with = "crate::translation::unreadable_reason")]
     pub unreadable_reason: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     as_of: Option<i64>,

@@ -50,7 +50,7 @@ struct Data<'a> {
     as_of: Option<i64>,
     /// Keys under the prefix that hold no count.
     unreadable: usize,
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(flatten, serialize_with = "crate::translation::unreadable_reason")]
     unreadable_reason: Option<&'a str>,
 }
 

@@ -10,7 +10,7 @@ mod repair;
 mod supervisor;
 
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 use std::{os::unix::process::CommandExt, thread};
@@ -53,7 +53,7 @@ impl PrivateServer {
         let socket = socket_path(&dir)?;
         info!("starting a private {program} in {}", dir.display());
 
-        let mut command = Command::new(&program.name);
+        let mut command = program.command();
         command.args([
             "--port",
             "0",

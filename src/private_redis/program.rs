@@ -1,7 +1,8 @@
 //! Which installed server may open a data directory. Newer servers write files that older ones,
 //! and the other family, cannot load.
 
-use std::{fmt, fs, path::Path, process::Command};
+use std::path::{Path, PathBuf};
+use std::{env, fmt, fs, process::Command};
 
 use anyhow::{Context, bail};
 
@@ -15,22 +16,39 @@ pub const INSTALL_ADVICE: &str = "neither redis-server nor valkey-server is on P
 or use an existing server with --redis redis://HOST:6379";
 
 pub struct Program {
-    pub name: String,
+    name: String,
+    path: PathBuf,
     /// Major and minor.
     version: (u32, u32),
+    uses_libc_malloc: bool,
 }
 
 impl Program {
+    /// Those beside keywall's own file come first, then those on PATH.
     pub fn installed() -> impl Iterator<Item = Self> {
-        NAMES.into_iter().filter_map(|name| {
-            let output = Command::new(name).arg("--version").output().ok()?.stdout;
-            Self::new(name, str::from_utf8(&output).ok()?.split_once("v=")?.1)
+        let own = env::current_exe().ok();
+        let beside = own.iter().flat_map(|own| NAMES.map(|name| own.with_file_name(name)));
+        Vec::from_iter(beside.chain(NAMES.map(PathBuf::from))).into_iter().filter_map(|path| {
+            let output = Command::new(&path).arg("--version").output().ok()?.stdout;
+            let said = str::from_utf8(&output).ok()?;
+            let program = Self::new(path.file_name()?.to_str()?, said.split_once("v=")?.1)?;
+            Some(Self { uses_libc_malloc: said.contains("malloc=libc"), path, ..program })
         })
     }
 
     fn new(name: &str, version: &str) -> Option<Self> {
         let mut numbers = version.trim().split('.').map(|number| number.parse().ok());
-        Some(Self { name: name.to_owned(), version: (numbers.next()??, numbers.next()??) })
+        let version = (numbers.next()??, numbers.next()??);
+        Some(Self { name: name.to_owned(), path: name.into(), version, uses_libc_malloc: false })
+    }
+
+    pub fn command(&self) -> Command {
+        let mut command = Command::new(&self.path);
+        // On older ARM kernels, Redis exits for fear of a bug that only jemalloc's MADV_FREE meets.
+        if cfg!(target_arch = "aarch64") && self.uses_libc_malloc && self.version >= (6, 2) {
+            command.args(["--ignore-warnings", "ARM64-COW-BUG"]);
+        }
+        command
     }
 
     /// Chooses the program for `dir`, and records the choice there.

@@ -59,8 +59,8 @@ impl<'a> Workshop<'a> {
                 deed = format!("rewrote the manifest and {deed}");
             }
         }
-        let (when, finding) = (now.strftime("%F at %R UTC"), damage.finding());
-        let summary = format!("{deed} on {when}: {finding}; a copy is in {name}");
+        let (day, time, finding) = (now.strftime("%F"), now.strftime("%R"), damage.finding());
+        let summary = format!("{deed} on {day} at {time} UTC: {finding}; a copy is in {name}");
         // The last record may belong to root. The data is mended whether or not these succeed.
         let record = self.dir.join(RECORD_FILE);
         let _ = fs::remove_file(&record);

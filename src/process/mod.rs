@@ -10,6 +10,7 @@ use std::{os::unix::process::CommandExt, process::Command};
 use rustix::process::Signal;
 use tokio::signal::unix::{SignalKind, signal};
 
+pub use group::Group;
 pub use program::{check_program, working_folder};
 pub use run::{Failure, Run};
 

@@ -9,7 +9,7 @@ use redis::cluster_async::{ClusterConnection, Connect};
 use redis::io::AsyncDNSResolver;
 use redis::{AsyncConnectionConfig, ConnectionAddr, IntoConnectionInfo, RedisFuture, Value, cmd};
 
-use super::dial::{CONNECT_TIMEOUT, Node, RESPONSE_TIMEOUT, within};
+use super::dial::{CONNECT_TIMEOUT, Node, within};
 use super::{Cause, Endpoint, Error, Result};
 
 /// `entry` is the node through which the Cluster was found.
@@ -45,8 +45,8 @@ impl Endpoint {
         let client = ClusterClient::builder([entry])
             .async_dns_resolver(Courier(self.clone()))
             .connection_timeout(CONNECT_TIMEOUT)
-            .response_timeout(RESPONSE_TIMEOUT)
-            .overall_response_timeout(Some(RESPONSE_TIMEOUT));
+            .response_timeout(self.patience)
+            .overall_response_timeout(Some(self.patience));
         Ok(client.build()?.get_async_generic_connection().await?)
     }
 

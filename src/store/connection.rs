@@ -57,7 +57,8 @@ impl Endpoint {
     }
 
     pub(super) async fn connect_through(&self, entry: &ConnectionAddr) -> Result<Session> {
-        let mut node = self.connect_node(entry, self.login.clone(), &timeouts()).await?;
+        let config = timeouts().set_response_timeout(Some(self.patience));
+        let mut node = self.connect_node(entry, self.login.clone(), &config).await?;
         let server = Server::ask(&mut node).await?;
         if self.sentinel.is_some() && server.is_replica {
             return Err(Error::new(Cause::Unreachable, "Sentinel has not yet named a new primary"));
@@ -115,7 +116,10 @@ impl Server {
                 ["redis_mode", "role", "redis_version"].map(|name| info.get(name)),
                 false,
             )),
-            Err(error) if error.is_io_error() => Err(error.into()),
+            // A missing password must show here: the redis crate miscounts a refused `MULTI`.
+            Err(error) if error.is_io_error() || error.code() == Some("NOAUTH") => {
+                Err(error.into())
+            }
             Err(_) => Ok(Self::default()),
         }
     }

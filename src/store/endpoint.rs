@@ -1,10 +1,11 @@
 //! Where Redis is and how to log in: one server, Cluster seeds, or Sentinels.
 
-use std::{fmt, path::Path};
+use std::{fmt, path::Path, time::Duration};
 
 use anyhow::{Context, anyhow, bail};
 use redis::{ConnectionAddr, IntoConnectionInfo, RedisConnectionInfo};
 
+use super::dial::RESPONSE_TIMEOUT;
 use crate::model::{Address, Secret};
 use crate::tls;
 
@@ -20,6 +21,8 @@ pub struct Endpoint {
     pub(super) tls: Option<tls::Client>,
     /// How many replicas must hold a job before it counts as accepted.
     pub(super) wait_replicas: usize,
+    /// For each answer on the shared connection.
+    pub(super) patience: Duration,
 }
 
 #[derive(Clone)]
@@ -29,9 +32,19 @@ pub(super) struct Sentinel {
 }
 
 impl Endpoint {
+    fn plain(seeds: Vec<ConnectionAddr>, login: RedisConnectionInfo) -> Self {
+        Self {
+            seeds,
+            login,
+            sentinel: None,
+            tls: None,
+            wait_replicas: 0,
+            patience: RESPONSE_TIMEOUT,
+        }
+    }
+
     pub fn unix(socket: &Path) -> Self {
-        let seeds = vec![ConnectionAddr::Unix(socket.to_owned())];
-        Self { seeds, login: Default::default(), sentinel: None, tls: None, wait_replicas: 0 }
+        Self::plain(vec![ConnectionAddr::Unix(socket.to_owned())], Default::default())
     }
 
     /// Errors never repeat the URL, which may hold a password.
@@ -43,7 +56,7 @@ impl Endpoint {
         if url.starts_with("unix:") || url.starts_with("redis+unix:") {
             let info = url.into_connection_info().ok().context("expected unix:///PATH?db=N")?;
             let (seeds, login) = (vec![info.addr().clone()], info.redis_settings().clone());
-            return Ok(Self { seeds, login, sentinel: None, tls: None, wait_replicas: 0 });
+            return Ok(Self::plain(seeds, login));
         }
         let address = Address::parse(url).map_err(|cause| anyhow!(cause))?;
         let base_scheme = address.scheme.strip_suffix("+sentinel");
@@ -66,7 +79,7 @@ impl Endpoint {
         let names: Vec<_> = hosts.iter().map(|(host, _)| host.as_str()).collect();
         let tls = is_secure.then(|| tls::Client::new("redis", &names, credentials)).transpose()?;
         let seeds = hosts.into_iter().map(|(host, port)| ConnectionAddr::Tcp(host, port)).collect();
-        let endpoint = Self { seeds, login, sentinel, tls, wait_replicas: 0 };
+        let endpoint = Self { sentinel, tls, ..Self::plain(seeds, login) };
         Ok(endpoint.with_passwords(address.password.as_ref(), None))
     }
 
@@ -82,6 +95,10 @@ impl Endpoint {
 
     pub fn waiting_for(self, wait_replicas: usize) -> Self {
         Self { wait_replicas, ..self }
+    }
+
+    pub fn with_patience(self, patience: Duration) -> Self {
+        Self { patience, ..self }
     }
 
     pub fn db(&self) -> i64 {

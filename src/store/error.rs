@@ -13,6 +13,8 @@ pub enum Cause {
     Unreachable,
     Timeout,
     Loading,
+    /// A backup is being brought back.
+    Restoring,
     Login,
     SentinelLogin,
     Certificate,
@@ -45,7 +47,7 @@ impl Cause {
         match self {
             Self::Unreachable | Self::Misdirected | Self::NoSlots => "unreachable",
             Self::Timeout => "timeout",
-            Self::Loading => "loading",
+            Self::Loading | Self::Restoring => "loading",
             Self::Login | Self::SentinelLogin => "login",
             Self::Certificate => "certificate",
             Self::NewerFormat => "newer_format",
@@ -82,7 +84,7 @@ impl Error {
     /// Redis as a whole cannot be used, as against one key or command.
     pub fn is_outage(&self) -> bool {
         use Cause::*;
-        matches!(self.cause, Unreachable | Timeout | Loading | NewerFormat)
+        matches!(self.cause, Unreachable | Timeout | Loading | Restoring | NewerFormat)
             || matches!(self.cause, Login | SentinelLogin | Certificate | Misdirected | NoSlots)
     }
 
@@ -91,6 +93,16 @@ impl Error {
         let is_silence = |error: &Self| matches!(error.cause, Cause::Unreachable | Cause::Timeout);
         let unreachable = || Self::new(Cause::Unreachable, "Redis is unreachable");
         errors.into_iter().min_by_key(is_silence).unwrap_or_else(unreachable)
+    }
+
+    /// The Sentinels have a password of their own, so Redis's is not the one to correct.
+    pub fn of_a_sentinel(self) -> Self {
+        match self.cause {
+            Cause::Login => {
+                Self::new(Cause::SentinelLogin, self.reason.replace("Redis", "Redis Sentinel"))
+            }
+            _ => self,
+        }
     }
 
     pub fn refuses_writes(&self) -> bool {

@@ -107,12 +107,16 @@ impl Keys {
         Self { prefix: prefix.to_owned() }
     }
 
-    fn key(&self, rest: impl fmt::Display) -> Key {
+    pub(super) fn key(&self, rest: impl fmt::Display) -> Key {
         format!("{}:{rest}", self.prefix).into()
     }
 
     pub(super) fn format(&self) -> Key {
         self.key("{format}")
+    }
+
+    pub(super) fn restore(&self) -> Key {
+        self.key("{format}:restore")
     }
 
     pub fn readings(&self) -> Key {

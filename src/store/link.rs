@@ -11,7 +11,7 @@ use super::keys::FORMAT_VERSION;
 use super::{Cause, Error, Link, Result, Sentinels, Session, Store};
 use crate::{health::Light, metrics::METRICS};
 
-const HEARTBEAT: Duration = Duration::from_secs(2);
+pub(super) const HEARTBEAT: Duration = Duration::from_secs(2);
 const FAILOVER_CHECK: Duration = Duration::from_secs(1);
 /// Keeps a run of failing commands from becoming a run of heartbeats.
 const MIN_PAUSE: Duration = Duration::from_millis(20);
@@ -162,11 +162,10 @@ impl Store {
         if in_transaction {
             read.atomic();
         }
-        let (stored,) = read
-            .cmd("GET")
-            .arg(self.keys().format())
-            .query_async(&mut session.connection())
-            .await?;
+        read.cmd("GET").arg(self.keys().format()).cmd("GET").arg(self.keys().restore());
+        let (stored, restore): (_, Option<String>) =
+            read.query_async(&mut session.connection()).await?;
+        self.0.fence.pass(restore.unwrap_or_default())?;
         Ok(stored)
     }
 

@@ -1,6 +1,7 @@
 //! Everything that speaks to Redis. No other module uses the redis crate.
 
 pub mod alarms;
+pub mod backup;
 pub mod changes;
 mod cluster;
 pub mod collections;
@@ -39,7 +40,7 @@ use crate::health::Health;
 pub use connection::Session;
 pub use endpoint::Endpoint;
 pub use error::{Cause, Error, Result};
-pub use keys::{Key, KeyType, Keys};
+pub use keys::{FORMAT_VERSION, Key, KeyType, Keys};
 pub use readings::{End, ReadingsList};
 use sentinels::Sentinels;
 pub use sizes::STEP_BYTES;
@@ -62,6 +63,7 @@ struct Shared {
     /// A wall that only watches must leave no key behind and need no write permission.
     has_written: AtomicBool,
     limits: sizes::Limits,
+    fence: backup::Fence,
     /// Another program's Redis, which keywall only reads and keeps nothing in.
     is_foreign: bool,
 }
@@ -78,7 +80,7 @@ impl Store {
 
     fn with(endpoint: Endpoint, keys: Keys, health: Health, is_foreign: bool) -> Self {
         let link = watch::Sender::new(Err(Error::new(Cause::Unreachable, "connecting to Redis")));
-        let (sentinels, suspicion, has_written, limits) = Default::default();
+        let (sentinels, suspicion, has_written, limits, fence) = Default::default();
         Self(Arc::new(Shared {
             endpoint,
             sentinels,
@@ -88,6 +90,7 @@ impl Store {
             suspicion,
             has_written,
             limits,
+            fence,
             is_foreign,
         }))
     }

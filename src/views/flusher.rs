@@ -31,6 +31,8 @@ pub struct Flusher {
 
 impl Flusher {
     pub fn new(store: Store, counter: Arc<Counter>, max_pages: usize) -> Self {
+        // After a restore, what the last run could not store is gone with it.
+        METRICS.views_waiting.set(0);
         let writer = format!("{:016x}", fastrand::u64(..));
         Self { store, counter, max_pages, writer, next_number: 1, unsent: VecDeque::new() }
     }

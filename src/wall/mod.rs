@@ -85,7 +85,11 @@ impl Wall {
 
     /// Whether a panel must be read although no client has asked for it.
     pub fn needs(&self, panel: &Panel) -> bool {
-        panel.has_duties() || self.screens.iter().any(|screen| screen.shows(&panel.id))
+        panel.has_duties() || self.shows(panel)
+    }
+
+    fn shows(&self, panel: &Panel) -> bool {
+        self.screens.iter().any(|screen| screen.shows(&panel.id))
     }
 
     /// `server` stands for what the pages take from the start-up settings.
@@ -138,7 +142,7 @@ impl Wall {
 
     /// Where no browser says.
     fn language(&self) -> Language {
-        self.look.language.unwrap_or(Language::English)
+        self.look.language.unwrap_or_else(Language::of_locale)
     }
 
     pub fn utc_offset(&self) -> i32 {
@@ -146,10 +150,7 @@ impl Wall {
     }
 
     pub fn unplaced_panels(&self) -> impl Iterator<Item = String> {
-        let unplaced = self
-            .panels
-            .iter()
-            .filter(|panel| !self.screens.iter().any(|screen| screen.shows(&panel.id)));
+        let unplaced = self.panels.iter().filter(|panel| !self.shows(panel));
         unplaced.map(|panel| format!("the panel {} is on no screen", panel.id))
     }
 

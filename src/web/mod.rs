@@ -7,6 +7,7 @@ mod console;
 mod drafts;
 mod gzip;
 mod openapi;
+mod refusal;
 mod reply;
 mod request;
 mod roster;

@@ -13,7 +13,9 @@ use crate::budget::Refusal;
 use crate::config::Fault;
 use crate::health::Health;
 use crate::jobs::ClaimError;
+use crate::model::Language;
 use crate::store::{self, Cause};
+use crate::translation::chinese;
 
 pub type Reply = Result<Response, Problem>;
 
@@ -22,6 +24,9 @@ pub struct Problem {
     title: &'static str,
     status: u16,
     detail: String,
+    /// If `Accept-Language` starts with Chinese.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    detail_zh: Option<Box<str>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     cause: Option<&'static str>,
     /// The names that lead to the field at fault.
@@ -74,6 +79,12 @@ impl Problem {
                 .into();
         }
         self
+    }
+
+    pub fn for_reader_of(self, language: Option<Language>) -> Self {
+        // A long one quotes the request, and translating that is work that a stranger could ask for.
+        let is_chinese = language == Some(Language::Chinese) && self.detail.len() <= 1024;
+        Self { detail_zh: is_chinese.then(|| chinese(&self.detail).into()), ..self }
     }
 
     pub fn into_response(self) -> Response {

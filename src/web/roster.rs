@@ -46,6 +46,13 @@ impl Roster {
         if connected.len() >= MAX_DISPLAYS {
             return None;
         }
+        // Namesakes at one address are told apart by this time, and may come in one millisecond.
+        let namesakes =
+            connected.values().filter(|(other, _)| other.display.name == arrival.display.name);
+        let times = Vec::from_iter(namesakes.map(|(other, _)| other.display.connected_at));
+        while times.contains(&arrival.display.connected_at) {
+            arrival.display.connected_at += 1;
+        }
         self.direct(&mut arrival, &outlet);
         connected.insert(id, (arrival, outlet));
         self.has_news.notify_one();

@@ -10,8 +10,10 @@ use tokio_util::sync::CancellationToken;
 use warp::{Filter, path::FullPath};
 
 use super::access::Access;
+use super::refusal::{self, Visit};
 use super::reply::{self, Problem, Reply, Response};
 use super::{Web, openapi::Operation, request::Request, routes};
+use crate::model::Language;
 
 /// Closing on a client that is still sending would reset the connection and lose the answer.
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(2);
@@ -64,20 +66,25 @@ async fn respond<B: Buf + Send>(
     body: impl Stream<Item = Result<B, warp::Error>> + Send + 'static,
 ) -> Response {
     let web = request.web.clone();
+    let language = request.header("accept-language").and_then(Language::from_tag);
     let asked =
         request.header("access-control-request-method").filter(|_| method == Method::OPTIONS);
     let preflight_for = asked.and_then(|method| method.parse().ok());
     let mut body = Box::pin(body);
     let (mut extra_headers, is_preflight) = (Vec::new(), preflight_for.is_some());
+    let mut wants_page = method == Method::GET && refusal::is_wanted(&request);
     let admit = async {
         let route = find(preflight_for.unwrap_or(method), &mut request, &mut extra_headers)?;
+        wants_page &= route.access == Access::Page;
         web.policy.admit(route.access, is_preflight, &request, &mut extra_headers)?;
         if route.max_body > 0 && !is_preflight {
             request.read_body(body.as_mut(), route.max_body).await?;
         }
         Ok(route)
     };
-    let reply = match admit.await {
+    let admitted = admit.await;
+    let visit = wants_page.then(|| Visit::of(&request));
+    let reply = match admitted {
         Ok(_) if is_preflight => Ok(reply::empty(204)),
         Ok(route) => (route.handler)(request).await,
         Err(problem) => {
@@ -87,8 +94,14 @@ async fn respond<B: Buf + Send>(
             Err(problem)
         }
     };
-    let mut response =
-        reply.unwrap_or_else(|problem| problem.in_view_of(&web.health).into_response());
+    let mut response = reply.unwrap_or_else(|problem| {
+        let language = language.filter(|_| !wants_page);
+        let response = problem.in_view_of(&web.health).for_reader_of(language).into_response();
+        match visit {
+            Some(visit) => visit.explain(response, &web),
+            None => response,
+        }
+    });
     for (name, value) in extra_headers {
         reply::set_header(&mut response, name, &value);
     }

@@ -1,7 +1,7 @@
 // Calls to the server. `/api/v1/openapi.json` describes what they take and give.
 
 import { t } from '../words.js';
-import { translated } from './mistakes.js';
+import { reworded } from './mistakes.js';
 
 /** @type {{ root: string, role: 'admin' | 'notices' | null, takes_sign_in: boolean, words: Record<string, string>[] }} */
 export const boot = JSON.parse(document.getElementById('boot')?.textContent ?? '');
@@ -13,10 +13,12 @@ const UPLOAD_PATIENCE_MS = 120000;
 export class Refused extends Error {
   /**
    * @param {number} status 0 if nothing answered
-   * @param {{ detail?: string, cause?: string, field?: string[] }} problem
+   * @param {{ detail?: string, detail_zh?: string, cause?: string, field?: string[] }} problem
    */
-  constructor(status, { detail = `HTTP ${status}`, cause, field }) {
-    super(status === 503 && cause && cause !== 'limit' ? t(`redis.${cause}`) : translated(detail));
+  constructor(status, problem) {
+    const { cause, field } = problem;
+    super(status === 503 && cause && cause !== 'limit' ? t(`redis.${cause}`) : reworded(problem, 'detail') || `HTTP ${status}`);
+    this.detail = problem.detail;
     this.status = status;
     this.reason = cause;
     this.field = field;
@@ -42,7 +44,7 @@ export async function call(method, path, content) {
   const timer = setTimeout(() => abort.abort(), isFile ? UPLOAD_PATIENCE_MS : PATIENCE_MS);
   const lost = () => Promise.reject(new Refused(0, { detail: t('console.no_server') }));
   try {
-    const response = await fetch(`${root}api/v1/${path}`, { method, body: isFile ? content : JSON.stringify(content), signal: abort.signal }).catch(lost);
+    const response = await fetch(`${root}api/v1/${path}`, { method, headers: { 'accept-language': document.documentElement.lang }, body: isFile ? content : JSON.stringify(content), signal: abort.signal }).catch(lost);
     // A proxy's error page is not JSON.
     const answer = response.status === 204 ? {} : await response.json().catch(response.ok ? lost : () => ({}));
     if (response.status === 401 && path !== 'session') dispatchEvent(new Event('signed-out'));

@@ -2,7 +2,7 @@
 
 import * as clock from '../clock.js';
 import { noticesOf } from '../troubles.js';
-import { speak, t } from '../words.js';
+import { said, speak, t } from '../words.js';
 import { boot, call, messageOf } from './api.js';
 import { confirm } from './dialogs.js';
 import { askAgainWhenSignedOut, door } from './door.js';
@@ -65,17 +65,18 @@ async function keepDraftCurrent(revision) {
 }
 
 async function troubles() {
-  const { at, utc_offset: offset, revision, copy_fault: copyFault, status } = await call('GET', 'console/status').catch((error) => {
+  const answer = await call('GET', 'console/status').catch((error) => {
     wasOut = true;
     throw error;
   });
+  const { at, utc_offset: offset, revision, status } = answer;
   if (wasOut && status.redis.state === 'up') tellOfRecovery();
   wasOut = status.redis.state !== 'up';
   clock.synchronize(at, true);
   clock.setUtcOffset(offset);
   const all = noticesOf({ status, link: 'online', heardAt: at, panels: new Map() });
   await keepDraftCurrent(revision).catch((error) => all.length || all.push({ level: 'bad', headline: messageOf(error) }));
-  if (copyFault) all.push({ level: 'warn', headline: t('console.no_copy'), detail: copyFault });
+  if (answer.copy_fault) all.push({ level: 'warn', headline: t('console.no_copy'), detail: said(answer, 'copy_fault') });
   return all.map(({ level, headline, detail }) => h('p', `trouble ${level}`, h('strong', {}, headline), ' ', detail));
 }
 

@@ -1,6 +1,6 @@
-// The server's commonest refusals, in the console's language. Others stay in English.
+// The server's commonest refusals, reworded for someone who fills in a form.
 
-import { t } from '../words.js';
+import { said, t } from '../words.js';
 
 /** @type {[RegExp, string][]} */
 const KNOWN = [
@@ -30,12 +30,26 @@ const KNOWN = [
   [/^no open alarm/, 'alarm'],
   [/a file that the console has exported|^missing field `keywall_wall`/, 'bundle'],
 ];
+/** Their `names` are the user's own, and not options. */
+const QUOTES_USER = /^unknown |has no field/;
 
-/** @param {string} message */
-export function translated(message) {
+/**
+ * @param {any} holder a fault, or a problem
+ * @param {string} [field] the one with its English
+ */
+export function reworded(holder, field = 'message') {
   for (const [pattern, key] of KNOWN) {
-    const found = pattern.exec(message);
+    const found = pattern.exec(holder[field] ?? '');
     if (found) return t(`mistake.${key}`, found.groups);
   }
-  return message;
+  return holder.path && !QUOTES_USER.test(holder.message) ? withLabels(said(holder, field)) : said(holder, field);
+}
+
+/**
+ * A mistake names options as the file spells them, which a Chinese form never shows.
+ * @param {string} text
+ */
+function withLabels(text) {
+  if (document.documentElement.lang === 'en') return text;
+  return text.replace(/ ?`(\w+)` ?/g, (spelled, name) => (t(`option.${name}`) === `option.${name}` ? spelled : `“${t(`option.${name}`)}”`));
 }

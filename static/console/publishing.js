@@ -6,7 +6,7 @@ import { confirm, dialog } from './dialogs.js';
 import { reveal } from './editor/view.js';
 import { update } from './live.js';
 import { merge } from './merge.js';
-import { translated } from './mistakes.js';
+import { reworded } from './mistakes.js';
 import { button, h, phrase, toast } from './ui.js';
 
 /** @typedef {import('./draft.js').Draft} Draft */
@@ -19,13 +19,14 @@ const nameOf = ([section, entry]) => [phrase(`option.${section}`) ?? section, se
 
 /** @param {Draft} draft */
 function listFaults(draft) {
-  return dialog(t('publish.mend'), (close) => draft.verdict.faults.map(({ path, message }) => {
+  return dialog(t('publish.mend'), (close) => draft.verdict.faults.map((fault) => {
+    const { path } = fault;
     const goThere = () => {
       close();
       location.hash = TABS[path[0]] ?? 'look';
       reveal(draft, path);
     };
-    return h('p', {}, button(nameOf(path), goThere, 'link'), ' ', translated(message));
+    return h('p', {}, button(nameOf(path), goThere, 'link'), ' ', reworded(fault));
   }));
 }
 

@@ -57,5 +57,5 @@ function quietOf({ muted, acknowledged }) {
  * @param {number} now
  */
 function whenOf({ since, until }, now) {
-  return until === undefined ? age(now - since) : joined([clock.moment(until), until - since >= 1000 && t('alarm.lasted', { time: duration(until - since) })]);
+  return until === undefined ? age(now - since) : joined([clock.moment(since), until - since >= 1000 && t('alarm.lasted', { time: duration(until - since) })]);
 }

@@ -157,3 +157,28 @@ fn the_write_token_opens_pages_and_leaves_only_the_view_token_behind() {
     assert!(page.headers["set-cookie"].to_str().unwrap().starts_with("keywall_view=v;"));
     assert!(!page.text.contains("secret"));
 }
+
+#[test]
+fn only_a_browser_that_asks_for_a_page_is_refused_with_one() {
+    let (_redis, wall) = Keywall::with_redis("view_token = \"v\"");
+    let browser = wall.with("accept", "text/html,application/xhtml+xml,*/*;q=0.8");
+    for (path, status, detail, is_page) in [
+        ("/", 401, "view token", true),
+        ("/s/gone?token=v", 404, "no screen", true),
+        ("/nowhere", 404, "no such route", true),
+        ("/api/v1/displays", 401, "view token", false),
+        ("/api/v1/nowhere", 404, "no such route", false),
+        ("/media/none?token=v", 404, "no panel names", false),
+        ("/ws", 401, "view token", false),
+    ] {
+        wall.get(path).refuses(status, detail);
+        wall.with("accept", "application/json, text/html").get(path).refuses(status, detail);
+        let answer = browser.get(path);
+        if is_page {
+            assert_eq!(answer.status, status);
+            assert_has(&answer.text, "data-refusal");
+        } else {
+            answer.refuses(status, detail);
+        }
+    }
+}

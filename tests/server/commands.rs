@@ -98,7 +98,8 @@ fn kiosk_waits_for_the_server_opens_chromium_and_opens_it_again() {
     ]);
     let kiosk = Process::start(&mut command, &wall.dir.path().join("kiosk.log"));
     kiosk.wait_for_log("waiting for the server");
-    assert_eq!(wall.read("starts"), "");
+    wait_until("a page that says so", || wall.read("starts").contains("Server%20lost"));
+    assert!(!wall.read("starts").contains("?name=lobby"));
 
     wall.restart();
     let painted_after = |time| {
@@ -108,7 +109,7 @@ fn kiosk_waits_for_the_server_opens_chromium_and_opens_it_again() {
         })
     };
     painted_after(0);
-    let first_start = wall.read("starts");
+    let first_start = wall.read("starts").lines().nth(1).unwrap().to_owned();
     assert!(
         ["--kiosk", "--no-first-run", "?name=lobby&kiosk"]
             .iter()

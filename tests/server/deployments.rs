@@ -179,7 +179,7 @@ fn cluster_runs_everything_and_hears_untagged_keys_on_every_node() {
 }
 
 /// The command in the manual that makes the user of this name, with the password `pw`.
-fn documented_user(name: &str) -> String {
+pub fn documented_user(name: &str) -> String {
     let manual = include_str!("../../docs/operations.md").replace(" \\\n ", "");
     let line =
         manual.lines().find(|line| line.starts_with(&format!("ACL SETUSER {name} "))).unwrap();

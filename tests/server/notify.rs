@@ -150,6 +150,18 @@ fn a_lost_redis_is_reported_from_memory_and_blamed_on_no_device() {
 }
 
 #[test]
+fn an_outage_that_a_restore_ends_is_cleared() {
+    let (robot, mut redis) = (Robot::start(), Redis::durable());
+    let _wall = Keywall::on(&redis.url()).config(&robot.table("json")).start();
+    redis.try_send::<()>(&["SET", "keywall:{format}:restore", "begun a"]).unwrap();
+    redis.process.kill();
+    settles_on(story(&["raised redis critical"]), || robot.story());
+    redis.restart();
+    redis.run("SET keywall:{format}:restore done");
+    settles_on(story(&["raised redis critical", "cleared redis critical"]), || robot.story());
+}
+
+#[test]
 fn a_trial_reaches_each_receiver_with_no_server_and_names_those_that_fail() {
     let (robot, refusing) = (Robot::start(), Robot::start());
     refusing.set(Mood::Refusing);

@@ -1,3 +1,5 @@
+use std::os::unix::fs::symlink;
+
 use rustix::process::{Pid, kill_process};
 
 use crate::support::*;
@@ -47,6 +49,23 @@ fn with_no_server_installed_the_error_gives_the_command() {
     let output = keywall(&dir).env("PATH", dir.path()).args(["serve", "--listen", "0"]).finish("");
     assert_eq!(output.status.code(), Some(1));
     assert_has(String::from_utf8_lossy(&output.stderr), "sudo apt-get install redis-server");
+}
+
+#[test]
+fn a_server_beside_the_binary_needs_no_path_even_through_a_link() {
+    let dir = tempfile::TempDir::new_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
+    let [bin, link] = ["bin", "link"].map(|name| dir.path().join(name));
+    let paths = std::env::var_os("PATH").unwrap();
+    let mut servers = std::env::split_paths(&paths).map(|folder| folder.join("redis-server"));
+    std::fs::create_dir(&bin).unwrap();
+    std::fs::hard_link(env!("CARGO_BIN_EXE_keywall"), bin.join("keywall")).unwrap();
+    symlink(servers.find(|path| path.exists()).unwrap(), bin.join("redis-server")).unwrap();
+    symlink(bin.join("keywall"), &link).unwrap();
+
+    let mut setup = Setup::new("serve");
+    setup.command = std::process::Command::new(link);
+    setup.command.env_clear().env("PATH", "/none").env("HOME", setup.dir.path()).arg("serve");
+    setup.start().post("readings", reading("a", 1)).expect(200);
 }
 
 #[test]

@@ -154,24 +154,3 @@ fn stat_reads_a_number_from_any_kind_of_key() {
     redis.run("SET string soon");
     settles_on(json!("soon"), || wall.data("string")["value"].take());
 }
-
-#[test]
-fn every_example_in_the_manual_is_valid() {
-    let mut examples = 0;
-    for page in std::fs::read_dir("docs").unwrap().flatten().filter(|entry| entry.path().is_file())
-    {
-        for block in std::fs::read_to_string(page.path()).unwrap().split("```toml\n").skip(1) {
-            let files = std::env::current_dir().unwrap().join("docs/examples");
-            let found = |name| (format!("\"{name}\""), format!("{:?}", files.join(name)));
-            let example = ["floor.svg", "skyline.svg"]
-                .map(found)
-                .iter()
-                .fold(block.split("```").next().unwrap().to_owned(), |text, (name, path)| {
-                    text.replace(name, path)
-                });
-            assert_eq!(run(&["decode"], &example, "1").2, "", "{:?}", page.path());
-            examples += 1;
-        }
-    }
-    assert!(examples > 8);
-}

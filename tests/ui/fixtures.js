@@ -34,7 +34,22 @@ export async function serveFromFolder(page, folder) {
   });
 }
 
+/** Playwright sets a colour scheme for every context, by a command that Firefox ESR lacks. The wall never asks for one. */
+function leaveOutColourScheme(browser) {
+  const session = browser._connection.toImpl(browser)._browserSession;
+  const send = session.send.bind(session);
+  session.send = async (method, params) => (method === 'emulation.setMediaFeaturesOverride' ? {} : send(method, params));
+}
+
 export const test = base.extend({
+  browser: [
+    async ({ browser, browserName }, use) => {
+      if (browserName === 'firefox') leaveOutColourScheme(browser);
+      await use(browser);
+    },
+    { scope: 'worker' },
+  ],
+
   /** Starts a server that ends with the test. */
   // eslint-disable-next-line no-empty-pattern
   launch: async ({}, use) => {
@@ -76,7 +91,8 @@ export const test = base.extend({
   /** Every test also fails on a script error, a breach of the content policy, or a request to another host. */
   page: async ({ page }, use) => {
     const faults = [];
-    page.on('pageerror', (error) => faults.push(error.message));
+    // Firefox reports a socket's loss as the page's error.
+    page.on('pageerror', ({ message }) => /^(Firefox can.t establish a|The) connection to .*wss?:/.test(message) || faults.push(message));
     page.on('console', (message) => message.text().includes('Content Security Policy') && faults.push(message.text()));
     page.on('request', (request) => /^(data:|https?:\/\/(127\.0\.0\.1|localhost):)/.test(request.url()) || faults.push(request.url()));
     if (process.env.KEYWALL_ASSETS) await serveFromFolder(page, process.env.KEYWALL_ASSETS);

@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, open, panel, test, watchForReload } from './fixtures.js';
-import { freePort } from './servers.js';
+import { freePort, nginxBefore } from './servers.js';
 
 const SCREENS = `
 [screens.lobby]
@@ -108,13 +108,10 @@ test('the roster lists a display on another instance, and reloads it', async ({ 
   await expect.poll(hasReloaded).toBe(true);
 });
 
-test('a view token given once survives a reload, behind nginx under a prefix', async ({ page, keywall, launch }) => {
+test('a view token given once survives a reload, behind nginx beside its default site', async ({ page, keywall, launch }) => {
   const wall = await keywall(SCREENS, ['--base-path', '/wall', '--view-token', 'sesame']);
   const port = await freePort();
-  const site = readFileSync('packaging/nginx.conf', 'utf8').replace('listen 80', `listen 127.0.0.1:${port}`).replace(':8080', `:${wall.port}`);
-  const folders = ['client_body', 'proxy', 'fastcgi', 'uwsgi', 'scgi'].map((kind) => `${kind}_temp_path tmp;`).join('');
-  const config = `daemon off; master_process off; pid nginx.pid; events {} http { access_log off; ${folders}\n${site} }`;
-  await launch(port, ['nginx', '-p', '.', '-e', 'stderr', '-c', 'nginx.conf'], { 'nginx.conf': config });
+  await launch(port, ...nginxBefore(wall, port));
   await open(page, `http://127.0.0.1:${port}/wall/s/ops?token=sesame&kiosk`);
   expect(page.url()).not.toContain('sesame');
   await open(page, `http://127.0.0.1:${port}/wall`);

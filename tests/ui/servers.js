@@ -2,9 +2,9 @@
 
 import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { connect, createServer } from 'node:net';
-import { tmpdir } from 'node:os';
+import { networkInterfaces, tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 
@@ -38,7 +38,7 @@ function isOpen(port) {
   return once(socket, 'connect', { signal: AbortSignal.timeout(PATIENCE_MS) }).then(() => true, () => false).finally(() => socket.destroy());
 }
 
-/** A program in a folder of its own, which is ready once it listens on `port`. */
+/** A program in a folder of its own, which is ready once it listens on `port`, if it has one. */
 export class Server {
   log = '';
 
@@ -58,7 +58,7 @@ export class Server {
     await once(this.child, 'spawn');
     await waitFor(`${this.command[0]} to listen`, () => {
       if (this.child.exitCode !== null) throw new Error(this.log);
-      return isOpen(this.port);
+      return !this.port || isOpen(this.port);
     });
     return this;
   }
@@ -78,3 +78,16 @@ export class Server {
 export const redisCommand = (port) => ['redis-server', '--port', `${port}`, '--bind', '127.0.0.1', '--save', ''];
 
 export const brokerFiles = (port, more = '') => ({ 'mosquitto.conf': `user root\nallow_anonymous true\n${more}\nlistener ${port} 127.0.0.1\n` });
+
+/** The command and the files for the packaged nginx.conf, beside a default site like Debian's. */
+export function nginxBefore(wall, port) {
+  const defaultSite = 'server { listen 80 default_server; listen [::]:80 default_server; server_name _; return 404; }';
+  const ipv6 = Object.values(networkInterfaces()).flat().some(({ address }) => address === '::1') ? `listen [::1]:${port}$1;` : '';
+  const sites = `${readFileSync('packaging/nginx.conf', 'utf8')}\n${defaultSite}`
+    .replaceAll('listen 80', `listen 127.0.0.1:${port}`)
+    .replace(/listen \[::\]:80(.*?);/g, ipv6)
+    .replace(':8080', `:${wall.port}`);
+  const folders = ['client_body', 'proxy', 'fastcgi', 'uwsgi', 'scgi'].map((kind) => `${kind}_temp_path tmp;`).join('');
+  const config = `daemon off; master_process off; pid nginx.pid; events {} http { access_log off; ${folders}\n${sites} }`;
+  return [['nginx', '-p', '.', '-e', 'stderr', '-c', 'nginx.conf'], { 'nginx.conf': config }];
+}

@@ -55,11 +55,13 @@ screens.s.areas = ["bars stat stat donut", "radar stat stat table", "gauge readi
   expect((await backdrop).ok()).toBe(true);
   await untilDrawn(page);
   await expect(page.locator('.banner')).toBeVisible();
-  const expectContrast = async () => {
-    const { faults, count } = await faintTexts(page);
-    expect(faults).toEqual([]);
-    expect(count).toBeGreaterThan(60);
-  };
+  // A notice takes room from the panels, which are then drawn again one by one.
+  const expectContrast = () =>
+    expect(async () => {
+      const { faults, count } = await faintTexts(page);
+      expect(faults).toEqual([]);
+      expect(count).toBeGreaterThan(60);
+    }).toPass({ timeout: 30_000 });
   await expectContrast();
   await redis.kill();
   await expect(page.locator('[data-state=stale]')).toHaveCount(12);

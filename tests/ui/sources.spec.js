@@ -111,7 +111,7 @@ test("a kiosk counts what was left out, without the server's reason", async ({ p
   redis.run('HSET', 'uses', '空调', '5', '充电桩', '--');
   const wall = await keywall(`language = "zh"\n${only('kind = "donut", key = "uses"')}`);
   await open(page, wall.url);
-  await expect(page.locator('.note')).toHaveText('1 条无法解析：充电桩 has no number');
+  await expect(page.locator('.note')).toHaveText('1 条无法解析：充电桩 没有数值');
   await open(page, `${wall.url}/?kiosk`);
   await expect(page.locator('.note')).toHaveText('已略过 1 条数据');
 });

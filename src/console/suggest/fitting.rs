@@ -2,7 +2,7 @@
 
 use serde_json::{Value as Json, json};
 
-use super::names::{is_personal, is_private, is_serial, title_of};
+use super::names::{is_personal, is_private, is_serial, looks_personal, title_of};
 use crate::console::Sample;
 use crate::decode::Decoder;
 use crate::rows::{Field, Shape, number_in, text_of};
@@ -22,6 +22,8 @@ struct Fields {
     texts: Vec<String>,
     /// All of those, and serial numbers, in the rows' order.
     readable: Vec<String>,
+    /// Of the readable ones.
+    personal: Vec<String>,
 }
 
 impl Fields {
@@ -54,6 +56,11 @@ impl Fields {
             }
             fields.readable.push(name.clone());
             let kind = match () {
+                () if is_personal(name)
+                    || cells.iter().any(|cell| looks_personal(&text_of(cell))) =>
+                {
+                    &mut fields.personal
+                }
                 () if is_serial(name) => continue,
                 () if mostly(&|cell| is_time(cell, decoder)) => &mut fields.times,
                 () if name != "name" && mostly(&is_number) => &mut fields.numbers,
@@ -65,6 +72,7 @@ impl Fields {
     }
 
     fn table(&self) -> Json {
+        let is_personal = |name: &String| self.personal.contains(name);
         let column = |name: &String| match () {
             () if is_personal(name) => {
                 json!({ "field": name, "heading": title_of(name), "format": "mask" })
@@ -120,7 +128,8 @@ pub fn headline_fields(sample: &Sample, decoder: &Decoder) -> Vec<String> {
             && !name.contains(' ')
     };
     let is_measure = |(name, cell): &&(std::borrow::Cow<str>, &Json)| {
-        is_number(cell) && !is_time(cell, decoder) && !is_serial(name) && !is_private(name)
+        let is_hidden = is_private(name) || looks_personal(&text_of(cell));
+        is_number(cell) && !is_time(cell, decoder) && !is_serial(name) && !is_hidden
     };
     let measures: Vec<_> =
         entries.iter().filter(is_measure).map(|(name, _)| name.to_string()).collect();
@@ -181,7 +190,7 @@ pub fn fitting_panels(sample: &Sample, decoder: &Decoder) -> Vec<Json> {
 }
 
 fn for_collection(sample: &Sample, fields: &Fields) -> Vec<Json> {
-    let Fields { numbers, times, texts, readable } = fields;
+    let Fields { numbers, times, texts, readable, .. } = fields;
     let (mut panels, is_ranking) = (Vec::new(), sample.holds == Some(KeyType::Zset));
     let value = numbers.iter().find(|name| *name == "value").or(numbers.first());
     let is_bare = sample.rows.iter().all(|row| row.shape == Shape::Bare);

@@ -45,6 +45,7 @@ pub struct Suggestion {
     pub is_complete: bool,
     /// Why each connection that was passed over could not be read.
     pub unread: Vec<String>,
+    pub unread_zh: Vec<String>,
 }
 
 struct Candidate {
@@ -65,7 +66,11 @@ pub async fn suggest(explorer: &Explorer, wall: &Wall) -> Result<Suggestion> {
     for connection in [None].into_iter().chain(explorer.common.remotes.keys().cloned().map(Some)) {
         match (finds.look_at(explorer, &connection, &mut suggestion).await, connection) {
             (Ok(()), _) => {}
-            (Err(error), Some(name)) => suggestion.unread.push(format!("{name}: {error}")),
+            (Err(error), Some(name)) => {
+                let reason = format!("{name}: {error}");
+                suggestion.unread_zh.push(crate::translation::chinese(&reason));
+                suggestion.unread.push(reason);
+            }
             (Err(error), None) => return Err(error),
         }
     }
@@ -144,6 +149,9 @@ impl Finds {
             }
         }
         let mut add = |name: &str, options: Json| {
+            if names::words(name).iter().any(|word| names::looks_personal(word)) {
+                return;
+            }
             let mut panel = json!({ "kind": options["kind"], "title": title_of(name) });
             for part in [json!(place), options] {
                 part.as_object()
@@ -284,7 +292,18 @@ fn is_fit_for_a_lobby(name: &str, panel: &Json, sample: &Sample) -> bool {
         .any(|word| name.to_lowercase().contains(word));
     let is_number =
         || sample.rows[0].get(&"value".into()).and_then(crate::rows::number_in).is_some();
+    let mut cells = sample
+        .rows
+        .iter()
+        .flat_map(|row| ["name", "value"].map(|field| row.get(&field.into())))
+        .flatten();
     match panel["kind"].as_str() {
+        // Only a table can mask them.
+        kind if kind != Some("table")
+            && cells.any(|cell| names::looks_personal(&text_of(cell))) =>
+        {
+            false
+        }
         Some("notice") => is_for_people,
         Some("stat") => {
             is_for_people || (is_number() && panel["format"].is_null() && !names::is_serial(name))

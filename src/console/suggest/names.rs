@@ -1,6 +1,8 @@
 //! What the names of keys and fields give away.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, sync::LazyLock};
+
+use regex_lite::Regex;
 
 /// A name that holds one of these is never put on a wall unasked.
 const PRIVATE: [&str; 21] = [
@@ -51,8 +53,23 @@ const INTERNAL: [&str; 22] = [
     "tmp",
     "temporary",
 ];
-const PERSONAL: [&str; 9] =
-    ["phone", "mobile", "tel", "email", "idcard", "idno", "手机号", "电话", "身份证"];
+/// The last three are initials of pinyin, as many databases have them.
+const PERSONAL: [&str; 14] = [
+    "phone",
+    "mobile",
+    "tel",
+    "email",
+    "idcard",
+    "idno",
+    "手机",
+    "电话",
+    "身份证",
+    "证件",
+    "邮箱",
+    "lxdh",
+    "sfzh",
+    "sjh",
+];
 
 /// In lower case, parted at signs and at capitals.
 pub fn words(name: &str) -> Vec<String> {
@@ -79,6 +96,15 @@ pub fn is_private(name: &str) -> bool {
 pub fn is_personal(name: &str) -> bool {
     let joined = words(name).concat();
     has_word(name, &PERSONAL) || PERSONAL.iter().any(|part| part.len() > 3 && joined.contains(part))
+}
+
+/// Written as a Chinese mobile or identity number, whatever its field is called.
+pub fn looks_personal(text: &str) -> bool {
+    static FORMS: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"^((\+?86)?1[3-9]\d{9}|[1-9]\d{5}(19|20)\d\d[01]\d[0-3]\d{4}[\dXx])$")
+            .expect("a valid pattern")
+    });
+    FORMS.is_match(&text.replace([' ', '-'], ""))
 }
 
 /// A number that counts nothing.
@@ -136,6 +162,17 @@ mod tests {
             ("12", "12"),
         ] {
             assert_eq!(Vec::from_iter(families(&[name.to_owned()]).into_keys()), [pattern]);
+        }
+    }
+
+    #[test]
+    fn mobile_and_identity_numbers_are_known_by_their_form() {
+        for text in ["13812345678", "+86 138-1234-5678", "11010519491231002X", "440524198001010014"]
+        {
+            assert!(looks_personal(text), "{text}");
+        }
+        for text in ["1798352958", "1798352958194", "12812345678", "202612310000000001", ""] {
+            assert!(!looks_personal(text), "{text}");
         }
     }
 

@@ -31,7 +31,7 @@ impl HoursOff {
 impl fmt::Display for HoursOff {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (hours, side) = (self.0.abs(), if self.0 < 0 { "behind" } else { "ahead" });
-        write!(f, "{hours} hour{} {side}", if hours == 1 { "" } else { "s" })
+        if hours == 1 { write!(f, "1 hour {side}") } else { write!(f, "{hours} hours {side}") }
     }
 }
 

@@ -118,7 +118,7 @@ impl Council {
         loop {
             let Err(error) = self.listen(&address, mention).await;
             let is_seed = self.endpoint.seeds.contains(&address);
-            self.record(&address, is_seed.then(|| Err(as_sentinels(error))));
+            self.record(&address, is_seed.then(|| Err(error.of_a_sentinel())));
             sleep(RETRY).await;
             if !is_seed {
                 return address;
@@ -172,15 +172,5 @@ impl Council {
             None => None,
         };
         self.verdict.send_if_modified(|old| std::mem::replace(old, verdict.clone()) != verdict);
-    }
-}
-
-/// The Sentinels have a password of their own, so Redis's is not the one to correct.
-fn as_sentinels(error: Error) -> Error {
-    match error.cause {
-        Cause::Login => {
-            Error::new(Cause::SentinelLogin, error.reason.replace("Redis", "Redis Sentinel"))
-        }
-        _ => error,
     }
 }

@@ -14,7 +14,7 @@ use super::{reply::Problem, request::Request};
 use crate::model::Secret;
 pub use console::Role;
 
-const COOKIE: &str = "keywall_view";
+pub const COOKIE: &str = "keywall_view";
 /// The longest that browsers keep one. Every page and socket renews it.
 const COOKIE_SECS: u32 = 400 * 24 * 3600;
 const FORWARDING_HEADERS: [&str; 7] = [
@@ -270,6 +270,11 @@ impl Policy {
         let path = if self.base_path.is_empty() { "/" } else { &self.base_path };
         format!("{name}={value}; Path={path}; Max-Age={seconds}; HttpOnly; SameSite=Lax{secure}")
     }
+}
+
+/// Right or wrong.
+pub(super) fn offers_view_token(request: &Request) -> bool {
+    request.query("token").is_some() || cookies(request, COOKIE).next().is_some()
 }
 
 fn accepts(token: &Option<Secret>, offered: Option<&str>) -> bool {

@@ -67,7 +67,7 @@ export class Canvas {
       tile.setAttribute('aria-label', label);
       tile.setAttribute('aria-pressed', String(id === scene.chosen));
       tile.classList.toggle('has-fault', Boolean(fault));
-      tile.children[0].textContent = fault ? `${label}: ${fault}` : label;
+      tile.children[0].textContent = fault ? t('alarm.named', { name: label, detail: fault }) : label;
     }
     if (!this.isDragging) this.lay(scene.grid);
   }

@@ -1,7 +1,7 @@
 // Making a panel: find a source, see its rows, and pick among the kinds that fit.
 
 import { add } from '../../dom.js';
-import { t } from '../../words.js';
+import { said, t } from '../../words.js';
 import { call, messageOf } from '../api.js';
 import { dialog } from '../dialogs.js';
 import { live } from '../live.js';
@@ -9,7 +9,7 @@ import { button, fill, h, phrase } from '../ui.js';
 import { chooseUpload } from '../uploads.js';
 import { idsOn } from './placement.js';
 import { panelOf } from './screens.js';
-import { deviceOffers, keyOffers, ownOffers, titleFrom } from './sources.js';
+import { deviceOffers, keyOffers, ownOffers, titleFrom, withHeadings } from './sources.js';
 
 /** @typedef {import('./sources.js').Offer} Offer */
 
@@ -49,14 +49,14 @@ async function detailOf(offer, take, open) {
   const kindButton = (/** @type {any} */ options, /** @type {number} */ index) => {
     const title = typeof options.field === 'string' && ['stat', 'gauge'].includes(options.kind) ? titleFrom(options.field) : offer.title;
     const face = [glyph(options.kind), t(`kind.${options.kind}`)];
-    return button(face, () => take({ kind: options.kind, title, ...place, ...options }), index ? 'kind' : 'kind best');
+    return button(face, () => take({ kind: options.kind, title, ...place, ...withHeadings(options) }), index ? 'kind' : 'kind best');
   };
   const others = Object.keys(GLYPHS).filter((kind) => !fitting.some((panel) => panel.kind === kind));
   const cells = (/** @type {'th' | 'td'} */ tag, /** @type {string[]} */ row) => h('tr', {}, row.map((text) => h(tag, {}, text)));
   const inner = { ...offer, label: `${label} ${sample.inner_rows}`, place: { ...place, rows: sample.inner_rows } };
   return [
     h('h3', {}, label, ' ', h('small', {}, t('picker.rows', { n: sample.length }))),
-    sample.unreadable && h('p', 'trouble warn', sample.unreadable),
+    sample.unreadable && h('p', 'trouble warn', said(sample, 'unreadable')),
     h('div', { class: 'sample', tabindex: 0, role: 'region', 'aria-label': label },
       sample.rows.length ? h('table', {}, h('thead', {}, cells('th', sample.fields)), h('tbody', {}, sample.rows.map((/** @type {string[]} */ row) => cells('td', row)))) : h('p', 'nothing', t('no_data'))),
     sample.inner_rows && h('p', {}, button(t('picker.inner', { name: sample.inner_rows }), () => open(inner), 'link')),
@@ -104,8 +104,18 @@ export function pickPanel(draft, needsRows = false) {
     const fitting = (/** @type {Offer[]} */ offers) => ({ offers: offers.filter(({ label, place }) => label.toLowerCase().includes(text().toLowerCase()) && (place || !needsRows)) });
     const placed = idsOn(draft.get(['screens', draft.screen]));
     const existing = draft.names('panels').filter((id) => !placed.has(id)).map((id) => ({ label: panelOf(draft, id).title ?? id, note: phrase(`kind.${panelOf(draft, id).kind}`), panels: [id] }));
+    let isFirstSearch = true;
+    /** Where keywall's own Redis has no other keys, the application's is the one that is meant. */
+    const keys = async () => {
+      const [found, [connection]] = [await keyOffers(text(), server.value), draft.around.connections];
+      const movesOn = isFirstSearch && connection && !server.value && !text() && found.offers.every(({ place }) => place?.list);
+      isFirstSearch = false;
+      if (!movesOn) return found;
+      server.value = connection;
+      return keyOffers(text(), server.value);
+    };
     const lists = [
-      live(async () => section('keys', await keyOffers(text(), server.value)), 0),
+      live(async () => section('keys', await keys()), 0),
       live(async () => section('devices', await deviceOffers(text())), 0),
       live(async () => [...section('own', fitting(ownOffers())), ...section('existing', fitting(existing))], 0),
     ];

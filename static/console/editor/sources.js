@@ -3,6 +3,7 @@
 import { t } from '../../words.js';
 import { call, route } from '../api.js';
 import { phrase } from '../ui.js';
+import { localized } from './glossary.js';
 
 /**
  * @typedef {object} Offer
@@ -32,11 +33,20 @@ export function sourceLabel({ connection, key, keys, list, from, metric, kind, t
   return [connection, key ?? keys ?? list ?? metric ?? (from ? phrase(`value.${from}`) ?? from : usual)].filter(Boolean).join(' · ');
 }
 
+/**
+ * A suggested panel, with its title and headings in the console's language.
+ * @param {any} panel
+ */
+export function withHeadings(panel) {
+  const headed = (/** @type {any} */ column) => (typeof column === 'string' ? column : { ...column, heading: phrase(`field.${column.field}`) ?? localized(column.heading) });
+  return { ...panel, ...(panel.title && { title: localized(panel.title) }), ...(panel.columns && { columns: panel.columns.map(headed) }) };
+}
+
 /** `park:energy:rank` gives "Energy rank". */
 export function titleFrom(/** @type {string} */ name) {
   const parts = name.split(':').filter((part) => /[\p{L}\p{N}]/u.test(part)).slice(-2);
   const title = parts.join(' ').replace(/([a-z])([A-Z])/g, (_, last, first) => `${last} ${first.toLowerCase()}`).replace(/[_*\s]+/g, ' ').trim();
-  return title.charAt(0).toUpperCase() + title.slice(1);
+  return localized(title.charAt(0).toUpperCase() + title.slice(1));
 }
 
 /**

@@ -1,11 +1,11 @@
 // The editor: the screens' tabs, the live wall with its handles, and the form beside it.
 
-import { t } from '../../words.js';
+import { said, t } from '../../words.js';
 import { call } from '../api.js';
 import { choose } from '../dialogs.js';
 import { showFaults } from '../form/faults.js';
 import { update } from '../live.js';
-import { translated } from '../mistakes.js';
+import { reworded } from '../mistakes.js';
 import { attempt, button, h, refill, toast } from '../ui.js';
 import { Canvas } from './canvas.js';
 import { closeGaps, stacked } from './grid.js';
@@ -15,6 +15,7 @@ import { FORMS, gridOf, idsOn, withGrid } from './placement.js';
 import { Preview } from './preview.js';
 import { screenForm } from './screen-form.js';
 import * as screens from './screens.js';
+import { withHeadings } from './sources.js';
 
 /** @typedef {import('../draft.js').Draft} Draft */
 
@@ -34,7 +35,9 @@ export function reveal(draft, [section, name]) {
 
 /** @param {Draft} draft */
 async function suggest(draft) {
-  const { wall, keys_seen: n, is_complete: isComplete, unread } = await call('GET', 'wall/suggestion');
+  const suggestion = await call('GET', 'wall/suggestion');
+  const [{ wall, keys_seen: n, is_complete: isComplete }, unread] = [suggestion, said(suggestion, 'unread')];
+  for (const id of Object.keys(wall.panels ?? {})) wall.panels[id] = withHeadings(wall.panels[id]);
   const [name, screen] = Object.entries(wall.screens ?? {})[0] ?? [];
   // Only a portrait layout that the editor made follows the landscape one.
   if (name) screens.addScreen(draft, name, { ...screen, portrait: stacked(gridOf(screen, 'areas')) }, wall);
@@ -115,7 +118,7 @@ export function editor(draft) {
   };
   const describe = (/** @type {string} */ id) => {
     const fault = draft.verdict.faults.find(({ path: [section, name] }) => section === 'panels' && name === id);
-    return { label: titleOf(draft, id), fault: fault && translated(fault.message) };
+    return { label: titleOf(draft, id), fault: fault && reworded(fault) };
   };
   const hear = (/** @type {import('../draft.js').News} */ news) => {
     [start.hidden, work.hidden] = [Boolean(draft.screen), !draft.screen];

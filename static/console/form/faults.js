@@ -1,6 +1,6 @@
 // Shows each of the draft's mistakes at its field.
 
-import { translated } from '../mistakes.js';
+import { reworded } from '../mistakes.js';
 import { h } from '../ui.js';
 
 /** @type {WeakMap<Element, () => string[]>} */
@@ -23,10 +23,10 @@ export function answersFor(element, path) {
 /** @param {import('../draft.js').Draft} draft */
 export function showFaults({ verdict: { faults } }) {
   const slots = [...document.querySelectorAll('.slot')].map((slot) => ({ slot, path: paths.get(slot)?.() ?? [], text: '' }));
-  for (const { path, message } of faults) {
-    const around = slots.filter((slot) => slot.path.every((name, index) => name === path[index]));
+  for (const fault of faults) {
+    const around = slots.filter((slot) => slot.path.every((name, index) => name === fault.path[index]));
     const nearest = around.sort((a, b) => a.path.length - b.path.length).pop();
-    if (nearest) nearest.text = translated(message);
+    if (nearest) nearest.text = reworded(fault);
   }
   for (const { slot, text } of slots.filter(({ slot, text }) => slot.textContent !== text)) {
     slot.textContent = text;

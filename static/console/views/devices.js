@@ -25,7 +25,7 @@ export function devices(draft) {
   const edit = async (/** @type {string} */ section, /** @type {string} */ name) => {
     const path = [section, known(section, name) ?? name];
     const { properties } = draft.around.schema.properties[section].additionalProperties;
-    const closed = dialog(`${t(`devices.one_of_${section}`)}: ${path[1]}`, (close) => {
+    const closed = dialog(t('alarm.named', { name: t(`devices.one_of_${section}`), detail: path[1] }), (close) => {
       const copy = async () => {
         close();
         await add(section, draft.get(path));

@@ -1,6 +1,6 @@
 // The doctor's findings.
 
-import { t } from '../../words.js';
+import { said, t } from '../../words.js';
 import { call, messageOf } from '../api.js';
 import { badge, button, fill, h, when } from '../ui.js';
 
@@ -15,9 +15,10 @@ export function health() {
     fill(findings);
     try {
       const { at, faults, sections } = await call('GET', 'console/health');
-      const line = (/** @type {any} */ { level, text, advice }) => h('li', 'finding', badge(t(`health.${level}`), TONES[level]), h('div', { lang: 'en' }, text, advice && h('div', {}, h('small', {}, `→ ${advice}`))));
+      const line = (/** @type {any} */ finding) => h('li', 'finding', badge(t(`health.${finding.level}`), TONES[finding.level]),
+        h('div', {}, said(finding, 'text'), finding.advice && h('div', {}, h('small', {}, `→ ${said(finding, 'advice')}`))));
       fill(summary, t(faults ? 'health.faults' : 'health.well', { n: faults, time: when(at) }));
-      fill(findings, sections.map((/** @type {any} */ section) => h('section', 'card stack', h('h2', { lang: 'en' }, section.title), h('ul', 'stack', section.findings.map(line)))));
+      fill(findings, sections.map((/** @type {any} */ section) => h('section', 'card stack', h('h2', {}, said(section, 'title')), h('ul', 'stack', section.findings.map(line)))));
     } catch (error) {
       fill(summary, messageOf(error));
     }

@@ -1,6 +1,6 @@
 // Recent messages, what came of each, and mappings made by clicking.
 
-import { t } from '../../words.js';
+import { said, t } from '../../words.js';
 import { call } from '../api.js';
 import { choose } from '../dialogs.js';
 import { answersFor, showFaults } from '../form/faults.js';
@@ -17,11 +17,12 @@ const FIRST = ['topic', 'device', 'metric', 'value', 'unit', 'scale'];
  * @param {string} heading
  * @param {any} explanation
  */
-function outcome(heading, { readings, total, rejection, remarks, unlisted }) {
+function outcome(heading, explanation) {
+  const { readings, total, rejection, remarks, unlisted } = explanation;
   const row = (/** @type {any} */ { device, metric, value, unit = '', ts }) => ({ id: `${device} ${metric}`, cells: [device, metric, `${value} ${unit}`, when(ts)] });
-  const remark = (/** @type {any} */ { text, left_out: isLeftOut, routine }) => h('li', {}, badge(t(isLeftOut ? 'messages.left_out' : 'messages.kept'), routine ? '' : 'warn'), ' ', text);
+  const remark = (/** @type {any} */ one) => h('li', {}, badge(t(one.left_out ? 'messages.left_out' : 'messages.kept'), one.routine ? '' : 'warn'), ' ', said(one, 'text'));
   return h('section', 'stack outcome', h('h3', {}, heading),
-    rejection && h('p', 'trouble', t('messages.rejected'), ': ', rejection),
+    rejection && h('p', 'trouble', t('alarm.named', { name: t('messages.rejected'), detail: said(explanation, 'rejection') })),
     table(['device', 'metric', 'value', 'time'].map((name) => t(`option.mapping.${name}`)), readings.map(row), t('messages.no_readings')),
     total > readings.length && h('small', {}, t('banner.more', { n: total - readings.length })),
     h('ul', 'stack', remarks.map(remark), unlisted > 0 && h('li', {}, t('banner.more', { n: unlisted }))));

@@ -1,6 +1,6 @@
 // The queues and their jobs.
 
-import { count, t } from '../../words.js';
+import { count, said, t } from '../../words.js';
 import { call, route } from '../api.js';
 import { confirm } from '../dialogs.js';
 import { form } from '../form/form.js';
@@ -33,7 +33,7 @@ async function jobsOf({ name, watched, state, page }, after, turnTo) {
       [h('strong', {}, job.type ?? ''), h('div', {}, h('small', {}, job.id ?? ''))],
       [folded(job.payload), isCut && h('div', {}, h('small', {}, t('jobs.cut', { n: job.payload_bytes })))],
       [job.attempts ?? '–', job.max_attempts].filter((part) => part !== null).join(' / '),
-      job.error && h('div', 'error', folded(job.error)),
+      job.error && h('div', 'error', folded(job.error === 'the lease expired' ? t('jobs.expired') : said(job, 'error'))),
       when(job.at),
       isTended && actions(
         state === 'dead' && button(t('jobs.retry'), after(() => call('POST', `${address}/retry`))),
@@ -78,7 +78,7 @@ export function queues(draft) {
       }));
       const verb = paused ? 'resume' : 'pause';
       return { id: `${watched} ${name}`, cells: [
-        [h('strong', {}, name), ' ', watched && badge(t('jobs.watched')), paused && badge(t('jobs.paused'), 'warn'), error && h('div', 'error', error)],
+        [h('strong', {}, name), ' ', watched && badge(t('jobs.watched')), paused && badge(t('jobs.paused'), 'warn'), error && h('div', 'error', said(queue, 'error'))],
         ...STATES.map(stage),
         ...[queue.done, queue.failed].map((total) => (total === null ? '–' : count(total))),
         !watched && button(t(`jobs.${verb}`), after(() => call('POST', route`queues/${name}/${verb}`))),

@@ -1,7 +1,7 @@
 // Earlier revisions, moving a wall to another site, and the uploads.
 
 import { t } from '../../words.js';
-import { call, messageOf, root } from '../api.js';
+import { call, root } from '../api.js';
 import { confirm } from '../dialogs.js';
 import { live } from '../live.js';
 import { actions, badge, button, h, table, toast, when } from '../ui.js';
@@ -29,7 +29,7 @@ export function revisions(draft) {
   const importWall = async (/** @type {File} */ file) => {
     if (!(await mayReplace(t('revisions.import')))) return;
     const { wall, left_out: leftOut } = await call('POST', 'wall/import', file).catch((error) => {
-      throw messageOf(error).startsWith('invalid JSON') ? new Error(t('mistake.bundle')) : error;
+      throw error.detail?.startsWith('invalid JSON') ? new Error(t('mistake.bundle')) : error;
     });
     review(wall, leftOut.length ? t('revisions.left_out', { names: leftOut.join(', ') }) : '');
   };

@@ -73,3 +73,22 @@ fn a_search_takes_its_text_as_text_and_stops_at_its_budget() {
         Some(&json!({ "key": "bulk:150000" }))
     );
 }
+
+#[test]
+fn a_suggestion_hides_personal_numbers_whatever_their_names() {
+    let (redis, wall) = Keywall::with_redis("");
+    for command in [
+        r#"RPUSH 访客:记录 {"姓名":"张三","lxfs":"13812345678"} {"姓名":"李四","lxfs":13912345678}"#,
+        "RPUSH guests {\"who\":\"a\",\"zjhm\":\"11010519491231002X\"} {\"who\":\"b\",\"zjhm\":\"-\"}",
+        "ZADD points 5 13812345678 3 13912345678",
+        "SET duty 13812345678",
+        "HSET credit 13812345678 5",
+        "SET calls:count:13812345678 3",
+    ] {
+        redis.run(command);
+    }
+    let suggested = wall.get("wall/suggestion").json()["wall"].take();
+    let panels = Vec::from_iter(suggested["panels"].as_object().unwrap().values());
+    let last_format = |panel: &&Json| panel["columns"][1]["format"].clone();
+    assert_eq!(Vec::from_iter(panels.iter().map(last_format)), ["mask", "mask"], "{suggested}");
+}

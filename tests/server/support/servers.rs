@@ -212,6 +212,7 @@ impl Nginx {
         let dir = TempDir::new().unwrap();
         let site = include_str!("../../../packaging/nginx.conf")
             .replace("listen 80;", &format!("listen 127.0.0.1:{port};"))
+            .replace("listen [::]:80;", "")
             .replace("127.0.0.1:8080", &format!("127.0.0.1:{}", instances[0]))
             .replace("# server 127.0.0.1:8081", &format!("server 127.0.0.1:{}", instances[1]));
         let temp: String = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"]

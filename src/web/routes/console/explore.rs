@@ -10,6 +10,7 @@ use crate::console::{Found, Place, Suggestion, fitting_panels, suggest};
 use crate::devices::{Presence, Standing, Survey};
 use crate::model::{Reading, clip};
 use crate::rows::text_of;
+use crate::translation::chinese;
 use crate::web::reply::{self, Problem, Reply};
 use crate::web::{request::Request, routes::SMALL};
 
@@ -46,6 +47,7 @@ struct SourceRows {
     rows: Vec<Vec<String>>,
     /// Why some are left out.
     unreadable: Option<String>,
+    unreadable_zh: Option<String>,
     /// A field of the first row that holds rows itself.
     inner_rows: Option<String>,
     /// The best first, each without its source.
@@ -120,6 +122,7 @@ async fn rows(request: Request) -> Reply {
             length: sample.length,
             fields,
             rows,
+            unreadable_zh: sample.unreadable.as_deref().map(chinese),
             unreadable: sample.unreadable,
             inner_rows,
             panels,

@@ -8,6 +8,7 @@ use tokio::task::block_in_place;
 
 use crate::doctor::{self, Report, Section, Visit};
 use crate::model::now_ms;
+use crate::translation::chinese;
 use crate::web::reply::{self, Problem, Reply};
 use crate::web::request::Request;
 
@@ -29,6 +30,7 @@ struct ConsoleStatus {
     screens: Vec<String>,
     /// Why the data folder has no copy of the latest revision.
     copy_fault: Option<String>,
+    copy_fault_zh: Option<String>,
     /// As in the socket's status message.
     #[schemars(with = "serde_json::Value")]
     status: crate::health::Status,
@@ -50,6 +52,7 @@ async fn status(request: Request) -> Reply {
             utc_offset: current.wall.utc_offset(),
             revision: current.edition.head.revision,
             screens: current.wall.screens.iter().map(|screen| screen.name.to_string()).collect(),
+            copy_fault_zh: current.copy_fault.as_deref().map(chinese),
             copy_fault: current.copy_fault,
             status: request.web.health.now(),
         },

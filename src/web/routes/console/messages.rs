@@ -8,6 +8,7 @@ use crate::config::Fault;
 use crate::decode::{Decoder, Message, Weight};
 use crate::intake::Heard;
 use crate::model::Reading;
+use crate::translation::chinese;
 use crate::wall::Document;
 use crate::web::reply::{self, Items, Problem, Reply};
 use crate::web::request::Request;
@@ -51,6 +52,7 @@ struct Explanation {
     readings: Vec<Reading>,
     total: usize,
     rejection: Option<String>,
+    rejection_zh: Option<String>,
     remarks: Vec<Remark>,
     /// How many more remarks there are.
     unlisted: usize,
@@ -61,6 +63,7 @@ struct Explanation {
 #[derive(Serialize, JsonSchema)]
 struct Remark {
     text: String,
+    text_zh: String,
     left_out: bool,
     /// Nobody would expect it on a wall.
     routine: bool,
@@ -107,7 +110,11 @@ async fn explain(request: Request) -> Reply {
         Ok(_) | Err(None) => String::from_utf8_lossy(&heard.payload).into(),
         Err(Some(_)) => heard.payload.escape_ascii().to_string(),
     };
-    reply::json(200, Explanation { at: heard.at, payload, bytes: heard.bytes, faults, ..outcome })
+    let rejection_zh = outcome.rejection.as_deref().map(chinese);
+    reply::json(
+        200,
+        Explanation { at: heard.at, payload, bytes: heard.bytes, rejection_zh, faults, ..outcome },
+    )
 }
 
 fn decoded_again(decoder: &Decoder, topic: &str, heard: &Heard) -> Explanation {
@@ -123,10 +130,15 @@ fn decoded_again(decoder: &Decoder, topic: &str, heard: &Heard) -> Explanation {
         Ok(decoded) => decoded,
         Err(cause) => return Explanation { rejection: Some(cause), ..blank },
     };
-    let broken =
-        decoded.faults.into_iter().map(|text| Remark { text, left_out: true, routine: false });
+    let broken = decoded.faults.into_iter().map(|text| Remark {
+        text_zh: chinese(&text),
+        text,
+        left_out: true,
+        routine: false,
+    });
     let others = decoded.left_out.iter().map(|part| Remark {
         text: part.to_string(),
+        text_zh: chinese(&part.to_string()),
         left_out: part.is_dropped(),
         routine: part.reason.weight == Weight::Routine,
     });

@@ -1,0 +1,175 @@
+//! `keywall backup` and `keywall restore`.
+
+use std::os::unix::{fs::MetadataExt, net::UnixStream};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, anyhow, bail, ensure};
+use tokio::signal::unix::{SignalKind, signal};
+
+use super::told_in;
+use crate::backup::{self, Checked, Contents};
+use crate::config::{Source, Startup};
+use crate::health::Health;
+use crate::private_redis::{Damage, Fsync, PrivateServer, socket_path};
+use crate::store::{Cause, Endpoint, Store, backup::Claim};
+use crate::{model::Language, output::say, process, translation::in_language};
+
+/// For a large queue in one answer, or a server that is loading its data.
+const PATIENCE: Duration = Duration::from_secs(120);
+const START_PATIENCE: Duration = Duration::from_secs(10);
+
+#[derive(clap::Args)]
+pub struct Save {
+    /// The file to write; an earlier backup there is replaced
+    file: PathBuf,
+    #[command(flatten)]
+    source: Source,
+}
+
+#[derive(clap::Args)]
+pub struct Restore {
+    /// What `keywall backup` wrote
+    file: PathBuf,
+    /// Replace the data that keywall holds now
+    #[arg(long, visible_alias = "force")]
+    overwrite: bool,
+    #[command(flatten)]
+    source: Source,
+}
+
+/// A Redis, which is started for the occasion if it is the private one of a stopped keywall.
+struct Visit {
+    store: Store,
+    place: String,
+    _server: Option<PrivateServer>,
+}
+
+pub async fn save(arguments: Save) -> anyhow::Result<()> {
+    let language = arguments.source.language();
+    say(in_language(language, saved(arguments, language).await.map_err(told_in(language))?));
+    Ok(())
+}
+
+pub async fn restore(arguments: Restore) -> anyhow::Result<()> {
+    let language = arguments.source.language();
+    say(in_language(language, restored(arguments, language).await.map_err(told_in(language))?));
+    Ok(())
+}
+
+async fn saved(Save { file, source }: Save, language: Language) -> anyhow::Result<String> {
+    let startup = source.load()?.startup;
+    ensure!(startup.redis.is_some() || startup.data_folder().exists(), no_data_in(&startup));
+    let visit = Visit::to(&startup).await?;
+    visit.connect().await?;
+    let contents = backup::save(&visit.store, &file)
+        .await
+        .with_context(|| format!("cannot back up to {}", file.display()))?;
+    Ok(format!("Saved from {} to {}, {}", visit.place, file.display(), contents.listed(language)))
+}
+
+async fn restored(
+    Restore { file, overwrite, source }: Restore,
+    language: Language,
+) -> anyhow::Result<String> {
+    let failed = || format!("cannot restore {}", file.display());
+    let mut checked = Checked::open(&file).with_context(failed)?;
+    let startup = source.load()?.startup;
+    let is_named = startup.redis.is_some() || startup.data_dir.is_some();
+    ensure!(is_named || startup.data_folder().exists(), no_data_in(&startup));
+    let visit = Visit::to(&startup).await?;
+    visit.store.backup().open_fence();
+    visit.connect().await?;
+    let may_replace = async || {
+        let present = Contents::of(&visit.store).await?;
+        ensure!(
+            overwrite || present.is_empty(),
+            "{} already holds {}. Nothing was changed; add --overwrite to replace them",
+            visit.place,
+            present.listed(language)
+        );
+        Ok(())
+    };
+    may_replace().await?;
+    // Past the wait, a signal is ignored: half a restore is worse than either whole.
+    let mut stop_signal = process::stop_signals()?;
+    let _outlives_its_terminal = signal(SignalKind::hangup())?;
+    let claim = visit.store.backup().claim().await?;
+    let go_ahead = tokio::select! {
+        () = stop_signal() => Err(anyhow!("the restore was called off, and nothing was changed")),
+        // Instances have gone on writing meanwhile.
+        () = tokio::time::sleep(Claim::TAKES) => if overwrite { Ok(()) } else { may_replace().await },
+    };
+    if let Err(refusal) = go_ahead {
+        claim.give_up().await?;
+        return Err(refusal);
+    }
+    checked.restore(&visit.store, claim).await.with_context(failed)?;
+    let made_at = jiff::Timestamp::from_millisecond(checked.made_at).unwrap_or_default();
+    let made_at = made_at.to_zoned_datetime(startup.zone());
+    let made_at = made_at.strftime("%F %T %:z");
+    let contents = checked.contents.listed(language);
+    Ok(format!("Restored to {} the backup of {made_at}, {contents}", visit.place))
+}
+
+fn no_data_in(startup: &Startup) -> String {
+    format!(
+        "there is no data in {}: give the flags or the --config that keywall serves with",
+        startup.data_folder().display()
+    )
+}
+
+impl Visit {
+    async fn to(startup: &Startup) -> anyhow::Result<Self> {
+        let folder = startup.data_folder();
+        let (endpoint, place, _server) = match startup.endpoint()? {
+            Some(endpoint) => (endpoint.clone(), format!("Redis at {endpoint}"), None),
+            None => {
+                let server = start_unless_running(&folder).await?;
+                (Endpoint::unix(&socket_path(&folder)?), folder.display().to_string(), server)
+            }
+        };
+        let store = Store::new(endpoint.with_patience(PATIENCE), startup.keys(), Health::default());
+        Ok(Self { store, place, _server })
+    }
+
+    async fn connect(&self) -> anyhow::Result<()> {
+        let deadline = Instant::now() + PATIENCE;
+        loop {
+            match self.store.connect().await {
+                Err(error) if error.cause == Cause::Loading && Instant::now() < deadline => {
+                    tokio::time::sleep(Duration::from_millis(200)).await;
+                }
+                link => {
+                    return link.map(drop).with_context(|| format!("cannot use {}", self.place));
+                }
+            }
+        }
+    }
+}
+
+async fn start_unless_running(folder: &Path) -> anyhow::Result<Option<PrivateServer>> {
+    if socket_path(folder).is_ok_and(|socket| UnixStream::connect(socket).is_ok()) {
+        return Ok(None);
+    }
+    // Files that root left there would lock the service out.
+    let user = rustix::process::geteuid().as_raw();
+    ensure!(
+        folder.metadata().ok().is_none_or(|folder| folder.uid() == user),
+        "{} belongs to another user: run this as that user, or as root while keywall runs",
+        folder.display()
+    );
+    // A running keywall holds the folder while it waits for a repair.
+    if let Ok(Some(damage)) = Damage::find(folder)
+        && !damage.needs_no_person()
+    {
+        bail!("{}: {}", damage.finding(), damage.advice(folder));
+    }
+    let health = Health::default();
+    let server = PrivateServer::start(folder, Fsync::Always, health.clone())?;
+    server.wait_until_listening(START_PATIENCE).await;
+    match health.now().storage.filter(|notice| notice.cause == "damaged") {
+        Some(notice) => bail!("{}", notice.reason),
+        None => Ok(Some(server)),
+    }
+}

@@ -1,0 +1,172 @@
+//! All of keywall's own keys, read out and written back. Values travel as plain items, since a
+//! `DUMP` fits only its own server's version and `RESTORE` needs a dangerous right.
+
+mod fence;
+mod owned;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use futures_util::future::try_join_all;
+use redis::{Value, cmd, from_redis_value, pipe};
+
+use super::inspect::Cursor;
+use super::{Cause, Error, Key, KeyType, Result, Store};
+pub use fence::{Claim, Fence};
+pub use owned::Owned;
+
+const MAX_GROUP_BYTES: usize = 1 << 30;
+const ASKED_AT_ONCE: usize = 500;
+
+/// A key's contents, or a run of them. A hash's items are fields and values in turn, and a zset's
+/// are scores and members.
+pub struct Piece {
+    pub key: Owned,
+    pub kind: KeyType,
+    /// 0 for a key that does not expire.
+    pub expires_in_ms: u64,
+    pub items: Vec<Vec<u8>>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Backup<'a> {
+    store: &'a Store,
+}
+
+impl Store {
+    pub fn backup(&self) -> Backup<'_> {
+        Backup { store: self }
+    }
+}
+
+impl Backup<'_> {
+    fn name(self, key: &Owned) -> Key {
+        self.store.keys().key(key)
+    }
+
+    pub async fn format(self) -> Result<Option<u32>> {
+        self.store.query(cmd("GET").arg(self.store.keys().format())).await
+    }
+
+    /// Those that exist.
+    pub async fn keys(self) -> Result<BTreeSet<Owned>> {
+        let (prefix, mut found) = (self.store.keys().key(""), BTreeSet::new());
+        let mut cursor = Some(Cursor::default());
+        while let Some(position) = cursor {
+            let (keys, next) = self.store.scan(&prefix, position).await?;
+            let rests = keys.iter().filter_map(|key| key.0.strip_prefix(&prefix.0[..]));
+            found.extend(rests.filter_map(|rest| Owned::parse(str::from_utf8(rest).ok()?)));
+            cursor = next;
+        }
+        Ok(found)
+    }
+
+    /// The keys that change together, with those that a job or an alarm may move to meanwhile.
+    pub async fn groups(self) -> Result<Vec<BTreeMap<Owned, KeyType>>> {
+        let existing = Vec::from_iter(self.keys().await?);
+        // A scan can miss a queue whose only job moves from key to key.
+        let queues: Vec<String> = self
+            .store
+            .query(cmd("ZRANGE").arg(self.store.keys().queue_names()).arg((0, -1)))
+            .await?;
+        let queues = queues.iter().filter_map(|name| Owned::parse(&format!("queue:{{{name}}}")));
+        let mut groups = BTreeMap::<String, BTreeMap<_, _>>::new();
+        for key in queues.chain(existing.iter().cloned()) {
+            groups.entry(key.tag().to_owned()).or_default().extend(key.companions());
+        }
+        for keys in existing.chunks(ASKED_AT_ONCE) {
+            let names: Vec<_> = keys.iter().map(|key| self.name(key)).collect();
+            let kinds = try_join_all(names.iter().map(|name| self.store.key_type(name))).await?;
+            for (key, kind) in keys.iter().zip(kinds) {
+                let group = groups.entry(key.tag().to_owned()).or_default();
+                group.extend(kind.map(|kind| (key.clone(), kind)));
+            }
+        }
+        Ok(groups.into_values().collect())
+    }
+
+    /// At one instant, so that no job is missed between two keys.
+    pub async fn read(self, group: BTreeMap<Owned, KeyType>) -> Result<Vec<Piece>> {
+        let (mut reads, mut bytes) = (pipe(), 0);
+        for (key, kind) in &group {
+            let name = self.name(key);
+            bytes += self.store.weight(&name, 100).await?.unwrap_or(0);
+            if bytes > MAX_GROUP_BYTES {
+                let reason = format!("{name} and the keys that go with it hold over 1 GiB");
+                return Err(Error::new(Cause::Limit, reason));
+            }
+            match kind {
+                KeyType::String => reads.cmd("GET").arg(&name),
+                KeyType::List => reads.cmd("LRANGE").arg(&name).arg((0, -1)),
+                KeyType::Hash => reads.cmd("HGETALL").arg(&name),
+                KeyType::Zset => reads.cmd("ZRANGE").arg(&name).arg((0, -1, "WITHSCORES")),
+                KeyType::Set | KeyType::Stream => return Err(never_stored(&name, *kind)),
+            };
+            reads.cmd("PTTL").arg(&name);
+        }
+        if group.is_empty() {
+            return Ok(Vec::new());
+        }
+        let replies: Vec<Value> = self.store.read_together(&reads).await?;
+        let (mut replies, mut pieces) = (replies.into_iter(), Vec::new());
+        for (key, kind) in group {
+            let items = items_of(kind, replies.next().unwrap_or(Value::Nil))?;
+            let expires_in_ms = match replies.next() {
+                Some(Value::Int(ms @ 0..)) => ms.unsigned_abs().max(1),
+                _ => 0,
+            };
+            pieces.extend((!items.is_empty()).then_some(Piece { key, kind, expires_in_ms, items }));
+        }
+        Ok(pieces)
+    }
+
+    /// Removes all data, and says which format the data to come has.
+    pub async fn clear(self, claim: &Claim<'_>, format: Option<u32>) -> Result<()> {
+        claim.hold().await?;
+        for key in self.keys().await? {
+            claim.check().await?;
+            self.store.query::<()>(cmd("UNLINK").arg(self.name(&key))).await?;
+        }
+        let key = self.store.keys().format();
+        match format {
+            Some(format) => self.store.query(cmd("SET").arg(key).arg(format)).await,
+            None => self.store.query(cmd("DEL").arg(key)).await,
+        }
+    }
+
+    /// Adds to what earlier pieces of the key have written.
+    pub async fn write(self, Piece { key, kind, expires_in_ms, items }: Piece) -> Result<()> {
+        let (name, mut writes) = (self.name(&key), pipe());
+        let command = match kind {
+            KeyType::String => "APPEND",
+            KeyType::List => "RPUSH",
+            KeyType::Hash => "HSET",
+            KeyType::Zset => "ZADD",
+            KeyType::Set | KeyType::Stream => return Err(never_stored(&name, kind)),
+        };
+        writes.cmd(command).arg(&name).arg(items);
+        if expires_in_ms > 0 {
+            writes.cmd("PEXPIRE").arg(&name).arg(expires_in_ms);
+        }
+        self.store.pipeline(&writes).await
+    }
+}
+
+fn never_stored(key: &Key, kind: KeyType) -> Error {
+    let reason = format!(
+        "the key {key} is a {}, which keywall never stores: rename or delete it",
+        kind.name()
+    );
+    Error::new(Cause::WrongType, reason)
+}
+
+fn items_of(kind: KeyType, reply: Value) -> redis::RedisResult<Vec<Vec<u8>>> {
+    Ok(match kind {
+        KeyType::String => from_redis_value::<Option<Vec<u8>>>(reply)?.into_iter().collect(),
+        KeyType::Zset => {
+            let members: Vec<(Vec<u8>, f64)> = from_redis_value(reply)?;
+            let pair = |(member, score): (_, f64)| [score.to_string().into_bytes(), member];
+            members.into_iter().flat_map(pair).collect()
+        }
+        _ => from_redis_value(reply)?,
+    })
+}
