@@ -3,8 +3,10 @@
 mod access;
 mod alarms;
 mod arrival;
+mod backup;
 mod certificates;
 mod chaos;
+mod chinese;
 mod commands;
 mod connections;
 mod console;
@@ -19,6 +21,7 @@ mod history;
 mod java;
 mod kinds;
 mod lists;
+mod manual;
 mod memory;
 mod meters;
 mod migration;

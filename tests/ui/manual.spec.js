@@ -1,4 +1,4 @@
-// Runs each example of docs/panels.md as it is written. With KEYWALL_PICTURES set, saves the manual's pictures.
+// Runs the examples of docs/panels.md, the README and the Chinese guide as they are written. With KEYWALL_PICTURES set, saves the manual's pictures.
 
 import { readFileSync, readdirSync } from 'node:fs';
 import { expect, open, test } from './fixtures.js';
@@ -50,4 +50,34 @@ test("the lobby example fills a screen with an application's own keys", async ({
   await expectAllDrawn(page, 10);
   await expect(page.locator('[data-panel=online] .headline')).toHaveText('98.4%');
   await save(page, page, 'park');
+});
+
+test("the README's two readings reach the default screen", async ({ page, keywall, broker }) => {
+  const wall = await keywall('', broker.flags);
+  await open(page, wall.url);
+  const commands = readFileSync('README.md', 'utf8').match(/```sh\n(mosquitto_pub.*?)```/s)[1];
+  const local = commands.replace('mosquitto_pub', `$& -h 127.0.0.1 -p ${broker.port}`).replace('curl http://127.0.0.1:8080', `curl --noproxy '*' ${wall.url}`);
+  runToEnd('bash', ['-ec', local]);
+  await expect(page.locator('[data-row]', { hasText: 'lab' })).toContainText('21.5');
+  await expect(page.locator('[data-row]', { hasText: 'hall' })).toContainText('19.5');
+});
+
+test("the Chinese guide's steps make a first screen from an application's Redis", async ({ page, keywall, redis }) => {
+  const guide = readFileSync('docs/guide.zh.md', 'utf8').split('\n## ');
+  const settings = (section) => `language = "zh"\n${block(section, 'toml')}`.replace(/^mqtt.*/m, '').replace(':密码@10.0.0.5:6379/0', `127.0.0.1:${redis.port}/3`);
+  redis.run('-n', '3', 'ZADD', 'park:energy:rank', '4820', '数据中心', '3175', '实验楼');
+  expect(settings(guide[2]), 'the examples name other machines').not.toContain('10.0.0.');
+  const wall = await keywall(settings(guide[2]));
+  await page.goto(`${wall.url}/console`);
+  for (const [, name] of guide[2].matchAll(/点“(.+?)”/g)) {
+    await page.getByRole('button', { name, exact: true }).click();
+    await expect(page.frameLocator('iframe').locator('[data-kind=bars]')).toContainText('数据中心');
+  }
+  await expect(page.locator('.publishing .state')).toHaveText(/^版本/);
+  await open(page, wall.url);
+  await expect(page.locator('[data-kind=bars]')).toContainText('数据中心');
+
+  await page.goto(`${wall.url}/console`);
+  await page.getByRole('button', { name: /点“(.+?)”/.exec(guide[3])[1] }).click();
+  await expect(page.locator('.offer', { hasText: 'park:energy:rank' })).toBeVisible();
 });
