@@ -39,6 +39,7 @@ mod translation;
 mod views;
 mod wall;
 mod web;
+mod whole_file;
 
 use std::{io::ErrorKind, process::ExitCode};
 

@@ -3,9 +3,9 @@
 mod file;
 
 use std::collections::BTreeSet;
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{BufReader, BufWriter, ErrorKind, Seek};
-use std::{os::unix::fs::OpenOptionsExt, path::Path};
+use std::path::Path;
 
 use anyhow::{Context, ensure};
 
@@ -13,6 +13,7 @@ use crate::model::{Language, now_ms, random_id};
 use crate::store::backup::{Claim, Owned};
 use crate::store::{Store, wall::Head};
 use crate::translation::in_language;
+use crate::whole_file::{FOR_OWNER, Unfinished};
 use file::{Header, Reader, Writer};
 
 #[derive(Default)]
@@ -36,15 +37,10 @@ pub async fn save(store: &Store, path: &Path) -> anyhow::Result<Contents> {
         }
     };
     ensure!(is_spare, "that exists and is not a backup: name a new file");
-    let draft = path.with_extension(random_id());
-    let attempt = async {
-        let file = File::options().write(true).create_new(true).mode(0o600).open(&draft)?;
-        let contents = write_all(store, &file).await?;
-        file.sync_all()?;
-        fs::rename(&draft, path)?;
-        Ok(contents)
-    };
-    attempt.await.inspect_err(|_| _ = fs::remove_file(&draft))
+    let unfinished = Unfinished::begin(path, FOR_OWNER)?;
+    let contents = write_all(store, &unfinished.file).await?;
+    unfinished.finish()?;
+    Ok(contents)
 }
 
 async fn write_all(store: &Store, file: &File) -> anyhow::Result<Contents> {

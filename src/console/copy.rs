@@ -1,14 +1,12 @@
 //! The last good wall in the data folder, for when Redis has lost it or is away.
 
-use std::fs;
-use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::{fs, io, path::PathBuf};
 
 use tracing::warn;
 
 use super::Edition;
-use crate::model::random_id;
 use crate::panels::{File, Uploads};
+use crate::whole_file::{self, BY_UMASK};
 
 const DOCUMENT: &str = "wall.json";
 
@@ -56,10 +54,10 @@ impl LocalCopy {
         for (hash, file) in uploads {
             let path = self.0.join(hash);
             if path.metadata().ok().is_none_or(|kept| kept.len() != file.bytes.len() as u64) {
-                replace(&path, &file.bytes)?;
+                whole_file::write(&path, &file.bytes, BY_UMASK)?;
             }
         }
-        replace(&self.0.join(DOCUMENT), &serde_json::to_vec(edition)?)?;
+        whole_file::write(&self.0.join(DOCUMENT), &serde_json::to_vec(edition)?, BY_UMASK)?;
         for entry in fs::read_dir(&self.0)?.flatten() {
             if entry
                 .file_name()
@@ -75,16 +73,4 @@ impl LocalCopy {
 
 fn is_hash(name: &str) -> bool {
     name.len() == 32 && name.bytes().all(|digit| digit.is_ascii_hexdigit())
-}
-
-/// A crash leaves the old file or the new one. Two instances may share the folder.
-fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let draft = path.with_extension(random_id());
-    let write = || {
-        let mut file = fs::File::create(&draft)?;
-        file.write_all(bytes)?;
-        file.sync_all()?;
-        fs::rename(&draft, path)
-    };
-    write().inspect_err(|_| _ = fs::remove_file(&draft))
 }

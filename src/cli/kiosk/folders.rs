@@ -1,11 +1,13 @@
 //! What a kiosk keeps on disk, for its user's eyes only.
 
 use std::fs::{DirBuilder, File};
-use std::io::{self, Write};
+use std::io;
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail};
+
+use crate::whole_file::{self, FOR_OWNER};
 
 const MOST_KIOSKS: usize = 32;
 
@@ -33,19 +35,16 @@ impl Profile {
     }
 }
 
-/// Whole or not at all, also through a power cut.
 pub fn write_private(path: &Path, text: &str) -> io::Result<()> {
-    let draft = path.with_extension(std::process::id().to_string());
-    let mut file = create_private(&draft)?;
-    let written = file.write_all(text.as_bytes()).and_then(|()| file.sync_all());
-    written.inspect_err(|_| _ = std::fs::remove_file(&draft))?;
-    std::fs::rename(draft, path)?;
-    path.parent().map_or(Ok(()), |folder| File::open(folder)?.sync_all())
+    create_folder_of(path)?;
+    whole_file::write(path, text.as_bytes(), FOR_OWNER)
 }
 
 fn create_private(path: &Path) -> io::Result<File> {
-    if let Some(folder) = path.parent() {
-        DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
-    }
-    File::options().write(true).create(true).truncate(true).mode(0o600).open(path)
+    create_folder_of(path)?;
+    File::options().write(true).create(true).truncate(true).mode(FOR_OWNER).open(path)
+}
+
+fn create_folder_of(path: &Path) -> io::Result<()> {
+    path.parent().map_or(Ok(()), |dir| DirBuilder::new().recursive(true).mode(0o700).create(dir))
 }
