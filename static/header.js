@@ -28,11 +28,19 @@ export function fitsBesideTitle(header, summary, alert) {
   return leastFor(find(header, 'h2').textContent ?? '') + forSummary + textWidth(alert, unit, 600) + (ALERT_PADDING + GAP) * unit + 1 <= header.clientWidth;
 }
 
+/**
+ * Whether a badge would wrap even in a row of its own.
+ * @param {HTMLElement} header
+ * @param {string} alert
+ */
+export const wraps = (header, alert) => textWidth(alert, rem(), 600) + ALERT_PADDING * rem() > header.clientWidth;
+
 /** @param {HTMLElement} header */
 export function mountHeader(header) {
   const [heading, summaryBox, alertBox] = ['h2', '.summary', '.alert'].map((part) => find(header, part));
-  const title = phrase(heading.textContent ?? '');
-  setText(heading, title);
+  // The server has translated every title but a kind's own.
+  if (heading.dataset.t) setText(heading, phrase(heading.textContent ?? ''));
+  const title = heading.textContent ?? '';
   // In capitals, mW would become MW.
   heading.classList.toggle('keeps-case', /[a-zµ][A-Z]/.test(title));
 

@@ -3,10 +3,11 @@
 import * as clock from './clock.js';
 import { find, rem, setAttribute, setStyle, setText } from './dom.js';
 import { fitText } from './fit.js';
-import { mountHeader } from './header.js';
+import { mountHeader, wraps } from './header.js';
 import { mountEmpty } from './hints.js';
 import { isKiosk } from './kiosk.js';
 import { phrase, translated } from './phrasebook.js';
+import { noticesOf } from './troubles.js';
 import { causeOf, joined, said, t } from './words.js';
 
 /**
@@ -80,8 +81,8 @@ export class Panel {
    * @param {import('./protocol.js').PanelMessage} message
    * @param {import('./stage.js').Known} known
    */
-  drawMessage(message, { link, heardAt, status }) {
-    const { section, body } = this;
+  drawMessage(message, known) {
+    const [{ section, body }, { link, heardAt, status }] = [this, known];
     const causes = () => [message, link, status, section.hidden, section.offsetWidth, section.offsetHeight, rem(), document.documentElement.dataset.theme];
     if (this.still && performance.now() < this.still.until && causes().every((cause, index) => cause === this.still?.causes[index])) return;
     this.still = undefined;
@@ -116,12 +117,24 @@ export class Panel {
         const cause = isOffline ? t('server.lost') : causeOf(isMisfit ? 'misfit' : message.cause, tone === 'lost' ? message.connection : undefined);
         // Old data still turns its pages, but its other claims have lapsed.
         const page = verdict.summary?.match(/[\d,]+ \/ [\d,]+$/)?.[0] ?? '';
-        this.drawHeader(page, asOf === undefined ? cause : t('as_of', { cause, time: clock.moment(asOf) }), tone);
+        this.drawHeader(page, asOf === undefined ? cause : this.badgeFor(cause, clock.moment(asOf), known), tone);
       }
       this.drawNote(state === 'error' ? said(message) : joined([verdict.note, ...notesOn(caveats)]), hasData);
       if (verdict.isEmpty && tone !== 'warning') this.drawEmpty();
     }
     if (state === 'live' && stillMs) this.still = { causes: causes(), until: performance.now() + Math.min(stillMs, LONGEST_STILL_MS) };
+  }
+
+  /**
+   * A badge of two lines would crush a narrow panel's data, so it leaves out a cause that the masthead gives.
+   * @param {string} cause
+   * @param {string} time
+   * @param {import('./stage.js').Known} known
+   */
+  badgeFor(cause, time, known) {
+    const whole = t('as_of', { cause, time });
+    const isSaidAbove = noticesOf(known).some(({ headline }) => headline === cause);
+    return isSaidAbove && wraps(find(this.section, 'header'), whole) ? t('as_of.short', { time }) : whole;
   }
 
   /**

@@ -167,6 +167,20 @@ test('a plan is uploaded and pins are dragged onto it', async ({ page, keywall }
   await expect(page.locator('.gallery')).toContainText(PICTURE.name);
 });
 
+test('a background is uploaded, and a display that is already open takes it on', async ({ page, context, keywall }) => {
+  const [wall, display] = [await keywall(), await context.newPage()];
+  await edit(page, wall);
+  await open(display, wall.url);
+  await page.getByRole('link', { name: 'Look' }).click();
+  await page.getByLabel('Theme').selectOption('showcase');
+  await press(page.getByRole('group', { name: 'Background picture' }), 'Choose a picture');
+  await dialog(page).locator('input[type=file]').setInputFiles(PICTURE);
+  const backdrop = display.waitForResponse(/\/media\//);
+  await publish(page);
+  expect(await (await backdrop).text()).toBe(PICTURE.buffer.toString());
+  await expect(display.locator('html')).toHaveAttribute('data-theme', 'showcase');
+});
+
 test('a double click on Remove does no more, and a rename names the displays that it would strand', async ({ page, context, keywall }) => {
   const wall = await keywall();
   await edit(page, wall);

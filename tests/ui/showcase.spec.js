@@ -31,6 +31,27 @@ test('every screen of the demo is wholly in Chinese under ?lang=zh', async ({ pa
   }
 });
 
+test("the park's small figures stay readable under their badges while Redis is lost, and lose them after", async ({ page, keywall, redis }) => {
+  await open(page, `${(await startDemo(keywall)).url}/s/park?lang=zh`);
+  await untilDrawn(page);
+  await redis.kill();
+  const badges = page.locator('[data-kind=stat] .alert');
+  await expect(badges).toHaveText(Array(3).fill(/^截至 \d/));
+  await expect(page.locator('.notices')).toContainText('Redis 连接中断');
+  await expect(panel(page, 'site').locator('.alert')).toContainText('Redis 连接中断');
+  const sizes = () => page.locator('[data-kind=stat] .headline').evaluateAll((all) => all.map((one) => parseFloat(one.style.fontSize)));
+  await expect.poll(async () => Math.min(...(await sizes()))).toBeGreaterThan(40);
+  await expectToFit(page, { '1080p': SIZES['1080p'] });
+  await redis.start();
+  await expect(badges.filter({ visible: true })).toHaveCount(0);
+});
+
+test('a narrow panel keeps a cause that is its own', async ({ page, keywall, redis }) => {
+  redis.run('SET', 'n', '5');
+  await open(page, (await keywall('panels.stat = { key = "n", max_age = "1s" }\nscreens.s.areas = ["stat views views views views views views views views views"]')).url);
+  await expect(panel(page, 'stat').locator('.alert')).toHaveText(/^\S.* · as of \d/);
+});
+
 test('the park says that its history is simulated, and has one centrepiece', async ({ page, keywall }) => {
   await open(page, `${(await startDemo(keywall)).url}/s/park`);
   await untilDrawn(page);
@@ -126,4 +147,16 @@ test('a long title beside a wide logo is whole, and a unit in a title keeps its 
   await expectToFit(page, { '1080p': SIZES['1080p'] }, '.masthead');
   await expect(page.locator('h1 [data-scrolls]')).toHaveCount(0);
   expect(await panel(page, 'readings').locator('h2').innerText()).toBe('Power, mW');
+});
+
+test('titles are translated before the script has come, and only once', async ({ page, keywall }) => {
+  const wall = await keywall(`title = "Wall"\npanels.p = { kind = "stat", key = "n", title = "Sites" }\npanels.yard = { kind = "stat", key = "n" }
+screens.s = { title = "Park", areas = ["p yard"] }\ntranslations.zh = { Wall = "大屏", Park = "园区", Sites = "<b>站点</b>", "<b>站点</b>" = "twice", yard = "" }`);
+  const titles = async () => [await page.title(), ...(await page.locator('h1, h2').allTextContents())];
+  await page.route('**/start.js', (route) => route.abort());
+  await page.goto(`${wall.url}/?lang=zh`);
+  expect(await titles()).toEqual(['大屏', '园区', '<b>站点</b>', 'yard']);
+  await page.unroute('**/start.js');
+  await open(page, `${wall.url}/?lang=zh`);
+  expect(await titles()).toEqual(['大屏', '园区', '<b>站点</b>', 'yard']);
 });

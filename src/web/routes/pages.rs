@@ -30,11 +30,20 @@ const DRAFT_DEPTH: usize = 3;
 /// What both pages start from.
 struct Shell<'a> {
     look: &'a Look,
+    phrases: Option<&'a BTreeMap<String, String>>,
     language: &'static str,
     theme: &'static str,
     assets: String,
     /// `Boot`, as JSON.
     boot: String,
+}
+
+impl Shell<'_> {
+    /// As `static/phrasebook.js` does, so that the first paint is in the page's language too.
+    fn phrase<'a>(&'a self, text: &'a str) -> &'a str {
+        let translation = self.phrases.and_then(|phrases| phrases.get(text));
+        translation.filter(|translation| !translation.is_empty()).map_or(text, String::as_str)
+    }
 }
 
 /// What a page's script needs; `static/protocol.js` has the same type.
@@ -67,6 +76,8 @@ struct Boot<'a> {
 #[template(path = "wall.html")]
 struct WallPage<'a> {
     shell: Shell<'a>,
+    /// The first screen's.
+    title: &'a str,
     is_demo: bool,
     /// Each with its body's HTML.
     panels: Vec<(&'a Panel, String)>,
@@ -93,10 +104,9 @@ pub async fn screen(request: Request) -> Reply {
     for panel in wall.panels_on(&screens) {
         panels.push((panel, panel.options.html(request.web.store.keys(), &wall.common)?));
     }
-    page(
-        &request,
-        WallPage { shell: shell(&request, &wall, &screens), is_demo: request.web.is_demo, panels },
-    )
+    let (shell, is_demo) = (shell(&request, &wall, &screens), request.web.is_demo);
+    let title = screens[0].title.as_ref().unwrap_or(&wall.look.title);
+    page(&request, WallPage { shell, title, is_demo, panels })
 }
 
 pub async fn displays(request: Request) -> Reply {
@@ -174,6 +184,7 @@ fn shell<'a>(request: &Request, wall: &'a Wall, screens: &[&Screen]) -> Shell<'a
     };
     Shell {
         look,
+        phrases: look.translations.get(&language),
         language: language.tag(),
         theme: theme.unwrap_or(look.theme).name(),
         assets: format!("{}assets/{}", way_up(request, 0), build()),
