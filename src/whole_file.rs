@@ -3,7 +3,7 @@
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::os::unix::fs::OpenOptionsExt;
-use std::path::{self, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use crate::model::random_id;
 
@@ -19,7 +19,8 @@ pub struct Unfinished {
 
 impl Unfinished {
     pub fn begin(target: &Path, mode: u32) -> io::Result<Self> {
-        let target = path::absolute(target)?;
+        // So that a bare name has a folder too.
+        let target = Path::new(".").join(target);
         // Two instances may share the folder.
         let path = target.with_extension(random_id());
         let file = File::options().write(true).create_new(true).mode(mode).open(&path)?;
