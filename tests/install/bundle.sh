@@ -33,6 +33,7 @@ sysroot=$PWD/.cache/glibc-$processor
 mkdir -p "$work/old/opt/keywall"
 cp -a "$sysroot"/*-linux-gnu/sysroot/lib* "$work/old"
 tar --extract --file "$stem.tar.gz" --strip-components 1 --directory "$work/old/opt/keywall"
+tests/install/manual-links.sh "$work/old/opt/keywall"
 write_entrance "$work/old" /opt/keywall/bin/keywall
 echo "The main job, from the $processor bundle on glibc 2.17:"
 KEYWALL_BINARY=$work/old.run tests/install/main-job.sh
