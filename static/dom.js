@@ -109,3 +109,6 @@ export function rem() {
 }
 
 export const isShowcase = () => document.documentElement.dataset.theme === 'showcase';
+
+/** Keep in step with the style sheets. */
+export const isPhone = () => matchMedia('(max-width: 700px), (max-width: 1000px) and (max-height: 450px)').matches;

@@ -1,7 +1,7 @@
 // What every panel shares: its state, the reason for it, and the box that its kind draws in.
 
 import * as clock from './clock.js';
-import { find, rem, setAttribute, setStyle, setText } from './dom.js';
+import { find, isPhone, rem, setAttribute, setStyle, setText } from './dom.js';
 import { fitText } from './fit.js';
 import { mountHeader, wraps } from './header.js';
 import { mountEmpty } from './hints.js';
@@ -133,7 +133,8 @@ export class Panel {
    */
   badgeFor(cause, time, known) {
     const whole = t('as_of', { cause, time });
-    const isSaidAbove = noticesOf(known).some(({ headline }) => headline === cause);
+    // On a phone the masthead scrolls away.
+    const isSaidAbove = !isPhone() && noticesOf(known).some(({ headline, explains }) => (explains ?? headline) === cause);
     return isSaidAbove && wraps(find(this.section, 'header'), whole) ? t('as_of.short', { time }) : whole;
   }
 

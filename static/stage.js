@@ -1,7 +1,7 @@
 // One fetched page: its header, its panels, and the screens that take turns arranging them.
 
 import { mountBanner } from './banner.js';
-import { find, setAttribute, setStyle } from './dom.js';
+import { find, isPhone, setAttribute, setStyle } from './dom.js';
 import { addressOf } from './hints.js';
 import { mountMasthead } from './masthead.js';
 import { noteAbsence } from './pager.js';
@@ -20,9 +20,6 @@ import { speak } from './words.js';
  * @property {'connecting' | 'online' | 'offline'} link
  * @property {number} heardAt
  */
-
-/** Keep in step with the style sheets. */
-const PHONE = matchMedia('(max-width: 700px), (max-width: 1000px) and (max-height: 450px)');
 
 export class Stage {
   /**
@@ -148,7 +145,7 @@ export class Stage {
   arrange() {
     const shape = innerWidth / innerHeight;
     const { landscape, portrait, wide } = this.screen;
-    const grid = PHONE.matches || (shape >= 1 && shape < 2.6) ? landscape : shape < 1 ? portrait : wide;
+    const grid = isPhone() || (shape >= 1 && shape < 2.6) ? landscape : shape < 1 ? portrait : wide;
     // Fractions that add up to less than one would leave the rest of the display blank.
     const tracks = (/** @type {number[]} */ shares) => shares.map((share) => `minmax(0, ${(100 * share) / Math.max(...shares)}fr)`).join(' ');
     setStyle(find(document, '.grid'), '--tracks', `${tracks(grid.rows)} / ${tracks(grid.columns)}`);

@@ -4,7 +4,7 @@ import * as clock from './clock.js';
 import { isKiosk } from './kiosk.js';
 import { causeOf, said, t } from './words.js';
 
-/** @typedef {{ level: 'bad' | 'warn', headline: string, detail?: string }} Notice */
+/** @typedef {{ level: 'bad' | 'warn', headline: string, detail?: string, explains?: string }} Notice */
 
 /**
  * @param {import('./stage.js').Known} known
@@ -20,7 +20,7 @@ export function noticesOf({ status, link, heardAt }) {
   /** @type {Notice[]} */
   const all = [];
   // Damage is why Redis is lost, and its advice needs the room.
-  if (storage?.cause === 'damaged') all.push({ level: 'bad', headline: t('redis.damaged'), detail: said(storage) });
+  if (storage?.cause === 'damaged') all.push({ level: 'bad', headline: t('redis.damaged'), detail: said(storage), explains: redis.cause ? causeOf(redis.cause) : undefined });
   else if (redis.cause) all.push({ level: 'bad', headline: causeOf(redis.cause), detail: detailOf(said(redis)) });
   if (mqtt.cause) all.push({ level: 'bad', headline: t(`mqtt.${mqtt.cause}`), detail: said(mqtt) });
   for (const [name, light] of Object.entries(connections)) {

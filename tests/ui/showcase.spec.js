@@ -42,6 +42,8 @@ test("the park's small figures stay readable under their badges while Redis is l
   const sizes = () => page.locator('[data-kind=stat] .headline').evaluateAll((all) => all.map((one) => parseFloat(one.style.fontSize)));
   await expect.poll(async () => Math.min(...(await sizes()))).toBeGreaterThan(40);
   await expectToFit(page, { '1080p': SIZES['1080p'] });
+  await page.setViewportSize({ width: 240, height: 600 });
+  await expect(badges).toHaveText(Array(3).fill(/^Redis 连接中断/));
   await redis.start();
   await expect(badges.filter({ visible: true })).toHaveCount(0);
 });
