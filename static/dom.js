@@ -111,4 +111,5 @@ export function rem() {
 export const isShowcase = () => document.documentElement.dataset.theme === 'showcase';
 
 /** Keep in step with the style sheets. */
-export const isPhone = () => matchMedia('(max-width: 700px), (max-width: 1000px) and (max-height: 450px)').matches;
+export const PHONE = matchMedia('(max-width: 700px), (max-width: 1000px) and (max-height: 450px)');
+export const STILL = matchMedia('(prefers-reduced-motion: reduce)');

@@ -1,7 +1,7 @@
 // What every panel shares: its state, the reason for it, and the box that its kind draws in.
 
 import * as clock from './clock.js';
-import { find, isPhone, rem, setAttribute, setStyle, setText } from './dom.js';
+import { PHONE, find, rem, setAttribute, setStyle, setText } from './dom.js';
 import { fitText } from './fit.js';
 import { mountHeader, wraps } from './header.js';
 import { mountEmpty } from './hints.js';
@@ -134,7 +134,7 @@ export class Panel {
   badgeFor(cause, time, known) {
     const whole = t('as_of', { cause, time });
     // On a phone the masthead scrolls away.
-    const isSaidAbove = !isPhone() && noticesOf(known).some(({ headline, explains }) => (explains ?? headline) === cause);
+    const isSaidAbove = !PHONE.matches && noticesOf(known).some(({ headline, explains }) => (explains ?? headline) === cause);
     return isSaidAbove && wraps(find(this.section, 'header'), whole) ? t('as_of.short', { time }) : whole;
   }
 

@@ -1,10 +1,11 @@
 // Slow scrolling, for a text that must be read in full and has no room.
 
+import { STILL } from './dom.js';
+
 const REST_MS = 3000;
 /** A comfortable reading pace: the time to move by one em. */
 const EM_MS = { X: 400, Y: 2500 };
 export const SCROLL_ID = 'scroll';
-const STILL = matchMedia('(prefers-reduced-motion: reduce)');
 
 /**
  * Moves `span` to its end, again and again, or stops it if there is no distance. Returns the time of one pass.

@@ -1,7 +1,7 @@
 // One fetched page: its header, its panels, and the screens that take turns arranging them.
 
 import { mountBanner } from './banner.js';
-import { find, isPhone, setAttribute, setStyle } from './dom.js';
+import { PHONE, find, setAttribute, setStyle } from './dom.js';
 import { addressOf } from './hints.js';
 import { mountMasthead } from './masthead.js';
 import { noteAbsence } from './pager.js';
@@ -145,7 +145,7 @@ export class Stage {
   arrange() {
     const shape = innerWidth / innerHeight;
     const { landscape, portrait, wide } = this.screen;
-    const grid = isPhone() || (shape >= 1 && shape < 2.6) ? landscape : shape < 1 ? portrait : wide;
+    const grid = PHONE.matches || (shape >= 1 && shape < 2.6) ? landscape : shape < 1 ? portrait : wide;
     // Fractions that add up to less than one would leave the rest of the display blank.
     const tracks = (/** @type {number[]} */ shares) => shares.map((share) => `minmax(0, ${(100 * share) / Math.max(...shares)}fr)`).join(' ');
     setStyle(find(document, '.grid'), '--tracks', `${tracks(grid.rows)} / ${tracks(grid.columns)}`);

@@ -1,6 +1,6 @@
 // Large text that wraps and turns pages, or scrolls as a ticker.
 
-import { add, find, rem, setStyle } from '../dom.js';
+import { STILL, add, find, rem, setStyle } from '../dom.js';
 import { textWidth } from '../fit.js';
 import { Pager } from '../pager.js';
 import { emsOf, fill, paginate } from './notice/pages.js';
@@ -11,7 +11,6 @@ import { Ticker } from './notice/ticker.js';
  * @typedef {import('../rows.js').Options & { style: 'wrap' | 'ticker', turn_every: number }} Options
  */
 
-const STILL = matchMedia('(prefers-reduced-motion: reduce)');
 /** A lone text of up to this many em is centred. */
 const SHORT = 80;
 /** In rem. A panel that is lower and wider than this has its title beside the text. */

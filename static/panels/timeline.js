@@ -1,5 +1,5 @@
 import { drawBars } from '../charts.js';
-import { find, rem, repeat, setOrHide, setStyle, setText } from '../dom.js';
+import { STILL, find, rem, repeat, setOrHide, setStyle, setText } from '../dom.js';
 import { fitNames, widest } from '../fit.js';
 import { clamp, steadyWidths } from '../room.js';
 import { brief, exactDuration, joined, t } from '../words.js';
@@ -14,7 +14,6 @@ import { brief, exactDuration, joined, t } from '../words.js';
 const GLIDE_MS = 2000;
 const [CARD_REM, WIDEST_CARD_REM, LEAST_REM_FOR_LANE] = [13, 20, 8.4];
 const TICK_REM = 6;
-const STILL = matchMedia('(prefers-reduced-motion: reduce)');
 
 /** @param {HTMLElement} content */
 export function mount(content) {
