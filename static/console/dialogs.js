@@ -16,7 +16,7 @@ export function dialog(title, content, size = '') {
     const opener = /** @type {HTMLElement | null} */ (document.activeElement);
     const box = h('dialog', { class: size, 'aria-label': title, onclose: () => close() });
     const close = (/** @type {T | undefined} */ answer = undefined) => {
-      box.onclose = null;
+      if (!box.isConnected) return;
       box.close();
       box.remove();
       opener?.focus();

@@ -1,6 +1,7 @@
 // Parts of a page that ask the server again and again, and never keep old figures in silence.
 
 import { messageOf } from './api.js';
+import { takeHandlers } from './events.js';
 import { h } from './ui.js';
 
 /** An answer that takes longer than this leaves the figures marked as old. */
@@ -24,7 +25,7 @@ function patch(old, fresh) {
     if (value === null) old.removeAttribute(name);
     else old.setAttribute(name, value);
   }
-  old.onclick = fresh.onclick;
+  takeHandlers(old, fresh);
   update(old, [...fresh.childNodes]);
 }
 

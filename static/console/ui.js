@@ -3,6 +3,7 @@
 import { utcOffset } from '../clock.js';
 import { t } from '../words.js';
 import { messageOf } from './api.js';
+import { on } from './events.js';
 
 /** @typedef {Node | string | false | null | undefined} Child text stays text */
 
@@ -17,7 +18,7 @@ const TOAST_MS = { done: 8000, failed: 20000 };
 export function h(tag, settings = {}, ...children) {
   const element = document.createElement(tag);
   for (const [name, value] of Object.entries(typeof settings === 'string' ? { class: settings || undefined } : settings)) {
-    if (name.startsWith('on')) Object.assign(element, { [name]: value });
+    if (name.startsWith('on')) on(element, /** @type {any} */ (name.slice(2)), /** @type {any} */ (value));
     else if (value !== undefined && value !== false) element.setAttribute(name, value === true ? '' : String(value));
   }
   return fill(element, ...children);

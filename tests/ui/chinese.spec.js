@@ -1,7 +1,8 @@
 // What staff read when something is wrong. The browser is English, and the pages are not.
 
-import { dialog, fillApplication, press, tile } from './console.js';
+import { dialog, fillApplication, tile } from './console.js';
 import { expect, open, panel, test } from './fixtures.js';
+import { press, type, upload } from './hands.js';
 import { freePort } from './servers.js';
 
 const FAULTY = `language = "zh"
@@ -65,7 +66,7 @@ test('the console explains mistakes, messages and its health', async ({ page, ke
   await page.goto(`${wall.url}/console`);
   await page.getByRole('button', { name: /^大厅/ }).click();
   await tile(page, 'a').click();
-  await page.getByLabel('最大值').fill('-5');
+  await type(page.getByLabel('最大值'), '-5');
   await expect(page.getByLabel('最大值')).toHaveAccessibleDescription(/^“最大值”须大于“最小值”/);
   await expectChinese(page, 'screens');
   await press(page, '发布');
@@ -81,7 +82,7 @@ test('the console explains mistakes, messages and its health', async ({ page, ke
   await expectChinese(page, 'messages');
 
   await visit('revisions');
-  await page.locator('input[accept=".json"]').setInputFiles({ name: 'a.json', mimeType: 'application/json', buffer: Buffer.from('{"keywall_wall":9,"wall":{},"uploads":{}}') });
+  await upload(page.getByRole('button', { name: '导入' }), { name: 'a.json', mimeType: 'application/json', buffer: Buffer.from('{"keywall_wall":9,"wall":{},"uploads":{}}') });
   await expect(page.locator('.toast')).toContainText('文件格式为 9');
   await expectChinese(page, 'revisions');
   await page.getByRole('button', { name: '关闭' }).click();

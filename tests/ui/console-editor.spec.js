@@ -1,5 +1,6 @@
-import { dialog, dragTo, fillApplication, press, previewed, publish, published, tile } from './console.js';
+import { dialog, fillApplication, previewed, publish, published, tile } from './console.js';
 import { expect, open, panel, test } from './fixtures.js';
+import { choose, drag, press, strike, type, upload } from './hands.js';
 
 const PICTURE = { name: '<b>平面图.svg', mimeType: 'image/svg+xml', buffer: Buffer.from('<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 4 2"><path d="M0 0h4v2z"/></svg>') };
 const stat = (field) => ({ kind: 'stat', key: 'park:today', field, title: field });
@@ -44,20 +45,22 @@ test('panels are swapped, resized, copied and removed by mouse and by keys, and 
   const wall = await keywall();
   await edit(page, wall);
   const areas = async () => publish(page).then(() => published(wall)).then(({ screens }) => screens.lobby.areas);
-  await dragTo(page, tile(page, 'a'), tile(page, 'b'));
+  await drag(tile(page, 'a'), tile(page, 'b'));
   expect(await areas()).toEqual(['b a']);
-  await dragTo(page, tile(page, 'b').locator('[data-handle=e]'), tile(page, 'a'));
+  await drag(tile(page, 'b').locator('[data-handle=e]'), tile(page, 'a'));
   expect(await areas()).toEqual(['b b b a']);
 
-  await tile(page, 'a').focus();
+  await tile(page, 'a').click();
   for (const key of ['ArrowLeft', ...Array(6).fill('Shift+ArrowLeft')]) await page.keyboard.press(key);
   await press(page, 'Close gaps');
   expect(await areas()).toEqual(['a a a a a b b b']);
   await page.keyboard.press('Control+z');
-  await dragTo(page, tile(page, 'b').locator('[data-handle=w]'), tile(page, 'a'), { x: 1, y: 0.5 });
-  await tile(page, 'a').press('Control+d');
+  await drag(tile(page, 'b').locator('[data-handle=w]'), tile(page, 'a'), { x: 1, y: 0.5 });
+  await tile(page, 'a').click();
+  await strike(page, 'Control+d');
   expect(await areas()).toEqual(['a b', 'visitors b']);
-  await tile(page, 'b').press('Delete');
+  await tile(page, 'b').click();
+  await strike(page, 'Delete');
   await press(page, 'Close gaps');
   expect(await areas()).toEqual(['a', 'visitors']);
   expect(Object.keys((await published(wall)).panels)).toEqual(['a', 'visitors']);
@@ -71,11 +74,11 @@ test('a mistake shows at its field, in the page\'s language, and stops a publica
   await edit(page, wall, { ...TWO, language: 'zh' });
   await tile(page, 'b').click();
   const decimals = page.getByLabel('小数位数');
-  await decimals.fill('99');
+  await type(decimals, '99');
   await expect(decimals).toHaveAccessibleDescription('取值须在 0 到 10 之间。');
   await press(page, '发布');
   await dialog(page).getByRole('button', { name: '面板 · b' }).click();
-  await decimals.fill('２');
+  await type(decimals, '２');
   await expect(previewed(page, 'b')).toContainText('1,932.00');
   await expect(decimals).toHaveAttribute('aria-invalid', 'false');
 });
@@ -84,7 +87,7 @@ test('a second editor and a lost Redis each refuse a save and lose no work', asy
   const wall = await keywall();
   await edit(page, wall);
   await tile(page, 'a').click();
-  await page.getByLabel('Title').fill('Mine');
+  await type(page.getByLabel('Title'), 'Mine');
   await wall.send('wall', { revision: 1, wall: { ...TWO, title: 'Theirs' } }, 'PUT');
   await press(page, 'Publish');
   await press(dialog(page), 'Combine with theirs');
@@ -114,7 +117,7 @@ test('a publication whose answer is lost can be undone, and undoing spares anoth
   const state = page.locator('.publishing .state');
   await edit(page, wall);
   await tile(page, 'a').click();
-  await page.getByLabel('Title').fill('Oops');
+  await type(page.getByLabel('Title'), 'Oops');
   await page.route('**/api/v1/wall', (route) => (route.request().method() === 'PUT' ? route.fetch().then(() => route.abort()) : route.fallback()));
   await press(page, 'Publish');
   await expect(page.locator('.toast')).toContainText('not confirmed');
@@ -124,7 +127,7 @@ test('a publication whose answer is lost can be undone, and undoing spares anoth
   await press(page, 'Redo');
 
   const mine = await published(wall);
-  await page.getByLabel('Title').focus();
+  await page.getByLabel('Title').click();
   await wall.send('wall', { revision: 2, wall: { ...mine, panels: { ...mine.panels, a: { ...mine.panels.a, title: 'Theirs' } } } }, 'PUT');
   await expect(state).toHaveText('Revision 3');
   await expect(page.getByLabel('Title')).toBeFocused();
@@ -141,7 +144,7 @@ test('the file\'s entries are locked, and a copy can be edited', async ({ page, 
   await tile(page, 'p').click();
   await expect(page.getByLabel('Title')).toBeDisabled();
   await press(page, 'Edit a copy');
-  await page.getByLabel('Title').fill('Copy');
+  await type(page.getByLabel('Title'), 'Copy');
   await publish(page);
   await open(page, `${wall.url}/s/hall-2`);
   await expect(panel(page, 'p-2').locator('img')).toBeVisible();
@@ -154,11 +157,11 @@ test('a plan is uploaded and pins are dragged onto it', async ({ page, keywall }
   await press(page, 'Add panel');
   await dialog(page).getByRole('button', { name: 'device:*' }).click();
   await press(dialog(page), 'Plan or map');
-  await dialog(page).locator('input[type=file]').setInputFiles(PICTURE);
+  await upload(dialog(page).getByRole('button', { name: 'Upload a file' }), PICTURE);
   await expect(previewed(page, 'device')).toContainText('3 not on the plan');
   await press(page, 'Place pins');
-  await dragTo(page, dialog(page).getByRole('button', { name: 'Pumps' }), dialog(page).locator('img'), { x: 0.25, y: 0.75 });
-  await dialog(page).getByRole('button', { name: 'Servers' }).press('Enter');
+  await drag(dialog(page).getByRole('button', { name: 'Pumps' }), dialog(page).locator('img'), { x: 0.25, y: 0.75 });
+  await dialog(page).getByRole('button', { name: 'Servers' }).click();
   await press(dialog(page), 'Done');
   await expect(previewed(page, 'device')).toContainText('1 not on the plan');
   await publish(page);
@@ -172,9 +175,9 @@ test('a background is uploaded, and a display that is already open takes it on',
   await edit(page, wall);
   await open(display, wall.url);
   await page.getByRole('link', { name: 'Look' }).click();
-  await page.getByLabel('Theme').selectOption('showcase');
+  await choose(page.getByLabel('Theme'), 'Showcase');
   await press(page.getByRole('group', { name: 'Background picture' }), 'Choose a picture');
-  await dialog(page).locator('input[type=file]').setInputFiles(PICTURE);
+  await upload(dialog(page).getByRole('button', { name: 'Upload a file' }), PICTURE);
   const backdrop = display.waitForResponse(/\/media\//);
   await publish(page);
   expect(await (await backdrop).text()).toBe(PICTURE.buffer.toString());
@@ -194,10 +197,10 @@ test('a double click on Remove does no more, and a rename names the displays tha
   await open(await context.newPage(), `${wall.url}/s/${names[0]}?name=tv`);
   await expect.poll(async () => (await wall.send('displays', undefined, 'GET')).displays[0]?.screen).toBe(names[0]);
   await press(page, 'Rename');
-  await dialog(page).getByLabel('Name').fill('2');
+  await type(dialog(page).getByLabel('Name'), '2');
   await press(dialog(page), 'OK');
   await expect(dialog(page)).toContainText('needs a letter');
-  await dialog(page).getByLabel('Name').fill('hall');
+  await type(dialog(page).getByLabel('Name'), 'hall');
   await press(dialog(page), 'OK');
   await press(page, 'Publish');
   await expect(dialog(page)).toContainText('elsewhere: tv');

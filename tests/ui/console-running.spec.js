@@ -1,6 +1,7 @@
 import AxeBuilder from '@axe-core/playwright';
-import { dialog, fillApplication, press, publish, published, tile } from './console.js';
+import { dialog, fillApplication, publish, published, tile } from './console.js';
 import { expect, open, panel, test, watchForReload } from './fixtures.js';
+import { press, type, typeTime } from './hands.js';
 
 const SCREENS = 'screens.a.areas = ["devices"]\nscreens.b.areas = ["queues"]\nscreens.c.areas = ["views"]';
 const PHONE = { width: 375, height: 700 };
@@ -12,14 +13,14 @@ test('staff sign in on a phone, post a notice, and see nothing else', async ({ p
   await open(display, wall.url);
   await page.setViewportSize(PHONE);
   await page.goto(`${wall.url}/console`);
-  const signIn = (token) => page.getByLabel('Token').fill(token).then(() => page.keyboard.press('Enter'));
+  const signIn = (token) => type(page.getByLabel('Token'), token).then(() => page.keyboard.press('Enter'));
   await signIn('wrong');
   await expect(page.getByRole('alert')).toHaveText('That token is wrong.');
   await signIn('staff');
   await expect(page.locator('nav a')).toHaveText(['Notices']);
 
-  await page.getByLabel('Notice (').fill('<b>欢迎</b>');
-  await page.getByLabel('Show until').fill('2090-01-01T08:00');
+  await type(page.getByLabel('Notice ('), '<b>欢迎</b>');
+  await typeTime(page.getByLabel('Show until'), '2090-01-01 08:00');
   await context.clearCookies();
   await signIn('staff');
   await expect(dialog(page)).toHaveCount(0);
@@ -45,7 +46,7 @@ test('a mapping is made by clicks, and its limit raises an alarm that is acknowl
   await press(dialog(page), 'Value');
   await press(page, 'boiler');
   await press(dialog(page), 'Device');
-  await page.getByLabel('Multiply by').fill('0.1');
+  await type(page.getByLabel('Multiply by'), '0.1');
   await expect(page.locator('.outcome', { hasText: 'With your changes' })).toContainText('21.5');
   await publish(page);
   expect((await published(wall)).mapping).toEqual([{ topic: 'plant/+/up', value: '/d/raw', device: 'topic:2', scale: 0.1 }]);
@@ -53,7 +54,7 @@ test('a mapping is made by clicks, and its limit raises an alarm that is acknowl
   send();
   await page.getByRole('link', { name: 'Devices' }).click();
   await page.getByRole('button', { name: 'raw 21.5' }).click();
-  await dialog(page).getByLabel('Critical above').fill('20');
+  await type(dialog(page).getByLabel('Critical above'), '20');
   await press(dialog(page), 'Done');
   await publish(page);
   send();
@@ -127,7 +128,7 @@ test('the roster reads on a phone, and is plain about namesakes and tokens', asy
   await page.goto(`${wall.url}/displays`);
   await expect(page.locator('td.state')).toHaveText([/Shares its name/, /Shares its name/]);
   expect((await page.locator('td.address').first().boundingBox()).height).toBeLessThan(30);
-  await page.locator('input').fill('错');
+  await type(page.locator('input'), '错');
   await page.getByRole('button').first().click();
   await expect(page.getByRole('status')).toContainText('That token is wrong');
 });

@@ -2,6 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, open, panel, test, watchForReload } from './fixtures.js';
+import { type } from './hands.js';
 import { freePort, nginxBefore } from './servers.js';
 
 const SCREENS = `
@@ -103,7 +104,7 @@ test('the roster lists a display on another instance, and reloads it', async ({ 
   await expect(roster.locator('[data-display]')).toHaveText(/一楼-大堂\s+Connected\s+\d+ s ago\s+default/);
   await roster.getByRole('button').click();
   await expect(roster.getByRole('status')).toContainText('write token');
-  await roster.getByLabel('Write token').fill('t');
+  await type(roster.getByLabel('Write token'), 't');
   await roster.getByRole('button').click();
   await expect.poll(hasReloaded).toBe(true);
 });

@@ -1,6 +1,7 @@
 // The handles over the preview, by which panels are chosen, moved, swapped and resized.
 
 import { t } from '../../words.js';
+import { followDrag, on } from '../events.js';
 import { h } from '../ui.js';
 import * as grids from './grid.js';
 
@@ -24,7 +25,6 @@ import * as grids from './grid.js';
 const HANDLES = { n: [0], w: [1], s: [2], e: [3], nw: [0, 1], ne: [0, 3], sw: [2, 1], se: [2, 3] };
 /** @type {Record<string, number[]>} */
 const ARROWS = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] };
-const LEAST_DRAG_PX = 5;
 
 export class Canvas {
   /**
@@ -42,7 +42,7 @@ export class Canvas {
     this.vacancy = h('button', { type: 'button', class: 'vacancy', onclick: () => deeds.add() }, t('editor.add_here'));
     this.element = h('div', { class: 'canvas', role: 'group', 'aria-label': t('option.panels') }, this.vacancy);
     preview.glass.append(this.element);
-    preview.glass.onpointerdown = ({ target }) => target instanceof Element && !target.closest('button') && deeds.choose(undefined);
+    on(preview.glass, 'pointerdown', ({ target }) => target instanceof Element && !target.closest('button') && deeds.choose(undefined));
     // The wall's header and banner change their height by themselves.
     const timer = setInterval(() => (this.element.isConnected ? this.cover() : clearInterval(timer)), 250);
   }
@@ -88,9 +88,9 @@ export class Canvas {
   addTile(id) {
     const handles = Object.keys(HANDLES).map((name) => h('i', { class: 'handle', 'data-handle': name }));
     const tile = h('button', { type: 'button', class: 'tile', 'data-tile': id, 'aria-describedby': 'canvas-keys' }, h('span'), handles);
-    tile.onclick = () => this.deeds.choose(id);
-    tile.onpointerdown = (event) => this.drag(id, tile, event);
-    tile.onkeydown = (event) => this.press(id, event);
+    on(tile, 'click', () => this.deeds.choose(id));
+    on(tile, 'pointerdown', (event) => this.drag(id, tile, event));
+    on(tile, 'keydown', (event) => this.press(id, event));
     this.tiles.set(id, tile);
     return this.element.insertBefore(tile, this.vacancy);
   }
@@ -107,9 +107,7 @@ export class Canvas {
     const [height, width] = [field.height / grid.rows, field.width / grid.columns];
     const sides = HANDLES[/** @type {keyof typeof HANDLES} */ (/** @type {HTMLElement} */ (start.target).dataset.handle)];
     let result = grid;
-    tile.setPointerCapture(start.pointerId);
-    tile.onpointermove = ({ clientX: x, clientY: y }) => {
-      if (!this.isDragging && Math.hypot(x - start.clientX, y - start.clientY) < LEAST_DRAG_PX) return;
+    const move = (/** @type {PointerEvent} */ { clientX: x, clientY: y }) => {
       const [box, by] = [grid.boxes.get(id) ?? [], [Math.round((y - start.clientY) / height), Math.round((x - start.clientX) / width)]];
       const ends = [grid.rows, grid.columns];
       if (sides) {
@@ -123,13 +121,13 @@ export class Canvas {
       this.element.classList.add('is-dragging');
       this.lay(result);
     };
-    tile.onpointerup = tile.onpointercancel = ({ type }) => {
-      tile.onpointermove = tile.onpointerup = tile.onpointercancel = null;
+    const end = (/** @type {boolean} */ isCancelled) => {
       this.isDragging = false;
       this.element.classList.remove('is-dragging');
       this.lay(grid);
-      if (type === 'pointerup' && result !== grid) this.deeds.arrange(result);
+      if (!isCancelled && result !== grid) this.deeds.arrange(result);
     };
+    followDrag(tile, start, { move, end });
   }
 
   /**

@@ -3,6 +3,7 @@
 import { said, t } from '../../words.js';
 import { call } from '../api.js';
 import { choose } from '../dialogs.js';
+import { on } from '../events.js';
 import { showFaults } from '../form/faults.js';
 import { update } from '../live.js';
 import { reworded } from '../mistakes.js';
@@ -91,7 +92,7 @@ export function editor(draft) {
     },
   };
   const canvas = new Canvas(preview, deeds);
-  side.onkeydown = ({ key }) => key === 'Escape' && canvas.tiles.get(chosen ?? '')?.focus();
+  on(side, 'keydown', ({ key }) => key === 'Escape' && canvas.tiles.get(chosen ?? '')?.focus());
 
   const start = h('div', 'start card stack', h('h2', {}, t('editor.start')), h('p', {}, t('editor.start_help')),
     h('div', 'choices', waysToStart(draft).map(([label, action], index) => button(label, action, index ? {} : 'primary'))));
