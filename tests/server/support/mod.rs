@@ -8,6 +8,7 @@ mod relay;
 mod robot;
 mod sentinels;
 mod servers;
+mod shifted_clock;
 mod socket;
 mod watchdog;
 mod windowed_broker;
@@ -26,6 +27,7 @@ pub use rustix::process::Signal;
 pub use sentinels::Sentinels;
 pub use serde_json::{Value as Json, json};
 pub use servers::{Broker, Nginx, Redis, cluster_port, form_cluster, start_cluster};
+pub use shifted_clock::ShiftedClock;
 pub use socket::Socket;
 pub use windowed_broker::start_windowed_broker;
 

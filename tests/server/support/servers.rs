@@ -6,7 +6,7 @@ use std::time::Duration;
 use redis::{FromRedisValue, RedisResult};
 use tempfile::TempDir;
 
-use super::{Process, free_port, wait_for, wait_until};
+use super::{Process, ShiftedClock, free_port, wait_for, wait_until};
 
 fn wait_for_port(port: u16) {
     wait_until(&format!("port {port} to open"), || TcpStream::connect(("127.0.0.1", port)).is_ok());
@@ -32,6 +32,16 @@ impl Redis {
     /// `config` is lines of redis.conf.
     pub fn with(config: &str) -> Self {
         Self::launch(free_port(), config, &[])
+    }
+
+    /// An empty server whose date is the clock's.
+    pub fn dated_by(clock: &ShiftedClock) -> Self {
+        let mut redis = Self::start();
+        clock.apply_to(&mut redis.command);
+        redis.restart();
+        // That thread sleeps by the kernel's date, and would spin under an earlier one. Redis 5 has none.
+        let _ = redis.try_send::<()>(&["CONFIG", "SET", "jemalloc-bg-thread", "no"]);
+        redis
     }
 
     pub fn sentinel(config: &str) -> Self {
