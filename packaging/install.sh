@@ -37,7 +37,7 @@ check_home() {
   [ -d "$home" ] || return 0
   for entry in "$home"/* "$home"/.[!.]*; do
     case ${entry##*/} in
-      bin | docs | licences | packaging | install.sh | README.md | README.zh.md | LICENSE) [ -f "$home/install.sh" ] && continue ;;
+      bin | docs | licences | packaging | install.sh | README.md | README.zh.md | CHANGELOG.md | LICENSE) [ -f "$home/install.sh" ] && continue ;;
     esac
     [ ! -e "$entry" ] || fail "$entry was not put there by this installer, and would be deleted. Move it, then run this again." \
       "$entry 不是本安装程序放置的，继续会将其删除。请先移走，再重新运行。"
@@ -48,7 +48,7 @@ check_home() {
 stage_files() {
   rm -rf "$home.new"
   mkdir -p "$home.new"
-  (cd "$bundle" && cp -R bin docs licences packaging install.sh README.md README.zh.md LICENSE "$home.new")
+  (cd "$bundle" && cp -R bin docs licences packaging install.sh README.md README.zh.md CHANGELOG.md LICENSE "$home.new")
   chmod -R u=rwX,go=rX "$home.new"
   chmod 755 "$home.new"/bin/* "$home.new/install.sh"
   if ! "$home.new/bin/keywall" --version >/dev/null 2>&1 || ! "$home.new/bin/redis-server" --version >/dev/null 2>&1; then
