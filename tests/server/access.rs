@@ -1,3 +1,5 @@
+mod cookies;
+
 use crate::support::*;
 
 const WRITES: [(&str, &str); 9] = [
@@ -154,7 +156,8 @@ fn the_write_token_opens_pages_and_leaves_only_the_view_token_behind() {
     }
     wall.socket("?token=w%2Bsecret").until_state("live");
     let page = wall.get("/?token=w+secret");
-    assert!(page.headers["set-cookie"].to_str().unwrap().starts_with("keywall_view=v;"));
+    let (_, cookie) = page.headers["set-cookie"].to_str().unwrap().split_once('=').unwrap();
+    assert!(cookie.starts_with("v;"), "{cookie}");
     assert!(!page.text.contains("secret"));
 }
 

@@ -12,7 +12,7 @@ use tracing::warn;
 use url::Url;
 
 use super::{address::Address, folders::write_private};
-use crate::{client::Api, model::fingerprint, web::access::COOKIE};
+use crate::{client::Api, model::fingerprint, web::access::VIEW_COOKIE};
 
 const MOST_TOKEN_BYTES: u64 = 4096;
 /// A wall shows what it is well within this.
@@ -108,7 +108,7 @@ fn read_token(path: &Path) -> io::Result<String> {
 fn view_token_in(answer: &Response) -> Option<String> {
     answer.headers().get_all(SET_COOKIE).iter().find_map(|line| {
         let pair = line.to_str().ok()?.split(';').next()?;
-        let value = pair.strip_prefix(COOKIE)?.strip_prefix('=')?;
+        let (_, value) = pair.strip_prefix(VIEW_COOKIE)?.split_once('=')?;
         Some(percent_decode_str(value).decode_utf8().ok()?.into_owned())
     })
 }

@@ -3,13 +3,15 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::cookies::{self, Cookie};
 use super::sessions::SESSION_SECS;
-use super::{Access, Policy, accepts, bearer, cookies, host_name, is_forwarded, is_local};
+use super::{Access, Policy, accepts, bearer, host_name, is_forwarded, is_local};
 use crate::model::Secret;
 use crate::web::{reply::Problem, request::Request};
 
-/// Two keywalls under different paths of one address set cookies of one name.
-const MOST_COOKIES: usize = 2;
+const SESSION_COOKIE: &str = "keywall_console";
+/// Keywalls behind one address get each other's cookies. Each counts as one wrong guess, and only once.
+const MOST_COOKIES: usize = super::guesses::REMEMBERED_GUESSES;
 const IS_OFF: &str = "the console is off: start keywall with --admin-token TOKEN";
 
 #[derive(Clone, Copy, PartialEq, Serialize, JsonSchema)]
@@ -17,6 +19,12 @@ const IS_OFF: &str = "the console is off: start keywall with --admin-token TOKEN
 pub enum Role {
     Admin,
     Notices,
+}
+
+/// A good pass, in the cookie that brought it.
+struct Session<'a> {
+    role: Role,
+    cookie: Cookie<'a>,
 }
 
 impl Policy {
@@ -85,20 +93,27 @@ impl Policy {
             return Ok((names_this_machine && !self.is_exposed() && !is_forwarded(request))
                 .then_some(Role::Admin));
         }
-        match (self.session(request), bearer(request)) {
-            (Some((role, _)), _) => Ok(Some(role)),
+        // A browser may be signed in with both tokens.
+        let roles = self.sessions_of(request).map(|session| session.role);
+        match (roles.min_by_key(|role| *role != Role::Admin), bearer(request)) {
+            (Some(role), _) => Ok(Some(role)),
             (None, Some(offered)) => Ok(self.guess(offered, request)?.map(|(role, _)| role)),
             (None, None) => Ok(None),
         }
     }
 
-    /// The role that the request's cookie gives, and its pass.
-    fn session(&self, request: &Request) -> Option<(Role, String)> {
-        let name = cookie_name(request);
-        cookies(request, &name).take(MOST_COOKIES).find_map(|pass| {
-            let found = self.roles().find(|(_, token)| self.sessions.is_valid(&pass, token));
-            let may_try = self.sessions.may_try(&pass, found.is_some(), request.peer.ip());
-            found.filter(|_| may_try).map(|(role, _)| (role, pass.into_owned()))
+    /// The sessions that the request's cookies hold.
+    fn sessions_of<'a>(&'a self, request: &'a Request) -> impl Iterator<Item = Session<'a>> {
+        let offered = cookies::for_this_port(SESSION_COOKIE, request).enumerate();
+        // A pass that is known is no guess, so no number of outdated cookies can crowd it out.
+        let examined = offered.filter(|(place, cookie)| {
+            *place < MOST_COOKIES || self.sessions.is_known(&cookie.value)
+        });
+        examined.filter_map(|(_, cookie)| {
+            let pass = &cookie.value;
+            let found = self.roles().find(|(_, token)| self.sessions.is_valid(pass, token));
+            let may_try = self.sessions.may_try(pass, found.is_some(), request.peer.ip());
+            found.filter(|_| may_try).map(|(role, _)| Session { role, cookie })
         })
     }
 
@@ -127,20 +142,16 @@ impl Policy {
             .guess(offered.trim(), request)?
             .ok_or_else(|| Problem::new(401, "that is not the console's token"))?;
         let pass = self.sessions.begin(token);
-        Ok((role, self.cookie((&cookie_name(request), &pass), SESSION_SECS, request)))
+        let name = cookies::name(SESSION_COOKIE, token, request);
+        Ok((role, self.set_cookie(&name, &pass, SESSION_SECS, request)))
     }
 
-    /// Returns the cookie to set.
-    pub(in crate::web) fn sign_out(&self, request: &Request) -> String {
-        if let Some((_, pass)) = self.session(request) {
-            self.sessions.end(&pass);
-        }
-        self.cookie((&cookie_name(request), ""), 0, request)
+    /// Returns the cookies to set. Another keywall's are left alone.
+    pub(in crate::web) fn sign_out(&self, request: &Request) -> Vec<String> {
+        let end = |Session { cookie, .. }| {
+            self.sessions.end(&cookie.value);
+            self.set_cookie(cookie.name, "", 0, request)
+        };
+        self.sessions_of(request).map(end).collect()
     }
-}
-
-/// Browsers share cookies between the ports of a host, where another keywall may be.
-fn cookie_name(request: &Request) -> String {
-    let port = request.header("host").and_then(|host| host.rsplit_once(':')?.1.parse::<u16>().ok());
-    port.map_or("keywall_console".into(), |port| format!("keywall_console_{port}"))
 }

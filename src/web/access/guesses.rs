@@ -12,7 +12,7 @@ const LONGEST_WAIT: Duration = Duration::from_secs(30);
 const FORGIVEN_AFTER: Duration = Duration::from_secs(900);
 /// Further addresses share one record.
 const MOST_ADDRESSES: usize = 4096;
-const REMEMBERED_GUESSES: usize = 8;
+pub(super) const REMEMBERED_GUESSES: usize = 8;
 
 #[derive(Default)]
 pub struct Guesses {

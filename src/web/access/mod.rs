@@ -1,20 +1,21 @@
 //! Who may do what: tokens, origins and the `Host` header.
 
 mod console;
+mod cookies;
 mod guesses;
 mod sessions;
 
 use std::{borrow::Cow, net::IpAddr, sync::Arc};
 
 use hyper::header::{self, HeaderName};
-use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use url::Url;
 
 use super::{reply::Problem, request::Request};
 use crate::model::Secret;
 pub use console::Role;
 
-pub const COOKIE: &str = "keywall_view";
+/// What the name of a cookie with a view token starts with.
+pub const VIEW_COOKIE: &str = "keywall_view";
 /// The longest that browsers keep one. Every page and socket renews it.
 const COOKIE_SECS: u32 = 400 * 24 * 3600;
 const FORWARDING_HEADERS: [&str; 7] = [
@@ -242,10 +243,15 @@ impl Policy {
         let opens = |offered: Cow<str>| {
             token.matches(&offered) || accepts(&self.write_token, Some(&offered))
         };
-        if in_url.chain(cookies(request, COOKIE)).any(opens) {
+        // The right token lets a display in, whichever address or version of keywall left it there.
+        let in_cookies = cookies::all(request)
+            .filter(|cookie| cookie.name.starts_with(VIEW_COOKIE))
+            .map(|cookie| cookie.value);
+        if in_url.chain(in_cookies).any(opens) {
             // Whichever token was given, a display keeps only the one that cannot write.
             if matches!(access, Access::Page | Access::Socket) {
-                let cookie = self.cookie((COOKIE, token.expose()), COOKIE_SECS, request);
+                let name = cookies::name(VIEW_COOKIE, token, request);
+                let cookie = self.set_cookie(&name, token.expose(), COOKIE_SECS, request);
                 headers.push((header::SET_COOKIE, cookie));
             }
             return Ok(());
@@ -261,20 +267,12 @@ impl Policy {
             "this needs the view token: add ?token=TOKEN to the address once, or send `Authorization: Bearer TOKEN`",
         ))
     }
-
-    fn cookie(&self, (name, value): (&str, &str), seconds: u32, request: &Request) -> String {
-        let value = utf8_percent_encode(value, NON_ALPHANUMERIC);
-        let is_https = request.header("x-forwarded-proto") == Some("https")
-            || request.header("origin").is_some_and(|origin| origin.starts_with("https:"));
-        let secure = if is_https { "; Secure" } else { "" };
-        let path = if self.base_path.is_empty() { "/" } else { &self.base_path };
-        format!("{name}={value}; Path={path}; Max-Age={seconds}; HttpOnly; SameSite=Lax{secure}")
-    }
 }
 
 /// Right or wrong.
 pub(super) fn offers_view_token(request: &Request) -> bool {
-    request.query("token").is_some() || cookies(request, COOKIE).next().is_some()
+    request.query("token").is_some()
+        || cookies::for_this_port(VIEW_COOKIE, request).next().is_some()
 }
 
 fn accepts(token: &Option<Secret>, offered: Option<&str>) -> bool {
@@ -285,15 +283,6 @@ fn bearer(request: &Request) -> Option<&str> {
     let value = str::from_utf8(request.headers.get(header::AUTHORIZATION)?.as_bytes()).ok()?;
     let (scheme, token) = value.split_once(' ')?;
     scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
-}
-
-fn cookies<'a>(request: &'a Request, name: &'a str) -> impl Iterator<Item = Cow<'a, str>> {
-    let lines = request.headers.get_all(header::COOKIE).into_iter();
-    let pairs = lines.flat_map(|line| line.as_bytes().split(|byte| *byte == b';'));
-    pairs.filter_map(move |pair| {
-        let value = str::from_utf8(pair).ok()?.trim().strip_prefix(name)?.strip_prefix('=')?;
-        percent_decode_str(value).decode_utf8().ok()
-    })
 }
 
 fn is_forwarded(request: &Request) -> bool {

@@ -21,7 +21,7 @@ pub struct Sessions {
     known: Mutex<VecDeque<String>>,
 }
 
-fn key(token: &Secret) -> hmac::Key {
+pub(super) fn key(token: &Secret) -> hmac::Key {
     hmac::Key::new(hmac::HMAC_SHA256, token.expose().as_bytes())
 }
 
@@ -33,9 +33,13 @@ impl Sessions {
         pass
     }
 
+    pub(super) fn is_known(&self, pass: &str) -> bool {
+        self.known.lock().iter().any(|known| known == pass)
+    }
+
     /// Anyone can sign a pass with a guess at the token, so a strange pass waits its turn as a guess does.
     pub(super) fn may_try(&self, pass: &str, is_valid: bool, from: IpAddr) -> bool {
-        if self.known.lock().iter().any(|known| known == pass) {
+        if self.is_known(pass) {
             return true;
         }
         let is_its_turn = self.guesses.note(from, (!is_valid).then_some(pass)).is_ok();

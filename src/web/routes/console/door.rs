@@ -89,6 +89,10 @@ async fn sign_in(request: Request) -> Reply {
 
 async fn sign_out(request: Request) -> Reply {
     let mut response = reply::empty(204);
-    reply::set_header(&mut response, header::SET_COOKIE, &request.web.policy.sign_out(&request));
+    for cookie in request.web.policy.sign_out(&request) {
+        if let Ok(cookie) = cookie.parse() {
+            response.headers_mut().append(header::SET_COOKIE, cookie);
+        }
+    }
     Ok(response)
 }
