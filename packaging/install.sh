@@ -86,7 +86,7 @@ write_settings() {
   } | install -m 640 -g keywall /dev/stdin "$settings"
 }
 
-# A running service keeps its last good settings, and would not start again on bad ones.
+# A running service keeps its last good settings, but a new version may be unable to start from those.
 check_settings() {
   if ! runuser -u keywall -- "$home.new/bin/keywall" doctor --settings-only --config "$settings"; then
     rm -rf "$home.new"

@@ -46,8 +46,7 @@ pub enum End {
 
 pub async fn run(source: Source, follows_restore: bool) -> anyhow::Result<End> {
     let mut stop_signal = process::stop_signals()?;
-    let (base, settings) = source.open()?;
-    settings.startup.check_tokens()?;
+    let (base, settings) = source.open_for_serving()?;
     let (startup, broker) = (&settings.startup, settings.startup.broker()?);
     let listener = Listener::bind(startup.address(), startup.tls()?, settings.limits.connections.0)
         .with_context(|| {
@@ -84,6 +83,8 @@ pub async fn run(source: Source, follows_restore: bool) -> anyhow::Result<End> {
     {
         return Err(error.into());
     }
+
+    base.keep_as_last_good(startup);
 
     let (last_writes, finish_writing) = (TaskTracker::new(), CancellationToken::new());
     let files_own = (base, settings.wall.clone());

@@ -34,7 +34,9 @@ pub struct Base {
     pub entries: Document,
     /// As they were read with the file, so that a publication does not depend on the disk.
     pub files: Files,
-    startup: Startup,
+    pub(super) startup: Startup,
+    /// What is wrong with the file, if these are the last good settings in its place.
+    pub(super) mistake_at_start: Option<String>,
 }
 
 /// A mistake in the console's document.
@@ -54,11 +56,11 @@ impl Base {
     pub(super) fn read(
         source: &Source,
         saved: String,
+        files: Files,
         readings: Option<&ReadingsList>,
     ) -> anyhow::Result<(Self, Settings)> {
         let name = source.path().file_name().unwrap_or_default().to_string_lossy();
-        let parse =
-            |table: Table| File::parse(table, source.folder(), (usize::MAX, source.files()));
+        let parse = |table: Table| File::parse(table, source.folder(), (usize::MAX, files.clone()));
         let (file, text) = tables::read(&saved, parse)
             .map_err(|(line, message)| anyhow::anyhow!("{name}, line {line}: {message}"))?;
         let (startup, files) = (source.startup_over(file.startup.clone())?, file.files.clone());
@@ -82,10 +84,17 @@ impl Base {
                 zone.0.iana_name().map_or_else(offset, String::from).into(),
             );
         }
-        Ok((
-            Self { source: source.clone(), saved, text, readings, entries, files, startup },
-            settings,
-        ))
+        let base = Self {
+            source: source.clone(),
+            saved,
+            text,
+            readings,
+            entries,
+            files,
+            startup,
+            mistake_at_start: None,
+        };
+        Ok((base, settings))
     }
 
     /// Puts the document's names as keywall spells them.

@@ -4,6 +4,8 @@ mod base;
 mod connections;
 mod demo;
 mod file;
+mod guarded;
+mod last_good;
 mod look;
 mod mistake;
 mod notify;
@@ -90,12 +92,12 @@ impl Source {
             false if self.is_demo => demo::settings(&self.startup_over(Startup::default())?.keys()),
             false => String::new(),
         };
-        Base::read(self, text, None)
+        Base::read(self, text, self.files(), None)
     }
 
     /// The flags' settings alone.
     pub fn without_file(&self) -> anyhow::Result<Settings> {
-        Base::read(self, String::new(), None).map(|(_, settings)| settings)
+        Base::read(self, String::new(), self.files(), None).map(|(_, settings)| settings)
     }
 
     /// For a subcommand's messages: the file's `language`, even if the rest of it is wrong, or else the locale's.
@@ -104,9 +106,7 @@ impl Source {
     }
 
     fn language_in_file(&self) -> Option<Language> {
-        let mut bytes = Vec::new();
-        std::fs::File::open(self.path()).ok()?.take(MAX_FILE_BYTES).read_to_end(&mut bytes).ok()?;
-        let text = String::from_utf8_lossy(&bytes);
+        let text = self.read_in_any_encoding()?;
         let (table, _) = toml::de::DeTable::parse_recoverable(text.trim_start_matches('\u{feff}'));
         Language::from_tag(table.get_ref().get("language")?.get_ref().as_str()?)
     }
@@ -131,6 +131,16 @@ impl Source {
             path.display()
         );
         Ok(text)
+    }
+
+    /// The names of settings are ASCII, so they can be found also in a file that is not UTF-8.
+    fn read_in_any_encoding(&self) -> Option<String> {
+        let mut bytes = Vec::new();
+        let file = std::fs::File::open(self.path()).ok()?;
+        file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes).ok()?;
+        let is_whole = bytes.len() as u64 <= MAX_FILE_BYTES;
+        // UTF-16 has a zero beside each ASCII letter.
+        is_whole.then(|| String::from_utf8_lossy(&bytes).replace('\0', ""))
     }
 
     /// The flags over the file's own, with the token files read.

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
+use tokio::task::block_in_place;
 use tracing::{info, warn};
 
 use super::{Base, base::entries_in, file::live_names};
@@ -20,6 +21,13 @@ pub struct Saved {
     pub notice: Option<Notice>,
 }
 
+impl Saved {
+    fn refused(reason: &str) -> Self {
+        let reason = format!("{reason} (the last good settings stay)");
+        Self { base: None, notice: Some(Notice { cause: "invalid", reason }) }
+    }
+}
+
 #[derive(Clone, PartialEq)]
 struct Seen {
     text: Result<String, String>,
@@ -32,24 +40,26 @@ impl Base {
     pub async fn follow(self: Arc<Self>, apply: impl Fn(Saved)) {
         let read = || self.source.read().map_err(|error| format!("{error:#}"));
         let first = if self.source.path().exists() { Ok(self.saved.clone()) } else { read() };
-        let mut handled = self.look(first, None);
-        let mut last_seen = handled.clone();
+        let mut last_seen = self.look(first, None);
+        let mut handled = Some(last_seen.clone());
+        if let Some(mistake) = &self.mistake_at_start {
+            apply(Saved::refused(mistake));
+            // It may have been mended while keywall started.
+            handled = None;
+        }
         loop {
             tokio::time::sleep(LOOK_EVERY).await;
             let now = self.look(read(), Some(&last_seen));
             // Only what reads the same twice is a finished save.
             let seen = std::mem::replace(&mut last_seen, now);
-            if seen != last_seen || seen == handled {
+            if seen != last_seen || handled.as_ref() == Some(&seen) {
                 continue;
             }
-            handled = seen.clone();
+            handled = Some(seen.clone());
             let saved = seen
                 .text
                 .and_then(|text| self.succeeded_by(text).map_err(|error| format!("{error:#}")));
-            let saved = saved.unwrap_or_else(|reason| {
-                let reason = format!("{reason} (the last good settings stay)");
-                Saved { base: None, notice: Some(Notice { cause: "invalid", reason }) }
-            });
+            let saved = saved.unwrap_or_else(|reason| Saved::refused(&reason));
             if let Some(notice) = &saved.notice {
                 warn!("{}", notice.reason);
             }
@@ -73,11 +83,13 @@ impl Base {
     }
 
     fn succeeded_by(&self, text: String) -> anyhow::Result<Saved> {
-        let (base, settings) = Self::read(&self.source, text, Some(&self.readings))?;
+        let (base, settings) =
+            Self::read(&self.source, text, self.source.files(), Some(&self.readings))?;
         let notice = restart_notice(&self.saved, &base.saved);
         if notice.is_some() {
             settings.startup.check()?;
         }
+        block_in_place(|| base.keep_as_last_good(&self.startup));
         info!("applied {}", self.source.path().display());
         Ok(Saved { base: Some(base), notice })
     }

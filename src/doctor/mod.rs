@@ -59,7 +59,11 @@ pub async fn examine(
 fn check_settings(source: &Source, settings: &Settings, report: &mut Report) {
     report.section("Settings");
     match source.path().exists() {
-        true => report.fine(format!("{} is valid", source.path().display())),
+        // A running server's settings may be the last good ones, and not the file's.
+        true => match source.load() {
+            Ok(_) => report.fine(format!("{} is valid", source.path().display())),
+            Err(mistake) => report.fault(format!("{mistake:#}"), "correct the file, and save it"),
+        },
         false if Path::new(SERVICES_FILE).exists() => report.note(
             "there is no settings file, so the defaults apply",
             format!("to examine the installed service, add --config {SERVICES_FILE}"),

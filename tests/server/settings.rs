@@ -1,3 +1,5 @@
+mod last_good;
+
 use crate::support::*;
 
 const LOBBY: &str = "title = \"One\"\n[panels.orders]\nkind = \"stat\"\nkey = \"a\"\n[screens.lobby]\nareas = [\"readings orders\"]\n";
