@@ -7,6 +7,8 @@ import { causeOf, said, t } from './words.js';
 /** @typedef {{ level: 'bad' | 'warn', headline: string, detail?: string, explains?: string }} Notice */
 
 /**
+ * A kiosk's public is told only that the wall may be old or incomplete. What to do about it is for the operator,
+ * who has the console, the log and any page that is no kiosk.
  * @param {import('./stage.js').Known} known
  * @returns {Notice[]}
  */
@@ -20,17 +22,26 @@ export function noticesOf({ status, link, heardAt }) {
   /** @type {Notice[]} */
   const all = [];
   // Damage is why Redis is lost, and its advice needs the room.
-  if (storage?.cause === 'damaged') all.push({ level: 'bad', headline: t('redis.damaged'), detail: said(storage), explains: redis.cause ? causeOf(redis.cause) : undefined });
+  if (storage?.cause === 'damaged') all.push({ level: 'bad', headline: t('redis.damaged'), detail: forOperator(said(storage)), explains: redis.cause ? causeOf(redis.cause) : undefined });
   else if (redis.cause) all.push({ level: 'bad', headline: causeOf(redis.cause), detail: detailOf(said(redis)) });
   if (mqtt.cause) all.push({ level: 'bad', headline: t(`mqtt.${mqtt.cause}`), detail: said(mqtt) });
   for (const [name, light] of Object.entries(connections)) {
     if (light.cause) all.push({ level: 'bad', headline: causeOf(light.cause, name), detail: detailOf(said(light)) });
   }
-  if (storage?.cause === 'repaired') all.push({ level: 'warn', headline: t('redis.repaired'), detail: said(storage) });
-  // A lobby has no use for a parser's complaint. The console and the log have it.
-  if (config) all.push({ level: 'warn', headline: t(`config.${config.cause}`), detail: isKiosk ? undefined : said(config) });
-  if (rejected) all.push({ level: 'warn', headline: t('rejected', { n: rejected.count }), detail: said(rejected) });
+  if (storage?.cause === 'repaired' && !isKiosk) all.push({ level: 'warn', headline: t('redis.repaired'), detail: said(storage) });
+  if (config && (config.cause === 'invalid' || !isKiosk)) {
+    all.push({ level: 'warn', headline: t(`config.${config.cause}`), detail: forOperator(said(config)) });
+  }
+  if (rejected) all.push({ level: 'warn', headline: t('rejected', { n: rejected.count }), detail: forOperator(said(rejected)) });
   return all;
+}
+
+/**
+ * Leaves out of a kiosk a detail such as a command, a path or a parser's complaint.
+ * @param {string} detail
+ */
+function forOperator(detail) {
+  return isKiosk ? undefined : detail;
 }
 
 /**

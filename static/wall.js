@@ -183,7 +183,7 @@ function addControls() {
     const names = stage.boot.all_screens;
     const next = names[(names.indexOf(stage.screen.name) + step + names.length) % names.length];
     if (names.length < 2) return;
-    whereabouts.home = next;
+    whereabouts.moveHome(next);
     follow();
   });
 }

@@ -9,6 +9,14 @@ export class Whereabouts {
     this.sent = query.get('sent');
   }
 
+  /**
+   * Makes `screen` the display's own. One that was sent elsewhere stays there, and keeps the home that it will return to.
+   * @param {string} screen
+   */
+  moveHome(screen) {
+    if (this.sent === null) this.home = screen;
+  }
+
   /** The best first. */
   choices() {
     return [...new Set([this.sent ?? this.home, this.home, ''])];

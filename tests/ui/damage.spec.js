@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { expect, open, test } from './fixtures.js';
 import { BINARY, freePort, runToEnd } from './servers.js';
 
-test('damaged data shows with its whole command, and then as repaired', async ({ page, launch }) => {
+test('damaged data shows with its whole command, and then as repaired', async ({ page, context, launch }) => {
   const port = await freePort();
   const wall = await launch(port, [BINARY, 'serve', '--listen', `127.0.0.1:${port}`, '--data-dir', 'data']);
   await open(page, `http://127.0.0.1:${port}`);
@@ -21,8 +21,12 @@ test('damaged data shows with its whole command, and then as repaired', async ({
   await expect(notice.locator('strong')).toHaveText(["Redis's data is damaged"]);
   await expect(notice).toContainText(`keywall repair --data-dir ${data}`);
   expect(await notice.locator('> span').evaluate((text) => text.scrollHeight - text.clientHeight)).toBeLessThan(5);
+  const kiosk = await context.newPage();
+  await open(kiosk, `http://127.0.0.1:${port}/?kiosk`);
+  await expect(kiosk.locator('.notice')).toHaveText(["Redis's data is damaged"]);
   runToEnd(BINARY, ['repair', '--data-dir', data]);
   // A list, since "Redis lost" stands beside it until the server is up again.
   await expect(notice.locator('strong')).toHaveText(["Redis's data was repaired"]);
   await expect(page.locator('[data-state=live]')).toHaveCount(6);
+  await expect(kiosk.locator('.notice')).toHaveCount(0);
 });

@@ -51,6 +51,47 @@ test('arrow keys change screens and f toggles full screen, except in a kiosk', a
   await expect(page.locator('h1')).toHaveText('Lobby');
 });
 
+test('an arrow key does not change the home of a display that was sent elsewhere', async ({ page, keywall }) => {
+  const wall = await keywall(`${SCREENS}[screens.plant]\nareas = ["devices"]`);
+  await open(page, `${wall.url}/s/lobby?name=tv`);
+  await expect.poll(async () => (await wall.send('displays', undefined, 'GET')).displays.length).toBe(1);
+  await wall.send('displays/tv/screen', { screen: 'ops' }, 'PUT');
+  await expect(page.locator('h1')).toHaveText('Operations');
+  await page.keyboard.press('ArrowRight');
+  await wall.send('displays/tv/screen', { screen: null }, 'PUT');
+  await expect(page).toHaveURL(`${wall.url}/s/lobby?name=tv`);
+  await expect(page.locator('h1')).toHaveText('Lobby');
+  await page.keyboard.press('ArrowLeft');
+  await expect(page).toHaveURL(`${wall.url}/s/plant?name=tv`);
+});
+
+test("a kiosk leaves out what is only the operator's business", async ({ page, context, keywall, broker }) => {
+  const wall = await keywall(SCREENS, broker.flags);
+  const desk = await context.newPage();
+  await open(desk, wall.url);
+  await open(page, `${wall.url}/?kiosk`);
+  wall.write('keywall.toml', `readings_length = 5${SCREENS}`);
+  await expect(desk.locator('.notice')).toContainText([/Restart needed.*readings_length/]);
+  broker.publish('plant/m1', '{"broken');
+  await expect(desk.locator('.notice').last()).toContainText('invalid JSON');
+  await expect(page.locator('.notice')).toHaveText(['Messages rejected: 1']);
+});
+
+test('a restart on a bad edit brings the wall back, with the mistake named until it is mended', async ({ page, keywall }) => {
+  const wall = await keywall(SCREENS);
+  await open(page, wall.url);
+  await wall.kill();
+  await expect(page.locator('.notice')).toContainText(['Server lost']);
+  wall.write('keywall.toml', SCREENS.replace('title', 'titel'));
+  await wall.start();
+  await expect(page.locator('.notice')).toContainText([/Settings not applied.*line 3.*did you mean `title`/]);
+  await expect(page.locator('h1')).toHaveText('Lobby');
+  await expect(page.locator('[data-state=live]')).toHaveCount(2);
+  wall.write('keywall.toml', SCREENS.replace('Lobby', 'Mended'));
+  await expect(page.locator('h1')).toHaveText('Mended');
+  await expect(page.locator('.notice')).toHaveCount(0);
+});
+
 test('saving the settings updates an open display, and a bad edit says why', async ({ page, keywall, redis }) => {
   const wall = await keywall(SCREENS, [], { files: { 'logo.svg': readFileSync('static/icon.svg') } });
   redis.run('SET', 'orders', '42');
@@ -117,6 +158,19 @@ test('a view token given once survives a reload, behind nginx beside its default
   expect(page.url()).not.toContain('sesame');
   await open(page, `http://127.0.0.1:${port}/wall`);
   await expect(page.locator('[data-state=live]')).toHaveCount(2);
+});
+
+test('a browser keeps the view tokens of two keywalls on one host', async ({ page, keywall }) => {
+  const first = await keywall('title = "First"', ['--view-token', 'one']);
+  const second = await keywall('title = "Second"', ['--view-token', 'two']);
+  await open(page, `${first.url}/?token=one`);
+  await page.goto(second.url);
+  await expect(page.locator('body')).toContainText('This display needs the view token');
+  await open(page, `${second.url}/?token=two`);
+  await open(page, first.url);
+  await expect(page.locator('h1')).toHaveText('First');
+  await open(page, second.url);
+  await expect(page.locator('h1')).toHaveText('Second');
 });
 
 test.describe(() => {
