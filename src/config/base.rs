@@ -20,6 +20,8 @@ const MOST_LEFT_OUT: usize = 500;
 /// Of all those readings together, which keeps a check within seconds.
 const MOST_BYTES_READ: usize = 32 << 20;
 const MAX_NAME_BYTES: usize = 256;
+/// A translation's name is the text that it replaces, which may be a whole notice.
+const MAX_PHRASE_BYTES: usize = 4096;
 const MAX_DEPTH: usize = 8;
 const MAX_VALUES: usize = 100_000;
 
@@ -200,9 +202,10 @@ fn check_shape(document: &mut Document) -> Result<(), Fault> {
                 false => Mistake::unknown(0..0, "setting", name, document::sections()).advice(),
             });
         }
-        if !is_within_limits(value, MAX_DEPTH, &mut values) {
+        let name_bytes = if is_named(&"translations") { MAX_PHRASE_BYTES } else { MAX_NAME_BYTES };
+        if !is_within_limits(value, MAX_DEPTH, name_bytes, &mut values) {
             return fault(format!(
-                "a wall may have {MAX_VALUES} values, nested {MAX_DEPTH} deep, with names of {MAX_NAME_BYTES} bytes"
+                "a wall may have {MAX_VALUES} values, nested {MAX_DEPTH} deep, with names of {name_bytes} bytes"
             ));
         }
     }
@@ -210,14 +213,14 @@ fn check_shape(document: &mut Document) -> Result<(), Fault> {
     Ok(())
 }
 
-fn is_within_limits(value: &Json, depth: usize, count: &mut usize) -> bool {
+fn is_within_limits(value: &Json, depth: usize, name_bytes: usize, count: &mut usize) -> bool {
     *count += 1;
     let is_counted = *count <= MAX_VALUES;
-    let mut fits = |inner| depth > 0 && is_within_limits(inner, depth - 1, count);
+    let mut fits = |inner| depth > 0 && is_within_limits(inner, depth - 1, name_bytes, count);
     is_counted
         && match value {
             Json::Object(fields) => {
-                fields.iter().all(|(name, field)| name.len() <= MAX_NAME_BYTES && fits(field))
+                fields.iter().all(|(name, field)| name.len() <= name_bytes && fits(field))
             }
             Json::Array(items) => items.iter().all(fits),
             _ => true,
@@ -252,7 +255,7 @@ fn respell(
 }
 
 impl Fault {
-    fn new(path: Vec<String>, message: String) -> Self {
+    pub(super) fn new(path: Vec<String>, message: String) -> Self {
         Self {
             path,
             message_zh: crate::translation::chinese(&message),

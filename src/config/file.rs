@@ -24,7 +24,7 @@ use crate::wall::{Look, document};
 
 /// The top-level names that a running keywall follows. The others need a restart.
 pub fn live_names() -> impl Iterator<Item = &'static str> {
-    document::sections().chain(["notify", "translations", "filter", "views", "connections"])
+    document::sections().chain(["notify", "filter", "views", "connections"])
 }
 
 /// The sections that make `Common`.

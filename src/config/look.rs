@@ -15,7 +15,8 @@ use crate::wall::{Lights, Look, Theme};
 
 const MAX_LOGO_BYTES: usize = 1 << 20;
 
-type Phrases = BTreeMap<String, String>;
+/// Each text with its translation.
+pub type Phrases = BTreeMap<String, String>;
 
 #[derive(Deserialize, JsonSchema)]
 pub struct LookTable {

@@ -13,6 +13,7 @@ mod panels;
 mod parts;
 pub mod schema;
 mod screens;
+mod slips;
 mod spelled;
 mod startup;
 mod tables;
@@ -39,6 +40,7 @@ pub use file::Limits;
 #[cfg(test)]
 pub use mistake::Mistake;
 pub use screens::default_screen;
+pub use slips::slips_in;
 pub use startup::Startup;
 pub use values::WebAddress;
 pub use watch::Saved;

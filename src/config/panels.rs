@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, ops::Range};
 
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, de::IgnoredAny};
 use toml::Spanned;
 
 use super::mistake::Mistake;
@@ -66,6 +66,8 @@ pub fn parse(id: Name, mut table: Table, around: &mut Surroundings) -> Result<Pa
     let span = table.span.clone();
     let Shared { title, empty, max_age, alarms } =
         table.take_together(&["title", "empty", "max_age", "alarms"])?;
+    // The console's own notes, for when the panel is changed back to a kind that it had.
+    table.take::<IgnoredAny>("other_kinds")?;
     let Registered { name: kind, parser, .. } = *kind_of(&id, &mut table)?;
     if kind == "frame" && span.start >= around.console_from {
         return Err(Mistake::new(

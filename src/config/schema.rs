@@ -6,7 +6,7 @@ use schemars::generate::SchemaSettings;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde_json::{Map, Value as Json, json};
 
-use super::look::LookTable;
+use super::look::{LookTable, Phrases};
 use super::panels::{Origin, Picks, Shared};
 use super::screens::{PlaylistTable, ScreenTable};
 use crate::decode::Mapping;
@@ -41,6 +41,7 @@ impl JsonSchema for Document {
             ("devices", generator.subschema_for::<BTreeMap<String, DeviceInfo>>()),
             ("groups", generator.subschema_for::<BTreeMap<String, GroupInfo>>()),
             ("mapping", generator.subschema_for::<Vec<Mapping>>()),
+            ("translations", generator.subschema_for::<BTreeMap<String, Phrases>>()),
             ("watch", generator.subschema_for::<Vec<WatchedQueue>>()),
         ];
         properties.extend(sections.map(|(name, schema)| (name.to_owned(), schema.to_value())));
@@ -64,6 +65,10 @@ fn panel(kind: &Registered, generator: &mut SchemaGenerator) -> Json {
         properties.extend(group("style", Style::json_schema(generator)));
     }
     properties.extend(group("own", (kind.schema)(generator)));
+    properties.insert(
+        "other_kinds".into(),
+        json!({ "type": "object", "description": "The options that it had as each other kind. Only the console reads them." }),
+    );
     json!({ "title": kind.name, "type": "object", "properties": properties, "additionalProperties": false })
 }
 

@@ -24,6 +24,9 @@ pub struct Screens {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ScreenTable {
+    /// Tells the console which screen this is, whatever it is renamed to.
+    #[expect(dead_code, reason = "only the console's editor reads it")]
+    id: Option<String>,
     title: Option<String>,
     #[schemars(extend("default" = true))]
     banner: Option<bool>,

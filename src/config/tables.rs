@@ -37,6 +37,23 @@ fn respell(mistake: &Mistake, text: &mut String) -> Option<()> {
     Some(())
 }
 
+fn join<'a>(entries: &mut DeTable<'a>, more: DeTable<'a>) {
+    for (name, value) in more {
+        let Some(own) = entries.get_mut(&name) else {
+            entries.insert(name, value);
+            continue;
+        };
+        let span = value.span();
+        match (own.get_mut(), value.into_inner()) {
+            (DeValue::Table(own), DeValue::Table(more)) => join(own, more),
+            (DeValue::Array(own), DeValue::Array(more)) => {
+                more.into_iter().for_each(|entry| own.push(entry))
+            }
+            (_, misfit) => *own = Spanned::new(span, misfit),
+        }
+    }
+}
+
 #[derive(Clone)]
 pub struct Table<'a> {
     pub span: Range<usize>,
@@ -51,22 +68,9 @@ impl<'a> Table<'a> {
         Ok(Self { entries: root.into_inner(), ..Self::empty(0..0) })
     }
 
-    /// Adds `more`'s entries to the sections of the same names.
+    /// Adds `more`'s entries to the tables and lists of the same names.
     pub fn joined(mut self, more: Self) -> Self {
-        for (name, value) in more.entries {
-            let Some(own) = self.entries.get_mut(&name) else {
-                self.entries.insert(name, value);
-                continue;
-            };
-            let span = value.span();
-            match (own.get_mut(), value.into_inner()) {
-                (DeValue::Table(own), DeValue::Table(more)) => own.extend(more),
-                (DeValue::Array(own), DeValue::Array(more)) => {
-                    more.into_iter().for_each(|entry| own.push(entry))
-                }
-                (_, misfit) => *own = Spanned::new(span, misfit),
-            }
-        }
+        join(&mut self.entries, more.entries);
         self
     }
 

@@ -5,8 +5,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
-use super::keeper::Current;
-use crate::panels::{File, MAX_FILE_BYTES, UPLOAD_PREFIX};
+use crate::config::Base;
+use crate::model::plain_name;
+use crate::panels::{File, MAX_FILE_BYTES, UPLOAD_PREFIX, Uploads};
 use crate::store::wall::{MAX_UPLOADS, Upload};
 use crate::wall::Document;
 
@@ -33,16 +34,20 @@ struct Packed {
 
 impl Bundle {
     /// The file's entries go too, as though they had been made in the console.
-    pub fn of(current: &Current, listed: &[Upload]) -> Self {
-        let (mut wall, mut paths) =
-            (current.base.entries.over(&current.edition.document), Vec::new());
+    /// `files` holds the pictures that either names, and `listed` the uploads' names.
+    pub fn of(base: &Base, document: &Document, files: &Uploads, listed: &[Upload]) -> Self {
+        let mut wall = base.entries.over(document);
+        let mut paths = Vec::new();
         for name in wall.file_names() {
-            if let Some(hash) = current.base.files.by_path.get(name) {
+            if let Some(hash) = base.files.by_path.get(name) {
                 paths.push((hash, std::mem::replace(name, format!("{UPLOAD_PREFIX}{hash}"))));
             }
         }
-        let frames = current.wall.panels.iter().filter(|panel| panel.kind == "frame");
-        let left_out: Vec<String> = frames.map(|panel| panel.id.to_string()).collect();
+        let is_frame = |(id, panel): &(&String, &Json)| {
+            plain_name(panel["kind"].as_str().unwrap_or(id)) == "frame"
+        };
+        let frames = base.entries.entries("panels").filter(is_frame);
+        let left_out: Vec<String> = frames.map(|(id, _)| id.clone()).collect();
         for id in &left_out {
             wall.unplace(id);
             wall.0
@@ -51,7 +56,7 @@ impl Bundle {
                 .and_then(|panels| panels.shift_remove(id));
         }
         let pack = |hash: String| {
-            let file = current.wall.files.get(&hash).or(current.uploads.get(&hash))?;
+            let file = files.get(&hash)?;
             let uploaded_as =
                 listed.iter().find(|upload| upload.hash == hash).map(|upload| &upload.name[..]);
             let saved_as = paths

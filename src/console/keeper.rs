@@ -10,7 +10,7 @@ use tracing::{info, warn};
 use super::Edition;
 use super::copy::LocalCopy;
 use super::uploads::{ensure_stored, gather};
-use crate::config::{Base, Fault, Saved};
+use crate::config::{Base, Fault, Saved, slips_in};
 use crate::health::{Health, Notice};
 use crate::panels::Uploads;
 use crate::store::{self, Store};
@@ -174,6 +174,9 @@ impl Keeper {
         }
         let uploads = gather(&self.store, &document, &[&uploads, held]).await?;
         block_in_place(|| base.with(&mut document, &uploads)).map_err(Refusal::Invalid)?;
+        if let Some(slip) = slips_in(&document).into_iter().next() {
+            return Err(Refusal::Invalid(slip));
+        }
         ensure_stored(&self.store, &uploads).await?;
         let next = edition.followed_by(document);
         if !self.store.wall().publish(&edition.head.stamp, &next.head, &next.text()).await? {

@@ -1,9 +1,10 @@
 //! The doctor's look at what has been published in the console.
 
 use super::{Report, server::advice};
-use crate::config::{Base, Settings};
+use crate::config::{Base, Settings, slips_in};
 use crate::console::{Edition, gather};
 use crate::store::{Result, Store};
+use crate::wall::Document;
 
 /// The file's settings and the console's together, if the console has any.
 pub async fn check(base: &Base, store: &Store, report: &mut Report) -> Option<Settings> {
@@ -14,11 +15,19 @@ pub async fn check(base: &Base, store: &Store, report: &mut Report) -> Option<Se
     })
 }
 
+/// Notes the settings that nobody could mean.
+pub fn report_slips(document: &Document, advice: &str, report: &mut Report) {
+    for slip in slips_in(document) {
+        report.note(format!("this is probably a slip: {slip}"), advice);
+    }
+}
+
 async fn read(base: &Base, store: &Store, report: &mut Report) -> Result<Option<Settings>> {
     let Some(Edition { head, document }) = Edition::latest(store).await? else {
         report.fine("nothing has been published in it");
         return Ok(None);
     };
+    report_slips(&document, "mend it in the console", report);
     let uploads = gather(store, &document, &[]).await?;
     let (settings, faults) = match base.with_what_fits(&document, &uploads) {
         Ok((settings, faults)) => (Some(settings), faults),

@@ -34,6 +34,7 @@ pub async fn examine(
     report: &mut Report,
 ) -> anyhow::Result<()> {
     check_settings(&base.source, &settings, report);
+    console::report_slips(&base.entries, "mend it in the settings file", report);
     if settings.startup.redis.is_none() {
         storage::check(&settings.startup.data_folder(), report);
     }

@@ -13,6 +13,8 @@ use crate::model::{Glob, OrNever, Period, Several, natural_order};
 pub const USUAL_SILENCE: OrNever = OrNever(Some(Period::secs(600)));
 /// Above the most devices that there may be.
 const MAX_PROFILES: usize = 120_000;
+/// What people put between ids.
+const SEPARATORS: [char; 5] = [',', ';', '，', '；', '、'];
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -41,6 +43,9 @@ pub struct Catalog {
     /// By the id in lower case.
     by_id: HashMap<String, Vec<(String, usize)>>,
     by_glob: Vec<(Glob, usize)>,
+    /// A group's entries such as `"A1, A2"`, each with the ids in it, all in lower case. Such an entry names
+    /// several devices, unless one device really has that id.
+    listings: HashMap<String, Vec<String>>,
     general: Metrics,
     profiles: Mutex<HashMap<String, Arc<Profile>>>,
 }
@@ -79,7 +84,15 @@ impl Catalog {
             });
         let (mut layers, mut by_id, mut by_glob) =
             (Vec::new(), HashMap::<_, Vec<_>>::new(), Vec::new());
-        for (index, (members, layer)) in devices.chain(groups).enumerate() {
+        let mut listings = HashMap::new();
+        for (index, (mut members, layer)) in devices.chain(groups).enumerate() {
+            let is_listing =
+                |member: &&String| layer.group.is_some() && member.contains(SEPARATORS);
+            for listing in members.clone().iter().filter(is_listing) {
+                let ids = Vec::from_iter(listing.split(SEPARATORS).map(|id| id.trim().to_owned()));
+                listings.insert(folded(listing), ids.iter().map(|id| folded(id)).collect());
+                members.extend(ids);
+            }
             layers.push(layer);
             for member in members.into_iter().filter(|member| !member.trim().is_empty()) {
                 match member.contains('*') {
@@ -95,6 +108,7 @@ impl Catalog {
             layers,
             by_id,
             by_glob,
+            listings,
             general,
             profiles,
         }
@@ -139,8 +153,14 @@ impl Catalog {
 
     /// The devices that the settings name with no wildcard, and that are none of `known`.
     pub fn named_besides<'a>(&self, known: impl Iterator<Item = &'a Profile>) -> Vec<&str> {
-        let known: HashSet<_> = known.filter_map(|profile| profile.named_as.as_ref()).collect();
-        let others = self.by_id.iter().filter(|(key, _)| !known.contains(key));
+        let mut known: HashSet<_> = known.filter_map(|profile| profile.named_as.as_ref()).collect();
+        for (listing, ids) in &self.listings {
+            if known.contains(listing) {
+                known.extend(ids);
+            }
+        }
+        let is_missing = |key: &String| !known.contains(key) && !self.listings.contains_key(key);
+        let others = self.by_id.iter().filter(|(key, _)| is_missing(key));
         others.map(|(_, entries)| entries[0].0.trim()).collect()
     }
 
@@ -223,5 +243,17 @@ mod tests {
         }
         let known = ["th-a1", "DOOR", "freezer", "other"].map(|id| catalog.profile(id));
         assert_eq!(catalog.named_besides(known.iter().map(|profile| &**profile)), ["gone"]);
+    }
+
+    #[test]
+    fn ids_in_one_text_are_several_devices_unless_one_has_that_id() {
+        let groups = "g.devices = ['A1, A2、B*，', 'Hall, east']";
+        let catalog =
+            Catalog::new(BTreeMap::new(), toml::from_str(groups).unwrap(), BTreeMap::new());
+        let known = ["a1", "B7", "Hall, east"].map(|id| catalog.profile(id));
+        assert!(
+            known.iter().all(|profile| profile.groups.first().is_some_and(|group| group == "g"))
+        );
+        assert_eq!(catalog.named_besides(known.iter().map(|profile| &**profile)), ["A2"]);
     }
 }

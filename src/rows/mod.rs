@@ -9,6 +9,7 @@ mod profile;
 mod row;
 mod steps;
 mod style;
+mod wanted;
 
 pub use catalog::{Catalog, DeviceInfo, GroupInfo, USUAL_SILENCE};
 pub use judge::{BRIEF_ABSENCE_MS, Case, Judges, Level, Side, Verdict};

@@ -8,8 +8,9 @@ use serde::{Deserialize, Deserializer};
 use serde_json::Value as Json;
 
 use super::number::{decimals_in, number_in, rounded};
+use super::wanted::Wanted;
 use super::{Field, Row, Rows, text_of};
-use crate::model::{Glob, Several, Within, natural_order};
+use crate::model::{Several, Within, natural_order};
 
 const MAX_SUM_DECIMALS: usize = 10;
 /// A device may be in several groups. `group` is the first, and `where` and `by` know them all.
@@ -44,15 +45,6 @@ pub enum Reduce {
 pub struct Sort {
     pub field: Field,
     pub descends: bool,
-}
-
-#[derive(Clone, Debug, Deserialize)]
-#[serde(from = "Json")]
-pub enum Wanted {
-    /// Text with wildcards, which also matches the same number however that is written.
-    Like(Glob, Option<f64>),
-    /// Such as `">= 100"`: the ways in which a number may compare with this one.
-    Compared(&'static [Ordering], f64),
 }
 
 pub struct Outcome {
@@ -197,54 +189,8 @@ impl From<String> for Sort {
     }
 }
 
-impl Wanted {
-    /// The same however it was typed. It is part of a recorded series' name.
-    pub fn canonical(&self) -> String {
-        match self {
-            Self::Like(glob, _) => glob.canonical(),
-            Self::Compared(allowed, limit) => {
-                allowed.iter().map(|order| format!("{} ", *order as i8)).collect::<String>()
-                    + &limit.to_string()
-            }
-        }
-    }
-
-    fn matches(&self, cell: &Json) -> bool {
-        match self {
-            Self::Like(glob, number) => {
-                (number.is_some()
-                    && *number == number_in(cell).filter(|number| number.abs() < 1e15))
-                    || glob.matches(text_of(cell).trim())
-            }
-            Self::Compared(allowed, limit) => number_in(cell)
-                .and_then(|number| number.partial_cmp(limit))
-                .is_some_and(|order| allowed.contains(&order)),
-        }
-    }
-}
-
-impl From<Json> for Wanted {
-    fn from(wanted: Json) -> Self {
-        use Ordering::{Equal, Greater, Less};
-        const SIGNS: [(&str, &[Ordering]); 5] = [
-            (">=", &[Greater, Equal]),
-            ("<=", &[Less, Equal]),
-            ("!=", &[Less, Greater]),
-            (">", &[Greater]),
-            ("<", &[Less]),
-        ];
-        let text = text_of(&wanted).into_owned();
-        let compared = |(sign, allowed): (&str, _)| {
-            Some(Self::Compared(allowed, number_in(&text.trim().strip_prefix(sign)?.into())?))
-        };
-        let comparison = SIGNS.into_iter().find_map(compared);
-        comparison.unwrap_or_else(|| Self::Like(text.into(), number_in(&wanted)))
-    }
-}
-
 crate::model::schema::schemas! {
     Sort: { "type": "string", "format": "sort" },
-    Wanted: { "type": ["string", "number", "boolean"] },
 }
 
 #[cfg(test)]

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value as Json};
 
-use crate::model::plain_name;
+use crate::model::{Language, plain_name};
 use crate::panels::UPLOAD_PREFIX;
 
 /// The sections that are one entry each.
@@ -22,6 +22,8 @@ pub const WHOLE: [&str; 9] = [
 ];
 /// The sections whose entries have names.
 const NAMED: [&str; 5] = ["screens", "panels", "metrics", "devices", "groups"];
+/// The section whose entries are phrases, in a table for each language.
+const TRANSLATIONS: &str = "translations";
 /// The sections that are lists, each with the fields that tell its entries apart.
 const LISTED: [(&str, &[&str]); 2] = [
     ("mapping", &["topic", "list"]),
@@ -34,7 +36,7 @@ const GRIDS: [&str; 3] = ["areas", "portrait", "wide"];
 pub struct Document(pub Map<String, Json>);
 
 pub fn sections() -> impl Iterator<Item = &'static str> {
-    WHOLE.into_iter().chain(NAMED).chain(LISTED.map(|(name, _)| name))
+    WHOLE.into_iter().chain(NAMED).chain(LISTED.map(|(name, _)| name)).chain([TRANSLATIONS])
 }
 
 impl Document {
@@ -54,6 +56,13 @@ impl Document {
     pub fn overrules(&self, path: &[String], entry: &Json) -> bool {
         match path {
             [section] => WHOLE.contains(&&section[..]) && self.0.contains_key(section),
+            [section, _] if section == TRANSLATIONS => false,
+            [section, tag, phrase] if section == TRANSLATIONS => {
+                self.entries(section).any(|(own_tag, phrases)| {
+                    Language::from_tag(own_tag) == Language::from_tag(tag)
+                        && phrases.get(phrase).is_some()
+                })
+            }
             [section, name] => match LISTED.iter().find(|(listed, _)| listed == section) {
                 Some((_, fields)) => {
                     let mut own =
@@ -78,6 +87,9 @@ impl Document {
             match (both.0.get_mut(section), value) {
                 (None, _) => _ = both.0.insert(section.clone(), value.clone()),
                 _ if WHOLE.contains(&&section[..]) => {}
+                (Some(Json::Object(own)), Json::Object(_)) if section == TRANSLATIONS => {
+                    self.add_phrases(weaker, own);
+                }
                 (Some(Json::Object(own)), Json::Object(more)) => {
                     own.extend(more.clone().into_iter().filter(|(name, entry)| adds(name, entry)));
                 }
@@ -88,6 +100,17 @@ impl Document {
             }
         }
         both
+    }
+
+    /// Adds to `languages` those of `weaker`'s translations that this does not overrule.
+    fn add_phrases(&self, weaker: &Self, languages: &mut Map<String, Json>) {
+        for (tag, phrases) in weaker.entries(TRANSLATIONS) {
+            for (phrase, text) in phrases.as_object().into_iter().flatten() {
+                if !self.overrules(&[TRANSLATIONS.into(), tag.clone(), phrase.clone()], text) {
+                    languages.entry(tag).or_insert(Json::Null)[phrase] = text.clone();
+                }
+            }
+        }
     }
 
     /// Each setting that names a picture or a map.
@@ -185,6 +208,11 @@ mod tests {
                 json!({ "metrics": { "t": 1 } }),
                 json!({ "metrics": { "T": 2, "h": 3 } }),
                 json!({ "metrics": { "t": 1, "h": 3 } }),
+            ),
+            (
+                json!({ "translations": { "zh_CN": { "a": "1" }, "en": { "c": "2" } } }),
+                json!({ "translations": { "zh": { "a": "3", "b": "4" }, "en": { "a": "5" } } }),
+                json!({ "translations": { "zh_CN": { "a": "1" }, "en": { "c": "2", "a": "5" }, "zh": { "b": "4" } } }),
             ),
             (
                 json!({ "mapping": [{ "topic": "a" }] }),

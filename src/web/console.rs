@@ -7,7 +7,7 @@ use tokio::task::block_in_place;
 
 use super::drafts::Drafts;
 use super::reply::Problem;
-use crate::config::Fault;
+use crate::config::{Fault, slips_in};
 use crate::console::{Keeper, gather};
 use crate::feed::Shared;
 use crate::panels::Uploads;
@@ -67,7 +67,8 @@ impl Console {
         let (uploads, base) =
             (gather(store, document, &[&self.held_files()]).await?, self.keeper.current().base);
         let _turn = self.trial.lock().await;
-        let (settings, faults) = block_in_place(|| base.with_what_fits(document, &uploads))?;
+        let (settings, mut faults) = block_in_place(|| base.with_what_fits(document, &uploads))?;
+        faults.extend(slips_in(document));
         Ok(Trial { wall: settings.wall, faults, uploads })
     }
 }

@@ -19,6 +19,8 @@ routes! {
     getDraftScreen: GET "/console/drafts/{id}/s/{screen}", Admin, screen => 200, 404;
     /// A draft's WebSocket
     openDraftSocket: GET "/console/drafts/{id}/ws" ? screen, Admin, open_socket => 101, 400;
+    /// The latest message of one of a draft's panels
+    getDraftPanel: GET "/api/v1/drafts/{id}/panels/{panel}", Admin, panel => 200, 404;
     /// A draft's picture or map
     getDraftMedia: GET "/console/drafts/{id}/media/{file}", Admin, media => 200, 404;
 }
@@ -32,7 +34,7 @@ struct Draft {
 
 #[derive(Serialize, JsonSchema)]
 struct Verdict {
-    /// Each costs the draft the entry that it lies in.
+    /// Each stops a publication. The preview lacks an entry that cannot be read.
     faults: Vec<Fault>,
     /// The screens that are left.
     screens: Vec<String>,
@@ -66,6 +68,10 @@ async fn screen(request: Request) -> Reply {
 
 async fn open_socket(request: Request) -> Reply {
     socket::open(within_draft(request)?).await
+}
+
+async fn panel(request: Request) -> Reply {
+    socket::panel(within_draft(request)?).await
 }
 
 async fn media(request: Request) -> Reply {

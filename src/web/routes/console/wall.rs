@@ -9,8 +9,10 @@ use serde_json::Value as Json;
 
 use crate::config::{default_screen, schema};
 use crate::console::{Bundle, Edition, MAX_DOCUMENT_BYTES, Refusal, keep_upload};
+use crate::model::json;
+use crate::panels::Uploads;
 use crate::store::wall::{MAX_ALL_UPLOADS_BYTES, MAX_UPLOADS, Revision};
-use crate::wall::Document;
+use crate::wall::{Document, Wall};
 use crate::web::reply::{self, Items, Problem, Reply};
 use crate::web::request::Request;
 
@@ -31,6 +33,8 @@ routes! {
     getRevision: GET "/api/v1/wall/revisions/{revision}", Admin, revision => 200: Published, 404;
     /// The whole wall with its pictures, as one file
     exportWall: GET "/api/v1/wall/export", Admin, export => 200: Bundle, 409;
+    /// The same for a document that is not published
+    exportDraft: POST "/api/v1/wall/export", Admin, export_draft, Unpublished, MAX_BODY_BYTES => 200: Bundle, 400, 409;
     /// Keep an exported wall's pictures, and return its document, to be published
     importWall: POST "/api/v1/wall/import", Admin, import, Bundle, MAX_BUNDLE_BYTES => 200: Imported, 400;
 }
@@ -39,6 +43,12 @@ routes! {
 #[serde(expecting = "{\"revision\": …, \"wall\": {…}}")]
 struct Published {
     revision: u64,
+    wall: Document,
+}
+
+/// A document as an editor holds it.
+#[derive(Deserialize, JsonSchema)]
+struct Unpublished {
     wall: Document,
 }
 
@@ -124,13 +134,29 @@ async fn revision(request: Request) -> Reply {
     )
 }
 
-async fn export(mut request: Request) -> Reply {
-    let (current, listed) = (
-        request.web.console.keeper.current(),
-        request.web.store.wall().uploads().await.unwrap_or_default(),
-    );
-    let bytes: usize = current.wall.files.values().map(|file| file.bytes.len()).sum();
-    if bytes > MAX_ALL_UPLOADS_BYTES || current.wall.files.len() > MAX_UPLOADS {
+async fn export(request: Request) -> Reply {
+    let current = request.web.console.keeper.current();
+    answer_with_bundle(request, &current.edition.document, &current.wall, current.uploads).await
+}
+
+async fn export_draft(request: Request) -> Reply {
+    let Unpublished { wall: document } = request.json()?;
+    let trial = request.web.console.try_out(&request.web.store, &document).await?;
+    answer_with_bundle(request, &document, &trial.wall, trial.uploads).await
+}
+
+/// `wall` is what the settings file and `document` make together, and `uploads` are those that `document` names.
+async fn answer_with_bundle(
+    mut request: Request,
+    document: &Document,
+    wall: &Wall,
+    uploads: Uploads,
+) -> Reply {
+    let base = request.web.console.keeper.current().base;
+    let listed = request.web.store.wall().uploads().await.unwrap_or_default();
+    let files: Uploads = wall.files.clone().into_iter().chain(uploads).collect();
+    let bytes: usize = files.values().map(|file| file.bytes.len()).sum();
+    if bytes > MAX_ALL_UPLOADS_BYTES || files.len() > MAX_UPLOADS {
         let most = MAX_ALL_UPLOADS_BYTES >> 20;
         let reason = format!(
             "another site could take only {MAX_UPLOADS} pictures, of {most} MiB together: copy the settings file and its pictures there"
@@ -139,7 +165,8 @@ async fn export(mut request: Request) -> Reply {
     }
     request.share.grow(3 * bytes)?;
     let write = || {
-        serde_json::to_vec(&Bundle::of(&current, &listed)).expect("a bundle has only string keys")
+        serde_json::to_vec(&Bundle::of(&base, document, &files, &listed))
+            .expect("a bundle has only string keys")
     };
     let mut response = request.answer_large(crate::offload::in_turn(bytes, write).await)?;
     reply::set_header(
@@ -153,7 +180,12 @@ async fn export(mut request: Request) -> Reply {
 async fn import(mut request: Request) -> Reply {
     request.reserve_copies(3)?;
     let read = || {
-        let mut bundle: Bundle = request.json()?;
+        let mut bundle: Bundle = json::parse(&request.body).map_err(|fault| {
+            let cause = fault.text(String::new);
+            Problem::bad_request(format!(
+                "that is not a file that the console has exported: {cause}"
+            ))
+        })?;
         Ok::<_, Problem>((bundle.unpack().map_err(Problem::bad_request)?, bundle))
     };
     let (files, Bundle { wall, left_out, .. }) = request.digest(read).await?;
