@@ -7,6 +7,20 @@ export const has = (/** @type {any} */ value, /** @type {string} */ name) => Obj
 
 export const isSame = (/** @type {unknown} */ a, /** @type {unknown} */ b) => a === b || JSON.stringify(a) === JSON.stringify(b);
 
+export const isTable = (/** @type {unknown} */ value) => typeof value === 'object' && value !== null && !Array.isArray(value);
+
+/**
+ * As `isSame`, whatever the order of a table's entries.
+ * @param {any} a
+ * @param {any} b
+ * @returns {boolean}
+ */
+export function isEqual(a, b) {
+  if (a === b) return true;
+  const areAlike = (isTable(a) && isTable(b)) || (Array.isArray(a) && Array.isArray(b));
+  return areAlike && Object.keys({ ...a, ...b }).every((name) => isEqual(getIn(a, [name]), getIn(b, [name])));
+}
+
 /**
  * @param {any} value
  * @param {Path} path
@@ -35,6 +49,12 @@ export function setIn(value, [name, ...rest], entry) {
  * @param {string[]} names
  */
 export const without = (object, names) => Object.fromEntries(Object.entries(object).filter(([name]) => !names.includes(name)));
+
+/**
+ * @param {Record<string, any>} object
+ * @param {string[]} names
+ */
+export const only = (object, names) => Object.fromEntries(Object.entries(object).filter(([name]) => names.includes(name)));
 
 /**
  * @param {any} value

@@ -2,20 +2,20 @@
 
 import { t } from '../words.js';
 import { Refused, call, isOutage, messageOf, root, route } from './api.js';
+import { askToCombine } from './combining.js';
 import { confirm, dialog } from './dialogs.js';
 import { reveal } from './editor/view.js';
+import { unfinishedRows } from './form/entries.js';
+import { isSame } from './json.js';
+import { placeLabel } from './labels.js';
 import { update } from './live.js';
-import { merge } from './merge.js';
 import { reworded } from './mistakes.js';
-import { button, h, phrase, toast } from './ui.js';
+import { button, h, toast } from './ui.js';
 
 /** @typedef {import('./draft.js').Draft} Draft */
 
 /** @type {Record<string, string>} */
 const TABS = { screens: 'screens', panels: 'screens', metrics: 'devices', devices: 'devices', groups: 'devices', mapping: 'messages', watch: 'queues' };
-
-/** @param {string[]} path */
-const nameOf = ([section, entry]) => [phrase(`option.${section}`) ?? section, section !== 'playlist' && entry].filter(Boolean).join(' · ');
 
 /** @param {Draft} draft */
 function listFaults(draft) {
@@ -26,7 +26,7 @@ function listFaults(draft) {
       location.hash = TABS[path[0]] ?? 'look';
       reveal(draft, path);
     };
-    return h('p', {}, button(nameOf(path), goThere, 'link'), ' ', reworded(fault));
+    return h('p', {}, button(placeLabel(path, [draft.wall]), goThere, 'link'), ' ', reworded(fault));
   }));
 }
 
@@ -37,14 +37,9 @@ function listFaults(draft) {
 async function meetOtherEditor(draft) {
   const latest = await call('GET', 'wall');
   if (draft.recognize(latest)) return draft.isChanged ? publish(draft) : undefined;
-  const { clashes } = merge(draft.published.wall, draft.wall, latest.wall);
-  const isWanted = await dialog(t('publish.refused'), (close) => [
-    h('p', {}, t('publish.outdated', { revision: String(latest.revision) })),
-    clashes.length > 0 && h('p', 'trouble warn', t('publish.clashes', { names: clashes.map(nameOf).join(', ') })),
-    h('p', 'row end', button(t('console.cancel'), () => close()), button(t('publish.combine'), () => close(true), 'primary')),
-  ]);
-  if (!isWanted) return;
-  draft.rebase(latest);
+  const settle = await askToCombine(draft, latest);
+  if (!settle) return;
+  draft.rebase(latest, settle);
   toast(t('publish.combined'));
 }
 
@@ -62,19 +57,44 @@ async function mayStrandDisplays(draft) {
 }
 
 /** @param {Draft} draft */
+function tellPublished({ published: { revision }, screen }) {
+  toast([t('publish.done', { revision: String(revision) }), h('a', { href: root + (screen && route`s/${screen}`), target: '_blank' }, t('publish.open'))]);
+}
+
+/**
+ * The answer was lost, and the wall may have arrived all the same. Says so once the server shows that it did.
+ * @param {Draft} draft
+ * @param {any} wall
+ */
+function awaitConfirmation(draft, wall) {
+  const listener = () => {
+    if (draft.offered === wall) return;
+    draft.listeners.delete(listener);
+    if (isSame(draft.published.wall, wall)) tellPublished(draft);
+  };
+  draft.offered = wall;
+  draft.listeners.add(listener);
+}
+
+/**
+ * @param {Draft} draft
+ * @returns {Promise<unknown>}
+ */
 async function publish(draft) {
   await draft.judge();
   if (draft.verdict.faults.length) return listFaults(draft);
   if (!(await mayStrandDisplays(draft))) return;
-  const { wall, screen } = draft;
+  const { wall } = draft;
+  // The editor may have typed on while the server was asked.
+  if (unfinishedRows(wall).length) return publish(draft);
   try {
     const { revision } = await call('PUT', 'wall', { revision: draft.published.revision, wall });
     [draft.published, draft.offered] = [{ revision, wall }, undefined];
     draft.tell('judged');
-    toast([t('publish.done', { revision: String(revision) }), h('a', { href: root + (screen && route`s/${screen}`), target: '_blank' }, t('publish.open'))]);
+    tellPublished(draft);
   } catch (error) {
     if (error instanceof Refused && error.status === 409 && !error.reason) return meetOtherEditor(draft);
-    if (isOutage(error)) draft.offered = wall;
+    if (isOutage(error)) awaitConfirmation(draft, wall);
     toast(t(isOutage(error) ? 'publish.unconfirmed' : 'publish.failed', { reason: messageOf(error) }), 'failed');
   }
 }

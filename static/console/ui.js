@@ -35,15 +35,22 @@ export function fill(element, ...children) {
 }
 
 /**
- * As `fill`, and the keyboard keeps its place.
+ * As `fill`, and whoever is working in it keeps their place: the open folds, the focus and the caret.
  * @param {Element} element
  * @param {(Child | Child[])[]} children
  */
 export function refill(element, ...children) {
   const controls = () => /** @type {HTMLElement[]} */ ([...element.querySelectorAll('a, button, input, select, summary, textarea')]);
-  const place = controls().findIndex((control) => control === document.activeElement);
+  const focused = /** @type {HTMLInputElement} */ (document.activeElement);
+  const place = controls().indexOf(focused);
+  const wereOpen = [...element.querySelectorAll('details')].map(({ open }) => open);
   fill(element, ...children);
-  controls()[place]?.focus();
+  if (place < 0) return;
+  const folds = element.querySelectorAll('details');
+  if (folds.length === wereOpen.length) folds.forEach((fold, index) => (fold.open = wereOpen[index]));
+  const successor = /** @type {HTMLInputElement | undefined} */ (controls()[place]);
+  successor?.focus();
+  if (typeof successor?.selectionStart === 'number' && typeof focused.selectionStart === 'number') successor.setSelectionRange(focused.selectionStart, focused.selectionEnd);
 }
 
 /** @type {HTMLElement | undefined} */

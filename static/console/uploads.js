@@ -3,30 +3,19 @@
 import { t } from '../words.js';
 import { call, root, route } from './api.js';
 import { confirm, dialog } from './dialogs.js';
-import { getIn } from './json.js';
+import { UPLOAD_PREFIX } from './edits.js';
 import { live } from './live.js';
 import { attempt, button, h } from './ui.js';
 
 /** @typedef {{ hash: string, name: string, media_type: string, bytes: number }} Upload */
 
-const PREFIX = 'upload:';
 const MAX_BYTES = 8 << 20;
 
 /**
- * How the draft names what the settings file names by a path.
  * @param {import('./draft.js').Draft} draft
  * @param {string} name
  */
-export function asUpload(draft, name) {
-  const hash = getIn(draft.around.file_hashes, [name]);
-  return hash ? PREFIX + hash : name;
-}
-
-/**
- * @param {import('./draft.js').Draft} draft
- * @param {string} name
- */
-export const uploadAddress = (draft, name) => root + route`api/v1/uploads/${asUpload(draft, name).replace(PREFIX, '')}`;
+export const uploadAddress = (draft, name) => root + route`api/v1/uploads/${draft.asUpload(name).replace(UPLOAD_PREFIX, '')}`;
 
 /**
  * @param {string} label
@@ -73,7 +62,7 @@ export function gallery(isWanted, pick) {
  */
 export function chooseUpload(kind) {
   return dialog(t(`form.choose_${kind}`), (close) => {
-    const pick = (/** @type {Upload} */ { hash }) => close(PREFIX + hash);
+    const pick = (/** @type {Upload} */ { hash }) => close(UPLOAD_PREFIX + hash);
     const upload = async (/** @type {File} */ file) => {
       if (file.size > MAX_BYTES) throw new Error(t('uploads.large', { name: file.name, size: MAX_BYTES >> 20 }));
       pick(await call('POST', route`uploads?name=${file.name}`, file));

@@ -1,16 +1,6 @@
-import { dialog, fillApplication, previewed, publish, published, tile } from './console.js';
+import { PICTURE, TWO, dialog, edit, fillApplication, onWall, plainly, previewed, publish, published, tile } from './console.js';
 import { expect, open, panel, test } from './fixtures.js';
 import { choose, drag, press, strike, type, upload } from './hands.js';
-
-const PICTURE = { name: '<b>平面图.svg', mimeType: 'image/svg+xml', buffer: Buffer.from('<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 4 2"><path d="M0 0h4v2z"/></svg>') };
-const stat = (field) => ({ kind: 'stat', key: 'park:today', field, title: field });
-const TWO = { panels: { a: stat('visitors'), b: stat('cars') }, screens: { lobby: { areas: ['a b'] } } };
-
-async function edit(page, wall, document = TWO) {
-  await wall.send('wall', { revision: 0, wall: document }, 'PUT');
-  await page.goto(`${wall.url}/console`);
-  await expect(previewed(page, 'a')).toContainText('12,846');
-}
 
 test.beforeEach(({ redis }) => fillApplication(redis));
 
@@ -26,25 +16,26 @@ test('clicks alone lead from an empty keywall to a screen that outlives a restar
   await dialog(page).getByRole('button', { name: 'device:*' }).click();
   await expect(dialog(page).locator('.sample')).toContainText('Chillers');
   await press(dialog(page), 'Bars');
-  await expect(previewed(page, 'device-2')).toContainText('Servers');
+  const bars = page.frameLocator('iframe').locator('[data-kind=bars]', { hasText: 'Servers' });
+  await expect(bars).toBeVisible();
   await expect(panel(display, 'readings')).toBeVisible();
 
   await publish(page);
-  await expect(panel(display, 'visitors')).toContainText('12,846');
+  await expect(onWall(display, 'visitors')).toContainText('12,846');
   await wall.kill();
   redis.run('SET', 'park:today', '{"visitors":7,"cars":1}');
   await wall.start();
   await expect(previewed(page, 'visitors')).not.toContainText('12,846');
   await open(display, wall.url);
-  await expect(panel(display, 'device-2')).toContainText('Servers');
-  await expect(panel(display, 'energy-rank')).toContainText('Data centre');
+  await expect(display.locator('[data-kind=bars]', { hasText: 'Servers' })).toBeVisible();
+  await expect(onWall(display, 'energy-rank')).toContainText('Data centre');
   expect(loaded.filter((url) => url.includes('console'))).toEqual([]);
 });
 
 test('panels are swapped, resized, copied and removed by mouse and by keys, and undone', async ({ page, keywall }) => {
   const wall = await keywall();
   await edit(page, wall);
-  const areas = async () => publish(page).then(() => published(wall)).then(({ screens }) => screens.lobby.areas);
+  const areas = async () => publish(page).then(() => published(wall)).then((stored) => plainly(stored).screens.lobby.areas);
   await drag(tile(page, 'a'), tile(page, 'b'));
   expect(await areas()).toEqual(['b a']);
   await drag(tile(page, 'b').locator('[data-handle=e]'), tile(page, 'a'));
@@ -63,7 +54,7 @@ test('panels are swapped, resized, copied and removed by mouse and by keys, and 
   await strike(page, 'Delete');
   await press(page, 'Close gaps');
   expect(await areas()).toEqual(['a', 'visitors']);
-  expect(Object.keys((await published(wall)).panels)).toEqual(['a', 'visitors']);
+  expect(Object.keys(plainly(await published(wall)).panels)).toEqual(['a', 'visitors']);
   for (const key of ['Control+z', 'Control+z']) await page.keyboard.press(key);
   await press(page, 'Portrait');
   await expect.poll(async () => (await previewed(page, 'b').boundingBox())?.y > (await previewed(page, 'a').boundingBox())?.y).toBe(true);
@@ -77,7 +68,7 @@ test('a mistake shows at its field, in the page\'s language, and stops a publica
   await type(decimals, '99');
   await expect(decimals).toHaveAccessibleDescription('取值须在 0 到 10 之间。');
   await press(page, '发布');
-  await dialog(page).getByRole('button', { name: '面板 · b' }).click();
+  await dialog(page).getByRole('button', { name: '面板 · cars · 小数位数' }).click();
   await type(decimals, '２');
   await expect(previewed(page, 'b')).toContainText('1,932.00');
   await expect(decimals).toHaveAttribute('aria-invalid', 'false');
@@ -122,6 +113,7 @@ test('a publication whose answer is lost can be undone, and undoing spares anoth
   await press(page, 'Publish');
   await expect(page.locator('.toast')).toContainText('not confirmed');
   await expect(state).toHaveText('Revision 2');
+  await expect(page.locator('.toast')).toContainText('Published as revision 2');
   await press(page, 'Undo');
   await expect(state).toHaveClass(/is-changed/);
   await press(page, 'Redo');
@@ -147,8 +139,8 @@ test('the file\'s entries are locked, and a copy can be edited', async ({ page, 
   await type(page.getByLabel('Title'), 'Copy');
   await publish(page);
   await open(page, `${wall.url}/s/hall-2`);
-  await expect(panel(page, 'p-2').locator('img')).toBeVisible();
-  await expect(panel(page, 'p-2')).toContainText('Copy');
+  await expect(onWall(page, 'p').locator('img')).toBeVisible();
+  await expect(onWall(page, 'p')).toContainText('Copy');
 });
 
 test('a plan is uploaded and pins are dragged onto it', async ({ page, keywall }) => {
@@ -165,7 +157,7 @@ test('a plan is uploaded and pins are dragged onto it', async ({ page, keywall }
   await press(dialog(page), 'Done');
   await expect(previewed(page, 'device')).toContainText('1 not on the plan');
   await publish(page);
-  expect((await published(wall)).panels.device.pins.Pumps.map(Math.round)).toEqual([25, 75]);
+  expect(plainly(await published(wall)).panels.device.pins.Pumps.map(Math.round)).toEqual([25, 75]);
   await page.getByRole('link', { name: 'Revisions' }).click();
   await expect(page.locator('.gallery')).toContainText(PICTURE.name);
 });

@@ -1,10 +1,9 @@
 import { expect, test } from '@playwright/test';
 import * as grids from '../../static/console/editor/grid.js';
-import { idsOn } from '../../static/console/editor/placement.js';
+import { namesIn, rowsIn, tableOf, unfinishedRows, withoutUnfinishedRows } from '../../static/console/form/entries.js';
 import { numberOr } from '../../static/console/form/shape.js';
 import { getIn, setIn } from '../../static/console/json.js';
 import { assign } from '../../static/console/mapping.js';
-import { merge } from '../../static/console/merge.js';
 
 test('a grid is changed as a person would expect', () => {
   for (const [before, change, after] of [
@@ -17,6 +16,11 @@ test('a grid is changed as a person would expect', () => {
     ['a b', (grid) => grids.move(grid, 'a', [0, 1]), undefined],
     ['a b/a c', (grid) => grids.resize(grid, 'a', [0, 0, 12, 18]), 'a a a b/a a a c'],
     ['a b', (grid) => grids.resize(grid, 'a', [0, 0, 12, 24]), undefined],
+    ['a b', (grid) => grids.resize({ ...grid, leastSize: () => [3, 3] }, 'a', [0, 0, 12, 22]), undefined],
+    ['a b', (grid) => grids.resize({ ...grid, leastSize: () => [3, 3] }, 'a', [0, 0, 2, 12]), undefined],
+    ['a b', (grid) => grids.resize({ ...grid, leastSize: () => [3, 13] }, 'a', [0, 0, 6, 12]), 'a b/. b'],
+    ['a b', (grid) => grids.add({ ...grid, leastSize: () => [7, 6] }, 'n'), 'a n b b'],
+    ['a b', (grid) => grids.add({ ...grid, leastSize: () => [7, 7] }, 'n'), undefined],
     ['a . b/. . .', grids.closeGaps, 'a b'],
   ]) {
     const grid = change(grids.parse(before.split('/')));
@@ -24,23 +28,6 @@ test('a grid is changed as a person would expect', () => {
   }
   expect(grids.print(grids.parse(['a | b'], { columns: [3, 1] }))).toEqual(['a a a b']);
   expect(grids.parse(['a b'], { columns: [1000, 1] }).boxes.get('b')).toEqual([0, 47, 12, 48]);
-});
-
-test('two editors\' changes are merged entry by entry', () => {
-  const showing = (areas) => ({ screens: { s: { areas } }, panels: Object.fromEntries(areas.split(' ').map((id) => [id, { title: id }])) });
-  for (const [base, mine, theirs, wall, clashes] of [
-    [{}, { title: 'm' }, { theme: 't' }, { title: 'm', theme: 't' }, []],
-    [{ title: 'b' }, { title: 'm' }, { title: 't' }, { title: 'm' }, [['title']]],
-    [{ panels: { a: 1, b: 1 } }, { panels: { b: 1 } }, { panels: { a: 1, b: 2 } }, { panels: { b: 2 } }, []],
-    [{ mapping: [1, 2] }, { mapping: [2, 3] }, { mapping: [1, 2, 4] }, { mapping: [2, 4, 3] }, []],
-    [showing('a b'), showing('b a'), showing('a'), showing('b a'), [['screens', 's']]],
-  ]) expect(merge(base, mine, theirs)).toEqual({ wall, clashes });
-
-  const { wall: both } = merge(showing('a b'), showing('a b m'), showing('a b t'));
-  expect([[...idsOn(both.screens.s)].sort(), Object.keys(both.panels).sort()]).toEqual([[...'abmt'], [...'abmt']]);
-
-  const [before, renamed] = [{ screens: { lobby: {}, hall: {} } }, { screens: { door: {}, hall: {} } }];
-  for (const sides of [[renamed, { ...before, title: 't' }], [{ ...before, title: 'm' }, renamed]]) expect(Object.keys(merge(before, ...sides).wall.screens)).toEqual(['door', 'hall']);
 });
 
 test('a click on a field changes the topic\'s mappings', () => {
@@ -64,4 +51,29 @@ test('an item of a list keeps its place while its fields are empty', () => {
   const wall = { mapping: [{ topic: '#' }, { topic: 'b' }] };
   expect(setIn(wall, ['mapping', '0', 'topic'], undefined)).toEqual({ mapping: [{}, { topic: 'b' }] });
   expect(setIn(wall, ['mapping', '0'], undefined)).toEqual({ mapping: [{ topic: 'b' }] });
+});
+
+test('every row of a form is either stored or named as unfinished', () => {
+  for (const [option, typed, stored, faults] of [
+    ['where', [['t', '> 23'], ['T', '< 25']], { t: '> 23, < 25' }, []],
+    ['where', [['t', ['<0', '>9']], ['t', '!= 10']], { t: ['<0, != 10', '>9, != 10'] }, []],
+    ['where', [['site', 'North'], ['site', 'South']], { site: 'North' }, ['row: two filters']],
+    ['where', [['site', undefined], ['', undefined]], {}, ['row: no value']],
+    ['metrics', [['t', { warn_above: 1 }], ['T', { unit: 'C' }]], { t: { warn_above: 1 } }, ['row: name twice']],
+    ['metrics', [['', { warn_above: 1 }], ['', { unit: 'C' }]], {}, ['row: no name', 'row: no name']],
+    ['names', [['a', 'x'], ['A', 'y'], ['__proto__', 'z']], JSON.parse('{"a":"x","A":"y","__proto__":"z"}'), []],
+  ]) {
+    const rows = typed.map(([name, value]) => ({ name, value }));
+    const { table } = tableOf(rows, option);
+    expect(JSON.stringify(withoutUnfinishedRows(table))).toBe(JSON.stringify(stored));
+    expect(unfinishedRows({ [option]: table }).map(({ message }) => message)).toEqual(faults);
+    if (faults.length) expect(rowsIn(table)).toEqual(rows.filter(({ name, value }) => name || value));
+  }
+});
+
+test('several names in one row are several names, unless one name really is so', () => {
+  const known = ['A1', 'A2', 'Hall, east'];
+  for (const [typed, names] of [['A1, A9', ['A1', 'A9']], ['甲、乙；丙，丁', [...'甲乙丙丁']], ['A1 A2', ['A1', 'A2']], ['Meeting room', ['Meeting room']], ['Hall, east', ['Hall, east']]]) {
+    expect(namesIn(typed, known)).toEqual(names);
+  }
 });

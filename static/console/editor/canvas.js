@@ -40,7 +40,7 @@ export class Canvas {
     this.scene = undefined;
     this.isDragging = false;
     this.vacancy = h('button', { type: 'button', class: 'vacancy', onclick: () => deeds.add() }, t('editor.add_here'));
-    this.element = h('div', { class: 'canvas', role: 'group', 'aria-label': t('option.panels') }, this.vacancy);
+    this.element = h('div', { class: 'canvas', role: 'group', tabindex: -1, 'aria-label': t('option.panels') }, this.vacancy);
     preview.glass.append(this.element);
     on(preview.glass, 'pointerdown', ({ target }) => target instanceof Element && !target.closest('button') && deeds.choose(undefined));
     // The wall's header and banner change their height by themselves.
@@ -88,7 +88,12 @@ export class Canvas {
   addTile(id) {
     const handles = Object.keys(HANDLES).map((name) => h('i', { class: 'handle', 'data-handle': name }));
     const tile = h('button', { type: 'button', class: 'tile', 'data-tile': id, 'aria-describedby': 'canvas-keys' }, h('span'), handles);
-    on(tile, 'click', () => this.deeds.choose(id));
+    // The keys act on the panel that has the focus, so that is always the one that is chosen.
+    on(tile, 'focus', () => this.deeds.choose(id));
+    on(tile, 'click', () => {
+      tile.focus();
+      this.deeds.choose(id);
+    });
     on(tile, 'pointerdown', (event) => this.drag(id, tile, event));
     on(tile, 'keydown', (event) => this.press(id, event));
     this.tiles.set(id, tile);

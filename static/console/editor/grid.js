@@ -2,7 +2,12 @@
 
 /**
  * @typedef {number[]} Box the first row and column, and the ones past the last
- * @typedef {{ rows: number, columns: number, boxes: Map<string, Box> }} Grid
+ *
+ * @typedef {object} Grid
+ * @property {number} rows
+ * @property {number} columns
+ * @property {Map<string, Box>} boxes
+ * @property {(id: string) => number[]} [leastSize] the rows and columns below which a panel could not be read
  */
 
 const MAX_TRACKS = 48;
@@ -16,6 +21,22 @@ const isInside = (/** @type {Grid} */ { rows, columns }, /** @type {Box} */ box)
 const withBoxes = (/** @type {Grid} */ grid, /** @type {[string, Box][]} */ changed) => ({ ...grid, boxes: new Map([...grid.boxes, ...changed]) });
 const others = (/** @type {Grid} */ grid, /** @type {string} */ id) => [...grid.boxes].filter(([other]) => other !== id);
 const isFree = (/** @type {Grid} */ grid, /** @type {string} */ id, /** @type {Box} */ box) => isInside(grid, box) && !others(grid, id).some(([, other]) => overlap(box, other));
+
+export const contains = (/** @type {Box} */ outer, /** @type {Box} */ inner) => outer[0] <= inner[0] && outer[1] <= inner[1] && outer[2] >= inner[2] && outer[3] >= inner[3];
+
+/** @type {(a: number, b: number) => number} */
+const greatestDivisor = (a, b) => (b ? greatestDivisor(b, a % b) : a);
+
+/**
+ * Whether a panel could be read in this box. One that is already too small may stay as it is.
+ * @param {Grid} grid
+ * @param {string} id
+ * @param {Box} box
+ */
+function isLargeEnough({ boxes, leastSize }, id, box) {
+  const old = boxes.get(id);
+  return (leastSize?.(id) ?? [1, 1]).every((least, axis) => box[axis + 2] - box[axis] >= Math.min(least, old ? old[axis + 2] - old[axis] : least));
+}
 
 export const cellsOf = (/** @type {string} */ line) => String(line).split(/[\s,|，]+/).filter(Boolean);
 
@@ -53,17 +74,40 @@ export function parse(lines, { rows, columns, isUpright } = {}) {
 }
 
 /**
- * With as few cells as keep the proportions.
+ * Where each track begins, with as few tracks as keep the proportions.
  * @param {Grid} grid
+ * @param {number} axis 0 for rows, 1 for columns
  */
-export function print({ rows, columns, boxes }) {
-  /** @type {(a: number, b: number) => number} */
-  const divisor = (a, b) => (b ? divisor(b, a % b) : a);
-  const starts = (/** @type {number} */ count, /** @type {number} */ axis) => {
-    const step = [...boxes.values()].flatMap((box) => [box[axis], box[axis + 2]]).reduce(divisor, count);
-    return Array.from({ length: count / step }, (_, track) => track * step);
+function trackStarts({ rows, columns, boxes }, axis) {
+  const count = axis ? columns : rows;
+  const step = [...boxes.values()].flatMap((box) => [box[axis], box[axis + 2]]).reduce(greatestDivisor, count);
+  return Array.from({ length: count / step }, (_, track) => track * step);
+}
+
+/** @param {Grid} grid */
+export const isPrintable = (grid) => [0, 1].every((axis) => trackStarts(grid, axis).length <= MAX_TRACKS);
+
+/** @param {Grid} grid */
+export function print(grid) {
+  const across = trackStarts(grid, 1);
+  return trackStarts(grid, 0).map((y) => across.map((x) => idAt(grid, y, x) ?? '.').join(' '));
+}
+
+/**
+ * The same layouts in steps of one size, so that their boxes can be compared.
+ * @template {Record<string, Grid>} T
+ * @param {T} named
+ * @returns {T}
+ */
+export function onOneScale(named) {
+  const leastMultiple = (/** @type {number[]} */ counts) => counts.reduce((a, b) => (a * b) / greatestDivisor(a, b));
+  const rows = leastMultiple(Object.values(named).map((grid) => grid.rows));
+  const columns = leastMultiple(Object.values(named).map((grid) => grid.columns));
+  const scaled = (/** @type {Grid} */ grid) => {
+    const factors = [rows / grid.rows, columns / grid.columns];
+    return { rows, columns, boxes: new Map([...grid.boxes].map(([id, box]) => [id, box.map((line, side) => line * factors[side % 2])])) };
   };
-  return starts(rows, 0).map((y) => starts(columns, 1).map((x) => idAt({ rows, columns, boxes }, y, x) ?? '.').join(' '));
+  return /** @type {T} */ (Object.fromEntries(Object.entries(named).map(([name, grid]) => [name, scaled(grid)])));
 }
 
 /**
@@ -116,19 +160,34 @@ export function room(grid) {
 }
 
 /**
- * Into the free room or, if that is little, into half of the largest panel. Nothing if there is no way.
+ * Into the free room or, if that is little, into half of the largest panel that can spare it. Nothing if there is no way.
  * @param {Grid} grid
  * @param {string} id
  * @param {boolean} [takesAnyRoom]
  */
 export function add(grid, id, takesAnyRoom) {
-  const [free, host] = [room(grid), largest([...grid.boxes.values()])];
-  if (free && (takesAnyRoom || area(free) * 4 >= area(host))) return withBoxes(grid, [[id, free]]);
-  const [top, left, bottom, right] = host;
-  const isWide = right - left >= 1.5 * (bottom - top) || bottom - top < 2;
-  const half = isWide ? [top, Math.ceil((left + right) / 2), bottom, right] : [Math.ceil((top + bottom) / 2), left, bottom, right];
-  return resize(grid, id, half);
+  const free = room(grid);
+  const hosts = [...grid.boxes.values()].sort((a, b) => area(b) - area(a));
+  const isAmple = free && isLargeEnough(grid, id, free);
+  if (free && (takesAnyRoom || !hosts.length || (isAmple && area(free) * 4 >= area(hosts[0])))) return put(grid, id, free);
+  for (const [top, left, bottom, right] of hosts) {
+    const rightHalf = [top, Math.ceil((left + right) / 2), bottom, right];
+    const lowerHalf = [Math.ceil((top + bottom) / 2), left, bottom, right];
+    const isWide = right - left >= 1.5 * (bottom - top);
+    const split = resize(grid, id, isWide ? rightHalf : lowerHalf) ?? resize(grid, id, isWide ? lowerHalf : rightHalf);
+    if (split) return split;
+  }
+  return free && isAmple ? put(grid, id, free) : undefined;
 }
+
+/**
+ * Nothing if another panel or the edge is in the way.
+ * @param {Grid} grid
+ * @param {string} id
+ * @param {Box} box
+ * @returns {Grid | undefined}
+ */
+export const put = (grid, id, box) => (isFree(grid, id, box) ? withBoxes(grid, [[id, box]]) : undefined);
 
 /** @param {Grid} grid @param {string} id @returns {Grid} */
 export const remove = (grid, id) => ({ ...grid, boxes: new Map(others(grid, id)) });
@@ -147,20 +206,24 @@ export function swap(grid, id, other) {
  */
 export function move(grid, id, by) {
   const box = grid.boxes.get(id)?.map((line, side) => line + by[side % 2]);
-  return box && isFree(grid, id, box) ? withBoxes(grid, [[id, box]]) : undefined;
+  return box && put(grid, id, box);
 }
 
 /**
- * Neighbours give way. Nothing if one would vanish.
+ * Neighbours give way. Nothing if any panel would become too small to read.
  * @param {Grid} grid
  * @param {string} id
  * @param {Box} box
  */
 export function resize(grid, id, box) {
-  const rest = (/** @type {Box} */ [top, left, bottom, right]) => largest([[top, left, box[0], right], [top, left, bottom, box[1]], [box[2], left, bottom, right], [top, box[3], bottom, right]]);
+  const rest = (/** @type {string} */ name, /** @type {Box} */ [top, left, bottom, right]) => {
+    const parts = [[top, left, box[0], right], [top, left, bottom, box[1]], [box[2], left, bottom, right], [top, box[3], bottom, right]];
+    return largest(parts.filter((part) => isLargeEnough(grid, name, part)));
+  };
   /** @type {[string, Box][]} */
-  const pushed = others(grid, id).filter(([, other]) => overlap(box, other)).map(([name, other]) => [name, rest(other)]);
-  return isInside(grid, box) && pushed.every(([, other]) => area(other)) ? withBoxes(grid, [...pushed, [id, box]]) : undefined;
+  const pushed = others(grid, id).filter(([, other]) => overlap(box, other)).map(([name, other]) => [name, rest(name, other)]);
+  const fits = isInside(grid, box) && isLargeEnough(grid, id, box) && pushed.every(([, other]) => area(other));
+  return fits ? withBoxes(grid, [...pushed, [id, box]]) : undefined;
 }
 
 /**

@@ -1,94 +1,187 @@
 // A panel's form: its source, its kind, and its schema's options in groups.
 
-import { t } from '../../words.js';
-import { call } from '../api.js';
+import { said, t } from '../../words.js';
+import { call, route } from '../api.js';
 import { answersFor } from '../form/faults.js';
 import { form } from '../form/form.js';
-import { without } from '../json.js';
-import { button, h, phrase } from '../ui.js';
+import { optionLabel } from '../labels.js';
+import { live } from '../live.js';
+import { withLabels } from '../mistakes.js';
+import { attempt, button, h, phrase, toast } from '../ui.js';
 import { pickPanel } from './picker.js';
 import { placePins } from './pins.js';
+import { afterColumnChange, afterFieldChange, maskedFields, withKind, withSource } from './retarget.js';
 import { kindsOf, panelOf, screensWith } from './screens.js';
-import { PLACE, placeOf, sourceLabel, titleFrom } from './sources.js';
+import { headingFor, placeOf, sourceLabel, withHeadings } from './sources.js';
 
-/** @typedef {import('../draft.js').Draft} Draft */
+/**
+ * @typedef {import('../draft.js').Draft} Draft
+ * @typedef {import('./retarget.js').Sample} Sample
+ * @typedef {{ copy: (id: string) => void, remove: (id: string) => void, unlock: (id: string) => void }} Deeds
+ */
 
 const FORMAT = ['unit', 'decimals', 'scale', 'format'];
 const DEVICE_FIELDS = ['name', 'id', 'group', 'online', 'level'];
 /** The groups that are unfolded, which stay so from panel to panel. */
 const unfolded = new Set(['own', 'fields', 'format']);
 
-/** @param {Draft} draft @param {string} id */
-export function titleOf(draft, id) {
-  const { title, kind } = panelOf(draft, id);
-  return String(title ?? phrase(`title.${kind}`) ?? id);
+/**
+ * @param {Draft} draft
+ * @param {string} kind
+ * @returns {Record<string, any>}
+ */
+const propertiesOf = (draft, kind) => kindsOf(draft).find(({ title }) => title === kind)?.properties ?? {};
+
+/**
+ * @param {Draft} draft
+ * @returns {import('./retarget.js').OptionsOf}
+ */
+const optionsIn = (draft) => (kind, group) => Object.entries(propertiesOf(draft, kind)).filter(([, option]) => option['x-group'] === group).map(([name]) => name);
+
+/** The rows last read. A form that is drawn again offers them at once. @type {{ place: string, sample: Sample } | undefined} */
+let lastRead;
+
+/**
+ * The first rows of a panel's source. A source that cannot be read has none.
+ * @param {any} panel
+ * @returns {{ now: () => Sample, read: Promise<unknown> }}
+ */
+function sampleOf(panel) {
+  const none = { fields: ['readings', 'devices'].includes(panel.kind) ? DEVICE_FIELDS : [], rows: [] };
+  const source = panel.kind === 'readings' ? undefined : placeOf(panel);
+  const place = JSON.stringify(source);
+  const read = source ? call('POST', 'console/rows', source).then((sample) => (lastRead = { place, sample }), () => {}) : Promise.resolve();
+  return { now: () => (lastRead && lastRead.place === place ? lastRead.sample : none), read };
 }
 
 /**
  * What the source's rows let the form offer.
  * @param {Draft} draft
  * @param {any} panel
+ * @param {() => Sample} sample
  */
-function offersFor(draft, panel) {
-  /** @type {{ fields: string[], rows: string[][] }} */
-  let sample = { fields: ['readings', 'devices'].includes(panel.kind) ? DEVICE_FIELDS : [], rows: [] };
-  const place = placeOf(panel);
-  if (place && panel.kind !== 'readings') call('POST', 'console/rows', place).then((answer) => (sample = answer), () => {});
-  const names = () => [...new Set(sample.rows.map((row) => row[sample.fields.indexOf('name')]).filter(Boolean))];
+function offersFor(draft, panel, sample) {
+  const fields = () => sample().fields;
+  const cellsOf = (/** @type {string} */ field) => sample().rows.map((row) => row[fields().indexOf(field)]).filter(Boolean);
+  const labels = () => {
+    const { label, by } = panel;
+    return [...new Set(label || by ? cellsOf(label ?? by) : fields().flatMap(cellsOf).filter((cell) => Number.isNaN(Number(cell))))];
+  };
   // One number may be picked out of a hash by its name.
   const picksByName = panel.key && ['stat', 'gauge', 'chart'].includes(panel.kind) && !panel.reduce;
-  const field = () => (picksByName && sample.fields.join() === 'name,value' ? names() : sample.fields);
-  const sort = () => sample.fields.flatMap((name) => [[`-${name}`, t('form.descending', { name })], [name, t('form.ascending', { name })]]);
-  return { names, offers: { field, sort, 'where.key': () => sample.fields, 'names.key': () => [...names(), ...sample.fields], connection: () => draft.around.connections } };
+  return {
+    field: () => (picksByName && fields().join() === 'name,value' ? cellsOf('name') : fields()),
+    sort: () => fields().flatMap((name) => [[`-${name}`, t('form.descending', { name })], [name, t('form.ascending', { name })]]),
+    'where.key': fields,
+    'names.key': () => [...labels(), ...fields()],
+    connection: () => draft.around.connections,
+  };
+}
+
+/**
+ * Takes on a changed panel, and says which of its settings are gone.
+ * @param {Draft} draft
+ * @param {string} id
+ * @param {import('./retarget.js').Retargeted} retargeted
+ */
+function retarget(draft, id, { panel, cleared }) {
+  draft.set(['panels', id], panel);
+  if (cleared.length) toast(t('editor.cleared', { names: cleared.map((name) => optionLabel(name)).join(t('console.list_separator')) }));
 }
 
 /**
  * @param {Draft} draft
  * @param {string} id
- * @param {{ copy: (id: string) => void, remove: (id: string) => void, unlock: (id: string) => void }} deeds
+ * @param {string[]} option the path, within the panel, of a control whose field was `before`
+ * @param {string} before
  */
-export function panelForm(draft, id, deeds) {
-  const [path, panel] = [['panels', id], panelOf(draft, id)];
-  const propertiesOf = (/** @type {string} */ kind) => kindsOf(draft).find(({ title }) => title === kind)?.properties;
-  const properties = propertiesOf(panel.kind) ?? {};
-  const inGroup = (/** @type {string} */ group) => Object.keys(properties).filter((name) => properties[name]['x-group'] === group);
-  const [isLocked, isScreenLocked] = [draft.isLocked(path), draft.isLocked(['screens', draft.screen])];
-  const { names, offers } = offersFor(draft, panel);
-  const fields = (/** @type {string[]} */ options) => form({ draft, scope: panel.kind, offers }, path, properties, options.filter((name) => name in properties));
+function followFieldChange(draft, id, [name, index, inner], before) {
+  const panel = panelOf(draft, id);
+  if (name === 'field' && typeof panel.field === 'string') retarget(draft, id, afterFieldChange(panel, before, optionsIn(draft)));
+  const column = name === 'columns' && inner === 'field' && panel.columns?.[index];
+  if (column?.field) retarget(draft, id, afterColumnChange(panel, Number(index), headingFor(column.field)));
+}
+
+/**
+ * Why the preview cannot draw the panel. The wall says it in the settings file's words, and this in the form's.
+ * @param {Draft} draft
+ * @param {string} id
+ */
+function mismatchOf(draft, id) {
+  const { element } = live(async () => {
+    // The server has no such panel until it has judged the draft, or while the panel has a mistake.
+    const message = await call('GET', route`drafts/${draft.id}/panels/${id}`).catch(() => ({}));
+    return [message.state === 'error' && h('p', 'trouble warn', withLabels(said(message)))];
+  });
+  element.classList.add('mismatch');
+  return element;
+}
+
+/**
+ * The source, and the kind that draws it.
+ * @param {Draft} draft
+ * @param {string} id
+ * @param {ReturnType<typeof sampleOf>} sample
+ */
+function sourceAndKind(draft, id, sample) {
+  const panel = panelOf(draft, id);
+  const isLocked = draft.isLocked(['panels', id]);
+  const changeKind = async () => {
+    await sample.read;
+    const { panels = [], ...rows } = sample.now();
+    draft.set(['panels', id], withKind(panelOf(draft, id), kinds.value, optionsIn(draft), { ...rows, panels: panels.map(withHeadings) }));
+  };
+  const changeSource = async () => {
+    const offered = await pickPanel(draft, { needsRows: true });
+    if (offered) retarget(draft, id, withSource(panelOf(draft, id), offered, optionsIn(draft)));
+  };
+  const alike = kindsOf(draft).map(({ title }) => title).filter((kind) => kind === panel.kind || ('keys' in propertiesOf(draft, kind) && kind !== 'featured'));
+  const kinds = h('select', { id: 'kind', disabled: isLocked, onchange: () => attempt(changeKind) }, alike.map((kind) => h('option', { value: kind, selected: kind === panel.kind }, t(`kind.${kind}`))));
+  const unmasked = panel.columns ? [] : maskedFields(panel);
+  return h('div', 'fields',
+    h('div', 'field wide', h('span', 'label', t('editor.source')), h('p', 'row apart', h('code', {}, sourceLabel(panel)), !isLocked && button(t('editor.change_source'), changeSource))),
+    h('div', 'field wide', h('label', { for: 'kind' }, t('option.kind')), kinds),
+    unmasked.length > 0 && h('p', 'trouble warn wide', t('editor.unmasked', { names: unmasked.join(t('console.list_separator')) })));
+}
+
+/**
+ * @param {Draft} draft
+ * @param {string} id
+ * @param {import('./placement.js').Form} layout the one that is open
+ * @param {Deeds} deeds
+ */
+export function panelForm(draft, id, layout, deeds) {
+  const path = ['panels', id];
+  const panel = panelOf(draft, id);
+  const properties = propertiesOf(draft, panel.kind);
+  const inGroup = (/** @type {string} */ group) => optionsIn(draft)(panel.kind, group);
+  const isLocked = draft.isLocked(path);
+  const sample = sampleOf(panel);
+  /** @type {import('../form/form.js').Context} */
+  const context = {
+    draft,
+    scope: panel.kind,
+    offers: offersFor(draft, panel, sample.now),
+    repicked: (control, before) => followFieldChange(draft, id, control.slice(path.length), before),
+  };
+  const fields = (/** @type {string[]} */ options) => form(context, path, properties, options.filter((name) => name in properties));
   const fold = (/** @type {string} */ group, /** @type {string[]} */ options) => {
     const ontoggle = () => (box.open ? unfolded.add(group) : unfolded.delete(group));
     const box = h('details', { open: unfolded.has(group), ontoggle }, h('summary', {}, t(`group.${group}`)), fields(options));
     return options.length > 0 && box;
   };
-
-  const changeKind = () => {
-    const kept = without(panelOf(draft, id), inGroup('own'));
-    const implied = panel.kind === 'notice' ? { from: 'notices' } : { list: 'featured' };
-    draft.set(path, { ...kept, kind: kinds.value, ...(!placeOf(kept) && implied) });
-  };
-  const drawsRows = (/** @type {string} */ kind) => 'keys' in (propertiesOf(kind) ?? {});
-  const alike = kindsOf(draft).map(({ title }) => title).filter((kind) => kind === panel.kind || (drawsRows(kind) && kind !== 'featured'));
-  const kinds = h('select', { id: 'kind', disabled: isLocked, onchange: changeKind }, alike.map((kind) => h('option', { value: kind, selected: kind === panel.kind }, t(`kind.${kind}`))));
-  const changeSource = async () => {
-    const [next, now] = [await pickPanel(draft, true), panelOf(draft, id)];
-    if (!next) return;
-    const moved = next.kind === now.kind ? { ...without(now, [...PLACE, ...inGroup('fields'), ...inGroup('steps'), 'columns', 'x', 'text']), ...without(next, ['image']) } : next;
-    const isTitledByHand = now.title && ![now.key, now.keys, now.list, now.metric, now.field].some((name) => typeof name === 'string' && titleFrom(name) === now.title);
-    draft.set(path, isTitledByHand ? { ...moved, title: now.title } : moved);
-  };
   const elsewhere = screensWith(draft, id).filter((name) => name !== draft.screen);
   const isPicturePlan = panel.kind === 'plan' && !panel.geojson;
+  const removal = layout === 'areas' ? t('editor.remove') : t('editor.remove_from', { name: t(`editor.${layout}`) });
 
   return [
     answersFor(h('header', 'stack', h('h2', {}, phrase(`kind.${panel.kind}`) ?? panel.kind, ' ', h('small', {}, id))), () => path),
     isLocked && h('p', 'locked', t('form.locked'), panel.kind !== 'frame' && button(t('form.edit_copy'), () => deeds.unlock(id), 'primary')),
-    !isScreenLocked && h('p', 'row', panel.kind !== 'frame' && button(t('editor.copy'), () => deeds.copy(id)), button(t('editor.remove'), () => deeds.remove(id), 'danger')),
+    !draft.isLocked(['screens', draft.screen]) && h('p', 'row', panel.kind !== 'frame' && button(t('editor.copy'), () => deeds.copy(id)), button(removal, () => deeds.remove(id), 'danger')),
     elsewhere.length > 0 && h('small', {}, t('editor.also_on', { names: elsewhere.join(', ') })),
     fields(['title']),
-    drawsRows(panel.kind) && h('div', 'fields',
-      h('div', 'field wide', h('span', 'label', t('editor.source')), h('p', 'row apart', h('code', {}, sourceLabel(panel)), !isLocked && button(t('editor.change_source'), changeSource))),
-      h('div', 'field wide', h('label', { for: 'kind' }, t('editor.kind')), kinds)),
-    isPicturePlan && !isLocked && h('p', {}, button(t('pins.title'), () => placePins(draft, id, names()), 'primary')),
+    'keys' in properties && sourceAndKind(draft, id, sample),
+    isPicturePlan && !isLocked && h('p', {}, button(t('pins.title'), () => placePins(draft, id), 'primary')),
     fold('own', inGroup('own').filter((name) => name !== 'pins' || !isPicturePlan)),
     fold('fields', inGroup('fields')),
     fold('format', inGroup('style').filter((name) => FORMAT.includes(name))),
@@ -96,5 +189,6 @@ export function panelForm(draft, id, deeds) {
     fold('limits', inGroup('style').filter((name) => !FORMAT.includes(name))),
     fold('source', inGroup('source')),
     fold('shared', inGroup('shared').filter((name) => name !== 'title')),
+    mismatchOf(draft, id),
   ];
 }

@@ -4,6 +4,7 @@ import { add } from '../../dom.js';
 import { said, t } from '../../words.js';
 import { call, messageOf } from '../api.js';
 import { dialog } from '../dialogs.js';
+import { panelTitle } from '../labels.js';
 import { live } from '../live.js';
 import { button, fill, h, phrase } from '../ui.js';
 import { chooseUpload } from '../uploads.js';
@@ -15,8 +16,9 @@ import { deviceOffers, keyOffers, ownOffers, titleFrom, withHeadings } from './s
 
 const SETTLE_MS = 300;
 const UNFOLDED = 10;
-/** The kinds that draw rows, each with its sign. @type {Record<string, string>} */
+/** The kinds that can show a source, each with its sign. @type {Record<string, string>} */
 const GLYPHS = {
+  readings: 'M4 5h3M11 5h21M4 12h3M11 12h21M4 19h3M11 19h21',
   stat: 'M8 8l4-3v14M17 8c1-4 8-4 8 1 0 3-8 6-8 10h9',
   gauge: 'M7 20a12 12 0 1 1 22 0M18 16l6-7',
   bars: 'M5 5h26M5 12h18M5 19h10',
@@ -37,6 +39,18 @@ function glyph(kind) {
 }
 
 /**
+ * Any list can be shown as the newest readings. That comes first where its rows name a sender.
+ * @param {Offer} offer
+ * @param {{ fields: string[], panels: any[] }} sample
+ */
+function panelsFor({ panels, holds, place }, sample) {
+  const fitting = panels ?? sample.panels;
+  if (holds !== 'list' || place?.rows) return fitting;
+  const readings = { kind: 'readings' };
+  return sample.fields.some((field) => /device|sensor|设备|传感器/i.test(field)) ? [readings, ...fitting] : [...fitting, readings];
+}
+
+/**
  * @param {Offer} offer
  * @param {(panel: any) => unknown} take
  * @param {(offer: Offer) => unknown} open
@@ -44,14 +58,13 @@ function glyph(kind) {
 async function detailOf(offer, take, open) {
   const { place, label } = offer;
   const sample = offer.rows ? { fields: offer.rows[0], rows: offer.rows.slice(1), length: offer.rows.length - 1 } : await call('POST', 'console/rows', place);
-  /** @type {any[]} */
-  const fitting = offer.panels ?? sample.panels;
+  const fitting = panelsFor(offer, sample);
   const kindButton = (/** @type {any} */ options, /** @type {number} */ index) => {
     const title = typeof options.field === 'string' && ['stat', 'gauge'].includes(options.kind) ? titleFrom(options.field) : offer.title;
     const face = [glyph(options.kind), t(`kind.${options.kind}`)];
     return button(face, () => take({ kind: options.kind, title, ...place, ...withHeadings(options) }), index ? 'kind' : 'kind best');
   };
-  const others = Object.keys(GLYPHS).filter((kind) => !fitting.some((panel) => panel.kind === kind));
+  const others = Object.keys(GLYPHS).filter((kind) => kind !== 'readings' && !fitting.some((panel) => panel.kind === kind));
   const cells = (/** @type {'th' | 'td'} */ tag, /** @type {string[]} */ row) => h('tr', {}, row.map((text) => h(tag, {}, text)));
   const inner = { ...offer, label: `${label} ${sample.inner_rows}`, place: { ...place, rows: sample.inner_rows } };
   return [
@@ -69,10 +82,10 @@ async function detailOf(offer, take, open) {
 /**
  * Resolves with a panel's options, or with the id of one that there is.
  * @param {import('../draft.js').Draft} draft
- * @param {boolean} [needsRows]
+ * @param {{ needsRows?: boolean, placed?: string[] }} wanted only sources, or also the panels that are not among `placed`
  * @returns {Promise<any>}
  */
-export function pickPanel(draft, needsRows = false) {
+export function pickPanel(draft, { needsRows = false, placed = [] }) {
   return dialog(t(needsRows ? 'editor.change_source' : 'editor.add'), (close) => {
     const take = async (/** @type {any} */ panel) => {
       const needed = !needsRows && { plan: 'image', image: 'images' }[String(panel.kind)];
@@ -102,8 +115,8 @@ export function pickPanel(draft, needsRows = false) {
     ];
     const text = () => search.value.trim();
     const fitting = (/** @type {Offer[]} */ offers) => ({ offers: offers.filter(({ label, place }) => label.toLowerCase().includes(text().toLowerCase()) && (place || !needsRows)) });
-    const placed = idsOn(draft.get(['screens', draft.screen]));
-    const existing = draft.names('panels').filter((id) => !placed.has(id)).map((id) => ({ label: panelOf(draft, id).title ?? id, note: phrase(`kind.${panelOf(draft, id).kind}`), panels: [id] }));
+    const known = new Set([...draft.names('panels'), ...idsOn(draft.get(['screens', draft.screen]))]);
+    const existing = [...known].filter((id) => !placed.includes(id)).map((id) => ({ label: panelTitle(id, panelOf(draft, id)), note: phrase(`kind.${panelOf(draft, id).kind}`), panels: [id] }));
     let isFirstSearch = true;
     /** Where keywall's own Redis has no other keys, the application's is the one that is meant. */
     const keys = async () => {

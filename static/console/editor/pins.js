@@ -1,91 +1,183 @@
 // Dragging pins onto a plan.
 
-import { t } from '../../words.js';
+import { said, t } from '../../words.js';
+import { call, messageOf, route } from '../api.js';
 import { askName, dialog } from '../dialogs.js';
+import { followDrag, on } from '../events.js';
 import { update } from '../live.js';
-import { button, h } from '../ui.js';
+import { withLabels } from '../mistakes.js';
+import { button, fill, h } from '../ui.js';
 import { chooseUpload, uploadAddress } from '../uploads.js';
+
+/**
+ * In percent of the picture, from the left and from the top.
+ * @typedef {number[]} Place
+ */
 
 /** @type {Record<string, number[]>} */
 const ARROWS = { ArrowUp: [0, -1], ArrowDown: [0, 1], ArrowLeft: [-1, 0], ArrowRight: [1, 0] };
+const MOST_OFFERED = 60;
+/** How far past the picture's edge a pin must be dragged to come off, in percent. */
+const EDGE = 3;
+/** What the wall takes for a picture that has no size of its own. */
+const USUAL_ASPECT = 2;
 
 const percent = (/** @type {number} */ value) => Math.round(Math.min(100, Math.max(0, value)) * 10) / 10;
+/** The wall matches a pin to a row in any letter case. */
+const folded = (/** @type {string} */ name) => name.trim().toLowerCase();
 
 /**
+ * The names of the panel's rows, as the preview has them after the panel's filters and groups.
  * @param {import('../draft.js').Draft} draft
  * @param {string} id
- * @param {string[]} names of the source's first rows
+ * @returns {Promise<string[]>}
  */
-export async function placePins(draft, id, names) {
+async function rowNames(draft, id) {
+  await draft.judge();
+  const message = await call('GET', route`drafts/${draft.id}/panels/${id}`);
+  if (!message.data?.items) throw new Error(withLabels(said(message)));
+  // A pin goes by the name in the data, not by the one that is shown for it.
+  const stored = new Map(Object.entries(draft.get(['panels', id, 'names']) ?? {}).map(([name, shown]) => [shown, name]));
+  return [...new Set(message.data.items.map((/** @type {{ label: string }} */ { label }) => stored.get(label) ?? label))].filter(Boolean);
+}
+
+/** A picture with pins on it, and the names that wait to be placed. */
+class Board {
+  /**
+   * @param {string} address the picture's
+   * @param {Record<string, Place>} pins
+   */
+  constructor(address, pins) {
+    this.pins = new Map(Object.entries(pins));
+    /** @type {string[]} */
+    this.names = [];
+    // The ground has the picture's own proportions, so that a share of one is the same share of the other.
+    const onload = () => this.ground.style.setProperty('--aspect', String(this.picture.naturalWidth / this.picture.naturalHeight || USUAL_ASPECT));
+    /** @type {HTMLImageElement} */
+    this.picture = h('img', { alt: '', draggable: 'false', src: address, onload });
+    this.ground = h('div', 'ground', this.picture);
+    this.waiting = h('div', 'row waiting');
+    this.search = h('input', { type: 'search', hidden: true, placeholder: t('console.search'), 'aria-label': t('console.search'), oninput: () => this.drawWaiting() });
+    for (const name of this.pins.keys()) this.add(name);
+    this.drawWaiting();
+  }
+
+  /** @param {string[]} names */
+  offer(names) {
+    this.names = names;
+    this.search.hidden = names.length <= MOST_OFFERED;
+    this.drawWaiting();
+  }
+
+  /** @private */
+  drawWaiting() {
+    const placed = new Set([...this.pins.keys()].map(folded));
+    const another = async () => {
+      const name = await askName(t('pins.another'), { check: (text) => placed.has(folded(text)) && t('mistake.taken') });
+      if (name) this.add(name).focus();
+    };
+    const chip = (/** @type {string} */ name) => {
+      const onpointerdown = (/** @type {PointerEvent} */ event) => {
+        event.preventDefault();
+        this.drag(this.add(name), name, event);
+      };
+      return button(name, () => this.add(name).focus(), { class: 'chip', 'data-id': name, onpointerdown });
+    };
+    const wanted = this.names.filter((name) => !placed.has(folded(name)) && folded(name).includes(folded(this.search.value)));
+    const more = wanted.length > MOST_OFFERED && h('small', {}, t('banner.more', { n: wanted.length - MOST_OFFERED }));
+    update(this.waiting, [button(t('pins.another'), another, 'quiet'), ...wanted.slice(0, MOST_OFFERED).map(chip), more]);
+  }
+
+  /**
+   * @private
+   * @param {string} name
+   */
+  add(name) {
+    const pin = h('button', { type: 'button', class: 'pin' }, h('span', {}, name));
+    on(pin, 'pointerdown', (event) => this.drag(pin, name, event));
+    on(pin, 'keydown', (event) => {
+      const by = ARROWS[event.key];
+      if (by) this.move(pin, name, (this.pins.get(name) ?? []).map((part, axis) => part + by[axis] * (event.shiftKey ? 5 : 1)));
+      else if (event.key === 'Delete' || event.key === 'Backspace') this.takeOff(pin, name);
+      else return;
+      event.preventDefault();
+    });
+    // New pins stand apart, so that none hides another.
+    const { size } = this.pins;
+    this.move(pin, name, this.pins.get(name) ?? [20 + (size % 5) * 15, 30 + (Math.floor(size / 5) % 5) * 12]);
+    this.ground.append(pin);
+    this.drawWaiting();
+    return pin;
+  }
+
+  /**
+   * @private
+   * @param {HTMLElement} pin
+   * @param {string} name
+   * @param {Place} place
+   */
+  move(pin, name, place) {
+    const [x, y] = place.map(percent);
+    this.pins.set(name, [x, y]);
+    Object.assign(pin.style, { left: `${x}%`, top: `${y}%` });
+  }
+
+  /**
+   * @private
+   * @param {HTMLElement} pin
+   * @param {string} name
+   */
+  takeOff(pin, name) {
+    this.pins.delete(name);
+    pin.remove();
+    this.drawWaiting();
+  }
+
+  /**
+   * @private
+   * @param {HTMLElement} pin
+   * @param {string} name
+   * @param {PointerEvent} start
+   */
+  drag(pin, name, start) {
+    const origin = this.pins.get(name) ?? [];
+    let isOutside = false;
+    const move = (/** @type {PointerEvent} */ { clientX, clientY }) => {
+      const { left, top, width, height } = this.picture.getBoundingClientRect();
+      const place = [((clientX - left) / width) * 100, ((clientY - top) / height) * 100];
+      isOutside = place.some((part) => part < -EDGE || part > 100 + EDGE);
+      pin.classList.toggle('is-leaving', isOutside);
+      this.move(pin, name, place);
+    };
+    const end = (/** @type {boolean} */ isCancelled) => {
+      pin.classList.remove('is-leaving');
+      if (isCancelled) this.move(pin, name, origin);
+      else if (isOutside) this.takeOff(pin, name);
+    };
+    pin.focus({ preventScroll: true });
+    followDrag(pin, start, { move, end });
+  }
+}
+
+/**
+ * Only Done keeps the pins.
+ * @param {import('../draft.js').Draft} draft
+ * @param {string} id
+ */
+export async function placePins(draft, id) {
   const path = ['panels', id];
   const image = draft.get([...path, 'image']) ?? (await chooseUpload('picture'));
   if (!image) return;
-  /** @type {Map<string, number[]>} */
-  const pins = new Map(Object.entries(draft.get([...path, 'pins']) ?? {}));
-  const picture = h('img', { alt: '', draggable: 'false', src: uploadAddress(draft, image) });
-  const [ground, waiting] = [h('div', 'ground', picture), h('div', 'row')];
+  draft.set([...path, 'image'], image);
 
-  const drawWaiting = () => {
-    const another = async () => {
-      const name = await askName(t('pins.another'), { check: (text) => pins.has(text) && t('mistake.taken') });
-      if (name) addPin(name).focus();
-    };
-    const chip = (/** @type {string} */ name) => {
-      const element = button(name, () => addPin(name).focus(), { class: 'chip', 'data-id': name });
-      element.onpointerdown = (event) => {
-        event.preventDefault();
-        drag(addPin(name), name, event);
-      };
-      return element;
-    };
-    update(waiting, [...names.filter((name) => !pins.has(name)).map(chip), button(t('pins.another'), another, 'quiet')]);
-  };
-  const move = (/** @type {HTMLElement} */ pin, /** @type {string} */ name, /** @type {number[]} */ to) => {
-    const [x, y] = to.map(percent);
-    pins.set(name, [x, y]);
-    Object.assign(pin.style, { left: `${x}%`, top: `${y}%` });
-  };
-  const takeOff = (/** @type {HTMLElement} */ pin, /** @type {string} */ name) => {
-    pins.delete(name);
-    pin.remove();
-    drawWaiting();
-  };
-  const drag = (/** @type {HTMLElement} */ pin, /** @type {string} */ name, /** @type {PointerEvent} */ start) => {
-    let isOutside = false;
-    pin.focus();
-    pin.setPointerCapture(start.pointerId);
-    pin.onpointermove = ({ clientX, clientY }) => {
-      if (Math.hypot(clientX - start.clientX, clientY - start.clientY) < 4) return;
-      const { left, top, width, height } = picture.getBoundingClientRect();
-      const to = [((clientX - left) / width) * 100, ((clientY - top) / height) * 100];
-      isOutside = to.some((part) => part < -3 || part > 103);
-      pin.classList.toggle('is-leaving', isOutside);
-      move(pin, name, to);
-    };
-    pin.onpointerup = pin.onpointercancel = () => {
-      pin.onpointermove = pin.onpointerup = pin.onpointercancel = null;
-      if (isOutside) takeOff(pin, name);
-    };
-  };
-  /** New pins stand apart, so that none hides another. */
-  const addPin = (/** @type {string} */ name) => {
-    const pin = h('button', { type: 'button', class: 'pin' }, h('span', {}, name));
-    pin.onpointerdown = (event) => drag(pin, name, event);
-    pin.onkeydown = (event) => {
-      const [by, at] = [ARROWS[event.key], pins.get(name) ?? []];
-      if (by) move(pin, name, at.map((part, axis) => part + by[axis] * (event.shiftKey ? 5 : 1)));
-      else if (event.key === 'Delete' || event.key === 'Backspace') takeOff(pin, name);
-      else return;
-      event.preventDefault();
-    };
-    move(pin, name, pins.get(name) ?? [20 + (pins.size % 5) * 15, 30 + (Math.floor(pins.size / 5) % 5) * 12]);
-    ground.append(pin);
-    drawWaiting();
-    return pin;
-  };
-
-  [...pins.keys()].forEach(addPin);
-  drawWaiting();
-  await dialog(t('pins.title'), (close) => [h('small', {}, t('pins.help')), waiting, h('div', 'pinning', ground), h('p', 'row end', button(t('console.done'), () => close(), 'primary'))], 'large');
-  draft.set(path, { ...draft.get(path), image, pins: Object.fromEntries(pins) });
+  const board = new Board(uploadAddress(draft, image), draft.get([...path, 'pins']) ?? {});
+  const help = h('small', {}, t('pins.help'));
+  rowNames(draft, id).then((names) => board.offer(names), (error) => fill(help, t('pins.no_names', { reason: messageOf(error) })));
+  const isDone = await dialog(t('pins.title'), (close) => [
+    h('div', 'row apart', help, board.search),
+    board.waiting,
+    h('div', 'pinning', board.ground),
+    h('p', 'row end', button(t('console.cancel'), () => close()), button(t('console.done'), () => close(true), 'primary')),
+  ], 'large');
+  if (isDone) draft.set([...path, 'pins'], board.pins.size ? Object.fromEntries(board.pins) : undefined);
 }

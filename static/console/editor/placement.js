@@ -1,12 +1,15 @@
 // Which panels a screen shows, and where, in each of its forms.
 
-import { isSame, listOf, without } from '../json.js';
+import { isSame, listOf, setIn, without } from '../json.js';
 import * as grids from './grid.js';
 
 /** @typedef {'areas' | 'portrait' | 'wide'} Form */
 
 /** @type {Form[]} */
 export const FORMS = ['areas', 'portrait', 'wide'];
+
+/** The display that each form is edited on, as its width and height in px. @type {Record<Form, number[]>} */
+export const SIZES = { areas: [1920, 1080], portrait: [1080, 1920], wide: [3840, 1080] };
 
 /** @param {any} screen */
 export const idsOn = (screen) => new Set(FORMS.flatMap((form) => listOf(screen?.[form]).flatMap(grids.cellsOf)).filter((id) => id !== '.'));
@@ -23,23 +26,52 @@ export function gridOf(screen, form) {
 }
 
 /**
- * The other forms gain and lose the same panels. An upright one that was never arranged by hand is made anew.
+ * Whether a form is made from the landscape one, and was never arranged by hand.
+ * @param {any} screen
+ * @param {Form} form
+ */
+export function followsLandscape(screen, form) {
+  return form !== 'areas' && (!screen[form] || (form === 'portrait' && isSame(screen.portrait, grids.stacked(gridOf(screen, 'areas')))));
+}
+
+/**
+ * Every form gains a new panel, and loses one that the landscape form loses. The others may each leave panels out.
  * @param {any} screen
  * @param {Form} form
  * @param {grids.Grid} grid
  */
 export function withGrid(screen, form, grid) {
-  const before = gridOf(screen, form);
-  const next = { ...without(screen, form === 'areas' ? ['rows', 'columns'] : []), [form]: grids.print(grid) };
-  for (const other of FORMS.filter((other) => other !== form && screen[other])) {
-    let theirs = gridOf(screen, other);
-    const [lost, gained] = [[before, grid], [grid, before]].map(([from, to]) => [...from.boxes.keys()].filter((id) => !to.boxes.has(id)));
-    if (!lost.length && !gained.length) continue;
-    if (lost.length) theirs = grids.closeGaps(lost.reduce(grids.remove, theirs));
-    for (const id of gained.filter((id) => !theirs.boxes.has(id))) theirs = grids.add(theirs, id) ?? theirs;
-    next[other] = grids.print(theirs);
-    if (other === 'areas') next.rows = next.columns = undefined;
+  const known = idsOn(screen);
+  const gained = [...grid.boxes.keys()].filter((id) => !known.has(id));
+  const lost = form === 'areas' ? [...gridOf(screen, form).boxes.keys()].filter((id) => !grid.boxes.has(id)) : [];
+  let next = withLines(screen, form, grids.print(grid));
+  for (const other of FORMS.filter((name) => name !== form && screen[name] && lost.length + gained.length > 0)) {
+    const before = gridOf(screen, other);
+    const rest = lost.some((id) => before.boxes.has(id)) ? grids.closeGaps(lost.reduce(grids.remove, before)) : before;
+    next = withLines(next, other, grids.print(gained.reduce((fuller, id) => grids.add(fuller, id) ?? fuller, rest)));
   }
-  if (form === 'areas' && (!screen.portrait || isSame(screen.portrait, grids.stacked(before)))) next.portrait = grids.stacked(grid);
-  return JSON.parse(JSON.stringify(next));
+  return form === 'areas' && followsLandscape(screen, 'portrait') ? withLines(next, 'portrait', grids.stacked(grid)) : next;
+}
+
+/**
+ * Takes a panel out of every form.
+ * @param {any} screen
+ * @param {string} id
+ */
+export function withoutPanel(screen, id) {
+  const takeOut = (/** @type {any} */ less, /** @type {Form} */ form) => {
+    const grid = gridOf(less, form);
+    return grid.boxes.has(id) ? withGrid(less, form, grids.remove(grid, id)) : less;
+  };
+  return FORMS.reduce(takeOut, screen);
+}
+
+/**
+ * Printed lines hold the proportions themselves, so the landscape form's shares go.
+ * @param {any} screen
+ * @param {Form} form
+ * @param {string[]} [lines]
+ */
+function withLines(screen, form, lines) {
+  return setIn(without(screen, form === 'areas' ? ['rows', 'columns'] : []), [form], lines);
 }

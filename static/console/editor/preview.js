@@ -3,9 +3,8 @@
 import { t } from '../../words.js';
 import { root, route } from '../api.js';
 import { h } from '../ui.js';
+import { SIZES } from './placement.js';
 
-/** @type {Record<import('./screens.js').Form, number[]>} */
-const SIZES = { areas: [1920, 1080], portrait: [1080, 1920], wide: [3840, 1080] };
 const RECONNECT_MS = 2000;
 
 export class Preview {

@@ -25,7 +25,9 @@ export function screenForm(draft) {
     if (next) renameScreen(draft, next);
   };
   const remove = async () => (await confirm(t('editor.delete_screen', { name }), t('console.delete'))) && renameScreen(draft);
-  const showAtRoot = () => draft.set(['playlist', 'screens'], [name]);
+  const turns = listOf(draft.get(['playlist', 'screens']));
+  // A playlist of one screen only says which is at the main address. A longer one is somebody's work.
+  const showAtRoot = () => draft.set(['playlist', 'screens'], turns.length > 1 ? [...turns, name] : [name]);
   const isLocked = draft.isLocked(path);
   return [
     answersFor(h('header', 'stack', h('h2', {}, t('editor.screen', { name }))), () => path),
@@ -36,7 +38,7 @@ export function screenForm(draft) {
     h('section', 'stack', h('h3', {}, t('editor.address')),
       h('a', { href: root + route`s/${name}`, target: '_blank' }, address),
       h('small', {}, t(atRoot.includes(name) ? 'editor.at_root' : 'editor.not_at_root', { root })),
-      !atRoot.includes(name) && !draft.isLocked(['playlist']) && h('p', {}, button(t('editor.show_at_root'), showAtRoot))),
+      !atRoot.includes(name) && !draft.isLocked(['playlist']) && h('p', {}, button(t(turns.length > 1 ? 'editor.add_to_playlist' : 'editor.show_at_root'), showAtRoot))),
     h('small', {}, t('editor.choose_panel')),
   ];
 }

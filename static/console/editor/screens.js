@@ -1,15 +1,19 @@
 // What the editor does to the draft's screens and panels. Each function is one step to undo.
 
-import { t } from '../../words.js';
 import { getIn, listOf, setIn } from '../json.js';
-import { asUpload } from '../uploads.js';
+import { screenId } from '../merge/wall.js';
+import { freeScreenName, newPanelId, randomId } from '../names.js';
 import * as grids from './grid.js';
-import { FORMS, gridOf, idsOn, withGrid } from './placement.js';
+import { FORMS, SIZES, gridOf, idsOn, withGrid } from './placement.js';
 
 /**
- * @typedef {import('../draft.js').Draft} Draft
+ * @typedef {import('../edits.js').Edits} Draft
  * @typedef {import('./placement.js').Form} Form
  */
+
+/** The least that a panel needs to be read on the wall. One number or one line of text needs less height. */
+const LEAST_SIDE_PX = 240;
+const LEAST_HEIGHT_PX = new Map([['stat', 160], ['notice', 80]]);
 
 /** @param {Draft} draft @returns {any[]} */
 export const kindsOf = (draft) => draft.around.schema.properties.panels.additionalProperties.anyOf;
@@ -25,19 +29,21 @@ export const panelOf = (draft, id) => ({ kind: id, ...draft.get(['panels', id]) 
 export const screensWith = (draft, id) => draft.screenNames().filter((name) => idsOn(draft.get(['screens', name])).has(id));
 
 /**
- * @param {string} wanted
- * @param {string[]} taken
+ * The open screen's grid in one form, with the room that each of its panels needs.
+ * @param {Draft} draft
+ * @param {Form} form
+ * @param {(id: string) => string} [kindOf]
+ * @returns {grids.Grid}
  */
-export function freeName(wanted, taken) {
-  const words = wanted.toLowerCase().match(/[\p{L}\p{N}]+/gu) ?? ['panel'];
-  const stem = [...words.join('-')].slice(0, 30).join('').replace(/-\d*$/, '');
-  let name = /^\d+$/.test(stem) ? `n${stem}` : stem;
-  for (let number = 2; taken.includes(name); number++) name = `${stem}-${number}`;
-  return name;
+export function openGrid(draft, form, kindOf = (id) => panelOf(draft, id).kind) {
+  const grid = gridOf(draft.get(['screens', draft.screen]), form);
+  const [width, height] = SIZES[form];
+  const leastSize = (/** @type {string} */ id) => [
+    Math.ceil(((LEAST_HEIGHT_PX.get(kindOf(id)) ?? LEAST_SIDE_PX) * grid.rows) / height),
+    Math.ceil((LEAST_SIDE_PX * grid.columns) / width),
+  ];
+  return { ...grid, leastSize };
 }
-
-/** @param {Draft} draft @param {any} wall @param {string} wanted */
-const freeId = (draft, wall, wanted) => freeName(wanted, [...draft.names('panels'), ...Object.keys(wall.panels ?? {}), ...kindsOf(draft).map(({ title }) => title), 'frame']);
 
 /** @param {any} screen @param {Map<string, string>} ids */
 function withIds(screen, ids) {
@@ -57,22 +63,29 @@ function withoutUnplaced(draft, wall, ids) {
 }
 
 /**
- * Returns its id.
+ * Returns its id, or nothing if the screen has no room for it.
  * @param {Draft} draft
  * @param {Form} form
  * @param {any} panel its options, or the id of one that there is
  * @param {boolean} [takesAnyRoom]
  */
 export function addPanel(draft, form, panel, takesAnyRoom) {
-  const [path, isNew] = [['screens', draft.screen], typeof panel !== 'string'];
-  const id = isNew ? freeId(draft, draft.wall, panel.title ?? panel.kind) : panel;
-  const grid = grids.add(gridOf(draft.get(path), form), id, takesAnyRoom);
-  if (!grid) throw new Error(t('editor.full'));
+  const path = ['screens', draft.screen];
+  const isNew = typeof panel !== 'string';
+  const id = isNew ? newPanelId(panel.title ?? panel.kind) : panel;
+  const kindOf = (/** @type {string} */ other) => (isNew && other === id ? panel : panelOf(draft, other)).kind;
+  const grid = grids.add(openGrid(draft, form, kindOf), id, takesAnyRoom);
+  if (!grid) return undefined;
   draft.replace(setIn(isNew ? setIn(draft.wall, ['panels', id], panel) : draft.wall, path, withGrid(draft.get(path), form, grid)));
   return id;
 }
 
-/** @param {Draft} draft @param {Form} form @param {string} id */
+/**
+ * From the landscape form, that is from the screen. From another, it is from that form alone.
+ * @param {Draft} draft
+ * @param {Form} form
+ * @param {string} id
+ */
 export function removePanel(draft, form, id) {
   const path = ['screens', draft.screen];
   const screen = withGrid(draft.get(path), form, grids.remove(gridOf(draft.get(path), form), id));
@@ -87,7 +100,7 @@ export function removePanel(draft, form, id) {
 export function copyOf(draft, id) {
   const panel = panelOf(draft, id);
   for (const name of ['image', 'images', 'geojson'].filter((name) => panel[name])) {
-    panel[name] = Array.isArray(panel[name]) ? panel[name].map((path) => asUpload(draft, path)) : asUpload(draft, panel[name]);
+    panel[name] = Array.isArray(panel[name]) ? panel[name].map((path) => draft.asUpload(path)) : draft.asUpload(panel[name]);
   }
   return panel;
 }
@@ -99,42 +112,40 @@ export function copyOf(draft, id) {
  */
 export function unlockPanel(draft, id) {
   if (draft.isLocked(['screens', draft.screen])) copyScreen(draft);
-  const [copy, path] = [freeId(draft, draft.wall, id), ['screens', draft.screen]];
+  const copy = newPanelId(id);
+  const path = ['screens', draft.screen];
   const panel = copyOf(draft, id);
   draft.replace(setIn(setIn(draft.wall, ['panels', copy], panel), path, withIds(draft.get(path), new Map([[id, copy]]))));
   return copy;
 }
 
 /**
- * Under names that are free.
+ * The new screen has panels of its own, so that changing one changes no other screen. Only the file's are shared.
  * @param {Draft} draft
  * @param {string} wanted
  * @param {any} screen
- * @param {{ panels?: Record<string, any>, watch?: any[] }} [more]
+ * @param {{ panels?: Record<string, any>, watch?: any[] }} [more] what the screen needs that the draft lacks
  */
 export function addScreen(draft, wanted, screen, { panels = {}, watch = [] } = {}) {
-  const [name, ids] = [freeName(wanted, draft.screenNames()), new Map()];
+  const name = freeScreenName(wanted, draft.screenNames());
+  const ids = new Map();
   let { wall } = draft;
-  for (const [id, panel] of Object.entries(panels)) {
-    const isTaken = draft.names('panels').includes(id) || getIn(wall, ['panels', id]);
-    ids.set(id, isTaken ? freeId(draft, wall, id) : id);
-    wall = setIn(wall, ['panels', ids.get(id)], { kind: id, ...panel });
+  for (const id of idsOn(screen)) {
+    const given = getIn(panels, [id]);
+    if (!given && draft.isLocked(['panels', id])) continue;
+    ids.set(id, newPanelId(id));
+    wall = setIn(wall, ['panels', ids.get(id)], given ? { kind: id, ...given } : panelOf(draft, id));
   }
   const watched = [...listOf(draft.around.file.watch), ...listOf(wall.watch)];
   const unwatched = watch.filter((queue) => !watched.some((known) => ['preset', 'queue', 'connection'].every((field) => known[field] === queue[field])));
   if (unwatched.length) wall = { ...wall, watch: [...listOf(wall.watch), ...unwatched] };
   draft.screen = name;
-  draft.replace(setIn(wall, ['screens', name], withIds(screen, ids)));
+  draft.replace(setIn(wall, ['screens', name], { ...withIds(screen, ids), id: randomId() }));
 }
 
-/**
- * The copy has panels of its own, but for those of the file.
- * @param {Draft} draft
- */
+/** @param {Draft} draft */
 export function copyScreen(draft) {
-  const screen = draft.get(['screens', draft.screen]);
-  const own = [...idsOn(screen)].filter((id) => !draft.isLocked(['panels', id]) && draft.get(['panels', id]));
-  addScreen(draft, draft.screen, screen, { panels: Object.fromEntries(own.map((id) => [id, panelOf(draft, id)])) });
+  addScreen(draft, draft.screen, draft.get(['screens', draft.screen]));
 }
 
 /**
@@ -144,7 +155,7 @@ export function copyScreen(draft) {
 export function renameScreen(draft, name) {
   const { screen: old, wall } = draft;
   const renamed = (/** @type {string} */ known) => (known !== old ? [known] : name ? [name] : []);
-  const screens = Object.entries(wall.screens).flatMap(([known, screen]) => renamed(known).map((next) => [next, screen]));
+  const screens = Object.entries(wall.screens).flatMap(([known, screen]) => renamed(known).map((next) => [next, next === known ? screen : { ...screen, id: screenId(known, screen) }]));
   const turns = listOf(wall.playlist?.screens).flatMap(renamed);
   const next = setIn(setIn(wall, ['screens'], screens.length ? Object.fromEntries(screens) : undefined), ['playlist'], turns.length ? { ...wall.playlist, screens: turns } : undefined);
   draft.screen = name ?? '';

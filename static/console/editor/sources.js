@@ -11,6 +11,7 @@ import { localized } from './glossary.js';
  * @property {string} [note]
  * @property {string} [title] for its panel
  * @property {Record<string, unknown>} [place] where its rows come from
+ * @property {string} [holds] a key's type
  * @property {string[][]} [rows] headings and then rows, if they are known already
  * @property {any[]} [panels] those that fit, if the server need not say
  */
@@ -34,11 +35,17 @@ export function sourceLabel({ connection, key, keys, list, from, metric, kind, t
 }
 
 /**
+ * @param {string} field
+ * @param {string} [suggested] in English
+ */
+export const headingFor = (field, suggested) => phrase(`field.${field}`) ?? (suggested ? localized(suggested) : titleFrom(field.replace(/\//g, ' ')));
+
+/**
  * A suggested panel, with its title and headings in the console's language.
  * @param {any} panel
  */
 export function withHeadings(panel) {
-  const headed = (/** @type {any} */ column) => (typeof column === 'string' ? column : { ...column, heading: phrase(`field.${column.field}`) ?? localized(column.heading) });
+  const headed = (/** @type {any} */ column) => (typeof column === 'string' ? column : { ...column, heading: headingFor(column.field, column.heading) });
   return { ...panel, ...(panel.title && { title: localized(panel.title) }), ...(panel.columns && { columns: panel.columns.map(headed) }) };
 }
 
@@ -58,7 +65,7 @@ export async function keyOffers(text, connection) {
   const { items, is_complete: isComplete } = await call('GET', route`console/keys?text=${text}&connection=${connection}`);
   const offer = (/** @type {any} */ { source, holds, count }) => {
     const label = source.key ?? source.keys ?? source.list;
-    return { label, title: titleFrom(label), place: source, note: holds ?? (count ? t('source.keys', { n: count }) : t(source.list ? 'source.list' : 'source.pattern')) };
+    return { label, title: titleFrom(label), place: source, holds, note: holds ?? (count ? t('source.keys', { n: count }) : t(source.list ? 'source.list' : 'source.pattern')) };
   };
   return { offers: items.map(offer), isComplete };
 }

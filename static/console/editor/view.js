@@ -5,12 +5,13 @@ import { call } from '../api.js';
 import { choose } from '../dialogs.js';
 import { on } from '../events.js';
 import { showFaults } from '../form/faults.js';
+import { panelTitle } from '../labels.js';
 import { update } from '../live.js';
 import { reworded } from '../mistakes.js';
 import { attempt, button, h, refill, toast } from '../ui.js';
 import { Canvas } from './canvas.js';
 import { closeGaps, stacked } from './grid.js';
-import { panelForm, titleOf } from './panel-form.js';
+import { panelForm } from './panel-form.js';
 import { pickPanel } from './picker.js';
 import { FORMS, gridOf, idsOn, withGrid } from './placement.js';
 import { Preview } from './preview.js';
@@ -60,7 +61,7 @@ const waysToStart = (draft) => [
 export function editor(draft) {
   const [preview, tools, side] = [new Preview(draft), h('div', 'tools'), h('aside', { class: 'side card', 'aria-label': t('editor.settings') })];
   const path = () => ['screens', draft.screen];
-  const grid = () => gridOf(draft.get(path()), preview.form);
+  const grid = () => screens.openGrid(draft, preview.form);
   const pick = (/** @type {string | undefined} */ id) => {
     if (id === chosen) return;
     chosen = id;
@@ -69,18 +70,24 @@ export function editor(draft) {
   };
   const pickAndFocus = (/** @type {string | undefined} */ id) => {
     pick(id);
-    (canvas.tiles.get(id ?? '') ?? [...canvas.tiles.values()][0] ?? canvas.vacancy).focus();
+    // With no panel chosen, no panel may have the focus, or a second Delete would take it.
+    (canvas.tiles.get(id ?? '') ?? canvas.element).focus();
+  };
+  const place = (/** @type {any} */ panel, takesAnyRoom = false) => {
+    const id = screens.addPanel(draft, preview.form, panel, takesAnyRoom);
+    if (id) pickAndFocus(id);
+    else toast(t('editor.full'), 'failed');
   };
   const add = async (takesAnyRoom = false) => {
-    const panel = await pickPanel(draft);
-    if (panel) pickAndFocus(screens.addPanel(draft, preview.form, panel, takesAnyRoom));
+    const panel = await pickPanel(draft, { placed: [...grid().boxes.keys()] });
+    if (panel) place(panel, takesAnyRoom);
   };
   /** @type {import('./canvas.js').Deeds & { unlock: (id: string) => void }} */
   const deeds = {
     choose: pick,
     arrange: (next) => draft.set(path(), withGrid(draft.get(path()), preview.form, next)),
     add: () => attempt(() => add(true)),
-    copy: (id) => attempt(() => pickAndFocus(screens.addPanel(draft, preview.form, screens.copyOf(draft, id)))),
+    copy: (id) => place(screens.copyOf(draft, id)),
     unlock: (id) => pickAndFocus(screens.unlockPanel(draft, id)),
     open(id) {
       pick(id);
@@ -101,7 +108,8 @@ export function editor(draft) {
   const drawTools = (/** @type {boolean} */ isLocked) => {
     const turnTo = (/** @type {screens.Form} */ form) => () => {
       preview.form = form;
-      hear('judged');
+      hear('replaced');
+      showFaults(draft);
     };
     const open = (/** @type {string} */ name) => () => {
       chosen = undefined;
@@ -119,7 +127,7 @@ export function editor(draft) {
   };
   const describe = (/** @type {string} */ id) => {
     const fault = draft.verdict.faults.find(({ path: [section, name] }) => section === 'panels' && name === id);
-    return { label: titleOf(draft, id), fault: fault && reworded(fault) };
+    return { label: panelTitle(id, screens.panelOf(draft, id)), fault: fault && reworded(fault) };
   };
   const hear = (/** @type {import('../draft.js').News} */ news) => {
     [start.hidden, work.hidden] = [Boolean(draft.screen), !draft.screen];
@@ -129,7 +137,7 @@ export function editor(draft) {
     drawTools(isLocked);
     preview.draw();
     canvas.draw({ grid: grid(), chosen, isLocked, describe });
-    if (news === 'replaced') refill(side, chosen ? panelForm(draft, chosen, deeds) : screenForm(draft));
+    if (news === 'replaced') refill(side, chosen ? panelForm(draft, chosen, preview.form, deeds) : screenForm(draft));
   };
   hear('replaced');
   return { element: h('div', 'whole', start, work), hear };

@@ -1,6 +1,8 @@
 // The controls that hold one value.
 
 import { t } from '../../words.js';
+import { on } from '../events.js';
+import { choiceLabel } from '../labels.js';
 import { chooseUpload, uploadAddress } from '../uploads.js';
 import { button, fill, h, phrase } from '../ui.js';
 import { numberOr } from './shape.js';
@@ -8,6 +10,21 @@ import { numberOr } from './shape.js';
 /** @typedef {import('./form.js').Spot} Spot */
 
 const OTHER = '\0';
+
+let controlCount = 0;
+export const newControlId = () => `field-${++controlCount}`;
+
+/**
+ * @param {import('./shape.js').Shape} shape
+ * @param {Spot} spot
+ */
+const offerFor = ({ schema }, { name, context }) => context.offers?.[schema.format ?? name];
+
+/**
+ * @param {import('./shape.js').Shape} shape
+ * @param {Spot} spot
+ */
+export const offeredValues = (shape, spot) => (offerFor(shape, spot)?.() ?? []).map((option) => (typeof option === 'string' ? option : option[0]));
 
 /**
  * @param {import('./shape.js').Shape} shape
@@ -19,8 +36,8 @@ export function input(shape, spot) {
   if (is === 'switch') return checkbox(schema.default ?? false, spot);
   if (is === 'choice') return select(shape, spot);
   if (schema.format === 'picture' || schema.format === 'map') return file(schema.format, spot);
-  if (schema.format === 'colour') return colour(spot);
-  const offer = spot.context.offers?.[schema.format ?? spot.name];
+  if (schema.format === 'colour') return colour(shape, spot);
+  const offer = offerFor(shape, spot);
   return offer ? offering(offer, () => textBox(shape, spot), spot) : textBox(shape, spot);
 }
 
@@ -38,10 +55,9 @@ function checkbox(usual, { id, value, change }) {
  * @param {Spot} spot
  */
 function select({ options, schema }, { id, name, value, change }) {
-  const label = (/** @type {string} */ option) => phrase(`value.${name}.${option}`, `value.${option}`) ?? option;
   const all = [...new Set([schema.default ?? '', ...options, value ?? schema.default ?? ''])];
   const box = h('select', { id, onchange: () => change(box.selectedIndex ? box.value : undefined) },
-    all.map((option) => h('option', { value: option, selected: option === value }, option ? label(option) : phrase(`value.${name}.`) ?? '–')));
+    all.map((option) => h('option', { value: option, selected: option === value }, option ? choiceLabel(name, option) : phrase(`value.${name}.`) ?? '–')));
   return box;
 }
 
@@ -49,14 +65,17 @@ function select({ options, schema }, { id, name, value, change }) {
  * @param {import('./shape.js').Shape} shape
  * @param {Spot} spot
  */
-export function textBox({ is, schema }, { id, name, value, change }) {
+function textBox({ is, schema }, { id, name, value, change, hint }) {
   const examples = schema.examples && h('datalist', { id: `${id}-examples` }, schema.examples.map((/** @type {string} */ example) => h('option', { value: example })));
-  const oninput = () => {
+  const oninput = (/** @type {InputEvent} */ event) => {
+    // An input method's letters are not yet the text.
+    if (event.isComposing) return;
     // A separator may be a space.
     const text = name === 'split' ? box.value : box.value.trim();
     change(text === '' ? undefined : is === 'text' ? text : numberOr(text));
   };
-  const box = name === 'text' ? h('textarea', { id, rows: 3, oninput }) : h('input', { id, oninput, list: examples?.id, placeholder: schema.default ?? undefined, autocomplete: 'off' });
+  const handlers = { oninput, oncompositionend: oninput };
+  const box = name === 'text' ? h('textarea', { id, rows: 3, ...handlers }) : h('input', { id, list: examples?.id, placeholder: schema.default ?? hint, autocomplete: 'off', ...handlers });
   box.value = value ?? '';
   return examples ? h('span', 'grow', box, examples) : box;
 }
@@ -67,34 +86,56 @@ export function textBox({ is, schema }, { id, name, value, change }) {
  * @param {() => HTMLElement} typed the control for any other text
  * @param {Spot} spot
  */
-function offering(offer, typed, { id, value, change }) {
+function offering(offer, typed, { id, value, change, path, context, hint }) {
   let chosen = String(value ?? '');
   const offerAgain = () => {
     const offered = offer().map((option) => (typeof option === 'string' ? [option, option] : option));
-    const all = [['', '–'], ...(chosen && !offered.some(([option]) => option === chosen) ? [[chosen, chosen]] : []), ...offered, [OTHER, t('form.other')]];
+    const all = [['', hint ?? '–'], ...(chosen && !offered.some(([option]) => option === chosen) ? [[chosen, chosen]] : []), ...offered, [OTHER, t('form.other')]];
     fill(box, all.map(([option, label]) => h('option', { value: option, selected: option === chosen }, label)));
   };
-  const onchange = () => {
-    if (box.value !== OTHER) return change((chosen = box.value) || undefined);
+  // Choosing nothing on the way to another value must not hide that the value was replaced.
+  let lastPicked = chosen;
+  const pick = (/** @type {string} */ next) => {
+    const before = lastPicked;
+    chosen = next;
+    lastPicked = next || before;
+    if (before && next && next !== before) context.repicked?.(path(), before);
+  };
+  const typeAnother = () => {
     box.replaceWith(typed());
     const text = /** @type {HTMLInputElement} */ (document.getElementById(id));
     text.value = chosen;
     text.focus();
+    text.select();
+    // The form may be drawn again, so the focus must first have arrived where it is going.
+    on(text, 'change', () => setTimeout(() => pick(text.value.trim())));
   };
-  const box = h('select', { id, onchange, onfocus: offerAgain });
+  const onchange = () => {
+    if (box.value === OTHER) return typeAnother();
+    change(box.value || undefined);
+    pick(box.value);
+  };
+  const box = h('select', { id, onchange, onfocus: offerAgain, onpointerdown: offerAgain });
   offerAgain();
   return box;
 }
 
-/** @param {Spot} spot */
-function colour({ id, value, change }) {
+/**
+ * A colour is picked, or typed as a brand's guide gives it.
+ * @param {import('./shape.js').Shape} shape
+ * @param {Spot} spot
+ */
+function colour(shape, spot) {
   const usual = getComputedStyle(document.documentElement).getPropertyValue('--accent').trim();
-  const box = h('input', { id, type: 'color', value: value ?? usual, oninput: () => change(box.value) });
-  const reset = () => {
-    box.value = usual;
-    change(undefined);
+  const showInPicker = (/** @type {string} */ text = usual) => /^#?[\da-f]{6}$/i.test(text) && (picker.value = `#${text.slice(-6)}`);
+  const change = (/** @type {string | undefined} */ text) => {
+    showInPicker(text);
+    spot.change(text);
   };
-  return h('span', 'row', box, button(t('form.reset'), reset, 'quiet'));
+  const typed = /** @type {HTMLInputElement} */ (textBox(shape, { ...spot, change, hint: usual }));
+  const picker = h('input', { type: 'color', 'aria-label': t('form.pick_colour'), oninput: () => change((typed.value = picker.value)) });
+  showInPicker(spot.value);
+  return h('span', 'line', picker, typed);
 }
 
 /**

@@ -15,8 +15,9 @@ export function look(draft) {
     preview.draw();
     if (news !== 'replaced') return;
     const { properties } = draft.around.schema;
-    const names = [...Object.keys(properties).filter((name) => properties[name]['x-group'] === 'look'), 'timezone', 'playlist'];
-    refill(side, h('h2', {}, t('tab.look')), form({ draft, scope: 'look', offers: { screens: () => draft.screenNames() } }, [], properties, names));
+    const names = [...Object.keys(properties).filter((name) => properties[name]['x-group'] === 'look'), 'timezone', 'playlist', 'translations'];
+    const offers = { screens: () => draft.screenNames(), 'translations.key': () => ['zh', 'en'].map((tag) => [tag, t(`value.${tag}`)]) };
+    refill(side, h('h2', {}, t('tab.look')), form({ draft, scope: 'look', offers }, [], properties, names));
   };
   hear('replaced');
   return { element: h('div', 'editor', preview.element, side), hear };

@@ -1,11 +1,14 @@
 // Earlier revisions, moving a wall to another site, and the uploads.
 
 import { t } from '../../words.js';
-import { call, root } from '../api.js';
+import { call } from '../api.js';
 import { confirm } from '../dialogs.js';
 import { live } from '../live.js';
 import { actions, badge, button, h, table, toast, when } from '../ui.js';
 import { fileButton, gallery } from '../uploads.js';
+
+/** Time enough for the browser to have saved an exported file. */
+const DOWNLOAD_MS = 60000;
 
 /**
  * @param {import('../draft.js').Draft} draft
@@ -28,13 +31,19 @@ export function revisions(draft) {
   const uploads = gallery(() => true);
   const importWall = async (/** @type {File} */ file) => {
     if (!(await mayReplace(t('revisions.import')))) return;
-    const { wall, left_out: leftOut } = await call('POST', 'wall/import', file).catch((error) => {
-      throw error.detail?.startsWith('invalid JSON') ? new Error(t('mistake.bundle')) : error;
-    });
+    const { wall, left_out: leftOut } = await call('POST', 'wall/import', file);
     review(wall, leftOut.length ? t('revisions.left_out', { names: leftOut.join(', ') }) : '');
   };
+  const exportWall = async () => {
+    const bundle = await call('POST', 'wall/export', { wall: draft.wall });
+    const address = URL.createObjectURL(new Blob([JSON.stringify(bundle)], { type: 'application/json' }));
+    h('a', { href: address, download: 'keywall-wall.json' }).click();
+    setTimeout(() => URL.revokeObjectURL(address), DOWNLOAD_MS);
+    const leftOut = bundle.left_out.length > 0 && t('revisions.left_out', { names: bundle.left_out.join(', ') });
+    toast([t(draft.isChanged ? 'revisions.exported_draft' : 'revisions.exported'), leftOut].filter(Boolean).join(' '));
+  };
   const moving = h('section', 'card stack', h('h2', {}, t('revisions.move')), h('small', {}, t('revisions.move_help')),
-    actions(h('a', { class: 'button', href: `${root}api/v1/wall/export`, download: 'keywall-wall.json' }, t('revisions.export')), fileButton(t('revisions.import'), '.json', importWall)));
+    actions(button(t('revisions.export'), exportWall), fileButton(t('revisions.import'), '.json', importWall)));
   const element = h('div', 'page halves', h('section', 'card stack', h('h2', {}, t('revisions.title')), list.element),
     h('div', 'stack', moving, h('section', 'card stack', h('h2', {}, t('uploads.title')), uploads.element)));
   return { element };

@@ -1,0 +1,169 @@
+// The wall as it is being edited, and the steps that lead back. Nothing here needs a page or a server.
+
+import { getIn, has, isSame, setIn } from './json.js';
+import { mergeWalls, screenId } from './merge/wall.js';
+
+/**
+ * @typedef {{ revision: number, wall: any }} Published
+ * @typedef {{ file: any, file_hashes: Record<string, string>, connections: string[], default_screen: any, schema: any }} Surroundings
+ */
+
+const MOST_UNDONE = 200;
+/** In these sections the settings file's entries stand beside the console's, and lock none of them. */
+const SIDE_BY_SIDE = ['mapping', 'watch', 'translations'];
+export const UPLOAD_PREFIX = 'upload:';
+
+/** One editor's changes to a published wall. */
+export class Edits {
+  /**
+   * @param {Published} published
+   * @param {Surroundings} around
+   */
+  constructor(published, around) {
+    this.published = published;
+    this.around = around;
+    this.wall = published.wall;
+    /** @type {any[]} */
+    this.past = [];
+    /** @type {any[]} */
+    this.future = [];
+    /** The control that made the last change, if that was by typing. */
+    this.lastTyped = '';
+    /** The name of the screen that is open. */
+    this.screen = this.screenNames()[0] ?? '';
+  }
+
+  get isChanged() {
+    return !isSame(this.wall, this.published.wall);
+  }
+
+  /** Whether the settings file sets the entry that a path lies in. */
+  isLocked(/** @type {string[]} */ [section, name]) {
+    const own = SIDE_BY_SIDE.includes(section) ? undefined : this.around.file[section];
+    return name === undefined || section === 'playlist' ? own !== undefined : has(own, name);
+  }
+
+  /** The file's entry if it has one, and else the draft's. */
+  get(/** @type {string[]} */ path) {
+    return getIn(this.isLocked(path) ? this.around.file : this.wall, path);
+  }
+
+  /** @param {string} section */
+  names(section) {
+    return Object.keys({ ...this.around.file[section], ...this.wall[section] });
+  }
+
+  /** In the server's order. */
+  screenNames() {
+    return this.names('screens').sort((a, b) => Number(b === 'default') - Number(a === 'default'));
+  }
+
+  /**
+   * How the console's wall names a picture that the settings file names by a path.
+   * @param {string} name
+   */
+  asUpload(name) {
+    const hash = getIn(this.around.file_hashes, [name]);
+    return hash ? UPLOAD_PREFIX + hash : name;
+  }
+
+  /**
+   * A run of typing in one control is undone at once.
+   * @param {string[]} path
+   * @param {unknown} value
+   * @param {string} [control] its id
+   */
+  type(path, value, control) {
+    const field = JSON.stringify([path, control]);
+    if (field !== this.lastTyped) this.remember();
+    this.wall = setIn(this.wall, path, value);
+    this.lastTyped = field;
+    this.changed('typed');
+  }
+
+  /** @param {any} wall */
+  replace(wall) {
+    if (isSame(wall, this.wall)) return;
+    this.remember();
+    this.wall = wall;
+    this.changed('replaced');
+  }
+
+  /**
+   * @param {string[]} path
+   * @param {unknown} value
+   */
+  set(path, value) {
+    this.replace(setIn(this.wall, path, value));
+  }
+
+  /** @private */
+  remember() {
+    this.past = [...this.past.slice(1 - MOST_UNDONE), this.wall];
+    this.future = [];
+  }
+
+  /** @param {boolean} isBack */
+  travel(isBack) {
+    const [from, to] = isBack ? [this.past, this.future] : [this.future, this.past];
+    if (!from.length) return;
+    to.push(this.wall);
+    this.goTo(from.pop());
+  }
+
+  /**
+   * The open screen stays open, whatever its name is in `wall`.
+   * @private
+   * @param {any} wall
+   */
+  goTo(wall) {
+    const open = getIn(this.wall, ['screens', this.screen]);
+    const isOpen = (/** @type {string} */ name) => open && screenId(name, wall.screens[name]) === screenId(this.screen, open);
+    this.screen = Object.keys(wall.screens ?? {}).find(isOpen) ?? this.screen;
+    this.wall = wall;
+    this.changed('replaced');
+  }
+
+  /** @param {string} screen */
+  show(screen) {
+    this.screen = screen;
+    this.changed('replaced');
+  }
+
+  /**
+   * What these changes and another editor's revision would make together.
+   * @param {Published} latest
+   * @param {import('./merge/values.js').Settle} settle
+   * @param {any} [mine]
+   */
+  combinedWith(latest, settle, mine = this.wall) {
+    return mergeWalls({ base: this.published.wall, mine, theirs: latest.wall }, settle, Object.keys(this.around.file.screens ?? {}));
+  }
+
+  /**
+   * Goes on from another editor's revision. Undoing must not take their changes back.
+   * @param {Published} latest
+   * @param {import('./merge/values.js').Settle} [settle] needed if there are changes
+   */
+  rebase(latest, settle = () => 'theirs') {
+    const combined = (/** @type {any} */ step, /** @type {typeof settle} */ how) => (isSame(step, this.published.wall) ? latest.wall : this.combinedWith(latest, how, step).wall);
+    const wall = combined(this.wall, settle);
+    this.past = this.past.map((step) => combined(step, () => 'theirs'));
+    this.future = this.future.map((step) => combined(step, () => 'theirs'));
+    this.published = latest;
+    this.goTo(wall);
+  }
+
+  /** @param {Surroundings} around */
+  resurround(around) {
+    if (isSame(around, this.around)) return;
+    this.around = around;
+    this.changed('replaced');
+  }
+
+  /** @param {'typed' | 'replaced'} news after `typed`, forms stay as they are */
+  changed(news) {
+    if (news === 'replaced') this.lastTyped = '';
+    if (!this.screenNames().includes(this.screen)) this.screen = this.screenNames()[0] ?? '';
+  }
+}

@@ -1,0 +1,123 @@
+// The part of a form for a list's items, or a table's named entries: rows that can be added, moved and removed.
+
+import { t } from '../../words.js';
+import { listOf } from '../json.js';
+import { optionLabel } from '../labels.js';
+import { button, fill, h, phrase } from '../ui.js';
+import { namesIn, rowsIn, tableOf } from './entries.js';
+import { answersFor } from './faults.js';
+import { input, newControlId, offeredValues } from './inputs.js';
+import { numberOr, shapeOf } from './shape.js';
+
+/**
+ * @typedef {import('./entries.js').Row} Row
+ * @typedef {import('./form.js').Spot} Spot
+ * @typedef {import('./shape.js').Shape} Shape
+ *
+ * What some rows make: the option's value, and the name or index of each row in it.
+ * @typedef {{ value: any, keys: (string | undefined)[] }} Stored
+ */
+
+/** The lists whose items are free text, in which a comma is only a comma. */
+const PROSE = ['text', 'headings', 'where.value', 'images'];
+/** The lists that go by position, so that an empty item counts. */
+const BY_POSITION = ['fields'];
+
+/**
+ * @param {Row[]} rows
+ * @param {Shape} shape
+ * @param {Spot} spot
+ * @returns {Stored}
+ */
+function storedList(rows, { schema, takesOne }, spot) {
+  const inner = shapeOf(schema.items);
+  const itemsIn = (/** @type {any} */ value) => {
+    const items = typeof value === 'string' && inner.is !== 'table' && !PROSE.includes(spot.name) ? namesIn(value, offeredValues(inner, spot)) : [value ?? ''];
+    const kept = BY_POSITION.includes(spot.name) ? items : items.filter((item) => item !== '');
+    return inner.is === 'number' ? kept.map((item) => numberOr(String(item))) : kept;
+  };
+  /** @type {any[]} */
+  const items = [];
+  const keys = rows.map(({ value }) => {
+    const own = itemsIn(value);
+    return own.length ? String(items.push(...own) - own.length) : undefined;
+  });
+  return { value: takesOne && items.length === 1 ? items[0] : items.length ? items : undefined, keys };
+}
+
+/**
+ * @param {Row[]} rows
+ * @param {Shape} inner
+ * @param {Spot} spot
+ * @returns {Stored}
+ */
+function storedTable(rows, inner, spot) {
+  // A metric or a state that is named, and has no settings yet, is a whole entry.
+  const whole = rows.map(({ name, value }) => ({ name, value: value ?? (name && inner.is === 'table' ? {} : undefined) }));
+  const { table, keys } = tableOf(whole, spot.name);
+  return { value: table, keys };
+}
+
+/**
+ * @param {Shape} shape a list or a map
+ * @param {Spot} spot
+ * @param {(shape: Shape, spot: Spot) => HTMLElement} control draws one row's value
+ */
+export function rowsOf(shape, spot, control) {
+  const isMap = shape.is === 'map';
+  const inner = shapeOf(isMap ? shape.schema.additionalProperties : shape.schema.items);
+  const label = optionLabel(spot.name, spot.context.scope);
+  const box = h('div', 'rows grow');
+  const rows = isMap ? rowsIn(spot.value) : listOf(spot.value).map((value) => ({ name: '', value }));
+  const stored = () => (isMap ? storedTable(rows, inner, spot) : storedList(rows, shape, spot));
+  let { keys } = stored();
+  const store = () => {
+    const now = stored();
+    keys = now.keys;
+    spot.change(now.value);
+  };
+
+  /**
+   * @param {() => unknown} change
+   * @param {'line' | 'adding'} focused the last such part gets the focus
+   */
+  const rearrange = (change, focused) => () => {
+    change();
+    store();
+    draw();
+    const first = [...box.querySelectorAll(`:scope > .${focused}`)].pop()?.querySelector('input, select, textarea, button');
+    if (first instanceof HTMLElement) first.focus();
+  };
+  const nameBox = (/** @type {Row} */ row) => {
+    const id = newControlId();
+    const name = `${spot.name}.key`;
+    const change = (text = '') => {
+      row.name = text;
+      store();
+    };
+    const caption = phrase(`option.${name}`) ?? t('option.name');
+    return [h('label', { for: id, class: 'unseen' }, caption), input(shapeOf({ type: 'string' }), { ...spot, id, name, value: row.name, change, hint: caption })];
+  };
+  const line = (/** @type {Row} */ row, /** @type {number} */ index) => {
+    const id = newControlId();
+    const name = isMap ? `${spot.name}.value` : spot.name;
+    const path = () => [...spot.path(), keys[rows.indexOf(row)] ?? ''];
+    const change = (/** @type {any} */ value) => {
+      row.value = value;
+      store();
+    };
+    const hasOneControl = !['table', 'list', 'map'].includes(inner.is) && inner.schema.format !== 'picture';
+    return answersFor(h('div', `line ${inner.is}`,
+      spot.name === 'where.value' && index > 0 && h('span', 'or', t('form.or')),
+      isMap && nameBox(row),
+      hasOneControl && h('label', { for: id, class: 'unseen' }, `${label} ${index + 1}`),
+      control(inner, { ...spot, id, name, value: row.value, change, path, hint: isMap ? phrase(`option.${name}`) : undefined }),
+      !isMap && index > 0 && button('↑', rearrange(() => rows.splice(index - 1, 2, row, rows[index - 1]), 'adding'), { class: 'quiet', 'aria-label': t('form.up') }),
+      button('×', rearrange(() => rows.splice(index, 1), 'adding'), { class: 'quiet', 'aria-label': t('form.remove') })), path);
+  };
+  const add = () => rows.push({ name: '', value: undefined });
+  const adding = button(t(spot.name === 'where.value' ? 'form.add_alternative' : 'form.add'), rearrange(add, 'line'), { class: 'quiet', 'aria-label': `${t('form.add')}: ${label}` });
+  const draw = () => fill(box, rows.map(line), h('p', 'adding', adding));
+  if (shape.takesOne && !rows.length) add();
+  return draw();
+}
