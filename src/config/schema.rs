@@ -65,10 +65,8 @@ fn panel(kind: &Registered, generator: &mut SchemaGenerator) -> Json {
         properties.extend(group("style", Style::json_schema(generator)));
     }
     properties.extend(group("own", (kind.schema)(generator)));
-    properties.insert(
-        "other_kinds".into(),
-        json!({ "type": "object", "description": "The options that it had as each other kind. Only the console reads them." }),
-    );
+    // The options that it had as each other kind. They are in no group, so no form shows them.
+    properties.insert("other_kinds".into(), json!({ "type": "object" }));
     json!({ "title": kind.name, "type": "object", "properties": properties, "additionalProperties": false })
 }
 

@@ -66,6 +66,7 @@ export function editor(draft) {
     if (id === chosen) return;
     chosen = id;
     hear('replaced');
+    side.scrollTop = 0;
     showFaults(draft);
   };
   const pickAndFocus = (/** @type {string | undefined} */ id) => {

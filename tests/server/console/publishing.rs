@@ -169,6 +169,36 @@ fn a_wall_moves_to_another_site_with_its_pictures_and_no_secret() {
 }
 
 #[test]
+fn the_files_translations_win_phrase_by_phrase_and_are_exported_with_a_draft() {
+    let (_redis, wall) = Keywall::with_redis("translations.zh = { Hall = '大厅', Yard = '院子' }");
+    let draft =
+        json!({ "title": "Gate", "translations": { "zh": { "Hall": "礼堂", "Gate": "大门" } } });
+    let bundle = wall.post("wall/export", json!({ "wall": draft })).expect(200);
+    let phrases = json!({ "Hall": "大厅", "Yard": "院子", "Gate": "大门" });
+    assert_eq!(bundle["wall"], json!({ "title": "Gate", "translations": { "zh": phrases } }));
+
+    publish(&wall, draft).expect(200);
+    let page = wall.get("/?lang=zh").text;
+    assert_has(&page, "<title>大门</title>");
+    assert_has(&page, "院子");
+    assert!(!page.contains("礼堂"));
+    for file in ["", "{}", "title = 'a'"] {
+        wall.post("wall/import", file).refuses(400, "not a file that the console has exported");
+    }
+}
+
+#[test]
+fn a_slip_stops_a_publication_and_the_doctor_names_one_in_the_file() {
+    let (redis, wall) = Keywall::with_redis("");
+    let crossed = json!({ "metrics": { "t": { "warn_above": 30, "critical_above": 20 } } });
+    let refusal = publish(&wall, crossed).expect(400);
+    assert_eq!(refusal["field"], json!(["metrics", "t", "critical_above"]));
+
+    let (_, report, _) = run(&["doctor", "--redis", &redis.url()], "metrics.t.scale = 0", "");
+    assert_has(report, "metrics.t.scale: a `scale` of 0 would make every value 0");
+}
+
+#[test]
 fn a_publication_needs_nothing_from_the_disk() {
     let redis = Redis::start();
     let setup = Keywall::on(&redis.url()).file("logo.svg", "<svg/>").file("token", "admin");
