@@ -48,8 +48,14 @@ impl Api {
     /// `path` follows `/api/v1/`. Each of its segments is escaped.
     pub fn request(&self, method: Method, path: &[&str]) -> RequestBuilder {
         let mut url = self.base.clone();
+        // A URL's path cannot hold dots alone, so they go in the query, with `-` in their place.
+        let is_in_query = |segment: &&str| ["-", ".", ".."].contains(segment);
         if let Ok(mut segments) = url.path_segments_mut() {
-            segments.pop_if_empty().extend(["api", "v1"]).extend(path);
+            let shown = path.iter().map(|segment| if is_in_query(segment) { "-" } else { segment });
+            segments.pop_if_empty().extend(["api", "v1"]).extend(shown);
+        }
+        for segment in path.iter().copied().filter(is_in_query) {
+            url.query_pairs_mut().append_pair("segment", segment);
         }
         let request = self.http.request(method, url);
         match &self.token {

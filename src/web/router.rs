@@ -18,6 +18,10 @@ use crate::model::Language;
 /// Closing on a client that is still sending would reset the connection and lose the answer.
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(2);
 
+/// Browsers and proxies take `.` and `..` out of a path, however they are escaped. So any parameter
+/// may be this sign, which stands for the query's next `segment`.
+const IN_QUERY: &str = "-";
+
 pub struct Route {
     pub method: Method,
     /// `{name}` takes one segment, and `{name*}` the rest of the path.
@@ -118,7 +122,12 @@ fn find(
     if let Some((route, params)) =
         routes::all().filter(|route| route.method == method).find_map(matching)
     {
-        let decode = |text| percent_decode_str(text).decode_utf8().map(String::from);
+        let mut in_query = url::form_urlencoded::parse(request.query.as_bytes())
+            .filter(|(name, value)| name == "segment" && !value.is_empty());
+        let decode = |text| match (text == IN_QUERY).then(|| in_query.next()).flatten() {
+            Some((_, value)) => Ok(value.into_owned()),
+            None => percent_decode_str(text).decode_utf8().map(String::from),
+        };
         let params = params.into_iter().map(decode).collect::<Result<_, _>>();
         request.params = params.map_err(|_| Problem::bad_request("the path is not UTF-8"))?;
         return Ok(route);

@@ -26,11 +26,21 @@ export class Refused extends Error {
 }
 
 /**
- * A path under `/api/v1/`, with each blank escaped.
+ * A path under `/api/v1/`, with each blank escaped. Browsers take `.` and `..` out of a path however they are escaped, and
+ * some proxies do the same to a name with slashes. So such a name goes in the query, and `-` holds its place.
  * @param {TemplateStringsArray} parts
  * @param {(string | number)[]} blanks
  */
-export const route = (parts, ...blanks) => String.raw(parts, ...blanks.map(encodeURIComponent));
+export function route(parts, ...blanks) {
+  let path = parts[0];
+  const moved = [];
+  for (const [index, blank] of blanks.entries()) {
+    const isMoved = !path.includes('?') && /^(-|\.\.?)$|\//.test(String(blank));
+    if (isMoved) moved.push(`segment=${encodeURIComponent(blank)}`);
+    path += (isMoved ? '-' : encodeURIComponent(blank)) + parts[index + 1];
+  }
+  return moved.length ? `${path}${path.includes('?') ? '&' : '?'}${moved.join('&')}` : path;
+}
 
 /**
  * @param {'GET' | 'POST' | 'PUT' | 'DELETE'} method
