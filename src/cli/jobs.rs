@@ -7,7 +7,7 @@ use reqwest::Method;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use crate::client::{Api, status_of};
-use crate::inspector::{ListedJob, Purged, Retried, Stage, Summary};
+use crate::inspector::{FoundJob, JobSearch, ListedJob, Purged, Retried, Stage, Summary};
 use crate::model::clip;
 use crate::output::{printable, say};
 
@@ -40,6 +40,11 @@ enum Action {
         /// The watched queue, where keywall has one of the same name
         #[arg(long)]
         watched: bool,
+    },
+    /// Print the job that has an id, with its queue and its state
+    Find {
+        #[arg(value_parser = job_id)]
+        id: String,
     },
     /// Make dead jobs ready again
     Retry {
@@ -74,6 +79,8 @@ enum Action {
     Pause { queue: String },
     /// Hand out jobs again
     Resume { queue: String },
+    /// Take an empty queue off the list
+    Remove { queue: String },
 }
 
 /// These would vanish from a path, which would then mean all jobs.
@@ -112,6 +119,7 @@ pub async fn run(Arguments { action, json, server }: Arguments) -> anyhow::Resul
                 [heading].into_iter().chain(jobs.iter().flat_map(job_lines)).collect()
             });
         }
+        Some(Action::Find { id }) => return find(&api, &id, json).await,
         Some(Action::Retry { queue, id: Some(id), .. }) => {
             post(&["queues", &queue, "dead", &id, "retry"])
                 .await
@@ -134,6 +142,10 @@ pub async fn run(Arguments { action, json, server }: Arguments) -> anyhow::Resul
         Some(Action::Resume { queue }) => {
             post(&["queues", &queue, "resume"]).await.map(|_| "Resumed.".into())
         }
+        Some(Action::Remove { queue }) => {
+            let request = api.request(Method::DELETE, &["queues", &queue]);
+            api.send::<()>(request).await.map(|_| "Removed.".into())
+        }
     };
     outcome.map(say)
 }
@@ -143,6 +155,21 @@ async fn answer<T: DeserializeOwned>(
     request: reqwest::RequestBuilder,
 ) -> anyhow::Result<T> {
     api.send(request).await?.context("the answer is empty")
+}
+
+async fn find(api: &Api, id: &str, as_json: bool) -> anyhow::Result<()> {
+    let JobSearch { items, partly_searched } =
+        answer(api, api.request(Method::GET, &["jobs", id])).await?;
+    ensure!(
+        !items.is_empty() || partly_searched.is_empty(),
+        "it was not found, but only 10,000 jobs in each state were searched in: {}",
+        partly_searched.join(", ")
+    );
+    ensure!(!items.is_empty(), "no job has this id; a job that is done is not kept");
+    let lines = |FoundJob { queue, state, job }: &FoundJob| {
+        [format!("{} in {queue}", state.name())].into_iter().chain(job_lines(job))
+    };
+    print(&items, as_json, |found| found.iter().flat_map(lines).collect())
 }
 
 /// In the order in which a job moves, but for the search of the ready ones, which is dear.

@@ -60,6 +60,23 @@ pub struct ListedJob {
     pub at: Option<i64>,
 }
 
+/// The jobs that have one id.
+#[derive(Default, Serialize, Deserialize, JsonSchema)]
+pub struct JobSearch {
+    pub items: Vec<FoundJob>,
+    /// The queues with over 10,000 jobs in one state, of which the rest were not searched.
+    pub partly_searched: Vec<String>,
+}
+
+/// A job, and where it is.
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct FoundJob {
+    pub queue: String,
+    pub state: Stage,
+    #[serde(flatten)]
+    pub job: ListedJob,
+}
+
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Purged {
     pub purged: u64,

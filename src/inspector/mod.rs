@@ -2,6 +2,7 @@
 
 mod listing;
 mod own;
+mod search;
 mod watched;
 
 use std::sync::Arc;
@@ -13,9 +14,10 @@ use crate::model::Name;
 use crate::sources::queues::{Depths, QueueKeys};
 use crate::sources::{Common, Connections};
 use crate::store::alarms::is_for_alarms;
-use crate::store::queues::{Counts, Due, Queue};
+use crate::store::queues::{Due, Queue};
 use crate::store::{Cause, Error, Result};
-pub use listing::{ListedJob, Purged, Retried, Stage, Summary};
+pub use listing::{FoundJob, JobSearch, ListedJob, Purged, Retried, Stage, Summary};
+use search::Search;
 
 pub struct Inspector {
     pub jobs: Arc<Jobs>,
@@ -72,6 +74,23 @@ impl Inspector {
     ) -> Result<(u64, Vec<ListedJob>)> {
         let server = queue.store(&self.connections);
         watched::page(server, &queue.clone().located(server).await?, stage, page).await
+    }
+
+    /// Looks through all of keywall's own queues.
+    pub async fn search(&self, id: &str) -> Result<JobSearch> {
+        let store = &self.connections.home.store;
+        let mut found = JobSearch::default();
+        for queue in &self.jobs.names().await? {
+            let type_at = self.jobs.options(queue).type_at.as_ref();
+            let matches = Search { store, queue, type_at, id }.run().await?;
+            for (state, job) in matches.jobs {
+                found.items.push(FoundJob { queue: queue.to_string(), state, job });
+            }
+            if matches.is_partial {
+                found.partly_searched.push(queue.to_string());
+            }
+        }
+        Ok(found)
     }
 
     /// False if keywall has no such queue.
@@ -139,12 +158,11 @@ impl Inspector {
 
     /// False if it still has jobs.
     pub async fn forget(&self, name: &Name) -> Result<bool> {
-        let (queue, store) = (self.queue(name), &self.connections.home.store);
-        if queue.counts().await? != Counts::default() {
-            return Ok(false);
+        let was_empty = self.queue(name).forget_if_empty().await?;
+        if was_empty {
+            self.jobs.unregister(name).await?;
         }
-        queue.forget_tally().await?;
-        store.unregister(store.keys().queue_names(), name).await.map(|()| true)
+        Ok(was_empty)
     }
 }
 

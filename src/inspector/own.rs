@@ -2,12 +2,12 @@
 
 use super::{ListedJob, Stage};
 use crate::model::{Job, Name, Pointer, fingerprint};
-use crate::store::queues::DeadJob;
+use crate::store::queues::{DeadJob, Grave, Queue};
 use crate::store::{Cause, Error, KeyType, Result, Store, alarms};
 use crate::translation::chinese;
 
 /// Nothing but a search finds a ready job by its id.
-const SEARCHED_JOBS: u64 = 10_000;
+pub(super) const SEARCHED_JOBS: u64 = 10_000;
 const RAW: &str = "raw-";
 
 pub(super) async fn page(
@@ -17,44 +17,38 @@ pub(super) async fn page(
     (first, count): (u64, u64),
 ) -> Result<(u64, Vec<ListedJob>)> {
     let (key, mut jobs) = (|part| store.keys().queue(name, part), Vec::new());
-    let total = match stage {
-        Stage::Ready => {
-            let (total, items) = store.list_run(&key("ready"), first as i64, count).await?;
-            jobs.extend(items.iter().map(|item| listed(item, type_at)));
-            total
-        }
-        Stage::Delayed => {
-            for (item, due) in store.ranked(&key("delayed"), first, count).await? {
-                jobs.push(ListedJob { at: Some(due as i64), ..listed(&item, type_at) });
+    let total =
+        match stage {
+            Stage::Ready => {
+                let (total, items) = store.list_run(&key("ready"), first as i64, count).await?;
+                jobs.extend(items.iter().map(|item| listed(item, type_at)));
+                total
             }
-            store.length(&key("delayed"), KeyType::Zset).await?
-        }
-        Stage::Active => {
-            for (token, expiry) in store.ranked(&key("leases"), first, count).await? {
-                let item =
-                    store.hash_field(&key("active"), &String::from_utf8_lossy(&token)).await?;
-                jobs.extend(
-                    item.map(|item| ListedJob {
+            Stage::Delayed => {
+                for (item, due) in store.ranked(&key("delayed"), first, count).await? {
+                    jobs.push(ListedJob { at: Some(due as i64), ..listed(&item, type_at) });
+                }
+                store.length(&key("delayed"), KeyType::Zset).await?
+            }
+            Stage::Active => {
+                for (token, expiry) in store.ranked(&key("leases"), first, count).await? {
+                    let item =
+                        store.hash_field(&key("active"), &String::from_utf8_lossy(&token)).await?;
+                    jobs.extend(item.map(|item| ListedJob {
                         at: Some(expiry as i64),
                         ..listed(&item, type_at)
-                    }),
-                );
+                    }));
+                }
+                store.length(&key("leases"), KeyType::Zset).await?
             }
-            store.length(&key("leases"), KeyType::Zset).await?
-        }
-        Stage::Dead => {
-            let (total, graves) = store.queue(name).graves(first, count).await?;
-            for grave in &graves {
-                let dead =
-                    store.queue(name).dead_jobs(std::slice::from_ref(grave)).await?.pop().flatten();
-                jobs.extend(dead.map(|DeadJob { error, job }| {
-                    ListedJob { id: Some(grave.id.clone()), at: Some(grave.died_at), ..of_job(job) }
-                        .failed_with(Some(error))
-                }));
+            Stage::Dead => {
+                let (total, graves) = store.queue(name).graves(first, count).await?;
+                for grave in &graves {
+                    jobs.extend(dead(store.queue(name), grave).await?);
+                }
+                total
             }
-            total
-        }
-    };
+        };
     if alarms::is_for_alarms(name) {
         jobs.iter_mut().for_each(|job| job.error_zh = job.error.as_deref().map(chinese));
     }
@@ -70,16 +64,14 @@ pub(super) async fn find(
 ) -> Result<Option<Vec<u8>>> {
     let kind = match stage {
         Stage::Ready => KeyType::List,
-        _ if id.starts_with(RAW) => KeyType::Zset,
+        _ if is_raw_id(id) => KeyType::Zset,
         _ => return Ok(None),
     };
     let key = store.keys().queue(name, stage.name());
     let mut walk = store.walk(&key, kind, 0, SEARCHED_JOBS).await?;
     while let Some(entries) = walk.step().await? {
         let mut items = entries.iter().flat_map(|entry| entry.parts());
-        if let Some(item) =
-            items.find(|item| Job::parse(item).map_or_else(|| raw_id(item), |job| job.id) == id)
-        {
+        if let Some(item) = items.find(|item| id_of(item) == id) {
             return Ok(Some(item.to_vec()));
         }
     }
@@ -92,12 +84,29 @@ pub(super) async fn find(
     Ok(None)
 }
 
+/// `None` if it has been retried or purged since.
+pub(super) async fn dead(queue: Queue<'_>, grave: &Grave) -> Result<Option<ListedJob>> {
+    let dead = queue.dead_jobs(std::slice::from_ref(grave)).await?.pop().flatten();
+    Ok(dead.map(|DeadJob { error, job }| {
+        ListedJob { id: Some(grave.id.clone()), at: Some(grave.died_at), ..of_job(job) }
+            .failed_with(Some(error))
+    }))
+}
+
+pub(super) fn id_of(item: &[u8]) -> String {
+    Job::parse(item).map_or_else(|| raw_id(item), |job| job.id)
+}
+
+pub(super) fn is_raw_id(id: &str) -> bool {
+    id.starts_with(RAW)
+}
+
 /// Another program's item gets its real id when it is claimed.
 fn raw_id(item: &[u8]) -> String {
     format!("{RAW}{}", &fingerprint(item)[..16])
 }
 
-fn listed(item: &[u8], type_at: Option<&Pointer>) -> ListedJob {
+pub(super) fn listed(item: &[u8], type_at: Option<&Pointer>) -> ListedJob {
     Job::parse(item).map(of_job).unwrap_or_else(|| ListedJob {
         id: Some(raw_id(item)),
         kind: type_at.and_then(|pointer| pointer.text_in(item)),

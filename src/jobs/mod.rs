@@ -127,6 +127,17 @@ impl Jobs {
         self.store.register(self.store.keys().queue_names(), name, self.max_queues, "queues").await
     }
 
+    /// The list of names is in another Cluster slot than the queue, so no script can check the one
+    /// and change the other. A job that came meanwhile puts its queue back on the list.
+    pub async fn unregister(&self, name: &Name) -> Result<()> {
+        self.store.unregister(self.store.keys().queue_names(), name).await?;
+        self.roster_changed.notify_one();
+        if self.store.queue(name).counts().await? != Counts::default() {
+            self.register(name).await?;
+        }
+        Ok(())
+    }
+
     fn tend(&self, name: &Name) -> Arc<Bells> {
         let start = || {
             let bells = Arc::<Bells>::default();

@@ -1,9 +1,9 @@
-//! What a person does to a queue: pausing it, and taking out jobs that wait.
+//! What a person does to a queue: pausing it, looking a job up, and taking out jobs that wait.
 
 use redis::{cmd, pipe};
 
 use super::Result;
-use super::queues::Queue;
+use super::queues::{Grave, Queue};
 use super::script::lua;
 
 #[derive(Default)]
@@ -28,9 +28,27 @@ impl Queue<'_> {
         self.run(lua!("pause"), |call| call.arg(is_paused)).await
     }
 
-    /// For a queue that is being deleted.
-    pub async fn forget_tally(&self) -> Result<()> {
-        self.store.query(cmd("DEL").arg(self.key("tally")).arg(self.key("resumed"))).await
+    /// Deletes its totals and its pause. False, with nothing changed, if it has a job.
+    pub async fn forget_if_empty(&self) -> Result<bool> {
+        self.run(lua!("forget_queue"), |call| call).await
+    }
+
+    pub async fn delayed_with_id(&self, id: &str) -> Result<Vec<Vec<u8>>> {
+        self.run(lua!("index", "find_delayed"), |call| call.arg(id)).await
+    }
+
+    /// A member's score in `delayed`, `leases` or `dead`.
+    pub async fn time_in(&self, part: &str, member: &[u8]) -> Result<Option<i64>> {
+        let score: Option<f64> =
+            self.store.query(cmd("ZSCORE").arg(self.key(part)).arg(member)).await?;
+        Ok(score.map(|score| score as i64))
+    }
+
+    /// `None` if no dead job has this id.
+    pub async fn grave(&self, id: &str) -> Result<Option<Grave>> {
+        let Some(died_at) = self.time_in("dead", id.as_bytes()).await? else { return Ok(None) };
+        let sizes = self.store.field_sizes(&self.key("dead-jobs"), &[id.as_bytes()]).await?;
+        Ok(Some(Grave { id: id.into(), died_at, bytes: sizes.iter().sum() }))
     }
 
     pub async fn withdraw(&self, ready_item: &[u8], id: &str) -> Result<bool> {

@@ -3,7 +3,7 @@
 use clap::ValueEnum;
 
 use super::queues::{is_only_watched, own_name};
-use crate::inspector::{ListedJob, Purged, Stage, Summary};
+use crate::inspector::{JobSearch, ListedJob, Purged, Stage, Summary};
 use crate::web::access::Access;
 use crate::web::reply::{self, Items, Problem, Reply};
 use crate::web::request::{Page, Paging, Request};
@@ -13,6 +13,8 @@ const MAX_PAGE_SIZE: u64 = 100;
 routes! {
     /// Every queue with its counts, watched ones too
     summarizeQueues: GET "/api/v1/jobs", Read, overview => 200: Items<Summary>;
+    /// The jobs that have this id, in any state and any of keywall's own queues
+    findJob: GET "/api/v1/jobs/{id}", Payloads, find => 200: JobSearch;
     /// The jobs in one state; those of a watched queue need the admin token
     listJobs: GET "/api/v1/queues/{q}/jobs" ? state watched page size, Payloads, page => 200: Page<ListedJob>;
     /// Hand out no more jobs, and go on accepting them
@@ -31,6 +33,10 @@ routes! {
 
 async fn overview(request: Request) -> Reply {
     reply::json(200, Items { items: request.web.inspector().overview().await? })
+}
+
+async fn find(request: Request) -> Reply {
+    reply::json(200, request.web.inspector().search(&request.params[0]).await?)
 }
 
 async fn page(request: Request) -> Reply {

@@ -32,6 +32,10 @@ fn the_command_lists_and_tends_jobs_in_every_state() {
         ("list q --state Delayed", "! said \"busy\""),
         ("list q --state active --json", r#""id":"active""#),
         ("list q --state dead", "! no such user"),
+        ("find ready", "ready in q"),
+        ("find failed", "delayed in q"),
+        ("find active", "active in q"),
+        ("find dead --json", r#""error":"no such user""#),
     ] {
         let (code, output) = jobs(&wall, line);
         assert!(
@@ -40,6 +44,8 @@ fn the_command_lists_and_tends_jobs_in_every_state() {
         );
     }
     for (line, code, left) in [
+        ("find done", 1, [2, 1, 1, 1]),
+        ("remove q", 1, [2, 1, 1, 1]),
         ("run q failed", 0, [3, 0, 1, 1]),
         ("cancel q ready", 0, [2, 0, 1, 1]),
         ("cancel q active", 1, [2, 0, 1, 1]),
@@ -49,6 +55,54 @@ fn the_command_lists_and_tends_jobs_in_every_state() {
     ] {
         assert_eq!((jobs(&wall, line).0, counts(&wall)), (code, left), "{line}");
     }
+}
+
+#[test]
+fn a_job_is_found_while_workers_move_it_and_those_before_it() {
+    let (_redis, wall) = Keywall::with_redis("");
+    let batch = Vec::from_iter((0..900).map(|n| json!({ "id": n.to_string(), "payload": n })));
+    wall.post("queues/q/batch/jobs", json!(batch)).expect(201);
+    std::thread::scope(|scope| {
+        let worker = scope.spawn(|| {
+            for _ in 0..30 {
+                let claim = json!({ "count": 30, "lease_ms": 600_000 });
+                wall.post("queues/q/batch/claim", claim).expect(200);
+            }
+        });
+        while !worker.is_finished() {
+            assert_eq!(wall.get("jobs/700").expect(200)["items"][0]["payload"], "700");
+        }
+    });
+    assert_eq!(column(&wall.get("jobs/700").json()["items"], "state"), json!(["active"]));
+}
+
+#[test]
+fn a_search_that_cannot_cover_a_queue_says_so() {
+    let (redis, wall) = Keywall::with_redis("");
+    enqueue(&wall, json!({ "payload": 1 }));
+    redis.run(&format!("RPUSH keywall:queue:{{q}}:ready{}", " plain".repeat(10_000)));
+    assert_eq!(wall.get("jobs/none").json(), json!({ "items": [], "partly_searched": ["q"] }));
+    assert_has(jobs(&wall, "find none").1, "only 10,000");
+}
+
+#[test]
+fn a_job_that_comes_as_its_queue_is_removed_is_kept_and_listed() {
+    let (_redis, wall) = Keywall::with_redis("");
+    enqueue(&wall, json!({ "payload": 1 }));
+    for _ in 0..20 {
+        wall.delete("queues/q/ready").expect(200);
+        wall.post("queues/q/pause", "").expect(204);
+        let removal = std::thread::scope(|scope| {
+            let removal = scope.spawn(|| wall.delete("queues/q").status);
+            enqueue(&wall, json!({ "payload": 1 }));
+            removal.join().unwrap()
+        });
+        let queue = wait_for("the queue", || wall.get("jobs").json()["items"].get(0).cloned());
+        assert_eq!(json!([queue["ready"], queue["paused"]]), json!([1, removal == 409]));
+    }
+    wall.delete("queues/q/ready").expect(200);
+    assert_eq!(jobs(&wall, "remove q").0, 0);
+    assert_eq!(wall.get("jobs").json()["items"], json!([]));
 }
 
 #[test]
