@@ -12,7 +12,7 @@ use super::walk::{Scope, Walker};
 use super::{Message, reasons, topic, values};
 use crate::model::{Encoding, Pointer, Value, Zone};
 
-#[derive(Debug, Deserialize, JsonSchema)]
+#[derive(Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Mapping {
     topic: Option<String>,
@@ -40,7 +40,7 @@ pub struct Mapping {
 }
 
 /// `/a/0` is a JSON Pointer, `topic:2` the topic's second segment; other text stands for itself.
-#[derive(Debug, Deserialize)]
+#[derive(Debug, PartialEq, Deserialize)]
 #[serde(try_from = "String")]
 enum Source {
     Pointer(String),

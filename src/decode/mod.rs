@@ -1,6 +1,7 @@
 //! Bytes into readings. Pure: the same message, settings and Sparkplug births always give the same
 //! result. `docs/payloads.md` states the rules.
 
+mod advice;
 mod content;
 mod decoded;
 mod delimited;
@@ -35,6 +36,7 @@ mod properties;
 #[cfg(test)]
 mod tests;
 
+pub use advice::in_console_terms;
 pub use decoded::Decoded;
 pub use filter::MetricFilter;
 use jiff::tz::TimeZone;
@@ -98,6 +100,13 @@ impl Decoder {
         let zone = Dialect::of(&mappings, &self.zone, message.encoding).zone;
         let zone = off.zone(zone.to_offset(jiff::Timestamp::now()).seconds());
         format!("set its zone, or add a [[mapping]] with topic = {topic:?} and timezone = {zone:?}")
+    }
+
+    /// Whether the same mappings cover `topic` in both.
+    pub fn maps_alike(&self, other: &Self, topic: &str) -> bool {
+        let message = Message { topic: Some(topic), ..Message::default() };
+        let covers = |mapping: &&Mapping| mapping.covers(&message);
+        self.mappings.iter().filter(covers).eq(other.mappings.iter().filter(covers))
     }
 
     /// The error is the cause of the rejection.

@@ -40,6 +40,8 @@ impl fmt::Display for LeftOut {
 macro_rules! reasons {
     ($($weight:ident { $($name:ident = $text:literal,)* })*) => {
         $($(pub const $name: Reason = Reason { text: $text, weight: Weight::$weight };)*)*
+        #[cfg(test)]
+        pub const ALL: &[Reason] = &[$($($name,)*)*];
     };
 }
 

@@ -7,6 +7,7 @@ use std::{collections::HashMap, ops::RangeInclusive};
 
 use tokio::sync::{Mutex, MutexGuard, Notify};
 
+use super::correction::{Corrections, Provenance, change_for};
 use super::mirror::{Change, DEATH, Entry, Mirror};
 use super::record::Record;
 use super::roll::Roll;
@@ -146,6 +147,26 @@ impl Fleet {
     pub async fn remove(&self, device: &str) -> Result<bool> {
         self.migrate().await?;
         Ok(self.change_each(|id, _| id == device, removal).await? > 0)
+    }
+
+    /// Returns the devices that lost a value.
+    pub async fn correct(&self, corrections: &Corrections) -> Result<HashMap<String, Provenance>> {
+        self.migrate().await?;
+        let removed = parking_lot::Mutex::new(HashMap::new());
+        let changes = |id: &str, entries: &[Entry]| {
+            let mut changes = Vec::new();
+            for entry in entries {
+                let Some(change) = change_for(corrections, id, entry) else { continue };
+                if change.record.is_none() {
+                    let Record { session, late, .. } = entry.record;
+                    removed.lock().insert(id.into(), Provenance { by_mqtt: session != 0, late });
+                }
+                changes.push(change);
+            }
+            changes
+        };
+        self.change_each(|id, _| corrections.contains_key(id), changes).await?;
+        Ok(removed.into_inner())
     }
 
     /// Removes the devices last heard within `range`, once they are silent.

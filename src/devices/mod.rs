@@ -1,5 +1,6 @@
 //! What is known of each device: its latest values, their use today, and how it stands.
 
+mod correction;
 mod counter;
 mod fleet;
 mod former;
@@ -13,6 +14,7 @@ mod trail;
 mod trial;
 mod waiting;
 
+pub use correction::{Correction, Corrections, Remedy};
 pub use counter::has_fallen;
 pub use fleet::Fleet;
 pub use room::{MAX_METRICS_PER_DEVICE, METRICS_PER_DEVICE, Refused};

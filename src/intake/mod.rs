@@ -4,8 +4,10 @@ mod devices;
 mod findings;
 mod forgetting;
 pub mod mqtt;
+mod originals;
 pub mod recent;
 mod rejections;
+mod remapping;
 mod writer;
 
 use std::{sync::Arc, time::Duration};
@@ -25,7 +27,9 @@ use crate::rows::Rules;
 use crate::store::{Cause, Error, ReadingsList, Result, Store};
 use devices::DeviceTracker;
 use findings::Findings;
+use originals::Originals;
 use rejections::Rejections;
+use remapping::Remapping;
 use writer::Writer;
 
 /// Waiting longer for Redis would leave the next messages unread, and their arrival wrong.
@@ -52,6 +56,7 @@ pub struct Intake {
     rejections: Arc<Rejections>,
     findings: Findings,
     pub recent: recent::Recent,
+    originals: Arc<Originals>,
     births: sparkplug::Births,
     large_decodes: Semaphore,
 }
@@ -67,7 +72,8 @@ impl Intake {
     ) -> (Self, impl Future<Output = ()>) {
         let rejections = Arc::new(Rejections::new(health));
         let devices = Arc::new(DeviceTracker::new(&options, rules.clone(), rejections.clone()));
-        let writer = Arc::new(Writer::new(store, options.list));
+        let writer = Arc::new(Writer::new(store.clone(), options.list));
+        let originals = Arc::new(Originals::default());
         let intake = Self {
             rules: rules.clone(),
             writer: writer.clone(),
@@ -75,16 +81,24 @@ impl Intake {
             rejections: rejections.clone(),
             findings: Findings::default(),
             recent: Default::default(),
+            originals: originals.clone(),
             births: Default::default(),
             large_decodes: Semaphore::new(1),
         };
         let work = async move {
+            let remapping = Remapping {
+                store: &store,
+                list: &writer.list,
+                devices: &devices,
+                originals: &originals,
+            };
             tokio::select! {
                 () = stop.cancelled() => {}
                 () = writer.run(&devices, &rejections) => {}
                 () = devices.keep_flushing() => {}
                 () = keep_migrating(&devices.fleet) => {}
                 () = forgetting::keep_forgetting(&devices.fleet, options.forget_devices_after, &rules) => {}
+                () = remapping.follow(rules.clone()) => {}
                 () = rejections.keep_reporting() => {}
             }
             flush_for_the_last_time(&writer, &devices).await;
@@ -127,6 +141,7 @@ impl Intake {
         if let Some(topic) = message.topic {
             self.findings.note(topic, &decoded, arrival, decoder);
         }
+        self.originals.keep(&message, &decoded.readings);
         // The list keeps a message's last readings, which must be its newest.
         decoded.readings.sort_by_key(|reading| reading.ts.unwrap_or(arrival));
         Ok(decoded)

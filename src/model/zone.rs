@@ -6,7 +6,7 @@ use jiff::tz::{Offset, TimeZone};
 use serde::{Deserialize, Deserializer};
 
 /// A zone's name, or an offset as Java programs write it: `GMT+8`, `UTC+08:00`, `+0800`.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Zone(pub TimeZone);
 
 impl FromStr for Zone {

@@ -81,6 +81,17 @@ impl Store {
         Err(Error::new(Cause::WrongType, reason))
     }
 
+    pub async fn remove_items(&self, list: &ReadingsList, items: &[Vec<u8>]) -> Result<()> {
+        if items.is_empty() {
+            return Ok(());
+        }
+        let mut removals = redis::pipe();
+        for item in items {
+            removals.cmd("LREM").arg(&list.key).arg(0).arg(item).ignore();
+        }
+        self.pipeline(&removals).await
+    }
+
     /// The newest items, newest first.
     pub async fn newest(&self, list: &ReadingsList) -> Result<Vec<Vec<u8>>> {
         let first = if list.newest == End::Head { 0 } else { -(list.length as i64) };

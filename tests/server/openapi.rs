@@ -134,7 +134,7 @@ fn every_documented_operation_answers_as_documented() {
     });
     call("put displays/{name}/screen", json!({ "screen": "default" }));
     call("post queues/{q}/jobs", json!({ "payload": 1, "id": "f", "delay_ms": 60_000 }));
-    let tending = "post queues/{q}/pause,post queues/{q}/jobs/{id}/run=f,get jobs,get queues/{q}/jobs,post queues/{q}/resume,\
+    let tending = "post queues/{q}/pause,post queues/{q}/jobs/{id}/run=f,get jobs,get jobs/{id}=f,get queues/{q}/jobs,post queues/{q}/resume,\
         delete queues/{q}/ready/{id}=f,delete queues/{q}/ready,delete queues/{q}/delayed";
     tending.split(',').for_each(|line| _ = call(line, json!({})));
     let plain = "get queues/{q}/dead,post queues/{q}/dead/{id}/retry=d,delete queues/{q}/dead/{id}=e,post queues/{q}/dead/retry,\
@@ -158,6 +158,7 @@ fn every_documented_operation_answers_as_documented() {
     call("post session", json!({ "token": "admin" }));
     call("post console/rows", json!({ "key": "rank" }));
     call("post messages/explain", json!({ "topic": "t" }));
+    call("post messages/compare", json!({ "wall": { "mapping": [{ "topic": "t", "scale": 2 }] } }));
     let upload = call("post uploads", json!("<svg></svg>"))["hash"].as_str().unwrap().to_owned();
     let notice = call("post notices", json!({ "text": "a" }))["id"].as_str().unwrap().to_owned();
     call(&format!("put notices/{{id}}={notice}"), json!({ "text": "b", "end": "2099-01-01" }));

@@ -3,6 +3,7 @@
 mod access;
 mod exploring;
 mod jobs;
+mod mappings;
 mod publishing;
 mod running;
 

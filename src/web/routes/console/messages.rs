@@ -2,10 +2,11 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use tokio::task::block_in_place;
 
 use super::wall::MAX_BODY_BYTES;
 use crate::config::Fault;
-use crate::decode::{Decoder, Message, Weight};
+use crate::decode::{Decoded, Decoder, Message, Weight, in_console_terms};
 use crate::intake::Heard;
 use crate::model::Reading;
 use crate::translation::chinese;
@@ -14,12 +15,16 @@ use crate::web::reply::{self, Items, Problem, Reply};
 use crate::web::request::Request;
 
 const SHOWN_READINGS: usize = 100;
+/// Of each topic in a comparison, which may have hundreds.
+const COMPARED_READINGS: usize = 3;
 
 routes! {
     /// The topics that this instance heard lately
     listTopics: GET "/api/v1/messages", Admin, topics => 200: Items<HeardTopic>;
     /// Decode a topic's last message, as the published wall or another would
     explainMessage: POST "/api/v1/messages/explain", Admin, explain, Question, MAX_BODY_BYTES => 200: Explanation, 404;
+    /// The recent topics that another wall's mappings would read differently
+    compareMappings: POST "/api/v1/messages/compare", Admin, compare, Proposal, MAX_BODY_BYTES => 200: Items<ChangedTopic>;
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -38,6 +43,28 @@ struct HeardTopic {
 struct Question {
     topic: String,
     wall: Option<Document>,
+}
+
+/// A wall that is not published.
+#[derive(Deserialize, JsonSchema)]
+struct Proposal {
+    wall: Document,
+}
+
+/// What a topic's last message gives as published, and what it would give.
+#[derive(Serialize, JsonSchema)]
+struct ChangedTopic {
+    topic: String,
+    before: FirstReadings,
+    /// Null if the message cannot be decoded again, so that nobody knows.
+    after: Option<FirstReadings>,
+}
+
+/// The first few of a message's readings.
+#[derive(Serialize, JsonSchema)]
+struct FirstReadings {
+    readings: Vec<Reading>,
+    total: usize,
 }
 
 #[derive(Default, Serialize, JsonSchema)]
@@ -62,6 +89,7 @@ struct Explanation {
 
 #[derive(Serialize, JsonSchema)]
 struct Remark {
+    /// A name in backticks is an option, which the console shows by its label.
     text: String,
     text_zh: String,
     left_out: bool,
@@ -110,37 +138,83 @@ async fn explain(request: Request) -> Reply {
         Ok(_) | Err(None) => String::from_utf8_lossy(&heard.payload).into(),
         Err(Some(_)) => heard.payload.escape_ascii().to_string(),
     };
-    let rejection_zh = outcome.rejection.as_deref().map(chinese);
+    let rejection = outcome.rejection.as_deref().map(in_console_terms);
+    let rejection_zh = rejection.as_deref().map(chinese);
     reply::json(
         200,
-        Explanation { at: heard.at, payload, bytes: heard.bytes, rejection_zh, faults, ..outcome },
+        Explanation {
+            at: heard.at,
+            payload,
+            bytes: heard.bytes,
+            rejection,
+            rejection_zh,
+            faults,
+            ..outcome
+        },
     )
 }
 
-fn decoded_again(decoder: &Decoder, topic: &str, heard: &Heard) -> Explanation {
-    let message = Message {
+async fn compare(request: Request) -> Reply {
+    let web = &request.web;
+    let Proposal { wall } = request.json()?;
+    let published = web.wall();
+    let proposed = web.console.try_out(&web.store, &wall).await?.wall;
+    let old = &published.common.rules.decoder;
+    let new = &proposed.common.rules.decoder;
+    let if_changed = |topic: String| {
+        let heard = web.intake.recent.last_on(&topic)?;
+        if let Some(readings) = &heard.kept_readings {
+            let before = FirstReadings { total: heard.readings, ..FirstReadings::of(readings) };
+            return Some(ChangedTopic { topic, before, after: None });
+        }
+        let before = decode(old, &topic, &heard).unwrap_or_default().readings;
+        let after = decode(new, &topic, &heard).unwrap_or_default().readings;
+        (before != after).then(|| ChangedTopic {
+            topic,
+            before: FirstReadings::of(&before),
+            after: Some(FirstReadings::of(&after)),
+        })
+    };
+    let mut topics = web.intake.recent.topics(|topic, _| topic.to_owned());
+    topics.retain(|topic| !old.maps_alike(new, topic));
+    let items = block_in_place(|| topics.into_iter().filter_map(if_changed).collect());
+    reply::json(200, Items { items })
+}
+
+impl FirstReadings {
+    fn of(all: &[Reading]) -> Self {
+        Self { readings: all.iter().take(COMPARED_READINGS).cloned().collect(), total: all.len() }
+    }
+}
+
+impl Remark {
+    fn saying(text: &str) -> Self {
+        let text = in_console_terms(text);
+        Self { text_zh: chinese(&text), text, left_out: true, routine: false }
+    }
+}
+
+fn decode(decoder: &Decoder, topic: &str, heard: &Heard) -> Result<Decoded, String> {
+    decoder.decode(Message {
         payload: &heard.payload,
         topic: Some(topic),
         arrival: Some(heard.at),
         explains: true,
         ..Message::default()
-    };
+    })
+}
+
+fn decoded_again(decoder: &Decoder, topic: &str, heard: &Heard) -> Explanation {
     let blank = Explanation { is_decoded_again: true, ..Explanation::default() };
-    let decoded = match decoder.decode(message) {
+    let decoded = match decode(decoder, topic, heard) {
         Ok(decoded) => decoded,
         Err(cause) => return Explanation { rejection: Some(cause), ..blank },
     };
-    let broken = decoded.faults.into_iter().map(|text| Remark {
-        text_zh: chinese(&text),
-        text,
-        left_out: true,
-        routine: false,
-    });
+    let broken = decoded.faults.iter().map(|fault| Remark::saying(fault));
     let others = decoded.left_out.iter().map(|part| Remark {
-        text: part.to_string(),
-        text_zh: chinese(&part.to_string()),
         left_out: part.is_dropped(),
         routine: part.reason.weight == Weight::Routine,
+        ..Remark::saying(&part.to_string())
     });
     let (total, readings) =
         (decoded.readings.len(), decoded.readings.into_iter().take(SHOWN_READINGS).collect());

@@ -1,0 +1,127 @@
+//! The messages that the devices' latest values came from, kept so that a new mapping can be
+//! checked against them. A topic has several if its messages name different devices or metrics.
+
+use std::collections::HashMap;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use crate::decode::{Message, sparkplug};
+use crate::model::Reading;
+
+/// Twice this much is held, since the older half is dropped at once.
+const BYTES_IN_A_HALF: usize = 8 << 20;
+/// About what an entry takes beside its texts.
+const OVERHEAD_BYTES: usize = 160;
+
+/// A message as it came.
+pub struct Original {
+    pub topic: String,
+    payload: Vec<u8>,
+    /// The `?device=` of an HTTP post.
+    device: Option<String>,
+    pub arrival: i64,
+}
+
+/// The last message for each topic and set of values, as far as there is room.
+#[derive(Default)]
+pub struct Originals(Mutex<Halves>);
+
+/// Both are keyed by a digest of the topic, the devices and the metrics.
+#[derive(Default)]
+struct Halves {
+    newer: HashMap<u64, Arc<Original>>,
+    newer_bytes: usize,
+    older: HashMap<u64, Arc<Original>>,
+}
+
+impl Original {
+    pub fn message(&self) -> Message<'_> {
+        Message {
+            payload: &self.payload,
+            topic: Some(&self.topic),
+            device: self.device.as_deref(),
+            arrival: Some(self.arrival),
+            ..Message::default()
+        }
+    }
+
+    fn bytes(&self) -> usize {
+        let device_bytes = self.device.as_ref().map_or(0, String::len);
+        OVERHEAD_BYTES + self.topic.len() + self.payload.len() + device_bytes
+    }
+}
+
+impl Originals {
+    pub fn keep(&self, message: &Message, readings: &[Reading]) {
+        // No mapping covers a message with no topic, and Sparkplug needs the births of its time.
+        let Some(topic) = message.topic else { return };
+        if readings.is_empty() || sparkplug::Topic::parse(topic).is_some() {
+            return;
+        }
+        let mut hasher = DefaultHasher::new();
+        topic.hash(&mut hasher);
+        for reading in readings {
+            (&reading.device, &reading.metric).hash(&mut hasher);
+        }
+        let original = Original {
+            topic: topic.to_owned(),
+            payload: message.payload.to_vec(),
+            device: message.device.map(String::from),
+            arrival: message.arrival.unwrap_or_default(),
+        };
+        self.0.lock().insert(hasher.finish(), original);
+    }
+
+    /// The oldest first.
+    pub fn all(&self) -> Vec<Arc<Original>> {
+        let halves = self.0.lock();
+        let mut all = Vec::from_iter(halves.older.values().chain(halves.newer.values()).cloned());
+        drop(halves);
+        all.sort_by_key(|original| original.arrival);
+        all
+    }
+}
+
+impl Halves {
+    fn insert(&mut self, key: u64, original: Original) {
+        self.older.remove(&key);
+        self.newer_bytes += original.bytes();
+        if let Some(replaced) = self.newer.insert(key, Arc::new(original)) {
+            self.newer_bytes -= replaced.bytes();
+        }
+        if self.newer_bytes > BYTES_IN_A_HALF {
+            self.older = std::mem::take(&mut self.newer);
+            self.newer_bytes = 0;
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::Value;
+
+    #[test]
+    fn a_gateway_has_one_message_for_each_device_within_the_limit() {
+        let originals = Originals::default();
+        let payload = vec![b' '; 1 << 20];
+        let hear = |device: usize| {
+            let reading = Reading {
+                device: device.to_string(),
+                metric: "t".into(),
+                value: Value::Number(1.into()),
+                unit: None,
+                ts: None,
+                late: false,
+            };
+            let message = Message { payload: &payload, topic: Some("gw"), ..Message::default() };
+            originals.keep(&message, &[reading]);
+        };
+        (0..50).for_each(|turn| hear(turn % 3));
+        assert_eq!(originals.all().len(), 3);
+        (0..50).for_each(hear);
+        assert!((8..=16).contains(&originals.all().len()));
+    }
+}
