@@ -4,10 +4,12 @@ use redis::cmd;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::script::lua;
 use super::{Cause, Error, Result, Store};
-use crate::model::now_ms;
+use crate::model::{fingerprint, now_ms};
 
 const MAX_NOTICES: usize = 100;
+const MOST_CONFLICTS: usize = 10;
 
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Notice {
@@ -18,7 +20,25 @@ pub struct Notice {
     pub end: Option<i64>,
 }
 
+/// How a change to a notice went.
+pub enum Replaced {
+    Done,
+    /// It was taken down.
+    Missing,
+    /// Someone else changed it first.
+    Outdated,
+}
+
 impl Notice {
+    fn record(&self) -> String {
+        serde_json::to_string(self).unwrap_or_default()
+    }
+
+    /// Changes whenever its text or its times do.
+    pub fn version(&self) -> String {
+        fingerprint(self.record().as_bytes())
+    }
+
     pub fn has_ended(&self, now: i64) -> bool {
         self.end.is_some_and(|end| end <= now)
     }
@@ -39,8 +59,8 @@ impl Store {
     }
 
     /// Past the limit, the oldest of those that have ended gives way.
-    pub async fn put_notice(&self, notice: &Notice) -> Result<()> {
-        let record = serde_json::to_string(notice).unwrap_or_default();
+    pub async fn add_notice(&self, notice: &Notice) -> Result<()> {
+        let record = notice.record();
         while !self.put_field(self.keys().notices(), (&notice.id, &record), MAX_NOTICES).await? {
             let ended = self.notices().await?.into_iter().rfind(|old| old.has_ended(now_ms()));
             match ended {
@@ -54,6 +74,32 @@ impl Store {
             }
         }
         Ok(())
+    }
+
+    /// With a `version`, it replaces only that one.
+    pub async fn replace_notice(&self, notice: &Notice, version: Option<&str>) -> Result<Replaced> {
+        let key = self.keys().notices();
+        let record = notice.record();
+        for _ in 0..MOST_CONFLICTS {
+            let Some(stored) = self.hash_field(&key, &notice.id).await? else {
+                return Ok(Replaced::Missing);
+            };
+            let stored_version = serde_json::from_slice(&stored).ok().as_ref().map(Notice::version);
+            let is_outdated = version.is_some() && version != stored_version.as_deref();
+            // A save whose answer was lost may be sent again.
+            if is_outdated && stored != record.as_bytes() {
+                return Ok(Replaced::Outdated);
+            }
+            let replacing = self.writing().run(
+                lua!("replace_field"),
+                |_| key.clone(),
+                |call| call.arg(&notice.id).arg(&stored).arg(&record),
+            );
+            if replacing.await? {
+                return Ok(Replaced::Done);
+            }
+        }
+        Ok(Replaced::Outdated)
     }
 
     pub async fn delete_notice(&self, id: &str) -> Result<bool> {

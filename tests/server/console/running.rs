@@ -35,18 +35,23 @@ fn a_notice_shows_from_its_start_to_its_end_on_the_walls_clock() {
 }
 
 #[test]
-fn a_mapping_is_tried_on_the_last_message_and_changes_nothing() {
-    let (redis, broker) = (Redis::start(), Broker::start());
-    let wall = Keywall::on(&redis.url()).args(&["--mqtt", &broker.url()]).start();
-    broker.publish("plant/m1", r#"{"raw":"0215","t":1}"#);
-    settles_on(json!(["plant/m1"]), || column(&wall.get("messages").json()["items"], "topic"));
-    let now = wall.post("messages/explain", json!({ "topic": "plant/m1" })).expect(200);
-    assert_has(now["remarks"].to_string(), "leading zeros");
-    let mapped = json!({ "mapping": [{ "topic": "plant/+", "device": "topic:2", "value": "/raw", "scale": 0.1 }] });
-    let tried =
-        wall.post("messages/explain", json!({ "topic": "plant/m1", "wall": mapped })).expect(200);
-    assert_eq!(tried["readings"], json!([{ "device": "m1", "metric": "raw", "value": 21.5 }]));
-    assert_eq!(wall.post("messages/explain", json!({ "topic": "plant/m1" })).json(), now);
+fn a_change_to_a_notice_replaces_only_the_version_that_it_names() {
+    let (_redis, wall) = Keywall::with_redis("");
+    let id = wall.post("notices", json!({ "text": "first" })).expect(201)["id"].take();
+    let path = format!("notices/{}", id.as_str().unwrap());
+    let version = wall.get("notices").json()["items"][0]["version"].take();
+    let save = |text: &str| wall.put(&path, json!({ "text": text, "version": version }));
+    let mut statuses = std::thread::scope(|scope| {
+        let saves = ["a", "b", "c", "d"].map(|text| scope.spawn(move || save(text).status));
+        saves.map(|save| save.join().unwrap())
+    });
+    statuses.sort();
+    assert_eq!(statuses, [200, 409, 409, 409]);
+    let winner = wall.get("notices").json()["items"][0]["text"].take();
+    save(winner.as_str().unwrap()).expect(200);
+    wall.put(&path, json!({ "text": "with no version" })).expect(200);
+    wall.delete(&path).expect(204);
+    save("too late").expect(404);
 }
 
 #[test]

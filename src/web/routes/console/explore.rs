@@ -1,15 +1,15 @@
 //! Finding something to show: keys, devices, a source's rows, or a whole screen.
 
-use std::collections::BTreeMap;
+use std::{cmp::Reverse, collections::BTreeMap};
 
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value as Json;
 
 use crate::console::{Found, Place, Suggestion, fitting_panels, suggest};
-use crate::devices::{Presence, Standing, Survey};
+use crate::devices::{Measured, Presence, Standing, Survey};
 use crate::model::{Reading, clip};
-use crate::rows::text_of;
+use crate::rows::{Level, Side, text_of};
 use crate::translation::chinese;
 use crate::web::reply::{self, Problem, Reply};
 use crate::web::{request::Request, routes::SMALL};
@@ -66,9 +66,24 @@ struct DeviceSearch {
 struct FoundDevice {
     id: String,
     online: bool,
+    /// Silent only since the broker was lost.
+    unheard: bool,
+    /// The worst of its readings'.
+    level: Option<Level>,
     seen_at: Option<i64>,
-    /// The current ones.
-    readings: Vec<Reading>,
+    /// The first of the current ones, with those that have a level in front.
+    readings: Vec<JudgedReading>,
+    /// How many more are current.
+    unlisted: usize,
+}
+
+/// A reading, and how it stands against its limits.
+#[derive(Serialize, JsonSchema)]
+struct JudgedReading {
+    #[serde(flatten)]
+    reading: Reading,
+    level: Option<Level>,
+    alarm: Option<Side>,
 }
 
 async fn suggestion(request: Request) -> Reply {
@@ -163,14 +178,22 @@ async fn devices(request: Request) -> Reply {
 
 impl FoundDevice {
     fn of(standing: &Standing) -> Self {
-        let current =
-            standing.metrics.iter().filter(|metric| metric.is_current).take(METRICS_OF_A_DEVICE);
-        let readings = current.map(|metric| metric.reading(standing.id)).collect();
+        let mut current =
+            Vec::from_iter(standing.metrics.iter().filter(|metric| metric.is_current));
+        current.sort_by_key(|metric| Reverse(metric.verdict.level));
+        let judged = |metric: &&Measured| JudgedReading {
+            reading: metric.reading(standing.id),
+            level: metric.verdict.level,
+            alarm: metric.verdict.alarm,
+        };
         Self {
             id: standing.id.into(),
             online: standing.presence == Presence::Online,
+            unheard: standing.presence == Presence::Unheard,
+            level: standing.level(),
             seen_at: standing.seen_at,
-            readings,
+            readings: current.iter().take(METRICS_OF_A_DEVICE).map(judged).collect(),
+            unlisted: current.len().saturating_sub(METRICS_OF_A_DEVICE),
         }
     }
 }

@@ -1,7 +1,8 @@
 //! What `keywall doctor` finds, and what only the running server knows.
 
-use std::time::Duration;
+use std::{ops::Range, time::Duration};
 
+use jiff::{Timestamp, tz::TimeZone};
 use schemars::JsonSchema;
 use serde::Serialize;
 use tokio::task::block_in_place;
@@ -14,6 +15,9 @@ use crate::web::request::Request;
 
 const VISIT: Visit = Visit { listens_for: Duration::from_secs(2), may_borrow_id: false };
 
+/// From the start of 2000 to that of 2100, as the decoder takes times.
+const CENTURY_MS: Range<i64> = 946_684_800_000..4_102_444_800_000;
+
 routes! {
     /// What is wrong with the running server, at no cost
     getTroubles: GET "/api/v1/console/status", Admin, status => 200: ConsoleStatus;
@@ -25,6 +29,8 @@ routes! {
 struct ConsoleStatus {
     at: i64,
     utc_offset: i32,
+    /// The wall's zone from 2000 to 2099, the earliest first.
+    utc_offsets: Vec<UtcOffset>,
     revision: u64,
     /// The published ones.
     screens: Vec<String>,
@@ -34,6 +40,13 @@ struct ConsoleStatus {
     /// As in the socket's status message.
     #[schemars(with = "serde_json::Value")]
     status: crate::health::Status,
+}
+
+/// A zone's offset, until the next one begins.
+#[derive(Serialize, JsonSchema)]
+struct UtcOffset {
+    from: i64,
+    seconds: i32,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -50,6 +63,7 @@ async fn status(request: Request) -> Reply {
         ConsoleStatus {
             at: now_ms(),
             utc_offset: current.wall.utc_offset(),
+            utc_offsets: utc_offsets(&current.wall.common.rules.decoder.zone),
             revision: current.edition.head.revision,
             screens: current.wall.screens.iter().map(|screen| screen.name.to_string()).collect(),
             copy_fault_zh: current.copy_fault.as_deref().map(chinese),
@@ -57,6 +71,17 @@ async fn status(request: Request) -> Reply {
             status: request.web.health.now(),
         },
     )
+}
+
+/// A browser may not know the zone, which need not even have a name.
+fn utc_offsets(zone: &TimeZone) -> Vec<UtcOffset> {
+    let start = Timestamp::from_millisecond(CENTURY_MS.start).unwrap_or_default();
+    let changes = zone.following(start).map(|change| change.timestamp());
+    std::iter::once(start)
+        .chain(changes)
+        .map(|at| UtcOffset { from: at.as_millisecond(), seconds: zone.to_offset(at).seconds() })
+        .take_while(|offset| CENTURY_MS.contains(&offset.from))
+        .collect()
 }
 
 async fn examine(request: Request) -> Reply {

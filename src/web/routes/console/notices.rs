@@ -8,7 +8,7 @@ use serde_json::Value as Json;
 use crate::decode::Decoder;
 use crate::model::{now_ms, random_id};
 use crate::sources::{Own, Source};
-use crate::store::notices::Notice;
+use crate::store::notices::{Notice, Replaced};
 use crate::wall::Wall;
 use crate::web::reply::{self, Problem, Reply};
 use crate::web::{request::Request, routes::SMALL};
@@ -22,7 +22,7 @@ routes! {
     /// Post a notice
     addNotice: POST "/api/v1/notices", Notices, add, NewNotice, SMALL => 201: Notice, 400;
     /// Change a notice
-    changeNotice: PUT "/api/v1/notices/{id}", Notices, change, NewNotice, SMALL => 200: Notice, 400, 404;
+    changeNotice: PUT "/api/v1/notices/{id}", Notices, change, NewNotice, SMALL => 200: Notice, 400, 404, 409;
     /// Take a notice down
     deleteNotice: DELETE "/api/v1/notices/{id}", Notices, delete => 204, 404;
 }
@@ -37,6 +37,8 @@ struct NewNotice {
     /// The same. A date alone lasts through that day.
     #[serde(default)]
     end: Json,
+    /// For a change: the listed version that it was made from. With none, it replaces any.
+    version: Option<String>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -55,6 +57,7 @@ struct ListedNotice {
     notice: Notice,
     /// The start and the end on the wall's clock.
     clock: [Option<String>; 2],
+    version: String,
 }
 
 async fn list(request: Request) -> Reply {
@@ -67,6 +70,7 @@ async fn list(request: Request) -> Reply {
     };
     let listed = |notice: Notice| ListedNotice {
         clock: [notice.start, notice.end].map(|time| time.map(on_clock)),
+        version: notice.version(),
         notice,
     };
     let items = request.web.store.notices().await?.into_iter().map(listed).collect();
@@ -84,22 +88,24 @@ fn shows_notices(wall: &Wall) -> bool {
 }
 
 async fn add(request: Request) -> Reply {
-    save(&request, format!("{:012x}{}", now_ms(), &random_id()[..8]), 201).await
+    let id = format!("{:012x}{}", now_ms(), &random_id()[..8]);
+    let notice = checked(id, &request.json()?, &request.web.wall())?;
+    request.web.store.add_notice(&notice).await?;
+    reply::json(201, notice)
 }
 
 async fn change(request: Request) -> Reply {
-    let known = request
-        .web
-        .store
-        .notices()
-        .await?
-        .into_iter()
-        .find(|notice| notice.id == request.params[0]);
-    save(&request, known.ok_or_else(|| Problem::new(404, UNKNOWN))?.id, 200).await
+    let given: NewNotice = request.json()?;
+    let notice = checked(request.params[0].clone(), &given, &request.web.wall())?;
+    match request.web.store.replace_notice(&notice, given.version.as_deref()).await? {
+        Replaced::Done => reply::json(200, notice),
+        Replaced::Missing => Err(Problem::new(404, UNKNOWN)),
+        Replaced::Outdated => Err(Problem::new(409, "someone else has changed this notice")),
+    }
 }
 
-async fn save(request: &Request, id: String, status: u16) -> Reply {
-    let (NewNotice { text, start, end }, wall) = (request.json()?, request.web.wall());
+fn checked(id: String, given: &NewNotice, wall: &Wall) -> Result<Notice, Problem> {
+    let NewNotice { text, start, end, .. } = given;
     let text = text.trim().replace("\r\n", "\n");
     if !(1..=MAX_TEXT_CHARS).contains(&text.chars().count()) {
         return Err(Problem::in_field(
@@ -108,17 +114,12 @@ async fn save(request: &Request, id: String, status: u16) -> Reply {
         ));
     }
     let decoder = &wall.common.rules.decoder;
-    let notice = Notice {
-        id,
-        text,
-        start: time(decoder, "start", &start)?,
-        end: time(decoder, "end", &end)?,
-    };
+    let notice =
+        Notice { id, text, start: time(decoder, "start", start)?, end: time(decoder, "end", end)? };
     if notice.has_ended(now_ms().max(notice.start.unwrap_or_default())) {
         return Err(Problem::in_field("end", "the end must be after the start, and after now"));
     }
-    request.web.store.put_notice(&notice).await?;
-    reply::json(status, notice)
+    Ok(notice)
 }
 
 fn time(decoder: &Decoder, field: &str, given: &Json) -> Result<Option<i64>, Problem> {
