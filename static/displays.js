@@ -8,6 +8,8 @@ import { duration, joined, said, speak, t } from './words.js';
 /** @typedef {{ name: string, online: boolean, screen: string | null, address: string, painted_at: number | null }} Display */
 
 const REFRESH_MS = 2000;
+/** A server that takes longer counts as lost, or its old answers would stay on the page. */
+const PATIENCE_MS = 4000;
 const boot = readBoot(document);
 const api = `${boot.root}api/v1/displays`;
 const outcome = find(document, '[role=status]');
@@ -18,25 +20,43 @@ const outcome = find(document, '[role=status]');
  */
 async function ask(url, options) {
   const headers = { ...options?.headers, 'accept-language': document.documentElement.lang };
-  const response = await fetch(url, { ...options, headers }).catch(() => Promise.reject(new Error(t('server.lost'))));
+  const abort = new AbortController();
+  setTimeout(() => abort.abort(), PATIENCE_MS);
+  const response = await fetch(url, { ...options, headers, signal: abort.signal }).catch(() => Promise.reject(new Error(t('server.lost'))));
   if (response.status === 401 && options) throw new Error(t('displays.wrong_token'));
   if (!response.ok) throw new Error(said(await response.json(), 'detail'));
   return response;
 }
 
-let hasFailed = false;
+/** Whether the status line speaks of the list, and not of a reload. */
+let isExplaining = false;
+
+/** @param {string} text why the list is not current, or nothing once it is */
+function explain(text) {
+  if (text || isExplaining) setText(outcome, text);
+  isExplaining = text !== '';
+}
+
+/**
+ * Whether the row under the pointer, or the one with the keyboard's focus, would become another display's.
+ * @param {Display[]} displays
+ */
+function wouldShift(displays) {
+  const rows = [...document.querySelectorAll('tr[data-display]')];
+  return rows.some((row, index) => row.matches(':hover, :focus-within') && row.getAttribute('data-display') !== displays[index]?.name);
+}
 
 async function refresh() {
   try {
     /** @type {{ at: number, displays: Display[] }} */
     const { at, displays } = await (await ask(api)).json();
-    repeat(find(document, 'tbody'), displays, (row, display) => draw(row, display, at, displays.some((other) => other !== display && other.name === display.name)));
-    if (hasFailed) setText(outcome, '');
-    hasFailed = false;
+    const isHeld = wouldShift(displays);
+    if (!isHeld) repeat(find(document, 'tbody'), displays, (row, display) => draw(row, display, at, displays.some((other) => other !== display && other.name === display.name)));
+    find(document, 'tbody').style.opacity = isHeld ? '0.5' : '';
+    explain(isHeld ? t('displays.held') : '');
   } catch (error) {
     repeat(find(document, 'tbody'), [], () => {});
-    setText(outcome, /** @type {Error} */ (error).message);
-    hasFailed = true;
+    explain(/** @type {Error} */ (error).message);
   }
   setTimeout(refresh, REFRESH_MS);
 }

@@ -1,43 +1,17 @@
-// Parts of a page that ask the server again and again, and never keep old figures in silence.
+// Parts of a page that ask the server again and again. They hold still while someone works in them, and never keep old
+// figures in silence.
 
-import { messageOf } from './api.js';
-import { takeHandlers } from './events.js';
-import { h } from './ui.js';
+import { t } from '../words.js';
+import { call, messageOf } from './api.js';
+import { wouldDisturb } from './disturbance.js';
+import { update } from './patch.js';
+import { button, h } from './ui.js';
+
+export { update };
 
 /** An answer that takes longer than this leaves the figures marked as old. */
 const PATIENCE_MS = 4000;
 const RETRY_MS = 2000;
-
-/**
- * Makes `old` like `fresh` in place, so that the focus, a selection and a half-made click survive.
- * @param {Node} old
- * @param {Node} fresh
- */
-function patch(old, fresh) {
-  if (!(old instanceof HTMLElement && fresh instanceof HTMLElement)) {
-    if (!old.isEqualNode(fresh)) old.parentNode?.replaceChild(fresh, old);
-    return;
-  }
-  if (old.tagName !== fresh.tagName || old.dataset.id !== fresh.dataset.id) return old.replaceWith(fresh);
-  for (const name of new Set([...old.getAttributeNames(), ...fresh.getAttributeNames()])) {
-    const value = fresh.getAttribute(name);
-    if (name === 'open' || name === 'aria-busy' || value === old.getAttribute(name)) continue;
-    if (value === null) old.removeAttribute(name);
-    else old.setAttribute(name, value);
-  }
-  takeHandlers(old, fresh);
-  update(old, [...fresh.childNodes]);
-}
-
-/**
- * @param {HTMLElement} parent
- * @param {import('./ui.js').Child[]} children
- */
-export function update(parent, children) {
-  const [olds, fresh] = [[...parent.childNodes], [...h('div', {}, children).childNodes]];
-  fresh.forEach((child, index) => (olds[index] ? patch(olds[index], child) : parent.append(child)));
-  for (const extra of olds.slice(fresh.length)) extra.remove();
-}
 
 /**
  * Runs while its element is in the page.
@@ -45,25 +19,70 @@ export function update(parent, children) {
  * @param {number} [everyMs] with 0, it asks again only after a failure
  */
 export function live(draw, everyMs = 2000) {
-  const element = h('div', 'stack');
-  let [timer, round] = [0, 0];
-  const refresh = async () => {
-    clearTimeout(timer);
+  const content = h('div', 'stack');
+  const note = h('div', { class: 'live-note', role: 'status' });
+  const element = h('div', 'live', content);
+  let round = 0;
+  let nextRound = 0;
+  let impatience = 0;
+  let hasFailed = false;
+
+  const say = (/** @type {import('./ui.js').Child[]} */ ...parts) => {
+    update(note, [h('p', {}, parts)]);
+    if (!note.parentNode) element.prepend(note);
+  };
+  const markAsOld = () => {
+    content.classList.add('is-old');
+    if (!hasFailed) say(t('live.slow'));
+  };
+
+  /** @param {boolean} isAskedFor the person expects a change, so nothing is held back */
+  const read = async (isAskedFor) => {
+    clearTimeout(nextRound);
     const own = ++round;
-    const slow = setTimeout(() => own === round && element.classList.add('is-old'), PATIENCE_MS);
-    let pauseMs = everyMs;
-    const children = await draw().catch((error) => {
-      pauseMs ||= RETRY_MS;
-      return [h('p', { class: 'trouble', role: 'alert' }, messageOf(error))];
-    });
-    clearTimeout(slow);
+    impatience ||= setTimeout(markAsOld, PATIENCE_MS);
+    const { children, failed } = await draw().then(
+      (drawn) => ({ children: drawn, failed: false }),
+      (error) => ({ children: [h('p', { class: 'trouble', role: 'alert' }, messageOf(error))], failed: true }));
     if (own !== round) return;
-    element.classList.remove('is-old');
-    update(element, children);
-    if (pauseMs) timer = setTimeout(() => element.isConnected && refresh(), pauseMs);
+    clearTimeout(impatience);
+    impatience = 0;
+    content.classList.remove('is-old');
+
+    // Neither the start of an error nor its end waits.
+    const mayHold = !isAskedFor && !failed && !hasFailed;
+    hasFailed = failed;
+    const fresh = h('div', {}, children);
+    if (mayHold && wouldDisturb(content, fresh)) {
+      say(t('live.held'), button(t('live.catch_up'), refresh));
+    } else {
+      note.remove();
+      update(content, [...fresh.childNodes]);
+    }
+    const pauseMs = everyMs || (failed ? RETRY_MS : 0);
+    if (pauseMs) nextRound = setTimeout(() => element.isConnected && read(false), pauseMs);
+  };
+  const refresh = () => read(true);
+  /** For an element that comes back into the page, whose figures are from when it left. */
+  const restart = () => {
+    content.replaceChildren();
+    note.remove();
+    return refresh();
   };
   /** An action, after which the figures are read again whether or not it worked. */
   const after = (/** @type {() => Promise<unknown>} */ action) => () => action().finally(refresh);
-  queueMicrotask(refresh);
-  return { element, refresh, after };
+  queueMicrotask(() => round === 0 && refresh());
+  return { element, refresh, restart, after };
+}
+
+/**
+ * A page of a listing or, if that has been emptied, the last one that is left.
+ * @param {(page: number) => string} pathOf
+ * @param {number} page
+ * @returns {Promise<{ items: any[], total: number, page: number, size: number }>}
+ */
+export async function pageOrLast(pathOf, page) {
+  const listing = await call('GET', pathOf(page));
+  const last = Math.max(1, Math.ceil(listing.total / listing.size));
+  return page > last ? call('GET', pathOf(last)) : listing;
 }

@@ -6,11 +6,13 @@ import { said, speak, t } from '../words.js';
 import { boot, call, messageOf } from './api.js';
 import { confirm } from './dialogs.js';
 import { askAgainWhenSignedOut, door } from './door.js';
+import { guardAgainstDoubleClicks } from './double-click.js';
 import { Draft } from './draft.js';
 import { editor } from './editor/view.js';
 import { showFaults } from './form/faults.js';
 import { live } from './live.js';
 import { publishing } from './publishing.js';
+import { setZone } from './time.js';
 import { button, fill, h, tellOfRecovery } from './ui.js';
 import { alarms } from './views/alarms.js';
 import { devices } from './views/devices.js';
@@ -74,6 +76,7 @@ async function troubles() {
   wasOut = status.redis.state !== 'up';
   clock.synchronize(at, true);
   clock.setUtcOffset(offset);
+  setZone(answer.utc_offsets);
   const all = noticesOf({ status, link: 'online', heardAt: at, panels: new Map() });
   await keepDraftCurrent(revision).catch((error) => all.length || all.push({ level: 'bad', headline: messageOf(error) }));
   if (answer.copy_fault) all.push({ level: 'warn', headline: t('console.no_copy'), detail: said(answer, 'copy_fault') });
@@ -95,6 +98,7 @@ function languageLink() {
 
 speak(Object.assign({}, ...boot.words));
 document.title = t('console.title');
+guardAgainstDoubleClicks();
 if (boot.role) {
   fill(nav, tabs.map((tab) => h('a', { href: `#${tab}` }, t(`tab.${tab}`))));
   const account = h('div', 'row account', languageLink(), boot.takes_sign_in && button(t('door.sign_out'), signOut, 'quiet'));

@@ -19,6 +19,16 @@ export function covers(filter, topic) {
 }
 
 /**
+ * The topics that a mapping covers in `wide`, and did not in `narrow`. Both are the same list after `assign`.
+ * @param {any[]} narrow
+ * @param {any[]} wide
+ * @param {string[]} topics
+ */
+export function newlyCovered(narrow, wide, topics) {
+  return topics.filter((topic) => wide.some((mapping, index) => covers(mapping.topic, topic) && !covers(narrow[index].topic, topic)));
+}
+
+/**
  * Pointers count from an element of `each`.
  * @param {string} source
  * @param {string} [each]
@@ -31,8 +41,9 @@ const within = (source, each) => (each !== undefined && source.startsWith(`${eac
  * @param {string} topic
  * @param {Role} role
  * @param {string} source a JSON Pointer, or `topic:N`
+ * @param {{ widens?: boolean }} [options] whether a segment that is used becomes `+` in the mapping's topic
  */
-export function assign(all, topic, role, source) {
+export function assign(all, topic, role, source, { widens = true } = {}) {
   const mappings = all.some((mapping) => covers(mapping.topic, topic)) ? all : [...all, { topic }];
   const own = mappings.filter((mapping) => covers(mapping.topic, topic));
   const last = own[own.length - 1];
@@ -46,7 +57,7 @@ export function assign(all, topic, role, source) {
       return { ...mapping, ...Object.fromEntries(moved), each: source };
     }
     // A segment that names the sender differs from one sender to the next.
-    const filter = mapping.topic.split('/').map((/** @type {string} */ part, /** @type {number} */ index) => (source === `topic:${index + 1}` && part !== '#' ? '+' : part));
+    const filter = mapping.topic.split('/').map((/** @type {string} */ part, /** @type {number} */ index) => (widens && source === `topic:${index + 1}` && part !== '#' ? '+' : part));
     return { ...mapping, topic: filter.join('/'), [role]: within(source, mapping.each) };
   };
   const meant = ['device', 'time', 'each'].includes(role) ? own : [last];

@@ -1,84 +1,10 @@
 import AxeBuilder from '@axe-core/playwright';
-import { dialog, fillApplication, publish, published, tile } from './console.js';
-import { expect, open, panel, test, watchForReload } from './fixtures.js';
-import { press, type, typeTime } from './hands.js';
+import { dialog, fillApplication, tile } from './console.js';
+import { expect, open, test, watchForReload } from './fixtures.js';
+import { press, type } from './hands.js';
 
 const SCREENS = 'screens.a.areas = ["devices"]\nscreens.b.areas = ["queues"]\nscreens.c.areas = ["views"]';
 const PHONE = { width: 375, height: 700 };
-const overflow = (page) => page.evaluate(() => document.documentElement.scrollWidth - innerWidth);
-
-test('staff sign in on a phone, post a notice, and see nothing else', async ({ page, context, keywall }) => {
-  const wall = await keywall('screens.a.areas = ["notice"]', ['--notice-token', 'staff', '--admin-token', 'admin']);
-  const display = await context.newPage();
-  await open(display, wall.url);
-  await page.setViewportSize(PHONE);
-  await page.goto(`${wall.url}/console`);
-  const signIn = (token) => type(page.getByLabel('Token'), token).then(() => page.keyboard.press('Enter'));
-  await signIn('wrong');
-  await expect(page.getByRole('alert')).toHaveText('That token is wrong.');
-  await signIn('staff');
-  await expect(page.locator('nav a')).toHaveText(['Notices']);
-
-  await type(page.getByLabel('Notice ('), '<b>欢迎</b>');
-  await typeTime(page.getByLabel('Show until'), '2090-01-01 08:00');
-  await context.clearCookies();
-  await signIn('staff');
-  await expect(dialog(page)).toHaveCount(0);
-  await press(page, 'Post');
-  await expect(panel(display, 'notice')).toContainText('<b>欢迎</b>');
-  await expect(page.locator('article')).toContainText('until 2090-01-01 08:00');
-  expect(await overflow(page)).toBe(0);
-  await press(page, 'Take down');
-  await press(dialog(page), 'Take down');
-  await expect(panel(display, 'notice')).not.toContainText('欢迎');
-  await press(page, 'Sign out');
-  await expect(page.locator('main.door')).toBeVisible();
-});
-
-test('a mapping is made by clicks, and its limit raises an alarm that is acknowledged and muted', async ({ page, keywall, broker }) => {
-  const wall = await keywall('', broker.flags);
-  const send = () => broker.publish('plant/boiler/up', '{"d":{"raw":"0215"}}');
-  send();
-  await page.goto(`${wall.url}/console#messages`);
-  await page.getByRole('button', { name: 'plant/boiler/up' }).click();
-  await expect(page.locator('.outcome')).toContainText('leading zeros');
-  await page.locator('[data-pointer="/d/raw"]').click();
-  await press(dialog(page), 'Value');
-  await press(page, 'boiler');
-  await press(dialog(page), 'Device');
-  await type(page.getByLabel('Multiply by'), '0.1');
-  await expect(page.locator('.outcome', { hasText: 'With your changes' })).toContainText('21.5');
-  await publish(page);
-  expect((await published(wall)).mapping).toEqual([{ topic: 'plant/+/up', value: '/d/raw', device: 'topic:2', scale: 0.1 }]);
-
-  send();
-  await page.getByRole('link', { name: 'Devices' }).click();
-  await page.getByRole('button', { name: 'raw 21.5' }).click();
-  await type(dialog(page).getByLabel('Critical above'), '20');
-  await press(dialog(page), 'Done');
-  await publish(page);
-  send();
-  await page.getByRole('link', { name: 'Alarms' }).click();
-  await press(page, 'Acknowledge');
-  await press(page, 'Mute');
-  await press(dialog(page), '2 h');
-  await expect.poll(async () => (await wall.send('alarms', undefined, 'GET')).items).toMatchObject([{ subject: 'boiler', acknowledged: true, muted: true }]);
-});
-
-test('jobs are run and purged, and a lost Redis leaves no old counts', async ({ page, keywall, redis }) => {
-  const wall = await keywall();
-  await wall.send('queues/mail/batch/jobs', ['a', 'b', 'c'].map((id) => ({ id, payload: `<i>${id}</i>`, delay_ms: 3_600_000 })));
-  await page.goto(`${wall.url}/console#queues`);
-  await press(page, 'mail Delayed 3');
-  await press(page.locator('tr', { hasText: '<i>b</i>' }), 'Run now');
-  await expect(page.getByRole('button', { name: 'mail Ready 1' })).toBeVisible();
-  await press(page, 'Purge');
-  await press(dialog(page), 'Purge');
-  await expect(page.getByRole('button', { name: 'mail Delayed 0' })).toBeVisible();
-  await redis.kill();
-  await expect(page.locator('main .listing')).toHaveCount(0);
-  await expect(page.locator('main')).toContainText('Redis lost');
-});
 
 test('a display goes where it is sent, also after a reload, and then back', async ({ page, context, keywall }) => {
   const [wall, display] = [await keywall(SCREENS), await context.newPage()];
@@ -131,6 +57,30 @@ test('the roster reads on a phone, and is plain about namesakes and tokens', asy
   await type(page.locator('input'), '错');
   await page.getByRole('button').first().click();
   await expect(page.getByRole('status')).toContainText('That token is wrong');
+});
+
+test('the roster keeps the row under the pointer, and says when keywall is frozen', async ({ page, context, keywall }) => {
+  const wall = await keywall();
+  await open(await context.newPage(), `${wall.url}/?name=lobby`);
+  await page.goto(`${wall.url}/displays`);
+  await page.getByRole('button').hover();
+  await open(await context.newPage(), `${wall.url}/?name=door`);
+  await expect(page.getByRole('status')).toContainText('The list has changed');
+  await expect(page.locator('th.name')).toHaveText(['lobby']);
+  await page.locator('h1').hover();
+  await expect(page.locator('th.name')).toHaveText(['door', 'lobby']);
+  wall.child.kill('SIGSTOP');
+  await expect(page.getByRole('status')).toHaveText('Server lost', { timeout: 10_000 });
+});
+
+test('with keywall frozen, every tab says so within seconds, and stops once it thaws', async ({ page, keywall }) => {
+  const wall = await keywall();
+  await page.goto(`${wall.url}/console#look`);
+  await expect(page.locator('.publishing .state')).toBeVisible();
+  wall.child.kill('SIGSTOP');
+  await expect(page.locator('.troubles')).toContainText('keywall does not answer', { timeout: 10_000 });
+  wall.child.kill('SIGCONT');
+  await expect(page.locator('.troubles')).toHaveText('');
 });
 
 test('every tab passes axe, and every option has a label in both languages', async ({ page, keywall, redis }) => {

@@ -4,8 +4,9 @@ import { stateOf, wordsOf } from '../../alarms.js';
 import { exactDuration, t } from '../../words.js';
 import { call, route } from '../api.js';
 import { choose } from '../dialogs.js';
-import { live } from '../live.js';
-import { actions, badge, button, h, pages, table, toast, when } from '../ui.js';
+import { live, pageOrLast } from '../live.js';
+import { when } from '../time.js';
+import { actions, badge, button, h, pages, table, toast } from '../ui.js';
 
 /** @typedef {import('../../alarms.js').Alarm} Alarm */
 
@@ -24,7 +25,8 @@ export async function mute(section, name) {
 /** @param {Alarm} alarm */
 function described(alarm) {
   const { name, detail } = wordsOf(alarm);
-  return [badge(stateOf(alarm), alarm.ending ? '' : alarm.level === 'critical' ? 'bad' : 'warn'), h('strong', {}, name), detail, when(alarm.since)];
+  const level = badge(stateOf({ ...alarm, ending: undefined }), alarm.level === 'critical' ? 'bad' : 'warn');
+  return [[level, ' ', alarm.ending && badge(stateOf(alarm))], h('strong', {}, name), detail, when(alarm.since)];
 }
 
 /**
@@ -39,7 +41,10 @@ export function alarms(draft) {
     return all.refresh();
   };
   const all = live(async () => {
-    const [open, mutes, ended] = await Promise.all(['alarms', 'mutes', `alarms/history?page=${page.ended}&size=${PAGE_SIZE}`].map((path) => call('GET', path)));
+    const asked = page.ended;
+    const history = pageOrLast((number) => route`alarms/history?page=${number}&size=${PAGE_SIZE}`, asked);
+    const [open, mutes, ended] = await Promise.all([call('GET', 'alarms'), call('GET', 'mutes'), history]);
+    if (page.ended === asked) page.ended = ended.page;
     const openRow = (/** @type {Alarm} */ alarm) => ({ id: alarm.id, cells: [...described(alarm), actions(
       alarm.acknowledged ? badge(t('alarm.acknowledged')) : button(t('alarms.acknowledge'), all.after(() => call('POST', route`alarms/${alarm.id}/ack`))),
       alarm.muted ? badge(t('alarm.muted')) : ['metric', 'silent'].includes(alarm.kind) && button(t('alarms.mute'), all.after(() => mute('devices', alarm.subject)), 'quiet'))] });

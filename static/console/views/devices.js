@@ -1,15 +1,33 @@
 // The devices that report, and their names, groups and limits.
 
+import { markOf } from '../../rows.js';
 import { t } from '../../words.js';
 import { call, route } from '../api.js';
 import { askName, confirm, dialog } from '../dialogs.js';
 import { answersFor, showFaults } from '../form/faults.js';
 import { form } from '../form/form.js';
 import { live } from '../live.js';
-import { actions, badge, button, h, refill, table, when } from '../ui.js';
+import { when } from '../time.js';
+import { actions, badge, button, h, refill, table } from '../ui.js';
 import { mute } from './alarms.js';
 
-/** @typedef {{ id: string, online: boolean, seen_at: number | null, readings: { metric: string, value: unknown, unit?: string }[] }} Device */
+/**
+ * @typedef {'warning' | 'critical'} Level
+ * @typedef {{ metric: string, value: unknown, unit?: string, level?: Level, alarm?: 'high' | 'low' }} Reading
+ * @typedef {{ id: string, online: boolean, unheard: boolean, level?: Level, seen_at: number | null, readings: Reading[], unlisted: number }} Device
+ */
+
+const TONES = { warning: 'warn', critical: 'bad' };
+
+/**
+ * "Online" is not green: it says that a device reports, and keywall may not have been told which reports are bad.
+ * @param {Device} device
+ */
+function stateBadge({ online, unheard, level, seen_at: seenAt }) {
+  if (level) return badge(`${markOf({ level })} ${t(`alarm.${level}`)}`, TONES[level]);
+  if (online || unheard) return badge(t(online ? 'devices.online' : 'devices.cut_off'));
+  return badge(t(seenAt === null ? 'devices.never' : 'alarm.silent'), 'warn');
+}
 
 /**
  * @param {import('../draft.js').Draft} draft
@@ -51,13 +69,17 @@ export function devices(draft) {
     /** @type {{ items: Device[], total: number, metrics: object }} */
     const { items, total, metrics } = await call('GET', route`console/devices?text=${search.value}`);
     [heard.devices, heard.metrics] = [items.map(({ id }) => id), Object.keys(metrics)];
-    const row = (/** @type {Device} */ { id, online, seen_at: seenAt, readings }) => {
+    const row = (/** @type {Device} */ device) => {
+      const { id, seen_at: seenAt, readings, unlisted } = device;
       const forget = async () => (await confirm(t('devices.forget_it', { name: id }), t('devices.forget'))) && call('DELETE', route`devices/${id}`);
-      const values = readings.map(({ metric, value, unit = '' }) => button(`${metric} ${value} ${unit}`, () => edit('metrics', metric), 'chip'));
+      const values = readings.map((reading) => {
+        const { metric, value, unit = '', level } = reading;
+        return button(`${markOf(reading)} ${metric} ${value} ${unit}`.trim(), () => edit('metrics', metric), { class: `chip ${level ? TONES[level] : ''}`, 'data-id': metric });
+      });
       return { id, cells: [
         [h('strong', {}, id), h('div', {}, String(draft.get(['devices', known('devices', id) ?? id, 'name']) ?? ''))],
-        [badge(t(online ? 'devices.online' : 'alarm.silent'), online ? 'good' : 'warn'), h('div', {}, h('small', {}, when(seenAt)))],
-        actions(...values),
+        [stateBadge(device), h('div', {}, h('small', {}, when(seenAt)))],
+        actions(...values, unlisted > 0 && h('small', {}, t('banner.more', { n: unlisted }))),
         actions(button(t('console.edit'), () => edit('devices', id)), button(t('alarms.mute'), () => mute('devices', id), 'quiet'), seenAt !== null && button(t('devices.forget'), list.after(forget), 'quiet')),
       ] };
     };

@@ -2,7 +2,8 @@
 
 import { said, t } from '../../words.js';
 import { call, messageOf } from '../api.js';
-import { badge, button, fill, h, when } from '../ui.js';
+import { when } from '../time.js';
+import { badge, button, fill, h } from '../ui.js';
 
 /** @type {Record<string, string>} */
 const TONES = { ok: 'good', note: 'warn', fault: 'bad' };

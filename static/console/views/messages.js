@@ -1,31 +1,44 @@
 // Recent messages, what came of each, and mappings made by clicking.
 
-import { said, t } from '../../words.js';
+import { t } from '../../words.js';
 import { call } from '../api.js';
 import { choose } from '../dialogs.js';
 import { answersFor, showFaults } from '../form/faults.js';
 import { form } from '../form/form.js';
 import { isSame, listOf } from '../json.js';
 import { live } from '../live.js';
-import { assign, covers } from '../mapping.js';
-import { badge, button, h, refill, table, when } from '../ui.js';
+import { assign, covers, newlyCovered } from '../mapping.js';
+import { when } from '../time.js';
+import { badge, button, h, refill } from '../ui.js';
+import { changedTopics, outcome } from './outcomes.js';
 import { payload } from './payload.js';
 
 const FIRST = ['topic', 'device', 'metric', 'value', 'unit', 'scale'];
+const COMPARE_EVERY_MS = 5000;
 
 /**
- * @param {string} heading
- * @param {any} explanation
+ * The mappings after a click on a field or a segment. Nothing, if the person thinks better of it.
+ * @param {any[]} all
+ * @param {{ topic: string, source: string, isList: boolean }} clicked
  */
-function outcome(heading, explanation) {
-  const { readings, total, rejection, remarks, unlisted } = explanation;
-  const row = (/** @type {any} */ { device, metric, value, unit = '', ts }) => ({ id: `${device} ${metric}`, cells: [device, metric, `${value} ${unit}`, when(ts)] });
-  const remark = (/** @type {any} */ one) => h('li', {}, badge(t(one.left_out ? 'messages.left_out' : 'messages.kept'), one.routine ? '' : 'warn'), ' ', said(one, 'text'));
-  return h('section', 'stack outcome', h('h3', {}, heading),
-    rejection && h('p', 'trouble', t('alarm.named', { name: t('messages.rejected'), detail: said(explanation, 'rejection') })),
-    table(['device', 'metric', 'value', 'time'].map((name) => t(`option.mapping.${name}`)), readings.map(row), t('messages.no_readings')),
-    total > readings.length && h('small', {}, t('banner.more', { n: total - readings.length })),
-    h('ul', 'stack', remarks.map(remark), unlisted > 0 && h('li', {}, t('banner.more', { n: unlisted }))));
+async function askWhatItIs(all, { topic, source, isList }) {
+  /** @type {import('../mapping.js').Role[]} */
+  const roles = isList ? ['each'] : source.startsWith('/') ? ['value', 'device', 'metric', 'unit', 'time'] : ['device', 'metric'];
+  const name = source.startsWith('/') ? source : topic.split('/')[Number(source.slice('topic:'.length)) - 1];
+  const role = await choose(t('messages.use_as', { name }), roles.map((one) => [t(`option.mapping.${one}`), one]));
+  if (!role) return undefined;
+  const narrow = assign(all, topic, role, source, { widens: false });
+  const wide = assign(all, topic, role, source);
+  const widened = wide.findIndex((mapping, index) => mapping.topic !== narrow[index].topic);
+  if (widened < 0) return narrow;
+  const { items } = await call('GET', 'messages');
+  const others = newlyCovered(narrow, wide, items.map((/** @type {any} */ heard) => heard.topic));
+  // Even with none heard lately, there may be such topics, whose devices report seldom.
+  const wideLabel = others.length ? 'messages.like_topic' : 'messages.like_topic_unheard';
+  return choose(t('messages.which_topics'), [
+    [t('messages.only_topic', { topic: narrow[widened].topic }), narrow],
+    [t(wideLabel, { topic: wide[widened].topic, n: others.length, example: others[0] }), wide],
+  ]);
 }
 
 /**
@@ -35,8 +48,12 @@ function outcome(heading, explanation) {
 export function messages(draft) {
   /** @type {string | undefined} */
   let topic;
+  /** @type {Map<string, number>} */
+  const unfolded = new Map();
+  const isChanged = () => !isSame(draft.wall.mapping, draft.published.wall.mapping);
   const open = (/** @type {string | undefined} */ next) => {
     topic = next;
+    unfolded.clear();
     drawMappings();
     return Promise.all([topics.refresh(), message.refresh()]);
   };
@@ -53,22 +70,20 @@ export function messages(draft) {
   const search = h('input', { type: 'search', placeholder: t('console.search'), 'aria-label': t('console.search'), oninput: topics.refresh });
 
   const use = async (/** @type {string} */ source, /** @type {boolean} */ isList) => {
-    /** @type {import('../mapping.js').Role[]} */
-    const roles = isList ? ['each'] : source.startsWith('/') ? ['value', 'device', 'metric', 'unit', 'time'] : ['device', 'metric'];
-    const role = await choose(t('messages.use_as', { name: source }), roles.map((one) => [t(`option.mapping.${one}`), one]));
-    if (role && topic) draft.set(['mapping'], assign(listOf(draft.wall.mapping), topic, role, source));
+    const assigned = topic !== undefined && (await askWhatItIs(listOf(draft.wall.mapping), { topic, source, isList }));
+    if (assigned) draft.set(['mapping'], assigned);
   };
   const message = live(async () => {
     if (topic === undefined) return [h('p', 'nothing', t('messages.choose'))];
-    const isChanged = !isSame(draft.wall.mapping, draft.published.wall.mapping);
     const segments = topic.split('/').map((segment, index) => button(segment || '∅', () => use(`topic:${index + 1}`, false), 'chip'));
-    const [now, next] = await Promise.all([call('POST', 'messages/explain', { topic }), isChanged && call('POST', 'messages/explain', { topic, wall: draft.wall })]);
+    const [now, next] = await Promise.all([call('POST', 'messages/explain', { topic }), isChanged() && call('POST', 'messages/explain', { topic, wall: draft.wall })]);
     return [
       h('div', 'row apart', h('h2', 'row', segments), h('small', {}, `${when(now.at)} · ${now.bytes} B`)),
       h('small', {}, t(now.is_decoded_again ? 'messages.click' : 'messages.fixed')),
-      h('div', 'halves', h('div', 'stack', payload(now.payload, use)), h('div', 'stack', next && outcome(t('messages.with_changes'), next), outcome(t('messages.as_published'), now))),
+      h('div', 'halves', h('div', 'stack', payload(now.payload, { click: use, unfolded, redraw: message.refresh })), h('div', 'stack', next && outcome(t('messages.with_changes'), next), outcome(t('messages.as_published'), now))),
     ];
   }, 3000);
+  const changes = live(async () => [isChanged() && changedTopics((await call('POST', 'messages/compare', { wall: draft.wall })).items)], COMPARE_EVERY_MS);
 
   const mappings = h('section', 'card stack');
   const drawMappings = () => {
@@ -88,7 +103,16 @@ export function messages(draft) {
     showFaults(draft);
   };
   drawMappings();
-  const hear = (/** @type {import('../draft.js').News} */ news) => (news === 'replaced' ? drawMappings() : news === 'judged' && message.refresh());
+  const compared = () => JSON.stringify([draft.wall.mapping, draft.published.revision]);
+  let lastCompared = compared();
+  const hear = (/** @type {import('../draft.js').News} */ news) => {
+    if (news === 'replaced') drawMappings();
+    // A draft is also judged when nothing has changed.
+    if (news !== 'judged' || compared() === lastCompared) return;
+    lastCompared = compared();
+    message.refresh();
+    changes.refresh();
+  };
   const list = h('section', 'card stack topics', h('h2', {}, t('messages.topics')), search, topics.element);
-  return { element: h('div', 'page aside-first', list, h('div', 'stack', h('section', 'card', message.element), mappings)), hear };
+  return { element: h('div', 'page aside-first', list, h('div', 'stack', h('section', 'card', message.element), changes.element, mappings)), hear };
 }

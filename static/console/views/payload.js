@@ -3,33 +3,48 @@
 import { t } from '../../words.js';
 import { button, h } from '../ui.js';
 
-const MOST_ITEMS = 3;
-const MOST_FIELDS = 200;
-const MAX_DEPTH = 8;
+/** How much is shown before anyone asks for more. */
+const AT_FIRST = { rows: 3, values: 16, fields: 200, depth: 8 };
+const MORE_AT_ONCE = 100;
+
+const isNested = (/** @type {unknown} */ value) => value !== null && typeof value === 'object';
 
 /**
  * @param {string} text
- * @param {(pointer: string, isList: boolean) => unknown} click
+ * @param {object} handling
+ * @param {(pointer: string, isList: boolean) => unknown} handling.click
+ * @param {Map<string, number>} handling.unfolded how many entries to show, for each pointer at which more were asked for
+ * @param {() => unknown} handling.redraw
  */
-export function payload(text, click) {
-  let left = MOST_FIELDS;
-  /** @type {(value: any, pointer: string, depth: number) => HTMLElement} */
+export function payload(text, { click, unfolded, redraw }) {
+  let fieldsLeft = AT_FIRST.fields;
+  const countAtFirst = (/** @type {object} */ value, /** @type {number} */ depth) => {
+    const ofList = Array.isArray(value) ? AT_FIRST[value.some(isNested) ? 'rows' : 'values'] : Infinity;
+    const count = depth > AT_FIRST.depth ? 0 : Math.min(Object.keys(value).length, ofList, fieldsLeft);
+    fieldsLeft -= count;
+    return count;
+  };
+  /** @type {(value: object, pointer: string, depth: number) => HTMLElement} */
   const tree = (value, pointer, depth) => {
     const entries = Object.entries(value);
-    const shown = entries.slice(0, depth > MAX_DEPTH ? 0 : Math.max(0, Array.isArray(value) ? Math.min(MOST_ITEMS, left) : left));
-    left -= shown.length;
+    const shown = entries.slice(0, unfolded.get(pointer) ?? countAtFirst(value, depth));
     const line = (/** @type {[string, any]} */ [name, inner]) => {
       const path = `${pointer}/${name.replace(/~/g, '~0').replace(/\//g, '~1')}`;
-      if (inner === null || typeof inner !== 'object') return h('li', {}, button([h('b', {}, name), ' ', JSON.stringify(inner).slice(0, 200)], () => click(path, false), { class: 'chip', 'data-pointer': path }));
-      const head = Array.isArray(inner) ? button([h('b', {}, name), ` [${inner.length}]`], () => click(path, true), { class: 'chip', 'data-pointer': path }) : h('b', {}, name);
-      return h('li', {}, head, tree(inner, path, depth + 1));
+      const chip = (/** @type {string} */ label) => button([h('b', {}, name), ' ', label], () => click(path, isNested(inner)), { class: 'chip', 'data-pointer': path });
+      if (!isNested(inner)) return h('li', { 'data-id': path }, chip(JSON.stringify(inner).slice(0, 200)));
+      return h('li', { 'data-id': path }, Array.isArray(inner) ? chip(`[${inner.length}]`) : h('b', {}, name), tree(inner, path, depth + 1));
     };
-    return h('ul', 'tree', shown.map(line), entries.length > shown.length && h('li', {}, h('small', {}, t('banner.more', { n: entries.length - shown.length }))));
+    const showMore = () => {
+      unfolded.set(pointer, shown.length + MORE_AT_ONCE);
+      return redraw();
+    };
+    const hidden = entries.length - shown.length;
+    return h('ul', 'tree', shown.map(line), hidden > 0 && h('li', {}, button(t('banner.more', { n: hidden }), showMore, 'link')));
   };
   const raw = h('pre', { tabindex: 0 }, text);
   try {
     const json = JSON.parse(text.replace(/^\ufeff/, ''));
-    return json && typeof json === 'object' ? [tree(json, '', 0), h('details', {}, h('summary', {}, t('messages.raw')), raw)] : [raw];
+    return isNested(json) ? [tree(json, '', 0), h('details', {}, h('summary', {}, t('messages.raw')), raw)] : [raw];
   } catch {
     return [raw];
   }
