@@ -1,6 +1,5 @@
 // The console's small parts: elements, buttons, tables and passing messages.
 
-import { utcOffset } from '../clock.js';
 import { t } from '../words.js';
 import { messageOf } from './api.js';
 import { on } from './events.js';
@@ -53,9 +52,6 @@ export function refill(element, ...children) {
   if (typeof successor?.selectionStart === 'number' && typeof focused.selectionStart === 'number') successor.setSelectionRange(focused.selectionStart, focused.selectionEnd);
 }
 
-/** @type {HTMLElement | undefined} */
-let lastPressed;
-
 /**
  * Takes no second click while its action runs, and says so if that fails.
  * @param {Child | Child[]} label
@@ -65,9 +61,7 @@ let lastPressed;
 export function button(label, action, settings = {}) {
   const onclick = async (/** @type {MouseEvent} */ event) => {
     const pressed = /** @type {HTMLElement} */ (event.currentTarget);
-    // The first half of a double click may have put this button under the pointer.
-    if (pressed.getAttribute('aria-busy') || (event.detail > 1 && pressed !== lastPressed)) return;
-    lastPressed = pressed;
+    if (pressed.getAttribute('aria-busy')) return;
     pressed.setAttribute('aria-busy', 'true');
     await attempt(action);
     pressed.removeAttribute('aria-busy');
@@ -131,9 +125,6 @@ export function pages({ page, size, total }, turnTo) {
 export const actions = (/** @type {Child[]} */ ...buttons) => h('span', 'row', buttons);
 
 export const badge = (/** @type {string} */ text, tone = '') => h('span', `badge ${tone}`, text);
-
-/** On the wall's clock. */
-export const when = (/** @type {number | null | undefined} */ at) => (at && Math.abs(at) < 2e14 ? new Date(at + utcOffset()).toISOString().slice(0, 19).replace('T', ' ') : '–');
 
 /**
  * A phrase that not every name has.

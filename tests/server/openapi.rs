@@ -153,6 +153,8 @@ fn every_documented_operation_answers_as_documented() {
         "put drafts/{id}",
         json!({ "wall": { "playlist": { "screens": ["none"] } }, "screen": "default" }),
     );
+    call("get drafts/{id}/panels/{panel}=readings", json!({}));
+    call("post wall/export", json!({ "wall": {} }));
     let bundle = call("get wall/export", json!({}));
     call("post wall/import", bundle);
     call("post session", json!({ "token": "admin" }));

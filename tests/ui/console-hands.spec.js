@@ -168,6 +168,19 @@ test('a metric\'s row with no name or a repeated one stops a publication, and a 
   expect((await stored(page, wall)).groups.East).toEqual({ devices: ['TH-A01', 'TH-A02'], metrics: { t: { warn_above: 30 }, h: { critical_above: 40 } } });
 });
 
+test('a name that is added stays, and several in one are refused', async ({ page, keywall }) => {
+  const wall = await keywall();
+  await page.goto(`${wall.url}/console#devices`);
+  await press(page, 'Add device');
+  await type(dialog(page).getByLabel('Name'), 'A1, A2');
+  await strike(page, 'Enter');
+  await expect(dialog(page)).toContainText('That names several devices');
+  await type(dialog(page).getByLabel('Name'), 'A1');
+  await strike(page, 'Enter');
+  await press(dialog(page), 'Done');
+  expect(await stored(page, wall)).toEqual({ devices: { A1: {} } });
+});
+
 test('limits that nobody could mean are refused in the form\'s own words', async ({ page, keywall }) => {
   const wall = await keywall();
   await edit(page, wall);

@@ -4,6 +4,7 @@ import { markOf } from '../../rows.js';
 import { t } from '../../words.js';
 import { call, route } from '../api.js';
 import { askName, confirm, dialog } from '../dialogs.js';
+import { namesIn } from '../form/entries.js';
 import { answersFor, showFaults } from '../form/faults.js';
 import { form } from '../form/form.js';
 import { live } from '../live.js';
@@ -60,9 +61,14 @@ export function devices(draft) {
     list.refresh();
   };
   const add = async (/** @type {string} */ section, /** @type {unknown} */ copied = undefined) => {
-    const name = await askName(t(`devices.add_${section}`), { examples: heard[section], check: (text) => Boolean(copied && known(section, text)) && t('mistake.taken') });
-    if (name && copied) draft.set([section, name], copied);
-    if (name) await edit(section, name);
+    const check = (/** @type {string} */ text) => {
+      if (section !== 'groups' && namesIn(text, heard[section]).length > 1) return t(`mistake.several_${section}`);
+      return Boolean(copied && known(section, text)) && t('mistake.taken');
+    };
+    const name = await askName(t(`devices.add_${section}`), { examples: heard[section], check });
+    if (!name) return;
+    if (!known(section, name)) draft.set([section, name], copied ?? {});
+    await edit(section, name);
   };
 
   const list = live(async () => {

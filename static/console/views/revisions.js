@@ -4,7 +4,8 @@ import { t } from '../../words.js';
 import { call } from '../api.js';
 import { confirm } from '../dialogs.js';
 import { live } from '../live.js';
-import { actions, badge, button, h, table, toast, when } from '../ui.js';
+import { when } from '../time.js';
+import { actions, badge, button, h, table, toast } from '../ui.js';
 import { fileButton, gallery } from '../uploads.js';
 
 /** Time enough for the browser to have saved an exported file. */
