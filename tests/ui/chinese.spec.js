@@ -1,6 +1,6 @@
 // What staff read when something is wrong. The browser is English, and the pages are not.
 
-import { dialog, fillApplication, tile } from './console.js';
+import { dialog, fillApplication, previewed, tile } from './console.js';
 import { expect, open, panel, test } from './fixtures.js';
 import { press, type, upload } from './hands.js';
 import { freePort } from './servers.js';
@@ -102,8 +102,8 @@ test('a suggested table is headed in Chinese, and a connection that was passed o
   await page.goto(`${wall.url}/console`);
   await press(page, '自动生成画面');
   await expect(page.locator('.toast')).toContainText('app：Redis 无法连接');
-  await expect(page.frameLocator('iframe').locator('[data-panel=events] .heading')).toHaveText([/时间|设备名称/, /设备名称|Swipe mode/, /时间|Swipe mode/]);
-  await expect(page.frameLocator('iframe').locator('[data-panel=events] h2')).toHaveText('事件');
+  await expect(previewed(page, 'events').locator('.heading')).toHaveText([/时间|设备名称/, /设备名称|Swipe mode/, /时间|Swipe mode/]);
+  await expect(previewed(page, 'events').locator('h2')).toHaveText('事件');
   await expectChinese(page, 'suggested');
 });
 
