@@ -83,7 +83,7 @@ pub async fn elsewhere(
 
 impl Check<'_> {
     async fn watch(&mut self, Watch { interest, content, .. }: &Watch) -> Result<()> {
-        if interest.is_prefix {
+        if interest.is_prefix || matches!(content, Content::PauseMark) {
             return Ok(());
         }
         let Some((key, kind)) = self.store.locate(&interest.key).await? else {
@@ -110,7 +110,7 @@ impl Check<'_> {
         match content {
             Content::Readings(list) => self.readings(&ReadingsList { key, ..list.clone() }).await?,
             Content::Scores(unit) => self.scores(&key, *unit).await?,
-            Content::Ours | Content::Length => {}
+            Content::Ours | Content::Length | Content::PauseMark => {}
         }
         Ok(())
     }
@@ -133,7 +133,7 @@ impl Check<'_> {
             Content::Readings(_) => {
                 self.report.fault(format!("{key} does not exist"), CHECK_THE_NAME)
             }
-            Content::Ours | Content::Length | Content::Scores(_) => {
+            Content::Ours | Content::Length | Content::Scores(_) | Content::PauseMark => {
                 self.report.fine(format!("{key} is empty"))
             }
         }

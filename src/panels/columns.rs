@@ -8,6 +8,7 @@ use serde::de::{
 };
 use serde_json::Value as Json;
 
+use super::Query;
 use crate::decode::Decoder;
 use crate::rows::{Field, Format, Row, Shape, Style, styled, text_of};
 
@@ -101,6 +102,21 @@ pub fn guess(rows: &[Arc<Row>], most: usize) -> Vec<Field> {
     fields.sort_by_key(|field| !["title", "name"].contains(&field.name()));
     fields.truncate(most);
     fields
+}
+
+/// The panel's own formats and limits are those of its `field`, however the column names that.
+pub fn with_panels_style(mut column: Column, rows: &[Arc<Row>], query: &Query) -> Column {
+    let (field, name) = (query.field(), column.field.name());
+    let is_same_cell = |row: &Arc<Row>| {
+        let cells = row.get(&field).zip(row.get(&column.field));
+        cells.is_some_and(|(a, b)| std::ptr::eq(a, b))
+            || (row.shape == Shape::Array && (field.name(), name) == ("value", "1"))
+    };
+    let is_reduced = query.steps.reduce.is_some() && name == "value";
+    if column.field == field || is_reduced || rows.iter().any(is_same_cell) {
+        column.style = column.style.or(&query.style);
+    }
+    column
 }
 
 /// A column of epoch times is shown as dates, unless the user has said how to show it.

@@ -25,6 +25,8 @@ pub struct Data {
     sum: Shown,
     /// How many rows were left out, since they cannot be shares.
     negative: usize,
+    /// How many rows the slice marked `other` stands for.
+    folded: usize,
 }
 
 #[derive(Serialize)]
@@ -78,6 +80,7 @@ impl Drawing for Donut {
             items: slices.map(|(item, other)| Slice { share: share(&item), item, other }).collect(),
             sum,
             negative,
+            folded: folded.len(),
         })
     }
 }

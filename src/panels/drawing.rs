@@ -130,8 +130,10 @@ impl<D: Drawing> Fed<D> {
             (&mut memory.judges, now),
         );
         view.recording = recording;
+        let queue_notes = view.queue_notes();
         view.descend()?;
         let own = self.drawing.draw(&mut memory.own, &mut view).await?;
+        view.caveats.queues = queue_notes;
         let marks = view.take_marks();
         let (cut_off_since, (caveats, expires_in)) = (view.cut_off_since, view.finish());
         let snapshot = Snapshot {

@@ -3,6 +3,7 @@
 mod absence;
 mod alarms;
 mod bars;
+mod cells;
 mod chart;
 mod columns;
 mod counters;
@@ -23,6 +24,7 @@ mod picking;
 mod plan;
 mod plot;
 mod query;
+mod queue_notes;
 mod queues;
 mod radar;
 mod readings;

@@ -3,9 +3,9 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Drawing, Files, Items, Query, View};
+use super::{Drawing, Files, Query, View};
 use crate::model::{Period, Several};
-use crate::rows::Field;
+use crate::rows::{Field, Meaning};
 use crate::sources::{Own, Source, Want};
 use crate::store::Result;
 
@@ -35,9 +35,24 @@ impl Default for Notice {
     }
 }
 
+/// The texts, in order.
+#[derive(Default, Serialize)]
+pub struct Data {
+    items: Vec<String>,
+    /// Which of them are numbers whose thousands the page sets apart.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    amounts: Vec<usize>,
+}
+
+/// One text, before it is trimmed.
+struct Text {
+    words: String,
+    is_amount: bool,
+}
+
 impl Drawing for Notice {
     type Memory = ();
-    type Data = Items<String>;
+    type Data = Data;
 
     fn prepare(&mut self, query: &mut Query, _: &mut Files) -> std::result::Result<(), String> {
         match (&self.text, &query.source) {
@@ -61,17 +76,25 @@ impl Drawing for Notice {
         query.want(MOST_TEXTS)
     }
 
-    async fn draw(&self, (): &mut (), view: &mut View<'_>) -> Result<Items<String>> {
+    async fn draw(&self, (): &mut (), view: &mut View<'_>) -> Result<Data> {
         let texts = match &self.text {
-            Some(Several(texts)) => texts.clone(),
+            Some(Several(texts)) => {
+                texts.iter().map(|text| Text { words: text.clone(), is_amount: false }).collect()
+            }
             None => texts_in(view)?,
         };
-        let items = texts.iter().map(|text| text.trim().replace("\r\n", "\n"));
-        Ok(Items { items: items.filter(|text| !text.is_empty()).collect() })
+        let mut data = Data::default();
+        for text in texts.iter().filter(|text| !text.words.trim().is_empty()) {
+            if text.is_amount {
+                data.amounts.push(data.items.len());
+            }
+            data.items.push(text.words.trim().replace("\r\n", "\n"));
+        }
+        Ok(data)
     }
 }
 
-fn texts_in(view: &mut View) -> Result<Vec<String>> {
+fn texts_in(view: &mut View) -> Result<Vec<Text>> {
     let ((rows, _), query) = (view.rows(MOST_TEXTS)?, view.query);
     // A zset's value is its score, and its text is its member.
     let usual =
@@ -89,8 +112,12 @@ fn texts_in(view: &mut View) -> Result<Vec<String>> {
     if cells.len() < rows.len() {
         view.note_unreadable(rows.len() - cells.len(), "a row has no text".into());
     }
-    Ok(cells
-        .into_iter()
-        .map(|cell| query.style.with_unit(query.style.show(cell, view.decoder)))
-        .collect())
+    // A notice of digits alone is a number to ring or to call out, unless the settings say more.
+    let names = query.fields.iter().map(Field::name).chain(["text"]);
+    let meaning = Meaning::of(&query.style, names);
+    let text = |cell| {
+        let shown = query.style.show(cell, view.decoder);
+        Text { is_amount: meaning.groups(&shown.text), words: query.style.with_unit(shown) }
+    };
+    Ok(cells.into_iter().map(text).collect())
 }

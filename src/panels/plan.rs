@@ -38,6 +38,9 @@ pub struct Pin {
     item: Item,
     #[serde(flatten)]
     place: Option<Place>,
+    /// Its number is a code, so its thousands are not set apart.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    verbatim: bool,
 }
 
 #[derive(Serialize)]
@@ -85,6 +88,7 @@ impl Drawing for Plan {
         }
         let (label, mut unused, mut items) =
             (view.label_field(&rows)?, self.pins.clone(), Vec::new());
+        let meaning = view.query.meaning();
         for row in &rows {
             let names =
                 [&label, &"@key".into(), &"id".into()].map(|field| row.get(field).map(text_of));
@@ -95,15 +99,14 @@ impl Drawing for Plan {
                 self.pins.get(pin)
             });
             let place = pinned.map(|&[x, y]| Place { x, y }).or_else(|| self.place_in(row));
-            items.push(Pin {
-                item: view.item(names[0].as_deref().unwrap_or_default(), Some(row), &field),
-                place,
-            });
+            let item = view.item(names[0].as_deref().unwrap_or_default(), Some(row), &field);
+            items.push(Pin { verbatim: meaning.keeps_verbatim(&item.shown.text), item, place });
         }
         // A pin whose row is gone must not vanish as though all were well.
         items.extend(unused.into_iter().map(|(name, [x, y])| Pin {
             item: view.item(&name, None, &field),
             place: Some(Place { x, y }),
+            verbatim: false,
         }));
         Ok(Items { items })
     }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::model::Name;
-use crate::rows::{Catalog, Field, Reduce, Steps, Style};
+use crate::rows::{Catalog, Field, Meaning, Reduce, Steps, Style};
 use crate::sources::{Own, Source, Want};
 
 #[derive(Default)]
@@ -89,6 +89,22 @@ impl Query {
         matches!(self.source, Some(Source::From(Own::Metric(_))))
             && self.steps.reduce != Some(Reduce::Count)
             && ["value", "today"].iter().any(|name| self.field().name().eq_ignore_ascii_case(name))
+    }
+
+    /// What the panel's value is, going by its settings and by the names of its field and source.
+    pub fn meaning(&self) -> Meaning {
+        if matches!(self.steps.reduce, Some(Reduce::Sum | Reduce::Count | Reduce::Avg)) {
+            return Meaning::Amount;
+        }
+        let name = match (self.fields.first(), self.source.as_ref().map(Source::place)) {
+            (Some(field), _) => field.name().to_owned(),
+            (None, Some(Source::From(Own::Metric(metric)))) => metric.to_string(),
+            (None, Some(Source::Key(key))) => {
+                key.to_string().rsplit(':').next().unwrap_or_default().to_owned()
+            }
+            (None, _) => String::new(),
+        };
+        Meaning::of(&self.style, [name.as_str()])
     }
 
     pub fn shown_name<'a>(&'a self, stored: &'a str) -> &'a str {

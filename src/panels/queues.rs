@@ -11,7 +11,7 @@ use crate::alarms::{Mark, Marks, Outcome};
 use crate::history::{Measure, SeriesId};
 use crate::model::{Job, Period, now_ms};
 use crate::rows::{Level, Side, Verdict};
-use crate::sources::queues::{Depths, QueueKeys, Selection, Unreadable};
+use crate::sources::queues::{Depths, QueueKeys, QueueState, Selection, Unreadable};
 use crate::sources::{QueueRead, QueueReads};
 use crate::store::{Cause, Keys, Result, Store};
 
@@ -49,12 +49,15 @@ struct Row {
     /// When the next job to be claimed became ready.
     oldest_at: Option<i64>,
     warning: bool,
+    paused: bool,
+    /// No queue has this name, or none yet.
+    unknown: bool,
     history: Trend,
 }
 
 #[derive(Clone, Default)]
 pub struct Counted {
-    depths: Depths,
+    state: QueueState,
     oldest_at: Option<i64>,
 }
 
@@ -96,10 +99,13 @@ impl Kind for Queues {
 
 impl Queues {
     fn row(&self, queue: &QueueKeys, read: std::result::Result<Counted, String>) -> Row {
-        let Counted { depths, oldest_at } = read.clone().unwrap_or_default();
+        let Counted { state, oldest_at } = read.clone().unwrap_or_default();
+        let QueueState { depths, is_paused } = state;
         Row {
             name: queue.name.clone(),
             warning: depths.ready > Some(self.warn_above),
+            paused: is_paused,
+            unknown: queue.is_unknown,
             history: Trend::default(),
             error: read.err(),
             depths,
@@ -118,6 +124,7 @@ fn outcome(row: &Row) -> (u64, Outcome) {
             verdict,
         }),
         Some(_) => Outcome::Calm,
+        None if row.unknown => Outcome::Calm,
         None => Outcome::Missing,
     };
     (Marks::subject(&row.name), outcome)
@@ -138,9 +145,9 @@ impl QueueRead for Counted {
     type Question = ();
 
     async fn read(store: &Store, queue: &QueueKeys, (): (), _: Option<Self>) -> Result<Self> {
-        let depths = queue.depths(store).await?;
-        if !queue.is_ours || depths.ready == Some(0) {
-            return Ok(Self { depths, oldest_at: None });
+        let state = QueueState::read(store, queue, (), None).await?;
+        if !queue.is_ours || state.depths.ready == Some(0) {
+            return Ok(Self { state, oldest_at: None });
         }
         let head = match store.list_item(&queue.ready[0].0, 0).await {
             // Only a raw job can be that large, and it has no time.
@@ -148,6 +155,6 @@ impl QueueRead for Counted {
             head => head?,
         };
         let ready_at = head.and_then(|item| Job::parse(&item)).map(|job| job.ready_at);
-        Ok(Self { depths, oldest_at: ready_at.filter(|at| *at > 0) })
+        Ok(Self { state, oldest_at: ready_at.filter(|at| *at > 0) })
     }
 }

@@ -20,9 +20,13 @@ pub struct Axis {
     pub step_ms: i64,
 }
 
-/// One for each of the queue's zsets that is not empty.
+/// What is known of one queue.
 #[derive(Clone, Default)]
-pub struct Schedules(pub Vec<Schedule>);
+pub struct Schedules {
+    /// One for each of its zsets that is not empty.
+    pub each: Vec<Schedule>,
+    pub is_paused: bool,
+}
 
 #[derive(Clone)]
 pub struct Schedule {
@@ -58,18 +62,18 @@ impl QueueRead for Schedules {
         axis: Axis,
         last: Option<Self>,
     ) -> Result<Self> {
-        let (mut last, mut schedules) = (last.unwrap_or_default().0, Vec::new());
+        let (mut last, mut schedules) = (last.unwrap_or_default().each, Vec::new());
         for (key, _) in &queue.delayed {
             if store.length(key, KeyType::Zset).await? > 0 {
                 let last = last.extract_if(.., |last| last.key == *key).next();
                 schedules.push(Schedule::read(store, queue, key, axis, last).await?);
             }
         }
-        Ok(Self(schedules))
+        Ok(Self { each: schedules, is_paused: queue.is_paused(store).await? })
     }
 
     fn has_lapsed(&self, axis: Axis) -> bool {
-        self.0.iter().any(|Schedule { next, bars, .. }| {
+        self.each.iter().any(|Schedule { next, bars, .. }| {
             bars.0 != axis.start || next.first().is_some_and(|(due, _)| *due < axis.now)
         })
     }

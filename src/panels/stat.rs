@@ -11,7 +11,7 @@ use crate::history::Measure;
 use crate::model::Period;
 use crate::rows::{Format, Shown};
 use crate::sources::Want;
-use crate::store::Result;
+use crate::store::{KeyType, Result};
 
 #[derive(Deserialize, Serialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -37,6 +37,9 @@ pub struct Memory {
 pub struct Data {
     #[serde(flatten)]
     shown: Shown,
+    /// Its number is a code, so its thousands are not set apart.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    verbatim: bool,
     history: Trend,
     /// When the value last changed, or was first seen.
     steady_since: i64,
@@ -66,6 +69,9 @@ impl Drawing for Stat {
         }
         memory.steady.take_if(|(value, since)| *value != shown.value || *since > view.now);
         let steady_since = memory.steady.get_or_insert_with(|| (shown.value.clone(), view.now)).1;
-        Ok(Data { shown, history, steady_since })
+        let is_a_length = view.query.want_one() == Want::Length
+            && view.contents.holds.is_some_and(|kind| kind != KeyType::String);
+        let verbatim = !is_a_length && view.query.meaning().keeps_verbatim(&shown.text);
+        Ok(Data { shown, verbatim, history, steady_since })
     }
 }

@@ -5,17 +5,15 @@ use std::{ops::Range, sync::Arc};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::columns::{Column, MAX_COLUMNS, Written, guess, with_guessed_format};
+use super::cells::Cells;
+use super::columns::{Column, MAX_COLUMNS, Written, guess, with_guessed_format, with_panels_style};
 use super::view::Cut;
 use super::{Drawing, Duties, Files, Query, View};
 use crate::model::{Period, Within, millis_until};
-use crate::rows::{
-    Field, Format, Row, Rows, Shape, Verdict, number_in, paging, shortened, text_of,
-};
+use crate::rows::{Field, Row, Rows, Shape, number_in, paging};
 use crate::sources::{Source, Want};
-use crate::store::{KeyType, Result};
+use crate::store::Result;
 
-const MAX_CELL_BYTES: usize = 300;
 /// For the pace of a long table's blocks, when its page size is left to the display.
 const USUAL_PAGE_SIZE: usize = 10;
 
@@ -51,6 +49,7 @@ pub struct Memory {
     /// How far into the source a limit let a read go.
     reach: Option<u64>,
     guessed: Vec<Field>,
+    origin: paging::Origin,
 }
 
 impl Memory {
@@ -70,9 +69,10 @@ impl Memory {
     }
 }
 
-#[derive(Default, Serialize)]
+#[derive(Serialize)]
 pub struct Data {
-    items: Vec<Vec<String>>,
+    #[serde(flatten)]
+    cells: Cells,
     #[serde(flatten)]
     featured: Option<Featured>,
     /// The place of the first row in `total`.
@@ -80,7 +80,6 @@ pub struct Data {
     total: u64,
     headings: Vec<String>,
     numeric: Vec<bool>,
-    marks: Vec<Mark>,
     replaced_at: Option<i64>,
     /// The cause stays in the log, since a command's output may hold a password.
     refresh_failed: bool,
@@ -91,16 +90,6 @@ struct Featured {
     rows: Vec<Vec<String>>,
     page: u64,
     pages: u64,
-}
-
-#[derive(Serialize)]
-struct Mark {
-    row: usize,
-    column: usize,
-    #[serde(flatten)]
-    verdict: Verdict,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    at: Option<i64>,
 }
 
 impl Drawing for Table {
@@ -148,9 +137,16 @@ impl Drawing for Table {
         }
         let (rows, total) = view.rows(usize::MAX)?;
         let total = memory.within_reach(total, rows.len(), view);
-        let turn = self.turn(total, view.now);
+        // The page turns a single block by itself, and older clients' pages keep to the clock.
+        let round_ms = match total {
+            ..=paging::BLOCK_ROWS => i64::MAX,
+            _ => self.turn_every.millis().saturating_mul(self.turn(total, 0).pages as i64),
+        };
+        memory.origin.follow(view.contents.freshness.replaced_at, round_ms, view.now);
+        let elapsed_ms = view.now - memory.origin.at;
+        let turn = self.turn(total, elapsed_ms);
         if turn.pages > 1 {
-            view.redraw_in(millis_until(self.turn_every.millis(), view.now));
+            view.redraw_in(millis_until(self.turn_every.millis(), elapsed_ms));
         }
         memory.block = Some(turn.block.clone());
         // Or alarms would come and go as the blocks turn.
@@ -183,25 +179,29 @@ impl Drawing for Table {
                 .clone()
                 .unwrap_or_else(|| column.field.name().trim_start_matches('/').into())
         };
+        let most_guessed = self.columns.is_empty().then(|| self.most_guessed());
+        let cells = Cells::of(&rows, &columns, most_guessed, view);
+        let left_out = rows.len() - cells.items.len();
         let mut data = Data {
+            cells,
             numeric: columns.iter().map(is_numeric).collect(),
             headings: columns.iter().filter(|_| has_headings).map(heading).collect(),
             replaced_at: view.contents.freshness.replaced_at,
             refresh_failed: view.contents.freshness.refresh_failed,
             first: turn.block.start,
-            total,
-            ..Data::default()
+            total: total.saturating_sub(left_out as u64),
+            featured: None,
         };
-        rows.iter().for_each(|row| self.add_row(row, &columns, &mut data, view));
         if self.is_featured {
             let page = data
+                .cells
                 .items
                 .iter()
                 .take(turn.rows.end as usize)
                 .skip(turn.rows.start as usize)
                 .cloned()
                 .collect();
-            let rows = std::mem::replace(&mut data.items, page);
+            let rows = std::mem::replace(&mut data.cells.items, page);
             data.featured = Some(Featured { rows, page: turn.page, pages: turn.pages });
         }
         Ok(data)
@@ -209,9 +209,9 @@ impl Drawing for Table {
 }
 
 impl Table {
-    fn turn(&self, total: u64, now: i64) -> paging::Turn {
+    fn turn(&self, total: u64, elapsed_ms: i64) -> paging::Turn {
         let page_size = self.page_size.map_or(USUAL_PAGE_SIZE, |size| size.0) as u64;
-        paging::turn(total, page_size, (now / self.turn_every.millis()).unsigned_abs())
+        paging::turn(total, page_size, (elapsed_ms / self.turn_every.millis()).unsigned_abs())
     }
 
     fn columns(&self, rows: &Rows, memory: &mut Memory, view: &View) -> Result<Vec<Column>> {
@@ -221,7 +221,7 @@ impl Table {
             row.shape == Shape::Bare || columns.iter().any(|column| row.has(&column.field))
         };
         if columns.is_empty() {
-            let guessed = guess(rows, if self.is_featured { 3 } else { 6 });
+            let guessed = guess(rows, self.most_guessed());
             // Rows may list their fields in any order, and the columns must not swap.
             if guessed.len() != memory.guessed.len()
                 || guessed.iter().any(|field| !memory.guessed.contains(field))
@@ -247,90 +247,7 @@ impl Table {
             .collect())
     }
 
-    fn add_row(&self, row: &Arc<Row>, columns: &[Column], data: &mut Data, view: &mut View) {
-        let own: Vec<Column> = match row.shape {
-            Shape::Bare => vec![bare_column(row, columns, view.query)],
-            Shape::Array if self.columns.is_empty() => row
-                .fields()
-                .take(MAX_COLUMNS)
-                .map(|(name, _)| Column::from(Field::from(&name[..])))
-                .map(|column| with_panels_style(column, std::slice::from_ref(row), view.query))
-                .collect(),
-            _ => Vec::new(),
-        };
-        let columns = if own.is_empty() { columns } else { &own };
-        let naming = naming_column(row, columns, view);
-        let name_cell = naming.and_then(|column| row.get(&column.field));
-        let own_key =
-            row.get(&"@key".into()).filter(|_| view.contents.holds != Some(KeyType::Stream));
-        let name = own_key.or(name_cell).map(text_of).unwrap_or_default();
-        let (mut cells, decoder) = (Vec::new(), view.decoder);
-        for column @ Column { field, style, heading } in columns {
-            // The name as it is shown, since it may be masked.
-            let label = || {
-                let naming = naming.filter(|naming| !std::ptr::eq(*naming, column)).zip(name_cell);
-                let name = naming.map(|(naming, cell)| naming.style.show(cell, decoder).text + " ");
-                name.unwrap_or_default() + heading.as_deref().unwrap_or(field.name())
-            };
-            let shown = view.show_as(
-                Some((row, field)),
-                (&format!("{field} {name}"), label),
-                row.get(field),
-                style,
-            );
-            if shown.verdict.level.is_some() || shown.at.is_some() {
-                data.marks.push(Mark {
-                    row: data.items.len(),
-                    column: cells.len(),
-                    verdict: shown.verdict,
-                    at: shown.at,
-                });
-            }
-            cells.push(shortened(&style.with_unit(shown), MAX_CELL_BYTES));
-        }
-        data.items.push(cells);
+    fn most_guessed(&self) -> usize {
+        if self.is_featured { 3 } else { 6 }
     }
-}
-
-/// What a row is about: its first column, but in a stream the first with plain text.
-fn naming_column<'a>(row: &Row, columns: &'a [Column], view: &View) -> Option<&'a Column> {
-    let is_plain_text = |Column { field, style, .. }: &&Column| {
-        let is_time = style.format.is_some_and(|format| format != Format::Mask);
-        !style.can_mark()
-            && !is_time
-            && row.get(field).is_some_and(|cell| number_in(cell).is_none())
-    };
-    if view.contents.holds == Some(KeyType::Stream) {
-        columns.iter().find(is_plain_text)
-    } else {
-        columns.first()
-    }
-}
-
-/// The panel's own formats and limits are those of its `field`, however the column names that.
-fn with_panels_style(mut column: Column, rows: &[Arc<Row>], query: &Query) -> Column {
-    let (field, name) = (query.field(), column.field.name());
-    let is_same_cell = |row: &Arc<Row>| {
-        let cells = row.get(&field).zip(row.get(&column.field));
-        cells.is_some_and(|(a, b)| std::ptr::eq(a, b))
-            || (row.shape == Shape::Array && (field.name(), name) == ("value", "1"))
-    };
-    let is_reduced = query.steps.reduce.is_some() && name == "value";
-    if column.field == field || is_reduced || rows.iter().any(is_same_cell) {
-        column.style = column.style.or(&query.style);
-    }
-    column
-}
-
-/// The one column of a row that is only a number or text.
-fn bare_column(row: &Row, columns: &[Column], query: &Query) -> Column {
-    if let Some(own) = columns.iter().find(|column| row.has(&column.field)) {
-        return own.clone();
-    }
-    let mut style = query.style.clone();
-    // The text may be broken JSON, with the masked field in it.
-    if columns.iter().any(|column| column.style.format == Some(Format::Mask)) {
-        style.format = Some(Format::Mask);
-    }
-    Column { style, ..Field::from("value").into() }
 }

@@ -7,6 +7,7 @@ use askama::Template;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::queue_notes::QueueNotes;
 use super::schedule::{Axis, BARS, MAX_MARKERS, Schedule, Schedules};
 use super::{Common, Context, Kind, Snapshot, Watch};
 use crate::model::{Period, now_ms};
@@ -39,6 +40,8 @@ struct Data<'a> {
     density: Option<Density>,
     #[serde(flatten)]
     unreadable: Unreadable,
+    #[serde(flatten)]
+    notes: QueueNotes,
 }
 
 #[derive(Serialize)]
@@ -75,9 +78,16 @@ impl Kind for Timeline {
         let queues = self.queues.queues(connections, common).await?;
         let reads = known.refresh(&queues, axis, (connections, announced), reread_every).await?;
         let (mut schedules, mut unreadable) = (Vec::new(), Unreadable::default());
+        let mut notes = QueueNotes::default();
         for (queue, read) in queues.iter().zip(reads) {
-            let Schedules(own) = unreadable.sift(read)?.unwrap_or_default();
-            schedules.extend(own.into_iter().map(|schedule| (queue, schedule)));
+            let Schedules { each, is_paused } = unreadable.sift(read)?.unwrap_or_default();
+            schedules.extend(each.into_iter().map(|schedule| (queue, schedule)));
+            if is_paused {
+                notes.paused_queues.push(queue.name.clone());
+            }
+            if queue.is_unknown {
+                notes.unknown_queues.push(queue.name.clone());
+            }
         }
         let sum = |which: usize| schedules.iter().map(|(_, one)| one.counts[which]).sum::<u64>();
         let [overdue, by_end, total] = [0, 1, 2].map(sum);
@@ -89,7 +99,7 @@ impl Kind for Timeline {
         let density =
             (by_end.saturating_sub(overdue) > MAX_MARKERS).then(|| density(&schedules, axis));
         let later = total.saturating_sub(by_end);
-        let data = Data { items, total, overdue, later, density, unreadable };
+        let data = Data { items, total, overdue, later, density, unreadable, notes };
         Ok(Snapshot::new(data, total).expiring_in(next_due.min(known.check_in(reread_every))))
     }
 }

@@ -5,6 +5,7 @@ use std::{sync::Arc, time::Duration};
 use serde::Serialize;
 
 use super::Query;
+use super::queue_notes::QueueNotes;
 use crate::alarms::Marks;
 use crate::decode::Decoder;
 use crate::history::Recording;
@@ -55,6 +56,8 @@ pub struct Caveats {
     pub unreadable_reason: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     as_of: Option<i64>,
+    #[serde(flatten)]
+    pub queues: QueueNotes,
     /// For `keywall doctor`: why there is no value, though the source exists.
     #[serde(skip)]
     pub absence: Option<String>,

@@ -3,6 +3,7 @@
 
 mod catalog;
 mod judge;
+mod meaning;
 mod number;
 pub mod paging;
 mod profile;
@@ -12,10 +13,11 @@ mod style;
 
 pub use catalog::{Catalog, DeviceInfo, GroupInfo, USUAL_SILENCE};
 pub use judge::{BRIEF_ABSENCE_MS, Case, Judges, Level, Side, Verdict};
+pub use meaning::Meaning;
 pub use number::{number_in, plain};
 pub use profile::{Labels, MetricInfo, Profile, Rules, cell};
 pub use row::{Field, Row, Rows, Shape, text_of};
-pub use steps::{Filter, Reduce, Steps, filter_on, keeps, reduce};
+pub use steps::{Filter, Reduce, Steps, Wanted, filter_on, keeps, reduce};
 pub(crate) use style::styled;
 pub use style::{Format, Shown, States, Style};
 

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 /// About the most rows in one message.
-const BLOCK_ROWS: u64 = 500;
+pub const BLOCK_ROWS: u64 = 500;
 
 #[derive(Debug, PartialEq)]
 pub struct Turn {
@@ -24,9 +24,41 @@ pub fn turn(total: u64, page_size: u64, number: u64) -> Turn {
     Turn { block: block..block + block_rows, rows, page: page + 1, pages }
 }
 
+/// When a source of several blocks began its turns. They follow the clock, until a new version of
+/// the source starts them again from its first row.
+#[derive(Default)]
+pub struct Origin {
+    /// When the source was last seen to have been replaced.
+    version: Option<i64>,
+    /// In epoch ms.
+    pub at: i64,
+}
+
+impl Origin {
+    /// A round of `round_ms` that began anew is never cut short, or a list that is replaced often
+    /// would never get to its end.
+    pub fn follow(&mut self, replaced_at: Option<i64>, round_ms: i64, now: i64) {
+        let earlier = std::mem::replace(&mut self.version, replaced_at);
+        if earlier.is_some() && earlier != replaced_at && (now - self.at).abs() >= round_ms {
+            self.at = now;
+        }
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_replaced_list_starts_again_but_at_most_once_in_a_round() {
+        let mut origin = Origin::default();
+        for (replaced_at, now, expected) in
+            [(1, 500, 0), (1, 600, 0), (2, 700, 700), (3, 799, 700), (3, 900, 700), (4, 901, 901)]
+        {
+            origin.follow(Some(replaced_at), 100, now);
+            assert_eq!(origin.at, expected, "at {now}");
+        }
+    }
 
     #[test]
     fn every_row_has_a_turn() {

@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde_json::{Value as Json, json};
 
 use super::steps::ALL_GROUPS;
-use super::{Catalog, Format, Level, Side, Style, Verdict, styled};
+use super::{Catalog, Format, Level, Meaning, Side, Style, Verdict, styled};
 use crate::decode::Decoder;
 use crate::model::{OrNever, Period, Reading, Value, last_part};
 
@@ -54,6 +54,9 @@ pub struct Labels {
     text: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     at: Option<i64>,
+    /// Its number is a code, so its thousands are not set apart.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    verbatim: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub level: Option<Level>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -128,9 +131,23 @@ impl Profile {
         if let Some(shown) = shown.as_ref().filter(|_| style.format == Some(Format::Mask)) {
             reading.value = Value::Text(shown.text.clone());
         }
+        let metric_name = self.metric_name(&reading.metric);
+        let unit = style.unit.clone().or_else(|| reading.unit.clone());
+        let meaning = match reading.unit {
+            Some(_) => Meaning::Amount,
+            None => {
+                Meaning::of(&style, metric_name.as_deref().into_iter().chain([&*reading.metric]))
+            }
+        };
+        let verbatim = match (&shown, &reading.value) {
+            (Some(shown), _) => meaning.keeps_verbatim(&shown.text),
+            (None, Value::Number(number)) => meaning.keeps_verbatim(&number.to_string()),
+            (None, Value::Text(_)) => false,
+        };
         Labels {
-            metric_name: self.metric_name(&reading.metric),
-            unit: style.unit.clone().or_else(|| reading.unit.clone()),
+            metric_name,
+            unit,
+            verbatim,
             at: shown.as_ref().and_then(|shown| shown.at),
             text: shown.map(|shown| shown.text),
             level,

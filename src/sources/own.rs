@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
 use serde_json::{Value as Json, json};
 
-use super::queues::{Depths, QueueKeys, Selection};
+use super::queues::{Depths, QueueKeys, QueueState, Selection};
 use super::{Announced, Common, Connections, Contents, Own, Part, QueueReads, Want, devices};
 use crate::model::{Name, digest, now_ms};
 use crate::rows::Row;
@@ -21,7 +21,7 @@ const ALARMS_PACE: Duration = Duration::from_millis(500);
 #[derive(Default)]
 pub struct Memory {
     pub announced: Arc<Announced>,
-    depths: QueueReads<Depths>,
+    states: QueueReads<QueueState>,
 }
 
 impl Own {
@@ -109,17 +109,24 @@ impl Own {
 async fn queues(
     connections: &Connections,
     common: &Common,
-    Memory { announced, depths }: &mut Memory,
+    Memory { announced, states }: &mut Memory,
     is_check_due: bool,
 ) -> Result<Vec<Json>> {
     let queues = Selection::default().queues(connections, common).await?;
     let check_every = if is_check_due { Duration::ZERO } else { Duration::MAX };
-    let reads = depths.refresh(&queues, (), (connections, announced), check_every).await?;
-    let row = |(queue, read): (&QueueKeys, Result<Depths>)| {
-        let Depths { ready, delayed, active, dead } = read?;
-        Ok(
-            json!({ "name": queue.name, "ready": ready, "delayed": delayed, "active": active, "dead": dead, "@value": ready }),
-        )
+    let reads = states.refresh(&queues, (), (connections, announced), check_every).await?;
+    let row = |(queue, read): (&QueueKeys, Result<QueueState>)| {
+        let QueueState { depths, is_paused } = read?;
+        let Depths { ready, delayed, active, dead } = depths;
+        Ok(json!({
+            "name": queue.name,
+            "ready": ready,
+            "delayed": delayed,
+            "active": active,
+            "dead": dead,
+            "@paused": is_paused,
+            "@value": ready,
+        }))
     };
     queues.iter().zip(reads).map(row).collect()
 }

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::queues::{Label, QueueKeys, Records};
+use super::queues::{Label, PauseMark, QueueKeys, Records};
 use crate::model::{Name, ScoreUnit};
 use crate::store::Key;
 use crate::store::KeyType::{self, List, Zset};
@@ -88,6 +88,7 @@ impl Preset {
                 delayed: keys(Zset, &["Q:delayed"]),
                 active: keys(List, &["Q:active"]),
                 dead: keys(Zset, &["Q:failed"]),
+                pause_mark: Some(PauseMark::Field(format!("{prefix}{q}:meta").into())),
                 records: Records::Bullmq(format!("{prefix}{q}:")),
                 ..QueueKeys::empty(
                     q,
@@ -114,6 +115,7 @@ impl Preset {
                 delayed: keys(Zset, &["rq:scheduled:Q"]),
                 active: keys(Zset, &["rq:wip:Q"]),
                 dead: keys(Zset, &["rq:failed:Q"]),
+                pause_mark: Some(PauseMark::Key(format!("{prefix}rq:suspended").into())),
                 records: Records::Rq(format!("{prefix}rq:")),
                 ..seconds(Label::Beside(format!("{prefix}rq:job:"), "description"))
             },
@@ -128,6 +130,7 @@ impl Preset {
                 delayed: keys(Zset, &["asynq:{Q}:scheduled", "asynq:{Q}:retry"]),
                 active: keys(List, &["asynq:{Q}:active"]),
                 dead: keys(Zset, &["asynq:{Q}:archived"]),
+                pause_mark: Some(PauseMark::Key(format!("{prefix}asynq:{{{q}}}:paused").into())),
                 records: Records::Asynq(format!("{prefix}asynq:{{{q}}}:t:")),
                 ..seconds(Label::None)
             },

@@ -8,6 +8,8 @@ use super::{Common, Connections, Content, QueueRead, Watch};
 use crate::model::{Name, Pointer, ScoreUnit};
 use crate::store::KeyType::{self, List, Zset};
 use crate::store::changes::Interest;
+use crate::store::inspect::unless_denied;
+use crate::store::queues::Counts;
 use crate::store::{Cause, Key, Keys, Result, Store};
 
 /// The most that `limits.queues` may allow, since a panel reads them all.
@@ -25,6 +27,49 @@ pub struct QueueKeys {
     pub unit: ScoreUnit,
     pub label: Label,
     pub records: Records,
+    /// `None` where the framework keeps no such thing in Redis.
+    pub pause_mark: Option<PauseMark>,
+    /// A panel names it, and it is neither watched nor one of keywall's.
+    pub is_unknown: bool,
+}
+
+/// Where it says that a queue is paused.
+#[derive(Clone)]
+pub enum PauseMark {
+    /// The field `paused` of the queue's tally. The other key changes whenever that field does.
+    Ours { tally: Key, resumed: Key },
+    /// The field `paused` of this hash.
+    Field(Key),
+    /// This string exists.
+    Key(Key),
+}
+
+impl PauseMark {
+    /// The key whose change tells of a pause, and of its end.
+    pub fn announced_key(&self) -> &Key {
+        match self {
+            Self::Ours { resumed: key, .. } | Self::Field(key) | Self::Key(key) => key,
+        }
+    }
+
+    async fn is_set(&self, store: &Store) -> Result<bool> {
+        match self {
+            Self::Ours { tally: hash, .. } | Self::Field(hash) => {
+                Ok(store.hash_field(hash, "paused").await?.is_some())
+            }
+            Self::Key(key) => Ok(store.key_type(key).await?.is_some()),
+        }
+    }
+
+    /// keywall's own are among the keys of all its queues.
+    fn watch(&self) -> Option<Watch> {
+        let types: &[KeyType] = match self {
+            Self::Ours { .. } => return None,
+            Self::Field(_) => &[KeyType::Hash],
+            Self::Key(_) => &[KeyType::String],
+        };
+        Some(Watch::new(self.announced_key().clone(), types, Content::PauseMark))
+    }
 }
 
 /// Where a framework keeps what is known of each job.
@@ -60,11 +105,19 @@ pub struct Depths {
     pub dead: Option<u64>,
 }
 
-impl QueueRead for Depths {
+/// A queue's counts, and whether it hands out jobs.
+#[derive(Clone, Copy, Default)]
+pub struct QueueState {
+    pub depths: Depths,
+    pub is_paused: bool,
+}
+
+impl QueueRead for QueueState {
     type Question = ();
 
     async fn read(store: &Store, queue: &QueueKeys, (): (), _: Option<Self>) -> Result<Self> {
-        queue.depths(store).await
+        let (depths, is_paused) = tokio::try_join!(queue.depths(store), queue.is_paused(store))?;
+        Ok(Self { depths, is_paused })
     }
 }
 
@@ -104,7 +157,14 @@ impl QueueKeys {
             unit,
             label,
             records: Records::Inside,
+            pause_mark: None,
+            is_unknown: false,
         }
+    }
+
+    /// It has no keys, and so no counts.
+    fn unknown(name: &str) -> Self {
+        Self { is_unknown: true, ..Self::empty(name, ScoreUnit::Ms, Label::None) }
     }
 
     fn ours(keys: &Keys, name: &Name, common: &Common) -> Self {
@@ -115,6 +175,10 @@ impl QueueKeys {
             delayed: part("delayed", Zset),
             active: part("leases", Zset),
             dead: part("dead", Zset),
+            pause_mark: Some(PauseMark::Ours {
+                tally: keys.queue(name, "tally"),
+                resumed: keys.queue(name, "resumed"),
+            }),
             ..Self::empty(
                 name,
                 ScoreUnit::Ms,
@@ -135,6 +199,14 @@ impl QueueKeys {
             count(store, &self.dead),
         )?;
         Ok(Depths { ready, delayed, active, dead })
+    }
+
+    /// A Redis user that may read only the jobs' keys still gets the counts.
+    pub async fn is_paused(&self, store: &Store) -> Result<bool> {
+        match &self.pause_mark {
+            Some(mark) => unless_denied(mark.is_set(store).await),
+            None => Ok(false),
+        }
     }
 
     /// Swaps in the Java-serialized name of each key that exists only under it. Of several keys
@@ -160,6 +232,14 @@ async fn count(store: &Store, keys: &[(Key, KeyType)]) -> Result<Option<u64>> {
     Ok(lengths.into_iter().reduce(|sum, length| sum + length))
 }
 
+/// A key of the wrong type counts, so that the queue's row can name it.
+async fn has_jobs(store: &Store, name: &Name) -> Result<bool> {
+    match store.queue(name).counts().await {
+        Err(error) if error.cause == Cause::WrongType => Ok(true),
+        counts => Ok(counts? != Counts::default()),
+    }
+}
+
 /// A panel's `queues` option: the names to show, or all.
 #[derive(Default, Deserialize, JsonSchema)]
 pub struct Selection(Vec<String>);
@@ -183,6 +263,8 @@ impl Selection {
                 Watch::new(key.clone(), &[Zset], Content::Scores(queue.unit)).on(&queue.connection)
             };
             watches.extend(queue.delayed.iter().map(scores));
+            let pause = queue.pause_mark.as_ref().and_then(PauseMark::watch);
+            watches.extend(pause.map(|watch| watch.on(&queue.connection)));
             for (key, kind) in queue.ready.iter().chain(&queue.active).chain(&queue.dead) {
                 let types: &[KeyType] = if *kind == List { &[List] } else { &[Zset] };
                 watches.push(Watch::new(key.clone(), types, Content::Length).on(&queue.connection));
@@ -200,17 +282,21 @@ impl Selection {
         let store = &connections.home.store;
         let is_watched =
             |name: &&String| common.watched_queues.iter().any(|queue| queue.name == **name);
-        let ours = if self.0.is_empty() {
-            store.registered(store.keys().queue_names(), MAX_QUEUES).await?
-        } else {
-            self.0
-                .iter()
-                .filter(|name| !is_watched(name))
-                .filter_map(|name| name.parse().ok())
-                .collect()
-        };
-        let mut queues: Vec<_> =
-            ours.iter().map(|name| QueueKeys::ours(store.keys(), name, common)).collect();
+        let registered = store.registered(store.keys().queue_names(), MAX_QUEUES).await?;
+        let mut queues = Vec::new();
+        if self.0.is_empty() {
+            queues
+                .extend(registered.iter().map(|name| QueueKeys::ours(store.keys(), name, common)));
+        }
+        for name in self.0.iter().filter(|name| !is_watched(name)) {
+            queues.push(match name.parse() {
+                // A queue that is past `limits.queues` has jobs, and yet is not registered.
+                Ok(name) if registered.contains(&name) || has_jobs(store, &name).await? => {
+                    QueueKeys::ours(store.keys(), &name, common)
+                }
+                _ => QueueKeys::unknown(name),
+            });
+        }
         queues.extend(self.watched(common).cloned());
         queues.sort_by_key(|queue| self.0.iter().position(|name| *name == queue.name));
         Ok(queues)

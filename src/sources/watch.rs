@@ -19,6 +19,8 @@ pub enum Content {
     Length,
     Readings(ReadingsList),
     Scores(ScoreUnit),
+    /// Another program's sign that a queue is paused, which is usually absent.
+    PauseMark,
 }
 
 impl Watch {

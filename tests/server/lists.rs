@@ -180,3 +180,23 @@ fn a_mended_refresh_runs_at_the_next_start_and_an_unchanged_one_waits() {
     settles_on(json!([5]), || wall.get("lists/m").json()["items"].take());
     assert_eq!(items(&wall), json!([3]));
 }
+
+#[test]
+fn a_replaced_list_of_several_blocks_starts_from_its_first() {
+    let (_redis, wall) =
+        Keywall::with_redis("panels.featured = { page_size = 50, turn_every = \"500ms\" }");
+    let replace = |name: &str| {
+        let items = Vec::from_iter((0..2000).map(|n| format!("{name}-{n}")));
+        wall.send("PUT", "lists/featured", json!(items).to_string()).expect(204);
+    };
+    replace("old");
+    wait_until("a middle block", || {
+        matches!(wall.data("featured")["first"].as_u64(), Some(500 | 1000))
+    });
+    replace("new");
+    let first_row = wait_for("the new list", || {
+        let data = wall.data("featured");
+        data["rows"][0][0].as_str().filter(|text| text.starts_with("new")).map(String::from)
+    });
+    assert_eq!(first_row, "new-0");
+}

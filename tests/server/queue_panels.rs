@@ -92,6 +92,50 @@ fn shows_real_jobs(preset: &str, kind: &str, program: &str, arguments: &[&str]) 
 }
 
 #[test]
+fn a_pause_is_heard_wherever_queues_show() {
+    let (redis, wall) = Keywall::with_redis(
+        r#"watch = [
+            { preset = "bullmq", queue = "b" },
+            { preset = "asynq", queue = "a" },
+            { preset = "rq", queue = "r" },
+        ]
+        screens.s.areas = ["queues timeline stat"]
+        panels.stat = { from = "queues", where = { paused = true }, reduce = "count" }"#,
+    );
+    enqueue(&wall, json!({ "payload": 1 }));
+    let paused = || column(&wall.data("queues")["items"], "paused");
+    settles_on(json!([false, false, false, false]), paused);
+
+    wall.post("queues/q/pause", "").expect(204);
+    settles_on(json!([true, false, false, false]), paused);
+    for command in ["HSET bull:b:meta paused 1", "SET asynq:{a}:paused 1", "SET rq:suspended 1"] {
+        redis.run(command);
+    }
+    settles_on(json!([true, true, true, true]), paused);
+    for panel in ["timeline", "stat"] {
+        settles_on(json!(["q", "b", "a", "r"]), || wall.data(panel)["paused_queues"].take());
+    }
+    assert_eq!(wall.data("stat")["value"], 4);
+
+    wall.post("queues/q/resume", "").expect(204);
+    redis.run("DEL bull:b:meta asynq:{a}:paused rq:suspended");
+    settles_on(json!([false, false, false, false]), paused);
+}
+
+#[test]
+fn a_name_that_no_queue_has_is_unknown_and_has_no_counts() {
+    let (_redis, wall) = Keywall::with_redis(
+        r#"queues.planned.max_attempts = 2
+        panels.queues.queues = ["q", "not a name", "planned"]"#,
+    );
+    let unknown = || column(&wall.data("queues")["items"], "unknown");
+    settles_on(json!([true, true, false]), unknown);
+    assert_eq!(column(&wall.data("queues")["items"], "ready"), json!([null, null, 0]));
+    enqueue(&wall, json!({ "payload": 1 }));
+    settles_on(json!([false, true, false]), unknown);
+}
+
+#[test]
 fn real_bullmq() {
     shows_real_jobs("BullMQ", "digest", "node", &["tests/fixtures/bullmq.js"]);
 }

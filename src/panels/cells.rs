@@ -1,0 +1,221 @@
+//! A table's rows as texts, with what the page needs to mark them and to group their digits.
+
+use std::{collections::HashMap, sync::Arc};
+
+use serde::Serialize;
+
+use super::columns::{Column, MAX_COLUMNS, guess, with_panels_style};
+use super::{Query, View};
+use crate::rows::{Field, Format, Meaning, Row, Shape, Verdict, number_in, shortened, text_of};
+use crate::store::KeyType;
+
+const MAX_CELL_BYTES: usize = 300;
+
+/// The rows that have something to show.
+#[derive(Default, Serialize)]
+pub struct Cells {
+    pub items: Vec<Vec<String>>,
+    /// For each row, the columns whose thousands the page sets apart. Empty if there are none.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    amounts: Vec<Vec<usize>>,
+    marks: Vec<Mark>,
+}
+
+/// A cell that has a level, or shows an age.
+#[derive(Serialize)]
+struct Mark {
+    row: usize,
+    column: usize,
+    #[serde(flatten)]
+    verdict: Verdict,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    at: Option<i64>,
+}
+
+/// Which columns show a row.
+enum Fit {
+    /// The table's.
+    Shared,
+    /// Those of a bare value or an array.
+    Own(Vec<Column>),
+    /// Its own fields, since it has none of those that were guessed from the other rows.
+    Foreign(Vec<Column>),
+    /// It would be blank. Fields that `columns` does not name may be private, and are never shown.
+    Nothing,
+}
+
+impl Cells {
+    /// `most_guessed` is `None` where the settings name the columns.
+    pub fn of(
+        rows: &[Arc<Row>],
+        columns: &[Column],
+        most_guessed: Option<usize>,
+        view: &mut View,
+    ) -> Self {
+        let query = view.query;
+        let shared_meanings = meanings(columns, rows, query);
+        let mut own_meanings = HashMap::new();
+        let mut cells = Self::default();
+        for row in rows {
+            match fit(row, columns, most_guessed, query) {
+                Fit::Shared => cells.add_row(row, columns, &shared_meanings, view),
+                Fit::Own(own) => {
+                    // Rows of one shape and length have the same columns.
+                    let known = own_meanings.entry((row.shape == Shape::Bare, own.len()));
+                    let meanings = known.or_insert_with(|| meanings(&own, rows, query));
+                    cells.add_row(row, &own, meanings, view);
+                }
+                Fit::Foreign(own) => {
+                    cells.add_row(
+                        row,
+                        &own,
+                        &meanings(&own, std::slice::from_ref(row), query),
+                        view,
+                    );
+                    cells.join_last_row();
+                }
+                Fit::Nothing => {
+                    view.note_unreadable(1, "a row has none of the table's columns".into())
+                }
+            }
+        }
+        if cells.amounts.iter().all(Vec::is_empty) {
+            cells.amounts.clear();
+        }
+        cells
+    }
+
+    fn add_row(&mut self, row: &Row, columns: &[Column], meanings: &[Meaning], view: &mut View) {
+        let naming = naming_column(row, columns, view);
+        let name_cell = naming.and_then(|column| row.get(&column.field));
+        let own_key =
+            row.get(&"@key".into()).filter(|_| view.contents.holds != Some(KeyType::Stream));
+        let name = own_key.or(name_cell).map(text_of).unwrap_or_default();
+        let decoder = view.decoder;
+        let mut cells = Vec::new();
+        let mut amounts = Vec::new();
+        for (column @ Column { field, style, heading }, meaning) in columns.iter().zip(meanings) {
+            // The name as it is shown, since it may be masked.
+            let label = || {
+                let naming = naming.filter(|naming| !std::ptr::eq(*naming, column)).zip(name_cell);
+                let name = naming.map(|(naming, cell)| naming.style.show(cell, decoder).text + " ");
+                name.unwrap_or_default() + heading.as_deref().unwrap_or(field.name())
+            };
+            let shown = view.show_as(
+                Some((row, field)),
+                (&format!("{field} {name}"), label),
+                row.get(field),
+                style,
+            );
+            if shown.verdict.level.is_some() || shown.at.is_some() {
+                self.marks.push(Mark {
+                    row: self.items.len(),
+                    column: cells.len(),
+                    verdict: shown.verdict,
+                    at: shown.at,
+                });
+            }
+            let meaning =
+                if *meaning == Meaning::Unknown { meaning_in(row, column) } else { *meaning };
+            if meaning.groups(&shown.text) {
+                amounts.push(cells.len());
+            }
+            cells.push(shortened(&style.with_unit(shown), MAX_CELL_BYTES));
+        }
+        self.items.push(cells);
+        self.amounts.push(amounts);
+    }
+
+    /// Makes one text of the last row, which then spans the table and stands under no heading.
+    fn join_last_row(&mut self) {
+        let Some(last) = self.items.len().checked_sub(1) else { return };
+        self.items[last] = vec![shortened(&self.items[last].join(" · "), MAX_CELL_BYTES)];
+        self.amounts[last].retain(|column| *column == 0);
+        self.marks.retain(|mark| mark.row != last || mark.at.is_none());
+        for mark in self.marks.iter_mut().filter(|mark| mark.row == last) {
+            mark.column = 0;
+        }
+    }
+}
+
+fn fit(row: &Arc<Row>, columns: &[Column], most_guessed: Option<usize>, query: &Query) -> Fit {
+    let alone = std::slice::from_ref(row);
+    let styled = |field: Field| with_panels_style(field.into(), alone, query);
+    let is_guessed = most_guessed.is_some();
+    match row.shape {
+        Shape::Bare => Fit::Own(vec![bare_column(row, columns, query)]),
+        Shape::Array if is_guessed && row.fields().next().is_some() => {
+            let fields = row.fields().take(MAX_COLUMNS).map(|(name, _)| Field::from(&name[..]));
+            Fit::Own(fields.map(styled).collect())
+        }
+        _ if columns.iter().any(|column| row.has(&column.field)) => Fit::Shared,
+        _ => {
+            let mut fields = guess(alone, most_guessed.unwrap_or(0));
+            fields.retain(|field| row.get(field).is_some());
+            let own: Vec<_> = fields.into_iter().map(styled).collect();
+            if own.is_empty() { Fit::Nothing } else { Fit::Foreign(own) }
+        }
+    }
+}
+
+/// Whether each column holds amounts or codes.
+fn meanings(columns: &[Column], rows: &[Arc<Row>], query: &Query) -> Vec<Meaning> {
+    let meaning = |(index, column): (usize, &Column)| {
+        let field = &column.field;
+        let names = column.heading.as_deref().into_iter().chain([field.name()]);
+        let unexplained = rows.iter().filter(|row| meaning_in(row, column) == Meaning::Unknown);
+        let texts: Vec<_> = unexplained.filter_map(|row| row.get(field)).map(text_of).collect();
+        match Meaning::of(&column.style, names) {
+            Meaning::Unknown if field.name() == "value" && query.meaning() != Meaning::Unknown => {
+                query.meaning()
+            }
+            // The first of several columns names the row.
+            Meaning::Unknown if index == 0 && columns.len() > 1 && field.name() != "value" => {
+                Meaning::Code
+            }
+            meaning => meaning.or_by_column(&texts),
+        }
+    };
+    columns.iter().enumerate().map(meaning).collect()
+}
+
+/// In a table of names and values, a row's name may say what its value is. A score is an amount.
+fn meaning_in(row: &Row, column: &Column) -> Meaning {
+    match row.get(&"name".into()) {
+        _ if column.field.name() != "value" => Meaning::Unknown,
+        _ if row.is_ranked_by_value() => Meaning::Amount,
+        Some(name) => Meaning::of(&column.style, [&*text_of(name)]),
+        None => Meaning::Unknown,
+    }
+}
+
+/// What a row is about: its first column, but in a stream the first with plain text.
+fn naming_column<'a>(row: &Row, columns: &'a [Column], view: &View) -> Option<&'a Column> {
+    let is_plain_text = |Column { field, style, .. }: &&Column| {
+        let is_time = matches!(
+            style.format,
+            Some(Format::Time | Format::Date | Format::Datetime | Format::Ago)
+        );
+        !style.can_mark()
+            && !is_time
+            && row.get(field).is_some_and(|cell| number_in(cell).is_none())
+    };
+    if view.contents.holds == Some(KeyType::Stream) {
+        columns.iter().find(is_plain_text)
+    } else {
+        columns.first()
+    }
+}
+
+/// The one column of a row that is only a number or text.
+fn bare_column(row: &Row, columns: &[Column], query: &Query) -> Column {
+    if let Some(own) = columns.iter().find(|column| row.has(&column.field)) {
+        return own.clone();
+    }
+    let mut style = query.style.clone();
+    // The text may be broken JSON, with the masked field in it.
+    if columns.iter().any(|column| column.style.format == Some(Format::Mask)) {
+        style.format = Some(Format::Mask);
+    }
+    Column { style, ..Field::from("value").into() }
+}
