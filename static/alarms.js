@@ -1,7 +1,7 @@
 // An alarm in words. `src/notify/wording.rs` words it for receivers.
 
 import { markOf } from './rows.js';
-import { t } from './words.js';
+import { grouped, t } from './words.js';
 
 /**
  * @typedef {object} Alarm
@@ -33,7 +33,9 @@ export function wordsOf(alarm) {
   if (kind === 'broker') return { name: 'MQTT', detail: t(`mqtt.${cause}`) };
   if (kind === 'redis' || kind === 'connection') return { name: kind === 'redis' ? 'Redis' : name, detail: t(`redis.${cause}`) };
   if (kind !== 'metric' && kind !== 'panel') return { name, detail: t(`alarm.${kind}`) };
-  const what = [alarm.metric_name ?? alarm.metric, alarm.text].filter(Boolean).join(' ');
+  // Only an amount can pass a limit. A value that a state marks may be a fault code.
+  const value = side && alarm.text ? grouped(alarm.text) : alarm.text;
+  const what = [alarm.metric_name ?? alarm.metric, value].filter(Boolean).join(' ');
   const detail = side ? t(`alarm.${side}`, { what }) : what;
   return { name, detail: alarm.unconfirmed ? t('alarm.unconfirmed', { detail }) : detail };
 }

@@ -5,7 +5,7 @@ const MOST_REMEMBERED = 20000;
 /** @type {Map<string, number>} */
 const widths = new Map();
 /** @type {Map<string, number>} */
-const digitExtras = new Map();
+const tabularExtras = new Map();
 /** @type {CanvasRenderingContext2D | undefined} */
 let pen;
 let family = '';
@@ -25,8 +25,8 @@ export function textWidth(text, size, weight = 400) {
     pen ??= /** @type {CanvasRenderingContext2D} */ (document.createElement('canvas').getContext('2d'));
     family ||= getComputedStyle(document.body).fontFamily;
     pen.font = `${weight} ${size}px ${family}`;
-    const digits = shape.split('0').length - 1;
-    width = pen.measureText(shape).width + (digits && digits * size * digitExtra(weight));
+    width = pen.measureText(shape).width;
+    for (const sign of shape.match(/0|[-+,.](?=0)/g) ?? []) width += size * signExtra(sign, weight);
     if (widths.size >= MOST_REMEMBERED) widths.clear();
     widths.set(key, width);
   }
@@ -34,21 +34,32 @@ export function textWidth(text, size, weight = 400) {
 }
 
 /**
- * A canvas knows no tabular figures: how much wider than its own they are, in em.
+ * How much more room a digit, or a sign between digits, takes on the page than on a canvas, in em.
+ * @param {string} sign
  * @param {number} weight
  */
-function digitExtra(weight) {
-  const key = String(weight);
-  if (!digitExtras.has(key)) {
+function signExtra(sign, weight) {
+  const digit = tabularExtra('0', weight);
+  return sign === '0' ? digit : Math.max(0, tabularExtra(`0${sign}0`, weight) - 2 * digit);
+}
+
+/**
+ * A canvas knows no tabular figures: how much wider a text is with them, in em.
+ * @param {string} text
+ * @param {number} weight
+ */
+function tabularExtra(text, weight) {
+  const key = `${weight} ${text}`;
+  if (!tabularExtras.has(key)) {
     const probe = document.body.appendChild(document.createElement('span'));
-    probe.textContent = '0';
-    Object.assign(probe.style, { position: 'fixed', fontSize: '200px', fontWeight: key });
+    probe.textContent = text;
+    Object.assign(probe.style, { position: 'fixed', fontSize: '200px', fontWeight: String(weight), whiteSpace: 'nowrap' });
     const tabular = probe.getBoundingClientRect().width;
     probe.style.fontVariantNumeric = 'normal';
-    digitExtras.set(key, Math.max(0, tabular - probe.getBoundingClientRect().width) / 200);
+    tabularExtras.set(key, Math.max(0, tabular - probe.getBoundingClientRect().width) / 200);
     probe.remove();
   }
-  return digitExtras.get(key) ?? 0;
+  return tabularExtras.get(key) ?? 0;
 }
 
 /**

@@ -14,7 +14,8 @@ import { causeOf, joined, said, t } from './words.js';
  * What a kind says about its data, for the frame to show. The frame adds the data's `Caveats` itself.
  * @typedef {object} Verdict
  * @property {boolean} isEmpty
- * @property {string} [summary] beside the title
+ * @property {string} [summary] beside the title, while the data is live
+ * @property {string} [caption] beside the title, also of old data: what the picture cannot be read without, such as its unit or its page
  * @property {string} [alert] beside the title, as a warning
  * @property {'warning' | 'critical'} [level] the alert's
  * @property {string} [quiet] an alert, but only while the broker is not to blame
@@ -35,6 +36,7 @@ const kinds = new Map();
 const TONES = new Map([['old', 'warning'], ['scanning', 'calm']]);
 
 const LONGEST_STILL_MS = 20000;
+const MOST_QUEUES_NAMED = 6;
 
 /** @param {string} name */
 export async function loadKind(name) {
@@ -110,16 +112,17 @@ export class Panel {
         const quiet = verdict.quiet && status?.mqtt.cause ? t(`mqtt.${status.mqtt.cause}`) : verdict.quiet;
         const readAt = caveats.as_of ? t('read_at', { time: clock.moment(caveats.as_of) }) : '';
         const alert = joined([verdict.alert || quiet, caveats.lacking && t('lacking', { n: caveats.lacking })]);
-        this.drawHeader(joined([readAt, verdict.summary]), alert, verdict.level ?? 'warning');
+        this.drawHeader(joined([readAt, verdict.summary, verdict.caption]), alert, verdict.level ?? 'warning');
       } else {
         // A kind that draws rows reads a key of any type.
         const isMisfit = message.cause === 'wrong_type' && find(section, '.content').hasAttribute('data-options');
         const cause = isOffline ? t('server.lost') : causeOf(isMisfit ? 'misfit' : message.cause, tone === 'lost' ? message.connection : undefined);
-        // Old data still turns its pages, but its other claims have lapsed.
-        const page = verdict.summary?.match(/[\d,]+ \/ [\d,]+$/)?.[0] ?? '';
-        this.drawHeader(page, asOf === undefined ? cause : this.badgeFor(cause, clock.moment(asOf), known), tone);
+        this.drawHeader(verdict.caption ?? '', asOf === undefined ? cause : this.badgeFor(cause, clock.moment(asOf), known), tone);
       }
-      this.drawNote(state === 'error' ? said(message) : joined([verdict.note, ...notesOn(caveats)]), hasData);
+      const warning = state === 'error' ? said(message) : joined([verdict.note, ...notesOn(caveats)]);
+      // A queue may be named ahead of its first job, which is no fault.
+      this.drawNote(joined([warning, queuesNote('queues.unknown.names', caveats.unknown_queues)]), hasData);
+      find(section, '.note').classList.toggle('is-calm', !warning);
       if (verdict.isEmpty && tone !== 'warning') this.drawEmpty();
     }
     if (state === 'live' && stillMs) this.still = { causes: causes(), until: performance.now() + Math.min(stillMs, LONGEST_STILL_MS) };
@@ -148,7 +151,7 @@ export class Panel {
     if (!text) return setText(note.firstElementChild ?? note, '');
     const free = this.section.clientHeight - find(this.section, 'header').offsetHeight - 3 * rem();
     const height = Math.max(1.3 * rem(), hasData ? Math.min(0.3 * free, 6 * rem()) : free);
-    fitText(note, text, { width: this.body.clientWidth, height, most: (this.section.dataset.state === 'error' ? 1.25 : 1.05) * rem(), least: rem() });
+    fitText(note, text, { width: this.body.clientWidth, height, most: 1.25 * rem(), least: rem() });
   }
 
   /**
@@ -173,5 +176,16 @@ function notesOn(caveats) {
     cut && (cut.of ? t('cut', { shown: cut.shown, of: cut.of }) : t('cut.unknown', { shown: cut.shown })),
     // The reason is for whoever is setting up.
     unreadable ? t(isKiosk ? 'unreadable.count' : 'unreadable', { n: unreadable, reason }) : '',
+    queuesNote('queues.paused.names', caveats.paused_queues),
   ];
+}
+
+/**
+ * @param {string} key of the phrase
+ * @param {string[]} [names]
+ */
+function queuesNote(key, names = []) {
+  const more = names.length - MOST_QUEUES_NAMED;
+  const named = names.slice(0, MOST_QUEUES_NAMED).map(phrase).join(', ');
+  return named && t(key, { names: more > 0 ? `${named} +${more}` : named });
 }

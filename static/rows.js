@@ -8,6 +8,7 @@
  * @property {'warning' | 'critical'} [level]
  * @property {'high' | 'low' | null} [alarm] which limit it passed, if a limit and not a state gave the level
  * @property {number} [at] with `format = "ago"`, the time whose age to show in place of `text`
+ * @property {boolean} [verbatim] the number is a year, an id or the like, so its thousands are not set apart
  *
  * @typedef {Shown & { label: string }} Item
  *
@@ -19,29 +20,31 @@
  * @property {string} [unreadable_reason]
  * @property {string} [unreadable_reason_zh]
  * @property {number | null} [as_of] when a slow source was read
+ * @property {string[]} [paused_queues]
+ * @property {string[]} [unknown_queues] which the settings name, and which are mistyped or have had no job yet
  *
  * The options that every such kind has, beside its own. Durations are in ms.
  * @typedef {object} Options
  * @property {string} [unit]
  * @property {number} [decimals]
- * @property {'time' | 'date' | 'datetime' | 'ago' | 'percent' | 'mask'} [format] under `percent`, a value of 0.5 is 50%
+ * @property {'time' | 'date' | 'datetime' | 'ago' | 'percent' | 'mask' | 'text'} [format] under `percent`, a value of 0.5 is 50%
  * @property {number} [warn_above]
  * @property {number} [warn_below]
  * @property {number} [critical_above]
  * @property {number} [critical_below]
  */
 
-import { duration, measured, t, unsignedZero } from './words.js';
+import { duration, grouped, measured, t, unsignedZero } from './words.js';
 
 /**
- * A value as it is read from afar: a number has its thousands apart.
+ * A value as it is read from afar: an amount has its thousands apart.
  * @param {Shown} shown
  * @param {number} now
  */
-export function textOf({ value, text, at }, now) {
+export function textOf({ value, text, at, verbatim }, now) {
   if (at !== undefined) return agoText(now - at);
   if (value === null) return '–';
-  return typeof value === 'number' ? unsignedZero(text).replace(/^-?\d{4,}(?=(\.\d+)?%?$)/, (whole) => whole.replace(/\B(?=(\d{3})+$)/g, ',')) : text;
+  return typeof value === 'number' && !verbatim && isNumber(text) ? grouped(unsignedZero(text)) : text;
 }
 
 /** @param {number} ms negative for a time to come */
@@ -63,8 +66,9 @@ export function markOf({ level, alarm }) {
  * @param {import('./protocol.js').Measure} measure
  * @param {number} now
  */
-export function readingOf({ value, text, at, alarm, level = alarm ? 'warning' : undefined }, now) {
-  return { text: at === undefined ? (text ?? measured(value)) : agoText(now - at), level, mark: markOf({ level, alarm }) };
+export function readingOf({ value, text, at, verbatim, alarm, level = alarm ? 'warning' : undefined }, now) {
+  const written = text === undefined ? measured(value, { useGrouping: !verbatim }) : textOf({ value, text, at, verbatim }, now);
+  return { text: written, level, mark: markOf({ level, alarm }) };
 }
 
 /**

@@ -59,11 +59,19 @@ export function unsignedZero(text) {
 }
 
 /**
+ * Sets apart the thousands of the number that a text starts with, and leaves its digits and its unit as they are.
+ * @param {string} text
+ */
+export function grouped(text) {
+  return text.replace(/^[-+]?[1-9]\d{3,}(?=(\.\d+)?%?( |$))/, (whole) => whole.replace(/\B(?=(\d{3})+$)/g, ','));
+}
+
+/**
  * A measured value: in full while that stays readable.
  * @param {number | string} value
  * @param {Intl.NumberFormatOptions} [options]
  */
-export function measured(value, options = { useGrouping: false }) {
+export function measured(value, options = {}) {
   if (typeof value === 'string') return value;
   const size = Math.abs(value);
   if (size >= 1e13 || (size > 0 && size < 1e-5)) return value.toExponential(1).replace(/(\.0)?e\+?/, 'e');
@@ -73,7 +81,7 @@ export function measured(value, options = { useGrouping: false }) {
 
 /** @param {number} value */
 export function count(value) {
-  return measured(value, {});
+  return measured(value);
 }
 
 /**
@@ -83,7 +91,7 @@ export function count(value) {
 export function brief(value) {
   const size = Math.abs(value);
   if (size >= 1e13) return measured(value);
-  return format(value, size < 1e4 ? { maximumSignificantDigits: 4, useGrouping: false } : { notation: 'compact', maximumSignificantDigits: 3 });
+  return format(value, size < 1e4 ? { maximumSignificantDigits: 4 } : { notation: 'compact', maximumSignificantDigits: 3 });
 }
 
 /** @type {[string, number][]} */

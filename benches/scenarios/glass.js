@@ -22,7 +22,7 @@ async function watchRows(rig) {
     let last;
     window.painted = [];
     new MutationObserver(() => {
-      const value = Number(list.querySelector('[data-row] .value').textContent);
+      const value = Number(list.querySelector('[data-row] .value').textContent.replaceAll(',', ''));
       if (value !== last) requestAnimationFrame(() => requestAnimationFrame(() => window.painted.push([value, performance.timeOrigin + performance.now()])));
       last = value;
     }).observe(list, { subtree: true, childList: true, characterData: true });

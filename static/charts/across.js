@@ -71,6 +71,7 @@ export function acrossCategories({ series, categories }, { style }, { width, siz
   const needed = isSequence ? widest(labels, size) + size : slotFor(labels, rem);
   const fitting = style === 'columns' && !isSequence ? Math.max(1, Math.floor(width / Math.max(needed, 0.5 * rem * series.length))) : labels.length;
   const count = Math.max(1, Math.ceil(labels.length / Math.ceil(labels.length / fitting)) || 1);
+  pager.follow(labels);
   const page = pager.turn(categories, count, now);
   const every = Math.min(count, Math.ceil((needed * count) / width));
   const names = fitWords(labels, { width: Math.floor((every * width) / count - 0.55 * rem), most: size, least: rem, height: 2.5 * size });

@@ -68,6 +68,7 @@ export function legend(entries, { size, rows, columns, column }, { x, y, height,
   const nameWidth = Math.floor(Math.max(2 * size, column - widths.all + widths.name));
   const row = Math.min(height / rows, size * (widths.name > nameWidth + 1 ? 2.7 : beside ? 1.45 : 2));
   const names = fitNames(entries.map(({ name }) => name), { width: nameWidth + 1, most: size, height: row });
+  pager.follow(entries.map(({ name }) => name));
   const page = pager.turn(entries, rows * columns, now);
   const followed = beside && page.length === entries.length && columns === 1 && spread(beside, row, y + row / 2, y + height - row / 2);
 

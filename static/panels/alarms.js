@@ -20,6 +20,7 @@ export function mount(list) {
   return (/** @type {Data} */ data, /** @type {number} */ _, /** @type {number} */ asOf) => {
     const open = data.items.filter(({ ending }) => !ending);
     const { count, height } = fitRows(list, data.items.length, LEAST_ROW_REM, MOST_ROW_REM);
+    pager.follow(open.map(({ id }) => id));
     // Those that ended only fill room that the open ones leave.
     const shown = pager.turnPinning(data.items.slice(0, Math.max(count, open.length)), count, clock.now(), ({ level }) => level === 'critical');
     const size = clamp(1.25 * rem(), Math.min(0.4 * height, list.clientWidth / 18), 1.75 * rem());
@@ -40,7 +41,8 @@ export function mount(list) {
     });
     return {
       isEmpty: data.items.length === 0,
-      summary: joined([data.items.length > 0 && !data.open && t('alarms.calm'), data.open > open.length && t('alarms.worst', { n: open.length }), pager.summary]),
+      summary: joined([data.items.length > 0 && !data.open && t('alarms.calm'), data.open > open.length && t('alarms.worst', { n: open.length })]),
+      caption: pager.summary,
       alert: joined([data.critical && t('alarms.critical', { n: data.critical }), data.open > data.critical && t('alarms.warning', { n: data.open - data.critical })]),
       level: data.critical ? 'critical' : 'warning',
     };

@@ -20,7 +20,8 @@ export function mount(content, options) {
 
   return mountPicture(content, options, [pager], (/** @type {Data} */ { items }, room, now) => {
     if (!items.length) return {};
+    pager.follow(items.map(({ label }) => label));
     const { shapes, showsUnit } = layout(items, options, room, pager, now);
-    return { shapes, summary: joined([!showsUnit && options.unit, pager.summary]), ...alertOf(items) };
+    return { shapes, caption: joined([!showsUnit && options.unit, pager.summary]), ...alertOf(items) };
   });
 }

@@ -89,8 +89,8 @@ export function mount(content, options) {
       ...limits,
       ...(key.plan ? legend(entries, key.plan, { ...key.place, beside: key.above || options.style === 'columns' ? undefined : ends }, legendPager, now) : []),
     ];
-    const summary = joined([!unit && options.unit, across.day, ...captions(data, options), pager.summary, legendPager.summary]);
-    return { shapes, summary, lastsMs: windowMs ? windowMs / plot.width : undefined, ...alertOf(series.map(({ last }) => last)) };
+    const caption = joined([!unit && options.unit, across.day, ...captions(data, options), pager.summary, legendPager.summary]);
+    return { shapes, caption, lastsMs: windowMs ? windowMs / plot.width : undefined, ...alertOf(series.map(({ last }) => last)) };
   });
 }
 

@@ -51,7 +51,8 @@ export function mount(grid) {
     const [page, pages] = [(data.page - 1) * pager.pages + pager.page, data.pages * pager.pages];
     return {
       isEmpty: data.reporting + data.silent + data.unheard === 0,
-      summary: data.items.length ? joined([t('devices.reporting', { n: data.reporting }), pages > 1 && t('page', { page, pages })]) : '',
+      summary: data.items.length ? t('devices.reporting', { n: data.reporting }) : '',
+      caption: pages > 1 ? t('page', { page, pages }) : '',
       alert: joined(/** @type {const} */ (['alarmed', 'silent', 'unheard']).map((count) => data[count] && t(`devices.${count}`, { n: data[count] }))),
       level: data.items.some((tile) => levelOf(tile) === 'critical') ? 'critical' : undefined,
       serverTurnMs: data.pages > 1 ? turnMs : 0,

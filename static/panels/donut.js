@@ -11,11 +11,12 @@ import { joined, t } from '../words.js';
 
 /**
  * @typedef {import('../rows.js').Item & { share: number, other?: true }} Slice
- * @typedef {{ items: Slice[], sum: import('../rows.js').Shown, negative: number }} Data `negative` rows were left out
+ * @typedef {{ items: Slice[], sum: import('../rows.js').Shown, negative: number, folded: number }} Data
+ * `negative` rows were left out, and `folded` ones make the slice marked `other`.
  * @typedef {import('../rows.js').Options} Options
  */
 
-/** "Other" always has the last colour, which is the dullest. */
+/** The remainder always has the last colour, which is the dullest. */
 const OTHER = 7;
 
 /**
@@ -25,14 +26,14 @@ const OTHER = 7;
 export function mount(content, options) {
   const pager = new Pager(content, TURN_MS);
 
-  return mountPicture(content, options, [pager], (/** @type {Data} */ { items, sum, negative }, room, now) => {
+  return mountPicture(content, options, [pager], (/** @type {Data} */ { items, sum, negative, folded }, room, now) => {
     const note = negative ? t('donut.negative', { n: negative }) : undefined;
     if (!items.length) return { note };
     const hasShares = items.some(({ share }) => share > 0);
     const entries = items.map((item, index) => ({
       series: item.other ? OTHER : index,
       ink: String(item.other ? OTHER : index),
-      name: item.other ? t('donut.other') : item.label,
+      name: item.other ? remainderName(items, folded) : item.label,
       aside: figureOf({ ...item, level: undefined }, now, 0.3 * room.width, room.rem),
       figure: `${markOf(item)} ${hasShares ? percentOf(item.share) : '–'}`.trim(),
       level: item.level,
@@ -59,8 +60,19 @@ export function mount(content, options) {
     const shapes = [...(hasShares ? slices : [arc('groove', ring, [0, 1])]), ...(total.isWhole ? total.shapes : []), ...legend(shown, plan, place, pager, now)];
     const figure = !total.isWhole && figureOf(sum, now, 0.4 * room.width, room.rem);
     const said = [figure, !(total.isWhole && total.showsCaption) && options.unit].filter(Boolean).join(' ');
-    return { shapes, summary: joined([said, pager.summary]), note, ...alertOf(items) };
+    return { shapes, caption: joined([said, pager.summary]), note, ...alertOf(items) };
   });
+}
+
+/**
+ * It says how many rows it stands for, and so cannot be taken for a row that is called "Other".
+ * @param {Slice[]} items
+ * @param {number} folded
+ */
+function remainderName(items, folded) {
+  let name = t('donut.rest', { n: folded });
+  while (items.some(({ label }) => label === name)) name = `(${name})`;
+  return name;
 }
 
 /**

@@ -41,8 +41,8 @@ export function mount(content, options) {
     const isPlain = options.min === 0 && options.max === (options.format === 'percent' ? 1 : options.unit === '%' ? 100 : NaN);
     const range = !showsRange && !isPlain && isNumber(value) && labelsOf([options.min, options.max], options).join(' – ');
     const needed = figure.showsCaption ? '' : caption;
-    const whole = joined([beyond || range, needed]);
-    return { shapes: [...shapes, ...figure.shapes], summary: fits(whole) ? whole : needed, ...(hasBadge ? badge : {}) };
+    const summary = fits(joined([beyond || range, needed])) ? joined([beyond || range]) : '';
+    return { shapes: [...shapes, ...figure.shapes], summary, caption: needed, ...(hasBadge ? badge : {}) };
   });
 }
 

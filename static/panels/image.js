@@ -48,6 +48,6 @@ export function mount(content, { images, turn_every, fit }, root) {
 
     const numbers = failed.map((download) => pictures.indexOf(download) + 1).join(', ');
     const note = numbers && t(pictures.length > 1 ? 'image.failed_some' : 'image.failed', { numbers });
-    return { isEmpty: !pictures.length, summary: pager.summary, note };
+    return { isEmpty: !pictures.length, caption: pager.summary, note };
   };
 }

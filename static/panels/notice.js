@@ -3,11 +3,12 @@
 import { STILL, add, find, rem, setStyle } from '../dom.js';
 import { textWidth } from '../fit.js';
 import { Pager } from '../pager.js';
-import { emsOf, fill, paginate } from './notice/pages.js';
+import { grouped } from '../words.js';
+import { emsOf, fill, letterKeys, paginate } from './notice/pages.js';
 import { Ticker } from './notice/ticker.js';
 
 /**
- * @typedef {import('../rows.js').Caveats & { items: string[] }} Data
+ * @typedef {import('../rows.js').Caveats & { items: string[], amounts?: number[] }} Data `amounts` are the items whose thousands are set apart
  * @typedef {import('../rows.js').Options & { style: 'wrap' | 'ticker', turn_every: number }} Options
  */
 
@@ -25,10 +26,10 @@ const NARROW_REM = 12;
 export function mount(content, { style, turn_every }) {
   const [sheet, ticker, pager] = [add(content, 'ul', 'sheet'), new Ticker(content), new Pager(content, turn_every)];
   const section = /** @type {HTMLElement} */ (content.closest('.panel'));
-  let laidOut = { key: '', size: 0, pages: /** @type {string[][]} */ ([]) };
+  let laidOut = { key: '', size: 0, pages: /** @type {import('./notice/pages.js').Page[]} */ ([]) };
 
   return (/** @type {Data} */ data, now) => {
-    const items = data.items.map((item) => item.trim()).filter(Boolean);
+    const items = data.items.map((item, index) => (data.amounts?.includes(index) ? grouped(item) : item).trim()).filter(Boolean);
     shapePanel(section);
     const room = { width: content.clientWidth, height: content.clientHeight, rem: rem() };
     const scrolls = style === 'ticker' && !STILL.matches;
@@ -44,8 +45,9 @@ export function mount(content, { style, turn_every }) {
       laidOut = { key, ...paginate(sheet, items, room) };
     }
     setStyle(sheet, 'font-size', `${laidOut.size}px`);
-    fill(sheet, pager.turn(laidOut.pages, 1, now)[0]);
-    return { isEmpty: false, summary: pager.summary, stillMs: pager.pages === 1 && style !== 'ticker' ? Infinity : 0 };
+    pager.follow(items);
+    fill(sheet, pager.turnPages(laidOut.pages, letterKeys, now)?.texts ?? []);
+    return { isEmpty: false, caption: pager.summary, stillMs: pager.pages === 1 && style !== 'ticker' ? Infinity : 0 };
   };
 }
 

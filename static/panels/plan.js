@@ -67,13 +67,14 @@ export function mount(content, options, root) {
     const box = { left: (room.width - width) / 2, top: (room.height - height) / 2, width, height };
     for (const [name, px] of Object.entries(box)) setStyle(base, name, `${px.toFixed(1)}px`);
     const inPixels = spots.map((spot) => ({ ...spot, x: Math.round(box.left + spot.x * width), y: Math.round(box.top + spot.y * height) }));
+    pager.follow(items.map(({ label }) => label));
     const unlabelled = pins.draw(inPixels, { ...room, groundArea: Math.round(width * height) }, unit, pager, now);
 
     // The worst news is named first.
     const lost = items.filter((_, index) => !located[index]).sort((a, b) => Pins.rank(b) - Pins.rank(a));
     const names = lost.slice(0, MOST_NAMED).map(({ label }) => label).join(', ') + (lost.length > MOST_NAMED ? ', …' : '');
-    const summary = unlabelled ? t('plan.unlabelled', { n: unlabelled }) : pager.summary;
+    const caption = unlabelled ? t('plan.unlabelled', { n: unlabelled }) : pager.summary;
     const stillMs = pager.pages === 1 && options.format !== 'ago' ? Infinity : 0;
-    return { ...verdict, stillMs, summary, note: lost.length ? t('plan.lost', { n: lost.length, names }) : undefined };
+    return { ...verdict, stillMs, caption, note: lost.length ? t('plan.lost', { n: lost.length, names }) : undefined };
   };
 }

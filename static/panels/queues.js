@@ -1,9 +1,9 @@
 import { drawLine, roundUp, upToNow } from '../charts.js';
-import { find, rem, repeat, setAttribute, setLevel, setStyle, setText } from '../dom.js';
-import { fitNames, widest } from '../fit.js';
+import { find, rem, repeat, setAttribute, setLevel, setOrHide, setStyle, setText } from '../dom.js';
+import { fitNames, fitText, widest } from '../fit.js';
 import { Pager } from '../pager.js';
 import { ROW_REM, clamp, fitRows, leastNameSize, steadyWidths, sum } from '../room.js';
-import { brief, count, duration, exactDuration, t } from '../words.js';
+import { brief, count, duration, exactDuration, joined, t } from '../words.js';
 
 /**
  * @typedef {object} Queue
@@ -14,6 +14,8 @@ import { brief, count, duration, exactDuration, t } from '../words.js';
  * @property {number | null} dead
  * @property {number | null} oldest_at
  * @property {boolean} warning
+ * @property {boolean} paused
+ * @property {boolean} unknown it is mistyped, or has had no job yet
  * @property {string} [error] why it has no counts
  * @property {import('../protocol.js').Series} history
  *
@@ -22,6 +24,9 @@ import { brief, count, duration, exactDuration, t } from '../words.js';
 
 const PAGE_MS = 8000;
 const LEAST_REM_FOR_CHART = 8;
+/** Keep in step with queues.css. */
+const PAUSED_REM = 1.125;
+const PAUSED_PADDING_REM = 1.1;
 const COUNTS = /** @type {const} */ (['ready', 'delayed', 'active', 'dead']);
 
 /** @param {HTMLElement} content */
@@ -32,12 +37,15 @@ export function mount(content) {
   setText(find(content, '.from'), `−${exactDuration(windowMs)}`);
 
   return (/** @type {Data} */ { items }, /** @type {number} */ now, /** @type {number} */ asOf) => {
-    const { room, names, write } = layOut(content, items, asOf, (column, width) => steady(column, width, now));
-    repeat(list, pager.turnPinning(items, room, now, (queue) => queue.warning || queue.error), (row, queue) => {
+    const { room, names, write, forUnknown } = layOut(content, items, asOf, (column, width) => steady(column, width, now));
+    repeat(list, pager.turnPinning(items, room, now, (queue) => queue.warning || queue.error || queue.paused), (row, queue) => {
       setAttribute(row, 'data-queue', queue.name);
       setLevel(row, queue.warning || queue.error ? 'warning' : undefined);
       setText(find(row, '.name'), names[items.indexOf(queue)]);
+      setOrHide(find(row, '.paused'), queue.paused ? t('queues.paused') : '');
       setText(find(row, '.oldest'), oldest(queue, asOf));
+      row.classList.toggle('is-unknown', queue.unknown);
+      if (queue.unknown) fitText(find(row, '.unknown'), t('queues.unknown'), forUnknown);
       for (const name of COUNTS) {
         setText(find(row, `.${name}`), write(queue[name]));
         find(row, `.${name}`).classList.toggle('is-zero', !queue[name]);
@@ -48,7 +56,9 @@ export function mount(content) {
       setText(find(row, '.peak'), points.length ? brief(high) : '');
     });
     const warned = items.filter((queue) => queue.warning).length;
-    return { isEmpty: items.length === 0, summary: pager.summary, alert: warned ? t('queues.backlog', { n: warned }) : '' };
+    const paused = items.filter((queue) => queue.paused).length;
+    const alert = joined([warned && t('queues.backlog', { n: warned }), paused && t('queues.paused.count', { n: paused })]);
+    return { isEmpty: items.length === 0, caption: pager.summary, alert };
   };
 }
 
@@ -58,7 +68,7 @@ export function mount(content) {
  */
 function oldest(queue, asOf) {
   if (queue.error) return `! ${t('queues.unreadable')}`;
-  return (queue.warning ? '▲ ' : '') + (queue.oldest_at ? t('queues.oldest', { time: duration(asOf - queue.oldest_at) }) : '');
+  return (queue.warning ? '▲ ' : '') + (queue.oldest_at && !queue.paused ? t('queues.oldest', { time: duration(asOf - queue.oldest_at) }) : '');
 }
 
 /**
@@ -75,7 +85,9 @@ function layOut(content, queues, asOf, steady) {
   const needs = (/** @type {typeof count} */ style, /** @type {number} */ size) =>
     COUNTS.map((name) => gap + Math.max(widest([t(`queues.${name}`)], unit), widest(queues.map((queue) => writer(style)(queue[name])), size, 650)));
   const style = sum(needs(count, unit)) <= width ? count : brief;
-  const forOldest = steady('oldest', widest(queues.map((queue) => oldest(queue, asOf)), unit));
+  const forPaused = widest([t('queues.paused')], PAUSED_REM * unit, 650) + PAUSED_PADDING_REM * unit;
+  const forStatus = (/** @type {Queue} */ queue) => (queue.paused ? forPaused : 0) + widest([oldest(queue, asOf)], unit);
+  const forOldest = steady('oldest', Math.max(0, ...queues.map(forStatus)));
   const forName = (/** @type {number} */ size) => Math.max(forOldest, widest(queues.map((queue) => queue.name), size, 500));
 
   const isNarrow = width - steady('counts', sum(needs(style, rowSize))) < Math.min(forName(rowSize), 13 * unit);
@@ -94,5 +106,6 @@ function layOut(content, queues, asOf, steady) {
   const names = fitNames(queues.map((queue) => queue.name), { width: nameWidth, height: isNarrow ? 0 : height - 1.3 * unit, most: size, least: leastNameSize(nameWidth), weight: 500 });
   setStyle(content, '--name', `${names.size}px`);
   setStyle(content, '--count', `${size}px`);
-  return { room, names: names.texts, write: writer(style) };
+  const forUnknown = { width: Math.floor(sum(counts) - gap), height: 1.2 * size, most: size, least: unit, weight: 400 };
+  return { room, names: names.texts, write: writer(style), forUnknown };
 }

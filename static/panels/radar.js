@@ -38,12 +38,13 @@ export function mount(content, options) {
 
     // Too few measures, or too little room, make no web. Bars tell the same.
     if (!web) {
+      pager.follow(names);
       const { shapes, showsUnit } = ranking(items, options, room, pager, now);
-      return { shapes, summary: joined([!showsUnit && options.unit, pager.summary]), ...alertOf(items) };
+      return { shapes, caption: joined([!showsUnit && options.unit, pager.summary]), ...alertOf(items) };
     }
     const { shapes, scale } = drawWeb(items, web, options, room);
     const labels = web.labels.flatMap((label, index) => drawLabel(label, figures[index], items[index].level, web.size));
-    return { shapes: [...shapes, ...labels], summary: joined([scale, options.unit]), ...alertOf(items) };
+    return { shapes: [...shapes, ...labels], summary: scale, caption: options.unit, ...alertOf(items) };
   });
 }
 

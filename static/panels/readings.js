@@ -49,7 +49,7 @@ export function mount(list) {
     return {
       isEmpty: data.items.length + data.unreadable === 0,
       // New rows push the others down, so pages could not be followed.
-      summary: rows.length < data.items.length ? t('readings.some', { shown: rows.length, of: data.items.length }) : '',
+      caption: rows.length < data.items.length ? t('readings.some', { shown: rows.length, of: data.items.length }) : '',
       quiet: isQuiet ? t('readings.quiet', { time: duration(now - activeAt) }) : '',
     };
   };
@@ -79,7 +79,8 @@ function layOut(list, rows, height, steady) {
   const [small, large, gap] = [Math.max(unit, 0.72 * size), Math.min(1.25 * size, height * 0.82), 0.5 * size];
   const all = (/** @type {'device' | 'metric' | 'unit' | 'age'} */ column) => rows.map((row) => row[column]);
   const valueNeeds = rows.map(({ text, mark }) => markWidth(mark, large) + (isNumber(text) ? widest([text], large, 650) : Math.min(widest([text], size, 650), width / 4)));
-  const forValue = Math.min(steady('value', Math.max(0, ...valueNeeds)) + 1, 0.5 * width);
+  const leastForValue = Math.max(0, ...rows.filter(({ text }) => isNumber(text)).map(({ text, mark }) => markWidth(mark, large) + widest([text], unit, 650) + 1));
+  const forValue = Math.min(steady('value', Math.max(0, ...valueNeeds)) + 1, clamp(0.5 * width, leastForValue, 0.6 * width));
   const forUnit = Math.min(steady('unit', widest(all('unit'), small)), Math.max(0.14 * width, 3.5 * unit)) + 0.4 * unit;
   const forAge = steady('age', widest([...all('age'), age(59e3)], small));
   const needs = [steady('device', widest(all('device'), ROW_REM * unit, 500)), steady('metric', widest(all('metric'), unit))];

@@ -8,11 +8,13 @@ import { brief, duration, exactDuration, joined, measured, t } from '../words.js
 
 /**
  * @typedef {import('../rows.js').Shown & { history: import('../protocol.js').Series, steady_since: number }} Data
- * @typedef {import('../rows.js').Options & { window: number }} Options
+ * @typedef {import('../rows.js').Options & { window: number, verbatim?: boolean }} Options
  */
 
 const LEAST_REM_FOR_CHART = 11.5;
 const [HEADLINE_REM, TREND_REM] = [3.5, 1.6];
+/** The most of a panel's width that a unit takes beside its number. */
+const UNIT_SHARE = 0.4;
 /** A value that has stood for less is not yet worth calling steady. */
 const STEADY_MS = 60000;
 
@@ -34,12 +36,13 @@ export function mount(content, options) {
   return (/** @type {Data} */ data, /** @type {number} */ now, /** @type {number} */ asOf) => {
     if (data.value === null) return { isEmpty: true };
     const [text, from] = [textOf(data, now), now - options.window];
+    const style = { ...options, verbatim: data.verbatim };
     // A time or a state is a number too, but has no course to draw.
     const value = typeof data.value === 'number' && isNumber(text) ? data.value : undefined;
     const points = value === undefined ? [] : upToNow(data.history, value, asOf).filter(([at]) => at >= from);
     const [width, height] = [content.clientWidth, content.clientHeight];
     const hasChart = points.length > 0 && height >= LEAST_REM_FOR_CHART * rem();
-    const course = value !== undefined && height >= 5 * rem() ? trendOf(points, data.steady_since, asOf, options) : '';
+    const course = value !== undefined && height >= 5 * rem() ? trendOf(points, data.steady_since, asOf, style) : '';
     setLevel(content, data.level);
     content.classList.toggle('has-chart', hasChart);
     trend.toggleAttribute('hidden', value === undefined || height < 5 * rem());
@@ -49,7 +52,7 @@ export function mount(content, options) {
 
     const [low, high] = rangeOf(points);
     drawLine(chart, points, { from, to: now, low, high, gapMs: 2.5 * data.history.step_ms });
-    const tick = (/** @type {number} */ at) => (options.format === 'percent' ? `${brief(100 * at)}%` : Math.abs(at) < 1e6 ? written(at, options) : brief(at));
+    const tick = (/** @type {number} */ at) => (options.format === 'percent' ? `${brief(100 * at)}%` : Math.abs(at) < 1e6 || data.verbatim ? written(at, style) : brief(at));
     setText(top, hasChart ? tick(high) : '');
     setText(bottom, hasChart && low < high ? tick(low) : '');
     scale.classList.toggle('is-level', low === high);
@@ -69,14 +72,16 @@ export function mount(content, options) {
 function drawFigure(figure, text, unit, { width, height }) {
   const [headline, unitBox] = [find(figure, '.headline'), find(figure, '.unit')];
   const [least, unitLine] = [HEADLINE_REM * rem(), 1.5 * rem()];
-  const isStacked = Boolean(unit) && widest([text], least, 650) + widest([unit], rem()) + rem() > width && height >= 1.2 * least + unitLine;
+  const wouldShrinkFigure = widest([text], least, 650) + widest([unit], rem()) + rem() > width && height >= 1.2 * least + unitLine;
+  const wouldWrapUnit = widest([unit], rem()) + 1 > UNIT_SHARE * width && height >= 1.2 * rem() + unitLine;
+  const isStacked = Boolean(unit) && (wouldShrinkFigure || wouldWrapUnit);
   const tall = isStacked ? height - unitLine : height;
   const most = clamp(rem(), Math.min(tall / 1.2, Math.max(least, width / 3.5)), 13 * rem());
   const whole = widest([text], most, 650) + widest([unit], 0.36 * most) + 0.15 * most;
   const unitSize = Math.max(rem(), isStacked ? unitLine / 1.25 : 0.36 * most * Math.min(1, width / whole));
-  const forUnit = isStacked ? width : Math.min(widest([unit], unitSize) + 1, 0.4 * width);
+  const forUnit = isStacked ? width : Math.min(widest([unit], unitSize) + 1, UNIT_SHARE * width);
   figure.classList.toggle('is-stacked', isStacked);
-  fitText(unitBox, unit, { width: forUnit, height: isStacked ? unitLine : Math.min(height, 2.5 * unitSize), most: unitSize, least: rem(), weight: 400 });
+  fitText(unitBox, unit, { width: forUnit, height: isStacked ? unitLine : 1.25 * unitSize, most: unitSize, least: rem(), weight: 400 });
 
   const room = { width: isStacked || !unit ? width : Math.floor(width - forUnit - 0.4 * unitSize), most, weight: 650 };
   const size = isNumber(text) && sizeToFit([text], { ...room, least: 1 });
@@ -92,11 +97,11 @@ function rangeOf(points) {
 
 /**
  * @param {number} value
- * @param {import('../rows.js').Options} options
+ * @param {Options} options
  */
-function written(value, { decimals, format }) {
+function written(value, { decimals, format, verbatim }) {
   const digits = typeof decimals === 'number' ? { minimumFractionDigits: decimals, maximumFractionDigits: decimals } : {};
-  const text = measured(Number((format === 'percent' ? 100 * value : value).toPrecision(12)), digits);
+  const text = measured(Number((format === 'percent' ? 100 * value : value).toPrecision(12)), { ...digits, useGrouping: !verbatim });
   return format === 'percent' ? `${text}%` : text;
 }
 

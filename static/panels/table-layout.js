@@ -16,8 +16,23 @@ const LARGEST_REM = 3;
 /** In em: the narrowest that a column of long text gets, and the room above and below a row's text. */
 const [LEAST_TEXT, PADDING, MOST_PADDING] = [6, 0.25, 1.6];
 const MOST_LINES = 5;
+/** More than the server ever sends. */
+const MOST_COLUMNS = 100;
 
 export const weightOf = (/** @type {Cell} */ cell, /** @type {number} */ column) => (cell.level ? 650 : column ? 400 : 500);
+
+/**
+ * Whether a row is one text that spans the table. A lone number stays in line only in a table of lone numbers.
+ * @param {Cell[]} row
+ * @param {boolean[]} numeric
+ */
+export const isPlainRow = (row, numeric) => row.length === 1 && (numeric.length > 1 || !numeric[0]);
+
+/**
+ * A number for each cell of a page, which is the same in every layout.
+ * @param {Page} page
+ */
+export const cellKeys = ({ rows, columns }) => rows.flatMap((row) => columns.map((column) => row.index * MOST_COLUMNS + column.index));
 
 /**
  * @param {Cell[][]} rows
@@ -28,7 +43,7 @@ export const weightOf = (/** @type {Cell} */ cell, /** @type {number} */ column)
  */
 export function layOut(rows, headings, numeric, room) {
   const { width, rem } = room;
-  const isPlain = (/** @type {Cell[]} */ row) => row.length === 1 && !numeric[0];
+  const isPlain = (/** @type {Cell[]} */ row) => isPlainRow(row, numeric);
   const indexes = Array.from({ length: Math.max(1, headings.length, ...rows.map((row) => row.length)) }, (_, index) => index);
   const widthOf = (/** @type {Cell | undefined} */ cell, /** @type {number} */ index, /** @type {number} */ size) => (cell ? textWidth(cell.text, size, weightOf(cell, index)) : 0);
   const needsAt = (/** @type {number} */ size, isSmall = false) => indexes.map((index) => {

@@ -2,8 +2,8 @@ import { add, keep, rem, setLevel, setStyle } from '../dom.js';
 import { fitText } from '../fit.js';
 import { blockPagers } from '../pager.js';
 import { agoText, markOf } from '../rows.js';
-import { duration, t } from '../words.js';
-import { layOut, weightOf } from './table-layout.js';
+import { duration, grouped, t } from '../words.js';
+import { cellKeys, isPlainRow, layOut, weightOf } from './table-layout.js';
 
 /**
  * @typedef {Pick<import('../rows.js').Shown, 'level' | 'alarm' | 'at'> & { row: number, column: number }} Mark
@@ -15,6 +15,7 @@ import { layOut, weightOf } from './table-layout.js';
  * @property {number} total
  * @property {string[]} headings
  * @property {boolean[]} numeric
+ * @property {number[][]} [amounts] for each row, the columns whose thousands are set apart
  * @property {Mark[]} marks
  * @property {number | null} replaced_at
  * @property {boolean} refresh_failed
@@ -42,7 +43,8 @@ export function mount(content, options) {
     }
     const { rows, layout } = laidOut;
     const pager = pagerOf(data.first);
-    const [page = { rows: [], columns: [] }] = pager.turn(layout.pages, 1, now);
+    pager.follow(namesOf(data));
+    const page = pager.turnPages(layout.pages, cellKeys, now) ?? { rows: [], columns: [] };
     setStyle(content, '--columns', page.columns.map(({ width }) => `${width}px`).join(' '));
     setStyle(content, '--gap', `${layout.gap}px`);
     setStyle(content, '--head', `${layout.headHeight}px`);
@@ -55,14 +57,14 @@ export function mount(content, options) {
     let scrollMs = 0;
     keep(body, page.rows.length, () => add(body, 'div').toggleAttribute('data-item')).forEach((line, place) => {
       const { index: row, height } = page.rows[place];
-      const isPlain = rows[row].length === 1 && !data.numeric[0];
+      const isPlain = isPlainRow(rows[row], data.numeric);
       const columns = isPlain ? [{ index: 0, width: room.width, size: layout.size }] : page.columns;
       line.classList.toggle('is-plain', isPlain);
       setStyle(line, 'height', `${height}px`);
       keep(line, columns.length, () => add(add(line, 'span'), 'span')).forEach((element, at) => {
         const { index, width, size } = columns[at];
         const cell = rows[row][index] ?? { text: '' };
-        element.classList.toggle('is-numeric', Boolean(data.numeric[index]));
+        element.classList.toggle('is-numeric', !isPlain && Boolean(data.numeric[index]));
         setLevel(element, cell.level);
         setStyle(element, 'font-size', `${size}px`);
         const text = cell.at === undefined ? cell.text : marked(cell, agoText(now - cell.at));
@@ -77,7 +79,7 @@ export function mount(content, options) {
     const age = data.replaced_at ? t('featured.old', { time: duration(now - data.replaced_at) }) : t('featured.failed');
     return {
       isEmpty: rows.length === 0,
-      summary: isBlock ? t('rows', { from, to: from + page.rows.length - 1, total: data.total }) : pager.summary,
+      caption: isBlock ? t('rows', { from, to: from + page.rows.length - 1, total: data.total }) : pager.summary,
       alert: data.refresh_failed ? age : '',
       stillMs: pager.pages === 1 && !isBlock && !data.refresh_failed && data.marks.every(({ at }) => at === undefined) ? Infinity : 0,
       serverTurnMs: isBlock ? options.turn_every : 0,
@@ -89,9 +91,17 @@ const inner = (/** @type {HTMLElement} */ cell) => /** @type {HTMLElement} */ (c
 
 const marked = (/** @type {Omit<Mark, 'row' | 'column'>} */ mark, /** @type {string} */ text) => (mark.level ? `${markOf(mark)}\u00a0${text}` : text);
 
+/**
+ * A row is known by its first cell and its other words, since its numbers may change at any time.
+ * @param {Data} data
+ */
+function namesOf({ items, rows = items, numeric }) {
+  return rows.map((row) => row.filter((_, column) => column === 0 || !numeric[column]).join('\t'));
+}
+
 /** @param {Data} data */
-function cellsOf({ items, rows = items, marks }) {
-  const cells = rows.map((row) => row.map((text) => ({ text })));
+function cellsOf({ items, rows = items, amounts = [], marks }) {
+  const cells = rows.map((row, index) => row.map((text, column) => ({ text: amounts[index]?.includes(column) ? grouped(text) : text })));
   for (const mark of marks) {
     const cell = cells[mark.row]?.[mark.column];
     if (cell) Object.assign(cell, mark, { text: marked(mark, mark.at === undefined ? cell.text : agoText(WIDE_AGE_MS)) });

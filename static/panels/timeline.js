@@ -7,7 +7,7 @@ import { brief, exactDuration, joined, t } from '../words.js';
 /**
  * @typedef {{ queue: string, type: string | null, due: number }} Job
  * @typedef {{ start: number, step_ms: number, counts: number[] }} Density
- * @typedef {{ items: Job[], total: number, overdue: number, later: number, density: Density | null }} Data
+ * @typedef {{ items: Job[], total: number, overdue: number, later: number, density: Density | null }} Data the frame names its paused and unknown queues
  */
 
 /** Longer than the time between two draws, so that the track never stands. */

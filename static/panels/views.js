@@ -4,7 +4,7 @@ import { add, find, rem, repeat, setAttribute, setStyle, setText } from '../dom.
 import { fitNames, fitNumber, widest } from '../fit.js';
 import { Pager } from '../pager.js';
 import { ROW_REM, clamp, fitRows, leastNameSize } from '../room.js';
-import { brief, count, joined, t } from '../words.js';
+import { brief, count, t } from '../words.js';
 
 /**
  * @typedef {object} Data
@@ -43,7 +43,7 @@ export function mount(content) {
     setStyle(content, '--ranking', `${clamp(0, top.length * ROW_HEIGHT_REM + 0.2, forRanking).toFixed(1)}rem`);
     if (hasChart) drawMinutes(chart, minutes);
     drawRanking(list, top, pager, now);
-    return { isEmpty: data.total + data.unreadable === 0 && !data.partial, summary: joined([data.partial && t('views.counting'), pager.summary]) };
+    return { isEmpty: data.total + data.unreadable === 0 && !data.partial, summary: data.partial ? t('views.counting') : '', caption: pager.summary };
   };
 }
 
@@ -82,6 +82,7 @@ function drawRanking(list, top, pager, now) {
   const names = fitNames(labels, { width: free, height, most: size, least: leastNameSize(free) });
   list.classList.toggle('has-bars', forBar >= LEAST_BAR_REM * unit);
   for (const [name, px] of Object.entries({ '--name': names.size, '--count': size, '--bar': forBar, '--counts': widest(counts, size, 500) })) setStyle(list, name, `${px}px`);
+  pager.follow(top.map((page) => page.id));
   repeat(list, pager.turn(top, room, now), (row, page, index) => {
     setAttribute(row, 'data-page', page.id);
     setText(find(row, '.name'), names.texts[pager.first + index]);

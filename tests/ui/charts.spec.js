@@ -98,7 +98,7 @@ test('a donut follows a hash through one share, zeros and a negative value', asy
   await expect(part('.groove')).toBeVisible();
 
   redis.run('HSET', 'it', ...Array.from({ length: 12 }, (_, n) => [`Floor ${n}`, '10']).flat());
-  await expect(part('.called').last()).toHaveText('Other');
+  await expect(part('.called').last()).toHaveText('7 more');
 });
 
 test('a radar follows a hash, and draws fewer than three measures as bars', async ({ page, keywall, redis }) => {

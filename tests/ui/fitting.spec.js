@@ -34,7 +34,7 @@ test('at 1080p names take the free room, and numbers and notices are whole', asy
   await openFilled(page, keywall, redis, SETTINGS);
   for (const queue of QUEUES.slice(0, 2)) await expect(page.locator(`[data-queue=${queue}] .name`)).toHaveText(queue);
   await expect(page.locator('[data-page] .name').first()).toHaveText('/products/shoes/red');
-  await expect(page.locator(`[data-tile=${DEVICES[0]}] .value`)).toHaveText('101325.5');
+  await expect(page.locator(`[data-tile=${DEVICES[0]}] .value`)).toHaveText('101,325.5');
   await expect(page.locator('[data-item]').first()).toHaveText(NOTICE);
   await expect(page.locator('[data-scrolls]')).toHaveCount(0);
 });

@@ -56,6 +56,54 @@ cases('pages turn by the time that they were seen', 'pager.js', pagesSeen, [
   [6, [9e6, 0, 9e9], ['01', '01', '23']],
 ]);
 
+/** The cells that a table never shows, when it is drawn once a second, and each screen of its playlist has a height and a width. */
+const cellsMissed = async ({ Pager, noteAbsence }, [screens, seconds, leavesBetween]) => {
+  const { cellKeys } = await import(new URL('panels/table-layout.js', document.querySelector('script[src]').src));
+  const parts = (count, size) => Array.from({ length: Math.ceil(count / size) }, (_, part) => [...Array(count).keys()].slice(part * size, (part + 1) * size).map((index) => ({ index })));
+  const section = document.createElement('div');
+  const pager = new Pager(section, 8000);
+  const missed = new Set(cellKeys({ rows: parts(24, 24)[0], columns: parts(6, 6)[0] }));
+  for (let turn = 0; turn < 400; turn++) {
+    const [height, width] = screens[turn % screens.length];
+    const pages = parts(24, height).flatMap((rows) => parts(6, width).map((columns) => ({ rows, columns })));
+    for (let second = 0; second < seconds; second++) {
+      for (const key of cellKeys(pager.turnPages(pages, cellKeys, 1000 * (turn * seconds + second)))) missed.delete(key);
+    }
+    if (leavesBetween) noteAbsence(section);
+  }
+  return [...missed];
+};
+const PLAYLISTS = [[[20, 6], [4, 6]], [[10, 6], [5, 6], [7, 6]], [[3, 6], [11, 2]], [[5, 4], [5, 3], [23, 1]]];
+cases('every cell is shown, whatever the screens of a playlist', 'pager.js', cellsMissed,
+  PLAYLISTS.flatMap((screens) => [1, 8, 30].flatMap((seconds) => [[screens, seconds, false, []], [screens, seconds, true, []]])));
+
+/** Whether a list's last page shows, when its program keeps emptying it and filling it in steps. */
+const showsLastPage = ({ Pager }, [lengths]) => {
+  const pager = new Pager(document.createElement('div'), 8000);
+  const seen = new Set();
+  for (let now = 0; now < 200_000; now += 500) {
+    const rows = [...Array(lengths[(now / 500) % lengths.length]).keys()].map(String);
+    pager.follow(rows);
+    seen.add(pager.turn(rows, 4, now)[0]);
+  }
+  return seen.has('20');
+};
+cases('a list that is emptied and filled again gets to its last page', 'pager.js', showsLastPage, [
+  [[24, 24, 24, 24, 0], true],
+  [[24, 24, 24, 24, 24, 0, 3], true],
+  [[24, 24, 24, 24, 24, 24, 10], true],
+]);
+
+/** A step is a list's names, or `round` once all of them have been shown. */
+const restartsOf = ({ Restarts }, [steps]) => {
+  const restarts = new Restarts();
+  return steps.flatMap((step) => (step === 'round' ? (restarts.noteWholeRound() ?? []) : restarts.isDue([...step])));
+};
+cases('a replaced list starts again, but not for ever', 'restarts.js', restartsOf, [
+  [['abcd', 'abcd', 'dcba', 'xabc', 'ab', '', 'ab'], [false, false, false, false, false, false, false]],
+  [['ab', 'cd', 'ef', 'gh', 'round', 'ij'], [false, true, true, false, true]],
+]);
+
 cases('rows fill pages by their heights', 'panels/table-layout.js', ({ paginate }, row) => paginate(...row).map((page) => page.map(({ height }) => height)), [
   [[], 100, 4, 10, []],
   [[30, 30, 30, 30], 100, 9, 10, [[33, 33, 33], [33]]],
@@ -81,6 +129,15 @@ cases('a countdown keeps its hours', 'panels/timeline.js', ({ countdown }, [ms])
   [86399_500, '1 d'],
   [47 * 3600e3, '1 d 23 h'],
   [400.5 * 86400e3, '400 d'],
+]);
+
+cases('only the number that a text starts with is grouped', 'words.js', ({ grouped }, [text]) => grouped(text), [
+  ['999', '999'],
+  ['+1234.5678', '+1,234.5678'],
+  ['1284600 m³ in 2027', '1,284,600 m³ in 2027'],
+  ['1250%', '1,250%'],
+  ['2027-01-31', '2027-01-31'],
+  ['0123', '0123'],
 ]);
 
 cases('zero has no sign', 'rows.js', ({ textOf }, [value, text]) => textOf({ value, text }, 0), [

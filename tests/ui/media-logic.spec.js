@@ -45,6 +45,27 @@ test('malformed geometry gives nothing, and a label lies inside its largest part
   }
 });
 
+test('a label is nearer to its own pin than to any other, or has a line that shows and that no label hides', () => {
+  let seed = 7;
+  const random = () => (seed = (seed * 16807) % 2147483647) / 2147483647;
+  const room = { width: 900, height: 500, rem: 16, groundArea: 900 * 500 };
+  const endOf = ({ left, top, width, height }, { x, y }) => ({ x: Math.max(left, Math.min(x, left + width)), y: Math.max(top, Math.min(y, top + height)) });
+  const distance = (box, pin) => Math.hypot(endOf(box, pin).x - pin.x, endOf(box, pin).y - pin.y);
+  for (const [count, spread] of [[6, 0.2], [20, 0.5], [40, 1], [150, 1]]) {
+    const pins = Array.from({ length: count }, () => ({ x: 900 * spread * random(), y: 500 * spread * random(), width: 110, height: 48, rank: 0 }));
+    for (const page of placeLabels(pins, room)) {
+      for (const [index, box] of page) {
+        const own = pins[index];
+        const end = endOf(box, own);
+        const isNearest = pins.every((pin) => pin === own || distance(box, pin) > distance(box, own));
+        expect(isNearest || distance(box, own) >= 2 * room.rem, `label ${index} of ${count}`).toBe(true);
+        const line = [0, 0.25, 0.5, 0.75].map((share) => ({ x: own.x + share * (end.x - own.x), y: own.y + share * (end.y - own.y) }));
+        expect([...page.values()].filter((other) => line.some((point) => distance(other, point) === 0)), `line ${index} of ${count}`).toEqual([]);
+      }
+    }
+  }
+});
+
 test('labels never meet, each has a page, and the worst is on every page', () => {
   let seed = 1;
   const random = () => (seed = (seed * 16807) % 2147483647) / 2147483647;

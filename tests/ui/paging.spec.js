@@ -25,6 +25,61 @@ for (const [name, every, turn] of [['keeps step with the pages', '2s', '1s'], ['
   });
 }
 
+for (const [kind, selector, areas] of [['table', '[data-item]', '["p", ".", "."]'], ['bars', '.called', '["p", ".", ".", "."]'], ['notice', '.sheet li', '["p", ".", "."]']]) {
+  test(`a ${kind} on two screens of different sizes shows its last rows`, async ({ page, keywall, redis }) => {
+    const names = numbered(24, 'item');
+    if (kind === 'bars') redis.run('ZADD', 'rows', ...names.flatMap((name, n) => [`${100 - n}`, name]));
+    else redis.run('RPUSH', 'rows', ...names);
+    const wall = await keywall(`playlist = { screens = ["large", "away", "small", "away"], every = "500ms" }
+      screens.large = { areas = ["p", "."], rows = [3, 1] }
+      screens.small.areas = ${areas}
+      screens.away.areas = ["timeline"]
+      panels.p = { kind = "${kind}", key = "rows", turn_every = "1h" }`);
+    await open(page, wall.url);
+    await expectToSee(page, selector, names);
+  });
+}
+
+test('a replaced list starts from its first row', async ({ page, keywall }) => {
+  const wall = await keywall('panels.featured.turn_every = "2s"');
+  await wall.send('lists/featured', numbered(40, 'old'), 'PUT');
+  await open(page, wall.url);
+  await expect(page.locator('[data-item]').first()).toHaveText('old-5');
+  const firstNew = page.waitForFunction(() => document.querySelector('[data-item]').textContent.match(/new-\d+/)?.[0]);
+  await wall.send('lists/featured', numbered(40, 'new'), 'PUT');
+  expect(await (await firstNew).jsonValue()).toBe('new-1');
+});
+
+test('a replaced ticker starts from its first text', async ({ page, keywall, redis }) => {
+  redis.run('SET', 'news', JSON.stringify([...'abcdefgh']));
+  await open(page, (await keywall('screens.s.areas = ["notice"]\npanels.notice = { key = "news", style = "ticker" }')).url);
+  await expect(page.locator('.ticker span').first()).not.toHaveText('a');
+  const firstNew = page.waitForFunction(() => document.querySelector('.ticker span').textContent.match(/[A-H]/)?.[0]);
+  redis.run('SET', 'news', JSON.stringify([...'ABCDEFGH']));
+  expect(await (await firstNew).jsonValue()).toBe('A');
+});
+
+test('a list that is replaced all the time still gets to its last page', async ({ page, keywall }) => {
+  const wall = await keywall('panels.featured.turn_every = "1s"');
+  await open(page, wall.url);
+  let version = 0;
+  await expect.poll(async () => {
+    await wall.send('lists/featured', numbered(16, `v${version++}`), 'PUT');
+    return panel(page, 'featured').locator('.summary').textContent();
+  }, { intervals: [200] }).toBe('4 / 4');
+});
+
+test('an item with other fields shows them, or is counted if `columns` keeps them off the wall', async ({ page, keywall }) => {
+  const wall = await keywall('screens.s.areas = ["featured named"]\npanels.named = { kind = "table", columns = ["title", "price"] }');
+  await wall.send('lists/featured', [{ title: 'Tea', price: 3, size: 'L' }, { headline: 'Closed on Monday', by: 'Ann' }, {}], 'PUT');
+  await open(page, wall.url);
+  await expect(panel(page, 'featured').locator('[data-item]')).toHaveText(['Tea3L', 'Closed on Monday · Ann']);
+  await expect(panel(page, 'featured').locator('.note')).toHaveText("1 unreadable: a row has none of the table's columns");
+  await expect(panel(page, 'named').locator('[data-item]')).toHaveText(['Tea3']);
+  await expect(panel(page, 'named').locator('.note')).toHaveText("2 unreadable: a row has none of the table's columns");
+  await expect(page.locator('.summary')).toHaveText(['', '']);
+});
+
 test('a page size beyond the room makes more pages', async ({ page, keywall }) => {
   const wall = await keywall('panels.featured = { page_size = 50, turn_every = "1s" }');
   await wall.send('lists/featured', numbered(50, 'item'), 'PUT');

@@ -40,7 +40,7 @@ test('a flood repaints a few times a second and ends on the last value', async (
     new MutationObserver(() => window.paints++).observe(document.querySelector('.readings'), { subtree: true, childList: true });
   });
   for (let value = 1; value <= 1500; value++) await wall.send('readings', { device: 'a', value });
-  await expect(page.locator('[data-row] .value').first()).toHaveText('1500');
+  await expect(page.locator('[data-row] .value').first()).toHaveText('1,500');
   const { paints, seconds } = await page.evaluate(() => ({ paints: window.paints, seconds: (performance.now() - window.since) / 1000 }));
   expect(paints).toBeLessThanOrEqual(5 * seconds + 2);
 });

@@ -3,7 +3,11 @@
 import { add, keep, setStyle, setText } from '../../dom.js';
 import { textWidth } from '../../fit.js';
 
-/** @typedef {{ width: number, height: number, rem: number }} Room */
+/**
+ * @typedef {{ width: number, height: number, rem: number }} Room
+ * `start` and `end` count the letters of all the texts, without the spaces that a cut may drop.
+ * @typedef {{ texts: string[], start: number, end: number }} Page
+ */
 
 /** In rem. */
 const [LARGEST, LARGEST_IN_LIST, LARGEST_PAGED, ROW] = [6, 3.5, 2.5, 1.625];
@@ -75,7 +79,7 @@ function split(sheet, text, size, height) {
  * @param {HTMLElement} sheet which is left holding a trial
  * @param {string[]} items
  * @param {Room} room
- * @returns {{ size: number, pages: string[][] }}
+ * @returns {{ size: number, pages: Page[] }}
  */
 export function paginate(sheet, items, { width, height, rem }) {
   /** @type {(texts: string[], size: number, mayBreakWords?: boolean) => boolean} */
@@ -97,7 +101,7 @@ export function paginate(sheet, items, { width, height, rem }) {
   for (const [floor, mayBreakWords] of /** @type {const} */ ([[row, false], [least, true]])) {
     const most = Math.min(largest, (mayBreakWords ? LARGEST_PAGED : isLone ? LARGEST : LARGEST_IN_LIST) * rem);
     const size = greatest(floor, most, (size) => fitsAt(items, size, mayBreakWords));
-    if (fitsAt(items, size, mayBreakWords)) return { size, pages: [items] };
+    if (fitsAt(items, size, mayBreakWords)) return { size, pages: numbered([items]) };
   }
 
   const longest = [...items].sort((a, b) => b.length - a.length).slice(0, 3);
@@ -121,5 +125,28 @@ export function paginate(sheet, items, { width, height, rem }) {
     pages.push(...parts.map((part) => [part]));
     isOpen = parts.length === 1;
   }
-  return { size, pages };
+  return { size, pages: numbered(pages) };
+}
+
+/**
+ * @param {string[][]} pages
+ * @returns {Page[]}
+ */
+function numbered(pages) {
+  let end = 0;
+  return pages.map((texts) => {
+    const start = end;
+    end += texts.join('').replace(/\s/g, '').length;
+    return { texts, start, end };
+  });
+}
+
+/**
+ * A number for each letter of a page, which is the same wherever the texts are cut.
+ * @param {Page} page
+ */
+export function letterKeys({ start, end }) {
+  const keys = [];
+  for (let key = start; key < end; key++) keys.push(key);
+  return keys;
 }

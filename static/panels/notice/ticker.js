@@ -1,6 +1,7 @@
 // A belt of texts that moves at one pace. It holds only what is in view or about to be, however much there is.
 
 import { add, setStyle, setText } from '../../dom.js';
+import { Restarts } from '../../restarts.js';
 import { SCROLL_ID } from '../../scroll.js';
 
 /** About six letters, or three Chinese characters. */
@@ -18,6 +19,7 @@ export class Ticker {
     this.key = '';
     /** The index of the item at the belt's head. */
     this.first = 0;
+    this.restarts = new Restarts();
     /** @type {number[]} */
     this.widths = [];
     /** @type {{ animation: Animation, from: number, speed: number } | undefined} */
@@ -25,13 +27,18 @@ export class Ticker {
   }
 
   /**
-   * New texts take the places of the old, and the belt goes on from where it is.
+   * New texts take the places of the old, and the belt goes on from where it is. A replaced list starts from its top.
    * @param {string[]} items
    * @param {import('./pages.js').Room} room
    */
   draw(items, { width, height, rem }) {
     this.element.toggleAttribute('hidden', !items.length);
     if (!items.length) return this.stop();
+    // A text in which only a number has changed is still the same text.
+    if (this.restarts.isDue(items.map((item) => item.replace(/[\d,.]+/g, '0')))) {
+      this.stop();
+      this.first = 0;
+    }
     const { belt, run } = this;
     const size = Math.ceil(Math.max(rem, Math.min(height * 0.7, width / 10, 3.5 * rem)));
     const speed = EMS_A_SECOND * size;
@@ -47,6 +54,7 @@ export class Ticker {
     for (; this.widths.length && x + this.widths[0] < 0; this.first = (this.first + 1) % items.length) {
       x += this.widths.shift() ?? 0;
       belt.firstElementChild?.remove();
+      if (this.first === items.length - 1) this.restarts.noteWholeRound();
     }
     for (let end = this.widths.reduce((sum, each) => sum + each, x); end < width + AHEAD_SECONDS * speed; ) {
       const span = belt.children[this.widths.length] ?? Object.assign(add(belt, 'span'), { dir: 'auto' });
@@ -78,6 +86,6 @@ export class Ticker {
     if (!this.run) return;
     this.run.animation.cancel();
     this.belt.textContent = '';
-    Object.assign(this, { run: undefined, key: '', first: 0, widths: [] });
+    Object.assign(this, { run: undefined, key: '', widths: [] });
   }
 }

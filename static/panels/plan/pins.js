@@ -3,6 +3,7 @@
 import { add, keep, setAttribute, setOrHide, setStyle, setText } from '../../dom.js';
 import { fitNames, shorten, textWidth } from '../../fit.js';
 import { markOf, textOf } from '../../rows.js';
+import { endOf } from './leaders.js';
 import { covers, placeLabels } from './placing.js';
 
 /** @typedef {import('../plan.js').Spot} Spot */
@@ -27,9 +28,10 @@ export class Pins {
 
   /** @param {HTMLElement} field */
   constructor(field) {
-    this.leaders = add(add(field, 'svg'), 'path');
     this.dots = add(field, 'div');
     this.tags = add(field, 'div');
+    const leaders = add(field, 'svg');
+    this.leaders = [add(leaders, 'path', 'leader-edge'), add(leaders, 'path', 'leader')];
     this.placed = FORMS.map(() => ({ key: '', pages: /** @type {ReturnType<typeof placeLabels>} */ ([]) }));
   }
 
@@ -46,7 +48,7 @@ export class Pins {
     const large = spots.length <= 100 ? this.layOut(0, spots, room, unit, now) : undefined;
     const isRoomy = large?.pages[0].size === spots.length && [...large.pages[0]].every(([index, box]) => !spots[index].isRegion || covers(box, spots[index]));
     const { form, texts, pages } = large && isRoomy ? large : this.layOut(1, spots, room, unit, now);
-    const shown = [...pager.turn(pages, 1, now)[0]].sort(([a], [b]) => a - b);
+    const shown = [...(pager.turnPages(pages, (page) => [...page.keys()], now) ?? [])].sort(([a], [b]) => a - b);
 
     const makeTag = () => {
       const tag = add(this.tags, 'p', 'tag');
@@ -65,17 +67,16 @@ export class Pins {
     });
 
     // A line runs from each pin to the nearest point of its label. A label that lies on its region needs none.
-    const ends = new Map(shown.map(([index, { left, top, width, height }]) => {
-      const { x, y } = spots[index];
-      return [spots[index], [Math.max(left, Math.min(x, left + width)), Math.max(top, Math.min(y, top + height))]];
-    }));
-    const apart = new Map([...ends].filter(([{ x, y }, end]) => x !== end[0] || y !== end[1]));
-    setAttribute(this.leaders, 'd', [...apart].map(([{ x, y }, end]) => `M${x},${y} ${end}`).join(''));
+    const ends = new Map(shown.map(([index, box]) => [spots[index], endOf(box, spots[index])]));
+    const apart = new Map([...ends].filter(([{ x, y }, end]) => x !== end.x || y !== end.y));
+    const lines = [...apart].map(([{ x, y }, end]) => `M${x},${y} ${end.x},${end.y}`).join('');
+    for (const path of this.leaders) setAttribute(path, 'd', lines);
     const dotted = spots.filter((spot) => !spot.isRegion || apart.has(spot));
     keep(this.dots, dotted.length, () => add(this.dots, 'i', 'pin')).forEach((dot, nth) => {
       const spot = dotted[nth];
       setAttribute(dot, 'data-level', levelOf(spot));
       dot.classList.toggle('is-minor', Boolean(spot.isRegion) || !(ends.has(spot) || spot.item.level));
+      dot.classList.toggle('is-tied', apart.has(spot));
       setStyle(dot, 'left', `${spot.x}px`);
       setStyle(dot, 'top', `${spot.y}px`);
     });

@@ -1,5 +1,6 @@
-// Where labels go, so that none covers another. Pure, and in px.
+// Where labels go, so that none covers another, and each is plainly its own pin's. Pure, and in px.
 
+import { hasVisibleLine, isNearestToOwn, pointsOfLine } from './leaders.js';
 import { Taken } from './taken.js';
 
 /**
@@ -12,6 +13,8 @@ import { Taken } from './taken.js';
 const SIDES = [[0, -1], [1, 0], [-1, 0], [0, 1], [1, -1], [-1, -1], [1, 1], [-1, 1]];
 /** How far from its pin a label may stand, in rem. */
 const REACHES = [0.9, 2.4, 4.5];
+/** How many of the nearest free places are searched for one that hides nothing. */
+const NEAREST_PLACES = 30;
 
 /** @type {(wish: Wish, room: Room, left: number, top: number) => Box} */
 const boxAt = ({ width, height }, room, left, top) =>
@@ -41,7 +44,8 @@ function anywhere(wish, room) {
 
 /**
  * Pages of labels, by the index of their wish. The worst news is on every page, up to a third of the room, and
- * the rest take turns. A label is on no page only if the room cannot hold it beside the worst.
+ * the rest take turns. A label is nearer to its own pin than to any other, or stands far enough for its line to show.
+ * A label is on no page only if the room cannot hold it beside the worst.
  * @param {Wish[]} wishes
  * @param {Room} room
  * @returns {Map<number, Box>[]}
@@ -55,30 +59,52 @@ export function placeLabels(wishes, room) {
   for (const wish of wishes.filter(({ isRegion }) => !isRegion)) {
     for (const taken of wish.rank ? [pins, alarms] : [pins]) taken.add(pinOf(wish), 0.6 * room.rem);
   }
-  // Covering an ordinary pin is a last resort.
+  /** @type {(box: Box, wish: Wish) => boolean} */
+  const needsNoLine = (box, wish) => (covers(box, wish) ? Boolean(wish.isRegion) : isNearestToOwn(box, wish, wishes, room.rem));
+  /** @type {(box: Box, wish: Wish, taken: Taken) => boolean} */
+  const lineMeets = (box, wish, taken) => pointsOfLine(box, wish, room.rem).some((point) => taken.meets(point));
+  // A line through an ordinary pin is a poor place, and covering one is a last resort.
   const choices = wishes.map((wish) => {
-    const boxes = near(wish, room).filter((box) => !alarms.meets(box));
-    const clear = boxes.filter((box) => !pins.meets(box));
-    return isCrowded || !clear.length ? [...new Set([...clear, ...boxes])] : clear;
+    const beside = near(wish, room).filter((box) => !alarms.meets(box));
+    const plain = beside.filter((box) => needsNoLine(box, wish));
+    const tied = beside.filter((box) => hasVisibleLine(box, wish, room.rem));
+    const clear = [...plain, ...tied].filter((box) => !pins.meets(box) && !lineMeets(box, wish, pins));
+    return [...new Set(isCrowded || !clear.length ? [...clear, ...plain, ...tied] : clear)];
   });
 
   /** @type {Map<number, Box>} */
   const always = new Map();
   let [page, turning] = [always, new Taken()];
+  /** @type {(box: Box) => boolean} */
+  const isFree = (box) => !fixed.meets(box) && !turning.meets(box);
+  /** @type {(box: Box, wish: Wish) => boolean} */
+  const isLineFree = (box, wish) => pointsOfLine(box, wish, room.rem).every(isFree);
+
+  /** @type {(wish: Wish) => Box | undefined} */
+  const bestAnywhere = (wish) => {
+    const free = anywhere(wish, room).filter(isFree);
+    const tied = free.filter((box) => hasVisibleLine(box, wish, room.rem));
+    const nearest = tied.slice(0, NEAREST_PLACES).filter((box) => isLineFree(box, wish));
+    return nearest.find((box) => !pins.meets(box) && !lineMeets(box, wish, pins))
+      ?? nearest.find((box) => !alarms.meets(box))
+      ?? tied.find((box) => !alarms.meets(box))
+      ?? tied[0]
+      ?? free.find((box) => covers(box, wish) || needsNoLine(box, wish));
+  };
+
   /** @type {(index: number, reach: 'on' | 'near' | 'anywhere') => boolean} */
   const place = (index, reach) => {
-    const [wish, taken] = [wishes[index], page === always ? fixed : turning];
-    const isFree = (/** @type {Box} */ box) => !fixed.meets(box) && !turning.meets(box);
+    const wish = wishes[index];
     if (reach !== 'anywhere' && turning.meets(pinOf(wish))) return false;
-    let box = choices[index].find((each) => (reach !== 'on' || !wish.isRegion || covers(each, wish)) && isFree(each));
-    if (!box && reach === 'anywhere') {
-      const free = anywhere(wish, room).filter(isFree);
-      box = free.slice(0, 30).find((each) => !pins.meets(each)) ?? free.find((each) => !alarms.meets(each)) ?? free[0];
-    }
+    const isInReach = (/** @type {Box} */ box) => reach !== 'on' || !wish.isRegion || covers(box, wish);
+    const beside = choices[index].find((box) => isInReach(box) && isFree(box) && isLineFree(box, wish));
+    const box = beside ?? (reach === 'anywhere' ? bestAnywhere(wish) : undefined);
     if (!box) return false;
     page.set(index, box);
+    const taken = page === always ? fixed : turning;
     taken.add(box, 0.2 * room.rem);
     taken.add(pinOf(wish), 0.4 * room.rem);
+    for (const point of pointsOfLine(box, wish, room.rem)) taken.add(point, 0.25 * room.rem);
     return true;
   };
 

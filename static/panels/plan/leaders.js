@@ -1,0 +1,71 @@
+// The lines that tie labels to their pins, and whether it is plain which pin a label is about. Pure, and in px.
+
+/**
+ * @typedef {import('./placing.js').Box} Box
+ * @typedef {{ x: number, y: number }} Point
+ */
+
+/** In rem. A pin hides the first 0.65 of its line, and what is left of a shorter one is lost from afar. */
+const LEAST_LINE = 2;
+/** In rem. By how much a label with no such line must be nearer to its own pin than to any other. */
+const LEAD = 0.6;
+/** In rem. Where a line leaves its pin, and how far apart the points are that stand for it. */
+const PIN_RADIUS = 0.7;
+const STEP = 0.4;
+
+/**
+ * The point of a label that is nearest to its pin, where its line ends.
+ * @param {Box} box
+ * @param {Point} pin
+ * @returns {Point}
+ */
+export function endOf({ left, top, width, height }, { x, y }) {
+  return { x: Math.max(left, Math.min(x, left + width)), y: Math.max(top, Math.min(y, top + height)) };
+}
+
+/**
+ * @param {Box} box
+ * @param {Point} pin
+ */
+export function distance(box, pin) {
+  const end = endOf(box, pin);
+  return Math.sqrt((end.x - pin.x) ** 2 + (end.y - pin.y) ** 2);
+}
+
+/**
+ * @param {Box} box
+ * @param {Point} own
+ * @param {Point[]} pins all of them, with `own`
+ * @param {number} rem
+ */
+export function isNearestToOwn(box, own, pins, rem) {
+  const reach = distance(box, own) + LEAD * rem;
+  return !pins.some((pin) => pin !== own && distance(box, pin) < reach);
+}
+
+/**
+ * @param {Box} box
+ * @param {Point} own
+ * @param {number} rem
+ */
+export function hasVisibleLine(box, own, rem) {
+  return distance(box, own) >= LEAST_LINE * rem;
+}
+
+/**
+ * Points along the part of a line that shows, each as a box of no size.
+ * @param {Box} box
+ * @param {Point} own
+ * @param {number} rem
+ * @returns {Box[]}
+ */
+export function pointsOfLine(box, own, rem) {
+  const end = endOf(box, own);
+  const length = distance(box, own);
+  const points = [];
+  for (let along = PIN_RADIUS * rem; along < length; along += STEP * rem) {
+    const share = along / length;
+    points.push({ left: own.x + share * (end.x - own.x), top: own.y + share * (end.y - own.y), width: 0, height: 0 });
+  }
+  return points;
+}
