@@ -18,9 +18,10 @@ pub use meaning::Meaning;
 pub use number::{number_in, plain};
 pub use profile::{Labels, MetricInfo, Profile, Rules, cell};
 pub use row::{Field, Row, Rows, Shape, text_of};
-pub use steps::{Filter, Reduce, Steps, Wanted, filter_on, keeps, reduce};
+pub use steps::{Filter, Reduce, Steps, filter_on, keeps, reduce};
 pub(crate) use style::styled;
 pub use style::{Format, Shown, States, Style};
+pub use wanted::Wanted;
 
 /// At most `max_bytes` of `text`, with a sign if any was cut.
 pub fn shortened(text: &str, max_bytes: usize) -> String {

@@ -87,6 +87,7 @@ pub enum Format {
     Ago,
     Percent,
     Mask,
+    Text,
 }
 
 pub type States = BTreeMap<String, State>;
@@ -228,6 +229,7 @@ impl Style {
         let mut shown = match self.number(cell) {
             _ if cell.is_null() => return Shown::default(),
             _ if self.format == Some(Format::Mask) => Shown::of_text(&masked(&text_of(cell))),
+            _ if self.format == Some(Format::Text) => Shown::of_text(&text_of(cell)),
             Some(number) if !is_serial(cell) || self.decimals.is_some() || self.scale.is_some() => {
                 Shown {
                     value: to_json(cell, number),
@@ -276,7 +278,7 @@ impl Style {
             Format::Time => "%H:%M:%S",
             Format::Date => "%Y-%m-%d",
             Format::Datetime | Format::Ago => "%Y-%m-%d %H:%M:%S",
-            Format::Percent | Format::Mask => return None,
+            Format::Percent | Format::Mask | Format::Text => return None,
         };
         let at = decoder.time_or_date(cell)?;
         let local = decoder.zone.to_datetime(jiff::Timestamp::from_millisecond(at).ok()?);
@@ -378,6 +380,7 @@ mod tests {
             ),
             ("format = 'datetime'", json!("never"), "never", json!("never")),
             ("format = 'mask'", json!(13_800_138_000_i64), "138****8000", json!("138****8000")),
+            ("format = 'text'", json!(1203), "1203", json!("1203")),
             ("format = 'mask'", json!("张三丰"), "张*丰", json!("张*丰")),
             ("format = 'mask'", json!("李四"), "李*", json!("李*")),
             (
