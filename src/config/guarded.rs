@@ -42,6 +42,7 @@ const NAMES: &[&str] = &[
 ];
 /// UTF-8's, and what is left of another encoding's.
 const BYTE_ORDER_MARKS: [char; 2] = ['\u{feff}', char::REPLACEMENT_CHARACTER];
+const LONG_TEXT_QUOTES: [&str; 2] = ["\"\"\"", "'''"];
 
 /// The guarded settings of a file, each as it is written, in sorted order.
 #[derive(PartialEq)]
@@ -52,19 +53,17 @@ impl GuardedSettings {
         let mut settings = Vec::new();
         let mut lines = text.lines().map(|line| line.trim_start_matches(BYTE_ORDER_MARKS).trim());
         while let Some(line) = lines.next() {
-            // A name may have been typed with spaces in it, or with no `=` after it.
-            let first_word = line.split_whitespace().next().unwrap_or_default();
-            if !is_guarded(&name_in(line)) && !is_guarded(&name_in(first_word)) {
+            if !names_in(line).iter().any(|name| is_guarded(name)) {
                 continue;
             }
             let mut setting = line.to_owned();
-            // A list may go on over several lines.
-            let mut open_brackets = brackets_opened_by(line);
-            while open_brackets > 0
+            let mut open = Open::default();
+            open.read(line);
+            while open.goes_on()
                 && let Some(next) = lines.next()
             {
                 setting.extend(["\n", next]);
-                open_brackets += brackets_opened_by(next);
+                open.read(next);
             }
             settings.push(setting);
         }
@@ -74,18 +73,60 @@ impl GuardedSettings {
 
     /// The data folder, as the file writes it.
     pub fn data_dir(&self) -> Option<PathBuf> {
-        let setting = self.0.iter().find(|setting| name_in(setting) == plain_name("data_dir"))?;
+        let setting =
+            self.0.iter().find(|setting| first_name(setting) == plain_name("data_dir"))?;
         let table: toml::Table = setting.parse().ok()?;
         Some(table.values().next()?.as_str()?.into())
     }
 }
 
-/// The name that a line starts with. It is empty for a comment and for a table's heading.
-fn name_in(line: &str) -> String {
-    let is_in_name = |sign: &char| sign.is_ascii_alphabetic() || "_- ".contains(*sign);
-    let name: String =
-        line.trim_start_matches(['"', '\'']).chars().take_while(is_in_name).collect();
+/// What the lines of one setting have opened and not yet closed: a list, or a long text.
+#[derive(Default)]
+struct Open {
+    brackets: isize,
+    long_text_quotes: usize,
+}
+
+impl Open {
+    fn read(&mut self, line: &str) {
+        self.brackets += line.matches('[').count() as isize - line.matches(']').count() as isize;
+        for quote in LONG_TEXT_QUOTES {
+            self.long_text_quotes += line.matches(quote).count();
+        }
+    }
+
+    fn goes_on(&self) -> bool {
+        self.brackets > 0 || self.long_text_quotes % 2 == 1
+    }
+}
+
+/// Whatever may be meant as a name: what the line starts with, and the word before any `=`.
+/// A word too many can only keep keywall from using the copy.
+fn names_in(line: &str) -> Vec<String> {
+    // Curly quotes and invisible characters come along when a line is pasted.
+    let line: String = line.replace('＝', "=").chars().filter(char::is_ascii).collect();
+    if line.trim_start().starts_with('#') {
+        return Vec::new();
+    }
+    // A name may have been typed with spaces in it, or with no `=` after it.
+    let first_word = line.split_whitespace().next().unwrap_or_default();
+    let mut names = vec![first_name(&line), first_name(first_word)];
+    for (equals, _) in line.match_indices('=') {
+        let before = line[..equals].trim_end_matches(['"', '\'', ' ', '\t']);
+        let name = before.rsplit(|sign| !is_in_word(sign)).next().unwrap_or_default();
+        names.push(plain_name(name));
+    }
+    names
+}
+
+fn first_name(line: &str) -> String {
+    let signs = line.trim_start_matches(['"', '\'', '[']).chars();
+    let name: String = signs.take_while(|sign| is_in_word(*sign) || *sign == ' ').collect();
     plain_name(&name)
+}
+
+fn is_in_word(sign: char) -> bool {
+    sign.is_ascii_alphabetic() || sign == '_' || sign == '-'
 }
 
 fn is_guarded(name: &str) -> bool {
@@ -96,10 +137,6 @@ fn is_guarded(name: &str) -> bool {
             && strsim::damerau_levenshtein(name, &guarded) <= most_slips
     };
     WORDS.iter().any(|word| name.contains(word)) || NAMES.iter().any(is_near)
-}
-
-fn brackets_opened_by(line: &str) -> isize {
-    line.matches('[').count() as isize - line.matches(']').count() as isize
 }
 
 #[cfg(test)]
@@ -129,6 +166,12 @@ mod tests {
             "listen localhost:80",
             "lisen = 80",
             "tls.cert = 'a.pem'",
+            "theme = 'dark'view_token = 'v'",
+            "“view_token” = 'v'",
+            "access.view_token = 'v'",
+            "access = { view_token = 'v' }",
+            "[view_token]",
+            "\u{200b}view_\u{200b}token = 'v'",
         ];
         let before = added.map(|line| format!("{line}\n{GOOD}"));
         let in_a_table = added.map(|line| format!("{GOOD}{line}"));
@@ -140,6 +183,12 @@ mod tests {
         for text in before.iter().chain(&in_a_table).chain(&edited) {
             assert!(GuardedSettings::find_in(text) != GuardedSettings::find_in(GOOD), "{text}");
         }
+    }
+
+    #[test]
+    fn a_change_inside_a_long_text_is_found() {
+        let with = |token: &str| GuardedSettings::find_in(&format!("view_token = '''\n{token}'''"));
+        assert!(with("old") != with("new"));
     }
 
     #[test]

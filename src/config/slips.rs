@@ -7,23 +7,25 @@ use serde_json::{Map, Value as Json};
 
 use super::Fault;
 use crate::model::plain_name;
+use crate::rows::Wanted;
 use crate::wall::Document;
 
 /// The tables and lists, below a section's entry, whose own entries have formats and limits.
 const STYLED_PARTS: [&str; 2] = ["metrics", "columns"];
 
-/// Every slip in the document, each at its setting.
-pub fn slips_in(document: &Document) -> Vec<Fault> {
+/// Every slip in the document, each at its setting. An entry that the `file` overrules has no
+/// effect, and no form in which to mend it.
+pub fn slips_in(document: &Document, file: &Document) -> Vec<Fault> {
     let mut faults = Vec::new();
     for section in ["panels", "metrics", "devices", "groups", "mapping"] {
         if let Some(entries) = document.0.get(section) {
-            check_each(entries, &[section.to_owned()], &mut faults);
+            check_each(entries, &[section.to_owned()], file, &mut faults);
         }
     }
     faults
 }
 
-fn check_each(entries: &Json, path: &[String], faults: &mut Vec<Fault>) {
+fn check_each(entries: &Json, path: &[String], file: &Document, faults: &mut Vec<Fault>) {
     let named: Vec<(String, &Json)> = match entries {
         Json::Object(table) => table.iter().map(|(name, entry)| (name.clone(), entry)).collect(),
         Json::Array(list) => (0..).map(|index: usize| index.to_string()).zip(list).collect(),
@@ -31,15 +33,31 @@ fn check_each(entries: &Json, path: &[String], faults: &mut Vec<Fault>) {
     };
     for (name, entry) in named {
         let Some(settings) = entry.as_object() else { continue };
+        if file.overrules(&[path, std::slice::from_ref(&name)].concat(), entry) {
+            continue;
+        }
         let path_to = |setting: &str| [path, &[name.clone(), setting.to_owned()]].concat();
         for Slip { setting, message } in check(settings) {
             faults.push(Fault::new(path_to(setting), message.to_owned()));
         }
+        let filters = settings.get("where").and_then(Json::as_object).into_iter().flatten();
+        for (field, _) in filters.filter(|(_, wanted)| has_empty_range(wanted)) {
+            let message = "no number meets all the comparisons in this filter of `where`";
+            faults
+                .push(Fault::new([path_to("where"), vec![field.clone()]].concat(), message.into()));
+        }
         for part in STYLED_PARTS {
             if let Some(inner) = settings.get(part) {
-                check_each(inner, &path_to(part), faults);
+                check_each(inner, &path_to(part), file, faults);
             }
         }
+    }
+}
+
+fn has_empty_range(wanted: &Json) -> bool {
+    match wanted {
+        Json::Array(alternatives) => alternatives.iter().any(has_empty_range),
+        one => Wanted::from(one.clone()).is_empty_range(),
     }
 }
 
@@ -98,8 +116,12 @@ mod tests {
             ("devices.d.metrics.t.margin = -1", "devices.d.metrics.t.margin"),
             ("groups.g.metrics.t.max_rise = 0", "groups.g.metrics.t.max_rise"),
             ("mapping = [{ scale = 0.0 }]", "mapping.0.scale"),
+            ("panels.p.where = { t = '>= 30, < 20', h = '>= 5, <= 5' }", "panels.p.where.t"),
+            ("panels.p.where.t = ['> 1, < 1.5', '> 5, < 5']", "panels.p.where.t"),
+            ("metrics.in_file.scale = 0", ""),
         ] {
-            let faults = slips_in(&toml::from_str(settings).unwrap());
+            let file = toml::from_str("metrics.IN_FILE.scale = 1").unwrap();
+            let faults = slips_in(&toml::from_str(settings).unwrap(), &file);
             let paths: Vec<_> = faults.iter().map(|fault| fault.path.join(".")).collect();
             assert_eq!(paths.join(" "), expected, "{settings}");
         }

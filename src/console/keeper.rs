@@ -174,7 +174,7 @@ impl Keeper {
         }
         let uploads = gather(&self.store, &document, &[&uploads, held]).await?;
         block_in_place(|| base.with(&mut document, &uploads)).map_err(Refusal::Invalid)?;
-        if let Some(slip) = slips_in(&document).into_iter().next() {
+        if let Some(slip) = slips_in(&document, &base.entries).into_iter().next() {
             return Err(Refusal::Invalid(slip));
         }
         ensure_stored(&self.store, &uploads).await?;

@@ -17,6 +17,8 @@ pub struct Decoded {
     pub left_out: Vec<LeftOut>,
     /// How many more reasons there are than those.
     pub unlisted: usize,
+    /// A mapping names a field that the payload lacks, which may be a slip in the mapping.
+    pub lacks_mapped_field: bool,
     /// Whether it held readings before the user's filter ran.
     pub had_values: bool,
     /// Whether it was an object or an array, as against a bare value.
@@ -61,6 +63,7 @@ impl Decoded {
     }
 
     pub(super) fn leave_out(&mut self, reason: Reason, what: impl FnOnce() -> String) {
+        self.lacks_mapped_field |= reason == reasons::NOT_FOUND;
         let is_weightiest =
             || self.weightiest().is_none_or(|so_far| reason.weight > so_far.reason.weight);
         if (self.explains && self.left_out.len() < MAX_REASONS) || is_weightiest() {

@@ -16,8 +16,8 @@ pub async fn check(base: &Base, store: &Store, report: &mut Report) -> Option<Se
 }
 
 /// Notes the settings that nobody could mean.
-pub fn report_slips(document: &Document, advice: &str, report: &mut Report) {
-    for slip in slips_in(document) {
+pub fn report_slips(document: &Document, file: &Document, advice: &str, report: &mut Report) {
+    for slip in slips_in(document, file) {
         report.note(format!("this is probably a slip: {slip}"), advice);
     }
 }
@@ -27,7 +27,7 @@ async fn read(base: &Base, store: &Store, report: &mut Report) -> Result<Option<
         report.fine("nothing has been published in it");
         return Ok(None);
     };
-    report_slips(&document, "mend it in the console", report);
+    report_slips(&document, &base.entries, "mend it in the console", report);
     let uploads = gather(store, &document, &[]).await?;
     let (settings, faults) = match base.with_what_fits(&document, &uploads) {
         Ok((settings, faults)) => (Some(settings), faults),

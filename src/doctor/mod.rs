@@ -14,6 +14,7 @@ mod topics;
 use std::{path::Path, time::Duration};
 
 use crate::config::{Base, Settings, Source};
+use crate::wall::Document;
 pub use report::{Report, Section};
 
 const SERVICES_FILE: &str = "/etc/keywall/keywall.toml";
@@ -34,7 +35,12 @@ pub async fn examine(
     report: &mut Report,
 ) -> anyhow::Result<()> {
     check_settings(&base.source, &settings, report);
-    console::report_slips(&base.entries, "mend it in the settings file", report);
+    console::report_slips(
+        &base.entries,
+        &Document::default(),
+        "mend it in the settings file",
+        report,
+    );
     if settings.startup.redis.is_none() {
         storage::check(&settings.startup.data_folder(), report);
     }

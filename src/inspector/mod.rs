@@ -76,8 +76,13 @@ impl Inspector {
         watched::page(server, &queue.clone().located(server).await?, stage, page).await
     }
 
-    /// Looks through all of keywall's own queues.
+    /// Looks through all of keywall's own queues, and once more for a job that may just have moved.
     pub async fn search(&self, id: &str) -> Result<JobSearch> {
+        let first = self.search_once(id).await?;
+        if first.items.is_empty() { self.search_once(id).await } else { Ok(first) }
+    }
+
+    async fn search_once(&self, id: &str) -> Result<JobSearch> {
         let store = &self.connections.home.store;
         let mut found = JobSearch::default();
         for queue in &self.jobs.names().await? {

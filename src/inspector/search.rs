@@ -1,16 +1,16 @@
 //! Finds a job by its id, in whichever state it is.
 //!
 //! Jobs move while they are looked for. So the states are searched in the order in which a job
-//! passes through them, and once more if it may have gone back to an earlier one.
+//! passes through them. One that goes back to an earlier state can still be missed.
 
 use super::own::{self, SEARCHED_JOBS};
 use super::{ListedJob, Stage};
 use crate::model::{Name, Pointer};
 use crate::store::collections::Entry;
-use crate::store::{KeyType, Result, Store};
+use crate::store::{KeyType, Result, STEP_BYTES, Store};
 
 /// As many as the largest page of a listing.
-const READY_STEP: u64 = 100;
+const LONGEST_READY_STEP: u64 = 100;
 
 /// A search of one queue for one id.
 pub(super) struct Search<'a> {
@@ -24,22 +24,26 @@ pub(super) struct Search<'a> {
 #[derive(Default)]
 pub(super) struct Matches {
     pub jobs: Vec<(Stage, ListedJob)>,
-    /// Some state had more jobs than are searched.
+    /// Some state had more jobs than are searched, or could not be read.
     pub is_partial: bool,
 }
 
 impl Search<'_> {
+    /// A state that cannot be read makes the search partial, and does not end it.
     pub async fn run(&self) -> Result<Matches> {
-        let first = self.look_once().await?;
-        if first.jobs.is_empty() { self.look_once().await } else { Ok(first) }
-    }
-
-    async fn look_once(&self) -> Result<Matches> {
         let mut matches = Matches::default();
-        self.among_delayed(&mut matches).await?;
-        self.among_ready(&mut matches).await?;
-        self.among_active(&mut matches).await?;
-        self.among_dead(&mut matches).await?;
+        for stage in [Stage::Delayed, Stage::Ready, Stage::Active, Stage::Dead] {
+            let searched = match stage {
+                Stage::Delayed => self.among_delayed(&mut matches).await,
+                Stage::Ready => self.among_ready(&mut matches).await,
+                Stage::Active => self.among_active(&mut matches).await,
+                Stage::Dead => self.among_dead(&mut matches).await,
+            };
+            match searched {
+                Err(error) if error.is_outage() => return Err(error),
+                searched => matches.is_partial |= searched.is_err(),
+            }
+        }
         Ok(matches)
     }
 
@@ -73,10 +77,12 @@ impl Search<'_> {
     /// From the back, since each claim moves all the others to the front, and so past no reader.
     async fn among_ready(&self, matches: &mut Matches) -> Result<()> {
         let key = self.store.keys().queue(self.queue, "ready");
-        let length = self.store.length(&key, KeyType::List).await?;
-        for step in (0..length.min(SEARCHED_JOBS).div_ceil(READY_STEP)).rev() {
-            let first = (step * READY_STEP) as i64;
-            let (_, items) = self.store.list_run(&key, first, READY_STEP).await?;
+        let bulk = self.store.bulk(&key, KeyType::List).await?;
+        let length = bulk.length;
+        let step =
+            ((STEP_BYTES / bulk.mean_item_bytes().max(1)) as u64).clamp(1, LONGEST_READY_STEP);
+        for index in (0..length.min(SEARCHED_JOBS).div_ceil(step)).rev() {
+            let (_, items) = self.store.list_run(&key, (index * step) as i64, step).await?;
             if let Some(job) = items.iter().find_map(|item| self.if_meant(item)) {
                 matches.jobs.push((Stage::Ready, job));
                 return Ok(());

@@ -1,7 +1,9 @@
 //! When the mappings change, takes back the values that the old ones misread, and reads their
-//! messages again. A value that both read alike is left alone, with its use today.
+//! messages again. A value that both read alike is left alone, with its use today. So is one that
+//! the new mappings fail to read, since a slip in a mapping must lose nothing.
 
-use std::{collections::HashMap, sync::Arc, time::Duration};
+use std::collections::{HashMap, HashSet};
+use std::{sync::Arc, time::Duration};
 
 use serde::Deserialize;
 use tokio::{sync::watch, task::block_in_place, time::sleep};
@@ -9,7 +11,7 @@ use tracing::info;
 
 use super::devices::DeviceTracker;
 use super::originals::{Original, Originals};
-use crate::decode::Decoder;
+use crate::decode::{Decoded, Decoder};
 use crate::devices::{Correction, Corrections, Remedy};
 use crate::model::{Reading, Value};
 use crate::rows::Rules;
@@ -32,6 +34,8 @@ struct Misread {
     original: Arc<Original>,
     before: Vec<Reading>,
     after: Vec<Reading>,
+    /// The devices that are to lose a value.
+    corrected: HashSet<String>,
 }
 
 /// The names in an item of the readings list.
@@ -71,15 +75,17 @@ impl Remapping<'_> {
         self.remove_from_list(&corrections).await?;
         let removed = self.devices.fleet.correct(&corrections).await?;
         info!("the mappings changed, so values of {} device(s) were taken back", removed.len());
-        for Misread { original, before, mut after } in misread {
-            // A device that had been forgotten stays so.
-            let Some(came) = before.iter().find_map(|reading| removed.get(&reading.device)) else {
+        for Misread { original, before, mut after, corrected } in misread {
+            let Some(came) = corrected.iter().find_map(|device| removed.get(device)) else {
                 continue;
             };
+            // A device that had been forgotten stays so, also under a new name.
+            let none_was_forgotten = corrected.iter().all(|device| removed.contains_key(device));
             let read_before = by_names(&before);
             after.retain(|new| {
                 let old = read_before.get(&(&*new.device, &*new.metric));
-                old.is_none_or(|old| remedy_for(old, Some(new)) == Some(Remedy::Remove))
+                (none_was_forgotten || removed.contains_key(&new.device))
+                    && old.is_none_or(|old| remedy_for(old, Some(new)) == Some(Remedy::Remove))
             });
             after.iter_mut().for_each(|reading| reading.late = came.late);
             self.devices.hear(after, original.arrival, came.by_mqtt);
@@ -118,20 +124,26 @@ fn compare(
         }
         let read = |decoder: &Decoder| decoder.decode(original.message()).unwrap_or_default();
         let before = read(old).readings;
-        let after = read(new).readings;
+        let Decoded { readings: after, faults, lacks_mapped_field, .. } = read(new);
+        let has_failed = after.is_empty() || !faults.is_empty() || lacks_mapped_field;
         let read_anew = by_names(&after);
+        let mut corrected = HashSet::new();
         for (names, reading) in by_names(&before) {
             let of_device = corrections.entry(reading.device.clone()).or_default();
-            match remedy_for(reading, read_anew.get(&names).copied()) {
+            let anew = read_anew.get(&names).copied();
+            match remedy_for(reading, anew).filter(|_| anew.is_some() || !has_failed) {
                 Some(remedy) => {
+                    if remedy == Remedy::Remove {
+                        corrected.insert(reading.device.clone());
+                    }
                     let correction = Correction { arrival: original.arrival, remedy };
                     of_device.insert(reading.metric.clone(), correction);
                 }
                 None => _ = of_device.remove(&reading.metric),
             }
         }
-        if before != after {
-            misread.push(Misread { original, before, after });
+        if !corrected.is_empty() {
+            misread.push(Misread { original, before, after, corrected });
         }
     }
     corrections.retain(|_, of_device| !of_device.is_empty());

@@ -109,7 +109,7 @@ impl Jobs {
         let is_known = self.options.contains_key(name) || self.tended.lock().contains_key(name);
         Ok(is_known
             || self.names().await?.contains(name)
-            || self.store.queue(name).counts().await? != Counts::default())
+            || self.store.queue(name).has_jobs().await?)
     }
 
     /// Says that the queue has new ready or delayed jobs, sooner than a notification may.

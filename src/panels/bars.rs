@@ -37,7 +37,7 @@ impl Drawing for Bars {
     type Data = Items;
 
     fn prepare(&mut self, query: &mut Query, _: &mut Files) -> std::result::Result<(), String> {
-        query.check()
+        query.check_amounts()
     }
 
     fn want(&self, query: &Query, (): &()) -> Want {

@@ -4,7 +4,7 @@ use std::{collections::HashMap, sync::Arc};
 
 use serde::Serialize;
 
-use super::columns::{Column, MAX_COLUMNS, guess, with_panels_style};
+use super::columns::{Column, MAX_COLUMNS, guess, is_dull, with_panels_style};
 use super::{Query, View};
 use crate::rows::{Field, Format, Meaning, Row, Shape, Verdict, number_in, shortened, text_of};
 use crate::store::KeyType;
@@ -148,10 +148,10 @@ fn fit(row: &Arc<Row>, columns: &[Column], most_guessed: Option<usize>, query: &
             let fields = row.fields().take(MAX_COLUMNS).map(|(name, _)| Field::from(&name[..]));
             Fit::Own(fields.map(styled).collect())
         }
-        _ if columns.iter().any(|column| row.has(&column.field)) => Fit::Shared,
+        _ if columns.iter().any(|column| row.get(&column.field).is_some()) => Fit::Shared,
         _ => {
             let mut fields = guess(alone, most_guessed.unwrap_or(0));
-            fields.retain(|field| row.get(field).is_some());
+            fields.retain(|field| row.get(field).is_some() && !is_dull(field, alone));
             let own: Vec<_> = fields.into_iter().map(styled).collect();
             if own.is_empty() { Fit::Nothing } else { Fit::Foreign(own) }
         }

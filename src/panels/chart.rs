@@ -86,7 +86,7 @@ impl Drawing for Chart {
         if self.min.zip(self.max).is_some_and(|(min, max)| min >= max) {
             return Err("`max` must be above `min`".into());
         }
-        query.check()
+        query.check_amounts()
     }
 
     fn duties(&self) -> Duties {

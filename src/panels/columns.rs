@@ -76,6 +76,17 @@ fn is_id(name: &str) -> bool {
     name.eq_ignore_ascii_case("id") || name.ends_with("Id") || name.ends_with("_id")
 }
 
+/// Whether a field holds ids or links, which tell a passer-by nothing and may be private.
+pub fn is_dull(field: &Field, rows: &[Arc<Row>]) -> bool {
+    let is_link = |cell: &&Json| {
+        cell.as_str().is_some_and(|text| text.contains("://") && !text.trim().contains(' '))
+    };
+    let is_title = ["title", "name"].contains(&field.name());
+    is_id(field.name())
+        || (!is_title
+            && cells(rows, field).filter(is_link).count() * 2 > cells(rows, field).count())
+}
+
 /// The first `most` fields that a passer-by could read: no ids, links or class names.
 pub fn guess(rows: &[Arc<Row>], most: usize) -> Vec<Field> {
     let mut fields: Vec<Field> = Vec::new();
@@ -87,17 +98,8 @@ pub fn guess(rows: &[Arc<Row>], most: usize) -> Vec<Field> {
             fields.push(name[..].into());
         }
     }
-    let is_link = |cell: &&Json| {
-        cell.as_str().is_some_and(|text| text.contains("://") && !text.trim().contains(' '))
-    };
-    let is_dull = |field: &Field| {
-        let is_title = ["title", "name"].contains(&field.name());
-        is_id(field.name())
-            || (!is_title
-                && cells(rows, field).filter(is_link).count() * 2 > cells(rows, field).count())
-    };
-    if !fields.iter().all(is_dull) {
-        fields.retain(|field| !is_dull(field));
+    if !fields.iter().all(|field| is_dull(field, rows)) {
+        fields.retain(|field| !is_dull(field, rows));
     }
     fields.sort_by_key(|field| !["title", "name"].contains(&field.name()));
     fields.truncate(most);

@@ -44,7 +44,7 @@ impl Drawing for Donut {
 
     fn prepare(&mut self, query: &mut Query, _: &mut Files) -> std::result::Result<(), String> {
         self.most_named = query.steps.limit.take().map(|limit| limit.0);
-        query.check()
+        query.check_amounts()
     }
 
     fn want(&self, _: &Query, (): &()) -> Want {

@@ -36,6 +36,7 @@ impl Drawing for Gauge {
         if !(span.is_finite() && span > 0.0) {
             return Err(format!("`max` must be above `min`; without one it is {full}"));
         }
+        query.check_amounts()?;
         query.check_one_field()
     }
 

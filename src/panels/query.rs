@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::model::Name;
-use crate::rows::{Catalog, Field, Meaning, Reduce, Steps, Style};
+use crate::rows::{Catalog, Field, Format, Meaning, Reduce, Steps, Style};
 use crate::sources::{Own, Source, Want};
 
 #[derive(Default)]
@@ -40,6 +40,14 @@ impl Query {
             }
             _ => Ok(()),
         }
+    }
+
+    /// `check`, for a kind that draws its values as lengths or angles.
+    pub fn check_amounts(&self) -> Result<(), String> {
+        if self.style.format == Some(Format::Text) {
+            return Err("this kind draws amounts, so its `format` cannot be \"text\"".into());
+        }
+        self.check()
     }
 
     /// `check`, for a kind that shows one field.

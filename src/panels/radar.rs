@@ -20,7 +20,7 @@ impl Drawing for Radar {
     type Data = Items;
 
     fn prepare(&mut self, query: &mut Query, _: &mut Files) -> std::result::Result<(), String> {
-        query.check()
+        query.check_amounts()
     }
 
     fn want(&self, query: &Query, (): &()) -> Want {

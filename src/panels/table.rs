@@ -193,6 +193,9 @@ impl Drawing for Table {
             featured: None,
         };
         if self.is_featured {
+            let is_one_block = turn.block.start == 0 && total <= turn.block.end;
+            // Rows that are left out would otherwise make an empty last page.
+            let turn = if is_one_block { self.turn(data.total, elapsed_ms) } else { turn };
             let page = data
                 .cells
                 .items

@@ -44,7 +44,7 @@ pub struct Catalog {
     by_id: HashMap<String, Vec<(String, usize)>>,
     by_glob: Vec<(Glob, usize)>,
     /// A group's entries such as `"A1, A2"`, each with the ids in it, all in lower case. Such an entry names
-    /// several devices, unless one device really has that id.
+    /// several devices, unless `[devices]` has that id, or a device reports under it.
     listings: HashMap<String, Vec<String>>,
     general: Metrics,
     profiles: Mutex<HashMap<String, Arc<Profile>>>,
@@ -71,6 +71,7 @@ impl Catalog {
         groups: BTreeMap<String, GroupInfo>,
         metrics: BTreeMap<String, MetricInfo>,
     ) -> Self {
+        let named: HashSet<_> = devices.keys().map(|id| folded(id)).collect();
         let devices =
             devices.into_iter().map(|(id, DeviceInfo { name, silent_after, metrics })| {
                 (vec![id], Layer { group: None, name, silent_after, metrics: metrics.into() })
@@ -87,7 +88,7 @@ impl Catalog {
         let mut listings = HashMap::new();
         for (index, (mut members, layer)) in devices.chain(groups).enumerate() {
             let is_listing =
-                |member: &&String| layer.group.is_some() && member.contains(SEPARATORS);
+                |member: &&String| member.contains(SEPARATORS) && !named.contains(&folded(member));
             for listing in members.clone().iter().filter(is_listing) {
                 let ids = Vec::from_iter(listing.split(SEPARATORS).map(|id| id.trim().to_owned()));
                 listings.insert(folded(listing), ids.iter().map(|id| folded(id)).collect());
@@ -255,5 +256,9 @@ mod tests {
             known.iter().all(|profile| profile.groups.first().is_some_and(|group| group == "g"))
         );
         assert_eq!(catalog.named_besides(known.iter().map(|profile| &**profile)), ["A2"]);
+
+        let devices = toml::from_str("'Hall, east' = {}").unwrap();
+        let catalog = Catalog::new(devices, toml::from_str(groups).unwrap(), BTreeMap::new());
+        assert!(catalog.profile("Hall").groups.is_empty());
     }
 }

@@ -134,10 +134,8 @@ impl Profile {
         let metric_name = self.metric_name(&reading.metric);
         let unit = style.unit.clone().or_else(|| reading.unit.clone());
         let meaning = match reading.unit {
-            Some(_) => Meaning::Amount,
-            None => {
-                Meaning::of(&style, metric_name.as_deref().into_iter().chain([&*reading.metric]))
-            }
+            Some(_) if style.format.is_none() => Meaning::Amount,
+            _ => Meaning::of(&style, metric_name.as_deref().into_iter().chain([&*reading.metric])),
         };
         let verbatim = match (&shown, &reading.value) {
             (Some(shown), _) => meaning.keeps_verbatim(&shown.text),

@@ -48,6 +48,17 @@ impl Wanted {
         }
     }
 
+    /// Whether it is a range that no number is in, such as `"> 30, < 20"`.
+    pub fn is_empty_range(&self) -> bool {
+        let Self::Range(all) = self else { return false };
+        // If any number is in the range, one at a limit or just beside it is.
+        let near_limits = all.iter().flat_map(|comparison| match comparison {
+            Self::Compared(_, limit) => vec![limit.next_down(), *limit, limit.next_up()],
+            _ => Vec::new(),
+        });
+        !near_limits.map(Json::from).any(|number| self.matches(&number))
+    }
+
     pub(super) fn matches(&self, cell: &Json) -> bool {
         match self {
             Self::Like(glob, number) => {

@@ -9,7 +9,6 @@ use crate::model::{Name, Pointer, ScoreUnit};
 use crate::store::KeyType::{self, List, Zset};
 use crate::store::changes::Interest;
 use crate::store::inspect::unless_denied;
-use crate::store::queues::Counts;
 use crate::store::{Cause, Key, Keys, Result, Store};
 
 /// The most that `limits.queues` may allow, since a panel reads them all.
@@ -232,14 +231,6 @@ async fn count(store: &Store, keys: &[(Key, KeyType)]) -> Result<Option<u64>> {
     Ok(lengths.into_iter().reduce(|sum, length| sum + length))
 }
 
-/// A key of the wrong type counts, so that the queue's row can name it.
-async fn has_jobs(store: &Store, name: &Name) -> Result<bool> {
-    match store.queue(name).counts().await {
-        Err(error) if error.cause == Cause::WrongType => Ok(true),
-        counts => Ok(counts? != Counts::default()),
-    }
-}
-
 /// A panel's `queues` option: the names to show, or all.
 #[derive(Default, Deserialize, JsonSchema)]
 pub struct Selection(Vec<String>);
@@ -282,7 +273,12 @@ impl Selection {
         let store = &connections.home.store;
         let is_watched =
             |name: &&String| common.watched_queues.iter().any(|queue| queue.name == **name);
-        let registered = store.registered(store.keys().queue_names(), MAX_QUEUES).await?;
+        // A panel of another server's queues alone must not go stale with keywall's own Redis.
+        let is_all_watched = !self.0.is_empty() && self.0.iter().all(|name| is_watched(&name));
+        let registered = match is_all_watched {
+            true => Vec::new(),
+            false => store.registered(store.keys().queue_names(), MAX_QUEUES).await?,
+        };
         let mut queues = Vec::new();
         if self.0.is_empty() {
             queues
@@ -291,7 +287,7 @@ impl Selection {
         for name in self.0.iter().filter(|name| !is_watched(name)) {
             queues.push(match name.parse() {
                 // A queue that is past `limits.queues` has jobs, and yet is not registered.
-                Ok(name) if registered.contains(&name) || has_jobs(store, &name).await? => {
+                Ok(name) if registered.contains(&name) || store.queue(&name).has_jobs().await? => {
                     QueueKeys::ours(store.keys(), &name, common)
                 }
                 _ => QueueKeys::unknown(name),

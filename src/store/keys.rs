@@ -196,6 +196,11 @@ impl Keys {
         self.key("{notices}")
     }
 
+    /// The keys of the keywall that marks its stored format with this key, if one does.
+    pub fn marked_by(key: &str) -> Option<Self> {
+        key.strip_suffix(":{format}").map(Self::new)
+    }
+
     /// Whether a key is this keywall's, or its demo's.
     pub fn owns(&self, key: &str) -> bool {
         let rest = key.strip_prefix(&self.prefix).map(|rest| rest.trim_start_matches("-demo"));

@@ -2,9 +2,9 @@
 
 use redis::{cmd, pipe};
 
-use super::Result;
-use super::queues::{Grave, Queue};
+use super::queues::{Counts, Grave, Queue};
 use super::script::lua;
+use super::{Cause, Result};
 
 #[derive(Default)]
 pub struct Tally {
@@ -22,6 +22,14 @@ impl Queue<'_> {
         let ((done, failed), is_paused): ((Option<u64>, Option<u64>), bool) =
             self.read(&reads).await?;
         Ok(Tally { done: done.unwrap_or(0), failed: failed.unwrap_or(0), is_paused })
+    }
+
+    /// A key of the wrong type counts, so that whoever reads the queue can name the damage.
+    pub async fn has_jobs(&self) -> Result<bool> {
+        match self.counts().await {
+            Err(error) if error.cause == Cause::WrongType => Ok(true),
+            counts => Ok(counts? != Counts::default()),
+        }
     }
 
     pub async fn set_paused(&self, is_paused: bool) -> Result<()> {

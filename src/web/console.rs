@@ -68,7 +68,7 @@ impl Console {
             (gather(store, document, &[&self.held_files()]).await?, self.keeper.current().base);
         let _turn = self.trial.lock().await;
         let (settings, mut faults) = block_in_place(|| base.with_what_fits(document, &uploads))?;
-        faults.extend(slips_in(document));
+        faults.extend(slips_in(document, &base.entries));
         Ok(Trial { wall: settings.wall, faults, uploads })
     }
 }

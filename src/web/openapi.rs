@@ -69,7 +69,15 @@ fn operation(route: &Route, taken: &mut SchemaGenerator, given: &mut SchemaGener
     let in_query = query
         .iter()
         .map(|name| json!({ "name": name, "in": "query", "schema": parameter(name, taken) }));
-    let parameters = Vec::from_iter(in_path.chain(in_query));
+    let mut parameters = Vec::from_iter(in_path.chain(in_query));
+    if route.pattern.contains('{') {
+        parameters.push(json!({
+            "name": "segment",
+            "in": "query",
+            "description": "The names that a path cannot carry, such as `..`: one for each `-` in the path",
+            "schema": { "type": "array", "items": { "type": "string" } },
+        }));
+    }
     let token = match route.access {
         Access::Open | Access::Public | Access::Door => None,
         Access::Write | Access::Payloads => Some("writeToken"),

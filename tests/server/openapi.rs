@@ -66,10 +66,12 @@ fn every_documented_operation_answers_as_documented() {
         let (operation, last) = line.split_once('=').unwrap_or((line, "a"));
         let (method, path) = operation.split_once(' ').unwrap();
         let path = if path.starts_with('/') { path.to_owned() } else { format!("/api/v1/{path}") };
-        let real = ["{id}", "{name}", "{screen}", "{file}", "{hash}", "{revision}"].iter().fold(
-            path.replace("drafts/{id}", "drafts/d").replace("{q}", "q").replace("{build}", "b"),
-            |p, n| p.replace(n, last),
-        );
+        let real = ["{id}", "{name}", "{panel}", "{screen}", "{file}", "{hash}", "{revision}"]
+            .iter()
+            .fold(
+                path.replace("drafts/{id}", "drafts/d").replace("{q}", "q").replace("{build}", "b"),
+                |p, n| p.replace(n, last),
+            );
         let (answer, documented) = (
             wall.send(
                 &method.to_uppercase(),

@@ -71,13 +71,14 @@ test('a list that is replaced all the time still gets to its last page', async (
 
 test('an item with other fields shows them, or is counted if `columns` keeps them off the wall', async ({ page, keywall }) => {
   const wall = await keywall('screens.s.areas = ["featured named"]\npanels.named = { kind = "table", columns = ["title", "price"] }');
-  await wall.send('lists/featured', [{ title: 'Tea', price: 3, size: 'L' }, { headline: 'Closed on Monday', by: 'Ann' }, {}], 'PUT');
+  await wall.send('lists/featured', [{ title: 'Tea', price: 3, size: 'L' }, { headline: 'Closed on Monday', by: 'Ann' }, {}, { sessionId: 's1', url: 'https://x.test/?k=1' }, { title: null }], 'PUT');
   await open(page, wall.url);
   await expect(panel(page, 'featured').locator('[data-item]')).toHaveText(['Tea3L', 'Closed on Monday · Ann']);
-  await expect(panel(page, 'featured').locator('.note')).toHaveText("1 unreadable: a row has none of the table's columns");
+  await expect(panel(page, 'featured').locator('.note')).toHaveText("3 unreadable: a row has none of the table's columns");
   await expect(panel(page, 'named').locator('[data-item]')).toHaveText(['Tea3']);
-  await expect(panel(page, 'named').locator('.note')).toHaveText("2 unreadable: a row has none of the table's columns");
+  await expect(panel(page, 'named').locator('.note')).toHaveText("4 unreadable: a row has none of the table's columns");
   await expect(page.locator('.summary')).toHaveText(['', '']);
+  expect((await (await fetch(`${wall.url}/api/v1/panels/featured`)).json()).data.pages).toBe(1);
 });
 
 test('a page size beyond the room makes more pages', async ({ page, keywall }) => {

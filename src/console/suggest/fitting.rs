@@ -184,9 +184,34 @@ pub fn fitting_panels(sample: &Sample, decoder: &Decoder) -> Vec<Json> {
     } else {
         panels.extend(for_collection(sample, &fields));
     }
+    if let Some(table) = table_of_impersonal_entries(sample) {
+        panels
+            .iter_mut()
+            .filter(|panel| panel["kind"] == "table")
+            .for_each(|panel| *panel = table.clone());
+    }
     let mut kinds = std::collections::HashSet::new();
     panels.retain(|panel| kinds.insert(panel["kind"].to_string()));
     panels
+}
+
+/// A hash's values are one column, so masking one phone number would mask every measure beside it.
+fn table_of_impersonal_entries(sample: &Sample) -> Option<Json> {
+    let is_whole_hash =
+        sample.holds == Some(KeyType::Hash) && sample.length == sample.rows.len() as u64;
+    let mut names = Vec::new();
+    let mut has_personal = false;
+    for row in sample.rows.iter().filter(|_| is_whole_hash) {
+        let name = text_of(row.get(&"name".into())?);
+        let is_hidden = looks_personal(&text_of(row.get(&"value".into())?));
+        has_personal |= is_hidden;
+        if !(is_hidden || is_personal(&name) || is_private(&name) || looks_personal(&name)) {
+            names.push(name);
+        }
+    }
+    let is_mostly_impersonal = names.len() * 2 > sample.rows.len();
+    (has_personal && is_mostly_impersonal)
+        .then(|| json!({ "kind": "table", "where": { "name": names } }))
 }
 
 fn for_collection(sample: &Sample, fields: &Fields) -> Vec<Json> {

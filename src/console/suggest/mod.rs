@@ -17,7 +17,7 @@ use super::{Explorer, Place, Sample};
 use crate::model::{Name, clip};
 use crate::panels::Registered;
 use crate::rows::{Row, Shape, text_of};
-use crate::store::{KeyType, Result};
+use crate::store::{KeyType, Keys, Result};
 use crate::wall::{Document, Wall};
 pub use fitting::fitting_panels;
 use fitting::headline_fields;
@@ -86,6 +86,8 @@ impl Finds {
         suggestion: &mut Suggestion,
     ) -> Result<()> {
         let Scan { mut names, is_complete } = explorer.scan(connection, "").await?;
+        let other_keywalls = Vec::from_iter(names.iter().filter_map(|name| Keys::marked_by(name)));
+        names.retain(|name| !other_keywalls.iter().any(|keys| keys.owns(name)));
         suggestion.keys_seen += names.len();
         suggestion.is_complete &= is_complete;
         for mut watch in tokio::task::block_in_place(|| frameworks::take_queues(&mut names)) {

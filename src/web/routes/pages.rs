@@ -44,6 +44,13 @@ impl Shell<'_> {
         let translation = self.phrases.and_then(|phrases| phrases.get(text));
         translation.filter(|translation| !translation.is_empty()).map_or(text, String::as_str)
     }
+
+    /// The wall shows a panel's title in capitals, and people copy it from there.
+    fn panel_title<'a>(&'a self, title: &'a str) -> &'a str {
+        let phrases = self.phrases.filter(|phrases| !phrases.contains_key(title));
+        let as_shown = phrases.and_then(|phrases| phrases.get(&title.to_uppercase()));
+        as_shown.filter(|text| !text.is_empty()).map_or_else(|| self.phrase(title), String::as_str)
+    }
 }
 
 /// What a page's script needs; `static/protocol.js` has the same type.

@@ -92,3 +92,29 @@ fn a_suggestion_hides_personal_numbers_whatever_their_names() {
     let last_format = |panel: &&Json| panel["columns"][1]["format"].clone();
     assert_eq!(Vec::from_iter(panels.iter().map(last_format)), ["mask", "mask"], "{suggested}");
 }
+
+#[test]
+fn a_hash_with_one_phone_number_is_offered_as_a_table_of_its_other_entries() {
+    let (redis, wall) = Keywall::with_redis("");
+    redis.run("HSET site visitors 1284 cars 312 state open contact 13800138000");
+    let offered = wall.post("console/rows", json!({ "key": "site" })).expect(200)["panels"].take();
+    let mut table =
+        offered.as_array().unwrap().iter().find(|panel| panel["kind"] == "table").unwrap().clone();
+    table["key"] = "site".into();
+    publish(&wall, json!({ "panels": { "site": table } })).expect(200);
+    wall.wait_for_state("site", "live");
+    let shown = wall.data("site")["items"].to_string();
+    assert_has(&shown, "1284");
+    assert!(!shown.contains("138"), "{shown}");
+}
+
+#[test]
+fn another_keywalls_keys_are_not_suggested() {
+    let redis = application();
+    let other = Keywall::on(&redis.url()).args(&["--prefix", "neighbour"]).start();
+    other.post("readings", json!({ "device": "a", "t": 1 })).expect(200);
+    other.post("queues/q/jobs", json!({ "payload": 1 })).expect(201);
+    let wall = Keywall::on(&redis.url()).start();
+    let suggested = wall.get("wall/suggestion").expect(200)["wall"].to_string();
+    assert!(!suggested.contains("neighbour"), "{suggested}");
+}

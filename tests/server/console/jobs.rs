@@ -86,6 +86,19 @@ fn a_search_that_cannot_cover_a_queue_says_so() {
 }
 
 #[test]
+fn large_jobs_are_searched_and_a_damaged_queue_does_not_end_the_search() {
+    let (redis, wall) = Keywall::with_redis("");
+    for n in 0..100 {
+        enqueue(&wall, json!({ "id": n.to_string(), "payload": "x".repeat(200_000) }));
+    }
+    wall.post("queues/damaged/jobs", json!({ "payload": 1 })).expect(201);
+    redis.run("SET keywall:queue:{damaged}:ready text");
+    let found = wall.get("jobs/3").expect(200);
+    assert_eq!(column(&found["items"], "state"), json!(["ready"]));
+    assert_eq!(found["partly_searched"], json!(["damaged"]));
+}
+
+#[test]
 fn a_job_that_comes_as_its_queue_is_removed_is_kept_and_listed() {
     let (_redis, wall) = Keywall::with_redis("");
     enqueue(&wall, json!({ "payload": 1 }));

@@ -89,3 +89,35 @@ fn what_is_read_alike_keeps_its_use_today_and_a_forgotten_device_stays_so() {
     settles_on_values(&wall, &["m/1 kwh 507 kWh"]);
     settles_on(Some(7.0), || wall.data("use")["value"].as_f64());
 }
+
+#[test]
+fn a_slip_in_a_mapping_loses_no_value_and_no_use_today() {
+    let config =
+        "panels.use = { kind = 'stat', from = 'devices', metric = 'kwh', field = 'today' }";
+    let (_redis, wall) = Keywall::with_redis(config);
+    for kwh in [500, 507] {
+        wall.post("readings?topic=m/1", json!({ "kwh": kwh, "t": 20 })).expect(200);
+    }
+    wall.post("readings?topic=n", json!({ "t": 1 })).expect(200);
+    let slip = json!({ "topic": "m/+", "value": "/kw" });
+    // The other topic's new value shows when the messages have been read again.
+    for (scale, mut mappings) in
+        [(2, vec![slip.clone()]), (3, vec![slip, json!({ "topic": "m/+", "value": "/t" })])]
+    {
+        mappings.push(json!({ "topic": "n", "scale": scale }));
+        publish(&wall, json!({ "mapping": mappings })).expect(200);
+        settles_on_values(&wall, &["m/1 kwh 507", "m/1 t 20", &format!("n t {scale}")]);
+        assert_eq!(wall.data("use")["value"].as_f64(), Some(7.0));
+    }
+}
+
+#[test]
+fn a_forgotten_device_does_not_come_back_with_its_gateways_message() {
+    let (_redis, wall) = Keywall::with_redis("");
+    let both = json!([{ "device": "a", "t": 1 }, { "device": "b", "t": 2 }]);
+    wall.post("readings?topic=gw", both).expect(200);
+    settles_on_values(&wall, &["a t 1", "b t 2"]);
+    wall.delete("devices/b").expect(204);
+    publish(&wall, json!({ "mapping": [{ "topic": "gw", "scale": 10 }] })).expect(200);
+    settles_on_values(&wall, &["a t 10"]);
+}
