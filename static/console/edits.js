@@ -68,14 +68,15 @@ export class Edits {
   }
 
   /**
-   * A run of typing in one control is undone at once.
+   * A run of typing in one control is undone at once. Each press of a button, which has no id, is a step of its own.
    * @param {string[]} path
    * @param {unknown} value
    * @param {string} [control] its id
    */
   type(path, value, control) {
+    if (isSame(getIn(this.wall, path), value)) return;
     const field = JSON.stringify([path, control]);
-    if (field !== this.lastTyped) this.remember();
+    if (!control || field !== this.lastTyped) this.remember();
     this.wall = setIn(this.wall, path, value);
     this.lastTyped = field;
     this.changed('typed');

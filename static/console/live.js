@@ -7,8 +7,6 @@ import { wouldDisturb } from './disturbance.js';
 import { update } from './patch.js';
 import { button, h } from './ui.js';
 
-export { update };
-
 /** An answer that takes longer than this leaves the figures marked as old. */
 const PATIENCE_MS = 4000;
 const RETRY_MS = 2000;

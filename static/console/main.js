@@ -54,7 +54,9 @@ async function keepDraftCurrent(revision) {
     const known = draft.published;
     if (revision === known.revision || (draft.isChanged && !draft.offered)) return;
     const latest = await call('GET', 'wall');
-    if (known === draft.published && !draft.recognize(latest) && !draft.isChanged) draft.rebase(latest);
+    if (known !== draft.published || draft.recognize(latest) || draft.isChanged) return;
+    // An open dialog holds what it was opened with, and would write that over the other editor's work unasked.
+    if (!document.querySelector('dialog[open]')) draft.rebase(latest);
     return;
   }
   const opened = (draft = await Draft.open());

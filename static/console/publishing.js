@@ -6,16 +6,34 @@ import { askToCombine } from './combining.js';
 import { confirm, dialog } from './dialogs.js';
 import { reveal } from './editor/view.js';
 import { unfinishedRows } from './form/entries.js';
-import { isSame } from './json.js';
+import { has, isSame } from './json.js';
 import { placeLabel } from './labels.js';
-import { update } from './live.js';
 import { reworded } from './mistakes.js';
+import { update } from './patch.js';
 import { button, h, toast } from './ui.js';
 
 /** @typedef {import('./draft.js').Draft} Draft */
 
 /** @type {Record<string, string>} */
 const TABS = { screens: 'screens', panels: 'screens', metrics: 'devices', devices: 'devices', groups: 'devices', mapping: 'messages', watch: 'queues' };
+
+/** How many of a publication's requests are under way. */
+let openRequests = 0;
+
+/**
+ * The top bar says "Publishing…" until the server has answered.
+ * @template T
+ * @param {Draft} draft
+ * @param {Promise<T>} answer
+ */
+function waitFor(draft, answer) {
+  const count = (/** @type {number} */ change) => {
+    openRequests += change;
+    draft.tell('judged');
+  };
+  count(1);
+  return answer.finally(() => count(-1));
+}
 
 /** @param {Draft} draft */
 function listFaults(draft) {
@@ -32,11 +50,12 @@ function listFaults(draft) {
 
 /**
  * @param {Draft} draft
+ * @param {any} wall the one that was refused
  * @returns {Promise<unknown>}
  */
-async function meetOtherEditor(draft) {
-  const latest = await call('GET', 'wall');
-  if (draft.recognize(latest)) return draft.isChanged ? publish(draft) : undefined;
+async function meetOtherEditor(draft, wall) {
+  const latest = await waitFor(draft, call('GET', 'wall'));
+  if (draft.recognize(latest)) return isSame(latest.wall, wall) ? undefined : publish(draft, wall);
   const settle = await askToCombine(draft, latest);
   if (!settle) return;
   draft.rebase(latest, settle);
@@ -44,14 +63,15 @@ async function meetOtherEditor(draft) {
 }
 
 /**
- * Asks first, if a named display is on a screen that the draft deletes or renames.
+ * Asks first, if a named display is on a screen that the wall deletes or renames.
  * @param {Draft} draft
+ * @param {any} wall
  */
-async function mayStrandDisplays(draft) {
-  const gone = Object.keys(draft.published.wall.screens ?? {}).filter((name) => !draft.screenNames().includes(name));
+async function mayStrandDisplays(draft, wall) {
+  const gone = Object.keys(draft.published.wall.screens ?? {}).filter((name) => !has(wall.screens, name) && !draft.isLocked(['screens', name]));
   if (!gone.length) return true;
   /** @type {{ displays: { name: string, screen: string, sent_to?: string }[] }} */
-  const { displays } = await call('GET', 'displays');
+  const { displays } = await waitFor(draft, call('GET', 'displays'));
   const names = displays.filter((display) => gone.includes(display.sent_to ?? display.screen)).map(({ name }) => name);
   return !names.length || confirm(t('publish.strands', { names: names.join(', ') }), t('publish.publish'));
 }
@@ -78,22 +98,22 @@ function awaitConfirmation(draft, wall) {
 
 /**
  * @param {Draft} draft
+ * @param {any} wall as it was when Publish was pressed. What is typed while a slow server is asked stays unpublished
  * @returns {Promise<unknown>}
  */
-async function publish(draft) {
-  await draft.judge();
-  if (draft.verdict.faults.length) return listFaults(draft);
-  if (!(await mayStrandDisplays(draft))) return;
-  const { wall } = draft;
-  // The editor may have typed on while the server was asked.
-  if (unfinishedRows(wall).length) return publish(draft);
+async function publish(draft, wall) {
+  const follows = draft.published.revision;
+  await waitFor(draft, draft.judge());
+  // The verdict is on the latest changes. An earlier wall is judged as it is published.
+  if (unfinishedRows(wall).length || (wall === draft.wall && draft.verdict.faults.length)) return listFaults(draft);
+  if (!(await mayStrandDisplays(draft, wall))) return;
   try {
-    const { revision } = await call('PUT', 'wall', { revision: draft.published.revision, wall });
+    const { revision } = await waitFor(draft, call('PUT', 'wall', { revision: follows, wall }));
     [draft.published, draft.offered] = [{ revision, wall }, undefined];
     draft.tell('judged');
     tellPublished(draft);
   } catch (error) {
-    if (error instanceof Refused && error.status === 409 && !error.reason) return meetOtherEditor(draft);
+    if (error instanceof Refused && error.status === 409 && !error.reason) return meetOtherEditor(draft, wall);
     if (isOutage(error)) awaitConfirmation(draft, wall);
     toast(t(isOutage(error) ? 'publish.unconfirmed' : 'publish.failed', { reason: messageOf(error) }), 'failed');
   }
@@ -107,13 +127,14 @@ export function publishing(draft, bar) {
   const discard = async () => (await confirm(t('publish.lose'), t('publish.discard'))) && draft.replace(draft.published.wall);
   const draw = () => {
     const { isChanged, verdict: { faults }, published: { revision } } = draft;
-    const state = isChanged ? t('publish.changed') : revision ? t('publish.revision', { revision: String(revision) }) : t('publish.never');
+    const settled = isChanged ? t('publish.changed') : revision ? t('publish.revision', { revision: String(revision) }) : t('publish.never');
+    const state = openRequests ? t('publish.sending') : settled;
     update(bar, [
       h('span', isChanged ? 'state is-changed' : 'state', faults.length ? button(t('publish.faults', { n: faults.length }), () => listFaults(draft), 'link bad') : state),
       button(t('publish.undo'), () => draft.travel(true), { disabled: !draft.past.length, title: 'Ctrl+Z' }),
       button(t('publish.redo'), () => draft.travel(false), { disabled: !draft.future.length, title: 'Ctrl+Y' }),
       button(t('publish.discard'), discard, { disabled: !isChanged }),
-      button(t('publish.publish'), () => publish(draft), { class: 'primary', disabled: !isChanged }),
+      button(t('publish.publish'), () => openRequests || publish(draft, draft.wall), { class: 'primary', disabled: !isChanged }),
     ]);
   };
   draft.listeners.add(draw);

@@ -114,7 +114,15 @@ test('a pin on a wide plan is saved where it is dropped, and Esc saves none', as
     await expect.poll(() => picture.boundingBox().then(({ width, height }) => (width / height).toFixed(1))).toBe('4.0');
     await drag(dialog(page).getByRole('button', { name: room }), picture, { x: 0.3, y: 0.1 });
     await end();
+    if (room === 'Lab') await expect(page.locator('.toast')).toContainText('The pins are as they were.');
   }
+  await press(page, 'Place pins');
+  await dialog(page).getByRole('button', { name: 'Lab' }).hover();
+  await page.mouse.down();
+  await page.mouse.move(900, 500, { steps: 3 });
+  await strike(page, 'Escape');
+  await page.mouse.up();
+  await press(dialog(page), 'Done');
   expect((await stored(page, wall)).panels.b.pins).toEqual({ Hall: [expect.closeTo(30, 0), expect.closeTo(10, 0)] });
 });
 
@@ -148,7 +156,8 @@ test('a metric\'s row with no name or a repeated one stops a publication, and a 
   await edit(page, wall, { ...TWO, groups: { East: { devices: 'X', metrics: { t: { warn_above: 30 } } } } });
   await page.getByRole('link', { name: 'Devices' }).click();
   await press(page, 'East');
-  await typeAnother(option(dialog(page), 'devices'), 'TH-A01， TH-A02');
+  await type(option(dialog(page), 'devices').locator('input'), 'TH-A01， TH-A02');
+  await expect(dialog(page)).toContainText('Taken one by one: “TH-A01”, “TH-A02”');
   const metrics = option(dialog(page), 'metrics');
   await addRow(metrics);
   const row = lines(metrics).last();
@@ -215,7 +224,7 @@ test('a screen joins the playlist, and Remove in Portrait leaves the landscape a
 });
 
 test('an export holds unpublished changes and translations, and an empty file is named as no export', async ({ page, keywall }) => {
-  const wall = await keywall('translations.zh_CN = { visitors = "访客" }');
+  const wall = await keywall('translations.zh_CN = { VISITORS = "访客" }');
   await edit(page, wall);
   await tile(page, 'b').click();
   await type(page.getByLabel('Title'), 'Unpublished');
@@ -299,4 +308,90 @@ test('an application\'s list can be shown as the newest readings', async ({ page
   await press(dialog(page).locator('.kinds'), 'Newest readings');
   await expect(previewed(page, 'app-latest')).toContainText('81.5');
   expect(plainly(await stored(page, wall)).panels['app-latest']).toMatchObject({ kind: 'readings', key: 'app:latest' });
+});
+
+test('a source that is typed over resets the old formats too, and the click that ends the typing still counts', async ({ page, keywall, redis }) => {
+  const wall = await keywall();
+  redis.run('MSET', 'rate', '0.5', 'people', '12846');
+  await edit(page, wall, beside({ kind: 'stat', key: 'rate', title: 'Mine', format: 'percent' }));
+  await tile(page, 'b').click();
+  await unfold(side(page), 'Source in detail');
+  await type(option(side(page), 'key').locator('input'), 'people');
+  await side(page).locator('summary', { hasText: 'Limits and states' }).click({ delay: 100 });
+  await expect(page.getByLabel('Warn above')).toBeVisible();
+  await expect(side(page).locator('code')).toHaveText('people');
+  expect((await stored(page, wall)).panels.b).toEqual({ kind: 'stat', key: 'people', title: 'Mine' });
+});
+
+test('each removed column is a step to undo, and the last one goes only after a question', async ({ page, keywall }) => {
+  const wall = await keywall();
+  await edit(page, wall, beside({ kind: 'table', keys: 'device:*', columns: [{ field: 'name', format: 'mask' }, 'site', 'temperature'] }));
+  await tile(page, 'b').click();
+  const columns = lines(option(side(page), 'columns'));
+  for (let times = 0; times < 3; times++) await columns.last().locator('> button').last().click();
+  await expect(dialog(page)).toContainText('with no masks');
+  await press(dialog(page), 'Go back');
+  await press(page, 'Undo');
+  await expect(columns).toHaveCount(2);
+});
+
+test('a masked field shows whole in no other kind, and stays masked through a change of source', async ({ page, keywall, redis }) => {
+  const wall = await keywall();
+  for (const key of ['guests', 'staff']) redis.run('RPUSH', key, '{"who":"Zhang Sanfeng","card":4711,"visits":3}');
+  const columns = [{ field: 'who', format: 'mask' }, { field: 'card', format: 'mask' }, 'visits'];
+  await edit(page, wall, beside({ kind: 'table', key: 'guests', columns }));
+  await tile(page, 'b').click();
+  const showsNothingMasked = async (kind) => {
+    await expect(previewed(page, 'b')).toHaveAttribute('data-kind', kind);
+    await expect(previewed(page, 'b').locator('.body')).toContainText('3');
+    await expect(previewed(page, 'b')).not.toContainText(/Sanfeng|4,?711/);
+  };
+  await choose(page.getByLabel('Shown as'), 'Bars');
+  await showsNothingMasked('bars');
+  await press(page, 'Change source');
+  await dialog(page).getByRole('button', { name: 'staff' }).click();
+  await press(dialog(page), 'Donut');
+  await showsNothingMasked('donut');
+  await choose(page.getByLabel('Shown as'), 'Table');
+  await showsNothingMasked('table');
+  await expect(previewed(page, 'b')).toContainText('**');
+});
+
+test('a stored name with a comma stays one name', async ({ page, keywall }) => {
+  const wall = await keywall();
+  await edit(page, wall, beside({ kind: 'devices', metrics: ['PM2,5'] }));
+  await tile(page, 'b').click();
+  const metrics = option(side(page), 'metrics');
+  await addRow(metrics);
+  await type(lines(metrics).last().locator('input'), 'co2');
+  expect((await stored(page, wall)).panels.b.metrics).toEqual(['PM2,5', 'co2']);
+});
+
+test('what is typed while a slow publication waits is not published', async ({ page, keywall }) => {
+  const wall = await keywall();
+  await edit(page, wall);
+  await tile(page, 'a').click();
+  await type(page.getByLabel('Title'), 'Ready');
+  const { promise: answered, resolve: answer } = Promise.withResolvers();
+  await page.route('**/api/v1/drafts/*', (route) => answered.then(() => route.continue()));
+  await press(page, 'Publish');
+  await expect(page.locator('.publishing .state')).toHaveText('Publishing…');
+  await type(page.getByLabel('Title'), 'Half ty');
+  answer();
+  await expect(page.locator('.toast')).toContainText('Published as revision 2');
+  expect((await published(wall)).panels.a.title).toBe('Ready');
+  await expect(page.locator('.publishing .state')).toHaveText('Not yet published');
+});
+
+test('a dialog that was open while someone else published does not overwrite their work', async ({ page, keywall }) => {
+  const wall = await keywall();
+  await edit(page, wall, { ...TWO, groups: { East: { devices: ['A'] } } });
+  await page.getByRole('link', { name: 'Devices' }).click();
+  await press(page, 'East');
+  await wall.send('wall', { revision: 1, wall: { ...TWO, groups: { East: { devices: ['A', 'theirs'] } } } }, 'PUT');
+  await page.waitForResponse('**/api/v1/wall');
+  await type(option(dialog(page), 'devices').locator('input').first(), 'mine');
+  await press(dialog(page), 'Done');
+  await press(page, 'Publish');
+  await expect(dialog(page).getByRole('group')).toContainText('theirs');
 });

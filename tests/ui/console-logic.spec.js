@@ -1,6 +1,6 @@
 import { expect, test } from '@playwright/test';
 import * as grids from '../../static/console/editor/grid.js';
-import { namesIn, rowsIn, tableOf, unfinishedRows, withoutUnfinishedRows } from '../../static/console/form/entries.js';
+import { alternativesIn, namesIn, rowsIn, tableOf, unfinishedRows, withoutUnfinishedRows } from '../../static/console/form/entries.js';
 import { numberOr } from '../../static/console/form/shape.js';
 import { getIn, setIn } from '../../static/console/json.js';
 import { assign } from '../../static/console/mapping.js';
@@ -21,6 +21,7 @@ test('a grid is changed as a person would expect', () => {
     ['a b', (grid) => grids.resize({ ...grid, leastSize: () => [3, 13] }, 'a', [0, 0, 6, 12]), 'a b/. b'],
     ['a b', (grid) => grids.add({ ...grid, leastSize: () => [7, 6] }, 'n'), 'a n b b'],
     ['a b', (grid) => grids.add({ ...grid, leastSize: () => [7, 7] }, 'n'), undefined],
+    ['a a a b', (grid) => grids.swap({ ...grid, leastSize: (id) => [1, id === 'a' ? 7 : 1] }, 'b', 'a'), undefined],
     ['a . b/. . .', grids.closeGaps, 'a b'],
   ]) {
     const grid = change(grids.parse(before.split('/')));
@@ -75,5 +76,8 @@ test('several names in one row are several names, unless one name really is so',
   const known = ['A1', 'A2', 'Hall, east'];
   for (const [typed, names] of [['A1, A9', ['A1', 'A9']], ['甲、乙；丙，丁', [...'甲乙丙丁']], ['A1 A2', ['A1', 'A2']], ['Meeting room', ['Meeting room']], ['Hall, east', ['Hall, east']]]) {
     expect(namesIn(typed, known)).toEqual(names);
+  }
+  for (const [typed, values] of [['23, 24', [23, 24]], ['1，2、3', [1, 2, 3]], ['1,200', ['1,200']], ['> 23, < 25', ['> 23, < 25']], ['Hall, east', ['Hall, east']]]) {
+    expect(alternativesIn(typed)).toEqual(values);
   }
 });

@@ -80,6 +80,12 @@ test('where both changed one thing, the answer decides', () => {
     [[add('new')], [rename(undefined)], 'screens.lobby', (wall) => Object.keys(plainly(wall).panels).sort().join(''), 'abcdetext', 'cde'],
     [[open('staff'), swap('c', 'e')], [open('staff'), swap('d', 'e')], 'screens.staff', areas, 'e d/c c', 'c e/d d'],
     [[set('panels.a.kind', 'gauge')], [set('panels.a.window', '1h')], 'panels.a', (wall) => [wall.panels.a.kind, wall.panels.a.window], ['gauge', undefined], ['stat', '1h']],
+    [[set('panels.a.key', 'other')], [set('panels.a.format', 'percent')], 'panels.a', (wall) => [wall.panels.a.key, wall.panels.a.format], ['other', undefined], ['A', 'percent']],
+    [[set('panels.a.field', 'cars')], [set('panels.a.unit', 'kW')], 'panels.a', (wall) => [wall.panels.a.field, wall.panels.a.unit], ['cars', undefined], [undefined, 'kW']],
+    [[set('mapping.0.value', '/m')], [set('mapping.0.value', '/n')], 'mapping.0', (wall) => wall.mapping.map(({ value }) => value), ['/m', '/h'], ['/n', '/h']],
+    [[set('mapping.0.topic', '#')], [set('mapping.0.scale', 2)], 'mapping.0', (wall) => wall.mapping[0], { topic: '#', value: '/t' }, { topic: 'x', value: '/t', scale: 2 }],
+    [[set('panels.e.columns.1.field', 'firm')], [set('panels.e.columns.1.format', 'mask')], 'panels.e.columns.1', (wall) => wall.panels.e.columns.slice(1), [{ field: 'firm' }], [{ field: 'phone', format: 'mask' }]],
+    [[set('mapping.1', { ...BASE.mapping[0], scale: 2 })], [set('mapping.0.unit', 'C')], 'mapping', (wall) => wall.mapping.map(({ topic }) => topic), ['x', 'x'], ['x', 'y']],
   ]) {
     for (const [side, expected] of [['mine', ifMine], ['theirs', ifTheirs]]) {
       const { wall, conflicts } = combine(editor(BASE, ...mine), editor(BASE, ...theirs), side);

@@ -104,3 +104,21 @@ test('advice speaks of clicks and of the form\'s labels, in both languages', asy
     await expect(page.locator('.outcome')).not.toContainText(/[`[]/);
   }
 });
+
+test('a bare word can be clicked, and a field in a list can stand for every element', async ({ page, keywall, broker }) => {
+  const wall = await keywall('', broker.flags);
+  broker.publish('gate/north', 'AJAR');
+  await post(wall, 'plc', { rows: [{ v: 7 }, { v: 8 }] });
+  await page.goto(`${wall.url}/console#messages`);
+  const withChanges = page.locator('.outcome', { hasText: 'With your changes' });
+  await pick(page, 'gate/north');
+  await press(page, 'AJAR');
+  await press(dialog(page), 'Value');
+  await expect(withChanges.locator('tbody tr')).toHaveText([/gate.*north.*AJAR/]);
+
+  await pick(page, 'plc');
+  await page.locator('[data-pointer="/rows/0/v"]').click();
+  await press(dialog(page), 'Value');
+  await press(dialog(page), 'Every element of the list');
+  await expect(withChanges.locator('tbody tr')).toHaveText([/7/, /8/]);
+});

@@ -192,10 +192,16 @@ export const put = (grid, id, box) => (isFree(grid, id, box) ? withBoxes(grid, [
 /** @param {Grid} grid @param {string} id @returns {Grid} */
 export const remove = (grid, id) => ({ ...grid, boxes: new Map(others(grid, id)) });
 
-/** @param {Grid} grid @param {string} id @param {string} other */
+/**
+ * Nothing if either would become too small to read.
+ * @param {Grid} grid
+ * @param {string} id
+ * @param {string} other
+ */
 export function swap(grid, id, other) {
   const [own, theirs] = [grid.boxes.get(id), grid.boxes.get(other)];
-  return own && theirs && id !== other ? withBoxes(grid, [[id, theirs], [other, own]]) : undefined;
+  const fits = own && theirs && id !== other && isLargeEnough(grid, id, theirs) && isLargeEnough(grid, other, own);
+  return fits ? withBoxes(grid, [[id, theirs], [other, own]]) : undefined;
 }
 
 /**

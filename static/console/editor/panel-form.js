@@ -10,9 +10,10 @@ import { withLabels } from '../mistakes.js';
 import { attempt, button, h, phrase, toast } from '../ui.js';
 import { pickPanel } from './picker.js';
 import { placePins } from './pins.js';
-import { afterColumnChange, afterFieldChange, maskedFields, withKind, withSource } from './retarget.js';
+import { afterColumnChange, afterDataChange, maskedFields, withKind, withSource } from './retarget.js';
 import { kindsOf, panelOf, screensWith } from './screens.js';
-import { headingFor, placeOf, sourceLabel, withHeadings } from './sources.js';
+import { SOURCE_NAMES, placeOf } from './source-options.js';
+import { headingFor, sourceLabel, withHeadings } from './sources.js';
 
 /**
  * @typedef {import('../draft.js').Draft} Draft
@@ -92,12 +93,15 @@ function retarget(draft, id, { panel, cleared }) {
 /**
  * @param {Draft} draft
  * @param {string} id
- * @param {string[]} option the path, within the panel, of a control whose field was `before`
+ * @param {string[]} option the path, within the panel, of a control whose value was `before`
  * @param {string} before
  */
-function followFieldChange(draft, id, [name, index, inner], before) {
+function followDataChange(draft, id, [name, index, inner], before) {
   const panel = panelOf(draft, id);
-  if (name === 'field' && typeof panel.field === 'string') retarget(draft, id, afterFieldChange(panel, before, optionsIn(draft)));
+  const isSource = SOURCE_NAMES.includes(name);
+  if ((isSource || name === 'field') && typeof panel[name] === 'string') retarget(draft, id, afterDataChange(panel, { option: name, before }, optionsIn(draft)));
+  // The form names the source, and offers its fields.
+  if (isSource) draft.changed('replaced');
   const column = name === 'columns' && inner === 'field' && panel.columns?.[index];
   if (column?.field) retarget(draft, id, afterColumnChange(panel, Number(index), headingFor(column.field)));
 }
@@ -133,7 +137,10 @@ function sourceAndKind(draft, id, sample) {
   };
   const changeSource = async () => {
     const offered = await pickPanel(draft, { needsRows: true });
-    if (offered) retarget(draft, id, withSource(panelOf(draft, id), offered, optionsIn(draft)));
+    if (!offered) return;
+    const next = sampleOf(offered);
+    if (maskedFields(panelOf(draft, id)).length) await next.read;
+    retarget(draft, id, withSource(panelOf(draft, id), offered, optionsIn(draft), next.now()));
   };
   const alike = kindsOf(draft).map(({ title }) => title).filter((kind) => kind === panel.kind || ('keys' in propertiesOf(draft, kind) && kind !== 'featured'));
   const kinds = h('select', { id: 'kind', disabled: isLocked, onchange: () => attempt(changeKind) }, alike.map((kind) => h('option', { value: kind, selected: kind === panel.kind }, t(`kind.${kind}`))));
@@ -162,7 +169,7 @@ export function panelForm(draft, id, layout, deeds) {
     draft,
     scope: panel.kind,
     offers: offersFor(draft, panel, sample.now),
-    repicked: (control, before) => followFieldChange(draft, id, control.slice(path.length), before),
+    repicked: (control, before) => followDataChange(draft, id, control.slice(path.length), before),
   };
   const fields = (/** @type {string[]} */ options) => form(context, path, properties, options.filter((name) => name in properties));
   const fold = (/** @type {string} */ group, /** @type {string[]} */ options) => {

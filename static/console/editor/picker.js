@@ -9,7 +9,7 @@ import { live } from '../live.js';
 import { button, fill, h, phrase } from '../ui.js';
 import { chooseUpload } from '../uploads.js';
 import { idsOn } from './placement.js';
-import { panelOf } from './screens.js';
+import { panelOf, screensWith } from './screens.js';
 import { deviceOffers, keyOffers, ownOffers, titleFrom, withHeadings } from './sources.js';
 
 /** @typedef {import('./sources.js').Offer} Offer */
@@ -42,23 +42,23 @@ function glyph(kind) {
  * Any list can be shown as the newest readings. That comes first where its rows name a sender.
  * @param {Offer} offer
  * @param {{ fields: string[], panels: any[] }} sample
+ * @param {boolean} needsRows the newest readings have no source that could be changed again
  */
-function panelsFor({ panels, holds, place }, sample) {
+function panelsFor({ panels, holds, place }, sample, needsRows) {
   const fitting = panels ?? sample.panels;
-  if (holds !== 'list' || place?.rows) return fitting;
+  if (needsRows || holds !== 'list' || place?.rows) return fitting;
   const readings = { kind: 'readings' };
   return sample.fields.some((field) => /device|sensor|设备|传感器/i.test(field)) ? [readings, ...fitting] : [...fitting, readings];
 }
 
 /**
  * @param {Offer} offer
- * @param {(panel: any) => unknown} take
- * @param {(offer: Offer) => unknown} open
+ * @param {{ take: (panel: any) => unknown, open: (offer: Offer) => unknown, needsRows: boolean }} picking
  */
-async function detailOf(offer, take, open) {
+async function detailOf(offer, { take, open, needsRows }) {
   const { place, label } = offer;
   const sample = offer.rows ? { fields: offer.rows[0], rows: offer.rows.slice(1), length: offer.rows.length - 1 } : await call('POST', 'console/rows', place);
-  const fitting = panelsFor(offer, sample);
+  const fitting = panelsFor(offer, sample, needsRows);
   const kindButton = (/** @type {any} */ options, /** @type {number} */ index) => {
     const title = typeof options.field === 'string' && ['stat', 'gauge'].includes(options.kind) ? titleFrom(options.field) : offer.title;
     const face = [glyph(options.kind), t(`kind.${options.kind}`)];
@@ -99,7 +99,7 @@ export function pickPanel(draft, { needsRows = false, placed = [] }) {
       if (!offer.place) return take(offer.panels?.[0]);
       opened = offer;
       fill(detail, h('p', 'nothing', t('console.loading')));
-      const parts = await detailOf(offer, take, open).catch((error) => [h('p', 'trouble', messageOf(error))]);
+      const parts = await detailOf(offer, { take, open, needsRows }).catch((error) => [h('p', 'trouble', messageOf(error))]);
       if (opened !== offer) return;
       fill(detail, parts);
       if (document.activeElement?.matches('.offer:focus-visible')) /** @type {HTMLElement | null} */ (detail.querySelector('.kind'))?.focus();
@@ -116,7 +116,8 @@ export function pickPanel(draft, { needsRows = false, placed = [] }) {
     const text = () => search.value.trim();
     const fitting = (/** @type {Offer[]} */ offers) => ({ offers: offers.filter(({ label, place }) => label.toLowerCase().includes(text().toLowerCase()) && (place || !needsRows)) });
     const known = new Set([...draft.names('panels'), ...idsOn(draft.get(['screens', draft.screen]))]);
-    const existing = [...known].filter((id) => !placed.includes(id)).map((id) => ({ label: panelTitle(id, panelOf(draft, id)), note: phrase(`kind.${panelOf(draft, id).kind}`), panels: [id] }));
+    const noteOn = (/** @type {string} */ id) => [phrase(`kind.${panelOf(draft, id).kind}`), ...screensWith(draft, id)].filter(Boolean).join(' · ');
+    const existing = [...known].filter((id) => !placed.includes(id)).map((id) => ({ label: panelTitle(id, panelOf(draft, id)), note: noteOn(id), panels: [id] }));
     let isFirstSearch = true;
     /** Where keywall's own Redis has no other keys, the application's is the one that is meant. */
     const keys = async () => {

@@ -4,9 +4,10 @@ import { said, t } from '../../words.js';
 import { call, messageOf, route } from '../api.js';
 import { askName, dialog } from '../dialogs.js';
 import { followDrag, on } from '../events.js';
-import { update } from '../live.js';
+import { isEqual } from '../json.js';
 import { withLabels } from '../mistakes.js';
-import { button, fill, h } from '../ui.js';
+import { update } from '../patch.js';
+import { button, fill, h, toast } from '../ui.js';
 import { chooseUpload, uploadAddress } from '../uploads.js';
 
 /**
@@ -14,8 +15,8 @@ import { chooseUpload, uploadAddress } from '../uploads.js';
  * @typedef {number[]} Place
  */
 
-/** @type {Record<string, number[]>} */
-const ARROWS = { ArrowUp: [0, -1], ArrowDown: [0, 1], ArrowLeft: [-1, 0], ArrowRight: [1, 0] };
+/** @type {Record<string, Place>} */
+const NUDGES = { ArrowUp: [0, -1], ArrowDown: [0, 1], ArrowLeft: [-1, 0], ArrowRight: [1, 0] };
 const MOST_OFFERED = 60;
 /** How far past the picture's edge a pin must be dragged to come off, in percent. */
 const EDGE = 3;
@@ -79,7 +80,7 @@ class Board {
     const chip = (/** @type {string} */ name) => {
       const onpointerdown = (/** @type {PointerEvent} */ event) => {
         event.preventDefault();
-        this.drag(this.add(name), name, event);
+        this.drag(this.add(name), name, event, undefined);
       };
       return button(name, () => this.add(name).focus(), { class: 'chip', 'data-id': name, onpointerdown });
     };
@@ -94,9 +95,9 @@ class Board {
    */
   add(name) {
     const pin = h('button', { type: 'button', class: 'pin' }, h('span', {}, name));
-    on(pin, 'pointerdown', (event) => this.drag(pin, name, event));
+    on(pin, 'pointerdown', (event) => this.drag(pin, name, event, this.pins.get(name)));
     on(pin, 'keydown', (event) => {
-      const by = ARROWS[event.key];
+      const by = NUDGES[event.key];
       if (by) this.move(pin, name, (this.pins.get(name) ?? []).map((part, axis) => part + by[axis] * (event.shiftKey ? 5 : 1)));
       else if (event.key === 'Delete' || event.key === 'Backspace') this.takeOff(pin, name);
       else return;
@@ -138,9 +139,9 @@ class Board {
    * @param {HTMLElement} pin
    * @param {string} name
    * @param {PointerEvent} start
+   * @param {Place | undefined} origin where it goes back to, unless it is new
    */
-  drag(pin, name, start) {
-    const origin = this.pins.get(name) ?? [];
+  drag(pin, name, start, origin) {
     let isOutside = false;
     const move = (/** @type {PointerEvent} */ { clientX, clientY }) => {
       const { left, top, width, height } = this.picture.getBoundingClientRect();
@@ -151,8 +152,8 @@ class Board {
     };
     const end = (/** @type {boolean} */ isCancelled) => {
       pin.classList.remove('is-leaving');
-      if (isCancelled) this.move(pin, name, origin);
-      else if (isOutside) this.takeOff(pin, name);
+      if (isCancelled && origin) this.move(pin, name, origin);
+      else if (isCancelled || isOutside) this.takeOff(pin, name);
     };
     pin.focus({ preventScroll: true });
     followDrag(pin, start, { move, end });
@@ -160,7 +161,7 @@ class Board {
 }
 
 /**
- * Only Done keeps the pins.
+ * Only Done keeps the pins. After Esc, a message offers to keep them all the same.
  * @param {import('../draft.js').Draft} draft
  * @param {string} id
  */
@@ -170,7 +171,8 @@ export async function placePins(draft, id) {
   if (!image) return;
   draft.set([...path, 'image'], image);
 
-  const board = new Board(uploadAddress(draft, image), draft.get([...path, 'pins']) ?? {});
+  const before = draft.get([...path, 'pins']);
+  const board = new Board(uploadAddress(draft, image), before ?? {});
   const help = h('small', {}, t('pins.help'));
   rowNames(draft, id).then((names) => board.offer(names), (error) => fill(help, t('pins.no_names', { reason: messageOf(error) })));
   const isDone = await dialog(t('pins.title'), (close) => [
@@ -179,5 +181,8 @@ export async function placePins(draft, id) {
     h('div', 'pinning', board.ground),
     h('p', 'row end', button(t('console.cancel'), () => close()), button(t('console.done'), () => close(true), 'primary')),
   ], 'large');
-  if (isDone) draft.set([...path, 'pins'], board.pins.size ? Object.fromEntries(board.pins) : undefined);
+  const pins = board.pins.size ? Object.fromEntries(board.pins) : undefined;
+  const keep = () => draft.get(path) && draft.set([...path, 'pins'], pins);
+  if (isDone) keep();
+  else if (!isEqual(pins, before)) toast([t('pins.cancelled'), button(t('pins.keep'), keep, 'link')]);
 }

@@ -34,10 +34,14 @@ export class Preview {
     this.failure.hidden = !failure;
     this.failure.textContent = failure ? t('editor.no_preview', { reason: failure }) : '';
     const hasLostItsPage = frame.contentDocument?.readyState === 'complete' && frame.contentDocument.URL !== 'about:blank' && !this.find('.grid');
-    if (!fed || failure || !frame.contentWindow || (fed === this.shown && !hasLostItsPage)) return;
-    this.shown = fed;
+    if (!fed || failure || !frame.contentWindow) return;
+    // A wall with no language of its own takes each display's, which is most likely the editor's.
+    const language = this.draft.get(['language']) ? '' : `&lang=${document.documentElement.lang}`;
+    const address = root + route`console/drafts/${id}/s/${fed}?kiosk` + language;
+    if (address === this.shown && !hasLostItsPage) return;
+    this.shown = address;
     // Setting `src` would add to the browser's history.
-    frame.contentWindow.location.replace(root + route`console/drafts/${id}/s/${fed}?kiosk`);
+    frame.contentWindow.location.replace(address);
   }
 
   /** @param {string} selector */

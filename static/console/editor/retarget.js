@@ -1,8 +1,10 @@
 // What becomes of a panel's settings when it is given another kind, source or field.
 // A setting that describes the old data must not be put on the new. A mask is the exception: it is never dropped.
 
+import { withoutUnfinishedRows } from '../form/entries.js';
 import { isEqual, listOf, only, without } from '../json.js';
-import { PLACE, placeOf, titleFrom } from './sources.js';
+import { PLACE, placeOf } from './source-options.js';
+import { titleFrom } from './sources.js';
 
 /**
  * The names of a kind's options in one group of its form.
@@ -18,16 +20,49 @@ import { PLACE, placeOf, titleFrom } from './sources.js';
 /** Of the kinds' own options, those that describe the data. The others are the panel's design. */
 const ABOUT_THE_DATA = ['columns', 'headings', 'x', 'y', 'min', 'max', 'if_missing', 'text'];
 const MASK = { format: 'mask' };
+const MOST_COLUMNS = 8;
 
 const isMasked = (/** @type {any} */ settings) => settings?.format === 'mask';
 const fieldOf = (/** @type {any} */ column) => column.field ?? column;
 
 /**
- * The fields that the panel masks as a table, also while it is another kind.
+ * The fields that the panel masks as a table, also while it is another kind. Of an earlier source's columns, only `masked` is left.
  * @param {any} panel
  * @returns {string[]}
  */
-export const maskedFields = (panel) => listOf(panel.columns ?? panel.other_kinds?.table?.columns).filter(isMasked).map(fieldOf);
+export function maskedFields({ columns, other_kinds: aside }) {
+  return [...listOf(columns ?? aside?.table?.columns).filter(isMasked).map(fieldOf), ...listOf(aside?.table?.masked)];
+}
+
+/**
+ * @param {any[]} columns
+ * @param {string[]} masked
+ */
+const withMasks = (columns, masked) => columns.map((column) => (masked.includes(fieldOf(column)) ? { ...(column.field ? column : { field: column }), ...MASK } : column));
+
+/**
+ * A chart has no way to mask what it draws.
+ * @param {string} kind
+ */
+const maskFor = (kind) => kind !== 'chart' && MASK;
+
+/**
+ * The value and the label for a kind that has no columns, chosen so that it shows no masked field whole.
+ * @param {any} panel
+ * @param {string[]} masked
+ * @param {Sample} sample
+ */
+function awayFromMasks(panel, masked, { fields, rows }) {
+  const isOpen = (/** @type {string} */ field) => !masked.includes(field);
+  const isText = (/** @type {string} */ field) => rows.some((row) => Number.isNaN(Number(row[fields.indexOf(field)] ?? 0)));
+  const open = fields.filter(isOpen);
+  const next = { ...panel };
+  const label = open.find(isText) ?? open[0];
+  if (label && !(panel.label && isOpen(panel.label))) next.label = label;
+  if (panel.reduce || (panel.field && listOf(panel.field).every(isOpen))) return next;
+  const field = open.find((name) => isText(name) === (panel.kind === 'notice'));
+  return field ? { ...next, field } : { ...next, ...maskFor(panel.kind) };
+}
 
 /**
  * The old kind's own options are set aside in the panel, and come back with that kind.
@@ -37,20 +72,21 @@ export const maskedFields = (panel) => listOf(panel.columns ?? panel.other_kinds
  * @param {Sample} sample
  */
 export function withKind(panel, kind, optionsOf, sample) {
-  const own = only(panel, optionsOf(panel.kind, 'own'));
+  const own = withoutUnfinishedRows(only(panel, optionsOf(panel.kind, 'own')));
   // A featured list is a table with a source of its own.
   const aside = { ...panel.other_kinds, ...(Object.keys(own).length > 0 && { [panel.kind === 'featured' ? 'table' : panel.kind]: own }) };
   const fitting = sample.panels?.find((other) => other.kind === kind) ?? {};
-  const next = { ...without(panel, [...Object.keys(own), 'other_kinds']), ...(aside[kind] ?? only(fitting, optionsOf(kind, 'own'))), kind };
+  const restored = only(aside[kind] ?? fitting, optionsOf(kind, 'own'));
+  /** @type {any} */
+  let next = { ...without(panel, [...Object.keys(own), 'other_kinds']), ...restored, kind };
   if (Object.keys(aside).some((name) => name !== kind)) next.other_kinds = without(aside, [kind]);
 
-  const masked = maskedFields(next);
+  const masked = maskedFields(panel);
   if (kind !== 'table') {
-    const isText = (/** @type {string} */ field) => sample.rows.some((row) => Number.isNaN(Number(row[sample.fields.indexOf(field)] ?? 0)));
-    const value = listOf(fitting.field).find((field) => !masked.includes(field));
-    const label = masked.length ? sample.fields.find((field) => !masked.includes(field) && isText(field)) : undefined;
-    if (value && !next.field && !next.reduce) next.field = value;
-    if (label && !next.label) next.label = label;
+    if (fitting.field && !next.field && !next.reduce) [next.field] = listOf(fitting.field);
+    if (masked.length) next = awayFromMasks(next, masked, sample);
+  } else if (masked.length) {
+    next.columns = withMasks(next.columns ?? fitting.columns ?? (sample.fields.length ? sample.fields.slice(0, MOST_COLUMNS) : masked), masked);
   }
   if (!placeOf(next)) Object.assign(next, panel.kind === 'notice' ? { from: 'notices' } : { list: 'featured' });
   return next.text && next.from === 'notices' ? without(next, ['from']) : next;
@@ -60,31 +96,35 @@ export function withKind(panel, kind, optionsOf, sample) {
  * @param {any} panel
  * @param {any} offered a panel for the new source
  * @param {OptionsOf} optionsOf
+ * @param {Sample} sample of the new source
  * @returns {Retargeted}
  */
-export function withSource(panel, offered, optionsOf) {
+export function withSource(panel, offered, optionsOf, sample) {
   const design = offered.kind === panel.kind ? optionsOf(panel.kind, 'own').filter((name) => !ABOUT_THE_DATA.includes(name)) : [];
   const kept = only(panel, [...design, ...optionsOf(panel.kind, 'shared').filter((name) => name !== 'title' || isTitledByHand(panel))]);
-  const next = { ...offered, ...kept, ...(isMasked(panel) && offered.kind !== 'chart' && MASK) };
+  let next = { ...offered, ...kept, ...(isMasked(panel) && maskFor(offered.kind)) };
   const masked = maskedFields(panel);
   if (masked.length && next.kind === 'table') {
-    const columns = listOf(next.columns ?? panel.columns ?? panel.other_kinds.table.columns);
-    next.columns = columns.map((column) => (masked.includes(fieldOf(column)) ? { ...(column.field ? column : { field: column }), ...MASK } : column));
+    next.columns = withMasks(next.columns ?? panel.columns ?? panel.other_kinds.table.columns ?? masked, masked);
+  } else if (masked.length) {
+    next.other_kinds = { table: { masked } };
+    if (sample.fields.some((field) => masked.includes(field))) next = awayFromMasks(next, masked, sample);
   }
   return { panel: next, cleared: clearedIn(without(panel, [...PLACE, 'kind', 'title', 'other_kinds']), next) };
 }
 
 /**
- * @param {any} panel whose `field` has just been changed
- * @param {string} before the field that it showed
+ * @param {any} panel
+ * @param {{ option: string, before: string }} change its `field`, or the name of its source, has just been replaced
  * @param {OptionsOf} optionsOf
  * @returns {Retargeted}
  */
-export function afterFieldChange(panel, before, optionsOf) {
+export function afterDataChange(panel, { option, before }, optionsOf) {
+  const needsMask = isMasked(panel) || (panel.kind !== 'table' && maskedFields(panel).includes(panel.field));
   /** @type {any} */
-  const next = { ...without(panel, [...optionsOf(panel.kind, 'style'), 'min', 'max', 'if_missing']), ...(isMasked(panel) && MASK) };
+  const next = { ...without(panel, [...optionsOf(panel.kind, 'style'), 'min', 'max', 'if_missing']), ...(needsMask && maskFor(panel.kind)) };
   const cleared = clearedIn(panel, next);
-  if (panel.title === titleFrom(before)) next.title = titleFrom(panel.field);
+  if (panel.title === titleFrom(before)) next.title = titleFrom(panel[option]);
   return { panel: next, cleared };
 }
 

@@ -16,17 +16,7 @@ import { localized } from './glossary.js';
  * @property {any[]} [panels] those that fit, if the server need not say
  */
 
-export const PLACE = ['connection', 'key', 'keys', 'list', 'from', 'metric', 'encoding', 'rows'];
 const MOST_READINGS = 30;
-
-/**
- * Nothing for a panel with no source.
- * @param {any} panel
- */
-export function placeOf(panel) {
-  const place = Object.fromEntries(PLACE.filter((name) => panel[name] !== undefined).map((name) => [name, panel[name]]));
-  return panel.key ?? panel.keys ?? panel.list ?? panel.from ?? panel.metric ? place : undefined;
-}
 
 /** @param {any} panel */
 export function sourceLabel({ connection, key, keys, list, from, metric, kind, text }) {

@@ -6,8 +6,8 @@ import { choose } from '../dialogs.js';
 import { on } from '../events.js';
 import { showFaults } from '../form/faults.js';
 import { panelTitle } from '../labels.js';
-import { update } from '../live.js';
 import { reworded } from '../mistakes.js';
+import { update } from '../patch.js';
 import { attempt, button, h, refill, toast } from '../ui.js';
 import { Canvas } from './canvas.js';
 import { closeGaps, stacked } from './grid.js';
@@ -20,6 +20,9 @@ import * as screens from './screens.js';
 import { withHeadings } from './sources.js';
 
 /** @typedef {import('../draft.js').Draft} Draft */
+
+/** How often to look whether a button has been let go. */
+const HELD_BUTTON_MS = 20;
 
 /** The panel whose form is open. It outlasts a visit to another tab. @type {string | undefined} */
 let chosen;
@@ -65,9 +68,8 @@ export function editor(draft) {
   const pick = (/** @type {string | undefined} */ id) => {
     if (id === chosen) return;
     chosen = id;
-    hear('replaced');
+    redrawForm();
     side.scrollTop = 0;
-    showFaults(draft);
   };
   const pickAndFocus = (/** @type {string | undefined} */ id) => {
     pick(id);
@@ -109,8 +111,7 @@ export function editor(draft) {
   const drawTools = (/** @type {boolean} */ isLocked) => {
     const turnTo = (/** @type {screens.Form} */ form) => () => {
       preview.form = form;
-      hear('replaced');
-      showFaults(draft);
+      redrawForm();
     };
     const open = (/** @type {string} */ name) => () => {
       chosen = undefined;
@@ -130,6 +131,15 @@ export function editor(draft) {
     const fault = draft.verdict.faults.find(({ path: [section, name] }) => section === 'panels' && name === id);
     return { label: panelTitle(id, screens.panelOf(draft, id)), fault: fault && reworded(fault) };
   };
+  const drawForm = () => {
+    // Leaving a field can change the form, and a button that is replaced while it is held down takes no click.
+    if (side.querySelector('button:active, summary:active')) return void setTimeout(redrawForm, HELD_BUTTON_MS);
+    refill(side, chosen ? panelForm(draft, chosen, preview.form, deeds) : screenForm(draft));
+  };
+  const redrawForm = () => {
+    hear('replaced');
+    showFaults(draft);
+  };
   const hear = (/** @type {import('../draft.js').News} */ news) => {
     [start.hidden, work.hidden] = [Boolean(draft.screen), !draft.screen];
     if (!draft.screen) return;
@@ -138,7 +148,7 @@ export function editor(draft) {
     drawTools(isLocked);
     preview.draw();
     canvas.draw({ grid: grid(), chosen, isLocked, describe });
-    if (news === 'replaced') refill(side, chosen ? panelForm(draft, chosen, preview.form, deeds) : screenForm(draft));
+    if (news === 'replaced') drawForm();
   };
   hear('replaced');
   return { element: h('div', 'whole', start, work), hear };

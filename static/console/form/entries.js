@@ -4,10 +4,11 @@
 // name, where it outlasts a closed form and an undo, and stops a publication until it is mended or removed.
 
 import { isTable, listOf } from '../json.js';
+import { numberOr } from './shape.js';
 
 /**
  * One row of a form for a table of named entries.
- * @typedef {{ name: string, value: any }} Row
+ * @typedef {{ name: string, value: any, isTyped?: boolean }} Row
  */
 
 /** No keyboard types this. */
@@ -68,8 +69,6 @@ export function tableOf(rows, option) {
 export function unfinishedRows(value, path = []) {
   if (value === null || typeof value !== 'object') return [];
   return Object.entries(value).flatMap(([key, inner]) => {
-    // What a panel keeps for another kind is in no form, where it could be mended.
-    if (path[0] === 'panels' && path.length === 2 && key === 'other_kinds') return [];
     if (!isMarked(key)) return unfinishedRows(inner, [...path, key]);
     const twice = path[path.length - 1] === 'where' ? 'two filters' : 'name twice';
     const lack = !typedName(key) ? 'no name' : inner === null ? 'no value' : twice;
@@ -96,4 +95,13 @@ export function namesIn(text, known) {
   if (known.includes(text)) return [text];
   const words = text.split(/\s+/);
   return words.every((word) => known.includes(word)) ? words : text.split(SEPARATORS).map((name) => name.trim());
+}
+
+/**
+ * The values in what was typed into one filter: `23, 24` is either of two. In other text, a comma is only a comma.
+ * @param {string} text
+ */
+export function alternativesIn(text) {
+  const parts = text.split(/, |[;，；、]/).map(numberOr);
+  return parts.every((part) => typeof part === 'number') ? parts : [text];
 }

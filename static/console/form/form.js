@@ -14,7 +14,7 @@ import { shapeOf } from './shape.js';
  * @property {import('../draft.js').Draft} draft
  * @property {string} [scope] a kind or a section, whose options may have labels of their own
  * @property {Record<string, () => (string | string[])[]>} [offers] by an option's format or name: values, each alone or with its label
- * @property {(path: string[], before: string) => void} [repicked] hears that an offered value has taken the place of another
+ * @property {(path: string[], before: string) => void} [repicked] hears that one value has taken the place of another
  *
  * One value in a form.
  * @typedef {object} Spot
@@ -71,7 +71,7 @@ function field(schema, spot) {
  * @returns {HTMLElement}
  */
 function control(shape, spot) {
-  if (shape.is === 'table') return tableOf(shape, spot);
+  if (shape.is === 'table') return fieldsOf(shape, spot);
   return shape.is === 'list' || shape.is === 'map' ? rowsOf(shape, spot, control) : input(shape, spot);
 }
 
@@ -80,7 +80,7 @@ function control(shape, spot) {
  * @param {import('./shape.js').Shape} shape
  * @param {Spot} spot
  */
-function tableOf({ schema: { properties } }, spot) {
+function fieldsOf({ schema: { properties } }, spot) {
   const names = Object.keys(properties);
   let value = typeof spot.value === 'string' ? { [names[0]]: spot.value } : spot.value ?? {};
   const fields = names.map((name) => {

@@ -1,7 +1,6 @@
 // The controls that hold one value.
 
 import { t } from '../../words.js';
-import { on } from '../events.js';
 import { choiceLabel } from '../labels.js';
 import { chooseUpload, uploadAddress } from '../uploads.js';
 import { button, fill, h, phrase } from '../ui.js';
@@ -10,6 +9,8 @@ import { numberOr } from './shape.js';
 /** @typedef {import('./form.js').Spot} Spot */
 
 const OTHER = '\0';
+/** The options that are as often a pattern, such as `TH-*`, as one of the offered values. */
+const TYPED_FREELY = ['devices'];
 
 let controlCount = 0;
 export const newControlId = () => `field-${++controlCount}`;
@@ -37,8 +38,9 @@ export function input(shape, spot) {
   if (is === 'choice') return select(shape, spot);
   if (schema.format === 'picture' || schema.format === 'map') return file(schema.format, spot);
   if (schema.format === 'colour') return colour(shape, spot);
+  if (TYPED_FREELY.includes(spot.name)) return textBox({ ...shape, schema: { ...schema, examples: offeredValues(shape, spot) } }, spot);
   const offer = offerFor(shape, spot);
-  return offer ? offering(offer, () => textBox(shape, spot), spot) : textBox(shape, spot);
+  return offer ? offering(offer, shape, spot) : textBox(shape, spot);
 }
 
 /**
@@ -51,12 +53,32 @@ function checkbox(usual, { id, value, change }) {
 }
 
 /**
+ * Gives a function that hears each value that a control settles on, and tells the form when one replaces another.
+ * Having none on the way to another value must not hide that the value was replaced.
+ * @param {Spot} spot
+ */
+function replacementsIn({ value, path, context }) {
+  let last = String(value ?? '');
+  return (/** @type {string} */ next) => {
+    const before = last;
+    last = next || before;
+    if (before && last !== before) context.repicked?.(path(), before);
+  };
+}
+
+/**
  * @param {import('./shape.js').Shape} shape
  * @param {Spot} spot
  */
-function select({ options, schema }, { id, name, value, change }) {
+function select({ options, schema }, spot) {
+  const { id, name, value, change } = spot;
+  const settleOn = replacementsIn(spot);
+  const onchange = () => {
+    change(box.selectedIndex ? box.value : undefined);
+    settleOn(box.value);
+  };
   const all = [...new Set([schema.default ?? '', ...options, value ?? schema.default ?? ''])];
-  const box = h('select', { id, onchange: () => change(box.selectedIndex ? box.value : undefined) },
+  const box = h('select', { id, onchange },
     all.map((option) => h('option', { value: option, selected: option === value }, option ? choiceLabel(name, option) : phrase(`value.${name}.`) ?? '–')));
   return box;
 }
@@ -64,8 +86,10 @@ function select({ options, schema }, { id, name, value, change }) {
 /**
  * @param {import('./shape.js').Shape} shape
  * @param {Spot} spot
+ * @param {(text: string) => void} [settleOn] hears the text once the person has finished it
  */
-function textBox({ is, schema }, { id, name, value, change, hint }) {
+function textBox({ is, schema }, spot, settleOn = replacementsIn(spot)) {
+  const { id, name, value, change, hint } = spot;
   const examples = schema.examples && h('datalist', { id: `${id}-examples` }, schema.examples.map((/** @type {string} */ example) => h('option', { value: example })));
   const oninput = (/** @type {InputEvent} */ event) => {
     // An input method's letters are not yet the text.
@@ -74,7 +98,9 @@ function textBox({ is, schema }, { id, name, value, change, hint }) {
     const text = name === 'split' ? box.value : box.value.trim();
     change(text === '' ? undefined : is === 'text' ? text : numberOr(text));
   };
-  const handlers = { oninput, oncompositionend: oninput };
+  // The form may be drawn again, so the focus must first have arrived where it is going.
+  const onchange = () => setTimeout(() => settleOn(box.value.trim()));
+  const handlers = { oninput, oncompositionend: oninput, onchange };
   const box = name === 'text' ? h('textarea', { id, rows: 3, ...handlers }) : h('input', { id, list: examples?.id, placeholder: schema.default ?? hint, autocomplete: 'off', ...handlers });
   box.value = value ?? '';
   return examples ? h('span', 'grow', box, examples) : box;
@@ -83,37 +109,30 @@ function textBox({ is, schema }, { id, name, value, change, hint }) {
 /**
  * What is offered may arrive after the form is drawn, so the list is filled as it is opened.
  * @param {() => (string | string[])[]} offer
- * @param {() => HTMLElement} typed the control for any other text
+ * @param {import('./shape.js').Shape} shape
  * @param {Spot} spot
  */
-function offering(offer, typed, { id, value, change, path, context, hint }) {
+function offering(offer, shape, spot) {
+  const { id, value, change, hint } = spot;
+  const settleOn = replacementsIn(spot);
   let chosen = String(value ?? '');
   const offerAgain = () => {
     const offered = offer().map((option) => (typeof option === 'string' ? [option, option] : option));
     const all = [['', hint ?? '–'], ...(chosen && !offered.some(([option]) => option === chosen) ? [[chosen, chosen]] : []), ...offered, [OTHER, t('form.other')]];
     fill(box, all.map(([option, label]) => h('option', { value: option, selected: option === chosen }, label)));
   };
-  // Choosing nothing on the way to another value must not hide that the value was replaced.
-  let lastPicked = chosen;
-  const pick = (/** @type {string} */ next) => {
-    const before = lastPicked;
-    chosen = next;
-    lastPicked = next || before;
-    if (before && next && next !== before) context.repicked?.(path(), before);
-  };
   const typeAnother = () => {
-    box.replaceWith(typed());
+    box.replaceWith(textBox(shape, spot, settleOn));
     const text = /** @type {HTMLInputElement} */ (document.getElementById(id));
     text.value = chosen;
     text.focus();
     text.select();
-    // The form may be drawn again, so the focus must first have arrived where it is going.
-    on(text, 'change', () => setTimeout(() => pick(text.value.trim())));
   };
   const onchange = () => {
     if (box.value === OTHER) return typeAnother();
-    change(box.value || undefined);
-    pick(box.value);
+    chosen = box.value;
+    change(chosen || undefined);
+    settleOn(chosen);
   };
   const box = h('select', { id, onchange, onfocus: offerAgain, onpointerdown: offerAgain });
   offerAgain();
@@ -133,7 +152,7 @@ function colour(shape, spot) {
     spot.change(text);
   };
   const typed = /** @type {HTMLInputElement} */ (textBox(shape, { ...spot, change, hint: usual }));
-  const picker = h('input', { type: 'color', 'aria-label': t('form.pick_colour'), oninput: () => change((typed.value = picker.value)) });
+  const picker = h('input', { id: `${spot.id}-picker`, type: 'color', 'aria-label': t('form.pick_colour'), oninput: () => change((typed.value = picker.value)) });
   showInPicker(spot.value);
   return h('span', 'line', picker, typed);
 }

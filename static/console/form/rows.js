@@ -1,10 +1,11 @@
 // The part of a form for a list's items, or a table's named entries: rows that can be added, moved and removed.
 
 import { t } from '../../words.js';
+import { confirm } from '../dialogs.js';
 import { listOf } from '../json.js';
 import { optionLabel } from '../labels.js';
 import { button, fill, h, phrase } from '../ui.js';
-import { namesIn, rowsIn, tableOf } from './entries.js';
+import { alternativesIn, namesIn, rowsIn, tableOf } from './entries.js';
 import { answersFor } from './faults.js';
 import { input, newControlId, offeredValues } from './inputs.js';
 import { numberOr, shapeOf } from './shape.js';
@@ -19,9 +20,25 @@ import { numberOr, shapeOf } from './shape.js';
  */
 
 /** The lists whose items are free text, in which a comma is only a comma. */
-const PROSE = ['text', 'headings', 'where.value', 'images'];
+const PROSE = ['text', 'headings', 'images'];
 /** The lists that go by position, so that an empty item counts. */
 const BY_POSITION = ['fields'];
+
+/**
+ * The items that one row of a list stands for. Only what has just been typed can be several.
+ * @param {Row} row
+ * @param {Shape} inner
+ * @param {Spot} spot
+ * @returns {any[]}
+ */
+function itemsIn({ value, isTyped }, inner, spot) {
+  let items = [value ?? ''];
+  if (isTyped && typeof value === 'string' && inner.is !== 'table' && !PROSE.includes(spot.name)) {
+    items = spot.name === 'where.value' ? alternativesIn(value) : namesIn(value, [...offeredValues(inner, spot), ...listOf(spot.value)]);
+  }
+  const kept = BY_POSITION.includes(spot.name) ? items : items.filter((item) => item !== '');
+  return inner.is === 'number' ? kept.map((item) => numberOr(String(item))) : kept;
+}
 
 /**
  * @param {Row[]} rows
@@ -31,15 +48,10 @@ const BY_POSITION = ['fields'];
  */
 function storedList(rows, { schema, takesOne }, spot) {
   const inner = shapeOf(schema.items);
-  const itemsIn = (/** @type {any} */ value) => {
-    const items = typeof value === 'string' && inner.is !== 'table' && !PROSE.includes(spot.name) ? namesIn(value, offeredValues(inner, spot)) : [value ?? ''];
-    const kept = BY_POSITION.includes(spot.name) ? items : items.filter((item) => item !== '');
-    return inner.is === 'number' ? kept.map((item) => numberOr(String(item))) : kept;
-  };
   /** @type {any[]} */
   const items = [];
-  const keys = rows.map(({ value }) => {
-    const own = itemsIn(value);
+  const keys = rows.map((row) => {
+    const own = itemsIn(row, inner, spot);
     return own.length ? String(items.push(...own) - own.length) : undefined;
   });
   return { value: takesOne && items.length === 1 ? items[0] : items.length ? items : undefined, keys };
@@ -68,12 +80,16 @@ export function rowsOf(shape, spot, control) {
   const inner = shapeOf(isMap ? shape.schema.additionalProperties : shape.schema.items);
   const label = optionLabel(spot.name, spot.context.scope);
   const box = h('div', 'rows grow');
+  const splitNote = h('small', { role: 'status' });
+  /** @type {Row[]} */
   const rows = isMap ? rowsIn(spot.value) : listOf(spot.value).map((value) => ({ name: '', value }));
   const stored = () => (isMap ? storedTable(rows, inner, spot) : storedList(rows, shape, spot));
   let { keys } = stored();
   const store = () => {
     const now = stored();
     keys = now.keys;
+    const split = isMap ? [] : rows.map((row) => itemsIn(row, inner, spot)).filter((items) => items.length > 1).flat();
+    splitNote.textContent = split.length ? t('form.split', { names: split.map((item) => `“${item}”`).join(t('console.list_separator')) }) : '';
     spot.change(now.value);
   };
 
@@ -104,7 +120,13 @@ export function rowsOf(shape, spot, control) {
     const path = () => [...spot.path(), keys[rows.indexOf(row)] ?? ''];
     const change = (/** @type {any} */ value) => {
       row.value = value;
+      row.isTyped = true;
       store();
+    };
+    const remove = async () => {
+      // With no columns, a table shows its source's fields whole, also those that were masked or left out.
+      const isLastColumn = spot.name === 'columns' && listOf(spot.value).length > 0 && keys.every((key, place) => Boolean(key) === (place === index));
+      if (!isLastColumn || (await confirm(t('form.last_column'), t('form.remove')))) rearrange(() => rows.splice(index, 1), 'adding')();
     };
     const hasOneControl = !['table', 'list', 'map'].includes(inner.is) && inner.schema.format !== 'picture';
     return answersFor(h('div', `line ${inner.is}`,
@@ -113,11 +135,11 @@ export function rowsOf(shape, spot, control) {
       hasOneControl && h('label', { for: id, class: 'unseen' }, `${label} ${index + 1}`),
       control(inner, { ...spot, id, name, value: row.value, change, path, hint: isMap ? phrase(`option.${name}`) : undefined }),
       !isMap && index > 0 && button('↑', rearrange(() => rows.splice(index - 1, 2, row, rows[index - 1]), 'adding'), { class: 'quiet', 'aria-label': t('form.up') }),
-      button('×', rearrange(() => rows.splice(index, 1), 'adding'), { class: 'quiet', 'aria-label': t('form.remove') })), path);
+      button('×', remove, { class: 'quiet', 'aria-label': t('form.remove') })), path);
   };
   const add = () => rows.push({ name: '', value: undefined });
   const adding = button(t(spot.name === 'where.value' ? 'form.add_alternative' : 'form.add'), rearrange(add, 'line'), { class: 'quiet', 'aria-label': `${t('form.add')}: ${label}` });
-  const draw = () => fill(box, rows.map(line), h('p', 'adding', adding));
+  const draw = () => fill(box, rows.map(line), h('p', 'adding', adding, ' ', splitNote));
   if (shape.takesOne && !rows.length) add();
   return draw();
 }

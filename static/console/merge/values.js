@@ -85,23 +85,38 @@ export function mergeEntries(tables, mergeEntry) {
  * @param {Settle} settle
  */
 function mergeItems(lists, path, settle) {
-  const tables = mapVersions(lists, byIdentity);
+  const hasTwins = (/** @type {any[]} */ items) => new Set(items.map(identityOf)).size < items.length;
+  if (Object.values(lists).some(hasTwins)) return mergeWhole(lists, path, settle);
+  const tables = mapVersions(lists, (items) => byIdentity(items, lists.base));
   const { base, mine, theirs } = mapVersions(tables, Object.keys);
   if (isReordered(base, mine) && isReordered(base, theirs) && isReordered(mine, theirs)) return mergeWhole(lists, path, settle);
   const order = mergedOrder({ base, mine, theirs });
-  return Object.values(mergeEntries(tables, (item, key) => mergeValue(item, [...path, String(order.indexOf(key))], settle)));
+  return Object.values(mergeEntries(tables, (item, key) => {
+    // What one side set for a field or a topic must not land on the other side's new one.
+    const isAboutTheSame = item.mine && item.theirs && identityOf(item.mine) === identityOf(item.theirs);
+    return (isAboutTheSame ? mergeValue : mergeWhole)(item, [...path, String(order.indexOf(key))], settle);
+  }));
 }
 
-/** @param {any[]} items */
-function byIdentity(items) {
-  /** @type {Record<string, any>} */
-  const table = {};
-  for (const item of items) {
-    let key = JSON.stringify(IDENTIFYING.map((field) => item[field]));
-    while (key in table) key += '+';
-    table[key] = item;
-  }
-  return table;
+/** @param {any} item */
+const identityOf = (item) => JSON.stringify(IDENTIFYING.map((field) => item[field]));
+
+/**
+ * The items by their identities. One that stands in the place of an item of `base` that is gone counts as that item, changed.
+ * @param {any[]} items
+ * @param {any[]} base
+ * @returns {Record<string, any>}
+ */
+function byIdentity(items, base) {
+  const earlier = base.map(identityOf);
+  const present = items.map(identityOf);
+  let next = 0;
+  return Object.fromEntries(items.map((item, index) => {
+    const isReplacement = !earlier.includes(present[index]) && next < earlier.length && !present.includes(earlier[next]);
+    const key = isReplacement ? earlier[next] : present[index];
+    if (earlier.includes(key)) next = earlier.indexOf(key) + 1;
+    return [key, item];
+  }));
 }
 
 /**

@@ -1,6 +1,7 @@
 // Combines two editors' walls. Every change of either stands, unless it is put to `settle` as a conflict.
 
 import { idsOn } from '../editor/placement.js';
+import { PLACE } from '../editor/source-options.js';
 import { getIn, isEqual, listOf, only, setIn, without } from '../json.js';
 import { freeScreenName } from '../names.js';
 import { LAYOUT, mergeLayout } from './layout.js';
@@ -19,8 +20,10 @@ import { mapVersions, mergeEntries, mergeValue, mergeWhole } from './values.js';
 /** The sections that are no more than their entries, so that emptying one is not removing it. */
 const TABLES = ['screens', 'panels', 'metrics', 'devices', 'groups', 'translations'];
 const LISTS = ['mapping', 'watch'];
-/** The options that mean the same for every kind of panel. */
-const FOR_ANY_KIND = ['title', 'empty', 'max_age', 'alarms'];
+/** What a panel shows, and as what. */
+const SUBJECT = ['kind', 'field', ...PLACE];
+/** The options that mean the same whatever its subject is. */
+const FOR_ANY_SUBJECT = ['title', 'empty', 'max_age', 'alarms'];
 
 /**
  * What a screen is known by, through every rename. One that was never renamed needs no id.
@@ -89,10 +92,10 @@ function mergeScreen(screens, path, settle) {
  * @param {Settle} settle
  */
 function mergePanel(panels, path, settle) {
-  if (!panels.mine || !panels.theirs || panels.mine.kind === panels.theirs.kind) return mergeValue(panels, path, settle);
-  // One kind cannot take another's options.
-  const options = mergeWhole(mapVersions(panels, (panel) => without(panel ?? {}, FOR_ANY_KIND)), path, settle);
-  return { ...options, ...mergeValue(mapVersions(panels, (panel) => only(panel ?? {}, FOR_ANY_KIND)), path, settle) };
+  if (!panels.mine || !panels.theirs || isEqual(only(panels.mine, SUBJECT), only(panels.theirs, SUBJECT))) return mergeValue(panels, path, settle);
+  // One kind cannot take another's options, nor one value another's unit and limits.
+  const options = mergeWhole(mapVersions(panels, (panel) => without(panel ?? {}, FOR_ANY_SUBJECT)), path, settle);
+  return { ...options, ...mergeValue(mapVersions(panels, (panel) => only(panel ?? {}, FOR_ANY_SUBJECT)), path, settle) };
 }
 
 /**

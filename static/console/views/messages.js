@@ -7,14 +7,24 @@ import { answersFor, showFaults } from '../form/faults.js';
 import { form } from '../form/form.js';
 import { isSame, listOf } from '../json.js';
 import { live } from '../live.js';
-import { assign, covers, newlyCovered } from '../mapping.js';
+import { assign, covers, newlyCovered, unmappedListOf } from '../mapping.js';
 import { when } from '../time.js';
 import { badge, button, h, refill } from '../ui.js';
 import { changedTopics, outcome } from './outcomes.js';
-import { payload } from './payload.js';
+import { WHOLE_PAYLOAD, payload } from './payload.js';
 
 const FIRST = ['topic', 'device', 'metric', 'value', 'unit', 'scale'];
 const COMPARE_EVERY_MS = 5000;
+
+/**
+ * The mappings after a click on a payload that is one bare value. A mapping reads that once it names the metric.
+ * @param {any[]} all
+ * @param {{ topic: string }} clicked
+ */
+async function askAboutBareValue(all, { topic }) {
+  const isValue = await choose(t('messages.use_as', { name: t('messages.whole') }), [[t('option.mapping.value'), true]]);
+  return isValue && assign(all, topic, 'metric', `topic:${topic.split('/').length}`, { widens: false });
+}
 
 /**
  * The mappings after a click on a field or a segment. Nothing, if the person thinks better of it.
@@ -27,6 +37,13 @@ async function askWhatItIs(all, { topic, source, isList }) {
   const name = source.startsWith('/') ? source : topic.split('/')[Number(source.slice('topic:'.length)) - 1];
   const role = await choose(t('messages.use_as', { name }), roles.map((one) => [t(`option.mapping.${one}`), one]));
   if (!role) return undefined;
+  const list = isList ? undefined : unmappedListOf(all, topic, source);
+  if (list !== undefined) {
+    return choose(t('messages.which_elements'), [
+      [t('messages.every_element'), assign(assign(all, topic, 'each', list), topic, role, source)],
+      [t('messages.one_element', { name }), assign(all, topic, role, source)],
+    ]);
+  }
   const narrow = assign(all, topic, role, source, { widens: false });
   const wide = assign(all, topic, role, source);
   const widened = wide.findIndex((mapping, index) => mapping.topic !== narrow[index].topic);
@@ -70,7 +87,8 @@ export function messages(draft) {
   const search = h('input', { type: 'search', placeholder: t('console.search'), 'aria-label': t('console.search'), oninput: topics.refresh });
 
   const use = async (/** @type {string} */ source, /** @type {boolean} */ isList) => {
-    const assigned = topic !== undefined && (await askWhatItIs(listOf(draft.wall.mapping), { topic, source, isList }));
+    const ask = source === WHOLE_PAYLOAD ? askAboutBareValue : askWhatItIs;
+    const assigned = topic !== undefined && (await ask(listOf(draft.wall.mapping), { topic, source, isList }));
     if (assigned) draft.set(['mapping'], assigned);
   };
   const message = live(async () => {

@@ -40,7 +40,7 @@ export function noticeForm(onSent) {
   const times = [h('input', { type: 'datetime-local' }), h('input', { type: 'datetime-local' })];
   const mistake = h('p', { class: 'mistake', role: 'alert' });
   const clock = h('small');
-  const asideNote = h('small', {}, t('notices.set_aside'));
+  const asideNote = h('p', { class: 'trouble warn', role: 'status' }, t('notices.set_aside'));
   // The first half of a double click may bring back a notice that was set aside, which the second must not post.
   const post = h('button', { class: 'primary', onclick: (/** @type {MouseEvent} */ event) => event.detail > 1 && event.preventDefault() });
   const cancel = button(t('console.cancel'), () => finish());
@@ -143,7 +143,7 @@ export function noticeForm(onSent) {
 
   addEventListener('beforeunload', (event) => (isTouched() || setAside) && event.preventDefault());
   finish();
-  const element = h('form', { class: 'card stack', onsubmit }, h('label', 'field', t('notices.text', { n: MAX_CHARS }), text),
-    h('div', 'halves', times.map((input, index) => h('label', 'field', t(index ? 'notices.end' : 'notices.start'), input))), clock, mistake, actions(post, cancel, asideNote));
+  const element = h('form', { class: 'card stack', onsubmit }, asideNote, h('label', 'field', t('notices.text', { n: MAX_CHARS }), text),
+    h('div', 'halves', times.map((input, index) => h('label', 'field', t(index ? 'notices.end' : 'notices.start'), input))), clock, mistake, actions(post, cancel));
   return { element, edit, noteRemoval, showClock };
 }

@@ -17,7 +17,7 @@ const PLACES = new Map([['more', 'form.more'], ['devices', 'tab.devices']]);
  * The server names an option in backticks, and the person knows it by its label.
  * @param {string} advice
  */
-function withLabels(advice) {
+function labelledAdvice(advice) {
   return advice.replace(/`(\w+)`/g, (whole, name) => {
     const label = phrase(PLACES.get(name) ?? `option.mapping.${name}`, `option.${name}`);
     return label ? `“${label}”` : whole;
@@ -31,9 +31,9 @@ function withLabels(advice) {
 export function outcome(heading, explanation) {
   const { readings, total, rejection, remarks, unlisted } = explanation;
   const row = (/** @type {Reading} */ { device, metric, value, unit = '', ts }) => ({ id: `${device} ${metric}`, cells: [device, metric, `${value} ${unit}`, when(ts)] });
-  const remark = (/** @type {any} */ one) => h('li', {}, badge(t(one.left_out ? 'messages.left_out' : 'messages.kept'), one.routine ? '' : 'warn'), ' ', withLabels(said(one, 'text')));
+  const remark = (/** @type {any} */ one) => h('li', {}, badge(t(one.left_out ? 'messages.left_out' : 'messages.kept'), one.routine ? '' : 'warn'), ' ', labelledAdvice(said(one, 'text')));
   return h('section', { class: 'stack outcome', 'data-id': heading }, h('h3', {}, heading),
-    rejection && h('p', 'trouble', t('alarm.named', { name: t('messages.rejected'), detail: withLabels(said(explanation, 'rejection')) })),
+    rejection && h('p', 'trouble', t('alarm.named', { name: t('messages.rejected'), detail: labelledAdvice(said(explanation, 'rejection')) })),
     table(['device', 'metric', 'value', 'time'].map((name) => t(`option.mapping.${name}`)), readings.map(row), t('messages.no_readings')),
     total > readings.length && h('small', {}, t('banner.more', { n: total - readings.length })),
     h('ul', 'stack', remarks.map(remark), unlisted > 0 && h('li', {}, t('banner.more', { n: unlisted }))));

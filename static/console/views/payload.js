@@ -6,6 +6,8 @@ import { button, h } from '../ui.js';
 /** How much is shown before anyone asks for more. */
 const AT_FIRST = { rows: 3, values: 16, fields: 200, depth: 8 };
 const MORE_AT_ONCE = 100;
+/** The pointer to a payload that is one bare value. */
+export const WHOLE_PAYLOAD = '';
 
 const isNested = (/** @type {unknown} */ value) => value !== null && typeof value === 'object';
 
@@ -42,10 +44,12 @@ export function payload(text, { click, unfolded, redraw }) {
     return h('ul', 'tree', shown.map(line), hidden > 0 && h('li', {}, button(t('banner.more', { n: hidden }), showMore, 'link')));
   };
   const raw = h('pre', { tabindex: 0 }, text);
+  const isOneValue = /^[^\n,;{[]{1,100}$/.test(text.trim());
+  const plain = isOneValue ? h('p', {}, button(text, () => click(WHOLE_PAYLOAD, false), { class: 'chip', 'data-pointer': WHOLE_PAYLOAD })) : raw;
   try {
     const json = JSON.parse(text.replace(/^\ufeff/, ''));
-    return isNested(json) ? [tree(json, '', 0), h('details', {}, h('summary', {}, t('messages.raw')), raw)] : [raw];
+    return isNested(json) ? [tree(json, '', 0), h('details', {}, h('summary', {}, t('messages.raw')), raw)] : [plain];
   } catch {
-    return [raw];
+    return [plain];
   }
 }

@@ -3,6 +3,8 @@
 import { t } from '../../words.js';
 import { call } from '../api.js';
 import { confirm } from '../dialogs.js';
+import { unfinishedRows, withoutUnfinishedRows } from '../form/entries.js';
+import { placeLabel } from '../labels.js';
 import { live } from '../live.js';
 import { when } from '../time.js';
 import { actions, badge, button, h, table, toast } from '../ui.js';
@@ -36,11 +38,12 @@ export function revisions(draft) {
     review(wall, leftOut.length ? t('revisions.left_out', { names: leftOut.join(', ') }) : '');
   };
   const exportWall = async () => {
-    const bundle = await call('POST', 'wall/export', { wall: draft.wall });
+    const bundle = await call('POST', 'wall/export', { wall: withoutUnfinishedRows(draft.wall) });
     const address = URL.createObjectURL(new Blob([JSON.stringify(bundle)], { type: 'application/json' }));
     h('a', { href: address, download: 'keywall-wall.json' }).click();
     setTimeout(() => URL.revokeObjectURL(address), DOWNLOAD_MS);
-    const leftOut = bundle.left_out.length > 0 && t('revisions.left_out', { names: bundle.left_out.join(', ') });
+    const names = [...bundle.left_out, ...unfinishedRows(draft.wall).map(({ path }) => placeLabel(path, [draft.wall]))];
+    const leftOut = names.length > 0 && t('revisions.left_out', { names: names.join(', ') });
     toast([t(draft.isChanged ? 'revisions.exported_draft' : 'revisions.exported'), leftOut].filter(Boolean).join(' '));
   };
   const moving = h('section', 'card stack', h('h2', {}, t('revisions.move')), h('small', {}, t('revisions.move_help')),
