@@ -372,7 +372,8 @@ test('what is typed while a slow publication waits is not published', async ({ p
   await edit(page, wall);
   await tile(page, 'a').click();
   await type(page.getByLabel('Title'), 'Ready');
-  const { promise: answered, resolve: answer } = Promise.withResolvers();
+  let answer;
+  const answered = new Promise((resolve) => { answer = resolve; });
   await page.route('**/api/v1/drafts/*', (route) => answered.then(() => route.continue()));
   await press(page, 'Publish');
   await expect(page.locator('.publishing .state')).toHaveText('Publishing…');
