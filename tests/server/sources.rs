@@ -197,13 +197,18 @@ fn panels_share_a_read_and_a_save_restarts_only_what_changed() {
     redis.run("HSET h a 1 b 2");
     shows(&wall, "sum", "/value", json!(3));
     let scans = calls(&redis, "hscan");
-    redis.run("HSET h a 5");
-    shows(&wall, "sum", "/value", json!(7));
-    shows(&wall, "table", "/items/0/1", json!("5"));
-    settles_on(["a=5".to_owned(), "a=5 b=2".into()], || {
-        ["bars", "donut"].map(|id| pairs(&wall, id))
-    });
-    assert_eq!(calls(&redis, "hscan"), scans + 1);
+    let writes = [8, 7, 6, 5];
+    for value in writes {
+        redis.run(&format!("HSET h a {value}"));
+        shows(&wall, "sum", "/value", json!(value + 2));
+        shows(&wall, "table", "/items/0/1", json!(value.to_string()));
+        settles_on([format!("a={value}"), format!("a={value} b=2")], || {
+            ["bars", "donut"].map(|id| pairs(&wall, id))
+        });
+    }
+    // From the start, one read may have been under way and another due. A second reader would double them all.
+    let reads = calls(&redis, "hscan") - scans;
+    assert!(reads <= writes.len() as u64 + 2, "{reads} reads");
 
     let untouched = ["donut", "table", "sum", "readings"];
     let before = untouched.map(|id| wall.panel(id));
