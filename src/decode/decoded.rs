@@ -1,5 +1,7 @@
 //! What a message gave, and why it gave no more.
 
+use std::collections::BTreeSet;
+
 use super::noise;
 use super::reasons::{self, LeftOut, Reason, Weight};
 use crate::model::Reading;
@@ -17,8 +19,8 @@ pub struct Decoded {
     pub left_out: Vec<LeftOut>,
     /// How many more reasons there are than those.
     pub unlisted: usize,
-    /// A mapping names a field that the payload lacks, which may be a slip in the mapping.
-    pub lacks_mapped_field: bool,
+    /// What mappings name and the payload lacks, if the message asked for every reason.
+    pub lacked_fields: BTreeSet<String>,
     /// Whether it held readings before the user's filter ran.
     pub had_values: bool,
     /// Whether it was an object or an array, as against a bare value.
@@ -62,8 +64,10 @@ impl Decoded {
         }
     }
 
-    pub(super) fn leave_out(&mut self, reason: Reason, what: impl FnOnce() -> String) {
-        self.lacks_mapped_field |= reason == reasons::NOT_FOUND;
+    pub(super) fn leave_out(&mut self, reason: Reason, what: impl Fn() -> String) {
+        if self.explains && reason == reasons::NOT_FOUND {
+            self.lacked_fields.insert(what());
+        }
         let is_weightiest =
             || self.weightiest().is_none_or(|so_far| reason.weight > so_far.reason.weight);
         if (self.explains && self.left_out.len() < MAX_REASONS) || is_weightiest() {

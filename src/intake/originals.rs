@@ -1,7 +1,7 @@
 //! The messages that the devices' latest values came from, kept so that a new mapping can be
 //! checked against them. A topic has several if its messages name different devices or metrics.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
@@ -22,6 +22,15 @@ pub struct Original {
     /// The `?device=` of an HTTP post.
     device: Option<String>,
     pub arrival: i64,
+    pub unread: Mutex<Option<Unread>>,
+}
+
+/// The values of a message that still stand, although the present mappings fail to read them.
+#[derive(Clone)]
+pub struct Unread {
+    pub readings: Vec<Reading>,
+    /// What the mappings that did read them failed on, which is thus no slip.
+    pub known_failures: BTreeSet<String>,
 }
 
 /// The last message for each topic and set of values, as far as there is room.
@@ -70,6 +79,7 @@ impl Originals {
             payload: message.payload.to_vec(),
             device: message.device.map(String::from),
             arrival: message.arrival.unwrap_or_default(),
+            unread: Mutex::default(),
         };
         self.0.lock().insert(hasher.finish(), original);
     }

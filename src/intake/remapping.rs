@@ -2,7 +2,7 @@
 //! messages again. A value that both read alike is left alone, with its use today. So is one that
 //! the new mappings fail to read, since a slip in a mapping must lose nothing.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::{sync::Arc, time::Duration};
 
 use serde::Deserialize;
@@ -10,8 +10,8 @@ use tokio::{sync::watch, task::block_in_place, time::sleep};
 use tracing::info;
 
 use super::devices::DeviceTracker;
-use super::originals::{Original, Originals};
-use crate::decode::{Decoded, Decoder};
+use super::originals::{Original, Originals, Unread};
+use crate::decode::{Decoded, Decoder, Message};
 use crate::devices::{Correction, Corrections, Remedy};
 use crate::model::{Reading, Value};
 use crate::rows::Rules;
@@ -29,13 +29,29 @@ pub struct Remapping<'a> {
     pub originals: &'a Originals,
 }
 
-/// A message that the new mappings read differently.
-struct Misread {
+/// What the new mappings make of the kept messages.
+#[derive(Default)]
+struct Comparison {
+    compared: Vec<Compared>,
+    corrections: Corrections,
+}
+
+/// A message whose mappings have changed.
+struct Compared {
     original: Arc<Original>,
+    /// The values that stand from it.
     before: Vec<Reading>,
     after: Vec<Reading>,
     /// The devices that are to lose a value.
     corrected: HashSet<String>,
+    unread: Option<Unread>,
+}
+
+/// What one set of mappings makes of a message.
+struct Outcome {
+    readings: Vec<Reading>,
+    /// The mapped fields that it lacks, and its broken parts.
+    failures: BTreeSet<String>,
 }
 
 /// The names in an item of the readings list.
@@ -67,15 +83,17 @@ impl Remapping<'_> {
         if old.mappings == new.mappings {
             return Ok(());
         }
-        let (misread, corrections) = block_in_place(|| compare(self.originals.all(), old, new));
-        if corrections.is_empty() {
-            return Ok(());
+        let Comparison { compared, corrections } =
+            block_in_place(|| compare(self.originals.all(), old, new));
+        let mut removed = HashMap::new();
+        if !corrections.is_empty() {
+            self.devices.flush().await?;
+            self.remove_from_list(&corrections).await?;
+            removed = self.devices.fleet.correct(&corrections).await?;
+            info!("the mappings changed, so values of {} device(s) were taken back", removed.len());
         }
-        self.devices.flush().await?;
-        self.remove_from_list(&corrections).await?;
-        let removed = self.devices.fleet.correct(&corrections).await?;
-        info!("the mappings changed, so values of {} device(s) were taken back", removed.len());
-        for Misread { original, before, mut after, corrected } in misread {
+        for Compared { original, before, mut after, corrected, unread } in compared {
+            *original.unread.lock() = unread;
             let Some(came) = corrected.iter().find_map(|device| removed.get(device)) else {
                 continue;
             };
@@ -111,43 +129,52 @@ impl Remapping<'_> {
 }
 
 /// `originals` has the oldest first, so that the last message to bring a value decides on it.
-fn compare(
-    originals: Vec<Arc<Original>>,
-    old: &Decoder,
-    new: &Decoder,
-) -> (Vec<Misread>, Corrections) {
-    let mut misread = Vec::new();
-    let mut corrections = Corrections::new();
+fn compare(originals: Vec<Arc<Original>>, old: &Decoder, new: &Decoder) -> Comparison {
+    let mut comparison = Comparison::default();
     for original in originals {
-        if old.maps_alike(new, &original.topic) {
-            continue;
-        }
-        let read = |decoder: &Decoder| decoder.decode(original.message()).unwrap_or_default();
-        let before = read(old).readings;
-        let Decoded { readings: after, faults, lacks_mapped_field, .. } = read(new);
-        let has_failed = after.is_empty() || !faults.is_empty() || lacks_mapped_field;
-        let read_anew = by_names(&after);
-        let mut corrected = HashSet::new();
-        for (names, reading) in by_names(&before) {
-            let of_device = corrections.entry(reading.device.clone()).or_default();
-            let anew = read_anew.get(&names).copied();
-            match remedy_for(reading, anew).filter(|_| anew.is_some() || !has_failed) {
-                Some(remedy) => {
-                    if remedy == Remedy::Remove {
-                        corrected.insert(reading.device.clone());
-                    }
-                    let correction = Correction { arrival: original.arrival, remedy };
-                    of_device.insert(reading.metric.clone(), correction);
-                }
-                None => _ = of_device.remove(&reading.metric),
-            }
-        }
-        if !corrected.is_empty() {
-            misread.push(Misread { original, before, after, corrected });
+        if !old.maps_alike(new, &original.topic) {
+            comparison.add(original, old, new);
         }
     }
-    corrections.retain(|_, of_device| !of_device.is_empty());
-    (misread, corrections)
+    comparison.corrections.retain(|_, of_device| !of_device.is_empty());
+    comparison
+}
+
+impl Comparison {
+    fn add(&mut self, original: Arc<Original>, old: &Decoder, new: &Decoder) {
+        let Outcome { readings: mut before, failures: mut known_failures } = read(&original, old);
+        if let Some(unread) = original.unread.lock().clone() {
+            before.extend(unread.readings);
+            known_failures = unread.known_failures;
+        }
+        let Outcome { readings: after, failures } = read(&original, new);
+        let has_failed = after.is_empty() || !failures.is_subset(&known_failures);
+        let read_anew = by_names(&after);
+        let mut corrected = HashSet::new();
+        let mut unread = Vec::new();
+        for (names, reading) in by_names(&before) {
+            let of_device = self.corrections.entry(reading.device.clone()).or_default();
+            of_device.remove(&reading.metric);
+            let anew = read_anew.get(&names).copied();
+            if anew.is_none() && has_failed {
+                unread.push(reading.clone());
+            } else if let Some(remedy) = remedy_for(reading, anew) {
+                if remedy == Remedy::Remove {
+                    corrected.insert(reading.device.clone());
+                }
+                let correction = Correction { arrival: original.arrival, remedy };
+                of_device.insert(reading.metric.clone(), correction);
+            }
+        }
+        let unread = (!unread.is_empty()).then_some(Unread { readings: unread, known_failures });
+        self.compared.push(Compared { original, before, after, corrected, unread });
+    }
+}
+
+fn read(original: &Original, decoder: &Decoder) -> Outcome {
+    let Decoded { readings, faults, lacked_fields, .. } =
+        decoder.decode(Message { explains: true, ..original.message() }).unwrap_or_default();
+    Outcome { readings, failures: lacked_fields.into_iter().chain(faults).collect() }
 }
 
 /// The last reading of each device and metric.

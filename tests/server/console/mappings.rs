@@ -112,6 +112,33 @@ fn a_slip_in_a_mapping_loses_no_value_and_no_use_today() {
 }
 
 #[test]
+fn a_mended_slip_takes_back_what_was_misread_before_it() {
+    let (_redis, wall) = Keywall::with_redis("");
+    wall.post("readings?topic=m/1", json!({ "t": 215 })).expect(200);
+    wall.post("readings?topic=n", json!({ "t": 1 })).expect(200);
+    for (scale, value, expected) in
+        [(2, "/tmep", "m/1 t 215"), (3, "/tmep", "m/1 t 215"), (4, "/t", "boiler t 860")]
+    {
+        let renamed = json!({ "topic": "m/1", "device": "boiler", "value": value, "scale": scale });
+        publish(&wall, json!({ "mapping": [renamed, { "topic": "n", "scale": scale }] }))
+            .expect(200);
+        settles_on_values(&wall, &[expected, &format!("n t {scale}")]);
+    }
+}
+
+#[test]
+fn a_field_that_the_message_lacked_all_along_does_not_hold_up_a_rename() {
+    let (_redis, wall) = Keywall::with_redis("");
+    wall.post("readings?topic=m", json!({ "t": 21 })).expect(200);
+    for (device, scale) in [("m", 2), ("boiler", 3)] {
+        let mappings = ["/t", "/battery"]
+            .map(|value| json!({ "topic": "m", "device": device, "value": value, "scale": scale }));
+        publish(&wall, json!({ "mapping": mappings })).expect(200);
+        settles_on_values(&wall, &[&format!("{device} t {}", 21 * scale)]);
+    }
+}
+
+#[test]
 fn a_forgotten_device_does_not_come_back_with_its_gateways_message() {
     let (_redis, wall) = Keywall::with_redis("");
     let both = json!([{ "device": "a", "t": 1 }, { "device": "b", "t": 2 }]);
