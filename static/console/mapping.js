@@ -36,15 +36,10 @@ export function newlyCovered(narrow, wide, topics) {
 const within = (source, each) => (each !== undefined && source.startsWith(`${each}/`) ? source.slice(each.length).replace(/^\/\d+(?=\/)/, '') : source);
 
 /**
- * The pointer to the list of objects that a field lies in, unless the topic's mappings have an `each` already.
  * @param {any[]} all
  * @param {string} topic
- * @param {string} source
  */
-export function unmappedListOf(all, topic, source) {
-  if (all.some((mapping) => covers(mapping.topic, topic) && mapping.each !== undefined)) return undefined;
-  return /^(.*?)\/\d+\//.exec(source)?.[1];
-}
+export const hasEach = (all, topic) => all.some((mapping) => covers(mapping.topic, topic) && mapping.each !== undefined);
 
 /**
  * A second value gets a mapping of its own. A metric or a unit goes to the last value, and the rest to all.

@@ -323,6 +323,44 @@ test('a source that is typed over resets the old formats too, and the click that
   expect((await stored(page, wall)).panels.b).toEqual({ kind: 'stat', key: 'people', title: 'Mine' });
 });
 
+for (const [how, delay] of [['a click', 100], ['a tap', 0]]) {
+  test(`${how} on Add that ends the typing of a column's field adds a row, and brings no old format back`, async ({ page, keywall }) => {
+    const wall = await keywall();
+    await edit(page, wall, beside({ kind: 'table', keys: 'device:*', columns: [{ field: 'temperature', heading: 'Temperature', format: 'percent' }] }));
+    await tile(page, 'b').click();
+    const columns = option(side(page), 'columns');
+    await typeAnother(lines(columns).first(), 'site');
+    await columns.locator('> .rows > .adding > button').click({ delay });
+    await expect(lines(columns).first().getByLabel('Heading')).toHaveValue('Site');
+    await choose(lines(columns).nth(1).locator('select').first(), 'name');
+    expect((await stored(page, wall)).panels.b.columns).toEqual([{ field: 'site', heading: 'Site' }, { field: 'name' }]);
+  });
+}
+
+test('a hash\'s number that becomes a table leaves out the phone number beside it', async ({ page, keywall, redis }) => {
+  const wall = await keywall();
+  redis.run('HSET', 'room', 'temp', '21', 'hum', '40', 'phone', '13800138000');
+  await edit(page, wall, beside({ kind: 'stat', key: 'room', field: 'temp' }));
+  await tile(page, 'b').click();
+  await choose(page.getByLabel('Shown as'), 'Table');
+  await expect(previewed(page, 'b')).toContainText('hum');
+  await expect(previewed(page, 'b')).not.toContainText('138');
+  await choose(page.getByLabel('Shown as'), 'Number');
+  await expect(previewed(page, 'b')).toHaveAttribute('data-kind', 'stat');
+  await expect(previewed(page, 'b')).toContainText('21');
+});
+
+test('a table with masks shows the fields of a new source that has none of its columns', async ({ page, keywall, redis }) => {
+  const wall = await keywall();
+  redis.run('HSET', 'room', 'temp', '21', 'hum', '40', 'phone', '13800138000');
+  await edit(page, wall, beside({ kind: 'table', keys: 'device:*', columns: [{ field: 'site', format: 'mask' }] }));
+  await tile(page, 'b').click();
+  await press(page, 'Change source');
+  await dialog(page).getByRole('button', { name: 'room' }).click();
+  await press(dialog(page), 'Table');
+  await expect(previewed(page, 'b').locator('[data-item]')).toHaveText([/temp.*21/, /hum.*40/]);
+});
+
 test('each removed column is a step to undo, and the last one goes only after a question', async ({ page, keywall }) => {
   const wall = await keywall();
   await edit(page, wall, beside({ kind: 'table', keys: 'device:*', columns: [{ field: 'name', format: 'mask' }, 'site', 'temperature'] }));

@@ -85,6 +85,7 @@ test('where both changed one thing, the answer decides', () => {
     [[set('mapping.0.value', '/m')], [set('mapping.0.value', '/n')], 'mapping.0', (wall) => wall.mapping.map(({ value }) => value), ['/m', '/h'], ['/n', '/h']],
     [[set('mapping.0.topic', '#')], [set('mapping.0.scale', 2)], 'mapping.0', (wall) => wall.mapping[0], { topic: '#', value: '/t' }, { topic: 'x', value: '/t', scale: 2 }],
     [[set('panels.e.columns.1.field', 'firm')], [set('panels.e.columns.1.format', 'mask')], 'panels.e.columns.1', (wall) => wall.panels.e.columns.slice(1), [{ field: 'firm' }], [{ field: 'phone', format: 'mask' }]],
+    [[set('panels.e.columns.1.field', 'card')], [set('panels.e.columns', [...BASE.panels.e.columns, { field: 'card', format: 'mask' }])], 'panels.e.columns', (wall) => wall.panels.e.columns.slice(1), [{ field: 'card' }], [{ field: 'phone' }, { field: 'card', format: 'mask' }]],
     [[set('mapping.1', { ...BASE.mapping[0], scale: 2 })], [set('mapping.0.unit', 'C')], 'mapping', (wall) => wall.mapping.map(({ topic }) => topic), ['x', 'x'], ['x', 'y']],
   ]) {
     for (const [side, expected] of [['mine', ifMine], ['theirs', ifTheirs]]) {

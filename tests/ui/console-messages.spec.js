@@ -121,4 +121,10 @@ test('a bare word can be clicked, and a field in a list can stand for every elem
   await press(dialog(page), 'Value');
   await press(dialog(page), 'Every element of the list');
   await expect(withChanges.locator('tbody tr')).toHaveText([/7/, /8/]);
+
+  await post(wall, 'numbered', { sensors: { 1: { t: 21 }, 2: { t: 22 } } });
+  await pick(page, 'numbered');
+  await page.locator('[data-pointer="/sensors/1/t"]').click();
+  await press(dialog(page), 'Value');
+  await expect(withChanges.locator('tbody tr')).toHaveText([/21/]);
 });

@@ -41,6 +41,12 @@ export function maskedFields({ columns, other_kinds: aside }) {
 const withMasks = (columns, masked) => columns.map((column) => (masked.includes(fieldOf(column)) ? { ...(column.field ? column : { field: column }), ...MASK } : column));
 
 /**
+ * Nothing for a source with no rows yet.
+ * @param {Sample} sample
+ */
+const firstColumns = ({ fields }) => (fields.length ? fields.slice(0, MOST_COLUMNS) : undefined);
+
+/**
  * A chart has no way to mask what it draws.
  * @param {string} kind
  */
@@ -65,6 +71,20 @@ function awayFromMasks(panel, masked, { fields, rows }) {
 }
 
 /**
+ * The table that fits a hash keeps its personal entries out with a filter, since they share a column with the others.
+ * A kind that picks one entry needs no such filter, and cannot have it.
+ * @param {any} panel whose kind has just changed
+ * @param {Sample} sample
+ */
+function withPersonalEntriesOut(panel, { fields, panels }) {
+  const filter = panels?.find(({ kind }) => kind === 'table')?.where;
+  if (!filter) return panel;
+  if (panel.kind === 'table') return panel.columns ? panel : { ...panel, where: { ...filter, ...panel.where } };
+  const picksAnEntry = listOf(panel.field).some((field) => !fields.includes(field));
+  return picksAnEntry && isEqual(panel.where, filter) ? without(panel, ['where']) : panel;
+}
+
+/**
  * The old kind's own options are set aside in the panel, and come back with that kind.
  * @param {any} panel
  * @param {string} kind
@@ -86,8 +106,9 @@ export function withKind(panel, kind, optionsOf, sample) {
     if (fitting.field && !next.field && !next.reduce) [next.field] = listOf(fitting.field);
     if (masked.length) next = awayFromMasks(next, masked, sample);
   } else if (masked.length) {
-    next.columns = withMasks(next.columns ?? fitting.columns ?? (sample.fields.length ? sample.fields.slice(0, MOST_COLUMNS) : masked), masked);
+    next.columns = withMasks(next.columns ?? fitting.columns ?? firstColumns(sample) ?? masked, masked);
   }
+  next = withPersonalEntriesOut(next, sample);
   if (!placeOf(next)) Object.assign(next, panel.kind === 'notice' ? { from: 'notices' } : { list: 'featured' });
   return next.text && next.from === 'notices' ? without(next, ['from']) : next;
 }
@@ -105,7 +126,7 @@ export function withSource(panel, offered, optionsOf, sample) {
   let next = { ...offered, ...kept, ...(isMasked(panel) && maskFor(offered.kind)) };
   const masked = maskedFields(panel);
   if (masked.length && next.kind === 'table') {
-    next.columns = withMasks(next.columns ?? panel.columns ?? panel.other_kinds.table.columns ?? masked, masked);
+    next.columns = withMasks(next.columns ?? firstColumns(sample) ?? panel.columns ?? panel.other_kinds.table.columns ?? masked, masked);
   } else if (masked.length) {
     next.other_kinds = { table: { masked } };
     if (sample.fields.some((field) => masked.includes(field))) next = awayFromMasks(next, masked, sample);

@@ -8,8 +8,9 @@ import { showFaults } from '../form/faults.js';
 import { panelTitle } from '../labels.js';
 import { reworded } from '../mistakes.js';
 import { update } from '../patch.js';
-import { attempt, button, h, refill, toast } from '../ui.js';
+import { attempt, button, h, toast } from '../ui.js';
 import { Canvas } from './canvas.js';
+import { FormPane } from './form-pane.js';
 import { closeGaps, stacked } from './grid.js';
 import { panelForm } from './panel-form.js';
 import { pickPanel } from './picker.js';
@@ -20,9 +21,6 @@ import * as screens from './screens.js';
 import { withHeadings } from './sources.js';
 
 /** @typedef {import('../draft.js').Draft} Draft */
-
-/** How often to look whether a button has been let go. */
-const HELD_BUTTON_MS = 20;
 
 /** The panel whose form is open. It outlasts a visit to another tab. @type {string | undefined} */
 let chosen;
@@ -131,15 +129,8 @@ export function editor(draft) {
     const fault = draft.verdict.faults.find(({ path: [section, name] }) => section === 'panels' && name === id);
     return { label: panelTitle(id, screens.panelOf(draft, id)), fault: fault && reworded(fault) };
   };
-  const drawForm = () => {
-    // Leaving a field can change the form, and a button that is replaced while it is held down takes no click.
-    if (side.querySelector('button:active, summary:active')) return void setTimeout(redrawForm, HELD_BUTTON_MS);
-    refill(side, chosen ? panelForm(draft, chosen, preview.form, deeds) : screenForm(draft));
-  };
-  const redrawForm = () => {
-    hear('replaced');
-    showFaults(draft);
-  };
+  const pane = new FormPane(side, () => (chosen ? panelForm(draft, chosen, preview.form, deeds) : screenForm(draft)), () => showFaults(draft));
+  const redrawForm = () => hear('replaced');
   const hear = (/** @type {import('../draft.js').News} */ news) => {
     [start.hidden, work.hidden] = [Boolean(draft.screen), !draft.screen];
     if (!draft.screen) return;
@@ -148,7 +139,7 @@ export function editor(draft) {
     drawTools(isLocked);
     preview.draw();
     canvas.draw({ grid: grid(), chosen, isLocked, describe });
-    if (news === 'replaced') drawForm();
+    if (news === 'replaced') pane.redraw();
   };
   hear('replaced');
   return { element: h('div', 'whole', start, work), hear };

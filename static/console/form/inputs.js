@@ -98,8 +98,7 @@ function textBox({ is, schema }, spot, settleOn = replacementsIn(spot)) {
     const text = name === 'split' ? box.value : box.value.trim();
     change(text === '' ? undefined : is === 'text' ? text : numberOr(text));
   };
-  // The form may be drawn again, so the focus must first have arrived where it is going.
-  const onchange = () => setTimeout(() => settleOn(box.value.trim()));
+  const onchange = () => settleOn(box.value.trim());
   const handlers = { oninput, oncompositionend: oninput, onchange };
   const box = name === 'text' ? h('textarea', { id, rows: 3, ...handlers }) : h('input', { id, list: examples?.id, placeholder: schema.default ?? hint, autocomplete: 'off', ...handlers });
   box.value = value ?? '';

@@ -88,6 +88,8 @@ function mergeItems(lists, path, settle) {
   const hasTwins = (/** @type {any[]} */ items) => new Set(items.map(identityOf)).size < items.length;
   if (Object.values(lists).some(hasTwins)) return mergeWhole(lists, path, settle);
   const tables = mapVersions(lists, (items) => byIdentity(items, lists.base));
+  // One side's new item can be what the other side turned an old one into. Merged, it would be there twice.
+  if (hasTwins(Object.values({ ...tables.mine, ...tables.theirs })) || hasTwins(Object.values({ ...tables.theirs, ...tables.mine }))) return mergeWhole(lists, path, settle);
   const { base, mine, theirs } = mapVersions(tables, Object.keys);
   if (isReordered(base, mine) && isReordered(base, theirs) && isReordered(mine, theirs)) return mergeWhole(lists, path, settle);
   const order = mergedOrder({ base, mine, theirs });

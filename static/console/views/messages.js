@@ -7,11 +7,13 @@ import { answersFor, showFaults } from '../form/faults.js';
 import { form } from '../form/form.js';
 import { isSame, listOf } from '../json.js';
 import { live } from '../live.js';
-import { assign, covers, newlyCovered, unmappedListOf } from '../mapping.js';
+import { assign, covers, hasEach, newlyCovered } from '../mapping.js';
 import { when } from '../time.js';
 import { badge, button, h, refill } from '../ui.js';
 import { changedTopics, outcome } from './outcomes.js';
 import { WHOLE_PAYLOAD, payload } from './payload.js';
+
+/** @typedef {import('./payload.js').Clicked} Clicked */
 
 const FIRST = ['topic', 'device', 'metric', 'value', 'unit', 'scale'];
 const COMPARE_EVERY_MS = 5000;
@@ -29,18 +31,17 @@ async function askAboutBareValue(all, { topic }) {
 /**
  * The mappings after a click on a field or a segment. Nothing, if the person thinks better of it.
  * @param {any[]} all
- * @param {{ topic: string, source: string, isList: boolean }} clicked
+ * @param {Clicked & { topic: string }} clicked
  */
-async function askWhatItIs(all, { topic, source, isList }) {
+async function askWhatItIs(all, { topic, source, isList, inList }) {
   /** @type {import('../mapping.js').Role[]} */
   const roles = isList ? ['each'] : source.startsWith('/') ? ['value', 'device', 'metric', 'unit', 'time'] : ['device', 'metric'];
   const name = source.startsWith('/') ? source : topic.split('/')[Number(source.slice('topic:'.length)) - 1];
   const role = await choose(t('messages.use_as', { name }), roles.map((one) => [t(`option.mapping.${one}`), one]));
   if (!role) return undefined;
-  const list = isList ? undefined : unmappedListOf(all, topic, source);
-  if (list !== undefined) {
+  if (!isList && inList !== undefined && !hasEach(all, topic)) {
     return choose(t('messages.which_elements'), [
-      [t('messages.every_element'), assign(assign(all, topic, 'each', list), topic, role, source)],
+      [t('messages.every_element'), assign(assign(all, topic, 'each', inList), topic, role, source)],
       [t('messages.one_element', { name }), assign(all, topic, role, source)],
     ]);
   }
@@ -86,14 +87,14 @@ export function messages(draft) {
   });
   const search = h('input', { type: 'search', placeholder: t('console.search'), 'aria-label': t('console.search'), oninput: topics.refresh });
 
-  const use = async (/** @type {string} */ source, /** @type {boolean} */ isList) => {
-    const ask = source === WHOLE_PAYLOAD ? askAboutBareValue : askWhatItIs;
-    const assigned = topic !== undefined && (await ask(listOf(draft.wall.mapping), { topic, source, isList }));
+  const use = async (/** @type {Clicked} */ clicked) => {
+    const ask = clicked.source === WHOLE_PAYLOAD ? askAboutBareValue : askWhatItIs;
+    const assigned = topic !== undefined && (await ask(listOf(draft.wall.mapping), { ...clicked, topic }));
     if (assigned) draft.set(['mapping'], assigned);
   };
   const message = live(async () => {
     if (topic === undefined) return [h('p', 'nothing', t('messages.choose'))];
-    const segments = topic.split('/').map((segment, index) => button(segment || '∅', () => use(`topic:${index + 1}`, false), 'chip'));
+    const segments = topic.split('/').map((segment, index) => button(segment || '∅', () => use({ source: `topic:${index + 1}` }), 'chip'));
     const [now, next] = await Promise.all([call('POST', 'messages/explain', { topic }), isChanged() && call('POST', 'messages/explain', { topic, wall: draft.wall })]);
     return [
       h('div', 'row apart', h('h2', 'row', segments), h('small', {}, `${when(now.at)} · ${now.bytes} B`)),
