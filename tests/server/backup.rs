@@ -55,8 +55,8 @@ fn fill(wall: &Keywall, n: i64) {
         let alarms = wall.get("alarms").json()["items"].as_array().map_or(0, Vec::len);
         (wall.data("views")["total"].take(), wall.data("devices")["reporting"].take(), alarms)
     });
-    settles_on(json!(60 + n), || wall.data("readings")["items"][0]["value"].take());
-    settles_on(json!(n.to_string()), || wall.data("featured")["items"][0][0].take());
+    settles_on(json!(60 + n), || wall.data("readings")["items"][0]["value"].clone());
+    settles_on(json!(n.to_string()), || wall.data("featured")["items"][0][0].clone());
 }
 
 fn everything(wall: &Keywall) -> Json {

@@ -78,6 +78,6 @@ fn what_waits_under_the_former_id_is_stored_once_and_in_order() {
     wall.stop();
     broker.publish("a", reading("a", 502));
     let wall = serve(&home, port, &redis, &broker);
-    settles_on(json!(502), || newest()[0].take());
+    settles_on(json!(502), || newest()[0].clone());
     assert!(!wall.log().contains("taking over"));
 }

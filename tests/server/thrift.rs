@@ -125,8 +125,9 @@ fn a_paced_socket_skips_through_a_flood_and_ends_current_while_a_plain_one_gets_
         redis.send(&["LPUSH", "keywall:{readings}", &reading("d", value)]);
         plain.until(|message| message["data"]["items"][0]["value"] == value);
     }
+    // The first message may still hold the empty list.
     let newest =
-        || paced.until(|message| message["type"] == "panel")["data"]["items"][0]["value"].take();
+        || paced.until(|message| message["type"] == "panel")["data"]["items"][0]["value"].clone();
     let before_the_last = std::iter::repeat_with(newest).take_while(|value| *value != 12).count();
     assert!((3..8).contains(&before_the_last), "{before_the_last}");
     for wrong in ["soon", "-1", "10001"] {
