@@ -140,11 +140,12 @@ fn start_parts(
     let (walls, rules) =
         (watch::Sender::new(wall.clone()), watch::Sender::new(wall.common.rules.clone()));
 
-    let connections = Connections::new(Connection::over(store.clone(), changes.clone()));
+    let mut connections = Connections::new(Connection::over(store.clone(), changes.clone()));
+    connections.update(&wall.common.remotes, &health);
     let options = intake::Options {
         fleet: connections.fleet.clone(),
         list: startup.readings(),
-        changes: changes.clone(),
+        list_server: connections.of(&startup.readings().connection).clone(),
         max_devices: limits.devices.0,
         forget_devices_after: startup.forget_devices_after,
     };

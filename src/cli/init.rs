@@ -10,7 +10,7 @@ use crate::config::{STARTER, Source, Startup};
 use crate::console::{Explorer, suggest};
 use crate::output::{complain, say};
 use crate::private_redis::socket_path;
-use crate::sources::{Connection, Connections};
+use crate::sources::{Connection, Connections, app_name};
 use crate::store::{Endpoint, Store};
 
 #[derive(clap::Args)]
@@ -18,7 +18,7 @@ pub struct Arguments {
     /// The file to write
     #[arg(long, env = "KEYWALL_CONFIG", default_value = "keywall.toml", value_name = "FILE")]
     config: PathBuf,
-    /// Propose a screen from what is in the Redis that the flags below name; it is only read
+    /// Propose a screen from what is in the Redis that --app-redis names; it is only read
     #[arg(long)]
     scan: bool,
     #[command(flatten)]
@@ -27,8 +27,8 @@ pub struct Arguments {
 
 pub async fn run(Arguments { config, scan, flags }: Arguments) -> anyhow::Result<()> {
     let name = config.display();
-    let has_password =
-        scan && flags.redis.as_ref().is_some_and(|url| url.expose().contains(['@', '?']));
+    let mut urls = flags.app_redis.iter().chain(&flags.redis);
+    let has_password = scan && urls.any(|url| url.expose().contains(['@', '?']));
     let text = if scan { scanned(flags).await? } else { STARTER.into() };
     let file = std::fs::File::options()
         .write(true)
@@ -54,8 +54,20 @@ async fn scanned(flags: Startup) -> anyhow::Result<String> {
         startup.keys(),
         Default::default(),
     );
-    store.connect().await.context("cannot scan Redis; name the application's with --redis URL")?;
-    let connections = Connections::new(Connection::over(store, Default::default()));
+    let link = store.connect().await;
+    let mut connections = Connections::new(Connection::over(store, Default::default()));
+    if let Some(app) = startup.app()? {
+        let store = app.store(&connections.home.store, Default::default());
+        store.connect().await.with_context(|| format!("cannot scan Redis at {}", app.endpoint))?;
+        connections.add(app_name(), Connection::over(store, Default::default()));
+    } else {
+        link.context("cannot scan Redis; name the application's with --app-redis URL")?;
+        if startup.redis.is_some() {
+            complain(
+                "keywall will keep its own data in --redis; to have it only read, use --app-redis",
+            );
+        }
+    }
     let suggestion =
         suggest(&Explorer { connections, common: settings.wall.common.clone() }, &settings.wall)
             .await?;
@@ -80,6 +92,12 @@ fn way_to_redis(startup: &Startup) -> toml::Table {
         Some(std::path::absolute(path.as_ref()?).ok()?.display().to_string())
     };
     let settings = [
+        ("app_redis", startup.app_redis.as_ref().map(|url| url.expose().to_owned())),
+        ("app_redis_password_file", path(&startup.app_redis_password_file)),
+        ("app_sentinel_password_file", path(&startup.app_sentinel_password_file)),
+        ("app_redis_ca", path(&startup.app_redis_ca)),
+        ("app_redis_cert", path(&startup.app_redis_cert)),
+        ("app_redis_key", path(&startup.app_redis_key)),
         ("redis", startup.redis.as_ref().map(|url| url.expose().to_owned())),
         ("redis_password_file", path(&startup.redis_password_file)),
         ("sentinel_password_file", path(&startup.sentinel_password_file)),

@@ -9,10 +9,9 @@ use serde_json::{Value as Json, json};
 use super::mistake::{Mistake, Unknown};
 use super::spelled::Spelled;
 use super::tables::{self, MAX_RESPELLINGS, Table};
-use super::{File, Settings, Source, Startup, file::live_names};
+use super::{File, Running, Settings, Source, Startup, file::live_names};
 use crate::model::plain_name;
 use crate::panels::{Files, Uploads};
-use crate::store::ReadingsList;
 use crate::wall::{Document, document};
 
 /// Each costs another reading of all the settings.
@@ -30,8 +29,7 @@ pub struct Base {
     pub(super) saved: String,
     /// With its names as keywall spells them.
     text: String,
-    /// The list that the intake writes, which only a restart changes.
-    pub(super) readings: ReadingsList,
+    pub(super) running: Running,
     /// What the console shows as locked.
     pub entries: Document,
     /// As they were read with the file, so that a publication does not depend on the disk.
@@ -57,20 +55,30 @@ pub struct Fault {
 }
 
 impl Base {
-    /// A running keywall passes its `readings`.
+    /// A running keywall passes what it has started with.
     pub(super) fn read(
         source: &Source,
         saved: String,
         files: Files,
-        readings: Option<&ReadingsList>,
+        running: Option<&Running>,
     ) -> anyhow::Result<(Self, Settings)> {
         let name = source.path().file_name().unwrap_or_default().to_string_lossy();
-        let parse = |table: Table| File::parse(table, source.folder(), (usize::MAX, files.clone()));
+        let defaults = |in_file: &Startup| match running {
+            Some(running) => running.default_connections(),
+            None => source.default_connections(in_file),
+        };
+        let parse = |table: Table| {
+            File::parse(table, source.folder(), (usize::MAX, files.clone()), defaults)
+        };
         let (file, text) = tables::read(&saved, parse)
             .map_err(|(line, message)| anyhow::anyhow!("{name}, line {line}: {message}"))?;
         let (startup, files) = (source.startup_over(file.startup.clone())?, file.files.clone());
-        let readings = readings.cloned().unwrap_or_else(|| startup.readings());
-        let settings = source.settings_from(file, startup.clone(), &readings);
+        let running = running.cloned().map_or_else(|| Running::of(&startup), Ok)?;
+        anyhow::ensure!(
+            file.promotions.is_empty() || startup.app_redis.is_none() || startup.redis.is_some(),
+            "[[promote]] writes, and --app-redis is only read: name the Redis of those keys with --redis"
+        );
+        let settings = source.settings_from(file, startup.clone(), &running);
         let mut entries = entries_in(&text);
         if let Some(Json::Object(screens)) = entries.0.get_mut("screens") {
             let in_order = settings
@@ -93,7 +101,7 @@ impl Base {
             source: source.clone(),
             saved,
             text,
-            readings,
+            running,
             entries,
             files,
             startup,
@@ -125,13 +133,14 @@ impl Base {
                     both,
                     self.source.folder(),
                     (console_from, self.files.again_with(uploads)),
+                    |_| self.running.default_connections(),
                 )
             }) {
                 Ok(file) => {
                     // The one start-up setting that a document may hold.
                     let timezone = self.startup.timezone.clone().or(file.startup.timezone.clone());
                     let startup = Startup { timezone, ..self.startup.clone() };
-                    return Ok(self.source.settings_from(file, startup, &self.readings));
+                    return Ok(self.source.settings_from(file, startup, &self.running));
                 }
                 Err(mistake) => mistake,
             };

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, ensure};
 use serde::Deserialize;
 
+use super::DefaultConnections;
 use super::mistake::Mistake;
 use super::parts::{identity, read};
 use super::startup::read_secret;
@@ -30,11 +31,19 @@ struct Written {
     changes: Mode,
 }
 
-pub fn parse(root: &mut Table, folder: &Path) -> Result<BTreeMap<Name, Remote>> {
+pub fn parse(
+    root: &mut Table,
+    folder: &Path,
+    defaults: &DefaultConnections,
+) -> Result<BTreeMap<Name, Remote>> {
     let tables =
         super::screens::limited(root.take_named("connections")?, MAX_CONNECTIONS, "connections")?;
     let parse_one = |(name, table): (Name, Table)| {
         let (span, written) = (table.span.clone(), table.digest());
+        if defaults.of_keys.as_ref() == Some(&name) {
+            let cause = "--app-redis is the connection `app`, so give this table another name";
+            return Err(Mistake::new(span, cause));
+        }
         let remote = table.rest(|rest| Written::deserialize(rest))?.resolve(folder, written);
         Ok((name, remote.map_err(|error| Mistake::new(span, format!("{error:#}")))?))
     };

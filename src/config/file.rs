@@ -1,6 +1,6 @@
 //! The sections of `keywall.toml`.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::Path;
 
 use serde::Deserialize;
@@ -9,7 +9,7 @@ use toml::Spanned;
 use super::mistake::Mistake;
 use super::screens::{Layout, Screens};
 use super::tables::{Result, Table};
-use super::{Startup, connections, look, notify, panels::Surroundings};
+use super::{DefaultConnections, Startup, connections, look, notify, panels::Surroundings};
 use crate::decode::{Mapping, MetricFilter};
 use crate::jobs::{Promotion, QueueOptions};
 use crate::lists::Refresh;
@@ -91,16 +91,24 @@ impl File {
         mut root: Table,
         folder: &Path,
         (console_from, mut files): (usize, Files),
+        default_connections: impl Fn(&Startup) -> DefaultConnections,
     ) -> Result<Self> {
         // The screens are checked last, since a misspelt section would look like a missing panel.
         let layout = Layout::take(&mut root)?;
         let common_digest = root.digest_of(&COMMON);
-        let remotes = connections::parse(&mut root, folder)?;
+        let early_startup = Startup {
+            app_redis: root.peek("app_redis"),
+            readings_key: root.peek("readings_key"),
+            ..Startup::default()
+        };
+        let defaults = default_connections(&early_startup);
+        let remotes = connections::parse(&mut root, folder, &defaults)?;
+        let connections = BTreeSet::from_iter(remotes.keys().chain(&defaults.of_keys).cloned());
         let resolve = |watch: WatchedQueue| match &watch.connection {
-            Some(name) if !remotes.contains_key(name) => {
+            Some(name) if !connections.contains(name) => {
                 Err("`connection` must name a [connections.NAME] table")
             }
-            _ => watch.resolve(),
+            _ => watch.resolve(&defaults.of_keys),
         };
         let catalog = Catalog::new(
             root.take_or_default("devices")?,
@@ -109,7 +117,8 @@ impl File {
         );
         let around = &mut Surroundings {
             files: &mut files,
-            remotes: &remotes,
+            connections: &connections,
+            defaults: &defaults,
             catalog: &catalog,
             console_from,
         };

@@ -12,6 +12,7 @@ mod mistake;
 mod notify;
 mod panels;
 mod parts;
+mod running;
 pub mod schema;
 mod screens;
 mod slips;
@@ -32,14 +33,14 @@ use crate::lists::Refresh;
 use crate::model::{Language, Name, digest};
 use crate::panels::Files;
 use crate::rows::Rules;
-use crate::sources::Common;
-use crate::store::ReadingsList;
+use crate::sources::{Common, app_name};
 use crate::wall::Wall;
 pub use base::{Base, Fault};
 use file::File;
 pub use file::Limits;
 #[cfg(test)]
 pub use mistake::Mistake;
+use running::{DefaultConnections, Running};
 pub use screens::default_screen;
 pub use slips::slips_in;
 pub use startup::Startup;
@@ -156,8 +157,17 @@ impl Source {
         Ok(startup)
     }
 
-    fn settings_from(&self, file: File, startup: Startup, readings: &ReadingsList) -> Settings {
+    /// For a keywall that is yet to start with this file.
+    fn default_connections(&self, in_file: &Startup) -> DefaultConnections {
+        match self.is_demo {
+            true => DefaultConnections::default(),
+            false => self.flags.clone().or(in_file.clone()).default_connections(),
+        }
+    }
+
+    fn settings_from(&self, mut file: File, startup: Startup, running: &Running) -> Settings {
         let folder = self.folder();
+        file.remotes.extend(running.app.clone().map(|app| (app_name(), app)));
         let mut filter = file.filter;
         filter.with_states = file.catalog.metrics_with_states();
         filter.with_settings = file.catalog.metrics_with_settings();
@@ -168,7 +178,8 @@ impl Source {
         let silence = catalog.silent_after.0.map(|period| period.0);
         let common = Common {
             rules: Arc::new(Rules { decoder, catalog }),
-            readings: readings.clone(),
+            readings: running.readings.clone(),
+            default_connection: running.default_connections().of_keys,
             watched_queues: file.watched_queues,
             type_pointers: crate::jobs::type_pointers(&file.queues),
             page_names: file.views.names,

@@ -1,24 +1,26 @@
 //! A `[panels.NAME]` table.
 
-use std::{collections::BTreeMap, ops::Range};
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, de::IgnoredAny};
 use toml::Spanned;
 
-use super::idle;
 use super::mistake::Mistake;
 use super::tables::{Result, Table};
+use super::{DefaultConnections, idle};
 use crate::model::{Encoding, Name, Period, Several, digest};
-use crate::panels::{Files, KINDS, Panel, Parser, Query, Registered};
+use crate::panels::{Files, KINDS, Panel, Parser, Query, Reads, Registered};
 use crate::rows::{Catalog, Field, Steps, Style};
-use crate::sources::{Own, Pattern, ReadAs, Remote, Source};
+use crate::sources::{Own, Pattern, ReadAs, Source};
 use crate::store::Key;
 
 /// What panels may name beside their own settings.
 pub struct Surroundings<'a> {
     pub files: &'a mut Files,
-    pub remotes: &'a BTreeMap<Name, Remote>,
+    pub connections: &'a BTreeSet<Name>,
+    pub defaults: &'a DefaultConnections,
     pub catalog: &'a Catalog,
     /// What lies from here on in the text is the console's.
     pub console_from: usize,
@@ -59,6 +61,14 @@ pub struct Picks {
 }
 
 impl Surroundings<'_> {
+    fn default_connection(&self, reads: Reads) -> Option<Name> {
+        match reads {
+            Reads::OwnData => None,
+            Reads::ForeignKeys => self.defaults.of_keys.clone(),
+            Reads::MainReadings => self.defaults.of_readings.clone(),
+        }
+    }
+
     pub fn files_for(&mut self, setting: &Range<usize>) -> &mut Files {
         self.files.takes_only_uploads = setting.start >= self.console_from;
         self.files
@@ -81,9 +91,9 @@ pub fn parse(id: Name, mut table: Table, around: &mut Surroundings) -> Result<Pa
     }
     let raises_alarms = alarms.unwrap_or(true);
     let (written, files_before) = (table.digest(), around.files.asked.len());
-    let connection = match parser {
+    let named_connection = match parser {
         Parser::Special(_, true) | Parser::Rows(_) => {
-            connection(table.take("connection")?, around.remotes)?
+            connection(table.take("connection")?, around.connections)?
         }
         _ => None,
     };
@@ -95,12 +105,16 @@ pub fn parse(id: Name, mut table: Table, around: &mut Surroundings) -> Result<Pa
                 .map_err(mistake)?
         }
         Parser::Rows(parse) => {
-            let query = Query { connection: connection.clone(), ..query(kind, &mut table)? };
+            let mut query = query(kind, &mut table)?;
+            query.named_connection = named_connection.clone();
+            query.connection =
+                named_connection.clone().or_else(|| around.default_connection(query.reads()));
             let query = query.with_metrics_formats(around.catalog);
             query.style.check().map_err(mistake)?;
             table.rest(parse)?(query, around.files_for(&span)).map_err(mistake)?
         }
     };
+    let connection = named_connection.or_else(|| around.default_connection(options.reads()));
     let digest = digest((written, &around.files.asked[files_before..]));
     let panel =
         Panel { id, kind, title, empty, connection, max_age, raises_alarms, options, digest };
@@ -121,13 +135,10 @@ fn kind_of(id: &Name, table: &mut Table) -> Result<&'static Registered> {
     })
 }
 
-pub fn connection(
-    named: Option<Spanned<String>>,
-    remotes: &BTreeMap<Name, Remote>,
-) -> Result<Option<Name>> {
-    let find = |named: Spanned<String>| match remotes.get_key_value(&named.get_ref()[..]) {
-        Some((name, _)) => Ok(name.clone()),
-        None if remotes.is_empty() => Err(Mistake::new(
+fn connection(named: Option<Spanned<String>>, known: &BTreeSet<Name>) -> Result<Option<Name>> {
+    let find = |named: Spanned<String>| match known.get(&named.get_ref()[..]) {
+        Some(name) => Ok(name.clone()),
+        None if known.is_empty() => Err(Mistake::new(
             named.span(),
             format!("there is no table [connections.{}]", named.get_ref()),
         )),
@@ -135,7 +146,7 @@ pub fn connection(
             named.span(),
             "connection",
             named.get_ref(),
-            remotes.keys().map(|name| &**name),
+            known.iter().map(|name| &**name),
         )),
     };
     named.map(find).transpose()
@@ -180,6 +191,7 @@ fn query(kind: &'static str, table: &mut Table) -> Result<Query> {
         kind,
         source,
         connection: None,
+        named_connection: None,
         rows_at: rows,
         steps: table.take_together::<Steps>(Steps::NAMES)?,
         fields: field.unwrap_or_default().0,

@@ -9,7 +9,8 @@ use tokio_rustls::TlsAcceptor;
 
 use super::startup::{Startup, read_secret};
 use crate::intake::mqtt::Broker;
-use crate::model::fingerprint;
+use crate::model::{digest, fingerprint};
+use crate::sources::{Remote, app_name};
 use crate::store::changes::{self, Flags};
 use crate::store::{Endpoint, Key, Keys, ReadingsList};
 use crate::{tls, web::access::Policy};
@@ -48,6 +49,7 @@ impl Startup {
     /// Finds what would stop a start.
     pub(super) fn check(&self) -> anyhow::Result<()> {
         self.endpoint()?;
+        self.app()?;
         self.broker()?;
         self.tls()?;
         self.check_tokens()
@@ -73,13 +75,16 @@ impl Startup {
         self.prefix = crate::model::Name::lenient(&format!("{}-demo", self.key_prefix()));
         self.data_dir = Some(self.data_folder().join("demo"));
         self.readings_key = None;
+        self.app_redis = None;
     }
 
     pub fn readings(&self) -> ReadingsList {
         let ours = self.keys().readings();
         let key = self.readings_key.clone().map_or(ours.clone(), Key::from);
+        let is_in_app = self.app_redis.is_some() && self.readings_key.is_some();
         ReadingsList {
-            writable: key == ours || self.readings_write == Some(true),
+            writable: !is_in_app && (key == ours || self.readings_write == Some(true)),
+            connection: is_in_app.then(app_name),
             key,
             encoding: Default::default(),
             newest: self.readings_newest.unwrap_or_default(),
@@ -110,6 +115,29 @@ impl Startup {
                 .with_passwords(passwords.0.as_ref(), passwords.1.as_ref())
                 .waiting_for(replicas),
         ))
+    }
+
+    /// The connection `app`, if `--app-redis` names one.
+    pub fn app(&self) -> anyhow::Result<Option<Remote>> {
+        let Some(url) = &self.app_redis else { return Ok(None) };
+        ensure!(
+            self.readings_key.is_none() || self.readings_write != Some(true),
+            "--app-redis is only read, so --readings-write cannot add to a list in it"
+        );
+        let credentials = tls::Credentials {
+            ca: read(&self.app_redis_ca)?,
+            identity: identity("app-redis", &self.app_redis_cert, &self.app_redis_key)?,
+        };
+        let endpoint = Endpoint::parse(url.expose(), credentials).map_err(|error| {
+            blame(error, &self.app_redis_ca, "the URL in --app-redis is not valid")
+        })?;
+        let password = read_secret(&self.app_redis_password_file)?;
+        let sentinels_password = read_secret(&self.app_sentinel_password_file)?;
+        Ok(Some(Remote {
+            digest: digest((endpoint.to_string(), endpoint.db())),
+            endpoint: endpoint.with_passwords(password.as_ref(), sentinels_password.as_ref()),
+            changes: self.changes.unwrap_or_default(),
+        }))
     }
 
     pub fn change_options(&self) -> changes::Options {

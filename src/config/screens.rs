@@ -76,7 +76,7 @@ impl Screens {
             parsed.panels.push(panels::parse(id, table, around)?);
         }
         for (name, table) in layout.screens {
-            parsed.add_screen(name, table.rest(|rest| ScreenTable::deserialize(rest))?)?;
+            parsed.add_screen(name, table.rest(|rest| ScreenTable::deserialize(rest))?, around)?;
         }
         if parsed.screens.is_empty() {
             let default = tables::read(DEFAULT_SCREEN, |root| {
@@ -85,6 +85,7 @@ impl Screens {
             parsed.add_screen(
                 "default".parse().expect("a valid name"),
                 default.expect("a valid screen").0,
+                around,
             )?;
         }
         parsed.screens.sort_by_key(|screen| &*screen.name != "default");
@@ -92,12 +93,12 @@ impl Screens {
         Ok(parsed)
     }
 
-    fn add_screen(&mut self, name: Name, table: ScreenTable) -> Result<()> {
+    fn add_screen(&mut self, name: Name, table: ScreenTable, around: &Surroundings) -> Result<()> {
         for grid in
             [Some(&table.areas), table.portrait.as_ref(), table.wide.as_ref()].into_iter().flatten()
         {
             for id in grid.get_ref().panels() {
-                self.ensure_panel(id, grid.span())?;
+                self.ensure_panel(id, grid.span(), around)?;
             }
         }
         let mut landscape = table.areas.into_inner();
@@ -131,7 +132,12 @@ impl Screens {
     }
 
     /// A kind's name stands for a panel of that kind with its default options.
-    fn ensure_panel(&mut self, id: &Name, span: std::ops::Range<usize>) -> Result<()> {
+    fn ensure_panel(
+        &mut self,
+        id: &Name,
+        span: std::ops::Range<usize>,
+        around: &Surroundings,
+    ) -> Result<()> {
         if self.panels.iter().any(|panel| panel.id == *id) {
             return Ok(());
         }
@@ -143,8 +149,8 @@ impl Screens {
                 .chain(KINDS.iter().map(|kind| kind.name));
             return Err(Mistake::unknown(span, "panel", id, known));
         }
-        let (files, remotes, catalog) = &mut Default::default();
-        let around = &mut Surroundings { files, remotes, catalog, console_from: usize::MAX };
+        let files = &mut Default::default();
+        let around = &mut Surroundings { files, console_from: usize::MAX, ..*around };
         self.panels.push(panels::parse(id.clone(), Table::empty(span), around)?);
         Ok(())
     }

@@ -50,46 +50,65 @@ startup! {
     #[arg(value_name = "ZONE")]
     timezone: Zone = "KEYWALL_TIMEZONE",
 
-    /// redis://[USER:PASSWORD@]HOST[:PORT][/DB], rediss://, redis+sentinel://HOSTS/NAME or
-    /// unix:///PATH [default: a private server]
-    #[arg(value_name = "URL", help_heading = "Redis")]
+    /// An application's Redis, which is only read: redis://[USER:PASSWORD@]HOST[:PORT][/DB],
+    /// rediss://, redis+sentinel://HOSTS/NAME or unix:///PATH
+    #[arg(value_name = "URL", help_heading = "The application's Redis")]
+    app_redis: Secret = "KEYWALL_APP_REDIS",
+    /// A file that holds its password
+    #[arg(value_name = "FILE", help_heading = "The application's Redis")]
+    app_redis_password_file: PathBuf = "KEYWALL_APP_REDIS_PASSWORD_FILE",
+    /// A file that holds its Sentinels' own password
+    #[arg(value_name = "FILE", help_heading = "The application's Redis")]
+    app_sentinel_password_file: PathBuf = "KEYWALL_APP_SENTINEL_PASSWORD_FILE",
+    /// PEM certificates to trust for rediss://: authorities', or the server's own
+    #[arg(value_name = "FILE", help_heading = "The application's Redis")]
+    app_redis_ca: PathBuf = "KEYWALL_APP_REDIS_CA",
+    /// A PEM client certificate to show it
+    #[arg(value_name = "FILE", help_heading = "The application's Redis")]
+    app_redis_cert: PathBuf = "KEYWALL_APP_REDIS_CERT",
+    /// That certificate's PEM private key
+    #[arg(value_name = "FILE", help_heading = "The application's Redis")]
+    app_redis_key: PathBuf = "KEYWALL_APP_REDIS_KEY",
+
+    /// Where keywall keeps its own data, in any form that --app-redis takes [default: a private server]
+    #[arg(value_name = "URL", help_heading = "keywall's own Redis")]
     redis: Secret = "KEYWALL_REDIS",
     /// A file that holds Redis's password
-    #[arg(value_name = "FILE", help_heading = "Redis")]
+    #[arg(value_name = "FILE", help_heading = "keywall's own Redis")]
     redis_password_file: PathBuf = "KEYWALL_REDIS_PASSWORD_FILE",
     /// A file that holds the Sentinels' own password
-    #[arg(value_name = "FILE", help_heading = "Redis")]
+    #[arg(value_name = "FILE", help_heading = "keywall's own Redis")]
     sentinel_password_file: PathBuf = "KEYWALL_SENTINEL_PASSWORD_FILE",
     /// PEM certificates to trust for rediss://: authorities', or the server's own
-    #[arg(value_name = "FILE", help_heading = "Redis")]
+    #[arg(value_name = "FILE", help_heading = "keywall's own Redis")]
     redis_ca: PathBuf = "KEYWALL_REDIS_CA",
     /// A PEM client certificate to show Redis
-    #[arg(value_name = "FILE", help_heading = "Redis")]
+    #[arg(value_name = "FILE", help_heading = "keywall's own Redis")]
     redis_cert: PathBuf = "KEYWALL_REDIS_CERT",
     /// Its PEM private key
-    #[arg(value_name = "FILE", help_heading = "Redis")]
+    #[arg(value_name = "FILE", help_heading = "keywall's own Redis")]
     redis_key: PathBuf = "KEYWALL_REDIS_KEY",
     /// Accept a job only once this many replicas hold it [default: 0]
-    #[arg(value_name = "COUNT", help_heading = "Redis")]
+    #[arg(value_name = "COUNT", help_heading = "keywall's own Redis")]
     wait_replicas: Within<0, 16> = "KEYWALL_WAIT_REPLICAS",
     /// What keywall's keys start with [default: keywall]
-    #[arg(help_heading = "Redis")]
+    #[arg(help_heading = "keywall's own Redis")]
     prefix: Name = "KEYWALL_PREFIX",
     /// Where the private server's data, a copy of the console's wall and the MQTT client id's seed are kept [default: ~/.local/share/keywall]
-    #[arg(value_name = "DIR", help_heading = "Redis")]
+    #[arg(value_name = "DIR", help_heading = "keywall's own Redis")]
     data_dir: PathBuf = "KEYWALL_DATA_DIR",
     /// How often the private server syncs to disk [default: everysec]
-    #[arg(ignore_case = true, help_heading = "Redis")]
+    #[arg(ignore_case = true, help_heading = "keywall's own Redis")]
     fsync: Fsync = "KEYWALL_FSYNC",
     /// How to detect changes [default: auto]
-    #[arg(value_name = "MODE", ignore_case = true, help_heading = "Redis")]
+    #[arg(value_name = "MODE", ignore_case = true, help_heading = "keywall's own Redis")]
     changes: Mode = "KEYWALL_CHANGES",
     /// How often a panel is read again with no hint of a change, or "never" [default: 3s]
-    #[arg(value_name = "DURATION", help_heading = "Redis")]
+    #[arg(value_name = "DURATION", help_heading = "keywall's own Redis")]
     reread: OrNever = "KEYWALL_REREAD",
     /// Never add to Redis's notify-keyspace-events
     #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL")]
-    #[arg(value_parser = BoolishValueParser::new(), hide_possible_values = true, help_heading = "Redis")]
+    #[arg(value_parser = BoolishValueParser::new(), hide_possible_values = true, help_heading = "keywall's own Redis")]
     keep_redis_flags: bool = "KEYWALL_KEEP_REDIS_FLAGS",
 
     /// mqtt://[USER:PASSWORD@]HOST[:PORT] or mqtts://
@@ -180,6 +199,11 @@ impl Startup {
     /// beats a weaker source's in either form.
     pub(super) fn resolved(mut self, folder: &Path) -> anyhow::Result<Self> {
         let paths = [
+            &mut self.app_redis_password_file,
+            &mut self.app_sentinel_password_file,
+            &mut self.app_redis_ca,
+            &mut self.app_redis_cert,
+            &mut self.app_redis_key,
             &mut self.redis_password_file,
             &mut self.sentinel_password_file,
             &mut self.redis_ca,

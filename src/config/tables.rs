@@ -104,6 +104,14 @@ impl<'a> Table<'a> {
         self.remove(name).map(parse).transpose()
     }
 
+    /// A setting that is left for whoever takes it, and who names any mistake in it. It may be
+    /// spelt in any way that is later put right.
+    pub fn peek<T: DeserializeOwned>(&self, name: &str) -> Option<T> {
+        let (_, value) =
+            self.entries.iter().find(|(key, _)| plain(key.get_ref()) == plain(name))?;
+        T::deserialize(ValueDeserializer::from(value.clone())).ok()
+    }
+
     pub fn take_or_default<T: DeserializeOwned + Default>(
         &mut self,
         name: &'static str,

@@ -84,7 +84,7 @@ impl Base {
 
     fn succeeded_by(&self, text: String) -> anyhow::Result<Saved> {
         let (base, settings) =
-            Self::read(&self.source, text, self.source.files(), Some(&self.readings))?;
+            Self::read(&self.source, text, self.source.files(), Some(&self.running))?;
         let notice = restart_notice(&self.saved, &base.saved);
         if notice.is_some() {
             settings.startup.check()?;

@@ -101,8 +101,12 @@ impl Explorer {
             Some(name) if !self.common.remotes.contains_key(name) => {
                 Err(Error::new(Cause::WrongType, format!("there is no table [connections.{name}]")))
             }
-            _ => Ok(&self.connections.of(connection).store),
+            _ => Ok(&self.connections.of(&self.or_default(connection)).store),
         }
+    }
+
+    fn or_default(&self, connection: &Option<Name>) -> Option<Name> {
+        connection.clone().or(self.common.default_connection.clone())
     }
 
     /// Keeps the names that hold `text`, in any letter case.
@@ -181,8 +185,8 @@ impl Explorer {
         self.store(&place.connection)?;
         let source = place.source().map_err(|cause| Error::new(Cause::WrongType, cause))?;
         let want = Want::First(SAMPLE_ROWS);
-        let read =
-            read_once((&source, &place.connection), (&self.connections, &self.common), &want);
+        let connection = self.or_default(&place.connection).filter(|_| source.is_foreign());
+        let read = read_once((&source, &connection), (&self.connections, &self.common), &want);
         let too_slow = |_| {
             Error::new(Cause::Limit, format!("its rows were not found within {READ_PATIENCE:?}"))
         };

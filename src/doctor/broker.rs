@@ -16,11 +16,13 @@ pub async fn check(
         report.fine("no broker is set; readings can come by HTTP, or from another program's list");
         return Ok(());
     };
-    if !settings.startup.readings().writable {
-        report.fault(
-            "readings from MQTT are refused, since another program owns the list",
-            "add --readings-write, or drop --mqtt",
-        );
+    let readings = settings.startup.readings();
+    if !readings.writable {
+        let advice = match readings.connection {
+            Some(_) => "drop --readings-key, and name that list as a readings panel's `key`",
+            None => "add --readings-write, or drop --mqtt",
+        };
+        report.fault("readings from MQTT are refused, since another program owns the list", advice);
     }
     let mut outcome = Sample::observe(&broker, duration).await;
     let may_need_id =

@@ -5,7 +5,7 @@ use crate::config::Settings;
 use crate::decode::Decoder;
 use crate::model::{Encoding, Name, ScoreUnit, now_ms};
 use crate::panels::{Panel, decode_item};
-use crate::sources::{Connections, Content, Watch, count_in};
+use crate::sources::{Common, Connections, Content, Watch, count_in};
 use crate::store::{End, Key, KeyType, ReadingsList, Result, Store};
 
 pub const CHECK_THE_NAME: &str = "check its spelling and letter case, any prefix that the program adds, and that the program has written it";
@@ -23,7 +23,11 @@ struct Check<'a> {
 }
 
 pub async fn check(settings: &Settings, connections: &Connections, report: &mut Report) {
+    let is_home_up = connections.home.store.session().is_ok();
     for panel in &settings.wall.panels {
+        if panel.connection.is_none() && !is_home_up {
+            continue;
+        }
         report.section(format!("Panel {}", panel.id));
         match panel.options.rows() {
             Some(rows) => {
@@ -44,23 +48,27 @@ async fn check_watches(
     let decoder = &common.rules.decoder;
     for watch in panel.options.watches(home.keys(), common) {
         let name = watch.connection.clone().or(panel.connection.clone());
-        let (store, url) = (&connections.of(&name).store, url_setting(&name));
+        let (store, url) = (&connections.of(&name).store, url_setting(&name, common));
         if let Err(error) = (Check { store, decoder, url, report }).watch(&watch).await {
             report.fault(format!("{}: {error}", watch.interest.key), advice(error.cause));
         }
     }
+    let store = &connections.of(&panel.connection).store;
+    let url = url_setting(&panel.connection, common);
     if let Some(prefix) = panel.options.scanned_prefix()
-        && let Err(error) =
-            (Check { store: home, decoder, url: url_setting(&None), report }).counters(prefix).await
+        && let Err(error) = (Check { store, decoder, url, report }).counters(prefix).await
     {
         report.fault(&error, advice(error.cause));
     }
 }
 
-pub fn url_setting(connection: &Option<Name>) -> String {
-    connection
-        .as_ref()
-        .map_or("the --redis URL".into(), |name| format!("the `url` of [connections.{name}]"))
+/// How the user names a connection's Redis.
+pub fn url_setting(connection: &Option<Name>, common: &Common) -> String {
+    match connection {
+        None => "the --redis URL".into(),
+        Some(_) if *connection == common.default_connection => "the --app-redis URL".into(),
+        Some(name) => format!("the `url` of [connections.{name}]"),
+    }
 }
 
 /// A finding and its advice, if another database has the key.

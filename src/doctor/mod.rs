@@ -44,7 +44,9 @@ pub async fn examine(
     if settings.startup.redis.is_none() {
         storage::check(&settings.startup.data_folder(), report);
     }
-    if let Some(store) = server::check(&settings, report).await? {
+    let store = server::check(&settings, report).await?;
+    let is_up = store.session().is_ok();
+    if is_up {
         settings = console::check(base, &store, report).await.unwrap_or(settings);
         report.start_printing(settings.wall.look.language);
         for finding in settings.wall.unplaced_panels() {
@@ -53,10 +55,12 @@ pub async fn examine(
                 "name it in the `areas` of a [screens.NAME] table, or place it in the console",
             );
         }
-        let connections = rows::connect(store, &settings.wall.common, report).await;
-        // Nothing judges here, and panels over the alarms must not wait for that.
-        connections.alarms.post(Ok(Default::default()));
-        keys::check(&settings, &connections, report).await;
+    }
+    let connections = rows::connect(store, &settings.wall.common, report).await;
+    // Nothing judges here, and panels over the alarms must not wait for that.
+    connections.alarms.post(Ok(Default::default()));
+    keys::check(&settings, &connections, report).await;
+    if is_up {
         receivers::check(&settings.wall, &connections.home.store, report).await;
     }
     report.start_printing(settings.wall.look.language);

@@ -20,7 +20,7 @@ pub async fn connect(home: Store, common: &Common, report: &mut Report) -> Conne
                 report.fine(format!("connected to {}, database {}", remote.endpoint, store.db()))
             }
             Err(error) => {
-                let advice = advice_on(error.cause, &url_setting(&Some(name.clone())));
+                let advice = advice_on(error.cause, &url_setting(&Some(name.clone()), common));
                 report.fault(format!("{error} (at {})", remote.endpoint), advice);
             }
         }
@@ -57,7 +57,12 @@ pub async fn check(
             report.fine(format!("{source} gives {} row(s)", contents.length))
         }
         (Source::Key(key), None) => {
-            match elsewhere(store, (key, source.encoding()), &url_setting(&query.connection)).await
+            match elsewhere(
+                store,
+                (key, source.encoding()),
+                &url_setting(&query.connection, common),
+            )
+            .await
             {
                 Some((finding, advice)) => report.fault(finding, advice),
                 None if key.0.contains(&b'*') => report.fault(

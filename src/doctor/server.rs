@@ -10,8 +10,8 @@ use crate::store::{Cause, Endpoint, Store};
 
 const OLDEST_VERSION: [u32; 2] = [5, 0];
 
-/// Returns the store if Redis can be reached.
-pub async fn check(settings: &Settings, report: &mut Report) -> anyhow::Result<Option<Store>> {
+/// Returns the store, which has no session if Redis cannot be reached.
+pub async fn check(settings: &Settings, report: &mut Report) -> anyhow::Result<Store> {
     report.section("Redis");
     let startup = &settings.startup;
     let given = startup.endpoint()?;
@@ -25,7 +25,7 @@ pub async fn check(settings: &Settings, report: &mut Report) -> anyhow::Result<O
             match (error.cause, Program::installed().next()) {
                 (Cause::Unreachable, Some(program)) if is_private => report.note(
                     format!("the private {program} is not running, so its keys were not checked"),
-                    "run the doctor while `keywall serve` runs, or name your own Redis with --redis; if the service should be running, read `journalctl -u keywall`",
+                    "run the doctor while `keywall serve` runs, or name an application's Redis with --app-redis; if the service should be running, read `journalctl -u keywall`",
                 ),
                 (Cause::Unreachable, None) if is_private => report.fault("there is no Redis to start", INSTALL_ADVICE),
                 (cause @ (Cause::Unreachable | Cause::Timeout), _) => {
@@ -34,14 +34,14 @@ pub async fn check(settings: &Settings, report: &mut Report) -> anyhow::Result<O
                 }
                 (cause, _) => report.fault(format!("{error} (at {endpoint})"), advice(cause)),
             }
-            return Ok(None);
+            return Ok(store);
         }
     }
     check_info(settings, &store, report).await;
     check_slots(&store, report).await;
     check_writes(settings, &store, report).await;
     check_changes(settings, &store, report).await;
-    Ok(Some(store))
+    Ok(store)
 }
 
 pub fn advice(cause: Cause) -> String {

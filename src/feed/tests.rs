@@ -47,7 +47,9 @@ impl Rig {
         };
         let common = Arc::new(Common {
             rules: Arc::new(Rules { decoder, catalog: Default::default() }),
+            default_connection: None,
             readings: ReadingsList {
+                connection: None,
                 encoding: Default::default(),
                 key: keys.readings(),
                 newest: End::Head,

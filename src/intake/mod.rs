@@ -28,7 +28,7 @@ use crate::metrics::METRICS;
 use crate::model::{MetricId, Period, Reading};
 use crate::offload;
 use crate::rows::Rules;
-use crate::store::changes::Changes;
+use crate::sources::Connection;
 use crate::store::{Cause, Error, ReadingsList, Result, Store};
 use devices::DeviceTracker;
 use findings::Findings;
@@ -51,8 +51,9 @@ const MIGRATION_REST: Duration = Duration::from_secs(5);
 #[derive(Clone)]
 pub struct Options {
     pub list: ReadingsList,
+    /// The Redis that holds the list.
+    pub list_server: Connection,
     pub fleet: Arc<Fleet>,
-    pub changes: Changes,
     pub max_devices: usize,
     pub forget_devices_after: Option<Period>,
 }
@@ -109,6 +110,7 @@ impl Intake {
             };
             let follower = Follower {
                 store: &store,
+                list_server: &options.list_server,
                 list: &writer.list,
                 devices: &devices,
                 rules: &rules,
@@ -119,7 +121,7 @@ impl Intake {
                 () = stop.cancelled() => {}
                 () = writer.run(&devices, &rejections) => {}
                 () = devices.keep_flushing() => {}
-                () = follower.follow(&options.changes) => {}
+                () = follower.follow() => {}
                 () = keep_migrating(&devices.fleet) => {}
                 () = forgetting::keep_forgetting(&devices.fleet, options.forget_devices_after, &rules) => {}
                 () = remapping.follow(rules.clone()) => {}
@@ -133,12 +135,16 @@ impl Intake {
 
     /// Why nothing can be written, if that is so by the user's choice.
     pub fn refusal(&self) -> Option<String> {
-        (!self.writer.list.writable).then(|| {
-            format!(
-                "{} belongs to another program, so keywall only reads it; \
-                 start keywall with --readings-write to add readings to it",
-                self.writer.list.key
-            )
+        let ReadingsList { key, connection, writable, .. } = &self.writer.list;
+        (!writable).then(|| match connection {
+            Some(_) => format!(
+                "{key} is in --app-redis, which keywall only reads; to take readings too, \
+                 drop --readings-key and name that list as a readings panel's `key`"
+            ),
+            None => format!(
+                "{key} belongs to another program, so keywall only reads it; \
+                 start keywall with --readings-write to add readings to it"
+            ),
         })
     }
 

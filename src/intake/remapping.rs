@@ -113,7 +113,7 @@ impl Remapping<'_> {
 
     /// Another program's list may have had readers already, and is left as it is.
     async fn remove_from_list(&self, corrections: &Corrections) -> Result<()> {
-        if self.list.key != self.store.keys().readings() {
+        if !self.list.is_own(self.store.keys()) {
             return Ok(());
         }
         let is_misread = |item: &Vec<u8>| {

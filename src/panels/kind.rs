@@ -28,6 +28,10 @@ pub trait Kind: Send + Sync + 'static {
         None
     }
 
+    fn reads(&self) -> Reads {
+        Kind::rows(self).map_or(Reads::OwnData, |rows| rows.query().reads())
+    }
+
     /// What it says of devices' silence, which other panels then follow.
     fn silent_after(&self) -> Option<OrNever> {
         None
@@ -50,6 +54,16 @@ pub trait Kind: Send + Sync + 'static {
         memory: &mut Self::Memory,
         context: Context<'_>,
     ) -> impl Future<Output = Result<Snapshot>> + Send;
+}
+
+/// Whose data a panel shows, which decides on which Redis it looks by default.
+#[derive(Clone, Copy)]
+pub enum Reads {
+    OwnData,
+    /// Keys that the panel names.
+    ForeignKeys,
+    /// keywall's list of readings, or the one that `--readings-key` names.
+    MainReadings,
 }
 
 /// What a panel does even while nobody looks at it.
@@ -128,6 +142,7 @@ impl Snapshot {
 
 pub trait AnyKind: Send + Sync {
     fn scanned_prefix(&self) -> Option<&Key>;
+    fn reads(&self) -> Reads;
     fn silent_after(&self) -> Option<OrNever>;
     fn rows(&self) -> Option<&dyn DrawsRows>;
     fn duties(&self) -> Duties;
@@ -144,6 +159,10 @@ pub trait Loader: Send {
 impl<K: Kind> AnyKind for K {
     fn scanned_prefix(&self) -> Option<&Key> {
         Kind::scanned_prefix(self)
+    }
+
+    fn reads(&self) -> Reads {
+        Kind::reads(self)
     }
 
     fn silent_after(&self) -> Option<OrNever> {

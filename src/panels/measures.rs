@@ -150,7 +150,7 @@ impl Query {
         let sort = sort.as_ref().filter(|_| group.is_none());
         SeriesId::of(&json!([
             source,
-            self.connection,
+            self.named_connection,
             self.rows_at.as_ref().map(Field::name),
             Vec::from_iter(filter),
             by.as_ref().map(Field::name),
@@ -166,13 +166,15 @@ impl Query {
         let field = self.fields.first().map_or("", Field::name);
         match &self.source {
             Some(Source::Key(key))
-                if self.connection.is_none() && !self.has_steps() && self.style.scale.is_none() =>
+                if self.named_connection.is_none()
+                    && !self.has_steps()
+                    && self.style.scale.is_none() =>
             {
                 format!("stat:{key}:{field}")
             }
             source => {
                 let steps = format!("{:?}", (&self.rows_at, &self.steps, self.style.scale));
-                format!("rows:{:016x}", digest((source, &self.connection, steps, field)))
+                format!("rows:{:016x}", digest((source, &self.named_connection, steps, field)))
             }
         }
     }

@@ -50,7 +50,7 @@ use crate::model::{Name, Period};
 use crate::sources::{Common, Content, Watch};
 use drawing::Drawing;
 pub use files::{File, Files, MAX_FILE_BYTES, UPLOAD_PREFIX, Uploads};
-pub use kind::{AnyKind, Context, DrawsRows, Duties, Kind, Snapshot};
+pub use kind::{AnyKind, Context, DrawsRows, Duties, Kind, Reads, Snapshot};
 pub use query::Query;
 pub use readings::decode_item;
 pub use registry::{KINDS, Parser, Registered};

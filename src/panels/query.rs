@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::Reads;
 use crate::model::Name;
 use crate::rows::counter::CounterKind;
 use crate::rows::{Catalog, Field, Format, Meaning, Reduce, Steps, Style};
@@ -12,6 +13,9 @@ pub struct Query {
     pub kind: &'static str,
     pub source: Option<Source>,
     pub connection: Option<Name>,
+    /// As the settings have it. Stored ids go by this, so that history outlasts a move from
+    /// `--redis` to `--app-redis`.
+    pub named_connection: Option<Name>,
     /// The field whose elements are the rows.
     pub rows_at: Option<Field>,
     pub steps: Steps,
@@ -28,6 +32,13 @@ pub struct Query {
 }
 
 impl Query {
+    pub fn reads(&self) -> Reads {
+        match &self.source {
+            Some(source) if source.is_foreign() => Reads::ForeignKeys,
+            _ => Reads::OwnData,
+        }
+    }
+
     pub fn check(&self) -> Result<(), String> {
         match self.source.as_ref().map(Source::place) {
             None => {

@@ -204,7 +204,7 @@ fn judge(rows: &mut [Row], panel: &Queues, judges: &mut Judges, now: i64) -> Mar
 /// Its series goes by its keys, so that it outlasts a new `name`.
 fn depth(queue: &QueueKeys, row: &Row) -> Measure {
     let keys = Vec::from_iter(queue.ready.iter().map(|(key, _)| key.to_string()));
-    let id = SeriesId::of(&json!(["ready", queue.connection, keys]));
+    let id = SeriesId::of(&json!(["ready", queue.named_connection, keys]));
     let owner = if queue.is_ours { "queue" } else { "watch" };
     Measure {
         former_list: Some(format!("{owner}:{}", queue.name)),

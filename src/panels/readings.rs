@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::json;
 
-use super::{Common, Content, Context, Kind, Snapshot, Watch};
+use super::{Common, Content, Context, Kind, Reads, Snapshot, Watch};
 use crate::decode::{Decoder, Message};
 use crate::model::{Encoding, Period, Reading, Value, Within, digest, last_part, now_ms};
 use crate::rows::{self, Filter, Labels, Rules, filter_on, keeps};
@@ -79,7 +79,10 @@ struct Row<'a> {
 impl Readings {
     fn list(&self, common: &Common) -> ReadingsList {
         let main = &common.readings;
+        let connection =
+            if self.key.is_some() { &common.default_connection } else { &main.connection };
         ReadingsList {
+            connection: connection.clone(),
             key: self.key.as_ref().unwrap_or(&main.key).clone(),
             newest: self.newest.unwrap_or(if self.key.is_some() { End::Head } else { main.newest }),
             length: self.length.map_or(main.length, |length| length.0),
@@ -92,6 +95,10 @@ impl Readings {
 impl Kind for Readings {
     type Memory = Memory;
     const PACE: Duration = Duration::ZERO;
+
+    fn reads(&self) -> Reads {
+        if self.key.is_some() { Reads::ForeignKeys } else { Reads::MainReadings }
+    }
 
     fn html(&self, _: &Keys, common: &Common) -> askama::Result<String> {
         let quiet_after = self.quiet_after.unwrap_or(Period::secs(60));
@@ -111,7 +118,7 @@ impl Kind for Readings {
             list.length = ITEMS_TO_FILTER;
         }
         let mut items = store.newest(&list).await?;
-        if items.is_empty() && list.key != store.keys().readings() {
+        if items.is_empty() && !list.is_own(store.keys()) {
             let twin = ReadingsList { key: list.key.java_twin(), ..list.clone() };
             items = unless_denied(store.newest(&twin).await)?;
         }

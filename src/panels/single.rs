@@ -66,7 +66,7 @@ impl Single {
 
     /// A note in keywall's own Redis carries this across a restart.
     async fn is_collection(&mut self, view: &View<'_>) -> bool {
-        let subject = digest(("collection", &view.query.source, &view.query.connection));
+        let subject = digest(("collection", &view.query.source, &view.query.named_connection));
         let Some(home) = view.home else { return false };
         if self.was_collection.is_none() {
             self.was_collection =

@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::counters::Counters;
-use super::{Common, Context, Kind, Snapshot, Watch};
+use super::{Common, Context, Kind, Reads, Snapshot, Watch};
 use crate::model::{Within, millis_until, now_ms};
 use crate::store::views::PageTotal;
 use crate::store::{Key, KeyType, Keys, Result, Store};
@@ -78,6 +78,10 @@ impl Kind for Views {
 
     fn scanned_prefix(&self) -> Option<&Key> {
         self.prefix.as_ref()
+    }
+
+    fn reads(&self) -> Reads {
+        if self.prefix.is_some() { Reads::ForeignKeys } else { Reads::OwnData }
     }
 
     /// Counters under a prefix may change very often, so they are scanned and not listened to.

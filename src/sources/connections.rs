@@ -11,7 +11,12 @@ use crate::model::Name;
 use crate::store::changes::{Changes, Flags, Mode, Options};
 use crate::store::{Endpoint, Store};
 
-/// A `[connections.NAME]` table.
+/// The name of the connection that `--app-redis` gives.
+pub fn app_name() -> Name {
+    "app".parse().expect("a valid name")
+}
+
+/// A `[connections.NAME]` table, or `--app-redis`.
 #[derive(Clone)]
 pub struct Remote {
     pub endpoint: Endpoint,

@@ -32,7 +32,7 @@ use crate::rows::Rules;
 use crate::store::changes::Interest;
 use crate::store::{Key, KeyType, Keys, ReadingsList};
 pub use activity::Activity;
-pub use connections::{Connection, Connections, Remote};
+pub use connections::{Connection, Connections, Remote, app_name};
 pub use contents::{Contents, MAX_ROWS, Part, Want};
 pub use counter::count_in;
 pub use freshness::Freshness;
@@ -80,8 +80,17 @@ pub struct Common {
     pub type_pointers: BTreeMap<Name, Pointer>,
     pub page_names: BTreeMap<String, String>,
     pub remotes: BTreeMap<Name, Remote>,
+    /// Where other programs' keys are, unless a setting says. `None` for keywall's own Redis.
+    pub default_connection: Option<Name>,
     /// Changes with any of the above.
     pub digest: u64,
+}
+
+impl Common {
+    /// Those that a panel reads only if it names them.
+    pub fn connections_to_name(&self) -> impl Iterator<Item = &Name> {
+        self.remotes.keys().filter(|name| self.default_connection.as_ref() != Some(name))
+    }
 }
 
 impl Source {
@@ -139,6 +148,11 @@ impl Source {
             Self::Encoded(..) => unreachable!("a source is encoded once"),
         };
         interests.into_iter().map(|interest| (None, interest)).collect()
+    }
+
+    /// Whether it is another program's data, and not keywall's own.
+    pub fn is_foreign(&self) -> bool {
+        matches!(self.place(), Self::Key(_) | Self::Keys(_))
     }
 
     pub fn depends_on_common(&self) -> bool {

@@ -39,7 +39,10 @@ enum Preset {
 }
 
 impl WatchedQueue {
-    pub fn resolve(self) -> std::result::Result<Vec<QueueKeys>, &'static str> {
+    pub fn resolve(
+        self,
+        default_connection: &Option<Name>,
+    ) -> std::result::Result<Vec<QueueKeys>, &'static str> {
         let mut queues = match (self.preset, self.queue, self.list.as_ref().or(self.zset.as_ref()))
         {
             (Some(preset), Some(queue), None) => preset.queues(&queue, self.prefix.as_deref()),
@@ -60,7 +63,10 @@ impl WatchedQueue {
         if let Some(name) = self.name {
             queues[0].name = name;
         }
-        queues.iter_mut().for_each(|queue| queue.connection = self.connection.clone());
+        for queue in &mut queues {
+            queue.named_connection = self.connection.clone();
+            queue.connection = self.connection.clone().or(default_connection.clone());
+        }
         Ok(queues)
     }
 }

@@ -19,6 +19,8 @@ pub struct QueueKeys {
     pub name: String,
     pub is_ours: bool,
     pub connection: Option<Name>,
+    /// As the settings have it, for the id of its history.
+    pub named_connection: Option<Name>,
     pub ready: Vec<(Key, KeyType)>,
     pub delayed: Vec<(Key, KeyType)>,
     /// Jobs that wait for other jobs. They count as delayed, and have no time.
@@ -153,6 +155,7 @@ impl QueueKeys {
             name: name.to_owned(),
             is_ours: false,
             connection,
+            named_connection: None,
             ready,
             delayed,
             blocked,

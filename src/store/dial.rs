@@ -126,6 +126,13 @@ async fn connect_unix(path: &Path) -> redis::RedisResult<UnixStream> {
     Ok(UnixStream::connect(path).await?)
 }
 
+impl Node {
+    /// Only in RESP3, where a subscriber can go on sending commands.
+    pub(super) async fn subscribe(&mut self, channel: &str) -> Result<()> {
+        Ok(self.connection.subscribe(channel).await?)
+    }
+}
+
 impl ConnectionLike for Node {
     fn req_packed_command<'a>(&'a mut self, command: &'a redis::Cmd) -> RedisFuture<'a, Value> {
         match proxy::refusal(&self.unsupported, command) {

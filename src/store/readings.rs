@@ -6,8 +6,8 @@ use serde::Deserialize;
 
 use super::inspect::unless_denied;
 use super::script::lua;
-use super::{Cause, Error, Key, KeyType, Result, Store};
-use crate::model::Encoding;
+use super::{Cause, Error, Key, KeyType, Keys, Result, Store};
+use crate::model::{Encoding, Name};
 
 /// How long an instance may be cut off and still have its retry recognised.
 const WRITER_SECS: u64 = 7 * 24 * 3600;
@@ -28,12 +28,21 @@ pub enum End {
 
 #[derive(Clone, Debug)]
 pub struct ReadingsList {
+    /// `None` for keywall's own Redis.
+    pub connection: Option<Name>,
     pub key: Key,
     pub newest: End,
     pub length: usize,
     /// False for another program's list, unless the user opted in.
     pub writable: bool,
     pub encoding: Encoding,
+}
+
+impl ReadingsList {
+    /// Whether it is keywall's own list, and not another program's.
+    pub fn is_own(&self, keys: &Keys) -> bool {
+        self.connection.is_none() && self.key == keys.readings()
+    }
 }
 
 /// One write of readings.
@@ -62,7 +71,7 @@ impl Store {
     pub async fn push_capped(&self, list: &ReadingsList, push: Push<'_>) -> Result<()> {
         let Push { items, writer, may_recur, note } = push;
         let (note_key, note) = note.unwrap_or((writer, Vec::new()));
-        if list.key != self.keys().readings() {
+        if !list.is_own(self.keys()) {
             self.check_no_java_twin(&list.key).await?;
         }
         let keys = |name: &str| match name {

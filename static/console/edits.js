@@ -5,7 +5,7 @@ import { mergeWalls, screenId } from './merge/wall.js';
 
 /**
  * @typedef {{ revision: number, wall: any }} Published
- * @typedef {{ file: any, file_hashes: Record<string, string>, connections: string[], default_screen: any, schema: any }} Surroundings
+ * @typedef {{ file: any, file_hashes: Record<string, string>, connections: string[], default_connection: string | null, default_screen: any, schema: any }} Surroundings
  */
 
 const MOST_UNDONE = 200;

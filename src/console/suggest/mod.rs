@@ -63,8 +63,10 @@ struct Finds {
 pub async fn suggest(explorer: &Explorer, wall: &Wall) -> Result<Suggestion> {
     let (mut finds, mut suggestion) =
         (Finds::default(), Suggestion { is_complete: true, ..Suggestion::default() });
-    for connection in [None].into_iter().chain(explorer.common.remotes.keys().cloned().map(Some)) {
-        match (finds.look_at(explorer, &connection, &mut suggestion).await, connection) {
+    let named = explorer.common.connections_to_name().cloned().map(Some);
+    for connection in [None].into_iter().chain(named) {
+        let outcome = finds.look_at(explorer, &connection, &mut suggestion).await;
+        match (outcome, connection.or(explorer.common.default_connection.clone())) {
             (Ok(()), _) => {}
             (Err(error), Some(name)) => {
                 let reason = format!("{name}: {error}");
@@ -74,7 +76,7 @@ pub async fn suggest(explorer: &Explorer, wall: &Wall) -> Result<Suggestion> {
             (Err(error), None) => return Err(error),
         }
     }
-    finds.add_keywalls_own(explorer).await?;
+    finds.add_keywalls_own(explorer).await;
     Ok(Suggestion { wall: finds.arranged(wall), ..suggestion })
 }
 
@@ -174,7 +176,7 @@ impl Finds {
         }
     }
 
-    async fn add_keywalls_own(&mut self, explorer: &Explorer) -> Result<()> {
+    async fn add_keywalls_own(&mut self, explorer: &Explorer) {
         let (store, common) = (&explorer.connections.home.store, &explorer.common);
         let has = async |from: &str| {
             explorer
@@ -183,7 +185,8 @@ impl Finds {
                 .is_ok_and(|sample| sample.length > 0)
         };
         let has_queues = !self.watches.is_empty() || has("queues").await;
-        let has_readings = store.locate(&common.readings.key).await?.is_some();
+        let list_server = &explorer.connections.of(&common.readings.connection).store;
+        let has_readings = matches!(list_server.locate(&common.readings.key).await, Ok(Some(_)));
         let own = [
             ("devices", has("devices").await),
             ("readings", has_readings),
@@ -197,7 +200,8 @@ impl Finds {
             present
                 .map(|(kind, _)| Candidate { name: kind.into(), panel: json!({ "kind": kind }) }),
         );
-        for name in store.registered(store.keys().list_names(), 3).await? {
+        // Before the first start, the private Redis is not there.
+        for name in store.registered(store.keys().list_names(), 3).await.unwrap_or_default() {
             let place = Place { list: Some(name.clone()), ..Place::default() };
             if let Some(sample) =
                 explorer.sample(&place).await.ok().filter(|sample| !sample.rows.is_empty())
@@ -205,7 +209,6 @@ impl Finds {
                 self.add(explorer, &name, &place, &sample);
             }
         }
-        Ok(())
     }
 
     fn arranged(self, wall: &Wall) -> Document {

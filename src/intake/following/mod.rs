@@ -24,7 +24,8 @@ use crate::devices::{Gap, Sieve, Waiting};
 use crate::model::{MAX_CLOCK_LEAD_MS, Reading, now_ms};
 use crate::offload;
 use crate::rows::Rules;
-use crate::store::changes::{Changes, Interest, Write};
+use crate::sources::Connection;
+use crate::store::changes::{Interest, Write};
 use crate::store::inspect::unless_denied;
 use crate::store::{Cause, KeyType, ReadingsList, Result, Store};
 use bookmark::{Bookmark, Look, REMEMBERED};
@@ -42,7 +43,10 @@ const HINT_DELAY_MS: i64 = 1000;
 
 /// One instance's reader of the list.
 pub struct Follower<'a> {
+    /// keywall's own, which holds the bookmark.
     pub store: &'a Store,
+    /// The Redis that holds the list.
+    pub list_server: &'a Connection,
     pub list: &'a ReadingsList,
     pub devices: &'a DeviceTracker,
     pub rules: &'a watch::Receiver<Arc<Rules>>,
@@ -60,8 +64,9 @@ struct Memory {
 
 impl Follower<'_> {
     /// Does nothing for keywall's own list.
-    pub async fn follow(&self, changes: &Changes) {
-        if self.list.key == self.store.keys().readings() {
+    pub async fn follow(&self) {
+        let changes = &self.list_server.changes;
+        if self.list.is_own(self.store.keys()) {
             return std::future::pending().await;
         }
         let changed = Arc::new(Notify::new());
@@ -198,10 +203,11 @@ impl Follower<'_> {
 
     async fn look(&self, depth: usize) -> Result<Look> {
         let mut list = ReadingsList { length: depth, ..self.list.clone() };
-        let (mut length, mut items) = self.store.length_and_newest(&list).await?;
+        let store = &self.list_server.store;
+        let (mut length, mut items) = store.length_and_newest(&list).await?;
         if length == 0 {
             list.key = list.key.java_twin();
-            (length, items) = unless_denied(self.store.length_and_newest(&list).await)?;
+            (length, items) = unless_denied(store.length_and_newest(&list).await)?;
         }
         Ok(Look::of(items, length))
     }

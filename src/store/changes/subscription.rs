@@ -147,6 +147,9 @@ impl Subscription {
         });
         let login = endpoint.login.clone().set_protocol(ProtocolVersion::RESP3);
         let mut connection = endpoint.connect_node(node, login, &config).await?;
+        // Redis limits what it holds for a client that has stopped reading only if that is a
+        // subscriber. Nothing is published on this channel to a connection in RESP3.
+        connection.subscribe("__redis__:invalidate").await?;
         let mut command = cmd("CLIENT").arg("TRACKING").arg("ON").arg("BCAST").take();
         // Redis refuses overlapping prefixes. Sorted, the shorter comes first.
         let mut prefixes: Vec<_> = interests.iter().map(Interest::start).collect();

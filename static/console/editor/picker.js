@@ -141,7 +141,7 @@ export function pickPanel(draft, { needsRows = false, placed = [] }) {
     const search = h('input', { type: 'search', autofocus: true, placeholder: t('picker.search'), 'aria-label': t('picker.search'), oninput: searchSoon });
     const { connections } = draft.around;
     const server = h('select', { 'aria-label': t('option.connection'), hidden: !connections.length, onchange: searchSoon },
-      h('option', { value: '' }, t('picker.own_redis')), connections.map((name) => h('option', { value: name }, name)));
+      h('option', { value: '' }, draft.around.default_connection ?? t('picker.own_redis')), connections.map((name) => h('option', { value: name }, name)));
     return [h('div', 'picker', h('div', 'stack finder', search, server, h('div', 'offers', lists.map(({ element }) => element))), detail)];
   }, 'large');
 }

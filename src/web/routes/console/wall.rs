@@ -64,6 +64,8 @@ struct Surroundings<'a> {
     /// For each path in them, the hash by which a document may name that picture.
     file_hashes: &'a BTreeMap<String, String>,
     connections: Vec<&'a str>,
+    /// `app`, if keys that name no connection are read from `--app-redis`.
+    default_connection: Option<&'a str>,
     /// What a wall with no screen shows.
     default_screen: Json,
     schema: Json,
@@ -110,7 +112,8 @@ async fn surroundings(request: Request) -> Reply {
         Surroundings {
             file: &current.base.entries,
             file_hashes: &current.base.files.by_path,
-            connections: current.wall.common.remotes.keys().map(|name| &**name).collect(),
+            connections: current.wall.common.connections_to_name().map(|name| &**name).collect(),
+            default_connection: current.wall.common.default_connection.as_deref(),
             default_screen: default_screen(),
             schema: schema::whole().into(),
         },
