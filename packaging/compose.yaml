@@ -27,6 +27,8 @@ services:
       KEYWALL_MQTT: mqtt://mosquitto:1883
       KEYWALL_ADMIN_TOKEN: ${KEYWALL_ADMIN_TOKEN:?set it in .env; it opens the console}
       KEYWALL_WRITE_TOKEN: ${KEYWALL_WRITE_TOKEN:?set it in .env; senders over HTTP need it}
+      # An application's Redis, which keywall only reads. Write a $ in its password as $$.
+      # KEYWALL_APP_REDIS: 'redis://:PASSWORD@HOST:6379/0'
       # When a day begins, such as Asia/Shanghai.
       TZ: ${TZ:-UTC}
     healthcheck:

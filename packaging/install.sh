@@ -17,13 +17,35 @@ say() { if [ "$language" = zh ]; then printf '%s\n' "$2"; else printf '%s\n' "$1
 fail() { say "$@" >&2; exit 1; }
 
 usage() {
-  say "sudo ./install.sh [--lang zh] [--listen 0.0.0.0:8080]   install, or upgrade in place
-sudo $home/install.sh --uninstall [--purge]     remove; --purge deletes the settings and the data too" \
-    "sudo ./install.sh [--lang zh] [--listen 0.0.0.0:8080]   安装，或原地升级
-sudo $home/install.sh --uninstall [--purge]     卸载；加 --purge 会同时删除配置和数据"
+  say "sudo ./install.sh [--lang zh] [--listen 0.0.0.0:8080] [--app-redis URL]
+  Install, or upgrade in place. --app-redis names an application's Redis, which keywall only reads:
+  'redis://:PASSWORD@HOST:6379/0', rediss://, redis+sentinel://HOSTS/NAME or unix:///PATH
+sudo $home/install.sh --uninstall [--purge]
+  Remove. --purge deletes the settings and the data too." \
+    "sudo ./install.sh [--lang zh] [--listen 0.0.0.0:8080] [--app-redis URL]
+  安装，或原地升级。--app-redis 指定应用的 Redis，keywall 只读不写：
+  'redis://:密码@主机:6379/0'、rediss://、redis+sentinel://主机列表/名称 或 unix:///路径
+sudo $home/install.sh --uninstall [--purge]
+  卸载。加 --purge 会同时删除配置和数据。"
 }
 
 has_systemd() { [ -d /run/systemd/system ]; }
+
+# No message repeats the URL, and no other program gets it as an argument, since it may hold a password.
+check_app_redis() {
+  # TOML allows neither in a string. A terminal set to GBK gives text that is not UTF-8.
+  if printf '%s' "$app_redis" | tr '\000-\037\177' '\001' | LC_ALL=C grep -Eq "$(printf '\001|\302[\200-\237]')" ||
+    ! printf '%s' "$app_redis" | iconv -f UTF-8 -t UTF-8 >/dev/null 2>&1; then
+    fail "--app-redis must be UTF-8, with no control characters. In a password, write such a byte as %XX." \
+      "--app-redis 须为 UTF-8 编码，且不能含控制字符。密码中的这类字节请写成 %XX。"
+  fi
+  # As in keywall, all before the last @ is the login.
+  host='([a-z0-9_.-]+|\[[0-9a-f:.]+\])(:[0-9]{1,5})?'
+  servers="(.*@)?$host(,$host)*" database='(/[0-9]+)?/?'
+  printf '%s\n' "$app_redis" | LC_ALL=C grep -Eiqx "rediss?://$servers$database|rediss?\\+sentinel://$servers/[^/@]+$database|unix:///.+" ||
+    fail "--app-redis takes redis://[USER:PASSWORD@]HOST[:PORT][/DB], rediss://, redis+sentinel://HOSTS/NAME or unix:///PATH." \
+      "--app-redis 的格式为 redis://[用户名:密码@]主机[:端口][/库号]、rediss://、redis+sentinel://主机列表/名称 或 unix:///路径。"
+}
 
 check_machine() {
   [ -f "$bundle/bin/keywall" ] || fail "Run this from an unpacked bundle." "请在解压后的安装包目录中运行。"
@@ -51,7 +73,7 @@ stage_files() {
   (cd "$bundle" && cp -R bin docs licences packaging install.sh README.md README.zh.md CHANGELOG.md LICENSE "$home.new")
   chmod -R u=rwX,go=rX "$home.new"
   chmod 755 "$home.new"/bin/* "$home.new/install.sh"
-  if ! "$home.new/bin/keywall" --version >/dev/null 2>&1 || ! "$home.new/bin/redis-server" --version >/dev/null 2>&1; then
+  if ! "$home.new/bin/keywall" --version >/dev/null 2>&1 || ! "$home.new/bin/valkey-server" --version >/dev/null 2>&1; then
     rm -rf "$home.new"
     fail "This bundle does not run on this machine ($(uname -m)). Take the one for its processor; it needs glibc 2.17." \
       "此安装包不能在本机（$(uname -m)）运行。请选用与处理器对应的安装包；系统需有 glibc 2.17 或更高版本。"
@@ -68,14 +90,21 @@ add_token() {
   echo "$1_token_file = \"/etc/keywall/$1-token\""
 }
 
+# Not echo, which in some shells would act on a backslash.
+print_setting() { printf '%s = "%s"\n' "$1" "$(printf '%s\n' "$2" | LC_ALL=C sed 's/[\\"]/\\&/g')"; }
+
+tell_not_applied() { say "$settings exists, so $1 was not applied: edit that file." "$settings 已存在，$1 未生效：请直接修改该文件。"; }
+
 write_settings() {
   mkdir -p /etc/keywall
   [ -e /etc/keywall/kiosk.env ] || install -m 600 "$bundle/packaging/kiosk.env" /etc/keywall
   if [ -e "$settings" ]; then
-    [ -z "$listen" ] || say "$settings exists, so --listen was not applied: edit that file." "$settings 已存在，--listen 未生效：请直接修改该文件。"
+    [ -z "$listen" ] || tell_not_applied --listen
+    [ -z "$app_redis" ] || tell_not_applied --app-redis
     return
   fi
   {
+    [ -z "$app_redis" ] || print_setting app_redis "$app_redis"
     echo "data_dir = \"$data\""
     [ "$language" = en ] || echo 'language = "zh"'
     [ -z "$listen" ] || { echo "listen = \"$listen\""; add_token admin; add_token write; }
@@ -182,10 +211,10 @@ uninstall_keywall() {
   say "keywall is removed, with its settings and data." "keywall 已卸载，配置和数据已删除。"
 }
 
-action=install_keywall purges=no listen=
+action=install_keywall purges=no listen='' app_redis=''
 while [ $# -gt 0 ]; do
   case $1 in
-    --lang=* | --listen=*) option=$1; shift; set -- "${option%%=*}" "${option#*=}" "$@"; continue ;;
+    --lang=* | --listen=* | --app-redis=*) option=$1; shift; set -- "${option%%=*}" "${option#*=}" "$@"; continue ;;
     --lang) case ${2:-} in [zZ][hH]*) language=zh ;; [eE][nN]*) language=en ;; *) fail "--lang takes zh or en." "--lang 只能是 zh 或 en。" ;; esac; shift ;;
     --listen)
       listen=${2:-}
@@ -194,6 +223,7 @@ while [ $# -gt 0 ]; do
         fail "--listen takes an address and a port, such as 0.0.0.0:8080." "--listen 需要地址和端口，例如 0.0.0.0:8080。"
       shift
       ;;
+    --app-redis) app_redis=${2:-}; check_app_redis; shift ;;
     --uninstall) action=uninstall_keywall ;;
     --purge) purges=yes ;;
     -h | --help) usage; exit ;;

@@ -22,6 +22,7 @@ need_bundle_tools() {
 }
 
 # apt-get with this machine's Debian mirrors, as if on another processor with nothing installed. It needs no root.
+# Packages come from Debian 12, and sources from Debian 13, the first release that has Valkey.
 private_apt() {
   local state=$tools/apt-$1 architecture=${debian_name[$1]}
   shift
@@ -34,8 +35,9 @@ private_apt() {
   # shellcheck disable=SC2016
   apt-get indextargets --no-release-info --format '$(REPO_URI) $(RELEASE)' 'Created-By: Packages' 'Component: main' |
     grep -E ' bookworm(-security|-updates)?$' | sort -u |
-    while read -r mirror; do
-      printf '%s [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] %s main\n' deb "$mirror" deb-src "$mirror"
+    while read -r mirror release; do
+      printf '%s [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] %s %s main\n' \
+        deb "$mirror" "$release" deb-src "$mirror" "${release/bookworm/trixie}"
     done >"$state/sources/debian.list" || fail "Bundles are built on Debian 12: this machine has no such mirror."
   apt-get "${options[@]}" update >&2
   apt-get "${options[@]}" "$@" >&2

@@ -12,11 +12,11 @@ write_entrance() {
   shift
   mkdir -p "$root"/{proc,dev,tmp}
   if [ "$processor" = aarch64 ]; then
-    # An ARMv8.0 core, as in Phytium's. A child does not inherit the emulator, so Redis gets a launcher.
+    # An ARMv8.0 core, as in Phytium's. A child does not inherit the emulator, so Valkey gets a launcher.
     cp "$(command -v qemu-aarch64-static)" "$root/qemu"
-    mv "$root/opt/keywall/bin/redis-server" "$root/redis-server"
-    printf '#include <unistd.h>\nint main(int n, char **given) { char *all[64] = { "/qemu", "-cpu", "cortex-a53", "/redis-server" };
-      while (--n) all[n + 3] = given[n]; return execv(*all, all); }' | cc -static -x c -o "$root/opt/keywall/bin/redis-server" -
+    mv "$root/opt/keywall/bin/valkey-server" "$root/valkey-server"
+    printf '#include <unistd.h>\nint main(int n, char **given) { char *all[64] = { "/qemu", "-cpu", "cortex-a53", "/valkey-server" };
+      while (--n) all[n + 3] = given[n]; return execv(*all, all); }' | cc -static -x c -o "$root/opt/keywall/bin/valkey-server" -
     set -- /qemu -cpu cortex-a53 "$@"
   fi
   cat >"$root.run" <<RUN

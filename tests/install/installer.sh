@@ -71,3 +71,24 @@ inside 'keywall restore --config /etc/keywall/keywall.toml /root/backup'
 shows first
 post second
 shows second
+
+echo "Naming an application's Redis:"
+inside '/opt/keywall/install.sh --uninstall --purge'
+# In a file, so that no quoting here can change it. It has what TOML, a shell, sed or a URL would act on.
+cat >"$work/root/root/password" <<'PASSWORD'
+secret"\n'$x &@#/:密码\
+PASSWORD
+url="\"redis://:\$(cat /root/password)@127.0.0.1:16379/0\""
+for bad in '' secret "'http://:secret@127.0.0.1'" "'redis://:secret@'" "'redis+sentinel://:secret@127.0.0.1'" \
+  "'redis://:secret"$'\n'"@127.0.0.1'" "'redis://:secret"$'\xC3\xDC'"@127.0.0.1'"; do
+  inside "if $install --app-redis $bad 2>/root/said; then exit 1; fi
+    grep -q -e --app-redis /root/said; test ! -e /etc/keywall; ! grep secret /root/said"
+done
+inside "cd /root; printf '*3\r\n\$3\r\nSET\r\n\$6\r\norders\r\n\$6\r\n424217\r\n' >appendonly.aof
+  echo \"user default on #\$(head -c -1 password | sha256sum | cut -c -64) ~* &* +@all\" |
+    安装*/bin/valkey-server - --bind 127.0.0.1 --port 16379 --appendonly yes --daemonize yes >/dev/null"
+inside "$install --app-redis=$url >/root/said 2>&1; ! grep secret /root/said"
+inside "printf '[panels.orders]\nkind = \"stat\"\nkey = \"orders\"\n' >>/etc/keywall/keywall.toml"
+soon 'curl -fsS http://127.0.0.1:8080/api/v1/panels/orders | grep 424217'
+inside "$install --app-redis unix:///run/other.sock" | grep -e '--app-redis was not applied'
+inside '! grep other.sock /etc/keywall/keywall.toml'
