@@ -12,8 +12,10 @@ use tokio_util::task::{AbortOnDropHandle, TaskTracker};
 use tracing::{info, warn};
 
 use crate::alarms::Alarms;
-use crate::config::{Settings, Source};
-use crate::console::Keeper;
+use crate::backup::Daily;
+use crate::clock::Clock;
+use crate::config::{Base, Settings, Source};
+use crate::console::{Current, Keeper};
 use crate::feed::{self, Feeds};
 use crate::health::{Health, Light};
 use crate::history::Recorder;
@@ -22,10 +24,10 @@ use crate::model::random_id;
 use crate::notify::Notifier;
 use crate::private_redis::PrivateServer;
 use crate::sources::{Connection, Connections, Readers};
-use crate::store::{Cause, Endpoint, Store, changes::Changes};
+use crate::store::{Cause, Endpoint, Store, changes::Changes, views::PageLimit};
 use crate::wall::Wall;
 use crate::web::{self, Hub, Listener, Web};
-use crate::{client::Api, demo::Demo, jobs, lists::Lists, output::say, process, views};
+use crate::{client::Api, demo::Demo, jobs, lists::Lists, output::say, process, upkeep, views};
 
 /// How long the first request waits for Redis and the broker, so that a healthy start shows no fault.
 const START_PATIENCE: Duration = Duration::from_secs(2);
@@ -36,6 +38,7 @@ const LAST_MESSAGE_TIME: Duration = Duration::from_secs(6);
 const CONNECTIONS_PATIENCE: Duration = Duration::from_millis(1200);
 /// Each writer gives up sooner on a Redis that does not answer.
 const LAST_WRITES_PATIENCE: Duration = Duration::from_secs(7);
+const CLOSING_PATIENCE: Duration = Duration::from_millis(300);
 
 #[derive(PartialEq)]
 pub enum End {
@@ -60,12 +63,16 @@ pub async fn run(source: Source, follows_restore: bool) -> anyhow::Result<End> {
             let fsync = startup.fsync.unwrap_or_default();
             let server = PrivateServer::start(&startup.data_folder(), fsync, health.clone())?;
             server.wait_until_listening(START_PATIENCE).await;
-            (Endpoint::unix(&server.socket), Some(server))
+            (Endpoint::private(&server.socket, &startup.data_folder()), Some(server))
         }
     };
 
     let wall_folder = startup.wall_folder(&endpoint);
-    let store = Store::new(endpoint, startup.keys(), health.clone());
+    let store = Store::new(endpoint.clone(), startup.keys(), health.clone());
+    let is_trusting = startup.trust_clock == Some(true);
+    let clock = Clock::start(store.clone(), health.clone(), startup.zone(), is_trusting);
+    tokio::spawn(clock.clone().keep_watching());
+    tokio::spawn(clock.clone().keep_saving());
     // Dropped before the private server, whose end it would otherwise report as a fault.
     let _link = AbortOnDropHandle::new(tokio::spawn(store.clone().keep_connected()));
     let _ = timeout(START_PATIENCE, store.link().changed()).await;
@@ -88,8 +95,14 @@ pub async fn run(source: Source, follows_restore: bool) -> anyhow::Result<End> {
 
     let (last_writes, finish_writing) = (TaskTracker::new(), CancellationToken::new());
     let files_own = (base, settings.wall.clone());
-    let keeper = Keeper::open(files_own, store.clone(), health.clone(), wall_folder).await;
+    let keeper = Keeper::open(files_own, store.clone(), health.clone(), wall_folder.clone()).await;
     let web = start_parts(keeper, &settings, store, health, &last_writes, &finish_writing);
+    tokio::spawn(upkeep::keep_removing_expired(web.store.clone(), clock.clone()));
+    if let kept @ 1.. = startup.kept_backups() {
+        let daily = Daily::in_data_folder(&startup.data_folder(), startup.key_prefix());
+        tokio::spawn(daily.keep_making(endpoint, startup.zone(), kept));
+    }
+    tokio::spawn(web.alarms.clone().keep_watching_for_loss(wall_folder));
     if let Some(broker) = broker {
         let broker = if web.is_demo {
             broker.as_observer()
@@ -122,8 +135,21 @@ pub async fn run(source: Source, follows_restore: bool) -> anyhow::Result<End> {
     finish_writing.cancel();
     last_writes.close();
     let _ = timeout(LAST_WRITES_PATIENCE, last_writes.wait()).await;
+    let closing = timeout(CLOSING_PATIENCE, close_data(&web.store, &clock)).await;
     drop((_link, _private_server));
+    closing.unwrap_or(Ok(()))?;
     Ok(stop_signal().now_or_never().map_or(end, |()| End::Stopped))
+}
+
+/// Fails if the private Redis is about to end with writes that are only in its memory.
+async fn close_data(store: &Store, clock: &Clock) -> anyhow::Result<()> {
+    let _ = tokio::join!(store.save_expiries(), clock.save());
+    match store.confirm_on_disk().await {
+        Err(error) if error.cause == Cause::DiskFailure => {
+            Err(error).context("the private Redis's last writes are lost")
+        }
+        _ => Ok(()),
+    }
 }
 
 fn start_parts(
@@ -135,7 +161,8 @@ fn start_parts(
     finish_writing: &CancellationToken,
 ) -> Arc<Web> {
     let Settings { startup, limits, .. } = settings;
-    let (wall, is_demo) = (keeper.current().wall, keeper.current().base.source.is_demo);
+    let Current { wall, base, .. } = keeper.current();
+    let is_demo = base.source.is_demo;
     let (changes, stop) = (Changes::default(), CancellationToken::new());
     let (walls, rules) =
         (watch::Sender::new(wall.clone()), watch::Sender::new(wall.common.rules.clone()));
@@ -159,9 +186,9 @@ fn start_parts(
     last_writes.spawn(intake_work);
 
     let counter = Arc::new(views::Counter::new(limits.waiting_pages.0));
+    let page_limit = PageLimit { pages: limits.pages.0, bytes: (limits.pages_mib.0 as u64) << 20 };
     last_writes.spawn(
-        views::Flusher::new(store.clone(), counter.clone(), limits.pages.0)
-            .run(finish_writing.clone()),
+        views::Flusher::new(store.clone(), counter.clone(), page_limit).run(finish_writing.clone()),
     );
 
     let jobs = Arc::new(jobs::Jobs::new(store.clone(), settings.queues.clone(), limits.queues.0));
@@ -174,8 +201,10 @@ fn start_parts(
         tokio::spawn(lists.clone().keep_refreshed(name.clone(), refresh.clone()));
     }
 
-    let (for_alarms, for_receivers) =
-        (watch::Sender::new(wall.for_alarms()), watch::Sender::new(wall.for_receivers()));
+    let (for_alarms, for_receivers) = (
+        watch::Sender::new(wall.for_alarms(&base.digests)),
+        watch::Sender::new(wall.for_receivers()),
+    );
     let shared_with_panels = (connections.fleet.clone(), connections.alarms.clone());
     let alarms =
         Alarms::new(store.clone(), shared_with_panels, health.clone(), for_alarms.subscribe());
@@ -187,7 +216,7 @@ fn start_parts(
         stop.clone(),
     );
     last_writes.spawn(notifier.run());
-    last_writes.spawn(alarms.clone().run(changes.clone(), stop.clone()));
+    last_writes.spawn(alarms.clone().run(startup.instance_name(), changes.clone(), stop.clone()));
 
     let recorder = Recorder::new(store.clone());
     last_writes.spawn(recorder.clone().run(finish_writing.clone()));
@@ -226,11 +255,11 @@ fn start_parts(
         alarms,
         stop,
     });
-    tokio::spawn(web.roster.clone().run(store.clone(), changes.clone()));
+    tokio::spawn(web.roster.clone().run(store.clone(), changes.clone(), walls.subscribe()));
     tokio::spawn(web.clone().keep_posting_status());
 
     let (hub, mut feeds) = (web.hub.clone(), Feeds::new(shared));
-    let mut apply = move |wall: Arc<Wall>| {
+    let mut apply = move |base: &Base, wall: Arc<Wall>| {
         servers.send_modify(|connections| connections.update(&wall.common.remotes, &health));
         feeds.update(
             &wall.panels,
@@ -240,12 +269,12 @@ fn start_parts(
         );
         rules.send_replace(wall.common.rules.clone());
         for_receivers.send_replace(wall.for_receivers());
-        for_alarms.send_replace(wall.for_alarms());
+        for_alarms.send_replace(wall.for_alarms(&base.digests));
         if !walls.send_replace(wall.clone()).has_same_subscriptions(&wall) {
             hub.resubscribe_all();
         }
     };
-    apply(wall);
+    apply(&base, wall);
     keeper.start(apply);
     tokio::spawn(changes.keep_listening(store, startup.change_options()));
     web

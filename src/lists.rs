@@ -21,14 +21,47 @@ const TIME_TO_STORE: Duration = Duration::from_secs(60);
 const DEADLINE_GRACE: Duration = Duration::from_secs(5);
 
 /// A `[lists.NAME]` table.
-#[derive(Clone, Deserialize)]
+#[derive(Deserialize)]
+#[serde(try_from = "Written")]
+pub struct ListOptions {
+    pub refresh: Option<Refresh>,
+    pub is_public: bool,
+}
+
+/// The same, unchecked.
+#[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
+struct Written {
+    command: Option<Vec<String>>,
+    every: Option<Period>,
+    timeout: Option<Period>,
+    #[serde(default)]
+    public: bool,
+}
+
+impl TryFrom<Written> for ListOptions {
+    type Error = &'static str;
+
+    fn try_from(written: Written) -> std::result::Result<Self, Self::Error> {
+        let Written { command, every, timeout, public } = written;
+        let refresh = match (command, every) {
+            (Some(command), Some(every)) => {
+                Some(Refresh { command, every, timeout, folder: PathBuf::new() })
+            }
+            (None, None) if timeout.is_none() => None,
+            _ => return Err("a list that is refreshed needs both `command` and `every`"),
+        };
+        Ok(Self { refresh, is_public: public })
+    }
+}
+
+/// How a list is kept up by a command.
+#[derive(Clone)]
 pub struct Refresh {
     command: Vec<String>,
     every: Period,
     timeout: Option<Period>,
     /// The settings file's.
-    #[serde(skip)]
     pub folder: PathBuf,
 }
 

@@ -10,7 +10,11 @@ use crate::model::random_id;
 pub const FOR_OWNER: u32 = 0o600;
 pub const BY_UMASK: u32 = 0o666;
 
-/// Lies beside its target, and is removed unless it is finished.
+/// Of an unfinished file, after a dot and a random id.
+const ENDING: &str = ".keywall-partial";
+
+/// Lies beside its target, and is removed unless it is finished. Its lock shows that its writer
+/// is alive.
 pub struct Unfinished {
     pub file: File,
     path: PathBuf,
@@ -21,10 +25,20 @@ impl Unfinished {
     pub fn begin(target: &Path, mode: u32) -> io::Result<Self> {
         // So that a bare name has a folder too.
         let target = Path::new(".").join(target);
-        // Two instances may share the folder.
-        let path = target.with_extension(random_id());
-        let file = File::options().write(true).create_new(true).mode(mode).open(&path)?;
-        Ok(Self { file, path, target })
+        let folder = target.parent().unwrap_or(Path::new("."));
+        remove_abandoned(folder);
+        loop {
+            // Two instances may share the folder.
+            let path = folder.join(format!(".{}{ENDING}", random_id()));
+            let file =
+                File::options().read(true).write(true).create_new(true).mode(mode).open(&path)?;
+            // Where there are no locks, no file is taken for abandoned either.
+            let _ = file.lock();
+            // Another writer may have taken it for abandoned before it was locked.
+            if path.exists() {
+                return Ok(Self { file, path, target });
+            }
+        }
     }
 
     pub fn finish(self) -> io::Result<()> {
@@ -39,6 +53,19 @@ impl Unfinished {
 impl Drop for Unfinished {
     fn drop(&mut self) {
         let _ = fs::remove_file(&self.path);
+    }
+}
+
+/// Removes the unfinished files that a killed writer has left in `folder`.
+pub fn remove_abandoned(folder: &Path) {
+    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+        if entry.file_name().as_encoded_bytes().ends_with(ENDING.as_bytes())
+            && entry.file_type().is_ok_and(|kind| kind.is_file())
+            && let Ok(file) = File::open(entry.path())
+            && file.try_lock().is_ok()
+        {
+            let _ = fs::remove_file(entry.path());
+        }
     }
 }
 
@@ -65,5 +92,16 @@ mod tests {
         write(&path, b"new", FOR_OWNER).unwrap();
         assert_eq!(state(), (b"new".to_vec(), 1));
         assert_eq!(path.metadata().unwrap().permissions().mode() & 0o777, 0o600);
+    }
+
+    #[test]
+    fn a_write_removes_what_a_dead_writer_left_and_spares_a_live_one() {
+        let folder = tempfile::tempdir().unwrap();
+        let abandoned = folder.path().join(format!(".1{ENDING}"));
+        let live = Unfinished::begin(&folder.path().join("a"), FOR_OWNER).unwrap();
+        fs::write(&abandoned, "half").unwrap();
+        write(&folder.path().join("b"), b"new", FOR_OWNER).unwrap();
+        assert!(!abandoned.exists());
+        live.finish().unwrap();
     }
 }

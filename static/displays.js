@@ -5,13 +5,16 @@ import { hideToken } from './pages.js';
 import { readBoot } from './protocol.js';
 import { duration, joined, said, speak, t } from './words.js';
 
-/** @typedef {{ name: string, online: boolean, screen: string | null, address: string, painted_at: number | null }} Display */
+/** @typedef {{ name: string, online: boolean, confirmed: boolean, screen: string | null, address: string, painted_at: number | null }} Display */
 
 const REFRESH_MS = 2000;
 /** A server that takes longer counts as lost, or its old answers would stay on the page. */
 const PATIENCE_MS = 4000;
 const boot = readBoot(document);
 const api = `${boot.root}api/v1/displays`;
+const tokenBox = /** @type {HTMLInputElement} */ (find(document, 'input'));
+/** Only a finished one is sent, since each wrong token counts as a guess. */
+let token = '';
 const outcome = find(document, '[role=status]');
 
 /**
@@ -19,11 +22,12 @@ const outcome = find(document, '[role=status]');
  * @param {RequestInit} [options]
  */
 async function ask(url, options) {
-  const headers = { ...options?.headers, 'accept-language': document.documentElement.lang };
+  const bearer = `Bearer ${String.fromCharCode(...new TextEncoder().encode(token))}`;
+  const headers = { ...(token && { authorization: bearer }), 'accept-language': document.documentElement.lang };
   const abort = new AbortController();
   setTimeout(() => abort.abort(), PATIENCE_MS);
   const response = await fetch(url, { ...options, headers, signal: abort.signal }).catch(() => Promise.reject(new Error(t('server.lost'))));
-  if (response.status === 401 && options) throw new Error(t('displays.wrong_token'));
+  if (response.status === 401) throw new Error(t('displays.wrong_token'));
   if (!response.ok) throw new Error(said(await response.json(), 'detail'));
   return response;
 }
@@ -67,11 +71,11 @@ async function refresh() {
  * @param {number} now
  * @param {boolean} hasNamesake
  */
-function draw(row, { name, online, screen, address, painted_at: paintedAt }, now, hasNamesake) {
+function draw(row, { name, online, confirmed, screen, address, painted_at: paintedAt }, now, hasNamesake) {
   setAttribute(row, 'data-display', name);
   row.classList.toggle('is-offline', !online);
   setText(find(row, '.name'), name);
-  setText(find(row, '.state'), joined([t(online ? 'displays.online' : 'displays.offline'), hasNamesake && t('displays.twin')]));
+  setText(find(row, '.state'), joined([t(online ? 'displays.online' : 'displays.offline'), !confirmed && t('displays.unconfirmed'), hasNamesake && t('displays.twin')]));
   setText(find(row, '.painted'), paintedAt ? t('ago', { time: duration(now - paintedAt) }) : '–');
   setText(find(row, '.screen'), screen ?? '');
   setText(find(row, '.address'), address);
@@ -82,9 +86,8 @@ function draw(row, { name, online, screen, address, painted_at: paintedAt }, now
 
 /** @param {string} name */
 async function reload(name) {
-  const token = /** @type {HTMLInputElement} */ (find(document, 'input')).value.trim();
   try {
-    await ask(`${api}/${encodeURIComponent(name)}/reload`, { method: 'POST', headers: token ? { authorization: `Bearer ${String.fromCharCode(...new TextEncoder().encode(token))}` } : {} });
+    await ask(`${api}/${encodeURIComponent(name)}/reload`, { method: 'POST' });
     setText(outcome, t('displays.asked', { name }));
   } catch (error) {
     setText(outcome, /** @type {Error} */ (error).message);
@@ -92,6 +95,7 @@ async function reload(name) {
 }
 
 hideToken();
+tokenBox.addEventListener('change', () => (token = tokenBox.value.trim()));
 speak(boot.words);
 addEventListener('click', ({ target }) => {
   if (target instanceof HTMLButtonElement) reload(target.closest('tr')?.dataset.display ?? '');

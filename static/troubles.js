@@ -18,7 +18,7 @@ export function noticesOf({ status, link, heardAt }) {
     return [{ level: 'bad', headline: t('server.lost'), detail }];
   }
   if (!status) return [];
-  const { redis, mqtt, rejected, config, storage, connections = {} } = status;
+  const { redis, mqtt, rejected, config, storage, instances, connections = {} } = status;
   /** @type {Notice[]} */
   const all = [];
   // Damage is why Redis is lost, and its advice needs the room.
@@ -28,10 +28,12 @@ export function noticesOf({ status, link, heardAt }) {
   for (const [name, light] of Object.entries(connections)) {
     if (light.cause) all.push({ level: 'bad', headline: causeOf(light.cause, name), detail: detailOf(said(light)) });
   }
+  if (status.clock) all.push({ level: 'warn', headline: t(`clock.${status.clock.cause}`), detail: forOperator(said(status.clock)) });
   if (storage?.cause === 'repaired' && !isKiosk) all.push({ level: 'warn', headline: t('redis.repaired'), detail: said(storage) });
   if (config && (config.cause === 'invalid' || !isKiosk)) {
     all.push({ level: 'warn', headline: t(`config.${config.cause}`), detail: forOperator(said(config)) });
   }
+  if (instances && !isKiosk) all.push({ level: 'warn', headline: t('instances.different'), detail: said(instances) });
   if (rejected) all.push({ level: 'warn', headline: t('rejected', { n: rejected.count }), detail: forOperator(said(rejected)) });
   return all;
 }

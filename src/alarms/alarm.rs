@@ -16,6 +16,8 @@ pub enum Kind {
     Panel,
     Display,
     Redis,
+    /// Redis has lost keywall's data.
+    Data,
     Connection,
     Broker,
     /// There are more alarms than keywall keeps open.

@@ -6,8 +6,8 @@ use std::collections::{BTreeMap, HashMap, VecDeque};
 use serde_json::json;
 
 use super::ledger::{Change, Entry, Ledger};
-use super::{Alarm, Mute};
-use crate::model::{job_id, random_id};
+use super::{Addressee, Alarm, Mute, Scope};
+use crate::model::{job_id, now_ms, random_id};
 use crate::store::alarms::{Head, Save};
 use crate::store::devices::Version;
 use crate::store::{Cause, Error, Result, Store};
@@ -27,6 +27,7 @@ pub struct Book {
     pub swings_up_to: Version,
     /// Why Redis takes no writes. Meanwhile the book goes on in memory alone.
     pub refusal: Option<Error>,
+    scope: Scope,
     /// `None` while what is here may differ from what is stored.
     version: Option<String>,
     /// What Redis was last known to hold, by id, in case it loses that.
@@ -35,9 +36,19 @@ pub struct Book {
 }
 
 impl Book {
+    pub fn scope(&self) -> &Scope {
+        &self.scope
+    }
+
+    pub fn set_scope(&mut self, scope: Scope) {
+        self.scope = scope;
+        self.forget();
+    }
+
     /// Returns the instance that now judges, if any does.
     pub async fn refresh(&mut self, store: &Store) -> Result<Option<String>> {
-        let Head { version, swings_up_to, mutes, judge } = store.alarms().head().await?;
+        let Head { version, swings_up_to, mutes, judge } =
+            store.alarms().in_scope(&self.scope.name).head().await?;
         if self.version.as_ref() == Some(&version) && self.ledger.unsaved.is_empty() {
             return Ok(judge);
         }
@@ -51,8 +62,9 @@ impl Book {
             self.stored = entries.map(|entry| (entry.alarm.id.clone(), entry)).collect();
             self.stored_mutes = serde_json::from_str(&mutes).unwrap_or_default();
         }
-        let open = self.stored.values().map(|entry| (entry.key.clone(), entry.clone())).collect();
-        (self.ledger, self.mutes) = (Ledger::of(open), self.stored_mutes.clone());
+        let own = self.stored.values().filter(|entry| self.scope.holds(&entry.scope)).cloned();
+        self.ledger = Ledger::of(own.collect(), &self.scope.name, now_ms());
+        self.mutes.clone_from(&self.stored_mutes);
         (self.recent, self.swings_up_to, self.refusal, self.version) =
             (recent, swings_up_to, None, Some(version));
         if was_emptied {
@@ -83,12 +95,20 @@ impl Book {
 
     /// Stores the changes with their messages, if there is anyone to send them to. Only one that
     /// gives its name as `judge` is held to being the only one.
-    pub async fn save(&mut self, store: &Store, judge: Option<&str>, notifies: bool) -> Result<()> {
+    pub async fn save(
+        &mut self,
+        store: &Store,
+        judge: Option<&str>,
+        addressees: &[Addressee],
+    ) -> Result<()> {
+        let in_scope =
+            |one: &Addressee| Addressee { name: self.scope.receiver_name(&one.name), ..*one };
+        let to = Vec::from_iter(addressees.iter().map(in_scope));
         let (changes, mut version) = (self.take_changes(), self.version.take().unwrap_or_default());
         let steps = changes.chunks(2 * CHANGES_A_SAVE).chain(changes.is_empty().then_some(&[][..]));
         for step in steps {
             let events = Vec::from_iter(
-                step.iter().filter(|_| notifies).filter_map(|change| change.event.as_ref()),
+                step.iter().filter(|_| !to.is_empty()).filter_map(|change| change.event.as_ref()),
             );
             let ended = step.iter().filter_map(|change| change.outcome.as_ref().err());
             let entry = |change: &Change| {
@@ -104,9 +124,10 @@ impl Book {
                     step.iter().map(|change| (&change.id[..], entry(change))),
                 ),
                 ended: ended.map(|alarm| json!(alarm).to_string()).collect(),
-                message: (!events.is_empty()).then(|| (job_id(), json!({ "events": events }))),
+                message: (!events.is_empty())
+                    .then(|| (job_id(), json!({ "events": events, "to": to }))),
             };
-            let error = match store.alarms().save(&save).await {
+            let error = match store.alarms().in_scope(&self.scope.name).save(&save).await {
                 Ok(true) => {
                     version = save.version;
                     self.note_stored(step);

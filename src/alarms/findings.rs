@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::ledger::{Finding, Findings, Ledger};
-use super::{Alarm, Bulletin, Ending, Key, Kind, Marks, Outcome, Reliance};
+use super::ledger::{Entry, Finding, Findings, Ledger};
+use super::{Alarm, Bulletin, Ending, Key, Kind, Marks, Outcome, Reliance, loss};
 use crate::devices::{Gap, LONGEST_GRACE_MS, Presence, Standing, Survey};
 use crate::health::{Light, Status};
 use crate::model::{Name, Reading};
@@ -16,6 +16,7 @@ pub const LINK_GRACE_MS: i64 = 3000;
 const MOST_SHORT_LIVED_SILENCES: usize = 500;
 /// For what waited in memory to be saved.
 const CATCH_UP_MS: i64 = 2000;
+const LOSS_STANDS_MS: i64 = 24 * 3_600_000;
 const DISPLAY_GRACE_MS: i64 = 30_000;
 /// For a link's first attempt to connect.
 const START_GRACE_MS: i64 = 15_000;
@@ -244,6 +245,19 @@ impl Inquiry<'_> {
             };
             self.findings.insert(key, finding);
         }
+    }
+
+    /// No later look can find a loss again, so its alarm stands until it has been seen.
+    pub fn loss(&mut self) {
+        let Some(Entry { key, alarm, .. }) = self.ledger.open.get(&loss::key()) else { return };
+        let finding = if alarm.acknowledged {
+            Finding::Ended(Ending::Dismissed)
+        } else if self.now - alarm.since > LOSS_STANDS_MS {
+            Finding::Ended(Ending::Silent)
+        } else {
+            Finding::Marked(alarm.clone().into())
+        };
+        self.findings.insert(key.clone(), finding);
     }
 
     pub fn links(&mut self, status: &Status) {

@@ -8,12 +8,14 @@ use tokio::time::{Instant, sleep, sleep_until};
 use tracing::warn;
 
 use super::book::{Book, CHANGES_A_SAVE, is_refusal};
+use super::comparison::Comparison;
 use super::findings::{Inquiry, ending_of, of_reading};
 use super::ledger::{Finding, Findings};
 use super::{Alarms, Key, Settings};
 use crate::devices::{Gap, Swing, Swings};
 use crate::health::Light;
 use crate::model::{Reading, now_ms, random_id};
+use crate::rows::cell;
 use crate::store::changes::{Changes, Interest};
 use crate::store::{Cause, Error, KeyType, Result};
 
@@ -27,6 +29,7 @@ const SURVEY_REST_FACTOR: u32 = 100;
 pub struct Judge<'a> {
     alarms: &'a Alarms,
     name: String,
+    comparison: Comparison,
     started_at: i64,
     /// Since when Redis has taken no writes.
     cut_off_at: Option<i64>,
@@ -37,10 +40,11 @@ pub struct Judge<'a> {
 }
 
 impl<'a> Judge<'a> {
-    pub fn new(alarms: &'a Alarms) -> Self {
+    pub fn new(alarms: &'a Alarms, instance: String) -> Self {
         Self {
             alarms,
             name: random_id(),
+            comparison: Comparison::new(instance),
             started_at: now_ms(),
             cut_off_at: None,
             lost_at: HashMap::new(),
@@ -94,15 +98,14 @@ impl<'a> Judge<'a> {
 
     /// So that the next instance need not wait for its turn.
     pub async fn resign(&self) {
-        if self
-            .alarms
-            .store
-            .alarms()
-            .head()
-            .await
-            .is_ok_and(|head| head.judge.as_ref() == Some(&self.name))
-        {
-            let _ = self.alarms.store.alarms().keep_judging(&self.name, false).await;
+        let scope = self.alarms.scope.borrow().name.clone();
+        self.resign_from(&scope).await;
+    }
+
+    async fn resign_from(&self, scope: &str) {
+        let stored = self.alarms.store.alarms().in_scope(scope);
+        if stored.head().await.is_ok_and(|head| head.judge.as_ref() == Some(&self.name)) {
+            let _ = stored.keep_judging(&self.name, false).await;
         }
     }
 
@@ -138,9 +141,16 @@ impl<'a> Judge<'a> {
     /// Returns the time until a finding is due to change.
     async fn round(&mut self, book: &mut Book, settings: &Settings) -> Result<Duration> {
         let store = &self.alarms.store;
+        self.comparison.update(self.alarms, &settings.digests).await?;
+        let scope = self.alarms.scope.borrow().clone();
+        if scope != *book.scope() {
+            self.resign_from(&book.scope().name).await;
+            book.set_scope(scope.clone());
+        }
+        let stored = store.alarms().in_scope(&scope.name);
         if book.refusal.is_some() && self.renew_at <= Instant::now() {
             self.renew_at = Instant::now() + TICK;
-            if store.alarms().keep_judging(&self.name, true).await.is_ok() {
+            if stored.keep_judging(&self.name, true).await.is_ok() {
                 book.forget();
             }
         }
@@ -152,12 +162,13 @@ impl<'a> Judge<'a> {
             true => self.survey(book, settings).await?,
             false => self.survey_at.saturating_duration_since(Instant::now()),
         };
-        if !is_mine {
+        if !is_mine || !self.comparison.may_judge() {
             return Ok(wait);
         }
         // After the survey, so that they hold every change that it saw.
         let started = Instant::now();
-        while self.take_swings(book, settings).await? {
+        // Swings are stored once for all instances, so a separate scope goes by its surveys alone.
+        while scope.is_main() && self.take_swings(book, settings).await? {
             // A flood must not hold up the banner, or an acknowledgement.
             if started.elapsed() > LONGEST_ROUND {
                 return Ok(Duration::ZERO);
@@ -176,7 +187,7 @@ impl<'a> Judge<'a> {
             && self.renew_at <= Instant::now()
         {
             self.renew_at = Instant::now() + TICK;
-            let refusal = store.alarms().keep_judging(&self.name, true).await.err();
+            let refusal = stored.keep_judging(&self.name, true).await.err();
             book.refusal = refusal.filter(is_refusal);
         }
         Ok(wait)
@@ -187,7 +198,7 @@ impl<'a> Judge<'a> {
             book.take_changes();
             return Ok(());
         }
-        book.save(&self.alarms.store, Some(&self.name), settings.notifies).await?;
+        book.save(&self.alarms.store, Some(&self.name), &settings.addressees).await?;
         self.renew_at = Instant::now() + TICK;
         self.alarms.sent.notify_one();
         Ok(())
@@ -215,6 +226,7 @@ impl<'a> Judge<'a> {
             .await?;
         inquiry.panels(&settings.titles, bulletin);
         inquiry.displays(&displays);
+        inquiry.loss();
         inquiry.links(&health.now());
         self.lost_at = inquiry.lost_at.1;
         (self.findings, self.survey_at) =
@@ -255,6 +267,17 @@ impl<'a> Judge<'a> {
         for Swing { at, value, verdict } in swings {
             let (device, metric, unit) = (device.clone(), metric.clone(), unit.clone());
             let reading = Reading { device, metric, value, unit, ts: None, late: false };
+            // An instance with other limits may have saved it.
+            let is_own_verdict = || {
+                let profile = settings.rules.catalog.profile(&reading.device);
+                let limits = profile.limits(&reading.metric);
+                limits.is_some_and(|own| {
+                    own.verdict(&cell(&reading.value), verdict).level == verdict.level
+                })
+            };
+            if !book.scope().other_names.is_empty() && !is_own_verdict() {
+                continue;
+            }
             let (key, alarm) = of_reading(&reading, verdict, at, &settings.rules);
             let ending = ending_of(&reading, &settings.rules);
             match &alarm {

@@ -44,6 +44,9 @@ pub struct Entry {
     is_held: bool,
     #[serde(default)]
     lapses: Lapses,
+    /// The name of the scope that it was raised in.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub scope: String,
 }
 
 /// What an alarm knows of the times when its value stopped coming.
@@ -69,12 +72,27 @@ pub struct Ledger {
     pub unsaved: Vec<Change>,
     /// How many of the open ones are about a device's silence.
     silences: usize,
+    /// The name of the scope that it raises alarms in.
+    scope: String,
 }
 
 impl Ledger {
-    pub fn of(open: BTreeMap<Key, Entry>) -> Self {
-        let silences = open.keys().filter(|key| key.kind == Kind::Silent).count();
-        Self { open, unsaved: Vec::new(), silences }
+    /// Where two scopes have become one, each may have had an alarm for one key. The earlier stays.
+    pub fn of(mut entries: Vec<Entry>, scope: &str, now: i64) -> Self {
+        let mut ledger = Self { scope: scope.into(), ..Self::default() };
+        entries.sort_unstable_by(|a, b| b.alarm.id.cmp(&a.alarm.id));
+        for entry in entries {
+            if let Some(Entry { alarm, .. }) = ledger.open.insert(entry.key.clone(), entry) {
+                let alarm = alarm.ended(Ending::Changed, now);
+                ledger.unsaved.push(Change {
+                    id: alarm.id.clone(),
+                    outcome: Err(alarm),
+                    event: None,
+                });
+            }
+        }
+        ledger.silences = ledger.open.keys().filter(|key| key.kind == Kind::Silent).count();
+        ledger
     }
 
     fn has_room(&self, kind: Kind, level: Level) -> bool {
@@ -99,7 +117,15 @@ impl Ledger {
                 let alarm = Alarm { id: job_id(), ..found.clone() };
                 let lapses = lapses.unwrap_or_default();
                 let worst = alarm.level;
-                Entry { key: key.clone(), worst, told: None, is_held: true, lapses, alarm }
+                Entry {
+                    key: key.clone(),
+                    worst,
+                    told: None,
+                    is_held: true,
+                    lapses,
+                    alarm,
+                    scope: self.scope.clone(),
+                }
             }
             Some(known) if found.level > known.alarm.level => {
                 let alarm = Alarm { acknowledged: false, ..known.alarm.described_as(found) };

@@ -3,12 +3,17 @@
 mod alarm;
 mod book;
 mod bulletin;
+mod comparison;
+mod digests;
 mod findings;
+mod instances;
 mod judge;
 mod ledger;
+mod loss;
 mod marks;
 mod mute;
 mod outage;
+mod scope;
 
 use std::{cmp::Reverse, collections::BTreeMap, sync::Arc, time::Duration};
 
@@ -25,11 +30,14 @@ pub use alarm::{Alarm, Ending, Event, Key, Kind, State};
 use book::Book;
 pub use book::history;
 pub use bulletin::{Banner, Bulletin, News};
+pub use comparison::records as settings_records;
+pub use digests::SettingsDigests;
 use judge::Judge;
 use ledger::{Entry, Finding, Findings};
 pub use marks::{Mark, Marks, Outcome, Reliance};
 use mute::MAX_MUTES;
 pub use mute::{Mute, Target};
+pub use scope::{Addressee, Scope};
 
 /// More silence alarms than this are listed after the other warnings, which they would bury.
 const FEW_SILENCES: usize = 10;
@@ -43,14 +51,15 @@ pub struct Settings {
     pub rules: Arc<Rules>,
     /// Of every panel that raises alarms.
     pub titles: BTreeMap<Name, String>,
-    /// Whether there is any receiver.
-    pub notifies: bool,
+    pub addressees: Vec<Addressee>,
+    pub digests: SettingsDigests,
 }
 
 pub struct Alarms {
     pub bulletin: Arc<Bulletin>,
     /// Rings when a message may have been queued.
     pub sent: Notify,
+    pub scope: watch::Sender<Scope>,
     store: Store,
     fleet: Arc<Fleet>,
     health: Health,
@@ -87,6 +96,7 @@ impl Alarms {
         Arc::new(Self {
             bulletin,
             sent,
+            scope: watch::Sender::default(),
             store,
             fleet,
             health,
@@ -98,8 +108,9 @@ impl Alarms {
         })
     }
 
-    pub async fn run(self: Arc<Self>, changes: Changes, stop: CancellationToken) {
-        let mut judge = Judge::new(&self);
+    /// `instance` names this one to the others.
+    pub async fn run(self: Arc<Self>, instance: String, changes: Changes, stop: CancellationToken) {
+        let mut judge = Judge::new(&self, instance);
         stop.run_until_cancelled(async {
             tokio::join!(
                 judge.run(&changes),
@@ -212,12 +223,11 @@ impl Alarms {
             if !change(&mut book) {
                 return Ok(false);
             }
-            let notifies = self.settings.borrow().notifies;
-            match book.save(&self.store, None, notifies).await {
+            let settings = self.settings.borrow().clone();
+            match book.save(&self.store, None, &settings.addressees).await {
                 Ok(()) => {
                     self.sent.notify_one();
-                    let (findings, settings) =
-                        (self.memory.lock().findings.clone(), self.settings.borrow().clone());
+                    let findings = self.memory.lock().findings.clone();
                     self.publish(&book, &findings, &settings);
                     self.changed.notify_one();
                     return Ok(true);

@@ -72,7 +72,9 @@ impl Alarms {
     fn redis_fault(&self) -> Option<&'static str> {
         match self.health.now().redis {
             Light::Down { cause, .. } | Light::Degraded { cause, .. } => Some(cause),
-            _ => self.memory.lock().refusal.filter(|_| self.settings.borrow().notifies),
+            _ => {
+                self.memory.lock().refusal.filter(|_| !self.settings.borrow().addressees.is_empty())
+            }
         }
     }
 

@@ -26,6 +26,9 @@ pub struct Header {
     /// Epoch ms.
     #[prost(int64, tag = 2)]
     pub made_at: i64,
+    /// Differs between two backups if Redis has lost the data meanwhile. It may be empty.
+    #[prost(string, tag = 3)]
+    pub data_id: String,
 }
 
 /// One with no key ends the file.
@@ -135,7 +138,8 @@ mod tests {
 
     fn written(items: &[Vec<u8>], format: u32) -> Vec<u8> {
         let mut writer =
-            Writer::start(Vec::new(), &Header { format: Some(format), made_at: 1 }).unwrap();
+            Writer::start(Vec::new(), &Header { format: Some(format), ..Header::default() })
+                .unwrap();
         let key = Owned::parse("{views}:pages").unwrap();
         let items = items.to_vec();
         writer.add(Piece { key, kind: KeyType::Hash, expires_in_ms: 0, items }).unwrap();

@@ -1,33 +1,45 @@
 //! Saves all of keywall's own data to one file, and brings it back.
 
+mod daily;
 mod file;
+mod restore;
+mod retention;
 
 use std::collections::BTreeSet;
-use std::fs::File;
-use std::io::{BufReader, BufWriter, ErrorKind, Seek};
-use std::path::Path;
+use std::fs::{self, File};
+use std::io::{BufReader, BufWriter, ErrorKind};
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, ensure};
+use anyhow::ensure;
 
-use crate::model::{Language, now_ms, random_id};
-use crate::store::backup::{Claim, Owned};
-use crate::store::{Store, wall::Head};
+use crate::model::{Language, now_ms};
+use crate::store::Store;
+use crate::store::backup::Owned;
 use crate::translation::in_language;
 use crate::whole_file::{FOR_OWNER, Unfinished};
-use file::{Header, Reader, Writer};
+pub use daily::Daily;
+use file::{Header, Writer};
+pub use restore::Checked;
+use retention::Summary;
 
+/// Of the backups that were set aside from one path.
+const MOST_SET_ASIDE: usize = 3;
+/// What is added to the name of a backup that is set aside.
+const TIME_IN_NAME: &str = ".%Y%m%dT%H%M%SZ";
+
+/// The keys in a backup, or in Redis.
 #[derive(Default)]
 pub struct Contents(BTreeSet<Owned>);
 
-/// A file that has been read to its end and found sound.
-pub struct Checked {
-    file: File,
-    pub made_at: i64,
+/// What a backup has written.
+pub struct Saved {
     pub contents: Contents,
+    /// Where the earlier backup is now, if the new one may lack much of it.
+    pub set_aside: Option<PathBuf>,
 }
 
 /// A failure leaves an earlier backup at `path` as it was.
-pub async fn save(store: &Store, path: &Path) -> anyhow::Result<Contents> {
+pub async fn save(store: &Store, path: &Path) -> anyhow::Result<Saved> {
     let is_spare = match File::open(path) {
         Err(error) if error.kind() == ErrorKind::NotFound => true,
         earlier => {
@@ -38,72 +50,61 @@ pub async fn save(store: &Store, path: &Path) -> anyhow::Result<Contents> {
     };
     ensure!(is_spare, "that exists and is not a backup: name a new file");
     let unfinished = Unfinished::begin(path, FOR_OWNER)?;
-    let contents = write_all(store, &unfinished.file).await?;
-    unfinished.finish()?;
-    Ok(contents)
-}
-
-async fn write_all(store: &Store, file: &File) -> anyhow::Result<Contents> {
-    let (backup, mut contents) = (store.backup(), Contents::default());
-    let groups = backup.groups().await?;
-    let header = Header { format: backup.format().await?, made_at: now_ms() };
-    let mut writer = Writer::start(BufWriter::new(file), &header)?;
-    for group in groups {
-        for piece in backup.read(group).await? {
-            contents.0.insert(piece.key.clone());
-            writer.add(piece)?;
-        }
-    }
-    // It may be the wrong Redis, and would replace a good backup.
+    let (header, contents) = write_all(store, &unfinished.file).await?;
+    // It may be the wrong Redis.
     ensure!(
         !contents.is_empty(),
         "Redis holds nothing under this prefix: give the flags or the --config that keywall serves with"
     );
+    unfinished.file.sync_all()?;
+    let new = Summary::new(path, header, unfinished.file.metadata()?.len());
+    let earlier = Summary::read(path).filter(|earlier| new.may_lack_much_of(earlier));
+    let set_aside = earlier.map(|earlier| set_aside(&earlier)).transpose()?;
+    unfinished.finish()?;
+    if set_aside.is_some() {
+        remove_surplus_beside(&new);
+    }
+    Ok(Saved { contents, set_aside })
+}
+
+fn set_aside(earlier: &Summary) -> std::io::Result<PathBuf> {
+    let made_at = jiff::Timestamp::from_millisecond(earlier.made_at).unwrap_or_default();
+    let mut path = earlier.path.clone().into_os_string();
+    path.push(made_at.strftime(TIME_IN_NAME).to_string());
+    fs::rename(&earlier.path, &path)?;
+    Ok(path.into())
+}
+
+fn remove_surplus_beside(new: &Summary) {
+    let own_name = new.path.file_name().unwrap_or_default().to_string_lossy();
+    let was_set_aside = |name: &str| {
+        let time = name.strip_prefix(&*own_name).unwrap_or_default();
+        jiff::civil::DateTime::strptime(TIME_IN_NAME, time).is_ok()
+    };
+    let folder = Path::new(".").join(&new.path).with_file_name("");
+    retention::remove_surplus(Summary::all_in(&folder, was_set_aside), MOST_SET_ASIDE, new);
+}
+
+async fn write_all(store: &Store, file: &File) -> anyhow::Result<(Header, Contents)> {
+    let (backup, mut contents) = (store.backup(), Contents::default());
+    let groups = backup.groups().await?;
+    let expiries = backup.expiries().await?;
+    let header = Header {
+        format: backup.format().await?,
+        made_at: now_ms(),
+        data_id: backup.data_id().await?,
+    };
+    let mut writer = Writer::start(BufWriter::new(file), &header)?;
+    for group in groups {
+        for piece in backup.read(group, &expiries).await? {
+            contents.0.insert(piece.key.clone());
+            writer.add(piece)?;
+        }
+    }
     // Fails if a restore has begun meanwhile.
     store.connect().await?;
     writer.finish()?.into_inner().map_err(|error| error.into_error())?;
-    Ok(contents)
-}
-
-impl Checked {
-    pub fn open(path: &Path) -> anyhow::Result<Self> {
-        let file = File::open(path)?;
-        let (mut reader, mut contents) =
-            (Reader::open(BufReader::new(&file))?, Contents::default());
-        while let Some(piece) = reader.next()? {
-            contents.0.insert(piece.key);
-        }
-        Ok(Self { made_at: reader.header.made_at, contents, file })
-    }
-
-    pub async fn restore(&mut self, store: &Store, claim: Claim<'_>) -> anyhow::Result<()> {
-        let replace = async {
-            self.file.rewind()?;
-            let (mut reader, backup) = (Reader::open(BufReader::new(&self.file))?, store.backup());
-            let had_wall = claim.follows_a_broken_one
-                || store.wall().stamp().await.is_ok_and(|stamp| !stamp.is_empty());
-            backup.clear(&claim, reader.header.format).await?;
-            while let Some(piece) = reader.next()? {
-                claim.check().await?;
-                backup.write(piece).await?;
-            }
-            start_lineage(store, had_wall).await?;
-            anyhow::Ok(claim.end().await?)
-        };
-        replace
-            .await
-            .context("it stopped part-way, and keywall stays off the data until a restore ends")
-    }
-}
-
-/// Or an instance would take the restored wall for a loss, and put back its own copy of a later one.
-async fn start_lineage(store: &Store, had_wall: bool) -> anyhow::Result<()> {
-    let empty = || (Head { revision: 1, at: now_ms(), ..Head::default() }, "{}".to_owned());
-    if let Some((head, document)) = store.wall().latest().await?.or(had_wall.then(empty)) {
-        let fresh = Head { stamp: random_id(), lineage: random_id(), ..head.clone() };
-        store.wall().publish(&head.stamp, &fresh, &document).await?;
-    }
-    Ok(())
+    Ok((header, contents))
 }
 
 impl Contents {

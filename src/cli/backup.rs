@@ -8,12 +8,13 @@ use anyhow::{Context, anyhow, bail, ensure};
 use tokio::signal::unix::{SignalKind, signal};
 
 use super::told_in;
-use crate::backup::{self, Checked, Contents};
+use crate::backup::{self, Checked, Contents, Saved};
 use crate::config::{Source, Startup};
 use crate::health::Health;
+use crate::output::{complain, say};
 use crate::private_redis::{Damage, Fsync, PrivateServer, socket_path};
 use crate::store::{Cause, Endpoint, Store, backup::Claim};
-use crate::{model::Language, output::say, process, translation::in_language};
+use crate::{model::Language, process, translation::in_language};
 
 /// For a large queue in one answer, or a server that is loading its data.
 const PATIENCE: Duration = Duration::from_secs(120);
@@ -21,7 +22,7 @@ const START_PATIENCE: Duration = Duration::from_secs(10);
 
 #[derive(clap::Args)]
 pub struct Save {
-    /// The file to write; an earlier backup there is replaced
+    /// The file to write; an earlier backup there is replaced, or set aside if it may hold much more
     file: PathBuf,
     #[command(flatten)]
     source: Source,
@@ -63,9 +64,16 @@ async fn saved(Save { file, source }: Save, language: Language) -> anyhow::Resul
     let visit = Visit::to(&startup).await?;
     visit.store.accept_cut_off_replica();
     visit.connect().await?;
-    let contents = backup::save(&visit.store, &file)
+    let Saved { contents, set_aside } = backup::save(&visit.store, &file)
         .await
         .with_context(|| format!("cannot back up to {}", file.display()))?;
+    if let Some(path) = set_aside {
+        let warning = format!(
+            "the earlier backup may hold data that Redis has since lost, so it is kept as {}",
+            path.display()
+        );
+        complain(in_language(language, warning));
+    }
     Ok(format!("Saved from {} to {}, {}", visit.place, file.display(), contents.listed(language)))
 }
 
@@ -89,9 +97,9 @@ async fn restored(
             visit.place,
             present.listed(language)
         );
-        Ok(())
+        Ok(present)
     };
-    may_replace().await?;
+    checked.check_fit(&visit.store, &may_replace().await?).await.with_context(failed)?;
     // Past the wait, a signal is ignored: half a restore is worse than either whole.
     let mut stop_signal = process::stop_signals()?;
     let _outlives_its_terminal = signal(SignalKind::hangup())?;
@@ -99,14 +107,14 @@ async fn restored(
     let go_ahead = tokio::select! {
         () = stop_signal() => Err(anyhow!("the restore was called off, and nothing was changed")),
         // Instances have gone on writing meanwhile.
-        () = tokio::time::sleep(Claim::TAKES) => if overwrite { Ok(()) } else { may_replace().await },
+        () = tokio::time::sleep(Claim::TAKES) => if overwrite { Ok(()) } else { may_replace().await.map(drop) },
     };
     if let Err(refusal) = go_ahead {
         claim.give_up().await?;
         return Err(refusal);
     }
     checked.restore(&visit.store, claim).await.with_context(failed)?;
-    let made_at = jiff::Timestamp::from_millisecond(checked.made_at).unwrap_or_default();
+    let made_at = jiff::Timestamp::from_millisecond(checked.made_at()).unwrap_or_default();
     let made_at = made_at.to_zoned_datetime(startup.zone());
     let made_at = made_at.strftime("%F %T %:z");
     let contents = checked.contents.listed(language);
@@ -127,7 +135,11 @@ impl Visit {
             Some(endpoint) => (endpoint.clone(), format!("Redis at {endpoint}"), None),
             None => {
                 let server = start_unless_running(&folder).await?;
-                (Endpoint::unix(&socket_path(&folder)?), folder.display().to_string(), server)
+                (
+                    Endpoint::private(&socket_path(&folder)?, &folder),
+                    folder.display().to_string(),
+                    server,
+                )
             }
         };
         let store = Store::new(endpoint.with_patience(PATIENCE), startup.keys(), Health::default());

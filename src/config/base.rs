@@ -9,7 +9,8 @@ use serde_json::{Value as Json, json};
 use super::mistake::{Mistake, Unknown};
 use super::spelled::Spelled;
 use super::tables::{self, MAX_RESPELLINGS, Table};
-use super::{File, Running, Settings, Source, Startup, file::live_names};
+use super::{File, Running, Settings, Source, Startup, digests, file::live_names};
+use crate::alarms::SettingsDigests;
 use crate::model::plain_name;
 use crate::panels::{Files, Uploads};
 use crate::wall::{Document, document};
@@ -35,6 +36,7 @@ pub struct Base {
     /// As they were read with the file, so that a publication does not depend on the disk.
     pub files: Files,
     pub(super) startup: Startup,
+    pub digests: SettingsDigests,
     /// What is wrong with the file, if these are the last good settings in its place.
     pub(super) mistake_at_start: Option<String>,
 }
@@ -98,6 +100,7 @@ impl Base {
             );
         }
         let base = Self {
+            digests: digests::of(&text, &settings, &running),
             source: source.clone(),
             saved,
             text,

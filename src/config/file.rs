@@ -12,19 +12,20 @@ use super::tables::{Result, Table};
 use super::{DefaultConnections, Startup, connections, look, notify, panels::Surroundings};
 use crate::decode::{Mapping, MetricFilter};
 use crate::jobs::{Promotion, QueueOptions};
-use crate::lists::Refresh;
-use crate::model::{Name, Within};
+use crate::lists::ListOptions;
+use crate::model::{Name, Several, Within};
 use crate::notify::Receiver;
 use crate::panels::Files;
 use crate::rows::Catalog;
 use crate::sources::queues::{MAX_QUEUES, QueueKeys};
 use crate::sources::{Remote, WatchedQueue};
+use crate::store::displays::MAX_DISPLAYS;
 use crate::views;
 use crate::wall::{Look, document};
 
 /// The top-level names that a running keywall follows. The others need a restart.
 pub fn live_names() -> impl Iterator<Item = &'static str> {
-    document::sections().chain(["notify", "filter", "views", "connections"])
+    document::sections().chain(["notify", "filter", "views", "connections", "displays"])
 }
 
 /// The sections that make `Common`.
@@ -56,7 +57,8 @@ pub struct File {
     pub views: views::Options,
     pub queues: BTreeMap<Name, QueueOptions>,
     pub promotions: Vec<Promotion>,
-    pub lists: BTreeMap<Name, Refresh>,
+    pub lists: BTreeMap<Name, ListOptions>,
+    pub displays: BTreeSet<Name>,
 }
 
 #[derive(Clone, Copy, Deserialize)]
@@ -68,6 +70,7 @@ pub struct Limits {
     pub queues: Within<1, MAX_QUEUES>,
     pub lists: Within<1, 10_000>,
     pub pages: Within<1, 100_000_000>,
+    pub pages_mib: Within<1, 65_536>,
     pub waiting_pages: Within<1, 10_000_000>,
 }
 
@@ -80,6 +83,7 @@ impl Default for Limits {
             queues: Within(256),
             lists: Within(256),
             pages: Within(1_000_000),
+            pages_mib: Within(64),
             waiting_pages: Within(250_000),
         }
     }
@@ -135,6 +139,7 @@ impl File {
             queues: root.take_or_default("queues")?,
             promotions: root.take_or_default("promote")?,
             lists: root.take_or_default("lists")?,
+            displays: display_names(&mut root)?,
             startup: root.rest(|rest| Startup::deserialize(rest))?,
             screens: Screens::parse(layout, around)?,
             catalog,
@@ -157,6 +162,18 @@ fn checked<T: serde::de::DeserializeOwned, U>(
         check(table.into_inner()).map_err(|cause| Mistake::new(span, cause))
     };
     tables.into_iter().map(check).collect()
+}
+
+/// Each as a display's address would give it.
+fn display_names(root: &mut Table) -> Result<BTreeSet<Name>> {
+    let Some(names) = root.take::<Spanned<Several<String>>>("displays")? else {
+        return Ok(BTreeSet::new());
+    };
+    if names.get_ref().0.len() > MAX_DISPLAYS {
+        let cause = format!("there may be at most {MAX_DISPLAYS} displays");
+        return Err(Mistake::new(names.span(), cause));
+    }
+    Ok(names.get_ref().0.iter().filter_map(|name| Name::lenient(name)).collect())
 }
 
 /// Two watches of one framework may share keys, which must count once.

@@ -216,7 +216,7 @@ mod tests {
     fn every_start_up_setting_is_guarded_but_these() {
         let unguarded =
             Startup::NAMES.iter().copied().filter(|name| !is_guarded(&plain_name(name)));
-        let expected = "timezone wait_replicas fsync changes reread keep_redis_flags mqtt_client_id \
+        let expected = "timezone trust_clock wait_replicas allow_eviction fsync daily_backups changes reread keep_redis_flags mqtt_client_id \
             sparkplug_rebirth readings_newest readings_length \
             forget_devices_after mqtt_topic";
         assert_eq!(Vec::from_iter(unguarded).join(" "), expected);

@@ -111,6 +111,7 @@ impl LastGood {
 
     fn write(&self, text: &str, files: &Files) -> io::Result<()> {
         DirBuilder::new().recursive(true).mode(FOLDER_MODE).create(&self.folder)?;
+        whole_file::remove_abandoned(&self.folder);
         let mut names = BTreeSet::from([TEXT_FILE.to_owned()]);
         for (path, hash) in &files.by_path {
             let name = picture_name(path);

@@ -3,6 +3,7 @@
 mod base;
 mod connections;
 mod demo;
+mod digests;
 mod file;
 mod guarded;
 mod idle;
@@ -34,7 +35,7 @@ use crate::model::{Language, Name, digest};
 use crate::panels::Files;
 use crate::rows::Rules;
 use crate::sources::{Common, app_name};
-use crate::wall::Wall;
+use crate::wall::{Public, Wall};
 pub use base::{Base, Fault};
 use file::File;
 pub use file::Limits;
@@ -190,7 +191,13 @@ impl Source {
             )),
             remotes: file.remotes,
         };
+        let public_lists = file.lists.iter().filter(|(_, list)| list.is_public);
         let mut wall = Wall {
+            public: Public {
+                lists: public_lists.map(|(name, _)| name.clone()).collect(),
+                views: file.views.public,
+            },
+            displays: file.displays,
             look: file.look,
             panels: file.screens.panels,
             screens: file.screens.screens,
@@ -203,7 +210,9 @@ impl Source {
         };
         let needs_token = startup.write_token.is_some() || startup.policy().refuses_writes();
         wall.layout = wall.pages_digest(&startup.keys(), (self.is_demo, needs_token));
-        let File { limits, queues, promotions, mut lists, .. } = file;
+        let File { limits, queues, promotions, lists, .. } = file;
+        let refreshed = lists.into_iter().filter_map(|(name, list)| Some((name, list.refresh?)));
+        let mut lists = BTreeMap::from_iter(refreshed);
         lists.values_mut().for_each(|refresh| refresh.folder = folder.into());
         Settings { startup, limits, queues, promotions, lists, wall: Arc::new(wall) }
     }

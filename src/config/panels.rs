@@ -34,6 +34,8 @@ pub struct Shared {
     max_age: Option<Period>,
     #[schemars(extend("default" = true))]
     alarms: Option<bool>,
+    #[schemars(extend("default" = false))]
+    public: Option<bool>,
 }
 
 /// Where a panel's rows come from.
@@ -78,8 +80,8 @@ impl Surroundings<'_> {
 pub fn parse(id: Name, mut table: Table, around: &mut Surroundings) -> Result<Panel> {
     let span = table.span.clone();
     let spans = table.spans();
-    let Shared { title, empty, max_age, alarms } =
-        table.take_together(&["title", "empty", "max_age", "alarms"])?;
+    let Shared { title, empty, max_age, alarms, public } =
+        table.take_together(&["title", "empty", "max_age", "alarms", "public"])?;
     // The console's own notes, for when the panel is changed back to a kind that it had.
     table.take::<IgnoredAny>("other_kinds")?;
     let Registered { name: kind, parser, .. } = *kind_of(&id, &mut table)?;
@@ -116,8 +118,18 @@ pub fn parse(id: Name, mut table: Table, around: &mut Surroundings) -> Result<Pa
     };
     let connection = named_connection.or_else(|| around.default_connection(options.reads()));
     let digest = digest((written, &around.files.asked[files_before..]));
-    let panel =
-        Panel { id, kind, title, empty, connection, max_age, raises_alarms, options, digest };
+    let panel = Panel {
+        id,
+        kind,
+        title,
+        empty,
+        connection,
+        max_age,
+        raises_alarms,
+        is_public: public == Some(true),
+        options,
+        digest,
+    };
     idle::check(&panel, &spans)?;
     Ok(panel)
 }

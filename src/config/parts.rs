@@ -9,7 +9,7 @@ use tokio_rustls::TlsAcceptor;
 
 use super::startup::{Startup, read_secret};
 use crate::intake::mqtt::Broker;
-use crate::model::{digest, fingerprint};
+use crate::model::{Within, digest, fingerprint};
 use crate::sources::{Remote, app_name};
 use crate::store::changes::{self, Flags};
 use crate::store::{Endpoint, Key, Keys, ReadingsList};
@@ -20,11 +20,17 @@ impl Startup {
         self.listen.map_or((Ipv4Addr::LOCALHOST, 8080).into(), |listen| listen.0)
     }
 
+    /// By which an operator can tell this instance from the others.
+    pub fn instance_name(&self) -> String {
+        let host = rustix::system::uname().nodename().to_string_lossy().into_owned();
+        format!("{host}:{}", self.address().port())
+    }
+
     pub fn zone(&self) -> TimeZone {
         self.timezone.clone().map_or_else(TimeZone::system, |zone| zone.0)
     }
 
-    fn key_prefix(&self) -> &str {
+    pub fn key_prefix(&self) -> &str {
         self.prefix.as_deref().map_or("keywall", |prefix| prefix.trim_end_matches(':'))
     }
 
@@ -44,6 +50,14 @@ impl Startup {
         let hash = fingerprint(format!("{endpoint}/{}", endpoint.db()).as_bytes());
         let server = self.redis.as_ref().map_or(String::new(), |_| format!("-{}", &hash[..8]));
         self.data_folder().join(format!("wall-{}{server}", self.key_prefix()))
+    }
+
+    /// How many daily backups to keep.
+    pub fn kept_backups(&self) -> usize {
+        match self.redis {
+            Some(_) => 0,
+            None => self.daily_backups.map_or(7, |count| count.0),
+        }
     }
 
     /// Finds what would stop a start.
@@ -76,6 +90,7 @@ impl Startup {
         self.data_dir = Some(self.data_folder().join("demo"));
         self.readings_key = None;
         self.app_redis = None;
+        self.daily_backups = Some(Within(0));
     }
 
     pub fn readings(&self) -> ReadingsList {
@@ -113,7 +128,8 @@ impl Startup {
         Ok(Some(
             endpoint
                 .with_passwords(passwords.0.as_ref(), passwords.1.as_ref())
-                .waiting_for(replicas),
+                .waiting_for(replicas)
+                .allowing_eviction(self.allow_eviction == Some(true)),
         ))
     }
 

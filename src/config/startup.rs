@@ -22,7 +22,7 @@ macro_rules! startup {
             #[arg(long, env = "KEYWALL_MQTT_TOPIC", value_name = "FILTER", value_delimiter = ',', help_heading = "MQTT")]
             #[serde(alias = "mqtt_topics")]
             pub mqtt_topic: Vec<String>,
-            /// Another origin whose pages may embed the wall, open the socket and write; repeatable
+            /// Another origin whose pages may embed the wall, open the socket, and write with the write token; repeatable
             #[arg(long, env = "KEYWALL_ALLOW_ORIGIN", value_name = "ORIGIN", value_delimiter = ',', help_heading = "Access")]
             #[serde(alias = "allow_origins")]
             pub allow_origin: Vec<WebAddress>,
@@ -49,6 +49,10 @@ startup! {
     /// For the wall's clock, "today", and device times with no zone [default: this machine's]
     #[arg(value_name = "ZONE")]
     timezone: Zone = "KEYWALL_TIMEZONE",
+    /// Go by this machine's clock even if it is earlier than the last time that keywall ran at
+    #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL")]
+    #[arg(value_parser = BoolishValueParser::new(), hide_possible_values = true)]
+    trust_clock: bool = "KEYWALL_TRUST_CLOCK",
 
     /// An application's Redis, which is only read: redis://[USER:PASSWORD@]HOST[:PORT][/DB],
     /// rediss://, redis+sentinel://HOSTS/NAME or unix:///PATH
@@ -91,6 +95,10 @@ startup! {
     /// Accept a job only once this many replicas hold it [default: 0]
     #[arg(value_name = "COUNT", help_heading = "keywall's own Redis")]
     wait_replicas: Within<0, 16> = "KEYWALL_WAIT_REPLICAS",
+    /// Keep data in --redis though its maxmemory-policy may evict any key, and so lose it
+    #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL")]
+    #[arg(value_parser = BoolishValueParser::new(), hide_possible_values = true, help_heading = "keywall's own Redis")]
+    allow_eviction: bool = "KEYWALL_ALLOW_EVICTION",
     /// What keywall's keys start with [default: keywall]
     #[arg(help_heading = "keywall's own Redis")]
     prefix: Name = "KEYWALL_PREFIX",
@@ -100,6 +108,9 @@ startup! {
     /// How often the private server syncs to disk [default: everysec]
     #[arg(ignore_case = true, help_heading = "keywall's own Redis")]
     fsync: Fsync = "KEYWALL_FSYNC",
+    /// How many daily backups of the private server to keep in --data-dir; 0 makes none [default: 7]
+    #[arg(value_name = "COUNT", help_heading = "keywall's own Redis")]
+    daily_backups: Within<0, 365> = "KEYWALL_DAILY_BACKUPS",
     /// How to detect changes [default: auto]
     #[arg(value_name = "MODE", ignore_case = true, help_heading = "keywall's own Redis")]
     changes: Mode = "KEYWALL_CHANGES",

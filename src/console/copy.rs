@@ -15,6 +15,7 @@ pub struct LocalCopy(pub PathBuf);
 
 impl LocalCopy {
     pub fn read(&self) -> (Edition, Uploads) {
+        whole_file::remove_abandoned(&self.0);
         let path = self.0.join(DOCUMENT);
         let edition: Edition =
             match fs::read(&path).and_then(|text| Ok(serde_json::from_slice(&text)?)) {

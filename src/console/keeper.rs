@@ -21,7 +21,7 @@ pub const MAX_DOCUMENT_BYTES: usize = 1 << 20;
 const LOOK_EVERY: Duration = Duration::from_secs(2);
 const FIRST_LOOK_PATIENCE: Duration = Duration::from_secs(3);
 
-type Apply = Box<dyn FnMut(Arc<Wall>) + Send>;
+type Apply = Box<dyn FnMut(&Base, Arc<Wall>) + Send>;
 
 pub struct Keeper {
     store: Store,
@@ -77,7 +77,7 @@ impl Keeper {
             copy_fault: None,
             file_notice: None,
         };
-        let apply: Mutex<Apply> = Mutex::new(Box::new(drop));
+        let apply: Mutex<Apply> = Mutex::new(Box::new(|_, _| {}));
         let keeper = Arc::new(Self {
             store,
             health,
@@ -98,7 +98,7 @@ impl Keeper {
     }
 
     /// Calls `apply` with each later wall.
-    pub fn start(self: &Arc<Self>, apply: impl FnMut(Arc<Wall>) + Send + 'static) {
+    pub fn start(self: &Arc<Self>, apply: impl FnMut(&Base, Arc<Wall>) + Send + 'static) {
         *self.apply.lock() = Box::new(apply);
         let keeper = self.clone();
         tokio::spawn(self.current().base.follow(move |Saved { base, notice }| {
@@ -140,7 +140,12 @@ impl Keeper {
                 self.current.lock().copy_fault =
                     block_in_place(|| self.copy.write(&edition, &uploads)).err();
             }
-            return Ok(());
+            // Redis can lose an upload and keep the document. Whichever instance has it puts it back.
+            let found = gather(&self.store, &edition.document, &[&uploads]).await?;
+            if found.len() > uploads.len() {
+                self.adopt((*edition).clone(), found);
+            }
+            return ensure_stored(&self.store, &uploads).await;
         }
         let stored = Edition::latest(&self.store).await?;
         if edition.is_lost_from(stored.as_ref()) {
@@ -206,7 +211,7 @@ impl Keeper {
             let reason = match next.base.with_what_fits(&next.edition.document, &next.uploads) {
                 Ok((settings, faults)) => {
                     next.wall = settings.wall;
-                    apply(next.wall.clone());
+                    apply(&next.base, next.wall.clone());
                     faults.first().map(|first| {
                         format!(
                             "{} part(s) of the console's wall are left out: {first}",

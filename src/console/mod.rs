@@ -11,6 +11,6 @@ mod uploads;
 pub use bundle::Bundle;
 pub use edition::Edition;
 pub use explore::{Explorer, Found, Place, Sample};
-pub use keeper::{Keeper, MAX_DOCUMENT_BYTES, Refusal};
+pub use keeper::{Current, Keeper, MAX_DOCUMENT_BYTES, Refusal};
 pub use suggest::{Suggestion, fitting_panels, suggest};
 pub use uploads::{gather, keep as keep_upload};

@@ -39,10 +39,12 @@ pub async fn keep(store: &Store, name: &str, file: &File) -> Result<Upload> {
 
 /// Puts back those that Redis lacks, whose names are lost with them.
 pub(super) async fn ensure_stored(store: &Store, uploads: &Uploads) -> Result<()> {
-    for (hash, file) in uploads {
-        if !store.wall().has_file(hash).await? {
-            keep(store, "", file).await?;
-        }
+    if uploads.is_empty() {
+        return Ok(());
+    }
+    let stored = store.wall().whole_uploads().await?;
+    for (_, file) in uploads.iter().filter(|(hash, _)| !stored.contains(hash)) {
+        keep(store, "", file).await?;
     }
     Ok(())
 }

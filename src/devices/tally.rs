@@ -14,6 +14,8 @@ use crate::rows::{Profile, Relation};
 
 const HOUR_MS: i64 = 3_600_000;
 const DAY_MS: i64 = 24 * HOUR_MS;
+/// A longer time between two readings may be a clock's jump.
+const LONGEST_STEP_MS: i64 = 300_000;
 
 /// What the settings and a batch of readings say of a metric's counter.
 #[derive(Clone, Copy, Default)]
@@ -49,6 +51,20 @@ pub struct Tally {
     first_unit: String,
     #[prost(message, optional, boxed, tag = "11")]
     amounts: Option<Box<AddedAmounts>>,
+    #[prost(message, optional, boxed, tag = "12")]
+    interrupted: Option<Box<InterruptedDay>>,
+}
+
+/// The day that the time last jumped out of. If the clock was wrong and comes back to that day,
+/// its count goes on. The tags are the stored format.
+#[derive(Clone, PartialEq, Message)]
+struct InterruptedDay {
+    /// Epoch ms of its last reading.
+    #[prost(int64, tag = "1")]
+    at: i64,
+    /// All use since it began that the tally's `used` lacks.
+    #[prost(double, tag = "2")]
+    used: f64,
 }
 
 impl Metering {
@@ -84,7 +100,16 @@ impl Tally {
     }
 
     pub fn used_since(&self, midnight: i64) -> f64 {
-        if self.at >= midnight { self.used } else { 0.0 }
+        match self.interrupted_on(midnight) {
+            Some(day) => to_digits_of(day.used + self.used, self.used),
+            None if self.at >= midnight => self.used,
+            None => 0.0,
+        }
+    }
+
+    fn interrupted_on(&self, midnight: i64) -> Option<&InterruptedDay> {
+        let is_today = |at: i64| (midnight..midnight + DAY_MS).contains(&at);
+        self.interrupted.as_deref().filter(|day| is_today(day.at) && !is_today(self.at))
     }
 
     pub fn revisions_since(&self, midnight: i64) -> Option<Revisions> {
@@ -111,9 +136,13 @@ impl Tally {
 
     /// Counts a meter's reading, on the day that `midnight` began.
     pub fn read(&mut self, reading: CounterReading, midnight: i64, metering: Metering) {
+        // No other day has come between, whatever the clock said.
+        let earliest = if self.interrupted_on(midnight).is_some() { midnight } else { i64::MIN };
         let mut counter = self.take_counter(reading.at, midnight);
         self.follow_unit(&mut counter, reading, metering);
-        counter.read(reading, metering.rules, |usage| self.book(usage, reading.value, midnight));
+        counter.read(reading, metering.rules, |usage| {
+            self.book(Usage { since: usage.since.max(earliest), ..usage }, reading.value, midnight);
+        });
         if !metering.rules.kind.is_some_and(CounterKind::is_signed) {
             self.used = self.used.max(0.0);
         }
@@ -182,9 +211,18 @@ impl Tally {
     }
 
     fn move_on_to(&mut self, at: i64, midnight: i64) {
-        if self.at < midnight {
+        if self.interrupted_on(midnight).is_some() {
+            self.used = self.used_since(midnight);
+            self.interrupted = None;
+            self.revisions = None;
+        } else if self.at < midnight {
+            let day = InterruptedDay { at: self.at, used: self.used };
+            self.interrupted = (at - self.at > LONGEST_STEP_MS).then(|| day.into());
             self.used = 0.0;
             self.revisions = None;
+        } else if self.at >= midnight + DAY_MS && at < self.at {
+            // Either time may be the right one, so the count goes along.
+            self.interrupted = Some(InterruptedDay { at: self.at, used: 0.0 }.into());
         }
         self.at = at;
     }
@@ -193,6 +231,9 @@ impl Tally {
         let today = usage.after(midnight);
         let yesterday = usage.after((midnight - DAY_MS).min(usage.at)) - today;
         self.used = to_digits_of(self.used + today, reading.abs().max(today.abs()));
+        if let Some(day) = &mut self.interrupted {
+            day.used = to_digits_of(day.used + usage.amount - today, reading);
+        }
         let earlier_today = if usage.at < self.at { today } else { 0.0 };
         if earlier_today != 0.0 || yesterday != 0.0 {
             let revisions = self.revisions.get_or_insert_default();
@@ -235,6 +276,24 @@ mod tests {
                 (today, skips),
                 "{case}"
             );
+        }
+    }
+
+    #[test]
+    fn todays_use_survives_a_wrong_clock() {
+        for (case, hours) in [
+            ("a year ahead", [26, 27, 8787, 8788, 28]),
+            ("ahead into tomorrow", [42, 43, 51, 52, 45]),
+            ("behind into yesterday", [26, 27, 19, 20, 29]),
+            ("a year behind", [8786, 8787, 27, 28, 8789]),
+        ] {
+            let mut tally = Tally::starting(100.0, hours[0] * HOUR_MS);
+            let midnight = |hour: i64| hour / 24 * DAY_MS;
+            for (hour, value) in hours.into_iter().zip([100.0, 110.0, 120.0, 130.0, 140.0]) {
+                let reading = CounterReading::new(value, hour * HOUR_MS);
+                tally.read(reading, midnight(hour), Metering::default());
+            }
+            assert_eq!(tally.used_since(midnight(hours[4])), 40.0, "{case}");
         }
     }
 

@@ -2,6 +2,7 @@
 
 mod broker;
 mod console;
+mod instances;
 mod keys;
 mod receivers;
 mod report;
@@ -42,7 +43,7 @@ pub async fn examine(
         report,
     );
     if settings.startup.redis.is_none() {
-        storage::check(&settings.startup.data_folder(), report);
+        storage::check(&settings.startup, report);
     }
     let store = server::check(&settings, report).await?;
     let is_up = store.session().is_ok();
@@ -62,6 +63,7 @@ pub async fn examine(
     keys::check(&settings, &connections, report).await;
     if is_up {
         receivers::check(&settings.wall, &connections.home.store, report).await;
+        instances::check(&base.digests, &connections.home.store, report).await;
     }
     report.start_printing(settings.wall.look.language);
     broker::check(&settings, visit, report).await

@@ -17,7 +17,8 @@ pub async fn check(settings: &Settings, report: &mut Report) -> anyhow::Result<S
     let given = startup.endpoint()?;
     let is_private = given.is_none();
     let private_socket = || socket_path(&startup.data_folder()).unwrap_or_default();
-    let endpoint = given.unwrap_or_else(|| Endpoint::unix(&private_socket()));
+    let endpoint =
+        given.unwrap_or_else(|| Endpoint::private(&private_socket(), &startup.data_folder()));
     let store = Store::new(endpoint.clone(), startup.keys(), Health::default());
     match store.connect().await {
         Ok(_) => report.fine(format!("connected to {endpoint}, database {}", store.db())),
@@ -69,6 +70,7 @@ pub fn advice_on(cause: Cause, url: &str) -> String {
         Cause::OutOfMemory => "raise Redis's maxmemory, or give keywall a Redis of its own",
         Cause::ReadOnly => return format!("point {url} at the primary, or at its Sentinels"),
         Cause::DiskFailure => "free space on Redis's disk, and read its log",
+        Cause::Evicting => "name it with --app-redis, or set `maxmemory-policy noeviction`",
         Cause::Denied => "give the Redis user the ACL for its use, as docs/operations.md lists",
         Cause::WrongType => {
             "name another key, field or panel kind; if keywall's own key is meant, choose another --prefix"
@@ -142,18 +144,13 @@ async fn check_info(settings: &Settings, store: &Store, report: &mut Report) {
         );
     }
     match field("maxmemory_policy") {
-        policy
-            if policy == "noeviction"
-                || field("maxmemory") == "0" && !policy.starts_with("allkeys") =>
-        {
-            report.fine(format!("eviction: maxmemory-policy is {policy}"));
-        }
-        policy => report.note(
+        policy if policy.starts_with("allkeys") => report.note(
             format!(
                 "eviction: with maxmemory-policy {policy}, a full Redis may delete keywall's keys"
             ),
-            "set `maxmemory-policy noeviction` if jobs and totals matter",
+            advice(Cause::Evicting),
         ),
+        policy => report.fine(format!("eviction: maxmemory-policy is {policy}")),
     }
 }
 
@@ -170,7 +167,7 @@ async fn check_writes(settings: &Settings, store: &Store, report: &mut Report) {
                 "add +time to this user's ACL, or drop `rename-command TIME` from Redis's settings",
             ),
         },
-        Err(error) if must_write || error.cause == Cause::OutOfMemory => {
+        Err(error) if must_write || (error.refuses_writes() && error.cause != Cause::ReadOnly) => {
             report.fault(format!("keywall cannot write: {error}"), advice(error.cause));
         }
         Err(error) => report.note(

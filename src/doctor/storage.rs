@@ -1,13 +1,19 @@
 //! The doctor's look at the private Redis's files.
 
 use std::os::unix::net::UnixStream;
-use std::path::Path;
 
 use super::Report;
+use crate::backup::Daily;
+use crate::config::Startup;
+use crate::model::now_ms;
 use crate::private_redis::{Damage, Repair, socket_path};
 
-pub fn check(data_dir: &Path, report: &mut Report) {
-    let (Ok(dir), Ok(socket)) = (data_dir.canonicalize(), socket_path(data_dir)) else { return };
+/// A daily backup that is older was missed.
+const OLDEST_BACKUP_MS: i64 = 26 * 3_600_000;
+
+pub fn check(startup: &Startup, report: &mut Report) {
+    let data_dir = startup.data_folder();
+    let (Ok(dir), Ok(socket)) = (data_dir.canonicalize(), socket_path(&data_dir)) else { return };
     report.section("The private Redis's data");
     // A running server has loaded its files, and may be in the middle of a write.
     let is_running = UnixStream::connect(socket).is_ok();
@@ -31,5 +37,13 @@ pub fn check(data_dir: &Path, report: &mut Report) {
             format!("the data was repaired: {}", repair.summary),
             "jobs, readings and views from just before the damage may be missing",
         );
+    }
+    match Daily::in_data_folder(&dir, startup.key_prefix()).latest() {
+        Some((path, made_at)) if now_ms() - made_at > OLDEST_BACKUP_MS => report.note(
+            format!("the latest daily backup is {}, which is over a day old", path.display()),
+            "if keywall has run since, its log says why",
+        ),
+        Some((path, _)) => report.fine(format!("the latest daily backup is {}", path.display())),
+        None => {}
     }
 }

@@ -87,6 +87,7 @@ impl Rig {
             connection: None,
             max_age: None,
             raises_alarms: true,
+            is_public: false,
             digest,
         };
         self.feeds.update(&[panel], |_| true, &self.common, &self.connections);

@@ -68,6 +68,37 @@ pub struct Head {
     /// Changes with each of the admin's corrections, so that other instances read the series again.
     #[serde(default)]
     pub corrections: u32,
+    /// The hour and the day that were open when the time last jumped out of them, with all use
+    /// since. If the clock was wrong and comes back to one, that goes on.
+    #[serde(default, skip_serializing_if = "Interrupted::is_empty")]
+    interrupted: Interrupted,
+}
+
+/// The buckets that a jump of the clock has closed.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+struct Interrupted {
+    hour: Option<Bucket>,
+    day: Option<Bucket>,
+}
+
+impl Interrupted {
+    fn is_empty(&self) -> bool {
+        self.hour.is_none() && self.day.is_none()
+    }
+
+    fn of(&mut self, tier: Tier) -> Option<&mut Option<Bucket>> {
+        match tier {
+            Tier::HOUR => Some(&mut self.hour),
+            Tier::DAY => Some(&mut self.day),
+            _ => None,
+        }
+    }
+
+    fn add(&mut self, amount: f64) {
+        for bucket in self.hour.iter_mut().chain(&mut self.day) {
+            bucket.increase = to_digits_of(bucket.increase + amount, amount);
+        }
+    }
 }
 
 impl Amendment {
@@ -97,16 +128,28 @@ impl Head {
 
     pub fn add(&mut self, sample: Sample, rules: &Rules, mut effect: impl FnMut(Effect)) {
         self.follow_scale(sample.scale);
+        let is_back_from_later_day =
+            self.open[Tier::DAY.0].is_some_and(|day| day.start > sample.at);
+        if rules.is_daily && is_back_from_later_day {
+            // Today's total is then counted as after a night's pause.
+            self.at = Tier::DAY.start(sample.at, &rules.zone) - 1;
+        }
         let Some((since, mut usages)) = self.count(&sample, rules) else { return };
         // A bucket stops at zero, so what is taken back must come after what is added.
         usages.sort_by_key(|usage| usage.amount < 0.0);
         let (Sample { at, value, .. }, is_new_second) = (sample, self.lacks(&sample));
-        for (tier, open) in Tier::all().zip(&mut self.open) {
+        if let Some(day) = self.interrupted.day
+            && day.start == Tier::DAY.start(at, &rules.zone)
+        {
+            // No other day has come between, whatever the clock said.
+            usages.iter_mut().for_each(|usage| usage.since = usage.since.max(day.start));
+        }
+        for tier in Tier::all() {
             let start = tier.start(at, &rules.zone);
-            if let Some(closed) = open.take_if(|open| open.start < start) {
+            if let Some(closed) = self.leave(tier, start, at, rules) {
                 effect(Effect::Closed(tier, closed));
             }
-            let bucket = open.get_or_insert(Bucket::opened(start, value));
+            let bucket = self.open[tier.0].get_or_insert(Bucket::opened(start, value));
             (bucket.min, bucket.max) = (bucket.min.min(value), bucket.max.max(value));
             if is_new_second {
                 bucket.seconds += 1;
@@ -117,9 +160,29 @@ impl Head {
             }
         }
         for usage in usages {
+            if !rules.is_daily {
+                self.interrupted.add(usage.amount);
+            }
             self.book(usage, sample.is_signed, &rules.zone, &mut effect);
         }
         self.at = at;
+    }
+
+    /// Leaves a tier's open bucket, unless `at` lies in it. Returns it if it is to be stored.
+    fn leave(&mut self, tier: Tier, start: i64, at: i64, rules: &Rules) -> Option<Bucket> {
+        let left = self.open[tier.0].take_if(|open| open.start < start || open.start > at)?;
+        let Some(interrupted) = self.interrupted.of(tier) else { return Some(left) };
+        if let Some(mut resumed) = interrupted.take().filter(|bucket| bucket.start == start) {
+            // A daily value brings today's total with it.
+            if rules.is_daily && tier == Tier::DAY {
+                resumed.increase = 0.0;
+            }
+            self.open[tier.0] = Some(resumed);
+            return None;
+        }
+        let is_jump = left.start > at || at - self.at > SHORT_PAUSE_MS;
+        *interrupted = is_jump.then_some(left);
+        Some(left)
     }
 
     /// Restates the present hour and day, once `scale` allows for a meter's new unit.
@@ -200,12 +263,11 @@ impl Head {
         }
     }
 
-    /// Gives up what lies far in the future, which would stop all recording until then.
+    /// Comes back from far in the future, which would stop all recording until then.
     pub fn rewind(&mut self, now: i64) -> bool {
         let is_ahead = self.at > now + MOST_LEAD_MS;
         if is_ahead {
             self.at = now - MOST_LEAD_MS;
-            self.open.iter_mut().for_each(|open| _ = open.take_if(|open| open.start > self.at));
         }
         is_ahead
     }
@@ -213,18 +275,23 @@ impl Head {
 
 #[cfg(test)]
 mod tests {
+    use std::collections::VecDeque;
+
     use super::*;
+    use crate::history::track::append;
 
     /// Of samples such as `23:59:58=7`, in which hour 24 is the next day's first.
     fn buckets(samples: &str, is_daily: bool, tier: Tier) -> Vec<Bucket> {
-        let (mut head, mut all) = (Head::default(), Vec::new());
+        let (mut head, mut all) = (Head::default(), VecDeque::new());
         let rules = Rules { zone: TimeZone::UTC, is_daily, counter: None };
         for (time, value) in samples.split(' ').filter_map(|sample| sample.split_once('=')) {
             let seconds = time.split(':').fold(0, |all, n| all * 60 + n.parse::<i64>().unwrap());
             let sample =
                 Sample { at: seconds * 1000, value: value.parse().unwrap(), ..Sample::default() };
+            head.rewind(sample.at);
             head.add(sample, &rules, |effect| match effect {
-                Effect::Closed(of, bucket) => all.extend((of == tier).then_some(bucket)),
+                Effect::Closed(of, bucket) if of == tier => append(&mut all, bucket),
+                Effect::Closed(..) => {}
                 Effect::Amended(amendment) if amendment.tier == tier => {
                     all.iter_mut().for_each(|bucket| amendment.apply(bucket));
                 }
@@ -233,7 +300,8 @@ mod tests {
             // As after a restart.
             head = serde_json::from_str(&serde_json::to_string(&head).unwrap()).unwrap();
         }
-        all.into_iter().chain(head.open[tier.0]).collect()
+        append(&mut all, head.open[tier.0].unwrap());
+        all.into_iter().filter(|bucket| bucket.start <= head.at).collect()
     }
 
     #[test]
@@ -297,6 +365,29 @@ mod tests {
                 Vec::from_iter(buckets.iter().map(|bucket| bucket.increase.to_string())).join(" ")
             });
             assert_eq!(used, [hours, days], "{case}");
+        }
+    }
+
+    #[test]
+    fn each_days_total_survives_a_wrong_clock() {
+        let meter = "10:00:00=0 10:00:01=1 10:00:02=2 23:59:59=2 24:00:00=2 26:00:00=3 26:00:01=4";
+        let today = "10:00:00=0 10:00:02=2 24:00:20=0 26:00:00=1 26:00:01=2";
+        for (case, is_daily, before, samples, days) in [
+            ("a year ahead", false, meter, "8786:00:00=5 8786:00:01=6 26:10:00=7", "2 5"),
+            (
+                "a day ahead, twice",
+                false,
+                meter,
+                "50:00:00=5 26:10:00=6 51:00:00=7 28:00:00=8",
+                "2 6",
+            ),
+            ("ahead within the day", false, meter, "34:00:00=5 26:10:00=6", "2 4"),
+            ("eight hours behind", false, meter, "18:00:00=5 18:00:01=6 26:10:00=7", "2 5"),
+            ("today's total, ahead", true, today, "8786:00:00=0 8786:00:01=1 26:10:00=4", "2 4"),
+        ] {
+            let buckets = buckets(&format!("{before} {samples}"), is_daily, Tier::DAY);
+            let used = Vec::from_iter(buckets.iter().map(|bucket| bucket.increase.to_string()));
+            assert_eq!(used.join(" "), days, "{case}");
         }
     }
 

@@ -1,6 +1,8 @@
 //! Changes to a series' closed buckets in Redis. Each goes with a change of the head, so it fails
 //! if another instance has moved the series meanwhile.
 
+use std::collections::HashSet;
+
 use super::correction::{Correction, Slots};
 use super::head::Amendment;
 use super::series::{Series, json};
@@ -107,10 +109,9 @@ fn slots_of(list: &[Vec<u8>]) -> Vec<Option<Bucket>> {
 
 /// Empties the places of buckets that a later one replaces, as `track::append` passes over them.
 fn drop_replaced(slots: &mut [Option<Bucket>]) {
-    let mut next_start = i64::MAX;
+    let mut later_starts = HashSet::new();
     for slot in slots.iter_mut().rev() {
-        slot.take_if(|bucket| bucket.start >= next_start);
-        next_start = slot.map_or(next_start, |bucket| bucket.start);
+        slot.take_if(|bucket| !later_starts.insert(bucket.start));
     }
 }
 

@@ -114,16 +114,18 @@ impl Track {
     pub fn buckets(&self, tier: Tier, from: i64) -> Vec<Bucket> {
         let mut all = self.tails[tier.0].clone();
         self.head.open[tier.0].into_iter().for_each(|open| append(&mut all, open));
-        all.into_iter().filter(|bucket| bucket.start >= from).collect()
+        // Later ones were recorded while the clock was ahead.
+        all.into_iter().filter(|bucket| (from..=self.head.at).contains(&bucket.start)).collect()
     }
 }
 
-/// A write that was repeated, or a clock that was set back, leaves buckets that a later one replaces.
+/// Keeps the buckets in the order of their times. A write that was repeated, or a clock that was
+/// set back, gives a second bucket for one time, which replaces the first.
 pub fn append(tail: &mut VecDeque<Bucket>, bucket: Bucket) {
-    while tail.back().is_some_and(|last| last.start >= bucket.start) {
-        tail.pop_back();
+    match tail.binary_search_by_key(&bucket.start, |known| known.start) {
+        Ok(place) => tail[place] = bucket,
+        Err(place) => tail.insert(place, bucket),
     }
-    tail.push_back(bucket);
 }
 
 #[cfg(test)]

@@ -5,12 +5,11 @@ use std::time::{Duration, Instant};
 
 use tokio::sync::watch;
 
+use crate::clock::EARLIEST_CREDIBLE_MS;
 use crate::devices::{Fleet, Forgettable};
 use crate::model::{Period, now_ms};
 use crate::rows::Rules;
 
-/// The start of 2020. An earlier time comes from a clock that was not set.
-const EARLIEST_CREDIBLE_MS: i64 = 1_577_836_800_000;
 /// A larger difference between the clock and the time that passed means that the clock was set.
 const STEP_MS: u64 = 60_000;
 const SHORT_LIVED_KEPT_FOR: Period = Period::secs(7 * 24 * 3600);

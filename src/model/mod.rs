@@ -30,7 +30,9 @@ pub use ids::{job_id, random_id};
 pub use job::{Job, check_id};
 pub use language::Language;
 pub use name::{Name, clip, digest, fingerprint, natural_order, plain_name};
-pub use period::{Millis, OrNever, Period, Within, millis_until, now_ms, parse_text};
+pub use period::{
+    Millis, OrNever, Period, Within, millis_until, now, now_ms, now_us, parse_text, set_time,
+};
 pub use pointer::Pointer;
 pub use reading::{MAX_CLOCK_LEAD_MS, MetricId, Reading, Value, last_part, names_metric};
 pub use score::ScoreUnit;

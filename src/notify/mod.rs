@@ -20,12 +20,12 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 use tracing::warn;
 
-use crate::alarms::{Alarms, Event};
+use crate::alarms::{Addressee, Alarms, Event, Scope};
 use crate::budget::Budget;
 use crate::jobs::{Claim, ClaimError, Jobs};
 use crate::metrics::METRICS;
 use crate::model::{Job, Name};
-use crate::store::alarms::{ATTEMPTS, outbox};
+use crate::store::alarms::{ATTEMPTS, outbox, queue_of};
 use crate::store::queues::{Due, Lease, NewJob, Retry};
 use crate::store::{Cause, Error, Result, Store};
 use courier::Courier;
@@ -54,6 +54,9 @@ pub struct Notifier {
 #[derive(Serialize, Deserialize)]
 struct Payload<T> {
     events: Vec<T>,
+    /// The receivers of the instance that raised them. Without it, they are for this instance's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    to: Option<Vec<Addressee>>,
 }
 
 /// A claimed job.
@@ -62,6 +65,7 @@ struct Message {
     token: String,
     queued_at: i64,
     events: Vec<Event>,
+    to: Option<Vec<Addressee>>,
 }
 
 struct Running {
@@ -79,8 +83,17 @@ impl Message {
 /// `None` with no events.
 fn job_of(id: String, events: Vec<&Event>) -> Option<Job> {
     let events = Some(events).filter(|events| !events.is_empty())?;
-    let payload = to_raw_value(&Payload { events }).ok()?;
+    let payload = to_raw_value(&Payload { events, to: None }).ok()?;
     Some(Job::new(id, Some("alarms".into()), payload, ATTEMPTS))
+}
+
+/// The receivers, under the names that they have in the scope.
+fn in_scope(settings: &Settings, scope: &Scope) -> Vec<Receiver> {
+    let renamed = |receiver: &Receiver| {
+        let name = scope.receiver_name(&receiver.name);
+        Some(Receiver { queue: queue_of(&name)?, name, ..receiver.clone() })
+    };
+    settings.receivers.iter().filter_map(renamed).collect()
 }
 
 impl Notifier {
@@ -97,8 +110,10 @@ impl Notifier {
     pub async fn run(self: Arc<Self>) {
         let (mut settings, mut couriers, mut logged) =
             (self.settings.clone(), BTreeMap::new(), None);
+        let mut scope = self.alarms.scope.subscribe();
         while !self.stop.is_cancelled() {
-            self.follow(&settings.borrow_and_update().clone(), &mut couriers);
+            let receivers = in_scope(&settings.borrow_and_update(), &scope.borrow_and_update());
+            self.follow(&receivers, &mut couriers);
             let outcome = if couriers.is_empty() { Ok(false) } else { self.relay(&couriers).await };
             if let Some(error) = outcome
                 .as_ref()
@@ -112,6 +127,7 @@ impl Notifier {
                 tokio::select! {
                     () = self.alarms.sent.notified() => {}
                     Ok(()) = settings.changed() => {}
+                    Ok(()) = scope.changed() => {}
                     () = self.stop.cancelled() => {}
                     () = sleep(RELAY_EVERY) => {}
                 }
@@ -123,9 +139,9 @@ impl Notifier {
     }
 
     /// Leaves alone the couriers whose receivers have not changed.
-    fn follow(self: &Arc<Self>, settings: &Settings, couriers: &mut BTreeMap<u64, Running>) {
+    fn follow(self: &Arc<Self>, receivers: &[Receiver], couriers: &mut BTreeMap<u64, Running>) {
         couriers.retain(|digest, Running { receiver, .. }| {
-            let stays = settings.receivers.iter().any(|receiver| receiver.digest() == *digest);
+            let stays = receivers.iter().any(|receiver| receiver.digest() == *digest);
             if !stays {
                 let label = [("receiver", receiver.name.to_string())];
                 METRICS.notify_up.remove(&label);
@@ -133,7 +149,7 @@ impl Notifier {
             }
             stays
         });
-        for receiver in &settings.receivers {
+        for receiver in receivers {
             couriers.entry(receiver.digest()).or_insert_with(|| {
                 let bell = Arc::<Notify>::default();
                 let courier = Courier::new(self.clone(), receiver.clone(), bell.clone());
@@ -150,18 +166,29 @@ impl Notifier {
     async fn relay(&self, couriers: &BTreeMap<u64, Running>) -> Result<bool> {
         let (messages, mut outcome) =
             (self.claim(&outbox(), JOBS_A_RELAY, RELAY_LEASE).await?, Ok(()));
-        for Running { receiver, bell, .. } in couriers.values() {
-            let copy = |Message { id, events, .. }: &Message| {
-                let events = Vec::from_iter(
-                    events.iter().filter(|event| event.alarm.level >= receiver.level),
-                );
-                let job = job_of(id.clone(), events)?;
-                Some(NewJob { job, due: Due::In(0), is_idempotent: true })
-            };
-            let copies: Vec<_> = messages.iter().filter_map(copy).collect();
-            if !copies.is_empty() {
-                outcome = outcome.and(self.jobs.enqueue(&receiver.queue, &copies).await.map(drop));
-                bell.notify_one();
+        let own = Vec::from_iter(couriers.values().map(|Running { receiver, .. }| Addressee {
+            name: receiver.name.clone(),
+            level: receiver.level,
+        }));
+        let mut copies = BTreeMap::<&Name, Vec<NewJob>>::new();
+        for Message { id, events, to, .. } in &messages {
+            for Addressee { name, level } in to.as_ref().unwrap_or(&own) {
+                let events = events.iter().filter(|event| event.alarm.level >= *level);
+                if let Some(job) = job_of(id.clone(), events.collect()) {
+                    copies.entry(name).or_default().push(NewJob {
+                        job,
+                        due: Due::In(0),
+                        is_idempotent: true,
+                    });
+                }
+            }
+        }
+        for (name, copies) in copies {
+            let Some(queue) = queue_of(name) else { continue };
+            outcome = outcome.and(self.jobs.enqueue(&queue, &copies).await.map(drop));
+            if let Some(courier) = couriers.values().find(|courier| courier.receiver.name == *name)
+            {
+                courier.bell.notify_one();
             }
         }
         outcome?;
@@ -182,8 +209,8 @@ impl Notifier {
             }
         })? {
             match serde_json::from_str(payload.get()) {
-                Ok(Payload { events }) => {
-                    messages.push(Message { id, token, queued_at: ready_at, events })
+                Ok(Payload { events, to }) => {
+                    messages.push(Message { id, token, queued_at: ready_at, events, to })
                 }
                 Err(_) => {
                     _ = self

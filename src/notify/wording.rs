@@ -159,6 +159,7 @@ impl Wording {
         let detail = match alarm.kind {
             Kind::Redis => return say(&format!("redis.{cause}")),
             Kind::Broker => return say(&format!("mqtt.{cause}")),
+            Kind::Data => return say("alarm.data"),
             Kind::Overflow => return say("alarm.overflow"),
             Kind::Trial => return say("notify.trial"),
             Kind::Connection => say(&format!("redis.{cause}")),

@@ -68,6 +68,8 @@ pub struct Panel {
     pub max_age: Option<Period>,
     /// Off where its limits only give colour.
     pub raises_alarms: bool,
+    /// Viewers may read it though it is on no screen, and its history too.
+    pub is_public: bool,
     pub options: Arc<dyn AnyKind>,
     /// Changes with every setting that its data depends on.
     pub digest: u64,

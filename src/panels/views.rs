@@ -156,6 +156,6 @@ impl Views {
 
 /// The minute, counted from the epoch, at which today began in the configured zone.
 fn midnight_minute(common: &Common) -> i64 {
-    let now = jiff::Timestamp::now().to_zoned_datetime(common.rules.decoder.zone.clone());
+    let now = crate::model::now().to_zoned_datetime(common.rules.decoder.zone.clone());
     now.start_of_day().unwrap_or(now).timestamp().as_millisecond() / MINUTE_MS
 }

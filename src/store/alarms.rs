@@ -58,18 +58,40 @@ pub struct Save<'a> {
 #[derive(Clone, Copy)]
 pub struct Alarms<'a> {
     store: &'a Store,
+    /// Each scope has its own judge. Empty for the main one.
+    scope: &'a str,
 }
 
 impl Store {
     pub fn alarms(&self) -> Alarms<'_> {
-        Alarms { store: self }
+        Alarms { store: self, scope: "" }
     }
 }
 
-impl Alarms<'_> {
+impl<'a> Alarms<'a> {
+    pub fn in_scope(self, scope: &'a str) -> Self {
+        Self { scope, ..self }
+    }
+
+    /// By the digest of each set of settings, what its instances say of themselves.
+    pub async fn settings_records(self) -> Result<BTreeMap<String, String>> {
+        self.store.query(cmd("HGETALL").arg(self.key("settings"))).await
+    }
+
+    pub async fn put_settings_record(self, digest: &str, record: &str) -> Result<()> {
+        self.store.query(cmd("HSET").arg(self.key("settings")).arg((digest, record))).await
+    }
+
+    pub async fn remove_settings_record(self, digest: &str) -> Result<()> {
+        self.store.query(cmd("HDEL").arg(self.key("settings")).arg(digest)).await
+    }
+
     fn key(&self, part: &str) -> Key {
         match part {
             "ready" | "leases" => self.store.keys().queue(&outbox(), part),
+            "judge" if !self.scope.is_empty() => {
+                self.store.keys().alarms(format_args!("judge:{}", self.scope))
+            }
             _ => self.store.keys().alarms(part),
         }
     }
@@ -213,7 +235,8 @@ impl Alarms<'_> {
         let key = self.schedule_key(receiver);
         let mut writes = pipe();
         writes.cmd("HSET").arg(&key).arg(("json", json, "due", due_at)).ignore();
-        writes.cmd("EXPIRE").arg(&key).arg(WEEK_SECS).ignore();
+        writes.cmd("PERSIST").arg(&key).ignore();
+        self.store.keep_for(&key, WEEK_SECS as i64 * 1000);
         self.store.pipeline(&writes).await
     }
 

@@ -1,4 +1,7 @@
 //! The roster of named displays, shared by all instances.
+//!
+//! Any viewer can connect under any name. So only a confirmed name has a place on the roster, and
+//! the others are listed apart, for as long as they are connected.
 
 use std::collections::{HashMap, HashSet};
 use std::time::Duration;
@@ -8,11 +11,15 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::script::lua;
-use super::{Key, Result, Store};
+use super::{Cause, Error, Key, Result, Store};
 use crate::model::{Name, natural_order, now_ms};
 
 pub const MAX_DISPLAYS: usize = 1000;
 pub const REPORT_EVERY: Duration = Duration::from_secs(5);
+/// How many an instance lists, the latest to connect first.
+pub const MAX_UNCONFIRMED: usize = 200;
+/// Two reports may be missed.
+const REPORT_HOLDS_MS: i64 = 2 * REPORT_EVERY.as_millis() as i64 + 2000;
 const FORGET_AFTER_MS: i64 = 30 * 24 * 3600 * 1000;
 
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
@@ -29,8 +36,7 @@ pub struct Display {
 
 impl Display {
     pub fn is_online(&self, now: i64) -> bool {
-        let two_reports_ago = now - 2 * REPORT_EVERY.as_millis() as i64 - 2000;
-        self.seen_at > two_reports_ago
+        self.seen_at > now - REPORT_HOLDS_MS
     }
 }
 
@@ -46,7 +52,7 @@ impl Store {
 }
 
 impl Displays<'_> {
-    /// One write for all of an instance's displays, the earliest to connect first.
+    /// One write for all of an instance's confirmed displays, the earliest to connect first.
     pub async fn report(self, displays: &[Display], now: i64) -> Result<()> {
         let mut namesakes = HashMap::new();
         let record = |display: &Display| {
@@ -66,15 +72,75 @@ impl Displays<'_> {
             .await
     }
 
+    /// Replaces what this instance last reported.
+    pub async fn report_unconfirmed(
+        self,
+        instance: &str,
+        displays: &[Display],
+        now: i64,
+    ) -> Result<()> {
+        let records = serde_json::to_string(displays).unwrap_or_default();
+        let arguments = (instance, now, REPORT_HOLDS_MS, &records);
+        self.store
+            .run(lua!("displays_unconfirmed"), |part| self.key(part), |call| call.arg(arguments))
+            .await
+    }
+
+    /// Those that are connected under a name that was not confirmed when they were last reported.
+    pub async fn unconfirmed(self) -> Result<Vec<Display>> {
+        let reports: Vec<String> =
+            self.store.query(cmd("HVALS").arg(self.key("unconfirmed"))).await?;
+        let parse =
+            |report: &String| serde_json::from_str::<Vec<Display>>(report.split_once(' ')?.1).ok();
+        let mut displays = Vec::from_iter(reports.iter().filter_map(parse).flatten());
+        displays.retain(|display| display.is_online(now_ms()));
+        displays.sort_by_cached_key(|display| (natural_order(&display.name), display.connected_at));
+        Ok(displays)
+    }
+
+    /// The names that are on the roster, or that have a place there when they next connect.
+    pub async fn confirmed(self) -> Result<HashSet<String>> {
+        let mut names: HashSet<String> =
+            self.store.query(cmd("ZRANGE").arg(self.key("confirmed")).arg((0, -1))).await?;
+        names.extend(self.fields().await?.iter().map(|field| name_in(field).to_owned()));
+        Ok(names)
+    }
+
+    pub async fn confirm(self, name: &Name) -> Result<()> {
+        let (names, now) = (self.confirmed().await?, now_ms());
+        if names.contains(&**name) {
+            return Ok(());
+        }
+        if names.len() >= MAX_DISPLAYS {
+            let reason = format!("there may be at most {MAX_DISPLAYS} displays");
+            return Err(Error::new(Cause::Limit, reason));
+        }
+        let adding = cmd("ZADD").arg(self.key("confirmed")).arg(now).arg(&**name).take();
+        self.store.writing().query::<()>(&adding).await?;
+        // It may leave before its instance reports again.
+        self.report(&self.unconfirmed_named(name).await?, now).await
+    }
+
+    async fn unconfirmed_named(self, name: &Name) -> Result<Vec<Display>> {
+        let mut displays = self.unconfirmed().await?;
+        displays.retain(|display| display.name == *name);
+        Ok(displays)
+    }
+
+    async fn is_listed(self, name: &Name) -> Result<bool> {
+        Ok(!self.fields_of(name).await?.is_empty()
+            || !self.unconfirmed_named(name).await?.is_empty())
+    }
+
     fn key(self, part: &str) -> Key {
         self.store.keys().displays(part)
     }
 
     async fn fields(self) -> Result<Vec<String>> {
-        self.store.query(cmd("ZRANGE").arg(self.key("seen")).arg(0).arg(MAX_DISPLAYS - 1)).await
+        self.store.query(cmd("ZRANGE").arg(self.key("seen")).arg((0, -1))).await
     }
 
-    /// Of each name, every display that is online, or else the last that was.
+    /// Of each confirmed name, every display that is online, or else the last that was.
     pub async fn all(self) -> Result<Vec<Display>> {
         let (fields, now) = (self.fields().await?, now_ms());
         if fields.is_empty() {
@@ -104,13 +170,13 @@ impl Displays<'_> {
 
     async fn fields_of(self, name: &Name) -> Result<Vec<String>> {
         let mut fields = self.fields().await?;
-        fields.retain(|field| field.split(' ').next() == Some(name));
+        fields.retain(|field| name_in(field) == &**name);
         Ok(fields)
     }
 
-    /// False if the roster has no such display.
+    /// False if no such display is listed.
     pub async fn request_reload(self, name: &Name, now: i64) -> Result<bool> {
-        let is_known = !self.fields_of(name).await?.is_empty();
+        let is_known = self.is_listed(name).await?;
         if is_known {
             self.store
                 .query::<()>(cmd("ZADD").arg(self.key("reloads")).arg(now).arg(&**name))
@@ -120,10 +186,11 @@ impl Displays<'_> {
     }
 
     /// Sends it to a screen, to the wall's root for `""`, or back to its own address for `None`.
-    /// False if the roster has no such display.
+    /// That confirms it. False if no such display is listed.
     pub async fn send(self, name: &Name, screen: Option<&str>) -> Result<bool> {
-        let is_known = !self.fields_of(name).await?.is_empty();
+        let is_known = self.is_listed(name).await?;
         if is_known {
+            self.confirm(name).await?;
             let arguments = (&**name, now_ms(), screen);
             self.store
                 .run::<()>(lua!("displays_send"), |part| self.key(part), |call| call.arg(arguments))
@@ -132,16 +199,17 @@ impl Displays<'_> {
         Ok(is_known)
     }
 
-    /// False if the roster has no such display.
+    /// Takes its confirmation back too. False if it had none.
     pub async fn forget(self, name: &Name) -> Result<bool> {
-        let fields = self.fields_of(name).await?;
-        if !fields.is_empty() {
+        let is_known = self.confirmed().await?.contains(&**name);
+        if is_known {
+            let fields = self.fields_of(name).await?;
             let script = lua!("displays_forget");
             self.store
                 .run::<()>(script, |part| self.key(part), |call| call.arg(&**name).arg(&fields))
                 .await?;
         }
-        Ok(!fields.is_empty())
+        Ok(is_known)
     }
 
     /// Each display's latest reload request, in epoch ms.
@@ -157,4 +225,8 @@ impl Displays<'_> {
         };
         Ok(orders.iter().filter_map(split).collect())
     }
+}
+
+fn name_in(field: &str) -> &str {
+    field.split(' ').next().unwrap_or_default()
 }

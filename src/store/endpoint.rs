@@ -1,6 +1,7 @@
 //! Where Redis is and how to log in: one server, Cluster seeds, or Sentinels.
 
-use std::{fmt, path::Path, time::Duration};
+use std::path::{Path, PathBuf};
+use std::{fmt, time::Duration};
 
 use anyhow::{Context, anyhow, bail};
 use redis::{ConnectionAddr, IntoConnectionInfo, RedisConnectionInfo};
@@ -23,6 +24,10 @@ pub struct Endpoint {
     pub(super) wait_replicas: usize,
     /// For each answer on the shared connection.
     pub(super) patience: Duration,
+    /// Whether keywall may keep data here though the server can evict any key.
+    pub(super) allows_eviction: bool,
+    /// Of the private server, whose disk keywall can see.
+    pub(super) data_folder: Option<PathBuf>,
 }
 
 #[derive(Clone)]
@@ -40,11 +45,17 @@ impl Endpoint {
             tls: None,
             wait_replicas: 0,
             patience: RESPONSE_TIMEOUT,
+            allows_eviction: false,
+            data_folder: None,
         }
     }
 
     pub fn unix(socket: &Path) -> Self {
         Self::plain(vec![ConnectionAddr::Unix(socket.to_owned())], Default::default())
+    }
+
+    pub fn private(socket: &Path, data_folder: &Path) -> Self {
+        Self { data_folder: Some(data_folder.into()), ..Self::unix(socket) }
     }
 
     /// Errors never repeat the URL, which may hold a password.
@@ -95,6 +106,10 @@ impl Endpoint {
 
     pub fn waiting_for(self, wait_replicas: usize) -> Self {
         Self { wait_replicas, ..self }
+    }
+
+    pub fn allowing_eviction(self, allows_eviction: bool) -> Self {
+        Self { allows_eviction, ..self }
     }
 
     pub fn with_patience(self, patience: Duration) -> Self {

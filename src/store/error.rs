@@ -26,6 +26,8 @@ pub enum Cause {
     OutOfMemory,
     ReadOnly,
     DiskFailure,
+    /// The server may evict any key, so keywall keeps nothing in it.
+    Evicting,
     Denied,
     WrongType,
     Limit,
@@ -58,6 +60,7 @@ impl Cause {
             Self::OutOfMemory => "out_of_memory",
             Self::ReadOnly => "read_only",
             Self::DiskFailure => "disk_failure",
+            Self::Evicting => "evicting",
             Self::Denied => "denied",
             Self::WrongType => "wrong_type",
             Self::Limit => "limit",
@@ -112,7 +115,8 @@ impl Error {
     }
 
     pub fn refuses_writes(&self) -> bool {
-        matches!(self.cause, Cause::OutOfMemory | Cause::ReadOnly | Cause::DiskFailure)
+        use Cause::*;
+        matches!(self.cause, OutOfMemory | ReadOnly | DiskFailure | Evicting)
     }
 }
 

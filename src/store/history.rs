@@ -5,7 +5,6 @@ use redis::cmd;
 use super::script::lua;
 use super::{Key, Result, Store};
 
-const NOTE_SECS: u64 = 400 * 24 * 3600;
 const FORMER_SAMPLES: i64 = 61;
 const LONGEST_UNUSED_MS: i64 = 400 * 86_400_000;
 
@@ -33,7 +32,10 @@ impl Store {
     }
 
     pub async fn set_note(&self, subject: u64, note: &str) -> Result<()> {
-        self.query(cmd("SET").arg(self.keys().note(subject)).arg((note, "EX", NOTE_SECS))).await
+        let key = self.keys().note(subject);
+        self.query::<()>(cmd("SET").arg(&key).arg(note)).await?;
+        self.keep_for(&key, LONGEST_UNUSED_MS);
+        Ok(())
     }
 
     pub fn series(&self, id: u64) -> StoredSeries<'_> {
@@ -79,16 +81,17 @@ impl StoredSeries<'_> {
     ) -> Result<Option<String>> {
         let key =
             |name: &str| name.strip_prefix("every-").map_or(self.head.clone(), |t| self.tier(t));
-        self.store
-            .run(lua!("history_advance"), key, |call| {
-                tiers.iter().fold(call.arg((old, new, LONGEST_UNUSED_MS)), |call, tier| {
-                    let keep_ms = tier.span_ms.min(LONGEST_UNUSED_MS);
-                    let replaced =
-                        tier.replaced.iter().map(|(at, bucket)| format!("{at} {bucket}"));
-                    let replaced = Vec::from_iter(replaced).join(" ");
-                    call.arg((tier.length, keep_ms, tier.added.join(" "), replaced))
-                })
+        let saving = self.store.run(lua!("history_advance"), key, |call| {
+            tiers.iter().fold(call.arg((old, new)), |call, tier| {
+                let replaced = tier.replaced.iter().map(|(at, bucket)| format!("{at} {bucket}"));
+                call.arg((tier.length, tier.added.join(" "), Vec::from_iter(replaced).join(" ")))
             })
-            .await
+        });
+        let theirs = saving.await?;
+        self.store.writing().keep_for(&self.head, LONGEST_UNUSED_MS);
+        for (name, tier) in TIERS.iter().zip(tiers) {
+            self.store.keep_for(&self.tier(name), tier.span_ms.min(LONGEST_UNUSED_MS));
+        }
+        Ok(theirs)
     }
 }

@@ -119,6 +119,18 @@ impl Keys {
         self.key("{format}:restore")
     }
 
+    pub(super) fn data_id(&self) -> Key {
+        self.key("{format}:id")
+    }
+
+    pub(super) fn clock(&self) -> Key {
+        self.key("{format}:clock")
+    }
+
+    pub(super) fn expiries(&self) -> Key {
+        self.key("{expiries}")
+    }
+
     pub fn readings(&self) -> Key {
         self.key("{readings}")
     }

@@ -16,6 +16,12 @@ const FAILOVER_CHECK: Duration = Duration::from_secs(1);
 /// Keeps a run of failing commands from becoming a run of heartbeats.
 const MIN_PAUSE: Duration = Duration::from_millis(20);
 
+/// What each heartbeat reads of the stored data.
+struct Marks {
+    format: Option<u32>,
+    data_id: Option<String>,
+}
+
 impl Store {
     pub async fn keep_connected(self) {
         loop {
@@ -44,7 +50,9 @@ impl Store {
                 }
                 None => self.0.endpoint.connect_any().await?,
             });
-            Ok((self.heartbeat(&session).await?, session))
+            let refusal = self.heartbeat(&session).await?;
+            self.read_first_clock_mark(&session).await?;
+            Ok((refusal, session))
         };
         let (refusal, session) = attempt.await.inspect_err(|error| self.lose(error))?;
         self.0.link.send_replace(Ok(session.clone())).ok();
@@ -97,7 +105,9 @@ impl Store {
             Err(error) if error.cause == Cause::Replica && accepts_old => Some(error),
             checked => checked?,
         };
-        Ok(self.check_format(session).await?.or(doubt))
+        let no_room = self.review_room(session).await?;
+        let refusal = self.check_format(session).await?;
+        Ok(no_room.or(refusal).or(doubt))
     }
 
     /// Reads the format version and, if this instance writes, stores it where it is missing or lower.
@@ -115,21 +125,27 @@ impl Store {
         if let Some(replicas) = &session.replicas {
             replicas.keep_alive().await?;
         }
-        let has_written = self.0.has_written.load(Ordering::Relaxed);
-        let (stored, refusal) = match self.stored_format(session, !has_written).await {
+        let has_written = self.has_written() && self.check_safe_to_write().is_ok();
+        let (stored, refusal) = match self.stored_marks(session, !has_written).await {
             Err(error) if !error.is_outage() => {
-                (self.stored_format(session, false).await, Some(error))
+                (self.stored_marks(session, false).await, Some(error))
             }
             stored => (stored, None),
         };
-        let stored =
-            stored.or_else(|error| if error.is_outage() { Err(error) } else { Ok(None) })?;
+        let stored = stored
+            .map(Some)
+            .or_else(|error| if error.is_outage() { Err(error) } else { Ok(None) })?;
+        let data_id = stored.as_ref().map(|marks| marks.data_id.clone());
+        let stored = stored.and_then(|marks| marks.format);
         if let Some(newer) = stored.filter(|version| *version > FORMAT_VERSION) {
             let reason = format!(
                 "Redis holds keywall data in format {newer}, and this keywall reads format \
                  {FORMAT_VERSION}: upgrade keywall, or give it another prefix"
             );
             return Err(Error::new(Cause::NewerFormat, reason));
+        }
+        if let Some(data_id) = data_id {
+            self.note_data_id(session, data_id, has_written).await?;
         }
         if !has_written {
             return match refusal.filter(Error::refuses_writes) {
@@ -167,19 +183,24 @@ impl Store {
     }
 
     /// A full Redis up to 7.0 refuses any transaction, which tells even a user who may only read.
-    async fn stored_format(&self, session: &Session, in_transaction: bool) -> Result<Option<u32>> {
+    async fn stored_marks(&self, session: &Session, in_transaction: bool) -> Result<Marks> {
         let mut read = pipe();
         if in_transaction {
             read.atomic();
         }
-        read.cmd("GET").arg(self.keys().format()).cmd("GET").arg(self.keys().restore());
-        let (stored, restore): (_, Option<String>) =
+        for key in [self.keys().format(), self.keys().restore(), self.keys().data_id()] {
+            read.cmd("GET").arg(key);
+        }
+        let (format, restore, data_id): (_, Option<String>, _) =
             read.query_async(&mut session.connection()).await?;
         self.0.fence.pass(restore.unwrap_or_default())?;
-        Ok(stored)
+        Ok(Marks { format, data_id })
     }
 
     fn report_up(&self, refusal: Option<Error>) {
+        if !self.0.is_reported.load(Ordering::Relaxed) {
+            return;
+        }
         self.report_to_metrics(1);
         let light = refusal.clone().map_or(Light::Up, |Error { cause, reason }| Light::Degraded {
             cause: cause.code(),
@@ -200,6 +221,9 @@ impl Store {
     }
 
     fn lose(&self, error: &Error) {
+        if !self.0.is_reported.load(Ordering::Relaxed) {
+            return;
+        }
         self.report_to_metrics(0);
         let light = Light::Down { cause: error.cause.code(), reason: error.reason.clone() };
         if self.0.health.update(|status| status.redis = light) {

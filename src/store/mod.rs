@@ -4,6 +4,7 @@ pub mod alarms;
 pub mod backup;
 mod bookmarks;
 pub mod changes;
+mod clock;
 mod cluster;
 pub mod collections;
 mod connection;
@@ -12,7 +13,9 @@ mod dial;
 pub mod displays;
 mod endpoint;
 mod error;
+pub mod expiries;
 pub mod history;
+mod identity;
 pub mod inspect;
 mod keys;
 mod link;
@@ -26,6 +29,7 @@ mod readings;
 mod registry;
 mod replicas;
 mod replication;
+mod room;
 mod script;
 mod sentinels;
 pub mod simulated;
@@ -37,6 +41,7 @@ pub mod wall;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
+use parking_lot::Mutex;
 use redis::{Cmd, FromRedisValue, Pipeline};
 use tokio::sync::{Notify, watch};
 
@@ -68,8 +73,15 @@ struct Shared {
     has_written: AtomicBool,
     /// For a backup, which may be of the only copy that is left.
     accepts_cut_off_replica: AtomicBool,
+    /// Whether its link shows in the log and the metrics.
+    is_reported: AtomicBool,
     limits: sizes::Limits,
     fence: backup::Fence,
+    /// Why keywall adds no data, though Redis would take it.
+    write_refusal: Mutex<Option<Error>>,
+    data_id: watch::Sender<Option<String>>,
+    clock_mark_reader: Mutex<Option<clock::MarkReader>>,
+    expiries: expiries::Expiries,
     /// Another program's Redis, which keywall only reads and keeps nothing in.
     is_foreign: bool,
 }
@@ -96,14 +108,25 @@ impl Store {
             suspicion,
             has_written,
             accepts_cut_off_replica: AtomicBool::new(false),
+            is_reported: AtomicBool::new(true),
             limits,
             fence,
+            write_refusal: Mutex::default(),
+            data_id: watch::Sender::default(),
+            clock_mark_reader: Mutex::default(),
+            expiries: Default::default(),
             is_foreign,
         }))
     }
 
     pub fn accept_cut_off_replica(&self) {
         self.0.accepts_cut_off_replica.store(true, Ordering::Relaxed);
+    }
+
+    /// For a second store of the running server.
+    pub fn unreported(self) -> Self {
+        self.0.is_reported.store(false, Ordering::Relaxed);
+        self
     }
 
     pub fn keys(&self) -> &Keys {
@@ -123,6 +146,11 @@ impl Store {
         self.0.suspicion.notify_one();
     }
 
+    /// Whether this instance has had anything to store.
+    pub fn has_written(&self) -> bool {
+        self.0.has_written.load(Ordering::Relaxed)
+    }
+
     fn writing(&self) -> &Self {
         if !self.0.has_written.swap(true, Ordering::Relaxed) {
             self.check_now();
@@ -132,12 +160,14 @@ impl Store {
 
     async fn query<T: FromRedisValue>(&self, command: &Cmd) -> Result<T> {
         let mut connection = self.session()?.connection();
+        self.check_command(command)?;
         command.query_async(&mut connection).await.map_err(|error| self.noted(error))
     }
 
     /// On Cluster, all of a pipeline's keys must share a slot.
     async fn pipeline<T: FromRedisValue>(&self, pipeline: &Pipeline) -> Result<T> {
         let mut connection = self.session()?.connection();
+        pipeline.cmd_iter().try_for_each(|command| self.check_command(command))?;
         pipeline.query_async(&mut connection).await.map_err(|error| self.noted(error))
     }
 

@@ -188,6 +188,10 @@ impl Queue<'_> {
             })
             .await?;
         drop(turn);
+        if jobs.iter().any(|new| new.is_idempotent) || own_ids_ms > 0 {
+            self.store.keep_for(&self.key("ids"), remember_ids_ms.max(own_ids_ms));
+        }
+        self.store.confirm_on_disk().await?;
         self.store.await_replicas(&session, &self.key("ready")).await?;
         Ok(jobs
             .iter()

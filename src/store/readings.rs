@@ -10,7 +10,7 @@ use super::{Cause, Error, Key, KeyType, Keys, Result, Store};
 use crate::model::{Encoding, Name};
 
 /// How long an instance may be cut off and still have its retry recognised.
-const WRITER_SECS: u64 = 7 * 24 * 3600;
+const WRITER_KEPT_MS: i64 = 7 * 86_400_000;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, clap::ValueEnum, JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -70,6 +70,9 @@ impl Store {
     /// pushed again.
     pub async fn push_capped(&self, list: &ReadingsList, push: Push<'_>) -> Result<()> {
         let Push { items, writer, may_recur, note } = push;
+        for key in may_recur.then_some(writer).into_iter().chain(note.as_ref().map(|note| note.0)) {
+            self.keep_for(key, WRITER_KEPT_MS);
+        }
         let (note_key, note) = note.unwrap_or((writer, Vec::new()));
         if !list.is_own(self.keys()) {
             self.check_no_java_twin(&list.key).await?;
@@ -81,9 +84,7 @@ impl Store {
         };
         let end = if list.newest == End::Head { "head" } else { "tail" };
         let pushed = self.writing().run(lua!("readings_push"), keys, |call| {
-            call.arg((end, list.length, if may_recur { WRITER_SECS } else { 0 }))
-                .arg(&note[..])
-                .arg(items)
+            call.arg((end, list.length, may_recur)).arg(&note[..]).arg(items)
         });
         match pushed.await {
             Err(error) => Err(self.explain(error, &list.key, KeyType::List).await),

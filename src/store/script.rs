@@ -13,6 +13,7 @@ use std::sync::OnceLock;
 use redis::{Cmd, FromRedisValue, cmd};
 use regex_lite::{Captures, Regex};
 
+use super::room::ADDING_COMMANDS;
 use super::{Key, Result, Store};
 
 pub struct Script {
@@ -24,6 +25,7 @@ struct Prepared {
     body: String,
     hash: String,
     key_names: Vec<String>,
+    adds_data: bool,
 }
 
 /// The named files, joined, as one script.
@@ -56,7 +58,8 @@ impl Prepared {
         };
         let named_key = Regex::new(r"KEYS\.(\w+)").expect("a valid pattern");
         let body = named_key.replace_all(source, numbered).into_owned();
-        Self { hash: redis::Script::new(&body).get_hash().into(), body, key_names }
+        let adds_data = ADDING_COMMANDS.iter().any(|name| body.contains(&format!("('{name}',")));
+        Self { hash: redis::Script::new(&body).get_hash().into(), body, key_names, adds_data }
     }
 }
 
@@ -68,16 +71,21 @@ impl Store {
         key_named: impl Fn(&str) -> Key,
         add_arguments: impl Fn(&mut Cmd) -> &mut Cmd,
     ) -> Result<T> {
-        let Prepared { body, hash, key_names } =
+        let Prepared { body, hash, key_names, adds_data } =
             script.prepared.get_or_init(|| Prepared::new(script.source));
         let keys: Vec<Key> = key_names.iter().map(|name| key_named(name)).collect();
+        let mut connection = self.session()?.connection();
+        // `[[promote]]` moves another program's jobs, which are no data of keywall's.
+        if *adds_data
+            && let Err(refusal) = self.check_safe_to_write()
+            && keys.iter().any(|key| self.keys().owns(&key.to_string()))
+        {
+            return Err(refusal);
+        }
         let call = |verb: &str, body: &str| {
             add_arguments(cmd(verb).arg(body).arg(keys.len()).arg(&keys)).take()
         };
-        let outcome = match call("EVALSHA", hash)
-            .query_async(&mut self.session()?.connection())
-            .await
-        {
+        let outcome = match call("EVALSHA", hash).query_async(&mut connection).await {
             Err(error) if error.code() == Some("NOSCRIPT") => self.query(&call("EVAL", body)).await,
             outcome => outcome.map_err(|error| self.noted(error)),
         };

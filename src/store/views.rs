@@ -12,10 +12,19 @@ use crate::model::now_ms;
 
 const MINUTES_A_DAY: i64 = 24 * 60;
 /// Enough for "today" in any zone.
-const SERIES_SECS: i64 = 3 * 24 * 3600;
+const MINUTES_KEPT_MS: i64 = 3 * 86_400_000;
 /// How long an instance may be cut off and still have its retry recognised.
-const WRITER_SECS: i64 = 30 * 24 * 3600;
+const WRITER_KEPT_MS: i64 = 30 * 86_400_000;
 const EXPORT_STEP: usize = 1000;
+/// Pages take at most one of this many parts of Redis's free memory.
+const FREE_MEMORY_PARTS: u64 = 3;
+
+/// Past either of these, a new page's views count as those of the page `other`.
+#[derive(Clone, Copy)]
+pub struct PageLimit {
+    pub pages: usize,
+    pub bytes: u64,
+}
 
 /// Counts by page and, apart from them, by the minute they came in.
 #[derive(Default, Serialize)]
@@ -60,19 +69,36 @@ impl Views<'_> {
         let batch = serde_json::to_vec(batch).unwrap_or_default();
         self.store
             .writing()
-            .run(lua!("views_push"), keys, |call| call.arg(number).arg(&batch).arg(WRITER_SECS))
-            .await
+            .run::<()>(lua!("views_push"), keys, |call| call.arg(number).arg(&batch))
+            .await?;
+        self.store.keep_for(&keys("writer"), WRITER_KEPT_MS);
+        Ok(())
+    }
+
+    /// Lowers `limit` to a share of what Redis has free, the pages' own bytes counted as free.
+    pub async fn within_free_memory(self, limit: PageLimit) -> Result<PageLimit> {
+        let Some(free) = self.store.free_memory().await? else { return Ok(limit) };
+        let read = cmd("GET").arg(self.store.keys().views("bytes")).take();
+        let stored: Option<u64> = match self.store.query(&read).await {
+            Err(error) if error.is_outage() => return Err(error),
+            stored => stored.unwrap_or_default(),
+        };
+        let share = (free + stored.unwrap_or(0)) / FREE_MEMORY_PARTS;
+        Ok(PageLimit { bytes: limit.bytes.min(share), ..limit })
     }
 
     /// Folds the oldest queued batch into the totals, and returns how many remain.
-    pub async fn fold(self, max_pages: usize) -> Result<u64> {
+    pub async fn fold(self, limit: PageLimit) -> Result<u64> {
         let mut day = now_ms() / 60_000 / MINUTES_A_DAY;
         loop {
             let keys = |name: &str| self.key(name, ("minutes", day));
             let (remaining, next_day): (u64, i64) = self
                 .store
-                .run(lua!("views_fold"), keys, |call| call.arg((max_pages, SERIES_SECS, day)))
+                .run(lua!("views_size", "views_fold"), keys, |call| {
+                    call.arg((limit.pages, limit.bytes, day))
+                })
                 .await?;
+            self.store.keep_for(&keys("minutes"), MINUTES_KEPT_MS);
             if std::mem::replace(&mut day, next_day) == next_day {
                 return Ok(remaining);
             }
@@ -81,7 +107,11 @@ impl Views<'_> {
 
     pub async fn delete(self, id: &str) -> Result<bool> {
         self.store
-            .run(lua!("views_delete"), |part| self.store.keys().views(part), |call| call.arg(id))
+            .run(
+                lua!("views_size", "views_delete"),
+                |part| self.store.keys().views(part),
+                |call| call.arg(id),
+            )
             .await
     }
 

@@ -1,6 +1,6 @@
 //! The console's document, its earlier revisions and its uploads.
 
-use redis::cmd;
+use redis::{cmd, pipe};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -113,8 +113,13 @@ impl StoredWall<'_> {
         Ok(uploads)
     }
 
-    pub async fn has_file(self, hash: &str) -> Result<bool> {
-        self.store.query(cmd("HEXISTS").arg(self.key("files")).arg(hash)).await
+    /// The hashes of the uploads that have both their bytes and their record.
+    pub async fn whole_uploads(self) -> Result<Vec<String>> {
+        let mut reads = pipe();
+        reads.cmd("HKEYS").arg(self.key("files")).cmd("HKEYS").arg(self.key("uploads"));
+        let (mut files, listed): (Vec<String>, Vec<String>) = self.store.pipeline(&reads).await?;
+        files.retain(|hash| listed.contains(hash));
+        Ok(files)
     }
 
     pub async fn file(self, hash: &str) -> Result<Option<Vec<u8>>> {

@@ -7,12 +7,15 @@ use tokio_util::sync::CancellationToken;
 use tracing::{error, warn};
 
 use super::{Counter, Waiting};
-use crate::store::views::Batch;
+use crate::store::views::{Batch, PageLimit};
 use crate::store::{KeyType, Result, Store};
 use crate::{metrics::METRICS, throttle::Throttle};
 
 /// Small enough that folding a batch holds Redis for a millisecond or two.
 const PAGES_PER_BATCH: usize = 250;
+const BYTES_PER_BATCH: usize = 64 << 10;
+/// The inbox may hold one of this many parts of what the pages may.
+const INBOX_PARTS: u64 = 8;
 const MINUTES_PER_BATCH: usize = 60;
 /// While idle, every so many seconds look for batches that a dead instance left.
 const LOOK_EVERY: u64 = 3;
@@ -21,20 +24,30 @@ const LAST_FLUSH_PATIENCE: Duration = Duration::from_millis(1500);
 pub struct Flusher {
     store: Store,
     counter: Arc<Counter>,
-    max_pages: usize,
+    limit: PageLimit,
     /// With a batch's number, this lets Redis recognise a retry.
     writer: String,
     next_number: u64,
     /// Never altered once tried, since the try may have reached Redis.
     unsent: VecDeque<Batch>,
+    /// What it has pushed since the inbox was last empty.
+    unfolded_bytes: u64,
 }
 
 impl Flusher {
-    pub fn new(store: Store, counter: Arc<Counter>, max_pages: usize) -> Self {
+    pub fn new(store: Store, counter: Arc<Counter>, limit: PageLimit) -> Self {
         // After a restore, what the last run could not store is gone with it.
         METRICS.views_waiting.set(0);
         let writer = format!("{:016x}", fastrand::u64(..));
-        Self { store, counter, max_pages, writer, next_number: 1, unsent: VecDeque::new() }
+        Self {
+            store,
+            counter,
+            limit,
+            writer,
+            next_number: 1,
+            unsent: VecDeque::new(),
+            unfolded_bytes: 0,
+        }
     }
 
     /// After `stop`, flushes what is left before it returns.
@@ -53,11 +66,7 @@ impl Flusher {
         ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
         for second in 0.. {
             ticks.tick().await;
-            let number_before = self.next_number;
-            let pushed = self.push().await;
-            let may_be_waiting = self.next_number > number_before || second % LOOK_EVERY == 0;
-            let folded = if may_be_waiting { self.fold().await } else { Ok(()) };
-            if let Err(error) = pushed.and(folded)
+            if let Err(error) = self.flush(second % LOOK_EVERY == 0).await
                 && !error.is_outage()
                 && METRICS.views_accepted.get() > 0
                 && complaints.allows()
@@ -72,46 +81,81 @@ impl Flusher {
             return;
         }
         while METRICS.views_waiting.get() > 0 {
-            if self.push().await.is_err() && self.store.connect().await.is_err() {
+            if self.flush(false).await.is_err() && self.store.connect().await.is_err() {
                 sleep(Duration::from_millis(100)).await;
             }
         }
-        let _ = self.fold().await;
+        let _ = self.flush(true).await;
     }
 
-    async fn push(&mut self) -> Result<()> {
+    /// With `looks_at_inbox`, it folds though it has nothing to push.
+    async fn flush(&mut self, looks_at_inbox: bool) -> Result<()> {
         self.store.session()?;
         if self.unsent.is_empty() {
             self.unsent = batches(std::mem::take(&mut *self.counter.waiting.lock()));
         }
-        while let Some(batch) = self.unsent.front() {
+        let mut has_work =
+            !self.unsent.is_empty() || (looks_at_inbox && self.inbox_length().await? > 0);
+        while has_work {
+            let limit = self.store.views().within_free_memory(self.limit).await?;
+            let pushed = self.push(limit.bytes / INBOX_PARTS).await;
+            let folded = self.fold(limit).await;
+            pushed.and(folded)?;
+            has_work = !self.unsent.is_empty();
+        }
+        Ok(())
+    }
+
+    async fn push(&mut self, inbox_bytes: u64) -> Result<()> {
+        while let Some(batch) = self.unsent.front().filter(|_| self.unfolded_bytes <= inbox_bytes) {
             self.store.views().push(&self.writer, self.next_number, batch).await?;
             METRICS.views_waiting.dec_by(batch.pages.iter().map(|(_, count)| *count as i64).sum());
+            self.unfolded_bytes +=
+                batch.pages.iter().map(|(id, _)| entry_bytes(id) as u64).sum::<u64>();
             self.unsent.pop_front();
             self.next_number += 1;
         }
         Ok(())
     }
 
+    async fn inbox_length(&self) -> Result<u64> {
+        self.store.length(&self.store.keys().views("inbox"), KeyType::List).await
+    }
+
     /// Stops after a second's worth, so that a long inbox does not hold up the next push.
-    async fn fold(&self) -> Result<()> {
+    async fn fold(&mut self, limit: PageLimit) -> Result<()> {
         let started = std::time::Instant::now();
-        let mut remaining =
-            self.store.length(&self.store.keys().views("inbox"), KeyType::List).await?;
+        let mut remaining = self.inbox_length().await?;
         while remaining > 0 && started.elapsed() < Duration::from_secs(1) {
-            remaining = self.store.views().fold(self.max_pages).await?;
+            remaining = self.store.views().fold(limit).await?;
+        }
+        if remaining == 0 {
+            self.unfolded_bytes = 0;
         }
         Ok(())
     }
 }
 
+/// Of a page in a batch, with its count and JSON's signs.
+fn entry_bytes(id: &str) -> usize {
+    id.len() + 8
+}
+
 fn batches(waiting: Waiting) -> VecDeque<Batch> {
     let (mut pages, mut minutes) = (waiting.pages.into_iter(), waiting.minutes.into_iter());
     let next = || {
-        let batch = Batch {
-            pages: pages.by_ref().take(PAGES_PER_BATCH).collect(),
+        let mut batch = Batch {
+            pages: Vec::new(),
             minutes: minutes.by_ref().take(MINUTES_PER_BATCH).collect(),
         };
+        let mut bytes = 0;
+        while batch.pages.len() < PAGES_PER_BATCH
+            && bytes < BYTES_PER_BATCH
+            && let Some((id, count)) = pages.next()
+        {
+            bytes += entry_bytes(&id);
+            batch.pages.push((id, count));
+        }
         (!batch.pages.is_empty() || !batch.minutes.is_empty()).then_some(batch)
     };
     std::iter::from_fn(next).collect()

@@ -13,6 +13,8 @@ pub use flusher::Flusher;
 
 /// Room for 256 characters of any script.
 pub const MAX_ID_BYTES: usize = 1024;
+/// Of the ids that wait for Redis.
+const MAX_WAITING_BYTES: usize = 64 << 20;
 /// Redis keeps the series no longer than this.
 const MAX_MINUTES: usize = 3 * 24 * 60;
 
@@ -22,6 +24,7 @@ const MAX_MINUTES: usize = 3 * 24 * 60;
 pub struct Options {
     pub allow: Option<Pattern>,
     pub names: BTreeMap<String, String>,
+    pub public: bool,
 }
 
 /// A regular expression that must match a whole id.
@@ -55,6 +58,7 @@ pub struct Counter {
 #[derive(Default)]
 struct Waiting {
     pages: HashMap<String, u64>,
+    id_bytes: usize,
     /// Views by the minute they came in, so that an outage does not move them.
     minutes: BTreeMap<i64, u64>,
 }
@@ -76,11 +80,22 @@ impl Counter {
                 self.max_waiting_pages
             ));
         }
+        let has_room = |ids: usize| waiting.id_bytes + ids <= MAX_WAITING_BYTES;
+        let id_bytes = |(id, _): &(_, u64)| AsRef::<str>::as_ref(id).len();
+        if !has_room(views.iter().map(id_bytes).sum())
+            && !has_room(views.iter().filter(is_new).map(id_bytes).sum())
+        {
+            let limit = MAX_WAITING_BYTES >> 20;
+            return Err(format!("{limit} MiB of page ids are waiting for Redis"));
+        }
         let mut sum = 0;
         for (id, count) in views.iter().filter(|(_, count)| *count > 0) {
             match waiting.pages.get_mut(id.as_ref()) {
                 Some(total) => *total += count,
-                None => _ = waiting.pages.insert(id.as_ref().to_owned(), *count),
+                None => {
+                    waiting.id_bytes += id.as_ref().len();
+                    waiting.pages.insert(id.as_ref().to_owned(), *count);
+                }
             }
             sum += count;
         }

@@ -4,11 +4,12 @@ pub mod document;
 mod grid;
 mod look;
 
-use std::{collections::BTreeMap, hash::Hash, sync::Arc};
+use std::collections::{BTreeMap, BTreeSet};
+use std::{hash::Hash, sync::Arc};
 
 use serde::Serialize;
 
-use crate::alarms;
+use crate::alarms::{self, Addressee, SettingsDigests};
 use crate::model::{Language, Name, Period, digest};
 use crate::notify::{self, Receiver, Wording};
 use crate::panels::{File, Panel};
@@ -30,8 +31,18 @@ pub struct Wall {
     pub files: BTreeMap<String, File>,
     pub receivers: Vec<Receiver>,
     pub allowed_pages: Option<Pattern>,
+    pub public: Public,
+    /// The names of the displays that count as confirmed.
+    pub displays: BTreeSet<Name>,
     /// Changes with the pages. Every viewer gets it, so it covers only what they hold.
     pub layout: String,
+}
+
+/// What viewers may read beside panels.
+pub struct Public {
+    pub lists: BTreeSet<Name>,
+    /// Each page's total, and the top ten.
+    pub views: bool,
 }
 
 #[derive(Serialize)]
@@ -88,6 +99,10 @@ impl Wall {
         panel.has_duties() || self.shows(panel)
     }
 
+    pub fn is_for_viewers(&self, panel: &Panel) -> bool {
+        panel.is_public || self.shows(panel)
+    }
+
     fn shows(&self, panel: &Panel) -> bool {
         self.screens.iter().any(|screen| screen.shows(&panel.id))
     }
@@ -105,14 +120,15 @@ impl Wall {
 
     /// Of every screen, since a display moves between screens under one content policy.
     pub fn framed_origins(&self) -> Vec<String> {
+        let shown = self.panels.iter().filter(|panel| self.shows(panel));
         let mut origins: Vec<_> =
-            self.panels.iter().filter_map(|panel| panel.options.rows()?.framed_origin()).collect();
+            shown.filter_map(|panel| panel.options.rows()?.framed_origin()).collect();
         origins.sort();
         origins.dedup();
         origins
     }
 
-    pub fn for_alarms(&self) -> Arc<alarms::Settings> {
+    pub fn for_alarms(&self, digests: &SettingsDigests) -> Arc<alarms::Settings> {
         let language = self.language();
         let title = |panel: &Panel| match &panel.title {
             Some(title) => title.clone(),
@@ -127,10 +143,13 @@ impl Wall {
             .filter(|panel| panel.raises_alarms)
             .map(|panel| (panel.id.clone(), title(panel)))
             .collect();
+        let addressee =
+            |receiver: &Receiver| Addressee { name: receiver.name.clone(), level: receiver.level };
         Arc::new(alarms::Settings {
             rules: self.common.rules.clone(),
             titles,
-            notifies: !self.receivers.is_empty(),
+            addressees: self.receivers.iter().map(addressee).collect(),
+            digests: digests.clone(),
         })
     }
 
@@ -146,11 +165,11 @@ impl Wall {
     }
 
     pub fn utc_offset(&self) -> i32 {
-        self.common.rules.decoder.zone.to_offset(jiff::Timestamp::now()).seconds()
+        self.common.rules.decoder.zone.to_offset(crate::model::now()).seconds()
     }
 
     pub fn unplaced_panels(&self) -> impl Iterator<Item = String> {
-        let unplaced = self.panels.iter().filter(|panel| !self.shows(panel));
+        let unplaced = self.panels.iter().filter(|panel| !self.is_for_viewers(panel));
         unplaced.map(|panel| format!("the panel {} is on no screen", panel.id))
     }
 
@@ -161,7 +180,11 @@ impl Wall {
         };
         let at = |wall: &Self, name| ids(wall.panels_on(&wall.screens_at(name)));
         let mut addresses = self.screens.iter().map(|screen| Some(&*screen.name)).chain([None]);
+        let for_viewers = |wall: &Self| {
+            ids(wall.panels.iter().filter(|panel| wall.is_for_viewers(panel)).collect())
+        };
         ids(self.panels.iter().collect()) == ids(other.panels.iter().collect())
+            && for_viewers(self) == for_viewers(other)
             && addresses.all(|name| at(self, name) == at(other, name))
     }
 }

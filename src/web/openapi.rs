@@ -80,7 +80,7 @@ fn operation(route: &Route, taken: &mut SchemaGenerator, given: &mut SchemaGener
     }
     let token = match route.access {
         Access::Open | Access::Public | Access::Door => None,
-        Access::Write | Access::Payloads => Some("writeToken"),
+        Access::Private | Access::Write | Access::Payloads => Some("writeToken"),
         Access::Page | Access::Socket | Access::Read => Some("viewToken"),
         Access::Notices => Some("noticeToken"),
         Access::Admin => Some("adminToken"),

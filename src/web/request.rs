@@ -107,6 +107,11 @@ impl Request {
         self.params[0].parse().map_err(Problem::bad_request)
     }
 
+    /// Refuses a viewer, unless the settings have made `public` what is asked for.
+    pub fn admit_unless_public(&self, is_public: bool) -> Result<(), Problem> {
+        if is_public { Ok(()) } else { self.web.policy.admit_to_private(self) }
+    }
+
     /// No body at all counts as `{}`.
     pub fn json<'a, T: Deserialize<'a>>(&'a self) -> Result<T, Problem> {
         self.capped_json(|| "the body has too many items".into())

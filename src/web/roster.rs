@@ -1,19 +1,22 @@
 //! This instance's named displays: reports them to Redis, and passes on orders to them.
 
-use std::{collections::HashMap, sync::Arc, time::Duration};
+use std::collections::{BTreeSet, HashMap};
+use std::{sync::Arc, time::Duration};
 
 use parking_lot::Mutex;
-use tokio::sync::Notify;
+use tokio::sync::{Notify, watch};
 use tokio::time::{sleep, timeout};
 
 use super::socket::Outlet;
-use crate::model::{Name, now_ms};
+use crate::model::{Name, now_ms, random_id};
 use crate::store::changes::{Changes, Interest};
-use crate::store::displays::REPORT_EVERY;
-use crate::store::displays::{Display, MAX_DISPLAYS};
-use crate::store::{KeyType, Store};
+use crate::store::displays::{Display, MAX_DISPLAYS, MAX_UNCONFIRMED, REPORT_EVERY};
+use crate::store::{KeyType, Result, Store};
+use crate::wall::Wall;
 
 const REPORT_PACE: Duration = Duration::from_millis(500);
+/// The most that is added to a display's time of connection.
+const MOST_DELAY_MS: i64 = 20_000;
 
 #[derive(Default)]
 pub struct Roster {
@@ -21,6 +24,7 @@ pub struct Roster {
     /// By name. `None` until Redis has been read.
     destinations: Mutex<Option<HashMap<String, String>>>,
     has_news: Notify,
+    last_connected_at: Mutex<i64>,
 }
 
 pub struct Arrival {
@@ -36,27 +40,17 @@ pub struct Entry {
 }
 
 impl Roster {
-    /// `None` past the limit, where a display still works but is not listed.
-    pub(super) fn enter(
-        self: &Arc<Self>,
-        mut arrival: Arrival,
-        outlet: Arc<Outlet>,
-    ) -> Option<Entry> {
+    pub(super) fn enter(self: &Arc<Self>, mut arrival: Arrival, outlet: Arc<Outlet>) -> Entry {
         let (mut connected, id) = (self.connected.lock(), fastrand::u64(..));
-        if connected.len() >= MAX_DISPLAYS {
-            return None;
-        }
         // Namesakes at one address are told apart by this time, and may come in one millisecond.
-        let namesakes =
-            connected.values().filter(|(other, _)| other.display.name == arrival.display.name);
-        let times = Vec::from_iter(namesakes.map(|(other, _)| other.display.connected_at));
-        while times.contains(&arrival.display.connected_at) {
-            arrival.display.connected_at += 1;
-        }
+        let (mut last, arrived_at) = (self.last_connected_at.lock(), arrival.display.connected_at);
+        let is_crowded = (arrived_at..arrived_at + MOST_DELAY_MS).contains(&*last);
+        *last = if is_crowded { *last + 1 } else { arrived_at };
+        arrival.display.connected_at = *last;
         self.direct(&mut arrival, &outlet);
         connected.insert(id, (arrival, outlet));
         self.has_news.notify_one();
-        Some(Entry { roster: self.clone(), id })
+        Entry { roster: self.clone(), id }
     }
 
     fn direct(&self, Arrival { display, sent_to }: &mut Arrival, outlet: &Outlet) {
@@ -68,11 +62,17 @@ impl Roster {
         }
     }
 
-    pub async fn run(self: Arc<Self>, store: Store, changes: Changes) {
-        tokio::join!(self.keep_reporting(&store), self.keep_ordering(&store, changes));
+    pub async fn run(
+        self: Arc<Self>,
+        store: Store,
+        changes: Changes,
+        wall: watch::Receiver<Arc<Wall>>,
+    ) {
+        tokio::join!(self.keep_reporting(&store, wall), self.keep_ordering(&store, changes));
     }
 
-    async fn keep_reporting(&self, store: &Store) {
+    async fn keep_reporting(&self, store: &Store, wall: watch::Receiver<Arc<Wall>>) {
+        let instance = random_id();
         loop {
             let _ = timeout(REPORT_EVERY, self.has_news.notified()).await;
             let now = now_ms();
@@ -83,7 +83,8 @@ impl Roster {
             let mut displays: Vec<_> = self.connected.lock().values().map(seen_now).collect();
             displays.sort_by_key(|display| display.connected_at);
             if !displays.is_empty() {
-                let _ = store.displays().report(&displays, now).await;
+                let wall = wall.borrow().clone();
+                let _ = report(store, &instance, displays, &wall.displays).await;
             }
             sleep(REPORT_PACE).await;
         }
@@ -118,6 +119,32 @@ impl Roster {
             }
             let _ = timeout(REPORT_EVERY, hinted.notified()).await;
         }
+    }
+}
+
+/// `displays` are in the order in which they connected, and `named` by the settings.
+async fn report(
+    store: &Store,
+    instance: &str,
+    displays: Vec<Display>,
+    named: &BTreeSet<Name>,
+) -> Result<()> {
+    let (stored, now) = (store.displays().confirmed().await?, now_ms());
+    let (mut confirmed, unconfirmed): (Vec<_>, Vec<_>) = displays
+        .into_iter()
+        .partition(|display| named.contains(&display.name) || stored.contains(&*display.name));
+    // Past the limit, no name loses its place to another's namesakes.
+    let mut counts = HashMap::new();
+    confirmed.sort_by_cached_key(|display| {
+        *counts.entry(display.name.clone()).and_modify(|count| *count += 1).or_insert(0)
+    });
+    confirmed.truncate(MAX_DISPLAYS.max(counts.len()));
+    if !confirmed.is_empty() {
+        store.displays().report(&confirmed, now).await?;
+    }
+    match &unconfirmed[unconfirmed.len().saturating_sub(MAX_UNCONFIRMED)..] {
+        [] => Ok(()),
+        latest => store.displays().report_unconfirmed(instance, latest, now).await,
     }
 }
 

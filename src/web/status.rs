@@ -5,6 +5,7 @@ use std::sync::Arc;
 use tokio::time::sleep;
 
 use super::{Web, build};
+use crate::alarms::Banner;
 use crate::feed::{Topic, protocol::ToClient};
 use crate::model::{millis_until, now_ms};
 
@@ -15,6 +16,9 @@ impl Web {
         loop {
             let (wall, banner) =
                 (walls.borrow_and_update().clone(), banners.borrow_and_update().clone());
+            // Every viewer gets this message.
+            let is_shown = wall.screens.iter().any(|screen| screen.banner);
+            let banner = if is_shown { banner } else { Banner::default() };
             let current = (
                 health.borrow_and_update().clone(),
                 wall.layout.clone(),

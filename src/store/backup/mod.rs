@@ -4,17 +4,20 @@
 mod fence;
 mod owned;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use futures_util::future::try_join_all;
 use redis::{Value, cmd, from_redis_value, pipe};
 
 use super::inspect::Cursor;
 use super::{Cause, Error, Key, KeyType, Result, Store};
+use crate::model::now_ms;
 pub use fence::{Claim, Fence};
 pub use owned::Owned;
 
 const MAX_GROUP_BYTES: usize = 1 << 30;
+/// Redis takes a key's other items to be like this many.
+const WEIGHED_ITEMS: usize = 100;
 const ASKED_AT_ONCE: usize = 500;
 
 /// A key's contents, or a run of them. A hash's items are fields and values in turn, and a zset's
@@ -26,6 +29,32 @@ pub struct Piece {
     pub expires_in_ms: u64,
     pub items: Vec<Vec<u8>>,
 }
+
+impl Piece {
+    /// About what it takes of Redis's memory, and rather more than less.
+    pub fn memory_bytes(&self) -> u64 {
+        // An allocator rounds a size up to one of four steps between two powers of two.
+        let allocated = |item: &Vec<u8>| {
+            let bytes = item.len() + 6;
+            bytes.next_multiple_of((bytes.next_power_of_two() / 8).max(8))
+        };
+        let items = self.items.iter();
+        let bytes: usize = match self.kind {
+            // Small items are packed into blocks.
+            KeyType::List => items
+                .map(|item| {
+                    if item.len() < 1024 { item.len() * 9 / 8 + 4 } else { allocated(item) * 5 / 4 }
+                })
+                .sum(),
+            KeyType::Zset => items.skip(1).step_by(2).map(|member| allocated(member) + 96).sum(),
+            _ => items.map(|item| allocated(item) + 20).sum(),
+        };
+        bytes as u64 + 200
+    }
+}
+
+/// The times at which keys are to be removed.
+pub struct Expiries(HashMap<Key, i64>);
 
 #[derive(Clone, Copy)]
 pub struct Backup<'a> {
@@ -45,6 +74,26 @@ impl Backup<'_> {
 
     pub async fn format(self) -> Result<Option<u32>> {
         self.store.query(cmd("GET").arg(self.store.keys().format())).await
+    }
+
+    /// Empty for data that has none.
+    pub async fn data_id(self) -> Result<String> {
+        let id: Option<String> =
+            self.store.query(cmd("GET").arg(self.store.keys().data_id())).await?;
+        Ok(id.unwrap_or_default())
+    }
+
+    pub async fn expiries(self) -> Result<Expiries> {
+        self.store.expiries().await.map(Expiries)
+    }
+
+    /// What these take of Redis's memory, as far as it says.
+    pub async fn memory_bytes(self, keys: &BTreeSet<Owned>) -> Result<u64> {
+        let mut bytes = 0;
+        for key in keys {
+            bytes += self.store.weight(&self.name(key), WEIGHED_ITEMS).await?.unwrap_or(0) as u64;
+        }
+        Ok(bytes)
     }
 
     /// Those that exist.
@@ -85,11 +134,15 @@ impl Backup<'_> {
     }
 
     /// At one instant, so that no job is missed between two keys.
-    pub async fn read(self, group: BTreeMap<Owned, KeyType>) -> Result<Vec<Piece>> {
+    pub async fn read(
+        self,
+        group: BTreeMap<Owned, KeyType>,
+        expiries: &Expiries,
+    ) -> Result<Vec<Piece>> {
         let (mut reads, mut bytes) = (pipe(), 0);
         for (key, kind) in &group {
             let name = self.name(key);
-            bytes += self.store.weight(&name, 100).await?.unwrap_or(0);
+            bytes += self.store.weight(&name, WEIGHED_ITEMS).await?.unwrap_or(0);
             if bytes > MAX_GROUP_BYTES {
                 let reason = format!("{name} and the keys that go with it hold over 1 GiB");
                 return Err(Error::new(Cause::Limit, reason));
@@ -112,7 +165,7 @@ impl Backup<'_> {
             let items = items_of(kind, replies.next().unwrap_or(Value::Nil))?;
             let expires_in_ms = match replies.next() {
                 Some(Value::Int(ms @ 0..)) => ms.unsigned_abs().max(1),
-                _ => 0,
+                _ => expiries.0.get(&self.name(&key)).map_or(0, |at| (at - now_ms()).max(1) as u64),
             };
             pieces.extend((!items.is_empty()).then_some(Piece { key, kind, expires_in_ms, items }));
         }
@@ -135,7 +188,7 @@ impl Backup<'_> {
 
     /// Adds to what earlier pieces of the key have written.
     pub async fn write(self, Piece { key, kind, expires_in_ms, items }: Piece) -> Result<()> {
-        let (name, mut writes) = (self.name(&key), pipe());
+        let name = self.name(&key);
         let command = match kind {
             KeyType::String => "APPEND",
             KeyType::List => "RPUSH",
@@ -143,11 +196,12 @@ impl Backup<'_> {
             KeyType::Zset => "ZADD",
             KeyType::Set | KeyType::Stream => return Err(never_stored(&name, kind)),
         };
-        writes.cmd(command).arg(&name).arg(items);
+        self.store.query::<()>(cmd(command).arg(&name).arg(items)).await?;
         if expires_in_ms > 0 {
-            writes.cmd("PEXPIRE").arg(&name).arg(expires_in_ms);
+            let until = now_ms().saturating_add_unsigned(expires_in_ms);
+            self.store.extend_expiries(&[(name, until)]).await?;
         }
-        self.store.pipeline(&writes).await
+        Ok(())
     }
 }
 

@@ -40,7 +40,7 @@ const QUEUE_PARTS: &[(&str, KeyType)] = &[
 ];
 const ALARM_PARTS: &[(&str, KeyType)] = &[("open", Hash), ("history", List), ("head", Hash)];
 const VIEW_PARTS: &[(&str, KeyType)] =
-    &[("inbox", List), ("pages", Hash), ("total", Text), ("ranking", Zset)];
+    &[("inbox", List), ("pages", Hash), ("total", Text), ("ranking", Zset), ("bytes", Text)];
 
 /// The family, the hash tag and the part.
 fn split(rest: &str) -> Option<(&str, &str, &str)> {
@@ -71,7 +71,16 @@ impl Owned {
             ("", "displays") => Topic::Displays,
             _ => return None,
         };
-        let passing = ["writer", "judge", "turn", "failure", "draft", "replicated"];
+        let passing = [
+            "writer",
+            "judge",
+            "turn",
+            "failure",
+            "draft",
+            "replicated",
+            "unconfirmed",
+            "settings",
+        ];
         let is_data = !tag.is_empty() && !part.split(':').any(|word| passing.contains(&word));
         is_data.then(|| Self { rest: rest.to_owned(), topic })
     }

@@ -7,7 +7,7 @@ redis.call('ZCARD', KEYS.delayed)
 redis.call('HLEN', KEYS.index)
 redis.call('ZCARD', KEYS.ids)
 
-local outcomes, ready, remembered, longest = {}, {}, 0, 0
+local outcomes, ready, remembered = {}, {}, 0
 for at = 1, #ARGV, 5 do
   local job = { id = ARGV[at], attempts = 0, max_attempts = ARGV[at + 2], tail = ARGV[at + 4] }
   local is_new, remember_ms = true, tonumber(ARGV[at + 1])
@@ -16,7 +16,7 @@ for at = 1, #ARGV, 5 do
       and redis.call('HEXISTS', KEYS.index, index_field(job.id, MAX_NAMESAKES)) == 0
     if is_new then
       redis.call('ZADD', KEYS.ids, now + remember_ms, job.id)
-      remembered, longest = remembered + 1, math.max(longest, remember_ms)
+      remembered = remembered + 1
     end
   end
   if is_new then
@@ -31,6 +31,6 @@ if #ready > 0 then redis.call('RPUSH', KEYS.ready, unpack(ready)) end
 if remembered > 0 then
   local expired = math.min(redis.call('ZCOUNT', KEYS.ids, '-inf', now), remembered + BATCH)
   if expired > 0 then redis.call('ZREMRANGEBYRANK', KEYS.ids, 0, expired - 1) end
-  redis.call('PEXPIRE', KEYS.ids, math.max(redis.call('PTTL', KEYS.ids), longest))
+  redis.call('PERSIST', KEYS.ids)
 end
 return outcomes

@@ -1,6 +1,6 @@
 -- Takes the oldest batch from the inbox and adds it to the totals, in one step. Minutes of another
 -- day than the given one stay in the inbox, since their key has not been declared.
--- ARGV: most pages before new ones count as "other", seconds to keep a day's minutes, the day
+-- ARGV: most pages, and most bytes, before new ones count as "other"; the day
 -- Returns how many batches remain, and the day to give next.
 -- Ranking every page would cost four times as much. This many leave room for deletions.
 local RANKED = 1000
@@ -25,6 +25,7 @@ end
 
 -- A failing script keeps its earlier writes, so try every key before the first.
 local room = tonumber(ARGV[1]) - redis.call('HLEN', KEYS.pages)
+local bytes_before, most_bytes = stored_bytes(), tonumber(ARGV[2])
 local lowest_ranked = tonumber(redis.call('ZREVRANGE', KEYS.ranking, RANKED - 1, RANKED - 1, 'WITHSCORES')[2]) or 0
 if not tonumber(redis.call('GET', KEYS.total) or 0) then
   return redis.error_reply('WRONGTYPE the grand total is not a number')
@@ -34,22 +35,23 @@ redis.call('HLEN', KEYS.minutes)
 -- A full Redis refuses only a script's first write, and this one removes nothing.
 redis.call('ZREMRANGEBYRANK', KEYS.ranking, 1, 0)
 redis.call('LSET', KEYS.inbox, 0, '{"pages":[],"minutes":' .. cjson.encode(of_other_days) .. '}')
-local sum, may_overflow = 0, #batch.pages > room
+local sum, bytes = 0, bytes_before
 for _, page in ipairs(batch.pages) do
   local id, count = page[1], page[2]
-  if may_overflow and redis.call('HEXISTS', KEYS.pages, id) == 0 then
-    if room > 0 then room = room - 1 else id = 'other' end
-  end
+  local fits = room > 0 and bytes + page_bytes(id) <= most_bytes
+  if not fits and redis.call('HEXISTS', KEYS.pages, id) == 0 then id = 'other' end
   local total = redis.call('HINCRBY', KEYS.pages, id, ('%d'):format(count))
+  if total == count then room, bytes = room - 1, bytes + page_bytes(id) end
   if total > lowest_ranked then redis.call('ZADD', KEYS.ranking, ('%d'):format(total), id) end
   sum = sum + count
 end
 redis.call('ZREMRANGEBYRANK', KEYS.ranking, 0, -RANKED - 1)
+if bytes > bytes_before then redis.call('SET', KEYS.bytes, bytes) end
 redis.call('INCRBY', KEYS.total, ('%d'):format(sum))
 for minute, count in pairs(of_the_day) do
   redis.call('HINCRBY', KEYS.minutes, minute, ('%d'):format(count))
 end
-redis.call('EXPIRE', KEYS.minutes, ARGV[2])
+redis.call('PERSIST', KEYS.minutes)
 if other_day then return { batches, other_day } end
 redis.call('LPOP', KEYS.inbox)
 return { batches - 1, day }

@@ -28,6 +28,7 @@ const FORWARDING_HEADERS: [&str; 7] = [
     "via",
 ];
 
+/// Who may use a route.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Access {
     /// Holds no data: probes and assets.
@@ -36,9 +37,12 @@ pub enum Access {
     Public,
     Page,
     Socket,
+    /// For viewers. Its handler gives them only what a screen shows or the settings make `public`.
     Read,
+    /// Data that no screen shows as it is.
+    Private,
     Write,
-    /// A write route that answers with jobs' payloads, and so is a read as well.
+    /// A worker's route that answers with jobs or their counts, and so is a read as well.
     Payloads,
     /// The console's page, and signing in and out.
     Door,
@@ -125,6 +129,7 @@ impl Policy {
         match access {
             _ if is_preflight => Ok(()),
             Access::Public => Ok(()),
+            Access::Private => self.check_private(request),
             Access::Write => self.check_write(request),
             Access::Payloads => {
                 self.check_write(request)?;
@@ -132,6 +137,36 @@ impl Policy {
             }
             _ => self.check_view(access, request, headers),
         }
+    }
+
+    /// For a handler of a viewers' route that is asked for more than a viewer gets.
+    pub(super) fn admit_to_private(&self, request: &Request) -> Result<(), Problem> {
+        self.admit(Access::Private, false, request, &mut Vec::new())
+    }
+
+    /// Open writes do not reach here, since a viewer could then read all.
+    fn check_private(&self, request: &Request) -> Result<(), Problem> {
+        let is_write_token = |offered: Cow<str>| accepts(&self.write_token, Some(&offered));
+        if self.bears_write_token(request) || tokens_in_url(request).any(is_write_token) {
+            return Ok(());
+        }
+        Err(match self.write_token.is_some() || self.admin_token.is_some() {
+            true => Problem::new(
+                401,
+                "no screen shows this, so it needs the write or admin token, sent as \
+                 `Authorization: Bearer TOKEN`",
+            ),
+            false => Problem::new(
+                403,
+                "no screen shows this, so it needs a token: start keywall with --write-token TOKEN",
+            ),
+        })
+    }
+
+    fn bears_write_token(&self, request: &Request) -> bool {
+        [&self.write_token, &self.own_token]
+            .into_iter()
+            .any(|token| accepts(token, bearer(request)))
     }
 
     /// Stops DNS rebinding, in which a hostile page's own name comes to mean this machine.
@@ -206,16 +241,20 @@ impl Policy {
     }
 
     fn check_write(&self, request: &Request) -> Result<(), Problem> {
-        if [&self.write_token, &self.own_token]
-            .into_iter()
-            .any(|token| accepts(token, bearer(request)))
-        {
+        if self.bears_write_token(request) {
             return Ok(());
         }
         if self.write_token.is_some() {
             return Err(Problem::new(
                 401,
                 "this route needs the write token, sent as `Authorization: Bearer TOKEN`",
+            ));
+        }
+        if request.header("origin").is_some_and(|origin| !self.is_own_origin(origin, request)) {
+            return Err(Problem::new(
+                403,
+                "a page from another origin can write only with the write token: \
+                 start keywall with --write-token TOKEN",
             ));
         }
         if !self.open_writes && (self.is_exposed() || is_forwarded(request)) {
@@ -235,11 +274,6 @@ impl Policy {
         headers: &mut Headers,
     ) -> Result<(), Problem> {
         let Some(token) = &self.view_token else { return Ok(()) };
-        // In a query, a token's unescaped `+` arrives as a space.
-        let in_url = request
-            .query("token")
-            .into_iter()
-            .flat_map(|text| [text.replace(' ', "+").into(), text]);
         let opens = |offered: Cow<str>| {
             token.matches(&offered) || accepts(&self.write_token, Some(&offered))
         };
@@ -247,7 +281,7 @@ impl Policy {
         let in_cookies = cookies::all(request)
             .filter(|cookie| cookie.name.starts_with(VIEW_COOKIE))
             .map(|cookie| cookie.value);
-        if in_url.chain(in_cookies).any(opens) {
+        if tokens_in_url(request).chain(in_cookies).any(opens) {
             // Whichever token was given, a display keeps only the one that cannot write.
             if matches!(access, Access::Page | Access::Socket) {
                 let name = cookies::name(VIEW_COOKIE, token, request);
@@ -273,6 +307,11 @@ impl Policy {
 pub(super) fn offers_view_token(request: &Request) -> bool {
     request.query("token").is_some()
         || cookies::for_this_port(VIEW_COOKIE, request).next().is_some()
+}
+
+/// In a query, a token's unescaped `+` arrives as a space.
+fn tokens_in_url(request: &Request) -> impl Iterator<Item = Cow<'_, str>> {
+    request.query("token").into_iter().flat_map(|text| [text.replace(' ', "+").into(), text])
 }
 
 fn accepts(token: &Option<Secret>, offered: Option<&str>) -> bool {

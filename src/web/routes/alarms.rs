@@ -15,15 +15,15 @@ const MAX_ID_BYTES: usize = 256;
 
 routes! {
     /// The open alarms, the worst first
-    listAlarms: GET "/api/v1/alarms", Read, open => 200: Items<Alarm>;
+    listAlarms: GET "/api/v1/alarms", Private, open => 200: Items<Alarm>;
     /// The alarms that ended, the latest first
-    listEndedAlarms: GET "/api/v1/alarms/history" ? page size, Read, history => 200: Page<Alarm>;
+    listEndedAlarms: GET "/api/v1/alarms/history" ? page size, Private, history => 200: Page<Alarm>;
     /// Take an alarm off the banner
     acknowledgeAlarm: POST "/api/v1/alarms/{id}/ack", Write, acknowledge => 204, 404;
     /// End a device's alarm until its next reading that is past a limit, or a panel's that is unconfirmed
     endAlarm: POST "/api/v1/alarms/{id}/end", Write, end => 204, 404;
     /// The muted devices and groups
-    listMutes: GET "/api/v1/mutes", Read, mutes => 200: Items<Mute>;
+    listMutes: GET "/api/v1/mutes", Private, mutes => 200: Items<Mute>;
     /// Mute a device for a time
     muteDevice: PUT "/api/v1/mutes/devices/{id*}", Write, mute_device, Muting, SMALL => 200: Mute;
     /// End a device's mute

@@ -1,5 +1,7 @@
 //! The roster of named displays.
 
+use std::collections::HashSet;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -11,9 +13,11 @@ use crate::web::request::Request;
 
 routes! {
     /// The named displays, across instances
-    listDisplays: GET "/api/v1/displays", Read, list => 200: Roster;
+    listDisplays: GET "/api/v1/displays", Private, list => 200: Roster;
     /// Ask a display to reload
     reloadDisplay: POST "/api/v1/displays/{name}/reload", Write, reload => 204, 404;
+    /// Give a display a place on the roster, so that it raises an alarm when it is gone
+    confirmDisplay: POST "/api/v1/displays/{name}/confirm", Admin, confirm => 204, 409;
     /// Take a display off the roster
     forgetDisplay: DELETE "/api/v1/displays/{name}", Write, forget => 204, 404;
     /// Send a display to a screen, until it is sent back
@@ -32,6 +36,8 @@ struct Shown {
     #[serde(flatten)]
     display: Display,
     online: bool,
+    /// An unconfirmed one is listed only while it is connected, and raises no alarm.
+    confirmed: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     sent_to: Option<String>,
 }
@@ -45,13 +51,23 @@ struct Destination {
 
 async fn list(request: Request) -> Reply {
     let (roster, at) = (request.web.store.displays(), now_ms());
-    let (displays, destinations) = tokio::try_join!(roster.all(), roster.destinations())?;
+    let (confirmed, mut unconfirmed, destinations) =
+        tokio::try_join!(roster.all(), roster.unconfirmed(), roster.destinations())?;
+    let names = HashSet::<_>::from_iter(confirmed.iter().map(|display| display.name.clone()));
+    unconfirmed.retain(|display| !names.contains(&display.name));
     let show = |display: Display| Shown {
         online: display.is_online(at),
+        confirmed: names.contains(&display.name),
         sent_to: destinations.get(&*display.name).cloned(),
         display,
     };
-    reply::json(200, Roster { at, displays: displays.into_iter().map(show).collect() })
+    let displays = confirmed.into_iter().chain(unconfirmed).map(show).collect();
+    reply::json(200, Roster { at, displays })
+}
+
+async fn confirm(request: Request) -> Reply {
+    request.web.store.displays().confirm(&request.name()?).await?;
+    Ok(reply::empty(204))
 }
 
 async fn send(request: Request) -> Reply {

@@ -21,7 +21,7 @@ const MAX_POINTS: usize = 100_000;
 const POINT_BYTES: usize = 300;
 
 routes! {
-    /// What has been recorded of a stat, a queues panel, or a chart with no x
+    /// What has been recorded of a stat, a queues panel, or a chart with no x; for viewers only if it is `public`
     getPanelHistory: GET "/api/v1/panels/{id}/history" ? window step series format, Read, of_panel => 200: History;
 }
 
@@ -63,6 +63,8 @@ async fn of_panel(mut request: Request) -> Reply {
     // The step that the window begins in counts too.
     let from = tier.start(from, &zone);
     let id = known_panel(&request, &request.params[0])?;
+    let is_public = request.web.wall().panels.iter().any(|panel| panel.id == id && panel.is_public);
+    request.admit_unless_public(is_public)?;
     request.web.board.ask_for(std::slice::from_ref(&id)).await;
     let (measures, each) =
         (measures(&request, id, request.query("series").as_deref())?, tier.buckets_in(now - from));

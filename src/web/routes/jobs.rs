@@ -12,7 +12,7 @@ const MAX_PAGE_SIZE: u64 = 100;
 
 routes! {
     /// Every queue with its counts, watched ones too
-    summarizeQueues: GET "/api/v1/jobs", Read, overview => 200: Items<Summary>;
+    summarizeQueues: GET "/api/v1/jobs", Payloads, overview => 200: Items<Summary>;
     /// The jobs that have this id, in any state and any of keywall's own queues
     findJob: GET "/api/v1/jobs/{id}", Payloads, find => 200: JobSearch;
     /// The jobs in one state; those of a watched queue need the admin token

@@ -14,7 +14,7 @@ const ATTEMPTS: usize = 3;
 const MAX_PAGE_SIZE: u64 = 1000;
 
 routes! {
-    /// A page of a list
+    /// A page of a list; for viewers only if it is `public`
     getList: GET "/api/v1/lists/{name}" ? page size, Read, page => 200: Page<Json>;
     /// Replace a list atomically
     replaceList: PUT "/api/v1/lists/{name}", Write, replace, Vec<Json>, MAX_LIST_BYTES => 204;
@@ -32,6 +32,7 @@ async fn replace(mut request: Request) -> Reply {
 
 async fn page(mut request: Request) -> Reply {
     let (name, paging) = (request.name()?, request.paging(MAX_PAGE_SIZE)?);
+    request.admit_unless_public(request.web.wall().public.lists.contains(&name))?;
     for _ in 0..ATTEMPTS {
         if let Some(json) = read_page(&request.web.store, &name, paging, &mut request.share).await?
         {

@@ -18,7 +18,7 @@ routes! {
     /// Whether Redis answers
     ready: GET "/readyz", Open, ready => 200: Readiness, 503;
     /// Prometheus metrics
-    getMetrics: GET "/metrics", Read, metrics => 200;
+    getMetrics: GET "/metrics", Private, metrics => 200;
     /// This document
     getOpenapi: GET "/api/v1/openapi.json", Read, openapi => 200: serde_json::Value;
 }

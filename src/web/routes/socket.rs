@@ -16,7 +16,7 @@ use crate::web::{request::Request, roster::Arrival, socket};
 const SLOWEST_PACE_MS: u64 = 10_000;
 
 routes! {
-    /// A panel's current message
+    /// A panel's current message; for viewers only if it is on a screen or `public`
     getPanel: GET "/api/v1/panels/{id}", Read, panel => 200: Panel;
     /// The WebSocket
     openSocket: GET "/ws" ? screen panels name sent pace, Socket, open => 101, 400;
@@ -104,12 +104,25 @@ fn pace(request: &Request) -> Result<Duration, Problem> {
     })
 }
 
+/// To a viewer, a panel that is not for viewers does not exist.
 pub fn known_panel(request: &Request, id: &str) -> Result<Name, Problem> {
     let wall = request.web.wall();
-    let ids = wall.panels.iter().map(|panel| &panel.id);
-    ids.clone().find(|known| ***known == *id).cloned().ok_or_else(|| {
-        let known: Vec<&str> = ids.map(|id| &**id).collect();
-        Problem::new(404, format!("there is no panel {id:?}; the panels are {}", known.join(", ")))
+    let found = wall.panels.iter().find(|panel| *panel.id == *id);
+    if let Some(panel) = found.filter(|panel| wall.is_for_viewers(panel)) {
+        return Ok(panel.id.clone());
+    }
+    let sees_all = request.web.policy.admit_to_private(request).is_ok();
+    found.filter(|_| sees_all).map(|panel| panel.id.clone()).ok_or_else(|| {
+        let known = wall.panels.iter().filter(|panel| sees_all || wall.is_for_viewers(panel));
+        let known = Vec::from_iter(known.map(|panel| &*panel.id)).join(", ");
+        let detail = match sees_all {
+            true => format!("there is no panel {id:?}; the panels are {known}"),
+            false => format!(
+                "no screen shows a panel {id:?}, and any other needs `public = true` or the write \
+                 token; the panels are {known}"
+            ),
+        };
+        Problem::new(404, detail)
     })
 }
 

@@ -8,7 +8,7 @@ use serde_json::value::RawValue;
 
 use super::BATCH;
 use crate::model::CappedEntries;
-use crate::store::views::PageTotal;
+use crate::store::{Cause, views::PageTotal};
 use crate::views::check_id;
 use crate::web::reply::{self, Problem, Reply};
 use crate::web::request::Request;
@@ -22,14 +22,14 @@ routes! {
     addView: POST "/api/v1/views/{id*}", Public, add_one => 202;
     /// Count a batch of views
     addViews: POST "/api/v1/views", Write, add_batch, HashMap<String, u64>, BATCH => 202;
-    /// A page's total
+    /// A page's total; for viewers only if the views are `public`
     getViews: GET "/api/v1/views/{id*}", Read, of_page => 200: PageTotal;
-    /// The grand total and the top ten
+    /// The grand total and the top ten; for viewers only if the views are `public`
     summarizeViews: GET "/api/v1/views", Read, summary => 200: ViewSummary;
     /// Delete a page and its views
     deletePage: DELETE "/api/v1/views/{id*}", Write, delete => 204, 404;
     /// One step through all pages; a page may come twice
-    exportViews: GET "/api/v1/export/views" ? cursor, Read, export => 200: ExportStep;
+    exportViews: GET "/api/v1/export/views" ? cursor, Private, export => 200: ExportStep;
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -79,16 +79,24 @@ fn add(request: &Request, views: &[(&String, u64)]) -> Reply {
         .iter()
         .try_for_each(|(id, _)| check_id(id, wall.allowed_pages.as_ref()))
         .map_err(Problem::bad_request)?;
+    // They would wait in memory for a Redis that is never going to take them.
+    if let Err(refusal) = request.web.store.check_safe_to_write()
+        && refusal.cause == Cause::Evicting
+    {
+        return Err(refusal.into());
+    }
     request.web.views.add(views).map_err(|reason| Problem::new(503, reason))?;
     Ok(reply::empty(202))
 }
 
 async fn of_page(request: Request) -> Reply {
+    request.admit_unless_public(request.web.wall().public.views)?;
     check_id(&request.params[0], None).map_err(Problem::bad_request)?;
     reply::json(200, request.web.store.views().of(request.params.clone()).await?.pop())
 }
 
 async fn summary(request: Request) -> Reply {
+    request.admit_unless_public(request.web.wall().public.views)?;
     let store = &request.web.store;
     let (total, top) = tokio::try_join!(store.views().total(), store.views().top(TOP))?;
     reply::json(200, ViewSummary { total, top })

@@ -49,7 +49,7 @@ pub async fn start(
         .max_message_size(Some(MAX_CLIENT_FRAME_BYTES));
     let reader = Reader::new(outlet.clone(), &parts.read_buf);
     let incoming = WebSocketStream::from_raw_socket(reader, Role::Server, Some(config)).await;
-    let entry = display.and_then(|display| web.roster.enter(display, outlet.clone()));
+    let entry = display.map(|display| web.roster.enter(display, outlet.clone()));
     web.hub.join(outlet.clone(), wish);
     web.connections.spawn(attend(Box::new(incoming), outlet, entry));
 }

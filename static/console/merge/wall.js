@@ -23,7 +23,7 @@ const LISTS = ['mapping', 'watch'];
 /** What a panel shows, and as what. */
 const SUBJECT = ['kind', 'field', ...PLACE];
 /** The options that mean the same whatever its subject is. */
-const FOR_ANY_SUBJECT = ['title', 'empty', 'max_age', 'alarms'];
+const FOR_ANY_SUBJECT = ['title', 'empty', 'max_age', 'alarms', 'public'];
 
 /**
  * What a screen is known by, through every rename. One that was never renamed needs no id.

@@ -1,0 +1,82 @@
+//! Compares this instance's settings with the others', through Redis, and says where they differ.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use serde_json::json;
+use tokio::time::Instant;
+use tracing::warn;
+
+use super::instances::{Instances, Own, Record, Role};
+use super::{Alarms, SettingsDigests};
+use crate::health::Notice;
+use crate::store::{Result, Store};
+
+/// Instances count each other's looks, so all must keep about this pace.
+const LOOK_EVERY: Duration = Duration::from_millis(1400);
+
+/// One instance's running comparison.
+pub struct Comparison {
+    name: String,
+    instances: Instances,
+    due: Instant,
+}
+
+/// Every set of settings that an instance has lately run with.
+pub async fn records(store: &Store) -> Result<BTreeMap<String, Record>> {
+    let stored = store.alarms().settings_records().await?;
+    let parse = |(field, text): (String, String)| Some((field, serde_json::from_str(&text).ok()?));
+    Ok(stored.into_iter().filter_map(parse).collect())
+}
+
+impl Record {
+    /// For a reader that has the settings `own`.
+    pub fn difference_from(&self, own: &SettingsDigests) -> String {
+        let (instance, names) = (&self.instance, own.differences(&self.digests));
+        match own.alarms == self.digests.alarms {
+            true => format!("the keywall at {instance} differs in {names}"),
+            false => format!(
+                "the keywall at {instance} differs in {names}, so each raises its own alarms"
+            ),
+        }
+    }
+}
+
+impl Comparison {
+    pub fn new(name: String) -> Self {
+        Self { name, instances: Instances::default(), due: Instant::now() }
+    }
+
+    pub fn may_judge(&self) -> bool {
+        self.instances.role != Role::Undecided
+    }
+
+    /// Does nothing before its time. A Redis that refuses the records leaves each instance on its own.
+    pub async fn update(&mut self, alarms: &Alarms, digests: &SettingsDigests) -> Result<()> {
+        if self.due > Instant::now() {
+            return Ok(());
+        }
+        let store = &alarms.store;
+        let records = match records(store).await {
+            Err(error) if error.is_outage() => return Err(error),
+            records => records.unwrap_or_default(),
+        };
+        self.due = Instant::now() + LOOK_EVERY;
+        let own = Own { name: &self.name, digests, has_written: store.has_written() };
+        let look = self.instances.look(&own, records);
+        alarms.scope.send_if_modified(|scope| std::mem::replace(scope, look.scope) != *scope);
+        let notice = look
+            .different
+            .map(|other| Notice { cause: "different", reason: other.difference_from(digests) });
+        if alarms.health.update(|status| status.instances = notice.clone()) {
+            notice.inspect(|notice| warn!("{}", notice.reason));
+        }
+        for field in &look.to_remove {
+            let _ = store.alarms().remove_settings_record(field).await;
+        }
+        if let Some((field, record)) = look.to_write {
+            let _ = store.alarms().put_settings_record(&field, &json!(record).to_string()).await;
+        }
+        Ok(())
+    }
+}

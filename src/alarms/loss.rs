@@ -1,0 +1,64 @@
+//! The alarm for a Redis that no longer holds keywall's data: flushed, or restarted empty.
+
+use std::path::PathBuf;
+use std::{fs, io, sync::Arc, time::Duration};
+
+use tokio::{task::block_in_place, time::sleep};
+use tracing::{error, warn};
+
+use super::{Alarm, Alarms, Book, Ending, Key, Kind};
+use crate::model::now_ms;
+use crate::rows::Level;
+use crate::whole_file::{self, BY_UMASK};
+
+/// Holds the data's id, so that a loss while keywall was stopped is noticed too.
+const ID_FILE: &str = "data-id";
+const RETRY: Duration = Duration::from_secs(1);
+/// Every instance notices one loss within this time.
+const SAME_LOSS_MS: i64 = 5000;
+
+pub fn key() -> Key {
+    Key::of(Kind::Data, "redis")
+}
+
+impl Alarms {
+    /// `folder` is this machine's own for this Redis.
+    pub async fn keep_watching_for_loss(self: Arc<Self>, folder: PathBuf) {
+        let path = folder.join(ID_FILE);
+        let mut known = fs::read_to_string(&path).unwrap_or_default();
+        let mut ids = self.store.data_id();
+        ids.mark_changed();
+        while ids.changed().await.is_ok() {
+            let Some(id) = ids.borrow_and_update().clone().filter(|id| *id != known) else {
+                continue;
+            };
+            if !known.is_empty() {
+                self.raise_loss().await;
+            }
+            known = id;
+            let writing = || -> io::Result<()> {
+                fs::create_dir_all(&folder)?;
+                whole_file::write(&path, known.as_bytes(), BY_UMASK)
+            };
+            if let Err(error) = block_in_place(writing) {
+                warn!("cannot keep a copy in {}: {error}", folder.display());
+            }
+        }
+    }
+
+    async fn raise_loss(&self) {
+        error!("Redis has lost keywall's data; `keywall restore` brings back a backup");
+        let (key, now) = (key(), now_ms());
+        let raise = |book: &mut Book| {
+            let open = book.ledger.open.get(&key);
+            if open.is_some_and(|open| now - open.alarm.since < SAME_LOSS_MS) {
+                return false;
+            }
+            book.ledger.end(&key, Ending::Changed, now);
+            book.ledger.mark(&key, &Alarm::about(&key, Level::Critical, now), false)
+        };
+        while self.amend(raise).await.is_err() {
+            sleep(RETRY).await;
+        }
+    }
+}

@@ -1,0 +1,30 @@
+//! The doctor's look at the settings of the other instances on this Redis.
+
+use super::Report;
+use crate::alarms::{SettingsDigests, settings_records};
+use crate::store::Store;
+
+pub async fn check(own: &SettingsDigests, store: &Store, report: &mut Report) {
+    let records = settings_records(store).await.unwrap_or_default();
+    let others = Vec::from_iter(records.values().filter(|record| record.digests != *own));
+    if others.is_empty() {
+        return;
+    }
+    report.section("Instances");
+    // Running instances soon remove the record of one that has stopped.
+    let are_several_running = records.len() > 1;
+    for other in others {
+        let finding = other.difference_from(own);
+        if are_several_running {
+            report.fault(
+                finding,
+                "give every instance the same settings, or each wall its own --prefix",
+            );
+        } else {
+            report.note(
+                finding,
+                "if it is running, give the doctor the flags and the file that it has",
+            );
+        }
+    }
+}

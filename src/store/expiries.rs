@@ -1,0 +1,94 @@
+//! Removes keys that are no longer needed, in place of Redis's own expiry.
+//!
+//! Under a `volatile-*` policy Redis evicts any key that has an expiry, and a clock that is ahead
+//! expires them all. So what cannot be rebuilt has none, and its time is in one zset instead.
+
+use std::collections::HashMap;
+
+use parking_lot::Mutex;
+use redis::cmd;
+
+use super::script::lua;
+use super::{Key, Result, Store};
+use crate::model::now_ms;
+
+/// A key stays from once to twice this much longer than asked, so its time is stored once a day.
+pub const SLACK_MS: i64 = 86_400_000;
+const KEYS_A_STEP: usize = 500;
+/// Past this many while Redis takes no writes, further keys wait for their next use.
+const MOST_UNSAVED: usize = 100_000;
+
+/// The times, in epoch ms, that this instance has given to keys.
+#[derive(Default)]
+pub(super) struct Expiries(Mutex<State>);
+
+#[derive(Default)]
+struct State {
+    given: HashMap<Key, i64>,
+    unsaved: HashMap<Key, i64>,
+    /// When `given` was last emptied, which bounds it and makes good a flush.
+    emptied_at: i64,
+}
+
+impl Store {
+    /// Has one of keywall's keys removed once `life_ms` have passed since the last such call.
+    pub(super) fn keep_for(&self, key: &Key, life_ms: i64) {
+        let now = now_ms();
+        let mut state = self.0.expiries.0.lock();
+        if now.abs_diff(state.emptied_at) > SLACK_MS as u64 {
+            state.given.clear();
+            state.emptied_at = now;
+        }
+        let least = now.saturating_add(life_ms).saturating_add(SLACK_MS);
+        let is_covered = state.given.get(key).is_some_and(|until| *until >= least);
+        if !is_covered && state.unsaved.len() < MOST_UNSAVED {
+            let until = least.saturating_add(SLACK_MS);
+            state.given.insert(key.clone(), until);
+            state.unsaved.insert(key.clone(), until);
+        }
+    }
+
+    /// Stores the times that `keep_for` has given since the last call.
+    pub async fn save_expiries(&self) -> Result<()> {
+        let unsaved = Vec::from_iter(self.0.expiries.0.lock().unsaved.clone());
+        for step in unsaved.chunks(KEYS_A_STEP) {
+            self.extend_expiries(step).await?;
+            let mut state = self.0.expiries.0.lock();
+            for (key, until) in step {
+                if state.unsaved.get(key) == Some(until) {
+                    state.unsaved.remove(key);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) async fn extend_expiries(&self, times: &[(Key, i64)]) -> Result<()> {
+        let expiries = |_: &str| self.keys().expiries();
+        self.run(lua!("expiries_extend"), expiries, |call| call.arg(times)).await
+    }
+
+    /// Every key's time.
+    pub(super) async fn expiries(&self) -> Result<HashMap<Key, i64>> {
+        let read = cmd("ZRANGE").arg(self.keys().expiries()).arg((0, -1, "WITHSCORES")).take();
+        let times: Vec<(Vec<u8>, f64)> = self.query(&read).await?;
+        Ok(times.into_iter().map(|(name, until)| (Key(name), until as i64)).collect())
+    }
+
+    /// Removes the keys whose time has passed.
+    pub async fn remove_expired(&self) -> Result<()> {
+        let expiries = self.keys().expiries();
+        loop {
+            let range = ("-inf", now_ms(), "LIMIT", 0, KEYS_A_STEP);
+            let due: Vec<Vec<u8>> =
+                self.query(cmd("ZRANGEBYSCORE").arg(&expiries).arg(range)).await?;
+            if due.is_empty() {
+                return Ok(());
+            }
+            for name in due.iter().filter(|name| self.keys().owns(&String::from_utf8_lossy(name))) {
+                self.query::<()>(cmd("UNLINK").arg(name)).await?;
+            }
+            self.query::<()>(cmd("ZREM").arg(&expiries).arg(due)).await?;
+        }
+    }
+}
