@@ -22,11 +22,11 @@ pub struct Comparison {
     due: Instant,
 }
 
-/// Every set of settings that an instance has lately run with.
+/// Every set of settings that an instance has lately run with, by its digest.
 pub async fn records(store: &Store) -> Result<BTreeMap<String, Record>> {
     let stored = store.alarms().settings_records().await?;
-    let parse = |(field, text): (String, String)| Some((field, serde_json::from_str(&text).ok()?));
-    Ok(stored.into_iter().filter_map(parse).collect())
+    let records = stored.iter().filter_map(|text| serde_json::from_str::<Record>(text).ok());
+    Ok(records.map(|record| (record.digests.whole(), record)).collect())
 }
 
 impl Record {

@@ -183,9 +183,13 @@ impl Ledger {
 
     /// Whoever was told of it hears of its end.
     pub fn end(&mut self, key: &Key, ending: Ending, at: i64) {
-        let Some(Entry { alarm, worst, told, .. }) = self.open.remove(key) else { return };
+        let Some(Entry { alarm, worst, mut told, scope, .. }) = self.open.remove(key) else {
+            return;
+        };
         self.silences -= usize::from(key.kind == Kind::Silent);
         let alarm = Alarm { level: worst, ..alarm.ended(ending, at) };
+        // An instance that has gone told its own receivers of it.
+        told.take_if(|_| ending == Ending::Removed && scope != self.scope);
         let event = told
             .map(|level| Event { state: State::Cleared, alarm: Alarm { level, ..alarm.clone() } });
         self.unsaved.push(Change { id: alarm.id.clone(), outcome: Err(alarm), event });

@@ -113,7 +113,8 @@ impl Tally {
     }
 
     pub fn revisions_since(&self, midnight: i64) -> Option<Revisions> {
-        self.revisions.as_deref().copied().filter(|_| self.at >= midnight)
+        let are_todays = self.at >= midnight && self.interrupted_on(midnight).is_none();
+        self.revisions.as_deref().copied().filter(|_| are_todays)
     }
 
     pub fn skips_since(&self, midnight: i64) -> impl Iterator<Item = Skip> {

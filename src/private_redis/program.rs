@@ -44,6 +44,8 @@ impl Program {
 
     pub fn command(&self) -> Command {
         let mut command = Command::new(&self.path);
+        // Valkey exits if the environment names a locale that is not installed.
+        command.env("LC_ALL", "C");
         // On older ARM kernels, Redis exits for fear of a bug that only jemalloc's MADV_FREE meets.
         if cfg!(target_arch = "aarch64") && self.uses_libc_malloc && self.version >= (6, 2) {
             command.args(["--ignore-warnings", "ARM64-COW-BUG"]);

@@ -73,9 +73,9 @@ impl<'a> Alarms<'a> {
         Self { scope, ..self }
     }
 
-    /// By the digest of each set of settings, what its instances say of themselves.
-    pub async fn settings_records(self) -> Result<BTreeMap<String, String>> {
-        self.store.query(cmd("HGETALL").arg(self.key("settings"))).await
+    /// For each set of settings, what its instances say of themselves.
+    pub async fn settings_records(self) -> Result<Vec<String>> {
+        self.store.query(cmd("HVALS").arg(self.key("settings"))).await
     }
 
     pub async fn put_settings_record(self, digest: &str, record: &str) -> Result<()> {

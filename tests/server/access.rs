@@ -1,8 +1,10 @@
 mod cookies;
+mod viewers;
 
 use crate::support::*;
 
-const WRITES: [(&str, &str); 9] = [
+const WRITES: [(&str, &str); 10] = [
+    ("GET", "queues/q"),
     ("POST", "readings"),
     ("POST", "queues/q/jobs"),
     ("POST", "queues/q/claim"),
@@ -13,8 +15,8 @@ const WRITES: [(&str, &str); 9] = [
     ("POST", "displays/d/reload"),
     ("DELETE", "queues/q"),
 ];
-const READS: [&str; 8] =
-    ["/", "/s/default", "/displays", "/metrics", "panels/readings", "queues/q", "views", "lists/l"];
+const READS: [&str; 5] = ["/", "/s/default", "/displays", "openapi.json", "panels/readings"];
+const PRIVATE_READS: [&str; 4] = ["/metrics", "views", "lists/l", "displays"];
 
 #[test]
 fn a_reachable_server_with_no_token_refuses_writes_and_still_shows() {
@@ -32,6 +34,7 @@ fn a_reachable_server_with_no_token_refuses_writes_and_still_shows() {
             .iter()
             .for_each(|(method, path)| http.send(method, path, "{}").refuses(403, "--write-token"));
         READS.iter().for_each(|path| _ = http.get(path).expect(200));
+        PRIVATE_READS.iter().for_each(|path| http.get(path).refuses(403, "--write-token"));
         http.socket("").until_state("live");
         http.post("views/home", "").expect(202);
     }
@@ -91,8 +94,8 @@ fn a_page_from_another_origin_can_only_count_a_view_unless_listed() {
     }
     for origin in ["https://friend.example", &wall.url] {
         wall.with("origin", origin).socket("").until_state("live");
-        wall.with("origin", origin).post("readings", reading("a", 1)).expect(200);
     }
+    wall.with("origin", &wall.url).post("readings", reading("a", 1)).expect(200);
     let preflight = |origin| {
         wall.with("origin", origin)
             .with("access-control-request-method", "PUT")
@@ -105,6 +108,28 @@ fn a_page_from_another_origin_can_only_count_a_view_unless_listed() {
         "authorization",
     );
     preflight("https://evil.example").refuses(403, "--allow-origin");
+}
+
+#[test]
+fn an_origin_that_may_embed_the_wall_writes_only_with_the_write_token() {
+    let redis = Redis::start();
+    let start = |flags: &[&str]| {
+        Keywall::on(&redis.url())
+            .args(&["--allow-origin", "https://portal.example"])
+            .args(flags)
+            .start()
+    };
+    for wall in [start(&[]), start(&["--open-writes"])] {
+        let portal = wall.with("origin", "https://portal.example");
+        portal.get("panels/readings").expect(200);
+        for (method, path) in WRITES {
+            portal.send(method, path, "{}").refuses(403, "only with the write token");
+        }
+        PRIVATE_READS.iter().for_each(|path| portal.get(path).refuses(403, "--write-token"));
+    }
+    let wall = start(&["--write-token", "w"]);
+    let portal = wall.with("origin", "https://portal.example").bearing("w");
+    portal.post("readings", reading("a", 1)).expect(200);
 }
 
 #[test]
@@ -150,7 +175,7 @@ fn a_view_token_guards_payloads_even_where_writes_are_open() {
 #[test]
 fn the_write_token_opens_pages_and_leaves_only_the_view_token_behind() {
     let (_redis, wall) = Keywall::with_redis("view_token = 'v'\nwrite_token = 'w+secret'");
-    for path in READS {
+    for path in READS.into_iter().chain(PRIVATE_READS) {
         wall.get(&format!("{path}?token=w+secret")).expect(200);
         wall.bearing("w+secret").get(path).expect(200);
     }
@@ -169,7 +194,7 @@ fn only_a_browser_that_asks_for_a_page_is_refused_with_one() {
         ("/", 401, "view token", true),
         ("/s/gone?token=v", 404, "no screen", true),
         ("/nowhere", 404, "no such route", true),
-        ("/api/v1/displays", 401, "view token", false),
+        ("/api/v1/panels/readings", 401, "view token", false),
         ("/api/v1/nowhere", 404, "no such route", false),
         ("/media/none?token=v", 404, "no panel names", false),
         ("/ws", 401, "view token", false),

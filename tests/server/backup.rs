@@ -1,5 +1,7 @@
 //! `keywall backup` and `keywall restore`, beside a keywall that runs.
 
+mod safety;
+
 use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
@@ -107,7 +109,8 @@ fn it_moves_from_a_shared_redis_to_a_cluster_and_to_a_stopped_private_one() {
         redis.ask::<[u8; 3]>("MGET keywall:theirs keywall:user:{7} keywall:b:{notices}"),
         [1, 2, 3]
     );
-    assert!((900..=1000).contains(&redis.ask::<i64>("TTL keywall:note:{00000000000000ff}")));
+    let removed_at: i64 = redis.ask("ZSCORE keywall:{expiries} keywall:note:{00000000000000ff}");
+    assert!((900_000..=1_000_000).contains(&(removed_at - now_ms())));
 
     let nodes = start_cluster();
     let flags = ["--redis", &nodes[0].url(), "--prefix", "other"];

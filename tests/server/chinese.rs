@@ -100,7 +100,7 @@ fn the_doctor_tells_each_fault_in_chinese() {
     has(&url.replace("//", "//:wrong@"), &["Redis 拒绝了用户名或密码", "故障   MQTT 服务器"]);
     has(&url, &["Redis 需要密码"]);
     redis.process.kill();
-    has(&url, &["Redis 无法连接：连接被拒绝", "发现 2 处故障"]);
+    has(&url, &["Redis 无法连接：连接被拒绝", "发现 3 处故障"]);
 }
 
 #[test]

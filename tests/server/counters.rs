@@ -28,12 +28,12 @@ const CASES: &[(&str, &str, &str, f64)] = &[
 ];
 
 const KEY: &str = r#"
-    panels.used = { kind = "chart", key = "kwh", show = "increase", compare = "yesterday" }
-    panels.level = { kind = "stat", key = "kwh" }"#;
+    panels.used = { public = true, kind = "chart", key = "kwh", show = "increase", compare = "yesterday" }
+    panels.level = { public = true, kind = "stat", key = "kwh" }"#;
 const DEVICES: &str = r#"
-    panels.used = { kind = "chart", from = "devices", metric = "kwh", reduce = "sum", show = "increase", compare = "yesterday" }
-    panels.today = { kind = "stat", from = "devices", metric = "kwh", field = "today", reduce = "sum" }
-    panels.level = { kind = "stat", from = "devices", metric = "kwh", where.id = "a" }"#;
+    panels.used = { public = true, kind = "chart", from = "devices", metric = "kwh", reduce = "sum", show = "increase", compare = "yesterday" }
+    panels.today = { public = true, kind = "stat", from = "devices", metric = "kwh", field = "today", reduce = "sum" }
+    panels.level = { public = true, kind = "stat", from = "devices", metric = "kwh", where.id = "a" }"#;
 
 /// A zone in which it is half past noon, so that no hour or day ends during the test.
 fn at_noon() -> String {

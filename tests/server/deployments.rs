@@ -94,7 +94,8 @@ fn two_instances_behind_nginx_share_a_subscription_and_either_may_die() {
 
     walls.iter().for_each(|wall| _ = wall.process.wait_for_log("subscribed"));
     broker.publish_with(&["-l"], "a", (reading("a", 2) + "\n").repeat(100));
-    let stored = || walls.each_ref().map(|wall| wall.metric("readings_accepted_total"));
+    let stored =
+        || walls.each_ref().map(|wall| wall.bearing("t").metric("readings_accepted_total"));
     settles_on(101, || stored().iter().sum());
     assert!(stored().iter().all(|share| *share > 10));
 

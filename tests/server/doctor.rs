@@ -7,7 +7,7 @@ fn doctor(url: &str, config: &str, flags: &[&str]) -> (i32, String) {
 
 #[test]
 fn a_healthy_setup_passes_and_nothing_changes() {
-    let redis = Redis::with("maxmemory 1gb\nmaxmemory-policy allkeys-lru");
+    let redis = Redis::with("maxmemory 1gb\nmaxmemory-policy volatile-lru");
     redis.send(&[b"LPUSH".to_vec(), java("sensors"), reading("a", 1).into()]);
     let writes_before = redis.info("rdb_changes_since_last_save");
     let (code, report) = doctor(&redis.url(), "", &["--readings-key", "sensors"]);
@@ -16,7 +16,7 @@ fn a_healthy_setup_passes_and_nothing_changes() {
         "version",
         "change detection: notifications",
         "append-only file is off",
-        "allkeys-lru",
+        "volatile-lru",
         "Java-serialized",
         "decodes to",
     ] {

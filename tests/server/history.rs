@@ -238,7 +238,9 @@ fn a_sum_of_many_meters_is_one_series_whose_tiers_stay_bounded_and_reach_90_days
     wait_until("a save", || stored_seconds(&redis).last() > Some(&now));
     assert_eq!(stored_seconds(&redis).len(), 720);
     for key in redis.ask::<Vec<String>>("KEYS keywall:series:*") {
-        assert!(key.ends_with(":1h") || redis.ask::<i64>(&format!("TTL {key}")) > 0, "{key}");
+        assert_eq!(redis.ask::<i64>(&format!("TTL {key}")), -1, "{key}");
+        let removed_at = || redis.ask::<Option<i64>>(&format!("ZSCORE keywall:{{expiries}} {key}"));
+        wait_until("its time to be stored", || removed_at() > Some(now_ms()));
     }
 }
 

@@ -2,11 +2,13 @@
 
 mod access;
 mod alarms;
+mod app_redis;
 mod arrival;
 mod backup;
 mod certificates;
 mod chaos;
 mod chinese;
+mod clock;
 mod commands;
 mod connections;
 mod console;
@@ -19,11 +21,14 @@ mod device_storage;
 mod device_units;
 mod devices;
 mod dialling;
+mod displays;
 mod doctor;
+mod eviction;
 mod failover;
 mod followed_list;
 mod freshness;
 mod history;
+mod instances;
 mod java;
 mod kinds;
 mod lists;

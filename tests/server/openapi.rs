@@ -136,6 +136,7 @@ fn every_documented_operation_answers_as_documented() {
     wait_until("the display and the view", || {
         wall.get("displays").text.contains("online") && wall.get("views").json()["total"] == 1
     });
+    call("post displays/{name}/confirm", json!({}));
     call("put displays/{name}/screen", json!({ "screen": "default" }));
     call("post queues/{q}/jobs", json!({ "payload": 1, "id": "f", "delay_ms": 60_000 }));
     let tending = "post queues/{q}/pause,post queues/{q}/jobs/{id}/run=f,get jobs,get jobs/{id}=f,get queues/{q}/jobs,post queues/{q}/resume,\

@@ -1,6 +1,6 @@
-use std::os::unix::fs::symlink;
+use std::os::unix::{fs::symlink, process::CommandExt};
 
-use rustix::process::{Pid, kill_process};
+use rustix::process::{Pid, Resource, Rlimit, kill_process, prlimit};
 
 use crate::support::*;
 
@@ -29,6 +29,46 @@ fn it_is_restarted_keeps_its_data_and_goes_with_keywall() {
     let third = server_of(&wall).unwrap();
     assert!(wall.process.stop().success());
     wait_until("the server to follow a stopped keywall", || !is_running(third));
+}
+
+#[test]
+fn a_job_that_the_disk_does_not_take_is_not_accepted_and_a_stop_says_so() {
+    let mut setup = Setup::new("serve").args(&["--data-dir", "data"]);
+    // A limit on a file's size then fails a write, as a full disk does.
+    let ignore_the_signal = || {
+        // SAFETY: `signal` may be called between fork and exec.
+        unsafe { libc::signal(libc::SIGXFSZ, libc::SIG_IGN) };
+        Ok(())
+    };
+    // SAFETY: the closure neither allocates nor locks.
+    unsafe { setup.command.pre_exec(ignore_the_signal) };
+    let mut wall = setup.start();
+    let batch = Json::from(vec![json!({ "payload": "x".repeat(200) }); 1000]);
+    let server = Pid::from_raw(server_of(&wall).unwrap());
+    prlimit(server, Resource::Fsize, Rlimit { current: Some(1 << 20), maximum: None }).unwrap();
+    let mut accepted = 0;
+    let refusal = wait_for("a refusal", || {
+        let answer = wall.post("queues/q/batch/jobs", &batch);
+        accepted += if answer.status == 201 { 1000 } else { 0 };
+        Some(answer).filter(|answer| answer.status != 201)
+    });
+    refusal.refuses(503, "cannot save to disk");
+    assert_eq!(wall.process.stop().code(), Some(1));
+    assert_has(wall.process.log(), "last writes are lost");
+    wall.restart();
+    let ready = wait_for("the queue", || wall.get("queues/q").json()["ready"].as_u64());
+    assert!(accepted > 0 && ready >= accepted, "{ready} of {accepted}");
+}
+
+#[test]
+fn it_starts_whatever_locale_the_environment_names() {
+    let mut setup = Setup::new("serve");
+    setup.command.env("LC_ALL", "xx_XX.UTF-8");
+    let wall = setup.start();
+    wall.post("readings", reading("a", 1)).expect(200);
+    let environment =
+        std::fs::read(format!("/proc/{}/environ", server_of(&wall).unwrap())).unwrap();
+    assert!(!String::from_utf8_lossy(&environment).contains("xx_XX"));
 }
 
 #[test]

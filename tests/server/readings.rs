@@ -188,7 +188,8 @@ fn another_programs_list_is_only_read() {
     socket.until_values(json!([30, 29, 28]));
     wall.post("readings", reading("a", 99)).refuses(409, "--readings-write");
     let mut keys: Vec<String> = redis.ask("KEYS *");
-    keys.retain(|key| key != "keywall:{format}" && !key.starts_with("keywall:{devices}:bookmark:"));
+    let bookkeeping = ["{format}", "{devices}:bookmark:", "{keywall.alarms}:settings"];
+    keys.retain(|key| !bookkeeping.iter().any(|part| key.contains(part)));
     assert_eq!(keys, ["sensor[*]"]);
     assert_eq!(redis.ask::<u32>("LLEN sensor[*]"), 30);
 

@@ -132,7 +132,8 @@ impl Schema {
                 }
             }
         }
-        found.shared.retain(|name| !SOURCES.contains(&&name[..]));
+        // `public` changes who may read a panel, which `access::viewers` tests.
+        found.shared.retain(|name| !SOURCES.contains(&&name[..]) && name != "public");
         found
     }
 
@@ -160,7 +161,9 @@ fn effects(wall: &Http, sections: &BTreeMap<String, String>) -> BTreeMap<String,
     let effect = |id: &String| {
         let mut message = wall.panel(id);
         if let Some(data) = message["data"].as_object_mut() {
-            data.retain(|name, _| !["history", "steady_since", "span"].contains(&&name[..]));
+            data.retain(|name, _| {
+                !["history", "steady_since", "watched_since", "span"].contains(&&name[..])
+            });
         }
         if message["data"]["axis"] == "time" {
             let series = &message["data"]["series"];

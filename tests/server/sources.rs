@@ -284,7 +284,7 @@ fn keywalls_own_queues_pages_and_displays_are_rows() {
             "q kind = 'bars', from = 'queues', field = 'delayed'",
             "p kind = 'donut', from = 'pages'",
             "d kind = 'stat', from = 'displays', where.online = true, reduce = 'count'",
-        ]) + "views.names.home = 'Home'"),
+        ]) + "views.names.home = 'Home'\ndisplays = ['lobby']"),
     );
     wall.post("queues/mail/jobs", json!({ "payload": 1, "delay_ms": 3_600_000 })).expect(201);
     wall.post("views", json!({ "home": 3, "map": 1 })).expect(202);

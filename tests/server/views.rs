@@ -51,7 +51,11 @@ fn today_begins_at_midnight_in_the_configured_zone_and_old_series_expire() {
     settles_on(json!([111, 11]), || {
         json!([wall.data("views")["total"], wall.data("views")["today"]])
     });
-    assert!(redis.ask::<i64>(&format!("TTL keywall:{{views}}:minutes:{}", minute / 1440)) > 0);
+    let removed_at =
+        format!("ZSCORE keywall:{{expiries}} keywall:{{views}}:minutes:{}", minute / 1440);
+    wait_until("their time to be stored", || {
+        redis.ask::<Option<i64>>(&removed_at) > Some(now_ms())
+    });
 }
 
 #[test]
@@ -88,8 +92,10 @@ fn a_batch_counts_once_when_replies_are_lost() {
     let wall = Keywall::on(&relay.url()).start();
     wall.post("views/warm-up", "").expect(202);
     settles_on(Some(1), || total(&wall));
-    // Only the push names its writer, and only the fold gives the three days that minutes are kept.
-    for (round, mark) in [(1, "{views}:writer"), (2, "\n259200\r")] {
+    // Only the push names its writer, and only the fold names these two keys together.
+    for (round, mark) in
+        [(1, "{views}:writer"), (2, "{views}:ranking\r\n$21\r\nkeywall:{views}:total")]
+    {
         let lost_before = relay.lost_replies();
         relay.set(Fault::LoseReplyTo(mark));
         wall.post("views", thousand_pages()).expect(202);
@@ -134,6 +140,54 @@ fn strangers_ids_are_bounded() {
         json!([{ "id": "other", "total": 20 }, { "id": "p1", "total": 5 }, { "id": "p2", "total": 2 }]),
         || wall.get("views").json()["top"].take(),
     );
+}
+
+/// Posts views of `count` pages, whose ids are padded to `id_bytes`. Returns the grand total.
+fn view_new_pages(wall: &Http, count: u64, id_bytes: usize) -> u64 {
+    let expected = total(wall).unwrap() + count;
+    for first in (0..count).step_by(5000) {
+        let pages = (first..first + 5000).map(|n| (format!("{n:x>id_bytes$}"), json!(1)));
+        wall.post("views", pages.collect::<Json>()).expect(202);
+    }
+    settles_on(Some(expected), || total(wall));
+    expected
+}
+
+#[test]
+fn a_flood_of_long_ids_leaves_a_small_redis_to_its_application() {
+    let redis = Redis::with("maxmemory 32mb\nmaxmemory-policy volatile-lru");
+    let sessions =
+        "for n = 1, 10000 do redis.call('SET', 'session:' .. n, ARGV[1], 'EX', 3600) end";
+    redis.send(&["EVAL", sessions, "0", &"s".repeat(200)]);
+    let wall = Keywall::on(&redis.url()).start();
+    view_new_pages(&wall, 40_000, 1000);
+    assert_eq!(redis.info("evicted_keys"), "0");
+    let peak: u64 = redis.info("used_memory_peak").parse().unwrap();
+    assert!(peak < 20 << 20, "{peak}");
+    let pages: Vec<u64> = redis.ask("HVALS keywall:{views}:pages");
+    assert_eq!(
+        (pages.iter().sum::<u64>(), wall.get("views").json()["top"][0]["id"].take()),
+        (40_000, json!("other"))
+    );
+}
+
+#[test]
+fn a_hundred_thousand_articles_fit_a_small_redis_and_a_deleted_page_makes_room() {
+    let redis = Redis::with("maxmemory 32mb");
+    let wall = Keywall::on(&redis.url()).start();
+    view_new_pages(&wall, 100_000, 20);
+    assert_eq!(redis.ask::<u32>("HLEN keywall:{views}:pages"), 100_000);
+
+    let (redis, wall) = Keywall::with_redis("limits.pages_mib = 1");
+    let total_then = view_new_pages(&wall, 5000, 1000);
+    let kept: Vec<String> = redis.ask("HKEYS keywall:{views}:pages");
+    assert!((700..1000).contains(&kept.len()), "{}", kept.len());
+    for id in kept.iter().filter(|id| *id != "other").take(2) {
+        wall.delete(&format!("views/{id}")).expect(204);
+    }
+    wall.post(&format!("views/{}", "y".repeat(1000)), "").expect(202);
+    settles_on(Some(total_then - 1), || total(&wall));
+    assert_eq!(wall.get(&format!("views/{}", "y".repeat(1000))).json()["total"], 1);
 }
 
 #[test]

@@ -2,6 +2,7 @@
 //! `KEYWALL_CHAOS_SECS` sets how long the faults go on; `scripts/chaos` runs ten minutes.
 
 mod cluster;
+mod hazards;
 mod load;
 mod screens;
 mod sensors;
@@ -69,7 +70,7 @@ fn the_promises_hold_through_every_fault() {
     sensors.start(&walls);
     sentinels.nodes[0].run("RPUSH theirs a b c");
     sentinels.nodes[0].run("ZADD theirs:due 1 overdue");
-    let (load, mut counts) = (Load::start(&walls, random.u64(..)), [0; 7]);
+    let (load, mut counts) = (Load::start(&walls, random.u64(..)), [0; 7 + hazards::ALL.len()]);
 
     let mut faults = Vec::new();
     while Instant::now() < until || counts.contains(&0) {
@@ -89,6 +90,7 @@ fn the_promises_hold_through_every_fault() {
     let redis = &sentinels.nodes[sentinels.primary()];
     let views = load.finish_and_check_jobs(&walls[0], redis);
     check_views(&walls[0], &views);
+    assert!(!walls[0].get("alarms").text.contains("stranger"));
     assert_eq!(redis.ask::<Vec<String>>("LRANGE theirs 0 -1"), ["a", "b", "c"]);
     assert_eq!(redis.ask::<Vec<String>>("ZRANGE theirs:due 0 -1"), ["overdue"]);
     println!("faults of each kind: {counts:?}; views, certain and in doubt: {views:?}");
@@ -155,9 +157,13 @@ fn inject(
             linger(random, 200..1500);
             sentinels.nodes[primary].run("CONFIG SET maxmemory 0");
         }
-        _ => {
+        6 => {
             let which = random.usize(..2);
             load.kill_with_no_views_in_memory(which, &mut walls[which]);
+        }
+        _ => {
+            let (url, redis) = (sentinels.url(), &sentinels.nodes[primary]);
+            hazards::ALL[fault - 7](hazards::Scene { url: &url, redis, walls, load, random });
         }
     }
 }

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use crate::support::*;
 
 const GOOD: &str = "data_dir = 'data'\nview_token = 'hunter2'\ntitle = 'One'\n\
-    panels.poster = { kind = 'image', images = ['logo.svg'] }\n";
+    panels.poster = { kind = 'image', images = ['logo.svg'], public = true }\n";
 const LOGO: &str = "<svg id='logo'/>";
 
 fn serving(redis: &Redis) -> Keywall {

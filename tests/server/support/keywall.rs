@@ -37,7 +37,8 @@ pub struct Keywall {
     pub process: Process,
     pub port: u16,
     pub http: Http,
-    command: Command,
+    /// What `restart` runs.
+    pub command: Command,
     pub dir: TempDir,
 }
 

@@ -11,9 +11,12 @@ pub struct ShiftedClock {
 impl ShiftedClock {
     /// `time` is in RFC 3339.
     pub fn starting_at(time: &str) -> Self {
-        let library = Preload::build("shifted_clock.c");
         let start: jiff::Timestamp = time.parse().unwrap();
-        Self { shift_seconds: start.as_second() - now_ms() / 1000, library }
+        Self::by_seconds(start.as_second() - now_ms() / 1000)
+    }
+
+    pub fn by_seconds(shift_seconds: i64) -> Self {
+        Self { shift_seconds, library: Preload::build("shifted_clock.c") }
     }
 
     pub fn apply_to(&self, command: &mut Command) {
