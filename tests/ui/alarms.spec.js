@@ -66,6 +66,8 @@ test('with Redis lost, the banner says that it is only the last known', async ({
   await redis.kill();
   await expect(page.locator('.banner.is-old')).toContainText('last known');
   await expect(panel(page, 'alarms')).toHaveAttribute('data-state', 'stale');
+  // It comes back empty.
   await redis.start();
-  await expect(page.locator('.banner')).toBeHidden();
+  await expect(page.locator('.banner:not(.is-old)')).toContainText('Stored data was lost');
+  await expect(page.locator('.banner')).not.toContainText('Kitchen');
 });

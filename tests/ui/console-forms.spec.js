@@ -27,7 +27,7 @@ const PANELS = [
   { kind: 'table', keys: '设备:*', encoding: 'GBK', rows: '/data', columns: [{ field: '功率', heading: '负荷', ...STYLE }], headings: ['表头'], page_size: 6, turn_every: '9s' },
   { kind: 'featured', list: '精选', columns: [{ field: 'title' }], headings: ['标题'], page_size: 3, turn_every: '9s' },
   { kind: 'stat', from: 'devices', metric: '温度', if_missing: 0, window: '20m' },
-  { kind: 'gauge', key: 'g', alarms: false, min: -10, max: 50, style: 'ring', if_missing: 1, ...STYLE },
+  { kind: 'gauge', key: 'g', alarms: false, public: true, min: -10, max: 50, style: 'ring', if_missing: 1, ...STYLE },
   { kind: 'bars', key: 'b', field: '电量', label: '楼栋', names: { grid: '电网' }, where: { 类型: '> 5' }, by: '楼栋', reduce: 'sum', sort: '-value', limit: 6, style: 'columns', max: 99, turn_every: '9s' },
   { kind: 'donut', key: 'd' },
   { kind: 'radar', key: 'r', max: 10 },

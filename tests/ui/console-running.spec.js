@@ -23,6 +23,17 @@ test('a display goes where it is sent, also after a reload, and then back', asyn
   await expect(display.locator('html')).toHaveAttribute('data-screen', 'b');
 });
 
+test('a display stays on the list once it is confirmed', async ({ page, context, keywall }) => {
+  const [wall, display] = [await keywall(), await context.newPage()];
+  await open(display, `${wall.url}/?name=tv`);
+  await page.goto(`${wall.url}/console#displays`);
+  await expect(page.locator('tbody')).toContainText('Not confirmed');
+  await press(page, 'Confirm');
+  await expect(page.locator('tbody')).not.toContainText('Not confirmed');
+  await display.close();
+  await expect(page.locator('tbody')).toContainText('Gone');
+});
+
 test('a display returns to a screen that was gone, and a kiosk shows no parser\'s words', async ({ page, keywall }) => {
   const wall = await keywall(SCREENS);
   await open(page, `${wall.url}/s/b?kiosk&lang=zh`);
@@ -52,6 +63,9 @@ test('the roster reads on a phone, and is plain about namesakes and tokens', asy
   for (const display of [await context.newPage(), await context.newPage()]) await open(display, `${wall.url}/?name=lobby`);
   await page.setViewportSize(PHONE);
   await page.goto(`${wall.url}/displays`);
+  await expect(page.getByRole('status')).toContainText('Type the write token');
+  await type(page.locator('input'), 'secret');
+  await page.keyboard.press('Enter');
   await expect(page.locator('td.state')).toHaveText([/Shares its name/, /Shares its name/]);
   expect((await page.locator('td.address').first().boundingBox()).height).toBeLessThan(30);
   await type(page.locator('input'), '错');

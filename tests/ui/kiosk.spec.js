@@ -86,7 +86,7 @@ test('a token is not in the process list, outlasts any stop, and can be renewed 
 });
 
 test("a browser that lands on a proxy's error page is led back", async ({ keywall, kiosk, launch }) => {
-  const wall = await keywall('', ['--base-path', '/wall']);
+  const wall = await keywall('', ['--base-path', '/wall', '--write-token', 'secret']);
   const port = await freePort();
   const nginx = await launch(port, ...nginxBefore(wall, port));
   // The server goes away between keywall's look and the browser's.
@@ -94,7 +94,7 @@ test("a browser that lands on a proxy's error page is led back", async ({ keywal
   const tv = await kiosk([`http://127.0.0.1:${port}/wall/?name=tv`, '--browser', browser]);
   await says(nginx, 'GET /wall/?name=tv');
   await wall.start();
-  await drawsAnew(wall, 'tv');
+  await drawsAnew(wall, 'tv', 'secret');
   expect(tv.log).toContain('the browser shows an error');
   expect(opens(tv)).toBe(1);
 });

@@ -142,10 +142,10 @@ test('the roster lists a display on another instance, and reloads it', async ({ 
   const hasReloaded = await watchForReload(page);
   const roster = await context.newPage();
   await roster.goto(`${second.url}/displays`);
-  await expect(roster.locator('[data-display]')).toHaveText(/一楼-大堂\s+Connected\s+\d+ s ago\s+default/);
-  await roster.getByRole('button').click();
   await expect(roster.getByRole('status')).toContainText('write token');
   await type(roster.getByLabel('Write token'), 't');
+  await roster.keyboard.press('Enter');
+  await expect(roster.locator('[data-display]')).toHaveText(/一楼-大堂\s+Connected · Not confirmed\s+\d+ s ago\s+default/);
   await roster.getByRole('button').click();
   await expect.poll(hasReloaded).toBe(true);
 });
