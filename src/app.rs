@@ -96,7 +96,7 @@ pub async fn run(source: Source, follows_restore: bool) -> anyhow::Result<End> {
     let (last_writes, finish_writing) = (TaskTracker::new(), CancellationToken::new());
     let files_own = (base, settings.wall.clone());
     let keeper = Keeper::open(files_own, store.clone(), health.clone(), wall_folder.clone()).await;
-    let web = start_parts(keeper, &settings, store, health, &last_writes, &finish_writing);
+    let web = start_parts(keeper, &settings, store, health, &clock, &last_writes, &finish_writing);
     tokio::spawn(upkeep::keep_removing_expired(web.store.clone(), clock.clone()));
     if let kept @ 1.. = startup.kept_backups() {
         let daily = Daily::in_data_folder(&startup.data_folder(), startup.key_prefix());
@@ -157,6 +157,7 @@ fn start_parts(
     settings: &Settings,
     store: Store,
     health: Health,
+    clock: &Arc<Clock>,
     last_writes: &TaskTracker,
     finish_writing: &CancellationToken,
 ) -> Arc<Web> {
@@ -173,6 +174,7 @@ fn start_parts(
         fleet: connections.fleet.clone(),
         list: startup.readings(),
         list_server: connections.of(&startup.readings().connection).clone(),
+        clock: clock.clone(),
         max_devices: limits.devices.0,
         forget_devices_after: startup.forget_devices_after,
     };

@@ -19,7 +19,7 @@ pub struct Status {
     pub config: Option<Notice>,
     /// That the private Redis's data is `damaged`, or was lately `repaired`.
     pub storage: Option<Notice>,
-    /// That the server's clock is `behind`, `ahead` or `unset`.
+    /// That the server's clock is `behind`, `ahead`, `set_back` or `unset`.
     pub clock: Option<Notice>,
     /// That another instance on this Redis has `different` settings.
     pub instances: Option<Notice>,

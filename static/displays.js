@@ -27,7 +27,7 @@ async function ask(url, options) {
   const abort = new AbortController();
   setTimeout(() => abort.abort(), PATIENCE_MS);
   const response = await fetch(url, { ...options, headers, signal: abort.signal }).catch(() => Promise.reject(new Error(t('server.lost'))));
-  if (response.status === 401) throw new Error(t('displays.wrong_token'));
+  if (response.status === 401) throw new Error(t(token ? 'displays.wrong_token' : 'displays.needs_token'));
   if (!response.ok) throw new Error(said(await response.json(), 'detail'));
   return response;
 }

@@ -30,7 +30,7 @@
  * @property {{ count: number, reason: string, reason_zh: string } | null} rejected
  * @property {{ cause: string, reason: string, reason_zh: string } | null} config
  * @property {{ cause: 'damaged' | 'repaired', reason: string, reason_zh: string } | null} storage
- * @property {{ cause: 'behind' | 'ahead' | 'unset', reason: string, reason_zh: string } | null} clock
+ * @property {{ cause: 'behind' | 'ahead' | 'set_back' | 'unset', reason: string, reason_zh: string } | null} clock
  * @property {{ cause: 'different', reason: string, reason_zh: string } | null} instances
  *
  * @typedef {PanelMessage | Status | { type: 'hello' | 'beat', at: number } | { type: 'reload' } | { type: 'show', screen: string | null }} Message

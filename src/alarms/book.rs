@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, HashMap, VecDeque};
 use serde_json::json;
 
 use super::ledger::{Change, Entry, Ledger};
-use super::{Addressee, Alarm, Mute, Scope};
+use super::{Addressee, Alarm, Ending, Mute, Scope};
 use crate::model::{job_id, now_ms, random_id};
 use crate::store::alarms::{Head, Save};
 use crate::store::devices::Version;
@@ -28,6 +28,8 @@ pub struct Book {
     /// Why Redis takes no writes. Meanwhile the book goes on in memory alone.
     pub refusal: Option<Error>,
     scope: Scope,
+    /// The open alarms of the scope that it has left, until this one has them.
+    carried: Vec<Entry>,
     /// `None` while what is here may differ from what is stored.
     version: Option<String>,
     /// What Redis was last known to hold, by id, in case it loses that.
@@ -40,9 +42,29 @@ impl Book {
         &self.scope
     }
 
-    pub fn set_scope(&mut self, scope: Scope) {
+    /// Returns whether it has alarms to take along.
+    pub fn is_carrying(&self) -> bool {
+        !self.carried.is_empty()
+    }
+
+    /// With `takes_along`, the open alarms go on in the new scope, and are not sent again.
+    pub fn set_scope(&mut self, scope: Scope, takes_along: bool) {
+        if takes_along && scope.name != self.scope.name {
+            self.carried.extend(self.ledger.open.values().cloned());
+        }
         self.scope = scope;
         self.forget();
+    }
+
+    /// After a refresh. They are copied from a scope that others stay in, and else moved.
+    pub async fn save_carried(&mut self, store: &Store) -> Result<()> {
+        for entry in self.carried.iter().filter(|entry| self.stored.contains_key(&entry.alarm.id)) {
+            let is_copy = self.scope.other_names.contains(&entry.scope);
+            self.ledger.take_in(entry.clone(), is_copy, now_ms());
+        }
+        self.save(store, None, &[]).await?;
+        self.carried.clear();
+        Ok(())
     }
 
     /// Returns the instance that now judges, if any does.
@@ -62,8 +84,12 @@ impl Book {
             self.stored = entries.map(|entry| (entry.alarm.id.clone(), entry)).collect();
             self.stored_mutes = serde_json::from_str(&mutes).unwrap_or_default();
         }
-        let own = self.stored.values().filter(|entry| self.scope.holds(&entry.scope)).cloned();
-        self.ledger = Ledger::of(own.collect(), &self.scope.name, now_ms());
+        let (own, others): (Vec<_>, Vec<_>) =
+            self.stored.values().cloned().partition(|entry| entry.scope == self.scope.name);
+        self.ledger = Ledger::of(own, &self.scope.name);
+        for abandoned in others.into_iter().filter(|_| self.scope.is_last) {
+            self.ledger.discard(abandoned, Ending::Removed, now_ms());
+        }
         self.mutes.clone_from(&self.stored_mutes);
         (self.recent, self.swings_up_to, self.refusal, self.version) =
             (recent, swings_up_to, None, Some(version));
@@ -101,8 +127,10 @@ impl Book {
         judge: Option<&str>,
         addressees: &[Addressee],
     ) -> Result<()> {
-        let in_scope =
-            |one: &Addressee| Addressee { name: self.scope.receiver_name(&one.name), ..*one };
+        let in_scope = |one: &Addressee| Addressee {
+            name: self.scope.receiver_name(&one.name, one.digest),
+            ..*one
+        };
         let to = Vec::from_iter(addressees.iter().map(in_scope));
         let (changes, mut version) = (self.take_changes(), self.version.take().unwrap_or_default());
         let steps = changes.chunks(2 * CHANGES_A_SAVE).chain(changes.is_empty().then_some(&[][..]));

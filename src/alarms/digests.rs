@@ -13,6 +13,14 @@ pub struct SettingsDigests {
     pub sections: BTreeMap<String, String>,
     /// Of all that decides which alarms are raised, and who hears of them.
     pub alarms: String,
+    pub receivers: BTreeSet<String>,
+    /// Whether the file has limits or receivers, so that a difference matters before any write.
+    pub has_alarms: bool,
+}
+
+/// Short enough to stand in a queue's name.
+pub fn short_hash(digest: u64) -> String {
+    format!("{:08x}", digest >> 32)
 }
 
 impl SettingsDigests {

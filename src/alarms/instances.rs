@@ -3,7 +3,7 @@
 //! Each set of settings has one record in Redis. While there are several, every instance changes
 //! its own at each look, which shows that it is alive. So an instance that is alone writes once.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use serde::{Deserialize, Serialize};
 
@@ -12,8 +12,8 @@ use super::{Scope, SettingsDigests};
 /// One change could come from an instance that has since read the same saved file.
 const CHANGES_OF_A_LIVE_RECORD: u32 = 2;
 const STILL_LOOKS_OF_A_DEAD_RECORD: u32 = 5;
-/// Lets the instance with the main scope restart, and find its alarms as they were.
-const LOOKS_BEFORE_TAKING_MAIN: u32 = 30;
+/// About an hour.
+const LOOKS_ALONE_BEFORE_LAST: u32 = 2500;
 
 /// What the instances with one set of settings say of themselves.
 #[derive(Clone, Serialize, Deserialize)]
@@ -21,26 +21,19 @@ pub struct Record {
     /// The one that wrote last.
     pub instance: String,
     pub digests: SettingsDigests,
-    has_main_scope: bool,
+    /// Its name, once that is settled.
+    scope: Option<String>,
     beat: u32,
-}
-
-/// Whose alarms an instance judges.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub enum Role {
-    /// It does not judge, until it knows whether the instance with the main scope is alive.
-    #[default]
-    Undecided,
-    Main,
-    Separate,
 }
 
 /// What one instance has seen of the others.
 #[derive(Default)]
 pub struct Instances {
-    pub role: Role,
+    /// `None` until it knows whether an instance that has the main scope is alive.
+    scope: Option<String>,
     sightings: HashMap<String, Sighting>,
-    looks_with_no_main: u32,
+    main_receivers: BTreeSet<String>,
+    looks_alone: u32,
     /// The field of its own record.
     field: Option<String>,
 }
@@ -54,7 +47,7 @@ struct Sighting {
 
 /// What follows from one look at the records.
 pub struct Look {
-    pub scope: Scope,
+    pub scope: Option<Scope>,
     /// Of one live instance whose settings differ.
     pub different: Option<Record>,
     /// Its own, with its field, if that is to be written.
@@ -85,24 +78,30 @@ impl Instances {
             to_remove.extend(is_dead.then(|| field.clone()));
             !is_dead
         });
-        let is_main_already = stored.as_ref().is_some_and(|stored| stored.has_main_scope);
-        self.role = self.next_role(own, &field, &records, is_main_already);
+        self.scope = self.next_scope(own, &field, stored.as_ref(), &records);
+        self.looks_alone = if records.is_empty() { self.looks_alone.saturating_add(1) } else { 0 };
+        if let Some(main) = records.values().find(|record| record.scope.as_deref() == Some("")) {
+            self.main_receivers.clone_from(&main.digests.receivers);
+        }
 
-        let has_main_scope = self.role == Role::Main;
-        let is_stored = stored.is_some_and(|stored| stored.has_main_scope == has_main_scope);
-        let to_write = (!records.is_empty() || (!is_stored && own.has_written)).then(|| {
+        let is_stored = stored.is_some_and(|stored| stored.scope == self.scope);
+        let is_worth_telling = own.has_written || own.digests.has_alarms;
+        let to_write = (!records.is_empty() || (!is_stored && is_worth_telling)).then(|| {
             let (instance, digests) = (own.name.to_owned(), own.digests.clone());
-            (field, Record { instance, digests, has_main_scope, beat: fastrand::u32(..) })
+            (
+                field,
+                Record { instance, digests, scope: self.scope.clone(), beat: fastrand::u32(..) },
+            )
         });
-        let other_names = records.values().map(|record| record.digests.alarms.clone());
-        let scope = Scope {
-            name: if self.role == Role::Separate {
-                own.digests.alarms.clone()
-            } else {
-                String::new()
-            },
-            other_names: other_names.filter(|name| *name != own.digests.alarms).collect(),
-        };
+        let scope = self.scope.clone().map(|name| {
+            let names = records.values().filter_map(|record| record.scope.clone());
+            Scope {
+                other_names: names.filter(|other| *other != name).collect(),
+                main_receivers: self.main_receivers.clone(),
+                is_last: self.looks_alone >= LOOKS_ALONE_BEFORE_LAST,
+                name,
+            }
+        });
         let different = records.into_iter().find(|(field, _)| self.is_live(field));
         Look { scope, different: different.map(|(_, record)| record), to_write, to_remove }
     }
@@ -123,34 +122,38 @@ impl Instances {
         self.sightings.get(field).is_some_and(|seen| seen.changes >= CHANGES_OF_A_LIVE_RECORD)
     }
 
-    /// With `is_main_already`, an instance with the very same settings has the main scope.
-    fn next_role(
-        &mut self,
+    /// A scope outlasts an edit of the settings. It is left only for one whose settings are alike,
+    /// or because an instance in it has other settings.
+    fn next_scope(
+        &self,
         own: &Own,
         field: &str,
+        stored: Option<&Record>,
         others: &BTreeMap<String, Record>,
-        is_main_already: bool,
-    ) -> Role {
-        let (alike, rivals): (Vec<_>, Vec<_>) = others
-            .iter()
-            .filter(|(_, record)| record.has_main_scope)
-            .partition(|(_, record)| record.digests.alarms == own.digests.alarms);
-        let has_no_main = !is_main_already && alike.is_empty() && rivals.is_empty();
-        self.looks_with_no_main =
-            if has_no_main { self.looks_with_no_main.saturating_add(1) } else { 0 };
-        let mut live_rivals =
-            rivals.iter().map(|(field, _)| field).filter(|field| self.is_live(field));
-        match self.role {
-            // Of two that both have the main scope, each gives way to the same one.
-            Role::Main if live_rivals.any(|rival| rival.as_str() < field) => Role::Separate,
-            Role::Main => Role::Main,
-            Role::Separate if has_no_main && self.looks_with_no_main < LOOKS_BEFORE_TAKING_MAIN => {
-                Role::Separate
-            }
-            _ if rivals.is_empty() => Role::Main,
-            _ if live_rivals.next().is_some() => Role::Separate,
-            role => role,
+    ) -> Option<String> {
+        let is_alike = |record: &Record| record.digests.alarms == own.digests.alarms;
+        let rivals_in = |scope: &str| {
+            let is_rival =
+                |record: &Record| !is_alike(record) && record.scope.as_deref() == Some(scope);
+            Vec::from_iter(
+                others.iter().filter(|(_, record)| is_rival(record)).map(|(field, _)| field),
+            )
+        };
+        // A scope that is contested is not joined, or one that has just left it would come back.
+        let alike = others.values().chain(stored).filter(|record| is_alike(record));
+        let to_join = alike.filter_map(|record| record.scope.as_ref());
+        let to_join = to_join.filter(|scope| rivals_in(scope).is_empty());
+        let to_keep = self.scope.iter().filter(|scope| rivals_in(scope).is_empty());
+        let present = to_join.chain(to_keep).min().or(self.scope.as_ref());
+        let rivals = rivals_in(present.map_or("", String::as_str));
+        // Of two in one scope, both see the same one give way.
+        let prevails =
+            |rival: &&String| self.is_live(rival) && (present.is_none() || rival.as_str() < field);
+        if rivals.iter().any(prevails) {
+            let is_free = |name: &String| Some(name) != present && rivals_in(name).is_empty();
+            return (0..).map(|n| format!("{}-{n}", own.digests.alarms)).find(is_free);
         }
+        present.cloned().or_else(|| rivals.is_empty().then(String::new))
     }
 }
 
@@ -159,8 +162,8 @@ mod tests {
     use super::*;
 
     /// A step such as `a1*3` has instance `a`, with the limits `1`, look three times, in turn with
-    /// the others in its step. Returns each one's role at the end, and how many records are left.
-    fn roles_after(steps: &str) -> (String, usize) {
+    /// the others in its step. Returns each one's scope at the end, and how many records are left.
+    fn scopes_after(steps: &str) -> (Vec<String>, usize) {
         let (mut records, mut all) = (BTreeMap::new(), BTreeMap::<String, Instances>::new());
         for (instances, looks) in steps.split(' ').filter_map(|step| step.split_once('*')) {
             for _ in 0..looks.parse().unwrap() {
@@ -173,25 +176,46 @@ mod tests {
                 }
             }
         }
-        let roles = all.values().map(|instance| format!("{:?}", instance.role));
-        (Vec::from_iter(roles).join(" "), records.len())
+        let name = |instance: &Instances| match instance.scope.as_deref() {
+            None => "undecided".to_owned(),
+            Some("") => "main".into(),
+            Some(name) => name.into(),
+        };
+        (all.values().map(name).collect(), records.len())
     }
 
     #[test]
     fn only_an_instance_whose_settings_go_on_differing_gets_a_scope_of_its_own() {
-        for (case, steps, roles, records) in [
-            ("the same settings", "a1,b1*9", "Main Main", 1),
-            ("a newcomer waits", "a1*1 b2*1", "Main Undecided", 2),
-            ("and then separates", "a1*1 b2,a1*3", "Main Separate", 2),
-            ("a restart with other settings", "a1*3 b2*5", "Main Main", 1),
-            ("a file that both read", "a1,b1*3 a2,b1*1 a2,b2*9", "Main Main", 1),
-            ("the difference is mended", "a1*1 b2,a1*4 b1,a1*1", "Main Main", 1),
-            ("the first restarts", "a1*1 b2,a1*4 b2*10 c1,b2*4", "Main Separate Main", 2),
-            ("the first is gone", "a1*1 b2,a1*4 b2*40", "Main Main", 1),
+        for (case, steps, scopes, records) in [
+            ("the same settings", "a1,b1*9", "main main", 1),
+            ("a newcomer waits", "a1*1 b2*1", "main undecided", 2),
+            ("and then separates", "a1*1 b2,a1*3", "main 2-0", 2),
+            ("its edit keeps its scope", "a1*1 b2,a1*4 b3,a1*9", "main 2-0", 2),
+            ("a restart with other settings", "a1*3 b2*5", "main main", 1),
+            ("a file that both read", "a1,b1*3 a2,b1*1 a2,b2*9", "main main", 1),
+            ("the difference is mended", "a1*1 b2,a1*4 b1,a1*1", "main main", 1),
+            ("from the other side", "a1*1 b2,a1*4 a2,b2*3", "main main", 1),
+            ("the first is away", "a1*1 b2,a1*4 b2*99 c1,b2*4", "main 2-0 main", 2),
+            ("both restart, the second first", "a1*1 b2,a1*4 c2*9 d1,c2*3", "main 2-0 2-0 main", 2),
         ] {
-            assert_eq!(roles_after(steps), (roles.into(), records), "{case}");
+            let (found, left) = scopes_after(steps);
+            assert_eq!((&found.join(" ")[..], left), (scopes, records), "{case}");
         }
-        let (roles, _) = roles_after("a1,b1*3 a2,b1*9");
-        assert!(roles == "Main Separate" || roles == "Separate Main", "{roles}");
+    }
+
+    #[test]
+    fn after_any_edits_two_instances_share_a_scope_just_if_their_limits_are_alike() {
+        let mut random = fastrand::Rng::with_seed(7);
+        for _ in 0..2000 {
+            let (mut limits, mut steps) = ([0; 3], Vec::new());
+            for looks in [random.u8(1..5), random.u8(1..5), random.u8(1..5), 20] {
+                limits = [(); 3].map(|()| random.u8(1..4));
+                steps.push(format!("a{},b{},c{}*{looks}", limits[0], limits[1], limits[2]));
+            }
+            let (scopes, _) = scopes_after(&steps.join(" "));
+            for (one, other) in [(0, 1), (0, 2), (1, 2)] {
+                assert_eq!(scopes[one] == scopes[other], limits[one] == limits[other], "{steps:?}");
+            }
+        }
     }
 }

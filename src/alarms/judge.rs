@@ -141,12 +141,20 @@ impl<'a> Judge<'a> {
     /// Returns the time until a finding is due to change.
     async fn round(&mut self, book: &mut Book, settings: &Settings) -> Result<Duration> {
         let store = &self.alarms.store;
+        let was_settled = self.comparison.may_judge();
         self.comparison.update(self.alarms, &settings.digests).await?;
         let scope = self.alarms.scope.borrow().clone();
         if scope != *book.scope() {
-            self.resign_from(&book.scope().name).await;
-            book.set_scope(scope.clone());
+            if scope.name != book.scope().name {
+                self.resign_from(&book.scope().name).await;
+            }
+            // A receiver that the scope it leaves does not have must still be told.
+            let has_same_receivers = settings.digests.receivers.is_subset(&scope.main_receivers);
+            let is_moving = !scope.other_names.contains(&book.scope().name);
+            book.set_scope(scope.clone(), was_settled && (is_moving || has_same_receivers));
         }
+        let has_rivals = !scope.other_names.is_empty();
+        self.alarms.fleet.judge_again_by(has_rivals.then(|| settings.rules.clone()));
         let stored = store.alarms().in_scope(&scope.name);
         if book.refusal.is_some() && self.renew_at <= Instant::now() {
             self.renew_at = Instant::now() + TICK;
@@ -155,6 +163,9 @@ impl<'a> Judge<'a> {
             }
         }
         let is_mine = book.refresh(store).await?.is_none_or(|judge| judge == self.name);
+        if book.is_carrying() && book.refusal.is_none() {
+            book.save_carried(store).await?;
+        }
         self.alarms.bulletin.note_verdicts(book.ledger.verdicts_of_panels());
         self.note_gap(book);
         let is_survey_due = self.survey_at <= Instant::now();
@@ -167,8 +178,7 @@ impl<'a> Judge<'a> {
         }
         // After the survey, so that they hold every change that it saw.
         let started = Instant::now();
-        // Swings are stored once for all instances, so a separate scope goes by its surveys alone.
-        while scope.is_main() && self.take_swings(book, settings).await? {
+        while scope.takes_swings() && self.take_swings(book, settings).await? {
             // A flood must not hold up the banner, or an acknowledgement.
             if started.elapsed() > LONGEST_ROUND {
                 return Ok(Duration::ZERO);

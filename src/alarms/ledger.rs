@@ -44,7 +44,7 @@ pub struct Entry {
     is_held: bool,
     #[serde(default)]
     lapses: Lapses,
-    /// The name of the scope that it was raised in.
+    /// The name of the scope that holds it.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub scope: String,
 }
@@ -77,22 +77,31 @@ pub struct Ledger {
 }
 
 impl Ledger {
-    /// Where two scopes have become one, each may have had an alarm for one key. The earlier stays.
-    pub fn of(mut entries: Vec<Entry>, scope: &str, now: i64) -> Self {
-        let mut ledger = Self { scope: scope.into(), ..Self::default() };
-        entries.sort_unstable_by(|a, b| b.alarm.id.cmp(&a.alarm.id));
-        for entry in entries {
-            if let Some(Entry { alarm, .. }) = ledger.open.insert(entry.key.clone(), entry) {
-                let alarm = alarm.ended(Ending::Changed, now);
-                ledger.unsaved.push(Change {
-                    id: alarm.id.clone(),
-                    outcome: Err(alarm),
-                    event: None,
-                });
+    pub fn of(entries: Vec<Entry>, scope: &str) -> Self {
+        let silences = entries.iter().filter(|entry| entry.key.kind == Kind::Silent).count();
+        let open = entries.into_iter().map(|entry| (entry.key.clone(), entry)).collect();
+        Self { open, unsaved: Vec::new(), silences, scope: scope.into() }
+    }
+
+    /// Goes on with an alarm of another scope, unless this one has an alarm for its key.
+    pub fn take_in(&mut self, mut entry: Entry, is_copy: bool, now: i64) {
+        match self.open.get(&entry.key) {
+            Some(own) if is_copy || own.alarm.id == entry.alarm.id => {}
+            Some(_) => self.discard(entry, Ending::Changed, now),
+            None => {
+                if is_copy {
+                    entry.alarm.id = job_id();
+                }
+                entry.scope.clone_from(&self.scope);
+                self.put(entry, None);
             }
         }
-        ledger.silences = ledger.open.keys().filter(|key| key.kind == Kind::Silent).count();
-        ledger
+    }
+
+    /// Ends an alarm of another scope, with no message, since this one's receivers were not told of it.
+    pub fn discard(&mut self, Entry { alarm, .. }: Entry, ending: Ending, now: i64) {
+        let alarm = alarm.ended(ending, now);
+        self.unsaved.push(Change { id: alarm.id.clone(), outcome: Err(alarm), event: None });
     }
 
     fn has_room(&self, kind: Kind, level: Level) -> bool {
@@ -183,13 +192,11 @@ impl Ledger {
 
     /// Whoever was told of it hears of its end.
     pub fn end(&mut self, key: &Key, ending: Ending, at: i64) {
-        let Some(Entry { alarm, worst, mut told, scope, .. }) = self.open.remove(key) else {
+        let Some(Entry { alarm, worst, told, .. }) = self.open.remove(key) else {
             return;
         };
         self.silences -= usize::from(key.kind == Kind::Silent);
         let alarm = Alarm { level: worst, ..alarm.ended(ending, at) };
-        // An instance that has gone told its own receivers of it.
-        told.take_if(|_| ending == Ending::Removed && scope != self.scope);
         let event = told
             .map(|level| Event { state: State::Cleared, alarm: Alarm { level, ..alarm.clone() } });
         self.unsaved.push(Change { id: alarm.id.clone(), outcome: Err(alarm), event });

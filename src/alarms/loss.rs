@@ -6,9 +6,11 @@ use std::{fs, io, sync::Arc, time::Duration};
 use tokio::{task::block_in_place, time::sleep};
 use tracing::{error, warn};
 
+use super::ledger::Entry;
 use super::{Alarm, Alarms, Book, Ending, Key, Kind};
 use crate::model::now_ms;
 use crate::rows::Level;
+use crate::store::{DataId, Result, Store};
 use crate::whole_file::{self, BY_UMASK};
 
 /// Holds the data's id, so that a loss while keywall was stopped is noticed too.
@@ -21,24 +23,34 @@ pub fn key() -> Key {
     Key::of(Kind::Data, "redis")
 }
 
+/// Whether the alarm is open, in any scope.
+pub async fn is_loss_open(store: &Store) -> Result<bool> {
+    let entries = store.alarms().open().await?;
+    let is_loss = |entry: &Vec<u8>| {
+        serde_json::from_slice(entry).is_ok_and(|entry: Entry| entry.key == key())
+    };
+    Ok(entries.iter().any(is_loss))
+}
+
 impl Alarms {
     /// `folder` is this machine's own for this Redis.
     pub async fn keep_watching_for_loss(self: Arc<Self>, folder: PathBuf) {
         let path = folder.join(ID_FILE);
-        let mut known = fs::read_to_string(&path).unwrap_or_default();
+        let noted = fs::read(&path).unwrap_or_default();
+        let mut known: DataId = serde_json::from_slice(&noted).unwrap_or_default();
         let mut ids = self.store.data_id();
         ids.mark_changed();
         while ids.changed().await.is_ok() {
             let Some(id) = ids.borrow_and_update().clone().filter(|id| *id != known) else {
                 continue;
             };
-            if !known.is_empty() {
+            if id.shows_loss_since(&known) {
                 self.raise_loss().await;
             }
             known = id;
             let writing = || -> io::Result<()> {
                 fs::create_dir_all(&folder)?;
-                whole_file::write(&path, known.as_bytes(), BY_UMASK)
+                whole_file::write(&path, &serde_json::to_vec(&known)?, BY_UMASK)
             };
             if let Err(error) = block_in_place(writing) {
                 warn!("cannot keep a copy in {}: {error}", folder.display());

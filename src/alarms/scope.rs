@@ -1,12 +1,14 @@
 //! Which of the stored alarms are an instance's own.
 //!
 //! Instances with the same limits and receivers share their alarms, and one judges for all. An
-//! instance whose settings differ has a scope of its own: its own alarms, judge and receivers' queues.
+//! instance whose settings differ has a scope of its own, with its own alarms and judge. No scope
+//! touches another's alarms, so those of a stopped instance are as it left them when it returns.
 
 use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
+use super::digests::short_hash;
 use crate::model::Name;
 use crate::rows::Level;
 use crate::store::alarms::queue_of;
@@ -14,10 +16,14 @@ use crate::store::alarms::queue_of;
 /// An instance's share of the alarms.
 #[derive(Clone, Default, PartialEq)]
 pub struct Scope {
-    /// Empty for the main one, and else the digest of the settings that decide its alarms.
+    /// Empty for the main one, which an instance that is alone has.
     pub name: String,
-    /// Of the other instances that run, or may.
+    /// Of the other scopes that an instance runs in.
     pub other_names: BTreeSet<String>,
+    /// The hashes of the main scope's receivers, when it was last seen.
+    pub main_receivers: BTreeSet<String>,
+    /// No other scope has had an instance for so long that their alarms may go.
+    pub is_last: bool,
 }
 
 /// A receiver that a message is for.
@@ -26,21 +32,24 @@ pub struct Addressee {
     pub name: Name,
     /// The least that it is sent.
     pub level: Level,
+    /// Of all its settings.
+    #[serde(skip)]
+    pub digest: u64,
 }
 
 impl Scope {
-    pub fn is_main(&self) -> bool {
-        self.name.is_empty()
+    /// Swings are stored once for all scopes, and the first takes them.
+    pub fn takes_swings(&self) -> bool {
+        self.other_names.first().is_none_or(|other| self.name < *other)
     }
 
-    /// The main scope takes over the alarms of one that no instance has any more.
-    pub fn holds(&self, alarms_scope: &str) -> bool {
-        alarms_scope == self.name || (self.is_main() && !self.other_names.contains(alarms_scope))
-    }
-
-    /// Two scopes may mean different chats by one name.
-    pub fn receiver_name(&self, name: &Name) -> Name {
-        let own = (!self.is_main()).then(|| format!("{name}.{}", self.name).parse().ok()).flatten();
+    /// Two scopes may mean different chats by one name. The same receiver keeps its one queue.
+    pub fn receiver_name(&self, name: &Name, digest: u64) -> Name {
+        let hash = short_hash(digest);
+        if self.name.is_empty() || self.main_receivers.contains(&hash) {
+            return name.clone();
+        }
+        let own = format!("{name}.{hash}").parse().ok();
         own.filter(|own| queue_of(own).is_some()).unwrap_or_else(|| name.clone())
     }
 }

@@ -12,7 +12,7 @@ use tracing::{info, warn};
 
 use super::Contents;
 use super::retention::{self, Summary};
-use crate::model::now;
+use crate::model::{now, now_ms};
 use crate::store::{Endpoint, Keys, Store};
 use crate::whole_file;
 
@@ -38,7 +38,10 @@ impl Daily {
 
     /// The newest one's file, and when it was made.
     pub fn latest(&self) -> Option<(PathBuf, i64)> {
-        let latest = self.all().into_iter().max_by_key(|backup| backup.made_at)?;
+        let latest = self
+            .all()
+            .into_iter()
+            .max_by_key(|backup| (backup.made_at <= now_ms(), backup.made_at))?;
         Some((latest.path, latest.made_at))
     }
 

@@ -36,6 +36,15 @@ pub struct Saved {
     pub contents: Contents,
     /// Where the earlier backup is now, if the new one may lack much of it.
     pub set_aside: Option<PathBuf>,
+    /// Redis had no room to give each queue at one instant.
+    pub was_read_in_steps: bool,
+}
+
+/// What is in a file that has yet to take its place.
+struct Written {
+    header: Header,
+    contents: Contents,
+    was_read_in_steps: bool,
 }
 
 /// A failure leaves an earlier backup at `path` as it was.
@@ -50,7 +59,8 @@ pub async fn save(store: &Store, path: &Path) -> anyhow::Result<Saved> {
     };
     ensure!(is_spare, "that exists and is not a backup: name a new file");
     let unfinished = Unfinished::begin(path, FOR_OWNER)?;
-    let (header, contents) = write_all(store, &unfinished.file).await?;
+    let Written { header, contents, was_read_in_steps } =
+        write_all(store, &unfinished.file).await?;
     // It may be the wrong Redis.
     ensure!(
         !contents.is_empty(),
@@ -64,7 +74,7 @@ pub async fn save(store: &Store, path: &Path) -> anyhow::Result<Saved> {
     if set_aside.is_some() {
         remove_surplus_beside(&new);
     }
-    Ok(Saved { contents, set_aside })
+    Ok(Saved { contents, set_aside, was_read_in_steps })
 }
 
 fn set_aside(earlier: &Summary) -> std::io::Result<PathBuf> {
@@ -85,7 +95,7 @@ fn remove_surplus_beside(new: &Summary) {
     retention::remove_surplus(Summary::all_in(&folder, was_set_aside), MOST_SET_ASIDE, new);
 }
 
-async fn write_all(store: &Store, file: &File) -> anyhow::Result<(Header, Contents)> {
+async fn write_all(store: &Store, file: &File) -> anyhow::Result<Written> {
     let (backup, mut contents) = (store.backup(), Contents::default());
     let groups = backup.groups().await?;
     let expiries = backup.expiries().await?;
@@ -95,8 +105,11 @@ async fn write_all(store: &Store, file: &File) -> anyhow::Result<(Header, Conten
         data_id: backup.data_id().await?,
     };
     let mut writer = Writer::start(BufWriter::new(file), &header)?;
+    let mut was_read_in_steps = false;
     for group in groups {
-        for piece in backup.read(group, &expiries).await? {
+        let group = backup.read(group, &expiries).await?;
+        was_read_in_steps |= group.was_read_in_steps;
+        for piece in group.pieces {
             contents.0.insert(piece.key.clone());
             writer.add(piece)?;
         }
@@ -104,7 +117,7 @@ async fn write_all(store: &Store, file: &File) -> anyhow::Result<(Header, Conten
     // Fails if a restore has begun meanwhile.
     store.connect().await?;
     writer.finish()?.into_inner().map_err(|error| error.into_error())?;
-    Ok((header, contents))
+    Ok(Written { header, contents, was_read_in_steps })
 }
 
 impl Contents {

@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::{BufReader, Seek};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, ensure};
@@ -12,7 +12,7 @@ use super::{Contents, write_all};
 use crate::clock;
 use crate::model::{now_ms, random_id};
 use crate::store::backup::Claim;
-use crate::store::{Store, wall::Head};
+use crate::store::{Cause, Error, Store, wall::Head};
 use crate::whole_file::{FOR_OWNER, Unfinished};
 
 /// For Redis's buffers, while a record is on its way.
@@ -74,19 +74,34 @@ impl Checked {
         Ok(())
     }
 
-    /// If Redis refuses a part, the data from before is put back.
-    pub async fn restore(&mut self, store: &Store, claim: Claim<'_>) -> anyhow::Result<()> {
+    /// If Redis refuses a part, the data from before is put back. `folders` are where a copy of that
+    /// may be kept meanwhile.
+    pub async fn restore(
+        &mut self,
+        store: &Store,
+        claim: Claim<'_>,
+        folders: &[PathBuf],
+    ) -> anyhow::Result<()> {
         claim.hold().await?;
         let had_wall = claim.follows_a_broken_one
             || store.wall().stamp().await.is_ok_and(|stamp| !stamp.is_empty());
-        // Data that cannot be saved may be just why someone restores.
         let present = match claim.follows_a_broken_one {
-            true => None,
-            false => copy_of_present(store).await.ok(),
+            true => Ok(None),
+            false => copy_of_present(store, folders).await,
+        };
+        let present = match present {
+            Ok(present) => present,
+            Err(error) => {
+                claim.give_up().await?;
+                return Err(
+                    error.context("the present data cannot be saved first, so nothing was changed")
+                );
+            }
         };
         let replacing = async {
             self.replace_data(store, &claim).await?;
-            self.offer_marks(store).await?;
+            // So that a start with a wrong clock knows how far the history reaches.
+            store.offer_clock_mark(&clock::mark_at(self.header.made_at)).await?;
             start_lineage(store, had_wall).await
         };
         let Err(failure) = replacing.await else { return claim.end().await.context(STOPPED) };
@@ -116,20 +131,35 @@ impl Checked {
         }
         Ok(store.confirm_on_disk().await?)
     }
-
-    /// So that a start on an emptied Redis sees no loss, and knows how far the history reaches.
-    async fn offer_marks(&self, store: &Store) -> anyhow::Result<()> {
-        if !self.header.data_id.is_empty() {
-            store.offer_data_id(&self.header.data_id).await?;
-        }
-        Ok(store.offer_clock_mark(&clock::mark_at(self.header.made_at)).await?)
-    }
 }
 
-/// In a file that has no name, and so goes with this process.
-async fn copy_of_present(store: &Store) -> anyhow::Result<Checked> {
-    let file =
-        Unfinished::begin(&std::env::temp_dir().join("keywall"), FOR_OWNER)?.file.try_clone()?;
+/// In the first of `folders` that takes it. `None` for data that no backup can hold, which may be
+/// just why someone restores.
+async fn copy_of_present(store: &Store, folders: &[PathBuf]) -> anyhow::Result<Option<Checked>> {
+    let mut outcome = Ok(None);
+    for folder in folders {
+        outcome = match copy_into(folder, store).await {
+            Ok(copy) => return Ok(Some(copy)),
+            Err(error) if error.is::<std::io::Error>() => {
+                Err(error.context(format!("cannot write {}", folder.display())))
+            }
+            Err(error) => {
+                let is_unfit =
+                    |error: &Error| matches!(error.cause, Cause::WrongType | Cause::Limit);
+                return if error.downcast_ref().is_some_and(is_unfit) {
+                    Ok(None)
+                } else {
+                    Err(error)
+                };
+            }
+        };
+    }
+    outcome
+}
+
+/// The file has no name, and so goes with this process.
+async fn copy_into(folder: &Path, store: &Store) -> anyhow::Result<Checked> {
+    let file = Unfinished::begin(&folder.join("keywall"), FOR_OWNER)?.file.try_clone()?;
     write_all(store, &file).await?;
     Checked::of(file)
 }

@@ -55,7 +55,8 @@ pub fn remove_surplus(earlier: Vec<Summary>, kept: usize, new: &Summary) {
 
 /// All but the `kept` newest, and at most two more that `new` may lack much of.
 fn surplus(mut earlier: Vec<Summary>, kept: usize, new: &Summary) -> Vec<Summary> {
-    earlier.sort_by_key(|backup| Reverse(backup.made_at));
+    // One that seems later than the new one was made under a wrong clock.
+    earlier.sort_by_key(|backup| (backup.made_at > new.made_at, Reverse(backup.made_at)));
     let places = || earlier.iter().enumerate();
     let last_of_other_data = places().find(|(_, backup)| new.is_of_other_data(backup));
     let largest = places()
@@ -71,19 +72,21 @@ mod tests {
     use super::*;
 
     /// A backup is its data's id and its size, the oldest first, and the last is the new one.
+    /// A `+` dates it far ahead.
     #[test]
     fn the_last_backup_from_before_a_loss_outlives_any_number_of_later_ones() {
         for (backups, removed) in [
             ("a70 a71 a72 a73 a74", "a71 a70"),
             ("a70 a71 b40 b41 b42 b43", "b40 a70"),
             ("a70 a71 a1 a2 a3 a4", "a1 a70"),
+            ("a70 a71 +a72 +a73 a74 a75", "a70 +a73 +a72"),
             ("a70 b1 b2 c1 c2 c3 c4", "c1 b1"),
         ] {
             let summary = |(day, text): (usize, &str)| Summary {
                 path: text.into(),
-                made_at: day as i64,
-                data_id: text[..1].into(),
-                bytes: text[1..].parse().unwrap(),
+                made_at: day as i64 + if text.starts_with('+') { 365 } else { 0 },
+                data_id: text.trim_start_matches('+')[..1].into(),
+                bytes: text.trim_start_matches('+')[1..].parse().unwrap(),
             };
             let mut all = Vec::from_iter(backups.split(' ').enumerate().map(summary));
             let new = all.pop().unwrap();

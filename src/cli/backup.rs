@@ -64,9 +64,14 @@ async fn saved(Save { file, source }: Save, language: Language) -> anyhow::Resul
     let visit = Visit::to(&startup).await?;
     visit.store.accept_cut_off_replica();
     visit.connect().await?;
-    let Saved { contents, set_aside } = backup::save(&visit.store, &file)
+    let Saved { contents, set_aside, was_read_in_steps } = backup::save(&visit.store, &file)
         .await
         .with_context(|| format!("cannot back up to {}", file.display()))?;
+    if was_read_in_steps {
+        let warning = "Redis has little free memory, so large keys were read in steps: \
+            jobs and counts that changed meanwhile may be missing or doubled";
+        complain(in_language(language, warning));
+    }
     if let Some(path) = set_aside {
         let warning = format!(
             "the earlier backup may hold data that Redis has since lost, so it is kept as {}",
@@ -113,7 +118,9 @@ async fn restored(
         claim.give_up().await?;
         return Err(refusal);
     }
-    checked.restore(&visit.store, claim).await.with_context(failed)?;
+    let beside_the_file = Path::new(".").join(&file).with_file_name("");
+    let folders = [std::env::temp_dir(), startup.data_folder(), beside_the_file];
+    checked.restore(&visit.store, claim, &folders).await.with_context(failed)?;
     let made_at = jiff::Timestamp::from_millisecond(checked.made_at()).unwrap_or_default();
     let made_at = made_at.to_zoned_datetime(startup.zone());
     let made_at = made_at.strftime("%F %T %:z");
@@ -130,7 +137,7 @@ fn no_data_in(startup: &Startup) -> String {
 
 impl Visit {
     async fn to(startup: &Startup) -> anyhow::Result<Self> {
-        let folder = startup.data_folder();
+        let folder = std::path::absolute(startup.data_folder())?;
         let (endpoint, place, _server) = match startup.endpoint()? {
             Some(endpoint) => (endpoint.clone(), format!("Redis at {endpoint}"), None),
             None => {

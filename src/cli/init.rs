@@ -53,7 +53,8 @@ async fn scanned(flags: Startup) -> anyhow::Result<String> {
         startup.endpoint()?.unwrap_or_else(private),
         startup.keys(),
         Default::default(),
-    );
+    )
+    .unreported();
     let link = store.connect().await;
     let mut connections = Connections::new(Connection::over(store, Default::default()));
     if let Some(app) = startup.app()? {

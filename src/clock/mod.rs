@@ -37,6 +37,13 @@ pub fn mark_at(at: i64) -> String {
     json!(Mark { at, leap: None }).to_string()
 }
 
+/// Whether the system's clock is much earlier than a stored mark.
+pub fn is_behind(mark: &str) -> bool {
+    let system = Timestamp::now().as_millisecond();
+    let mut timeline = Timeline::starting_at(system, TimeZone::UTC, false);
+    serde_json::from_str(mark).is_ok_and(|mark| timeline.resume(mark, system) != system)
+}
+
 impl Clock {
     /// Must come before the store's first connection.
     pub fn start(store: Store, health: Health, zone: TimeZone, is_trusting: bool) -> Arc<Self> {
@@ -111,16 +118,22 @@ impl Clock {
     fn notice_of(&self, doubt: Doubt, system: Timestamp) -> Notice {
         let date = system.to_zoned_datetime(self.zone.clone()).date();
         match doubt {
-            Doubt::Behind => Notice {
+            Doubt::Behind { hours } => Notice {
                 cause: "behind",
                 reason: format!(
-                    "the server's clock has gone back, to {date}, so keywall counts on from its own last \
+                    "the server's clock has gone back by about {hours} h, to {date}, so keywall counts on from its own last \
                      time: set the clock or, if it is right, restart keywall with --trust-clock"
                 ),
             },
             Doubt::Ahead { days } => Notice {
                 cause: "ahead",
                 reason: format!("the server's clock has leapt by {days} days, to {date}: check it"),
+            },
+            Doubt::SetBack => Notice {
+                cause: "set_back",
+                reason: format!(
+                    "the server's clock was set back to {date}, and keywall has followed it"
+                ),
             },
             Doubt::Unset => {
                 Notice { cause: "unset", reason: format!("the server's clock says {date}: set it") }

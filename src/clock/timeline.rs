@@ -39,7 +39,11 @@ pub struct Leap {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Doubt {
     /// It is earlier than keywall's time, which runs on without it.
-    Behind,
+    Behind {
+        hours: i64,
+    },
+    /// It has lately gone back to an earlier day, which was taken for a correction.
+    SetBack,
     /// It has lately leapt by this many days.
     Ahead {
         days: i64,
@@ -57,12 +61,24 @@ pub struct Timeline {
     fresh_leap: Option<Leap>,
     /// Since when the system's clock has not been believed.
     doubted_since: Option<i64>,
+    /// When it last followed the clock back to an earlier day.
+    day_resumed_at: Option<i64>,
+    /// By how much the system's clock is earlier than keywall's time.
+    behind_ms: i64,
 }
 
 impl Timeline {
     pub fn starting_at(now: i64, zone: TimeZone, is_trusting: bool) -> Self {
         let mark = Mark { at: now, leap: None };
-        Self { is_trusting, zone, mark, fresh_leap: None, doubted_since: None }
+        Self {
+            is_trusting,
+            zone,
+            mark,
+            fresh_leap: None,
+            doubted_since: None,
+            day_resumed_at: None,
+            behind_ms: 0,
+        }
     }
 
     pub fn mark(&self) -> Mark {
@@ -82,12 +98,14 @@ impl Timeline {
         let step = system - own;
         if step < -DRIFT_MS && !self.believes_step_back(own, system) {
             self.doubted_since.get_or_insert(own);
+            self.behind_ms = -step;
             self.mark.at = own;
             return own;
         }
         if step < -DRIFT_MS {
             self.mark.leap = None;
             self.fresh_leap = None;
+            self.day_resumed_at = (Tier::DAY.start(own, &self.zone) > system).then_some(system);
         } else if step > DRIFT_MS && own >= EARLIEST_CREDIBLE_MS {
             let leap = Leap { ms: step, to: system };
             self.mark.leap.take_if(|known| known.ms < step || own - known.to > LEAP_REMEMBERED_MS);
@@ -102,10 +120,14 @@ impl Timeline {
     fn believes_step_back(&self, own: i64, system: i64) -> bool {
         let back = own - system;
         // As when NTP corrects the time that a machine has booted with.
-        let shortens_a_leap = self.fresh_leap.is_some_and(|leap| back <= leap.ms + DRIFT_MS);
+        let shortens_a_leap = self
+            .fresh_leap
+            .is_some_and(|leap| own - leap.to < HOUR_MS && back <= leap.ms + DRIFT_MS);
         // What is left of the leap is the time that keywall was really off.
         let undoes_a_leap = self.mark.leap.is_some_and(|leap| {
-            (-DRIFT_MS..=HOUR_MS.max(leap.ms / 10)).contains(&(leap.ms - back))
+            // An old one that is no longer than a night may be as long by chance.
+            let is_telling = leap.ms > MOST_ZONE_ERROR_MS || own - leap.to <= DAY_MS;
+            is_telling && (-DRIFT_MS..=HOUR_MS.max(leap.ms / 10)).contains(&(leap.ms - back))
         });
         // Within one day, a step back moves no use from one day's total to another's.
         let has_stood = self.doubted_since.is_some_and(|since| own - since > DAY_MS)
@@ -117,16 +139,19 @@ impl Timeline {
     pub fn doubt(&self) -> Option<Doubt> {
         let unusual_leap = self.fresh_leap.filter(|leap| leap.ms > LONGEST_USUAL_PAUSE_MS);
         match self.doubted_since {
-            Some(_) => Some(Doubt::Behind),
+            Some(_) => Some(Doubt::Behind { hours: (self.behind_ms + HOUR_MS * 3 / 4) / HOUR_MS }),
             None if self.mark.at < EARLIEST_CREDIBLE_MS => Some(Doubt::Unset),
             None if self.is_trusting => None,
+            None if self.day_resumed_at.is_some_and(|at| self.mark.at - at < HOUR_MS) => {
+                Some(Doubt::SetBack)
+            }
             None => unusual_leap.map(|leap| Doubt::Ahead { days: leap.ms / DAY_MS }),
         }
     }
 
     /// Whether the time may still prove to be ahead by more than `ms`.
     pub fn may_be_ahead_by(&self, ms: i64) -> bool {
-        self.fresh_leap.is_some_and(|leap| leap.ms > ms)
+        !self.is_trusting && self.fresh_leap.is_some_and(|leap| leap.ms > ms)
     }
 }
 
@@ -162,24 +187,26 @@ mod tests {
 
     #[test]
     fn a_step_back_is_believed_only_as_a_correction() {
-        let behind = Some(Doubt::Behind);
+        let behind = |hours| Some(Doubt::Behind { hours });
         for (case, steps, time, doubt) in [
             ("off overnight", "+20 !32 +1", 33.0, None),
             ("a drift is corrected", "+20 =19.875", 19.875, None),
-            ("a dead battery", "+5 !-8760 +2", 7.0, behind),
-            ("a second start with it", "+5 !-8760 +2 !-8760 +1", 8.0, behind),
+            ("a dead battery", "+5 !-8760 +2", 7.0, behind(8765)),
+            ("a second start with it", "+5 !-8760 +2 !-8760 +1", 8.0, behind(8767)),
             ("and NTP", "+5 !-8760 +2 =9", 9.0, None),
-            ("eight hours behind", "+12 !29 +1 !22", 30.0, behind),
-            ("set back while it runs", "+50 =42", 50.0, behind),
-            ("that stands for a day", "+50 =42 +25", 75.0, behind),
+            ("eight hours behind", "+12 !29 +1 !22", 30.0, behind(8)),
+            ("as long as an old night", "+12 !20.5 +99 !111.5", 119.5, behind(8)),
+            ("set back while it runs", "+50 =42", 50.0, behind(8)),
+            ("hours after a night off", "+17 !29 +2 =23", 31.0, behind(8)),
+            ("that stands for a day", "+50 =42 +25", 75.0, behind(8)),
             ("until both are on one day", "+50 =42 +25 +6", 73.0, None),
-            ("a year behind never does", "+5 !-8760 +300", 305.0, behind),
+            ("a year behind never does", "+5 !-8760 +300", 305.0, behind(8765)),
             ("a year ahead", "+5 !8765", 8765.0, Some(Doubt::Ahead { days: 365 })),
             ("which is said for a day", "+5 !8765 +25", 8790.0, None),
-            ("and corrected at a restart", "+5 !8765 +2 !8", 8.0, None),
-            ("also after nights off", "+5 !8765 +12 !8789 +12 !54", 54.0, None),
+            ("and corrected at a restart", "+5 !8765 +2 !8", 8.0, Some(Doubt::SetBack)),
+            ("also after nights off", "+5 !8765 +12 !8789 +12 !54 +1", 55.0, None),
             ("NTP after a boot eight hours ahead", "+20 !40 =32", 32.0, None),
-            ("eight hours ahead between two restarts", "+20 !28 +1 !21.5", 21.5, None),
+            ("eight hours ahead between two restarts", "+20 !28 +1 !21.5 +1", 22.5, None),
         ] {
             assert_eq!(outcome(steps), (time, doubt), "{case}");
         }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::{Value as Json, json};
 
 use super::{Running, Settings, Startup};
-use crate::alarms::SettingsDigests;
+use crate::alarms::{SettingsDigests, short_hash};
 use crate::model::{digest, plain_name};
 use crate::notify::Receiver;
 
@@ -34,6 +34,7 @@ pub fn of(text: &str, settings: &Settings, running: &Running) -> SettingsDigests
         ("readings_key", json!(running.readings.key.to_string())),
         ("readings_length", json!(running.readings.length)),
         ("app_redis", json!(running.app.as_ref().map(|app| app.digest))),
+        ("mqtt", json!(startup.mqtt.is_some())),
         ("notify", json!(receivers)),
     ];
     values.extend(resolved.map(|(name, value)| (name.to_owned(), value)));
@@ -47,11 +48,15 @@ pub fn of(text: &str, settings: &Settings, running: &Running) -> SettingsDigests
     let panels =
         BTreeMap::from_iter(judging.filter_map(|panel| Some((&*panel.id, written(&panel.id)?))));
     SettingsDigests {
+        has_alarms: !(panels.is_empty()
+            && receivers.is_empty()
+            && wall.common.rules.catalog.is_empty()),
+        receivers: receivers.into_iter().map(short_hash).collect(),
         alarms: hash(&json!([DECIDING_ALARMS.map(|name| values.get(name)), panels])),
         sections: values.iter().map(|(name, value)| (name.clone(), hash(value))).collect(),
     }
 }
 
 fn hash(value: &Json) -> String {
-    format!("{:08x}", digest(value.to_string()) >> 32)
+    short_hash(digest(value.to_string()))
 }

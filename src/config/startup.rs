@@ -163,13 +163,13 @@ startup! {
     #[arg(value_name = "DURATION", help_heading = "Readings")]
     forget_devices_after: Period = "KEYWALL_FORGET_DEVICES_AFTER",
 
-    /// Needed for every write but a single page view
+    /// Needed for every write but a single page view, and to read what no screen shows
     #[arg(value_name = "TOKEN", help_heading = "Access")]
     write_token: Secret = "KEYWALL_WRITE_TOKEN",
     /// A file that holds the write token
     #[arg(value_name = "FILE", help_heading = "Access")]
     write_token_file: PathBuf = "KEYWALL_WRITE_TOKEN_FILE",
-    /// Needed for pages, sockets, reads and metrics
+    /// Needed for pages, sockets and what screens show
     #[arg(value_name = "TOKEN", help_heading = "Access")]
     view_token: Secret = "KEYWALL_VIEW_TOKEN",
     /// A file that holds the view token

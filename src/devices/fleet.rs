@@ -3,7 +3,7 @@
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
-use std::{collections::HashMap, ops::RangeInclusive};
+use std::{collections::HashMap, ops::RangeInclusive, sync::Arc};
 
 use tokio::sync::{Mutex, MutexGuard, Notify};
 
@@ -38,25 +38,37 @@ pub struct Fleet {
     mirror: Mutex<Mirror>,
     roll: parking_lot::Mutex<Roll>,
     hearing: parking_lot::Mutex<Hearing>,
+    /// This instance's, while another has different limits.
+    own_rules: parking_lot::Mutex<Option<Arc<Rules>>>,
     found_former: Notify,
     is_stopping: AtomicBool,
 }
 
 impl Fleet {
     pub fn new(store: Store) -> Self {
-        let (mirror, roll, hearing, found_former, is_stopping) = Default::default();
-        Self { store, mirror, roll, hearing, found_former, is_stopping }
+        let (mirror, roll, hearing, own_rules, found_former, is_stopping) = Default::default();
+        Self { store, mirror, roll, hearing, own_rules, found_former, is_stopping }
     }
 
     async fn refreshed(&self) -> Result<MutexGuard<'_, Mirror>> {
         // Or in an outage each caller would wait for the others' time-outs.
         self.store.session()?;
         let mut mirror = self.mirror.lock().await;
-        mirror.refresh(&self.store).await?;
+        self.refresh(&mut mirror).await?;
         if mirror.former > 0 {
             self.found_former.notify_one();
         }
         Ok(mirror)
+    }
+
+    async fn refresh(&self, mirror: &mut Mirror) -> Result<()> {
+        let rules = self.own_rules.lock().clone();
+        mirror.refresh(&self.store, rules.as_ref().map(|rules| &rules.catalog)).await
+    }
+
+    /// With `Some`, what other instances have stored of how a value stands is not taken over.
+    pub fn judge_again_by(&self, rules: Option<Arc<Rules>>) {
+        *self.own_rules.lock() = rules;
     }
 
     /// Shows `look` how every device stands now.
@@ -120,7 +132,7 @@ impl Fleet {
             if mirror.save(&self.store, changes).await? {
                 return Ok(());
             }
-            mirror.refresh(&self.store).await?;
+            self.refresh(mirror).await?;
         }
         Err(Error::new(Cause::Timeout, "other instances keep changing the same devices"))
     }

@@ -8,6 +8,7 @@ use indexmap::IndexMap;
 use prost::Message;
 
 use super::{former, record::Record, trial::Swings};
+use crate::rows::Catalog;
 use crate::store::devices::{Version, Write};
 use crate::store::{Result, Session, Store};
 
@@ -61,8 +62,9 @@ pub struct Mirror {
 }
 
 impl Mirror {
-    /// It may be cancelled at any point, and goes on from there.
-    pub async fn refresh(&mut self, store: &Store) -> Result<()> {
+    /// It may be cancelled at any point, and goes on from there. With `own_limits`, each new value
+    /// is judged by those, following the one before.
+    pub async fn refresh(&mut self, store: &Store, own_limits: Option<&Catalog>) -> Result<()> {
         let session = Arc::downgrade(&store.session()?);
         let mut is_new = !self.session.ptr_eq(&session);
         if is_new {
@@ -70,7 +72,7 @@ impl Mirror {
         }
         loop {
             let changed = store.devices().changed_after(self.read_up_to, READ_STEP).await?;
-            self.read(store, &changed.fields).await?;
+            self.read(store, &changed.fields, own_limits).await?;
             if changed.fields.len() == READ_STEP {
                 continue;
             }
@@ -87,7 +89,12 @@ impl Mirror {
         }
     }
 
-    async fn read(&mut self, store: &Store, changed: &[(Vec<u8>, Version)]) -> Result<()> {
+    async fn read(
+        &mut self,
+        store: &Store,
+        changed: &[(Vec<u8>, Version)],
+        own_limits: Option<&Catalog>,
+    ) -> Result<()> {
         let is_news = |(field, version): &&(Vec<u8>, Version)| {
             names(field).is_none_or(|(device, metric)| self.version(device, metric) != *version)
         };
@@ -96,9 +103,16 @@ impl Mirror {
         for ((field, version), bytes) in
             news.into_iter().zip(store.devices().records(&fields).await?)
         {
-            let record = bytes.and_then(|bytes| Record::decode(&bytes[..]).ok());
+            let mut record = bytes.and_then(|bytes| Record::decode(&bytes[..]).ok());
             let is_hollow = record.is_none() || names(field).is_none();
             if let Some((device, metric)) = names(field) {
+                if let Some((record, catalog)) = record.as_mut().zip(own_limits)
+                    && let Some(limits) = catalog.profile(device).limits(metric)
+                    && let Some(earlier) = self.entry(device, metric)
+                {
+                    record.case = Some(earlier.record.case(&limits));
+                    record.case = Some(record.case(&limits)).filter(|case| !case.is_calm());
+                }
                 self.set(device, metric, record.map(|record| (*version, record)), 0);
             }
             if is_hollow {

@@ -51,20 +51,24 @@ pub struct Tally {
     first_unit: String,
     #[prost(message, optional, boxed, tag = "11")]
     amounts: Option<Box<AddedAmounts>>,
-    #[prost(message, optional, boxed, tag = "12")]
-    interrupted: Option<Box<InterruptedDay>>,
+    /// The last day, and the one before it if the time jumped out of that.
+    #[prost(message, repeated, tag = "12")]
+    left_days: Vec<LeftDay>,
 }
 
-/// The day that the time last jumped out of. If the clock was wrong and comes back to that day,
-/// its count goes on. The tags are the stored format.
+/// A day that the count has left. If the clock was wrong and comes back to that day, its count goes
+/// on. The tags are the stored format.
 #[derive(Clone, PartialEq, Message)]
-struct InterruptedDay {
+struct LeftDay {
     /// Epoch ms of its last reading.
     #[prost(int64, tag = "1")]
     at: i64,
     /// All use since it began that the tally's `used` lacks.
     #[prost(double, tag = "2")]
     used: f64,
+    /// It did not end in its time.
+    #[prost(bool, tag = "3")]
+    was_jumped_from: bool,
 }
 
 impl Metering {
@@ -100,20 +104,20 @@ impl Tally {
     }
 
     pub fn used_since(&self, midnight: i64) -> f64 {
-        match self.interrupted_on(midnight) {
+        match self.left_day_at(midnight) {
             Some(day) => to_digits_of(day.used + self.used, self.used),
             None if self.at >= midnight => self.used,
             None => 0.0,
         }
     }
 
-    fn interrupted_on(&self, midnight: i64) -> Option<&InterruptedDay> {
+    fn left_day_at(&self, midnight: i64) -> Option<&LeftDay> {
         let is_today = |at: i64| (midnight..midnight + DAY_MS).contains(&at);
-        self.interrupted.as_deref().filter(|day| is_today(day.at) && !is_today(self.at))
+        self.left_days.iter().find(|day| is_today(day.at) && !is_today(self.at))
     }
 
     pub fn revisions_since(&self, midnight: i64) -> Option<Revisions> {
-        let are_todays = self.at >= midnight && self.interrupted_on(midnight).is_none();
+        let are_todays = self.at >= midnight && self.left_day_at(midnight).is_none();
         self.revisions.as_deref().copied().filter(|_| are_todays)
     }
 
@@ -138,7 +142,7 @@ impl Tally {
     /// Counts a meter's reading, on the day that `midnight` began.
     pub fn read(&mut self, reading: CounterReading, midnight: i64, metering: Metering) {
         // No other day has come between, whatever the clock said.
-        let earliest = if self.interrupted_on(midnight).is_some() { midnight } else { i64::MIN };
+        let earliest = if self.left_day_at(midnight).is_some() { midnight } else { i64::MIN };
         let mut counter = self.take_counter(reading.at, midnight);
         self.follow_unit(&mut counter, reading, metering);
         counter.read(reading, metering.rules, |usage| {
@@ -212,18 +216,22 @@ impl Tally {
     }
 
     fn move_on_to(&mut self, at: i64, midnight: i64) {
-        if self.interrupted_on(midnight).is_some() {
+        if self.left_day_at(midnight).is_some() {
             self.used = self.used_since(midnight);
-            self.interrupted = None;
+            self.left_days.clear();
             self.revisions = None;
         } else if self.at < midnight {
-            let day = InterruptedDay { at: self.at, used: self.used };
-            self.interrupted = (at - self.at > LONGEST_STEP_MS).then(|| day.into());
+            let was_jumped_from = at - self.at > LONGEST_STEP_MS;
+            let earlier =
+                self.left_days.pop().filter(|day| day.was_jumped_from && !was_jumped_from);
+            let earlier = earlier.map(|day| LeftDay { used: day.used + self.used, ..day });
+            let left = LeftDay { at: self.at, used: self.used, was_jumped_from };
+            self.left_days = earlier.into_iter().chain([left]).collect();
             self.used = 0.0;
             self.revisions = None;
         } else if self.at >= midnight + DAY_MS && at < self.at {
             // Either time may be the right one, so the count goes along.
-            self.interrupted = Some(InterruptedDay { at: self.at, used: 0.0 }.into());
+            self.left_days = vec![LeftDay { at: self.at, used: 0.0, was_jumped_from: true }];
         }
         self.at = at;
     }
@@ -232,7 +240,7 @@ impl Tally {
         let today = usage.after(midnight);
         let yesterday = usage.after((midnight - DAY_MS).min(usage.at)) - today;
         self.used = to_digits_of(self.used + today, reading.abs().max(today.abs()));
-        if let Some(day) = &mut self.interrupted {
+        for day in &mut self.left_days {
             day.used = to_digits_of(day.used + usage.amount - today, reading);
         }
         let earlier_today = if usage.at < self.at { today } else { 0.0 };
@@ -295,6 +303,24 @@ mod tests {
                 tally.read(reading, midnight(hour), Metering::default());
             }
             assert_eq!(tally.used_since(midnight(hours[4])), 40.0, "{case}");
+        }
+    }
+
+    #[test]
+    fn it_survives_a_clock_that_is_ahead_and_passes_its_own_midnight() {
+        for wrong_midnight in [2 * DAY_MS, 9 * DAY_MS] {
+            let noon = DAY_MS + 12 * HOUR_MS;
+            let mut tally = Tally::starting(100.0, noon);
+            let times =
+                [noon, noon + 1000, wrong_midnight - 1000, wrong_midnight + 1000, noon + HOUR_MS];
+            for (at, value) in times.into_iter().zip([100.0, 110.0, 120.0, 130.0, 140.0]) {
+                tally.read(
+                    CounterReading::new(value, at),
+                    at / DAY_MS * DAY_MS,
+                    Metering::default(),
+                );
+            }
+            assert_eq!(tally.used_since(DAY_MS), 40.0);
         }
     }
 

@@ -4,9 +4,13 @@ use super::Report;
 use crate::alarms::{SettingsDigests, settings_records};
 use crate::store::Store;
 
-pub async fn check(own: &SettingsDigests, store: &Store, report: &mut Report) {
+/// `name` is that of the instance whose settings the doctor was given.
+pub async fn check(name: &str, own: &SettingsDigests, store: &Store, report: &mut Report) {
     let records = settings_records(store).await.unwrap_or_default();
-    let others = Vec::from_iter(records.values().filter(|record| record.digests != *own));
+    // One under this name has had other settings before a restart.
+    let is_running = records.values().any(|record| record.digests == *own);
+    let others = records.values().filter(|record| record.digests != *own);
+    let others = Vec::from_iter(others.filter(|record| !(is_running && record.instance == name)));
     if others.is_empty() {
         return;
     }

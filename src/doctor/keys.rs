@@ -23,9 +23,9 @@ struct Check<'a> {
 }
 
 pub async fn check(settings: &Settings, connections: &Connections, report: &mut Report) {
-    let is_home_up = connections.home.store.session().is_ok();
     for panel in &settings.wall.panels {
-        if panel.connection.is_none() && !is_home_up {
+        // That has been reported once.
+        if connections.of(&panel.connection).store.session().is_err() {
             continue;
         }
         report.section(format!("Panel {}", panel.id));
@@ -49,7 +49,9 @@ async fn check_watches(
     for watch in panel.options.watches(home.keys(), common) {
         let name = watch.connection.clone().or(panel.connection.clone());
         let (store, url) = (&connections.of(&name).store, url_setting(&name, common));
-        if let Err(error) = (Check { store, decoder, url, report }).watch(&watch).await {
+        if store.session().is_ok()
+            && let Err(error) = (Check { store, decoder, url, report }).watch(&watch).await
+        {
             report.fault(format!("{}: {error}", watch.interest.key), advice(error.cause));
         }
     }

@@ -2,6 +2,7 @@
 
 mod broker;
 mod console;
+mod data;
 mod instances;
 mod keys;
 mod receivers;
@@ -48,6 +49,7 @@ pub async fn examine(
     let store = server::check(&settings, report).await?;
     let is_up = store.session().is_ok();
     if is_up {
+        data::check(&settings.startup, &store, report).await;
         settings = console::check(base, &store, report).await.unwrap_or(settings);
         report.start_printing(settings.wall.look.language);
         for finding in settings.wall.unplaced_panels() {
@@ -63,7 +65,13 @@ pub async fn examine(
     keys::check(&settings, &connections, report).await;
     if is_up {
         receivers::check(&settings.wall, &connections.home.store, report).await;
-        instances::check(&base.digests, &connections.home.store, report).await;
+        instances::check(
+            &settings.startup.instance_name(),
+            &base.digests,
+            &connections.home.store,
+            report,
+        )
+        .await;
     }
     report.start_printing(settings.wall.look.language);
     broker::check(&settings, visit, report).await

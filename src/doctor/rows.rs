@@ -17,7 +17,8 @@ pub async fn connect(home: Store, common: &Common, report: &mut Report) -> Conne
         let store = remote.store(&connections.home.store, Default::default());
         match store.connect().await {
             Ok(_) => {
-                report.fine(format!("connected to {}, database {}", remote.endpoint, store.db()))
+                report.fine(format!("connected to {}, database {}", remote.endpoint, store.db()));
+                check_buffer_limit(&store, report).await;
             }
             Err(error) => {
                 let advice = advice_on(error.cause, &url_setting(&Some(name.clone()), common));
@@ -27,6 +28,21 @@ pub async fn connect(home: Store, common: &Common, report: &mut Report) -> Conne
         connections.add(name.clone(), Connection::over(store, Default::default()));
     }
     connections
+}
+
+/// What Redis holds for a keywall that stands still counts against its `maxmemory`.
+async fn check_buffer_limit(store: &Store, report: &Report) {
+    let Ok(limits) = store.setting("client-output-buffer-limit").await else { return };
+    let hard_limit = limits.split(' ').skip_while(|word| *word != "pubsub").nth(1);
+    let limit: Option<u64> = hard_limit.and_then(|bytes| bytes.parse().ok());
+    let memory: u64 = store.setting("maxmemory").await.unwrap_or_default().parse().unwrap_or(0);
+    if memory > 0 && limit.is_some_and(|limit| limit == 0 || limit > memory / 4) {
+        let mib = (memory >> 24).max(1);
+        report.note(
+            "if keywall stands still, what this Redis holds for it could take much of its maxmemory",
+            format!("set `client-output-buffer-limit pubsub {mib}mb 0 0` in that Redis"),
+        );
+    }
 }
 
 pub async fn check(

@@ -5,7 +5,7 @@ use std::ops::Range;
 use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 
-use super::{Bucket, Parts, Tier, counting::Counting, turnover::Turnover};
+use super::{Bucket, Parts, Tier, counting::Counting, resumable::Resumable, turnover::Turnover};
 use crate::rows::counter::{CounterKind, Revisions, Skip, Usage, times, to_digits_of};
 use crate::store::history::TIERS;
 
@@ -68,37 +68,8 @@ pub struct Head {
     /// Changes with each of the admin's corrections, so that other instances read the series again.
     #[serde(default)]
     pub corrections: u32,
-    /// The hour and the day that were open when the time last jumped out of them, with all use
-    /// since. If the clock was wrong and comes back to one, that goes on.
-    #[serde(default, skip_serializing_if = "Interrupted::is_empty")]
-    interrupted: Interrupted,
-}
-
-/// The buckets that a jump of the clock has closed.
-#[derive(Clone, Copy, Default, Serialize, Deserialize)]
-struct Interrupted {
-    hour: Option<Bucket>,
-    day: Option<Bucket>,
-}
-
-impl Interrupted {
-    fn is_empty(&self) -> bool {
-        self.hour.is_none() && self.day.is_none()
-    }
-
-    fn of(&mut self, tier: Tier) -> Option<&mut Option<Bucket>> {
-        match tier {
-            Tier::HOUR => Some(&mut self.hour),
-            Tier::DAY => Some(&mut self.day),
-            _ => None,
-        }
-    }
-
-    fn add(&mut self, amount: f64) {
-        for bucket in self.hour.iter_mut().chain(&mut self.day) {
-            bucket.increase = to_digits_of(bucket.increase + amount, amount);
-        }
-    }
+    #[serde(default, skip_serializing_if = "Resumable::is_empty")]
+    resumable: Resumable,
 }
 
 impl Amendment {
@@ -138,11 +109,10 @@ impl Head {
         // A bucket stops at zero, so what is taken back must come after what is added.
         usages.sort_by_key(|usage| usage.amount < 0.0);
         let (Sample { at, value, .. }, is_new_second) = (sample, self.lacks(&sample));
-        if let Some(day) = self.interrupted.day
-            && day.start == Tier::DAY.start(at, &rules.zone)
-        {
+        let midnight = Tier::DAY.start(at, &rules.zone);
+        if self.resumable.has_day(midnight) {
             // No other day has come between, whatever the clock said.
-            usages.iter_mut().for_each(|usage| usage.since = usage.since.max(day.start));
+            usages.iter_mut().for_each(|usage| usage.since = usage.since.max(midnight));
         }
         for tier in Tier::all() {
             let start = tier.start(at, &rules.zone);
@@ -161,7 +131,7 @@ impl Head {
         }
         for usage in usages {
             if !rules.is_daily {
-                self.interrupted.add(usage.amount);
+                self.resumable.add(usage.amount);
             }
             self.book(usage, sample.is_signed, &rules.zone, &mut effect);
         }
@@ -171,8 +141,7 @@ impl Head {
     /// Leaves a tier's open bucket, unless `at` lies in it. Returns it if it is to be stored.
     fn leave(&mut self, tier: Tier, start: i64, at: i64, rules: &Rules) -> Option<Bucket> {
         let left = self.open[tier.0].take_if(|open| open.start < start || open.start > at)?;
-        let Some(interrupted) = self.interrupted.of(tier) else { return Some(left) };
-        if let Some(mut resumed) = interrupted.take().filter(|bucket| bucket.start == start) {
+        if let Some(mut resumed) = self.resumable.resume(tier, start) {
             // A daily value brings today's total with it.
             if rules.is_daily && tier == Tier::DAY {
                 resumed.increase = 0.0;
@@ -181,7 +150,7 @@ impl Head {
             return None;
         }
         let is_jump = left.start > at || at - self.at > SHORT_PAUSE_MS;
-        *interrupted = is_jump.then_some(left);
+        self.resumable.keep(tier, left, is_jump);
         Some(left)
     }
 
@@ -381,8 +350,10 @@ mod tests {
                 "50:00:00=5 26:10:00=6 51:00:00=7 28:00:00=8",
                 "2 6",
             ),
+            ("ahead through its midnight", false, meter, "47:59:59=5 48:00:00=6 26:10:00=7", "2 5"),
+            ("far ahead, and through one", false, meter, "95:59:59=5 96:00:00=6 26:10:00=7", "2 5"),
             ("ahead within the day", false, meter, "34:00:00=5 26:10:00=6", "2 4"),
-            ("eight hours behind", false, meter, "18:00:00=5 18:00:01=6 26:10:00=7", "2 5"),
+            ("days behind", false, meter, "-200:00:00=5 -200:00:01=6 26:10:00=7", "2 5"),
             ("today's total, ahead", true, today, "8786:00:00=0 8786:00:01=1 26:10:00=4", "2 4"),
         ] {
             let buckets = buckets(&format!("{before} {samples}"), is_daily, Tier::DAY);

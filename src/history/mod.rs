@@ -8,6 +8,7 @@ mod measure;
 mod mending;
 mod recorder;
 mod recording;
+mod resumable;
 mod series;
 mod tier;
 mod track;

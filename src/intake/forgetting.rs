@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use tokio::sync::watch;
 
-use crate::clock::EARLIEST_CREDIBLE_MS;
+use crate::clock::{self, EARLIEST_CREDIBLE_MS};
 use crate::devices::{Fleet, Forgettable};
 use crate::model::{Period, now_ms};
 use crate::rows::Rules;
@@ -19,13 +19,16 @@ pub async fn keep_forgetting(
     fleet: &Fleet,
     after: Option<Period>,
     rules: &watch::Receiver<Arc<Rules>>,
+    servers_clock: &clock::Clock,
 ) {
     let which = if after.is_some() { Forgettable::All } else { Forgettable::ShortLived };
     let after = after.unwrap_or(SHORT_LIVED_KEPT_FOR);
     let (started, mut clock) = (Instant::now(), Clock::new(now_ms()));
     loop {
         let (uptime, rules) = (started.elapsed().as_millis() as i64, rules.borrow().clone());
-        if let Some((from, to)) = clock.forgettable(now_ms(), uptime, after.millis()) {
+        if let Some((from, to)) = clock.forgettable(now_ms(), uptime, after.millis())
+            && !servers_clock.may_be_ahead_by(after.millis())
+        {
             let _ = fleet.forget(which, from..=to, &rules).await;
         }
         let rest = (after.0 / 4).clamp(Duration::from_millis(200), Duration::from_secs(60));

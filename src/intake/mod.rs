@@ -21,6 +21,7 @@ use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
 use crate::budget::Share;
+use crate::clock::Clock;
 use crate::decode::{Decoded, Message, sparkplug};
 use crate::devices::Fleet;
 use crate::health::Health;
@@ -54,6 +55,7 @@ pub struct Options {
     /// The Redis that holds the list.
     pub list_server: Connection,
     pub fleet: Arc<Fleet>,
+    pub clock: Arc<Clock>,
     pub max_devices: usize,
     pub forget_devices_after: Option<Period>,
 }
@@ -123,7 +125,7 @@ impl Intake {
                 () = devices.keep_flushing() => {}
                 () = follower.follow() => {}
                 () = keep_migrating(&devices.fleet) => {}
-                () = forgetting::keep_forgetting(&devices.fleet, options.forget_devices_after, &rules) => {}
+                () = forgetting::keep_forgetting(&devices.fleet, options.forget_devices_after, &rules, &options.clock) => {}
                 () = remapping.follow(rules.clone()) => {}
                 () = rejections.keep_reporting() => {}
                 () = stalls.keep_watching() => {}

@@ -22,6 +22,10 @@ impl Address {
         let (login, rest) = rest.rsplit_once('@').unwrap_or(("", rest));
         let (username, password) = login.split_once(':').unwrap_or((login, ""));
         let (hosts, path) = rest.split_once('/').unwrap_or((rest, ""));
+        // Taken for a user's name, a mistyped `rediss://` would send the password with no TLS.
+        if scheme.is_empty() && (username.contains('/') || password.starts_with('/')) {
+            return Err("its scheme must be followed by ://");
+        }
         Ok(Self {
             scheme: scheme.to_ascii_lowercase(),
             username: unescape(username),

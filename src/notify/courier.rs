@@ -334,7 +334,9 @@ impl Courier {
     }
 
     async fn give_up_on_the_oldest(&self, messages: &mut Vec<Message>, reason: &str) -> Result<()> {
-        let (counts, now) = (self.queue().counts().await?, now_ms());
+        // Redis dates a job by the system's clock, which keywall's time may have left.
+        let now = jiff::Timestamp::now().as_millisecond();
+        let counts = self.queue().counts().await?;
         let is_hopeless = |message: &mut Message| {
             counts.ready > MAX_WAITING || now - message.queued_at > GIVE_UP_AFTER_MS
         };

@@ -90,7 +90,7 @@ fn job_of(id: String, events: Vec<&Event>) -> Option<Job> {
 /// The receivers, under the names that they have in the scope.
 fn in_scope(settings: &Settings, scope: &Scope) -> Vec<Receiver> {
     let renamed = |receiver: &Receiver| {
-        let name = scope.receiver_name(&receiver.name);
+        let name = scope.receiver_name(&receiver.name, receiver.digest());
         Some(Receiver { queue: queue_of(&name)?, name, ..receiver.clone() })
     };
     settings.receivers.iter().filter_map(renamed).collect()
@@ -169,10 +169,11 @@ impl Notifier {
         let own = Vec::from_iter(couriers.values().map(|Running { receiver, .. }| Addressee {
             name: receiver.name.clone(),
             level: receiver.level,
+            digest: receiver.digest(),
         }));
         let mut copies = BTreeMap::<&Name, Vec<NewJob>>::new();
         for Message { id, events, to, .. } in &messages {
-            for Addressee { name, level } in to.as_ref().unwrap_or(&own) {
+            for Addressee { name, level, .. } in to.as_ref().unwrap_or(&own) {
                 let events = events.iter().filter(|event| event.alarm.level >= *level);
                 if let Some(job) = job_of(id.clone(), events.collect()) {
                     copies.entry(name).or_default().push(NewJob {

@@ -29,6 +29,10 @@ impl Store {
         Ok(())
     }
 
+    pub async fn clock_mark(&self) -> Result<Option<String>> {
+        self.query(cmd("GET").arg(self.keys().clock())).await
+    }
+
     pub async fn save_clock_mark(&self, mark: &str) -> Result<()> {
         self.query(cmd("SET").arg(self.keys().clock()).arg(mark)).await
     }

@@ -1,23 +1,41 @@
 //! What tells one body of keywall's data from another: a random id that is stored with the first
 //! write. If it goes or changes, Redis has lost the data.
 
-use redis::{cmd, pipe};
+use redis::pipe;
+use serde::{Deserialize, Serialize};
 use tokio::sync::watch;
 
 use super::{Error, Result, Session, Store};
 use crate::model::random_id;
 
+/// Which data Redis holds. Each part is empty if there is none.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct DataId {
+    id: String,
+    /// The mark of the last restore.
+    restore: String,
+}
+
+impl DataId {
+    /// Whether Redis has lost the data that it held at `earlier`, and no restore has come since.
+    pub fn shows_loss_since(&self, earlier: &Self) -> bool {
+        let was_restored = !self.restore.is_empty() && self.restore != earlier.restore;
+        !earlier.id.is_empty() && self.id != earlier.id && !was_restored
+    }
+}
+
 impl Store {
-    /// `None` until Redis has been read, and empty while it holds no id.
-    pub fn data_id(&self) -> watch::Receiver<Option<String>> {
+    /// `None` until Redis has been read.
+    pub fn data_id(&self) -> watch::Receiver<Option<DataId>> {
         self.0.data_id.subscribe()
     }
 
-    /// For each heartbeat, with the id that it has read.
+    /// For each heartbeat, with what it has read.
     pub(super) async fn note_data_id(
         &self,
         session: &Session,
         mut stored: Option<String>,
+        restore: String,
         may_write: bool,
     ) -> Result<()> {
         if stored.is_none() && may_write {
@@ -30,13 +48,8 @@ impl Store {
                 Err(_) => {}
             }
         }
-        let id = Some(stored.unwrap_or_default());
+        let id = Some(DataId { id: stored.unwrap_or_default(), restore });
         self.0.data_id.send_if_modified(|known| std::mem::replace(known, id) != *known);
         Ok(())
-    }
-
-    /// For a restore into a Redis that has no id.
-    pub async fn offer_data_id(&self, id: &str) -> Result<()> {
-        self.query(cmd("SET").arg(self.keys().data_id()).arg(id).arg("NX")).await
     }
 }

@@ -17,9 +17,11 @@ const FAILOVER_CHECK: Duration = Duration::from_secs(1);
 const MIN_PAUSE: Duration = Duration::from_millis(20);
 
 /// What each heartbeat reads of the stored data.
+#[derive(Clone)]
 struct Marks {
     format: Option<u32>,
     data_id: Option<String>,
+    restore: String,
 }
 
 impl Store {
@@ -135,8 +137,7 @@ impl Store {
         let stored = stored
             .map(Some)
             .or_else(|error| if error.is_outage() { Err(error) } else { Ok(None) })?;
-        let data_id = stored.as_ref().map(|marks| marks.data_id.clone());
-        let stored = stored.and_then(|marks| marks.format);
+        let (marks, stored) = (stored.clone(), stored.and_then(|marks| marks.format));
         if let Some(newer) = stored.filter(|version| *version > FORMAT_VERSION) {
             let reason = format!(
                 "Redis holds keywall data in format {newer}, and this keywall reads format \
@@ -144,8 +145,8 @@ impl Store {
             );
             return Err(Error::new(Cause::NewerFormat, reason));
         }
-        if let Some(data_id) = data_id {
-            self.note_data_id(session, data_id, has_written).await?;
+        if let Some(Marks { data_id, restore, .. }) = marks {
+            self.note_data_id(session, data_id, restore, has_written).await?;
         }
         if !has_written {
             return match refusal.filter(Error::refuses_writes) {
@@ -193,8 +194,9 @@ impl Store {
         }
         let (format, restore, data_id): (_, Option<String>, _) =
             read.query_async(&mut session.connection()).await?;
-        self.0.fence.pass(restore.unwrap_or_default())?;
-        Ok(Marks { format, data_id })
+        let restore = restore.unwrap_or_default();
+        self.0.fence.pass(restore.clone())?;
+        Ok(Marks { format, data_id, restore })
     }
 
     fn report_up(&self, refusal: Option<Error>) {

@@ -49,6 +49,7 @@ use crate::health::Health;
 pub use connection::Session;
 pub use endpoint::Endpoint;
 pub use error::{Cause, Error, Result};
+pub use identity::DataId;
 pub use keys::{FORMAT_VERSION, Key, KeyType, Keys};
 pub use readings::{End, Push, ReadingsList};
 use sentinels::Sentinels;
@@ -79,7 +80,8 @@ struct Shared {
     fence: backup::Fence,
     /// Why keywall adds no data, though Redis would take it.
     write_refusal: Mutex<Option<Error>>,
-    data_id: watch::Sender<Option<String>>,
+    rewrite_asked_at: Mutex<Option<std::time::Instant>>,
+    data_id: watch::Sender<Option<DataId>>,
     clock_mark_reader: Mutex<Option<clock::MarkReader>>,
     expiries: expiries::Expiries,
     /// Another program's Redis, which keywall only reads and keeps nothing in.
@@ -112,6 +114,7 @@ impl Store {
             limits,
             fence,
             write_refusal: Mutex::default(),
+            rewrite_asked_at: Mutex::default(),
             data_id: watch::Sender::default(),
             clock_mark_reader: Mutex::default(),
             expiries: Default::default(),

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::{Duration, Instant};
 
 use redis::{Cmd, InfoDict, Value, cmd};
 
@@ -13,6 +14,7 @@ pub(super) const ADDING_COMMANDS: [&str; 10] =
 /// Writes stop when the private server's disk has less than this left, or a twentieth of a small
 /// disk. Redis answers a write before it learns that the disk has not taken it.
 const DISK_RESERVE_BYTES: u64 = 16 << 20;
+const REWRITE_EVERY: Duration = Duration::from_secs(60);
 
 /// What a server says of its memory. Of a Cluster, it is the worst that any node says.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -102,6 +104,7 @@ impl Store {
                 Redis with --app-redis in place of --redis, or add --allow-eviction";
             Some(Error::new(Cause::Evicting, reason))
         } else if self.free_disk() == Some(0) {
+            self.shrink_files(session).await;
             let reason = "Redis cannot save to disk: the disk of its data folder is nearly full";
             Some(Error::new(Cause::DiskFailure, reason))
         } else {
@@ -109,6 +112,17 @@ impl Store {
         };
         self.0.write_refusal.lock().clone_from(&refusal);
         Ok(refusal)
+    }
+
+    /// The append-only file may be what has filled the disk, and Redis rewrites only a large one.
+    /// A rewrite that finds no room leaves the files as they are.
+    async fn shrink_files(&self, session: &Session) {
+        // A store that has had nothing to write may be the doctor's, which changes nothing.
+        let is_due = self.0.rewrite_asked_at.lock().is_none_or(|at| at.elapsed() > REWRITE_EVERY);
+        if is_due && self.has_written() {
+            *self.0.rewrite_asked_at.lock() = Some(Instant::now());
+            let _ = cmd("BGREWRITEAOF").exec_async(&mut session.connection()).await;
+        }
     }
 
     /// Fails if the private server holds writes that its disk has not taken. It refuses `PING` then.

@@ -17,13 +17,23 @@ const MINUTES_KEPT_MS: i64 = 3 * 86_400_000;
 const WRITER_KEPT_MS: i64 = 30 * 86_400_000;
 const EXPORT_STEP: usize = 1000;
 /// Pages take at most one of this many parts of Redis's free memory.
-const FREE_MEMORY_PARTS: u64 = 3;
+const FREE_MEMORY_PARTS: u64 = 2;
+/// The id under which the fold counts the views of pages that have no room.
+pub const OTHER_PAGES: &str = "other";
 
 /// Past either of these, a new page's views count as those of the page `other`.
 #[derive(Clone, Copy)]
 pub struct PageLimit {
     pub pages: usize,
     pub bytes: u64,
+}
+
+/// What came of folding one batch.
+pub struct Folded {
+    /// How many batches are still in the inbox.
+    pub remaining: u64,
+    /// Some new page had no room.
+    pub has_overflowed: bool,
 }
 
 /// Counts by page and, apart from them, by the minute they came in.
@@ -87,20 +97,22 @@ impl Views<'_> {
         Ok(PageLimit { bytes: limit.bytes.min(share), ..limit })
     }
 
-    /// Folds the oldest queued batch into the totals, and returns how many remain.
-    pub async fn fold(self, limit: PageLimit) -> Result<u64> {
+    /// Folds the oldest queued batch into the totals.
+    pub async fn fold(self, limit: PageLimit) -> Result<Folded> {
+        let mut has_overflowed = false;
         let mut day = now_ms() / 60_000 / MINUTES_A_DAY;
         loop {
             let keys = |name: &str| self.key(name, ("minutes", day));
-            let (remaining, next_day): (u64, i64) = self
+            let (remaining, next_day, overflows): (u64, i64, u64) = self
                 .store
                 .run(lua!("views_size", "views_fold"), keys, |call| {
                     call.arg((limit.pages, limit.bytes, day))
                 })
                 .await?;
             self.store.keep_for(&keys("minutes"), MINUTES_KEPT_MS);
+            has_overflowed |= overflows > 0;
             if std::mem::replace(&mut day, next_day) == next_day {
-                return Ok(remaining);
+                return Ok(Folded { remaining, has_overflowed });
             }
         }
     }

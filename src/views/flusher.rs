@@ -32,6 +32,8 @@ pub struct Flusher {
     unsent: VecDeque<Batch>,
     /// What it has pushed since the inbox was last empty.
     unfolded_bytes: u64,
+    /// The log has said that pages have no room.
+    has_overflowed: bool,
 }
 
 impl Flusher {
@@ -47,6 +49,7 @@ impl Flusher {
             next_number: 1,
             unsent: VecDeque::new(),
             unfolded_bytes: 0,
+            has_overflowed: false,
         }
     }
 
@@ -127,7 +130,14 @@ impl Flusher {
         let started = std::time::Instant::now();
         let mut remaining = self.inbox_length().await?;
         while remaining > 0 && started.elapsed() < Duration::from_secs(1) {
-            remaining = self.store.views().fold(limit).await?;
+            let folded = self.store.views().fold(limit).await?;
+            if folded.has_overflowed && !std::mem::replace(&mut self.has_overflowed, true) {
+                warn!(
+                    "new pages have no room, so their views count as `other`: raise limits.pages, \
+                     limits.pages_mib or Redis's maxmemory"
+                );
+            }
+            remaining = folded.remaining;
         }
         if remaining == 0 {
             self.unfolded_bytes = 0;

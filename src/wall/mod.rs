@@ -143,8 +143,11 @@ impl Wall {
             .filter(|panel| panel.raises_alarms)
             .map(|panel| (panel.id.clone(), title(panel)))
             .collect();
-        let addressee =
-            |receiver: &Receiver| Addressee { name: receiver.name.clone(), level: receiver.level };
+        let addressee = |receiver: &Receiver| Addressee {
+            name: receiver.name.clone(),
+            level: receiver.level,
+            digest: receiver.digest(),
+        };
         Arc::new(alarms::Settings {
             rules: self.common.rules.clone(),
             titles,

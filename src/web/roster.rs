@@ -84,6 +84,10 @@ impl Roster {
             displays.sort_by_key(|display| display.connected_at);
             if !displays.is_empty() {
                 let wall = wall.borrow().clone();
+                // A display says itself which screen it shows.
+                for display in &mut displays {
+                    display.screen.take_if(|name| wall.screens_at(Some(name)).is_empty());
+                }
                 let _ = report(store, &instance, displays, &wall.displays).await;
             }
             sleep(REPORT_PACE).await;

@@ -3,12 +3,10 @@ mod viewers;
 
 use crate::support::*;
 
-const WRITES: [(&str, &str); 10] = [
-    ("GET", "queues/q"),
+const WRITES: [(&str, &str); 8] = [
     ("POST", "readings"),
     ("POST", "queues/q/jobs"),
     ("POST", "queues/q/claim"),
-    ("GET", "queues/q/dead"),
     ("PUT", "lists/l"),
     ("POST", "views"),
     ("DELETE", "views/a"),
@@ -16,7 +14,8 @@ const WRITES: [(&str, &str); 10] = [
     ("DELETE", "queues/q"),
 ];
 const READS: [&str; 5] = ["/", "/s/default", "/displays", "openapi.json", "panels/readings"];
-const PRIVATE_READS: [&str; 4] = ["/metrics", "views", "lists/l", "displays"];
+const PRIVATE_READS: [&str; 6] =
+    ["queues/q", "queues/q/dead", "/metrics", "views", "lists/l", "displays"];
 
 #[test]
 fn a_reachable_server_with_no_token_refuses_writes_and_still_shows() {
@@ -163,12 +162,13 @@ fn a_view_token_guards_payloads_even_where_writes_are_open() {
     let redis = Redis::start();
     for flags in [&["--view-token", "v"][..], &["--view-token", "v", "--open-writes"]] {
         let wall = Keywall::on(&redis.url()).args(flags).start();
-        let routes = [("GET", "dead"), ("POST", "claim"), ("POST", "batch/claim")];
+        let routes = [("POST", "claim"), ("POST", "batch/claim")];
         for (method, path) in routes.map(|(method, path)| (method, format!("queues/q/{path}"))) {
             wall.post("queues/q/jobs", json!({ "payload": "private" })).expect(201);
             wall.send(method, &path, "{}").refuses(401, "view token");
             wall.bearing("v").send(method, &path, "{}").expect(200);
         }
+        wall.bearing("v").get("queues/q/jobs").refuses(403, "--write-token");
     }
 }
 

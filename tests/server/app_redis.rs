@@ -36,6 +36,8 @@ fn shown(wall: &Http) -> Json {
 #[test]
 fn every_setting_that_names_a_key_reads_it_and_nothing_is_written_there() {
     let mut app = application("maxmemory 32mb\nmaxmemory-policy allkeys-lru");
+    let advice = run(&["doctor", "--app-redis", &app.url()], "", "").1;
+    assert_has(advice, "client-output-buffer-limit pubsub 2mb");
     let wall = Setup::new("serve").args(&["--app-redis", &app.url()]).config(CONFIG).start();
     settles_on(json!([12, 12, 5, 7, 1, 9]), || shown(&wall));
     assert_eq!(wall.get("queues/jobs").expect(200)["ready"], 2);
@@ -143,4 +145,13 @@ fn a_frozen_keywall_is_cut_off_before_its_buffer_costs_the_application_a_key() {
     app.run("SET guests 13");
     wall.process.signal(Signal::CONT);
     settles_on(json!([13, 13, 5, 7, 1, 9]), || shown(&wall));
+}
+
+#[test]
+fn a_mistyped_scheme_is_refused_before_a_password_is_sent() {
+    for start in ["rediss//u:hunter2", "rediss:/u:hunter2", "rediss//:hunter2"] {
+        let url = format!("{start}@127.0.0.1:{}", free_port());
+        let (code, _, errors) = run(&["doctor", "--app-redis", &url], "", "");
+        assert!(code == 1 && errors.contains("://") && !errors.contains("hunter2"), "{errors}");
+    }
 }

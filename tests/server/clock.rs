@@ -84,6 +84,9 @@ fn a_clock_that_is_behind_is_named_and_not_followed() {
     for (off_by, kwh) in [(-YEAR_SECS, 1115), (-8 * HOUR_SECS, 1120)] {
         site.restart_off_by(off_by);
         assert_eq!(site.doubt(), "behind");
+        let mut doctor = keywall(&site.wall.dir);
+        site.clock.apply_to(doctor.args(["doctor", "--redis", &site.redis.url()]));
+        assert_has(String::from_utf8(doctor.finish("").stdout).unwrap(), "clock is earlier");
         site.read(kwh);
         site.has((kwh - 1100) as f64);
     }
@@ -109,9 +112,39 @@ fn what_was_used_while_the_clock_was_ahead_comes_back_to_today() {
         site.read(kwh - 5);
         site.read(kwh);
         site.restart_off_by(0);
-        assert_eq!(site.doubt(), Json::Null);
+        assert_eq!(site.doubt(), "set_back");
         site.has((kwh - 1100) as f64);
         site.read(kwh + 5);
         site.has((kwh - 1095) as f64);
     }
+}
+
+#[test]
+fn a_clock_that_is_far_ahead_forgets_no_new_device() {
+    let (_redis, mut wall) = Keywall::with_redis(CONFIG);
+    wall.post("readings", json!({ "device": "a", "kwh": 1 })).expect(200);
+    wall.process.stop();
+    let clock = ShiftedClock::by_seconds(30 * 24 * HOUR_SECS);
+    clock.apply_to(&mut wall.command);
+    wall.restart();
+    wall.post("readings", json!({ "device": "b", "kwh": 1 })).expect(200);
+    wait_until("the other device", || wall.get("console/devices").text.contains("\"b\""));
+    assert_has(wall.get("console/devices").text, "\"a\"");
+}
+
+#[test]
+fn a_message_is_tried_again_while_the_clock_is_behind() {
+    let robot = Robot::start();
+    robot.set(Mood::Refusing);
+    let mut wall = Setup::new("serve")
+        .config(&format!("metrics.t.critical_above = 50\n{}", robot.table("dingtalk")))
+        .start();
+    wall.post("readings", reading("a", 1)).expect(200);
+    wall.process.stop();
+    let clock = ShiftedClock::by_seconds(-YEAR_SECS);
+    clock.apply_to(&mut wall.command);
+    wall.restart();
+    wait_until("a reading to be taken", || wall.post("readings", reading("a", 90)).status == 200);
+    wait_until("a second try", || robot.calls() >= 2);
+    assert_eq!(wall.get("queues/keywall.notify.dingtalk").json()["dead"], 0);
 }

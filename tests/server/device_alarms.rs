@@ -290,7 +290,11 @@ fn only_short_lived_ids_are_forgotten_unasked() {
     run_at("2024-03-01T08:00:00Z", &["dead", "alive", "trial", "burnt"]);
     run_at("2024-03-01T09:00:00Z", &["dead", "alive"]);
     let rate = "panels.rate = { kind = 'stat', from = 'devices', reduce = 'avg' }";
-    let wall = Keywall::on(&redis.url()).config(&format!("{DETECTORS}{rate}")).start();
+    // Or it would wait a day for the clock's leap to prove right.
+    let wall = Keywall::on(&redis.url())
+        .args(&["--trust-clock"])
+        .config(&format!("{DETECTORS}{rate}"))
+        .start();
     settles_on(json!(["burnt", "alive", "dead"]), || {
         column(&wall.data("devices")["items"], "device")
     });

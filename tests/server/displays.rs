@@ -43,9 +43,10 @@ fn strangers_names_raise_no_alarm_and_cost_no_display_its_place() {
     wait_until("the crowd", || roster(&admin).contains(&"stranger-1098?".to_owned()));
     drop(crowd);
     // Namesakes that have left stay stored until there is no room.
-    let later = Vec::from_iter(
-        (0..600).map(|n| wall.with("x-forwarded-for", &n.to_string()).socket("?name=Gate%201")),
-    );
+    let later = Vec::from_iter((0..600).map(|n| {
+        wall.with("x-forwarded-for", &format!("10.1.{}.{}", n / 250, n % 250))
+            .socket("?name=Gate%201")
+    }));
     settles_on(1000, || redis.ask::<u32>("ZCARD keywall:{displays}:seen"));
     drop(later);
 
@@ -71,6 +72,7 @@ fn a_stored_display_counts_as_confirmed_also_after_a_month_away() {
     assert_eq!(roster(&wall), ["hall-"]);
     let _gate = wall.socket("?name=gate");
     settles_on(vec!["gate".to_owned()], || roster(&wall));
-    let _hall = wall.socket("?name=hall");
+    let _hall = wall.with("x-forwarded-for", "CALL 555-0100").socket("?name=hall");
     settles_on(vec!["gate".to_owned(), "hall".into()], || roster(&wall));
+    assert_eq!(wall.get("displays").json()["displays"][1]["address"], "127.0.0.1");
 }

@@ -107,7 +107,8 @@ fn lost_data_is_one_alarm_until_it_is_seen_also_if_keywall_was_stopped() {
         let folders = std::fs::read_dir(wall.dir.path().join(".local/share/keywall"));
         let noted =
             |folder: std::fs::DirEntry| std::fs::read_to_string(folder.path().join("data-id")).ok();
-        id.is_some() && folders.into_iter().flatten().flatten().find_map(noted) == id
+        let noted = folders.into_iter().flatten().flatten().find_map(noted);
+        id.zip(noted).is_some_and(|(id, noted)| noted.contains(&id))
     };
     wall.post("queues/q/jobs", json!({ "payload": 1 })).expect(201);
     wait_until("both to know the data", || knows_the_data(&wall) && knows_the_data(&second));
@@ -118,6 +119,7 @@ fn lost_data_is_one_alarm_until_it_is_seen_also_if_keywall_was_stopped() {
     wait_until("both to know the new data", || knows_the_data(&wall) && knows_the_data(&second));
     let id = wall.get("alarms").json()["items"][0]["id"].take();
     settles_on(vec!["raised redis critical".to_owned()], || robot.story());
+    assert_has(run(&["doctor", "--redis", &redis.url()], "", "").1, "FAULT  Redis has lost");
     wall.post(&format!("alarms/{}/ack", id.as_str().unwrap()), "").expect(204);
     settles_on(json!([]), || open_kinds(&wall));
 

@@ -4,11 +4,29 @@ use rustix::process::{Pid, Resource, Rlimit, kill_process, prlimit};
 
 use crate::support::*;
 
-fn server_of(wall: &Keywall) -> Option<i32> {
+pub fn server_of(wall: &Keywall) -> Option<i32> {
     let threads = std::fs::read_dir(format!("/proc/{}/task", wall.process.id())).ok()?;
     threads.flatten().find_map(|thread| {
         std::fs::read_to_string(thread.path().join("children")).ok()?.trim().parse().ok()
     })
+}
+
+/// A limit on a file's size then fails a write, as a full disk does.
+pub fn with_a_disk_that_can_fill() -> Setup {
+    let mut setup = Setup::new("serve").args(&["--data-dir", "data"]);
+    let ignore_the_signal = || {
+        // SAFETY: `signal` may be called between fork and exec.
+        unsafe { libc::signal(libc::SIGXFSZ, libc::SIG_IGN) };
+        Ok(())
+    };
+    // SAFETY: the closure neither allocates nor locks.
+    unsafe { setup.command.pre_exec(ignore_the_signal) };
+    setup
+}
+
+pub fn limit_file_size(wall: &Keywall, bytes: Option<u64>) {
+    let server = Pid::from_raw(wait_for("the private Redis", || server_of(wall)));
+    prlimit(server, Resource::Fsize, Rlimit { current: bytes, maximum: None }).unwrap();
 }
 
 #[test]
@@ -33,19 +51,9 @@ fn it_is_restarted_keeps_its_data_and_goes_with_keywall() {
 
 #[test]
 fn a_job_that_the_disk_does_not_take_is_not_accepted_and_a_stop_says_so() {
-    let mut setup = Setup::new("serve").args(&["--data-dir", "data"]);
-    // A limit on a file's size then fails a write, as a full disk does.
-    let ignore_the_signal = || {
-        // SAFETY: `signal` may be called between fork and exec.
-        unsafe { libc::signal(libc::SIGXFSZ, libc::SIG_IGN) };
-        Ok(())
-    };
-    // SAFETY: the closure neither allocates nor locks.
-    unsafe { setup.command.pre_exec(ignore_the_signal) };
-    let mut wall = setup.start();
+    let mut wall = with_a_disk_that_can_fill().start();
     let batch = Json::from(vec![json!({ "payload": "x".repeat(200) }); 1000]);
-    let server = Pid::from_raw(server_of(&wall).unwrap());
-    prlimit(server, Resource::Fsize, Rlimit { current: Some(1 << 20), maximum: None }).unwrap();
+    limit_file_size(&wall, Some(1 << 20));
     let mut accepted = 0;
     let refusal = wait_for("a refusal", || {
         let answer = wall.post("queues/q/batch/jobs", &batch);

@@ -163,7 +163,9 @@ fn a_flood_of_long_ids_leaves_a_small_redis_to_its_application() {
     view_new_pages(&wall, 40_000, 1000);
     assert_eq!(redis.info("evicted_keys"), "0");
     let peak: u64 = redis.info("used_memory_peak").parse().unwrap();
-    assert!(peak < 20 << 20, "{peak}");
+    assert!(peak < 24 << 20, "{peak}");
+    wall.process.wait_for_log("new pages have no room");
+    assert_has(run(&["doctor", "--redis", &redis.url()], "", "").1, "counted under `other`");
     let pages: Vec<u64> = redis.ask("HVALS keywall:{views}:pages");
     assert_eq!(
         (pages.iter().sum::<u64>(), wall.get("views").json()["top"][0]["id"].take()),
@@ -175,7 +177,7 @@ fn a_flood_of_long_ids_leaves_a_small_redis_to_its_application() {
 fn a_hundred_thousand_articles_fit_a_small_redis_and_a_deleted_page_makes_room() {
     let redis = Redis::with("maxmemory 32mb");
     let wall = Keywall::on(&redis.url()).start();
-    view_new_pages(&wall, 100_000, 20);
+    view_new_pages(&wall, 100_000, 50);
     assert_eq!(redis.ask::<u32>("HLEN keywall:{views}:pages"), 100_000);
 
     let (redis, wall) = Keywall::with_redis("limits.pages_mib = 1");

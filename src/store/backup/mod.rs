@@ -3,11 +3,12 @@
 
 mod fence;
 mod owned;
+mod reading;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use futures_util::future::try_join_all;
-use redis::{Value, cmd, from_redis_value, pipe};
+use redis::cmd;
 
 use super::inspect::Cursor;
 use super::{Cause, Error, Key, KeyType, Result, Store};
@@ -15,7 +16,6 @@ use crate::model::now_ms;
 pub use fence::{Claim, Fence};
 pub use owned::Owned;
 
-const MAX_GROUP_BYTES: usize = 1 << 30;
 /// Redis takes a key's other items to be like this many.
 const WEIGHED_ITEMS: usize = 100;
 const ASKED_AT_ONCE: usize = 500;
@@ -133,45 +133,6 @@ impl Backup<'_> {
         Ok(groups.into_values().collect())
     }
 
-    /// At one instant, so that no job is missed between two keys.
-    pub async fn read(
-        self,
-        group: BTreeMap<Owned, KeyType>,
-        expiries: &Expiries,
-    ) -> Result<Vec<Piece>> {
-        let (mut reads, mut bytes) = (pipe(), 0);
-        for (key, kind) in &group {
-            let name = self.name(key);
-            bytes += self.store.weight(&name, WEIGHED_ITEMS).await?.unwrap_or(0);
-            if bytes > MAX_GROUP_BYTES {
-                let reason = format!("{name} and the keys that go with it hold over 1 GiB");
-                return Err(Error::new(Cause::Limit, reason));
-            }
-            match kind {
-                KeyType::String => reads.cmd("GET").arg(&name),
-                KeyType::List => reads.cmd("LRANGE").arg(&name).arg((0, -1)),
-                KeyType::Hash => reads.cmd("HGETALL").arg(&name),
-                KeyType::Zset => reads.cmd("ZRANGE").arg(&name).arg((0, -1, "WITHSCORES")),
-                KeyType::Set | KeyType::Stream => return Err(never_stored(&name, *kind)),
-            };
-            reads.cmd("PTTL").arg(&name);
-        }
-        if group.is_empty() {
-            return Ok(Vec::new());
-        }
-        let replies: Vec<Value> = self.store.read_together(&reads).await?;
-        let (mut replies, mut pieces) = (replies.into_iter(), Vec::new());
-        for (key, kind) in group {
-            let items = items_of(kind, replies.next().unwrap_or(Value::Nil))?;
-            let expires_in_ms = match replies.next() {
-                Some(Value::Int(ms @ 0..)) => ms.unsigned_abs().max(1),
-                _ => expiries.0.get(&self.name(&key)).map_or(0, |at| (at - now_ms()).max(1) as u64),
-            };
-            pieces.extend((!items.is_empty()).then_some(Piece { key, kind, expires_in_ms, items }));
-        }
-        Ok(pieces)
-    }
-
     /// Removes all data, and says which format the data to come has.
     pub async fn clear(self, claim: &Claim<'_>, format: Option<u32>) -> Result<()> {
         claim.hold().await?;
@@ -211,16 +172,4 @@ fn never_stored(key: &Key, kind: KeyType) -> Error {
         kind.name()
     );
     Error::new(Cause::WrongType, reason)
-}
-
-fn items_of(kind: KeyType, reply: Value) -> redis::RedisResult<Vec<Vec<u8>>> {
-    Ok(match kind {
-        KeyType::String => from_redis_value::<Option<Vec<u8>>>(reply)?.into_iter().collect(),
-        KeyType::Zset => {
-            let members: Vec<(Vec<u8>, f64)> = from_redis_value(reply)?;
-            let pair = |(member, score): (_, f64)| [score.to_string().into_bytes(), member];
-            members.into_iter().flat_map(pair).collect()
-        }
-        _ => from_redis_value(reply)?,
-    })
 }

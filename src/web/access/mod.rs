@@ -42,7 +42,7 @@ pub enum Access {
     /// Data that no screen shows as it is.
     Private,
     Write,
-    /// A worker's route that answers with jobs or their counts, and so is a read as well.
+    /// A write route that answers with jobs' payloads, and so is a read as well.
     Payloads,
     /// The console's page, and signing in and out.
     Door,

@@ -19,7 +19,7 @@ const FIELDS_BYTES: usize = 256;
 
 routes! {
     /// Dead jobs, the latest first
-    listDead: GET "/api/v1/queues/{q}/dead" ? page size, Payloads, page => 200: Page<Shown>;
+    listDead: GET "/api/v1/queues/{q}/dead" ? page size, Private, page => 200: Page<Shown>;
     /// Make all dead jobs ready again
     retryAllDead: POST "/api/v1/queues/{q}/dead/retry", Write, retry_all => 200: Retried;
     /// Make a dead job ready again

@@ -12,11 +12,11 @@ const MAX_PAGE_SIZE: u64 = 100;
 
 routes! {
     /// Every queue with its counts, watched ones too
-    summarizeQueues: GET "/api/v1/jobs", Payloads, overview => 200: Items<Summary>;
+    summarizeQueues: GET "/api/v1/jobs", Private, overview => 200: Items<Summary>;
     /// The jobs that have this id, in any state and any of keywall's own queues
-    findJob: GET "/api/v1/jobs/{id}", Payloads, find => 200: JobSearch;
+    findJob: GET "/api/v1/jobs/{id}", Private, find => 200: JobSearch;
     /// The jobs in one state; those of a watched queue need the admin token
-    listJobs: GET "/api/v1/queues/{q}/jobs" ? state watched page size, Payloads, page => 200: Page<ListedJob>;
+    listJobs: GET "/api/v1/queues/{q}/jobs" ? state watched page size, Private, page => 200: Page<ListedJob>;
     /// Hand out no more jobs, and go on accepting them
     pauseQueue: POST "/api/v1/queues/{q}/pause", Write, pause => 204, 404;
     /// Hand out jobs again

@@ -13,9 +13,9 @@ use crate::web::request::Request;
 
 routes! {
     /// The queues' names
-    listQueues: GET "/api/v1/queues", Payloads, names => 200: QueueNames;
+    listQueues: GET "/api/v1/queues", Private, names => 200: QueueNames;
     /// A queue's counts
-    countJobs: GET "/api/v1/queues/{q}", Payloads, counts => 200: QueueCounts;
+    countJobs: GET "/api/v1/queues/{q}", Private, counts => 200: QueueCounts;
     /// Forget an empty queue
     deleteQueue: DELETE "/api/v1/queues/{q}", Write, delete => 204, 409;
 }

@@ -1,6 +1,6 @@
 //! Panel messages: the current one on request, or all of them over a WebSocket.
 
-use std::time::Duration;
+use std::{net::SocketAddr, time::Duration};
 
 use hyper::header;
 use schemars::JsonSchema;
@@ -129,8 +129,11 @@ pub fn known_panel(request: &Request, id: &str) -> Result<Name, Problem> {
 fn display(request: &Request) -> Option<Arrival> {
     let name = Name::lenient(&request.query("name").filter(|_| !request.web.is_draft)?)?;
     let forwarded = request.header("x-forwarded-for").and_then(|chain| chain.split(',').next());
-    let address =
-        forwarded.map_or(request.peer.ip().to_string(), |address| clip(address, 64).to_owned());
+    // Anyone can send that header, and a table of displays would show its text.
+    let parse = |text: &str| {
+        text.parse().or_else(|_| text.parse().map(|with_port: SocketAddr| with_port.ip())).ok()
+    };
+    let address = forwarded.map(str::trim).and_then(parse).unwrap_or(request.peer.ip()).to_string();
     let (now, screen) = (now_ms(), request.query("screen").and_then(|screen| screen.parse().ok()));
     let display =
         Display { name, screen, address, connected_at: now, seen_at: now, painted_at: None };

@@ -8,7 +8,7 @@ use serde_json::value::RawValue;
 
 use super::BATCH;
 use crate::model::CappedEntries;
-use crate::store::{Cause, views::PageTotal};
+use crate::store::views::PageTotal;
 use crate::views::check_id;
 use crate::web::reply::{self, Problem, Reply};
 use crate::web::request::Request;
@@ -79,12 +79,8 @@ fn add(request: &Request, views: &[(&String, u64)]) -> Reply {
         .iter()
         .try_for_each(|(id, _)| check_id(id, wall.allowed_pages.as_ref()))
         .map_err(Problem::bad_request)?;
-    // They would wait in memory for a Redis that is never going to take them.
-    if let Err(refusal) = request.web.store.check_safe_to_write()
-        && refusal.cause == Cause::Evicting
-    {
-        return Err(refusal.into());
-    }
+    // They would wait in memory until a person acts, and be lost at a stop.
+    request.web.store.check_safe_to_write()?;
     request.web.views.add(views).map_err(|reason| Problem::new(503, reason))?;
     Ok(reply::empty(202))
 }

@@ -31,6 +31,11 @@ fn a_backup_that_does_not_fit_changes_nothing_and_one_that_does_is_restored() {
     let (redis, wall) = Keywall::with_redis("");
     let url = redis.url();
     add_jobs(&wall, 20);
+    let delayed = |n| json!({ "id": format!("d{n}"), "payload": n, "delay_ms": 3_600_000 });
+    for first in [0, 1000] {
+        wall.post("queues/q/batch/jobs", (first..first + 1000).map(delayed).collect::<Json>())
+            .expect(201);
+    }
     does(&wall, &["backup", "all", "--redis", &url]);
     wall.delete("queues/q/ready").expect(200);
     add_jobs(&wall, 1);
@@ -53,11 +58,13 @@ fn a_backup_that_does_not_fit_changes_nothing_and_one_that_does_is_restored() {
     }
     redis.run("CONFIG SET maxmemory-policy volatile-lru");
     redis.run("CONFIG SET maxmemory 22mb");
-    // The second time, it fits only in place of the present data.
+    // The second time, it fits only in place of the present data, and was itself read in steps.
     for _ in 0..2 {
         restore(&wall, &["all", "--overwrite", "--redis", &url]);
+        assert_has(does(&wall, &["backup", "all", "--redis", &url]), "read in steps");
         assert_eq!((counts(&wall)[0], redis.info("evicted_keys")), (20_000, "0".into()));
     }
+    assert_eq!((counts(&wall)[1], redis.ask::<u32>("HLEN keywall:queue:{q}:index")), (2000, 2000));
 }
 
 #[test]
@@ -71,7 +78,11 @@ fn a_restore_that_redis_refuses_part_way_puts_the_present_data_back() {
     let relay = Relay::to(redis.port);
     relay.set(Fault::Rewrite("\r\nINFO\r\n", "\r\nNONE\r\n"));
     redis.run("CONFIG SET maxmemory 8mb");
-    refuses(&wall, &["restore", "all", "--overwrite", "--redis", &relay.url()], "was put back");
+    let mut command = keywall(&wall.dir);
+    command
+        .args(["restore", "all", "--overwrite", "--redis", &relay.url()])
+        .env("TMPDIR", "missing");
+    assert_has(String::from_utf8(command.finish("").stderr).unwrap(), "was put back");
     settles_on(json!(1000), || wall.get("queues/q").json()["ready"].take());
 }
 
@@ -93,6 +104,26 @@ fn a_backup_after_a_flush_sets_the_good_one_aside() {
     let good = kept().pop().unwrap();
     restore(&wall, &[good.to_str().unwrap(), "--overwrite", "--redis", &url]);
     assert_eq!(counts(&wall)[0], 1000);
+}
+
+#[test]
+fn an_instance_that_was_stopped_through_a_loss_and_its_restore_raises_no_alarm() {
+    let (redis, mut wall) = Keywall::with_redis("");
+    let noted_id = |wall: &Keywall| {
+        let folder = files_in(&wall.dir.path().join(".local/share/keywall"), "wall-").pop()?;
+        let noted: Json = serde_json::from_slice(&fs::read(folder.join("data-id")).ok()?).ok()?;
+        noted["id"].as_str().filter(|id| !id.is_empty()).map(String::from)
+    };
+    add_jobs(&wall, 1);
+    let first = wait_for("the data's id", || noted_id(&wall));
+    does(&wall, &["backup", "all", "--redis", &redis.url()]);
+    wall.process.stop();
+    redis.run("FLUSHALL");
+    does(&wall, &["restore", "all", "--redis", &redis.url()]);
+    wall.restart();
+    add_jobs(&wall, 1);
+    wait_until("a new id", || noted_id(&wall).is_some_and(|id| id != first));
+    assert_eq!((counts(&wall)[0], wall.get("alarms").json()["items"].take()), (2000, json!([])));
 }
 
 #[test]

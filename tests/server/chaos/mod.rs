@@ -4,6 +4,7 @@
 mod cluster;
 mod hazards;
 mod load;
+mod private;
 mod screens;
 mod sensors;
 
