@@ -14,7 +14,7 @@ use tokio::time::{Instant, sleep};
 use tracing::warn;
 
 use crate::health::{Health, Notice};
-use crate::model::{now_us, set_time};
+use crate::model::{now_ms, now_us, set_time};
 use crate::store::{Result, Store};
 pub use timeline::EARLIEST_CREDIBLE_MS;
 use timeline::{Doubt, Mark, Timeline};
@@ -73,7 +73,10 @@ impl Clock {
         loop {
             let leap = self.timeline.lock().mark().leap;
             if (due <= Instant::now() || leap != saved_leap) && self.store.has_written() {
-                let is_outage = self.save().await.is_err_and(|error| error.is_outage());
+                // keywall may be killed just before the next save, and must then go on from no
+                // earlier than its last reading.
+                let saved = self.save_mark(SAVE_EVERY + 2 * LOOK_EVERY).await;
+                let is_outage = saved.is_err_and(|error| error.is_outage());
                 if !is_outage {
                     (due, saved_leap) = (Instant::now() + SAVE_EVERY, leap);
                 }
@@ -82,13 +85,19 @@ impl Clock {
         }
     }
 
-    /// A wall that only watches has dated nothing, and leaves no key.
+    /// For a stop, after the last write.
     pub async fn save(&self) -> Result<()> {
+        self.save_mark(Duration::ZERO).await
+    }
+
+    /// Stores that keywall has run, or will have, until `lead` from now.
+    async fn save_mark(&self, lead: Duration) -> Result<()> {
+        // A wall that only watches has dated nothing, and leaves no key.
         if !self.store.has_written() {
             return Ok(());
         }
-        let mark = json!(self.timeline.lock().mark()).to_string();
-        self.store.save_clock_mark(&mark).await
+        let mark = Mark { at: now_ms() + lead.as_millis() as i64, ..self.timeline.lock().mark() };
+        self.store.save_clock_mark(&json!(mark).to_string()).await
     }
 
     /// Whether the time may still prove to be ahead by more than `ms`.

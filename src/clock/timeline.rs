@@ -21,7 +21,7 @@ const LEAP_REMEMBERED_MS: i64 = 30 * DAY_MS;
 /// What is stored of the timeline.
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub struct Mark {
-    /// The latest time that keywall has run at.
+    /// The latest time that keywall may have run at.
     pub at: i64,
     /// The largest of the recent ones.
     pub leap: Option<Leap>,

@@ -148,3 +148,22 @@ fn a_message_is_tried_again_while_the_clock_is_behind() {
     wait_until("a second try", || robot.calls() >= 2);
     assert_eq!(wall.get("queues/keywall.notify.dingtalk").json()["dead"], 0);
 }
+
+#[test]
+fn the_first_reading_after_a_start_with_the_clock_behind_is_the_newest() {
+    for is_killed in [false, true] {
+        let mut site = Site::new();
+        site.wall.post("readings", json!({ "device": "a", "kwh": 1111 })).expect(200);
+        settles_on(Some(11.0), || site.wall.data("today")["value"].as_f64());
+        if is_killed {
+            site.wall.process.kill();
+        } else {
+            site.wall.process.stop();
+        }
+        site.clock = ShiftedClock::by_seconds(-YEAR_SECS);
+        site.clock.apply_to(&mut site.wall.command);
+        site.wall.restart();
+        site.wall.post("readings", json!({ "device": "a", "kwh": 1112 })).expect(200);
+        settles_on(Some(12.0), || site.wall.data("today")["value"].as_f64());
+    }
+}
