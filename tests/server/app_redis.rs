@@ -119,8 +119,8 @@ fn history_moves_along_from_redis_to_app_redis() {
     app.run("SET guests 20");
     let new = new.start();
     settles_on(json!([12.0, 20.0]), || {
-        let days =
-            new.get("panels/guests/history?window=2d&step=1d").json()["series"][0]["points"].take();
+        let history = new.get("panels/guests/history?window=2d&step=1d").json();
+        let days = &history["series"][0]["points"];
         json!([days[0]["min"], days.as_array().and_then(|days| days.last()).map(|day| &day["max"])])
     });
 }
