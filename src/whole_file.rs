@@ -23,10 +23,8 @@ pub struct Unfinished {
 
 impl Unfinished {
     pub fn begin(target: &Path, mode: u32) -> io::Result<Self> {
-        // So that a bare name has a folder too.
-        let target = Path::new(".").join(target);
-        let folder = target.parent().unwrap_or(Path::new("."));
-        remove_abandoned(folder);
+        let folder = folder_of(target);
+        remove_abandoned(&folder);
         loop {
             // Two instances may share the folder.
             let path = folder.join(format!(".{}{ENDING}", random_id()));
@@ -36,7 +34,7 @@ impl Unfinished {
             let _ = file.lock();
             // Another writer may have taken it for abandoned before it was locked.
             if path.exists() {
-                return Ok(Self { file, path, target });
+                return Ok(Self { file, path, target: target.into() });
             }
         }
     }
@@ -45,7 +43,7 @@ impl Unfinished {
         self.file.sync_all()?;
         fs::rename(&self.path, &self.target)?;
         // The file is in place even where its folder cannot be synced, as on some network shares.
-        let _ = self.target.parent().map(|folder| File::open(folder)?.sync_all());
+        let _ = File::open(folder_of(&self.target)).and_then(|folder| folder.sync_all());
         Ok(())
     }
 }
@@ -54,6 +52,11 @@ impl Drop for Unfinished {
     fn drop(&mut self) {
         let _ = fs::remove_file(&self.path);
     }
+}
+
+/// A bare name has one too.
+pub fn folder_of(file: &Path) -> PathBuf {
+    Path::new(".").join(file).with_file_name("")
 }
 
 /// Removes the unfinished files that a killed writer has left in `folder`.

@@ -16,7 +16,7 @@ use crate::model::{Language, now_ms};
 use crate::store::Store;
 use crate::store::backup::Owned;
 use crate::translation::in_language;
-use crate::whole_file::{FOR_OWNER, Unfinished};
+use crate::whole_file::{FOR_OWNER, Unfinished, folder_of};
 pub use daily::Daily;
 use file::{Header, Writer};
 pub use restore::Checked;
@@ -91,7 +91,7 @@ fn remove_surplus_beside(new: &Summary) {
         let time = name.strip_prefix(&*own_name).unwrap_or_default();
         jiff::civil::DateTime::strptime(TIME_IN_NAME, time).is_ok()
     };
-    let folder = Path::new(".").join(&new.path).with_file_name("");
+    let folder = folder_of(&new.path);
     retention::remove_surplus(Summary::all_in(&folder, was_set_aside), MOST_SET_ASIDE, new);
 }
 

@@ -14,7 +14,7 @@ use crate::health::Health;
 use crate::output::{complain, say};
 use crate::private_redis::{Damage, Fsync, PrivateServer, socket_path};
 use crate::store::{Cause, Endpoint, Store, backup::Claim};
-use crate::{model::Language, process, translation::in_language};
+use crate::{model::Language, process, translation::in_language, whole_file::folder_of};
 
 /// For a large queue in one answer, or a server that is loading its data.
 const PATIENCE: Duration = Duration::from_secs(120);
@@ -118,8 +118,7 @@ async fn restored(
         claim.give_up().await?;
         return Err(refusal);
     }
-    let beside_the_file = Path::new(".").join(&file).with_file_name("");
-    let folders = [std::env::temp_dir(), startup.data_folder(), beside_the_file];
+    let folders = [std::env::temp_dir(), startup.data_folder(), folder_of(&file)];
     checked.restore(&visit.store, claim, &folders).await.with_context(failed)?;
     let made_at = jiff::Timestamp::from_millisecond(checked.made_at()).unwrap_or_default();
     let made_at = made_at.to_zoned_datetime(startup.zone());

@@ -166,11 +166,7 @@ impl Notifier {
     async fn relay(&self, couriers: &BTreeMap<u64, Running>) -> Result<bool> {
         let (messages, mut outcome) =
             (self.claim(&outbox(), JOBS_A_RELAY, RELAY_LEASE).await?, Ok(()));
-        let own = Vec::from_iter(couriers.values().map(|Running { receiver, .. }| Addressee {
-            name: receiver.name.clone(),
-            level: receiver.level,
-            digest: receiver.digest(),
-        }));
+        let own = Vec::from_iter(couriers.values().map(|courier| courier.receiver.addressee()));
         let mut copies = BTreeMap::<&Name, Vec<NewJob>>::new();
         for Message { id, events, to, .. } in &messages {
             for Addressee { name, level, .. } in to.as_ref().unwrap_or(&own) {

@@ -8,6 +8,7 @@ use url::Url;
 use super::formats::{Format, Post, error_code};
 use super::refusal::Blame;
 use super::wording::{Digest, Wording};
+use crate::alarms::Addressee;
 use crate::model::{Name, Secret, digest, now_ms};
 use crate::rows::{Level, shortened};
 use crate::tls;
@@ -37,6 +38,10 @@ pub struct Failure {
 }
 
 impl Receiver {
+    pub fn addressee(&self) -> Addressee {
+        Addressee { name: self.name.clone(), level: self.level, digest: self.digest() }
+    }
+
     /// Changes with any of its settings.
     pub fn digest(&self) -> u64 {
         digest((

@@ -9,7 +9,7 @@ use std::{hash::Hash, sync::Arc};
 
 use serde::Serialize;
 
-use crate::alarms::{self, Addressee, SettingsDigests};
+use crate::alarms::{self, SettingsDigests};
 use crate::model::{Language, Name, Period, digest};
 use crate::notify::{self, Receiver, Wording};
 use crate::panels::{File, Panel};
@@ -143,15 +143,10 @@ impl Wall {
             .filter(|panel| panel.raises_alarms)
             .map(|panel| (panel.id.clone(), title(panel)))
             .collect();
-        let addressee = |receiver: &Receiver| Addressee {
-            name: receiver.name.clone(),
-            level: receiver.level,
-            digest: receiver.digest(),
-        };
         Arc::new(alarms::Settings {
             rules: self.common.rules.clone(),
             titles,
-            addressees: self.receivers.iter().map(addressee).collect(),
+            addressees: self.receivers.iter().map(Receiver::addressee).collect(),
             digests: digests.clone(),
         })
     }
