@@ -33,6 +33,9 @@ export function mountBanner(element) {
     const isStacked = getComputedStyle(element).flexWrap === 'wrap';
     const width = element.clientWidth - (isStacked ? 3 * rem() : state.offsetWidth + when.offsetWidth + 7 * rem());
     const words = wordsOf(translated(alarm));
-    fitText(what, alarm.kind === 'broker' ? words.detail : t('alarm.named', words), { width, height: 3.4 * rem(), most: 2.1 * rem(), least: 1.3 * rem(), weight: 650 });
+    // A viewer is not told the value of a panel that is on no screen.
+    const named = alarm.kind === 'panel' && !alarm.text ? words.name : t('alarm.named', words);
+    const sentence = alarm.kind === 'broker' ? words.detail : named;
+    fitText(what, sentence, { width, height: 3.4 * rem(), most: 2.1 * rem(), least: 1.3 * rem(), weight: 650 });
   };
 }

@@ -33,6 +33,18 @@ pub struct Banner {
     stale: bool,
 }
 
+impl Banner {
+    /// The alarm of any panel that viewers may not read keeps only its name and level.
+    pub fn for_viewers(mut self, may_read_panel: impl Fn(&str) -> bool) -> Self {
+        for alarm in &mut self.items {
+            if alarm.kind == Kind::Panel && !may_read_panel(&alarm.subject) {
+                (alarm.metric, alarm.side, alarm.value, alarm.text) = Default::default();
+            }
+        }
+        self
+    }
+}
+
 #[derive(Default)]
 pub struct Bulletin {
     news: watch::Sender<Option<Result<Arc<News>>>>,

@@ -18,7 +18,11 @@ impl Web {
                 (walls.borrow_and_update().clone(), banners.borrow_and_update().clone());
             // Every viewer gets this message.
             let is_shown = wall.screens.iter().any(|screen| screen.banner);
-            let banner = if is_shown { banner } else { Banner::default() };
+            let may_read_panel = |id: &str| {
+                wall.panels.iter().any(|panel| *panel.id == *id && wall.is_for_viewers(panel))
+            };
+            let banner =
+                if is_shown { banner.for_viewers(may_read_panel) } else { Banner::default() };
             let current = (
                 health.borrow_and_update().clone(),
                 wall.layout.clone(),

@@ -58,6 +58,13 @@ for (const [width, height] of [[1920, 1080], [1080, 1920], [390, 800]]) {
   });
 }
 
+test('the banner names a panel that is on no screen, without its value', async ({ page, keywall }) => {
+  const wall = await keywall('panels.takings = { kind = "stat", title = "Takings", list = "takings", field = "sum", critical_above = 5 }');
+  await wall.send('lists/takings', [{ sum: 987 }], 'PUT');
+  await open(page, wall.url);
+  await expect(page.locator('.banner')).toContainText(/Critical\s+Takings\s+since/);
+});
+
 test('with Redis lost, the banner says that it is only the last known', async ({ page, keywall, redis }) => {
   const wall = await keywall(SETTINGS);
   await open(page, wall.url);

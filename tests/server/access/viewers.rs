@@ -95,6 +95,26 @@ fn no_route_gives_a_viewer_more_than_the_screens_show_or_lets_one_change_anythin
 }
 
 #[test]
+fn the_banner_gives_a_panels_value_only_if_viewers_may_read_that_panel() {
+    let config = |public: bool| {
+        format!(
+            "write_token = 'w'\npanels.pay = {{ kind = 'table', key = 'pay', critical_above = 5, public = {public} }}"
+        )
+    };
+    let (redis, wall) = Keywall::with_redis(&config(false));
+    redis.run("HSET pay hidden 7654321");
+    let mut socket = wall.socket("");
+    let banner = socket.until_status(|status| status["banner"]["total"] == 1)["banner"].take();
+    assert_eq!(banner["items"][0]["subject"], "pay");
+    assert_eq!(HIDDEN.into_iter().find(|secret| banner.to_string().contains(secret)), None);
+    assert_eq!(wall.bearing("w").get("alarms").json()["items"][0]["value"], 7_654_321);
+    wall.save_config(&config(true));
+    wait_until("the value", || {
+        wall.socket("").until_status(|_| true)["banner"]["items"][0]["value"] == 7_654_321
+    });
+}
+
+#[test]
 fn a_viewer_loses_a_panel_when_it_is_no_longer_public() {
     let config = |public: bool| {
         format!(
