@@ -1,6 +1,10 @@
 import js from '@eslint/js';
-import compat from 'eslint-plugin-compat';
 import globals from 'globals';
+import { CONSOLE, WALL } from './lint/floors.js';
+import supported from './lint/supported.js';
+
+/** By static/shims.js. */
+const SHIMMED = ['flat', 'flatMap', 'fromEntries', 'toggleAttribute'];
 
 /** Playwright's ways to change a page without the keys and clicks that a person would need. tests/ui/hands.js has those. */
 const SHORTCUTS = [
@@ -15,16 +19,26 @@ export default [
   js.configs.recommended,
   { rules: { eqeqeq: 'error', 'prefer-const': 'error' } },
   {
-    // Signage players run old browsers. package.json names the oldest.
+    // build.rs lowers the syntax, but brings no functions.
     files: ['static/**'],
-    plugins: { compat },
+    plugins: { floor: { rules: { supported } } },
     languageOptions: { ecmaVersion: 2021, globals: globals.browser },
-    settings: { lintAllEsApis: true },
-    rules: { 'compat/compat': 'error', 'no-restricted-properties': ['error', { property: 'innerHTML' }] },
+    rules: {
+      'floor/supported': ['error', { chromium: WALL, shimmed: SHIMMED }],
+      'no-restricted-properties': ['error', { property: 'innerHTML' }],
+      'no-restricted-syntax': ['error', { selector: "CallExpression[callee.name='fetch']:not(:has(Property[key.name='credentials']))", message: 'Name the `credentials`: Chromium before 68 sends no cookie by default.' }],
+    },
+  },
+  {
+    // It runs in the browsers that are too old for the rest.
+    files: ['templates/**'],
+    languageOptions: { ecmaVersion: 5, sourceType: 'script' },
+    rules: { 'no-unused-vars': ['error', { caughtErrors: 'none' }] },
   },
   {
     files: ['static/console/**'],
     rules: {
+      'floor/supported': ['error', { chromium: CONSOLE }],
       'no-restricted-syntax': ['error', { selector: 'AssignmentExpression[left.property.name=/^on[a-z]+$/]', message: 'Use `on` from events.js: a handler property that returns false cancels the event.' }],
     },
   },

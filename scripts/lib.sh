@@ -78,7 +78,8 @@ need_test_tools() {
   need_rust
   need redis-server=redis-server redis-cli=redis-tools mosquitto=mosquitto mosquitto_pub=mosquitto-clients \
     chromium=chromium nginx=nginx-light openssl=openssl curl=curl python3=python3 fc-list=fontconfig \
-    cage=cage sway=sway grim=grim Xvfb=xvfb xrandr=x11-xserver-utils xwininfo=x11-utils openbox=openbox ps=procps
+    cage=cage sway=sway grim=grim Xvfb=xvfb xrandr=x11-xserver-utils xwininfo=x11-utils openbox=openbox ps=procps \
+    xdotool=xdotool
   has firefox || need firefox-esr=firefox-esr
   [ -n "$(fc-list :lang=zh)" ] || apt_install fonts-noto-cjk
   [ -n "$(fc-list Inter)" ] || ! has apt-get || apt_install fonts-inter
@@ -88,6 +89,17 @@ need_test_tools() {
     python3 -m venv .cache/python
     .cache/python/bin/pip install --quiet 'rq==3.1.0'
   fi
+  need_old_browser
+}
+
+# Qt 5.12's web engine is Chromium 69. Its makers built it for x86-64 alone.
+need_old_browser() {
+  ! has apt-get || apt_install libgl1 libnss3 libxcomposite1 libxcursor1 libxi6 libxtst6 libxkbcommon-x11-0 libdbus-1-3
+  [ ! -e .cache/old-browser/installed ] || return 0
+  python3 -c 'import ensurepip' 2>/dev/null || apt_install python3-venv
+  python3 -m venv .cache/old-browser
+  .cache/old-browser/bin/pip install --quiet 'PyQt5==5.12.3' 'PyQtWebEngine==5.12.1'
+  touch .cache/old-browser/installed
 }
 
 # Builds the binary with the given cargo profile, and names it for the Node harness.

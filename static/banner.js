@@ -2,9 +2,10 @@
 
 import { stateOf, wordsOf } from './alarms.js';
 import * as clock from './clock.js';
-import { find, rem, setText } from './dom.js';
+import { find, setText } from './dom.js';
 import { fitText } from './fit.js';
 import { translated } from './phrasebook.js';
+import { rem } from './surface.js';
 import { joined, t } from './words.js';
 
 const TURN_MS = 5000;

@@ -1,11 +1,13 @@
 // The roster page.
 
+import { runPage } from './startup.js';
+import { frameRateOf, sizeOf } from './display-facts.js';
 import { find, repeat, setAttribute, setText } from './dom.js';
 import { hideToken } from './pages.js';
 import { readBoot } from './protocol.js';
 import { duration, joined, said, speak, t } from './words.js';
 
-/** @typedef {{ name: string, online: boolean, confirmed: boolean, screen: string | null, address: string, painted_at: number | null }} Display */
+/** @typedef {import('./display-facts.js').Display} Display */
 
 const REFRESH_MS = 2000;
 /** A server that takes longer counts as lost, or its old answers would stay on the page. */
@@ -26,7 +28,7 @@ async function ask(url, options) {
   const headers = { ...(token && { authorization: bearer }), 'accept-language': document.documentElement.lang };
   const abort = new AbortController();
   setTimeout(() => abort.abort(), PATIENCE_MS);
-  const response = await fetch(url, { ...options, headers, signal: abort.signal }).catch(() => Promise.reject(new Error(t('server.lost'))));
+  const response = await fetch(url, { ...options, headers, credentials: 'same-origin', signal: abort.signal }).catch(() => Promise.reject(new Error(t('server.lost'))));
   if (response.status === 401) throw new Error(t(token ? 'displays.wrong_token' : 'displays.needs_token'));
   if (!response.ok) throw new Error(said(await response.json(), 'detail'));
   return response;
@@ -71,13 +73,17 @@ async function refresh() {
  * @param {number} now
  * @param {boolean} hasNamesake
  */
-function draw(row, { name, online, confirmed, screen, address, painted_at: paintedAt }, now, hasNamesake) {
+function draw(row, display, now, hasNamesake) {
+  const { name, online, confirmed, screen, address, browser = '–', painted_at: paintedAt } = display;
   setAttribute(row, 'data-display', name);
   row.classList.toggle('is-offline', !online);
   setText(find(row, '.name'), name);
   setText(find(row, '.state'), joined([t(online ? 'displays.online' : 'displays.offline'), !confirmed && t('displays.unconfirmed'), hasNamesake && t('displays.twin')]));
   setText(find(row, '.painted'), paintedAt ? t('ago', { time: duration(now - paintedAt) }) : '–');
   setText(find(row, '.screen'), screen ?? '');
+  setText(find(row, '.browser'), browser);
+  setText(find(row, '.size'), sizeOf(display));
+  setText(find(row, '.frame_rate'), frameRateOf(display));
   setText(find(row, '.address'), address);
   setText(find(row, 'button'), t('displays.reload'));
   find(row, 'button').toggleAttribute('disabled', !online);
@@ -94,10 +100,12 @@ async function reload(name) {
   }
 }
 
-hideToken();
-tokenBox.addEventListener('change', () => (token = tokenBox.value.trim()));
-speak(boot.words);
-addEventListener('click', ({ target }) => {
-  if (target instanceof HTMLButtonElement) reload(target.closest('tr')?.dataset.display ?? '');
+runPage(() => {
+  hideToken();
+  tokenBox.addEventListener('change', () => (token = tokenBox.value.trim()));
+  speak(boot.words);
+  addEventListener('click', ({ target }) => {
+    if (target instanceof HTMLButtonElement) reload(target.closest('tr')?.dataset.display ?? '');
+  });
+  refresh();
 });
-refresh();

@@ -100,16 +100,6 @@ export function repeat(container, items, draw) {
   items.forEach((item, index) => draw(/** @type {HTMLElement} */ (container.children[index + 1]), item, index));
 }
 
-let knownRem = 0;
-addEventListener('resize', () => (knownRem = 0), true);
-
-/** The size of the smallest text, from which everything else is scaled. Asking the browser makes it work out every style. */
-export function rem() {
-  return (knownRem ||= parseFloat(getComputedStyle(document.documentElement).fontSize));
-}
-
 export const isShowcase = () => document.documentElement.dataset.theme === 'showcase';
 
-/** Keep in step with the style sheets. */
-export const PHONE = matchMedia('(max-width: 700px), (max-width: 1000px) and (max-height: 450px)');
 export const STILL = matchMedia('(prefers-reduced-motion: reduce)');

@@ -122,7 +122,7 @@ export function fitText(element, text, { width, height, most, least = most, weig
   // A word is broken only once shrinking has failed.
   const fitsPlainly = weight && !text.includes('\n') && textWidth(text, most, weight) <= width && most * LINE_HEIGHT <= height;
   const excess = (/** @type {number} */ size) => {
-    Object.assign(element.style, { fontSize: `${size}px`, overflowWrap: size > least ? 'normal' : 'anywhere' });
+    Object.assign(element.style, { fontSize: `${size}px`, overflowWrap: size > least ? 'normal' : 'break-word' });
     if (fitsPlainly) return { x: 0, y: 0 };
     return { x: span.scrollWidth - Math.ceil(width), y: span.offsetHeight - Math.ceil(height) };
   };

@@ -1,8 +1,9 @@
 // A panel's header. The summary and the badge are never cut, and never squeeze out the title.
 
-import { find, rem, setAttribute, setOrHide, setText } from './dom.js';
+import { find, setAttribute, setOrHide, setText } from './dom.js';
 import { fitText, textWidth } from './fit.js';
 import { phrase } from './phrasebook.js';
+import { rem } from './surface.js';
 
 /** In rem or em, as in the style sheet. */
 const [TITLE, SPACING, SUMMARY, ALERT, ALERT_PADDING, GAP] = [1.2, 0.08, 1.25, 1.125, 1.4, 0.9];

@@ -1,7 +1,8 @@
 // What an empty panel shows: its own words for everyone, and how to fill it for whoever is setting up.
 
-import { find, rem, setText } from './dom.js';
+import { find, setText } from './dom.js';
 import { fitText } from './fit.js';
+import { rem } from './surface.js';
 import { t } from './words.js';
 
 /** @typedef {{ root: string, needsToken: boolean }} Address `root` ends in a slash */

@@ -15,6 +15,7 @@ export function startKiosk() {
   }, SHIFT_EVERY_MS);
 
   // The browser lets go of the lock whenever the page is hidden, and has none on plain HTTP.
+  // eslint-disable-next-line floor/supported -- a browser without it is left to the TV's own settings
   const stayAwake = () => document.hidden || navigator.wakeLock?.request('screen').catch(() => {});
   document.addEventListener('visibilitychange', stayAwake);
   stayAwake();

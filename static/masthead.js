@@ -1,10 +1,11 @@
 // The header: the title, link lights, the clock, and notices of whatever is wrong.
 
 import * as clock from './clock.js';
-import { find, isShowcase, rem, repeat, setAttribute, setText } from './dom.js';
+import { find, isShowcase, repeat, setAttribute, setText } from './dom.js';
 import { fitText, sizeToFit, textWidth, widest } from './fit.js';
 import { Pager } from './pager.js';
 import { clamp, shareWidth, sum } from './room.js';
+import { rem, surface } from './surface.js';
 import { noticesOf } from './troubles.js';
 
 const TURN_MS = 6000;
@@ -68,7 +69,7 @@ function drawLights(masthead, { status, link }) {
  */
 function drawNotices(list, notices, pager, now) {
   const [unit, width] = [rem(), list.clientWidth];
-  const isColumn = getComputedStyle(list).flexDirection === 'column';
+  const isColumn = surface.isPhone;
   const longest = widest(notices.map(({ headline }) => headline), LEAST_HEADLINE * unit, 700) + PADDING * unit;
   const room = isColumn ? notices.length : Math.max(2, Math.floor(width / longest));
   const shown = pager.turnPinning(notices, room, now, (notice) => notice === notices[0]);

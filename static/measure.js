@@ -1,5 +1,7 @@
 // How much room a text takes in the wall's font, without laying out the page. Sizes are in px.
 
+import { surface } from './surface.js';
+
 const MOST_REMEMBERED = 20000;
 
 /** @type {Map<string, number>} */
@@ -56,7 +58,7 @@ function tabularExtra(text, weight) {
     Object.assign(probe.style, { position: 'fixed', fontSize: '200px', fontWeight: String(weight), whiteSpace: 'nowrap' });
     const tabular = probe.getBoundingClientRect().width;
     probe.style.fontVariantNumeric = 'normal';
-    tabularExtras.set(key, Math.max(0, tabular - probe.getBoundingClientRect().width) / 200);
+    tabularExtras.set(key, Math.max(0, tabular - probe.getBoundingClientRect().width) / surface.scaleX / 200);
     probe.remove();
   }
   return tabularExtras.get(key) ?? 0;

@@ -11,7 +11,7 @@ export async function fetchPage(url) {
   const abort = new AbortController();
   const timer = setTimeout(() => abort.abort(), FETCH_MS);
   try {
-    const response = await fetch(String(url), { cache: 'no-store', headers: { accept: 'text/html' }, signal: abort.signal });
+    const response = await fetch(String(url), { cache: 'no-store', credentials: 'same-origin', headers: { accept: 'text/html' }, signal: abort.signal });
     const page = new DOMParser().parseFromString(await response.text(), 'text/html');
     if (page.documentElement.hasAttribute('data-refusal')) return { status: response.status, refusal: page };
     // A proxy's or a captive portal's page has no boot data.
@@ -56,5 +56,5 @@ export function hideToken() {
   const url = new URL(location.href);
   if (!url.searchParams.has('token') || window.top !== window || !navigator.cookieEnabled) return;
   url.searchParams.delete('token');
-  history.replaceState(null, '', url.href);
+  history.replaceState(history.state, '', url.href);
 }

@@ -1,12 +1,13 @@
 // What every panel shares: its state, the reason for it, and the box that its kind draws in.
 
 import * as clock from './clock.js';
-import { PHONE, find, rem, setAttribute, setStyle, setText } from './dom.js';
+import { find, setAttribute, setStyle, setText } from './dom.js';
 import { fitText } from './fit.js';
 import { mountHeader, wraps } from './header.js';
 import { mountEmpty } from './hints.js';
 import { isKiosk } from './kiosk.js';
 import { phrase, translated } from './phrasebook.js';
+import { rem, surface } from './surface.js';
 import { noticesOf } from './troubles.js';
 import { causeOf, joined, said, t } from './words.js';
 
@@ -137,7 +138,7 @@ export class Panel {
   badgeFor(cause, time, known) {
     const whole = t('as_of', { cause, time });
     // On a phone the masthead scrolls away.
-    const isSaidAbove = !PHONE.matches && noticesOf(known).some(({ headline, explains }) => (explains ?? headline) === cause);
+    const isSaidAbove = !surface.isPhone && noticesOf(known).some(({ headline, explains }) => (explains ?? headline) === cause);
     return isSaidAbove && wraps(find(this.section, 'header'), whole) ? t('as_of.short', { time }) : whole;
   }
 

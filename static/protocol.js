@@ -37,8 +37,9 @@
  *
  * @typedef {'dark' | 'light' | 'showcase'} Theme
  * @typedef {'always' | 'faults'} Lights
+ * @typedef {{ width: number, height: number }} Size
  * @typedef {{ columns: number[], rows: number[], places: [string, number[]][] }} Grid
- * @typedef {{ name: string, title: string | null, banner: boolean, theme: Theme | null, lights: Lights | null, landscape: Grid, portrait: Grid, wide: Grid }} Screen
+ * @typedef {{ name: string, title: string | null, banner: boolean, theme: Theme | null, lights: Lights | null, canvas: Size | null, landscape: Grid, portrait: Grid, wide: Grid }} Screen
  *
  * @typedef {object} Boot
  * @property {string} root
@@ -56,6 +57,7 @@
  * @property {Record<string, string> | null} translations
  * @property {string | null} screen
  * @property {Screen[]} screens
+ * @property {{ size: Size | null } | null} asked_canvas from the address, which beats the screens' own
  * @property {number | null} turn_ms
  * @property {string[]} all_screens
  * @property {boolean} needs_token for writes

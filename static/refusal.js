@@ -1,5 +1,6 @@
 // The page of a display that is refused. It asks again until the server says something else.
 
+import { runPage } from './startup.js';
 import { isKiosk, startKiosk } from './kiosk.js';
 import { fetchPage, pause } from './pages.js';
 
@@ -20,5 +21,7 @@ async function retry() {
   }
 }
 
-if (isKiosk) startKiosk();
-retry();
+runPage(() => {
+  if (isKiosk) startKiosk();
+  retry();
+});

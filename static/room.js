@@ -1,6 +1,7 @@
 // Sharing a panel's room among rows and columns. Sizes are in px.
 
-import { rem, setStyle } from './dom.js';
+import { setStyle } from './dom.js';
+import { rem } from './surface.js';
 
 /** The size of a row's text that can be read from five metres. */
 export const ROW_REM = 1.625;

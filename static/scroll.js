@@ -1,5 +1,6 @@
 // Slow scrolling, for a text that must be read in full and has no room.
 
+import { animate, animationsWithin, stopAnimation } from './animations.js';
 import { STILL } from './dom.js';
 
 const REST_MS = 3000;
@@ -15,15 +16,20 @@ export const SCROLL_ID = 'scroll';
  * @param {number} fontSize
  */
 export function scroll(span, axis, distance, fontSize) {
-  if (span.hasAttribute('data-scrolls')) for (const animation of span.getAnimations()) animation.cancel();
+  stopAnimation(span);
   span.toggleAttribute('data-scrolls', distance > 0);
   if (distance <= 0) return 0;
   const duration = 2 * REST_MS + (distance / fontSize) * EM_MS[axis];
   const [start, end] = [0, -distance].map((by) => `translate${axis}(${by}px)`);
-  const frames = { transform: [start, start, end, end], offset: [0, REST_MS / duration, 1 - REST_MS / duration, 1] };
+  const frames = [
+    { offset: 0, transform: start },
+    { offset: REST_MS / duration, transform: start },
+    { offset: 1 - REST_MS / duration, transform: end },
+    { offset: 1, transform: end },
+  ];
   // Those who ask for less motion still get all of the text, a step at a time.
   const easing = STILL.matches ? `steps(${Math.ceil(duration / REST_MS)})` : 'linear';
-  span.animate(frames, { id: SCROLL_ID, duration, easing, iterations: Infinity });
+  animate(span, frames, { id: SCROLL_ID, duration, easing, iterations: Infinity });
   return duration;
 }
 
@@ -33,7 +39,7 @@ export function scroll(span, axis, distance, fontSize) {
  * @param {boolean} isSeen
  */
 export function scrollOnlyWhileSeen(section, isSeen) {
-  for (const animation of section.getAnimations({ subtree: true })) {
+  for (const animation of animationsWithin(section)) {
     if (animation.id === SCROLL_ID) animation[isSeen ? 'play' : 'pause']();
   }
 }

@@ -1,8 +1,10 @@
 // One fetched page: its header, its panels, and the screens that take turns arranging them.
 
+import { animationsWithin } from './animations.js';
 import { mountBanner } from './banner.js';
-import { PHONE, find, setAttribute, setStyle } from './dom.js';
+import { find, setAttribute, setStyle } from './dom.js';
 import { addressOf } from './hints.js';
+import { isKiosk } from './kiosk.js';
 import { mountMasthead } from './masthead.js';
 import { noteAbsence } from './pager.js';
 import { Painter } from './painter.js';
@@ -11,6 +13,7 @@ import { phrase, usePhrases } from './phrasebook.js';
 import { settle } from './roll.js';
 import { sum } from './room.js';
 import { scrollOnlyWhileSeen } from './scroll.js';
+import { fitSurface, surface } from './surface.js';
 import { speak } from './words.js';
 
 /**
@@ -37,7 +40,7 @@ export class Stage {
   static adopt(page) {
     setAttribute(document.documentElement, 'lang', page.documentElement.lang);
     // A running animation would keep the old content in memory.
-    for (const animation of document.getAnimations()) animation.cancel();
+    for (const animation of animationsWithin(document)) animation.cancel();
     find(document, '.stage').replaceWith(find(page, '.stage'));
   }
 
@@ -61,6 +64,8 @@ export class Stage {
     /** @type {import('./protocol.js').Screen} */
     this.screen = boot.screens[this.turnNumber];
     this.timer = 0;
+    /** @type {boolean} whether someone has stopped the screens from taking turns */
+    this.isHeld = earlier?.isHeld ?? false;
     speak(boot.words);
     usePhrases(boot.translations);
     document.title = phrase(boot.title);
@@ -103,9 +108,17 @@ export class Stage {
     this.draw();
   }
 
+  /** @param {boolean} isHeld once it is let go, the screen has a whole turn */
+  hold(isHeld) {
+    if (isHeld === this.isHeld) return;
+    this.isHeld = isHeld;
+    this.turnedAt = performance.now();
+    this.scheduleTurn();
+  }
+
   scheduleTurn() {
     clearTimeout(this.timer);
-    if (this.boot.screens.length > 1 && this.boot.turn_ms) {
+    if (this.boot.screens.length > 1 && this.boot.turn_ms && !this.isHeld) {
       this.timer = setTimeout(() => this.endTurn(), Math.min(this.turnedAt + this.boot.turn_ms - performance.now(), 2 ** 31 - 1));
     }
   }
@@ -137,15 +150,16 @@ export class Stage {
       lights: screen.lights ?? boot.lights,
     };
     for (const [name, value] of Object.entries(marks)) setAttribute(document.documentElement, `data-${name}`, value);
+    // A canvas in the address is meant for this very display, and nobody scrolls a kiosk that lies on its side.
+    const mayBePhone = !boot.asked_canvas?.size && !(isKiosk && innerWidth > innerHeight);
+    fitSurface(boot.asked_canvas ? boot.asked_canvas.size : screen.canvas, mayBePhone);
     this.drawMasthead(phrase(screen.title ?? boot.title), known);
     this.drawBanner(screen.banner, known);
     this.arrange();
   }
 
   arrange() {
-    const shape = innerWidth / innerHeight;
-    const { landscape, portrait, wide } = this.screen;
-    const grid = PHONE.matches || (shape >= 1 && shape < 2.6) ? landscape : shape < 1 ? portrait : wide;
+    const grid = this.screen[surface.isPhone ? 'landscape' : surface.shape];
     // Fractions that add up to less than one would leave the rest of the display blank.
     const tracks = (/** @type {number[]} */ shares) => shares.map((share) => `minmax(0, ${(100 * share) / Math.max(...shares)}fr)`).join(' ');
     setStyle(find(document, '.grid'), '--tracks', `${tracks(grid.rows)} / ${tracks(grid.columns)}`);

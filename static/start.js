@@ -1,13 +1,8 @@
-// Loads the wall, and loads the page again if the server went away halfway.
+// The wall's page begins here.
 
-import { hideToken, reloadOnceServerAnswers } from './pages.js';
+import { runPage } from './startup.js';
+import { hideToken } from './pages.js';
+import { start } from './wall.js';
 
 hideToken();
-// The server joins the modules that these kinds need into one script.
-const kinds = new Set([...document.querySelectorAll('[data-kind]')].map((panel) => panel.getAttribute('data-kind')));
-import(`./wall.js?kinds=${[...kinds].sort()}`)
-  .then((wall) => wall.start())
-  .catch((error) => {
-    console.error(error);
-    setTimeout(reloadOnceServerAnswers, 5000);
-  });
+runPage(start);

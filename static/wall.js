@@ -1,16 +1,18 @@
 // Joins the connection to the stage, and replaces the stage when the settings or the screen change.
 
 import * as clock from './clock.js';
+import { Controls } from './controls.js';
 import { isKiosk, startKiosk } from './kiosk.js';
 import { fetchPage, framesNewSite, reloadOnceServerAnswers } from './pages.js';
 import { readBoot } from './protocol.js';
+import { setAddress } from './remote.js';
+import { SelfReport } from './self-report.js';
 import { Connection } from './socket.js';
 import { Stage } from './stage.js';
 import { Whereabouts } from './whereabouts.js';
 
 /** In a flood, the server sends each panel no more often than this. A lone change comes at once. */
 const PACE_MS = 400;
-const REPORT_MS = 5000;
 const REFETCH_MS = 2000;
 /** During a rolling upgrade, page and socket may come from different builds for a while. */
 const UPGRADE_PACE_MS = 20000;
@@ -19,8 +21,10 @@ const UPGRADE_PACE_MS = 20000;
 const known = { panels: new Map(), status: undefined, link: 'connecting', heardAt: 0 };
 const connection = new Connection({ onMessage, onLost, onRefused: () => follow() });
 const displayName = new URLSearchParams(location.search).get('name');
+const selfReport = displayName ? new SelfReport((picture) => connection.send({ type: 'painted', screen: stage.screen.name, ...picture })) : undefined;
 
 const whereabouts = new Whereabouts(readBoot(document).screen);
+const controls = new Controls({ stage: () => stage, whereabouts, follow });
 
 /** @type {Stage} */
 let stage;
@@ -35,9 +39,9 @@ export async function start() {
   mount(boot);
   for (const event of ['resize', 'downloaded']) addEventListener(event, paint);
   if (isKiosk) startKiosk();
-  else addControls();
+  controls.listen();
   tick();
-  if (displayName) setInterval(reportPaint, REPORT_MS);
+  selfReport?.keepReporting();
 }
 
 /** @param {import('./protocol.js').Boot} boot */
@@ -79,14 +83,14 @@ function onMessage(message) {
   if (message.type === 'hello') {
     known.link = 'online';
     paint();
-    reportPaint();
+    selfReport?.report();
   }
 }
 
 /** @param {string | null} screen */
 function obey(screen) {
-  whereabouts.sent = screen;
-  history.replaceState(null, '', whereabouts.addressOf(stage.root, stage.boot.screen ?? ''));
+  whereabouts.send(screen);
+  setAddress(whereabouts.addressOf(stage.root, stage.boot.screen ?? ''));
   // A socket says which order it has had, also when it connects again.
   connect();
 }
@@ -98,6 +102,7 @@ function onLost() {
 
 function paint() {
   stage.draw();
+  controls.drawCaption();
   keepCurrent();
 }
 
@@ -105,13 +110,8 @@ function paint() {
 function tick() {
   setTimeout(tick, 1010 - (clock.now() % 1000));
   stage.drawSoon();
+  controls.drawCaption();
   keepCurrent();
-}
-
-/** An animation frame runs only while the browser really draws. */
-function reportPaint() {
-  if (!displayName || document.hidden) return;
-  requestAnimationFrame(() => connection.send({ type: 'painted', screen: stage.screen.name }));
 }
 
 function keepCurrent() {
@@ -155,12 +155,12 @@ async function follow(aim = '') {
 async function swap(page, url) {
   const boot = readBoot(page);
   if (boot.build !== stage.boot.build) {
-    history.replaceState(null, '', url);
+    setAddress(url);
     return reloadOnceServerAnswers();
   }
   if (boot.layout === stage.boot.layout && boot.screen === stage.boot.screen) return;
   await Stage.prepare(page).catch(reloadOnceServerAnswers);
-  history.replaceState(null, '', url);
+  setAddress(url);
   if (framesNewSite(page)) return reloadOnceServerAnswers();
   Stage.adopt(page);
   // What was known of other screens' panels is no longer kept up.
@@ -168,22 +168,4 @@ async function swap(page, url) {
     if (!stage.panels.has(id)) known.panels.delete(id);
   }
   mount(boot);
-}
-
-function addControls() {
-  const toggleFullScreen = () =>
-    (document.fullscreenElement ? document.exitFullscreen() : document.documentElement.requestFullscreen()).catch(() => {});
-  addEventListener('click', ({ target }) => target instanceof HTMLButtonElement && toggleFullScreen());
-  addEventListener('keydown', ({ key, ctrlKey, metaKey, altKey }) => {
-    if (ctrlKey || metaKey || altKey) return;
-    if (key.toLowerCase() === 'f') toggleFullScreen();
-    const step = { ArrowRight: 1, ArrowDown: 1, ArrowLeft: -1, ArrowUp: -1 }[key];
-    if (!step) return;
-    if (stage.boot.screens.length > 1) return stage.turn(step);
-    const names = stage.boot.all_screens;
-    const next = names[(names.indexOf(stage.screen.name) + step + names.length) % names.length];
-    if (names.length < 2) return;
-    whereabouts.moveHome(next);
-    follow();
-  });
 }

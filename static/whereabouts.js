@@ -1,4 +1,4 @@
-// Which screen a display should show: the one that it was sent to, or else its own, or else the default.
+// Which screen a display should show: the one that it was sent to, or is visiting, or else its own, or else the default.
 
 /** Both are kept in the address while the display is away, so that they outlast a reload. An empty name is the root. */
 export class Whereabouts {
@@ -7,6 +7,8 @@ export class Whereabouts {
     const query = new URLSearchParams(location.search);
     this.home = query.get('home') ?? shown ?? '';
     this.sent = query.get('sent');
+    /** @type {string | null} where a remote control has taken a kiosk for a while; a reload ends that */
+    this.visited = null;
   }
 
   /**
@@ -17,9 +19,20 @@ export class Whereabouts {
     if (this.sent === null) this.home = screen;
   }
 
+  /** @param {string | null} screen none, or its own, ends the visit */
+  visit(screen) {
+    this.visited = this.sent === null && screen !== this.home ? screen : null;
+  }
+
+  /** @param {string | null} screen where the console wants it, or none */
+  send(screen) {
+    this.sent = screen;
+    this.visited = null;
+  }
+
   /** The best first. */
   choices() {
-    return [...new Set([this.sent ?? this.home, this.home, ''])];
+    return [...new Set([this.sent ?? this.visited ?? this.home, this.home, ''])];
   }
 
   /**

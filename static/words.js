@@ -1,5 +1,6 @@
 // The page's language: phrases, numbers and lengths of time.
 
+import { compact } from './compact.js';
 import { setText } from './dom.js';
 
 /** @type {Record<string, string>} */
@@ -91,7 +92,7 @@ export function count(value) {
 export function brief(value) {
   const size = Math.abs(value);
   if (size >= 1e13) return measured(value);
-  return format(value, size < 1e4 ? { maximumSignificantDigits: 4 } : { notation: 'compact', maximumSignificantDigits: 3 });
+  return size < 1e4 ? format(value, { maximumSignificantDigits: 4 }) : compact(value, document.documentElement.lang, 3);
 }
 
 /** @type {[string, number][]} */

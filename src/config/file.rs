@@ -126,9 +126,9 @@ impl File {
             catalog: &catalog,
             console_from,
         };
+        let look = look::parse(&mut root, around)?;
         Ok(Self {
             limits: root.take_or_default("limits")?,
-            look: look::parse(&mut root, around)?,
             mappings: checked(&mut root, "mapping", |mapping: Mapping| {
                 mapping.check().map(|()| mapping)
             })?,
@@ -141,7 +141,8 @@ impl File {
             lists: root.take_or_default("lists")?,
             displays: display_names(&mut root)?,
             startup: root.rest(|rest| Startup::deserialize(rest))?,
-            screens: Screens::parse(layout, around)?,
+            screens: Screens::parse(layout, &look, around)?,
+            look,
             catalog,
             common_digest,
             remotes,

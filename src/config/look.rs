@@ -11,7 +11,7 @@ use super::mistake::Mistake;
 use super::panels::Surroundings;
 use super::tables::{Result, Table};
 use crate::model::{Language, schema::PicturePath};
-use crate::wall::{Lights, Look, Theme};
+use crate::wall::{Canvas, Lights, Look, Theme};
 
 const MAX_LOGO_BYTES: usize = 1 << 20;
 
@@ -30,11 +30,13 @@ pub struct LookTable {
     background: Option<Spanned<String>>,
     lights: Option<Lights>,
     language: Option<Language>,
+    canvas: Option<Canvas>,
 }
 
 pub fn parse(root: &mut Table, around: &mut Surroundings) -> Result<Look> {
-    let LookTable { title, logo, theme, accent, background, lights, language } = root
-        .take_together(&["title", "logo", "theme", "accent", "background", "lights", "language"])?;
+    let names = ["title", "logo", "theme", "accent", "background", "lights", "language", "canvas"];
+    let LookTable { title, logo, theme, accent, background, lights, language, canvas } =
+        root.take_together(&names)?;
     let accent = accent.map(|text| {
         colour(text.get_ref()).ok_or_else(|| {
             Mistake::new(text.span(), "write the accent as a colour like \"#3fb6f5\"")
@@ -48,6 +50,7 @@ pub fn parse(root: &mut Table, around: &mut Surroundings) -> Result<Look> {
         logo: logo.map(|path| data_url(&path, around)).transpose()?,
         background: background.map(|path| address(&path, around)).transpose()?,
         lights: lights.unwrap_or_default(),
+        canvas: canvas.unwrap_or_default(),
         translations: translations(root)?,
     })
 }

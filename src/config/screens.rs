@@ -9,7 +9,7 @@ use super::panels::{self, Surroundings};
 use super::tables::{self, Result, Table};
 use crate::model::{Name, Period};
 use crate::panels::{KINDS, Panel, Registered};
-use crate::wall::{Grid, Lights, Playlist, Screen, Theme};
+use crate::wall::{Canvas, Grid, Lights, Look, Playlist, Screen, Theme};
 
 pub(super) const DEFAULT_SCREEN: &str = include_str!("default_screen.toml");
 const MAX_PANELS: usize = 200;
@@ -32,6 +32,7 @@ pub struct ScreenTable {
     banner: Option<bool>,
     theme: Option<Theme>,
     lights: Option<Lights>,
+    canvas: Option<Canvas>,
     #[schemars(with = "Grid")]
     areas: Spanned<Grid>,
     #[schemars(with = "Option<Vec<f64>>")]
@@ -70,13 +71,18 @@ impl<'a> Layout<'a> {
 }
 
 impl Screens {
-    pub fn parse(layout: Layout, around: &mut Surroundings) -> Result<Self> {
+    pub fn parse(layout: Layout, look: &Look, around: &mut Surroundings) -> Result<Self> {
         let mut parsed = Self { panels: Vec::new(), screens: Vec::new(), playlist: None };
         for (id, table) in layout.panels {
             parsed.panels.push(panels::parse(id, table, around)?);
         }
         for (name, table) in layout.screens {
-            parsed.add_screen(name, table.rest(|rest| ScreenTable::deserialize(rest))?, around)?;
+            parsed.add_screen(
+                name,
+                table.rest(|rest| ScreenTable::deserialize(rest))?,
+                look,
+                around,
+            )?;
         }
         if parsed.screens.is_empty() {
             let default = tables::read(DEFAULT_SCREEN, |root| {
@@ -85,6 +91,7 @@ impl Screens {
             parsed.add_screen(
                 "default".parse().expect("a valid name"),
                 default.expect("a valid screen").0,
+                look,
                 around,
             )?;
         }
@@ -93,7 +100,13 @@ impl Screens {
         Ok(parsed)
     }
 
-    fn add_screen(&mut self, name: Name, table: ScreenTable, around: &Surroundings) -> Result<()> {
+    fn add_screen(
+        &mut self,
+        name: Name,
+        table: ScreenTable,
+        look: &Look,
+        around: &Surroundings,
+    ) -> Result<()> {
         for grid in
             [Some(&table.areas), table.portrait.as_ref(), table.wide.as_ref()].into_iter().flatten()
         {
@@ -124,6 +137,7 @@ impl Screens {
             banner: table.banner.unwrap_or(true),
             theme: table.theme,
             lights: table.lights,
+            canvas: table.canvas.unwrap_or(look.canvas).size(),
             landscape,
             portrait,
             wide,

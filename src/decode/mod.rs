@@ -53,7 +53,7 @@ use serde_json::Value as Json;
 pub use stored::{json_fault, stored_json, stored_number};
 pub use time::HoursOff;
 pub use values::untyped;
-pub use written::{CURRENCIES, Written, split_multiplier, without_commas};
+pub use written::{CURRENCIES, Written, in_ascii, split_multiplier, without_commas};
 
 use crate::model::Encoding;
 use dialect::Dialect;

@@ -73,7 +73,7 @@ impl<'a> Written<'a> {
 }
 
 /// Chinese keyboards and displays write digits at full width.
-fn in_ascii(c: char) -> char {
+pub fn in_ascii(c: char) -> char {
     const WIDTH_OFFSET: u32 = '０' as u32 - '0' as u32;
     match c {
         '０'..='９' | '＋' | '－' | '．' => {

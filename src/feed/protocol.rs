@@ -39,7 +39,11 @@ pub enum ToClient<'a> {
 #[serde(tag = "type", rename_all = "lowercase")]
 pub enum FromClient {
     /// The page has just drawn a frame of this screen.
-    Painted { screen: Option<crate::model::Name> },
+    Painted {
+        screen: Option<crate::model::Name>,
+        #[serde(flatten)]
+        picture: crate::store::displays::Picture,
+    },
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, JsonSchema)]

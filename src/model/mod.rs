@@ -18,6 +18,7 @@ pub mod schema;
 mod score;
 mod secret;
 mod several;
+mod size;
 mod spreadsheet;
 mod zone;
 
@@ -38,5 +39,6 @@ pub use reading::{MAX_CLOCK_LEAD_MS, MetricId, Reading, Value, last_part, names_
 pub use score::ScoreUnit;
 pub use secret::Secret;
 pub use several::Several;
+pub use size::Size;
 pub use spreadsheet::write_csv_line;
 pub use zone::Zone;

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use super::script::lua;
 use super::{Cause, Error, Key, Result, Store};
-use crate::model::{Name, natural_order, now_ms};
+use crate::model::{Name, Size, natural_order, now_ms};
 
 pub const MAX_DISPLAYS: usize = 1000;
 pub const REPORT_EVERY: Duration = Duration::from_secs(5);
@@ -32,6 +32,25 @@ pub struct Display {
     pub seen_at: i64,
     /// When the page last reported drawing a frame.
     pub painted_at: Option<i64>,
+    /// Its engine and system, such as `Chromium 69 (Tizen 5.5)`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub browser: Option<String>,
+    #[serde(flatten)]
+    pub picture: Picture,
+}
+
+/// What a display says that it draws.
+#[derive(Clone, Copy, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Picture {
+    /// In the display's own pixels.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    size: Option<Size>,
+    /// The true size of the wall that the picture is stretched over.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    canvas: Option<Size>,
+    /// Frames a second, counted for one second in every thirty.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    frame_rate: Option<u16>,
 }
 
 impl Display {

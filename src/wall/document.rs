@@ -9,7 +9,7 @@ use crate::model::{Language, plain_name};
 use crate::panels::UPLOAD_PREFIX;
 
 /// The sections that are one entry each.
-pub const WHOLE: [&str; 9] = [
+pub const WHOLE: [&str; 10] = [
     "title",
     "language",
     "theme",
@@ -17,6 +17,7 @@ pub const WHOLE: [&str; 9] = [
     "logo",
     "background",
     "lights",
+    "canvas",
     "timezone",
     "playlist",
 ];

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::Canvas;
 use crate::model::Language;
 
 #[derive(Serialize)]
@@ -19,6 +20,9 @@ pub struct Look {
     /// Its address, relative to the server's root.
     pub background: Option<String>,
     pub lights: Lights,
+    /// For the screens that have none of their own, which is how pages learn of it.
+    #[serde(skip)]
+    pub canvas: Canvas,
     /// What to show in place of each text, on a page in that language.
     pub translations: BTreeMap<Language, BTreeMap<String, String>>,
 }

@@ -1,5 +1,6 @@
 //! Everything that displays show, and that a saved settings file or a publication changes at once.
 
+mod canvas;
 pub mod document;
 mod grid;
 mod look;
@@ -10,12 +11,13 @@ use std::{hash::Hash, sync::Arc};
 use serde::Serialize;
 
 use crate::alarms::{self, SettingsDigests};
-use crate::model::{Language, Name, Period, digest};
+use crate::model::{Language, Name, Period, Size, digest};
 use crate::notify::{self, Receiver, Wording};
 use crate::panels::{File, Panel};
 use crate::sources::Common;
 use crate::store::Keys;
 use crate::views::Pattern;
+pub use canvas::Canvas;
 pub use document::Document;
 pub use grid::Grid;
 pub use look::{Lights, Look, Theme};
@@ -54,6 +56,8 @@ pub struct Screen {
     /// In place of the look's.
     pub theme: Option<Theme>,
     pub lights: Option<Lights>,
+    /// The true size of the wall that it is stretched over, by its own `canvas` or else the look's.
+    pub canvas: Option<Size>,
     pub landscape: Grid,
     pub portrait: Grid,
     pub wide: Grid,

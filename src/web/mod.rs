@@ -3,6 +3,7 @@
 mod accept;
 pub mod access;
 mod assets;
+mod browser;
 mod console;
 mod drafts;
 mod gzip;
@@ -14,6 +15,7 @@ mod roster;
 mod router;
 mod routes;
 mod socket;
+mod startup;
 mod status;
 mod transport;
 

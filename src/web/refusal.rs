@@ -7,16 +7,16 @@ use percent_encoding::percent_decode_str;
 
 use super::access::offers_view_token;
 use super::reply::{Response, set_header};
-use super::routes::{language, way_up};
-use super::{Web, build, request::Request};
+use super::routes::{asked_canvas, language, way_to_root};
+use super::startup::{Floor, Startup, base_policy};
+use super::{Web, request::Request};
 use crate::model::{Language, clip};
 use crate::wall::Theme;
 
 /// The most that is quoted, so that both languages fit the display.
 const HEADLINE_BYTES: usize = 30;
 const ADVICE_BYTES: usize = 80;
-const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
-    connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'self'";
+const POLICY: &str = "img-src 'self'; connect-src 'self'; frame-ancestors 'self'";
 
 /// What the page needs of a request, which a handler takes for itself.
 pub struct Visit {
@@ -24,7 +24,9 @@ pub struct Visit {
     screen: Option<String>,
     root: String,
     offers_token: bool,
-    language: Language,
+    /// The `canvas` in the address, if it cannot be read.
+    bad_canvas: Option<String>,
+    startup: Startup,
     theme: Theme,
 }
 
@@ -34,7 +36,7 @@ pub struct Visit {
 struct Page {
     cause: &'static str,
     root: String,
-    assets: String,
+    startup: Startup,
     theme: &'static str,
     /// The display's own language first.
     texts: [Text; 2],
@@ -55,14 +57,16 @@ pub fn is_wanted(request: &Request) -> bool {
 impl Visit {
     pub fn of(request: &Request) -> Self {
         let look = &request.web.wall().look;
-        let base = format!("{}/", request.web.policy.base_path);
         Self {
             path: quoted(&percent_decode_str(&request.path).decode_utf8_lossy(), ADVICE_BYTES),
             screen: request.params.first().map(|name| quoted(name, HEADLINE_BYTES)),
-            // A base path without its final slash is no folder to start from.
-            root: if request.path.is_empty() { base } else { way_up(request, 0) },
+            root: way_to_root(request),
             offers_token: offers_view_token(request),
-            language: language(request, look),
+            bad_canvas: request
+                .query("canvas")
+                .filter(|_| asked_canvas(request).is_err())
+                .map(|text| quoted(&text, HEADLINE_BYTES)),
+            startup: Startup::new(request, language(request, look), "refusal.js", Floor::WALL),
             theme: request.query("theme").map_or(look.theme, |name| Theme::named(&name)),
         }
     }
@@ -70,6 +74,7 @@ impl Visit {
     /// Puts a page in place of a problem's JSON, if that is about the address or the token.
     pub fn explain(self, mut response: Response, web: &Web) -> Response {
         let cause = match response.status().as_u16() {
+            400 if self.bad_canvas.is_some() => "canvas",
             401 if self.offers_token => "wrong_token",
             401 => "no_token",
             403 => "host",
@@ -78,7 +83,7 @@ impl Visit {
             _ => return response,
         };
         let Ok(page) = self.page(cause, web).render() else { return response };
-        let policy = format!("{POLICY} {}", web.policy.origins.join(" "));
+        let policy = format!("{}; {POLICY} {}", base_policy(), web.policy.origins.join(" "));
         *response.body_mut() = Bytes::from(page).into();
         set_header(&mut response, header::CONTENT_TYPE, "text/html; charset=utf-8");
         set_header(&mut response, header::CONTENT_SECURITY_POLICY, policy.trim_end());
@@ -91,15 +96,20 @@ impl Visit {
         let names = Vec::from_iter(wall.screens.iter().map(|screen| &*screen.name)).join(", ");
         let (names, base) = (quoted(&names, ADVICE_BYTES), format!("{}/", web.policy.base_path));
         let name = self.screen.as_deref().unwrap_or_default();
-        let blanks = [("name", name), ("names", &names), ("path", &self.path), ("root", &base)];
-        let mut texts = [Language::English, Language::Chinese].map(|language| Text {
+        let canvas = self.bad_canvas.as_deref().unwrap_or_default();
+        let blanks = [
+            ("name", name),
+            ("canvas", canvas),
+            ("names", &names),
+            ("path", &self.path),
+            ("root", &base),
+        ];
+        let texts = self.startup.languages.map(|language| Text {
             language,
             headline: language.phrase(&format!("refused.{cause}"), &blanks),
             advice: language.phrase(&format!("refused.{cause}.advice"), &blanks),
         });
-        texts.sort_by_key(|text| text.language != self.language);
-        let assets = format!("{}assets/{}", self.root, build());
-        Page { cause, root: self.root, assets, theme: self.theme.name(), texts }
+        Page { cause, root: self.root, startup: self.startup, theme: self.theme.name(), texts }
     }
 }
 

@@ -10,7 +10,7 @@ use tokio::time::{sleep, timeout};
 use super::socket::Outlet;
 use crate::model::{Name, now_ms, random_id};
 use crate::store::changes::{Changes, Interest};
-use crate::store::displays::{Display, MAX_DISPLAYS, MAX_UNCONFIRMED, REPORT_EVERY};
+use crate::store::displays::{Display, MAX_DISPLAYS, MAX_UNCONFIRMED, Picture, REPORT_EVERY};
 use crate::store::{KeyType, Result, Store};
 use crate::wall::Wall;
 
@@ -153,12 +153,13 @@ async fn report(
 }
 
 impl Entry {
-    pub fn painted(&self, screen: Option<Name>) {
+    pub fn painted(&self, screen: Option<Name>, picture: Picture) {
         if let Some((Arrival { display, .. }, _)) = self.roster.connected.lock().get_mut(&self.id) {
             if display.painted_at.replace(now_ms()).is_none() {
                 self.roster.has_news.notify_one();
             }
             display.screen = screen;
+            display.picture = picture;
         }
     }
 }

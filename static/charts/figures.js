@@ -8,7 +8,8 @@ import { tickLabels } from './scale.js';
 /** @typedef {import('../rows.js').Shown} Shown */
 
 /** The weights that picture.css gives. */
-export const [FIGURE, HEADLINE] = [600, 650];
+export const FIGURE = 600;
+export const HEADLINE = 650;
 
 /**
  * With its mark. A number that is too wide even at `size` is rounded, never cut.

@@ -1,6 +1,7 @@
 // An SVG that follows a list of shapes. A shape keeps its element from draw to draw, so the styles can glide it.
 
-import { rem, setStyle, setText } from '../dom.js';
+import { setStyle, setText } from '../dom.js';
+import { rem } from '../surface.js';
 import { clamp, round } from './shapes.js';
 
 /**

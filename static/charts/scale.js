@@ -1,9 +1,14 @@
 // From values to places, with round ticks.
 
+import { compact } from '../compact.js';
+
 /** @typedef {{ low: number, high: number, ticks: number[] }} Range */
 
+/** As many as a float holds without dust. */
+const DIGITS = 15;
+
 /** Rids a sum or product of its binary dust, and of a negative zero. */
-export const tidy = (/** @type {number} */ value) => Number(value.toPrecision(15)) + 0;
+export const tidy = (/** @type {number} */ value) => Number(value.toPrecision(DIGITS)) + 0;
 
 /** @type {(value: unknown) => value is number} */
 export const isNumber = (value) => typeof value === 'number';
@@ -69,9 +74,12 @@ export function snugRange(values, most, ends) {
 export function tickLabels(ticks, language, isPercent) {
   const values = ticks.map((tick) => (isPercent ? tidy(tick * 100) : tick));
   const size = Math.max(...values.map(Math.abs));
-  const notations = size >= 1e15 || (size > 0 && size < 1e-4) ? ['scientific'] : size >= 1e4 ? ['standard', 'compact'] : ['standard'];
+  const inFull = (/** @type {number} */ value) => formatOf(language).format(value);
+  const inMultiples = (/** @type {number} */ value) => compact(value, language, DIGITS);
+  const withExponent = (/** @type {number} */ value) => tidy(value).toExponential().replace('e+', 'e');
+  const notations = size >= 1e15 || (size > 0 && size < 1e-4) ? [withExponent] : size >= 1e4 ? [inFull, inMultiples] : [inFull];
   const [shortest] = notations
-    .map((notation) => values.map((value) => (value ? formatOf(language, notation).format(value).replace('E', 'e') : '0')))
+    .map((write) => values.map((value) => (value ? write(value) : '0')))
     .sort((a, b) => a.join().length - b.join().length);
   return shortest.map((label) => (isPercent ? `${label}%` : label));
 }
@@ -79,8 +87,8 @@ export function tickLabels(ticks, language, isPercent) {
 /** @type {Record<string, Intl.NumberFormat>} */
 const formats = {};
 
-/** @type {(language: string, notation: any) => Intl.NumberFormat} */
-const formatOf = (language, notation) => (formats[language + notation] ??= new Intl.NumberFormat(language, { notation, maximumSignificantDigits: 15 }));
+/** @param {string} language */
+const formatOf = (language) => (formats[language] ??= new Intl.NumberFormat(language, { maximumSignificantDigits: DIGITS }));
 
 /**
  * Where a bar starts, and its length. Only zero has none.

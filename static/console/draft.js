@@ -33,7 +33,7 @@ export class Draft extends Edits {
     this.id = randomId();
     /** @type {any} the wall last sent to be published: it may have arrived, and only the answer been lost */
     this.offered = undefined;
-    /** @type {{ faults: Fault[], fed?: string, failure?: string }} `fed` is the screen that has a preview */
+    /** @type {{ faults: Fault[], fed?: string, canvas?: import('../protocol.js').Size | null, failure?: string }} `fed` is the screen that has a preview */
     this.verdict = { faults: [] };
     /** @type {Set<(news: News) => void>} */
     this.listeners = new Set();
@@ -81,8 +81,8 @@ export class Draft extends Edits {
       const screen = this.screen || 'default';
       const unfinished = unfinishedRows(wall);
       try {
-        const { faults, screens } = await call('PUT', `drafts/${this.id}`, { wall: withoutUnfinishedRows(wall), screen });
-        this.verdict = { faults: [...unfinished, ...faults], fed: screens.includes(screen) ? screen : undefined };
+        const { faults, screens, canvas } = await call('PUT', `drafts/${this.id}`, { wall: withoutUnfinishedRows(wall), screen });
+        this.verdict = { faults: [...unfinished, ...faults], fed: screens.includes(screen) ? screen : undefined, canvas };
       } catch (error) {
         this.verdict = { ...this.verdict, faults: unfinished, failure: messageOf(error) };
       }

@@ -1,5 +1,6 @@
 // The console's frame: its tabs, what is wrong with the server, and the view that the address names.
 
+import { runPage } from '../startup.js';
 import * as clock from '../clock.js';
 import { noticesOf } from '../troubles.js';
 import { said, speak, t } from '../words.js';
@@ -99,17 +100,21 @@ function languageLink() {
   return link;
 }
 
-speak(Object.assign({}, ...boot.words));
-document.title = t('console.title');
-guardAgainstDoubleClicks();
-if (boot.role) {
-  fill(nav, tabs.map((tab) => h('a', { href: `#${tab}` }, t(`tab.${tab}`))));
-  const account = h('div', 'row account', languageLink(), boot.takes_sign_in && button(t('door.sign_out'), signOut, 'quiet'));
-  const alerts = h('aside', { class: 'troubles', 'aria-label': t('tab.health') }, boot.role === 'admin' && live(troubles, 3000).element);
-  fill(document.body, h('header', 'top', h('strong', 'brand', 'keywall'), nav, bar, account), alerts, main);
-  askAgainWhenSignedOut();
-  addEventListener('hashchange', openTab);
-  openTab();
-} else {
-  fill(document.body, door(), h('footer', 'door', languageLink()));
+function start() {
+  speak(Object.assign({}, ...boot.words));
+  document.title = t('console.title');
+  guardAgainstDoubleClicks();
+  if (boot.role) {
+    fill(nav, tabs.map((tab) => h('a', { href: `#${tab}` }, t(`tab.${tab}`))));
+    const account = h('div', 'row account', languageLink(), boot.takes_sign_in && button(t('door.sign_out'), signOut, 'quiet'));
+    const alerts = h('aside', { class: 'troubles', 'aria-label': t('tab.health') }, boot.role === 'admin' && live(troubles, 3000).element);
+    fill(document.body, h('header', 'top', h('strong', 'brand', 'keywall'), nav, bar, account), alerts, main);
+    askAgainWhenSignedOut();
+    addEventListener('hashchange', openTab);
+    openTab();
+  } else {
+    fill(document.body, door(), h('footer', 'door', languageLink()));
+  }
 }
+
+runPage(start);

@@ -1,9 +1,10 @@
 import { stateOf, wordsOf } from '../alarms.js';
 import * as clock from '../clock.js';
-import { find, rem, repeat, setAttribute, setLevel, setStyle, setText } from '../dom.js';
+import { find, repeat, setAttribute, setLevel, setStyle, setText } from '../dom.js';
 import { fitText, widest } from '../fit.js';
 import { Pager } from '../pager.js';
 import { clamp, fitRows } from '../room.js';
+import { rem } from '../surface.js';
 import { age, duration, joined, t } from '../words.js';
 
 /**

@@ -1,9 +1,10 @@
 // What a device's tile holds under its name.
 
 import { drawLine } from '../charts.js';
-import { find, rem, setAttribute, setText } from '../dom.js';
+import { find, setAttribute, setText } from '../dom.js';
 import { fitNames, fitNumber, fitText, shorten, widest } from '../fit.js';
 import { isNumber, readingOf } from '../rows.js';
+import { rem } from '../surface.js';
 import { age, duration, joined, t } from '../words.js';
 
 /**

@@ -1,8 +1,9 @@
-import { find, rem, repeat, setAttribute, setLevel, setStyle, setText } from '../dom.js';
+import { find, repeat, setAttribute, setLevel, setStyle, setText } from '../dom.js';
 import { fitNames } from '../fit.js';
 import { blockPagers } from '../pager.js';
 import { clamp, steadyWidths } from '../room.js';
 import { readingOf } from '../rows.js';
+import { rem } from '../surface.js';
 import { joined, t } from '../words.js';
 import { drawTile, leastWidth } from './devices-tile.js';
 

@@ -1,10 +1,11 @@
 // Large text that wraps and turns pages, or scrolls as a ticker.
 
 import { alertOf } from '../charts/figures.js';
-import { STILL, add, find, rem, setStyle } from '../dom.js';
+import { STILL, add, find, setStyle } from '../dom.js';
 import { textWidth } from '../fit.js';
 import { Pager } from '../pager.js';
 import { markOf } from '../rows.js';
+import { rem } from '../surface.js';
 import { grouped, joined } from '../words.js';
 import { emsOf, fill, letterKeys, paginate } from './notice/pages.js';
 import { Ticker } from './notice/ticker.js';

@@ -1,8 +1,9 @@
 // Live pins on the user's picture, or shaded regions and pins on the user's GeoJSON.
 
-import { add, rem, setStyle } from '../dom.js';
+import { add, setStyle } from '../dom.js';
 import { Download } from '../media.js';
 import { Pager } from '../pager.js';
+import { rem } from '../surface.js';
 import { t } from '../words.js';
 import { loadFloor } from './plan/floor.js';
 import { Legend } from './plan/legend.js';

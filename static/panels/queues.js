@@ -1,8 +1,9 @@
 import { drawLine, roundUp, upToNow } from '../charts.js';
-import { find, rem, repeat, setAttribute, setLevel, setOrHide, setStyle, setText } from '../dom.js';
+import { find, repeat, setAttribute, setLevel, setOrHide, setStyle, setText } from '../dom.js';
 import { fitNames, fitText, widest } from '../fit.js';
 import { Pager } from '../pager.js';
 import { ROW_REM, clamp, fitRows, leastNameSize, steadyWidths, sum } from '../room.js';
+import { rem } from '../surface.js';
 import { brief, count, duration, exactDuration, joined, t } from '../words.js';
 
 /**

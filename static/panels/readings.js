@@ -1,7 +1,8 @@
-import { find, rem, repeat, setAttribute, setLevel, setStyle, setText } from '../dom.js';
+import { find, repeat, setAttribute, setLevel, setStyle, setText } from '../dom.js';
 import { fitNames, fitNumber, widest } from '../fit.js';
 import { ROW_REM, clamp, fitRows, leastNameSize, shareWidth, steadyWidths } from '../room.js';
 import { isNumber, readingOf } from '../rows.js';
+import { rem } from '../surface.js';
 import { age, duration, t } from '../words.js';
 
 /**

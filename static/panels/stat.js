@@ -1,9 +1,10 @@
 import { drawLine, upToNow } from '../charts.js';
-import { add, find, isShowcase, rem, setAttribute, setLevel, setText } from '../dom.js';
+import { add, find, isShowcase, setAttribute, setLevel, setText } from '../dom.js';
 import { fitText, sizeToFit, widest } from '../fit.js';
 import { roll } from '../roll.js';
 import { ROW_REM, clamp } from '../room.js';
 import { isNumber, markOf, textOf } from '../rows.js';
+import { rem } from '../surface.js';
 import { brief, duration, exactDuration, joined, measured, t } from '../words.js';
 
 /**
@@ -26,7 +27,7 @@ export function mount(content, options) {
   const figure = add(content, 'p', 'figure');
   figure.append(add(figure, 'span', 'headline'), ' ', add(figure, 'span', 'unit'));
   const [trend, history] = [add(content, 'p', 'trend'), add(content, 'div', 'history')];
-  const [scale, chart, axis] = [add(history, 'span', 'scale'), add(history, 'svg', 'chart'), add(history, 'p', 'axis')];
+  const [scale, chart, axis] = [add(history, 'span', 'scale'), add(add(history, 'div', 'chart-cell'), 'svg', 'chart'), add(history, 'p', 'axis')];
   const [top, bottom] = [add(scale, 'span', 'high'), add(scale, 'span', 'low')];
   for (const [name, value] of Object.entries({ viewBox: '0 0 100 100', preserveAspectRatio: 'none', 'aria-hidden': 'true' })) setAttribute(chart, name, value);
   for (const name of ['area', 'line']) add(chart, 'path', name);

@@ -1,7 +1,8 @@
-import { add, keep, rem, setLevel, setStyle } from '../dom.js';
+import { add, keep, setLevel, setStyle } from '../dom.js';
 import { fitText } from '../fit.js';
 import { blockPagers } from '../pager.js';
 import { agoText, markOf } from '../rows.js';
+import { rem } from '../surface.js';
 import { grouped, t } from '../words.js';
 import { cellKeys, isPlainRow, layOut, weightOf } from './table-layout.js';
 

@@ -1,7 +1,9 @@
+import { animate, stopAnimation } from '../animations.js';
 import { drawBars } from '../charts.js';
-import { STILL, find, rem, repeat, setOrHide, setStyle, setText } from '../dom.js';
+import { STILL, find, repeat, setOrHide, setStyle, setText } from '../dom.js';
 import { fitNames, widest } from '../fit.js';
 import { clamp, steadyWidths } from '../room.js';
+import { rem } from '../surface.js';
 import { brief, exactDuration, joined, t } from '../words.js';
 
 /**
@@ -25,8 +27,6 @@ export function mount(content) {
     setText(tick, text);
     tick.style.left = `${(100 * step) / steps}%`;
   });
-  /** @type {Animation | undefined} */
-  let glide;
   const steady = steadyWidths();
 
   return (/** @type {Data} */ data, /** @type {number} */ now, /** @type {number} */ asOf) => {
@@ -47,9 +47,9 @@ export function mount(content) {
     setOrHide(find(content, '.overdue'), data.overdue ? '!' : '');
 
     // A panel that is not live must not look alive.
-    glide?.cancel();
+    stopAnimation(track);
     if (asOf === now && !STILL.matches) {
-      glide = track.animate({ transform: ['none', `translateX(${(-100 * GLIDE_MS) / windowMs}%)`] }, GLIDE_MS);
+      animate(track, [{ transform: 'none' }, { transform: `translateX(${(-100 * GLIDE_MS) / windowMs}%)` }], { duration: GLIDE_MS });
     }
     return {
       isEmpty: data.total === 0,

@@ -1,9 +1,10 @@
 import { drawBars, roundUp } from '../charts.js';
 import { timeOfDay } from '../clock.js';
-import { add, find, rem, repeat, setAttribute, setStyle, setText } from '../dom.js';
+import { add, find, repeat, setAttribute, setStyle, setText } from '../dom.js';
 import { fitNames, fitNumber, widest } from '../fit.js';
 import { Pager } from '../pager.js';
 import { ROW_REM, clamp, fitRows, leastNameSize } from '../room.js';
+import { rem } from '../surface.js';
 import { brief, count, t } from '../words.js';
 
 /**

@@ -110,7 +110,7 @@ test('the page is small, its assets are cacheable, and its policy is strict', as
   page.on('response', (response) => responses.push(response));
   await open(page, wall.url);
   const [html, ...assets] = responses;
-  expect(html.headers()['content-security-policy']).toMatch(/^default-src 'none'; script-src 'self'; style-src 'self';/);
+  expect(html.headers()['content-security-policy']).toMatch(/^default-src 'none'; script-src 'self' 'sha256-\S+'; style-src 'self' 'sha256-\S+';/);
   expect(assets.filter((asset) => !/assets\/\w{16}\//.test(asset.url()) || !asset.headers()['cache-control'].includes('immutable'))).toEqual([]);
   const bytes = responses.reduce((sum, response) => sum + Number(response.headers()['content-length']), 0);
   console.log(`the page and its ${assets.length} assets take ${bytes} bytes`);

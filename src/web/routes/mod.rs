@@ -43,7 +43,7 @@ mod work;
 
 use super::router::Route;
 pub use enqueue::MAX_JOB_PAYLOAD_BYTES;
-pub use pages::{language, way_up};
+pub use pages::{asked_canvas, language, way_to_root};
 
 const SMALL: usize = 64 << 10;
 const BATCH: usize = 16 << 20;

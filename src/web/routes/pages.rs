@@ -7,17 +7,18 @@ use hyper::header;
 use serde::Serialize;
 use serde_json::value::RawValue;
 
-use crate::model::{Language, Name, now_ms};
+use crate::model::{Language, Name, Size, now_ms};
 use crate::panels::{File, Panel};
-use crate::wall::{Lights, Look, Screen, Theme, Wall};
+use crate::wall::{Canvas, Lights, Look, Screen, Theme, Wall};
 use crate::web::reply::{self, Problem, Reply};
+use crate::web::startup::{Floor, Startup, base_policy};
 use crate::web::{build, gzip, request::Request};
 
 routes! {
     /// The default screen, or the playlist
-    getWall: GET "" ? lang theme kiosk name token, Page, screen => 200;
+    getWall: GET "" ? lang theme canvas kiosk name token, Page, screen => 200, 400;
     /// A named screen
-    getScreen: GET "/s/{screen}" ? lang theme kiosk name token, Page, screen => 200;
+    getScreen: GET "/s/{screen}" ? lang theme canvas kiosk name token, Page, screen => 200, 400;
     /// The roster page
     getRoster: GET "/displays", Page, displays => 200;
     /// A picture or map that a panel names, by the hash of its bytes
@@ -33,7 +34,7 @@ struct Shell<'a> {
     phrases: Option<&'a BTreeMap<String, String>>,
     language: &'static str,
     theme: &'static str,
-    assets: String,
+    startup: Startup,
     /// `Boot`, as JSON.
     boot: String,
 }
@@ -73,10 +74,17 @@ struct Boot<'a> {
     /// The name in the address, if any.
     screen: Option<&'a str>,
     screens: &'a [&'a Screen],
+    asked_canvas: Option<AskedCanvas>,
     turn_ms: Option<i64>,
     all_screens: Vec<&'a Name>,
     /// For the commands that an empty panel suggests.
     needs_token: bool,
+}
+
+/// The `canvas` in the address. It has no size if it is `off`.
+#[derive(Serialize)]
+struct AskedCanvas {
+    size: Option<Size>,
 }
 
 #[derive(Template)]
@@ -111,13 +119,20 @@ pub async fn screen(request: Request) -> Reply {
     for panel in wall.panels_on(&screens) {
         panels.push((panel, panel.options.html(request.web.store.keys(), &wall.common)?));
     }
-    let (shell, is_demo) = (shell(&request, &wall, &screens), request.web.is_demo);
+    let mut shell = shell(&request, &wall, &screens, "start.js")?;
+    for (panel, _) in &panels {
+        shell.startup.preload(&format!("panels/{}.js", panel.kind));
+    }
+    let is_demo = request.web.is_demo;
     let title = screens[0].title.as_ref().unwrap_or(&wall.look.title);
     page(&request, WallPage { shell, title, is_demo, panels })
 }
 
 pub async fn displays(request: Request) -> Reply {
-    page(&request, DisplaysPage { shell: shell(&request, &request.web.wall(), &[]) })
+    page(
+        &request,
+        DisplaysPage { shell: shell(&request, &request.web.wall(), &[], "displays.js")? },
+    )
 }
 
 pub async fn media(request: Request) -> Reply {
@@ -158,12 +173,33 @@ pub fn way_up(request: &Request, depth: usize) -> String {
     format!("./{}", "../".repeat(request.path.matches('/').count().saturating_sub(1 + depth)))
 }
 
+/// The way from any address, even one that is refused, to the server's root.
+pub fn way_to_root(request: &Request) -> String {
+    // A base path without its final slash is no folder to start from.
+    if request.path.is_empty() {
+        format!("{}/", request.web.policy.base_path)
+    } else {
+        way_up(request, 0)
+    }
+}
+
 /// Safe inside a script element.
 pub fn inline_json(value: &impl Serialize) -> String {
     serde_json::to_string(value).expect("it has only string keys").replace('<', "\\u003c")
 }
 
-fn shell<'a>(request: &Request, wall: &'a Wall, screens: &[&Screen]) -> Shell<'a> {
+/// The `canvas` in the address, which beats the settings.
+pub fn asked_canvas(request: &Request) -> Result<Option<Canvas>, Problem> {
+    request.query("canvas").map(|text| text.parse().map_err(Problem::bad_request)).transpose()
+}
+
+fn shell<'a>(
+    request: &Request,
+    wall: &'a Wall,
+    screens: &[&Screen],
+    entry: &'static str,
+) -> Result<Shell<'a>, Problem> {
+    let asked_canvas = asked_canvas(request)?;
     let (look, language) = (&wall.look, language(request, &wall.look));
     let asked_theme = request.query("theme").map(|name| Theme::named(&name));
     let theme = asked_theme.or(screens.first().and_then(|screen| screen.theme));
@@ -184,19 +220,20 @@ fn shell<'a>(request: &Request, wall: &'a Wall, screens: &[&Screen]) -> Shell<'a
         translations: look.translations.get(&language),
         screen: request.params.first().map(String::as_str),
         screens,
+        asked_canvas: asked_canvas.map(|canvas| AskedCanvas { size: canvas.size() }),
         turn_ms: wall.playlist.as_ref().map(|playlist| playlist.every.millis()),
         needs_token: request.web.policy.write_token.is_some()
             || request.web.policy.refuses_writes(),
         all_screens: wall.screens.iter().map(|screen| &screen.name).collect(),
     };
-    Shell {
+    Ok(Shell {
         look,
         phrases: look.translations.get(&language),
         language: language.tag(),
         theme: theme.unwrap_or(look.theme).name(),
-        assets: format!("{}assets/{}", way_up(request, 0), build()),
+        startup: Startup::new(request, language, entry, Floor::WALL),
         boot: inline_json(&boot),
-    }
+    })
 }
 
 fn page(request: &Request, template: impl Template) -> Reply {
@@ -206,9 +243,10 @@ fn page(request: &Request, template: impl Template) -> Reply {
     // A frame panel also asks its site whether it is up.
     let asked = frames.as_ref().map_or(String::new(), |all| format!(" {all}"));
     let frames = frames.as_deref().unwrap_or("'none'");
+    // To an old browser `'self'` covers no WebSocket, and behind a proxy the page's host is not known.
     let policy = format!(
-        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; connect-src 'self'{asked}; \
-         base-uri 'none'; form-action 'none'; frame-src {frames}; frame-ancestors 'self' {}",
+        "{}; img-src 'self' data:; connect-src 'self' ws: wss:{asked}; frame-src {frames}; frame-ancestors 'self' {}",
+        base_policy(),
         if request.web.is_draft { String::new() } else { request.web.policy.origins.join(" ") }
     );
     reply::set_header(&mut response, header::CONTENT_SECURITY_POLICY, policy.trim_end());

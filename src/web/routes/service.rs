@@ -12,7 +12,7 @@ use crate::web::{assets, request::Request};
 
 routes! {
     /// The pages' scripts and styles
-    getAsset: GET "/assets/{build}/{file*}" ? kinds, Open, assets::get => 200, 404;
+    getAsset: GET "/assets/{build}/{file*}", Open, assets::get => 200, 404;
     /// Whether the process runs
     alive: GET "/healthz", Open, alive => 200: Alive;
     /// Whether Redis answers

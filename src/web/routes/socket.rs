@@ -9,9 +9,9 @@ use tokio_tungstenite::tungstenite::handshake::derive_accept_key;
 use super::pages::screens_at;
 use crate::feed::{Topic, protocol::PanelHead};
 use crate::model::{Name, clip, now_ms};
-use crate::store::displays::Display;
+use crate::store::displays::{Display, Picture};
 use crate::web::reply::{self, Problem, Reply};
-use crate::web::{request::Request, roster::Arrival, socket};
+use crate::web::{browser::Browser, request::Request, roster::Arrival, socket};
 
 const SLOWEST_PACE_MS: u64 = 10_000;
 
@@ -135,8 +135,16 @@ fn display(request: &Request) -> Option<Arrival> {
     };
     let address = forwarded.map(str::trim).and_then(parse).unwrap_or(request.peer.ip()).to_string();
     let (now, screen) = (now_ms(), request.query("screen").and_then(|screen| screen.parse().ok()));
-    let display =
-        Display { name, screen, address, connected_at: now, seen_at: now, painted_at: None };
+    let display = Display {
+        name,
+        screen,
+        address,
+        connected_at: now,
+        seen_at: now,
+        painted_at: None,
+        browser: Browser::of(request).map(|browser| browser.to_string()),
+        picture: Picture::default(),
+    };
     Some(Arrival {
         display,
         sent_to: request.query("sent").map(|screen| clip(&screen, 256).into()),

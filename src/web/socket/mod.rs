@@ -68,8 +68,8 @@ async fn attend(
         };
         match (message, &entry) {
             (Some(Ok(Message::Text(text))), Some(entry)) => {
-                if let Ok(FromClient::Painted { screen }) = serde_json::from_str(&text) {
-                    entry.painted(screen);
+                if let Ok(FromClient::Painted { screen, picture }) = serde_json::from_str(&text) {
+                    entry.painted(screen, picture);
                 }
             }
             (Some(Ok(_)), _) => {}

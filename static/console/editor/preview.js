@@ -1,18 +1,21 @@
 // The draft as a display would show it: the wall's own page, scaled down in a frame.
 
+import { shapeOf } from '../../proportions.js';
 import { t } from '../../words.js';
 import { root, route } from '../api.js';
 import { h } from '../ui.js';
 import { SIZES } from './placement.js';
 
 const RECONNECT_MS = 2000;
+/** The shorter side of the frame for a canvas, in px. */
+const SHORT_SIDE = 1080;
 
 export class Preview {
   /** @param {import('../draft.js').Draft} draft */
   constructor(draft) {
     this.draft = draft;
-    /** @type {import('./screens.js').Form} */
-    this.form = 'areas';
+    /** @type {import('./screens.js').Form | undefined} the one that a person has picked */
+    this.chosenForm = undefined;
     this.scale = 1;
     this.frame = h('iframe', { title: t('editor.preview'), tabindex: -1, 'aria-hidden': 'true' });
     this.failure = h('p', { class: 'trouble', role: 'alert', hidden: true });
@@ -24,9 +27,29 @@ export class Preview {
     const timer = setInterval(() => (this.element.isConnected ? this.find('[data-connection=offline] .grid') && draft.judge() : clearInterval(timer)), RECONNECT_MS);
   }
 
+  /** The form that the screen's canvas shows, if it has one. */
+  get canvasForm() {
+    const { canvas } = this.draft.verdict;
+    const shape = canvas ? shapeOf(canvas) : undefined;
+    return shape === 'landscape' ? 'areas' : shape;
+  }
+
+  /** @returns {import('./screens.js').Form} */
+  get form() {
+    return this.chosenForm ?? this.canvasForm ?? 'areas';
+  }
+
+  /** The frame's width and height in px. A canvas is shown as the wall will show it, and not as it is sent. */
+  size() {
+    const { canvas } = this.draft.verdict;
+    if (!canvas || this.form !== this.canvasForm) return SIZES[this.form];
+    const factor = SHORT_SIDE / Math.min(canvas.width, canvas.height);
+    return [Math.round(canvas.width * factor), Math.round(canvas.height * factor)];
+  }
+
   draw() {
     const { draft: { id, screen, verdict: { fed, failure } }, frame, glass, element } = this;
-    const [width, height] = SIZES[this.form];
+    const [width, height] = this.size();
     this.scale = Math.min(element.clientWidth / width, element.clientHeight / height);
     Object.assign(glass.style, { width: `${width * this.scale}px`, height: `${height * this.scale}px` });
     Object.assign(frame.style, { width: `${width}px`, height: `${height}px`, transform: `scale(${this.scale})` });
@@ -37,7 +60,7 @@ export class Preview {
     if (!fed || failure || !frame.contentWindow) return;
     // A wall with no language of its own takes each display's, which is most likely the editor's.
     const language = this.draft.get(['language']) ? '' : `&lang=${document.documentElement.lang}`;
-    const address = root + route`console/drafts/${id}/s/${fed}?kiosk` + language;
+    const address = root + route`console/drafts/${id}/s/${fed}?kiosk&canvas=off` + language;
     if (address === this.shown && !hasLostItsPage) return;
     this.shown = address;
     // Setting `src` would add to the browser's history.
@@ -52,7 +75,7 @@ export class Preview {
   /** Where the panels lie on the glass, and the gap between them, in px. */
   field() {
     const grid = this.find('.grid');
-    const [width, height] = SIZES[this.form];
+    const [width, height] = this.size();
     const box = grid?.getBoundingClientRect() ?? { left: 28, top: 100, width: width - 56, height: height - 128 };
     const gap = (grid && parseFloat(getComputedStyle(grid).columnGap)) || 16;
     const [left, top] = [box.left - gap / 2, box.top - gap / 2];

@@ -34,7 +34,7 @@ export function screenForm(draft) {
     isLocked
       ? h('p', 'locked', t('form.locked'), button(t('form.edit_copy'), () => copyScreen(draft), 'primary'))
       : h('p', 'row', button(t('editor.rename'), rename), button(t('editor.copy'), () => copyScreen(draft)), button(t('console.delete'), remove, 'danger')),
-    form({ draft, scope: 'screens' }, path, draft.around.schema.properties.screens.additionalProperties.properties, ['title', 'theme', 'lights', 'banner']),
+    form({ draft, scope: 'screens' }, path, draft.around.schema.properties.screens.additionalProperties.properties, ['title', 'theme', 'lights', 'banner', 'canvas']),
     h('section', 'stack', h('h3', {}, t('editor.address')),
       h('a', { href: root + route`s/${name}`, target: '_blank' }, address),
       h('small', {}, t(atRoot.includes(name) ? 'editor.at_root' : 'editor.not_at_root', { root })),

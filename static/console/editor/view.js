@@ -1,5 +1,6 @@
 // The editor: the screens' tabs, the live wall with its handles, and the form beside it.
 
+import { writtenSize } from '../../display-facts.js';
 import { said, t } from '../../words.js';
 import { call } from '../api.js';
 import { choose } from '../dialogs.js';
@@ -108,19 +109,23 @@ export function editor(draft) {
 
   const drawTools = (/** @type {boolean} */ isLocked) => {
     const turnTo = (/** @type {screens.Form} */ form) => () => {
-      preview.form = form;
+      preview.chosenForm = form;
       redrawForm();
     };
     const open = (/** @type {string} */ name) => () => {
       chosen = undefined;
       draft.show(name);
     };
+    const formLabel = (/** @type {screens.Form} */ form) => {
+      const { canvas: size } = draft.verdict;
+      return size && form === preview.canvasForm ? `${t(`editor.${form}`)} · ${writtenSize(size)}` : t(`editor.${form}`);
+    };
     update(tools, [
       h('div', { class: 'row tabs', role: 'group', 'aria-label': t('option.screens') },
         draft.screenNames().map((name) => button([name, draft.isLocked(['screens', name]) && h('small', {}, t('editor.file'))], open(name), { 'aria-pressed': String(name === draft.screen) })),
         button(t('editor.new_screen'), async () => (await choose(t('editor.new_screen'), waysToStart(draft)))?.(), 'quiet')),
       h('div', 'row',
-        h('span', 'segments', FORMS.map((form) => button(t(`editor.${form}`), turnTo(form), { 'aria-pressed': String(form === preview.form) }))),
+        h('span', 'segments', FORMS.map((form) => button(formLabel(form), turnTo(form), { 'aria-pressed': String(form === preview.form) }))),
         button(t('editor.close_gaps'), () => deeds.arrange(closeGaps(grid())), { disabled: isLocked }),
         button(t('editor.add'), add, { class: 'primary', disabled: isLocked })),
     ]);

@@ -1,5 +1,6 @@
 // The named displays: where each is, and sending it elsewhere.
 
+import { frameRateOf, sizeOf } from '../../display-facts.js';
 import { duration, t } from '../../words.js';
 import { call, root, route } from '../api.js';
 import { choose, confirm } from '../dialogs.js';
@@ -20,9 +21,10 @@ async function send(name, screens) {
 /** @returns {import('../main.js').View} */
 export function displays() {
   const roster = live(async () => {
-    /** @type {[{ at: number, displays: any[] }, { screens: string[] }]} */
+    /** @type {[{ at: number, displays: import('../../display-facts.js').Display[] }, { screens: string[] }]} */
     const [{ at, displays: all }, { screens }] = await Promise.all([call('GET', 'displays'), call('GET', 'console/status')]);
-    const row = (/** @type {any} */ { name, online, confirmed, screen, sent_to: sentTo, address, painted_at: paintedAt, connected_at: since }) => {
+    const row = (/** @type {import('../../display-facts.js').Display} */ display) => {
+      const { name, online, confirmed, screen, sent_to: sentTo, address, browser = '–', painted_at: paintedAt, connected_at: since } = display;
       const reload = async () => call('POST', route`displays/${name}/reload`).then(() => toast(t('displays.asked', { name })));
       const forget = async () => (await confirm(t('displays.forget_it', { name }), t('devices.forget'))) && call('DELETE', route`displays/${name}`);
       return { id: `${name} ${since}`, cells: [
@@ -30,11 +32,14 @@ export function displays() {
         [badge(t(online ? 'displays.online' : 'displays.offline'), online ? 'good' : 'bad'), !confirmed && h('div', {}, badge(t('displays.unconfirmed'), 'warn'))],
         [screen, sentTo !== undefined && h('div', {}, h('small', {}, t('displays.sent', { name: sentTo || t('displays.root') }))), sentTo && !screens.includes(sentTo) && badge(t('displays.no_screen'), 'warn')],
         paintedAt ? t('ago', { time: duration(at - paintedAt) }) : '–',
+        browser,
+        sizeOf(display),
+        frameRateOf(display),
         address,
         actions(!confirmed && button(t('displays.confirm'), roster.after(() => call('POST', route`displays/${name}/confirm`)), 'primary'), button(t('displays.send'), roster.after(() => send(name, screens))), online ? button(t('displays.reload'), reload) : button(t('devices.forget'), roster.after(forget), 'quiet')),
       ] };
     };
-    return [table(['name', 'state', 'screen', 'painted', 'address', 'action'].map((key) => t(`displays.${key}`)), all.map(row), t('displays.none'))];
+    return [table(['name', 'state', 'screen', 'painted', 'browser', 'size', 'frame_rate', 'address', 'action'].map((key) => t(`displays.${key}`)), all.map(row), t('displays.none'))];
   });
   return { element: h('div', 'page', h('section', 'card stack', h('p', {}, t('displays.help'), ' ', h('code', {}, `${root}?kiosk&name=lobby`)), h('p', {}, t('displays.why_confirm')), roster.element)) };
 }

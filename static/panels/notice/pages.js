@@ -2,6 +2,7 @@
 
 import { add, keep, setStyle, setText } from '../../dom.js';
 import { textWidth } from '../../fit.js';
+import { surface } from '../../surface.js';
 
 /**
  * @typedef {{ width: number, height: number, rem: number }} Room
@@ -59,7 +60,7 @@ function split(sheet, text, size, height) {
   while (text) {
     fill(sheet, [text]);
     const node = /** @type {Node} */ (sheet.children[0].firstChild);
-    const edge = sheet.getBoundingClientRect().top + (Math.max(1, Math.floor(height / line)) + 0.5) * line;
+    const edge = sheet.getBoundingClientRect().top + (Math.max(1, Math.floor(height / line)) + 0.5) * line * surface.scaleY;
     const isOnPage = (/** @type {number} */ length) => {
       range.setStart(node, 0);
       range.setEnd(node, length);

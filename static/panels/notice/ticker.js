@@ -1,8 +1,10 @@
 // A belt of texts that moves at one pace. It holds only what is in view or about to be, however much there is.
 
 import { add, setStyle, setText } from '../../dom.js';
+import { animate, frameTime, stopAnimation } from '../../animations.js';
 import { Restarts } from '../../restarts.js';
 import { SCROLL_ID } from '../../scroll.js';
+import { surface } from '../../surface.js';
 
 /** About six letters, or three Chinese characters. */
 const EMS_A_SECOND = 3;
@@ -59,7 +61,7 @@ export class Ticker {
     for (let end = this.widths.reduce((sum, each) => sum + each, x); end < width + AHEAD_SECONDS * speed; ) {
       const span = belt.children[this.widths.length] ?? Object.assign(add(belt, 'span'), { dir: 'auto' });
       setText(span, items[(this.first + this.widths.length) % items.length]);
-      const taken = span.getBoundingClientRect().width || size;
+      const taken = span.getBoundingClientRect().width / surface.scaleX || size;
       this.widths.push(taken);
       end += taken;
     }
@@ -73,18 +75,17 @@ export class Ticker {
    * @param {number} speed in px a second
    */
   moveFrom(from, speed) {
-    this.run?.animation.cancel();
-    const transform = [from, from - speed * RUN_SECONDS].map((x) => `translateX(${x}px)`);
-    const animation = this.belt.animate({ transform }, { id: SCROLL_ID, duration: RUN_SECONDS * 1000 });
+    const frames = [from, from - speed * RUN_SECONDS].map((x) => ({ transform: `translateX(${x}px)` }));
+    const animation = animate(this.belt, frames, { id: SCROLL_ID, duration: RUN_SECONDS * 1000 });
     // Left to itself it would start a frame late, which shows as a stumble.
-    animation.startTime = document.timeline.currentTime;
+    animation.startTime = frameTime();
     this.run = { animation, from, speed };
   }
 
   /** @private */
   stop() {
     if (!this.run) return;
-    this.run.animation.cancel();
+    stopAnimation(this.belt);
     this.belt.textContent = '';
     Object.assign(this, { run: undefined, key: '', widths: [] });
   }

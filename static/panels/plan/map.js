@@ -23,7 +23,7 @@ const GRID = 4000;
  */
 export async function loadMap(url, nameProperty) {
   /** @type {{ features: any[] }} */
-  const { features } = await within(PATIENCE_MS, async (signal) => (await fetch(url.href, { signal })).json());
+  const { features } = await within(PATIENCE_MS, async (signal) => (await fetch(url.href, { signal, credentials: 'same-origin' })).json());
   const shapes = features.map((feature) => shapeOf(feature?.geometry));
   const { aspect, project } = fitProjection(shapes.flatMap(({ polygons, lines, points }) => [...polygons.flat(), ...lines, ...points.map((point) => [point])]));
   const size = [GRID * Math.min(1, aspect), GRID / Math.max(1, aspect)];

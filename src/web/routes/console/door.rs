@@ -9,10 +9,10 @@ use serde_json::value::RawValue;
 use crate::web::access::Role;
 use crate::web::reply::{self, Reply};
 use crate::web::routes::pages::{inline_json, language, way_up};
-use crate::web::{build, request::Request, routes::SMALL};
+use crate::web::startup::{Floor, Startup, base_policy};
+use crate::web::{request::Request, routes::SMALL};
 
-const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; \
-    frame-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
+const POLICY: &str = "img-src 'self'; connect-src 'self'; frame-src 'self'; frame-ancestors 'none'";
 
 routes! {
     /// The console; with 401, its form to sign in, and with 403, why it is off
@@ -36,7 +36,7 @@ struct Boot<'a> {
 #[template(path = "console.html")]
 struct ConsolePage {
     language: &'static str,
-    assets: String,
+    startup: Startup,
     boot: String,
 }
 
@@ -62,7 +62,7 @@ async fn page(request: Request) -> Reply {
     };
     let page = ConsolePage {
         language: language.tag(),
-        assets: format!("{root}assets/{}", build()),
+        startup: Startup::new(&request, language, "console/main.js", Floor::CONSOLE),
         boot: inline_json(&boot),
     };
     let status = match role {
@@ -74,7 +74,8 @@ async fn page(request: Request) -> Reply {
     if status == 401 {
         reply::set_header(&mut response, header::WWW_AUTHENTICATE, "Bearer");
     }
-    reply::set_header(&mut response, header::CONTENT_SECURITY_POLICY, POLICY);
+    let content_policy = format!("{}; {POLICY}", base_policy());
+    reply::set_header(&mut response, header::CONTENT_SECURITY_POLICY, &content_policy);
     reply::set_header(&mut response, header::REFERRER_POLICY, "same-origin");
     Ok(response)
 }

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::wall::MAX_BODY_BYTES;
 use crate::config::Fault;
+use crate::model::Size;
 use crate::wall::Document;
 use crate::web::reply::{self, Problem, Reply};
 use crate::web::request::Request;
@@ -38,6 +39,8 @@ struct Verdict {
     faults: Vec<Fault>,
     /// The screens that are left.
     screens: Vec<String>,
+    /// The true size of the wall that the screen is stretched over.
+    canvas: Option<Size>,
     /// The latest that has been published.
     revision: u64,
 }
@@ -47,8 +50,9 @@ async fn put(request: Request) -> Reply {
     let trial = web.console.try_out(&web.store, &wall).await?;
     web.console.drafts.show(web, &id, &trial, &screen);
     let screens = trial.wall.screens.iter().map(|screen| screen.name.to_string()).collect();
+    let canvas = trial.wall.screens_at(Some(&screen)).first().and_then(|screen| screen.canvas);
     let revision = web.console.keeper.current().edition.head.revision;
-    reply::json(200, Verdict { faults: trial.faults, screens, revision })
+    reply::json(200, Verdict { faults: trial.faults, screens, canvas, revision })
 }
 
 async fn close(request: Request) -> Reply {
