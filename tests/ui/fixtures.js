@@ -94,7 +94,7 @@ export const test = base.extend({
     // Firefox reports a socket's loss as the page's error.
     page.on('pageerror', ({ message }) => /^(Firefox can.t establish a|The) connection to .*wss?:/.test(message) || faults.push(message));
     page.on('console', (message) => message.text().includes('Content Security Policy') && faults.push(message.text()));
-    page.on('request', (request) => /^(data:|https?:\/\/(127\.0\.0\.1|localhost):)/.test(request.url()) || faults.push(request.url()));
+    page.on('request', (request) => /^(data:|(blob:)?https?:\/\/(127\.0\.0\.1|localhost):)/.test(request.url()) || faults.push(request.url()));
     if (process.env.KEYWALL_ASSETS) await serveFromFolder(page, process.env.KEYWALL_ASSETS);
     await use(page);
     expect(faults).toEqual([]);

@@ -1,0 +1,22 @@
+# MediaMTX reads one camera, and gives displays a page that plays it, at http://THIS-MACHINE:8888/gate/
+
+hlsAddress: :8888
+hlsVariant: mpegts
+
+# Nothing else listens.
+rtsp: false
+rtmp: false
+webrtc: false
+srt: false
+
+# Anyone who can reach the port may watch. List the displays' addresses under `ips` to keep others out.
+authInternalUsers:
+  - user: any
+    ips: []
+    permissions:
+      - action: read
+
+paths:
+  gate:
+    source: rtsp://viewer:password@10.0.0.20:554/Streaming/Channels/102
+    rtspTransport: tcp
