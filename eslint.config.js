@@ -26,13 +26,13 @@ export default [
     rules: {
       'floor/supported': ['error', { chromium: WALL, shimmed: SHIMMED }],
       'no-restricted-properties': ['error', { property: 'innerHTML' }],
-      'no-restricted-syntax': ['error', { selector: "CallExpression[callee.name='fetch']:not(:has(Property[key.name='credentials']))", message: 'Name the `credentials`: Chromium before 68 sends no cookie by default.' }],
+      'no-restricted-syntax': ['error', { selector: "CallExpression:matches([callee.name='fetch'], [callee.property.name='fetch']):not(:has(Property[key.name='credentials']))", message: 'Name the `credentials`: Chromium before 68 sends no cookie by default.' }],
     },
   },
   {
     // It runs in the browsers that are too old for the rest.
     files: ['templates/**'],
-    languageOptions: { ecmaVersion: 5, sourceType: 'script' },
+    languageOptions: { ecmaVersion: 5, sourceType: 'script', globals: { Promise: 'readonly' } },
     rules: { 'no-unused-vars': ['error', { caughtErrors: 'none' }] },
   },
   {

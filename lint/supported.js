@@ -4,7 +4,7 @@
 import { createRequire } from 'node:module';
 import ts from 'typescript';
 
-const { api, javascript } = createRequire(import.meta.url)('@mdn/browser-compat-data');
+const { api, css, javascript } = createRequire(import.meta.url)('@mdn/browser-compat-data');
 
 /** Their option names, which MDN's data does not list by type, are all from Chromium 69 or later. */
 const NEWER_LIBRARY = /lib\.es(2019|202\d|next)\./;
@@ -66,7 +66,9 @@ function versionNeededBy(name) {
   // A static member's holder has no named type, as in `AbortSignal.timeout`.
   const owners = holder && type ? [...namesOf(type), holder.getText().split('.').at(-1)] : ['Window'];
   const tables = owners.flatMap((owner) => [api[owner], javascript.builtins[owner], javascript.builtins.Intl[owner]]);
-  const features = [...tables.flatMap((table) => [table?.[text], table?.[`${text}_static`]]), ...(holder ? [] : [api[text], javascript.builtins[text]])];
+  const features = tables.flatMap((table) => [table?.[text], table?.[`${text}_static`]]);
+  if (owners.includes('Window')) features.push(api[text], javascript.builtins[text]);
+  if (owners.includes('CSSStyleDeclaration')) features.push(css.properties[text.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)]);
   const feature = features.find((found) => found?.__compat);
   return feature && !OLDER_THAN_LISTED.includes(feature) ? versionOf(feature) : 0;
 }

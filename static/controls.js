@@ -92,7 +92,7 @@ export class Controls {
       place,
       takesTurns && t(isHeld ? 'remote.held' : 'remote.turning'),
       !takesTurns && whereabouts.sent !== null && t('remote.sent'),
-      whereabouts.visited !== null && t('remote.visiting'),
+      whereabouts.visited === screen.name && t('remote.visiting'),
     ]));
   }
 }

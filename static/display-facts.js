@@ -18,6 +18,9 @@ import { t } from './words.js';
  * @property {number} [frame_rate]
  */
 
+/** A display reports every 5 s, and its instance passes that on within another 5. */
+const REPORT_HOLDS_MS = 15000;
+
 /** @param {import('./protocol.js').Size} size */
 export const writtenSize = ({ width, height }) => `${width}×${height}`;
 
@@ -27,7 +30,12 @@ export function sizeOf({ size, canvas }) {
   return canvas ? t('displays.stretched', { size: writtenSize(size), canvas: writtenSize(canvas) }) : writtenSize(size);
 }
 
-/** @param {Display} display one that is gone draws no frames, whatever it last said */
-export function frameRateOf({ online, frame_rate: rate }) {
-  return online && rate !== undefined ? t('displays.frames', { n: rate }) : '–';
+/**
+ * One that is gone, or whose page is hidden, draws no frames, whatever it last said.
+ * @param {Display} display
+ * @param {number} now
+ */
+export function frameRateOf({ online, painted_at: paintedAt, frame_rate: rate }, now) {
+  const isDrawing = online && now - (paintedAt ?? 0) < REPORT_HOLDS_MS;
+  return isDrawing && rate !== undefined ? t('displays.frames', { n: rate }) : '–';
 }

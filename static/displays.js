@@ -83,7 +83,7 @@ function draw(row, display, now, hasNamesake) {
   setText(find(row, '.screen'), screen ?? '');
   setText(find(row, '.browser'), browser);
   setText(find(row, '.size'), sizeOf(display));
-  setText(find(row, '.frame_rate'), frameRateOf(display));
+  setText(find(row, '.frame_rate'), frameRateOf(display, now));
   setText(find(row, '.address'), address);
   setText(find(row, 'button'), t('displays.reload'));
   find(row, 'button').toggleAttribute('disabled', !online);

@@ -1,5 +1,7 @@
 // Fetching pages from the server, so that a display never lands on the browser's error page.
 
+import { readBoot } from './protocol.js';
+
 const FETCH_MS = 5000;
 const RETRY_MS = 2000;
 
@@ -29,13 +31,11 @@ function framedOrigins(page) {
   return urls.map((url) => new URL(url, location.href).origin);
 }
 
-const mayFrame = framedOrigins(document);
-
 /**
  * A document keeps the content policy that it came with, so only a reload lets it frame another site.
  * @param {Document} page
  */
-export const framesNewSite = (page) => framedOrigins(page).some((origin) => !mayFrame.includes(origin));
+export const framesNewSite = (page) => framedOrigins(page).some((origin) => !readBoot(document).framed_origins.includes(origin));
 
 export const pause = () => new Promise((resolve) => setTimeout(resolve, RETRY_MS * (0.5 + Math.random())));
 
@@ -51,10 +51,18 @@ export async function reloadOnceServerAnswers() {
   }
 }
 
+let address = location.href;
+
+/** @param {string} [url] shown from now on, with no load and no new entry in the history; by default, the last one again */
+export function setAddress(url = address) {
+  address = url;
+  history.replaceState(history.state, '', url);
+}
+
 /** The server has put the view token in a cookie. A frame may be denied those, and keeps it. */
 export function hideToken() {
   const url = new URL(location.href);
   if (!url.searchParams.has('token') || window.top !== window || !navigator.cookieEnabled) return;
   url.searchParams.delete('token');
-  history.replaceState(history.state, '', url.href);
+  setAddress(url.href);
 }

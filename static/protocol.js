@@ -60,6 +60,7 @@
  * @property {{ size: Size | null } | null} asked_canvas from the address, which beats the screens' own
  * @property {number | null} turn_ms
  * @property {string[]} all_screens
+ * @property {string[]} framed_origins those that the page's content policy allows
  * @property {boolean} needs_token for writes
  *
  * @typedef {{ step_ms: number, points: [number, number][] }} Series

@@ -3,6 +3,7 @@
 import { runPage } from './startup.js';
 import { isKiosk, startKiosk } from './kiosk.js';
 import { fetchPage, pause } from './pages.js';
+import { listenToRemote } from './remote.js';
 
 const html = document.documentElement;
 
@@ -22,6 +23,9 @@ async function retry() {
 }
 
 runPage(() => {
-  if (isKiosk) startKiosk();
   retry();
+  if (!isKiosk) return;
+  startKiosk();
+  // No key does anything here, but none may leave either.
+  listenToRemote(() => {});
 });

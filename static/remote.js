@@ -1,6 +1,7 @@
 // What the keys of a remote control or a keyboard mean. None of them may leave the wall.
 
 import { isKiosk } from './kiosk.js';
+import { setAddress } from './pages.js';
 import { surface } from './surface.js';
 
 /** @typedef {'left' | 'right' | 'up' | 'down' | 'ok' | 'back' | 'full_screen'} Button */
@@ -27,7 +28,7 @@ const BY_CODE = {
 /** @type {Record<string, Button>} */
 const BY_NAME = { Select: 'ok', GoBack: 'back', BrowserBack: 'back', XF86Back: 'back', f: 'full_screen', F: 'full_screen' };
 
-/** Marks the history entry that Back lands short of. */
+/** Marks the history entry that a kiosk stays on. */
 const GUARD = 'guard';
 
 /** @param {(button: Button) => void} press */
@@ -55,22 +56,17 @@ function buttonOf({ key, keyCode, ctrlKey, metaKey, altKey, target }) {
   return scrolls || clicks || (isKiosk && button === 'full_screen') ? undefined : button;
 }
 
-/** The address that the wall last gave itself, which an earlier entry of the history may not have. */
-let address = '';
-
-/** @param {string} url shown from now on, with no load and no new entry in the history */
-export function setAddress(url) {
-  history.replaceState(history.state, '', url);
-  address = location.href;
-}
-
-/** @param {() => void} onBack */
+/**
+ * Back lands on the wall's own earlier entry, and the wall steps forward again. Adding an entry each time would not do:
+ * a browser's Back button skips those that a page adds without a key or a click.
+ * @param {() => void} onBack
+ */
 function guardHistory(onBack) {
-  address = location.href;
-  const guard = () => history.state === GUARD || history.pushState(GUARD, '', address);
   addEventListener('popstate', () => {
-    guard();
+    if (history.state !== GUARD) return history.forward();
+    // It may have changed while the other entry was the current one.
+    setAddress();
     onBack();
   });
-  guard();
+  if (history.state !== GUARD) history.pushState(GUARD, '');
 }

@@ -150,8 +150,8 @@ export class Stage {
       lights: screen.lights ?? boot.lights,
     };
     for (const [name, value] of Object.entries(marks)) setAttribute(document.documentElement, `data-${name}`, value);
-    // A canvas in the address is meant for this very display, and nobody scrolls a kiosk that lies on its side.
-    const mayBePhone = !boot.asked_canvas?.size && !(isKiosk && innerWidth > innerHeight);
+    // A canvas in the address is meant for this very display, and nobody scrolls a kiosk.
+    const mayBePhone = !boot.asked_canvas?.size && !isKiosk;
     fitSurface(boot.asked_canvas ? boot.asked_canvas.size : screen.canvas, mayBePhone);
     this.drawMasthead(phrase(screen.title ?? boot.title), known);
     this.drawBanner(screen.banner, known);

@@ -3,6 +3,9 @@
 
 import './shims.js';
 
+/** A TV or a proxy may add styles of its own, which are not the page's business. */
+const ASSETS = new URL('.', import.meta.url).href;
+
 /** @param {HTMLLinkElement} link one that did not load has no sheet, has an empty one, or throws when that is read */
 function hasLoaded(link) {
   try {
@@ -14,7 +17,7 @@ function hasLoaded(link) {
 
 /** An old browser runs modules before the styles have come, and the wall measures what it draws. */
 async function waitForStyles() {
-  const links = [...document.querySelectorAll('link')].filter(({ rel }) => rel === 'stylesheet');
+  const links = [...document.querySelectorAll('link')].filter(({ rel, href }) => rel === 'stylesheet' && href.startsWith(ASSETS));
   if (!links.every(hasLoaded) && document.readyState !== 'complete') await new Promise((resolve) => addEventListener('load', resolve));
   const missing = links.find((link) => !hasLoaded(link));
   if (missing) throw new Error(`${missing.href} did not load`);

@@ -3,9 +3,8 @@
 import * as clock from './clock.js';
 import { Controls } from './controls.js';
 import { isKiosk, startKiosk } from './kiosk.js';
-import { fetchPage, framesNewSite, reloadOnceServerAnswers } from './pages.js';
+import { fetchPage, framesNewSite, reloadOnceServerAnswers, setAddress } from './pages.js';
 import { readBoot } from './protocol.js';
-import { setAddress } from './remote.js';
 import { SelfReport } from './self-report.js';
 import { Connection } from './socket.js';
 import { Stage } from './stage.js';

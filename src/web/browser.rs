@@ -56,7 +56,8 @@ const SYSTEMS: [Mark; 9] = [
 
 impl Browser {
     pub fn of(request: &Request) -> Option<Self> {
-        Self::parse(request.header("user-agent")?)
+        // Chinese boxes put their model's name in it.
+        Self::parse(&String::from_utf8_lossy(request.headers.get("user-agent")?.as_bytes()))
     }
 
     fn parse(agent: &str) -> Option<Self> {
@@ -126,7 +127,7 @@ mod tests {
             ),
             ("(Web0S; Linux/SmartTV) * Chr0me/79.0.3945.79 Safari/537.36", "Chromium 79 (webOS)"),
             (
-                "(Linux; Android 9; MiBOX4; wv) * Version/4.0 Chrome/66.0.3359.158 Safari/537.36",
+                "(Linux; Android 9; 天猫魔盒; wv) * Version/4.0 Chrome/66.0.3359.158 Safari/537.36",
                 "Chromium 66 (Android 9)",
             ),
             (

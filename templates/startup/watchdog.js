@@ -11,6 +11,10 @@
   var root = document.documentElement;
   var hasFailed = false;
 
+  function hasStarted() {
+    return root.getAttribute('data-startup') === 'done';
+  }
+
   function isNewEnough() {
     try {
       var style = document.querySelector('script[data-needs]');
@@ -42,24 +46,49 @@
 
   /** The browser's own error page, or a portal's, would never come back here. */
   function reloadOnceServerAnswers() {
-    if (root.getAttribute('data-startup') === 'done') return;
     var request = new XMLHttpRequest();
     request.open('GET', location.href);
     request.setRequestHeader('Accept', 'text/html');
     request.timeout = ASK_EVERY_MS;
     request.onloadend = function () {
-      if (root.getAttribute('data-startup') === 'done') return;
       if (/ id="(startup|boot)"/.test(request.responseText)) location.reload();
       else setTimeout(reloadOnceServerAnswers, ASK_EVERY_MS);
     };
     request.send();
   }
 
+  /** A reload alone would take a damaged file from the cache again. */
+  function refreshFiles() {
+    /** @type {HTMLLinkElement[]} */
+    var links = [].slice.call(document.querySelectorAll('link[href*="assets/"]'));
+    var refreshed = links.map(function (link) {
+      return fetch(link.href, { cache: 'reload', credentials: 'same-origin' }).then(function (response) {
+        return response.blob();
+      }).catch(function () {});
+    });
+    var timeUp = new Promise(function (resolve) {
+      setTimeout(resolve, PATIENCE_MS);
+    });
+    return Promise.race([Promise.all(refreshed), timeUp]);
+  }
+
+  function retry() {
+    if (hasStarted()) return;
+    // While files are still arriving, the link is slow or stuck, and what has come is worth keeping.
+    var refreshed = document.readyState === 'complete' ? refreshFiles() : Promise.resolve();
+    refreshed.then(function () {
+      if (hasStarted()) return;
+      // Requests that hang hold all of the browser's connections to the server.
+      window.stop();
+      reloadOnceServerAnswers();
+    });
+  }
+
   function fail() {
-    if (hasFailed || root.getAttribute('data-startup') === 'done') return;
+    if (hasFailed || hasStarted()) return;
     hasFailed = true;
     root.setAttribute('data-startup', 'failed');
-    setTimeout(reloadOnceServerAnswers, nextWait());
+    setTimeout(retry, nextWait());
   }
 
   /** @param {Event} event a script that did not load, or did not run; those that a TV adds do not count */

@@ -3,6 +3,7 @@
 import { chromium } from '@playwright/test';
 import { launchOptions } from '../../playwright.config.js';
 import { SIZES } from './clipping.js';
+import { publish, published, tile } from './console.js';
 import { SCREENS, startEveryKind, startSite } from './every-kind.js';
 import { expect, open, panel, test, watchForReload } from './fixtures.js';
 import { press, type } from './hands.js';
@@ -71,7 +72,7 @@ test('circles are round on the wall; the address beats a screen, which beats the
 
 test('a canvas in the address that is no size is refused, in words', async ({ page, keywall }) => {
   await page.goto(`${(await keywall()).url}/?canvas=<b>6656`);
-  await expect(page.locator('h1')).toHaveText(['“<b>6656” is no canvas', '“<b>6656”不是有效的 canvas']);
+  await expect(page.locator('h1')).toHaveText(['The canvas “<b>6656” cannot be used', '“<b>6656”不是有效的 canvas']);
 });
 
 test('a long notice turns pages, and loses no word, on a canvas', async ({ page, keywall }) => {
@@ -89,11 +90,16 @@ test('a long notice turns pages, and loses no word, on a canvas', async ({ page,
 
 test('the roster gives a display\'s browser, size, canvas and frame rate', async ({ page, context, keywall }) => {
   const wall = await keywall();
-  await open(await context.newPage(), `${wall.url}/?name=led&canvas=6656x1792`);
+  const display = await context.newPage();
+  await open(display, `${wall.url}/?name=led&canvas=6656x1792`);
   for (const path of ['displays', 'console#displays']) {
     await page.goto(`${wall.url}/${path}`);
     await expect(page.locator('tbody tr')).toContainText(/Chromium \d+ \(Linux\)\s*1920×1080, stretched to 6656×1792\s*[1-9]\d* fps/);
   }
+  // As when the TV is switched to another input.
+  await display.evaluate(() => Object.defineProperty(document, 'hidden', { value: true }));
+  await expect(page.locator('tbody tr')).not.toContainText('fps');
+  await expect(page.locator('tbody tr')).toContainText('Connected');
 });
 
 test('the editor previews a canvas in its true shape, and publishes it', async ({ page, context, keywall }) => {
@@ -117,6 +123,17 @@ test('the editor previews a canvas in its true shape, and publishes it', async (
   await expect(display.locator('html')).toHaveAttribute('data-shape', 'wide');
 });
 
+test('on a wide canvas, the editor changes the landscape layout while the screen has no other', async ({ page, keywall }) => {
+  const wall = await keywall();
+  await wall.send('wall', { revision: 0, wall: { canvas: [6656, 1792], screens: { s: { areas: ['queues views'] } } } }, 'PUT');
+  await page.goto(`${wall.url}/console`);
+  await expect(page.getByRole('button', { name: 'Landscape · 6656×1792' })).toHaveAttribute('aria-pressed', 'true');
+  await tile(page, 'views').click();
+  await page.keyboard.press('Delete');
+  await publish(page);
+  expect(JSON.stringify((await published(wall)).screens.s)).not.toMatch(/views|wide/);
+});
+
 test('a 720p browser that draws no text under 12 px gets the same wall, scaled down', async ({ page, keywall, redis, launch }) => {
   const wall = await startEveryKind(keywall, redis, await startSite(launch, await freePort()));
   const browser = await chromium.launch({ ...launchOptions, args: [...launchOptions.args, '--blink-settings=minimumFontSize=12'] });
@@ -133,9 +150,11 @@ test('a 720p browser that draws no text under 12 px gets the same wall, scaled d
 
 test("a kiosk in a TV's small window is not taken for a phone", async ({ page, keywall }) => {
   const wall = await keywall();
-  await page.setViewportSize({ width: 960, height: 440 });
-  for (const { query, scrolls } of [{ query: '', scrolls: true }, { query: '?kiosk', scrolls: false }]) {
-    await open(page, `${wall.url}/${query}`);
-    expect(await page.evaluate(() => document.documentElement.scrollHeight > innerHeight)).toBe(scrolls);
+  for (const size of [{ width: 960, height: 440 }, { width: 540, height: 960 }]) {
+    await page.setViewportSize(size);
+    for (const { query, scrolls } of [{ query: '', scrolls: true }, { query: '?kiosk', scrolls: false }]) {
+      await open(page, `${wall.url}/${query}`);
+      expect(await page.evaluate(() => document.documentElement.scrollHeight > innerHeight)).toBe(scrolls);
+    }
   }
 });

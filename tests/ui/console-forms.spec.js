@@ -42,10 +42,10 @@ const PANELS = [
 const MAP_PINS = { pins: { 北京: [116.4, 39.9] } };
 
 const LOOK = {
-  title: '智慧园区', logo: UPLOAD, theme: 'showcase', background: UPLOAD, lights: 'faults', language: 'en', timezone: 'Asia/Shanghai',
+  canvas: '6656x1792', title: '智慧园区', logo: UPLOAD, theme: 'showcase', background: UPLOAD, lights: 'faults', language: 'en', timezone: 'Asia/Shanghai',
   playlist: { screens: ['s'], every: '45s' }, translations: { zh: { Hall: '大厅' } },
 };
-const SCREEN = { title: '一楼大厅', theme: 'light', lights: 'always', banner: false };
+const SCREEN = { canvas: 'off', title: '一楼大厅', theme: 'light', lights: 'always', banner: false };
 const ENTRIES = {
   metrics: { 温度: METRIC },
   devices: { 锅炉: { name: '一号锅炉', silent_after: '5m', metrics: { 压力: METRIC } } },

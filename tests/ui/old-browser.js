@@ -21,10 +21,17 @@ class OldPage {
     devtools.on('Log.entryAdded', ({ entry }) => entry.level === 'error' && entry.source !== 'network' && this.faults.push(entry.text));
   }
 
+  /** From the next page on, so that the shims for Chromium 66 to 68 are what runs. */
+  forgetFunctionsAfter66() {
+    const source = 'delete Array.prototype.flat; delete Array.prototype.flatMap; delete Element.prototype.toggleAttribute';
+    return this.devtools.Page.addScriptToEvaluateOnNewDocument({ source });
+  }
+
   async goto(url) {
-    const loaded = this.devtools.Page.loadEventFired();
+    await this.evaluate(() => (window.isLeft = true));
     await this.devtools.Page.navigate({ url });
-    await loaded;
+    const hasLoaded = () => !window.isLeft && location.protocol === 'http:' && document.readyState === 'complete';
+    await waitFor(`${url} to load`, () => this.evaluate(hasLoaded).catch(() => false));
   }
 
   /** The function must be written in the syntax that this browser has. */

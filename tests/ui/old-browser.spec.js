@@ -28,6 +28,7 @@ for (const { query, size } of [
   test(`every kind has the same values and boxes as in today's Chromium: ${query}, ${size}`, async ({ page, oldBrowser, keywall, redis, launch }, info) => {
     const wall = await startEveryKind(keywall, redis, await startSite(launch, await freePort()));
     const old = await oldBrowser(SIZES[size]);
+    await old.forgetFunctionsAfter66();
     await page.setViewportSize(SIZES[size]);
     for (const screen of SCREENS) {
       const url = `${wall.url}/s/${screen}?${query}`;

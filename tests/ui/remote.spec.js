@@ -19,6 +19,13 @@ async function strikeCode(page, code) {
   await session.detach();
 }
 
+/** Goes back as a TV does, and waits until the page has come forward again. */
+const goBackAndReturn = (page) =>
+  page.evaluate(() => new Promise((resolve) => {
+    addEventListener('popstate', () => history.state && resolve());
+    history.back();
+  }));
+
 test("in a kiosk the arrows visit other screens, and each maker's Back returns", async ({ page, keywall }) => {
   const wall = await keywall(SCREENS);
   await open(page, `${wall.url}/s/lobby?kiosk`);
@@ -78,13 +85,16 @@ test('a kiosk stays on the wall when its browser goes back, also after a reload;
   for (let round = 0; round < 2; round++) {
     await page.keyboard.press('ArrowRight');
     await expect(heading(page)).toHaveText('Plant');
-    for (let press = 0; press < 3; press++) await page.evaluate(() => new Promise((resolve) => addEventListener('popstate', resolve) ?? history.back()).then(() => {}));
+    for (let press = 0; press < 3; press++) await goBackAndReturn(page);
     await expect(heading(page)).toHaveText('Operations');
     await expect(page).toHaveURL(`${wall.url}/s/ops?kiosk=`);
     await page.reload();
     await expect(page.locator('html')).toHaveAttribute('data-connection', 'online');
   }
   expect(await page.evaluate(() => history.length)).toBe(length);
+  await page.goto(`${wall.url}/s/nowhere?kiosk`);
+  await expect(page.locator('html')).toHaveAttribute('data-startup', 'done');
+  await goBackAndReturn(page);
 
   await page.goto(`${wall.url}/healthz`);
   await open(page, wall.url);
@@ -102,11 +112,12 @@ test('a kiosk that the console has sent somewhere stays there, and says why', as
   await expect(caption(page)).toHaveText('Operations · 2 of 3 · The console keeps this display here');
 });
 
-test('a framed page does not keep the keys', async ({ page, keywall, launch }) => {
+test('a kiosk can visit a screen with a frame, whose page does not keep the keys', async ({ page, keywall, launch }) => {
   const port = await freePort();
   await launch(port, ['python3', '-m', 'http.server', '--bind', '127.0.0.1', `${port}`], { 'index.html': '<input><script>document.querySelector("input").focus()</script>' });
   const wall = await keywall(`panels.frame.url = "http://127.0.0.1:${port}/"\nscreens.a.areas = ["frame"]\nscreens.b = { title = "Other", areas = ["views"] }`);
-  await open(page, `${wall.url}/?kiosk`);
+  await open(page, `${wall.url}/s/b?kiosk`);
+  await page.keyboard.press('ArrowRight');
   await page.frameLocator('iframe').locator('input').click();
   await page.waitForFunction(() => document.activeElement === document.body);
   await page.keyboard.press('ArrowRight');

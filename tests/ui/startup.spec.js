@@ -1,5 +1,7 @@
 // A page whose scripts do not run says so, and comes back by itself.
 
+import { once } from 'node:events';
+import { createServer, request } from 'node:http';
 import { expect, open, panel, test, watchForReload } from './fixtures.js';
 
 const notice = (page) => page.locator('#startup');
@@ -42,7 +44,7 @@ test('a page that keeps failing waits ever longer, and never loads while the ser
   await page.addInitScript(() => {
     const later = setTimeout;
     window.setTimeout = (run, ms) => {
-      if (run.name === 'reloadOnceServerAnswers') window.noteTimer(ms);
+      if (['retry', 'reloadOnceServerAnswers'].includes(run.name)) window.noteTimer(ms);
       return later(run, ms);
     };
   });
@@ -63,14 +65,63 @@ test('a page that keeps failing waits ever longer, and never loads while the ser
   await expect(panel(page, 'readings')).toHaveAttribute('data-state', 'live');
 });
 
-test('a request that hangs is given up', async ({ page, keywall }) => {
+for (const file of ['dom.js', 'whole.css']) {
+  test(`while ${file} hangs the notice is painted, after a wait, and then the request is given up`, async ({ page, keywall }) => {
+    const wall = await keywall();
+    await page.emulateMedia({ reducedMotion: 'reduce' });
+    await page.clock.install();
+    await page.route(`**/${file}`, () => {}, { times: 1 });
+    await page.goto(wall.url, { waitUntil: 'commit' });
+    await expect(notice(page)).toHaveCSS('animation-duration', '10s');
+    await expectNotStarted(page);
+    const { data } = await (await page.context().newCDPSession(page)).send('Page.captureScreenshot');
+    // A blank picture packs into far less.
+    expect(data.length).toBeGreaterThan(40_000);
+    await page.clock.runFor('01:06');
+    await expect(panel(page, 'readings')).toHaveAttribute('data-state', 'live');
+  });
+}
+
+/** A real proxy, since Playwright's routes bypass the cache and the pool of connections. `spoil` answers in its place while it is set. */
+async function startProxy(wall, spoil) {
+  const proxy = createServer((asked, answer) => {
+    if (proxy.spoil && asked.url.endsWith('.js')) return proxy.spoil(answer);
+    const passed = request(`${wall.url}${asked.url}`, { headers: asked.headers }, (given) => given.pipe(answer.writeHead(given.statusCode, given.headers)));
+    passed.on('error', () => answer.destroy()).end();
+  });
+  await once(proxy.listen(0, '127.0.0.1'), 'listening');
+  return Object.assign(proxy, { spoil, url: `http://127.0.0.1:${proxy.address().port}` });
+}
+
+const cached = (text) => (answer) => answer.writeHead(200, { 'content-type': 'text/javascript', 'cache-control': 'max-age=31536000, immutable' }).end(text);
+
+for (const [fault, spoil] of Object.entries({ 'hang and hold every connection': () => {}, 'are cut off and cached': cached('import {'), 'are empty and cached': cached('') })) {
+  test(`after scripts that ${fault}, the page starts once the proxy is mended`, async ({ context, keywall }) => {
+    const proxy = await startProxy(await keywall(), spoil);
+    try {
+      const page = await context.newPage();
+      await page.clock.install();
+      await page.goto(proxy.url, { waitUntil: 'commit' });
+      await expectNotStarted(page);
+      proxy.spoil = undefined;
+      await page.clock.runFor('01:06');
+      await expect(page.locator('html')).toHaveAttribute('data-startup', 'done');
+    } finally {
+      proxy.close().closeAllConnections();
+    }
+  });
+}
+
+test('styles and scripts that a TV or a proxy adds, and that fail, do not stop the wall', async ({ context, keywall }) => {
   const wall = await keywall();
-  await page.clock.install();
-  await page.route('**/dom.js', () => {}, { times: 1 });
-  await page.goto(wall.url, { waitUntil: 'commit' });
-  await expectNotStarted(page);
-  await page.clock.runFor('01:06');
-  await expect(panel(page, 'readings')).toHaveAttribute('data-state', 'live');
+  const page = await context.newPage();
+  await page.route(`${wall.url}/`, async (route) => {
+    const response = await route.fetch();
+    await route.fulfill({ response, body: (await response.text()).replace('</head>', '<link rel="stylesheet" href="/added.css"><script src="/added.js"></script>$&') });
+  }, { times: 1 });
+  const hasReloaded = await page.goto(wall.url).then(() => watchForReload(page));
+  await expect(page.locator('html')).toHaveAttribute('data-startup', 'done');
+  expect(await hasReloaded()).toBe(false);
 });
 
 test('with JavaScript off, every page still says so', async ({ browser, keywall }) => {

@@ -77,6 +77,8 @@ struct Boot<'a> {
     asked_canvas: Option<AskedCanvas>,
     turn_ms: Option<i64>,
     all_screens: Vec<&'a Name>,
+    /// The sites that this page's content policy lets it frame.
+    framed_origins: Vec<String>,
     /// For the commands that an empty panel suggests.
     needs_token: bool,
 }
@@ -224,6 +226,7 @@ fn shell<'a>(
         turn_ms: wall.playlist.as_ref().map(|playlist| playlist.every.millis()),
         needs_token: request.web.policy.write_token.is_some()
             || request.web.policy.refuses_writes(),
+        framed_origins: wall.framed_origins(),
         all_screens: wall.screens.iter().map(|screen| &screen.name).collect(),
     };
     Ok(Shell {

@@ -27,11 +27,12 @@ export class Preview {
     const timer = setInterval(() => (this.element.isConnected ? this.find('[data-connection=offline] .grid') && draft.judge() : clearInterval(timer)), RECONNECT_MS);
   }
 
-  /** The form that the screen's canvas shows, if it has one. */
+  /** The form that the screen's canvas shows, if it has one. A wide wall shows the landscape form until there is a wide one. */
   get canvasForm() {
     const { canvas } = this.draft.verdict;
     const shape = canvas ? shapeOf(canvas) : undefined;
-    return shape === 'landscape' ? 'areas' : shape;
+    const hasWide = Boolean(this.draft.get(['screens', this.draft.screen, 'wide']));
+    return shape === 'landscape' || (shape === 'wide' && !hasWide) ? 'areas' : shape;
   }
 
   /** @returns {import('./screens.js').Form} */

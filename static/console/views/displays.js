@@ -34,7 +34,7 @@ export function displays() {
         paintedAt ? t('ago', { time: duration(at - paintedAt) }) : '–',
         browser,
         sizeOf(display),
-        frameRateOf(display),
+        frameRateOf(display, at),
         address,
         actions(!confirmed && button(t('displays.confirm'), roster.after(() => call('POST', route`displays/${name}/confirm`)), 'primary'), button(t('displays.send'), roster.after(() => send(name, screens))), online ? button(t('displays.reload'), reload) : button(t('devices.forget'), roster.after(forget), 'quiet')),
       ] };
