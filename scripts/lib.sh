@@ -94,7 +94,8 @@ need_test_tools() {
 
 # Qt 5.12's web engine is Chromium 69. Its makers built it for x86-64 alone.
 need_old_browser() {
-  ! has apt-get || apt_install libgl1 libnss3 libxcomposite1 libxcursor1 libxi6 libxtst6 libxkbcommon-x11-0 libdbus-1-3
+  ! has apt-get || apt_install libgl1 libnss3 libxcomposite1 libxcursor1 libxi6 libxtst6 libxkbcommon-x11-0 libdbus-1-3 \
+    libx11-xcb1 libxdamage1 libxrender1
   [ ! -e .cache/old-browser/installed ] || return 0
   python3 -c 'import ensurepip' 2>/dev/null || apt_install python3-venv
   python3 -m venv .cache/old-browser

@@ -18,7 +18,8 @@ class OldPage {
     Object.assign(this, { devtools, display });
     devtools.on('Runtime.exceptionThrown', ({ exceptionDetails: { text, exception } }) => this.faults.push(exception?.description ?? text));
     devtools.on('Runtime.consoleAPICalled', ({ type, args }) => type === 'error' && this.faults.push(args[0].description ?? args[0].value));
-    devtools.on('Log.entryAdded', ({ entry }) => entry.level === 'error' && entry.source !== 'network' && this.faults.push(entry.text));
+    const isLostLink = ({ source, text }) => source === 'network' || text.startsWith('WebSocket connection to');
+    devtools.on('Log.entryAdded', ({ entry }) => entry.level === 'error' && !isLostLink(entry) && this.faults.push(entry.text));
   }
 
   /** From the next page on, so that the shims for Chromium 66 to 68 are what runs. */
