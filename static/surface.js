@@ -31,11 +31,12 @@ export const rem = () => currentRem;
  * @param {boolean} mayBePhone false where a small window is known to be a display that nobody scrolls
  */
 export function fitSurface(canvas, mayBePhone) {
-  const key = JSON.stringify([innerWidth, innerHeight, canvas, mayBePhone]);
+  const isPhone = mayBePhone && SMALL.matches;
+  const key = JSON.stringify([innerWidth, innerHeight, canvas, isPhone]);
   if (key === fittedFor) return;
   fittedFor = key;
   const root = document.documentElement;
-  surface.isPhone = mayBePhone && SMALL.matches;
+  surface.isPhone = isPhone;
   surface.canvas = surface.isPhone ? null : canvas;
   root.toggleAttribute('data-phone', surface.isPhone);
 
