@@ -9,10 +9,10 @@ rtmp: false
 webrtc: false
 srt: false
 
-# Anyone who can reach the port may watch. List the displays' addresses under `ips` to keep others out.
+# Only the displays at these addresses may watch.
 authInternalUsers:
   - user: any
-    ips: []
+    ips: [10.0.0.31]
     permissions:
       - action: read
 

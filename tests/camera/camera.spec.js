@@ -2,7 +2,7 @@
 
 import { readFileSync } from 'node:fs';
 import { expect, open, panel, test } from '../ui/fixtures.js';
-import { freePort } from '../ui/servers.js';
+import { freePort, runToEnd } from '../ui/servers.js';
 
 const RECIPE = readFileSync('docs/kiosk.md', 'utf8').split('## A camera')[1].match(/```toml\n(.*?)```/s)[1];
 
@@ -19,7 +19,7 @@ paths: { all_others: {} }`;
 test('the camera plays in a frame, says when its picture stops, and comes back', async ({ page, keywall, launch }, info) => {
   test.setTimeout(300_000);
   const [cameraPort, playerPort] = [await freePort(), await freePort()];
-  const local = (text) => text.replace('10.0.0.20:554', `127.0.0.1:${cameraPort}`).replace(/(10\.0\.0\.5)?:8888/g, `127.0.0.1:${playerPort}`);
+  const local = (text) => text.replace('10.0.0.31', '127.0.0.1').replace('10.0.0.20:554', `127.0.0.1:${cameraPort}`).replace(/(10\.0\.0\.5)?:8888/g, `127.0.0.1:${playerPort}`);
   const settings = local(readFileSync('docs/examples/mediamtx.yml', 'utf8'));
   expect(settings + local(RECIPE), 'the examples name other machines').not.toContain('10.0.0.');
 
@@ -39,6 +39,9 @@ test('the camera plays in a frame, says when its picture stops, and comes back',
     }).toPass({ timeout: 90_000 });
   await expectToPlay();
   await page.screenshot({ path: info.outputPath('playing.png') });
+
+  const statusFrom = (address) => `${runToEnd('curl', ['-s', '--noproxy', '*', '--interface', address, '-o', '/dev/null', '-w', '%{http_code}', `http://127.0.0.1:${playerPort}/gate/index.m3u8`])}`;
+  expect({ listed: statusFrom('127.0.0.1'), other: statusFrom('127.0.0.2') }).toEqual({ listed: '200', other: '401' });
 
   // A camera that hangs keeps its connection open.
   process.kill(sensor.child.pid, 'SIGSTOP');
