@@ -7,7 +7,7 @@ import { publish, published, tile } from './console.js';
 import { SCREENS, startEveryKind, startSite } from './every-kind.js';
 import { expect, open, panel, test, watchForReload } from './fixtures.js';
 import { press, type } from './hands.js';
-import { compareLayouts } from './layout.js';
+import { expectSameLayout } from './layout.js';
 import { freePort } from './servers.js';
 
 const DONUT = 'panels.donut.key = "use"\npanels.wide_only = { kind = "notice", text = "Wide" }';
@@ -23,14 +23,6 @@ async function roundnessOn(page, wall) {
   return Number(((width * wall.width) / view.width / ((height * wall.height) / view.height)).toFixed(2));
 }
 
-async function expectSameLayout(expected, actual) {
-  await expect(async () => {
-    const { count, differences } = await compareLayouts(expected, actual, 2);
-    expect(differences).toEqual([]);
-    expect(count).toBeGreaterThan(60);
-  }).toPass({ timeout: 30_000, intervals: [300] });
-}
-
 for (const { canvas, like } of [
   { canvas: '7680x2160', like: { width: 3840, height: 1080 } },
   { canvas: '960x1280', like: { width: 1920, height: 2560 } },
@@ -41,7 +33,7 @@ for (const { canvas, like } of [
     await plain.setViewportSize(like);
     for (const screen of SCREENS) {
       await Promise.all([open(plain, `${wall.url}/s/${screen}`), open(page, `${wall.url}/s/${screen}?canvas=${canvas}`)]);
-      await expectSameLayout(plain, page);
+      await expectSameLayout(plain, page, { tolerancePx: 2 });
       expect(await page.locator('.stage').boundingBox()).toEqual({ x: 0, y: 0, width: expect.closeTo(1920, 1), height: expect.closeTo(1080, 1) });
     }
   });
@@ -141,7 +133,7 @@ test('a 720p browser that draws no text under 12 px gets the same wall, scaled d
     const small = await browser.newPage({ viewport: SIZES['720p'], locale: 'en-US' });
     await page.setViewportSize({ width: 1440, height: 810 });
     await Promise.all([page, small].map((each) => open(each, `${wall.url}/s/charts`)));
-    await expectSameLayout(page, small);
+    await expectSameLayout(page, small, { tolerancePx: 2 });
     expect(await small.locator('.stage').boundingBox()).toMatchObject({ width: expect.closeTo(1280, 1), height: expect.closeTo(720, 1) });
   } finally {
     await browser.close();

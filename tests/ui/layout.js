@@ -1,5 +1,7 @@
 // What a page shows and where, so that two pages can be compared.
 
+import { expect } from '@playwright/test';
+
 /**
  * Runs in the page, also in an old browser. Gives each drawn element's own text and its box, in the layout's px.
  * What is moving has a text but no box.
@@ -33,10 +35,19 @@ function look() {
 }
 
 /** A line for each element that the two pages draw differently, and how many they have. */
-export async function compareLayouts(expectedPage, actualPage, tolerancePx) {
+async function compareLayouts(expectedPage, actualPage, tolerancePx) {
   const [expected, actual] = await Promise.all([expectedPage.evaluate(look), actualPage.evaluate(look)]);
   const paths = [...new Set([...Object.keys(expected), ...Object.keys(actual)])];
   const isSame = (one, other) => one?.text === other?.text && one.box.length === other.box.length && one.box.every((side, n) => Math.abs(side - other.box[n]) <= tolerancePx);
   const differing = paths.filter((path) => !isSame(expected[path], actual[path]));
   return { count: paths.length, differences: differing.map((path) => `${path}: ${JSON.stringify(expected[path])}, but ${JSON.stringify(actual[path])}`) };
+}
+
+/** Waits until the pages agree, since two pages do not draw a second's change in the same instant. */
+export async function expectSameLayout(expectedPage, actualPage, { tolerancePx, name }) {
+  await expect(async () => {
+    const { count, differences } = await compareLayouts(expectedPage, actualPage, tolerancePx);
+    expect(differences, name).toEqual([]);
+    expect(count).toBeGreaterThan(60);
+  }).toPass({ timeout: 30_000, intervals: [300] });
 }

@@ -4,19 +4,11 @@ import { readdirSync } from 'node:fs';
 import { SIZES } from './clipping.js';
 import { SCREENS, startEveryKind, startSite } from './every-kind.js';
 import { expect, open } from './fixtures.js';
-import { compareLayouts } from './layout.js';
+import { expectSameLayout } from './layout.js';
 import { test } from './old-browser.js';
 import { freePort } from './servers.js';
 
 const TOLERANCE_PX = 4;
-
-async function expectSameLayout(page, old, name) {
-  await expect(async () => {
-    const { count, differences } = await compareLayouts(page, old, TOLERANCE_PX);
-    expect(differences, name).toEqual([]);
-    expect(count).toBeGreaterThan(60);
-  }).toPass({ timeout: 30_000, intervals: [300] });
-}
 
 for (const { query, size } of [
   { query: 'theme=dark', size: '1080p' },
@@ -35,12 +27,12 @@ for (const { query, size } of [
       await Promise.all([open(page, url), old.goto(url)]);
       await expect(page.locator('.panel:not([data-state=live]), .is-empty:not([data-panel=empty])')).toHaveCount(0);
       if (screen === 'charts') await expect(page.locator('.stat.has-chart')).toHaveCount(1);
-      await expectSameLayout(page, old, screen);
+      await expectSameLayout(page, old, { tolerancePx: TOLERANCE_PX, name: screen });
       old.screenshot({ path: info.outputPath(`${screen}.png`) });
     }
     await redis.kill();
     await expect(page.locator('[data-state=stale]')).toHaveCount(3);
-    await expectSameLayout(page, old, 'with Redis lost');
+    await expectSameLayout(page, old, { tolerancePx: TOLERANCE_PX, name: 'with Redis lost' });
     old.screenshot({ path: info.outputPath('stale.png') });
   });
 }
