@@ -4,45 +4,21 @@
 #![cfg_attr(not(test), warn(clippy::print_stdout, clippy::print_stderr))]
 
 mod alarms;
-mod app;
-mod backup;
-mod budget;
+#[allow(unused)]
+mod base;
 mod cli;
-mod client;
-mod clock;
-mod config;
-mod console;
 mod decode;
-mod demo;
 mod devices;
 mod doctor;
-mod feed;
-mod health;
 mod history;
-mod inspector;
-mod intake;
-mod jobs;
-mod lists;
-mod lookup;
-mod metrics;
-mod model;
-mod notify;
-mod offload;
-mod output;
 mod panels;
-mod private_redis;
-mod process;
+mod queues;
 mod rows;
+mod settings;
 mod sources;
 mod store;
-mod throttle;
-mod tls;
-mod translation;
-mod upkeep;
 mod views;
-mod wall;
 mod web;
-mod whole_file;
 
 use std::{io::ErrorKind, process::ExitCode};
 
@@ -65,7 +41,7 @@ fn main() -> ExitCode {
             ExitCode::SUCCESS
         }
         Err(error) => {
-            output::complain(format_args!("{error:#}"));
+            base::output::complain(format_args!("{error:#}"));
             ExitCode::FAILURE
         }
     }

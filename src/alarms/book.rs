@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::ledger::{Change, Entry, Ledger};
 use super::{Addressee, Alarm, Ending, Mute, Scope};
-use crate::model::{job_id, now_ms, random_id};
+use crate::base::{job_id, now_ms, random_id};
 use crate::store::alarms::{Head, Save};
 use crate::store::devices::Version;
 use crate::store::{Cause, Error, Result, Store};
@@ -132,7 +132,8 @@ impl Book {
             ..*one
         };
         let to = Vec::from_iter(addressees.iter().map(in_scope));
-        let (changes, mut version) = (self.take_changes(), self.version.take().unwrap_or_default());
+        let changes = self.take_changes();
+        let mut version = self.version.take().unwrap_or_default();
         let steps = changes.chunks(2 * CHANGES_A_SAVE).chain(changes.is_empty().then_some(&[][..]));
         for step in steps {
             let events = Vec::from_iter(

@@ -9,7 +9,7 @@ use serde::Serialize;
 use tokio::sync::{Notify, watch};
 
 use super::{Alarm, Key, Kind, Marks};
-use crate::model::Name;
+use crate::base::Name;
 use crate::rows::{Level, Verdict};
 use crate::store::{Cause, Error, Result};
 

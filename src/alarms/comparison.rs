@@ -9,7 +9,7 @@ use tracing::warn;
 
 use super::instances::{Instances, Own, Record};
 use super::{Alarms, SettingsDigests};
-use crate::health::Notice;
+use crate::base::health::Notice;
 use crate::store::{Cause, Result, Store};
 
 /// Instances count each other's looks, so all must keep about this pace.
@@ -37,7 +37,8 @@ pub async fn records(store: &Store) -> Result<BTreeMap<String, Record>> {
 impl Record {
     /// For a reader that has the settings `own`.
     pub fn difference_from(&self, own: &SettingsDigests) -> String {
-        let (instance, names) = (&self.instance, own.differences(&self.digests));
+        let instance = &self.instance;
+        let names = own.differences(&self.digests);
         match own.alarms == self.digests.alarms {
             true => format!("the keywall at {instance} differs in {names}"),
             false => format!(

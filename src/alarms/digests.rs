@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::digest;
+use crate::base::digest;
 
 /// Hashes of one instance's settings, which give away no secret.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]

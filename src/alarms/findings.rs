@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, HashMap};
 
 use super::ledger::{Entry, Finding, Findings, Ledger};
 use super::{Alarm, Bulletin, Ending, Key, Kind, Marks, Outcome, Reliance, loss};
+use crate::base::health::{Light, Status};
+use crate::base::{Name, Reading};
 use crate::devices::{Gap, LONGEST_GRACE_MS, Presence, Standing, Survey};
-use crate::health::{Light, Status};
-use crate::model::{Name, Reading};
 use crate::rows::{BRIEF_ABSENCE_MS, Level, Rules, Verdict, cell};
 use crate::store::displays::Display;
 

@@ -87,7 +87,8 @@ impl Instances {
         let is_stored = stored.is_some_and(|stored| stored.scope == self.scope);
         let is_worth_telling = own.has_written || own.digests.has_alarms;
         let to_write = (!records.is_empty() || (!is_stored && is_worth_telling)).then(|| {
-            let (instance, digests) = (own.name.to_owned(), own.digests.clone());
+            let instance = own.name.to_owned();
+            let digests = own.digests.clone();
             (
                 field,
                 Record { instance, digests, scope: self.scope.clone(), beat: fastrand::u32(..) },
@@ -164,7 +165,8 @@ mod tests {
     /// A step such as `a1*3` has instance `a`, with the limits `1`, look three times, in turn with
     /// the others in its step. Returns each one's scope at the end, and how many records are left.
     fn scopes_after(steps: &str) -> (Vec<String>, usize) {
-        let (mut records, mut all) = (BTreeMap::new(), BTreeMap::<String, Instances>::new());
+        let mut records = BTreeMap::new();
+        let mut all = BTreeMap::<String, Instances>::new();
         for (instances, looks) in steps.split(' ').filter_map(|step| step.split_once('*')) {
             for _ in 0..looks.parse().unwrap() {
                 for (name, limits) in instances.split(',').map(|instance| instance.split_at(1)) {
@@ -207,7 +209,8 @@ mod tests {
     fn after_any_edits_two_instances_share_a_scope_just_if_their_limits_are_alike() {
         let mut random = fastrand::Rng::with_seed(7);
         for _ in 0..2000 {
-            let (mut limits, mut steps) = ([0; 3], Vec::new());
+            let mut limits = [0; 3];
+            let mut steps = Vec::new();
             for looks in [random.u8(1..5), random.u8(1..5), random.u8(1..5), 20] {
                 limits = [(); 3].map(|()| random.u8(1..4));
                 steps.push(format!("a{},b{},c{}*{looks}", limits[0], limits[1], limits[2]));

@@ -12,9 +12,9 @@ use super::comparison::Comparison;
 use super::findings::{Inquiry, ending_of, of_reading};
 use super::ledger::{Finding, Findings};
 use super::{Alarms, Key, Settings};
+use crate::base::health::Light;
+use crate::base::{Reading, now_ms, random_id};
 use crate::devices::{Gap, Swing, Swings};
-use crate::health::Light;
-use crate::model::{Reading, now_ms, random_id};
 use crate::rows::cell;
 use crate::store::changes::{Changes, Interest};
 use crate::store::{Cause, Error, KeyType, Result};
@@ -60,10 +60,12 @@ impl<'a> Judge<'a> {
             Interest::key(store.keys().devices("changed"), &[KeyType::Zset]),
             Interest::key(store.keys().alarms("head"), &[KeyType::Hash]),
         ]);
-        let (mut link, mut settings, mut logged) =
-            (store.link(), self.alarms.settings.clone(), None);
+        let mut link = store.link();
+        let mut settings = self.alarms.settings.clone();
+        let mut logged = None;
         loop {
-            let (started, current) = (Instant::now(), settings.borrow_and_update().clone());
+            let started = Instant::now();
+            let current = settings.borrow_and_update().clone();
             link.mark_unchanged();
             let mut book = self.alarms.book.lock().await;
             let outcome = self.round(&mut book, &current).await;
@@ -185,7 +187,8 @@ impl<'a> Judge<'a> {
             }
         }
         if is_survey_due {
-            let (now, Book { ledger, mutes, .. }) = (now_ms(), &mut *book);
+            let now = now_ms();
+            let Book { ledger, mutes, .. } = &mut *book;
             ledger.settle(&self.findings, now, |key, level| {
                 settings.is_muted(key, level, mutes, now)
             });
@@ -275,7 +278,9 @@ impl<'a> Judge<'a> {
         settings: &Settings,
     ) {
         for Swing { at, value, verdict } in swings {
-            let (device, metric, unit) = (device.clone(), metric.clone(), unit.clone());
+            let device = device.clone();
+            let metric = metric.clone();
+            let unit = unit.clone();
             let reading = Reading { device, metric, value, unit, ts: None, late: false };
             // An instance with other limits may have saved it.
             let is_own_verdict = || {

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use serde::{Deserialize, Serialize};
 
 use super::{Alarm, Ending, Event, Key, Kind, State};
-use crate::model::job_id;
+use crate::base::job_id;
 use crate::rows::{Level, Verdict};
 
 /// Of silence alarms, and again of all others, so that neither crowds out the other.

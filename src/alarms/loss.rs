@@ -8,10 +8,10 @@ use tracing::{error, warn};
 
 use super::ledger::Entry;
 use super::{Alarm, Alarms, Book, Ending, Key, Kind};
-use crate::model::now_ms;
+use crate::base::whole_file::BY_UMASK;
+use crate::base::{now_ms, whole_file};
 use crate::rows::Level;
 use crate::store::{DataId, Result, Store};
-use crate::whole_file::{self, BY_UMASK};
 
 /// Holds the data's id, so that a loss while keywall was stopped is noticed too.
 const ID_FILE: &str = "data-id";
@@ -60,7 +60,8 @@ impl Alarms {
 
     async fn raise_loss(&self) {
         error!("Redis has lost keywall's data; `keywall restore` brings back a backup");
-        let (key, now) = (key(), now_ms());
+        let key = key();
+        let now = now_ms();
         let raise = |book: &mut Book| {
             let open = book.ledger.open.get(&key);
             if open.is_some_and(|open| now - open.alarm.since < SAME_LOSS_MS) {

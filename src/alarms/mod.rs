@@ -12,6 +12,7 @@ mod ledger;
 mod loss;
 mod marks;
 mod mute;
+pub mod notify;
 mod outage;
 mod scope;
 
@@ -20,12 +21,13 @@ use std::{cmp::Reverse, collections::BTreeMap, sync::Arc, time::Duration};
 use tokio::sync::{Mutex, Notify, broadcast, watch};
 use tokio_util::sync::CancellationToken;
 
+use crate::base::health::Health;
+use crate::base::metrics::METRICS;
+use crate::base::{Name, Reading, now_ms};
 use crate::devices::Fleet;
-use crate::health::Health;
-use crate::metrics::METRICS;
-use crate::model::{Name, Reading, now_ms};
 use crate::rows::{Level, Rules, cell};
-use crate::store::{Cause, Error, Result, Store, changes::Changes};
+use crate::store::changes::Changes;
+use crate::store::{Cause, Error, Result, Store};
 pub use alarm::{Alarm, Ending, Event, Key, Kind, State};
 use book::Book;
 pub use book::history;
@@ -92,8 +94,8 @@ impl Alarms {
         health: Health,
         settings: watch::Receiver<Arc<Settings>>,
     ) -> Arc<Self> {
-        let ((book, memory, sent, changed), unqueued) =
-            (Default::default(), broadcast::Sender::new(MOST_UNQUEUED));
+        let (book, memory, sent, changed) = Default::default();
+        let unqueued = broadcast::Sender::new(MOST_UNQUEUED);
         Arc::new(Self {
             bulletin,
             sent,
@@ -181,7 +183,8 @@ impl Alarms {
     }
 
     pub async fn mutes(&self) -> Result<Vec<Mute>> {
-        let (mut book, now) = (self.book.lock().await, now_ms());
+        let mut book = self.book.lock().await;
+        let now = now_ms();
         book.refresh(&self.store).await?;
         Ok(book.mutes.iter().filter(|mute| mute.until > now).cloned().collect())
     }
@@ -245,7 +248,8 @@ impl Alarms {
 
     /// An open alarm shows its subject's present name and value.
     fn publish(&self, book: &Book, findings: &Findings, settings: &Settings) {
-        let (mut memory, now) = (self.memory.lock(), now_ms());
+        let mut memory = self.memory.lock();
+        let now = now_ms();
         memory.refusal = book.refusal.as_ref().map(|refusal| refusal.cause.code());
         let found = |key: &Key| Some((key.clone(), findings.get(key)?.clone()));
         memory.findings = book.ledger.open.keys().filter_map(found).collect();

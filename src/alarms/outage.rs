@@ -8,8 +8,8 @@ use tokio::time::{sleep, timeout};
 use super::findings::LINK_GRACE_MS;
 use super::ledger::Change;
 use super::{Alarm, Alarms, Ending, Event, Key, Kind, State};
-use crate::health::Light;
-use crate::model::{job_id, now_ms};
+use crate::base::health::Light;
+use crate::base::{job_id, now_ms};
 use crate::rows::Level;
 use crate::store::Cause;
 

@@ -9,7 +9,7 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 
 use super::digests::short_hash;
-use crate::model::Name;
+use crate::base::Name;
 use crate::rows::Level;
 use crate::store::alarms::queue_of;
 

@@ -8,13 +8,16 @@ use anyhow::{Context, anyhow, bail, ensure};
 use tokio::signal::unix::{SignalKind, signal};
 
 use super::told_in;
-use crate::backup::{self, Checked, Contents, Saved};
-use crate::config::{Source, Startup};
-use crate::health::Health;
-use crate::output::{complain, say};
-use crate::private_redis::{Damage, Fsync, PrivateServer, socket_path};
-use crate::store::{Cause, Endpoint, Store, backup::Claim};
-use crate::{model::Language, process, translation::in_language, whole_file::folder_of};
+use crate::base::health::Health;
+use crate::base::message::in_language;
+use crate::base::output::{complain, say};
+use crate::base::whole_file::folder_of;
+use crate::base::{Language, process};
+use crate::settings::{Source, Startup};
+use crate::store::backup::Claim;
+use crate::store::backup::archive::{self, Checked, Contents, Saved};
+use crate::store::private_redis::{Damage, Fsync, PrivateServer, socket_path};
+use crate::store::{Cause, Endpoint, Store};
 
 /// For a large queue in one answer, or a server that is loading its data.
 const PATIENCE: Duration = Duration::from_secs(120);
@@ -64,7 +67,7 @@ async fn saved(Save { file, source }: Save, language: Language) -> anyhow::Resul
     let visit = Visit::to(&startup).await?;
     visit.store.accept_cut_off_replica();
     visit.connect().await?;
-    let Saved { contents, set_aside, was_read_in_steps } = backup::save(&visit.store, &file)
+    let Saved { contents, set_aside, was_read_in_steps } = archive::save(&visit.store, &file)
         .await
         .with_context(|| format!("cannot back up to {}", file.display()))?;
     if was_read_in_steps {

@@ -4,10 +4,10 @@ use std::{io::Write, path::PathBuf};
 
 use anyhow::anyhow;
 
-use crate::config::{Source, Startup};
+use crate::base::output::complain;
+use crate::base::{Zone, now_ms};
 use crate::decode::{MAX_PAYLOAD_BYTES, Message, Weight};
-use crate::model::{Zone, now_ms};
-use crate::output::complain;
+use crate::settings::{Source, Startup};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -37,7 +37,8 @@ pub fn run(
         Source { config, flags: Startup { timezone, ..Startup::default() }, is_demo: false }
             .load()?;
     let payload = super::read_input(file.as_deref(), MAX_PAYLOAD_BYTES)?;
-    let (topic, list) = (topic.as_deref(), list.as_deref());
+    let topic = topic.as_deref();
+    let list = list.as_deref();
     let message = Message {
         payload: &payload,
         topic,

@@ -3,10 +3,12 @@
 use anyhow::ensure;
 
 use super::told_in;
-use crate::config::Source;
-use crate::doctor::{self, Report, Visit};
-use crate::model::{Language, Period};
-use crate::{output::say, translation::in_language};
+use crate::base::message::in_language;
+use crate::base::output::say;
+use crate::base::{Language, Period};
+use crate::doctor;
+use crate::doctor::{Report, Visit};
+use crate::settings::Source;
 
 #[derive(clap::Args)]
 pub struct Arguments {

@@ -6,9 +6,10 @@ use anyhow::{Context, anyhow, ensure};
 use serde::{Deserialize, Serialize};
 use serde_json::value::{RawValue, to_raw_value};
 
-use crate::client::{is_unsent, status_of};
-use crate::model::{Name, Period, json};
-use crate::{output::complain, web::MAX_JOB_PAYLOAD_BYTES};
+use super::client::{is_unsent, status_of};
+use crate::base::output::complain;
+use crate::base::{Name, Period, json};
+use crate::web::MAX_JOB_PAYLOAD_BYTES;
 
 const MAX_INPUT_BYTES: usize = 256 << 20;
 /// Few enough that the largest payloads still fit a batch's body.
@@ -93,7 +94,8 @@ pub async fn run(arguments: Arguments) -> anyhow::Result<()> {
         complain("no job was added: the input is empty");
     }
 
-    let (api, mut added) = (server.api()?, 0);
+    let api = server.api()?;
+    let mut added = 0;
     for batch in jobs.chunks(JOBS_PER_BATCH) {
         let send = async {
             let answer = api.post(&["queues", &queue, "batch", "jobs"], &batch).await?;
@@ -159,7 +161,8 @@ fn explain(error: &anyhow::Error, batch: &[NewJob], added: usize, lines: bool) -
         None => text.clone(),
     };
     let is_refused = is_unsent(error) || status_of(error).is_some_and(|status| status < 500);
-    let (first, last) = (batch[0].line, batch[batch.len() - 1].line);
+    let first = batch[0].line;
+    let last = batch[batch.len() - 1].line;
     let earlier = format!("{added} job(s) were added, from the lines before line {first}");
     match (is_refused, lines) {
         (true, _) if added == 0 => anyhow!("{cause}; no job was added"),

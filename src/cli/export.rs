@@ -6,7 +6,7 @@ use anyhow::Context;
 use reqwest::Method;
 use serde::{Deserialize, Serialize};
 
-use crate::model::write_csv_line;
+use crate::base::write_csv_line;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -36,9 +36,10 @@ struct Page {
 }
 
 pub async fn run(Arguments { format, server }: Arguments) -> anyhow::Result<()> {
-    let (api, mut seen) = (server.api()?, HashSet::new());
-    let (mut cursor, mut header) =
-        (Some("0".to_owned()), (format == Format::Csv).then_some("id,total\n"));
+    let api = server.api()?;
+    let mut seen = HashSet::new();
+    let mut cursor = Some("0".to_owned());
+    let mut header = (format == Format::Csv).then_some("id,total\n");
     while let Some(position) = cursor {
         let request = api.request(Method::GET, &["export", "views"]).query(&[("cursor", position)]);
         let step: Step = api.send(request).await?.context("the answer is empty")?;

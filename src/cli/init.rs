@@ -6,12 +6,12 @@ use std::path::PathBuf;
 
 use anyhow::{Context, bail, ensure};
 
-use crate::config::{STARTER, Source, Startup};
-use crate::console::{Explorer, suggest};
-use crate::output::{complain, say};
-use crate::private_redis::socket_path;
+use crate::base::output::{complain, say};
+use crate::settings::{STARTER, Source, Startup};
 use crate::sources::{Connection, Connections, app_name};
+use crate::store::private_redis::socket_path;
 use crate::store::{Endpoint, Store};
+use crate::web::console::{Explorer, suggest};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -80,8 +80,8 @@ async fn scanned(flags: Startup) -> anyhow::Result<String> {
     if !suggestion.is_complete {
         complain(format_args!("the scan stopped at its budget, after {seen} keys"));
     }
-    let (link, wall) =
-        (toml::to_string(&way_to_redis(startup))?, toml::to_string_pretty(&suggestion.wall)?);
+    let link = toml::to_string(&way_to_redis(startup))?;
+    let wall = toml::to_string_pretty(&suggestion.wall)?;
     Ok(format!(
         "# Proposed from the keys in Redis. Saving this file updates every open display.\n\n{link}\n{wall}"
     ))

@@ -6,10 +6,10 @@ use anyhow::{Context, ensure};
 use reqwest::Method;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
-use crate::client::{Api, status_of};
-use crate::inspector::{FoundJob, JobSearch, ListedJob, Purged, Retried, Stage, Summary};
-use crate::model::clip;
-use crate::output::{printable, say};
+use super::client::{Api, status_of};
+use crate::base::clip;
+use crate::base::output::{printable, say};
+use crate::queues::inspector::{FoundJob, JobSearch, ListedJob, Purged, Retried, Stage, Summary};
 
 const SHOWN_BYTES: usize = 200;
 

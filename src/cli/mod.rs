@@ -1,7 +1,9 @@
 //! The subcommands.
 
 mod backup;
+mod client;
 mod decode;
+mod demo;
 mod doctor;
 mod enqueue;
 mod export;
@@ -10,6 +12,7 @@ mod jobs;
 mod kiosk;
 mod notify;
 mod repair;
+mod serve;
 mod work;
 
 use std::io::{IsTerminal, Read, Write};
@@ -20,9 +23,10 @@ use clap::{CommandFactory, Parser, Subcommand};
 use tracing::level_filters::LevelFilter;
 use tracing_subscriber::{filter::Targets, prelude::*};
 
-use crate::config::{Source, WebAddress};
-use crate::model::{Language, Secret};
-use crate::{app, client::Api, translation::in_language};
+use crate::base::message::in_language;
+use crate::base::{Language, Secret};
+use crate::settings::{Source, WebAddress};
+use client::Api;
 
 /// One binary that puts live Redis data on a wall
 #[derive(Parser)]
@@ -112,7 +116,7 @@ impl Arguments {
             .with(log)
             .with(Targets::new().with_target("keywall", level))
             .init();
-        let _ = crate::tls::provider().install_default();
+        let _ = crate::base::tls::provider().install_default();
 
         self.command.run()
     }
@@ -129,11 +133,11 @@ fn finish<T>(work: impl Future<Output = anyhow::Result<T>>) -> anyhow::Result<T>
 
 fn serve(source: Source) -> anyhow::Result<()> {
     let run = |follows_restore| {
-        finish(app::run(source.clone(), follows_restore))
+        finish(serve::run(source.clone(), follows_restore))
             .map_err(|error| told_in(source.language())(error))
     };
     let mut end = run(false)?;
-    while end == app::End::Restored {
+    while end == serve::End::Restored {
         end = run(true)?;
     }
     Ok(())

@@ -4,11 +4,12 @@ use anyhow::ensure;
 use futures_util::future::join_all;
 
 use super::told_in;
+use crate::alarms::notify::{Digest, Receiver};
 use crate::alarms::{Alarm, Event, Key, Kind, State};
-use crate::config::Source;
-use crate::model::{Language, job_id, now_ms};
-use crate::notify::{Digest, Receiver};
-use crate::{output::say, translation::in_language};
+use crate::base::message::in_language;
+use crate::base::output::say;
+use crate::base::{Language, job_id, now_ms};
+use crate::settings::Source;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -29,10 +30,8 @@ async fn try_out(Arguments { name, source }: Arguments, language: Language) -> a
     let is_meant = |receiver: &&Receiver| {
         name.as_ref().is_none_or(|name| name.eq_ignore_ascii_case(&receiver.name))
     };
-    let (meant, names) = (
-        Vec::from_iter(settings.receivers.iter().filter(is_meant)),
-        settings.receivers.iter().map(|receiver| &*receiver.name),
-    );
+    let meant = Vec::from_iter(settings.receivers.iter().filter(is_meant));
+    let names = settings.receivers.iter().map(|receiver| &*receiver.name);
     ensure!(
         !meant.is_empty(),
         "no receiver has that name: there are {}",

@@ -4,9 +4,9 @@ use std::{os::unix::net::UnixStream, path::PathBuf};
 
 use anyhow::{Context, ensure};
 
-use crate::config::{Source, Startup};
-use crate::output::say;
-use crate::private_redis::{Damage, Workshop, socket_path};
+use crate::base::output::say;
+use crate::settings::{Source, Startup};
+use crate::store::private_redis::{Damage, Workshop, socket_path};
 
 #[derive(clap::Args)]
 pub struct Arguments {

@@ -83,8 +83,8 @@ pub fn in_console_terms(remark: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::Encoding;
-    use crate::translation::chinese;
+    use crate::base::Encoding;
+    use crate::base::message::chinese;
 
     #[test]
     fn no_advice_is_left_in_the_files_syntax() {

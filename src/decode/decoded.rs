@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 
 use super::found::bounded;
-use super::noise;
-use super::reasons::{self, LeftOut, Reason, Weight};
-use crate::model::{MetricId, Reading};
+use super::reasons::{LeftOut, Reason, Weight};
+use super::{noise, reasons};
+use crate::base::{MetricId, Reading};
 
 const MAX_FAULTS: usize = 20;
 const MAX_REASONS: usize = 500;

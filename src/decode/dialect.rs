@@ -3,11 +3,11 @@
 use jiff::tz::TimeZone;
 use serde_json::Value as Json;
 
-use super::Mapping;
 use super::delimited::Split;
 use super::reasons::Reason;
-use super::time::{self, Moment};
-use crate::model::Encoding;
+use super::time::Moment;
+use super::{Mapping, time};
+use crate::base::Encoding;
 
 #[derive(Clone, Copy)]
 pub struct Dialect<'a> {

@@ -8,7 +8,7 @@ use super::MAX_READINGS;
 use super::found::Found;
 use super::repeats::Turn;
 use super::walk::{Scope, Walker};
-use crate::model::Value;
+use crate::base::Value;
 
 impl Walker<'_> {
     /// Notes that the metric at `scope` has no value now.

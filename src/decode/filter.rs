@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use crate::model::{Glob, names_metric};
+use crate::base::{Glob, names_metric};
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]

@@ -3,14 +3,14 @@
 use serde_json::Value as Json;
 
 use super::keys::{Object, is_any};
-use super::link::{self, Link};
+use super::link::Link;
 use super::quality::Quality;
-use super::reasons::{self, Reason, Weight};
+use super::reasons::{Reason, Weight};
 use super::repeats::Turn;
 use super::states::Certainty;
 use super::walk::{Scope, Walker};
-use super::{Decoded, MAX_READINGS, MAX_TEXT_BYTES};
-use crate::model::{Reading, Value, clip};
+use super::{Decoded, MAX_READINGS, MAX_TEXT_BYTES, link, reasons};
+use crate::base::{Reading, Value, clip};
 
 const MAX_SHOWN_BYTES: usize = 60;
 

@@ -53,7 +53,8 @@ impl Walker<'_> {
     /// It may also count the messages, or the rows of a table or of a list.
     fn id<'a>(&mut self, object: &'a Object, scope: Scope) -> Option<Cow<'a, str>> {
         let (key, json) = keys::entry(object, "id")?;
-        let (id, is_row) = (identifier(json)?, scope.place == Place::Row);
+        let id = identifier(json)?;
+        let is_row = scope.place == Place::Row;
         let is_serial = is_serial_number(&id);
         let may_count =
             (is_row || scope.device == UNKNOWN_DEVICE) && !(is_serial && json.is_string());
@@ -71,7 +72,7 @@ impl Walker<'_> {
             true if is_digits(&id) && !is_serial => reasons::MESSAGE_ID,
             true => reasons::UNUSED_ID,
             false => {
-                self.decoded.naming_id.get_or_insert_with(|| crate::model::digest(&*id));
+                self.decoded.naming_id.get_or_insert_with(|| crate::base::digest(&*id));
                 return Some(if is_digits(&id) { within(scope.device, &id).into() } else { id });
             }
         };
@@ -102,7 +103,7 @@ pub fn within(device: &str, label: &str) -> String {
     match device {
         UNKNOWN_DEVICE => label.to_owned(),
         _ if device.rsplit('/').next() == Some(label) => device.to_owned(),
-        _ => format!("{}/{label}", crate::model::clip(device, 2 * super::MAX_TEXT_BYTES)),
+        _ => format!("{}/{label}", crate::base::clip(device, 2 * super::MAX_TEXT_BYTES)),
     }
 }
 

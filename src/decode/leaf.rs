@@ -5,10 +5,10 @@ use serde_json::Value as Json;
 use super::keys::Role;
 use super::link::Link;
 use super::quantity::Bound;
-use super::reasons::{self, Reason};
+use super::reasons::Reason;
 use super::walk::{Place, Scope, Walker};
-use super::{keys, quality, quantity, states, values};
-use crate::model::Value;
+use super::{keys, quality, quantity, reasons, states, values};
+use crate::base::Value;
 
 const MAX_STATUS_CHARS: usize = 64;
 /// An integer this near the message's time is a clock, whatever its name.

@@ -10,7 +10,7 @@ use super::found::bounded;
 use super::topic::Shape;
 use super::walk::{Scope, Walker};
 use super::{Message, reasons, topic, values};
-use crate::model::{Encoding, Pointer, Value, Zone};
+use crate::base::{Encoding, Pointer, Value, Zone};
 
 #[derive(Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -154,7 +154,8 @@ impl Mapping {
         };
         let [device, metric, unit] = [&self.device, &self.metric, &self.unit]
             .map(|source| values::identifier(&*find(source)?).map(|text| bounded(&text)));
-        let (time, before) = (find(&self.time), walker.found.len());
+        let time = find(&self.time);
+        let before = walker.found.len();
         let ts = walker.time(time.as_deref());
         if let Some(time) = time.filter(|_| ts.is_none()) {
             walker.leave_out("`time`", Some(&time), walker.why_no_time(&time));
@@ -197,11 +198,12 @@ impl Mapping {
         let Some(raw) = value.as_f64().filter(|_| self.converts()) else { return Some(value) };
         let signed =
             if self.int16 && (32_768.0..65_536.0).contains(&raw) { raw - 65_536.0 } else { raw };
-        let (scaled, offset) = (signed * self.scale.unwrap_or(1.0), self.offset.unwrap_or(0.0));
+        let scaled = signed * self.scale.unwrap_or(1.0);
+        let offset = self.offset.unwrap_or(0.0);
         Value::sum(scaled, offset)
     }
 }
 
-crate::model::schema::schemas! {
+crate::base::schema::schemas! {
     Source: { "type": "string" },
 }

@@ -55,7 +55,7 @@ pub use time::HoursOff;
 pub use values::untyped;
 pub use written::{CURRENCIES, Written, in_ascii, split_multiplier, without_commas};
 
-use crate::model::Encoding;
+use crate::base::Encoding;
 use dialect::Dialect;
 use walk::Walker;
 
@@ -138,7 +138,8 @@ impl Decoder {
         };
         documents.iter_mut().for_each(|document| embedded::unpack(document, &self.filter));
         decoded.was_json = documents.iter().any(|json| !values::is_scalar(json));
-        let (filter, found) = (&self.filter, Vec::new());
+        let filter = &self.filter;
+        let found = Vec::new();
         let mut walker = Walker {
             message,
             dialect,

@@ -163,7 +163,8 @@ impl Walker<'_> {
             None => (scope.device.into(), scope.path.to_owned()),
         };
         let scope = Scope { device: &device, path: &path, ..scope };
-        let (before, unit) = (self.found.len(), keys::field(object, "unit").and_then(values::text));
+        let before = self.found.len();
+        let unit = keys::field(object, "unit").and_then(values::text);
         let is_other = |key: &str| {
             key != value_key
                 && name.as_ref().is_none_or(|(name_key, _)| key != *name_key)

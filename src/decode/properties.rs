@@ -179,7 +179,8 @@ fn cost_grows_linearly_up_to_the_limits() {
             let _ = decode(payload.as_bytes(), None);
             ALLOCATED.get() - before
         };
-        let (small, large) = (cost(2_000), cost(32_000));
+        let small = cost(2_000);
+        let large = cost(32_000);
         assert!(large <= small * 24, "shape {index}: {small} bytes, then {large}");
     }
 }

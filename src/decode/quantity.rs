@@ -2,7 +2,7 @@
 
 use super::values::{is_digits, is_plain_decimal};
 use super::written::Written;
-use crate::model::Value;
+use crate::base::Value;
 
 /// With more digits, a plus sign starts a telephone number.
 const MAX_SIGNED_DIGITS: usize = 9;

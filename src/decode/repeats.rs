@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use super::found::Found;
 use super::reasons;
 use super::walk::Walker;
-use crate::model::Value;
+use crate::base::Value;
 
 /// Up to this many readings, comparing every pair is cheaper than hashing.
 const FEW: usize = 16;
@@ -24,9 +24,12 @@ impl Walker<'_> {
         if self.found.len() <= FEW && !has_shared_series(&self.found) {
             return;
         }
-        let (mut counts, mut seen, mut repeats) = (HashMap::new(), HashSet::new(), Vec::new());
+        let mut counts = HashMap::new();
+        let mut seen = HashSet::new();
+        let mut repeats = Vec::new();
         for (index, found) in self.found.iter().enumerate() {
-            let (series, ts) = (found.series(), found.reading.ts);
+            let series = found.series();
+            let ts = found.reading.ts;
             let goes_by_turn = ts.is_none() || matches!(found.reading.value, Value::Text(_));
             let count = counts.entry((series, ts, goes_by_turn.then_some(found.turn))).or_insert(0);
             *count += 1;

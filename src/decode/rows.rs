@@ -83,7 +83,8 @@ impl Walker<'_> {
 
     /// For a row with no name. Whatever in it has a device or a time of its own needs no position.
     pub fn name_by_position(&mut self, first: usize, position: usize, scope: Scope) {
-        let (label, scope) = (position.to_string(), Scope { is_anonymous: false, ..scope });
+        let label = position.to_string();
+        let scope = Scope { is_anonymous: false, ..scope };
         for found in &mut self.found[first..] {
             if found.reading.device == scope.device && found.reading.ts == scope.ts {
                 rename(found, &label, scope);
@@ -115,7 +116,8 @@ impl Walker<'_> {
     /// The rows of every series that has two labels. Numbers may only count the rows, so they
     /// matter only for one time.
     fn differing(&self, rows: &[Row], labels: &[Option<Cow<str>>], is_number: bool) -> Vec<usize> {
-        let (mut owners, mut shared) = (HashMap::new(), HashSet::new());
+        let mut owners = HashMap::new();
+        let mut shared = HashSet::new();
         // A field that no row has a value for, such as a remark, is no series.
         let all = rows.iter().flat_map(|row| &self.found[row.found.clone()]);
         let mut read = None;

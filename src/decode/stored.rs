@@ -2,9 +2,9 @@
 
 use serde_json::Value as Json;
 
-use super::content::{self, Content, hyperloglog};
-use super::{syntax, values};
-use crate::model::{Encoding, Value, java};
+use super::content::{Content, hyperloglog};
+use super::{content, syntax, values};
+use crate::base::{Encoding, Value, java};
 
 /// Text that is not JSON comes back as a string, and so does a number with a fraction.
 /// The error completes a sentence about the bytes: "an item is …".

@@ -96,7 +96,10 @@ fn parse_repaired(text: &str, repair_word: Repair) -> Result<Json, String> {
 fn repair(text: &str, repair_word: Repair) -> Result<Cow<'_, str>, String> {
     let bytes = text.as_bytes();
     let in_word = |byte: &u8| byte.is_ascii_alphanumeric() || b"+-.".contains(byte);
-    let (mut repaired, mut copied, mut at, mut depth) = (String::new(), 0, 0, 0usize);
+    let mut repaired = String::new();
+    let mut copied = 0;
+    let mut at = 0;
+    let mut depth = 0usize;
     while let Some(byte) = bytes.get(at) {
         let start = at;
         at += 1;

@@ -10,7 +10,7 @@ fn decode(topic: &str, payload: &[u8], mapping: Option<&str>) -> Result<Decoded,
 }
 
 fn spelled(decoded: &Decoded) -> String {
-    let one = |reading: &crate::model::Reading| {
+    let one = |reading: &crate::base::Reading| {
         let ts = reading.ts.map_or(String::new(), |ms| format!(" @{}", ms / 1000));
         format!("{} {}={}{ts}", reading.device, reading.metric, serde_json::json!(reading.value))
     };

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use serde_json::Value as Json;
 
 use super::quantity;
-use crate::model::Value;
+use crate::base::Value;
 
 /// Jackson's `["java.math.BigDecimal", 1.5]` means `1.5`.
 pub fn untyped(mut json: &Json) -> &Json {

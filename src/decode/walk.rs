@@ -6,14 +6,16 @@ use serde_json::Value as Json;
 
 use super::dialect::Dialect;
 use super::found::Found;
-use super::keys::{self, Object, Role};
+use super::keys::{Object, Role};
 use super::naming::Own;
-use super::reasons::{self, Reason};
+use super::reasons::Reason;
 use super::repeats::Turn;
-use super::topic::{self, Origin, Shape};
-use super::{Decoded, MAX_TEXT_BYTES, Message, MetricFilter};
-use super::{formats, identity, noise, point, quality, values};
-use crate::model::clip;
+use super::topic::{Origin, Shape};
+use super::{
+    Decoded, MAX_TEXT_BYTES, Message, MetricFilter, formats, identity, keys, noise, point, quality,
+    reasons, topic, values,
+};
+use crate::base::clip;
 
 const POINT_LISTS: &[&str] = &["tags", "points", "metrics", "registers", "variables", "测点"];
 
@@ -188,7 +190,8 @@ impl Walker<'_> {
             self.fail(scope);
         }
         let own = Own { has_device: device.is_some(), has_time: ts.is_some() };
-        let (naming, before) = (self.naming(object, scope, own), self.found.len());
+        let naming = self.naming(object, scope, own);
+        let before = self.found.len();
         let named = Scope {
             device: naming.device.as_deref().unwrap_or(scope.device),
             path: naming.path.as_deref().unwrap_or(scope.path),

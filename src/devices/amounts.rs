@@ -4,7 +4,7 @@
 use prost::Message;
 
 use super::sample::Sample;
-use crate::model::digest;
+use crate::base::digest;
 
 /// A device's usual resend is shorter than this.
 const REMEMBERED: usize = 64;

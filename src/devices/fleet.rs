@@ -16,7 +16,7 @@ use super::roll::Roll;
 use super::room::{Refused, Room};
 use super::standing::Survey;
 use super::{Heard, Refusal, Sieve, UseCorrection};
-use crate::model::{Value, now_ms};
+use crate::base::{Value, now_ms};
 use crate::rows::{Rules, Style};
 use crate::store::{Cause, Error, Result, Store};
 
@@ -145,7 +145,8 @@ impl Fleet {
         sieve: &mut Sieve<'_>,
         note: impl Fn(Refused),
     ) -> Result<()> {
-        let (mut mirror, started) = (self.refreshed().await?, Instant::now());
+        let mut mirror = self.refreshed().await?;
+        let started = Instant::now();
         while !heard.is_empty() && started.elapsed() < WRITERS_TURN {
             let rest = heard.len() - one_step(heard.iter().rev().map(|heard| heard.series.len()));
             let mut refused = Refused::default();
@@ -323,7 +324,8 @@ impl Fleet {
         is_meant: impl Fn(&str, &[Entry]) -> bool,
         changes: impl Fn(&str, &[Entry]) -> Vec<Change>,
     ) -> Result<usize> {
-        let (mut mirror, mut started) = (self.refreshed().await?, Instant::now());
+        let mut mirror = self.refreshed().await?;
+        let mut started = Instant::now();
         let meant = mirror.devices.iter().filter(|(id, entries)| is_meant(id, entries));
         let meant: Vec<_> = meant.map(|(id, entries)| (id.clone(), entries.len())).collect();
         let mut rest = &meant[..];

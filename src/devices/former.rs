@@ -20,7 +20,7 @@ fn metric(parts: &[String], rank: u32) -> Option<(String, Record)> {
         ))
     };
     let arrival: i64 = arrival.parse().ok()?;
-    let value = serde_json::from_str::<crate::model::Value>(value).ok()?;
+    let value = serde_json::from_str::<crate::base::Value>(value).ok()?;
     let mut record = Record {
         unit: unit.clone(),
         arrival_us: arrival.checked_mul(1000)?,

@@ -164,8 +164,8 @@ impl Mirror {
         else {
             return Ok(false);
         };
-        let (is_up_to_date, mut versions) =
-            (saved.highest_before <= self.read_up_to, saved.first..);
+        let is_up_to_date = saved.highest_before <= self.read_up_to;
+        let mut versions = saved.first..;
         for Change { device, metric, record, calm_under, .. } in changes {
             let versioned = record.and_then(|record| Some((versions.next()?, record)));
             if let Some((version, _)) = versioned.as_ref().filter(|_| is_up_to_date) {

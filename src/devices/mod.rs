@@ -6,6 +6,7 @@ mod correction;
 mod fleet;
 mod former;
 mod hearing;
+pub mod intake;
 mod lifespan;
 mod mirror;
 mod record;

@@ -11,7 +11,7 @@ use super::series::{Series, Sieve};
 use super::tally::Metering;
 use super::trial::{Swings, Trial};
 use super::waiting::Heard;
-use crate::model::now_ms;
+use crate::base::now_ms;
 use crate::rows::{Catalog, Profile};
 
 pub const MAX_METRICS_PER_DEVICE: usize = 256;
@@ -104,16 +104,18 @@ impl<'a> Room<'a> {
     }
 
     pub fn merge(&mut self, heard: &Heard, sieve: &mut Sieve) -> Vec<Change> {
-        let (Heard { device, series }, mut changes) =
-            (heard, Vec::with_capacity(heard.series.len()));
+        let Heard { device, series } = heard;
+        let mut changes = Vec::with_capacity(heard.series.len());
         let entries = self.mirror.entries(device);
         if entries.is_empty() && !self.admit(heard, &sieve.rules.catalog, &mut changes) {
             self.refused.of_new_devices += series.len() as u64;
             return changes;
         }
-        let (catalog, profile) = (&sieve.rules.catalog, sieve.rules.catalog.profile(device));
+        let catalog = &sieve.rules.catalog;
+        let profile = sieve.rules.catalog.profile(device);
         let patience = profile.patience(catalog.silent_after);
-        let (mut count, mut stalest) = (entries.len(), None);
+        let mut count = entries.len();
+        let mut stalest = None;
         let mut ranks = entries.last().map_or(0, |entry| entry.record.rank.saturating_add(1))..;
         for Series { metric, unit, samples, .. } in series {
             let known = entries.iter().find(|entry| entry.metric == *metric);

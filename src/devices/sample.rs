@@ -1,6 +1,6 @@
 //! One reading of one metric, on its way to the stored record.
 
-use crate::model::Value;
+use crate::base::Value;
 
 /// A reading without its names.
 #[derive(Clone)]

@@ -2,7 +2,7 @@
 //! alarm needs.
 
 use super::sample::Sample;
-use crate::model::{Days, Value, digest};
+use crate::base::{Days, Value, digest};
 use crate::rows::counter::CounterKind;
 use crate::rows::{Level, Relation, Rules, Side, Style, Verdict, cell};
 
@@ -132,8 +132,8 @@ fn band(limits: &Style, value: &Value) -> Band {
     if !limits.can_mark() {
         return Band::default();
     }
-    let (cell, held) =
-        (cell(value), |side| Verdict { level: Some(Level::Critical), alarm: Some(side) });
+    let cell = cell(value);
+    let held = |side| Verdict { level: Some(Level::Critical), alarm: Some(side) };
     let verdicts = [Verdict::default(), held(Side::High), held(Side::Low)]
         .map(|standing| limits.verdict(&cell, standing));
     let state = verdicts[0].is_of_state().then(|| digest(cell.as_str()));
@@ -163,7 +163,9 @@ fn spare(samples: &[Sample], bands: &[Band], days: &mut Days) -> Option<usize> {
     };
     let wobble = |at: usize| {
         let [a, b, c] = [at - 1, at, at + 1].map(|at| samples[at].value.as_f64());
-        let (a, b, c) = (a?, b?, c?);
+        let a = a?;
+        let b = b?;
+        let c = c?;
         (![(a, b), (b, a), (b, c), (c, b)].into_iter().any(|(from, to)| has_fallen(from, to)))
             .then_some((c - a).abs())
     };
@@ -185,8 +187,9 @@ mod tests {
 
     use super::super::{Waiting, record::Record};
     use super::*;
-    use crate::model::Reading;
-    use crate::{decode::Decoder, rows::Catalog};
+    use crate::base::Reading;
+    use crate::decode::Decoder;
+    use crate::rows::Catalog;
 
     const MIDNIGHT: i64 = 20_000 * 86_400_000;
 
@@ -196,9 +199,12 @@ mod tests {
             Decoder { zone: TimeZone::UTC, mappings: Vec::new(), filter: Default::default() };
         let catalog =
             Catalog::new(Default::default(), Default::default(), toml::from_str(limits).unwrap());
-        let (mut waiting, rules) = (Waiting::default(), Rules { decoder, catalog });
+        let mut waiting = Waiting::default();
+        let rules = Rules { decoder, catalog };
         for (value, second) in values.zip(-100..) {
-            let (device, metric, value) = ("a".into(), "m".into(), Value::Number(value.into()));
+            let device = "a".into();
+            let metric = "m".into();
+            let value = Value::Number(value.into());
             let reading = Reading { device, metric, value, unit: None, ts: None, late: false };
             waiting
                 .add(reading, (MIDNIGHT + second * 1000, 1), true, &mut Sieve::of(&rules))
@@ -228,7 +234,8 @@ mod tests {
             ("no glitch", yesterday(50).chain(0..=200).collect(), 200.0),
             ("replaced", yesterday(500).chain(500..600).chain(80_000..80_100).collect(), 198.0),
         ] {
-            let (samples, mut record) = (kept("", values.into_iter()), Record::default());
+            let samples = kept("", values.into_iter());
+            let mut record = Record::default();
             assert_eq!(samples.len(), SAMPLES_PER_METRIC);
             record.take(&samples, (MIDNIGHT + 999_000, None), &mut Days::new(TimeZone::UTC), None);
             assert_eq!(record.counter.unwrap().used_since(MIDNIGHT), today, "{case}");

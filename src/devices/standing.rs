@@ -7,8 +7,11 @@ use serde_json::{Value as Json, json};
 use super::hearing::{Gap, Hearing};
 use super::lifespan::is_established;
 use super::mirror::{DEATH, Entry, Mirror};
-use super::{record::Record, roll::Roll, tally::Tally, trail::Trail};
-use crate::model::{Days, MAX_CLOCK_LEAD_MS, OrNever, Reading};
+use super::record::Record;
+use super::roll::Roll;
+use super::tally::Tally;
+use super::trail::Trail;
+use crate::base::{Days, MAX_CLOCK_LEAD_MS, OrNever, Reading};
 use crate::rows::{Level, Profile, Rules, Verdict};
 
 /// While devices are unheard, the broker may return at any time.
@@ -85,7 +88,8 @@ impl<'a> Survey<'a> {
         &mut self,
         silent_after: Option<OrNever>,
     ) -> impl Iterator<Item = Standing<'a>> {
-        let (usual, roll) = (silent_after.unwrap_or(self.rules.catalog.silent_after), self.roll);
+        let usual = silent_after.unwrap_or(self.rules.catalog.silent_after);
+        let roll = self.roll;
         let known = self.mirror.devices.iter().map(|(id, entries)| (id, &entries[..]));
         let all = known.chain(roll.absent.iter().map(|id| (id, &[][..])));
         all.zip(&roll.profiles)

@@ -12,8 +12,8 @@ use crate::rows::counter::{
 };
 use crate::rows::{Profile, Relation};
 
-const HOUR_MS: i64 = 3_600_000;
-const DAY_MS: i64 = 24 * HOUR_MS;
+use crate::base::{DAY_MS, HOUR_MS};
+
 /// A longer time between two readings may be a clock's jump.
 const LONGEST_STEP_MS: i64 = 300_000;
 

@@ -40,7 +40,8 @@ impl Trail {
             values().all(|value| shifted(shifted(value, *decimals).round(), -decimals) == value)
         };
         let decimals = (0..most).find(is_exact).unwrap_or(most);
-        let (mut packed, mut before) = (Packed { decimals, ..Packed::default() }, (0, 0));
+        let mut packed = Packed { decimals, ..Packed::default() };
+        let mut before = (0, 0);
         for (second, value) in &self.0 {
             let whole = shifted(*value, decimals).round() as i64;
             packed.seconds.push(second - before.0);

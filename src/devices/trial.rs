@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::record::Record;
 use super::sample::Sample;
-use crate::model::Value;
+use crate::base::Value;
 use crate::rows::{Case, Style, Verdict, cell};
 
 /// The changes of level in one save of one metric, oldest first.
@@ -124,7 +124,8 @@ impl<'a> Trial<'a> {
 
     /// Whether `value` would end the level that stands, or lower it.
     pub fn is_milder(&self, value: &Value) -> bool {
-        let (cell, standing) = (cell(value), self.noted.verdict);
+        let cell = cell(value);
+        let standing = self.noted.verdict;
         self.limits.can_judge(&cell) && self.limits.verdict(&cell, standing).level < standing.level
     }
 

@@ -1,8 +1,9 @@
 //! The admin's change to what a device has used today.
 
 use super::mirror::{Change, Entry};
-use crate::model::{Days, names_metric, now_ms};
-use crate::rows::{Rules, counter::CounterKind};
+use crate::base::{Days, names_metric, now_ms};
+use crate::rows::Rules;
+use crate::rows::counter::CounterKind;
 
 /// Use to add to one metric of one device.
 pub struct UseCorrection<'a> {

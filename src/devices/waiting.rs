@@ -5,7 +5,7 @@ use indexmap::IndexMap;
 use super::MAX_METRICS_PER_DEVICE;
 use super::sample::Sample;
 use super::series::{Series, Sieve};
-use crate::model::Reading;
+use crate::base::Reading;
 use crate::rows::counter::CounterKind;
 
 #[derive(Default)]
@@ -35,7 +35,8 @@ impl Waiting {
 
     /// Later than any before it in the same second.
     pub fn next_arrival_us(&mut self, arrival: i64) -> i64 {
-        let (own, next) = (arrival * 1000, self.last_arrival_us + 1);
+        let own = arrival * 1000;
+        let next = self.last_arrival_us + 1;
         self.last_arrival_us = if (own..own + 1_000_000).contains(&next) { next } else { own };
         self.last_arrival_us
     }
@@ -56,7 +57,8 @@ impl Waiting {
             sieve.rules.catalog.profile(&reading.device).convert(&mut reading);
         }
         unnumber_amount(&mut reading, sieve);
-        let (own_time, weight) = (reading.credible_ts(arrival), reading.weight());
+        let own_time = reading.credible_ts(arrival);
+        let weight = reading.weight();
         let Reading { device, metric, value, unit, late, .. } = reading;
         if session != 0 && !late {
             self.caught_up_at = arrival;

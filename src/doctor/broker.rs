@@ -2,9 +2,9 @@
 
 use super::sample::{Sample, Subscription};
 use super::{Report, Visit};
-use crate::config::Settings;
-use crate::intake::mqtt::{Broker, Refused};
-use crate::tls;
+use crate::base::tls;
+use crate::devices::intake::mqtt::{Broker, Refused};
+use crate::settings::Settings;
 
 pub async fn check(
     settings: &Settings,

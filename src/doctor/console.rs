@@ -1,10 +1,11 @@
 //! The doctor's look at what has been published in the console.
 
-use super::{Report, server::advice};
-use crate::config::{Base, Settings, slips_in};
-use crate::console::{Edition, gather};
+use super::Report;
+use super::server::advice;
+use crate::settings::published::{Edition, gather};
+use crate::settings::wall::Document;
+use crate::settings::{Base, Settings, slips_in};
 use crate::store::{Result, Store};
-use crate::wall::Document;
 
 /// The file's settings and the console's together, if the console has any.
 pub async fn check(base: &Base, store: &Store, report: &mut Report) -> Option<Settings> {

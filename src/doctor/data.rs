@@ -2,9 +2,9 @@
 
 use super::Report;
 use crate::alarms::is_loss_open;
-use crate::clock;
-use crate::config::Startup;
-use crate::store::{Store, views::OTHER_PAGES};
+use crate::settings::Startup;
+use crate::store::views::OTHER_PAGES;
+use crate::store::{Store, clock};
 
 /// Says nothing while all is well, or where Redis's user may not look.
 pub async fn check(startup: &Startup, store: &Store, report: &mut Report) {

@@ -1,10 +1,11 @@
 //! The doctor's look at each panel's keys.
 
-use super::{Report, server::advice};
-use crate::config::Settings;
+use super::Report;
+use super::server::advice;
+use crate::base::{Encoding, Name, ScoreUnit, now_ms};
 use crate::decode::Decoder;
-use crate::model::{Encoding, Name, ScoreUnit, now_ms};
 use crate::panels::{Panel, decode_item};
+use crate::settings::Settings;
 use crate::sources::{Common, Connections, Content, Watch, count_in};
 use crate::store::{End, Key, KeyType, ReadingsList, Result, Store};
 
@@ -44,11 +45,13 @@ async fn check_watches(
     connections: &Connections,
     report: &mut Report,
 ) {
-    let (common, home) = (&settings.wall.common, &connections.home.store);
+    let common = &settings.wall.common;
+    let home = &connections.home.store;
     let decoder = &common.rules.decoder;
     for watch in panel.options.watches(home.keys(), common) {
         let name = watch.connection.clone().or(panel.connection.clone());
-        let (store, url) = (&connections.of(&name).store, url_setting(&name, common));
+        let store = &connections.of(&name).store;
+        let url = url_setting(&name, common);
         if store.session().is_ok()
             && let Err(error) = (Check { store, decoder, url, report }).watch(&watch).await
         {
@@ -222,7 +225,8 @@ impl Check<'_> {
     }
 
     async fn counters(&mut self, prefix: &Key) -> Result<()> {
-        let (mut next, mut counts) = (Some(Default::default()), Vec::new());
+        let mut next = Some(Default::default());
+        let mut counts = Vec::new();
         for _ in 0..MOST_SCAN_STEPS {
             let Some(cursor) = next.filter(|_| counts.len() < COUNTERS_TO_TRY) else { break };
             let keys;
@@ -231,10 +235,8 @@ impl Check<'_> {
             let count = |(key, value)| Some(count_in(&key, &value)?.map(|_| key));
             counts.extend(keys.into_iter().zip(values).filter_map(count));
         }
-        let (counter, mut faults) = (
-            counts.iter().flatten().next(),
-            counts.iter().filter_map(|count| count.as_ref().err()),
-        );
+        let counter = counts.iter().flatten().next();
+        let mut faults = counts.iter().filter_map(|count| count.as_ref().err());
         if let Some(key) = counter {
             self.report.fine(format!("there are keys under {prefix}, such as {key}"));
         }

@@ -15,8 +15,8 @@ mod topics;
 
 use std::{path::Path, time::Duration};
 
-use crate::config::{Base, Settings, Source};
-use crate::wall::Document;
+use crate::settings::wall::Document;
+use crate::settings::{Base, Settings, Source};
 pub use report::{Report, Section};
 
 const SERVICES_FILE: &str = "/etc/keywall/keywall.toml";
@@ -91,7 +91,8 @@ fn check_settings(source: &Source, settings: &Settings, report: &mut Report) {
         ),
         false => report.fine("there is no settings file, so the defaults apply"),
     }
-    let (policy, wall) = (settings.startup.policy(), &settings.wall);
+    let policy = settings.startup.policy();
+    let wall = &settings.wall;
     if policy.refuses_writes() {
         report
             .note("other machines can reach keywall, so HTTP writes are off", "set --write-token");

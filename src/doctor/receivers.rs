@@ -1,9 +1,10 @@
 //! The doctor's look at alarm messages. It sends none.
 
 use super::Report;
-use crate::notify::{Format, Receiver};
-use crate::store::{Result, Store, alarms::outbox};
-use crate::wall::Wall;
+use crate::alarms::notify::{Format, Receiver};
+use crate::settings::wall::Wall;
+use crate::store::alarms::outbox;
+use crate::store::{Result, Store};
 
 pub async fn check(wall: &Wall, store: &Store, report: &mut Report) {
     let receivers = &wall.receivers;

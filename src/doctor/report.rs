@@ -6,9 +6,9 @@ use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::model::Language;
-use crate::output::{printable, say};
-use crate::translation::{chinese, in_language};
+use crate::base::Language;
+use crate::base::message::{chinese, in_language};
+use crate::base::output::{printable, say};
 
 #[derive(Default)]
 pub struct Report {
@@ -96,7 +96,8 @@ impl Report {
 
     fn add(&self, level: Gravity, text: impl Display, advice: Option<String>) {
         let text = text.to_string();
-        let (text_zh, advice_zh) = (chinese(&text), advice.as_deref().map(chinese));
+        let text_zh = chinese(&text);
+        let advice_zh = advice.as_deref().map(chinese);
         let finding = Finding { level, text, text_zh, advice, advice_zh };
         self.print(&finding);
         if let Some(section) = self.sections.lock().last_mut() {

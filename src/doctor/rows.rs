@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::Report;
 use super::keys::{CHECK_THE_NAME, elsewhere, url_setting};
 use super::server::{advice, advice_on};
-use crate::model::{Encoding, Name};
+use crate::base::{Encoding, Name};
 use crate::panels::DrawsRows;
 use crate::sources::{Common, Connection, Connections, Source};
 use crate::store::{Cause, Key, Store};

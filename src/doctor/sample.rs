@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use tokio::time::timeout;
 
-use crate::intake::mqtt::{Broker, Delivery, Session};
-use crate::model::{now_ms, random_id};
+use crate::base::{now_ms, random_id};
+use crate::devices::intake::mqtt::{Broker, Delivery, Session};
 
 pub const MAX_TOPICS: usize = 200;
 /// The shared subscription starts earlier and ends later, so that it misses nothing by chance.
@@ -39,7 +39,8 @@ impl Sample {
         if observer.filters == broker.filters {
             return Self::take(&observer, duration, false).await;
         }
-        let (mut sharer, group) = (broker.as_observer(), random_id());
+        let mut sharer = broker.as_observer();
+        let group = random_id();
         for (filter, given) in sharer.filters.iter_mut().zip(&broker.filters) {
             if filter != given {
                 *filter = format!("$share/{group}/{filter}");
@@ -73,7 +74,8 @@ impl Sample {
     }
 
     async fn take(broker: &Broker, duration: Duration, is_borrowed: bool) -> anyhow::Result<Self> {
-        let (mut session, mut sample) = (Session::open(broker).await?, Self::default());
+        let mut session = Session::open(broker).await?;
+        let mut sample = Self::default();
         match timeout(duration, sample.collect(broker, &mut session)).await {
             // The keywall that owns the id takes it back.
             Ok(Err(error)) if !is_borrowed => Err(error),

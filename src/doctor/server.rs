@@ -1,11 +1,11 @@
 //! The doctor's look at Redis itself.
 
 use super::Report;
-use crate::config::Settings;
-use crate::health::Health;
-use crate::private_redis::{INSTALL_ADVICE, Program, socket_path};
+use crate::base::health::Health;
+use crate::settings::Settings;
 use crate::sources::Watch;
 use crate::store::changes::{Changes, Mode};
+use crate::store::private_redis::{INSTALL_ADVICE, Program, socket_path};
 use crate::store::{Cause, Endpoint, Store};
 
 const OLDEST_VERSION: [u32; 2] = [5, 0];
@@ -183,7 +183,8 @@ async fn check_writes(settings: &Settings, store: &Store, report: &mut Report) {
 }
 
 async fn check_changes(settings: &Settings, store: &Store, report: &mut Report) {
-    let (changes, wall) = (Changes::default(), &settings.wall);
+    let changes = Changes::default();
+    let wall = &settings.wall;
     let interests = |panel: &crate::panels::Panel| match panel.options.rows() {
         Some(rows) => rows
             .query()

@@ -3,10 +3,10 @@
 use std::os::unix::net::UnixStream;
 
 use super::Report;
-use crate::backup::Daily;
-use crate::config::Startup;
-use crate::model::now_ms;
-use crate::private_redis::{Damage, Repair, socket_path};
+use crate::base::now_ms;
+use crate::settings::Startup;
+use crate::store::backup::archive::Daily;
+use crate::store::private_redis::{Damage, Repair, socket_path};
 
 /// A daily backup that is older was missed.
 const OLDEST_BACKUP_MS: i64 = 26 * 3_600_000;

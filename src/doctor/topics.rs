@@ -2,8 +2,9 @@
 
 use super::Report;
 use super::sample::{MAX_TOPICS, Sample};
-use crate::decode::{Decoded, Decoder, HoursOff, Message, Weight, sparkplug::Births};
-use crate::model::Reading;
+use crate::base::Reading;
+use crate::decode::sparkplug::Births;
+use crate::decode::{Decoded, Decoder, HoursOff, Message, Weight};
 
 /// Topics that are in order are only counted past this.
 const MOST_FINE: usize = 40;
@@ -11,7 +12,8 @@ const VALUES_SHOWN: usize = 4;
 const LOSSES_SHOWN: usize = 4;
 
 pub fn describe(sample: &Sample, decoder: &Decoder, report: &mut Report) {
-    let (births, mut fine) = (Births::default(), Vec::new());
+    let births = Births::default();
+    let mut fine = Vec::new();
     let mut heard = Vec::from_iter(&sample.latest);
     // Sparkplug data is read by the births before it, and a node's birth ends its devices'.
     heard.sort_by_key(|(topic, _)| (!topic.contains("/NBIRTH/"), !topic.contains("/DBIRTH/")));

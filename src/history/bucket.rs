@@ -26,7 +26,9 @@ struct Stored(i64, u32, u32, f64, f64, f64, f64, f64);
 
 impl Bucket {
     pub fn opened(start: i64, value: f64) -> Self {
-        let (first, min, max) = (value, value, value);
+        let first = value;
+        let min = value;
+        let max = value;
         Self { start, seconds: 0, counted: 0, first, min, max, sum: 0.0, increase: 0.0 }
     }
 

@@ -132,7 +132,7 @@ mod tests {
     use super::*;
     use crate::history::merged_by;
 
-    const HOUR_MS: i64 = 3_600_000;
+    use crate::base::HOUR_MS;
 
     /// Of two hours at 10 and 20, with use of 1, 900, 2 and 3 in their halves.
     fn corrected(tier: Tier, values: Option<Values>) -> [String; 3] {

@@ -108,7 +108,8 @@ impl Head {
         let Some((since, mut usages)) = self.count(&sample, rules) else { return };
         // A bucket stops at zero, so what is taken back must come after what is added.
         usages.sort_by_key(|usage| usage.amount < 0.0);
-        let (Sample { at, value, .. }, is_new_second) = (sample, self.lacks(&sample));
+        let Sample { at, value, .. } = sample;
+        let is_new_second = self.lacks(&sample);
         let midnight = Tier::DAY.start(at, &rules.zone);
         if self.resumable.has_day(midnight) {
             // No other day has come between, whatever the clock said.
@@ -251,7 +252,8 @@ mod tests {
 
     /// Of samples such as `23:59:58=7`, in which hour 24 is the next day's first.
     fn buckets(samples: &str, is_daily: bool, tier: Tier) -> Vec<Bucket> {
-        let (mut head, mut all) = (Head::default(), VecDeque::new());
+        let mut head = Head::default();
+        let mut all = VecDeque::new();
         let rules = Rules { zone: TimeZone::UTC, is_daily, counter: None };
         for (time, value) in samples.split(' ').filter_map(|sample| sample.split_once('=')) {
             let seconds = time.split(':').fold(0, |all, n| all * 60 + n.parse::<i64>().unwrap());

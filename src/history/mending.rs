@@ -7,7 +7,7 @@ use super::correction::{Correction, Slots};
 use super::head::Amendment;
 use super::series::{Series, json};
 use super::{Bucket, Reach, SeriesId, Tier};
-use crate::model::now_ms;
+use crate::base::now_ms;
 use crate::store::history::{TIERS, TierChange};
 use crate::store::{Cause, Error, Result};
 

@@ -14,7 +14,7 @@ use tracing::info;
 use super::head::{Rules, Sample};
 use super::series::SAVE_EVERY;
 use super::{Measure, Recording, Series, SeriesId};
-use crate::model::{Name, millis_until, now_ms};
+use crate::base::{Name, millis_until, now_ms};
 use crate::store::{Error, Store};
 
 const SAVES_AT_ONCE: usize = 16;
@@ -138,7 +138,9 @@ impl Recorder {
     }
 
     fn due(&self, is_last: bool) -> Vec<(SeriesId, Arc<Series>)> {
-        let (state, now, second) = (self.state.lock(), Instant::now(), now_ms() / 1000);
+        let state = self.state.lock();
+        let now = Instant::now();
+        let second = now_ms() / 1000;
         let is_due = |(_, entry): &(&SeriesId, &Entry)| {
             let oldest = entry.series.track.lock().unsaved.front().copied();
             let is_time = match oldest {

@@ -10,7 +10,7 @@ use tracing::warn;
 
 use super::head::Sample;
 use super::{Measure, Reach, Recorder, Series, SeriesId};
-use crate::model::{Name, now_ms};
+use crate::base::{Name, now_ms};
 use crate::rows::counter::Skip;
 
 /// Groups or queues that come and go would otherwise fill Redis with series. It is above the

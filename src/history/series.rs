@@ -13,7 +13,7 @@ use tracing::warn;
 use super::head::{Effect, Head, Rules};
 use super::track::{Tails, Track, append};
 use super::{Bucket, Measure, Reach, SeriesId, Tier};
-use crate::model::now_ms;
+use crate::base::now_ms;
 use crate::rows::counter::Skip;
 use crate::store::history::{StoredSeries, TIERS};
 use crate::store::{Result, Store};
@@ -67,7 +67,8 @@ impl Known {
 
 impl Series {
     pub(super) fn new(id: SeriesId, store: Store, rules: Rules) -> Self {
-        let (track, loaded) = (Track::new(rules).into(), (Reach::default(), Instant::now()).into());
+        let track = Track::new(rules).into();
+        let loaded = (Reach::default(), Instant::now()).into();
         let (is_stored, known, imported) = Default::default();
         Self { id, store, is_stored, track, known, loaded, imported }
     }
@@ -142,7 +143,8 @@ impl Series {
     async fn import(&self, list: &str, measure: &Measure) -> Result<()> {
         let known = self.known.lock().await;
         if known.head.is_empty() {
-            let (samples, now) = (self.store.former_samples(list).await?, now_ms());
+            let samples = self.store.former_samples(list).await?;
+            let now = now_ms();
             let past = samples.into_iter().filter(|(at, _)| *at < now);
             self.track.lock().adopt(past.filter_map(|(at, value)| measure.sample(at, value)));
         }
@@ -192,14 +194,16 @@ impl Series {
 
     /// Stores the seconds that have ended or, at a stop, all. Returns false if it chose to wait.
     pub(super) async fn save(&self, is_last: bool) -> Result<bool> {
-        let (mut known, mut is_shared) = (self.known.lock().await, false);
+        let mut known = self.known.lock().await;
+        let mut is_shared = false;
         if !is_last && self.track.lock().unsaved.is_empty() {
             let (head, _) = self.stored().read([0; TIERS.len()]).await?;
             is_shared = head != known.head;
             known.set_head(head);
         }
         for _ in 0..3 {
-            let (mut head, now) = (self.parsed(known.last_head()), now_ms());
+            let mut head = self.parsed(known.last_head());
+            let now = now_ms();
             let (rules, samples) = {
                 let mut track = self.track.lock();
                 track.unsaved.retain(|sample| head.lacks(sample));

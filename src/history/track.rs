@@ -131,12 +131,12 @@ pub fn append(tail: &mut VecDeque<Bucket>, bucket: Bucket) {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::digest;
+    use crate::base::digest;
     use crate::rows::counter::CounterKind;
 
     /// Each step is rows such as `a=5+b=7`, or `-` for none. The one after `|` comes at midnight.
     fn used_by_day(steps: &str, counter: Option<CounterKind>) -> (Vec<f64>, usize) {
-        const DAY_MS: i64 = 86_400_000;
+        use crate::base::DAY_MS;
         let zone = jiff::tz::TimeZone::UTC;
         let mut track = Track::new(Rules { zone, is_daily: false, counter });
         track.reach = Reach::of(Tier::DAY, 9 * DAY_MS);

@@ -6,7 +6,7 @@ use jiff::{Timestamp, ToSpan, ZonedDateTime, tz::TimeZone};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::Tier;
-use crate::model::{Period, parse_text};
+use crate::base::{Period, parse_text};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Window {
@@ -90,6 +90,6 @@ fn moved(
         .map_or(at, |time| time.timestamp().as_millisecond())
 }
 
-crate::model::schema::schemas! {
+crate::base::schema::schemas! {
     Window: { "type": "string", "format": "period", "examples": ["1h", "24h", "7d", "today"] },
 }

@@ -24,8 +24,8 @@ impl View<'_> {
         }
         let mut identity: Filter = steps.filter.clone();
         identity.retain(|name, _| IDENTITY.iter().any(|field| field.eq_ignore_ascii_case(name)));
-        let (is_meant, [id, cut_off, lacking]) =
-            (keeps(&identity), ["id", CUT_OFF, LACKING].map(Into::into));
+        let is_meant = keeps(&identity);
+        let [id, cut_off, lacking] = ["id", CUT_OFF, LACKING].map(Into::into);
         let meant = Vec::from_iter(self.part.rows.iter().filter(|row| is_meant(row)));
         let last_heard = meant.iter().filter_map(|row| row.get(&cut_off)?.as_i64()).max();
         let is_of_state =

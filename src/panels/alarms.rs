@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Common, Context, Kind, Snapshot, Watch};
 use crate::alarms::Alarm;
-use crate::model::{Period, Within};
+use crate::base::{Period, Within};
 use crate::rows::Level;
 use crate::store::{Keys, Result};
 

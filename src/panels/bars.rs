@@ -4,7 +4,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Drawing, Files, Items, Query, View};
-use crate::{model::Period, sources::Want, store::Result};
+use crate::base::Period;
+use crate::sources::Want;
+use crate::store::Result;
 
 const MOST_BARS: usize = 200;
 

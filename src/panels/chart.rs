@@ -5,14 +5,16 @@ use serde::{Deserialize, Serialize};
 
 use super::course::{Course, MOST_COLUMNS, MOST_POINTS, Per, Show};
 use super::plot::{MOST_SERIES, Plot};
-use super::{
-    Drawing, Duties, Files, Query, View, recorded::Recorded, single::Single, trend::step_ms,
-};
+use super::recorded::Recorded;
+use super::single::Single;
+use super::trend::step_ms;
+use super::{Drawing, Duties, Files, Query, View};
+use crate::base::{Period, digest};
 use crate::history::Window;
-use crate::model::{Period, digest};
 use crate::rows::counter::CounterKind;
 use crate::rows::{Field, Format, Reduce};
-use crate::{sources::Want, store::Result};
+use crate::sources::Want;
+use crate::store::Result;
 
 /// Of a stream or a zset, which grow for ever.
 const NEWEST_ROWS: u64 = 10_000;
@@ -193,7 +195,8 @@ impl Chart {
             measures.into_iter().zip(items.into_iter().map(|item| item.shown)).collect()
         };
         view.is_judging = true;
-        let (window, zone) = (self.window.unwrap_or(Window::Today), &view.decoder.zone);
+        let window = self.window.unwrap_or(Window::Today);
+        let zone = &view.decoder.zone;
         if let Window::Last(period) = window {
             for (measure, _) in &mut values {
                 let group = match &measure.label[..] {

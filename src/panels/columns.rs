@@ -32,8 +32,8 @@ impl JsonSchema for Written {
     }
 
     fn json_schema(generator: &mut SchemaGenerator) -> Schema {
-        let (column, field) =
-            (generator.subschema_for::<Column>(), generator.subschema_for::<Field>());
+        let column = generator.subschema_for::<Column>();
+        let field = generator.subschema_for::<Field>();
         json_schema!({ "anyOf": [column, field] })
     }
 }
@@ -126,7 +126,8 @@ pub fn guess(rows: &[Arc<Row>], most: usize) -> Vec<Field> {
 
 /// The panel's own formats and limits are those of its `field`, however the column names that.
 pub fn with_panels_style(mut column: Column, rows: &[Arc<Row>], query: &Query) -> Column {
-    let (field, name) = (query.field(), column.field.name());
+    let field = query.field();
+    let name = column.field.name();
     let is_same_cell = |row: &Arc<Row>| {
         let cells = row.get(&field).zip(row.get(&column.field));
         cells.is_some_and(|(a, b)| std::ptr::eq(a, b))

@@ -3,8 +3,8 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
+use crate::base::{clip, digest, now_ms};
 use crate::decode::MAX_TEXT_BYTES;
-use crate::model::{clip, digest, now_ms};
 use crate::sources::{Freshness, count_in};
 use crate::store::inspect::{Cursor, Short};
 use crate::store::views::PageTotal;

@@ -6,11 +6,12 @@ use serde::{Deserialize, Serialize};
 
 use crate::history::{Bucket, Reach, Tier, Window, days_later, merged_by, offset_ms};
 
+use crate::base::DAY_MS;
+
 /// About one for every fourth pixel of a wide panel.
 pub const MOST_POINTS: i64 = 400;
 /// Without `per`. More would be too thin to tell apart.
 pub const MOST_COLUMNS: i64 = 60;
-const DAY_MS: i64 = 86_400_000;
 /// A column that lacks less than this, or than a twentieth of its time, passes for whole.
 const UNNOTICED_MS: i64 = 15_000;
 
@@ -84,7 +85,8 @@ impl Course<'_> {
 
     /// Of the buckets of `days_back` days earlier, moved to the same time on the clock.
     pub fn points(&self, buckets: &[Bucket], tier: Tier, days_back: i64) -> Vec<Point> {
-        let (from, to) = (self.start(tier), self.window.end(self.now, self.zone));
+        let from = self.start(tier);
+        let to = self.window.end(self.now, self.zone);
         let moved = |at| if days_back == 0 { at } else { days_later(at, days_back, self.zone) };
         let steps = merged_by(buckets, |start| self.step_start(moved(start), tier));
         let is_in_view = |step: &&Bucket| step.start >= from && (step.start < to || days_back == 0);
@@ -119,7 +121,7 @@ impl Course<'_> {
 mod tests {
     use super::*;
 
-    const HOUR_MS: i64 = 3_600_000;
+    use crate::base::HOUR_MS;
 
     fn ms(time: &str) -> i64 {
         format!("2026-{time}").parse::<jiff::Timestamp>().unwrap().as_millisecond()
@@ -127,7 +129,9 @@ mod tests {
 
     /// Of a counter that has risen by 1 in each whole hour of the last 20 days.
     fn use_by(per: Per, window: &str, (zone, now): (&str, &str), days_back: i64) -> Vec<Point> {
-        let (zone, now, tier) = (&TimeZone::get(zone).unwrap(), ms(now), per.tier());
+        let zone = &TimeZone::get(zone).unwrap();
+        let now = ms(now);
+        let tier = per.tier();
         let hour = |n: i64| Bucket {
             counted: 3600,
             increase: 1.0,
@@ -166,8 +170,10 @@ mod tests {
     #[test]
     fn no_window_gives_a_line_too_many_points() {
         for window in ["1s", "1m", "12m", "1h", "today", "60h", "30d", "100d", "3650d"] {
-            let (zone, now) = (&TimeZone::get("Europe/Berlin").unwrap(), ms("10-27T11:30Z"));
-            let (show, most_points) = (Show::Max, MOST_POINTS);
+            let zone = &TimeZone::get("Europe/Berlin").unwrap();
+            let now = ms("10-27T11:30Z");
+            let show = Show::Max;
+            let most_points = MOST_POINTS;
             let course =
                 Course { window: window.parse().unwrap(), per: None, show, most_points, zone, now };
             let tier = course.tier(0);

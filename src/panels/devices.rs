@@ -7,9 +7,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 
 use super::{Common, Context, Kind, Snapshot, Watch};
+use crate::base::{OrNever, Period, Reading, Value, Within, millis_until, names_metric};
 use crate::decode::Decoder;
 use crate::devices::{Measured, Presence, Standing, Survey};
-use crate::model::{OrNever, Period, Reading, Value, Within, millis_until, names_metric};
 use crate::rows::{Filter, Format, Labels, Row, USUAL_SILENCE, filter_on, keeps};
 use crate::sources;
 use crate::store::{Keys, Result};
@@ -120,12 +120,13 @@ impl Kind for Devices {
 impl Devices {
     fn draw(&self, mut survey: Survey, decoder: &Decoder) -> Snapshot {
         let mut all = survey.standings(self.silent_after.or(Some(USUAL_SILENCE)));
-        let (total, is_kept) = (all.len(), keeps(&self.filter));
+        let total = all.len();
+        let is_kept = keeps(&self.filter);
         all.retain(|standing| self.filter.is_empty() || is_kept(&Row::of(standing.row())));
         all.sort_by_cached_key(|one| (Reverse(one.level()), !is_amiss(one)));
         let count = |presence| all.iter().filter(|one| one.presence == presence).count();
-        let (alarmed, silent) =
-            (all.partition_point(|one| one.level().is_some()), count(Presence::Silent));
+        let alarmed = all.partition_point(|one| one.level().is_some());
+        let silent = count(Presence::Silent);
         let turn = (survey.now / self.turn_every.millis()) as usize;
         let troubled = all.partition_point(|one| one.level().is_some() || is_amiss(one));
         let (shown, page, pages) = page(&all, troubled, self.page_size.0, turn);

@@ -11,8 +11,8 @@ use super::kind::DrawsRows;
 use super::unshown::Extent;
 use super::view::Finished;
 use super::{AnyKind, Caveats, Common, Context, Duties, Files, Kind, Query, Snapshot, View, Watch};
+use crate::base::{Name, now_ms};
 use crate::history::Recording;
-use crate::model::{Name, now_ms};
 use crate::rows::{Judges, Style};
 use crate::sources::{Connections, Contents, Part, Source, Subscription, Want, read_once};
 use crate::store::{Keys, Result, Store};
@@ -134,7 +134,8 @@ impl<D: Drawing> Fed<D> {
         if let Some(refusal) = contents.parts.get(want).and_then(|part| part.refusal.clone()) {
             return Err(refusal);
         }
-        let (now, witness) = (now_ms(), memory.witness(contents, want));
+        let now = now_ms();
+        let witness = memory.witness(contents, want);
         let mut view = View::new(
             &self.query,
             (contents, want),

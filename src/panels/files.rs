@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use bytes::Bytes;
 
-use crate::model::fingerprint;
+use crate::base::fingerprint;
 
 /// With a hash after it, this names an upload where the file would name a path.
 pub const UPLOAD_PREFIX: &str = "upload:";
@@ -59,7 +59,7 @@ impl File {
         }
         let bytes = without_mark(&bytes);
         str::from_utf8(&bytes).map_err(|_| "is not UTF-8 text: save it as that")?;
-        crate::model::json::parse::<Collection>(&bytes).map_err(|fault| {
+        crate::base::json::parse::<Collection>(&bytes).map_err(|fault| {
             format!("is not a GeoJSON FeatureCollection: {}", fault.text(String::new))
         })?;
         Ok(Self { hash: fingerprint(&bytes), media_type: GEOJSON, bytes })
@@ -144,7 +144,8 @@ impl Files {
                 "the wall asks no other host for anything: save {path} beside the settings file, and name that"
             ));
         }
-        let (full, mut bytes) = (self.folder.join(path.trim()), Vec::new());
+        let full = self.folder.join(path.trim());
+        let mut bytes = Vec::new();
         std::fs::File::open(&full)
             .and_then(|file| file.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes))
             .map_err(|error| format!("cannot read {path}: {error}"))?;

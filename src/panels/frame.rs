@@ -5,7 +5,9 @@ use serde::{Deserialize, Serialize};
 use url::Url;
 
 use super::{Drawing, Files, Items, Query, View};
-use crate::{model::Period, sources::Want, store::Result};
+use crate::base::Period;
+use crate::sources::Want;
+use crate::store::Result;
 
 #[derive(Deserialize, Serialize, JsonSchema)]
 #[serde(deny_unknown_fields)]

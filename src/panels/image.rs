@@ -4,8 +4,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Drawing, Files, Items, Query, View};
-use crate::model::{Period, Several, schema::PicturePath};
-use crate::{sources::Want, store::Result};
+use crate::base::schema::PicturePath;
+use crate::base::{Period, Several};
+use crate::sources::Want;
+use crate::store::Result;
 
 const MOST_IMAGES: usize = 50;
 

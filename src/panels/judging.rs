@@ -54,8 +54,8 @@ impl View<'_> {
                 subject,
                 match verdict.level {
                     _ if is_higher => {
-                        let (label, text) =
-                            (shortened(&label(), MAX_LABEL_BYTES), style.with_unit(shown.clone()));
+                        let label = shortened(&label(), MAX_LABEL_BYTES);
+                        let text = style.with_unit(shown.clone());
                         Outcome::Marked(Mark { label, value: shown.value.clone(), text, verdict })
                     }
                     // The device's own alarm has taken over.
@@ -98,7 +98,8 @@ impl View<'_> {
     }
 
     pub fn item(&mut self, label: &str, row: Option<&Row>, field: &Field) -> Item {
-        let (from, cell) = (row.map(|row| (row, field)), row.and_then(|row| row.get(field)));
+        let from = row.map(|row| (row, field));
+        let cell = row.and_then(|row| row.get(field));
         Item {
             label: shortened(self.query.shown_name(label), MAX_LABEL_BYTES),
             stored_label: label.to_owned(),

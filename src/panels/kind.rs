@@ -8,11 +8,10 @@ use tokio::sync::Notify;
 
 use super::{Caveats, Query};
 use crate::alarms::Marks;
+use crate::base::{Name, OrNever, digest};
 use crate::history::Recording;
-use crate::model::{Name, OrNever, digest};
-use crate::sources::{
-    Activity, Announced, Common, Connections, Contents, Freshness, Readers, Watch,
-};
+use crate::queues::watched::Announced;
+use crate::sources::{Activity, Common, Connections, Contents, Freshness, Readers, Watch};
 use crate::store::{Key, Keys, Result, Store};
 
 /// A kind that reads keys in its own way. One that draws a source's rows is a `Drawing`.

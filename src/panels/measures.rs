@@ -4,9 +4,10 @@ use std::{collections::HashMap, sync::Arc};
 
 use serde_json::json;
 
-use super::{Item, Query, View, uncounted::counted_in};
+use super::uncounted::counted_in;
+use super::{Item, Query, View};
+use crate::base::digest;
 use crate::history::{Measure, Meter, Meters, Parts, SeriesId};
-use crate::model::digest;
 use crate::rows::counter::{CounterKind, Revisions};
 use crate::rows::{Field, Quantity, Reduce, Row, Shown, Steps, Style, text_of};
 use crate::sources::{Own, Source};

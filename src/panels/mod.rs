@@ -11,6 +11,7 @@ mod course;
 mod devices;
 mod donut;
 mod drawing;
+pub mod feed;
 mod files;
 mod frame;
 mod gauge;
@@ -46,7 +47,7 @@ mod views;
 
 use std::sync::Arc;
 
-use crate::model::{Name, Period};
+use crate::base::{Name, Period};
 use crate::sources::{Common, Content, Watch};
 use drawing::Drawing;
 pub use files::{File, Files, MAX_FILE_BYTES, UPLOAD_PREFIX, Uploads};

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::unshown::Limited;
 use super::{Drawing, Files, Query, View};
-use crate::model::{Period, Several};
+use crate::base::{Period, Several};
 use crate::rows::{Field, Meaning, Row, Verdict, shortened, text_of};
 use crate::sources::{Own, Source, Want};
 use crate::store::{KeyType, Result};
@@ -114,7 +114,8 @@ impl Drawing for Notice {
 }
 
 fn texts_in(view: &mut View) -> Result<Vec<Text>> {
-    let ((rows, _), query) = (view.rows(MOST_TEXTS)?, view.query);
+    let (rows, _) = view.rows(MOST_TEXTS)?;
+    let query = view.query;
     // A zset's value is its score, and its text is its member.
     let usual =
         USUAL_FIELDS.iter().skip(usize::from(rows.iter().any(|row| row.is_ranked_by_value())));

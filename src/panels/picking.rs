@@ -37,7 +37,8 @@ impl View<'_> {
 
     /// Up to `most` labelled numbers, for a kind that compares them.
     pub fn items(&mut self, most: usize) -> Result<Vec<Item>> {
-        let (query, mut steps) = (self.query, self.query.steps.clone());
+        let query = self.query;
+        let mut steps = self.query.steps.clone();
         if query.fields.len() > 1 {
             return self.measures(&steps, most);
         }
@@ -77,7 +78,8 @@ impl View<'_> {
         if steps.reduce.is_none() {
             self.require_numbers(&self.part.rows, &query.field())?;
         }
-        let (label, field) = (self.label_field(&rows)?, query.field());
+        let label = self.label_field(&rows)?;
+        let field = query.field();
         let limits = [Limited { field: &field, style: &query.style }];
         let unshown = self.rows_left_to_judge(&rows, &limits);
         if !are_measures {
@@ -210,7 +212,8 @@ impl View<'_> {
 
     /// The one value of a query that wanted `want_one`.
     pub fn one_cell(&mut self) -> Result<Option<Json>> {
-        let (query, holds) = (self.query, self.contents.holds);
+        let query = self.query;
+        let holds = self.contents.holds;
         if !self.contents.exists && query.steps.reduce != Some(Reduce::Count) {
             return Ok(None);
         }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::unshown::Limited;
 use super::{Drawing, Files, Item, Items, Query, View};
-use crate::model::schema::{MapPath, PicturePath};
+use crate::base::schema::{MapPath, PicturePath};
 use crate::rows::{Field, Row, bare_number_in, text_of};
 use crate::sources::{ReadAs, Want};
 use crate::store::Result;
@@ -82,7 +82,8 @@ impl Drawing for Plan {
     }
 
     async fn draw(&self, (): &mut (), view: &mut View<'_>) -> Result<Items<Pin>> {
-        let ((rows, _), field) = (view.rows(MOST_PINS)?, view.query.field());
+        let (rows, _) = view.rows(MOST_PINS)?;
+        let field = view.query.field();
         if view.query.steps.reduce.is_none() {
             // A place may have no value.
             let is_geo = view.query.source.as_ref().and_then(|source| source.decoding().read_as)
@@ -93,8 +94,9 @@ impl Drawing for Plan {
                 field.map_or(Ok(()), |field| view.require(setting, field))
             })?;
         }
-        let (label, mut unused, mut items) =
-            (view.label_field(&rows)?, self.pins.clone(), Vec::new());
+        let label = view.label_field(&rows)?;
+        let mut unused = self.pins.clone();
+        let mut items = Vec::new();
         let meaning = view.query.meaning();
         for row in &rows {
             let names =

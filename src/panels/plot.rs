@@ -8,8 +8,8 @@ use serde_json::Value as Json;
 
 use super::span::Span;
 use super::view::{Cut, View};
+use crate::base::natural_order;
 use crate::history::Window;
-use crate::model::natural_order;
 use crate::rows::{
     Field, Reduce, Row, Shown, calendar_order, number_in, reduce, shortened, text_of,
 };
@@ -102,7 +102,8 @@ impl Plot {
         let mut plot = Self { categories, ..Self::empty(axis) };
         if let Some(window) = window.filter(|_| axis == Axis::Time) {
             let zone = &view.decoder.zone;
-            let (start, mut end) = (window.start(view.now, zone), i64::MAX);
+            let start = window.start(view.now, zone);
+            let mut end = i64::MAX;
             let mut still_ms = (window.longest_ms() / 60).max(1000);
             if window == Window::Today {
                 end = window.end(view.now, zone);
@@ -254,7 +255,8 @@ fn thinned(points: Vec<(i64, Option<f64>)>) -> (Vec<(i64, Option<f64>)>, Option<
     if points.len() as i64 <= 2 * TIME_BUCKETS {
         return (points, gap_ms);
     }
-    let (start, width) = (points[0].0, span / TIME_BUCKETS + 1);
+    let start = points[0].0;
+    let width = span / TIME_BUCKETS + 1;
     let extremes = |bucket: &[(i64, Option<f64>)]| {
         let numbers = bucket.iter().filter(|(_, y)| y.is_some());
         let by_height = |a: &&(i64, Option<f64>), b: &&(i64, Option<f64>)| {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::Reads;
-use crate::model::Name;
+use crate::base::Name;
 use crate::rows::counter::CounterKind;
 use crate::rows::{Catalog, Field, Format, Meaning, Reduce, Steps, Style};
 use crate::sources::{Own, Source, Want};
@@ -98,8 +98,8 @@ impl Query {
             catalog.general(metric).filter(|_| self.fields.len() <= 1 && self.shows_a_metric())
         {
             self.counter = info.counter;
-            let (Style { unit, decimals, .. }, states) =
-                (info.style.clone(), info.style.state_names());
+            let Style { unit, decimals, .. } = info.style.clone();
+            let states = info.style.state_names();
             // Those have a `unit` field to show.
             let unit = unit.filter(|_| !["table", "featured", "notice"].contains(&self.kind));
             let states =
@@ -176,8 +176,8 @@ impl Query {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::Encoding;
-    use crate::model::digest;
+    use crate::base::Encoding;
+    use crate::base::digest;
     use crate::sources::Pattern;
 
     #[test]

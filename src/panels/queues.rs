@@ -10,11 +10,12 @@ use serde_json::{Value as Json, json};
 use super::trend::{Trend, next_step_in, trends};
 use super::{Common, Context, Duties, Kind, Snapshot, Watch};
 use crate::alarms::{Mark, Marks, Outcome};
+use crate::base::{Job, Period, now_ms};
 use crate::history::{Measure, SeriesId};
-use crate::model::{Job, Period, now_ms};
+use crate::queues::watched::{
+    Depths, QueueKeys, QueueRead, QueueReads, QueueState, Selection, Unreadable,
+};
 use crate::rows::{Judges, Level, Style};
-use crate::sources::queues::{Depths, QueueKeys, QueueState, Selection, Unreadable};
-use crate::sources::{QueueRead, QueueReads};
 use crate::store::{Cause, Keys, Result, Store};
 
 const DEFAULT_WARN_ABOVE: u64 = 1000;

@@ -8,9 +8,10 @@ use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::json;
 
 use super::{Common, Content, Context, Kind, Reads, Snapshot, Watch};
+use crate::base::{Encoding, Period, Reading, Value, Within, digest, last_part, now_ms};
 use crate::decode::{Decoder, Message};
-use crate::model::{Encoding, Period, Reading, Value, Within, digest, last_part, now_ms};
-use crate::rows::{self, Filter, Labels, Rules, filter_on, keeps};
+use crate::rows;
+use crate::rows::{Filter, Labels, Rules, filter_on, keeps};
 use crate::store::inspect::unless_denied;
 use crate::store::{End, Key, KeyType, Keys, ReadingsList, Result};
 
@@ -54,7 +55,7 @@ pub struct Memory {
 struct Data<'a> {
     items: Vec<Row<'a>>,
     unreadable: usize,
-    #[serde(flatten, serialize_with = "crate::translation::unreadable_reason")]
+    #[serde(flatten, serialize_with = "crate::base::message::unreadable_reason")]
     unreadable_reason: Option<&'a String>,
     /// Tells quiet sensors from busy ones whose clocks are behind or absent.
     changed_at: Option<i64>,
@@ -219,6 +220,7 @@ fn by_time(rows: Vec<Row>) -> Vec<Row> {
     let has_time: Vec<bool> = rows.iter().map(|row| row.ts.is_some()).collect();
     let (mut timed, untimed): (Vec<_>, Vec<_>) = rows.into_iter().partition(|row| row.ts.is_some());
     timed.sort_by_key(|row| Reverse(row.ts));
-    let (mut timed, mut untimed) = (timed.into_iter(), untimed.into_iter());
+    let mut timed = timed.into_iter();
+    let mut untimed = untimed.into_iter();
     has_time.into_iter().filter_map(|has| if has { timed.next() } else { untimed.next() }).collect()
 }

@@ -22,7 +22,8 @@ impl Recorded<'_> {
     /// Each measure comes with how it shows now.
     pub async fn plot(&self, view: &mut View<'_>, values: Vec<(Measure, Shown)>) -> Plot {
         let Course { window, per, zone, now, .. } = self.course;
-        let (tier, mut plot) = (self.tier(), Plot::empty(Axis::Time));
+        let tier = self.tier();
+        let mut plot = Plot::empty(Axis::Time);
         let Some(recording) = view.recording else { return plot };
         let reach = self.course.reach(self.has_yesterday.into());
         let reach = reach.and(Reach::of(Tier::DAY, Window::Today.longest_ms()));
@@ -68,7 +69,8 @@ impl Recorded<'_> {
         current: Option<Shown>,
     ) -> Line {
         let Course { window, per, show, zone, now, .. } = self.course;
-        let (tier, days_back) = (self.tier(), i64::from(current.is_none()));
+        let tier = self.tier();
+        let days_back = i64::from(current.is_none());
         let buckets = |tier, from| -> Vec<Bucket> {
             let buckets = series.buckets(tier, days_later(from, -days_back, zone));
             buckets.iter().map(|bucket| bucket.scaled(measure.scale)).collect()

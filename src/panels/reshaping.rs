@@ -88,7 +88,8 @@ impl View<'_> {
             let is_named = |name: &str| named.iter().any(|field| field.name() == name);
             arrays.extend(others.filter(|(name, array)| array.len() == length && !is_named(name)));
         }
-        let (first, length) = (&arrays[0].0, arrays[0].1.len());
+        let first = &arrays[0].0;
+        let length = arrays[0].1.len();
         if let Some((other, array)) = arrays.iter().find(|(_, array)| array.len() != length) {
             let reason = format!(
                 "in {}, `{first}` has {length} elements and `{other}` has {}, so they cannot be paired",

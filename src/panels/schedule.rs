@@ -1,8 +1,7 @@
 //! What the timeline knows of one queue's delayed jobs: counts, and the first few.
 
-use crate::model::{Job, Pointer, clip};
-use crate::sources::QueueRead;
-use crate::sources::queues::{Label, QueueKeys};
+use crate::base::{Job, Pointer, clip};
+use crate::queues::watched::{Label, QueueKeys, QueueRead};
 use crate::store::{Cause, Key, KeyType, Result, Store};
 
 /// With more jobs than this in the window, bars replace the markers.
@@ -62,7 +61,8 @@ impl QueueRead for Schedules {
         axis: Axis,
         last: Option<Self>,
     ) -> Result<Self> {
-        let (mut last, mut schedules) = (last.unwrap_or_default().each, Vec::new());
+        let mut last = last.unwrap_or_default().each;
+        let mut schedules = Vec::new();
         for (key, _) in &queue.delayed {
             if store.length(key, KeyType::Zset).await? > 0 {
                 let last = last.extract_if(.., |last| last.key == *key).next();

@@ -3,7 +3,7 @@
 use serde_json::Value as Json;
 
 use super::View;
-use crate::model::digest;
+use crate::base::digest;
 use crate::rows::{Field, Shown, number_in, shortened, text_of};
 use crate::sources::Want;
 use crate::store::{Cause, Error, KeyType, Result};
@@ -43,7 +43,8 @@ impl Single {
             );
             return Err(Error::new(Cause::WrongType, reason));
         }
-        let (row, field) = (view.first.clone(), view.query.field());
+        let row = view.first.clone();
+        let field = view.query.field();
         Ok(view.show_in(row.as_deref().map(|row| (row, &field)), "", cell.as_ref(), style))
     }
 

@@ -5,12 +5,12 @@ use std::{ops::Range, sync::Arc};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::cells::{self, Cells};
+use super::cells::Cells;
 use super::columns::{Column, MAX_COLUMNS, Written, guess, with_guessed_format, with_panels_style};
 use super::unshown::Limited;
 use super::view::Cut;
-use super::{Drawing, Duties, Files, Query, View};
-use crate::model::{Period, Within, millis_until};
+use super::{Drawing, Duties, Files, Query, View, cells};
+use crate::base::{Period, Within, millis_until};
 use crate::rows::{Field, Row, Rows, Shape, number_in, paging};
 use crate::sources::{Source, Want};
 use crate::store::{KeyType, Result};

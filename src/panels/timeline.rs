@@ -10,9 +10,9 @@ use serde::{Deserialize, Serialize};
 use super::queue_notes::QueueNotes;
 use super::schedule::{Axis, BARS, MAX_MARKERS, Schedule, Schedules};
 use super::{Common, Context, Kind, Snapshot, Watch};
-use crate::model::{Period, now_ms};
-use crate::sources::queues::{QueueKeys, Selection, Unreadable};
-use crate::sources::{Connections, QueueReads};
+use crate::base::{Period, now_ms};
+use crate::queues::watched::{QueueKeys, QueueReads, Selection, Unreadable};
+use crate::sources::Connections;
 use crate::store::{Keys, Result};
 
 #[derive(Deserialize, Template, JsonSchema)]
@@ -77,7 +77,8 @@ impl Kind for Timeline {
         let axis = Axis::new(now_ms(), self.window.millis());
         let queues = self.queues.queues(connections, common).await?;
         let reads = known.refresh(&queues, axis, (connections, announced), reread_every).await?;
-        let (mut schedules, mut unreadable) = (Vec::new(), Unreadable::default());
+        let mut schedules = Vec::new();
+        let mut unreadable = Unreadable::default();
         let mut notes = QueueNotes::default();
         for (queue, read) in queues.iter().zip(reads) {
             let Schedules { each, is_paused } = unreadable.sift(read)?.unwrap_or_default();

@@ -4,8 +4,8 @@ use std::{sync::Arc, time::Duration};
 
 use serde::Serialize;
 
+use crate::base::{Period, millis_until};
 use crate::history::{Measure, Reach, Recording, Series, Tier, merged_by};
-use crate::model::{Period, millis_until};
 
 const STEPS: i64 = 60;
 
@@ -32,7 +32,8 @@ pub async fn trends(
     (window, now): (Period, i64),
 ) -> Vec<Trend> {
     let step_ms = step_ms(window);
-    let (tier, slot) = (Tier::coarsest_within(step_ms), |at: i64| at - at.rem_euclid(step_ms));
+    let tier = Tier::coarsest_within(step_ms);
+    let slot = |at: i64| at - at.rem_euclid(step_ms);
     let lists = measures.iter_mut().filter_map(|measure| measure.former_list.as_mut());
     lists.for_each(|list| *list = format!("{list}:{step_ms}"));
     let scales = Vec::from_iter(measures.iter().map(|measure| measure.scale));

@@ -72,7 +72,7 @@ pub struct Caveats {
     /// How many rows that `limit` leaves out are past a limit.
     #[serde(skip_serializing_if = "is_zero")]
     pub marked_unshown: usize,
-    #[serde(flatten, serialize_with = "crate::translation::unreadable_reason")]
+    #[serde(flatten, serialize_with = "crate::base::message::unreadable_reason")]
     pub unreadable_reason: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     as_of: Option<i64>,
@@ -118,7 +118,8 @@ impl<'a> View<'a> {
         (judges, now): (&'a mut Judges, i64),
     ) -> Self {
         let part = contents.parts.get(want).cloned().unwrap_or_default();
-        let (unreadable, unreadable_reason) = (part.unreadable, part.unreadable_reason.clone());
+        let unreadable = part.unreadable;
+        let unreadable_reason = part.unreadable_reason.clone();
         let caveats = Caveats { unreadable, unreadable_reason, ..Caveats::default() };
         Self {
             query,
@@ -171,7 +172,8 @@ impl<'a> View<'a> {
     }
 
     pub fn rows_through(&mut self, steps: &Steps, most: usize) -> Result<(Rows, u64)> {
-        let (Part { rows: read, is_cut, .. }, length) = (self.part.clone(), self.length);
+        let Part { rows: read, is_cut, .. } = self.part.clone();
+        let length = self.length;
         let is_length_known = !(is_cut && matches!(self.query.source, Some(Source::Keys(_))));
         if *self.want == Want::Length && is_length_known {
             self.caveats = Caveats::default();

@@ -8,11 +8,9 @@ use serde::{Deserialize, Serialize};
 
 use super::counters::Counters;
 use super::{Common, Context, Kind, Reads, Snapshot, Watch};
-use crate::model::{Within, millis_until, now_ms};
+use crate::base::{MINUTE_MS, Within, millis_until, now_ms};
 use crate::store::views::PageTotal;
 use crate::store::{Key, KeyType, Keys, Result, Store};
-
-const MINUTE_MS: i64 = 60_000;
 
 #[derive(Deserialize, Template, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -50,7 +48,7 @@ struct Data<'a> {
     as_of: Option<i64>,
     /// Keys under the prefix that hold no count.
     unreadable: usize,
-    #[serde(flatten, serialize_with = "crate::translation::unreadable_reason")]
+    #[serde(flatten, serialize_with = "crate::base::message::unreadable_reason")]
     unreadable_reason: Option<&'a str>,
 }
 
@@ -128,7 +126,8 @@ impl Views {
             store.views().top(self.top.0).await?
         };
         let now = now_ms();
-        let (minute, midnight) = (now / MINUTE_MS, midnight_minute(common));
+        let minute = now / MINUTE_MS;
+        let midnight = midnight_minute(common);
         let hour_start = minute - 59;
         let counts = store.views().by_minute(hour_start..=minute).await?;
         let earlier = match memory.earlier_today {
@@ -156,6 +155,6 @@ impl Views {
 
 /// The minute, counted from the epoch, at which today began in the configured zone.
 fn midnight_minute(common: &Common) -> i64 {
-    let now = crate::model::now().to_zoned_datetime(common.rules.decoder.zone.clone());
+    let now = crate::base::now().to_zoned_datetime(common.rules.decoder.zone.clone());
     now.start_of_day().unwrap_or(now).timestamp().as_millisecond() / MINUTE_MS
 }

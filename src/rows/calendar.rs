@@ -1,6 +1,6 @@
 //! The order of days and months that are written with no year, such as `12-31` and `01-01`.
 
-use crate::model::natural_order;
+use crate::base::natural_order;
 
 /// Every month counts as this long, so that all steps from month to month are equal.
 const MONTH: u32 = 31;

@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::profile::{MetricInfo, Metrics, Profile};
-use crate::model::{Glob, OrNever, Period, Several, natural_order};
+use crate::base::{Glob, OrNever, Period, Several, natural_order};
 
 pub const USUAL_SILENCE: OrNever = OrNever(Some(Period::secs(600)));
 /// Above the most devices that there may be.
@@ -83,8 +83,9 @@ impl Catalog {
                     Layer { group: Some(name), name: None, silent_after, metrics: metrics.into() },
                 )
             });
-        let (mut layers, mut by_id, mut by_glob) =
-            (Vec::new(), HashMap::<_, Vec<_>>::new(), Vec::new());
+        let mut layers = Vec::new();
+        let mut by_id = HashMap::<_, Vec<_>>::new();
+        let mut by_glob = Vec::new();
         let mut listings = HashMap::new();
         for (index, (mut members, layer)) in devices.chain(groups).enumerate() {
             let is_listing =
@@ -102,7 +103,8 @@ impl Catalog {
                 }
             }
         }
-        let (general, profiles) = (metrics.into(), Mutex::default());
+        let general = metrics.into();
+        let profiles = Mutex::default();
         Self {
             silent_after: USUAL_SILENCE,
             edition: fastrand::u64(1..),

@@ -7,8 +7,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
-use super::{Style, style::State};
-use crate::model::Period;
+use super::Style;
+use super::style::State;
+use crate::base::Period;
 
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
@@ -250,8 +251,8 @@ mod tests {
 
     #[test]
     fn a_row_keeps_its_time_when_a_namesake_comes_before_it() {
-        let (style, mut judges) =
-            (toml::from_str("warn_above = 5\nfor = '2s'").unwrap(), Judges::default());
+        let style = toml::from_str("warn_above = 5\nfor = '2s'").unwrap();
+        let mut judges = Judges::default();
         judges.judge(1, &style, &9.into(), 0);
         judges.end_drawing(0, true);
         let levels = [1, 9].map(|value| judges.judge(1, &style, &value.into(), 2000).level);
@@ -274,7 +275,8 @@ mod tests {
                 ".Cw",
             ),
         ] {
-            let (style, mut judges) = (toml::from_str(&settings).unwrap(), Judges::default());
+            let style = toml::from_str(&settings).unwrap();
+            let mut judges = Judges::default();
             let letter = |(value, second): (&str, i64)| {
                 let verdict = judges.judge(1, &style, &value.into(), second * 1000);
                 judges.end_drawing(second * 1000, true);

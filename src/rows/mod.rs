@@ -33,6 +33,6 @@ pub use wanted::Wanted;
 
 /// At most `max_bytes` of `text`, with a sign if any was cut.
 pub fn shortened(text: &str, max_bytes: usize) -> String {
-    let kept = crate::model::clip(text, max_bytes);
+    let kept = crate::base::clip(text, max_bytes);
     if kept.len() < text.len() { format!("{kept}…") } else { kept.to_owned() }
 }

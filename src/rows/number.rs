@@ -98,7 +98,8 @@ pub fn as_written(cell: &Json) -> Option<String> {
     Some(match text.split_at_checked(usize::from(text.starts_with(['+', '-'])))? {
         (_, digits) if digits.contains(['e', 'E']) => plain(number),
         (sign, digits) => {
-            let (sign, zero) = (if number == 0.0 { "" } else { sign }, digits.starts_with('.'));
+            let sign = if number == 0.0 { "" } else { sign };
+            let zero = digits.starts_with('.');
             format!("{sign}{}{}", if zero { "0" } else { "" }, digits.trim_end_matches('.'))
         }
     })

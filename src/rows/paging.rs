@@ -18,8 +18,10 @@ pub struct Turn {
 /// A block is a whole number of pages, and stays until each of them has had its turn.
 pub fn turn(total: u64, page_size: u64, number: u64) -> Turn {
     let pages = total.div_ceil(page_size).max(1);
-    let (page, block_rows) = (number % pages, BLOCK_ROWS.div_ceil(page_size) * page_size);
-    let (first, block) = (page * page_size, page * page_size / block_rows * block_rows);
+    let page = number % pages;
+    let block_rows = BLOCK_ROWS.div_ceil(page_size) * page_size;
+    let first = page * page_size;
+    let block = page * page_size / block_rows * block_rows;
     let rows = first - block..first - block + page_size;
     Turn { block: block..block + block_rows, rows, page: page + 1, pages }
 }

@@ -8,8 +8,8 @@ use serde_json::{Value as Json, json};
 use super::counter::CounterKind;
 use super::steps::ALL_GROUPS;
 use super::{Catalog, Format, Level, Meaning, Quantity, Side, Style, Verdict, plain, styled};
+use crate::base::{OrNever, Period, Reading, Value, last_part};
 use crate::decode::Decoder;
-use crate::model::{OrNever, Period, Reading, Value, last_part};
 
 /// How the user wants messages read and their readings shown.
 #[derive(Debug)]

@@ -255,7 +255,7 @@ impl fmt::Display for Field {
     }
 }
 
-crate::model::schema::schemas! {
+crate::base::schema::schemas! {
     Field: { "type": "string", "format": "field" },
 }
 

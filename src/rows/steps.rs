@@ -10,7 +10,7 @@ use serde_json::Value as Json;
 use super::number::{as_written, decimals_in, number_in, plain, rounded};
 use super::wanted::Wanted;
 use super::{Field, Quantity, Row, Rows, Style, calendar_order, text_of};
-use crate::model::{Several, Within, natural_order};
+use crate::base::{Several, Within, natural_order};
 
 const MAX_SUM_DECIMALS: usize = 10;
 /// A device may be in several groups. `group` is the first, and `where` and `by` know them all.
@@ -89,7 +89,8 @@ impl Steps {
             let cells: Vec<_> = rows.iter().map(|row| row.get(field)).collect();
             return vec![Row::of_fields(reduced(&cells)).into()];
         };
-        let (mut places, mut groups) = (HashMap::new(), Vec::<(Json, Vec<_>)>::new());
+        let mut places = HashMap::new();
+        let mut groups = Vec::<(Json, Vec<_>)>::new();
         let several = by.name().eq_ignore_ascii_case("group").then(|| Field::from(ALL_GROUPS));
         let asked = self.filter.iter().find(|(name, _)| name.eq_ignore_ascii_case("group"));
         let is_asked = |group: &&Json| {
@@ -274,7 +275,7 @@ impl From<String> for Sort {
     }
 }
 
-crate::model::schema::schemas! {
+crate::base::schema::schemas! {
     Sort: { "type": "string", "format": "sort" },
 }
 

@@ -11,8 +11,8 @@ use super::judge::{StateLevel, Verdict};
 use super::number::{as_written, decimals_in, number_in, plain, rounded, to_json};
 use super::state_words::{NO_VALUE_WORDS, NORMAL_WORDS, is_same_word};
 use super::{Quantity, text_of};
+use crate::base::clip;
 use crate::decode::{Bound, Decoder};
-use crate::model::clip;
 
 const MAX_TEXT_BYTES: usize = 2000;
 
@@ -21,10 +21,10 @@ const MAX_TEXT_BYTES: usize = 2000;
 macro_rules! styled {
     ($(#[$meta:meta])* $visible:vis struct $name:ident { $($own:ident: $kind:ty,)* }) => {
         $crate::rows::styled! { @with $(#[$meta])* $visible $name { $($own: $kind,)* }
-            unit: String, decimals: $crate::model::Within<0, 10>, scale: f64,
+            unit: String, decimals: $crate::base::Within<0, 10>, scale: f64,
             format: $crate::rows::Format, states: $crate::rows::States,
             warn_above: f64, warn_below: f64, critical_above: f64, critical_below: f64,
-            r#for: $crate::model::Period, margin: f64,
+            r#for: $crate::base::Period, margin: f64,
         }
     };
     (@with $(#[$meta:meta])* $visible:vis $name:ident { $($own:ident: $kind:ty,)* } $($shared:ident: $shared_kind:ty,)*) => {
@@ -64,7 +64,7 @@ pub(crate) use styled;
 #[serde(deny_unknown_fields)]
 pub struct Style {
     pub unit: Option<String>,
-    pub decimals: Option<crate::model::Within<0, 10>>,
+    pub decimals: Option<crate::base::Within<0, 10>>,
     #[serde(skip_serializing)]
     pub scale: Option<f64>,
     pub format: Option<Format>,
@@ -75,7 +75,7 @@ pub struct Style {
     pub critical_above: Option<f64>,
     pub critical_below: Option<f64>,
     #[serde(skip_serializing)]
-    pub r#for: Option<crate::model::Period>,
+    pub r#for: Option<crate::base::Period>,
     #[serde(skip_serializing)]
     pub margin: Option<f64>,
 }
@@ -163,8 +163,8 @@ impl Style {
             r#for,
             margin
         );
-        let (aboves, belows) =
-            ([self.warn_above, self.critical_above], [self.warn_below, self.critical_below]);
+        let aboves = [self.warn_above, self.critical_above];
+        let belows = [self.warn_below, self.critical_below];
         for below in [&mut merged.warn_below, &mut merged.critical_below] {
             below.take_if(|below| aboves.iter().any(|above| crosses(*above, Some(*below))));
         }
@@ -275,7 +275,9 @@ impl Style {
     }
 
     pub fn state(&self, cell: &Json) -> Option<&State> {
-        let (states, text, number) = (self.states.as_ref()?, text_of(cell), Quantity::of(cell));
+        let states = self.states.as_ref()?;
+        let text = text_of(cell);
+        let number = Quantity::of(cell);
         let is_same = |name: &String| {
             let number = number.filter(|number| !number.may_be_a_code());
             let order = || number?.compare(&Quantity::of(&name[..].into())?);

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::Value as Json;
 
 use super::{Quantity, text_of};
-use crate::model::Glob;
+use crate::base::Glob;
 
 /// The longer signs come first.
 const SIGNS: [(&str, &[Ordering]); 5] = [
@@ -138,7 +138,7 @@ fn comparisons_in(text: &str) -> Option<Vec<Wanted>> {
     }
 }
 
-crate::model::schema::schemas! {
+crate::base::schema::schemas! {
     Wanted: { "type": ["string", "number", "boolean"] },
 }
 

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
-use crate::model::{MAX_CLOCK_LEAD_MS, now_ms};
+use crate::base::{MAX_CLOCK_LEAD_MS, now_ms};
 use crate::store::changes::{Hint, Write};
 use crate::store::{Key, Store};
 

@@ -5,8 +5,9 @@
 use std::collections::HashSet;
 
 use super::Pattern;
-use crate::model::digest;
-use crate::store::{Key, Result, Store, inspect::Cursor};
+use crate::base::digest;
+use crate::store::inspect::Cursor;
+use crate::store::{Key, Result, Store};
 
 const VALUES_A_ROUND: usize = 10;
 const SCAN_STEPS_A_ROUND: usize = 5;

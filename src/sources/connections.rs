@@ -5,9 +5,9 @@ use std::{collections::BTreeMap, sync::Arc};
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::alarms::Bulletin;
+use crate::base::Name;
+use crate::base::health::Health;
 use crate::devices::Fleet;
-use crate::health::Health;
-use crate::model::Name;
 use crate::store::changes::{Changes, Flags, Mode, Options};
 use crate::store::{Endpoint, Store};
 
@@ -59,10 +59,14 @@ impl Connection {
     }
 
     fn open(name: &Name, remote: &Remote, home: &Store, wall_health: &Health) -> Self {
-        let (health, changes) = (Health::default(), Changes::default());
+        let health = Health::default();
+        let changes = Changes::default();
         let store = remote.store(home, health.clone());
-        let (name, wall_health, hints) = (name.to_string(), wall_health.clone(), changes.clone());
-        let (mut status, mut link) = (health.subscribe(), store.link());
+        let name = name.to_string();
+        let wall_health = wall_health.clone();
+        let hints = changes.clone();
+        let mut status = health.subscribe();
+        let mut link = store.link();
         let report = async move {
             loop {
                 tokio::select! {

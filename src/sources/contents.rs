@@ -2,8 +2,9 @@
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
-use super::{Freshness, parser::Parsed};
-use crate::model::digest;
+use super::Freshness;
+use super::parser::Parsed;
+use crate::base::digest;
 use crate::rows::{Row, Rows};
 use crate::store::{Error, KeyType};
 

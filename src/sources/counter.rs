@@ -1,8 +1,9 @@
 //! One of another program's counters.
 
+use crate::base::clip;
 use crate::decode::{MAX_TEXT_BYTES, stored_number};
-use crate::model::clip;
-use crate::store::{Key, inspect::Short};
+use crate::store::Key;
+use crate::store::inspect::Short;
 
 /// `None` for a key that has gone. The error names the key, and says why it holds no count.
 pub fn count_in(key: &Key, value: &Short) -> Option<Result<u64, String>> {

@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{Value as Json, json};
 
 use super::{Connections, Watch};
+use crate::base::names_metric;
 use crate::devices::{Measured, Presence, Standing, Survey};
-use crate::model::names_metric;
 use crate::rows::counter::{CounterKind, Revisions, Skip};
 use crate::rows::{Format, Relation, Row, Rules, Verdict, cell, plain};
 use crate::store::{KeyType, Keys, Result};
@@ -106,8 +106,8 @@ fn metric_row(standing: &Standing, metric: &Measured, rules: &Rules, midnight: i
     let stored_unit = reading.unit.clone();
     // The metric's `unit` may have been set since the reading came.
     standing.profile.convert(&mut reading);
-    let (style, cell) =
-        (standing.profile.style(metric.name).unwrap_or_default(), cell(&reading.value));
+    let style = standing.profile.style(metric.name).unwrap_or_default();
+    let cell = cell(&reading.value);
     let is_masked = style.format == Some(Format::Mask);
     let scaled = |cell: &Json| style.number(cell).map(plain).map(Json::from);
     row["value"] = match style.scale {

@@ -7,7 +7,7 @@ use serde_json::Value as Json;
 use super::contents::{Contents, MAX_ROWS, MAX_WEIGHT, Part, Want};
 use super::parser::{Parsed, Parser};
 use super::read_as::{Decoding, ReadAs};
-use crate::model::{Encoding, digest, natural_order};
+use crate::base::{Encoding, digest, natural_order};
 use crate::rows::{Field, Row, text_of};
 use crate::store::collections::Entry;
 use crate::store::{Cause, Key, KeyType, Result, Store};
@@ -80,7 +80,8 @@ pub async fn read(
 }
 
 fn of_string(bytes: &[u8], encoding: Encoding, wants: &BTreeSet<Want>) -> Contents {
-    let (mut part, mut array_length) = (Part::default(), None);
+    let mut part = Part::default();
+    let mut array_length = None;
     let mut parser = Parser::new(encoding);
     match parser.string(bytes) {
         Ok(Json::Array(elements)) => {
@@ -196,7 +197,8 @@ impl Reading<'_> {
 
     async fn walk(&self, first: u64, count: u64) -> Result<Span> {
         let mut walk = self.store.walk(&self.key, self.kind, first, count.min(MAX_ROWS)).await?;
-        let (mut entries, mut parser) = (Vec::new(), Parser::new(self.decoding.encoding));
+        let mut entries = Vec::new();
+        let mut parser = Parser::new(self.decoding.encoding);
         let mut keeps_order = self.kind == KeyType::Hash && self.length <= ORDERED_FIELDS;
         'steps: while let Some(step) = walk.step().await? {
             for entry in step {

@@ -3,8 +3,9 @@
 use std::{collections::BTreeSet, time::Duration};
 
 use super::{Contents, Decoding, Freshness, Want, key};
-use crate::model::{Name, digest, now_ms};
-use crate::store::{Cause, Result, Store, lists::RefreshRecord};
+use crate::base::{Name, digest, now_ms};
+use crate::store::lists::RefreshRecord;
+use crate::store::{Cause, Result, Store};
 
 pub async fn read(
     store: &Store,

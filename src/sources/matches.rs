@@ -8,13 +8,14 @@ use futures_util::future::try_join_all;
 use parking_lot::Mutex;
 use tokio::time::Instant;
 
+use super::audit::{Audit, Suspects};
 use super::contents::{Contents, MAX_ROWS, MAX_WEIGHT, Part, Want};
 use super::parser::{Parsed, Parser};
-use super::record;
-use super::{Freshness, Pattern, audit::Audit, audit::Suspects};
-use crate::model::{digest, natural_order, now_ms};
+use super::{Freshness, Pattern, record};
+use crate::base::{digest, natural_order, now_ms};
 use crate::store::collections::Record;
-use crate::store::{Cause, Error, Key, Result, Store, inspect::Cursor};
+use crate::store::inspect::Cursor;
+use crate::store::{Cause, Error, Key, Result, Store};
 
 const KEYS_AT_ONCE: usize = 100;
 /// How long one load may scan. The reader then rests, and attends to the keys that changed.
@@ -108,7 +109,8 @@ impl Matches {
         if needs_scan && self.scan.is_none() && self.next_scan.is_none_or(|at| at <= Instant::now())
         {
             let unmet = self.known.keys().map(|(_, key)| key.clone()).collect();
-            let (started, started_at) = (Instant::now(), now_ms());
+            let started = Instant::now();
+            let started_at = now_ms();
             self.scan =
                 Some(Scan { cursor: Cursor::default(), started, started_at, unmet, is_cut: false });
             needs_scan = false;

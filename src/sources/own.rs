@@ -4,9 +4,9 @@ use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
 use serde_json::{Value as Json, json};
 
-use super::queues::{Depths, QueueKeys, QueueState, Selection};
-use super::{Announced, Common, Connections, Contents, Own, Part, QueueReads, Want, devices};
-use crate::model::{Name, digest, now_ms};
+use super::{Common, Connections, Contents, Own, Part, Want, devices};
+use crate::base::{Name, digest, now_ms};
+use crate::queues::watched::{Announced, Depths, QueueKeys, QueueReads, QueueState, Selection};
 use crate::rows::Row;
 use crate::store::changes::Interest;
 use crate::store::displays::REPORT_EVERY;
@@ -57,7 +57,8 @@ impl Own {
             ),
             Self::Displays => (displays(store).await?, 0),
             Self::Notices => {
-                let (notices, now) = (store.notices().await?, now_ms());
+                let notices = store.notices().await?;
+                let now = now_ms();
                 let turns = notices.iter().flat_map(|notice| [notice.start, notice.end]).flatten();
                 expires_in = turns
                     .filter(|at| *at > now)
@@ -88,7 +89,8 @@ impl Own {
                 (rows, 0)
             }
         };
-        let (length, is_cut) = (length.max(rows.len() as u64), length > rows.len() as u64);
+        let is_cut = length > rows.len() as u64;
+        let length = length.max(rows.len() as u64);
         let digest = digest(serde_json::to_vec(&rows).unwrap_or_default());
         let mut contents = Contents::whole(
             Part { is_cut, ..Part::of(rows.into_iter().map(Row::of)) },
@@ -138,7 +140,8 @@ async fn pages(store: &Store, common: &Common) -> Result<Vec<Json>> {
 }
 
 async fn displays(store: &Store) -> Result<Vec<Json>> {
-    let (displays, now) = (store.displays().all().await?, now_ms());
+    let displays = store.displays().all().await?;
+    let now = now_ms();
     let row = |display: &crate::store::displays::Display| {
         let mut row = json!(display);
         (row["online"], row["@value"]) =

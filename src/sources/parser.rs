@@ -6,9 +6,10 @@ use serde_json::Value as Json;
 
 use super::contents::MAX_WEIGHT;
 use super::read_as::located;
-use crate::decode::{MAX_UNPACKED_BYTES, UNKNOWN_BINARY, UnpackFault, hyperloglog};
-use crate::decode::{json_fault, stored_json, unpacked};
-use crate::model::{Encoding, java};
+use crate::base::{Encoding, java};
+use crate::decode::{
+    MAX_UNPACKED_BYTES, UNKNOWN_BINARY, UnpackFault, hyperloglog, json_fault, stored_json, unpacked,
+};
 use crate::rows::{Row, text_of};
 
 /// About what a cell takes in memory, without its text.
@@ -108,7 +109,8 @@ impl Parser {
 
     /// Of a hash or a stream's entry. A field that cannot be read costs only itself.
     pub fn fields(&mut self, pairs: &[(Vec<u8>, Vec<u8>)]) -> Result<Vec<(String, Json)>, String> {
-        let (before, mut fields) = (self.weight, Vec::new());
+        let before = self.weight;
+        let mut fields = Vec::new();
         for (name, value) in pairs {
             match self.name(name).and_then(|name| Ok((name, self.value(value)?))) {
                 Ok(field) => fields.push(field),

@@ -5,8 +5,9 @@ use std::fmt;
 use serde::Deserialize;
 
 use super::read_as::Decoding;
-use crate::model::Encoding;
-use crate::store::{Key, KeyType, changes::Interest};
+use crate::base::Encoding;
+use crate::store::changes::Interest;
+use crate::store::{Key, KeyType};
 
 const MAX_PATTERN_BYTES: usize = 1024;
 
@@ -85,7 +86,7 @@ impl Pattern {
     }
 }
 
-crate::model::schema::schemas! {
+crate::base::schema::schemas! {
     Pattern: { "type": "string", "examples": ["device:*"] },
 }
 
@@ -105,8 +106,8 @@ mod tests {
             ("a[1]?:*", "a[1]?:x", Some("x")),
             ("a[1]?:*", "a1b:x", None),
         ] {
-            let (pattern, key) =
-                (Pattern::try_from(pattern.to_owned()).unwrap(), Key::from(key.to_owned()));
+            let pattern = Pattern::try_from(pattern.to_owned()).unwrap();
+            let key = Key::from(key.to_owned());
             assert_eq!(pattern.name_of(&key).as_deref(), name, "{key}");
             assert_eq!(pattern.name_of(&key.java_twin()).as_deref(), name, "{key}");
         }

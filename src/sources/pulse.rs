@@ -23,7 +23,8 @@ pub struct Pulse {
 
 impl Pulse {
     pub fn new(connection: &Connection, bell: Arc<Notify>) -> Self {
-        let (link, changes) = (connection.store.link(), connection.changes.clone());
+        let link = connection.store.link();
+        let changes = connection.changes.clone();
         Self {
             bell,
             was_hinted: true,

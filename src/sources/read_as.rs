@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
-use crate::model::Encoding;
+use crate::base::Encoding;
 use crate::rows::{Row, plain};
 use crate::store::{Cause, Error, Key, KeyType, Result};
 

@@ -11,8 +11,8 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::matches::Matches;
 use super::{Activity, Common, Connections, Contents, Own, Pulse, Source, Want, key, list, own};
-use crate::metrics::METRICS;
-use crate::model::{Name, digest};
+use crate::base::metrics::METRICS;
+use crate::base::{Name, digest};
 use crate::store::changes::Hint;
 use crate::store::{Cause, Error, Result, Store};
 
@@ -83,18 +83,14 @@ impl Readers {
         running.retain(|_, handle| handle.strong_count() > 0);
         let handle =
             running.get(&identity).and_then(|handle| handle.upgrade()).unwrap_or_else(|| {
-                let (shared, reader) = (
-                    Arc::<Shared>::default(),
-                    Reader::new(source, connection, connections, common),
-                );
+                let shared = Arc::<Shared>::default();
+                let reader = Reader::new(source, connection, connections, common);
                 let task = tokio::spawn(reader.run(shared.clone(), self.reread_every));
                 Arc::new(Handle { shared, _task: AbortOnDropHandle::new(task) })
             });
         running.insert(identity, Arc::downgrade(&handle));
-        let (id, subscriber) = (
-            fastrand::u64(..),
-            Subscriber { want: None, bell: bell.clone(), activity: activity.clone() },
-        );
+        let id = fastrand::u64(..);
+        let subscriber = Subscriber { want: None, bell: bell.clone(), activity: activity.clone() };
         handle.shared.subscribers.lock().insert(id, subscriber);
         Subscription { handle, id, is_new: true }
     }
@@ -143,8 +139,8 @@ pub async fn read_once(
     want: &Want,
 ) -> Result<Contents> {
     let reader = Reader::new(source, connection, connections, common);
-    let (mut reader, wants) =
-        (Reader { matches: Matches::scanning_at_once(), ..reader }, [want.clone()].into());
+    let mut reader = Reader { matches: Matches::scanning_at_once(), ..reader };
+    let wants = [want.clone()].into();
     loop {
         match reader.read(&wants, false).await {
             Err(error) if error.cause == Cause::Scanning => sleep(PACE).await,
@@ -160,7 +156,8 @@ impl Reader {
         connections: &Connections,
         common: &Arc<Common>,
     ) -> Self {
-        let (source, connection) = (source.clone(), connection.clone());
+        let source = source.clone();
+        let connection = connection.clone();
         Self {
             source,
             connection,
@@ -174,8 +171,9 @@ impl Reader {
     async fn run(mut self, shared: Arc<Shared>, reread_every: Duration) {
         let own = self.connections.of(&self.connection).clone();
         let listen = |(elsewhere, interest): (Option<Name>, _)| {
-            let (shared, source, heard) =
-                (shared.clone(), self.source.clone(), self.matches.heard.clone());
+            let shared = shared.clone();
+            let source = self.source.clone();
+            let heard = self.matches.heard.clone();
             let announced = self.own.announced.clone();
             let connection =
                 if elsewhere.is_some() { self.connections.of(&elsewhere) } else { &own };

@@ -1,6 +1,6 @@
 //! The keys that a kind with a source of its own reads.
 
-use crate::model::{Name, ScoreUnit};
+use crate::base::{Name, ScoreUnit};
 use crate::store::changes::Interest;
 use crate::store::{Key, KeyType, ReadingsList};
 

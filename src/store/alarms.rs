@@ -8,7 +8,7 @@ use serde_json::{Value as Json, json};
 use super::devices::Version;
 use super::script::lua;
 use super::{Key, Result, Store};
-use crate::model::Name;
+use crate::base::Name;
 
 /// The queue that each transition's message goes to.
 pub const OUTBOX: &str = "keywall.alarms";
@@ -115,7 +115,8 @@ impl<'a> Alarms<'a> {
     }
 
     pub async fn open(self) -> Result<Vec<Vec<u8>>> {
-        let (mut entries, mut cursor) = (Vec::new(), 0);
+        let mut entries = Vec::new();
+        let mut cursor = 0;
         loop {
             let (next, found): (u64, BTreeMap<Vec<u8>, Vec<u8>>) = self
                 .store
@@ -130,7 +131,8 @@ impl<'a> Alarms<'a> {
     }
 
     pub async fn history(self, first: u64, count: u64) -> Result<(u64, Vec<Vec<u8>>)> {
-        let (history, mut reads) = (self.key("history"), pipe());
+        let history = self.key("history");
+        let mut reads = pipe();
         reads.cmd("LLEN").arg(&history).cmd("LRANGE").arg(&history).arg((first, first + count - 1));
         self.store.read_together(&reads).await
     }

@@ -4,7 +4,7 @@ use redis::cmd;
 
 use super::script::lua;
 use super::{Key, ReadingsList, Result, Store};
-use crate::model::{fingerprint, random_id};
+use crate::base::{fingerprint, random_id};
 
 /// A bookmark's bytes, and the version that a save must name. Both are empty if none is stored.
 pub struct StoredBookmark {

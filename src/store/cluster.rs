@@ -11,7 +11,7 @@ use redis::{AsyncConnectionConfig, ConnectionAddr, IntoConnectionInfo, RedisFutu
 
 use super::dial::{CONNECT_TIMEOUT, Node};
 use super::{Cause, Endpoint, Error, Result};
-use crate::lookup;
+use crate::base::lookup;
 
 /// `entry` is the node through which the Cluster was found.
 pub async fn primaries(

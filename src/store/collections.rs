@@ -155,7 +155,9 @@ impl Store {
             kind == KeyType::List && bulk.bytes.is_none_or(|bytes| bytes > MAX_READ_BYTES);
         let step = if is_risky { 1 } else { longest_step };
         let cursor = Some(if kind == KeyType::Stream { "+" } else { "0" }.to_owned());
-        let (next, end, seen) = (first, first + count, HashSet::new());
+        let next = first;
+        let end = first + count;
+        let seen = HashSet::new();
         Ok(Walk {
             store: self,
             key,
@@ -217,7 +219,7 @@ impl Walk<'_> {
         let bytes = entries.iter().flat_map(Entry::parts).map(<[u8]>::len).sum();
         self.store.refuse_if_over(self.key, self.first as i64, self.bulk, bytes)?;
         if matches!(self.kind, KeyType::Hash | KeyType::Set) {
-            entries.retain(|entry| self.seen.insert(crate::model::digest(entry.parts()[0])));
+            entries.retain(|entry| self.seen.insert(crate::base::digest(entry.parts()[0])));
         }
         self.next += entries.len() as u64;
         self.step = (self.step * 8).min(self.longest_step);

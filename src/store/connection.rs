@@ -97,7 +97,8 @@ impl Endpoint {
             0 => None,
             count => Some(Replicas::new(self.connect_again(&connection, entry).await?, count)),
         };
-        let (entry, refuses_probe) = (entry.clone(), AtomicBool::new(false));
+        let entry = entry.clone();
+        let refuses_probe = AtomicBool::new(false);
         Ok(Session {
             connection,
             entry,

@@ -5,7 +5,7 @@ use redis::{cmd, pipe};
 use super::keys::FORMAT_VERSION;
 use super::script::lua;
 use super::{Key, Result, Store};
-use crate::metrics::METRICS;
+use crate::base::metrics::METRICS;
 
 /// 0 for a value that is not stored.
 pub type Version = i64;
@@ -55,7 +55,8 @@ impl Devices<'_> {
     }
 
     pub async fn changed_after(self, version: Version, most: usize) -> Result<Changed> {
-        let (changed, mut reads) = (self.key("changed"), pipe());
+        let changed = self.key("changed");
+        let mut reads = pipe();
         let range = (format!("({version}"), "+inf", "WITHSCORES", "LIMIT", 0, most);
         reads.cmd("ZRANGEBYSCORE").arg(&changed).arg(range).cmd("ZCARD").arg(&changed);
         let (fields, total, former): (Vec<(Vec<u8>, f64)>, _, _) =

@@ -12,9 +12,10 @@ use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::net::{TcpStream, UnixStream};
 use tokio_util::task::AbortOnDropHandle;
 
-use super::changes::{gathering::Gathering, thinning::Thinned};
+use super::changes::gathering::Gathering;
+use super::changes::thinning::Thinned;
 use super::{Cause, Endpoint, Error, Result, proxy};
-use crate::{lookup, tls};
+use crate::base::{lookup, tls};
 
 /// For a connection, and again for its login. The lookup of a name has a limit of its own.
 pub const CONNECT_TIMEOUT: Duration = Duration::from_secs(2);

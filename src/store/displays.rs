@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use super::script::lua;
 use super::{Cause, Error, Key, Result, Store};
-use crate::model::{Name, Size, natural_order, now_ms};
+use crate::base::{Name, Size, natural_order, now_ms};
 
 pub const MAX_DISPLAYS: usize = 1000;
 pub const REPORT_EVERY: Duration = Duration::from_secs(5);
@@ -126,7 +126,8 @@ impl Displays<'_> {
     }
 
     pub async fn confirm(self, name: &Name) -> Result<()> {
-        let (names, now) = (self.confirmed().await?, now_ms());
+        let names = self.confirmed().await?;
+        let now = now_ms();
         if names.contains(&**name) {
             return Ok(());
         }
@@ -161,7 +162,8 @@ impl Displays<'_> {
 
     /// Of each confirmed name, every display that is online, or else the last that was.
     pub async fn all(self) -> Result<Vec<Display>> {
-        let (fields, now) = (self.fields().await?, now_ms());
+        let fields = self.fields().await?;
+        let now = now_ms();
         if fields.is_empty() {
             return Ok(Vec::new());
         }
@@ -174,7 +176,8 @@ impl Displays<'_> {
             .collect();
         displays.sort_by_key(|display| -display.seen_at);
         // One socket can stand in two fields for a moment, when an earlier namesake leaves.
-        let (mut names, mut sockets) = (HashSet::new(), HashSet::new());
+        let mut names = HashSet::new();
+        let mut sockets = HashSet::new();
         displays.retain(|display| {
             let is_new = sockets.insert((
                 display.name.clone(),

@@ -7,8 +7,7 @@ use anyhow::{Context, anyhow, bail};
 use redis::{ConnectionAddr, IntoConnectionInfo, RedisConnectionInfo};
 
 use super::dial::RESPONSE_TIMEOUT;
-use crate::model::{Address, Secret};
-use crate::tls;
+use crate::base::{Address, Secret, tls};
 
 const REDIS_PORT: u16 = 6379;
 const SENTINEL_PORT: u16 = 26379;
@@ -66,7 +65,8 @@ impl Endpoint {
         }
         if url.starts_with("unix:") || url.starts_with("redis+unix:") {
             let info = url.into_connection_info().ok().context("expected unix:///PATH?db=N")?;
-            let (seeds, login) = (vec![info.addr().clone()], info.redis_settings().clone());
+            let seeds = vec![info.addr().clone()];
+            let login = info.redis_settings().clone();
             return Ok(Self::plain(seeds, login));
         }
         let address = Address::parse(url).map_err(|cause| anyhow!(cause))?;

@@ -10,7 +10,7 @@ use redis::cmd;
 
 use super::script::lua;
 use super::{Key, Result, Store};
-use crate::model::now_ms;
+use crate::base::now_ms;
 
 /// A key stays from once to twice this much longer than asked, so its time is stored once a day.
 pub const SLACK_MS: i64 = 86_400_000;

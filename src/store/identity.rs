@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::watch;
 
 use super::{Error, Result, Session, Store};
-use crate::model::random_id;
+use crate::base::random_id;
 
 /// Which data Redis holds. Each part is empty if there is none.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]

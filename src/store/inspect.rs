@@ -9,7 +9,7 @@ use redis::{ConnectionAddr, FromRedisValue, cmd, pipe};
 use super::connection::{Connection, timeouts};
 use super::sizes::{MAX_READ_BYTES, too_large};
 use super::{Cause, Error, Key, KeyType, Result, Store};
-use crate::model::{Encoding, java};
+use crate::base::{Encoding, java};
 
 /// More than any number takes, so that a huge string is never fetched whole. Java's `BigDecimal`
 /// takes about 300.
@@ -120,7 +120,8 @@ impl Store {
         field: &str,
         encoding: Encoding,
     ) -> Result<Option<Vec<u8>>> {
-        let (respelled, serialized) = (encoding.respelled(field), java::field_names(field));
+        let respelled = encoding.respelled(field);
+        let serialized = java::field_names(field);
         let plain = respelled.as_deref().into_iter().chain([field.as_bytes()]);
         let names: Vec<_> = plain.chain(serialized.iter().map(Vec::as_slice)).collect();
         if self.field_sizes(key, &names).await?.into_iter().sum::<usize>() > MAX_READ_BYTES {
@@ -199,7 +200,8 @@ impl Store {
 
     /// Asks the first primary directly, since Cluster would answer for every node at once.
     async fn ask_primary<T: FromRedisValue>(&self, db: i64, command: &redis::Cmd) -> Result<T> {
-        let (endpoint, session) = (&self.0.endpoint, self.session()?);
+        let endpoint = &self.0.endpoint;
+        let session = self.session()?;
         let node = session.primaries.first().unwrap_or(&endpoint.seeds[0]);
         let mut connection =
             endpoint.connect_node(node, endpoint.login.clone().set_db(db), &timeouts()).await?;

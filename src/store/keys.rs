@@ -5,7 +5,7 @@ use std::{borrow::Cow, fmt};
 use serde::Deserialize;
 
 use super::alarms::OUTBOX;
-use crate::model::{Encoding, Name, java};
+use crate::base::{Encoding, Name, java};
 
 /// Raise it, and write a migration, whenever a stored value changes meaning.
 pub const FORMAT_VERSION: u32 = 2;
@@ -224,6 +224,6 @@ impl Keys {
     }
 }
 
-crate::model::schema::schemas! {
+crate::base::schema::schemas! {
     Key: { "type": "string" },
 }

@@ -9,7 +9,8 @@ use tracing::{info, warn};
 
 use super::keys::FORMAT_VERSION;
 use super::{Cause, Error, Link, Result, Sentinels, Session, Store};
-use crate::{health::Light, metrics::METRICS};
+use crate::base::health::Light;
+use crate::base::metrics::METRICS;
 
 pub(super) const HEARTBEAT: Duration = Duration::from_secs(2);
 const FAILOVER_CHECK: Duration = Duration::from_secs(1);
@@ -115,7 +116,8 @@ impl Store {
     /// Reads the format version and, if this instance writes, stores it where it is missing or lower.
     /// That harmless write also reveals a Redis that refuses writes, which is the `Some`.
     async fn check_format(&self, session: &Session) -> Result<Option<Error>> {
-        let (key, mut connection) = (self.keys().format(), session.connection());
+        let key = self.keys().format();
+        let mut connection = session.connection();
         if self.0.is_foreign {
             // A user that may not ping, or a server that cannot save, can still be read.
             let answer = cmd("PING").exec_async(&mut connection).await.map_err(Error::from);

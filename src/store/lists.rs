@@ -6,7 +6,7 @@ use redis::{cmd, pipe};
 
 use super::script::lua;
 use super::{KeyType, Result, STEP_BYTES, Store};
-use crate::model::Name;
+use crate::base::Name;
 
 const CHUNK_ITEMS: usize = 1000;
 /// A draft whose writer died removes itself.
@@ -86,7 +86,8 @@ impl List<'_> {
 
     /// A run of items, and the version of the list that they are from.
     pub async fn step(self, first: u64, count: u64) -> Result<(Version, Vec<Vec<u8>>)> {
-        let (key, mut reads) = (self.store.keys().list(self.name), pipe());
+        let key = self.store.keys().list(self.name);
+        let mut reads = pipe();
         reads
             .cmd("LLEN")
             .arg(&key)
@@ -128,8 +129,8 @@ impl List<'_> {
         hold: Duration,
         is_starting: bool,
     ) -> Result<Option<Duration>> {
-        let (key, hold_ms) =
-            (|part: &str| self.store.keys().list_part(self.name, part), hold.as_millis() as u64);
+        let key = |part: &str| self.store.keys().list_part(self.name, part);
+        let hold_ms = hold.as_millis() as u64;
         let left: Option<u64> = self
             .store
             .writing()
@@ -140,8 +141,8 @@ impl List<'_> {
 
     /// A run that failed leaves no mark, so the next start tries again.
     pub async fn end_refresh_turn(self, mark: Option<u64>, next_in: Duration) -> Result<()> {
-        let (key, ms) =
-            (self.store.keys().list_part(self.name, "turn"), next_in.as_millis() as u64);
+        let key = self.store.keys().list_part(self.name, "turn");
+        let ms = next_in.as_millis() as u64;
         self.store.query(cmd("SET").arg(key).arg(mark.unwrap_or(0)).arg("PX").arg(ms)).await
     }
 }

@@ -20,7 +20,8 @@ impl Store {
         let Ok(session) = self.session() else { return BTreeMap::new() };
         let Connection::Cluster(cluster) = session.connection() else { return BTreeMap::new() };
         let ask = |node: &ConnectionAddr| {
-            let (mut cluster, node) = (cluster.clone(), node.clone());
+            let mut cluster = cluster.clone();
+            let node = node.clone();
             async move {
                 let ConnectionAddr::Tcp(host, port) = node.clone() else { return None };
                 let route =

@@ -4,7 +4,7 @@ pub mod alarms;
 pub mod backup;
 mod bookmarks;
 pub mod changes;
-mod clock;
+pub mod clock;
 mod cluster;
 pub mod collections;
 mod connection;
@@ -22,6 +22,7 @@ mod link;
 pub mod lists;
 mod migration;
 pub mod notices;
+pub mod private_redis;
 mod proxy;
 pub mod queue_care;
 pub mod queues;
@@ -35,6 +36,7 @@ mod sentinels;
 pub mod simulated;
 mod sizes;
 mod sparkplug;
+pub mod upkeep;
 pub mod views;
 pub mod wall;
 
@@ -45,7 +47,7 @@ use parking_lot::Mutex;
 use redis::{Cmd, FromRedisValue, Pipeline};
 use tokio::sync::{Notify, watch};
 
-use crate::health::Health;
+use crate::base::health::Health;
 pub use connection::Session;
 pub use endpoint::Endpoint;
 pub use error::{Cause, Error, Result};
@@ -82,7 +84,7 @@ struct Shared {
     write_refusal: Mutex<Option<Error>>,
     rewrite_asked_at: Mutex<Option<std::time::Instant>>,
     data_id: watch::Sender<Option<DataId>>,
-    clock_mark_reader: Mutex<Option<clock::MarkReader>>,
+    clock_mark_reader: Mutex<Option<clock::mark::MarkReader>>,
     expiries: expiries::Expiries,
     /// Another program's Redis, which keywall only reads and keeps nothing in.
     is_foreign: bool,

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::script::lua;
 use super::{Cause, Error, Result, Store};
-use crate::model::{fingerprint, now_ms};
+use crate::base::{fingerprint, now_ms};
 
 const MAX_NOTICES: usize = 100;
 const MOST_CONFLICTS: usize = 10;

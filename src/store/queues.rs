@@ -9,8 +9,7 @@ use serde::Serialize;
 
 use super::script::{Script, lua};
 use super::{Cause, Error, Key, KeyType, Result, Store};
-use crate::model::{Job, Name, ScoreUnit, clip};
-use crate::offload;
+use crate::base::{Job, Name, ScoreUnit, clip, offload};
 
 /// The Cluster client repeats a call whose reply was lost, so even keywall's own ids can come twice.
 const REPEAT_WINDOW_MS: i64 = 10_000;

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use super::inspect::unless_denied;
 use super::script::lua;
 use super::{Cause, Error, Key, KeyType, Keys, Result, Store};
-use crate::model::{Encoding, Name};
+use crate::base::{Encoding, Name};
 
 /// How long an instance may be cut off and still have its retry recognised.
 const WRITER_KEPT_MS: i64 = 7 * 86_400_000;

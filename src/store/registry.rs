@@ -4,7 +4,7 @@ use redis::cmd;
 
 use super::script::lua;
 use super::{Cause, Error, Key, Result, Store};
-use crate::model::Name;
+use crate::base::Name;
 
 impl Store {
     /// `what` is the plural for the error, such as "queues".

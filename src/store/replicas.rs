@@ -75,7 +75,8 @@ impl Replicas {
 /// `WAIT` covers only its own connection's writes. Replicas apply writes in order, so one that
 /// holds a mark made now holds all that came before.
 async fn wait(mut connection: Connection, written: Key, wanted: usize) -> Result<()> {
-    let (mark, mut steps) = ([&written.0[..], b":replicated"].concat(), pipe());
+    let mark = [&written.0[..], b":replicated"].concat();
+    let mut steps = pipe();
     steps.cmd("SET").arg(mark).arg("").arg("PX").arg(MARK_LIFE_MS).ignore();
     steps.cmd("WAIT").arg(wanted).arg(PATIENCE.as_millis() as u64);
     match steps.query_async::<(usize,)>(&mut connection).await? {

@@ -14,7 +14,8 @@ pub enum Write {
 
 impl Store {
     pub async fn simulate(&self, name: &str, write: Write) -> Result<()> {
-        let (key, mut commands) = (self.keys().simulated(name), pipe());
+        let key = self.keys().simulated(name);
+        let mut commands = pipe();
         match write {
             Write::Text(text) => commands.cmd("SET").arg(&key).arg(text),
             Write::Fields(fields) => commands.cmd("HSET").arg(&key).arg(fields),

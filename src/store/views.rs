@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::script::lua;
 use super::{Key, Result, Store};
-use crate::model::now_ms;
+use crate::base::now_ms;
 
 const MINUTES_A_DAY: i64 = 24 * 60;
 /// Enough for "today" in any zone.

@@ -7,9 +7,10 @@ use tokio_util::sync::CancellationToken;
 use tracing::{error, warn};
 
 use super::{Counter, Waiting};
+use crate::base::metrics::METRICS;
+use crate::base::throttle::Throttle;
 use crate::store::views::{Batch, PageLimit};
 use crate::store::{KeyType, Result, Store};
-use crate::{metrics::METRICS, throttle::Throttle};
 
 /// Small enough that folding a batch holds Redis for a millisecond or two.
 const PAGES_PER_BATCH: usize = 250;
@@ -65,7 +66,8 @@ impl Flusher {
     }
 
     async fn flush_each_second(&mut self) {
-        let (mut ticks, complaints) = (interval(Duration::from_secs(1)), Throttle::default());
+        let mut ticks = interval(Duration::from_secs(1));
+        let complaints = Throttle::default();
         ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
         for second in 0.. {
             ticks.tick().await;
@@ -152,7 +154,8 @@ fn entry_bytes(id: &str) -> usize {
 }
 
 fn batches(waiting: Waiting) -> VecDeque<Batch> {
-    let (mut pages, mut minutes) = (waiting.pages.into_iter(), waiting.minutes.into_iter());
+    let mut pages = waiting.pages.into_iter();
+    let mut minutes = waiting.minutes.into_iter();
     let next = || {
         let mut batch = Batch {
             pages: Vec::new(),

@@ -8,7 +8,8 @@ use parking_lot::Mutex;
 use regex_lite::Regex;
 use serde::Deserialize;
 
-use crate::{metrics::METRICS, model::now_ms};
+use crate::base::metrics::METRICS;
+use crate::base::now_ms;
 pub use flusher::Flusher;
 
 /// Room for 256 characters of any script.

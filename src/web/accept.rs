@@ -16,7 +16,8 @@ use tracing::warn;
 use super::reply::Problem;
 use super::transport::{Stream, Transport};
 use super::{Web, router};
-use crate::{metrics::METRICS, throttle::Throttle};
+use crate::base::metrics::METRICS;
+use crate::base::throttle::Throttle;
 
 /// For a TLS handshake, for a request's headers, and for an idle connection.
 const HEADER_TIMEOUT: Duration = Duration::from_secs(10);

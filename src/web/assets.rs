@@ -65,7 +65,8 @@ pub fn with_imports<'a>(modules: impl IntoIterator<Item = &'a str>) -> BTreeSet<
 }
 
 pub async fn get(request: Request) -> Reply {
-    let (build_asked, name) = (&request.params[0], &request.params[1]);
+    let build_asked = &request.params[0];
+    let name = &request.params[1];
     let media_type = match name.rsplit('.').next() {
         Some("js") => "text/javascript; charset=utf-8",
         Some("css") => "text/css; charset=utf-8",

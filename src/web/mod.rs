@@ -4,8 +4,7 @@ mod accept;
 pub mod access;
 mod assets;
 mod browser;
-mod console;
-mod drafts;
+pub mod console;
 mod gzip;
 mod openapi;
 mod refusal;
@@ -24,15 +23,23 @@ use std::sync::Arc;
 use tokio::sync::watch;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
-use crate::{alarms::Alarms, history::Recorder, sources::Connections, wall::Wall};
-use crate::{
-    budget::Budget, feed::Board, health::Health, intake::Intake, jobs::Jobs, lists::Lists,
-    store::Store, views::Counter,
-};
-use crate::{console::Explorer, inspector::Inspector};
+use crate::alarms::Alarms;
+use crate::base::budget::Budget;
+use crate::base::health::Health;
+use crate::devices::intake::Intake;
+use crate::history::Recorder;
+use crate::panels::feed::Board;
+use crate::queues::Jobs;
+use crate::queues::inspector::Inspector;
+use crate::settings::wall::Wall;
+use crate::sources::Connections;
+use crate::sources::pull::Lists;
+use crate::store::Store;
+use crate::views::Counter;
 pub use accept::Listener;
 pub use assets::build;
 pub use console::Console;
+use console::Explorer;
 pub use roster::Roster;
 pub use routes::MAX_JOB_PAYLOAD_BYTES;
 pub use socket::Hub;

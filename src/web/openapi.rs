@@ -5,9 +5,12 @@ use schemars::generate::SchemaSettings;
 use schemars::{Schema, SchemaGenerator};
 use serde_json::{Map, Value as Json, json};
 
-use super::{access::Access, reply::Problem, router::Route, routes};
+use super::access::Access;
+use super::reply::Problem;
+use super::router::Route;
+use super::routes;
 use crate::history::Tier;
-use crate::inspector::Stage;
+use crate::queues::inspector::Stage;
 
 type Describe = fn(&mut SchemaGenerator) -> Schema;
 
@@ -20,7 +23,7 @@ pub struct Operation {
     pub answers: &'static [(u16, &'static [Describe])],
 }
 
-crate::model::schema::schemas! {
+crate::base::schema::schemas! {
     FileBytes: { "type": "string", "contentMediaType": "application/octet-stream" },
 }
 
@@ -30,8 +33,8 @@ pub enum FileBytes {}
 pub fn document() -> Json {
     let settings = SchemaSettings::draft2020_12()
         .with(|settings| settings.definitions_path = "/components/schemas".into());
-    let (mut taken, mut given) =
-        (settings.clone().into_generator(), settings.for_serialize().into_generator());
+    let mut taken = settings.clone().into_generator();
+    let mut given = settings.for_serialize().into_generator();
     let mut paths = json!({});
     for route in routes::all() {
         let path =

@@ -5,13 +5,14 @@ use bytes::Bytes;
 use hyper::header;
 use percent_encoding::percent_decode_str;
 
+use super::Web;
 use super::access::offers_view_token;
 use super::reply::{Response, set_header};
+use super::request::Request;
 use super::routes::{asked_canvas, language, way_to_root};
 use super::startup::{Floor, Startup, base_policy};
-use super::{Web, request::Request};
-use crate::model::{Language, clip};
-use crate::wall::Theme;
+use crate::base::{Language, clip};
+use crate::settings::wall::Theme;
 
 /// The most that is quoted, so that both languages fit the display.
 const HEADLINE_BYTES: usize = 30;
@@ -94,7 +95,8 @@ impl Visit {
     fn page(self, cause: &'static str, web: &Web) -> Page {
         let wall = web.wall();
         let names = Vec::from_iter(wall.screens.iter().map(|screen| &*screen.name)).join(", ");
-        let (names, base) = (quoted(&names, ADVICE_BYTES), format!("{}/", web.policy.base_path));
+        let names = quoted(&names, ADVICE_BYTES);
+        let base = format!("{}/", web.policy.base_path);
         let name = self.screen.as_deref().unwrap_or_default();
         let canvas = self.bad_canvas.as_deref().unwrap_or_default();
         let blanks = [

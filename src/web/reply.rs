@@ -9,13 +9,14 @@ use schemars::JsonSchema;
 use serde::Serialize;
 pub use warp::reply::Response;
 
-use crate::budget::Refusal;
-use crate::config::Fault;
-use crate::health::Health;
-use crate::jobs::ClaimError;
-use crate::model::Language;
-use crate::store::{self, Cause};
-use crate::translation::chinese;
+use crate::base::Language;
+use crate::base::budget::Refusal;
+use crate::base::health::Health;
+use crate::base::message::chinese;
+use crate::queues::ClaimError;
+use crate::settings::Fault;
+use crate::store;
+use crate::store::Cause;
 
 pub type Reply = Result<Response, Problem>;
 
@@ -45,8 +46,8 @@ pub struct Items<T> {
 
 impl Problem {
     pub fn new(status: u16, detail: impl Into<String>) -> Self {
-        let (title, detail) =
-            (status_code(status).canonical_reason().unwrap_or_default(), detail.into());
+        let title = status_code(status).canonical_reason().unwrap_or_default();
+        let detail = detail.into();
         Self {
             title,
             status,

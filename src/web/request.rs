@@ -11,11 +11,10 @@ use tokio::time::{sleep, timeout};
 use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
 use tracing::warn;
 
-use super::Web;
-use super::reply::{self, Problem, Reply};
-use crate::budget::Share;
-use crate::model::{Name, json};
-use crate::offload;
+use super::reply::{Problem, Reply};
+use super::{Web, reply};
+use crate::base::budget::Share;
+use crate::base::{Name, json, offload};
 
 const BODY_TIMEOUT: Duration = Duration::from_secs(30);
 /// For a client to take an answer, with a second more for each MiB.
@@ -195,7 +194,8 @@ impl Request {
             }
         }
         self.share.settle(json.len());
-        let (peer, hang_up) = (self.peer, self.hang_up);
+        let peer = self.peer;
+        let hang_up = self.hang_up;
         let patience = ANSWER_TIMEOUT + Duration::from_secs(json.len() as u64 >> 20);
         let _deadline = AbortOnDropHandle::new(tokio::spawn(async move {
             sleep(patience).await;

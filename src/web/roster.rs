@@ -8,11 +8,11 @@ use tokio::sync::{Notify, watch};
 use tokio::time::{sleep, timeout};
 
 use super::socket::Outlet;
-use crate::model::{Name, now_ms, random_id};
+use crate::base::{Name, now_ms, random_id};
+use crate::settings::wall::Wall;
 use crate::store::changes::{Changes, Interest};
 use crate::store::displays::{Display, MAX_DISPLAYS, MAX_UNCONFIRMED, Picture, REPORT_EVERY};
 use crate::store::{KeyType, Result, Store};
-use crate::wall::Wall;
 
 const REPORT_PACE: Duration = Duration::from_millis(500);
 /// The most that is added to a display's time of connection.
@@ -41,9 +41,11 @@ pub struct Entry {
 
 impl Roster {
     pub(super) fn enter(self: &Arc<Self>, mut arrival: Arrival, outlet: Arc<Outlet>) -> Entry {
-        let (mut connected, id) = (self.connected.lock(), fastrand::u64(..));
+        let mut connected = self.connected.lock();
+        let id = fastrand::u64(..);
         // Namesakes at one address are told apart by this time, and may come in one millisecond.
-        let (mut last, arrived_at) = (self.last_connected_at.lock(), arrival.display.connected_at);
+        let mut last = self.last_connected_at.lock();
+        let arrived_at = arrival.display.connected_at;
         let is_crowded = (arrived_at..arrived_at + MOST_DELAY_MS).contains(&*last);
         *last = if is_crowded { *last + 1 } else { arrived_at };
         arrival.display.connected_at = *last;
@@ -133,7 +135,8 @@ async fn report(
     displays: Vec<Display>,
     named: &BTreeSet<Name>,
 ) -> Result<()> {
-    let (stored, now) = (store.displays().confirmed().await?, now_ms());
+    let stored = store.displays().confirmed().await?;
+    let now = now_ms();
     let (mut confirmed, unconfirmed): (Vec<_>, Vec<_>) = displays
         .into_iter()
         .partition(|display| named.contains(&display.name) || stored.contains(&*display.name));

@@ -10,10 +10,12 @@ use tokio_util::sync::CancellationToken;
 use warp::{Filter, path::FullPath};
 
 use super::access::Access;
-use super::refusal::{self, Visit};
-use super::reply::{self, Problem, Reply, Response};
-use super::{Web, openapi::Operation, request::Request, routes};
-use crate::model::Language;
+use super::openapi::Operation;
+use super::refusal::Visit;
+use super::reply::{Problem, Reply, Response};
+use super::request::Request;
+use super::{Web, refusal, reply, routes};
+use crate::base::Language;
 
 /// Closing on a client that is still sending would reset the connection and lose the answer.
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(2);
@@ -46,7 +48,8 @@ pub fn filter(
         .and(warp::body::stream())
         .then(move |method, path: FullPath, query, headers, upgrade, body| {
             let path = web.policy.strip_base(path.as_str()).to_owned();
-            let (params, share) = (Vec::new(), web.budget.share());
+            let params = Vec::new();
+            let share = web.budget.share();
             let web = web.clone();
             let request = Request {
                 web,
@@ -75,7 +78,8 @@ async fn respond<B: Buf + Send>(
         request.header("access-control-request-method").filter(|_| method == Method::OPTIONS);
     let preflight_for = asked.and_then(|method| method.parse().ok());
     let mut body = Box::pin(body);
-    let (mut extra_headers, is_preflight) = (Vec::new(), preflight_for.is_some());
+    let mut extra_headers = Vec::new();
+    let is_preflight = preflight_for.is_some();
     let mut wants_page = method == Method::GET && refusal::is_wanted(&request);
     let admit = async {
         let route = find(preflight_for.unwrap_or(method), &mut request, &mut extra_headers)?;

@@ -9,10 +9,11 @@ use std::sync::LazyLock;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use ring::digest::{SHA256, digest};
 
+use super::assets;
 use super::browser::Browser;
+use super::request::Request;
 use super::routes::way_to_root;
-use super::{assets, request::Request};
-use crate::model::Language;
+use crate::base::Language;
 
 pub const WATCHDOG: &str = include_str!("../../templates/startup/watchdog.js");
 pub const NOTICE_STYLES: &str = include_str!("../../templates/startup/notice.css");

@@ -6,16 +6,19 @@ use tokio::time::sleep;
 
 use super::{Web, build};
 use crate::alarms::Banner;
-use crate::feed::{Topic, protocol::ToClient};
-use crate::model::{millis_until, now_ms};
+use crate::base::{millis_until, now_ms};
+use crate::panels::feed::Topic;
+use crate::panels::feed::protocol::ToClient;
 
 impl Web {
     pub async fn keep_posting_status(self: Arc<Self>) {
-        let (mut health, mut walls) = (self.health.subscribe(), self.wall.clone());
-        let (mut banners, mut posted) = (self.alarms.bulletin.banner(), None);
+        let mut health = self.health.subscribe();
+        let mut walls = self.wall.clone();
+        let mut banners = self.alarms.bulletin.banner();
+        let mut posted = None;
         loop {
-            let (wall, banner) =
-                (walls.borrow_and_update().clone(), banners.borrow_and_update().clone());
+            let wall = walls.borrow_and_update().clone();
+            let banner = banners.borrow_and_update().clone();
             // Every viewer gets this message.
             let is_shown = wall.screens.iter().any(|screen| screen.banner);
             let may_read_panel = |id: &str| {

@@ -174,7 +174,9 @@ fn a_panels_limit_is_an_alarm_on_no_screen_and_holds_through_a_restart() {
 
 #[test]
 fn silence_is_an_alarm_and_a_lost_broker_or_connection_is_one_for_all() {
-    let (mut broker, redis, mut other) = (Broker::start(), Redis::start(), Redis::start());
+    let mut broker = Broker::start();
+    let redis = Redis::start();
+    let mut other = Redis::start();
     let config = format!(
         "{LIMITS}panels.devices.silent_after = '3s'\nconnections.app.url = '{}'",
         other.url()
@@ -241,13 +243,15 @@ fn a_display_that_is_gone_is_an_alarm_until_it_is_back_or_forgotten() {
 
 #[test]
 fn instances_on_a_cluster_make_each_transition_once() {
-    let (nodes, robot) = (start_cluster(), Robot::start());
+    let nodes = start_cluster();
+    let robot = Robot::start();
     let config = format!(
         "{LIMITS}panels.load = {{ kind = 'stat', list = 'load', field = 'kw', warn_above = 1 }}{}",
         robot.table("json")
     );
     let start = || Keywall::on(&nodes[0].url()).config(&config).start();
-    let (mut walls, mut story) = ([start(), start(), start()], Vec::new());
+    let mut walls = [start(), start(), start()];
+    let mut story = Vec::new();
     for round in 0..4 {
         for (value, state) in [(90, "raised"), (0, "cleared")] {
             post(&walls[round % 3], "a", &[value]);
@@ -341,7 +345,9 @@ fn a_panel_over_devices_repeats_no_alarm_and_blames_no_device_for_a_restart() {
 
 #[test]
 fn a_full_redis_ends_no_alarm_and_an_emptied_one_orphans_none() {
-    let (robot, broker, redis) = (Robot::start(), Broker::start(), Redis::start());
+    let robot = Robot::start();
+    let broker = Broker::start();
+    let redis = Redis::start();
     let config = format!(
         "{LIMITS}limits.queues = 1\nqueues.mail = {{}}\npanels.devices.silent_after = '3s'{}",
         robot.table("json")

@@ -27,7 +27,8 @@ fn lines(values: std::ops::RangeInclusive<i64>) -> String {
 
 #[test]
 fn a_reading_is_stored_once_however_often_its_write_is_retried() {
-    let (broker, redis) = (Broker::start(), Redis::start());
+    let broker = Broker::start();
+    let redis = Redis::start();
     let relay = Relay::to(redis.port);
     let wall = start(&broker, &relay.url());
     broker.publish("a", reading("a", 1));
@@ -43,7 +44,8 @@ fn a_reading_is_stored_once_however_often_its_write_is_retried() {
 
 #[test]
 fn readings_keep_their_arrival_through_an_outage_and_the_broker_stays_watched() {
-    let (broker, mut redis) = (Broker::start(), Redis::durable());
+    let broker = Broker::start();
+    let mut redis = Redis::durable();
     let wall = start(&broker, &redis.url());
     redis.process.kill();
     wall.wait_for_state("readings", "stale");
@@ -70,7 +72,8 @@ fn readings_keep_their_arrival_through_an_outage_and_the_broker_stays_watched() 
 
 #[test]
 fn a_sessions_backlog_is_late_and_what_follows_is_not() {
-    let (broker, redis) = (Broker::start(), Redis::start());
+    let broker = Broker::start();
+    let redis = Redis::start();
     let mut wall = start(&broker, &redis.url());
     wall.process.stop();
     // One device, so that its tile is not on a page that turns.
@@ -262,7 +265,8 @@ fn a_device_stamped_by_a_wrong_clock_is_silent_and_kept() {
 fn a_clock_that_is_behind_costs_a_history_only_its_later_points() {
     let (redis, wall) = Keywall::with_redis("");
     let [before, after] = [-600, 600].map(|secs| now_ms() / 1000 + secs);
-    let (at, history) = (now_ms().to_string(), format!("{before}:1 {after}:2 "));
+    let at = now_ms().to_string();
+    let history = format!("{before}:1 {after}:2 ");
     let record = json!([["t", "2", "", at, "", after.to_string(), history]]).to_string();
     redis.send(&["HSET", "keywall:{devices}:state", "a", &record]);
     wall.post("readings", json!({ "device": "a", "metric": "t", "value": 3 })).expect(200);

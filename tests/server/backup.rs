@@ -193,7 +193,8 @@ fn a_bad_file_changes_nothing_and_a_broken_restore_is_named_until_it_is_repeated
 /// Returns while it waits for the instances to let go.
 fn begin_restore(wall: &Keywall, redis: &Redis, flags: &[&str]) -> Process {
     let mark = || redis.ask::<Option<String>>("GET keywall:{format}:restore");
-    let (before, log) = (mark(), wall.dir.path().join(format!("{}.log", fastrand::u32(..))));
+    let before = mark();
+    let log = wall.dir.path().join(format!("{}.log", fastrand::u32(..)));
     let mut command = keywall(&wall.dir);
     let restore =
         Process::start(command.args(["restore", "b", "--redis", &redis.url()]).args(flags), &log);

@@ -4,7 +4,8 @@ use crate::support::*;
 
 /// A broker with a second, secure port, and that port's URL.
 fn secure_broker(certificates: &Certificates, name: &str, more: &str) -> (Broker, String) {
-    let ([cert, key], port) = (certificates.pair(name), free_port());
+    let [cert, key] = certificates.pair(name);
+    let port = free_port();
     let config = format!(
         "allow_anonymous true\nlistener {port} 127.0.0.1\ncertfile {cert}\nkeyfile {key}\n{more}"
     );
@@ -44,7 +45,8 @@ fn a_brokers_homemade_certificate_is_explained_and_can_be_trusted_exactly() {
         ("own", "self-signed"),
     ];
     for (name, cause) in cases {
-        let ((broker, url), redis) = (secure_broker(&certificates, name, ""), Redis::start());
+        let (broker, url) = secure_broker(&certificates, name, "");
+        let redis = Redis::start();
         let flags = ["--redis", &redis.url(), "--mqtt", &url, "--mqtt-ca"];
         is_refused("mqtt", &[&flags[..], &[&certificates.path("ca.pem")]].concat(), cause);
         hears(&broker, &[&flags[..], &[&certificates.pair(name)[0]]].concat());
@@ -53,8 +55,9 @@ fn a_brokers_homemade_certificate_is_explained_and_can_be_trusted_exactly() {
 
 #[test]
 fn a_broker_can_require_a_client_certificate() {
-    let (certificates, strangers, redis) =
-        (Certificates::new(), Certificates::new(), Redis::start());
+    let certificates = Certificates::new();
+    let strangers = Certificates::new();
+    let redis = Redis::start();
     let ca = certificates.path("ca.pem");
     certificates.issue_plain("server");
     let (broker, url) =
@@ -89,7 +92,8 @@ fn a_pair_that_cannot_be_used_stops_the_start() {
 
 #[test]
 fn a_renewed_https_certificate_is_served_once_both_files_are_there() {
-    let ([old, new], redis) = ([(); 2].map(|()| Certificates::new()), Redis::start());
+    let [old, new] = [(); 2].map(|()| Certificates::new());
+    let redis = Redis::start();
     let flags = ["--tls-cert", &old.path("cert.pem"), "--tls-key", &old.path("key.pem")];
     let wall = Keywall::on(&redis.url()).args(&flags).start();
     let is_served_by = |issuer: &Certificates| {
@@ -107,7 +111,8 @@ fn a_renewed_https_certificate_is_served_once_both_files_are_there() {
 
 #[test]
 fn a_subcommand_trusts_the_exact_certificate_in_ssl_cert_file() {
-    let (certificates, redis) = (Certificates::new(), Redis::start());
+    let certificates = Certificates::new();
+    let redis = Redis::start();
     let enqueue = |[cert, key]: &[String; 2], trusted: &str| {
         let wall = Keywall::on(&redis.url()).args(&["--tls-cert", cert, "--tls-key", key]).start();
         let url = format!("https://localhost:{}", wall.port);
@@ -116,7 +121,8 @@ fn a_subcommand_trusts_the_exact_certificate_in_ssl_cert_file() {
         let output = command.finish("");
         (output.status.success(), String::from_utf8(output.stderr).unwrap())
     };
-    let (own, ca) = (certificates.self_sign("own"), certificates.path("ca.pem"));
+    let own = certificates.self_sign("own");
+    let ca = certificates.path("ca.pem");
     let issued = ["cert.pem", "key.pem"].map(|name| certificates.path(name));
     assert_eq!(enqueue(&own, &own[0]), (true, String::new()));
     assert_eq!(enqueue(&issued, &ca), (true, String::new()));

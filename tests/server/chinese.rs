@@ -55,7 +55,9 @@ fn the_doctor_follows_its_flag_then_the_settings_then_the_locale() {
 
 #[test]
 fn the_doctor_tells_each_fault_in_chinese() {
-    let (mut redis, mut broker, robot) = (Redis::start(), Broker::start(), Robot::start());
+    let mut redis = Redis::start();
+    let mut broker = Broker::start();
+    let robot = Robot::start();
     redis.run("MSET text words elsewhere 1 hits:a -1");
     redis.run("MOVE elsewhere 4");
     redis.run("HSET hash a b");
@@ -73,7 +75,8 @@ fn the_doctor_tells_each_fault_in_chinese() {
         free_port(),
         robot.table("dingtalk")
     );
-    let (url, mqtt) = (redis.url(), broker.url());
+    let url = redis.url();
+    let mqtt = broker.url();
     let has = |url: &str, findings: &[&str]| {
         let arguments = ["doctor", "--redis", url, "--mqtt", &mqtt, "--sample", "2s"];
         let (code, report) = run_in(&[ZH], &arguments, &config);

@@ -116,7 +116,8 @@ fn kiosk_waits_for_the_server_opens_chromium_and_opens_it_again() {
             .all(|part| first_start.contains(part)),
         "{first_start}"
     );
-    let (browser, ended_at) = (first_start.split(' ').next().unwrap().parse().unwrap(), now_ms());
+    let browser = first_start.split(' ').next().unwrap().parse().unwrap();
+    let ended_at = now_ms();
     rustix::process::kill_process(rustix::process::Pid::from_raw(browser).unwrap(), Signal::KILL)
         .unwrap();
     painted_after(ended_at);
@@ -125,11 +126,13 @@ fn kiosk_waits_for_the_server_opens_chromium_and_opens_it_again() {
 #[test]
 fn a_closed_pipe_changes_neither_the_work_nor_the_exit_code() {
     let (redis, wall) = Keywall::with_redis("");
-    let (redis_url, path) = (redis.url(), |name| wall.dir.path().join(name));
+    let redis_url = redis.url();
+    let path = |name| wall.dir.path().join(name);
     std::fs::write(path("lines"), "{\"t\":1}\n".repeat(120) + "{\n").unwrap();
     std::fs::write(path("jobs"), "1\n".repeat(120)).unwrap();
     let unheard = |arguments: &[&str]| {
-        let ((_, closed), input) = (std::io::pipe().unwrap(), std::fs::File::open(path("jobs")));
+        let (_, closed) = std::io::pipe().unwrap();
+        let input = std::fs::File::open(path("jobs"));
         let mut command = keywall(&wall.dir);
         command.args(arguments).env("KEYWALL_URL", &wall.url).stdin(input.unwrap());
         Process::as_wired(command.stdout(closed.try_clone().unwrap()).stderr(closed), &path("none"))

@@ -67,8 +67,8 @@ fn a_save_can_add_or_repoint_a_connection_and_the_doctor_checks_it() {
     let (redis, wall) = Keywall::with_redis("");
     redis.run("SET n 3");
     redis.run("MOVE n 3");
-    let (wrong, right) =
-        (config(&format!("{}/2", redis.url())), config(&format!("{}/3", redis.url())));
+    let wrong = config(&format!("{}/2", redis.url()));
+    let right = config(&format!("{}/3", redis.url()));
     wall.save_config(&wrong);
     assert_eq!(wall.wait_for_state("theirs", "live")["data"]["value"], Json::Null);
     let report = run(&["doctor", "--redis", &redis.url()], &wrong, "").1;

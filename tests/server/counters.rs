@@ -220,7 +220,8 @@ fn two_instances(redis: &Redis, config: &str) -> [Keywall; 2] {
 
 #[test]
 fn the_admin_corrects_or_blanks_stored_hours_and_every_instance_follows() {
-    let (redis, midnight) = (Redis::start(), Midnight::in_secs(11 * 3600 + 1800));
+    let redis = Redis::start();
+    let midnight = Midnight::in_secs(11 * 3600 + 1800);
     let [first, second] =
         two_instances(&redis, &format!("timezone = \"{}\"\n{KEY}", midnight.zone));
     let admin = first.bearing("admin");

@@ -189,7 +189,8 @@ fn the_log_says_once_that_ids_keep_changing() {
 
 #[test]
 fn the_doctor_names_barren_topics_and_clocks_in_another_zone() {
-    let (redis, broker) = (Redis::start(), Broker::start());
+    let redis = Redis::start();
+    let broker = Broker::start();
     let flags = ["doctor", "--redis", &redis.url(), "--mqtt", &broker.url()];
     let report = |config: &str| {
         std::thread::scope(|scope| {

@@ -31,7 +31,8 @@ pub fn everything_works(http: &Http) {
 fn tls_to_redis_and_the_broker_and_https_served() {
     let certificates = Certificates::new();
     let [ca, cert, key] = ["ca.pem", "cert.pem", "key.pem"].map(|name| certificates.path(name));
-    let (redis_port, mqtt_port) = (free_port(), free_port());
+    let redis_port = free_port();
+    let mqtt_port = free_port();
     let _redis = Redis::with(&format!(
         "tls-port {redis_port}\ntls-cert-file {cert}\ntls-key-file {key}\ntls-auth-clients no"
     ));
@@ -71,7 +72,8 @@ fn tls_to_redis_and_the_broker_and_https_served() {
 
 #[test]
 fn two_instances_behind_nginx_share_a_subscription_and_either_may_die() {
-    let (redis, broker) = (Redis::start(), Broker::start());
+    let redis = Redis::start();
+    let broker = Broker::start();
     let flags = [
         "--base-path",
         "/wall",
@@ -166,7 +168,8 @@ fn cluster_runs_everything_and_hears_untagged_keys_on_every_node() {
 
     let owner =
         |words: &[&str]| nodes.iter().position(|node| node.try_send::<()>(words).is_ok()).unwrap();
-    let (started, mut owners) = (std::time::Instant::now(), std::collections::BTreeSet::new());
+    let started = std::time::Instant::now();
+    let mut owners = std::collections::BTreeSet::new();
     for (value, key) in (1..=30).zip(keys.iter().cycle()) {
         owners.insert(owner(&["LPUSH", key, &reading("x", value)]));
         owner(&["SET", &format!("n:{value}"), "2"]);

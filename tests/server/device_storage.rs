@@ -87,8 +87,8 @@ fn a_clean_stop_keeps_every_acknowledged_device() {
 
 #[test]
 fn a_kill_during_a_backlog_loses_no_device() {
-    let (broker, redis) =
-        (Broker::with("allow_anonymous true\nmax_queued_messages 0"), Redis::start());
+    let broker = Broker::with("allow_anonymous true\nmax_queued_messages 0");
+    let redis = Redis::start();
     let mut wall = Keywall::on(&redis.url()).args(&["--mqtt", &broker.url()]).start();
     wall.process.wait_for_log("subscribed");
     wall.process.stop();
@@ -114,7 +114,8 @@ fn a_save_of_the_settings_reads_no_value_again() {
 }
 
 fn store_format_1(redis: &Redis, devices: usize) {
-    let (at, second) = (now_ms().to_string(), (now_ms() / 1000).to_string());
+    let at = now_ms().to_string();
+    let second = (now_ms() / 1000).to_string();
     let record = json!([
         ["t", "1", "°C", at, "", second, format!("{second}:1 ")],
         ["s", "\"on\"", "", at, "", "0", ""]

@@ -41,7 +41,8 @@ fn pages_turn_until_every_device_has_shown() {
     let (_redis, wall) =
         Keywall::with_redis("panels.devices = { page_size = 4, turn_every = \"700ms\" }");
     report(&wall, (0..10).map(|n| format!("d{n}")));
-    let (mut socket, mut shown) = (wall.socket("?panels=devices"), BTreeSet::new());
+    let mut socket = wall.socket("?panels=devices");
+    let mut shown = BTreeSet::new();
     wait_until("every device to show", || {
         let page = socket.until(|message| message["data"]["pages"] == 3);
         shown.extend(
@@ -179,7 +180,8 @@ fn a_lost_broker_is_not_blamed_on_the_devices() {
     let config = r#"
         panels.devices.silent_after = "3s"
         panels.online = { kind = "stat", from = "devices", reduce = "sum" }"#;
-    let (mut broker, redis) = (Broker::start(), Redis::start());
+    let mut broker = Broker::start();
+    let redis = Redis::start();
     let mut wall =
         Keywall::on(&redis.url()).args(&["--mqtt", &broker.url()]).config(config).start();
     let http = wall.http.clone();

@@ -65,7 +65,8 @@ fn each_fault_is_found_and_comes_with_advice() {
 
 #[test]
 fn the_brokers_topics_are_sampled() {
-    let (redis, mut broker) = (Redis::start(), Broker::start());
+    let redis = Redis::start();
+    let mut broker = Broker::start();
     for (topic, payload) in
         [("lab/temperature", "21.5"), ("lab/availability", "online"), ("lab/broken", "{")]
     {
@@ -139,7 +140,8 @@ fn a_cluster_of_one_node_is_sound_once_it_has_its_slots() {
 
 #[test]
 fn the_chosen_client_id_is_used_and_its_waiting_messages_stay() {
-    let (redis, rules) = (Redis::start(), tempfile::NamedTempFile::new().unwrap());
+    let redis = Redis::start();
+    let rules = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&rules, "topic write #\npattern read %c/#").unwrap();
     let broker =
         Broker::with(&format!("allow_anonymous true\nacl_file {}", rules.path().display()));
@@ -156,7 +158,8 @@ fn the_chosen_client_id_is_used_and_its_waiting_messages_stay() {
 
 #[test]
 fn a_refused_wildcard_and_a_share_that_brings_nothing_are_recognised() {
-    let (redis, url) = (Redis::start(), start_fussy_broker());
+    let redis = Redis::start();
+    let url = start_fussy_broker();
     let cases =
         [("#", 1, "EMQX"), ("$share/wall/lab/#", 1, "brings nothing"), ("lab/#", 0, "21.5")];
     for (filter, expected, finding) in cases {
@@ -168,7 +171,8 @@ fn a_refused_wildcard_and_a_share_that_brings_nothing_are_recognised() {
 
 #[test]
 fn a_share_that_works_passes_and_the_running_wall_keeps_every_message() {
-    let (redis, broker) = (Redis::start(), Broker::start());
+    let redis = Redis::start();
+    let broker = Broker::start();
     let flags = ["--mqtt", &broker.url(), "--mqtt-topic", "$share/wall/#"];
     let wall = Keywall::on(&redis.url()).args(&flags).start();
     wall.process.wait_for_log("subscribed");

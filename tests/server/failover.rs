@@ -17,7 +17,8 @@ fn stored_ids(redis: &Redis) -> BTreeSet<String> {
 /// Has `leader` move the primary while jobs pour in, and expects to find every accepted one.
 fn no_job_is_lost(sentinels: &Sentinels, leader: &Redis, flags: &[&str]) {
     let wall = Keywall::on(&sentinels.url()).args(flags).start();
-    let (accepted, is_done) = (Mutex::new(BTreeSet::new()), AtomicBool::new(false));
+    let accepted = Mutex::new(BTreeSet::new());
+    let is_done = AtomicBool::new(false);
     let accept_more = || {
         let goal = accepted.lock().len() + 200;
         wait_until("more jobs to be accepted", || accepted.lock().len() >= goal);
@@ -113,7 +114,8 @@ fn a_job_is_refused_until_a_replica_holds_it() {
 fn on_cluster_a_job_waits_for_the_replica_of_its_own_primary() {
     let nodes = start_cluster();
     let owns_queue = |node: &&Redis| node.try_send::<()>(&["EXISTS", "{q}"]).is_ok();
-    let (primary, replica) = (nodes.iter().find(owns_queue).unwrap(), Redis::cluster_node(""));
+    let primary = nodes.iter().find(owns_queue).unwrap();
+    let replica = Redis::cluster_node("");
     primary.run("CONFIG SET repl-diskless-sync-delay 0");
     replica.run(&format!("CLUSTER MEET 127.0.0.1 {}", primary.port));
     let id: String = primary.ask("CLUSTER MYID");

@@ -51,7 +51,8 @@ fn stored_seconds(redis: &Redis) -> Vec<i64> {
 
 #[test]
 fn two_instances_count_each_second_and_each_unit_once_and_one_carries_on() {
-    let (config, started) = (at_noon() + USE, now_ms());
+    let config = at_noon() + USE;
+    let started = now_ms();
     let (redis, mut first) = Keywall::with_redis(&config);
     let second = Keywall::on(&redis.url()).config(&config).start();
     for reading in ["1000", "1001.5", "1004", "1010"] {
@@ -149,7 +150,8 @@ fn a_series_outlasts_its_panels_name_kind_and_scale_and_a_restart() {
 
 #[test]
 fn use_is_split_at_midnight_through_a_glitch_and_a_reset() {
-    let (redis, midnight) = (Redis::start(), Midnight::in_secs(15));
+    let redis = Redis::start();
+    let midnight = Midnight::in_secs(15);
     let days = r#"panels.days = { kind = "chart", key = "kwh", show = "increase", per = "day" }"#;
     let mut wall = Keywall::on(&redis.url())
         .args(&["--timezone", &midnight.zone])
@@ -169,7 +171,8 @@ fn use_is_split_at_midnight_through_a_glitch_and_a_reset() {
     assert_eq!(used["span"]["from"], midnight.at);
     assert_eq!(used["series"][0]["points"], json!([[midnight.at, 5.0]]));
     // Yesterday's last hour stands at 23:00 today, and most of it was not recorded.
-    let (yesterday, last_hour) = (&used["series"][1], midnight.at + 23 * HOUR_MS);
+    let yesterday = &used["series"][1];
+    let last_hour = midnight.at + 23 * HOUR_MS;
     assert_eq!(yesterday["points"], json!([[last_hour, 7.0]]));
     assert_eq!(yesterday["partial"], json!([last_hour]));
     assert_eq!(drawn(&wall, "days"), [(midnight.at - DAY_MS, 7.0), (midnight.at, 5.0)]);
@@ -177,8 +180,10 @@ fn use_is_split_at_midnight_through_a_glitch_and_a_reset() {
 
 #[test]
 fn the_samples_of_earlier_releases_are_kept() {
-    let (redis, slot) = (Redis::start(), now_ms() / 10_000 * 10_000);
-    let (early, late) = (slot - 120_000, slot - 60_000);
+    let redis = Redis::start();
+    let slot = now_ms() / 10_000 * 10_000;
+    let early = slot - 120_000;
+    let late = slot - 60_000;
     for list in ["stat:orders::10000", "queue:mail:5000", "stat:power::60000"] {
         redis.run(&format!("RPUSH keywall:history:{{{list}}} {early}:4.0 junk {late}:6.0"));
     }

@@ -74,7 +74,8 @@ fn a_replace_that_fails_halfway_leaves_the_old_list_and_no_lasting_litter() {
 
 #[test]
 fn one_instance_runs_the_refresh_and_a_failure_keeps_the_old_list() {
-    let (redis, folder) = (Redis::start(), tempfile::TempDir::new().unwrap());
+    let redis = Redis::start();
+    let folder = tempfile::TempDir::new().unwrap();
     let script = "cd $0; mkdir running || touch overlap; echo >> runs; sleep 0.1; rmdir running; cat list || sleep 600";
     let config = format!(
         "[lists.featured]\ncommand = ['sh', '-c', '{script}', '{}']\nevery = '100ms'\ntimeout = '2s'",

@@ -54,7 +54,9 @@ fn single_threaded() -> (Redis, Keywall) {
 /// Expects changes in Redis to go on reaching a socket while `load` runs.
 fn follows_redis_during(redis: &Redis, wall: &Keywall, load: impl FnOnce() + Send) {
     let mut socket = wall.socket("");
-    let (started, mut slowest, mut changes) = (Instant::now(), Duration::ZERO, 0);
+    let started = Instant::now();
+    let mut slowest = Duration::ZERO;
+    let mut changes = 0;
     std::thread::scope(|scope| {
         let load = scope.spawn(load);
         for value in (0..).take_while(|_| !load.is_finished()) {
@@ -138,7 +140,8 @@ fn a_client_that_barely_reads_its_answer_is_cut_off() {
     let mut tcp = connect(wall.port);
     tcp.write_all(b"GET /api/v1/lists/l?size=1000 HTTP/1.1\r\nhost: localhost\r\n\r\n").unwrap();
     // Enough that the system's own time-out never ends the connection.
-    let (deadline, mut taken) = (Instant::now() + 2 * PATIENCE, 0);
+    let deadline = Instant::now() + 2 * PATIENCE;
+    let mut taken = 0;
     while !wall.process.log().contains("did not take its answer within 39s") {
         assert!(Instant::now() < deadline, "it was never cut off");
         taken += tcp.read(&mut [0; 4096]).unwrap();

@@ -28,7 +28,9 @@ fn report(broker: &Broker, wall: &Http, readings: [f64; 4]) {
 
 #[test]
 fn totals_are_right_through_midnight_restarts_and_faulty_meters() {
-    let (broker, redis, midnight) = (Broker::start(), Redis::start(), Midnight::in_secs(15));
+    let broker = Broker::start();
+    let redis = Redis::start();
+    let midnight = Midnight::in_secs(15);
     let config = format!("timezone = \"{}\"\n{PANELS}", midnight.zone);
     let mut wall =
         Keywall::on(&redis.url()).args(&["--mqtt", &broker.url()]).config(&config).start();
@@ -78,10 +80,12 @@ fn two_instances_that_take_turns_count_each_unit_once() {
 #[test]
 fn an_instances_backlog_neither_counts_twice_nor_clears_what_another_has_heard_since() {
     let config = format!("timezone = \"{}\"\n{PANELS}", Midnight::in_secs(40_000).zone);
-    let (broker, redis) = (Broker::start(), Redis::start());
+    let broker = Broker::start();
+    let redis = Redis::start();
     let start =
         || Keywall::on(&redis.url()).args(&["--mqtt", &broker.url()]).config(&config).start();
-    let (steady, mut away) = (start(), start());
+    let steady = start();
+    let mut away = start();
     [&steady, &away].iter().for_each(|wall| _ = wall.process.wait_for_log("subscribed"));
     away.process.stop();
     let readings =
@@ -99,7 +103,8 @@ fn an_instances_backlog_neither_counts_twice_nor_clears_what_another_has_heard_s
 fn old_power_in_a_backlog_is_not_current() {
     let config =
         "panels.power = { kind = 'stat', from = 'devices', metric = 'kw', reduce = 'sum' }";
-    let (broker, redis) = (Broker::start(), Redis::start());
+    let broker = Broker::start();
+    let redis = Redis::start();
     let mut wall =
         Keywall::on(&redis.url()).args(&["--mqtt", &broker.url()]).config(config).start();
     wall.process.wait_for_log("subscribed");

@@ -100,10 +100,13 @@ fn a_list_is_replaced_whole_or_not_at_all() {
 #[test]
 fn views_of_several_days_are_folded_once() {
     let moving = Moving::start();
-    let (wall, owner, minute) = (&moving.wall, moving.owner("views"), now_ms() / 60_000);
+    let wall = &moving.wall;
+    let owner = moving.owner("views");
+    let minute = now_ms() / 60_000;
     wall.post("views/home", "").expect(202);
     settles_on(json!(1), || wall.get("views").json()["total"].take());
-    let (yesterday, inbox) = (minute - 1440, "keywall:{views}:inbox");
+    let yesterday = minute - 1440;
+    let inbox = "keywall:{views}:inbox";
     let minutes = json!({ minute.to_string(): 2, yesterday.to_string(): 3 });
     owner.send(&[
         "RPUSH",
@@ -122,7 +125,8 @@ fn views_of_several_days_are_folded_once() {
 #[test]
 fn a_queue_that_its_moving_slot_holds_up_says_so() {
     let moving = Moving::start();
-    let (wall, job) = (&moving.wall, json!({ "payload": 1 }));
+    let wall = &moving.wall;
+    let job = json!({ "payload": 1 });
     enqueue(wall, job.clone());
     moving.while_it_moves("q", || {
         wall.post("queues/q/jobs", &job).refuses(503, "migrating");

@@ -78,7 +78,8 @@ fn a_message_is_acknowledged_only_once_redis_holds_it() {
 
 #[test]
 fn a_lost_or_hung_broker_is_named_and_resubscribed() {
-    let (mut broker, redis) = (Broker::start(), Redis::start());
+    let mut broker = Broker::start();
+    let redis = Redis::start();
     broker.process.kill();
     let wall = Keywall::on(&redis.url()).args(&["--mqtt", &broker.url()]).start();
     let mut socket = wall.socket("");
@@ -97,13 +98,15 @@ fn a_lost_or_hung_broker_is_named_and_resubscribed() {
 
 #[test]
 fn credentials_are_used_and_never_shown() {
-    let (broker, redis) = (Broker::with_user("wall", "s3cr@t"), Redis::start());
+    let broker = Broker::with_user("wall", "s3cr@t");
+    let redis = Redis::start();
     let with_password = |password| {
         Keywall::on(&redis.url())
             .args(&["--mqtt", &format!("mqtt://wall:{password}@127.0.0.1:{}", broker.port)])
             .start()
     };
-    let (wrong, right) = (with_password("hunter2"), with_password("s3cr%40t"));
+    let wrong = with_password("hunter2");
+    let right = with_password("s3cr%40t");
     let status = wrong.socket("").until_status(|status| status["mqtt"]["cause"] == "refused");
     assert!(!format!("{status}{}", wrong.process.log()).contains("hunter2"));
     right.process.wait_for_log("subscribed");
@@ -113,7 +116,8 @@ fn credentials_are_used_and_never_shown() {
 
 #[test]
 fn the_demo_takes_no_share_of_a_real_walls_messages() {
-    let (broker, flags) = (Broker::start(), ["--mqtt-topic", "$share/wall/#"]);
+    let broker = Broker::start();
+    let flags = ["--mqtt-topic", "$share/wall/#"];
     let (redis, wall) = start(&broker, &flags);
     let demo = Setup::new("demo")
         .args(&["--redis", &redis.url(), "--mqtt", &broker.url()])

@@ -10,7 +10,8 @@ use crate::support::*;
 
 /// Serves on a fixed port, which is part of the id, with `home` as its machine's disk.
 fn serve(home: &TempDir, port: u16, redis: &Redis, broker: &Broker) -> Process {
-    let (listen, mut command) = (port.to_string(), keywall(home));
+    let listen = port.to_string();
+    let mut command = keywall(home);
     command.args(["serve", "--listen", &listen, "--redis", &redis.url(), "--mqtt", &broker.url()]);
     let process = Process::start(command.args(["--mqtt-topic", "#"]), &home.path().join("log"));
     process.wait_for_log("keywall is at");
@@ -26,7 +27,9 @@ fn last_login(broker: &Broker) -> String {
 
 #[test]
 fn two_machines_with_one_host_name_have_their_own_lasting_ids() {
-    let (redis, broker, port) = (Redis::start(), Broker::start(), free_port());
+    let redis = Redis::start();
+    let broker = Broker::start();
+    let port = free_port();
     let homes = [(); 2].map(|()| TempDir::new().unwrap());
     let logins = [0, 1, 0].map(|machine| {
         serve(&homes[machine], port, &redis, &broker).wait_for_log("subscribed");
@@ -50,8 +53,11 @@ fn former_client(port: u16, broker: &Broker) -> Command {
 
 #[test]
 fn a_machine_that_still_uses_the_former_id_is_left_to_it() {
-    let (redis, broker, port) = (Redis::start(), Broker::start(), free_port());
-    let (home, http) = (TempDir::new().unwrap(), Http::new(&format!("http://127.0.0.1:{port}")));
+    let redis = Redis::start();
+    let broker = Broker::start();
+    let port = free_port();
+    let home = TempDir::new().unwrap();
+    let http = Http::new(&format!("http://127.0.0.1:{port}"));
     let _other = Process::start(&mut former_client(port, &broker), &home.path().join("other"));
     broker.process.wait_for_log(" as keywall");
     let wall = serve(&home, port, &redis, &broker);
@@ -62,12 +68,15 @@ fn a_machine_that_still_uses_the_former_id_is_left_to_it() {
 
 #[test]
 fn what_waits_under_the_former_id_is_stored_once_and_in_order() {
-    let (redis, broker, port) = (Redis::start(), Broker::start(), free_port());
+    let redis = Redis::start();
+    let broker = Broker::start();
+    let port = free_port();
     assert!(former_client(port, &broker).arg("-E").status().unwrap().success());
     let backlog: String = (1..=500).map(|value| reading("a", value) + "\n").collect();
     broker.publish_with(&["-l"], "a", backlog);
 
-    let (home, http) = (TempDir::new().unwrap(), Http::new(&format!("http://127.0.0.1:{port}")));
+    let home = TempDir::new().unwrap();
+    let http = Http::new(&format!("http://127.0.0.1:{port}"));
     let newest = || column(&http.data("readings")["items"], "value");
     let mut wall = serve(&home, port, &redis, &broker);
     settles_on(500, || http.metric("readings_accepted_total"));

@@ -89,7 +89,8 @@ fn a_failing_receiver_holds_up_no_other_shows_no_secret_and_catches_up_in_order(
     }
     wait_until("a second attempt", || refusing.calls() > 1);
     let doctor = || run(&["doctor", "--redis", &redis.url()], &config, "");
-    let ((code, report, _), metrics) = (doctor(), wall.get("/metrics").text);
+    let (code, report, _) = doctor();
+    let metrics = wall.get("/metrics").text;
     assert_eq!(code, 1);
     assert_has(
         &report,
@@ -233,7 +234,9 @@ fn a_flapping_alarm_is_folded_through_restarts_and_instances_and_its_end_is_told
 
 #[test]
 fn a_lost_redis_is_reported_from_memory_and_blamed_on_no_device() {
-    let (robot, mut redis, broker) = (Robot::start(), Redis::durable(), Broker::start());
+    let robot = Robot::start();
+    let mut redis = Redis::durable();
+    let broker = Broker::start();
     let config = format!("panels.devices.silent_after = '3s'\n{LIMITS}{}", robot.table("json"));
     let wall = Keywall::on(&redis.url()).args(&["--mqtt", &broker.url()]).config(&config).start();
     wall.process.wait_for_log("subscribed");
@@ -255,7 +258,8 @@ fn a_lost_redis_is_reported_from_memory_and_blamed_on_no_device() {
 
 #[test]
 fn an_outage_that_a_restore_ends_is_cleared() {
-    let (robot, mut redis) = (Robot::start(), Redis::durable());
+    let robot = Robot::start();
+    let mut redis = Redis::durable();
     let _wall = Keywall::on(&redis.url()).config(&robot.table("json")).start();
     redis.try_send::<()>(&["SET", "keywall:{format}:restore", "begun a"]).unwrap();
     redis.process.kill();
@@ -267,7 +271,8 @@ fn an_outage_that_a_restore_ends_is_cleared() {
 
 #[test]
 fn a_trial_reaches_each_receiver_with_no_server_and_names_those_that_fail() {
-    let (robot, refusing) = (Robot::start(), Robot::start());
+    let robot = Robot::start();
+    let refusing = Robot::start();
     refusing.set(Mood::Refusing);
     let config = tables(&robot) + &refusing.table("wecom") + "name = 'night'";
     let (code, report, _) = run(&["notify", "test"], &config, "");

@@ -48,10 +48,8 @@ fn conforms(value: &Json, schema: &Json, document: &Json) -> bool {
 
 #[test]
 fn every_documented_operation_answers_as_documented() {
-    let (redis, config) = (
-        Redis::start(),
-        "panels.n = { kind = 'chart', key = 'n' }\npanels.image.images = 'a.svg'\ngroups.a = { devices = 'a*', metrics.t.warn_above = 0 }",
-    );
+    let redis = Redis::start();
+    let config = "panels.n = { kind = 'chart', key = 'n' }\npanels.image.images = 'a.svg'\ngroups.a = { devices = 'a*', metrics.t.warn_above = 0 }";
     let setup = Keywall::on(&redis.url()).args(&["--admin-token", "admin"]);
     let server = setup.file("a.svg", "<svg/>").config(config).start();
     let wall = server.bearing("admin");
@@ -73,14 +71,12 @@ fn every_documented_operation_answers_as_documented() {
                 path.replace("drafts/{id}", "drafts/d").replace("{q}", "q").replace("{build}", "b"),
                 |p, n| p.replace(n, last),
             );
-        let (answer, documented) = (
-            wall.send(
-                &method.to_uppercase(),
-                &(real + query),
-                body.as_str().map_or(body.to_string(), String::from),
-            ),
-            &document["paths"][&path][method],
+        let answer = wall.send(
+            &method.to_uppercase(),
+            &(real + query),
+            body.as_str().map_or(body.to_string(), String::from),
         );
+        let documented = &document["paths"][&path][method];
         assert!(
             conforms(
                 &body,

@@ -156,7 +156,8 @@ fn data_in_a_newer_format_is_refused() {
 #[test]
 fn a_stop_during_an_outage_counts_what_is_lost() {
     for fault in [Signal::KILL, Signal::STOP] {
-        let (redis, broker) = (Redis::start(), Broker::start());
+        let redis = Redis::start();
+        let broker = Broker::start();
         let mut wall = Keywall::on(&redis.url()).args(&["--mqtt", &broker.url()]).start();
         wall.process.wait_for_log("subscribed");
         redis.process.signal(fault);

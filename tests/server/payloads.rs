@@ -41,15 +41,14 @@ fn every_case_decodes_to_its_values() {
     for (case, bytes) in cases() {
         let mut arguments = vec!["decode", "--timezone", "Asia/Shanghai"];
         arguments.extend(case["topic"].as_str().into_iter().flat_map(|topic| ["--topic", topic]));
-        let (before, (code, output, error)) = (now_ms(), run(&arguments, "", bytes));
+        let before = now_ms();
+        let (code, output, error) = run(&arguments, "", bytes);
         match case["expect"].as_str() {
             Some("rejected") => assert!(code == 1 && error.contains("rejected: "), "{case}"),
             Some(_) => assert_eq!((code, output.trim()), (0, "[]"), "{case}"),
             None => {
-                let (got, is_relative) = (
-                    serde_json::from_str(&output).unwrap(),
-                    case["name"] == "senml-relative-times",
-                );
+                let got = serde_json::from_str(&output).unwrap();
+                let is_relative = case["name"] == "senml-relative-times";
                 assert_eq!(plain(&got, is_relative), plain(&case["expect"], is_relative), "{case}");
                 for (index, offset) in
                     [-90_000, -30_000, 10_000].into_iter().enumerate().filter(|_| is_relative)
@@ -66,12 +65,14 @@ fn every_case_decodes_to_its_values() {
 
 #[test]
 fn every_family_goes_from_the_broker_to_the_socket() {
-    let (redis, broker) = (Redis::start(), Broker::start());
+    let redis = Redis::start();
+    let broker = Broker::start();
     let wall = Keywall::on(&redis.url())
         .args(&["--mqtt", &broker.url(), "--readings-length", "100"])
         .start();
     wall.process.wait_for_log("subscribed");
-    let (mut socket, mut families) = (wall.socket("?panels=readings"), BTreeSet::new());
+    let mut socket = wall.socket("?panels=readings");
+    let mut families = BTreeSet::new();
     for (case, bytes) in cases().into_iter().filter(|(case, _)| case["expect"].is_array()) {
         let is_nameless = case["topic"].is_null() && case["expect"][0]["device"] == "unknown";
         redis.run("DEL keywall:{readings}");

@@ -25,7 +25,8 @@ enum Step {
 }
 
 fn steps() -> impl Strategy<Value = Vec<Step>> {
-    let (id, lease) = (0..12_u8, 0..4_usize);
+    let id = 0..12_u8;
+    let lease = 0..4_usize;
     let step = prop_oneof![
         4 => (id.clone(), any::<bool>()).prop_map(|(id, is_delayed)| Step::Enqueue { id, is_delayed }),
         6 => Just(Step::Claim),

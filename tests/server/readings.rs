@@ -76,7 +76,8 @@ fn bad_bodies_are_refused_with_their_cause() {
 fn rows_go_by_time_and_a_wrong_clock_pins_nothing() {
     let (redis, wall) = Keywall::with_redis("");
     let at = |value, ts: i64| json!({ "device": "a", "metric": "t", "value": value, "ts": ts });
-    let (now, mut socket) = (now_ms(), wall.socket(""));
+    let now = now_ms();
+    let mut socket = wall.socket("");
     wall.post(
         "readings",
         json!([at(1, now + 86_400_000), at(2, now - 5000), at(3, now - 9000), at(4, now - 5000)]),
@@ -204,7 +205,8 @@ fn a_java_serialized_key_is_found_and_heard() {
     let wall = Keywall::on(&redis.url())
         .args(&["--readings-key", "sensor:data", "--readings-write"])
         .start();
-    let (mut socket, key) = (wall.socket(""), java("sensor:data"));
+    let mut socket = wall.socket("");
+    let key = java("sensor:data");
     let channel = [b"__keyspace@0__:", &key[..]].concat();
     settles_on(1, || {
         redis.try_send::<(Vec<u8>, u8)>(&[b"PUBSUB", &b"NUMSUB"[..], &channel]).unwrap().1

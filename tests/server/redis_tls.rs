@@ -5,15 +5,16 @@ use crate::deployments::everything_works;
 use crate::support::*;
 
 fn secured(certificates: &Certificates, name: &str, port: u16) -> String {
-    let ([cert, key], ca) = (certificates.pair(name), certificates.path("ca.pem"));
+    let [cert, key] = certificates.pair(name);
+    let ca = certificates.path("ca.pem");
     format!("tls-port {port}\ntls-cert-file {cert}\ntls-key-file {key}\ntls-ca-cert-file {ca}\n")
 }
 
 #[test]
 fn a_homemade_certificate_and_a_client_certificate_work_in_both_versions_of_tls() {
     let certificates = Certificates::new();
-    let ([own, _], [cert, key]) =
-        (certificates.self_sign("own"), certificates.issue_plain("client"));
+    let [own, _] = certificates.self_sign("own");
+    let [cert, key] = certificates.issue_plain("client");
     // The same names in another certificate.
     let [lookalike, _] = certificates.self_sign("lookalike");
     for version in ["TLSv1.2", "TLSv1.3"] {
@@ -62,7 +63,8 @@ fn a_cluster_that_announces_bare_addresses_is_trusted_by_the_name_in_the_url() {
 
 #[test]
 fn the_doctor_names_a_wrong_scheme_and_a_wrong_file() {
-    let (certificates, port) = (Certificates::new(), free_port());
+    let certificates = Certificates::new();
+    let port = free_port();
     let [own, key] = certificates.self_sign("own");
     let redis = Redis::with(&secured(&certificates, "own", port));
     for (scheme, port, ca, advice) in [

@@ -42,8 +42,9 @@ fn every_panel_comes_on_connect_then_only_changes_and_beats() {
 #[test]
 fn a_storm_is_paced_and_its_last_state_goes_out() {
     let (redis, wall) = Keywall::with_redis("limits.pushes_per_second = 5");
-    let (mut socket, started, mut frames) =
-        (wall.socket("?panels=readings"), std::time::Instant::now(), 0.0);
+    let mut socket = wall.socket("?panels=readings");
+    let started = std::time::Instant::now();
+    let mut frames = 0.0;
     (1..=1500).for_each(|n| redis.send(&["LPUSH", "keywall:{readings}", &reading("a", n)]));
     socket.until_frame(|frame| {
         frames += 1.0;
@@ -67,7 +68,8 @@ fn a_slow_reader_gets_whole_frames_skips_states_and_ends_current() {
         slow.0.send(Message::Ping("mid-frame".into())).unwrap();
     }
     assert!(wall.metric("socket_writes_blocked_total") > 0);
-    let (mut seen, mut has_pong) = (Vec::new(), false);
+    let mut seen = Vec::new();
+    let mut has_pong = false;
     slow.until_frame(|frame| {
         match frame {
             Message::Pong(_) => has_pong = true,
@@ -143,7 +145,8 @@ fn headers_past_the_limit_are_refused_however_they_arrive() {
     for (bytes, status) in [(65_000, "200"), (66_000, "431"), (100_000, "431")] {
         let request = format!("GET /healthz HTTP/1.1\r\nx: {}\r\n\r\n", "x".repeat(bytes));
         for piece in [request.len(), 60_000, 1000] {
-            let (mut client, mut answer) = (connect(wall.port), [0; 12]);
+            let mut client = connect(wall.port);
+            let mut answer = [0; 12];
             // The refusal may come before the last piece.
             let _ = request.as_bytes().chunks(piece).try_for_each(|part| client.write_all(part));
             client.read_exact(&mut answer).unwrap();
@@ -173,7 +176,8 @@ fn half_a_request_is_timed_out() {
 #[test]
 fn sigterm_closes_sockets_and_answers_waiting_claims() {
     let (_redis, mut wall) = Keywall::with_redis("");
-    let (mut socket, http) = (wall.socket(""), wall.http.clone());
+    let mut socket = wall.socket("");
+    let http = wall.http.clone();
     let claim = std::thread::spawn(move || {
         http.post("queues/q/claim", json!({ "wait_ms": 60_000 })).status
     });

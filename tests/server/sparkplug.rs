@@ -40,7 +40,8 @@ fn hear_commands(broker: &Broker, dir: &tempfile::TempDir) -> Process {
 
 #[test]
 fn a_missed_birth_is_asked_for_and_then_names_the_aliases() {
-    let (redis, broker) = (Redis::start(), Broker::start());
+    let redis = Redis::start();
+    let broker = Broker::start();
     let wall = start(&redis, &broker, &[]);
     let node = hear_commands(&broker, &wall.dir);
     broker.publish("spBv1.0/park/DDATA/gw/pump", payload(None, 1));
@@ -55,7 +56,8 @@ fn a_missed_birth_is_asked_for_and_then_names_the_aliases() {
 
 #[test]
 fn a_retained_birth_names_aliases_and_asking_can_be_switched_off() {
-    let (redis, broker) = (Redis::start(), Broker::start());
+    let redis = Redis::start();
+    let broker = Broker::start();
     broker.publish_with(&["-s", "-r"], "spBv1.0/park/NBIRTH/gw", payload(Some("load"), 2));
     let wall = start(&redis, &broker, &["--sparkplug-rebirth=false"]);
     let node = hear_commands(&broker, &wall.dir);
@@ -71,7 +73,8 @@ fn a_retained_birth_names_aliases_and_asking_can_be_switched_off() {
 
 #[test]
 fn a_nodes_death_silences_it_and_its_devices_until_their_births() {
-    let (redis, broker) = (Redis::start(), Broker::start());
+    let redis = Redis::start();
+    let broker = Broker::start();
     let wall = start(&redis, &broker, &[]);
     let counts = || ["reporting", "silent"].map(|count| wall.data("devices")[count].as_i64());
     broker.publish("spBv1.0/park/NBIRTH/gw", payload(Some("load"), 2));
@@ -86,7 +89,8 @@ fn a_nodes_death_silences_it_and_its_devices_until_their_births() {
 
 #[test]
 fn a_gap_in_the_sequence_or_an_oversized_birth_brings_a_request() {
-    let (redis, broker) = (Redis::start(), Broker::start());
+    let redis = Redis::start();
+    let broker = Broker::start();
     let wall = start(&redis, &broker, &[]);
     let node = hear_commands(&broker, &wall.dir);
     let numbered = |name, seq| [payload(name, 1), vec![3 << 3, seq]].concat();
@@ -103,7 +107,8 @@ fn a_gap_in_the_sequence_or_an_oversized_birth_brings_a_request() {
 
 #[test]
 fn a_new_connection_does_not_ask_again_at_once() {
-    let (redis, mut broker) = (Redis::start(), Broker::start());
+    let redis = Redis::start();
+    let mut broker = Broker::start();
     let wall = start(&redis, &broker, &[]);
     let node = hear_commands(&broker, &wall.dir);
     let first_heard = Instant::now();

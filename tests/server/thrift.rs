@@ -85,7 +85,8 @@ fn a_change_to_one_queue_reads_no_other() {
     );
     let wall = Keywall::on(&redis.url()).config(&config).start();
     let totals = || {
-        let (timeline, queue) = (wall.data("timeline"), &wall.data("queues")["items"][6]);
+        let timeline = wall.data("timeline");
+        let queue = &wall.data("queues")["items"][6];
         let bars =
             timeline["density"]["counts"].as_array().unwrap().iter().filter_map(Json::as_u64);
         json!([timeline["total"], bars.sum::<u64>(), queue["ready"], wall.data("sum")["value"]])

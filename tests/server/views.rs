@@ -41,7 +41,8 @@ fn views_add_up_by_page_and_reach_the_panel() {
 #[test]
 fn today_begins_at_midnight_in_the_configured_zone_and_old_series_expire() {
     // A zone in which it is now about noon.
-    let (minute, redis) = (now_ms() / 60_000, Redis::start());
+    let minute = now_ms() / 60_000;
+    let redis = Redis::start();
     let offset_hours = 12 - minute / 60 % 24;
     let midnight = minute - (minute + offset_hours * 60).rem_euclid(1440);
     let batch = json!({ "pages": [["a", 111]], "minutes": { (midnight - 1).to_string(): 100, midnight.to_string(): 10, minute.to_string(): 1 } });
@@ -205,7 +206,8 @@ fn export_streams_every_total_and_keeps_formulas_as_text() {
     });
     let export =
         |format| run(&["views", "export", "--url", &wall.url, "--format", format], "", "").1;
-    let (csv, lines) = (export("CSV"), export("jsonl"));
+    let csv = export("CSV");
+    let lines = export("jsonl");
     assert!(
         csv.starts_with("id,total\n")
             && csv.contains("\n'=1+1,7\n")

@@ -5,7 +5,7 @@ use std::{fmt, os::unix::process::CommandExt, process::Command};
 use tracing::warn;
 use url::Url;
 
-use crate::config::WebAddress;
+use crate::settings::WebAddress;
 
 pub const VARIABLE: &str = "KEYWALL_KIOSK_URL";
 

@@ -9,10 +9,11 @@ use tokio::{process::Child, time::timeout};
 use tracing::warn;
 use url::Url;
 
-use super::address::{self, holds_secret};
+use super::address;
+use super::address::holds_secret;
 use super::devtools::DevTools;
 use super::folders::{Profile, write_private};
-use crate::process::Group;
+use crate::base::process::Group;
 
 const FLAGS: [&str; 10] = [
     "--kiosk",

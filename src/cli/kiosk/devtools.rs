@@ -23,7 +23,8 @@ pub enum Error {
 
 impl DevTools {
     pub fn of(child: &mut Child) -> Option<Self> {
-        let (commands, answers) = (child.stdin.take()?, BufReader::new(child.stdout.take()?));
+        let commands = child.stdin.take()?;
+        let answers = BufReader::new(child.stdout.take()?);
         Some(Self { commands, answers, last_id: 0, session: None, has_answered: false })
     }
 

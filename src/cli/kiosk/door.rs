@@ -11,8 +11,11 @@ use reqwest::{Response, StatusCode, header::CONTENT_TYPE, header::SET_COOKIE};
 use tracing::warn;
 use url::Url;
 
-use super::{address::Address, folders::write_private};
-use crate::{client::Api, model::fingerprint, web::access::VIEW_COOKIE};
+use super::address::Address;
+use super::folders::write_private;
+use crate::base::fingerprint;
+use crate::cli::client::Api;
+use crate::web::access::VIEW_COOKIE;
 
 const MOST_TOKEN_BYTES: u64 = 4096;
 /// A wall shows what it is well within this.

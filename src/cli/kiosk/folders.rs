@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail};
 
-use crate::whole_file::{self, FOR_OWNER};
+use crate::base::whole_file;
+use crate::base::whole_file::FOR_OWNER;
 
 const MOST_KIOSKS: usize = 32;
 

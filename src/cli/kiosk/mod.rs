@@ -17,9 +17,9 @@ use tokio::time::{Instant, sleep};
 use tracing::{info, warn};
 use url::Url;
 
-use crate::config::WebAddress;
-use crate::model::Name;
-use crate::process::stop_signals;
+use crate::base::Name;
+use crate::base::process::stop_signals;
+use crate::settings::WebAddress;
 use address::Address;
 use browser::{Browser, Launcher};
 use door::{Door, Entry};
@@ -122,7 +122,9 @@ impl Kiosk {
 
     /// A browser that is opened too early stays on its own error page.
     async fn wait_for_server(&mut self, placement: &[String]) -> Entry {
-        let (door, launcher, browser) = (&self.door, &mut self.launcher, &mut self.browser);
+        let door = &self.door;
+        let launcher = &mut self.launcher;
+        let browser = &mut self.browser;
         let keep_saying_so = async {
             sleep(BLANK_PATIENCE).await;
             loop {

@@ -7,7 +7,8 @@ use serde::Deserialize;
 use tokio::process::Command;
 use tokio::time::{sleep, timeout};
 
-use crate::{model::Name, process::check_program};
+use crate::base::Name;
+use crate::base::process::check_program;
 
 const CHECK_EVERY: Duration = Duration::from_secs(3);
 const TOOL_PATIENCE: Duration = Duration::from_secs(10);
@@ -31,7 +32,8 @@ impl Monitor {
 
     /// The flags for a browser that is about to start. Fails while the monitor is away.
     pub async fn place(&self) -> anyhow::Result<Vec<String>> {
-        let (name, all) = (&self.name, self.list().await?);
+        let name = &self.name;
+        let all = self.list().await?;
         let flags = self.flags_among(&all).ok_or_else(|| {
             let names = Vec::from_iter(all.iter().map(|(name, _)| name.as_str()));
             anyhow!("there is no {name}; the monitors are {}", names.join(", "))
@@ -93,7 +95,8 @@ fn from_sway(listing: &str) -> anyhow::Result<Vec<Listed>> {
 /// From a line such as ` 1: +*HDMI-1 1920/527x1080/296+1920+0  HDMI-1`.
 fn from_xrandr(line: &str) -> Option<Listed> {
     let mut words = line.split_whitespace().skip(1);
-    let (name, shape) = (words.next()?.trim_start_matches(['+', '*']), words.next()?);
+    let name = words.next()?.trim_start_matches(['+', '*']);
+    let shape = words.next()?;
     let numbers = Vec::from_iter(shape.split(['/', 'x', '+']));
     let [width, _, height, _, left, top] = numbers[..] else { return None };
     let flags = [

@@ -5,7 +5,7 @@ use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use url::Url;
 
 use super::address::Address;
-use crate::model::Language;
+use crate::base::Language;
 
 #[derive(Template)]
 #[template(path = "waiting.html")]

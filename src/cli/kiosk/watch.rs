@@ -34,7 +34,9 @@ impl Watch {
     pub async fn until_fault(&mut self, devtools: Option<&mut DevTools>, door: &Door) -> String {
         let Some(devtools) = devtools else { return pending().await };
         let started_at = Instant::now();
-        let (mut drew_at, mut reopen_at, mut is_refused) = (started_at, started_at, false);
+        let mut drew_at = started_at;
+        let mut reopen_at = started_at;
+        let mut is_refused = false;
         loop {
             let looked = timeout_at(drew_at + self.patience, async {
                 sleep(LOOK_EVERY).await;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use crate::process::{check_program, working_folder};
+use crate::base::process::{check_program, working_folder};
 
 pub struct Command {
     pub argv: Vec<String>,

@@ -10,9 +10,10 @@ use futures_util::future::join_all;
 use tokio_util::sync::CancellationToken;
 use tracing::info;
 
-use crate::config::Source;
-use crate::model::{Name, Period, Within};
-use crate::{process::stop_signals, throttle::Throttle};
+use crate::base::process::stop_signals;
+use crate::base::throttle::Throttle;
+use crate::base::{Name, Period, Within};
+use crate::settings::Source;
 use commands::Commands;
 use worker::Worker;
 
@@ -49,7 +50,8 @@ pub async fn run(arguments: Arguments) -> anyhow::Result<()> {
     );
     let commands =
         Commands::checked(command, by_type, source.folder()).context("no job was taken")?;
-    let (complaints, stop) = (Throttle::default(), CancellationToken::new());
+    let complaints = Throttle::default();
+    let stop = CancellationToken::new();
     let worker = Worker { api: server.api()?, queue, timeout, lease, commands, complaints, stop };
     let mut stop_signal = stop_signals()?;
     let signals = async {

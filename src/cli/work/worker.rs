@@ -11,10 +11,10 @@ use tokio_util::sync::CancellationToken;
 use tracing::warn;
 
 use super::commands::{Command, Commands};
-use crate::client::{Api, ClaimedJob, status_of};
-use crate::model::{Name, Period};
-use crate::process::{Failure, Run};
-use crate::throttle::Throttle;
+use crate::base::process::{Failure, Run};
+use crate::base::throttle::Throttle;
+use crate::base::{Name, Period};
+use crate::cli::client::{Api, ClaimedJob, status_of};
 
 const CLAIM_WAIT_MS: u64 = 20_000;
 const RETRY: Duration = Duration::from_millis(500);
@@ -132,7 +132,8 @@ impl Worker {
             ("KEYWALL_JOB_ATTEMPT", job.attempt.to_string()),
             ("KEYWALL_JOB_ENCODING", job.encoding.clone().unwrap_or_default()),
         ];
-        let (folder, stdin) = (folder.as_deref(), job.payload.get().as_bytes());
+        let folder = folder.as_deref();
+        let stdin = job.payload.get().as_bytes();
         let run = Run { argv, folder, env: &env, stdin, timeout: self.timeout.0, max_output: None };
         run.output().await.map(drop)
     }

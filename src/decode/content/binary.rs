@@ -3,7 +3,7 @@
 
 use std::borrow::Cow;
 
-use crate::model::Encoding;
+use crate::base::Encoding;
 
 /// Why bytes of no known format are refused.
 pub const UNKNOWN_BINARY: &str = "binary data, which keywall cannot read";

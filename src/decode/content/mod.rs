@@ -9,8 +9,8 @@ use std::borrow::Cow;
 
 use serde_json::Value as Json;
 
-use crate::model::Encoding;
-use crate::model::java::{STREAM_MAGIC, string_in};
+use crate::base::Encoding;
+use crate::base::java::{STREAM_MAGIC, string_in};
 pub use binary::UNKNOWN_BINARY;
 pub use compressed::{MAX_UNPACKED_BYTES, UnpackFault, unpacked};
 

@@ -2,10 +2,10 @@
 
 use serde_json::Value as Json;
 
+use crate::base::{Value, clip};
 use crate::decode::keys::Object;
 use crate::decode::walk::{Scope, Walker};
 use crate::decode::{reasons, time, values};
-use crate::model::{Value, clip};
 
 /// Times under 2^28 seconds count from the pack's arrival.
 const RELATIVE_BELOW_NS: i128 = (1 << 28) * 1_000_000_000;
@@ -18,7 +18,10 @@ pub fn read(walker: &mut Walker, items: &[Json], scope: Scope) -> Option<()> {
     {
         return None;
     }
-    let (mut base_name, mut base_unit, mut base_value, mut base_time) = ("", None, 0.0, 0);
+    let mut base_name = "";
+    let mut base_unit = None;
+    let mut base_value = 0.0;
+    let mut base_time = 0;
     let mut base_sum = 0.0;
     for record in items.iter().filter_map(Json::as_object) {
         if let Some(label) = record.keys().find(|label| label.ends_with('_')) {

@@ -9,7 +9,8 @@ use crate::decode::walk::{Place, Scope, Walker};
 
 pub fn read(walker: &mut Walker, object: &Object, scope: Scope) -> Option<()> {
     let fields = keys::child(object, "fields")?;
-    let (name, tags) = (keys::first(object, &["name", "measurement"], text), tags_of(object));
+    let name = keys::first(object, &["name", "measurement"], text);
+    let tags = tags_of(object);
     tags.map(|_| ()).or_else(|| keys::field(object, "measurement").map(|_| ()))?;
     let (device, path) = series(name.unwrap_or_default(), tags.map(|(_, tags)| tags), scope);
     let inner =

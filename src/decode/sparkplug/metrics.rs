@@ -5,11 +5,12 @@ use std::sync::Arc;
 use serde_json::{Value as Json, json};
 
 use super::births::{Birth, Declared};
-use super::wire::{self, Metric};
+use super::wire;
+use super::wire::Metric;
+use crate::base::MetricId;
 use crate::decode::found::bounded;
-use crate::decode::reasons::{self, Reason};
-use crate::decode::{Decoded, MAX_READINGS};
-use crate::model::MetricId;
+use crate::decode::reasons::Reason;
+use crate::decode::{Decoded, MAX_READINGS, reasons};
 
 /// OPC's good codes. Sparkplug's others are 0 for bad and 500 for stale.
 const GOOD: std::ops::RangeInclusive<u32> = 192..=219;

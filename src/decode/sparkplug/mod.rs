@@ -52,7 +52,8 @@ impl<'a> Topic<'a> {
 
 /// The topic and payload that ask `GROUP/NODE` to send its births again.
 pub fn rebirth_request(node: &str, now: i64) -> (String, Vec<u8>) {
-    let (name, timestamp) = (Some("Node Control/Rebirth".into()), Some(now as u64));
+    let name = Some("Node Control/Rebirth".into());
+    let timestamp = Some(now as u64);
     let metric = Metric {
         name,
         timestamp,

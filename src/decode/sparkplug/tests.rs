@@ -70,10 +70,8 @@ fn births_name_aliases_until_a_death() {
         ("DDATA/n/d", vec![aliased(1, 8)], "unborn g/n"),
         ("DDEATH/n/d", vec![], "dead g/n/d"),
     ] {
-        let (payload, topic) = (
-            Payload { metrics, ..Payload::default() }.encode_to_vec(),
-            format!("spBv1.0/g/{topic}"),
-        );
+        let payload = Payload { metrics, ..Payload::default() }.encode_to_vec();
+        let topic = format!("spBv1.0/g/{topic}");
         let message = Message {
             payload: &payload,
             topic: Some(&topic),

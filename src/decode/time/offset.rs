@@ -2,7 +2,8 @@
 
 use std::fmt;
 
-const HOUR_MS: i64 = 3_600_000;
+use crate::base::HOUR_MS;
+
 /// How far a clock may drift, and a message may travel.
 const SLACK_MS: i64 = 120_000;
 /// From UTC−12 to UTC+14.
@@ -30,7 +31,8 @@ impl HoursOff {
 
 impl fmt::Display for HoursOff {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (hours, side) = (self.0.abs(), if self.0 < 0 { "behind" } else { "ahead" });
+        let hours = self.0.abs();
+        let side = if self.0 < 0 { "behind" } else { "ahead" };
         if hours == 1 { write!(f, "1 hour {side}") } else { write!(f, "{hours} hours {side}") }
     }
 }

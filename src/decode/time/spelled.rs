@@ -66,7 +66,10 @@ pub fn year_first(text: &str) -> Result<String, Reason> {
 
 /// Sorts the words into a day, a clock and a zone, so that their order does not matter.
 fn loose(text: &str) -> Option<Moment> {
-    let (mut day, mut clock, mut half_day, mut own_zone) = (Vec::new(), None, None, None);
+    let mut day = Vec::new();
+    let mut clock = None;
+    let mut half_day = None;
+    let mut own_zone = None;
     let words = text.split(|c: char| c.is_whitespace() || c == ',').filter(|word| !word.is_empty());
     for word in words {
         if word.starts_with(|c: char| c.is_ascii_digit()) && word.contains([':', '时']) {
@@ -87,7 +90,8 @@ fn loose(text: &str) -> Option<Moment> {
             day.push(word);
         }
     }
-    let (clock, day) = (clock?, day.join(" "));
+    let clock = clock?;
+    let day = day.join(" ");
     let date = DAYS.iter().find_map(|format| Date::strptime(format, &day).ok())?;
     let time = match half_day.map(|half| format!("{clock} {half}")) {
         Some(clock) => {

@@ -9,9 +9,10 @@ use super::clock::Timing;
 use super::lifespan::ESTABLISHED_AFTER_MS;
 use super::sample::Sample;
 use super::tally::{Metering, Tally};
-use super::{trail::Trail, trial::Trial};
+use super::trail::Trail;
+use super::trial::Trial;
+use crate::base::{Days, MAX_CLOCK_LEAD_MS, Value};
 use crate::decode::HoursOff;
-use crate::model::{Days, MAX_CLOCK_LEAD_MS, Value};
 use crate::rows::counter::CounterReading;
 use crate::rows::{Case, Style, Verdict, cell};
 
@@ -200,7 +201,8 @@ impl Record {
         days: &mut Days,
         mut trial: Option<&mut Trial>,
     ) -> bool {
-        let (mut trail, mut latest) = (None, None);
+        let mut trail = None;
+        let mut latest = None;
         let was_behind = (self.behind_since, self.behind, self.contradiction.clone());
         if self.first_second == 0 && self.arrival_us != 0 {
             self.first_second = self.first_arrival() / 1000;

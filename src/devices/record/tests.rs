@@ -114,7 +114,8 @@ fn each_amount_is_added_once_in_whatever_order_it_comes() {
 
 #[test]
 fn the_newest_wins_and_a_retry_changes_nothing() {
-    let (now, mut days) = ((MIDNIGHT + 9000) * 1000, Days::new(TimeZone::UTC));
+    let now = (MIDNIGHT + 9000) * 1000;
+    let mut days = Days::new(TimeZone::UTC);
     for (case, readings, value, today) in [
         ("in one instant", "10 5, 0 5, 4 5", "4", 4.0),
         ("another instance's, written late", "10 5, 14 9, 12 7", "14", 4.0),

@@ -89,7 +89,8 @@ impl Counter {
     ) {
         let shown = self.new_unit_shown_by(step).filter(|_| !rules.states_unit && !rules.is_sum);
         let Some((first, factor)) = shown else { return };
-        let (reading, old_factor) = (self.level, self.factor());
+        let reading = self.level;
+        let old_factor = self.factor();
         let undone = self.doubts.split_off(first);
         for doubt in &undone {
             book(doubt.usage(times(-doubt.counted - doubt.later_use, 1.0 / old_factor)));
@@ -98,7 +99,8 @@ impl Counter {
         if !origin.is_corrected {
             self.note(Skip::new(SkipReason::Unit, origin.at, origin.from, reading));
         }
-        let (read_at, still_ms) = (self.read_at, self.still_ms);
+        let read_at = self.read_at;
+        let still_ms = self.still_ms;
         self.level = origin.from;
         self.convert(factor, rules);
         if !origin.is_corrected {

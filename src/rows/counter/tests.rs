@@ -1,7 +1,7 @@
 use super::*;
 
-const MINUTE_MS: i64 = 60_000;
-const DAY_MS: i64 = 86_400_000;
+use crate::base::{DAY_MS, MINUTE_MS};
+
 const SHORT_RUNS: &str = "100 100.01 100.02 100.03 103.03 103.04 103.05 103.06 106.06 106.07 \
     106.08 106.09 109.09 109.1";
 

@@ -8,7 +8,7 @@ use redis::cmd;
 use tokio_util::sync::CancellationToken;
 
 use super::Backup;
-use crate::model::random_id;
+use crate::base::random_id;
 use crate::store::link::HEARTBEAT;
 use crate::store::{Cause, Error, Key, Result, Store};
 
@@ -63,7 +63,8 @@ impl<'a> Backup<'a> {
 
     /// Instances stay off the data once `Claim::TAKES` has passed.
     pub async fn claim(self) -> Result<Claim<'a>> {
-        let (key, mark) = (self.store.keys().restore(), format!("{BEGUN}{}", random_id()));
+        let key = self.store.keys().restore();
+        let mark = format!("{BEGUN}{}", random_id());
         let earlier: Option<String> = self.store.query(cmd("GET").arg(&key)).await?;
         let is_lasting = self.store.query::<i64>(cmd("PTTL").arg(&key)).await? == -1;
         let follows_a_broken_one =

@@ -1,6 +1,7 @@
 //! All of keywall's own keys, read out and written back. Values travel as plain items, since a
 //! `DUMP` fits only its own server's version and `RESTORE` needs a dangerous right.
 
+pub mod archive;
 mod fence;
 mod owned;
 mod reading;
@@ -12,7 +13,7 @@ use redis::cmd;
 
 use super::inspect::Cursor;
 use super::{Cause, Error, Key, KeyType, Result, Store};
-use crate::model::now_ms;
+use crate::base::now_ms;
 pub use fence::{Claim, Fence};
 pub use owned::Owned;
 
@@ -98,7 +99,8 @@ impl Backup<'_> {
 
     /// Those that exist.
     pub async fn keys(self) -> Result<BTreeSet<Owned>> {
-        let (prefix, mut found) = (self.store.keys().key(""), BTreeSet::new());
+        let prefix = self.store.keys().key("");
+        let mut found = BTreeSet::new();
         let mut cursor = Some(Cursor::default());
         while let Some(position) = cursor {
             let (keys, next) = self.store.scan(&prefix, position).await?;

@@ -2,8 +2,9 @@
 
 use std::fmt;
 
-use crate::model::Language;
-use crate::store::KeyType::{self, Hash, List, String as Text, Zset};
+use crate::base::Language;
+use crate::store::KeyType;
+use crate::store::KeyType::{Hash, List, String as Text, Zset};
 use crate::store::alarms::OUTBOX;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use redis::{Cmd, Value, cmd, from_redis_value, pipe};
 
 use super::{Backup, Expiries, Owned, Piece, WEIGHED_ITEMS, never_stored};
-use crate::model::now_ms;
+use crate::base::now_ms;
 use crate::store::{Cause, Error, Key, KeyType, Result};
 
 const MAX_GROUP_BYTES: usize = 1 << 30;
@@ -78,7 +78,9 @@ impl Backup<'_> {
     async fn read_one_in_steps(self, name: &Key, kind: KeyType) -> Result<Vec<Vec<u8>>> {
         let item_bytes = self.store.bulk(name, kind).await?.mean_item_bytes().max(1);
         let count = (STEP_BYTES / item_bytes).clamp(1, MOST_ITEMS_A_STEP) as i64;
-        let (mut items, mut first, mut cursor) = (Vec::new(), 0, 0_u64);
+        let mut items = Vec::new();
+        let mut first = 0;
+        let mut cursor = 0_u64;
         loop {
             let (step, is_last): (Vec<Vec<u8>>, bool) = if kind == KeyType::Hash {
                 let step;

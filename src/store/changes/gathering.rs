@@ -83,7 +83,8 @@ mod tests {
     async fn what_comes_or_is_written_during_a_rest_is_not_lost() {
         let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
         let stream = TcpStream::connect(listener.local_addr().unwrap()).await.unwrap();
-        let (mut ours, mut theirs) = (Gathering::new(stream), listener.accept().await.unwrap().0);
+        let mut ours = Gathering::new(stream);
+        let mut theirs = listener.accept().await.unwrap().0;
         for writes in [false, true] {
             theirs.write_all(&[7; STORM_BYTES]).await.unwrap();
             assert_eq!(ours.read(&mut [0; 4096]).await.unwrap(), STORM_BYTES);

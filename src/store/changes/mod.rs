@@ -15,7 +15,7 @@ use parking_lot::{Mutex, RwLock};
 use tokio::sync::{Notify, watch};
 
 use super::{Key, KeyType};
-use crate::model::java::STRING_MAGIC;
+use crate::base::java::STRING_MAGIC;
 pub use flags::Flags;
 pub use modes::{Mode, Options};
 

@@ -42,7 +42,8 @@ impl Changes {
         mode: Mode,
         options: Options,
     ) -> Result<Subscription> {
-        let (endpoint, interests) = (&store.0.endpoint, self.interests());
+        let endpoint = &store.0.endpoint;
+        let interests = self.interests();
         let mut subscription = Subscription::default();
         for node in &session.primaries {
             if mode == Mode::Notifications {

@@ -137,7 +137,8 @@ impl Subscription {
         node: &ConnectionAddr,
         interests: &[Interest],
     ) -> Result<()> {
-        let (changes, lost) = (changes.clone(), self.lost.clone());
+        let changes = changes.clone();
+        let lost = self.lost.clone();
         let is_unambiguous = Arc::new(AtomicBool::new(false));
         let is_clear = is_unambiguous.clone();
         let config = timeouts().set_push_sender(move |push| {

@@ -96,7 +96,8 @@ impl Changes {
         options: Options,
         best: Mode,
     ) -> Choice {
-        let (mut retry_in, mut passed_over) = (Duration::MAX, Vec::new());
+        let mut retry_in = Duration::MAX;
+        let mut passed_over = Vec::new();
         for mode in options.candidates() {
             let (wait, why) = if mode < best {
                 (RETRY_REFUSED, "it missed changes".to_owned())

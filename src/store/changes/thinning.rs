@@ -25,7 +25,8 @@ impl<S> Thinned<S> {
     }
 
     fn thin(&mut self) {
-        let (mut seen, mut rest) = (HashSet::new(), &self.arrived[..]);
+        let mut seen = HashSet::new();
+        let mut rest = &self.arrived[..];
         while let Some(after) = past_reply(rest) {
             let reply = &rest[..rest.len() - after.len()];
             if !NOTIFICATIONS.iter().any(|start| reply.starts_with(start)) || seen.insert(reply) {

@@ -154,7 +154,8 @@ impl Council {
     }
 
     fn record(&self, address: &ConnectionAddr, view: Option<Result<View>>) {
-        let (mut views, mut last_named) = (self.views.lock(), self.last_named.lock());
+        let mut views = self.views.lock();
+        let mut last_named = self.last_named.lock();
         match view {
             Some(view) => views.insert(address.to_string(), view),
             None => views.remove(&address.to_string()),

@@ -37,7 +37,8 @@ impl View {
                 format!("Sentinel knows no {name:?}: end the URL with a name that it monitors");
             Error::new(Cause::Misdirected, reason)
         };
-        let ((host, port), state) = (address?.ok_or_else(unknown)?, state.unwrap_or_default());
+        let (host, port) = address?.ok_or_else(unknown)?;
+        let state = state.unwrap_or_default();
         Ok(Self {
             primary: ConnectionAddr::Tcp(host, port),
             epoch: state.get("config-epoch").and_then(|epoch| epoch.parse().ok()).unwrap_or(0),

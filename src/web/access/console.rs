@@ -3,11 +3,12 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::cookies::{self, Cookie};
+use super::cookies::Cookie;
 use super::sessions::SESSION_SECS;
-use super::{Access, Policy, accepts, bearer, host_name, is_forwarded, is_local};
-use crate::model::Secret;
-use crate::web::{reply::Problem, request::Request};
+use super::{Access, Policy, accepts, bearer, cookies, host_name, is_forwarded, is_local};
+use crate::base::Secret;
+use crate::web::reply::Problem;
+use crate::web::request::Request;
 
 const SESSION_COOKIE: &str = "keywall_console";
 /// Keywalls behind one address get each other's cookies. Each counts as one wrong guess, and only once.

@@ -10,8 +10,9 @@ use hyper::header;
 use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use ring::hmac;
 
-use super::{Policy, sessions::key};
-use crate::model::Secret;
+use super::Policy;
+use super::sessions::key;
+use crate::base::Secret;
 use crate::web::request::Request;
 
 const TAG_BYTES: usize = 6;

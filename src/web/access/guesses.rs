@@ -69,7 +69,9 @@ mod tests {
 
     #[test]
     fn the_wait_grows_with_each_new_wrong_guess() {
-        let (guesses, start, address) = (Guesses::default(), Instant::now(), [10, 0, 0, 1].into());
+        let guesses = Guesses::default();
+        let start = Instant::now();
+        let address = [10, 0, 0, 1].into();
         let same_again = [(0, Some("a"), 0); 9];
         let others = [
             (0, Some("b"), 0),

@@ -10,8 +10,9 @@ use std::{borrow::Cow, net::IpAddr, sync::Arc};
 use hyper::header::{self, HeaderName};
 use url::Url;
 
-use super::{reply::Problem, request::Request};
-use crate::model::Secret;
+use super::reply::Problem;
+use super::request::Request;
+use crate::base::Secret;
 pub use console::Role;
 
 /// What the name of a cookie with a view token starts with.

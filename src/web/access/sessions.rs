@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use ring::hmac;
 
 use super::guesses::Guesses;
-use crate::model::{Secret, now_ms, random_id};
+use crate::base::{Secret, now_ms, random_id};
 
 pub const SESSION_SECS: u32 = 30 * 24 * 3600;
 const MOST_REMEMBERED: usize = 1000;

@@ -4,10 +4,12 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::SMALL;
-use crate::alarms::{self, Alarm, Mute, Target};
-use crate::model::{Period, now_ms};
+use crate::alarms;
+use crate::alarms::{Alarm, Mute, Target};
+use crate::base::{Period, now_ms};
 use crate::rows::Level;
-use crate::web::reply::{self, Items, Problem, Reply};
+use crate::web::reply;
+use crate::web::reply::{Items, Problem, Reply};
 use crate::web::request::{Page, Request};
 
 const MAX_PAGE_SIZE: u64 = 1000;

@@ -7,12 +7,15 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tracing::info;
 
-use super::{SMALL, history::measures, socket::known_panel};
+use super::SMALL;
+use super::history::measures;
+use super::socket::known_panel;
+use crate::base::now_ms;
 use crate::devices::{Refusal, UseCorrection};
 use crate::history::{Correction, Measure, Meters, Series, Tier, Values};
-use crate::model::now_ms;
 use crate::rows::counter::SkipReason;
-use crate::web::reply::{self, Problem, Reply};
+use crate::web::reply;
+use crate::web::reply::{Problem, Reply};
 use crate::web::request::Request;
 
 const NOT_STORED: &str = "nothing is stored for that hour or day";

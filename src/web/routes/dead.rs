@@ -6,11 +6,12 @@ use serde_json::value::RawValue;
 
 use super::jobs::{delete_in, purge_in, run_in};
 use super::queues::own_name;
-use crate::inspector::{Purged, Retried, Stage};
-use crate::model::Job;
-use crate::offload;
-use crate::store::{STEP_BYTES, queues::DeadJob};
-use crate::web::reply::{self, Reply};
+use crate::base::{Job, offload};
+use crate::queues::inspector::{Purged, Retried, Stage};
+use crate::store::STEP_BYTES;
+use crate::store::queues::DeadJob;
+use crate::web::reply;
+use crate::web::reply::Reply;
 use crate::web::request::{Page, PageWriter, Request};
 
 const MAX_PAGE_SIZE: u64 = 100;
@@ -45,11 +46,13 @@ struct Shown<'a> {
 }
 
 async fn page(mut request: Request) -> Reply {
-    let (name, paging) = (own_name(&request).await?, request.paging(MAX_PAGE_SIZE)?);
+    let name = own_name(&request).await?;
+    let paging = request.paging(MAX_PAGE_SIZE)?;
     let queue = request.web.store.queue(&name);
     let (total, graves) = queue.graves(paging.first(), paging.size).await?;
     let sizes = graves.iter().map(|grave| grave.bytes + FIELDS_BYTES);
-    let (bytes, largest) = (sizes.clone().sum(), sizes.max().unwrap_or(1));
+    let bytes = sizes.clone().sum();
+    let largest = sizes.max().unwrap_or(1);
     let step = (STEP_BYTES / largest).clamp(1, graves.len().max(1));
     request.share.grow(bytes + 2 * step * largest)?;
     let mut page = PageWriter::expecting(bytes);
@@ -59,7 +62,8 @@ async fn page(mut request: Request) -> Reply {
             for (grave, dead) in graves.iter().zip(jobs) {
                 let Some(DeadJob { error, job }) = dead else { continue };
                 let Job { kind, payload, encoding, attempts, .. } = job;
-                let (id, died_at) = (&grave.id, grave.died_at);
+                let id = &grave.id;
+                let died_at = grave.died_at;
                 page.add(Shown { id, kind, payload, encoding, attempts, error, died_at });
             }
         };

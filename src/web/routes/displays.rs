@@ -5,10 +5,12 @@ use std::collections::HashSet;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{SMALL, pages::screens_at};
-use crate::model::now_ms;
+use super::SMALL;
+use super::pages::screens_at;
+use crate::base::now_ms;
 use crate::store::displays::Display;
-use crate::web::reply::{self, Reply};
+use crate::web::reply;
+use crate::web::reply::Reply;
 use crate::web::request::Request;
 
 routes! {
@@ -50,7 +52,8 @@ struct Destination {
 }
 
 async fn list(request: Request) -> Reply {
-    let (roster, at) = (request.web.store.displays(), now_ms());
+    let roster = request.web.store.displays();
+    let at = now_ms();
     let (confirmed, mut unconfirmed, destinations) =
         tokio::try_join!(roster.all(), roster.unconfirmed(), roster.destinations())?;
     let names = HashSet::<_>::from_iter(confirmed.iter().map(|display| display.name.clone()));

@@ -6,14 +6,13 @@ use serde_json::{Value as Json, value::RawValue};
 
 use super::queues::{name_to_open, own_name};
 use super::{BATCH, SMALL};
+use crate::base::{Capped, Job, Millis, Name, Within, check_id, job_id, now_ms};
 use crate::decode::MAX_PAYLOAD_BYTES;
-use crate::inspector::Stage;
-use crate::model::job_id;
-use crate::model::{Capped, Job, Millis, Name, Within, check_id, now_ms};
+use crate::queues::inspector::Stage;
 use crate::store::queues::{Due, NewJob};
-use crate::web::Web;
-use crate::web::reply::{self, Problem, Reply};
+use crate::web::reply::{Problem, Reply};
 use crate::web::request::Request;
+use crate::web::{Web, reply};
 
 pub const MAX_BATCH: usize = 1000;
 pub const MAX_DELAY_MS: usize = 3650 * 24 * 3600 * 1000;
@@ -100,7 +99,8 @@ async fn batch(mut request: Request) -> Reply {
 }
 
 async fn reschedule(request: Request) -> Reply {
-    let (name, NewTime { delay_ms, run_at }) = (own_name(&request).await?, request.json()?);
+    let name = own_name(&request).await?;
+    let NewTime { delay_ms, run_at } = request.json()?;
     if delay_ms.is_none() && run_at.is_none() {
         return Err(Problem::bad_request("give `delay_ms` or `run_at`"));
     }

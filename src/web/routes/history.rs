@@ -8,11 +8,12 @@ use jiff::{Timestamp, tz::TimeZone};
 use serde::Serialize;
 
 use super::socket::known_panel;
-use crate::feed::{Topic, protocol::Posted};
+use crate::base::{Name, Period, now_ms, offload, write_csv_line};
 use crate::history::{Bucket, Measure, Series, Tier, Window};
-use crate::model::{Name, Period, now_ms, write_csv_line};
-use crate::offload;
-use crate::web::reply::{self, Problem, Reply};
+use crate::panels::feed::Topic;
+use crate::panels::feed::protocol::Posted;
+use crate::web::reply;
+use crate::web::reply::{Problem, Reply};
 use crate::web::request::Request;
 
 const USUAL_WINDOW: Window = Window::Last(Period::secs(86_400));
@@ -53,7 +54,8 @@ struct Point {
 }
 
 async fn of_panel(mut request: Request) -> Reply {
-    let (zone, now) = (request.web.wall().common.rules.decoder.zone.clone(), now_ms());
+    let zone = request.web.wall().common.rules.decoder.zone.clone();
+    let now = now_ms();
     let is_csv = match request.query("format").map(|format| format.to_lowercase()).as_deref() {
         None | Some("json") => false,
         Some("csv") => true,
@@ -66,8 +68,8 @@ async fn of_panel(mut request: Request) -> Reply {
     let is_public = request.web.wall().panels.iter().any(|panel| panel.id == id && panel.is_public);
     request.admit_unless_public(is_public)?;
     request.web.board.ask_for(std::slice::from_ref(&id)).await;
-    let (measures, each) =
-        (measures(&request, id, request.query("series").as_deref())?, tier.buckets_in(now - from));
+    let measures = measures(&request, id, request.query("series").as_deref())?;
+    let each = tier.buckets_in(now - from);
     if measures.len() * each > MAX_POINTS {
         return Err(Problem::bad_request(format!(
             "that could be over {MAX_POINTS} points; name one `series`, or take a longer `step`"
@@ -108,7 +110,8 @@ fn stretch(request: &Request, now: i64, zone: &TimeZone) -> Result<(Tier, i64), 
         format!("`step` must be one of {}", Vec::from_iter(Tier::all().map(Tier::name)).join(", "))
     })?;
     if now - from > tier.span_ms() {
-        let (kept, enough) = (tier.length(), Tier::finest_reaching(now - from).name());
+        let kept = tier.length();
+        let enough = Tier::finest_reaching(now - from).name();
         return Err(format!(
             "only {kept} steps of {step} are kept; this `window` needs step={enough}"
         ));

@@ -3,9 +3,10 @@
 use clap::ValueEnum;
 
 use super::queues::{is_only_watched, own_name};
-use crate::inspector::{JobSearch, ListedJob, Purged, Stage, Summary};
+use crate::queues::inspector::{JobSearch, ListedJob, Purged, Stage, Summary};
 use crate::web::access::Access;
-use crate::web::reply::{self, Items, Problem, Reply};
+use crate::web::reply;
+use crate::web::reply::{Items, Problem, Reply};
 use crate::web::request::{Page, Paging, Request};
 
 const MAX_PAGE_SIZE: u64 = 100;
@@ -45,8 +46,8 @@ async fn page(request: Request) -> Reply {
         .map_or(Ok(Stage::Ready), |state| Stage::from_str(state.trim(), true));
     let stage = stage
         .map_err(|_| Problem::bad_request("`state` must be ready, delayed, active or dead"))?;
-    let (inspector, paging @ Paging { page, size }) =
-        (request.web.inspector(), request.paging(MAX_PAGE_SIZE)?);
+    let inspector = request.web.inspector();
+    let paging @ Paging { page, size } = request.paging(MAX_PAGE_SIZE)?;
     let wants_watched = request.query("watched").is_some_and(|flag| flag != "false" && flag != "0");
     let (total, items) = if wants_watched || is_only_watched(&request).await? {
         // They are another program's data, which the write token has no claim to.

@@ -2,12 +2,12 @@
 
 use serde_json::{Value as Json, value::RawValue};
 
-use crate::budget::Share;
-use crate::lists::{MAX_ITEM_BYTES, MAX_LIST_BYTES, parse_items};
-use crate::model::Name;
-use crate::offload;
+use crate::base::budget::Share;
+use crate::base::{Name, offload};
+use crate::sources::pull::{MAX_ITEM_BYTES, MAX_LIST_BYTES, parse_items};
 use crate::store::{KeyType, STEP_BYTES, Store};
-use crate::web::reply::{self, Problem, Reply};
+use crate::web::reply;
+use crate::web::reply::{Problem, Reply};
 use crate::web::request::{Page, PageWriter, Paging, Request};
 
 const ATTEMPTS: usize = 3;
@@ -31,7 +31,8 @@ async fn replace(mut request: Request) -> Reply {
 }
 
 async fn page(mut request: Request) -> Reply {
-    let (name, paging) = (request.name()?, request.paging(MAX_PAGE_SIZE)?);
+    let name = request.name()?;
+    let paging = request.paging(MAX_PAGE_SIZE)?;
     request.admit_unless_public(request.web.wall().public.lists.contains(&name))?;
     for _ in 0..ATTEMPTS {
         if let Some(json) = read_page(&request.web.store, &name, paging, &mut request.share).await?
@@ -60,8 +61,10 @@ async fn read_page(
     let expected = (bulk.mean_item_bytes() + 1) * count as usize;
     share.grow_to(expected + 2 * step_bytes)?;
 
-    let (mut page, mut version) = (PageWriter::expecting(expected), None);
-    let (mut first, end) = (paging.first(), paging.first() + paging.size);
+    let mut page = PageWriter::expecting(expected);
+    let mut version = None;
+    let mut first = paging.first();
+    let end = paging.first() + paging.size;
     loop {
         let turn = store.turn_to_move(step_bytes).await;
         let (current, items) = store.list(name).step(first, step.min(end - first)).await?;

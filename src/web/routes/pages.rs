@@ -7,12 +7,13 @@ use hyper::header;
 use serde::Serialize;
 use serde_json::value::RawValue;
 
-use crate::model::{Language, Name, Size, now_ms};
+use crate::base::{Language, Name, Size, now_ms};
 use crate::panels::{File, Panel};
-use crate::wall::{Canvas, Lights, Look, Screen, Theme, Wall};
-use crate::web::reply::{self, Problem, Reply};
+use crate::settings::wall::{Canvas, Lights, Look, Screen, Theme, Wall};
+use crate::web::reply::{Problem, Reply};
+use crate::web::request::Request;
 use crate::web::startup::{Floor, Startup, base_policy};
-use crate::web::{build, gzip, request::Request};
+use crate::web::{build, gzip, reply};
 
 routes! {
     /// The default screen, or the playlist
@@ -109,8 +110,8 @@ struct DisplaysPage<'a> {
 pub async fn screen(request: Request) -> Reply {
     // Without its final slash, a base path would send the relative links astray.
     if request.path.is_empty() {
-        let (mut response, mark) =
-            (reply::empty(307), if request.query.is_empty() { "" } else { "?" });
+        let mut response = reply::empty(307);
+        let mark = if request.query.is_empty() { "" } else { "?" };
         let address = format!("{}/{mark}{}", request.web.policy.base_path, request.query);
         reply::set_header(&mut response, header::LOCATION, &address);
         return Ok(response);
@@ -202,7 +203,8 @@ fn shell<'a>(
     entry: &'static str,
 ) -> Result<Shell<'a>, Problem> {
     let asked_canvas = asked_canvas(request)?;
-    let (look, language) = (&wall.look, language(request, &wall.look));
+    let look = &wall.look;
+    let language = language(request, &wall.look);
     let asked_theme = request.query("theme").map(|name| Theme::named(&name));
     let theme = asked_theme.or(screens.first().and_then(|screen| screen.theme));
     let root = way_up(request, if request.web.is_draft { DRAFT_DEPTH } else { 0 });

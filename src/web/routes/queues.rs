@@ -5,10 +5,11 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use tracing::warn;
 
-use crate::model::Name;
-use crate::sources::queues::{Depths, QueueKeys};
+use crate::base::Name;
+use crate::queues::watched::{Depths, QueueKeys};
 use crate::store::queues::Counts;
-use crate::web::reply::{self, Problem, Reply};
+use crate::web::reply;
+use crate::web::reply::{Problem, Reply};
 use crate::web::request::Request;
 
 routes! {
@@ -37,7 +38,8 @@ struct QueueCounts {
 }
 
 async fn names(request: Request) -> Reply {
-    let (queues, wall) = (request.web.jobs.names().await?, request.web.wall());
+    let queues = request.web.jobs.names().await?;
+    let wall = request.web.wall();
     let watched = wall.common.watched_queues.iter().map(|queue| &queue.name).collect();
     reply::json(200, QueueNames { queues, watched })
 }

@@ -3,9 +3,10 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use crate::base::{Reading, now_ms};
 use crate::decode::{MAX_PAYLOAD_BYTES, Message};
-use crate::model::{Reading, now_ms};
-use crate::web::reply::{self, Problem, Reply};
+use crate::web::reply;
+use crate::web::reply::{Problem, Reply};
 use crate::web::request::Request;
 
 routes! {
@@ -30,9 +31,12 @@ async fn post(mut request: Request) -> Reply {
         return Err(Problem::new(409, refusal));
     }
     let given = |name| request.query(name).filter(|text| !text.is_empty());
-    let (topic, device, arrival) = (given("topic"), given("device"), now_ms());
+    let topic = given("topic");
+    let device = given("device");
+    let arrival = now_ms();
     let has_waited = intake.is_catching_up();
-    let (topic, device) = (topic.as_deref(), device.as_deref());
+    let topic = topic.as_deref();
+    let device = device.as_deref();
     let message = Message {
         payload: &request.body,
         topic,

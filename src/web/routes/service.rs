@@ -5,10 +5,11 @@ use std::sync::LazyLock;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::health::Light;
-use crate::metrics::METRICS;
-use crate::web::reply::{self, Reply};
-use crate::web::{assets, request::Request};
+use crate::base::health::Light;
+use crate::base::metrics::METRICS;
+use crate::web::reply::Reply;
+use crate::web::request::Request;
+use crate::web::{assets, reply};
 
 routes! {
     /// The pages' scripts and styles

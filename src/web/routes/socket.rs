@@ -7,11 +7,15 @@ use schemars::JsonSchema;
 use tokio_tungstenite::tungstenite::handshake::derive_accept_key;
 
 use super::pages::screens_at;
-use crate::feed::{Topic, protocol::PanelHead};
-use crate::model::{Name, clip, now_ms};
+use crate::base::{Name, clip, now_ms};
+use crate::panels::feed::Topic;
+use crate::panels::feed::protocol::PanelHead;
 use crate::store::displays::{Display, Picture};
-use crate::web::reply::{self, Problem, Reply};
-use crate::web::{browser::Browser, request::Request, roster::Arrival, socket};
+use crate::web::browser::Browser;
+use crate::web::reply::{Problem, Reply};
+use crate::web::request::Request;
+use crate::web::roster::Arrival;
+use crate::web::{reply, socket};
 
 const SLOWEST_PACE_MS: u64 = 10_000;
 
@@ -33,7 +37,7 @@ struct Panel<'a> {
 
 enum PanelTag {}
 
-crate::model::schema::schemas! {
+crate::base::schema::schemas! {
     PanelTag: { "type": "string", "const": "panel" },
 }
 
@@ -49,7 +53,9 @@ pub async fn panel(request: Request) -> Reply {
 }
 
 pub async fn open(mut request: Request) -> Reply {
-    let (topics, pace, display) = (topics(&request)?, pace(&request)?, display(&request));
+    let topics = topics(&request)?;
+    let pace = pace(&request)?;
+    let display = display(&request);
     let wants_socket = request
         .header("upgrade")
         .is_some_and(|protocol| protocol.eq_ignore_ascii_case("websocket"))
@@ -134,7 +140,8 @@ fn display(request: &Request) -> Option<Arrival> {
         text.parse().or_else(|_| text.parse().map(|with_port: SocketAddr| with_port.ip())).ok()
     };
     let address = forwarded.map(str::trim).and_then(parse).unwrap_or(request.peer.ip()).to_string();
-    let (now, screen) = (now_ms(), request.query("screen").and_then(|screen| screen.parse().ok()));
+    let now = now_ms();
+    let screen = request.query("screen").and_then(|screen| screen.parse().ok());
     let display = Display {
         name,
         screen,

@@ -7,10 +7,11 @@ use serde::Serialize;
 use serde_json::value::RawValue;
 
 use super::BATCH;
-use crate::model::CappedEntries;
+use crate::base::CappedEntries;
 use crate::store::views::PageTotal;
 use crate::views::check_id;
-use crate::web::reply::{self, Problem, Reply};
+use crate::web::reply;
+use crate::web::reply::{Problem, Reply};
 use crate::web::request::Request;
 
 const MAX_BATCH_PAGES: usize = 100_000;
@@ -99,7 +100,8 @@ async fn summary(request: Request) -> Reply {
 }
 
 async fn delete(request: Request) -> Reply {
-    let (web, id) = (&request.web, &request.params[0]);
+    let web = &request.web;
+    let id = &request.params[0];
     let was_waiting = web.views.forget(id);
     reply::done_if(web.store.views().delete(id).await? || was_waiting, "no page has this id")
 }

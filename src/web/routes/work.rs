@@ -9,12 +9,12 @@ use serde_json::value::RawValue;
 use super::enqueue::{MAX_BATCH, MAX_DELAY_MS, batch_of};
 use super::queues::name_to_open;
 use super::{BATCH, SMALL};
-use crate::jobs::Claim;
-use crate::metrics::METRICS;
-use crate::model::{Job, Millis, clip};
-use crate::offload;
+use crate::base::metrics::METRICS;
+use crate::base::{Job, Millis, clip, offload};
+use crate::queues::Claim;
 use crate::store::queues::Retry;
-use crate::web::reply::{self, Problem, Reply};
+use crate::web::reply;
+use crate::web::reply::{Problem, Reply};
 use crate::web::request::Request;
 
 const MAX_WAIT_MS: u64 = 60_000;
@@ -126,7 +126,8 @@ async fn claimed(request: &mut Request, wanted: Wanted) -> Result<Vec<Claimed>, 
             MAX_WAIT_MS,
         )?),
     };
-    let (name, web) = (name_to_open(request).await?, &request.web);
+    let name = name_to_open(request).await?;
+    let web = &request.web;
     let jobs = web.jobs.claim(&name, claim, &mut request.share, &web.stop).await?;
     let shown = |(Job { id, kind, payload, encoding, attempts, .. }, token)| Claimed {
         id,
@@ -149,7 +150,8 @@ async fn ack(request: Request) -> Reply {
 
 async fn ack_batch(mut request: Request) -> Reply {
     request.reserve_copies(4)?;
-    let (name, done) = (request.name()?, request.digest(|| batch_of::<Done>(&request)).await?);
+    let name = request.name()?;
+    let done = request.digest(|| batch_of::<Done>(&request)).await?;
     let leases: Vec<_> = done.iter().map(|job| (job.id.as_str(), job.token.as_str())).collect();
     let held = if leases.is_empty() {
         Vec::new()
@@ -167,7 +169,8 @@ async fn ack_batch(mut request: Request) -> Reply {
 }
 
 async fn fail(request: Request) -> Reply {
-    let (name, report) = (request.name()?, request.json::<Report>()?);
+    let name = request.name()?;
+    let report = request.json::<Report>()?;
     let retry = match (report.retry, report.delay_ms) {
         (Some(false), _) => Retry::Never,
         (_, Some(Millis(delay))) => Retry::In(within("delay_ms", delay, 0, MAX_DELAY_MS as u64)?),
@@ -188,13 +191,15 @@ async fn fail(request: Request) -> Reply {
 }
 
 async fn extend(request: Request) -> Reply {
-    let (name, report) = (request.name()?, request.json::<Report>()?);
+    let name = request.name()?;
+    let report = request.json::<Report>()?;
     let lease = (request.params[1].as_str(), report.token.as_str());
     lease_outcome(request.web.store.queue(&name).extend(lease, lease_ms(report.lease_ms)?).await?)
 }
 
 async fn release(request: Request) -> Reply {
-    let (name, Report { token, .. }) = (request.name()?, request.json()?);
+    let name = request.name()?;
+    let Report { token, .. } = request.json()?;
     let held = request.web.store.queue(&name).release((&request.params[1], &token)).await?;
     request.web.jobs.ring(&name);
     lease_outcome(held)

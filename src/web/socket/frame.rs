@@ -4,7 +4,8 @@ use bytes::Bytes;
 use tokio_tungstenite::tungstenite::protocol::frame::coding::{CloseCode, Data, OpCode};
 use tokio_tungstenite::tungstenite::protocol::frame::{CloseFrame, Frame as WireFrame};
 
-use crate::feed::{Topic, protocol::ToClient};
+use crate::panels::feed::Topic;
+use crate::panels::feed::protocol::ToClient;
 
 /// A socket that cannot keep up holds one frame in each lane, the latest.
 #[derive(Clone, PartialEq)]

@@ -11,9 +11,11 @@ use tokio_tungstenite::tungstenite::protocol::frame::coding::CloseCode;
 use tokio_util::sync::CancellationToken;
 
 use super::frame::{Frame, Lane, Parcel};
-use super::{outlet::Outlet, pacing::Pacing};
-use crate::feed::{Board, Posts, Topic, protocol::ToClient};
-use crate::model::now_ms;
+use super::outlet::Outlet;
+use super::pacing::Pacing;
+use crate::base::now_ms;
+use crate::panels::feed::protocol::ToClient;
+use crate::panels::feed::{Board, Posts, Topic};
 
 const BEAT_AFTER: Duration = Duration::from_secs(5);
 const SWEEP_EVERY: Duration = Duration::from_millis(500);
@@ -177,8 +179,8 @@ impl Shard {
 
     /// Drops closed and stalled sockets, and sends a beat to those that have heard nothing.
     fn sweep(&mut self) {
-        let (now, beat) =
-            (Instant::now(), Frame::message(Lane::Beat, &ToClient::Beat { at: now_ms() }));
+        let now = Instant::now();
+        let beat = Frame::message(Lane::Beat, &ToClient::Beat { at: now_ms() });
         let beat = Parcel::new(vec![&beat]);
         self.groups.retain(|_, Group { members, .. }| {
             members.retain_mut(|member| {

@@ -56,7 +56,8 @@ mod tests {
             [(&empty_fragment, 1), (&empty_fragment, 256), (&long, 3), (&long, 999)]
         {
             let start = Instant::now();
-            let (mut meter, hundred) = (Meter::new(start), frame.repeat(100));
+            let mut meter = Meter::new(start);
+            let hundred = frame.repeat(100);
             for now in [start, start + Duration::from_secs(2)] {
                 assert!(hundred.chunks(chunk).all(|bytes| meter.allows(bytes, now)));
             }

@@ -17,9 +17,10 @@ use tokio_tungstenite::WebSocketStream;
 use tokio_tungstenite::tungstenite::protocol::{Role, WebSocketConfig, frame::coding::CloseCode};
 use tokio_tungstenite::tungstenite::{Error, Message, error::ProtocolError};
 
-use super::{Web, roster, transport::Transport};
-use crate::feed::protocol::FromClient;
-use crate::metrics::{METRICS, Tally};
+use super::transport::Transport;
+use super::{Web, roster};
+use crate::base::metrics::{METRICS, Tally};
+use crate::panels::feed::protocol::FromClient;
 pub use hub::{Hub, Wish};
 pub use outlet::Outlet;
 use reader::{Reader, TOO_MANY_FRAMES};

@@ -11,8 +11,8 @@ use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio_tungstenite::tungstenite::protocol::frame::coding::CloseCode;
 
 use super::frame::{Frame, Lane, Parcel};
-use crate::feed::protocol::ToClient;
-use crate::metrics::METRICS;
+use crate::base::metrics::METRICS;
+use crate::panels::feed::protocol::ToClient;
 use crate::web::transport::Transport;
 
 /// The kernel doubles this. Left alone, it would queue megabytes for a client that never reads.
@@ -37,7 +37,9 @@ struct Open {
 impl Outlet {
     pub fn new(transport: Transport) -> Self {
         let _ = socket2::SockRef::from(transport.tcp()).set_send_buffer_size(SEND_BUFFER_BYTES);
-        let (unsent, waiting, waker) = (Bytes::new(), Vec::new(), Waker::noop().clone());
+        let unsent = Bytes::new();
+        let waiting = Vec::new();
+        let waker = Waker::noop().clone();
         Self(Mutex::new(Some(Open {
             transport,
             waker,
@@ -150,8 +152,8 @@ impl Open {
             }
             return Ok(());
         }
-        let (mut cx, mut transport) =
-            (Context::from_waker(&self.waker), Pin::new(&mut self.transport));
+        let mut cx = Context::from_waker(&self.waker);
+        let mut transport = Pin::new(&mut self.transport);
         let written = match transport.as_mut().poll_write(&mut cx, &parcel.joined)? {
             Poll::Ready(written) => written,
             Poll::Pending => 0,

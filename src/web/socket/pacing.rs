@@ -3,7 +3,7 @@
 
 use std::time::{Duration, Instant};
 
-use crate::feed::Topic;
+use crate::panels::feed::Topic;
 
 /// How many messages a topic that has been quiet may send without waiting.
 const BURST: u32 = 3;
@@ -41,7 +41,8 @@ impl Pacing {
         latest: impl Iterator<Item = Option<(u64, T)>>,
         now: Instant,
     ) -> Vec<T> {
-        let (earned, mut released) = (self.earn(now), Vec::new());
+        let earned = self.earn(now);
+        let mut released = Vec::new();
         let is_flooded = earned == 0 && self.topics.iter().any(|account| account.credit == 0);
         self.is_holding = false;
         for (account, post) in self.topics.iter_mut().zip(latest) {
@@ -79,9 +80,11 @@ mod tests {
     /// When each of two panels and the status is sent, given when each is posted.
     fn sent(pace: u64, posted: [&[u64]; 3]) -> [Vec<u64>; 3] {
         let panel = |name: &str| Topic::Panel(name.parse().unwrap());
-        let (start, topics) = (Instant::now(), [panel("a"), panel("b"), Topic::Status]);
+        let start = Instant::now();
+        let topics = [panel("a"), panel("b"), Topic::Status];
         let mut pacing = Pacing::new(Duration::from_millis(pace), &topics, 0, start);
-        let (mut sent, mut sent_versions) = (<[Vec<u64>; 3]>::default(), [0; 3]);
+        let mut sent = <[Vec<u64>; 3]>::default();
+        let mut sent_versions = [0; 3];
         for ms in 0..10_000 {
             let now = start + Duration::from_millis(ms);
             if posted.iter().any(|times| times.contains(&ms)) || pacing.holds_until() == Some(now) {
@@ -112,7 +115,8 @@ mod tests {
 
     #[test]
     fn other_panels_go_with_a_flood_while_it_lasts_but_the_status_never_waits() {
-        let (flood, lone) = (Vec::from_iter((0..60).map(|n| n * 10)), [5, 305, 1105]);
+        let flood = Vec::from_iter((0..60).map(|n| n * 10));
+        let lone = [5, 305, 1105];
         let [_, panel, status] = sent(250, [&flood, &lone, &lone]);
         assert_eq!((panel, status), (vec![5, 500, 1105], lone.to_vec()));
     }

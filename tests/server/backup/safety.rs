@@ -89,7 +89,8 @@ fn a_restore_that_redis_refuses_part_way_puts_the_present_data_back() {
 #[test]
 fn a_backup_after_a_flush_sets_the_good_one_aside() {
     let (redis, wall) = Keywall::with_redis("");
-    let (url, kept) = (redis.url(), || files_in(wall.dir.path(), "all"));
+    let url = redis.url();
+    let kept = || files_in(wall.dir.path(), "all");
     let back_up = || does(&wall, &["backup", "all", "--redis", &url]);
     add_jobs(&wall, 1);
     wait_until("the data's id", || redis.ask("EXISTS keywall:{format}:id"));

@@ -97,12 +97,13 @@ impl Cluster {
 
 #[test]
 fn the_promises_hold_through_resharding_and_failover() {
-    let (mut random, mut cluster) = (fastrand::Rng::with_seed(seed()), Cluster::start());
+    let mut random = fastrand::Rng::with_seed(seed());
+    let mut cluster = Cluster::start();
     let until = Instant::now() + Duration::from_secs(seconds());
     let seeds: Vec<_> = cluster.0.iter().map(|node| format!("127.0.0.1:{}", node.port)).collect();
     let mut sensors = Sensors::new();
-    let (url, config) =
-        (format!("redis://{}", seeds.join(",")), LONG_LIST.to_owned() + &sensors.settings());
+    let url = format!("redis://{}", seeds.join(","));
+    let config = LONG_LIST.to_owned() + &sensors.settings();
     let walls = [(); 2].map(|()| Keywall::on(&url).config(&config).start());
     sensors.start(&walls);
     let load = Load::start(&walls, random.u64(..));

@@ -57,7 +57,8 @@ fn a_frozen_instance(Scene { walls, random, .. }: Scene) {
 
 fn a_clock_that_is_behind(Scene { walls, load, random, .. }: Scene) {
     let which = random.usize(..2);
-    let (wall, clock) = (&mut walls[which], ShiftedClock::by_seconds(-YEAR_SECS));
+    let wall = &mut walls[which];
+    let clock = ShiftedClock::by_seconds(-YEAR_SECS);
     clock.apply_to(&mut wall.command);
     load.kill_with_no_views_in_memory(which, wall);
     wall.socket("").until_status(|status| status["clock"]["cause"] == "behind");

@@ -33,13 +33,16 @@ pub struct Load {
 
 impl Load {
     pub fn start(walls: &[Keywall; 2], seed: u64) -> Self {
-        let (books, mut producers) = (Arc::<Books>::default(), Vec::new());
+        let books = Arc::<Books>::default();
+        let mut producers = Vec::new();
         for (which, wall) in walls.iter().enumerate() {
-            let (shared, http) = (books.clone(), wall.http.clone());
+            let shared = books.clone();
+            let http = wall.http.clone();
             producers.push(std::thread::spawn(move || {
                 shared.produce(&http, which, fastrand::Rng::with_seed(seed ^ which as u64))
             }));
-            let (shared, http) = (books.clone(), wall.http.clone());
+            let shared = books.clone();
+            let http = wall.http.clone();
             std::thread::spawn(move || {
                 shared.work(&http, fastrand::Rng::with_seed(!seed ^ which as u64))
             });
@@ -120,7 +123,8 @@ impl Books {
                 self.accepted.lock().extend(ids);
                 batch_number += 1;
             }
-            let (page, count) = (random.usize(..PAGES), random.u64(1..50));
+            let page = random.usize(..PAGES);
+            let count = random.u64(1..50);
             if let Some(_viewing) = self.viewing[which].try_lock() {
                 match http.post("views", json!({ page.to_string(): count })).status {
                     202 => self.views.lock()[page].0 += count,

@@ -32,7 +32,8 @@ fn linger(random: &mut fastrand::Rng, millis: std::ops::Range<u64>) {
 
 #[test]
 fn ten_thousand_jobs_end_done_or_dead_through_kills() {
-    let (mut redis, mut random) = (Redis::durable(), fastrand::Rng::with_seed(seed()));
+    let mut redis = Redis::durable();
+    let mut random = fastrand::Rng::with_seed(seed());
     let mut walls = [(); 2].map(|()| Keywall::on(&redis.url()).start());
     let load = Load::start(&walls, random.u64(..));
     let start_worker = |wall: &Keywall| {
@@ -61,8 +62,8 @@ fn ten_thousand_jobs_end_done_or_dead_through_kills() {
 
 #[test]
 fn the_promises_hold_through_every_fault() {
-    let (mut random, until) =
-        (fastrand::Rng::with_seed(seed()), Instant::now() + Duration::from_secs(seconds()));
+    let mut random = fastrand::Rng::with_seed(seed());
+    let until = Instant::now() + Duration::from_secs(seconds());
     let mut sentinels = Sentinels::start(DURABLE);
     let config = "watch = [{ list = 'theirs', zset = 'theirs:due', score = 'ms' }]";
     let mut sensors = Sensors::new();
@@ -71,7 +72,8 @@ fn the_promises_hold_through_every_fault() {
     sensors.start(&walls);
     sentinels.nodes[0].run("RPUSH theirs a b c");
     sentinels.nodes[0].run("ZADD theirs:due 1 overdue");
-    let (load, mut counts) = (Load::start(&walls, random.u64(..)), [0; 7 + hazards::ALL.len()]);
+    let load = Load::start(&walls, random.u64(..));
+    let mut counts = [0; 7 + hazards::ALL.len()];
 
     let mut faults = Vec::new();
     while Instant::now() < until || counts.contains(&0) {
@@ -163,7 +165,8 @@ fn inject(
             load.kill_with_no_views_in_memory(which, &mut walls[which]);
         }
         _ => {
-            let (url, redis) = (sentinels.url(), &sentinels.nodes[primary]);
+            let url = sentinels.url();
+            let redis = &sentinels.nodes[primary];
             hazards::ALL[fault - 7](hazards::Scene { url: &url, redis, walls, load, random });
         }
     }

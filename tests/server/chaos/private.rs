@@ -90,7 +90,8 @@ impl Site {
 
     /// A later backup to the same file must leave the good one.
     fn flush(&mut self) {
-        let (starts, folder) = (self.starts(), self.wall.dir.path().join(self.jobs.to_string()));
+        let starts = self.starts();
+        let folder = self.wall.dir.path().join(self.jobs.to_string());
         std::fs::create_dir(&folder).unwrap();
         let file = folder.join("all").display().to_string();
         self.run(&["backup", &file]);
@@ -128,7 +129,8 @@ fn the_promises_hold_through_faults_of_the_machine() {
     let wall = with_a_disk_that_can_fill().config(&config).start();
     let mut site = Site { wall, random: fastrand::Rng::with_seed(seed()), jobs: 0, kwh: 0 };
     site.work();
-    let (baseline, mut count) = (site.kwh, 0);
+    let baseline = site.kwh;
+    let mut count = 0;
     site.restart();
     site.work();
     while count == 0 || Instant::now() < until {

@@ -25,7 +25,8 @@ impl Sensors {
     }
 
     pub fn start(&mut self, walls: &[Keywall; 2]) {
-        let (stop, walls) = (self.stop.clone(), walls.each_ref().map(|wall| wall.http.clone()));
+        let stop = self.stop.clone();
+        let walls = walls.each_ref().map(|wall| wall.http.clone());
         // To both, since `kill -9` may cost an instance what it has just taken.
         let send = move |sensor: usize, values: &[(i64, i64)]| {
             let reading = |(heat, ts): &(i64, i64)| json!({ "device": format!("s{sensor}"), "heat": heat, "ts": ts });
@@ -59,7 +60,8 @@ impl Sensors {
             for event in
                 self.robot.events().iter().filter(|event| event["alarm"]["kind"] == "metric")
             {
-                let (state, alarm) = (&event["state"], &event["alarm"]);
+                let state = &event["state"];
+                let alarm = &event["alarm"];
                 ids.entry(format!("{} {state}", alarm["subject"]))
                     .or_default()
                     .insert(alarm["id"].to_string());

@@ -90,7 +90,8 @@ fn a_session_outlives_a_restart_ends_at_sign_out_and_serves_no_other_origin() {
 #[test]
 fn wrong_guesses_are_slowed_on_every_route_and_spare_those_signed_in() {
     let (_redis, wall) = Keywall::with_redis(TOKENS);
-    let (admin, mut guesses) = (signed_in(&wall, "admin"), 0..);
+    let admin = signed_in(&wall, "admin");
+    let mut guesses = 0..;
     wait_until("the right token to be held back", || {
         wall.bearing(&format!("guess{:?}", guesses.next())).get("alarms").expect(401);
         wall.post("session", json!({ "token": "admin" })).headers.contains_key("retry-after")

@@ -43,7 +43,8 @@ fn a_suggestion_can_be_published_as_it_is_and_shows_nothing_private() {
 
 #[test]
 fn init_writes_the_same_as_a_file_and_nothing_to_redis() {
-    let (redis, setup) = (application(), Setup::new("serve"));
+    let redis = application();
+    let setup = Setup::new("serve");
     let changes = redis.info("rdb_changes_since_last_save");
     let output = keywall(&setup.dir).args(["init", "--scan", "--redis", &redis.url()]).finish("");
     assert!(output.status.success(), "{output:?}");

@@ -26,7 +26,8 @@ fn settles_on_values(wall: &Keywall, expected: &[&str]) {
 
 #[test]
 fn a_mapping_is_tried_on_the_last_message_and_changes_nothing() {
-    let (redis, broker) = (Redis::start(), Broker::start());
+    let redis = Redis::start();
+    let broker = Broker::start();
     let wall = Keywall::on(&redis.url()).args(&["--mqtt", &broker.url()]).start();
     broker.publish("plant/m1", r#"{"raw":"0215","t":1}"#);
     settles_on(json!(["plant/m1"]), || column(&wall.get("messages").json()["items"], "topic"));
@@ -56,7 +57,8 @@ fn a_comparison_lists_only_the_topics_that_would_be_read_differently() {
 
 #[test]
 fn what_was_misread_leaves_the_wall_and_its_alarms_end() {
-    let (redis, broker) = (Redis::start(), Broker::start());
+    let redis = Redis::start();
+    let broker = Broker::start();
     let setup = Keywall::on(&redis.url()).args(&["--mqtt", &broker.url()]);
     let wall = setup.config("metrics.raw.critical_above = 100").start();
     broker.publish("site/boiler/up", r#"{"raw":215}"#);

@@ -86,10 +86,8 @@ fn a_mistake_names_its_field_and_nothing_reaches_a_file_a_command_or_an_address(
 fn the_wall_outlives_a_flush_and_a_start_with_redis_down() {
     let (mut redis, mut wall) = Keywall::with_redis("");
     let picture = upload(&wall, "<svg>1</svg>");
-    let (document, media) = (
-        one_panel(json!({ "kind": "image", "images": picture })),
-        picture.replace("upload:", "/media/"),
-    );
+    let document = one_panel(json!({ "kind": "image", "images": picture }));
+    let media = picture.replace("upload:", "/media/");
     publish(&wall, document.clone()).expect(200);
     redis.run("FLUSHALL");
     wait_until("Redis to have it again", || redis.ask("EXISTS keywall:{wall}:head"));

@@ -61,7 +61,8 @@ fn a_display_keeps_its_order_until_it_is_sent_back_and_namesakes_stay_apart() {
     let other = Keywall::on(&redis.url()).config("").start();
     let order =
         |socket: &mut Socket| socket.until(|message| message["type"] == "show")["screen"].take();
-    let (mut first, _second) = (other.socket("?name=tv"), other.socket("?name=tv"));
+    let mut first = other.socket("?name=tv");
+    let _second = other.socket("?name=tv");
     settles_on(json!([true, true]), || column(&wall.get("displays").json()["displays"], "online"));
     wall.put("displays/tv/screen", json!({ "screen": "c" })).refuses(404, "no screen");
     wall.put("displays/tv/screen", json!({ "screen": "b" })).expect(204);

@@ -17,7 +17,8 @@ struct Upgraded {
 }
 
 fn upgraded() -> Upgraded {
-    let (redis, start) = (Redis::start(), (now_ms() / MINUTE_MS - 1) * MINUTE_MS);
+    let redis = Redis::start();
+    let start = (now_ms() / MINUTE_MS - 1) * MINUTE_MS;
     load(&redis, &recorded("stored.jsonl", start));
     let config = format!("{FOLDER}/keywall.toml");
     let wall = Keywall::on(&redis.url()).args(&["--config", &config]).start();
@@ -54,7 +55,8 @@ fn sockets_and_the_panel_route_give_the_messages_that_they_did() {
 fn stored_views_stay_in_their_minute_and_their_day() {
     let Upgraded { wall, start, _redis } = upgraded();
     let views = wall.bearing("view-token").wait_for_state("views", "live");
-    let (minutes, today) = (&views["data"]["minutes"], &views["data"]["today"]);
+    let minutes = &views["data"]["minutes"];
+    let today = &views["data"]["today"];
     let place = (start - minutes["start"].as_i64().unwrap()) / MINUTE_MS;
     assert_eq!(minutes["counts"][place as usize], 8);
     let day_in_shanghai = |ms: i64| (ms + 8 * 60 * MINUTE_MS) / DAY_MS;

@@ -21,7 +21,8 @@ pub fn start_fussy_broker() -> String {
 }
 
 fn serve(mut client: TcpStream) {
-    let (mut unread, mut chunk) = (BytesMut::new(), [0; MAX_PACKET_BYTES]);
+    let mut unread = BytesMut::new();
+    let mut chunk = [0; MAX_PACKET_BYTES];
     while let Ok(count @ 1..) = client.read(&mut chunk) {
         unread.extend(&chunk[..count]);
         let mut output = BytesMut::new();

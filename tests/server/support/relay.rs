@@ -41,8 +41,9 @@ impl Relay {
             for client in listener.incoming().flatten() {
                 let Ok(server) = TcpStream::connect(("127.0.0.1", target)) else { continue };
                 for (from, to) in [(&client, &server), (&server, &client)] {
-                    let (relay, from, to) =
-                        (shared.clone(), from.try_clone().unwrap(), to.try_clone().unwrap());
+                    let relay = shared.clone();
+                    let from = from.try_clone().unwrap();
+                    let to = to.try_clone().unwrap();
                     to.set_nodelay(true).unwrap();
                     std::thread::spawn(move || relay.pump(from, to));
                 }
@@ -64,7 +65,8 @@ impl Relay {
     }
 
     fn pump(&self, mut from: TcpStream, mut to: TcpStream) {
-        let (mut chunk, mut is_silenced) = (vec![0; 1 << 16], false);
+        let mut chunk = vec![0; 1 << 16];
+        let mut is_silenced = false;
         while let Ok(count @ 1..) = from.read(&mut chunk) {
             let fault = *self.fault.lock();
             if let Fault::HangUpAt(commands) = fault {

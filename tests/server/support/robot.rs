@@ -119,11 +119,13 @@ impl Robot {
         let mut body = vec![0; fields.get("content-length")?.parse().ok()?];
         input.read_exact(&mut body).ok()?;
 
-        let (format, mut state) = (&url.path()[1..], self.state.lock());
+        let format = &url.path()[1..];
+        let mut state = self.state.lock();
         let calls = state.calls.entry(format.into()).or_default();
         calls.push(now_ms());
         let verdict = check(format, &fields, str::from_utf8(&body).ok()?, calls);
-        let (mut status, mut error_code) = (200, 310_000);
+        let mut status = 200;
+        let mut error_code = 310_000;
         let complaint = match (state.mood, verdict) {
             (Mood::Mute, _) => {
                 state.unanswered.push(stream);
@@ -145,8 +147,8 @@ impl Robot {
                 None
             }
         };
-        let (code, text) =
-            (if complaint.is_some() { error_code } else { 0 }, complaint.unwrap_or("ok".into()));
+        let code = if complaint.is_some() { error_code } else { 0 };
+        let text = complaint.unwrap_or("ok".into());
         let answer = match format {
             "slack" => text,
             "feishu" => json!({ "code": code, "msg": text }).to_string(),

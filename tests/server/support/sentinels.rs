@@ -58,7 +58,8 @@ impl Sentinels {
     }
 
     pub fn pause_writes_until_replicated(&self) {
-        let (primary, replica) = (&self.nodes[self.primary()], &self.nodes[1 - self.primary()]);
+        let primary = &self.nodes[self.primary()];
+        let replica = &self.nodes[1 - self.primary()];
         primary.run("CLIENT PAUSE 60000 WRITE");
         let written: u64 = primary.info("master_repl_offset").parse().unwrap();
         wait_until("the replica to catch up", || {

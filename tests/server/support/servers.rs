@@ -200,7 +200,8 @@ impl Broker {
 
     /// `config` is lines of mosquitto.conf.
     pub fn with(config: &str) -> Self {
-        let (dir, port) = (TempDir::new().unwrap(), free_port());
+        let dir = TempDir::new().unwrap();
+        let port = free_port();
         let config =
             format!("user root\nmax_queued_messages 100000\nlistener {port} 127.0.0.1\n{config}\n");
         std::fs::write(dir.path().join("mosquitto.conf"), config).unwrap();

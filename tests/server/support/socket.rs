@@ -45,7 +45,8 @@ impl Socket {
 
     #[track_caller]
     pub fn until(&mut self, wanted: impl Fn(&Json) -> bool) -> Json {
-        let (deadline, mut last) = (Instant::now() + PATIENCE, Json::Null);
+        let deadline = Instant::now() + PATIENCE;
+        let mut last = Json::Null;
         while Instant::now() < deadline {
             match self.next() {
                 message if wanted(&message) => return message,

@@ -41,7 +41,8 @@ impl Drop for Watched {
 /// A thread cannot be made to fail from outside, so the whole run ends, with all its servers.
 fn start_clock() -> Arc<Sender<()>> {
     let long_run = std::env::var("KEYWALL_CHAOS_SECS").map_or(0, |secs| secs.parse().unwrap());
-    let (limit, test) = (LIMIT + Duration::from_secs(long_run), std::thread::current());
+    let limit = LIMIT + Duration::from_secs(long_run);
+    let test = std::thread::current();
     let (clock, stopped) = channel();
     std::thread::spawn(move || {
         if stopped.recv_timeout(limit) == Err(RecvTimeoutError::Timeout) {

@@ -21,8 +21,10 @@ fn serve(mut client: TcpStream, backlog: Vec<String>) {
     let mut backlog = backlog.into_iter().zip(1..).map(|(payload, pkid)| {
         Packet::Publish(Publish { pkid, ..Publish::new("a", QoS::AtLeastOnce, payload) })
     });
-    let (mut unread, mut output) = (BytesMut::new(), BytesMut::new());
-    let (mut chunk, mut may_send) = ([0; MAX_PACKET_BYTES], true);
+    let mut unread = BytesMut::new();
+    let mut output = BytesMut::new();
+    let mut chunk = [0; MAX_PACKET_BYTES];
+    let mut may_send = true;
     client.set_nodelay(true).unwrap();
     while let Ok(count @ 1..) = client.read(&mut chunk) {
         unread.extend(&chunk[..count]);

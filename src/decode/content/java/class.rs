@@ -79,10 +79,12 @@ impl Stream<'_> {
 
     fn named(&mut self) -> Result<Class> {
         let name = Value::plain(self.input.text()?);
-        let (_version, flags) = (self.input.i64()?, self.input.u8()?);
+        let _version = self.input.i64()?;
+        let flags = self.input.u8()?;
         let mut fields = Vec::new();
         for _ in 0..self.input.u16()? {
-            let (letter, name) = (self.input.u8()?, Value::plain(self.input.text()?));
+            let letter = self.input.u8()?;
+            let name = Value::plain(self.input.text()?);
             self.spend(name.weight())?;
             if matches!(letter, b'L' | b'[') {
                 let _type_name = self.value()?;

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::{Fault, Result};
-use crate::model::java::modified_utf8;
+use crate::base::java::modified_utf8;
 
 pub struct Input<'a>(pub &'a [u8]);
 

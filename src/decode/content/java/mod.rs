@@ -59,7 +59,7 @@ fn weight_allowed(stream_bytes: usize) -> usize {
 
 impl Fault {
     fn own_format(class: &str) -> Self {
-        Self::OwnFormat(crate::model::clip(class, MAX_CLASS_NAME_BYTES).to_owned())
+        Self::OwnFormat(crate::base::clip(class, MAX_CLASS_NAME_BYTES).to_owned())
     }
 }
 

@@ -77,7 +77,8 @@ fn other_known(layer: &Layer) -> Result<Option<Value>> {
             first_units(layer.extras.values.first(), layer.input().i32()? as usize)?
         }
         "java.util.UUID" => {
-            let (high, low) = (layer.integer("mostSigBits")?, layer.integer("leastSigBits")?);
+            let high = layer.integer("mostSigBits")?;
+            let low = layer.integer("leastSigBits")?;
             let hex = format!("{high:016x}{low:016x}");
             Value::plain([0..8, 8..12, 12..16, 16..20, 20..32].map(|part| &hex[part]).join("-"))
         }

@@ -7,8 +7,9 @@ use proptest::sample::{Index, select};
 use proptest::test_runner::RngSeed;
 use serde_json::Value as Json;
 
-use super::{MAX_DEPTH, read, tests::fixtures, weight_allowed};
-use crate::model::java::STREAM_MAGIC;
+use super::tests::fixtures;
+use super::{MAX_DEPTH, read, weight_allowed};
+use crate::base::java::STREAM_MAGIC;
 
 static STREAMS: LazyLock<Vec<Vec<u8>>> = LazyLock::new(|| {
     fixtures().into_iter().map(|fixture| fixture.bytes[STREAM_MAGIC.len()..].to_vec()).collect()
@@ -77,8 +78,10 @@ proptest! {
         [first, cut, second, resume] in any::<[Index; 4]>(),
         between in prop::collection::vec(piece(), 0..6),
     ) {
-        let (first, second) = (first.get(&STREAMS), second.get(&STREAMS));
-        let (head, tail) = (&first[..cut.index(first.len())], &second[resume.index(second.len())..]);
+        let first = first.get(&STREAMS);
+let second = second.get(&STREAMS);
+        let head = &first[..cut.index(first.len())];
+let tail = &second[resume.index(second.len())..];
         check(&[head, &between.concat(), tail].concat())?;
     }
 

@@ -4,8 +4,9 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value as Json, json};
 
 use super::{Fault, read};
-use crate::decode::content::{self, Content};
-use crate::model::java::{STREAM_MAGIC, field_names};
+use crate::base::java::{STREAM_MAGIC, field_names};
+use crate::decode::content;
+use crate::decode::content::Content;
 
 pub struct Fixture {
     pub name: String,

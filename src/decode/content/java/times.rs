@@ -72,7 +72,8 @@ fn year(year: i64) -> String {
 
 /// The last part that is not zero has its bits flipped, and the rest are left out.
 fn time_of_day(input: &mut Input) -> Result<String> {
-    let (mut parts, mut has_ended) = ([0; 3], false);
+    let mut parts = [0; 3];
+    let mut has_ended = false;
     for part in &mut parts {
         let byte = input.i8()?;
         has_ended = byte < 0;
@@ -81,7 +82,8 @@ fn time_of_day(input: &mut Input) -> Result<String> {
             break;
         }
     }
-    let ([hour, minute, second], nanos) = (parts, if has_ended { 0 } else { input.i32()? });
+    let [hour, minute, second] = parts;
+    let nanos = if has_ended { 0 } else { input.i32()? };
     Ok(format!("{hour:02}:{minute:02}:{second:02}{}", fraction(nanos.into())))
 }
 
@@ -95,7 +97,8 @@ fn offset(input: &mut Input) -> Result<String> {
         127 => input.i32()?,
         quarters => i32::from(quarters) * 900,
     };
-    let (sign, size) = (if seconds < 0 { '-' } else { '+' }, seconds.unsigned_abs());
+    let sign = if seconds < 0 { '-' } else { '+' };
+    let size = seconds.unsigned_abs();
     let to_the_minute = format!("{sign}{:02}:{:02}", size / 3600, size / 60 % 60);
     Ok(match size % 60 {
         _ if size == 0 => "Z".into(),

@@ -126,7 +126,8 @@ fn sum(parts: impl Iterator<Item = (usize, usize)>) -> (usize, usize) {
 /// The keys `1` and `"1"` share a name, as does a field with one that it hides. The later keeps it,
 /// and the earlier gains `#` and a number.
 fn object_of(entries: &[(Value, Value)]) -> Map<String, Json> {
-    let (mut object, mut clashes) = (Map::new(), 0);
+    let mut object = Map::new();
+    let mut clashes = 0;
     for (key, value) in entries {
         let Some(earlier) = object.insert(key.to_name(), value.to_json()) else { continue };
         let free_name = loop {

@@ -51,8 +51,10 @@ struct Session {
 }
 
 async fn page(request: Request) -> Reply {
-    let (policy, root) = (&request.web.policy, way_up(&request, 0));
-    let (role, takes_sign_in) = (policy.role(&request)?, policy.takes_sign_in());
+    let policy = &request.web.policy;
+    let root = way_up(&request, 0);
+    let role = policy.role(&request)?;
+    let takes_sign_in = policy.takes_sign_in();
     let language = language(&request, &request.web.wall().look);
     let boot = Boot {
         root: &root,

@@ -4,10 +4,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::wall::MAX_BODY_BYTES;
-use crate::config::Fault;
-use crate::model::Size;
-use crate::wall::Document;
-use crate::web::reply::{self, Problem, Reply};
+use crate::base::Size;
+use crate::settings::Fault;
+use crate::settings::wall::Document;
+use crate::web::reply;
+use crate::web::reply::{Problem, Reply};
 use crate::web::request::Request;
 use crate::web::routes::{pages, socket};
 
@@ -46,7 +47,9 @@ struct Verdict {
 }
 
 async fn put(request: Request) -> Reply {
-    let (web, id, Draft { wall, screen }) = (&request.web, request.name()?, request.json()?);
+    let web = &request.web;
+    let id = request.name()?;
+    let Draft { wall, screen } = request.json()?;
     let trial = web.console.try_out(&web.store, &wall).await?;
     web.console.drafts.show(web, &id, &trial, &screen);
     let screens = trial.wall.screens.iter().map(|screen| screen.name.to_string()).collect();

@@ -6,13 +6,15 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value as Json;
 
-use crate::console::{Found, Place, Suggestion, fitting_panels, suggest};
+use crate::base::message::chinese;
+use crate::base::{Reading, clip};
 use crate::devices::{Measured, Presence, Standing, Survey};
-use crate::model::{Reading, clip};
 use crate::rows::{Level, Side, text_of};
-use crate::translation::chinese;
-use crate::web::reply::{self, Problem, Reply};
-use crate::web::{request::Request, routes::SMALL};
+use crate::web::console::{Found, Place, Suggestion, fitting_panels, suggest};
+use crate::web::reply;
+use crate::web::reply::{Problem, Reply};
+use crate::web::request::Request;
+use crate::web::routes::SMALL;
 
 const MOST_LISTS: usize = 100;
 const MOST_FIELDS: usize = 100;
@@ -92,13 +94,15 @@ async fn suggestion(request: Request) -> Reply {
 }
 
 async fn keys(request: Request) -> Reply {
-    let (web, text) = (&request.web, request.query("text").unwrap_or_default());
+    let web = &request.web;
+    let text = request.query("text").unwrap_or_default();
     let connection = request
         .query("connection")
         .filter(|name| !name.is_empty())
         .map(|name| name.parse())
         .transpose();
-    let (connection, text) = (connection.map_err(Problem::bad_request)?, text.trim());
+    let connection = connection.map_err(Problem::bad_request)?;
+    let text = text.trim();
     let _turn = web.console.scans.acquire().await;
     let (mut items, is_complete) = web.explorer().search(&connection, text).await?;
     if connection.is_none() {
@@ -115,9 +119,11 @@ async fn keys(request: Request) -> Reply {
 }
 
 async fn rows(request: Request) -> Reply {
-    let (explorer, place) = (request.web.explorer(), request.json()?);
+    let explorer = request.web.explorer();
+    let place = request.json()?;
     let _turn = request.web.console.scans.acquire().await;
-    let (sample, mut fields) = (explorer.sample(&place).await?, Vec::new());
+    let sample = explorer.sample(&place).await?;
+    let mut fields = Vec::new();
     for (name, _) in sample.rows.iter().flat_map(|row| row.fields()) {
         if fields.len() < MOST_FIELDS && !fields.contains(name) {
             fields.push(name.clone());
@@ -128,7 +134,8 @@ async fn rows(request: Request) -> Reply {
             fields.iter().map(|field| row.get(&field[..].into()).map(text_of).unwrap_or_default());
         cells.map(|text| clip(&text, CELL_BYTES).to_owned()).collect()
     });
-    let (rows, panels) = (rows.collect(), fitting_panels(&sample, &explorer.common.rules.decoder));
+    let rows = rows.collect();
+    let panels = fitting_panels(&sample, &explorer.common.rules.decoder);
     let inner_rows =
         sample.rows.first().filter(|_| sample.is_one_value).and_then(|row| row.path_to_a_list());
     reply::json(
@@ -146,11 +153,11 @@ async fn rows(request: Request) -> Reply {
 }
 
 async fn devices(request: Request) -> Reply {
-    let (explorer, text) =
-        (request.web.explorer(), request.query("text").unwrap_or_default().trim().to_lowercase());
+    let explorer = request.web.explorer();
+    let text = request.query("text").unwrap_or_default().trim().to_lowercase();
     let search = |mut survey: Survey| {
-        let (mut standings, mut metrics) =
-            (survey.standings(None), BTreeMap::<String, usize>::new());
+        let mut standings = survey.standings(None);
+        let mut metrics = BTreeMap::<String, usize>::new();
         for metric in standings.iter().flat_map(|standing| &standing.metrics) {
             let has_room = metrics.len() < MOST_METRICS;
             match metrics.get_mut(metric.name) {

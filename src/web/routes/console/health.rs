@@ -7,10 +7,12 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use tokio::task::block_in_place;
 
-use crate::doctor::{self, Report, Section, Visit};
-use crate::model::now_ms;
-use crate::translation::chinese;
-use crate::web::reply::{self, Problem, Reply};
+use crate::base::message::chinese;
+use crate::base::now_ms;
+use crate::doctor;
+use crate::doctor::{Report, Section, Visit};
+use crate::web::reply;
+use crate::web::reply::{Problem, Reply};
 use crate::web::request::Request;
 
 const VISIT: Visit = Visit { listens_for: Duration::from_secs(2), may_borrow_id: false };
@@ -39,7 +41,7 @@ struct ConsoleStatus {
     copy_fault_zh: Option<String>,
     /// As in the socket's status message.
     #[schemars(with = "serde_json::Value")]
-    status: crate::health::Status,
+    status: crate::base::health::Status,
 }
 
 /// A zone's offset, until the next one begins.
@@ -86,7 +88,8 @@ fn utc_offsets(zone: &TimeZone) -> Vec<UtcOffset> {
 
 async fn examine(request: Request) -> Reply {
     let _turn = request.web.console.examination.lock().await;
-    let (base, mut report) = (request.web.console.keeper.current().base, Report::default());
+    let base = request.web.console.keeper.current().base;
+    let mut report = Report::default();
     let settings = block_in_place(|| base.with(&mut Default::default(), &Default::default()))?;
     let outcome = doctor::examine(&base, settings, VISIT, &mut report).await;
     outcome.map_err(|error| Problem::new(409, format!("{error:#}")))?;

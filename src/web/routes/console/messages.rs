@@ -5,13 +5,14 @@ use serde::{Deserialize, Serialize};
 use tokio::task::block_in_place;
 
 use super::wall::MAX_BODY_BYTES;
-use crate::config::Fault;
+use crate::base::Reading;
+use crate::base::message::chinese;
 use crate::decode::{Decoded, Decoder, Message, Weight, in_console_terms};
-use crate::intake::Heard;
-use crate::model::Reading;
-use crate::translation::chinese;
-use crate::wall::Document;
-use crate::web::reply::{self, Items, Problem, Reply};
+use crate::devices::intake::Heard;
+use crate::settings::Fault;
+use crate::settings::wall::Document;
+use crate::web::reply;
+use crate::web::reply::{Items, Problem, Reply};
 use crate::web::request::Request;
 
 const SHOWN_READINGS: usize = 100;
@@ -111,7 +112,8 @@ async fn topics(request: Request) -> Reply {
 }
 
 async fn explain(request: Request) -> Reply {
-    let (web, Question { topic, wall }) = (&request.web, request.json()?);
+    let web = &request.web;
+    let Question { topic, wall } = request.json()?;
     let heard = web
         .intake
         .recent
@@ -218,8 +220,8 @@ fn decoded_again(decoder: &Decoder, topic: &str, heard: &Heard) -> Explanation {
         routine: part.reason.weight == Weight::Routine,
         ..Remark::saying(&part.to_string())
     });
-    let (total, readings) =
-        (decoded.readings.len(), decoded.readings.into_iter().take(SHOWN_READINGS).collect());
+    let total = decoded.readings.len();
+    let readings = decoded.readings.into_iter().take(SHOWN_READINGS).collect();
     Explanation {
         total,
         readings,

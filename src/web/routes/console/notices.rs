@@ -5,13 +5,15 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
+use crate::base::{now_ms, random_id};
 use crate::decode::Decoder;
-use crate::model::{now_ms, random_id};
+use crate::settings::wall::Wall;
 use crate::sources::{Own, Source};
 use crate::store::notices::{Notice, Replaced};
-use crate::wall::Wall;
-use crate::web::reply::{self, Problem, Reply};
-use crate::web::{request::Request, routes::SMALL};
+use crate::web::reply;
+use crate::web::reply::{Problem, Reply};
+use crate::web::request::Request;
+use crate::web::routes::SMALL;
 
 const MAX_TEXT_CHARS: usize = 500;
 const UNKNOWN: &str = "no notice has this id";
@@ -61,7 +63,8 @@ struct ListedNotice {
 }
 
 async fn list(request: Request) -> Reply {
-    let (wall, at) = (request.web.wall(), now_ms());
+    let wall = request.web.wall();
+    let at = now_ms();
     let on_clock = |ms| {
         let time = Timestamp::from_millisecond(ms).unwrap_or_default();
         time.to_zoned_datetime(wall.common.rules.decoder.zone.clone())

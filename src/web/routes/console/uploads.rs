@@ -1,11 +1,14 @@
 //! Logos, pictures and maps.
 
-use crate::console::keep_upload;
-use crate::offload;
+use crate::base::offload;
 use crate::panels::File;
+use crate::settings::published::keep_upload;
 use crate::store::wall::{MAX_UPLOAD_BYTES, Upload};
-use crate::web::reply::{self, Items, Problem, Reply};
-use crate::web::{openapi::FileBytes, request::Request, routes::pages::serve_file};
+use crate::web::openapi::FileBytes;
+use crate::web::reply;
+use crate::web::reply::{Items, Problem, Reply};
+use crate::web::request::Request;
+use crate::web::routes::pages::serve_file;
 
 routes! {
     /// The uploads, the newest first
@@ -36,7 +39,8 @@ async fn add(mut request: Request) -> Reply {
 }
 
 async fn get(request: Request) -> Reply {
-    let (web, hash) = (&request.web, &request.params[0]);
+    let web = &request.web;
+    let hash = &request.params[0];
     let file = match web.console.held_files().remove(hash) {
         Some(file) => Some(file),
         None => web.store.wall().file(hash).await?.and_then(|bytes| File::of(bytes.into()).ok()),
@@ -45,7 +49,8 @@ async fn get(request: Request) -> Reply {
 }
 
 async fn delete(request: Request) -> Reply {
-    let (keeper, hash) = (&request.web.console.keeper, &request.params[0]);
+    let keeper = &request.web.console.keeper;
+    let hash = &request.params[0];
     keeper.catch_up().await?;
     if keeper.current().uploads.contains_key(hash) {
         return Err(Problem::new(409, "the published wall shows this upload"));

@@ -7,13 +7,14 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
-use crate::config::{default_screen, schema};
-use crate::console::{Bundle, Edition, MAX_DOCUMENT_BYTES, Refusal, keep_upload};
-use crate::model::json;
+use crate::base::json;
 use crate::panels::Uploads;
+use crate::settings::published::{Bundle, Edition, MAX_DOCUMENT_BYTES, Refusal, keep_upload};
+use crate::settings::wall::{Document, Wall};
+use crate::settings::{default_screen, schema};
 use crate::store::wall::{MAX_ALL_UPLOADS_BYTES, MAX_UPLOADS, Revision};
-use crate::wall::{Document, Wall};
-use crate::web::reply::{self, Items, Problem, Reply};
+use crate::web::reply;
+use crate::web::reply::{Items, Problem, Reply};
 use crate::web::request::Request;
 
 pub const MAX_BODY_BYTES: usize = MAX_DOCUMENT_BYTES;
@@ -79,7 +80,8 @@ struct Imported {
 
 async fn get(request: Request) -> Reply {
     let keeper = &request.web.console.keeper;
-    let (outcome, edition) = (keeper.catch_up().await, keeper.current().edition);
+    let outcome = keeper.catch_up().await;
+    let edition = keeper.current().edition;
     // With no copy, "nothing yet" would be a guess.
     if edition.head.revision == 0 {
         outcome?;
@@ -88,7 +90,8 @@ async fn get(request: Request) -> Reply {
 }
 
 async fn put(request: Request) -> Reply {
-    let (console, Published { revision, wall }) = (request.web.console.clone(), request.json()?);
+    let console = request.web.console.clone();
+    let Published { revision, wall } = request.json()?;
     // A browser that leaves must not stop it halfway.
     let publishing =
         tokio::spawn(
@@ -171,7 +174,7 @@ async fn answer_with_bundle(
         serde_json::to_vec(&Bundle::of(&base, document, &files, &listed))
             .expect("a bundle has only string keys")
     };
-    let mut response = request.answer_large(crate::offload::in_turn(bytes, write).await)?;
+    let mut response = request.answer_large(crate::base::offload::in_turn(bytes, write).await)?;
     reply::set_header(
         &mut response,
         header::CONTENT_DISPOSITION,

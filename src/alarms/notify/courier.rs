@@ -1,0 +1,386 @@
+//! Empties one receiver's queue into its schedule, and sends what is due, a digest at a time.
+//! Instances take turns, so the service's rate holds for all of them together.
+
+use std::{sync::Arc, time::Duration};
+
+use tokio::sync::{Notify, broadcast};
+use tokio::time::{Instant, sleep};
+use tracing::{info, warn};
+
+use super::receiver::{Failure, TIMEOUT};
+use super::refusal::{Blame, Form};
+use super::schedule::{Due, Schedule};
+use super::{Digest, Message, Notifier, Receiver, job_of};
+use crate::alarms::Event;
+use crate::base::metrics::METRICS;
+use crate::base::{job_id, now_ms, random_id};
+use crate::store::Result;
+use crate::store::queues::{Queue, Retry};
+
+/// Finds what another instance queued, and did not send.
+const CHECK_EVERY: Duration = Duration::from_secs(2);
+/// Alarms that come together go together: a digest waits for a pause this long, a few times at most.
+const GATHER: Duration = Duration::from_millis(700);
+const MOST_GATHERINGS: usize = 4;
+const JOBS_A_DIGEST: usize = 200;
+const LEASE: Duration = Duration::from_secs(TIMEOUT.as_secs() + 3);
+/// Longer than the lease, so that a dead instance's jobs are back before the next digest.
+const TURN: Duration = Duration::from_secs(LEASE.as_secs() + 1);
+const LONGEST_BACKOFF: Duration = Duration::from_secs(120);
+const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(900);
+const GIVE_UP_AFTER_MS: i64 = 24 * 3_600_000;
+const MAX_WAITING: u64 = 10_000;
+const MAX_DEAD: u64 = 1000;
+const MAX_UNQUEUED: usize = 64;
+/// After this many failures of unknown cause, a bare message shows whether the content is to blame.
+const FAILURES_BEFORE_PROBE: u32 = 4;
+/// New alarms go before refused ones, but no more than this many messages in a row.
+const MOST_NEW_IN_A_ROW: u32 = 5;
+/// After a turn in which nothing was due.
+const SHORT_REST: Duration = Duration::from_millis(100);
+
+/// What came of a post.
+enum Outcome {
+    Taken,
+    /// For good, with why.
+    Refused(String),
+    /// It is to be tried again as it is.
+    Failed(Failure),
+}
+
+pub struct Courier {
+    notifier: Arc<Notifier>,
+    receiver: Receiver,
+    bell: Arc<Notify>,
+    outages: broadcast::Receiver<Event>,
+    /// What Redis could not queue.
+    unqueued: Vec<Event>,
+    /// Its own, so that one which replaces it waits for the jobs that it held.
+    name: String,
+    /// The last digest had no room for all that waited.
+    is_behind: bool,
+    failures: u32,
+    /// The latest failures in a row whose cause is unknown.
+    unexplained_failures: u32,
+    /// The posts since a refused alarm was last tried.
+    new_in_a_row: u32,
+    next_send: Instant,
+}
+
+impl Courier {
+    pub fn new(notifier: Arc<Notifier>, receiver: Receiver, bell: Arc<Notify>) -> Self {
+        let outages = notifier.alarms.unqueued();
+        Self {
+            notifier,
+            receiver,
+            bell,
+            outages,
+            unqueued: Vec::new(),
+            name: random_id(),
+            is_behind: false,
+            failures: 0,
+            unexplained_failures: 0,
+            new_in_a_row: 0,
+            next_send: Instant::now(),
+        }
+    }
+
+    fn queue(&self) -> Queue<'_> {
+        self.notifier.store.queue(&self.receiver.queue)
+    }
+
+    /// A post that is under way at a stop is finished, so that it is not sent again.
+    pub async fn run(mut self) {
+        let stop = self.notifier.stop.clone();
+        METRICS.notify_up.get_or_create(&self.label()).set(1);
+        while let Some(has_turn) = stop.run_until_cancelled(self.wait_for_work()).await {
+            self.deliver(has_turn).await;
+        }
+    }
+
+    fn label(&self) -> [(&'static str, String); 1] {
+        [("receiver", self.receiver.name.to_string())]
+    }
+
+    /// Returns whether it has the turn. With none to be had, only what is in memory can go.
+    async fn wait_for_work(&mut self) -> bool {
+        loop {
+            tokio::time::sleep_until(self.next_send).await;
+            while let Ok(event) = self.outages.try_recv() {
+                self.unqueued.push(event);
+            }
+            self.unqueued.drain(..self.unqueued.len().saturating_sub(MAX_UNQUEUED));
+            match self.take_turn().await {
+                Ok(true) => return true,
+                Err(_) if !self.unqueued.is_empty() => return false,
+                _ => {}
+            }
+            tokio::select! {
+                () = self.bell.notified() => {}
+                Ok(event) = self.outages.recv() => self.unqueued.push(event),
+                () = sleep(CHECK_EVERY) => {}
+            }
+        }
+    }
+
+    /// Only if there is something to send.
+    async fn take_turn(&mut self) -> Result<bool> {
+        let mut waiting = self.queue().counts().await?.ready;
+        METRICS.notify_waiting.get_or_create(&self.label()).set(waiting as i64);
+        let has_new = waiting > 0 || !self.unqueued.is_empty();
+        if !has_new {
+            let due_at = self.notifier.store.alarms().schedule_due_at(&self.receiver.name).await?;
+            if due_at.is_none_or(|at| at > now_ms()) {
+                return Ok(false);
+            }
+        }
+        for _ in (0..MOST_GATHERINGS).filter(|_| has_new && !self.is_behind) {
+            sleep(GATHER).await;
+            if std::mem::replace(&mut waiting, self.queue().counts().await?.ready) >= waiting {
+                break;
+            }
+        }
+        Ok(self.hold_turn(TURN).await?.is_none())
+    }
+
+    async fn hold_turn(&self, hold: Duration) -> Result<Option<Duration>> {
+        self.notifier.store.alarms().take_turn_to_send(&self.receiver.name, &self.name, hold).await
+    }
+
+    async fn deliver(&mut self, has_turn: bool) {
+        let stored = match has_turn {
+            true => self.notifier.store.alarms().schedule(&self.receiver.name).await.ok(),
+            false => None,
+        };
+        let outcome = match stored {
+            Some(json) => self.deliver_scheduled(json).await,
+            None => self.deliver_from_memory().await,
+        };
+        let mut rest = if outcome.is_some() { self.receiver.format.gap() } else { SHORT_REST };
+        let mut backoff = Duration::ZERO;
+        if let Some(Outcome::Failed(failure)) = &outcome {
+            rest = rest.max(LONGEST_RETRY_AFTER.min(failure.retry_after));
+            if !self.probes_next() {
+                backoff = Duration::from_secs(2 << self.failures.min(10)).min(LONGEST_BACKOFF);
+            }
+        }
+        self.next_send = Instant::now() + rest.max(backoff);
+        let _ = self.hold_turn(rest).await;
+        match outcome {
+            Some(Outcome::Taken) => self.report(None).await,
+            Some(Outcome::Refused(reason)) => self.report_refusal(&reason).await,
+            Some(Outcome::Failed(failure)) => self.report(Some(failure.reason)).await,
+            None => {}
+        }
+    }
+
+    /// The loss of Redis. All of its message but the title is keywall's own words.
+    async fn deliver_from_memory(&mut self) -> Option<Outcome> {
+        if self.unqueued.is_empty() {
+            return None;
+        }
+        let mut digest = Digest::of(&self.unqueued);
+        let mut outcome = self.post(&digest, false).await;
+        if let Outcome::Refused(reason) = &outcome {
+            self.report_refusal(reason).await;
+            sleep(self.receiver.format.gap()).await;
+            digest.form = Form::Bare;
+            outcome = self.post(&digest, true).await;
+        }
+        if !matches!(outcome, Outcome::Failed(_)) {
+            self.unqueued.clear();
+        }
+        Some(outcome)
+    }
+
+    /// Jobs leave the queue only once the schedule that holds their events is stored.
+    async fn deliver_scheduled(&mut self, stored: Option<Vec<u8>>) -> Option<Outcome> {
+        let read = stored.as_deref().map(serde_json::from_slice::<Schedule>).transpose();
+        let mut schedule = read.ok().flatten().unwrap_or_default();
+        let mut messages = if schedule.is_full() { Vec::new() } else { self.claim().await };
+        self.take_in(&messages, &mut schedule);
+
+        let most_events = self.receiver.format.most_events();
+        let refused_first = self.new_in_a_row >= MOST_NEW_IN_A_ROW;
+        let outcome = match schedule.due(most_events, refused_first, now_ms()) {
+            Some(due) => Some(self.send(&due, &mut schedule).await),
+            None => None,
+        };
+        if let Some(Outcome::Failed(failure)) = &outcome {
+            let _ = self.give_up_on_the_oldest(&mut messages, &failure.reason).await;
+            self.give_back(&messages).await;
+        } else if self.save(schedule, stored.is_some()).await.is_ok() {
+            self.unqueued.clear();
+            self.notifier.finish(&self.receiver.queue, &messages, LEASE).await;
+        } else {
+            self.give_back(&messages).await;
+        }
+        outcome
+    }
+
+    /// As many jobs as one digest has room for.
+    async fn claim(&mut self) -> Vec<Message> {
+        let claimed = self.notifier.claim(&self.receiver.queue, JOBS_A_DIGEST, LEASE).await;
+        let mut messages = claimed.unwrap_or_default();
+        let mut room = self.receiver.format.most_events();
+        let has_room = |message: &&Message| {
+            room.checked_sub(message.events.len()).map(|left| room = left).is_some()
+        };
+        let later = messages
+            .split_off(messages.iter().take_while(has_room).count().max(1).min(messages.len()));
+        self.is_behind = !later.is_empty() || messages.len() == JOBS_A_DIGEST;
+        self.give_back(&later).await;
+        messages
+    }
+
+    fn take_in(&self, messages: &[Message], schedule: &mut Schedule) {
+        let ids = messages.iter().map(|message| message.id.clone()).collect();
+        let taken_before = std::mem::replace(&mut schedule.taken_jobs, ids);
+        // Its `level` may have been raised since they were queued.
+        let queued = messages
+            .iter()
+            .filter(|message| !taken_before.contains(&message.id))
+            .flat_map(|message| &message.events)
+            .filter(|event| event.alarm.level >= self.receiver.level);
+        let now = now_ms();
+        for event in self.unqueued.iter().chain(queued) {
+            schedule.note(event.clone(), self.receiver.format.folds_repeats(), now);
+        }
+    }
+
+    /// Posts it, and notes in the schedule what came of that.
+    async fn send(&mut self, due: &Due, schedule: &mut Schedule) -> Outcome {
+        let outcome = match self.post(&due.digest, due.was_refused_before()).await {
+            Outcome::Failed(failure)
+                if due.first_refused_at().is_some_and(|at| now_ms() - at > GIVE_UP_AFTER_MS) =>
+            {
+                Outcome::Refused(failure.reason)
+            }
+            outcome => outcome,
+        };
+        self.new_in_a_row =
+            if due.was_refused_before() { 0 } else { self.new_in_a_row.saturating_add(1) };
+        match &outcome {
+            Outcome::Taken => schedule.mark_told(due, now_ms()),
+            Outcome::Refused(reason) => {
+                if !schedule.mark_refused(due, now_ms())
+                    && self.give_up_on(due, reason).await.is_ok()
+                {
+                    schedule.mark_told(due, now_ms());
+                }
+            }
+            Outcome::Failed(_) => {}
+        }
+        outcome
+    }
+
+    fn probes_next(&self) -> bool {
+        self.unexplained_failures > 0
+            && self.unexplained_failures.is_multiple_of(FAILURES_BEFORE_PROBE)
+    }
+
+    async fn post(&mut self, digest: &Digest, was_refused_before: bool) -> Outcome {
+        let wording = self.notifier.settings.borrow().wording.clone();
+        let probe = self.probes_next().then(|| Digest { form: Form::Bare, ..digest.clone() });
+        let outcome = match self.receiver.send(probe.as_ref().unwrap_or(digest), &wording).await {
+            Ok(()) if probe.is_some() => {
+                Outcome::Refused("it failed on the full text, and took a bare one".into())
+            }
+            Ok(()) => Outcome::Taken,
+            Err(failure) => match failure.blame {
+                Blame::Content => Outcome::Refused(failure.reason),
+                // The receiver got as far as reading the first form, so it is what changed that fails.
+                Blame::Unknown | Blame::Keyword if was_refused_before => {
+                    Outcome::Refused(failure.reason)
+                }
+                Blame::Unknown | Blame::Keyword | Blame::Receiver => Outcome::Failed(failure),
+            },
+        };
+        self.unexplained_failures = match &outcome {
+            Outcome::Failed(Failure { blame: Blame::Unknown, .. }) => {
+                self.unexplained_failures.saturating_add(1)
+            }
+            _ => 0,
+        };
+        outcome
+    }
+
+    async fn save(&self, mut schedule: Schedule, was_stored: bool) -> Result<()> {
+        let alarms = self.notifier.store.alarms();
+        let name = &self.receiver.name;
+        schedule.prune(now_ms());
+        if schedule.is_empty() {
+            return if was_stored { alarms.delete_schedule(name).await } else { Ok(()) };
+        }
+        let json = serde_json::to_vec(&schedule).expect("a schedule has only string keys");
+        alarms.save_schedule(name, &json, schedule.due_at().unwrap_or(i64::MAX)).await
+    }
+
+    /// Keeps the events of a message that was refused in every form as a dead job.
+    async fn give_up_on(&self, due: &Due, reason: &str) -> Result<()> {
+        let events = due.digest.lines.iter().map(|line| &line.event).collect();
+        if let Some(job) = job_of(job_id(), events) {
+            self.queue().add_dead(&job, reason).await?;
+        }
+        warn!("the receiver {} takes a message in no form, so it is given up", self.receiver.name);
+        self.trim_dead().await
+    }
+
+    /// To the head of the queue, in their order.
+    async fn give_back(&self, messages: &[Message]) {
+        for message in messages.iter().rev() {
+            let _ = self.queue().release(message.lease()).await;
+        }
+    }
+
+    async fn give_up_on_the_oldest(&self, messages: &mut Vec<Message>, reason: &str) -> Result<()> {
+        // Redis dates a job by the system's clock, which keywall's time may have left.
+        let now = jiff::Timestamp::now().as_millisecond();
+        let counts = self.queue().counts().await?;
+        let is_hopeless = |message: &mut Message| {
+            counts.ready > MAX_WAITING || now - message.queued_at > GIVE_UP_AFTER_MS
+        };
+        for message in Vec::from_iter(messages.extract_if(.., is_hopeless)) {
+            self.queue().fail(message.lease(), reason, Retry::Never).await?;
+        }
+        for _ in (MAX_WAITING..counts.ready).step_by(JOBS_A_DIGEST).skip(1) {
+            for message in self.notifier.claim(&self.receiver.queue, JOBS_A_DIGEST, LEASE).await? {
+                self.queue().fail(message.lease(), reason, Retry::Never).await?;
+            }
+        }
+        self.trim_dead().await
+    }
+
+    async fn trim_dead(&self) -> Result<()> {
+        for _ in (MAX_DEAD..self.queue().counts().await?.dead).step_by(100) {
+            self.queue().purge(None, i64::MAX).await?;
+        }
+        Ok(())
+    }
+
+    async fn report_refusal(&self, reason: &str) {
+        let name = &self.receiver.name;
+        warn!("the receiver {name} refuses a message for its content: {reason}");
+        METRICS.notify_refused.get_or_create(&self.label()).inc();
+        METRICS.notify_up.get_or_create(&self.label()).set(0);
+        let _ = self.notifier.store.alarms().note_refusal(name, reason).await;
+    }
+
+    async fn report(&mut self, failure: Option<String>) {
+        let name = &self.receiver.name;
+        let label = self.label();
+        match &failure {
+            Some(reason) if self.failures == 0 => {
+                warn!("the receiver {name} fails, and is tried again: {reason}")
+            }
+            None if self.failures > 0 => info!("the receiver {name} takes messages again"),
+            _ => {}
+        }
+        let counter =
+            if failure.is_some() { &METRICS.notify_failures } else { &METRICS.notify_sent };
+        counter.get_or_create(&label).inc();
+        METRICS.notify_up.get_or_create(&label).set(failure.is_none().into());
+        self.failures = if failure.is_some() { self.failures.saturating_add(1) } else { 0 };
+        let _ = self.notifier.store.alarms().note_failure(name, failure.as_deref()).await;
+    }
+}

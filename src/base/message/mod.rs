@@ -1,0 +1,190 @@
+//! What keywall says to people, as values.
+//!
+//! A message is an English template with the values of its blanks, and those may be messages too.
+//! It stays a value until it leaves for a log, a page or a terminal, and is rendered there in the
+//! language that is needed. No code looks for meaning in the rendered text.
+
+mod catalogue;
+mod conversion;
+#[cfg(test)]
+mod coverage;
+mod foreign;
+mod guessing;
+pub mod macros;
+pub mod stored;
+mod template;
+
+use std::{borrow::Cow, fmt};
+
+use serde::{Serialize, Serializer};
+
+use super::{Language, message};
+pub use conversion::{Context, ToMessage};
+pub use guessing::chinese;
+use template::Piece;
+pub use template::count_blanks;
+
+/// Something to tell a person, in any language. It is also the error of whatever can only report
+/// its failure. `Display` and `Serialize` give the English.
+#[derive(Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Message(Content);
+
+/// What a message is made of.
+#[derive(Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
+enum Content {
+    /// A name, a number or someone else's text, which is never translated.
+    Verbatim(String),
+    /// keywall's own words. The English template is also their key in the catalogue.
+    Template { english: Cow<'static, str>, values: Vec<Message> },
+}
+
+impl Message {
+    /// For `message!`.
+    pub const fn fixed(english: &'static str) -> Self {
+        Self::filled(english, Vec::new())
+    }
+
+    /// For `message!`.
+    pub const fn filled(english: &'static str, values: Vec<Self>) -> Self {
+        Self(Content::Template { english: Cow::Borrowed(english), values })
+    }
+
+    /// Text that is the same in every language.
+    pub fn verbatim(text: impl ToString) -> Self {
+        Self(Content::Verbatim(text.to_string()))
+    }
+
+    /// Several remarks as one, with semicolons between. `None` if there are none.
+    pub fn join(remarks: impl IntoIterator<Item = Self>) -> Option<Self> {
+        Self::join_with(Vec::from_iter(remarks), &|first, second| message!("{}; {}", first, second))
+    }
+
+    /// Joins by halves, so that a long list does not nest deeply.
+    pub fn join_with(mut parts: Vec<Self>, join: &impl Fn(Self, Self) -> Self) -> Option<Self> {
+        if parts.len() < 2 {
+            return parts.pop();
+        }
+        let second = parts.split_off(parts.len() / 2);
+        Some(join(Self::join_with(parts, join)?, Self::join_with(second, join)?))
+    }
+
+    pub fn english(&self) -> String {
+        self.in_language(Language::English)
+    }
+
+    pub fn chinese(&self) -> String {
+        self.in_language(Language::Chinese)
+    }
+
+    pub fn in_language(&self, language: Language) -> String {
+        match &self.0 {
+            Content::Verbatim(text) if language == Language::Chinese => chinese(text),
+            Content::Verbatim(text) => text.clone(),
+            Content::Template { english, values } => render(english, values, language),
+        }
+    }
+
+    fn is_verbatim(&self) -> bool {
+        matches!(self.0, Content::Verbatim(_))
+    }
+}
+
+fn render(english: &str, values: &[Message], language: Language) -> String {
+    let translated = match language {
+        Language::English => None,
+        Language::Chinese => catalogue::chinese(english),
+    };
+    let blanks = template::distinct_blanks(english);
+    let mut text = String::new();
+    let mut unnamed_before = 0;
+    let mut last_was_ours = true;
+    for piece in template::pieces(translated.unwrap_or(english)) {
+        let blank = match piece {
+            Piece::Blank(blank) => blank,
+            Piece::Words(words) => {
+                append(&mut text, words, translated.is_some() && last_was_ours);
+                // A lone space belongs to neither of the values beside it.
+                last_was_ours |= words != " ";
+                continue;
+            }
+        };
+        let place = template::place_of(&blanks, blank.name, unnamed_before);
+        unnamed_before += usize::from(blank.name.is_empty());
+        let Some(place) = place.filter(|&place| place < values.len()) else { continue };
+        let value = values[place].in_language(language);
+        let value = if blanks[place].is_quoted { format!("{value:?}") } else { value };
+        let is_ours = !values[place].is_verbatim();
+        append(&mut text, &value, translated.is_some() && last_was_ours && is_ours);
+        last_was_ours = is_ours;
+    }
+    text
+}
+
+/// In Chinese, a space sets off a name or a Latin word, and has no place within the sentence.
+fn append(text: &mut String, more: &str, is_one_sentence: bool) {
+    let is_chinese = |c: char| !c.is_ascii();
+    if is_one_sentence
+        && text.trim_end().ends_with(is_chinese)
+        && more.trim_start().starts_with(is_chinese)
+    {
+        text.truncate(text.trim_end().len());
+        text.push_str(more.trim_start());
+    } else {
+        text.push_str(more);
+    }
+}
+
+impl fmt::Display for Message {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        foreign::note_displayed(self);
+        f.pad(&self.english())
+    }
+}
+
+impl fmt::Debug for Message {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.english().fmt(f)
+    }
+}
+
+impl std::error::Error for Message {}
+
+impl Serialize for Message {
+    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        to.serialize_str(&self.english())
+    }
+}
+
+impl schemars::JsonSchema for Message {
+    fn schema_name() -> Cow<'static, str> {
+        String::schema_name()
+    }
+
+    fn inline_schema() -> bool {
+        true
+    }
+
+    fn json_schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        String::json_schema(generator)
+    }
+}
+
+pub fn in_language(language: Language, english: impl ToString) -> String {
+    Message::verbatim(english).in_language(language)
+}
+
+/// For a flattened field: writes `reason` and `reason_zh`.
+pub fn reason<S: Serializer>(reason: &impl ToMessage, to: S) -> Result<S::Ok, S::Error> {
+    let reason = reason.to_message();
+    to.collect_map([("reason", reason.english()), ("reason_zh", reason.chinese())])
+}
+
+/// For a flattened field: writes `unreadable_reason` and `unreadable_reason_zh`, or nothing.
+pub fn unreadable_reason<S: Serializer>(
+    reason: &Option<impl ToMessage>,
+    to: S,
+) -> Result<S::Ok, S::Error> {
+    to.collect_map(reason.iter().map(ToMessage::to_message).flat_map(|reason| {
+        [("unreadable_reason", reason.english()), ("unreadable_reason_zh", reason.chinese())]
+    }))
+}

@@ -1,0 +1,48 @@
+//! A message as it is kept in Redis or a file, for `#[serde(with = "message::stored")]`.
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use super::{Content, Message};
+
+/// Verbatim text is a string. Anything else is an array: the template, then its values.
+#[derive(Serialize, Deserialize)]
+#[serde(untagged)]
+enum Stored {
+    Verbatim(String),
+    Template(Vec<Stored>),
+}
+
+impl From<&Message> for Stored {
+    fn from(message: &Message) -> Self {
+        match &message.0 {
+            Content::Verbatim(text) => Self::Verbatim(text.clone()),
+            Content::Template { english, values } => {
+                let template = Self::Verbatim(english.to_string());
+                Self::Template(
+                    [template].into_iter().chain(values.iter().map(Self::from)).collect(),
+                )
+            }
+        }
+    }
+}
+
+impl From<Stored> for Message {
+    fn from(stored: Stored) -> Self {
+        match stored {
+            Stored::Verbatim(text) => Self::verbatim(text),
+            Stored::Template(parts) => {
+                let mut parts = parts.into_iter().map(Self::from);
+                let english = parts.next().map(|template| template.english()).unwrap_or_default();
+                Self(Content::Template { english: english.into(), values: parts.collect() })
+            }
+        }
+    }
+}
+
+pub fn serialize<S: Serializer>(message: &Message, to: S) -> Result<S::Ok, S::Error> {
+    Stored::from(message).serialize(to)
+}
+
+pub fn deserialize<'de, D: Deserializer<'de>>(input: D) -> Result<Message, D::Error> {
+    Stored::deserialize(input).map(Message::from)
+}

@@ -1,0 +1,18 @@
+//! What every other folder builds on: plain values, messages, TLS and child processes.
+
+pub mod budget;
+pub mod health;
+pub mod lookup;
+pub mod message;
+pub mod metrics;
+pub mod offload;
+pub mod output;
+pub mod process;
+pub mod throttle;
+pub mod tls;
+mod values;
+pub mod whole_file;
+
+pub(crate) use message::macros::{bail, ensure, message, verbatim};
+pub use message::{Context, Message, ToMessage};
+pub use values::*;

@@ -1,0 +1,257 @@
+//! Takes readings to their devices' records, a few times a second. So the cost follows the number
+//! of devices, and not their rate.
+
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
+use std::{collections::HashMap, sync::Arc, time::Duration};
+
+use parking_lot::Mutex;
+use tokio::sync::{Notify, watch};
+use tokio::time::{Instant, sleep};
+
+use super::Options;
+use super::failures::Failures;
+use super::rejections::Rejections;
+use crate::base::metrics::METRICS;
+use crate::base::{MetricId, Reading};
+use crate::devices::{
+    Fleet, Heard, MAX_METRICS_PER_DEVICE, METRICS_PER_DEVICE, Refused, Sieve, Waiting,
+};
+use crate::rows::Rules;
+use crate::store::Result;
+
+/// Between the two rests below, flushing takes about one part in this many of the time.
+const REST_FACTOR: u32 = 20;
+const SHORTEST_REST: Duration = Duration::from_millis(200);
+const LONGEST_REST: Duration = Duration::from_millis(800);
+/// Past this, posts are refused. At twice this, a metric that is not already waiting is dropped.
+const MAX_WAITING_BYTES: usize = 32 << 20;
+
+pub struct DeviceTracker {
+    pub fleet: Arc<Fleet>,
+    max_devices: usize,
+    rules: watch::Receiver<Arc<Rules>>,
+    rejections: Arc<Rejections>,
+    waiting: Mutex<Waiting>,
+    /// When each device was declared offline.
+    deaths: Mutex<HashMap<String, i64>>,
+    failures: Failures,
+    /// Stands for the MQTT client id, which outlasts a restart.
+    session: AtomicU32,
+    /// That session has a `$share` filter.
+    is_shared: AtomicBool,
+    /// Holds the last arrival by that session in an earlier run, once that is known.
+    flushing: tokio::sync::Mutex<Option<i64>>,
+    heard: Notify,
+}
+
+/// Puts back what it has not saved, also when a stop cuts it short.
+struct Flush<'a> {
+    tracker: &'a DeviceTracker,
+    unsaved: Vec<Heard>,
+}
+
+impl Drop for Flush<'_> {
+    fn drop(&mut self) {
+        if !self.unsaved.is_empty() {
+            let unsaved = std::mem::take(&mut self.unsaved);
+            self.tracker.waiting.lock().put_back(unsaved, &mut Sieve::of(&self.tracker.rules()));
+            self.tracker.heard.notify_one();
+        }
+    }
+}
+
+impl DeviceTracker {
+    pub fn new(
+        options: &Options,
+        rules: watch::Receiver<Arc<Rules>>,
+        rejections: Arc<Rejections>,
+    ) -> Self {
+        let fleet = options.fleet.clone();
+        let max_devices = options.max_devices;
+        let (waiting, deaths, session, flushing, heard) = Default::default();
+        let failures = Failures::default();
+        Self {
+            fleet,
+            max_devices,
+            rules,
+            rejections,
+            waiting,
+            deaths,
+            failures,
+            session,
+            is_shared: AtomicBool::new(false),
+            flushing,
+            heard,
+        }
+    }
+
+    fn rules(&self) -> Arc<Rules> {
+        self.rules.borrow().clone()
+    }
+
+    pub fn listen_as(&self, client_id: &str, is_shared: bool) {
+        self.is_shared.store(is_shared, Relaxed);
+        const SUM: crc::Crc<u32> = crc::Crc::<u32>::new(&crc::CRC_32_ISCSI);
+        self.session.store(SUM.checksum(client_id.as_bytes()).max(1), Relaxed);
+    }
+
+    pub fn is_full(&self) -> bool {
+        self.waiting.lock().bytes > MAX_WAITING_BYTES
+    }
+
+    /// How many values wait, and of how many devices.
+    pub fn waiting(&self) -> (usize, usize) {
+        let waiting = self.waiting.lock();
+        (waiting.values(), waiting.devices())
+    }
+
+    pub fn hear(&self, readings: Vec<Reading>, arrival: i64, by_mqtt: bool) {
+        let session = if by_mqtt { self.session.load(Relaxed) } else { 0 };
+        let rules = self.rules();
+        let mut sieve = Sieve::of(&rules);
+        let mut waiting = self.waiting.lock();
+        let mut refused = Refused::default();
+        let mut overflows = false;
+        for reading in readings {
+            // Twice the limit, so that strangers cannot crowd out the devices that Redis knows.
+            if waiting.devices() >= 2 * self.max_devices
+                && !waiting.has_device(&reading.device)
+                && !rules.catalog.profile(&reading.device).marks(&reading.metric, &reading.value)
+            {
+                refused.of_new_devices += 1;
+                continue;
+            }
+            let has_room = waiting.bytes <= 2 * MAX_WAITING_BYTES;
+            match waiting.add(reading, (arrival, session), has_room, &mut sieve) {
+                Err(device) if has_room => refused.crowded = Some(device),
+                outcome => overflows |= outcome.is_err(),
+            }
+        }
+        self.note(refused);
+        if overflows {
+            self.rejections.note(None, "too many devices' values are waiting for Redis");
+        }
+        self.heard.notify_one();
+    }
+
+    pub fn hear_death(&self, device: String, arrival: i64) {
+        let arrival_us = self.waiting.lock().next_arrival_us(arrival);
+        let mut deaths = self.deaths.lock();
+        if deaths.len() < 2 * self.max_devices {
+            deaths.insert(device, arrival_us);
+        }
+        self.heard.notify_one();
+    }
+
+    /// A death at an earlier time, which spares the values that have arrived since.
+    pub fn hear_lapse(&self, device: String, since: i64) {
+        let mut deaths = self.deaths.lock();
+        if deaths.len() < 2 * self.max_devices {
+            deaths.entry(device).or_insert(since * 1000);
+        }
+        self.heard.notify_one();
+    }
+
+    /// For metrics whose reads failed after all that has been heard so far.
+    pub fn hear_failures(&self, failed: impl IntoIterator<Item = MetricId>, arrival: i64) {
+        for id in failed {
+            let arrival_us = self.waiting.lock().next_arrival_us(arrival);
+            if !self.failures.add(id, arrival_us) {
+                self.rejections.note(None, "too many devices' values are waiting for Redis");
+            }
+            self.heard.notify_one();
+        }
+    }
+
+    pub async fn keep_flushing(&self) {
+        loop {
+            self.heard.notified().await;
+            let started = Instant::now();
+            let rest = match self.flush().await {
+                Ok(()) => (started.elapsed() * REST_FACTOR).clamp(SHORTEST_REST, LONGEST_REST),
+                Err(error) => {
+                    if !error.is_outage() {
+                        self.rejections
+                            .note(None, &format!("device states are not saved: {error}"));
+                    }
+                    self.heard.notify_one();
+                    Duration::from_secs(1)
+                }
+            };
+            sleep(rest).await;
+        }
+    }
+
+    /// Returns once Redis holds all that was heard before the call.
+    pub async fn flush(&self) -> Result<()> {
+        let mut earlier_run = self.flushing.lock().await;
+        let deaths = self.deaths.lock().clone();
+        let failures = self.failures.waiting();
+        if deaths.is_empty() && failures.is_empty() && self.waiting.lock().devices() == 0 {
+            return Ok(());
+        }
+        if earlier_run.is_none() {
+            *earlier_run = Some(self.fleet.last_heard_by(self.session.load(Relaxed)).await?);
+        }
+        let unsaved = self.waiting.lock().take();
+        let rules = self.rules();
+        let mut sieve = Sieve {
+            heard_before_start: earlier_run.unwrap_or(0),
+            is_shared: self.is_shared.load(Relaxed),
+            ..Sieve::of(&rules)
+        };
+        let mut flush = Flush { tracker: self, unsaved };
+        while !flush.unsaved.is_empty() {
+            self.fleet
+                .merge_some(&mut flush.unsaved, self.max_devices, &mut sieve, |refused| {
+                    self.note(refused)
+                })
+                .await?;
+        }
+        self.failures.save(failures, &self.fleet).await?;
+        if !deaths.is_empty() {
+            self.fleet.bury(&deaths).await?;
+            self.deaths.lock().retain(|device, at| deaths.get(device) != Some(at));
+        }
+        Ok(())
+    }
+
+    /// For readings that wait in Redis, and so need not wait here.
+    pub async fn merge_now(&self, mut heard: Vec<Heard>) -> Result<()> {
+        let rules = self.rules();
+        let mut sieve = Sieve::of(&rules);
+        while !heard.is_empty() {
+            self.fleet
+                .merge_some(&mut heard, self.max_devices, &mut sieve, |refused| self.note(refused))
+                .await?;
+        }
+        Ok(())
+    }
+
+    pub fn note_crowded(&self, device: String) {
+        self.note(Refused { crowded: Some(device), ..Refused::default() });
+    }
+
+    fn note(&self, Refused { of_new_devices, displaced, crowded }: Refused) {
+        if displaced > 0 {
+            let cause = format!(
+                "short-lived ids are forgotten to make room for new devices: limits.devices allows {}",
+                self.max_devices
+            );
+            self.rejections.note(None, &cause);
+        }
+        if of_new_devices > 0 {
+            METRICS.devices_untracked.inc_by(of_new_devices);
+            let cause =
+                format!("new devices get no tile: limits.devices allows {}", self.max_devices);
+            self.rejections.note(None, &cause);
+        }
+        if let Some(device) = crowded {
+            let cause = format!(
+                "{device} has more metrics than are kept ({MAX_METRICS_PER_DEVICE}, or \
+                 {METRICS_PER_DEVICE} for each of limits.devices in all): choose among them with [filter]"
+            );
+            self.rejections.note(None, &cause);
+        }
+    }
+}

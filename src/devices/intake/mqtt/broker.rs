@@ -1,0 +1,213 @@
+//! Where the broker is, how to log in, and what to subscribe to.
+
+use std::os::fd::{AsFd, OwnedFd};
+use std::{fmt, path::PathBuf, time::Duration};
+
+use anyhow::{Context, anyhow, bail};
+use rumqttc::{Connect, ConnectAuth, Packet, QoS, Subscribe, SubscribeFilter, Unsubscribe};
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::time::timeout;
+
+use super::identity;
+use super::identity::Instance;
+use crate::base::{Address, Secret, fingerprint, lookup, tls};
+
+/// `#` leaves out topics that start with `$`, which OneNET and Huawei use for readings.
+const DEFAULT_FILTERS: [&str; 3] = ["#", "$sys/#", "$oc/#"];
+/// The packet ids of the two subscriptions.
+pub(super) const REQUIRED_ID: u16 = 1;
+pub(super) const GUESSES_ID: u16 = 2;
+/// The least that Aliyun IoT accepts. keywall pings far more often.
+const KEEP_ALIVE_SECS: u16 = 30;
+/// For a connection, and for each answer. The lookup of a name has a limit of its own.
+pub(super) const PATIENCE: Duration = Duration::from_secs(4);
+
+pub trait Stream: AsyncRead + AsyncWrite + Unpin + Send {}
+impl<T: AsyncRead + AsyncWrite + Unpin + Send> Stream for T {}
+
+#[derive(Clone)]
+pub struct Broker {
+    host: String,
+    port: u16,
+    username: Option<String>,
+    password: Option<Secret>,
+    tls: Option<tls::Client>,
+    pub filters: Vec<String>,
+    /// How many of the first filters must be granted. The rest are guesses.
+    pub(super) required_filters: usize,
+    pub client_id: Option<String>,
+    former_id: Option<String>,
+    /// Holds the seed of the client id.
+    pub data_folder: PathBuf,
+    /// A persistent session has the broker keep messages while keywall is away.
+    pub is_persistent: bool,
+    pub asks_for_rebirths: bool,
+    /// It unsubscribes, and takes only the messages that are already waiting.
+    pub(super) is_leaving: bool,
+}
+
+impl Broker {
+    /// Errors never repeat the URL, which may hold a password.
+    pub fn parse(
+        url: &str,
+        filters: &[String],
+        password: Option<Secret>,
+        credentials: tls::Credentials,
+    ) -> anyhow::Result<Self> {
+        let address = Address::parse(url).map_err(|cause| anyhow!(cause))?;
+        let tls = match address.scheme.as_str() {
+            "" | "mqtt" | "tcp" => None,
+            "mqtts" | "ssl" | "tls" => Some(tls::Client::new("mqtt", &[], credentials)?),
+            _ => bail!("it must start with mqtt:// or mqtts://"),
+        };
+        let [(host, port)] = &address.hosts(if tls.is_some() { 8883 } else { 1883 })[..] else {
+            bail!("it must name one host");
+        };
+        let mut filters: Vec<String> =
+            filters.iter().map(|filter| filter.trim().to_owned()).collect();
+        if let Some(bad) =
+            filters.iter().find(|filter| filter.is_empty() || !rumqttc::valid_filter(filter))
+        {
+            bail!(
+                "{bad:?} is not a topic filter: + stands for one whole level, and # for all the last ones"
+            );
+        }
+        let required_filters = filters.len().max(1);
+        if filters.is_empty() {
+            filters = DEFAULT_FILTERS.map(String::from).into();
+        }
+        Ok(Self {
+            host: host.clone(),
+            port: *port,
+            username: address.username,
+            password: password.or(address.password),
+            tls,
+            // In a shared subscription, a dead instance's session would go on taking its share.
+            is_persistent: !filters.iter().any(|filter| filter.starts_with("$share/")),
+            filters,
+            required_filters,
+            client_id: None,
+            former_id: None,
+            data_folder: PathBuf::new(),
+            asks_for_rebirths: false,
+            is_leaving: false,
+        })
+    }
+
+    /// Unless the user chose an id, takes one that is the same after a restart and differs
+    /// between instances.
+    pub fn identified_by(mut self, instance: Instance) -> Self {
+        if self.client_id.is_none() {
+            self.client_id = Some(identity::lasting(&self.data_folder, &instance, &self.filters));
+            let former =
+                identity::former(rustix::system::uname().nodename(), &instance, &self.filters);
+            self.former_id = self.is_persistent.then_some(former);
+        }
+        self
+    }
+
+    pub(super) fn as_former(&self) -> Option<Self> {
+        let client_id = Some(self.former_id.clone()?);
+        Some(Self { client_id, former_id: None, is_leaving: true, ..self.clone() })
+    }
+
+    /// The same client with a clean start, which ends any session under its id.
+    pub fn as_forgetful(&self) -> Self {
+        Self { is_persistent: false, ..self.clone() }
+    }
+
+    /// A client that takes nothing from a running keywall: neither its session nor its share.
+    /// Its id starts as a chosen one does, since a broker may admit only some prefixes.
+    pub fn as_observer(&self) -> Self {
+        let unshared = |filter: &String| Self::shared_part(filter).unwrap_or(filter).to_owned();
+        let filters = self.filters.iter().map(unshared).collect();
+        let client_id = Some(self.client_id.clone().unwrap_or_default() + &identity::passing());
+        Self {
+            filters,
+            client_id,
+            former_id: None,
+            asks_for_rebirths: false,
+            ..self.as_forgetful()
+        }
+    }
+
+    /// Whether it asks for more filters than it needs.
+    pub(super) fn has_guesses(&self) -> bool {
+        self.filters.len() > self.required_filters && !self.is_leaving
+    }
+
+    pub(super) fn without_guesses(&self) -> Self {
+        Self { filters: self.filters[..self.required_filters].to_vec(), ..self.clone() }
+    }
+
+    /// The same for all instances that hear the same messages.
+    pub(super) fn subscription_id(&self) -> String {
+        fingerprint(format!("{self}\n{}", self.filters.join("\n")).as_bytes())
+    }
+
+    /// Whether the broker gives some messages to only one of the instances.
+    pub fn is_shared(&self) -> bool {
+        self.filters.iter().any(|filter| Self::shared_part(filter).is_some())
+    }
+
+    /// The filter inside `$share/GROUP/FILTER`.
+    pub fn shared_part(filter: &str) -> Option<&str> {
+        Some(filter.strip_prefix("$share/")?.split_once('/')?.1)
+    }
+
+    /// The stream, and a second handle on its socket.
+    pub(super) async fn dial(&self) -> anyhow::Result<(Box<dyn Stream>, OwnedFd)> {
+        let addresses = lookup::addresses(&self.host, self.port).await?;
+        let connect = async {
+            let tcp = lookup::connect(&addresses).await?;
+            let socket = tcp.as_fd().try_clone_to_owned()?;
+            let stream: Box<dyn Stream> = match &self.tls {
+                Some(tls) => Box::new(tls.secure(&self.host, tcp).await?),
+                None => Box::new(tcp),
+            };
+            Ok((stream, socket))
+        };
+        timeout(PATIENCE, connect).await.context("it does not answer")?
+    }
+
+    pub(super) fn login(&self) -> Connect {
+        let auth = match (self.username.clone(), &self.password) {
+            (None, None) => ConnectAuth::None,
+            (Some(username), None) => ConnectAuth::Username { username },
+            (username, Some(password)) => ConnectAuth::UsernamePassword {
+                username: username.unwrap_or_default(),
+                password: password.expose().to_owned().into(),
+            },
+        };
+        let client_id = self.client_id.clone().unwrap_or_default();
+        Connect {
+            keep_alive: KEEP_ALIVE_SECS,
+            client_id,
+            clean_session: !self.is_persistent,
+            last_will: None,
+            auth,
+        }
+    }
+
+    /// What follows the login. The guesses go apart, since a broker may store a whole packet's
+    /// filters in the session, and then hang up at one of them at every login.
+    pub(super) fn subscriptions(&self) -> Vec<Packet> {
+        if self.is_leaving {
+            let topics = self.filters.clone();
+            return vec![Packet::Unsubscribe(Unsubscribe { pkid: REQUIRED_ID, topics })];
+        }
+        let filter = |filter: &String| SubscribeFilter::new(filter.clone(), QoS::AtLeastOnce);
+        let subscribe = |(pkid, filters): (u16, &[String])| {
+            Packet::Subscribe(Subscribe { pkid, filters: filters.iter().map(filter).collect() })
+        };
+        let (required, guesses) = self.filters.split_at(self.required_filters);
+        let groups = [(REQUIRED_ID, required), (GUESSES_ID, guesses)];
+        groups.into_iter().filter(|(_, filters)| !filters.is_empty()).map(subscribe).collect()
+    }
+}
+
+impl fmt::Display for Broker {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}", self.host, self.port)
+    }
+}

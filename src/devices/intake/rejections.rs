@@ -1,0 +1,56 @@
+//! Tells the log and the wall's header that messages are being rejected.
+
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use tokio::sync::Notify;
+use tokio::time::{sleep, timeout};
+use tracing::warn;
+
+use crate::base::clip;
+use crate::base::health::{Health, Rejected};
+use crate::base::throttle::Throttle;
+
+/// The notice goes when nothing has been rejected for this long.
+const LINGER: Duration = Duration::from_secs(60);
+const REPORT_PACE: Duration = Duration::from_secs(1);
+const MAX_TEXT_BYTES: usize = 300;
+
+pub struct Rejections {
+    health: Health,
+    recent: Mutex<Option<Rejected>>,
+    noted: Notify,
+    log: Throttle,
+}
+
+impl Rejections {
+    pub fn new(health: Health) -> Self {
+        Self { health, recent: Mutex::default(), noted: Notify::new(), log: Throttle::default() }
+    }
+
+    pub fn note(&self, topic: Option<&str>, cause: &str) {
+        let cause = clip(cause, MAX_TEXT_BYTES);
+        let reason = topic
+            .map_or(cause.to_owned(), |topic| format!("{}: {cause}", clip(topic, MAX_TEXT_BYTES)));
+        if self.log.allows() {
+            warn!("rejected {reason:?}");
+        }
+        let mut recent = self.recent.lock();
+        *recent = Some(Rejected {
+            count: recent.as_ref().map_or(0, |earlier| earlier.count) + 1,
+            reason,
+        });
+        self.noted.notify_one();
+    }
+
+    pub async fn keep_reporting(&self) {
+        loop {
+            if timeout(LINGER, self.noted.notified()).await.is_err() {
+                *self.recent.lock() = None;
+            }
+            let recent = self.recent.lock().clone();
+            self.health.update(|status| status.rejected = recent);
+            sleep(REPORT_PACE).await;
+        }
+    }
+}

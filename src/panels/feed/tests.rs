@@ -1,0 +1,147 @@
+//! Feeds with kinds that misbehave in ways which no real one can be made to.
+
+use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
+use std::sync::{Arc, Barrier};
+use std::time::Duration;
+
+use super::{Board, Feeds, Shared, Topic};
+use crate::decode::Decoder;
+use crate::panels::{AnyKind, Context, Kind, Panel, Snapshot};
+use crate::rows::Rules;
+use crate::sources::{Common, Connection, Connections, Readers, Watch};
+use crate::store::{End, Endpoint, Keys, ReadingsList, Result, Store};
+
+/// A kind whose every load calls a function for its number.
+struct Calling<F>(F);
+
+impl<F: Fn() -> u32 + Send + Sync + 'static> Kind for Calling<F> {
+    type Memory = ();
+
+    fn html(&self, _: &Keys, _: &Common) -> askama::Result<String> {
+        Ok(String::new())
+    }
+
+    fn watches(&self, _: &Keys, _: &Common) -> Vec<Watch> {
+        Vec::new()
+    }
+
+    async fn load(&self, (): &mut (), _: Context<'_>) -> Result<Snapshot> {
+        Ok(Snapshot::new(self.0(), 0))
+    }
+}
+
+/// Feeds that need no Redis.
+struct Rig {
+    feeds: Feeds,
+    board: Arc<Board>,
+    common: Arc<Common>,
+    connections: Connections,
+}
+
+impl Rig {
+    fn new(reread_every: Duration) -> Self {
+        let keys = Keys::new("test");
+        let decoder = Decoder {
+            zone: jiff::tz::TimeZone::UTC,
+            mappings: Vec::new(),
+            filter: Default::default(),
+        };
+        let common = Arc::new(Common {
+            rules: Arc::new(Rules { decoder, catalog: Default::default() }),
+            default_connection: None,
+            readings: ReadingsList {
+                connection: None,
+                encoding: Default::default(),
+                key: keys.readings(),
+                newest: End::Head,
+                length: 1,
+                writable: false,
+            },
+            watched_queues: Vec::new(),
+            type_pointers: Default::default(),
+            page_names: Default::default(),
+            remotes: Default::default(),
+            digest: 0,
+        });
+        let store = Store::new(Endpoint::unix("unused".as_ref()), keys, Default::default());
+        let board = Arc::<Board>::default();
+        let feeds = Feeds::new(Shared {
+            board: board.clone(),
+            readers: Readers::new(reread_every),
+            recorder: crate::history::Recorder::new(store.clone()),
+            pushes_per_second: 10,
+            is_trial: false,
+            reread_every,
+        });
+        let connections = Connections::new(Connection::over(store, Default::default()));
+        Self { feeds, board, common, connections }
+    }
+
+    /// Saves settings that have this one panel.
+    fn save(&mut self, options: Arc<dyn AnyKind>, digest: u64) {
+        let panel = Panel {
+            id: "p".parse().unwrap(),
+            kind: "stat",
+            title: None,
+            options,
+            empty: None,
+            connection: None,
+            max_age: None,
+            raises_alarms: true,
+            is_public: false,
+            digest,
+        };
+        self.feeds.update(&[panel], |_| true, &self.common, &self.connections);
+    }
+
+    fn message(&self) -> String {
+        let message = self.board.message(&Topic::Panel("p".parse().unwrap()));
+        String::from_utf8(message.unwrap_or_default().into()).unwrap()
+    }
+
+    async fn wait_for_message(&self, part: &str) {
+        wait_until(part, || self.message().contains(part)).await;
+    }
+}
+
+async fn wait_until(what: &str, holds: impl Fn() -> bool) {
+    let polling = async {
+        while !holds() {
+            tokio::time::sleep(Duration::from_millis(2)).await;
+        }
+    };
+    assert!(tokio::time::timeout(Duration::from_secs(40), polling).await.is_ok(), "{what}");
+}
+
+#[tokio::test]
+async fn a_panel_whose_load_panics_says_so_and_comes_back() {
+    let mut rig = Rig::new(Duration::from_millis(10));
+    let loads = AtomicU32::new(0);
+    let brittle = move || {
+        assert_ne!(loads.fetch_add(1, SeqCst), 1);
+        7
+    };
+    rig.save(Arc::new(Calling(brittle)), 0);
+    for state in ["live", "error", "live"] {
+        rig.wait_for_message(&format!(r#""state":"{state}""#)).await;
+    }
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn a_feed_that_a_save_replaced_cannot_post_after_its_successor() {
+    let mut rig = Rig::new(Duration::from_secs(3600));
+    let gate = Arc::new(Barrier::new(2));
+    let held = gate.clone();
+    let slow = Arc::new(Calling(move || {
+        held.wait();
+        held.wait();
+        1
+    }));
+    rig.save(slow.clone(), 1);
+    gate.wait();
+    rig.save(Arc::new(Calling(|| 2)), 2);
+    rig.wait_for_message(r#""data":2"#).await;
+    gate.wait();
+    wait_until("the old feed's end", || Arc::strong_count(&slow) == 1).await;
+    assert!(rig.message().contains(r#""data":2"#), "{}", rig.message());
+}

@@ -1,0 +1,155 @@
+//! Queues and jobs as people are shown them.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::base::clip;
+use crate::base::message::chinese;
+use crate::decode::stored_json;
+use crate::queues::watched::Depths;
+use crate::rows::text_of;
+use crate::store::Result;
+use crate::store::queue_care::Tally;
+use crate::store::queues::Counts;
+
+const SHOWN_BYTES: usize = 4096;
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Stage {
+    Ready,
+    Delayed,
+    Active,
+    Dead,
+}
+
+#[derive(Default, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "Queue")]
+pub struct Summary {
+    pub name: String,
+    /// Another program's, which keywall only reads.
+    pub watched: bool,
+    pub paused: bool,
+    #[serde(flatten)]
+    pub depths: Depths,
+    pub done: Option<u64>,
+    /// Attempts, of which a job may have several.
+    pub failed: Option<u64>,
+    /// Why it cannot be read.
+    pub error: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    error_zh: Option<String>,
+}
+
+#[derive(Default, Serialize, Deserialize, JsonSchema)]
+pub struct ListedJob {
+    pub id: Option<String>,
+    #[serde(rename = "type")]
+    pub kind: Option<String>,
+    /// As text, and at most 4,096 bytes of it.
+    pub payload: String,
+    pub payload_bytes: usize,
+    /// Those that have ended.
+    pub attempts: Option<u64>,
+    pub max_attempts: Option<u64>,
+    /// The last.
+    pub error: Option<String>,
+    /// For an alarm message, whose errors are keywall's own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error_zh: Option<String>,
+    /// When it became ready, will be due, loses its lease, or died.
+    pub at: Option<i64>,
+}
+
+/// The jobs that have one id.
+#[derive(Default, Serialize, Deserialize, JsonSchema)]
+pub struct JobSearch {
+    pub items: Vec<FoundJob>,
+    /// The queues with over 10,000 jobs in one state, of which the rest were not searched.
+    pub partly_searched: Vec<String>,
+}
+
+/// A job, and where it is.
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct FoundJob {
+    pub queue: String,
+    pub state: Stage,
+    #[serde(flatten)]
+    pub job: ListedJob,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct Purged {
+    pub purged: u64,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct Retried {
+    pub retried: u64,
+}
+
+impl Stage {
+    pub fn name(self) -> &'static str {
+        ["ready", "delayed", "active", "dead"][self as usize]
+    }
+}
+
+impl Summary {
+    pub(super) fn of_own(name: &str, read: Result<(Counts, Tally)>) -> Self {
+        let name = name.to_owned();
+        match read {
+            Ok((Counts { ready, delayed, active, dead }, Tally { done, failed, is_paused })) => {
+                let [ready, delayed, active, dead, done, failed] =
+                    [ready, delayed, active, dead, done, failed].map(Some);
+                let depths = Depths { ready, delayed, active, dead };
+                Self { name, paused: is_paused, depths, done, failed, ..Self::default() }
+            }
+            Err(error) => Self {
+                name,
+                error_zh: Some(chinese(&error.reason)),
+                error: Some(error.reason),
+                ..Self::default()
+            },
+        }
+    }
+
+    pub(super) fn of_watched(name: &str, read: Result<Depths>) -> Self {
+        let depths = read.clone().unwrap_or_default();
+        let error = read.err().map(|error| error.reason);
+        let error_zh = error.as_deref().map(chinese);
+        Self { name: name.to_owned(), watched: true, depths, error, error_zh, ..Self::default() }
+    }
+}
+
+impl ListedJob {
+    pub(super) fn holding(text: &str) -> Self {
+        Self {
+            payload: clip(text, SHOWN_BYTES).into(),
+            payload_bytes: text.len(),
+            ..Self::default()
+        }
+    }
+
+    /// For what another program wrote, which may be a Java object or any bytes.
+    pub(super) fn holding_bytes(bytes: &[u8]) -> Self {
+        match str::from_utf8(bytes).map_err(|_| stored_json(bytes, Default::default())) {
+            Ok(text) => Self::holding(text),
+            Err(Ok(json)) => Self::holding(&text_of(&json)),
+            Err(Err(_)) => Self::holding(&bytes.escape_ascii().to_string()),
+        }
+    }
+
+    /// A stack trace may be long, and Python's has its cause at the end.
+    pub(super) fn failed_with(self, error: Option<String>) -> Self {
+        let shorten = |text: String| match text.len() > SHOWN_BYTES {
+            true => {
+                let end = (text.len() - SHOWN_BYTES / 2..)
+                    .find(|at| text.is_char_boundary(*at))
+                    .unwrap_or(0);
+                format!("{} … {}", clip(&text, SHOWN_BYTES / 2), &text[end..])
+            }
+            false => text,
+        };
+        Self { error: error.filter(|text| !text.is_empty()).map(shorten), ..self }
+    }
+}

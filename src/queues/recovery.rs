@@ -1,0 +1,26 @@
+//! Takes back the jobs of workers whose leases ran out.
+
+use std::{sync::Arc, time::Duration};
+
+use super::Bells;
+use super::promoter::repeat;
+use crate::base::Name;
+use crate::base::metrics::METRICS;
+use crate::store::Store;
+
+/// Every claim and ack rings the bell, and none of them is urgent.
+const PACE: Duration = Duration::from_millis(200);
+
+pub async fn recover_leases(store: Store, name: Name, bells: Arc<Bells>) {
+    let step = || async {
+        let (expired, next_expiry) = store.queue(&name).recover().await?;
+        if expired > 0 {
+            METRICS.leases_expired.inc_by(expired);
+            bells.ready.notify_one();
+            return Ok(Duration::ZERO);
+        }
+        tokio::time::sleep(PACE).await;
+        Ok(next_expiry.saturating_sub(PACE))
+    };
+    repeat(&format!("recover the leases of {name}"), &bells.leases, step).await;
+}

@@ -1,0 +1,152 @@
+//! What keeps the server from loading its data, and what mending it would cost.
+
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use super::manifest::{Manifest, Rebuilt};
+use super::{aof, files};
+
+/// Holds the name of a command that the server met in its data, and does not know.
+pub(super) const UNKNOWN_COMMAND_FILE: &str = "unknown-command";
+
+pub enum Damage {
+    /// Everything before `sound_bytes` of `file` can be loaded.
+    Partial {
+        file: PathBuf,
+        sound_bytes: u64,
+        is_missing: bool,
+        /// They build on what is lost, and must go with it.
+        later_files: Vec<PathBuf>,
+        lost_bytes: u64,
+        lost_writes: u64,
+    },
+    Manifest(Rebuilt),
+    Total {
+        cause: String,
+    },
+}
+
+impl Damage {
+    /// The server must not be running, since a write in progress looks like a damaged end.
+    pub fn find(dir: &Path) -> io::Result<Option<Self>> {
+        Self::examine(dir, true)
+    }
+
+    /// Only what the server might miss: it checks a snapshot itself, but loads a command whose end
+    /// has turned to zeros, and starts empty with no manifest.
+    pub fn find_in_commands(dir: &Path) -> io::Result<Option<Self>> {
+        Self::examine(dir, false)
+    }
+
+    fn examine(dir: &Path, judges_snapshot: bool) -> io::Result<Option<Self>> {
+        let total = |cause| Ok(Some(Self::Total { cause }));
+        let paths = match files::manifest(dir)? {
+            Manifest::Damaged(rebuilt) => return Ok(Some(Self::Manifest(rebuilt))),
+            Manifest::Hopeless => return total("the manifest and the snapshot are lost".into()),
+            manifest => files::in_order(dir, &manifest),
+        };
+        let unknown = fs::read_to_string(dir.join(UNKNOWN_COMMAND_FILE)).unwrap_or_default();
+        let survey = |path, is_first| match fs::File::open(path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+            file => aof::survey(file?, is_first, &unknown).map(Some),
+        };
+        for (index, path) in paths.iter().enumerate() {
+            let is_snapshot_file = path.extension().is_some_and(|extension| extension == "rdb");
+            if is_snapshot_file && !judges_snapshot {
+                continue;
+            }
+            let found = survey(path, index == 0)?;
+            let is_missing = found.is_none();
+            let found = found.unwrap_or_default();
+            if is_missing && index == 0 {
+                return total(format!("{} is missing", name_of(path)));
+            }
+            if found.has_broken_snapshot {
+                let cause = format!("the snapshot in {} is damaged", name_of(path));
+                return if judges_snapshot { total(cause) } else { Ok(None) };
+            }
+            if found.sound_bytes == found.size && !is_missing {
+                continue;
+            }
+            if is_snapshot_file && found.sound_bytes == 0 {
+                return total(format!("the snapshot in {} is blank", name_of(path)));
+            }
+            // The server never appends to a snapshot file, so stray bytes after it replace nothing.
+            let later_files = if is_snapshot_file { &[] } else { &paths[index + 1..] };
+            let mut lost_bytes = found.size - found.sound_bytes;
+            let mut lost_writes = found.stranded_writes;
+            for path in later_files {
+                let later = survey(path, false)?.unwrap_or_default();
+                lost_bytes += later.size;
+                lost_writes += later.sound_writes + later.stranded_writes;
+            }
+            return Ok(Some(Self::Partial {
+                file: path.clone(),
+                sound_bytes: found.sound_bytes,
+                is_missing,
+                later_files: later_files.iter().filter(|path| path.exists()).cloned().collect(),
+                lost_bytes,
+                lost_writes,
+            }));
+        }
+        Ok(None)
+    }
+
+    /// As after a power cut: mending it drops no write that was whole.
+    pub fn needs_no_person(&self) -> bool {
+        matches!(
+            self,
+            Self::Partial { lost_writes: 0, is_missing: false, .. }
+                | Self::Manifest(Rebuilt { is_certain: true, .. })
+        )
+    }
+
+    pub fn finding(&self) -> String {
+        match self {
+            Self::Manifest(Rebuilt { fault, .. }) => format!("the manifest {fault}"),
+            Self::Partial { file, is_missing: true, .. } => format!("{} is missing", name_of(file)),
+            Self::Partial { file, sound_bytes, .. } => {
+                format!("{} is damaged after byte {sound_bytes}", name_of(file))
+            }
+            Self::Total { cause } => cause.clone(),
+        }
+    }
+
+    /// What a repair drops.
+    pub fn cost(&self) -> String {
+        match self {
+            Self::Manifest(Rebuilt { is_certain: true, .. }) => "no data".into(),
+            Self::Manifest(_) => {
+                "no file, though a rewrite's leftovers may repeat or hide some writes".into()
+            }
+            Self::Partial { is_missing: true, lost_writes: 0, .. } => {
+                "the writes in the missing file".into()
+            }
+            Self::Partial { is_missing: true, lost_writes, .. } => {
+                format!("the writes in the missing file, and {lost_writes} later write(s)")
+            }
+            Self::Partial { lost_bytes, lost_writes: 0, .. } => {
+                format!("{lost_bytes} bytes of damaged or unfinished writes")
+            }
+            Self::Partial { lost_bytes, lost_writes, .. } => {
+                format!("{lost_writes} later write(s), {lost_bytes} bytes in all")
+            }
+            Self::Total { .. } => "all the data".into(),
+        }
+    }
+
+    pub fn advice(&self, dir: &Path) -> String {
+        let command = format!("keywall repair --data-dir {}", shell_word(dir));
+        format!("run `{command}`, which keeps a copy and drops {}", self.cost())
+    }
+}
+
+fn name_of(path: &Path) -> std::ffi::os_str::Display<'_> {
+    path.file_name().unwrap_or_default().display()
+}
+
+fn shell_word(path: &Path) -> String {
+    let text = path.to_string_lossy();
+    let is_plain = text.chars().all(|c| c.is_alphanumeric() || "/._-".contains(c));
+    if is_plain { text.into() } else { format!("'{}'", text.replace('\'', r"'\''")) }
+}

@@ -1,0 +1,147 @@
+//! Runs the server again whenever it ends, and sees to its data before each start.
+
+use std::io::{self, BufRead, BufReader};
+use std::process::{Child, Command, ExitStatus};
+use std::time::{Duration, Instant};
+use std::{fs, path::PathBuf, sync::Arc, thread};
+
+use parking_lot::Mutex;
+use rustix::process::Pid;
+use tracing::{error, warn};
+
+use super::damage::UNKNOWN_COMMAND_FILE;
+use super::{Damage, Repair, Workshop, files};
+use crate::base::health::{Health, Notice};
+
+const RESTART_EVERY: Duration = Duration::from_secs(1);
+const LOOK_EVERY: Duration = Duration::from_millis(250);
+/// After a repair that failed, for example on a full disk.
+const REPAIR_AGAIN_AFTER: Duration = Duration::from_secs(60);
+const REPAIR_SHOWS_FOR: Duration = Duration::from_secs(24 * 3600);
+
+#[derive(Default)]
+pub struct Process {
+    pub pid: Option<Pid>,
+    pub is_stopping: bool,
+}
+
+pub struct Supervisor {
+    pub command: Command,
+    pub dir: PathBuf,
+    pub process: Arc<Mutex<Process>>,
+    pub health: Health,
+    pub runtime: tokio::runtime::Handle,
+}
+
+impl Supervisor {
+    pub fn run(mut self) {
+        // An upgraded server may know the command.
+        let _ = fs::remove_file(self.dir.join(UNKNOWN_COMMAND_FILE));
+        self.show_latest_repair();
+        let mut has_failed = false;
+        while !self.process.lock().is_stopping {
+            if self.see_to_data(std::mem::take(&mut has_failed)) {
+                continue;
+            }
+            let started = Instant::now();
+            match self.run_server() {
+                None => return,
+                Some(Ok((status, last_words))) => {
+                    warn!("the private Redis ended ({status}); its last message: {last_words}");
+                    has_failed = !status.success();
+                    if let Some(name) = unknown_command(&last_words) {
+                        let _ = fs::write(self.dir.join(UNKNOWN_COMMAND_FILE), name);
+                    }
+                }
+                Some(Err(cause)) => error!("cannot run the private Redis: {cause}"),
+            }
+            thread::sleep(RESTART_EVERY.saturating_sub(started.elapsed()));
+        }
+    }
+
+    /// How the server ended, and its last message. `None` once keywall is stopping.
+    fn run_server(&mut self) -> Option<io::Result<(ExitStatus, String)>> {
+        let spawned = {
+            let mut process = Some(self.process.lock()).filter(|process| !process.is_stopping)?;
+            self.command.spawn().inspect(|child| process.pid = Some(Pid::from_child(child)))
+        };
+        let ending = spawned.and_then(|mut child| {
+            let last_words = last_line(&mut child);
+            self.process.lock().pid = None;
+            Ok((child.wait()?, last_words))
+        });
+        (!self.process.lock().is_stopping).then_some(ending)
+    }
+
+    /// Mends a damaged tail, or waits for someone to mend worse. Returns whether there was damage.
+    fn see_to_data(&self, has_failed: bool) -> bool {
+        let before = files::fingerprint(&self.dir);
+        let find = if has_failed { Damage::find } else { Damage::find_in_commands };
+        let found =
+            Workshop::enter(&self.dir).and_then(|workshop| Ok((workshop, find(&self.dir)?)));
+        let (workshop, damage) = match found {
+            Ok((workshop, Some(damage))) => (workshop, damage),
+            Ok((_, None)) => return false,
+            Err(cause) => {
+                error!("cannot examine the data in {}: {cause}", self.dir.display());
+                return false;
+            }
+        };
+        let mended = damage.needs_no_person().then(|| workshop.mend(&damage));
+        drop(workshop);
+        let (reason, patience) = match mended {
+            Some(Ok(summary)) => {
+                warn!("repaired the data in {}: {summary}", self.dir.display());
+                self.show_repair(Repair { summary, age: Duration::ZERO });
+                return true;
+            }
+            Some(Err(cause)) => (format!("the repair failed: {cause}"), REPAIR_AGAIN_AFTER),
+            None => (damage.advice(&self.dir), Duration::MAX),
+        };
+        error!("the private Redis cannot start: {}; {reason}", damage.finding());
+        // The header has room for two lines, so what to do comes first.
+        let notice = Notice { cause: "damaged", reason: format!("{reason}: {}", damage.finding()) };
+        self.health.update(|status| status.storage = Some(notice));
+        let since = Instant::now();
+        while files::fingerprint(&self.dir) == before
+            && since.elapsed() < patience
+            && !self.process.lock().is_stopping
+        {
+            thread::sleep(LOOK_EVERY);
+        }
+        // Lets a repair that is under way finish.
+        let _ = Workshop::enter(&self.dir);
+        self.show_latest_repair();
+        true
+    }
+
+    fn show_latest_repair(&self) {
+        match Repair::latest(&self.dir).filter(|repair| repair.age < REPAIR_SHOWS_FOR) {
+            Some(repair) => self.show_repair(repair),
+            None => _ = self.health.update(|status| status.storage = None),
+        }
+    }
+
+    fn show_repair(&self, Repair { summary, age }: Repair) {
+        let health = self.health.clone();
+        let notice = Notice { cause: "repaired", reason: summary };
+        health.update(|status| status.storage = Some(notice.clone()));
+        self.runtime.spawn(async move {
+            tokio::time::sleep(REPAIR_SHOWS_FOR - age).await;
+            health.update(|status| _ = status.storage.take_if(|shown| *shown == notice));
+        });
+    }
+}
+
+/// Reads the child's output until it ends.
+fn last_line(child: &mut Child) -> String {
+    let lines =
+        child.stdout.take().into_iter().flat_map(|output| BufReader::new(output).split(b'\n'));
+    String::from_utf8_lossy(&lines.map_while(Result::ok).last().unwrap_or_default()).into_owned()
+}
+
+/// A changed letter in a command's name leaves the file well formed; only the server can tell.
+fn unknown_command(last_words: &str) -> Option<&str> {
+    let start = last_words.to_ascii_lowercase().find("unknown command '")?;
+    last_words[start..].split('\'').nth(1)
+}

@@ -1,0 +1,224 @@
+//! Bounded looks at what data there is: which keys, and what rows one source gives.
+
+use std::{sync::Arc, time::Duration};
+
+use futures_util::future::join_all;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use tokio::time::{Instant, timeout};
+
+use super::suggest::families;
+use crate::base::{Encoding, Name, natural_order};
+use crate::rows::{Field, Row};
+use crate::sources::{Common, Connections, Own, Pattern, ReadAs, Source, Want, read_once};
+use crate::store::inspect::Cursor;
+use crate::store::{Cause, Error, Key, KeyType, Result, Store};
+
+/// Each step goes through about 1,000 keys.
+const SCAN_STEPS: usize = 100;
+const SCAN_TIME: Duration = Duration::from_secs(2);
+const READ_PATIENCE: Duration = Duration::from_secs(10);
+const SAMPLE_ROWS: u64 = 20;
+const MOST_FOUND: usize = 60;
+const MAX_NAME_BYTES: usize = 512;
+
+pub struct Explorer {
+    pub connections: Connections,
+    pub common: Arc<Common>,
+}
+
+/// A source, as a panel names it.
+#[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Place {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub connection: Option<Name>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub key: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub keys: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub list: Option<Name>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub from: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub metric: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub encoding: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub read_as: Option<ReadAs>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rows: Option<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Found {
+    pub source: Place,
+    /// A key's type.
+    pub holds: Option<&'static str>,
+    /// How many keys were seen to fit a pattern.
+    pub count: Option<usize>,
+}
+
+/// The names of one server's keys, but for keywall's own.
+pub struct Scan {
+    pub names: Vec<String>,
+    pub is_complete: bool,
+}
+
+#[derive(Default)]
+pub struct Sample {
+    pub holds: Option<KeyType>,
+    /// A string that is not a JSON array.
+    pub is_one_value: bool,
+    pub length: u64,
+    pub rows: Vec<Arc<Row>>,
+    /// Why some rows are left out.
+    pub unreadable: Option<String>,
+}
+
+impl Place {
+    fn source(&self) -> std::result::Result<Source, String> {
+        let source = match self {
+            Self { key: Some(key), .. } => Source::Key(key.clone().into()),
+            Self { keys: Some(keys), .. } => Source::Keys(Pattern::try_from(keys.clone())?),
+            Self { list: Some(name), .. } => Source::List(name.clone()),
+            Self { metric: Some(metric), .. } => Source::From(Own::Metric(metric.trim().into())),
+            Self { from: Some(from), .. } => Source::From(
+                serde_json::from_value(from[..].into()).map_err(|error| error.to_string())?,
+            ),
+            _ => return Err("name a source with `key`, `keys`, `list` or `from`".into()),
+        };
+        let encoding =
+            self.encoding.clone().map(Encoding::try_from).transpose()?.unwrap_or_default();
+        let source = source.clone().encoded(encoding).unwrap_or(source);
+        Ok(self.read_as.and_then(|read_as| source.clone().read_as(read_as)).unwrap_or(source))
+    }
+}
+
+impl Explorer {
+    pub fn store(&self, connection: &Option<Name>) -> Result<&Store> {
+        match connection {
+            Some(name) if !self.common.remotes.contains_key(name) => {
+                Err(Error::new(Cause::WrongType, format!("there is no table [connections.{name}]")))
+            }
+            _ => Ok(&self.connections.of(&self.or_default(connection)).store),
+        }
+    }
+
+    fn or_default(&self, connection: &Option<Name>) -> Option<Name> {
+        connection.clone().or(self.common.default_connection.clone())
+    }
+
+    /// Keeps the names that hold `text`, in any letter case.
+    pub async fn scan(&self, connection: &Option<Name>, text: &str) -> Result<Scan> {
+        let store = self.store(connection)?;
+        let deadline = Instant::now() + SCAN_TIME;
+        let text = text.to_lowercase();
+        let mut names = Vec::new();
+        let mut next = Some(Cursor::default());
+        let mut steps = 0..SCAN_STEPS;
+        while let Some(cursor) =
+            next.filter(|_| steps.next().is_some() && Instant::now() < deadline)
+        {
+            let keys;
+            (keys, next) = store.scan(&Key(Vec::new()), cursor).await?;
+            let readable = keys.iter().filter_map(|key| key.name(Encoding::default()).ok());
+            let is_wanted = |name: &str| {
+                name.len() <= MAX_NAME_BYTES
+                    && !store.keys().owns(name)
+                    && name.to_lowercase().contains(&text)
+            };
+            names.extend(readable.filter(|name| is_wanted(name)).map(String::from));
+        }
+        names.sort_unstable();
+        names.dedup();
+        Ok(Scan { names, is_complete: next.is_none() })
+    }
+
+    /// Patterns and keys whose names hold `text`, and whether that is all of them.
+    pub async fn search(
+        &self,
+        connection: &Option<Name>,
+        text: &str,
+    ) -> Result<(Vec<Found>, bool)> {
+        let store = self.store(connection)?;
+        let stem = text.split('*').max_by_key(|part| part.len()).unwrap_or_default();
+        let Scan { names, is_complete } = self.scan(connection, stem).await?;
+        let place = Place { connection: connection.clone(), ..Place::default() };
+        let mut patterns = Vec::new();
+        let mut keys = Vec::new();
+        for (pattern, members) in families(&names) {
+            if members.len() > 1 {
+                patterns.push((pattern, Some(members.len())));
+            }
+            keys.extend(members.iter().map(|name| (members.len() > 12, *name)));
+        }
+        patterns.sort_by_key(|(_, count)| std::cmp::Reverse(*count));
+        if text.contains('*') && patterns.iter().all(|(pattern, _)| pattern != text) {
+            patterns.insert(0, (text.to_owned(), None));
+        }
+        // A key past the end of a scan that was cut short is still found by its whole name.
+        keys.retain(|(is_in_crowd, name)| *name != text && !(*is_in_crowd && text.is_empty()));
+        let is_all = is_complete && patterns.len() <= MOST_FOUND / 3 && keys.len() < MOST_FOUND;
+        keys.sort_by_key(|(is_in_crowd, _)| *is_in_crowd);
+        keys.truncate(MOST_FOUND);
+        keys.sort_by_cached_key(|(is_in_crowd, name)| (*is_in_crowd, natural_order(name)));
+        let typed = keys.iter().map(|(_, name)| *name);
+        let typed =
+            [text].into_iter().filter(|text| !text.is_empty()).chain(typed).map(|name| async {
+                let (_, kind) = store.locate(&name.to_owned().into()).await.ok()??;
+                Some(Found {
+                    source: Place { key: Some(name.to_owned()), ..place.clone() },
+                    holds: Some(kind.name()),
+                    count: None,
+                })
+            });
+        let keys = join_all(typed).await;
+        let patterns = patterns.into_iter().take(MOST_FOUND / 3).map(|(pattern, count)| Found {
+            source: Place { keys: Some(pattern), ..place.clone() },
+            holds: None,
+            count,
+        });
+        Ok((patterns.chain(keys.into_iter().flatten()).collect(), is_all))
+    }
+
+    /// The first rows.
+    pub async fn sample(&self, place: &Place) -> Result<Sample> {
+        self.store(&place.connection)?;
+        let source = place.source().map_err(|cause| Error::new(Cause::WrongType, cause))?;
+        let want = Want::First(SAMPLE_ROWS);
+        let connection = self.or_default(&place.connection).filter(|_| source.is_foreign());
+        let read = read_once((&source, &connection), (&self.connections, &self.common), &want);
+        let too_slow = |_| {
+            Error::new(Cause::Limit, format!("its rows were not found within {READ_PATIENCE:?}"))
+        };
+        let mut contents = timeout(READ_PATIENCE, read).await.map_err(too_slow)??;
+        let part = contents.parts.remove(&want).unwrap_or_default();
+        part.refusal.map_or(Ok(()), Err)?;
+        let sample = Sample {
+            holds: contents.holds,
+            is_one_value: contents.is_one_value,
+            length: contents.length,
+            rows: part.rows.iter().take(SAMPLE_ROWS as usize).cloned().collect(),
+            unreadable: part.unreadable_reason,
+        };
+        Ok(match &place.rows {
+            Some(field) => sample.within(&field[..].into()),
+            None => sample,
+        })
+    }
+}
+
+impl Sample {
+    /// The rows inside one of its fields.
+    pub fn within(&self, field: &Field) -> Self {
+        let inner: Vec<_> =
+            self.rows.iter().filter_map(|row| row.get_whole(field)).flat_map(Row::within).collect();
+        let length = inner.len() as u64;
+        Self {
+            length,
+            rows: inner.into_iter().take(SAMPLE_ROWS as usize).map(Arc::new).collect(),
+            ..Self::default()
+        }
+    }
+}

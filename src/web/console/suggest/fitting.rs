@@ -1,0 +1,285 @@
+//! Which panels would show some rows well.
+
+use serde_json::{Value as Json, json};
+
+use super::names::{is_personal, is_private, is_serial, looks_personal, title_of};
+use crate::decode::Decoder;
+use crate::rows::{Field, Shape, bare_number_in, number_in, text_of};
+use crate::store::KeyType;
+use crate::web::console::Sample;
+
+const MOST_FIELDS: usize = 100;
+const MOST_COLUMNS: usize = 5;
+const MOST_HEADLINES: usize = 6;
+const SHORT_TEXT_CHARS: usize = 16;
+const CELL_CHARS: usize = 60;
+
+/// A sample's fields, by what they hold. None is private.
+#[derive(Default)]
+struct Fields {
+    numbers: Vec<String>,
+    times: Vec<String>,
+    texts: Vec<String>,
+    /// All of those, and serial numbers, in the rows' order.
+    readable: Vec<String>,
+    /// Of the readable ones.
+    personal: Vec<String>,
+}
+
+impl Fields {
+    fn of(sample: &Sample, decoder: &Decoder) -> Self {
+        let mut fields = Self::default();
+        let mut names = Vec::<&String>::new();
+        for (name, _) in sample.rows.iter().flat_map(|row| row.fields()) {
+            if names.len() < MOST_FIELDS && !names.contains(&name) && !is_private(name) {
+                names.push(name);
+            }
+        }
+        for name in names {
+            let field = Field::from(&name[..]);
+            let cells: Vec<_> = sample
+                .rows
+                .iter()
+                .filter_map(|row| row.get(&field))
+                .filter(|cell| *cell != "")
+                .collect();
+            let mostly = |holds: &dyn Fn(&Json) -> bool| {
+                cells.iter().filter(|cell| holds(cell)).count() * 4 >= cells.len() * 3
+            };
+            let is_short = |cell: &Json| {
+                !cell.is_object()
+                    && !cell.is_array()
+                    && text_of(cell).chars().count() <= CELL_CHARS
+                    && !text_of(cell).contains("://")
+            };
+            if cells.len() * 2 < sample.rows.len() || !mostly(&is_short) {
+                continue;
+            }
+            fields.readable.push(name.clone());
+            let kind = match () {
+                () if is_personal(name)
+                    || cells.iter().any(|cell| looks_personal(&text_of(cell))) =>
+                {
+                    &mut fields.personal
+                }
+                () if is_serial(name) => continue,
+                () if mostly(&|cell| is_time(cell, decoder)) => &mut fields.times,
+                () if name != "name" && mostly(&is_number) => &mut fields.numbers,
+                () => &mut fields.texts,
+            };
+            kind.push(name.clone());
+        }
+        fields
+    }
+
+    fn table(&self) -> Json {
+        let is_personal = |name: &String| self.personal.contains(name);
+        let column = |name: &String| match () {
+            () if is_personal(name) => {
+                json!({ "field": name, "heading": title_of(name), "format": "mask" })
+            }
+            () => json!({ "field": name, "heading": title_of(name) }),
+        };
+        let mut shown: Vec<_> = self.readable.iter().collect();
+        if shown.iter().filter(|name| !is_personal(name)).count() >= 3 {
+            shown.retain(|name| !is_personal(name));
+        }
+        shown.sort_by_key(|name| {
+            (!["name", "title"].contains(&&name[..]), is_serial(name) && !is_personal(name))
+        });
+        if let Some(place) = shown.iter().position(|name| self.times.first() == Some(name)) {
+            shown.swap(place, place.min(MOST_COLUMNS - 1));
+        }
+        match shown[..] {
+            [] => json!({ "kind": "table" }),
+            _ => {
+                json!({ "kind": "table", "columns": Vec::from_iter(shown.into_iter().take(MOST_COLUMNS).map(column)) })
+            }
+        }
+    }
+}
+
+/// A switch reads as 0 or 1, and is no measure.
+fn is_number(cell: &Json) -> bool {
+    bare_number_in(cell).is_some() && text_of(cell).contains(|c: char| c.is_ascii_digit())
+}
+
+/// A plain number counts only between 2014 and 2049, since a total may have ten digits too.
+fn is_time(cell: &Json, decoder: &Decoder) -> bool {
+    let at = decoder.time_or_date(cell);
+    at.is_some_and(|at| {
+        number_in(cell).is_none() || (1_400_000_000_000..2_500_000_000_000).contains(&at)
+    })
+}
+
+/// The fields of one object or small hash that would each make a headline number.
+pub fn headline_fields(sample: &Sample, decoder: &Decoder) -> Vec<String> {
+    if sample.is_one_value && sample.rows.iter().all(|row| row.shape == Shape::Object) {
+        return Fields::of(sample, decoder).numbers;
+    }
+    let entries = sample
+        .rows
+        .iter()
+        .filter_map(|row| Some((text_of(row.get(&"name".into())?), row.get(&"value".into())?)));
+    let entries: Vec<_> = entries.filter(|_| sample.holds == Some(KeyType::Hash)).collect();
+    // A program names its measures, and people name the things that are compared.
+    let is_identifier = |name: &str| {
+        name.starts_with(|c: char| c.is_ascii_lowercase())
+            && !name.ends_with(|c: char| c.is_ascii_digit())
+            && !name.contains(' ')
+    };
+    let is_measure = |(name, cell): &&(std::borrow::Cow<str>, &Json)| {
+        let is_hidden = is_private(name) || looks_personal(&text_of(cell));
+        is_number(cell) && !is_time(cell, decoder) && !is_serial(name) && !is_hidden
+    };
+    let measures: Vec<_> =
+        entries.iter().filter(is_measure).map(|(name, _)| name.to_string()).collect();
+    let is_mixed = measures.len() * 4 < entries.len() * 3;
+    let are_measures =
+        measures.iter().filter(|name| is_identifier(name)).count() * 2 > measures.len();
+    if (is_mixed || are_measures || measures.len() == 1) && measures.len() <= MOST_HEADLINES {
+        measures
+    } else {
+        Vec::new()
+    }
+}
+
+/// Panels without their source, the best first.
+pub fn fitting_panels(sample: &Sample, decoder: &Decoder) -> Vec<Json> {
+    let fields = Fields::of(sample, decoder);
+    let kind = |kind: &str| json!({ "kind": kind });
+    let Some(first) = sample.rows.first() else { return vec![kind("table"), kind("stat")] };
+    if sample.is_one_value && first.shape == Shape::Bare {
+        return match first.get(&"value".into()).unwrap_or(&Json::Null) {
+            cell if is_time(cell, decoder) => vec![json!({ "kind": "stat", "format": "datetime" })],
+            cell if is_number(cell) => vec![kind("stat"), gauge(None, cell), kind("chart")],
+            cell if text_of(cell).chars().count() <= SHORT_TEXT_CHARS => {
+                vec![kind("stat"), kind("notice")]
+            }
+            _ => vec![kind("notice")],
+        };
+    }
+    let mut panels = Vec::new();
+    if let Some(field) = headline_fields(sample, decoder).first() {
+        let in_hash = sample
+            .rows
+            .iter()
+            .find(|row| row.get(&"name".into()).is_some_and(|name| name == field));
+        let cell =
+            first.get(&field[..].into()).or(in_hash.and_then(|row| row.get(&"value".into())));
+        panels.extend([
+            json!({ "kind": "stat", "field": field }),
+            gauge(Some(field), cell.unwrap_or(&Json::Null)),
+        ]);
+        panels.push(json!({ "kind": "chart", "field": field }));
+    }
+    if sample.is_one_value {
+        let measures = &fields.numbers[..fields.numbers.len().min(8)];
+        let shares =
+            ["bars", "donut", "radar"].into_iter().take(if measures.len() > 2 { 3 } else { 2 });
+        panels.extend(
+            shares
+                .filter(|_| measures.len() > 1)
+                .map(|kind| json!({ "kind": kind, "field": measures })),
+        );
+        panels.push(fields.table());
+    } else {
+        panels.extend(for_collection(sample, &fields));
+    }
+    if let Some(table) = table_of_impersonal_entries(sample) {
+        panels
+            .iter_mut()
+            .filter(|panel| panel["kind"] == "table")
+            .for_each(|panel| *panel = table.clone());
+    }
+    let mut kinds = std::collections::HashSet::new();
+    panels.retain(|panel| kinds.insert(panel["kind"].to_string()));
+    panels
+}
+
+/// A hash's values are one column, so masking one phone number would mask every measure beside it.
+fn table_of_impersonal_entries(sample: &Sample) -> Option<Json> {
+    let is_whole_hash =
+        sample.holds == Some(KeyType::Hash) && sample.length == sample.rows.len() as u64;
+    let mut names = Vec::new();
+    let mut has_personal = false;
+    for row in sample.rows.iter().filter(|_| is_whole_hash) {
+        let name = text_of(row.get(&"name".into())?);
+        let is_hidden = looks_personal(&text_of(row.get(&"value".into())?));
+        has_personal |= is_hidden;
+        if !(is_hidden || is_personal(&name) || is_private(&name) || looks_personal(&name)) {
+            names.push(name);
+        }
+    }
+    let is_mostly_impersonal = names.len() * 2 > sample.rows.len();
+    (has_personal && is_mostly_impersonal)
+        .then(|| json!({ "kind": "table", "where": { "name": names } }))
+}
+
+fn for_collection(sample: &Sample, fields: &Fields) -> Vec<Json> {
+    let Fields { numbers, times, texts, readable, .. } = fields;
+    let mut panels = Vec::new();
+    let is_ranking = sample.holds == Some(KeyType::Zset);
+    let value = numbers.iter().find(|name| *name == "value").or(numbers.first());
+    let is_bare = sample.rows.iter().all(|row| row.shape == Shape::Bare);
+    if is_bare && value.is_none() && times.is_empty() {
+        panels.push(json!({ "kind": "notice" }));
+    }
+    if let Some(x) = times.first().filter(|_| value.is_some()) {
+        let chart = json!({ "kind": "chart", "x": x, "field": &numbers[..numbers.len().min(3)] });
+        panels.extend(if texts.is_empty() { vec![chart] } else { vec![fields.table(), chart] });
+    }
+    if readable.len() > 2 && !(is_ranking && value.is_some_and(|name| name == "value")) {
+        panels.push(fields.table());
+    }
+    if let Some(field) =
+        value.filter(|_| !texts.is_empty() || readable.iter().any(|name| name == "name"))
+    {
+        let with_field = |mut panel: Json| {
+            if field != "value" {
+                panel["field"] = field[..].into();
+            }
+            panel
+        };
+        let bars = if is_ranking {
+            json!({ "kind": "bars", "limit": 10 })
+        } else {
+            json!({ "kind": "bars", "sort": format!("-{field}"), "limit": 10 })
+        };
+        let mut shares = vec![bars, json!({ "kind": "donut" })];
+        // Counts are shares of a whole. Temperatures are not.
+        let mut numbers =
+            sample.rows.iter().filter_map(|row| number_in(row.get(&field[..].into())?));
+        let are_counts = numbers.all(|number| number >= 0.0 && number.fract() == 0.0);
+        if sample.holds == Some(KeyType::Hash) && (2..=6).contains(&sample.length) && are_counts {
+            shares.reverse();
+        }
+        shares.extend((3..=12).contains(&sample.length).then(|| json!({ "kind": "radar" })));
+        panels.extend(shares.into_iter().map(with_field));
+    }
+    panels.push(if is_bare { json!({ "kind": "table" }) } else { fields.table() });
+    if let Some(by) = texts.iter().find(|name| !["name", "title", "value"].contains(&&name[..])) {
+        panels.extend(
+            ["donut", "bars"].map(|kind| json!({ "kind": kind, "by": by, "reduce": "count" })),
+        );
+    }
+    panels.push(json!({ "kind": "stat", "reduce": "count" }));
+    if let Some(field) = value {
+        panels.push(json!({ "kind": "chart", "field": field, "reduce": "avg" }));
+        panels.push(json!({ "kind": "plan", "field": field }));
+    }
+    panels
+}
+
+/// With a scale that holds the value.
+fn gauge(field: Option<&String>, cell: &Json) -> Json {
+    let size = number_in(cell).unwrap_or(0.0).clamp(1.0, 1e15);
+    let round = [1.0, 2.0, 5.0, 10.0, 20.0].map(|step| step * 10_f64.powf(size.log10().floor()));
+    let max =
+        round.into_iter().find(|max| *max >= size * 1.2).filter(|_| size > 100.0).unwrap_or(100.0);
+    let mut gauge = json!({ "kind": "gauge", "max": max as u64 });
+    if let Some(field) = field {
+        gauge["field"] = field[..].into();
+    }
+    gauge
+}

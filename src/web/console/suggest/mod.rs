@@ -1,0 +1,337 @@
+//! Proposes a screen from the data that is there.
+
+mod fitting;
+mod frameworks;
+mod layout;
+mod names;
+
+use std::time::Duration;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde_json::{Map, Value as Json, json};
+use tokio::time::Instant;
+
+use super::explore::Scan;
+use super::{Explorer, Place, Sample};
+use crate::base::{Name, clip};
+use crate::panels::Registered;
+use crate::rows::{Row, Shape, text_of};
+use crate::settings::wall::{Document, Wall};
+use crate::store::{KeyType, Keys, Result};
+pub use fitting::fitting_panels;
+use fitting::headline_fields;
+pub use names::families;
+use names::{is_private, title_of};
+
+/// Of each server.
+const MOST_READS: usize = 150;
+const READING_TIME: Duration = Duration::from_secs(3);
+const COMPARED_MEMBERS: usize = 3;
+/// More keys than this under one name are one thing, or nothing to show.
+const MOST_SIBLINGS: usize = 12;
+const HEADLINES_OF_ONE_KEY: usize = 4;
+/// Which large panels get a place first.
+const BY_WORTH: [&str; 8] =
+    ["bars", "chart", "devices", "table", "queues", "donut", "readings", "views"];
+
+#[derive(Default, Serialize, JsonSchema)]
+pub struct Suggestion {
+    /// Empty if nothing was found to show.
+    pub wall: Document,
+    /// How many keys' names were seen.
+    pub keys_seen: usize,
+    /// False if the budget ran out first.
+    pub is_complete: bool,
+    /// Why each connection that was passed over could not be read.
+    pub unread: Vec<String>,
+    pub unread_zh: Vec<String>,
+}
+
+struct Candidate {
+    name: String,
+    panel: Json,
+}
+
+#[derive(Default)]
+struct Finds {
+    candidates: Vec<Candidate>,
+    watches: Vec<Json>,
+}
+
+/// Its names differ from those in the present `wall`.
+pub async fn suggest(explorer: &Explorer, wall: &Wall) -> Result<Suggestion> {
+    let mut finds = Finds::default();
+    let mut suggestion = Suggestion { is_complete: true, ..Suggestion::default() };
+    let named = explorer.common.connections_to_name().cloned().map(Some);
+    for connection in [None].into_iter().chain(named) {
+        let outcome = finds.look_at(explorer, &connection, &mut suggestion).await;
+        match (outcome, connection.or(explorer.common.default_connection.clone())) {
+            (Ok(()), _) => {}
+            (Err(error), Some(name)) => {
+                let reason = format!("{name}: {error}");
+                suggestion.unread_zh.push(crate::base::message::chinese(&reason));
+                suggestion.unread.push(reason);
+            }
+            (Err(error), None) => return Err(error),
+        }
+    }
+    finds.add_keywalls_own(explorer).await;
+    Ok(Suggestion { wall: finds.arranged(wall), ..suggestion })
+}
+
+impl Finds {
+    async fn look_at(
+        &mut self,
+        explorer: &Explorer,
+        connection: &Option<Name>,
+        suggestion: &mut Suggestion,
+    ) -> Result<()> {
+        let Scan { mut names, is_complete } = explorer.scan(connection, "").await?;
+        let other_keywalls = Vec::from_iter(names.iter().filter_map(|name| Keys::marked_by(name)));
+        names.retain(|name| !other_keywalls.iter().any(|keys| keys.owns(name)));
+        suggestion.keys_seen += names.len();
+        suggestion.is_complete &= is_complete;
+        for mut watch in tokio::task::block_in_place(|| frameworks::take_queues(&mut names)) {
+            if let Some(name) = connection {
+                watch["connection"] = json!(name);
+            }
+            self.watches.push(watch);
+        }
+        let readings = explorer.common.readings.key.to_string();
+        let mut families = Vec::from_iter(
+            families(&names).into_iter().filter(|(pattern, _)| !is_private(pattern)),
+        );
+        families.sort_by_key(|(pattern, _)| pattern.matches(':').count());
+        let deadline = Instant::now() + READING_TIME;
+        let mut reads = 0..MOST_READS;
+        let place = Place { connection: connection.clone(), ..Place::default() };
+        for (pattern, mut members) in families {
+            members.retain(|name| !is_private(name) && *name != readings);
+            let mut samples = Vec::new();
+            let is_crowd = members.len() > MOST_SIBLINGS;
+            for name in members.iter().take(if is_crowd { COMPARED_MEMBERS } else { MOST_SIBLINGS })
+            {
+                if reads.next().is_none() || Instant::now() > deadline {
+                    suggestion.is_complete = false;
+                    return Ok(());
+                }
+                let place = Place { key: Some((*name).into()), ..place.clone() };
+                match explorer.sample(&place).await {
+                    Ok(sample) if !sample.rows.is_empty() => samples.push((*name, place, sample)),
+                    Err(error) if error.is_outage() => return Err(error),
+                    _ => {}
+                }
+                if samples.len() == COMPARED_MEMBERS && as_family(&pattern, &samples).is_some() {
+                    break;
+                }
+            }
+            match as_family(&pattern, &samples) {
+                Some(family) => {
+                    let sample = Sample { length: members.len() as u64, ..family };
+                    self.add(
+                        explorer,
+                        &pattern,
+                        &Place { keys: Some(pattern.clone()), ..place.clone() },
+                        &sample,
+                    );
+                }
+                None if is_crowd => {}
+                None => samples
+                    .iter()
+                    .for_each(|(name, place, sample)| self.add(explorer, name, place, sample)),
+            }
+        }
+        Ok(())
+    }
+
+    fn add(&mut self, explorer: &Explorer, name: &str, place: &Place, sample: &Sample) {
+        let decoder = &explorer.common.rules.decoder;
+        if let Some(path) = sample.rows[0].path_to_a_list().filter(|_| sample.is_one_value) {
+            let inner = sample.within(&path[..].into());
+            if !inner.rows.is_empty() && !is_private(&path) {
+                self.add(explorer, name, &Place { rows: Some(path), ..place.clone() }, &inner);
+            }
+        }
+        let mut add = |name: &str, options: Json| {
+            if names::words(name).iter().any(|word| names::looks_personal(word)) {
+                return;
+            }
+            let mut panel = json!({ "kind": options["kind"], "title": title_of(name) });
+            for part in [json!(place), options] {
+                part.as_object()
+                    .into_iter()
+                    .flatten()
+                    .for_each(|(name, value)| panel[name] = value.clone());
+            }
+            self.candidates.push(Candidate { name: name.into(), panel });
+        };
+        let headlines = headline_fields(sample, decoder);
+        for field in headlines.iter().take(HEADLINES_OF_ONE_KEY) {
+            add(field, json!({ "kind": "stat", "field": field }));
+        }
+        let best =
+            fitting_panels(sample, decoder).into_iter().next().filter(|_| headlines.is_empty());
+        if let Some(best) = best.filter(|best| is_fit_for_a_lobby(name, best, sample)) {
+            add(name, best);
+        }
+    }
+
+    async fn add_keywalls_own(&mut self, explorer: &Explorer) {
+        let store = &explorer.connections.home.store;
+        let common = &explorer.common;
+        let has = async |from: &str| {
+            explorer
+                .sample(&Place { from: Some(from.into()), ..Place::default() })
+                .await
+                .is_ok_and(|sample| sample.length > 0)
+        };
+        let has_queues = !self.watches.is_empty() || has("queues").await;
+        let list_server = &explorer.connections.of(&common.readings.connection).store;
+        let has_readings = matches!(list_server.locate(&common.readings.key).await, Ok(Some(_)));
+        let own = [
+            ("devices", has("devices").await),
+            ("readings", has_readings),
+            ("queues", has_queues),
+            ("views", has("pages").await),
+            ("notice", has("notices").await),
+        ];
+        let present = own.into_iter().filter(|(_, is_present)| *is_present);
+        self.candidates.splice(
+            0..0,
+            present
+                .map(|(kind, _)| Candidate { name: kind.into(), panel: json!({ "kind": kind }) }),
+        );
+        // Before the first start, the private Redis is not there.
+        for name in store.registered(store.keys().list_names(), 3).await.unwrap_or_default() {
+            let place = Place { list: Some(name.clone()), ..Place::default() };
+            if let Some(sample) =
+                explorer.sample(&place).await.ok().filter(|sample| !sample.rows.is_empty())
+            {
+                self.add(explorer, &name, &place, &sample);
+            }
+        }
+    }
+
+    fn arranged(self, wall: &Wall) -> Document {
+        // Each kind gets a place before any gets a second.
+        let mut ranked: Vec<(usize, &Candidate)> = Vec::new();
+        for candidate in &self.candidates {
+            let alike = ranked
+                .iter()
+                .filter(|(_, other)| other.panel["kind"] == candidate.panel["kind"])
+                .count();
+            ranked.push((alike, candidate));
+        }
+        let worth = |panel: &Json| BY_WORTH.iter().position(|kind| panel["kind"] == *kind);
+        ranked.sort_by_key(|(alike, candidate)| (*alike, worth(&candidate.panel)));
+        let mut panels = Map::new();
+        let [mut headlines, mut large, mut strips] = <[Vec<String>; 3]>::default();
+        for (_, Candidate { name, panel }) in ranked {
+            let (band, room) = match panel["kind"].as_str() {
+                Some("stat") => (&mut headlines, layout::MOST_HEADLINES),
+                Some("notice") => (&mut strips, 1),
+                _ => (&mut large, layout::MOST_LARGE),
+            };
+            if band.len() < room {
+                let is_own = panel["kind"] == **name;
+                let id = free_name(name, |id| {
+                    panels.contains_key(id)
+                        || (Registered::named(id).is_some() && !is_own)
+                        || wall
+                            .panels
+                            .iter()
+                            .any(|known| *known.id == *id && !(is_own && known.kind == id))
+                });
+                panels.insert(id.clone(), panel.clone());
+                band.push(id);
+            }
+        }
+        if panels.is_empty() {
+            return Document::default();
+        }
+        let name =
+            free_name("overview", |name| wall.screens.iter().any(|screen| *screen.name == *name));
+        let screens = json!({ name: layout::screen(&headlines, &large, strips.first()) });
+        let watches = (!self.watches.is_empty()).then(|| ("watch".to_owned(), self.watches.into()));
+        Document(
+            [("screens".into(), screens), ("panels".into(), panels.into())]
+                .into_iter()
+                .chain(watches)
+                .collect(),
+        )
+    }
+}
+
+/// The rows that a pattern would give, if its keys are records of one kind, or numbered counters.
+fn as_family(pattern: &str, samples: &[(&str, Place, Sample)]) -> Option<Sample> {
+    let (start, end) = pattern.split_once('*').filter(|_| samples.len() > 1)?;
+    let row = |(name, _, sample): &(&str, Place, Sample)| {
+        let part = name.strip_prefix(start)?.strip_suffix(end)?;
+        let entry = |row: &std::sync::Arc<Row>| {
+            Some((
+                text_of(row.get(&"name".into())?).into_owned(),
+                row.get(&"value".into())?.clone(),
+            ))
+        };
+        let row = match sample.holds? {
+            KeyType::Hash => Row::of_fields(sample.rows.iter().filter_map(entry)),
+            KeyType::String if sample.is_one_value => (*sample.rows[0]).clone(),
+            _ => return None,
+        };
+        let is_numbered = part.contains(|c: char| c.is_ascii_digit());
+        (row.shape == Shape::Object || is_numbered).then(|| row.named(part))
+    };
+    let rows: Vec<Row> = samples.iter().filter_map(row).collect();
+    let is_like_first = |row: &&Row| {
+        let shared = row.fields().filter(|(name, _)| rows[0].has(&name[..].into())).count();
+        shared > 1 && shared * 3 >= row.fields().count().max(rows[0].fields().count()) * 2
+    };
+    let alike = rows.iter().filter(is_like_first).count();
+    (alike > 1 && alike * 2 > samples.len())
+        .then(|| Sample { rows: rows.into_iter().map(Into::into).collect(), ..Sample::default() })
+}
+
+/// Loose text is a notice only where its name says so. Anything else may be an id or a secret.
+fn is_fit_for_a_lobby(name: &str, panel: &Json, sample: &Sample) -> bool {
+    let is_for_people = ["notice", "news", "announce", "welcome", "bulletin", "公告", "通知"]
+        .iter()
+        .any(|word| name.to_lowercase().contains(word));
+    let is_number =
+        || sample.rows[0].get(&"value".into()).and_then(crate::rows::number_in).is_some();
+    let mut cells = sample
+        .rows
+        .iter()
+        .flat_map(|row| ["name", "value"].map(|field| row.get(&field.into())))
+        .flatten();
+    match panel["kind"].as_str() {
+        // Only a table can mask them.
+        kind if kind != Some("table")
+            && cells.any(|cell| names::looks_personal(&text_of(cell))) =>
+        {
+            false
+        }
+        Some("notice") => is_for_people,
+        Some("stat") => {
+            is_for_people || (is_number() && panel["format"].is_null() && !names::is_serial(name))
+        }
+        Some("table") => {
+            panel["columns"].as_array().is_some_and(|columns| columns.len() > 1)
+                && !(sample.is_one_value || holds_private_entries(sample))
+        }
+        _ => !holds_private_entries(sample),
+    }
+}
+
+fn holds_private_entries(sample: &Sample) -> bool {
+    let names = sample.rows.iter().filter_map(|row| row.get(&"name".into())).map(text_of);
+    sample.holds == Some(KeyType::Hash)
+        && names.into_iter().any(|name| is_private(&name) || names::is_personal(&name))
+}
+
+fn free_name(wanted: &str, is_taken: impl Fn(&str) -> bool) -> String {
+    let stem = names::words(&title_of(wanted)).join("-");
+    let stem = Name::lenient(clip(&stem, 40)).map_or("panel".into(), |name| name.to_string());
+    let mut names = [stem.clone()].into_iter().chain((2..).map(|n| format!("{stem}-{n}")));
+    names.find(|name| !is_taken(name)).unwrap_or(stem)
+}
