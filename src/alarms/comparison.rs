@@ -79,9 +79,10 @@ impl Comparison {
         self.is_settled = look.scope.is_some();
         let settled = look.scope.unwrap_or_default();
         alarms.scope.send_if_modified(|scope| std::mem::replace(scope, settled) != *scope);
-        let notice = look
-            .different
-            .map(|other| Notice { cause: "different", reason: other.difference_from(digests) });
+        let notice = look.different.map(|other| Notice {
+            cause: "different",
+            reason: crate::base::Message::verbatim(other.difference_from(digests)),
+        });
         if alarms.health.update(|status| status.instances = notice.clone()) {
             notice.inspect(|notice| warn!("{}", notice.reason));
         }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 use tokio::sync::watch;
 
-use super::message;
+use super::{Message, message};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Status {
@@ -37,12 +37,12 @@ pub enum Light {
     Degraded {
         cause: &'static str,
         #[serde(flatten, serialize_with = "message::reason")]
-        reason: String,
+        reason: Message,
     },
     Down {
         cause: &'static str,
         #[serde(flatten, serialize_with = "message::reason")]
-        reason: String,
+        reason: Message,
     },
 }
 
@@ -50,14 +50,14 @@ pub enum Light {
 pub struct Rejected {
     pub count: u64,
     #[serde(flatten, serialize_with = "message::reason")]
-    pub reason: String,
+    pub reason: Message,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Notice {
     pub cause: &'static str,
     #[serde(flatten, serialize_with = "message::reason")]
-    pub reason: String,
+    pub reason: Message,
 }
 
 #[derive(Clone, Default)]

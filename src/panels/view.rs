@@ -279,7 +279,8 @@ impl<'a> View<'a> {
         let absent =
             fields.iter().find(|field| !rows.is_empty() && !rows.iter().any(|row| row.has(field)));
         if let Some(field) = absent {
-            self.caveats.absence = Some(self.mismatch(&format!("No row has `{field}`")).reason);
+            self.caveats.absence =
+                Some(self.mismatch(&format!("No row has `{field}`")).reason.english());
         }
     }
 

@@ -40,7 +40,6 @@ use crate::sources::{Common, app_name};
 pub use base::{Base, Fault};
 use file::File;
 pub use file::Limits;
-#[cfg(test)]
 use running::{DefaultConnections, Running};
 pub use screens::default_screen;
 pub use slips::slips_in;

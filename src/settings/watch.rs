@@ -26,7 +26,13 @@ pub struct Saved {
 impl Saved {
     fn refused(reason: &str) -> Self {
         let reason = format!("{reason} (the last good settings stay)");
-        Self { base: None, notice: Some(Notice { cause: "invalid", reason }) }
+        Self {
+            base: None,
+            notice: Some(Notice {
+                cause: "invalid",
+                reason: crate::base::Message::verbatim(reason),
+            }),
+        }
     }
 }
 
@@ -109,5 +115,6 @@ fn restart_notice(running: &str, saved: &str) -> Option<Notice> {
         "restart keywall to apply the change to {}",
         Vec::from_iter(names.clone()).join(", ")
     );
-    (!names.is_empty()).then_some(Notice { cause: "restart", reason })
+    (!names.is_empty())
+        .then_some(Notice { cause: "restart", reason: crate::base::Message::verbatim(reason) })
 }

@@ -154,7 +154,7 @@ impl Lists {
             let output = run.output().await?;
             let items = parse_items(&output).await?;
             let deadline = Some(refresh.next_deadline());
-            self.replace(name, &items, deadline).await.map_err(|error| error.reason)
+            self.replace(name, &items, deadline).await.map_err(|error| error.reason.english())
         };
         let outcome = replace.await;
         if let Err(cause) = &outcome {

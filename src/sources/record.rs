@@ -20,7 +20,9 @@ pub async fn read(store: &Store, key: &Key, read_as: Option<ReadAs>) -> Result<O
         }))
     };
     match read.await {
-        Err(Error { cause: Cause::WrongType, reason, .. }) => Ok(Some(Record::Foreign(reason))),
+        Err(Error { cause: Cause::WrongType, reason, .. }) => {
+            Ok(Some(Record::Foreign(reason.english())))
+        }
         outcome => outcome,
     }
 }

@@ -178,7 +178,7 @@ impl Store {
         let read = async {
             let (kind, bytes) = match tokio::try_join!(self.key_type(key), self.weight(key, 5)) {
                 Err(error) if error.cause == Cause::WrongType => {
-                    return Ok(Some(Record::Foreign(error.reason)));
+                    return Ok(Some(Record::Foreign(error.reason.english())));
                 }
                 facts => facts?,
             };

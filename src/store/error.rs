@@ -1,12 +1,15 @@
 //! Redis's failures, sorted by what the user can do about them.
 
-use std::fmt;
+use std::{fmt, io, sync::Arc};
 
 use redis::{ErrorKind, RedisError};
 
+use crate::base::{Message, ToMessage, message};
+
 pub type Result<T> = std::result::Result<T, Error>;
 
-pub(super) const MIGRATING: &str = "Redis Cluster is migrating the slot of these keys";
+pub(super) const MIGRATING: Message = message!("Redis Cluster is migrating the slot of these keys");
+const NO_PASSWORD: Message = message!("Redis requires a password");
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Cause {
@@ -78,16 +81,19 @@ impl Cause {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Error {
     pub cause: Cause,
-    pub reason: String,
+    pub reason: Message,
 }
 
 impl Error {
-    pub fn new(cause: Cause, reason: impl Into<String>) -> Self {
-        Self { cause, reason: reason.into() }
+    pub fn new(cause: Cause, reason: impl ToMessage) -> Self {
+        Self { cause, reason: reason.to_message() }
     }
 
     pub fn bug() -> Self {
-        Self::new(Cause::Other, "keywall failed while reading this panel; its log says where")
+        Self::new(
+            Cause::Other,
+            message!("keywall failed while reading this panel; its log says where"),
+        )
     }
 
     /// Redis as a whole cannot be used, as against one key or command.
@@ -100,7 +106,7 @@ impl Error {
     /// Of several servers' errors: one that answered says more than one that is down.
     pub(super) fn most_telling(errors: impl IntoIterator<Item = Self>) -> Self {
         let is_silence = |error: &Self| matches!(error.cause, Cause::Unreachable | Cause::Timeout);
-        let unreachable = || Self::new(Cause::Unreachable, "Redis is unreachable");
+        let unreachable = || Self::new(Cause::Unreachable, message!("Redis is unreachable"));
         errors.into_iter().min_by_key(is_silence).unwrap_or_else(unreachable)
     }
 
@@ -108,7 +114,11 @@ impl Error {
     pub fn of_a_sentinel(self) -> Self {
         match self.cause {
             Cause::Login => {
-                Self::new(Cause::SentinelLogin, self.reason.replace("Redis", "Redis Sentinel"))
+                let reason = match self.reason == NO_PASSWORD {
+                    true => message!("Redis Sentinel requires a password"),
+                    false => message!("Redis Sentinel refused the user name or password"),
+                };
+                Self::new(Cause::SentinelLogin, reason)
             }
             _ => self,
         }
@@ -125,32 +135,50 @@ impl From<RedisError> for Error {
         // A pipeline or a transaction wraps the error that matters.
         let inner = error.clone().into_server_errors().and_then(|all| all.first().cloned());
         let error = inner.map_or(error, |(_, first)| first.into());
+        let of_the_system =
+            std::error::Error::source(&error).and_then(io_error_in).map(io::Error::to_message);
         let detail = error.detail().map_or_else(|| error.to_string(), str::to_owned);
         let detail = detail.split(" script: ").next().unwrap_or_default();
         let (code, detail) =
             within_script(detail).unwrap_or((error.code().unwrap_or_default(), detail));
         let (cause, summary) = match code {
-            _ if error.is_timeout() => return Self::new(Cause::Timeout, "Redis does not answer"),
+            _ if error.is_timeout() => {
+                return Self::new(Cause::Timeout, message!("Redis does not answer"));
+            }
             _ if error.kind() == ErrorKind::AuthenticationFailed => {
-                return Self::new(Cause::Login, "Redis refused the user name or password");
+                return Self::new(
+                    Cause::Login,
+                    message!("Redis refused the user name or password"),
+                );
             }
-            "LOADING" => return Self::new(Cause::Loading, "Redis is still loading its data"),
-            "NOAUTH" => return Self::new(Cause::Login, "Redis requires a password"),
-            "WRONGPASS" => (Cause::Login, "Redis refused the login"),
-            "BUSY" => (Cause::Timeout, "Redis is busy"),
-            "OOM" => (Cause::OutOfMemory, "Redis is out of memory"),
-            "READONLY" => (Cause::ReadOnly, "Redis is read-only"),
-            "MISCONF" => (Cause::DiskFailure, "Redis cannot save to disk"),
-            "NOPERM" => (Cause::Denied, "Redis denied permission"),
-            "WRONGTYPE" => (Cause::WrongType, "a key has the wrong type"),
+            "LOADING" => {
+                return Self::new(Cause::Loading, message!("Redis is still loading its data"));
+            }
+            "NOAUTH" => return Self::new(Cause::Login, NO_PASSWORD),
+            "WRONGPASS" => (Cause::Login, message!("Redis refused the login")),
+            "BUSY" => (Cause::Timeout, message!("Redis is busy")),
+            "OOM" => (Cause::OutOfMemory, message!("Redis is out of memory")),
+            "READONLY" => (Cause::ReadOnly, message!("Redis is read-only")),
+            "MISCONF" => (Cause::DiskFailure, message!("Redis cannot save to disk")),
+            "NOPERM" => (Cause::Denied, message!("Redis denied permission")),
+            "WRONGTYPE" => (Cause::WrongType, message!("a key has the wrong type")),
             "ASK" | "TRYAGAIN" => (Cause::Unreachable, MIGRATING),
-            "CLUSTERDOWN" | "MASTERDOWN" => (Cause::Unreachable, "Redis is down"),
+            "CLUSTERDOWN" | "MASTERDOWN" => (Cause::Unreachable, message!("Redis is down")),
             "" if error.is_io_error() || error.kind() == ErrorKind::ClusterConnectionNotFound => {
-                (Cause::Unreachable, "Redis is unreachable")
+                (Cause::Unreachable, message!("Redis is unreachable"))
             }
-            _ => (Cause::Other, "Redis answered with an error"),
+            _ => (Cause::Other, message!("Redis answered with an error")),
         };
-        Self::new(cause, format!("{summary}: {detail}"))
+        let detail = of_the_system.unwrap_or_else(|| Message::verbatim(detail));
+        Self::new(cause, message!("{}: {}", summary, detail))
+    }
+}
+
+/// The redis crate keeps the system's error behind an `Arc`.
+fn io_error_in<'a>(error: &'a (dyn std::error::Error + 'static)) -> Option<&'a io::Error> {
+    match error.downcast_ref::<Arc<dyn std::error::Error + Send + Sync>>() {
+        Some(shared) => shared.downcast_ref(),
+        None => error.downcast_ref(),
     }
 }
 
@@ -169,11 +197,23 @@ fn within_script(detail: &str) -> Option<(&str, &str)> {
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.reason)
+        self.reason.fmt(f)
     }
 }
 
 impl std::error::Error for Error {}
+
+impl ToMessage for Error {
+    fn to_message(&self) -> Message {
+        self.reason.clone()
+    }
+}
+
+impl From<Error> for Message {
+    fn from(error: Error) -> Self {
+        error.reason
+    }
+}
 
 #[cfg(test)]
 mod tests {

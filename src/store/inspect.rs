@@ -70,7 +70,7 @@ impl Store {
         let found = self.key_type(key).await.ok().flatten().map_or("different type", KeyType::name);
         let reason =
             format!("the key {key} has the wrong type: a {found}, not a {}", wanted.name());
-        Error { reason, ..error }
+        Error::new(error.cause, reason)
     }
 
     pub async fn length(&self, key: &Key, kind: KeyType) -> Result<u64> {

@@ -10,6 +10,7 @@ use tokio::time::timeout;
 use super::connection::Connection;
 use super::error::MIGRATING;
 use super::{Cause, Error, Key, Store};
+use crate::base::message;
 
 /// A request that has failed already waits this much longer to learn why.
 const PATIENCE: Duration = Duration::from_millis(300);
@@ -43,7 +44,9 @@ impl Store {
         }
         let is_the_keys = |slot: &u16| Slot::new(*slot) == Some(Slot::for_key(&key.0));
         match self.moving_slots().await.into_keys().find(is_the_keys) {
-            Some(slot) => Error { reason: format!("{MIGRATING}: slot {slot}"), ..error },
+            Some(slot) => {
+                Error { reason: message!("{MIGRATING}: slot {slot}", MIGRATING, slot), ..error }
+            }
             None => error,
         }
     }

@@ -111,7 +111,7 @@ impl From<Fault> for Problem {
 impl From<store::Error> for Problem {
     fn from(error: store::Error) -> Self {
         let status = if matches!(error.cause, Cause::WrongType | Cause::Limit) { 409 } else { 503 };
-        Self { cause: Some(error.cause.code()), ..Self::new(status, error.reason) }
+        Self { cause: Some(error.cause.code()), ..Self::new(status, error.reason.english()) }
     }
 }
 

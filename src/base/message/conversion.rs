@@ -42,7 +42,13 @@ impl<T: ToMessage + ?Sized> ToMessage for Arc<T> {
 }
 
 verbatim!(str, String, Cow<'_, str>, char, bool, f64, u8, u16, u32, u64, usize, i32, i64, u128);
-verbatim!(std::path::Display<'_>, std::net::SocketAddr, std::net::IpAddr, url::Url);
+verbatim!(
+    std::path::Display<'_>,
+    std::net::SocketAddr,
+    std::net::IpAddr,
+    url::Url,
+    jiff::civil::Date
+);
 verbatim!(crate::base::Name, serde_json::Value);
 
 impl ToMessage for anyhow::Error {

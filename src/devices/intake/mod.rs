@@ -263,7 +263,7 @@ async fn flush_for_the_last_time(writer: &Writer, devices: &DeviceTracker) {
         };
         match timeout(LAST_FLUSH_PATIENCE, flush).await {
             Ok(Ok(())) => return,
-            Ok(Err(error)) => cause = error.reason,
+            Ok(Err(error)) => cause = error.reason.english(),
             Err(_) => {}
         }
         if devices.waiting() >= before {

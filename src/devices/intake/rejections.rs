@@ -38,7 +38,7 @@ impl Rejections {
         let mut recent = self.recent.lock();
         *recent = Some(Rejected {
             count: recent.as_ref().map_or(0, |earlier| earlier.count) + 1,
-            reason,
+            reason: crate::base::Message::verbatim(reason),
         });
         self.noted.notify_one();
     }

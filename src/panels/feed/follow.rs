@@ -11,9 +11,9 @@ use super::permit::Permit;
 use super::protocol::{PanelHead, Posted, State};
 use super::{Shared, Topic};
 use crate::alarms::Marks;
-use crate::base::message::chinese;
+
 use crate::base::metrics::METRICS;
-use crate::base::{Name, digest, now_ms};
+use crate::base::{Message, Name, digest, now_ms};
 use crate::history::Recording;
 use crate::panels::{Context, Panel, Snapshot};
 use crate::queues::watched::Announced;
@@ -225,15 +225,15 @@ impl Feed {
                 State::Stale
             }
             Some(error) => {
-                warn!("panel {id}: {}", error.reason.replace(char::is_control, " "));
+                warn!("panel {id}: {}", error.reason.english().replace(char::is_control, " "));
                 State::Error
             }
         };
         let (reason, cause) =
-            error.as_ref().map(|error| (error.reason.as_str(), error.cause.code())).unzip();
+            error.as_ref().map(|error| (&error.reason, error.cause.code())).unzip();
         let read_at = self.read_at.filter(|_| error.is_some());
         let connection = connection.as_deref();
-        let reason_zh = reason.map(chinese);
+        let reason_zh = reason.map(Message::chinese);
         let head = PanelHead { id, kind, state, at, reason, reason_zh, cause, read_at, connection };
         let message = head.encode_with(&self.data);
         self.permit.if_valid(|| self.shared.board.post(Topic::Panel(id.clone()), message));

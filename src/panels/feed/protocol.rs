@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use crate::alarms::Banner;
+use crate::base::Message;
 use crate::base::health::Status;
 
 #[derive(Serialize)]
@@ -64,7 +65,7 @@ pub struct PanelHead<'a> {
     pub state: State,
     pub at: i64,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub reason: Option<&'a str>,
+    pub reason: Option<&'a Message>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason_zh: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -106,8 +106,8 @@ impl Summary {
             }
             Err(error) => Self {
                 name,
-                error_zh: Some(chinese(&error.reason)),
-                error: Some(error.reason),
+                error_zh: Some(chinese(&error.reason.english())),
+                error: Some(error.reason.english()),
                 ..Self::default()
             },
         }
@@ -115,7 +115,7 @@ impl Summary {
 
     pub(super) fn of_watched(name: &str, read: Result<Depths>) -> Self {
         let depths = read.clone().unwrap_or_default();
-        let error = read.err().map(|error| error.reason);
+        let error = read.err().map(|error| error.reason.english());
         let error_zh = error.as_deref().map(chinese);
         Self { name: name.to_owned(), watched: true, depths, error, error_zh, ..Self::default() }
     }

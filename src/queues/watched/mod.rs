@@ -145,8 +145,8 @@ impl Unreadable {
         match read {
             Err(error) if error.cause == Cause::WrongType => {
                 self.unreadable += 1;
-                self.unreadable_reason.get_or_insert_with(|| error.reason.clone());
-                Ok(Err(error.reason))
+                self.unreadable_reason.get_or_insert_with(|| error.reason.english());
+                Ok(Err(error.reason.english()))
             }
             read => read.map(Ok),
         }

@@ -223,7 +223,10 @@ impl Keeper {
                 }
                 Err(fault) => Some(format!("{fault} (the last good settings stay)")),
             };
-            let own = reason.map(|reason| Notice { cause: "invalid", reason });
+            let own = reason.map(|reason| Notice {
+                cause: "invalid",
+                reason: crate::base::Message::verbatim(reason),
+            });
             let notice = match next.file_notice.clone() {
                 Some(files) if files.cause == "invalid" => Some(files),
                 files => own.clone().or(files),

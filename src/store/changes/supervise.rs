@@ -106,8 +106,8 @@ impl Changes {
                     Ok(subscription) => {
                         return Choice { mode, subscription, retry_in, passed_over };
                     }
-                    Err(error) if error.is_outage() => (RETRY_FAILED, error.reason),
-                    Err(error) => (RETRY_REFUSED, error.reason),
+                    Err(error) if error.is_outage() => (RETRY_FAILED, error.reason.english()),
+                    Err(error) => (RETRY_REFUSED, error.reason.english()),
                 }
             };
             retry_in = retry_in.min(wait);

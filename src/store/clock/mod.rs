@@ -16,7 +16,7 @@ use tracing::warn;
 
 use super::{Result, Store};
 use crate::base::health::{Health, Notice};
-use crate::base::{now_ms, now_us, set_time};
+use crate::base::{message, now_ms, now_us, set_time};
 pub use timeline::EARLIEST_CREDIBLE_MS;
 use timeline::{Doubt, Mark, Timeline};
 
@@ -133,24 +133,32 @@ impl Clock {
         match doubt {
             Doubt::Behind { hours } => Notice {
                 cause: "behind",
-                reason: format!(
+                reason: message!(
                     "the server's clock has gone back by about {hours} h, to {date}, so keywall counts on from its own last \
-                     time: set the clock or, if it is right, restart keywall with --trust-clock"
+                     time: set the clock or, if it is right, restart keywall with --trust-clock",
+                    hours,
+                    date
                 ),
             },
             Doubt::Ahead { days } => Notice {
                 cause: "ahead",
-                reason: format!("the server's clock has leapt by {days} days, to {date}: check it"),
+                reason: message!(
+                    "the server's clock has leapt by {days} days, to {date}: check it",
+                    days,
+                    date
+                ),
             },
             Doubt::SetBack => Notice {
                 cause: "set_back",
-                reason: format!(
-                    "the server's clock was set back to {date}, and keywall has followed it"
+                reason: message!(
+                    "the server's clock was set back to {date}, and keywall has followed it",
+                    date
                 ),
             },
-            Doubt::Unset => {
-                Notice { cause: "unset", reason: format!("the server's clock says {date}: set it") }
-            }
+            Doubt::Unset => Notice {
+                cause: "unset",
+                reason: message!("the server's clock says {date}: set it", date),
+            },
         }
     }
 }

@@ -100,7 +100,10 @@ impl Supervisor {
         };
         error!("the private Redis cannot start: {}; {reason}", damage.finding());
         // The header has room for two lines, so what to do comes first.
-        let notice = Notice { cause: "damaged", reason: format!("{reason}: {}", damage.finding()) };
+        let notice = Notice {
+            cause: "damaged",
+            reason: crate::base::message!("{}: {}", reason, damage.finding()),
+        };
         self.health.update(|status| status.storage = Some(notice));
         let since = Instant::now();
         while files::fingerprint(&self.dir) == before
@@ -124,7 +127,7 @@ impl Supervisor {
 
     fn show_repair(&self, Repair { summary, age }: Repair) {
         let health = self.health.clone();
-        let notice = Notice { cause: "repaired", reason: summary };
+        let notice = Notice { cause: "repaired", reason: crate::base::Message::verbatim(summary) };
         health.update(|status| status.storage = Some(notice.clone()));
         self.runtime.spawn(async move {
             tokio::time::sleep(REPAIR_SHOWS_FOR - age).await;

@@ -81,10 +81,9 @@ impl Client {
             let reason = format!("the MQTT broker at {}: {error:#}", self.broker);
             METRICS.mqtt_up.set(0);
             self.intake.devices.fleet.note_broker(false);
-            if self
-                .health
-                .update(|status| status.mqtt = Light::Down { cause, reason: reason.clone() })
-            {
+            if self.health.update(|status| {
+                status.mqtt = Light::Down { cause, reason: crate::base::Message::verbatim(&reason) }
+            }) {
                 warn!("{reason}; retrying");
             }
             sleep(Duration::from_millis(fastrand::u64(500..1500))).await;
@@ -264,9 +263,10 @@ impl Client {
     fn report_subscribed(&self, refused: Option<String>) {
         METRICS.mqtt_up.set(1);
         self.intake.devices.fleet.note_broker(true);
-        let light = refused
-            .clone()
-            .map_or(Light::Up, |reason| Light::Degraded { cause: "filter_refused", reason });
+        let light = refused.clone().map_or(Light::Up, |reason| Light::Degraded {
+            cause: "filter_refused",
+            reason: crate::base::Message::verbatim(reason),
+        });
         if self.health.update(|status| status.mqtt = light) {
             match refused {
                 Some(reason) => warn!("{reason}"),
