@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::ledger::{Change, Entry, Ledger};
 use super::{Addressee, Alarm, Ending, Mute, Scope};
-use crate::base::{job_id, now_ms, random_id};
+use crate::base::{job_id, message, now_ms, random_id};
 use crate::store::alarms::{Head, Save};
 use crate::store::devices::Version;
 use crate::store::{Cause, Error, Result, Store};
@@ -162,9 +162,10 @@ impl Book {
                     self.note_stored(step);
                     continue;
                 }
-                Ok(false) => {
-                    Error::new(Cause::Conflict, "another instance changed the alarms first")
-                }
+                Ok(false) => Error::new(
+                    Cause::Conflict,
+                    message!("another instance changed the alarms first"),
+                ),
                 Err(error) => error,
             };
             if is_refusal(&error) {

@@ -9,7 +9,7 @@ use serde::Serialize;
 use tokio::sync::{Notify, watch};
 
 use super::{Alarm, Key, Kind, Marks};
-use crate::base::Name;
+use crate::base::{Name, message};
 use crate::rows::{Level, Verdict};
 use crate::store::{Cause, Error, Result};
 
@@ -61,7 +61,8 @@ impl Bulletin {
     pub async fn news(&self) -> Result<Arc<News>> {
         let mut news = self.news.subscribe();
         let _ = tokio::time::timeout(FIRST_READ_PATIENCE, news.wait_for(Option::is_some)).await;
-        let unread = || Err(Error::new(Cause::Timeout, "the alarms have not been read yet"));
+        let unread =
+            || Err(Error::new(Cause::Timeout, message!("the alarms have not been read yet")));
         news.borrow().clone().unwrap_or_else(unread)
     }
 

@@ -10,6 +10,7 @@ use tracing::warn;
 use super::instances::{Instances, Own, Record};
 use super::{Alarms, SettingsDigests};
 use crate::base::health::Notice;
+use crate::base::{Message, message};
 use crate::store::{Cause, Result, Store};
 
 /// Instances count each other's looks, so all must keep about this pace.
@@ -36,13 +37,15 @@ pub async fn records(store: &Store) -> Result<BTreeMap<String, Record>> {
 
 impl Record {
     /// For a reader that has the settings `own`.
-    pub fn difference_from(&self, own: &SettingsDigests) -> String {
+    pub fn difference_from(&self, own: &SettingsDigests) -> Message {
         let instance = &self.instance;
         let names = own.differences(&self.digests);
         match own.alarms == self.digests.alarms {
-            true => format!("the keywall at {instance} differs in {names}"),
-            false => format!(
-                "the keywall at {instance} differs in {names}, so each raises its own alarms"
+            true => message!("the keywall at {instance} differs in {names}", instance, names),
+            false => message!(
+                "the keywall at {instance} differs in {names}, so each raises its own alarms",
+                instance,
+                names
             ),
         }
     }
@@ -79,10 +82,9 @@ impl Comparison {
         self.is_settled = look.scope.is_some();
         let settled = look.scope.unwrap_or_default();
         alarms.scope.send_if_modified(|scope| std::mem::replace(scope, settled) != *scope);
-        let notice = look.different.map(|other| Notice {
-            cause: "different",
-            reason: crate::base::Message::verbatim(other.difference_from(digests)),
-        });
+        let notice = look
+            .different
+            .map(|other| Notice { cause: "different", reason: other.difference_from(digests) });
         if alarms.health.update(|status| status.instances = notice.clone()) {
             notice.inspect(|notice| warn!("{}", notice.reason));
         }

@@ -23,7 +23,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::base::health::Health;
 use crate::base::metrics::METRICS;
-use crate::base::{Name, Reading, now_ms};
+use crate::base::{Name, Reading, message, now_ms};
 use crate::devices::Fleet;
 use crate::rows::{Level, Rules, cell};
 use crate::store::changes::Changes;
@@ -200,7 +200,7 @@ impl Alarms {
         let is_full = || {
             Error::new(
                 Cause::Limit,
-                format!("there may be at most {MAX_MUTES} mutes: mute a group instead"),
+                message!("there may be at most {MAX_MUTES} mutes: mute a group instead", MAX_MUTES),
             )
         };
         self.amend(add).await?.then_some(()).ok_or_else(is_full)
@@ -243,7 +243,7 @@ impl Alarms {
                 }
             }
         }
-        Err(Error::new(Cause::Timeout, "the alarms keep changing"))
+        Err(Error::new(Cause::Timeout, message!("the alarms keep changing")))
     }
 
     /// An open alarm shows its subject's present name and value.

@@ -16,6 +16,8 @@ use tokio::net::TcpStream;
 use tokio::sync::watch;
 use tokio::time::timeout;
 
+use crate::base::{Message, message};
+
 /// Enough for the system's resolver to give up on two name servers, twice each.
 const PATIENCE: Duration = Duration::from_secs(30);
 /// For a name whose last addresses are known.
@@ -31,7 +33,7 @@ struct Host {
     /// From the last lookup that found any.
     addresses: Vec<SocketAddr>,
     /// Why the last lookup found none.
-    failure: Option<String>,
+    failure: Option<Message>,
 }
 
 /// Looks names up for an HTTP client.
@@ -50,7 +52,7 @@ pub async fn addresses(host: &str, port: u16) -> io::Result<Vec<SocketAddr>> {
         return Err(io::Error::other(failure));
     }
     if known.addresses.is_empty() {
-        return Err(io::Error::other(format!("no name server answers for {host}")));
+        return Err(io::Error::other(message!("no name server answers for {host}", host)));
     }
     let mut addresses = known.addresses.clone();
     addresses.iter_mut().for_each(|address| address.set_port(port));
@@ -91,10 +93,10 @@ fn look_up(host: &str, state: &watch::Sender<Host>) {
         known.failure = None;
         match found {
             Ok(found) if found.is_empty() => {
-                known.failure = Some(format!("{host} has no address"));
+                known.failure = Some(message!("{host} has no address", host));
             }
             Ok(found) => known.addresses = found,
-            Err(error) => known.failure = Some(error.to_string()),
+            Err(error) => known.failure = Some(error.into()),
         }
     });
 }

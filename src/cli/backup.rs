@@ -4,15 +4,14 @@ use std::os::unix::{fs::MetadataExt, net::UnixStream};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, anyhow, bail, ensure};
 use tokio::signal::unix::{SignalKind, signal};
 
 use super::told_in;
 use crate::base::health::Health;
-use crate::base::message::in_language;
+
 use crate::base::output::{complain, say};
 use crate::base::whole_file::folder_of;
-use crate::base::{Language, process};
+use crate::base::{Context, Language, Message, ToMessage, bail, ensure, message, process};
 use crate::settings::{Source, Startup};
 use crate::store::backup::Claim;
 use crate::store::backup::archive::{self, Checked, Contents, Saved};
@@ -45,23 +44,23 @@ pub struct Restore {
 /// A Redis, which is started for the occasion if it is the private one of a stopped keywall.
 struct Visit {
     store: Store,
-    place: String,
+    place: Message,
     _server: Option<PrivateServer>,
 }
 
 pub async fn save(arguments: Save) -> anyhow::Result<()> {
     let language = arguments.source.language();
-    say(in_language(language, saved(arguments, language).await.map_err(told_in(language))?));
+    say(saved(arguments, language).await.map_err(told_in(language))?.in_language(language));
     Ok(())
 }
 
 pub async fn restore(arguments: Restore) -> anyhow::Result<()> {
     let language = arguments.source.language();
-    say(in_language(language, restored(arguments, language).await.map_err(told_in(language))?));
+    say(restored(arguments, language).await.map_err(told_in(language))?.in_language(language));
     Ok(())
 }
 
-async fn saved(Save { file, source }: Save, language: Language) -> anyhow::Result<String> {
+async fn saved(Save { file, source }: Save, language: Language) -> Result<Message, Message> {
     let startup = source.load()?.startup;
     ensure!(startup.redis.is_some() || startup.data_folder().exists(), no_data_in(&startup));
     let visit = Visit::to(&startup).await?;
@@ -69,27 +68,29 @@ async fn saved(Save { file, source }: Save, language: Language) -> anyhow::Resul
     visit.connect().await?;
     let Saved { contents, set_aside, was_read_in_steps } = archive::save(&visit.store, &file)
         .await
-        .with_context(|| format!("cannot back up to {}", file.display()))?;
+        .with_context(|| message!("cannot back up to {}", file.display()))?;
     if was_read_in_steps {
-        let warning = "Redis has little free memory, so large keys were read in steps: \
-            jobs and counts that changed meanwhile may be missing or doubled";
-        complain(in_language(language, warning));
+        let warning = message!(
+            "Redis has little free memory, so large keys were read in steps: \
+            jobs and counts that changed meanwhile may be missing or doubled"
+        );
+        complain(warning.in_language(language));
     }
     if let Some(path) = set_aside {
-        let warning = format!(
+        let warning = message!(
             "the earlier backup may hold data that Redis has since lost, so it is kept as {}",
             path.display()
         );
-        complain(in_language(language, warning));
+        complain(warning.in_language(language));
     }
-    Ok(format!("Saved from {} to {}, {}", visit.place, file.display(), contents.listed(language)))
+    Ok(message!("Saved from {} to {}, {}", visit.place, file.display(), contents.listed(language)))
 }
 
 async fn restored(
     Restore { file, overwrite, source }: Restore,
     language: Language,
-) -> anyhow::Result<String> {
-    let failed = || format!("cannot restore {}", file.display());
+) -> Result<Message, Message> {
+    let failed = || message!("cannot restore {}", file.display());
     let mut checked = Checked::open(&file).with_context(failed)?;
     let startup = source.load()?.startup;
     let is_named = startup.redis.is_some() || startup.data_dir.is_some();
@@ -113,7 +114,7 @@ async fn restored(
     let _outlives_its_terminal = signal(SignalKind::hangup())?;
     let claim = visit.store.backup().claim().await?;
     let go_ahead = tokio::select! {
-        () = stop_signal() => Err(anyhow!("the restore was called off, and nothing was changed")),
+        () = stop_signal() => Err(message!("the restore was called off, and nothing was changed")),
         // Instances have gone on writing meanwhile.
         () = tokio::time::sleep(Claim::TAKES) => if overwrite { Ok(()) } else { may_replace().await.map(drop) },
     };
@@ -127,26 +128,31 @@ async fn restored(
     let made_at = made_at.to_zoned_datetime(startup.zone());
     let made_at = made_at.strftime("%F %T %:z");
     let contents = checked.contents.listed(language);
-    Ok(format!("Restored to {} the backup of {made_at}, {contents}", visit.place))
+    Ok(message!(
+        "Restored to {} the backup of {made_at}, {contents}",
+        visit.place,
+        made_at,
+        contents
+    ))
 }
 
-fn no_data_in(startup: &Startup) -> String {
-    format!(
+fn no_data_in(startup: &Startup) -> Message {
+    message!(
         "there is no data in {}: give the flags or the --config that keywall serves with",
         startup.data_folder().display()
     )
 }
 
 impl Visit {
-    async fn to(startup: &Startup) -> anyhow::Result<Self> {
+    async fn to(startup: &Startup) -> Result<Self, Message> {
         let folder = std::path::absolute(startup.data_folder())?;
         let (endpoint, place, _server) = match startup.endpoint()? {
-            Some(endpoint) => (endpoint.clone(), format!("Redis at {endpoint}"), None),
+            Some(endpoint) => (endpoint.clone(), message!("Redis at {endpoint}", endpoint), None),
             None => {
                 let server = start_unless_running(&folder).await?;
                 (
                     Endpoint::private(&socket_path(&folder)?, &folder),
-                    folder.display().to_string(),
+                    folder.display().to_message(),
                     server,
                 )
             }
@@ -155,7 +161,7 @@ impl Visit {
         Ok(Self { store, place, _server })
     }
 
-    async fn connect(&self) -> anyhow::Result<()> {
+    async fn connect(&self) -> Result<(), Message> {
         let deadline = Instant::now() + PATIENCE;
         loop {
             match self.store.connect().await {
@@ -163,14 +169,14 @@ impl Visit {
                     tokio::time::sleep(Duration::from_millis(200)).await;
                 }
                 link => {
-                    return link.map(drop).with_context(|| format!("cannot use {}", self.place));
+                    return link.map(drop).with_context(|| message!("cannot use {}", self.place));
                 }
             }
         }
     }
 }
 
-async fn start_unless_running(folder: &Path) -> anyhow::Result<Option<PrivateServer>> {
+async fn start_unless_running(folder: &Path) -> Result<Option<PrivateServer>, Message> {
     if socket_path(folder).is_ok_and(|socket| UnixStream::connect(socket).is_ok()) {
         return Ok(None);
     }
@@ -191,7 +197,7 @@ async fn start_unless_running(folder: &Path) -> anyhow::Result<Option<PrivateSer
     let server = PrivateServer::start(folder, Fsync::Always, health.clone())?;
     server.wait_until_listening(START_PATIENCE).await;
     match health.now().storage.filter(|notice| notice.cause == "damaged") {
-        Some(notice) => bail!("{}", notice.reason),
+        Some(notice) => Err(notice.reason),
         None => Ok(Some(server)),
     }
 }

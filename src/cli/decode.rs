@@ -5,8 +5,8 @@ use std::{io::Write, path::PathBuf};
 use anyhow::anyhow;
 
 use crate::base::output::complain;
-use crate::base::{Zone, now_ms};
-use crate::decode::{MAX_PAYLOAD_BYTES, Message, Weight};
+use crate::base::{ToMessage, Zone, now_ms};
+use crate::decode::{Incoming, MAX_PAYLOAD_BYTES, Weight};
 use crate::settings::{Source, Startup};
 
 #[derive(clap::Args)]
@@ -39,13 +39,13 @@ pub fn run(
     let payload = super::read_input(file.as_deref(), MAX_PAYLOAD_BYTES)?;
     let topic = topic.as_deref();
     let list = list.as_deref();
-    let message = Message {
+    let message = Incoming {
         payload: &payload,
         topic,
         list,
         arrival: Some(now_ms()),
         explains: true,
-        ..Message::default()
+        ..Incoming::default()
     };
     let decoded = settings
         .wall
@@ -59,7 +59,8 @@ pub fn run(
     }
     let least = decoded.warning().map_or(Weight::Doubt, |warning| warning.reason.weight);
     for part in decoded.left_out.iter().filter(|part| explain || part.reason.weight >= least) {
-        complain(format_args!("{}: {part}", if part.is_dropped() { "left out" } else { "kept" }));
+        let fate = if part.is_dropped() { "left out" } else { "kept" };
+        complain(format_args!("{fate}: {}", part.to_message()));
     }
     if explain && decoded.unlisted > 0 {
         complain(format_args!("left out: {} more", decoded.unlisted));

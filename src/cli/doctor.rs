@@ -1,11 +1,9 @@
 //! `keywall doctor`.
 
-use anyhow::ensure;
-
 use super::told_in;
-use crate::base::message::in_language;
+
 use crate::base::output::say;
-use crate::base::{Language, Period};
+use crate::base::{Language, Message, Period, ensure, message};
 use crate::doctor;
 use crate::doctor::{Report, Visit};
 use crate::settings::Source;
@@ -30,7 +28,9 @@ pub async fn run(
 ) -> anyhow::Result<()> {
     if settings_only {
         let checked = source.load().and_then(|settings| settings.startup.check_tokens());
-        return checked.map_err(told_in(language.unwrap_or_else(|| source.language())));
+        return checked
+            .map_err(Message::from)
+            .map_err(told_in(language.unwrap_or_else(|| source.language())));
     }
     let mut report = Report::printed(language, source.language());
     let outcome =
@@ -39,11 +39,11 @@ pub async fn run(
     outcome.map_err(told_in(report.language()))
 }
 
-async fn examine(source: &Source, visit: Visit, report: &mut Report) -> anyhow::Result<()> {
+async fn examine(source: &Source, visit: Visit, report: &mut Report) -> Result<(), Message> {
     let (base, settings) = source.open()?;
     doctor::examine(&base, settings, visit, report).await?;
     say("");
     ensure!(report.faults == 0, "found {} fault(s)", report.faults);
-    say(in_language(report.language(), "No faults found."));
+    say(message!("No faults found.").in_language(report.language()));
     Ok(())
 }

@@ -23,8 +23,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 use tracing::level_filters::LevelFilter;
 use tracing_subscriber::{filter::Targets, prelude::*};
 
-use crate::base::message::in_language;
-use crate::base::{Language, Secret};
+use crate::base::{Language, Message, Secret};
 use crate::settings::{Source, WebAddress};
 use client::Api;
 
@@ -123,7 +122,7 @@ impl Arguments {
 }
 
 /// Every task that `work` has spawned ends with it.
-fn finish<T>(work: impl Future<Output = anyhow::Result<T>>) -> anyhow::Result<T> {
+fn finish<T, E: From<std::io::Error>>(work: impl Future<Output = Result<T, E>>) -> Result<T, E> {
     let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().build()?;
     let outcome = runtime.block_on(work);
     // A name lookup that hangs must not hold up the exit.
@@ -170,8 +169,8 @@ impl Command {
 }
 
 /// For the errors of those subcommands that a customer's staff run.
-fn told_in(language: Language) -> impl Fn(anyhow::Error) -> anyhow::Error {
-    move |error| anyhow::anyhow!(in_language(language, format_args!("{error:#}")))
+fn told_in(language: Language) -> impl Fn(Message) -> anyhow::Error {
+    move |error| anyhow::anyhow!(error.in_language(language))
 }
 
 /// A file, or standard input for none or `-`. It reads one byte past `limit`, for the caller to refuse.

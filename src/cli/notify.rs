@@ -1,14 +1,13 @@
 //! `keywall notify test`: a trial message, straight to each receiver.
 
-use anyhow::ensure;
 use futures_util::future::join_all;
 
 use super::told_in;
 use crate::alarms::notify::{Digest, Receiver};
 use crate::alarms::{Alarm, Event, Key, Kind, State};
-use crate::base::message::in_language;
+
 use crate::base::output::say;
-use crate::base::{Language, job_id, now_ms};
+use crate::base::{Language, Message, ensure, job_id, message, now_ms};
 use crate::settings::Source;
 
 #[derive(clap::Args)]
@@ -24,7 +23,7 @@ pub async fn run(arguments: Arguments) -> anyhow::Result<()> {
     try_out(arguments, language).await.map_err(told_in(language))
 }
 
-async fn try_out(Arguments { name, source }: Arguments, language: Language) -> anyhow::Result<()> {
+async fn try_out(Arguments { name, source }: Arguments, language: Language) -> Result<(), Message> {
     let settings = source.load()?.wall.for_receivers();
     ensure!(!settings.receivers.is_empty(), "{} has no [[notify]] table", source.path().display());
     let is_meant = |receiver: &&Receiver| {
@@ -45,14 +44,14 @@ async fn try_out(Arguments { name, source }: Arguments, language: Language) -> a
         let digest = Digest::of(&[Event { state: State::Raised, alarm }]);
         let outcome = receiver.send(&digest, &settings.wording).await;
         let line = match &outcome {
-            Ok(()) => format!("ok     {} took the trial", receiver.name),
-            Err(failure) => format!("FAULT  {}: {}", receiver.name, failure.reason),
+            Ok(()) => message!("ok     {} took the trial", receiver.name),
+            Err(failure) => message!("FAULT  {}: {}", receiver.name, failure.reason),
         };
-        say(in_language(language, line));
+        say(line.in_language(language));
         outcome.is_err()
     };
     let failed =
         join_all(meant.iter().map(send)).await.into_iter().filter(|failed| *failed).count();
-    ensure!(failed == 0, "{failed} receiver(s) did not take the trial");
+    ensure!(failed == 0, "{failed} receiver(s) did not take the trial", failed);
     Ok(())
 }

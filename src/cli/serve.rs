@@ -3,7 +3,6 @@
 use std::net::{Ipv4Addr, SocketAddr};
 use std::{sync::Arc, time::Duration};
 
-use anyhow::Context;
 use futures_util::FutureExt;
 use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
@@ -17,7 +16,7 @@ use crate::alarms::Alarms;
 use crate::alarms::notify::Notifier;
 use crate::base::health::{Health, Light};
 use crate::base::output::say;
-use crate::base::{process, random_id};
+use crate::base::{Context, Message, message, process, random_id};
 use crate::devices::intake;
 use crate::devices::intake::{Intake, mqtt};
 use crate::history::Recorder;
@@ -55,14 +54,14 @@ pub enum End {
     Restored,
 }
 
-pub async fn run(source: Source, follows_restore: bool) -> anyhow::Result<End> {
+pub async fn run(source: Source, follows_restore: bool) -> Result<End, Message> {
     let mut stop_signal = process::stop_signals()?;
     let (base, settings) = source.open_for_serving()?;
     let startup = &settings.startup;
     let broker = settings.startup.broker()?;
     let listener = Listener::bind(startup.address(), startup.tls()?, settings.limits.connections.0)
         .with_context(|| {
-            format!("cannot listen on {}; choose another address with --listen", startup.address())
+            message!("cannot listen on {}; choose another address with --listen", startup.address())
         })?;
     let address = listener.address()?;
     let health = Health::default();
@@ -152,11 +151,11 @@ pub async fn run(source: Source, follows_restore: bool) -> anyhow::Result<End> {
 }
 
 /// Fails if the private Redis is about to end with writes that are only in its memory.
-async fn close_data(store: &Store, clock: &Clock) -> anyhow::Result<()> {
+async fn close_data(store: &Store, clock: &Clock) -> Result<(), Message> {
     let _ = tokio::join!(store.save_expiries(), clock.save());
     match store.confirm_on_disk().await {
         Err(error) if error.cause == Cause::DiskFailure => {
-            Err(error).context("the private Redis's last writes are lost")
+            Err(error).context(message!("the private Redis's last writes are lost"))
         }
         _ => Ok(()),
     }
@@ -305,10 +304,11 @@ async fn first_reads(web: &Web, has_broker: bool) {
 }
 
 /// The simulation has a loopback port of its own, so TLS and the connection limit do not stop it.
-async fn start_demo(web: &Arc<Web>) -> anyhow::Result<()> {
+async fn start_demo(web: &Arc<Web>) -> Result<(), Message> {
     let listener = Listener::bind((Ipv4Addr::LOCALHOST, 0).into(), None, 64)?;
     let api =
-        Api::new(format!("http://{}", listener.address()?).parse()?, web.policy.own_token.clone())?;
+        Api::new(format!("http://{}", listener.address()?).parse()?, web.policy.own_token.clone())
+            .map_err(Message::verbatim)?;
     tokio::spawn(listener.serve(web.clone()));
     let zone = web.wall().common.rules.decoder.zone.clone();
     let demo = Demo { api, store: web.store.clone(), zone };

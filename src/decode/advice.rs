@@ -1,100 +1,135 @@
 //! The decoder's advice, reworded for someone who has the console's forms and no settings file.
 
 use super::reasons::*;
+use crate::base::{Encoding, Message, message};
 
 /// Each is the file's wording and the console's. The page puts a form's label in place of a `name`.
-const REWORDINGS: &[(&str, &str)] = &[
-    (FILTERED.text, "is left out by the filter in the settings file"),
+const REWORDINGS: &[(&Message, Message)] = &[
+    (FILTERED.text, message!("is left out by the filter in the settings file")),
     (
         TEXT.text,
-        "is text: click it and choose `value`, or under `devices` give its metric `states`",
+        message!(
+            "is text: click it and choose `value`, or under `devices` give its metric `states`"
+        ),
     ),
-    (DELIMITED.text, "is delimited text: add a mapping below, and fill in `split` under `more`"),
+    (
+        DELIMITED.text,
+        message!("is delimited text: add a mapping below, and fill in `split` under `more`"),
+    ),
     (
         PADDED.text,
-        "has leading zeros, like a serial number: if it is a number, click it and choose `value`",
+        message!(
+            "has leading zeros, like a serial number: if it is a number, click it and choose `value`"
+        ),
     ),
     (
         TOPIC_WORD.text,
-        "has a word for commands or status, yet brings a number: if that is a measurement, click a part of the topic and choose `metric`",
+        message!(
+            "has a word for commands or status, yet brings a number: if that is a measurement, click a part of the topic and choose `metric`"
+        ),
     ),
     (
         MESSAGE_ID.text,
-        "is taken for the message's own: if it names the sender, click it and choose `device`",
+        message!(
+            "is taken for the message's own: if it names the sender, click it and choose `device`"
+        ),
     ),
-    (BESIDE_POINT.text, "stands beside a named value: to show it, click it and choose `value`"),
-    (NOT_FOUND.text, "is named by a mapping, and is not in this message"),
+    (
+        BESIDE_POINT.text,
+        message!("stands beside a named value: to show it, click it and choose `value`"),
+    ),
+    (NOT_FOUND.text, message!("is named by a mapping, and is not in this message")),
     (
         COMMA.text,
-        "may be one number or several: add a mapping below, and under `more` type a comma into `decimal` for one, or into `split` for several",
+        message!(
+            "may be one number or several: add a mapping below, and under `more` type a comma into `decimal` for one, or into `split` for several"
+        ),
     ),
     (
         DAY_OR_MONTH.text,
-        "may start with the day or the month, so it is not used: add a mapping below, and fill in `time_format` under `more`",
+        message!(
+            "may start with the day or the month, so it is not used: add a mapping below, and fill in `time_format` under `more`"
+        ),
     ),
     (
         BAD_OR_AIR.text,
-        "may grade the air or the read, so the values beside it stand: if it is the air, under `devices` give its metric `states`",
+        message!(
+            "may grade the air or the read, so the values beside it stand: if it is the air, under `devices` give its metric `states`"
+        ),
     ),
     (
         COMMA_AS_TEXT.text,
-        "is taken as text: if it is a number, add a mapping below, and under `more` type a comma into `decimal`",
+        message!(
+            "is taken as text: if it is a number, add a mapping below, and under `more` type a comma into `decimal`"
+        ),
     ),
-    (THOUSANDS.text, "is read as thousands, since its mapping's `decimal` is a comma"),
+    (THOUSANDS.text, message!("is read as thousands, since its mapping's `decimal` is a comma")),
     (
         ZONE_LETTERS.text,
-        "gives its zone in letters that may mean several, so the wall's is used: add a mapping below, and fill in `timezone` under `more`",
+        message!(
+            "gives its zone in letters that may mean several, so the wall's is used: add a mapping below, and fill in `timezone` under `more`"
+        ),
     ),
     (
         UNUSED_ID.text,
-        "is not used, since the topic has an identifier: if it names the sender, click it and choose `device`",
+        message!(
+            "is not used, since the topic has an identifier: if it names the sender, click it and choose `device`"
+        ),
     ),
     (
         EVERY_DEVICE_IS_ME.text,
-        "is the same for all ThingsBoard devices, so they all become \"me\": send a deviceId, or click the field that names the sender and choose `device`",
+        message!(
+            "is the same for all ThingsBoard devices, so they all become \"me\": send a deviceId, or click the field that names the sender and choose `device`"
+        ),
     ),
     (
         LABEL_BY_NEIGHBOURS.text,
-        "names its row only beside rows that differ in it: click its list and choose `each`, then click it and choose `device` or `metric`",
+        message!(
+            "names its row only beside rows that differ in it: click its list and choose `each`, then click it and choose `device` or `metric`"
+        ),
     ),
     (
         IN_TURN.text,
-        "comes again with no time, and is taken as a later value: if it is another thing, click its list and choose `each`, then click what tells them apart and choose `device` or `metric`",
+        message!(
+            "comes again with no time, and is taken as a later value: if it is another thing, click its list and choose `each`, then click what tells them apart and choose `device` or `metric`"
+        ),
     ),
     (
         NUMBERED.text,
-        "is a further value for one device, metric and time, so it is numbered: click its list and choose `each`, then click what tells them apart and choose `device` or `metric`",
+        message!(
+            "is a further value for one device, metric and time, so it is numbered: click its list and choose `each`, then click what tells them apart and choose `device` or `metric`"
+        ),
     ),
     (
-        "not UTF-8 text: set `encoding`, as in encoding = \"GBK\"",
-        "not UTF-8 text: add a mapping below, and under `more` fill in `encoding`, such as GBK",
+        &Encoding::NOT_UTF8,
+        message!(
+            "not UTF-8 text: add a mapping below, and under `more` fill in `encoding`, such as GBK"
+        ),
     ),
 ];
 
-/// `remark` is a whole sentence of the decoder's: a rejection, a fault or a reason.
-pub fn in_console_terms(remark: &str) -> String {
-    let reword = |(in_file, in_console): &(&str, &str)| {
-        let subject = remark.strip_suffix(in_file)?;
-        Some([subject, in_console].concat())
-    };
-    REWORDINGS.iter().find_map(reword).unwrap_or_else(|| remark.to_owned())
+/// `remark` is the decoder's: a rejection, a fault or a reason.
+pub fn in_console_terms(remark: &Message) -> Message {
+    remark.replace(&|part| {
+        let rewording = REWORDINGS.iter().find(|(in_file, _)| *in_file == part);
+        rewording.map(|(_, in_console)| in_console.clone())
+    })
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::base::Encoding;
-    use crate::base::message::chinese;
 
     #[test]
     fn no_advice_is_left_in_the_files_syntax() {
         let not_utf8 = Encoding::default().text(b"\xff").unwrap_err();
-        let reasons = ALL.iter().map(|reason| format!("t {}", reason.text));
-        for remark in reasons.chain([format!("the payload is {not_utf8}")]) {
-            let english = in_console_terms(&remark);
-            let translated = chinese(&english);
-            assert_ne!(translated, english);
-            assert!(!english.contains(['[', '=']) && !translated.contains(['[', '=']), "{english}");
+        let reasons = ALL.iter().map(|reason| message!("{} {}", "t", reason.text));
+        for remark in reasons.chain([message!("the payload is {fault}", not_utf8)]) {
+            let reworded = in_console_terms(&remark);
+            assert_ne!(reworded.chinese(), reworded.english());
+            for text in [reworded.english(), reworded.chinese()] {
+                assert!(!text.contains(['[', '=']), "{text}");
+            }
         }
     }
 }

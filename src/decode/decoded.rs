@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::found::bounded;
 use super::reasons::{LeftOut, Reason, Weight};
 use super::{noise, reasons};
-use crate::base::{MetricId, Reading};
+use crate::base::{Message, MetricId, Reading, ToMessage, message};
 
 const MAX_FAULTS: usize = 20;
 const MAX_REASONS: usize = 500;
@@ -15,13 +15,13 @@ const MAX_REASONS: usize = 500;
 pub struct Decoded {
     pub readings: Vec<Reading>,
     /// The parts of the message that are broken.
-    pub faults: Vec<String>,
+    pub faults: Vec<Message>,
     /// Unless the message asked for all, each is weightier than the one before.
     pub left_out: Vec<LeftOut>,
     /// How many more reasons there are than those.
     pub unlisted: usize,
     /// What mappings name and the payload lacks, if the message asked for every reason.
-    pub lacked_fields: BTreeSet<String>,
+    pub lacked_fields: BTreeSet<Message>,
     /// Whether it held readings before the user's filter ran.
     pub had_values: bool,
     /// Whether it was an object or an array, as against a bare value.
@@ -65,7 +65,7 @@ impl Decoded {
         self.weightiest().filter(|part| part.reason.weight >= least)
     }
 
-    pub(super) fn fault(&mut self, cause: String) {
+    pub(super) fn fault(&mut self, cause: Message) {
         if self.faults.len() < MAX_FAULTS {
             self.faults.push(cause);
         }
@@ -77,7 +77,7 @@ impl Decoded {
         }
     }
 
-    pub(super) fn leave_out(&mut self, reason: Reason, what: impl Fn() -> String) {
+    pub(super) fn leave_out(&mut self, reason: Reason, what: impl Fn() -> Message) {
         if self.explains && reason == reasons::NOT_FOUND {
             self.lacked_fields.insert(what());
         }
@@ -92,17 +92,17 @@ impl Decoded {
 
     pub(super) fn leaves_out_topic(&mut self, topic: &str, payload: &[u8]) -> bool {
         noise::reason(topic, payload)
-            .map(|reason| self.leave_out(reason, || "the topic".into()))
+            .map(|reason| self.leave_out(reason, || message!("the topic")))
             .is_some()
     }
 
     /// A message whose only values are broken or ambiguous is rejected.
-    pub(super) fn unless_all_is_lost(mut self) -> Result<Self, String> {
+    pub(super) fn unless_all_is_lost(mut self) -> Result<Self, Message> {
         if self.had_values {
             return Ok(self);
         }
         let ambiguous = self.doubts().find(|part| part.reason == reasons::COMMA);
-        let ambiguous = ambiguous.map(ToString::to_string);
+        let ambiguous = ambiguous.map(ToMessage::to_message);
         let cause = self.faults.drain(..).next().or(ambiguous);
         cause.map_or(Ok(self), Err)
     }

@@ -4,6 +4,7 @@ use serde_json::Value as Json;
 
 use super::keys::Object;
 use super::{Decoded, reasons};
+use crate::base::{Message, message};
 
 #[derive(Clone, Copy)]
 pub struct Split<'a> {
@@ -22,10 +23,10 @@ impl Split<'_> {
             let restored = record.iter().map(|cell| cell.replace('\x1f', &self.at.to_string()));
             let is_cell = |cell: &String| self.at != ' ' || !cell.is_empty();
             let cells: Vec<_> = restored.filter(is_cell).collect();
-            let report = |cause| decoded.fault(format!("line {number}: {cause}"));
+            let report = |cause| decoded.fault(message!("line {number}: {cause}", number, cause));
             let document = self.document(cells).map_err(report).ok()?;
             if document.is_none() {
-                decoded.leave_out(reasons::HEADING, || format!("line {number}"));
+                decoded.leave_out(reasons::HEADING, || message!("line {number}", number));
             }
             document
         };
@@ -33,7 +34,7 @@ impl Split<'_> {
     }
 
     /// `None` for a line that is empty or only repeats the names.
-    fn document(self, mut cells: Vec<String>) -> Result<Option<Json>, String> {
+    fn document(self, mut cells: Vec<String>) -> Result<Option<Json>, Message> {
         let is_heading =
             |(cell, name): (&String, &String)| name.is_empty() || cell.eq_ignore_ascii_case(name);
         if cells.iter().all(String::is_empty)
@@ -49,7 +50,7 @@ impl Split<'_> {
         }
         // With a cell too few or too many, the others may have moved.
         if cells.len() != self.fields.len() {
-            return Err(format!(
+            return Err(message!(
                 "it has {} fields, and `fields` names {}",
                 cells.len(),
                 self.fields.len()

@@ -10,7 +10,7 @@ use super::repeats::Turn;
 use super::states::Certainty;
 use super::walk::{Scope, Walker};
 use super::{Decoded, MAX_READINGS, MAX_TEXT_BYTES, link, reasons};
-use crate::base::{Reading, Value, clip};
+use crate::base::{Message, Reading, Value, clip, message};
 
 const MAX_SHOWN_BYTES: usize = 60;
 
@@ -56,13 +56,13 @@ impl Found {
 }
 
 impl Walker<'_> {
-    pub fn reject(&mut self, cause: impl FnOnce() -> String) {
+    pub fn reject(&mut self, cause: impl FnOnce() -> Message) {
         self.rejection.get_or_insert_with(cause);
     }
 
     pub fn emit(&mut self, scope: Scope, value: Value, unit: Option<&str>) -> Option<&mut Found> {
         if self.found.len() >= MAX_READINGS + self.failure_count {
-            self.reject(|| format!("the payload has over {MAX_READINGS} readings"));
+            self.reject(|| message!("the payload has over {MAX_READINGS} readings", MAX_READINGS));
             return None;
         }
         let mut found = Found::new(scope, value, self.turn);
@@ -74,6 +74,11 @@ impl Walker<'_> {
     /// Most messages have a name or a clock to leave out, and nobody who asks for its value.
     fn quotes(&self, reason: Reason) -> bool {
         self.message.explains || reason.weight >= Weight::Data
+    }
+
+    /// For a part that has no path, and is called by what it is.
+    pub fn leave_out_part(&mut self, part: &Message, value: Option<&Json>, reason: Reason) {
+        self.decoded.leave_out(reason, || with_value(part.clone(), value));
     }
 
     pub fn leave_out(&mut self, path: &str, value: Option<&Json>, reason: Reason) {
@@ -93,7 +98,7 @@ impl Walker<'_> {
         }
     }
 
-    pub fn finish(mut self, is_mapped: bool) -> Result<Decoded, String> {
+    pub fn finish(mut self, is_mapped: bool) -> Result<Decoded, Message> {
         self.rejection.take().map_or(Ok(()), Err)?;
         self.found.retain(|found| !found.is_label);
         let is_zero_bad =
@@ -108,7 +113,11 @@ impl Walker<'_> {
             let is_zero = quality == Some(Quality::Zero);
             if let Some(part) = too_long(&reading) {
                 decoded.note_failed(&reading.device, &reading.metric);
-                decoded.fault(format!("a {part} is over {MAX_TEXT_BYTES} bytes"));
+                decoded.fault(message!(
+                    "a {part} is over {MAX_TEXT_BYTES} bytes",
+                    part,
+                    MAX_TEXT_BYTES
+                ));
             } else if is_only_link {
                 if link != Some(Link::Up) {
                     decoded.note_failed(&reading.device, &reading.metric);
@@ -137,29 +146,33 @@ pub fn bounded(text: &str) -> String {
     clip(text, MAX_TEXT_BYTES + 4).to_owned()
 }
 
-fn too_long(reading: &Reading) -> Option<&'static str> {
+fn too_long(reading: &Reading) -> Option<Message> {
     let text = if let Value::Text(text) = &reading.value { text.as_str() } else { "" };
     let parts = [
-        ("device name", &reading.device[..]),
-        ("metric name", &reading.metric),
-        ("unit", reading.unit.as_deref().unwrap_or_default()),
-        ("text value", text),
+        (message!("device name"), &reading.device[..]),
+        (message!("metric name"), &reading.metric),
+        (message!("unit"), reading.unit.as_deref().unwrap_or_default()),
+        (message!("text value"), text),
     ];
-    parts.iter().find(|(_, text)| text.len() > MAX_TEXT_BYTES).map(|(part, _)| *part)
+    parts.into_iter().find(|(_, text)| text.len() > MAX_TEXT_BYTES).map(|(part, _)| part)
 }
 
-fn described(path: &str, value: Option<&Json>) -> String {
+fn described(path: &str, value: Option<&Json>) -> Message {
     let name = match path {
-        "" => "the payload".into(),
-        _ if path.bytes().all(|byte| byte.is_ascii_alphanumeric()) => path.into(),
-        _ => path.escape_debug().to_string(),
+        "" => message!("the payload"),
+        _ => Message::verbatim(path.escape_debug()),
     };
-    match value {
+    with_value(name, value)
+}
+
+fn with_value(name: Message, value: Option<&Json>) -> Message {
+    let shown = match value {
         Some(Json::String(text)) => {
             let shown = clip(text, MAX_SHOWN_BYTES);
-            format!("{name} = {shown:?}{}", if shown.len() < text.len() { "…" } else { "" })
+            format!("{shown:?}{}", if shown.len() < text.len() { "…" } else { "" })
         }
-        Some(scalar @ (Json::Number(_) | Json::Bool(_))) => format!("{name} = {scalar}"),
-        _ => name,
-    }
+        Some(scalar @ (Json::Number(_) | Json::Bool(_))) => scalar.to_string(),
+        _ => return name,
+    };
+    message!("{} = {}", name, shown)
 }

@@ -4,6 +4,7 @@ use influxdb_line_protocol::{FieldValue, ParsedLine, parse_lines};
 use serde_json::{Value as Json, json};
 
 use super::Decoded;
+use crate::base::message;
 
 /// `None` unless one of the first two lines is in the protocol.
 pub fn documents(text: &str, decoded: &mut Decoded) -> Option<Vec<Json>> {
@@ -12,7 +13,7 @@ pub fn documents(text: &str, decoded: &mut Decoded) -> Option<Vec<Json>> {
     lines.clone().take(2).find(|(line, _)| line.contains('=') && document(line).is_some())?;
     let good = lines.filter_map(|(line, number)| {
         document(line).or_else(|| {
-            decoded.fault(format!("line {number}: invalid InfluxDB line protocol"));
+            decoded.fault(message!("line {number}: invalid InfluxDB line protocol", number));
             None
         })
     });

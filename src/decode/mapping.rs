@@ -9,8 +9,8 @@ use serde_json::Value as Json;
 use super::found::bounded;
 use super::topic::Shape;
 use super::walk::{Scope, Walker};
-use super::{Message, reasons, topic, values};
-use crate::base::{Encoding, Pointer, Value, Zone};
+use super::{Incoming, reasons, topic, values};
+use crate::base::{Encoding, Message, Pointer, Value, Zone, message};
 
 #[derive(Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -49,12 +49,12 @@ enum Source {
 }
 
 impl TryFrom<String> for Source {
-    type Error = String;
+    type Error = Message;
 
-    fn try_from(text: String) -> Result<Self, String> {
+    fn try_from(text: String) -> Result<Self, Message> {
         match text.strip_prefix("topic:").map(|position| position.trim().parse::<usize>()) {
             Some(Ok(position @ 1..)) => Ok(Self::Segment(position - 1)),
-            Some(_) => Err(format!("{text:?} names no segment: the first is \"topic:1\"")),
+            Some(_) => Err(message!("{text:?} names no segment: the first is \"topic:1\"", text)),
             None if text.starts_with('/') => Ok(Self::Pointer(text)),
             None => Ok(Self::Fixed(text.into())),
         }
@@ -75,36 +75,42 @@ impl Source {
         match self {
             _ if found.is_some() => {}
             Self::Pointer(pointer) => walker.leave_out(pointer, None, reasons::NOT_FOUND),
-            _ => walker.leave_out("a segment of the topic", None, reasons::NOT_FOUND),
+            _ => {
+                walker.leave_out_part(&message!("a segment of the topic"), None, reasons::NOT_FOUND)
+            }
         }
         found
     }
 }
 
 impl Mapping {
-    pub fn check(&self) -> Result<(), &'static str> {
+    pub fn check(&self) -> Result<(), Message> {
         if self.topic.is_some() == self.list.is_some() {
-            return Err("a mapping needs either `topic` or `list`");
+            return Err(message!("a mapping needs either `topic` or `list`"));
         }
         if matches!(self.value, Some(Source::Fixed(_))) {
-            return Err("`value` must be a JSON Pointer such as \"/temp\", or \"topic:N\"");
+            return Err(message!(
+                "`value` must be a JSON Pointer such as \"/temp\", or \"topic:N\""
+            ));
         }
         if self.decimal.is_some_and(|mark| !".,".contains(mark)) {
-            return Err("`decimal` must be \",\" or \".\"");
+            return Err(message!("`decimal` must be \",\" or \".\""));
         }
         if self.split.is_some_and(|at| "\r\n\"".contains(at) || Some(at) == self.decimal) {
-            return Err("`split` cannot be a line's end, a quote or the decimal mark");
+            return Err(message!("`split` cannot be a line's end, a quote or the decimal mark"));
         }
         if self.split.is_none() && !self.fields.is_empty() {
-            return Err("`fields` needs `split`, such as split = \",\"");
+            return Err(message!("`fields` needs `split`, such as split = \",\""));
         }
         let is_repeated =
             |(at, name): (usize, &String)| !name.is_empty() && self.fields[..at].contains(name);
         if self.fields.iter().enumerate().any(is_repeated) {
-            return Err("`fields` has a name twice");
+            return Err(message!("`fields` has a name twice"));
         }
         if self.time_format.as_deref().is_some_and(|format| !super::time::is_format(format)) {
-            return Err("`time_format` needs a date and a time, as in \"%d/%m/%Y %H:%M:%S\"");
+            return Err(message!(
+                "`time_format` needs a date and a time, as in \"%d/%m/%Y %H:%M:%S\""
+            ));
         }
         Ok(())
     }
@@ -119,7 +125,7 @@ impl Mapping {
         self.int16 || self.scale.is_some() || self.offset.is_some()
     }
 
-    pub(super) fn covers(&self, message: &Message) -> bool {
+    pub(super) fn covers(&self, message: &Incoming) -> bool {
         let filter = self.topic.as_deref().zip(message.topic);
         filter.is_some_and(|(filter, topic)| topic::matches(filter, topic))
             || (self.list.is_some() && self.list.as_deref() == message.list)

@@ -55,7 +55,7 @@ pub use time::HoursOff;
 pub use values::untyped;
 pub use written::{CURRENCIES, Written, in_ascii, split_multiplier, without_commas};
 
-use crate::base::Encoding;
+use crate::base::{Encoding, Message, message};
 use dialect::Dialect;
 use walk::Walker;
 
@@ -65,7 +65,7 @@ pub const MAX_READINGS: usize = 10_000;
 pub const MAX_TEXT_BYTES: usize = 256;
 
 #[derive(Clone, Copy, Default)]
-pub struct Message<'a> {
+pub struct Incoming<'a> {
     pub payload: &'a [u8],
     pub topic: Option<&'a str>,
     /// The Redis list that holds the payload, if one does.
@@ -102,25 +102,32 @@ impl Decoder {
     }
 
     /// What to tell the user of a sender whose times have no zone, and seem to be in another.
-    pub fn zone_advice(&self, topic: &str, off: HoursOff) -> String {
-        let message = Message { topic: Some(topic), ..Message::default() };
+    pub fn zone_advice(&self, topic: &str, off: HoursOff) -> Message {
+        let message = Incoming { topic: Some(topic), ..Incoming::default() };
         let mappings: Vec<_> = self.mappings.iter().filter(|m| m.covers(&message)).collect();
         let zone = Dialect::of(&mappings, &self.zone, message.encoding).zone;
         let zone = off.zone(zone.to_offset(jiff::Timestamp::now()).seconds());
-        format!("set its zone, or add a [[mapping]] with topic = {topic:?} and timezone = {zone:?}")
+        message!(
+            "set its zone, or add a [[mapping]] with topic = {topic:?} and timezone = {zone:?}",
+            topic,
+            zone
+        )
     }
 
     /// Whether the same mappings cover `topic` in both.
-    pub fn maps_alike(&self, other: &Self, message: &Message) -> bool {
+    pub fn maps_alike(&self, other: &Self, message: &Incoming) -> bool {
         let covers = |mapping: &&Mapping| mapping.covers(message);
         self.mappings.iter().filter(covers).eq(other.mappings.iter().filter(covers))
     }
 
     /// The error is the cause of the rejection.
-    pub fn decode(&self, message: Message) -> Result<Decoded, String> {
+    pub fn decode(&self, message: Incoming) -> Result<Decoded, Message> {
         if message.payload.len() > MAX_PAYLOAD_BYTES {
             message.births.zip(message.topic).inspect(|(births, topic)| births.miss(topic));
-            return Err(format!("the payload is over the limit of {MAX_PAYLOAD_BYTES} bytes"));
+            return Err(message!(
+                "the payload is over the limit of {MAX_PAYLOAD_BYTES} bytes",
+                MAX_PAYLOAD_BYTES
+            ));
         }
         let mut mappings: Vec<_> = self.mappings.iter().filter(|m| m.covers(&message)).collect();
         let dialect = Dialect::of(&mappings, &self.zone, message.encoding);

@@ -110,7 +110,8 @@ impl Walker<'_> {
     /// An identifier, or short text that is no value, status, remark or time.
     pub fn name_like<'j>(&self, key: &str, json: &'j Json) -> Option<Cow<'j, str>> {
         let is_name = match keys::role(key) {
-            Role::Hardware | Role::Serial | Role::Skipped(reasons::IDENTIFIER) => true,
+            Role::Hardware | Role::Serial => true,
+            Role::Skipped(reason) if reason == reasons::IDENTIFIER => true,
             Role::Label | Role::Id | Role::Address => json.is_string(),
             Role::Plain => {
                 let is_state = |text| states::certainty(key, text) == Some(Certainty::Known);

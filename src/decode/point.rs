@@ -227,7 +227,7 @@ impl Walker<'_> {
         match keys::role(name) {
             _ if keys::is(key, "metric") => self.any_value(value, scope, unit),
             Role::Hardware => self.leave_out(scope.path, Some(value), reasons::IDENTIFIER),
-            Role::Skipped(reason @ reasons::RADIO) => {
+            Role::Skipped(reason) if reason == reasons::RADIO => {
                 self.leave_out(scope.path, Some(value), reason);
             }
             _ => self.any_value(value, scope, unit),

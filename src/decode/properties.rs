@@ -8,6 +8,7 @@ use proptest::test_runner::RngSeed;
 use serde_json::{Value as Json, json};
 
 use super::*;
+use crate::base::Message;
 
 struct Counting;
 
@@ -30,9 +31,9 @@ unsafe impl GlobalAlloc for Counting {
 #[global_allocator]
 static ALLOCATOR: Counting = Counting;
 
-fn decode(payload: &[u8], topic: Option<&str>) -> Result<Decoded, String> {
+fn decode(payload: &[u8], topic: Option<&str>) -> Result<Decoded, Message> {
     let decoder = Decoder { zone: TimeZone::UTC, mappings: vec![], filter: Default::default() };
-    decoder.decode(Message { payload, topic, arrival: Some(1 << 40), ..Default::default() })
+    decoder.decode(Incoming { payload, topic, arrival: Some(1 << 40), ..Default::default() })
 }
 
 fn documents() -> impl Strategy<Value = Json> {
@@ -111,7 +112,7 @@ proptest! {
         topic in "((tele|homie|zigbee2mqtt|\\$sys|devices|spBv1.0/g/NDATA|5|.{0,3})/?){0,6}",
     ) {
         if let Err(cause) = decode(&[start, &rest].concat(), Some(&topic)) {
-            prop_assert!(!cause.is_empty());
+            prop_assert!(!cause.english().is_empty());
         }
     }
 

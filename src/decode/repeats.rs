@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use super::found::Found;
 use super::reasons;
 use super::walk::Walker;
-use crate::base::Value;
+use crate::base::{Message, Value};
 
 /// Up to this many readings, comparing every pair is cheaper than hashing.
 const FEW: usize = 16;
@@ -47,7 +47,7 @@ impl Walker<'_> {
                 (None, None) => reasons::BATCHED,
             };
             let metric = &mut reading.metric;
-            self.decoded.leave_out(reason, || metric.escape_debug().to_string());
+            self.decoded.leave_out(reason, || Message::verbatim(metric.escape_debug()));
             if count > 1 {
                 metric.insert_str(0, &format!("#{count}."));
             }

@@ -4,13 +4,13 @@ use serde_json::Value as Json;
 
 use super::content::{Content, hyperloglog};
 use super::{content, syntax, values};
-use crate::base::{Encoding, Value, java};
+use crate::base::{Encoding, Message, Value, java, message};
 
 /// Text that is not JSON comes back as a string, and so does a number with a fraction.
 /// The error completes a sentence about the bytes: "an item is …".
-pub fn stored_json(bytes: &[u8], encoding: Encoding) -> Result<Json, String> {
+pub fn stored_json(bytes: &[u8], encoding: Encoding) -> Result<Json, Message> {
     if hyperloglog::is_hyperloglog(bytes) {
-        let count = hyperloglog::count(bytes).ok_or("a HyperLogLog that is damaged")?;
+        let count = hyperloglog::count(bytes).ok_or(message!("a HyperLogLog that is damaged"))?;
         return Ok(count.into());
     }
     let text = match content::read(bytes, encoding)? {
@@ -40,7 +40,7 @@ fn without_java_suffix(text: &str) -> &str {
 }
 
 /// Why text that starts as a JSON object does was not read as one.
-pub fn json_fault(text: &str) -> Option<String> {
+pub fn json_fault(text: &str) -> Option<Message> {
     [r#"{""#, r#"[{""#]
         .iter()
         .any(|start| text.starts_with(start))
@@ -48,13 +48,13 @@ pub fn json_fault(text: &str) -> Option<String> {
 }
 
 /// The error completes a sentence about the bytes: "the counter is …".
-pub fn stored_number(bytes: &[u8]) -> Result<Value, String> {
+pub fn stored_number(bytes: &[u8]) -> Result<Value, Message> {
     let number = match stored_json(bytes, Encoding::default()) {
         Err(cause) if bytes.starts_with(java::STREAM_MAGIC) => return Err(cause),
         // No other encoding would make a number of it.
         json => json.ok().as_ref().and_then(values::number),
     };
-    number.ok_or_else(|| "not a number".into())
+    number.ok_or_else(|| message!("not a number"))
 }
 
 #[cfg(test)]

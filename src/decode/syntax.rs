@@ -7,6 +7,7 @@ use serde_json::Value as Json;
 use super::content::{self, Content};
 use super::dialect::Dialect;
 use super::{Decoded, line_protocol};
+use crate::base::{Message, ToMessage, message};
 
 const MAX_DEPTH: usize = 64;
 /// Up to this many digits survive a trip through a float.
@@ -17,11 +18,11 @@ pub fn documents(
     payload: &[u8],
     dialect: Dialect,
     decoded: &mut Decoded,
-) -> Result<Vec<Json>, String> {
+) -> Result<Vec<Json>, Message> {
     let text = match content::read(payload, dialect.encoding) {
         Ok(Content::Text(text)) => text,
         Ok(Content::Data(document)) => return Ok(vec![document]),
-        Err(fault) => return Err(format!("the payload is {fault}")),
+        Err(fault) => return Err(message!("the payload is {fault}", fault)),
     };
     // C firmware often sends a string's terminator with it.
     let text = text.trim_start_matches('\u{feff}').trim_end_matches('\0');
@@ -51,17 +52,20 @@ fn good_lines(text: &str, decoded: &mut Decoded) -> Vec<Json> {
     let lines = text.lines().zip(1..).filter(|(line, _)| !line.trim().is_empty());
     lines
         .filter_map(|(line, number)| {
-            let report = |cause: String| {
-                decoded.fault(format!("line {number}: {}", cause.replace("line 1 ", "")));
-            };
-            parse_lenient(line).map_err(report).ok()
+            let report =
+                |cause: Message| decoded.fault(message!("line {number}: {cause}", number, cause));
+            parse_nested(line, Message::from_json_line).map_err(report).ok()
         })
         .collect()
 }
 
 /// JSON as devices and Java libraries write it, including JSON encoded twice.
-pub fn parse_lenient(text: &str) -> Result<Json, String> {
-    let parse = |text: &str| parse_repaired(text, repair_word);
+pub fn parse_lenient(text: &str) -> Result<Json, Message> {
+    parse_nested(text, ToMessage::to_message)
+}
+
+fn parse_nested(text: &str, describe: Describe) -> Result<Json, Message> {
+    let parse = |text: &str| parse_repaired(text, describe, repair_word);
     match parse(text)? {
         Json::String(inner) if inner.trim_start().starts_with(['{', '[']) => parse(&inner),
         document => Ok(document),
@@ -69,8 +73,8 @@ pub fn parse_lenient(text: &str) -> Result<Json, String> {
 }
 
 /// A number with a fraction comes as text, so that 19.90 keeps its digits.
-pub fn parse_keeping_digits(text: &str) -> Result<Json, String> {
-    parse_repaired(text, |word| {
+pub fn parse_keeping_digits(text: &str) -> Result<Json, Message> {
+    parse_repaired(text, ToMessage::to_message, |word| {
         let repaired = repair_word(word);
         match repaired.as_deref().unwrap_or(word) {
             number if number.contains(['.', 'e', 'E']) && number.parse::<f64>().is_ok() => {
@@ -85,15 +89,18 @@ pub fn parse_keeping_digits(text: &str) -> Result<Json, String> {
     })
 }
 
+/// Words a syntax error, with its place.
+type Describe = fn(&serde_json::Error) -> Message;
+/// Gives a bare word's replacement, if it needs one.
 type Repair = fn(&str) -> Option<Cow<'_, str>>;
 
-fn parse_repaired(text: &str, repair_word: Repair) -> Result<Json, String> {
+fn parse_repaired(text: &str, describe: Describe, repair_word: Repair) -> Result<Json, Message> {
     serde_json::from_str(&repair(text, repair_word)?)
-        .map_err(|error| format!("invalid JSON: {error}"))
+        .map_err(|error| message!("invalid JSON: {error}", describe(&error)))
 }
 
 /// Rewrites the bare words outside strings that a JSON parser would refuse or round.
-fn repair(text: &str, repair_word: Repair) -> Result<Cow<'_, str>, String> {
+fn repair(text: &str, repair_word: Repair) -> Result<Cow<'_, str>, Message> {
     let bytes = text.as_bytes();
     let in_word = |byte: &u8| byte.is_ascii_alphanumeric() || b"+-.".contains(byte);
     let mut repaired = String::new();
@@ -111,7 +118,7 @@ fn repair(text: &str, repair_word: Repair) -> Result<Cow<'_, str>, String> {
                 at += 1;
             }
             b'{' | b'[' if depth == MAX_DEPTH => {
-                return Err(format!("the JSON is nested over {MAX_DEPTH} levels deep"));
+                return Err(message!("the JSON is nested over {MAX_DEPTH} levels deep", MAX_DEPTH));
             }
             b'{' | b'[' => depth += 1,
             b'}' | b']' => depth = depth.saturating_sub(1),

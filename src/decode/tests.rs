@@ -1,12 +1,13 @@
 //! The general rules, by the table in `tests/fixtures/rules.txt`.
 
 use super::*;
+use crate::base::ToMessage;
 
-fn decode(topic: &str, payload: &[u8], mapping: Option<&str>) -> Result<Decoded, String> {
+fn decode(topic: &str, payload: &[u8], mapping: Option<&str>) -> Result<Decoded, Message> {
     let mapping = mapping.map(|text| toml::from_str(&format!("topic = '#'\n{text}")).unwrap());
     let zone = TimeZone::get("Asia/Shanghai").unwrap();
     let decoder = Decoder { zone, mappings: Vec::from_iter(mapping), filter: Default::default() };
-    decoder.decode(Message { payload, topic: Some(topic), explains: true, ..Message::default() })
+    decoder.decode(Incoming { payload, topic: Some(topic), explains: true, ..Incoming::default() })
 }
 
 fn spelled(decoded: &Decoded) -> String {
@@ -25,9 +26,11 @@ fn failure(row: &str) -> Option<String> {
         Ok(decoded) => decoded,
         Err(cause) => return Some(format!("{row}\n  rejected: {cause}")),
     };
-    let reasons = Vec::from_iter(decoded.left_out.iter().map(ToString::to_string)).join("; ");
-    let is_expected =
-        |doubt: &reasons::LeftOut| !reason.is_empty() && doubt.to_string().contains(reason);
+    let reasons =
+        Vec::from_iter(decoded.left_out.iter().map(|part| part.to_message().english())).join("; ");
+    let is_expected = |doubt: &reasons::LeftOut| {
+        !reason.is_empty() && doubt.to_message().english().contains(reason)
+    };
     let is_right = spelled(&decoded) == *readings
         && reasons.contains(reason)
         && decoded.doubts().all(is_expected);
@@ -87,14 +90,19 @@ fn states_make_a_grade_a_reading_and_a_list_of_them_brings_a_warning() {
     filter.with_states = vec!["quality".into(), "smoke".into()];
     let decoder = Decoder { zone: TimeZone::UTC, mappings: Vec::new(), filter };
     let payload = r#"{"sn":"a","kg":5,"quality":"bad","smoke":["fire"]}"#.as_bytes();
-    let decoded = decoder.decode(Message { payload, ..Message::default() }).unwrap();
+    let decoded = decoder.decode(Incoming { payload, ..Incoming::default() }).unwrap();
     assert_eq!(spelled(&decoded), r#"a kg=5, a quality="bad", a smoke.0="fire""#);
     assert_eq!(decoded.warning().unwrap().reason, reasons::LIST_OF_STATES);
 }
 
 #[test]
 fn a_whole_payload_with_a_comma_may_be_two_cells() {
-    assert!(decode("hall/t", b"12,345.6", None).unwrap_err().contains("one number or several"));
+    assert!(
+        decode("hall/t", b"12,345.6", None)
+            .unwrap_err()
+            .english()
+            .contains("one number or several")
+    );
 }
 
 #[test]

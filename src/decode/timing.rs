@@ -7,6 +7,7 @@ use super::reasons::{self, Reason};
 use super::time::{self, Moment};
 use super::values::{self, identifier, is_digits};
 use super::walk::{Place, Scope, Walker};
+use crate::base::message;
 
 /// Before `time`, these make a duration, however much its milliseconds look like an epoch.
 #[rustfmt::skip]
@@ -61,7 +62,7 @@ impl Walker<'_> {
         let whole = Json::from(format!("{date}{gap}{clock}"));
         let ms = self.time(Some(&whole));
         if ms.is_none() {
-            self.leave_out("date and time", Some(&whole), self.why_no_time(&whole));
+            self.leave_out_part(&message!("date and time"), Some(&whole), self.why_no_time(&whole));
         }
         ms
     }
@@ -77,7 +78,7 @@ impl Walker<'_> {
         self.decoded.local_time = self.decoded.local_time.max(Some(ms));
         let text = values::untyped(json).as_str().filter(|_| !self.dialect.has_own_zone);
         if text.is_some_and(|text| time::names_another_zone(text, ms, self.dialect.zone)) {
-            self.leave_out("the time", Some(json), reasons::ZONE_LETTERS);
+            self.leave_out_part(&message!("the time"), Some(json), reasons::ZONE_LETTERS);
         }
     }
 }

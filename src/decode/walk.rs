@@ -12,10 +12,10 @@ use super::reasons::Reason;
 use super::repeats::Turn;
 use super::topic::{Origin, Shape};
 use super::{
-    Decoded, MAX_TEXT_BYTES, Message, MetricFilter, formats, identity, keys, noise, point, quality,
-    reasons, topic, values,
+    Decoded, Incoming, MAX_TEXT_BYTES, MetricFilter, formats, identity, keys, noise, point,
+    quality, reasons, topic, values,
 };
-use crate::base::clip;
+use crate::base::{Message, clip};
 
 const POINT_LISTS: &[&str] = &["tags", "points", "metrics", "registers", "variables", "测点"];
 
@@ -78,7 +78,7 @@ impl<'a> Scope<'a> {
 }
 
 pub struct Walker<'a> {
-    pub message: Message<'a>,
+    pub message: Incoming<'a>,
     pub dialect: Dialect<'a>,
     pub filter: &'a MetricFilter,
     pub found: Vec<Found>,
@@ -86,7 +86,7 @@ pub struct Walker<'a> {
     pub failure_count: usize,
     pub decoded: Decoded,
     /// Once it is set, the walk stops.
-    pub rejection: Option<String>,
+    pub rejection: Option<Message>,
     pub turn: Turn,
 }
 

@@ -16,7 +16,7 @@ use super::roll::Roll;
 use super::room::{Refused, Room};
 use super::standing::Survey;
 use super::{Heard, Refusal, Sieve, UseCorrection};
-use crate::base::{Value, now_ms};
+use crate::base::{Value, message, now_ms};
 use crate::rows::{Rules, Style};
 use crate::store::{Cause, Error, Result, Store};
 
@@ -134,7 +134,7 @@ impl Fleet {
             }
             self.refresh(mirror).await?;
         }
-        Err(Error::new(Cause::Timeout, "other instances keep changing the same devices"))
+        Err(Error::new(Cause::Timeout, message!("other instances keep changing the same devices")))
     }
 
     /// Merges the last of `heard` for one turn, and takes them off it.

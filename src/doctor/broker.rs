@@ -2,8 +2,7 @@
 
 use super::sample::{Sample, Subscription};
 use super::{Report, Visit};
-use crate::base::tls;
-use crate::devices::intake::mqtt::{Broker, Refused};
+use crate::devices::intake::mqtt::{Broker, Failure, FailureCause};
 use crate::settings::Settings;
 
 pub async fn check(
@@ -25,8 +24,9 @@ pub async fn check(
         report.fault("readings from MQTT are refused, since another program owns the list", advice);
     }
     let mut outcome = Sample::observe(&broker, duration).await;
-    let may_need_id =
-        outcome.as_ref().map_or_else(|error| error.is::<Refused>(), Sample::is_barren);
+    let may_need_id = outcome
+        .as_ref()
+        .map_or_else(|error| error.cause == FailureCause::Refused, Sample::is_barren);
     if let Some(id) = broker.client_id.as_ref().filter(|_| may_need_id && may_borrow_id) {
         report.note(
             format!("another client id got nothing, so the doctor uses {id} itself"),
@@ -45,10 +45,10 @@ pub async fn check(
     Ok(())
 }
 
-fn advice(error: &anyhow::Error) -> &'static str {
-    if error.is::<tls::Problem>() {
+fn advice(error: &Failure) -> &'static str {
+    if error.cause == FailureCause::Certificate {
         "do as that says; docs/operations.md has more under \"Certificates\""
-    } else if error.is::<Refused>() {
+    } else if error.cause == FailureCause::Refused {
         "check the user and password in --mqtt, --mqtt-client-id, and the broker's rules for them"
     } else {
         "check the host and port in --mqtt, and whether that port wants mqtt:// or mqtts://"

@@ -6,7 +6,7 @@ use std::time::Duration;
 use tokio::time::timeout;
 
 use crate::base::{now_ms, random_id};
-use crate::devices::intake::mqtt::{Broker, Delivery, Session};
+use crate::devices::intake::mqtt::{Broker, Delivery, Failure, Session};
 
 pub const MAX_TOPICS: usize = 200;
 /// The shared subscription starts earlier and ends later, so that it misses nothing by chance.
@@ -34,7 +34,7 @@ pub enum Subscription {
 
 impl Sample {
     /// Under an id of its own. Each shared filter is tried both plain and in a group of its own.
-    pub async fn observe(broker: &Broker, duration: Duration) -> anyhow::Result<Self> {
+    pub async fn observe(broker: &Broker, duration: Duration) -> Result<Self, Failure> {
         let observer = broker.as_observer();
         if observer.filters == broker.filters {
             return Self::take(&observer, duration, false).await;
@@ -62,7 +62,7 @@ impl Sample {
 
     /// Under keywall's own id, to which a broker may tie the login or the rules. A session that
     /// exists is kept, with all its messages; otherwise none is left behind.
-    pub async fn borrow_id(broker: &Broker, duration: Duration) -> anyhow::Result<Self> {
+    pub async fn borrow_id(broker: &Broker, duration: Duration) -> Result<Self, Failure> {
         let mut borrower = broker.as_observer();
         borrower.client_id.clone_from(&broker.client_id);
         borrower.is_persistent = broker.is_persistent && broker.has_session().await? != Some(false);
@@ -73,7 +73,7 @@ impl Sample {
         self.latest.is_empty()
     }
 
-    async fn take(broker: &Broker, duration: Duration, is_borrowed: bool) -> anyhow::Result<Self> {
+    async fn take(broker: &Broker, duration: Duration, is_borrowed: bool) -> Result<Self, Failure> {
         let mut session = Session::open(broker).await?;
         let mut sample = Self::default();
         match timeout(duration, sample.collect(broker, &mut session)).await {
@@ -83,14 +83,14 @@ impl Sample {
         }
     }
 
-    async fn collect(&mut self, broker: &Broker, session: &mut Session) -> anyhow::Result<()> {
+    async fn collect(&mut self, broker: &Broker, session: &mut Session) -> Result<(), Failure> {
         loop {
             let deliveries = session.receive().await?;
             if !broker.is_persistent {
                 session.acknowledge(&deliveries).await?;
             }
             if let Some(Some(refusal)) = session.take_subscription_result() {
-                self.subscription = Subscription::Refused(refusal);
+                self.subscription = Subscription::Refused(refusal.to_string());
                 return Ok(());
             }
             deliveries.into_iter().for_each(|delivery| self.add(delivery, &broker.filters));

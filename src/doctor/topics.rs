@@ -2,9 +2,9 @@
 
 use super::Report;
 use super::sample::{MAX_TOPICS, Sample};
-use crate::base::Reading;
+use crate::base::{Reading, ToMessage};
 use crate::decode::sparkplug::Births;
-use crate::decode::{Decoded, Decoder, HoursOff, Message, Weight};
+use crate::decode::{Decoded, Decoder, HoursOff, Incoming, Weight};
 
 /// Topics that are in order are only counted past this.
 const MOST_FINE: usize = 40;
@@ -19,13 +19,13 @@ pub fn describe(sample: &Sample, decoder: &Decoder, report: &mut Report) {
     heard.sort_by_key(|(topic, _)| (!topic.contains("/NBIRTH/"), !topic.contains("/DBIRTH/")));
     for (topic, (delivery, arrival)) in heard {
         let decoded = delivery.payload.clone().and_then(|payload| {
-            decoder.decode(Message {
+            decoder.decode(Incoming {
                 payload: &payload,
                 topic: Some(topic),
                 arrival: Some(*arrival),
                 births: Some(&births),
                 explains: true,
-                ..Message::default()
+                ..Incoming::default()
             })
         });
         let decoded = match decoded {
@@ -42,7 +42,11 @@ pub fn describe(sample: &Sample, decoder: &Decoder, report: &mut Report) {
             (off, decoded.readings.first(), delivery.is_retained)
         {
             report.note(
-                format!("the clock of {} on {topic} is {off}, and names no zone", first.device),
+                format!(
+                    "the clock of {} on {topic} is {off}, and names no zone",
+                    first.device,
+                    off = off.to_message()
+                ),
                 decoder.zone_advice(topic, off),
             );
         }
@@ -68,10 +72,13 @@ fn warn_of_losses(topic: &str, decoded: &Decoded, report: &Report) {
             format!("{topic} gives only aliases, and its Sparkplug birth came before the doctor"),
             "a running keywall asks the node for it, unless --sparkplug-rebirth=false",
         ),
-        Some(part) if decoded.had_values => report.note(format!("{topic}: {part}"), explain),
-        Some(part) => {
-            report.note(format!("{topic} brings data and gives no reading: {part}"), explain)
+        Some(part) if decoded.had_values => {
+            report.note(format!("{topic}: {part}", part = part.to_message()), explain)
         }
+        Some(part) => report.note(
+            format!("{topic} brings data and gives no reading: {part}", part = part.to_message()),
+            explain,
+        ),
         None => {}
     }
     if let Some(losses) = losses(decoded).filter(|_| decoded.had_values) {
@@ -82,14 +89,16 @@ fn warn_of_losses(topic: &str, decoded: &Decoded, report: &Report) {
 /// What someone might miss among a message's readings.
 fn losses(decoded: &Decoded) -> Option<String> {
     let mut all = decoded.left_out.iter().filter(|part| part.reason.weight == Weight::Data);
-    let mut shown = Vec::from_iter(all.by_ref().take(LOSSES_SHOWN).map(ToString::to_string));
+    let mut shown =
+        Vec::from_iter(all.by_ref().take(LOSSES_SHOWN).map(|part| part.to_message().english()));
     shown.extend(Some(all.count()).filter(|more| *more > 0).map(|more| format!("{more} more")));
     (!shown.is_empty()).then(|| shown.join("; "))
 }
 
 fn summary(topic: &str, decoded: &Decoded, is_retained: bool) -> Option<String> {
     let Some(first) = decoded.readings.first() else {
-        let why = decoded.weightiest().map_or("it is empty".into(), ToString::to_string);
+        let why =
+            decoded.weightiest().map_or("it is empty".into(), |part| part.to_message().english());
         return decoded.warning().is_none().then(|| format!("{topic} is ignored: {why}"));
     };
     let value =

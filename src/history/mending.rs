@@ -7,7 +7,7 @@ use super::correction::{Correction, Slots};
 use super::head::Amendment;
 use super::series::{Series, json};
 use super::{Bucket, Reach, SeriesId, Tier};
-use crate::base::now_ms;
+use crate::base::{message, now_ms};
 use crate::store::history::{TIERS, TierChange};
 use crate::store::{Cause, Error, Result};
 
@@ -51,7 +51,7 @@ impl Series {
                 return Ok(true);
             }
         }
-        Err(Error::new(Cause::Timeout, "other instances keep changing the same series"))
+        Err(Error::new(Cause::Timeout, message!("other instances keep changing the same series")))
     }
 
     /// The stored buckets that these amendments change, as they are to be.

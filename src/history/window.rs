@@ -6,7 +6,7 @@ use jiff::{Timestamp, ToSpan, ZonedDateTime, tz::TimeZone};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::Tier;
-use crate::base::{Period, parse_text};
+use crate::base::{Message, Period, message, parse_text};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Window {
@@ -40,12 +40,15 @@ impl Window {
 }
 
 impl FromStr for Window {
-    type Err = String;
+    type Err = Message;
 
-    fn from_str(text: &str) -> Result<Self, String> {
+    fn from_str(text: &str) -> Result<Self, Message> {
         match text.trim().to_lowercase().as_str() {
             "today" => Ok(Self::Today),
-            _ => text.parse().map(Self::Last).map_err(|cause| format!("{cause}, or \"today\"")),
+            _ => text
+                .parse()
+                .map(Self::Last)
+                .map_err(|cause| message!("{cause}, or \"today\"", cause)),
         }
     }
 }

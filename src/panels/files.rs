@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use bytes::Bytes;
 
-use crate::base::fingerprint;
+use crate::base::{Message, fingerprint};
 
 /// With a hash after it, this names an upload where the file would name a path.
 pub const UPLOAD_PREFIX: &str = "upload:";
@@ -60,7 +60,7 @@ impl File {
         let bytes = without_mark(&bytes);
         str::from_utf8(&bytes).map_err(|_| "is not UTF-8 text: save it as that")?;
         crate::base::json::parse::<Collection>(&bytes).map_err(|fault| {
-            format!("is not a GeoJSON FeatureCollection: {}", fault.text(String::new))
+            format!("is not a GeoJSON FeatureCollection: {}", fault.text(|| Message::verbatim("")))
         })?;
         Ok(Self { hash: fingerprint(&bytes), media_type: GEOJSON, bytes })
     }

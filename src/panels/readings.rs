@@ -8,8 +8,8 @@ use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::json;
 
 use super::{Common, Content, Context, Kind, Reads, Snapshot, Watch};
-use crate::base::{Encoding, Period, Reading, Value, Within, digest, last_part, now_ms};
-use crate::decode::{Decoder, Message};
+use crate::base::{Encoding, Period, Reading, ToMessage, Value, Within, digest, last_part, now_ms};
+use crate::decode::{Decoder, Incoming};
 use crate::rows;
 use crate::rows::{Filter, Labels, Rules, filter_on, keeps};
 use crate::store::inspect::unless_denied;
@@ -170,19 +170,21 @@ impl Memory {
 
 pub fn decode_item(item: &[u8], list: &ReadingsList, decoder: &Decoder) -> Decoded {
     let name = list.key.to_string();
-    let mut decoded = decoder.decode(Message {
-        payload: item,
-        list: Some(&name),
-        encoding: list.encoding,
-        ..Message::default()
-    })?;
+    let mut decoded = decoder
+        .decode(Incoming {
+            payload: item,
+            list: Some(&name),
+            encoding: list.encoding,
+            ..Incoming::default()
+        })
+        .map_err(|cause| cause.english())?;
     decoded.readings.truncate(list.length);
     for reading in &mut decoded.readings {
         reading.late = item.ends_with(Reading::LATE_ENDING);
     }
     match decoded.weightiest() {
         _ if decoded.had_values => Ok(decoded.readings),
-        Some(part) => Err(format!("the item holds no value: {part}")),
+        Some(part) => Err(format!("the item holds no value: {part}", part = part.to_message())),
         None => Err("the item holds no value".into()),
     }
 }

@@ -10,7 +10,7 @@ use serde_json::Value as Json;
 use super::number::{as_written, decimals_in, number_in, plain, rounded};
 use super::wanted::Wanted;
 use super::{Field, Quantity, Row, Rows, Style, calendar_order, text_of};
-use crate::base::{Several, Within, natural_order};
+use crate::base::{Several, Within, message, natural_order};
 
 const MAX_SUM_DECIMALS: usize = 10;
 /// A device may be in several groups. `group` is the first, and `where` and `by` know them all.
@@ -138,8 +138,9 @@ pub fn filter_on<'de, D: Deserializer<'de>>(
     let filter = Filter::deserialize(input)?;
     let is_unknown = |name: &&String| !fields.iter().any(|field| field.eq_ignore_ascii_case(name));
     match filter.keys().find(is_unknown) {
-        Some(name) => Err(serde::de::Error::custom(format!(
+        Some(name) => Err(serde::de::Error::custom(message!(
             "`where` has no field `{name}` here: use {}",
+            name,
             fields.join(", ")
         ))),
         None => Ok(filter),

@@ -11,7 +11,7 @@ use super::judge::{StateLevel, Verdict};
 use super::number::{as_written, decimals_in, number_in, plain, rounded, to_json};
 use super::state_words::{NO_VALUE_WORDS, NORMAL_WORDS, is_same_word};
 use super::{Quantity, text_of};
-use crate::base::clip;
+use crate::base::{Message, clip, message};
 use crate::decode::{Bound, Decoder};
 
 const MAX_TEXT_BYTES: usize = 2000;
@@ -132,13 +132,15 @@ impl Style {
     ];
 
     /// Limits that cross would mark every value.
-    pub fn check(&self) -> Result<(), String> {
+    pub fn check(&self) -> Result<(), Message> {
         let aboves = [("warn_above", self.warn_above), ("critical_above", self.critical_above)];
         let belows = [("warn_below", self.warn_below), ("critical_below", self.critical_below)];
         let mut pairs = aboves.into_iter().flat_map(|above| belows.map(|below| (above, below)));
         match pairs.find(|((_, above), (_, below))| crosses(*above, *below)) {
-            Some(((above, _), (below, _))) => Err(format!(
-                "`{above}` is below `{below}`, so every value would be marked: swap them"
+            Some(((above, _), (below, _))) => Err(message!(
+                "`{above}` is below `{below}`, so every value would be marked: swap them",
+                above,
+                below
             )),
             None => Ok(()),
         }

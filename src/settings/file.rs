@@ -131,11 +131,13 @@ impl File {
         Ok(Self {
             limits: root.take_or_default("limits")?,
             mappings: checked(&mut root, "mapping", |mapping: Mapping| {
-                mapping.check().map(|()| mapping)
+                mapping.check().map(|()| mapping).map_err(|cause| cause.english())
             })?,
             receivers: notify::parse(&mut root, folder)?,
             filter: root.take_or_default("filter")?,
-            watched_queues: distinct(checked(&mut root, "watch", resolve)?),
+            watched_queues: distinct(checked(&mut root, "watch", |watch| {
+                resolve(watch).map_err(String::from)
+            })?),
             views: root.take_or_default("views")?,
             queues: root.take_or_default("queues")?,
             promotions: root.take_or_default("promote")?,
@@ -156,7 +158,7 @@ impl File {
 fn checked<T: serde::de::DeserializeOwned, U>(
     root: &mut Table,
     name: &'static str,
-    check: impl Fn(T) -> std::result::Result<U, &'static str>,
+    check: impl Fn(T) -> std::result::Result<U, String>,
 ) -> Result<Vec<U>> {
     let tables: Vec<Spanned<T>> = root.take_or_default(name)?;
     let check = |table: Spanned<T>| {

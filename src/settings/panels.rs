@@ -113,7 +113,7 @@ pub fn parse(id: Name, mut table: Table, around: &mut Surroundings) -> Result<Pa
             query.connection =
                 named_connection.clone().or_else(|| around.default_connection(query.reads()));
             let query = query.with_metrics_formats(around.catalog);
-            query.style.check().map_err(mistake)?;
+            query.style.check().map_err(|cause| mistake(cause.english()))?;
             table.rest(parse)?(query, around.files_for(&span)).map_err(mistake)?
         }
     };

@@ -214,7 +214,10 @@ impl Startup {
     }
 
     pub fn tls(&self) -> anyhow::Result<Option<TlsAcceptor>> {
-        identity("tls", &self.tls_cert, &self.tls_key)?.map(tls::acceptor).transpose()
+        identity("tls", &self.tls_cert, &self.tls_key)?
+            .map(tls::acceptor)
+            .transpose()
+            .map_err(Into::into)
     }
 }
 
@@ -235,9 +238,10 @@ pub(super) fn identity(
 }
 
 /// Names the `ca` file if that is at fault, and not the `rest` of a link's settings.
-fn blame(error: anyhow::Error, ca: &Option<PathBuf>, rest: &'static str) -> anyhow::Error {
+fn blame(problem: tls::Problem, ca: &Option<PathBuf>, rest: &'static str) -> anyhow::Error {
+    let error = anyhow::Error::from(problem.reason);
     match ca {
-        _ if !error.is::<tls::Problem>() => error.context(rest),
+        _ if !problem.is_of_certificate => error.context(rest),
         Some(file) => error.context(format!("cannot use {}", file.display())),
         None => error,
     }

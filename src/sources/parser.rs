@@ -87,7 +87,7 @@ impl Parser {
 
     /// `value`, for all that a key of the type string holds.
     pub fn string(&mut self, bytes: &[u8]) -> Result<Json, String> {
-        self.value(bytes).map_err(|reason| match reason.ends_with(UNKNOWN_BINARY) {
+        self.value(bytes).map_err(|reason| match reason.ends_with(&UNKNOWN_BINARY.english()) {
             true => format!("{reason}; if SETBIT wrote it, set read_as = \"bitmap\""),
             false => reason,
         })

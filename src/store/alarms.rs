@@ -8,7 +8,7 @@ use serde_json::{Value as Json, json};
 use super::devices::Version;
 use super::script::lua;
 use super::{Key, Result, Store};
-use crate::base::Name;
+use crate::base::{Message, Name};
 
 /// The queue that each transition's message goes to.
 pub const OUTBOX: &str = "keywall.alarms";
@@ -31,6 +31,11 @@ pub fn queue_of(receiver: &Name) -> Option<Name> {
 
 pub fn is_for_alarms(queue: &str) -> bool {
     queue == OUTBOX || queue.starts_with(RECEIVERS)
+}
+
+/// Why a job failed: keywall's own words in a queue of alarms, and a worker's in any other.
+pub fn job_error(queue: &str, stored: &str) -> Message {
+    if is_for_alarms(queue) { Message::from_stored(stored) } else { Message::verbatim(stored) }
 }
 
 pub struct Head {
@@ -199,24 +204,31 @@ impl<'a> Alarms<'a> {
     }
 
     /// Why the last message to a receiver failed, for `keywall doctor`.
-    pub async fn note_failure(self, receiver: &Name, failure: Option<&str>) -> Result<()> {
+    pub async fn note_failure(self, receiver: &Name, failure: Option<&Message>) -> Result<()> {
         let key = self.key(&format!("failure:{receiver}"));
         match failure {
             Some(failure) => {
-                self.store.query(cmd("SET").arg(key).arg((failure, "EX", WEEK_SECS))).await
+                self.store
+                    .query(cmd("SET").arg(key).arg((failure.to_stored(), "EX", WEEK_SECS)))
+                    .await
             }
             None => self.store.query(cmd("DEL").arg(key)).await,
         }
     }
 
     /// Why a receiver last refused a message for good, for `keywall doctor`.
-    pub async fn note_refusal(self, receiver: &Name, reason: &str) -> Result<()> {
+    pub async fn note_refusal(self, receiver: &Name, reason: &Message) -> Result<()> {
         let key = self.key(&format!("refusal:{receiver}"));
-        self.store.query(cmd("SET").arg(key).arg((reason, "EX", WEEK_SECS))).await
+        self.store.query(cmd("SET").arg(key).arg((reason.to_stored(), "EX", WEEK_SECS))).await
     }
 
-    pub async fn refusal(self, receiver: &Name) -> Result<Option<String>> {
-        self.store.query(cmd("GET").arg(self.key(&format!("refusal:{receiver}")))).await
+    pub async fn refusal(self, receiver: &Name) -> Result<Option<Message>> {
+        self.stored_message(self.key(&format!("refusal:{receiver}"))).await
+    }
+
+    async fn stored_message(self, key: Key) -> Result<Option<Message>> {
+        let stored: Option<String> = self.store.query(cmd("GET").arg(key)).await?;
+        Ok(stored.as_deref().map(Message::from_stored))
     }
 
     fn schedule_key(self, receiver: &Name) -> Key {
@@ -246,7 +258,7 @@ impl<'a> Alarms<'a> {
         self.store.query(cmd("DEL").arg(self.schedule_key(receiver))).await
     }
 
-    pub async fn failure(self, receiver: &Name) -> Result<Option<String>> {
-        self.store.query(cmd("GET").arg(self.key(&format!("failure:{receiver}")))).await
+    pub async fn failure(self, receiver: &Name) -> Result<Option<Message>> {
+        self.stored_message(self.key(&format!("failure:{receiver}"))).await
     }
 }

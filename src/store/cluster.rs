@@ -11,7 +11,7 @@ use redis::{AsyncConnectionConfig, ConnectionAddr, IntoConnectionInfo, RedisFutu
 
 use super::dial::{CONNECT_TIMEOUT, Node};
 use super::{Cause, Endpoint, Error, Result};
-use crate::base::lookup;
+use crate::base::{lookup, message};
 
 /// `entry` is the node through which the Cluster was found.
 pub async fn primaries(
@@ -31,7 +31,7 @@ pub async fn primaries(
     };
     let nodes: BTreeSet<_> = ranges.iter().filter_map(primary).collect();
     if nodes.is_empty() {
-        let reason = "Redis is in Cluster mode, and no node has any slots";
+        let reason = message!("Redis is in Cluster mode, and no node has any slots");
         return Err(Error::new(Cause::NoSlots, reason));
     }
     Ok(nodes.into_iter().map(|(host, port)| ConnectionAddr::Tcp(host, port)).collect())

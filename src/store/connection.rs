@@ -10,6 +10,7 @@ use redis::{AsyncConnectionConfig, ConnectionAddr, RedisFuture, Value, cmd};
 use super::dial::{Node, RESPONSE_TIMEOUT};
 use super::replicas::Replicas;
 use super::{Cause, Endpoint, Error, Result, cluster, proxy};
+use crate::base::message;
 
 pub struct Session {
     connection: Connection,
@@ -71,7 +72,10 @@ impl Endpoint {
             Err(_) => Server::by_info(&mut node).await?,
         };
         if self.sentinel.is_some() && server.is_replica {
-            return Err(Error::new(Cause::Unreachable, "Sentinel has not yet named a new primary"));
+            return Err(Error::new(
+                Cause::Unreachable,
+                message!("Sentinel has not yet named a new primary"),
+            ));
         }
         let nodes = match server.mode.as_str() {
             "cluster" => match cluster::primaries(&mut node, entry).await {
@@ -80,7 +84,8 @@ impl Endpoint {
                 nodes => Some(nodes?),
             },
             "sentinel" => {
-                let reason = "this is a Sentinel, not Redis: write redis+sentinel://HOSTS/NAME";
+                let reason =
+                    message!("this is a Sentinel, not Redis: write redis+sentinel://HOSTS/NAME");
                 return Err(Error::new(Cause::Misdirected, reason));
             }
             _ => None,

@@ -15,7 +15,7 @@ use tokio_util::task::AbortOnDropHandle;
 use super::changes::gathering::Gathering;
 use super::changes::thinning::Thinned;
 use super::{Cause, Endpoint, Error, Result, proxy};
-use crate::base::{lookup, tls};
+use crate::base::{lookup, message, tls};
 
 /// For a connection, and again for its login. The lookup of a name has a limit of its own.
 pub const CONNECT_TIMEOUT: Duration = Duration::from_secs(2);
@@ -37,7 +37,7 @@ pub async fn within<T, E: Into<Error>>(
     patience: Duration,
     work: impl Future<Output = std::result::Result<T, E>>,
 ) -> Result<T> {
-    let late = |_| Error::new(Cause::Timeout, "Redis does not answer");
+    let late = |_| Error::new(Cause::Timeout, message!("Redis does not answer"));
     tokio::time::timeout(patience, work).await.map_err(late)?.map_err(Into::into)
 }
 
@@ -84,7 +84,12 @@ impl Endpoint {
             ConnectionAddr::Unix(path) => {
                 return Ok(Box::new(within(CONNECT_TIMEOUT, connect_unix(path)).await?));
             }
-            _ => return Err(Error::new(Cause::Misdirected, format!("cannot dial {node}"))),
+            _ => {
+                return Err(Error::new(
+                    Cause::Misdirected,
+                    message!("cannot dial {node}", node.to_string()),
+                ));
+            }
         };
         let addresses = lookup::addresses(host, port).await.map_err(RedisError::from)?;
         within(CONNECT_TIMEOUT, async {
@@ -92,13 +97,14 @@ impl Endpoint {
             let Some(tls) = &self.tls else { return Ok(Box::new(wrap(tcp)) as Box<dyn Stream>) };
             match tls.secure(host, tcp).await {
                 Ok(secured) => Ok(Box::new(secured)),
-                Err(error) if error.is::<tls::Problem>() => Err(Error::new(
+                Err(error) if error.is_of_certificate => Err(Error::new(
                     Cause::Certificate,
-                    format!("no TLS with Redis at {node}: {error}"),
+                    message!("no TLS with Redis at {node}: {error}", node.to_string(), error),
                 )),
-                Err(error) => {
-                    Err(Error::new(Cause::Unreachable, format!("Redis is unreachable: {error}")))
-                }
+                Err(error) => Err(Error::new(
+                    Cause::Unreachable,
+                    message!("Redis is unreachable: {error}", error),
+                )),
             }
         })
         .await
@@ -117,7 +123,7 @@ impl Endpoint {
             }
             let client = tls::Client::new("redis", &[host], Default::default()).ok()?;
             let refusal = client.secure(host, tcp).await.err();
-            refusal.is_none_or(|error| error.is::<tls::Problem>()).then_some("rediss")
+            refusal.is_none_or(|error| error.is_of_certificate).then_some("rediss")
         };
         tokio::time::timeout(CONNECT_TIMEOUT, probe).await.ok()?
     }

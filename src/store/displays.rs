@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use super::script::lua;
 use super::{Cause, Error, Key, Result, Store};
-use crate::base::{Name, Size, natural_order, now_ms};
+use crate::base::{Name, Size, message, natural_order, now_ms};
 
 pub const MAX_DISPLAYS: usize = 1000;
 pub const REPORT_EVERY: Duration = Duration::from_secs(5);
@@ -132,7 +132,7 @@ impl Displays<'_> {
             return Ok(());
         }
         if names.len() >= MAX_DISPLAYS {
-            let reason = format!("there may be at most {MAX_DISPLAYS} displays");
+            let reason = message!("there may be at most {MAX_DISPLAYS} displays", MAX_DISPLAYS);
             return Err(Error::new(Cause::Limit, reason));
         }
         let adding = cmd("ZADD").arg(self.key("confirmed")).arg(now).arg(&**name).take();

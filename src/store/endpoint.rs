@@ -3,11 +3,10 @@
 use std::path::{Path, PathBuf};
 use std::{fmt, time::Duration};
 
-use anyhow::{Context, anyhow, bail};
 use redis::{ConnectionAddr, IntoConnectionInfo, RedisConnectionInfo};
 
 use super::dial::RESPONSE_TIMEOUT;
-use crate::base::{Address, Secret, tls};
+use crate::base::{Address, Context, Secret, bail, message, tls, verbatim};
 
 const REDIS_PORT: u16 = 6379;
 const SENTINEL_PORT: u16 = 26379;
@@ -58,18 +57,19 @@ impl Endpoint {
     }
 
     /// Errors never repeat the URL, which may hold a password.
-    pub fn parse(url: &str, credentials: tls::Credentials) -> anyhow::Result<Self> {
+    pub fn parse(url: &str, credentials: tls::Credentials) -> Result<Self, tls::Problem> {
         let url = url.trim();
         if url.starts_with('/') {
             return Ok(Self::unix(Path::new(url)));
         }
         if url.starts_with("unix:") || url.starts_with("redis+unix:") {
-            let info = url.into_connection_info().ok().context("expected unix:///PATH?db=N")?;
+            let info =
+                url.into_connection_info().ok().context(message!("expected unix:///PATH?db=N"))?;
             let seeds = vec![info.addr().clone()];
             let login = info.redis_settings().clone();
             return Ok(Self::plain(seeds, login));
         }
-        let address = Address::parse(url).map_err(|cause| anyhow!(cause))?;
+        let address = Address::parse(url)?;
         let base_scheme = address.scheme.strip_suffix("+sentinel");
         let is_secure = match base_scheme.unwrap_or(&address.scheme) {
             "" | "redis" | "valkey" => false,
@@ -78,10 +78,14 @@ impl Endpoint {
         };
         let mut path = address.path.iter().cloned();
         let sentinel = base_scheme
-            .map(|_| path.next().context("it must name the primary: redis+sentinel://HOST/NAME"))
+            .map(|_| {
+                path.next()
+                    .context(message!("it must name the primary: redis+sentinel://HOST/NAME"))
+            })
             .transpose()?
             .map(|primary_name| Sentinel { primary_name, login: Default::default() });
-        let db: u32 = path.next().map_or(Ok(0), |db| db.parse()).context("bad database number")?;
+        let db: u32 =
+            path.next().map_or(Ok(0), |db| db.parse()).context(message!("bad database number"))?;
         let mut login = RedisConnectionInfo::default().set_db(db.into());
         if let Some(username) = &address.username {
             login = login.set_username(username);
@@ -127,3 +131,5 @@ impl fmt::Display for Endpoint {
         f.write_str(&seeds.join(","))
     }
 }
+
+verbatim!(Endpoint);

@@ -9,7 +9,7 @@ use redis::{ConnectionAddr, FromRedisValue, cmd, pipe};
 use super::connection::{Connection, timeouts};
 use super::sizes::{MAX_READ_BYTES, too_large};
 use super::{Cause, Error, Key, KeyType, Result, Store};
-use crate::base::{Encoding, java};
+use crate::base::{Encoding, ToMessage, java, message};
 
 /// More than any number takes, so that a huge string is never fetched whole. Java's `BigDecimal`
 /// takes about 300.
@@ -37,7 +37,7 @@ impl Store {
         let name: String = self.query(cmd("TYPE").arg(key)).await?;
         match KeyType::ALL.iter().find(|kind| kind.name() == name) {
             None if name != "none" => {
-                Err(Error::new(Cause::WrongType, format!("{key} is a {name}")))
+                Err(Error::new(Cause::WrongType, message!("{key} is a {name}", key, name)))
             }
             kind => Ok(kind.copied()),
         }
@@ -67,9 +67,18 @@ impl Store {
         if error.cause != Cause::WrongType {
             return error;
         }
-        let found = self.key_type(key).await.ok().flatten().map_or("different type", KeyType::name);
-        let reason =
-            format!("the key {key} has the wrong type: a {found}, not a {}", wanted.name());
+        let found = self
+            .key_type(key)
+            .await
+            .ok()
+            .flatten()
+            .map_or(message!("different type"), |found| found.name().to_message());
+        let reason = message!(
+            "the key {key} has the wrong type: a {found}, not a {}",
+            key,
+            found,
+            wanted.name()
+        );
         Error::new(error.cause, reason)
     }
 

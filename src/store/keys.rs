@@ -5,7 +5,7 @@ use std::{borrow::Cow, fmt};
 use serde::Deserialize;
 
 use super::alarms::OUTBOX;
-use crate::base::{Encoding, Name, java};
+use crate::base::{Encoding, Message, Name, java, verbatim};
 
 /// Raise it, and write a migration, whenever a stored value changes meaning.
 pub const FORMAT_VERSION: u32 = 2;
@@ -32,7 +32,7 @@ impl Key {
     }
 
     /// The error completes "the name is …".
-    pub fn name(&self, encoding: Encoding) -> Result<Cow<'_, str>, String> {
+    pub fn name(&self, encoding: Encoding) -> Result<Cow<'_, str>, Message> {
         java::string_in(&self.0).map_or_else(|| encoding.text(&self.0), Ok)
     }
 
@@ -227,3 +227,5 @@ impl Keys {
 crate::base::schema::schemas! {
     Key: { "type": "string" },
 }
+
+verbatim!(Key);

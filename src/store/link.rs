@@ -10,6 +10,7 @@ use tracing::{info, warn};
 use super::keys::FORMAT_VERSION;
 use super::{Cause, Error, Link, Result, Sentinels, Session, Store};
 use crate::base::health::Light;
+use crate::base::message;
 use crate::base::metrics::METRICS;
 
 pub(super) const HEARTBEAT: Duration = Duration::from_secs(2);
@@ -141,9 +142,11 @@ impl Store {
             .or_else(|error| if error.is_outage() { Err(error) } else { Ok(None) })?;
         let (marks, stored) = (stored.clone(), stored.and_then(|marks| marks.format));
         if let Some(newer) = stored.filter(|version| *version > FORMAT_VERSION) {
-            let reason = format!(
+            let reason = message!(
                 "Redis holds keywall data in format {newer}, and this keywall reads format \
-                 {FORMAT_VERSION}: upgrade keywall, or give it another prefix"
+                 {FORMAT_VERSION}: upgrade keywall, or give it another prefix",
+                newer,
+                FORMAT_VERSION
             );
             return Err(Error::new(Cause::NewerFormat, reason));
         }

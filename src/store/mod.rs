@@ -48,6 +48,7 @@ use redis::{Cmd, FromRedisValue, Pipeline};
 use tokio::sync::{Notify, watch};
 
 use crate::base::health::Health;
+use crate::base::message;
 pub use connection::Session;
 pub use endpoint::Endpoint;
 pub use error::{Cause, Error, Result};
@@ -101,7 +102,10 @@ impl Store {
     }
 
     fn with(endpoint: Endpoint, keys: Keys, health: Health, is_foreign: bool) -> Self {
-        let link = watch::Sender::new(Err(Error::new(Cause::Unreachable, "connecting to Redis")));
+        let link = watch::Sender::new(Err(Error::new(
+            Cause::Unreachable,
+            message!("connecting to Redis"),
+        )));
         let (sentinels, suspicion, has_written, limits, fence) = Default::default();
         Self(Arc::new(Shared {
             endpoint,

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::script::lua;
 use super::{Cause, Error, Result, Store};
-use crate::base::{fingerprint, now_ms};
+use crate::base::{fingerprint, message, now_ms};
 
 const MAX_NOTICES: usize = 100;
 const MOST_CONFLICTS: usize = 10;
@@ -68,7 +68,10 @@ impl Store {
                 _ => {
                     return Err(Error::new(
                         Cause::Limit,
-                        format!("there may be {MAX_NOTICES} notices: delete one first"),
+                        message!(
+                            "there may be {MAX_NOTICES} notices: delete one first",
+                            MAX_NOTICES
+                        ),
                     ));
                 }
             }

@@ -5,6 +5,7 @@ use redis::{AsyncConnectionConfig, Cmd, ConnectionAddr, RedisError, cmd, pipe};
 
 use super::dial::Node;
 use super::{Cause, Endpoint, Error, Result};
+use crate::base::message;
 
 /// What keywall sends on the shared connection and can do without, each in a harmless form.
 const OPTIONAL_COMMANDS: [(&str, &[&str]); 4] = [
@@ -35,8 +36,10 @@ impl Endpoint {
         }
         let transaction = pipe().atomic().cmd("EXISTS").arg("keywall").exec_async(&mut node).await;
         if transaction.as_ref().is_err_and(is_hang_up) {
-            let reason = "this is a proxy that hangs up at MULTI, which keywall needs: \
-                          name the Redis behind it";
+            let reason = message!(
+                "this is a proxy that hangs up at MULTI, which keywall needs: \
+                          name the Redis behind it"
+            );
             return Err(Error::new(Cause::Misdirected, reason));
         }
         let mut unsupported = vec!["HELLO"];

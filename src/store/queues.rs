@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use super::script::{Script, lua};
 use super::{Cause, Error, Key, KeyType, Result, Store};
-use crate::base::{Job, Name, ScoreUnit, clip, offload};
+use crate::base::{Job, Name, ScoreUnit, clip, message, offload};
 
 /// The Cluster client repeats a call whose reply was lost, so even keywall's own ids can come twice.
 const REPEAT_WINDOW_MS: i64 = 10_000;
@@ -124,9 +124,11 @@ impl Store {
     pub fn check_same_slot(&self, from: &Key, to: &Key) -> Result<()> {
         let slot = |key: &Key| redis::cluster_routing::Slot::for_key(&key.0);
         if self.session()?.is_cluster() && slot(from) != slot(to) {
-            let reason = format!(
+            let reason = message!(
                 "{from} and {to} are in different Cluster slots, so a job cannot move between \
-                 them atomically: give both the same {{hash tag}}"
+                 them atomically: give both the same {{hash tag}}",
+                from,
+                to
             );
             return Err(Error::new(Cause::Other, reason));
         }

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use super::inspect::unless_denied;
 use super::script::lua;
 use super::{Cause, Error, Key, KeyType, Keys, Result, Store};
-use crate::base::{Encoding, Name};
+use crate::base::{Encoding, Name, message};
 
 /// How long an instance may be cut off and still have its retry recognised.
 const WRITER_KEPT_MS: i64 = 7 * 86_400_000;
@@ -107,9 +107,10 @@ impl Store {
         if unless_denied(self.key_type(&key.java_twin()).await)?.is_none() {
             return Ok(());
         }
-        let reason = format!(
+        let reason = message!(
             "{key} has a Java-serialized name, and keywall only reads such lists: \
-             set the application's key serializer to StringRedisSerializer"
+             set the application's key serializer to StringRedisSerializer",
+            key
         );
         Err(Error::new(Cause::WrongType, reason))
     }

@@ -4,7 +4,7 @@ use redis::cmd;
 
 use super::script::lua;
 use super::{Cause, Error, Key, Result, Store};
-use crate::base::Name;
+use crate::base::{Name, message};
 
 impl Store {
     /// `what` is the plural for the error, such as "queues".
@@ -19,8 +19,11 @@ impl Store {
         if self.writing().run(lua!("register"), key, |call| call.arg(&**name).arg(limit)).await? {
             return Ok(());
         }
-        let reason =
-            format!("the limit of {limit} {what} is reached: delete one, or raise limits.{what}");
+        let reason = message!(
+            "the limit of {limit} {what} is reached: delete one, or raise limits.{what}",
+            limit,
+            what
+        );
         Err(Error::new(Cause::Limit, reason))
     }
 

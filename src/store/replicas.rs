@@ -8,6 +8,7 @@ use tokio::time::Instant;
 
 use super::connection::Connection;
 use super::{Cause, Error, Key, Result, Session, Store};
+use crate::base::{Message, message};
 
 /// For one `WAIT`. A write may have to sit out the one before its own.
 const PATIENCE: Duration = Duration::from_secs(1);
@@ -30,7 +31,7 @@ impl Store {
         let Some(replicas) = &session.replicas else { return Ok(()) };
         // Otherwise the write may have gone to another server than the one that would be asked.
         if !Arc::ptr_eq(session, &self.session()?) {
-            return Err(unconfirmed("the connection to Redis changed"));
+            return Err(unconfirmed(message!("the connection to Redis changed")));
         }
         let outcome = replicas.confirm(written).await;
         outcome.inspect_err(|error| _ = error.is_outage().then(|| self.check_now()))
@@ -61,7 +62,7 @@ impl Replicas {
         // In a task, so that callers who hang up cannot pile `WAIT`s on the connection.
         let round =
             tokio::spawn(async move { last.insert((Instant::now(), wait.await)).1.clone() });
-        round.await.unwrap_or_else(|_| Err(unconfirmed("keywall is stopping")))
+        round.await.unwrap_or_else(|_| Err(unconfirmed(message!("keywall is stopping"))))
     }
 
     fn lane(&self, written: &Key) -> Lane {
@@ -81,14 +82,16 @@ async fn wait(mut connection: Connection, written: Key, wanted: usize) -> Result
     steps.cmd("WAIT").arg(wanted).arg(PATIENCE.as_millis() as u64);
     match steps.query_async::<(usize,)>(&mut connection).await? {
         (count,) if count >= wanted => Ok(()),
-        (count,) => {
-            Err(unconfirmed(&format!("{count} of {wanted} Redis replicas answered in time")))
-        }
+        (count,) => Err(unconfirmed(message!(
+            "{count} of {wanted} Redis replicas answered in time",
+            count,
+            wanted
+        ))),
     }
 }
 
-fn unconfirmed(why: &str) -> Error {
+fn unconfirmed(why: Message) -> Error {
     let reason =
-        format!("{why}, so a failover could lose this write: send it again with the same id");
+        message!("{why}, so a failover could lose this write: send it again with the same id", why);
     Error::new(Cause::Unreplicated, reason)
 }

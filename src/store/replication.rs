@@ -5,6 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use redis::{InfoDict, cmd};
 
 use super::{Cause, Error, Result, Session};
+use crate::base::message;
 
 /// A primary pings its replicas every 10 s, but they call the link down only after 60 s.
 const LONGEST_QUIET_SECS: i64 = 25;
@@ -22,7 +23,8 @@ impl Session {
             let answer = cmd("INFO").arg("replication").query_async(&mut self.connection()).await;
             match answer.map_err(Error::from) {
                 Ok(info) if is_cut_off(&info) => {
-                    let reason = "Redis is a replica, and has lost touch with its primary";
+                    let reason =
+                        message!("Redis is a replica, and has lost touch with its primary");
                     return Err(Error::new(Cause::Replica, reason));
                 }
                 Ok(_) => return Ok(None),
@@ -30,7 +32,8 @@ impl Session {
                 Err(_) => self.refuses_info.store(true, Relaxed),
             }
         }
-        let reason = "keywall cannot tell whether this replica is up to date: allow its user INFO";
+        let reason =
+            message!("keywall cannot tell whether this replica is up to date: allow its user INFO");
         Ok(self.server.is_replica.then(|| Error::new(Cause::Denied, reason)))
     }
 }

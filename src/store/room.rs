@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use redis::{Cmd, InfoDict, Value, cmd};
 
 use super::{Cause, Error, Result, Session, Store};
+use crate::base::message;
 
 /// The commands by which keywall adds or changes data. All others read or remove.
 pub(super) const ADDING_COMMANDS: [&str; 10] =
@@ -100,12 +101,15 @@ impl Store {
             && !endpoint.allows_eviction
             && session.memory().await?.is_some_and(|memory| memory.may_evict_any_key);
         let refusal = if may_evict {
-            let reason = "Redis may evict any key: keywall keeps no data there. Name an application's \
-                Redis with --app-redis in place of --redis, or add --allow-eviction";
+            let reason = message!(
+                "Redis may evict any key: keywall keeps no data there. Name an application's \
+                Redis with --app-redis in place of --redis, or add --allow-eviction"
+            );
             Some(Error::new(Cause::Evicting, reason))
         } else if self.free_disk() == Some(0) {
             self.shrink_files(session).await;
-            let reason = "Redis cannot save to disk: the disk of its data folder is nearly full";
+            let reason =
+                message!("Redis cannot save to disk: the disk of its data folder is nearly full");
             Some(Error::new(Cause::DiskFailure, reason))
         } else {
             None

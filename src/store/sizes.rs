@@ -8,6 +8,7 @@ use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio::time::Instant;
 
 use super::{Cause, Error, Key, KeyType, Result, Store};
+use crate::base::message;
 
 /// What one command should carry, when there is more to move.
 pub const STEP_BYTES: usize = 2 << 20;
@@ -180,6 +181,7 @@ impl Store {
 
 pub(super) fn too_large(key: &Key, limit_bytes: usize) -> Error {
     let limit = limit_bytes >> 20;
-    let reason = format!("the items to show from {key} are over the limit of {limit} MiB");
+    let reason =
+        message!("the items to show from {key} are over the limit of {limit} MiB", key, limit);
     Error::new(Cause::Limit, reason)
 }

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::script::lua;
 use super::{Cause, Error, Key, Result, Store};
+use crate::base::message;
 
 pub const KEPT_REVISIONS: usize = 50;
 pub const MAX_UPLOADS: usize = 100;
@@ -140,8 +141,9 @@ impl StoredWall<'_> {
         if added.await? {
             return Ok(());
         }
-        let reason = format!(
+        let reason = message!(
             "there may be {MAX_UPLOADS} uploads, of {} MiB together: delete one first",
+            MAX_UPLOADS,
             MAX_ALL_UPLOADS_BYTES >> 20
         );
         Err(Error::new(Cause::Limit, reason))

@@ -9,7 +9,7 @@ use regex_lite::Regex;
 use serde::Deserialize;
 
 use crate::base::metrics::METRICS;
-use crate::base::now_ms;
+use crate::base::{Message, message, now_ms};
 pub use flusher::Flusher;
 
 /// Room for 256 characters of any script.
@@ -41,11 +41,14 @@ impl TryFrom<String> for Pattern {
     }
 }
 
-pub fn check_id(id: &str, allow: Option<&Pattern>) -> Result<(), String> {
+pub fn check_id(id: &str, allow: Option<&Pattern>) -> Result<(), Message> {
     if id.is_empty() || id.len() > MAX_ID_BYTES || id.contains(char::is_control) {
-        Err(format!("a page id has 1 to {MAX_ID_BYTES} bytes and no control character"))
+        Err(message!(
+            "a page id has 1 to {MAX_ID_BYTES} bytes and no control character",
+            MAX_ID_BYTES
+        ))
     } else if allow.is_some_and(|pattern| !pattern.0.is_match(id)) {
-        Err(format!("the page id {id:?} does not match views.allow"))
+        Err(message!("the page id {id:?} does not match views.allow", id))
     } else {
         Ok(())
     }
@@ -70,12 +73,12 @@ impl Counter {
     }
 
     /// Counts all of `views` or, with the reason, none.
-    pub fn add(&self, views: &[(impl AsRef<str>, u64)]) -> Result<(), String> {
+    pub fn add(&self, views: &[(impl AsRef<str>, u64)]) -> Result<(), Message> {
         let mut waiting = self.waiting.lock();
         let room = self.max_waiting_pages.saturating_sub(waiting.pages.len());
         let is_new = |(id, _): &&(_, u64)| !waiting.pages.contains_key(AsRef::<str>::as_ref(id));
         if views.len() > room && views.iter().filter(is_new).count() > room {
-            return Err(format!(
+            return Err(message!(
                 "views of {} pages are waiting for Redis, and limits.waiting_pages allows {}",
                 waiting.pages.len(),
                 self.max_waiting_pages
@@ -87,7 +90,7 @@ impl Counter {
             && !has_room(views.iter().filter(is_new).map(id_bytes).sum())
         {
             let limit = MAX_WAITING_BYTES >> 20;
-            return Err(format!("{limit} MiB of page ids are waiting for Redis"));
+            return Err(message!("{limit} MiB of page ids are waiting for Redis", limit));
         }
         let mut sum = 0;
         for (id, count) in views.iter().filter(|(_, count)| *count > 0) {

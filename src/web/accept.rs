@@ -16,6 +16,7 @@ use tracing::warn;
 use super::reply::Problem;
 use super::transport::{Stream, Transport};
 use super::{Web, router};
+use crate::base::message;
 use crate::base::metrics::METRICS;
 use crate::base::throttle::Throttle;
 
@@ -116,8 +117,10 @@ impl Connection {
         let service = service_fn(|request| match self.refused_at {
             None => Either::Left(routes.clone().call(request)),
             Some(limit) => {
-                let detail =
-                    format!("the limit of {limit} connections is reached; see limits.connections");
+                let detail = message!(
+                    "the limit of {limit} connections is reached; see limits.connections",
+                    limit
+                );
                 Either::Right(ready(Ok::<_, Infallible>(Problem::new(503, detail).into_response())))
             }
         });

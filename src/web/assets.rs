@@ -10,6 +10,7 @@ use hyper::header;
 
 use super::reply::{self, Problem, Reply};
 use super::{gzip, request::Request};
+use crate::base::message;
 
 #[derive(rust_embed::Embed)]
 #[folder = "$OUT_DIR/assets/"]
@@ -72,7 +73,8 @@ pub async fn get(request: Request) -> Reply {
         Some("css") => "text/css; charset=utf-8",
         _ => "image/svg+xml",
     };
-    let asset = ASSETS.get(name).ok_or_else(|| Problem::new(404, "there is no such asset"))?;
+    let asset =
+        ASSETS.get(name).ok_or_else(|| Problem::new(404, message!("there is no such asset")))?;
     let compressed = || asset.compressed.get_or_init(|| gzip::compress(&asset.plain)).clone();
     let mut response = gzip::either(&request, media_type, asset.plain.clone(), compressed);
     // During a rolling upgrade, another build's page may ask. It gets a file, but not to keep.

@@ -9,10 +9,10 @@ use schemars::JsonSchema;
 use serde::Serialize;
 pub use warp::reply::Response;
 
-use crate::base::Language;
 use crate::base::budget::Refusal;
 use crate::base::health::Health;
-use crate::base::message::chinese;
+use crate::base::{Language, Message, ToMessage, message};
+
 use crate::queues::ClaimError;
 use crate::settings::Fault;
 use crate::store;
@@ -20,11 +20,11 @@ use crate::store::Cause;
 
 pub type Reply = Result<Response, Problem>;
 
-#[derive(Default, Serialize, JsonSchema)]
+#[derive(Serialize, JsonSchema)]
 pub struct Problem {
     title: &'static str,
     status: u16,
-    detail: String,
+    detail: Message,
     /// If `Accept-Language` starts with Chinese.
     #[serde(skip_serializing_if = "Option::is_none")]
     detail_zh: Option<Box<str>>,
@@ -45,29 +45,31 @@ pub struct Items<T> {
 }
 
 impl Problem {
-    pub fn new(status: u16, detail: impl Into<String>) -> Self {
+    pub fn new(status: u16, detail: impl ToMessage) -> Self {
         let title = status_code(status).canonical_reason().unwrap_or_default();
-        let detail = detail.into();
+        let detail = detail.to_message();
         Self {
             title,
             status,
             detail,
             retry_after_secs: (status == 503).then_some(1),
-            ..Self::default()
+            detail_zh: None,
+            cause: None,
+            field: None,
         }
     }
 
-    pub fn in_field(name: &str, detail: impl Into<String>) -> Self {
+    pub fn in_field(name: &str, detail: impl ToMessage) -> Self {
         Self { field: Some(vec![name.into()]), ..Self::bad_request(detail) }
     }
 
     pub fn too_soon(wait: Duration) -> Self {
         let seconds = wait.as_secs() + 1;
-        let detail = format!("too many wrong tokens; try again in {seconds} s");
+        let detail = message!("too many wrong tokens; try again in {seconds} s", seconds);
         Self { retry_after_secs: Some(seconds), ..Self::new(429, detail) }
     }
 
-    pub fn bad_request(detail: impl Into<String>) -> Self {
+    pub fn bad_request(detail: impl ToMessage) -> Self {
         Self::new(400, detail)
     }
 
@@ -75,17 +77,17 @@ impl Problem {
     pub fn in_view_of(mut self, health: &Health) -> Self {
         let is_damaged = || health.now().storage.is_some_and(|notice| notice.cause == "damaged");
         if self.cause == Some(Cause::Unreachable.code()) && is_damaged() {
-            self.detail = "the private Redis cannot start, since its data is damaged: \
+            self.detail = message!(
+                "the private Redis cannot start, since its data is damaged: \
                 `keywall doctor` says how to mend it"
-                .into();
+            );
         }
         self
     }
 
     pub fn for_reader_of(self, language: Option<Language>) -> Self {
-        // A long one quotes the request, and translating that is work that a stranger could ask for.
-        let is_chinese = language == Some(Language::Chinese) && self.detail.len() <= 1024;
-        Self { detail_zh: is_chinese.then(|| chinese(&self.detail).into()), ..self }
+        let is_chinese = language == Some(Language::Chinese);
+        Self { detail_zh: is_chinese.then(|| self.detail.chinese().into()), ..self }
     }
 
     pub fn into_response(self) -> Response {
@@ -111,15 +113,19 @@ impl From<Fault> for Problem {
 impl From<store::Error> for Problem {
     fn from(error: store::Error) -> Self {
         let status = if matches!(error.cause, Cause::WrongType | Cause::Limit) { 409 } else { 503 };
-        Self { cause: Some(error.cause.code()), ..Self::new(status, error.reason.english()) }
+        Self { cause: Some(error.cause.code()), ..Self::new(status, error.reason) }
     }
 }
 
 impl From<Refusal> for Problem {
     fn from(refusal: Refusal) -> Self {
         let (status, detail) = match refusal {
-            Refusal::Busy => (503, "too many large requests are under way; try again shortly"),
-            Refusal::TooLarge => (409, "the answer would take over 1 GiB of memory; ask for less"),
+            Refusal::Busy => {
+                (503, message!("too many large requests are under way; try again shortly"))
+            }
+            Refusal::TooLarge => {
+                (409, message!("the answer would take over 1 GiB of memory; ask for less"))
+            }
         };
         Self { cause: Some(Cause::Limit.code()), ..Self::new(status, detail) }
     }
@@ -155,12 +161,12 @@ pub fn content(status: u16, media_type: &'static str, body: impl Into<Bytes>) ->
 }
 
 pub fn json(status: u16, body: impl Serialize) -> Reply {
-    let text = serde_json::to_vec(&body).map_err(|error| Problem::new(500, error.to_string()))?;
+    let text = serde_json::to_vec(&body).map_err(|error| Problem::new(500, error))?;
     Ok(content(status, "application/json", text))
 }
 
 /// 204 if the thing was there, else 404 with `missing`.
-pub fn done_if(was_found: bool, missing: impl Into<String>) -> Reply {
+pub fn done_if(was_found: bool, missing: Message) -> Reply {
     if was_found { Ok(empty(204)) } else { Err(Problem::new(404, missing)) }
 }
 

@@ -14,7 +14,7 @@ use tracing::warn;
 use super::reply::{Problem, Reply};
 use super::{Web, reply};
 use crate::base::budget::Share;
-use crate::base::{Name, json, offload};
+use crate::base::{Message, Name, json, message, offload};
 
 const BODY_TIMEOUT: Duration = Duration::from_secs(30);
 /// For a client to take an answer, with a second more for each MiB.
@@ -113,12 +113,12 @@ impl Request {
 
     /// No body at all counts as `{}`.
     pub fn json<'a, T: Deserialize<'a>>(&'a self) -> Result<T, Problem> {
-        self.capped_json(|| "the body has too many items".into())
+        self.capped_json(|| message!("the body has too many items"))
     }
 
     pub fn capped_json<'a, T: Deserialize<'a>>(
         &'a self,
-        if_too_many: impl FnOnce() -> String,
+        if_too_many: impl FnOnce() -> Message,
     ) -> Result<T, Problem> {
         let body = if self.body.trim_ascii().is_empty() { b"{}" } else { &self.body[..] };
         json::parse(body).map_err(|fault| Problem::bad_request(fault.text(if_too_many)))
@@ -134,7 +134,11 @@ impl Request {
             let Some(text) = self.query(name) else { return Ok(default) };
             let valid = text.trim().parse().ok().filter(|number| (1..=max).contains(number));
             valid.ok_or_else(|| {
-                Problem::bad_request(format!("`{name}` must be a whole number from 1 to {max}"))
+                Problem::bad_request(message!(
+                    "`{name}` must be a whole number from 1 to {max}",
+                    name,
+                    max
+                ))
             })
         };
         Ok(Paging {
@@ -149,15 +153,20 @@ impl Request {
         mut chunks: Pin<&mut impl Stream<Item = Result<B, warp::Error>>>,
         limit: usize,
     ) -> Result<(), Problem> {
-        let too_large =
-            || Problem::new(413, format!("the body is over this route's limit of {limit} bytes"));
+        let too_large = || {
+            Problem::new(
+                413,
+                message!("the body is over this route's limit of {limit} bytes", limit),
+            )
+        };
         let length = self.header("content-length").and_then(|length| length.parse().ok());
         if length > Some(limit) {
             return Err(too_large());
         }
         let read = async {
             while let Some(chunk) = chunks.next().await {
-                let chunk = chunk.map_err(|_| Problem::bad_request("the body was cut short"))?;
+                let chunk =
+                    chunk.map_err(|_| Problem::bad_request(message!("the body was cut short")))?;
                 if self.body.len() + chunk.remaining() > limit {
                     return Err(too_large());
                 }
@@ -170,8 +179,12 @@ impl Request {
             }
             Ok(())
         };
-        let too_slow =
-            |_| Problem::new(408, format!("the body did not arrive within {BODY_TIMEOUT:?}"));
+        let too_slow = |_| {
+            Problem::new(
+                408,
+                message!("the body did not arrive within {seconds}s", BODY_TIMEOUT.as_secs()),
+            )
+        };
         timeout(BODY_TIMEOUT, read).await.map_err(too_slow)?
     }
 

@@ -15,7 +15,7 @@ use super::refusal::Visit;
 use super::reply::{Problem, Reply, Response};
 use super::request::Request;
 use super::{Web, refusal, reply, routes};
-use crate::base::Language;
+use crate::base::{Language, message};
 
 /// Closing on a client that is still sending would reset the connection and lose the answer.
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(2);
@@ -133,16 +133,20 @@ fn find(
             None => percent_decode_str(text).decode_utf8().map(String::from),
         };
         let params = params.into_iter().map(decode).collect::<Result<_, _>>();
-        request.params = params.map_err(|_| Problem::bad_request("the path is not UTF-8"))?;
+        request.params =
+            params.map_err(|_| Problem::bad_request(message!("the path is not UTF-8")))?;
         return Ok(route);
     }
     let allowed: Vec<_> =
         routes::all().filter_map(matching).map(|(route, _)| route.method.as_str()).collect();
     if allowed.is_empty() {
-        return Err(Problem::new(404, "there is no such route; /api/v1/openapi.json lists them"));
+        return Err(Problem::new(
+            404,
+            message!("there is no such route; /api/v1/openapi.json lists them"),
+        ));
     }
     extra_headers.push((header::ALLOW, allowed.join(", ")));
-    Err(Problem::new(405, format!("this route takes {}", allowed.join(" or "))))
+    Err(Problem::new(405, message!("this route takes {}", allowed.join(" or "))))
 }
 
 /// The parameters, if `path` fits `pattern`. A slash at the end is allowed.

@@ -10,10 +10,10 @@ use tracing::{info, warn};
 use super::receiver::{Failure, TIMEOUT};
 use super::refusal::{Blame, Form};
 use super::schedule::{Due, Schedule};
-use super::{Digest, Message, Notifier, Receiver, job_of};
+use super::{Delivery, Digest, Notifier, Receiver, job_of};
 use crate::alarms::Event;
 use crate::base::metrics::METRICS;
-use crate::base::{job_id, now_ms, random_id};
+use crate::base::{Message, job_id, message, now_ms, random_id};
 use crate::store::Result;
 use crate::store::queues::{Queue, Retry};
 
@@ -43,7 +43,7 @@ const SHORT_REST: Duration = Duration::from_millis(100);
 enum Outcome {
     Taken,
     /// For good, with why.
-    Refused(String),
+    Refused(Message),
     /// It is to be tried again as it is.
     Failed(Failure),
 }
@@ -219,11 +219,11 @@ impl Courier {
     }
 
     /// As many jobs as one digest has room for.
-    async fn claim(&mut self) -> Vec<Message> {
+    async fn claim(&mut self) -> Vec<Delivery> {
         let claimed = self.notifier.claim(&self.receiver.queue, JOBS_A_DIGEST, LEASE).await;
         let mut messages = claimed.unwrap_or_default();
         let mut room = self.receiver.format.most_events();
-        let has_room = |message: &&Message| {
+        let has_room = |message: &&Delivery| {
             room.checked_sub(message.events.len()).map(|left| room = left).is_some()
         };
         let later = messages
@@ -233,7 +233,7 @@ impl Courier {
         messages
     }
 
-    fn take_in(&self, messages: &[Message], schedule: &mut Schedule) {
+    fn take_in(&self, messages: &[Delivery], schedule: &mut Schedule) {
         let ids = messages.iter().map(|message| message.id.clone()).collect();
         let taken_before = std::mem::replace(&mut schedule.taken_jobs, ids);
         // Its `level` may have been raised since they were queued.
@@ -284,7 +284,7 @@ impl Courier {
         let probe = self.probes_next().then(|| Digest { form: Form::Bare, ..digest.clone() });
         let outcome = match self.receiver.send(probe.as_ref().unwrap_or(digest), &wording).await {
             Ok(()) if probe.is_some() => {
-                Outcome::Refused("it failed on the full text, and took a bare one".into())
+                Outcome::Refused(message!("it failed on the full text, and took a bare one"))
             }
             Ok(()) => Outcome::Taken,
             Err(failure) => match failure.blame {
@@ -317,35 +317,39 @@ impl Courier {
     }
 
     /// Keeps the events of a message that was refused in every form as a dead job.
-    async fn give_up_on(&self, due: &Due, reason: &str) -> Result<()> {
+    async fn give_up_on(&self, due: &Due, reason: &Message) -> Result<()> {
         let events = due.digest.lines.iter().map(|line| &line.event).collect();
         if let Some(job) = job_of(job_id(), events) {
-            self.queue().add_dead(&job, reason).await?;
+            self.queue().add_dead(&job, &reason.to_stored()).await?;
         }
         warn!("the receiver {} takes a message in no form, so it is given up", self.receiver.name);
         self.trim_dead().await
     }
 
     /// To the head of the queue, in their order.
-    async fn give_back(&self, messages: &[Message]) {
+    async fn give_back(&self, messages: &[Delivery]) {
         for message in messages.iter().rev() {
             let _ = self.queue().release(message.lease()).await;
         }
     }
 
-    async fn give_up_on_the_oldest(&self, messages: &mut Vec<Message>, reason: &str) -> Result<()> {
+    async fn give_up_on_the_oldest(
+        &self,
+        messages: &mut Vec<Delivery>,
+        reason: &Message,
+    ) -> Result<()> {
         // Redis dates a job by the system's clock, which keywall's time may have left.
         let now = jiff::Timestamp::now().as_millisecond();
         let counts = self.queue().counts().await?;
-        let is_hopeless = |message: &mut Message| {
+        let is_hopeless = |message: &mut Delivery| {
             counts.ready > MAX_WAITING || now - message.queued_at > GIVE_UP_AFTER_MS
         };
         for message in Vec::from_iter(messages.extract_if(.., is_hopeless)) {
-            self.queue().fail(message.lease(), reason, Retry::Never).await?;
+            self.queue().fail(message.lease(), &reason.to_stored(), Retry::Never).await?;
         }
         for _ in (MAX_WAITING..counts.ready).step_by(JOBS_A_DIGEST).skip(1) {
             for message in self.notifier.claim(&self.receiver.queue, JOBS_A_DIGEST, LEASE).await? {
-                self.queue().fail(message.lease(), reason, Retry::Never).await?;
+                self.queue().fail(message.lease(), &reason.to_stored(), Retry::Never).await?;
             }
         }
         self.trim_dead().await
@@ -358,7 +362,7 @@ impl Courier {
         Ok(())
     }
 
-    async fn report_refusal(&self, reason: &str) {
+    async fn report_refusal(&self, reason: &Message) {
         let name = &self.receiver.name;
         warn!("the receiver {name} refuses a message for its content: {reason}");
         METRICS.notify_refused.get_or_create(&self.label()).inc();
@@ -366,7 +370,7 @@ impl Courier {
         let _ = self.notifier.store.alarms().note_refusal(name, reason).await;
     }
 
-    async fn report(&mut self, failure: Option<String>) {
+    async fn report(&mut self, failure: Option<Message>) {
         let name = &self.receiver.name;
         let label = self.label();
         match &failure {
@@ -381,6 +385,6 @@ impl Courier {
         counter.get_or_create(&label).inc();
         METRICS.notify_up.get_or_create(&label).set(failure.is_none().into());
         self.failures = if failure.is_some() { self.failures.saturating_add(1) } else { 0 };
-        let _ = self.notifier.store.alarms().note_failure(name, failure.as_deref()).await;
+        let _ = self.notifier.store.alarms().note_failure(name, failure.as_ref()).await;
     }
 }

@@ -10,6 +10,7 @@ use url::Url;
 
 use super::refusal::Form;
 use super::wording::{Digest, Wording};
+use crate::base::{Message, message};
 
 #[derive(Clone, Copy, Debug, PartialEq, Hash, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -97,12 +98,13 @@ impl Format {
     }
 
     /// What the body of a 2xx answer reports, if that is a failure.
-    pub fn complaint(self, body: &str) -> Option<String> {
+    pub fn complaint(self, body: &str) -> Option<Message> {
         let Ok(Json::Object(fields)) = serde_json::from_str(body) else {
             // A chat service never answers so, and a portal or a wrong address does.
             let is_odd = self != Self::Json && !["", "ok"].contains(&body.trim());
-            return is_odd
-                .then(|| if body.contains('<') { "a web page".into() } else { body.to_owned() });
+            return is_odd.then(|| {
+                if body.contains('<') { message!("a web page") } else { Message::verbatim(body) }
+            });
         };
         let is_bad = |(name, value): &(&String, &Json)| {
             let text = crate::rows::text_of(value);
@@ -119,10 +121,10 @@ impl Format {
         let said = ["errmsg", "msg", "message", "error"]
             .iter()
             .find_map(|name| fields.get(*name)?.as_str());
-        Some(match said {
+        Some(Message::verbatim(match said {
             Some(said) if *code != said => format!("{name} {code}: {said}"),
             _ => format!("{name} {code}"),
-        })
+        }))
     }
 }
 
@@ -159,7 +161,11 @@ mod tests {
             (Format::Json, r#"{"code":"500","message":"失败"}"#, Some("code \"500\": 失败")),
             (Format::Json, r#"{"success":false}"#, Some("success false")),
         ] {
-            assert_eq!(format.complaint(body).as_deref(), complaint, "{body}");
+            assert_eq!(
+                format.complaint(body).map(|said| said.english()).as_deref(),
+                complaint,
+                "{body}"
+            );
         }
     }
 }

@@ -23,7 +23,7 @@ use tracing::warn;
 use super::{Addressee, Alarms, Event, Scope};
 use crate::base::budget::Budget;
 use crate::base::metrics::METRICS;
-use crate::base::{Job, Name};
+use crate::base::{Job, Name, message};
 use crate::queues::{Claim, ClaimError, Jobs};
 use crate::store::alarms::{ATTEMPTS, outbox, queue_of};
 use crate::store::queues::{Due, Lease, NewJob, Retry};
@@ -60,7 +60,7 @@ struct Payload<T> {
 }
 
 /// A claimed job.
-struct Message {
+struct Delivery {
     id: String,
     token: String,
     queued_at: i64,
@@ -74,7 +74,7 @@ struct Running {
     task: AbortOnDropHandle<()>,
 }
 
-impl Message {
+impl Delivery {
     fn lease(&self) -> Lease<'_> {
         (&self.id, &self.token)
     }
@@ -169,7 +169,7 @@ impl Notifier {
         let mut outcome = Ok(());
         let own = Vec::from_iter(couriers.values().map(|courier| courier.receiver.addressee()));
         let mut copies = BTreeMap::<&Name, Vec<NewJob>>::new();
-        for Message { id, events, to, .. } in &messages {
+        for Delivery { id, events, to, .. } in &messages {
             for Addressee { name, level, .. } in to.as_ref().unwrap_or(&own) {
                 let events = events.iter().filter(|event| event.alarm.level >= *level);
                 if let Some(job) = job_of(id.clone(), events.collect()) {
@@ -195,7 +195,7 @@ impl Notifier {
     }
 
     /// In the order that they were made.
-    async fn claim(&self, queue: &Name, count: usize, lease: Duration) -> Result<Vec<Message>> {
+    async fn claim(&self, queue: &Name, count: usize, lease: Duration) -> Result<Vec<Delivery>> {
         let claim = Claim { count, lease_ms: lease.as_millis() as u64, wait: Duration::ZERO };
         let claimed =
             self.jobs.claim(queue, claim, &mut Budget::default().share(), &self.stop).await;
@@ -203,18 +203,22 @@ impl Notifier {
         for (Job { id, payload, ready_at, .. }, token) in claimed.map_err(|error| match error {
             ClaimError::Store(error) => error,
             ClaimError::Memory(_) => {
-                Error::new(Cause::Limit, format!("a job in {queue} is too large"))
+                Error::new(Cause::Limit, message!("a job in {queue} is too large", queue))
             }
         })? {
             match serde_json::from_str(payload.get()) {
                 Ok(Payload { events, to }) => {
-                    messages.push(Message { id, token, queued_at: ready_at, events, to })
+                    messages.push(Delivery { id, token, queued_at: ready_at, events, to })
                 }
                 Err(_) => {
                     _ = self
                         .store
                         .queue(queue)
-                        .fail((&id, &token), "it holds no alarms", Retry::Never)
+                        .fail(
+                            (&id, &token),
+                            &message!("it holds no alarms").to_stored(),
+                            Retry::Never,
+                        )
                         .await?
                 }
             }
@@ -224,8 +228,8 @@ impl Notifier {
     }
 
     /// Goes on trying for as long as the lease may hold, since they would otherwise be sent again.
-    async fn finish(&self, queue: &Name, messages: &[Message], lease: Duration) {
-        let leases = Vec::from_iter(messages.iter().map(Message::lease));
+    async fn finish(&self, queue: &Name, messages: &[Delivery], lease: Duration) {
+        let leases = Vec::from_iter(messages.iter().map(Delivery::lease));
         let deadline = Instant::now() + lease;
         while !leases.is_empty()
             && self.store.queue(queue).ack(&leases).await.is_err()

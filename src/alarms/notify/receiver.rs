@@ -1,6 +1,6 @@
 //! A `[[notify]]` table, and one post to it.
 
-use std::time::Duration;
+use std::{io, time::Duration};
 
 use reqwest::{Client, Response, redirect::Policy};
 use url::Url;
@@ -9,7 +9,7 @@ use super::formats::{Format, Post, error_code};
 use super::refusal::Blame;
 use super::wording::{Digest, Wording};
 use crate::alarms::Addressee;
-use crate::base::{Name, Secret, digest, now_ms, tls};
+use crate::base::{Message, Name, Secret, ToMessage, digest, message, now_ms, tls};
 use crate::rows::{Level, shortened};
 
 pub const TIMEOUT: Duration = Duration::from_secs(10);
@@ -31,7 +31,7 @@ pub struct Receiver {
 
 pub struct Failure {
     /// With no part of the URL or the secret.
-    pub reason: String,
+    pub reason: Message,
     pub retry_after: Duration,
     pub blame: Blame,
 }
@@ -54,7 +54,7 @@ impl Receiver {
 
     pub async fn send(&self, digest: &Digest, wording: &Wording) -> Result<(), Failure> {
         let (response, body) = self.exchange(digest, wording).await.map_err(|error| Failure {
-            reason: self.scrubbed(&format!("{error:#}")),
+            reason: self.scrubbed(&error),
             retry_after: Duration::ZERO,
             blame: Blame::Receiver,
         })?;
@@ -64,8 +64,10 @@ impl Receiver {
             .and_then(|secs| secs.to_str().ok()?.trim().parse().ok());
         let reason = match (response.status(), self.format.complaint(&body)) {
             (status, None) if status.is_success() => return Ok(()),
-            (status, None) => format!("it answered {status}"),
-            (status, Some(complaint)) => format!("it answered {status} with {complaint}"),
+            (status, None) => message!("it answered {status}", status),
+            (status, Some(complaint)) => {
+                message!("it answered {status} with {complaint}", status, complaint)
+            }
         };
         Err(Failure {
             reason: self.scrubbed(&reason),
@@ -78,7 +80,7 @@ impl Receiver {
         &self,
         digest: &Digest,
         wording: &Wording,
-    ) -> anyhow::Result<(Response, String)> {
+    ) -> Result<(Response, String), Message> {
         let secret = self.secret.as_ref().map(Secret::expose);
         let Post { url, headers, body } =
             self.format.post(self.url.clone(), secret, digest, wording, now_ms());
@@ -87,7 +89,8 @@ impl Receiver {
             .dns_resolver(crate::base::lookup::Resolver)
             .redirect(Policy::none())
             .timeout(TIMEOUT)
-            .build()?;
+            .build()
+            .map_err(explained)?;
         let request = client.post(url).header("content-type", "application/json; charset=utf-8");
         let request =
             headers.into_iter().fold(request, |request, (name, value)| request.header(name, value));
@@ -102,7 +105,11 @@ impl Receiver {
     }
 
     /// An answer may repeat what it was sent.
-    fn scrubbed(&self, text: &str) -> String {
+    fn scrubbed(&self, reason: &Message) -> Message {
+        reason.map_verbatim(&|text| self.without_secrets(text))
+    }
+
+    fn without_secrets(&self, text: &str) -> String {
         let parts = self.url[url::Position::BeforeUsername..].split(['/', '?', '&', '=', '@', ':']);
         let tokens = parts.filter(|part| part.len() >= LEAST_TOKEN_BYTES);
         let decoded = |token| percent_encoding::percent_decode_str(token).decode_utf8_lossy();
@@ -114,15 +121,19 @@ impl Receiver {
     }
 }
 
-fn explained(error: reqwest::Error) -> anyhow::Error {
+fn explained(error: reqwest::Error) -> Message {
     match tls::Problem::with_https(&error) {
-        Some(problem) => problem.into(),
+        Some(problem) => problem.reason,
         None if error.is_timeout() => {
-            anyhow::anyhow!("it gave no answer within {} s", TIMEOUT.as_secs())
+            message!("it gave no answer within {} s", TIMEOUT.as_secs())
         }
-        None => anyhow::anyhow!(
-            "it cannot be reached: {}",
-            anyhow::Error::from(error.without_url()).root_cause()
-        ),
+        None => {
+            let error = anyhow::Error::from(error.without_url());
+            let root = error.root_cause();
+            let cause = root
+                .downcast_ref()
+                .map_or_else(|| Message::from_display(root), io::Error::to_message);
+            message!("it cannot be reached: {}", cause)
+        }
     }
 }

@@ -3,7 +3,7 @@
 use std::{borrow::Cow, sync::Arc};
 
 use super::Message;
-use crate::base::{message, verbatim};
+use crate::base::verbatim;
 
 /// A value that can be told to a person. A type whose text has no words of keywall's gets this
 /// from `verbatim!`.
@@ -41,13 +41,16 @@ impl<T: ToMessage + ?Sized> ToMessage for Arc<T> {
     }
 }
 
-verbatim!(str, String, Cow<'_, str>, char, bool, f64, u8, u16, u32, u64, usize, i32, i64, u128);
+verbatim!(str, String, Cow<'_, str>, char, bool, f64, u8, u16, u32, u64, usize, i32, i64, u128, i8);
 verbatim!(
     std::path::Display<'_>,
+    std::ffi::os_str::Display<'_>,
     std::net::SocketAddr,
     std::net::IpAddr,
     url::Url,
-    jiff::civil::Date
+    jiff::civil::Date,
+    hyper::StatusCode,
+    jiff::fmt::strtime::Display<'_>
 );
 verbatim!(crate::base::Name, serde_json::Value);
 
@@ -57,6 +60,12 @@ impl ToMessage for anyhow::Error {
             Some(message) if self.chain().count() == 1 => message.clone(),
             _ => Message::verbatim(format_args!("{self:#}")),
         }
+    }
+}
+
+impl From<anyhow::Error> for Message {
+    fn from(error: anyhow::Error) -> Self {
+        error.to_message()
     }
 }
 
@@ -71,7 +80,7 @@ pub trait Context<T>: Sized {
 
 impl<T, E: ToMessage> Context<T> for Result<T, E> {
     fn with_context(self, what: impl FnOnce() -> Message) -> Result<T, Message> {
-        self.map_err(|cause| message!("{}: {}", what(), cause))
+        self.map_err(|cause| what().because(cause))
     }
 }
 

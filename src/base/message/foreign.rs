@@ -40,6 +40,11 @@ impl Message {
         displayed.filter(|ours| ours.english() == text).unwrap_or_else(|| of_serde(&text))
     }
 
+    /// For an error in one line of many, whose number the caller tells.
+    pub fn from_json_line(error: &serde_json::Error) -> Self {
+        message!("{fault} at column {column}", json_fault(error, None), error.column())
+    }
+
     /// Runs a parse of JSON, and keeps as a value any message that one of our types refuses with.
     pub fn from_json_parse<T>(parse: impl FnOnce() -> serde_json::Result<T>) -> Result<T, Self> {
         let (result, displayed) = noting_displayed(parse);
@@ -62,12 +67,16 @@ fn of_serde(text: &str) -> Message {
     }
 }
 
-fn of_json(error: &serde_json::Error, displayed: Option<Message>) -> Message {
+/// Without its place.
+fn json_fault(error: &serde_json::Error, displayed: Option<Message>) -> Message {
     let text = error.to_string();
     let place = format!(" at line {} column {}", error.line(), error.column());
     let fault = text.strip_suffix(&place).unwrap_or(&text);
-    let ours = displayed.filter(|ours| ours.english() == fault);
-    let fault = ours.unwrap_or_else(|| of_serde(fault));
+    displayed.filter(|ours| ours.english() == fault).unwrap_or_else(|| of_serde(fault))
+}
+
+fn of_json(error: &serde_json::Error, displayed: Option<Message>) -> Message {
+    let fault = json_fault(error, displayed);
     match error.line() {
         0 => fault,
         line => message!("{fault} at line {line} column {column}", fault, line, error.column()),
@@ -109,3 +118,31 @@ impl From<serde_json::Error> for Message {
         error.to_message()
     }
 }
+
+/// Lets these errors of libraries become messages, in the libraries' own words.
+macro_rules! foreign_errors {
+    ($($error:ty),+) => {$(
+        impl ToMessage for $error {
+            fn to_message(&self) -> Message {
+                Message::foreign(&self.to_string())
+            }
+        }
+
+        impl From<$error> for Message {
+            fn from(error: $error) -> Self {
+                error.to_message()
+            }
+        }
+    )+};
+}
+
+foreign_errors!(
+    std::num::ParseIntError,
+    prost::DecodeError,
+    url::ParseError,
+    tokio_rustls::rustls::pki_types::pem::Error,
+    rumqttc::Error,
+    rustix::io::Errno,
+    tokio::time::error::Elapsed,
+    tokio_rustls::rustls::Error
+);

@@ -23,8 +23,11 @@ macro_rules! message {
 
 /// Returns a message as the function's error.
 macro_rules! bail {
-    ($($message:tt)+) => {
-        return Err($crate::base::message!($($message)+).into())
+    ($template:literal $($values:tt)*) => {
+        $crate::base::bail!($crate::base::message!($template $($values)*))
+    };
+    ($error:expr) => {
+        return Err($error.into())
     };
 }
 

@@ -68,6 +68,11 @@ impl Message {
         Some(join(Self::join_with(parts, join)?, Self::join_with(second, join)?))
     }
 
+    /// This, then why.
+    pub fn because(self, cause: impl ToMessage) -> Self {
+        message!("{}: {}", self, cause)
+    }
+
     pub fn english(&self) -> String {
         self.in_language(Language::English)
     }
@@ -82,6 +87,32 @@ impl Message {
             Content::Verbatim(text) => text.clone(),
             Content::Template { english, values } => render(english, values, language),
         }
+    }
+
+    /// Changes each piece of text in it that is not keywall's own, such as to hide a secret.
+    pub fn map_verbatim(&self, change: &impl Fn(&str) -> String) -> Self {
+        self.replace(&|part| match &part.0 {
+            Content::Verbatim(text) => Some(Self::verbatim(change(text))),
+            Content::Template { .. } => None,
+        })
+    }
+
+    /// Replaces each message within this one, itself included, for which `other` gives one.
+    pub fn replace(&self, other: &impl Fn(&Self) -> Option<Self>) -> Self {
+        other(self).unwrap_or_else(|| match &self.0 {
+            Content::Verbatim(_) => self.clone(),
+            Content::Template { english, values } => Self(Content::Template {
+                english: english.clone(),
+                values: values.iter().map(|value| value.replace(other)).collect(),
+            }),
+        })
+    }
+
+    /// Whether it is `part`, or has that within it.
+    pub fn includes(&self, part: &Self) -> bool {
+        self == part
+            || matches!(&self.0, Content::Template { values, .. }
+                if values.iter().any(|value| value.includes(part)))
     }
 
     fn is_verbatim(&self) -> bool {

@@ -39,6 +39,17 @@ impl From<Stored> for Message {
     }
 }
 
+impl Message {
+    pub fn to_stored(&self) -> String {
+        serde_json::to_string(&Stored::from(self)).expect("strings and arrays are JSON")
+    }
+
+    /// Text that is not in the stored form is taken as it is.
+    pub fn from_stored(text: &str) -> Self {
+        serde_json::from_str::<Stored>(text).map_or_else(|_| Self::verbatim(text), Self::from)
+    }
+}
+
 pub fn serialize<S: Serializer>(message: &Message, to: S) -> Result<S::Ok, S::Error> {
     Stored::from(message).serialize(to)
 }

@@ -7,12 +7,14 @@ use std::{io, time::Duration};
 use futures_util::FutureExt;
 use tokio::{io::AsyncBufReadExt, net::TcpStream, time::timeout};
 use tokio_rustls::rustls::client::{ResolvesClientCert, Resumption};
+use tokio_rustls::rustls::pki_types::ServerName;
 use tokio_rustls::rustls::sign::CertifiedKey;
 use tokio_rustls::rustls::{ClientConfig, ProtocolVersion, SignatureScheme};
 use tokio_rustls::{TlsConnector, client::TlsStream};
 
 use super::trust::Trust;
 use super::{Identity, Problem};
+use crate::base::{Message, ToMessage, message};
 
 /// Spent only on a server that asks for a certificate and then sends no session ticket.
 const VERDICT_PATIENCE: Duration = Duration::from_millis(400);
@@ -40,9 +42,13 @@ struct Offer {
 
 impl Client {
     /// `link` is the word in the flags' names, and `hosts` are those in its URL.
-    pub fn new(link: &'static str, hosts: &[&str], given: Credentials) -> anyhow::Result<Self> {
+    pub fn new(link: &'static str, hosts: &[&str], given: Credentials) -> Result<Self, Problem> {
         let trust = Trust::new(given.ca.as_deref(), hosts).map_err(|error| {
-            Problem::new(format!("{error}: give --{link}-ca a PEM certificate"))
+            Problem::of_certificate(message!(
+                "{error}: give --{link}-ca a PEM certificate",
+                error,
+                link
+            ))
         })?;
         let mut config = trust.into_config()?;
         // A resumed session would go on using the certificate from before a renewal.
@@ -50,14 +56,17 @@ impl Client {
         Ok(Self { config: config.into(), identity: given.identity, link })
     }
 
-    /// The error is a [`Problem`] where a certificate is the cause.
-    pub async fn secure(&self, host: &str, tcp: TcpStream) -> anyhow::Result<TlsStream<TcpStream>> {
+    pub async fn secure(
+        &self,
+        host: &str,
+        tcp: TcpStream,
+    ) -> Result<TlsStream<TcpStream>, Problem> {
         let offer =
             Arc::new(Offer { identity: self.identity.clone(), was_asked_for: false.into() });
         let was_asked = || offer.was_asked_for.load(Ordering::Relaxed);
         let mut config = ClientConfig::clone(&self.config);
         config.client_auth_cert_resolver = offer.clone();
-        let name = host.to_owned().try_into()?;
+        let name = ServerName::try_from(host.to_owned()).map_err(Message::verbatim)?;
         let handshake = async {
             let mut stream = TlsConnector::from(Arc::new(config)).connect(name, tcp).await?;
             if was_asked() {
@@ -66,11 +75,9 @@ impl Client {
             Ok(stream)
         };
         handshake.await.map_err(|error| match Problem::with_theirs(&error, self.link) {
-            Some(problem) => problem.into(),
-            None if was_asked() => {
-                Problem::with_ours(&error, self.link, self.identity.is_some()).into()
-            }
-            None => error.into(),
+            Some(problem) => problem,
+            None if was_asked() => Problem::with_ours(&error, self.link, self.identity.is_some()),
+            None => error.to_message().into(),
         })
     }
 }

@@ -7,11 +7,12 @@ mod trust;
 
 use std::sync::Arc;
 
-use anyhow::Context;
 use reqwest::{ClientBuilder, Url};
 use tokio_rustls::TlsAcceptor;
 use tokio_rustls::rustls::ServerConfig;
 use tokio_rustls::rustls::crypto::{CryptoProvider, ring};
+
+use crate::base::{Context, Message, message};
 
 pub use client::{Client, Credentials};
 pub use identity::Identity;
@@ -25,7 +26,7 @@ pub fn provider() -> CryptoProvider {
     ring::default_provider()
 }
 
-pub fn acceptor(identity: Arc<Identity>) -> anyhow::Result<TlsAcceptor> {
+pub fn acceptor(identity: Arc<Identity>) -> Result<TlsAcceptor, Message> {
     let builder = ServerConfig::builder_with_provider(provider().into())
         .with_safe_default_protocol_versions()?;
     Ok(Arc::new(builder.with_no_client_auth().with_cert_resolver(identity)).into())
@@ -33,11 +34,11 @@ pub fn acceptor(identity: Arc<Identity>) -> anyhow::Result<TlsAcceptor> {
 
 /// Gives an HTTP client the trust that `url` needs. Plain HTTP must work on a machine that has no
 /// certificates.
-pub fn for_url(client: ClientBuilder, url: &Url) -> anyhow::Result<ClientBuilder> {
+pub fn for_url(client: ClientBuilder, url: &Url) -> Result<ClientBuilder, Message> {
     if url.scheme() == "http" {
         return Ok(client.tls_certs_only([]));
     }
-    let trust =
-        trust::Trust::from_environment().context("set SSL_CERT_FILE to a PEM certificate")?;
+    let trust = trust::Trust::from_environment()
+        .context(message!("set SSL_CERT_FILE to a PEM certificate"))?;
     Ok(client.tls_backend_preconfigured(trust.into_config()?))
 }

@@ -4,13 +4,19 @@ use std::{fmt, io};
 
 use tokio_rustls::rustls::{AlertDescription, CertificateError, Error};
 
-/// One side would not accept the other's certificate, or there is none to trust.
+use crate::base::{Message, ToMessage, message};
+
+/// Why a TLS client could not be set up, or could not connect.
 #[derive(Debug)]
-pub struct Problem(String);
+pub struct Problem {
+    pub reason: Message,
+    /// One side would not accept the other's certificate, or there is none to trust.
+    pub is_of_certificate: bool,
+}
 
 impl Problem {
-    pub(super) fn new(text: String) -> Self {
-        Self(text)
+    pub(super) fn of_certificate(reason: Message) -> Self {
+        Self { reason, is_of_certificate: true }
     }
 
     /// `link` is the word in the flags' names: `redis` or `mqtt`.
@@ -34,66 +40,87 @@ impl Problem {
             };
         };
         let (fault, remedy) = diagnose(refusal, url, ca);
-        Some(Self(format!(
+        Some(Self::of_certificate(message!(
             "its certificate {fault}: {remedy}, or trust exactly this one by giving the \
-             server's own certificate file to {ca}"
+             server's own certificate file to {ca}",
+            fault,
+            remedy,
+            ca
         )))
     }
 
     /// For a server that asked for a certificate, and then ended the handshake with `error`.
     pub(super) fn with_ours(error: &io::Error, link: &str, has_one: bool) -> Self {
-        let flags = format!("--{link}-cert and --{link}-key");
+        let flags = message!("--{link}-cert and --{link}-key", link);
         let alert = error.get_ref().and_then(|inner| inner.downcast_ref());
-        Self(match alert {
-            _ if !has_one => format!("it requires a client certificate: give one with {flags}"),
-            Some(Error::AlertReceived(AlertDescription::CertificateExpired)) => {
-                format!("it says that keywall's certificate has expired: renew {flags}")
+        Self::of_certificate(match alert {
+            _ if !has_one => {
+                message!("it requires a client certificate: give one with {flags}", flags)
             }
-            _ => format!("it refused keywall's certificate: give {flags} a pair that it trusts"),
+            Some(Error::AlertReceived(AlertDescription::CertificateExpired)) => {
+                message!("it says that keywall's certificate has expired: renew {flags}", flags)
+            }
+            _ => message!(
+                "it refused keywall's certificate: give {flags} a pair that it trusts",
+                flags
+            ),
         })
     }
 }
 
-fn diagnose(error: &CertificateError, url: &str, ca: &str) -> (String, String) {
+fn diagnose(error: &CertificateError, url: &str, ca: &str) -> (Message, Message) {
     use CertificateError::*;
-    let reissue = "issue a version 3 one with the host in its subjectAltName and CA:FALSE";
+    let reissue =
+        message!("issue a version 3 one with the host in its subjectAltName and CA:FALSE");
     let detail = match error {
         Other(other) => other.0.downcast_ref(),
         _ => None,
     };
     let (fault, remedy) = match (error, detail) {
         (_, Some(webpki::Error::UnsupportedCertVersion)) => {
-            ("is of X.509 version 1, which has no subjectAltName", reissue)
+            (message!("is of X.509 version 1, which has no subjectAltName"), reissue)
         }
         (_, Some(webpki::Error::CaUsedAsEndEntity)) => {
-            ("is marked as an authority's, as a plain self-signed one is", reissue)
+            (message!("is marked as an authority's, as a plain self-signed one is"), reissue)
         }
         (NotValidForNameContext { presented, .. }, _) if presented.is_empty() => {
-            ("has no subjectAltName, and a common name does not count", reissue)
+            (message!("has no subjectAltName, and a common name does not count"), reissue)
         }
         (NotValidForNameContext { expected, presented }, _) => {
-            let fault = format!("is for {}, not {}", presented.join(", "), expected.to_str());
-            return (fault, format!("put a host that it names in {url}"));
+            let fault = message!("is for {}, not {}", presented.join(", "), expected.to_str());
+            return (fault, message!("put a host that it names in {url}", url));
         }
         (UnknownIssuer | BadSignature, _) => {
-            let remedy = format!("give its authority's certificate to {ca}");
-            return ("is not signed by an authority that keywall trusts".into(), remedy);
+            let remedy = message!("give its authority's certificate to {ca}", ca);
+            return (message!("is not signed by an authority that keywall trusts"), remedy);
         }
         (Expired | ExpiredContext { .. }, _) => {
-            ("has expired", "renew it, or correct this machine's clock")
+            (message!("has expired"), message!("renew it, or correct this machine's clock"))
         }
         (NotValidYet | NotValidYetContext { .. }, _) => {
-            ("is not valid yet", "correct this machine's clock")
+            (message!("is not valid yet"), message!("correct this machine's clock"))
         }
-        _ => return (format!("is not valid ({error})"), reissue.into()),
+        _ => return (message!("is not valid ({error})", error.to_string()), reissue),
     };
-    (fault.into(), remedy.into())
+    (fault, remedy)
 }
 
 impl fmt::Display for Problem {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
+        self.reason.fmt(f)
     }
 }
 
 impl std::error::Error for Problem {}
+
+impl From<Message> for Problem {
+    fn from(reason: Message) -> Self {
+        Self { reason, is_of_certificate: false }
+    }
+}
+
+impl ToMessage for Problem {
+    fn to_message(&self) -> Message {
+        self.reason.clone()
+    }
+}

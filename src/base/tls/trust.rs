@@ -3,7 +3,6 @@
 
 use std::sync::Arc;
 
-use anyhow::Context;
 use rustls_native_certs::load_native_certs;
 use tokio_rustls::rustls::client::WebPkiServerVerifier;
 use tokio_rustls::rustls::client::danger::{
@@ -21,6 +20,7 @@ use tokio_rustls::rustls::{
 };
 
 use super::provider;
+use crate::base::{Context, Message, message};
 
 #[derive(Debug)]
 pub struct Trust {
@@ -35,14 +35,14 @@ pub struct Trust {
 
 impl Trust {
     /// Trusts the certificates in `pem` or, with none, the system's.
-    pub fn new(pem: Option<&[u8]>, named_hosts: &[&str]) -> anyhow::Result<Self> {
+    pub fn new(pem: Option<&[u8]>, named_hosts: &[&str]) -> Result<Self, Message> {
         let exact = certificates_in(pem.unwrap_or_default());
         let authorities = if pem.is_some() { exact.clone() } else { load_native_certs().certs };
         Self::of(authorities, exact, named_hosts)
     }
 
     /// Trusts the system's authorities, which `SSL_CERT_FILE` replaces, and exactly that file's.
-    pub fn from_environment() -> anyhow::Result<Self> {
+    pub fn from_environment() -> Result<Self, Message> {
         let file = std::env::var_os("SSL_CERT_FILE").and_then(|path| std::fs::read(path).ok());
         Self::of(load_native_certs().certs, certificates_in(&file.unwrap_or_default()), &[])
     }
@@ -51,19 +51,22 @@ impl Trust {
         authorities: Vec<CertificateDer<'static>>,
         exact: Vec<CertificateDer<'static>>,
         named_hosts: &[&str],
-    ) -> anyhow::Result<Self> {
+    ) -> Result<Self, Message> {
         let mut roots = RootCertStore::empty();
         roots.add_parsable_certificates(authorities);
         let verifier = WebPkiServerVerifier::builder_with_provider(roots.into(), provider().into());
         Ok(Self {
-            authorities: verifier.build().ok().context("there is no certificate to trust")?,
+            authorities: verifier
+                .build()
+                .ok()
+                .context(message!("there is no certificate to trust"))?,
             exact,
             named_hosts: named_hosts.iter().flat_map(|host| host.to_string().try_into()).collect(),
             algorithms: provider().signature_verification_algorithms,
         })
     }
 
-    pub fn into_config(self) -> anyhow::Result<ClientConfig> {
+    pub fn into_config(self) -> Result<ClientConfig, Message> {
         Ok(ClientConfig::builder_with_provider(provider().into())
             .with_safe_default_protocol_versions()?
             .dangerous()

@@ -4,6 +4,7 @@
 use percent_encoding::percent_decode_str;
 
 use super::Secret;
+use crate::base::{Message, message};
 
 #[derive(Clone, Debug)]
 pub struct Address {
@@ -17,14 +18,14 @@ pub struct Address {
 
 impl Address {
     /// Errors never repeat the text, which may hold a password.
-    pub fn parse(text: &str) -> Result<Self, &'static str> {
+    pub fn parse(text: &str) -> Result<Self, Message> {
         let (scheme, rest) = text.trim().split_once("://").unwrap_or(("", text.trim()));
         let (login, rest) = rest.rsplit_once('@').unwrap_or(("", rest));
         let (username, password) = login.split_once(':').unwrap_or((login, ""));
         let (hosts, path) = rest.split_once('/').unwrap_or((rest, ""));
         // Taken for a user's name, a mistyped `rediss://` would send the password with no TLS.
         if scheme.is_empty() && (username.contains('/') || password.starts_with('/')) {
-            return Err("its scheme must be followed by ://");
+            return Err(message!("its scheme must be followed by ://"));
         }
         Ok(Self {
             scheme: scheme.to_ascii_lowercase(),
@@ -44,16 +45,17 @@ fn unescape(text: &str) -> Option<String> {
     (!text.is_empty()).then(|| percent_decode_str(text).decode_utf8_lossy().into_owned())
 }
 
-fn host_and_port(text: &str) -> Result<(String, Option<u16>), &'static str> {
+fn host_and_port(text: &str) -> Result<(String, Option<u16>), Message> {
     let (host, port) = match text.trim().rsplit_once(':') {
-        Some((host, port)) if !port.ends_with(']') => {
-            (host, Some(port.parse().map_err(|_| "its port is not a number up to 65535")?))
-        }
+        Some((host, port)) if !port.ends_with(']') => (
+            host,
+            Some(port.parse().map_err(|_| message!("its port is not a number up to 65535"))?),
+        ),
         _ => (text.trim(), None),
     };
     let host = host.trim_start_matches('[').trim_end_matches(']');
     if host.is_empty() || !host.chars().all(|c| c.is_alphanumeric() || "-_.:".contains(c)) {
-        return Err("it names no valid host");
+        return Err(message!("it names no valid host"));
     }
     Ok((host.to_owned(), port))
 }

@@ -5,8 +5,10 @@ use std::{fmt, marker::PhantomData};
 
 use serde::de::{Deserialize, Deserializer, Error, MapAccess, SeqAccess, Visitor};
 
-/// How the parser's error starts.
-pub(super) const TOO_MANY: &str = "too many items";
+use crate::base::{Message, message};
+
+/// What the parser fails with.
+pub(super) const TOO_MANY: Message = message!("too many items");
 
 pub struct Capped<T, const MOST: usize>(pub Vec<T>);
 

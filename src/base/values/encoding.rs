@@ -5,19 +5,24 @@ use std::hash::{Hash, Hasher};
 
 use serde::Deserialize;
 
+use crate::base::{Message, message};
+
 /// UTF-8 unless the user names another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(try_from = "String")]
 pub struct Encoding(&'static encoding_rs::Encoding);
 
 impl Encoding {
+    pub const NOT_UTF8: Message =
+        message!("not UTF-8 text: set `encoding`, as in encoding = \"GBK\"");
+
     /// The error completes a sentence about the bytes: "the payload is …".
-    pub fn text(self, bytes: &[u8]) -> Result<Cow<'_, str>, String> {
+    pub fn text(self, bytes: &[u8]) -> Result<Cow<'_, str>, Message> {
         self.0.decode_without_bom_handling_and_without_replacement(bytes).ok_or_else(|| match self
             .is_utf8()
         {
-            true => "not UTF-8 text: set `encoding`, as in encoding = \"GBK\"".into(),
-            false => format!("not {} text: check `encoding`", self.0.name()),
+            true => Self::NOT_UTF8,
+            false => message!("not {} text: check `encoding`", self.0.name()),
         })
     }
 
@@ -49,11 +54,16 @@ impl Default for Encoding {
 }
 
 impl TryFrom<String> for Encoding {
-    type Error = String;
+    type Error = Message;
 
-    fn try_from(label: String) -> Result<Self, String> {
+    fn try_from(label: String) -> Result<Self, Message> {
         encoding_rs::Encoding::for_label_no_replacement(label.as_bytes()).map(Self).ok_or_else(
-            || format!("{label:?} is not an encoding such as \"GBK\", \"Big5\" or \"latin1\""),
+            || {
+                message!(
+                    "{label:?} is not an encoding such as \"GBK\", \"Big5\" or \"latin1\"",
+                    label
+                )
+            },
         )
     }
 }

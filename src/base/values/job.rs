@@ -7,6 +7,7 @@ use serde::Deserialize;
 use serde_json::value::{RawValue, to_raw_value};
 
 use super::Pointer;
+use crate::base::{Message, message};
 
 const MAX_ID_BYTES: usize = 128;
 
@@ -88,12 +89,13 @@ impl Job {
 }
 
 /// Ids need no escaping in JSON, so that Lua can find them by pattern, and fit in a URL's path.
-pub fn check_id(id: &str) -> Result<(), String> {
+pub fn check_id(id: &str) -> Result<(), Message> {
     let needs_escape = |c: char| c.is_control() || c == '"' || c == '\\';
     if matches!(id, "" | "." | "..") || id.len() > MAX_ID_BYTES || id.contains(needs_escape) {
-        return Err(format!(
+        return Err(message!(
             "a job id has 1 to {MAX_ID_BYTES} bytes, is not `.` or `..`, \
-             and holds no quote, backslash or control character"
+             and holds no quote, backslash or control character",
+            MAX_ID_BYTES
         ));
     }
     Ok(())

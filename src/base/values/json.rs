@@ -1,8 +1,10 @@
 //! Strict JSON from users, read within the nesting limit.
 
 use serde::Deserialize;
+use serde_path_to_error::Segment;
 
 use super::capped::TOO_MANY;
+use crate::base::{Message, message};
 
 pub const MAX_DEPTH: usize = 64;
 
@@ -10,11 +12,11 @@ pub const MAX_DEPTH: usize = 64;
 pub enum Fault {
     /// For a `Capped`, whose user knows what the items are called.
     TooMany,
-    Invalid(String),
+    Invalid(Message),
 }
 
 impl Fault {
-    pub fn text(self, if_too_many: impl FnOnce() -> String) -> String {
+    pub fn text(self, if_too_many: impl FnOnce() -> Message) -> Message {
         match self {
             Self::TooMany => if_too_many(),
             Self::Invalid(cause) => cause,
@@ -29,22 +31,28 @@ pub fn parse<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Result<T, Fault> {
     match parse_at_any_depth(bytes) {
         Err(Fault::TooMany) => Err(Fault::TooMany),
         _ if is_too_deep(bytes) => {
-            Err(Fault::Invalid(format!("JSON may nest at most {MAX_DEPTH} levels")))
+            Err(Fault::Invalid(message!("JSON may nest at most {MAX_DEPTH} levels", MAX_DEPTH)))
         }
         outcome => outcome,
     }
 }
 
 fn parse_at_any_depth<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Result<T, Fault> {
-    let invalid = |error: &serde_json::Error| Fault::Invalid(format!("invalid JSON: {error}"));
+    let invalid = |error: Message| Fault::Invalid(message!("invalid JSON: {error}", error));
     let mut parser = serde_json::Deserializer::from_slice(bytes);
-    let value =
-        serde_path_to_error::deserialize(&mut parser).map_err(|error| match error.inner() {
-            inner if !inner.is_data() => invalid(inner),
-            inner if inner.to_string().starts_with(TOO_MANY) => Fault::TooMany,
-            _ => Fault::Invalid(error.to_string()),
-        })?;
-    parser.end().map(|()| value).map_err(|error| invalid(&error))
+    let mut track = serde_path_to_error::Track::new();
+    let mut is_of_syntax = false;
+    let parsed = Message::from_json_parse(|| {
+        T::deserialize(serde_path_to_error::Deserializer::new(&mut parser, &mut track))
+            .inspect_err(|error| is_of_syntax = !error.is_data())
+    });
+    let value = parsed.map_err(|error| match track.path() {
+        _ if is_of_syntax => invalid(error),
+        _ if error.includes(&TOO_MANY) => Fault::TooMany,
+        path if path.iter().all(|step| matches!(step, Segment::Unknown)) => Fault::Invalid(error),
+        path => Fault::Invalid(message!("{}: {}", path.to_string(), error)),
+    })?;
+    parser.end().map(|()| value).map_err(|error| invalid(error.into()))
 }
 
 fn is_too_deep(bytes: &[u8]) -> bool {

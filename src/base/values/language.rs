@@ -5,6 +5,8 @@ use std::{collections::HashMap, sync::LazyLock};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
+use crate::base::{Message, message};
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(try_from = "String")]
 pub enum Language {
@@ -73,11 +75,11 @@ impl Language {
 }
 
 impl TryFrom<String> for Language {
-    type Error = String;
+    type Error = Message;
 
-    fn try_from(tag: String) -> Result<Self, String> {
+    fn try_from(tag: String) -> Result<Self, Message> {
         Self::from_tag(&tag).ok_or_else(|| {
-            format!("{tag:?} is not a language of keywall's: write \"en\" or \"zh\"")
+            message!("{tag:?} is not a language of keywall's: write \"en\" or \"zh\"", tag)
         })
     }
 }

@@ -5,6 +5,8 @@ use std::{borrow::Borrow, fmt, ops::Deref, str::FromStr};
 
 use serde::{Deserialize, Serialize};
 
+use crate::base::{Message, message};
+
 const MAX_NAME_BYTES: usize = 128;
 
 /// The name of a queue, list, panel, screen or display.
@@ -14,13 +16,13 @@ const MAX_NAME_BYTES: usize = 128;
 pub struct Name(String);
 
 impl TryFrom<String> for Name {
-    type Error = String;
+    type Error = Message;
 
-    fn try_from(text: String) -> Result<Self, String> {
+    fn try_from(text: String) -> Result<Self, Message> {
         if text.len() > MAX_NAME_BYTES {
-            Err(format!("a name may have at most {MAX_NAME_BYTES} bytes"))
+            Err(message!("a name may have at most {MAX_NAME_BYTES} bytes", MAX_NAME_BYTES))
         } else if !text.chars().all(is_allowed) || !text.chars().any(char::is_alphanumeric) {
-            Err(format!("{text:?} is not a valid name: use letters, digits and - _ . :"))
+            Err(message!("{text:?} is not a valid name: use letters, digits and - _ . :", text))
         } else {
             Ok(Self(text))
         }
@@ -40,9 +42,9 @@ fn is_allowed(c: char) -> bool {
 }
 
 impl FromStr for Name {
-    type Err = String;
+    type Err = Message;
 
-    fn from_str(text: &str) -> Result<Self, String> {
+    fn from_str(text: &str) -> Result<Self, Message> {
         text.to_owned().try_into()
     }
 }

@@ -7,6 +7,8 @@ use std::{fmt::Display, str::FromStr, time::Duration};
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error};
 
+use crate::base::{Message, message};
+
 const LONGEST: Duration = Duration::from_secs(3650 * 24 * 3600);
 
 /// What `uptime_us` is added to for keywall's time, once `set_time` has been called.
@@ -58,9 +60,9 @@ impl Period {
 }
 
 impl FromStr for Period {
-    type Err = String;
+    type Err = Message;
 
-    fn from_str(text: &str) -> Result<Self, String> {
+    fn from_str(text: &str) -> Result<Self, Message> {
         let day_is_24_hours = jiff::SpanRelativeTo::days_are_24_hours();
         text.trim()
             .to_lowercase()
@@ -71,9 +73,10 @@ impl FromStr for Period {
             .filter(|length| (Duration::from_millis(1)..=LONGEST).contains(length))
             .map(Self)
             .ok_or_else(|| {
-                format!(
+                message!(
                     "{text:?} is not a duration from 1ms to 3650d: \
-                     write it with a unit, like \"30s\", \"5m\", \"2h\" or \"7d\""
+                     write it with a unit, like \"30s\", \"5m\", \"2h\" or \"7d\"",
+                    text
                 )
             })
     }
@@ -97,12 +100,16 @@ impl<'de> Deserialize<'de> for Period {
 pub struct OrNever(pub Option<Period>);
 
 impl FromStr for OrNever {
-    type Err = String;
+    type Err = Message;
 
-    fn from_str(text: &str) -> Result<Self, String> {
+    fn from_str(text: &str) -> Result<Self, Message> {
         match text.trim().to_lowercase().as_str() {
             "never" | "off" => Ok(Self(None)),
-            _ => text.parse().map(Some).map(Self).map_err(|cause| format!("{cause}, or \"never\"")),
+            _ => text
+                .parse()
+                .map(Some)
+                .map(Self)
+                .map_err(|cause| message!("{cause}, or \"never\"", cause)),
         }
     }
 }
@@ -120,7 +127,7 @@ pub fn parse_text<'de, D: Deserializer<'de>, T: FromStr<Err: Display>>(
     match serde_json::Value::deserialize(input)? {
         serde_json::Value::String(text) => text.parse().map_err(D::Error::custom),
         serde_json::Value::Number(number) => number.to_string().parse().map_err(D::Error::custom),
-        _ => Err(D::Error::custom("expected text in \"quotes\"")),
+        _ => Err(D::Error::custom(message!("expected text in \"quotes\""))),
     }
 }
 
@@ -130,11 +137,11 @@ pub fn parse_text<'de, D: Deserializer<'de>, T: FromStr<Err: Display>>(
 pub struct Millis(pub u64);
 
 impl TryFrom<f64> for Millis {
-    type Error = &'static str;
+    type Error = Message;
 
     fn try_from(number: f64) -> Result<Self, Self::Error> {
         if number < 0.0 {
-            Err("a length of time cannot be negative")
+            Err(message!("a length of time cannot be negative"))
         } else {
             Ok(Self(number.ceil() as u64))
         }
@@ -147,20 +154,23 @@ impl TryFrom<f64> for Millis {
 pub struct Within<const MIN: usize, const MAX: usize>(pub usize);
 
 impl<const MIN: usize, const MAX: usize> TryFrom<i64> for Within<MIN, MAX> {
-    type Error = String;
+    type Error = Message;
 
-    fn try_from(number: i64) -> Result<Self, String> {
+    fn try_from(number: i64) -> Result<Self, Message> {
         let fitting = usize::try_from(number).ok().filter(|n| (MIN..=MAX).contains(n));
-        fitting.map(Self).ok_or_else(|| format!("{number} is not from {MIN} to {MAX}"))
+        fitting
+            .map(Self)
+            .ok_or_else(|| message!("{number} is not from {MIN} to {MAX}", number, MIN, MAX))
     }
 }
 
 impl<const MIN: usize, const MAX: usize> FromStr for Within<MIN, MAX> {
-    type Err = String;
+    type Err = Message;
 
-    fn from_str(text: &str) -> Result<Self, String> {
-        let number: i64 = (text.trim().parse())
-            .map_err(|_| format!("{text:?} is not a whole number from {MIN} to {MAX}"))?;
+    fn from_str(text: &str) -> Result<Self, Message> {
+        let number: i64 = (text.trim().parse()).map_err(|_| {
+            message!("{text:?} is not a whole number from {MIN} to {MAX}", text, MIN, MAX)
+        })?;
         number.try_into()
     }
 }
@@ -176,7 +186,10 @@ mod tests {
         }
         assert_eq!("7d".parse(), Ok(Period::secs(7 * 86_400)));
         for text in ["90", "0s", "-5s", "soon"] {
-            assert!(text.parse::<Period>().unwrap_err().contains("with a unit"), "{text}");
+            assert!(
+                text.parse::<Period>().unwrap_err().english().contains("with a unit"),
+                "{text}"
+            );
         }
     }
 }

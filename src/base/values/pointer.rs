@@ -3,6 +3,8 @@
 use serde::Deserialize;
 use serde_json::Value as Json;
 
+use crate::base::{Message, message};
+
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(try_from = "String")]
 pub struct Pointer(String);
@@ -22,13 +24,17 @@ impl Pointer {
 }
 
 impl TryFrom<String> for Pointer {
-    type Error = String;
+    type Error = Message;
 
-    fn try_from(text: String) -> Result<Self, String> {
+    fn try_from(text: String) -> Result<Self, Message> {
         if text.is_empty() || text.starts_with('/') {
             Ok(Self(text))
         } else {
-            Err(format!("{text:?} is not a JSON Pointer: write \"/{}\"", text.replace('.', "/")))
+            Err(message!(
+                "{text:?} is not a JSON Pointer: write \"/{}\"",
+                text,
+                text.replace('.', "/")
+            ))
         }
     }
 }

@@ -5,6 +5,8 @@ use std::{fmt, marker::PhantomData};
 use serde::de::value::SeqAccessDeserializer;
 use serde::de::{Deserialize, Deserializer, Error, IntoDeserializer, SeqAccess, Visitor};
 
+use crate::base::message;
+
 #[derive(Clone, Debug, serde::Serialize)]
 pub struct Several<T>(pub Vec<T>);
 

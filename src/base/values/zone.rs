@@ -5,18 +5,21 @@ use std::str::FromStr;
 use jiff::tz::{Offset, TimeZone};
 use serde::{Deserialize, Deserializer};
 
+use crate::base::{Message, message};
+
 /// A zone's name, or an offset as Java programs write it: `GMT+8`, `UTC+08:00`, `+0800`.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Zone(pub TimeZone);
 
 impl FromStr for Zone {
-    type Err = String;
+    type Err = Message;
 
-    fn from_str(text: &str) -> Result<Self, String> {
+    fn from_str(text: &str) -> Result<Self, Message> {
         let named = || TimeZone::get(&text.trim().replace(' ', "_")).ok();
         let zone = offset(text).map(TimeZone::fixed).or_else(named);
-        zone.map(Self)
-            .ok_or_else(|| format!("{text:?} is not a time zone, such as Asia/Shanghai or +08:00"))
+        zone.map(Self).ok_or_else(|| {
+            message!("{text:?} is not a time zone, such as Asia/Shanghai or +08:00", text)
+        })
     }
 }
 
@@ -61,6 +64,6 @@ mod tests {
         }
         assert_eq!(hours("America/New York"), Ok(-5));
         assert_eq!(hours("-05:00"), Ok(-5));
-        assert!(hours("Beijing").unwrap_err().contains("Asia/Shanghai"));
+        assert!(hours("Beijing").unwrap_err().english().contains("Asia/Shanghai"));
     }
 }

@@ -3,10 +3,10 @@
 
 use std::borrow::Cow;
 
-use crate::base::Encoding;
+use crate::base::{Encoding, Message, message};
 
 /// Why bytes of no known format are refused.
-pub const UNKNOWN_BINARY: &str = "binary data, which keywall cannot read";
+pub const UNKNOWN_BINARY: Message = message!("binary data, which keywall cannot read");
 
 /// Formats that start with a mark.
 const MARKED_FORMATS: [(&[u8], &str); 12] = [
@@ -30,7 +30,7 @@ const BYTES_PER_CONTROL: usize = 10;
 const LEAST_GBK_BYTES: usize = 4;
 
 /// The error completes a sentence about the bytes: "the payload is …".
-pub fn text(bytes: &[u8], encoding: Encoding) -> Result<Cow<'_, str>, String> {
+pub fn text(bytes: &[u8], encoding: Encoding) -> Result<Cow<'_, str>, Message> {
     let decoded = encoding.text(bytes);
     let is_utf16 = UTF16_MARKS.iter().any(|mark| bytes.starts_with(mark));
     let looks_binary = match &decoded {
@@ -39,18 +39,19 @@ pub fn text(bytes: &[u8], encoding: Encoding) -> Result<Cow<'_, str>, String> {
     };
     if looks_binary || decoded.is_err() {
         if let Some((_, format)) = MARKED_FORMATS.iter().find(|(mark, _)| bytes.starts_with(mark)) {
-            return Err(format!("in the format {format}, which keywall cannot read"));
+            return Err(message!("in the format {format}, which keywall cannot read", format));
         }
         if is_kryo(bytes) {
-            return Err("binary data that looks like Kryo's, which keywall cannot read; \
+            return Err(message!(
+                "binary data that looks like Kryo's, which keywall cannot read; \
                  with Redisson, the program can use StringCodec or JsonJacksonCodec instead"
-                .into());
+            ));
         }
     }
     match decoded {
         _ if looks_binary => Err(UNKNOWN_BINARY.into()),
         Err(_) if encoding.is_utf8() && !looks_like_gbk(bytes) => {
-            Err("not UTF-8 text: it is binary data, or it needs an `encoding`".into())
+            Err(message!("not UTF-8 text: it is binary data, or it needs an `encoding`"))
         }
         decoded => decoded,
     }
@@ -151,20 +152,20 @@ mod tests {
             (b"\x01\0com.acme.Orde\xF2\x02", "Kryo"),
             (b"\x80\x04K\x19.", "pickle"),
             (b"\x28\xB5\x2F\xFD\x20\x02\x11\0\x0025", "Zstandard"),
-            (b"2\0\0\0", UNKNOWN_BINARY),
-            (b"2\x01\0\0", UNKNOWN_BINARY),
-            (b"\0\0\x002", UNKNOWN_BINARY),
-            (b"\x0C7", UNKNOWN_BINARY),
-            (b"\x08\x19", UNKNOWN_BINARY),
-            (b"\n\n0123456789", UNKNOWN_BINARY),
-            (b"\x81\xA5count\x19", UNKNOWN_BINARY),
+            (b"2\0\0\0", "binary data, which keywall cannot read"),
+            (b"2\x01\0\0", "binary data, which keywall cannot read"),
+            (b"\0\0\x002", "binary data, which keywall cannot read"),
+            (b"\x0C7", "binary data, which keywall cannot read"),
+            (b"\x08\x19", "binary data, which keywall cannot read"),
+            (b"\n\n0123456789", "binary data, which keywall cannot read"),
+            (b"\x81\xA5count\x19", "binary data, which keywall cannot read"),
             (b"\x81\xA5countd", "it is binary data, or"),
             (b"\xCC\xC8", "it is binary data, or"),
             (b"caf\xE9", "it is binary data, or"),
             (b"\xFF\xFE2\x005\0", "it is binary data, or"),
             (b"\xB5\xE7\xCC\xDD 3", "GBK"),
         ] {
-            let found = text(bytes, Encoding::default()).unwrap_err();
+            let found = text(bytes, Encoding::default()).unwrap_err().english();
             assert!(found.contains(reason), "{}: {found}", bytes.escape_ascii());
             assert_eq!(found.contains("GBK"), reason == "GBK", "{found}");
         }
@@ -192,8 +193,8 @@ mod tests {
     #[test]
     fn an_encoding_makes_no_text_of_binary_data() {
         let named = |label: &str| Encoding::try_from(label.to_owned()).unwrap();
-        assert!(text(b"\t2", named("GBK")).unwrap_err().contains("Kryo"));
-        assert!(text(b"\x80\x04K\x19.", named("latin1")).unwrap_err().contains("pickle"));
+        assert!(text(b"\t2", named("GBK")).unwrap_err().english().contains("Kryo"));
+        assert!(text(b"\x80\x04K\x19.", named("latin1")).unwrap_err().english().contains("pickle"));
         assert_eq!(text(b"2\x005\0", named("UTF-16LE")).as_deref(), Ok("25"));
     }
 }

@@ -5,6 +5,8 @@ use std::io::Read;
 
 use flate2::read::{MultiGzDecoder, ZlibDecoder};
 
+use crate::base::{Message, message};
+
 /// As much as a string may hold that is not compressed.
 pub const MAX_UNPACKED_BYTES: usize = 4 << 20;
 
@@ -17,12 +19,12 @@ pub enum UnpackFault {
 
 impl UnpackFault {
     /// Completes a sentence about the bytes: "an item is …".
-    pub fn cause(&self) -> String {
+    pub fn cause(&self) -> Message {
         match self {
             Self::TooLarge => {
-                format!("compressed, and over {} MiB once unpacked", MAX_UNPACKED_BYTES >> 20)
+                message!("compressed, and over {} MiB once unpacked", MAX_UNPACKED_BYTES >> 20)
             }
-            Self::Damaged => "compressed with gzip, but cut short or damaged".into(),
+            Self::Damaged => message!("compressed with gzip, but cut short or damaged"),
         }
     }
 }

@@ -9,8 +9,8 @@ use std::borrow::Cow;
 
 use serde_json::Value as Json;
 
-use crate::base::Encoding;
 use crate::base::java::{STREAM_MAGIC, string_in};
+use crate::base::{Encoding, Message, message};
 pub use binary::UNKNOWN_BINARY;
 pub use compressed::{MAX_UNPACKED_BYTES, UnpackFault, unpacked};
 
@@ -20,16 +20,17 @@ pub enum Content<'a> {
 }
 
 /// The error completes a sentence about the bytes: "the payload is …".
-pub fn read(bytes: &[u8], encoding: Encoding) -> Result<Content<'_>, String> {
+pub fn read(bytes: &[u8], encoding: Encoding) -> Result<Content<'_>, Message> {
     let Some(stream) = bytes.strip_prefix(STREAM_MAGIC) else {
         return binary::text(bytes, encoding).map(Content::Text);
     };
     match string_in(bytes) {
         Some(text) => Ok(Content::Text(text)),
         None => java::read(stream).map(Content::Data).map_err(|fault| {
-            format!(
+            message!(
                 "a Java-serialized value that {fault}; the program can write JSON instead, \
-                 with GenericJackson2JsonRedisSerializer"
+                 with GenericJackson2JsonRedisSerializer",
+                fault
             )
         }),
     }

@@ -2,7 +2,7 @@
 
 use serde_json::Value as Json;
 
-use crate::base::{Value, clip};
+use crate::base::{Value, clip, message};
 use crate::decode::keys::Object;
 use crate::decode::walk::{Scope, Walker};
 use crate::decode::{reasons, time, values};
@@ -26,7 +26,9 @@ pub fn read(walker: &mut Walker, items: &[Json], scope: Scope) -> Option<()> {
     for record in items.iter().filter_map(Json::as_object) {
         if let Some(label) = record.keys().find(|label| label.ends_with('_')) {
             let label = clip(label, 40);
-            walker.reject(|| format!("the SenML label {label:?} must be understood, and is not"));
+            walker.reject(|| {
+                message!("the SenML label {label:?} must be understood, and is not", label)
+            });
         }
         let text = |label| record.get(label).and_then(Json::as_str);
         let number = |label| record.get(label).and_then(values::number);

@@ -1,5 +1,6 @@
 //! ThingsBoard: a gateway's top-level keys are devices, and any other device calls itself `me`.
 
+use crate::base::message;
 use crate::decode::keys::Object;
 use crate::decode::reasons;
 use crate::decode::walk::{Place, Scope, Walker};
@@ -19,6 +20,6 @@ pub fn warn_of_me(walker: &mut Walker) {
     let is_its_topic =
         walker.message.topic.is_some_and(|topic| topic.starts_with("v1/devices/me/"));
     if is_its_topic && walker.found.iter().any(|found| found.reading.device == "me") {
-        walker.decoded.leave_out(reasons::EVERY_DEVICE_IS_ME, || "the topic".into());
+        walker.decoded.leave_out(reasons::EVERY_DEVICE_IS_ME, || message!("the topic"));
     }
 }

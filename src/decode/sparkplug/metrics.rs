@@ -7,7 +7,7 @@ use serde_json::{Value as Json, json};
 use super::births::{Birth, Declared};
 use super::wire;
 use super::wire::Metric;
-use crate::base::MetricId;
+use crate::base::{Message, MetricId, message};
 use crate::decode::found::bounded;
 use crate::decode::reasons::Reason;
 use crate::decode::{Decoded, MAX_READINGS, reasons};
@@ -75,21 +75,24 @@ pub fn point(
         });
     let own_name = metric.name.as_ref().filter(|name| !name.is_empty());
     let Some(name) = own_name.or(declared.map(|declared| &declared.name)) else {
-        decoded
-            .leave_out(reasons::NO_BIRTH, || format!("alias {}", metric.alias.unwrap_or_default()));
+        decoded.leave_out(reasons::NO_BIRTH, || {
+            message!("alias {}", metric.alias.unwrap_or_default())
+        });
         return None;
     };
     let datatype = metric.datatype.or(declared.and_then(|declared| declared.datatype));
     let value = value(name, metric, datatype);
     match value {
-        Err(reasons::FAILED | reasons::NULL) => decoded.note_failed(device, name),
+        Err(reason) if [reasons::FAILED, reasons::NULL].contains(&reason) => {
+            decoded.note_failed(device, name)
+        }
         Ok(_) if !decoded.failed.is_empty() => {
             decoded.failed.remove(&MetricId { device: bounded(device), metric: bounded(name) });
         }
         _ => {}
     }
     let mut report =
-        |reason| decoded.leave_out(reason, || bounded(name).escape_debug().to_string());
+        |reason| decoded.leave_out(reason, || Message::verbatim(bounded(name).escape_debug()));
     let value = value.map_err(&mut report).ok()?;
     // Too many honest values lie here to leave them out.
     if datatype.is_none() && matches!(metric.int, Some(0x80..=0xFF)) {

@@ -12,7 +12,8 @@ use prost::Message as _;
 use serde_json::Value as Json;
 
 use super::found::bounded;
-use super::{Decoded, MAX_READINGS, Message, reasons};
+use super::{Decoded, Incoming, MAX_READINGS, reasons};
+use crate::base::{Message, message};
 pub use births::Births;
 use births::MAX_DECLARED;
 use wire::{Metric, Payload};
@@ -68,9 +69,9 @@ pub fn rebirth_request(node: &str, now: i64) -> (String, Vec<u8>) {
 /// A document for each metric that has a value.
 pub(super) fn documents(
     topic: Topic,
-    message: Message,
+    message: Incoming,
     decoded: &mut Decoded,
-) -> Result<Vec<Json>, String> {
+) -> Result<Vec<Json>, Message> {
     let event = topic.event();
     let Some(event @ ("BIRTH" | "DATA" | "DEATH")) = event else {
         let reason = match event {
@@ -78,7 +79,7 @@ pub(super) fn documents(
             _ if topic.group == "STATE" => reasons::LINK,
             _ => reasons::NETWORK,
         };
-        decoded.leave_out(reason, || "the topic".into());
+        decoded.leave_out(reason, || message!("the topic"));
         return Ok(Vec::new());
     };
     let (node, device) = topic.node_and_device();
@@ -94,7 +95,7 @@ pub(super) fn documents(
     decoded.node = Some(node.clone());
     decoded.is_birth = event == "BIRTH" && device.is_empty();
     let metrics = metrics::flattened(payload.metrics, births.birth(&node, &device))
-        .ok_or_else(|| format!("the payload has over {MAX_READINGS} readings"))?;
+        .ok_or_else(|| message!("the payload has over {MAX_READINGS} readings", MAX_READINGS))?;
     let session = metrics.iter().find(|metric| metric.name.as_deref() == Some("bdSeq"));
     let session = session.and_then(|metric| metric.long.or(metric.int.map(u64::from)));
 
@@ -102,7 +103,7 @@ pub(super) fn documents(
         // A broker may send an old connection's will after the new one's birth.
         let is_old = session.zip(births.session(&node)).is_some_and(|(dead, alive)| dead != alive);
         decoded.leave_out(if is_old { reasons::OLD_DEATH } else { reasons::DEATH }, || {
-            "the topic".into()
+            message!("the topic")
         });
         // A node's death is its will, which has no place in the sequence.
         if !device.is_empty() && births.skips(&node, payload.seq) {
@@ -120,7 +121,8 @@ pub(super) fn documents(
     }
     if event == "BIRTH" && !births.declare(&node, &device, session, metrics::declared_by(&metrics))
     {
-        decoded.fault(format!("Sparkplug births declare over {MAX_DECLARED} metrics"));
+        decoded
+            .fault(message!("Sparkplug births declare over {MAX_DECLARED} metrics", MAX_DECLARED));
     }
     if births.skips(&node, payload.seq) {
         decoded.out_of_sequence = Some(node.clone());

@@ -72,11 +72,11 @@ fn births_name_aliases_until_a_death() {
     ] {
         let payload = Payload { metrics, ..Payload::default() }.encode_to_vec();
         let topic = format!("spBv1.0/g/{topic}");
-        let message = Message {
+        let message = Incoming {
             payload: &payload,
             topic: Some(&topic),
             births: Some(&births),
-            ..Message::default()
+            ..Incoming::default()
         };
         let decoded = decoder.decode(message).unwrap();
         let readings = decoded.readings.iter().map(|r| {
@@ -97,14 +97,14 @@ fn births_name_aliases_until_a_death() {
     }
 }
 
-fn hear(births: &Births, kind: &str, payload: &[u8]) -> Result<Decoded, String> {
+fn hear(births: &Births, kind: &str, payload: &[u8]) -> Result<Decoded, Message> {
     let decoder = Decoder { zone: TimeZone::UTC, mappings: vec![], filter: Default::default() };
     let topic = format!("spBv1.0/g/{kind}");
-    decoder.decode(Message {
+    decoder.decode(Incoming {
         payload,
         topic: Some(&topic),
         births: Some(births),
-        ..Message::default()
+        ..Incoming::default()
     })
 }
 
@@ -184,7 +184,7 @@ fn a_compressed_payload_is_read_within_the_limit() {
     ] {
         match hear(&Births::default(), "NBIRTH/n", &compressed(body)) {
             Ok(decoded) => assert_eq!(decoded.readings[0].metric, expected),
-            Err(cause) => assert!(expected != "t" && cause.contains(expected), "{cause}"),
+            Err(cause) => assert!(expected != "t" && cause.english().contains(expected), "{cause}"),
         }
     }
 }

@@ -1,8 +1,6 @@
 //! Recognises a clock that is right but for its zone.
 
-use std::fmt;
-
-use crate::base::HOUR_MS;
+use crate::base::{HOUR_MS, Message, ToMessage, message};
 
 /// How far a clock may drift, and a message may travel.
 const SLACK_MS: i64 = 120_000;
@@ -29,11 +27,15 @@ impl HoursOff {
     }
 }
 
-impl fmt::Display for HoursOff {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+impl ToMessage for HoursOff {
+    fn to_message(&self) -> Message {
         let hours = self.0.abs();
-        let side = if self.0 < 0 { "behind" } else { "ahead" };
-        if hours == 1 { write!(f, "1 hour {side}") } else { write!(f, "{hours} hours {side}") }
+        let side = if self.0 < 0 { message!("behind") } else { message!("ahead") };
+        if hours == 1 {
+            message!("1 hour {side}", side)
+        } else {
+            message!("{hours} hours {side}", hours, side)
+        }
     }
 }
 
@@ -55,7 +57,7 @@ mod tests {
             (-48 * 3600, ""),
         ] {
             let off = HoursOff::between(lead_secs * 1000, 0);
-            let text = off.map(|off| format!("{off}, {}", off.zone(8 * 3600)));
+            let text = off.map(|off| format!("{}, {}", off.to_message(), off.zone(8 * 3600)));
             assert_eq!(text.unwrap_or_default(), expected, "{lead_secs}");
         }
     }

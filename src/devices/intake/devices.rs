@@ -12,7 +12,7 @@ use super::Options;
 use super::failures::Failures;
 use super::rejections::Rejections;
 use crate::base::metrics::METRICS;
-use crate::base::{MetricId, Reading};
+use crate::base::{MetricId, Reading, message};
 use crate::devices::{
     Fleet, Heard, MAX_METRICS_PER_DEVICE, METRICS_PER_DEVICE, Refused, Sieve, Waiting,
 };
@@ -129,7 +129,7 @@ impl DeviceTracker {
         }
         self.note(refused);
         if overflows {
-            self.rejections.note(None, "too many devices' values are waiting for Redis");
+            self.rejections.note(None, &message!("too many devices' values are waiting for Redis"));
         }
         self.heard.notify_one();
     }
@@ -157,7 +157,8 @@ impl DeviceTracker {
         for id in failed {
             let arrival_us = self.waiting.lock().next_arrival_us(arrival);
             if !self.failures.add(id, arrival_us) {
-                self.rejections.note(None, "too many devices' values are waiting for Redis");
+                self.rejections
+                    .note(None, &message!("too many devices' values are waiting for Redis"));
             }
             self.heard.notify_one();
         }
@@ -172,7 +173,7 @@ impl DeviceTracker {
                 Err(error) => {
                     if !error.is_outage() {
                         self.rejections
-                            .note(None, &format!("device states are not saved: {error}"));
+                            .note(None, &message!("device states are not saved: {error}", error));
                     }
                     self.heard.notify_one();
                     Duration::from_secs(1)
@@ -234,7 +235,7 @@ impl DeviceTracker {
 
     fn note(&self, Refused { of_new_devices, displaced, crowded }: Refused) {
         if displaced > 0 {
-            let cause = format!(
+            let cause = message!(
                 "short-lived ids are forgotten to make room for new devices: limits.devices allows {}",
                 self.max_devices
             );
@@ -243,13 +244,16 @@ impl DeviceTracker {
         if of_new_devices > 0 {
             METRICS.devices_untracked.inc_by(of_new_devices);
             let cause =
-                format!("new devices get no tile: limits.devices allows {}", self.max_devices);
+                message!("new devices get no tile: limits.devices allows {}", self.max_devices);
             self.rejections.note(None, &cause);
         }
         if let Some(device) = crowded {
-            let cause = format!(
+            let cause = message!(
                 "{device} has more metrics than are kept ({MAX_METRICS_PER_DEVICE}, or \
-                 {METRICS_PER_DEVICE} for each of limits.devices in all): choose among them with [filter]"
+                 {METRICS_PER_DEVICE} for each of limits.devices in all): choose among them with [filter]",
+                device,
+                MAX_METRICS_PER_DEVICE,
+                METRICS_PER_DEVICE
             );
             self.rejections.note(None, &cause);
         }

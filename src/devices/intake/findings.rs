@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use parking_lot::Mutex;
 use tracing::warn;
 
-use crate::base::{clip, digest};
+use crate::base::{ToMessage, clip, digest};
 use crate::decode::{Decoded, Decoder, HoursOff};
 
 /// A topic is remembered only once it has something wrong with it.
@@ -61,7 +61,7 @@ impl Findings {
         let topic = clip(topic, MAX_TOPIC_BYTES);
         if let Some(warning) = warning.filter(|_| !std::mem::replace(&mut told.of_loss, true)) {
             let outcome = if decoded.had_values { "is in doubt" } else { "gives no reading" };
-            warn!("the topic {topic:?} {outcome}: {warning}");
+            warn!("the topic {topic:?} {outcome}: {}", warning.to_message());
         }
         if decoded.out_of_sequence.is_some() && !std::mem::replace(&mut told.of_gap, true) {
             warn!("Sparkplug messages were missed before one on {topic:?}: its `seq` skips");
@@ -70,7 +70,8 @@ impl Findings {
         told.clock = off.map(|off| (off, STEADY_AFTER.min(in_a_row + 1)));
         if let (Some((off, STEADY_AFTER)), false) = (told.clock, told.of_clock) {
             told.of_clock = true;
-            warn!("the clock on {topic:?} is {off}: {}", decoder.zone_advice(topic, off));
+            let advice = decoder.zone_advice(topic, off);
+            warn!("the clock on {topic:?} is {}: {advice}", off.to_message());
         }
     }
 

@@ -24,8 +24,8 @@ use super::Fleet;
 use crate::base::budget::Share;
 use crate::base::health::Health;
 use crate::base::metrics::METRICS;
-use crate::base::{MetricId, Period, Reading, offload};
-use crate::decode::{Decoded, Message, sparkplug};
+use crate::base::{Message, MetricId, Period, Reading, message, offload};
+use crate::decode::{Decoded, Incoming, sparkplug};
 use crate::rows::Rules;
 use crate::sources::Connection;
 use crate::store::clock::Clock;
@@ -135,16 +135,18 @@ impl Intake {
     }
 
     /// Why nothing can be written, if that is so by the user's choice.
-    pub fn refusal(&self) -> Option<String> {
+    pub fn refusal(&self) -> Option<Message> {
         let ReadingsList { key, connection, writable, .. } = &self.writer.list;
         (!writable).then(|| match connection {
-            Some(_) => format!(
+            Some(_) => message!(
                 "{key} is in --app-redis, which keywall only reads; to take readings too, \
-                 drop --readings-key and name that list as a readings panel's `key`"
+                 drop --readings-key and name that list as a readings panel's `key`",
+                key
             ),
-            None => format!(
+            None => message!(
                 "{key} belongs to another program, so keywall only reads it; \
-                 start keywall with --readings-write to add readings to it"
+                 start keywall with --readings-write to add readings to it",
+                key
             ),
         })
     }
@@ -163,11 +165,11 @@ impl Intake {
     }
 
     /// Decodes a message, and counts and logs whatever it rejects.
-    pub fn decode(&self, message: Message) -> std::result::Result<Decoded, String> {
+    pub fn decode(&self, message: Incoming) -> std::result::Result<Decoded, Message> {
         let decoder = &self.rules.borrow().clone().decoder;
-        let message = Message { births: Some(&self.births), ..message };
+        let message = Incoming { births: Some(&self.births), ..message };
         let decoded = offload::at_once(message.payload.len(), || decoder.decode(message));
-        self.recent.note(&message, Some(decoded.as_ref().map_err(String::as_str)));
+        self.recent.note(&message, Some(decoded.as_ref()));
         let mut decoded = decoded.inspect_err(|cause| self.reject(message.topic, cause))?;
         match decoded.faults.first() {
             Some(fault) => self.reject(message.topic, fault),
@@ -185,16 +187,16 @@ impl Intake {
     }
 
     /// A retained message is no new reading, but a Sparkplug birth still explains later ones.
-    fn recall(&self, message: Message) {
+    fn recall(&self, message: Incoming) {
         METRICS.messages_ignored.inc();
         self.recent.note(&message, None);
         if message.topic.and_then(sparkplug::Topic::parse).is_some() {
             let decoder = &self.rules.borrow().clone().decoder;
-            _ = decoder.decode(Message { births: Some(&self.births), ..message });
+            _ = decoder.decode(Incoming { births: Some(&self.births), ..message });
         }
     }
 
-    pub fn reject(&self, topic: Option<&str>, cause: &str) {
+    pub fn reject(&self, topic: Option<&str>, cause: &Message) {
         METRICS.messages_rejected.inc();
         self.rejections.note(topic, cause);
     }
@@ -202,7 +204,10 @@ impl Intake {
     /// Returns once Redis holds the readings. `share` is the memory that they take meanwhile.
     pub async fn write(&self, readings: Vec<Reading>, arrival: i64, share: Share) -> Result<()> {
         if self.devices.is_full() {
-            return Err(Error::new(Cause::Timeout, "too many readings are waiting for Redis"));
+            return Err(Error::new(
+                Cause::Timeout,
+                message!("too many readings are waiting for Redis"),
+            ));
         }
         // A command that was under way when keywall stalled has timed out, and taken the link with it.
         if self.is_catching_up() {
@@ -251,7 +256,7 @@ async fn keep_migrating(fleet: &Fleet) {
 }
 
 async fn flush_for_the_last_time(writer: &Writer, devices: &DeviceTracker) {
-    let mut cause = "Redis did not answer in time".to_owned();
+    let mut cause = message!("Redis did not answer in time");
     for _ in 0..LAST_FLUSH_ROUNDS {
         let before = devices.waiting();
         let flush = async {
@@ -263,7 +268,7 @@ async fn flush_for_the_last_time(writer: &Writer, devices: &DeviceTracker) {
         };
         match timeout(LAST_FLUSH_PATIENCE, flush).await {
             Ok(Ok(())) => return,
-            Ok(Err(error)) => cause = error.reason.english(),
+            Ok(Err(error)) => cause = error.reason,
             Err(_) => {}
         }
         if devices.waiting() >= before {

@@ -7,8 +7,8 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use crate::base::{Encoding, Reading};
-use crate::decode::{Message, sparkplug};
+use crate::base::{Encoding, Message, Reading};
+use crate::decode::{Incoming, sparkplug};
 
 /// Twice this much is held, since the older half is dropped at once.
 const BYTES_IN_A_HALF: usize = 8 << 20;
@@ -33,7 +33,7 @@ pub struct Original {
 pub struct Unread {
     pub readings: Vec<Reading>,
     /// What the mappings that did read them failed on, which is thus no slip.
-    pub known_failures: BTreeSet<String>,
+    pub known_failures: BTreeSet<Message>,
 }
 
 /// The last message for each topic and set of values, as far as there is room.
@@ -49,15 +49,15 @@ struct Halves {
 }
 
 impl Original {
-    pub fn message(&self) -> Message<'_> {
-        Message {
+    pub fn message(&self) -> Incoming<'_> {
+        Incoming {
             payload: &self.payload,
             topic: Some(&*self.origin).filter(|_| !self.is_listed),
             list: Some(&*self.origin).filter(|_| self.is_listed),
             encoding: self.encoding,
             device: self.device.as_deref(),
             arrival: Some(self.arrival).filter(|_| !self.is_listed),
-            ..Message::default()
+            ..Incoming::default()
         }
     }
 
@@ -68,7 +68,7 @@ impl Original {
 }
 
 impl Originals {
-    pub fn keep(&self, message: &Message, arrival: i64, readings: &[Reading]) {
+    pub fn keep(&self, message: &Incoming, arrival: i64, readings: &[Reading]) {
         // No mapping covers a message with no topic or list, and Sparkplug needs the births of its time.
         let Some(origin) = message.topic.or(message.list) else { return };
         if readings.is_empty() || message.topic.and_then(sparkplug::Topic::parse).is_some() {
@@ -133,7 +133,7 @@ mod tests {
                 ts: None,
                 late: false,
             };
-            let message = Message { payload: &payload, topic: Some("gw"), ..Message::default() };
+            let message = Incoming { payload: &payload, topic: Some("gw"), ..Incoming::default() };
             originals.keep(&message, 0, &[reading]);
         };
         (0..50).for_each(|turn| hear(turn % 3));

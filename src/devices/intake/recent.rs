@@ -4,8 +4,8 @@ use std::collections::HashMap;
 
 use parking_lot::Mutex;
 
-use crate::base::{Reading, natural_order};
-use crate::decode::{Decoded, Message, sparkplug};
+use crate::base::{Message, Reading, natural_order};
+use crate::decode::{Decoded, Incoming, sparkplug};
 
 /// Twice this many are held, since the older half is dropped at once.
 const TOPICS_IN_A_HALF: usize = 250;
@@ -23,7 +23,7 @@ pub struct Heard {
     pub is_retained: bool,
     /// What it gave as it came.
     pub readings: usize,
-    pub rejection: Option<String>,
+    pub rejection: Option<Message>,
     /// Of one that cannot be decoded again: it is cut short, or needs the Sparkplug births of its time.
     pub kept_readings: Option<Vec<Reading>>,
 }
@@ -33,7 +33,7 @@ pub struct Recent(Mutex<[HashMap<String, Heard>; 2]>);
 
 impl Recent {
     /// With no outcome, the message was a retained one.
-    pub(super) fn note(&self, message: &Message, outcome: Option<Result<&Decoded, &str>>) {
+    pub(super) fn note(&self, message: &Incoming, outcome: Option<Result<&Decoded, &Message>>) {
         let Some(topic) = message.topic.filter(|topic| topic.len() <= MAX_TOPIC_BYTES) else {
             return;
         };
@@ -55,7 +55,7 @@ impl Recent {
         (heard.bytes, heard.at, heard.count) =
             (message.payload.len(), message.arrival.unwrap_or_default(), heard.count + 1);
         (heard.is_retained, heard.readings) = (outcome.is_none(), readings.len());
-        heard.rejection = outcome.and_then(Result::err).map(String::from);
+        heard.rejection = outcome.and_then(Result::err).cloned();
         heard.kept_readings = (heard.bytes > KEPT_PAYLOAD_BYTES
             || sparkplug::Topic::parse(topic).is_some())
         .then(|| readings.iter().take(KEPT_READINGS).cloned().collect());

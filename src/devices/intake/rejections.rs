@@ -7,9 +7,9 @@ use tokio::sync::Notify;
 use tokio::time::{sleep, timeout};
 use tracing::warn;
 
-use crate::base::clip;
 use crate::base::health::{Health, Rejected};
 use crate::base::throttle::Throttle;
+use crate::base::{Message, clip, message};
 
 /// The notice goes when nothing has been rejected for this long.
 const LINGER: Duration = Duration::from_secs(60);
@@ -28,17 +28,16 @@ impl Rejections {
         Self { health, recent: Mutex::default(), noted: Notify::new(), log: Throttle::default() }
     }
 
-    pub fn note(&self, topic: Option<&str>, cause: &str) {
-        let cause = clip(cause, MAX_TEXT_BYTES);
-        let reason = topic
-            .map_or(cause.to_owned(), |topic| format!("{}: {cause}", clip(topic, MAX_TEXT_BYTES)));
+    pub fn note(&self, topic: Option<&str>, cause: &Message) {
+        let reason = topic.map_or_else(|| cause.clone(), |topic| message!("{}: {}", topic, cause));
+        let reason = reason.map_verbatim(&|text| clip(text, MAX_TEXT_BYTES).to_owned());
         if self.log.allows() {
             warn!("rejected {reason:?}");
         }
         let mut recent = self.recent.lock();
         *recent = Some(Rejected {
             count: recent.as_ref().map_or(0, |earlier| earlier.count) + 1,
-            reason: crate::base::Message::verbatim(reason),
+            reason,
         });
         self.noted.notify_one();
     }

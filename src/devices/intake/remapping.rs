@@ -11,8 +11,8 @@ use tracing::info;
 
 use super::devices::DeviceTracker;
 use super::originals::{Original, Originals, Unread};
-use crate::base::{Reading, Value};
-use crate::decode::{Decoded, Decoder, Message};
+use crate::base::{Message, Reading, Value};
+use crate::decode::{Decoded, Decoder, Incoming};
 use crate::devices::{Correction, Corrections, Remedy};
 use crate::rows::Rules;
 use crate::store::{ReadingsList, Result, Store};
@@ -51,7 +51,7 @@ struct Compared {
 struct Outcome {
     readings: Vec<Reading>,
     /// The mapped fields that it lacks, and its broken parts.
-    failures: BTreeSet<String>,
+    failures: BTreeSet<Message>,
 }
 
 /// The names in an item of the readings list.
@@ -173,7 +173,7 @@ impl Comparison {
 
 fn read(original: &Original, decoder: &Decoder) -> Outcome {
     let Decoded { readings, faults, lacked_fields, .. } =
-        decoder.decode(Message { explains: true, ..original.message() }).unwrap_or_default();
+        decoder.decode(Incoming { explains: true, ..original.message() }).unwrap_or_default();
     Outcome { readings, failures: lacked_fields.into_iter().chain(faults).collect() }
 }
 

@@ -13,7 +13,7 @@ use super::rejections::Rejections;
 use super::unacknowledged::{Origin, Unacknowledged};
 use crate::base::budget::Share;
 use crate::base::metrics::METRICS;
-use crate::base::{Reading, fingerprint};
+use crate::base::{Reading, fingerprint, message};
 use crate::store::{Cause, Error, Key, Push, ReadingsList, Result, Store};
 
 /// The most posts that may wait for the writer.
@@ -119,13 +119,18 @@ impl Writer {
         {
             let mut line = self.line.lock();
             if line.posts.len() >= MAX_POSTS {
-                return Err(Error::new(Cause::Timeout, "too many readings are waiting for Redis"));
+                return Err(Error::new(
+                    Cause::Timeout,
+                    message!("too many readings are waiting for Redis"),
+                ));
             }
             let items = line.number(&readings, arrival, self.list.length);
             line.posts.push(Post { items, readings, arrival, reply, _share: share });
         }
         self.joined.notify_one();
-        outcome.await.unwrap_or_else(|_| Err(Error::new(Cause::Unreachable, "keywall is stopping")))
+        outcome.await.unwrap_or_else(|_| {
+            Err(Error::new(Cause::Unreachable, message!("keywall is stopping")))
+        })
     }
 
     /// Keeps the readings until Redis takes them. Returns the number of the last, if there is one.
@@ -165,7 +170,7 @@ impl Writer {
                 Err(error) => {
                     let any_kept = !self.line.lock().kept.is_empty();
                     if any_kept && !error.is_outage() && !error.refuses_writes() {
-                        rejections.note(None, &format!("readings are waiting: {error}"));
+                        rejections.note(None, &message!("readings are waiting: {error}", error));
                     }
                     _ = timeout(RETRY, self.joined.notified()).await;
                 }

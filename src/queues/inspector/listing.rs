@@ -3,8 +3,8 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::base::clip;
-use crate::base::message::chinese;
+use crate::base::{Message, clip};
+
 use crate::decode::stored_json;
 use crate::queues::watched::Depths;
 use crate::rows::text_of;
@@ -106,7 +106,7 @@ impl Summary {
             }
             Err(error) => Self {
                 name,
-                error_zh: Some(chinese(&error.reason.english())),
+                error_zh: Some(error.reason.chinese()),
                 error: Some(error.reason.english()),
                 ..Self::default()
             },
@@ -115,8 +115,9 @@ impl Summary {
 
     pub(super) fn of_watched(name: &str, read: Result<Depths>) -> Self {
         let depths = read.clone().unwrap_or_default();
-        let error = read.err().map(|error| error.reason.english());
-        let error_zh = error.as_deref().map(chinese);
+        let reason = read.err().map(|error| error.reason);
+        let error = reason.as_ref().map(Message::english);
+        let error_zh = reason.as_ref().map(Message::chinese);
         Self { name: name.to_owned(), watched: true, depths, error, error_zh, ..Self::default() }
     }
 }

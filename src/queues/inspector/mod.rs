@@ -11,7 +11,7 @@ use futures_util::future::join_all;
 
 use super::Jobs;
 use super::watched::{Depths, QueueKeys};
-use crate::base::Name;
+use crate::base::{Name, message};
 use crate::sources::{Common, Connections};
 use crate::store::alarms::is_for_alarms;
 use crate::store::queues::{Due, Queue};
@@ -172,7 +172,7 @@ impl Inspector {
 }
 
 fn held_by_workers() -> Error {
-    Error::new(Cause::WrongType, "an active job is a worker's until its lease ends")
+    Error::new(Cause::WrongType, message!("an active job is a worker's until its lease ends"))
 }
 
 /// Takes only the jobs that are dead now, so that ones which die again cannot keep it going.

@@ -1,8 +1,8 @@
 //! The jobs in keywall's own queues.
 
 use super::{ListedJob, Stage};
-use crate::base::message::chinese;
-use crate::base::{Job, Name, Pointer, fingerprint};
+
+use crate::base::{Job, Message, Name, Pointer, fingerprint, message};
 use crate::store::queues::{DeadJob, Grave, Queue};
 use crate::store::{Cause, Error, KeyType, Result, Store, alarms};
 
@@ -51,7 +51,11 @@ pub(super) async fn page(
             }
         };
     if alarms::is_for_alarms(name) {
-        jobs.iter_mut().for_each(|job| job.error_zh = job.error.as_deref().map(chinese));
+        for job in &mut jobs {
+            let error = job.error.as_deref().map(|stored| alarms::job_error(name, stored));
+            job.error = error.as_ref().map(Message::english);
+            job.error_zh = error.as_ref().map(Message::chinese);
+        }
     }
     Ok((total, jobs))
 }
@@ -79,7 +83,10 @@ pub(super) async fn find(
     if store.length(&key, kind).await? > SEARCHED_JOBS {
         return Err(Error::new(
             Cause::Limit,
-            format!("only {SEARCHED_JOBS} jobs are searched for one id, and none of those has it"),
+            message!(
+                "only {SEARCHED_JOBS} jobs are searched for one id, and none of those has it",
+                SEARCHED_JOBS
+            ),
         ));
     }
     Ok(None)

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::base::Name;
+use crate::base::{Message, Name};
 
 const MAX_TRACKS: usize = 48;
 
@@ -50,7 +50,10 @@ impl TryFrom<Vec<String>> for Grid {
                         (*left, *bottom, *right) =
                             (column.min(*left), row + 1, (column + 1).max(*right));
                     }
-                    None => places.push((cell.parse()?, [row, column, row + 1, column + 1])),
+                    None => places.push((
+                        cell.parse().map_err(|cause: Message| cause.english())?,
+                        [row, column, row + 1, column + 1],
+                    )),
                 }
             }
         }

@@ -8,7 +8,7 @@ use redis::cmd;
 use tokio_util::sync::CancellationToken;
 
 use super::Backup;
-use crate::base::random_id;
+use crate::base::{message, random_id};
 use crate::store::link::HEARTBEAT;
 use crate::store::{Cause, Error, Key, Result, Store};
 
@@ -34,8 +34,9 @@ impl Fence {
         let earlier = known.get_or_insert_with(|| mark.clone());
         if mark.starts_with(BEGUN) {
             *earlier = mark;
-            let reason =
-                "a backup is being restored; if that was cut short, run keywall restore again";
+            let reason = message!(
+                "a backup is being restored; if that was cut short, run keywall restore again"
+            );
             return Err(Error::new(Cause::Restoring, reason));
         }
         let is_flush = mark.is_empty() && !earlier.starts_with(BEGUN);
@@ -44,7 +45,10 @@ impl Fence {
             return Ok(());
         }
         self.outdated.cancel();
-        Err(Error::new(Cause::Restoring, "a backup was restored, so keywall is starting afresh"))
+        Err(Error::new(
+            Cause::Restoring,
+            message!("a backup was restored, so keywall is starting afresh"),
+        ))
     }
 }
 
@@ -89,7 +93,7 @@ impl Claim<'_> {
     pub async fn check(&self) -> Result<()> {
         let standing: Option<String> = self.store.query(cmd("GET").arg(&self.key)).await?;
         if standing.as_ref() != Some(&self.mark) {
-            let reason = "another restore has begun meanwhile, or Redis has lost data";
+            let reason = message!("another restore has begun meanwhile, or Redis has lost data");
             return Err(Error::new(Cause::Conflict, reason));
         }
         Ok(())

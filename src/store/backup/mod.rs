@@ -13,7 +13,7 @@ use redis::cmd;
 
 use super::inspect::Cursor;
 use super::{Cause, Error, Key, KeyType, Result, Store};
-use crate::base::now_ms;
+use crate::base::{message, now_ms};
 pub use fence::{Claim, Fence};
 pub use owned::Owned;
 
@@ -169,8 +169,9 @@ impl Backup<'_> {
 }
 
 fn never_stored(key: &Key, kind: KeyType) -> Error {
-    let reason = format!(
+    let reason = message!(
         "the key {key} is a {}, which keywall never stores: rename or delete it",
+        key,
         kind.name()
     );
     Error::new(Cause::WrongType, reason)

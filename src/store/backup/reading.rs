@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use redis::{Cmd, Value, cmd, from_redis_value, pipe};
 
 use super::{Backup, Expiries, Owned, Piece, WEIGHED_ITEMS, never_stored};
-use crate::base::now_ms;
+use crate::base::{message, now_ms};
 use crate::store::{Cause, Error, Key, KeyType, Result};
 
 const MAX_GROUP_BYTES: usize = 1 << 30;
@@ -30,7 +30,7 @@ impl Backup<'_> {
             let name = self.name(key);
             bytes += self.store.weight(&name, WEIGHED_ITEMS).await?.unwrap_or(0);
             if bytes > MAX_GROUP_BYTES {
-                let reason = format!("{name} and the keys that go with it hold over 1 GiB");
+                let reason = message!("{name} and the keys that go with it hold over 1 GiB", name);
                 return Err(Error::new(Cause::Limit, reason));
             }
         }

@@ -5,6 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use redis::cmd;
 
 use super::{Interest, Mode, Options};
+use crate::base::message;
 use crate::store::dial::Node;
 use crate::store::{Cause, Error, Result};
 
@@ -45,7 +46,8 @@ impl FlagWatch {
         if lacking.is_empty() {
             return Ok(Some(watch));
         }
-        let refusal = Error::new(Cause::Denied, format!("{SETTING} lacks {lacking:?}"));
+        let refusal =
+            Error::new(Cause::Denied, message!("{SETTING} lacks {lacking:?}", SETTING, lacking));
         match options.flags {
             Flags::Leave => return Err(refusal),
             Flags::Rehearse => watch.set(&current).await?,

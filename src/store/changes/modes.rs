@@ -4,6 +4,7 @@ use serde::Deserialize;
 
 use super::flags::{FlagWatch, Flags};
 use super::{Changes, subscription::Subscription};
+use crate::base::message;
 use crate::store::{Cause, Error, Result, Session, Store, connection::timeouts};
 
 /// In order of preference.
@@ -54,7 +55,7 @@ impl Changes {
             } else if session.server.may_track() {
                 subscription.add_tracking(self, endpoint, node, &interests).await?;
             } else {
-                return Err(Error::new(Cause::Other, "it needs Redis 6 or later"));
+                return Err(Error::new(Cause::Other, message!("it needs Redis 6 or later")));
             }
         }
         Ok(subscription)

@@ -5,6 +5,7 @@ use std::{fs, io};
 
 use super::manifest::{Manifest, Rebuilt};
 use super::{aof, files};
+use crate::base::{Message, message};
 
 /// Holds the name of a command that the server met in its data, and does not know.
 pub(super) const UNKNOWN_COMMAND_FILE: &str = "unknown-command";
@@ -22,7 +23,7 @@ pub enum Damage {
     },
     Manifest(Rebuilt),
     Total {
-        cause: String,
+        cause: Message,
     },
 }
 
@@ -42,7 +43,7 @@ impl Damage {
         let total = |cause| Ok(Some(Self::Total { cause }));
         let paths = match files::manifest(dir)? {
             Manifest::Damaged(rebuilt) => return Ok(Some(Self::Manifest(rebuilt))),
-            Manifest::Hopeless => return total("the manifest and the snapshot are lost".into()),
+            Manifest::Hopeless => return total(message!("the manifest and the snapshot are lost")),
             manifest => files::in_order(dir, &manifest),
         };
         let unknown = fs::read_to_string(dir.join(UNKNOWN_COMMAND_FILE)).unwrap_or_default();
@@ -59,17 +60,17 @@ impl Damage {
             let is_missing = found.is_none();
             let found = found.unwrap_or_default();
             if is_missing && index == 0 {
-                return total(format!("{} is missing", name_of(path)));
+                return total(message!("{} is missing", name_of(path)));
             }
             if found.has_broken_snapshot {
-                let cause = format!("the snapshot in {} is damaged", name_of(path));
+                let cause = message!("the snapshot in {} is damaged", name_of(path));
                 return if judges_snapshot { total(cause) } else { Ok(None) };
             }
             if found.sound_bytes == found.size && !is_missing {
                 continue;
             }
             if is_snapshot_file && found.sound_bytes == 0 {
-                return total(format!("the snapshot in {} is blank", name_of(path)));
+                return total(message!("the snapshot in {} is blank", name_of(path)));
             }
             // The server never appends to a snapshot file, so stray bytes after it replace nothing.
             let later_files = if is_snapshot_file { &[] } else { &paths[index + 1..] };
@@ -101,43 +102,52 @@ impl Damage {
         )
     }
 
-    pub fn finding(&self) -> String {
+    pub fn finding(&self) -> Message {
         match self {
-            Self::Manifest(Rebuilt { fault, .. }) => format!("the manifest {fault}"),
-            Self::Partial { file, is_missing: true, .. } => format!("{} is missing", name_of(file)),
+            Self::Manifest(Rebuilt { fault, .. }) => message!("the manifest {fault}", fault),
+            Self::Partial { file, is_missing: true, .. } => {
+                message!("{} is missing", name_of(file))
+            }
             Self::Partial { file, sound_bytes, .. } => {
-                format!("{} is damaged after byte {sound_bytes}", name_of(file))
+                message!("{} is damaged after byte {sound_bytes}", name_of(file), sound_bytes)
             }
             Self::Total { cause } => cause.clone(),
         }
     }
 
     /// What a repair drops.
-    pub fn cost(&self) -> String {
+    pub fn cost(&self) -> Message {
         match self {
-            Self::Manifest(Rebuilt { is_certain: true, .. }) => "no data".into(),
+            Self::Manifest(Rebuilt { is_certain: true, .. }) => message!("no data"),
             Self::Manifest(_) => {
-                "no file, though a rewrite's leftovers may repeat or hide some writes".into()
+                message!("no file, though a rewrite's leftovers may repeat or hide some writes")
             }
             Self::Partial { is_missing: true, lost_writes: 0, .. } => {
-                "the writes in the missing file".into()
+                message!("the writes in the missing file")
             }
             Self::Partial { is_missing: true, lost_writes, .. } => {
-                format!("the writes in the missing file, and {lost_writes} later write(s)")
+                message!(
+                    "the writes in the missing file, and {lost_writes} later write(s)",
+                    lost_writes
+                )
             }
             Self::Partial { lost_bytes, lost_writes: 0, .. } => {
-                format!("{lost_bytes} bytes of damaged or unfinished writes")
+                message!("{lost_bytes} bytes of damaged or unfinished writes", lost_bytes)
             }
             Self::Partial { lost_bytes, lost_writes, .. } => {
-                format!("{lost_writes} later write(s), {lost_bytes} bytes in all")
+                message!(
+                    "{lost_writes} later write(s), {lost_bytes} bytes in all",
+                    lost_writes,
+                    lost_bytes
+                )
             }
-            Self::Total { .. } => "all the data".into(),
+            Self::Total { .. } => message!("all the data"),
         }
     }
 
-    pub fn advice(&self, dir: &Path) -> String {
+    pub fn advice(&self, dir: &Path) -> Message {
         let command = format!("keywall repair --data-dir {}", shell_word(dir));
-        format!("run `{command}`, which keeps a copy and drops {}", self.cost())
+        message!("run `{command}`, which keeps a copy and drops {}", command, self.cost())
     }
 }
 

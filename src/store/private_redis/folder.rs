@@ -6,22 +6,23 @@ use std::path::{Path, PathBuf};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, bail, ensure};
+use crate::base::{Context, Message, bail, ensure, message};
 
 /// Below every system's limit on a Unix socket's path.
 const MAX_SOCKET_PATH_BYTES: usize = 100;
 /// The last keywall's server may still be writing its data out.
 const LOCK_PATIENCE: Duration = Duration::from_secs(3);
 
-pub fn private_dir(dir: &Path) -> anyhow::Result<()> {
+pub fn private_dir(dir: &Path) -> Result<(), Message> {
     let created = DirBuilder::new().recursive(true).mode(0o700).create(dir);
-    created
-        .with_context(|| format!("cannot create {}; choose another with --data-dir", dir.display()))
+    created.with_context(|| {
+        message!("cannot create {}; choose another with --data-dir", dir.display())
+    })
 }
 
-pub fn lock(dir: &Path) -> anyhow::Result<File> {
+pub fn lock(dir: &Path) -> Result<File, Message> {
     let path = dir.join("keywall.lock");
-    let file = File::create(&path).with_context(|| format!("cannot write {}", path.display()))?;
+    let file = File::create(&path).with_context(|| message!("cannot write {}", path.display()))?;
     let deadline = Instant::now() + LOCK_PATIENCE;
     while file.try_lock().is_err() {
         if Instant::now() > deadline {
@@ -36,7 +37,7 @@ pub fn lock(dir: &Path) -> anyhow::Result<File> {
 }
 
 /// Where the private server of the existing directory `data_dir` listens.
-pub fn socket_path(data_dir: &Path) -> anyhow::Result<PathBuf> {
+pub fn socket_path(data_dir: &Path) -> Result<PathBuf, Message> {
     let dir = data_dir.canonicalize()?;
     let inside = dir.join("redis.sock");
     if inside.as_os_str().len() <= MAX_SOCKET_PATH_BYTES {

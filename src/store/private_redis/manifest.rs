@@ -3,6 +3,8 @@
 use std::io::{self, Read};
 use std::{fs, path::Path};
 
+use crate::base::{Message, message};
+
 pub const NAME: &str = "appendonly.aof.manifest";
 const MAX_BYTES: u64 = 1 << 20;
 
@@ -17,7 +19,7 @@ pub enum Manifest {
 }
 
 pub struct Rebuilt {
-    pub fault: &'static str,
+    pub fault: Message,
     pub text: String,
     /// Otherwise a rewrite was cut short, and its leftovers look like data.
     pub is_certain: bool,
@@ -61,7 +63,11 @@ impl Manifest {
         }
         parts.sort();
         let Some(file) = unless_missing(fs::File::open(folder.join(NAME)))? else {
-            return Ok(if parts.is_empty() { Self::Unused } else { rebuild(parts, "is missing") });
+            return Ok(if parts.is_empty() {
+                Self::Unused
+            } else {
+                rebuild(parts, message!("is missing"))
+            });
         };
         let mut bytes = Vec::new();
         file.take(MAX_BYTES).read_to_end(&mut bytes)?;
@@ -74,9 +80,16 @@ impl Manifest {
         let is_left_out =
             |part: &Part| !part.is_base && Some(part.number) >= first_unlisted && has_writes(part);
         Ok(if names.is_empty() || parts.iter().any(is_left_out) {
-            rebuild(parts, if bytes.is_empty() { "is empty" } else { "is damaged" })
+            rebuild(
+                parts,
+                if bytes.is_empty() { message!("is empty") } else { message!("is damaged") },
+            )
         } else if sound.len() < bytes.len() {
-            Self::Damaged(Rebuilt { fault: "has a damaged end", text: sound, is_certain: true })
+            Self::Damaged(Rebuilt {
+                fault: message!("has a damaged end"),
+                text: sound,
+                is_certain: true,
+            })
         } else {
             Self::Sound(names)
         })
@@ -84,7 +97,7 @@ impl Manifest {
 }
 
 /// `parts` are sorted. An increment that ought to be there is listed, and so is found missing.
-fn rebuild(parts: Vec<Part>, fault: &'static str) -> Manifest {
+fn rebuild(parts: Vec<Part>, fault: Message) -> Manifest {
     let (bases, mut increments): (Vec<_>, Vec<_>) = parts.into_iter().partition(|p| p.is_base);
     let Some(base) = bases.last() else { return Manifest::Hopeless };
     // Every rewrite opens an increment, so those with lower numbers are in the base already.
@@ -169,7 +182,9 @@ mod tests {
         ];
         for (files, expected, is_certain) in cases {
             let named = |end| Part::named(&format!("appendonly.aof.{end}")).unwrap();
-            let Manifest::Damaged(new) = rebuild(files.split(' ').map(named).collect(), "") else {
+            let Manifest::Damaged(new) =
+                rebuild(files.split(' ').map(named).collect(), message!("is missing"))
+            else {
                 panic!("{files}");
             };
             let short = |line: &str| line.split(" seq ").nth(1).unwrap().replace(" type ", "");

@@ -20,6 +20,7 @@ use rustix::process::{Signal, kill_process};
 use serde::Deserialize;
 use tracing::info;
 
+use crate::base::Message;
 use crate::base::health::Health;
 pub use damage::Damage;
 pub use folder::socket_path;
@@ -45,7 +46,7 @@ pub struct PrivateServer {
 }
 
 impl PrivateServer {
-    pub fn start(data_dir: &Path, fsync: Fsync, health: Health) -> anyhow::Result<Self> {
+    pub fn start(data_dir: &Path, fsync: Fsync, health: Health) -> Result<Self, Message> {
         folder::private_dir(data_dir)?;
         let dir = data_dir.canonicalize()?;
         let lock = folder::lock(&dir)?;

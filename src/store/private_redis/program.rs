@@ -4,16 +4,18 @@
 use std::path::{Path, PathBuf};
 use std::{env, fmt, fs, process::Command};
 
-use anyhow::{Context, bail};
+use crate::base::{Context, Message, bail, message};
 
 const NAMES: [&str; 2] = ["redis-server", "valkey-server"];
 const OWNER_FILE: &str = "owner";
 
-pub const INSTALL_ADVICE: &str = "neither redis-server nor valkey-server is on PATH. Install one:
+pub const INSTALL_ADVICE: Message = message!(
+    "neither redis-server nor valkey-server is on PATH. Install one:
   Debian, Ubuntu:  sudo apt-get install redis-server
   Fedora, RHEL:    sudo dnf install valkey
   macOS:           brew install redis
-or use an existing server with --redis redis://HOST:6379";
+or use an existing server with --redis redis://HOST:6379"
+);
 
 pub struct Program {
     name: String,
@@ -54,7 +56,7 @@ impl Program {
     }
 
     /// Chooses the program for `dir`, and records the choice there.
-    pub fn owner_of(dir: &Path) -> anyhow::Result<Self> {
+    pub fn owner_of(dir: &Path) -> Result<Self, Message> {
         let record = dir.join(OWNER_FILE);
         let recorded = fs::read_to_string(&record).unwrap_or_default();
         let owner = recorded.split_once(' ').and_then(|(name, version)| Self::new(name, version));

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::{Damage, files};
+use crate::base::{Message, message};
 
 const RECORD_FILE: &str = "last-repair";
 /// What the folders of copies are named after. Only those of tails are ever deleted.
@@ -21,7 +22,7 @@ pub struct Workshop<'a> {
 }
 
 pub struct Repair {
-    pub summary: String,
+    pub summary: Message,
     pub age: Duration,
 }
 
@@ -33,7 +34,7 @@ impl<'a> Workshop<'a> {
     }
 
     /// Returns what it did.
-    pub fn mend(&self, damage: &Damage) -> io::Result<String> {
+    pub fn mend(&self, damage: &Damage) -> io::Result<Message> {
         let now = jiff::Timestamp::now();
         let kind = if damage.needs_no_person() { TAIL_COPY } else { OTHER_COPY };
         let name = format!("{kind}{}", now.strftime("%Y%m%dT%H%M%S%.3fZ"));
@@ -45,7 +46,7 @@ impl<'a> Workshop<'a> {
             copy_durably(&root, &copy).inspect_err(|_| _ = fs::remove_dir_all(&copy))?;
             File::open(self.dir)?.sync_all()
         };
-        let mut deed = format!("dropped {}", damage.cost());
+        let mut deed = message!("dropped {}", damage.cost());
         match damage {
             Damage::Total { .. } => fs::rename(&root, moved(&root, &copy))?,
             Damage::Partial { file, sound_bytes, later_files, .. } => {
@@ -57,17 +58,25 @@ impl<'a> Workshop<'a> {
             Damage::Manifest(rebuilt) => {
                 keep_a_copy()?;
                 replace(&files::manifest_path(self.dir), &rebuilt.text)?;
-                deed = format!("rewrote the manifest and {deed}");
+                deed = message!("rewrote the manifest and {deed}", deed);
             }
         }
         let day = now.strftime("%F");
         let time = now.strftime("%R");
         let finding = damage.finding();
-        let summary = format!("{deed} on {day} at {time} UTC: {finding}; a copy is in {name}");
+        let summary = message!(
+            "{deed} on {day} at {time} UTC: {finding}; a copy is in {name}",
+            deed,
+            day,
+            time,
+            finding,
+            name
+        );
         // The last record may belong to root. The data is mended whether or not these succeed.
         let record = self.dir.join(RECORD_FILE);
         let _ = fs::remove_file(&record);
-        let _ = fs::write(&record, format!("{summary}\n"));
+        // A line for a person who opens the file, and one for keywall.
+        let _ = fs::write(&record, format!("{summary}\n{}\n", summary.to_stored()));
         let _ = self.delete_old_tail_copies();
         Ok(summary)
     }
@@ -85,7 +94,8 @@ impl Repair {
     pub fn latest(dir: &Path) -> Option<Self> {
         let record = dir.join(RECORD_FILE);
         let age = record.metadata().ok()?.modified().ok()?.elapsed().unwrap_or_default();
-        Some(Self { summary: fs::read_to_string(record).ok()?.trim().to_owned(), age })
+        let text = fs::read_to_string(record).ok()?;
+        Some(Self { summary: Message::from_stored(text.trim().lines().last()?), age })
     }
 }
 

@@ -12,6 +12,7 @@ use tracing::{error, warn};
 use super::damage::UNKNOWN_COMMAND_FILE;
 use super::{Damage, Repair, Workshop, files};
 use crate::base::health::{Health, Notice};
+use crate::base::message;
 
 const RESTART_EVERY: Duration = Duration::from_secs(1);
 const LOOK_EVERY: Duration = Duration::from_millis(250);
@@ -95,15 +96,12 @@ impl Supervisor {
                 self.show_repair(Repair { summary, age: Duration::ZERO });
                 return true;
             }
-            Some(Err(cause)) => (format!("the repair failed: {cause}"), REPAIR_AGAIN_AFTER),
+            Some(Err(cause)) => (message!("the repair failed: {cause}", cause), REPAIR_AGAIN_AFTER),
             None => (damage.advice(&self.dir), Duration::MAX),
         };
         error!("the private Redis cannot start: {}; {reason}", damage.finding());
         // The header has room for two lines, so what to do comes first.
-        let notice = Notice {
-            cause: "damaged",
-            reason: crate::base::message!("{}: {}", reason, damage.finding()),
-        };
+        let notice = Notice { cause: "damaged", reason: reason.because(damage.finding()) };
         self.health.update(|status| status.storage = Some(notice));
         let since = Instant::now();
         while files::fingerprint(&self.dir) == before
@@ -127,7 +125,7 @@ impl Supervisor {
 
     fn show_repair(&self, Repair { summary, age }: Repair) {
         let health = self.health.clone();
-        let notice = Notice { cause: "repaired", reason: crate::base::Message::verbatim(summary) };
+        let notice = Notice { cause: "repaired", reason: summary };
         health.update(|status| status.storage = Some(notice.clone()));
         self.runtime.spawn(async move {
             tokio::time::sleep(REPAIR_SHOWS_FOR - age).await;

@@ -15,6 +15,7 @@ use super::connection::timeouts;
 use super::dial::{RESPONSE_TIMEOUT, within};
 use super::endpoint::Sentinel;
 use super::{Cause, Endpoint, Error, Result};
+use crate::base::message;
 use view::View;
 
 /// In case an event is missed, or may not be subscribed to.
@@ -80,13 +81,13 @@ impl Sentinels {
     ) -> Result<ConnectionAddr> {
         let mut verdicts = self.verdict.clone();
         let found = verdicts.wait_for(|verdict| verdict.as_ref().is_some_and(&is_wanted)).await;
-        let stopped = || Err(Error::new(Cause::Unreachable, "keywall is stopping"));
+        let stopped = || Err(Error::new(Cause::Unreachable, message!("keywall is stopping")));
         found.ok().and_then(|verdict| verdict.clone()).unwrap_or_else(stopped)
     }
 }
 
 fn moving() -> Error {
-    Error::new(Cause::Unreachable, "Sentinel is moving Redis to a new primary")
+    Error::new(Cause::Unreachable, message!("Sentinel is moving Redis to a new primary"))
 }
 
 impl Council {
@@ -145,7 +146,9 @@ impl Council {
             match timeout(ASK_EVERY, events.next()).await {
                 Ok(Some(_)) => {}
                 Ok(None) if !is_subscribed => sleep(ASK_EVERY).await,
-                Ok(None) => return Err(Error::new(Cause::Unreachable, "Redis is unreachable")),
+                Ok(None) => {
+                    return Err(Error::new(Cause::Unreachable, message!("Redis is unreachable")));
+                }
                 // A firewall may have forgotten the quiet connection.
                 Err(_) if is_subscribed => within(RESPONSE_TIMEOUT, requests.ping::<()>()).await?,
                 Err(_) => {}

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use redis::{ConnectionAddr, cmd, pipe};
 
+use crate::base::message;
 use crate::store::dial::Node;
 use crate::store::{Cause, Error, Result};
 
@@ -33,8 +34,10 @@ impl View {
             redis::RedisResult<Option<(String, u16)>>,
         ) = questions.ignore_errors().query_async(sentinel).await?;
         let unknown = || {
-            let reason =
-                format!("Sentinel knows no {name:?}: end the URL with a name that it monitors");
+            let reason = message!(
+                "Sentinel knows no {name:?}: end the URL with a name that it monitors",
+                name
+            );
             Error::new(Cause::Misdirected, reason)
         };
         let (host, port) = address?.ok_or_else(unknown)?;

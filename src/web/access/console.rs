@@ -6,14 +6,14 @@ use serde::Serialize;
 use super::cookies::Cookie;
 use super::sessions::SESSION_SECS;
 use super::{Access, Policy, accepts, bearer, cookies, host_name, is_forwarded, is_local};
-use crate::base::Secret;
+use crate::base::{Message, Secret, message};
 use crate::web::reply::Problem;
 use crate::web::request::Request;
 
 const SESSION_COOKIE: &str = "keywall_console";
 /// Keywalls behind one address get each other's cookies. Each counts as one wrong guess, and only once.
 const MOST_COOKIES: usize = super::guesses::REMEMBERED_GUESSES;
-const IS_OFF: &str = "the console is off: start keywall with --admin-token TOKEN";
+const IS_OFF: Message = message!("the console is off: start keywall with --admin-token TOKEN");
 
 #[derive(Clone, Copy, PartialEq, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -65,7 +65,9 @@ impl Policy {
         {
             return Err(Problem::new(
                 403,
-                "only keywall's own pages may use the console; behind a proxy, set --public-url",
+                message!(
+                    "only keywall's own pages may use the console; behind a proxy, set --public-url"
+                ),
             ));
         }
         match (access, self.role(request)) {
@@ -74,7 +76,7 @@ impl Policy {
             | (Access::Notices, Ok(Some(Role::Notices))) => Ok(()),
             (_, Err(problem)) => Err(problem),
             (_, Ok(Some(Role::Notices))) => {
-                Err(Problem::new(403, "the notice token opens only the notices"))
+                Err(Problem::new(403, message!("the notice token opens only the notices")))
             }
             _ if self.admin_token.is_none()
                 && (access == Access::Admin || self.notice_token.is_none()) =>
@@ -83,7 +85,9 @@ impl Policy {
             }
             _ => Err(Problem::new(
                 401,
-                "sign in to the console, or send its token as `Authorization: Bearer TOKEN`",
+                message!(
+                    "sign in to the console, or send its token as `Authorization: Bearer TOKEN`"
+                ),
             )),
         }
     }
@@ -137,11 +141,14 @@ impl Policy {
         request: &Request,
     ) -> Result<(Role, String), Problem> {
         if !self.takes_sign_in() {
-            return Err(Problem::new(403, "keywall has no --admin-token to sign in with"));
+            return Err(Problem::new(
+                403,
+                message!("keywall has no --admin-token to sign in with"),
+            ));
         }
         let (role, token) = self
             .guess(offered.trim(), request)?
-            .ok_or_else(|| Problem::new(401, "that is not the console's token"))?;
+            .ok_or_else(|| Problem::new(401, message!("that is not the console's token")))?;
         let pass = self.sessions.begin(token);
         let name = cookies::name(SESSION_COOKIE, token, request);
         Ok((role, self.set_cookie(&name, &pass, SESSION_SECS, request)))

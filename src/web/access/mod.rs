@@ -12,7 +12,7 @@ use url::Url;
 
 use super::reply::Problem;
 use super::request::Request;
-use crate::base::Secret;
+use crate::base::{Secret, message};
 pub use console::Role;
 
 /// What the name of a cookie with a view token starts with.
@@ -154,12 +154,16 @@ impl Policy {
         Err(match self.write_token.is_some() || self.admin_token.is_some() {
             true => Problem::new(
                 401,
-                "no screen shows this, so it needs the write or admin token, sent as \
-                 `Authorization: Bearer TOKEN`",
+                message!(
+                    "no screen shows this, so it needs the write or admin token, sent as \
+                 `Authorization: Bearer TOKEN`"
+                ),
             ),
             false => Problem::new(
                 403,
-                "no screen shows this, so it needs a token: start keywall with --write-token TOKEN",
+                message!(
+                    "no screen shows this, so it needs a token: start keywall with --write-token TOKEN"
+                ),
             ),
         })
     }
@@ -193,8 +197,10 @@ impl Policy {
         }
         Err(Problem::new(
             403,
-            "the Host header does not name this machine; behind a proxy, start keywall with \
-             --public-url URL and, for writes, --write-token TOKEN",
+            message!(
+                "the Host header does not name this machine; behind a proxy, start keywall with \
+             --public-url URL and, for writes, --write-token TOKEN"
+            ),
         ))
     }
 
@@ -221,8 +227,9 @@ impl Policy {
         }
         let can_do_harm = is_preflight || access == Access::Socket || access.is_write();
         if can_do_harm && !self.is_own_origin(origin, request) {
-            let detail = format!(
-                "pages from {origin:?} may not use this route; list that origin with --allow-origin"
+            let detail = message!(
+                "pages from {origin:?} may not use this route; list that origin with --allow-origin",
+                origin
             );
             return Err(Problem::new(403, detail));
         }
@@ -248,21 +255,25 @@ impl Policy {
         if self.write_token.is_some() {
             return Err(Problem::new(
                 401,
-                "this route needs the write token, sent as `Authorization: Bearer TOKEN`",
+                message!("this route needs the write token, sent as `Authorization: Bearer TOKEN`"),
             ));
         }
         if request.header("origin").is_some_and(|origin| !self.is_own_origin(origin, request)) {
             return Err(Problem::new(
                 403,
-                "a page from another origin can write only with the write token: \
-                 start keywall with --write-token TOKEN",
+                message!(
+                    "a page from another origin can write only with the write token: \
+                 start keywall with --write-token TOKEN"
+                ),
             ));
         }
         if !self.open_writes && (self.is_exposed() || is_forwarded(request)) {
             return Err(Problem::new(
                 403,
-                "writes are off, because other machines can reach keywall and it has no write token: \
-                 start it with --write-token TOKEN, or with --open-writes to let anyone write",
+                message!(
+                    "writes are off, because other machines can reach keywall and it has no write token: \
+                 start it with --write-token TOKEN, or with --open-writes to let anyone write"
+                ),
             ));
         }
         Ok(())
@@ -299,7 +310,9 @@ impl Policy {
         }
         Err(Problem::new(
             401,
-            "this needs the view token: add ?token=TOKEN to the address once, or send `Authorization: Bearer TOKEN`",
+            message!(
+                "this needs the view token: add ?token=TOKEN to the address once, or send `Authorization: Bearer TOKEN`"
+            ),
         ))
     }
 }

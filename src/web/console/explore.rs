@@ -88,8 +88,13 @@ impl Place {
             ),
             _ => return Err("name a source with `key`, `keys`, `list` or `from`".into()),
         };
-        let encoding =
-            self.encoding.clone().map(Encoding::try_from).transpose()?.unwrap_or_default();
+        let encoding = self
+            .encoding
+            .clone()
+            .map(Encoding::try_from)
+            .transpose()
+            .map_err(|cause| cause.english())?
+            .unwrap_or_default();
         let source = source.clone().encoded(encoding).unwrap_or(source);
         Ok(self.read_as.and_then(|read_as| source.clone().read_as(read_as)).unwrap_or(source))
     }

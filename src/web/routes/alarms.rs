@@ -6,7 +6,7 @@ use serde::Deserialize;
 use super::SMALL;
 use crate::alarms;
 use crate::alarms::{Alarm, Mute, Target};
-use crate::base::{Period, now_ms};
+use crate::base::{Period, message, now_ms};
 use crate::rows::Level;
 use crate::web::reply;
 use crate::web::reply::{Items, Problem, Reply};
@@ -58,14 +58,14 @@ async fn history(request: Request) -> Reply {
 async fn acknowledge(request: Request) -> Reply {
     reply::done_if(
         request.web.alarms.acknowledge(&request.params[0]).await?,
-        "no open alarm has this id",
+        message!("no open alarm has this id"),
     )
 }
 
 async fn end(request: Request) -> Reply {
     reply::done_if(
         request.web.alarms.dismiss(&request.params[0]).await?,
-        "no open alarm of a device's metric has this id",
+        message!("no open alarm of a device's metric has this id"),
     )
 }
 
@@ -76,7 +76,10 @@ async fn mutes(request: Request) -> Reply {
 async fn mute_device(request: Request) -> Reply {
     let id = request.params[0].trim();
     if id.is_empty() || id.len() > MAX_ID_BYTES {
-        return Err(Problem::bad_request(format!("a device's id has 1 to {MAX_ID_BYTES} bytes")));
+        return Err(Problem::bad_request(message!(
+            "a device's id has 1 to {MAX_ID_BYTES} bytes",
+            MAX_ID_BYTES
+        )));
     }
     mute(&request, Target::Device(id.into())).await
 }
@@ -84,8 +87,8 @@ async fn mute_device(request: Request) -> Reply {
 async fn mute_group(request: Request) -> Reply {
     let wall = request.web.wall();
     let group = wall.common.rules.catalog.group(&request.params[0]);
-    let group =
-        group.ok_or_else(|| Problem::new(404, "the settings have no group of this name"))?;
+    let group = group
+        .ok_or_else(|| Problem::new(404, message!("the settings have no group of this name")))?;
     mute(&request, Target::Group(group.into())).await
 }
 
@@ -107,6 +110,6 @@ async fn unmute_group(request: Request) -> Reply {
 async fn unmute(request: &Request, target: fn(String) -> Target) -> Reply {
     reply::done_if(
         request.web.alarms.unmute(&target(request.params[0].trim().into())).await?,
-        "it is not muted",
+        message!("it is not muted"),
     )
 }

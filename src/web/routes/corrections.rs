@@ -10,7 +10,7 @@ use tracing::info;
 use super::SMALL;
 use super::history::measures;
 use super::socket::known_panel;
-use crate::base::now_ms;
+use crate::base::{Message, message, now_ms};
 use crate::devices::{Refusal, UseCorrection};
 use crate::history::{Correction, Measure, Meters, Series, Tier, Values};
 use crate::rows::counter::SkipReason;
@@ -18,7 +18,7 @@ use crate::web::reply;
 use crate::web::reply::{Problem, Reply};
 use crate::web::request::Request;
 
-const NOT_STORED: &str = "nothing is stored for that hour or day";
+const NOT_STORED: Message = message!("nothing is stored for that hour or day");
 /// As for samples, whose sums must not overflow.
 const LARGEST: f64 = 1e100;
 /// How long and how often a correction waits for its panel to show the one before.
@@ -98,7 +98,7 @@ async fn correct(request: Request) -> Reply {
     let target = target(&request, given.series.as_deref(), &given.step, given.at).await?;
     let mut values = given.values(target.measure.scale)?;
     if values.increase.is_some_and(|increase| increase < 0.0) && !target.measure.is_signed {
-        let reason = "use can be negative only with counter = \"net\" or \"amounts\"";
+        let reason = message!("use can be negative only with counter = \"net\" or \"amounts\"");
         return Err(Problem::in_field("increase", reason));
     }
     let zone = request.web.wall().common.rules.decoder.zone.clone();
@@ -126,7 +126,8 @@ async fn correct_device(
         (None, [only]) => Some(only),
         (named, all) => all.iter().find(|meter| Some(meter.device.as_str()) == named),
     };
-    let unnamed = "`device` must name the one among this total's devices whose use it was";
+    let unnamed =
+        message!("`device` must name the one among this total's devices whose use it was");
     let meter = meter.ok_or_else(|| Problem::in_field("device", unnamed))?;
     let fleet = request.web.redis_servers.borrow().fleet.clone();
     for _ in 0..MOST_CATCH_UP_PAUSES {
@@ -144,7 +145,10 @@ async fn correct_device(
         match fleet.correct_use(&correction, &request.web.wall().common.rules).await? {
             Some(Refusal::Outdated) => tokio::time::sleep(CATCH_UP_PAUSE).await,
             Some(Refusal::Impossible) => {
-                return Err(Problem::new(409, "that device has not used that much today"));
+                return Err(Problem::new(
+                    409,
+                    message!("that device has not used that much today"),
+                ));
             }
             None => {
                 let UseCorrection { device, amount, .. } = correction;
@@ -153,12 +157,12 @@ async fn correct_device(
             }
         }
     }
-    Err(Problem::new(409, "the panel has yet to show that device's last correction"))
+    Err(Problem::new(409, message!("the panel has yet to show that device's last correction")))
 }
 
 async fn blank(request: Request) -> Reply {
     let at = request.query("at").and_then(|at| at.parse().ok());
-    let at = at.ok_or_else(|| Problem::bad_request("`at` must be a time in epoch ms"))?;
+    let at = at.ok_or_else(|| Problem::bad_request(message!("`at` must be a time in epoch ms")))?;
     let step = request.query("step").unwrap_or_default();
     let target = target(&request, request.query("series").as_deref(), &step, at).await?;
     store(&request, &target, None).await
@@ -180,11 +184,15 @@ async fn target(
     at: i64,
 ) -> Result<Target, Problem> {
     let tier = [Tier::HOUR, Tier::DAY].into_iter().find(|tier| tier.name() == step);
-    let tier = tier.ok_or_else(|| Problem::in_field("step", "`step` must be 1h or 1d"))?;
+    let tier =
+        tier.ok_or_else(|| Problem::in_field("step", message!("`step` must be 1h or 1d")))?;
     let id = known_panel(request, &request.params[0])?;
     request.web.board.ask_for(std::slice::from_ref(&id)).await;
     let Ok([(measure, series)]) = <[_; 1]>::try_from(measures(request, id, series)?) else {
-        return Err(Problem::in_field("series", "`series` must name one of the panel's series"));
+        return Err(Problem::in_field(
+            "series",
+            message!("`series` must name one of the panel's series"),
+        ));
     };
     if !series.is_stored() || !(0..=now_ms()).contains(&at) {
         return Err(Problem::new(404, NOT_STORED));
@@ -199,14 +207,14 @@ impl CorrectedPoint {
         let given = [self.increase, self.mean, self.min, self.max].map(unscaled);
         let mut given = given.into_iter().flatten().peekable();
         if given.peek().is_none() || !given.all(|value| value.abs() < LARGEST) {
-            return Err(Problem::bad_request(
-                "give a number as `increase`, `mean`, `min` or `max`",
-            ));
+            return Err(Problem::bad_request(message!(
+                "give a number as `increase`, `mean`, `min` or `max`"
+            )));
         }
         if ![self.min, self.mean, self.max].into_iter().flatten().is_sorted() {
-            return Err(Problem::bad_request(
-                "the mean must lie between the lowest and the highest",
-            ));
+            return Err(Problem::bad_request(message!(
+                "the mean must lie between the lowest and the highest"
+            )));
         }
         let (min, max) = if scale < 0.0 { (self.max, self.min) } else { (self.min, self.max) };
         Ok(Values {

@@ -6,9 +6,10 @@ use serde_json::value::RawValue;
 
 use super::jobs::{delete_in, purge_in, run_in};
 use super::queues::own_name;
-use crate::base::{Job, offload};
+use crate::base::{Job, Message, offload};
 use crate::queues::inspector::{Purged, Retried, Stage};
 use crate::store::STEP_BYTES;
+use crate::store::alarms::job_error;
 use crate::store::queues::DeadJob;
 use crate::web::reply;
 use crate::web::reply::Reply;
@@ -41,7 +42,7 @@ struct Shown<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     encoding: Option<String>,
     attempts: u32,
-    error: String,
+    error: Message,
     died_at: i64,
 }
 
@@ -64,6 +65,7 @@ async fn page(mut request: Request) -> Reply {
                 let Job { kind, payload, encoding, attempts, .. } = job;
                 let id = &grave.id;
                 let died_at = grave.died_at;
+                let error = job_error(&name, &error);
                 page.add(Shown { id, kind, payload, encoding, attempts, error, died_at });
             }
         };

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::SMALL;
 use super::pages::screens_at;
-use crate::base::now_ms;
+use crate::base::{message, now_ms};
 use crate::store::displays::Display;
 use crate::web::reply;
 use crate::web::reply::Reply;
@@ -77,17 +77,17 @@ async fn send(request: Request) -> Reply {
     let Destination { screen } = request.json()?;
     screens_at(&request.web.wall(), screen.as_deref().filter(|name| !name.is_empty()))?;
     let is_known = request.web.store.displays().send(&request.name()?, screen.as_deref()).await?;
-    reply::done_if(is_known, "no display has this name")
+    reply::done_if(is_known, message!("no display has this name"))
 }
 
 async fn reload(request: Request) -> Reply {
     let is_known = request.web.store.displays().request_reload(&request.name()?, now_ms()).await?;
-    reply::done_if(is_known, "no display has this name")
+    reply::done_if(is_known, message!("no display has this name"))
 }
 
 async fn forget(request: Request) -> Reply {
     reply::done_if(
         request.web.store.displays().forget(&request.name()?).await?,
-        "no display has this name",
+        message!("no display has this name"),
     )
 }

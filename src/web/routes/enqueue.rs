@@ -6,7 +6,7 @@ use serde_json::{Value as Json, value::RawValue};
 
 use super::queues::{name_to_open, own_name};
 use super::{BATCH, SMALL};
-use crate::base::{Capped, Job, Millis, Name, Within, check_id, job_id, now_ms};
+use crate::base::{Capped, Job, Message, Millis, Name, Within, check_id, job_id, message, now_ms};
 use crate::decode::MAX_PAYLOAD_BYTES;
 use crate::queues::inspector::Stage;
 use crate::store::queues::{Due, NewJob};
@@ -86,7 +86,7 @@ async fn batch(mut request: Request) -> Reply {
     let name = name_to_open(&request).await?;
     let prepare_nth = |(job, number)| {
         prepare(job, &name, &request.web)
-            .map_err(|cause| Problem::bad_request(format!("job {number}: {cause}")))
+            .map_err(|cause| Problem::bad_request(message!("job {number}: {cause}", number, cause)))
     };
     let parse = || -> Result<Vec<_>, _> {
         batch_of(&request)?.into_iter().zip(1..).map(prepare_nth).collect()
@@ -102,19 +102,19 @@ async fn reschedule(request: Request) -> Reply {
     let name = own_name(&request).await?;
     let NewTime { delay_ms, run_at } = request.json()?;
     if delay_ms.is_none() && run_at.is_none() {
-        return Err(Problem::bad_request("give `delay_ms` or `run_at`"));
+        return Err(Problem::bad_request(message!("give `delay_ms` or `run_at`")));
     }
     let due = due(delay_ms, run_at, &request.web).map_err(Problem::bad_request)?;
     let was_delayed = request.web.store.queue(&name).reschedule(&request.params[1], due).await?;
     request.web.jobs.ring(&name);
-    reply::done_if(was_delayed, "no delayed job has this id")
+    reply::done_if(was_delayed, message!("no delayed job has this id"))
 }
 
 async fn cancel(request: Request) -> Reply {
     let name = own_name(&request).await?;
     let was_delayed =
         request.web.inspector().delete(&name, Stage::Delayed, &request.params[1]).await?;
-    reply::done_if(was_delayed, "no delayed job has this id")
+    reply::done_if(was_delayed, message!("no delayed job has this id"))
 }
 
 /// A batch is an array, bare or as `{"jobs": […]}`.
@@ -124,7 +124,7 @@ pub fn batch_of<'a, T: Deserialize<'a>>(request: &'a Request) -> Result<Vec<T>, 
         jobs: Capped<T, MAX_BATCH>,
     }
     let is_bare = request.body.iter().find(|byte| b"[{".contains(byte)) == Some(&b'[');
-    let too_many = || format!("a batch may have at most {MAX_BATCH} jobs");
+    let too_many = || message!("a batch may have at most {MAX_BATCH} jobs", MAX_BATCH);
     let items = match is_bare {
         true => request.capped_json(too_many)?,
         false => request.capped_json::<Wrapped<T>>(too_many)?.jobs,
@@ -132,13 +132,16 @@ pub fn batch_of<'a, T: Deserialize<'a>>(request: &'a Request) -> Result<Vec<T>, 
     Ok(items.0)
 }
 
-fn prepare(submitted: Submitted, name: &Name, web: &Web) -> Result<NewJob, String> {
+fn prepare(submitted: Submitted, name: &Name, web: &Web) -> Result<NewJob, Message> {
     let Submitted { payload, kind, id, delay_ms, run_at, max_attempts } = submitted;
     if payload.get().len() > MAX_JOB_PAYLOAD_BYTES {
-        return Err(format!("`payload` is over the limit of {MAX_JOB_PAYLOAD_BYTES} bytes"));
+        return Err(message!(
+            "`payload` is over the limit of {MAX_JOB_PAYLOAD_BYTES} bytes",
+            MAX_JOB_PAYLOAD_BYTES
+        ));
     }
     if kind.as_ref().is_some_and(|kind| kind.len() > MAX_TYPE_BYTES) {
-        return Err(format!("`type` is over the limit of {MAX_TYPE_BYTES} bytes"));
+        return Err(message!("`type` is over the limit of {MAX_TYPE_BYTES} bytes", MAX_TYPE_BYTES));
     }
     let id = id.as_deref().map(id_text).transpose()?;
     let max_attempts = max_attempts.unwrap_or(web.jobs.options(name).max_attempts).0 as u32;
@@ -150,16 +153,16 @@ fn prepare(submitted: Submitted, name: &Name, web: &Web) -> Result<NewJob, Strin
 }
 
 /// A number stands for its digits, however many.
-fn id_text(id: &RawValue) -> Result<String, String> {
+fn id_text(id: &RawValue) -> Result<String, Message> {
     let is_number = id.get().bytes().all(|byte| byte.is_ascii_digit() || byte == b'-');
     let text = if is_number { Ok(id.get().to_owned()) } else { serde_json::from_str(id.get()) };
-    let text = text.map_err(|_| "`id` must be text or a whole number")?;
+    let text = text.map_err(|_| message!("`id` must be text or a whole number"))?;
     check_id(&text).map(|()| text)
 }
 
-fn due(delay_ms: Option<Millis>, run_at: Option<Box<RawValue>>, web: &Web) -> Result<Due, String> {
+fn due(delay_ms: Option<Millis>, run_at: Option<Box<RawValue>>, web: &Web) -> Result<Due, Message> {
     let (due, ahead_ms) = match (delay_ms.map(|delay| delay.0), run_at) {
-        (Some(_), Some(_)) => return Err("give `delay_ms` or `run_at`, not both".into()),
+        (Some(_), Some(_)) => return Err(message!("give `delay_ms` or `run_at`, not both")),
         (delay, None) => (Due::In(delay.unwrap_or(0)), delay.unwrap_or(0)),
         (None, Some(time)) => {
             let is_short = time.get().len() <= MAX_TIME_BYTES;
@@ -172,14 +175,14 @@ fn due(delay_ms: Option<Millis>, run_at: Option<Box<RawValue>>, web: &Web) -> Re
                 .decoder
                 .time(&time)
                 .or(time.as_u64().and_then(|ms| ms.try_into().ok()));
-            let at = at.ok_or(
-                "`run_at` must be epoch milliseconds, or a time such as 2030-01-31T08:00:00+08:00",
-            )?;
+            let at = at.ok_or(message!(
+                "`run_at` must be epoch milliseconds, or a time such as 2030-01-31T08:00:00+08:00"
+            ))?;
             (Due::At(at), (at - now_ms()).max(0).unsigned_abs())
         }
     };
     if ahead_ms > MAX_DELAY_MS as u64 {
-        return Err("`delay_ms` and `run_at` may reach at most ten years ahead".into());
+        return Err(message!("`delay_ms` and `run_at` may reach at most ten years ahead"));
     }
     Ok(due)
 }

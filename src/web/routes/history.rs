@@ -8,7 +8,7 @@ use jiff::{Timestamp, tz::TimeZone};
 use serde::Serialize;
 
 use super::socket::known_panel;
-use crate::base::{Name, Period, now_ms, offload, write_csv_line};
+use crate::base::{Message, Name, Period, message, now_ms, offload, write_csv_line};
 use crate::history::{Bucket, Measure, Series, Tier, Window};
 use crate::panels::feed::Topic;
 use crate::panels::feed::protocol::Posted;
@@ -59,7 +59,7 @@ async fn of_panel(mut request: Request) -> Reply {
     let is_csv = match request.query("format").map(|format| format.to_lowercase()).as_deref() {
         None | Some("json") => false,
         Some("csv") => true,
-        Some(_) => return Err(Problem::bad_request("`format` must be json or csv")),
+        Some(_) => return Err(Problem::bad_request(message!("`format` must be json or csv"))),
     };
     let (tier, from) = stretch(&request, now, &zone).map_err(Problem::bad_request)?;
     // The step that the window begins in counts too.
@@ -71,8 +71,9 @@ async fn of_panel(mut request: Request) -> Reply {
     let measures = measures(&request, id, request.query("series").as_deref())?;
     let each = tier.buckets_in(now - from);
     if measures.len() * each > MAX_POINTS {
-        return Err(Problem::bad_request(format!(
-            "that could be over {MAX_POINTS} points; name one `series`, or take a longer `step`"
+        return Err(Problem::bad_request(message!(
+            "that could be over {MAX_POINTS} points; name one `series`, or take a longer `step`",
+            MAX_POINTS
         )));
     }
     let bytes =
@@ -98,22 +99,25 @@ async fn of_panel(mut request: Request) -> Reply {
 }
 
 /// The tier to read, and from when.
-fn stretch(request: &Request, now: i64, zone: &TimeZone) -> Result<(Tier, i64), String> {
+fn stretch(request: &Request, now: i64, zone: &TimeZone) -> Result<(Tier, i64), Message> {
     let window = request.query("window").map_or(Ok(USUAL_WINDOW), |text| text.parse());
-    let window = window.map_err(|cause| format!("`window`: {cause}"))?;
+    let window = window.map_err(|cause| message!("{}: {}", "`window`", cause))?;
     let from = window.start(now, zone);
     let Some(step) = request.query("step") else {
         return Ok((Tier::finest_reaching(window.longest_ms()), from));
     };
     let step_ms = step.parse().ok().map(Period::millis);
     let tier = Tier::all().find(|tier| Some(tier.step_ms()) == step_ms).ok_or_else(|| {
-        format!("`step` must be one of {}", Vec::from_iter(Tier::all().map(Tier::name)).join(", "))
+        message!("`step` must be one of {}", Vec::from_iter(Tier::all().map(Tier::name)).join(", "))
     })?;
     if now - from > tier.span_ms() {
         let kept = tier.length();
         let enough = Tier::finest_reaching(now - from).name();
-        return Err(format!(
-            "only {kept} steps of {step} are kept; this `window` needs step={enough}"
+        return Err(message!(
+            "only {kept} steps of {step} are kept; this `window` needs step={enough}",
+            kept,
+            step,
+            enough
         ));
     }
     Ok((tier, from))
@@ -129,16 +133,20 @@ pub(super) fn measures(
     let Some(mut measures) = web.recorder.of_panel(&id).and_then(|panel| panel.measures()) else {
         let message = web.board.message(&Topic::Panel(id)).unwrap_or_default();
         return Err(match serde_json::from_slice(&message) {
-            Ok(Posted { state: "live", .. }) => {
-                Problem::new(404, "only stat, queues, and a chart with no `x` have a history")
-            }
-            _ => Problem::new(503, "the panel has not been read yet, so its series are not known"),
+            Ok(Posted { state: "live", .. }) => Problem::new(
+                404,
+                message!("only stat, queues, and a chart with no `x` have a history"),
+            ),
+            _ => Problem::new(
+                503,
+                message!("the panel has not been read yet, so its series are not known"),
+            ),
         });
     };
     if let Some(name) = name {
         measures.retain(|(measure, _)| measure.label == name);
         if measures.is_empty() {
-            return Err(Problem::new(404, format!("the panel has no series {name:?}")));
+            return Err(Problem::new(404, message!("the panel has no series {name:?}", name)));
         }
     }
     Ok(measures)

@@ -3,6 +3,7 @@
 use clap::ValueEnum;
 
 use super::queues::{is_only_watched, own_name};
+use crate::base::message;
 use crate::queues::inspector::{JobSearch, ListedJob, Purged, Stage, Summary};
 use crate::web::access::Access;
 use crate::web::reply;
@@ -44,8 +45,9 @@ async fn page(request: Request) -> Reply {
     let stage = request
         .query("state")
         .map_or(Ok(Stage::Ready), |state| Stage::from_str(state.trim(), true));
-    let stage = stage
-        .map_err(|_| Problem::bad_request("`state` must be ready, delayed, active or dead"))?;
+    let stage = stage.map_err(|_| {
+        Problem::bad_request(message!("`state` must be ready, delayed, active or dead"))
+    })?;
     let inspector = request.web.inspector();
     let paging @ Paging { page, size } = request.paging(MAX_PAGE_SIZE)?;
     let wants_watched = request.query("watched").is_some_and(|flag| flag != "false" && flag != "0");
@@ -54,7 +56,7 @@ async fn page(request: Request) -> Reply {
         request.web.policy.admit_to_console(Access::Admin, &request)?;
         let queue = inspector
             .watched(&request.params[0])
-            .ok_or_else(|| Problem::new(404, "no watched queue has this name"))?;
+            .ok_or_else(|| Problem::new(404, message!("no watched queue has this name")))?;
         inspector.watched_jobs(queue, stage, (paging.first(), size)).await?
     } else {
         inspector.own_jobs(&request.name()?, stage, (paging.first(), size)).await?
@@ -73,7 +75,7 @@ async fn resume(request: Request) -> Reply {
 async fn set_paused(is_paused: bool, request: Request) -> Reply {
     let was_found =
         request.web.inspector().set_paused(&own_name(&request).await?, is_paused).await?;
-    reply::done_if(was_found, "keywall has no queue of this name that can be paused")
+    reply::done_if(was_found, message!("keywall has no queue of this name that can be paused"))
 }
 
 async fn run_delayed(request: Request) -> Reply {
@@ -117,14 +119,14 @@ pub async fn delete_in(stage: Stage, request: Request) -> Reply {
 pub async fn purge_in(stage: Stage, request: Request) -> Reply {
     // A script's empty variable must not cost every job. `dead/` has always meant all the dead ones.
     if stage != Stage::Dead && request.path.ends_with('/') {
-        return Err(reply::Problem::bad_request(
-            "the job's id is missing; to delete all, leave out the last slash",
-        ));
+        return Err(reply::Problem::bad_request(message!(
+            "the job's id is missing; to delete all, leave out the last slash"
+        )));
     }
     let purged = request.web.inspector().purge(&own_name(&request).await?, stage).await?;
     reply::json(200, Purged { purged })
 }
 
 fn found_in(stage: Stage, was_found: bool) -> Reply {
-    reply::done_if(was_found, format!("no {} job has this id", stage.name()))
+    reply::done_if(was_found, message!("no {} job has this id", stage.name()))
 }

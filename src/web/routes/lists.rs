@@ -3,7 +3,7 @@
 use serde_json::{Value as Json, value::RawValue};
 
 use crate::base::budget::Share;
-use crate::base::{Name, offload};
+use crate::base::{Name, message, offload};
 use crate::sources::pull::{MAX_ITEM_BYTES, MAX_LIST_BYTES, parse_items};
 use crate::store::{KeyType, STEP_BYTES, Store};
 use crate::web::reply;
@@ -40,7 +40,10 @@ async fn page(mut request: Request) -> Reply {
             return request.answer_large(json);
         }
     }
-    Err(Problem::new(503, "the list keeps changing while this page is read; ask for a smaller one"))
+    Err(Problem::new(
+        503,
+        message!("the list keeps changing while this page is read; ask for a smaller one"),
+    ))
 }
 
 /// Reads in steps, so that Redis never holds a large answer. `None` if the list changed meanwhile.

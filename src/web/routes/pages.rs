@@ -7,7 +7,7 @@ use hyper::header;
 use serde::Serialize;
 use serde_json::value::RawValue;
 
-use crate::base::{Language, Name, Size, now_ms};
+use crate::base::{Language, Name, Size, message, now_ms};
 use crate::panels::{File, Panel};
 use crate::settings::wall::{Canvas, Lights, Look, Screen, Theme, Wall};
 use crate::web::reply::{Problem, Reply};
@@ -140,7 +140,10 @@ pub async fn displays(request: Request) -> Reply {
 
 pub async fn media(request: Request) -> Reply {
     let file = request.web.wall().files.get(&request.params[0]).cloned();
-    serve_file(&request, file.ok_or_else(|| Problem::new(404, "no panel names such a file"))?)
+    serve_file(
+        &request,
+        file.ok_or_else(|| Problem::new(404, message!("no panel names such a file")))?,
+    )
 }
 
 /// An SVG that is opened by its own address must run no script either.
@@ -159,7 +162,7 @@ pub fn screens_at<'a>(wall: &'a Wall, name: Option<&str>) -> Result<Vec<&'a Scre
         let name = name.unwrap_or_default();
         Problem::new(
             404,
-            format!("there is no screen {name:?}; the screens are {}", known.join(", ")),
+            message!("there is no screen {name:?}; the screens are {}", name, known.join(", ")),
         )
     })
 }

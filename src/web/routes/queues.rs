@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use tracing::warn;
 
-use crate::base::Name;
+use crate::base::{Name, message};
 use crate::queues::watched::{Depths, QueueKeys};
 use crate::store::queues::Counts;
 use crate::web::reply;
@@ -65,14 +65,14 @@ async fn delete(request: Request) -> Reply {
     if request.web.inspector().forget(&own_name(&request).await?).await? {
         return Ok(reply::empty(204));
     }
-    Err(Problem::new(409, "the queue still has jobs; only an empty one can be deleted"))
+    Err(Problem::new(409, message!("the queue still has jobs; only an empty one can be deleted")))
 }
 
 /// The name, for a route that works only on keywall's own queues.
 pub async fn own_name(request: &Request) -> Result<Name, Problem> {
     if is_only_watched(request).await? {
         let name = &request.params[0];
-        let reason = format!("{name} is another program's queue, which keywall only counts");
+        let reason = message!("{name} is another program's queue, which keywall only counts", name);
         return Err(Problem::new(409, reason));
     }
     request.name()

@@ -3,8 +3,8 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::base::{Reading, now_ms};
-use crate::decode::{MAX_PAYLOAD_BYTES, Message};
+use crate::base::{Message, Reading, ToMessage, message, now_ms};
+use crate::decode::{Incoming, MAX_PAYLOAD_BYTES};
 use crate::web::reply;
 use crate::web::reply::{Problem, Reply};
 use crate::web::request::Request;
@@ -20,9 +20,9 @@ routes! {
 struct Accepted {
     accepted: usize,
     #[serde(skip_serializing_if = "Option::is_none")]
-    warning: Option<String>,
+    warning: Option<Message>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    rejected: Vec<String>,
+    rejected: Vec<Message>,
 }
 
 async fn post(mut request: Request) -> Reply {
@@ -37,12 +37,12 @@ async fn post(mut request: Request) -> Reply {
     let has_waited = intake.is_catching_up();
     let topic = topic.as_deref();
     let device = device.as_deref();
-    let message = Message {
+    let message = Incoming {
         payload: &request.body,
         topic,
         device,
         arrival: Some(arrival),
-        ..Message::default()
+        ..Incoming::default()
     };
     let turn = intake.turn_to_decode(request.body.len()).await;
     let mut decoded = intake.decode(message).map_err(Problem::bad_request)?;
@@ -54,7 +54,7 @@ async fn post(mut request: Request) -> Reply {
             r#"the body is not JSON: send a reading such as {"device":"a","temperature":21.5}"#,
         ));
     }
-    let warning = decoded.warning().map(ToString::to_string);
+    let warning = decoded.warning().map(ToMessage::to_message);
     let answer = Accepted { accepted: decoded.readings.len(), warning, rejected: decoded.faults };
     if !decoded.readings.is_empty() {
         request.share.grow(decoded.readings.iter().map(Reading::weight).sum())?;
@@ -66,5 +66,5 @@ async fn post(mut request: Request) -> Reply {
 
 async fn delete_device(request: Request) -> Reply {
     let was_known = request.web.intake.remove_device(&request.params[0]).await?;
-    reply::done_if(was_known, "no device with this id has reported")
+    reply::done_if(was_known, message!("no device with this id has reported"))
 }

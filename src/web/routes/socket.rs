@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use tokio_tungstenite::tungstenite::handshake::derive_accept_key;
 
 use super::pages::screens_at;
-use crate::base::{Name, clip, now_ms};
+use crate::base::{Name, clip, message, now_ms};
 use crate::panels::feed::Topic;
 use crate::panels::feed::protocol::PanelHead;
 use crate::store::displays::{Display, Picture};
@@ -48,7 +48,7 @@ pub async fn panel(request: Request) -> Reply {
     Ok(reply::content(
         200,
         "application/json",
-        message.ok_or_else(|| Problem::new(503, "the panel is still being read"))?,
+        message.ok_or_else(|| Problem::new(503, message!("the panel is still being read")))?,
     ))
 }
 
@@ -65,9 +65,9 @@ pub async fn open(mut request: Request) -> Reply {
     let (true, Some(accept_key), Some(upgrade)) =
         (wants_socket, accept_key, request.upgrade.take())
     else {
-        return Err(Problem::bad_request(
-            "this route takes only WebSocket handshakes; a proxy must pass on the Upgrade and Connection headers",
-        ));
+        return Err(Problem::bad_request(message!(
+            "this route takes only WebSocket handshakes; a proxy must pass on the Upgrade and Connection headers"
+        )));
     };
     // A screen's topics end with the status, and its panels never sleep.
     if topics.last() != Some(&Topic::Status) {
@@ -106,7 +106,10 @@ fn pace(request: &Request) -> Result<Duration, Problem> {
     let Some(text) = request.query("pace") else { return Ok(Duration::ZERO) };
     let millis = text.trim().parse().ok().filter(|millis| *millis <= SLOWEST_PACE_MS);
     millis.map(Duration::from_millis).ok_or_else(|| {
-        Problem::bad_request(format!("`pace` must be milliseconds, from 0 to {SLOWEST_PACE_MS}"))
+        Problem::bad_request(message!(
+            "`pace` must be milliseconds, from 0 to {SLOWEST_PACE_MS}",
+            SLOWEST_PACE_MS
+        ))
     })
 }
 
@@ -122,10 +125,12 @@ pub fn known_panel(request: &Request, id: &str) -> Result<Name, Problem> {
         let known = wall.panels.iter().filter(|panel| sees_all || wall.is_for_viewers(panel));
         let known = Vec::from_iter(known.map(|panel| &*panel.id)).join(", ");
         let detail = match sees_all {
-            true => format!("there is no panel {id:?}; the panels are {known}"),
-            false => format!(
+            true => message!("there is no panel {id:?}; the panels are {known}", id, known),
+            false => message!(
                 "no screen shows a panel {id:?}, and any other needs `public = true` or the write \
-                 token; the panels are {known}"
+                 token; the panels are {known}",
+                id,
+                known
             ),
         };
         Problem::new(404, detail)

@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde_json::value::RawValue;
 
 use super::BATCH;
-use crate::base::CappedEntries;
+use crate::base::{CappedEntries, message};
 use crate::store::views::PageTotal;
 use crate::views::check_id;
 use crate::web::reply;
@@ -57,7 +57,7 @@ async fn add_batch(mut request: Request) -> Reply {
 }
 
 fn parse_and_add(request: &Request) -> Reply {
-    let too_many = || format!("a batch may have at most {MAX_BATCH_PAGES} pages");
+    let too_many = || message!("a batch may have at most {MAX_BATCH_PAGES} pages", MAX_BATCH_PAGES);
     let entries: CappedEntries<&RawValue, MAX_BATCH_PAGES> = request.capped_json(too_many)?;
     let batch: HashMap<_, _> = entries.0.into_iter().collect();
     let mut views = Vec::with_capacity(batch.len());
@@ -65,8 +65,10 @@ fn parse_and_add(request: &Request) -> Reply {
         let quoted = || serde_json::from_str::<String>(count.get()).ok()?.trim().parse().ok();
         let count = count.get().parse().ok().or_else(quoted).filter(|count| *count <= MAX_COUNT);
         let refusal = || {
-            Problem::bad_request(format!(
-                "the count of {id:?} must be a whole number from 0 to {MAX_COUNT}"
+            Problem::bad_request(message!(
+                "the count of {id:?} must be a whole number from 0 to {MAX_COUNT}",
+                id,
+                MAX_COUNT
             ))
         };
         views.push((id, count.ok_or_else(refusal)?));
@@ -103,13 +105,16 @@ async fn delete(request: Request) -> Reply {
     let web = &request.web;
     let id = &request.params[0];
     let was_waiting = web.views.forget(id);
-    reply::done_if(web.store.views().delete(id).await? || was_waiting, "no page has this id")
+    reply::done_if(
+        web.store.views().delete(id).await? || was_waiting,
+        message!("no page has this id"),
+    )
 }
 
 async fn export(request: Request) -> Reply {
     let cursor = request.query("cursor").map_or(Ok(0), |cursor| cursor.parse());
-    let cursor =
-        cursor.map_err(|_| Problem::bad_request("`cursor` must be one that this route gave"))?;
+    let cursor = cursor
+        .map_err(|_| Problem::bad_request(message!("`cursor` must be one that this route gave")))?;
     let (next, items) = request.web.store.views().scan(cursor).await?;
     reply::json(200, ExportStep { items, cursor: (next != 0).then(|| next.to_string()) })
 }

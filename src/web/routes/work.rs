@@ -10,7 +10,7 @@ use super::enqueue::{MAX_BATCH, MAX_DELAY_MS, batch_of};
 use super::queues::name_to_open;
 use super::{BATCH, SMALL};
 use crate::base::metrics::METRICS;
-use crate::base::{Job, Millis, clip, offload};
+use crate::base::{Job, Millis, clip, message, offload};
 use crate::queues::Claim;
 use crate::store::queues::Retry;
 use crate::web::reply;
@@ -211,7 +211,9 @@ fn lease_outcome(held: bool) -> Reply {
     }
     Err(Problem::new(
         409,
-        "the lease was lost: it expired, has already ended, or the token is not this job's",
+        message!(
+            "the lease was lost: it expired, has already ended, or the token is not this job's"
+        ),
     ))
 }
 
@@ -220,6 +222,7 @@ fn lease_ms(asked: Option<Millis>) -> Result<u64, Problem> {
 }
 
 fn within(field: &str, value: u64, min: u64, max: u64) -> Result<u64, Problem> {
-    let refusal = || Problem::bad_request(format!("`{field}` must be from {min} to {max}"));
+    let refusal =
+        || Problem::bad_request(message!("`{field}` must be from {min} to {max}", field, min, max));
     (min..=max).contains(&value).then_some(value).ok_or_else(refusal)
 }

@@ -5,6 +5,7 @@ use std::rc::Rc;
 use super::stream::{Handle, Stream, tag};
 use super::value::Value;
 use super::{Fault, MAX_DEPTH, Result};
+use crate::base::message;
 
 const HAS_WRITE_METHOD: u8 = 0x01;
 const IS_EXTERNALIZABLE: u8 = 0x04;
@@ -48,7 +49,7 @@ impl Class {
 
 impl Stream<'_> {
     pub fn class(&mut self) -> Result<Rc<Class>> {
-        self.class_or_none()?.ok_or(Fault::Damaged("an object with no class"))
+        self.class_or_none()?.ok_or(Fault::Damaged(message!("an object with no class")))
     }
 
     fn class_or_none(&mut self) -> Result<Option<Rc<Class>>> {
@@ -56,11 +57,11 @@ impl Stream<'_> {
             tag::NULL => Ok(None),
             tag::REFERENCE => match self.referenced()? {
                 Handle::Class(class) => Ok(Some(class.clone())),
-                _ => Err(Fault::Damaged("a value in place of a class")),
+                _ => Err(Fault::Damaged(message!("a value in place of a class"))),
             },
             tag::CLASS_DESCRIPTION => self.nested(|stream| stream.new_class(Self::named)).map(Some),
             tag::PROXY_DESCRIPTION => self.nested(|stream| stream.new_class(Self::proxy)).map(Some),
-            _ => Err(Fault::Damaged("an unknown code in place of a class")),
+            _ => Err(Fault::Damaged(message!("an unknown code in place of a class"))),
         }
     }
 

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use super::{Fault, Result};
 use crate::base::java::modified_utf8;
+use crate::base::message;
 
 pub struct Input<'a>(pub &'a [u8]);
 
@@ -58,14 +59,14 @@ impl<'a> Input<'a> {
 
     fn text_of(&mut self, length: i64) -> Result<Cow<'a, str>> {
         let bytes = self.take(self.believed(length)?)?;
-        modified_utf8(bytes).ok_or(Fault::Damaged("a string that is not text"))
+        modified_utf8(bytes).ok_or(Fault::Damaged(message!("a string that is not text")))
     }
 
     fn believed(&self, length: i64) -> Result<usize> {
         match usize::try_from(length) {
             Ok(length) if length <= self.0.len() => Ok(length),
             Ok(_) => Err(Fault::CutShort),
-            Err(_) => Err(Fault::Damaged("a negative length")),
+            Err(_) => Err(Fault::Damaged(message!("a negative length"))),
         }
     }
 }

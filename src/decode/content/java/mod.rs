@@ -15,9 +15,9 @@ mod properties;
 #[cfg(test)]
 mod tests;
 
-use std::fmt;
-
 use serde_json::Value as Json;
+
+use crate::base::{Message, ToMessage, message};
 
 /// Of the data, and of a class's ancestry.
 const MAX_DEPTH: usize = 64;
@@ -34,7 +34,7 @@ type Result<T> = std::result::Result<T, Fault>;
 pub enum Fault {
     CutShort,
     /// With what was found.
-    Damaged(&'static str),
+    Damaged(Message),
     Abandoned,
     NotOneObject,
     TooDeep,
@@ -63,19 +63,19 @@ impl Fault {
     }
 }
 
-impl fmt::Display for Fault {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+impl ToMessage for Fault {
+    fn to_message(&self) -> Message {
         match self {
-            Self::CutShort => write!(f, "is cut short"),
+            Self::CutShort => message!("is cut short"),
             Self::Damaged(found) => {
-                write!(f, "is damaged, or in a format of its own: it has {found}")
+                message!("is damaged, or in a format of its own: it has {found}", found)
             }
-            Self::Abandoned => write!(f, "its writer gave up on, with an exception"),
-            Self::NotOneObject => write!(f, "is not just one object"),
-            Self::TooDeep => write!(f, "is nested over {MAX_DEPTH} levels deep"),
-            Self::TooHeavy(limit) => write!(f, "would take over {} MiB once parsed", limit >> 20),
-            Self::TooManyDigits => write!(f, "has a number of over {} digits", numbers::MAX_DIGITS),
-            Self::OwnFormat(class) => write!(f, "{class} wrote in a format of its own"),
+            Self::Abandoned => message!("its writer gave up on, with an exception"),
+            Self::NotOneObject => message!("is not just one object"),
+            Self::TooDeep => message!("is nested over {MAX_DEPTH} levels deep", MAX_DEPTH),
+            Self::TooHeavy(limit) => message!("would take over {} MiB once parsed", limit >> 20),
+            Self::TooManyDigits => message!("has a number of over {} digits", numbers::MAX_DIGITS),
+            Self::OwnFormat(class) => message!("{class} wrote in a format of its own", class),
         }
     }
 }

@@ -8,6 +8,7 @@ use super::input::Input;
 use super::object::{Layer, MISSHAPEN};
 use super::value::{Shape, Value};
 use super::{Fault, Result};
+use crate::base::message;
 
 /// Of a `BigInteger`, and on either side of a `BigDecimal`'s point. Printing one takes quadratic time.
 pub const MAX_DIGITS: usize = 400;
@@ -22,7 +23,7 @@ pub fn primitive(letter: u8, input: &mut Input) -> Result<Json> {
         b'F' => fraction(f32::from_be_bytes(input.array()?)),
         b'D' => fraction(f64::from_be_bytes(input.array()?)),
         b'C' => String::from_utf16_lossy(&[input.u16()?]).into(),
-        _ => return Err(Fault::Damaged("a field of an unknown type")),
+        _ => return Err(Fault::Damaged(message!("a field of an unknown type"))),
     })
 }
 

@@ -4,10 +4,12 @@ use super::class::Class;
 use super::input::Input;
 use super::value::{Shape, Value};
 use super::{Fault, Result, collections, numbers, times};
+use crate::base::message;
 
 /// The field that names a class whose own format was left out. No Java field can have this name.
 const UNREAD: &str = "(not read)";
-pub const MISSHAPEN: Fault = Fault::Damaged("one of Java's own types in an unknown shape");
+pub const MISSHAPEN: Fault =
+    Fault::Damaged(message!("one of Java's own types in an unknown shape"));
 
 /// The part of an object that one class of its ancestry wrote.
 pub struct Layer<'a> {

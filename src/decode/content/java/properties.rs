@@ -9,6 +9,7 @@ use serde_json::Value as Json;
 
 use super::tests::fixtures;
 use super::{MAX_DEPTH, read, weight_allowed};
+use crate::base::ToMessage;
 use crate::base::java::STREAM_MAGIC;
 
 static STREAMS: LazyLock<Vec<Vec<u8>>> = LazyLock::new(|| {
@@ -46,7 +47,7 @@ fn check(stream: &[u8]) -> Result<(), TestCaseError> {
             prop_assert!(depth(&json) <= MAX_DEPTH);
             prop_assert!(json.to_string().len() <= weight_allowed(stream.len()));
         }
-        Err(fault) => prop_assert!((1..300).contains(&fault.to_string().len())),
+        Err(fault) => prop_assert!((1..300).contains(&fault.to_message().english().len())),
     }
     Ok(())
 }

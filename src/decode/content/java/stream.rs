@@ -7,6 +7,7 @@ use super::input::Input;
 use super::object::{self, Extras, Layer};
 use super::value::{Shape, VALUE_BYTES, Value};
 use super::{Fault, MAX_DEPTH, Result, numbers};
+use crate::base::message;
 
 pub mod tag {
     pub const NULL: u8 = 0x70;
@@ -78,7 +79,7 @@ impl<'a> Stream<'a> {
             tag::ENUM => self.instance(|stream, _| stream.value()),
             tag::CLASS => self.instance(|_, class| Ok(class.name.clone())),
             tag::EXCEPTION => Err(Fault::Abandoned),
-            _ => Err(Fault::Damaged("an unknown code in place of a value")),
+            _ => Err(Fault::Damaged(message!("an unknown code in place of a value"))),
         }
     }
 
@@ -102,7 +103,7 @@ impl<'a> Stream<'a> {
     pub fn referenced(&mut self) -> Result<&Handle> {
         let index = usize::try_from(i64::from(self.input.i32()?) - FIRST_HANDLE).ok();
         let handle = index.and_then(|index| self.handles.get(index));
-        handle.ok_or(Fault::Damaged("a reference to nothing"))
+        handle.ok_or(Fault::Damaged(message!("a reference to nothing")))
     }
 
     pub fn open_handle(&mut self) -> usize {
@@ -165,7 +166,7 @@ impl<'a> Stream<'a> {
                 let items = (0..count).map(|_| self.typed(*letter));
                 Ok(Value::new(Shape::List(items.collect::<Result<_>>()?)))
             }
-            _ => Err(Fault::Damaged("an array of no type")),
+            _ => Err(Fault::Damaged(message!("an array of no type"))),
         }
     }
 

@@ -5,6 +5,7 @@ use serde_json::{Value as Json, json};
 
 use super::{Fault, read};
 use crate::base::java::{STREAM_MAGIC, field_names};
+use crate::base::message;
 use crate::decode::content;
 use crate::decode::content::Content;
 
@@ -94,18 +95,18 @@ fn a_hostile_stream_is_refused_with_its_cause() {
     for (stream, fault) in [
         (array("[B", i32::MAX), Fault::CutShort),
         (array("[J", i32::MAX), Fault::CutShort),
-        (array("[J", -1), Fault::Damaged("a negative length")),
+        (array("[J", -1), Fault::Damaged(message!("a negative length"))),
         ([&b"\x7C"[..], &i64::MAX.to_be_bytes()].concat(), Fault::CutShort),
-        (b"q\0\x7E\0\0".into(), Fault::Damaged("a reference to nothing")),
-        (b"t\0\x01\xFF".into(), Fault::Damaged("a string that is not text")),
-        (b"\x01".into(), Fault::Damaged("an unknown code in place of a value")),
+        (b"q\0\x7E\0\0".into(), Fault::Damaged(message!("a reference to nothing"))),
+        (b"t\0\x01\xFF".into(), Fault::Damaged(message!("a string that is not text"))),
+        (b"\x01".into(), Fault::Damaged(message!("an unknown code in place of a value"))),
         (b"pp".into(), Fault::NotOneObject),
         ([array("[L", 1), nested].concat(), Fault::TooDeep),
         ([array("[L", 1000), chain].concat(), Fault::TooDeep),
         ([b"s".into(), class("A").repeat(100_000)].concat(), Fault::TooDeep),
         (
             [b"s", &class("A")[..], b"q\0\x7E\0\0"].concat(),
-            Fault::Damaged("a value in place of a class"),
+            Fault::Damaged(message!("a value in place of a class")),
         ),
         ([array("[Z", 500_000), vec![0; 500_000]].concat(), Fault::TooHeavy(64 << 20)),
     ] {

@@ -20,8 +20,8 @@ use super::devices::DeviceTracker;
 use super::failures::Failures;
 use super::originals::Originals;
 use super::rejections::Rejections;
-use crate::base::{MAX_CLOCK_LEAD_MS, Reading, now_ms, offload};
-use crate::decode::{Decoded, Message};
+use crate::base::{MAX_CLOCK_LEAD_MS, Message, Reading, message, now_ms, offload};
+use crate::decode::{Decoded, Incoming};
 use crate::devices::{Gap, Sieve, Waiting};
 use crate::rows::Rules;
 use crate::sources::Connection;
@@ -99,8 +99,9 @@ impl Follower<'_> {
                 Err(error) if error.cause == Cause::Denied => {
                     // A wall that only shows the list needs no permission to write.
                     if !self.rules.borrow().catalog.is_empty() {
-                        self.note(&format!(
-                            "its items reach no device and raise no alarm: {error}"
+                        self.note(&message!(
+                            "its items reach no device and raise no alarm: {error}",
+                            error
                         ));
                     }
                     sleep(DENIED_REST).await;
@@ -108,8 +109,9 @@ impl Follower<'_> {
                 Err(error) => {
                     // The header tells of an outage already.
                     if error.cause == Cause::WrongType {
-                        self.note(&format!(
-                            "its items reach no device and raise no alarm: {error}"
+                        self.note(&message!(
+                            "its items reach no device and raise no alarm: {error}",
+                            error
                         ));
                     }
                     _ = timeout(LOOK_EVERY, changed.notified()).await;
@@ -119,7 +121,7 @@ impl Follower<'_> {
         }
     }
 
-    fn note(&self, cause: &str) {
+    fn note(&self, cause: &Message) {
         self.rejections.note(Some(&self.list.key.to_string()), cause);
     }
 
@@ -151,10 +153,10 @@ impl Follower<'_> {
                 return Ok(false);
             };
             if may_lack_some {
-                self.note(
+                self.note(&message!(
                     "more items may have come than the list holds, so devices and alarms may have \
-                     missed some: let the program that writes it keep more",
-                );
+                     missed some: let the program that writes it keep more"
+                ));
             }
             if !bookmark.unmerged.is_empty() {
                 self.merge(&bookmark, &version).await?;
@@ -248,11 +250,11 @@ impl Follower<'_> {
             return Decoded::default();
         }
         let name = self.list.key.to_string();
-        let message = Message {
+        let message = Incoming {
             payload: item,
             list: Some(&name),
             encoding: self.list.encoding,
-            ..Message::default()
+            ..Incoming::default()
         };
         match rules.decoder.decode(message) {
             Ok(decoded) => {

@@ -3,14 +3,14 @@
 use std::os::fd::{AsFd, OwnedFd};
 use std::{fmt, path::PathBuf, time::Duration};
 
-use anyhow::{Context, anyhow, bail};
 use rumqttc::{Connect, ConnectAuth, Packet, QoS, Subscribe, SubscribeFilter, Unsubscribe};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::time::timeout;
 
+use super::Failure;
 use super::identity;
 use super::identity::Instance;
-use crate::base::{Address, Secret, fingerprint, lookup, tls};
+use crate::base::{Address, Context, Secret, bail, fingerprint, lookup, message, tls, verbatim};
 
 /// `#` leaves out topics that start with `$`, which OneNET and Huawei use for readings.
 const DEFAULT_FILTERS: [&str; 3] = ["#", "$sys/#", "$oc/#"];
@@ -53,8 +53,8 @@ impl Broker {
         filters: &[String],
         password: Option<Secret>,
         credentials: tls::Credentials,
-    ) -> anyhow::Result<Self> {
-        let address = Address::parse(url).map_err(|cause| anyhow!(cause))?;
+    ) -> Result<Self, tls::Problem> {
+        let address = Address::parse(url)?;
         let tls = match address.scheme.as_str() {
             "" | "mqtt" | "tcp" => None,
             "mqtts" | "ssl" | "tls" => Some(tls::Client::new("mqtt", &[], credentials)?),
@@ -69,7 +69,8 @@ impl Broker {
             filters.iter().find(|filter| filter.is_empty() || !rumqttc::valid_filter(filter))
         {
             bail!(
-                "{bad:?} is not a topic filter: + stands for one whole level, and # for all the last ones"
+                "{bad:?} is not a topic filter: + stands for one whole level, and # for all the last ones",
+                bad
             );
         }
         let required_filters = filters.len().max(1);
@@ -156,7 +157,7 @@ impl Broker {
     }
 
     /// The stream, and a second handle on its socket.
-    pub(super) async fn dial(&self) -> anyhow::Result<(Box<dyn Stream>, OwnedFd)> {
+    pub(super) async fn dial(&self) -> Result<(Box<dyn Stream>, OwnedFd), Failure> {
         let addresses = lookup::addresses(&self.host, self.port).await?;
         let connect = async {
             let tcp = lookup::connect(&addresses).await?;
@@ -167,7 +168,7 @@ impl Broker {
             };
             Ok((stream, socket))
         };
-        timeout(PATIENCE, connect).await.context("it does not answer")?
+        timeout(PATIENCE, connect).await.context(message!("it does not answer"))?
     }
 
     pub(super) fn login(&self) -> Connect {
@@ -211,3 +212,5 @@ impl fmt::Display for Broker {
         write!(f, "{}:{}", self.host, self.port)
     }
 }
+
+verbatim!(Broker);

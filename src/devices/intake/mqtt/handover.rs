@@ -3,15 +3,16 @@
 
 use std::time::Duration;
 
-use anyhow::Context;
 use bytes::BytesMut;
 use rumqttc::{ConnectReturnCode, Packet};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::time::timeout;
 use tracing::{info, warn};
 
+use super::Failure;
 use super::broker::PATIENCE;
 use super::{Broker, Client, Receipts, Session, SparkplugHost};
+use crate::base::{Context, Message, message};
 
 /// A session that is no longer subscribed, and sends nothing for this long, is empty.
 pub const DRAINED_AFTER: Duration = Duration::from_secs(3);
@@ -34,7 +35,7 @@ impl Client {
         &self,
         handover: &mut Handover,
         sparkplug: &mut SparkplugHost<'_>,
-    ) -> anyhow::Result<bool> {
+    ) -> Result<bool, Failure> {
         let Some(former) = self.broker.as_former() else { return Ok(true) };
         if handover.drains == MAX_DRAINS {
             warn!(
@@ -62,11 +63,13 @@ impl Client {
 impl Broker {
     /// Logs in and leaves. That makes an empty session where there was none or, with a clean
     /// start, ends the one that there was. `None` if the broker refuses or hangs up.
-    pub async fn has_session(&self) -> anyhow::Result<Option<bool>> {
+    pub async fn has_session(&self) -> Result<Option<bool>, Failure> {
         let (mut stream, _) = self.dial().await?;
         let visit = async {
             let mut login = BytesMut::new();
-            Packet::Connect(self.login()).write(&mut login, MAX_LOGIN_BYTES)?;
+            Packet::Connect(self.login())
+                .write(&mut login, MAX_LOGIN_BYTES)
+                .map_err(Message::from)?;
             stream.write_all(&login).await.and(stream.flush().await)?;
             let mut answer = [0; 4];
             let heard = stream.read_exact(&mut answer).await;
@@ -80,6 +83,6 @@ impl Broker {
                 _ => Ok(None),
             }
         };
-        timeout(PATIENCE, visit).await.context("it does not answer")?
+        timeout(PATIENCE, visit).await.context(message!("it does not answer"))?
     }
 }

@@ -2,6 +2,7 @@
 
 mod backlog;
 mod broker;
+mod failure;
 mod flow;
 mod gather;
 mod handover;
@@ -16,7 +17,6 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use anyhow::Context;
 use tokio::time::{sleep, timeout};
 use tracing::{info, warn};
 
@@ -25,9 +25,10 @@ use super::unacknowledged::Origin;
 use super::writer::Messages;
 use crate::base::health::{Health, Light};
 use crate::base::metrics::METRICS;
-use crate::base::{Reading, now_ms};
-use crate::decode::{Decoded, Message, sparkplug};
+use crate::base::{Context, Message, Reading, message, now_ms};
+use crate::decode::{Decoded, Incoming, sparkplug};
 pub use broker::Broker;
+pub use failure::{Failure, FailureCause};
 use gather::Gather;
 use handover::Handover;
 use host::SparkplugHost;
@@ -35,7 +36,7 @@ use nodes::KnownNodes;
 use rebirths::Lapse;
 use receipts::Receipts;
 use session::Batch;
-pub use session::{Delivery, Refused, Session};
+pub use session::{Delivery, Session};
 
 pub struct Client {
     pub broker: Broker,
@@ -73,17 +74,14 @@ impl Client {
                 self.listen(&self.broker, &mut receipts, &mut sparkplug).await
             };
             let Err(error) = attempt.await else { continue };
-            let cause = match &error {
-                error if error.is::<session::Refused>() => "refused",
-                error if error.is::<crate::base::tls::Problem>() => "certificate",
-                _ => "unreachable",
-            };
-            let reason = format!("the MQTT broker at {}: {error:#}", self.broker);
+            let cause = error.cause.code();
+            let reason = message!("the MQTT broker at {}: {error}", self.broker, error);
             METRICS.mqtt_up.set(0);
             self.intake.devices.fleet.note_broker(false);
-            if self.health.update(|status| {
-                status.mqtt = Light::Down { cause, reason: crate::base::Message::verbatim(&reason) }
-            }) {
+            if self
+                .health
+                .update(|status| status.mqtt = Light::Down { cause, reason: reason.clone() })
+            {
                 warn!("{reason}; retrying");
             }
             sleep(Duration::from_millis(fastrand::u64(500..1500))).await;
@@ -96,13 +94,13 @@ impl Client {
         broker: &Broker,
         receipts: &mut Receipts,
         sparkplug: &mut SparkplugHost<'_>,
-    ) -> anyhow::Result<()> {
+    ) -> Result<(), Failure> {
         let session = Session::open(broker).await?;
         receipts.expect_owed();
         self.intake.births.forget();
         sparkplug.doubt_all();
         let taken = self.take_messages(session, receipts, sparkplug, broker.is_leaving).await;
-        taken.context("the connection was lost")
+        Ok(taken.context(message!("the connection was lost"))?)
     }
 
     async fn take_messages(
@@ -111,7 +109,7 @@ impl Client {
         receipts: &mut Receipts,
         sparkplug: &mut SparkplugHost<'_>,
         is_leaving: bool,
-    ) -> anyhow::Result<()> {
+    ) -> Result<(), Failure> {
         let mut gather = Gather::new();
         let mut progress = self.intake.writer.progress();
         let mut is_reported = false;
@@ -224,7 +222,7 @@ impl Client {
         &self,
         session: &mut Session,
         sparkplug: &mut SparkplugHost<'_>,
-    ) -> anyhow::Result<()> {
+    ) -> Result<(), Failure> {
         for Lapse { node, since } in sparkplug.review() {
             self.intake.devices.hear_lapse(node, since);
         }
@@ -238,11 +236,11 @@ impl Client {
     fn decode(&self, delivery: &Delivery, arrival: i64) -> Decoded {
         let topic = String::from_utf8_lossy(&delivery.topic);
         let refusal = self.intake.refusal();
-        let message = |payload| Message {
+        let message = |payload| Incoming {
             payload,
             topic: Some(&topic),
             arrival: Some(arrival),
-            ..Message::default()
+            ..Incoming::default()
         };
         if delivery.payload.is_err() {
             self.intake.births.miss(&topic);
@@ -260,13 +258,12 @@ impl Client {
         Decoded::default()
     }
 
-    fn report_subscribed(&self, refused: Option<String>) {
+    fn report_subscribed(&self, refused: Option<Message>) {
         METRICS.mqtt_up.set(1);
         self.intake.devices.fleet.note_broker(true);
-        let light = refused.clone().map_or(Light::Up, |reason| Light::Degraded {
-            cause: "filter_refused",
-            reason: crate::base::Message::verbatim(reason),
-        });
+        let light = refused
+            .clone()
+            .map_or(Light::Up, |reason| Light::Degraded { cause: "filter_refused", reason });
         if self.health.update(|status| status.mqtt = light) {
             match refused {
                 Some(reason) => warn!("{reason}"),

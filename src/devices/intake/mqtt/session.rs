@@ -2,17 +2,18 @@
 //! skip an oversized message: a persistent session would be sent that one for ever.
 
 use std::os::fd::{AsRawFd, OwnedFd};
-use std::{fmt, time::Duration};
+use std::time::Duration;
 
-use anyhow::{Context, bail};
 use bytes::{Buf, Bytes, BytesMut};
 use rumqttc::mqttbytes::Error as PacketError;
 use rumqttc::{ConnectReturnCode, Packet, PubAck, Publish, QoS, SubAck, SubscribeReasonCode};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::time::{Instant, sleep_until, timeout, timeout_at};
 
+use super::Failure;
 use super::backlog::Backlog;
 use super::broker::{Broker, GUESSES_ID, PATIENCE, REQUIRED_ID, Stream};
+use crate::base::{Context, Message, bail, message};
 use crate::decode::MAX_PAYLOAD_BYTES;
 use crate::devices::intake::stalls::STALL;
 use crate::devices::intake::unacknowledged::{Fingerprint, fingerprint};
@@ -27,7 +28,7 @@ const HANG_UP_TIME: Duration = Duration::from_secs(2);
 pub struct Delivery {
     pub topic: Bytes,
     /// The error is why it was not kept.
-    pub payload: Result<Bytes, String>,
+    pub payload: Result<Bytes, Message>,
     pub is_retained: bool,
     pub(super) is_resent: bool,
     pub(super) packet_id: Option<u16>,
@@ -40,10 +41,6 @@ impl Delivery {
         (self.packet_id.is_some() && !self.is_retained).then(|| fingerprint(&self.topic, payload))
     }
 }
-
-/// The broker answered, and said no.
-#[derive(Debug)]
-pub struct Refused(ConnectReturnCode);
 
 pub struct Session {
     stream: Box<dyn Stream>,
@@ -67,7 +64,7 @@ pub struct Batch {
 }
 
 impl Session {
-    pub async fn open(broker: &Broker) -> anyhow::Result<Self> {
+    pub async fn open(broker: &Broker) -> Result<Self, Failure> {
         let mut session = Self::log_in(broker).await?;
         // rumqttd hangs up at a filter that starts with `$`. No message has been taken yet, so
         // none is taken twice. It is tried each time, since the broker may just have been stopping.
@@ -83,7 +80,7 @@ impl Session {
     }
 
     /// Reads until the answer to the guessed filters is among the unread packets, or those are many.
-    async fn read_ahead_to_guesses(&mut self) -> anyhow::Result<()> {
+    async fn read_ahead_to_guesses(&mut self) -> Result<(), Failure> {
         let mut unseen = self.unread.clone();
         while self.unread.len() < MAX_PACKET_BYTES {
             match Packet::read(&mut unseen, MAX_PACKET_BYTES) {
@@ -99,7 +96,7 @@ impl Session {
         Ok(())
     }
 
-    async fn log_in(broker: &Broker) -> anyhow::Result<Self> {
+    async fn log_in(broker: &Broker) -> Result<Self, Failure> {
         let (stream, socket) = broker.dial().await?;
         let mut session = Self {
             stream,
@@ -115,12 +112,12 @@ impl Session {
             backlog: None,
         };
         session.send([Packet::Connect(broker.login())]).await?;
-        timeout(PATIENCE, session.fill_to(4)).await.context("it does not answer")??;
+        timeout(PATIENCE, session.fill_to(4)).await.context(message!("it does not answer"))??;
         match Packet::read(&mut session.unread, 2) {
             Ok(Packet::ConnAck(answer)) if answer.code == ConnectReturnCode::Success => {
                 session.backlog = answer.session_present.then(Backlog::of_any_length);
             }
-            Ok(Packet::ConnAck(answer)) => bail!(Refused(answer.code)),
+            Ok(Packet::ConnAck(answer)) => return Err(Failure::refused(answer.code)),
             _ => bail!("it does not speak MQTT"),
         }
         // Also in a resumed session, where it is harmless and shows what the broker now refuses.
@@ -129,18 +126,18 @@ impl Session {
     }
 
     /// Waits for packets, and returns the messages among them, which may be none.
-    pub async fn receive(&mut self) -> anyhow::Result<Vec<Delivery>> {
+    pub async fn receive(&mut self) -> Result<Vec<Delivery>, Failure> {
         Ok(self.receive_batch().await?.deliveries)
     }
 
     /// `receive`, for a client that acknowledges each batch before it asks for the next.
-    pub async fn receive_batch(&mut self) -> anyhow::Result<Batch> {
+    pub async fn receive_batch(&mut self) -> Result<Batch, Failure> {
         self.wait_for_packets().await?;
         self.read_packets().await
     }
 
     /// Loses nothing if it is cancelled.
-    pub async fn wait_for_packets(&mut self) -> anyhow::Result<()> {
+    pub async fn wait_for_packets(&mut self) -> Result<(), Failure> {
         while self.unread.is_empty()
             && let Some(rest) = self.backlog.as_ref().and_then(Backlog::rest_of_slice)
         {
@@ -163,7 +160,7 @@ impl Session {
         self.backlog.is_some()
     }
 
-    async fn read_packets(&mut self) -> anyhow::Result<Batch> {
+    async fn read_packets(&mut self) -> Result<Batch, Failure> {
         let mut batch = Batch::default();
         let mut has_any = false;
         loop {
@@ -196,7 +193,7 @@ impl Session {
                     let delivery = self.skip(size).await?;
                     self.add(delivery, &mut batch);
                 }
-                Err(error) => bail!("it sent a broken packet: {error}"),
+                Err(error) => bail!("it sent a broken packet: {error}", error),
             }
             has_any = true;
         }
@@ -212,7 +209,7 @@ impl Session {
     }
 
     /// Once, after the broker has answered the subscription: what it refused, if anything.
-    pub fn take_subscription_result(&mut self) -> Option<Option<String>> {
+    pub fn take_subscription_result(&mut self) -> Option<Option<Message>> {
         let codes = self.subscription.take()?.return_codes;
         let refused = self
             .required_filters
@@ -220,7 +217,7 @@ impl Session {
             .zip(codes)
             .find(|(_, code)| *code == SubscribeReasonCode::Failure);
         Some(refused.map(|(filter, _)| {
-            format!("the MQTT broker refused the filter {filter:?}: name one that it allows with --mqtt-topic")
+            message!("the MQTT broker refused the filter {filter:?}: name one that it allows with --mqtt-topic", filter)
         }))
     }
 
@@ -229,17 +226,17 @@ impl Session {
         self.last_read_bytes >= READ_BYTES / 4
     }
 
-    pub async fn acknowledge(&mut self, deliveries: &[Delivery]) -> anyhow::Result<()> {
+    pub async fn acknowledge(&mut self, deliveries: &[Delivery]) -> Result<(), Failure> {
         self.acknowledge_ids(deliveries.iter().filter_map(|delivery| delivery.packet_id).collect())
             .await
     }
 
-    pub async fn acknowledge_ids(&mut self, ids: Vec<u16>) -> anyhow::Result<()> {
+    pub async fn acknowledge_ids(&mut self, ids: Vec<u16>) -> Result<(), Failure> {
         self.unacknowledged = self.unacknowledged.saturating_sub(ids.len());
         self.send(ids.into_iter().map(|id| Packet::PubAck(PubAck::new(id)))).await
     }
 
-    pub async fn publish(&mut self, topic: String, payload: Vec<u8>) -> anyhow::Result<()> {
+    pub async fn publish(&mut self, topic: String, payload: Vec<u8>) -> Result<(), Failure> {
         self.send([Packet::Publish(Publish::new(topic, QoS::AtMostOnce, payload))]).await
     }
 
@@ -265,26 +262,26 @@ impl Session {
         };
     }
 
-    async fn ping(&mut self) -> anyhow::Result<()> {
+    async fn ping(&mut self) -> Result<(), Failure> {
         self.pinged_at = Instant::now();
         self.pings_unanswered += 1;
         self.send([Packet::PingReq]).await
     }
 
-    async fn send(&mut self, packets: impl IntoIterator<Item = Packet>) -> anyhow::Result<()> {
+    async fn send(&mut self, packets: impl IntoIterator<Item = Packet>) -> Result<(), Failure> {
         let mut bytes = BytesMut::new();
         for packet in packets {
-            packet.write(&mut bytes, MAX_PACKET_BYTES)?;
+            packet.write(&mut bytes, MAX_PACKET_BYTES).map_err(Message::from)?;
         }
         if bytes.is_empty() {
             return Ok(());
         }
         let write = async { self.stream.write_all(&bytes).await.and(self.stream.flush().await) };
-        Ok(timeout(PATIENCE, write).await.context("it does not answer")??)
+        Ok(timeout(PATIENCE, write).await.context(message!("it does not answer"))??)
     }
 
     /// Reads until `length` bytes are unread. A ping with no answer ends the session.
-    async fn fill_to(&mut self, length: usize) -> anyhow::Result<()> {
+    async fn fill_to(&mut self, length: usize) -> Result<(), Failure> {
         while self.unread.len() < length {
             if self.pinged_at.elapsed() >= PING_EVERY {
                 self.ping().await?;
@@ -311,7 +308,7 @@ impl Session {
     }
 
     /// Reads past a message of `size` bytes, keeping only its topic and id.
-    async fn skip(&mut self, size: usize) -> anyhow::Result<Delivery> {
+    async fn skip(&mut self, size: usize) -> Result<Delivery, Failure> {
         self.fill_to(READ_BYTES).await?;
         let flags = self.unread.get_u8();
         while self.unread.get_u8() & 0x80 != 0 {}
@@ -320,8 +317,11 @@ impl Session {
         let topic = self.unread.split_to(topic_length).freeze();
         let packet_id = (flags & 0b110 != 0).then(|| self.unread.get_u16());
         let mut left = size - (before - self.unread.len());
-        let cause =
-            format!("the payload of {left} bytes is over the limit of {MAX_PAYLOAD_BYTES} bytes");
+        let cause = message!(
+            "the payload of {left} bytes is over the limit of {MAX_PAYLOAD_BYTES} bytes",
+            left,
+            MAX_PAYLOAD_BYTES
+        );
         while left > 0 {
             self.fill_to(1).await?;
             let step = left.min(self.unread.len());
@@ -333,20 +333,3 @@ impl Session {
         Ok(Delivery { topic, payload: Err(cause), is_retained, is_resent, packet_id })
     }
 }
-
-impl fmt::Display for Refused {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self.0 {
-            ConnectReturnCode::BadUserNamePassword | ConnectReturnCode::NotAuthorized => {
-                "it refused the user name or password"
-            }
-            ConnectReturnCode::BadClientId => {
-                "it refused the client id; choose one with --mqtt-client-id"
-            }
-            ConnectReturnCode::RefusedProtocolVersion => "it does not speak MQTT 3.1.1",
-            _ => "it is not taking clients",
-        })
-    }
-}
-
-impl std::error::Error for Refused {}

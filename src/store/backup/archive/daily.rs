@@ -5,14 +5,13 @@ use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::ensure;
 use jiff::{civil::Date, tz::TimeZone};
 use tokio::{runtime::Handle, task::spawn_blocking, time::sleep};
 use tracing::{info, warn};
 
 use super::retention::Summary;
 use super::{Contents, retention};
-use crate::base::{now, now_ms, whole_file};
+use crate::base::{Message, ensure, now, now_ms, whole_file};
 use crate::store::{Endpoint, Keys, Store};
 
 const FOLDER: &str = "backups";
@@ -69,7 +68,7 @@ impl Daily {
         }
     }
 
-    async fn make(&self, store: &Store, path: &Path, kept: usize) -> anyhow::Result<()> {
+    async fn make(&self, store: &Store, path: &Path, kept: usize) -> Result<(), Message> {
         // The header tells of a Redis that is away.
         if store.connect().await.is_err() {
             return Ok(());

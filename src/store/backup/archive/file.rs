@@ -3,10 +3,10 @@
 
 use std::io::{BufRead, Read, Write};
 
-use anyhow::{Context, bail, ensure};
 use flate2::{Compression, bufread::GzDecoder, write::GzEncoder};
-use prost::Message;
+use prost::Message as Protobuf;
 
+use crate::base::{Context, Message, ToMessage, bail, ensure, message};
 use crate::store::backup::{Owned, Piece};
 use crate::store::{FORMAT_VERSION, KeyType};
 
@@ -16,9 +16,9 @@ const RECORD_ITEMS: usize = 1000;
 const RECORD_BYTES: usize = 1 << 20;
 /// Far above the largest item, which is an upload of 8 MiB.
 const MAX_RECORD_BYTES: usize = 64 << 20;
-const DAMAGED: &str = "it is damaged or cut short";
+const DAMAGED: Message = message!("it is damaged or cut short");
 
-#[derive(Clone, Message)]
+#[derive(Clone, Protobuf)]
 pub struct Header {
     /// The stored format's version. None was stored before an instance's first write.
     #[prost(uint32, optional, tag = 1)]
@@ -32,7 +32,7 @@ pub struct Header {
 }
 
 /// One with no key ends the file.
-#[derive(Message)]
+#[derive(Protobuf)]
 struct Record {
     #[prost(string, tag = 1)]
     key: String,
@@ -47,14 +47,14 @@ struct Record {
 pub struct Writer<W: Write>(GzEncoder<W>);
 
 impl<W: Write> Writer<W> {
-    pub fn start(file: W, header: &Header) -> anyhow::Result<Self> {
+    pub fn start(file: W, header: &Header) -> Result<Self, Message> {
         let mut writer = Self(GzEncoder::new(file, Compression::fast()));
         writer.0.write_all(FIRST_LINE)?;
         writer.put(header)?;
         Ok(writer)
     }
 
-    pub fn add(&mut self, Piece { key, kind, expires_in_ms, items }: Piece) -> anyhow::Result<()> {
+    pub fn add(&mut self, Piece { key, kind, expires_in_ms, items }: Piece) -> Result<(), Message> {
         let key = key.to_string();
         let kind = kind.name().to_owned();
         let mut record = Record { key, kind, expires_in_ms, items: Vec::new() };
@@ -63,22 +63,22 @@ impl<W: Write> Writer<W> {
             let count = record.items.len();
             // Pairs stay together.
             if count % 2 == 0 && (count >= RECORD_ITEMS || bytes >= RECORD_BYTES) {
-                self.put(&record).with_context(|| record.key.clone())?;
+                self.put(&record).with_context(|| record.key.to_message())?;
                 record.items.clear();
                 bytes = 0;
             }
             bytes += item.len();
             record.items.push(item);
         }
-        self.put(&record).with_context(|| record.key.clone())
+        self.put(&record).with_context(|| record.key.to_message())
     }
 
-    pub fn finish(mut self) -> anyhow::Result<W> {
+    pub fn finish(mut self) -> Result<W, Message> {
         self.put(&Record::default())?;
         Ok(self.0.finish()?)
     }
 
-    fn put(&mut self, message: &impl Message) -> anyhow::Result<()> {
+    fn put(&mut self, message: &impl Protobuf) -> Result<(), Message> {
         let bytes = message.encode_to_vec();
         ensure!(bytes.len() <= MAX_RECORD_BYTES, "an item is over {} MiB", MAX_RECORD_BYTES >> 20);
         self.0.write_all(&(bytes.len() as u32).to_be_bytes())?;
@@ -101,31 +101,31 @@ fn starts_well(input: &mut impl Read) -> bool {
 }
 
 impl<R: BufRead> Reader<R> {
-    pub fn open(file: R) -> anyhow::Result<Self> {
+    pub fn open(file: R) -> Result<Self, Message> {
         let mut input = GzDecoder::new(file);
         ensure!(starts_well(&mut input), "it is not a file that this keywall's backup writes");
         let header: Header = take(&mut input).context(DAMAGED)?;
         if let Some(newer) = header.format.filter(|format| *format > FORMAT_VERSION) {
-            bail!("it holds data in format {newer}, which needs a newer keywall");
+            bail!("it holds data in format {newer}, which needs a newer keywall", newer);
         }
         Ok(Self { input, header })
     }
 
     /// `None` once the whole file has proved sound.
-    pub fn next(&mut self) -> anyhow::Result<Option<Piece>> {
+    pub fn next(&mut self) -> Result<Option<Piece>, Message> {
         let Record { key, kind, expires_in_ms, items } = take(&mut self.input).context(DAMAGED)?;
         if key.is_empty() {
             // Reading to the end checks gzip's sum.
             ensure!(self.input.read(&mut [0]).context(DAMAGED)? == 0, DAMAGED);
             return Ok(None);
         }
-        let key = Owned::parse(&key).context("it is damaged, or from a newer keywall")?;
+        let key = Owned::parse(&key).context(message!("it is damaged, or from a newer keywall"))?;
         let kind = *KeyType::ALL.iter().find(|known| known.name() == kind).context(DAMAGED)?;
         Ok(Some(Piece { key, kind, expires_in_ms, items }))
     }
 }
 
-fn take<T: Message + Default>(input: &mut impl Read) -> Option<T> {
+fn take<T: Protobuf + Default>(input: &mut impl Read) -> Option<T> {
     let mut length = [0; 4];
     input.read_exact(&mut length).ok()?;
     let length = Some(u32::from_be_bytes(length) as usize).filter(|n| *n <= MAX_RECORD_BYTES)?;
@@ -148,7 +148,7 @@ mod tests {
         writer.finish().unwrap()
     }
 
-    fn runs_in(file: &[u8]) -> anyhow::Result<Vec<Vec<Vec<u8>>>> {
+    fn runs_in(file: &[u8]) -> Result<Vec<Vec<Vec<u8>>>, Message> {
         let mut reader = Reader::open(file)?;
         std::iter::from_fn(|| reader.next().transpose()).map(|piece| Ok(piece?.items)).collect()
     }

@@ -10,13 +10,11 @@ use std::fs::{self, File};
 use std::io::{BufReader, BufWriter, ErrorKind};
 use std::path::{Path, PathBuf};
 
-use anyhow::ensure;
-
 use super::Owned;
-use crate::base::message::in_language;
+
 use crate::base::whole_file::{FOR_OWNER, Unfinished, folder_of};
-use crate::base::{Language, now_ms};
-use crate::store::Store;
+use crate::base::{Language, Message, ensure, message, now_ms};
+use crate::store::{self, Store};
 pub use daily::Daily;
 use file::{Header, Writer};
 pub use restore::Checked;
@@ -47,8 +45,41 @@ struct Written {
     was_read_in_steps: bool,
 }
 
+/// Why a backup could not be written.
+enum SaveError {
+    Redis(store::Error),
+    File(Message),
+}
+
+impl From<store::Error> for SaveError {
+    fn from(error: store::Error) -> Self {
+        Self::Redis(error)
+    }
+}
+
+impl From<Message> for SaveError {
+    fn from(cause: Message) -> Self {
+        Self::File(cause)
+    }
+}
+
+impl From<std::io::Error> for SaveError {
+    fn from(error: std::io::Error) -> Self {
+        Self::File(error.into())
+    }
+}
+
+impl From<SaveError> for Message {
+    fn from(error: SaveError) -> Self {
+        match error {
+            SaveError::Redis(error) => error.reason,
+            SaveError::File(cause) => cause,
+        }
+    }
+}
+
 /// A failure leaves an earlier backup at `path` as it was.
-pub async fn save(store: &Store, path: &Path) -> anyhow::Result<Saved> {
+pub async fn save(store: &Store, path: &Path) -> Result<Saved, Message> {
     let is_spare = match File::open(path) {
         Err(error) if error.kind() == ErrorKind::NotFound => true,
         earlier => {
@@ -95,7 +126,7 @@ fn remove_surplus_beside(new: &Summary) {
     retention::remove_surplus(Summary::all_in(&folder, was_set_aside), MOST_SET_ASIDE, new);
 }
 
-async fn write_all(store: &Store, file: &File) -> anyhow::Result<Written> {
+async fn write_all(store: &Store, file: &File) -> Result<Written, SaveError> {
     let backup = store.backup();
     let mut contents = Contents::default();
     let groups = backup.groups().await?;
@@ -122,7 +153,7 @@ async fn write_all(store: &Store, file: &File) -> anyhow::Result<Written> {
 }
 
 impl Contents {
-    pub async fn of(store: &Store) -> anyhow::Result<Self> {
+    pub async fn of(store: &Store) -> Result<Self, Message> {
         Ok(Self(store.backup().keys().await?))
     }
 
@@ -130,9 +161,9 @@ impl Contents {
         self.0.is_empty()
     }
 
-    pub fn listed(&self, language: Language) -> String {
+    pub fn listed(&self, language: Language) -> Message {
         let topics = BTreeSet::from_iter(self.0.iter().map(|key| key.topic));
         let names = Vec::from_iter(topics.iter().map(|topic| topic.name(language)));
-        in_language(language, format!("{} key(s): {}", self.0.len(), names.join(", ")))
+        message!("{} key(s): {}", self.0.len(), names.join(", "))
     }
 }

@@ -5,21 +5,20 @@ use std::io::{BufReader, Seek};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, ensure};
-
 use super::file::{Header, Reader};
-use super::{Contents, write_all};
+use super::{Contents, SaveError, write_all};
 use crate::base::whole_file::{FOR_OWNER, Unfinished};
-use crate::base::{now_ms, random_id};
+use crate::base::{Context, Message, bail, ensure, message, now_ms, random_id};
 use crate::store::backup::Claim;
 use crate::store::wall::Head;
-use crate::store::{Cause, Error, Store, clock};
+use crate::store::{Cause, Store, clock};
 
 /// For Redis's buffers, while a record is on its way.
 const SPARE_BYTES: u64 = 2 << 20;
 /// For Redis to free the removed keys, which it does in the background.
 const FREEING_PATIENCE: Duration = Duration::from_secs(10);
-const STOPPED: &str = "it stopped part-way, and keywall stays off the data until a restore ends";
+const STOPPED: Message =
+    message!("it stopped part-way, and keywall stays off the data until a restore ends");
 
 /// A file that has been read to its end and found sound.
 pub struct Checked {
@@ -31,11 +30,11 @@ pub struct Checked {
 }
 
 impl Checked {
-    pub fn open(path: &Path) -> anyhow::Result<Self> {
+    pub fn open(path: &Path) -> Result<Self, Message> {
         Self::of(File::open(path)?)
     }
 
-    fn of(mut file: File) -> anyhow::Result<Self> {
+    fn of(mut file: File) -> Result<Self, Message> {
         file.rewind()?;
         let mut reader = Reader::open(BufReader::new(&file))?;
         let mut contents = Contents::default();
@@ -52,7 +51,7 @@ impl Checked {
     }
 
     /// A Redis that runs out of memory stops the restore, or evicts another program's keys.
-    pub async fn check_fit(&self, store: &Store, present: &Contents) -> anyhow::Result<()> {
+    pub async fn check_fit(&self, store: &Store, present: &Contents) -> Result<(), Message> {
         store.check_safe_to_write()?;
         let needed = self.memory_bytes + SPARE_BYTES;
         let needed_mib = needed.div_ceil(1 << 20);
@@ -62,14 +61,18 @@ impl Checked {
             ensure!(
                 needed <= room,
                 "it needs about {needed_mib} MiB of memory, and Redis has room for {room_mib} MiB. \
-                 Nothing was changed; raise Redis's maxmemory, or restore into another Redis"
+                 Nothing was changed; raise Redis's maxmemory, or restore into another Redis",
+                needed_mib,
+                room_mib
             );
         }
         if let Some(free) = store.free_disk().filter(|free| *free < needed) {
             let free_mib = free >> 20;
-            anyhow::bail!(
+            bail!(
                 "it needs about {needed_mib} MiB on the data folder's disk, which has {free_mib} MiB. \
-                 Nothing was changed"
+                 Nothing was changed",
+                needed_mib,
+                free_mib
             );
         }
         Ok(())
@@ -82,7 +85,7 @@ impl Checked {
         store: &Store,
         claim: Claim<'_>,
         folders: &[PathBuf],
-    ) -> anyhow::Result<()> {
+    ) -> Result<(), Message> {
         claim.hold().await?;
         let had_wall = claim.follows_a_broken_one
             || store.wall().stamp().await.is_ok_and(|stamp| !stamp.is_empty());
@@ -94,9 +97,10 @@ impl Checked {
             Ok(present) => present,
             Err(error) => {
                 claim.give_up().await?;
-                return Err(
-                    error.context("the present data cannot be saved first, so nothing was changed")
-                );
+                return Err(message!(
+                    "the present data cannot be saved first, so nothing was changed"
+                )
+                .because(error));
             }
         };
         let replacing = async {
@@ -111,12 +115,14 @@ impl Checked {
             claim.end().await.ok()
         };
         Err(match undoing.await {
-            Some(()) => failure.context("it failed, so the data from before was put back"),
-            None => failure.context(STOPPED),
+            Some(()) => {
+                message!("it failed, so the data from before was put back").because(failure)
+            }
+            None => STOPPED.because(failure),
         })
     }
 
-    async fn replace_data(&mut self, store: &Store, claim: &Claim<'_>) -> anyhow::Result<()> {
+    async fn replace_data(&mut self, store: &Store, claim: &Claim<'_>) -> Result<(), Message> {
         self.file.rewind()?;
         let mut reader = Reader::open(BufReader::new(&self.file))?;
         store.backup().clear(claim, reader.header.format).await?;
@@ -136,22 +142,17 @@ impl Checked {
 
 /// In the first of `folders` that takes it. `None` for data that no backup can hold, which may be
 /// just why someone restores.
-async fn copy_of_present(store: &Store, folders: &[PathBuf]) -> anyhow::Result<Option<Checked>> {
+async fn copy_of_present(store: &Store, folders: &[PathBuf]) -> Result<Option<Checked>, Message> {
     let mut outcome = Ok(None);
     for folder in folders {
         outcome = match copy_into(folder, store).await {
             Ok(copy) => return Ok(Some(copy)),
-            Err(error) if error.is::<std::io::Error>() => {
-                Err(error.context(format!("cannot write {}", folder.display())))
+            Err(SaveError::File(cause)) => {
+                Err(message!("cannot write {}", folder.display()).because(cause))
             }
-            Err(error) => {
-                let is_unfit =
-                    |error: &Error| matches!(error.cause, Cause::WrongType | Cause::Limit);
-                return if error.downcast_ref().is_some_and(is_unfit) {
-                    Ok(None)
-                } else {
-                    Err(error)
-                };
+            Err(SaveError::Redis(error)) => {
+                let is_unfit = matches!(error.cause, Cause::WrongType | Cause::Limit);
+                return if is_unfit { Ok(None) } else { Err(error.reason) };
             }
         };
     }
@@ -159,14 +160,14 @@ async fn copy_of_present(store: &Store, folders: &[PathBuf]) -> anyhow::Result<O
 }
 
 /// The file has no name, and so goes with this process.
-async fn copy_into(folder: &Path, store: &Store) -> anyhow::Result<Checked> {
+async fn copy_into(folder: &Path, store: &Store) -> Result<Checked, SaveError> {
     let file = Unfinished::begin(&folder.join("keywall"), FOR_OWNER)?.file.try_clone()?;
     write_all(store, &file).await?;
-    Checked::of(file)
+    Ok(Checked::of(file)?)
 }
 
 /// Or an instance would take the restored wall for a loss, and put back its own copy of a later one.
-async fn start_lineage(store: &Store, had_wall: bool) -> anyhow::Result<()> {
+async fn start_lineage(store: &Store, had_wall: bool) -> Result<(), Message> {
     let empty = || (Head { revision: 1, at: now_ms(), ..Head::default() }, "{}".to_owned());
     if let Some((head, document)) = store.wall().latest().await?.or(had_wall.then(empty)) {
         let fresh = Head { stamp: random_id(), lineage: random_id(), ..head.clone() };

@@ -5,9 +5,9 @@ use serde::{Deserialize, Serialize};
 use tokio::task::block_in_place;
 
 use super::wall::MAX_BODY_BYTES;
-use crate::base::Reading;
-use crate::base::message::chinese;
-use crate::decode::{Decoded, Decoder, Message, Weight, in_console_terms};
+use crate::base::{Message, Reading, ToMessage, message};
+
+use crate::decode::{Decoded, Decoder, Incoming, Weight, in_console_terms};
 use crate::devices::intake::Heard;
 use crate::settings::Fault;
 use crate::settings::wall::Document;
@@ -37,7 +37,7 @@ struct HeardTopic {
     retained: bool,
     /// What its last message gave.
     readings: usize,
-    rejection: Option<String>,
+    rejection: Option<Message>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -79,7 +79,7 @@ struct Explanation {
     /// The first 100.
     readings: Vec<Reading>,
     total: usize,
-    rejection: Option<String>,
+    rejection: Option<Message>,
     rejection_zh: Option<String>,
     remarks: Vec<Remark>,
     /// How many more remarks there are.
@@ -91,7 +91,7 @@ struct Explanation {
 #[derive(Serialize, JsonSchema)]
 struct Remark {
     /// A name in backticks is an option, which the console shows by its label.
-    text: String,
+    text: Message,
     text_zh: String,
     left_out: bool,
     /// Nobody would expect it on a wall.
@@ -118,7 +118,7 @@ async fn explain(request: Request) -> Reply {
         .intake
         .recent
         .last_on(&topic)
-        .ok_or_else(|| Problem::new(404, "nothing was heard on this topic lately"))?;
+        .ok_or_else(|| Problem::new(404, message!("nothing was heard on this topic lately")))?;
     let (wall, faults) = match wall {
         Some(document) => web
             .console
@@ -140,8 +140,8 @@ async fn explain(request: Request) -> Reply {
         Ok(_) | Err(None) => String::from_utf8_lossy(&heard.payload).into(),
         Err(Some(_)) => heard.payload.escape_ascii().to_string(),
     };
-    let rejection = outcome.rejection.as_deref().map(in_console_terms);
-    let rejection_zh = rejection.as_deref().map(chinese);
+    let rejection = outcome.rejection.as_ref().map(in_console_terms);
+    let rejection_zh = rejection.as_ref().map(Message::chinese);
     reply::json(
         200,
         Explanation {
@@ -179,7 +179,7 @@ async fn compare(request: Request) -> Reply {
     };
     let mut topics = web.intake.recent.topics(|topic, _| topic.to_owned());
     topics.retain(|topic| {
-        !old.maps_alike(new, &Message { topic: Some(topic), ..Message::default() })
+        !old.maps_alike(new, &Incoming { topic: Some(topic), ..Incoming::default() })
     });
     let items = block_in_place(|| topics.into_iter().filter_map(if_changed).collect());
     reply::json(200, Items { items })
@@ -192,19 +192,19 @@ impl FirstReadings {
 }
 
 impl Remark {
-    fn saying(text: &str) -> Self {
+    fn saying(text: &Message) -> Self {
         let text = in_console_terms(text);
-        Self { text_zh: chinese(&text), text, left_out: true, routine: false }
+        Self { text_zh: text.chinese(), text, left_out: true, routine: false }
     }
 }
 
-fn decode(decoder: &Decoder, topic: &str, heard: &Heard) -> Result<Decoded, String> {
-    decoder.decode(Message {
+fn decode(decoder: &Decoder, topic: &str, heard: &Heard) -> Result<Decoded, Message> {
+    decoder.decode(Incoming {
         payload: &heard.payload,
         topic: Some(topic),
         arrival: Some(heard.at),
         explains: true,
-        ..Message::default()
+        ..Incoming::default()
     })
 }
 
@@ -214,11 +214,11 @@ fn decoded_again(decoder: &Decoder, topic: &str, heard: &Heard) -> Explanation {
         Ok(decoded) => decoded,
         Err(cause) => return Explanation { rejection: Some(cause), ..blank },
     };
-    let broken = decoded.faults.iter().map(|fault| Remark::saying(fault));
+    let broken = decoded.faults.iter().map(Remark::saying);
     let others = decoded.left_out.iter().map(|part| Remark {
         left_out: part.is_dropped(),
         routine: part.reason.weight == Weight::Routine,
-        ..Remark::saying(&part.to_string())
+        ..Remark::saying(&part.to_message())
     });
     let total = decoded.readings.len();
     let readings = decoded.readings.into_iter().take(SHOWN_READINGS).collect();

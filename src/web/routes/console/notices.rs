@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
-use crate::base::{now_ms, random_id};
+use crate::base::{Message, message, now_ms, random_id};
 use crate::decode::Decoder;
 use crate::settings::wall::Wall;
 use crate::sources::{Own, Source};
@@ -16,7 +16,7 @@ use crate::web::request::Request;
 use crate::web::routes::SMALL;
 
 const MAX_TEXT_CHARS: usize = 500;
-const UNKNOWN: &str = "no notice has this id";
+const UNKNOWN: Message = message!("no notice has this id");
 
 routes! {
     /// The notices, the newest first
@@ -103,7 +103,9 @@ async fn change(request: Request) -> Reply {
     match request.web.store.replace_notice(&notice, given.version.as_deref()).await? {
         Replaced::Done => reply::json(200, notice),
         Replaced::Missing => Err(Problem::new(404, UNKNOWN)),
-        Replaced::Outdated => Err(Problem::new(409, "someone else has changed this notice")),
+        Replaced::Outdated => {
+            Err(Problem::new(409, message!("someone else has changed this notice")))
+        }
     }
 }
 
@@ -113,14 +115,17 @@ fn checked(id: String, given: &NewNotice, wall: &Wall) -> Result<Notice, Problem
     if !(1..=MAX_TEXT_CHARS).contains(&text.chars().count()) {
         return Err(Problem::in_field(
             "text",
-            format!("a notice has 1 to {MAX_TEXT_CHARS} characters"),
+            message!("a notice has 1 to {MAX_TEXT_CHARS} characters", MAX_TEXT_CHARS),
         ));
     }
     let decoder = &wall.common.rules.decoder;
     let notice =
         Notice { id, text, start: time(decoder, "start", start)?, end: time(decoder, "end", end)? };
     if notice.has_ended(now_ms().max(notice.start.unwrap_or_default())) {
-        return Err(Problem::in_field("end", "the end must be after the start, and after now"));
+        return Err(Problem::in_field(
+            "end",
+            message!("the end must be after the start, and after now"),
+        ));
     }
     Ok(notice)
 }
@@ -131,8 +136,12 @@ fn time(decoder: &Decoder, field: &str, given: &Json) -> Result<Option<i64>, Pro
     }
     let whole_day =
         || Some(decoder.time_or_date(given)? + if field == "end" { 86_400_000 } else { 0 });
-    let unclear =
-        || Problem::in_field(field, format!("`{field}` must be a time such as 2030-01-31 08:00"));
+    let unclear = || {
+        Problem::in_field(
+            field,
+            message!("`{field}` must be a time such as 2030-01-31 08:00", field),
+        )
+    };
     decoder.time(given).or_else(whole_day).map(Some).ok_or_else(unclear)
 }
 

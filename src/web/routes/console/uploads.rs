@@ -1,6 +1,6 @@
 //! Logos, pictures and maps.
 
-use crate::base::offload;
+use crate::base::{Message, message, offload};
 use crate::panels::File;
 use crate::settings::published::keep_upload;
 use crate::store::wall::{MAX_UPLOAD_BYTES, Upload};
@@ -21,7 +21,7 @@ routes! {
     deleteUpload: DELETE "/api/v1/uploads/{hash}", Admin, delete => 204, 404, 409;
 }
 
-const UNKNOWN: &str = "there is no such upload";
+const UNKNOWN: Message = message!("there is no such upload");
 
 async fn list(request: Request) -> Reply {
     reply::json(200, Items { items: request.web.store.wall().uploads().await? })
@@ -31,7 +31,7 @@ async fn add(mut request: Request) -> Reply {
     request.reserve_copies(3)?;
     let bytes = std::mem::take(&mut request.body);
     let file = offload::in_turn(bytes.len(), || File::of(bytes.into())).await;
-    let file = file.map_err(|cause| Problem::bad_request(format!("the file {cause}")))?;
+    let file = file.map_err(|cause| Problem::bad_request(message!("the file {cause}", cause)))?;
     reply::json(
         201,
         keep_upload(&request.web.store, &request.query("name").unwrap_or_default(), &file).await?,
@@ -53,7 +53,7 @@ async fn delete(request: Request) -> Reply {
     let hash = &request.params[0];
     keeper.catch_up().await?;
     if keeper.current().uploads.contains_key(hash) {
-        return Err(Problem::new(409, "the published wall shows this upload"));
+        return Err(Problem::new(409, message!("the published wall shows this upload")));
     }
     reply::done_if(request.web.store.wall().discard(hash).await?, UNKNOWN)
 }

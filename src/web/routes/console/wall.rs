@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
-use crate::base::json;
+use crate::base::{Message, json};
 use crate::panels::Uploads;
 use crate::settings::published::{Bundle, Edition, MAX_DOCUMENT_BYTES, Refusal, keep_upload};
 use crate::settings::wall::{Document, Wall};
@@ -187,7 +187,7 @@ async fn import(mut request: Request) -> Reply {
     request.reserve_copies(3)?;
     let read = || {
         let mut bundle: Bundle = json::parse(&request.body).map_err(|fault| {
-            let cause = fault.text(String::new);
+            let cause = fault.text(|| Message::verbatim(""));
             Problem::bad_request(format!(
                 "that is not a file that the console has exported: {cause}"
             ))
