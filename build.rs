@@ -23,8 +23,15 @@ const OLDEST_BROWSER: &str = "chrome66";
 /// It holds every kind's styles, since saved settings may bring any kind with no reload.
 const WALL_SHEET: &str = "whole.css";
 /// What goes into it, in the order of the cascade. A folder stands for the sheets in it.
-const WALL_SHEET_PARTS: [&str; 7] =
-    ["base.css", "wall.css", "panels.css", "banner.css", "charts/", "panels/", "showcase.css"];
+const WALL_SHEET_PARTS: [&str; 7] = [
+    "base.css",
+    "wall/wall.css",
+    "wall/panels.css",
+    "wall/banner.css",
+    "charts/",
+    "panels/",
+    "wall/showcase.css",
+];
 
 /// Each file's text, by its path within the folder.
 type Files = BTreeMap<String, String>;

@@ -3,7 +3,7 @@ import globals from 'globals';
 import { CONSOLE, WALL } from './lint/floors.js';
 import supported from './lint/supported.js';
 
-/** By static/shims.js. */
+/** By static/page/shims.js. */
 const SHIMMED = ['flat', 'flatMap', 'fromEntries', 'toggleAttribute'];
 
 /** Playwright's ways to change a page without the keys and clicks that a person would need. tests/ui/hands.js has those. */

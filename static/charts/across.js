@@ -1,7 +1,7 @@
 // What runs along a chart: times or categories.
 
-import * as clock from '../clock.js';
-import { widest } from '../fit.js';
+import * as clock from '../shared/clock.js';
+import { widest } from '../layout/fit.js';
 import { acrossSpan, usualStep } from './calendar.js';
 import { slotFor } from './columns.js';
 import { fitWords } from './figures.js';
@@ -10,8 +10,8 @@ import { linear } from './scale.js';
 import { DAY, clockTicks, dayTicks } from './times.js';
 
 /**
- * @typedef {import('../panels/chart.js').Data} Data
- * @typedef {import('../panels/chart.js').Options} Options
+ * @typedef {import('./chart-data.js').Data} Data
+ * @typedef {import('./chart-data.js').Options} Options
  *
  * @typedef {object} Across
  * @property {import('./paths.js').Point[][][]} runs of each series, with x from 0 to 1
@@ -63,7 +63,7 @@ function acrossSliding(data, options, { width, size }, now) {
 
 /**
  * Where labels lack room, a line or a sequence of numbers skips some. Columns with names turn pages.
- * @type {(data: Data, options: Options, room: { width: number, size: number, rem: number }, now: number, pager: import('../pager.js').Pager) => Across & { size: number }}
+ * @type {(data: Data, options: Options, room: { width: number, size: number, rem: number }, now: number, pager: import('../layout/pager.js').Pager) => Across & { size: number }}
  */
 export function acrossCategories({ series, categories }, { style }, { width, size, rem }, now, pager) {
   const labels = categories.map(String);

@@ -1,6 +1,6 @@
 // The axis of values up the left side, with its grid and limits, and labels along the foot.
 
-import { shorten, textWidth, widest } from '../fit.js';
+import { shorten, textWidth, widest } from '../layout/fit.js';
 import { labelsOf, limitLabel } from './figures.js';
 import { limitsOf } from './limits.js';
 import { through } from './paths.js';
@@ -30,7 +30,7 @@ export function apart(marks, gap) {
  * A range's limits and then its ticks, each with its place and label.
  * @param {import('./scale.js').Range} range
  * @param {(value: number) => number} place
- * @param {import('../rows.js').Options} options
+ * @param {import('../shared/rows.js').Options} options
  * @returns {{ value: number, at: number, label: string, level?: string }[]}
  */
 export function marksOf({ low, high, ticks }, place, options) {
@@ -45,7 +45,7 @@ export function marksOf({ low, high, ticks }, place, options) {
 /**
  * @param {number[]} values
  * @param {Box} box for the labels and the plot; the unit goes in the `headroom` at its top
- * @param {import('../rows.js').Options & { min?: number | null, max?: number | null, headroom: number, isBare?: boolean }} options a bare axis has no labels
+ * @param {import('../shared/rows.js').Options & { min?: number | null, max?: number | null, headroom: number, isBare?: boolean }} options a bare axis has no labels
  * @param {Room} room
  */
 export function valueAxis(values, box, options, room) {

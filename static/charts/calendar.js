@@ -1,7 +1,7 @@
 // A time axis whose ends the calendar sets: today, or whole hours or days.
 
-import * as clock from '../clock.js';
-import { widest } from '../fit.js';
+import * as clock from '../shared/clock.js';
+import { widest } from '../layout/fit.js';
 import { runsOf } from './paths.js';
 import { linear } from './scale.js';
 import { DAY, HOUR, clockTicks, dayTicks } from './times.js';

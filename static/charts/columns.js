@@ -1,6 +1,6 @@
 // Bars that stand, with the value on top and the name beneath.
 
-import { sizeToFit, widest } from '../fit.js';
+import { sizeToFit, widest } from '../layout/fit.js';
 import { footLabels, tickSize, unitLabel, valueAxis } from './axes.js';
 import { FIGURE, figureOf, fitWords, wordsOf } from './figures.js';
 import { limitsOf } from './limits.js';

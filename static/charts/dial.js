@@ -1,6 +1,6 @@
 // A gauge's dial or ring: its groove, its bands, its scale and the value's sweep.
 
-import { textWidth, widest } from '../fit.js';
+import { textWidth, widest } from '../layout/fit.js';
 import { labelsOf } from './figures.js';
 import { bandsOf } from './limits.js';
 import { arc, polar, through } from './paths.js';
@@ -9,7 +9,7 @@ import { clamp, path } from './shapes.js';
 import { text } from './text.js';
 
 /**
- * @typedef {import('../panels/gauge.js').Options} Options
+ * @typedef {import('../shared/rows.js').Options & { min: number, max: number, style: 'dial' | 'ring' }} Options
  * @typedef {import('./limits.js').Band} Band
  * @typedef {ReturnType<typeof dialIn>} Dial
  */

@@ -1,11 +1,11 @@
 // Values as text: whole, marked, and with the panel's verdict on them.
 
-import { fitNames, shorten, sizeToFit, textWidth } from '../fit.js';
-import { markOf, textOf } from '../rows.js';
-import { brief, t } from '../words.js';
+import { fitNames, shorten, sizeToFit, textWidth } from '../layout/fit.js';
+import { markOf, textOf } from '../shared/rows.js';
+import { brief, t } from '../shared/words.js';
 import { tickLabels } from './scale.js';
 
-/** @typedef {import('../rows.js').Shown} Shown */
+/** @typedef {import('../shared/rows.js').Shown} Shown */
 
 /** The weights that picture.css gives. */
 export const FIGURE = 600;
@@ -28,10 +28,10 @@ export function figureOf(shown, now, width, size) {
   return rounded.length < whole.length ? rounded : whole;
 }
 
-/** @type {(values: number[], options: import('../rows.js').Options) => string[]} */
+/** @type {(values: number[], options: import('../shared/rows.js').Options) => string[]} */
 export const labelsOf = (values, { format }) => tickLabels(values, document.documentElement.lang, format === 'percent');
 
-/** @type {(limit: import('./limits.js').Limit, options: import('../rows.js').Options) => string} */
+/** @type {(limit: import('./limits.js').Limit, options: import('../shared/rows.js').Options) => string} */
 export const limitLabel = (limit, options) => `${markOf(limit)} ${labelsOf([limit.value], options)}`;
 
 /**

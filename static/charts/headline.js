@@ -1,13 +1,13 @@
 // A large figure, centred in a box, with a caption beneath.
 
-import { sizeToFit, textWidth, widest } from '../fit.js';
-import { textOf } from '../rows.js';
+import { sizeToFit, textWidth, widest } from '../layout/fit.js';
+import { textOf } from '../shared/rows.js';
 import { HEADLINE, figureOf, fitWords } from './figures.js';
 import { clamp } from './shapes.js';
 import { text } from './text.js';
 
 /**
- * @param {import('../rows.js').Shown} shown
+ * @param {import('../shared/rows.js').Shown} shown
  * @param {string} caption
  * @param {import('./shapes.js').Box} box whose `x` and `y` are its middle
  * @param {number} rem

@@ -1,6 +1,6 @@
 // Rows of a marker, a name and figures, in columns. Those that do not fit take turns.
 
-import { fitNames, widest } from '../fit.js';
+import { fitNames, widest } from '../layout/fit.js';
 import { FIGURE } from './figures.js';
 import { marker, spread } from './paths.js';
 import { clamp, path } from './shapes.js';
@@ -60,7 +60,7 @@ export function planLegend(entries, { width, height, most, least, isTall }) {
  * @param {Entry[]} entries
  * @param {ReturnType<typeof planLegend>} plan
  * @param {{ x: number, y: number, height: number, beside?: number[] }} place one column may follow the heights in `beside`
- * @param {import('../pager.js').Pager} pager
+ * @param {import('../layout/pager.js').Pager} pager
  * @param {number} now
  */
 export function legend(entries, { size, rows, columns, column }, { x, y, height, beside }, pager, now) {

@@ -9,7 +9,7 @@ import { isNumber } from './scale.js';
 
 /**
  * The limits that are set, the gravest first.
- * @param {import('../rows.js').Options} options
+ * @param {import('../shared/rows.js').Options} options
  */
 export function limitsOf(options) {
   const limits = [
@@ -23,7 +23,7 @@ export function limitsOf(options) {
 
 /**
  * The stretches of the scale that lie beyond a limit, the gravest last.
- * @param {import('../rows.js').Options & { min: number, max: number }} options
+ * @param {import('../shared/rows.js').Options & { min: number, max: number }} options
  * @returns {Band[]}
  */
 export function bandsOf(options) {

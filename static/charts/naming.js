@@ -1,11 +1,11 @@
 // What a chart calls its series and its points.
 
-import { t } from '../words.js';
+import { t } from '../shared/words.js';
 import { DAY } from './times.js';
 
 /**
- * @typedef {import('../panels/chart.js').Data} Data
- * @typedef {import('../panels/chart.js').Options} Options
+ * @typedef {import('./chart-data.js').Data} Data
+ * @typedef {import('./chart-data.js').Options} Options
  */
 
 /**

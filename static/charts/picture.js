@@ -1,14 +1,14 @@
 // An SVG that follows a list of shapes. A shape keeps its element from draw to draw, so the styles can glide it.
 
-import { setStyle, setText } from '../dom.js';
-import { rem } from '../surface.js';
+import { setStyle, setText } from '../shared/dom.js';
+import { rem } from '../layout/surface.js';
 import { clamp, round } from './shapes.js';
 
 /**
  * @typedef {import('./shapes.js').Shape} Shape
  * @typedef {import('./shapes.js').Room} Room
  * `lastsMs` is how long the shapes hold if neither data nor room changes.
- * @typedef {Partial<import('../panel.js').Verdict> & { shapes?: Shape[], lastsMs?: number }} Drawing with no shapes, the panel is empty
+ * @typedef {Partial<import('../shared/kind.js').DrawResult> & { shapes?: Shape[], lastsMs?: number }} Drawing with no shapes, the panel is empty
  */
 
 const SVG = 'http://www.w3.org/2000/svg';
@@ -20,14 +20,14 @@ const LEAST_GLIDE_REM = 1;
  * Makes a kind's draw function, which lays the picture out again only when it may have changed.
  * @template Data
  * @param {HTMLElement} content
- * @param {import('../rows.js').Options} options
- * @param {import('../pager.js').Pager[]} pagers
+ * @param {import('../shared/rows.js').Options} options
+ * @param {import('../layout/pager.js').Pager[]} pagers
  * @param {(data: Data, room: Room, now: number) => Drawing} layOut
- * @returns {import('../panel.js').Draw}
+ * @returns {import('../wall/panel.js').Draw}
  */
 export function mountPicture(content, options, pagers, layOut) {
   const picture = new Picture(content);
-  /** @type {{ data: Data, size: string, at: number, lastsMs: number, verdict: import('../panel.js').Verdict } | undefined} */
+  /** @type {{ data: Data, size: string, at: number, lastsMs: number, verdict: import('../shared/kind.js').DrawResult } | undefined} */
   let last;
 
   return (data, now) => {

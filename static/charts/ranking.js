@@ -1,6 +1,6 @@
 // Bars that lie in rows, each with its name and value.
 
-import { textWidth, widest } from '../fit.js';
+import { textWidth, widest } from '../layout/fit.js';
 import { apart, footLabels, marksOf } from './axes.js';
 import { FIGURE, figureOf, fitWords } from './figures.js';
 import { limitsOf } from './limits.js';
@@ -10,9 +10,9 @@ import { clamp, path, shape } from './shapes.js';
 import { text } from './text.js';
 
 /**
- * @typedef {import('../rows.js').Item} Item
- * @typedef {import('../rows.js').Options & { max?: number | null }} Options
- * @typedef {(items: Item[], options: Options, room: import('./shapes.js').Room, pager: import('../pager.js').Pager, now: number)
+ * @typedef {import('../shared/rows.js').Item} Item
+ * @typedef {import('../shared/rows.js').Options & { max?: number | null }} Options
+ * @typedef {(items: Item[], options: Options, room: import('./shapes.js').Room, pager: import('../layout/pager.js').Pager, now: number)
  *   => { shapes: import('./shapes.js').Shape[], showsUnit: boolean }} Layout
  */
 

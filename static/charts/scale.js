@@ -1,6 +1,6 @@
 // From values to places, with round ticks.
 
-import { compact } from '../compact.js';
+import { compact } from '../shared/compact-numbers.js';
 
 /** @typedef {{ low: number, high: number, ticks: number[] }} Range */
 

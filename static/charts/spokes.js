@@ -1,6 +1,6 @@
 // The largest web that leaves room for a name and a figure at the end of each spoke.
 
-import { LINE_HEIGHT, fitNames, textWidth, widest } from '../fit.js';
+import { LINE_HEIGHT, fitNames, textWidth, widest } from '../layout/fit.js';
 import { FIGURE, wordsOf } from './figures.js';
 import { polar } from './paths.js';
 

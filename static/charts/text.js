@@ -1,6 +1,6 @@
 // Text as shapes, since SVG neither wraps nor centres it.
 
-import { LINE_HEIGHT } from '../fit.js';
+import { LINE_HEIGHT } from '../layout/fit.js';
 import { round, shape } from './shapes.js';
 
 /** From the middle of a digit down to its baseline, in its font size. */

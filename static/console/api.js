@@ -1,6 +1,6 @@
 // Calls to the server. `/api/v1/openapi.json` describes what they take and give.
 
-import { t } from '../words.js';
+import { t } from '../shared/words.js';
 import { reworded } from './mistakes.js';
 
 /** @type {{ root: string, role: 'admin' | 'notices' | null, takes_sign_in: boolean, words: Record<string, string>[] }} */

@@ -1,6 +1,6 @@
 // The dialog in which an editor combines their changes with a revision that someone else has published.
 
-import { t } from '../words.js';
+import { t } from '../shared/words.js';
 import { dialog } from './dialogs.js';
 import { UPLOAD_PREFIX } from './edits.js';
 import { getIn, isEqual, isTable, only } from './json.js';

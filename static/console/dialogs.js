@@ -1,6 +1,6 @@
 // Dialogs, each a promise of the answer.
 
-import { t } from '../words.js';
+import { t } from '../shared/words.js';
 import { button, h } from './ui.js';
 
 /**

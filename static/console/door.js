@@ -1,6 +1,6 @@
 // Signing in, at first and when a session ends in the middle of the work.
 
-import { t } from '../words.js';
+import { t } from '../shared/words.js';
 import { boot, call, messageOf } from './api.js';
 import { dialog } from './dialogs.js';
 import { h } from './ui.js';

@@ -33,7 +33,7 @@ export class Draft extends Edits {
     this.id = randomId();
     /** @type {any} the wall last sent to be published: it may have arrived, and only the answer been lost */
     this.offered = undefined;
-    /** @type {{ faults: Fault[], fed?: string, canvas?: import('../protocol.js').Size | null, failure?: string }} `fed` is the screen that has a preview */
+    /** @type {{ faults: Fault[], fed?: string, canvas?: import('../shared/protocol.js').Size | null, failure?: string }} `fed` is the screen that has a preview */
     this.verdict = { faults: [] };
     /** @type {Set<(news: News) => void>} */
     this.listeners = new Set();

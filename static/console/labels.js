@@ -1,6 +1,6 @@
 // Options, values and places in the wall, in the words that the forms use for them.
 
-import { t } from '../words.js';
+import { t } from '../shared/words.js';
 import { UPLOAD_PREFIX } from './edits.js';
 import { typedName } from './form/entries.js';
 import { getIn, isTable } from './json.js';

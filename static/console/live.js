@@ -1,7 +1,7 @@
 // Parts of a page that ask the server again and again. They hold still while someone works in them, and never keep old
 // figures in silence.
 
-import { t } from '../words.js';
+import { t } from '../shared/words.js';
 import { call, messageOf } from './api.js';
 import { wouldDisturb } from './disturbance.js';
 import { update } from './patch.js';

@@ -1,9 +1,9 @@
 // The console's frame: its tabs, what is wrong with the server, and the view that the address names.
 
-import { runPage } from '../startup.js';
-import * as clock from '../clock.js';
-import { noticesOf } from '../troubles.js';
-import { said, speak, t } from '../words.js';
+import { runPage } from '../page/startup.js';
+import * as clock from '../shared/clock.js';
+import { noticesOf } from '../page/status-notices.js';
+import { said, speak, t } from '../shared/words.js';
 import { boot, call, messageOf } from './api.js';
 import { confirm } from './dialogs.js';
 import { askAgainWhenSignedOut, door } from './door.js';

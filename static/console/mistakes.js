@@ -1,6 +1,6 @@
 // The server's commonest refusals, reworded for someone who fills in a form.
 
-import { said, t } from '../words.js';
+import { said, t } from '../shared/words.js';
 import { choiceLabel, optionLabel } from './labels.js';
 
 /** @type {[RegExp, string][]} */

@@ -1,6 +1,6 @@
 // Undo, and Publish with all that can stand in its way.
 
-import { t } from '../words.js';
+import { t } from '../shared/words.js';
 import { Refused, call, isOutage, messageOf, root, route } from './api.js';
 import { askToCombine } from './combining.js';
 import { confirm, dialog } from './dialogs.js';

@@ -1,6 +1,6 @@
 // The console's small parts: elements, buttons, tables and passing messages.
 
-import { t } from '../words.js';
+import { t } from '../shared/words.js';
 import { messageOf } from './api.js';
 import { on } from './events.js';
 

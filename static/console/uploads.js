@@ -1,6 +1,6 @@
 // Choosing among the uploaded pictures and maps, and adding to them.
 
-import { t } from '../words.js';
+import { t } from '../shared/words.js';
 import { call, root, route } from './api.js';
 import { confirm, dialog } from './dialogs.js';
 import { UPLOAD_PREFIX } from './edits.js';

@@ -1,14 +1,14 @@
-import { stateOf, wordsOf } from '../alarms.js';
-import * as clock from '../clock.js';
-import { find, repeat, setAttribute, setLevel, setStyle, setText } from '../dom.js';
-import { fitText, widest } from '../fit.js';
-import { Pager } from '../pager.js';
-import { clamp, fitRows } from '../room.js';
-import { rem } from '../surface.js';
-import { age, duration, joined, t } from '../words.js';
+import { stateOf, wordsOf } from '../shared/alarms.js';
+import * as clock from '../shared/clock.js';
+import { find, repeat, setAttribute, setLevel, setStyle, setText } from '../shared/dom.js';
+import { fitText, widest } from '../layout/fit.js';
+import { Pager } from '../layout/pager.js';
+import { clamp, fitRows } from '../layout/space.js';
+import { rem } from '../layout/surface.js';
+import { age, duration, joined, t } from '../shared/words.js';
 
 /**
- * @typedef {import('../alarms.js').Alarm} Alarm
+ * @typedef {import('../shared/alarms.js').Alarm} Alarm
  * @typedef {{ items: Alarm[], open: number, critical: number }} Data the open ones, and then some that ended
  */
 

@@ -2,12 +2,12 @@ import { columns } from '../charts/columns.js';
 import { alertOf } from '../charts/figures.js';
 import { mountPicture } from '../charts/picture.js';
 import { ranking } from '../charts/ranking.js';
-import { Pager } from '../pager.js';
-import { joined } from '../words.js';
+import { Pager } from '../layout/pager.js';
+import { joined } from '../shared/words.js';
 
 /**
- * @typedef {{ items: import('../rows.js').Item[] }} Data
- * @typedef {import('../rows.js').Options & { style: 'rows' | 'columns', max?: number | null, turn_every: number }} Options
+ * @typedef {{ items: import('../shared/rows.js').Item[] }} Data
+ * @typedef {import('../shared/rows.js').Options & { style: 'rows' | 'columns', max?: number | null, turn_every: number }} Options
  */
 
 /**

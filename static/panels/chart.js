@@ -8,26 +8,13 @@ import { mountPicture } from '../charts/picture.js';
 import { isNumber } from '../charts/scale.js';
 import { clamp, path } from '../charts/shapes.js';
 import { areas, groupedColumns, lines } from '../charts/traces.js';
-import { textWidth } from '../fit.js';
-import { Pager } from '../pager.js';
-import { joined } from '../words.js';
+import { textWidth } from '../layout/fit.js';
+import { Pager } from '../layout/pager.js';
+import { joined } from '../shared/words.js';
 
 /**
- * @typedef {object} Series
- * @property {string} name
- * @property {[number | string, number | null][]} points
- * @property {import('../rows.js').Shown} last
- * @property {boolean} [yesterday] it is the series before it, a day earlier, moved to the same times on the clock
- * @property {number[]} [partial] the hours or days of which a part was not recorded
- *
- * @typedef {object} Data
- * @property {'time' | 'category'} axis
- * @property {Series[]} series
- * @property {(string | number)[]} categories
- * @property {number | null} gap_ms points further apart are not joined
- * @property {import('../charts/calendar.js').Span} [span]
- *
- * @typedef {import('../rows.js').Options & { style: 'line' | 'area' | 'columns', min?: number | null, max?: number | null, window?: number | 'today' | null, show?: 'mean' | 'min' | 'max' | 'increase' | null }} Options
+ * @typedef {import('../charts/chart-data.js').Data} Data what the server sends
+ * @typedef {import('../charts/chart-data.js').Options} Options the panel's settings
  */
 
 /**

@@ -1,11 +1,11 @@
 // What a device's tile holds under its name.
 
-import { drawLine } from '../charts.js';
-import { find, setAttribute, setText } from '../dom.js';
-import { fitNames, fitNumber, fitText, shorten, widest } from '../fit.js';
-import { isNumber, readingOf } from '../rows.js';
-import { rem } from '../surface.js';
-import { age, duration, joined, t } from '../words.js';
+import { drawLine } from '../charts/sparkline.js';
+import { find, setAttribute, setText } from '../shared/dom.js';
+import { fitNames, fitNumber, fitText, shorten, widest } from '../layout/fit.js';
+import { isNumber, readingOf } from '../shared/rows.js';
+import { rem } from '../layout/surface.js';
+import { age, duration, joined, t } from '../shared/words.js';
 
 /**
  * @typedef {import('./devices.js').Tile} Tile
@@ -14,7 +14,7 @@ import { age, duration, joined, t } from '../words.js';
  */
 
 const LONGEST_CREDIBLE_MS = 5 * 365 * 86400e3;
-/** @type {import('../protocol.js').Measure} */
+/** @type {import('../shared/protocol.js').Measure} */
 const NO_VALUE = { metric: '', value: '–' };
 
 /**
@@ -46,7 +46,7 @@ export function leastWidth(tile) {
 /**
  * The sparkline gets what the value and its unit leave.
  * @param {HTMLElement} element
- * @param {import('../protocol.js').Measure} metric
+ * @param {import('../shared/protocol.js').Measure} metric
  * @param {Box} box
  * @param {number} now
  */

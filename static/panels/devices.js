@@ -1,10 +1,10 @@
-import { find, repeat, setAttribute, setLevel, setStyle, setText } from '../dom.js';
-import { fitNames } from '../fit.js';
-import { blockPagers } from '../pager.js';
-import { clamp, steadyWidths } from '../room.js';
-import { readingOf } from '../rows.js';
-import { rem } from '../surface.js';
-import { joined, t } from '../words.js';
+import { find, repeat, setAttribute, setLevel, setStyle, setText } from '../shared/dom.js';
+import { fitNames } from '../layout/fit.js';
+import { blockPagers } from '../layout/pager.js';
+import { clamp, steadyWidths } from '../layout/space.js';
+import { readingOf } from '../shared/rows.js';
+import { rem } from '../layout/surface.js';
+import { joined, t } from '../shared/words.js';
 import { drawTile, leastWidth } from './devices-tile.js';
 
 /**
@@ -25,7 +25,7 @@ import { drawTile, leastWidth } from './devices-tile.js';
  * @property {boolean} [unjudged] its limits can say nothing of its value
  * @property {boolean} [unconfirmed] its level may no longer hold
  *
- * @typedef {import('../protocol.js').Measure & Freshness} Metric
+ * @typedef {import('../shared/protocol.js').Measure & Freshness} Metric
  * @typedef {{ width: number, height: number, em: number }} Box the room inside a tile, in px
  * @typedef {{ items: Tile[], reporting: number, silent: number, unheard: number, broker_lost?: boolean, alarmed: number, page: number, pages: number }} Data
  */

@@ -5,15 +5,15 @@ import { arc, marker, polar } from '../charts/paths.js';
 import { mountPicture } from '../charts/picture.js';
 import { percentOf } from '../charts/scale.js';
 import { clamp, path } from '../charts/shapes.js';
-import { Pager } from '../pager.js';
-import { markOf } from '../rows.js';
-import { joined, t } from '../words.js';
+import { Pager } from '../layout/pager.js';
+import { markOf } from '../shared/rows.js';
+import { joined, t } from '../shared/words.js';
 
 /**
- * @typedef {import('../rows.js').Item & { share: number, other?: true }} Slice
- * @typedef {{ items: Slice[], sum: import('../rows.js').Shown, negative: number, folded: number }} Data
+ * @typedef {import('../shared/rows.js').Item & { share: number, other?: true }} Slice
+ * @typedef {{ items: Slice[], sum: import('../shared/rows.js').Shown, negative: number, folded: number }} Data
  * `negative` rows were left out, and `folded` ones make the slice marked `other`.
- * @typedef {import('../rows.js').Options} Options
+ * @typedef {import('../shared/rows.js').Options} Options
  */
 
 /** The remainder always has the last colour, which is the dullest. */

@@ -1,8 +1,8 @@
 // Another page, in a sandbox: it cannot read the wall, navigate it, or open windows and dialogs.
 
-import { add } from '../dom.js';
-import { within } from '../media.js';
-import { t } from '../words.js';
+import { add } from '../shared/dom.js';
+import { within } from '../shared/download.js';
+import { t } from '../shared/words.js';
 
 /**
  * @typedef {{ items: [] }} Data
@@ -47,7 +47,7 @@ async function load(content, url) {
  * @param {HTMLElement} content
  * @param {Options} options
  * @param {string} root
- * @returns {import('../panel.js').Draw}
+ * @returns {import('../wall/panel.js').Draw}
  */
 export function mount(content, { url, reload_every }, root) {
   const [address, frames] = [new URL(url, root), add(content, 'div')];

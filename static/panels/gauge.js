@@ -4,14 +4,14 @@ import { headline } from '../charts/headline.js';
 import { bandsOf } from '../charts/limits.js';
 import { mountPicture } from '../charts/picture.js';
 import { isNumber } from '../charts/scale.js';
-import { find } from '../dom.js';
-import { fitsBesideTitle } from '../header.js';
-import { markOf } from '../rows.js';
-import { joined, t } from '../words.js';
+import { find } from '../shared/dom.js';
+import { fitsBesideTitle } from '../layout/panel-header.js';
+import { markOf } from '../shared/rows.js';
+import { joined, t } from '../shared/words.js';
 
 /**
- * @typedef {import('../rows.js').Shown & { label?: string }} Data
- * @typedef {import('../rows.js').Options & { min: number, max: number, style: 'dial' | 'ring' }} Options
+ * @typedef {import('../shared/rows.js').Shown & { label?: string }} Data
+ * @typedef {import('../charts/dial.js').Options} Options
  */
 
 const HEADLINE_REM = 3.5;

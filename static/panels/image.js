@@ -1,8 +1,8 @@
 // Pictures in turn. One stays until the next is ready, so there is never a blank.
 
-import { Download, loadPicture } from '../media.js';
-import { Pager } from '../pager.js';
-import { t } from '../words.js';
+import { Download, loadPicture } from '../shared/download.js';
+import { Pager } from '../layout/pager.js';
+import { t } from '../shared/words.js';
 
 /**
  * @typedef {{ items: string[] }} Data
@@ -13,7 +13,7 @@ import { t } from '../words.js';
  * @param {HTMLElement} content
  * @param {Options} options
  * @param {string} root
- * @returns {import('../panel.js').Draw}
+ * @returns {import('../wall/panel.js').Draw}
  */
 export function mount(content, { images, turn_every, fit }, root) {
   content.dataset.fit = fit;

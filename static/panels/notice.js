@@ -1,19 +1,19 @@
 // Large text that wraps and turns pages, or scrolls as a ticker.
 
 import { alertOf } from '../charts/figures.js';
-import { STILL, add, find, setStyle } from '../dom.js';
-import { textWidth } from '../fit.js';
-import { Pager } from '../pager.js';
-import { markOf } from '../rows.js';
-import { rem } from '../surface.js';
-import { grouped, joined } from '../words.js';
+import { STILL, add, find, setStyle } from '../shared/dom.js';
+import { textWidth } from '../layout/fit.js';
+import { Pager } from '../layout/pager.js';
+import { markOf } from '../shared/rows.js';
+import { rem } from '../layout/surface.js';
+import { grouped, joined } from '../shared/words.js';
 import { emsOf, fill, letterKeys, paginate } from './notice/pages.js';
 import { Ticker } from './notice/ticker.js';
 
 /**
- * @typedef {import('../rows.js').Caveats & { items: string[], amounts?: number[], labels?: string[], verdicts?: Pick<import('../rows.js').Shown, 'level' | 'alarm'>[] }} Data
+ * @typedef {import('../shared/rows.js').Caveats & { items: string[], amounts?: number[], labels?: string[], verdicts?: Pick<import('../shared/rows.js').Shown, 'level' | 'alarm'>[] }} Data
  * `amounts` are the items whose thousands are set apart. `labels` and `verdicts` have an entry for each item.
- * @typedef {import('../rows.js').Options & { style: 'wrap' | 'ticker', turn_every: number }} Options
+ * @typedef {import('../shared/rows.js').Options & { style: 'wrap' | 'ticker', turn_every: number }} Options
  */
 
 /** A lone text of up to this many em is centred. */
@@ -25,7 +25,7 @@ const NARROW_REM = 12;
 /**
  * @param {HTMLElement} content
  * @param {Options} options
- * @returns {import('../panel.js').Draw}
+ * @returns {import('../wall/panel.js').Draw}
  */
 export function mount(content, { style, turn_every }) {
   const [sheet, ticker, pager] = [add(content, 'ul', 'sheet'), new Ticker(content), new Pager(content, turn_every)];

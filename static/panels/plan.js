@@ -1,10 +1,10 @@
 // Live pins on the user's picture, or shaded regions and pins on the user's GeoJSON.
 
-import { add, setStyle } from '../dom.js';
-import { Download } from '../media.js';
-import { Pager } from '../pager.js';
-import { rem } from '../surface.js';
-import { t } from '../words.js';
+import { add, setStyle } from '../shared/dom.js';
+import { Download } from '../shared/download.js';
+import { Pager } from '../layout/pager.js';
+import { rem } from '../layout/surface.js';
+import { t } from '../shared/words.js';
 import { loadFloor } from './plan/floor.js';
 import { Legend } from './plan/legend.js';
 import { loadMap } from './plan/map.js';
@@ -12,9 +12,9 @@ import { Pins } from './plan/pins.js';
 
 /**
  * On an image, `x` and `y` are percent from its left and top. With GeoJSON they are its coordinates.
- * @typedef {import('../rows.js').Item & { x?: number, y?: number }} Item
- * @typedef {import('../rows.js').Caveats & { items: Item[] }} Data
- * @typedef {import('../rows.js').Options & { image?: string, geojson?: string, name_property: string }} Options
+ * @typedef {import('../shared/rows.js').Item & { x?: number, y?: number }} Item
+ * @typedef {import('../shared/rows.js').Caveats & { items: Item[] }} Data
+ * @typedef {import('../shared/rows.js').Options & { image?: string, geojson?: string, name_property: string }} Options
  *
  * An item's place, in fractions of the ground's width and height.
  * @typedef {{ item: Item, x: number, y: number, isRegion?: boolean }} Spot
@@ -34,7 +34,7 @@ const MOST_NAMED = 4;
  * @param {HTMLElement} content
  * @param {Options} options
  * @param {string} root
- * @returns {import('../panel.js').Draw}
+ * @returns {import('../wall/panel.js').Draw}
  */
 export function mount(content, options, root) {
   const { image, geojson, name_property } = options;
@@ -52,7 +52,7 @@ export function mount(content, options, root) {
     const ground = download.get();
     const alarmed = items.filter(({ level }) => level).length;
     const level = items.some((item) => item.level === 'critical') ? 'critical' : 'warning';
-    /** @type {import('../panel.js').Verdict} */
+    /** @type {import('../shared/kind.js').DrawResult} */
     const verdict = { isEmpty: !items.length, alert: alarmed ? t('plan.alarmed', { n: alarmed }) : undefined, level };
     if (!ground) return { ...verdict, note: download.failures ? t('plan.failed') : undefined };
 

@@ -1,10 +1,10 @@
-import { drawLine, roundUp, upToNow } from '../charts.js';
-import { find, repeat, setAttribute, setLevel, setOrHide, setStyle, setText } from '../dom.js';
-import { fitNames, fitText, widest } from '../fit.js';
-import { Pager } from '../pager.js';
-import { ROW_REM, clamp, fitRows, leastNameSize, steadyWidths, sum } from '../room.js';
-import { rem } from '../surface.js';
-import { brief, count, duration, exactDuration, joined, t } from '../words.js';
+import { drawLine, roundUp, upToNow } from '../charts/sparkline.js';
+import { find, repeat, setAttribute, setLevel, setOrHide, setStyle, setText } from '../shared/dom.js';
+import { fitNames, fitText, widest } from '../layout/fit.js';
+import { Pager } from '../layout/pager.js';
+import { ROW_REM, clamp, fitRows, leastNameSize, steadyWidths, sum } from '../layout/space.js';
+import { rem } from '../layout/surface.js';
+import { brief, count, duration, exactDuration, joined, t } from '../shared/words.js';
 
 /**
  * @typedef {object} Queue
@@ -19,7 +19,7 @@ import { brief, count, duration, exactDuration, joined, t } from '../words.js';
  * @property {boolean} paused
  * @property {boolean} unknown it is mistyped, or has had no job yet
  * @property {string} [error] why it has no counts
- * @property {import('../protocol.js').Series} history
+ * @property {import('../shared/protocol.js').Series} history
  *
  * @typedef {{ items: Queue[] }} Data
  */

@@ -9,13 +9,13 @@ import { isNumber, linear, roundRange } from '../charts/scale.js';
 import { path } from '../charts/shapes.js';
 import { planWeb } from '../charts/spokes.js';
 import { text } from '../charts/text.js';
-import { LINE_HEIGHT } from '../fit.js';
-import { Pager } from '../pager.js';
-import { joined } from '../words.js';
+import { LINE_HEIGHT } from '../layout/fit.js';
+import { Pager } from '../layout/pager.js';
+import { joined } from '../shared/words.js';
 
 /**
- * @typedef {{ items: import('../rows.js').Item[] }} Data
- * @typedef {import('../rows.js').Options & { max?: number | null }} Options
+ * @typedef {{ items: import('../shared/rows.js').Item[] }} Data
+ * @typedef {import('../shared/rows.js').Options & { max?: number | null }} Options
  * @typedef {import('../charts/spokes.js').Web} Web
  */
 

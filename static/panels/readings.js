@@ -1,12 +1,12 @@
-import { find, repeat, setAttribute, setLevel, setStyle, setText } from '../dom.js';
-import { fitNames, fitNumber, widest } from '../fit.js';
-import { ROW_REM, clamp, fitRows, leastNameSize, shareWidth, steadyWidths } from '../room.js';
-import { isNumber, readingOf } from '../rows.js';
-import { rem } from '../surface.js';
-import { age, duration, t } from '../words.js';
+import { find, repeat, setAttribute, setLevel, setStyle, setText } from '../shared/dom.js';
+import { fitNames, fitNumber, widest } from '../layout/fit.js';
+import { ROW_REM, clamp, fitRows, leastNameSize, shareWidth, steadyWidths } from '../layout/space.js';
+import { isNumber, readingOf } from '../shared/rows.js';
+import { rem } from '../layout/surface.js';
+import { age, duration, t } from '../shared/words.js';
 
 /**
- * @typedef {import('../protocol.js').Measure & { device: string, device_name?: string, ts: number | null, late?: boolean }} Row
+ * @typedef {import('../shared/protocol.js').Measure & { device: string, device_name?: string, ts: number | null, late?: boolean }} Row
  * @typedef {{ items: Row[], unreadable: number, changed_at: number | null, watched_since: number }} Data
  */
 

@@ -1,15 +1,15 @@
-import { drawLine, upToNow } from '../charts.js';
-import { add, find, isShowcase, setAttribute, setLevel, setText } from '../dom.js';
-import { fitText, sizeToFit, widest } from '../fit.js';
-import { roll } from '../roll.js';
-import { ROW_REM, clamp } from '../room.js';
-import { isNumber, markOf, textOf } from '../rows.js';
-import { rem } from '../surface.js';
-import { brief, duration, exactDuration, joined, measured, t } from '../words.js';
+import { drawLine, upToNow } from '../charts/sparkline.js';
+import { add, find, isShowcase, setAttribute, setLevel, setText } from '../shared/dom.js';
+import { fitText, sizeToFit, widest } from '../layout/fit.js';
+import { roll } from '../layout/rolling-digits.js';
+import { ROW_REM, clamp } from '../layout/space.js';
+import { isNumber, markOf, textOf } from '../shared/rows.js';
+import { rem } from '../layout/surface.js';
+import { brief, duration, exactDuration, joined, measured, t } from '../shared/words.js';
 
 /**
- * @typedef {import('../rows.js').Shown & { label?: string, history: import('../protocol.js').Series, steady_since: number }} Data
- * @typedef {import('../rows.js').Options & { window: number, verbatim?: boolean }} Options
+ * @typedef {import('../shared/rows.js').Shown & { label?: string, history: import('../shared/protocol.js').Series, steady_since: number }} Data
+ * @typedef {import('../shared/rows.js').Options & { window: number, verbatim?: boolean }} Options
  */
 
 const LEAST_REM_FOR_CHART = 11.5;

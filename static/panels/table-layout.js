@@ -1,11 +1,11 @@
 // Which rows and columns of a table go on which page, and how large. All pages share one text size.
 // Text wraps in a taller row, numbers never do, and columns that find no room get pages of their own.
 
-import { LINE_HEIGHT, textWidth, wrapLines } from '../fit.js';
-import { ROW_REM, clamp, shareWidth, sum } from '../room.js';
+import { LINE_HEIGHT, textWidth, wrapLines } from '../layout/fit.js';
+import { ROW_REM, clamp, shareWidth, sum } from '../layout/space.js';
 
 /**
- * @typedef {Pick<import('../rows.js').Shown, 'text' | 'level' | 'alarm' | 'at'>} Cell
+ * @typedef {Pick<import('../shared/rows.js').Shown, 'text' | 'level' | 'alarm' | 'at'>} Cell
  * @typedef {{ width: number, height: number, rem: number, mostRows: number }} Room
  * @typedef {{ index: number, width: number, size: number }} Column
  * @typedef {{ rows: { index: number, height: number }[], columns: Column[] }} Page

@@ -1,13 +1,13 @@
-import { add, keep, setLevel, setStyle } from '../dom.js';
-import { fitText } from '../fit.js';
-import { blockPagers } from '../pager.js';
-import { agoText, markOf } from '../rows.js';
-import { rem } from '../surface.js';
-import { grouped, t } from '../words.js';
+import { add, keep, setLevel, setStyle } from '../shared/dom.js';
+import { fitText } from '../layout/fit.js';
+import { blockPagers } from '../layout/pager.js';
+import { agoText, markOf } from '../shared/rows.js';
+import { rem } from '../layout/surface.js';
+import { grouped, t } from '../shared/words.js';
 import { cellKeys, isPlainRow, layOut, weightOf } from './table-layout.js';
 
 /**
- * @typedef {Pick<import('../rows.js').Shown, 'level' | 'alarm' | 'at'> & { row: number, column: number }} Mark
+ * @typedef {Pick<import('../shared/rows.js').Shown, 'level' | 'alarm' | 'at'> & { row: number, column: number }} Mark
  *
  * @typedef {object} Data
  * @property {string[][]} items

@@ -1,10 +1,10 @@
-import { animate, stopAnimation } from '../animations.js';
-import { drawBars } from '../charts.js';
-import { STILL, find, repeat, setOrHide, setStyle, setText } from '../dom.js';
-import { fitNames, widest } from '../fit.js';
-import { clamp, steadyWidths } from '../room.js';
-import { rem } from '../surface.js';
-import { brief, exactDuration, joined, t } from '../words.js';
+import { animate, stopAnimation } from '../layout/animations.js';
+import { drawBars } from '../charts/sparkline.js';
+import { STILL, find, repeat, setOrHide, setStyle, setText } from '../shared/dom.js';
+import { fitNames, widest } from '../layout/fit.js';
+import { clamp, steadyWidths } from '../layout/space.js';
+import { rem } from '../layout/surface.js';
+import { brief, exactDuration, joined, t } from '../shared/words.js';
 
 /**
  * @typedef {{ queue: string, type: string | null, due: number }} Job

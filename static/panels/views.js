@@ -1,11 +1,11 @@
-import { drawBars, roundUp } from '../charts.js';
-import { timeOfDay } from '../clock.js';
-import { add, find, repeat, setAttribute, setStyle, setText } from '../dom.js';
-import { fitNames, fitNumber, widest } from '../fit.js';
-import { Pager } from '../pager.js';
-import { ROW_REM, clamp, fitRows, leastNameSize } from '../room.js';
-import { rem } from '../surface.js';
-import { brief, count, t } from '../words.js';
+import { drawBars, roundUp } from '../charts/sparkline.js';
+import { timeOfDay } from '../shared/clock.js';
+import { add, find, repeat, setAttribute, setStyle, setText } from '../shared/dom.js';
+import { fitNames, fitNumber, widest } from '../layout/fit.js';
+import { Pager } from '../layout/pager.js';
+import { ROW_REM, clamp, fitRows, leastNameSize } from '../layout/space.js';
+import { rem } from '../layout/surface.js';
+import { brief, count, t } from '../shared/words.js';
 
 /**
  * @typedef {object} Data

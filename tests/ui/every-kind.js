@@ -1,6 +1,7 @@
 // A wall that has every kind of panel, with data that holds still and needs no second page.
 
 import { FLOOR, collection, districts, picture } from './media-files.js';
+import { fileServerCommand } from './servers.js';
 
 const HOUR = 3600e3;
 const DISTRICTS = ['North', 'East', '青川', 'Harbour', 'West', 'Hills'];
@@ -40,7 +41,7 @@ const FILES = {
 
 /** A page for the frame. It ends with the test. */
 export async function startSite(launch, port) {
-  await launch(port, ['python3', '-m', 'http.server', '--bind', '127.0.0.1', `${port}`], { 'index.html': '<!doctype html><h1>Gate</h1>' });
+  await launch(port, fileServerCommand(port), { 'index.html': '<!doctype html><h1>Gate</h1>' });
   return `http://127.0.0.1:${port}/`;
 }
 

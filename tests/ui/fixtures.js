@@ -23,13 +23,13 @@ export async function serveFromFolder(page, folder) {
     const name = new URL(route.request().url()).pathname.replace(/.*\/assets\/\w{16}\//, '');
     if (name === 'whole.css') {
       const kinds = readdirSync(`${folder}/static/panels`).filter((file) => file.endsWith('.css')).map((file) => `panels/${file}`);
-      const sheets = ['base.css', 'wall.css', 'panels.css', 'banner.css', 'charts/picture.css', ...kinds, 'showcase.css'];
+      const sheets = ['base.css', 'wall/wall.css', 'wall/panels.css', 'wall/banner.css', 'charts/picture.css', ...kinds, 'wall/showcase.css'];
       return route.fulfill({ contentType: 'text/css', body: sheets.map((sheet) => `@import "${sheet}";`).join('') });
     }
-    if (name !== 'words.js') return route.fulfill({ path: `${folder}/static/${name}` });
+    if (name !== 'shared/words.js') return route.fulfill({ path: `${folder}/static/${name}` });
     const read = (file) => readFileSync(`${folder}/${file}`, 'utf8');
     const [en, zh] = ['en', 'zh'].map((tag) => `{ ...${read(`locales/${tag}.json`)}, ...${read(`locales/console.${tag}.json`)} }`);
-    const body = read('static/words.js').replace('words = table;', () => `words = document.documentElement.lang === 'en' ? ${en} : ${zh};`);
+    const body = read('static/shared/words.js').replace('words = table;', () => `words = document.documentElement.lang === 'en' ? ${en} : ${zh};`);
     return route.fulfill({ contentType: 'text/javascript', body });
   });
 }

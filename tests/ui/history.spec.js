@@ -61,7 +61,7 @@ for (const [day, from, hours, offsets, places] of [
     const [start, change, hourMs] = [Date.parse(from), Date.parse(`${from.slice(0, 10)}T01:00Z`), HOUR * 1000];
     const span = { from: start, to: start + hours * hourMs, slot_ms: null, offsets: [[start, offsets[0] * hourMs], [change, offsets[1] * hourMs]] };
     const { ticks } = await page.evaluate(async (sent) => {
-      const { spanTicks } = await import(new URL('charts/calendar.js', document.querySelector('script[src]').src));
+      const { spanTicks } = await import(new URL('../charts/calendar.js', document.querySelector('script[src]').src));
       return spanTicks(sent, true, { width: 300, size: 16 }, 'en');
     }, span);
     expect(ticks.map(({ label }) => label)).toEqual(['00:00', '06:00', '12:00', '18:00', '24:00']);

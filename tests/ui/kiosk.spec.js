@@ -6,7 +6,7 @@ import { hostname } from 'node:os';
 import { join } from 'node:path';
 import { drawsAnew, expectEnded, family, processes, shareOfCards, test } from './desktops.js';
 import { expect } from './fixtures.js';
-import { freePort, nginxBefore, waitFor } from './servers.js';
+import { fileServerCommand, freePort, nginxBefore, waitFor } from './servers.js';
 
 const opens = ({ log }) => log.match(/INFO opened/g)?.length;
 const says = (kiosk, words) => waitFor(`"${words}"`, () => kiosk.log.includes(words));
@@ -102,7 +102,7 @@ test("a browser that lands on a proxy's error page is led back", async ({ keywal
 test("a browser that lands on a portal's page is led back once the wall is there", async ({ keywall, kiosk, launch }) => {
   const wall = await keywall();
   await wall.kill();
-  const portal = await launch(wall.port, ['python3', '-m', 'http.server', '--bind', '127.0.0.1', `${wall.port}`]);
+  const portal = await launch(wall.port, fileServerCommand(wall.port));
   const tv = await kiosk([`${wall.url}/?name=tv`]);
   await says(portal, 'favicon');
   await portal.kill();

@@ -7,16 +7,16 @@ function cases(title, file, call, table) {
   test(title, async ({ page, keywall }) => {
     await open(page, (await keywall()).url);
     const module = await page.evaluateHandle(async (name) => {
-      // These are apart from the page's own joined copies, so they need its words too.
-      const load = (path) => import(new URL(path, document.querySelector('script[src]').src));
-      (await load('words.js')).speak(JSON.parse(document.getElementById('boot').textContent).words);
+      // The paths start in static/, one folder above the page's first script.
+      const load = (path) => import(new URL(`../${path}`, document.querySelector('script[src]').src));
+      (await load('shared/words.js')).speak(JSON.parse(document.getElementById('boot').textContent).words);
       return load(name);
     }, file);
     for (const row of table) expect.soft(await module.evaluate(call, row.slice(0, -1)), JSON.stringify(row)).toEqual(row.at(-1));
   });
 }
 
-cases('names lose what they share, and never part of a number', 'shorten.js', ({ shortenNames }, [names, most]) => shortenNames(names, (text) => [...text].length <= most), [
+cases('names lose what they share, and never part of a number', 'layout/shorten.js', ({ shortenNames }, [names, most]) => shortenNames(names, (text) => [...text].length <= most), [
   [['mail', 'reports'], 7, ['mail', 'reports']],
   [['notifications-sms', 'notifications-push'], 10, ['notifi…sms', 'notif…push']],
   [['pump-1-outlet-pressure', 'pump-2-outlet-pressure'], 8, ['…1-o…ure', '…2-o…ure']],
@@ -27,7 +27,7 @@ cases('names lose what they share, and never part of a number', 'shorten.js', ({
   [['', 'same name twice', 'same name twice'], 8, ['', 'same…ice', 'same…ice']],
 ]);
 
-cases('columns share a width', 'room.js', ({ shareWidth }, row) => shareWidth(...row), [
+cases('columns share a width', 'layout/space.js', ({ shareWidth }, row) => shareWidth(...row), [
   [[10, 20], 50, [20, 30]],
   [[10, 100, 200], 110, [10, 50, 50]],
   [[10, 40, 200], 110, [10, 40, 60]],
@@ -46,7 +46,7 @@ const pagesSeen = ({ Pager, noteAbsence }, [count, steps]) => {
     return typeof step === 'number' ? pager.turn(items, room, step).join('') : [];
   });
 };
-cases('pages turn by the time that they were seen', 'pager.js', pagesSeen, [
+cases('pages turn by the time that they were seen', 'layout/pager.js', pagesSeen, [
   [0, [0, 2000], ['', '']],
   [5, [0, 1000, 2000, 2000, 4000, 6000], ['01', '01', '23', '23', '4', '01']],
   [6, [0, 'away', 60000, 'away', 120000], ['01', '23', '45']],
@@ -58,7 +58,7 @@ cases('pages turn by the time that they were seen', 'pager.js', pagesSeen, [
 
 /** The cells that a table never shows, when it is drawn once a second, and each screen of its playlist has a height and a width. */
 const cellsMissed = async ({ Pager, noteAbsence }, [screens, seconds, leavesBetween]) => {
-  const { cellKeys } = await import(new URL('panels/table-layout.js', document.querySelector('script[src]').src));
+  const { cellKeys } = await import(new URL('../panels/table-layout.js', document.querySelector('script[src]').src));
   const parts = (count, size) => Array.from({ length: Math.ceil(count / size) }, (_, part) => [...Array(count).keys()].slice(part * size, (part + 1) * size).map((index) => ({ index })));
   const section = document.createElement('div');
   const pager = new Pager(section, 8000);
@@ -74,7 +74,7 @@ const cellsMissed = async ({ Pager, noteAbsence }, [screens, seconds, leavesBetw
   return [...missed];
 };
 const PLAYLISTS = [[[20, 6], [4, 6]], [[10, 6], [5, 6], [7, 6]], [[3, 6], [11, 2]], [[5, 4], [5, 3], [23, 1]]];
-cases('every cell is shown, whatever the screens of a playlist', 'pager.js', cellsMissed,
+cases('every cell is shown, whatever the screens of a playlist', 'layout/pager.js', cellsMissed,
   PLAYLISTS.flatMap((screens) => [1, 8, 30].flatMap((seconds) => [[screens, seconds, false, []], [screens, seconds, true, []]])));
 
 /** Whether a list's last page shows, when its program keeps emptying it and filling it in steps. */
@@ -88,7 +88,7 @@ const showsLastPage = ({ Pager }, [lengths]) => {
   }
   return seen.has('20');
 };
-cases('a list that is emptied and filled again gets to its last page', 'pager.js', showsLastPage, [
+cases('a list that is emptied and filled again gets to its last page', 'layout/pager.js', showsLastPage, [
   [[24, 24, 24, 24, 0], true],
   [[24, 24, 24, 24, 24, 0, 3], true],
   [[24, 24, 24, 24, 24, 24, 10], true],
@@ -99,7 +99,7 @@ const restartsOf = ({ Restarts }, [steps]) => {
   const restarts = new Restarts();
   return steps.flatMap((step) => (step === 'round' ? (restarts.noteWholeRound() ?? []) : restarts.isDue([...step])));
 };
-cases('a replaced list starts again, but not for ever', 'restarts.js', restartsOf, [
+cases('a replaced list starts again, but not for ever', 'layout/restarts.js', restartsOf, [
   [['abcd', 'abcd', 'dcba', 'xabc', 'ab', '', 'ab'], [false, false, false, false, false, false, false]],
   [['ab', 'cd', 'ef', 'gh', 'round', 'ij'], [false, true, true, false, true]],
 ]);
@@ -131,7 +131,7 @@ cases('a countdown keeps its hours', 'panels/timeline.js', ({ countdown }, [ms])
   [400.5 * 86400e3, '400 d'],
 ]);
 
-cases('only the number that a text starts with is grouped', 'words.js', ({ grouped }, [text]) => grouped(text), [
+cases('only the number that a text starts with is grouped', 'shared/words.js', ({ grouped }, [text]) => grouped(text), [
   ['999', '999'],
   ['+1234.5678', '+1,234.5678'],
   ['1284600 m³ in 2027', '1,284,600 m³ in 2027'],
@@ -140,7 +140,7 @@ cases('only the number that a text starts with is grouped', 'words.js', ({ group
   ['0123', '0123'],
 ]);
 
-cases('zero has no sign', 'rows.js', ({ textOf }, [value, text]) => textOf({ value, text }, 0), [
+cases('zero has no sign', 'shared/rows.js', ({ textOf }, [value, text]) => textOf({ value, text }, 0), [
   [-0.01, '-0.0', '0.0'],
   [-0.01, '-0.01', '-0.01'],
   [-1234.5, '-1234.5', '-1,234.5'],

@@ -2,7 +2,7 @@
 
 import { readFileSync, readdirSync } from 'node:fs';
 import { expect, open, test } from './fixtures.js';
-import { freePort, runToEnd } from './servers.js';
+import { fileServerCommand, freePort, runToEnd } from './servers.js';
 
 const files = Object.fromEntries(readdirSync('docs/examples').map((name) => [name, readFileSync(`docs/examples/${name}`)]));
 const sections = readFileSync('docs/panels.md', 'utf8').split('\n## ').slice(1);
@@ -30,7 +30,7 @@ for (const section of sections) {
   const kind = section.split('\n')[0];
   test(`the manual's ${kind} works`, async ({ page, keywall, redis, launch }) => {
     const port = await freePort();
-    if (kind === 'frame') await launch(port, ['python3', '-m', 'http.server', '--bind', '127.0.0.1', `${port}`], files);
+    if (kind === 'frame') await launch(port, fileServerCommand(port), files);
     const settings = block(section, 'toml').replace(':8000', `:${port}`);
     const id = settings.match(/\[panels\.(\w+)\]/)[1];
     const wall = await keywall(`${settings}\n[screens.s]\nareas = ["${id} .", ". ."]\ncolumns = [2, 3]\nrows = [3, 4]`, [], { files });

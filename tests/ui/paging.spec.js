@@ -78,7 +78,7 @@ test('an item with other fields shows them, or is counted if `columns` keeps the
   await expect(panel(page, 'named').locator('[data-item]')).toHaveText(['Tea3']);
   await expect(panel(page, 'named').locator('.note')).toHaveText("4 unreadable: a row has none of the table's columns");
   await expect(page.locator('.summary')).toHaveText(['', '']);
-  expect((await (await fetch(`${wall.url}/api/v1/panels/featured`)).json()).data.pages).toBe(1);
+  expect((await (await fetch(`${wall.url}/api/v1/panels/featured`)).json()).data.items).toHaveLength(2);
 });
 
 test('a page size beyond the room makes more pages', async ({ page, keywall }) => {

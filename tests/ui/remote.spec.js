@@ -1,7 +1,7 @@
 // A TV's remote control, by the key codes that its browser sends.
 
 import { expect, open, panel, test, watchForReload } from './fixtures.js';
-import { freePort } from './servers.js';
+import { fileServerCommand, freePort } from './servers.js';
 
 const SCREENS = `screens.lobby = { title = "Lobby", areas = ["readings"] }
 screens.ops = { title = "Operations", areas = ["queues"] }
@@ -114,7 +114,7 @@ test('a kiosk that the console has sent somewhere stays there, and says why', as
 
 test('a kiosk can visit a screen with a frame, whose page does not keep the keys', async ({ page, keywall, launch }) => {
   const port = await freePort();
-  await launch(port, ['python3', '-m', 'http.server', '--bind', '127.0.0.1', `${port}`], { 'index.html': '<input><script>document.querySelector("input").focus()</script>' });
+  await launch(port, fileServerCommand(port), { 'index.html': '<input><script>document.querySelector("input").focus()</script>' });
   const wall = await keywall(`panels.frame.url = "http://127.0.0.1:${port}/"\nscreens.a.areas = ["frame"]\nscreens.b = { title = "Other", areas = ["views"] }`);
   await open(page, `${wall.url}/s/b?kiosk`);
   await page.keyboard.press('ArrowRight');

@@ -77,6 +77,9 @@ export class Server {
 
 export const redisCommand = (port) => ['redis-server', '--port', `${port}`, '--bind', '127.0.0.1', '--save', ''];
 
+/** Serves the files of the folder that it runs in. */
+export const fileServerCommand = (port) => ['python3', '-m', 'http.server', '--bind', '127.0.0.1', `${port}`];
+
 export const brokerFiles = (port, more = '') => ({ 'mosquitto.conf': `user root\nallow_anonymous true\n${more}\nlistener ${port} 127.0.0.1\n` });
 
 /** The command and the files for the packaged nginx.conf, beside a default site like Debian's. */

@@ -155,10 +155,10 @@ test('titles are translated before the script has come, and only once', async ({
   const wall = await keywall(`title = "Wall"\npanels.p = { kind = "stat", key = "n", title = "Sites" }\npanels.yard = { kind = "stat", key = "n" }
 screens.s = { title = "Park", areas = ["p yard"] }\ntranslations.zh = { Wall = "大屏", Park = "园区", Sites = "<b>站点</b>", "<b>站点</b>" = "twice", yard = "" }`);
   const titles = async () => [await page.title(), ...(await page.locator('h1, h2').allTextContents())];
-  await page.route('**/start.js', (route) => route.abort());
+  await page.route('**/wall/main.js', (route) => route.abort());
   await page.goto(`${wall.url}/?lang=zh`);
   expect(await titles()).toEqual(['大屏', '园区', '<b>站点</b>', 'yard']);
-  await page.unroute('**/start.js');
+  await page.unroute('**/wall/main.js');
   await open(page, `${wall.url}/?lang=zh`);
   expect(await titles()).toEqual(['大屏', '园区', '<b>站点</b>', 'yard']);
 });

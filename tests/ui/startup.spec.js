@@ -13,10 +13,10 @@ async function expectNotStarted(page) {
 }
 
 const FAULTS = {
-  'its first script is cut off': { file: 'start.js', answer: (route) => route.abort() },
-  'a module is missing': { file: 'dom.js', answer: (route) => route.fulfill({ status: 404 }) },
+  'its first script is cut off': { file: 'wall/main.js', answer: (route) => route.abort() },
+  'a module is missing': { file: 'shared/dom.js', answer: (route) => route.fulfill({ status: 404 }) },
   "a kind's module is a portal's page": { file: 'panels/readings.js', answer: (route) => route.fulfill({ contentType: 'text/html', body: '<h1>Sign in</h1>' }) },
-  'a module does not parse': { file: 'words.js', answer: (route) => route.fulfill({ contentType: 'text/javascript', body: 'export const a = ;' }) },
+  'a module does not parse': { file: 'shared/words.js', answer: (route) => route.fulfill({ contentType: 'text/javascript', body: 'export const a = ;' }) },
   'the styles are cut off': { file: 'whole.css', answer: (route) => route.abort() },
 };
 
@@ -38,7 +38,7 @@ for (const [fault, { file, answer }] of Object.entries(FAULTS)) {
 test('a page that keeps failing waits ever longer, and never loads while the server is away', async ({ page, keywall }) => {
   const wall = await keywall();
   await page.clock.install();
-  await page.route('**/start.js', (route) => route.abort());
+  await page.route('**/wall/main.js', (route) => route.abort());
   const timers = [];
   await page.exposeFunction('noteTimer', (ms) => timers.push(ms));
   await page.addInitScript(() => {
@@ -65,7 +65,7 @@ test('a page that keeps failing waits ever longer, and never loads while the ser
   await expect(panel(page, 'readings')).toHaveAttribute('data-state', 'live');
 });
 
-for (const file of ['dom.js', 'whole.css']) {
+for (const file of ['shared/dom.js', 'whole.css']) {
   test(`while ${file} hangs the notice is painted, after a wait, and then the request is given up`, async ({ page, keywall }) => {
     const wall = await keywall();
     await page.emulateMedia({ reducedMotion: 'reduce' });

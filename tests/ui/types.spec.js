@@ -47,10 +47,10 @@ test('every message, with no field more or less, is of the type that the page de
   const typed = ([type, value], line) => `/** @type {${type}} */ export const sent${line} = ${JSON.stringify(value)};`;
   const boot = await page.evaluate(() => JSON.parse(document.getElementById('boot').textContent));
   writeFileSync(info.outputPath('sent.js'), [
-    [from('protocol.js', 'Boot'), boot],
-    ...[...latest.values()].map((message) => [from('protocol.js', 'Message'), message]),
+    [from('shared/protocol.js', 'Boot'), boot],
+    ...[...latest.values()].map((message) => [from('shared/protocol.js', 'Message'), message]),
     // The frame reads any kind's caveats.
-    ...[...kinds, 'used'].map((id) => [`${from(`panels/${id === 'used' ? 'chart' : id}.js`, 'Data')} & Partial<${from('rows.js', 'Caveats')}>`, latest.get(id).data]),
+    ...[...kinds, 'used'].map((id) => [`${from(`panels/${id === 'used' ? 'chart' : id}.js`, 'Data')} & Partial<${from('shared/rows.js', 'Caveats')}>`, latest.get(id).data]),
   ].map(typed).join('\n'));
   writeFileSync(info.outputPath('tsconfig.json'), JSON.stringify({ extends: resolve('tsconfig.json'), include: ['sent.js'] }));
   const check = () => {

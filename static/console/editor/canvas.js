@@ -1,6 +1,6 @@
 // The handles over the preview, by which panels are chosen, moved, swapped and resized.
 
-import { t } from '../../words.js';
+import { t } from '../../shared/words.js';
 import { followDrag, on } from '../events.js';
 import { h } from '../ui.js';
 import * as grids from './grid.js';

@@ -1,6 +1,6 @@
 // A panel's form: its source, its kind, and its schema's options in groups.
 
-import { said, t } from '../../words.js';
+import { said, t } from '../../shared/words.js';
 import { call, route } from '../api.js';
 import { answersFor } from '../form/faults.js';
 import { form } from '../form/form.js';

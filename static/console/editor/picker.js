@@ -1,7 +1,7 @@
 // Making a panel: find a source, see its rows, and pick among the kinds that fit.
 
-import { add } from '../../dom.js';
-import { said, t } from '../../words.js';
+import { add } from '../../shared/dom.js';
+import { said, t } from '../../shared/words.js';
 import { call, messageOf } from '../api.js';
 import { dialog } from '../dialogs.js';
 import { panelTitle } from '../labels.js';

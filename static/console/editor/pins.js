@@ -1,6 +1,6 @@
 // Dragging pins onto a plan.
 
-import { said, t } from '../../words.js';
+import { said, t } from '../../shared/words.js';
 import { call, messageOf, route } from '../api.js';
 import { askName, dialog } from '../dialogs.js';
 import { followDrag, on } from '../events.js';

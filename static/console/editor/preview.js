@@ -1,7 +1,7 @@
 // The draft as a display would show it: the wall's own page, scaled down in a frame.
 
-import { shapeOf } from '../../proportions.js';
-import { t } from '../../words.js';
+import { shapeOf } from '../../layout/proportions.js';
+import { t } from '../../shared/words.js';
 import { root, route } from '../api.js';
 import { h } from '../ui.js';
 import { SIZES } from './placement.js';

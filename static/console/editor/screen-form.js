@@ -1,6 +1,6 @@
 // A screen's own settings, and where displays find it.
 
-import { t } from '../../words.js';
+import { t } from '../../shared/words.js';
 import { root, route } from '../api.js';
 import { askName, confirm } from '../dialogs.js';
 import { answersFor } from '../form/faults.js';

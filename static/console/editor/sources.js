@@ -1,6 +1,6 @@
 // What there is to put on a panel, as the picker lists it.
 
-import { t } from '../../words.js';
+import { t } from '../../shared/words.js';
 import { call, route } from '../api.js';
 import { phrase } from '../ui.js';
 import { localized } from './glossary.js';

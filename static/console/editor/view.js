@@ -1,7 +1,7 @@
 // The editor: the screens' tabs, the live wall with its handles, and the form beside it.
 
-import { writtenSize } from '../../display-facts.js';
-import { said, t } from '../../words.js';
+import { writtenSize } from '../../shared/displays.js';
+import { said, t } from '../../shared/words.js';
 import { call } from '../api.js';
 import { choose } from '../dialogs.js';
 import { on } from '../events.js';

@@ -1,6 +1,6 @@
 // Forms made from the wall's JSON Schema.
 
-import { t } from '../../words.js';
+import { t } from '../../shared/words.js';
 import { getIn, setIn } from '../json.js';
 import { optionLabel } from '../labels.js';
 import { h, phrase } from '../ui.js';

@@ -1,6 +1,6 @@
 // The controls that hold one value.
 
-import { t } from '../../words.js';
+import { t } from '../../shared/words.js';
 import { choiceLabel } from '../labels.js';
 import { chooseUpload, uploadAddress } from '../uploads.js';
 import { button, fill, h, phrase } from '../ui.js';

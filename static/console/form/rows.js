@@ -1,6 +1,6 @@
 // The part of a form for a list's items, or a table's named entries: rows that can be added, moved and removed.
 
-import { t } from '../../words.js';
+import { t } from '../../shared/words.js';
 import { confirm } from '../dialogs.js';
 import { listOf } from '../json.js';
 import { optionLabel } from '../labels.js';

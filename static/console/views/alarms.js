@@ -1,14 +1,14 @@
 // The open alarms, the mutes, and the alarms that ended.
 
-import { stateOf, wordsOf } from '../../alarms.js';
-import { exactDuration, t } from '../../words.js';
+import { stateOf, wordsOf } from '../../shared/alarms.js';
+import { exactDuration, t } from '../../shared/words.js';
 import { call, route } from '../api.js';
 import { choose, confirm } from '../dialogs.js';
 import { live, pageOrLast } from '../live.js';
 import { when } from '../time.js';
 import { actions, badge, button, h, pages, table, toast } from '../ui.js';
 
-/** @typedef {import('../../alarms.js').Alarm} Alarm */
+/** @typedef {import('../../shared/alarms.js').Alarm} Alarm */
 
 const MUTE_MINUTES = [30, 120, 480, 1440, 10080];
 const PAGE_SIZE = 20;

@@ -1,7 +1,7 @@
 // The devices that report, and their names, groups and limits.
 
-import { markOf } from '../../rows.js';
-import { t } from '../../words.js';
+import { markOf } from '../../shared/rows.js';
+import { t } from '../../shared/words.js';
 import { call, route } from '../api.js';
 import { askName, confirm, dialog } from '../dialogs.js';
 import { namesIn } from '../form/entries.js';

@@ -1,7 +1,7 @@
 // The named displays: where each is, and sending it elsewhere.
 
-import { frameRateOf, sizeOf } from '../../display-facts.js';
-import { duration, t } from '../../words.js';
+import { frameRateOf, sizeOf } from '../../shared/displays.js';
+import { duration, t } from '../../shared/words.js';
 import { call, root, route } from '../api.js';
 import { choose, confirm } from '../dialogs.js';
 import { live } from '../live.js';
@@ -21,9 +21,9 @@ async function send(name, screens) {
 /** @returns {import('../main.js').View} */
 export function displays() {
   const roster = live(async () => {
-    /** @type {[{ at: number, displays: import('../../display-facts.js').Display[] }, { screens: string[] }]} */
+    /** @type {[{ at: number, displays: import('../../shared/displays.js').Display[] }, { screens: string[] }]} */
     const [{ at, displays: all }, { screens }] = await Promise.all([call('GET', 'displays'), call('GET', 'console/status')]);
-    const row = (/** @type {import('../../display-facts.js').Display} */ display) => {
+    const row = (/** @type {import('../../shared/displays.js').Display} */ display) => {
       const { name, online, confirmed, screen, sent_to: sentTo, address, browser = '–', painted_at: paintedAt, connected_at: since } = display;
       const reload = async () => call('POST', route`displays/${name}/reload`).then(() => toast(t('displays.asked', { name })));
       const forget = async () => (await confirm(t('displays.forget_it', { name }), t('devices.forget'))) && call('DELETE', route`displays/${name}`);

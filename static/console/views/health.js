@@ -1,6 +1,6 @@
 // The doctor's findings.
 
-import { said, t } from '../../words.js';
+import { said, t } from '../../shared/words.js';
 import { call, messageOf } from '../api.js';
 import { when } from '../time.js';
 import { badge, button, fill, h } from '../ui.js';

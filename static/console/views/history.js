@@ -1,6 +1,6 @@
 // What counters did not count, and the recorded hours and days, which the admin can correct or blank.
 
-import { t } from '../../words.js';
+import { t } from '../../shared/words.js';
 import { call, messageOf, route } from '../api.js';
 import { confirm, dialog } from '../dialogs.js';
 import { numberOr } from '../form/shape.js';

@@ -1,6 +1,6 @@
 // The jobs in one state of a queue, or those that have one id.
 
-import { said, t } from '../../words.js';
+import { said, t } from '../../shared/words.js';
 import { call, route } from '../api.js';
 import { confirm } from '../dialogs.js';
 import { live, pageOrLast } from '../live.js';

@@ -1,6 +1,6 @@
 // The look and the playlist, beside the wall that they change.
 
-import { t } from '../../words.js';
+import { t } from '../../shared/words.js';
 import { Preview } from '../editor/preview.js';
 import { form } from '../form/form.js';
 import { h, refill } from '../ui.js';

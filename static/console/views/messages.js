@@ -1,6 +1,6 @@
 // Recent messages, what came of each, and mappings made by clicking.
 
-import { t } from '../../words.js';
+import { t } from '../../shared/words.js';
 import { call } from '../api.js';
 import { choose } from '../dialogs.js';
 import { answersFor, showFaults } from '../form/faults.js';

@@ -1,6 +1,6 @@
 // The form in which a notice is written or changed. Nothing that was typed into it goes without a question.
 
-import { t } from '../../words.js';
+import { t } from '../../shared/words.js';
 import { Refused, call, isOutage, messageOf, route } from '../api.js';
 import { confirm, dialog } from '../dialogs.js';
 import { actions, button, h, toast } from '../ui.js';

@@ -1,6 +1,6 @@
 // The notices that staff post, from a desk or a phone.
 
-import { t } from '../../words.js';
+import { t } from '../../shared/words.js';
 import { boot, call, route } from '../api.js';
 import { confirm } from '../dialogs.js';
 import { live } from '../live.js';

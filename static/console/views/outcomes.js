@@ -1,6 +1,6 @@
 // What comes of messages: one message's readings and remarks, and the topics that a change of the mappings would touch.
 
-import { said, t } from '../../words.js';
+import { said, t } from '../../shared/words.js';
 import { when } from '../time.js';
 import { badge, h, phrase, table } from '../ui.js';
 

@@ -1,6 +1,6 @@
 // A payload whose fields can be clicked.
 
-import { t } from '../../words.js';
+import { t } from '../../shared/words.js';
 import { button, h } from '../ui.js';
 
 /**

@@ -1,6 +1,6 @@
 // The queues with their counts, above the jobs that were asked for.
 
-import { count, said, t } from '../../words.js';
+import { count, said, t } from '../../shared/words.js';
 import { call, route } from '../api.js';
 import { confirm } from '../dialogs.js';
 import { form } from '../form/form.js';

@@ -1,6 +1,6 @@
 // Earlier revisions, moving a wall to another site, and the uploads.
 
-import { t } from '../../words.js';
+import { t } from '../../shared/words.js';
 import { call } from '../api.js';
 import { confirm } from '../dialogs.js';
 import { unfinishedRows, withoutUnfinishedRows } from '../form/entries.js';

@@ -1,8 +1,8 @@
 // Finds the size and the pages for some texts by trying them, since only the browser knows where every script wraps.
 
-import { add, keep, setStyle, setText } from '../../dom.js';
-import { textWidth } from '../../fit.js';
-import { surface } from '../../surface.js';
+import { add, keep, setStyle, setText } from '../../shared/dom.js';
+import { textWidth } from '../../layout/fit.js';
+import { surface } from '../../layout/surface.js';
 
 /**
  * @typedef {{ width: number, height: number, rem: number }} Room

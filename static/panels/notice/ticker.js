@@ -1,10 +1,10 @@
 // A belt of texts that moves at one pace. It holds only what is in view or about to be, however much there is.
 
-import { add, setStyle, setText } from '../../dom.js';
-import { animate, frameTime, stopAnimation } from '../../animations.js';
-import { Restarts } from '../../restarts.js';
-import { SCROLL_ID } from '../../scroll.js';
-import { surface } from '../../surface.js';
+import { add, setStyle, setText } from '../../shared/dom.js';
+import { animate, frameTime, stopAnimation } from '../../layout/animations.js';
+import { Restarts } from '../../layout/restarts.js';
+import { SCROLL_ID } from '../../layout/scroll.js';
+import { surface } from '../../layout/surface.js';
 
 /** About six letters, or three Chinese characters. */
 const EMS_A_SECOND = 3;

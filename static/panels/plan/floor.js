@@ -1,6 +1,6 @@
 // The user's picture, as a plan's ground.
 
-import { loadPicture } from '../../media.js';
+import { loadPicture } from '../../shared/download.js';
 
 const SAMPLE = 64;
 

@@ -1,8 +1,8 @@
 // The scale of a map's shades, and its key.
 
-import { add, setOrHide, setText } from '../../dom.js';
-import { textOf } from '../../rows.js';
-import { t } from '../../words.js';
+import { add, setOrHide, setText } from '../../shared/dom.js';
+import { textOf } from '../../shared/rows.js';
+import { t } from '../../shared/words.js';
 
 export class Legend {
   /** @param {HTMLElement} content */

@@ -1,8 +1,8 @@
 // The user's GeoJSON, as a plan's ground. It is drawn once; after that only the regions' shades change.
 
-import { add, setAttribute, setStyle } from '../../dom.js';
-import { PATIENCE_MS, within } from '../../media.js';
-import { untranslated } from '../../phrasebook.js';
+import { add, setAttribute, setStyle } from '../../shared/dom.js';
+import { PATIENCE_MS, within } from '../../shared/download.js';
+import { untranslated } from '../../shared/translations.js';
 import { matcher } from './names.js';
 import { Pins } from './pins.js';
 import { fitProjection } from './projection.js';

@@ -1,8 +1,8 @@
 // A plan's pins, their labels, and the lines that join the two.
 
-import { add, keep, setAttribute, setOrHide, setStyle, setText } from '../../dom.js';
-import { fitNames, shorten, textWidth } from '../../fit.js';
-import { markOf, textOf } from '../../rows.js';
+import { add, keep, setAttribute, setOrHide, setStyle, setText } from '../../shared/dom.js';
+import { fitNames, shorten, textWidth } from '../../layout/fit.js';
+import { markOf, textOf } from '../../shared/rows.js';
 import { endOf } from './leaders.js';
 import { covers, placeLabels } from './placing.js';
 
@@ -21,7 +21,7 @@ const REGION_PADDING = 0.8;
 const levelOf = ({ item }) => item.level ?? (item.value === null ? 'none' : 'normal');
 
 export class Pins {
-  /** @param {import('../../rows.js').Shown} shown */
+  /** @param {import('../../shared/rows.js').Shown} shown */
   static rank({ level }) {
     return level === 'critical' ? 2 : level ? 1 : 0;
   }
@@ -40,7 +40,7 @@ export class Pins {
    * @param {Spot[]} spots in px
    * @param {import('./placing.js').Room} room
    * @param {string} unit
-   * @param {import('../../pager.js').Pager} pager
+   * @param {import('../../layout/pager.js').Pager} pager
    * @param {number} now
    */
   draw(spots, room, unit, pager, now) {

@@ -1,0 +1,23 @@
+// What follows from a display's width and height.
+
+/** @typedef {'landscape' | 'portrait' | 'wide'} Shape each has a grid of its own in a screen */
+
+/** A display is wide from this many times its height. */
+const WIDE = 2.6;
+/** In rem. At 1080p that makes 1rem 16px. */
+const LONG_SIDE = 120;
+const SHORT_SIDE = 67.5;
+
+/**
+ * @param {import('../shared/protocol.js').Size} size
+ * @returns {Shape}
+ */
+export function shapeOf({ width, height }) {
+  if (width < height) return 'portrait';
+  return width < WIDE * height ? 'landscape' : 'wide';
+}
+
+/** @param {import('../shared/protocol.js').Size} size */
+export function remFor({ width, height }) {
+  return Math.min(Math.max(width, height) / LONG_SIDE, Math.min(width, height) / SHORT_SIDE);
+}

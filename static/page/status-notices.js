@@ -1,0 +1,55 @@
+// What is wrong with the wall as a whole, the worst first.
+
+import * as clock from '../shared/clock.js';
+import { isKiosk } from './kiosk.js';
+import { causeOf, said, t } from '../shared/words.js';
+
+/** @typedef {{ level: 'bad' | 'warn', headline: string, detail?: string, explains?: string }} Notice */
+
+/**
+ * A kiosk's public is told only that the wall may be old or incomplete. What to do about it is for the operator,
+ * who has the console, the log and any page that is no kiosk.
+ * @param {import('../shared/protocol.js').ServerState} known
+ * @returns {Notice[]}
+ */
+export function noticesOf({ status, link, heardAt }) {
+  if (link === 'offline') {
+    const detail = heardAt ? t('server.since', { time: clock.moment(heardAt) }) : t('server.retrying');
+    return [{ level: 'bad', headline: t('server.lost'), detail }];
+  }
+  if (!status) return [];
+  const { redis, mqtt, rejected, config, storage, instances, connections = {} } = status;
+  /** @type {Notice[]} */
+  const all = [];
+  // Damage is why Redis is lost, and its advice needs the room.
+  if (storage?.cause === 'damaged') all.push({ level: 'bad', headline: t('redis.damaged'), detail: forOperator(said(storage)), explains: redis.cause ? causeOf(redis.cause) : undefined });
+  else if (redis.cause) all.push({ level: 'bad', headline: causeOf(redis.cause), detail: detailOf(said(redis)) });
+  if (mqtt.cause) all.push({ level: 'bad', headline: t(`mqtt.${mqtt.cause}`), detail: said(mqtt) });
+  for (const [name, light] of Object.entries(connections)) {
+    if (light.cause) all.push({ level: 'bad', headline: causeOf(light.cause, name), detail: detailOf(said(light)) });
+  }
+  if (status.clock) all.push({ level: 'warn', headline: t(`clock.${status.clock.cause}`), detail: forOperator(said(status.clock)) });
+  if (storage?.cause === 'repaired' && !isKiosk) all.push({ level: 'warn', headline: t('redis.repaired'), detail: said(storage) });
+  if (config && (config.cause === 'invalid' || !isKiosk)) {
+    all.push({ level: 'warn', headline: t(`config.${config.cause}`), detail: forOperator(said(config)) });
+  }
+  if (instances && !isKiosk) all.push({ level: 'warn', headline: t('instances.different'), detail: said(instances) });
+  if (rejected) all.push({ level: 'warn', headline: t('rejected', { n: rejected.count }), detail: forOperator(said(rejected)) });
+  return all;
+}
+
+/**
+ * Leaves out of a kiosk a detail such as a command, a path or a parser's complaint.
+ * @param {string} detail
+ */
+function forOperator(detail) {
+  return isKiosk ? undefined : detail;
+}
+
+/**
+ * What Redis's reason adds to its headline.
+ * @param {string} reason
+ */
+function detailOf(reason) {
+  return reason.replace(/^Redis [^:：]*(: |：|$)/, '');
+}

@@ -1,0 +1,112 @@
+// What a person in front of the wall can do: change screens, hold a playlist, go back, and fill the display.
+// Whoever holds the remote walks away, so a hold, and a kiosk's visit to another screen, end by themselves.
+
+import { add, setOrHide } from '../shared/dom.js';
+import { isKiosk } from '../page/kiosk.js';
+import { phrase } from '../shared/translations.js';
+import { listenToRemote } from '../page/remote.js';
+import { joined, t } from '../shared/words.js';
+
+/** After the last key. The phrases `remote.held` and `remote.visiting` name it. */
+const RETURN_MS = 120000;
+const CAPTION_MS = 4000;
+
+/**
+ * @typedef {object} Wall
+ * @property {() => import('./stage.js').Stage} stage the current one
+ * @property {import('./screen-selection.js').Whereabouts} whereabouts
+ * @property {() => Promise<void>} follow shows the screen that the whereabouts name
+ */
+
+export class Controls {
+  /** @param {Wall} wall */
+  constructor(wall) {
+    this.wall = wall;
+    this.caption = add(document.body, 'p', 'remote-caption');
+    this.caption.hidden = true;
+    this.captionEndsAt = 0;
+    this.returnTimer = 0;
+  }
+
+  listen() {
+    listenToRemote((button) => this.press(button));
+    addEventListener('click', ({ target }) => target instanceof HTMLButtonElement && setFullScreen(!isFullScreen()));
+  }
+
+  /** @private @param {import('../page/remote.js').Button} button */
+  async press(button) {
+    if (button === 'full_screen') return setFullScreen(!isFullScreen());
+    clearTimeout(this.returnTimer);
+    this.returnTimer = setTimeout(() => this.goBack(), RETURN_MS);
+    if (button === 'back') await this.goBack();
+    else if (button === 'ok') this.confirm();
+    else await this.step(button === 'right' || button === 'down' ? 1 : -1);
+    this.captionEndsAt = performance.now() + CAPTION_MS;
+    this.drawCaption();
+  }
+
+  /** @private @param {number} step */
+  async step(step) {
+    const { whereabouts } = this.wall;
+    const stage = this.wall.stage();
+    if (stage.boot.screens.length > 1) return stage.turn(step);
+    const names = stage.boot.all_screens;
+    if (names.length < 2) return;
+    // A second press may come before the first has been followed.
+    const from = whereabouts.choices()[0] || stage.screen.name;
+    const next = names[(names.indexOf(from) + step + names.length) % names.length];
+    if (isKiosk) whereabouts.visit(next);
+    else whereabouts.moveHome(next);
+    await this.wall.follow();
+  }
+
+  /** @private */
+  confirm() {
+    const stage = this.wall.stage();
+    if (stage.boot.screens.length > 1) stage.hold(!stage.isHeld);
+    // A TV's browser hides its toolbar only for a key.
+    if (outerHeight > innerHeight || screen.height > innerHeight) setFullScreen(true);
+  }
+
+  /** @private */
+  async goBack() {
+    const { whereabouts } = this.wall;
+    this.wall.stage().hold(false);
+    if (whereabouts.visited === null) return;
+    whereabouts.visit(null);
+    await this.wall.follow();
+  }
+
+  /** Names the screen for a few seconds after a key. */
+  drawCaption() {
+    if (performance.now() >= this.captionEndsAt) return setOrHide(this.caption);
+    const { whereabouts } = this.wall;
+    const { boot, screen, turnNumber, isHeld } = this.wall.stage();
+    const takesTurns = boot.screens.length > 1;
+    const place = t('remote.place', {
+      name: phrase(screen.title ?? screen.name),
+      n: 1 + (takesTurns ? turnNumber : boot.all_screens.indexOf(screen.name)),
+      of: (takesTurns ? boot.screens : boot.all_screens).length,
+    });
+    setOrHide(this.caption, joined([
+      place,
+      takesTurns && t(isHeld ? 'remote.held' : 'remote.turning'),
+      !takesTurns && whereabouts.sent !== null && t('remote.sent'),
+      whereabouts.visited === screen.name && t('remote.visiting'),
+    ]));
+  }
+}
+
+/** Chromium before 71 has only the prefixed names. @type {any} */
+const page = document;
+
+const isFullScreen = () => Boolean(page.fullscreenElement ?? page.webkitFullscreenElement);
+
+/** @param {boolean} isWanted */
+function setFullScreen(isWanted) {
+  if (isWanted === isFullScreen()) return;
+  const root = page.documentElement;
+  const done = isWanted ? (root.requestFullscreen ?? root.webkitRequestFullscreen)?.call(root) : (page.exitFullscreen ?? page.webkitExitFullscreen).call(page);
+  // A frame, or a TV, may refuse.
+  done?.catch(() => {});
+}

@@ -1,0 +1,58 @@
+// What an empty panel shows: its own words for everyone, and how to fill it for whoever is setting up.
+
+import { find, setText } from '../shared/dom.js';
+import { fitText } from '../layout/fit.js';
+import { rem } from '../layout/surface.js';
+import { t } from '../shared/words.js';
+
+/** @typedef {{ root: string, needsToken: boolean }} Address `root` ends in a slash */
+
+const DEFAULT_ROOT = 'http://127.0.0.1:8080/';
+
+/**
+ * @param {import('../shared/protocol.js').Boot} boot
+ * @returns {Address}
+ */
+export function addressOf(boot) {
+  return { root: new URL(boot.root, location.href).href, needsToken: boot.needs_token };
+}
+
+/**
+ * @param {HTMLElement} section
+ * @param {Address} address
+ */
+export function mountEmpty(section, address) {
+  const box = find(section, '.empty');
+  const headline = find(box, 'strong');
+  const kindsOwn = `${section.dataset.kind}.empty`;
+  const text = section.dataset.empty ?? t(t(kindsOwn) === kindsOwn ? 'no_data' : kindsOwn);
+  const hints = [...box.children].filter((child) => child !== headline);
+  for (const hint of hints) hint.classList.add('hint');
+  for (const example of box.querySelectorAll('.command')) setText(example, command(/** @type {HTMLElement} */ (example), address));
+  let drawnFor = '';
+
+  return () => {
+    const room = { width: box.clientWidth, height: box.clientHeight, most: 1.75 * rem(), least: rem() };
+    if (drawnFor === JSON.stringify(room)) return;
+    drawnFor = JSON.stringify(room);
+    fitText(headline, text, room);
+    for (const hint of hints) hint.removeAttribute('hidden');
+    // Half a command is worse than none.
+    for (const hint of [...hints].reverse()) hint.toggleAttribute('hidden', box.scrollHeight > box.clientHeight + 1);
+  };
+}
+
+/**
+ * @param {HTMLElement} example
+ * @param {Address} address
+ */
+function command(example, { root, needsToken }) {
+  const { command: path, body, method = body ? '' : 'POST' } = example.dataset;
+  if (!path) {
+    const flags = [root !== DEFAULT_ROOT && `--url ${root.slice(0, -1)}`, needsToken && '--token TOKEN'];
+    return (example.textContent ?? '').replace(/^keywall \w+/, (start) => [start, ...flags].filter(Boolean).join(' '));
+  }
+  // Anyone may count a page view.
+  const token = needsToken && !path.startsWith('views/') && "-H 'Authorization: Bearer TOKEN'";
+  return ['curl', method && `-X ${method}`, token, `${root}api/v1/${path}`, body && `-d '${body}'`].filter(Boolean).join(' ');
+}

@@ -1,0 +1,8 @@
+// The wall's page begins here.
+
+import { runPage } from '../page/startup.js';
+import { hideToken } from '../page/navigation.js';
+import { start } from './wall.js';
+
+hideToken();
+runPage(start);

@@ -1,0 +1,183 @@
+// What every panel shares: its state, the reason for it, and the box that its kind draws in.
+
+import * as clock from '../shared/clock.js';
+import { find, setAttribute, setStyle, setText } from '../shared/dom.js';
+import { fitText } from '../layout/fit.js';
+import { mountHeader, wraps } from '../layout/panel-header.js';
+import { mountEmpty } from './empty-panel.js';
+import { isKiosk } from '../page/kiosk.js';
+import { phrase, translated } from '../shared/translations.js';
+import { rem, surface } from '../layout/surface.js';
+import { noticesOf } from '../page/status-notices.js';
+import { causeOf, joined, said, t } from '../shared/words.js';
+
+/** @import { Draw, Kind } from '../shared/kind.js' */
+
+/** @type {Map<string, Kind>} */
+const kinds = new Map();
+/** The causes of staleness that are no fault of the link's. */
+const TONES = new Map([['old', 'warning'], ['refresh', 'warning'], ['scanning', 'calm']]);
+
+const LONGEST_STILL_MS = 20000;
+const MOST_QUEUES_NAMED = 6;
+
+/** @param {string} name */
+export async function loadKind(name) {
+  kinds.set(name, await import(`../panels/${name}.js`));
+}
+
+export class Panel {
+  /**
+   * @param {HTMLElement} section
+   * @param {import('./empty-panel.js').Address} address
+   */
+  constructor(section, address) {
+    this.section = section;
+    this.root = address.root;
+    this.body = find(section, '.body');
+    if (section.dataset.empty) section.dataset.empty = phrase(section.dataset.empty);
+    this.drawHeader = mountHeader(find(section, 'header'));
+    this.drawEmpty = mountEmpty(section, address);
+    /** @type {Draw | undefined} */
+    this.drawData = undefined;
+    this.serverTurnMs = 0;
+    /** @type {{ causes: unknown[], until: number } | undefined} what the live picture on show follows from */
+    this.still = undefined;
+  }
+
+  /**
+   * A kind that throws must neither stop the other panels nor leave its old picture looking live.
+   * @param {import('../shared/protocol.js').PanelMessage | undefined} message
+   * @param {import('../shared/protocol.js').ServerState} known
+   */
+  draw(message, known) {
+    try {
+      if (message && message.kind === this.section.dataset.kind) this.drawMessage(message, known);
+    } catch (error) {
+      if (String(error) !== this.lastError) console.error(error);
+      this.lastError = String(error);
+      setAttribute(this.section, 'data-state', 'error');
+      this.section.classList.remove('has-data', 'is-empty');
+      this.drawHeader('', t('draw_failed'), 'lost');
+    }
+  }
+
+  /**
+   * @param {import('../shared/protocol.js').PanelMessage} message
+   * @param {import('../shared/protocol.js').ServerState} known
+   */
+  drawMessage(message, known) {
+    const [{ section, body }, { link, heardAt, status }] = [this, known];
+    const causes = () => [message, link, status, section.hidden, section.offsetWidth, section.offsetHeight, rem(), document.documentElement.dataset.theme];
+    if (this.still && performance.now() < this.still.until && causes().every((cause, index) => cause === this.still?.causes[index])) return;
+    this.still = undefined;
+    const isOffline = link === 'offline';
+    const state = isOffline ? 'stale' : message.state;
+    const tone = (!isOffline && TONES.get(message.cause ?? '')) || 'lost';
+    setAttribute(section, 'data-state', state);
+    setAttribute(section, 'data-tone', state === 'live' ? '' : tone);
+    if (section.hidden) return;
+
+    const now = clock.now();
+    const asOf = message.state !== 'live' ? message.read_at : isOffline ? heardAt : now;
+    const hasData = asOf !== undefined && Boolean(message.data);
+    section.classList.toggle('has-data', hasData);
+    const caveats = /** @type {Partial<import('../shared/rows.js').Caveats>} */ (message.data ?? {});
+
+    // The header and the note take their room from the content, which then has to be drawn again.
+    let stillMs = 0;
+    for (let pass = 0, height = NaN; pass < 3 && height !== body.clientHeight; pass++) {
+      height = body.clientHeight;
+      const verdict = hasData ? this.drawWithin(translated(message.data), now, asOf) : { isEmpty: false };
+      [this.serverTurnMs, stillMs] = [verdict.serverTurnMs ?? 0, verdict.stillMs ?? 0];
+      section.classList.toggle('is-empty', verdict.isEmpty);
+      if (state === 'live') {
+        const quiet = verdict.quiet && status?.mqtt.cause ? t(`mqtt.${status.mqtt.cause}`) : verdict.quiet;
+        const readAt = caveats.as_of ? t('read_at', { time: clock.moment(caveats.as_of) }) : '';
+        const alert = joined([verdict.alert || quiet, caveats.lacking && t('lacking', { n: caveats.lacking })]);
+        this.drawHeader(joined([readAt, verdict.summary, verdict.caption]), alert, verdict.level ?? 'warning');
+      } else {
+        // A kind that draws rows reads a key of any type.
+        const isMisfit = message.cause === 'wrong_type' && find(section, '.content').hasAttribute('data-options');
+        const cause = isOffline ? t('server.lost') : causeOf(isMisfit ? 'misfit' : message.cause, tone === 'lost' ? message.connection : undefined);
+        this.drawHeader(verdict.caption ?? '', asOf === undefined ? cause : this.badgeFor(cause, clock.moment(asOf), known), tone);
+      }
+      const warning = state === 'error' ? said(message) : joined([verdict.note, ...notesOn(caveats)]);
+      // A queue may be named ahead of its first job, which is no fault.
+      this.drawNote(joined([warning, uncountedNote(caveats), queuesNote('queues.unknown.names', caveats.unknown_queues)]), hasData);
+      find(section, '.note').classList.toggle('is-calm', !warning);
+      if (verdict.isEmpty && tone !== 'warning') this.drawEmpty();
+    }
+    if (state === 'live' && stillMs) this.still = { causes: causes(), until: performance.now() + Math.min(stillMs, LONGEST_STILL_MS) };
+  }
+
+  /**
+   * A badge of two lines would crush a narrow panel's data, so it leaves out a cause that the masthead gives.
+   * @param {string} cause
+   * @param {string} time
+   * @param {import('../shared/protocol.js').ServerState} known
+   */
+  badgeFor(cause, time, known) {
+    const whole = t('as_of', { cause, time });
+    // On a phone the masthead scrolls away.
+    const isSaidAbove = !surface.isPhone && noticesOf(known).some(({ headline, explains }) => (explains ?? headline) === cause);
+    return isSaidAbove && wraps(find(this.section, 'header'), whole) ? t('as_of.short', { time }) : whole;
+  }
+
+  /**
+   * @param {string} text
+   * @param {boolean} hasData which keeps most of the room
+   */
+  drawNote(text, hasData) {
+    const note = find(this.section, '.note');
+    note.toggleAttribute('hidden', !text);
+    if (!text) return setText(note.firstElementChild ?? note, '');
+    const free = this.section.clientHeight - find(this.section, 'header').offsetHeight - 3 * rem();
+    const height = Math.max(1.3 * rem(), hasData ? Math.min(0.3 * free, 6 * rem()) : free);
+    fitText(note, text, { width: this.body.clientWidth, height, most: 1.25 * rem(), least: rem() });
+  }
+
+  /**
+   * Old browsers have no container queries, so the styles get the box's size as variables.
+   * @type {Draw}
+   */
+  drawWithin(data, now, asOf) {
+    const { body, section } = this;
+    setStyle(section, '--width', `${body.clientWidth}px`);
+    setStyle(body, '--height', `${body.clientHeight}px`);
+    body.classList.toggle('is-flat', body.clientWidth > 2.2 * body.clientHeight);
+    const [kind, content] = [/** @type {Kind} */ (kinds.get(section.dataset.kind ?? '')), find(section, '.content')];
+    this.drawData ??= kind.mount(content, translated(JSON.parse(content.dataset.options ?? '{}')), this.root);
+    return this.drawData(data, now, asOf);
+  }
+}
+
+/** @param {Partial<import('../shared/rows.js').Caveats>} caveats */
+function notesOn(caveats) {
+  const [{ cut, unreadable }, reason] = [caveats, said(caveats, 'unreadable_reason')];
+  return [
+    cut && (cut.of ? t('cut', { shown: cut.shown, of: cut.of }) : t('cut.unknown', { shown: cut.shown })),
+    // The reason is for whoever is setting up.
+    unreadable ? t(isKiosk ? 'unreadable.count' : 'unreadable', { n: unreadable, reason }) : '',
+    caveats.marked_unshown ? t('marked_unshown', { n: caveats.marked_unshown }) : '',
+    caveats.unjudged ? t('unjudged', { n: caveats.unjudged }) : '',
+    queuesNote('queues.paused.names', caveats.paused_queues),
+  ];
+}
+
+/** @param {Partial<import('../shared/rows.js').Caveats>} caveats */
+function uncountedNote({ uncounted }) {
+  if (!uncounted) return '';
+  const { count, at, reason } = uncounted;
+  return t(`uncounted.${count > 1 ? 'several' : reason}`, { n: count, time: clock.moment(at).replace(/:\d\d$/, '') });
+}
+
+/**
+ * @param {string} key of the phrase
+ * @param {string[]} [names]
+ */
+function queuesNote(key, names = []) {
+  const more = names.length - MOST_QUEUES_NAMED;
+  const named = names.slice(0, MOST_QUEUES_NAMED).map(phrase).join(', ');
+  return named && t(key, { names: more > 0 ? `${named} +${more}` : named });
+}

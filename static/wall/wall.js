@@ -1,0 +1,170 @@
+// Joins the connection to the stage, and replaces the stage when the settings or the screen change.
+
+import * as clock from '../shared/clock.js';
+import { Controls } from './controls.js';
+import { isKiosk, startKiosk } from '../page/kiosk.js';
+import { fetchPage, framesNewSite, reloadOnceServerAnswers, setAddress } from '../page/navigation.js';
+import { readBoot } from '../shared/protocol.js';
+import { SelfReport } from './display-reporter.js';
+import { Connection } from './socket.js';
+import { Stage } from './stage.js';
+import { Whereabouts } from './screen-selection.js';
+
+/** In a flood, the server sends each panel no more often than this. A lone change comes at once. */
+const PACE_MS = 400;
+const REFETCH_MS = 2000;
+/** During a rolling upgrade, page and socket may come from different builds for a while. */
+const UPGRADE_PACE_MS = 20000;
+
+/** @type {import('../shared/protocol.js').ServerState} */
+const known = { panels: new Map(), status: undefined, link: 'connecting', heardAt: 0 };
+const connection = new Connection({ onMessage, onLost, onRefused: () => follow() });
+const displayName = new URLSearchParams(location.search).get('name');
+const selfReport = displayName ? new SelfReport((picture) => connection.send({ type: 'painted', screen: stage.screen.name, ...picture })) : undefined;
+
+const whereabouts = new Whereabouts(readBoot(document).screen);
+const controls = new Controls({ stage: () => stage, whereabouts, follow });
+
+/** @type {Stage} */
+let stage;
+let isFetching = false;
+/** What the last fetch was for, and when it ended. Only the same again has to wait. */
+let fetched = { aim: '', at: -Infinity };
+
+export async function start() {
+  const boot = readBoot(document);
+  clock.synchronize(boot.now, true);
+  await Stage.prepare(document);
+  mount(boot);
+  for (const event of ['resize', 'downloaded']) addEventListener(event, paint);
+  if (isKiosk) startKiosk();
+  controls.listen();
+  tick();
+  selfReport?.keepReporting();
+}
+
+/** @param {import('../shared/protocol.js').Boot} boot */
+function mount(boot) {
+  clock.setUtcOffset(boot.utc_offset);
+  stage?.dispose();
+  stage = new Stage(boot, known, stage);
+  connect();
+  paint();
+}
+
+function connect() {
+  const url = new URL('ws', stage.root);
+  url.protocol = url.protocol.replace('http', 'ws');
+  const token = new URLSearchParams(location.search).get('token');
+  for (const [name, value] of Object.entries({ screen: stage.boot.screen, name: displayName, token, pace: String(PACE_MS) })) {
+    if (value) url.searchParams.set(name, value);
+  }
+  if (whereabouts.sent !== null) url.searchParams.set('sent', whereabouts.sent);
+  connection.open(url.href);
+}
+
+/** @param {import('../shared/protocol.js').Message} message */
+function onMessage(message) {
+  if (message.type === 'reload') return void reloadOnceServerAnswers();
+  if (message.type === 'show') return obey(message.screen);
+  if (message.at) clock.synchronize(message.at, message.type === 'hello' || message.type === 'beat');
+  known.heardAt = clock.now();
+  if (message.type === 'panel') {
+    known.panels.set(message.id, message);
+    stage.drawSoon(message.id);
+  }
+  if (message.type === 'status') {
+    known.status = message;
+    clock.setUtcOffset(message.utc_offset);
+    stage.drawSoon();
+    keepCurrent();
+  }
+  if (message.type === 'hello') {
+    known.link = 'online';
+    paint();
+    selfReport?.report();
+  }
+}
+
+/** @param {string | null} screen */
+function obey(screen) {
+  whereabouts.send(screen);
+  setAddress(whereabouts.addressOf(stage.root, stage.boot.screen ?? ''));
+  // A socket says which order it has had, also when it connects again.
+  connect();
+}
+
+function onLost() {
+  known.link = 'offline';
+  paint();
+}
+
+function paint() {
+  stage.draw();
+  controls.drawCaption();
+  keepCurrent();
+}
+
+/** Once a second, on the second, for the clock and the ages. */
+function tick() {
+  setTimeout(tick, 1010 - (clock.now() % 1000));
+  stage.drawSoon();
+  controls.drawCaption();
+  keepCurrent();
+}
+
+function keepCurrent() {
+  const { status, link } = known;
+  if (!status || link !== 'online') return;
+  if (status.build !== stage.boot.build) {
+    if (performance.now() > UPGRADE_PACE_MS || status.at > stage.boot.now) reloadOnceServerAnswers();
+    return;
+  }
+  const wanted = whereabouts.choices().find((name) => !name || stage.boot.all_screens.includes(name));
+  const aim = `${status.layout} ${wanted}`;
+  const isCurrent = status.layout === stage.boot.layout && wanted === (stage.boot.screen ?? '');
+  if (!isCurrent && (aim !== fetched.aim || performance.now() - fetched.at > REFETCH_MS)) follow(aim);
+}
+
+/** Shows the screen that it should, with no reload. One that is gone gives way until it is back. */
+async function follow(aim = '') {
+  if (isFetching) return;
+  isFetching = true;
+  try {
+    let refusal;
+    for (const screen of whereabouts.choices()) {
+      const url = whereabouts.addressOf(stage.root, screen);
+      const answer = await fetchPage(url);
+      if (answer.page) await swap(answer.page, url);
+      refusal = answer.refusal;
+      if (answer.status !== 404) break;
+    }
+    // The server's own page says why, and comes back here when it may.
+    if (refusal) reloadOnceServerAnswers();
+  } finally {
+    isFetching = false;
+    fetched = { aim, at: performance.now() };
+  }
+}
+
+/**
+ * @param {Document} page
+ * @param {string} url
+ */
+async function swap(page, url) {
+  const boot = readBoot(page);
+  if (boot.build !== stage.boot.build) {
+    setAddress(url);
+    return reloadOnceServerAnswers();
+  }
+  if (boot.layout === stage.boot.layout && boot.screen === stage.boot.screen) return;
+  await Stage.prepare(page).catch(reloadOnceServerAnswers);
+  setAddress(url);
+  if (framesNewSite(page)) return reloadOnceServerAnswers();
+  Stage.adopt(page);
+  // What was known of other screens' panels is no longer kept up.
+  for (const id of known.panels.keys()) {
+    if (!stage.panels.has(id)) known.panels.delete(id);
+  }
+  mount(boot);
+}
