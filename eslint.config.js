@@ -14,10 +14,48 @@ const SHORTCUTS = [
   "CallExpression[callee.type='MemberExpression'] > ObjectExpression > Property[key.name='force']",
 ];
 
+/**
+ * The folders of static/, lowest first. A folder imports only from the rows above its own here.
+ * The last row's folders are the pages.
+ */
+const LAYERS = [['shared'], ['layout'], ['page', 'charts'], ['panels'], ['wall', 'console', 'displays', 'refusal']];
+
+const importOrder = LAYERS.flatMap((layer, index) =>
+  layer.map((folder) => {
+    const refused = LAYERS.slice(index)
+      .flat()
+      .filter((other) => other !== folder);
+    const pattern = {
+      regex: `^(\\.\\./)+(${refused.join('|')})/`,
+      message: 'Import only from lower layers: see LAYERS in eslint.config.js.',
+    };
+    return { files: [`static/${folder}/**`], rules: { 'no-restricted-imports': ['error', { patterns: [pattern] }] } };
+  }),
+);
+
+/** Refuses `const [a, b] = [x, y]`, and the same as an assignment or with a condition. */
+const PACKED_BINDINGS = [
+  "VariableDeclarator[id.type='ArrayPattern'] > ArrayExpression.init",
+  "VariableDeclarator[id.type='ArrayPattern'] > ConditionalExpression.init[consequent.type='ArrayExpression'][alternate.type='ArrayExpression']",
+  "AssignmentExpression[left.type='ArrayPattern'] > ArrayExpression.right",
+].map((selector) => ({ selector, message: 'Bind one name a line.' }));
+
+/** A later `no-restricted-syntax` replaces an earlier one, so each repeats what is refused everywhere. */
+const refusing = (...more) => ['error', ...PACKED_BINDINGS, ...more];
+
 export default [
   { ignores: ['target', 'test-results', '.cache'] },
   js.configs.recommended,
-  { rules: { eqeqeq: 'error', 'prefer-const': 'error' } },
+  {
+    rules: {
+      curly: ['error', 'multi-line'],
+      eqeqeq: 'error',
+      'prefer-const': 'error',
+      'one-var': ['error', 'never'],
+      'no-restricted-syntax': refusing(),
+    },
+  },
+  ...importOrder,
   {
     // build.rs lowers the syntax, but brings no functions.
     files: ['static/**'],
@@ -26,7 +64,11 @@ export default [
     rules: {
       'floor/supported': ['error', { chromium: WALL, shimmed: SHIMMED }],
       'no-restricted-properties': ['error', { property: 'innerHTML' }],
-      'no-restricted-syntax': ['error', { selector: "CallExpression:matches([callee.name='fetch'], [callee.property.name='fetch']):not(:has(Property[key.name='credentials']))", message: 'Name the `credentials`: Chromium before 68 sends no cookie by default.' }],
+      'no-restricted-syntax': refusing({
+        selector:
+          "CallExpression:matches([callee.name='fetch'], [callee.property.name='fetch']):not(:has(Property[key.name='credentials']))",
+        message: 'Name the `credentials`: Chromium before 68 sends no cookie by default.',
+      }),
     },
   },
   {
@@ -39,12 +81,22 @@ export default [
     files: ['static/console/**'],
     rules: {
       'floor/supported': ['error', { chromium: CONSOLE }],
-      'no-restricted-syntax': ['error', { selector: 'AssignmentExpression[left.property.name=/^on[a-z]+$/]', message: 'Use `on` from events.js: a handler property that returns false cancels the event.' }],
+      'no-restricted-syntax': refusing({
+        selector: 'AssignmentExpression[left.property.name=/^on[a-z]+$/]',
+        message: 'Use `on` from events.js: a handler property that returns false cancels the event.',
+      }),
     },
   },
   {
     files: ['tests/ui/**'],
-    rules: { 'no-restricted-syntax': ['error', ...SHORTCUTS.map((selector) => ({ selector, message: 'Type, click and drag as a person does, with hands.js.' }))] },
+    rules: {
+      'no-restricted-syntax': refusing(
+        ...SHORTCUTS.map((selector) => ({
+          selector,
+          message: 'Type, click and drag as a person does, with hands.js.',
+        })),
+      ),
+    },
   },
   { ignores: ['static/**'], languageOptions: { globals: { ...globals.node, ...globals.browser, Bun: 'readonly' } } },
 ];

@@ -2,7 +2,10 @@ import { execSync } from 'node:child_process';
 import { defineConfig } from '@playwright/test';
 
 /** With none of them, the first one's name, so that only the tests which need it fail. */
-const firstOf = (...names) => execSync(`${names.map((name) => `command -v ${name}`).join(' || ')} || echo ${names[0]}`, { encoding: 'utf8' }).trim();
+const firstOf = (...names) =>
+  execSync(`${names.map((name) => `command -v ${name}`).join(' || ')} || echo ${names[0]}`, {
+    encoding: 'utf8',
+  }).trim();
 
 /** The system's browser, since that is what a kiosk runs. */
 export const launchOptions = {
@@ -30,7 +33,11 @@ export default defineConfig({
       testMatch: MAIN,
       // Too slow to run twice.
       grepInvert: /a flood/,
-      use: { browserName: 'firefox', channel: 'moz-firefox', launchOptions: { executablePath: firstOf('firefox-esr', 'firefox') } },
+      use: {
+        browserName: 'firefox',
+        channel: 'moz-firefox',
+        launchOptions: { executablePath: firstOf('firefox-esr', 'firefox') },
+      },
     },
   ],
 });

@@ -15,7 +15,10 @@ export async function newPage(rig) {
   const devtools = await page.context().newCDPSession(page);
   const received = { http: 0, socket: 0 };
   devtools.on('Network.loadingFinished', ({ encodedDataLength }) => (received.http += encodedDataLength));
-  devtools.on('Network.webSocketFrameReceived', ({ response }) => (received.socket += Buffer.byteLength(response.payloadData)));
+  devtools.on(
+    'Network.webSocketFrameReceived',
+    ({ response }) => (received.socket += Buffer.byteLength(response.payloadData)),
+  );
   await devtools.send('Network.enable');
   return { page, devtools, received };
 }

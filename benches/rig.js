@@ -29,7 +29,10 @@ export class Rig {
   }
 
   connect(port) {
-    const client = new Redis(port, '127.0.0.1', { retryStrategy: () => 50, maxRetriesPerRequest: null }).on('error', () => {});
+    const client = new Redis(port, '127.0.0.1', { retryStrategy: () => 50, maxRetriesPerRequest: null }).on(
+      'error',
+      () => {},
+    );
     this.cleanups.push(() => client.disconnect());
     return client;
   }
@@ -40,7 +43,11 @@ export class Rig {
 
   async keywallWith(redis, settings, ...flags) {
     const port = await freePort();
-    const server = await this.start(port, [BINARY, 'serve', '--listen', port, '--redis', redis.url ?? `127.0.0.1:${redis.port}`, ...flags], { 'keywall.toml': settings });
+    const server = await this.start(
+      port,
+      [BINARY, 'serve', '--listen', port, '--redis', redis.url ?? `127.0.0.1:${redis.port}`, ...flags],
+      { 'keywall.toml': settings },
+    );
     await waitFor('keywall', () => server.log.includes('keywall is at'));
     return server;
   }
@@ -52,7 +59,8 @@ export class Rig {
 
 /** Of all the server's threads, from the scheduler's own accounts. */
 export function cpuMicros({ child: { pid } }) {
-  const ofThread = (thread) => Number(readFileSync(`/proc/${pid}/task/${thread}/schedstat`, 'utf8').split(' ')[0]) / 1000;
+  const ofThread = (thread) =>
+    Number(readFileSync(`/proc/${pid}/task/${thread}/schedstat`, 'utf8').split(' ')[0]) / 1000;
   return readdirSync(`/proc/${pid}/task`).reduce((sum, thread) => sum + ofThread(thread), 0);
 }
 
@@ -70,7 +78,13 @@ const agent = new Agent({ keepAlive: true, timeout: 5000 });
 /** The answer's body: parsed if it is JSON. */
 export function call({ port }, path, body) {
   return new Promise((resolve, reject) => {
-    const options = { agent, host: '127.0.0.1', port, path: path.startsWith('/') ? path : `/api/v1/${path}`, method: body ? 'POST' : 'GET' };
+    const options = {
+      agent,
+      host: '127.0.0.1',
+      port,
+      path: path.startsWith('/') ? path : `/api/v1/${path}`,
+      method: body ? 'POST' : 'GET',
+    };
     const sent = request(options, async (response) => {
       const text = Buffer.concat(await response.toArray()).toString();
       if (response.statusCode >= 400) reject(new Error(text));

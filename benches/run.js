@@ -39,13 +39,29 @@ for (const name of chosen) {
 
 function print(title, rows, rival) {
   const figures = Object.keys(rows[0].results[0]);
-  const show = (value) => (Number.isFinite(value) ? Number(value.toPrecision(3)).toLocaleString('en', { maximumFractionDigits: 3 }) : '');
-  const at = (row, figure, share) => percentile(row.results.map((result) => result[figure]), share);
+  const show = (value) =>
+    Number.isFinite(value) ? Number(value.toPrecision(3)).toLocaleString('en', { maximumFractionDigits: 3 }) : '';
+  const at = (row, figure, share) =>
+    percentile(
+      row.results.map((result) => result[figure]),
+      share,
+    );
   const cell = (row, figure) => {
-    const [low, median, high] = [0, 0.5, 1].map((share) => show(at(row, figure, share)));
+    const low = show(at(row, figure, 0));
+    const median = show(at(row, figure, 0.5));
+    const high = show(at(row, figure, 1));
     return low === high ? median : `${median} (${low}–${high})`;
   };
-  const lines = [['', ...figures], ['---', ...figures.map(() => '---')], ...rows.map((row) => [row.label, ...figures.map((figure) => cell(row, figure))])];
-  if (rival) lines.push([`keywall ÷ ${rival}`, ...figures.map((figure) => show(at(rows[0], figure, 0.5) / at(rows[1], figure, 0.5)))]);
+  const lines = [
+    ['', ...figures],
+    ['---', ...figures.map(() => '---')],
+    ...rows.map((row) => [row.label, ...figures.map((figure) => cell(row, figure))]),
+  ];
+  if (rival) {
+    lines.push([
+      `keywall ÷ ${rival}`,
+      ...figures.map((figure) => show(at(rows[0], figure, 0.5) / at(rows[1], figure, 0.5))),
+    ]);
+  }
   console.log(`\n### ${title}\n\n${lines.map((cells) => `| ${cells.join(' | ')} |`).join('\n')}`);
 }

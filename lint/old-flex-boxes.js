@@ -12,8 +12,12 @@ const rule = (isOn) => (root, result) => {
     const isFlex = isBeside(/^display: (inline-)?flex/);
     const isGrid = !isFlex && isBeside(/^(display: grid|grid-template|grid-auto)/);
     const report = (/** @type {string} */ message) => stylelint.utils.report({ ruleName, result, node, message });
-    if (node.prop.endsWith('gap') && !node.prop.startsWith('--') && !isGrid) report('Use margins, or say in this rule that the box is a grid.');
-    if (isFlex && /^(align|justify)-(content|items): (start|end)/.test(String(node))) report('Use `flex-start` or `flex-end`.');
+    if (node.prop.endsWith('gap') && !node.prop.startsWith('--') && !isGrid) {
+      report('Use margins, or say in this rule that the box is a grid.');
+    }
+    if (isFlex && /^(align|justify)-(content|items): (start|end)/.test(String(node))) {
+      report('Use `flex-start` or `flex-end`.');
+    }
   });
 };
 

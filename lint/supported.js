@@ -10,13 +10,19 @@ const { api, css, javascript } = createRequire(import.meta.url)('@mdn/browser-co
 const NEWER_LIBRARY = /lib\.es(2019|202\d|next)\./;
 
 /** MDN dates these by the name `Animation`. What `animate` returns had them long before, as the test in an old browser shows. */
-const OLDER_THAN_LISTED = ['cancel', 'currentTime', 'id', 'pause', 'play', 'startTime'].map((name) => api.Animation[name]);
+const OLDER_THAN_LISTED = ['cancel', 'currentTime', 'id', 'pause', 'play', 'startTime'].map(
+  (name) => api.Animation[name],
+);
 
 /** @type {ts.Program | undefined} */
 let program;
 
 function project() {
-  const { options, fileNames } = ts.parseJsonConfigFileContent(ts.readConfigFile('tsconfig.json', ts.sys.readFile).config, ts.sys, process.cwd());
+  const { options, fileNames } = ts.parseJsonConfigFileContent(
+    ts.readConfigFile('tsconfig.json', ts.sys.readFile).config,
+    ts.sys,
+    process.cwd(),
+  );
   return (program ??= ts.createProgram(fileNames, options));
 }
 
@@ -25,7 +31,9 @@ function project() {
  * @param {any} feature
  */
 function versionOf(feature) {
-  const ways = [feature.__compat.support.chrome].flat().filter((way) => !way.prefix && !way.alternative_name && !way.flags);
+  const ways = [feature.__compat.support.chrome]
+    .flat()
+    .filter((way) => !way.prefix && !way.alternative_name && !way.flags);
   return Math.min(...ways.map(({ version_added: added }) => parseFloat(String(added).replace('≤', '')) || Infinity));
 }
 
@@ -43,7 +51,10 @@ function namesOf(type) {
 }
 
 /** @param {ts.Symbol | undefined} symbol */
-const librariesOf = (symbol) => (symbol?.declarations ?? []).map((declaration) => declaration.getSourceFile()).filter((file) => project().isSourceFileDefaultLibrary(file));
+const librariesOf = (symbol) =>
+  (symbol?.declarations ?? [])
+    .map((declaration) => declaration.getSourceFile())
+    .filter((file) => project().isSourceFileDefaultLibrary(file));
 
 /**
  * The version that a name needs, or 0 if it is the project's own.
@@ -58,7 +69,10 @@ function versionNeededBy(name) {
     if (libraries.length && libraries.every(({ fileName }) => NEWER_LIBRARY.test(fileName))) return 69;
   }
   const isMember = ts.isPropertyAccessExpression(parent) && parent.name === name;
-  const isUnpacked = ts.isBindingElement(parent) && ts.isObjectBindingPattern(parent.parent) && (parent.propertyName ?? parent.name) === name;
+  const isUnpacked =
+    ts.isBindingElement(parent) &&
+    ts.isObjectBindingPattern(parent.parent) &&
+    (parent.propertyName ?? parent.name) === name;
   const holder = isMember ? parent.expression : isUnpacked ? parent.parent : undefined;
   const type = holder && checker.getTypeAtLocation(holder).getNonNullableType();
   const symbol = isUnpacked ? type?.getProperty(text) : checker.getSymbolAtLocation(name);
@@ -68,7 +82,9 @@ function versionNeededBy(name) {
   const tables = owners.flatMap((owner) => [api[owner], javascript.builtins[owner], javascript.builtins.Intl[owner]]);
   const features = tables.flatMap((table) => [table?.[text], table?.[`${text}_static`]]);
   if (owners.includes('Window')) features.push(api[text], javascript.builtins[text]);
-  if (owners.includes('CSSStyleDeclaration')) features.push(css.properties[text.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)]);
+  if (owners.includes('CSSStyleDeclaration')) {
+    features.push(css.properties[text.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)]);
+  }
   const feature = features.find((found) => found?.__compat);
   return feature && !OLDER_THAN_LISTED.includes(feature) ? versionOf(feature) : 0;
 }
@@ -82,7 +98,10 @@ export default {
       const check = (/** @type {ts.Node} */ node) => {
         const needed = ts.isIdentifier(node) && !shimmed.includes(node.text) ? versionNeededBy(node) : 0;
         if (needed > chromium) {
-          context.report({ loc: context.sourceCode.getLocFromIndex(node.getStart()), message: `\`${node.getText()}\` needs Chromium ${needed}, and the floor is ${chromium}.` });
+          context.report({
+            loc: context.sourceCode.getLocFromIndex(node.getStart()),
+            message: `\`${node.getText()}\` needs Chromium ${needed}, and the floor is ${chromium}.`,
+          });
         }
         ts.forEachChild(node, check);
       };

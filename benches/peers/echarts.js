@@ -4,12 +4,21 @@ const query = new URLSearchParams(location.search);
 const base = { textStyle: { color: '#a5c0e6', fontSize: 16 } };
 const grid = { left: 70, right: 20, top: 30, bottom: 30 };
 const label = { show: true, color: '#f1f8ff', fontSize: 20 };
-const [names, values] = ['label', 'value'].map((field) => (items) => items.map((item) => item[field]));
+const names = (items) => items.map((item) => item.label);
+const values = (items) => items.map((item) => item.value);
 
 const CHARTS = {
   energy: ({ items }) => ({
     legend: { orient: 'vertical', right: 0, top: 'middle' },
-    series: [{ type: 'pie', center: ['25%', '50%'], radius: ['60%', '80%'], label: { show: false }, data: items.map(({ label: name, value }) => ({ name, value })) }],
+    series: [
+      {
+        type: 'pie',
+        center: ['25%', '50%'],
+        radius: ['60%', '80%'],
+        label: { show: false },
+        data: items.map(({ label: name, value }) => ({ name, value })),
+      },
+    ],
   }),
   tenants: ({ items }) => ({
     grid: { ...grid, left: 110, right: 70 },
@@ -31,14 +40,34 @@ const CHARTS = {
     series: series.map(({ name, points }) => ({ name, type: 'line', showSymbol: false, areaStyle: {}, data: points })),
   }),
   online: ({ value }) => {
-    const hidden = Object.fromEntries(['pointer', 'axisTick', 'splitLine', 'axisLabel'].map((part) => [part, { show: false }]));
-    return { series: [{ type: 'gauge', startAngle: 90, endAngle: -270, progress: { show: true }, ...hidden, data: [{ value: Math.round(100 * value) }] }] };
+    const hidden = Object.fromEntries(
+      ['pointer', 'axisTick', 'splitLine', 'axisLabel'].map((part) => [part, { show: false }]),
+    );
+    return {
+      series: [
+        {
+          type: 'gauge',
+          startAngle: 90,
+          endAngle: -270,
+          progress: { show: true },
+          ...hidden,
+          data: [{ value: Math.round(100 * value) }],
+        },
+      ],
+    };
   },
   site: ({ items }) => ({
     grid: { left: 0, right: 0, top: 0, bottom: 0 },
     xAxis: { show: false, min: 0, max: 100 },
     yAxis: { show: false, min: 0, max: 100, inverse: true },
-    series: [{ type: 'scatter', symbolSize: 18, label: { ...label, position: 'top', formatter: '{b}' }, data: items.map(({ label: name, text, x, y }) => ({ id: name, name: `${name}\n${text} °C`, value: [x, y] })) }],
+    series: [
+      {
+        type: 'scatter',
+        symbolSize: 18,
+        label: { ...label, position: 'top', formatter: '{b}' },
+        data: items.map(({ label: name, text, x, y }) => ({ id: name, name: `${name}\n${text} °C`, value: [x, y] })),
+      },
+    ],
   }),
 };
 
@@ -70,4 +99,8 @@ new WebSocket(query.get('socket')).onmessage = (event) => {
   if (!draws.has(id)) draws.set(id, mount(id, kind));
   draws.get(id)(data);
 };
-setInterval(() => (document.querySelector('header').textContent = `Riverside Smart Park ${new Date().toTimeString().slice(0, 8)}`), 1000);
+setInterval(
+  () =>
+    (document.querySelector('header').textContent = `Riverside Smart Park ${new Date().toTimeString().slice(0, 8)}`),
+  1000,
+);

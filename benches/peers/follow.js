@@ -7,8 +7,12 @@ const KEY = 'keywall:{readings}';
 
 /** Calls `publish` with each new message, and returns a function that gives the latest. */
 export async function follow(port, publish) {
-  const [reader, subscriber] = [new Redis(port, '127.0.0.1'), new Redis(port, '127.0.0.1')];
-  let [items, message, isReading, isStale] = [null, '', false, false];
+  const reader = new Redis(port, '127.0.0.1');
+  const subscriber = new Redis(port, '127.0.0.1');
+  let items = null;
+  let message = '';
+  let isReading = false;
+  let isStale = false;
   async function refresh() {
     isStale = true;
     if (isReading) return;
@@ -18,7 +22,9 @@ export async function follow(port, publish) {
       const latest = (await reader.lrange(KEY, 0, 9)).join(',');
       if (latest === items) continue;
       items = latest;
-      publish((message = `{"type":"panel","id":"readings","kind":"readings","state":"live","at":${Date.now()},"data":{"items":[${items}]}}`));
+      publish(
+        (message = `{"type":"panel","id":"readings","kind":"readings","state":"live","at":${Date.now()},"data":{"items":[${items}]}}`),
+      );
     }
     isReading = false;
   }

@@ -16,7 +16,14 @@ const client = await mqtt.connectAsync(`mqtt://127.0.0.1:${brokerPort}`);
 client.stream.setNoDelay(true);
 client.on('message', async (_, payload) => {
   const { deviceId: device, temperature: value, createTime: ts } = JSON.parse(payload);
-  await redis.store('readings', 'latest', 'seen', JSON.stringify({ device, metric: 'temperature', value, ts }), device, Date.now());
+  await redis.store(
+    'readings',
+    'latest',
+    'seen',
+    JSON.stringify({ device, metric: 'temperature', value, ts }),
+    device,
+    Date.now(),
+  );
   stored++;
 });
 await client.subscribeAsync('#', { qos: 1 });

@@ -5,7 +5,9 @@ import { chromium } from '@playwright/test';
 import { waitFor } from '../../tests/ui/servers.js';
 import { call, mebibytes, percentile } from '../rig.js';
 
-const [DEVICES, A_POST, SECONDS] = [20_000, 2000, 8];
+const DEVICES = 20_000;
+const A_POST = 2000;
+const SECONDS = 8;
 const SETTINGS = `metrics.t.critical_above = 100
 panels.sum = { kind = "stat", from = "devices", metric = "t", reduce = "sum" }
 panels.online = { kind = "gauge", from = "devices", reduce = "avg" }
@@ -15,11 +17,25 @@ export const tiles = {
   title: '20,000 devices, each posted once a second',
   scales: true,
   async run(rig, _, scale) {
-    const redis = await rig.redis('--appendonly', 'yes', '--auto-aof-rewrite-percentage', '0', '--slowlog-log-slower-than', '1000');
-    const [wall, devices, each] = [await rig.keywallWith(redis, SETTINGS), DEVICES * scale, A_POST * scale];
+    const redis = await rig.redis(
+      '--appendonly',
+      'yes',
+      '--auto-aof-rewrite-percentage',
+      '0',
+      '--slowlog-log-slower-than',
+      '1000',
+    );
+    const wall = await rig.keywallWith(redis, SETTINGS);
+    const devices = DEVICES * scale;
+    const each = A_POST * scale;
     const aofBytes = async () => Number((await redis.client.info('persistence')).match(/aof_current_size:(\d+)/)[1]);
     const shown = async () => (await call(wall, 'panels/devices')).data;
-    const post = (first, value) => call(wall, 'readings', Array.from({ length: each }, (__, n) => `{"device":"TH-${first + n}","t":${value}}`).join('\n'));
+    const post = (first, value) =>
+      call(
+        wall,
+        'readings',
+        Array.from({ length: each }, (__, n) => `{"device":"TH-${first + n}","t":${value}}`).join('\n'),
+      );
     const postAll = async (second) => {
       const started = performance.now();
       for (let first = 0; first < devices; first += each) {
@@ -36,7 +52,8 @@ export const tiles = {
 
     for (let first = 0; first < devices; first += each) await post(first, 20);
     const firstTiles = await timeUntil((data) => data.reporting === devices);
-    const [before, delays] = [await aofBytes(), []];
+    const before = await aofBytes();
+    const delays = [];
     await redis.client.slowlog('reset');
     let isPosting = true;
     const probing = (async () => {
@@ -66,12 +83,16 @@ export const banner = {
     const wall = await rig.keywallWith(await rig.redis(), SETTINGS);
     const browser = await chromium.launch({ executablePath: '/usr/bin/chromium' });
     rig.cleanups.push(() => browser.close());
-    const [page, delays] = [await browser.newPage({ viewport: { width: 1920, height: 1080 } }), []];
+    const page = await browser.newPage({ viewport: { width: 1920, height: 1080 } });
+    const delays = [];
     await page.goto(`http://127.0.0.1:${wall.port}/`);
-    const until = (isHidden) => page.evaluate(async (wanted) => {
-      while (globalThis.document.querySelector('.banner').hidden !== wanted) await new Promise((done) => globalThis.setTimeout(done, 5));
-      return Date.now();
-    }, isHidden);
+    const until = (isHidden) =>
+      page.evaluate(async (wanted) => {
+        while (globalThis.document.querySelector('.banner').hidden !== wanted) {
+          await new Promise((done) => globalThis.setTimeout(done, 5));
+        }
+        return Date.now();
+      }, isHidden);
     for (let round = 0; round < 30; round++) {
       // Another reading just before makes it wait for the next save.
       await call(wall, 'readings', { device: 'other', t: 20 });

@@ -15,14 +15,22 @@ http { access_log off; client_body_temp_path tmp; proxy_temp_path tmp; fastcgi_t
     location /pub { nchan_publisher; nchan_message_buffer_length 1; } location /ws { nchan_subscriber websocket; } } }`;
 
 async function startContender(rig, name, redisCores = rig.cores) {
-  const [redis, port] = [await rig.redisOn(redisCores), await freePort()];
-  const filler = JSON.stringify({ device: 'sensor-00', metric: 'temperature', value: 0, unit: 'C', ts: 1_760_000_000_000 });
+  const redis = await rig.redisOn(redisCores);
+  const port = await freePort();
+  const filler = JSON.stringify({
+    device: 'sensor-00',
+    metric: 'temperature',
+    value: 0,
+    unit: 'C',
+    ts: 1_760_000_000_000,
+  });
   await redis.client.lpush('keywall:{readings}', ...Array(10).fill(filler));
   const server = await {
     keywall: () => rig.keywall(redis),
     Bun: () => rig.start(port, [here('node_modules/.bin/bun'), here('peers/bun.js'), port, redis.port]),
     'Node ws': () => rig.start(port, ['node', here('peers/ws.js'), port, redis.port]),
-    nchan: () => rig.start(port, ['nginx', '-p', '.', '-e', 'stderr', '-c', 'nginx.conf'], { 'nginx.conf': nchanConfig(port) }),
+    nchan: () =>
+      rig.start(port, ['nginx', '-p', '.', '-e', 'stderr', '-c', 'nginx.conf'], { 'nginx.conf': nchanConfig(port) }),
     floor: () => rig.start(port, [LOAD, 'floor', port]),
   }[name]();
   return { redis, server, writeTo: ['nchan', 'floor'].includes(name) ? ['http', port] : ['redis', redis.port] };
@@ -34,10 +42,17 @@ const steady = (clients, rate, { peers = ALL, cores = '0' } = {}) => ({
   scales: cores === '0',
   async run(rig, name, scale) {
     rig.cores = cores;
-    const [contender, seconds] = [await startContender(rig, name), 6];
+    const contender = await startContender(rig, name);
+    const seconds = 6;
     const { cpu, p50, p99, behind } = await drive(contender, { clients: clients * scale, rate, seconds });
     const peak = mebibytes(contender.server, 'VmHWM');
-    return { 'CPU µs a delivery': cpu / (clients * scale * rate * seconds), 'p50 ms': p50, 'p99 ms': p99, 'peak MiB': peak, 'clients left behind': behind };
+    return {
+      'CPU µs a delivery': cpu / (clients * scale * rate * seconds),
+      'p50 ms': p50,
+      'p99 ms': p99,
+      'peak MiB': peak,
+      'clients left behind': behind,
+    };
   },
 });
 
@@ -59,7 +74,11 @@ const stormWith = (redisCores) => ({
   peers: ['Bun'],
   scales: true,
   async run(rig, name, scale) {
-    const { cpu, elapsed, p99, behind } = await drive(await startContender(rig, name, redisCores), { clients: 100, rate: 20_000 * scale, seconds: 4 });
+    const { cpu, elapsed, p99, behind } = await drive(await startContender(rig, name, redisCores), {
+      clients: 100,
+      rate: 20_000 * scale,
+      seconds: 4,
+    });
     return { 'CPU %': cpu / elapsed / 1e4, 'p99 ms': p99, 'clients left behind': behind };
   },
 });
@@ -72,10 +91,15 @@ export const reconnects = {
   peers: ['Bun'],
   rounds: 1,
   async run(rig, name) {
-    const [contender, sizes] = [await startContender(rig, name), []];
+    const contender = await startContender(rig, name);
+    const sizes = [];
     for (let round = 0; round <= 10; round++) {
       await contender.redis.client.del('keywall:{readings}');
-      await drive(contender, { clients: 10_000, rate: 2, seconds: 1 }, () => (sizes[round] = mebibytes(contender.server)));
+      await drive(
+        contender,
+        { clients: 10_000, rate: 2, seconds: 1 },
+        () => (sizes[round] = mebibytes(contender.server)),
+      );
     }
     return { 'MiB at first': sizes[0], 'after 5': sizes[5], 'after 10': sizes[10] };
   },
@@ -83,7 +107,9 @@ export const reconnects = {
 
 /** The kernel's send queue of each connection that the server holds. */
 function sendQueues({ port }) {
-  const rows = readFileSync('/proc/net/tcp', 'utf8').split('\n').map((line) => line.trim().split(/\s+/));
+  const rows = readFileSync('/proc/net/tcp', 'utf8')
+    .split('\n')
+    .map((line) => line.trim().split(/\s+/));
   const held = rows.filter(([, local = '', , state]) => parseInt(local.split(':')[1], 16) === port && state === '01');
   return held.map((row) => parseInt(row[4], 16) / 2 ** 20);
 }
@@ -93,7 +119,9 @@ export const stalled = {
   peers: ['Bun'],
   rounds: 1,
   async run(rig, name) {
-    const [contender, sizes, queues] = [await startContender(rig, name), [], []];
+    const contender = await startContender(rig, name);
+    const sizes = [];
+    const queues = [];
     const { p99, behind } = await drive(contender, { clients: 10, stalled: 50, rate: 500, seconds: 30 }, () => {
       sizes.push(mebibytes(contender.server));
       queues.push(sendQueues(contender.server));
@@ -112,10 +140,13 @@ export const commands = {
   title: "Redis commands a second with the default screen, the writer's own included",
   rounds: 1,
   async run(rig) {
-    const [figures, contender] = [{}, await startContender(rig, 'keywall')];
+    const figures = {};
+    const contender = await startContender(rig, 'keywall');
     for (const clients of [1, 10_000]) {
       await contender.redis.client.del('keywall:{readings}');
-      figures[`2 writes a second to ${clients}`] = (await drive(contender, { clients, rate: 2, seconds: 12 })).commandRate;
+      figures[`2 writes a second to ${clients}`] = (
+        await drive(contender, { clients, rate: 2, seconds: 12 })
+      ).commandRate;
     }
     const before = await commandCount(contender.redis);
     await sleep(12_000);

@@ -16,9 +16,15 @@ const example = (name) => readFileSync(here(`../docs/examples/${name}`), 'utf8')
 
 /** The simulation follows the clock, so the zone is one in which it is mid-morning. */
 async function startDemo(rig, redis, cores, ...flags) {
-  const [port, offset] = [await freePort(), ((10 - new Date().getUTCHours() + 36) % 24) - 12];
+  const port = await freePort();
+  const offset = ((10 - new Date().getUTCHours() + 36) % 24) - 12;
   const zone = `--timezone=${offset < 0 ? '-' : '+'}${String(Math.abs(offset)).padStart(2, '0')}:00`;
-  const demo = await rig.start(port, [BINARY, 'demo', '--listen', port, '--redis', `127.0.0.1:${redis.port}`, zone, ...flags], {}, cores);
+  const demo = await rig.start(
+    port,
+    [BINARY, 'demo', '--listen', port, '--redis', `127.0.0.1:${redis.port}`, zone, ...flags],
+    {},
+    cores,
+  );
   await waitFor('the demo', () => demo.log.includes('keywall is at'));
   return demo;
 }
@@ -49,17 +55,28 @@ export const parkPage = {
     const faults = [];
     page.on('pageerror', (error) => faults.push(error));
     const socket = encodeURIComponent(`ws://127.0.0.1:${demo.port}${SOCKET}`);
-    await openWall(page, name === 'keywall' ? `http://127.0.0.1:${demo.port}/s/park` : `${peer}/?socket=${socket}${name === 'ECharts' ? '' : '&bare'}`);
+    await openWall(
+      page,
+      name === 'keywall'
+        ? `http://127.0.0.1:${demo.port}/s/park`
+        : `${peer}/?socket=${socket}${name === 'ECharts' ? '' : '&bare'}`,
+    );
     await sleep(3000);
     await devtools.send('Network.disable');
     await devtools.send('Performance.enable', { timeDomain: 'threadTicks' });
     await devtools.send('Emulation.setCPUThrottlingRate', { rate: 4 });
     await page.evaluate(() => {
       window.longTasks = [];
-      new PerformanceObserver((list) => window.longTasks.push(...list.getEntries().map(({ duration }) => duration))).observe({ type: 'longtask' });
+      new PerformanceObserver((list) =>
+        window.longTasks.push(...list.getEntries().map(({ duration }) => duration)),
+      ).observe({ type: 'longtask' });
     });
-    const spent = async () => Object.fromEntries((await devtools.send('Performance.getMetrics')).metrics.map(({ name: part, value }) => [part, value]));
-    const [before, after] = [await spent(), await sleep(1000 * SECONDS).then(spent)];
+    const spent = async () =>
+      Object.fromEntries(
+        (await devtools.send('Performance.getMetrics')).metrics.map(({ name: part, value }) => [part, value]),
+      );
+    const before = await spent();
+    const after = await sleep(1000 * SECONDS).then(spent);
     if (faults.length) throw faults[0];
     const share = (part) => (1000 * (after[part] - before[part])) / SECONDS;
     const longTasks = await page.evaluate(() => window.longTasks);
@@ -80,12 +97,29 @@ export const parkScreens = {
   async run(rig, name) {
     const redis = await rig.redis();
     const demo = await startDemo(rig, redis, '1');
-    const settings = example('showcase.toml').replaceAll('"park:', '"keywall-demo:park:').replace('"site.svg"', JSON.stringify(here('../docs/examples/site.svg')));
+    const settings = example('showcase.toml')
+      .replaceAll('"park:', '"keywall-demo:park:')
+      .replace('"site.svg"', JSON.stringify(here('../docs/examples/site.svg')));
     const port = await freePort();
-    const server = name === 'keywall'
-      ? await rig.keywallWith(redis, settings, '--prefix', 'keywall-demo')
-      : await rig.start(port, [here('node_modules/.bin/bun'), here('peers/relay.js'), port, `ws://127.0.0.1:${demo.port}${SOCKET}`]);
-    const { cpu, elapsed, behind, bytes } = await drive({ redis, server, writeTo: ['redis', redis.port] }, { path: SOCKET, clients: 1000, rate: 0, seconds: 10 });
-    return { 'CPU %': cpu / elapsed / 1e4, 'peak MiB': mebibytes(server, 'VmHWM'), 'MiB that is not program files': mebibytes(server, 'RssAnon'), 'KB a second to each': bytes / 1e6 / elapsed, 'clients refused': behind };
+    const server =
+      name === 'keywall'
+        ? await rig.keywallWith(redis, settings, '--prefix', 'keywall-demo')
+        : await rig.start(port, [
+            here('node_modules/.bin/bun'),
+            here('peers/relay.js'),
+            port,
+            `ws://127.0.0.1:${demo.port}${SOCKET}`,
+          ]);
+    const { cpu, elapsed, behind, bytes } = await drive(
+      { redis, server, writeTo: ['redis', redis.port] },
+      { path: SOCKET, clients: 1000, rate: 0, seconds: 10 },
+    );
+    return {
+      'CPU %': cpu / elapsed / 1e4,
+      'peak MiB': mebibytes(server, 'VmHWM'),
+      'MiB that is not program files': mebibytes(server, 'RssAnon'),
+      'KB a second to each': bytes / 1e6 / elapsed,
+      'clients refused': behind,
+    };
   },
 };

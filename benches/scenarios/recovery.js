@@ -27,16 +27,26 @@ export const recovery = {
       thawed: await secondsUntil(server, () => redis.child.kill('SIGCONT'), is('live')),
     };
     await call(server, 'readings', { t: 1 });
-    return { ...figures, FLUSHALL: await secondsUntil(server, () => redis.client.flushall(), (panel) => panel.data.items.length === 0) };
+    return {
+      ...figures,
+      FLUSHALL: await secondsUntil(
+        server,
+        () => redis.client.flushall(),
+        (panel) => panel.data.items.length === 0,
+      ),
+    };
   },
 };
 
 export const failover = {
   title: "seconds from Sentinel's promotion until the readings panel is live",
   async run(rig) {
-    const [primary, port] = [await rig.redis('--repl-diskless-sync-delay', '0'), await freePort()];
+    const primary = await rig.redis('--repl-diskless-sync-delay', '0');
+    const port = await freePort();
     const replica = await rig.redis('--replicaof', '127.0.0.1', primary.port);
-    await waitFor('the replica', async () => (await replica.client.info('replication')).includes('master_link_status:up'));
+    await waitFor('the replica', async () =>
+      (await replica.client.info('replication')).includes('master_link_status:up'),
+    );
     const config = `port ${port}\nbind 127.0.0.1\nsentinel monitor wall 127.0.0.1 ${primary.port} 1\nsentinel down-after-milliseconds wall 1000\n`;
     await rig.start(port, ['redis-server', 'sentinel.conf', '--sentinel'], { 'sentinel.conf': config });
     const server = await rig.keywall({ url: `redis+sentinel://127.0.0.1:${port}/wall` });

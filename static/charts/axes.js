@@ -23,7 +23,10 @@ export const tickSize = ({ width, height, rem, em }) => (width < 24 * rem || hei
  * @param {number} gap
  */
 export function apart(marks, gap) {
-  return marks.reduce((kept, mark) => (kept.some(({ at }) => Math.abs(at - mark.at) < gap) ? kept : [...kept, mark]), /** @type {Mark[]} */ ([]));
+  return marks.reduce(
+    (kept, mark) => (kept.some(({ at }) => Math.abs(at - mark.at) < gap) ? kept : [...kept, mark]),
+    /** @type {Mark[]} */ ([]),
+  );
 }
 
 /**
@@ -50,20 +53,38 @@ export function marksOf({ low, high, ticks }, place, options) {
  */
 export function valueAxis(values, box, options, room) {
   const size = tickSize(room);
-  const [top, bottom] = [box.y + options.headroom, box.y + Math.max(box.height, options.headroom + size)];
-  const range = snugRange([...values, ...limitsOf(options).map(({ value }) => value)], Math.min(7, (bottom - top) / (1.9 * size)), options);
+  const top = box.y + options.headroom;
+  const bottom = box.y + Math.max(box.height, options.headroom + size);
+  const range = snugRange(
+    [...values, ...limitsOf(options).map(({ value }) => value)],
+    Math.min(7, (bottom - top) / (1.9 * size)),
+    options,
+  );
   const y = linear(range, bottom, top);
   const marks = marksOf(range, y, options);
   const labelled = options.isBare ? [] : apart(marks, 1.05 * size);
-  const left = options.isBare ? box.x : box.x + widest(labelled.map(({ label }) => label), size) + 0.6 * size;
-  const rule = (/** @type {number} */ at) => through([[left, Math.round(at) + 0.5], [box.x + box.width, Math.round(at) + 0.5]]);
+  const left = options.isBare
+    ? box.x
+    : box.x +
+      widest(
+        labelled.map(({ label }) => label),
+        size,
+      ) +
+      0.6 * size;
+  const rule = (/** @type {number} */ at) =>
+    through([
+      [left, Math.round(at) + 0.5],
+      [box.x + box.width, Math.round(at) + 0.5],
+    ]);
   return {
     y,
     base: y(clamp(0, range.low, range.high)),
     plot: { x: left, y: top, width: Math.max(size, box.x + box.width - left), height: bottom - top },
     grid: [
       ...marks.filter(({ level }) => !level).map(({ value, at }) => path(value ? 'rule' : 'rule zero', rule(at))),
-      ...labelled.flatMap(({ at, label, level }) => text('tick up', label, { x: left - 0.6 * size, y: at, size, anchor: 'end', 'data-level': level })),
+      ...labelled.flatMap(({ at, label, level }) =>
+        text('tick up', label, { x: left - 0.6 * size, y: at, size, anchor: 'end', 'data-level': level }),
+      ),
     ],
     limits: marks.filter(({ level }) => level).map(({ at, level }) => path('limit', rule(at), { 'data-level': level })),
   };
@@ -85,6 +106,12 @@ export function footLabels(ticks, { y, size, right }) {
     const x = clamp(at, half, right - half);
     if (x - half < taken) return [];
     taken = x + half + 0.25 * size;
-    return text('tick foot', label, { x, y: y + size * (0.45 + 0.6 * lines.length), size, anchor: 'middle', 'data-level': level });
+    return text('tick foot', label, {
+      x,
+      y: y + size * (0.45 + 0.6 * lines.length),
+      size,
+      anchor: 'middle',
+      'data-level': level,
+    });
   });
 }

@@ -21,7 +21,8 @@ export function acrossSpan({ series, gap_ms }, span, { style, window }, along, n
   const points = series.map((one) => /** @type {[number, number | null][]} */ (one.points));
   const step = span.slot_ms ?? (style === 'columns' ? usualStep(points) || HOUR : 0);
   // A point that is an hour or a day stands in its middle. Any other column stands on its time.
-  const [shift, margin] = span.slot_ms ? [step / 2, 0] : [0, step / 2];
+  const shift = span.slot_ms ? step / 2 : 0;
+  const margin = span.slot_ms ? 0 : step / 2;
   const x = linear({ low: span.from - margin, high: span.to + margin }, 0, 1);
   const { ticks, months } = spanTicks(span, window === 'today', along, document.documentElement.lang);
   return {
@@ -41,7 +42,10 @@ export function acrossSpan({ series, gap_ms }, span, { style, window }, along, n
  */
 export function usualStep(points) {
   const times = [...new Set(points.flat().map(([at]) => at))].sort((a, b) => a - b);
-  const steps = times.slice(1).map((at, index) => at - times[index]).sort((a, b) => a - b);
+  const steps = times
+    .slice(1)
+    .map((at, index) => at - times[index])
+    .sort((a, b) => a - b);
   return steps[Math.floor(steps.length / 4)];
 }
 
@@ -54,14 +58,21 @@ export function spanTicks({ from, to, slot_ms, offsets }, isToday, { width, size
   const onClock = { low: from + offsets[0][1], high: to + offsets[offsets.length - 1][1] - (isDaily ? 1 : 0) };
   const zone = { offsetMs: 0, language };
   const roomFor = (/** @type {number} */ step) => (width * step) / (to - from);
-  const daily = isDaily ? dayTicks(onClock, zone, (labels) => roomFor(DAY) > widest(labels, size) + 0.6 * size) : undefined;
-  const fit = (/** @type {string[]} */ labels, /** @type {number} */ step) => roomFor(step) > Math.max(widest(isToday ? ['00:00'] : labels, size) + size, width / 13);
-  const ticks = (daily?.ticks ?? clockTicks(onClock, { ...zone, leastStep: isDaily ? DAY : HOUR }, fit)).flatMap(({ at, label }) => {
-    const time = isDaily ? at + DAY / 2 : at;
-    const shown = offsets.find(([since, offset], index) => time - offset >= since && time - offset < (offsets[index + 1]?.[0] ?? Infinity));
-    // A date would be wrong for yesterday's line.
-    const midnight = isToday && !isDaily && at % DAY === 0 && (at > onClock.low ? '24:00' : '00:00');
-    return shown ? [{ at: time - shown[1], label: midnight || label }] : [];
-  });
+  const daily = isDaily
+    ? dayTicks(onClock, zone, (labels) => roomFor(DAY) > widest(labels, size) + 0.6 * size)
+    : undefined;
+  const fit = (/** @type {string[]} */ labels, /** @type {number} */ step) =>
+    roomFor(step) > Math.max(widest(isToday ? ['00:00'] : labels, size) + size, width / 13);
+  const ticks = (daily?.ticks ?? clockTicks(onClock, { ...zone, leastStep: isDaily ? DAY : HOUR }, fit)).flatMap(
+    ({ at, label }) => {
+      const time = isDaily ? at + DAY / 2 : at;
+      const shown = offsets.find(
+        ([since, offset], index) => time - offset >= since && time - offset < (offsets[index + 1]?.[0] ?? Infinity),
+      );
+      // A date would be wrong for yesterday's line.
+      const midnight = isToday && !isDaily && at % DAY === 0 && (at > onClock.low ? '24:00' : '00:00');
+      return shown ? [{ at: time - shown[1], label: midnight || label }] : [];
+    },
+  );
   return { ticks, months: daily?.months };
 }

@@ -14,7 +14,9 @@ import { text } from './text.js';
  */
 export function slotFor(names, size) {
   const whole = widest(names, size);
-  return Math.max(widest(wordsOf(names), size), Math.min(0.6 * whole, 6 * size), Math.min(whole, 4.5 * size)) + 0.7 * size;
+  return (
+    Math.max(widest(wordsOf(names), size), Math.min(0.6 * whole, 6 * size), Math.min(whole, 4.5 * size)) + 0.7 * size
+  );
 }
 
 /** @type {import('./ranking.js').Layout} */
@@ -27,7 +29,8 @@ export function columns(items, options, room, pager, now) {
   const most = clamp(height / 9, rem, 1.625 * em);
   const unit = height > 11 * rem ? (options.unit ?? '') : '';
   const headroom = 1.35 * most + (unit ? 0.9 * tick : 0);
-  const axisOver = (/** @type {number} */ foot, isBare = false) => valueAxis(values, { x: 0, y: 0, width, height: height - foot }, { ...options, headroom, isBare }, room);
+  const axisOver = (/** @type {number} */ foot, isBare = false) =>
+    valueAxis(values, { x: 0, y: 0, width, height: height - foot }, { ...options, headroom, isBare }, room);
 
   // The names' height and the axis's width depend on each other, so the names are fitted to a first guess.
   const besideAxis = axisOver(2 * tick).plot.width;
@@ -37,7 +40,12 @@ export function columns(items, options, room, pager, now) {
   const guess = isBare ? width : besideAxis;
   const fitting = Math.max(1, Math.floor(guess / needed));
   const count = Math.ceil(items.length / Math.ceil(items.length / fitting));
-  const names = fitWords(labels, { width: Math.floor(guess / count - 0.55 * rem), most: Math.max(tick, 0.9 * most), least: rem, height: Math.max(2.5 * rem, Math.min(0.2 * height, 2.5 * most)) });
+  const names = fitWords(labels, {
+    width: Math.floor(guess / count - 0.55 * rem),
+    most: Math.max(tick, 0.9 * most),
+    least: rem,
+    height: Math.max(2.5 * rem, Math.min(0.2 * height, 2.5 * most)),
+  });
   const lines = Math.max(...names.texts.map((name) => name.split('\n').length));
   const { y, plot, grid, limits } = axisOver(names.size * (0.5 + 1.2 * lines), isBare);
   const slot = plot.width / count;
@@ -46,15 +54,45 @@ export function columns(items, options, room, pager, now) {
 
   const page = pager.turn(items, count, now).map((item, index) => {
     const [top, length] = extent(isNumber(item.value) ? item.value : 0, y, rem / 8);
-    return { id: item.label, level: item.level, top, length, at: plot.x + (index + 0.5) * slot, label: names.texts[pager.first + index], figure: figures[pager.first + index] };
+    return {
+      id: item.label,
+      level: item.level,
+      top,
+      length,
+      at: plot.x + (index + 0.5) * slot,
+      label: names.texts[pager.first + index],
+      figure: figures[pager.first + index],
+    };
   });
   const shapes = [
     ...grid,
     ...unitLabel(unit, width, 0.6 * tick, tick),
-    ...page.map(({ id, at, top, length, level }) => shape('rect', 'bar', { id, x: at - thickness / 2, y: top, width: thickness, height: length, rx: 0.25 * em, 'data-level': level })),
+    ...page.map(({ id, at, top, length, level }) =>
+      shape('rect', 'bar', {
+        id,
+        x: at - thickness / 2,
+        y: top,
+        width: thickness,
+        height: length,
+        rx: 0.25 * em,
+        'data-level': level,
+      }),
+    ),
     ...limits,
-    ...page.flatMap(({ id, at, top, figure, level }) => text('number glides halo', figure, { id, x: at, y: top - 0.7 * size, size, anchor: 'middle', 'data-level': level })),
-    ...footLabels(page.map(({ at, label }) => ({ at, label })), { y: plot.y + plot.height, size: names.size, right: width }),
+    ...page.flatMap(({ id, at, top, figure, level }) =>
+      text('number glides halo', figure, {
+        id,
+        x: at,
+        y: top - 0.7 * size,
+        size,
+        anchor: 'middle',
+        'data-level': level,
+      }),
+    ),
+    ...footLabels(
+      page.map(({ at, label }) => ({ at, label })),
+      { y: plot.y + plot.height, size: names.size, right: width },
+    ),
   ];
   return { shapes, showsUnit: Boolean(unit) };
 }

@@ -26,8 +26,12 @@ export function dialIn({ x, y, width, height }, options, rem) {
   const { ticks } = roundRange([], 6, options);
   const labelWidth = widest(labelsOf(ticks, options), size);
   const hasScale = !isRing && Math.min(width - 2 * labelWidth, 1.25 * height) > 17 * rem;
-  const endsBeside = !hasScale && width / 2 - (0.95 * height) / 1.56 > widest(labelsOf([options.min, options.max], options), size) - 0.4 * size;
-  const [beside, above, beneath] = hasScale ? [labelWidth + size / 2, 1.5 * size, 1.4 * size] : [0, 0, isRing ? 0 : endsBeside ? 0.3 * size : 1.3 * size];
+  const endsBeside =
+    !hasScale &&
+    width / 2 - (0.95 * height) / 1.56 > widest(labelsOf([options.min, options.max], options), size) - 0.4 * size;
+  const beside = hasScale ? labelWidth + size / 2 : 0;
+  const above = hasScale ? 1.5 * size : 0;
+  const beneath = (hasScale ? 1.4 : isRing ? 0 : endsBeside ? 0.3 : 1.3) * size;
   const tall = isRing ? 2 : 1.56;
   const outer = Math.max(rem, Math.min(width / 2 - beside, (height - above - beneath) / tall));
   const centre = { x: x + width / 2, y: y + above + outer + (height - above - beneath - tall * outer) / 2 };
@@ -35,7 +39,19 @@ export function dialIn({ x, y, width, height }, options, rem) {
   const radius = outer - thickness * (bandsOf(options).length ? 1.05 : 0.5);
   const inner = radius - thickness / 2;
   const hollow = { ...centre, y: centre.y + (isRing ? 0 : 0.06 * inner), width: 1.66 * inner, height: 1.34 * inner };
-  return { ...centre, outer, radius, thickness, size, width, hollow, endsBeside, ticks: hasScale ? ticks : [], start: isRing ? 0 : -1 / 3, sweep: isRing ? 1 : 2 / 3 };
+  return {
+    ...centre,
+    outer,
+    radius,
+    thickness,
+    size,
+    width,
+    hollow,
+    endsBeside,
+    ticks: hasScale ? ticks : [],
+    start: isRing ? 0 : -1 / 3,
+    sweep: isRing ? 1 : 2 / 3,
+  };
 }
 
 /**
@@ -53,30 +69,60 @@ export function drawDial(dial, value, level, bands, options) {
   for (const { from, to, level } of bands) {
     // A critical band is the thicker, for eyes that cannot tell the colours.
     const band = thickness * (level === 'critical' ? 0.38 : 0.18);
-    shapes.push(arc('band', { ...dial, radius: outer - 0.38 * thickness + band / 2, thickness: band }, [turn(from), turn(to)], { 'data-level': level }));
+    shapes.push(
+      arc('band', { ...dial, radius: outer - 0.38 * thickness + band / 2, thickness: band }, [turn(from), turn(to)], {
+        'data-level': level,
+      }),
+    );
   }
   if (value !== undefined) {
     // A scale that passes zero fills from there.
-    const [zero, end] = [turn(0), turn(value)];
+    const zero = turn(0);
+    const end = turn(value);
     shapes.push(arc('sweep glides', dial, [Math.min(zero, end), Math.max(zero, end)], { 'data-level': level }));
     const beyond = value > max ? 1 : value < min ? -1 : 0;
     const step = (0.22 * thickness * beyond) / (2 * Math.PI * radius);
-    const arrow = through([polar(dial, radius - 0.26 * thickness, start + end - step), polar(dial, radius, start + end + step), polar(dial, radius + 0.26 * thickness, start + end - step)]);
+    const arrow = through([
+      polar(dial, radius - 0.26 * thickness, start + end - step),
+      polar(dial, radius, start + end + step),
+      polar(dial, radius + 0.26 * thickness, start + end - step),
+    ]);
     const knob = Math.min(end, 0.999);
-    shapes.push(beyond ? path('beyond', arrow, { 'stroke-width': 0.16 * thickness }) : arc('knob glides', { ...dial, thickness: 0.45 * thickness }, [knob, knob]));
+    shapes.push(
+      beyond
+        ? path('beyond', arrow, { 'stroke-width': 0.16 * thickness })
+        : arc('knob glides', { ...dial, thickness: 0.45 * thickness }, [knob, knob]),
+    );
   }
 
   const [low, high, ...labels] = labelsOf([min, max, ...dial.ticks], options);
   dial.ticks.forEach((tick, index) => {
     if (tick === min || tick === max) return;
-    const [[x, y], [across, down]] = [polar(dial, outer + 0.4 * size, start + turn(tick)), polar({ x: 0, y: 0 }, 1, start + turn(tick))];
-    shapes.push(...text('tick', labels[index], { x: x + (across * textWidth(labels[index], size)) / 2, y: y + 0.5 * size * down, size, anchor: 'middle' }));
+    const [x, y] = polar(dial, outer + 0.4 * size, start + turn(tick));
+    const [across, down] = polar({ x: 0, y: 0 }, 1, start + turn(tick));
+    shapes.push(
+      ...text('tick', labels[index], {
+        x: x + (across * textWidth(labels[index], size)) / 2,
+        y: y + 0.5 * size * down,
+        size,
+        anchor: 'middle',
+      }),
+    );
   });
   const [right, foot] = polar(dial, radius, start + sweep);
   const half = widest([low, high], size) / 2;
-  const reach = clamp(right - dial.x + (dial.endsBeside ? thickness + half + 0.2 * size : 0), half + size / 2, dial.width / 2 - half);
+  const reach = clamp(
+    right - dial.x + (dial.endsBeside ? thickness + half + 0.2 * size : 0),
+    half + size / 2,
+    dial.width / 2 - half,
+  );
   const showsRange = sweep < 1 && reach + half <= dial.width / 2;
   const end = { y: foot + thickness / 2 + (dial.endsBeside ? 0.25 : 0.85) * size, size, anchor: 'middle' };
-  if (showsRange) shapes.push(...text('tick', low, { ...end, x: dial.x - reach }), ...text('tick', high, { ...end, x: dial.x + reach }));
+  if (showsRange) {
+    shapes.push(
+      ...text('tick', low, { ...end, x: dial.x - reach }),
+      ...text('tick', high, { ...end, x: dial.x + reach }),
+    );
+  }
   return { shapes, showsRange };
 }

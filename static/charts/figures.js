@@ -22,9 +22,14 @@ export function figureOf(shown, now, width, size) {
   const marked = (/** @type {string} */ figure) => `${markOf(shown)} ${figure}`.trim();
   const whole = marked(textOf(shown, now).replace(/\s+/g, ' '));
   if (textWidth(whole, size, HEADLINE) <= width) return whole;
-  if (typeof shown.value !== 'number' || shown.at !== undefined || !/^[-+]?[\d.]+(e[-+]?\d+)?%?$/i.test(shown.text)) return shorten(whole, width, size, HEADLINE);
-  const [value, sign] = shown.text.endsWith('%') ? [shown.value * 100, '%'] : [shown.value, ''];
-  const rounded = marked(`≈${value && Math.abs(value) < 1e-3 ? Number(value.toPrecision(3)).toExponential() : brief(value)}${sign}`);
+  if (typeof shown.value !== 'number' || shown.at !== undefined || !/^[-+]?[\d.]+(e[-+]?\d+)?%?$/i.test(shown.text)) {
+    return shorten(whole, width, size, HEADLINE);
+  }
+  const sign = shown.text.endsWith('%') ? '%' : '';
+  const value = sign ? shown.value * 100 : shown.value;
+  const rounded = marked(
+    `≈${value && Math.abs(value) < 1e-3 ? Number(value.toPrecision(3)).toExponential() : brief(value)}${sign}`,
+  );
   return rounded.length < whole.length ? rounded : whole;
 }
 

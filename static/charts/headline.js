@@ -20,7 +20,16 @@ export function headline(shown, caption, { x, y, width, height }, rem, now) {
 
   const plain = { ...shown, level: undefined };
   const whole = textOf(plain, now);
-  const room = { width: Math.floor(width), most: clamp(Math.floor(Math.min(height - beneath, 0.58 * width, Math.max(3.75 * rem, 0.45 * width))), rem, 13 * rem), least: rem, weight: HEADLINE };
+  const room = {
+    width: Math.floor(width),
+    most: clamp(
+      Math.floor(Math.min(height - beneath, 0.58 * width, Math.max(3.75 * rem, 0.45 * width))),
+      rem,
+      13 * rem,
+    ),
+    least: rem,
+    weight: HEADLINE,
+  };
   const words = typeof shown.value === 'string' && fitWords([whole], { ...room, height: height - beneath });
   const figure = words ? words.texts[0] : figureOf(plain, now, room.width, rem);
   const size = words ? words.size : sizeToFit([figure], room);
@@ -30,7 +39,16 @@ export function headline(shown, caption, { x, y, width, height }, rem, now) {
   const centred = { x, anchor: 'middle', 'data-level': shown.level };
   const shapes = [
     ...text('hero', figure, { ...centred, y: middle, size }),
-    ...text('aside measure', showsCaption ? caption : '', { ...centred, y: middle + size * (0.6 * lines.length - 0.08) + 0.75 * captionSize, size: captionSize }),
+    ...text('aside measure', showsCaption ? caption : '', {
+      ...centred,
+      y: middle + size * (0.6 * lines.length - 0.08) + 0.75 * captionSize,
+      size: captionSize,
+    }),
   ];
-  return { shapes, size, showsCaption, isWhole: widest(lines, size, HEADLINE) <= room.width + 1 && (figure === whole || !/[≈…]/.test(figure)) };
+  return {
+    shapes,
+    size,
+    showsCaption,
+    isWhole: widest(lines, size, HEADLINE) <= room.width + 1 && (figure === whole || !/[≈…]/.test(figure)),
+  };
 }

@@ -28,6 +28,10 @@ export function limitsOf(options) {
  */
 export function bandsOf(options) {
   const { min, max } = options;
-  const bands = limitsOf(options).map(({ value, level, alarm }) => ({ from: alarm === 'high' ? Math.max(value, min) : min, to: alarm === 'high' ? max : Math.min(value, max), level }));
+  const bands = limitsOf(options).map(({ value, level, alarm }) => ({
+    from: alarm === 'high' ? Math.max(value, min) : min,
+    to: alarm === 'high' ? max : Math.min(value, max),
+    level,
+  }));
   return bands.filter(({ from, to }) => from < to).reverse();
 }

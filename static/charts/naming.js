@@ -12,7 +12,8 @@ import { DAY } from './times.js';
  * The name of an unnamed field would tell a visitor nothing.
  * @param {Data} data
  */
-export const isNameless = ({ series }) => series.filter(({ yesterday }) => !yesterday).length === 1 && ['', 'value'].includes(series[0].name);
+export const isNameless = ({ series }) =>
+  series.filter(({ yesterday }) => !yesterday).length === 1 && ['', 'value'].includes(series[0].name);
 
 /**
  * Each series' name, marker and colour. Yesterday's has the marker of today's.
@@ -25,7 +26,12 @@ export function identities(data, { show, window }) {
   return data.series.map(({ name, yesterday = false }, index) => {
     const series = Math.floor(index / perValue);
     const names = isNameless(data) ? [unnamed, t('chart.yesterday')] : [name, t('chart.yesterdays', { name })];
-    return { series, ink: data.series.length > perValue ? String(series) : yesterday ? 'plain' : 'accent', name: names[Number(yesterday)], isEarlier: yesterday };
+    return {
+      series,
+      ink: data.series.length > perValue ? String(series) : yesterday ? 'plain' : 'accent',
+      name: names[Number(yesterday)],
+      isEarlier: yesterday,
+    };
   });
 }
 
@@ -34,6 +40,13 @@ export function identities(data, { show, window }) {
  * @type {(data: Data, options: Options) => string[]}
  */
 export function captions({ series, span }, { show }) {
-  const step = span?.slot_ms ? t(span.slot_ms === DAY ? 'chart.day' : 'chart.hour') : show && show !== 'mean' ? t('chart.step') : '';
-  return [step && t(`chart.${show ?? 'mean'}`, { step }), series.some(({ partial }) => partial) ? t('chart.partial') : ''];
+  const step = span?.slot_ms
+    ? t(span.slot_ms === DAY ? 'chart.day' : 'chart.hour')
+    : show && show !== 'mean'
+      ? t('chart.step')
+      : '';
+  return [
+    step && t(`chart.${show ?? 'mean'}`, { step }),
+    series.some(({ partial }) => partial) ? t('chart.partial') : '',
+  ];
 }

@@ -30,7 +30,8 @@ export function runsOf(points, gap) {
 export function runFrom(run, x) {
   const first = run.findIndex(([at]) => at >= x);
   if (first <= 0) return first ? [] : run;
-  const [[x0, y0], [x1, y1]] = [run[first - 1], run[first]];
+  const [x0, y0] = run[first - 1];
+  const [x1, y1] = run[first];
   return x1 === x ? run.slice(first) : [[x, y0 + ((y1 - y0) * (x - x0)) / (x1 - x0)], ...run.slice(first)];
 }
 
@@ -69,7 +70,16 @@ export function arc(name, { x, y, radius, thickness, start = 0 }, [from, to], at
 }
 
 /** Each series has a shape as well as a colour: corners, their two radii, and a turn. No triangle points up or down, as those mark limits. */
-const MARKERS = [[20, 1, 1, 0], [4, 1.25, 1.25, 1 / 8], [4, 1.25, 1.25, 0], [3, 1.25, 1.25, 1 / 4], [10, 1.35, 0.62, 0], [8, 1.45, 0.6, 1 / 8], [3, 1.25, 1.25, 3 / 4], [5, 1.15, 1.15, 0]];
+const MARKERS = [
+  [20, 1, 1, 0],
+  [4, 1.25, 1.25, 1 / 8],
+  [4, 1.25, 1.25, 0],
+  [3, 1.25, 1.25, 1 / 4],
+  [10, 1.35, 0.62, 0],
+  [8, 1.45, 0.6, 1 / 8],
+  [3, 1.25, 1.25, 3 / 4],
+  [5, 1.15, 1.15, 0],
+];
 
 /** @type {(series: number, centre: Point, radius: number) => string} */
 export function marker(series, [x, y], radius) {

@@ -12,7 +12,8 @@ import { clamp, round } from './shapes.js';
  */
 
 const SVG = 'http://www.w3.org/2000/svg';
-const [RESTLESS_MS, STILL_MS] = [250, 60e3];
+const RESTLESS_MS = 250;
+const STILL_MS = 60e3;
 /** A glide costs thirty frames, and a shorter move than this looks the same without one. */
 const LEAST_GLIDE_REM = 1;
 
@@ -23,7 +24,7 @@ const LEAST_GLIDE_REM = 1;
  * @param {import('../shared/rows.js').Options} options
  * @param {import('../layout/pager.js').Pager[]} pagers
  * @param {(data: Data, room: Room, now: number) => Drawing} layOut
- * @returns {import('../wall/panel.js').Draw}
+ * @returns {import('../shared/kind.js').Draw}
  */
 export function mountPicture(content, options, pagers, layOut) {
   const picture = new Picture(content);
@@ -32,11 +33,19 @@ export function mountPicture(content, options, pagers, layOut) {
 
   return (data, now) => {
     const room = picture.measure();
-    if (last && last.data === data && last.size === picture.size && Math.abs(now - last.at) < last.lastsMs) return { ...last.verdict, stillMs: last.lastsMs - Math.abs(now - last.at) };
+    if (last && last.data === data && last.size === picture.size && Math.abs(now - last.at) < last.lastsMs) {
+      return { ...last.verdict, stillMs: last.lastsMs - Math.abs(now - last.at) };
+    }
     const { shapes = [], lastsMs = STILL_MS, ...verdict } = layOut(data, room, now);
     picture.show(shapes);
     const isRestless = options.format === 'ago' || pagers.some(({ pages }) => pages > 1);
-    last = { data, size: picture.size, at: now, lastsMs: isRestless ? RESTLESS_MS : lastsMs, verdict: { ...verdict, isEmpty: !shapes.length } };
+    last = {
+      data,
+      size: picture.size,
+      at: now,
+      lastsMs: isRestless ? RESTLESS_MS : lastsMs,
+      verdict: { ...verdict, isEmpty: !shapes.length },
+    };
     return { ...last.verdict, stillMs: last.lastsMs };
   };
 }
@@ -54,8 +63,10 @@ class Picture {
 
   /** @returns {Room} */
   measure() {
-    const [least, { clientWidth, clientHeight }] = [rem(), this.content];
-    const [width, height] = [Math.max(clientWidth, 6 * least), Math.max(clientHeight, 3 * least)];
+    const least = rem();
+    const { clientWidth, clientHeight } = this.content;
+    const width = Math.max(clientWidth, 6 * least);
+    const height = Math.max(clientHeight, 3 * least);
     const size = [width, height, least].join();
     // A new size is no news, so nothing should glide to it.
     if (size !== this.size) this.show([]);
@@ -72,13 +83,20 @@ class Picture {
     /** @type {SVGElement | undefined} */
     let previous;
     let furthest = 0;
-    for (const { tag, name, attributes: { id, ...attributes }, text, place } of shapes) {
+    for (const {
+      tag,
+      name,
+      attributes: { id, ...attributes },
+      text,
+      place,
+    } of shapes) {
       const family = `${tag} ${name} ${id}`;
       counts.set(family, (counts.get(family) ?? 0) + 1);
       const key = `${family} ${counts.get(family)}`;
       const element = this.elements.get(key) ?? /** @type {SVGElement} */ (document.createElementNS(SVG, tag));
       for (const [attribute, value] of Object.entries({ class: name, ...attributes })) {
-        const [before, after] = [element.getAttribute(attribute), value === undefined ? null : String(typeof value === 'number' ? round(value) : value)];
+        const before = element.getAttribute(attribute);
+        const after = value === undefined ? null : String(typeof value === 'number' ? round(value) : value);
         if (before === after) continue;
         if (after === null) element.removeAttribute(attribute);
         else element.setAttribute(attribute, after);
@@ -103,6 +121,9 @@ class Picture {
  * @param {string} after
  */
 function distance(before, after) {
-  const [from, to] = [before, after].map((text) => (text.match(/-?[\d.]+/g) ?? []).map(Number));
-  return from.length === to.length ? to.reduce((most, value, index) => Math.max(most, Math.abs(value - from[index])), 0) : 0;
+  const from = (before.match(/-?[\d.]+/g) ?? []).map(Number);
+  const to = (after.match(/-?[\d.]+/g) ?? []).map(Number);
+  return from.length === to.length
+    ? to.reduce((most, value, index) => Math.max(most, Math.abs(value - from[index])), 0)
+    : 0;
 }

@@ -38,33 +38,70 @@ export function ranking(items, options, { width, height, rem, em }, pager, now) 
   const count = Math.ceil(items.length / Math.ceil(items.length / fitting));
   const row = Math.min(tall / count, (isBeside ? 2.9 : 2) * leastRow);
   const thickness = isBeside ? Math.min(0.45 * row, 0.9 * most) : Math.min(0.17 * row, 0.4 * most);
-  const names = fitWords(labels, { width: nameWidth, most, least: Math.max(rem, isBeside || width > 24 * rem ? 0.75 * most : 0), height: isBeside ? row : row - 2.2 * thickness });
+  const names = fitWords(labels, {
+    width: nameWidth,
+    most,
+    least: Math.max(rem, isBeside || width > 24 * rem ? 0.75 * most : 0),
+    height: isBeside ? row : row - 2.2 * thickness,
+  });
   const nameHeight = Math.max(size, 1.2 * names.size * Math.max(...names.texts.map((name) => name.split('\n').length)));
 
   const values = [0, options.max, ...[...items, ...limits].map(({ value }) => value)].filter(isNumber);
   const range = { low: Math.min(...values), high: Math.max(...values), ticks: [] };
   if (range.low === range.high) range.high = 1;
-  const [from, to] = isBeside ? [nameWidth + 0.7 * most, beforeFigure] : [0, width];
+  const from = isBeside ? nameWidth + 0.7 * most : 0;
+  const to = isBeside ? beforeFigure : width;
   const x = linear(range, from, to);
   const marks = marksOf(range, x, options);
 
   const shapes = pager.turn(items, count, now).flatMap(({ label: id, value, level }, index) => {
     const middle = (index + 0.5) * row;
     const y = isBeside ? middle : middle - 0.85 * thickness;
-    const bar = { y: isBeside ? middle - thickness / 2 : y + nameHeight / 2 + 0.45 * thickness, height: thickness, rx: Math.min(thickness / 2, 0.25 * em) };
+    const bar = {
+      y: isBeside ? middle - thickness / 2 : y + nameHeight / 2 + 0.45 * thickness,
+      height: thickness,
+      rx: Math.min(thickness / 2, 0.25 * em),
+    };
     const [start, length] = extent(isNumber(value) ? value : 0, x, rem / 6);
     const reach = isBeside ? (row - thickness) / 2 : 0.4 * thickness;
-    const across = (/** @type {number} */ at) => through([[at, bar.y - reach], [at, bar.y + thickness + reach]]);
+    const across = (/** @type {number} */ at) =>
+      through([
+        [at, bar.y - reach],
+        [at, bar.y + thickness + reach],
+      ]);
     return [
       shape('rect', 'channel', { ...bar, x: from, width: to - from }),
       shape('rect', 'bar', { ...bar, id, x: start, width: length, 'data-level': level }),
       ...(range.low < 0 ? [path('rule zero', across(x(0)))] : []),
       ...marks.map(({ at, level }) => path(isBeside ? 'limit' : 'limit notch', across(at), { 'data-level': level })),
       ...text('called glides', names.texts[pager.first + index], { id, x: 0, y, size: names.size }),
-      ...text('number glides', figures[pager.first + index], { id, x: right, y, size, anchor: 'end', 'data-level': level }),
-      ...text('aside glides', isNumber(value) ? unit : '', { id, x: width, y: y + 0.36 * (size - unitSize), size: unitSize, anchor: 'end' }),
+      ...text('number glides', figures[pager.first + index], {
+        id,
+        x: right,
+        y,
+        size,
+        anchor: 'end',
+        'data-level': level,
+      }),
+      ...text('aside glides', isNumber(value) ? unit : '', {
+        id,
+        x: width,
+        y: y + 0.36 * (size - unitSize),
+        size: unitSize,
+        anchor: 'end',
+      }),
     ];
   });
-  const legible = apart(marks, widest(marks.map(({ label }) => label), em) + em / 2).sort((a, b) => a.at - b.at);
-  return { shapes: [...shapes, ...footLabels(legible, { y: count * row - 0.1 * em, size: em, right: width })], showsUnit: Boolean(unit) };
+  const legible = apart(
+    marks,
+    widest(
+      marks.map(({ label }) => label),
+      em,
+    ) +
+      em / 2,
+  ).sort((a, b) => a.at - b.at);
+  return {
+    shapes: [...shapes, ...footLabels(legible, { y: count * row - 0.1 * em, size: em, right: width })],
+    showsUnit: Boolean(unit),
+  };
 }

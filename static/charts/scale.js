@@ -33,21 +33,32 @@ export function linear({ low, high }, from, to) {
  */
 export function roundRange(values, most, { min, max } = {}) {
   const all = [...values, min, max].filter(isNumber);
-  let [low, high] = all.length ? [all.reduce((a, b) => Math.min(a, b)), all.reduce((a, b) => Math.max(a, b))] : [0, 0];
+  let low = all.length ? all.reduce((a, b) => Math.min(a, b)) : 0;
+  let high = all.length ? all.reduce((a, b) => Math.max(a, b)) : 0;
   const isWhole = all.every(Number.isInteger) && values.some(Boolean);
   if (high - low <= Math.max(1e-300, Math.abs(high) * 1e-12)) {
     const margin = Math.abs(high) > 1e-290 ? Math.abs(high) / 10 : 0;
-    [low, high] = margin ? [low === min ? low : low - margin, high === max && low !== min ? high : high + margin] : [0, 1];
-    [low, high] = [Math.max(low, -Number.MAX_VALUE), Math.min(high, Number.MAX_VALUE)];
+    if (margin) {
+      if (high !== max || low === min) high += margin;
+      if (low !== min) low -= margin;
+    } else {
+      low = 0;
+      high = 1;
+    }
+    low = Math.max(low, -Number.MAX_VALUE);
+    high = Math.min(high, Number.MAX_VALUE);
   }
   const steps = Math.max(2, Math.floor(most));
   for (let power = Math.max(isWhole ? 0 : -Infinity, Math.floor(Math.log10(high / steps - low / steps))); ; power++) {
     for (const digit of [1, 2, 5]) {
       const step = Number(`${digit}e${power}`);
       if (step === Infinity) return { low, high, ticks: [low, high] };
-      const [first, last] = [Math.floor(tidy(low / step)), Math.ceil(tidy(high / step))];
+      const first = Math.floor(tidy(low / step));
+      const last = Math.ceil(tidy(high / step));
       if (last - first > steps) continue;
-      const marks = Array.from({ length: last - first + 1 }, (_, index) => Number(`${(first + index) * digit}e${power}`));
+      const marks = Array.from({ length: last - first + 1 }, (_, index) =>
+        Number(`${(first + index) * digit}e${power}`),
+      );
       const from = low === min || marks[0] === -Infinity ? low : marks[0];
       const to = high === max || marks[last - first] === Infinity ? high : marks[last - first];
       const ticks = marks.filter((tick) => tick >= from && tick <= to);
@@ -61,8 +72,11 @@ export function roundRange(values, most, { min, max } = {}) {
  * @type {typeof roundRange}
  */
 export function snugRange(values, most, ends) {
-  const [loose, fine] = [roundRange(values, most, ends), roundRange(values, 25, ends)];
-  return fine.high - fine.low >= 0.7 * (loose.high - loose.low) ? loose : roundRange(values, most + 1.5, { min: fine.low, max: fine.high });
+  const loose = roundRange(values, most, ends);
+  const fine = roundRange(values, 25, ends);
+  return fine.high - fine.low >= 0.7 * (loose.high - loose.low)
+    ? loose
+    : roundRange(values, most + 1.5, { min: fine.low, max: fine.high });
 }
 
 /**
@@ -77,7 +91,8 @@ export function tickLabels(ticks, language, isPercent) {
   const inFull = (/** @type {number} */ value) => formatOf(language).format(value);
   const inMultiples = (/** @type {number} */ value) => compact(value, language, DIGITS);
   const withExponent = (/** @type {number} */ value) => tidy(value).toExponential().replace('e+', 'e');
-  const notations = size >= 1e15 || (size > 0 && size < 1e-4) ? [withExponent] : size >= 1e4 ? [inFull, inMultiples] : [inFull];
+  const notations =
+    size >= 1e15 || (size > 0 && size < 1e-4) ? [withExponent] : size >= 1e4 ? [inFull, inMultiples] : [inFull];
   const [shortest] = notations
     .map((write) => values.map((value) => (value ? write(value) : '0')))
     .sort((a, b) => a.join().length - b.join().length);
@@ -88,14 +103,16 @@ export function tickLabels(ticks, language, isPercent) {
 const formats = {};
 
 /** @param {string} language */
-const formatOf = (language) => (formats[language] ??= new Intl.NumberFormat(language, { maximumSignificantDigits: DIGITS }));
+const formatOf = (language) =>
+  (formats[language] ??= new Intl.NumberFormat(language, { maximumSignificantDigits: DIGITS }));
 
 /**
  * Where a bar starts, and its length. Only zero has none.
  * @type {(value: number, place: (value: number) => number, least: number) => [number, number]}
  */
 export function extent(value, place, least) {
-  const [zero, length] = [place(0), value && Math.max(least, Math.abs(place(value) - place(0)))];
+  const zero = place(0);
+  const length = value && Math.max(least, Math.abs(place(value) - place(0)));
   const growsBack = place(Math.sign(value) * Number.MAX_VALUE) < zero;
   return [growsBack ? zero - length : zero, length];
 }

@@ -31,7 +31,9 @@ export function drawLine(chart, points, { from, to, low, high, gapMs }) {
  */
 export function drawBars(chart, counts, { left, width, high }) {
   const bar = (/** @type {number} */ count, /** @type {number} */ index) =>
-    count ? `M${(left + index * width).toFixed(2)},100v-${Math.max(2, (100 * count) / high).toFixed(1)}h${(width * 0.7).toFixed(2)}V100Z` : '';
+    count
+      ? `M${(left + index * width).toFixed(2)},100v-${Math.max(2, (100 * count) / high).toFixed(1)}h${(width * 0.7).toFixed(2)}V100Z`
+      : '';
   setAttribute(find(chart, '.bars'), 'd', counts.map(bar).join(''));
 }
 

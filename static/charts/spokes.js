@@ -27,7 +27,12 @@ export function planWeb(names, figures, room) {
       const least = Math.max(LEAST_RADIUS_REM * rem, largest * (size === rem ? 0.45 : 0.62));
       for (let radius = largest; radius >= least; radius *= 0.96) {
         const web = place(names, figures, room, radius, size, form === 'terse');
-        if (web && (form !== 'whole' || web.labels.every(({ name }, index) => !name.includes('…') || names[index].includes('…')))) return web;
+        if (
+          web &&
+          (form !== 'whole' || web.labels.every(({ name }, index) => !name.includes('…') || names[index].includes('…')))
+        ) {
+          return web;
+        }
       }
     }
   }
@@ -45,20 +50,57 @@ function place(names, figures, { width, height }, radius, size, isTerse) {
   const figureWidth = widest(figures, size, FIGURE);
   const nameWidth = Math.floor(isTerse ? beside - figureWidth - 0.4 * size : beside);
   const mayWrap = !isTerse && height > 16 * size && widest(wordsOf(names), size) <= nameWidth;
-  if (Math.max(...ys) - Math.min(...ys) + size > height || beside < figureWidth || nameWidth < Math.min(widest(names, size), (isTerse ? 6 : 4) * size)) return undefined;
+  if (
+    Math.max(...ys) - Math.min(...ys) + size > height ||
+    beside < figureWidth ||
+    nameWidth < Math.min(widest(names, size), (isTerse ? 6 : 4) * size)
+  ) {
+    return undefined;
+  }
   const { texts } = fitNames(names, { width: nameWidth, most: size, height: mayWrap ? 2.5 * size : 0 });
 
   const labels = ends.map(([x, y], index) => {
-    const [lines, side] = [texts[index].split('\n'), Math.abs(x) < 1 ? 0 : Math.sign(x)];
-    const [name, figure] = [widest(lines, size), textWidth(figures[index], size, FIGURE)];
-    const isLine = isTerse || (lines.length === 1 && (side ? (names.length > 6 || width > 3 * height) && name + figure + 0.4 * size <= beside : height < 16 * size));
-    const box = { width: isLine ? name + figure + 0.4 * size : Math.max(name, figure), height: (isLine ? 1 : lines.length + 1) * LINE_HEIGHT * size };
+    const lines = texts[index].split('\n');
+    const side = Math.abs(x) < 1 ? 0 : Math.sign(x);
+    const name = widest(lines, size);
+    const figure = textWidth(figures[index], size, FIGURE);
+    const isLine =
+      isTerse ||
+      (lines.length === 1 &&
+        (side ? (names.length > 6 || width > 3 * height) && name + figure + 0.4 * size <= beside : height < 16 * size));
+    const box = {
+      width: isLine ? name + figure + 0.4 * size : Math.max(name, figure),
+      height: (isLine ? 1 : lines.length + 1) * LINE_HEIGHT * size,
+    };
     const lean = side ? (y / (radius + 0.55 * size)) ** 3 : Math.sign(y);
-    return { ...box, x: x + ((side - 1) * box.width) / 2, y: y + ((lean - 1) * box.height) / 2, name: texts[index], isLine, side };
+    return {
+      ...box,
+      x: x + ((side - 1) * box.width) / 2,
+      y: y + ((lean - 1) * box.height) / 2,
+      name: texts[index],
+      isLine,
+      side,
+    };
   });
-  const [top, bottom] = [Math.min(...labels.map(({ y }) => y)), Math.max(...labels.map(({ y, height }) => y + height))];
-  const collide = labels.some((a, index) => labels.slice(0, index).some((b) => a.x < b.x + b.width + size / 2 && b.x < a.x + a.width + size / 2 && a.y < b.y + b.height && b.y < a.y + a.height));
+  const top = Math.min(...labels.map(({ y }) => y));
+  const bottom = Math.max(...labels.map(({ y, height }) => y + height));
+  const collide = labels.some((a, index) =>
+    labels
+      .slice(0, index)
+      .some(
+        (b) =>
+          a.x < b.x + b.width + size / 2 &&
+          b.x < a.x + a.width + size / 2 &&
+          a.y < b.y + b.height &&
+          b.y < a.y + a.height,
+      ),
+  );
   if (collide || bottom - top > height || labels.some((label) => label.width > width)) return undefined;
   const centre = { x: width / 2, y: (height - top - bottom) / 2 };
-  return { ...centre, radius, size, labels: labels.map((label) => ({ ...label, x: label.x + centre.x, y: label.y + centre.y })) };
+  return {
+    ...centre,
+    radius,
+    size,
+    labels: labels.map((label) => ({ ...label, x: label.x + centre.x, y: label.y + centre.y })),
+  };
 }

@@ -14,9 +14,12 @@ const HALF_DIGIT = 0.36;
  * @returns {import('./shapes.js').Shape[]}
  */
 export function text(name, lines, { x, y, size, anchor, ...attributes }) {
-  return lines.split('\n').filter(Boolean).map((line, index, all) => ({
-    ...shape('text', name, { 'font-size': String(size), 'text-anchor': anchor, ...attributes }),
-    text: line,
-    place: `translate(${round(x)}px, ${round(y + size * (HALF_DIGIT + LINE_HEIGHT * (index - (all.length - 1) / 2)))}px)`,
-  }));
+  return lines
+    .split('\n')
+    .filter(Boolean)
+    .map((line, index, all) => ({
+      ...shape('text', name, { 'font-size': String(size), 'text-anchor': anchor, ...attributes }),
+      text: line,
+      place: `translate(${round(x)}px, ${round(y + size * (HALF_DIGIT + LINE_HEIGHT * (index - (all.length - 1) / 2)))}px)`,
+    }));
 }

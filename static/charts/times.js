@@ -1,6 +1,7 @@
 // Ticks on the clock's and the calendar's round times.
 
-const [SECOND, MINUTE] = [1e3, 60e3];
+const SECOND = 1e3;
+const MINUTE = 60e3;
 export const HOUR = 60 * MINUTE;
 export const DAY = 24 * HOUR;
 const MONTH = 30.44 * DAY;
@@ -15,7 +16,12 @@ const STEPS = [
 ];
 
 /** @type {Record<string, Intl.DateTimeFormatOptions>} */
-const PARTS = { bareDay: { day: 'numeric' }, day: { day: 'numeric', month: 'short' }, month: { month: 'short' }, year: { year: 'numeric' } };
+const PARTS = {
+  bareDay: { day: 'numeric' },
+  day: { day: 'numeric', month: 'short' },
+  month: { month: 'short' },
+  year: { year: 'numeric' },
+};
 /** @type {Record<string, Intl.DateTimeFormat>} */
 const formats = {};
 
@@ -27,13 +33,23 @@ const formats = {};
  * @returns {{ at: number, label: string }[]}
  */
 export function clockTicks({ low, high }, { offsetMs, language, leastStep = 0 }, fit) {
-  const [from, to] = [low + offsetMs, high + offsetMs];
+  const from = low + offsetMs;
+  const to = high + offsetMs;
   if (Number.isNaN(new Date(from).getTime() + new Date(to).getTime())) return [];
-  const ticksAt = (/** @type {number[]} */ times, /** @type {number} */ step) => times.map((time) => ({ at: time - offsetMs, label: labelOf(time, step, language) }));
+  const ticksAt = (/** @type {number[]} */ times, /** @type {number} */ step) =>
+    times.map((time) => ({ at: time - offsetMs, label: labelOf(time, step, language) }));
   for (const step of STEPS.filter((step) => step >= leastStep && (to - from) / step < 30)) {
     const ticks = ticksAt(roundTimes(from, to, step), step);
     if (!ticks.length) return ticksAt([(from + to) / 2], Math.min(step, DAY));
-    if (ticks.length === 1 || fit(ticks.map(({ label }) => label), step)) return ticks;
+    if (
+      ticks.length === 1 ||
+      fit(
+        ticks.map(({ label }) => label),
+        step,
+      )
+    ) {
+      return ticks;
+    }
   }
   return [];
 }
@@ -45,7 +61,9 @@ export function clockTicks({ low, high }, { offsetMs, language, leastStep = 0 },
  * @param {(labels: string[]) => boolean} fit
  */
 export function dayTicks({ low, high }, { offsetMs, language }, fit) {
-  if (high - low > 32 * DAY || Number.isNaN(new Date(high + offsetMs).getTime() + new Date(low + offsetMs).getTime())) return undefined;
+  if (high - low > 32 * DAY || Number.isNaN(new Date(high + offsetMs).getTime() + new Date(low + offsetMs).getTime())) {
+    return undefined;
+  }
   const days = roundTimes(low + offsetMs, high + offsetMs, DAY);
   const labelsAs = (/** @type {string} */ part) => days.map((day) => written(day, part, language));
   const part = ['day', 'bareDay'].find((each) => fit(labelsAs(each)));
@@ -64,19 +82,33 @@ function roundTimes(from, to, step) {
   }
   const months = Math.round(step / MONTH);
   const startOf = (/** @type {number} */ month) => new Date(0).setUTCFullYear(0, month);
-  for (let month = Math.floor((12 * new Date(from).getUTCFullYear()) / months) * months; startOf(month) <= to; month += months) times.push(startOf(month));
+  for (
+    let month = Math.floor((12 * new Date(from).getUTCFullYear()) / months) * months;
+    startOf(month) <= to;
+    month += months
+  ) {
+    times.push(startOf(month));
+  }
   return times.filter((time) => time >= from);
 }
 
 /** @type {(time: number, step: number, language: string) => string} */
 function labelOf(time, step, language) {
   const date = new Date(time);
-  if (step < DAY && time % DAY) return date.toISOString().split('T')[1].slice(0, step < MINUTE ? 8 : 5);
+  if (step < DAY && time % DAY) {
+    return date
+      .toISOString()
+      .split('T')[1]
+      .slice(0, step < MINUTE ? 8 : 5);
+  }
   return written(time, step < MONTH ? 'day' : date.getUTCMonth() ? 'month' : 'year', language);
 }
 
 /** @type {(time: number, part: string, language: string) => string} */
 function written(time, part, language) {
-  formats[language + part] ??= new Intl.DateTimeFormat(language === 'en' ? 'en-GB' : language, { timeZone: 'UTC', ...PARTS[part] });
+  formats[language + part] ??= new Intl.DateTimeFormat(language === 'en' ? 'en-GB' : language, {
+    timeZone: 'UTC',
+    ...PARTS[part],
+  });
   return formats[language + part].format(time);
 }

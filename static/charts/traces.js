@@ -19,23 +19,40 @@ const MANY = 3;
  * @type {(name: string, trace: Trace, points: Point[], figure: (point: Point) => string) => import('./shapes.js').Shape[]}
  */
 function solidAndHollow(name, { id, ink, isEarlier, partial }, points, figure) {
-  const [solid, hollow] = [false, true].map((isHollow) => points.filter(([x]) => partial.includes(x) === isHollow).map(figure).join(''));
-  const [classes, attributes] = [isEarlier ? `${name} earlier` : name, { id, 'data-ink': ink }];
+  const solid = points
+    .filter(([x]) => !partial.includes(x))
+    .map(figure)
+    .join('');
+  const hollow = points
+    .filter(([x]) => partial.includes(x))
+    .map(figure)
+    .join('');
+  const classes = isEarlier ? `${name} earlier` : name;
+  const attributes = { id, 'data-ink': ink };
   return [path(classes, solid, attributes), ...(hollow ? [path(`${classes} partial`, hollow, attributes)] : [])];
 }
 
 /** @type {(traces: Trace[], frame: Frame) => import('./shapes.js').Shape[]} */
 export function areas(traces, { plot, base }) {
-  const under = (/** @type {Point[]} */ run) => `${through([[run[0][0], base], ...run, [run[run.length - 1][0], base]])}Z`;
+  const under = (/** @type {Point[]} */ run) =>
+    `${through([[run[0][0], base], ...run, [run[run.length - 1][0], base]])}Z`;
   const fades = base >= plot.y + plot.height - 1;
   const opacity = ((fades ? 0.4 : 0.2) / Math.sqrt(traces.length)).toFixed(2);
-  return traces.map(({ id, ink, runs }) => path(fades ? 'wash fades' : 'wash', runs.map(under).join(''), { id, 'data-ink': ink, 'fill-opacity': opacity }));
+  return traces.map(({ id, ink, runs }) =>
+    path(fades ? 'wash fades' : 'wash', runs.map(under).join(''), { id, 'data-ink': ink, 'fill-opacity': opacity }),
+  );
 }
 
 /** @type {(traces: Trace[], frame: Frame) => import('./shapes.js').Shape[]} */
 export function lines(traces, { plot, em }) {
   const radius = em * (plot.height < 8 * em ? 0.25 : 0.34);
-  const strokes = traces.map(({ id, ink, runs, isEarlier }) => path(isEarlier ? 'trace earlier' : 'trace', runs.map(through).join(''), { id, 'data-ink': ink, 'stroke-width': radius * (traces.length < MANY ? 0.65 : 0.55) }));
+  const strokes = traces.map(({ id, ink, runs, isEarlier }) =>
+    path(isEarlier ? 'trace earlier' : 'trace', runs.map(through).join(''), {
+      id,
+      'data-ink': ink,
+      'stroke-width': radius * (traces.length < MANY ? 0.65 : 0.55),
+    }),
+  );
   const values = traces.filter(({ isEarlier }) => !isEarlier).length;
   const markers = traces.flatMap((trace) => {
     const { series, runs, isEarlier, partial } = trace;
@@ -43,9 +60,16 @@ export function lines(traces, { plot, em }) {
     const lone = runs.filter((run) => run.length === 1).flat();
     // Few points are each marked. Among many, the series take turns, so that their markers do not pile up.
     const turns = values < MANY ? 0 : clamp(Math.floor(plot.width / (12 * em)), 1, 4);
-    const inTurn = Array.from({ length: turns }, (_, turn) => points[Math.floor((0.92 * points.length * (turn + (series + 0.5) / values)) / turns)]);
+    const inTurn = Array.from(
+      { length: turns },
+      (_, turn) => points[Math.floor((0.92 * points.length * (turn + (series + 0.5) / values)) / turns)],
+    );
     const along = points.length * 2.5 * em < plot.width ? points : inTurn;
-    const marked = [...lone, ...points.filter(([x]) => partial.includes(x)), ...(isEarlier ? [] : [...along, ...points.slice(-1)])];
+    const marked = [
+      ...lone,
+      ...points.filter(([x]) => partial.includes(x)),
+      ...(isEarlier ? [] : [...along, ...points.slice(-1)]),
+    ];
     return solidAndHollow('marker halo', trace, [...new Set(marked)], (point) => marker(series, point, radius));
   });
   return [...strokes, ...markers];
@@ -59,10 +83,15 @@ export function groupedColumns(traces, { base, em }, slot) {
   const values = traces.filter(({ isEarlier }) => !isEarlier).length;
   return traces.flatMap((trace, place) => {
     const { series, id, ink, runs, isEarlier } = trace;
-    const [tops, aside] = [runs.flat(), (place - (traces.length - 1) / 2) * share];
+    const tops = runs.flat();
+    const aside = (place - (traces.length - 1) / 2) * share;
     // Zero leaves a hairline, which tells it from a missing value.
-    const column = (/** @type {number[]} */ [x, y]) => `M${round(x + aside - width / 2)},${round(base)}V${round(Math.abs(y - base) < 1.5 ? base - 1.5 : y)}h${round(width)}V${round(base)}Z`;
-    const cues = values >= MANY && !isEarlier && radius > 0.15 * em ? tops.map(([x, y]) => marker(series, [x + aside, Math.min(y, base) - 1.9 * radius], radius)) : [];
+    const column = (/** @type {number[]} */ [x, y]) =>
+      `M${round(x + aside - width / 2)},${round(base)}V${round(Math.abs(y - base) < 1.5 ? base - 1.5 : y)}h${round(width)}V${round(base)}Z`;
+    const cues =
+      values >= MANY && !isEarlier && radius > 0.15 * em
+        ? tops.map(([x, y]) => marker(series, [x + aside, Math.min(y, base) - 1.9 * radius], radius))
+        : [];
     return [...solidAndHollow('column', trace, tops, column), path('marker', cues.join(''), { id, 'data-ink': ink })];
   });
 }

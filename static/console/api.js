@@ -17,7 +17,11 @@ export class Refused extends Error {
    */
   constructor(status, problem) {
     const { cause, field } = problem;
-    super(status === 503 && cause && cause !== 'limit' ? t(`redis.${cause}`) : reworded(problem, 'detail') || `HTTP ${status}`);
+    super(
+      status === 503 && cause && cause !== 'limit'
+        ? t(`redis.${cause}`)
+        : reworded(problem, 'detail') || `HTTP ${status}`,
+    );
     this.detail = problem.detail;
     this.status = status;
     this.reason = cause;
@@ -54,7 +58,12 @@ export async function call(method, path, content) {
   const timer = setTimeout(() => abort.abort(), isFile ? UPLOAD_PATIENCE_MS : PATIENCE_MS);
   const lost = () => Promise.reject(new Refused(0, { detail: t('console.no_server') }));
   try {
-    const response = await fetch(`${root}api/v1/${path}`, { method, headers: { 'accept-language': document.documentElement.lang }, body: isFile ? content : JSON.stringify(content), signal: abort.signal }).catch(lost);
+    const response = await fetch(`${root}api/v1/${path}`, {
+      method,
+      headers: { 'accept-language': document.documentElement.lang },
+      body: isFile ? content : JSON.stringify(content),
+      signal: abort.signal,
+    }).catch(lost);
     // A proxy's error page is not JSON.
     const answer = response.status === 204 ? {} : await response.json().catch(response.ok ? lost : () => ({}));
     if (response.status === 401 && path !== 'session') dispatchEvent(new Event('signed-out'));
@@ -69,4 +78,5 @@ export async function call(method, path, content) {
 export const messageOf = (error) => (error instanceof Error ? error.message : String(error));
 
 /** Whether the request may have been carried out all the same. */
-export const isOutage = (/** @type {unknown} */ error) => error instanceof Refused && (error.status === 0 || error.status >= 500);
+export const isOutage = (/** @type {unknown} */ error) =>
+  error instanceof Refused && (error.status === 0 || error.status >= 500);

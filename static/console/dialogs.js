@@ -36,7 +36,13 @@ export function dialog(title, content, size = '') {
  * @returns {Promise<T | undefined>}
  */
 export function choose(title, options) {
-  return dialog(title, (close) => [h('div', 'choices', options.map(([label, answer]) => button(label, () => close(answer))))]);
+  return dialog(title, (close) => [
+    h(
+      'div',
+      'choices',
+      options.map(([label, answer]) => button(label, () => close(answer))),
+    ),
+  ]);
 }
 
 /**
@@ -46,7 +52,15 @@ export function choose(title, options) {
  * @returns {Promise<boolean | undefined>}
  */
 export function confirm(question, deed) {
-  return dialog(deed, (close) => [h('p', {}, question), h('p', 'row end', button(t('console.go_back'), () => close()), button(deed, () => close(true), 'danger'))]);
+  return dialog(deed, (close) => [
+    h('p', {}, question),
+    h(
+      'p',
+      'row end',
+      button(t('console.go_back'), () => close()),
+      button(deed, () => close(true), 'danger'),
+    ),
+  ]);
 }
 
 /**
@@ -56,14 +70,28 @@ export function confirm(question, deed) {
  */
 export function askName(title, { value = '', examples = [], check }) {
   return dialog(title, (close) => {
-    const [input, mistake] = [h('input', { value, list: 'examples', required: true, maxlength: 128 }), h('p', { class: 'mistake', role: 'alert' })];
+    const input = h('input', { value, list: 'examples', required: true, maxlength: 128 });
+    const mistake = h('p', { class: 'mistake', role: 'alert' });
     const onsubmit = (/** @type {Event} */ event) => {
       event.preventDefault();
       const text = input.value.trim();
       mistake.textContent = (text ? check(text) : t('mistake.missing')) || '';
       if (!mistake.textContent) close(text);
     };
-    const offered = h('datalist', { id: 'examples' }, examples.map((example) => h('option', { value: example })));
-    return [h('form', { class: 'stack', onsubmit }, h('label', 'field', t('option.name'), input), offered, mistake, h('p', 'row end', h('button', 'primary', t('console.ok'))))];
+    const offered = h(
+      'datalist',
+      { id: 'examples' },
+      examples.map((example) => h('option', { value: example })),
+    );
+    return [
+      h(
+        'form',
+        { class: 'stack', onsubmit },
+        h('label', 'field', t('option.name'), input),
+        offered,
+        mistake,
+        h('p', 'row end', h('button', 'primary', t('console.ok'))),
+      ),
+    ];
   });
 }

@@ -12,7 +12,9 @@ const TOLERANCE_PX = 2;
 
 /** @type {{ x: number, y: number } | undefined} */
 let pointer;
-for (const type of /** @type {const} */ (['pointermove', 'pointerdown'])) addEventListener(type, ({ clientX, clientY }) => (pointer = { x: clientX, y: clientY }), true);
+for (const type of /** @type {const} */ (['pointermove', 'pointerdown'])) {
+  addEventListener(type, ({ clientX, clientY }) => (pointer = { x: clientX, y: clientY }), true);
+}
 document.documentElement.addEventListener('pointerleave', () => (pointer = undefined));
 
 /**
@@ -37,7 +39,9 @@ function anchorsIn(list) {
   const selection = getSelection();
   const around = selection?.isCollapsed === false ? selection.getRangeAt(0).commonAncestorContainer : null;
   const selected = around instanceof Element ? around : around?.parentElement;
-  if (selected && list.contains(selected)) anchors.push({ element: selected, survives: (twin) => twin.textContent === selected.textContent });
+  if (selected && list.contains(selected)) {
+    anchors.push({ element: selected, survives: (twin) => twin.textContent === selected.textContent });
+  }
 
   const at = pointer;
   const pointed = at && document.elementFromPoint(at.x, at.y)?.closest(`${CONTROLS}, [data-id]`);
@@ -60,7 +64,12 @@ function isPointerBelow(list) {
   if (!pointer) return false;
   const { left, right, bottom } = list.getBoundingClientRect();
   const pointed = document.elementFromPoint(pointer.x, pointer.y)?.closest(`${CONTROLS}, [data-id]`);
-  return pointer.y > bottom && pointer.x >= left && pointer.x <= right && Boolean(pointed && list.closest('main, dialog')?.contains(pointed));
+  return (
+    pointer.y > bottom &&
+    pointer.x >= left &&
+    pointer.x <= right &&
+    Boolean(pointed && list.closest('main, dialog')?.contains(pointed))
+  );
 }
 
 /**

@@ -14,11 +14,19 @@ function signInForm(then) {
     mistake.textContent = '';
     call('POST', 'session', { token: input.value }).then(then, (error) => (mistake.textContent = messageOf(error)));
   };
-  return h('form', { class: 'stack', onsubmit }, h('label', 'field', t('door.token'), input), mistake, h('button', 'primary', t('door.sign_in')));
+  return h(
+    'form',
+    { class: 'stack', onsubmit },
+    h('label', 'field', t('door.token'), input),
+    mistake,
+    h('button', 'primary', t('door.sign_in')),
+  );
 }
 
 export function door() {
-  const content = boot.takes_sign_in ? [signInForm(() => location.reload())] : [h('p', {}, t('door.off')), h('code', {}, 'keywall serve --admin-token TOKEN')];
+  const content = boot.takes_sign_in
+    ? [signInForm(() => location.reload())]
+    : [h('p', {}, t('door.off')), h('code', {}, 'keywall serve --admin-token TOKEN')];
   return h('main', 'door card stack', h('h1', {}, t('console.title')), content);
 }
 

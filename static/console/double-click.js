@@ -9,7 +9,12 @@ const CLICKABLE = 'a, button, summary';
  */
 export function meaningOf(control) {
   const isOpen = control.matches('details[open] > summary');
-  return JSON.stringify([control.textContent, control.getAttribute('aria-label'), control.getAttribute('aria-pressed'), isOpen]);
+  return JSON.stringify([
+    control.textContent,
+    control.getAttribute('aria-label'),
+    control.getAttribute('aria-pressed'),
+    isOpen,
+  ]);
 }
 
 export function guardAgainstDoubleClicks() {

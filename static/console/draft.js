@@ -39,7 +39,9 @@ export class Draft extends Edits {
     this.listeners = new Set();
     this.timer = 0;
     this.sending = Promise.resolve();
-    addEventListener('pagehide', () => fetch(`${root}api/v1/drafts/${this.id}`, { method: 'DELETE', keepalive: true }).catch(() => {}));
+    addEventListener('pagehide', () =>
+      fetch(`${root}api/v1/drafts/${this.id}`, { method: 'DELETE', keepalive: true }).catch(() => {}),
+    );
     this.sendIn(0);
   }
 
@@ -81,12 +83,21 @@ export class Draft extends Edits {
       const screen = this.screen || 'default';
       const unfinished = unfinishedRows(wall);
       try {
-        const { faults, screens, canvas } = await call('PUT', `drafts/${this.id}`, { wall: withoutUnfinishedRows(wall), screen });
-        this.verdict = { faults: [...unfinished, ...faults], fed: screens.includes(screen) ? screen : undefined, canvas };
+        const { faults, screens, canvas } = await call('PUT', `drafts/${this.id}`, {
+          wall: withoutUnfinishedRows(wall),
+          screen,
+        });
+        this.verdict = {
+          faults: [...unfinished, ...faults],
+          fed: screens.includes(screen) ? screen : undefined,
+          canvas,
+        };
       } catch (error) {
         this.verdict = { ...this.verdict, faults: unfinished, failure: messageOf(error) };
       }
-      if (wall === this.wall && screen === (this.screen || 'default')) this.sendIn(this.verdict.failure ? RETRY_MS : RESEND_MS);
+      if (wall === this.wall && screen === (this.screen || 'default')) {
+        this.sendIn(this.verdict.failure ? RETRY_MS : RESEND_MS);
+      }
       this.tell('judged');
     });
     return this.sending;

@@ -106,7 +106,8 @@ export class Edits {
 
   /** @param {boolean} isBack */
   travel(isBack) {
-    const [from, to] = isBack ? [this.past, this.future] : [this.future, this.past];
+    const from = isBack ? this.past : this.future;
+    const to = isBack ? this.future : this.past;
     if (!from.length) return;
     to.push(this.wall);
     this.goTo(from.pop());
@@ -119,7 +120,8 @@ export class Edits {
    */
   goTo(wall) {
     const open = getIn(this.wall, ['screens', this.screen]);
-    const isOpen = (/** @type {string} */ name) => open && screenId(name, wall.screens[name]) === screenId(this.screen, open);
+    const isOpen = (/** @type {string} */ name) =>
+      open && screenId(name, wall.screens[name]) === screenId(this.screen, open);
     this.screen = Object.keys(wall.screens ?? {}).find(isOpen) ?? this.screen;
     this.wall = wall;
     this.changed('replaced');
@@ -138,7 +140,11 @@ export class Edits {
    * @param {any} [mine]
    */
   combinedWith(latest, settle, mine = this.wall) {
-    return mergeWalls({ base: this.published.wall, mine, theirs: latest.wall }, settle, Object.keys(this.around.file.screens ?? {}));
+    return mergeWalls(
+      { base: this.published.wall, mine, theirs: latest.wall },
+      settle,
+      Object.keys(this.around.file.screens ?? {}),
+    );
   }
 
   /**
@@ -147,7 +153,8 @@ export class Edits {
    * @param {import('./merge/values.js').Settle} [settle] needed if there are changes
    */
   rebase(latest, settle = () => 'theirs') {
-    const combined = (/** @type {any} */ step, /** @type {typeof settle} */ how) => (isSame(step, this.published.wall) ? latest.wall : this.combinedWith(latest, how, step).wall);
+    const combined = (/** @type {any} */ step, /** @type {typeof settle} */ how) =>
+      isSame(step, this.published.wall) ? latest.wall : this.combinedWith(latest, how, step).wall;
     const wall = combined(this.wall, settle);
     this.past = this.past.map((step) => combined(step, () => 'theirs'));
     this.future = this.future.map((step) => combined(step, () => 'theirs'));

@@ -33,7 +33,9 @@ export function on(element, type, handler) {
  */
 export function takeHandlers(element, other) {
   handlers.delete(element);
-  for (const [type, handler] of handlers.get(other) ?? []) on(element, /** @type {keyof HTMLElementEventMap} */ (type), handler);
+  for (const [type, handler] of handlers.get(other) ?? []) {
+    on(element, /** @type {keyof HTMLElementEventMap} */ (type), handler);
+  }
 }
 
 /**

@@ -3,11 +3,14 @@
 /** @typedef {string[]} Path */
 
 /** A user's name, such as `constructor`, must not find what every object inherits. */
-export const has = (/** @type {any} */ value, /** @type {string} */ name) => Object.prototype.hasOwnProperty.call(value ?? {}, name);
+export const has = (/** @type {any} */ value, /** @type {string} */ name) =>
+  Object.prototype.hasOwnProperty.call(value ?? {}, name);
 
-export const isSame = (/** @type {unknown} */ a, /** @type {unknown} */ b) => a === b || JSON.stringify(a) === JSON.stringify(b);
+export const isSame = (/** @type {unknown} */ a, /** @type {unknown} */ b) =>
+  a === b || JSON.stringify(a) === JSON.stringify(b);
 
-export const isTable = (/** @type {unknown} */ value) => typeof value === 'object' && value !== null && !Array.isArray(value);
+export const isTable = (/** @type {unknown} */ value) =>
+  typeof value === 'object' && value !== null && !Array.isArray(value);
 
 /**
  * As `isSame`, whatever the order of a table's entries.
@@ -39,7 +42,9 @@ export function getIn(value, path) {
  */
 export function setIn(value, [name, ...rest], entry) {
   const inner = rest.length ? setIn(getIn(value, [name]), rest, entry) : entry;
-  if (Array.isArray(value)) return value.flatMap((item, index) => (String(index) !== name ? [item] : inner === undefined ? [] : [inner]));
+  if (Array.isArray(value)) {
+    return value.flatMap((item, index) => (String(index) !== name ? [item] : inner === undefined ? [] : [inner]));
+  }
   const isGone = inner === undefined || (entry === undefined && !Object.keys(inner).length);
   return isGone ? without(value ?? {}, [name]) : { ...value, [name]: inner };
 }
@@ -48,13 +53,15 @@ export function setIn(value, [name, ...rest], entry) {
  * @param {Record<string, any>} object
  * @param {string[]} names
  */
-export const without = (object, names) => Object.fromEntries(Object.entries(object).filter(([name]) => !names.includes(name)));
+export const without = (object, names) =>
+  Object.fromEntries(Object.entries(object).filter(([name]) => !names.includes(name)));
 
 /**
  * @param {Record<string, any>} object
  * @param {string[]} names
  */
-export const only = (object, names) => Object.fromEntries(Object.entries(object).filter(([name]) => names.includes(name)));
+export const only = (object, names) =>
+  Object.fromEntries(Object.entries(object).filter(([name]) => names.includes(name)));
 
 /**
  * @param {any} value

@@ -7,7 +7,18 @@ import { getIn, isTable } from './json.js';
 import { phrase } from './ui.js';
 
 /** The options whose entries are named by the user. */
-const NAMED_BY_USER = ['screens', 'panels', 'metrics', 'devices', 'groups', 'translations', 'where', 'names', 'states', 'pins'];
+const NAMED_BY_USER = [
+  'screens',
+  'panels',
+  'metrics',
+  'devices',
+  'groups',
+  'translations',
+  'where',
+  'names',
+  'states',
+  'pins',
+];
 const LISTS = ['mapping', 'watch', 'columns'];
 
 /**
@@ -20,7 +31,8 @@ export const optionLabel = (name, scope) => phrase(`option.${scope}.${name}`, `o
  * @param {string} name the option's
  * @param {string} value one of its choices
  */
-export const choiceLabel = (name, value) => phrase(`value.${name}.${value}`, name === 'kind' ? `kind.${value}` : `value.${value}`) ?? value;
+export const choiceLabel = (name, value) =>
+  phrase(`value.${name}.${value}`, name === 'kind' ? `kind.${value}` : `value.${value}`) ?? value;
 
 /**
  * @param {string} id
@@ -39,7 +51,7 @@ export function placeLabel(path, walls) {
   for (let index = 0; index < path.length; index++) {
     const name = path[index];
     const next = path[index + 1];
-    parts.push(optionLabel(name, index ? panel?.kind ?? path[0] : 'look'));
+    parts.push(optionLabel(name, index ? (panel?.kind ?? path[0]) : 'look'));
     if (next === undefined) break;
     if (name === 'translations') return [...parts, ...path.slice(1).map(typedName)].filter(Boolean).join(' · ');
     if (LISTS.includes(name)) parts[parts.length - 1] += ` ${Number(next) + 1}`;
@@ -59,14 +71,36 @@ export function placeLabel(path, walls) {
 export function valueText(name, value) {
   if (value === undefined || value === null) return t('merge.not_set');
   if (typeof value === 'boolean') return t(value ? 'merge.on' : 'merge.off');
-  if (Array.isArray(value)) return value.map((item) => (isTable(item) ? `(${valueText('', item)})` : valueText(name, item))).join(', ');
+  if (Array.isArray(value)) {
+    return value.map((item) => (isTable(item) ? `(${valueText('', item)})` : valueText(name, item))).join(', ');
+  }
   if (isTable(value)) {
     const entry = (/** @type {[string, any]} */ [key, inner]) => {
       const label = NAMED_BY_USER.includes(name) ? typedName(key) : optionLabel(key);
       return t('alarm.named', { name: label, detail: valueText(key, inner) });
     };
-    return Object.entries(value).filter(([key]) => key !== 'other_kinds').map(entry).join('; ');
+    return Object.entries(value)
+      .filter(([key]) => key !== 'other_kinds')
+      .map(entry)
+      .join('; ');
   }
   if (String(value).startsWith(UPLOAD_PREFIX)) return t('merge.upload');
-  return ['kind', 'theme', 'lights', 'language', 'format', 'level', 'style', 'reduce', 'from', 'per', 'show', 'compare', 'fit', 'newest'].includes(name) ? choiceLabel(name, value) : String(value);
+  return [
+    'kind',
+    'theme',
+    'lights',
+    'language',
+    'format',
+    'level',
+    'style',
+    'reduce',
+    'from',
+    'per',
+    'show',
+    'compare',
+    'fit',
+    'newest',
+  ].includes(name)
+    ? choiceLabel(name, value)
+    : String(value);
 }

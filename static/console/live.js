@@ -41,7 +41,8 @@ export function live(draw, everyMs = 2000) {
     impatience ||= setTimeout(markAsOld, PATIENCE_MS);
     const { children, failed } = await draw().then(
       (drawn) => ({ children: drawn, failed: false }),
-      (error) => ({ children: [h('p', { class: 'trouble', role: 'alert' }, messageOf(error))], failed: true }));
+      (error) => ({ children: [h('p', { class: 'trouble', role: 'alert' }, messageOf(error))], failed: true }),
+    );
     if (own !== round) return;
     clearTimeout(impatience);
     impatience = 0;

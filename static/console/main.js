@@ -34,7 +34,9 @@ const BUILDING = { screens: editor, look, devices, messages, revisions };
 const RUNNING = { notices, queues, alarms, history, displays, health };
 
 const tabs = boot.role === 'admin' ? [...Object.keys(BUILDING), ...Object.keys(RUNNING)] : ['notices'];
-const [nav, bar, main] = [h('nav'), h('div', 'publishing'), h('main')];
+const nav = h('nav');
+const bar = h('div', 'publishing');
+const main = h('main');
 /** @type {Draft | undefined} */
 let draft;
 /** @type {View | undefined} */
@@ -43,7 +45,9 @@ let wasOut = false;
 
 function openTab() {
   const name = tabs.find((tab) => `#${tab}` === location.hash) ?? tabs[0];
-  for (const link of nav.querySelectorAll('a')) link.setAttribute('aria-current', link.hash === `#${name}` ? 'page' : 'false');
+  for (const link of nav.querySelectorAll('a')) {
+    link.setAttribute('aria-current', link.hash === `#${name}` ? 'page' : 'false');
+  }
   view = RUNNING[name]?.(draft) ?? (draft && BUILDING[name](draft));
   fill(main, h('h1', 'unseen', t(`tab.${name}`)), view?.element ?? h('p', 'nothing', t('console.loading')));
   if (draft) showFaults(draft);
@@ -82,8 +86,12 @@ async function troubles() {
   clock.setUtcOffset(offset);
   setZone(answer.utc_offsets);
   const all = noticesOf({ status, link: 'online', heardAt: at, panels: new Map() });
-  await keepDraftCurrent(revision).catch((error) => all.length || all.push({ level: 'bad', headline: messageOf(error) }));
-  if (answer.copy_fault) all.push({ level: 'warn', headline: t('console.no_copy'), detail: said(answer, 'copy_fault') });
+  await keepDraftCurrent(revision).catch(
+    (error) => all.length || all.push({ level: 'bad', headline: messageOf(error) }),
+  );
+  if (answer.copy_fault) {
+    all.push({ level: 'warn', headline: t('console.no_copy'), detail: said(answer, 'copy_fault') });
+  }
   return all.map(({ level, headline, detail }) => h('p', `trouble ${level}`, h('strong', {}, headline), ' ', detail));
 }
 
@@ -95,7 +103,8 @@ async function signOut() {
 }
 
 function languageLink() {
-  const [other, label] = document.documentElement.lang === 'en' ? ['zh', '中文'] : ['en', 'English'];
+  const other = document.documentElement.lang === 'en' ? 'zh' : 'en';
+  const label = other === 'zh' ? '中文' : 'English';
   const link = h('a', { href: `?lang=${other}`, lang: other, onclick: () => (link.hash = location.hash) }, label);
   return link;
 }
@@ -105,9 +114,21 @@ function start() {
   document.title = t('console.title');
   guardAgainstDoubleClicks();
   if (boot.role) {
-    fill(nav, tabs.map((tab) => h('a', { href: `#${tab}` }, t(`tab.${tab}`))));
-    const account = h('div', 'row account', languageLink(), boot.takes_sign_in && button(t('door.sign_out'), signOut, 'quiet'));
-    const alerts = h('aside', { class: 'troubles', 'aria-label': t('tab.health') }, boot.role === 'admin' && live(troubles, 3000).element);
+    fill(
+      nav,
+      tabs.map((tab) => h('a', { href: `#${tab}` }, t(`tab.${tab}`))),
+    );
+    const account = h(
+      'div',
+      'row account',
+      languageLink(),
+      boot.takes_sign_in && button(t('door.sign_out'), signOut, 'quiet'),
+    );
+    const alerts = h(
+      'aside',
+      { class: 'troubles', 'aria-label': t('tab.health') },
+      boot.role === 'admin' && live(troubles, 3000).element,
+    );
     fill(document.body, h('header', 'top', h('strong', 'brand', 'keywall'), nav, bar, account), alerts, main);
     askAgainWhenSignedOut();
     addEventListener('hashchange', openTab);

@@ -12,10 +12,14 @@ const POINTED = ['value', 'device', 'metric', 'unit', 'time'];
  */
 export function covers(filter, topic) {
   if (typeof filter !== 'string') return false;
-  const [wanted, given] = [filter.split('/'), topic.split('/')];
+  const wanted = filter.split('/');
+  const given = topic.split('/');
   const isOpen = wanted[wanted.length - 1] === '#';
   const fixed = isOpen ? wanted.slice(0, -1) : wanted;
-  return (isOpen ? given.length >= fixed.length : given.length === fixed.length) && fixed.every((part, index) => part === '+' || part === given[index]);
+  return (
+    (isOpen ? given.length >= fixed.length : given.length === fixed.length) &&
+    fixed.every((part, index) => part === '+' || part === given[index])
+  );
 }
 
 /**
@@ -25,7 +29,9 @@ export function covers(filter, topic) {
  * @param {string[]} topics
  */
 export function newlyCovered(narrow, wide, topics) {
-  return topics.filter((topic) => wide.some((mapping, index) => covers(mapping.topic, topic) && !covers(narrow[index].topic, topic)));
+  return topics.filter((topic) =>
+    wide.some((mapping, index) => covers(mapping.topic, topic) && !covers(narrow[index].topic, topic)),
+  );
 }
 
 /**
@@ -33,13 +39,15 @@ export function newlyCovered(narrow, wide, topics) {
  * @param {string} source
  * @param {string} [each]
  */
-const within = (source, each) => (each !== undefined && source.startsWith(`${each}/`) ? source.slice(each.length).replace(/^\/\d+(?=\/)/, '') : source);
+const within = (source, each) =>
+  each !== undefined && source.startsWith(`${each}/`) ? source.slice(each.length).replace(/^\/\d+(?=\/)/, '') : source;
 
 /**
  * @param {any[]} all
  * @param {string} topic
  */
-export const hasEach = (all, topic) => all.some((mapping) => covers(mapping.topic, topic) && mapping.each !== undefined);
+export const hasEach = (all, topic) =>
+  all.some((mapping) => covers(mapping.topic, topic) && mapping.each !== undefined);
 
 /**
  * A second value gets a mapping of its own. A metric or a unit goes to the last value, and the rest to all.
@@ -55,15 +63,24 @@ export function assign(all, topic, role, source, { widens = true } = {}) {
   const last = own[own.length - 1];
   if (role === 'value' && last.value) {
     const value = within(source, last.each);
-    return own.some((mapping) => mapping.value === value) ? all : [...mappings, { ...without(last, ['metric', 'unit', 'scale', 'offset', 'int16']), value }];
+    return own.some((mapping) => mapping.value === value)
+      ? all
+      : [...mappings, { ...without(last, ['metric', 'unit', 'scale', 'offset', 'int16']), value }];
   }
   const changed = (/** @type {any} */ mapping) => {
     if (role === 'each') {
-      const moved = POINTED.filter((name) => typeof mapping[name] === 'string').map((name) => [name, within(mapping[name], source)]);
+      const moved = POINTED.filter((name) => typeof mapping[name] === 'string').map((name) => [
+        name,
+        within(mapping[name], source),
+      ]);
       return { ...mapping, ...Object.fromEntries(moved), each: source };
     }
     // A segment that names the sender differs from one sender to the next.
-    const filter = mapping.topic.split('/').map((/** @type {string} */ part, /** @type {number} */ index) => (widens && source === `topic:${index + 1}` && part !== '#' ? '+' : part));
+    const filter = mapping.topic
+      .split('/')
+      .map((/** @type {string} */ part, /** @type {number} */ index) =>
+        widens && source === `topic:${index + 1}` && part !== '#' ? '+' : part,
+      );
     return { ...mapping, topic: filter.join('/'), [role]: within(source, mapping.each) };
   };
   const meant = ['device', 'time', 'each'].includes(role) ? own : [last];

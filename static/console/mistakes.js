@@ -52,7 +52,9 @@ export function reworded(holder, field = 'message') {
     const found = pattern.exec(holder[field] ?? '');
     if (found) return t(`mistake.${key}`, found.groups);
   }
-  return holder.path && !QUOTES_USER.test(holder.message) ? withLabels(said(holder, field), holder.path[0]) : said(holder, field);
+  return holder.path && !QUOTES_USER.test(holder.message)
+    ? withLabels(said(holder, field), holder.path[0])
+    : said(holder, field);
 }
 
 /**
@@ -66,12 +68,21 @@ export function withLabels(text, scope) {
     const shown = ['kind', 'from', 'reduce'].includes(name) ? choiceLabel(name, value) : value;
     return label === name ? spelled : t('alarm.named', { name: `“${label}”`, detail: `“${shown}”` });
   };
-  const asOption = (/** @type {string} */ spelled, /** @type {string} */ name, /** @type {number} */ offset, /** @type {string} */ whole) => {
+  const asOption = (
+    /** @type {string} */ spelled,
+    /** @type {string} */ name,
+    /** @type {number} */ offset,
+    /** @type {string} */ whole,
+  ) => {
     const label = optionLabel(name, scope);
     return label === name || BEFORE_USERS_FIELD.test(whole.slice(0, offset)) ? spelled : `“${label}”`;
   };
-  const asChoice = (/** @type {string} */ spelled, /** @type {string} */ value) => (choiceLabel('', value) === value ? spelled : `“${choiceLabel('', value)}”`);
-  const labelled = text.replace(/(\w+) = "([^"]*)"/g, asSetting).replace(/`(\w+)`/g, asOption).replace(/"(\w+)"/g, asChoice);
+  const asChoice = (/** @type {string} */ spelled, /** @type {string} */ value) =>
+    choiceLabel('', value) === value ? spelled : `“${choiceLabel('', value)}”`;
+  const labelled = text
+    .replace(/(\w+) = "([^"]*)"/g, asSetting)
+    .replace(/`(\w+)`/g, asOption)
+    .replace(/"(\w+)"/g, asChoice);
   // Chinese puts no spaces around quotation marks.
   return document.documentElement.lang === 'en' ? labelled : labelled.replace(/ ?(“[^”]*”) ?/g, '$1');
 }

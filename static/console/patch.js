@@ -18,7 +18,9 @@ const keyOf = (node) => `${node.nodeName} ${node instanceof HTMLElement ? node.d
  */
 function isInUse(node) {
   const selection = getSelection();
-  return node.contains(document.activeElement) || (selection?.isCollapsed === false && node.contains(selection.anchorNode));
+  return (
+    node.contains(document.activeElement) || (selection?.isCollapsed === false && node.contains(selection.anchorNode))
+  );
 }
 
 /**
@@ -47,10 +49,12 @@ export function update(parent, children) {
   /** @type {Map<string, ChildNode[]>} */
   const unpaired = new Map();
   for (const old of parent.childNodes) unpaired.set(keyOf(old), [...(unpaired.get(keyOf(old)) ?? []), old]);
-  const wanted = new Set([...h('div', {}, children).childNodes].map((fresh) => {
-    const old = unpaired.get(keyOf(fresh))?.shift();
-    return old ? patch(old, fresh) : fresh;
-  }));
+  const wanted = new Set(
+    [...h('div', {}, children).childNodes].map((fresh) => {
+      const old = unpaired.get(keyOf(fresh))?.shift();
+      return old ? patch(old, fresh) : fresh;
+    }),
+  );
   for (const old of [...parent.childNodes]) if (!wanted.has(old)) old.remove();
 
   let next = parent.firstChild;

@@ -15,7 +15,15 @@ import { button, h, toast } from './ui.js';
 /** @typedef {import('./draft.js').Draft} Draft */
 
 /** @type {Record<string, string>} */
-const TABS = { screens: 'screens', panels: 'screens', metrics: 'devices', devices: 'devices', groups: 'devices', mapping: 'messages', watch: 'queues' };
+const TABS = {
+  screens: 'screens',
+  panels: 'screens',
+  metrics: 'devices',
+  devices: 'devices',
+  groups: 'devices',
+  mapping: 'messages',
+  watch: 'queues',
+};
 
 /** How many of a publication's requests are under way. */
 let openRequests = 0;
@@ -37,15 +45,17 @@ function waitFor(draft, answer) {
 
 /** @param {Draft} draft */
 function listFaults(draft) {
-  return dialog(t('publish.mend'), (close) => draft.verdict.faults.map((fault) => {
-    const { path } = fault;
-    const goThere = () => {
-      close();
-      location.hash = TABS[path[0]] ?? 'look';
-      reveal(draft, path);
-    };
-    return h('p', {}, button(placeLabel(path, [draft.wall]), goThere, 'link'), ' ', reworded(fault));
-  }));
+  return dialog(t('publish.mend'), (close) =>
+    draft.verdict.faults.map((fault) => {
+      const { path } = fault;
+      const goThere = () => {
+        close();
+        location.hash = TABS[path[0]] ?? 'look';
+        reveal(draft, path);
+      };
+      return h('p', {}, button(placeLabel(path, [draft.wall]), goThere, 'link'), ' ', reworded(fault));
+    }),
+  );
 }
 
 /**
@@ -68,7 +78,9 @@ async function meetOtherEditor(draft, wall) {
  * @param {any} wall
  */
 async function mayStrandDisplays(draft, wall) {
-  const gone = Object.keys(draft.published.wall.screens ?? {}).filter((name) => !has(wall.screens, name) && !draft.isLocked(['screens', name]));
+  const gone = Object.keys(draft.published.wall.screens ?? {}).filter(
+    (name) => !has(wall.screens, name) && !draft.isLocked(['screens', name]),
+  );
   if (!gone.length) return true;
   /** @type {{ displays: { name: string, screen: string, sent_to?: string }[] }} */
   const { displays } = await waitFor(draft, call('GET', 'displays'));
@@ -78,7 +90,10 @@ async function mayStrandDisplays(draft, wall) {
 
 /** @param {Draft} draft */
 function tellPublished({ published: { revision }, screen }) {
-  toast([t('publish.done', { revision: String(revision) }), h('a', { href: root + (screen && route`s/${screen}`), target: '_blank' }, t('publish.open'))]);
+  toast([
+    t('publish.done', { revision: String(revision) }),
+    h('a', { href: root + (screen && route`s/${screen}`), target: '_blank' }, t('publish.open')),
+  ]);
 }
 
 /**
@@ -109,7 +124,8 @@ async function publish(draft, wall) {
   if (!(await mayStrandDisplays(draft, wall))) return;
   try {
     const { revision } = await waitFor(draft, call('PUT', 'wall', { revision: follows, wall }));
-    [draft.published, draft.offered] = [{ revision, wall }, undefined];
+    draft.published = { revision, wall };
+    draft.offered = undefined;
     draft.tell('judged');
     tellPublished(draft);
   } catch (error) {
@@ -124,17 +140,33 @@ async function publish(draft, wall) {
  * @param {HTMLElement} bar
  */
 export function publishing(draft, bar) {
-  const discard = async () => (await confirm(t('publish.lose'), t('publish.discard'))) && draft.replace(draft.published.wall);
+  const discard = async () =>
+    (await confirm(t('publish.lose'), t('publish.discard'))) && draft.replace(draft.published.wall);
   const draw = () => {
-    const { isChanged, verdict: { faults }, published: { revision } } = draft;
-    const settled = isChanged ? t('publish.changed') : revision ? t('publish.revision', { revision: String(revision) }) : t('publish.never');
+    const {
+      isChanged,
+      verdict: { faults },
+      published: { revision },
+    } = draft;
+    const settled = isChanged
+      ? t('publish.changed')
+      : revision
+        ? t('publish.revision', { revision: String(revision) })
+        : t('publish.never');
     const state = openRequests ? t('publish.sending') : settled;
     update(bar, [
-      h('span', isChanged ? 'state is-changed' : 'state', faults.length ? button(t('publish.faults', { n: faults.length }), () => listFaults(draft), 'link bad') : state),
+      h(
+        'span',
+        isChanged ? 'state is-changed' : 'state',
+        faults.length ? button(t('publish.faults', { n: faults.length }), () => listFaults(draft), 'link bad') : state,
+      ),
       button(t('publish.undo'), () => draft.travel(true), { disabled: !draft.past.length, title: 'Ctrl+Z' }),
       button(t('publish.redo'), () => draft.travel(false), { disabled: !draft.future.length, title: 'Ctrl+Y' }),
       button(t('publish.discard'), discard, { disabled: !isChanged }),
-      button(t('publish.publish'), () => openRequests || publish(draft, draft.wall), { class: 'primary', disabled: !isChanged }),
+      button(t('publish.publish'), () => openRequests || publish(draft, draft.wall), {
+        class: 'primary',
+        disabled: !isChanged,
+      }),
     ]);
   };
   draft.listeners.add(draw);

@@ -16,7 +16,9 @@ const TOAST_MS = { done: 8000, failed: 20000 };
  */
 export function h(tag, settings = {}, ...children) {
   const element = document.createElement(tag);
-  for (const [name, value] of Object.entries(typeof settings === 'string' ? { class: settings || undefined } : settings)) {
+  for (const [name, value] of Object.entries(
+    typeof settings === 'string' ? { class: settings || undefined } : settings,
+  )) {
     if (name.startsWith('on')) on(element, /** @type {any} */ (name.slice(2)), /** @type {any} */ (value));
     else if (value !== undefined && value !== false) element.setAttribute(name, value === true ? '' : String(value));
   }
@@ -39,7 +41,8 @@ export function fill(element, ...children) {
  * @param {(Child | Child[])[]} children
  */
 export function refill(element, ...children) {
-  const controls = () => /** @type {HTMLElement[]} */ ([...element.querySelectorAll('a, button, input, select, summary, textarea')]);
+  const controls = () =>
+    /** @type {HTMLElement[]} */ ([...element.querySelectorAll('a, button, input, select, summary, textarea')]);
   const focused = /** @type {HTMLInputElement} */ (document.activeElement);
   const place = controls().indexOf(focused);
   const wereOpen = [...element.querySelectorAll('details')].map(({ open }) => open);
@@ -49,7 +52,9 @@ export function refill(element, ...children) {
   if (folds.length === wereOpen.length) folds.forEach((fold, index) => (fold.open = wereOpen[index]));
   const successor = /** @type {HTMLInputElement | undefined} */ (controls()[place]);
   successor?.focus();
-  if (typeof successor?.selectionStart === 'number' && typeof focused.selectionStart === 'number') successor.setSelectionRange(focused.selectionStart, focused.selectionEnd);
+  if (typeof successor?.selectionStart === 'number' && typeof focused.selectionStart === 'number') {
+    successor.setSelectionRange(focused.selectionStart, focused.selectionEnd);
+  }
 }
 
 /**
@@ -66,7 +71,11 @@ export function button(label, action, settings = {}) {
     await attempt(action);
     pressed.removeAttribute('aria-busy');
   };
-  return h('button', { type: 'button', onclick, ...(typeof settings === 'string' ? { class: settings } : settings) }, label);
+  return h(
+    'button',
+    { type: 'button', onclick, ...(typeof settings === 'string' ? { class: settings } : settings) },
+    label,
+  );
 }
 
 /** @param {() => unknown} action */
@@ -86,7 +95,12 @@ const toasts = h('div', { class: 'toasts', role: 'status' });
  */
 export function toast(content, outcome = 'done') {
   /** @type {HTMLElement} */
-  const shown = h('p', `toast ${outcome}`, content, button('×', () => shown.remove(), { class: 'quiet', 'aria-label': t('console.close') }));
+  const shown = h(
+    'p',
+    `toast ${outcome}`,
+    content,
+    button('×', () => shown.remove(), { class: 'quiet', 'aria-label': t('console.close') }),
+  );
   // Only what is inside the topmost dialog shows above it.
   const host = [...document.querySelectorAll('dialog[open]')].pop() ?? document.body;
   host.append(fill(toasts, shown));
@@ -106,8 +120,26 @@ export function tellOfRecovery() {
  */
 export function table(headings, rows, empty) {
   if (!rows.length) return h('p', 'nothing', empty);
-  const line = (/** @type {typeof rows[0]} */ row) => h('tr', { 'data-id': row.id, class: row.class }, row.cells.map((cell, index) => h('td', { 'data-heading': headings[index] }, cell)));
-  return h('table', 'listing', h('thead', {}, h('tr', {}, headings.map((heading) => h('th', { scope: 'col' }, heading)))), h('tbody', {}, rows.map(line)));
+  const line = (/** @type {typeof rows[0]} */ row) =>
+    h(
+      'tr',
+      { 'data-id': row.id, class: row.class },
+      row.cells.map((cell, index) => h('td', { 'data-heading': headings[index] }, cell)),
+    );
+  return h(
+    'table',
+    'listing',
+    h(
+      'thead',
+      {},
+      h(
+        'tr',
+        {},
+        headings.map((heading) => h('th', { scope: 'col' }, heading)),
+      ),
+    ),
+    h('tbody', {}, rows.map(line)),
+  );
 }
 
 /**
@@ -116,10 +148,16 @@ export function table(headings, rows, empty) {
  */
 export function pages({ page, size, total }, turnTo) {
   const last = Math.max(1, Math.ceil(total / size));
-  return (last > 1 || page > 1) && h('p', 'row',
-    button(t('console.previous'), () => turnTo(Math.min(page - 1, last)), { disabled: page <= 1 }),
-    t('page', { page, pages: last }),
-    button(t('console.next'), () => turnTo(page + 1), { disabled: page >= last }));
+  return (
+    (last > 1 || page > 1) &&
+    h(
+      'p',
+      'row',
+      button(t('console.previous'), () => turnTo(Math.min(page - 1, last)), { disabled: page <= 1 }),
+      t('page', { page, pages: last }),
+      button(t('console.next'), () => turnTo(page + 1), { disabled: page >= last }),
+    )
+  );
 }
 
 export const actions = (/** @type {Child[]} */ ...buttons) => h('span', 'row', buttons);

@@ -15,7 +15,8 @@ const MAX_BYTES = 8 << 20;
  * @param {import('./draft.js').Draft} draft
  * @param {string} name
  */
-export const uploadAddress = (draft, name) => root + route`api/v1/uploads/${draft.asUpload(name).replace(UPLOAD_PREFIX, '')}`;
+export const uploadAddress = (draft, name) =>
+  root + route`api/v1/uploads/${draft.asUpload(name).replace(UPLOAD_PREFIX, '')}`;
 
 /**
  * @param {string} label
@@ -44,11 +45,27 @@ export function gallery(isWanted, pick) {
     /** @type {Upload[]} */
     const uploads = (await call('GET', 'uploads')).items.filter(isWanted);
     const card = (/** @type {Upload} */ upload) => {
-      const [name, address] = [upload.name || upload.hash.slice(0, 8), route`uploads/${upload.hash}`];
-      const face = [upload.media_type.startsWith('image/') ? h('img', { alt: '', loading: 'lazy', src: `${root}api/v1/${address}` }) : h('b', {}, 'GeoJSON'), h('span', {}, name)];
-      const remove = async () => (await confirm(t('uploads.delete', { name }), t('console.delete'))) && call('DELETE', address);
-      return h('li', { 'data-id': upload.hash }, pick ? button(face, () => pick(upload), 'face') : h('div', 'face', face),
-        h('p', 'row apart', h('small', {}, `${Math.ceil(upload.bytes / 1024)} KiB`), button(t('console.delete'), shelf.after(remove), 'quiet')));
+      const name = upload.name || upload.hash.slice(0, 8);
+      const address = route`uploads/${upload.hash}`;
+      const face = [
+        upload.media_type.startsWith('image/')
+          ? h('img', { alt: '', loading: 'lazy', src: `${root}api/v1/${address}` })
+          : h('b', {}, 'GeoJSON'),
+        h('span', {}, name),
+      ];
+      const remove = async () =>
+        (await confirm(t('uploads.delete', { name }), t('console.delete'))) && call('DELETE', address);
+      return h(
+        'li',
+        { 'data-id': upload.hash },
+        pick ? button(face, () => pick(upload), 'face') : h('div', 'face', face),
+        h(
+          'p',
+          'row apart',
+          h('small', {}, `${Math.ceil(upload.bytes / 1024)} KiB`),
+          button(t('console.delete'), shelf.after(remove), 'quiet'),
+        ),
+      );
     };
     return [uploads.length ? h('ul', 'gallery', uploads.map(card)) : h('p', 'nothing', t('uploads.none'))];
   }, 0);
@@ -61,13 +78,25 @@ export function gallery(isWanted, pick) {
  * @returns {Promise<string | undefined>}
  */
 export function chooseUpload(kind) {
-  return dialog(t(`form.choose_${kind}`), (close) => {
-    const pick = (/** @type {Upload} */ { hash }) => close(UPLOAD_PREFIX + hash);
-    const upload = async (/** @type {File} */ file) => {
-      if (file.size > MAX_BYTES) throw new Error(t('uploads.large', { name: file.name, size: MAX_BYTES >> 20 }));
-      pick(await call('POST', route`uploads?name=${file.name}`, file));
-    };
-    const { element } = gallery(({ media_type: type }) => type.startsWith('image/') === (kind === 'picture'), pick);
-    return [h('p', 'row', fileButton(t('uploads.add'), kind === 'picture' ? 'image/*' : '.json,.geojson', upload), h('small', {}, t(`uploads.${kind}`))), element];
-  }, 'large');
+  return dialog(
+    t(`form.choose_${kind}`),
+    (close) => {
+      const pick = (/** @type {Upload} */ { hash }) => close(UPLOAD_PREFIX + hash);
+      const upload = async (/** @type {File} */ file) => {
+        if (file.size > MAX_BYTES) throw new Error(t('uploads.large', { name: file.name, size: MAX_BYTES >> 20 }));
+        pick(await call('POST', route`uploads?name=${file.name}`, file));
+      };
+      const { element } = gallery(({ media_type: type }) => type.startsWith('image/') === (kind === 'picture'), pick);
+      return [
+        h(
+          'p',
+          'row',
+          fileButton(t('uploads.add'), kind === 'picture' ? 'image/*' : '.json,.geojson', upload),
+          h('small', {}, t(`uploads.${kind}`)),
+        ),
+        element,
+      ];
+    },
+    'large',
+  );
 }

@@ -28,7 +28,9 @@ async function ask(url, options) {
   const headers = { ...(token && { authorization: bearer }), 'accept-language': document.documentElement.lang };
   const abort = new AbortController();
   setTimeout(() => abort.abort(), PATIENCE_MS);
-  const response = await fetch(url, { ...options, headers, credentials: 'same-origin', signal: abort.signal }).catch(() => Promise.reject(new Error(t('server.lost'))));
+  const response = await fetch(url, { ...options, headers, credentials: 'same-origin', signal: abort.signal }).catch(
+    () => Promise.reject(new Error(t('server.lost'))),
+  );
   if (response.status === 401) throw new Error(t(token ? 'displays.wrong_token' : 'displays.needs_token'));
   if (!response.ok) throw new Error(said(await response.json(), 'detail'));
   return response;
@@ -49,7 +51,9 @@ function explain(text) {
  */
 function wouldShift(displays) {
   const rows = [...document.querySelectorAll('tr[data-display]')];
-  return rows.some((row, index) => row.matches(':hover, :focus-within') && row.getAttribute('data-display') !== displays[index]?.name);
+  return rows.some(
+    (row, index) => row.matches(':hover, :focus-within') && row.getAttribute('data-display') !== displays[index]?.name,
+  );
 }
 
 async function refresh() {
@@ -57,7 +61,16 @@ async function refresh() {
     /** @type {{ at: number, displays: Display[] }} */
     const { at, displays } = await (await ask(api)).json();
     const isHeld = wouldShift(displays);
-    if (!isHeld) repeat(find(document, 'tbody'), displays, (row, display) => draw(row, display, at, displays.some((other) => other !== display && other.name === display.name)));
+    if (!isHeld) {
+      repeat(find(document, 'tbody'), displays, (row, display) =>
+        draw(
+          row,
+          display,
+          at,
+          displays.some((other) => other !== display && other.name === display.name),
+        ),
+      );
+    }
     find(document, 'tbody').style.opacity = isHeld ? '0.5' : '';
     explain(isHeld ? t('displays.held') : '');
   } catch (error) {
@@ -78,7 +91,14 @@ function draw(row, display, now, hasNamesake) {
   setAttribute(row, 'data-display', name);
   row.classList.toggle('is-offline', !online);
   setText(find(row, '.name'), name);
-  setText(find(row, '.state'), joined([t(online ? 'displays.online' : 'displays.offline'), !confirmed && t('displays.unconfirmed'), hasNamesake && t('displays.twin')]));
+  setText(
+    find(row, '.state'),
+    joined([
+      t(online ? 'displays.online' : 'displays.offline'),
+      !confirmed && t('displays.unconfirmed'),
+      hasNamesake && t('displays.twin'),
+    ]),
+  );
   setText(find(row, '.painted'), paintedAt ? t('ago', { time: duration(now - paintedAt) }) : '–');
   setText(find(row, '.screen'), screen ?? '');
   setText(find(row, '.browser'), browser);
@@ -87,7 +107,9 @@ function draw(row, display, now, hasNamesake) {
   setText(find(row, '.address'), address);
   setText(find(row, 'button'), t('displays.reload'));
   find(row, 'button').toggleAttribute('disabled', !online);
-  for (const cell of row.querySelectorAll('td[class]')) setAttribute(cell, 'data-heading', t(`displays.${cell.className}`));
+  for (const cell of row.querySelectorAll('td[class]')) {
+    setAttribute(cell, 'data-heading', t(`displays.${cell.className}`));
+  }
 }
 
 /** @param {string} name */

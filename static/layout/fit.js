@@ -69,7 +69,12 @@ const columns = new Map();
  */
 export function fitNames(names, room) {
   const key = JSON.stringify([room, names]);
-  const fitted = columns.get(key) ?? fitColumn(names.map((name) => name.replace(/\s+/g, ' ')), room);
+  const fitted =
+    columns.get(key) ??
+    fitColumn(
+      names.map((name) => name.replace(/\s+/g, ' ')),
+      room,
+    );
   if (columns.size > 200) columns.clear();
   columns.set(key, fitted);
   return fitted;
@@ -79,7 +84,9 @@ export function fitNames(names, room) {
 function fitColumn(names, room) {
   const { width, most, weight, height = 0 } = room;
   const wrap = (/** @type {string} */ name, /** @type {number} */ size) =>
-    textWidth(name, size, weight) <= width ? [name] : wrapLines(name, width, size, weight).map((line) => line.trimEnd());
+    textWidth(name, size, weight) <= width
+      ? [name]
+      : wrapLines(name, width, size, weight).map((line) => line.trimEnd());
   const fitsAt = (/** @type {number} */ size) => (/** @type {string} */ name) => {
     const lines = Math.max(1, Math.floor(height / (size * LINE_HEIGHT)));
     const whole = textWidth(name, size, weight);
@@ -91,7 +98,7 @@ function fitColumn(names, room) {
   let size = sizeToFit(names, room);
   if (size < 0.8 * most || widest(names, size, weight) > width) {
     const floor = size;
-    for (size = most; size > floor && !names.every(fitsAt(size)); ) size = Math.max(floor, Math.floor(size * 0.94));
+    for (size = most; size > floor && !names.every(fitsAt(size));) size = Math.max(floor, Math.floor(size * 0.94));
   }
   return { size, texts: shortenNames(names, fitsAt(size)).map((name) => wrap(name, size).join('\n')) };
 }
@@ -111,7 +118,9 @@ export function fitText(element, text, { width, height, most, least = most, weig
   const key = [width, height, most, least, text.replace(/\d/g, '0')].join();
   element.classList.toggle('fitted', true);
   if (!element.firstElementChild) element.textContent = '';
-  const span = /** @type {HTMLElement} */ (element.firstElementChild ?? element.appendChild(document.createElement('span')));
+  const span = /** @type {HTMLElement} */ (
+    element.firstElementChild ?? element.appendChild(document.createElement('span'))
+  );
   setText(span, text);
   const known = boxes.get(element);
   if (known?.key === key) return known;
@@ -120,14 +129,16 @@ export function fitText(element, text, { width, height, most, least = most, weig
   element.classList.toggle('is-line', isLine);
   Object.assign(element.style, { maxWidth: `${width}px`, maxHeight: `${height}px` });
   // A word is broken only once shrinking has failed.
-  const fitsPlainly = weight && !text.includes('\n') && textWidth(text, most, weight) <= width && most * LINE_HEIGHT <= height;
+  const fitsPlainly =
+    weight && !text.includes('\n') && textWidth(text, most, weight) <= width && most * LINE_HEIGHT <= height;
   const excess = (/** @type {number} */ size) => {
     Object.assign(element.style, { fontSize: `${size}px`, overflowWrap: size > least ? 'normal' : 'break-word' });
     if (fitsPlainly) return { x: 0, y: 0 };
     return { x: span.scrollWidth - Math.ceil(width), y: span.offsetHeight - Math.ceil(height) };
   };
   const fits = (/** @type {number} */ size) => Math.max(...Object.values(excess(size))) <= 0;
-  let [size, tooLarge] = fits(most) ? [most, most] : [Math.min(least, most), most];
+  let size = fits(most) ? most : Math.min(least, most);
+  let tooLarge = most;
   while (tooLarge - size > 1) {
     const middle = Math.round((size + tooLarge) / 2);
     if (fits(middle)) size = middle;

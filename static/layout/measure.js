@@ -55,7 +55,12 @@ function tabularExtra(text, weight) {
   if (!tabularExtras.has(key)) {
     const probe = document.body.appendChild(document.createElement('span'));
     probe.textContent = text;
-    Object.assign(probe.style, { position: 'fixed', fontSize: '200px', fontWeight: String(weight), whiteSpace: 'nowrap' });
+    Object.assign(probe.style, {
+      position: 'fixed',
+      fontSize: '200px',
+      fontWeight: String(weight),
+      whiteSpace: 'nowrap',
+    });
     const tabular = probe.getBoundingClientRect().width;
     probe.style.fontVariantNumeric = 'normal';
     tabularExtras.set(key, Math.max(0, tabular - probe.getBoundingClientRect().width) / surface.scaleX / 200);

@@ -187,7 +187,9 @@ export class Pager {
     this.absences = absences.get(this.section);
     if (!isBack) this.seenMs += step;
     // A page that had its screen's whole turn is done, however short that was. One that was only glimpsed shows again.
-    const isDue = isBack ? this.cameWithScreen || this.seenMs >= this.turnMs / 2 : this.seenMs >= this.turnMs - JITTER_MS;
+    const isDue = isBack
+      ? this.cameWithScreen || this.seenMs >= this.turnMs / 2
+      : this.seenMs >= this.turnMs - JITTER_MS;
     if (isBack || isDue) {
       this.seenMs = 0;
       this.cameWithScreen = isBack;

@@ -6,7 +6,12 @@ import { phrase } from '../shared/translations.js';
 import { rem } from './surface.js';
 
 /** In rem or em, as in the style sheet. */
-const [TITLE, SPACING, SUMMARY, ALERT, ALERT_PADDING, GAP] = [1.2, 0.08, 1.25, 1.125, 1.4, 0.9];
+const TITLE = 1.2;
+const SPACING = 0.08;
+const SUMMARY = 1.25;
+const ALERT = 1.125;
+const ALERT_PADDING = 1.4;
+const GAP = 0.9;
 
 /**
  * The least width for a title. A long one may take two lines.
@@ -26,7 +31,14 @@ function leastFor(title) {
 export function fitsBesideTitle(header, summary, alert) {
   const unit = rem();
   const forSummary = summary ? textWidth(summary, unit) + GAP * unit + 1 : 0;
-  return leastFor(find(header, 'h2').textContent ?? '') + forSummary + textWidth(alert, unit, 600) + (ALERT_PADDING + GAP) * unit + 1 <= header.clientWidth;
+  return (
+    leastFor(find(header, 'h2').textContent ?? '') +
+      forSummary +
+      textWidth(alert, unit, 600) +
+      (ALERT_PADDING + GAP) * unit +
+      1 <=
+    header.clientWidth
+  );
 }
 
 /**
@@ -38,7 +50,9 @@ export const wraps = (header, alert) => textWidth(alert, rem(), 600) + ALERT_PAD
 
 /** @param {HTMLElement} header */
 export function mountHeader(header) {
-  const [heading, summaryBox, alertBox] = ['h2', '.summary', '.alert'].map((part) => find(header, part));
+  const heading = find(header, 'h2');
+  const summaryBox = find(header, '.summary');
+  const alertBox = find(header, '.alert');
   // The server has translated every title but a kind's own.
   if (heading.dataset.t) setText(heading, phrase(heading.textContent ?? ''));
   const title = heading.textContent ?? '';
@@ -50,18 +64,26 @@ export function mountHeader(header) {
     setOrHide(alertBox, alert);
     setAttribute(alertBox, 'data-tone', tone);
 
-    const [unit, width] = [rem(), header.clientWidth];
+    const unit = rem();
+    const width = header.clientWidth;
     const forSummary = (/** @type {number} */ size) => (summary ? textWidth(summary, size * unit) + GAP * unit + 1 : 0);
-    const forAlert = (/** @type {number} */ size) => (alert ? textWidth(alert, size * unit, 600) + (ALERT_PADDING + GAP) * unit + 1 : 0);
+    const forAlert = (/** @type {number} */ size) =>
+      alert ? textWidth(alert, size * unit, 600) + (ALERT_PADDING + GAP) * unit + 1 : 0;
     const inCapitals = textWidth(title.toUpperCase(), TITLE * unit, 650) + title.length * SPACING * TITLE * unit + 1;
     const plain = textWidth(title, unit, 650) + 1;
 
     const isStacked = Boolean(alert) && !fitsBesideTitle(header, summary, alert);
-    const beside = (/** @type {number[]} */ ...[summarySize, alertSize]) => forSummary(summarySize) + (isStacked ? 0 : forAlert(alertSize));
+    const beside = (/** @type {number} */ summarySize, /** @type {number} */ alertSize) =>
+      forSummary(summarySize) + (isStacked ? 0 : forAlert(alertSize));
     const isTight = inCapitals + beside(SUMMARY, ALERT) > width || forAlert(ALERT) - GAP * unit > width;
     const room = width - (isTight ? beside(1, 1) : beside(SUMMARY, ALERT));
     header.classList.toggle('is-tight', isTight);
     header.classList.toggle('is-stacked', isStacked);
-    fitText(heading, title, { width: Math.floor(room < Math.min(plain, width / 2) && isTight && (isStacked || !alert) ? width : room), height: 2.45 * unit, most: TITLE * unit, least: unit });
+    fitText(heading, title, {
+      width: Math.floor(room < Math.min(plain, width / 2) && isTight && (isStacked || !alert) ? width : room),
+      height: 2.45 * unit,
+      most: TITLE * unit,
+      least: unit,
+    });
   };
 }

@@ -20,7 +20,8 @@ export function scroll(span, axis, distance, fontSize) {
   span.toggleAttribute('data-scrolls', distance > 0);
   if (distance <= 0) return 0;
   const duration = 2 * REST_MS + (distance / fontSize) * EM_MS[axis];
-  const [start, end] = [0, -distance].map((by) => `translate${axis}(${by}px)`);
+  const start = `translate${axis}(0px)`;
+  const end = `translate${axis}(${-distance}px)`;
   const frames = [
     { offset: 0, transform: start },
     { offset: REST_MS / duration, transform: start },

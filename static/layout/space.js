@@ -46,12 +46,15 @@ export function fitRows(list, wanted, leastRem, mostRem = Infinity) {
 export function shareWidth(needs, width) {
   const spare = width - sum(needs);
   if (spare >= 0) return needs.map((need) => Math.floor(need + spare / needs.length));
-  let [left, cap] = [Math.max(0, width), 0];
-  [...needs].sort((a, b) => a - b).some((need, index) => {
-    cap = left / (needs.length - index);
-    left -= need;
-    return need > cap;
-  });
+  let left = Math.max(0, width);
+  let cap = 0;
+  [...needs]
+    .sort((a, b) => a - b)
+    .some((need, index) => {
+      cap = left / (needs.length - index);
+      left -= need;
+      return need > cap;
+    });
   return needs.map((need) => Math.floor(Math.min(need, cap)));
 }
 

@@ -1,7 +1,15 @@
 // A display that nobody touches: no cursor, no sleep, no burn-in.
 
 const SHIFT_EVERY_MS = 120000;
-const SHIFTS = [[0, 0], [3, 1], [1, 3], [-2, 2], [-3, -1], [-1, -3], [2, -2]];
+const SHIFTS = [
+  [0, 0],
+  [3, 1],
+  [1, 3],
+  [-2, 2],
+  [-3, -1],
+  [-1, -3],
+  [2, -2],
+];
 
 export const isKiosk = !['0', 'false', null].includes(new URLSearchParams(location.search).get('kiosk'));
 

@@ -13,7 +13,12 @@ export async function fetchPage(url) {
   const abort = new AbortController();
   const timer = setTimeout(() => abort.abort(), FETCH_MS);
   try {
-    const response = await fetch(String(url), { cache: 'no-store', credentials: 'same-origin', headers: { accept: 'text/html' }, signal: abort.signal });
+    const response = await fetch(String(url), {
+      cache: 'no-store',
+      credentials: 'same-origin',
+      headers: { accept: 'text/html' },
+      signal: abort.signal,
+    });
     const page = new DOMParser().parseFromString(await response.text(), 'text/html');
     if (page.documentElement.hasAttribute('data-refusal')) return { status: response.status, refusal: page };
     // A proxy's or a captive portal's page has no boot data.
@@ -27,7 +32,9 @@ export async function fetchPage(url) {
 
 /** @param {Document} page */
 function framedOrigins(page) {
-  const urls = [...page.querySelectorAll('.content.frame')].map((content) => JSON.parse(content.getAttribute('data-options') ?? '{}').url);
+  const urls = [...page.querySelectorAll('.content.frame')].map(
+    (content) => JSON.parse(content.getAttribute('data-options') ?? '{}').url,
+  );
   return urls.map((url) => new URL(url, location.href).origin);
 }
 
@@ -35,7 +42,8 @@ function framedOrigins(page) {
  * A document keeps the content policy that it came with, so only a reload lets it frame another site.
  * @param {Document} page
  */
-export const framesNewSite = (page) => framedOrigins(page).some((origin) => !readBoot(document).framed_origins.includes(origin));
+export const framesNewSite = (page) =>
+  framedOrigins(page).some((origin) => !readBoot(document).framed_origins.includes(origin));
 
 export const pause = () => new Promise((resolve) => setTimeout(resolve, RETRY_MS * (0.5 + Math.random())));
 

@@ -26,7 +26,14 @@ const BY_CODE = {
   10009: 'back', // Samsung
 };
 /** @type {Record<string, Button>} */
-const BY_NAME = { Select: 'ok', GoBack: 'back', BrowserBack: 'back', XF86Back: 'back', f: 'full_screen', F: 'full_screen' };
+const BY_NAME = {
+  Select: 'ok',
+  GoBack: 'back',
+  BrowserBack: 'back',
+  XF86Back: 'back',
+  f: 'full_screen',
+  F: 'full_screen',
+};
 
 /** Marks the history entry that a kiosk stays on. */
 const GUARD = 'guard';
@@ -44,7 +51,9 @@ export function listenToRemote(press) {
   if (!guardsHistory) return;
   guardHistory(() => press('back'));
   // A framed page that took the focus would get the keys.
-  addEventListener('blur', () => setTimeout(() => document.activeElement instanceof HTMLIFrameElement && document.activeElement.blur()));
+  addEventListener('blur', () =>
+    setTimeout(() => document.activeElement instanceof HTMLIFrameElement && document.activeElement.blur()),
+  );
 }
 
 /** @param {KeyboardEvent} event */

@@ -35,7 +35,9 @@ function flatMap(change) {
 function fromEntries(entries) {
   const object = {};
   // A user's field may be named `__proto__`, which an assignment would not store.
-  for (const [name, value] of entries) Object.defineProperty(object, name, { value, writable: true, configurable: true, enumerable: true });
+  for (const [name, value] of entries) {
+    Object.defineProperty(object, name, { value, writable: true, configurable: true, enumerable: true });
+  }
   return object;
 }
 

@@ -17,8 +17,12 @@ function hasLoaded(link) {
 
 /** An old browser runs modules before the styles have come, and the wall measures what it draws. */
 async function waitForStyles() {
-  const links = [...document.querySelectorAll('link')].filter(({ rel, href }) => rel === 'stylesheet' && href.startsWith(ASSETS));
-  if (!links.every(hasLoaded) && document.readyState !== 'complete') await new Promise((resolve) => addEventListener('load', resolve));
+  const links = [...document.querySelectorAll('link')].filter(
+    ({ rel, href }) => rel === 'stylesheet' && href.startsWith(ASSETS),
+  );
+  if (!links.every(hasLoaded) && document.readyState !== 'complete') {
+    await new Promise((resolve) => addEventListener('load', resolve));
+  }
   const missing = links.find((link) => !hasLoaded(link));
   if (missing) throw new Error(`${missing.href} did not load`);
 }

@@ -22,19 +22,31 @@ export function noticesOf({ status, link, heardAt }) {
   /** @type {Notice[]} */
   const all = [];
   // Damage is why Redis is lost, and its advice needs the room.
-  if (storage?.cause === 'damaged') all.push({ level: 'bad', headline: t('redis.damaged'), detail: forOperator(said(storage)), explains: redis.cause ? causeOf(redis.cause) : undefined });
-  else if (redis.cause) all.push({ level: 'bad', headline: causeOf(redis.cause), detail: detailOf(said(redis)) });
+  if (storage?.cause === 'damaged') {
+    all.push({
+      level: 'bad',
+      headline: t('redis.damaged'),
+      detail: forOperator(said(storage)),
+      explains: redis.cause ? causeOf(redis.cause) : undefined,
+    });
+  } else if (redis.cause) all.push({ level: 'bad', headline: causeOf(redis.cause), detail: detailOf(said(redis)) });
   if (mqtt.cause) all.push({ level: 'bad', headline: t(`mqtt.${mqtt.cause}`), detail: said(mqtt) });
   for (const [name, light] of Object.entries(connections)) {
     if (light.cause) all.push({ level: 'bad', headline: causeOf(light.cause, name), detail: detailOf(said(light)) });
   }
-  if (status.clock) all.push({ level: 'warn', headline: t(`clock.${status.clock.cause}`), detail: forOperator(said(status.clock)) });
-  if (storage?.cause === 'repaired' && !isKiosk) all.push({ level: 'warn', headline: t('redis.repaired'), detail: said(storage) });
+  if (status.clock) {
+    all.push({ level: 'warn', headline: t(`clock.${status.clock.cause}`), detail: forOperator(said(status.clock)) });
+  }
+  if (storage?.cause === 'repaired' && !isKiosk) {
+    all.push({ level: 'warn', headline: t('redis.repaired'), detail: said(storage) });
+  }
   if (config && (config.cause === 'invalid' || !isKiosk)) {
     all.push({ level: 'warn', headline: t(`config.${config.cause}`), detail: forOperator(said(config)) });
   }
   if (instances && !isKiosk) all.push({ level: 'warn', headline: t('instances.different'), detail: said(instances) });
-  if (rejected) all.push({ level: 'warn', headline: t('rejected', { n: rejected.count }), detail: forOperator(said(rejected)) });
+  if (rejected) {
+    all.push({ level: 'warn', headline: t('rejected', { n: rejected.count }), detail: forOperator(said(rejected)) });
+  }
   return all;
 }
 

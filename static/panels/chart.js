@@ -22,7 +22,8 @@ import { joined } from '../shared/words.js';
  * @param {Options} options
  */
 export function mount(content, options) {
-  const [legendPager, pager] = [new Pager(content, TURN_MS), new Pager(content, TURN_MS)];
+  const legendPager = new Pager(content, TURN_MS);
+  const pager = new Pager(content, TURN_MS);
 
   return mountPicture(content, options, [legendPager, pager], (/** @type {Data} */ data, room, now) => {
     const { series } = data;
@@ -36,18 +37,32 @@ export function mount(content, options) {
       figure: figureOf(series[index].last, now, 0.45 * width, rem),
       level: series[index].last.level,
     }));
-    const unit = textWidth(options.unit ?? '', size) < 0.2 * width && ((height > 11 * rem && width > 24 * rem) || series.length === 1) ? (options.unit ?? '') : '';
-    const key = hasLegend ? placeLegend(entries, room, unit ? textWidth(unit, size) + size : 0) : { plan: undefined, above: 0, plotRight: width - em / 2 };
+    const unit =
+      textWidth(options.unit ?? '', size) < 0.2 * width &&
+      ((height > 11 * rem && width > 24 * rem) || series.length === 1)
+        ? (options.unit ?? '')
+        : '';
+    const key = hasLegend
+      ? placeLegend(entries, room, unit ? textWidth(unit, size) + size : 0)
+      : { plan: undefined, above: 0, plotRight: width - em / 2 };
 
     const windowMs = slidingMs(data, options);
     const from = windowMs ? now - windowMs : -Infinity;
-    const values = series.flatMap(({ points }) => points.filter((_, index) => !(Number(points[index + 1]?.[0] ?? now) < from)).map(([, y]) => y)).filter(isNumber);
+    const values = series
+      .flatMap(({ points }) =>
+        points.filter((_, index) => !(Number(points[index + 1]?.[0] ?? now) < from)).map(([, y]) => y),
+      )
+      .filter(isNumber);
     if (options.style === 'columns' || (options.style === 'area' && !isNumber(options.min))) values.push(0);
     const headroom = Math.max(key.above, unit ? 1.3 * size : 0) + 0.75 * size;
-    const axisOver = (/** @type {number} */ foot) => valueAxis(values, { x: 0, y: 0, width: key.plotRight, height: height - foot }, { ...options, headroom }, room);
+    const axisOver = (/** @type {number} */ foot) =>
+      valueAxis(values, { x: 0, y: 0, width: key.plotRight, height: height - foot }, { ...options, headroom }, room);
     const guess = axisOver(1.7 * size);
     const along = { width: Math.floor(guess.plot.width), size, rem };
-    const across = data.axis === 'time' ? { ...acrossTime(data, options, along, now), size } : acrossCategories(data, options, along, now, pager);
+    const across =
+      data.axis === 'time'
+        ? { ...acrossTime(data, options, along, now), size }
+        : acrossCategories(data, options, along, now, pager);
     const footLines = Math.max(1, ...across.ticks.map(({ label }) => label.split('\n').length));
     const { y, base, plot, grid, limits } = footLines > 1 ? axisOver(across.size * (0.5 + 1.2 * footLines)) : guess;
     const x = (/** @type {number} */ share) => plot.x + share * plot.width;
@@ -57,8 +72,19 @@ export function mount(content, options) {
       ink,
       isEarlier,
       partial: across.partial?.[index].map(x) ?? [],
-      id: [index, pager.page, data.axis === 'time' && across.runs[index].flat().slice(0, 2).map(([share]) => share), across.runs[index].map((run) => run.length)].join(),
-      runs: across.runs[index].map((run) => run.map(([share, value]) => /** @type {[number, number]} */ ([x(share), y(value)]))),
+      id: [
+        index,
+        pager.page,
+        data.axis === 'time' &&
+          across.runs[index]
+            .flat()
+            .slice(0, 2)
+            .map(([share]) => share),
+        across.runs[index].map((run) => run.length),
+      ].join(),
+      runs: across.runs[index].map((run) =>
+        run.map(([share, value]) => /** @type {[number, number]} */ ([x(share), y(value)])),
+      ),
     }));
     const frame = { plot, base, em };
     // Yesterday's figure is of this time of day, and not of its line's end.
@@ -68,16 +94,55 @@ export function mount(content, options) {
     const ordered = [...traces].sort((a, b) => a.series - b.series || Number(b.isEarlier) - Number(a.isEarlier));
     const shapes = [
       ...grid,
-      path('rule zero', across.ticks.map(({ at }) => through([[x(at), plot.y + plot.height], [x(at), plot.y + plot.height + 0.25 * size]])).join('')),
+      path(
+        'rule zero',
+        across.ticks
+          .map(({ at }) =>
+            through([
+              [x(at), plot.y + plot.height],
+              [x(at), plot.y + plot.height + 0.25 * size],
+            ]),
+          )
+          .join(''),
+      ),
       ...unitLabel(unit, width, Math.max(0.6 * size, headroom - 1.45 * size), size),
-      ...footLabels(across.ticks.map(({ at, label }) => ({ at: x(at), label })), { y: plot.y + plot.height, size: across.size, right: key.above ? width : key.plotRight + em / 2 }),
-      ...(options.style === 'area' ? areas(traces.filter(({ isEarlier }) => !isEarlier), frame) : []),
-      ...(options.style === 'columns' ? groupedColumns(ordered, frame, across.slot * plot.width) : lines(ordered, frame)),
+      ...footLabels(
+        across.ticks.map(({ at, label }) => ({ at: x(at), label })),
+        { y: plot.y + plot.height, size: across.size, right: key.above ? width : key.plotRight + em / 2 },
+      ),
+      ...(options.style === 'area'
+        ? areas(
+            traces.filter(({ isEarlier }) => !isEarlier),
+            frame,
+          )
+        : []),
+      ...(options.style === 'columns'
+        ? groupedColumns(ordered, frame, across.slot * plot.width)
+        : lines(ordered, frame)),
       ...limits,
-      ...(key.plan ? legend(entries, key.plan, { ...key.place, beside: key.above || options.style === 'columns' ? undefined : ends }, legendPager, now) : []),
+      ...(key.plan
+        ? legend(
+            entries,
+            key.plan,
+            { ...key.place, beside: key.above || options.style === 'columns' ? undefined : ends },
+            legendPager,
+            now,
+          )
+        : []),
     ];
-    const caption = joined([!unit && options.unit, across.day, ...captions(data, options), pager.summary, legendPager.summary]);
-    return { shapes, caption, lastsMs: windowMs ? windowMs / plot.width : undefined, ...alertOf(series.map(({ last }) => last)) };
+    const caption = joined([
+      !unit && options.unit,
+      across.day,
+      ...captions(data, options),
+      pager.summary,
+      legendPager.summary,
+    ]);
+    return {
+      shapes,
+      caption,
+      lastsMs: windowMs ? windowMs / plot.width : undefined,
+      ...alertOf(series.map(({ last }) => last)),
+    };
   });
 }
 
@@ -95,7 +160,12 @@ function placeLegend(entries, { width, height, rem, em }, indent) {
     const plan = planLegend(entries, { width: 0.3 * width, height, most, least: rem, isTall: true });
     return { plan, place: { x: width - plan.width, y: 0, height }, above: 0, plotRight: width - plan.width - 1.2 * em };
   }
-  const plan = planLegend(entries, { width: width - indent, height: Math.max(0.27 * height, (height > 8.5 * rem ? 2 : 1.2) * LEAST_ROW * rem), most, least: rem });
+  const plan = planLegend(entries, {
+    width: width - indent,
+    height: Math.max(0.27 * height, (height > 8.5 * rem ? 2 : 1.2) * LEAST_ROW * rem),
+    most,
+    least: rem,
+  });
   const above = plan.rows * LEAST_ROW * plan.size;
   return { plan, place: { x: width - plan.width, y: 0, height: above }, above, plotRight: width - 0.3 * em };
 }

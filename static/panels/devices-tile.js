@@ -25,10 +25,16 @@ const NO_VALUE = { metric: '', value: '–' };
  */
 export function drawTile(element, tile, box, now) {
   const [first] = tile.metrics;
-  drawFigure(element, first?.unjudged ? { ...first, unit: undefined } : first ?? NO_VALUE, box, now);
+  drawFigure(element, first?.unjudged ? { ...first, unit: undefined } : (first ?? NO_VALUE), box, now);
   element.classList.toggle('is-unjudged', Boolean(first?.unjudged && !first.level));
-  element.classList.toggle('is-amiss', tile.metrics.some((metric) => isAmiss(metric) && !metric.level));
-  element.classList.toggle('is-old', tile.metrics.every((metric) => metric.silent && !metric.level));
+  element.classList.toggle(
+    'is-amiss',
+    tile.metrics.some((metric) => isAmiss(metric) && !metric.level),
+  );
+  element.classList.toggle(
+    'is-old',
+    tile.metrics.every((metric) => metric.silent && !metric.level),
+  );
   drawDetail(element, tile, box, now);
   drawHistory(find(element, '.chart'), tile, now);
 }
@@ -40,7 +46,11 @@ export function drawTile(element, tile, box, now) {
 export function leastWidth(tile) {
   const metric = tile.metrics[0] ?? NO_VALUE;
   const { text, mark } = readingOf(metric, 0);
-  return isNumber(text) ? widest([text], 1.25 * rem(), 650) + Math.min(widest([mark + (metric.unit ?? '')], 1.1 * rem()), 7 * rem()) + 3.1 * rem() : 0;
+  return isNumber(text)
+    ? widest([text], 1.25 * rem(), 650) +
+        Math.min(widest([mark + (metric.unit ?? '')], 1.1 * rem()), 7 * rem()) +
+        3.1 * rem()
+    : 0;
 }
 
 /**
@@ -54,7 +64,8 @@ function drawFigure(element, metric, { width, em }, now) {
   const { text, mark } = readingOf(metric, now);
   const unit = shorten(metric.unit ?? '', 0.35 * width, 1.1 * em);
   const beside = widest([unit], 1.1 * em) + (mark ? widest([mark], 1.1 * em) + 0.3 * em : 0) + 0.4 * em;
-  const [value, room] = [find(element, '.value'), { width: width - beside, most: 2.15 * em, weight: 650 }];
+  const value = find(element, '.value');
+  const room = { width: width - beside, most: 2.15 * em, weight: 650 };
   const words = isNumber(text) ? undefined : fitNames([text], { ...room, height: 2.5 * em, least: rem() });
   const size = fitNumber(value, words?.texts[0] ?? text, words ? { ...room, width: Infinity, most: words.size } : room);
   setAttribute(value, 'data-mark', mark);
@@ -123,7 +134,8 @@ function metricsLine([first, ...others], width, now) {
  * @param {number} now
  */
 function phraseOf(metric, now) {
-  const [name, { mark, text }] = [nameOf(metric), readingOf(metric, now)];
+  const name = nameOf(metric);
+  const { mark, text } = readingOf(metric, now);
   if (metric.silent) return t('devices.metric_silent', { name, time: duration(now - metric.seen_at) });
   return [name, mark + text, !metric.unjudged && metric.unit].filter(Boolean).join(' ');
 }
@@ -141,7 +153,10 @@ function nameOf(metric) {
 function drawHistory(chart, tile, now) {
   const { history } = tile;
   const values = history.map(([, value]) => value);
-  const steps = history.slice(1).map(([at], index) => at - history[index][0]).sort((a, b) => a - b);
+  const steps = history
+    .slice(1)
+    .map(([at], index) => at - history[index][0])
+    .sort((a, b) => a - b);
   drawLine(chart, history.length > 1 ? history : [], {
     from: history[0]?.[0],
     to: tile.metrics[0]?.silent ? now : history[history.length - 1]?.[0],
@@ -154,5 +169,7 @@ function drawHistory(chart, tile, now) {
 
 /** @param {number} ms which makes no sense if the server's clock has been wrong */
 function silence(ms) {
-  return ms < 0 || ms > LONGEST_CREDIBLE_MS ? t('devices.silent_since_unknown') : t('devices.silent_for', { time: duration(ms) });
+  return ms < 0 || ms > LONGEST_CREDIBLE_MS
+    ? t('devices.silent_since_unknown')
+    : t('devices.silent_for', { time: duration(ms) });
 }

@@ -31,7 +31,10 @@ import { drawTile, leastWidth } from './devices-tile.js';
  */
 
 /** A tile's size in em: as designed, and the least that it can be. */
-const [WIDTH, HEIGHT, LEAST_WIDTH, LEAST_HEIGHT] = [15.5, 7, 12, 6.2];
+const WIDTH = 15.5;
+const HEIGHT = 7;
+const LEAST_WIDTH = 12;
+const LEAST_HEIGHT = 6.2;
 const GAP = 0.65;
 const LARGEST_SCALE = 1.8;
 /** A page that the panel has no room for is shown in parts, each at least this long. */
@@ -40,15 +43,29 @@ const LEAST_PART_MS = 4000;
 /** @param {HTMLElement} grid */
 export function mount(grid) {
   const turnMs = Number(grid.dataset.turnMs);
-  const [pagerOf, steady] = [blockPagers(grid, turnMs), steadyWidths()];
+  const pagerOf = blockPagers(grid, turnMs);
+  const steady = steadyWidths();
 
   return (/** @type {Data} */ data, /** @type {number} */ now) => {
-    const { count, ...box } = arrange(grid, data.items.length, steady('figure', Math.max(0, ...data.items.map(leastWidth)), now) / rem());
+    const { count, ...box } = arrange(
+      grid,
+      data.items.length,
+      steady('figure', Math.max(0, ...data.items.map(leastWidth)), now) / rem(),
+    );
     const pager = pagerOf(data.page);
     pager.turnMs = data.pages > 1 ? clamp(Math.min(LEAST_PART_MS, turnMs), turnMs / pager.pages, turnMs) : turnMs;
     const shown = pager.turnPinning(data.items, count, now, (tile) => isSilent(tile) || levelOf(tile));
-    const room = { width: box.width, height: box.height - 3.9 * box.em, most: 1.25 * box.em, least: 1.125 * rem(), weight: 500 };
-    const names = fitNames(data.items.map((tile) => tile.device_name ?? tile.device), room);
+    const room = {
+      width: box.width,
+      height: box.height - 3.9 * box.em,
+      most: 1.25 * box.em,
+      least: 1.125 * rem(),
+      weight: 500,
+    };
+    const names = fitNames(
+      data.items.map((tile) => tile.device_name ?? tile.device),
+      room,
+    );
     setStyle(grid, '--name', `${names.size}px`);
     repeat(grid, shown, (element, tile) => {
       setAttribute(element, 'data-tile', tile.device);
@@ -57,8 +74,13 @@ export function mount(grid) {
       setText(find(element, '.name'), names.texts[data.items.indexOf(tile)]);
       drawTile(element, tile, box, now);
     });
-    const [page, pages] = [(data.page - 1) * pager.pages + pager.page, data.pages * pager.pages];
-    const troubles = { alarmed: data.alarmed, silent: data.silent, [data.broker_lost ? 'unheard' : 'awaited']: data.unheard };
+    const page = (data.page - 1) * pager.pages + pager.page;
+    const pages = data.pages * pager.pages;
+    const troubles = {
+      alarmed: data.alarmed,
+      silent: data.silent,
+      [data.broker_lost ? 'unheard' : 'awaited']: data.unheard,
+    };
     return {
       isEmpty: data.reporting + data.silent + data.unheard === 0,
       summary: data.items.length ? t('devices.reporting', { n: data.reporting }) : '',
@@ -91,8 +113,10 @@ function levelOf({ metrics }) {
  * @param {number} needed the width in rem that the longest number asks of a tile
  */
 function arrange(grid, wanted, needed) {
-  const [width, height] = [grid.clientWidth / rem(), grid.clientHeight / rem()];
-  const [mostColumns, mostRows] = [width / Math.max(LEAST_WIDTH, needed), height / LEAST_HEIGHT].map((most) => Math.max(1, Math.floor(most)));
+  const width = grid.clientWidth / rem();
+  const height = grid.clientHeight / rem();
+  const mostColumns = Math.max(1, Math.floor(width / Math.max(LEAST_WIDTH, needed)));
+  const mostRows = Math.max(1, Math.floor(height / LEAST_HEIGHT));
   const count = Math.max(1, Math.min(wanted, mostColumns * mostRows));
   let best = { columns: 1, rows: 1, scale: 0 };
   for (let rows = 1; rows <= mostRows; rows++) {
@@ -103,7 +127,17 @@ function arrange(grid, wanted, needed) {
   const scale = Math.max(1, best.scale);
   const tileWidth = Math.min((width + GAP) / best.columns - GAP, 2 * WIDTH * scale);
   const tileHeight = Math.min((height + GAP) / best.rows - GAP, 1.35 * HEIGHT * scale);
-  const sizes = { '--scale': scale.toFixed(3), '--columns': best.columns, '--tile-width': `${tileWidth.toFixed(2)}rem`, '--tile-height': `${tileHeight.toFixed(2)}rem` };
+  const sizes = {
+    '--scale': scale.toFixed(3),
+    '--columns': best.columns,
+    '--tile-width': `${tileWidth.toFixed(2)}rem`,
+    '--tile-height': `${tileHeight.toFixed(2)}rem`,
+  };
   for (const [name, value] of Object.entries(sizes)) setStyle(grid, name, String(value));
-  return { count, width: Math.floor((tileWidth - 1.7 * scale) * rem()), height: Math.floor((tileHeight - 0.6 * scale) * rem()), em: scale * rem() };
+  return {
+    count,
+    width: Math.floor((tileWidth - 1.7 * scale) * rem()),
+    height: Math.floor((tileHeight - 0.6 * scale) * rem()),
+    em: scale * rem(),
+  };
 }

@@ -41,23 +41,36 @@ export function mount(content, options) {
     const { x, y, outer, shown, plan, place } = arrange(entries, room);
     const thickness = Math.min(0.23 * outer, 3 * room.em);
     const ring = { x, y, radius: outer - thickness / 2, thickness };
-    const total = headline(sum, `${markOf(sum)} ${options.unit ?? t('donut.total')}`.trim(), { x, y, width: 1.25 * outer, height: 0.8 * outer }, room.rem, now);
+    const total = headline(
+      sum,
+      `${markOf(sum)} ${options.unit ?? t('donut.total')}`.trim(),
+      { x, y, width: 1.25 * outer, height: 0.8 * outer },
+      room.rem,
+      now,
+    );
 
     let start = 0;
     const gap = items.filter(({ share }) => share > 0).length > 1 ? room.em / 5 / (2 * Math.PI * ring.radius) : 0;
     const slices = items.flatMap(({ share }, index) => {
       if (!(share > 0)) return [];
       const { series, ink } = entries[index];
-      const [from, to] = [start, (start += share)];
+      const from = start;
+      const to = (start += share);
       const inset = Math.min(gap, share / 2) / 2;
       const cue = Math.min(0.18 * thickness, 0.5 * room.em);
       const hasCue = gap && 2 * Math.PI * ring.radius * share > 5 * cue;
       return [
         arc('slice glides', ring, [from + inset, to - inset], { id: series, 'data-ink': ink }),
-        ...(hasCue ? [path('cue glides', marker(series, polar(ring, ring.radius, (from + to) / 2), cue), { id: series })] : []),
+        ...(hasCue
+          ? [path('cue glides', marker(series, polar(ring, ring.radius, (from + to) / 2), cue), { id: series })]
+          : []),
       ];
     });
-    const shapes = [...(hasShares ? slices : [arc('groove', ring, [0, 1])]), ...(total.isWhole ? total.shapes : []), ...legend(shown, plan, place, pager, now)];
+    const shapes = [
+      ...(hasShares ? slices : [arc('groove', ring, [0, 1])]),
+      ...(total.isWhole ? total.shapes : []),
+      ...legend(shown, plan, place, pager, now),
+    ];
     const figure = !total.isWhole && figureOf(sum, now, 0.4 * room.width, room.rem);
     const said = [figure, !(total.isWhole && total.showsCaption) && options.unit].filter(Boolean).join(' ');
     return { shapes, caption: joined([said, pager.summary]), note, ...alertOf(items) };
@@ -87,15 +100,26 @@ function arrange(entries, { width, height, rem, em }) {
     ? { width: width - gap - Math.min(height, (width < 24 * rem ? 0.36 : 0.42) * width), height }
     : { width, height: height - gap - Math.min(width, 0.45 * height) };
   const { all, name } = legendWidths(entries, 1.45 * rem);
-  const shown = all - name + Math.min(name, 10 * rem) <= box.width ? entries : entries.map((entry) => ({ ...entry, aside: '' }));
+  const shown =
+    all - name + Math.min(name, 10 * rem) <= box.width ? entries : entries.map((entry) => ({ ...entry, aside: '' }));
   const plan = planLegend(shown, { ...box, most: clamp(height / 18, 1.625 * em, 2 * em), least: rem, isTall: true });
   if (isBeside) {
     const outer = Math.min(height, width - gap - plan.width) / 2;
     const left = (width - 2 * outer - gap - plan.width) / 2;
     return { x: left + outer, y: height / 2, outer, shown, plan, place: { x: left + 2 * outer + gap, y: 0, height } };
   }
-  const beneath = Math.min(box.height, plan.rows * plan.size * LEAST_ROW * (legendWidths(shown, plan.size).all > plan.column ? 2 : 1.3));
+  const beneath = Math.min(
+    box.height,
+    plan.rows * plan.size * LEAST_ROW * (legendWidths(shown, plan.size).all > plan.column ? 2 : 1.3),
+  );
   const outer = Math.min(width, height - gap - beneath) / 2;
   const top = (height - 2 * outer - gap - beneath) / 2;
-  return { x: width / 2, y: top + outer, outer, shown, plan, place: { x: (width - plan.width) / 2, y: top + 2 * outer + gap, height: beneath } };
+  return {
+    x: width / 2,
+    y: top + outer,
+    outer,
+    shown,
+    plan,
+    place: { x: (width - plan.width) / 2, y: top + 2 * outer + gap, height: beneath },
+  };
 }

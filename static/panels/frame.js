@@ -20,8 +20,22 @@ const PATIENCE_MS = 10000;
  */
 function answers(url) {
   const ask = (/** @type {string} */ method) =>
-    within(PATIENCE_MS, (signal) => fetch(url.href, { method, signal, mode: 'no-cors', cache: 'no-store', credentials: 'omit', referrerPolicy: 'no-referrer' }));
-  return ask('HEAD').catch(() => ask('GET')).then(() => true, () => false);
+    within(PATIENCE_MS, (signal) =>
+      fetch(url.href, {
+        method,
+        signal,
+        mode: 'no-cors',
+        cache: 'no-store',
+        credentials: 'omit',
+        referrerPolicy: 'no-referrer',
+      }),
+    );
+  return ask('HEAD')
+    .catch(() => ask('GET'))
+    .then(
+      () => true,
+      () => false,
+    );
 }
 
 /**
@@ -47,11 +61,14 @@ async function load(content, url) {
  * @param {HTMLElement} content
  * @param {Options} options
  * @param {string} root
- * @returns {import('../wall/panel.js').Draw}
+ * @returns {import('../shared/kind.js').Draw}
  */
 export function mount(content, { url, reload_every }, root) {
-  const [address, frames] = [new URL(url, root), add(content, 'div')];
-  let [checkAt, reloadAt, hasFailed] = [0, 0, false];
+  const address = new URL(url, root);
+  const frames = add(content, 'div');
+  let checkAt = 0;
+  let reloadAt = 0;
+  let hasFailed = false;
 
   async function check() {
     checkAt = Infinity;

@@ -30,16 +30,22 @@ export function mount(content, options) {
     const { value, level } = data;
     if (value === null) return {};
     const badge = alertOf([data]);
-    const fits = (/** @type {string} */ summary) => !badge.alert || section.offsetHeight > TALL_REM * room.rem || fitsBesideTitle(find(section, 'header'), summary, badge.alert);
+    const fits = (/** @type {string} */ summary) =>
+      !badge.alert ||
+      section.offsetHeight > TALL_REM * room.rem ||
+      fitsBesideTitle(find(section, 'header'), summary, badge.alert);
     // The mark shows once: in the badge, or else with the unit.
     const hasBadge = fits('');
     const caption = `${hasBadge ? '' : markOf(data)} ${options.unit ?? ''}`.trim();
     const { dial, figure } = arrange(data, caption, options, room, now);
     const { shapes, showsRange } = drawDial(dial, isNumber(value) ? value : undefined, level, bands, options);
 
-    const beyond = isNumber(value) && (value > options.max ? t('gauge.above') : value < options.min && t('gauge.below'));
-    const isPlain = options.min === 0 && options.max === (options.format === 'percent' ? 1 : options.unit === '%' ? 100 : NaN);
-    const range = !showsRange && !isPlain && isNumber(value) && labelsOf([options.min, options.max], options).join(' – ');
+    const beyond =
+      isNumber(value) && (value > options.max ? t('gauge.above') : value < options.min && t('gauge.below'));
+    const isPlain =
+      options.min === 0 && options.max === (options.format === 'percent' ? 1 : options.unit === '%' ? 100 : NaN);
+    const range =
+      !showsRange && !isPlain && isNumber(value) && labelsOf([options.min, options.max], options).join(' – ');
     const needed = joined([data.label, !figure.showsCaption && caption]);
     const summary = fits(joined([beyond || range, needed])) ? joined([beyond || range]) : '';
     return { shapes: [...shapes, ...figure.shapes], summary, caption: needed, ...(hasBadge ? badge : {}) };
@@ -61,12 +67,23 @@ function arrange(data, caption, options, { width, height, rem }, now) {
   if (inside.figure.size >= HEADLINE_REM * rem && inside.figure.isWhole) return inside;
 
   const isWide = width > 1.9 * height;
-  const [side, beneath] = [Math.min(1.35 * height, 0.4 * width), Math.min(0.45 * height, 7 * rem)];
-  const [wide, tall] = [Math.min(width - side - rem, 3 * height), Math.min(height - beneath, width)];
-  const [left, top] = [(width - side - rem - wide) / 2, (height - tall - beneath) / 2];
+  const side = Math.min(1.35 * height, 0.4 * width);
+  const beneath = Math.min(0.45 * height, 7 * rem);
+  const wide = Math.min(width - side - rem, 3 * height);
+  const tall = Math.min(height - beneath, width);
+  const left = (width - side - rem - wide) / 2;
+  const top = (height - tall - beneath) / 2;
   const outside = isWide
-    ? { dial: dialIn({ x: left, y: 0, width: side, height }, options, rem), figure: figureIn({ x: left + side + rem + wide / 2, y: height / 2, width: wide, height: 0.85 * height }) }
-    : { dial: dialIn({ x: 0, y: top, width, height: tall }, options, rem), figure: figureIn({ x: width / 2, y: top + tall + beneath / 2, width, height: beneath }) };
-  const isLegible = inside.figure.isWhole && (inside.figure.size >= 0.8 * outside.figure.size || (!isWide && inside.figure.size >= 2.2 * rem));
+    ? {
+        dial: dialIn({ x: left, y: 0, width: side, height }, options, rem),
+        figure: figureIn({ x: left + side + rem + wide / 2, y: height / 2, width: wide, height: 0.85 * height }),
+      }
+    : {
+        dial: dialIn({ x: 0, y: top, width, height: tall }, options, rem),
+        figure: figureIn({ x: width / 2, y: top + tall + beneath / 2, width, height: beneath }),
+      };
+  const isLegible =
+    inside.figure.isWhole &&
+    (inside.figure.size >= 0.8 * outside.figure.size || (!isWide && inside.figure.size >= 2.2 * rem));
   return isLegible ? inside : outside;
 }

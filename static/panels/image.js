@@ -13,7 +13,7 @@ import { t } from '../shared/words.js';
  * @param {HTMLElement} content
  * @param {Options} options
  * @param {string} root
- * @returns {import('../wall/panel.js').Draw}
+ * @returns {import('../shared/kind.js').Draw}
  */
 export function mount(content, { images, turn_every, fit }, root) {
   content.dataset.fit = fit;
@@ -29,11 +29,14 @@ export function mount(content, { images, turn_every, fit }, root) {
     shown = picture;
   }
 
-  const pictures = images.map((path, index) => new Download(async () => {
-    const picture = content.appendChild(await loadPicture(new URL(path, root)));
-    if (index === 0 && !shown) show(picture);
-    return picture;
-  }));
+  const pictures = images.map(
+    (path, index) =>
+      new Download(async () => {
+        const picture = content.appendChild(await loadPicture(new URL(path, root)));
+        if (index === 0 && !shown) show(picture);
+        return picture;
+      }),
+  );
 
   return (/** @type {Data} */ _, now) => {
     const usable = pictures.filter(({ failures }) => !failures);

@@ -25,10 +25,12 @@ const NARROW_REM = 12;
 /**
  * @param {HTMLElement} content
  * @param {Options} options
- * @returns {import('../wall/panel.js').Draw}
+ * @returns {import('../shared/kind.js').Draw}
  */
 export function mount(content, { style, turn_every }) {
-  const [sheet, ticker, pager] = [add(content, 'ul', 'sheet'), new Ticker(content), new Pager(content, turn_every)];
+  const sheet = add(content, 'ul', 'sheet');
+  const ticker = new Ticker(content);
+  const pager = new Pager(content, turn_every);
   const section = /** @type {HTMLElement} */ (content.closest('.panel'));
   let laidOut = { key: '', size: 0, pages: /** @type {import('./notice/pages.js').Page[]} */ ([]) };
 
@@ -52,7 +54,12 @@ export function mount(content, { style, turn_every }) {
     setStyle(sheet, 'font-size', `${laidOut.size}px`);
     pager.follow(items);
     fill(sheet, pager.turnPages(laidOut.pages, letterKeys, now)?.texts ?? []);
-    return { isEmpty: false, ...badge, caption: pager.summary, stillMs: pager.pages === 1 && style !== 'ticker' ? Infinity : 0 };
+    return {
+      isEmpty: false,
+      ...badge,
+      caption: pager.summary,
+      stillMs: pager.pages === 1 && style !== 'ticker' ? Infinity : 0,
+    };
   };
 }
 
@@ -71,9 +78,16 @@ function textAt({ items, amounts, labels, verdicts }, index) {
  * @param {HTMLElement} section
  */
 function shapePanel(section) {
-  const [unit, { offsetWidth: width, offsetHeight: height }] = [rem(), section];
+  const unit = rem();
+  const { offsetWidth: width, offsetHeight: height } = section;
   const isStrip = height < STRIP.height * unit && width > STRIP.width * unit;
   section.classList.toggle('is-strip', isStrip);
   section.classList.toggle('is-narrow', width < NARROW_REM * unit);
-  if (isStrip) setStyle(section, '--title', `${Math.ceil(textWidth(find(section, 'h2').textContent?.toUpperCase() ?? '', 1.35 * unit, 650))}px`);
+  if (isStrip) {
+    setStyle(
+      section,
+      '--title',
+      `${Math.ceil(textWidth(find(section, 'h2').textContent?.toUpperCase() ?? '', 1.35 * unit, 650))}px`,
+    );
+  }
 }

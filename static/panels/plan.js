@@ -34,16 +34,20 @@ const MOST_NAMED = 4;
  * @param {HTMLElement} content
  * @param {Options} options
  * @param {string} root
- * @returns {import('../wall/panel.js').Draw}
+ * @returns {import('../shared/kind.js').Draw}
  */
 export function mount(content, options, root) {
   const { image, geojson, name_property } = options;
   const unit = options.unit ?? '';
   const field = add(content, 'div', 'field');
-  const [base, pins, legend] = [add(field, 'div', 'ground'), new Pins(field), new Legend(content)];
+  const base = add(field, 'div', 'ground');
+  const pins = new Pins(field);
+  const legend = new Legend(content);
   const pager = new Pager(content, TURN_MS);
   const download = new Download(async () => {
-    const ground = await (geojson ? loadMap(new URL(geojson, root), name_property) : loadFloor(new URL(image ?? '', root)));
+    const ground = await (geojson
+      ? loadMap(new URL(geojson, root), name_property)
+      : loadFloor(new URL(image ?? '', root)));
     base.append(ground.element);
     return ground;
   });
@@ -59,7 +63,12 @@ export function mount(content, options, root) {
     const located = items.map(ground.locate);
     // In an order that values do not change, so that labels keep their places.
     const spots = located.flatMap((spot) => spot ?? []).sort((a, b) => a.y - b.y || a.x - b.x);
-    legend.draw(ground, spots.filter(({ isRegion }) => isRegion).map(({ item }) => item), unit, now);
+    legend.draw(
+      ground,
+      spots.filter(({ isRegion }) => isRegion).map(({ item }) => item),
+      unit,
+      now,
+    );
 
     const room = { width: field.clientWidth, height: field.clientHeight, rem: rem() };
     // The margin keeps a pin on the very edge whole.
@@ -67,13 +76,21 @@ export function mount(content, options, root) {
     const height = width / ground.aspect;
     const box = { left: (room.width - width) / 2, top: (room.height - height) / 2, width, height };
     for (const [name, px] of Object.entries(box)) setStyle(base, name, `${px.toFixed(1)}px`);
-    const inPixels = spots.map((spot) => ({ ...spot, x: Math.round(box.left + spot.x * width), y: Math.round(box.top + spot.y * height) }));
+    const inPixels = spots.map((spot) => ({
+      ...spot,
+      x: Math.round(box.left + spot.x * width),
+      y: Math.round(box.top + spot.y * height),
+    }));
     pager.follow(items.map(({ label }) => label));
     const unlabelled = pins.draw(inPixels, { ...room, groundArea: Math.round(width * height) }, unit, pager, now);
 
     // The worst news is named first.
     const lost = items.filter((_, index) => !located[index]).sort((a, b) => Pins.rank(b) - Pins.rank(a));
-    const names = lost.slice(0, MOST_NAMED).map(({ label }) => label).join(', ') + (lost.length > MOST_NAMED ? ', …' : '');
+    const names =
+      lost
+        .slice(0, MOST_NAMED)
+        .map(({ label }) => label)
+        .join(', ') + (lost.length > MOST_NAMED ? ', …' : '');
     const caption = unlabelled ? t('plan.unlabelled', { n: unlabelled }) : pager.summary;
     const stillMs = pager.pages === 1 && options.format !== 'ago' ? Infinity : 0;
     return { ...verdict, stillMs, caption, note: lost.length ? t('plan.lost', { n: lost.length, names }) : undefined };

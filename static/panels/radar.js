@@ -60,14 +60,20 @@ function drawWeb(items, web, options, room) {
   const values = [0, ...[...items, ...limitsOf(options)].map(({ value }) => value).filter(isNumber)];
   const range = roundRange(values, Math.min(5, web.radius / (1.9 * size)), options);
   const reach = linear(range, 0, web.radius);
-  const corner = (/** @type {number} */ radius, /** @type {number} */ index) => polar(web, radius, index / items.length);
+  const corner = (/** @type {number} */ radius, /** @type {number} */ index) =>
+    polar(web, radius, index / items.length);
   const ring = (/** @type {number} */ radius) => `${through(items.map((_, index) => corner(radius, index)))}Z`;
   const marks = marksOf(range, reach, options).filter(({ at }) => at > 0);
   const isLabelled = web.radius > 6.5 * size;
 
   const points = items.map(({ value }, index) => (isNumber(value) ? corner(reach(value), index) : undefined));
   const known = points.flatMap((point) => (point ? [point] : []));
-  const outline = runsOf([...points, points[0]].map((point) => point ?? [0, null]), null).map(through).join('');
+  const outline = runsOf(
+    [...points, points[0]].map((point) => point ?? [0, null]),
+    null,
+  )
+    .map(through)
+    .join('');
   const dot = Math.min(0.36 * room.em, web.radius / 14);
   const shapes = [
     path('web', ring(web.radius)),
@@ -76,8 +82,18 @@ function drawWeb(items, web, options, room) {
     path('wash', known.length ? `${through(known)}Z` : ''),
     ...marks.filter(({ level }) => level).map(({ at, level }) => path('limit', ring(at), { 'data-level': level })),
     path('trace', outline, { 'stroke-width': 0.55 * dot }),
-    ...points.flatMap((point, id) => (point ? [path('marker halo', marker(0, point, dot), { id, 'data-level': items[id].level })] : [])),
-    ...apart(isLabelled ? marks : [], 1.05 * size).flatMap(({ at, label, level }) => text('tick halo', label, { x: web.x - 0.55 * size, y: web.y - at + 0.75 * size, size, anchor: 'end', 'data-level': level })),
+    ...points.flatMap((point, id) =>
+      point ? [path('marker halo', marker(0, point, dot), { id, 'data-level': items[id].level })] : [],
+    ),
+    ...apart(isLabelled ? marks : [], 1.05 * size).flatMap(({ at, label, level }) =>
+      text('tick halo', label, {
+        x: web.x - 0.55 * size,
+        y: web.y - at + 0.75 * size,
+        size,
+        anchor: 'end',
+        'data-level': level,
+      }),
+    ),
   ];
   return { shapes, scale: isLabelled ? '' : labelsOf([range.low, range.high], options).join(' – ') };
 }
@@ -87,7 +103,16 @@ function drawLabel({ x, y, width, height, name, isLine, side }, figure, level, s
   const line = LINE_HEIGHT * size;
   const stacked = { x: x + ((1 - side) * width) / 2, anchor: ['end', 'middle', 'start'][side + 1] };
   return [
-    ...text('called', name, { ...(isLine ? { x, anchor: 'start' } : stacked), y: y + (isLine ? line : height - line) / 2, size }),
-    ...text('number', figure, { ...(isLine ? { x: x + width, anchor: 'end' } : stacked), y: y + height - line / 2, size, 'data-level': level }),
+    ...text('called', name, {
+      ...(isLine ? { x, anchor: 'start' } : stacked),
+      y: y + (isLine ? line : height - line) / 2,
+      size,
+    }),
+    ...text('number', figure, {
+      ...(isLine ? { x: x + width, anchor: 'end' } : stacked),
+      y: y + height - line / 2,
+      size,
+      'data-level': level,
+    }),
   ];
 }

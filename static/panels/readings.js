@@ -45,8 +45,11 @@ export function mount(list) {
     });
 
     // A device's clock may be slow, so its times only say how long, once keywall itself has seen quiet.
-    const isQuiet = data.items.length > 0 && now - (data.changed_at ?? data.watched_since) > Number(list.dataset.quietMs);
-    const activeAt = data.changed_at ?? Math.min(data.watched_since, Math.max(...data.items.map((row) => row.ts ?? data.watched_since)));
+    const isQuiet =
+      data.items.length > 0 && now - (data.changed_at ?? data.watched_since) > Number(list.dataset.quietMs);
+    const activeAt =
+      data.changed_at ??
+      Math.min(data.watched_since, Math.max(...data.items.map((row) => row.ts ?? data.watched_since)));
     return {
       isEmpty: data.items.length + data.unreadable === 0,
       // New rows push the others down, so pages could not be followed.
@@ -62,10 +65,17 @@ export function mount(list) {
  */
 function describe(row, now) {
   const when = row.ts === null ? (row.late ? t('late') : '–') : age(now - row.ts);
-  return { ...readingOf(row, now), device: row.device_name ?? row.device, metric: row.metric_name ?? row.metric, unit: row.unit ?? '', age: when };
+  return {
+    ...readingOf(row, now),
+    device: row.device_name ?? row.device,
+    metric: row.metric_name ?? row.metric,
+    unit: row.unit ?? '',
+    age: when,
+  };
 }
 
-const markWidth = (/** @type {string} */ mark, /** @type {number} */ size) => (mark ? widest([mark], size / 2, 650) + size / 8 : 0);
+const markWidth = (/** @type {string} */ mark, /** @type {number} */ size) =>
+  mark ? widest([mark], size / 2, 650) + size / 8 : 0;
 
 /**
  * Values get the width they need, and names the rest. Where that is too little, the metric goes under the device.
@@ -75,16 +85,38 @@ const markWidth = (/** @type {string} */ mark, /** @type {number} */ size) => (m
  * @param {(column: string, width: number) => number} steady
  */
 function layOut(list, rows, height, steady) {
-  const [unit, width] = [rem(), list.clientWidth];
-  const size = clamp(unit, Math.min(height * 0.82, width / 15), Math.max(1.75 * unit, Math.min(height * 0.4, width / 24)));
-  const [small, large, gap] = [Math.max(unit, 0.72 * size), Math.min(1.25 * size, height * 0.82), 0.5 * size];
+  const unit = rem();
+  const width = list.clientWidth;
+  const size = clamp(
+    unit,
+    Math.min(height * 0.82, width / 15),
+    Math.max(1.75 * unit, Math.min(height * 0.4, width / 24)),
+  );
+  const small = Math.max(unit, 0.72 * size);
+  const large = Math.min(1.25 * size, height * 0.82);
+  const gap = 0.5 * size;
   const all = (/** @type {'device' | 'metric' | 'unit' | 'age'} */ column) => rows.map((row) => row[column]);
-  const valueNeeds = rows.map(({ text, mark }) => markWidth(mark, large) + (isNumber(text) ? widest([text], large, 650) : Math.min(widest([text], size, 650), width / 4)));
-  const leastForValue = Math.max(0, ...rows.filter(({ text }) => isNumber(text)).map(({ text, mark }) => markWidth(mark, large) + widest([text], unit, 650) + 1));
-  const forValue = Math.min(steady('value', Math.max(0, ...valueNeeds)) + 1, clamp(0.5 * width, leastForValue, 0.6 * width));
+  const valueNeeds = rows.map(
+    ({ text, mark }) =>
+      markWidth(mark, large) +
+      (isNumber(text) ? widest([text], large, 650) : Math.min(widest([text], size, 650), width / 4)),
+  );
+  const leastForValue = Math.max(
+    0,
+    ...rows
+      .filter(({ text }) => isNumber(text))
+      .map(({ text, mark }) => markWidth(mark, large) + widest([text], unit, 650) + 1),
+  );
+  const forValue = Math.min(
+    steady('value', Math.max(0, ...valueNeeds)) + 1,
+    clamp(0.5 * width, leastForValue, 0.6 * width),
+  );
   const forUnit = Math.min(steady('unit', widest(all('unit'), small)), Math.max(0.14 * width, 3.5 * unit)) + 0.4 * unit;
   const forAge = steady('age', widest([...all('age'), age(59e3)], small));
-  const needs = [steady('device', widest(all('device'), ROW_REM * unit, 500)), steady('metric', widest(all('metric'), unit))];
+  const needs = [
+    steady('device', widest(all('device'), ROW_REM * unit, 500)),
+    steady('metric', widest(all('metric'), unit)),
+  ];
 
   const isNarrow = width < NARROW_REM * unit;
   const free = width - forValue - forUnit - gap - (isNarrow ? 0 : forAge + gap);
@@ -100,9 +132,23 @@ function layOut(list, rows, height, steady) {
   const lines = isStacked ? 0 : height - 2;
   const marks = Math.max(0, ...rows.map(({ text, mark }) => (isNumber(text) ? 0 : markWidth(mark, size))));
   const columns = {
-    device: fitNames(all('device'), { width: forDevice, height: isStacked ? height - 1.3 * small : lines, most: size, least: leastNameSize(forDevice), weight: 500 }),
-    metric: fitNames(all('metric'), { width: forMetric, height: lines, most: isStacked ? Math.min(small, 0.32 * height) : small, least: unit }),
-    value: fitNames(rows.map(({ text }) => (isNumber(text) ? '' : text)), { width: forValue - marks, height: isNarrow ? 0 : height - 2, most: size, least: unit, weight: 650 }),
+    device: fitNames(all('device'), {
+      width: forDevice,
+      height: isStacked ? height - 1.3 * small : lines,
+      most: size,
+      least: leastNameSize(forDevice),
+      weight: 500,
+    }),
+    metric: fitNames(all('metric'), {
+      width: forMetric,
+      height: lines,
+      most: isStacked ? Math.min(small, 0.32 * height) : small,
+      least: unit,
+    }),
+    value: fitNames(
+      rows.map(({ text }) => (isNumber(text) ? '' : text)),
+      { width: forValue - marks, height: isNarrow ? 0 : height - 2, most: size, least: unit, weight: 650 },
+    ),
     unit: fitNames(all('unit'), { width: forUnit - 0.4 * unit, most: small, least: unit }),
     age: { size: isNarrow ? unit : small, texts: all('age') },
   };

@@ -13,7 +13,8 @@ import { brief, duration, exactDuration, joined, measured, t } from '../shared/w
  */
 
 const LEAST_REM_FOR_CHART = 11.5;
-const [HEADLINE_REM, TREND_REM] = [3.5, 1.6];
+const HEADLINE_REM = 3.5;
+const TREND_REM = 1.6;
 /** The most of a panel's width that a unit takes beside its number. */
 const UNIT_SHARE = 0.4;
 /** A value that has stood for less is not yet worth calling steady. */
@@ -26,10 +27,20 @@ const STEADY_MS = 60000;
 export function mount(content, options) {
   const figure = add(content, 'p', 'figure');
   figure.append(add(figure, 'span', 'headline'), ' ', add(figure, 'span', 'unit'));
-  const [trend, history] = [add(content, 'p', 'trend'), add(content, 'div', 'history')];
-  const [scale, chart, axis] = [add(history, 'span', 'scale'), add(add(history, 'div', 'chart-cell'), 'svg', 'chart'), add(history, 'p', 'axis')];
-  const [top, bottom] = [add(scale, 'span', 'high'), add(scale, 'span', 'low')];
-  for (const [name, value] of Object.entries({ viewBox: '0 0 100 100', preserveAspectRatio: 'none', 'aria-hidden': 'true' })) setAttribute(chart, name, value);
+  const trend = add(content, 'p', 'trend');
+  const history = add(content, 'div', 'history');
+  const scale = add(history, 'span', 'scale');
+  const chart = add(add(history, 'div', 'chart-cell'), 'svg', 'chart');
+  const axis = add(history, 'p', 'axis');
+  const top = add(scale, 'span', 'high');
+  const bottom = add(scale, 'span', 'low');
+  for (const [name, value] of Object.entries({
+    viewBox: '0 0 100 100',
+    preserveAspectRatio: 'none',
+    'aria-hidden': 'true',
+  })) {
+    setAttribute(chart, name, value);
+  }
   for (const name of ['area', 'line']) add(chart, 'path', name);
   const ends = [`−${exactDuration(options.window)}`, t('now')];
   for (const text of ends) setText(add(axis, 'span'), text);
@@ -42,7 +53,8 @@ export function mount(content, options) {
     // A time or a state is a number too, but has no course to draw.
     const value = typeof data.value === 'number' && isNumber(text) ? data.value : undefined;
     const points = value === undefined ? [] : upToNow(data.history, value, asOf).filter(([at]) => at >= from);
-    const [width, height] = [content.clientWidth, content.clientHeight];
+    const width = content.clientWidth;
+    const height = content.clientHeight;
     const hasChart = points.length > 0 && height >= LEAST_REM_FOR_CHART * rem();
     const course = value !== undefined && height >= 5 * rem() ? trendOf(points, data.steady_since, asOf, style) : '';
     setLevel(content, data.level);
@@ -54,13 +66,27 @@ export function mount(content, options) {
 
     const [low, high] = rangeOf(points);
     drawLine(chart, points, { from, to: now, low, high, gapMs: 2.5 * data.history.step_ms });
-    const tick = (/** @type {number} */ at) => (options.format === 'percent' ? `${brief(100 * at)}%` : Math.abs(at) < 1e6 || data.verbatim ? written(at, style) : brief(at));
+    const tick = (/** @type {number} */ at) =>
+      options.format === 'percent'
+        ? `${brief(100 * at)}%`
+        : Math.abs(at) < 1e6 || data.verbatim
+          ? written(at, style)
+          : brief(at);
     setText(top, hasChart ? tick(high) : '');
     setText(bottom, hasChart && low < high ? tick(low) : '');
     scale.classList.toggle('is-level', low === high);
     axis.classList.toggle('is-short', hasChart && widest([ends.join('')], rem()) + 0.5 * rem() > axis.clientWidth);
-    const words = joined([data.alarm ? t(`stat.${data.alarm}`) : '', (data.level === 'critical' || !data.alarm) && t(`stat.${data.level}`)]);
-    return { isEmpty: false, caption: data.label, alert: data.level ? `${markOf(data)} ${words}` : '', level: data.level, stillMs: trend.hidden && data.at === undefined ? Infinity : 0 };
+    const words = joined([
+      data.alarm ? t(`stat.${data.alarm}`) : '',
+      (data.level === 'critical' || !data.alarm) && t(`stat.${data.level}`),
+    ]);
+    return {
+      isEmpty: false,
+      caption: data.label,
+      alert: data.level ? `${markOf(data)} ${words}` : '',
+      level: data.level,
+      stillMs: trend.hidden && data.at === undefined ? Infinity : 0,
+    };
   };
 }
 
@@ -84,9 +110,12 @@ function figureOf({ value }, text, { unit }) {
  * @param {{ width: number, height: number }} room
  */
 function drawFigure(figure, text, unit, { width, height }) {
-  const [headline, unitBox] = [find(figure, '.headline'), find(figure, '.unit')];
-  const [least, unitLine] = [HEADLINE_REM * rem(), 1.5 * rem()];
-  const wouldShrinkFigure = widest([text], least, 650) + widest([unit], rem()) + rem() > width && height >= 1.2 * least + unitLine;
+  const headline = find(figure, '.headline');
+  const unitBox = find(figure, '.unit');
+  const least = HEADLINE_REM * rem();
+  const unitLine = 1.5 * rem();
+  const wouldShrinkFigure =
+    widest([text], least, 650) + widest([unit], rem()) + rem() > width && height >= 1.2 * least + unitLine;
   const wouldWrapUnit = widest([unit], rem()) + 1 > UNIT_SHARE * width && height >= 1.2 * rem() + unitLine;
   const isStacked = Boolean(unit) && (wouldShrinkFigure || wouldWrapUnit);
   const tall = isStacked ? height - unitLine : height;
@@ -95,12 +124,24 @@ function drawFigure(figure, text, unit, { width, height }) {
   const unitSize = Math.max(rem(), isStacked ? unitLine / 1.25 : 0.36 * most * Math.min(1, width / whole));
   const forUnit = isStacked ? width : Math.min(widest([unit], unitSize) + 1, UNIT_SHARE * width);
   figure.classList.toggle('is-stacked', isStacked);
-  fitText(unitBox, unit, { width: forUnit, height: isStacked ? unitLine : 1.25 * unitSize, most: unitSize, least: rem(), weight: 400 });
+  fitText(unitBox, unit, {
+    width: forUnit,
+    height: isStacked ? unitLine : 1.25 * unitSize,
+    most: unitSize,
+    least: rem(),
+    weight: 400,
+  });
 
   const room = { width: isStacked || !unit ? width : Math.floor(width - forUnit - 0.4 * unitSize), most, weight: 650 };
   const size = isNumber(text) && sizeToFit([text], { ...room, least: 1 });
   const before = headline.textContent ?? '';
-  fitText(headline, text, size ? { ...room, height: 1.25 * size, most: size } : { ...room, height: tall, least: Math.min(most, ROW_REM * rem()) });
+  fitText(
+    headline,
+    text,
+    size
+      ? { ...room, height: 1.25 * size, most: size }
+      : { ...room, height: tall, least: Math.min(most, ROW_REM * rem()) },
+  );
   if (size && before !== text && isNumber(before) && isShowcase()) roll(find(headline, 'span'), before);
 }
 
@@ -114,8 +155,12 @@ function rangeOf(points) {
  * @param {Options} options
  */
 function written(value, { decimals, format, verbatim }) {
-  const digits = typeof decimals === 'number' ? { minimumFractionDigits: decimals, maximumFractionDigits: decimals } : {};
-  const text = measured(Number((format === 'percent' ? 100 * value : value).toPrecision(12)), { ...digits, useGrouping: !verbatim });
+  const digits =
+    typeof decimals === 'number' ? { minimumFractionDigits: decimals, maximumFractionDigits: decimals } : {};
+  const text = measured(Number((format === 'percent' ? 100 * value : value).toPrecision(12)), {
+    ...digits,
+    useGrouping: !verbatim,
+  });
   return format === 'percent' ? `${text}%` : text;
 }
 
@@ -128,9 +173,16 @@ function written(value, { decimals, format, verbatim }) {
  */
 export function trendOf(points, steadySince, asOf, options) {
   if (!points.length) return '';
-  const [[since, then], [, value], [low, high]] = [points[0], points[points.length - 1], rangeOf(points)];
-  const [time, change] = [duration(asOf - since), written(Math.abs(value - then), options)];
+  const [since, then] = points[0];
+  const [, value] = points[points.length - 1];
+  const [low, high] = rangeOf(points);
+  const time = duration(asOf - since);
+  const change = written(Math.abs(value - then), options);
   if (/[1-9]/.test(change)) return t('stat.change', { change: (value > then ? '↑ +' : '↓ -') + change, time });
-  if (written(low, options) !== written(high, options)) return t('stat.range', { low: written(low, options), high: written(high, options), time });
-  return asOf - steadySince >= Math.min(STEADY_MS, options.window) ? t('stat.steady', { time: duration(asOf - steadySince) }) : '';
+  if (written(low, options) !== written(high, options)) {
+    return t('stat.range', { low: written(low, options), high: written(high, options), time });
+  }
+  return asOf - steadySince >= Math.min(STEADY_MS, options.window)
+    ? t('stat.steady', { time: duration(asOf - steadySince) })
+    : '';
 }

@@ -14,12 +14,15 @@ import { ROW_REM, clamp, shareWidth, sum } from '../layout/space.js';
 
 const LARGEST_REM = 3;
 /** In em: the narrowest that a column of long text gets, and the room above and below a row's text. */
-const [LEAST_TEXT, PADDING, MOST_PADDING] = [6, 0.25, 1.6];
+const LEAST_TEXT = 6;
+const PADDING = 0.25;
+const MOST_PADDING = 1.6;
 const MOST_LINES = 5;
 /** More than the server ever sends. */
 const MOST_COLUMNS = 100;
 
-export const weightOf = (/** @type {Cell} */ cell, /** @type {number} */ column) => (cell.level ? 650 : column ? 400 : 500);
+export const weightOf = (/** @type {Cell} */ cell, /** @type {number} */ column) =>
+  cell.level ? 650 : column ? 400 : 500;
 
 /**
  * Whether a row is one text that spans the table. A lone number stays in line only in a table of lone numbers.
@@ -32,7 +35,8 @@ export const isPlainRow = (row, numeric) => row.length === 1 && (numeric.length 
  * A number for each cell of a page, which is the same in every layout.
  * @param {Page} page
  */
-export const cellKeys = ({ rows, columns }) => rows.flatMap((row) => columns.map((column) => row.index * MOST_COLUMNS + column.index));
+export const cellKeys = ({ rows, columns }) =>
+  rows.flatMap((row) => columns.map((column) => row.index * MOST_COLUMNS + column.index));
 
 /**
  * @param {Cell[][]} rows
@@ -44,22 +48,32 @@ export const cellKeys = ({ rows, columns }) => rows.flatMap((row) => columns.map
 export function layOut(rows, headings, numeric, room) {
   const { width, rem } = room;
   const isPlain = (/** @type {Cell[]} */ row) => isPlainRow(row, numeric);
-  const indexes = Array.from({ length: Math.max(1, headings.length, ...rows.map((row) => row.length)) }, (_, index) => index);
-  const widthOf = (/** @type {Cell | undefined} */ cell, /** @type {number} */ index, /** @type {number} */ size) => (cell ? textWidth(cell.text, size, weightOf(cell, index)) : 0);
-  const needsAt = (/** @type {number} */ size, isSmall = false) => indexes.map((index) => {
-    const own = isSmall && index && !numeric[index] ? Math.max(rem, Math.floor(0.8 * size)) : size;
-    const cells = Math.max(0, ...rows.map((row) => (isPlain(row) ? 0 : widthOf(row[index], index, own))));
-    const heading = Math.min(textWidth(headings[index] ?? '', headSizeAt(size)), Math.max(cells, LEAST_TEXT * size));
-    const need = Math.ceil(Math.max(cells, heading)) + 1;
-    return { index, size: own, need, least: numeric[index] ? need : Math.min(need, LEAST_TEXT * own) };
-  });
+  const indexes = Array.from(
+    { length: Math.max(1, headings.length, ...rows.map((row) => row.length)) },
+    (_, index) => index,
+  );
+  const widthOf = (/** @type {Cell | undefined} */ cell, /** @type {number} */ index, /** @type {number} */ size) =>
+    cell ? textWidth(cell.text, size, weightOf(cell, index)) : 0;
+  const needsAt = (/** @type {number} */ size, isSmall = false) =>
+    indexes.map((index) => {
+      const own = isSmall && index && !numeric[index] ? Math.max(rem, Math.floor(0.8 * size)) : size;
+      const cells = Math.max(0, ...rows.map((row) => (isPlain(row) ? 0 : widthOf(row[index], index, own))));
+      const heading = Math.min(textWidth(headings[index] ?? '', headSizeAt(size)), Math.max(cells, LEAST_TEXT * size));
+      const need = Math.ceil(Math.max(cells, heading)) + 1;
+      return { index, size: own, need, least: numeric[index] ? need : Math.min(need, LEAST_TEXT * own) };
+    });
   const headSizeAt = (/** @type {number} */ size) => Math.max(rem, Math.floor(0.55 * size));
-  const fits = (/** @type {number[]} */ widths, /** @type {number} */ size) => sum(widths) + 0.7 * size * (widths.length - 1) <= width;
+  const fits = (/** @type {number[]} */ widths, /** @type {number} */ size) =>
+    sum(widths) + 0.7 * size * (widths.length - 1) <= width;
 
   const rowSize = clamp(rem, Math.min(width / 12, room.height / 2), ROW_REM * rem);
   const tallest = room.height / clamp(1, room.mostRows, Math.max(rows.length, 4));
   let size = clamp(rowSize, Math.floor(Math.min(0.42 * tallest, width / 18)), LARGEST_REM * rem);
-  const fitsWhole = () => fits(needsAt(size).map(({ need }) => need), size);
+  const fitsWhole = () =>
+    fits(
+      needsAt(size).map(({ need }) => need),
+      size,
+    );
   while (size > rowSize && !fitsWhole()) size = Math.max(rowSize, Math.floor(0.9 * size));
   const all = needsAt(size, !fitsWhole());
   const gap = Math.floor(0.7 * size);
@@ -68,8 +82,15 @@ export function layOut(rows, headings, numeric, room) {
   const groups = [[all[0]]];
   for (const column of all.slice(1)) {
     const last = groups[groups.length - 1];
-    if (last.length === 1 || fits([...last, column].map(({ least }) => least), size)) last.push(column);
-    else groups.push([all[0], column]);
+    if (
+      last.length === 1 ||
+      fits(
+        [...last, column].map(({ least }) => least),
+        size,
+      )
+    ) {
+      last.push(column);
+    } else groups.push([all[0], column]);
   }
   const spreads = groups.map((group) => spread(group, numeric, width - gap * (group.length - 1), rem));
 
@@ -82,7 +103,9 @@ export function layOut(rows, headings, numeric, room) {
     const text = Math.max(size, ...columns.map((column) => column.size * linesOf(row[column.index], column)));
     return Math.min(height, Math.ceil(text * LINE_HEIGHT + PADDING * size));
   });
-  const pages = paginate(heights, height, room.mostRows, MOST_PADDING * size).flatMap((part) => spreads.map((columns) => ({ rows: part, columns })));
+  const pages = paginate(heights, height, room.mostRows, MOST_PADDING * size).flatMap((part) =>
+    spreads.map((columns) => ({ rows: part, columns })),
+  );
   return { pages, size, leastSize: Math.max(rem, 0.8 * rowSize), gap, headSize, headHeight };
 }
 
@@ -98,9 +121,15 @@ function spread(group, numeric, width, rem) {
   const isRigid = (/** @type {number} */ index) => sum(needs) > width && numeric[index];
   const rigid = sum(group.map(({ index, need }) => (isRigid(index) ? need : 0)));
   const scale = Math.min(1, Math.max(0.7 * width, width - 4 * rem) / rigid);
-  const shares = shareWidth(group.filter(({ index }) => !isRigid(index)).map(({ need }) => need), width - rigid * scale);
+  const shares = shareWidth(
+    group.filter(({ index }) => !isRigid(index)).map(({ need }) => need),
+    width - rigid * scale,
+  );
   return group.map(({ index, size, need }) =>
-    isRigid(index) ? { index, width: Math.floor(need * scale), size: scale < 1 ? Math.floor(size * scale) - 1 : size } : { index, width: shares.shift() ?? 0, size });
+    isRigid(index)
+      ? { index, width: Math.floor(need * scale), size: scale < 1 ? Math.floor(size * scale) - 1 : size }
+      : { index, width: shares.shift() ?? 0, size },
+  );
 }
 
 /**
@@ -111,7 +140,11 @@ function linesOf(cell, { index, width, size }) {
   if (!cell) return 1;
   const lines = cell.text.split('\n').map((line) => {
     const whole = textWidth(line, size, weightOf(cell, index));
-    return whole <= width ? 1 : whole > MOST_LINES * width ? MOST_LINES : wrapLines(line, width, size, weightOf(cell, index)).length;
+    return whole <= width
+      ? 1
+      : whole > MOST_LINES * width
+        ? MOST_LINES
+        : wrapLines(line, width, size, weightOf(cell, index)).length;
   });
   return Math.min(sum(lines), MOST_LINES);
 }

@@ -31,13 +31,19 @@ const WIDE_AGE_MS = 59 * 60e3;
  */
 export function mount(content, options) {
   content.classList.add('table');
-  const [head, body] = [add(content, 'div', 'head'), add(content, 'div', 'rows')];
+  const head = add(content, 'div', 'head');
+  const body = add(content, 'div', 'rows');
   const pagerOf = blockPagers(content, options.turn_every);
   /** @type {{ data: Data, size: string, layout: import('./table-layout.js').Layout, rows: import('./table-layout.js').Cell[][] } | undefined} */
   let laidOut;
 
   return (/** @type {Data} */ data, /** @type {number} */ now) => {
-    const room = { width: content.clientWidth, height: content.clientHeight, rem: rem(), mostRows: options.page_size ?? Infinity };
+    const room = {
+      width: content.clientWidth,
+      height: content.clientHeight,
+      rem: rem(),
+      mostRows: options.page_size ?? Infinity,
+    };
     if (laidOut?.data !== data || laidOut.size !== JSON.stringify(room)) {
       const rows = cellsOf(data);
       laidOut = { data, rows, size: JSON.stringify(room), layout: layOut(rows, data.headings, data.numeric, room) };
@@ -50,11 +56,19 @@ export function mount(content, options) {
     setStyle(content, '--gap', `${layout.gap}px`);
     setStyle(content, '--head', `${layout.headHeight}px`);
 
-    keep(head, data.headings.length && page.columns.length, () => add(add(head, 'span', 'heading'), 'span')).forEach((element, place) => {
-      const { index, width } = page.columns[place];
-      element.classList.toggle('is-numeric', Boolean(data.numeric[index]));
-      fitText(inner(element), data.headings[index] ?? '', { width, height: layout.headHeight - 0.3 * room.rem, most: layout.headSize, least: room.rem, weight: 400 });
-    });
+    keep(head, data.headings.length && page.columns.length, () => add(add(head, 'span', 'heading'), 'span')).forEach(
+      (element, place) => {
+        const { index, width } = page.columns[place];
+        element.classList.toggle('is-numeric', Boolean(data.numeric[index]));
+        fitText(inner(element), data.headings[index] ?? '', {
+          width,
+          height: layout.headHeight - 0.3 * room.rem,
+          most: layout.headSize,
+          least: room.rem,
+          weight: 400,
+        });
+      },
+    );
     let scrollMs = 0;
     keep(body, page.rows.length, () => add(body, 'div').toggleAttribute('data-item')).forEach((line, place) => {
       const { index: row, height } = page.rows[place];
@@ -69,7 +83,13 @@ export function mount(content, options) {
         setLevel(element, cell.level);
         setStyle(element, 'font-size', `${size}px`);
         const text = cell.at === undefined ? cell.text : marked(cell, agoText(now - cell.at));
-        const fitted = fitText(inner(element), text, { width, height: height - 1, most: size, least: Math.min(size, layout.leastSize), weight: weightOf(cell, index) });
+        const fitted = fitText(inner(element), text, {
+          width,
+          height: height - 1,
+          most: size,
+          least: Math.min(size, layout.leastSize),
+          weight: weightOf(cell, index),
+        });
         scrollMs = Math.max(scrollMs, fitted.scrollMs);
       });
     });
@@ -88,7 +108,8 @@ export function mount(content, options) {
 
 const inner = (/** @type {HTMLElement} */ cell) => /** @type {HTMLElement} */ (cell.firstElementChild);
 
-const marked = (/** @type {Omit<Mark, 'row' | 'column'>} */ mark, /** @type {string} */ text) => (mark.level ? `${markOf(mark)}\u00a0${text}` : text);
+const marked = (/** @type {Omit<Mark, 'row' | 'column'>} */ mark, /** @type {string} */ text) =>
+  mark.level ? `${markOf(mark)}\u00a0${text}` : text;
 
 /**
  * A row is known by its first cell and its other words, since its numbers may change at any time.
@@ -100,10 +121,14 @@ function namesOf({ items, rows = items, numeric }) {
 
 /** @param {Data} data */
 function cellsOf({ items, rows = items, amounts = [], marks }) {
-  const cells = rows.map((row, index) => row.map((text, column) => ({ text: amounts[index]?.includes(column) ? grouped(text) : text })));
+  const cells = rows.map((row, index) =>
+    row.map((text, column) => ({ text: amounts[index]?.includes(column) ? grouped(text) : text })),
+  );
   for (const mark of marks) {
     const cell = cells[mark.row]?.[mark.column];
-    if (cell) Object.assign(cell, mark, { text: marked(mark, mark.at === undefined ? cell.text : agoText(WIDE_AGE_MS)) });
+    if (cell) {
+      Object.assign(cell, mark, { text: marked(mark, mark.at === undefined ? cell.text : agoText(WIDE_AGE_MS)) });
+    }
   }
   return cells;
 }

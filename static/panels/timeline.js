@@ -14,15 +14,22 @@ import { brief, exactDuration, joined, t } from '../shared/words.js';
 
 /** Longer than the time between two draws, so that the track never stands. */
 const GLIDE_MS = 2000;
-const [CARD_REM, WIDEST_CARD_REM, LEAST_REM_FOR_LANE] = [13, 20, 8.4];
+const CARD_REM = 13;
+const WIDEST_CARD_REM = 20;
+const LEAST_REM_FOR_LANE = 8.4;
 const TICK_REM = 6;
 
 /** @param {HTMLElement} content */
 export function mount(content) {
   const windowMs = Number(content.dataset.windowMs);
   const track = find(content, '.track');
-  const steps = [4, 5, 6, 3].find((count) => windowMs % (count * (windowMs > 3600e3 ? 3600e3 : windowMs > 180e3 ? 60e3 : 1000)) === 0) ?? 2;
-  const ticks = Array.from({ length: steps + 1 }, (_, step) => (step ? `+${exactDuration((windowMs * step) / steps)}` : t('now')));
+  const steps =
+    [4, 5, 6, 3].find(
+      (count) => windowMs % (count * (windowMs > 3600e3 ? 3600e3 : windowMs > 180e3 ? 60e3 : 1000)) === 0,
+    ) ?? 2;
+  const ticks = Array.from({ length: steps + 1 }, (_, step) =>
+    step ? `+${exactDuration((windowMs * step) / steps)}` : t('now'),
+  );
   repeat(find(content, '.axis'), ticks, (tick, text, step) => {
     setText(tick, text);
     tick.style.left = `${(100 * step) / steps}%`;
@@ -42,18 +49,29 @@ export function mount(content) {
       marker.classList.toggle('is-next', index < cards);
     });
     const high = Math.max(1, ...(density?.counts ?? []));
-    drawBars(track, density?.counts ?? [], { left: place(density?.start ?? 0), width: (100 * (density?.step_ms ?? 0)) / windowMs, high });
-    setText(find(content, '.peak'), density ? t('timeline.peak', { n: brief(high), time: exactDuration(density.step_ms) }) : '');
+    drawBars(track, density?.counts ?? [], {
+      left: place(density?.start ?? 0),
+      width: (100 * (density?.step_ms ?? 0)) / windowMs,
+      high,
+    });
+    setText(
+      find(content, '.peak'),
+      density ? t('timeline.peak', { n: brief(high), time: exactDuration(density.step_ms) }) : '',
+    );
     setOrHide(find(content, '.overdue'), data.overdue ? '!' : '');
 
     // A panel that is not live must not look alive.
     stopAnimation(track);
     if (asOf === now && !STILL.matches) {
-      animate(track, [{ transform: 'none' }, { transform: `translateX(${(-100 * GLIDE_MS) / windowMs}%)` }], { duration: GLIDE_MS });
+      animate(track, [{ transform: 'none' }, { transform: `translateX(${(-100 * GLIDE_MS) / windowMs}%)` }], {
+        duration: GLIDE_MS,
+      });
     }
     return {
       isEmpty: data.total === 0,
-      summary: data.total ? joined([t('timeline.waiting', { n: data.total }), data.later && t('timeline.later', { n: data.later })]) : '',
+      summary: data.total
+        ? joined([t('timeline.waiting', { n: data.total }), data.later && t('timeline.later', { n: data.later })])
+        : '',
       alert: data.overdue ? t('timeline.overdue', { n: data.overdue }) : '',
     };
   };
@@ -67,11 +85,20 @@ export function mount(content) {
  * @param {(width: number) => number} steady
  */
 function drawCards(list, coming, asOf, steady) {
-  const [unit, width] = [rem(), list.clientWidth];
-  const [gap, padding] = [0.65 * unit, 1.7 * unit];
+  const unit = rem();
+  const width = list.clientWidth;
+  const gap = 0.65 * unit;
+  const padding = 1.7 * unit;
   const likely = coming.slice(0, Math.ceil(width / (CARD_REM * unit)));
-  const [labels, queues] = [likely.map((job) => job.type ?? job.queue), likely.map((job) => (job.type ? job.queue : ''))];
-  const forTime = widest(likely.map((job) => countdown(job.due - asOf)), 1.9 * unit, 650) + 0.6 * unit;
+  const labels = likely.map((job) => job.type ?? job.queue);
+  const queues = likely.map((job) => (job.type ? job.queue : ''));
+  const forTime =
+    widest(
+      likely.map((job) => countdown(job.due - asOf)),
+      1.9 * unit,
+      650,
+    ) +
+    0.6 * unit;
   const need = steady(padding + Math.max(widest(labels, 1.2 * unit), forTime + widest(queues, unit)));
   const room = Math.max(1, Math.floor((width + gap) / (clamp(CARD_REM * unit, need, WIDEST_CARD_REM * unit) + gap)));
   const cards = clamp(1, Math.max(likely.length, Math.floor(width / need)), room);
@@ -94,7 +121,13 @@ function drawCards(list, coming, asOf, steady) {
  */
 export function countdown(ms) {
   const seconds = Math.ceil(ms / 1000);
-  if (seconds < 86400) return new Date(seconds * 1000).toISOString().slice(11, 19).replace(/^(00:)?0?/, '');
-  const [days, hours] = [Math.floor(seconds / 86400), Math.floor(seconds / 3600) % 24];
+  if (seconds < 86400) {
+    return new Date(seconds * 1000)
+      .toISOString()
+      .slice(11, 19)
+      .replace(/^(00:)?0?/, '');
+  }
+  const days = Math.floor(seconds / 86400);
+  const hours = Math.floor(seconds / 3600) % 24;
   return t('unit.day', { n: days }) + (hours && days < 10 ? ` ${t('unit.hour', { n: hours })}` : '');
 }

@@ -19,12 +19,15 @@ import { brief, count, t } from '../shared/words.js';
 
 const PAGE_MS = 8000;
 /** The chart's includes the gaps around it. */
-const [LEAST_CHART_REM, ROW_HEIGHT_REM] = [7.6, 2.15];
+const LEAST_CHART_REM = 7.6;
+const ROW_HEIGHT_REM = 2.15;
 const LEAST_BAR_REM = 3;
 
 /** @param {HTMLElement} content */
 export function mount(content) {
-  const [list, totals, chart] = ['.top', '.totals', '.minutes'].map((part) => find(content, part));
+  const list = find(content, '.top');
+  const totals = find(content, '.totals');
+  const chart = find(content, '.minutes');
   const pager = new Pager(content, PAGE_MS);
   const caption = find(chart, '.axis');
   chart.append(find(caption, '.peak'));
@@ -44,7 +47,11 @@ export function mount(content) {
     setStyle(content, '--ranking', `${clamp(0, top.length * ROW_HEIGHT_REM + 0.2, forRanking).toFixed(1)}rem`);
     if (hasChart) drawMinutes(chart, minutes);
     drawRanking(list, top, pager, now);
-    return { isEmpty: data.total + data.unreadable === 0 && !data.partial, summary: data.partial ? t('views.counting') : '', caption: pager.summary };
+    return {
+      isEmpty: data.total + data.unreadable === 0 && !data.partial,
+      summary: data.partial ? t('views.counting') : '',
+      caption: pager.summary,
+    };
   };
 }
 
@@ -56,12 +63,19 @@ export function mount(content) {
  * @param {number} height of the panel
  */
 function drawTotals(box, total, today, height) {
-  const [unit, width] = [rem(), box.clientWidth];
-  const forToday = today ? Math.max(widest([today], ROW_REM * unit, 500), widest([t('views.today')], 1.1 * unit)) + unit : 0;
+  const unit = rem();
+  const width = box.clientWidth;
+  const forToday = today
+    ? Math.max(widest([today], ROW_REM * unit, 500), widest([t('views.today')], 1.1 * unit)) + unit
+    : 0;
   const isStacked = widest([total], 3.5 * unit, 650) + forToday > width && height >= 14 * unit;
   box.classList.toggle('is-stacked', isStacked);
   const most = clamp(unit, height - 2 * unit, 4.5 * unit);
-  const size = fitNumber(find(box, '.headline'), total, { width: isStacked ? width : width - Math.min(forToday, 0.45 * width), most, weight: 650 });
+  const size = fitNumber(find(box, '.headline'), total, {
+    width: isStacked ? width : width - Math.min(forToday, 0.45 * width),
+    most,
+    weight: 650,
+  });
   const left = isStacked ? 0.7 * width : width - unit - widest([total], size, 650);
   fitNumber(find(box, '.today'), today, { width: left, most: clamp(unit, size, 2.1 * unit), weight: 500 });
 }
@@ -74,15 +88,28 @@ function drawTotals(box, total, today, height) {
  * @param {number} now
  */
 function drawRanking(list, top, pager, now) {
-  const [unit, width] = [rem(), list.clientWidth];
+  const unit = rem();
+  const width = list.clientWidth;
   const { count: room, height } = fitRows(list, top.length, ROW_HEIGHT_REM, 4.2);
-  const [labels, counts] = [top.map((page) => page.name ?? page.id), top.map((page) => count(page.total))];
-  const size = clamp(unit, Math.min(width / 12, (0.45 * width * unit) / (widest(counts, unit, 500) || 1)), clamp(ROW_REM * unit, Math.min(0.4 * height, width / 18), 2.2 * unit));
+  const labels = top.map((page) => page.name ?? page.id);
+  const counts = top.map((page) => count(page.total));
+  const size = clamp(
+    unit,
+    Math.min(width / 12, (0.45 * width * unit) / (widest(counts, unit, 500) || 1)),
+    clamp(ROW_REM * unit, Math.min(0.4 * height, width / 18), 2.2 * unit),
+  );
   const free = width - widest(counts, size, 500) - 0.6 * unit;
   const forBar = Math.min(free - widest(labels, size) - 0.6 * unit, 0.4 * width);
   const names = fitNames(labels, { width: free, height, most: size, least: leastNameSize(free) });
   list.classList.toggle('has-bars', forBar >= LEAST_BAR_REM * unit);
-  for (const [name, px] of Object.entries({ '--name': names.size, '--count': size, '--bar': forBar, '--counts': widest(counts, size, 500) })) setStyle(list, name, `${px}px`);
+  for (const [name, px] of Object.entries({
+    '--name': names.size,
+    '--count': size,
+    '--bar': forBar,
+    '--counts': widest(counts, size, 500),
+  })) {
+    setStyle(list, name, `${px}px`);
+  }
   pager.follow(top.map((page) => page.id));
   repeat(list, pager.turn(top, room, now), (row, page, index) => {
     setAttribute(row, 'data-page', page.id);

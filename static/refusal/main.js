@@ -18,7 +18,9 @@ async function retry() {
     if (page || (refusal && wordingOf(refusal) !== wordingOf(document))) return location.reload();
     // The screen that it was sent to is gone. From the root, the wall finds its own again.
     const isAway = new URLSearchParams(location.search).has('home');
-    if (refusal && isAway && html.dataset.refusal === 'no_screen') return location.replace(`${html.dataset.root}${location.search}`);
+    if (refusal && isAway && html.dataset.refusal === 'no_screen') {
+      return location.replace(`${html.dataset.root}${location.search}`);
+    }
   }
 }
 

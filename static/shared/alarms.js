@@ -32,7 +32,9 @@ export function wordsOf(alarm) {
   const { kind, name, cause, side } = alarm;
   if (kind === 'broker') return { name: 'MQTT', detail: t(`mqtt.${cause}`) };
   if (kind === 'data') return { name: 'keywall', detail: t('alarm.data') };
-  if (kind === 'redis' || kind === 'connection') return { name: kind === 'redis' ? 'Redis' : name, detail: t(`redis.${cause}`) };
+  if (kind === 'redis' || kind === 'connection') {
+    return { name: kind === 'redis' ? 'Redis' : name, detail: t(`redis.${cause}`) };
+  }
   if (kind !== 'metric' && kind !== 'panel') return { name, detail: t(`alarm.${kind}`) };
   // Only an amount can pass a limit. A value that a state marks may be a fault code.
   const value = side && alarm.text ? grouped(alarm.text) : alarm.text;

@@ -36,7 +36,12 @@ const dateFormats = {};
 /** @param {number} at */
 export function date(at) {
   const language = document.documentElement.lang === 'en' ? 'en-GB' : document.documentElement.lang;
-  dateFormats[language] ??= new Intl.DateTimeFormat(language, { timeZone: 'UTC', weekday: 'short', day: 'numeric', month: 'short' });
+  dateFormats[language] ??= new Intl.DateTimeFormat(language, {
+    timeZone: 'UTC',
+    weekday: 'short',
+    day: 'numeric',
+    month: 'short',
+  });
   return dateFormats[language].format(at + utcOffsetMs);
 }
 

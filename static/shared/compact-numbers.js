@@ -2,8 +2,17 @@
 
 /** The largest first. */
 const MULTIPLES = {
-  en: [{ factor: 1e12, sign: 'T' }, { factor: 1e9, sign: 'B' }, { factor: 1e6, sign: 'M' }, { factor: 1e3, sign: 'K' }],
-  zh: [{ factor: 1e12, sign: '万亿' }, { factor: 1e8, sign: '亿' }, { factor: 1e4, sign: '万' }],
+  en: [
+    { factor: 1e12, sign: 'T' },
+    { factor: 1e9, sign: 'B' },
+    { factor: 1e6, sign: 'M' },
+    { factor: 1e3, sign: 'K' },
+  ],
+  zh: [
+    { factor: 1e12, sign: '万亿' },
+    { factor: 1e8, sign: '亿' },
+    { factor: 1e4, sign: '万' },
+  ],
 };
 
 /**

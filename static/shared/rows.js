@@ -70,7 +70,8 @@ export function markOf({ level, alarm }) {
  * @param {number} now
  */
 export function readingOf({ value, text, at, verbatim, alarm, level = alarm ? 'warning' : undefined }, now) {
-  const written = text === undefined ? measured(value, { useGrouping: !verbatim }) : textOf({ value, text, at, verbatim }, now);
+  const written =
+    text === undefined ? measured(value, { useGrouping: !verbatim }) : textOf({ value, text, at, verbatim }, now);
   return { text: written, level, mark: markOf({ level, alarm }) };
 }
 

@@ -1,7 +1,24 @@
 // The wall's own `[translations]`: titles, names and values, each replaced as a whole.
 
 /** The fields of a message that hold what people read, and not what scripts do. */
-const READ = new Set(['items', 'rows', 'headings', 'points', 'label', 'text', 'name', 'value', 'unit', 'type', 'queue', 'group', 'device', 'device_name', 'metric', 'metric_name']);
+const READ = new Set([
+  'items',
+  'rows',
+  'headings',
+  'points',
+  'label',
+  'text',
+  'name',
+  'value',
+  'unit',
+  'type',
+  'queue',
+  'group',
+  'device',
+  'device_name',
+  'metric',
+  'metric_name',
+]);
 
 /** @type {Map<string, string>} */
 let phrases = new Map();

@@ -96,7 +96,12 @@ export function brief(value) {
 }
 
 /** @type {[string, number][]} */
-const UNITS = [['day', 86400], ['hour', 3600], ['minute', 60], ['second', 1]];
+const UNITS = [
+  ['day', 86400],
+  ['hour', 3600],
+  ['minute', 60],
+  ['second', 1],
+];
 
 /**
  * In its largest whole unit. Days start at two, since "1 d" would hide nearly half of 47 hours.

@@ -12,25 +12,42 @@ const TURN_MS = 5000;
 
 /** @param {HTMLElement} element */
 export function mountBanner(element) {
-  const [state, what, when] = ['.state', '.what', '.when'].map((part) => find(element, part));
+  const state = find(element, '.state');
+  const what = find(element, '.what');
+  const when = find(element, '.when');
   /** @type {Set<string>} */
   let known = new Set();
-  let [shownId, turnAt] = ['', 0];
+  let shownId = '';
+  let turnAt = 0;
 
-  return (/** @type {boolean} */ isWanted, /** @type {import('../shared/protocol.js').ServerState} */ { status, link }) => {
+  return (
+    /** @type {boolean} */ isWanted,
+    /** @type {import('../shared/protocol.js').ServerState} */ { status, link },
+  ) => {
     const { items = [], total = 0, stale = false } = (isWanted && status?.banner) || {};
-    const [now, place] = [clock.now(), items.findIndex(({ id }) => id === shownId)];
+    const now = clock.now();
+    const place = items.findIndex(({ id }) => id === shownId);
     // A new alarm does not wait for its turn.
-    const alarm = items.find(({ id }) => !known.has(id)) ?? items[(place + Number(place < 0 || now >= turnAt)) % items.length];
+    const alarm =
+      items.find(({ id }) => !known.has(id)) ?? items[(place + Number(place < 0 || now >= turnAt)) % items.length];
     known = new Set(items.map(({ id }) => id));
     element.hidden = !alarm;
     if (!alarm) return;
-    if (alarm.id !== shownId || now >= turnAt) [shownId, turnAt] = [alarm.id, now + TURN_MS];
+    if (alarm.id !== shownId || now >= turnAt) {
+      shownId = alarm.id;
+      turnAt = now + TURN_MS;
+    }
 
     const isOld = stale || link === 'offline' || status?.redis.state === 'down';
     element.classList.toggle('is-old', isOld);
     setText(state, stateOf(alarm));
-    setText(when, joined([isOld ? t('banner.old') : t('banner.since', { time: clock.moment(alarm.since) }), total > 1 && t('banner.more', { n: total - 1 })]));
+    setText(
+      when,
+      joined([
+        isOld ? t('banner.old') : t('banner.since', { time: clock.moment(alarm.since) }),
+        total > 1 && t('banner.more', { n: total - 1 }),
+      ]),
+    );
     const isStacked = getComputedStyle(element).flexWrap === 'wrap';
     const width = element.clientWidth - (isStacked ? 3 * rem() : state.offsetWidth + when.offsetWidth + 7 * rem());
     const words = wordsOf(translated(alarm));

@@ -88,12 +88,15 @@ export class Controls {
       n: 1 + (takesTurns ? turnNumber : boot.all_screens.indexOf(screen.name)),
       of: (takesTurns ? boot.screens : boot.all_screens).length,
     });
-    setOrHide(this.caption, joined([
-      place,
-      takesTurns && t(isHeld ? 'remote.held' : 'remote.turning'),
-      !takesTurns && whereabouts.sent !== null && t('remote.sent'),
-      whereabouts.visited === screen.name && t('remote.visiting'),
-    ]));
+    setOrHide(
+      this.caption,
+      joined([
+        place,
+        takesTurns && t(isHeld ? 'remote.held' : 'remote.turning'),
+        !takesTurns && whereabouts.sent !== null && t('remote.sent'),
+        whereabouts.visited === screen.name && t('remote.visiting'),
+      ]),
+    );
   }
 }
 
@@ -106,7 +109,9 @@ const isFullScreen = () => Boolean(page.fullscreenElement ?? page.webkitFullscre
 function setFullScreen(isWanted) {
   if (isWanted === isFullScreen()) return;
   const root = page.documentElement;
-  const done = isWanted ? (root.requestFullscreen ?? root.webkitRequestFullscreen)?.call(root) : (page.exitFullscreen ?? page.webkitExitFullscreen).call(page);
+  const done = isWanted
+    ? (root.requestFullscreen ?? root.webkitRequestFullscreen)?.call(root)
+    : (page.exitFullscreen ?? page.webkitExitFullscreen).call(page);
   // A frame, or a TV, may refuse.
   done?.catch(() => {});
 }

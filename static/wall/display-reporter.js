@@ -29,7 +29,10 @@ export class SelfReport {
   report() {
     if (document.hidden) return;
     requestAnimationFrame(() => {
-      const size = { width: Math.round(innerWidth * devicePixelRatio), height: Math.round(innerHeight * devicePixelRatio) };
+      const size = {
+        width: Math.round(innerWidth * devicePixelRatio),
+        height: Math.round(innerHeight * devicePixelRatio),
+      };
       this.send({ size, canvas: surface.canvas, frame_rate: this.frameRate });
     });
   }

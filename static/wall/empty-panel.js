@@ -28,7 +28,9 @@ export function mountEmpty(section, address) {
   const text = section.dataset.empty ?? t(t(kindsOwn) === kindsOwn ? 'no_data' : kindsOwn);
   const hints = [...box.children].filter((child) => child !== headline);
   for (const hint of hints) hint.classList.add('hint');
-  for (const example of box.querySelectorAll('.command')) setText(example, command(/** @type {HTMLElement} */ (example), address));
+  for (const example of box.querySelectorAll('.command')) {
+    setText(example, command(/** @type {HTMLElement} */ (example), address));
+  }
   let drawnFor = '';
 
   return () => {
@@ -54,5 +56,7 @@ function command(example, { root, needsToken }) {
   }
   // Anyone may count a page view.
   const token = needsToken && !path.startsWith('views/') && "-H 'Authorization: Bearer TOKEN'";
-  return ['curl', method && `-X ${method}`, token, `${root}api/v1/${path}`, body && `-d '${body}'`].filter(Boolean).join(' ');
+  return ['curl', method && `-X ${method}`, token, `${root}api/v1/${path}`, body && `-d '${body}'`]
+    .filter(Boolean)
+    .join(' ');
 }

@@ -10,7 +10,11 @@ import { noticesOf } from '../page/status-notices.js';
 
 const TURN_MS = 6000;
 /** In rem, as in the style sheet. A notice's padding includes the gap to the next. */
-const [TITLE, SHOWCASE_TITLE, HEADLINE, LEAST_HEADLINE, PADDING] = [2.25, 2.75, 1.5, 1.2, 2.9];
+const TITLE = 2.25;
+const SHOWCASE_TITLE = 2.75;
+const HEADLINE = 1.5;
+const LEAST_HEADLINE = 1.2;
+const PADDING = 2.9;
 /** In characters. Only such a title has room to be spaced out. */
 const SHORT_TITLE = 14;
 /** About what the date, the lights, the clock and the gaps take. */
@@ -18,7 +22,9 @@ const FURNITURE_REM = 48;
 
 /** @param {HTMLElement} masthead */
 export function mountMasthead(masthead) {
-  const [heading, brand, list] = ['h1', '.brand', '.notices'].map((part) => find(masthead, part));
+  const heading = find(masthead, 'h1');
+  const brand = find(masthead, '.brand');
+  const list = find(masthead, '.notices');
   const pager = new Pager(masthead, TURN_MS);
 
   return (/** @type {string} */ title, /** @type {import('../shared/protocol.js').ServerState} */ known) => {
@@ -27,19 +33,33 @@ export function mountMasthead(masthead) {
     setText(find(masthead, '.date'), clock.date(now));
     drawLights(masthead, known);
 
-    const [unit, notices] = [rem(), noticesOf(known)];
-    const emblems = sum([...brand.children].map((child) => (child === heading || getComputedStyle(child).position === 'absolute' ? 0 : child.clientWidth + 1.3 * unit)));
+    const unit = rem();
+    const notices = noticesOf(known);
+    const emblems = sum(
+      [...brand.children].map((child) =>
+        child === heading || getComputedStyle(child).position === 'absolute' ? 0 : child.clientWidth + 1.3 * unit,
+      ),
+    );
     const headlines = sum(notices.map(({ headline }) => textWidth(headline, HEADLINE * unit, 700) + PADDING * unit));
     // Upright displays and phones give the notices a row of their own.
     const sharesRow = notices.length > 0 && getComputedStyle(masthead).flexWrap === 'nowrap';
     masthead.classList.toggle('has-notices', notices.length > 0);
-    masthead.classList.toggle('is-crowded', sharesRow && emblems + textWidth(title, TITLE * unit, 650) + headlines > masthead.clientWidth - FURNITURE_REM * unit);
+    masthead.classList.toggle(
+      'is-crowded',
+      sharesRow &&
+        emblems + textWidth(title, TITLE * unit, 650) + headlines > masthead.clientWidth - FURNITURE_REM * unit,
+    );
 
     heading.classList.toggle('is-long', title.length > SHORT_TITLE);
     const free = brand.clientWidth + (sharesRow ? list.clientWidth : 0);
     const details = sum(notices.map(({ detail = '' }) => textWidth(detail, unit) / 2));
     const forBrand = sharesRow ? clamp(0.3 * free, free - headlines - details, 0.6 * free) : free;
-    fitText(heading, title, { width: Math.floor(Math.max(6 * unit, forBrand - emblems - 2)), height: 4.4 * unit, most: (isShowcase() ? SHOWCASE_TITLE : TITLE) * unit, least: 1.4 * unit });
+    fitText(heading, title, {
+      width: Math.floor(Math.max(6 * unit, forBrand - emblems - 2)),
+      height: 4.4 * unit,
+      most: (isShowcase() ? SHOWCASE_TITLE : TITLE) * unit,
+      least: 1.4 * unit,
+    });
     drawNotices(list, notices, pager, now);
   };
 }
@@ -52,11 +72,18 @@ function drawLights(masthead, { status, link }) {
   const seen = (/** @type {'redis' | 'mqtt'} */ name) => (link === 'online' && status ? status[name].state : 'unknown');
   // One light stands for every Redis. The notices name the one that is lost.
   const isPartly = seen('redis') === 'up' && Object.values(status?.connections ?? {}).some(({ cause }) => cause);
-  const lights = { mqtt: seen('mqtt'), redis: isPartly ? 'degraded' : seen('redis'), server: { online: 'up', offline: 'down', connecting: 'unknown' }[link] };
+  const lights = {
+    mqtt: seen('mqtt'),
+    redis: isPartly ? 'degraded' : seen('redis'),
+    server: { online: 'up', offline: 'down', connecting: 'unknown' }[link],
+  };
   for (const [name, state] of Object.entries(lights)) {
     setAttribute(find(masthead, `[data-light=${name}]`), 'data-link', state);
   }
-  find(masthead, '.lights').classList.toggle('is-well', Object.values(lights).every((state) => state === 'up' || state === 'off') || link === 'connecting');
+  find(masthead, '.lights').classList.toggle(
+    'is-well',
+    Object.values(lights).every((state) => state === 'up' || state === 'off') || link === 'connecting',
+  );
   find(masthead, '[data-light=mqtt]').toggleAttribute('hidden', !status || status.mqtt.state === 'off');
 }
 
@@ -68,19 +95,35 @@ function drawLights(masthead, { status, link }) {
  * @param {number} now
  */
 function drawNotices(list, notices, pager, now) {
-  const [unit, width] = [rem(), list.clientWidth];
+  const unit = rem();
+  const width = list.clientWidth;
   const isColumn = surface.isPhone;
-  const longest = widest(notices.map(({ headline }) => headline), LEAST_HEADLINE * unit, 700) + PADDING * unit;
+  const longest =
+    widest(
+      notices.map(({ headline }) => headline),
+      LEAST_HEADLINE * unit,
+      700,
+    ) +
+    PADDING * unit;
   const room = isColumn ? notices.length : Math.max(2, Math.floor(width / longest));
   const shown = pager.turnPinning(notices, room, now, (notice) => notice === notices[0]);
 
   const free = width - PADDING * unit * (isColumn ? 1 : shown.length);
   const headlines = shown.map(({ headline }) => headline);
-  const size = sizeToFit(isColumn ? headlines : [headlines.join(' ')], { width: free, most: HEADLINE * unit, least: LEAST_HEADLINE * unit, weight: 700 });
+  const size = sizeToFit(isColumn ? headlines : [headlines.join(' ')], {
+    width: free,
+    most: HEADLINE * unit,
+    least: LEAST_HEADLINE * unit,
+    weight: 700,
+  });
   const needs = headlines.map((headline) => widest([headline], size, 700) + 1);
   const wants = shown.map(({ detail = '' }, index) => Math.max(0, widest([detail], unit) + 1 - needs[index]));
   const extras = shareWidth(wants, free - sum(needs));
-  const widths = isColumn ? needs.map(() => free) : sum(needs) > free ? shareWidth(needs, free) : needs.map((need, index) => need + extras[index]);
+  const widths = isColumn
+    ? needs.map(() => free)
+    : sum(needs) > free
+      ? shareWidth(needs, free)
+      : needs.map((need, index) => need + extras[index]);
   repeat(list, shown, (element, { level, headline, detail = '' }, index) => {
     setAttribute(element, 'data-level', level);
     fitText(find(element, 'strong'), headline, { width: widths[index], height: 2.45 * unit, most: size, least: unit });

@@ -16,7 +16,11 @@ import { causeOf, joined, said, t } from '../shared/words.js';
 /** @type {Map<string, Kind>} */
 const kinds = new Map();
 /** The causes of staleness that are no fault of the link's. */
-const TONES = new Map([['old', 'warning'], ['refresh', 'warning'], ['scanning', 'calm']]);
+const TONES = new Map([
+  ['old', 'warning'],
+  ['refresh', 'warning'],
+  ['scanning', 'calm'],
+]);
 
 const LONGEST_STILL_MS = 20000;
 const MOST_QUEUES_NAMED = 6;
@@ -67,9 +71,25 @@ export class Panel {
    * @param {import('../shared/protocol.js').ServerState} known
    */
   drawMessage(message, known) {
-    const [{ section, body }, { link, heardAt, status }] = [this, known];
-    const causes = () => [message, link, status, section.hidden, section.offsetWidth, section.offsetHeight, rem(), document.documentElement.dataset.theme];
-    if (this.still && performance.now() < this.still.until && causes().every((cause, index) => cause === this.still?.causes[index])) return;
+    const { section, body } = this;
+    const { link, heardAt, status } = known;
+    const causes = () => [
+      message,
+      link,
+      status,
+      section.hidden,
+      section.offsetWidth,
+      section.offsetHeight,
+      rem(),
+      document.documentElement.dataset.theme,
+    ];
+    if (
+      this.still &&
+      performance.now() < this.still.until &&
+      causes().every((cause, index) => cause === this.still?.causes[index])
+    ) {
+      return;
+    }
     this.still = undefined;
     const isOffline = link === 'offline';
     const state = isOffline ? 'stale' : message.state;
@@ -86,10 +106,12 @@ export class Panel {
 
     // The header and the note take their room from the content, which then has to be drawn again.
     let stillMs = 0;
-    for (let pass = 0, height = NaN; pass < 3 && height !== body.clientHeight; pass++) {
+    let height = NaN;
+    for (let pass = 0; pass < 3 && height !== body.clientHeight; pass++) {
       height = body.clientHeight;
       const verdict = hasData ? this.drawWithin(translated(message.data), now, asOf) : { isEmpty: false };
-      [this.serverTurnMs, stillMs] = [verdict.serverTurnMs ?? 0, verdict.stillMs ?? 0];
+      this.serverTurnMs = verdict.serverTurnMs ?? 0;
+      stillMs = verdict.stillMs ?? 0;
       section.classList.toggle('is-empty', verdict.isEmpty);
       if (state === 'live') {
         const quiet = verdict.quiet && status?.mqtt.cause ? t(`mqtt.${status.mqtt.cause}`) : verdict.quiet;
@@ -99,16 +121,27 @@ export class Panel {
       } else {
         // A kind that draws rows reads a key of any type.
         const isMisfit = message.cause === 'wrong_type' && find(section, '.content').hasAttribute('data-options');
-        const cause = isOffline ? t('server.lost') : causeOf(isMisfit ? 'misfit' : message.cause, tone === 'lost' ? message.connection : undefined);
-        this.drawHeader(verdict.caption ?? '', asOf === undefined ? cause : this.badgeFor(cause, clock.moment(asOf), known), tone);
+        const cause = isOffline
+          ? t('server.lost')
+          : causeOf(isMisfit ? 'misfit' : message.cause, tone === 'lost' ? message.connection : undefined);
+        this.drawHeader(
+          verdict.caption ?? '',
+          asOf === undefined ? cause : this.badgeFor(cause, clock.moment(asOf), known),
+          tone,
+        );
       }
       const warning = state === 'error' ? said(message) : joined([verdict.note, ...notesOn(caveats)]);
       // A queue may be named ahead of its first job, which is no fault.
-      this.drawNote(joined([warning, uncountedNote(caveats), queuesNote('queues.unknown.names', caveats.unknown_queues)]), hasData);
+      this.drawNote(
+        joined([warning, uncountedNote(caveats), queuesNote('queues.unknown.names', caveats.unknown_queues)]),
+        hasData,
+      );
       find(section, '.note').classList.toggle('is-calm', !warning);
       if (verdict.isEmpty && tone !== 'warning') this.drawEmpty();
     }
-    if (state === 'live' && stillMs) this.still = { causes: causes(), until: performance.now() + Math.min(stillMs, LONGEST_STILL_MS) };
+    if (state === 'live' && stillMs) {
+      this.still = { causes: causes(), until: performance.now() + Math.min(stillMs, LONGEST_STILL_MS) };
+    }
   }
 
   /**
@@ -120,7 +153,8 @@ export class Panel {
   badgeFor(cause, time, known) {
     const whole = t('as_of', { cause, time });
     // On a phone the masthead scrolls away.
-    const isSaidAbove = !surface.isPhone && noticesOf(known).some(({ headline, explains }) => (explains ?? headline) === cause);
+    const isSaidAbove =
+      !surface.isPhone && noticesOf(known).some(({ headline, explains }) => (explains ?? headline) === cause);
     return isSaidAbove && wraps(find(this.section, 'header'), whole) ? t('as_of.short', { time }) : whole;
   }
 
@@ -146,7 +180,8 @@ export class Panel {
     setStyle(section, '--width', `${body.clientWidth}px`);
     setStyle(body, '--height', `${body.clientHeight}px`);
     body.classList.toggle('is-flat', body.clientWidth > 2.2 * body.clientHeight);
-    const [kind, content] = [/** @type {Kind} */ (kinds.get(section.dataset.kind ?? '')), find(section, '.content')];
+    const kind = /** @type {Kind} */ (kinds.get(section.dataset.kind ?? ''));
+    const content = find(section, '.content');
     this.drawData ??= kind.mount(content, translated(JSON.parse(content.dataset.options ?? '{}')), this.root);
     return this.drawData(data, now, asOf);
   }
@@ -154,7 +189,8 @@ export class Panel {
 
 /** @param {Partial<import('../shared/rows.js').Caveats>} caveats */
 function notesOn(caveats) {
-  const [{ cut, unreadable }, reason] = [caveats, said(caveats, 'unreadable_reason')];
+  const { cut, unreadable } = caveats;
+  const reason = said(caveats, 'unreadable_reason');
   return [
     cut && (cut.of ? t('cut', { shown: cut.shown, of: cut.of }) : t('cut.unknown', { shown: cut.shown })),
     // The reason is for whoever is setting up.

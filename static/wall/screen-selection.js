@@ -40,7 +40,10 @@ export class Whereabouts {
    * @param {string} screen
    */
   addressOf(root, screen) {
-    const kept = location.search.slice(1).split('&').filter((part) => part && !/^(home|sent)=/.test(part));
+    const kept = location.search
+      .slice(1)
+      .split('&')
+      .filter((part) => part && !/^(home|sent)=/.test(part));
     if (screen !== this.home) kept.push(`home=${encodeURIComponent(this.home)}`);
     if (this.sent !== null) kept.push(`sent=${encodeURIComponent(this.sent)}`);
     return `${root}${screen && `s/${encodeURIComponent(screen)}`}${kept.length ? '?' : ''}${kept.join('&')}`;

@@ -22,7 +22,9 @@ export class Stage {
    * @param {Document} page
    */
   static prepare(page) {
-    return Promise.all([...page.querySelectorAll('[data-kind]')].map((panel) => loadKind(panel.getAttribute('data-kind') ?? '')));
+    return Promise.all(
+      [...page.querySelectorAll('[data-kind]')].map((panel) => loadKind(panel.getAttribute('data-kind') ?? '')),
+    );
   }
 
   /**
@@ -48,7 +50,8 @@ export class Stage {
     const address = addressOf(boot);
     this.root = address.root;
     const isShown = (/** @type {{ name: string } | undefined} */ screen) => screen?.name === earlier?.screen.name;
-    const place = earlier && isShown(boot.screens[earlier.turnNumber]) ? earlier.turnNumber : boot.screens.findIndex(isShown);
+    const place =
+      earlier && isShown(boot.screens[earlier.turnNumber]) ? earlier.turnNumber : boot.screens.findIndex(isShown);
     /** @type {number} */
     this.turnNumber = Math.max(0, place);
     /** @type {number} */
@@ -62,7 +65,10 @@ export class Stage {
     usePhrases(boot.translations);
     document.title = phrase(boot.title);
     document.documentElement.style.setProperty('--accent', boot.accent);
-    document.documentElement.style.setProperty('--backdrop', boot.background && `url("${this.root}${boot.background}")`);
+    document.documentElement.style.setProperty(
+      '--backdrop',
+      boot.background && `url("${this.root}${boot.background}")`,
+    );
     this.drawMasthead = mountMasthead(find(document, '.masthead'));
     this.drawBanner = mountBanner(find(document, '.banner'));
     const sections = /** @type {HTMLElement[]} */ ([...document.querySelectorAll('[data-panel]')]);
@@ -111,7 +117,10 @@ export class Stage {
   scheduleTurn() {
     clearTimeout(this.timer);
     if (this.boot.screens.length > 1 && this.boot.turn_ms && !this.isHeld) {
-      this.timer = setTimeout(() => this.endTurn(), Math.min(this.turnedAt + this.boot.turn_ms - performance.now(), 2 ** 31 - 1));
+      this.timer = setTimeout(
+        () => this.endTurn(),
+        Math.min(this.turnedAt + this.boot.turn_ms - performance.now(), 2 ** 31 - 1),
+      );
     }
   }
 
@@ -153,7 +162,8 @@ export class Stage {
   arrange() {
     const grid = this.screen[surface.isPhone ? 'landscape' : surface.shape];
     // Fractions that add up to less than one would leave the rest of the display blank.
-    const tracks = (/** @type {number[]} */ shares) => shares.map((share) => `minmax(0, ${(100 * share) / Math.max(...shares)}fr)`).join(' ');
+    const tracks = (/** @type {number[]} */ shares) =>
+      shares.map((share) => `minmax(0, ${(100 * share) / Math.max(...shares)}fr)`).join(' ');
     setStyle(find(document, '.grid'), '--tracks', `${tracks(grid.rows)} / ${tracks(grid.columns)}`);
     const centrepiece = centrepieceOf(grid);
     for (const [id, { section }] of this.panels) {
@@ -176,7 +186,10 @@ export class Stage {
  * @param {import('../shared/protocol.js').Grid} grid
  */
 function centrepieceOf({ rows, columns, places }) {
-  const sized = places.map(([id, [top, left, bottom, right]]) => ({ id, area: sum(rows.slice(top, bottom)) * sum(columns.slice(left, right)) }));
+  const sized = places.map(([id, [top, left, bottom, right]]) => ({
+    id,
+    area: sum(rows.slice(top, bottom)) * sum(columns.slice(left, right)),
+  }));
   const [first, second] = sized.sort((a, b) => b.area - a.area);
   return second && first.area >= 1.6 * second.area ? first.id : undefined;
 }

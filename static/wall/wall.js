@@ -20,7 +20,9 @@ const UPGRADE_PACE_MS = 20000;
 const known = { panels: new Map(), status: undefined, link: 'connecting', heardAt: 0 };
 const connection = new Connection({ onMessage, onLost, onRefused: () => follow() });
 const displayName = new URLSearchParams(location.search).get('name');
-const selfReport = displayName ? new SelfReport((picture) => connection.send({ type: 'painted', screen: stage.screen.name, ...picture })) : undefined;
+const selfReport = displayName
+  ? new SelfReport((picture) => connection.send({ type: 'painted', screen: stage.screen.name, ...picture }))
+  : undefined;
 
 const whereabouts = new Whereabouts(readBoot(document).screen);
 const controls = new Controls({ stage: () => stage, whereabouts, follow });
@@ -56,7 +58,12 @@ function connect() {
   const url = new URL('ws', stage.root);
   url.protocol = url.protocol.replace('http', 'ws');
   const token = new URLSearchParams(location.search).get('token');
-  for (const [name, value] of Object.entries({ screen: stage.boot.screen, name: displayName, token, pace: String(PACE_MS) })) {
+  for (const [name, value] of Object.entries({
+    screen: stage.boot.screen,
+    name: displayName,
+    token,
+    pace: String(PACE_MS),
+  })) {
     if (value) url.searchParams.set(name, value);
   }
   if (whereabouts.sent !== null) url.searchParams.set('sent', whereabouts.sent);

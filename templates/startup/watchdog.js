@@ -19,7 +19,11 @@
     try {
       var style = document.querySelector('script[data-needs]');
       var hasLetterClasses = new RegExp('\\p{L}', 'u').test('a');
-      return hasLetterClasses && 'AbortController' in window && CSS.supports((style && style.getAttribute('data-needs')) || '');
+      return (
+        hasLetterClasses &&
+        'AbortController' in window &&
+        CSS.supports((style && style.getAttribute('data-needs')) || '')
+      );
     } catch (error) {
       return false;
     }
@@ -62,9 +66,11 @@
     /** @type {HTMLLinkElement[]} */
     var links = [].slice.call(document.querySelectorAll('link[href*="assets/"]'));
     var refreshed = links.map(function (link) {
-      return fetch(link.href, { cache: 'reload', credentials: 'same-origin' }).then(function (response) {
-        return response.blob();
-      }).catch(function () {});
+      return fetch(link.href, { cache: 'reload', credentials: 'same-origin' })
+        .then(function (response) {
+          return response.blob();
+        })
+        .catch(function () {});
     });
     var timeUp = new Promise(function (resolve) {
       setTimeout(resolve, PATIENCE_MS);

@@ -4,7 +4,9 @@ import { readFileSync } from 'node:fs';
 import { expect, open, panel, test } from '../ui/fixtures.js';
 import { freePort, runToEnd } from '../ui/servers.js';
 
-const RECIPE = readFileSync('docs/kiosk.md', 'utf8').split('## A camera')[1].match(/```toml\n(.*?)```/s)[1];
+const RECIPE = readFileSync('docs/kiosk.md', 'utf8')
+  .split('## A camera')[1]
+  .match(/```toml\n(.*?)```/s)[1];
 
 /** An RTSP server with a password, as a camera is. */
 const cameraSettings = (port) => `rtspAddress: 127.0.0.1:${port}
@@ -16,15 +18,25 @@ srt: false
 authInternalUsers: [{ user: viewer, pass: password, permissions: [{ action: read }, { action: publish }] }]
 paths: { all_others: {} }`;
 
-test('the camera plays in a frame, says when its picture stops, and comes back', async ({ page, keywall, launch }, info) => {
+test('the camera plays in a frame, says when its picture stops, and comes back', async ({
+  page,
+  keywall,
+  launch,
+}, info) => {
   test.setTimeout(300_000);
-  const [cameraPort, playerPort] = [await freePort(), await freePort()];
-  const local = (text) => text.replace('10.0.0.31', '127.0.0.1').replace('10.0.0.20:554', `127.0.0.1:${cameraPort}`).replace(/(10\.0\.0\.5)?:8888/g, `127.0.0.1:${playerPort}`);
+  const cameraPort = await freePort();
+  const playerPort = await freePort();
+  const local = (text) =>
+    text
+      .replace('10.0.0.31', '127.0.0.1')
+      .replace('10.0.0.20:554', `127.0.0.1:${cameraPort}`)
+      .replace(/(10\.0\.0\.5)?:8888/g, `127.0.0.1:${playerPort}`);
   const settings = local(readFileSync('docs/examples/mediamtx.yml', 'utf8'));
   expect(settings + local(RECIPE), 'the examples name other machines').not.toContain('10.0.0.');
 
   await launch(cameraPort, ['mediamtx'], { 'mediamtx.yml': cameraSettings(cameraPort) });
-  const filming = '-loglevel error -re -f lavfi -i testsrc=size=640x360:rate=15 -c:v libx264 -preset ultrafast -pix_fmt yuv420p -g 15 -f rtsp -rtsp_transport tcp';
+  const filming =
+    '-loglevel error -re -f lavfi -i testsrc=size=640x360:rate=15 -c:v libx264 -preset ultrafast -pix_fmt yuv420p -g 15 -f rtsp -rtsp_transport tcp';
   const sensor = await launch(null, ['ffmpeg', ...filming.split(' '), settings.match(/source: (.*)/)[1]]);
   const restreamer = await launch(playerPort, ['mediamtx'], { 'mediamtx.yml': settings });
   await open(page, `${(await keywall(`${local(RECIPE)}\n[screens.s]\nareas = ["gate readings"]`)).url}/?kiosk`);
@@ -32,7 +44,8 @@ test('the camera plays in a frame, says when its picture stops, and comes back',
   const player = panel(page, 'gate').locator('iframe').first().contentFrame();
   const expectToPlay = () =>
     expect(async () => {
-      const frames = () => player.locator('video').evaluate((video) => video.getVideoPlaybackQuality().totalVideoFrames);
+      const frames = () =>
+        player.locator('video').evaluate((video) => video.getVideoPlaybackQuality().totalVideoFrames);
       const before = await frames();
       await expect.poll(frames, { timeout: 5000 }).toBeGreaterThan(before + 30);
       await expect(player.locator('#message')).toBeEmpty({ timeout: 100 });
@@ -40,7 +53,8 @@ test('the camera plays in a frame, says when its picture stops, and comes back',
   await expectToPlay();
   await page.screenshot({ path: info.outputPath('playing.png') });
 
-  const statusFrom = (address) => `${runToEnd('curl', ['-s', '--noproxy', '*', '--interface', address, '-o', '/dev/null', '-w', '%{http_code}', `http://127.0.0.1:${playerPort}/gate/index.m3u8`])}`;
+  const statusFrom = (address) =>
+    `${runToEnd('curl', ['-s', '--noproxy', '*', '--interface', address, '-o', '/dev/null', '-w', '%{http_code}', `http://127.0.0.1:${playerPort}/gate/index.m3u8`])}`;
   expect({ listed: statusFrom('127.0.0.1'), other: statusFrom('127.0.0.2') }).toEqual({ listed: '200', other: '401' });
 
   // A camera that hangs keeps its connection open.

@@ -1,4 +1,9 @@
 import { defineConfig } from '@playwright/test';
 import main, { launchOptions } from '../../playwright.config.js';
 
-export default defineConfig({ ...main, testDir: '.', outputDir: '../../test-results', projects: [{ name: 'chromium', use: { launchOptions } }] });
+export default defineConfig({
+  ...main,
+  testDir: '.',
+  outputDir: '../../test-results',
+  projects: [{ name: 'chromium', use: { launchOptions } }],
+});

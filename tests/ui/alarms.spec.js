@@ -12,16 +12,34 @@ quiet = { areas = ["devices"], banner = false }`;
 
 const names = (page) => page.locator('[data-alarm] .name');
 
-test('a critical alarm is a banner until it is acknowledged, and the panel lists the worst first', async ({ page, keywall }) => {
+test('a critical alarm is a banner until it is acknowledged, and the panel lists the worst first', async ({
+  page,
+  keywall,
+}) => {
   const wall = await keywall(SETTINGS);
   await open(page, wall.url);
   const banner = page.locator('.banner');
   await expect(panel(page, 'alarms').locator('.empty')).toHaveText('No alarms');
-  const rooms = { Lobby: 22.4, Library: 21.8, Gym: 29.1, Canteen: 23.9, Archive: 19.5, Workshop: 24.2, 'Lecture hall': 22.8 };
-  await wall.send('readings', Object.entries(rooms).map(([device, temperature]) => ({ device, temperature, humidity: 40 + device.length })));
+  const rooms = {
+    Lobby: 22.4,
+    Library: 21.8,
+    Gym: 29.1,
+    Canteen: 23.9,
+    Archive: 19.5,
+    Workshop: 24.2,
+    'Lecture hall': 22.8,
+  };
+  await wall.send(
+    'readings',
+    Object.entries(rooms).map(([device, temperature]) => ({ device, temperature, humidity: 40 + device.length })),
+  );
   await expect(names(page)).toHaveText(['Gym']);
   await expect(banner).toBeHidden();
-  await wall.send('readings', [{ device: 'Kitchen', smoke: 'fire' }, { device: 'Gym', temperature: 26.3 }, { device: 'Canteen', temperature: 28.6 }]);
+  await wall.send('readings', [
+    { device: 'Kitchen', smoke: 'fire' },
+    { device: 'Gym', temperature: 26.3 },
+    { device: 'Canteen', temperature: 28.6 },
+  ]);
   await expect(banner).toContainText(/Critical\s+Kitchen: Smoke detected/);
   await wall.send('readings', { device: 'Server room', temperature: 36.2 });
   await expect(banner).toContainText(/Server room: Temperature 36\.2 °C, too high.*1 more/s);
@@ -43,13 +61,20 @@ test('a critical alarm is a banner until it is acknowledged, and the panel lists
   await expect(page.locator('[data-alarm] .state').first()).toHaveText('!! 严重 · 已确认');
 });
 
-for (const [width, height] of [[1920, 1080], [1080, 1920], [390, 800]]) {
+for (const [width, height] of [
+  [1920, 1080],
+  [1080, 1920],
+  [390, 800],
+]) {
   test(`at ${width}×${height} a long name stays text, inside the banner and its row`, async ({ page, keywall }) => {
     await page.setViewportSize({ width, height });
     const wall = await keywall(SETTINGS);
     await wall.send('readings', { device: `<img src=x>${'很长的名字'.repeat(12)}`, temperature: 99 });
     await open(page, wall.url);
-    for (const [box, parts] of [['.banner', '.banner > *'], ['[data-alarm]', '[data-alarm] > *']]) {
+    for (const [box, parts] of [
+      ['.banner', '.banner > *'],
+      ['[data-alarm]', '[data-alarm] > *'],
+    ]) {
       await expect(page.locator(box)).toContainText('<img src=x>');
       const outer = await page.locator(box).boundingBox();
       const inner = await Promise.all((await page.locator(parts).all()).map((part) => part.boundingBox()));
@@ -59,7 +84,9 @@ for (const [width, height] of [[1920, 1080], [1080, 1920], [390, 800]]) {
 }
 
 test('the banner names a panel that is on no screen, without its value', async ({ page, keywall }) => {
-  const wall = await keywall('panels.takings = { kind = "stat", title = "Takings", list = "takings", field = "sum", critical_above = 5 }');
+  const wall = await keywall(
+    'panels.takings = { kind = "stat", title = "Takings", list = "takings", field = "sum", critical_above = 5 }',
+  );
   await wall.send('lists/takings', [{ sum: 987 }], 'PUT');
   await open(page, wall.url);
   await expect(page.locator('.banner')).toContainText(/Critical\s+Takings\s+since/);

@@ -16,9 +16,17 @@ const PATHS = [
 ];
 
 test("the manual's beacon counts any path", async ({ page, keywall, launch }) => {
-  const [wall, port] = [await keywall(), await freePort()];
-  const snippet = readFileSync('docs/api.md', 'utf8').match(/<script>[^]*?<\/script>/)[0].replace('https://wall.example.com', wall.url);
-  await launch(port, ['node', '-e', `require('http').createServer((_, r) => r.end(process.argv[1])).listen(${port}, '127.0.0.1')`, `<html>${snippet}`]);
+  const wall = await keywall();
+  const port = await freePort();
+  const snippet = readFileSync('docs/api.md', 'utf8')
+    .match(/<script>[^]*?<\/script>/)[0]
+    .replace('https://wall.example.com', wall.url);
+  await launch(port, [
+    'node',
+    '-e',
+    `require('http').createServer((_, r) => r.end(process.argv[1])).listen(${port}, '127.0.0.1')`,
+    `<html>${snippet}`,
+  ]);
   for (const [path, id] of PATHS) {
     await page.goto(`http://localhost:${port}${path}`);
     await expect.poll(() => wall.send(`views/${encodeURIComponent(id)}`, undefined, 'GET')).toEqual({ id, total: 1 });

@@ -18,8 +18,14 @@ const GRIDS = { small: [6, 4], flat: [2, 4], tall: [8, 1], middling: [4, 2] };
 
 const LONG = '三号楼地下二层东侧冷冻机房循环水泵';
 const AWKWARD = {
-  'Chinese names and huge values': { names: [1, 2, 3, 4, 5, 6, 7, 8].map((n) => `${LONG}${n}号`), values: [9876543210.55, 1e21, -123456789.125] },
-  'similar names and tiny values': { names: ['sms', 'push', 'email', 'voice'].map((end) => `notifications-${end}`), values: [1.25e-7, 3e-9, null, 0] },
+  'Chinese names and huge values': {
+    names: [1, 2, 3, 4, 5, 6, 7, 8].map((n) => `${LONG}${n}号`),
+    values: [9876543210.55, 1e21, -123456789.125],
+  },
+  'similar names and tiny values': {
+    names: ['sms', 'push', 'email', 'voice'].map((end) => `notifications-${end}`),
+    values: [1.25e-7, 3e-9, null, 0],
+  },
   'equal values': { names: ['North', 'South', 'East'], values: [42] },
   'negative values': { names: ['North', 'South', 'East'], values: [-5, -70.5] },
   zeros: { names: ['North', 'South', 'East'], values: [0] },
@@ -28,14 +34,30 @@ const AWKWARD = {
 
 function fill(redis, { names, values }) {
   const valueOf = (n) => values[n % values.length];
-  const points = names.flatMap((place, hour) => names.map((name, n) => ({ name, place, time: 1772445600e3 + hour * 3600e3, value: valueOf(n + hour) })));
-  redis.run('MSET', 'one', `${values[0]}`, 'items', JSON.stringify(names.map((name, n) => ({ name, value: valueOf(n) }))), 'points', JSON.stringify(points));
+  const points = names.flatMap((place, hour) =>
+    names.map((name, n) => ({ name, place, time: 1772445600e3 + hour * 3600e3, value: valueOf(n + hour) })),
+  );
+  redis.run(
+    'MSET',
+    'one',
+    `${values[0]}`,
+    'items',
+    JSON.stringify(names.map((name, n) => ({ name, value: valueOf(n) }))),
+    'points',
+    JSON.stringify(points),
+  );
 }
 
 function settings() {
-  const areas = ([columns, rows]) => Array.from({ length: rows }, (_, row) => Array.from({ length: columns }, (_, column) => IDS[row * columns + column] ?? '.').join(' '));
+  const areas = ([columns, rows]) =>
+    Array.from({ length: rows }, (_, row) =>
+      Array.from({ length: columns }, (_, column) => IDS[row * columns + column] ?? '.').join(' '),
+    );
   return [
-    ...IDS.map((id) => `panels.${id} = { ${KINDS[id]}, unit = "kWh", warn_above = 80, critical_below = -50, alarms = false }\nscreens.${id}.areas = ["${id}"]`),
+    ...IDS.map(
+      (id) =>
+        `panels.${id} = { ${KINDS[id]}, unit = "kWh", warn_above = 80, critical_below = -50, alarms = false }\nscreens.${id}.areas = ["${id}"]`,
+    ),
     ...Object.entries(GRIDS).map(([name, grid]) => `screens.${name}.areas = ${JSON.stringify(areas(grid))}`),
   ].join('\n');
 }
@@ -54,7 +76,9 @@ for (const [name, data] of Object.entries(AWKWARD)) {
       await expectToFit(page, grid === 'middling' ? SIZES : { [grid]: SIZES['1080p'] }, '.panel');
       await page.setViewportSize(SIZES['1080p']);
       await page.screenshot({ path: info.outputPath(`${grid}.png`) });
-      expect(await page.locator('.picture').evaluateAll((all) => all.map(({ outerHTML }) => outerHTML).join())).not.toMatch(/NaN|Infinity|undefined|"-[\d.]+" rx/);
+      expect(
+        await page.locator('.picture').evaluateAll((all) => all.map(({ outerHTML }) => outerHTML).join()),
+      ).not.toMatch(/NaN|Infinity|undefined|"-[\d.]+" rx/);
       // A donut of negative values has nothing to draw, and says so.
       await expect(page.locator('.is-empty')).toHaveCount(data.values.every((value) => value < 0) ? 1 : 0);
       for (const id of IDS) {
@@ -71,23 +95,34 @@ test('each kind fills a 4K display', async ({ page, keywall, redis }, info) => {
   for (const id of IDS) {
     await openScreen(page, wall, id);
     await expectToFit(page, { [id]: { width: 3840, height: 2160 } }, '.panel');
-    const share = await panel(page, id).locator('.picture').evaluate((svg) => svg.getBBox().height / svg.clientHeight);
+    const share = await panel(page, id)
+      .locator('.picture')
+      .evaluate((svg) => svg.getBBox().height / svg.clientHeight);
     expect(share, id).toBeGreaterThan(0.8);
     await page.screenshot({ path: info.outputPath(`${id}.png`), scale: 'css' });
   }
 });
 
-test('rows and headlines can be read from five metres, and rest while nothing changes', async ({ page, keywall, redis }) => {
+test('rows and headlines can be read from five metres, and rest while nothing changes', async ({
+  page,
+  keywall,
+  redis,
+}) => {
   fill(redis, { names: ['North', 'South', 'East'], values: [72, 54, 65] });
   await openScreen(page, await keywall(settings()), 'small');
-  const smallest = (selector) => page.locator(selector).evaluateAll((all) => all.length && Math.min(...all.map((text) => parseFloat(getComputedStyle(text).fontSize))));
+  const smallest = (selector) =>
+    page
+      .locator(selector)
+      .evaluateAll((all) => all.length && Math.min(...all.map((text) => parseFloat(getComputedStyle(text).fontSize))));
   expect(await smallest('[data-panel=rows] .called, [data-panel=rows] .number')).toBeGreaterThanOrEqual(26);
   expect(await smallest('.gauge .hero')).toBeGreaterThanOrEqual(56);
 
   await openScreen(page, await keywall(settings()), 'middling');
   await page.evaluate(() => {
     const observer = new MutationObserver(() => (window.touched = true));
-    for (const svg of document.querySelectorAll('.picture')) observer.observe(svg, { subtree: true, childList: true, attributes: true });
+    for (const svg of document.querySelectorAll('.picture')) {
+      observer.observe(svg, { subtree: true, childList: true, attributes: true });
+    }
   });
   const clock = page.locator('.clock time');
   for (let tick = 0; tick < 2; tick++) await expect(clock).not.toHaveText(await clock.textContent());

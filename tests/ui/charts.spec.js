@@ -4,7 +4,9 @@ const HOUR = 3600e3;
 
 /** Shows one panel, and returns a way to find its parts. */
 async function show(page, keywall, settings, before = '') {
-  const wall = await keywall(`${before}\npanels.it = { key = "it", ${settings} }\nscreens.main = { areas = ["it"], banner = false }`);
+  const wall = await keywall(
+    `${before}\npanels.it = { key = "it", ${settings} }\nscreens.main = { areas = ["it"], banner = false }`,
+  );
   await open(page, wall.url);
   return (selector) => panel(page, 'it').locator(selector);
 }
@@ -23,10 +25,17 @@ test('bars follow a ranking, from zero, and glide to their new places', async ({
   const part = await show(page, keywall, 'kind = "bars", unit = "kWh", warn_above = 150');
   await expect(part('.called')).toHaveText(['North', '<b>South</b>', 'West']);
   const [north, south, west] = await boxes(part('.bar'));
-  expect([south.width / north.width, west.width / north.width, west.right - north.left]).toEqual([0.8, 0.5, 0].map((value) => expect.closeTo(value, 0.5 + Math.sign(value))));
+  expect([south.width / north.width, west.width / north.width, west.right - north.left]).toEqual(
+    [0.8, 0.5, 0].map((value) => expect.closeTo(value, 0.5 + Math.sign(value))),
+  );
   await expect(part('.foot')).toHaveText('▲ 150');
 
-  await page.evaluate(() => addEventListener('transitionrun', ({ target, propertyName }) => target.matches('.bar') && propertyName === 'y' && (window.glided = true)));
+  await page.evaluate(() =>
+    addEventListener(
+      'transitionrun',
+      ({ target, propertyName }) => target.matches('.bar') && propertyName === 'y' && (window.glided = true),
+    ),
+  );
   redis.run('ZADD', 'it', '2000', 'West');
   await expect(part('.number[data-level=warning]')).toHaveText('▲ 2,000');
   await expect(part('.alert')).toHaveText('▲ 1 out of range');
@@ -40,17 +49,37 @@ for (const style of ['rows', 'columns']) {
     const part = await show(page, keywall, `kind = "bars", style = "${style}", limit = 60, turn_every = "1s"`);
     await expect(part('.summary')).toHaveText(/^\d \/ \d$/);
     const seen = new Set();
-    const look = async () => (await part('.number').allTextContents()).reduce((all, figure) => all.add(figure), seen).size;
+    const look = async () =>
+      (await part('.number').allTextContents()).reduce((all, figure) => all.add(figure), seen).size;
     await expect.poll(look, { intervals: [100] }).toBe(60);
   });
 }
 
-test("a chart follows a list, with the zone's hours, its gaps, a lone point and its limit", async ({ page, keywall, redis }) => {
+test("a chart follows a list, with the zone's hours, its gaps, a lone point and its limit", async ({
+  page,
+  keywall,
+  redis,
+}) => {
   const start = Date.parse('2026-03-02T18:00+05:30');
   const add = (hour, v) => redis.run('RPUSH', 'it', JSON.stringify({ time: start + hour * HOUR, v }));
   [10, 12, 11, null, 15, null, 13, 14, 12].forEach((v, hour) => add(hour, v));
-  const part = await show(page, keywall, 'kind = "chart", x = "time", field = "v", unit = "kW", critical_above = 20', 'timezone = "+05:30"');
-  await expect(part('.foot')).toHaveText(['18:00', '19:00', '20:00', '21:00', '22:00', '23:00', '3 Mar', '01:00', '02:00']);
+  const part = await show(
+    page,
+    keywall,
+    'kind = "chart", x = "time", field = "v", unit = "kW", critical_above = 20',
+    'timezone = "+05:30"',
+  );
+  await expect(part('.foot')).toHaveText([
+    '18:00',
+    '19:00',
+    '20:00',
+    '21:00',
+    '22:00',
+    '23:00',
+    '3 Mar',
+    '01:00',
+    '02:00',
+  ]);
   await expect(part('.measure')).toHaveText('kW');
   await expect(part('.up[data-level=critical]')).toHaveText('▲▲ 20');
   expect([await movesOf(part('.trace')), await movesOf(part('.marker:not(.key)'))]).toEqual([3, 7]);
@@ -62,7 +91,15 @@ test("a chart follows a list, with the zone's hours, its gaps, a lone point and 
 });
 
 test('a chart of categories names each series with its last value', async ({ page, keywall, redis }) => {
-  const set = (last) => redis.run('SET', 'it', JSON.stringify([{ day: 'Mon', staff: 40, guests: -20 }, { day: 'Tue', staff: 30, guests: last }]));
+  const set = (last) =>
+    redis.run(
+      'SET',
+      'it',
+      JSON.stringify([
+        { day: 'Mon', staff: 40, guests: -20 },
+        { day: 'Tue', staff: 30, guests: last },
+      ]),
+    );
   set(0);
   const part = await show(page, keywall, 'kind = "chart", style = "columns", x = "day", field = ["staff", "guests"]');
   await expect(part('.foot')).toHaveText(['Mon', 'Tue']);
@@ -116,11 +153,20 @@ test('a radar follows a hash, and draws fewer than three measures as bars', asyn
 
 test('a gauge follows a key into its bands, off its scale, and to text', async ({ page, keywall, redis }) => {
   redis.run('SET', 'it', '150');
-  const part = await show(page, keywall, 'kind = "gauge", style = "ring", min = 100, max = 300, warn_above = 200, critical_above = 250, states.shut.name = "Closed"');
+  const part = await show(
+    page,
+    keywall,
+    'kind = "gauge", style = "ring", min = 100, max = 300, warn_above = 200, critical_above = 250, states.shut.name = "Closed"',
+  );
   await expect(part('.hero')).toHaveText('150');
-  expect(await Promise.all([part('.sweep'), part('.band').first(), part('.band').last()].map(dashOf))).toEqual([0.25, 0.5, 0.25]);
+  expect(await Promise.all([part('.sweep'), part('.band').first(), part('.band').last()].map(dashOf))).toEqual([
+    0.25, 0.5, 0.25,
+  ]);
 
-  for (const [value, summary, sweep] of [['999', 'Above the scale', 1], ['-5', 'Below the scale', 0]]) {
+  for (const [value, summary, sweep] of [
+    ['999', 'Above the scale', 1],
+    ['-5', 'Below the scale', 0],
+  ]) {
     redis.run('SET', 'it', value);
     await expect(part('.hero')).toHaveText(value);
     await expect(part('.summary')).toHaveText(summary);
@@ -136,7 +182,8 @@ test('a gauge follows a key into its bands, off its scale, and to text', async (
 test('a picture of old data has no colour left', async ({ page, keywall, redis }) => {
   redis.run('HSET', 'it', 'a', '1', 'b', '2', 'c', '3');
   const part = await show(page, keywall, 'kind = "donut", critical_above = 2');
-  const colours = () => part('.marker, .number').evaluateAll((all) => new Set(all.map((shape) => getComputedStyle(shape).fill)).size);
+  const colours = () =>
+    part('.marker, .number').evaluateAll((all) => new Set(all.map((shape) => getComputedStyle(shape).fill)).size);
   await expect.poll(colours).toBe(5);
   await redis.kill();
   await expect.poll(colours).toBe(1);

@@ -82,12 +82,24 @@ test('the console explains mistakes, messages and its health', async ({ page, ke
   await expectChinese(page, 'messages');
 
   await visit('revisions');
-  await upload(page.getByRole('button', { name: '导入' }), { name: 'a.json', mimeType: 'application/json', buffer: Buffer.from('{"keywall_wall":9,"wall":{},"uploads":{}}') });
+  await upload(page.getByRole('button', { name: '导入' }), {
+    name: 'a.json',
+    mimeType: 'application/json',
+    buffer: Buffer.from('{"keywall_wall":9,"wall":{},"uploads":{}}'),
+  });
   await expect(page.locator('.toast')).toContainText('文件格式为 9');
   await expectChinese(page, 'revisions');
   await page.getByRole('button', { name: '关闭' }).click();
 
-  const signs = { health: 'text 的类型不对', look: '强调色', devices: 'plant', notices: '暂无公告', queues: 'mail', alarms: '当前无告警', displays: '还没有已命名的显示屏' };
+  const signs = {
+    health: 'text 的类型不对',
+    look: '强调色',
+    devices: 'plant',
+    notices: '暂无公告',
+    queues: 'mail',
+    alarms: '当前无告警',
+    displays: '还没有已命名的显示屏',
+  };
   for (const [tab, sign] of Object.entries(signs)) {
     await visit(tab);
     await expect(page.locator('main')).toContainText(sign);
@@ -95,14 +107,22 @@ test('the console explains mistakes, messages and its health', async ({ page, ke
   }
 });
 
-test('a suggested table is headed in Chinese, and a connection that was passed over says why', async ({ page, keywall, redis }) => {
+test('a suggested table is headed in Chinese, and a connection that was passed over says why', async ({
+  page,
+  keywall,
+  redis,
+}) => {
   fillApplication(redis);
   redis.run('XADD', 'events', '*', 'deviceName', 'north', 'swipeMode', 'card');
   const wall = await keywall(`language = "zh"\nconnections.app.url = "redis://127.0.0.1:${await freePort()}"`);
   await page.goto(`${wall.url}/console`);
   await press(page, '自动生成画面');
   await expect(page.locator('.toast')).toContainText('app：Redis 无法连接');
-  await expect(previewed(page, 'events').locator('.heading')).toHaveText([/时间|设备名称/, /设备名称|Swipe mode/, /时间|Swipe mode/]);
+  await expect(previewed(page, 'events').locator('.heading')).toHaveText([
+    /时间|设备名称/,
+    /设备名称|Swipe mode/,
+    /时间|Swipe mode/,
+  ]);
   await expect(previewed(page, 'events').locator('h2')).toHaveText('事件');
   await expectChinese(page, 'suggested');
 });
@@ -110,8 +130,20 @@ test('a suggested table is headed in Chinese, and a connection that was passed o
 test("a programmer's name gets a Chinese title only if all of it is known", async () => {
   globalThis.document = { documentElement: { lang: 'zh-CN' } };
   const { localized } = await import('../../static/console/editor/glossary.js');
-  const cases = { 'Total power': '总功率', 'Visitors today': '今日访客', 'Total orders today': '今日总订单', Total: '总数', 'Online rate': '在线率', Status: '状态',
-    'Last month sales': '上月销售', Month: '月份', 'Water level': '水位', 'Output voltage': 'Output voltage', 'Last name': 'Last name', '': '' };
+  const cases = {
+    'Total power': '总功率',
+    'Visitors today': '今日访客',
+    'Total orders today': '今日总订单',
+    Total: '总数',
+    'Online rate': '在线率',
+    Status: '状态',
+    'Last month sales': '上月销售',
+    Month: '月份',
+    'Water level': '水位',
+    'Output voltage': 'Output voltage',
+    'Last name': 'Last name',
+    '': '',
+  };
   const titles = Object.keys(cases).map(localized);
   delete globalThis.document;
   expect(titles).toEqual(Object.values(cases));

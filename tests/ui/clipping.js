@@ -20,11 +20,15 @@ export const clipped = (page, selector = '.stage') =>
     const placed = [];
     for (const root of document.querySelectorAll(within)) {
       const walker = document.createTreeWalker(root, NodeFilter.SHOW_TEXT);
-      for (let node; (node = walker.nextNode()); ) {
+      for (let node; (node = walker.nextNode());) {
         const element = node.parentElement;
-        if (!node.data.trim() || !element.checkVisibility({ visibilityProperty: true, opacityProperty: true })) continue;
+        if (!node.data.trim() || !element.checkVisibility({ visibilityProperty: true, opacityProperty: true })) {
+          continue;
+        }
         const name = `${element.closest('[data-panel]')?.dataset.panel ?? 'masthead'}: "${node.data.slice(0, 60)}"`;
-        const size = parseFloat(getComputedStyle(element).fontSize) * (element.getScreenCTM ? Math.hypot(element.getScreenCTM().a, element.getScreenCTM().b) : 1);
+        const size =
+          parseFloat(getComputedStyle(element).fontSize) *
+          (element.getScreenCTM ? Math.hypot(element.getScreenCTM().a, element.getScreenCTM().b) : 1);
         if (size < rem - 0.1) faults.push(`${name} is ${size.toFixed(1)} px`);
         if (element.closest('[data-scrolls]')) continue;
         const range = document.createRange();
@@ -32,15 +36,29 @@ export const clipped = (page, selector = '.stage') =>
         for (const line of [...range.getClientRects()].filter(({ width }) => width > 0)) {
           // A line's box is taller than its ink.
           const spare = Math.max(0, (line.height - 0.85 * size) / 2);
-          const ink = { left: line.left + 1, right: line.right - 1, top: line.top + Math.min(spare, size / 3), bottom: line.bottom - Math.min(spare, size / 3) };
+          const ink = {
+            left: line.left + 1,
+            right: line.right - 1,
+            top: line.top + Math.min(spare, size / 3),
+            bottom: line.bottom - Math.min(spare, size / 3),
+          };
           for (let box = element; box !== document.body; box = box.parentElement) {
             const { overflow, display } = getComputedStyle(box);
             if (overflow === 'visible' || ['inline', 'contents'].includes(display)) continue;
             const edge = box.getBoundingClientRect();
-            if (ink.left < edge.left || ink.right > edge.right || ink.top < edge.top || ink.bottom > edge.bottom) faults.push(`${name} is cut`);
+            if (ink.left < edge.left || ink.right > edge.right || ink.top < edge.top || ink.bottom > edge.bottom) {
+              faults.push(`${name} is cut`);
+            }
           }
           if (ink.left < 0 || ink.right > innerWidth) faults.push(`${name} is off the display`);
-          const under = placed.find((other) => other.node !== node && ink.left < other.right && other.left < ink.right && ink.top < other.bottom && other.top < ink.bottom);
+          const under = placed.find(
+            (other) =>
+              other.node !== node &&
+              ink.left < other.right &&
+              other.left < ink.right &&
+              ink.top < other.bottom &&
+              other.top < ink.bottom,
+          );
           if (under) faults.push(`${name} overlaps ${under.name}`);
           placed.push({ ...ink, node, name });
         }

@@ -6,10 +6,16 @@ const ODD_NAMES = ['..', '.', '/', 'a/../b', '-', '100%', '一号楼'];
 const row = (page, id) => page.locator(`tr[data-id="${id}"]`);
 const tab = (page, name) => page.getByRole('link', { name }).click();
 
-test('a device that reports a fire shows its level, and so does its alarm after it has ended', async ({ page, keywall }) => {
+test('a device that reports a fire shows its level, and so does its alarm after it has ended', async ({
+  page,
+  keywall,
+}) => {
   const wall = await keywall('metrics.smoke.states = { "正常" = {}, "火警" = { level = "critical" } }');
   const calm = Object.fromEntries(Array.from({ length: 14 }, (_, n) => [`m${n}`, n]));
-  await wall.send('readings', [{ device: 'hall', ...calm, smoke: '火警' }, { device: 'yard', status: '火警' }]);
+  await wall.send('readings', [
+    { device: 'hall', ...calm, smoke: '火警' },
+    { device: 'yard', status: '火警' },
+  ]);
   await page.goto(`${wall.url}/console#devices`);
   await expect(row(page, 'hall').locator('.badge.bad')).toHaveText('!! Critical');
   await expect(row(page, 'hall').locator('.chip').first()).toHaveText('!! smoke 火警');
@@ -24,7 +30,10 @@ test('a fire outlasts its silent detector on the wall, until a person ends it', 
   const wall = await keywall(`panels.devices.silent_after = "2s"
 metrics.smoke.states."火警".level = "critical"
 screens.s.areas = ["devices alarms"]`);
-  await wall.send('readings', [{ device: 'hall', smoke: '火警' }, { device: 'yard', t: 21 }]);
+  await wall.send('readings', [
+    { device: 'hall', smoke: '火警' },
+    { device: 'yard', t: 21 },
+  ]);
   const display = await context.newPage();
   await display.goto(wall.url);
   const tile = display.locator('[data-tile="hall"]');
@@ -41,7 +50,10 @@ screens.s.areas = ["devices alarms"]`);
 
 test('a device or a group of any name is muted and unmuted, and the device forgotten', async ({ page, keywall }) => {
   const wall = await keywall(ODD_NAMES.map((name) => `groups."${name}".devices = ["x*"]`).join('\n'));
-  await wall.send('readings', ODD_NAMES.map((device) => ({ device, t: 1 })));
+  await wall.send(
+    'readings',
+    ODD_NAMES.map((device) => ({ device, t: 1 })),
+  );
   const mutes = async () => (await wall.send('mutes', undefined, 'GET')).items;
   await page.goto(`${wall.url}/console#devices`);
   for (const name of ODD_NAMES) {
@@ -60,7 +72,9 @@ test('a device or a group of any name is muted and unmuted, and the device forgo
     // The button takes no press until its last one is done.
     await expect(unmute).toHaveCount(ODD_NAMES.length + index + 1);
   }
-  await expect.poll(async () => (await mutes()).map(({ device, group }) => device ?? group).sort()).toEqual([...ODD_NAMES, ...ODD_NAMES].sort());
+  await expect
+    .poll(async () => (await mutes()).map(({ device, group }) => device ?? group).sort())
+    .toEqual([...ODD_NAMES, ...ODD_NAMES].sort());
   for (let left = 2 * ODD_NAMES.length; left > 0; left--) {
     await expect(unmute).toHaveCount(left);
     await unmute.first().click();

@@ -1,11 +1,30 @@
-import { PICTURE, TWO, dialog, edit, fillApplication, onWall, plainly, previewed, publish, published, tile } from './console.js';
+import {
+  PICTURE,
+  TWO,
+  dialog,
+  edit,
+  fillApplication,
+  onWall,
+  plainly,
+  previewed,
+  publish,
+  published,
+  tile,
+} from './console.js';
 import { expect, open, panel, test } from './fixtures.js';
 import { choose, drag, press, strike, type, upload } from './hands.js';
 
 test.beforeEach(({ redis }) => fillApplication(redis));
 
-test('clicks alone lead from an empty keywall to a screen that outlives a restart', async ({ page, context, keywall, redis }) => {
-  const [wall, display, loaded] = [await keywall(), await context.newPage(), []];
+test('clicks alone lead from an empty keywall to a screen that outlives a restart', async ({
+  page,
+  context,
+  keywall,
+  redis,
+}) => {
+  const wall = await keywall();
+  const display = await context.newPage();
+  const loaded = [];
   display.on('request', (request) => loaded.push(request.url()));
   await open(display, wall.url);
   await page.goto(`${wall.url}/console`);
@@ -35,7 +54,10 @@ test('clicks alone lead from an empty keywall to a screen that outlives a restar
 test('panels are swapped, resized, copied and removed by mouse and by keys, and undone', async ({ page, keywall }) => {
   const wall = await keywall();
   await edit(page, wall);
-  const areas = async () => publish(page).then(() => published(wall)).then((stored) => plainly(stored).screens.lobby.areas);
+  const areas = async () =>
+    publish(page)
+      .then(() => published(wall))
+      .then((stored) => plainly(stored).screens.lobby.areas);
   await drag(tile(page, 'a'), tile(page, 'b'));
   expect(await areas()).toEqual(['b a']);
   await drag(tile(page, 'b').locator('[data-handle=e]'), tile(page, 'a'));
@@ -57,10 +79,12 @@ test('panels are swapped, resized, copied and removed by mouse and by keys, and 
   expect(Object.keys(plainly(await published(wall)).panels)).toEqual(['a', 'visitors']);
   for (const key of ['Control+z', 'Control+z']) await page.keyboard.press(key);
   await press(page, 'Portrait');
-  await expect.poll(async () => (await previewed(page, 'b').boundingBox())?.y > (await previewed(page, 'a').boundingBox())?.y).toBe(true);
+  await expect
+    .poll(async () => (await previewed(page, 'b').boundingBox())?.y > (await previewed(page, 'a').boundingBox())?.y)
+    .toBe(true);
 });
 
-test('a mistake shows at its field, in the page\'s language, and stops a publication', async ({ page, keywall }) => {
+test("a mistake shows at its field, in the page's language, and stops a publication", async ({ page, keywall }) => {
   const wall = await keywall();
   await edit(page, wall, { ...TWO, language: 'zh' });
   await tile(page, 'b').click();
@@ -103,13 +127,18 @@ test('a second editor and a lost Redis each refuse a save and lose no work', asy
   expect(await published(wall)).toEqual({ ...TWO, title: 'Theirs' });
 });
 
-test('a publication whose answer is lost can be undone, and undoing spares another editor\'s change', async ({ page, keywall }) => {
+test("a publication whose answer is lost can be undone, and undoing spares another editor's change", async ({
+  page,
+  keywall,
+}) => {
   const wall = await keywall();
   const state = page.locator('.publishing .state');
   await edit(page, wall);
   await tile(page, 'a').click();
   await type(page.getByLabel('Title'), 'Oops');
-  await page.route('**/api/v1/wall', (route) => (route.request().method() === 'PUT' ? route.fetch().then(() => route.abort()) : route.fallback()));
+  await page.route('**/api/v1/wall', (route) =>
+    route.request().method() === 'PUT' ? route.fetch().then(() => route.abort()) : route.fallback(),
+  );
   await press(page, 'Publish');
   await expect(page.locator('.toast')).toContainText('not confirmed');
   await expect(state).toHaveText('Revision 2');
@@ -120,14 +149,18 @@ test('a publication whose answer is lost can be undone, and undoing spares anoth
 
   const mine = await published(wall);
   await page.getByLabel('Title').click();
-  await wall.send('wall', { revision: 2, wall: { ...mine, panels: { ...mine.panels, a: { ...mine.panels.a, title: 'Theirs' } } } }, 'PUT');
+  await wall.send(
+    'wall',
+    { revision: 2, wall: { ...mine, panels: { ...mine.panels, a: { ...mine.panels.a, title: 'Theirs' } } } },
+    'PUT',
+  );
   await expect(state).toHaveText('Revision 3');
   await expect(page.getByLabel('Title')).toBeFocused();
   await press(page, 'Undo');
   await expect(page.getByLabel('Title')).toHaveValue('Theirs');
 });
 
-test('the file\'s entries are locked, and a copy can be edited', async ({ page, keywall }) => {
+test("the file's entries are locked, and a copy can be edited", async ({ page, keywall }) => {
   const config = 'title = "File"\npanels.p = { kind = "image", images = "a.svg" }\nscreens.hall.areas = ["p"]';
   const wall = await keywall(config, [], { files: { 'a.svg': PICTURE.buffer } });
   await page.goto(`${wall.url}/console#look`);
@@ -163,7 +196,8 @@ test('a plan is uploaded and pins are dragged onto it', async ({ page, keywall }
 });
 
 test('a background is uploaded, and a display that is already open takes it on', async ({ page, context, keywall }) => {
-  const [wall, display] = [await keywall(), await context.newPage()];
+  const wall = await keywall();
+  const display = await context.newPage();
   await edit(page, wall);
   await open(display, wall.url);
   await page.getByRole('link', { name: 'Look' }).click();
@@ -176,7 +210,11 @@ test('a background is uploaded, and a display that is already open takes it on',
   await expect(display.locator('html')).toHaveAttribute('data-theme', 'showcase');
 });
 
-test('a double click on Remove does no more, and a rename names the displays that it would strand', async ({ page, context, keywall }) => {
+test('a double click on Remove does no more, and a rename names the displays that it would strand', async ({
+  page,
+  context,
+  keywall,
+}) => {
   const wall = await keywall();
   await edit(page, wall);
   await tile(page, 'a').click();

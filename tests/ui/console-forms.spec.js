@@ -8,30 +8,95 @@ import { choose, compose, press, strike, type, upload } from './hands.js';
 const CONNECTION = (redis) => `connections.app.url = "redis://127.0.0.1:${redis.port}"`;
 /** Stands for a file that is chosen with the pointer. */
 const UPLOAD = expect.stringMatching(/^upload:/);
-const MAP = { name: 'map.json', mimeType: 'application/json', buffer: Buffer.from('{"type":"FeatureCollection","features":[]}') };
+const MAP = {
+  name: 'map.json',
+  mimeType: 'application/json',
+  buffer: Buffer.from('{"type":"FeatureCollection","features":[]}'),
+};
 
 const STYLE = {
-  unit: '千瓦', decimals: 2, scale: 0.5, format: 'percent', states: { 火警: { name: '着火', level: 'critical' } },
-  warn_above: 30, warn_below: 5, critical_above: 40, critical_below: -2.5, for: '30s', margin: 1,
+  unit: '千瓦',
+  decimals: 2,
+  scale: 0.5,
+  format: 'percent',
+  states: { 火警: { name: '着火', level: 'critical' } },
+  warn_above: 30,
+  warn_below: 5,
+  critical_above: 40,
+  critical_below: -2.5,
+  for: '30s',
+  margin: 1,
 };
 const METRIC = { name: '温度', counter: 'resets', max_rise: 50, ...STYLE };
 
 /** Each panel starts as its kind alone. The options that kinds share are typed on one of them. */
 const PANELS = [
-  { kind: 'readings', empty: '暂无', max_age: '2m', connection: 'app', key: '读数', newest: 'tail', length: 7, quiet_after: '3m', encoding: 'GBK', where: { metric: ['温度', 't*'] } },
-  { kind: 'devices', silent_after: '4m', page_size: 9, turn_every: '9s', metrics: ['湿度', 'co2'], where: { group: '东区' } },
+  {
+    kind: 'readings',
+    empty: '暂无',
+    max_age: '2m',
+    connection: 'app',
+    key: '读数',
+    newest: 'tail',
+    length: 7,
+    quiet_after: '3m',
+    encoding: 'GBK',
+    where: { metric: ['温度', 't*'] },
+  },
+  {
+    kind: 'devices',
+    silent_after: '4m',
+    page_size: 9,
+    turn_every: '9s',
+    metrics: ['湿度', 'co2'],
+    where: { group: '东区' },
+  },
   { kind: 'queues', queues: ['邮件'], warn_above: 70, critical_above: 90, for: '8s', margin: 6, window: '7m' },
   { kind: 'timeline', queues: ['mail'], window: '2h' },
   { kind: 'views', top: 3, only_named: true, prefix: 'pv:' },
   { kind: 'alarms', ended: 4, turn_every: '9s' },
-  { kind: 'table', keys: '设备:*', encoding: 'GBK', rows: '/data', columns: [{ field: '功率', heading: '负荷', ...STYLE }], headings: ['表头'], page_size: 6, turn_every: '9s' },
+  {
+    kind: 'table',
+    keys: '设备:*',
+    encoding: 'GBK',
+    rows: '/data',
+    columns: [{ field: '功率', heading: '负荷', ...STYLE }],
+    headings: ['表头'],
+    page_size: 6,
+    turn_every: '9s',
+  },
   { kind: 'featured', list: '精选', columns: [{ field: 'title' }], headings: ['标题'], page_size: 3, turn_every: '9s' },
   { kind: 'stat', from: 'devices', metric: '温度', if_missing: 0, window: '20m' },
   { kind: 'gauge', key: 'g', alarms: false, public: true, min: -10, max: 50, style: 'ring', if_missing: 1, ...STYLE },
-  { kind: 'bars', key: 'b', field: '电量', label: '楼栋', names: { grid: '电网' }, where: { 类型: '> 5' }, by: '楼栋', reduce: 'sum', sort: '-value', limit: 6, style: 'columns', max: 99, turn_every: '9s' },
+  {
+    kind: 'bars',
+    key: 'b',
+    field: '电量',
+    label: '楼栋',
+    names: { grid: '电网' },
+    where: { 类型: '> 5' },
+    by: '楼栋',
+    reduce: 'sum',
+    sort: '-value',
+    limit: 6,
+    style: 'columns',
+    max: 99,
+    turn_every: '9s',
+  },
   { kind: 'donut', key: 'd' },
   { kind: 'radar', key: 'r', max: 10 },
-  { kind: 'chart', key: 'c', style: 'area', min: 1, max: 9, window: 'today', per: 'hour', show: 'increase', counter: 'net', compare: 'yesterday' },
+  {
+    kind: 'chart',
+    key: 'c',
+    style: 'area',
+    min: 1,
+    max: 9,
+    window: 'today',
+    per: 'hour',
+    show: 'increase',
+    counter: 'net',
+    compare: 'yesterday',
+  },
   { kind: 'chart', key: 'c', x: '时间' },
   { kind: 'notice', text: ['欢迎光临', 'Welcome, all'], style: 'ticker', turn_every: '9s' },
   { kind: 'plan', key: 'p', read_as: 'geo', geojson: UPLOAD, name_property: '名称', x: '经度', y: '纬度' },
@@ -42,8 +107,16 @@ const PANELS = [
 const MAP_PINS = { pins: { 北京: [116.4, 39.9] } };
 
 const LOOK = {
-  canvas: '6656x1792', title: '智慧园区', logo: UPLOAD, theme: 'showcase', background: UPLOAD, lights: 'faults', language: 'en', timezone: 'Asia/Shanghai',
-  playlist: { screens: ['s'], every: '45s' }, translations: { zh: { Hall: '大厅' } },
+  canvas: '6656x1792',
+  title: '智慧园区',
+  logo: UPLOAD,
+  theme: 'showcase',
+  background: UPLOAD,
+  lights: 'faults',
+  language: 'en',
+  timezone: 'Asia/Shanghai',
+  playlist: { screens: ['s'], every: '45s' },
+  translations: { zh: { Hall: '大厅' } },
 };
 const SCREEN = { canvas: 'off', title: '一楼大厅', theme: 'light', lights: 'always', banner: false };
 const ENTRIES = {
@@ -52,10 +125,27 @@ const ENTRIES = {
   groups: { 东区: { devices: ['TH-A*', '电表'], silent_after: 'never', metrics: { 湿度: METRIC } } },
 };
 const MAPPINGS = [
-  { topic: '工厂/+', device: 'topic:2', metric: '温度', value: '/t', unit: '度', scale: 0.1, each: '/data', time: '/at', offset: -40, int16: true, encoding: 'GBK', timezone: '+08:00', time_format: '%d/%m/%Y %H:%M:%S' },
+  {
+    topic: '工厂/+',
+    device: 'topic:2',
+    metric: '温度',
+    value: '/t',
+    unit: '度',
+    scale: 0.1,
+    each: '/data',
+    time: '/at',
+    offset: -40,
+    int16: true,
+    encoding: 'GBK',
+    timezone: '+08:00',
+    time_format: '%d/%m/%Y %H:%M:%S',
+  },
   { list: '原始', decimal: ',', split: ';', fields: ['设备', 't'] },
 ];
-const WATCHES = [{ name: '订单', connection: 'app', preset: 'bullmq', queue: 'orders', prefix: 'app' }, { list: '待办', zset: '延时', score: 'seconds' }];
+const WATCHES = [
+  { name: '订单', connection: 'app', preset: 'bullmq', queue: 'orders', prefix: 'app' },
+  { list: '待办', zset: '延时', score: 'seconds' },
+];
 
 const write = (field, text) => (/[^\0-\x7f]/.test(text) ? compose : type)(field, text);
 
@@ -63,7 +153,9 @@ const write = (field, text) => (/[^\0-\x7f]/.test(text) ? compose : type)(field,
 async function setControl(control, value) {
   if (typeof value === 'boolean') return control.click();
   if (await control.evaluate(({ tagName }) => tagName !== 'SELECT')) return write(control, String(value));
-  const labels = await control.evaluate(({ options }) => [...options].map((one) => ({ value: one.value, label: one.text })));
+  const labels = await control.evaluate(({ options }) =>
+    [...options].map((one) => ({ value: one.value, label: one.text })),
+  );
   const known = labels.find((one) => one.value === value);
   await choose(control, known?.label ?? 'Type another…');
   if (!known) await write(control, String(value));
@@ -82,7 +174,10 @@ async function setValue(part, value, name) {
     }
   } else if (value === UPLOAD) {
     await part.getByRole('button', { name: /^Choose a/ }).click();
-    await upload(dialog(part.page()).getByRole('button', { name: 'Upload a file' }), name === 'geojson' ? MAP : PICTURE);
+    await upload(
+      dialog(part.page()).getByRole('button', { name: 'Upload a file' }),
+      name === 'geojson' ? MAP : PICTURE,
+    );
     await expect(part.getByRole('button', { name: 'Replace' })).toBeVisible();
   } else if (typeof value === 'object') {
     await fillIn(part, value);
@@ -96,7 +191,10 @@ async function fillIn(form, settings) {
     // A form's own option, and not one of the same name in a row of one of its lists.
     const depth = await form.evaluate((element) => element.closest('[data-option]')?.dataset.option);
     const parts = form.locator(`[data-option="${name}"]`);
-    const index = await parts.evaluateAll((all, outer) => all.findIndex((part) => part.parentElement.closest('[data-option]')?.dataset.option === outer), depth);
+    const index = await parts.evaluateAll(
+      (all, outer) => all.findIndex((part) => part.parentElement.closest('[data-option]')?.dataset.option === outer),
+      depth,
+    );
     expect(index, `a field for ${name}`).toBeGreaterThanOrEqual(0);
     const part = parts.nth(index);
     if (!(await part.isVisible())) await part.locator('xpath=ancestor::details[1]/summary').click();
@@ -112,7 +210,11 @@ for (const [half, panels] of [PANELS.slice(0, 9), PANELS.slice(9)].entries()) {
     const blank = Object.fromEntries(panels.map(({ kind }, index) => [`p${index}`, { kind }]));
     const ids = Object.keys(blank);
     const bundle = { keywall_wall: 1, wall: { panels: blank, screens: { s: { areas: [ids.join(' ')] } } } };
-    await upload(page.getByRole('button', { name: 'Import' }), { name: 'blank.json', mimeType: 'application/json', buffer: Buffer.from(JSON.stringify(bundle)) });
+    await upload(page.getByRole('button', { name: 'Import' }), {
+      name: 'blank.json',
+      mimeType: 'application/json',
+      buffer: Buffer.from(JSON.stringify(bundle)),
+    });
     const expected = {};
     for (const [index, { kind, ...settings }] of panels.entries()) {
       await tile(page, ids[index]).click();
@@ -129,7 +231,11 @@ for (const [half, panels] of [PANELS.slice(0, 9), PANELS.slice(9)].entries()) {
   });
 }
 
-test('every field of the look, a screen, devices, mappings and watches takes typing', async ({ page, keywall, redis }) => {
+test('every field of the look, a screen, devices, mappings and watches takes typing', async ({
+  page,
+  keywall,
+  redis,
+}) => {
   test.slow();
   const wall = await keywall(CONNECTION(redis));
   const visit = (tab) => page.locator(`nav a[href="#${tab}"]`).click();
@@ -143,7 +249,11 @@ test('every field of the look, a screen, devices, mappings and watches takes typ
   await write(option(page, 'accent').getByRole('textbox').last(), '#12ab9c');
 
   await visit('devices');
-  for (const [section, label] of [['metrics', 'Add metric'], ['devices', 'Add device'], ['groups', 'Add group']]) {
+  for (const [section, label] of [
+    ['metrics', 'Add metric'],
+    ['devices', 'Add device'],
+    ['groups', 'Add group'],
+  ]) {
     const [[name, settings]] = Object.entries(ENTRIES[section]);
     await press(page, label);
     await write(dialog(page).getByLabel('Name'), name);
@@ -166,7 +276,14 @@ test('every field of the look, a screen, devices, mappings and watches takes typ
   await fillIn(page.locator('main'), { watch: WATCHES });
 
   await publish(page);
-  expect(await published(wall)).toEqual({ ...LOOK, accent: '#12ab9c', screens: { s: { areas: ['queues'], ...SCREEN } }, ...ENTRIES, mapping: MAPPINGS, watch: WATCHES });
+  expect(await published(wall)).toEqual({
+    ...LOOK,
+    accent: '#12ab9c',
+    screens: { s: { areas: ['queues'], ...SCREEN } },
+    ...ENTRIES,
+    mapping: MAPPINGS,
+    watch: WATCHES,
+  });
 });
 
 test('those tests leave out no option', async ({ keywall }) => {
@@ -174,17 +291,31 @@ test('those tests leave out no option', async ({ keywall }) => {
   const untyped = (schema, samples, path) => {
     const tables = [schema, ...(schema.anyOf ?? [])].filter((one) => one.properties);
     const inner = [schema.items, schema.additionalProperties].find((one) => typeof one === 'object');
-    if (!tables.length) return inner ? untyped(inner, samples.flatMap((sample) => Object.values(sample)), path) : [];
+    if (!tables.length) {
+      return inner
+        ? untyped(
+            inner,
+            samples.flatMap((sample) => Object.values(sample)),
+            path,
+          )
+        : [];
+    }
     return Object.entries(tables[0].properties).flatMap(([name, own]) => {
       const values = samples.map((sample) => sample[name]).filter((value) => value !== undefined);
       return values.length ? untyped(own, values, `${path}.${name}`) : [`${path}.${name}`];
     });
   };
   const { panels, ...others } = properties;
-  const missing = untyped({ properties: others }, [{ ...LOOK, accent: '', screens: { s: SCREEN }, ...ENTRIES, mapping: MAPPINGS, watch: WATCHES }], 'wall');
+  const missing = untyped(
+    { properties: others },
+    [{ ...LOOK, accent: '', screens: { s: SCREEN }, ...ENTRIES, mapping: MAPPINGS, watch: WATCHES }],
+    'wall',
+  );
   for (const { title: kind, properties: options } of panels.additionalProperties.anyOf) {
     for (const [name, own] of Object.entries(options).filter(([, one]) => one['x-group'])) {
-      const samples = [...PANELS, { kind: 'plan', ...MAP_PINS }].filter((panel) => own['x-group'] !== 'own' || name === 'columns' || panel.kind === kind);
+      const samples = [...PANELS, { kind: 'plan', ...MAP_PINS }].filter(
+        (panel) => own['x-group'] !== 'own' || name === 'columns' || panel.kind === kind,
+      );
       missing.push(...untyped({ properties: { [name]: own } }, samples, kind));
     }
   }

@@ -1,7 +1,20 @@
 // What a person types, clicks or drags in the editor is kept, or they are told why not.
 
 import { readFileSync } from 'node:fs';
-import { TWO, dialog, edit, fillApplication, onWall, option, plainly, previewed, publish, published, tile, unfold } from './console.js';
+import {
+  TWO,
+  dialog,
+  edit,
+  fillApplication,
+  onWall,
+  option,
+  plainly,
+  previewed,
+  publish,
+  published,
+  tile,
+  unfold,
+} from './console.js';
 import { expect, open, test } from './fixtures.js';
 import { choose, compose, drag, press, spell, strike, type, upload } from './hands.js';
 
@@ -19,7 +32,11 @@ async function typeAnother(line, text) {
 test.beforeEach(({ redis }) => fillApplication(redis));
 
 for (const [locale, words, title] of [
-  ['en-US', { blank: 'Start with an empty screen', add: 'Add panel', bars: 'Bars', stat: 'Number', title: 'Title' }, 'Energy by tenant'],
+  [
+    'en-US',
+    { blank: 'Start with an empty screen', add: 'Add panel', bars: 'Bars', stat: 'Number', title: 'Title' },
+    'Energy by tenant',
+  ],
   ['zh-CN', { blank: '从空白画面开始', add: '添加面板', bars: '条形图', stat: '数字', title: '标题' }, '企业能耗排行'],
 ]) {
   test.describe(locale, () => {
@@ -30,7 +47,10 @@ for (const [locale, words, title] of [
       await page.goto(`${wall.url}/console`);
       await press(page, words.blank);
       await write(page.getByLabel(words.title), `${title} 1`);
-      for (const [search, key, kind] of [['today', 'park:today', words.stat], ['rank', 'park:energy:rank', words.bars]]) {
+      for (const [search, key, kind] of [
+        ['today', 'park:today', words.stat],
+        ['rank', 'park:energy:rank', words.bars],
+      ]) {
         await press(page, words.add);
         await page.keyboard.type(search);
         await dialog(page).getByRole('button', { name: key }).click();
@@ -44,12 +64,17 @@ for (const [locale, words, title] of [
       await expect(page.locator('h1')).toHaveText(`${title} 1`);
       await expect(page.locator('[data-kind=bars] h2')).toHaveText(title);
       await expect(page.locator('[data-kind=stat]')).toContainText('12,846');
-      expect((await page.locator('[data-kind=bars]').boundingBox()).x).toBeLessThan((await page.locator('[data-kind=stat]').boundingBox()).x);
+      expect((await page.locator('[data-kind=bars]').boundingBox()).x).toBeLessThan(
+        (await page.locator('[data-kind=stat]').boundingBox()).x,
+      );
     });
   });
 }
 
-test('a field takes Backspace, paste and Tab, an input method keeps its Esc, and Delete takes only the clicked panel', async ({ page, keywall }) => {
+test('a field takes Backspace, paste and Tab, an input method keeps its Esc, and Delete takes only the clicked panel', async ({
+  page,
+  keywall,
+}) => {
   const wall = await keywall();
   await edit(page, wall, { panels: { ...TWO.panels, c: TWO.panels.b }, screens: { lobby: { areas: ['a b c'] } } });
   await tile(page, 'a').click();
@@ -69,12 +94,19 @@ test('a field takes Backspace, paste and Tab, an input method keeps its Esc, and
   expect((await stored(page, wall)).panels).toEqual({ ...TWO.panels, a: { ...TWO.panels.a, title: 'HallHall' } });
 });
 
-test('two editors see both versions of what they both changed, and lose nothing else', async ({ page, context, keywall }) => {
+test('two editors see both versions of what they both changed, and lose nothing else', async ({
+  page,
+  context,
+  keywall,
+}) => {
   const wall = await keywall();
   const other = await context.newPage();
   await edit(page, wall);
   await edit(other, wall, null);
-  for (const [editor, name] of [[page, 'Mine'], [other, 'Theirs']]) {
+  for (const [editor, name] of [
+    [page, 'Mine'],
+    [other, 'Theirs'],
+  ]) {
     await tile(editor, 'a').click();
     await type(editor.getByLabel('Title'), name);
     await type(editor.getByLabel(editor === page ? 'Unit' : 'Decimals', { exact: true }), '1');
@@ -95,7 +127,10 @@ test('two editors see both versions of what they both changed, and lose nothing 
   await expect(previewed(page, 'text')).toContainText('Mine only');
 
   expect((await stored(page, wall)).panels.a).toMatchObject({ title: 'Theirs', unit: '1', decimals: 1 });
-  for (const [screen, text] of [['screen', 'Theirs only'], ['screen-2', 'Mine only']]) {
+  for (const [screen, text] of [
+    ['screen', 'Theirs only'],
+    ['screen-2', 'Mine only'],
+  ]) {
     await open(other, `${wall.url}/s/${screen}`);
     await expect(onWall(other, 'text').filter({ visible: true })).toContainText(text);
   }
@@ -103,12 +138,21 @@ test('two editors see both versions of what they both changed, and lose nothing 
 
 test('a pin on a wide plan is saved where it is dropped, and Esc saves none', async ({ page, keywall, redis }) => {
   const wall = await keywall();
-  for (const [room, temperature] of [['Hall', 21], ['Lab', 23]]) redis.run('RPUSH', 'rooms', JSON.stringify({ room, temperature }));
-  const wide = '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 800 200" width="800" height="200"><path d="M0 0h800v200z"/></svg>';
+  for (const [room, temperature] of [
+    ['Hall', 21],
+    ['Lab', 23],
+  ]) {
+    redis.run('RPUSH', 'rooms', JSON.stringify({ room, temperature }));
+  }
+  const wide =
+    '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 800 200" width="800" height="200"><path d="M0 0h800v200z"/></svg>';
   const { hash } = await (await fetch(`${wall.url}/api/v1/uploads`, { method: 'POST', body: wide })).json();
   await edit(page, wall, beside({ kind: 'plan', key: 'rooms', field: 'temperature', image: `upload:${hash}` }));
   await tile(page, 'b').click();
-  for (const [room, end] of [['Lab', () => strike(page, 'Escape')], ['Hall', () => press(dialog(page), 'Done')]]) {
+  for (const [room, end] of [
+    ['Lab', () => strike(page, 'Escape')],
+    ['Hall', () => press(dialog(page), 'Done')],
+  ]) {
     await press(page, 'Place pins');
     const picture = dialog(page).locator('img');
     await expect.poll(() => picture.boundingBox().then(({ width, height }) => (width / height).toFixed(1))).toBe('4.0');
@@ -151,7 +195,10 @@ test('two filters on one field make a range, or a mistake that outlasts its form
   expect((await stored(page, wall)).panels.b.where).toEqual({ temperature: '> 20, < 22', site: 'North' });
 });
 
-test('a metric\'s row with no name or a repeated one stops a publication, and a list of ids is several devices', async ({ page, keywall }) => {
+test("a metric's row with no name or a repeated one stops a publication, and a list of ids is several devices", async ({
+  page,
+  keywall,
+}) => {
   const wall = await keywall();
   await edit(page, wall, { ...TWO, groups: { East: { devices: 'X', metrics: { t: { warn_above: 30 } } } } });
   await page.getByRole('link', { name: 'Devices' }).click();
@@ -174,7 +221,10 @@ test('a metric\'s row with no name or a repeated one stops a publication, and a 
   await expect(lines(metrics).first().locator('summary')).toHaveText('More: Warn above');
   await typeAnother(row, 'h');
   await press(dialog(page), 'Done');
-  expect((await stored(page, wall)).groups.East).toEqual({ devices: ['TH-A01', 'TH-A02'], metrics: { t: { warn_above: 30 }, h: { critical_above: 40 } } });
+  expect((await stored(page, wall)).groups.East).toEqual({
+    devices: ['TH-A01', 'TH-A02'],
+    metrics: { t: { warn_above: 30 }, h: { critical_above: 40 } },
+  });
 });
 
 test('a name that is added stays, and several in one are refused', async ({ page, keywall }) => {
@@ -190,7 +240,7 @@ test('a name that is added stays, and several in one are refused', async ({ page
   expect(await stored(page, wall)).toEqual({ devices: { A1: {} } });
 });
 
-test('limits that nobody could mean are refused in the form\'s own words', async ({ page, keywall }) => {
+test("limits that nobody could mean are refused in the form's own words", async ({ page, keywall }) => {
   const wall = await keywall();
   await edit(page, wall);
   await tile(page, 'a').click();
@@ -217,13 +267,20 @@ test('a screen joins the playlist, and Remove in Portrait leaves the landscape a
   await tile(page, 'b').click();
   await press(page, 'Remove from Portrait');
   await press(page, 'Close gaps');
-  expect(await stored(page, wall)).toEqual({ ...TWO, screens: { ...screens, lobby: { areas: ['a b'], portrait: ['a'] } }, playlist: { screens: ['x', 'y', 'lobby'], every: '1h' } });
+  expect(await stored(page, wall)).toEqual({
+    ...TWO,
+    screens: { ...screens, lobby: { areas: ['a b'], portrait: ['a'] } },
+    playlist: { screens: ['x', 'y', 'lobby'], every: '1h' },
+  });
   await press(page, 'Add panel');
   await dialog(page).getByRole('button', { name: /^cars/ }).click();
   expect((await stored(page, wall)).screens.lobby).toEqual({ areas: ['a b'], portrait: ['a', 'b'] });
 });
 
-test('an export holds unpublished changes and translations, and an empty file is named as no export', async ({ page, keywall }) => {
+test('an export holds unpublished changes and translations, and an empty file is named as no export', async ({
+  page,
+  keywall,
+}) => {
   const wall = await keywall('translations.zh_CN = { VISITORS = "访客" }');
   await edit(page, wall);
   await tile(page, 'b').click();
@@ -237,7 +294,12 @@ test('an export holds unpublished changes and translations, and an empty file is
 
   const site = await keywall('', ['--prefix', 'other']);
   await page.goto(`${site.url}/console#revisions`);
-  const load = (bytes) => upload(page.getByRole('button', { name: 'Import' }), { name: 'wall.json', mimeType: 'application/json', buffer: bytes });
+  const load = (bytes) =>
+    upload(page.getByRole('button', { name: 'Import' }), {
+      name: 'wall.json',
+      mimeType: 'application/json',
+      buffer: bytes,
+    });
   await load(Buffer.from(''));
   await expect(page.locator('.toast')).toContainText('That is not a file that the console has exported.');
   await load(buffer);
@@ -247,10 +309,17 @@ test('an export holds unpublished changes and translations, and an empty file is
   await expect(page.locator('.panel h2')).toHaveText(['访客', 'Unpublished']);
 });
 
-test('a table\'s masks come back with its kind, also after a reload, and a changed column gets its own heading', async ({ page, keywall, redis }) => {
+test("a table's masks come back with its kind, also after a reload, and a changed column gets its own heading", async ({
+  page,
+  keywall,
+  redis,
+}) => {
   const wall = await keywall();
   redis.run('RPUSH', 'guests', '{"who":"13800138000","firm":"Acme","visits":3}');
-  const columns = [{ field: 'who', heading: 'Guest', format: 'mask' }, { field: 'visits', heading: 'Times', unit: '×' }];
+  const columns = [
+    { field: 'who', heading: 'Guest', format: 'mask' },
+    { field: 'visits', heading: 'Times', unit: '×' },
+  ];
   await edit(page, wall, beside({ kind: 'table', key: 'guests', columns }));
   await tile(page, 'b').click();
   await choose(page.getByLabel('Shown as'), 'Bars');
@@ -263,15 +332,24 @@ test('a table\'s masks come back with its kind, also after a reload, and a chang
   await choose(page.getByLabel('Shown as'), 'Table');
   await expect(previewed(page, 'b')).toContainText('138****8000');
 
-  await choose(lines(option(side(page), 'columns')).last().getByLabel('Field'), 'firm');
+  await choose(
+    lines(option(side(page), 'columns'))
+      .last()
+      .getByLabel('Field'),
+    'firm',
+  );
   await expect(page.locator('.toast')).toContainText('were reset: Unit');
   expect((await stored(page, wall)).panels.b.columns).toEqual([columns[0], { field: 'firm', heading: 'Firm' }]);
 });
 
-test('another source or field does not inherit the old one\'s format', async ({ page, keywall, redis }) => {
+test("another source or field does not inherit the old one's format", async ({ page, keywall, redis }) => {
   const wall = await keywall();
   redis.run('SET', 'rate', '0.5');
-  await edit(page, wall, beside({ kind: 'stat', key: 'rate', title: 'Mine', format: 'percent', warn_above: 0.9, window: '1h' }));
+  await edit(
+    page,
+    wall,
+    beside({ kind: 'stat', key: 'rate', title: 'Mine', format: 'percent', warn_above: 0.9, window: '1h' }),
+  );
   await tile(page, 'b').click();
   await press(page, 'Change source');
   await dialog(page).getByRole('button', { name: 'park:today' }).click();
@@ -280,7 +358,13 @@ test('another source or field does not inherit the old one\'s format', async ({ 
   await expect(previewed(page, 'b')).toContainText('12,846');
   await type(page.getByLabel('Unit', { exact: true }), 'people');
   await choose(option(side(page), 'field').locator('select'), 'cars');
-  expect((await stored(page, wall)).panels.b).toEqual({ kind: 'stat', key: 'park:today', field: 'cars', title: 'Mine', window: '1h' });
+  expect((await stored(page, wall)).panels.b).toEqual({
+    kind: 'stat',
+    key: 'park:today',
+    field: 'cars',
+    title: 'Mine',
+    window: '1h',
+  });
 });
 
 test('a resize stops before it crushes a neighbour, and Esc takes a drag back', async ({ page, keywall }) => {
@@ -299,7 +383,7 @@ test('a resize stops before it crushes a neighbour, and Esc takes a drag back', 
   expect((await stored(page, wall)).screens.lobby.areas).toEqual(['a a a a a a a b']);
 });
 
-test('an application\'s list can be shown as the newest readings', async ({ page, keywall, redis }) => {
+test("an application's list can be shown as the newest readings", async ({ page, keywall, redis }) => {
   const wall = await keywall();
   redis.run('LPUSH', 'app:latest', '{"deviceId":"boiler","temperature":81.5}');
   await edit(page, wall);
@@ -310,7 +394,11 @@ test('an application\'s list can be shown as the newest readings', async ({ page
   expect(plainly(await stored(page, wall)).panels['app-latest']).toMatchObject({ kind: 'readings', key: 'app:latest' });
 });
 
-test('a source that is typed over resets the old formats too, and the click that ends the typing still counts', async ({ page, keywall, redis }) => {
+test('a source that is typed over resets the old formats too, and the click that ends the typing still counts', async ({
+  page,
+  keywall,
+  redis,
+}) => {
   const wall = await keywall();
   redis.run('MSET', 'rate', '0.5', 'people', '12846');
   await edit(page, wall, beside({ kind: 'stat', key: 'rate', title: 'Mine', format: 'percent' }));
@@ -323,21 +411,38 @@ test('a source that is typed over resets the old formats too, and the click that
   expect((await stored(page, wall)).panels.b).toEqual({ kind: 'stat', key: 'people', title: 'Mine' });
 });
 
-for (const [how, delay] of [['a click', 100], ['a tap', 0]]) {
-  test(`${how} on Add that ends the typing of a column's field adds a row, and brings no old format back`, async ({ page, keywall }) => {
+for (const [how, delay] of [
+  ['a click', 100],
+  ['a tap', 0],
+]) {
+  test(`${how} on Add that ends the typing of a column's field adds a row, and brings no old format back`, async ({
+    page,
+    keywall,
+  }) => {
     const wall = await keywall();
-    await edit(page, wall, beside({ kind: 'table', keys: 'device:*', columns: [{ field: 'temperature', heading: 'Temperature', format: 'percent' }] }));
+    await edit(
+      page,
+      wall,
+      beside({
+        kind: 'table',
+        keys: 'device:*',
+        columns: [{ field: 'temperature', heading: 'Temperature', format: 'percent' }],
+      }),
+    );
     await tile(page, 'b').click();
     const columns = option(side(page), 'columns');
     await typeAnother(lines(columns).first(), 'site');
     await columns.locator('> .rows > .adding > button').click({ delay });
     await expect(lines(columns).first().getByLabel('Heading')).toHaveValue('Site');
     await choose(lines(columns).nth(1).locator('select').first(), 'name');
-    expect((await stored(page, wall)).panels.b.columns).toEqual([{ field: 'site', heading: 'Site' }, { field: 'name' }]);
+    expect((await stored(page, wall)).panels.b.columns).toEqual([
+      { field: 'site', heading: 'Site' },
+      { field: 'name' },
+    ]);
   });
 }
 
-test('a hash\'s number that becomes a table leaves out the phone number beside it', async ({ page, keywall, redis }) => {
+test("a hash's number that becomes a table leaves out the phone number beside it", async ({ page, keywall, redis }) => {
   const wall = await keywall();
   redis.run('HSET', 'room', 'temp', '21', 'hum', '40', 'phone', '13800138000');
   await edit(page, wall, beside({ kind: 'stat', key: 'room', field: 'temp' }));
@@ -350,7 +455,11 @@ test('a hash\'s number that becomes a table leaves out the phone number beside i
   await expect(previewed(page, 'b')).toContainText('21');
 });
 
-test('a table with masks shows the fields of a new source that has none of its columns', async ({ page, keywall, redis }) => {
+test('a table with masks shows the fields of a new source that has none of its columns', async ({
+  page,
+  keywall,
+  redis,
+}) => {
   const wall = await keywall();
   redis.run('HSET', 'room', 'temp', '21', 'hum', '40', 'phone', '13800138000');
   await edit(page, wall, beside({ kind: 'table', keys: 'device:*', columns: [{ field: 'site', format: 'mask' }] }));
@@ -361,9 +470,16 @@ test('a table with masks shows the fields of a new source that has none of its c
   await expect(previewed(page, 'b').locator('[data-item]')).toHaveText([/temp.*21/, /hum.*40/]);
 });
 
-test('each removed column is a step to undo, and the last one goes only after a question', async ({ page, keywall }) => {
+test('each removed column is a step to undo, and the last one goes only after a question', async ({
+  page,
+  keywall,
+}) => {
   const wall = await keywall();
-  await edit(page, wall, beside({ kind: 'table', keys: 'device:*', columns: [{ field: 'name', format: 'mask' }, 'site', 'temperature'] }));
+  await edit(
+    page,
+    wall,
+    beside({ kind: 'table', keys: 'device:*', columns: [{ field: 'name', format: 'mask' }, 'site', 'temperature'] }),
+  );
   await tile(page, 'b').click();
   const columns = lines(option(side(page), 'columns'));
   for (let times = 0; times < 3; times++) await columns.last().locator('> button').last().click();
@@ -373,7 +489,11 @@ test('each removed column is a step to undo, and the last one goes only after a 
   await expect(columns).toHaveCount(2);
 });
 
-test('a masked field shows whole in no other kind, and stays masked through a change of source', async ({ page, keywall, redis }) => {
+test('a masked field shows whole in no other kind, and stays masked through a change of source', async ({
+  page,
+  keywall,
+  redis,
+}) => {
   const wall = await keywall();
   for (const key of ['guests', 'staff']) redis.run('RPUSH', key, '{"who":"Zhang Sanfeng","card":4711,"visits":3}');
   const columns = [{ field: 'who', format: 'mask' }, { field: 'card', format: 'mask' }, 'visits'];
@@ -411,7 +531,9 @@ test('what is typed while a slow publication waits is not published', async ({ p
   await tile(page, 'a').click();
   await type(page.getByLabel('Title'), 'Ready');
   let answer;
-  const answered = new Promise((resolve) => { answer = resolve; });
+  const answered = new Promise((resolve) => {
+    answer = resolve;
+  });
   await page.route('**/api/v1/drafts/*', (route) => answered.then(() => route.continue()));
   await press(page, 'Publish');
   await expect(page.locator('.publishing .state')).toHaveText('Publishing…');

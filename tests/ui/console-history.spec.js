@@ -5,10 +5,20 @@ import { expect, open, panel, test } from './fixtures.js';
 import { choose, press, type } from './hands.js';
 import { HOUR, recordPast, zoneAt } from './past.js';
 
-test('a false reading is told of calmly, and the admin corrects an hour and blanks a day', async ({ page, context, keywall, redis }) => {
+test('a false reading is told of calmly, and the admin corrects an hour and blanks a day', async ({
+  page,
+  context,
+  keywall,
+  redis,
+}) => {
   const { zone, midnight } = zoneAt(5.5);
   // It counts 1 a minute, but an earlier release took a leap at 02:30 for use.
-  await recordPast({ keywall, redis }, 'kwh', { midnight, days: 2 }, (time) => 50_000 + time / 60 + (time > 2.5 * HOUR ? 9000 : 0));
+  await recordPast(
+    { keywall, redis },
+    'kwh',
+    { midnight, days: 2 },
+    (time) => 50_000 + time / 60 + (time > 2.5 * HOUR ? 9000 : 0),
+  );
   const wall = await keywall(`timezone = "${zone}"
     panels.level = { kind = "stat", key = "kwh", title = "Meter" }
     panels.used = { kind = "chart", key = "kwh", show = "increase", title = "Energy today", unit = "kWh" }

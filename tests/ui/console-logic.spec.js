@@ -1,6 +1,13 @@
 import { expect, test } from '@playwright/test';
 import * as grids from '../../static/console/editor/grid.js';
-import { alternativesIn, namesIn, rowsIn, tableOf, unfinishedRows, withoutUnfinishedRows } from '../../static/console/form/entries.js';
+import {
+  alternativesIn,
+  namesIn,
+  rowsIn,
+  tableOf,
+  unfinishedRows,
+  withoutUnfinishedRows,
+} from '../../static/console/form/entries.js';
 import { numberOr } from '../../static/console/form/shape.js';
 import { getIn, setIn } from '../../static/console/json.js';
 import { assign } from '../../static/console/mapping.js';
@@ -31,21 +38,42 @@ test('a grid is changed as a person would expect', () => {
   expect(grids.parse(['a b'], { columns: [1000, 1] }).boxes.get('b')).toEqual([0, 47, 12, 48]);
 });
 
-test('a click on a field changes the topic\'s mappings', () => {
+test("a click on a field changes the topic's mappings", () => {
   for (const [before, role, source, after] of [
     [[], 'value', '/t', [{ topic: 'a/b', value: '/t' }]],
     [[{ topic: 'a/b' }], 'device', 'topic:2', [{ topic: 'a/+', device: 'topic:2' }]],
-    [[{ topic: '#', value: '/t', unit: 'C', time: '/at' }], 'value', '/h', [{ topic: '#', value: '/t', unit: 'C', time: '/at' }, { topic: '#', value: '/h', time: '/at' }]],
+    [
+      [{ topic: '#', value: '/t', unit: 'C', time: '/at' }],
+      'value',
+      '/h',
+      [
+        { topic: '#', value: '/t', unit: 'C', time: '/at' },
+        { topic: '#', value: '/h', time: '/at' },
+      ],
+    ],
     [[{ topic: 'a/b', value: '/rows/0/v' }], 'each', '/rows', [{ topic: 'a/b', value: '/v', each: '/rows' }]],
     [[{ topic: 'a/b', each: '/rows' }], 'metric', '/rows/2/n', [{ topic: 'a/b', each: '/rows', metric: '/n' }]],
     [[{ topic: 'a' }], 'unit', '/u', [{ topic: 'a' }, { topic: 'a/b', unit: '/u' }]],
-  ]) expect(assign(before, 'a/b', role, source)).toEqual(after);
+  ]) {
+    expect(assign(before, 'a/b', role, source)).toEqual(after);
+  }
 });
 
 test('a typed number is read unless it is ambiguous, and any name is only a name', () => {
-  for (const [typed, value] of [['１２。５', 12.5], ['-3', -3], ['1,200,000', 1.2e6], ['1,200.5', 1200.5], ['1,200', '1,200'], ['0x10', '0x10']]) expect(numberOr(typed)).toBe(value);
+  for (const [typed, value] of [
+    ['１２。５', 12.5],
+    ['-3', -3],
+    ['1,200,000', 1.2e6],
+    ['1,200.5', 1200.5],
+    ['1,200', '1,200'],
+    ['0x10', '0x10'],
+  ]) {
+    expect(numberOr(typed)).toBe(value);
+  }
   expect(getIn({ devices: {} }, ['devices', 'constructor'])).toBeUndefined();
-  expect(JSON.stringify(setIn({}, ['devices', '__proto__', 'name'], 'a'))).toBe('{"devices":{"__proto__":{"name":"a"}}}');
+  expect(JSON.stringify(setIn({}, ['devices', '__proto__', 'name'], 'a'))).toBe(
+    '{"devices":{"__proto__":{"name":"a"}}}',
+  );
 });
 
 test('an item of a list keeps its place while its fields are empty', () => {
@@ -56,13 +84,70 @@ test('an item of a list keeps its place while its fields are empty', () => {
 
 test('every row of a form is either stored or named as unfinished', () => {
   for (const [option, typed, stored, faults] of [
-    ['where', [['t', '> 23'], ['T', '< 25']], { t: '> 23, < 25' }, []],
-    ['where', [['t', ['<0', '>9']], ['t', '!= 10']], { t: ['<0, != 10', '>9, != 10'] }, []],
-    ['where', [['site', 'North'], ['site', 'South']], { site: 'North' }, ['row: two filters']],
-    ['where', [['site', undefined], ['', undefined]], {}, ['row: no value']],
-    ['metrics', [['t', { warn_above: 1 }], ['T', { unit: 'C' }]], { t: { warn_above: 1 } }, ['row: name twice']],
-    ['metrics', [['', { warn_above: 1 }], ['', { unit: 'C' }]], {}, ['row: no name', 'row: no name']],
-    ['names', [['a', 'x'], ['A', 'y'], ['__proto__', 'z']], JSON.parse('{"a":"x","A":"y","__proto__":"z"}'), []],
+    [
+      'where',
+      [
+        ['t', '> 23'],
+        ['T', '< 25'],
+      ],
+      { t: '> 23, < 25' },
+      [],
+    ],
+    [
+      'where',
+      [
+        ['t', ['<0', '>9']],
+        ['t', '!= 10'],
+      ],
+      { t: ['<0, != 10', '>9, != 10'] },
+      [],
+    ],
+    [
+      'where',
+      [
+        ['site', 'North'],
+        ['site', 'South'],
+      ],
+      { site: 'North' },
+      ['row: two filters'],
+    ],
+    [
+      'where',
+      [
+        ['site', undefined],
+        ['', undefined],
+      ],
+      {},
+      ['row: no value'],
+    ],
+    [
+      'metrics',
+      [
+        ['t', { warn_above: 1 }],
+        ['T', { unit: 'C' }],
+      ],
+      { t: { warn_above: 1 } },
+      ['row: name twice'],
+    ],
+    [
+      'metrics',
+      [
+        ['', { warn_above: 1 }],
+        ['', { unit: 'C' }],
+      ],
+      {},
+      ['row: no name', 'row: no name'],
+    ],
+    [
+      'names',
+      [
+        ['a', 'x'],
+        ['A', 'y'],
+        ['__proto__', 'z'],
+      ],
+      JSON.parse('{"a":"x","A":"y","__proto__":"z"}'),
+      [],
+    ],
   ]) {
     const rows = typed.map(([name, value]) => ({ name, value }));
     const { table } = tableOf(rows, option);
@@ -74,10 +159,22 @@ test('every row of a form is either stored or named as unfinished', () => {
 
 test('several names in one row are several names, unless one name really is so', () => {
   const known = ['A1', 'A2', 'Hall, east'];
-  for (const [typed, names] of [['A1, A9', ['A1', 'A9']], ['甲、乙；丙，丁', [...'甲乙丙丁']], ['A1 A2', ['A1', 'A2']], ['Meeting room', ['Meeting room']], ['Hall, east', ['Hall, east']]]) {
+  for (const [typed, names] of [
+    ['A1, A9', ['A1', 'A9']],
+    ['甲、乙；丙，丁', [...'甲乙丙丁']],
+    ['A1 A2', ['A1', 'A2']],
+    ['Meeting room', ['Meeting room']],
+    ['Hall, east', ['Hall, east']],
+  ]) {
     expect(namesIn(typed, known)).toEqual(names);
   }
-  for (const [typed, values] of [['23, 24', [23, 24]], ['1，2、3', [1, 2, 3]], ['1,200', ['1,200']], ['> 23, < 25', ['> 23, < 25']], ['Hall, east', ['Hall, east']]]) {
+  for (const [typed, values] of [
+    ['23, 24', [23, 24]],
+    ['1，2、3', [1, 2, 3]],
+    ['1,200', ['1,200']],
+    ['> 23, < 25', ['> 23, < 25']],
+    ['Hall, east', ['Hall, east']],
+  ]) {
     expect(alternativesIn(typed)).toEqual(values);
   }
 });

@@ -6,7 +6,11 @@ import { press, type } from './hands.js';
 const post = (wall, topic, body) => wall.send(`readings?topic=${topic}`, body);
 const pick = (page, topic) => page.locator('.topics').getByRole('button', { name: topic }).click();
 
-test('a mapping is made by clicks, and its limit raises an alarm that is acknowledged and muted', async ({ page, keywall, broker }) => {
+test('a mapping is made by clicks, and its limit raises an alarm that is acknowledged and muted', async ({
+  page,
+  keywall,
+  broker,
+}) => {
   const wall = await keywall('', broker.flags);
   const send = () => broker.publish('plant/boiler/up', '{"d":{"raw":"0215"}}');
   send();
@@ -21,7 +25,9 @@ test('a mapping is made by clicks, and its limit raises an alarm that is acknowl
   await type(page.getByLabel('Multiply by'), '0.1');
   await expect(page.locator('.outcome', { hasText: 'With your changes' })).toContainText('21.5');
   await publish(page);
-  expect((await published(wall)).mapping).toEqual([{ topic: 'plant/+/up', value: '/d/raw', device: 'topic:2', scale: 0.1 }]);
+  expect((await published(wall)).mapping).toEqual([
+    { topic: 'plant/+/up', value: '/d/raw', device: 'topic:2', scale: 0.1 },
+  ]);
 
   send();
   await page.getByRole('link', { name: 'Devices' }).click();
@@ -34,7 +40,9 @@ test('a mapping is made by clicks, and its limit raises an alarm that is acknowl
   await press(page, 'Acknowledge');
   await press(page, 'Mute');
   await press(dialog(page), '2 h');
-  await expect.poll(async () => (await wall.send('alarms', undefined, 'GET')).items).toMatchObject([{ subject: 'boiler', acknowledged: true, muted: true }]);
+  await expect
+    .poll(async () => (await wall.send('alarms', undefined, 'GET')).items)
+    .toMatchObject([{ subject: 'boiler', acknowledged: true, muted: true }]);
 });
 
 test('a segment widens a mapping only over the topics that it newly covers', () => {
@@ -48,7 +56,10 @@ test('a segment widens a mapping only over the topics that it newly covers', () 
     [[{ list: 'l' }, { topic: 'a/x/c' }], 'topic:2', ['a/x/c']],
   ]) {
     const narrow = assign(before, 'a/b/c', 'device', source, { widens: false });
-    expect(newlyCovered(narrow, assign(before, 'a/b/c', 'device', source), heard), JSON.stringify([before, source])).toEqual(others);
+    expect(
+      newlyCovered(narrow, assign(before, 'a/b/c', 'device', source), heard),
+      JSON.stringify([before, source]),
+    ).toEqual(others);
   }
 });
 
@@ -73,7 +84,11 @@ test('a mapping spreads to other topics only when asked, and shows each that it 
   await expect(changed).toHaveText([/site\/door\/up Its readings stop.*open · 1/, /site\/boiler\/up/]);
 });
 
-test('any item of an array can be clicked, and what was misread leaves the wall on publishing', async ({ page, context, keywall }) => {
+test('any item of an array can be clicked, and what was misread leaves the wall on publishing', async ({
+  page,
+  context,
+  keywall,
+}) => {
   const wall = await keywall('screens.a.areas = ["devices readings"]');
   await post(wall, 'plc/1', { junk: 65535, regs: Array.from({ length: 40 }, (_, index) => 100 + index) });
   const display = await context.newPage();
@@ -90,11 +105,14 @@ test('any item of an array can be clicked, and what was misread leaves the wall 
   await expect(display.locator('body')).not.toContainText(/65,?535/);
 });
 
-test('advice speaks of clicks and of the form\'s labels, in both languages', async ({ page, keywall }) => {
+test("advice speaks of clicks and of the form's labels, in both languages", async ({ page, keywall }) => {
   const wall = await keywall();
   await post(wall, 'm/1', { t: 1, raw: '0215', time: '03/04/2026 10:00:00' });
   await fetch(`${wall.url}/api/v1/readings?topic=m/2`, { method: 'POST', body: '21,5' });
-  for (const [language, value, format, decimal] of [['en', 'click it and choose “Value”', '“Time format” under “More”', '“Decimal mark”'], ['zh', '请点击它并选择“数值”', '“更多”中填写“时间格式”', '“小数点符号”中填逗号']]) {
+  for (const [language, value, format, decimal] of [
+    ['en', 'click it and choose “Value”', '“Time format” under “More”', '“Decimal mark”'],
+    ['zh', '请点击它并选择“数值”', '“更多”中填写“时间格式”', '“小数点符号”中填逗号'],
+  ]) {
     await page.goto(`${wall.url}/console?lang=${language}#messages`);
     await pick(page, 'm/1');
     await expect(page.locator('.outcome')).toContainText(value);
@@ -105,7 +123,11 @@ test('advice speaks of clicks and of the form\'s labels, in both languages', asy
   }
 });
 
-test('a bare word can be clicked, and a field in a list can stand for every element', async ({ page, keywall, broker }) => {
+test('a bare word can be clicked, and a field in a list can stand for every element', async ({
+  page,
+  keywall,
+  broker,
+}) => {
   const wall = await keywall('', broker.flags);
   broker.publish('gate/north', 'AJAR');
   await post(wall, 'plc', { rows: [{ v: 7 }, { v: 8 }] });

@@ -48,10 +48,13 @@ test('Edit sets a half-written notice aside, and asks before it drops a change',
   await press(dialog(page), 'Go back');
   await page.getByRole('button', { name: 'Save' }).dblclick({ delay: 100 });
   await expect(field(page)).toHaveValue('half-writ');
-  expect((await wall.send('notices', undefined, 'GET')).items).toMatchObject([{ text: 'second' }, { text: 'first, changed', end }]);
+  expect((await wall.send('notices', undefined, 'GET')).items).toMatchObject([
+    { text: 'second' },
+    { text: 'first, changed', end },
+  ]);
 });
 
-test('a change does not overwrite a colleague\'s unasked, and outlives the notice', async ({ page, keywall }) => {
+test("a change does not overwrite a colleague's unasked, and outlives the notice", async ({ page, keywall }) => {
   const wall = await keywall();
   const { id } = await wall.send('notices', { text: 'lunch at 12' });
   await page.goto(`${wall.url}/console#notices`);

@@ -5,7 +5,8 @@ import { press, strike, type } from './hands.js';
 const LONG_ERROR = 'the mail server said no. '.repeat(10);
 const row = (page, id) => page.locator(`tr[data-id="${id}"]`);
 const held = (page) => page.getByText('held still while you work');
-const listed = async (wall, state) => (await wall.send(`queues/mail/jobs?state=${state}`, undefined, 'GET')).items.map(({ id }) => id);
+const listed = async (wall, state) =>
+  (await wall.send(`queues/mail/jobs?state=${state}`, undefined, 'GET')).items.map(({ id }) => id);
 
 async function kill(wall, ...ids) {
   for (const id of ids) {
@@ -22,7 +23,10 @@ async function openDead(page, wall) {
 
 test('jobs are run and purged, and a lost Redis leaves no old counts', async ({ page, keywall, redis }) => {
   const wall = await keywall();
-  await wall.send('queues/mail/batch/jobs', ['a', 'b', 'c'].map((id) => ({ id, payload: `<i>${id}</i>`, delay_ms: 3_600_000 })));
+  await wall.send(
+    'queues/mail/batch/jobs',
+    ['a', 'b', 'c'].map((id) => ({ id, payload: `<i>${id}</i>`, delay_ms: 3_600_000 })),
+  );
   await page.goto(`${wall.url}/console#queues`);
   await press(page, 'mail Delayed 3');
   await press(page.locator('tr', { hasText: '<i>b</i>' }), 'Run now');
@@ -35,7 +39,10 @@ test('jobs are run and purged, and a lost Redis leaves no old counts', async ({ 
   await expect(page.locator('main')).toContainText('Redis lost');
 });
 
-test('while jobs keep dying, Retry stays under the pointer, and the list says that it is held', async ({ page, keywall }) => {
+test('while jobs keep dying, Retry stays under the pointer, and the list says that it is held', async ({
+  page,
+  keywall,
+}) => {
   const wall = await keywall();
   await kill(wall, 'a', 'b');
   await openDead(page, wall);
@@ -64,7 +71,7 @@ test('a new queue does not push the jobs away from under the pointer', async ({ 
   await expect(row(page, 'false another')).toBeVisible();
 });
 
-test('an opened error, a selection and the keyboard\'s place outlast new deaths', async ({ page, keywall }) => {
+test("an opened error, a selection and the keyboard's place outlast new deaths", async ({ page, keywall }) => {
   const wall = await keywall();
   await kill(wall, 'first');
   await openDead(page, wall);
@@ -107,10 +114,16 @@ test('a double click pauses and does not resume, and retries one job', async ({ 
   expect((await wall.send('jobs', undefined, 'GET')).items).toMatchObject([{ paused: true, ready: 1, dead: 1 }]);
 });
 
-test('a due time has its own date\'s offset, and a clicked count brings its list into view', async ({ page, keywall }) => {
+test("a due time has its own date's offset, and a clicked count brings its list into view", async ({
+  page,
+  keywall,
+}) => {
   const wall = await keywall('timezone = "Europe/Berlin"');
   const year = new Date().getFullYear() + 1;
-  await wall.send('queues/a/batch/jobs', ['01', '07'].map((month) => ({ id: month, payload: 1, run_at: Date.parse(`${year}-${month}-15T10:00:00Z`) })));
+  await wall.send(
+    'queues/a/batch/jobs',
+    ['01', '07'].map((month) => ({ id: month, payload: 1, run_at: Date.parse(`${year}-${month}-15T10:00:00Z`) })),
+  );
   for (let n = 0; n < 40; n++) await wall.send(`queues/q${n}/jobs`, { payload: 1 });
   await page.goto(`${wall.url}/console#queues`);
   await press(page, 'a Delayed 2');
@@ -121,7 +134,10 @@ test('a due time has its own date\'s offset, and a clicked count brings its list
 
 test('an emptied last page falls back to the one before', async ({ page, keywall }) => {
   const wall = await keywall();
-  await wall.send('queues/mail/batch/jobs', Array.from({ length: 21 }, (_, n) => ({ payload: n, delay_ms: 3_600_000 })));
+  await wall.send(
+    'queues/mail/batch/jobs',
+    Array.from({ length: 21 }, (_, n) => ({ payload: n, delay_ms: 3_600_000 })),
+  );
   await page.goto(`${wall.url}/console#queues`);
   await press(page, 'mail Delayed 21');
   await press(page, 'Next');
@@ -134,11 +150,14 @@ test('an emptied last page falls back to the one before', async ({ page, keywall
 test('a job with any id is found and tended, and its queue is removed once it is empty', async ({ page, keywall }) => {
   const wall = await keywall();
   const ids = ['订单/../7', '100% ?#', '-'];
-  await wall.send('queues/邮件/batch/jobs', ids.map((id) => ({ id, payload: 1, delay_ms: 3_600_000 })));
+  await wall.send(
+    'queues/邮件/batch/jobs',
+    ids.map((id) => ({ id, payload: 1, delay_ms: 3_600_000 })),
+  );
   await page.goto(`${wall.url}/console#queues`);
   await expect(page.getByRole('button', { name: 'Remove queue' })).toBeDisabled();
   for (const id of ids) {
-    await type(page.getByLabel('A job\'s id'), ` ${id} `);
+    await type(page.getByLabel("A job's id"), ` ${id} `);
     await strike(page, 'Enter');
     await expect(page.locator('.jobs h3')).toHaveText('邮件Delayed');
     await press(page, 'Run now');

@@ -7,7 +7,8 @@ const SCREENS = 'screens.a.areas = ["devices"]\nscreens.b.areas = ["queues"]\nsc
 const PHONE = { width: 375, height: 700 };
 
 test('a display goes where it is sent, also after a reload, and then back', async ({ page, context, keywall }) => {
-  const [wall, display] = [await keywall(SCREENS), await context.newPage()];
+  const wall = await keywall(SCREENS);
+  const display = await context.newPage();
   await open(display, `${wall.url}/s/b?name=tv`);
   await page.goto(`${wall.url}/console#displays`);
   await press(page, 'Send to a screen');
@@ -24,7 +25,8 @@ test('a display goes where it is sent, also after a reload, and then back', asyn
 });
 
 test('a display stays on the list once it is confirmed', async ({ page, context, keywall }) => {
-  const [wall, display] = [await keywall(), await context.newPage()];
+  const wall = await keywall();
+  const display = await context.newPage();
   await open(display, `${wall.url}/?name=tv`);
   await page.goto(`${wall.url}/console#displays`);
   await expect(page.locator('tbody')).toContainText('Not confirmed');
@@ -34,7 +36,7 @@ test('a display stays on the list once it is confirmed', async ({ page, context,
   await expect(page.locator('tbody')).toContainText('Gone');
 });
 
-test('a display returns to a screen that was gone, and a kiosk shows no parser\'s words', async ({ page, keywall }) => {
+test("a display returns to a screen that was gone, and a kiosk shows no parser's words", async ({ page, keywall }) => {
   const wall = await keywall(SCREENS);
   await open(page, `${wall.url}/s/b?kiosk&lang=zh`);
   wall.write('keywall.toml', SCREENS.replace('screens.b', 'screens.bb'));
@@ -60,7 +62,9 @@ test('a save leaves the playlist at its turn', async ({ page, keywall }) => {
 
 test('the roster reads on a phone, and is plain about namesakes and tokens', async ({ page, context, keywall }) => {
   const wall = await keywall('', ['--write-token', 'secret']);
-  for (const display of [await context.newPage(), await context.newPage()]) await open(display, `${wall.url}/?name=lobby`);
+  for (const display of [await context.newPage(), await context.newPage()]) {
+    await open(display, `${wall.url}/?name=lobby`);
+  }
   await page.setViewportSize(PHONE);
   await page.goto(`${wall.url}/displays`);
   await expect(page.getByRole('status')).toContainText('Type the write token');
@@ -73,7 +77,11 @@ test('the roster reads on a phone, and is plain about namesakes and tokens', asy
   await expect(page.getByRole('status')).toContainText('That token is wrong');
 });
 
-test('the roster keeps the row under the pointer, and says when keywall is frozen', async ({ page, context, keywall }) => {
+test('the roster keeps the row under the pointer, and says when keywall is frozen', async ({
+  page,
+  context,
+  keywall,
+}) => {
   const wall = await keywall();
   await open(await context.newPage(), `${wall.url}/?name=lobby`);
   await page.goto(`${wall.url}/displays`);
@@ -115,7 +123,11 @@ test('every tab passes axe, and every option has a label in both languages', asy
   const words = await page.evaluate(() => JSON.parse(document.getElementById('boot').textContent).words[1]);
   const wanted = [];
   JSON.stringify((await wall.send('wall/surroundings', undefined, 'GET')).schema, (key, value) => {
-    if (key === 'properties') wanted.push(...Object.keys(value).map((name) => (name === 'kind' ? `kind.${value.kind.const}` : `option.${name}`)));
+    if (key === 'properties') {
+      wanted.push(
+        ...Object.keys(value).map((name) => (name === 'kind' ? `kind.${value.kind.const}` : `option.${name}`)),
+      );
+    }
     if (key === 'enum') wanted.push(...value.filter(Boolean).map((option) => `value.${option}`));
     return value;
   });

@@ -27,10 +27,16 @@ export async function publish(page) {
 export function fillApplication(redis) {
   redis.run('ZADD', 'park:energy:rank', '4820', 'Data centre', '3175', 'Laboratories', '2240', '<img src=x>');
   redis.run('SET', 'park:today', '{"visitors":12846,"cars":1932}');
-  for (const [n, name] of ['Chillers', 'Pumps', 'Servers'].entries()) redis.run('HSET', `device:${n}`, 'name', name, 'temperature', `${20 + n}`, 'site', 'North');
+  for (const [n, name] of ['Chillers', 'Pumps', 'Servers'].entries()) {
+    redis.run('HSET', `device:${n}`, 'name', name, 'temperature', `${20 + n}`, 'site', 'North');
+  }
 }
 
-export const PICTURE = { name: '<b>平面图.svg', mimeType: 'image/svg+xml', buffer: Buffer.from('<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 4 2"><path d="M0 0h4v2z"/></svg>') };
+export const PICTURE = {
+  name: '<b>平面图.svg',
+  mimeType: 'image/svg+xml',
+  buffer: Buffer.from('<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 4 2"><path d="M0 0h4v2z"/></svg>'),
+};
 const stat = (field) => ({ kind: 'stat', key: 'park:today', field, title: field });
 /** Needs `fillApplication`. */
 export const TWO = { panels: { a: stat('visitors'), b: stat('cars') }, screens: { lobby: { areas: ['a b'] } } };

@@ -13,7 +13,9 @@ test('damaged data shows with its whole command, and then as repaired', async ({
   wall.child.kill('SIGTERM');
   await expect.poll(() => wall.child.exitCode).toBe(0);
   const data = join(wall.dir, 'data');
-  const file = ['appendonly.aof', 'appendonlydir/appendonly.aof.1.incr.aof'].map((name) => join(data, name)).find(existsSync);
+  const file = ['appendonly.aof', 'appendonlydir/appendonly.aof.1.incr.aof']
+    .map((name) => join(data, name))
+    .find(existsSync);
   appendFileSync(file, '\0\0\0\0*2\r\n$3\r\nDEL\r\n$1\r\nk\r\n');
   await wall.start();
 

@@ -14,9 +14,17 @@ async function start({ page, keywall, broker }, settings) {
   return (deviceId, values) => broker.publish(`park/${deviceId}`, JSON.stringify({ deviceId, ...values }));
 }
 
-test("meters on a broker give today's energy, power and the online rate, with no glue", async ({ page, keywall, broker }) => {
+test("meters on a broker give today's energy, power and the online rate, with no glue", async ({
+  page,
+  keywall,
+  broker,
+}) => {
   const report = await start({ page, keywall, broker }, BUILDING);
-  for (const [id, first, last, kW] of [['EM-A1', 48_210.4, 48_902.7, 86.5], ['EM-A2', 9120, 10_014.5, 131.2], ['EM-B1', 77_000, 77_940.2, 102]]) {
+  for (const [id, first, last, kW] of [
+    ['EM-A1', 48_210.4, 48_902.7, 86.5],
+    ['EM-A2', 9120, 10_014.5, 131.2],
+    ['EM-B1', 77_000, 77_940.2, 102],
+  ]) {
     for (const kWh of [first, 0, last]) report(id, { kW, kWh });
   }
   report('TH-A1', { Temperature: 26.4, Humidity: 55 });
@@ -25,16 +33,31 @@ test("meters on a broker give today's energy, power and the online rate, with no
   await expect(panel(page, 'energy')).toContainText(/1,586\.8\s*kWh/);
   await expect(panel(page, 'power')).toContainText(/217\.7\s*kW/);
   await expect(panel(page, 'online')).toContainText('85.7');
-  for (const text of ['Building A', '1,586.8', 'Building B', '940.2']) await expect(panel(page, 'buildings')).toContainText(text);
+  for (const text of ['Building A', '1,586.8', 'Building B', '940.2']) {
+    await expect(panel(page, 'buildings')).toContainText(text);
+  }
   await expect(page.locator('.tile.is-old')).toHaveCount(1);
-  await expect(page.locator('[data-tile] .name')).toHaveText(['Server room', 'Archive', 'Chillers', 'Lobby', 'Main door', 'Offices']);
+  await expect(page.locator('[data-tile] .name')).toHaveText([
+    'Server room',
+    'Archive',
+    'Chillers',
+    'Lobby',
+    'Main door',
+    'Offices',
+  ]);
   await expect(tile(page, 'TH-A1').locator('.detail')).toHaveText('Temperature · Humidity 55 %');
   await expect(tile(page, 'TH-A3')).toContainText('Never reported');
   await expect(tile(page, 'DOOR-A1').locator('.value')).toHaveText('Closed');
-  if (process.env.KEYWALL_PICTURES) await page.screenshot({ path: 'docs/images/buildings.png', animations: 'disabled' });
+  if (process.env.KEYWALL_PICTURES) {
+    await page.screenshot({ path: 'docs/images/buildings.png', animations: 'disabled' });
+  }
 });
 
-test('a detector that sends only its battery, and a word in place of a number, look amiss', async ({ page, keywall, broker }) => {
+test('a detector that sends only its battery, and a word in place of a number, look amiss', async ({
+  page,
+  keywall,
+  broker,
+}) => {
   const settings = `panels.devices.silent_after = "3s"
 metrics.smoke.states = { fire.level = "critical", normal = {} }
 metrics.t = { unit = "°C", critical_above = 80 }
@@ -46,7 +69,12 @@ screens.s.areas = ["devices"]`;
   await expect(async () => {
     for (const id of ['calm', 'burning']) report(id, { battery: 80 });
     for (const id of ['broken', 'melted']) report(id, { metric: 't', value: 'OL' });
-    const details = [/^smoke silent \d+ s$/, 't: alarm unconfirmed', /^battery · smoke silent \d+ s$/, 't: cannot be judged'];
+    const details = [
+      /^smoke silent \d+ s$/,
+      't: alarm unconfirmed',
+      /^battery · smoke silent \d+ s$/,
+      't: cannot be judged',
+    ];
     await expect(page.locator('[data-tile] .detail')).toHaveText(details, { timeout: 500 });
   }).toPass({ intervals: [100] });
   await expect(tile(page, 'calm')).toHaveClass(/is-silent/);

@@ -48,16 +48,42 @@ export async function startSite(launch, port) {
 export async function startEveryKind(keywall, redis, frameUrl) {
   const wall = await keywall(CONFIG.replace('FRAME_URL', frameUrl), [], { files: FILES });
   const earlier = Date.now() - 30.5 * 60e3;
-  await wall.send('readings', [21.5, 22, 35, 44, -3.25, 19].map((temperature, n) => ({ device: `${['Boiler', '冷库'][n % 2]} ${n}`, temperature, ts: earlier + n })));
-  for (const hours of [2.5, 3.5, 4.5]) await wall.send('queues/mail/jobs', { payload: 1, type: 'Reminder', delay_ms: hours * HOUR });
+  await wall.send(
+    'readings',
+    [21.5, 22, 35, 44, -3.25, 19].map((temperature, n) => ({
+      device: `${['Boiler', '冷库'][n % 2]} ${n}`,
+      temperature,
+      ts: earlier + n,
+    })),
+  );
+  for (const hours of [2.5, 3.5, 4.5]) {
+    await wall.send('queues/mail/jobs', { payload: 1, type: 'Reminder', delay_ms: hours * HOUR });
+  }
   await wall.send('views', { home: 1234567, '/prices': 45678, '/关于': 9 });
-  await wall.send('lists/featured', [{ title: 'Valve', price: 12.5 }, { title: '水泵', price: 4200 }], 'PUT');
+  await wall.send(
+    'lists/featured',
+    [
+      { title: 'Valve', price: 12.5 },
+      { title: '水泵', price: 4200 },
+    ],
+    'PUT',
+  );
   redis.run('MSET', 'total', '9876543.21', 'load', '86');
-  redis.run('RPUSH', 'orders', ...[1, 2, 3].map((n) => JSON.stringify({ order: `WO-${n}`, product: '减速机 R47', done: 120 * n })));
+  redis.run(
+    'RPUSH',
+    'orders',
+    ...[1, 2, 3].map((n) => JSON.stringify({ order: `WO-${n}`, product: '减速机 R47', done: 120 * n })),
+  );
   redis.run('ZADD', 'use', ...DISTRICTS.slice(0, 5).flatMap((name, n) => [`${12345 * (n + 1)}`, name]));
   redis.run('ZADD', 'ties', ...Array.from({ length: 12 }, (_, n) => ['7', `L${n}`]).flat());
   redis.run('HSET', 'scores', 'Safety', '9', 'Quality', '7', 'Cost', '4', 'Speed', '8', 'Morale', '6');
-  redis.run('RPUSH', 'power', ...Array.from({ length: 24 }, (_, n) => JSON.stringify({ time: Date.UTC(2026, 2, 2, n), w: 1e6 + 5e5 * Math.sin(n / 3) })));
+  redis.run(
+    'RPUSH',
+    'power',
+    ...Array.from({ length: 24 }, (_, n) =>
+      JSON.stringify({ time: Date.UTC(2026, 2, 2, n), w: 1e6 + 5e5 * Math.sin(n / 3) }),
+    ),
+  );
   redis.run('HSET', 'rooms', 'Hall', '21.5', 'Lab', '31');
   redis.run('RPUSH', 'news', 'The canteen closes at 13:30 today', '欢迎市领导莅临指导');
   return wall;

@@ -2,7 +2,8 @@ import { DEVICES, LONG, NOTICE, QUEUES, SETTINGS, fill } from './awkward.js';
 import { SIZES, clipped, expectToFit } from './clipping.js';
 import { expect, open, panel, test } from './fixtures.js';
 
-const TABLE = 'panels.rank = { kind = "table", key = "rank", columns = ["name", { field = "value", heading = "Energy used this month", unit = "kWh", warn_above = 9e5 }] }';
+const TABLE =
+  'panels.rank = { kind = "table", key = "rank", columns = ["name", { field = "value", heading = "Energy used this month", unit = "kWh", warn_above = 9e5 }] }';
 const CROWDED = `${SETTINGS}${TABLE}\nscreens.s.areas = ["power water visits money", "readings queues views devices", "featured rank timeline devices"]`;
 
 async function openFilled(page, keywall, redis, config, { flags = [], query = '' } = {}) {
@@ -15,9 +16,16 @@ async function openFilled(page, keywall, redis, config, { flags = [], query = ''
   return wall;
 }
 
-for (const [name, config] of [['the default screen', SETTINGS], ['a crowded screen', CROWDED]]) {
+for (const [name, config] of [
+  ['the default screen', SETTINGS],
+  ['a crowded screen', CROWDED],
+]) {
   for (const language of ['en', 'zh']) {
-    test(`${name} fits long, similar and Chinese names at every size, in ${language}`, async ({ page, keywall, redis }) => {
+    test(`${name} fits long, similar and Chinese names at every size, in ${language}`, async ({
+      page,
+      keywall,
+      redis,
+    }) => {
       await openFilled(page, keywall, redis, config, { query: `?lang=${language}` });
       for (const [shape, size] of Object.entries(SIZES)) {
         await expectToFit(page, { [shape]: size });

@@ -22,14 +22,27 @@ export async function serveFromFolder(page, folder) {
   await page.route(/\/assets\/\w{16}\//, (route) => {
     const name = new URL(route.request().url()).pathname.replace(/.*\/assets\/\w{16}\//, '');
     if (name === 'whole.css') {
-      const kinds = readdirSync(`${folder}/static/panels`).filter((file) => file.endsWith('.css')).map((file) => `panels/${file}`);
-      const sheets = ['base.css', 'wall/wall.css', 'wall/panels.css', 'wall/banner.css', 'charts/picture.css', ...kinds, 'wall/showcase.css'];
+      const kinds = readdirSync(`${folder}/static/panels`)
+        .filter((file) => file.endsWith('.css'))
+        .map((file) => `panels/${file}`);
+      const sheets = [
+        'base.css',
+        'wall/wall.css',
+        'wall/panels.css',
+        'wall/banner.css',
+        'charts/picture.css',
+        ...kinds,
+        'wall/showcase.css',
+      ];
       return route.fulfill({ contentType: 'text/css', body: sheets.map((sheet) => `@import "${sheet}";`).join('') });
     }
     if (name !== 'shared/words.js') return route.fulfill({ path: `${folder}/static/${name}` });
     const read = (file) => readFileSync(`${folder}/${file}`, 'utf8');
-    const [en, zh] = ['en', 'zh'].map((tag) => `{ ...${read(`locales/${tag}.json`)}, ...${read(`locales/console.${tag}.json`)} }`);
-    const body = read('static/shared/words.js').replace('words = table;', () => `words = document.documentElement.lang === 'en' ? ${en} : ${zh};`);
+    const words = (tag) => `{ ...${read(`locales/${tag}.json`)}, ...${read(`locales/console.${tag}.json`)} }`;
+    const body = read('static/shared/words.js').replace(
+      'words = table;',
+      () => `words = document.documentElement.lang === 'en' ? ${words('en')} : ${words('zh')};`,
+    );
     return route.fulfill({ contentType: 'text/javascript', body });
   });
 }
@@ -38,7 +51,8 @@ export async function serveFromFolder(page, folder) {
 function leaveOutColourScheme(browser) {
   const session = browser._connection.toImpl(browser)._browserSession;
   const send = session.send.bind(session);
-  session.send = async (method, params) => (method === 'emulation.setMediaFeaturesOverride' ? {} : send(method, params));
+  session.send = async (method, params) =>
+    method === 'emulation.setMediaFeaturesOverride' ? {} : send(method, params);
 }
 
 export const test = base.extend({
@@ -66,7 +80,8 @@ export const test = base.extend({
 
   broker: async ({ launch }, use) => {
     const port = await freePort();
-    const publish = (topic, payload) => runToEnd('mosquitto_pub', ['-h', '127.0.0.1', '-p', port, '-q', '1', '-t', topic, '-m', payload]);
+    const publish = (topic, payload) =>
+      runToEnd('mosquitto_pub', ['-h', '127.0.0.1', '-p', port, '-q', '1', '-t', topic, '-m', payload]);
     const broker = await launch(port, ['mosquitto', '-c', 'mosquitto.conf'], brokerFiles(port));
     await use(Object.assign(broker, { publish, flags: ['--mqtt', `mqtt://127.0.0.1:${port}`] }));
   },
@@ -74,12 +89,24 @@ export const test = base.extend({
   keywall: async ({ launch, redis }, use) => {
     await use(async (config = '', flags = [], { files = {}, subcommand = 'serve' } = {}) => {
       const port = await freePort();
-      const command = [BINARY, subcommand, '--listen', `127.0.0.1:${port}`, '--redis', `redis://127.0.0.1:${redis.port}`, ...flags];
+      const command = [
+        BINARY,
+        subcommand,
+        '--listen',
+        `127.0.0.1:${port}`,
+        '--redis',
+        `redis://127.0.0.1:${redis.port}`,
+        ...flags,
+      ];
       const wall = await launch(port, command, subcommand === 'serve' ? { 'keywall.toml': config, ...files } : {});
       await waitFor('keywall to start', () => wall.log.includes('keywall is at'));
       wall.url = `http://127.0.0.1:${port}`;
       wall.send = async (path, body, method = 'POST') => {
-        const response = await fetch(`${wall.url}/api/v1/${path}`, { method, body: JSON.stringify(body), signal: AbortSignal.timeout(PATIENCE_MS) });
+        const response = await fetch(`${wall.url}/api/v1/${path}`, {
+          method,
+          body: JSON.stringify(body),
+          signal: AbortSignal.timeout(PATIENCE_MS),
+        });
         const text = await response.text();
         expect(response.ok, text).toBe(true);
         return text && JSON.parse(text);
@@ -92,9 +119,16 @@ export const test = base.extend({
   page: async ({ page }, use) => {
     const faults = [];
     // Firefox reports a socket's loss as the page's error.
-    page.on('pageerror', ({ message }) => /^(Firefox can.t establish a|The) connection to .*wss?:/.test(message) || faults.push(message));
+    page.on(
+      'pageerror',
+      ({ message }) => /^(Firefox can.t establish a|The) connection to .*wss?:/.test(message) || faults.push(message),
+    );
     page.on('console', (message) => message.text().includes('Content Security Policy') && faults.push(message.text()));
-    page.on('request', (request) => /^(data:|(blob:)?https?:\/\/(127\.0\.0\.1|localhost):)/.test(request.url()) || faults.push(request.url()));
+    page.on(
+      'request',
+      (request) =>
+        /^(data:|(blob:)?https?:\/\/(127\.0\.0\.1|localhost):)/.test(request.url()) || faults.push(request.url()),
+    );
     if (process.env.KEYWALL_ASSETS) await serveFromFolder(page, process.env.KEYWALL_ASSETS);
     await use(page);
     expect(faults).toEqual([]);

@@ -33,8 +33,10 @@ export async function type(field, text) {
  */
 export async function spell(page, spelling) {
   const session = await page.context().newCDPSession(page);
-  const keyDown = (key) => session.send('Input.dispatchKeyEvent', { type: 'rawKeyDown', key, windowsVirtualKeyCode: INPUT_METHOD_KEY });
-  const show = (text) => session.send('Input.imeSetComposition', { text, selectionStart: text.length, selectionEnd: text.length });
+  const keyDown = (key) =>
+    session.send('Input.dispatchKeyEvent', { type: 'rawKeyDown', key, windowsVirtualKeyCode: INPUT_METHOD_KEY });
+  const show = (text) =>
+    session.send('Input.imeSetComposition', { text, selectionStart: text.length, selectionEnd: text.length });
   for (let length = 1; length <= spelling.length; length++) {
     await keyDown('Process');
     await show(spelling.slice(0, length));

@@ -31,7 +31,10 @@ function script(server, body) {
   return join(server.dir, 'browser');
 }
 
-test("the packaged unit shows the wall under cage, by the host's name, and leaves nothing when stopped", async ({ keywall, unit }) => {
+test("the packaged unit shows the wall under cage, by the host's name, and leaves nothing when stopped", async ({
+  keywall,
+  unit,
+}) => {
   const wall = await keywall();
   const cage = await unit('keywall-kiosk.service', wall);
   await drawsAnew(wall, hostname());
@@ -39,7 +42,10 @@ test("the packaged unit shows the wall under cage, by the host's name, and leave
   await stop(cage, 'SIGTERM');
 });
 
-test('a page that crashes or stops drawing gets a new browser, and a sound one is left alone', async ({ keywall, kiosk }) => {
+test('a page that crashes or stops drawing gets a new browser, and a sound one is left alone', async ({
+  keywall,
+  kiosk,
+}) => {
   const wall = await keywall();
   const sound = await kiosk([`${wall.url}/?name=sound`]);
   await drawsAnew(wall, 'sound');
@@ -57,12 +63,18 @@ test('a page that crashes or stops drawing gets a new browser, and a sound one i
   expect([opens(sound), opens(tv)]).toEqual([1, 3]);
 });
 
-test('a token is not in the process list, outlasts any stop, and can be renewed in a file', async ({ keywall, kiosk }) => {
-  const [view, write, renewed] = ['v+&;', 'w', 'n'].map((start) => start + crypto.randomUUID());
+test('a token is not in the process list, outlasts any stop, and can be renewed in a file', async ({
+  keywall,
+  kiosk,
+}) => {
+  const view = 'v+&;' + crypto.randomUUID();
+  const write = 'w' + crypto.randomUUID();
+  const renewed = 'n' + crypto.randomUUID();
   const secrets = { view, write, token: '' };
   const wall = await keywall('', ['--view-token-file', 'view', '--write-token-file', 'write'], { files: secrets });
   const folder = join(wall.dir, '显示 屏');
-  const start = (query, ...more) => kiosk([`${wall.url}/?name=tv${query}`, '--data-dir', folder, ...more], { LANG: 'C', LC_ALL: 'C' });
+  const start = (query, ...more) =>
+    kiosk([`${wall.url}/?name=tv${query}`, '--data-dir', folder, ...more], { LANG: 'C', LC_ALL: 'C' });
 
   const first = await start(`&token=${write}`);
   await drawsAnew(wall, 'tv', write);
@@ -99,7 +111,11 @@ test("a browser that lands on a proxy's error page is led back", async ({ keywal
   expect(opens(tv)).toBe(1);
 });
 
-test("a browser that lands on a portal's page is led back once the wall is there", async ({ keywall, kiosk, launch }) => {
+test("a browser that lands on a portal's page is led back once the wall is there", async ({
+  keywall,
+  kiosk,
+  launch,
+}) => {
   const wall = await keywall();
   await wall.kill();
   const portal = await launch(wall.port, fileServerCommand(wall.port));
@@ -114,7 +130,10 @@ test("a browser that lands on a portal's page is led back once the wall is there
 test('a browser that cannot start does not fill the disk, and is tried until it can', async ({ keywall, kiosk }) => {
   const wall = await keywall();
   const metrics = join(wall.dir, 'display/kiosk/BrowserMetrics');
-  const browser = script(wall, `[ -e ${wall.dir}/mended ] && exec chromium "$@"\nls ${metrics}/* >&2; mkdir -p ${metrics}; touch ${metrics}/$$.pma; exit 1`);
+  const browser = script(
+    wall,
+    `[ -e ${wall.dir}/mended ] && exec chromium "$@"\nls ${metrics}/* >&2; mkdir -p ${metrics}; touch ${metrics}/$$.pma; exit 1`,
+  );
   const tv = await kiosk([`${wall.url}/?name=tv`, '--browser', browser, '--data-dir', join(wall.dir, 'display')]);
   await waitFor('three starts', () => opens(tv) >= 3);
   wall.write('mended', '');
@@ -131,17 +150,24 @@ test('a wrapper that closes the DevTools pipe still gets the wall', async ({ key
 });
 
 test("the manual's two monitors each get their screen under sway", async ({ keywall, unit }) => {
-  const wall = await keywall('screens.lobby.areas = ["readings"]\nscreens.ops = { areas = ["queues"], theme = "light" }');
-  const config = /```text\n(# \/etc\/keywall\/monitors\.conf[^`]*)/.exec(readFileSync('docs/kiosk.md', 'utf8'))[1].replaceAll('HDMI-A-', 'HEADLESS-');
+  const wall = await keywall(
+    'screens.lobby.areas = ["readings"]\nscreens.ops = { areas = ["queues"], theme = "light" }',
+  );
+  const config = /```text\n(# \/etc\/keywall\/monitors\.conf[^`]*)/
+    .exec(readFileSync('docs/kiosk.md', 'utf8'))[1]
+    .replaceAll('HDMI-A-', 'HEADLESS-');
   const sway = await unit('keywall-kiosk-monitors.service', wall, { monitors: 2, files: { 'monitors.conf': config } });
   const shown = await Promise.all([1, 2].map((number) => drawsAnew(wall, `${hostname()}-HEADLESS-${number}`)));
   expect(shown.map(({ screen }) => screen)).toEqual(['lobby', 'ops']);
-  const windowsOf = (node) => (node.app_id ? [`${node.app_id} ${node.fullscreen_mode}`] : node.nodes.flatMap(windowsOf));
+  const windowsOf = (node) =>
+    node.app_id ? [`${node.app_id} ${node.fullscreen_mode}`] : node.nodes.flatMap(windowsOf);
   const outputs = () => sway.tellSway('--type', 'get_tree').nodes.filter(({ name }) => name.startsWith('HEADLESS'));
-  await expect.poll(() => Object.fromEntries(outputs().map((output) => [output.name, windowsOf(output)]))).toEqual({
-    'HEADLESS-1': ['keywall-HEADLESS-1 1'],
-    'HEADLESS-2': ['keywall-HEADLESS-2 1'],
-  });
+  await expect
+    .poll(() => Object.fromEntries(outputs().map((output) => [output.name, windowsOf(output)])))
+    .toEqual({
+      'HEADLESS-1': ['keywall-HEADLESS-1 1'],
+      'HEADLESS-2': ['keywall-HEADLESS-2 1'],
+    });
   await expect.poll(() => shareOfCards(sway, 'HEADLESS-1')).toBeGreaterThan(0.5);
   expect(opens(sway)).toBe(2);
 
@@ -154,10 +180,18 @@ test("the manual's two monitors each get their screen under sway", async ({ keyw
   await expectEnded([...members, { pid: sway.child.pid }]);
 });
 
-test('two kiosks fill a monitor each under X11, and one waits for a monitor that is away', async ({ keywall, x11, kiosk }) => {
+test('two kiosks fill a monitor each under X11, and one waits for a monitor that is away', async ({
+  keywall,
+  x11,
+  kiosk,
+}) => {
   const wall = await keywall();
-  const start = (monitor) => kiosk([wall.url, '--name', 'pc', '--monitor', monitor, '--data-dir', join(wall.dir, 'display')], x11.env);
-  const windows = () => [...x11.run('xwininfo', '-root', '-tree').matchAll(/"Chromium"\) +(\d{4}x\d+)\S+ +(\S+)/gi)].map(([, size, place]) => size + place).sort();
+  const start = (monitor) =>
+    kiosk([wall.url, '--name', 'pc', '--monitor', monitor, '--data-dir', join(wall.dir, 'display')], x11.env);
+  const windows = () =>
+    [...x11.run('xwininfo', '-root', '-tree').matchAll(/"Chromium"\) +(\d{4}x\d+)\S+ +(\S+)/gi)]
+      .map(([, size, place]) => size + place)
+      .sort();
   const [left, right] = await Promise.all(['left', 'right'].map(start));
   await Promise.all(['pc-left', 'pc-right'].map((name) => drawsAnew(wall, name)));
   await expect.poll(windows).toEqual(['1024x768+1280+0', '1280x720+0+0']);

@@ -12,20 +12,31 @@ function cases(title, file, call, table) {
       (await load('shared/words.js')).speak(JSON.parse(document.getElementById('boot').textContent).words);
       return load(name);
     }, file);
-    for (const row of table) expect.soft(await module.evaluate(call, row.slice(0, -1)), JSON.stringify(row)).toEqual(row.at(-1));
+    for (const row of table) {
+      expect.soft(await module.evaluate(call, row.slice(0, -1)), JSON.stringify(row)).toEqual(row.at(-1));
+    }
   });
 }
 
-cases('names lose what they share, and never part of a number', 'layout/shorten.js', ({ shortenNames }, [names, most]) => shortenNames(names, (text) => [...text].length <= most), [
-  [['mail', 'reports'], 7, ['mail', 'reports']],
-  [['notifications-sms', 'notifications-push'], 10, ['notifi…sms', 'notif…push']],
-  [['pump-1-outlet-pressure', 'pump-2-outlet-pressure'], 8, ['…1-o…ure', '…2-o…ure']],
-  [['hall-A-east-pump-1', 'hall-A-east-pump-2', 'hall-B-east-pump-1'], 8, [/A.*1$/, /A.*2$/, /B.*1$/].map((shape) => expect.stringMatching(shape))],
-  [['三号楼冷冻机房水泵甲', '三号楼冷冻机房水泵乙'], 5, ['三号楼…甲', '三号楼…乙']],
-  [['meter 20301231 west'], 12, ['meter…west']],
-  [['😀😀😀😀😀😀'], 3, ['😀…😀']],
-  [['', 'same name twice', 'same name twice'], 8, ['', 'same…ice', 'same…ice']],
-]);
+cases(
+  'names lose what they share, and never part of a number',
+  'layout/shorten.js',
+  ({ shortenNames }, [names, most]) => shortenNames(names, (text) => [...text].length <= most),
+  [
+    [['mail', 'reports'], 7, ['mail', 'reports']],
+    [['notifications-sms', 'notifications-push'], 10, ['notifi…sms', 'notif…push']],
+    [['pump-1-outlet-pressure', 'pump-2-outlet-pressure'], 8, ['…1-o…ure', '…2-o…ure']],
+    [
+      ['hall-A-east-pump-1', 'hall-A-east-pump-2', 'hall-B-east-pump-1'],
+      8,
+      [/A.*1$/, /A.*2$/, /B.*1$/].map((shape) => expect.stringMatching(shape)),
+    ],
+    [['三号楼冷冻机房水泵甲', '三号楼冷冻机房水泵乙'], 5, ['三号楼…甲', '三号楼…乙']],
+    [['meter 20301231 west'], 12, ['meter…west']],
+    [['😀😀😀😀😀😀'], 3, ['😀…😀']],
+    [['', 'same name twice', 'same name twice'], 8, ['', 'same…ice', 'same…ice']],
+  ],
+);
 
 cases('columns share a width', 'layout/space.js', ({ shareWidth }, row) => shareWidth(...row), [
   [[10, 20], 50, [20, 30]],
@@ -37,7 +48,8 @@ cases('columns share a width', 'layout/space.js', ({ shareWidth }, row) => share
 
 /** A step is the time of a draw, `away` for a turn of the playlist, or a new room. */
 const pagesSeen = ({ Pager, noteAbsence }, [count, steps]) => {
-  const [section, items] = [document.createElement('div'), [...Array(count).keys()]];
+  const section = document.createElement('div');
+  const items = [...Array(count).keys()];
   const pager = new Pager(section, 2000);
   let room = 2;
   return steps.flatMap((step) => {
@@ -59,7 +71,10 @@ cases('pages turn by the time that they were seen', 'layout/pager.js', pagesSeen
 /** The cells that a table never shows, when it is drawn once a second, and each screen of its playlist has a height and a width. */
 const cellsMissed = async ({ Pager, noteAbsence }, [screens, seconds, leavesBetween]) => {
   const { cellKeys } = await import(new URL('../panels/table-layout.js', document.querySelector('script[src]').src));
-  const parts = (count, size) => Array.from({ length: Math.ceil(count / size) }, (_, part) => [...Array(count).keys()].slice(part * size, (part + 1) * size).map((index) => ({ index })));
+  const parts = (count, size) =>
+    Array.from({ length: Math.ceil(count / size) }, (_, part) =>
+      [...Array(count).keys()].slice(part * size, (part + 1) * size).map((index) => ({ index })),
+    );
   const section = document.createElement('div');
   const pager = new Pager(section, 8000);
   const missed = new Set(cellKeys({ rows: parts(24, 24)[0], columns: parts(6, 6)[0] }));
@@ -67,15 +82,45 @@ const cellsMissed = async ({ Pager, noteAbsence }, [screens, seconds, leavesBetw
     const [height, width] = screens[turn % screens.length];
     const pages = parts(24, height).flatMap((rows) => parts(6, width).map((columns) => ({ rows, columns })));
     for (let second = 0; second < seconds; second++) {
-      for (const key of cellKeys(pager.turnPages(pages, cellKeys, 1000 * (turn * seconds + second)))) missed.delete(key);
+      for (const key of cellKeys(pager.turnPages(pages, cellKeys, 1000 * (turn * seconds + second)))) {
+        missed.delete(key);
+      }
     }
     if (leavesBetween) noteAbsence(section);
   }
   return [...missed];
 };
-const PLAYLISTS = [[[20, 6], [4, 6]], [[10, 6], [5, 6], [7, 6]], [[3, 6], [11, 2]], [[5, 4], [5, 3], [23, 1]]];
-cases('every cell is shown, whatever the screens of a playlist', 'layout/pager.js', cellsMissed,
-  PLAYLISTS.flatMap((screens) => [1, 8, 30].flatMap((seconds) => [[screens, seconds, false, []], [screens, seconds, true, []]])));
+const PLAYLISTS = [
+  [
+    [20, 6],
+    [4, 6],
+  ],
+  [
+    [10, 6],
+    [5, 6],
+    [7, 6],
+  ],
+  [
+    [3, 6],
+    [11, 2],
+  ],
+  [
+    [5, 4],
+    [5, 3],
+    [23, 1],
+  ],
+];
+cases(
+  'every cell is shown, whatever the screens of a playlist',
+  'layout/pager.js',
+  cellsMissed,
+  PLAYLISTS.flatMap((screens) =>
+    [1, 8, 30].flatMap((seconds) => [
+      [screens, seconds, false, []],
+      [screens, seconds, true, []],
+    ]),
+  ),
+);
 
 /** Whether a list's last page shows, when its program keeps emptying it and filling it in steps. */
 const showsLastPage = ({ Pager }, [lengths]) => {
@@ -100,19 +145,35 @@ const restartsOf = ({ Restarts }, [steps]) => {
   return steps.flatMap((step) => (step === 'round' ? (restarts.noteWholeRound() ?? []) : restarts.isDue([...step])));
 };
 cases('a replaced list starts again, but not for ever', 'layout/restarts.js', restartsOf, [
-  [['abcd', 'abcd', 'dcba', 'xabc', 'ab', '', 'ab'], [false, false, false, false, false, false, false]],
-  [['ab', 'cd', 'ef', 'gh', 'round', 'ij'], [false, true, true, false, true]],
+  [
+    ['abcd', 'abcd', 'dcba', 'xabc', 'ab', '', 'ab'],
+    [false, false, false, false, false, false, false],
+  ],
+  [
+    ['ab', 'cd', 'ef', 'gh', 'round', 'ij'],
+    [false, true, true, false, true],
+  ],
 ]);
 
-cases('rows fill pages by their heights', 'panels/table-layout.js', ({ paginate }, row) => paginate(...row).map((page) => page.map(({ height }) => height)), [
-  [[], 100, 4, 10, []],
-  [[30, 30, 30, 30], 100, 9, 10, [[33, 33, 33], [33]]],
-  [[30, 90, 30], 100, 9, 0, [[30], [90], [30]]],
-  [[10, 10, 10], 100, 2, 5, [[15, 15], [15]]],
-]);
+cases(
+  'rows fill pages by their heights',
+  'panels/table-layout.js',
+  ({ paginate }, row) => paginate(...row).map((page) => page.map(({ height }) => height)),
+  [
+    [[], 100, 4, 10, []],
+    [[30, 30, 30, 30], 100, 9, 10, [[33, 33, 33], [33]]],
+    [[30, 90, 30], 100, 9, 0, [[30], [90], [30]]],
+    [[10, 10, 10], 100, 2, 5, [[15, 15], [15]]],
+  ],
+);
 
 const trend = ({ trendOf }, [values, steadyMinutes, options]) =>
-  trendOf(values.map((value, minute) => [minute * 60e3, value]), (values.length - 1 - steadyMinutes) * 60e3, (values.length - 1) * 60e3, { window: 3600e3, ...options });
+  trendOf(
+    values.map((value, minute) => [minute * 60e3, value]),
+    (values.length - 1 - steadyMinutes) * 60e3,
+    (values.length - 1) * 60e3,
+    { window: 3600e3, ...options },
+  );
 cases("a stat's trend says only what is known", 'panels/stat.js', trend, [
   [[0, 500, 0], 0, {}, '0 to 500 in 2 min'],
   [[7, 7, 7], 0, {}, ''],

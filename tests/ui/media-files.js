@@ -8,11 +8,21 @@ export const FLOOR = `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 1000 
   <rect x="4" y="4" width="992" height="492" fill="#7d8fa31a" stroke-width="6"/>
   <path d="M4 200H200m50 0H480m50 0H760m50 0H996M4 300H300m50 0H700m50 0H996M280 4V200M560 4V200M840 4V200M420 300V496M800 300V496"/></svg>`;
 
-export const feature = (name, type, coordinates) => ({ type: 'Feature', properties: { name }, geometry: { type, coordinates } });
+export const feature = (name, type, coordinates) => ({
+  type: 'Feature',
+  properties: { name },
+  geometry: { type, coordinates },
+});
 
 export const collection = (features) => JSON.stringify({ type: 'FeatureCollection', features });
 
-export const square = (x, y, side) => [[x, y], [x + side, y], [x + side, y + side], [x, y + side], [x, y]];
+export const square = (x, y, side) => [
+  [x, y],
+  [x + side, y],
+  [x + side, y + side],
+  [x, y + side],
+  [x, y],
+];
 
 /** A country of ragged districts that share their borders, with `detail` points on each side of each. */
 export function districts(names, columns, detail = 24) {
@@ -22,7 +32,8 @@ export function districts(names, columns, detail = 24) {
   ];
   return names.map((name, n) => {
     const corners = square(n % columns, Math.floor(n / columns), 1);
-    const side = ([x, y], [toX, toY]) => Array.from({ length: detail }, (_, step) => [x + ((toX - x) * step) / detail, y + ((toY - y) * step) / detail]);
+    const side = ([x, y], [toX, toY]) =>
+      Array.from({ length: detail }, (_, step) => [x + ((toX - x) * step) / detail, y + ((toY - y) * step) / detail]);
     const ring = [...corners.slice(1).flatMap((to, k) => side(corners[k], to)), corners[0]].map(warp);
     return feature(name, 'Polygon', [n % 2 ? ring.reverse() : ring]);
   });

@@ -6,10 +6,15 @@ import { FLOOR } from './media-files.js';
 
 const cells = (page, id) => panel(page, id).locator('[data-item] > span');
 
-test('every kind sets the thousands of an amount apart, and the API gives the digits', async ({ page, keywall, redis }) => {
+test('every kind sets the thousands of an amount apart, and the API gives the digits', async ({
+  page,
+  keywall,
+  redis,
+}) => {
   redis.run('HSET', 'use', 'Hall', '1284600.5');
   redis.run('SET', 'total', '1284600.5');
-  const wall = await keywall(`metrics.energy = { warn_above = 1, decimals = 1 }
+  const wall = await keywall(
+    `metrics.energy = { warn_above = 1, decimals = 1 }
     screens.s.areas = ["table bars stat", "readings devices alarms", "notice plan raw"]
     [panels]
     table = { key = "use", unit = "kWh" }
@@ -17,7 +22,10 @@ test('every kind sets the thousands of an amount apart, and the API gives the di
     bars = { key = "use" }
     stat = { key = "total" }
     notice = { key = "total", unit = "kWh" }
-    plan = { key = "use", image = "floor.svg", pins = { Hall = [50, 50] } }`, [], { files: { 'floor.svg': FLOOR } });
+    plan = { key = "use", image = "floor.svg", pins = { Hall = [50, 50] } }`,
+    [],
+    { files: { 'floor.svg': FLOOR } },
+  );
   await wall.send('readings', { device: 'meter', energy: 1284600.5, pressure: 101325 });
   await open(page, wall.url);
   for (const id of ['table', 'raw', 'bars', 'stat', 'readings', 'devices', 'alarms', 'notice', 'plan']) {
@@ -61,10 +69,21 @@ test('years, ids, codes, phones and rooms keep their digits together', async ({ 
 });
 
 for (const language of ['en', 'zh']) {
-  test(`small charts and stats keep their units when they are stale, in ${language}`, async ({ page, keywall, redis }) => {
+  test(`small charts and stats keep their units when they are stale, in ${language}`, async ({
+    page,
+    keywall,
+    redis,
+  }) => {
     redis.run('HSET', 'use', 'Hall', '4820', 'Lab', '3175', 'Gym', '2240');
     redis.run('SET', 'total', '12846');
-    redis.run('SET', 'days', JSON.stringify([{ day: 'Mon', a: 1, b: 2 }, { day: 'Tue', a: 3, b: 1 }]));
+    redis.run(
+      'SET',
+      'days',
+      JSON.stringify([
+        { day: 'Mon', a: 1, b: 2 },
+        { day: 'Tue', a: 3, b: 1 },
+      ]),
+    );
     const panels = {
       rows: 'kind = "bars", key = "use"',
       columns: 'kind = "bars", key = "use", style = "columns"',
@@ -77,7 +96,10 @@ for (const language of ['en', 'zh']) {
     const ids = Object.keys(panels);
     const areas = [ids.join(' '), ...Array(4).fill(ids.map(() => '.').join(' '))];
     const settings = ids.map((id) => `panels.${id} = { ${panels[id]}, unit = "kWh/m²" }`).join('\n');
-    await open(page, (await keywall(`language = "${language}"\nscreens.s.areas = ${JSON.stringify(areas)}\n${settings}`)).url);
+    await open(
+      page,
+      (await keywall(`language = "${language}"\nscreens.s.areas = ${JSON.stringify(areas)}\n${settings}`)).url,
+    );
     await expect(page.locator('.panel.has-data[data-state="live"]')).toHaveCount(ids.length);
     await redis.kill();
     await expect(page.locator('.panel[data-state="stale"]')).toHaveCount(ids.length);

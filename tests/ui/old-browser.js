@@ -7,7 +7,8 @@ import { freePort, runToEnd, waitFor } from './servers.js';
 
 /** scripts/lib.sh installs it. */
 const PYTHON = resolve(process.env.KEYWALL_OLD_PYTHON ?? '.cache/old-browser/bin/python');
-const SCREENSHOT = 'import sys; from PyQt5.QtGui import QGuiApplication as App; app = App([]); app.primaryScreen().grabWindow(0).save(sys.argv[1])';
+const SCREENSHOT =
+  'import sys; from PyQt5.QtGui import QGuiApplication as App; app = App([]); app.primaryScreen().grabWindow(0).save(sys.argv[1])';
 
 /** The part of Playwright's page that the tests need. */
 class OldPage {
@@ -16,15 +17,24 @@ class OldPage {
 
   constructor(devtools, display) {
     Object.assign(this, { devtools, display });
-    devtools.on('Runtime.exceptionThrown', ({ exceptionDetails: { text, exception } }) => this.faults.push(exception?.description ?? text));
-    devtools.on('Runtime.consoleAPICalled', ({ type, args }) => type === 'error' && this.faults.push(args[0].description ?? args[0].value));
+    devtools.on('Runtime.exceptionThrown', ({ exceptionDetails: { text, exception } }) =>
+      this.faults.push(exception?.description ?? text),
+    );
+    devtools.on(
+      'Runtime.consoleAPICalled',
+      ({ type, args }) => type === 'error' && this.faults.push(args[0].description ?? args[0].value),
+    );
     const isLostLink = ({ source, text }) => source === 'network' || text.startsWith('WebSocket connection to');
-    devtools.on('Log.entryAdded', ({ entry }) => entry.level === 'error' && !isLostLink(entry) && this.faults.push(entry.text));
+    devtools.on(
+      'Log.entryAdded',
+      ({ entry }) => entry.level === 'error' && !isLostLink(entry) && this.faults.push(entry.text),
+    );
   }
 
   /** From the next page on, so that the shims for Chromium 66 to 68 are what runs. */
   forgetFunctionsAfter66() {
-    const source = 'delete Array.prototype.flat; delete Array.prototype.flatMap; delete Element.prototype.toggleAttribute';
+    const source =
+      'delete Array.prototype.flat; delete Array.prototype.flatMap; delete Element.prototype.toggleAttribute';
     return this.devtools.Page.addScriptToEvaluateOnNewDocument({ source });
   }
 
@@ -38,7 +48,11 @@ class OldPage {
   /** The function must be written in the syntax that this browser has. */
   async evaluate(run, argument) {
     const expression = `(${run})(${JSON.stringify(argument)})`;
-    const { result, exceptionDetails } = await this.devtools.Runtime.evaluate({ expression, awaitPromise: true, returnByValue: true });
+    const { result, exceptionDetails } = await this.devtools.Runtime.evaluate({
+      expression,
+      awaitPromise: true,
+      returnByValue: true,
+    });
     if (exceptionDetails) throw new Error(result.description);
     return result.value;
   }
@@ -64,19 +78,35 @@ export const test = base.extend({
   oldBrowser: async ({ launch }, use) => {
     const pages = [];
     await use(async ({ width, height } = { width: 1920, height: 1080 }) => {
-      const server = await launch(null, ['Xvfb', '-displayfd', '1', '-nolisten', 'tcp', '-screen', '0', `${width}x${height}x24`]);
+      const server = await launch(null, [
+        'Xvfb',
+        '-displayfd',
+        '1',
+        '-nolisten',
+        'tcp',
+        '-screen',
+        '0',
+        `${width}x${height}x24`,
+      ]);
       const display = `:${await waitFor('Xvfb', () => /^(\d+)$/m.exec(server.log)?.[1])}`;
       const port = await freePort();
-      await launch(port, [PYTHON, resolve('tests/ui/old-browser.py'), `${width}`, `${height}`], {}, {
-        DISPLAY: display,
-        LANG: 'en_US.UTF-8',
-        QTWEBENGINE_DISABLE_SANDBOX: '1',
-        QTWEBENGINE_REMOTE_DEBUGGING: `127.0.0.1:${port}`,
-        QTWEBENGINE_CHROMIUM_FLAGS: '--disable-gpu',
-        QT_QUICK_BACKEND: 'software',
-      });
+      await launch(
+        port,
+        [PYTHON, resolve('tests/ui/old-browser.py'), `${width}`, `${height}`],
+        {},
+        {
+          DISPLAY: display,
+          LANG: 'en_US.UTF-8',
+          QTWEBENGINE_DISABLE_SANDBOX: '1',
+          QTWEBENGINE_REMOTE_DEBUGGING: `127.0.0.1:${port}`,
+          QTWEBENGINE_CHROMIUM_FLAGS: '--disable-gpu',
+          QT_QUICK_BACKEND: 'software',
+        },
+      );
       const address = { host: '127.0.0.1', port };
-      const target = await waitFor('the old browser', async () => (await DevTools.List(address)).find(({ type }) => type === 'page'));
+      const target = await waitFor('the old browser', async () =>
+        (await DevTools.List(address)).find(({ type }) => type === 'page'),
+      );
       const devtools = await DevTools({ ...address, target, local: true });
       await Promise.all([devtools.Page.enable(), devtools.Runtime.enable(), devtools.Log.enable()]);
       return pages[pages.push(new OldPage(devtools, display)) - 1];

@@ -17,7 +17,13 @@ for (const { query, size } of [
   { query: 'theme=showcase', size: 'portrait' },
   { query: 'theme=dark&canvas=6656x1792', size: '1080p' },
 ]) {
-  test(`every kind has the same values and boxes as in today's Chromium: ${query}, ${size}`, async ({ page, oldBrowser, keywall, redis, launch }, info) => {
+  test(`every kind has the same values and boxes as in today's Chromium: ${query}, ${size}`, async ({
+    page,
+    oldBrowser,
+    keywall,
+    redis,
+    launch,
+  }, info) => {
     const wall = await startEveryKind(keywall, redis, await startSite(launch, await freePort()));
     const old = await oldBrowser(SIZES[size]);
     await old.forgetFunctionsAfter66();
@@ -42,13 +48,22 @@ test('those screens hold every kind that there is', async ({ page, keywall, redi
   const shown = new Set();
   for (const screen of SCREENS) {
     await open(page, `${wall.url}/s/${screen}`);
-    for (const kind of await page.locator('.panel').evaluateAll((all) => all.map(({ dataset }) => dataset.kind))) shown.add(kind);
+    for (const kind of await page.locator('.panel').evaluateAll((all) => all.map(({ dataset }) => dataset.kind))) {
+      shown.add(kind);
+    }
   }
-  const kinds = readdirSync('static/panels').filter((file) => file.endsWith('.css')).map((file) => file.replace('.css', ''));
+  const kinds = readdirSync('static/panels')
+    .filter((file) => file.endsWith('.css'))
+    .map((file) => file.replace('.css', ''));
   expect([...shown].sort()).toEqual(kinds.sort());
 });
 
-test('the main job: the newest ten readings, behind a token, through a lost Redis and a lost server', async ({ oldBrowser, keywall, broker, redis }) => {
+test('the main job: the newest ten readings, behind a token, through a lost Redis and a lost server', async ({
+  oldBrowser,
+  keywall,
+  broker,
+  redis,
+}) => {
   const wall = await keywall('', [...broker.flags, '--view-token', 'sesame', '--write-token', 'write']);
   const old = await oldBrowser();
   await old.goto(`${wall.url}/?kiosk&name=tv`);
@@ -57,7 +72,8 @@ test('the main job: the newest ten readings, behind a token, through a lost Redi
   await expect.poll(() => old.evaluate(() => document.querySelector('[data-light=mqtt]').dataset.link)).toBe('up');
 
   for (let value = 1; value <= 12; value++) broker.publish('boiler/t', `${value}`);
-  const values = () => old.evaluate(() => [...document.querySelectorAll('[data-row] .value')].map((value) => Number(value.textContent)));
+  const values = () =>
+    old.evaluate(() => [...document.querySelectorAll('[data-row] .value')].map((value) => Number(value.textContent)));
   await expect.poll(values).toEqual([12, 11, 10, 9, 8, 7, 6, 5, 4, 3]);
   const roster = async () => (await wall.send('displays?token=write', undefined, 'GET')).displays;
   await expect.poll(async () => (await roster())[0]?.frame_rate).toBeGreaterThan(0);
@@ -74,13 +90,19 @@ test('the main job: the newest ten readings, behind a token, through a lost Redi
   expect(await old.text('.notices')).toBe('');
 });
 
-test('a save brings a new kind with no reload, and the ticker and the remote control work', async ({ oldBrowser, keywall }) => {
+test('a save brings a new kind with no reload, and the ticker and the remote control work', async ({
+  oldBrowser,
+  keywall,
+}) => {
   const wall = await keywall('screens.a.areas = ["readings"]');
   const old = await oldBrowser();
   await old.goto(`${wall.url}/?kiosk`);
   await old.evaluate(() => (window.original = true));
-  wall.write('keywall.toml', `panels.n = { kind = "notice", style = "ticker", text = "Welcome" }
-screens.a.areas = ["n"]\nscreens.b.areas = ["views"]\nplaylist = { screens = ["a", "b"], every = "1h" }`);
+  wall.write(
+    'keywall.toml',
+    `panels.n = { kind = "notice", style = "ticker", text = "Welcome" }
+screens.a.areas = ["n"]\nscreens.b.areas = ["views"]\nplaylist = { screens = ["a", "b"], every = "1h" }`,
+  );
   await expect.poll(() => old.text('.ticker')).toContain('Welcome');
   const place = () => old.evaluate(() => document.querySelector('.ticker > div').getBoundingClientRect().left);
   const start = await place();
@@ -105,7 +127,13 @@ test('the roster works, and the console says that it needs a newer browser', asy
   await expect.poll(() => old.text('thead')).toContain('Frame rate');
   await old.goto(`${wall.url}/console`);
   const notice = await old.text('body');
-  for (const words of ['This browser is too old', '浏览器版本过低', 'This browser is Chromium 69 (Linux). The page needs Chromium 87 or later.']) expect(notice).toContain(words);
+  for (const words of [
+    'This browser is too old',
+    '浏览器版本过低',
+    'This browser is Chromium 69 (Linux). The page needs Chromium 87 or later.',
+  ]) {
+    expect(notice).toContain(words);
+  }
   expect(notice).not.toContain('has not started');
   old.screenshot({ path: info.outputPath('too-old.png') });
   // The console's modules may throw here, behind the notice.

@@ -7,7 +7,9 @@ test('an MQTT publish becomes a row, briefly marked', async ({ page, keywall, br
   const wall = await keywall('', broker.flags);
   await open(page, wall.url);
   const rows = panel(page, 'readings').locator('[data-row]');
-  await expect(panel(page, 'readings').locator('.empty')).toContainText(/keywall:\{readings\}.*curl http.*\/api\/v1\/readings/s);
+  await expect(panel(page, 'readings').locator('.empty')).toContainText(
+    /keywall:\{readings\}.*curl http.*\/api\/v1\/readings/s,
+  );
 
   const marked = page.waitForSelector('[data-row].is-new');
   broker.publish('lab/1', '{"device":"实验室","metric":"temperature","value":21.5,"unit":"°C"}');
@@ -37,24 +39,39 @@ test('a flood repaints a few times a second and ends on the last value', async (
   await open(page, wall.url);
   await page.evaluate(() => {
     Object.assign(window, { paints: 0, since: performance.now() });
-    new MutationObserver(() => window.paints++).observe(document.querySelector('.readings'), { subtree: true, childList: true });
+    new MutationObserver(() => window.paints++).observe(document.querySelector('.readings'), {
+      subtree: true,
+      childList: true,
+    });
   });
   for (let value = 1; value <= 1500; value++) await wall.send('readings', { device: 'a', value });
   await expect(page.locator('[data-row] .value').first()).toHaveText('1,500');
-  const { paints, seconds } = await page.evaluate(() => ({ paints: window.paints, seconds: (performance.now() - window.since) / 1000 }));
+  const { paints, seconds } = await page.evaluate(() => ({
+    paints: window.paints,
+    seconds: (performance.now() - window.since) / 1000,
+  }));
   expect(paints).toBeLessThanOrEqual(5 * seconds + 2);
 });
 
-test('devices show sparklines, silence and alarms, and the header shows rejections', async ({ page, keywall, broker }) => {
+test('devices show sparklines, silence and alarms, and the header shows rejections', async ({
+  page,
+  keywall,
+  broker,
+}) => {
   const wall = await keywall('panels.devices.silent_after = "3s"\nmetrics.t.warn_above = 30', broker.flags);
   await open(page, wall.url);
   await wall.send('readings', { device: 'zombie', t: 1 });
   const tiles = page.locator('[data-tile]');
   await expect(async () => {
-    await wall.send('readings', [{ device: 'calm', t: 20 + Math.random() }, { device: 'hot', t: 31 }]);
+    await wall.send('readings', [
+      { device: 'calm', t: 20 + Math.random() },
+      { device: 'hot', t: 31 },
+    ]);
     await expect(tiles).toHaveText([/hot.*31/s, /zombie.*Silent for/s, /calm/], { timeout: 500 });
     await expect(tiles.last().locator('.line')).toHaveAttribute('d', /L/, { timeout: 100 });
-    await expect(panel(page, 'devices').locator('header')).toHaveText(/2 reporting\s+1 out of range · 1 silent/, { timeout: 100 });
+    await expect(panel(page, 'devices').locator('header')).toHaveText(/2 reporting\s+1 out of range · 1 silent/, {
+      timeout: 100,
+    });
   }).toPass({ intervals: [100] });
   broker.publish('broken', '{');
   await expect(page.locator('.notice')).toContainText([/Messages rejected: 1.*broken: invalid JSON/]);
@@ -64,7 +81,8 @@ test('a job crosses the timeline and raises the depth', async ({ page, keywall }
   const wall = await keywall('panels.timeline.window = "15s"\npanels.queues.warn_above = 0');
   await open(page, wall.url);
   await wall.send('queues/mail/jobs', { payload: 1, type: 'digest', delay_ms: 10_000 });
-  const [marker, queue] = [page.locator('[data-job]'), page.locator('[data-queue=mail]')];
+  const marker = page.locator('[data-job]');
+  const queue = page.locator('[data-queue=mail]');
   await expect(page.locator('.next li')).toHaveText(/0:\d\d.*digest/s);
   await expect(queue.locator('.ready, .delayed')).toHaveText(['0', '1']);
   const start = (await marker.boundingBox()).x;
@@ -77,7 +95,12 @@ test('a job crosses the timeline and raises the depth', async ({ page, keywall }
 
 test('overdue jobs are marked, and many become bars', async ({ page, keywall, redis }) => {
   const wall = await keywall('watch = [{ zset = "due", score = "ms" }]');
-  redis.run('EVAL', "for n=-3,500 do redis.call('ZADD','due',ARGV[1]+n*6000+(n<0 and 0 or 60000),n) end", '0', Date.now());
+  redis.run(
+    'EVAL',
+    "for n=-3,500 do redis.call('ZADD','due',ARGV[1]+n*6000+(n<0 and 0 or 60000),n) end",
+    '0',
+    Date.now(),
+  );
   await open(page, wall.url);
   const timeline = panel(page, 'timeline');
   await expect(timeline.locator('header')).toHaveText(/504 waiting\s+3 overdue/);
@@ -86,11 +109,21 @@ test('overdue jobs are marked, and many become bars', async ({ page, keywall, re
   await expect(timeline.locator('[data-job]')).toHaveCount(0);
 });
 
-test('a beacon from another origin counts, and the views panel shows it', async ({ page, context, keywall, launch }) => {
+test('a beacon from another origin counts, and the views panel shows it', async ({
+  page,
+  context,
+  keywall,
+  launch,
+}) => {
   const wall = await keywall('views.names."/pricing" = "Prices"');
   const port = await freePort();
   const snippet = `navigator.sendBeacon('${wall.url}/api/v1/views/' + encodeURIComponent(decodeURI(location.pathname)))`;
-  await launch(port, ['node', '-e', `require('http').createServer((_, r) => r.end(process.argv[1])).listen(${port}, '127.0.0.1')`, `<html><script>${snippet}</script>`]);
+  await launch(port, [
+    'node',
+    '-e',
+    `require('http').createServer((_, r) => r.end(process.argv[1])).listen(${port}, '127.0.0.1')`,
+    `<html><script>${snippet}</script>`,
+  ]);
   await (await context.newPage()).goto(`http://localhost:${port}/pricing`);
   await wall.send('views', { home: 1233 });
   await open(page, wall.url);
@@ -119,7 +152,11 @@ test('a stat shows its unit, trend and threshold, and a gap as a gap', async ({ 
   const stat = panel(page, 'power');
   await open(page, wall.url);
   await expect(stat.locator('.empty')).toBeVisible();
-  redis.run('RPUSH', 'keywall:history:{stat:kw::1000}', ...[12, 11].map((ago) => `${(Math.floor(Date.now() / 1000) - ago) * 1000}:1200`));
+  redis.run(
+    'RPUSH',
+    'keywall:history:{stat:kw::1000}',
+    ...[12, 11].map((ago) => `${(Math.floor(Date.now() / 1000) - ago) * 1000}:1200`),
+  );
   redis.run('SET', 'kw', '2500.25');
   await expect(stat.locator('.figure')).toHaveText(/2,500.3\s+kW/);
   await expect(stat.locator('.trend')).toContainText('+1,300.3');

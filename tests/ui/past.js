@@ -2,7 +2,8 @@
 
 import { waitFor } from './servers.js';
 
-export const [HOUR, DAY] = [3600, 86_400];
+export const HOUR = 3600;
+export const DAY = 86_400;
 const STEPS = { '1s': 1, '10s': 10, '1m': 60, '5m': 300, '1h': HOUR, '1d': DAY };
 
 /** A made-up zone in which it is now this many hours past midnight, and that midnight in epoch seconds. */
@@ -17,9 +18,12 @@ export function zoneAt(hours) {
  */
 export async function recordPast({ keywall, redis }, key, { midnight, days }, valueAt) {
   const heads = () => redis.run('KEYS', 'keywall:series:*}').toString().split('\n').filter(Boolean);
-  const [others, now] = [heads(), Math.floor(Date.now() / 1000)];
+  const others = heads();
+  const now = Math.floor(Date.now() / 1000);
   const samples = [];
-  for (let at = midnight - days * DAY; at < now - 60; at += 60) if (valueAt(at - midnight) !== undefined) samples.push([at, valueAt(at - midnight)]);
+  for (let at = midnight - days * DAY; at < now - 60; at += 60) {
+    if (valueAt(at - midnight) !== undefined) samples.push([at, valueAt(at - midnight)]);
+  }
   const level = samples.at(-1)[1];
   redis.run('SET', key, `${level}`);
   const scout = await keywall(`panels.scout = { kind = "chart", key = "${key}" }`);
@@ -30,11 +34,31 @@ export async function recordPast({ keywall, redis }, key, { midnight, days }, va
     if (step < 300) return null;
     const buckets = new Map();
     samples.forEach(([at, value], index) => {
-      const [start, [before, was] = []] = [midnight + Math.floor((at - midnight) / step) * step, samples[index - 1]];
-      const [, seconds, counted, first, min, max, sum, increase] = buckets.get(start) ?? [start, 0, 0, value, value, value, 0, 0];
+      const start = midnight + Math.floor((at - midnight) / step) * step;
+      const [before, was] = samples[index - 1] ?? [];
+      const [, seconds, counted, first, min, max, sum, increase] = buckets.get(start) ?? [
+        start,
+        0,
+        0,
+        value,
+        value,
+        value,
+        0,
+        0,
+      ];
       const isKnown = before >= start || at - before === 60;
-      const [rise, time] = isKnown ? [Math.max(0, value - was), at - before] : [0, 60];
-      buckets.set(start, [start, seconds + 60, counted + time, first, Math.min(min, value), Math.max(max, value), sum + 60 * value, increase + rise]);
+      const rise = isKnown ? Math.max(0, value - was) : 0;
+      const time = isKnown ? at - before : 60;
+      buckets.set(start, [
+        start,
+        seconds + 60,
+        counted + time,
+        first,
+        Math.min(min, value),
+        Math.max(max, value),
+        sum + 60 * value,
+        increase + rise,
+      ]);
     });
     const all = [...buckets.values()];
     redis.run('RPUSH', `${head}:${tier}`, ...all.slice(-721, -1).map((bucket) => JSON.stringify(bucket)));

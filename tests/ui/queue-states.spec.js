@@ -11,8 +11,20 @@ const SETTINGS = `screens.s.areas = ["queues timeline", "bars stat"]
   stat = { from = "queues", where = { name = ["reports", "mial"] }, reduce = "sum" }`;
 
 const WORDS = {
-  en: { paused: 'Paused', pausedMail: 'Paused: mail', count: '1 paused', unknown: 'No such queue yet', unknownMial: 'No such queue yet: mial' },
-  zh: { paused: '已暂停', pausedMail: '已暂停：mail', count: '1 个已暂停', unknown: '尚无此队列', unknownMial: '尚无此队列：mial' },
+  en: {
+    paused: 'Paused',
+    pausedMail: 'Paused: mail',
+    count: '1 paused',
+    unknown: 'No such queue yet',
+    unknownMial: 'No such queue yet: mial',
+  },
+  zh: {
+    paused: '已暂停',
+    pausedMail: '已暂停：mail',
+    count: '1 个已暂停',
+    unknown: '尚无此队列',
+    unknownMial: '尚无此队列：mial',
+  },
 };
 
 for (const [language, words] of Object.entries(WORDS)) {
@@ -20,7 +32,9 @@ for (const [language, words] of Object.entries(WORDS)) {
     const wall = await keywall(`language = "${language}"\n${SETTINGS}`);
     const note = (id) => panel(page, id).locator('.note');
     const row = (name) => page.locator(`[data-queue="${name}"]`);
-    for (const queue of ['mail', 'reports']) await wall.send(`queues/${queue}/batch/jobs`, [{ payload: 1 }, { payload: 1, delay_ms: 600_000 }]);
+    for (const queue of ['mail', 'reports']) {
+      await wall.send(`queues/${queue}/batch/jobs`, [{ payload: 1 }, { payload: 1, delay_ms: 600_000 }]);
+    }
     await open(page, wall.url);
 
     await expect(row('mial').locator('.unknown:visible')).toHaveText(words.unknown);
@@ -47,7 +61,10 @@ for (const [language, words] of Object.entries(WORDS)) {
 test('a queue past its critical limit looks worse than one with a warning', async ({ page, keywall }) => {
   const wall = await keywall('screens.s.areas = ["queues"]\npanels.queues = { warn_above = 1, critical_above = 3 }');
   for (const [queue, length] of Object.entries({ mail: 1, reports: 2, video: 4 })) {
-    await wall.send(`queues/${queue}/batch/jobs`, Array.from({ length }, () => ({ payload: 1 })));
+    await wall.send(
+      `queues/${queue}/batch/jobs`,
+      Array.from({ length }, () => ({ payload: 1 })),
+    );
   }
   await open(page, wall.url);
   await expect(page.locator('[data-queue].is-warning .name')).toHaveText(['reports', 'video']);

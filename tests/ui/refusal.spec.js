@@ -14,10 +14,18 @@ async function restartWith(wall, from, to) {
 
 /** Large enough for five metres, and all of it on the display. */
 async function expectReadable(page) {
-  const lines = await page.locator('h1, p').filter({ visible: true }).evaluateAll((all) => all.map((line) => {
-    const { top, bottom, right } = line.getBoundingClientRect();
-    return { size: parseFloat(getComputedStyle(line).fontSize), fits: top >= 0 && bottom <= innerHeight && right <= innerWidth };
-  }));
+  const lines = await page
+    .locator('h1, p')
+    .filter({ visible: true })
+    .evaluateAll((all) =>
+      all.map((line) => {
+        const { top, bottom, right } = line.getBoundingClientRect();
+        return {
+          size: parseFloat(getComputedStyle(line).fontSize),
+          fits: top >= 0 && bottom <= innerHeight && right <= innerWidth,
+        };
+      }),
+    );
   expect(lines.map(({ size, fits }, index) => fits && size >= (index % 3 ? 32 : 72))).toEqual(Array(6).fill(true));
 }
 

@@ -15,16 +15,21 @@ const heading = (page) => page.locator('h1');
 /** A key that has a code and no name. */
 async function strikeCode(page, code) {
   const session = await page.context().newCDPSession(page);
-  for (const type of ['rawKeyDown', 'keyUp']) await session.send('Input.dispatchKeyEvent', { type, key: 'Unidentified', windowsVirtualKeyCode: code });
+  for (const type of ['rawKeyDown', 'keyUp']) {
+    await session.send('Input.dispatchKeyEvent', { type, key: 'Unidentified', windowsVirtualKeyCode: code });
+  }
   await session.detach();
 }
 
 /** Goes back as a TV does, and waits until the page has come forward again. */
 const goBackAndReturn = (page) =>
-  page.evaluate(() => new Promise((resolve) => {
-    addEventListener('popstate', () => history.state && resolve());
-    history.back();
-  }));
+  page.evaluate(
+    () =>
+      new Promise((resolve) => {
+        addEventListener('popstate', () => history.state && resolve());
+        history.back();
+      }),
+  );
 
 test("in a kiosk the arrows visit other screens, and each maker's Back returns", async ({ page, keywall }) => {
   const wall = await keywall(SCREENS);
@@ -77,7 +82,10 @@ test('OK holds a playlist, and the playlist goes on by itself', async ({ page, k
   await expect(caption(page)).toHaveText('Operations · 2 of 2 · OK holds this screen');
 });
 
-test('a kiosk stays on the wall when its browser goes back, also after a reload; another page does not', async ({ page, keywall }) => {
+test('a kiosk stays on the wall when its browser goes back, also after a reload; another page does not', async ({
+  page,
+  keywall,
+}) => {
   const wall = await keywall(SCREENS, ['--view-token', 'sesame']);
   await page.goto(`${wall.url}/healthz`);
   await open(page, `${wall.url}/s/ops?kiosk&token=sesame`);
@@ -112,10 +120,18 @@ test('a kiosk that the console has sent somewhere stays there, and says why', as
   await expect(caption(page)).toHaveText('Operations · 2 of 3 · The console keeps this display here');
 });
 
-test('a kiosk can visit a screen with a frame, whose page does not keep the keys', async ({ page, keywall, launch }) => {
+test('a kiosk can visit a screen with a frame, whose page does not keep the keys', async ({
+  page,
+  keywall,
+  launch,
+}) => {
   const port = await freePort();
-  await launch(port, fileServerCommand(port), { 'index.html': '<input><script>document.querySelector("input").focus()</script>' });
-  const wall = await keywall(`panels.frame.url = "http://127.0.0.1:${port}/"\nscreens.a.areas = ["frame"]\nscreens.b = { title = "Other", areas = ["views"] }`);
+  await launch(port, fileServerCommand(port), {
+    'index.html': '<input><script>document.querySelector("input").focus()</script>',
+  });
+  const wall = await keywall(
+    `panels.frame.url = "http://127.0.0.1:${port}/"\nscreens.a.areas = ["frame"]\nscreens.b = { title = "Other", areas = ["views"] }`,
+  );
   await open(page, `${wall.url}/s/b?kiosk`);
   await page.keyboard.press('ArrowRight');
   await page.frameLocator('iframe').locator('input').click();

@@ -22,7 +22,9 @@ test('a playlist rotates with no blank frame', async ({ page, keywall }) => {
     const seen = [];
     while (seen.filter((frame, index) => frame !== seen[index - 1]).length < 5) {
       await new Promise(requestAnimationFrame);
-      const shown = [...document.querySelectorAll('.has-data[data-state=live]')].filter((section) => section.offsetHeight > 300);
+      const shown = [...document.querySelectorAll('.has-data[data-state=live]')].filter(
+        (section) => section.offsetHeight > 300,
+      );
       seen.push(`${document.querySelector('h1').textContent}: ${shown.map((section) => section.dataset.panel).sort()}`);
     }
     return [...new Set(seen)].sort();
@@ -30,7 +32,10 @@ test('a playlist rotates with no blank frame', async ({ page, keywall }) => {
   expect(frames).toEqual(['Lobby: readings,views', 'Operations: queues,readings']);
 });
 
-test('arrow keys change screens and f toggles full screen; a kiosk hides its controls, stays awake and shifts', async ({ page, keywall }) => {
+test('arrow keys change screens and f toggles full screen; a kiosk hides its controls, stays awake and shifts', async ({
+  page,
+  keywall,
+}) => {
   const wall = await keywall(SCREENS);
   await open(page, wall.url);
   await page.keyboard.press('ArrowRight');
@@ -75,7 +80,10 @@ test("a kiosk leaves out what is only the operator's business", async ({ page, c
   await expect(page.locator('.notice')).toHaveText(['Messages rejected: 1']);
 });
 
-test('a restart on a bad edit brings the wall back, with the mistake named until it is mended', async ({ page, keywall }) => {
+test('a restart on a bad edit brings the wall back, with the mistake named until it is mended', async ({
+  page,
+  keywall,
+}) => {
   const wall = await keywall(SCREENS);
   await open(page, wall.url);
   await wall.kill();
@@ -124,9 +132,15 @@ test("the clock and ages follow the server and the configured zone, not the kios
 });
 
 test('the language comes from the address, the settings or the browser', async ({ browser, keywall }) => {
-  const [free, english] = [await keywall(), await keywall('language = "en"')];
+  const free = await keywall();
+  const english = await keywall('language = "en"');
   const page = await (await browser.newContext({ locale: 'zh-CN' })).newPage();
-  for (const [url, title] of [[free.url, '最新读数'], [`${free.url}/?lang=en`, 'Newest readings'], [english.url, 'Newest readings'], [`${english.url}/?lang=zh`, '最新读数']]) {
+  for (const [url, title] of [
+    [free.url, '最新读数'],
+    [`${free.url}/?lang=en`, 'Newest readings'],
+    [english.url, 'Newest readings'],
+    [`${english.url}/?lang=zh`, '最新读数'],
+  ]) {
     await open(page, url);
     await expect(panel(page, 'readings').locator('h2')).toHaveText(title);
   }
@@ -135,7 +149,8 @@ test('the language comes from the address, the settings or the browser', async (
 });
 
 test('the roster lists a display on another instance, and reloads it', async ({ page, context, keywall }) => {
-  const [first, second] = [await keywall(), await keywall('', ['--write-token', 't'])];
+  const first = await keywall();
+  const second = await keywall('', ['--write-token', 't']);
   await open(page, `${first.url}/?name=${encodeURIComponent('一楼 大堂')}`);
   const hasReloaded = await watchForReload(page);
   const roster = await context.newPage();
@@ -143,12 +158,18 @@ test('the roster lists a display on another instance, and reloads it', async ({ 
   await expect(roster.getByRole('status')).toContainText('write token');
   await type(roster.getByLabel('Write token'), 't');
   await roster.keyboard.press('Enter');
-  await expect(roster.locator('[data-display]')).toHaveText(/一楼-大堂\s+Connected · Not confirmed\s+\d+ s ago\s+default/);
+  await expect(roster.locator('[data-display]')).toHaveText(
+    /一楼-大堂\s+Connected · Not confirmed\s+\d+ s ago\s+default/,
+  );
   await roster.getByRole('button').click();
   await expect.poll(hasReloaded).toBe(true);
 });
 
-test('a view token given once survives a reload, behind nginx beside its default site', async ({ page, keywall, launch }) => {
+test('a view token given once survives a reload, behind nginx beside its default site', async ({
+  page,
+  keywall,
+  launch,
+}) => {
   const wall = await keywall(SCREENS, ['--base-path', '/wall', '--view-token', 'sesame']);
   const port = await freePort();
   await launch(port, ...nginxBefore(wall, port));
@@ -175,8 +196,13 @@ test.describe(() => {
   test.use({ ignoreHTTPSErrors: true });
 
   test('HTTPS and WSS', async ({ page, keywall, redis }) => {
-    const [cert, key] = ['cert.pem', 'key.pem'].map((name) => join(redis.dir, name));
-    execFileSync('openssl', ['req', '-x509', '-newkey', 'rsa:2048', '-nodes', '-subj', '/CN=localhost', '-keyout', key, '-out', cert], { stdio: 'ignore', timeout: 40_000 });
+    const cert = join(redis.dir, 'cert.pem');
+    const key = join(redis.dir, 'key.pem');
+    execFileSync(
+      'openssl',
+      ['req', '-x509', '-newkey', 'rsa:2048', '-nodes', '-subj', '/CN=localhost', '-keyout', key, '-out', cert],
+      { stdio: 'ignore', timeout: 40_000 },
+    );
     const wall = await keywall('', ['--tls-cert', cert, '--tls-key', key]);
     await open(page, wall.url.replace('http:', 'https:'));
     redis.run('LPUSH', 'keywall:{readings}', '{"device":"secure","t":1}');

@@ -14,7 +14,8 @@ export const BINARY = resolve(process.env.KEYWALL_BINARY ?? 'target/debug/keywal
 export const PATIENCE_MS = 40_000;
 
 /** A test's own time-out cannot interrupt a synchronous call, so each has one. */
-export const runToEnd = (program, words) => execFileSync(program, words, { timeout: PATIENCE_MS, killSignal: 'SIGKILL', stdio: 'pipe' });
+export const runToEnd = (program, words) =>
+  execFileSync(program, words, { timeout: PATIENCE_MS, killSignal: 'SIGKILL', stdio: 'pipe' });
 
 export async function waitFor(what, probe, patienceMs = PATIENCE_MS) {
   for (const deadline = Date.now() + patienceMs; Date.now() < deadline; await sleep(20)) {
@@ -35,7 +36,12 @@ export async function freePort() {
 
 function isOpen(port) {
   const socket = connect(port, '127.0.0.1');
-  return once(socket, 'connect', { signal: AbortSignal.timeout(PATIENCE_MS) }).then(() => true, () => false).finally(() => socket.destroy());
+  return once(socket, 'connect', { signal: AbortSignal.timeout(PATIENCE_MS) })
+    .then(
+      () => true,
+      () => false,
+    )
+    .finally(() => socket.destroy());
 }
 
 /** A program in a folder of its own, which is ready once it listens on `port`, if it has one. */
@@ -54,7 +60,9 @@ export class Server {
   async start() {
     const env = { PATH: process.env.PATH, HOME: this.dir, KEYWALL_REREAD: 'never', ...this.env };
     this.child = spawn(this.command[0], this.command.slice(1), { cwd: this.dir, env, detached: true });
-    for (const output of [this.child.stdout, this.child.stderr]) output.on('data', (text) => (this.log = (this.log + text).slice(-20_000)));
+    for (const output of [this.child.stdout, this.child.stderr]) {
+      output.on('data', (text) => (this.log = (this.log + text).slice(-20_000)));
+    }
     await once(this.child, 'spawn');
     await waitFor(`${this.command[0]} to listen`, () => {
       if (this.child.exitCode !== null) throw new Error(this.log);
@@ -80,12 +88,18 @@ export const redisCommand = (port) => ['redis-server', '--port', `${port}`, '--b
 /** Serves the files of the folder that it runs in. */
 export const fileServerCommand = (port) => ['python3', '-m', 'http.server', '--bind', '127.0.0.1', `${port}`];
 
-export const brokerFiles = (port, more = '') => ({ 'mosquitto.conf': `user root\nallow_anonymous true\n${more}\nlistener ${port} 127.0.0.1\n` });
+export const brokerFiles = (port, more = '') => ({
+  'mosquitto.conf': `user root\nallow_anonymous true\n${more}\nlistener ${port} 127.0.0.1\n`,
+});
 
 /** The command and the files for the packaged nginx.conf, beside a default site like Debian's. */
 export function nginxBefore(wall, port) {
   const defaultSite = 'server { listen 80 default_server; listen [::]:80 default_server; server_name _; return 404; }';
-  const ipv6 = Object.values(networkInterfaces()).flat().some(({ address }) => address === '::1') ? `listen [::1]:${port}$1;` : '';
+  const ipv6 = Object.values(networkInterfaces())
+    .flat()
+    .some(({ address }) => address === '::1')
+    ? `listen [::1]:${port}$1;`
+    : '';
   const sites = `${readFileSync('packaging/nginx.conf', 'utf8')}\n${defaultSite}`
     .replaceAll('listen 80', `listen 127.0.0.1:${port}`)
     .replace(/listen \[::\]:80(.*?);/g, ipv6)

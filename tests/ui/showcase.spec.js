@@ -6,7 +6,10 @@ import { expect, open, panel, test, watchForReload } from './fixtures.js';
 
 const WHITE = '<svg xmlns="http://www.w3.org/2000/svg" width="16" height="9"><path d="M0 0H16V9H0" fill="#fff"/></svg>';
 const startDemo = (keywall) => keywall('', [], { subcommand: 'demo' });
-const untilDrawn = (page) => expect(page.locator('.panel:not(.has-data), .is-empty:not([data-kind=alarms]), .plan:not(:has(.tag))')).toHaveCount(0);
+const untilDrawn = (page) =>
+  expect(page.locator('.panel:not(.has-data), .is-empty:not([data-kind=alarms]), .plan:not(:has(.tag))')).toHaveCount(
+    0,
+  );
 
 for (const screen of ['park', 'operations']) {
   for (const language of ['en', 'zh']) {
@@ -27,11 +30,18 @@ test('every screen of the demo is wholly in Chinese under ?lang=zh', async ({ pa
     await open(page, `${wall.url}/s/${screen}?lang=zh`);
     await untilDrawn(page);
     const words = `${await page.title()} ${await page.locator('.stage').innerText()}`.match(/[a-z]{2,}/gi);
-    expect(words.filter((word) => !['kW', 'kWh', 'dB', 'ppm', 'ms', 'CO', 'Redis'].includes(word)), screen).toEqual([]);
+    expect(
+      words.filter((word) => !['kW', 'kWh', 'dB', 'ppm', 'ms', 'CO', 'Redis'].includes(word)),
+      screen,
+    ).toEqual([]);
   }
 });
 
-test("the park's small figures stay readable under their badges while Redis is lost, and lose them after", async ({ page, keywall, redis }) => {
+test("the park's small figures stay readable under their badges while Redis is lost, and lose them after", async ({
+  page,
+  keywall,
+  redis,
+}) => {
   await open(page, `${(await startDemo(keywall)).url}/s/park?lang=zh`);
   await untilDrawn(page);
   await redis.kill();
@@ -39,7 +49,8 @@ test("the park's small figures stay readable under their badges while Redis is l
   await expect(badges).toHaveText(Array(3).fill(/^截至 \d/));
   await expect(page.locator('.notices')).toContainText('Redis 连接中断');
   await expect(panel(page, 'site').locator('.alert')).toContainText('Redis 连接中断');
-  const sizes = () => page.locator('[data-kind=stat] .headline').evaluateAll((all) => all.map((one) => parseFloat(one.style.fontSize)));
+  const sizes = () =>
+    page.locator('[data-kind=stat] .headline').evaluateAll((all) => all.map((one) => parseFloat(one.style.fontSize)));
   await expect.poll(async () => Math.min(...(await sizes()))).toBeGreaterThan(40);
   await expectToFit(page, { '1080p': SIZES['1080p'] });
   await page.setViewportSize({ width: 240, height: 600 });
@@ -50,7 +61,14 @@ test("the park's small figures stay readable under their badges while Redis is l
 
 test('a narrow panel keeps a cause that is its own', async ({ page, keywall, redis }) => {
   redis.run('SET', 'n', '5');
-  await open(page, (await keywall('panels.stat = { key = "n", max_age = "1s" }\nscreens.s.areas = ["stat views views views views views views views views views"]')).url);
+  await open(
+    page,
+    (
+      await keywall(
+        'panels.stat = { key = "n", max_age = "1s" }\nscreens.s.areas = ["stat views views views views views views views views views"]',
+      )
+    ).url,
+  );
   await expect(panel(page, 'stat').locator('.alert')).toHaveText(/^\S.* · as of \d/);
 });
 
@@ -63,9 +81,15 @@ test('the park says that its history is simulated, and has one centrepiece', asy
   expect(x + width / 2).toBeCloseTo(960, -1);
 });
 
-test('text keeps its contrast over a white background picture, live, in alarm and stale', async ({ page, keywall, redis }) => {
+test('text keeps its contrast over a white background picture, live, in alarm and stale', async ({
+  page,
+  keywall,
+  redis,
+}) => {
   redis.run('HSET', 'h', 'North', '3', 'South', '9', 'East', '5');
-  const kinds = ['bars', 'donut', 'radar', 'table'].map((kind) => `panels.${kind} = { key = "h", warn_above = 4, critical_above = 8 }`);
+  const kinds = ['bars', 'donut', 'radar', 'table'].map(
+    (kind) => `panels.${kind} = { key = "h", warn_above = 4, critical_above = 8 }`,
+  );
   const config = `theme = "showcase"\nbackground = "white.svg"\n${kinds.join('\n')}
 panels.stat = { key = "h", field = "North", unit = "kW" }\npanels.gauge = { key = "h", field = "East" }
 screens.s.areas = ["bars stat stat donut", "radar stat stat table", "gauge readings devices alarms", "queues queues timeline views"]`;
@@ -94,13 +118,26 @@ screens.s.areas = ["bars stat stat donut", "radar stat stat table", "gauge readi
   await expectContrast();
 });
 
-test('only the digits that change roll, and the text is the new number throughout', async ({ page, keywall, redis }) => {
+test('only the digits that change roll, and the text is the new number throughout', async ({
+  page,
+  keywall,
+  redis,
+}) => {
   redis.run('SET', 'n', '1299');
   await open(page, (await keywall('theme = "showcase"\npanels.stat.key = "n"\nscreens.s.areas = ["stat"]')).url);
-  const rolling = () => page.locator('.rolls').evaluateAll((digits) => digits.map((digit) => `${digit.dataset.old}${digit.matches('.down') ? '↓' : '↑'}${digit.textContent}`));
+  const rolling = () =>
+    page
+      .locator('.rolls')
+      .evaluateAll((digits) =>
+        digits.map((digit) => `${digit.dataset.old}${digit.matches('.down') ? '↓' : '↑'}${digit.textContent}`),
+      );
   await expect(page.locator('.headline')).toHaveText('1,299');
   expect(await rolling()).toEqual([]);
-  for (const [value, text, digits] of [['1309', '1,309', ['2↑3', '9↑0']], ['908', '908', ['3↓9', '9↓8']], ['shut', 'shut', []]]) {
+  for (const [value, text, digits] of [
+    ['1309', '1,309', ['2↑3', '9↑0']],
+    ['908', '908', ['3↓9', '9↓8']],
+    ['shut', 'shut', []],
+  ]) {
     redis.run('SET', 'n', value);
     await expect(page.locator('.headline')).toHaveText(text);
     expect(await rolling()).toEqual(digits);
@@ -117,8 +154,13 @@ test('with lights = "faults", the lights show only while a link is down', async 
 });
 
 test("a screen's theme beats the wall's, and the address beats both", async ({ page, keywall }) => {
-  const wall = await keywall('theme = "light"\nscreens.a.areas = ["readings"]\nscreens.b = { areas = ["views"], theme = "Showcase" }\nplaylist = { screens = ["a", "b"], every = "1h" }');
-  for (const [query, themes] of [['', ['light', 'showcase', 'light']], ['?theme=dark', ['dark', 'dark']]]) {
+  const wall = await keywall(
+    'theme = "light"\nscreens.a.areas = ["readings"]\nscreens.b = { areas = ["views"], theme = "Showcase" }\nplaylist = { screens = ["a", "b"], every = "1h" }',
+  );
+  for (const [query, themes] of [
+    ['', ['light', 'showcase', 'light']],
+    ['?theme=dark', ['dark', 'dark']],
+  ]) {
     await open(page, `${wall.url}/${query}`);
     for (const theme of themes) {
       await expect(page.locator('html')).toHaveAttribute('data-theme', theme);
@@ -127,9 +169,16 @@ test("a screen's theme beats the wall's, and the address beats both", async ({ p
   }
 });
 
-test('translations replace what people read and nothing else, and follow a save that also brings a new kind', async ({ page, keywall, redis }) => {
+test('translations replace what people read and nothing else, and follow a save that also brings a new kind', async ({
+  page,
+  keywall,
+  redis,
+}) => {
   redis.run('HSET', 'h', 'North', '3', 'constructor', '9');
-  const config = (kind, north) => `panels.p = { kind = "${kind}", key = "h", title = "Sites", unit = "cars", warn_above = 5 }\nscreens.s.areas = ["p"]
+  const config = (
+    kind,
+    north,
+  ) => `panels.p = { kind = "${kind}", key = "h", title = "Sites", unit = "cars", warn_above = 5 }\nscreens.s.areas = ["p"]
 translations.zh_CN = { Sites = "<b>站点</b>", North = "${north}", cars = "辆", warning = "x", high = "x" }`;
   const wall = await keywall(config('bars', '北区'));
   await open(page, wall.url);
@@ -145,14 +194,18 @@ translations.zh_CN = { Sites = "<b>站点</b>", North = "${north}", cars = "辆"
 
 test('a long title beside a wide logo is whole, and a unit in a title keeps its case', async ({ page, keywall }) => {
   const config = `theme = "showcase"\nlanguage = "zh"\nlogo = "logo.svg"\ntitle = "${'滨江国家高新技术产业开发区智慧运营中心'.repeat(2)}"\npanels.readings.title = "Power, mW"`;
-  await open(page, (await keywall(config, [], { files: { 'logo.svg': WHITE.replace('16" height="9', '50" height="10') } })).url);
+  await open(
+    page,
+    (await keywall(config, [], { files: { 'logo.svg': WHITE.replace('16" height="9', '50" height="10') } })).url,
+  );
   await expectToFit(page, { '1080p': SIZES['1080p'] }, '.masthead');
   await expect(page.locator('h1 [data-scrolls]')).toHaveCount(0);
   expect(await panel(page, 'readings').locator('h2').innerText()).toBe('Power, mW');
 });
 
 test('titles are translated before the script has come, and only once', async ({ page, keywall }) => {
-  const wall = await keywall(`title = "Wall"\npanels.p = { kind = "stat", key = "n", title = "Sites" }\npanels.yard = { kind = "stat", key = "n" }
+  const wall =
+    await keywall(`title = "Wall"\npanels.p = { kind = "stat", key = "n", title = "Sites" }\npanels.yard = { kind = "stat", key = "n" }
 screens.s = { title = "Park", areas = ["p yard"] }\ntranslations.zh = { Wall = "大屏", Park = "园区", Sites = "<b>站点</b>", "<b>站点</b>" = "twice", yard = "" }`);
   const titles = async () => [await page.title(), ...(await page.locator('h1, h2').allTextContents())];
   await page.route('**/wall/main.js', (route) => route.abort());

@@ -35,7 +35,10 @@ test('nodes, listeners and heap stay flat', async ({ page, keywall }) => {
   test.setTimeout(180_000 + UPDATES * 20);
   const wall = await keywall(config('0'), [], { files: { 'site.svg': readFileSync('docs/examples/site.svg') } });
   await wall.send('lists/featured', [...Array(16).keys()], 'PUT');
-  await wall.send('queues/q/batch/jobs', [1, 2, 3, 4, 5].map((n) => ({ payload: n, delay_ms: 3_000_000 + n })));
+  await wall.send(
+    'queues/q/batch/jobs',
+    [1, 2, 3, 4, 5].map((n) => ({ payload: n, delay_ms: 3_000_000 + n })),
+  );
   await wall.send('views', { a: 1, b: 1, c: 1 });
 
   // Counted in the page, so that only updates which it really received count.

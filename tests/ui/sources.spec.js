@@ -8,7 +8,8 @@ const only = (options) => `screens.s.areas = ["p"]\npanels.p = { ${options} }`;
 test('a stat follows a JSON field through its levels', async ({ page, keywall, redis }) => {
   const wall = await keywall(only('kind = "stat", key = "plant", field = "/kw", warn_above = 10, critical_above = 20'));
   await open(page, wall.url);
-  const [headline, alert] = [page.locator('.headline'), page.locator('.alert')];
+  const headline = page.locator('.headline');
+  const alert = page.locator('.alert');
   redis.run('SET', 'plant', '{"kw":15.5}');
   await expect(headline).toHaveText('15.5');
   await expect(alert).toHaveText('▲ Too high');
@@ -20,11 +21,25 @@ test('a stat follows a JSON field through its levels', async ({ page, keywall, r
   await expect(headline).toHaveCSS('color', 'rgb(255, 149, 140)');
 });
 
-test('a stat, a gauge and a notice say what their value is of, and a notice marks it', async ({ page, keywall, redis }) => {
+test('a stat, a gauge and a notice say what their value is of, and a notice marks it', async ({
+  page,
+  keywall,
+  redis,
+}) => {
   redis.run('HSET', 'yield', 'L1', '96.4%', 'L2', '88.5%');
-  const lowest = 'key = "yield", sort = "value", limit = 1, label = "name", names.L2 = "Line 2", warn_below = 90, alarms = false';
+  const lowest =
+    'key = "yield", sort = "value", limit = 1, label = "name", names.L2 = "Line 2", warn_below = 90, alarms = false';
   const kinds = ['stat', 'gauge', 'notice'];
-  await open(page, (await keywall(['screens.s.areas = ["stat gauge notice"]', ...kinds.map((kind) => `panels.${kind} = { ${lowest} }`)].join('\n'))).url);
+  await open(
+    page,
+    (
+      await keywall(
+        ['screens.s.areas = ["stat gauge notice"]', ...kinds.map((kind) => `panels.${kind} = { ${lowest} }`)].join(
+          '\n',
+        ),
+      )
+    ).url,
+  );
   for (const kind of ['stat', 'gauge']) await expect(panel(page, kind).locator('.summary')).toContainText('Line 2');
   await expect(panel(page, 'stat').locator('.headline')).toHaveText('88.5%');
   await expect(panel(page, 'notice').locator('.sheet')).toHaveText('▼ Line 2 · 88.5%');
@@ -40,7 +55,9 @@ test('a stat shows text, with no chart', async ({ page, keywall, redis }) => {
 });
 
 test('a table follows a zset, and marks what is past a limit', async ({ page, keywall, redis }) => {
-  const wall = await keywall(only('kind = "table", key = "rank", columns = ["name", { field = "value", heading = "Use", warn_above = 20 }]'));
+  const wall = await keywall(
+    only('kind = "table", key = "rank", columns = ["name", { field = "value", heading = "Use", warn_above = 20 }]'),
+  );
   await open(page, wall.url);
   redis.run('ZADD', 'rank', '5', '甲', '9', '<b>乙</b>');
   await expect(page.locator('[data-item] > span')).toHaveText(['<b>乙</b>', '9', '甲', '5']);
@@ -78,7 +95,9 @@ test('a lost connection is named in the masthead, and greys only its own panels'
   const port = await freePort();
   const other = await launch(port, redisCommand(port));
   runToEnd('redis-cli', ['-p', port, 'SET', 'n', '42']);
-  const wall = await keywall(`connections.app.url = "redis://127.0.0.1:${port}"\nscreens.s.areas = ["p views"]\npanels.p = { kind = "stat", key = "n", connection = "app" }`);
+  const wall = await keywall(
+    `connections.app.url = "redis://127.0.0.1:${port}"\nscreens.s.areas = ["p views"]\npanels.p = { kind = "stat", key = "n", connection = "app" }`,
+  );
   await open(page, wall.url);
   await expect(panel(page, 'p').locator('.headline')).toHaveText('42');
   await other.kill();
@@ -90,12 +109,20 @@ test('a lost connection is named in the masthead, and greys only its own panels'
 
 test('the frame shows the caveats of any kind, and a scan calmly', async ({ page, keywall }) => {
   const wall = await keywall('screens.s.areas = ["queues"]');
-  let change = (message) => Object.assign(message.data, { cut: { shown: 500, of: 1200 }, unreadable: 2, unreadable_reason: 'not JSON', as_of: message.at });
-  await page.routeWebSocket(/\/ws/, (socket) => socket.connectToServer().onMessage((text) => {
-    const message = JSON.parse(text);
-    if (message.type === 'panel') change(message);
-    socket.send(JSON.stringify(message));
-  }));
+  let change = (message) =>
+    Object.assign(message.data, {
+      cut: { shown: 500, of: 1200 },
+      unreadable: 2,
+      unreadable_reason: 'not JSON',
+      as_of: message.at,
+    });
+  await page.routeWebSocket(/\/ws/, (socket) =>
+    socket.connectToServer().onMessage((text) => {
+      const message = JSON.parse(text);
+      if (message.type === 'panel') change(message);
+      socket.send(JSON.stringify(message));
+    }),
+  );
   await open(page, wall.url);
   await expect(page.locator('.note')).toHaveText('Only 500 of 1,200 rows · 2 unreadable: not JSON');
   await expect(page.locator('.summary')).toHaveText(/^As of \d\d:/);
@@ -106,16 +133,30 @@ test('the frame shows the caveats of any kind, and a scan calmly', async ({ page
 });
 
 test("hints carry the server's address, and a kiosk shows only the panel's own words", async ({ page, keywall }) => {
-  const wall = await keywall('panels.featured.empty = "今日无活动"', ['--base-path', '/wall', '--write-token', 'secret']);
+  const wall = await keywall('panels.featured.empty = "今日无活动"', [
+    '--base-path',
+    '/wall',
+    '--write-token',
+    'secret',
+  ]);
   await open(page, `${wall.url}/wall/`);
   const command = (id) => panel(page, id).locator('.command');
-  await expect(command('readings')).toContainText(`curl -H 'Authorization: Bearer TOKEN' ${wall.url}/wall/api/v1/readings`);
+  await expect(command('readings')).toContainText(
+    `curl -H 'Authorization: Bearer TOKEN' ${wall.url}/wall/api/v1/readings`,
+  );
   await expect(command('queues')).toHaveText(`keywall enqueue --url ${wall.url}/wall --token TOKEN --queue mail hello`);
   await expect(command('views')).toHaveText(`curl -X POST ${wall.url}/wall/api/v1/views/home`);
   await expect(command('readings')).toBeVisible();
   await open(page, `${wall.url}/wall/?kiosk`);
   await expect(page.locator('.is-empty')).toHaveCount(6);
-  await expect(page.locator('.empty > :visible')).toHaveText(['今日无活动', 'No readings yet', 'No devices yet', 'No queues yet', 'No page views yet', 'No delayed jobs']);
+  await expect(page.locator('.empty > :visible')).toHaveText([
+    '今日无活动',
+    'No readings yet',
+    'No devices yet',
+    'No queues yet',
+    'No page views yet',
+    'No delayed jobs',
+  ]);
 });
 
 test("a kiosk counts what was left out, without the server's reason", async ({ page, keywall, redis }) => {
@@ -127,9 +168,20 @@ test("a kiosk counts what was left out, without the server's reason", async ({ p
   await expect(page.locator('.note')).toHaveText('已略过 1 条数据');
 });
 
-test("a missing field is blamed on the settings, and only a list's panel blames the key's type", async ({ page, keywall, redis }) => {
+test("a missing field is blamed on the settings, and only a list's panel blames the key's type", async ({
+  page,
+  keywall,
+  redis,
+}) => {
   redis.run('SET', 'plant', '{"kw":1}');
-  await open(page, (await keywall('screens.s.areas = ["p readings"]\npanels.p = { kind = "stat", key = "plant", field = "total" }\npanels.readings.key = "plant"')).url);
+  await open(
+    page,
+    (
+      await keywall(
+        'screens.s.areas = ["p readings"]\npanels.p = { kind = "stat", key = "plant", field = "total" }\npanels.readings.key = "plant"',
+      )
+    ).url,
+  );
   await expect(panel(page, 'p').locator('.alert')).toHaveText('Settings do not fit the data');
   await expect(panel(page, 'readings').locator('.alert')).toHaveText('Wrong type');
 });

@@ -26,7 +26,11 @@ away = { kind = "stat", key = "n", connection = "lost" }
 [screens.all]
 areas = ["readings devices queues timeline views featured", "stat gauge bars donut radar chart", "table notice plan image frame away", "used used used used used alarms"]`;
 
-test('every message, with no field more or less, is of the type that the page declares', async ({ page, keywall, redis }, info) => {
+test('every message, with no field more or less, is of the type that the page declares', async ({
+  page,
+  keywall,
+  redis,
+}, info) => {
   const wall = await keywall(SETTINGS, [], { files });
   for (const command of ['SET n 2.50', 'HSET h a 1 b 200 c 1 d soon', 'XADD x * v 1']) redis.run(...command.split(' '));
   await wall.send('readings', { device: 'a', t: 2 });
@@ -34,25 +38,40 @@ test('every message, with no field more or less, is of the type that the page de
   await wall.send('views', { home: 1 });
   await wall.send('lists/featured', [{ title: 'Tea' }], 'PUT');
   const latest = new Map();
-  page.on('websocket', (socket) => socket.on('framereceived', ({ payload }) => {
-    const message = JSON.parse(payload);
-    latest.set(message.id ?? message.type, message);
-  }));
+  page.on('websocket', (socket) =>
+    socket.on('framereceived', ({ payload }) => {
+      const message = JSON.parse(payload);
+      latest.set(message.id ?? message.type, message);
+    }),
+  );
   await open(page, wall.url);
   await expect(page.locator('.panel.has-data:not(.is-empty)')).toHaveCount(19);
   await expect(page.locator('.banner')).toBeVisible();
 
-  const kinds = readdirSync('static/panels').filter((name) => name.endsWith('.css')).map((name) => name.slice(0, -4));
+  const kinds = readdirSync('static/panels')
+    .filter((name) => name.endsWith('.css'))
+    .map((name) => name.slice(0, -4));
   const from = (module, name) => `import('${resolve('static', module)}').${name}`;
   const typed = ([type, value], line) => `/** @type {${type}} */ export const sent${line} = ${JSON.stringify(value)};`;
   const boot = await page.evaluate(() => JSON.parse(document.getElementById('boot').textContent));
-  writeFileSync(info.outputPath('sent.js'), [
-    [from('shared/protocol.js', 'Boot'), boot],
-    ...[...latest.values()].map((message) => [from('shared/protocol.js', 'Message'), message]),
-    // The frame reads any kind's caveats.
-    ...[...kinds, 'used'].map((id) => [`${from(`panels/${id === 'used' ? 'chart' : id}.js`, 'Data')} & Partial<${from('shared/rows.js', 'Caveats')}>`, latest.get(id).data]),
-  ].map(typed).join('\n'));
-  writeFileSync(info.outputPath('tsconfig.json'), JSON.stringify({ extends: resolve('tsconfig.json'), include: ['sent.js'] }));
+  writeFileSync(
+    info.outputPath('sent.js'),
+    [
+      [from('shared/protocol.js', 'Boot'), boot],
+      ...[...latest.values()].map((message) => [from('shared/protocol.js', 'Message'), message]),
+      // The frame reads any kind's caveats.
+      ...[...kinds, 'used'].map((id) => [
+        `${from(`panels/${id === 'used' ? 'chart' : id}.js`, 'Data')} & Partial<${from('shared/rows.js', 'Caveats')}>`,
+        latest.get(id).data,
+      ]),
+    ]
+      .map(typed)
+      .join('\n'),
+  );
+  writeFileSync(
+    info.outputPath('tsconfig.json'),
+    JSON.stringify({ extends: resolve('tsconfig.json'), include: ['sent.js'] }),
+  );
   const check = () => {
     try {
       return runToEnd('node_modules/.bin/tsc', ['-p', info.outputPath('tsconfig.json')]).toString();

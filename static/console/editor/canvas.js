@@ -40,9 +40,17 @@ export class Canvas {
     this.scene = undefined;
     this.isDragging = false;
     this.vacancy = h('button', { type: 'button', class: 'vacancy', onclick: () => deeds.add() }, t('editor.add_here'));
-    this.element = h('div', { class: 'canvas', role: 'group', tabindex: -1, 'aria-label': t('option.panels') }, this.vacancy);
+    this.element = h(
+      'div',
+      { class: 'canvas', role: 'group', tabindex: -1, 'aria-label': t('option.panels') },
+      this.vacancy,
+    );
     preview.glass.append(this.element);
-    on(preview.glass, 'pointerdown', ({ target }) => target instanceof Element && !target.closest('button') && deeds.choose(undefined));
+    on(
+      preview.glass,
+      'pointerdown',
+      ({ target }) => target instanceof Element && !target.closest('button') && deeds.choose(undefined),
+    );
     // The wall's header and banner change their height by themselves.
     const timer = setInterval(() => (this.element.isConnected ? this.cover() : clearInterval(timer)), 250);
   }
@@ -63,7 +71,8 @@ export class Canvas {
       this.tiles.delete(id);
     }
     for (const [id] of grids.inReadingOrder(scene.grid)) {
-      const [tile, { label, fault }] = [this.tiles.get(id) ?? this.addTile(id), scene.describe(id)];
+      const tile = this.tiles.get(id) ?? this.addTile(id);
+      const { label, fault } = scene.describe(id);
       tile.setAttribute('aria-label', label);
       tile.setAttribute('aria-pressed', String(id === scene.chosen));
       tile.classList.toggle('has-fault', Boolean(fault));
@@ -75,19 +84,31 @@ export class Canvas {
   /** @private @param {grids.Grid} grid */
   lay(grid) {
     const put = (/** @type {HTMLElement} */ element, /** @type {grids.Box} */ [top, left, bottom, right]) => {
-      const [down, across] = [100 / grid.rows, 100 / grid.columns];
-      Object.assign(element.style, { top: `${top * down}%`, left: `${left * across}%`, height: `${(bottom - top) * down}%`, width: `${(right - left) * across}%` });
+      const down = 100 / grid.rows;
+      const across = 100 / grid.columns;
+      Object.assign(element.style, {
+        top: `${top * down}%`,
+        left: `${left * across}%`,
+        height: `${(bottom - top) * down}%`,
+        width: `${(right - left) * across}%`,
+      });
     };
     for (const [id, tile] of this.tiles) put(tile, grid.boxes.get(id) ?? [0, 0, 0, 0]);
     const free = grids.room(grid);
-    this.vacancy.hidden = !free || this.isDragging || Boolean(this.scene?.isLocked) || free[2] - free[0] < 2 || free[3] - free[1] < 2;
+    this.vacancy.hidden =
+      !free || this.isDragging || Boolean(this.scene?.isLocked) || free[2] - free[0] < 2 || free[3] - free[1] < 2;
     if (free) put(this.vacancy, free);
   }
 
   /** @private @param {string} id */
   addTile(id) {
     const handles = Object.keys(HANDLES).map((name) => h('i', { class: 'handle', 'data-handle': name }));
-    const tile = h('button', { type: 'button', class: 'tile', 'data-tile': id, 'aria-describedby': 'canvas-keys' }, h('span'), handles);
+    const tile = h(
+      'button',
+      { type: 'button', class: 'tile', 'data-tile': id, 'aria-describedby': 'canvas-keys' },
+      h('span'),
+      handles,
+    );
     // The keys act on the panel that has the focus, so that is always the one that is chosen.
     on(tile, 'focus', () => this.deeds.choose(id));
     on(tile, 'click', () => {
@@ -108,15 +129,26 @@ export class Canvas {
    */
   drag(id, tile, start) {
     if (start.button || !this.scene || this.scene.isLocked) return;
-    const [{ grid }, field] = [this.scene, this.element.getBoundingClientRect()];
-    const [height, width] = [field.height / grid.rows, field.width / grid.columns];
-    const sides = HANDLES[/** @type {keyof typeof HANDLES} */ (/** @type {HTMLElement} */ (start.target).dataset.handle)];
+    const { grid } = this.scene;
+    const field = this.element.getBoundingClientRect();
+    const height = field.height / grid.rows;
+    const width = field.width / grid.columns;
+    const sides =
+      HANDLES[/** @type {keyof typeof HANDLES} */ (/** @type {HTMLElement} */ (start.target).dataset.handle)];
     let result = grid;
     const move = (/** @type {PointerEvent} */ { clientX: x, clientY: y }) => {
-      const [box, by] = [grid.boxes.get(id) ?? [], [Math.round((y - start.clientY) / height), Math.round((x - start.clientX) / width)]];
+      const box = grid.boxes.get(id) ?? [];
+      const by = [Math.round((y - start.clientY) / height), Math.round((x - start.clientX) / width)];
       const ends = [grid.rows, grid.columns];
       if (sides) {
-        result = grids.resize(grid, id, box.map((line, side) => (sides.includes(side) ? Math.min(Math.max(0, line + by[side % 2]), ends[side % 2]) : line))) ?? result;
+        result =
+          grids.resize(
+            grid,
+            id,
+            box.map((line, side) =>
+              sides.includes(side) ? Math.min(Math.max(0, line + by[side % 2]), ends[side % 2]) : line,
+            ),
+          ) ?? result;
       } else {
         const under = grids.idAt(grid, Math.floor((y - field.top) / height), Math.floor((x - field.left) / width));
         const within = by.map((step, axis) => Math.min(Math.max(step, -box[axis]), ends[axis] - box[axis + 2]));
@@ -142,7 +174,8 @@ export class Canvas {
    */
   press(id, event) {
     const { key, shiftKey, ctrlKey, metaKey, altKey } = event;
-    const [grid, by] = [this.scene?.grid, ARROWS[key]];
+    const grid = this.scene?.grid;
+    const by = ARROWS[key];
     const box = grid?.boxes.get(id);
     if (key === 'Enter') this.deeds.open(id);
     else if (!grid || !box || this.scene?.isLocked) return;
@@ -151,9 +184,14 @@ export class Canvas {
     else if (by && !altKey) {
       const moved = shiftKey ? (ctrlKey || metaKey ? 0 : 2) : undefined;
       const [row, column] = by.map((step, axis) => (step > 0 ? box[axis + 2] : box[axis] + step));
-      const next = moved === undefined
-        ? grids.move(grid, id, by) ?? grids.swap(grid, id, grids.idAt(grid, row, column) ?? id)
-        : grids.resize(grid, id, box.map((line, side) => (side - (side % 2) === moved ? line + by[side % 2] : line)));
+      const next =
+        moved === undefined
+          ? (grids.move(grid, id, by) ?? grids.swap(grid, id, grids.idAt(grid, row, column) ?? id))
+          : grids.resize(
+              grid,
+              id,
+              box.map((line, side) => (side - (side % 2) === moved ? line + by[side % 2] : line)),
+            );
       if (next) this.deeds.arrange(next);
     } else return;
     event.preventDefault();

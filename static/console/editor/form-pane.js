@@ -10,7 +10,11 @@ const RETRY_MS = 20;
  * What a button is called and what it belongs to, which stay the same when the form is drawn again.
  * @param {HTMLElement} button
  */
-const nameOf = (button) => [button.closest('[data-option]')?.getAttribute('data-option'), button.getAttribute('aria-label') ?? button.textContent].join('\n');
+const nameOf = (button) =>
+  [
+    button.closest('[data-option]')?.getAttribute('data-option'),
+    button.getAttribute('aria-label') ?? button.textContent,
+  ].join('\n');
 
 export class FormPane {
   /**
@@ -24,11 +28,15 @@ export class FormPane {
     this.drawn = drawn;
     this.isOutdated = false;
     this.isLeavingField = false;
-    element.addEventListener('change', ({ target }) => {
-      if (!(target instanceof HTMLElement && target.matches('input:not([type]), textarea'))) return;
-      this.isLeavingField = true;
-      setTimeout(() => (this.isLeavingField = false));
-    }, true);
+    element.addEventListener(
+      'change',
+      ({ target }) => {
+        if (!(target instanceof HTMLElement && target.matches('input:not([type]), textarea'))) return;
+        this.isLeavingField = true;
+        setTimeout(() => (this.isLeavingField = false));
+      },
+      true,
+    );
     element.addEventListener('click', (event) => this.passOn(event), true);
   }
 
@@ -40,8 +48,9 @@ export class FormPane {
   /** The focus must have arrived where it is going, and a button that is replaced while it is held down takes no click. */
   drawWhenFree() {
     if (!this.isOutdated) return;
-    if (this.isLeavingField || this.element.querySelector('button:active, summary:active')) setTimeout(() => this.drawWhenFree(), RETRY_MS);
-    else this.draw();
+    if (this.isLeavingField || this.element.querySelector('button:active, summary:active')) {
+      setTimeout(() => this.drawWhenFree(), RETRY_MS);
+    } else this.draw();
   }
 
   draw() {

@@ -20,7 +20,11 @@ const PAIRS = new Map(
     .split(/,\s*/)
     .map((entry) => /** @type {[string, string]} */ (entry.split(/ (?=\S+$)/))),
 );
-const ALONE = new Map([['week', '周'], ['month', '月份'], ['year', '年份']]);
+const ALONE = new Map([
+  ['week', '周'],
+  ['month', '月份'],
+  ['year', '年份'],
+]);
 /** These go first in Chinese, wherever they stand in English. */
 const LEADING = ['today', 'yesterday', 'week', 'month', 'year', 'total'];
 
@@ -30,9 +34,14 @@ const LEADING = ['today', 'yesterday', 'week', 'month', 'year', 'total'];
  */
 export function localized(title) {
   if (document.documentElement.lang === 'en') return title;
-  const words = title.toLowerCase().split(' ').map((word) => (WORDS.has(word) ? word : word.replace(/s$/, '')));
-  /** @type {(string | undefined)[][]} */
-  const [first, rest] = [[], []];
+  const words = title
+    .toLowerCase()
+    .split(' ')
+    .map((word) => (WORDS.has(word) ? word : word.replace(/s$/, '')));
+  /** @type {(string | undefined)[]} */
+  const first = [];
+  /** @type {(string | undefined)[]} */
+  const rest = [];
   for (let at = 0; at < words.length; at++) {
     const pair = PAIRS.get(words.slice(at, at + 2).join(' '));
     if (pair) at++;

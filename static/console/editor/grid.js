@@ -12,17 +12,27 @@
 
 const MAX_TRACKS = 48;
 /** The least steps along a screen's short and long side. */
-const [SHORT, LONG] = [12, 24];
+const SHORT = 12;
+const LONG = 24;
 
 const area = (/** @type {Box} */ [top, left, bottom, right]) => Math.max(0, bottom - top) * Math.max(0, right - left);
-const overlap = (/** @type {Box} */ a, /** @type {Box} */ b) => a[0] < b[2] && b[0] < a[2] && a[1] < b[3] && b[1] < a[3];
-const largest = (/** @type {Box[]} */ boxes) => boxes.reduce((best, box) => (area(box) > area(best) ? box : best), [0, 0, 0, 0]);
-const isInside = (/** @type {Grid} */ { rows, columns }, /** @type {Box} */ box) => box[0] >= 0 && box[1] >= 0 && box[2] <= rows && box[3] <= columns && area(box) > 0;
-const withBoxes = (/** @type {Grid} */ grid, /** @type {[string, Box][]} */ changed) => ({ ...grid, boxes: new Map([...grid.boxes, ...changed]) });
-const others = (/** @type {Grid} */ grid, /** @type {string} */ id) => [...grid.boxes].filter(([other]) => other !== id);
-const isFree = (/** @type {Grid} */ grid, /** @type {string} */ id, /** @type {Box} */ box) => isInside(grid, box) && !others(grid, id).some(([, other]) => overlap(box, other));
+const overlap = (/** @type {Box} */ a, /** @type {Box} */ b) =>
+  a[0] < b[2] && b[0] < a[2] && a[1] < b[3] && b[1] < a[3];
+const largest = (/** @type {Box[]} */ boxes) =>
+  boxes.reduce((best, box) => (area(box) > area(best) ? box : best), [0, 0, 0, 0]);
+const isInside = (/** @type {Grid} */ { rows, columns }, /** @type {Box} */ box) =>
+  box[0] >= 0 && box[1] >= 0 && box[2] <= rows && box[3] <= columns && area(box) > 0;
+const withBoxes = (/** @type {Grid} */ grid, /** @type {[string, Box][]} */ changed) => ({
+  ...grid,
+  boxes: new Map([...grid.boxes, ...changed]),
+});
+const others = (/** @type {Grid} */ grid, /** @type {string} */ id) =>
+  [...grid.boxes].filter(([other]) => other !== id);
+const isFree = (/** @type {Grid} */ grid, /** @type {string} */ id, /** @type {Box} */ box) =>
+  isInside(grid, box) && !others(grid, id).some(([, other]) => overlap(box, other));
 
-export const contains = (/** @type {Box} */ outer, /** @type {Box} */ inner) => outer[0] <= inner[0] && outer[1] <= inner[1] && outer[2] >= inner[2] && outer[3] >= inner[3];
+export const contains = (/** @type {Box} */ outer, /** @type {Box} */ inner) =>
+  outer[0] <= inner[0] && outer[1] <= inner[1] && outer[2] >= inner[2] && outer[3] >= inner[3];
 
 /** @type {(a: number, b: number) => number} */
 const greatestDivisor = (a, b) => (b ? greatestDivisor(b, a % b) : a);
@@ -35,10 +45,15 @@ const greatestDivisor = (a, b) => (b ? greatestDivisor(b, a % b) : a);
  */
 function isLargeEnough({ boxes, leastSize }, id, box) {
   const old = boxes.get(id);
-  return (leastSize?.(id) ?? [1, 1]).every((least, axis) => box[axis + 2] - box[axis] >= Math.min(least, old ? old[axis + 2] - old[axis] : least));
+  return (leastSize?.(id) ?? [1, 1]).every(
+    (least, axis) => box[axis + 2] - box[axis] >= Math.min(least, old ? old[axis + 2] - old[axis] : least),
+  );
 }
 
-export const cellsOf = (/** @type {string} */ line) => String(line).split(/[\s,|，]+/).filter(Boolean);
+export const cellsOf = (/** @type {string} */ line) =>
+  String(line)
+    .split(/[\s,|，]+/)
+    .filter(Boolean);
 
 /**
  * Where each track begins, in even steps, and where the last ends.
@@ -47,8 +62,11 @@ export const cellsOf = (/** @type {string} */ line) => String(line).split(/[\s,|
  * @param {number[]} [shares]
  */
 function edges(count, least, shares) {
-  if (shares?.length !== count) return Array.from({ length: count + 1 }, (_, track) => track * Math.ceil(least / count));
-  const [total, all] = [shares.reduce((sum, share) => sum + share), [0]];
+  if (shares?.length !== count) {
+    return Array.from({ length: count + 1 }, (_, track) => track * Math.ceil(least / count));
+  }
+  const total = shares.reduce((sum, share) => sum + share);
+  const all = [0];
   let sum = 0;
   shares.forEach((share, track) => {
     const nearest = Math.round(((sum += share) / total) * MAX_TRACKS);
@@ -64,12 +82,15 @@ function edges(count, least, shares) {
  */
 export function parse(lines, { rows, columns, isUpright } = {}) {
   const cells = lines.map(cellsOf).filter((row) => row.length);
-  const [down, across] = [edges(cells.length || 1, isUpright ? LONG : SHORT, rows), edges(cells[0]?.length ?? 1, isUpright ? SHORT : LONG, columns)];
+  const down = edges(cells.length || 1, isUpright ? LONG : SHORT, rows);
+  const across = edges(cells[0]?.length ?? 1, isUpright ? SHORT : LONG, columns);
   const boxes = new Map();
-  cells.forEach((row, y) => row.slice(0, across.length - 1).forEach((id, x) => {
-    const [top, left] = boxes.get(id) ?? [down[y], across[x]];
-    if (id !== '.') boxes.set(id, [top, left, down[y + 1], across[x + 1]]);
-  }));
+  cells.forEach((row, y) =>
+    row.slice(0, across.length - 1).forEach((id, x) => {
+      const [top, left] = boxes.get(id) ?? [down[y], across[x]];
+      if (id !== '.') boxes.set(id, [top, left, down[y + 1], across[x + 1]]);
+    }),
+  );
   return { rows: down[down.length - 1], columns: across[across.length - 1], boxes };
 }
 
@@ -105,7 +126,11 @@ export function onOneScale(named) {
   const columns = leastMultiple(Object.values(named).map((grid) => grid.columns));
   const scaled = (/** @type {Grid} */ grid) => {
     const factors = [rows / grid.rows, columns / grid.columns];
-    return { rows, columns, boxes: new Map([...grid.boxes].map(([id, box]) => [id, box.map((line, side) => line * factors[side % 2])])) };
+    return {
+      rows,
+      columns,
+      boxes: new Map([...grid.boxes].map(([id, box]) => [id, box.map((line, side) => line * factors[side % 2])])),
+    };
   };
   return /** @type {T} */ (Object.fromEntries(Object.entries(named).map(([name, grid]) => [name, scaled(grid)])));
 }
@@ -115,10 +140,15 @@ export function onOneScale(named) {
  * @param {number} row
  * @param {number} column
  */
-export const idAt = ({ boxes }, row, column) => [...boxes].find(([, box]) => overlap(box, [row, column, row + 1, column + 1]))?.[0];
+export const idAt = ({ boxes }, row, column) =>
+  [...boxes].find(([, box]) => overlap(box, [row, column, row + 1, column + 1]))?.[0];
 
 /** @param {Grid} grid @returns {Grid} */
-export const transposed = ({ rows, columns, boxes }) => ({ rows: columns, columns: rows, boxes: new Map([...boxes].map(([id, [top, left, bottom, right]]) => [id, [left, top, right, bottom]])) });
+export const transposed = ({ rows, columns, boxes }) => ({
+  rows: columns,
+  columns: rows,
+  boxes: new Map([...boxes].map(([id, [top, left, bottom, right]]) => [id, [left, top, right, bottom]])),
+});
 
 /** @param {Grid} grid */
 export const inReadingOrder = ({ boxes }) => [...boxes].sort(([, a], [, b]) => a[0] - b[0] || a[1] - b[1]);
@@ -129,8 +159,13 @@ export const inReadingOrder = ({ boxes }) => [...boxes].sort(([, a], [, b]) => a
  */
 export function stacked(grid) {
   const lines = [];
-  const queue = inReadingOrder(grid).map(([id, box]) => ({ id, height: (box[2] - box[0]) / grid.rows, width: (box[3] - box[1]) / grid.columns }));
-  const isSmall = (/** @type {typeof queue[0] | undefined} */ panel) => panel && panel.height <= 0.25 && panel.width <= 0.5;
+  const queue = inReadingOrder(grid).map(([id, box]) => ({
+    id,
+    height: (box[2] - box[0]) / grid.rows,
+    width: (box[3] - box[1]) / grid.columns,
+  }));
+  const isSmall = (/** @type {typeof queue[0] | undefined} */ panel) =>
+    panel && panel.height <= 0.25 && panel.width <= 0.5;
   for (let panel; (panel = queue.shift());) {
     const partner = isSmall(panel) && isSmall(queue[0]) ? queue.shift() : panel;
     lines.push(...Array(panel.height < 0.15 ? 1 : panel.height <= 0.25 ? 2 : 3).fill(`${panel.id} ${partner?.id}`));
@@ -143,8 +178,12 @@ export function stacked(grid) {
  * @param {Grid} grid
  */
 export function room(grid) {
-  const lines = (/** @type {number} */ axis, /** @type {number} */ end) => [...new Set([0, end, ...[...grid.boxes.values()].flatMap((box) => [box[axis], box[axis + 2]])])].sort((a, b) => a - b);
-  const [down, across] = [lines(0, grid.rows), lines(1, grid.columns)];
+  const lines = (/** @type {number} */ axis, /** @type {number} */ end) =>
+    [...new Set([0, end, ...[...grid.boxes.values()].flatMap((box) => [box[axis], box[axis + 2]])])].sort(
+      (a, b) => a - b,
+    );
+  const down = lines(0, grid.rows);
+  const across = lines(1, grid.columns);
   const found = [];
   for (const top of down) {
     for (const bottom of down.filter((line) => line > top)) {
@@ -169,7 +208,9 @@ export function add(grid, id, takesAnyRoom) {
   const free = room(grid);
   const hosts = [...grid.boxes.values()].sort((a, b) => area(b) - area(a));
   const isAmple = free && isLargeEnough(grid, id, free);
-  if (free && (takesAnyRoom || !hosts.length || (isAmple && area(free) * 4 >= area(hosts[0])))) return put(grid, id, free);
+  if (free && (takesAnyRoom || !hosts.length || (isAmple && area(free) * 4 >= area(hosts[0])))) {
+    return put(grid, id, free);
+  }
   for (const [top, left, bottom, right] of hosts) {
     const rightHalf = [top, Math.ceil((left + right) / 2), bottom, right];
     const lowerHalf = [Math.ceil((top + bottom) / 2), left, bottom, right];
@@ -199,9 +240,15 @@ export const remove = (grid, id) => ({ ...grid, boxes: new Map(others(grid, id))
  * @param {string} other
  */
 export function swap(grid, id, other) {
-  const [own, theirs] = [grid.boxes.get(id), grid.boxes.get(other)];
+  const own = grid.boxes.get(id);
+  const theirs = grid.boxes.get(other);
   const fits = own && theirs && id !== other && isLargeEnough(grid, id, theirs) && isLargeEnough(grid, other, own);
-  return fits ? withBoxes(grid, [[id, theirs], [other, own]]) : undefined;
+  return fits
+    ? withBoxes(grid, [
+        [id, theirs],
+        [other, own],
+      ])
+    : undefined;
 }
 
 /**
@@ -223,11 +270,18 @@ export function move(grid, id, by) {
  */
 export function resize(grid, id, box) {
   const rest = (/** @type {string} */ name, /** @type {Box} */ [top, left, bottom, right]) => {
-    const parts = [[top, left, box[0], right], [top, left, bottom, box[1]], [box[2], left, bottom, right], [top, box[3], bottom, right]];
+    const parts = [
+      [top, left, box[0], right],
+      [top, left, bottom, box[1]],
+      [box[2], left, bottom, right],
+      [top, box[3], bottom, right],
+    ];
     return largest(parts.filter((part) => isLargeEnough(grid, name, part)));
   };
   /** @type {[string, Box][]} */
-  const pushed = others(grid, id).filter(([, other]) => overlap(box, other)).map(([name, other]) => [name, rest(name, other)]);
+  const pushed = others(grid, id)
+    .filter(([, other]) => overlap(box, other))
+    .map(([name, other]) => [name, rest(name, other)]);
   const fits = isInside(grid, box) && isLargeEnough(grid, id, box) && pushed.every(([, other]) => area(other));
   return fits ? withBoxes(grid, [...pushed, [id, box]]) : undefined;
 }
@@ -237,7 +291,10 @@ export function resize(grid, id, box) {
  * @param {Grid} grid
  */
 export function closeGaps(grid) {
-  for (const sides of [[3, 1], [2, 0]]) {
+  for (const sides of [
+    [3, 1],
+    [2, 0],
+  ]) {
     for (let before; before !== grid;) {
       before = grid;
       for (const id of before.boxes.keys()) {

@@ -37,7 +37,10 @@ const propertiesOf = (draft, kind) => kindsOf(draft).find(({ title }) => title =
  * @param {Draft} draft
  * @returns {import('./retarget.js').OptionsOf}
  */
-const optionsIn = (draft) => (kind, group) => Object.entries(propertiesOf(draft, kind)).filter(([, option]) => option['x-group'] === group).map(([name]) => name);
+const optionsIn = (draft) => (kind, group) =>
+  Object.entries(propertiesOf(draft, kind))
+    .filter(([, option]) => option['x-group'] === group)
+    .map(([name]) => name);
 
 /** The rows last read. A form that is drawn again offers them at once. @type {{ place: string, sample: Sample } | undefined} */
 let lastRead;
@@ -51,7 +54,12 @@ function sampleOf(panel) {
   const none = { fields: ['readings', 'devices'].includes(panel.kind) ? DEVICE_FIELDS : [], rows: [] };
   const source = panel.kind === 'readings' ? undefined : placeOf(panel);
   const place = JSON.stringify(source);
-  const read = source ? call('POST', 'console/rows', source).then((sample) => (lastRead = { place, sample }), () => {}) : Promise.resolve();
+  const read = source
+    ? call('POST', 'console/rows', source).then(
+        (sample) => (lastRead = { place, sample }),
+        () => {},
+      )
+    : Promise.resolve();
   return { now: () => (lastRead && lastRead.place === place ? lastRead.sample : none), read };
 }
 
@@ -63,16 +71,31 @@ function sampleOf(panel) {
  */
 function offersFor(draft, panel, sample) {
   const fields = () => sample().fields;
-  const cellsOf = (/** @type {string} */ field) => sample().rows.map((row) => row[fields().indexOf(field)]).filter(Boolean);
+  const cellsOf = (/** @type {string} */ field) =>
+    sample()
+      .rows.map((row) => row[fields().indexOf(field)])
+      .filter(Boolean);
   const labels = () => {
     const { label, by } = panel;
-    return [...new Set(label || by ? cellsOf(label ?? by) : fields().flatMap(cellsOf).filter((cell) => Number.isNaN(Number(cell))))];
+    return [
+      ...new Set(
+        label || by
+          ? cellsOf(label ?? by)
+          : fields()
+              .flatMap(cellsOf)
+              .filter((cell) => Number.isNaN(Number(cell))),
+      ),
+    ];
   };
   // One number may be picked out of a hash by its name.
   const picksByName = panel.key && ['stat', 'gauge', 'chart'].includes(panel.kind) && !panel.reduce;
   return {
     field: () => (picksByName && fields().join() === 'name,value' ? cellsOf('name') : fields()),
-    sort: () => fields().flatMap((name) => [[`-${name}`, t('form.descending', { name })], [name, t('form.ascending', { name })]]),
+    sort: () =>
+      fields().flatMap((name) => [
+        [`-${name}`, t('form.descending', { name })],
+        [name, t('form.ascending', { name })],
+      ]),
     'where.key': fields,
     'names.key': () => [...labels(), ...fields()],
     connection: () => draft.around.connections,
@@ -87,7 +110,9 @@ function offersFor(draft, panel, sample) {
  */
 function retarget(draft, id, { panel, cleared }) {
   draft.set(['panels', id], panel);
-  if (cleared.length) toast(t('editor.cleared', { names: cleared.map((name) => optionLabel(name)).join(t('console.list_separator')) }));
+  if (cleared.length) {
+    toast(t('editor.cleared', { names: cleared.map((name) => optionLabel(name)).join(t('console.list_separator')) }));
+  }
 }
 
 /**
@@ -99,7 +124,9 @@ function retarget(draft, id, { panel, cleared }) {
 function followDataChange(draft, id, [name, index, inner], before) {
   const panel = panelOf(draft, id);
   const isSource = SOURCE_NAMES.includes(name);
-  if ((isSource || name === 'field') && typeof panel[name] === 'string') retarget(draft, id, afterDataChange(panel, { option: name, before }, optionsIn(draft)));
+  if ((isSource || name === 'field') && typeof panel[name] === 'string') {
+    retarget(draft, id, afterDataChange(panel, { option: name, before }, optionsIn(draft)));
+  }
   // The form names the source, and offers its fields.
   if (isSource) draft.changed('replaced');
   const column = name === 'columns' && inner === 'field' && panel.columns?.[index];
@@ -133,7 +160,10 @@ function sourceAndKind(draft, id, sample) {
   const changeKind = async () => {
     await sample.read;
     const { panels = [], ...rows } = sample.now();
-    draft.set(['panels', id], withKind(panelOf(draft, id), kinds.value, optionsIn(draft), { ...rows, panels: panels.map(withHeadings) }));
+    draft.set(
+      ['panels', id],
+      withKind(panelOf(draft, id), kinds.value, optionsIn(draft), { ...rows, panels: panels.map(withHeadings) }),
+    );
   };
   const changeSource = async () => {
     const offered = await pickPanel(draft, { needsRows: true });
@@ -142,13 +172,33 @@ function sourceAndKind(draft, id, sample) {
     if (maskedFields(panelOf(draft, id)).length) await next.read;
     retarget(draft, id, withSource(panelOf(draft, id), offered, optionsIn(draft), next.now()));
   };
-  const alike = kindsOf(draft).map(({ title }) => title).filter((kind) => kind === panel.kind || ('keys' in propertiesOf(draft, kind) && kind !== 'featured'));
-  const kinds = h('select', { id: 'kind', disabled: isLocked, onchange: () => attempt(changeKind) }, alike.map((kind) => h('option', { value: kind, selected: kind === panel.kind }, t(`kind.${kind}`))));
+  const alike = kindsOf(draft)
+    .map(({ title }) => title)
+    .filter((kind) => kind === panel.kind || ('keys' in propertiesOf(draft, kind) && kind !== 'featured'));
+  const kinds = h(
+    'select',
+    { id: 'kind', disabled: isLocked, onchange: () => attempt(changeKind) },
+    alike.map((kind) => h('option', { value: kind, selected: kind === panel.kind }, t(`kind.${kind}`))),
+  );
   const unmasked = panel.columns ? [] : maskedFields(panel);
-  return h('div', 'fields',
-    h('div', 'field wide', h('span', 'label', t('editor.source')), h('p', 'row apart', h('code', {}, sourceLabel(panel)), !isLocked && button(t('editor.change_source'), changeSource))),
+  return h(
+    'div',
+    'fields',
+    h(
+      'div',
+      'field wide',
+      h('span', 'label', t('editor.source')),
+      h(
+        'p',
+        'row apart',
+        h('code', {}, sourceLabel(panel)),
+        !isLocked && button(t('editor.change_source'), changeSource),
+      ),
+    ),
     h('div', 'field wide', h('label', { for: 'kind' }, t('option.kind')), kinds),
-    unmasked.length > 0 && h('p', 'trouble warn wide', t('editor.unmasked', { names: unmasked.join(t('console.list_separator')) })));
+    unmasked.length > 0 &&
+      h('p', 'trouble warn wide', t('editor.unmasked', { names: unmasked.join(t('console.list_separator')) })),
+  );
 }
 
 /**
@@ -171,10 +221,21 @@ export function panelForm(draft, id, layout, deeds) {
     offers: offersFor(draft, panel, sample.now),
     repicked: (control, before) => followDataChange(draft, id, control.slice(path.length), before),
   };
-  const fields = (/** @type {string[]} */ options) => form(context, path, properties, options.filter((name) => name in properties));
+  const fields = (/** @type {string[]} */ options) =>
+    form(
+      context,
+      path,
+      properties,
+      options.filter((name) => name in properties),
+    );
   const fold = (/** @type {string} */ group, /** @type {string[]} */ options) => {
     const ontoggle = () => (box.open ? unfolded.add(group) : unfolded.delete(group));
-    const box = h('details', { open: unfolded.has(group), ontoggle }, h('summary', {}, t(`group.${group}`)), fields(options));
+    const box = h(
+      'details',
+      { open: unfolded.has(group), ontoggle },
+      h('summary', {}, t(`group.${group}`)),
+      fields(options),
+    );
     return options.length > 0 && box;
   };
   const elsewhere = screensWith(draft, id).filter((name) => name !== draft.screen);
@@ -182,20 +243,53 @@ export function panelForm(draft, id, layout, deeds) {
   const removal = layout === 'areas' ? t('editor.remove') : t('editor.remove_from', { name: t(`editor.${layout}`) });
 
   return [
-    answersFor(h('header', 'stack', h('h2', {}, phrase(`kind.${panel.kind}`) ?? panel.kind, ' ', h('small', {}, id))), () => path),
-    isLocked && h('p', 'locked', t('form.locked'), panel.kind !== 'frame' && button(t('form.edit_copy'), () => deeds.unlock(id), 'primary')),
-    !draft.isLocked(['screens', draft.screen]) && h('p', 'row', panel.kind !== 'frame' && button(t('editor.copy'), () => deeds.copy(id)), button(removal, () => deeds.remove(id), 'danger')),
+    answersFor(
+      h('header', 'stack', h('h2', {}, phrase(`kind.${panel.kind}`) ?? panel.kind, ' ', h('small', {}, id))),
+      () => path,
+    ),
+    isLocked &&
+      h(
+        'p',
+        'locked',
+        t('form.locked'),
+        panel.kind !== 'frame' && button(t('form.edit_copy'), () => deeds.unlock(id), 'primary'),
+      ),
+    !draft.isLocked(['screens', draft.screen]) &&
+      h(
+        'p',
+        'row',
+        panel.kind !== 'frame' && button(t('editor.copy'), () => deeds.copy(id)),
+        button(removal, () => deeds.remove(id), 'danger'),
+      ),
     elsewhere.length > 0 && h('small', {}, t('editor.also_on', { names: elsewhere.join(', ') })),
     fields(['title']),
     'keys' in properties && sourceAndKind(draft, id, sample),
-    isPicturePlan && !isLocked && h('p', {}, button(t('pins.title'), () => placePins(draft, id), 'primary')),
-    fold('own', inGroup('own').filter((name) => name !== 'pins' || !isPicturePlan)),
+    isPicturePlan &&
+      !isLocked &&
+      h(
+        'p',
+        {},
+        button(t('pins.title'), () => placePins(draft, id), 'primary'),
+      ),
+    fold(
+      'own',
+      inGroup('own').filter((name) => name !== 'pins' || !isPicturePlan),
+    ),
     fold('fields', inGroup('fields')),
-    fold('format', inGroup('style').filter((name) => FORMAT.includes(name))),
+    fold(
+      'format',
+      inGroup('style').filter((name) => FORMAT.includes(name)),
+    ),
     fold('steps', inGroup('steps')),
-    fold('limits', inGroup('style').filter((name) => !FORMAT.includes(name))),
+    fold(
+      'limits',
+      inGroup('style').filter((name) => !FORMAT.includes(name)),
+    ),
     fold('source', inGroup('source')),
-    fold('shared', inGroup('shared').filter((name) => name !== 'title')),
+    fold(
+      'shared',
+      inGroup('shared').filter((name) => name !== 'title'),
+    ),
     mismatchOf(draft, id),
   ];
 }

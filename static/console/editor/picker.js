@@ -48,7 +48,9 @@ function panelsFor({ panels, holds, place }, sample, needsRows) {
   const fitting = panels ?? sample.panels;
   if (needsRows || holds !== 'list' || place?.rows) return fitting;
   const readings = { kind: 'readings' };
-  return sample.fields.some((field) => /device|sensor|设备|传感器/i.test(field)) ? [readings, ...fitting] : [...fitting, readings];
+  return sample.fields.some((field) => /device|sensor|设备|传感器/i.test(field))
+    ? [readings, ...fitting]
+    : [...fitting, readings];
 }
 
 /**
@@ -57,25 +59,70 @@ function panelsFor({ panels, holds, place }, sample, needsRows) {
  */
 async function detailOf(offer, { take, open, needsRows }) {
   const { place, label } = offer;
-  const sample = offer.rows ? { fields: offer.rows[0], rows: offer.rows.slice(1), length: offer.rows.length - 1 } : await call('POST', 'console/rows', place);
+  const sample = offer.rows
+    ? { fields: offer.rows[0], rows: offer.rows.slice(1), length: offer.rows.length - 1 }
+    : await call('POST', 'console/rows', place);
   const fitting = panelsFor(offer, sample, needsRows);
   const kindButton = (/** @type {any} */ options, /** @type {number} */ index) => {
-    const title = typeof options.field === 'string' && ['stat', 'gauge'].includes(options.kind) ? titleFrom(options.field) : offer.title;
+    const title =
+      typeof options.field === 'string' && ['stat', 'gauge'].includes(options.kind)
+        ? titleFrom(options.field)
+        : offer.title;
     const face = [glyph(options.kind), t(`kind.${options.kind}`)];
-    return button(face, () => take({ kind: options.kind, title, ...place, ...withHeadings(options) }), index ? 'kind' : 'kind best');
+    return button(
+      face,
+      () => take({ kind: options.kind, title, ...place, ...withHeadings(options) }),
+      index ? 'kind' : 'kind best',
+    );
   };
-  const others = Object.keys(GLYPHS).filter((kind) => kind !== 'readings' && !fitting.some((panel) => panel.kind === kind));
-  const cells = (/** @type {'th' | 'td'} */ tag, /** @type {string[]} */ row) => h('tr', {}, row.map((text) => h(tag, {}, text)));
+  const others = Object.keys(GLYPHS).filter(
+    (kind) => kind !== 'readings' && !fitting.some((panel) => panel.kind === kind),
+  );
+  const cells = (/** @type {'th' | 'td'} */ tag, /** @type {string[]} */ row) =>
+    h(
+      'tr',
+      {},
+      row.map((text) => h(tag, {}, text)),
+    );
   const inner = { ...offer, label: `${label} ${sample.inner_rows}`, place: { ...place, rows: sample.inner_rows } };
   return [
     h('h3', {}, label, ' ', h('small', {}, t('picker.rows', { n: sample.length }))),
     sample.unreadable && h('p', 'trouble warn', said(sample, 'unreadable')),
-    h('div', { class: 'sample', tabindex: 0, role: 'region', 'aria-label': label },
-      sample.rows.length ? h('table', {}, h('thead', {}, cells('th', sample.fields)), h('tbody', {}, sample.rows.map((/** @type {string[]} */ row) => cells('td', row)))) : h('p', 'nothing', t('no_data'))),
-    sample.inner_rows && h('p', {}, button(t('picker.inner', { name: sample.inner_rows }), () => open(inner), 'link')),
+    h(
+      'div',
+      { class: 'sample', tabindex: 0, role: 'region', 'aria-label': label },
+      sample.rows.length
+        ? h(
+            'table',
+            {},
+            h('thead', {}, cells('th', sample.fields)),
+            h(
+              'tbody',
+              {},
+              sample.rows.map((/** @type {string[]} */ row) => cells('td', row)),
+            ),
+          )
+        : h('p', 'nothing', t('no_data')),
+    ),
+    sample.inner_rows &&
+      h(
+        'p',
+        {},
+        button(t('picker.inner', { name: sample.inner_rows }), () => open(inner), 'link'),
+      ),
     h('h3', {}, t('picker.fitting')),
     h('div', 'kinds', fitting.map(kindButton)),
-    others.length > 0 && h('details', {}, h('summary', {}, t('picker.others')), h('div', 'kinds', others.map((kind) => kindButton({ kind }, 1)))),
+    others.length > 0 &&
+      h(
+        'details',
+        {},
+        h('summary', {}, t('picker.others')),
+        h(
+          'div',
+          'kinds',
+          others.map((kind) => kindButton({ kind }, 1)),
+        ),
+      ),
   ];
 }
 
@@ -86,62 +133,119 @@ async function detailOf(offer, { take, open, needsRows }) {
  * @returns {Promise<any>}
  */
 export function pickPanel(draft, { needsRows = false, placed = [] }) {
-  return dialog(t(needsRows ? 'editor.change_source' : 'editor.add'), (close) => {
-    const take = async (/** @type {any} */ panel) => {
-      const needed = !needsRows && { plan: 'image', image: 'images' }[String(panel.kind)];
-      const picture = needed && (await chooseUpload('picture'));
-      close(needed && picture ? { ...panel, [needed]: picture } : panel);
-    };
-    const detail = h('div', 'stack detail', h('p', 'nothing', t('picker.help')));
-    /** @type {Offer | undefined} */
-    let opened;
-    const open = async (/** @type {Offer} */ offer) => {
-      if (!offer.place) return take(offer.panels?.[0]);
-      opened = offer;
-      fill(detail, h('p', 'nothing', t('console.loading')));
-      const parts = await detailOf(offer, { take, open, needsRows }).catch((error) => [h('p', 'trouble', messageOf(error))]);
-      if (opened !== offer) return;
-      fill(detail, parts);
-      if (document.activeElement?.matches('.offer:focus-visible')) /** @type {HTMLElement | null} */ (detail.querySelector('.kind'))?.focus();
-    };
+  return dialog(
+    t(needsRows ? 'editor.change_source' : 'editor.add'),
+    (close) => {
+      const take = async (/** @type {any} */ panel) => {
+        const needed = !needsRows && { plan: 'image', image: 'images' }[String(panel.kind)];
+        const picture = needed && (await chooseUpload('picture'));
+        close(needed && picture ? { ...panel, [needed]: picture } : panel);
+      };
+      const detail = h('div', 'stack detail', h('p', 'nothing', t('picker.help')));
+      /** @type {Offer | undefined} */
+      let opened;
+      const open = async (/** @type {Offer} */ offer) => {
+        if (!offer.place) return take(offer.panels?.[0]);
+        opened = offer;
+        fill(detail, h('p', 'nothing', t('console.loading')));
+        const parts = await detailOf(offer, { take, open, needsRows }).catch((error) => [
+          h('p', 'trouble', messageOf(error)),
+        ]);
+        if (opened !== offer) return;
+        fill(detail, parts);
+        if (document.activeElement?.matches('.offer:focus-visible')) {
+          /** @type {HTMLElement | null} */ (detail.querySelector('.kind'))?.focus();
+        }
+      };
 
-    const entry = (/** @type {Offer} */ offer) => button([h('span', {}, offer.label), h('small', {}, offer.note)], () => open(offer), { class: 'offer', 'data-id': `${offer.label} ${offer.note}` });
-    const section = (/** @type {string} */ name, /** @type {{ offers: Offer[], isComplete?: boolean }} */ { offers, isComplete = true }) => [
-      (offers.length > 0 || name === 'keys') && h('h3', {}, t(`picker.${name}`)),
-      ...offers.slice(0, UNFOLDED).map(entry),
-      offers.length > UNFOLDED && h('details', {}, h('summary', {}, t('banner.more', { n: offers.length - UNFOLDED })), h('div', 'stack', offers.slice(UNFOLDED).map(entry))),
-      !isComplete && h('small', {}, t('picker.narrow')),
-      !offers.length && name === 'keys' && h('small', {}, t('picker.no_keys')),
-    ];
-    const text = () => search.value.trim();
-    const fitting = (/** @type {Offer[]} */ offers) => ({ offers: offers.filter(({ label, place }) => label.toLowerCase().includes(text().toLowerCase()) && (place || !needsRows)) });
-    const known = new Set([...draft.names('panels'), ...idsOn(draft.get(['screens', draft.screen]))]);
-    const noteOn = (/** @type {string} */ id) => [phrase(`kind.${panelOf(draft, id).kind}`), ...screensWith(draft, id)].filter(Boolean).join(' · ');
-    const existing = [...known].filter((id) => !placed.includes(id)).map((id) => ({ label: panelTitle(id, panelOf(draft, id)), note: noteOn(id), panels: [id] }));
-    let isFirstSearch = true;
-    /** Where keywall's own Redis has no other keys, the application's is the one that is meant. */
-    const keys = async () => {
-      const [found, [connection]] = [await keyOffers(text(), server.value), draft.around.connections];
-      const movesOn = isFirstSearch && connection && !server.value && !text() && found.offers.every(({ place }) => place?.list);
-      isFirstSearch = false;
-      if (!movesOn) return found;
-      server.value = connection;
-      return keyOffers(text(), server.value);
-    };
-    const lists = [
-      live(async () => section('keys', await keys()), 0),
-      live(async () => section('devices', await deviceOffers(text())), 0),
-      live(async () => [...section('own', fitting(ownOffers())), ...section('existing', fitting(existing))], 0),
-    ];
-    let timer = 0;
-    const searchSoon = () => {
-      clearTimeout(timer);
-      timer = setTimeout(() => lists.forEach((list) => list.refresh()), SETTLE_MS);
-    };
-    const search = h('input', { type: 'search', autofocus: true, placeholder: t('picker.search'), 'aria-label': t('picker.search'), oninput: searchSoon });
-    const { connections } = draft.around;
-    const server = h('select', { 'aria-label': t('option.connection'), hidden: !connections.length, onchange: searchSoon },
-      h('option', { value: '' }, draft.around.default_connection ?? t('picker.own_redis')), connections.map((name) => h('option', { value: name }, name)));
-    return [h('div', 'picker', h('div', 'stack finder', search, server, h('div', 'offers', lists.map(({ element }) => element))), detail)];
-  }, 'large');
+      const entry = (/** @type {Offer} */ offer) =>
+        button([h('span', {}, offer.label), h('small', {}, offer.note)], () => open(offer), {
+          class: 'offer',
+          'data-id': `${offer.label} ${offer.note}`,
+        });
+      const section = (
+        /** @type {string} */ name,
+        /** @type {{ offers: Offer[], isComplete?: boolean }} */ { offers, isComplete = true },
+      ) => [
+        (offers.length > 0 || name === 'keys') && h('h3', {}, t(`picker.${name}`)),
+        ...offers.slice(0, UNFOLDED).map(entry),
+        offers.length > UNFOLDED &&
+          h(
+            'details',
+            {},
+            h('summary', {}, t('banner.more', { n: offers.length - UNFOLDED })),
+            h('div', 'stack', offers.slice(UNFOLDED).map(entry)),
+          ),
+        !isComplete && h('small', {}, t('picker.narrow')),
+        !offers.length && name === 'keys' && h('small', {}, t('picker.no_keys')),
+      ];
+      const text = () => search.value.trim();
+      const fitting = (/** @type {Offer[]} */ offers) => ({
+        offers: offers.filter(
+          ({ label, place }) => label.toLowerCase().includes(text().toLowerCase()) && (place || !needsRows),
+        ),
+      });
+      const known = new Set([...draft.names('panels'), ...idsOn(draft.get(['screens', draft.screen]))]);
+      const noteOn = (/** @type {string} */ id) =>
+        [phrase(`kind.${panelOf(draft, id).kind}`), ...screensWith(draft, id)].filter(Boolean).join(' · ');
+      const existing = [...known]
+        .filter((id) => !placed.includes(id))
+        .map((id) => ({ label: panelTitle(id, panelOf(draft, id)), note: noteOn(id), panels: [id] }));
+      let isFirstSearch = true;
+      /** Where keywall's own Redis has no other keys, the application's is the one that is meant. */
+      const keys = async () => {
+        const found = await keyOffers(text(), server.value);
+        const [connection] = draft.around.connections;
+        const movesOn =
+          isFirstSearch && connection && !server.value && !text() && found.offers.every(({ place }) => place?.list);
+        isFirstSearch = false;
+        if (!movesOn) return found;
+        server.value = connection;
+        return keyOffers(text(), server.value);
+      };
+      const lists = [
+        live(async () => section('keys', await keys()), 0),
+        live(async () => section('devices', await deviceOffers(text())), 0),
+        live(async () => [...section('own', fitting(ownOffers())), ...section('existing', fitting(existing))], 0),
+      ];
+      let timer = 0;
+      const searchSoon = () => {
+        clearTimeout(timer);
+        timer = setTimeout(() => lists.forEach((list) => list.refresh()), SETTLE_MS);
+      };
+      const search = h('input', {
+        type: 'search',
+        autofocus: true,
+        placeholder: t('picker.search'),
+        'aria-label': t('picker.search'),
+        oninput: searchSoon,
+      });
+      const { connections } = draft.around;
+      const server = h(
+        'select',
+        { 'aria-label': t('option.connection'), hidden: !connections.length, onchange: searchSoon },
+        h('option', { value: '' }, draft.around.default_connection ?? t('picker.own_redis')),
+        connections.map((name) => h('option', { value: name }, name)),
+      );
+      return [
+        h(
+          'div',
+          'picker',
+          h(
+            'div',
+            'stack finder',
+            search,
+            server,
+            h(
+              'div',
+              'offers',
+              lists.map(({ element }) => element),
+            ),
+          ),
+          detail,
+        ),
+      ];
+    },
+    'large',
+  );
 }

@@ -38,8 +38,12 @@ async function rowNames(draft, id) {
   const message = await call('GET', route`drafts/${draft.id}/panels/${id}`);
   if (!message.data?.items) throw new Error(withLabels(said(message)));
   // A pin goes by the name in the data, not by the one that is shown for it.
-  const stored = new Map(Object.entries(draft.get(['panels', id, 'names']) ?? {}).map(([name, shown]) => [shown, name]));
-  return [...new Set(message.data.items.map((/** @type {{ label: string }} */ { label }) => stored.get(label) ?? label))].filter(Boolean);
+  const stored = new Map(
+    Object.entries(draft.get(['panels', id, 'names']) ?? {}).map(([name, shown]) => [shown, name]),
+  );
+  return [
+    ...new Set(message.data.items.map((/** @type {{ label: string }} */ { label }) => stored.get(label) ?? label)),
+  ].filter(Boolean);
 }
 
 /** A picture with pins on it, and the names that wait to be placed. */
@@ -53,12 +57,22 @@ class Board {
     /** @type {string[]} */
     this.names = [];
     // The ground has the picture's own proportions, so that a share of one is the same share of the other.
-    const onload = () => this.ground.style.setProperty('--aspect', String(this.picture.naturalWidth / this.picture.naturalHeight || USUAL_ASPECT));
+    const onload = () =>
+      this.ground.style.setProperty(
+        '--aspect',
+        String(this.picture.naturalWidth / this.picture.naturalHeight || USUAL_ASPECT),
+      );
     /** @type {HTMLImageElement} */
     this.picture = h('img', { alt: '', draggable: 'false', src: address, onload });
     this.ground = h('div', 'ground', this.picture);
     this.waiting = h('div', 'row waiting');
-    this.search = h('input', { type: 'search', hidden: true, placeholder: t('console.search'), 'aria-label': t('console.search'), oninput: () => this.drawWaiting() });
+    this.search = h('input', {
+      type: 'search',
+      hidden: true,
+      placeholder: t('console.search'),
+      'aria-label': t('console.search'),
+      oninput: () => this.drawWaiting(),
+    });
     for (const name of this.pins.keys()) this.add(name);
     this.drawWaiting();
   }
@@ -74,7 +88,9 @@ class Board {
   drawWaiting() {
     const placed = new Set([...this.pins.keys()].map(folded));
     const another = async () => {
-      const name = await askName(t('pins.another'), { check: (text) => placed.has(folded(text)) && t('mistake.taken') });
+      const name = await askName(t('pins.another'), {
+        check: (text) => placed.has(folded(text)) && t('mistake.taken'),
+      });
       if (name) this.add(name).focus();
     };
     const chip = (/** @type {string} */ name) => {
@@ -84,9 +100,15 @@ class Board {
       };
       return button(name, () => this.add(name).focus(), { class: 'chip', 'data-id': name, onpointerdown });
     };
-    const wanted = this.names.filter((name) => !placed.has(folded(name)) && folded(name).includes(folded(this.search.value)));
+    const wanted = this.names.filter(
+      (name) => !placed.has(folded(name)) && folded(name).includes(folded(this.search.value)),
+    );
     const more = wanted.length > MOST_OFFERED && h('small', {}, t('banner.more', { n: wanted.length - MOST_OFFERED }));
-    update(this.waiting, [button(t('pins.another'), another, 'quiet'), ...wanted.slice(0, MOST_OFFERED).map(chip), more]);
+    update(this.waiting, [
+      button(t('pins.another'), another, 'quiet'),
+      ...wanted.slice(0, MOST_OFFERED).map(chip),
+      more,
+    ]);
   }
 
   /**
@@ -98,8 +120,13 @@ class Board {
     on(pin, 'pointerdown', (event) => this.drag(pin, name, event, this.pins.get(name)));
     on(pin, 'keydown', (event) => {
       const by = NUDGES[event.key];
-      if (by) this.move(pin, name, (this.pins.get(name) ?? []).map((part, axis) => part + by[axis] * (event.shiftKey ? 5 : 1)));
-      else if (event.key === 'Delete' || event.key === 'Backspace') this.takeOff(pin, name);
+      if (by) {
+        this.move(
+          pin,
+          name,
+          (this.pins.get(name) ?? []).map((part, axis) => part + by[axis] * (event.shiftKey ? 5 : 1)),
+        );
+      } else if (event.key === 'Delete' || event.key === 'Backspace') this.takeOff(pin, name);
       else return;
       event.preventDefault();
     });
@@ -174,13 +201,25 @@ export async function placePins(draft, id) {
   const before = draft.get([...path, 'pins']);
   const board = new Board(uploadAddress(draft, image), before ?? {});
   const help = h('small', {}, t('pins.help'));
-  rowNames(draft, id).then((names) => board.offer(names), (error) => fill(help, t('pins.no_names', { reason: messageOf(error) })));
-  const isDone = await dialog(t('pins.title'), (close) => [
-    h('div', 'row apart', help, board.search),
-    board.waiting,
-    h('div', 'pinning', board.ground),
-    h('p', 'row end', button(t('console.cancel'), () => close()), button(t('console.done'), () => close(true), 'primary')),
-  ], 'large');
+  rowNames(draft, id).then(
+    (names) => board.offer(names),
+    (error) => fill(help, t('pins.no_names', { reason: messageOf(error) })),
+  );
+  const isDone = await dialog(
+    t('pins.title'),
+    (close) => [
+      h('div', 'row apart', help, board.search),
+      board.waiting,
+      h('div', 'pinning', board.ground),
+      h(
+        'p',
+        'row end',
+        button(t('console.cancel'), () => close()),
+        button(t('console.done'), () => close(true), 'primary'),
+      ),
+    ],
+    'large',
+  );
   const pins = board.pins.size ? Object.fromEntries(board.pins) : undefined;
   const keep = () => draft.get(path) && draft.set([...path, 'pins'], pins);
   if (isDone) keep();

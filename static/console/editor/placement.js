@@ -12,7 +12,8 @@ export const FORMS = ['areas', 'portrait', 'wide'];
 export const SIZES = { areas: [1920, 1080], portrait: [1080, 1920], wide: [3840, 1080] };
 
 /** @param {any} screen */
-export const idsOn = (screen) => new Set(FORMS.flatMap((form) => listOf(screen?.[form]).flatMap(grids.cellsOf)).filter((id) => id !== '.'));
+export const idsOn = (screen) =>
+  new Set(FORMS.flatMap((form) => listOf(screen?.[form]).flatMap(grids.cellsOf)).filter((id) => id !== '.'));
 
 /**
  * @param {any} screen
@@ -31,7 +32,10 @@ export function gridOf(screen, form) {
  * @param {Form} form
  */
 export function followsLandscape(screen, form) {
-  return form !== 'areas' && (!screen[form] || (form === 'portrait' && isSame(screen.portrait, grids.stacked(gridOf(screen, 'areas')))));
+  return (
+    form !== 'areas' &&
+    (!screen[form] || (form === 'portrait' && isSame(screen.portrait, grids.stacked(gridOf(screen, 'areas')))))
+  );
 }
 
 /**
@@ -50,7 +54,9 @@ export function withGrid(screen, form, grid) {
     const rest = lost.some((id) => before.boxes.has(id)) ? grids.closeGaps(lost.reduce(grids.remove, before)) : before;
     next = withLines(next, other, grids.print(gained.reduce((fuller, id) => grids.add(fuller, id) ?? fuller, rest)));
   }
-  return form === 'areas' && followsLandscape(screen, 'portrait') ? withLines(next, 'portrait', grids.stacked(grid)) : next;
+  return form === 'areas' && followsLandscape(screen, 'portrait')
+    ? withLines(next, 'portrait', grids.stacked(grid))
+    : next;
 }
 
 /**

@@ -24,7 +24,11 @@ export class Preview {
     this.shown = '';
     new ResizeObserver(() => this.draw()).observe(this.element);
     // A server that has restarted needs the draft again.
-    const timer = setInterval(() => (this.element.isConnected ? this.find('[data-connection=offline] .grid') && draft.judge() : clearInterval(timer)), RECONNECT_MS);
+    const timer = setInterval(
+      () =>
+        this.element.isConnected ? this.find('[data-connection=offline] .grid') && draft.judge() : clearInterval(timer),
+      RECONNECT_MS,
+    );
   }
 
   /** The form that the screen's canvas shows, if it has one. A wide wall shows the landscape form until there is a wide one. */
@@ -49,7 +53,16 @@ export class Preview {
   }
 
   draw() {
-    const { draft: { id, screen, verdict: { fed, failure } }, frame, glass, element } = this;
+    const {
+      draft: {
+        id,
+        screen,
+        verdict: { fed, failure },
+      },
+      frame,
+      glass,
+      element,
+    } = this;
     const [width, height] = this.size();
     this.scale = Math.min(element.clientWidth / width, element.clientHeight / height);
     Object.assign(glass.style, { width: `${width * this.scale}px`, height: `${height * this.scale}px` });
@@ -57,7 +70,10 @@ export class Preview {
     frame.style.visibility = fed === (screen || 'default') ? '' : 'hidden';
     this.failure.hidden = !failure;
     this.failure.textContent = failure ? t('editor.no_preview', { reason: failure }) : '';
-    const hasLostItsPage = frame.contentDocument?.readyState === 'complete' && frame.contentDocument.URL !== 'about:blank' && !this.find('.grid');
+    const hasLostItsPage =
+      frame.contentDocument?.readyState === 'complete' &&
+      frame.contentDocument.URL !== 'about:blank' &&
+      !this.find('.grid');
     if (!fed || failure || !frame.contentWindow) return;
     // A wall with no language of its own takes each display's, which is most likely the editor's.
     const language = this.draft.get(['language']) ? '' : `&lang=${document.documentElement.lang}`;
@@ -79,7 +95,13 @@ export class Preview {
     const [width, height] = this.size();
     const box = grid?.getBoundingClientRect() ?? { left: 28, top: 100, width: width - 56, height: height - 128 };
     const gap = (grid && parseFloat(getComputedStyle(grid).columnGap)) || 16;
-    const [left, top] = [box.left - gap / 2, box.top - gap / 2];
-    return { left: left * this.scale, top: top * this.scale, width: (box.width + gap) * this.scale, height: (box.height + gap) * this.scale };
+    const left = box.left - gap / 2;
+    const top = box.top - gap / 2;
+    return {
+      left: left * this.scale,
+      top: top * this.scale,
+      width: (box.width + gap) * this.scale,
+      height: (box.height + gap) * this.scale,
+    };
   }
 }

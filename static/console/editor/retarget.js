@@ -31,14 +31,22 @@ const fieldOf = (/** @type {any} */ column) => column.field ?? column;
  * @returns {string[]}
  */
 export function maskedFields({ columns, other_kinds: aside }) {
-  return [...listOf(columns ?? aside?.table?.columns).filter(isMasked).map(fieldOf), ...listOf(aside?.table?.masked)];
+  return [
+    ...listOf(columns ?? aside?.table?.columns)
+      .filter(isMasked)
+      .map(fieldOf),
+    ...listOf(aside?.table?.masked),
+  ];
 }
 
 /**
  * @param {any[]} columns
  * @param {string[]} masked
  */
-const withMasks = (columns, masked) => columns.map((column) => (masked.includes(fieldOf(column)) ? { ...(column.field ? column : { field: column }), ...MASK } : column));
+const withMasks = (columns, masked) =>
+  columns.map((column) =>
+    masked.includes(fieldOf(column)) ? { ...(column.field ? column : { field: column }), ...MASK } : column,
+  );
 
 /**
  * Nothing for a source with no rows yet.
@@ -66,7 +74,8 @@ const takesLabel = ({ kind, x, reduce, field }) => !reduce && listOf(field).leng
  */
 function awayFromMasks(panel, masked, { fields, rows }) {
   const isOpen = (/** @type {string} */ field) => !masked.includes(field);
-  const isText = (/** @type {string} */ field) => rows.some((row) => Number.isNaN(Number(row[fields.indexOf(field)] ?? 0)));
+  const isText = (/** @type {string} */ field) =>
+    rows.some((row) => Number.isNaN(Number(row[fields.indexOf(field)] ?? 0)));
   const open = fields.filter(isOpen);
   const next = { ...panel };
   const label = open.find(isText) ?? open[0];
@@ -100,7 +109,10 @@ function withPersonalEntriesOut(panel, { fields, panels }) {
 export function withKind(panel, kind, optionsOf, sample) {
   const own = withoutUnfinishedRows(only(panel, optionsOf(panel.kind, 'own')));
   // A featured list is a table with a source of its own.
-  const aside = { ...panel.other_kinds, ...(Object.keys(own).length > 0 && { [panel.kind === 'featured' ? 'table' : panel.kind]: own }) };
+  const aside = {
+    ...panel.other_kinds,
+    ...(Object.keys(own).length > 0 && { [panel.kind === 'featured' ? 'table' : panel.kind]: own }),
+  };
   const fitting = sample.panels?.find((other) => other.kind === kind) ?? {};
   const restored = only(aside[kind] ?? fitting, optionsOf(kind, 'own'));
   /** @type {any} */
@@ -128,12 +140,19 @@ export function withKind(panel, kind, optionsOf, sample) {
  * @returns {Retargeted}
  */
 export function withSource(panel, offered, optionsOf, sample) {
-  const design = offered.kind === panel.kind ? optionsOf(panel.kind, 'own').filter((name) => !ABOUT_THE_DATA.includes(name)) : [];
-  const kept = only(panel, [...design, ...optionsOf(panel.kind, 'shared').filter((name) => name !== 'title' || isTitledByHand(panel))]);
+  const design =
+    offered.kind === panel.kind ? optionsOf(panel.kind, 'own').filter((name) => !ABOUT_THE_DATA.includes(name)) : [];
+  const kept = only(panel, [
+    ...design,
+    ...optionsOf(panel.kind, 'shared').filter((name) => name !== 'title' || isTitledByHand(panel)),
+  ]);
   let next = { ...offered, ...kept, ...(isMasked(panel) && maskFor(offered.kind)) };
   const masked = maskedFields(panel);
   if (masked.length && next.kind === 'table') {
-    next.columns = withMasks(next.columns ?? firstColumns(sample) ?? panel.columns ?? panel.other_kinds.table.columns ?? masked, masked);
+    next.columns = withMasks(
+      next.columns ?? firstColumns(sample) ?? panel.columns ?? panel.other_kinds.table.columns ?? masked,
+      masked,
+    );
   } else if (masked.length) {
     next.other_kinds = { table: { masked } };
     if (sample.fields.some((field) => masked.includes(field))) next = awayFromMasks(next, masked, sample);
@@ -150,7 +169,10 @@ export function withSource(panel, offered, optionsOf, sample) {
 export function afterDataChange(panel, { option, before }, optionsOf) {
   const needsMask = isMasked(panel) || (panel.kind !== 'table' && maskedFields(panel).includes(panel.field));
   /** @type {any} */
-  const next = { ...without(panel, [...optionsOf(panel.kind, 'style'), 'min', 'max', 'if_missing']), ...(needsMask && maskFor(panel.kind)) };
+  const next = {
+    ...without(panel, [...optionsOf(panel.kind, 'style'), 'min', 'max', 'if_missing']),
+    ...(needsMask && maskFor(panel.kind)),
+  };
   const cleared = clearedIn(panel, next);
   if (panel.title === titleFrom(before)) next.title = titleFrom(panel[option]);
   return { panel: next, cleared };
@@ -164,9 +186,18 @@ export function afterDataChange(panel, { option, before }, optionsOf) {
  */
 export function afterColumnChange(panel, index, heading) {
   const column = panel.columns[index];
-  const fresh = { field: column.field, ...(column.heading !== undefined && { heading }), ...(isMasked(column) && MASK) };
-  const replaced = (/** @type {any[]} */ list, /** @type {any} */ item) => list.map((old, place) => (place === index ? item : old));
-  const next = { ...panel, columns: replaced(panel.columns, fresh), ...(panel.headings && { headings: replaced(panel.headings, heading) }) };
+  const fresh = {
+    field: column.field,
+    ...(column.heading !== undefined && { heading }),
+    ...(isMasked(column) && MASK),
+  };
+  const replaced = (/** @type {any[]} */ list, /** @type {any} */ item) =>
+    list.map((old, place) => (place === index ? item : old));
+  const next = {
+    ...panel,
+    columns: replaced(panel.columns, fresh),
+    ...(panel.headings && { headings: replaced(panel.headings, heading) }),
+  };
   return { panel: next, cleared: clearedIn(without(column, ['heading']), fresh) };
 }
 

@@ -13,7 +13,10 @@ import { FORMS, SIZES, gridOf, idsOn, withGrid } from './placement.js';
 
 /** The least that a panel needs to be read on the wall. One number or one line of text needs less height. */
 const LEAST_SIDE_PX = 240;
-const LEAST_HEIGHT_PX = new Map([['stat', 160], ['notice', 80]]);
+const LEAST_HEIGHT_PX = new Map([
+  ['stat', 160],
+  ['notice', 80],
+]);
 
 /** @param {Draft} draft @returns {any[]} */
 export const kindsOf = (draft) => draft.around.schema.properties.panels.additionalProperties.anyOf;
@@ -26,7 +29,8 @@ export const kindsOf = (draft) => draft.around.schema.properties.panels.addition
 export const panelOf = (draft, id) => ({ kind: id, ...draft.get(['panels', id]) });
 
 /** @param {Draft} draft @param {string} id */
-export const screensWith = (draft, id) => draft.screenNames().filter((name) => idsOn(draft.get(['screens', name])).has(id));
+export const screensWith = (draft, id) =>
+  draft.screenNames().filter((name) => idsOn(draft.get(['screens', name])).has(id));
 
 /**
  * The open screen's grid in one form, with the room that each of its panels needs.
@@ -47,7 +51,15 @@ export function openGrid(draft, form, kindOf = (id) => panelOf(draft, id).kind) 
 
 /** @param {any} screen @param {Map<string, string>} ids */
 function withIds(screen, ids) {
-  const renamed = FORMS.filter((form) => screen[form]).map((form) => [form, listOf(screen[form]).map((line) => grids.cellsOf(line).map((id) => ids.get(id) ?? id).join(' '))]);
+  const renamed = FORMS.filter((form) => screen[form]).map((form) => [
+    form,
+    listOf(screen[form]).map((line) =>
+      grids
+        .cellsOf(line)
+        .map((id) => ids.get(id) ?? id)
+        .join(' '),
+    ),
+  ]);
   return { ...screen, ...Object.fromEntries(renamed) };
 }
 
@@ -59,7 +71,9 @@ function withIds(screen, ids) {
  */
 function withoutUnplaced(draft, wall, ids) {
   const screens = Object.values({ ...wall.screens, ...draft.around.file.screens }).map(idsOn);
-  return [...ids].filter((id) => !screens.some((shown) => shown.has(id))).reduce((rest, id) => setIn(rest, ['panels', id], undefined), wall);
+  return [...ids]
+    .filter((id) => !screens.some((shown) => shown.has(id)))
+    .reduce((rest, id) => setIn(rest, ['panels', id], undefined), wall);
 }
 
 /**
@@ -76,7 +90,9 @@ export function addPanel(draft, form, panel, takesAnyRoom) {
   const kindOf = (/** @type {string} */ other) => (isNew && other === id ? panel : panelOf(draft, other)).kind;
   const grid = grids.add(openGrid(draft, form, kindOf), id, takesAnyRoom);
   if (!grid) return undefined;
-  draft.replace(setIn(isNew ? setIn(draft.wall, ['panels', id], panel) : draft.wall, path, withGrid(draft.get(path), form, grid)));
+  draft.replace(
+    setIn(isNew ? setIn(draft.wall, ['panels', id], panel) : draft.wall, path, withGrid(draft.get(path), form, grid)),
+  );
   return id;
 }
 
@@ -100,7 +116,9 @@ export function removePanel(draft, form, id) {
 export function copyOf(draft, id) {
   const panel = panelOf(draft, id);
   for (const name of ['image', 'images', 'geojson'].filter((name) => panel[name])) {
-    panel[name] = Array.isArray(panel[name]) ? panel[name].map((path) => draft.asUpload(path)) : draft.asUpload(panel[name]);
+    panel[name] = Array.isArray(panel[name])
+      ? panel[name].map((path) => draft.asUpload(path))
+      : draft.asUpload(panel[name]);
   }
   return panel;
 }
@@ -115,7 +133,9 @@ export function unlockPanel(draft, id) {
   const copy = newPanelId(id);
   const path = ['screens', draft.screen];
   const panel = copyOf(draft, id);
-  draft.replace(setIn(setIn(draft.wall, ['panels', copy], panel), path, withIds(draft.get(path), new Map([[id, copy]]))));
+  draft.replace(
+    setIn(setIn(draft.wall, ['panels', copy], panel), path, withIds(draft.get(path), new Map([[id, copy]]))),
+  );
   return copy;
 }
 
@@ -137,7 +157,10 @@ export function addScreen(draft, wanted, screen, { panels = {}, watch = [] } = {
     wall = setIn(wall, ['panels', ids.get(id)], given ? { kind: id, ...given } : panelOf(draft, id));
   }
   const watched = [...listOf(draft.around.file.watch), ...listOf(wall.watch)];
-  const unwatched = watch.filter((queue) => !watched.some((known) => ['preset', 'queue', 'connection'].every((field) => known[field] === queue[field])));
+  const unwatched = watch.filter(
+    (queue) =>
+      !watched.some((known) => ['preset', 'queue', 'connection'].every((field) => known[field] === queue[field])),
+  );
   if (unwatched.length) wall = { ...wall, watch: [...listOf(wall.watch), ...unwatched] };
   draft.screen = name;
   draft.replace(setIn(wall, ['screens', name], { ...withIds(screen, ids), id: randomId() }));
@@ -155,9 +178,15 @@ export function copyScreen(draft) {
 export function renameScreen(draft, name) {
   const { screen: old, wall } = draft;
   const renamed = (/** @type {string} */ known) => (known !== old ? [known] : name ? [name] : []);
-  const screens = Object.entries(wall.screens).flatMap(([known, screen]) => renamed(known).map((next) => [next, next === known ? screen : { ...screen, id: screenId(known, screen) }]));
+  const screens = Object.entries(wall.screens).flatMap(([known, screen]) =>
+    renamed(known).map((next) => [next, next === known ? screen : { ...screen, id: screenId(known, screen) }]),
+  );
   const turns = listOf(wall.playlist?.screens).flatMap(renamed);
-  const next = setIn(setIn(wall, ['screens'], screens.length ? Object.fromEntries(screens) : undefined), ['playlist'], turns.length ? { ...wall.playlist, screens: turns } : undefined);
+  const next = setIn(
+    setIn(wall, ['screens'], screens.length ? Object.fromEntries(screens) : undefined),
+    ['playlist'],
+    turns.length ? { ...wall.playlist, screens: turns } : undefined,
+  );
   draft.screen = name ?? '';
   draft.replace(withoutUnplaced(draft, next, idsOn(wall.screens[old])));
 }

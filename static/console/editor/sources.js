@@ -21,28 +21,43 @@ const MOST_READINGS = 30;
 /** @param {any} panel */
 export function sourceLabel({ connection, key, keys, list, from, metric, kind, text }) {
   const usual = t(kind !== 'notice' ? 'kind.featured' : text ? 'source.text' : 'value.notices');
-  return [connection, key ?? keys ?? list ?? metric ?? (from ? phrase(`value.${from}`) ?? from : usual)].filter(Boolean).join(' · ');
+  return [connection, key ?? keys ?? list ?? metric ?? (from ? (phrase(`value.${from}`) ?? from) : usual)]
+    .filter(Boolean)
+    .join(' · ');
 }
 
 /**
  * @param {string} field
  * @param {string} [suggested] in English
  */
-export const headingFor = (field, suggested) => phrase(`field.${field}`) ?? (suggested ? localized(suggested) : titleFrom(field.replace(/\//g, ' ')));
+export const headingFor = (field, suggested) =>
+  phrase(`field.${field}`) ?? (suggested ? localized(suggested) : titleFrom(field.replace(/\//g, ' ')));
 
 /**
  * A suggested panel, with its title and headings in the console's language.
  * @param {any} panel
  */
 export function withHeadings(panel) {
-  const headed = (/** @type {any} */ column) => (typeof column === 'string' ? column : { ...column, heading: headingFor(column.field, column.heading) });
-  return { ...panel, ...(panel.title && { title: localized(panel.title) }), ...(panel.columns && { columns: panel.columns.map(headed) }) };
+  const headed = (/** @type {any} */ column) =>
+    typeof column === 'string' ? column : { ...column, heading: headingFor(column.field, column.heading) };
+  return {
+    ...panel,
+    ...(panel.title && { title: localized(panel.title) }),
+    ...(panel.columns && { columns: panel.columns.map(headed) }),
+  };
 }
 
 /** `park:energy:rank` gives "Energy rank". */
 export function titleFrom(/** @type {string} */ name) {
-  const parts = name.split(':').filter((part) => /[\p{L}\p{N}]/u.test(part)).slice(-2);
-  const title = parts.join(' ').replace(/([a-z])([A-Z])/g, (_, last, first) => `${last} ${first.toLowerCase()}`).replace(/[_*\s]+/g, ' ').trim();
+  const parts = name
+    .split(':')
+    .filter((part) => /[\p{L}\p{N}]/u.test(part))
+    .slice(-2);
+  const title = parts
+    .join(' ')
+    .replace(/([a-z])([A-Z])/g, (_, last, first) => `${last} ${first.toLowerCase()}`)
+    .replace(/[_*\s]+/g, ' ')
+    .trim();
   return localized(title.charAt(0).toUpperCase() + title.slice(1));
 }
 
@@ -52,10 +67,19 @@ export function titleFrom(/** @type {string} */ name) {
  * @returns {Promise<{ offers: Offer[], isComplete: boolean }>}
  */
 export async function keyOffers(text, connection) {
-  const { items, is_complete: isComplete } = await call('GET', route`console/keys?text=${text}&connection=${connection}`);
+  const { items, is_complete: isComplete } = await call(
+    'GET',
+    route`console/keys?text=${text}&connection=${connection}`,
+  );
   const offer = (/** @type {any} */ { source, holds, count }) => {
     const label = source.key ?? source.keys ?? source.list;
-    return { label, title: titleFrom(label), place: source, holds, note: holds ?? (count ? t('source.keys', { n: count }) : t(source.list ? 'source.list' : 'source.pattern')) };
+    return {
+      label,
+      title: titleFrom(label),
+      place: source,
+      holds,
+      note: holds ?? (count ? t('source.keys', { n: count }) : t(source.list ? 'source.list' : 'source.pattern')),
+    };
   };
   return { offers: items.map(offer), isComplete };
 }
@@ -67,14 +91,22 @@ export async function keyOffers(text, connection) {
  */
 export async function deviceOffers(text) {
   const { items, metrics } = await call('GET', route`console/devices?text=${text}`);
-  const all = Object.entries(metrics).filter(([metric]) => metric.toLowerCase().includes(text.toLowerCase())).map(([metric, n]) => ({
-    label: metric,
-    title: titleFrom(metric),
-    note: t('source.devices', { n }),
-    place: { from: 'devices', metric },
-    panels: [{ kind: 'bars', sort: '-value', limit: 10 }, { kind: 'stat', reduce: 'avg' }, { kind: 'gauge', reduce: 'avg' }, { kind: 'chart', reduce: 'avg' },
-      { kind: 'table', columns: ['name', 'value', 'unit'] }, { kind: 'plan' }],
-  }));
+  const all = Object.entries(metrics)
+    .filter(([metric]) => metric.toLowerCase().includes(text.toLowerCase()))
+    .map(([metric, n]) => ({
+      label: metric,
+      title: titleFrom(metric),
+      note: t('source.devices', { n }),
+      place: { from: 'devices', metric },
+      panels: [
+        { kind: 'bars', sort: '-value', limit: 10 },
+        { kind: 'stat', reduce: 'avg' },
+        { kind: 'gauge', reduce: 'avg' },
+        { kind: 'chart', reduce: 'avg' },
+        { kind: 'table', columns: ['name', 'value', 'unit'] },
+        { kind: 'plan' },
+      ],
+    }));
   /** @type {{ device: string, metric: string, value: unknown, unit?: string }[]} */
   const readings = text ? items.flatMap((/** @type {any} */ device) => device.readings) : [];
   const single = readings.slice(0, MOST_READINGS).map(({ device, metric, value, unit = '' }) => ({
@@ -82,7 +114,10 @@ export async function deviceOffers(text) {
     title: `${device} ${metric}`,
     note: `${value} ${unit}`,
     place: { from: 'devices', metric, where: { id: device } },
-    rows: [['id', 'value', 'unit'], [device, String(value), unit]],
+    rows: [
+      ['id', 'value', 'unit'],
+      [device, String(value), unit],
+    ],
     panels: ['stat', 'gauge', 'chart'].map((kind) => ({ kind })),
   }));
   return { offers: [...all, ...single], isComplete: readings.length <= MOST_READINGS };
@@ -90,9 +125,20 @@ export async function deviceOffers(text) {
 
 /** Those with a `place` give rows. @returns {Offer[]} */
 export function ownOffers() {
-  const ready = ['readings', 'devices', 'alarms', 'queues', 'timeline', 'views', 'image'].map((kind) => ({ label: t(`kind.${kind}`), panels: [{ kind, ...(kind === 'image' && { title: t('kind.image') }) }] }));
+  const ready = ['readings', 'devices', 'alarms', 'queues', 'timeline', 'views', 'image'].map((kind) => ({
+    label: t(`kind.${kind}`),
+    panels: [{ kind, ...(kind === 'image' && { title: t('kind.image') }) }],
+  }));
   const notices = { label: t('value.notices'), panels: [{ kind: 'notice', title: t('tab.notices') }] };
-  const text = { label: t('source.text'), panels: [{ kind: 'notice', title: t('kind.notice'), text: t('source.welcome') }] };
-  const rows = ['devices', 'queues', 'pages', 'alarms', 'displays'].map((from) => ({ label: t(`value.${from}`), title: t(`value.${from}`), note: t('source.as_rows'), place: { from } }));
+  const text = {
+    label: t('source.text'),
+    panels: [{ kind: 'notice', title: t('kind.notice'), text: t('source.welcome') }],
+  };
+  const rows = ['devices', 'queues', 'pages', 'alarms', 'displays'].map((from) => ({
+    label: t(`value.${from}`),
+    title: t(`value.${from}`),
+    note: t('source.as_rows'),
+    place: { from },
+  }));
   return [notices, text, ...ready, ...rows];
 }

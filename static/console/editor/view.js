@@ -34,19 +34,23 @@ let chosen;
 export function reveal(draft, [section, name]) {
   if (section !== 'screens' && section !== 'panels') return;
   chosen = section === 'panels' ? name : undefined;
-  draft.show(section === 'screens' ? name : screens.screensWith(draft, name)[0] ?? draft.screen);
+  draft.show(section === 'screens' ? name : (screens.screensWith(draft, name)[0] ?? draft.screen));
 }
 
 /** @param {Draft} draft */
 async function suggest(draft) {
   const suggestion = await call('GET', 'wall/suggestion');
-  const [{ wall, keys_seen: n, is_complete: isComplete }, unread] = [suggestion, said(suggestion, 'unread')];
+  const { wall, keys_seen: n, is_complete: isComplete } = suggestion;
+  const unread = said(suggestion, 'unread');
   for (const id of Object.keys(wall.panels ?? {})) wall.panels[id] = withHeadings(wall.panels[id]);
   const [name, screen] = Object.entries(wall.screens ?? {})[0] ?? [];
   // Only a portrait layout that the editor made follows the landscape one.
   if (name) screens.addScreen(draft, name, { ...screen, portrait: stacked(gridOf(screen, 'areas')) }, wall);
   const found = t(name ? 'editor.suggested' : 'editor.nothing_found', { n });
-  toast([found, !isComplete && t('editor.budget'), ...unread].filter(Boolean).join(' '), name && !unread.length ? 'done' : 'failed');
+  toast(
+    [found, !isComplete && t('editor.budget'), ...unread].filter(Boolean).join(' '),
+    name && !unread.length ? 'done' : 'failed',
+  );
 }
 
 /** @param {Draft} draft @returns {[string, () => unknown][]} */
@@ -61,7 +65,9 @@ const waysToStart = (draft) => [
  * @returns {import('../main.js').View}
  */
 export function editor(draft) {
-  const [preview, tools, side] = [new Preview(draft), h('div', 'tools'), h('aside', { class: 'side card', 'aria-label': t('editor.settings') })];
+  const preview = new Preview(draft);
+  const tools = h('div', 'tools');
+  const side = h('aside', { class: 'side card', 'aria-label': t('editor.settings') });
   const path = () => ['screens', draft.screen];
   const grid = () => screens.openGrid(draft, preview.form);
   const pick = (/** @type {string | undefined} */ id) => {
@@ -103,9 +109,25 @@ export function editor(draft) {
   const canvas = new Canvas(preview, deeds);
   on(side, 'keydown', ({ key }) => key === 'Escape' && canvas.tiles.get(chosen ?? '')?.focus());
 
-  const start = h('div', 'start card stack', h('h2', {}, t('editor.start')), h('p', {}, t('editor.start_help')),
-    h('div', 'choices', waysToStart(draft).map(([label, action], index) => button(label, action, index ? {} : 'primary'))));
-  const work = h('div', 'editor', tools, preview.element, h('p', { id: 'canvas-keys', class: 'keys' }, t('editor.keys')), side);
+  const start = h(
+    'div',
+    'start card stack',
+    h('h2', {}, t('editor.start')),
+    h('p', {}, t('editor.start_help')),
+    h(
+      'div',
+      'choices',
+      waysToStart(draft).map(([label, action], index) => button(label, action, index ? {} : 'primary')),
+    ),
+  );
+  const work = h(
+    'div',
+    'editor',
+    tools,
+    preview.element,
+    h('p', { id: 'canvas-keys', class: 'keys' }, t('editor.keys')),
+    side,
+  );
 
   const drawTools = (/** @type {boolean} */ isLocked) => {
     const turnTo = (/** @type {screens.Form} */ form) => () => {
@@ -118,28 +140,54 @@ export function editor(draft) {
     };
     const formLabel = (/** @type {screens.Form} */ form) => {
       const { canvas: size } = draft.verdict;
-      return size && form === preview.canvasForm ? `${t(`editor.${form}`)} · ${writtenSize(size)}` : t(`editor.${form}`);
+      return size && form === preview.canvasForm
+        ? `${t(`editor.${form}`)} · ${writtenSize(size)}`
+        : t(`editor.${form}`);
     };
     update(tools, [
-      h('div', { class: 'row tabs', role: 'group', 'aria-label': t('option.screens') },
-        draft.screenNames().map((name) => button([name, draft.isLocked(['screens', name]) && h('small', {}, t('editor.file'))], open(name), { 'aria-pressed': String(name === draft.screen) })),
-        button(t('editor.new_screen'), async () => (await choose(t('editor.new_screen'), waysToStart(draft)))?.(), 'quiet')),
-      h('div', 'row',
-        h('span', 'segments', FORMS.map((form) => button(formLabel(form), turnTo(form), { 'aria-pressed': String(form === preview.form) }))),
+      h(
+        'div',
+        { class: 'row tabs', role: 'group', 'aria-label': t('option.screens') },
+        draft.screenNames().map((name) =>
+          button([name, draft.isLocked(['screens', name]) && h('small', {}, t('editor.file'))], open(name), {
+            'aria-pressed': String(name === draft.screen),
+          }),
+        ),
+        button(
+          t('editor.new_screen'),
+          async () => (await choose(t('editor.new_screen'), waysToStart(draft)))?.(),
+          'quiet',
+        ),
+      ),
+      h(
+        'div',
+        'row',
+        h(
+          'span',
+          'segments',
+          FORMS.map((form) => button(formLabel(form), turnTo(form), { 'aria-pressed': String(form === preview.form) })),
+        ),
         button(t('editor.close_gaps'), () => deeds.arrange(closeGaps(grid())), { disabled: isLocked }),
-        button(t('editor.add'), add, { class: 'primary', disabled: isLocked })),
+        button(t('editor.add'), add, { class: 'primary', disabled: isLocked }),
+      ),
     ]);
   };
   const describe = (/** @type {string} */ id) => {
     const fault = draft.verdict.faults.find(({ path: [section, name] }) => section === 'panels' && name === id);
     return { label: panelTitle(id, screens.panelOf(draft, id)), fault: fault && reworded(fault) };
   };
-  const pane = new FormPane(side, () => (chosen ? panelForm(draft, chosen, preview.form, deeds) : screenForm(draft)), () => showFaults(draft));
+  const pane = new FormPane(
+    side,
+    () => (chosen ? panelForm(draft, chosen, preview.form, deeds) : screenForm(draft)),
+    () => showFaults(draft),
+  );
   const redrawForm = () => hear('replaced');
   const hear = (/** @type {import('../draft.js').News} */ news) => {
-    [start.hidden, work.hidden] = [Boolean(draft.screen), !draft.screen];
+    start.hidden = Boolean(draft.screen);
+    work.hidden = !draft.screen;
     if (!draft.screen) return;
-    const [isLocked, isOnNoScreen] = [draft.isLocked(path()), chosen && draft.get(['panels', chosen]) && !screens.screensWith(draft, chosen).length];
+    const isLocked = draft.isLocked(path());
+    const isOnNoScreen = chosen && draft.get(['panels', chosen]) && !screens.screensWith(draft, chosen).length;
     if (chosen && !idsOn(draft.get(path())).has(chosen) && !isOnNoScreen) chosen = undefined;
     drawTools(isLocked);
     preview.draw();

@@ -24,7 +24,8 @@ export const typedName = (/** @type {string} */ key) => (isMarked(key) ? key.sli
  * @param {Record<string, any>} [table]
  * @returns {Row[]}
  */
-export const rowsIn = (table) => Object.entries(table ?? {}).map(([key, value]) => ({ name: typedName(key), value: value ?? undefined }));
+export const rowsIn = (table) =>
+  Object.entries(table ?? {}).map(([key, value]) => ({ name: typedName(key), value: value ?? undefined }));
 
 /**
  * Two filters on one field make a range, if both compare. Otherwise they could mean "both" or "either".
@@ -45,14 +46,16 @@ function asRange(first, second) {
  */
 export function tableOf(rows, option) {
   // Only these match their names in any letter case.
-  const folded = (/** @type {string} */ name) => (['where', 'metrics', 'states', 'pins'].includes(option) ? name.toLowerCase() : name);
+  const folded = (/** @type {string} */ name) =>
+    ['where', 'metrics', 'states', 'pins'].includes(option) ? name.toLowerCase() : name;
   /** @type {Map<string, any>} */
   const entries = new Map();
   let marked = 0;
   const keys = rows.map(({ name, value }) => {
     if (!name && value === undefined) return undefined;
     const namesake = [...entries.keys()].find((key) => folded(key) === folded(name));
-    const range = option === 'where' && namesake && value !== undefined ? asRange(entries.get(namesake), value) : undefined;
+    const range =
+      option === 'where' && namesake && value !== undefined ? asRange(entries.get(namesake), value) : undefined;
     const isFinished = name && value !== undefined && !namesake;
     const key = (range && namesake) || (isFinished ? name : `${MARK}${marked++}${MARK}${name}`);
     entries.set(key, range ?? value ?? null);
@@ -83,7 +86,11 @@ export function unfinishedRows(value, path = []) {
 export function withoutUnfinishedRows(value) {
   if (Array.isArray(value)) return value.map(withoutUnfinishedRows);
   if (!isTable(value)) return value;
-  return Object.fromEntries(Object.entries(value).filter(([key]) => !isMarked(key)).map(([key, inner]) => [key, withoutUnfinishedRows(inner)]));
+  return Object.fromEntries(
+    Object.entries(value)
+      .filter(([key]) => !isMarked(key))
+      .map(([key, inner]) => [key, withoutUnfinishedRows(inner)]),
+  );
 }
 
 /**

@@ -22,7 +22,11 @@ export function answersFor(element, path) {
 
 /** @param {import('../draft.js').Draft} draft */
 export function showFaults({ verdict: { faults } }) {
-  const slots = [...document.querySelectorAll('.slot')].map((slot) => ({ slot, path: paths.get(slot)?.() ?? [], text: '' }));
+  const slots = [...document.querySelectorAll('.slot')].map((slot) => ({
+    slot,
+    path: paths.get(slot)?.() ?? [],
+    text: '',
+  }));
   for (const fault of faults) {
     const around = slots.filter((slot) => slot.path.every((name, index) => name === fault.path[index]));
     const nearest = around.sort((a, b) => a.path.length - b.path.length).pop();
@@ -30,9 +34,13 @@ export function showFaults({ verdict: { faults } }) {
   }
   for (const { slot, text } of slots.filter(({ slot, text }) => slot.textContent !== text)) {
     slot.textContent = text;
-    const input = slot.parentElement?.matches('.field') ? slot.parentElement.querySelector('input, select, textarea') : null;
+    const input = slot.parentElement?.matches('.field')
+      ? slot.parentElement.querySelector('input, select, textarea')
+      : null;
     input?.setAttribute('aria-invalid', String(Boolean(text)));
     input?.setAttribute('aria-describedby', slot.id);
-    for (let fold = slot.closest('details'); text && fold; fold = fold.parentElement?.closest('details') ?? null) fold.open = true;
+    for (let fold = slot.closest('details'); text && fold; fold = fold.parentElement?.closest('details') ?? null) {
+      fold.open = true;
+    }
   }
 }

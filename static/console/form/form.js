@@ -36,14 +36,25 @@ import { shapeOf } from './shape.js';
  */
 export function form(context, path, properties, names = Object.keys(properties)) {
   const { draft } = context;
-  return h('div', 'fields', names.map((name) => {
-    const whole = [...path, name];
-    const isLocked = draft.isLocked(whole);
-    const value = getIn(isLocked ? draft.around.file : draft.wall, whole);
-    const change = (/** @type {unknown} */ next) => draft.type(whole, next, document.activeElement?.id);
-    const control = field(properties[name], { id: newControlId(), name, value, change, path: () => whole, context });
-    return isLocked ? h('fieldset', { disabled: true, class: control.classList.contains('wide') ? 'wide' : undefined }, control, !path.length && h('small', {}, t('form.locked'))) : control;
-  }));
+  return h(
+    'div',
+    'fields',
+    names.map((name) => {
+      const whole = [...path, name];
+      const isLocked = draft.isLocked(whole);
+      const value = getIn(isLocked ? draft.around.file : draft.wall, whole);
+      const change = (/** @type {unknown} */ next) => draft.type(whole, next, document.activeElement?.id);
+      const control = field(properties[name], { id: newControlId(), name, value, change, path: () => whole, context });
+      return isLocked
+        ? h(
+            'fieldset',
+            { disabled: true, class: control.classList.contains('wide') ? 'wide' : undefined },
+            control,
+            !path.length && h('small', {}, t('form.locked')),
+          )
+        : control;
+    }),
+  );
 }
 
 /**
@@ -53,16 +64,31 @@ export function form(context, path, properties, names = Object.keys(properties))
  * @returns {HTMLElement}
  */
 function field(schema, spot) {
-  const { name, id, context: { scope } } = spot;
+  const {
+    name,
+    id,
+    context: { scope },
+  } = spot;
   const shape = shapeOf(schema);
   const label = optionLabel(name, scope);
   const help = phrase(`help.${scope}.${name}`, `help.${name}`);
   const parts = [control(shape, spot), help && h('small', {}, help)];
   if (['list', 'table', 'map'].includes(shape.is) || ['picture', 'map'].includes(shape.schema.format)) {
-    return answersFor(h('fieldset', { class: 'wide group', 'data-option': name }, h('legend', {}, label), parts), spot.path);
+    return answersFor(
+      h('fieldset', { class: 'wide group', 'data-option': name }, h('legend', {}, label), parts),
+      spot.path,
+    );
   }
   const isWide = shape.is === 'switch' || name === 'title' || name === 'empty' || Boolean(help);
-  return answersFor(h('div', { class: `field ${shape.is} ${isWide ? 'wide' : ''}`, 'data-option': name }, h('label', { for: id }, label), parts), spot.path);
+  return answersFor(
+    h(
+      'div',
+      { class: `field ${shape.is} ${isWide ? 'wide' : ''}`, 'data-option': name },
+      h('label', { for: id }, label),
+      parts,
+    ),
+    spot.path,
+  );
 }
 
 /**
@@ -82,16 +108,34 @@ function control(shape, spot) {
  */
 function fieldsOf({ schema: { properties } }, spot) {
   const names = Object.keys(properties);
-  let value = typeof spot.value === 'string' ? { [names[0]]: spot.value } : spot.value ?? {};
+  let value = typeof spot.value === 'string' ? { [names[0]]: spot.value } : (spot.value ?? {});
   const fields = names.map((name) => {
     const change = (/** @type {unknown} */ next) => {
       value = setIn(value, [name], next);
       spot.change(Object.keys(value).length ? value : undefined);
     };
-    return field(properties[name], { ...spot, id: newControlId(), name, value: value[name], change, hint: undefined, path: () => [...spot.path(), name] });
+    return field(properties[name], {
+      ...spot,
+      id: newControlId(),
+      name,
+      value: value[name],
+      change,
+      hint: undefined,
+      path: () => [...spot.path(), name],
+    });
   });
   const shown = names.length > 4 ? (names.includes('preset') ? 4 : 2) : names.length;
-  const inUse = names.slice(shown).filter((name) => name in value).map((name) => optionLabel(name, spot.context.scope));
-  const more = inUse.length ? t('alarm.named', { name: t('form.more'), detail: inUse.join(t('console.list_separator')) }) : t('form.more');
-  return h('div', 'fields grow', fields.slice(0, shown), names.length > shown && h('details', 'wide', h('summary', {}, more), h('div', 'fields', fields.slice(shown))));
+  const inUse = names
+    .slice(shown)
+    .filter((name) => name in value)
+    .map((name) => optionLabel(name, spot.context.scope));
+  const more = inUse.length
+    ? t('alarm.named', { name: t('form.more'), detail: inUse.join(t('console.list_separator')) })
+    : t('form.more');
+  return h(
+    'div',
+    'fields grow',
+    fields.slice(0, shown),
+    names.length > shown && h('details', 'wide', h('summary', {}, more), h('div', 'fields', fields.slice(shown))),
+  );
 }

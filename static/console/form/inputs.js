@@ -25,7 +25,8 @@ const offerFor = ({ schema }, { name, context }) => context.offers?.[schema.form
  * @param {import('./shape.js').Shape} shape
  * @param {Spot} spot
  */
-export const offeredValues = (shape, spot) => (offerFor(shape, spot)?.() ?? []).map((option) => (typeof option === 'string' ? option : option[0]));
+export const offeredValues = (shape, spot) =>
+  (offerFor(shape, spot)?.() ?? []).map((option) => (typeof option === 'string' ? option : option[0]));
 
 /**
  * @param {import('./shape.js').Shape} shape
@@ -38,7 +39,9 @@ export function input(shape, spot) {
   if (is === 'choice') return select(shape, spot);
   if (schema.format === 'picture' || schema.format === 'map') return file(schema.format, spot);
   if (schema.format === 'colour') return colour(shape, spot);
-  if (TYPED_FREELY.includes(spot.name)) return textBox({ ...shape, schema: { ...schema, examples: offeredValues(shape, spot) } }, spot);
+  if (TYPED_FREELY.includes(spot.name)) {
+    return textBox({ ...shape, schema: { ...schema, examples: offeredValues(shape, spot) } }, spot);
+  }
   const offer = offerFor(shape, spot);
   return offer ? offering(offer, shape, spot) : textBox(shape, spot);
 }
@@ -48,7 +51,12 @@ export function input(shape, spot) {
  * @param {Spot} spot
  */
 function checkbox(usual, { id, value, change }) {
-  const box = h('input', { id, type: 'checkbox', checked: value ?? usual, onchange: () => change(box.checked === usual ? undefined : box.checked) });
+  const box = h('input', {
+    id,
+    type: 'checkbox',
+    checked: value ?? usual,
+    onchange: () => change(box.checked === usual ? undefined : box.checked),
+  });
   return box;
 }
 
@@ -78,8 +86,17 @@ function select({ options, schema }, spot) {
     settleOn(box.value);
   };
   const all = [...new Set([schema.default ?? '', ...options, value ?? schema.default ?? ''])];
-  const box = h('select', { id, onchange },
-    all.map((option) => h('option', { value: option, selected: option === value }, option ? choiceLabel(name, option) : phrase(`value.${name}.`) ?? '–')));
+  const box = h(
+    'select',
+    { id, onchange },
+    all.map((option) =>
+      h(
+        'option',
+        { value: option, selected: option === value },
+        option ? choiceLabel(name, option) : (phrase(`value.${name}.`) ?? '–'),
+      ),
+    ),
+  );
   return box;
 }
 
@@ -90,7 +107,13 @@ function select({ options, schema }, spot) {
  */
 function textBox({ is, schema }, spot, settleOn = replacementsIn(spot)) {
   const { id, name, value, change, hint } = spot;
-  const examples = schema.examples && h('datalist', { id: `${id}-examples` }, schema.examples.map((/** @type {string} */ example) => h('option', { value: example })));
+  const examples =
+    schema.examples &&
+    h(
+      'datalist',
+      { id: `${id}-examples` },
+      schema.examples.map((/** @type {string} */ example) => h('option', { value: example })),
+    );
   const oninput = (/** @type {InputEvent} */ event) => {
     // An input method's letters are not yet the text.
     if (event.isComposing) return;
@@ -100,7 +123,10 @@ function textBox({ is, schema }, spot, settleOn = replacementsIn(spot)) {
   };
   const onchange = () => settleOn(box.value.trim());
   const handlers = { oninput, oncompositionend: oninput, onchange };
-  const box = name === 'text' ? h('textarea', { id, rows: 3, ...handlers }) : h('input', { id, list: examples?.id, placeholder: schema.default ?? hint, autocomplete: 'off', ...handlers });
+  const box =
+    name === 'text'
+      ? h('textarea', { id, rows: 3, ...handlers })
+      : h('input', { id, list: examples?.id, placeholder: schema.default ?? hint, autocomplete: 'off', ...handlers });
   box.value = value ?? '';
   return examples ? h('span', 'grow', box, examples) : box;
 }
@@ -117,8 +143,16 @@ function offering(offer, shape, spot) {
   let chosen = String(value ?? '');
   const offerAgain = () => {
     const offered = offer().map((option) => (typeof option === 'string' ? [option, option] : option));
-    const all = [['', hint ?? '–'], ...(chosen && !offered.some(([option]) => option === chosen) ? [[chosen, chosen]] : []), ...offered, [OTHER, t('form.other')]];
-    fill(box, all.map(([option, label]) => h('option', { value: option, selected: option === chosen }, label)));
+    const all = [
+      ['', hint ?? '–'],
+      ...(chosen && !offered.some(([option]) => option === chosen) ? [[chosen, chosen]] : []),
+      ...offered,
+      [OTHER, t('form.other')],
+    ];
+    fill(
+      box,
+      all.map(([option, label]) => h('option', { value: option, selected: option === chosen }, label)),
+    );
   };
   const typeAnother = () => {
     box.replaceWith(textBox(shape, spot, settleOn));
@@ -145,13 +179,19 @@ function offering(offer, shape, spot) {
  */
 function colour(shape, spot) {
   const usual = getComputedStyle(document.documentElement).getPropertyValue('--accent').trim();
-  const showInPicker = (/** @type {string} */ text = usual) => /^#?[\da-f]{6}$/i.test(text) && (picker.value = `#${text.slice(-6)}`);
+  const showInPicker = (/** @type {string} */ text = usual) =>
+    /^#?[\da-f]{6}$/i.test(text) && (picker.value = `#${text.slice(-6)}`);
   const change = (/** @type {string | undefined} */ text) => {
     showInPicker(text);
     spot.change(text);
   };
   const typed = /** @type {HTMLInputElement} */ (textBox(shape, { ...spot, change, hint: usual }));
-  const picker = h('input', { id: `${spot.id}-picker`, type: 'color', 'aria-label': t('form.pick_colour'), oninput: () => change((typed.value = picker.value)) });
+  const picker = h('input', {
+    id: `${spot.id}-picker`,
+    type: 'color',
+    'aria-label': t('form.pick_colour'),
+    oninput: () => change((typed.value = picker.value)),
+  });
   showInPicker(spot.value);
   return h('span', 'line', picker, typed);
 }
@@ -171,9 +211,15 @@ function file(kind, { value, change, context }) {
     const name = await chooseUpload(kind);
     if (name) take(name);
   };
-  const draw = (/** @type {string | undefined} */ name) => fill(box,
-    name && (kind === 'picture' ? h('img', { class: 'thumb', alt: '', src: uploadAddress(context.draft, name) }) : h('span', {}, 'GeoJSON')),
-    button(t(name ? 'form.replace' : `form.choose_${kind}`), pick),
-    name && button(t('form.clear'), () => take(undefined), 'quiet'));
+  const draw = (/** @type {string | undefined} */ name) =>
+    fill(
+      box,
+      name &&
+        (kind === 'picture'
+          ? h('img', { class: 'thumb', alt: '', src: uploadAddress(context.draft, name) })
+          : h('span', {}, 'GeoJSON')),
+      button(t(name ? 'form.replace' : `form.choose_${kind}`), pick),
+      name && button(t('form.clear'), () => take(undefined), 'quiet'),
+    );
   return draw(value);
 }

@@ -34,7 +34,10 @@ const BY_POSITION = ['fields'];
 function itemsIn({ value, isTyped }, inner, spot) {
   let items = [value ?? ''];
   if (isTyped && typeof value === 'string' && inner.is !== 'table' && !PROSE.includes(spot.name)) {
-    items = spot.name === 'where.value' ? alternativesIn(value) : namesIn(value, [...offeredValues(inner, spot), ...listOf(spot.value)]);
+    items =
+      spot.name === 'where.value'
+        ? alternativesIn(value)
+        : namesIn(value, [...offeredValues(inner, spot), ...listOf(spot.value)]);
   }
   const kept = BY_POSITION.includes(spot.name) ? items : items.filter((item) => item !== '');
   return inner.is === 'number' ? kept.map((item) => numberOr(String(item))) : kept;
@@ -65,7 +68,10 @@ function storedList(rows, { schema, takesOne }, spot) {
  */
 function storedTable(rows, inner, spot) {
   // A metric or a state that is named, and has no settings yet, is a whole entry.
-  const whole = rows.map(({ name, value }) => ({ name, value: value ?? (name && inner.is === 'table' ? {} : undefined) }));
+  const whole = rows.map(({ name, value }) => ({
+    name,
+    value: value ?? (name && inner.is === 'table' ? {} : undefined),
+  }));
   const { table, keys } = tableOf(whole, spot.name);
   return { value: table, keys };
 }
@@ -88,8 +94,15 @@ export function rowsOf(shape, spot, control) {
   const store = () => {
     const now = stored();
     keys = now.keys;
-    const split = isMap ? [] : rows.map((row) => itemsIn(row, inner, spot)).filter((items) => items.length > 1).flat();
-    splitNote.textContent = split.length ? t('form.split', { names: split.map((item) => `“${item}”`).join(t('console.list_separator')) }) : '';
+    const split = isMap
+      ? []
+      : rows
+          .map((row) => itemsIn(row, inner, spot))
+          .filter((items) => items.length > 1)
+          .flat();
+    splitNote.textContent = split.length
+      ? t('form.split', { names: split.map((item) => `“${item}”`).join(t('console.list_separator')) })
+      : '';
     spot.change(now.value);
   };
 
@@ -101,7 +114,9 @@ export function rowsOf(shape, spot, control) {
     change();
     store();
     draw();
-    const first = [...box.querySelectorAll(`:scope > .${focused}`)].pop()?.querySelector('input, select, textarea, button');
+    const first = [...box.querySelectorAll(`:scope > .${focused}`)]
+      .pop()
+      ?.querySelector('input, select, textarea, button');
     if (first instanceof HTMLElement) first.focus();
   };
   const nameBox = (/** @type {Row} */ row) => {
@@ -112,7 +127,10 @@ export function rowsOf(shape, spot, control) {
       store();
     };
     const caption = phrase(`option.${name}`) ?? t('option.name');
-    return [h('label', { for: id, class: 'unseen' }, caption), input(shapeOf({ type: 'string' }), { ...spot, id, name, value: row.name, change, hint: caption })];
+    return [
+      h('label', { for: id, class: 'unseen' }, caption),
+      input(shapeOf({ type: 'string' }), { ...spot, id, name, value: row.name, change, hint: caption }),
+    ];
   };
   const line = (/** @type {Row} */ row, /** @type {number} */ index) => {
     const id = newControlId();
@@ -125,20 +143,48 @@ export function rowsOf(shape, spot, control) {
     };
     const remove = async () => {
       // With no columns, a table shows its source's fields whole, also those that were masked or left out.
-      const isLastColumn = spot.name === 'columns' && listOf(spot.value).length > 0 && keys.every((key, place) => Boolean(key) === (place === index));
-      if (!isLastColumn || (await confirm(t('form.last_column'), t('form.remove')))) rearrange(() => rows.splice(index, 1), 'adding')();
+      const isLastColumn =
+        spot.name === 'columns' &&
+        listOf(spot.value).length > 0 &&
+        keys.every((key, place) => Boolean(key) === (place === index));
+      if (!isLastColumn || (await confirm(t('form.last_column'), t('form.remove')))) {
+        rearrange(() => rows.splice(index, 1), 'adding')();
+      }
     };
     const hasOneControl = !['table', 'list', 'map'].includes(inner.is) && inner.schema.format !== 'picture';
-    return answersFor(h('div', `line ${inner.is}`,
-      spot.name === 'where.value' && index > 0 && h('span', 'or', t('form.or')),
-      isMap && nameBox(row),
-      hasOneControl && h('label', { for: id, class: 'unseen' }, `${label} ${index + 1}`),
-      control(inner, { ...spot, id, name, value: row.value, change, path, hint: isMap ? phrase(`option.${name}`) : undefined }),
-      !isMap && index > 0 && button('↑', rearrange(() => rows.splice(index - 1, 2, row, rows[index - 1]), 'adding'), { class: 'quiet', 'aria-label': t('form.up') }),
-      button('×', remove, { class: 'quiet', 'aria-label': t('form.remove') })), path);
+    return answersFor(
+      h(
+        'div',
+        `line ${inner.is}`,
+        spot.name === 'where.value' && index > 0 && h('span', 'or', t('form.or')),
+        isMap && nameBox(row),
+        hasOneControl && h('label', { for: id, class: 'unseen' }, `${label} ${index + 1}`),
+        control(inner, {
+          ...spot,
+          id,
+          name,
+          value: row.value,
+          change,
+          path,
+          hint: isMap ? phrase(`option.${name}`) : undefined,
+        }),
+        !isMap &&
+          index > 0 &&
+          button(
+            '↑',
+            rearrange(() => rows.splice(index - 1, 2, row, rows[index - 1]), 'adding'),
+            { class: 'quiet', 'aria-label': t('form.up') },
+          ),
+        button('×', remove, { class: 'quiet', 'aria-label': t('form.remove') }),
+      ),
+      path,
+    );
   };
   const add = () => rows.push({ name: '', value: undefined });
-  const adding = button(t(spot.name === 'where.value' ? 'form.add_alternative' : 'form.add'), rearrange(add, 'line'), { class: 'quiet', 'aria-label': `${t('form.add')}: ${label}` });
+  const adding = button(t(spot.name === 'where.value' ? 'form.add_alternative' : 'form.add'), rearrange(add, 'line'), {
+    class: 'quiet',
+    'aria-label': `${t('form.add')}: ${label}`,
+  });
   const draw = () => fill(box, rows.map(line), h('p', 'adding', adding, ' ', splitNote));
   if (shape.takesOne && !rows.length) add();
   return draw();

@@ -27,8 +27,15 @@ export function shapeOf(whole) {
   const options = all.flatMap((one) => one.enum ?? one.const ?? []).filter((option) => option !== null);
   const type = [schema.type].flat().find((name) => name !== 'null');
   /** @type {Record<string, Shape['is']>} */
-  const shapes = { boolean: 'switch', integer: 'number', number: 'number', string: 'text', array: 'list', object: schema.properties ? 'table' : 'map' };
-  return { is: options.length ? 'choice' : shapes[type] ?? 'any', schema, options, takesOne: all.length > 1 };
+  const shapes = {
+    boolean: 'switch',
+    integer: 'number',
+    number: 'number',
+    string: 'text',
+    array: 'list',
+    object: schema.properties ? 'table' : 'map',
+  };
+  return { is: options.length ? 'choice' : (shapes[type] ?? 'any'), schema, options, takesOne: all.length > 1 };
 }
 
 /**
@@ -37,6 +44,9 @@ export function shapeOf(whole) {
  */
 export function numberOr(typed) {
   const text = typed.normalize('NFKC').trim().replace('。', '.').replace('−', '-');
-  const plain = /^[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?$/.test(text) && (text.includes('.') || text.split(',').length > 2) ? text.replace(/,/g, '') : text;
+  const plain =
+    /^[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?$/.test(text) && (text.includes('.') || text.split(',').length > 2)
+      ? text.replace(/,/g, '')
+      : text;
   return /^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d{1,2})?$/i.test(plain) ? Number(plain) : typed;
 }

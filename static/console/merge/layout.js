@@ -31,11 +31,17 @@ export function mergeLayout(screens, path, settle) {
     const all = grids.onOneScale(mapVersions(layouts, (layout) => gridOf(layout, form)));
     const members = membersOf(all);
     const follows = mapVersions(layouts, (layout) => followsLandscape(layout, form));
-    const yields = (/** @type {Side} */ side) => (follows.base && follows[side]) || hasOnlyMadeRoom(all.base, all[side]);
+    const yields = (/** @type {Side} */ side) =>
+      (follows.base && follows[side]) || hasOnlyMadeRoom(all.base, all[side]);
     const standing = () => {
       if (yields('mine')) return 'theirs';
       if (yields('theirs')) return 'mine';
-      return (chosen ??= settle({ path, of: 'layout', mine: gridOf(layouts.mine, form), theirs: gridOf(layouts.theirs, form) }));
+      return (chosen ??= settle({
+        path,
+        of: 'layout',
+        mine: gridOf(layouts.mine, form),
+        theirs: gridOf(layouts.theirs, form),
+      }));
     };
     return grids.print(withBothMoves(all, members) ?? withMembers(gridOf(layouts[standing()], form), members));
   };
@@ -81,7 +87,10 @@ function withBothMoves(all, members) {
  */
 function hasOnlyMadeRoom(before, after) {
   const added = [...after.boxes].filter(([id]) => !before.boxes.has(id)).map(([, box]) => box);
-  const closed = withMembers(before, [...before.boxes.keys()].filter((id) => after.boxes.has(id)));
+  const closed = withMembers(
+    before,
+    [...before.boxes.keys()].filter((id) => after.boxes.has(id)),
+  );
   return [...after.boxes].every(([id, box]) => {
     const old = before.boxes.get(id);
     if (!old || isEqual(box, old) || isEqual(box, closed.boxes.get(id))) return true;

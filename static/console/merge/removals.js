@@ -28,18 +28,32 @@ const SCREENS = {
   wasWorkedOn({ base, keeper, remover }, key) {
     const goneWithIt = [...idsOn(base.screens[key])].filter((id) => !getIn(remover, ['panels', id]));
     const isInNewPlaylist = listOf(keeper.playlist?.screens).includes(key) && isChanged(keeper, base, ['playlist']);
-    return isChanged(keeper, base, ['screens', key]) || goneWithIt.some((id) => isChanged(keeper, base, ['panels', id])) || isInNewPlaylist;
+    return (
+      isChanged(keeper, base, ['screens', key]) ||
+      goneWithIt.some((id) => isChanged(keeper, base, ['panels', id])) ||
+      isInNewPlaylist
+    );
   },
   restore(wall, base, key) {
-    const withPanel = (/** @type {any} */ fuller, /** @type {string} */ id) => setIn(fuller, ['panels', id], getIn(fuller, ['panels', id]) ?? getIn(base, ['panels', id]));
+    const withPanel = (/** @type {any} */ fuller, /** @type {string} */ id) =>
+      setIn(fuller, ['panels', id], getIn(fuller, ['panels', id]) ?? getIn(base, ['panels', id]));
     const restored = [...idsOn(base.screens[key])].reduce(withPanel, setIn(wall, ['screens', key], base.screens[key]));
     const turns = listOf(base.playlist?.screens);
-    const hasOnlyLostItsTurn = turns.includes(key) && isEqual(listOf(wall.playlist?.screens), turns.filter((other) => other !== key));
-    return hasOnlyLostItsTurn ? { ...restored, playlist: { ...(wall.playlist ?? base.playlist), screens: turns } } : restored;
+    const hasOnlyLostItsTurn =
+      turns.includes(key) &&
+      isEqual(
+        listOf(wall.playlist?.screens),
+        turns.filter((other) => other !== key),
+      );
+    return hasOnlyLostItsTurn
+      ? { ...restored, playlist: { ...(wall.playlist ?? base.playlist), screens: turns } }
+      : restored;
   },
   remove(wall, remover, key) {
     const rest = setIn(wall, ['screens', key], undefined);
-    const goneWithIt = [...idsOn(wall.screens[key])].filter((id) => !screensWith(rest, id).length && !getIn(remover, ['panels', id]));
+    const goneWithIt = [...idsOn(wall.screens[key])].filter(
+      (id) => !screensWith(rest, id).length && !getIn(remover, ['panels', id]),
+    );
     return goneWithIt.reduce((less, id) => setIn(less, ['panels', id], undefined), rest);
   },
 };
@@ -48,7 +62,10 @@ const SCREENS = {
 const PANELS = {
   name: 'panels',
   wasWorkedOn({ base, keeper }, id) {
-    return isChanged(keeper, base, ['panels', id]) || screensWith(keeper, id).some((key) => !screensWith(base, id).includes(key));
+    return (
+      isChanged(keeper, base, ['panels', id]) ||
+      screensWith(keeper, id).some((key) => !screensWith(base, id).includes(key))
+    );
   },
   restore(wall, base, id) {
     const putBack = (/** @type {any} */ fuller, /** @type {string} */ key) => {
@@ -61,7 +78,8 @@ const PANELS = {
     return screensWith(base, id).reduce(putBack, setIn(wall, ['panels', id], base.panels[id]));
   },
   remove(wall, _, id) {
-    const takeOff = (/** @type {any} */ less, /** @type {string} */ key) => setIn(less, ['screens', key], withoutPanel(less.screens[key], id));
+    const takeOff = (/** @type {any} */ less, /** @type {string} */ key) =>
+      setIn(less, ['screens', key], withoutPanel(less.screens[key], id));
     return screensWith(wall, id).reduce(takeOff, setIn(wall, ['panels', id], undefined));
   },
 };
@@ -83,8 +101,9 @@ export function settleRemovals(walls, settle) {
       const keeper = mine ? 'mine' : 'theirs';
       const remover = mine ? 'theirs' : 'mine';
       if (!section.wasWorkedOn({ base, keeper: sides[keeper], remover: sides[remover] }, key)) continue;
-      if (settle({ path, of: 'removal', mine, theirs }) === keeper) sides[remover] = section.restore(sides[remover], base, key);
-      else sides[keeper] = section.remove(sides[keeper], sides[remover], key);
+      if (settle({ path, of: 'removal', mine, theirs }) === keeper) {
+        sides[remover] = section.restore(sides[remover], base, key);
+      } else sides[keeper] = section.remove(sides[keeper], sides[remover], key);
     }
   }
   return { base, ...sides };

@@ -30,7 +30,11 @@ const IDENTIFYING = ['field', 'topic', 'list', 'value', 'preset', 'queue', 'zset
  * @param {(version: T) => U} change
  * @returns {Versions<U>}
  */
-export const mapVersions = ({ base, mine, theirs }, change) => ({ base: change(base), mine: change(mine), theirs: change(theirs) });
+export const mapVersions = ({ base, mine, theirs }, change) => ({
+  base: change(base),
+  mine: change(mine),
+  theirs: change(theirs),
+});
 
 /**
  * The side whose version stands, unless both made changes of their own.
@@ -62,9 +66,13 @@ export function mergeValue(versions, path, settle) {
   const { base, mine, theirs } = versions;
   if (!onlyChanger(versions)) {
     const tables = { base: base ?? {}, mine, theirs };
-    if (Object.values(tables).every(isTable)) return mergeEntries(tables, (entry, name) => mergeValue(entry, [...path, name], settle));
+    if (Object.values(tables).every(isTable)) {
+      return mergeEntries(tables, (entry, name) => mergeValue(entry, [...path, name], settle));
+    }
     const lists = { base: base ?? [], mine, theirs };
-    if (Object.values(lists).every((list) => Array.isArray(list) && list.every(isTable))) return mergeItems(lists, path, settle);
+    if (Object.values(lists).every((list) => Array.isArray(list) && list.every(isTable))) {
+      return mergeItems(lists, path, settle);
+    }
   }
   return mergeWhole(versions, path, settle);
 }
@@ -75,7 +83,13 @@ export function mergeValue(versions, path, settle) {
  */
 export function mergeEntries(tables, mergeEntry) {
   const names = mergedOrder(mapVersions(tables, Object.keys));
-  const entries = names.map((name) => [name, mergeEntry(mapVersions(tables, (table) => getIn(table, [name])), name)]);
+  const entries = names.map((name) => [
+    name,
+    mergeEntry(
+      mapVersions(tables, (table) => getIn(table, [name])),
+      name,
+    ),
+  ]);
   return Object.fromEntries(entries.filter(([, value]) => value !== undefined));
 }
 
@@ -89,15 +103,24 @@ function mergeItems(lists, path, settle) {
   if (Object.values(lists).some(hasTwins)) return mergeWhole(lists, path, settle);
   const tables = mapVersions(lists, (items) => byIdentity(items, lists.base));
   // One side's new item can be what the other side turned an old one into. Merged, it would be there twice.
-  if (hasTwins(Object.values({ ...tables.mine, ...tables.theirs })) || hasTwins(Object.values({ ...tables.theirs, ...tables.mine }))) return mergeWhole(lists, path, settle);
+  if (
+    hasTwins(Object.values({ ...tables.mine, ...tables.theirs })) ||
+    hasTwins(Object.values({ ...tables.theirs, ...tables.mine }))
+  ) {
+    return mergeWhole(lists, path, settle);
+  }
   const { base, mine, theirs } = mapVersions(tables, Object.keys);
-  if (isReordered(base, mine) && isReordered(base, theirs) && isReordered(mine, theirs)) return mergeWhole(lists, path, settle);
+  if (isReordered(base, mine) && isReordered(base, theirs) && isReordered(mine, theirs)) {
+    return mergeWhole(lists, path, settle);
+  }
   const order = mergedOrder({ base, mine, theirs });
-  return Object.values(mergeEntries(tables, (item, key) => {
-    // What one side set for a field or a topic must not land on the other side's new one.
-    const isAboutTheSame = item.mine && item.theirs && identityOf(item.mine) === identityOf(item.theirs);
-    return (isAboutTheSame ? mergeValue : mergeWhole)(item, [...path, String(order.indexOf(key))], settle);
-  }));
+  return Object.values(
+    mergeEntries(tables, (item, key) => {
+      // What one side set for a field or a topic must not land on the other side's new one.
+      const isAboutTheSame = item.mine && item.theirs && identityOf(item.mine) === identityOf(item.theirs);
+      return (isAboutTheSame ? mergeValue : mergeWhole)(item, [...path, String(order.indexOf(key))], settle);
+    }),
+  );
 }
 
 /** @param {any} item */
@@ -113,12 +136,15 @@ function byIdentity(items, base) {
   const earlier = base.map(identityOf);
   const present = items.map(identityOf);
   let next = 0;
-  return Object.fromEntries(items.map((item, index) => {
-    const isReplacement = !earlier.includes(present[index]) && next < earlier.length && !present.includes(earlier[next]);
-    const key = isReplacement ? earlier[next] : present[index];
-    if (earlier.includes(key)) next = earlier.indexOf(key) + 1;
-    return [key, item];
-  }));
+  return Object.fromEntries(
+    items.map((item, index) => {
+      const isReplacement =
+        !earlier.includes(present[index]) && next < earlier.length && !present.includes(earlier[next]);
+      const key = isReplacement ? earlier[next] : present[index];
+      if (earlier.includes(key)) next = earlier.indexOf(key) + 1;
+      return [key, item];
+    }),
+  );
 }
 
 /**
@@ -127,8 +153,12 @@ function byIdentity(items, base) {
  * @param {string[]} after
  */
 function isReordered(before, after) {
-  const [earlier, later] = [new Set(before), new Set(after)];
-  return !isEqual(before.filter((name) => later.has(name)), after.filter((name) => earlier.has(name)));
+  const earlier = new Set(before);
+  const later = new Set(after);
+  return !isEqual(
+    before.filter((name) => later.has(name)),
+    after.filter((name) => earlier.has(name)),
+  );
 }
 
 /**
@@ -136,12 +166,16 @@ function isReordered(before, after) {
  * @param {Versions<string[]>} names
  */
 function mergedOrder({ base, mine, theirs }) {
-  const [leading, other] = isReordered(base, mine) ? [mine, theirs] : [theirs, mine];
+  const isMineLeading = isReordered(base, mine);
+  const leading = isMineLeading ? mine : theirs;
+  const other = isMineLeading ? theirs : mine;
   const order = [...leading];
   const known = new Set(leading);
   // Each other name goes before the one that follows it, or else last.
   for (let index = other.length - 1; index >= 0; index--) {
-    if (!known.has(other[index])) order.splice(index + 1 < other.length ? order.indexOf(other[index + 1]) : order.length, 0, other[index]);
+    if (!known.has(other[index])) {
+      order.splice(index + 1 < other.length ? order.indexOf(other[index + 1]) : order.length, 0, other[index]);
+    }
   }
   return order;
 }

@@ -41,14 +41,20 @@ export const screenId = (name, screen) => screen.id ?? name;
  */
 export function mergeWalls(walls, settle, reserved = []) {
   const keyed = mapVersions(walls, withScreensKeyed);
-  const nameOf = (/** @type {string} */ key) => [keyed.mine, keyed.theirs, keyed.base].map((wall) => getIn(wall, ['screens', key, 'name'])).find(Boolean) ?? key;
+  const nameOf = (/** @type {string} */ key) =>
+    [keyed.mine, keyed.theirs, keyed.base].map((wall) => getIn(wall, ['screens', key, 'name'])).find(Boolean) ?? key;
   const named = (/** @type {any} */ keys) => keys && listOf(keys).map(nameOf);
   /** People know screens by their names. @type {Settle} */
   const settleByName = (conflict) => {
-    const { path: [section, key, ...rest], mine, theirs } = conflict;
+    const {
+      path: [section, key, ...rest],
+      mine,
+      theirs,
+    } = conflict;
     if (section === 'screens') return settle({ ...conflict, path: [section, nameOf(key), ...rest] });
     if (section !== 'playlist' || key === 'every') return settle(conflict);
-    const shown = (/** @type {any} */ value) => (key ? named(value) : value && { ...value, screens: named(value.screens) });
+    const shown = (/** @type {any} */ value) =>
+      key ? named(value) : value && { ...value, screens: named(value.screens) };
     return settle({ ...conflict, mine: shown(mine), theirs: shown(theirs) });
   };
   const agreed = settleRemovals(keyed, settleByName);
@@ -65,7 +71,10 @@ function mergeSection(versions, section, settle) {
   let merged;
   if (TABLES.includes(section)) {
     const mergeEntry = { screens: mergeScreen, panels: mergePanel }[section] ?? mergeValue;
-    merged = mergeEntries(mapVersions(versions, (table) => table ?? {}), (entry, name) => mergeEntry(entry, [section, name], settle));
+    merged = mergeEntries(
+      mapVersions(versions, (table) => table ?? {}),
+      (entry, name) => mergeEntry(entry, [section, name], settle),
+    );
   } else if (LISTS.includes(section)) {
     merged = mergeValue(mapVersions(versions, listOf), [section], settle);
   } else {
@@ -82,7 +91,11 @@ function mergeSection(versions, section, settle) {
 function mergeScreen(screens, path, settle) {
   if (!screens.mine || !screens.theirs) return mergeWhole(screens, path, settle);
   const whole = mapVersions(screens, (screen) => screen ?? {});
-  const settings = mergeValue(mapVersions(whole, (screen) => without(screen, LAYOUT)), path, settle);
+  const settings = mergeValue(
+    mapVersions(whole, (screen) => without(screen, LAYOUT)),
+    path,
+    settle,
+  );
   return { ...settings, ...mergeLayout(whole, path, settle) };
 }
 
@@ -92,10 +105,23 @@ function mergeScreen(screens, path, settle) {
  * @param {Settle} settle
  */
 function mergePanel(panels, path, settle) {
-  if (!panels.mine || !panels.theirs || isEqual(only(panels.mine, SUBJECT), only(panels.theirs, SUBJECT))) return mergeValue(panels, path, settle);
+  if (!panels.mine || !panels.theirs || isEqual(only(panels.mine, SUBJECT), only(panels.theirs, SUBJECT))) {
+    return mergeValue(panels, path, settle);
+  }
   // One kind cannot take another's options, nor one value another's unit and limits.
-  const options = mergeWhole(mapVersions(panels, (panel) => without(panel ?? {}, FOR_ANY_SUBJECT)), path, settle);
-  return { ...options, ...mergeValue(mapVersions(panels, (panel) => only(panel ?? {}, FOR_ANY_SUBJECT)), path, settle) };
+  const options = mergeWhole(
+    mapVersions(panels, (panel) => without(panel ?? {}, FOR_ANY_SUBJECT)),
+    path,
+    settle,
+  );
+  return {
+    ...options,
+    ...mergeValue(
+      mapVersions(panels, (panel) => only(panel ?? {}, FOR_ANY_SUBJECT)),
+      path,
+      settle,
+    ),
+  };
 }
 
 /**
@@ -104,10 +130,12 @@ function mergePanel(panels, path, settle) {
  * @param {Versions} walls
  */
 function withoutOrphans(wall, { base, mine, theirs }) {
-  const placedIn = (/** @type {any} */ version) => new Set(Object.values(version.screens ?? {}).flatMap((screen) => [...idsOn(screen)]));
+  const placedIn = (/** @type {any} */ version) =>
+    new Set(Object.values(version.screens ?? {}).flatMap((screen) => [...idsOn(screen)]));
   const stillPlaced = placedIn(wall);
   const placedByThem = placedIn(theirs);
-  const isOrphan = (/** @type {string} */ id) => placedByThem.has(id) && !stillPlaced.has(id) && isEqual(getIn(wall, ['panels', id]), getIn(base, ['panels', id]));
+  const isOrphan = (/** @type {string} */ id) =>
+    placedByThem.has(id) && !stillPlaced.has(id) && isEqual(getIn(wall, ['panels', id]), getIn(base, ['panels', id]));
   return [...placedIn(mine)].filter(isOrphan).reduce((rest, id) => setIn(rest, ['panels', id], undefined), wall);
 }
 
@@ -124,8 +152,17 @@ function withScreensKeyed(wall) {
     const key = `screen ${screenId(name, screen)}`;
     keys.set(name, [...keys.values()].includes(key) ? `${key} ${name}` : key);
   }
-  const keyed = { ...wall, screens: Object.fromEntries(screens.map(([name, screen]) => [keys.get(name), { ...screen, name }])) };
-  return wall.playlist?.screens ? setIn(keyed, ['playlist', 'screens'], listOf(wall.playlist.screens).map((name) => keys.get(name) ?? name)) : keyed;
+  const keyed = {
+    ...wall,
+    screens: Object.fromEntries(screens.map(([name, screen]) => [keys.get(name), { ...screen, name }])),
+  };
+  return wall.playlist?.screens
+    ? setIn(
+        keyed,
+        ['playlist', 'screens'],
+        listOf(wall.playlist.screens).map((name) => keys.get(name) ?? name),
+      )
+    : keyed;
 }
 
 /**
@@ -149,11 +186,16 @@ function withScreensNamed(wall, theirs, reserved) {
   }
   const withName = (/** @type {[string, any]} */ [key, screen]) => {
     const settings = without(screen, ['name']);
-    return [names.get(key), names.get(key) === screen.name ? settings : { ...settings, id: screenId(screen.name, screen) }];
+    return [
+      names.get(key),
+      names.get(key) === screen.name ? settings : { ...settings, id: screenId(screen.name, screen) },
+    ];
   };
   let named = setIn(wall, ['screens'], screens.length ? Object.fromEntries(screens.map(withName)) : undefined);
   if (wall.playlist?.screens) {
-    const turns = listOf(wall.playlist.screens).flatMap((key) => names.get(key) ?? (key.startsWith('screen ') ? [] : key));
+    const turns = listOf(wall.playlist.screens).flatMap(
+      (key) => names.get(key) ?? (key.startsWith('screen ') ? [] : key),
+    );
     named = setIn(named, ['playlist'], turns.length ? { ...wall.playlist, screens: turns } : undefined);
   }
   return { wall: named, renamed };

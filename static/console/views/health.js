@@ -10,16 +10,32 @@ const TONES = { ok: 'good', note: 'warn', fault: 'bad' };
 
 /** @returns {import('../main.js').View} */
 export function health() {
-  const [summary, findings] = [h('p', { role: 'status' }), h('div', 'stack')];
+  const summary = h('p', { role: 'status' });
+  const findings = h('div', 'stack');
   const examine = async () => {
     fill(summary, t('health.working'));
     fill(findings);
     try {
       const { at, faults, sections } = await call('GET', 'console/health');
-      const line = (/** @type {any} */ finding) => h('li', 'finding', badge(t(`health.${finding.level}`), TONES[finding.level]),
-        h('div', {}, said(finding, 'text'), finding.advice && h('div', {}, h('small', {}, `→ ${said(finding, 'advice')}`))));
+      const line = (/** @type {any} */ finding) =>
+        h(
+          'li',
+          'finding',
+          badge(t(`health.${finding.level}`), TONES[finding.level]),
+          h(
+            'div',
+            {},
+            said(finding, 'text'),
+            finding.advice && h('div', {}, h('small', {}, `→ ${said(finding, 'advice')}`)),
+          ),
+        );
       fill(summary, t(faults ? 'health.faults' : 'health.well', { n: faults, time: when(at) }));
-      fill(findings, sections.map((/** @type {any} */ section) => h('section', 'card stack', h('h2', {}, said(section, 'title')), h('ul', 'stack', section.findings.map(line)))));
+      fill(
+        findings,
+        sections.map((/** @type {any} */ section) =>
+          h('section', 'card stack', h('h2', {}, said(section, 'title')), h('ul', 'stack', section.findings.map(line))),
+        ),
+      );
     } catch (error) {
       fill(summary, messageOf(error));
     }

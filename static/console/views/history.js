@@ -25,22 +25,31 @@ const PAGE_SIZE = 24;
 const MOST_UNCOUNTED = 50;
 
 const timeOf = (/** @type {number} */ at, /** @type {string} */ step) => when(at).slice(0, step === '1h' ? 16 : 10);
-const labelOf = (/** @type {Recorded} */ panel, /** @type {string} */ name) => [panel.title ?? panel.id, name].filter(Boolean).join(' · ');
+const labelOf = (/** @type {Recorded} */ panel, /** @type {string} */ name) =>
+  [panel.title ?? panel.id, name].filter(Boolean).join(' · ');
 /** A mean has more digits than anyone would read or type. */
-const figureOf = (/** @type {Point} */ point, /** @type {Figure} */ figure) => (figure === 'mean' && Math.abs(point.mean) >= 1 ? Number(point.mean.toFixed(3)) : point[figure]);
-const field = (/** @type {string} */ label, /** @type {HTMLElement} */ control) => h('label', 'field', h('span', 'label', label), control);
+const figureOf = (/** @type {Point} */ point, /** @type {Figure} */ figure) =>
+  figure === 'mean' && Math.abs(point.mean) >= 1 ? Number(point.mean.toFixed(3)) : point[figure];
+const field = (/** @type {string} */ label, /** @type {HTMLElement} */ control) =>
+  h('label', 'field', h('span', 'label', label), control);
 
 /** @param {Recorded[]} panels */
 function uncountedTable(panels) {
   const all = panels.flatMap((panel) => panel.uncounted.map((change) => ({ ...change, panel })));
   // Several panels may hold one meter, and each of them tells of its changes.
-  const distinct = new Map(all.reverse().map((change) => [[change.name, change.at, change.from, change.to].join(' '), change]));
+  const distinct = new Map(
+    all.reverse().map((change) => [[change.name, change.at, change.from, change.to].join(' '), change]),
+  );
   const latest = [...distinct.values()].sort((a, b) => b.at - a.at).slice(0, MOST_UNCOUNTED);
   const rows = latest.map(({ panel, name, at, from, to, reason }) => ({
     id: `${panel.id} ${name} ${at}`,
     cells: [when(at), h('strong', {}, labelOf(panel, name)), `${from} → ${to}`, t(`history.${reason}`)],
   }));
-  return table(['history.time', 'history.series', 'history.reading', 'history.why'].map((key) => t(key)), rows, t('history.all_counted'));
+  return table(
+    ['history.time', 'history.series', 'history.reading', 'history.why'].map((key) => t(key)),
+    rows,
+    t('history.all_counted'),
+  );
 }
 
 /**
@@ -49,19 +58,34 @@ function uncountedTable(panels) {
  */
 function correct({ series, step, point, isToday }) {
   return dialog(`${series.label} · ${timeOf(point.at, step)}`, (close) => {
-    const inputs = FIGURES.map((figure) => h('input', { value: figureOf(point, figure), inputmode: 'decimal', autocomplete: 'off' }));
+    const inputs = FIGURES.map((figure) =>
+      h('input', { value: figureOf(point, figure), inputmode: 'decimal', autocomplete: 'off' }),
+    );
     inputs.forEach((input) => input.addEventListener('focus', () => input.select()));
     const needsDevice = isToday && series.devices.length > 1;
-    const device = h('select', {}, h('option', { value: '' }, '–'), series.devices.map((id) => h('option', { value: id }, id)));
+    const device = h(
+      'select',
+      {},
+      h('option', { value: '' }, '–'),
+      series.devices.map((id) => h('option', { value: id }, id)),
+    );
     const mistake = h('p', { class: 'mistake', role: 'alert' });
     const save = async () => {
       const typed = inputs.map((input) => numberOr(input.value));
       if (!typed.every(Number.isFinite)) throw new Error(t('history.needs_number'));
       if (typed[FIGURES.indexOf('min')] > typed[FIGURES.indexOf('max')]) throw new Error(t('history.needs_order'));
-      const changed = Object.fromEntries(FIGURES.flatMap((figure, index) => (typed[index] === figureOf(point, figure) ? [] : [[figure, typed[index]]])));
+      const changed = Object.fromEntries(
+        FIGURES.flatMap((figure, index) => (typed[index] === figureOf(point, figure) ? [] : [[figure, typed[index]]])),
+      );
       if (needsDevice && 'increase' in changed && !device.value) throw new Error(t('history.needs_device'));
       if (!Object.keys(changed).length) return close();
-      await call('PUT', route`panels/${series.panel}/history`, { series: series.name, step, at: point.at, device: device.value || undefined, ...changed });
+      await call('PUT', route`panels/${series.panel}/history`, {
+        series: series.name,
+        step,
+        at: point.at,
+        device: device.value || undefined,
+        ...changed,
+      });
       close();
       toast(t('history.saved'));
     };
@@ -73,17 +97,31 @@ function correct({ series, step, point, isToday }) {
       await save().catch((error) => (mistake.textContent = messageOf(error)));
       isSaving = false;
     };
-    return [h('form', { class: 'stack', onsubmit },
-      h('div', 'fields', FIGURES.map((figure, index) => field(t(`value.${figure}`), inputs[index]))),
-      needsDevice && field(t('history.device'), device),
-      h('small', {}, t('history.help_correct')), mistake,
-      h('p', 'row end', h('button', 'primary', t('history.save'))))];
+    return [
+      h(
+        'form',
+        { class: 'stack', onsubmit },
+        h(
+          'div',
+          'fields',
+          FIGURES.map((figure, index) => field(t(`value.${figure}`), inputs[index])),
+        ),
+        needsDevice && field(t('history.device'), device),
+        h('small', {}, t('history.help_correct')),
+        mistake,
+        h('p', 'row end', h('button', 'primary', t('history.save'))),
+      ),
+    ];
   });
 }
 
 /** @param {Period} period */
 async function blank({ series, step, point }) {
-  if (!(await confirm(t('history.blank_it', { name: series.label, time: timeOf(point.at, step) }), t('history.blank')))) return;
+  if (
+    !(await confirm(t('history.blank_it', { name: series.label, time: timeOf(point.at, step) }), t('history.blank')))
+  ) {
+    return;
+  }
   await call('DELETE', route`panels/${series.panel}/history?series=${series.name}&step=${step}&at=${point.at}`);
   toast(t('history.saved'));
 }
@@ -98,15 +136,24 @@ export function history() {
     return periods.refresh();
   };
   const seriesChoice = h('select', { onchange: () => turnTo(1) });
-  const stepChoice = h('select', { onchange: () => turnTo(1) }, Object.keys(WINDOWS).map((step) => h('option', { value: step }, t(`history.${step}`))));
+  const stepChoice = h(
+    'select',
+    { onchange: () => turnTo(1) },
+    Object.keys(WINDOWS).map((step) => h('option', { value: step }, t(`history.${step}`))),
+  );
   const keyOf = (/** @type {Series} */ series) => `${series.panel} ${series.name}`;
 
   const offer = (/** @type {Recorded[]} */ panels) => {
     const before = offered.map(keyOf).join('\n');
-    offered = panels.flatMap((panel) => panel.series.map((series) => ({ ...series, panel: panel.id, label: labelOf(panel, series.name) })));
+    offered = panels.flatMap((panel) =>
+      panel.series.map((series) => ({ ...series, panel: panel.id, label: labelOf(panel, series.name) })),
+    );
     if (offered.map(keyOf).join('\n') === before) return;
     const chosen = seriesChoice.value;
-    fill(seriesChoice, offered.map((series) => h('option', { value: keyOf(series), selected: keyOf(series) === chosen }, series.label)));
+    fill(
+      seriesChoice,
+      offered.map((series) => h('option', { value: keyOf(series), selected: keyOf(series) === chosen }, series.label)),
+    );
     periods.refresh();
   };
   const uncounted = live(async () => {
@@ -120,27 +167,69 @@ export function history() {
     if (!series) return [h('p', 'nothing', t('history.nothing'))];
     const step = stepChoice.value;
     const read = async (/** @type {string} */ window) => {
-      const answer = await call('GET', route`panels/${series.panel}/history?series=${series.name}&step=${step}&window=${window}`);
+      const answer = await call(
+        'GET',
+        route`panels/${series.panel}/history?series=${series.name}&step=${step}&window=${window}`,
+      );
       return /** @type {Point[]} */ (answer.series[0].points);
     };
     const [points, todays] = await Promise.all([read(WINDOWS[step]), read('today')]);
     const row = (/** @type {Point} */ point) => {
       const period = { series, step, point, isToday: todays.some(({ at }) => at === point.at) };
-      return { id: String(point.at), cells: [
-        h('strong', {}, timeOf(point.at, step)),
-        ...FIGURES.map((figure) => String(figureOf(point, figure))),
-        actions(button(t('history.correct'), periods.after(() => correct(period))), button(t('history.blank'), periods.after(() => blank(period)), 'quiet')),
-      ] };
+      return {
+        id: String(point.at),
+        cells: [
+          h('strong', {}, timeOf(point.at, step)),
+          ...FIGURES.map((figure) => String(figureOf(point, figure))),
+          actions(
+            button(
+              t('history.correct'),
+              periods.after(() => correct(period)),
+            ),
+            button(
+              t('history.blank'),
+              periods.after(() => blank(period)),
+              'quiet',
+            ),
+          ),
+        ],
+      };
     };
     page = Math.min(page, Math.ceil(points.length / PAGE_SIZE) || 1);
-    const headings = ['history.time', ...FIGURES.map((figure) => `value.${figure}`), 'displays.action'].map((key) => t(key));
+    const headings = ['history.time', ...FIGURES.map((figure) => `value.${figure}`), 'displays.action'].map((key) =>
+      t(key),
+    );
     return [
-      table(headings, points.reverse().slice((page - 1) * PAGE_SIZE, page * PAGE_SIZE).map(row), t('history.nothing')),
+      table(
+        headings,
+        points
+          .reverse()
+          .slice((page - 1) * PAGE_SIZE, page * PAGE_SIZE)
+          .map(row),
+        t('history.nothing'),
+      ),
       pages({ page, size: PAGE_SIZE, total: points.length }, turnTo),
     ];
   }, 5000);
 
-  return { element: h('div', 'page stack',
-    h('section', 'card stack', h('h2', {}, t('history.uncounted')), h('small', {}, t('history.help_uncounted')), uncounted.element),
-    h('section', 'card stack', h('h2', {}, t('history.stored')), h('div', 'row', field(t('history.series'), seriesChoice), field(t('history.step'), stepChoice)), periods.element)) };
+  return {
+    element: h(
+      'div',
+      'page stack',
+      h(
+        'section',
+        'card stack',
+        h('h2', {}, t('history.uncounted')),
+        h('small', {}, t('history.help_uncounted')),
+        uncounted.element,
+      ),
+      h(
+        'section',
+        'card stack',
+        h('h2', {}, t('history.stored')),
+        h('div', 'row', field(t('history.series'), seriesChoice), field(t('history.step'), stepChoice)),
+        periods.element,
+      ),
+    ),
+  };
 }

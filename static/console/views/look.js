@@ -10,13 +10,22 @@ import { h, refill } from '../ui.js';
  * @returns {import('../main.js').View}
  */
 export function look(draft) {
-  const [preview, side] = [new Preview(draft), h('aside', { class: 'side card', 'aria-label': t('editor.settings') })];
+  const preview = new Preview(draft);
+  const side = h('aside', { class: 'side card', 'aria-label': t('editor.settings') });
   const hear = (/** @type {import('../draft.js').News} */ news) => {
     preview.draw();
     if (news !== 'replaced') return;
     const { properties } = draft.around.schema;
-    const names = [...Object.keys(properties).filter((name) => properties[name]['x-group'] === 'look'), 'timezone', 'playlist', 'translations'];
-    const offers = { screens: () => draft.screenNames(), 'translations.key': () => ['zh', 'en'].map((tag) => [tag, t(`value.${tag}`)]) };
+    const names = [
+      ...Object.keys(properties).filter((name) => properties[name]['x-group'] === 'look'),
+      'timezone',
+      'playlist',
+      'translations',
+    ];
+    const offers = {
+      screens: () => draft.screenNames(),
+      'translations.key': () => ['zh', 'en'].map((tag) => [tag, t(`value.${tag}`)]),
+    };
     refill(side, h('h2', {}, t('tab.look')), form({ draft, scope: 'look', offers }, [], properties, names));
   };
   hear('replaced');

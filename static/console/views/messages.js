@@ -24,7 +24,9 @@ const COMPARE_EVERY_MS = 5000;
  * @param {{ topic: string }} clicked
  */
 async function askAboutBareValue(all, { topic }) {
-  const isValue = await choose(t('messages.use_as', { name: t('messages.whole') }), [[t('option.mapping.value'), true]]);
+  const isValue = await choose(t('messages.use_as', { name: t('messages.whole') }), [
+    [t('option.mapping.value'), true],
+  ]);
   return isValue && assign(all, topic, 'metric', `topic:${topic.split('/').length}`, { widens: false });
 }
 
@@ -35,9 +37,16 @@ async function askAboutBareValue(all, { topic }) {
  */
 async function askWhatItIs(all, { topic, source, isList, inList }) {
   /** @type {import('../mapping.js').Role[]} */
-  const roles = isList ? ['each'] : source.startsWith('/') ? ['value', 'device', 'metric', 'unit', 'time'] : ['device', 'metric'];
+  const roles = isList
+    ? ['each']
+    : source.startsWith('/')
+      ? ['value', 'device', 'metric', 'unit', 'time']
+      : ['device', 'metric'];
   const name = source.startsWith('/') ? source : topic.split('/')[Number(source.slice('topic:'.length)) - 1];
-  const role = await choose(t('messages.use_as', { name }), roles.map((one) => [t(`option.mapping.${one}`), one]));
+  const role = await choose(
+    t('messages.use_as', { name }),
+    roles.map((one) => [t(`option.mapping.${one}`), one]),
+  );
   if (!role) return undefined;
   if (!isList && inList !== undefined && !hasEach(all, topic)) {
     return choose(t('messages.which_elements'), [
@@ -50,7 +59,11 @@ async function askWhatItIs(all, { topic, source, isList, inList }) {
   const widened = wide.findIndex((mapping, index) => mapping.topic !== narrow[index].topic);
   if (widened < 0) return narrow;
   const { items } = await call('GET', 'messages');
-  const others = newlyCovered(narrow, wide, items.map((/** @type {any} */ heard) => heard.topic));
+  const others = newlyCovered(
+    narrow,
+    wide,
+    items.map((/** @type {any} */ heard) => heard.topic),
+  );
   // Even with none heard lately, there may be such topics, whose devices report seldom.
   const wideLabel = others.length ? 'messages.like_topic' : 'messages.like_topic_unheard';
   return choose(t('messages.which_topics'), [
@@ -79,13 +92,28 @@ export function messages(draft) {
   const topics = live(async () => {
     const { items } = await call('GET', 'messages');
     const entry = (/** @type {any} */ heard) => {
-      const mark = heard.rejection ? badge(t('messages.rejected'), 'bad') : heard.retained ? badge(t('messages.retained')) : badge(t('messages.count', { n: heard.readings }), heard.readings ? 'good' : 'warn');
-      return button([h('span', {}, heard.topic), mark], () => open(heard.topic === topic ? undefined : heard.topic), { class: 'offer', 'data-id': heard.topic, 'aria-pressed': String(heard.topic === topic) });
+      const mark = heard.rejection
+        ? badge(t('messages.rejected'), 'bad')
+        : heard.retained
+          ? badge(t('messages.retained'))
+          : badge(t('messages.count', { n: heard.readings }), heard.readings ? 'good' : 'warn');
+      return button([h('span', {}, heard.topic), mark], () => open(heard.topic === topic ? undefined : heard.topic), {
+        class: 'offer',
+        'data-id': heard.topic,
+        'aria-pressed': String(heard.topic === topic),
+      });
     };
-    const fitting = items.filter((/** @type {any} */ heard) => heard.topic.toLowerCase().includes(search.value.trim().toLowerCase()));
+    const fitting = items.filter((/** @type {any} */ heard) =>
+      heard.topic.toLowerCase().includes(search.value.trim().toLowerCase()),
+    );
     return fitting.length ? fitting.map(entry) : [h('p', 'nothing', t('messages.none'))];
   });
-  const search = h('input', { type: 'search', placeholder: t('console.search'), 'aria-label': t('console.search'), oninput: topics.refresh });
+  const search = h('input', {
+    type: 'search',
+    placeholder: t('console.search'),
+    'aria-label': t('console.search'),
+    oninput: topics.refresh,
+  });
 
   const use = async (/** @type {Clicked} */ clicked) => {
     const ask = clicked.source === WHOLE_PAYLOAD ? askAboutBareValue : askWhatItIs;
@@ -94,15 +122,28 @@ export function messages(draft) {
   };
   const message = live(async () => {
     if (topic === undefined) return [h('p', 'nothing', t('messages.choose'))];
-    const segments = topic.split('/').map((segment, index) => button(segment || '∅', () => use({ source: `topic:${index + 1}` }), 'chip'));
-    const [now, next] = await Promise.all([call('POST', 'messages/explain', { topic }), isChanged() && call('POST', 'messages/explain', { topic, wall: draft.wall })]);
+    const segments = topic
+      .split('/')
+      .map((segment, index) => button(segment || '∅', () => use({ source: `topic:${index + 1}` }), 'chip'));
+    const [now, next] = await Promise.all([
+      call('POST', 'messages/explain', { topic }),
+      isChanged() && call('POST', 'messages/explain', { topic, wall: draft.wall }),
+    ]);
     return [
       h('div', 'row apart', h('h2', 'row', segments), h('small', {}, `${when(now.at)} · ${now.bytes} B`)),
       h('small', {}, t(now.is_decoded_again ? 'messages.click' : 'messages.fixed')),
-      h('div', 'halves', h('div', 'stack', payload(now.payload, { click: use, unfolded, redraw: message.refresh })), h('div', 'stack', next && outcome(t('messages.with_changes'), next), outcome(t('messages.as_published'), now))),
+      h(
+        'div',
+        'halves',
+        h('div', 'stack', payload(now.payload, { click: use, unfolded, redraw: message.refresh })),
+        h('div', 'stack', next && outcome(t('messages.with_changes'), next), outcome(t('messages.as_published'), now)),
+      ),
     ];
   }, 3000);
-  const changes = live(async () => [isChanged() && changedTopics((await call('POST', 'messages/compare', { wall: draft.wall })).items)], COMPARE_EVERY_MS);
+  const changes = live(
+    async () => [isChanged() && changedTopics((await call('POST', 'messages/compare', { wall: draft.wall })).items)],
+    COMPARE_EVERY_MS,
+  );
 
   const mappings = h('section', 'card stack');
   const drawMappings = () => {
@@ -112,13 +153,48 @@ export function messages(draft) {
       const path = ['mapping', String(index)];
       const fields = (/** @type {string[]} */ names) => form({ draft, scope: 'mapping' }, path, properties, names);
       const isFaulty = draft.verdict.faults.some((fault) => isSame(fault.path.slice(0, 2), path));
-      return (isMeant(mapping) || isFaulty) && answersFor(h('div', 'mapping stack', fields(FIRST),
-        h('details', {}, h('summary', {}, t('form.more')), fields(Object.keys(properties).filter((name) => !FIRST.includes(name)))),
-        h('p', {}, button(t('form.remove'), () => draft.set(path, undefined), 'quiet'))), () => path);
+      return (
+        (isMeant(mapping) || isFaulty) &&
+        answersFor(
+          h(
+            'div',
+            'mapping stack',
+            fields(FIRST),
+            h(
+              'details',
+              {},
+              h('summary', {}, t('form.more')),
+              fields(Object.keys(properties).filter((name) => !FIRST.includes(name))),
+            ),
+            h(
+              'p',
+              {},
+              button(t('form.remove'), () => draft.set(path, undefined), 'quiet'),
+            ),
+          ),
+          () => path,
+        )
+      );
     });
-    const add = (/** @type {unknown} */ mapping) => () => draft.set(['mapping'], [...listOf(draft.wall.mapping), mapping]);
-    const locked = listOf(draft.around.file.mapping).filter(isMeant).map((mapping) => h('p', 'locked', h('code', {}, JSON.stringify(mapping)), t('messages.locked'), button(t('form.edit_copy'), add(mapping))));
-    refill(mappings, h('div', 'row apart', h('h2', {}, t('option.mapping')), button(t('form.add'), add({ topic: topic ?? '#' }))), locked, own);
+    const add = (/** @type {unknown} */ mapping) => () =>
+      draft.set(['mapping'], [...listOf(draft.wall.mapping), mapping]);
+    const locked = listOf(draft.around.file.mapping)
+      .filter(isMeant)
+      .map((mapping) =>
+        h(
+          'p',
+          'locked',
+          h('code', {}, JSON.stringify(mapping)),
+          t('messages.locked'),
+          button(t('form.edit_copy'), add(mapping)),
+        ),
+      );
+    refill(
+      mappings,
+      h('div', 'row apart', h('h2', {}, t('option.mapping')), button(t('form.add'), add({ topic: topic ?? '#' }))),
+      locked,
+      own,
+    );
     showFaults(draft);
   };
   drawMappings();
@@ -133,5 +209,13 @@ export function messages(draft) {
     changes.refresh();
   };
   const list = h('section', 'card stack topics', h('h2', {}, t('messages.topics')), search, topics.element);
-  return { element: h('div', 'page aside-first', list, h('div', 'stack', h('section', 'card', message.element), changes.element, mappings)), hear };
+  return {
+    element: h(
+      'div',
+      'page aside-first',
+      list,
+      h('div', 'stack', h('section', 'card', message.element), changes.element, mappings),
+    ),
+    hear,
+  };
 }

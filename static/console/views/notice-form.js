@@ -17,7 +17,11 @@ const BLANK = { text: '', times: ['', ''] };
 export const readable = (/** @type {string} */ time) => time.replace('T', ' ');
 
 /** From when until when it shows. */
-export const spanOf = (/** @type {Notice} */ { clock }) => clock.map((time, index) => time && t(index ? 'notices.until' : 'notices.from', { time: readable(time) })).filter(Boolean).join(' ');
+export const spanOf = (/** @type {Notice} */ { clock }) =>
+  clock
+    .map((time, index) => time && t(index ? 'notices.until' : 'notices.from', { time: readable(time) }))
+    .filter(Boolean)
+    .join(' ');
 
 /** @returns {Writing} */
 const writingOf = (/** @type {Notice} */ { text, clock }) => ({ text, times: clock.map((time) => time ?? '') });
@@ -27,11 +31,21 @@ const writingOf = (/** @type {Notice} */ { text, clock }) => ({ text, times: clo
  * @returns {Promise<'mine' | 'both' | undefined>}
  */
 function askAboutConflict(theirs) {
-  return dialog(t('notices.conflict'), (close) => [
-    h('p', {}, t('notices.theirs')),
-    h('blockquote', 'outcome stack', h('p', 'written', theirs.text), h('small', {}, spanOf(theirs))),
-    h('p', 'row end', button(t('console.go_back'), () => close()), button(t('notices.keep_both'), () => close('both')), button(t('notices.replace'), () => close('mine'), 'danger')),
-  ], 'medium');
+  return dialog(
+    t('notices.conflict'),
+    (close) => [
+      h('p', {}, t('notices.theirs')),
+      h('blockquote', 'outcome stack', h('p', 'written', theirs.text), h('small', {}, spanOf(theirs))),
+      h(
+        'p',
+        'row end',
+        button(t('console.go_back'), () => close()),
+        button(t('notices.keep_both'), () => close('both')),
+        button(t('notices.replace'), () => close('mine'), 'danger'),
+      ),
+    ],
+    'medium',
+  );
 }
 
 /** @param {() => unknown} onSent called after each attempt to save, whether or not it worked */
@@ -42,7 +56,10 @@ export function noticeForm(onSent) {
   const clock = h('small');
   const asideNote = h('p', { class: 'trouble warn', role: 'status' }, t('notices.set_aside'));
   // The first half of a double click may bring back a notice that was set aside, which the second must not post.
-  const post = h('button', { class: 'primary', onclick: (/** @type {MouseEvent} */ event) => event.detail > 1 && event.preventDefault() });
+  const post = h('button', {
+    class: 'primary',
+    onclick: (/** @type {MouseEvent} */ event) => event.detail > 1 && event.preventDefault(),
+  });
   const cancel = button(t('console.cancel'), () => finish());
   /** The notice that is being changed, as it was read. @type {Notice | undefined} */
   let edited;
@@ -103,7 +120,12 @@ export function noticeForm(onSent) {
   const send = async (replaced) => {
     const [start, end] = times.map(timeToSend);
     try {
-      await call(replaced ? 'PUT' : 'POST', replaced ? route`notices/${replaced.id}` : 'notices', { text: text.value, start, end, version: replaced?.version });
+      await call(replaced ? 'PUT' : 'POST', replaced ? route`notices/${replaced.id}` : 'notices', {
+        text: text.value,
+        start,
+        end,
+        version: replaced?.version,
+      });
     } catch (error) {
       if (replaced && error instanceof Refused && [404, 409].includes(error.status)) return settleConflict(replaced.id);
       throw error;
@@ -143,7 +165,19 @@ export function noticeForm(onSent) {
 
   addEventListener('beforeunload', (event) => (isTouched() || setAside) && event.preventDefault());
   finish();
-  const element = h('form', { class: 'card stack', onsubmit }, asideNote, h('label', 'field', t('notices.text', { n: MAX_CHARS }), text),
-    h('div', 'halves', times.map((input, index) => h('label', 'field', t(index ? 'notices.end' : 'notices.start'), input))), clock, mistake, actions(post, cancel));
+  const element = h(
+    'form',
+    { class: 'card stack', onsubmit },
+    asideNote,
+    h('label', 'field', t('notices.text', { n: MAX_CHARS }), text),
+    h(
+      'div',
+      'halves',
+      times.map((input, index) => h('label', 'field', t(index ? 'notices.end' : 'notices.start'), input)),
+    ),
+    clock,
+    mistake,
+    actions(post, cancel),
+  );
   return { element, edit, noteRemoval, showClock };
 }

@@ -30,12 +30,26 @@ export function notices() {
     form.showClock(clock);
     const card = (/** @type {Notice} */ notice) => {
       const state = (notice.end ?? Infinity) <= at ? 'ended' : (notice.start ?? 0) > at ? 'waiting' : 'showing';
-      return h('article', { class: 'card stack', 'data-id': notice.id },
+      return h(
+        'article',
+        { class: 'card stack', 'data-id': notice.id },
         h('p', 'row', badge(t(`notices.${state}`), state === 'showing' ? 'good' : ''), h('small', {}, spanOf(notice))),
         h('p', 'written', notice.text),
-        actions(button(t('console.edit'), () => form.edit(notice)), button(t('notices.take_down'), board.after(() => takeDown(notice)), 'danger')));
+        actions(
+          button(t('console.edit'), () => form.edit(notice)),
+          button(
+            t('notices.take_down'),
+            board.after(() => takeDown(notice)),
+            'danger',
+          ),
+        ),
+      );
     };
-    return [!isPlaced && h('p', 'trouble warn', t(boot.role === 'admin' ? 'notices.unplaced_admin' : 'notices.unplaced')), ...items.map(card), !items.length && h('p', 'nothing', t('notices.none'))];
+    return [
+      !isPlaced && h('p', 'trouble warn', t(boot.role === 'admin' ? 'notices.unplaced_admin' : 'notices.unplaced')),
+      ...items.map(card),
+      !items.length && h('p', 'nothing', t('notices.none')),
+    ];
   }, 3000);
   kept = { element: h('div', 'page narrow stack', form.element, board.element), restart: board.restart };
   return { element: kept.element };

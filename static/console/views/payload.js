@@ -40,20 +40,40 @@ export function payload(text, { click, unfolded, redraw }) {
     const shown = entries.slice(0, unfolded.get(pointer) ?? countAtFirst(value, depth));
     const line = (/** @type {[string, any]} */ [name, inner]) => {
       const path = `${pointer}/${name.replace(/~/g, '~0').replace(/\//g, '~1')}`;
-      const chip = (/** @type {string} */ label) => button([h('b', {}, name), ' ', label], () => click({ source: path, isList: isNested(inner), inList }), { class: 'chip', 'data-pointer': path });
+      const chip = (/** @type {string} */ label) =>
+        button([h('b', {}, name), ' ', label], () => click({ source: path, isList: isNested(inner), inList }), {
+          class: 'chip',
+          'data-pointer': path,
+        });
       if (!isNested(inner)) return h('li', { 'data-id': path }, chip(JSON.stringify(inner).slice(0, 200)));
-      return h('li', { 'data-id': path }, Array.isArray(inner) ? chip(`[${inner.length}]`) : h('b', {}, name), tree(inner, path, depth + 1, inList ?? (Array.isArray(value) ? pointer : undefined)));
+      return h(
+        'li',
+        { 'data-id': path },
+        Array.isArray(inner) ? chip(`[${inner.length}]`) : h('b', {}, name),
+        tree(inner, path, depth + 1, inList ?? (Array.isArray(value) ? pointer : undefined)),
+      );
     };
     const showMore = () => {
       unfolded.set(pointer, shown.length + MORE_AT_ONCE);
       return redraw();
     };
     const hidden = entries.length - shown.length;
-    return h('ul', 'tree', shown.map(line), hidden > 0 && h('li', {}, button(t('banner.more', { n: hidden }), showMore, 'link')));
+    return h(
+      'ul',
+      'tree',
+      shown.map(line),
+      hidden > 0 && h('li', {}, button(t('banner.more', { n: hidden }), showMore, 'link')),
+    );
   };
   const raw = h('pre', { tabindex: 0 }, text);
   const isOneValue = /^[^\n,;{[]{1,100}$/.test(text.trim());
-  const plain = isOneValue ? h('p', {}, button(text, () => click({ source: WHOLE_PAYLOAD }), { class: 'chip', 'data-pointer': WHOLE_PAYLOAD })) : raw;
+  const plain = isOneValue
+    ? h(
+        'p',
+        {},
+        button(text, () => click({ source: WHOLE_PAYLOAD }), { class: 'chip', 'data-pointer': WHOLE_PAYLOAD }),
+      )
+    : raw;
   try {
     const json = JSON.parse(text.replace(/^\ufeff/, ''));
     return isNested(json) ? [tree(json, '', 0), h('details', {}, h('summary', {}, t('messages.raw')), raw)] : [plain];

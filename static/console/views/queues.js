@@ -52,32 +52,74 @@ export function queues(draft) {
     };
     const verb = paused ? 'resume' : 'pause';
     const isEmpty = STATES.every((state) => queue[state] === 0);
-    return { id: `${watched} ${name}`, cells: [
-      [h('strong', {}, name), ' ', watched && badge(t('jobs.watched')), paused && badge(t('jobs.paused'), 'warn'), error && h('div', 'error', said(queue, 'error'))],
-      ...STATES.map(stage),
-      ...[queue.done, queue.failed].map((total) => (total === null ? '–' : count(total))),
-      !watched && actions(
-        button(t(`jobs.${verb}`), after(() => call('POST', route`queues/${name}/${verb}`))),
-        button(t('jobs.remove'), after(() => remove(name)), { class: 'quiet', disabled: !isEmpty, title: !isEmpty && t('jobs.remove_when') })),
-    ] };
+    return {
+      id: `${watched} ${name}`,
+      cells: [
+        [
+          h('strong', {}, name),
+          ' ',
+          watched && badge(t('jobs.watched')),
+          paused && badge(t('jobs.paused'), 'warn'),
+          error && h('div', 'error', said(queue, 'error')),
+        ],
+        ...STATES.map(stage),
+        ...[queue.done, queue.failed].map((total) => (total === null ? '–' : count(total))),
+        !watched &&
+          actions(
+            button(
+              t(`jobs.${verb}`),
+              after(() => call('POST', route`queues/${name}/${verb}`)),
+            ),
+            button(
+              t('jobs.remove'),
+              after(() => remove(name)),
+              { class: 'quiet', disabled: !isEmpty, title: !isEmpty && t('jobs.remove_when') },
+            ),
+          ),
+      ],
+    };
   };
   const overview = live(async () => {
     const headings = ['queue', ...STATES, 'done', 'failed'].map((key) => t(`jobs.${key}`)).concat(t('displays.action'));
     return [table(headings, (await call('GET', 'jobs')).items.map(row), t('queues.empty'))];
   });
 
-  const wantedId = h('input', { type: 'search', required: true, maxlength: 256, placeholder: t('jobs.id'), 'aria-label': t('jobs.id') });
+  const wantedId = h('input', {
+    type: 'search',
+    required: true,
+    maxlength: 256,
+    placeholder: t('jobs.id'),
+    'aria-label': t('jobs.id'),
+  });
   const find = (/** @type {Event} */ event) => {
     event.preventDefault();
     wantedId.value = wantedId.value.trim();
     if (wantedId.reportValidity()) show(jobSearch(wantedId.value, after));
   };
-  const heading = h('div', 'row apart', h('h2', {}, t('tab.queues')), h('form', { class: 'row job-finder', role: 'search', onsubmit: find }, wantedId, h('button', {}, t('jobs.find'))));
+  const heading = h(
+    'div',
+    'row apart',
+    h('h2', {}, t('tab.queues')),
+    h('form', { class: 'row job-finder', role: 'search', onsubmit: find }, wantedId, h('button', {}, t('jobs.find'))),
+  );
 
   const watching = h('section', { class: 'card', hidden: !draft });
   const hear = (/** @type {import('../draft.js').News} */ news) => {
-    if (draft && news === 'replaced') refill(watching, form({ draft, scope: 'watch', offers: { connection: () => draft.around.connections } }, [], draft.around.schema.properties, ['watch']));
+    if (draft && news === 'replaced') {
+      refill(
+        watching,
+        form(
+          { draft, scope: 'watch', offers: { connection: () => draft.around.connections } },
+          [],
+          draft.around.schema.properties,
+          ['watch'],
+        ),
+      );
+    }
   };
   hear('replaced');
-  return { element: h('div', 'page stack', h('section', 'card stack', heading, overview.element), jobsCard, watching), hear };
+  return {
+    element: h('div', 'page stack', h('section', 'card stack', heading, overview.element), jobsCard, watching),
+    hear,
+  };
 }

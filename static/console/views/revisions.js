@@ -26,10 +26,24 @@ export function revisions(draft) {
   };
   const list = live(async () => {
     const row = (/** @type {{ revision: number, at: number }} */ { revision, at }, /** @type {number} */ index) => {
-      const restore = async () => (await mayReplace(t('revisions.restore'))) && review((await call('GET', `wall/revisions/${revision}`)).wall);
-      return { id: String(revision), cells: [String(revision), when(at), index ? button(t('revisions.restore'), restore) : badge(t('revisions.current'), 'good')] };
+      const restore = async () =>
+        (await mayReplace(t('revisions.restore'))) && review((await call('GET', `wall/revisions/${revision}`)).wall);
+      return {
+        id: String(revision),
+        cells: [
+          String(revision),
+          when(at),
+          index ? button(t('revisions.restore'), restore) : badge(t('revisions.current'), 'good'),
+        ],
+      };
     };
-    return [table(['revisions.number', 'revisions.at', 'displays.action'].map((key) => t(key)), (await call('GET', 'wall/revisions')).items.map(row), t('publish.never'))];
+    return [
+      table(
+        ['revisions.number', 'revisions.at', 'displays.action'].map((key) => t(key)),
+        (await call('GET', 'wall/revisions')).items.map(row),
+        t('publish.never'),
+      ),
+    ];
   }, 5000);
   const uploads = gallery(() => true);
   const importWall = async (/** @type {File} */ file) => {
@@ -46,9 +60,18 @@ export function revisions(draft) {
     const leftOut = names.length > 0 && t('revisions.left_out', { names: names.join(', ') });
     toast([t(draft.isChanged ? 'revisions.exported_draft' : 'revisions.exported'), leftOut].filter(Boolean).join(' '));
   };
-  const moving = h('section', 'card stack', h('h2', {}, t('revisions.move')), h('small', {}, t('revisions.move_help')),
-    actions(button(t('revisions.export'), exportWall), fileButton(t('revisions.import'), '.json', importWall)));
-  const element = h('div', 'page halves', h('section', 'card stack', h('h2', {}, t('revisions.title')), list.element),
-    h('div', 'stack', moving, h('section', 'card stack', h('h2', {}, t('uploads.title')), uploads.element)));
+  const moving = h(
+    'section',
+    'card stack',
+    h('h2', {}, t('revisions.move')),
+    h('small', {}, t('revisions.move_help')),
+    actions(button(t('revisions.export'), exportWall), fileButton(t('revisions.import'), '.json', importWall)),
+  );
+  const element = h(
+    'div',
+    'page halves',
+    h('section', 'card stack', h('h2', {}, t('revisions.title')), list.element),
+    h('div', 'stack', moving, h('section', 'card stack', h('h2', {}, t('uploads.title')), uploads.element)),
+  );
   return { element };
 }

@@ -11,7 +11,10 @@ import { surface } from '../../layout/surface.js';
  */
 
 /** In rem. */
-const [LARGEST, LARGEST_IN_LIST, LARGEST_PAGED, ROW] = [6, 3.5, 2.5, 1.625];
+const LARGEST = 6;
+const LARGEST_IN_LIST = 3.5;
+const LARGEST_PAGED = 2.5;
+const ROW = 1.625;
 /** Keep in step with notice.css. */
 const LINE_HEIGHT = 1.3;
 /** A lone text of up to this many em shrinks to the smallest text before it takes a second page. */
@@ -40,12 +43,14 @@ export function fill(sheet, texts) {
  * @param {(n: number) => boolean} passes
  */
 function greatest(least, most, passes) {
-  for (let [low, high] = [Math.ceil(least), Math.floor(most)]; ; ) {
-    if (low >= high) return low;
+  let low = Math.ceil(least);
+  let high = Math.floor(most);
+  while (low < high) {
     const middle = Math.ceil((low + high) / 2);
     if (passes(middle)) low = middle;
     else high = middle - 1;
   }
+  return low;
 }
 
 /**
@@ -56,11 +61,14 @@ function greatest(least, most, passes) {
  * @param {number} height
  */
 function split(sheet, text, size, height) {
-  const [parts, range, line] = [/** @type {string[]} */ ([]), document.createRange(), size * LINE_HEIGHT];
+  const parts = /** @type {string[]} */ ([]);
+  const range = document.createRange();
+  const line = size * LINE_HEIGHT;
   while (text) {
     fill(sheet, [text]);
     const node = /** @type {Node} */ (sheet.children[0].firstChild);
-    const edge = sheet.getBoundingClientRect().top + (Math.max(1, Math.floor(height / line)) + 0.5) * line * surface.scaleY;
+    const edge =
+      sheet.getBoundingClientRect().top + (Math.max(1, Math.floor(height / line)) + 0.5) * line * surface.scaleY;
     const isOnPage = (/** @type {number} */ length) => {
       range.setStart(node, 0);
       range.setEnd(node, length);
@@ -95,11 +103,17 @@ export function paginate(sheet, items, { width, height, rem }) {
     return fits;
   };
   const isLone = items.length === 1;
-  const largest = Math.max(rem, Math.floor(width / Math.min(SHORTEST_LINE, Math.max(...items.map((item) => emsOf(item.slice(0, 40)))))));
+  const largest = Math.max(
+    rem,
+    Math.floor(width / Math.min(SHORTEST_LINE, Math.max(...items.map((item) => emsOf(item.slice(0, 40)))))),
+  );
   const row = Math.ceil(Math.max(rem, Math.min(ROW * rem, height / 1.4, largest)));
   const least = isLone && emsOf(items[0]) <= SENTENCE ? rem : row;
   // A word is broken only where keeping it whole would make the text small.
-  for (const [floor, mayBreakWords] of /** @type {const} */ ([[row, false], [least, true]])) {
+  for (const [floor, mayBreakWords] of /** @type {const} */ ([
+    [row, false],
+    [least, true],
+  ])) {
     const most = Math.min(largest, (mayBreakWords ? LARGEST_PAGED : isLone ? LARGEST : LARGEST_IN_LIST) * rem);
     const size = greatest(floor, most, (size) => fitsAt(items, size, mayBreakWords));
     if (fitsAt(items, size, mayBreakWords)) return { size, pages: numbered([items]) };

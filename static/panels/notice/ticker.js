@@ -49,7 +49,9 @@ export class Ticker {
     let x = before;
     if (key !== this.key) {
       const head = belt.firstElementChild?.textContent ?? '';
-      if (items[this.first] !== head) this.first = items.includes(head) ? items.indexOf(head) : this.first % items.length;
+      if (items[this.first] !== head) {
+        this.first = items.includes(head) ? items.indexOf(head) : this.first % items.length;
+      }
       setStyle(belt, 'font-size', `${size}px`);
       Object.assign(this, { key, widths: [] });
     }
@@ -58,7 +60,7 @@ export class Ticker {
       belt.firstElementChild?.remove();
       if (this.first === items.length - 1) this.restarts.noteWholeRound();
     }
-    for (let end = this.widths.reduce((sum, each) => sum + each, x); end < width + AHEAD_SECONDS * speed; ) {
+    for (let end = this.widths.reduce((sum, each) => sum + each, x); end < width + AHEAD_SECONDS * speed;) {
       const span = belt.children[this.widths.length] ?? Object.assign(add(belt, 'span'), { dir: 'auto' });
       setText(span, items[(this.first + this.widths.length) % items.length]);
       const taken = span.getBoundingClientRect().width / surface.scaleX || size;

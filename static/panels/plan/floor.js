@@ -12,7 +12,8 @@ function inkOf(picture) {
   const pen = /** @type {CanvasRenderingContext2D} */ (document.createElement('canvas').getContext('2d'));
   pen.drawImage(picture, 0, 0, SAMPLE, SAMPLE);
   const { data } = pen.getImageData(0, 0, SAMPLE, SAMPLE);
-  let [light, paint] = [0, 0];
+  let light = 0;
+  let paint = 0;
   for (let at = 0; at < data.length; at += 4) {
     light += ((data[at] + data[at + 1] + data[at + 2]) / 765) * data[at + 3];
     paint += data[at + 3];
@@ -36,7 +37,8 @@ export async function loadFloor(url) {
     element,
     aspect: element.naturalWidth / element.naturalHeight || 2,
     locate(item) {
-      const [x, y] = [(item.x ?? NaN) / 100, (item.y ?? NaN) / 100];
+      const x = (item.x ?? NaN) / 100;
+      const y = (item.y ?? NaN) / 100;
       return x >= 0 && x <= 1 && y >= 0 && y <= 1 ? { item, x, y } : undefined;
     },
   };

@@ -29,10 +29,15 @@ export class Legend {
    */
   draw(ground, regions, unit, now) {
     // A region with a level has that level's colour, so it is not on the scale.
-    const scaled = regions.filter(({ value, level }) => typeof value === 'number' && !level).sort((a, b) => Number(a.value) - Number(b.value));
-    const [least, most] = [scaled[0], scaled[scaled.length - 1]];
+    const scaled = regions
+      .filter(({ value, level }) => typeof value === 'number' && !level)
+      .sort((a, b) => Number(a.value) - Number(b.value));
+    const least = scaled[0];
+    const most = scaled[scaled.length - 1];
     const span = Number(most?.value) - Number(least?.value);
-    const hasGaps = ground.shade?.(regions, ({ value, level }) => (span > 0 && typeof value === 'number' && !level ? (value - Number(least.value)) / span : 0.5));
+    const hasGaps = ground.shade?.(regions, ({ value, level }) =>
+      span > 0 && typeof value === 'number' && !level ? (value - Number(least.value)) / span : 0.5,
+    );
 
     this.element.toggleAttribute('hidden', !regions.length);
     this.range.toggleAttribute('hidden', !least);

@@ -23,9 +23,13 @@ const GRID = 4000;
  */
 export async function loadMap(url, nameProperty) {
   /** @type {{ features: any[] }} */
-  const { features } = await within(PATIENCE_MS, async (signal) => (await fetch(url.href, { signal, credentials: 'same-origin' })).json());
+  const { features } = await within(PATIENCE_MS, async (signal) =>
+    (await fetch(url.href, { signal, credentials: 'same-origin' })).json(),
+  );
   const shapes = features.map((feature) => shapeOf(feature?.geometry));
-  const { aspect, project } = fitProjection(shapes.flatMap(({ polygons, lines, points }) => [...polygons.flat(), ...lines, ...points.map((point) => [point])]));
+  const { aspect, project } = fitProjection(
+    shapes.flatMap(({ polygons, lines, points }) => [...polygons.flat(), ...lines, ...points.map((point) => [point])]),
+  );
   const size = [GRID * Math.min(1, aspect), GRID / Math.max(1, aspect)];
   const onSheet = (/** @type {Point} */ point) => project(point).map((share, axis) => share * size[axis]);
 
@@ -34,7 +38,13 @@ export async function loadMap(url, nameProperty) {
   /** @type {(className: string, lines: Point[][], end: string) => HTMLElement} */
   const trace = (className, lines, end) => {
     const path = add(element, 'path', className);
-    path.setAttribute('d', lines.filter(({ length }) => length).map((line) => `M${line.join(' ')}${end}`).join(''));
+    path.setAttribute(
+      'd',
+      lines
+        .filter(({ length }) => length)
+        .map((line) => `M${line.join(' ')}${end}`)
+        .join(''),
+    );
     return path;
   };
 
@@ -54,7 +64,11 @@ export async function loadMap(url, nameProperty) {
     place.paths.push(path);
     place.polygons = place.polygons.concat(polygons);
   });
-  trace('route', shapes.flatMap(({ lines }) => lines.map((line) => snap(line.map(onSheet)))), '');
+  trace(
+    'route',
+    shapes.flatMap(({ lines }) => lines.map((line) => snap(line.map(onSheet)))),
+    '',
+  );
 
   const match = matcher([...places.keys()]);
   const placeOf = (/** @type {import('../plan.js').Item} */ item) => places.get(match(untranslated(item).label) ?? '');

@@ -23,7 +23,8 @@ export function matcher(names) {
   });
   return (label) => {
     // 吉林市 is not 吉林省: only one of the two may go without its ending.
-    const agrees = (/** @type {string} */ name) => plain(name) === plain(label) || !(ENDING.test(plain(name)) && ENDING.test(plain(label)));
+    const agrees = (/** @type {string} */ name) =>
+      plain(name) === plain(label) || !(ENDING.test(plain(name)) && ENDING.test(plain(label)));
     for (const [n, read] of READINGS.entries()) {
       const found = indexes[n].get(read(label))?.filter(agrees);
       if (found?.length) return found.length === 1 ? found[0] : undefined;

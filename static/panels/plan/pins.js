@@ -44,15 +44,19 @@ export class Pins {
    * @param {number} now
    */
   draw(spots, room, unit, pager, now) {
-    const countOf = (/** @type {Map<number, unknown>[]} */ pages) => new Set(pages.flatMap((page) => [...page.keys()])).size;
+    const countOf = (/** @type {Map<number, unknown>[]} */ pages) =>
+      new Set(pages.flatMap((page) => [...page.keys()])).size;
     const large = spots.length <= 100 ? this.layOut(0, spots, room, unit, now) : undefined;
-    const isRoomy = large?.pages[0].size === spots.length && [...large.pages[0]].every(([index, box]) => !spots[index].isRegion || covers(box, spots[index]));
+    const isRoomy =
+      large?.pages[0].size === spots.length &&
+      [...large.pages[0]].every(([index, box]) => !spots[index].isRegion || covers(box, spots[index]));
     const { form, texts, pages } = large && isRoomy ? large : this.layOut(1, spots, room, unit, now);
     const shown = [...(pager.turnPages(pages, (page) => [...page.keys()], now) ?? [])].sort(([a], [b]) => a - b);
 
     const makeTag = () => {
       const tag = add(this.tags, 'p', 'tag');
-      const [, reading] = [add(tag, 'span', 'tag-name'), add(tag, 'span', 'tag-reading')];
+      add(tag, 'span', 'tag-name');
+      const reading = add(tag, 'span', 'tag-reading');
       for (const part of ['small', 'b', 'small']) add(reading, part);
     };
     setAttribute(this.tags, 'data-form', form);
@@ -93,19 +97,32 @@ export class Pins {
    * @param {number} now
    */
   layOut(nth, spots, room, unit, now) {
-    const [{ form, name, longest: longestRem, value, height, padding }, { rem }] = [FORMS[nth], room];
+    const { form, name, longest: longestRem, value, height, padding } = FORMS[nth];
+    const { rem } = room;
     const longest = Math.floor(Math.min(longestRem * rem, room.width * 0.42));
-    const names = fitNames(spots.map(({ item }) => item.label), { width: longest, most: name * rem, weight: 500 }).texts;
+    const names = fitNames(
+      spots.map(({ item }) => item.label),
+      { width: longest, most: name * rem, weight: 500 },
+    ).texts;
     const texts = spots.map(({ item, isRegion }, index) => {
-      const [isNumber, text] = [typeof item.value === 'number', textOf(item, now)];
+      const isNumber = typeof item.value === 'number';
+      const text = textOf(item, now);
       // The legend has the unit of the regions on its scale.
       const hasUnit = isNumber && (!isRegion || item.level);
-      return { name: names[index], reading: [markOf(item), isNumber ? text : shorten(text, longest, value * rem, 650), hasUnit ? unit : ''] };
+      return {
+        name: names[index],
+        reading: [markOf(item), isNumber ? text : shorten(text, longest, value * rem, 650), hasUnit ? unit : ''],
+      };
     });
     const wishes = spots.map(({ item, x, y, isRegion }, index) => {
-      const parts = texts[index].reading.map((text, part) => (text ? textWidth(text, (part === 1 ? value : 1) * rem, part === 1 ? 650 : 500) + GAP * rem : 0));
-      const [nameWidth, readingWidth] = [textWidth(names[index], name * rem, 500), parts[0] + parts[1] + parts[2] - GAP * rem];
-      const width = Math.ceil(Math.max(nameWidth, readingWidth) + (isRegion && !item.level ? REGION_PADDING : padding) * rem);
+      const parts = texts[index].reading.map((text, part) =>
+        text ? textWidth(text, (part === 1 ? value : 1) * rem, part === 1 ? 650 : 500) + GAP * rem : 0,
+      );
+      const nameWidth = textWidth(names[index], name * rem, 500);
+      const readingWidth = parts[0] + parts[1] + parts[2] - GAP * rem;
+      const width = Math.ceil(
+        Math.max(nameWidth, readingWidth) + (isRegion && !item.level ? REGION_PADDING : padding) * rem,
+      );
       return { x, y, isRegion, rank: Pins.rank(item), width, height: Math.ceil(height * rem) };
     });
     const key = JSON.stringify([room, wishes]);

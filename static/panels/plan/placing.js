@@ -10,24 +10,46 @@ import { Taken } from './taken.js';
  * @typedef {{ width: number, height: number, rem: number, groundArea: number }} Room
  */
 
-const SIDES = [[0, -1], [1, 0], [-1, 0], [0, 1], [1, -1], [-1, -1], [1, 1], [-1, 1]];
+const SIDES = [
+  [0, -1],
+  [1, 0],
+  [-1, 0],
+  [0, 1],
+  [1, -1],
+  [-1, -1],
+  [1, 1],
+  [-1, 1],
+];
 /** How far from its pin a label may stand, in rem. */
 const REACHES = [0.9, 2.4, 4.5];
 /** How many of the nearest free places are searched for one that hides nothing. */
 const NEAREST_PLACES = 30;
 
 /** @type {(wish: Wish, room: Room, left: number, top: number) => Box} */
-const boxAt = ({ width, height }, room, left, top) =>
-  ({ left: Math.round(Math.max(0, Math.min(left, room.width - width))), top: Math.round(Math.max(0, Math.min(top, room.height - height))), width, height });
+const boxAt = ({ width, height }, room, left, top) => ({
+  left: Math.round(Math.max(0, Math.min(left, room.width - width))),
+  top: Math.round(Math.max(0, Math.min(top, room.height - height))),
+  width,
+  height,
+});
 
 /** @type {(box: Box, point: { x: number, y: number }) => boolean} */
-export const covers = ({ left, top, width, height }, { x, y }) => x >= left && x <= left + width && y >= top && y <= top + height;
+export const covers = ({ left, top, width, height }, { x, y }) =>
+  x >= left && x <= left + width && y >= top && y <= top + height;
 
 /** The places beside a pin, best first. @type {(wish: Wish, room: Room) => Box[]} */
 function near(wish, room) {
   /** @type {(side: number[], gap: number) => Box} */
-  const beside = ([dx, dy], gap) => boxAt(wish, room, wish.x + dx * gap + ((dx - 1) * wish.width) / 2, wish.y + dy * gap + ((dy - 1) * wish.height) / 2);
-  const around = REACHES.flatMap((reach) => SIDES.map((side) => beside(side, (reach * room.rem) / Math.hypot(...side))));
+  const beside = ([dx, dy], gap) =>
+    boxAt(
+      wish,
+      room,
+      wish.x + dx * gap + ((dx - 1) * wish.width) / 2,
+      wish.y + dy * gap + ((dy - 1) * wish.height) / 2,
+    );
+  const around = REACHES.flatMap((reach) =>
+    SIDES.map((side) => beside(side, (reach * room.rem) / Math.hypot(...side))),
+  );
   const nudged = () => [0.25, 0.5, 0.75].flatMap((by) => SIDES.map(([dx, dy]) => beside([by * dx, by * dy], 0)));
   return wish.isRegion ? [beside([0, 0], 0), ...nudged(), ...around] : around;
 }
@@ -38,7 +60,8 @@ function anywhere(wish, room) {
   for (let top = 0; top < room.height; top += wish.height / 2) {
     for (let left = 0; left < room.width; left += wish.width / 3) boxes.push(boxAt(wish, room, left, top));
   }
-  const distance = (/** @type {Box} */ box) => (box.left + box.width / 2 - wish.x) ** 2 + (box.top + box.height / 2 - wish.y) ** 2;
+  const distance = (/** @type {Box} */ box) =>
+    (box.left + box.width / 2 - wish.x) ** 2 + (box.top + box.height / 2 - wish.y) ** 2;
   return boxes.sort((a, b) => distance(a) - distance(b));
 }
 
@@ -55,12 +78,15 @@ export function placeLabels(wishes, room) {
   const areaOf = (/** @type {number} */ index) => wishes[index].width * wishes[index].height;
   // Labels that would hide the plan take more turns, with fewer on each.
   const isCrowded = wishes.reduce((sum, _, index) => sum + areaOf(index), 0) > 0.75 * room.groundArea;
-  const [pins, alarms, fixed] = [new Taken(), new Taken(), new Taken()];
+  const pins = new Taken();
+  const alarms = new Taken();
+  const fixed = new Taken();
   for (const wish of wishes.filter(({ isRegion }) => !isRegion)) {
     for (const taken of wish.rank ? [pins, alarms] : [pins]) taken.add(pinOf(wish), 0.6 * room.rem);
   }
   /** @type {(box: Box, wish: Wish) => boolean} */
-  const needsNoLine = (box, wish) => (covers(box, wish) ? Boolean(wish.isRegion) : isNearestToOwn(box, wish, wishes, room.rem));
+  const needsNoLine = (box, wish) =>
+    covers(box, wish) ? Boolean(wish.isRegion) : isNearestToOwn(box, wish, wishes, room.rem);
   /** @type {(box: Box, wish: Wish, taken: Taken) => boolean} */
   const lineMeets = (box, wish, taken) => pointsOfLine(box, wish, room.rem).some((point) => taken.meets(point));
   // A line through an ordinary pin is a poor place, and covering one is a last resort.
@@ -74,7 +100,8 @@ export function placeLabels(wishes, room) {
 
   /** @type {Map<number, Box>} */
   const always = new Map();
-  let [page, turning] = [always, new Taken()];
+  let page = always;
+  let turning = new Taken();
   /** @type {(box: Box) => boolean} */
   const isFree = (box) => !fixed.meets(box) && !turning.meets(box);
   /** @type {(box: Box, wish: Wish) => boolean} */
@@ -85,11 +112,13 @@ export function placeLabels(wishes, room) {
     const free = anywhere(wish, room).filter(isFree);
     const tied = free.filter((box) => hasVisibleLine(box, wish, room.rem));
     const nearest = tied.slice(0, NEAREST_PLACES).filter((box) => isLineFree(box, wish));
-    return nearest.find((box) => !pins.meets(box) && !lineMeets(box, wish, pins))
-      ?? nearest.find((box) => !alarms.meets(box))
-      ?? tied.find((box) => !alarms.meets(box))
-      ?? tied[0]
-      ?? free.find((box) => covers(box, wish) || needsNoLine(box, wish));
+    return (
+      nearest.find((box) => !pins.meets(box) && !lineMeets(box, wish, pins)) ??
+      nearest.find((box) => !alarms.meets(box)) ??
+      tied.find((box) => !alarms.meets(box)) ??
+      tied[0] ??
+      free.find((box) => covers(box, wish) || needsNoLine(box, wish))
+    );
   };
 
   /** @type {(index: number, reach: 'on' | 'near' | 'anywhere') => boolean} */
@@ -109,12 +138,17 @@ export function placeLabels(wishes, room) {
   };
 
   let waiting = [...wishes.keys()].sort((a, b) => wishes[b].rank - wishes[a].rank);
-  for (let spare = (room.width * room.height) / 3; spare > 0 && wishes[waiting[0]]?.rank && place(waiting[0], 'anywhere'); waiting.shift()) {
+  for (
+    let spare = (room.width * room.height) / 3;
+    spare > 0 && wishes[waiting[0]]?.rank && place(waiting[0], 'anywhere');
+    waiting.shift()
+  ) {
     spare -= areaOf(waiting[0]);
   }
   const pages = [];
   while (waiting.length) {
-    [page, turning] = [new Map(always), new Taken()];
+    page = new Map(always);
+    turning = new Taken();
     let spare = isCrowded ? room.groundArea / 3 : Infinity;
     if (place(waiting[0], 'anywhere')) waiting.shift();
     // A region's label belongs on it, so those that can be there go first.

@@ -9,7 +9,8 @@ const RADIAN = Math.PI / 180;
  * @param {(point: Point) => number} measure
  */
 function extent(lines, measure) {
-  let [least, most] = [Infinity, -Infinity];
+  let least = Infinity;
+  let most = -Infinity;
   for (const line of lines) {
     for (const point of line) {
       const value = measure(point);
@@ -26,16 +27,24 @@ function extent(lines, measure) {
  * @returns {(point: Point) => Point} with y upwards
  */
 function flatten(lines) {
-  const [across, up] = [0, 1].map((axis) => extent(lines, (point) => point[axis]));
+  const across = extent(lines, (point) => point[0]);
+  const up = extent(lines, (point) => point[1]);
   // Files often pass the limits by a rounding error.
-  const [farEast, farNorth] = [across, up].map(({ least, most }) => Math.max(-least, most));
+  const farEast = Math.max(-across.least, across.most);
+  const farNorth = Math.max(-up.least, up.most);
   if (farEast > 180.001 || farNorth > 90.001) return (point) => point;
 
   const eastward = (/** @type {Point} */ [x]) => (x < 0 ? x + 360 : x);
-  const crossesGreenwich = () => lines.some((line) => line.some(([x], n) => n > 0 && x < 0 !== line[n - 1][0] < 0 && Math.abs(x - line[n - 1][0]) <= 180));
+  const crossesGreenwich = () =>
+    lines.some((line) =>
+      line.some(([x], n) => n > 0 && x < 0 !== line[n - 1][0] < 0 && Math.abs(x - line[n - 1][0]) <= 180),
+    );
   const spansDateLine = across.span > 180 && extent(lines, eastward).span < 0.7 * across.span && !crossesGreenwich();
   const ease = up.span > 70 || farNorth > 80 ? 0.8 : 1;
-  return (point) => [(spansDateLine ? eastward(point) : point[0]) * RADIAN, Math.asinh(Math.tan(ease * point[1] * RADIAN)) / ease];
+  return (point) => [
+    (spansDateLine ? eastward(point) : point[0]) * RADIAN,
+    Math.asinh(Math.tan(ease * point[1] * RADIAN)) / ease,
+  ];
 }
 
 /**
@@ -45,10 +54,12 @@ function flatten(lines) {
  */
 export function fitProjection(lines) {
   const flat = flatten(lines);
-  const [across, up] = [0, 1].map((axis) => extent(lines, (point) => flat(point)[axis]));
+  const across = extent(lines, (point) => flat(point)[0]);
+  const up = extent(lines, (point) => flat(point)[1]);
   // One point, or a straight row of them, still gets a sheet.
   const least = Math.max(across.span, up.span, 0) / 20 || 1e-4;
-  const [width, height] = [Math.max(across.span, least), Math.max(up.span, least)];
+  const width = Math.max(across.span, least);
+  const height = Math.max(up.span, least);
   return {
     aspect: width / height,
     project(point) {

@@ -22,9 +22,13 @@ export function shapeOf(geometry) {
   /** @type {(geometry: any) => any[]} */
   const singles = (each) => (each?.type === 'GeometryCollection' ? list(each.geometries).flatMap(singles) : [each]);
   const parts = (/** @type {string} */ type) =>
-    singles(geometry).flatMap((each) => (each?.type === type ? [each.coordinates] : each?.type === `Multi${type}` ? list(each.coordinates) : []));
+    singles(geometry).flatMap((each) =>
+      each?.type === type ? [each.coordinates] : each?.type === `Multi${type}` ? list(each.coordinates) : [],
+    );
   return {
-    polygons: parts('Polygon').map((rings) => list(rings).map(pointsOf)).filter((rings) => rings[0]?.length > 2),
+    polygons: parts('Polygon')
+      .map((rings) => list(rings).map(pointsOf))
+      .filter((rings) => rings[0]?.length > 2),
     lines: parts('LineString').map(pointsOf),
     points: pointsOf(parts('Point')),
   };
@@ -35,12 +39,16 @@ export function shapeOf(geometry) {
  * @param {Point[]} line
  */
 export function snap(line) {
-  return line.map((point) => point.map(Math.round)).filter(([x, y], n, all) => !n || x !== all[n - 1][0] || y !== all[n - 1][1]);
+  return line
+    .map((point) => point.map(Math.round))
+    .filter(([x, y], n, all) => !n || x !== all[n - 1][0] || y !== all[n - 1][1]);
 }
 
 /** @param {Point[]} ring */
 function areaOf(ring) {
-  return Math.abs(ring.reduce((sum, [x, y], n) => sum + x * ring[(n + 1) % ring.length][1] - y * ring[(n + 1) % ring.length][0], 0));
+  return Math.abs(
+    ring.reduce((sum, [x, y], n) => sum + x * ring[(n + 1) % ring.length][1] - y * ring[(n + 1) % ring.length][0], 0),
+  );
 }
 
 /**
@@ -53,8 +61,11 @@ function crossings(polygon, axis, level) {
   const found = [];
   for (const ring of polygon) {
     for (let n = 0; n < ring.length; n++) {
-      const [a, b] = [ring[n], ring[(n + 1) % ring.length]];
-      if (a[axis] > level !== b[axis] > level) found.push(a[1 - axis] + ((level - a[axis]) / (b[axis] - a[axis])) * (b[1 - axis] - a[1 - axis]));
+      const a = ring[n];
+      const b = ring[(n + 1) % ring.length];
+      if (a[axis] > level !== b[axis] > level) {
+        found.push(a[1 - axis] + ((level - a[axis]) / (b[axis] - a[axis])) * (b[1 - axis] - a[1 - axis]));
+      }
     }
   }
   return found.sort((a, b) => a - b);
@@ -67,7 +78,8 @@ function crossings(polygon, axis, level) {
 export function heartOf(polygons) {
   const areas = polygons.map(([outline]) => areaOf(outline));
   const polygon = polygons[areas.indexOf(areas.reduce((a, b) => Math.max(a, b)))];
-  const [top, bottom] = [Math.min, Math.max].map((pick) => polygon[0].reduce((y, point) => pick(y, point[1]), polygon[0][0][1]));
+  const top = polygon[0].reduce((y, point) => Math.min(y, point[1]), polygon[0][0][1]);
+  const bottom = polygon[0].reduce((y, point) => Math.max(y, point[1]), polygon[0][0][1]);
   let best = { point: polygon[0][0], room: 0 };
   for (let scan = 0.5; scan < SCANS; scan++) {
     const y = top + ((bottom - top) * scan) / SCANS;

@@ -28,7 +28,8 @@ export class Taken {
 
   /** @param {Box} a */
   meets(a) {
-    const meets = (/** @type {Box} */ b) => a.left < b.left + b.width && b.left < a.left + a.width && a.top < b.top + b.height && b.top < a.top + a.height;
+    const meets = (/** @type {Box} */ b) =>
+      a.left < b.left + b.width && b.left < a.left + a.width && a.top < b.top + b.height && b.top < a.top + a.height;
     return Taken.cellsOf(a).some((cell) => this.cells.get(cell)?.some(meets));
   }
 }
