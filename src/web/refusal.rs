@@ -67,7 +67,7 @@ impl Visit {
                 .query("canvas")
                 .filter(|_| asked_canvas(request).is_err())
                 .map(|text| quoted(&text, HEADLINE_BYTES)),
-            startup: Startup::new(request, language(request, look), "refusal.js", Floor::WALL),
+            startup: Startup::new(request, language(request, look), "refusal/main.js", Floor::WALL),
             theme: request.query("theme").map_or(look.theme, |name| Theme::named(&name)),
         }
     }

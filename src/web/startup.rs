@@ -1,7 +1,7 @@
 //! How every page starts: which scripts it preloads, and what it shows if they never run.
 //!
 //! The notice, its styles and the script that retries are inside the page, so they need nothing
-//! else to have loaded. `static/startup.js` takes the notice away.
+//! else to have loaded. `static/page/startup.js` takes the notice away.
 
 use std::collections::BTreeSet;
 use std::sync::LazyLock;

@@ -150,7 +150,7 @@ impl Wording {
         self.language.phrase("notify.line", &blanks)
     }
 
-    /// `static/alarms.js` words it for the page.
+    /// `static/shared/alarms.js` words it for the page.
     fn what(&self, alarm: &Alarm) -> String {
         let say = |key: &str| self.language.phrase(key, &[]);
         let cause = alarm.cause.as_deref().unwrap_or_default();

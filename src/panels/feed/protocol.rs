@@ -1,4 +1,4 @@
-//! Every message on the WebSocket. `docs/api.md` describes them; `static/protocol.js` types them.
+//! Every message on the WebSocket. `docs/api.md` describes them; `static/shared/protocol.js` types them.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

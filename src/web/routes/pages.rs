@@ -41,7 +41,7 @@ struct Shell<'a> {
 }
 
 impl Shell<'_> {
-    /// As `static/phrasebook.js` does, so that the first paint is in the page's language too.
+    /// As `static/shared/translations.js` does, so that the first paint is translated too.
     fn phrase<'a>(&'a self, text: &'a str) -> &'a str {
         let translation = self.phrases.and_then(|phrases| phrases.get(text));
         translation.filter(|translation| !translation.is_empty()).map_or(text, String::as_str)
@@ -55,7 +55,7 @@ impl Shell<'_> {
     }
 }
 
-/// What a page's script needs; `static/protocol.js` has the same type.
+/// What a page's script needs; `static/shared/protocol.js` has the same type.
 #[derive(Serialize)]
 struct Boot<'a> {
     root: &'a str,
@@ -122,7 +122,7 @@ pub async fn screen(request: Request) -> Reply {
     for panel in wall.panels_on(&screens) {
         panels.push((panel, panel.options.html(request.web.store.keys(), &wall.common)?));
     }
-    let mut shell = shell(&request, &wall, &screens, "start.js")?;
+    let mut shell = shell(&request, &wall, &screens, "wall/main.js")?;
     for (panel, _) in &panels {
         shell.startup.preload(&format!("panels/{}.js", panel.kind));
     }
@@ -134,7 +134,7 @@ pub async fn screen(request: Request) -> Reply {
 pub async fn displays(request: Request) -> Reply {
     page(
         &request,
-        DisplaysPage { shell: shell(&request, &request.web.wall(), &[], "displays.js")? },
+        DisplaysPage { shell: shell(&request, &request.web.wall(), &[], "displays/main.js")? },
     )
 }
 
