@@ -6,6 +6,8 @@ use std::time::{Duration, Instant};
 use crate::support::*;
 
 const MOST_MIB: u64 = 400;
+/// A page that hears nothing for this long takes the server for dead, and marks every panel stale.
+const SILENCE_THAT_GREYS_A_PAGE: Duration = Duration::from_secs(9);
 
 fn peak_mib(process: &Process) -> u64 {
     let status = std::fs::read_to_string(format!("/proc/{}/status", process.id())).unwrap();
@@ -51,10 +53,10 @@ fn single_threaded() -> (Redis, Keywall) {
     (redis, setup.start())
 }
 
-/// Expects changes in Redis to go on reaching a socket while `load` runs.
+/// Expects the readings panel to stay live, and to follow Redis, while `load` runs.
 fn follows_redis_during(redis: &Redis, wall: &Keywall, load: impl FnOnce() + Send) {
     let mut socket = wall.socket("");
-    let started = Instant::now();
+    socket.until_state("live");
     let mut slowest = Duration::ZERO;
     let mut changes = 0;
     std::thread::scope(|scope| {
@@ -62,13 +64,17 @@ fn follows_redis_during(redis: &Redis, wall: &Keywall, load: impl FnOnce() + Sen
         for value in (0..).take_while(|_| !load.is_finished()) {
             let changed = Instant::now();
             redis.send(&["LPUSH", "keywall:{readings}", &reading("a", value)]);
-            socket.until(|m| m["id"] == "readings" && m["data"]["items"][0]["value"] == value);
+            socket.until(|message| {
+                let is_readings = message["id"] == "readings";
+                assert!(!is_readings || message["state"] == "live", "it went stale: {message}");
+                is_readings && message["data"]["items"][0]["value"] == value
+            });
             slowest = slowest.max(changed.elapsed());
             changes += 1;
         }
     });
-    println!("the slowest change took {slowest:?} during {:?} of load", started.elapsed());
     assert!(changes > 5, "only {changes} changes showed");
+    assert!(slowest < SILENCE_THAT_GREYS_A_PAGE, "a change took {slowest:?}");
 }
 
 fn ones(mib: usize) -> String {
