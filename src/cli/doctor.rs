@@ -28,9 +28,7 @@ pub async fn run(
 ) -> anyhow::Result<()> {
     if settings_only {
         let checked = source.load().and_then(|settings| settings.startup.check_tokens());
-        return checked
-            .map_err(Message::from)
-            .map_err(told_in(language.unwrap_or_else(|| source.language())));
+        return checked.map_err(told_in(language.unwrap_or_else(|| source.language())));
     }
     let mut report = Report::printed(language, source.language());
     let outcome =

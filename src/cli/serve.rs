@@ -22,9 +22,9 @@ use crate::devices::intake::{Intake, mqtt};
 use crate::history::Recorder;
 use crate::panels::feed;
 use crate::panels::feed::Feeds;
-use crate::settings::published::{Current, Keeper};
+use crate::settings::published::{LiveWall, WallState};
 use crate::settings::wall::Wall;
-use crate::settings::{Base, Settings, Source};
+use crate::settings::{Settings, SettingsFile, Source};
 use crate::sources::pull::Lists;
 use crate::sources::{Connection, Connections, Readers};
 use crate::store::backup::archive::Daily;
@@ -56,7 +56,7 @@ pub enum End {
 
 pub async fn run(source: Source, follows_restore: bool) -> Result<End, Message> {
     let mut stop_signal = process::stop_signals()?;
-    let (base, settings) = source.open_for_serving()?;
+    let (file, settings) = source.open_for_serving()?;
     let startup = &settings.startup;
     let broker = settings.startup.broker()?;
     let listener = Listener::bind(startup.address(), startup.tls()?, settings.limits.connections.0)
@@ -99,13 +99,20 @@ pub async fn run(source: Source, follows_restore: bool) -> Result<End, Message> 
         return Err(error.into());
     }
 
-    base.keep_as_last_good(startup);
+    file.keep_as_last_good(startup);
 
     let last_writes = TaskTracker::new();
     let finish_writing = CancellationToken::new();
-    let files_own = (base, settings.wall.clone());
-    let keeper = Keeper::open(files_own, store.clone(), health.clone(), wall_folder.clone()).await;
-    let web = start_parts(keeper, &settings, store, health, &clock, &last_writes, &finish_writing);
+    let live_wall = LiveWall::open(
+        file,
+        settings.wall.clone(),
+        store.clone(),
+        health.clone(),
+        wall_folder.clone(),
+    )
+    .await;
+    let web =
+        start_parts(live_wall, &settings, store, health, &clock, &last_writes, &finish_writing);
     tokio::spawn(upkeep::keep_removing_expired(web.store.clone(), clock.clone()));
     if let kept @ 1.. = startup.kept_backups() {
         let daily = Daily::in_data_folder(&startup.data_folder(), startup.key_prefix());
@@ -162,7 +169,7 @@ async fn close_data(store: &Store, clock: &Clock) -> Result<(), Message> {
 }
 
 fn start_parts(
-    keeper: Arc<Keeper>,
+    live_wall: Arc<LiveWall>,
     settings: &Settings,
     store: Store,
     health: Health,
@@ -171,8 +178,8 @@ fn start_parts(
     finish_writing: &CancellationToken,
 ) -> Arc<Web> {
     let Settings { startup, limits, .. } = settings;
-    let Current { wall, base, .. } = keeper.current();
-    let is_demo = base.source.is_demo;
+    let WallState { wall, file, .. } = live_wall.current();
+    let is_demo = file.source().is_demo;
     let changes = Changes::default();
     let stop = CancellationToken::new();
     let walls = watch::Sender::new(wall.clone());
@@ -213,7 +220,7 @@ fn start_parts(
         tokio::spawn(lists.clone().keep_refreshed(name.clone(), refresh.clone()));
     }
 
-    let for_alarms = watch::Sender::new(wall.for_alarms(&base.digests));
+    let for_alarms = watch::Sender::new(wall.for_alarms(&file.digests));
     let for_receivers = watch::Sender::new(wall.for_receivers());
     let shared_with_panels = (connections.fleet.clone(), connections.alarms.clone());
     let alarms =
@@ -243,7 +250,7 @@ fn start_parts(
     let web = Arc::new(Web {
         policy: web::access::Policy {
             own_token: is_demo.then(|| random_id().into()),
-            ..startup.policy()
+            ..web::access::Policy::of(startup)
         },
         wall: walls.subscribe(),
         redis_servers: servers.subscribe(),
@@ -253,7 +260,7 @@ fn start_parts(
         views: counter,
         roster: Arc::default(),
         budget: Default::default(),
-        console: Arc::new(web::Console::new(keeper.clone(), shared.clone())),
+        console: Arc::new(web::Console::new(live_wall.clone(), shared.clone())),
         is_demo,
         is_draft: false,
         connections: TaskTracker::new(),
@@ -270,7 +277,7 @@ fn start_parts(
 
     let hub = web.hub.clone();
     let mut feeds = Feeds::new(shared);
-    let mut apply = move |base: &Base, wall: Arc<Wall>| {
+    let mut apply = move |file: &SettingsFile, wall: Arc<Wall>| {
         servers.send_modify(|connections| connections.update(&wall.common.remotes, &health));
         feeds.update(
             &wall.panels,
@@ -280,13 +287,13 @@ fn start_parts(
         );
         rules.send_replace(wall.common.rules.clone());
         for_receivers.send_replace(wall.for_receivers());
-        for_alarms.send_replace(wall.for_alarms(&base.digests));
+        for_alarms.send_replace(wall.for_alarms(&file.digests));
         if !walls.send_replace(wall.clone()).has_same_subscriptions(&wall) {
             hub.resubscribe_all();
         }
     };
-    apply(&base, wall);
-    keeper.start(apply);
+    apply(&file, wall);
+    live_wall.start(apply);
     tokio::spawn(changes.keep_listening(store, startup.change_options()));
     web
 }
@@ -318,7 +325,7 @@ async fn start_demo(web: &Arc<Web>) -> Result<(), Message> {
 }
 
 fn announce(web: &Web, mut address: SocketAddr, has_tls: bool) {
-    if web.policy.refuses_writes() {
+    if web.policy.refuses_writes {
         warn!(
             "other machines can reach keywall, so HTTP writes are off until you set --write-token"
         );

@@ -2,45 +2,47 @@
 
 use super::Report;
 use super::server::advice;
-use crate::settings::published::{Edition, gather};
-use crate::settings::wall::Document;
-use crate::settings::{Base, Settings, slips_in};
+use crate::base::{Message, message};
+use crate::settings::published::{Publication, find_uploads};
+use crate::settings::{Fault, Settings, SettingsFile};
 use crate::store::{Result, Store};
 
 /// The file's settings and the console's together, if the console has any.
-pub async fn check(base: &Base, store: &Store, report: &mut Report) -> Option<Settings> {
+pub async fn check(file: &SettingsFile, store: &Store, report: &mut Report) -> Option<Settings> {
     report.section("Console");
-    read(base, store, report).await.unwrap_or_else(|error| {
-        report.note(format!("its wall cannot be read: {error}"), advice(error.cause));
+    read(file, store, report).await.unwrap_or_else(|error| {
+        report.note(message!("its wall cannot be read: {error}", error), advice(error.cause));
         None
     })
 }
 
 /// Notes the settings that nobody could mean.
-pub fn report_slips(document: &Document, file: &Document, advice: &str, report: &mut Report) {
-    for slip in slips_in(document, file) {
-        report.note(format!("this is probably a slip: {slip}"), advice);
+pub fn report_implausible(settings: &[Fault], advice: Message, report: &mut Report) {
+    for slip in settings {
+        report.note(message!("this is probably a slip: {slip}", slip), &advice);
     }
 }
 
-async fn read(base: &Base, store: &Store, report: &mut Report) -> Result<Option<Settings>> {
-    let Some(Edition { head, document }) = Edition::latest(store).await? else {
-        report.fine("nothing has been published in it");
+async fn read(file: &SettingsFile, store: &Store, report: &mut Report) -> Result<Option<Settings>> {
+    let Some(Publication { head, document }) = Publication::latest(store).await? else {
+        report.fine(message!("nothing has been published in it"));
         return Ok(None);
     };
-    report_slips(&document, &base.entries, "mend it in the console", report);
-    let uploads = gather(store, &document, &[]).await?;
-    let (settings, faults) = match base.with_what_fits(&document, &uploads) {
-        Ok((settings, faults)) => (Some(settings), faults),
+    let uploads = find_uploads(store, &document, &[]).await?;
+    let (settings, faults) = match file.merge(&document, &uploads) {
+        Ok(merged) => {
+            report_implausible(&merged.implausible, message!("mend it in the console"), report);
+            (Some(merged.settings), merged.left_out)
+        }
         Err(fault) => (None, vec![fault]),
     };
     if faults.is_empty() {
-        report.fine(format!("revision {} is in force", head.revision));
+        report.fine(message!("revision {} is in force", head.revision));
     }
     for fault in faults {
         report.fault(
-            format!("left out of the wall: {fault}"),
-            "mend it in the console, or put back what the settings file had",
+            message!("left out of the wall: {fault}", fault),
+            message!("mend it in the console, or put back what the settings file had"),
         );
     }
     Ok(settings)

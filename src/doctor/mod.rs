@@ -15,8 +15,7 @@ mod topics;
 
 use std::{path::Path, time::Duration};
 
-use crate::settings::wall::Document;
-use crate::settings::{Base, Settings, Source};
+use crate::settings::{Settings, SettingsFile, Source};
 pub use report::{Report, Section};
 
 const SERVICES_FILE: &str = "/etc/keywall/keywall.toml";
@@ -31,16 +30,15 @@ pub struct Visit {
 
 /// `settings` are the file's alone.
 pub async fn examine(
-    base: &Base,
+    file: &SettingsFile,
     mut settings: Settings,
     visit: Visit,
     report: &mut Report,
 ) -> anyhow::Result<()> {
-    check_settings(&base.source, &settings, report);
-    console::report_slips(
-        &base.entries,
-        &Document::default(),
-        "mend it in the settings file",
+    check_settings(file.source(), &settings, report);
+    console::report_implausible(
+        &file.implausible(),
+        crate::base::message!("mend it in the settings file"),
         report,
     );
     if settings.startup.redis.is_none() {
@@ -50,7 +48,7 @@ pub async fn examine(
     let is_up = store.session().is_ok();
     if is_up {
         data::check(&settings.startup, &store, report).await;
-        settings = console::check(base, &store, report).await.unwrap_or(settings);
+        settings = console::check(file, &store, report).await.unwrap_or(settings);
         report.start_printing(settings.wall.look.language);
         for finding in settings.wall.unplaced_panels() {
             report.note(
@@ -67,7 +65,7 @@ pub async fn examine(
         receivers::check(&settings.wall, &connections.home.store, report).await;
         instances::check(
             &settings.startup.instance_name(),
-            &base.digests,
+            &file.digests,
             &connections.home.store,
             report,
         )
@@ -91,13 +89,13 @@ fn check_settings(source: &Source, settings: &Settings, report: &mut Report) {
         ),
         false => report.fine("there is no settings file, so the defaults apply"),
     }
-    let policy = settings.startup.policy();
+    let startup = &settings.startup;
     let wall = &settings.wall;
-    if policy.refuses_writes() {
+    if startup.refuses_writes() {
         report
             .note("other machines can reach keywall, so HTTP writes are off", "set --write-token");
     }
-    if policy.is_exposed()
+    if startup.is_exposed()
         && wall.allowed_pages.is_none()
         && wall.panels.iter().any(|panel| panel.kind == "views")
     {

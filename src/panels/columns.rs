@@ -77,7 +77,10 @@ impl<'de> Deserialize<'de> for Written {
                 Column::deserialize(MapAccessDeserializer::new(table))
             }
         }
-        input.deserialize_any(NameOrTable).map(Self)
+        // Only an input that is told the fields can take their names in any spelling.
+        input
+            .deserialize_struct("Column", crate::base::field_names::<Column>(), NameOrTable)
+            .map(Self)
     }
 }
 

@@ -5,7 +5,6 @@ use std::{sync::Arc, time::Duration};
 use askama::Template;
 use futures_util::future::{BoxFuture, FutureExt};
 use serde::{Serialize, de::DeserializeOwned};
-use toml::de::ValueDeserializer;
 
 use super::kind::DrawsRows;
 use super::unshown::Extent;
@@ -53,8 +52,8 @@ pub type Unprepared =
     Box<dyn FnOnce(Query, &mut Files) -> std::result::Result<Arc<dyn AnyKind>, String>>;
 
 pub fn drawing<D: Drawing>(
-    options: ValueDeserializer,
-) -> std::result::Result<Unprepared, toml::de::Error> {
+    options: crate::settings::Deserializer,
+) -> std::result::Result<Unprepared, crate::settings::Mistake> {
     let mut drawing = D::deserialize(options)?;
     Ok(Box::new(move |mut query, files| {
         drawing.prepare(&mut query, files)?;

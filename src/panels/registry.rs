@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::de::DeserializeOwned;
-use toml::de::{Error, ValueDeserializer};
 
 use super::drawing::{Drawing, Unprepared, drawing};
 use super::{AnyKind, Kind, alarms, bars, chart, devices, donut, frame, gauge, image, notice};
 use super::{plan, queues, radar, readings, stat, table, timeline, views};
+use crate::settings::{Deserializer, Mistake};
 
 /// Each name is also that of a script and a style sheet in `static/panels/`.
 pub const KINDS: &[Registered] = &[
@@ -42,11 +42,11 @@ pub struct Registered {
 #[derive(Clone, Copy)]
 pub enum Parser {
     /// With whether it takes `connection`.
-    Special(fn(ValueDeserializer) -> Result<Arc<dyn AnyKind>, Error>, bool),
+    Special(fn(Deserializer) -> Result<Arc<dyn AnyKind>, Mistake>, bool),
     /// It takes a source, steps, formats and limits.
-    Rows(fn(ValueDeserializer) -> Result<Unprepared, Error>),
+    Rows(fn(Deserializer) -> Result<Unprepared, Mistake>),
     /// It is drawn from its options alone.
-    Fixed(fn(ValueDeserializer) -> Result<Unprepared, Error>),
+    Fixed(fn(Deserializer) -> Result<Unprepared, Mistake>),
 }
 
 impl Registered {

@@ -24,7 +24,8 @@ pub struct Table {
     #[serde(skip_serializing)]
     columns: Vec<Written>,
     #[serde(skip_serializing)]
-    headings: Vec<String>,
+    #[schemars(with = "Vec<String>")]
+    headings: Vec<Option<String>>,
     /// Its message then has the one page whose turn it is, as in release 0.1.0, beside all the rows.
     #[serde(skip)]
     is_featured: bool,
@@ -104,7 +105,7 @@ impl Drawing for Table {
             return Err("`headings` needs one entry for each of `columns`".into());
         }
         for (Written(column), heading) in self.columns.iter_mut().zip(self.headings.drain(..)) {
-            column.heading.get_or_insert(heading);
+            column.heading = column.heading.take().or(heading);
         }
         query.kinds_fields.extend(self.columns.iter().map(|Written(column)| column.field.clone()));
         self.is_featured = query.kind == "featured";

@@ -57,8 +57,6 @@ pub struct Outcome {
 }
 
 impl Steps {
-    pub const NAMES: &[&str] = &["where", "by", "reduce", "sort", "limit"];
-
     /// `style` gives the unit that a total is worked out in.
     pub fn apply(&self, rows: &[Arc<Row>], field: &Field, style: &Style) -> Outcome {
         let is_kept = keeps(&self.filter);

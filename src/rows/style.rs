@@ -117,20 +117,6 @@ pub struct Shown {
 }
 
 impl Style {
-    pub const NAMES: &[&str] = &[
-        "unit",
-        "decimals",
-        "scale",
-        "format",
-        "states",
-        "warn_above",
-        "warn_below",
-        "critical_above",
-        "critical_below",
-        "for",
-        "margin",
-    ];
-
     /// Limits that cross would mark every value.
     pub fn check(&self) -> Result<(), Message> {
         let aboves = [("warn_above", self.warn_above), ("critical_above", self.critical_above)];

@@ -1,20 +1,34 @@
-//! What `keywall demo` uses when there is no settings file: its own screens, and the shipped example.
+//! What `keywall demo` shows when there is no settings file.
 
+use super::read::DEFAULT_SCREEN;
+use super::sections::merge;
+use super::tree::{Node, Value};
 use crate::panels::{File, Files};
 use crate::store::Keys;
 
-const EXAMPLE: &str = include_str!("../../docs/examples/showcase.toml");
+const PARK: &str = include_str!("../../docs/examples/showcase.toml");
 const SITE: &[u8] = include_bytes!("../../docs/examples/site.svg");
+const OWN: &str = include_str!("demo.toml");
+/// What the keys of the park's application start with, in those settings.
+const PARK_PREFIX: &str = "park:";
 
-/// The park comes second, and the two tables of translations become one.
-pub fn settings(keys: &Keys) -> String {
-    let default_screen = ["[screens.default]\n", crate::settings::screens::DEFAULT_SCREEN].concat();
-    let (own, own_phrases) = (include_str!("demo.toml").split_once("[translations.zh]"))
-        .expect("the demo has translations");
-    let (own_start, own_screens) = own.split_once("[screens.").expect("the demo has a screen");
-    let (example, phrases) = EXAMPLE.split_once("[translations.zh]").expect("it has translations");
-    format!("{own_start}{default_screen}{example}[screens.{own_screens}[translations.zh]{phrases}{own_phrases}")
-        .replace("\"park:", &format!("\"{}", keys.simulated("")))
+/// The default screen, the manual's example of a park, and the demo's own settings, merged.
+pub fn tree(keys: &Keys) -> Node {
+    let [mut tree, park, own] =
+        [DEFAULT_SCREEN, PARK, OWN].map(|text| Node::from_toml(text).expect("valid TOML"));
+    merge(&mut tree, park);
+    merge(&mut tree, own);
+    // The simulated application writes under keywall's prefix, so that it disturbs no real one.
+    for panel in tree.get_mut("panels").into_iter().flat_map(Node::children_mut) {
+        for setting in ["key", "keys"] {
+            if let Some(node) = panel.get_mut(setting)
+                && let Some(name) = node.as_text().and_then(|key| key.strip_prefix(PARK_PREFIX))
+            {
+                node.value = Value::Text(keys.simulated(name).to_string());
+            }
+        }
+    }
+    tree
 }
 
 pub fn with_pictures(files: Files) -> Files {

@@ -4,41 +4,36 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value as Json, json};
 
-use super::{Running, Settings, Startup};
+use super::startup::StartupSources;
+use super::tree::Node;
+use super::{Settings, Startup};
 use crate::alarms::notify::Receiver;
 use crate::alarms::{SettingsDigests, short_hash};
-use crate::base::{digest, plain_name};
+use crate::base::digest;
 
-/// Beside the panels that have limits.
+/// The settings that decide which alarms are raised, beside the panels that have limits.
 const DECIDING_ALARMS: [&str; 7] =
     ["devices", "groups", "metrics", "watch", "connections", "app_redis", "notify"];
 
-/// `settings` are those of `text` alone. Start-up settings that are each instance's own, such as
+/// `settings` are those of `tree` alone. Start-up settings that are each instance's own, such as
 /// its address, are left out.
-pub fn of(text: &str, settings: &Settings, running: &Running) -> SettingsDigests {
+pub fn of(tree: &Node, settings: &Settings, sources: &StartupSources) -> SettingsDigests {
     let Settings { startup, wall, .. } = settings;
-    let is_startup =
-        |name: &str| Startup::NAMES.iter().any(|known| plain_name(known) == plain_name(name));
-    let in_file = text.parse::<toml::Table>().unwrap_or_default();
-    let mut values = BTreeMap::from_iter(
-        in_file
-            .into_iter()
-            .filter(|(name, _)| !is_startup(name))
-            .map(|(name, value)| (name, json!(value))),
-    );
+    let sections = tree.entries().filter(|(name, _)| !Startup::NAMES.contains(name));
+    let mut values =
+        BTreeMap::from_iter(sections.map(|(name, node)| (name.to_owned(), node.to_sorted_json())));
     // One zone has several spellings, and this moment is the same for every instance.
     let offset = startup.zone().to_offset(jiff::Timestamp::constant(1_767_225_600, 0)).seconds();
     let receivers = Vec::from_iter(wall.receivers.iter().map(Receiver::digest));
     let resolved = [
         ("timezone", json!(offset)),
-        ("readings_key", json!(running.readings.key.to_string())),
-        ("readings_length", json!(running.readings.length)),
-        ("app_redis", json!(running.app.as_ref().map(|app| app.digest))),
+        ("readings_key", json!(sources.readings.key.to_string())),
+        ("readings_length", json!(sources.readings.length)),
+        ("app_redis", json!(sources.app.as_ref().map(|app| app.digest))),
         ("mqtt", json!(startup.mqtt.is_some())),
         ("notify", json!(receivers)),
     ];
     values.extend(resolved.map(|(name, value)| (name.to_owned(), value)));
-    values.values_mut().for_each(Json::sort_all_objects);
 
     let judging = wall.panels.iter().filter(|panel| {
         (panel.raises_alarms && panel.options.duties().has_limits)

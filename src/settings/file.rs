@@ -1,190 +1,126 @@
-//! The sections of `keywall.toml`.
+//! The settings file, once it is known to be good.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
-use std::path::Path;
+use serde_json::Value as Json;
 
-use serde::Deserialize;
-use toml::Spanned;
-
-use super::mistake::Mistake;
-use super::panels::Surroundings;
-use super::screens::{Layout, Screens};
-use super::tables::{Result, Table};
-use super::wall::{Look, document};
-use super::{DefaultConnections, Startup, connections, look, notify};
-use crate::alarms::notify::Receiver;
-use crate::base::{Name, Several, Within};
-use crate::decode::{Mapping, MetricFilter};
+use super::mistake::{Fault, Mistake};
+use super::read::{self, Environment};
+use super::sections::{LIVE_FILE_SECTIONS, RESTART_SECTIONS, wall_sections};
+use super::startup::StartupSources;
+use super::tree::{Node, Table, Value};
+use super::{Document, Settings, Source, Startup, digests, implausible};
+use crate::alarms::SettingsDigests;
+use crate::base::{Message, ToMessage, Zone, ensure};
 use crate::panels::Files;
-use crate::queues::watched::{MAX_QUEUES, QueueKeys, WatchedQueue};
-use crate::queues::{Promotion, QueueOptions};
-use crate::rows::Catalog;
-use crate::sources::Remote;
-use crate::sources::pull::ListOptions;
-use crate::store::displays::MAX_DISPLAYS;
-use crate::views;
 
-/// The top-level names that a running keywall follows. The others need a restart.
-pub fn live_names() -> impl Iterator<Item = &'static str> {
-    document::sections().chain(["notify", "filter", "views", "connections", "displays"])
-}
-
-/// The sections that make `Common`.
-const COMMON: [&str; 9] = [
-    "mapping",
-    "filter",
-    "devices",
-    "groups",
-    "metrics",
-    "watch",
-    "views",
-    "queues",
-    "connections",
-];
-
-pub struct File {
-    pub common_digest: u64,
-    pub remotes: BTreeMap<Name, Remote>,
+/// A good settings file, with all that it names on the disk. Merging a document with it reads
+/// nothing, so a publication does not depend on the disk.
+pub struct SettingsFile {
+    /// The file as it was saved. Empty if there is none.
+    pub(super) text: String,
+    /// Its names are normalised.
+    pub(super) tree: Node,
+    pub(super) environment: Environment,
+    /// The wall's entries that the file sets, which the console shows as locked.
+    pub entries: Document,
+    /// The pictures and maps that it names.
     pub files: Files,
-    pub receivers: Vec<Receiver>,
-    pub startup: Startup,
-    pub limits: Limits,
-    pub look: Look,
-    pub screens: Screens,
-    pub mappings: Vec<Mapping>,
-    pub filter: MetricFilter,
-    pub catalog: Catalog,
-    pub watched_queues: Vec<QueueKeys>,
-    pub views: views::Options,
-    pub queues: BTreeMap<Name, QueueOptions>,
-    pub promotions: Vec<Promotion>,
-    pub lists: BTreeMap<Name, ListOptions>,
-    pub displays: BTreeSet<Name>,
+    pub digests: SettingsDigests,
+    /// What is wrong with the file, if these are the last good settings in its place.
+    pub(super) mistake_at_start: Option<Message>,
 }
 
-#[derive(Clone, Copy, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Limits {
-    pub connections: Within<1, 1_000_000>,
-    pub pushes_per_second: Within<1, 1000>,
-    pub devices: Within<1, 100_000>,
-    pub queues: Within<1, MAX_QUEUES>,
-    pub lists: Within<1, 10_000>,
-    pub pages: Within<1, 100_000_000>,
-    pub pages_mib: Within<1, 65_536>,
-    pub waiting_pages: Within<1, 10_000_000>,
-}
-
-impl Default for Limits {
-    fn default() -> Self {
-        Self {
-            connections: Within(20_000),
-            pushes_per_second: Within(60),
-            devices: Within(20_000),
-            queues: Within(256),
-            lists: Within(256),
-            pages: Within(1_000_000),
-            pages_mib: Within(64),
-            waiting_pages: Within(250_000),
-        }
+impl SettingsFile {
+    /// A running keywall passes the sources that it has started with.
+    pub(super) fn parse(
+        source: &Source,
+        text: String,
+        files: Files,
+        started_with: Option<&StartupSources>,
+    ) -> Result<(Self, Settings), Message> {
+        let tree =
+            Node::from_toml(&text).map_err(|mistake| mistake.in_file(&source.file_name()))?;
+        let (file, settings) = Self::read(source, tree, files, started_with)?;
+        Ok((Self { text, ..file }, settings))
     }
-}
 
-impl File {
-    /// What lies from `console_from` on in the text is the console's, and names only uploads.
-    pub fn parse(
-        mut root: Table,
-        folder: &Path,
-        (console_from, mut files): (usize, Files),
-        default_connections: impl Fn(&Startup) -> DefaultConnections,
-    ) -> Result<Self> {
-        // The screens are checked last, since a misspelt section would look like a missing panel.
-        let layout = Layout::take(&mut root)?;
-        let common_digest = root.digest_of(&COMMON);
-        let early_startup = Startup {
-            app_redis: root.peek("app_redis"),
-            readings_key: root.peek("readings_key"),
-            ..Startup::default()
-        };
-        let defaults = default_connections(&early_startup);
-        let remotes = connections::parse(&mut root, folder, &defaults)?;
-        let connections = BTreeSet::from_iter(remotes.keys().chain(&defaults.of_keys).cloned());
-        let resolve = |watch: WatchedQueue| match &watch.connection {
-            Some(name) if !connections.contains(name) => {
-                Err("`connection` must name a [connections.NAME] table")
-            }
-            _ => watch.resolve(&defaults.of_keys),
-        };
-        let catalog = Catalog::new(
-            root.take_or_default("devices")?,
-            root.take_or_default("groups")?,
-            root.take_or_default("metrics")?,
+    pub(super) fn read(
+        source: &Source,
+        mut tree: Node,
+        mut files: Files,
+        started_with: Option<&StartupSources>,
+    ) -> Result<(Self, Settings), Message> {
+        let in_file = |mistake: Mistake| mistake.in_file(&source.file_name());
+        let mut root = Table::of(&mut tree);
+        let startup = source.startup_over(read_startup(&mut root).map_err(in_file)?)?;
+        let sources = started_with.cloned().map_or_else(|| StartupSources::of(&startup), Ok)?;
+        let environment =
+            Environment::read(&mut root, source, startup, sources).map_err(in_file)?;
+        let settings = read::settings(&mut tree, &environment, &mut files).map_err(in_file)?;
+        let Settings { startup, promotions, .. } = &settings;
+        ensure!(
+            promotions.is_empty() || startup.app_redis.is_none() || startup.redis.is_some(),
+            "[[promote]] writes, and --app-redis is only read: name the Redis of those keys with --redis"
         );
-        let around = &mut Surroundings {
-            files: &mut files,
-            connections: &connections,
-            defaults: &defaults,
-            catalog: &catalog,
-            console_from,
-        };
-        let look = look::parse(&mut root, around)?;
-        Ok(Self {
-            limits: root.take_or_default("limits")?,
-            mappings: checked(&mut root, "mapping", |mapping: Mapping| {
-                mapping.check().map(|()| mapping).map_err(|cause| cause.english())
-            })?,
-            receivers: notify::parse(&mut root, folder)?,
-            filter: root.take_or_default("filter")?,
-            watched_queues: distinct(checked(&mut root, "watch", |watch| {
-                resolve(watch).map_err(String::from)
-            })?),
-            views: root.take_or_default("views")?,
-            queues: root.take_or_default("queues")?,
-            promotions: root.take_or_default("promote")?,
-            lists: root.take_or_default("lists")?,
-            displays: display_names(&mut root)?,
-            startup: root.rest(|rest| Startup::deserialize(rest))?,
-            screens: Screens::parse(layout, &look, around)?,
-            look,
-            catalog,
-            common_digest,
-            remotes,
+        if let Some(zone) = &source.flags.timezone {
+            lock_timezone(&mut tree, zone);
+        }
+        let file = Self {
+            text: String::new(),
+            entries: entries_for_console(&tree, &settings),
+            digests: digests::of(&tree, &settings, &environment.sources),
+            tree,
+            environment,
             files,
-        })
+            mistake_at_start: None,
+        };
+        Ok((file, settings))
+    }
+
+    pub fn source(&self) -> &Source {
+        &self.environment.source
+    }
+
+    /// Its settings that can be read, but that nobody could mean.
+    pub fn implausible(&self) -> Vec<Fault> {
+        let at_path = |found: Mistake| Fault::new(found.path(), found.problem.to_message());
+        implausible::find(&self.tree).into_iter().map(at_path).collect()
     }
 }
 
-/// The tables `[[name]]`, each passed through `check`.
-fn checked<T: serde::de::DeserializeOwned, U>(
-    root: &mut Table,
-    name: &'static str,
-    check: impl Fn(T) -> std::result::Result<U, String>,
-) -> Result<Vec<U>> {
-    let tables: Vec<Spanned<T>> = root.take_or_default(name)?;
-    let check = |table: Spanned<T>| {
-        let span = table.span();
-        check(table.into_inner()).map_err(|cause| Mistake::new(span, cause))
-    };
-    tables.into_iter().map(check).collect()
+/// Whatever is no section must be a start-up setting, so this also finds a misspelt section. That
+/// comes first, since a misspelt `[panels]` would otherwise look like a missing panel.
+fn read_startup(root: &mut Table) -> Result<Startup, Mistake> {
+    let mut sections = [&wall_sections()[..], &LIVE_FILE_SECTIONS, &RESTART_SECTIONS].concat();
+    sections.retain(|name| !Startup::NAMES.contains(name));
+    root.reserve(&sections)?;
+    root.rest()
 }
 
-/// Each as a display's address would give it.
-fn display_names(root: &mut Table) -> Result<BTreeSet<Name>> {
-    let Some(names) = root.take::<Spanned<Several<String>>>("displays")? else {
-        return Ok(BTreeSet::new());
-    };
-    if names.get_ref().0.len() > MAX_DISPLAYS {
-        let cause = format!("there may be at most {MAX_DISPLAYS} displays");
-        return Err(Mistake::new(names.span(), cause));
+/// A flag beats the console as the file does, so its zone counts as the file's.
+fn lock_timezone(tree: &mut Node, Zone(zone): &Zone) {
+    let offset =
+        || jiff::Timestamp::now().to_zoned_datetime(zone.clone()).strftime("%:z").to_string();
+    let value = Value::Text(zone.iana_name().map_or_else(offset, String::from));
+    let location = tree.location.child("timezone");
+    if let Some(sections) = tree.as_table_mut() {
+        sections.insert("timezone".into(), Node { value, location });
     }
-    Ok(names.get_ref().0.iter().filter_map(|name| Name::lenient(name)).collect())
 }
 
-/// Two watches of one framework may share keys, which must count once.
-fn distinct(watches: Vec<Vec<QueueKeys>>) -> Vec<QueueKeys> {
-    let mut seen = HashSet::new();
-    let is_new = |queue: &QueueKeys| {
-        seen.insert((queue.connection.clone(), queue.ready.clone(), queue.delayed.clone()))
-    };
-    watches.into_iter().flatten().filter(is_new).collect()
+/// The console lists entries by name, and screens in the wall's order.
+fn entries_for_console(tree: &Node, settings: &Settings) -> Document {
+    let mut entries = Document::part_of(tree);
+    entries.0.values_mut().for_each(Json::sort_all_objects);
+    if let Some(Json::Object(screens)) = entries.0.get_mut("screens") {
+        let names = settings.wall.screens.iter().map(|screen| &*screen.name);
+        *screens = names.filter_map(|name| screens.remove_entry(name)).collect();
+    }
+    entries
+}
+
+/// The paths of the pictures and maps in any text that is TOML, good settings or not.
+pub(super) fn paths_named_in(text: &str) -> Vec<String> {
+    let mut entries =
+        Node::from_toml(text).map(|tree| Document::part_of(&tree)).unwrap_or_default();
+    entries.file_names().into_iter().map(std::mem::take).collect()
 }

@@ -6,10 +6,10 @@ use schemars::generate::SchemaSettings;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde_json::{Map, Value as Json, json};
 
-use super::look::{LookTable, Phrases};
-use super::panels::{Origin, Picks, Shared};
-use super::screens::{PlaylistTable, ScreenTable};
-use super::wall::Document;
+use super::Document;
+use super::read::look::{LookTable, Phrases};
+use super::read::panels::{FieldSettings, SharedSettings, SourceSettings};
+use super::read::screens::{PlaylistTable, ScreenTable};
 use crate::base::Zone;
 use crate::decode::Mapping;
 use crate::panels::{KINDS, Parser, Registered};
@@ -51,7 +51,7 @@ impl JsonSchema for Document {
 
 fn panel(kind: &Registered, generator: &mut SchemaGenerator) -> Json {
     let mut properties = Map::from_iter([("kind".into(), json!({ "const": kind.name }))]);
-    properties.extend(group("shared", Shared::json_schema(generator)));
+    properties.extend(group("shared", SharedSettings::json_schema(generator)));
     if matches!(kind.parser, Parser::Rows(_) | Parser::Special(_, true)) {
         properties.insert(
             "connection".into(),
@@ -59,8 +59,8 @@ fn panel(kind: &Registered, generator: &mut SchemaGenerator) -> Json {
         );
     }
     if matches!(kind.parser, Parser::Rows(_)) {
-        properties.extend(group("source", Origin::json_schema(generator)));
-        properties.extend(group("fields", Picks::json_schema(generator)));
+        properties.extend(group("source", SourceSettings::json_schema(generator)));
+        properties.extend(group("fields", FieldSettings::json_schema(generator)));
         properties.extend(group("steps", Steps::json_schema(generator)));
         properties.extend(group("style", Style::json_schema(generator)));
     }

@@ -7,48 +7,46 @@ use std::time::{Duration, SystemTime};
 use tokio::task::block_in_place;
 use tracing::{info, warn};
 
-use super::Base;
-use super::base::entries_in;
-use super::file::live_names;
+use super::SettingsFile;
+use super::file::paths_named_in;
+use super::sections::{Entries, LIVE_FILE_SECTIONS};
+use super::tree::Node;
 use crate::base::health::Notice;
-use crate::base::plain_name as plain;
+use crate::base::{Message, message};
 
 /// Reading the file is cheap, and unlike a file-system watch it survives editors that replace it.
-const LOOK_EVERY: Duration = Duration::from_millis(400);
+const POLL_EVERY: Duration = Duration::from_millis(400);
 
 /// The outcome of a save.
 pub struct Saved {
     /// `None` if the last good settings stay.
-    pub base: Option<Base>,
+    pub file: Option<SettingsFile>,
     pub notice: Option<Notice>,
 }
 
 impl Saved {
-    fn refused(reason: &str) -> Self {
-        let reason = format!("{reason} (the last good settings stay)");
-        Self {
-            base: None,
-            notice: Some(Notice {
-                cause: "invalid",
-                reason: crate::base::Message::verbatim(reason),
-            }),
-        }
+    fn refused(reason: &Message) -> Self {
+        let reason = message!("{reason} (the last good settings stay)", reason);
+        Self { file: None, notice: Some(Notice { cause: "invalid", reason }) }
     }
 }
 
+/// What is on the disk at one moment.
 #[derive(Clone, PartialEq)]
-struct Seen {
-    text: Result<String, String>,
-    /// Each file that the text names, with its size and time if it is there.
-    pictures: Vec<(String, Option<(u64, SystemTime)>)>,
+struct DiskState {
+    text: Result<String, Message>,
+    /// The pictures and maps that the text names.
+    paths: Vec<String>,
+    /// The size and the time of each of those that is there.
+    stamps: Vec<Option<(u64, SystemTime)>>,
 }
 
-impl Base {
+impl SettingsFile {
     /// Calls `apply` for each save after this one.
-    pub async fn follow(self: Arc<Self>, apply: impl Fn(Saved)) {
-        let read = || self.source.read().map_err(|error| format!("{error:#}"));
-        let first = if self.source.path().exists() { Ok(self.saved.clone()) } else { read() };
-        let mut last_seen = self.look(first, None);
+    pub(super) async fn follow(self: Arc<Self>, apply: impl Fn(Saved)) {
+        let source = self.source();
+        let text = if source.path().exists() { Ok(self.text.clone()) } else { source.read() };
+        let mut last_seen = self.disk_state(text, None);
         let mut handled = Some(last_seen.clone());
         if let Some(mistake) = &self.mistake_at_start {
             apply(Saved::refused(mistake));
@@ -56,17 +54,15 @@ impl Base {
             handled = None;
         }
         loop {
-            tokio::time::sleep(LOOK_EVERY).await;
-            let now = self.look(read(), Some(&last_seen));
+            tokio::time::sleep(POLL_EVERY).await;
+            let now = self.disk_state(source.read(), Some(&last_seen));
             // Only what reads the same twice is a finished save.
             let seen = std::mem::replace(&mut last_seen, now);
             if seen != last_seen || handled.as_ref() == Some(&seen) {
                 continue;
             }
             handled = Some(seen.clone());
-            let saved = seen
-                .text
-                .and_then(|text| self.succeeded_by(text).map_err(|error| format!("{error:#}")));
+            let saved = seen.text.and_then(|text| self.read_saved(text));
             let saved = saved.unwrap_or_else(|reason| Saved::refused(&reason));
             if let Some(notice) = &saved.notice {
                 warn!("{}", notice.reason);
@@ -75,46 +71,40 @@ impl Base {
         }
     }
 
-    fn look(&self, text: Result<String, String>, before: Option<&Seen>) -> Seen {
-        let names: Vec<String> = match before.filter(|before| before.text == text) {
-            Some(before) => before.pictures.iter().map(|(name, _)| name.clone()).collect(),
-            None => {
-                let mut entries = entries_in(text.as_deref().unwrap_or_default());
-                entries.file_names().into_iter().map(std::mem::take).collect()
-            }
+    fn disk_state(&self, text: Result<String, Message>, before: Option<&DiskState>) -> DiskState {
+        let paths = match before.filter(|before| before.text == text) {
+            Some(before) => before.paths.clone(),
+            None => paths_named_in(text.as_deref().unwrap_or_default()),
         };
-        let with_stamp = |name: String| {
-            let file = self.source.folder().join(name.trim()).metadata().ok();
-            (name, file.and_then(|file| Some((file.len(), file.modified().ok()?))))
+        let stamp = |path: &String| {
+            let file = self.source().folder().join(path.trim()).metadata().ok()?;
+            Some((file.len(), file.modified().ok()?))
         };
-        Seen { text, pictures: names.into_iter().map(with_stamp).collect() }
+        DiskState { text, stamps: paths.iter().map(stamp).collect(), paths }
     }
 
-    fn succeeded_by(&self, text: String) -> anyhow::Result<Saved> {
-        let (base, settings) =
-            Self::read(&self.source, text, self.source.files(), Some(&self.running))?;
-        let notice = restart_notice(&self.saved, &base.saved);
+    fn read_saved(&self, text: String) -> Result<Saved, Message> {
+        let source = self.source();
+        let started_with = Some(&self.environment.sources);
+        let (file, settings) = Self::parse(source, text, source.files(), started_with)?;
+        let notice = restart_notice(&self.tree, &file.tree);
         if notice.is_some() {
             settings.startup.check()?;
         }
-        block_in_place(|| base.keep_as_last_good(&self.startup));
-        info!("applied {}", self.source.path().display());
-        Ok(Saved { base: Some(base), notice })
+        block_in_place(|| file.keep_as_last_good(&self.environment.startup));
+        info!("applied {}", source.path().display());
+        Ok(Saved { file: Some(file), notice })
     }
 }
 
-fn restart_notice(running: &str, saved: &str) -> Option<Notice> {
-    let [running, saved] = [running, saved]
-        .map(|text| text.trim_start_matches('\u{feff}').parse::<toml::Table>().unwrap_or_default());
-    let needs_restart = |name: &&String| {
-        live_names().all(|live| live != plain(name)) && running.get(*name) != saved.get(*name)
+pub(super) fn restart_notice(running: &Node, saved: &Node) -> Option<Notice> {
+    let needs_restart = |name: &&str| {
+        let value_in = |tree: &Node| tree.get(name).map(Node::to_json);
+        let is_live = Entries::of(name).is_some() || LIVE_FILE_SECTIONS.contains(name);
+        !is_live && value_in(running) != value_in(saved)
     };
-    let names: BTreeSet<&str> =
-        running.keys().chain(saved.keys()).filter(needs_restart).map(String::as_str).collect();
-    let reason = format!(
-        "restart keywall to apply the change to {}",
-        Vec::from_iter(names.clone()).join(", ")
-    );
-    (!names.is_empty())
-        .then_some(Notice { cause: "restart", reason: crate::base::Message::verbatim(reason) })
+    let names = running.entries().chain(saved.entries()).map(|(name, _)| name);
+    let names = Vec::from_iter(BTreeSet::from_iter(names.filter(needs_restart)));
+    let reason = message!("restart keywall to apply the change to {}", names.join(", "));
+    (!names.is_empty()).then_some(Notice { cause: "restart", reason })
 }

@@ -105,7 +105,7 @@ impl Problem {
 
 impl From<Fault> for Problem {
     fn from(fault: Fault) -> Self {
-        let problem = Self::bad_request(fault.to_string());
+        let problem = Self::bad_request(&fault);
         Self { field: Some(fault.path), ..problem }
     }
 }

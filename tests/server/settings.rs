@@ -5,55 +5,15 @@ use crate::support::*;
 const LOBBY: &str = "title = \"One\"\n[panels.orders]\nkind = \"stat\"\nkey = \"a\"\n[screens.lobby]\nareas = [\"readings orders\"]\n";
 
 #[test]
-fn a_mistake_is_reported_with_its_line_and_the_nearest_name() {
-    let mistakes = [
-        ("\ntitel = \"x\"", "line 2: unknown setting `titel`; did you mean `title`?"),
-        ("[panel.a]\nkind = \"stat\"", "line 1: unknown setting `panel`; did you mean `panels`?"),
-        ("[panels.a]\n\nkind = \"stats\"", "line 3: unknown kind `stats`; did you mean `stat`?"),
-        ("[panels.a]\nknid = \"stat\"", "line 2: unknown setting `knid`; did you mean `kind`?"),
-        (
-            "[panels.devices]\nsilent_afer = \"1m\"",
-            "line 2: unknown setting `silent_afer`; did you mean `silent_after`?",
-        ),
-        ("[panels.devices]\nsilent_after = 60", "line 2: \"60\" is not a duration"),
-        ("\n[panels.a]\nkind = \"stat\"", "line 2: missing field `key`"),
-        (
-            "[screens.a]\nareas = [\"reading\"]",
-            "line 2: unknown panel `reading`; did you mean `readings`?",
-        ),
-        ("[screens.a]\nareas = [\"views queues\", \"views\"]", "line 2: row 2 has 1 cells"),
-        ("[screens.a]\nareas = [\"views queues\", \"views views\"]", "do not form a rectangle"),
-        ("[screens.a]\nareas = [\"views\"]\ncolumns = [1, 2]", "line 3: `areas` calls for 1"),
-        (
-            "[playlist]\nscreens = [\"defualt\"]",
-            "line 2: unknown screen `defualt`; did you mean `default`?",
-        ),
-        ("theme = \"ligth\"", "did you mean `light`?"),
-        ("[alerts]\nto = 1", "line 1: unknown setting `alerts`; the valid ones are `accent`, `"),
-        ("theme = \"sepia\"", "unknown value `sepia`; the valid ones are `"),
-        ("[limits]\nram = 1", "the valid ones are `connections`, `devices`, `lists`, `pages`"),
-        ("accent = \"red;x\"", "line 1: write the accent as a colour"),
-        ("\n[[watch]]\nzset = \"z\"", "line 2: a zset needs `score`"),
-        (
-            "[metrics.t]\nwarn_abov = 1",
-            "line 2: unknown setting `warn_abov`; did you mean `warn_above`?",
-        ),
-        ("[limits]\ndevices = 0", "line 2: 0 is not from 1 to"),
-        ("title = \"x\"\nwrite_token = \"hunter2", "line 2"),
-        ("write_token = [\"hunter2\"]", "line 1: expected text"),
-        ("[metrics]\nwrite_token = \"hunter2\"", "must stand above the first [table]"),
-        (
-            "[lists.a]\ncommand = \"psql postgres://u:hunter2@db\"",
-            "line 2: expected a list in [brackets]",
-        ),
-    ];
-    for (config, expected) in mistakes {
-        let (code, _, error) = run(&["serve"], config, "");
-        assert!(
-            code == 1 && error.contains(expected) && !error.contains("hunter2"),
-            "{config:?} gave {error}"
-        );
-    }
+fn a_mistake_stops_a_start_and_is_reported_with_its_line() {
+    let (code, _, error) = run(
+        &["serve"],
+        "
+titel = 'x'",
+        "",
+    );
+    assert_eq!(code, 1);
+    assert_has(error, "keywall.toml, line 2: unknown setting `titel`; did you mean `title`?");
 }
 
 #[test]

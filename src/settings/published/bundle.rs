@@ -3,16 +3,17 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::Value as Json;
 
-use crate::base::plain_name;
+use crate::base::{Message, message};
 use crate::panels::{File, MAX_FILE_BYTES, UPLOAD_PREFIX, Uploads};
-use crate::settings::Base;
-use crate::settings::wall::Document;
+use crate::settings::read::unplace;
+use crate::settings::tree::Node;
+use crate::settings::{Document, SettingsFile};
 use crate::store::wall::{MAX_UPLOADS, Upload};
 
 const FORMAT: u32 = 1;
 
+/// An exported wall.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(expecting = "a file that the console has exported")]
 pub struct Bundle {
@@ -20,14 +21,16 @@ pub struct Bundle {
     keywall_wall: u32,
     pub wall: Document,
     #[serde(default)]
-    files: Vec<Packed>,
+    files: Vec<PackedFile>,
     /// The frames, which only a settings file can hold.
     #[serde(default)]
     pub left_out: Vec<String>,
 }
 
+/// A picture or a map in a bundle.
 #[derive(Serialize, Deserialize, JsonSchema)]
-struct Packed {
+#[schemars(rename = "Packed")]
+struct PackedFile {
     name: String,
     base64: String,
 }
@@ -35,25 +38,20 @@ struct Packed {
 impl Bundle {
     /// The file's entries go too, as though they had been made in the console.
     /// `files` holds the pictures that either names, and `listed` the uploads' names.
-    pub fn of(base: &Base, document: &Document, files: &Uploads, listed: &[Upload]) -> Self {
-        let mut wall = base.entries.over(document);
+    pub fn of(
+        file: &SettingsFile,
+        document: &Document,
+        files: &Uploads,
+        listed: &[Upload],
+    ) -> Self {
+        let mut tree = file.merged_tree(document).root;
+        let left_out = remove_frames(&mut tree);
+        let mut wall = Document::part_of(&tree);
         let mut paths = Vec::new();
         for name in wall.file_names() {
-            if let Some(hash) = base.files.by_path.get(name) {
+            if let Some(hash) = file.files.by_path.get(name) {
                 paths.push((hash, std::mem::replace(name, format!("{UPLOAD_PREFIX}{hash}"))));
             }
-        }
-        let is_frame = |(id, panel): &(&String, &Json)| {
-            plain_name(panel["kind"].as_str().unwrap_or(id)) == "frame"
-        };
-        let frames = base.entries.entries("panels").filter(is_frame);
-        let left_out: Vec<String> = frames.map(|(id, _)| id.clone()).collect();
-        for id in &left_out {
-            wall.unplace(id);
-            wall.0
-                .get_mut("panels")
-                .and_then(Json::as_object_mut)
-                .and_then(|panels| panels.shift_remove(id));
         }
         let pack = |hash: String| {
             let file = files.get(&hash)?;
@@ -63,7 +61,7 @@ impl Bundle {
                 .iter()
                 .find(|(known, _)| **known == hash)
                 .and_then(|(_, path)| path.rsplit('/').next());
-            Some(Packed {
+            Some(PackedFile {
                 name: uploaded_as.or(saved_as).unwrap_or_default().into(),
                 base64: BASE64_STANDARD.encode(&file.bytes),
             })
@@ -72,25 +70,46 @@ impl Bundle {
         Self { keywall_wall: FORMAT, wall, files, left_out }
     }
 
-    /// Each with its name.
-    pub fn unpack(&mut self) -> Result<Vec<(String, File)>, String> {
+    /// Takes out the pictures, each with its name.
+    pub fn unpack(&mut self) -> Result<Vec<(String, File)>, Message> {
         if self.keywall_wall != FORMAT {
-            return Err(format!(
+            return Err(message!(
                 "the file has format {}, and this keywall reads format {FORMAT}",
-                self.keywall_wall
+                self.keywall_wall,
+                FORMAT
             ));
         }
         if self.files.len() > MAX_UPLOADS {
-            return Err(format!("the file may hold at most {MAX_UPLOADS} pictures"));
+            return Err(message!("the file may hold at most {MAX_UPLOADS} pictures", MAX_UPLOADS));
         }
-        let unpack = |Packed { name, base64 }| {
-            let bytes = BASE64_STANDARD.decode(base64).map_err(|_| format!("{name} is damaged"))?;
+        let unpack = |PackedFile { name, base64 }| {
+            let bytes =
+                BASE64_STANDARD.decode(base64).map_err(|_| message!("{name} is damaged", name))?;
             if bytes.len() > MAX_FILE_BYTES {
-                return Err(format!("{name} is over the limit of {} MiB", MAX_FILE_BYTES >> 20));
+                return Err(message!(
+                    "{name} is over the limit of {} MiB",
+                    name,
+                    MAX_FILE_BYTES >> 20
+                ));
             }
-            let file = File::of(bytes.into()).map_err(|cause| format!("{name} {cause}"))?;
+            let file = File::of(bytes.into()).map_err(|cause| message!("{} {}", name, cause))?;
             Ok((name, file))
         };
         self.files.drain(..).map(unpack).collect()
     }
+}
+
+/// Takes the file's frames out of the tree and off its screens, and returns their names.
+fn remove_frames(tree: &mut Node) -> Vec<String> {
+    let mut frames = Vec::new();
+    if let Some(panels) = tree.get_mut("panels").and_then(Node::as_table_mut) {
+        panels.retain(|id, panel| {
+            let kind = panel.get("kind").and_then(Node::as_text).unwrap_or(id);
+            let is_frame = kind == "frame" && !panel.location.is_in_console();
+            frames.extend(is_frame.then(|| id.clone()));
+            !is_frame
+        });
+    }
+    frames.iter().for_each(|id| _ = unplace(tree, id));
+    frames
 }

@@ -4,10 +4,11 @@ use std::{fs, io, path::PathBuf};
 
 use tracing::warn;
 
-use super::Edition;
-use crate::base::whole_file;
+use super::Publication;
 use crate::base::whole_file::BY_UMASK;
+use crate::base::{Message, message, whole_file};
 use crate::panels::{File, Uploads};
+use crate::settings::Document;
 
 const DOCUMENT: &str = "wall.json";
 
@@ -15,43 +16,34 @@ const DOCUMENT: &str = "wall.json";
 pub struct LocalCopy(pub PathBuf);
 
 impl LocalCopy {
-    pub fn read(&self) -> (Edition, Uploads) {
+    /// Revision 0 if there is no copy.
+    pub fn read_publication(&self) -> Publication {
         whole_file::remove_abandoned(&self.0);
         let path = self.0.join(DOCUMENT);
-        let edition: Edition =
-            match fs::read(&path).and_then(|text| Ok(serde_json::from_slice(&text)?)) {
-                Ok(edition) => edition,
-                Err(error) => {
-                    if path.exists() {
-                        warn!(
-                            "cannot use {}, so the console's wall must come from Redis: {error}",
-                            path.display()
-                        );
-                    }
-                    Edition::default()
-                }
-            };
+        let read = fs::read(&path).and_then(|text| Ok(serde_json::from_slice(&text)?));
+        if let Err(error) = &read
+            && path.exists()
+        {
+            let path = path.display();
+            warn!("cannot use {path}, so the console's wall must come from Redis: {error}");
+        }
+        read.unwrap_or_default()
+    }
+
+    pub fn read_uploads(&self, document: &Document) -> Uploads {
         // A document's text must not lead out of the folder.
-        let read = |hash: &String| {
-            File::of(fs::read(self.0.join(Some(hash).filter(|hash| is_hash(hash))?)).ok()?.into())
-                .ok()
-        };
-        let uploads = edition
-            .document
-            .uploads()
-            .iter()
-            .filter_map(read)
-            .map(|file| (file.hash.clone(), file))
-            .collect();
-        (edition, uploads)
+        let hashes = document.uploads().into_iter().filter(|hash| is_hash(hash));
+        let files =
+            hashes.filter_map(|hash| File::of(fs::read(self.0.join(hash)).ok()?.into()).ok());
+        files.map(|file| (file.hash.clone(), file)).collect()
     }
 
-    pub fn write(&self, edition: &Edition, uploads: &Uploads) -> Result<(), String> {
-        self.try_writing(edition, uploads)
-            .map_err(|error| format!("cannot keep a copy in {}: {error}", self.0.display()))
+    pub fn write(&self, publication: &Publication, uploads: &Uploads) -> Result<(), Message> {
+        self.try_writing(publication, uploads)
+            .map_err(|error| message!("cannot keep a copy in {}: {error}", self.0.display(), error))
     }
 
-    fn try_writing(&self, edition: &Edition, uploads: &Uploads) -> io::Result<()> {
+    fn try_writing(&self, publication: &Publication, uploads: &Uploads) -> io::Result<()> {
         fs::create_dir_all(&self.0)?;
         for (hash, file) in uploads {
             let path = self.0.join(hash);
@@ -59,7 +51,7 @@ impl LocalCopy {
                 whole_file::write(&path, &file.bytes, BY_UMASK)?;
             }
         }
-        whole_file::write(&self.0.join(DOCUMENT), &serde_json::to_vec(edition)?, BY_UMASK)?;
+        whole_file::write(&self.0.join(DOCUMENT), &serde_json::to_vec(publication)?, BY_UMASK)?;
         for entry in fs::read_dir(&self.0)?.flatten() {
             if entry
                 .file_name()

@@ -1,12 +1,12 @@
-//! What the console does on the server: keeping the published wall, and helping to make one.
+//! The document that the console has published: storing it, and keeping the wall in step with it.
 
 mod bundle;
 mod copy;
-mod edition;
-mod keeper;
+mod live_wall;
+mod publication;
 mod uploads;
 
 pub use bundle::Bundle;
-pub use edition::Edition;
-pub use keeper::{Current, Keeper, MAX_DOCUMENT_BYTES, Refusal};
-pub use uploads::{gather, keep as keep_upload};
+pub use live_wall::{LiveWall, MAX_DOCUMENT_BYTES, PublishError, WallState};
+pub use publication::Publication;
+pub use uploads::{find_uploads, store_upload};

@@ -2,14 +2,18 @@
 
 use crate::base::{clip, now_ms, offload};
 use crate::panels::{File, Uploads};
-use crate::settings::wall::Document;
+use crate::settings::Document;
 use crate::store::wall::{MAX_UPLOADS, Upload};
 use crate::store::{Result, Store};
 
 const MAX_NAME_BYTES: usize = 200;
 
 /// The uploads that a document names, from those `held` or else from Redis. One that is nowhere is left out.
-pub async fn gather(store: &Store, document: &Document, held: &[&Uploads]) -> Result<Uploads> {
+pub async fn find_uploads(
+    store: &Store,
+    document: &Document,
+    held: &[&Uploads],
+) -> Result<Uploads> {
     let mut uploads = Uploads::new();
     for hash in document.uploads().into_iter().take(2 * MAX_UPLOADS) {
         let file = match held.iter().find_map(|uploads| uploads.get(&hash)) {
@@ -24,7 +28,7 @@ pub async fn gather(store: &Store, document: &Document, held: &[&Uploads]) -> Re
     Ok(uploads)
 }
 
-pub async fn keep(store: &Store, name: &str, file: &File) -> Result<Upload> {
+pub async fn store_upload(store: &Store, name: &str, file: &File) -> Result<Upload> {
     let name = name.rsplit(['/', '\\']).next().unwrap_or_default().replace(char::is_control, " ");
     let upload = Upload {
         hash: file.hash.clone(),
@@ -43,7 +47,7 @@ pub(super) async fn ensure_stored(store: &Store, uploads: &Uploads) -> Result<()
     }
     let stored = store.wall().whole_uploads().await?;
     for (_, file) in uploads.iter().filter(|(hash, _)| !stored.contains(hash)) {
-        keep(store, "", file).await?;
+        store_upload(store, "", file).await?;
     }
     Ok(())
 }

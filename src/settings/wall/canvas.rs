@@ -5,13 +5,15 @@ use std::{str::FromStr, sync::LazyLock};
 use regex_lite::Regex;
 use serde::Deserialize;
 
-use crate::base::Size;
+use crate::base::{Message, Size, message};
 use crate::decode::in_ascii;
 
 const LONGEST_SIDE: f64 = 1_000_000.0;
 /// How many times its shorter side the longer may be.
-const MOST_SLENDER: f64 = 32.0;
-const HOW_TO_WRITE: &str = "write the canvas as its width and height in one unit, such as 6656x1792 or 12.8x3.6, or as off";
+const MAX_RATIO: f64 = 32.0;
+const HOW_TO_WRITE: Message = message!(
+    "write the canvas as its width and height in one unit, such as 6656x1792 or 12.8x3.6, or as off"
+);
 
 /// Two numbers, each with its unit or none.
 static SIDES: LazyLock<Regex> = LazyLock::new(|| {
@@ -22,7 +24,7 @@ static SIDES: LazyLock<Regex> = LazyLock::new(|| {
 
 /// A `canvas` setting. Only the ratio of its sides counts, so they may be in any unit.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
-#[serde(try_from = "Written")]
+#[serde(try_from = "CanvasSetting")]
 pub enum Canvas {
     /// The display shows the picture as it is sent.
     #[default]
@@ -36,7 +38,7 @@ pub enum Canvas {
     untagged,
     expecting = "write the canvas as its width and height, such as [6656, 1792], or as \"off\""
 )]
-enum Written {
+enum CanvasSetting {
     Sides([f64; 2]),
     Text(String),
     Switch(bool),
@@ -50,39 +52,43 @@ impl Canvas {
         }
     }
 
-    fn with_sides(width: f64, height: f64) -> Result<Self, String> {
+    fn with_sides(width: f64, height: f64) -> Result<Self, Message> {
         // Sides with a fraction are in metres, and are kept in millimetres.
         let scale = if width.fract() == 0.0 && height.fract() == 0.0 { 1.0 } else { 1000.0 };
         let [width, height] = [width, height].map(|side| (side * scale).round());
         if ![width, height].iter().all(|side| (1.0..=LONGEST_SIDE).contains(side)) {
-            return Err(format!("each side of the canvas must be from 1 to {LONGEST_SIDE}"));
+            return Err(message!(
+                "each side of the canvas must be from 1 to {LONGEST_SIDE}",
+                LONGEST_SIDE
+            ));
         }
-        if width.max(height) > width.min(height) * MOST_SLENDER {
-            return Err(format!(
-                "one side of the canvas may be at most {MOST_SLENDER} times the other"
+        if width.max(height) > width.min(height) * MAX_RATIO {
+            return Err(message!(
+                "one side of the canvas may be at most {MOST_SLENDER} times the other",
+                MAX_RATIO
             ));
         }
         Ok(Self::Stretched(Size { width: width as u32, height: height as u32 }))
     }
 }
 
-impl TryFrom<Written> for Canvas {
-    type Error = String;
+impl TryFrom<CanvasSetting> for Canvas {
+    type Error = Message;
 
-    fn try_from(written: Written) -> Result<Self, String> {
+    fn try_from(written: CanvasSetting) -> Result<Self, Message> {
         match written {
-            Written::Sides([width, height]) => Self::with_sides(width, height),
-            Written::Text(text) => text.parse(),
-            Written::Switch(false) => Ok(Self::Off),
-            Written::Switch(true) => Err(HOW_TO_WRITE.into()),
+            CanvasSetting::Sides([width, height]) => Self::with_sides(width, height),
+            CanvasSetting::Text(text) => text.parse(),
+            CanvasSetting::Switch(false) => Ok(Self::Off),
+            CanvasSetting::Switch(true) => Err(HOW_TO_WRITE),
         }
     }
 }
 
 impl FromStr for Canvas {
-    type Err = String;
+    type Err = Message;
 
-    fn from_str(text: &str) -> Result<Self, String> {
+    fn from_str(text: &str) -> Result<Self, Message> {
         let text = String::from_iter(text.chars().map(in_ascii)).to_lowercase();
         if ["", "off", "none", "false"].contains(&text.trim()) {
             return Ok(Self::Off);
@@ -90,7 +96,7 @@ impl FromStr for Canvas {
         let sides = SIDES.captures(text.trim()).ok_or(HOW_TO_WRITE)?;
         if sides.get(2).zip(sides.get(4)).is_some_and(|(one, other)| one.as_str() != other.as_str())
         {
-            return Err(HOW_TO_WRITE.into());
+            return Err(HOW_TO_WRITE);
         }
         let number = |digits: &str| digits.replace(',', "").parse().map_err(|_| HOW_TO_WRITE);
         Self::with_sides(number(&sides[1])?, number(&sides[3])?)
@@ -162,7 +168,7 @@ mod tests {
             ("6656x17", "32 times"),
         ];
         for (text, cause) in table {
-            assert!(text.parse::<Canvas>().unwrap_err().contains(cause), "{text}");
+            assert!(text.parse::<Canvas>().unwrap_err().english().contains(cause), "{text}");
         }
     }
 }

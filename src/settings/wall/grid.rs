@@ -2,10 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::base::{Message, Name};
+use crate::base::{Message, Name, message};
 
 const MAX_TRACKS: usize = 48;
 
+/// Where each panel is on a screen.
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(try_from = "Vec<String>")]
 pub struct Grid {
@@ -16,30 +17,48 @@ pub struct Grid {
     pub places: Vec<(Name, [usize; 4])>,
 }
 
-pub(super) fn cells(line: &str) -> impl Iterator<Item = &str> {
-    line.split([' ', '\t', ',', '|', '，', '\u{3000}']).filter(|cell| !cell.is_empty())
+fn is_separator(character: char) -> bool {
+    character.is_whitespace() || matches!(character, ',' | '|' | '，')
+}
+
+fn cells(line: &str) -> impl Iterator<Item = &str> {
+    line.split(is_separator).filter(|cell| !cell.is_empty())
+}
+
+/// A row of panel names, with those replaced that `replacement` has another name for.
+pub fn replace_cells<'a>(line: &str, replacement: impl Fn(&str) -> Option<&'a str>) -> String {
+    let mut replaced = String::new();
+    for part in line.split_inclusive(is_separator) {
+        let cell = part.trim_end_matches(is_separator);
+        replaced.extend([replacement(cell).unwrap_or(cell), &part[cell.len()..]]);
+    }
+    replaced
 }
 
 impl TryFrom<Vec<String>> for Grid {
-    type Error = String;
+    type Error = Message;
 
-    fn try_from(lines: Vec<String>) -> Result<Self, String> {
+    fn try_from(lines: Vec<String>) -> Result<Self, Message> {
         let cells: Vec<Vec<&str>> = lines
             .iter()
             .map(|line| cells(line).collect())
             .filter(|row: &Vec<_>| !row.is_empty())
             .collect();
-        let width = cells.first().ok_or("a screen needs at least one row of panels")?.len();
+        let width =
+            cells.first().ok_or(message!("a screen needs at least one row of panels"))?.len();
         if let Some(row) = cells.iter().position(|row| row.len() != width) {
             let count = cells[row].len();
-            return Err(format!(
+            return Err(message!(
                 "row {} has {count} cells and row 1 has {width}: repeat a name to widen its panel",
-                row + 1
+                row + 1,
+                count,
+                width
             ));
         }
         if width.max(cells.len()) > MAX_TRACKS {
-            return Err(format!(
-                "a screen may have at most {MAX_TRACKS} rows and {MAX_TRACKS} columns"
+            return Err(message!(
+                "a screen may have at most {MAX_TRACKS} rows and {MAX_TRACKS} columns",
+                MAX_TRACKS
             ));
         }
         let mut places: Vec<(Name, [usize; 4])> = Vec::new();
@@ -47,13 +66,11 @@ impl TryFrom<Vec<String>> for Grid {
             for (column, cell) in line.iter().enumerate().filter(|(_, cell)| **cell != ".") {
                 match places.iter_mut().find(|(name, _)| **name == **cell) {
                     Some((_, [_, left, bottom, right])) => {
-                        (*left, *bottom, *right) =
-                            (column.min(*left), row + 1, (column + 1).max(*right));
+                        *left = column.min(*left);
+                        *bottom = row + 1;
+                        *right = (column + 1).max(*right);
                     }
-                    None => places.push((
-                        cell.parse().map_err(|cause: Message| cause.english())?,
-                        [row, column, row + 1, column + 1],
-                    )),
+                    None => places.push((cell.parse()?, [row, column, row + 1, column + 1])),
                 }
             }
         }
@@ -62,7 +79,7 @@ impl TryFrom<Vec<String>> for Grid {
                 .iter()
                 .all(|line| line[*left..*right].iter().all(|cell| **cell == **name))
             {
-                return Err(format!("the cells of {name} do not form a rectangle"));
+                return Err(message!("the cells of {name} do not form a rectangle", name));
             }
         }
         Ok(Self { columns: vec![1.0; width], rows: vec![1.0; cells.len()], places })
@@ -76,14 +93,12 @@ impl Grid {
 
     /// Rows as columns, which keeps each panel's size on a display turned upright.
     pub fn transposed(&self) -> Self {
-        let flip = |(name, [top, left, bottom, right]): (Name, [usize; 4])| {
-            (name, [left, top, right, bottom])
-        };
-        Self {
-            columns: self.rows.clone(),
-            rows: self.columns.clone(),
-            places: self.places.iter().cloned().map(flip).collect(),
+        let mut places = self.places.clone();
+        for (_, [top, left, bottom, right]) in &mut places {
+            std::mem::swap(top, left);
+            std::mem::swap(bottom, right);
         }
+        Self { columns: self.rows.clone(), rows: self.columns.clone(), places }
     }
 }
 

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::Canvas;
 use crate::base::Language;
 
+/// The settings that apply to every screen.
 #[derive(Serialize)]
 pub struct Look {
     pub title: String,
@@ -27,6 +28,7 @@ pub struct Look {
     pub translations: BTreeMap<Language, BTreeMap<String, String>>,
 }
 
+/// The colours and frames of a screen.
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Theme {

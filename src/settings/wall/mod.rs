@@ -1,7 +1,6 @@
 //! Everything that displays show, and that a saved settings file or a publication changes at once.
 
 mod canvas;
-pub mod document;
 mod grid;
 mod look;
 
@@ -13,16 +12,17 @@ use serde::Serialize;
 use crate::alarms;
 use crate::alarms::notify::{Receiver, Wording};
 use crate::alarms::{SettingsDigests, notify};
-use crate::base::{Language, Name, Period, Size, digest};
+use crate::base::{Language, Message, Name, Period, Size, digest, message};
 use crate::panels::{File, Panel};
 use crate::sources::Common;
 use crate::store::Keys;
 use crate::views::Pattern;
 pub use canvas::Canvas;
-pub use document::Document;
 pub use grid::Grid;
+pub(super) use grid::replace_cells;
 pub use look::{Lights, Look, Theme};
 
+/// All that displays show, checked and ready to run.
 pub struct Wall {
     pub look: Look,
     pub panels: Vec<Panel>,
@@ -48,6 +48,7 @@ pub struct Public {
     pub views: bool,
 }
 
+/// One page of panels, with a layout for each shape of display.
 #[derive(Serialize)]
 pub struct Screen {
     pub name: Name,
@@ -64,6 +65,7 @@ pub struct Screen {
     pub wide: Grid,
 }
 
+/// The screens that the root address shows in turn.
 #[derive(Serialize)]
 pub struct Playlist {
     pub screens: Vec<Name>,
@@ -171,9 +173,9 @@ impl Wall {
         self.common.rules.decoder.zone.to_offset(crate::base::now()).seconds()
     }
 
-    pub fn unplaced_panels(&self) -> impl Iterator<Item = String> {
+    pub fn unplaced_panels(&self) -> impl Iterator<Item = Message> {
         let unplaced = self.panels.iter().filter(|panel| !self.is_for_viewers(panel));
-        unplaced.map(|panel| format!("the panel {} is on no screen", panel.id))
+        unplaced.map(|panel| message!("the panel {} is on no screen", panel.id))
     }
 
     /// Whether every open socket still has the panels that it would get if it connected now.

@@ -36,7 +36,7 @@ impl Policy {
     }
 
     pub fn has_console(&self) -> bool {
-        self.admin_token.is_some() || (self.has_no_token() && !self.is_exposed())
+        self.admin_token.is_some() || (self.has_no_token() && !self.is_exposed)
     }
 
     pub fn takes_sign_in(&self) -> bool {
@@ -95,7 +95,7 @@ impl Policy {
     pub(in crate::web) fn role(&self, request: &Request) -> Result<Option<Role>, Problem> {
         if self.has_no_token() {
             let names_this_machine = request.header("host").map(host_name).is_none_or(is_local);
-            return Ok((names_this_machine && !self.is_exposed() && !is_forwarded(request))
+            return Ok((names_this_machine && !self.is_exposed && !is_forwarded(request))
                 .then_some(Role::Admin));
         }
         // A browser may be signed in with both tokens.

@@ -13,6 +13,7 @@ use url::Url;
 use super::reply::Problem;
 use super::request::Request;
 use crate::base::{Secret, message};
+use crate::settings::Startup;
 pub use console::Role;
 
 /// What the name of a cookie with a view token starts with.
@@ -68,6 +69,9 @@ pub struct Policy {
     pub own_token: Option<Secret>,
     pub open_writes: bool,
     pub listens_on_loopback: bool,
+    /// Whether the settings alone show that other machines can reach keywall.
+    pub is_exposed: bool,
+    pub refuses_writes: bool,
     /// Empty, or with a slash at the start and none at the end.
     pub base_path: String,
     pub public_url: Option<Url>,
@@ -78,20 +82,30 @@ pub struct Policy {
 type Headers = Vec<(HeaderName, String)>;
 
 impl Policy {
+    pub fn of(startup: &Startup) -> Self {
+        let origins = startup.allow_origin.iter().map(|origin| origin.0.origin());
+        Self {
+            write_token: startup.write_token.clone(),
+            view_token: startup.view_token.clone(),
+            admin_token: startup.admin_token.clone(),
+            notice_token: startup.notice_token.clone(),
+            own_token: None,
+            sessions: Arc::default(),
+            open_writes: startup.open_writes == Some(true),
+            listens_on_loopback: startup.address().ip().is_loopback(),
+            is_exposed: startup.is_exposed(),
+            refuses_writes: startup.refuses_writes(),
+            base_path: startup.path_prefix(),
+            public_url: startup.public_url.clone().map(|address| address.0),
+            origins: origins.map(|origin| origin.ascii_serialization()).collect(),
+        }
+    }
+
     /// A proxy may or may not have taken the base path off already.
     pub fn strip_base<'a>(&self, path: &'a str) -> &'a str {
         path.strip_prefix(&self.base_path)
             .filter(|rest| rest.is_empty() || rest.starts_with('/'))
             .unwrap_or(path)
-    }
-
-    /// Whether the settings alone show that other machines can reach keywall.
-    pub fn is_exposed(&self) -> bool {
-        !self.listens_on_loopback || !self.base_path.is_empty() || self.public_url.is_some()
-    }
-
-    pub fn refuses_writes(&self) -> bool {
-        self.is_exposed() && self.write_token.is_none() && !self.open_writes
     }
 
     /// Adds to `headers` what the response must carry, whether or not it is a refusal.
@@ -267,7 +281,7 @@ impl Policy {
                 ),
             ));
         }
-        if !self.open_writes && (self.is_exposed() || is_forwarded(request)) {
+        if !self.open_writes && (self.is_exposed || is_forwarded(request)) {
             return Err(Problem::new(
                 403,
                 message!(

@@ -12,9 +12,10 @@ use tokio::task::block_in_place;
 use super::reply::Problem;
 use crate::panels::Uploads;
 use crate::panels::feed::Shared;
-use crate::settings::published::{Keeper, gather};
-use crate::settings::wall::{Document, Wall};
-use crate::settings::{Fault, slips_in};
+use crate::settings::Document;
+use crate::settings::published::{LiveWall, find_uploads};
+use crate::settings::wall::Wall;
+use crate::settings::{Fault, Merged};
 use crate::store::Store;
 use drafts::Drafts;
 pub use explore::{Explorer, Found, Place, Sample};
@@ -24,7 +25,7 @@ pub use suggest::{Suggestion, fitting_panels, suggest};
 const SCANS_AT_ONCE: usize = 2;
 
 pub struct Console {
-    pub(super) keeper: Arc<Keeper>,
+    pub(super) live_wall: Arc<LiveWall>,
     pub(super) drafts: Drafts,
     pub(super) scans: Semaphore,
     /// Held while the doctor works.
@@ -42,9 +43,9 @@ pub struct Trial {
 
 impl Console {
     /// Drafts are fed at the pace of `feeding`.
-    pub fn new(keeper: Arc<Keeper>, feeding: Shared) -> Self {
+    pub fn new(live_wall: Arc<LiveWall>, feeding: Shared) -> Self {
         Self {
-            keeper,
+            live_wall,
             drafts: Drafts::new(feeding),
             scans: Semaphore::new(SCANS_AT_ONCE),
             examination: Mutex::default(),
@@ -54,7 +55,7 @@ impl Console {
 
     /// The files in memory. Those of the settings file are among them, for a copy of one of its panels.
     pub(super) fn held_files(&self) -> Uploads {
-        let current = self.keeper.current();
+        let current = self.live_wall.current();
         current
             .wall
             .files
@@ -70,11 +71,12 @@ impl Console {
         store: &Store,
         document: &Document,
     ) -> Result<Trial, Problem> {
-        let uploads = gather(store, document, &[&self.held_files()]).await?;
-        let base = self.keeper.current().base;
+        let uploads = find_uploads(store, document, &[&self.held_files()]).await?;
+        let file = self.live_wall.current().file;
         let _turn = self.trial.lock().await;
-        let (settings, mut faults) = block_in_place(|| base.with_what_fits(document, &uploads))?;
-        faults.extend(slips_in(document, &base.entries));
+        let Merged { settings, left_out: mut faults, implausible } =
+            block_in_place(|| file.merge(document, &uploads))?;
+        faults.extend(implausible);
         Ok(Trial { wall: settings.wall, faults, uploads })
     }
 }

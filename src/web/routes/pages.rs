@@ -229,8 +229,7 @@ fn shell<'a>(
         screens,
         asked_canvas: asked_canvas.map(|canvas| AskedCanvas { size: canvas.size() }),
         turn_ms: wall.playlist.as_ref().map(|playlist| playlist.every.millis()),
-        needs_token: request.web.policy.write_token.is_some()
-            || request.web.policy.refuses_writes(),
+        needs_token: request.web.policy.write_token.is_some() || request.web.policy.refuses_writes,
         framed_origins: wall.framed_origins(),
         all_screens: wall.screens.iter().map(|screen| &screen.name).collect(),
     };

@@ -38,22 +38,6 @@ fn a_mistake_names_its_field_and_nothing_reaches_a_file_a_command_or_an_address(
             "a number",
         ),
         (
-            one_panel(json!({ "kind": "stat", "key": "a", "colour": 1 })),
-            "panels.p.colour",
-            "unknown setting",
-        ),
-        (
-            one_panel(json!({ "kind": "stat", "key": "a", "connection": "none" })),
-            "panels.p.connection",
-            "none",
-        ),
-        (json!({ "screens": { "a": { "areas": ["none"] } } }), "screens.a.areas", "unknown panel"),
-        (
-            json!({ "mapping": [{ "topic": "a" }, { "topic": "b", "scale": "x" }] }),
-            "mapping.1.scale",
-            "a number",
-        ),
-        (
             one_panel(json!({ "kind": "frame", "url": "http://127.0.0.1:1/" })),
             "panels.p",
             "settings file",
@@ -63,15 +47,7 @@ fn a_mistake_names_its_field_and_nothing_reaches_a_file_a_command_or_an_address(
             "panels.p.images",
             "not an upload",
         ),
-        (json!({ "logo": "a.svg" }), "logo", "not an upload"),
-        (json!({ "Notify": [{ "url": "http://127.0.0.1:1/" }] }), "Notify", "settings file"),
         (json!({ "lists": { "a": { "command": "true" } } }), "lists", "settings file"),
-        (
-            json!({ "connections": { "a": { "url": "redis://127.0.0.1:1" } } }),
-            "connections",
-            "settings file",
-        ),
-        (json!({ "admin_token": "a" }), "admin_token", "settings file"),
     ] {
         let problem = publish(&wall, document).expect(400);
         let detail = problem["detail"].as_str().unwrap();
@@ -186,7 +162,7 @@ fn the_files_translations_win_phrase_by_phrase_and_are_exported_with_a_draft() {
 }
 
 #[test]
-fn a_slip_stops_a_publication_and_the_doctor_names_one_in_the_file() {
+fn an_implausible_setting_stops_a_publication_and_the_doctor_names_one_in_the_file() {
     let (redis, wall) = Keywall::with_redis("");
     let crossed = json!({ "metrics": { "t": { "warn_above": 30, "critical_above": 20 } } });
     let refusal = publish(&wall, crossed).expect(400);

@@ -5,8 +5,8 @@ use serde::{Deserialize, Serialize};
 
 use super::wall::MAX_BODY_BYTES;
 use crate::base::Size;
+use crate::settings::Document;
 use crate::settings::Fault;
-use crate::settings::wall::Document;
 use crate::web::reply;
 use crate::web::reply::{Problem, Reply};
 use crate::web::request::Request;
@@ -54,7 +54,7 @@ async fn put(request: Request) -> Reply {
     web.console.drafts.show(web, &id, &trial, &screen);
     let screens = trial.wall.screens.iter().map(|screen| screen.name.to_string()).collect();
     let canvas = trial.wall.screens_at(Some(&screen)).first().and_then(|screen| screen.canvas);
-    let revision = web.console.keeper.current().edition.head.revision;
+    let revision = web.console.live_wall.current().publication.head.revision;
     reply::json(200, Verdict { faults: trial.faults, screens, canvas, revision })
 }
 

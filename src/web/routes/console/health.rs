@@ -7,7 +7,6 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use tokio::task::block_in_place;
 
-use crate::base::message::chinese;
 use crate::base::now_ms;
 use crate::doctor;
 use crate::doctor::{Report, Section, Visit};
@@ -59,17 +58,17 @@ struct Examination {
 }
 
 async fn status(request: Request) -> Reply {
-    let current = request.web.console.keeper.current();
+    let current = request.web.console.live_wall.current();
     reply::json(
         200,
         ConsoleStatus {
             at: now_ms(),
             utc_offset: current.wall.utc_offset(),
             utc_offsets: utc_offsets(&current.wall.common.rules.decoder.zone),
-            revision: current.edition.head.revision,
+            revision: current.publication.head.revision,
             screens: current.wall.screens.iter().map(|screen| screen.name.to_string()).collect(),
-            copy_fault_zh: current.copy_fault.as_deref().map(chinese),
-            copy_fault: current.copy_fault,
+            copy_fault_zh: current.copy_fault.as_ref().map(|fault| fault.chinese()),
+            copy_fault: current.copy_fault.map(|fault| fault.english()),
             status: request.web.health.now(),
         },
     )
@@ -88,10 +87,11 @@ fn utc_offsets(zone: &TimeZone) -> Vec<UtcOffset> {
 
 async fn examine(request: Request) -> Reply {
     let _turn = request.web.console.examination.lock().await;
-    let base = request.web.console.keeper.current().base;
+    let file = request.web.console.live_wall.current().file;
     let mut report = Report::default();
-    let settings = block_in_place(|| base.with(&mut Default::default(), &Default::default()))?;
-    let outcome = doctor::examine(&base, settings, VISIT, &mut report).await;
+    let settings =
+        block_in_place(|| file.merge(&Default::default(), &Default::default()))?.settings;
+    let outcome = doctor::examine(&file, settings, VISIT, &mut report).await;
     outcome.map_err(|error| Problem::new(409, format!("{error:#}")))?;
     reply::json(
         200,

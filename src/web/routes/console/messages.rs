@@ -9,8 +9,8 @@ use crate::base::{Message, Reading, ToMessage, message};
 
 use crate::decode::{Decoded, Decoder, Incoming, Weight, in_console_terms};
 use crate::devices::intake::Heard;
+use crate::settings::Document;
 use crate::settings::Fault;
-use crate::settings::wall::Document;
 use crate::web::reply;
 use crate::web::reply::{Items, Problem, Reply};
 use crate::web::request::Request;

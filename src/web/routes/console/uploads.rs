@@ -2,7 +2,7 @@
 
 use crate::base::{Message, message, offload};
 use crate::panels::File;
-use crate::settings::published::keep_upload;
+use crate::settings::published::store_upload;
 use crate::store::wall::{MAX_UPLOAD_BYTES, Upload};
 use crate::web::openapi::FileBytes;
 use crate::web::reply;
@@ -34,7 +34,7 @@ async fn add(mut request: Request) -> Reply {
     let file = file.map_err(|cause| Problem::bad_request(message!("the file {cause}", cause)))?;
     reply::json(
         201,
-        keep_upload(&request.web.store, &request.query("name").unwrap_or_default(), &file).await?,
+        store_upload(&request.web.store, &request.query("name").unwrap_or_default(), &file).await?,
     )
 }
 
@@ -49,10 +49,10 @@ async fn get(request: Request) -> Reply {
 }
 
 async fn delete(request: Request) -> Reply {
-    let keeper = &request.web.console.keeper;
+    let live_wall = &request.web.console.live_wall;
     let hash = &request.params[0];
-    keeper.catch_up().await?;
-    if keeper.current().uploads.contains_key(hash) {
+    live_wall.sync().await?;
+    if live_wall.current().uploads.contains_key(hash) {
         return Err(Problem::new(409, message!("the published wall shows this upload")));
     }
     reply::done_if(request.web.store.wall().discard(hash).await?, UNKNOWN)

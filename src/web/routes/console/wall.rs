@@ -9,8 +9,11 @@ use serde_json::Value as Json;
 
 use crate::base::{Message, json};
 use crate::panels::Uploads;
-use crate::settings::published::{Bundle, Edition, MAX_DOCUMENT_BYTES, Refusal, keep_upload};
-use crate::settings::wall::{Document, Wall};
+use crate::settings::Document;
+use crate::settings::published::{
+    Bundle, MAX_DOCUMENT_BYTES, Publication, PublishError, store_upload,
+};
+use crate::settings::wall::Wall;
 use crate::settings::{default_screen, schema};
 use crate::store::wall::{MAX_ALL_UPLOADS_BYTES, MAX_UPLOADS, Revision};
 use crate::web::reply;
@@ -79,42 +82,44 @@ struct Imported {
 }
 
 async fn get(request: Request) -> Reply {
-    let keeper = &request.web.console.keeper;
-    let outcome = keeper.catch_up().await;
-    let edition = keeper.current().edition;
+    let live_wall = &request.web.console.live_wall;
+    let outcome = live_wall.sync().await;
+    let publication = live_wall.current().publication;
     // With no copy, "nothing yet" would be a guess.
-    if edition.head.revision == 0 {
+    if publication.head.revision == 0 {
         outcome?;
     }
-    reply::json(200, Published { revision: edition.head.revision, wall: edition.document.clone() })
+    reply::json(
+        200,
+        Published { revision: publication.head.revision, wall: publication.document.clone() },
+    )
 }
 
 async fn put(request: Request) -> Reply {
     let console = request.web.console.clone();
     let Published { revision, wall } = request.json()?;
     // A browser that leaves must not stop it halfway.
-    let publishing =
-        tokio::spawn(
-            async move { console.keeper.publish(revision, wall, &console.held_files()).await },
-        );
+    let publishing = tokio::spawn(async move {
+        console.live_wall.publish(revision, wall, &console.held_files()).await
+    });
     match publishing.await.map_err(|error| Problem::new(500, error.to_string()))? {
         Ok(revision) => reply::json(200, NewRevision { revision }),
-        Err(Refusal::Outdated(latest)) => Err(Problem::new(
+        Err(PublishError::Outdated { latest }) => Err(Problem::new(
             409,
             format!("the latest revision is {latest}, and this one follows {revision}"),
         )),
-        Err(Refusal::Invalid(fault)) => Err(fault.into()),
-        Err(Refusal::Store(error)) => Err(error.into()),
+        Err(PublishError::Invalid(fault)) => Err(fault.into()),
+        Err(PublishError::Store(error)) => Err(error.into()),
     }
 }
 
 async fn surroundings(request: Request) -> Reply {
-    let current = request.web.console.keeper.current();
+    let current = request.web.console.live_wall.current();
     reply::json(
         200,
         Surroundings {
-            file: &current.base.entries,
-            file_hashes: &current.base.files.by_path,
+            file: &current.file.entries,
+            file_hashes: &current.file.files.by_path,
             connections: current.wall.common.connections_to_name().map(|name| &**name).collect(),
             default_connection: current.wall.common.default_connection.as_deref(),
             default_screen: default_screen(),
@@ -124,13 +129,13 @@ async fn surroundings(request: Request) -> Reply {
 }
 
 async fn revisions(request: Request) -> Reply {
-    request.web.console.keeper.catch_up().await?;
+    request.web.console.live_wall.sync().await?;
     reply::json(200, Items { items: request.web.store.wall().revisions().await? })
 }
 
 async fn revision(request: Request) -> Reply {
     let revision = request.params[0].parse().unwrap_or_default();
-    let wall = Edition::document_of(&request.web.store, revision).await?;
+    let wall = Publication::document_of(&request.web.store, revision).await?;
     reply::json(
         200,
         Published {
@@ -141,8 +146,8 @@ async fn revision(request: Request) -> Reply {
 }
 
 async fn export(request: Request) -> Reply {
-    let current = request.web.console.keeper.current();
-    answer_with_bundle(request, &current.edition.document, &current.wall, current.uploads).await
+    let current = request.web.console.live_wall.current();
+    answer_with_bundle(request, &current.publication.document, &current.wall, current.uploads).await
 }
 
 async fn export_draft(request: Request) -> Reply {
@@ -158,7 +163,7 @@ async fn answer_with_bundle(
     wall: &Wall,
     uploads: Uploads,
 ) -> Reply {
-    let base = request.web.console.keeper.current().base;
+    let file = request.web.console.live_wall.current().file;
     let listed = request.web.store.wall().uploads().await.unwrap_or_default();
     let files: Uploads = wall.files.clone().into_iter().chain(uploads).collect();
     let bytes: usize = files.values().map(|file| file.bytes.len()).sum();
@@ -171,7 +176,7 @@ async fn answer_with_bundle(
     }
     request.share.grow(3 * bytes)?;
     let write = || {
-        serde_json::to_vec(&Bundle::of(&base, document, &files, &listed))
+        serde_json::to_vec(&Bundle::of(&file, document, &files, &listed))
             .expect("a bundle has only string keys")
     };
     let mut response = request.answer_large(crate::base::offload::in_turn(bytes, write).await)?;
@@ -196,7 +201,7 @@ async fn import(mut request: Request) -> Reply {
     };
     let (files, Bundle { wall, left_out, .. }) = request.digest(read).await?;
     for (name, file) in &files {
-        keep_upload(&request.web.store, name, file).await?;
+        store_upload(&request.web.store, name, file).await?;
     }
     reply::json(200, Imported { wall, left_out })
 }

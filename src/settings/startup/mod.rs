@@ -1,16 +1,24 @@
 //! The settings that a flag, a variable or the top of the file can each give.
 
+mod parts;
+mod sources;
+mod values;
+
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, bail, ensure};
 use clap::builder::BoolishValueParser;
 use serde::Deserialize;
 
-use super::values::{Listen, WebAddress};
-use crate::base::{Name, OrNever, Period, Secret, Within, Zone};
+use crate::base::{
+    Context, Message, Name, OrNever, Period, Secret, Within, Zone, bail, ensure, message,
+};
 use crate::store::End;
 use crate::store::changes::Mode;
 use crate::store::private_redis::Fsync;
+pub(super) use parts::{read_file, read_identity};
+pub(super) use sources::StartupSources;
+use values::Listen;
+pub use values::WebAddress;
 
 /// Declares the struct once, for clap, for serde and for laying one source over another.
 macro_rules! startup {
@@ -209,7 +217,7 @@ startup! {
 impl Startup {
     /// Takes paths as relative to `folder`, and reads the tokens' files, so that a source's token
     /// beats a weaker source's in either form.
-    pub(super) fn resolved(mut self, folder: &Path) -> anyhow::Result<Self> {
+    pub(super) fn resolved(mut self, folder: &Path) -> Result<Self, Message> {
         let paths = [
             &mut self.app_redis_password_file,
             &mut self.app_sentinel_password_file,
@@ -244,22 +252,23 @@ impl Startup {
         ];
         for (name, token, file) in tokens {
             if token.is_some() && file.is_some() {
-                bail!("the {name} token is given twice: by itself and as a file");
+                bail!("the {name} token is given twice: by itself and as a file", name);
             }
             *token = read_secret(file)?
                 .or(token.take().map(|token| token.expose().trim().to_owned().into()));
             ensure!(
                 token.as_ref().is_none_or(|token| !token.expose().is_empty()),
-                "the {name} token is empty"
+                "the {name} token is empty",
+                name
             );
         }
         Ok(self)
     }
 }
 
-pub(super) fn read_secret(file: &Option<PathBuf>) -> anyhow::Result<Option<Secret>> {
+pub(super) fn read_secret(file: &Option<PathBuf>) -> Result<Option<Secret>, Message> {
     let Some(path) = file else { return Ok(None) };
-    let text =
-        std::fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;
+    let text = std::fs::read_to_string(path)
+        .with_context(|| message!("cannot read {}", path.display()))?;
     Ok(Some(text.trim_start_matches('\u{feff}').trim().to_owned().into()))
 }

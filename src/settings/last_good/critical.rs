@@ -8,7 +8,7 @@ use std::path::PathBuf;
 
 use crate::base::plain_name;
 
-/// A name that has one of these in it is guarded.
+/// A name that has one of these in it is critical.
 const WORDS: [&str; 4] = ["token", "password", "tls", "origin"];
 /// So is one of these, or a near miss.
 const NAMES: &[&str] = &[
@@ -48,26 +48,26 @@ const NAMES: &[&str] = &[
 const BYTE_ORDER_MARKS: [char; 2] = ['\u{feff}', char::REPLACEMENT_CHARACTER];
 const LONG_TEXT_QUOTES: [&str; 2] = ["\"\"\"", "'''"];
 
-/// The guarded settings of a file, each as it is written, in sorted order.
+/// The critical settings of a file, each as it is written, in sorted order.
 #[derive(PartialEq)]
-pub struct GuardedSettings(Vec<String>);
+pub struct CriticalSettings(Vec<String>);
 
-impl GuardedSettings {
+impl CriticalSettings {
     pub fn find_in(text: &str) -> Self {
         let mut settings = Vec::new();
         let mut lines = text.lines().map(|line| line.trim_start_matches(BYTE_ORDER_MARKS).trim());
         while let Some(line) = lines.next() {
-            if !names_in(line).iter().any(|name| is_guarded(name)) {
+            if !names_in(line).iter().any(|name| is_critical(name)) {
                 continue;
             }
             let mut setting = line.to_owned();
-            let mut open = Open::default();
-            open.read(line);
-            while open.goes_on()
+            let mut unclosed = Unclosed::default();
+            unclosed.read(line);
+            while unclosed.is_any()
                 && let Some(next) = lines.next()
             {
                 setting.extend(["\n", next]);
-                open.read(next);
+                unclosed.read(next);
             }
             settings.push(setting);
         }
@@ -86,12 +86,12 @@ impl GuardedSettings {
 
 /// What the lines of one setting have opened and not yet closed: a list, or a long text.
 #[derive(Default)]
-struct Open {
+struct Unclosed {
     brackets: isize,
     long_text_quotes: usize,
 }
 
-impl Open {
+impl Unclosed {
     fn read(&mut self, line: &str) {
         self.brackets += line.matches('[').count() as isize - line.matches(']').count() as isize;
         for quote in LONG_TEXT_QUOTES {
@@ -99,7 +99,7 @@ impl Open {
         }
     }
 
-    fn goes_on(&self) -> bool {
+    fn is_any(&self) -> bool {
         self.brackets > 0 || self.long_text_quotes % 2 == 1
     }
 }
@@ -133,12 +133,12 @@ fn is_in_word(sign: char) -> bool {
     sign.is_ascii_alphabetic() || sign == '_' || sign == '-'
 }
 
-fn is_guarded(name: &str) -> bool {
-    let is_near = |guarded: &&str| {
-        let guarded = plain_name(guarded);
-        let most_slips = if guarded.len() < 8 { 1 } else { 2 };
-        name.len().abs_diff(guarded.len()) <= most_slips
-            && strsim::damerau_levenshtein(name, &guarded) <= most_slips
+fn is_critical(name: &str) -> bool {
+    let is_near = |critical: &&str| {
+        let critical = plain_name(critical);
+        let max_typos = if critical.len() < 8 { 1 } else { 2 };
+        name.len().abs_diff(critical.len()) <= max_typos
+            && strsim::damerau_levenshtein(name, &critical) <= max_typos
     };
     WORDS.iter().any(|word| name.contains(word)) || NAMES.iter().any(is_near)
 }
@@ -185,13 +185,14 @@ mod tests {
             GOOD.replace("  'b.test',\n", ""),
         ];
         for text in before.iter().chain(&in_a_table).chain(&edited) {
-            assert!(GuardedSettings::find_in(text) != GuardedSettings::find_in(GOOD), "{text}");
+            assert!(CriticalSettings::find_in(text) != CriticalSettings::find_in(GOOD), "{text}");
         }
     }
 
     #[test]
     fn a_change_inside_a_long_text_is_found() {
-        let with = |token: &str| GuardedSettings::find_in(&format!("view_token = '''\n{token}'''"));
+        let with =
+            |token: &str| CriticalSettings::find_in(&format!("view_token = '''\n{token}'''"));
         assert!(with("old") != with("new"));
     }
 
@@ -207,18 +208,17 @@ mod tests {
                 GOOD.replace('\n', "\r\n")
             ),
         ] {
-            assert!(GuardedSettings::find_in(&text) == GuardedSettings::find_in(GOOD), "{text}");
+            assert!(CriticalSettings::find_in(&text) == CriticalSettings::find_in(GOOD), "{text}");
         }
     }
 
     /// So that a new start-up setting cannot be forgotten here.
     #[test]
-    fn every_start_up_setting_is_guarded_but_these() {
-        let unguarded =
-            Startup::NAMES.iter().copied().filter(|name| !is_guarded(&plain_name(name)));
+    fn every_start_up_setting_is_critical_but_these() {
+        let others = Startup::NAMES.iter().copied().filter(|name| !is_critical(&plain_name(name)));
         let expected = "timezone trust_clock wait_replicas allow_eviction fsync daily_backups changes reread keep_redis_flags mqtt_client_id \
             sparkplug_rebirth readings_newest readings_length \
             forget_devices_after mqtt_topic";
-        assert_eq!(Vec::from_iter(unguarded).join(" "), expected);
+        assert_eq!(Vec::from_iter(others).join(" "), expected);
     }
 }

@@ -3,17 +3,17 @@
 use std::net::{Ipv4Addr, SocketAddr};
 use std::{path::PathBuf, sync::Arc, time::Duration};
 
-use anyhow::{Context, bail, ensure};
 use jiff::tz::TimeZone;
 use tokio_rustls::TlsAcceptor;
 
-use super::startup::{Startup, read_secret};
-use crate::base::{Within, digest, fingerprint, tls};
+use super::{Startup, read_secret};
+use crate::base::{
+    Context, Message, ToMessage, Within, bail, digest, ensure, fingerprint, message, tls,
+};
 use crate::devices::intake::mqtt::Broker;
 use crate::sources::{Remote, app_name};
 use crate::store::changes::Flags;
 use crate::store::{Endpoint, Key, Keys, ReadingsList, changes};
-use crate::web::access::Policy;
 
 impl Startup {
     pub fn address(&self) -> SocketAddr {
@@ -61,7 +61,7 @@ impl Startup {
     }
 
     /// Finds what would stop a start.
-    pub(super) fn check(&self) -> anyhow::Result<()> {
+    pub(in crate::settings) fn check(&self) -> Result<(), Message> {
         self.endpoint()?;
         self.app()?;
         self.broker()?;
@@ -70,7 +70,7 @@ impl Startup {
     }
 
     /// A display's cookie and a sender's script must not hold the key to the console.
-    pub fn check_tokens(&self) -> anyhow::Result<()> {
+    pub fn check_tokens(&self) -> Result<(), Message> {
         let Some(admin) = &self.admin_token else { return Ok(()) };
         for (name, token) in [
             ("view", &self.view_token),
@@ -79,13 +79,14 @@ impl Startup {
         ] {
             ensure!(
                 token.as_ref().is_none_or(|token| !admin.matches(token.expose())),
-                "the admin token must differ from the {name} token"
+                "the admin token must differ from the {name} token",
+                name
             );
         }
         Ok(())
     }
 
-    pub(super) fn keep_demo_apart(&mut self) {
+    pub(in crate::settings) fn keep_demo_apart(&mut self) {
         self.prefix = crate::base::Name::lenient(&format!("{}-demo", self.key_prefix()));
         self.data_dir = Some(self.data_folder().join("demo"));
         self.readings_key = None;
@@ -108,7 +109,7 @@ impl Startup {
     }
 
     /// `None` calls for the private server.
-    pub fn endpoint(&self) -> anyhow::Result<Option<Endpoint>> {
+    pub fn endpoint(&self) -> Result<Option<Endpoint>, Message> {
         let replicas = self.wait_replicas.map_or(0, |count| count.0);
         let Some(url) = &self.redis else {
             ensure!(
@@ -118,34 +119,39 @@ impl Startup {
             return Ok(None);
         };
         let credentials = tls::Credentials {
-            ca: read(&self.redis_ca)?,
-            identity: identity("redis", &self.redis_cert, &self.redis_key)?,
+            ca: read_file(&self.redis_ca)?,
+            identity: read_identity("redis", &self.redis_cert, &self.redis_key)?,
         };
-        let endpoint = Endpoint::parse(url.expose(), credentials)
-            .map_err(|error| blame(error, &self.redis_ca, "the Redis URL is not valid"))?;
-        let passwords =
-            (read_secret(&self.redis_password_file)?, read_secret(&self.sentinel_password_file)?);
+        let endpoint = Endpoint::parse(url.expose(), credentials).map_err(|error| {
+            explain_link_error(error, &self.redis_ca, message!("the Redis URL is not valid"))
+        })?;
+        let password = read_secret(&self.redis_password_file)?;
+        let sentinels_password = read_secret(&self.sentinel_password_file)?;
         Ok(Some(
             endpoint
-                .with_passwords(passwords.0.as_ref(), passwords.1.as_ref())
+                .with_passwords(password.as_ref(), sentinels_password.as_ref())
                 .waiting_for(replicas)
                 .allowing_eviction(self.allow_eviction == Some(true)),
         ))
     }
 
     /// The connection `app`, if `--app-redis` names one.
-    pub fn app(&self) -> anyhow::Result<Option<Remote>> {
+    pub fn app(&self) -> Result<Option<Remote>, Message> {
         let Some(url) = &self.app_redis else { return Ok(None) };
         ensure!(
             self.readings_key.is_none() || self.readings_write != Some(true),
             "--app-redis is only read, so --readings-write cannot add to a list in it"
         );
         let credentials = tls::Credentials {
-            ca: read(&self.app_redis_ca)?,
-            identity: identity("app-redis", &self.app_redis_cert, &self.app_redis_key)?,
+            ca: read_file(&self.app_redis_ca)?,
+            identity: read_identity("app-redis", &self.app_redis_cert, &self.app_redis_key)?,
         };
         let endpoint = Endpoint::parse(url.expose(), credentials).map_err(|error| {
-            blame(error, &self.app_redis_ca, "the URL in --app-redis is not valid")
+            explain_link_error(
+                error,
+                &self.app_redis_ca,
+                message!("the URL in --app-redis is not valid"),
+            )
         })?;
         let password = read_secret(&self.app_redis_password_file)?;
         let sentinels_password = read_secret(&self.app_sentinel_password_file)?;
@@ -166,90 +172,75 @@ impl Startup {
         self.reread.map_or(Duration::from_secs(3), |every| every.0.map_or(Duration::MAX, |p| p.0))
     }
 
-    pub fn broker(&self) -> anyhow::Result<Option<Broker>> {
+    pub fn broker(&self) -> Result<Option<Broker>, Message> {
         let Some(url) = &self.mqtt else { return Ok(None) };
         let credentials = tls::Credentials {
-            ca: read(&self.mqtt_ca)?,
-            identity: identity("mqtt", &self.mqtt_cert, &self.mqtt_key)?,
+            ca: read_file(&self.mqtt_ca)?,
+            identity: read_identity("mqtt", &self.mqtt_cert, &self.mqtt_key)?,
         };
         let password = read_secret(&self.mqtt_password_file)?;
         let broker = Broker::parse(url.expose(), &self.mqtt_topic, password, credentials);
-        let mut broker = broker
-            .map_err(|error| blame(error, &self.mqtt_ca, "the MQTT settings are not valid"))?;
+        let mut broker = broker.map_err(|error| {
+            explain_link_error(error, &self.mqtt_ca, message!("the MQTT settings are not valid"))
+        })?;
         broker.client_id = self.mqtt_client_id.clone();
         broker.asks_for_rebirths = self.sparkplug_rebirth != Some(false);
         broker.data_folder = self.data_folder();
         Ok(Some(broker))
     }
 
-    pub fn policy(&self) -> Policy {
-        let public_url = self.public_url.clone().map(|address| address.0);
-        let base = self
-            .base_path
-            .as_deref()
-            .or(public_url.as_ref().map(|url| url.path()))
-            .unwrap_or_default();
-        Policy {
-            write_token: self.write_token.clone(),
-            view_token: self.view_token.clone(),
-            admin_token: self.admin_token.clone(),
-            notice_token: self.notice_token.clone(),
-            own_token: None,
-            sessions: Arc::default(),
-            open_writes: self.open_writes == Some(true),
-            listens_on_loopback: self.address().ip().is_loopback(),
-            base_path: base
-                .trim()
-                .split('/')
-                .filter(|part| !part.is_empty())
-                .map(|part| format!("/{part}"))
-                .collect(),
-            origins: self
-                .allow_origin
-                .iter()
-                .map(|origin| origin.0.origin().ascii_serialization())
-                .collect(),
-            public_url,
-        }
+    /// The path under which a proxy serves keywall. It is empty, or has a slash only at its start.
+    pub fn path_prefix(&self) -> String {
+        let of_url = self.public_url.as_ref().map(|url| url.0.path());
+        let parts = self.base_path.as_deref().or(of_url).unwrap_or_default().trim().split('/');
+        parts.filter(|part| !part.is_empty()).map(|part| format!("/{part}")).collect()
     }
 
-    pub fn tls(&self) -> anyhow::Result<Option<TlsAcceptor>> {
-        identity("tls", &self.tls_cert, &self.tls_key)?
-            .map(tls::acceptor)
-            .transpose()
-            .map_err(Into::into)
+    /// Whether the settings alone show that other machines can reach keywall.
+    pub fn is_exposed(&self) -> bool {
+        let is_behind_proxy = !self.path_prefix().is_empty() || self.public_url.is_some();
+        is_behind_proxy || !self.address().ip().is_loopback()
+    }
+
+    pub fn refuses_writes(&self) -> bool {
+        self.is_exposed() && self.write_token.is_none() && self.open_writes != Some(true)
+    }
+
+    pub fn tls(&self) -> Result<Option<TlsAcceptor>, Message> {
+        let identity = read_identity("tls", &self.tls_cert, &self.tls_key)?;
+        identity.map(tls::acceptor).transpose().map_err(|error| error.to_message())
     }
 }
 
 /// `link` is the word in the two flags' names.
-pub(super) fn identity(
+pub fn read_identity(
     link: &str,
     certificate: &Option<PathBuf>,
     key: &Option<PathBuf>,
-) -> anyhow::Result<Option<Arc<tls::Identity>>> {
-    let purpose = if link == "tls" { "HTTPS" } else { "a client certificate" };
+) -> Result<Option<Arc<tls::Identity>>, Message> {
+    let purpose =
+        if link == "tls" { Message::verbatim("HTTPS") } else { message!("a client certificate") };
     match (certificate, key) {
         (Some(certificate), Some(key)) => tls::Identity::load(certificate, key)
             .map(Some)
-            .with_context(|| format!("check --{link}-cert and --{link}-key")),
+            .with_context(|| message!("check --{link}-cert and --{link}-key", link)),
         (None, None) => Ok(None),
-        _ => bail!("{purpose} needs both --{link}-cert and --{link}-key"),
+        _ => bail!("{purpose} needs both --{link}-cert and --{link}-key", purpose, link),
     }
 }
 
 /// Names the `ca` file if that is at fault, and not the `rest` of a link's settings.
-fn blame(problem: tls::Problem, ca: &Option<PathBuf>, rest: &'static str) -> anyhow::Error {
-    let error = anyhow::Error::from(problem.reason);
+fn explain_link_error(error: tls::Problem, ca: &Option<PathBuf>, rest: Message) -> Message {
     match ca {
-        _ if !problem.is_of_certificate => error.context(rest),
-        Some(file) => error.context(format!("cannot use {}", file.display())),
-        None => error,
+        _ if !error.is_of_certificate => message!("{}: {}", rest, error),
+        Some(file) => message!("{}: {}", message!("cannot use {}", file.display()), error),
+        None => error.reason,
     }
 }
 
-pub(super) fn read(file: &Option<PathBuf>) -> anyhow::Result<Option<Vec<u8>>> {
+pub fn read_file(file: &Option<PathBuf>) -> Result<Option<Vec<u8>>, Message> {
     let read = |path: &PathBuf| {
-        std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))
+        std::fs::read(path).with_context(|| message!("cannot read {}", path.display()))
     };
     file.as_ref().map(read).transpose()
 }

@@ -3,21 +3,23 @@
 //! The copy has the file's text, and the pictures and maps that it names. Files of tokens, passwords
 //! and keys are never copied, so one that was changed or removed counts at the next start.
 
+mod critical;
+
 use std::collections::BTreeSet;
 use std::fs::{self, DirBuilder};
 use std::io::{self, Read};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::PathBuf;
 
-use anyhow::anyhow;
 use tracing::warn;
 
-use super::base::entries_in;
-use super::guarded::GuardedSettings;
-use super::{Base, MAX_FILE_BYTES, Settings, Source, Startup};
+use super::file::paths_named_in;
+use super::source::MAX_FILE_BYTES;
+use super::{Settings, SettingsFile, Source, Startup};
 use crate::base::whole_file::FOR_OWNER;
-use crate::base::{fingerprint, whole_file};
+use crate::base::{Message, fingerprint, message, whole_file};
 use crate::panels::{File, Files};
+use critical::CriticalSettings;
 
 const TEXT_FILE: &str = "keywall.toml";
 const FOLDER_MODE: u32 = 0o700;
@@ -30,48 +32,46 @@ struct LastGood {
 
 impl Source {
     /// The settings to start the server with: the file's or, if those are wrong, the last good ones.
-    pub fn open_for_serving(&self) -> anyhow::Result<(Base, Settings)> {
-        self.open().and_then(checked).or_else(|mistake| self.open_last_good(mistake))
+    pub fn open_for_serving(&self) -> Result<(SettingsFile, Settings), Message> {
+        let opened = self.open().and_then(|opened| opened.1.startup.check().map(|()| opened));
+        opened.or_else(|mistake| self.open_last_good(mistake))
     }
 
     /// Every failure names the file's own `mistake`, since that is what has to be mended.
-    fn open_last_good(&self, mistake: anyhow::Error) -> anyhow::Result<(Base, Settings)> {
+    fn open_last_good(&self, mistake: Message) -> Result<(SettingsFile, Settings), Message> {
         // Of a file that cannot be read, nothing shows what protection it asks for.
         let Some(text) = self.read_in_any_encoding() else { return Err(mistake) };
-        let guarded = GuardedSettings::find_in(&text);
-        let in_file = Startup { data_dir: guarded.data_dir(), ..Startup::default() };
+        let critical = CriticalSettings::find_in(&text);
+        let in_file = Startup { data_dir: critical.data_dir(), ..Startup::default() };
         let Ok(startup) = self.startup_over(in_file) else { return Err(mistake) };
         let copy = LastGood::of(self, &startup);
         let Some(good_text) = copy.text() else { return Err(mistake) };
-        if guarded != GuardedSettings::find_in(&good_text) {
-            return Err(anyhow!(
-                "{mistake:#} (keywall does not start from the last good settings, because the \
-                 file also changes who may connect or where the data is)"
+        if critical != CriticalSettings::find_in(&good_text) {
+            return Err(message!(
+                "{mistake} (keywall does not start from the last good settings, because the \
+                 file also changes who may connect or where the data is)",
+                mistake
             ));
         }
 
         let pictures = copy.pictures(&good_text, self.files());
-        let opened = Base::read(self, good_text, pictures, None).and_then(checked);
-        let Ok((mut base, settings)) = opened else { return Err(mistake) };
-        warn!("{mistake:#} (starting from the last good settings, in {})", copy.folder.display());
-        base.mistake_at_start = Some(format!("{mistake:#}"));
-        Ok((base, settings))
+        let opened = SettingsFile::parse(self, good_text, pictures, None).ok();
+        let usable = opened.filter(|(_, settings)| settings.startup.check().is_ok());
+        let Some((mut file, settings)) = usable else { return Err(mistake) };
+        warn!("{mistake} (starting from the last good settings, in {})", copy.folder.display());
+        file.mistake_at_start = Some(mistake);
+        Ok((file, settings))
     }
 }
 
-fn checked((base, settings): (Base, Settings)) -> anyhow::Result<(Base, Settings)> {
-    settings.startup.check()?;
-    Ok((base, settings))
-}
-
-impl Base {
+impl SettingsFile {
     /// Makes these the last good settings, in the data folder of the `running` server.
     pub fn keep_as_last_good(&self, running: &Startup) {
-        let copy = LastGood::of(&self.source, running);
-        if !self.source.has_file() {
+        let copy = LastGood::of(self.source(), running);
+        if !self.source().has_file() {
             // A file that is later written at this path has nothing to do with an earlier one.
             copy.remove();
-        } else if let Err(error) = copy.write(&self.saved, &self.files) {
+        } else if let Err(error) = copy.write(&self.text, &self.files) {
             warn!("cannot keep a copy in {}: {error}", copy.folder.display());
             // An older copy would bring back settings that have since been replaced.
             copy.remove();
@@ -100,7 +100,7 @@ impl LastGood {
 
     /// Adds to `files` the kept pictures that `text` names.
     fn pictures(&self, text: &str, mut files: Files) -> Files {
-        for path in entries_in(text).file_names() {
+        for path in &paths_named_in(text) {
             let bytes = fs::read(self.folder.join(picture_name(path))).ok();
             if let Some(picture) = bytes.and_then(|bytes| File::of(bytes.into()).ok()) {
                 files = files.with(path, picture);

@@ -6,6 +6,8 @@ use std::str::FromStr;
 use serde::{Deserialize, Deserializer};
 use url::Url;
 
+use crate::base::{Message, message};
+
 /// Lets the file give as text, or as a bare number, what a flag gives as text.
 macro_rules! deserialize_as_text {
     ($($name:ident),*) => {$(
@@ -23,18 +25,18 @@ deserialize_as_text!(Listen, WebAddress);
 pub struct Listen(pub SocketAddr);
 
 impl FromStr for Listen {
-    type Err = String;
+    type Err = Message;
 
-    fn from_str(text: &str) -> Result<Self, String> {
+    fn from_str(text: &str) -> Result<Self, Message> {
         let full = match text.trim().trim_start_matches("http://").trim_end_matches('/') {
             port if !port.contains(':') => format!("127.0.0.1:{port}"),
             port if port.starts_with(':') => format!("0.0.0.0{port}"),
             full => full.to_owned(),
         };
         let found = full.to_socket_addrs().ok().and_then(|all| all.min_by_key(SocketAddr::is_ipv6));
-        found
-            .map(Self)
-            .ok_or_else(|| format!("{text:?} is not an address and port, such as 127.0.0.1:8080"))
+        found.map(Self).ok_or_else(|| {
+            message!("{text:?} is not an address and port, such as 127.0.0.1:8080", text)
+        })
     }
 }
 
@@ -43,9 +45,9 @@ impl FromStr for Listen {
 pub struct WebAddress(pub Url);
 
 impl FromStr for WebAddress {
-    type Err = String;
+    type Err = Message;
 
-    fn from_str(text: &str) -> Result<Self, String> {
+    fn from_str(text: &str) -> Result<Self, Message> {
         let scheme = if text.contains("://") { "" } else { "http://" };
         let url = Url::parse(&format!("{scheme}{}", text.trim())).ok();
         let is_web = |url: &Url| {
@@ -54,6 +56,6 @@ impl FromStr for WebAddress {
         };
         url.filter(is_web)
             .map(Self)
-            .ok_or_else(|| "expected a URL such as https://wall.example.com".to_owned())
+            .ok_or_else(|| message!("expected a URL such as https://wall.example.com"))
     }
 }

@@ -2,20 +2,21 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::base::{now_ms, random_id};
-use crate::settings::wall::Document;
+use crate::base::{message, now_ms, random_id};
+use crate::settings::Document;
 use crate::store::wall::Head;
 use crate::store::{Cause, Error, Result, Store};
 
+/// A published document, with its revision.
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Edition {
+pub struct Publication {
     #[serde(flatten)]
     pub head: Head,
     #[serde(rename = "wall")]
     pub document: Document,
 }
 
-impl Edition {
+impl Publication {
     pub async fn latest(store: &Store) -> Result<Option<Self>> {
         let Some((head, text)) = store.wall().latest().await? else { return Ok(None) };
         Ok(Some(Self { head, document: parse(&text)? }))
@@ -56,7 +57,10 @@ impl Edition {
 
 fn parse(text: &str) -> Result<Document> {
     let damaged = |error| {
-        Error::new(Cause::WrongType, format!("the stored wall is not a JSON object: {error}"))
+        Error::new(
+            Cause::WrongType,
+            message!("the stored wall is not a JSON object: {error}", error),
+        )
     };
     serde_json::from_str(text).map_err(damaged)
 }
@@ -65,21 +69,21 @@ fn parse(text: &str) -> Result<Document> {
 mod tests {
     use super::*;
 
-    fn edition(lineage: &str, revision: u64, at: i64) -> Edition {
+    fn publication(lineage: &str, revision: u64, at: i64) -> Publication {
         let head = Head { stamp: random_id(), lineage: lineage.into(), revision, at };
-        Edition { head, document: Document::default() }
+        Publication { head, document: Document::default() }
     }
 
     #[test]
     fn a_copy_replaces_only_what_came_before_it() {
         for (stored, is_lost) in [
             (None, true),
-            (Some(edition("a", 4, 40)), true),
-            (Some(edition("a", 4, 60)), false),
-            (Some(edition("a", 6, 60)), false),
-            (Some(edition("b", 1, 10)), false),
+            (Some(publication("a", 4, 40)), true),
+            (Some(publication("a", 4, 60)), false),
+            (Some(publication("a", 6, 60)), false),
+            (Some(publication("b", 1, 10)), false),
         ] {
-            assert_eq!(edition("a", 5, 50).is_lost_from(stored.as_ref()), is_lost);
+            assert_eq!(publication("a", 5, 50).is_lost_from(stored.as_ref()), is_lost);
         }
     }
 }

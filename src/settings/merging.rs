@@ -1,0 +1,111 @@
+//! The settings that the file and the console's document make together.
+
+use super::document::DocumentTree;
+use super::mistake::{Fault, Mistake, Named, Problem};
+use super::read::{self, unplace};
+use super::sections::{Entries, merge};
+use super::tree::{self, Location, Node};
+use super::{Document, Settings, SettingsFile, implausible};
+use crate::panels::Uploads;
+
+/// The most entries that are left out of a document before the whole of it is given up.
+const MAX_LEFT_OUT: usize = 500;
+/// Each entry that is left out costs another reading of the tree. This many values in all those
+/// readings together keeps a check within seconds.
+const MAX_VALUES_READ: usize = 3_000_000;
+
+/// The settings of the file and of as much of a document as can be read.
+pub struct Merged {
+    pub settings: Settings,
+    /// Why each of the document's other entries is left out.
+    pub left_out: Vec<Fault>,
+    /// The document's settings that can be read, but that nobody could mean.
+    pub implausible: Vec<Fault>,
+}
+
+impl SettingsFile {
+    /// Refuses a document that has any mistake, and normalises the names in one that has none.
+    pub fn check_for_publication(
+        &self,
+        document: &mut Document,
+        uploads: &Uploads,
+    ) -> Result<(), Fault> {
+        let DocumentTree { root: mut tree, refused } = self.merged_tree(document);
+        refused.into_iter().next().map_or(Ok(()), Err)?;
+        self.read_merged(&mut tree, uploads)?;
+        implausible_in_console(&tree).into_iter().next().map_or(Ok(()), Err)?;
+        document.normalise_as(&tree);
+        Ok(())
+    }
+
+    /// For a draft, or a document that was good when it was published. The file may since have
+    /// lost something that it names, which must cost only the entries that need it.
+    pub fn merge(&self, document: &Document, uploads: &Uploads) -> Result<Merged, Fault> {
+        let DocumentTree { root: mut tree, refused: mut left_out } = self.merged_tree(document);
+        let implausible = implausible_in_console(&tree);
+        let mut rereads = 0..MAX_VALUES_READ / tree.count();
+        while left_out.len() <= MAX_LEFT_OUT {
+            let mistake = match self.read_merged(&mut tree, uploads) {
+                Ok(settings) => {
+                    let left_out = left_out.into_iter().map(Fault::from).collect();
+                    return Ok(Merged { settings, left_out, implausible });
+                }
+                Err(mistake) => mistake,
+            };
+            if rereads.next().is_none() || !remove_cause(&mut tree, &mistake) {
+                return Err(mistake.into());
+            }
+            if is_worth_telling(&mistake, &left_out) {
+                left_out.push(mistake);
+            }
+        }
+        Err(left_out.swap_remove(MAX_LEFT_OUT).into())
+    }
+
+    pub(super) fn merged_tree(&self, document: &Document) -> DocumentTree {
+        let DocumentTree { root: console, refused } = document.to_tree();
+        let mut root = self.tree.clone();
+        merge(&mut root, console);
+        DocumentTree { root, refused }
+    }
+
+    fn read_merged(&self, tree: &mut Node, uploads: &Uploads) -> tree::Result<Settings> {
+        read::settings(tree, &self.environment, &mut self.files.again_with(uploads))
+    }
+}
+
+fn implausible_in_console(tree: &Node) -> Vec<Fault> {
+    let is_in_console =
+        |mistake: &Mistake| mistake.location.as_ref().is_some_and(Location::is_in_console);
+    implausible::find(tree).into_iter().filter(is_in_console).map(Fault::from).collect()
+}
+
+/// Takes the least out of the tree that ends the mistake. Returns false if it is the file's.
+fn remove_cause(tree: &mut Node, mistake: &Mistake) -> bool {
+    let Some(location) = mistake.location.as_ref().filter(|at| at.is_in_console()) else {
+        return false;
+    };
+    match &mistake.problem {
+        Problem::NoEffect(_) | Problem::NullInList => tree.remove(location),
+        Problem::Unknown { what: Named::Panel, name, .. } => unplace(tree, name),
+        _ => {
+            let mut entry = location.clone();
+            let entries = entry.path.first().and_then(|section| Entries::of(section));
+            entry.path.truncate(entries.map_or(1, Entries::depth));
+            tree.remove(&entry)
+        }
+    }
+}
+
+fn is_worth_telling(mistake: &Mistake, earlier: &[Mistake]) -> bool {
+    match &mistake.problem {
+        // Earlier releases let these be published, and showed the wall as it is without them.
+        Problem::NoEffect(_) | Problem::NullInList => false,
+        // That a screen lacks a panel which was left out is no news.
+        Problem::Unknown { what: Named::Panel, name, .. } => {
+            let panel = ["panels".to_owned(), name.clone()];
+            !earlier.iter().any(|earlier| earlier.path().starts_with(&panel))
+        }
+        _ => true,
+    }
+}

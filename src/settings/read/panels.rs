@@ -1,0 +1,222 @@
+//! A `[panels.NAME]` table.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::{Environment, no_effect};
+use crate::base::{Encoding, Name, Period, Several, digest, message, plain_name};
+use crate::panels::{Files, KINDS, Panel, Parser, Query, Reads, Registered};
+use crate::rows::{Catalog, Field};
+use crate::settings::mistake::{Named, Problem};
+use crate::settings::tree::{Location, Result, Table};
+use crate::sources::{Own, Pattern, ReadAs, Source};
+use crate::store::Key;
+
+/// The console's notes of the options that a panel had as other kinds. keywall does not read them.
+const OTHER_KINDS: &str = "other_kinds";
+
+/// What a panel may refer to, beside its own settings.
+pub struct PanelContext<'a> {
+    pub files: &'a mut Files,
+    pub environment: &'a Environment,
+    pub catalog: &'a Catalog,
+}
+
+/// The settings that every panel takes.
+#[derive(Deserialize, JsonSchema)]
+pub struct SharedSettings {
+    title: Option<String>,
+    empty: Option<String>,
+    max_age: Option<Period>,
+    #[schemars(extend("default" = true))]
+    alarms: Option<bool>,
+    #[schemars(extend("default" = false))]
+    public: Option<bool>,
+}
+
+/// The settings that say where a panel's rows come from.
+#[derive(Deserialize, JsonSchema)]
+pub struct SourceSettings {
+    key: Option<Key>,
+    keys: Option<Pattern>,
+    list: Option<Name>,
+    from: Option<Own>,
+    #[schemars(extend("format" = "metric"))]
+    metric: Option<String>,
+    encoding: Option<Encoding>,
+    read_as: Option<ReadAs>,
+    rows: Option<Field>,
+}
+
+/// The settings that say what a panel takes from each row.
+#[derive(Deserialize, JsonSchema)]
+pub struct FieldSettings {
+    field: Option<Several<Field>>,
+    label: Option<Field>,
+    names: Option<BTreeMap<String, String>>,
+}
+
+/// The files that a setting at `location` may name. The console may name only uploads.
+pub fn files_for<'a>(location: &Location, files: &'a mut Files) -> &'a mut Files {
+    files.takes_only_uploads = location.is_in_console();
+    files
+}
+
+pub fn read(id: Name, mut table: Table, context: &mut PanelContext) -> Result<Panel> {
+    let location = table.node().location.clone();
+    let shared: SharedSettings = table.take_struct()?;
+    table.reserve(&[OTHER_KINDS])?;
+    let Registered { name: kind, parser, .. } = *read_kind(&id, &mut table)?;
+    if kind == "frame" && location.is_in_console() {
+        let cause = message!("a frame and its `url` can only be set in the settings file");
+        return Err(location.mistake(cause));
+    }
+    let named_connection = match parser {
+        Parser::Special(_, true) | Parser::Rows(_) => read_connection(&mut table, context)?,
+        _ => None,
+    };
+    let sources = &context.environment.sources;
+    let connection_for = |reads| {
+        named_connection.clone().or_else(|| match reads {
+            Reads::OwnData => None,
+            Reads::ForeignKeys => sources.default_connection(),
+            Reads::MainReadings => sources.readings.connection.clone(),
+        })
+    };
+    let files = files_for(&location, context.files);
+    let files_before = files.asked.len();
+    let options = match parser {
+        Parser::Special(parse, _) => table.rest_with(parse)?,
+        Parser::Fixed(parse) => table.rest_with(parse)?(Query { kind, ..Query::default() }, files)
+            .map_err(|cause| table.mistake(cause))?,
+        Parser::Rows(parse) => {
+            let mut query = read_query(kind, &mut table)?;
+            query.named_connection = named_connection.clone();
+            query.connection = connection_for(query.reads());
+            let query = query.with_metrics_formats(context.catalog);
+            query.style.check().map_err(|cause| table.mistake(cause))?;
+            table.rest_with(parse)?(query, files).map_err(|cause| table.mistake(cause))?
+        }
+    };
+    let panel = Panel {
+        id,
+        kind,
+        title: shared.title,
+        empty: shared.empty,
+        connection: connection_for(options.reads()),
+        max_age: shared.max_age,
+        raises_alarms: shared.alarms.unwrap_or(true),
+        is_public: shared.public == Some(true),
+        options,
+        digest: digest((data_settings(&table), &files.asked[files_before..])),
+    };
+    no_effect::check(&panel, table.node())?;
+    Ok(panel)
+}
+
+/// The settings that decide a panel's data, as text. A change of its title restarts nothing.
+fn data_settings(table: &Table) -> String {
+    let mut json = table.node().to_sorted_json();
+    let shared = crate::base::field_names::<SharedSettings>();
+    if let Some(settings) = json.as_object_mut() {
+        settings
+            .retain(|name, _| name != "kind" && name != OTHER_KINDS && !shared.contains(&&**name));
+    }
+    json.to_string()
+}
+
+/// A panel that is named after a kind needs no `kind`.
+fn read_kind(id: &Name, table: &mut Table) -> Result<&'static Registered> {
+    let kinds = Vec::from_iter(KINDS.iter().map(|kind| kind.name));
+    if let Some(node) = table.take_node("kind")? {
+        node.normalise_text(&kinds);
+        let name: String = node.read()?;
+        let unknown = || node.location.mistake(Problem::unknown(Named::Kind, &name, &kinds));
+        return Registered::named(&name).ok_or_else(unknown);
+    }
+    Registered::named(id).ok_or_else(|| {
+        let is_misspelt = |name: &str| strsim::damerau_levenshtein(&plain_name(name), "kind") <= 1;
+        match table.node().entries().find(|(name, _)| is_misspelt(name)) {
+            Some((name, node)) => {
+                node.location.mistake(Problem::unknown(Named::Setting, name, &["kind"]))
+            }
+            None => {
+                table.mistake(message!("the panel {id} needs a `kind`: {}", id, kinds.join(", ")))
+            }
+        }
+    })
+}
+
+fn read_connection(table: &mut Table, context: &PanelContext) -> Result<Option<Name>> {
+    let Some(node) = table.take_node("connection")? else { return Ok(None) };
+    let remotes = &context.environment.remotes;
+    let known = Vec::from_iter(remotes.keys().map(|name| &**name));
+    node.normalise_text(&known);
+    let name: String = node.read()?;
+    match remotes.get_key_value(name.as_str()) {
+        Some((name, _)) => Ok(Some(name.clone())),
+        None if known.is_empty() => {
+            Err(node.location.mistake(message!("there is no table [connections.{}]", name)))
+        }
+        None => Err(node.location.mistake(Problem::unknown(Named::Connection, &name, &known))),
+    }
+}
+
+fn read_query(kind: &'static str, table: &mut Table) -> Result<Query> {
+    let mut written: SourceSettings = table.take_struct()?;
+    let rows_at = written.rows.take();
+    let source = written.into_source(kind, table)?;
+    let FieldSettings { field, label, names } = table.take_struct()?;
+    let query = Query {
+        kind,
+        source,
+        rows_at,
+        steps: table.take_struct()?,
+        fields: field.unwrap_or_default().0,
+        label,
+        names: names.unwrap_or_default(),
+        style: table.take_struct()?,
+        ..Query::default()
+    };
+    Ok(query.with_states_naming_groups())
+}
+
+impl SourceSettings {
+    fn into_source(self, kind: &str, table: &Table) -> Result<Option<Source>> {
+        let sources = [
+            ("key", self.key.map(Source::Key)),
+            ("keys", self.keys.map(Source::Keys)),
+            ("list", self.list.map(Source::List)),
+            ("from", self.from.map(Source::From)),
+        ];
+        let mut given = sources.into_iter().filter_map(|(name, source)| Some((name, source?)));
+        let first = given.next();
+        // A file from release 0.1.0 may give `featured` both `key` and `list`, and the key counts.
+        if let Some((name, _)) = first.as_ref().filter(|_| given.count() > 0 && kind != "featured")
+        {
+            let cause = message!("give only one of `key`, `keys`, `list` and `from`");
+            return Err(table.location_of(name).mistake(cause));
+        }
+        let mut source = first.map(|(_, source)| source);
+        if let Some(encoding) = self.encoding {
+            let cause = message!("`encoding` goes only with `key`, `keys` or `list`");
+            let encoded = source.and_then(|source| source.encoded(encoding));
+            source = Some(encoded.ok_or_else(|| table.location_of("encoding").mistake(cause))?);
+        }
+        if let Some(read_as) = self.read_as {
+            let cause = message!("`read_as` goes only with `key` or `keys`");
+            let read = source.and_then(|source| source.read_as(read_as));
+            source = Some(read.ok_or_else(|| table.location_of("read_as").mistake(cause))?);
+        }
+        if let Some(metric) = self.metric {
+            if source != Some(Source::From(Own::Devices)) {
+                let cause = message!("`metric` goes only with from = \"devices\"");
+                return Err(table.location_of("metric").mistake(cause));
+            }
+            source = Some(Source::From(Own::Metric(metric.trim().to_owned())));
+        }
+        Ok(source)
+    }
+}
