@@ -123,7 +123,7 @@ pub async fn run(source: Source, follows_restore: bool) -> Result<End, Message> 
         let broker = if web.is_demo {
             broker.as_observer()
         } else {
-            broker.identified_by((address, startup.keys().readings().0))
+            broker.identified_by(address, &startup.keys().readings().0)
         };
         let client =
             mqtt::Client { broker, intake: web.intake.clone(), health: web.health.clone() };

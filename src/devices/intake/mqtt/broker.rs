@@ -1,16 +1,19 @@
 //! Where the broker is, how to log in, and what to subscribe to.
 
 use std::os::fd::{AsFd, OwnedFd};
-use std::{fmt, path::PathBuf, time::Duration};
+use std::{fmt, net::SocketAddr, path::PathBuf, time::Duration};
 
-use rumqttc::{Connect, ConnectAuth, Packet, QoS, Subscribe, SubscribeFilter, Unsubscribe};
-use tokio::io::{AsyncRead, AsyncWrite};
+use bytes::BytesMut;
+use rumqttc::{Connect, ConnectAuth, ConnectReturnCode, Packet, QoS, Subscribe, SubscribeFilter};
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::time::timeout;
 
 use super::Failure;
 use super::identity;
-use super::identity::Instance;
-use crate::base::{Address, Context, Secret, bail, fingerprint, lookup, message, tls, verbatim};
+
+use crate::base::{
+    Address, Context, Message, Secret, bail, fingerprint, lookup, message, tls, verbatim,
+};
 
 /// `#` leaves out topics that start with `$`, which OneNET and Huawei use for readings.
 const DEFAULT_FILTERS: [&str; 3] = ["#", "$sys/#", "$oc/#"];
@@ -21,6 +24,8 @@ pub(super) const GUESSES_ID: u16 = 2;
 const KEEP_ALIVE_SECS: u16 = 30;
 /// For a connection, and for each answer. The lookup of a name has a limit of its own.
 pub(super) const PATIENCE: Duration = Duration::from_secs(4);
+const MAX_LOGIN_BYTES: usize = 256 << 10;
+const DISCONNECT_PACKET: [u8; 2] = [0xE0, 0];
 
 pub trait Stream: AsyncRead + AsyncWrite + Unpin + Send {}
 impl<T: AsyncRead + AsyncWrite + Unpin + Send> Stream for T {}
@@ -36,14 +41,12 @@ pub struct Broker {
     /// How many of the first filters must be granted. The rest are guesses.
     pub(super) required_filters: usize,
     pub client_id: Option<String>,
-    former_id: Option<String>,
+
     /// Holds the seed of the client id.
     pub data_folder: PathBuf,
     /// A persistent session has the broker keep messages while keywall is away.
     pub is_persistent: bool,
     pub asks_for_rebirths: bool,
-    /// It unsubscribes, and takes only the messages that are already waiting.
-    pub(super) is_leaving: bool,
 }
 
 impl Broker {
@@ -88,33 +91,19 @@ impl Broker {
             filters,
             required_filters,
             client_id: None,
-            former_id: None,
             data_folder: PathBuf::new(),
             asks_for_rebirths: false,
-            is_leaving: false,
         })
     }
 
     /// Unless the user chose an id, takes one that is the same after a restart and differs
     /// between instances.
-    pub fn identified_by(mut self, instance: Instance) -> Self {
+    pub fn identified_by(mut self, address: SocketAddr, readings_key: &[u8]) -> Self {
         if self.client_id.is_none() {
-            self.client_id = Some(identity::lasting(&self.data_folder, &instance, &self.filters));
-            let former =
-                identity::former(rustix::system::uname().nodename(), &instance, &self.filters);
-            self.former_id = self.is_persistent.then_some(former);
+            let id = identity::lasting(&self.data_folder, address, readings_key, &self.filters);
+            self.client_id = Some(id);
         }
         self
-    }
-
-    pub(super) fn as_former(&self) -> Option<Self> {
-        let client_id = Some(self.former_id.clone()?);
-        Some(Self { client_id, former_id: None, is_leaving: true, ..self.clone() })
-    }
-
-    /// The same client with a clean start, which ends any session under its id.
-    pub fn as_forgetful(&self) -> Self {
-        Self { is_persistent: false, ..self.clone() }
     }
 
     /// A client that takes nothing from a running keywall: neither its session nor its share.
@@ -123,18 +112,12 @@ impl Broker {
         let unshared = |filter: &String| Self::shared_part(filter).unwrap_or(filter).to_owned();
         let filters = self.filters.iter().map(unshared).collect();
         let client_id = Some(self.client_id.clone().unwrap_or_default() + &identity::passing());
-        Self {
-            filters,
-            client_id,
-            former_id: None,
-            asks_for_rebirths: false,
-            ..self.as_forgetful()
-        }
+        Self { filters, client_id, is_persistent: false, asks_for_rebirths: false, ..self.clone() }
     }
 
     /// Whether it asks for more filters than it needs.
     pub(super) fn has_guesses(&self) -> bool {
-        self.filters.len() > self.required_filters && !self.is_leaving
+        self.filters.len() > self.required_filters
     }
 
     pub(super) fn without_guesses(&self) -> Self {
@@ -171,6 +154,31 @@ impl Broker {
         timeout(PATIENCE, connect).await.context(message!("it does not answer"))?
     }
 
+    /// Logs in and leaves. That makes an empty session where there was none or, with a clean
+    /// start, ends the one that there was. `None` if the broker refuses or hangs up.
+    pub async fn has_session(&self) -> Result<Option<bool>, Failure> {
+        let (mut stream, _) = self.dial().await?;
+        let visit = async {
+            let mut login = BytesMut::new();
+            Packet::Connect(self.login())
+                .write(&mut login, MAX_LOGIN_BYTES)
+                .map_err(Message::from)?;
+            stream.write_all(&login).await.and(stream.flush().await)?;
+            let mut answer = [0; 4];
+            let heard = stream.read_exact(&mut answer).await;
+            match (heard, Packet::read(&mut answer[..].into(), 2)) {
+                (Ok(_), Ok(Packet::ConnAck(answer)))
+                    if answer.code == ConnectReturnCode::Success =>
+                {
+                    let _ = stream.write_all(&DISCONNECT_PACKET).await.and(stream.shutdown().await);
+                    Ok(Some(answer.session_present))
+                }
+                _ => Ok(None),
+            }
+        };
+        timeout(PATIENCE, visit).await.context(message!("it does not answer"))?
+    }
+
     pub(super) fn login(&self) -> Connect {
         let auth = match (self.username.clone(), &self.password) {
             (None, None) => ConnectAuth::None,
@@ -193,10 +201,6 @@ impl Broker {
     /// What follows the login. The guesses go apart, since a broker may store a whole packet's
     /// filters in the session, and then hang up at one of them at every login.
     pub(super) fn subscriptions(&self) -> Vec<Packet> {
-        if self.is_leaving {
-            let topics = self.filters.clone();
-            return vec![Packet::Unsubscribe(Unsubscribe { pkid: REQUIRED_ID, topics })];
-        }
         let filter = |filter: &String| SubscribeFilter::new(filter.clone(), QoS::AtLeastOnce);
         let subscribe = |(pkid, filters): (u16, &[String])| {
             Packet::Subscribe(Subscribe { pkid, filters: filters.iter().map(filter).collect() })

@@ -2,7 +2,7 @@
 
 use std::io::{self, Read, Write};
 use std::os::unix::fs::DirBuilderExt;
-use std::{ffi::CStr, fs, net::SocketAddr, path::Path};
+use std::{fs, net::SocketAddr, path::Path};
 
 use ring::digest::{Context, SHA256};
 use tracing::{info, warn};
@@ -12,11 +12,9 @@ use crate::base::random_id;
 const SEED_FILE: &str = "mqtt-seed";
 const MAX_SEED_BYTES: u64 = 256;
 
-/// What tells instances on one machine apart: the address served, and the readings' key.
-pub type Instance = (SocketAddr, Vec<u8>);
-
-/// Other filters get another session, so that old ones do not linger.
-pub fn lasting(folder: &Path, (address, key): &Instance, filters: &[String]) -> String {
+/// The id of this instance. The address that it serves and the key of its readings tell instances
+/// on one machine apart. Other filters get another id, so that old subscriptions do not linger.
+pub fn lasting(folder: &Path, address: SocketAddr, key: &[u8], filters: &[String]) -> String {
     let seed = seed(folder).unwrap_or_else(|error| {
         warn!(
             "cannot keep {SEED_FILE} in {}: {error}; if another machine has this host name, \
@@ -31,12 +29,6 @@ pub fn lasting(folder: &Path, (address, key): &Instance, filters: &[String]) -> 
     let address = address.to_string();
     let parts = [&seed, &machine, system.nodename().to_bytes(), address.as_bytes(), key];
     digest(parts.into_iter().chain(filters.iter().map(String::as_bytes)))
-}
-
-/// The id that the first release used, whose session may still hold messages.
-pub fn former(host: &CStr, instance: &Instance, filters: &[String]) -> String {
-    let hash = crate::base::digest((host, instance, filters));
-    format!("keywall{hash:016x}")
 }
 
 pub fn passing() -> String {
@@ -87,8 +79,6 @@ mod tests {
     /// An id that changed would leave its session behind.
     #[test]
     fn ids_do_not_change_between_builds() {
-        let instance = ("127.0.0.1:8080".parse().unwrap(), b"keywall:{readings}".to_vec());
-        assert_eq!(former(c"raspberrypi", &instance, &["#".into()]), "keywallad528c5418280b33");
         assert_eq!(digest([&b"a"[..], b"b"]), "keywall3c9d591045bc8876");
     }
 }

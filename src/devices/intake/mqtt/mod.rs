@@ -5,7 +5,7 @@ mod broker;
 mod failure;
 mod flow;
 mod gather;
-mod handover;
+
 mod host;
 mod identity;
 mod nodes;
@@ -14,10 +14,11 @@ mod receipts;
 mod session;
 
 use std::collections::BTreeSet;
+use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use tokio::time::{sleep, timeout};
+use tokio::time::sleep;
 use tracing::{info, warn};
 
 use super::Intake;
@@ -30,7 +31,7 @@ use crate::decode::{Decoded, Incoming, sparkplug};
 pub use broker::Broker;
 pub use failure::{Failure, FailureCause};
 use gather::Gather;
-use handover::Handover;
+
 use host::SparkplugHost;
 use nodes::KnownNodes;
 use rebirths::Lapse;
@@ -62,18 +63,12 @@ impl Client {
     }
 
     async fn keep_listening(&self, nodes: &KnownNodes) {
-        let mut has_taken_over = false;
         let mut receipts = Receipts::default();
-        let mut handover = Handover::default();
+
         // A broker that keeps dropping the connection must not make every node start over each time.
         let mut sparkplug = SparkplugHost::new(nodes);
         loop {
-            let attempt = async {
-                has_taken_over = has_taken_over
-                    || self.take_over_former_session(&mut handover, &mut sparkplug).await?;
-                self.listen(&self.broker, &mut receipts, &mut sparkplug).await
-            };
-            let Err(error) = attempt.await else { continue };
+            let Err(error) = self.listen(&mut receipts, &mut sparkplug).await;
             let cause = error.cause.code();
             let reason = message!("the MQTT broker at {}: {error}", self.broker, error);
             METRICS.mqtt_up.set(0);
@@ -88,18 +83,17 @@ impl Client {
         }
     }
 
-    /// Ends well only for a session that is being left, once Redis holds all that was in it.
+    /// Connects, and takes messages until the connection fails.
     async fn listen(
         &self,
-        broker: &Broker,
         receipts: &mut Receipts,
         sparkplug: &mut SparkplugHost<'_>,
-    ) -> Result<(), Failure> {
-        let session = Session::open(broker).await?;
+    ) -> Result<Infallible, Failure> {
+        let session = Session::open(&self.broker).await?;
         receipts.expect_owed();
         self.intake.births.forget();
         sparkplug.doubt_all();
-        let taken = self.take_messages(session, receipts, sparkplug, broker.is_leaving).await;
+        let taken = self.take_messages(session, receipts, sparkplug).await;
         Ok(taken.context(message!("the connection was lost"))?)
     }
 
@@ -108,8 +102,7 @@ impl Client {
         mut session: Session,
         receipts: &mut Receipts,
         sparkplug: &mut SparkplugHost<'_>,
-        is_leaving: bool,
-    ) -> Result<(), Failure> {
+    ) -> Result<Infallible, Failure> {
         let mut gather = Gather::new();
         let mut progress = self.intake.writer.progress();
         let mut is_reported = false;
@@ -126,11 +119,6 @@ impl Client {
                     self.intake.writer.note_acknowledgements(receipts.unacknowledged());
                     // Those may have filled a small window.
                     session.expect_backlog();
-                }
-            } else if is_leaving {
-                match timeout(handover::DRAINED_AFTER, session.wait_for_packets()).await {
-                    Ok(waited) => waited?,
-                    Err(_) => return Ok(()),
                 }
             }
             let had_backlog = session.has_backlog();
@@ -152,7 +140,7 @@ impl Client {
             let received_at = Instant::now();
             self.take_batch(&deliveries, is_late, receipts, sparkplug).await;
             // An answer that came during a backlog would be taken as late.
-            if self.broker.asks_for_rebirths && !session.has_backlog() && !is_leaving {
+            if self.broker.asks_for_rebirths && !session.has_backlog() {
                 self.ask_for_rebirths(&mut session, sparkplug).await?;
             }
             let due = receipts.take_due(progress.borrow().written);
