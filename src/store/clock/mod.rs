@@ -3,6 +3,7 @@
 //! History, today's totals and alarms are all dated by `now_ms`. While the system's clock is not
 //! believed, that runs on from the last time that was, so nothing is booked on a day that is over.
 
+mod ages;
 pub(super) mod mark;
 mod timeline;
 
@@ -17,7 +18,7 @@ use tracing::warn;
 use super::{Result, Store};
 use crate::base::health::{Health, Notice};
 use crate::base::{message, now_ms, now_us, set_time};
-pub use timeline::EARLIEST_CREDIBLE_MS;
+pub use ages::AgeCheck;
 use timeline::{Doubt, Mark, Timeline};
 
 const LOOK_EVERY: Duration = Duration::from_millis(500);
