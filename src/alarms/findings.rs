@@ -6,7 +6,7 @@ use super::ledger::{Entry, Finding, Findings, Ledger};
 use super::{Alarm, Bulletin, Ending, Key, Kind, Marks, Outcome, Reliance, loss};
 use crate::base::health::{Light, Status};
 use crate::base::{Name, Reading};
-use crate::devices::{Gap, LONGEST_GRACE_MS, Presence, Standing, Survey};
+use crate::devices::{DeviceStatus, Gap, LONGEST_GRACE_MS, Presence, Survey};
 use crate::rows::{BRIEF_ABSENCE_MS, Level, Rules, Verdict, cell};
 use crate::store::displays::Display;
 
@@ -101,13 +101,13 @@ impl Inquiry<'_> {
         self.last_gap = survey.last_gap();
         let since_broker = self.now.saturating_sub(survey.broker_back_at());
         let mut short_lived = Vec::new();
-        for standing in survey.unsorted(None) {
+        for standing in survey.unsorted_statuses(None) {
             // Nobody knows by which way one that has never reported would.
             let may_be_cut_off = standing.seen_at.is_none()
-                && since_broker < standing.patience.min(LONGEST_GRACE_MS);
+                && since_broker < standing.silent_after_ms.min(LONGEST_GRACE_MS);
             let is_unknown = standing.presence == Presence::Unheard
                 || may_be_cut_off
-                || self.is_excused(standing.patience);
+                || self.is_excused(standing.silent_after_ms);
             self.device(&standing, is_unknown, rules);
             match standing.presence {
                 Presence::Silent if is_unknown => {}
@@ -119,16 +119,16 @@ impl Inquiry<'_> {
         self.short_lived_silences(short_lived);
     }
 
-    fn silence(&mut self, standing: &Standing) {
+    fn silence(&mut self, standing: &DeviceStatus) {
         let key = Key::of(Kind::Silent, standing.id);
         let name = standing.profile.name.clone().unwrap_or_else(|| standing.id.to_owned());
         self.mark(key.clone(), Alarm { name, ..Alarm::about(&key, Level::Warning, self.now) });
     }
 
     /// Those that are open stay so, and the others wait for room.
-    fn short_lived_silences(&mut self, silent: Vec<Standing>) {
+    fn short_lived_silences(&mut self, silent: Vec<DeviceStatus>) {
         let is_open =
-            |one: &Standing| self.ledger.open.contains_key(&Key::of(Kind::Silent, one.id));
+            |one: &DeviceStatus| self.ledger.open.contains_key(&Key::of(Kind::Silent, one.id));
         let (open, waiting): (Vec<_>, Vec<_>) = silent.into_iter().partition(is_open);
         let room = MOST_SHORT_LIVED_SILENCES.saturating_sub(open.len());
         for standing in open.iter().chain(waiting.iter().take(room)) {
@@ -140,7 +140,7 @@ impl Inquiry<'_> {
     }
 
     /// With `is_unknown`, it may only have had no chance to report.
-    fn device(&mut self, standing: &Standing, is_unknown: bool, rules: &Rules) {
+    fn device(&mut self, standing: &DeviceStatus, is_unknown: bool, rules: &Rules) {
         self.has_excused |= is_unknown && standing.presence != Presence::Online;
         for metric in standing.metrics.iter().filter(|metric| metric.verdict.level.is_some()) {
             if let (key, Some(alarm)) =

@@ -14,7 +14,7 @@ use super::ledger::{Finding, Findings};
 use super::{Alarms, Key, Settings};
 use crate::base::health::Light;
 use crate::base::{Reading, now_ms, random_id};
-use crate::devices::{Gap, Swing, Swings};
+use crate::devices::{Gap, LevelChange, LevelChanges};
 use crate::rows::cell;
 use crate::store::changes::{Changes, Interest};
 use crate::store::{Cause, Error, KeyType, Result};
@@ -273,11 +273,11 @@ impl<'a> Judge<'a> {
 
     fn take(
         &mut self,
-        Swings { device, metric, unit, swings }: Swings,
+        LevelChanges { device, metric, unit, changes }: LevelChanges,
         book: &mut Book,
         settings: &Settings,
     ) {
-        for Swing { at, value, verdict } in swings {
+        for LevelChange { at, value, verdict } in changes {
             let device = device.clone();
             let metric = metric.clone();
             let unit = unit.clone();

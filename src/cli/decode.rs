@@ -6,7 +6,7 @@ use anyhow::anyhow;
 
 use crate::base::output::complain;
 use crate::base::{ToMessage, Zone, now_ms};
-use crate::decode::{Incoming, MAX_PAYLOAD_BYTES, Weight};
+use crate::decode::{Incoming, MAX_PAYLOAD_BYTES, Severity};
 use crate::settings::{Source, Startup};
 
 #[derive(clap::Args)]
@@ -57,8 +57,8 @@ pub fn run(
     for fault in &decoded.faults {
         complain(format_args!("left out: {fault}"));
     }
-    let least = decoded.warning().map_or(Weight::Doubt, |warning| warning.reason.weight);
-    for part in decoded.left_out.iter().filter(|part| explain || part.reason.weight >= least) {
+    let least = decoded.warning().map_or(Severity::Ambiguous, |warning| warning.reason.severity);
+    for part in decoded.left_out.iter().filter(|part| explain || part.reason.severity >= least) {
         let fate = if part.is_dropped() { "left out" } else { "kept" };
         complain(format_args!("{fate}: {}", part.to_message()));
     }

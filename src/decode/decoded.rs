@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::found::bounded;
-use super::reasons::{LeftOut, Reason, Weight};
+use super::reasons::{LeftOut, Reason, Severity};
 use super::{noise, reasons};
 use crate::base::{Message, MetricId, Reading, ToMessage, message};
 
@@ -37,7 +37,7 @@ pub struct Decoded {
     /// Whether it is that node's own birth.
     pub is_birth: bool,
     /// The Sparkplug node whose birth was missed.
-    pub unborn: Option<String>,
+    pub missed_birth: Option<String>,
     /// The Sparkplug node whose `seq` skipped, so that a birth may have been missed.
     pub out_of_sequence: Option<String>,
     /// A digest of the first `id` that named a device.
@@ -50,19 +50,19 @@ impl Decoded {
         Self { explains, ..Self::default() }
     }
 
-    pub fn weightiest(&self) -> Option<&LeftOut> {
-        let heavier = |a: &'_ LeftOut, b: &'_ LeftOut| b.reason.weight > a.reason.weight;
+    pub fn most_severe(&self) -> Option<&LeftOut> {
+        let heavier = |a: &'_ LeftOut, b: &'_ LeftOut| b.reason.severity > a.reason.severity;
         self.left_out.iter().reduce(|a, b| if heavier(a, b) { b } else { a })
     }
 
     pub fn doubts(&self) -> impl Iterator<Item = &LeftOut> {
-        self.left_out.iter().filter(|part| part.reason.weight == Weight::Doubt)
+        self.left_out.iter().filter(|part| part.reason.severity == Severity::Ambiguous)
     }
 
     /// What the user may be missing: a doubt, or the reason why data gave nothing.
     pub fn warning(&self) -> Option<&LeftOut> {
-        let least = if self.had_values { Weight::Doubt } else { Weight::Data };
-        self.weightiest().filter(|part| part.reason.weight >= least)
+        let least = if self.had_values { Severity::Ambiguous } else { Severity::Data };
+        self.most_severe().filter(|part| part.reason.severity >= least)
     }
 
     pub(super) fn fault(&mut self, cause: Message) {
@@ -82,7 +82,7 @@ impl Decoded {
             self.lacked_fields.insert(what());
         }
         let is_weightiest =
-            || self.weightiest().is_none_or(|so_far| reason.weight > so_far.reason.weight);
+            || self.most_severe().is_none_or(|so_far| reason.severity > so_far.reason.severity);
         if (self.explains && self.left_out.len() < MAX_REASONS) || is_weightiest() {
             self.left_out.push(LeftOut { what: what(), reason });
         } else {

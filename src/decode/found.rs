@@ -5,7 +5,7 @@ use serde_json::Value as Json;
 use super::keys::{Object, is_any};
 use super::link::Link;
 use super::quality::Quality;
-use super::reasons::{Reason, Weight};
+use super::reasons::{Reason, Severity};
 use super::repeats::Turn;
 use super::states::Certainty;
 use super::walk::{Scope, Walker};
@@ -73,7 +73,7 @@ impl Walker<'_> {
 
     /// Most messages have a name or a clock to leave out, and nobody who asks for its value.
     fn quotes(&self, reason: Reason) -> bool {
-        self.message.explains || reason.weight >= Weight::Data
+        self.message.explains || reason.severity >= Severity::Data
     }
 
     /// For a part that has no path, and is called by what it is.

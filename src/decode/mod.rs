@@ -48,7 +48,7 @@ pub use filter::MetricFilter;
 use jiff::tz::TimeZone;
 pub use mapping::Mapping;
 pub use quantity::Bound;
-pub use reasons::Weight;
+pub use reasons::Severity;
 use serde_json::Value as Json;
 pub use stored::{json_fault, stored_json, stored_number};
 pub use time::HoursOff;

@@ -5,17 +5,17 @@ use crate::base::{Message, ToMessage, message};
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Reason {
     pub text: &'static Message,
-    pub weight: Weight,
+    pub severity: Severity,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
-pub enum Weight {
+pub enum Severity {
     /// Nobody would expect it on a wall.
     Routine,
     /// Someone might, so a topic that brings nothing else is worth a warning.
     Data,
     /// It can be read in two ways, which is always worth a warning.
-    Doubt,
+    Ambiguous,
 }
 
 #[derive(Debug)]
@@ -38,8 +38,8 @@ impl ToMessage for LeftOut {
 }
 
 macro_rules! reasons {
-    ($($weight:ident { $($name:ident = $text:expr,)* })*) => {
-        $($(pub const $name: Reason = Reason { text: &$text, weight: Weight::$weight };)*)*
+    ($($severity:ident { $($name:ident = $text:expr,)* })*) => {
+        $($(pub const $name: Reason = Reason { text: &$text, severity: Severity::$severity };)*)*
         #[cfg(test)]
         pub const ALL: &[Reason] = &[$($($name,)*)*];
     };
@@ -87,7 +87,7 @@ reasons! {
         COMPOUND = message!("is a data set, an array, a file or bytes, and not one value"),
         NO_BIRTH = message!("cannot be read until its Sparkplug node sends a birth"),
     }
-    Doubt {
+    Ambiguous {
         COMMA = message!("may be one number or several: in a [[mapping]], set decimal = \",\" or split = \",\""),
         DAY_OR_MONTH = message!("may start with the day or the month, so it is not used: set `time_format` in a [[mapping]]"),
         LIKELY_DATE = message!("looks like a date in epoch form: if it is a measurement, give the metric a `name` or a `unit`"),

@@ -7,7 +7,7 @@ use std::sync::{Arc, Weak};
 use indexmap::IndexMap;
 use prost::Message;
 
-use super::{former, record::Record, trial::Swings};
+use super::{former, record::Record, trial::LevelChanges};
 use crate::rows::Catalog;
 use crate::store::devices::{Version, Write};
 use crate::store::{Result, Session, Store};
@@ -33,7 +33,7 @@ pub struct Change {
     pub device: String,
     pub metric: String,
     pub record: Option<Record>,
-    pub swings: Option<Swings>,
+    pub swings: Option<LevelChanges>,
     pub calm_under: u64,
 }
 

@@ -9,7 +9,7 @@ use super::record::Record;
 use super::sample::Sample;
 use super::series::{Series, Sieve};
 use super::tally::Metering;
-use super::trial::{Swings, Trial};
+use super::trial::{LevelChanges, Trial};
 use super::waiting::Heard;
 use crate::base::now_ms;
 use crate::rows::{Catalog, Profile};
@@ -154,11 +154,11 @@ impl<'a> Room<'a> {
                     record.unit = unit.clone().unwrap_or_default();
                 }
                 let swings = trial.map(|trial| trial.swings).filter(|swings| !swings.is_empty());
-                let swings = swings.map(|swings| Swings {
+                let swings = swings.map(|swings| LevelChanges {
                     device: device.clone(),
                     metric: metric.clone(),
                     unit: unit.clone(),
-                    swings,
+                    changes: swings,
                 });
                 // Only a record that took a sample has been judged under these limits.
                 let calm_under =

@@ -36,19 +36,19 @@ pub struct Survey<'a> {
     changes_at: i64,
 }
 
-pub struct Standing<'a> {
+pub struct DeviceStatus<'a> {
     pub id: &'a str,
     pub profile: &'a Profile,
     pub presence: Presence,
     /// `None` for a named device that has never reported.
     pub seen_at: Option<i64>,
     /// For how many ms it may say nothing. 0 while it is declared dead.
-    pub patience: i64,
-    pub metrics: Vec<Measured<'a>>,
+    pub silent_after_ms: i64,
+    pub metrics: Vec<MetricStatus<'a>>,
     entries: &'a [Entry],
 }
 
-pub struct Measured<'a> {
+pub struct MetricStatus<'a> {
     pub name: &'a str,
     /// Its device is online, and it has not stopped by itself.
     pub is_current: bool,
@@ -79,15 +79,15 @@ impl<'a> Survey<'a> {
     }
 
     /// By name. `silent_after` is for the devices whose settings have none.
-    pub fn standings(&mut self, silent_after: Option<OrNever>) -> Vec<Standing<'a>> {
-        let mut all = Vec::from_iter(self.unsorted(silent_after).map(Some));
+    pub fn statuses(&mut self, silent_after: Option<OrNever>) -> Vec<DeviceStatus<'a>> {
+        let mut all = Vec::from_iter(self.unsorted_statuses(silent_after).map(Some));
         self.roll.by_name.iter().filter_map(|place| all[*place].take()).collect()
     }
 
-    pub fn unsorted(
+    pub fn unsorted_statuses(
         &mut self,
         silent_after: Option<OrNever>,
-    ) -> impl Iterator<Item = Standing<'a>> {
+    ) -> impl Iterator<Item = DeviceStatus<'a>> {
         let usual = silent_after.unwrap_or(self.rules.catalog.silent_after);
         let roll = self.roll;
         let known = self.mirror.devices.iter().map(|(id, entries)| (id, &entries[..]));
@@ -116,7 +116,7 @@ impl<'a> Survey<'a> {
         entries: &'a [Entry],
         profile: &'a Profile,
         usual: OrNever,
-    ) -> Standing<'a> {
+    ) -> DeviceStatus<'a> {
         let now = self.now;
         let patience = profile.patience(usual);
         // A time ahead of the clock says that one of the two is wrong, not that a device is alive.
@@ -154,7 +154,7 @@ impl<'a> Survey<'a> {
                 now.saturating_sub(judged_at) >= patience
                     && !self.is_awaited(record, judged_at, patience)
             });
-            metrics.push(Measured {
+            metrics.push(MetricStatus {
                 name: &entry.metric,
                 is_current,
                 is_awaited: !is_current
@@ -175,7 +175,7 @@ impl<'a> Survey<'a> {
         self.changes_at = ends.chain(check).fold(self.changes_at, i64::min);
         let patience = if latest.is_none_or(is_alive) { patience } else { 0 };
         let seen_at = latest.map(Record::arrival);
-        Standing { id, profile, presence, seen_at, patience, metrics, entries }
+        DeviceStatus { id, profile, presence, seen_at, silent_after_ms: patience, metrics, entries }
     }
 
     /// `stopped_at` is for a value that is not current.
@@ -206,7 +206,7 @@ impl<'a> Survey<'a> {
     }
 }
 
-impl Standing<'_> {
+impl DeviceStatus<'_> {
     /// As against an id that came and went.
     pub fn is_established(&self) -> bool {
         is_established(self.entries, self.profile)
@@ -218,7 +218,7 @@ impl Standing<'_> {
 
     /// Whether it reports, but not one of the metrics that have limits.
     pub fn lacks_a_metric(&self) -> bool {
-        self.presence == Presence::Online && self.metrics.iter().any(Measured::is_missed)
+        self.presence == Presence::Online && self.metrics.iter().any(MetricStatus::is_missed)
     }
 
     /// The fields that `where` and the source of rows know.
@@ -232,8 +232,8 @@ impl Standing<'_> {
     }
 }
 
-impl Measured<'_> {
-    pub fn tally(&self) -> Option<&Tally> {
+impl MetricStatus<'_> {
+    pub fn daily_use(&self) -> Option<&Tally> {
         self.record.counter.as_ref()
     }
 
@@ -287,7 +287,7 @@ impl Measured<'_> {
     }
 
     /// Epoch ms and value, oldest first.
-    pub fn trail(&self) -> Vec<(i64, f64)> {
+    pub fn sparkline(&self) -> Vec<(i64, f64)> {
         let points = Trail::unpack(&self.record.trail).0.into_iter();
         points.map(|(second, value)| (second.saturating_mul(1000), value)).collect()
     }

@@ -10,15 +10,16 @@ use crate::rows::{Case, Style, Verdict, cell};
 
 /// The changes of level in one save of one metric, oldest first.
 #[derive(Serialize, Deserialize)]
-pub struct Swings {
+pub struct LevelChanges {
     pub device: String,
     pub metric: String,
     pub unit: Option<String>,
-    pub swings: Vec<Swing>,
+    #[serde(rename = "swings")]
+    pub changes: Vec<LevelChange>,
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct Swing {
+pub struct LevelChange {
     pub at: i64,
     pub value: Value,
     #[serde(flatten)]
@@ -27,7 +28,7 @@ pub struct Swing {
 
 pub struct Trial<'a> {
     pub case: Case,
-    pub swings: Vec<Swing>,
+    pub swings: Vec<LevelChange>,
     limits: &'a Style,
     /// After this long with no reading, a metric keeps only a level that outlasts silence.
     patience: i64,
@@ -134,7 +135,7 @@ impl<'a> Trial<'a> {
         let found = Noted::of(verdict, value);
         if found != self.noted {
             self.noted = found;
-            self.swings.push(Swing { at, value: value.clone(), verdict });
+            self.swings.push(LevelChange { at, value: value.clone(), verdict });
         }
     }
 }
@@ -142,7 +143,7 @@ impl<'a> Trial<'a> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::rows::Judges;
+    use crate::rows::LimitTracker;
 
     #[test]
     fn a_metric_and_a_panels_row_get_the_same_verdicts() {
@@ -160,7 +161,7 @@ mod tests {
             let chosen = Vec::from_iter(settings.into_iter().filter(|_| random.bool())).join("\n");
             let limits = toml::from_str(&chosen).unwrap();
             let mut trial = Trial::of(None, &limits, 100_000);
-            let mut judges = Judges::default();
+            let mut judges = LimitTracker::default();
             let mut now = 0;
             for _ in 0..40 {
                 now += random.i64(0..3000);
@@ -209,7 +210,7 @@ mod tests {
                     second.parse::<i64>().unwrap() * 1000,
                 );
             }
-            let told = |Swing { at, value, verdict }: &Swing| {
+            let told = |LevelChange { at, value, verdict }: &LevelChange| {
                 let level = verdict.level.map_or("calm".into(), |level| format!("{level:?}"));
                 format!("{level} {}@{}", cell(value).as_str().unwrap(), at / 1000)
             };

@@ -4,7 +4,7 @@ use super::Report;
 use super::sample::{MAX_TOPICS, Sample};
 use crate::base::{Reading, ToMessage};
 use crate::decode::sparkplug::Births;
-use crate::decode::{Decoded, Decoder, HoursOff, Incoming, Weight};
+use crate::decode::{Decoded, Decoder, HoursOff, Incoming, Severity};
 
 /// Topics that are in order are only counted past this.
 const MOST_FINE: usize = 40;
@@ -68,7 +68,7 @@ fn warn_of_losses(topic: &str, decoded: &Decoded, report: &Report) {
         report.note(format!("part of {topic} is rejected: {fault}"), explain);
     }
     match decoded.warning() {
-        Some(_) if decoded.unborn.is_some() && !decoded.had_values => report.note(
+        Some(_) if decoded.missed_birth.is_some() && !decoded.had_values => report.note(
             format!("{topic} gives only aliases, and its Sparkplug birth came before the doctor"),
             "a running keywall asks the node for it, unless --sparkplug-rebirth=false",
         ),
@@ -88,7 +88,7 @@ fn warn_of_losses(topic: &str, decoded: &Decoded, report: &Report) {
 
 /// What someone might miss among a message's readings.
 fn losses(decoded: &Decoded) -> Option<String> {
-    let mut all = decoded.left_out.iter().filter(|part| part.reason.weight == Weight::Data);
+    let mut all = decoded.left_out.iter().filter(|part| part.reason.severity == Severity::Data);
     let mut shown =
         Vec::from_iter(all.by_ref().take(LOSSES_SHOWN).map(|part| part.to_message().english()));
     shown.extend(Some(all.count()).filter(|more| *more > 0).map(|more| format!("{more} more")));
@@ -98,7 +98,7 @@ fn losses(decoded: &Decoded) -> Option<String> {
 fn summary(topic: &str, decoded: &Decoded, is_retained: bool) -> Option<String> {
     let Some(first) = decoded.readings.first() else {
         let why =
-            decoded.weightiest().map_or("it is empty".into(), |part| part.to_message().english());
+            decoded.most_severe().map_or("it is empty".into(), |part| part.to_message().english());
         return decoded.warning().is_none().then(|| format!("{topic} is ignored: {why}"));
     };
     let value =

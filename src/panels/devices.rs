@@ -9,7 +9,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 use super::{Common, Context, Kind, Snapshot, Watch};
 use crate::base::{OrNever, Period, Reading, Value, Within, millis_until, names_metric};
 use crate::decode::Decoder;
-use crate::devices::{Measured, Presence, Standing, Survey};
+use crate::devices::{DeviceStatus, MetricStatus, Presence, Survey};
 use crate::rows::{Filter, Format, Labels, Row, USUAL_SILENCE, filter_on, keeps};
 use crate::sources;
 use crate::store::{Keys, Result};
@@ -119,7 +119,7 @@ impl Kind for Devices {
 
 impl Devices {
     fn draw(&self, mut survey: Survey, decoder: &Decoder) -> Snapshot {
-        let mut all = survey.standings(self.silent_after.or(Some(USUAL_SILENCE)));
+        let mut all = survey.statuses(self.silent_after.or(Some(USUAL_SILENCE)));
         let total = all.len();
         let is_kept = keeps(&self.filter);
         all.retain(|standing| self.filter.is_empty() || is_kept(&Row::of(standing.row())));
@@ -144,20 +144,20 @@ impl Devices {
         Snapshot::new(data, total).expiring_in(next_turn.min(survey.expires_in()))
     }
 
-    fn tile(&self, standing: &Standing, decoder: &Decoder) -> Tile {
+    fn tile(&self, standing: &DeviceStatus, decoder: &Decoder) -> Tile {
         let mut metrics = Vec::from_iter(&standing.metrics);
         metrics.sort_by_key(|metric| {
             let preference = self.metrics.iter().position(|name| names_metric(name, metric.name));
             (Reverse(metric.verdict.level), !metric.is_current, preference.unwrap_or(usize::MAX))
         });
-        let is_missed = |metric: &Measured| standing.lacks_a_metric() && metric.is_missed();
+        let is_missed = |metric: &MetricStatus| standing.lacks_a_metric() && metric.is_missed();
         // After the tile's figure, those that need a look must not be the ones left out.
         if let Some((_, others)) = metrics.split_first_mut() {
             others.sort_by_key(|metric| {
                 (Reverse(metric.verdict.level), !(is_missed(metric) || metric.is_unjudged()))
             });
         }
-        let shown = |metric: &&Measured| {
+        let shown = |metric: &&MetricStatus| {
             let mut reading = metric.reading(standing.id);
             let mut labels = standing.profile.labels(&mut reading, decoder);
             (labels.level, labels.alarm) = (metric.verdict.level, metric.verdict.alarm);
@@ -188,14 +188,14 @@ impl Devices {
             history: metrics
                 .first()
                 .filter(|metric| !is_masked(metric.name))
-                .map(|metric| metric.trail())
+                .map(|metric| metric.sparkline())
                 .unwrap_or_default(),
             metrics: metrics.iter().take(METRICS_PER_TILE).map(shown).collect(),
         }
     }
 }
 
-fn is_amiss(standing: &Standing) -> bool {
+fn is_amiss(standing: &DeviceStatus) -> bool {
     standing.presence == Presence::Silent || standing.lacks_a_metric()
 }
 

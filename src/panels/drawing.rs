@@ -12,7 +12,7 @@ use super::view::Finished;
 use super::{AnyKind, Caveats, Common, Context, Duties, Files, Kind, Query, Snapshot, View, Watch};
 use crate::base::{Name, now_ms};
 use crate::history::Recording;
-use crate::rows::{Judges, Style};
+use crate::rows::{LimitTracker, Style};
 use crate::sources::{Connections, Contents, Part, Source, Subscription, Want, read_once};
 use crate::store::{Keys, Result, Store};
 
@@ -69,7 +69,7 @@ struct Fed<D> {
 #[derive(Default)]
 struct Memory<M> {
     subscription: Option<Subscription>,
-    judges: Judges,
+    judges: LimitTracker,
     /// From the alarms that were open before.
     has_resumed: bool,
     seen: Option<Seen>,

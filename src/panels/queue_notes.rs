@@ -4,7 +4,7 @@ use serde::Serialize;
 use serde_json::Value as Json;
 
 use super::View;
-use crate::rows::{Field, Row, Wanted, keeps, text_of};
+use crate::rows::{Condition, Field, Row, keeps, text_of};
 use crate::sources::{Own, Source};
 
 /// Names of queues, which the panel's frame shows.
@@ -34,8 +34,8 @@ impl View<'_> {
 
         let on_name = filter.iter().filter(|(field, _)| field.eq_ignore_ascii_case("name"));
         let named = on_name.flat_map(|(_, any)| &any.0).filter_map(|wanted| match wanted {
-            Wanted::Like(glob, _) => Some(glob),
-            Wanted::Compared(..) | Wanted::Range(_) => None,
+            Condition::Like(glob, _) => Some(glob),
+            Condition::Compared(..) | Condition::Range(_) => None,
         });
         let unknown =
             named.filter(|glob| !rows().filter_map(name_of).any(|name| glob.matches(&name)));

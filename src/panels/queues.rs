@@ -15,7 +15,7 @@ use crate::history::{Measure, SeriesId};
 use crate::queues::watched::{
     Depths, QueueKeys, QueueRead, QueueReads, QueueState, Selection, Unreadable,
 };
-use crate::rows::{Judges, Level, Style};
+use crate::rows::{Level, LimitTracker, Style};
 use crate::store::{Cause, Keys, Result, Store};
 
 const DEFAULT_WARN_ABOVE: u64 = 1000;
@@ -88,7 +88,7 @@ pub struct Counted {
 #[derive(Default)]
 pub struct Memory {
     reads: QueueReads<Counted>,
-    judges: Judges,
+    judges: LimitTracker,
     /// The judges know which alarms were open before a restart.
     has_resumed: bool,
 }
@@ -180,7 +180,7 @@ impl Row {
 }
 
 /// Gives each row its level, and returns what that means for the alarms.
-fn judge(rows: &mut [Row], panel: &Queues, judges: &mut Judges, now: i64) -> Marks {
+fn judge(rows: &mut [Row], panel: &Queues, judges: &mut LimitTracker, now: i64) -> Marks {
     let mut marks = Marks::default();
     for row in rows {
         let subject = Marks::subject(&row.name);

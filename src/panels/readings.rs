@@ -182,7 +182,7 @@ pub fn decode_item(item: &[u8], list: &ReadingsList, decoder: &Decoder) -> Decod
     for reading in &mut decoded.readings {
         reading.late = item.ends_with(Reading::LATE_ENDING);
     }
-    match decoded.weightiest() {
+    match decoded.most_severe() {
         _ if decoded.had_values => Ok(decoded.readings),
         Some(part) => Err(format!("the item holds no value: {part}", part = part.to_message())),
         None => Err("the item holds no value".into()),

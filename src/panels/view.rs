@@ -11,7 +11,7 @@ use super::unshown::Unshown;
 use crate::alarms::Marks;
 use crate::decode::Decoder;
 use crate::history::Recording;
-use crate::rows::{Field, Judges, Reduce, Row, Rows, Shown, Steps, shortened, text_of};
+use crate::rows::{Field, LimitTracker, Reduce, Row, Rows, Shown, Steps, shortened, text_of};
 use crate::sources::{Contents, Freshness, MAX_ROWS, Part, Source, Want};
 use crate::store::{Cause, Error, KeyType, Result, Store};
 
@@ -44,7 +44,7 @@ pub struct View<'a> {
     pub first: Option<Arc<Row>>,
     /// What its limits have marked. `None` for rows that raise no alarm, and end none.
     pub marks: Option<Marks>,
-    pub(super) judges: &'a mut Judges,
+    pub(super) judges: &'a mut LimitTracker,
     expires_in: Duration,
 }
 
@@ -115,7 +115,7 @@ impl<'a> View<'a> {
         query: &'a Query,
         (contents, want): (&'a Contents, &'a Want),
         (decoder, home): (&'a Decoder, Option<&'a Store>),
-        (judges, now): (&'a mut Judges, i64),
+        (judges, now): (&'a mut LimitTracker, i64),
     ) -> Self {
         let part = contents.parts.get(want).cloned().unwrap_or_default();
         let unreadable = part.unreadable;

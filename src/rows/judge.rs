@@ -179,7 +179,7 @@ pub const BRIEF_ABSENCE_MS: i64 = 3000;
 
 /// Remembers each subject's case from one drawing to the next.
 #[derive(Default)]
-pub struct Judges {
+pub struct LimitTracker {
     /// By subject and by its place among namesakes, each with when it went missing.
     cases: HashMap<(u64, u32), (Case, Option<i64>)>,
     /// The oldest case of each subject in the last drawing, since its rows may change places.
@@ -189,7 +189,7 @@ pub struct Judges {
     next_due: Option<i64>,
 }
 
-impl Judges {
+impl LimitTracker {
     /// Goes on from verdicts that were reached before a restart.
     pub fn resume(&mut self, verdicts: impl IntoIterator<Item = (u64, Verdict)>) {
         for (subject, verdict) in verdicts {
@@ -252,7 +252,7 @@ mod tests {
     #[test]
     fn a_row_keeps_its_time_when_a_namesake_comes_before_it() {
         let style = toml::from_str("warn_above = 5\nfor = '2s'").unwrap();
-        let mut judges = Judges::default();
+        let mut judges = LimitTracker::default();
         judges.judge(1, &style, &9.into(), 0);
         judges.end_drawing(0, true);
         let levels = [1, 9].map(|value| judges.judge(1, &style, &value.into(), 2000).level);
@@ -276,7 +276,7 @@ mod tests {
             ),
         ] {
             let style = toml::from_str(&settings).unwrap();
-            let mut judges = Judges::default();
+            let mut judges = LimitTracker::default();
             let letter = |(value, second): (&str, i64)| {
                 let verdict = judges.judge(1, &style, &value.into(), second * 1000);
                 judges.end_drawing(second * 1000, true);

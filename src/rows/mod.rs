@@ -19,7 +19,7 @@ mod wanted;
 
 pub use calendar::calendar_order;
 pub use catalog::{Catalog, DeviceInfo, GroupInfo, USUAL_SILENCE};
-pub use judge::{BRIEF_ABSENCE_MS, Case, Judges, Level, Side, Verdict};
+pub use judge::{BRIEF_ABSENCE_MS, Case, Level, LimitTracker, Side, Verdict};
 pub use meaning::Meaning;
 pub use number::{as_written, bare_number_in, number_in, plain};
 pub use profile::{Labels, MetricInfo, Profile, Rules, cell};
@@ -29,7 +29,7 @@ pub use steps::{Filter, Reduce, Steps, filter_on, keeps, reduce};
 pub(crate) use style::styled;
 pub use style::{Format, Shown, States, Style};
 pub use unit::Relation;
-pub use wanted::Wanted;
+pub use wanted::Condition;
 
 /// At most `max_bytes` of `text`, with a sign if any was cut.
 pub fn shortened(text: &str, max_bytes: usize) -> String {

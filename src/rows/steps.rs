@@ -8,7 +8,7 @@ use serde::{Deserialize, Deserializer};
 use serde_json::Value as Json;
 
 use super::number::{as_written, decimals_in, number_in, plain, rounded};
-use super::wanted::Wanted;
+use super::wanted::Condition;
 use super::{Field, Quantity, Row, Rows, Style, calendar_order, text_of};
 use crate::base::{Several, Within, message, natural_order};
 
@@ -16,7 +16,7 @@ const MAX_SUM_DECIMALS: usize = 10;
 /// A device may be in several groups. `group` is the first, and `where` and `by` know them all.
 pub(super) const ALL_GROUPS: &str = "@groups";
 
-pub type Filter = BTreeMap<String, Several<Wanted>>;
+pub type Filter = BTreeMap<String, Several<Condition>>;
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -118,7 +118,7 @@ pub fn keeps(filter: &Filter) -> impl Fn(&Row) -> bool + use<'_> {
         let others = name.eq_ignore_ascii_case("group").then(|| Field::from(ALL_GROUPS));
         (Field::from(&name[..]), others, any)
     };
-    let filter: Vec<(_, _, &Several<Wanted>)> = filter.iter().map(with_field).collect();
+    let filter: Vec<(_, _, &Several<Condition>)> = filter.iter().map(with_field).collect();
     move |row| {
         filter.iter().all(|(field, others, any)| {
             let others = others.as_ref().and_then(|field| row.get(field)?.as_array());

@@ -25,13 +25,13 @@ const JOINS: [&str; 8] = [",", "，", "&&", "&", "and", "And", "AND", "且"];
 /// What a cell must be for its row to be kept.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(from = "Json")]
-pub enum Wanted {
+pub enum Condition {
     /// Text with wildcards, which also matches the same number however that is written.
     Like(Glob, Option<Limit>),
     /// Such as `">= 100"`: the ways in which a number may compare with this one.
     Compared(&'static [Ordering], Limit),
     /// Such as `"> 23, < 25"`: comparisons that must all hold.
-    Range(Vec<Wanted>),
+    Range(Vec<Condition>),
 }
 
 /// A number in a `where`, with the unit that it was typed with, if any.
@@ -51,7 +51,7 @@ impl Limit {
     }
 }
 
-impl Wanted {
+impl Condition {
     /// The same however it was typed. It is part of a recorded series' name.
     pub fn canonical(&self) -> String {
         match self {
@@ -108,7 +108,7 @@ impl Wanted {
     }
 }
 
-impl From<Json> for Wanted {
+impl From<Json> for Condition {
     fn from(wanted: Json) -> Self {
         let text = text_of(&wanted).into_owned();
         match comparisons_in(&text) {
@@ -120,7 +120,7 @@ impl From<Json> for Wanted {
 }
 
 /// `None` unless the whole text is one or more comparisons.
-fn comparisons_in(text: &str) -> Option<Vec<Wanted>> {
+fn comparisons_in(text: &str) -> Option<Vec<Condition>> {
     let text =
         LOOKALIKES.iter().fold(text.to_owned(), |text, (typed, sign)| text.replace(*typed, sign));
     let mut rest = text.trim();
@@ -130,7 +130,7 @@ fn comparisons_in(text: &str) -> Option<Vec<Wanted>> {
         rest = &rest[sign.len()..];
         let (limit, next) = rest.split_at(rest.find(['<', '>', '!']).unwrap_or(rest.len()));
         let limit = JOINS.iter().fold(limit.trim(), |limit, join| limit.trim_end_matches(join));
-        all.push(Wanted::Compared(allowed, Limit::of(&limit.trim().into())?));
+        all.push(Condition::Compared(allowed, Limit::of(&limit.trim().into())?));
         if next.is_empty() {
             return Some(all);
         }
@@ -139,7 +139,7 @@ fn comparisons_in(text: &str) -> Option<Vec<Wanted>> {
 }
 
 crate::base::schema::schemas! {
-    Wanted: { "type": ["string", "number", "boolean"] },
+    Condition: { "type": ["string", "number", "boolean"] },
 }
 
 #[cfg(test)]
@@ -160,7 +160,7 @@ mod tests {
             ("<b>", "<b>"),
             ("> 23, < soon", ""),
         ] {
-            let wanted = Wanted::from(Json::from(typed));
+            let wanted = Condition::from(Json::from(typed));
             let kept = cells.into_iter().filter(|cell| wanted.matches(&Json::from(*cell)));
             assert_eq!(Vec::from_iter(kept).join(" "), expected, "{typed}");
         }

@@ -6,7 +6,7 @@
 use super::mistake::Mistake;
 use super::tree::{Node, Value};
 use crate::base::message;
-use crate::rows::Wanted;
+use crate::rows::Condition;
 
 /// The sections whose entries have formats and limits.
 const STYLED_SECTIONS: [&str; 5] = ["panels", "metrics", "devices", "groups", "mapping"];
@@ -34,7 +34,7 @@ fn check_entries(table: &Node, parts: &[&str], found: &mut Vec<Mistake>) {
 fn has_empty_range(filter: &Node) -> bool {
     match &filter.value {
         Value::List(alternatives) => alternatives.iter().any(has_empty_range),
-        _ => Wanted::from(filter.to_json()).is_empty_range(),
+        _ => Condition::from(filter.to_json()).is_empty_range(),
     }
 }
 

@@ -7,7 +7,7 @@ use serde_json::{Value as Json, json};
 
 use super::{Connections, Watch};
 use crate::base::names_metric;
-use crate::devices::{Measured, Presence, Standing, Survey};
+use crate::devices::{DeviceStatus, MetricStatus, Presence, Survey};
 use crate::rows::counter::{CounterKind, Revisions, Skip};
 use crate::rows::{Format, Relation, Row, Rules, Verdict, cell, plain};
 use crate::store::{KeyType, Keys, Result};
@@ -51,7 +51,7 @@ pub(super) async fn rows(
 ) -> Result<(Vec<Json>, Duration)> {
     let rows_of = |mut survey: Survey| {
         let mut rows = Vec::new();
-        for standing in survey.standings(None) {
+        for standing in survey.statuses(None) {
             let first = rows.len();
             match metric {
                 Some(metric) => rows.extend(metric_rows(&standing, metric, rules, survey.midnight)),
@@ -66,7 +66,7 @@ pub(super) async fn rows(
     connections.fleet.survey(rules, rows_of).await
 }
 
-fn device_row(standing: &Standing) -> Json {
+fn device_row(standing: &DeviceStatus) -> Json {
     let mut row = standing.row();
     row["@value"] = row["online"].clone();
     if standing.presence == Presence::Unheard {
@@ -76,7 +76,7 @@ fn device_row(standing: &Standing) -> Json {
 }
 
 /// One for the metric of that whole name, or else one for each that ends in it.
-fn metric_rows(standing: &Standing, name: &str, rules: &Rules, midnight: i64) -> Vec<Json> {
+fn metric_rows(standing: &DeviceStatus, name: &str, rules: &Rules, midnight: i64) -> Vec<Json> {
     let named = || standing.metrics.iter().filter(|metric| names_metric(name, metric.name));
     let whole = named().filter(|metric| metric.name.len() == name.len());
     let found = match whole.max_by_key(|metric| metric.arrival()) {
@@ -100,7 +100,12 @@ fn metric_rows(standing: &Standing, name: &str, rules: &Rules, midnight: i64) ->
 }
 
 /// Numbers are after the metric's `scale`, as its tile shows them.
-fn metric_row(standing: &Standing, metric: &Measured, rules: &Rules, midnight: i64) -> Json {
+fn metric_row(
+    standing: &DeviceStatus,
+    metric: &MetricStatus,
+    rules: &Rules,
+    midnight: i64,
+) -> Json {
     let mut row = standing.row();
     let mut reading = metric.reading(standing.id);
     let stored_unit = reading.unit.clone();
@@ -118,7 +123,7 @@ fn metric_row(standing: &Standing, metric: &Measured, rules: &Rules, midnight: i
     };
     row["unit"] = style.unit.clone().or(reading.unit).into();
     row["today"] = metric.today.filter(|_| !is_masked).and_then(|used| scaled(&used.into())).into();
-    if let Some(tally) = metric.tally().filter(|_| !is_masked) {
+    if let Some(tally) = metric.daily_use().filter(|_| !is_masked) {
         let differs = |unit: &&str| {
             row["unit"]
                 .as_str()

@@ -112,7 +112,7 @@ pub(super) fn documents(
         if !is_old {
             // With no birth to compare it with, it may be an old connection's will all the same.
             if device.is_empty() && births.birth(&node, "").is_none() {
-                decoded.unborn = Some(node.clone());
+                decoded.missed_birth = Some(node.clone());
             }
             births.bury(&node, &device);
             decoded.death = Some(name);
@@ -132,7 +132,7 @@ pub(super) fn documents(
         let alias = metric.alias.filter(|_| metric.name.as_deref().is_none_or(str::is_empty));
         birth.is_none_or(|birth| alias.is_some_and(|alias| !birth.by_alias.contains_key(&alias)))
     };
-    decoded.unborn = (event == "DATA" && metrics.iter().any(is_unknown)).then_some(node);
+    decoded.missed_birth = (event == "DATA" && metrics.iter().any(is_unknown)).then_some(node);
     let document = |metric: &Metric| {
         let mut point = metrics::point(&name, metric, birth, decoded)?;
         // A birth repeats values that are current, with the times when they last changed.

@@ -89,11 +89,11 @@ fn births_name_aliases_until_a_death() {
             )
         });
         let told: Vec<_> = readings
-            .chain(decoded.unborn.iter().map(|node| format!("unborn {node}")))
+            .chain(decoded.missed_birth.iter().map(|node| format!("unborn {node}")))
             .chain(decoded.death.iter().map(|device| format!("dead {device}")))
             .collect();
         assert_eq!(told.join(", "), expected, "{topic}");
-        assert!(!decoded.readings.is_empty() || decoded.weightiest().is_some(), "{topic}");
+        assert!(!decoded.readings.is_empty() || decoded.most_severe().is_some(), "{topic}");
     }
 }
 
@@ -121,7 +121,7 @@ fn a_birth_that_is_rejected_still_ends_the_old_aliases() {
         hear(&births, "NBIRTH/n", &encoded(vec![named("t", 1, INT16)], 0)).unwrap();
         hear(&births, "NBIRTH/n", &bad).unwrap_err();
         let decoded = hear(&births, "NDATA/n", &encoded(vec![aliased(1, 5)], 1)).unwrap();
-        assert_eq!((decoded.readings, decoded.unborn.as_deref()), (vec![], Some("g/n")));
+        assert_eq!((decoded.readings, decoded.missed_birth.as_deref()), (vec![], Some("g/n")));
     }
 }
 

@@ -59,7 +59,7 @@ pub struct Options {
     pub forget_devices_after: Option<Period>,
 }
 
-pub use recent::Heard;
+pub use recent::LastMessage;
 
 pub struct Intake {
     store: Store,

@@ -14,7 +14,7 @@ pub const KEPT_PAYLOAD_BYTES: usize = 32 << 10;
 const KEPT_READINGS: usize = 100;
 
 #[derive(Clone, Default)]
-pub struct Heard {
+pub struct LastMessage {
     /// At most `KEPT_PAYLOAD_BYTES` of it.
     pub payload: Vec<u8>,
     pub bytes: usize,
@@ -29,7 +29,7 @@ pub struct Heard {
 }
 
 #[derive(Default)]
-pub struct Recent(Mutex<[HashMap<String, Heard>; 2]>);
+pub struct Recent(Mutex<[HashMap<String, LastMessage>; 2]>);
 
 impl Recent {
     /// With no outcome, the message was a retained one.
@@ -62,14 +62,14 @@ impl Recent {
     }
 
     /// By their names.
-    pub fn topics<T>(&self, describe: impl Fn(&str, &Heard) -> T) -> Vec<T> {
+    pub fn topics<T>(&self, describe: impl Fn(&str, &LastMessage) -> T) -> Vec<T> {
         let halves = self.0.lock();
         let mut all: Vec<_> = halves.iter().flatten().collect();
         all.sort_by_cached_key(|(topic, _)| natural_order(topic));
         all.into_iter().map(|(topic, heard)| describe(topic, heard)).collect()
     }
 
-    pub fn last_on(&self, topic: &str) -> Option<Heard> {
+    pub fn last_on(&self, topic: &str) -> Option<LastMessage> {
         self.0.lock().iter().find_map(|half| half.get(topic)).cloned()
     }
 }

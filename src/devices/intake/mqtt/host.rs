@@ -41,7 +41,7 @@ impl<'a> SparkplugHost<'a> {
             }
             self.rebirths.note_death(node);
         }
-        if decoded.unborn.is_some() || decoded.out_of_sequence.is_some() {
+        if decoded.missed_birth.is_some() || decoded.out_of_sequence.is_some() {
             self.rebirths.want(node.clone(), Instant::now());
         }
     }

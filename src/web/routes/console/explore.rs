@@ -8,7 +8,7 @@ use serde_json::Value as Json;
 
 use crate::base::message::chinese;
 use crate::base::{Reading, clip};
-use crate::devices::{Measured, Presence, Standing, Survey};
+use crate::devices::{DeviceStatus, MetricStatus, Presence, Survey};
 use crate::rows::{Level, Side, text_of};
 use crate::web::console::{Found, Place, Suggestion, fitting_panels, suggest};
 use crate::web::reply;
@@ -156,7 +156,7 @@ async fn devices(request: Request) -> Reply {
     let explorer = request.web.explorer();
     let text = request.query("text").unwrap_or_default().trim().to_lowercase();
     let search = |mut survey: Survey| {
-        let mut standings = survey.standings(None);
+        let mut standings = survey.statuses(None);
         let mut metrics = BTreeMap::<String, usize>::new();
         for metric in standings.iter().flat_map(|standing| &standing.metrics) {
             let has_room = metrics.len() < MOST_METRICS;
@@ -190,7 +190,7 @@ async fn devices(request: Request) -> Reply {
 }
 
 impl FoundDevice {
-    fn of(standing: &Standing) -> Self {
+    fn of(standing: &DeviceStatus) -> Self {
         let mut current = Vec::from_iter(
             standing
                 .metrics
@@ -198,7 +198,7 @@ impl FoundDevice {
                 .filter(|metric| metric.is_current || metric.verdict.level.is_some()),
         );
         current.sort_by_key(|metric| Reverse(metric.verdict.level));
-        let judged = |metric: &&Measured| JudgedReading {
+        let judged = |metric: &&MetricStatus| JudgedReading {
             reading: metric.reading(standing.id),
             level: metric.verdict.level,
             alarm: metric.verdict.alarm,

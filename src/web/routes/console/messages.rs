@@ -7,8 +7,8 @@ use tokio::task::block_in_place;
 use super::wall::MAX_BODY_BYTES;
 use crate::base::{Message, Reading, ToMessage, message};
 
-use crate::decode::{Decoded, Decoder, Incoming, Weight, in_console_terms};
-use crate::devices::intake::Heard;
+use crate::decode::{Decoded, Decoder, Incoming, Severity, in_console_terms};
+use crate::devices::intake::LastMessage;
 use crate::settings::Document;
 use crate::settings::Fault;
 use crate::web::reply;
@@ -99,7 +99,7 @@ struct Remark {
 }
 
 async fn topics(request: Request) -> Reply {
-    let describe = |topic: &str, heard: &Heard| HeardTopic {
+    let describe = |topic: &str, heard: &LastMessage| HeardTopic {
         topic: topic.into(),
         at: heard.at,
         count: heard.count,
@@ -198,7 +198,7 @@ impl Remark {
     }
 }
 
-fn decode(decoder: &Decoder, topic: &str, heard: &Heard) -> Result<Decoded, Message> {
+fn decode(decoder: &Decoder, topic: &str, heard: &LastMessage) -> Result<Decoded, Message> {
     decoder.decode(Incoming {
         payload: &heard.payload,
         topic: Some(topic),
@@ -208,7 +208,7 @@ fn decode(decoder: &Decoder, topic: &str, heard: &Heard) -> Result<Decoded, Mess
     })
 }
 
-fn decoded_again(decoder: &Decoder, topic: &str, heard: &Heard) -> Explanation {
+fn decoded_again(decoder: &Decoder, topic: &str, heard: &LastMessage) -> Explanation {
     let blank = Explanation { is_decoded_again: true, ..Explanation::default() };
     let decoded = match decode(decoder, topic, heard) {
         Ok(decoded) => decoded,
@@ -217,7 +217,7 @@ fn decoded_again(decoder: &Decoder, topic: &str, heard: &Heard) -> Explanation {
     let broken = decoded.faults.iter().map(Remark::saying);
     let others = decoded.left_out.iter().map(|part| Remark {
         left_out: part.is_dropped(),
-        routine: part.reason.weight == Weight::Routine,
+        routine: part.reason.severity == Severity::Routine,
         ..Remark::saying(&part.to_message())
     });
     let total = decoded.readings.len();
