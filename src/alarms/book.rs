@@ -10,7 +10,7 @@ use super::{Addressee, Alarm, Ending, Mute, Scope};
 use crate::base::{job_id, message, now_ms, random_id};
 use crate::store::alarms::{Head, Save};
 use crate::store::devices::Version;
-use crate::store::{Cause, Error, Result, Store};
+use crate::store::{Cause, Error, Listing, Result, Store};
 
 /// As many as a panel can show.
 const RECENT: usize = 50;
@@ -76,7 +76,7 @@ impl Book {
         }
         // With no version Redis was emptied, and those who were told of an alarm must still hear of its end.
         let was_emptied = version.is_empty();
-        let recent = history(store, 0, RECENT as u64).await?.1.into();
+        let recent = history(store, 0, RECENT as u64).await?.items.into();
         if !was_emptied {
             let entries = store.alarms().open().await?;
             let entries =
@@ -194,7 +194,8 @@ pub fn is_refusal(error: &Error) -> bool {
 }
 
 /// How many there are, and some of them, the latest first.
-pub async fn history(store: &Store, first: u64, count: u64) -> Result<(u64, Vec<Alarm>)> {
-    let (total, items) = store.alarms().history(first, count).await?;
-    Ok((total, items.iter().filter_map(|item| serde_json::from_slice(item).ok()).collect()))
+pub async fn history(store: &Store, first: u64, count: u64) -> Result<Listing<Alarm>> {
+    let stored = store.alarms().history(first, count).await?;
+    let items = stored.items.iter().filter_map(|item| serde_json::from_slice(item).ok()).collect();
+    Ok(Listing { total: stored.total, items })
 }

@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, HashMap};
 
 use super::ledger::{Entry, Finding, Findings, Ledger};
-use super::{Alarm, Bulletin, Ending, Key, Kind, Marks, Outcome, Reliance, loss};
-use crate::base::health::{Light, Status};
+use super::{Alarm, Ending, Key, Kind, LiveAlarms, Marks, Outcome, Reliance, loss};
+use crate::base::health::{LinkState, Status};
 use crate::base::{Name, Reading};
 use crate::devices::{DeviceStatus, Gap, LONGEST_GRACE_MS, Presence, Survey};
 use crate::rows::{BRIEF_ABSENCE_MS, Level, Rules, Verdict, cell};
@@ -183,9 +183,9 @@ impl Inquiry<'_> {
     }
 
     /// After `devices`.
-    pub fn panels(&mut self, titles: &BTreeMap<Name, String>, bulletin: &Bulletin) {
+    pub fn panels(&mut self, titles: &BTreeMap<Name, String>, live: &LiveAlarms) {
         for (id, title) in titles {
-            match bulletin.marks_of(id) {
+            match live.marks_of(id) {
                 Some(marks) => self.panel(id, title, &marks),
                 None => self.others(Kind::Panel, id, |_| Finding::Unknown),
             }
@@ -265,7 +265,7 @@ impl Inquiry<'_> {
             status.connections.iter().map(|(name, light)| (Key::of(Kind::Connection, name), light));
         for (key, light) in connections.chain([(Key::of(Kind::Broker, "mqtt"), &status.mqtt)]) {
             let finding = match light {
-                Light::Down { cause, .. } => {
+                LinkState::Down { cause, .. } => {
                     let since = self.lost_since(&key);
                     let alarm = Alarm {
                         cause: Some((*cause).into()),
@@ -277,9 +277,9 @@ impl Inquiry<'_> {
                         Finding::Marked(alarm.into())
                     }
                 }
-                Light::Off if self.is_excused(START_GRACE_MS) => Finding::Unknown,
-                Light::Off => Finding::Ended(Ending::Removed),
-                Light::Up | Light::Degraded { .. } => Finding::Ended(Ending::Normal),
+                LinkState::Off if self.is_excused(START_GRACE_MS) => Finding::Unknown,
+                LinkState::Off => Finding::Ended(Ending::Removed),
+                LinkState::Up | LinkState::Degraded { .. } => Finding::Ended(Ending::Normal),
             };
             self.findings.insert(key, finding);
         }

@@ -12,7 +12,7 @@ use super::comparison::Comparison;
 use super::findings::{Inquiry, ending_of, of_reading};
 use super::ledger::{Finding, Findings};
 use super::{Alarms, Key, Settings};
-use crate::base::health::Light;
+use crate::base::health::LinkState;
 use crate::base::{Reading, now_ms, random_id};
 use crate::devices::{Gap, LevelChange, LevelChanges};
 use crate::rows::cell;
@@ -55,8 +55,8 @@ impl<'a> Judge<'a> {
     }
 
     pub async fn run(&mut self, changes: &Changes) {
-        let Alarms { store, bulletin, .. } = self.alarms;
-        let (hinted, _listener) = changes.alarm(vec![
+        let Alarms { store, live, .. } = self.alarms;
+        let (hinted, _listener) = changes.notify_on(vec![
             Interest::key(store.keys().devices("changed"), &[KeyType::Zset]),
             Interest::key(store.keys().alarms("head"), &[KeyType::Hash]),
         ]);
@@ -73,7 +73,7 @@ impl<'a> Judge<'a> {
             self.note_fault(fault.or(book.refusal.as_ref()), &mut logged);
             match fault {
                 Some(fault) if book.refusal.is_none() || fault.is_outage() => {
-                    bulletin.post(Err(fault.clone()))
+                    live.publish(Err(fault.clone()))
                 }
                 _ if outcome.is_ok() || book.refusal.is_some() => {
                     self.alarms.publish(&book, &self.findings, &current)
@@ -88,7 +88,7 @@ impl<'a> Judge<'a> {
             drop(book);
             tokio::select! {
                 () = hinted.notified() => {}
-                () = bulletin.marked.notified() => {}
+                () = live.marked.notified() => {}
                 () = self.alarms.changed.notified() => {}
                 _ = link.changed() => {}
                 Ok(()) = settings.changed() => {}
@@ -128,7 +128,7 @@ impl<'a> Judge<'a> {
     fn note_gap(&mut self, book: &Book) {
         let is_refused =
             book.refusal.as_ref().is_some_and(|refusal| refusal.cause != Cause::Denied)
-                || matches!(self.alarms.health.now().redis, Light::Degraded { .. });
+                || matches!(self.alarms.health.now().redis, LinkState::Degraded { .. });
         let now = now_ms();
         let since = if is_refused {
             Some(*self.cut_off_at.get_or_insert(now))
@@ -168,7 +168,7 @@ impl<'a> Judge<'a> {
         if book.is_carrying() && book.refusal.is_none() {
             book.save_carried(store).await?;
         }
-        self.alarms.bulletin.note_verdicts(book.ledger.verdicts_of_panels());
+        self.alarms.live.note_verdicts(book.ledger.verdicts_of_panels());
         self.note_gap(book);
         let is_survey_due = self.survey_at <= Instant::now();
         let wait = match is_survey_due {
@@ -218,7 +218,7 @@ impl<'a> Judge<'a> {
     }
 
     async fn survey(&mut self, book: &Book, settings: &Settings) -> Result<Duration> {
-        let Alarms { store, fleet, health, bulletin, .. } = self.alarms;
+        let Alarms { store, fleet, health, live, .. } = self.alarms;
         let displays = store.displays().all().await?;
         let mut inquiry = Inquiry {
             findings: Findings::new(),
@@ -237,7 +237,7 @@ impl<'a> Judge<'a> {
                 (started.elapsed(), survey.expires_in())
             })
             .await?;
-        inquiry.panels(&settings.titles, bulletin);
+        inquiry.panels(&settings.titles, live);
         inquiry.displays(&displays);
         inquiry.loss();
         inquiry.links(&health.now());

@@ -2,13 +2,13 @@
 
 mod alarm;
 mod book;
-mod bulletin;
 mod comparison;
 mod digests;
 mod findings;
 mod instances;
 mod judge;
 mod ledger;
+mod live;
 mod loss;
 mod marks;
 mod mute;
@@ -31,11 +31,11 @@ use crate::store::{Cause, Error, Result, Store};
 pub use alarm::{Alarm, Ending, Event, Key, Kind, State};
 use book::Book;
 pub use book::history;
-pub use bulletin::{Banner, Bulletin, News};
 pub use comparison::records as settings_records;
 pub use digests::{SettingsDigests, short_hash};
 use judge::Judge;
 use ledger::{Entry, Finding, Findings};
+pub use live::{Banner, LiveAlarms, Snapshot};
 pub use loss::is_loss_open;
 pub use marks::{Mark, Marks, Outcome, Reliance};
 use mute::MAX_MUTES;
@@ -59,7 +59,7 @@ pub struct Settings {
 }
 
 pub struct Alarms {
-    pub bulletin: Arc<Bulletin>,
+    pub live: Arc<LiveAlarms>,
     /// Rings when a message may have been queued.
     pub sent: Notify,
     pub scope: watch::Sender<Scope>,
@@ -90,14 +90,15 @@ impl Settings {
 impl Alarms {
     pub fn new(
         store: Store,
-        (fleet, bulletin): (Arc<Fleet>, Arc<Bulletin>),
+        fleet: Arc<Fleet>,
+        live: Arc<LiveAlarms>,
         health: Health,
         settings: watch::Receiver<Arc<Settings>>,
     ) -> Arc<Self> {
         let (book, memory, sent, changed) = Default::default();
         let unqueued = broadcast::Sender::new(MOST_UNQUEUED);
         Arc::new(Self {
-            bulletin,
+            live,
             sent,
             scope: watch::Sender::default(),
             store,
@@ -279,6 +280,6 @@ impl Alarms {
             )
         });
         METRICS.alarms_open.set(open.len() as i64);
-        self.bulletin.post(Ok(News { open, ended: book.recent.clone().into() }));
+        self.live.publish(Ok(Snapshot { open, ended: book.recent.clone().into() }));
     }
 }

@@ -8,7 +8,7 @@ use tokio::time::{sleep, timeout};
 use super::findings::LINK_GRACE_MS;
 use super::ledger::Change;
 use super::{Alarm, Alarms, Ending, Event, Key, Kind, State};
-use crate::base::health::Light;
+use crate::base::health::LinkState;
 use crate::base::{job_id, now_ms};
 use crate::rows::Level;
 use crate::store::Cause;
@@ -71,7 +71,7 @@ impl Alarms {
     /// A wall that only watches needs no permission to write, until it has messages to send.
     fn redis_fault(&self) -> Option<&'static str> {
         match self.health.now().redis {
-            Light::Down { cause, .. } | Light::Degraded { cause, .. } => Some(cause),
+            LinkState::Down { cause, .. } | LinkState::Degraded { cause, .. } => Some(cause),
             _ => {
                 self.memory.lock().refusal.filter(|_| !self.settings.borrow().addressees.is_empty())
             }

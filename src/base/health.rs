@@ -9,8 +9,8 @@ use super::{Message, message};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Status {
-    pub redis: Light,
-    pub mqtt: Light,
+    pub redis: LinkState,
+    pub mqtt: LinkState,
     /// The change-detection mode in use.
     pub changes: Option<&'static str>,
     /// Present while messages are being rejected.
@@ -24,12 +24,12 @@ pub struct Status {
     /// That another instance on this Redis has `different` settings.
     pub instances: Option<Notice>,
     /// Each `[connections.NAME]`.
-    pub connections: BTreeMap<String, Light>,
+    pub connections: BTreeMap<String, LinkState>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[serde(tag = "state", rename_all = "lowercase")]
-pub enum Light {
+pub enum LinkState {
     #[default]
     Off,
     Up,

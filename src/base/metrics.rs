@@ -66,16 +66,16 @@ impl Metrics {
 }
 
 /// Counts one in a gauge for as long as it lives.
-pub struct Tally(&'static Gauge);
+pub struct GaugeGuard(&'static Gauge);
 
-impl Tally {
+impl GaugeGuard {
     pub fn of(gauge: &'static Gauge) -> Self {
         gauge.inc();
         Self(gauge)
     }
 }
 
-impl Drop for Tally {
+impl Drop for GaugeGuard {
     fn drop(&mut self) {
         self.0.dec();
     }

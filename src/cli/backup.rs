@@ -96,7 +96,7 @@ async fn restored(
     let is_named = startup.redis.is_some() || startup.data_dir.is_some();
     ensure!(is_named || startup.data_folder().exists(), no_data_in(&startup));
     let visit = Visit::to(&startup).await?;
-    visit.store.backup().open_fence();
+    visit.store.backup().ignore_restore_marks();
     visit.connect().await?;
     let may_replace = async || {
         let present = Contents::of(&visit.store).await?;
@@ -116,7 +116,7 @@ async fn restored(
     let go_ahead = tokio::select! {
         () = stop_signal() => Err(message!("the restore was called off, and nothing was changed")),
         // Instances have gone on writing meanwhile.
-        () = tokio::time::sleep(Claim::TAKES) => if overwrite { Ok(()) } else { may_replace().await.map(drop) },
+        () = tokio::time::sleep(Claim::NOTICED_WITHIN) => if overwrite { Ok(()) } else { may_replace().await.map(drop) },
     };
     if let Err(refusal) = go_ahead {
         claim.give_up().await?;
@@ -189,7 +189,7 @@ async fn start_unless_running(folder: &Path) -> Result<Option<PrivateServer>, Me
     );
     // A running keywall holds the folder while it waits for a repair.
     if let Ok(Some(damage)) = Damage::find(folder)
-        && !damage.needs_no_person()
+        && !damage.is_safe_to_repair()
     {
         bail!("{}: {}", damage.finding(), damage.advice(folder));
     }

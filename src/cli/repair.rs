@@ -6,7 +6,7 @@ use anyhow::{Context, ensure};
 
 use crate::base::output::say;
 use crate::settings::{Source, Startup};
-use crate::store::private_redis::{Damage, Workshop, socket_path};
+use crate::store::private_redis::{Damage, RepairLock, socket_path};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -22,7 +22,7 @@ pub fn run(Arguments { data_dir, config }: Arguments) -> anyhow::Result<()> {
     let flags = Startup { data_dir, ..Startup::default() };
     let dir = Source { config, flags, is_demo: false }.load()?.startup.data_folder();
     let failed = || format!("cannot repair the data in {}", dir.display());
-    let workshop = Workshop::enter(&dir).with_context(failed)?;
+    let repair_lock = RepairLock::acquire(&dir).with_context(failed)?;
     ensure!(
         UnixStream::connect(socket_path(&dir)?).is_err(),
         "the private Redis in {} is running, so nothing was changed",
@@ -30,7 +30,7 @@ pub fn run(Arguments { data_dir, config }: Arguments) -> anyhow::Result<()> {
     );
     let mut has_mended = false;
     while let Some(damage) = Damage::find(&dir).with_context(failed)? {
-        let summary = workshop.mend(&damage).with_context(failed)?;
+        let summary = repair_lock.repair(&damage).with_context(failed)?;
         say(format_args!("Repaired the data in {}: {summary}", dir.display()));
         has_mended = true;
     }

@@ -14,7 +14,7 @@ use super::client::Api;
 use super::demo::Demo;
 use crate::alarms::Alarms;
 use crate::alarms::notify::Notifier;
-use crate::base::health::{Health, Light};
+use crate::base::health::{Health, LinkState};
 use crate::base::output::say;
 use crate::base::{Context, Message, message, process, random_id};
 use crate::devices::intake;
@@ -32,7 +32,7 @@ use crate::store::changes::Changes;
 use crate::store::clock::Clock;
 use crate::store::private_redis::PrivateServer;
 use crate::store::views::PageLimit;
-use crate::store::{Cause, Endpoint, Store, upkeep};
+use crate::store::{Cause, Endpoint, Store, expiries};
 use crate::web::{Hub, Listener, Web};
 use crate::{queues, views, web};
 
@@ -113,7 +113,7 @@ pub async fn run(source: Source, follows_restore: bool) -> Result<End, Message> 
     .await;
     let web =
         start_parts(live_wall, &settings, store, health, &clock, &last_writes, &finish_writing);
-    tokio::spawn(upkeep::keep_removing_expired(web.store.clone(), clock.clone()));
+    tokio::spawn(expiries::keep_removing_expired(web.store.clone(), clock.clone()));
     if let kept @ 1.. = startup.kept_backups() {
         let daily = Daily::in_data_folder(&startup.data_folder(), startup.key_prefix());
         tokio::spawn(daily.keep_making(endpoint, startup.zone(), kept));
@@ -211,7 +211,7 @@ fn start_parts(
     );
 
     let jobs = Arc::new(queues::Jobs::new(store.clone(), settings.queues.clone(), limits.queues.0));
-    tokio::spawn(jobs.clone().keep_tending(changes.clone()));
+    tokio::spawn(jobs.clone().keep_discovering(changes.clone()));
     for promotion in &settings.promotions {
         tokio::spawn(promotion.clone().run(store.clone(), changes.clone()));
     }
@@ -222,9 +222,13 @@ fn start_parts(
 
     let for_alarms = watch::Sender::new(wall.for_alarms(&file.digests));
     let for_receivers = watch::Sender::new(wall.for_receivers());
-    let shared_with_panels = (connections.fleet.clone(), connections.alarms.clone());
-    let alarms =
-        Alarms::new(store.clone(), shared_with_panels, health.clone(), for_alarms.subscribe());
+    let alarms = Alarms::new(
+        store.clone(),
+        connections.fleet.clone(),
+        connections.alarms.clone(),
+        health.clone(),
+        for_alarms.subscribe(),
+    );
     let notifier = Notifier::new(
         store.clone(),
         jobs.clone(),
@@ -305,9 +309,11 @@ async fn first_reads(web: &Web, has_broker: bool) {
     let _ = web.board.subscribe().wait_for(|posts| posts.latest.len() > panels).await;
     let mut health = web.health.subscribe();
     let _ = health
-        .wait_for(|status| status.changes.is_some() || matches!(status.redis, Light::Down { .. }))
+        .wait_for(|status| {
+            status.changes.is_some() || matches!(status.redis, LinkState::Down { .. })
+        })
         .await;
-    let _ = health.wait_for(|status| !has_broker || status.mqtt != Light::Off).await;
+    let _ = health.wait_for(|status| !has_broker || status.mqtt != LinkState::Off).await;
 }
 
 /// The simulation has a loopback port of its own, so TLS and the connection limit do not stop it.

@@ -157,10 +157,8 @@ impl Mirror {
         if writes.is_empty() {
             return Ok(true);
         }
-        let Some(saved) = store
-            .devices()
-            .save(&writes, (self.read_up_to, self.stored + self.hollow.len()))
-            .await?
+        let Some(saved) =
+            store.devices().save(&writes, self.read_up_to, self.stored + self.hollow.len()).await?
         else {
             return Ok(false);
         };

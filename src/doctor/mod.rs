@@ -59,7 +59,7 @@ pub async fn examine(
     }
     let connections = rows::connect(store, &settings.wall.common, report).await;
     // Nothing judges here, and panels over the alarms must not wait for that.
-    connections.alarms.post(Ok(Default::default()));
+    connections.alarms.publish(Ok(Default::default()));
     keys::check(&settings, &connections, report).await;
     if is_up {
         receivers::check(&settings.wall, &connections.home.store, report).await;

@@ -19,7 +19,7 @@ pub fn check(startup: &Startup, report: &mut Report) {
     let is_running = UnixStream::connect(socket).is_ok();
     match if is_running { Ok(None) } else { Damage::find(&dir) } {
         Ok(None) => report.fine(format!("no damage in {}", dir.display())),
-        Ok(Some(damage)) if damage.needs_no_person() => report.fault(
+        Ok(Some(damage)) if damage.is_safe_to_repair() => report.fault(
             damage.finding(),
             format!("`keywall serve` mends this as it starts; or {}", damage.advice(&dir)),
         ),

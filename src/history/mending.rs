@@ -46,7 +46,7 @@ impl Series {
                 changes[tier].replaced = differences(&before[tier], &after[tier]);
             }
             head.corrections = head.corrections.wrapping_add(1);
-            if self.stored().advance((&old_head, &json(&head)), &changes).await?.is_none() {
+            if self.stored().advance(&old_head, &json(&head), &changes).await?.is_none() {
                 self.load(&mut known).await?;
                 return Ok(true);
             }
@@ -89,7 +89,7 @@ impl Series {
         for (change, list) in changes.iter_mut().zip(&lists) {
             change.added = slots_of(list).into_iter().flatten().map(json).collect();
         }
-        self.stored().advance(("", &head), &changes).await?;
+        self.stored().advance("", &head, &changes).await?;
         self.load(&mut known).await
     }
 }

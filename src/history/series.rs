@@ -230,7 +230,7 @@ impl Series {
                 changes[tier.0].added.push(json(bucket));
             }
             let new = json(&head);
-            match self.stored().advance((&known.head, &new), &changes).await? {
+            match self.stored().advance(&known.head, &new, &changes).await? {
                 Some(theirs) => {
                     known.set_head(theirs);
                     is_shared = true;

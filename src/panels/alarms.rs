@@ -48,9 +48,9 @@ impl Kind for Alarms {
     }
 
     async fn load(&self, (): &mut (), context: Context<'_>) -> Result<Snapshot> {
-        context.connections.alarms.ring_on_change(context.bell);
+        context.connections.alarms.notify_on_change(context.bell);
         context.store.session()?;
-        let news = context.connections.alarms.news().await?;
+        let news = context.connections.alarms.snapshot().await?;
         let ended = news.ended.iter().take(self.ended.0);
         let data = Data {
             items: news.open.iter().take(MOST_OPEN).chain(ended).collect(),

@@ -7,7 +7,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::Jobs;
 use crate::base::budget::{Refusal, Share};
-use crate::base::metrics::{METRICS, Tally};
+use crate::base::metrics::{GaugeGuard, METRICS};
 use crate::base::{Job, Name, offload, random_id};
 use crate::store;
 use crate::store::queues::Claimed;
@@ -23,6 +23,12 @@ pub struct Claim {
     pub count: usize,
     pub lease_ms: u64,
     pub wait: Duration,
+}
+
+/// A claimed job, and the token of its lease.
+pub struct LeasedJob {
+    pub job: Job,
+    pub token: String,
 }
 
 /// Either way no job was leased, unless Redis's answer was lost.
@@ -47,7 +53,7 @@ impl Jobs {
         claim: Claim,
         share: &mut Share,
         stop: &CancellationToken,
-    ) -> Result<Vec<(Job, String)>> {
+    ) -> Result<Vec<LeasedJob>> {
         let deadline = Instant::now() + claim.wait;
         let bells = self.open(name).await?;
         loop {
@@ -63,7 +69,7 @@ impl Jobs {
                 return Ok(jobs);
             }
             share.settle(0);
-            let _waiting = Tally::of(&METRICS.claims_waiting);
+            let _waiting = GaugeGuard::of(&METRICS.claims_waiting);
             let was_rung =
                 matches!(stop.run_until_cancelled(timeout_at(deadline, rung)).await, Some(Ok(())));
             if !was_rung {
@@ -77,7 +83,7 @@ impl Jobs {
         name: &Name,
         claim: &Claim,
         share: &mut Share,
-    ) -> Result<Vec<(Job, String)>> {
+    ) -> Result<Vec<LeasedJob>> {
         let queue = self.store.queue(name);
         let options = self.options(name);
         let prefix = random_id() + "-";
@@ -110,7 +116,7 @@ impl Jobs {
                 if !item.starts_with(head.as_bytes()) {
                     adopted.push((token.clone(), head + &job.tail()));
                 }
-                jobs.push((job, token));
+                jobs.push(LeasedJob { job, token });
             }
         };
         offload::in_turn(bytes, parse).await;

@@ -19,7 +19,7 @@ const RESCAN: Duration = Duration::from_secs(2);
 const IDLE_HOLDERS: usize = 3;
 
 impl Jobs {
-    pub async fn keep_tending(self: Arc<Self>, changes: Changes) {
+    pub async fn keep_discovering(self: Arc<Self>, changes: Changes) {
         let keys = self.store.keys();
         let interests = vec![
             Interest::key(keys.queue_names(), &[Zset]),

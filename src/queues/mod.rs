@@ -20,7 +20,7 @@ use crate::base::{Name, Period, Pointer, Within};
 use crate::store::alarms::is_for_alarms;
 use crate::store::queues::{Counts, NewJob};
 use crate::store::{Result, Store};
-pub use claims::{Claim, ClaimError};
+pub use claims::{Claim, ClaimError, LeasedJob};
 pub use promoter::Promotion;
 
 /// A `[queues.NAME]` table.
@@ -115,7 +115,7 @@ impl Jobs {
     }
 
     /// Says that the queue has new ready or delayed jobs, sooner than a notification may.
-    pub fn ring(&self, name: &Name) {
+    pub fn notify_changed(&self, name: &Name) {
         if let Some(queue) = self.tended.lock().get(name) {
             queue.bells.delayed.notify_one();
         }

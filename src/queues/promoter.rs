@@ -34,7 +34,7 @@ impl Promotion {
     pub async fn run(self, store: Store, changes: Changes) {
         let names = [self.from.clone(), self.from.java_twin()];
         let (bell, _listener) =
-            changes.alarm(names.map(|key| Interest::key(key, &[KeyType::Zset])).into());
+            changes.notify_on(names.map(|key| Interest::key(key, &[KeyType::Zset])).into());
         let what = format!("promote from {} to {}", self.from, self.to);
         repeat(&what, &bell, || self.step(&store)).await;
     }

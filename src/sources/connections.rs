@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::alarms::Bulletin;
+use crate::alarms::LiveAlarms;
 use crate::base::Name;
 use crate::base::health::Health;
 use crate::devices::Fleet;
@@ -38,7 +38,7 @@ pub struct Connection {
 pub struct Connections {
     pub home: Connection,
     pub fleet: Arc<Fleet>,
-    pub alarms: Arc<Bulletin>,
+    pub alarms: Arc<LiveAlarms>,
     others: BTreeMap<Name, Connection>,
 }
 

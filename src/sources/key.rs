@@ -9,7 +9,7 @@ use super::parser::{Parsed, Parser};
 use super::read_as::{Decoding, ReadAs};
 use crate::base::{Encoding, digest, natural_order};
 use crate::rows::{Field, Row, text_of};
-use crate::store::collections::Entry;
+use crate::store::collections::Element;
 use crate::store::{Cause, Key, KeyType, Result, Store};
 
 /// Up to these sizes, Redis keeps a hash's fields in the order in which they were added.
@@ -243,18 +243,20 @@ fn name_of(row: &Row) -> Option<&Json> {
 }
 
 fn row_of(
-    entry: &Entry,
+    entry: &Element,
     read_as: Option<ReadAs>,
     parser: &mut Parser,
 ) -> std::result::Result<Row, String> {
     Ok(match entry {
-        Entry::Item(item) => Row::of(parser.value(item)?),
-        Entry::Field(name, value) => Row::of(parser.value(value)?).named(&parser.name(name)?),
-        Entry::Member(member, score) if read_as == Some(ReadAs::Geo) => {
+        Element::Item(item) => Row::of(parser.value(item)?),
+        Element::Field(name, value) => Row::of(parser.value(value)?).named(&parser.name(name)?),
+        Element::Member(member, score) if read_as == Some(ReadAs::Geo) => {
             parser.place(member, f64::from_bits(*score))?
         }
-        Entry::Member(member, score) => Row::ranked(parser.value(member)?, f64::from_bits(*score)),
-        Entry::Event(pairs, at) => Row::of_fields(parser.fields(pairs)?)
+        Element::Member(member, score) => {
+            Row::ranked(parser.value(member)?, f64::from_bits(*score))
+        }
+        Element::Event(pairs, at) => Row::of_fields(parser.fields(pairs)?)
             .led_by("time", (*at).into())
             .with([(ENTRY_TIME.to_owned(), (*at).into())]),
     })

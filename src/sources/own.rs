@@ -73,7 +73,7 @@ impl Own {
                 (
                     connections
                         .alarms
-                        .news()
+                        .snapshot()
                         .await?
                         .open
                         .iter()

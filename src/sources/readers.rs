@@ -178,7 +178,7 @@ impl Reader {
             let connection =
                 if elsewhere.is_some() { self.connections.of(&elsewhere) } else { &own };
             let store = connection.store.clone();
-            connection.changes.listen_closely(vec![interest], move |hint| match source.place() {
+            connection.changes.listen_for_hints(vec![interest], move |hint| match source.place() {
                 Source::Keys(pattern) if !heard.lock().hear(pattern, hint.key) => {}
                 Source::From(Own::Queues) => {
                     announced.note(hint.key);

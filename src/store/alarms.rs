@@ -7,7 +7,7 @@ use serde_json::{Value as Json, json};
 
 use super::devices::Version;
 use super::script::lua;
-use super::{Key, Result, Store};
+use super::{Key, Listing, Result, Store};
 use crate::base::{Message, Name};
 
 /// The queue that each transition's message goes to.
@@ -135,11 +135,12 @@ impl<'a> Alarms<'a> {
         }
     }
 
-    pub async fn history(self, first: u64, count: u64) -> Result<(u64, Vec<Vec<u8>>)> {
+    pub async fn history(self, first: u64, count: u64) -> Result<Listing<Vec<u8>>> {
         let history = self.key("history");
         let mut reads = pipe();
         reads.cmd("LLEN").arg(&history).cmd("LRANGE").arg(&history).arg((first, first + count - 1));
-        self.store.read_together(&reads).await
+        let (total, items) = self.store.read_together(&reads).await?;
+        Ok(Listing { total, items })
     }
 
     /// False, with nothing written, if another instance has saved first or is the judge.

@@ -19,7 +19,7 @@ const MAX_RECORD_MEMBERS: usize = 2000;
 pub type Pairs = Vec<(Vec<u8>, Vec<u8>)>;
 
 #[derive(Hash)]
-pub enum Entry {
+pub enum Element {
     Item(Vec<u8>),
     Field(Vec<u8>, Vec<u8>),
     /// With the bits of its score.
@@ -46,7 +46,7 @@ pub enum Record {
     TooLarge,
 }
 
-impl Entry {
+impl Element {
     pub fn parts(&self) -> Vec<&[u8]> {
         match self {
             Self::Item(bytes) | Self::Member(bytes, _) => vec![bytes],
@@ -68,7 +68,7 @@ pub struct Walk<'a> {
     end: u64,
     step: u64,
     longest_step: u64,
-    bulk: super::sizes::Bulk,
+    bulk: super::sizes::KeySize,
     /// A scan's cursor, or the id before which a stream goes on. `None` at the end.
     cursor: Option<String>,
     /// A scan may return a member twice.
@@ -103,7 +103,7 @@ impl Store {
 
     /// A whole small zset.
     pub async fn members(&self, key: &Key) -> Result<Record> {
-        let bulk = self.bulk(key, KeyType::Zset).await?;
+        let bulk = self.key_size(key, KeyType::Zset).await?;
         if bulk.bytes > Some(MAX_RECORD_BYTES) || bulk.length > MAX_RECORD_MEMBERS as u64 {
             return Ok(Record::TooLarge);
         }
@@ -143,7 +143,7 @@ impl Store {
         first: u64,
         count: u64,
     ) -> Result<Walk<'a>> {
-        let bulk = self.bulk(key, kind).await?;
+        let bulk = self.key_size(key, kind).await?;
         if bulk.mean_item_bytes() > MAX_READ_BYTES {
             return Err(too_large(key, MAX_READ_BYTES));
         }
@@ -211,12 +211,12 @@ impl Store {
 
 impl Walk<'_> {
     /// The next few entries, or `None` after the last.
-    pub async fn step(&mut self) -> Result<Option<Vec<Entry>>> {
+    pub async fn step(&mut self) -> Result<Option<Vec<Element>>> {
         let Some(cursor) = self.cursor.take().filter(|_| self.next < self.end) else {
             return Ok(None);
         };
         let mut entries = self.read(cursor, self.step.min(self.end - self.next)).await?;
-        let bytes = entries.iter().flat_map(Entry::parts).map(<[u8]>::len).sum();
+        let bytes = entries.iter().flat_map(Element::parts).map(<[u8]>::len).sum();
         self.store.refuse_if_over(self.key, self.first as i64, self.bulk, bytes)?;
         if matches!(self.kind, KeyType::Hash | KeyType::Set) {
             entries.retain(|entry| self.seen.insert(crate::base::digest(entry.parts()[0])));
@@ -226,24 +226,24 @@ impl Walk<'_> {
         Ok(Some(entries))
     }
 
-    async fn read(&mut self, cursor: String, count: u64) -> Result<Vec<Entry>> {
+    async fn read(&mut self, cursor: String, count: u64) -> Result<Vec<Element>> {
         let Self { store, key, kind, .. } = *self;
         let ranks = (key, self.next, self.next + count - 1);
         let scan = |verb| cmd(verb).arg((key, &cursor, "COUNT", self.step)).take();
         let (next, entries): (String, Vec<_>) = match kind {
             KeyType::Hash => {
                 let (next, pairs): (_, Pairs) = store.query_key(&scan("HSCAN"), key, kind).await?;
-                (next, pairs.into_iter().map(|(name, value)| Entry::Field(name, value)).collect())
+                (next, pairs.into_iter().map(|(name, value)| Element::Field(name, value)).collect())
             }
             KeyType::Set => {
                 let (next, members): (_, Vec<_>) =
                     store.query_key(&scan("SSCAN"), key, kind).await?;
-                (next, members.into_iter().map(Entry::Item).collect())
+                (next, members.into_iter().map(Element::Item).collect())
             }
             KeyType::Zset => {
                 let read = cmd("ZREVRANGE").arg(ranks).arg("WITHSCORES").take();
                 let members: Vec<(_, f64)> = store.query_key(&read, key, kind).await?;
-                let entry = |(member, score): (_, f64)| Entry::Member(member, score.to_bits());
+                let entry = |(member, score): (_, f64)| Element::Member(member, score.to_bits());
                 (String::new(), members.into_iter().map(entry).collect())
             }
             KeyType::Stream => {
@@ -255,7 +255,7 @@ impl Walk<'_> {
                     .collect();
                 let next = events.last().and_then(|(id, _)| id_before(id)).unwrap_or("0".into());
                 let entry = |(id, pairs): (String, _)| {
-                    Entry::Event(
+                    Element::Event(
                         pairs,
                         id.split('-').next().and_then(|ms| ms.parse().ok()).unwrap_or(0),
                     )
@@ -264,7 +264,7 @@ impl Walk<'_> {
             }
             KeyType::List | KeyType::String => {
                 let items: Vec<_> = store.query_key(cmd("LRANGE").arg(ranks), key, kind).await?;
-                (String::new(), items.into_iter().map(Entry::Item).collect())
+                (String::new(), items.into_iter().map(Element::Item).collect())
             }
         };
         let is_scan = matches!(kind, KeyType::Hash | KeyType::Set);

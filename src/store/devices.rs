@@ -72,16 +72,24 @@ impl Devices<'_> {
         self.store.query(cmd("HMGET").arg(self.key("values")).arg(fields)).await
     }
 
-    /// `None`, with nothing written, if a value is no longer at its base. `known` is the version up to
-    /// which the caller has read, and how many values it has.
-    pub async fn save(self, writes: &[Write], known: (Version, usize)) -> Result<Option<Saved>> {
+    /// Returns `None`, with nothing written, if a value is no longer at its base. The caller has
+    /// read up to the version `read_up_to`, and has `known_count` values.
+    pub async fn save(
+        self,
+        writes: &[Write],
+        read_up_to: Version,
+        known_count: usize,
+    ) -> Result<Option<Saved>> {
         let saving = self.store.run(
             lua!("devices_save"),
             |part| self.key(part),
             |call| {
-                writes.iter().fold(call.arg(known).arg(MOST_SWINGS), |call, write| {
-                    call.arg(&write.field).arg(write.base).arg(&write.record).arg(&write.swings)
-                })
+                writes.iter().fold(
+                    call.arg(read_up_to).arg(known_count).arg(MOST_SWINGS),
+                    |call, write| {
+                        call.arg(&write.field).arg(write.base).arg(&write.record).arg(&write.swings)
+                    },
+                )
             },
         );
         let saved: Option<(Version, Version, u64)> = saving.await?;

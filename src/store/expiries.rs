@@ -3,20 +3,26 @@
 //! Under a `volatile-*` policy Redis evicts any key that has an expiry, and a clock that is ahead
 //! expires them all. So what cannot be rebuilt has none, and its time is in one zset instead.
 
-use std::collections::HashMap;
+use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use parking_lot::Mutex;
 use redis::cmd;
+use tokio::time::sleep;
 
+use super::clock::Clock;
 use super::script::lua;
 use super::{Key, Result, Store};
 use crate::base::now_ms;
 
 /// A key stays from once to twice this much longer than asked, so its time is stored once a day.
-pub const SLACK_MS: i64 = 86_400_000;
+const SLACK_MS: i64 = 86_400_000;
 const KEYS_A_STEP: usize = 500;
 /// Past this many while Redis takes no writes, further keys wait for their next use.
 const MOST_UNSAVED: usize = 100_000;
+const SAVE_EVERY: Duration = Duration::from_secs(1);
+const SAVES_A_SWEEP: u32 = 600;
+/// After a start, the keys that are in use are named first.
+const SAVES_BEFORE_FIRST_SWEEP: u32 = 3;
 
 /// The times, in epoch ms, that this instance has given to keys.
 #[derive(Default)]
@@ -76,7 +82,7 @@ impl Store {
     }
 
     /// Removes the keys whose time has passed.
-    pub async fn remove_expired(&self) -> Result<()> {
+    async fn remove_expired(&self) -> Result<()> {
         let expiries = self.keys().expiries();
         loop {
             let range = ("-inf", now_ms(), "LIMIT", 0, KEYS_A_STEP);
@@ -89,6 +95,17 @@ impl Store {
                 self.query::<()>(cmd("UNLINK").arg(name)).await?;
             }
             self.query::<()>(cmd("ZREM").arg(&expiries).arg(due)).await?;
+        }
+    }
+}
+
+/// What fails is tried again, and the header tells of its cause already.
+pub async fn keep_removing_expired(store: Store, clock: Arc<Clock>) {
+    for saves in (0..SAVES_A_SWEEP).cycle() {
+        sleep(SAVE_EVERY).await;
+        let is_saved = store.save_expiries().await.is_ok();
+        if is_saved && saves == SAVES_BEFORE_FIRST_SWEEP && !clock.may_be_ahead_by(SLACK_MS) {
+            let _ = store.remove_expired().await;
         }
     }
 }

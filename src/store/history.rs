@@ -76,7 +76,8 @@ impl StoredSeries<'_> {
     /// If the head is no longer `old`, changes nothing and returns it.
     pub async fn advance(
         &self,
-        (old, new): (&str, &str),
+        old: &str,
+        new: &str,
         tiers: &[TierChange],
     ) -> Result<Option<String>> {
         let key =

@@ -159,7 +159,7 @@ impl Store {
 
     /// A zset's members from the rank `first` on, with their scores.
     pub async fn ranked(&self, key: &Key, first: u64, count: u64) -> Result<Vec<(Vec<u8>, f64)>> {
-        self.check_bulk(key, KeyType::Zset, count).await?;
+        self.check_read_size(key, KeyType::Zset, count).await?;
         self.query(cmd("ZRANGE").arg(key).arg(first).arg(first + count - 1).arg("WITHSCORES")).await
     }
 

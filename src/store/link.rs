@@ -9,7 +9,7 @@ use tracing::{info, warn};
 
 use super::keys::FORMAT_VERSION;
 use super::{Cause, Error, Link, Result, Sentinels, Session, Store};
-use crate::base::health::Light;
+use crate::base::health::LinkState;
 use crate::base::message;
 use crate::base::metrics::METRICS;
 
@@ -209,9 +209,8 @@ impl Store {
             return;
         }
         self.report_to_metrics(1);
-        let light = refusal.clone().map_or(Light::Up, |Error { cause, reason }| Light::Degraded {
-            cause: cause.code(),
-            reason,
+        let light = refusal.clone().map_or(LinkState::Up, |Error { cause, reason }| {
+            LinkState::Degraded { cause: cause.code(), reason }
         });
         if self.0.health.update(|status| status.redis = light) {
             match refusal {
@@ -232,7 +231,7 @@ impl Store {
             return;
         }
         self.report_to_metrics(0);
-        let light = Light::Down { cause: error.cause.code(), reason: error.reason.clone() };
+        let light = LinkState::Down { cause: error.cause.code(), reason: error.reason.clone() };
         if self.0.health.update(|status| status.redis = light) {
             warn!("{error} (at {}); retrying", self.0.endpoint);
             self.0.link.send_replace(Err(error.clone())).ok();

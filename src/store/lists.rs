@@ -55,7 +55,7 @@ impl List<'_> {
         let largest = items.iter().map(|item| item.len()).max().unwrap_or(1);
         let build_and_swap = async {
             for chunk in items.chunks((STEP_BYTES / largest).clamp(1, CHUNK_ITEMS)) {
-                let _turn = self.store.turn_to_move(chunk.len() * largest).await;
+                let _turn = self.store.transfer_permit(chunk.len() * largest).await;
                 let mut step = pipe();
                 step.atomic()
                     .cmd("RPUSH")

@@ -24,7 +24,7 @@ mod migration;
 pub mod notices;
 pub mod private_redis;
 mod proxy;
-pub mod queue_care;
+pub mod queue_admin;
 pub mod queues;
 mod readings;
 mod registry;
@@ -36,7 +36,6 @@ mod sentinels;
 pub mod simulated;
 mod sizes;
 mod sparkplug;
-pub mod upkeep;
 pub mod views;
 pub mod wall;
 
@@ -60,6 +59,12 @@ pub use sizes::STEP_BYTES;
 
 /// The current connection, or why there is none.
 pub type Link = Result<Arc<Session>>;
+
+/// Some of a collection's items, and how many it has in all.
+pub struct Listing<T> {
+    pub total: u64,
+    pub items: Vec<T>,
+}
 
 #[derive(Clone)]
 pub struct Store(Arc<Shared>);

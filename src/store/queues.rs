@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::script::{Script, lua};
-use super::{Cause, Error, Key, KeyType, Result, Store};
+use super::{Cause, Error, Key, KeyType, Listing, Result, Store};
 use crate::base::{Job, Name, ScoreUnit, clip, message, offload};
 
 /// The Cluster client repeats a call whose reply was lost, so even keywall's own ids can come twice.
@@ -56,8 +56,24 @@ pub struct NewJob {
     pub is_idempotent: bool,
 }
 
-/// A job id and the token of the claim on it.
-pub type Lease<'a> = (&'a str, &'a str);
+/// A worker's hold on one job.
+#[derive(Clone, Copy)]
+pub struct Lease<'a> {
+    pub id: &'a str,
+    /// Names the claim, and so differs for each attempt.
+    pub token: &'a str,
+}
+
+impl redis::ToRedisArgs for Lease<'_> {
+    fn write_redis_args<W: ?Sized + redis::RedisWrite>(&self, out: &mut W) {
+        out.write_arg(self.id.as_bytes());
+        out.write_arg(self.token.as_bytes());
+    }
+
+    fn num_of_args(&self) -> usize {
+        2
+    }
+}
 
 pub enum Retry {
     /// After this many ms, doubled for every earlier attempt.
@@ -81,7 +97,7 @@ pub enum Claimed {
 }
 
 /// What is known of a dead job before it is fetched.
-pub struct Grave {
+pub struct DeadHeader {
     pub id: String,
     pub died_at: i64,
     pub bytes: usize,
@@ -176,7 +192,7 @@ impl Queue<'_> {
         let session = self.store.writing().session()?;
         let own_ids_ms = if session.is_cluster() { REPEAT_WINDOW_MS } else { 0 };
         let bytes = jobs.iter().map(|new| new.job.payload.get().len()).sum();
-        let turn = self.store.turn_to_move(bytes).await;
+        let turn = self.store.transfer_permit(bytes).await;
         let were_unknown: Vec<bool> = self
             .run(lua!("job", "index", "schedule", "enqueue"), |call| {
                 jobs.iter().fold(call, |call, NewJob { job, due, is_idempotent }| {
@@ -209,7 +225,7 @@ impl Queue<'_> {
         (room_bytes, can_grow): (usize, bool),
     ) -> Result<Claimed> {
         let arguments = (count, lease_ms, token_prefix, room_bytes, can_grow);
-        let _turn = self.store.turn_to_move(room_bytes).await;
+        let _turn = self.store.transfer_permit(room_bytes).await;
         Ok(match self.run(lua!("job", "claim"), |call| call.arg(arguments)).await? {
             Value::Int(bytes) => Claimed::NeedsRoom(bytes as usize),
             items => Claimed::Items(redis::from_redis_value(items).map_err(RedisError::from)?),
@@ -289,22 +305,22 @@ impl Queue<'_> {
     }
 
     /// The total, and a page with the latest death first.
-    pub async fn graves(&self, first: u64, count: u64) -> Result<(u64, Vec<Grave>)> {
+    pub async fn dead_headers(&self, first: u64, count: u64) -> Result<Listing<DeadHeader>> {
         let mut reads = pipe();
         reads.cmd("ZCARD").arg(self.key("dead"));
         reads.cmd("ZREVRANGE").arg(self.key("dead")).arg((first, first + count - 1, "WITHSCORES"));
         let (total, ranked): (u64, Vec<(String, f64)>) = self.read(&reads).await?;
         let ids: Vec<_> = ranked.iter().map(|(id, _)| id.as_bytes()).collect();
         let sizes = self.store.field_sizes(&self.key("dead-jobs"), &ids).await?;
-        let grave = |((id, died_at), bytes)| Grave { id, died_at: died_at as i64, bytes };
-        Ok((total, ranked.into_iter().zip(sizes).map(grave).collect()))
+        let header = |((id, died_at), bytes)| DeadHeader { id, died_at: died_at as i64, bytes };
+        Ok(Listing { total, items: ranked.into_iter().zip(sizes).map(header).collect() })
     }
 
     /// `None` for a job that has been retried or purged since.
-    pub async fn dead_jobs(&self, graves: &[Grave]) -> Result<Vec<Option<DeadJob>>> {
-        let ids: Vec<_> = graves.iter().map(|grave| &grave.id).collect();
-        let bytes = graves.iter().map(|grave| grave.bytes).sum();
-        let turn = self.store.turn_to_move(bytes).await;
+    pub async fn dead_jobs(&self, headers: &[DeadHeader]) -> Result<Vec<Option<DeadJob>>> {
+        let ids: Vec<_> = headers.iter().map(|header| &header.id).collect();
+        let bytes = headers.iter().map(|header| header.bytes).sum();
+        let turn = self.store.transfer_permit(bytes).await;
         let records: Vec<Option<Vec<u8>>> =
             self.store.query(cmd("HMGET").arg(self.key("dead-jobs")).arg(ids)).await?;
         drop(turn);

@@ -24,13 +24,13 @@ const LARGE_MOVE_BYTES: usize = 256 << 10;
 const LARGE_MOVES_AT_ONCE: usize = 2;
 
 #[derive(Clone, Copy, PartialEq)]
-pub struct Bulk {
+pub struct KeySize {
     pub length: u64,
     /// Unknown where `MEMORY USAGE` is denied or missing.
     pub bytes: Option<usize>,
 }
 
-impl Bulk {
+impl KeySize {
     pub fn mean_item_bytes(self) -> usize {
         self.bytes.unwrap_or(0) / self.length.max(1) as usize
     }
@@ -58,13 +58,13 @@ impl Default for Limits {
 struct Refusal {
     made_at: Instant,
     /// While the key is just as it was, the refusal stands for longer.
-    bulk: Bulk,
+    bulk: KeySize,
     /// It no longer stands once the key is lighter than this.
     key_bytes: usize,
 }
 
 impl Refusal {
-    fn stands_for(&self, bulk: Bulk) -> bool {
+    fn stands_for(&self, bulk: KeySize) -> bool {
         let is_as_heavy = bulk.bytes.is_none_or(|bytes| bytes >= self.key_bytes);
         (bulk == self.bulk && bulk.bytes.is_some())
             || (is_as_heavy && self.made_at.elapsed() < REFUSAL_STANDS_FOR)
@@ -74,17 +74,17 @@ impl Refusal {
 impl Store {
     /// All commands share a connection. Large ones take turns, so that a panel's read never
     /// waits behind a crowd of them.
-    pub async fn turn_to_move(&self, bytes: usize) -> Option<SemaphorePermit<'_>> {
+    pub async fn transfer_permit(&self, bytes: usize) -> Option<SemaphorePermit<'_>> {
         if bytes < LARGE_MOVE_BYTES {
             return None;
         }
         self.0.limits.large_moves.acquire().await.ok()
     }
 
-    pub async fn bulk(&self, key: &Key, kind: KeyType) -> Result<Bulk> {
+    pub async fn key_size(&self, key: &Key, kind: KeyType) -> Result<KeySize> {
         let samples = if kind == KeyType::List { LIST_SAMPLES } else { MEMBER_SAMPLES };
         let (length, bytes) = tokio::try_join!(self.length(key, kind), self.weight(key, samples))?;
-        Ok(Bulk { length, bytes })
+        Ok(KeySize { length, bytes })
     }
 
     pub(super) async fn weight(&self, key: &Key, samples: usize) -> Result<Option<usize>> {
@@ -95,8 +95,8 @@ impl Store {
     }
 
     /// Refuses to read `count` of a key's items if, at their mean size, they are over the limit.
-    pub async fn check_bulk(&self, key: &Key, kind: KeyType, count: u64) -> Result<()> {
-        let bulk = self.bulk(key, kind).await?;
+    pub async fn check_read_size(&self, key: &Key, kind: KeyType, count: u64) -> Result<()> {
+        let bulk = self.key_size(key, kind).await?;
         match bulk.mean_item_bytes() * count.min(bulk.length) as usize {
             ..=MAX_READ_BYTES => Ok(()),
             _ => Err(too_large(key, MAX_READ_BYTES)),
@@ -105,7 +105,7 @@ impl Store {
 
     /// A list's length, and `count` items from the index `first` on, which may count from the end.
     pub async fn list_run(&self, key: &Key, first: i64, count: u64) -> Result<(u64, Vec<Vec<u8>>)> {
-        let bulk = self.bulk(key, KeyType::List).await?;
+        let bulk = self.key_size(key, KeyType::List).await?;
         if count >= bulk.length && bulk.bytes > Some(MAX_READ_BYTES) {
             return Err(too_large(key, MAX_READ_BYTES));
         }
@@ -150,7 +150,7 @@ impl Store {
         }
     }
 
-    pub(super) fn check_refusals(&self, key: &Key, first: i64, bulk: Bulk) -> Result<()> {
+    pub(super) fn check_refusals(&self, key: &Key, first: i64, bulk: KeySize) -> Result<()> {
         let mut refusals = self.0.limits.refusals.lock();
         refusals.retain(|_, refusal| refusal.made_at.elapsed() < REFUSAL_KEPT_FOR);
         match refusals.get(&(key.clone(), first)) {
@@ -163,7 +163,7 @@ impl Store {
         &self,
         key: &Key,
         first: i64,
-        bulk: Bulk,
+        bulk: KeySize,
         bytes: usize,
     ) -> Result<()> {
         if bytes <= MAX_READ_BYTES {

@@ -124,13 +124,13 @@ impl StoredWall<'_> {
     }
 
     pub async fn file(self, hash: &str) -> Result<Option<Vec<u8>>> {
-        let _turn = self.store.turn_to_move(MAX_UPLOAD_BYTES).await;
+        let _turn = self.store.transfer_permit(MAX_UPLOAD_BYTES).await;
         self.store.query(cmd("HGET").arg(self.key("files")).arg(hash)).await
     }
 
     pub async fn add(self, upload: &Upload, bytes: &[u8]) -> Result<()> {
         let record = serde_json::to_string(upload).unwrap_or_default();
-        let _turn = self.store.turn_to_move(bytes.len()).await;
+        let _turn = self.store.transfer_permit(bytes.len()).await;
         let limits = (MAX_UPLOADS, MAX_ALL_UPLOADS_BYTES);
         let script = lua!("wall_upload");
         let added = self.store.writing().run(

@@ -99,7 +99,7 @@ impl Roster {
     /// A request counts when it differs from the last one read, so clocks need not agree.
     async fn keep_ordering(&self, store: &Store, changes: Changes) {
         let interest = |part| Interest::key(store.keys().displays(part), &[KeyType::Zset]);
-        let (hinted, _listener) = changes.alarm(vec![interest("reloads"), interest("sent")]);
+        let (hinted, _listener) = changes.notify_on(vec![interest("reloads"), interest("sent")]);
         let mut known: Option<HashMap<String, f64>> = None;
         loop {
             if let Ok(requests) = store.displays().reload_requests().await {

@@ -14,7 +14,7 @@ impl Web {
     pub async fn keep_posting_status(self: Arc<Self>) {
         let mut health = self.health.subscribe();
         let mut walls = self.wall.clone();
-        let mut banners = self.alarms.bulletin.banner();
+        let mut banners = self.alarms.live.banner();
         let mut posted = None;
         loop {
             let wall = walls.borrow_and_update().clone();

@@ -58,7 +58,7 @@ pub enum Occasion {
     /// The alarm does not repeat, so each change is told.
     Change,
     /// It is different from, or worse than, what the chat was told.
-    News,
+    Snapshot,
     /// It has stayed as it is.
     Settled,
     Reminder,
@@ -154,7 +154,7 @@ impl Condition {
             return Some((0, Occasion::Change));
         }
         if self.news().next().is_some() {
-            return Some((0, Occasion::News));
+            return Some((0, Occasion::Snapshot));
         }
         let settlings = match last.event.state {
             State::Raised => self.settled_raises,
@@ -176,7 +176,7 @@ impl Condition {
         let last = self.untold.last();
         match occasion {
             Occasion::Change => self.untold.iter().collect(),
-            Occasion::News => self.news().collect(),
+            Occasion::Snapshot => self.news().collect(),
             Occasion::Settled if last.is_some_and(|last| last.event.state == State::Cleared) => {
                 self.untold_in(State::Cleared).collect()
             }
@@ -194,7 +194,7 @@ impl Condition {
         let variant = Variant::of(&event.alarm);
         let (_, times) =
             self.counts.iter().find(|(known, times)| *known == variant && *times > 1)?;
-        let is_folded = matches!(occasion, Occasion::News | Occasion::Reminder);
+        let is_folded = matches!(occasion, Occasion::Snapshot | Occasion::Reminder);
         Some(Repeats { times: *times, since: self.began_at, is_folded })
     }
 
@@ -203,7 +203,7 @@ impl Condition {
         let events = Vec::from_iter(self.events(occasion).into_iter().cloned());
         let Some(last) = events.last() else { return };
         let uses = match (occasion, last.event.state) {
-            (Occasion::Change | Occasion::News, _) => None,
+            (Occasion::Change | Occasion::Snapshot, _) => None,
             (Occasion::Reminder, _) => Some(&mut self.reminders),
             (Occasion::Settled, State::Raised) => Some(&mut self.settled_raises),
             (Occasion::Settled, State::Cleared) => Some(&mut self.settled_ends),
@@ -214,7 +214,7 @@ impl Condition {
         }
         for Numbered { event, .. } in &events {
             let variant = Variant::of(&event.alarm);
-            if occasion == Occasion::News && self.is_critical_swap(&variant) {
+            if occasion == Occasion::Snapshot && self.is_critical_swap(&variant) {
                 self.critical_swaps += 1;
             }
             self.told.retain(|told| event.state == State::Raised && *told != variant);

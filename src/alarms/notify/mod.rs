@@ -24,7 +24,7 @@ use super::{Addressee, Alarms, Event, Scope};
 use crate::base::budget::Budget;
 use crate::base::metrics::METRICS;
 use crate::base::{Job, Name, message};
-use crate::queues::{Claim, ClaimError, Jobs};
+use crate::queues::{Claim, ClaimError, Jobs, LeasedJob};
 use crate::store::alarms::{ATTEMPTS, outbox, queue_of};
 use crate::store::queues::{Due, Lease, NewJob, Retry};
 use crate::store::{Cause, Error, Result, Store};
@@ -76,7 +76,7 @@ struct Running {
 
 impl Delivery {
     fn lease(&self) -> Lease<'_> {
-        (&self.id, &self.token)
+        Lease { id: &self.id, token: &self.token }
     }
 }
 
@@ -199,28 +199,20 @@ impl Notifier {
         let claim = Claim { count, lease_ms: lease.as_millis() as u64, wait: Duration::ZERO };
         let claimed =
             self.jobs.claim(queue, claim, &mut Budget::default().share(), &self.stop).await;
-        let mut messages = Vec::new();
-        for (Job { id, payload, ready_at, .. }, token) in claimed.map_err(|error| match error {
+        let claimed = claimed.map_err(|error| match error {
             ClaimError::Store(error) => error,
             ClaimError::Memory(_) => {
                 Error::new(Cause::Limit, message!("a job in {queue} is too large", queue))
             }
-        })? {
-            match serde_json::from_str(payload.get()) {
-                Ok(Payload { events, to }) => {
-                    messages.push(Delivery { id, token, queued_at: ready_at, events, to })
-                }
-                Err(_) => {
-                    _ = self
-                        .store
-                        .queue(queue)
-                        .fail(
-                            (&id, &token),
-                            &message!("it holds no alarms").to_stored(),
-                            Retry::Never,
-                        )
-                        .await?
-                }
+        })?;
+        let mut messages = Vec::new();
+        for LeasedJob { job, token } in claimed {
+            if let Ok(Payload { events, to }) = serde_json::from_str(job.payload.get()) {
+                messages.push(Delivery { id: job.id, token, queued_at: job.ready_at, events, to });
+            } else {
+                let lease = Lease { id: &job.id, token: &token };
+                let reason = message!("it holds no alarms").to_stored();
+                self.store.queue(queue).fail(lease, &reason, Retry::Never).await?;
             }
         }
         messages.sort_by(|a, b| a.id.cmp(&b.id));

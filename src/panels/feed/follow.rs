@@ -144,7 +144,7 @@ impl Feed {
         let activity = self.activity.clone();
         let announced = self.announced.clone();
         let store = connection.store.clone();
-        connection.changes.listen_closely(vec![interest], move |hint| {
+        connection.changes.listen_for_hints(vec![interest], move |hint| {
             activity.hear(hint, &store);
             announced.note(hint.key);
             bell.notify_one();

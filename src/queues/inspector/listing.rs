@@ -9,7 +9,7 @@ use crate::decode::stored_json;
 use crate::queues::watched::Depths;
 use crate::rows::text_of;
 use crate::store::Result;
-use crate::store::queue_care::Tally;
+use crate::store::queue_admin::Totals;
 use crate::store::queues::Counts;
 
 const SHOWN_BYTES: usize = 4096;
@@ -95,10 +95,10 @@ impl Stage {
 }
 
 impl Summary {
-    pub(super) fn of_own(name: &str, read: Result<(Counts, Tally)>) -> Self {
+    pub(super) fn of_own(name: &str, read: Result<(Counts, Totals)>) -> Self {
         let name = name.to_owned();
         match read {
-            Ok((Counts { ready, delayed, active, dead }, Tally { done, failed, is_paused })) => {
+            Ok((Counts { ready, delayed, active, dead }, Totals { done, failed, is_paused })) => {
                 let [ready, delayed, active, dead, done, failed] =
                     [ready, delayed, active, dead, done, failed].map(Some);
                 let depths = Depths { ready, delayed, active, dead };

@@ -15,7 +15,7 @@ use crate::base::{Name, message};
 use crate::sources::{Common, Connections};
 use crate::store::alarms::is_for_alarms;
 use crate::store::queues::{Due, Queue};
-use crate::store::{Cause, Error, Result};
+use crate::store::{Cause, Error, Listing, Result};
 pub use listing::{FoundJob, JobSearch, ListedJob, Purged, Retried, Stage, Summary};
 use search::Search;
 
@@ -39,7 +39,7 @@ impl Inspector {
         let names = self.jobs.names().await?;
         let own = names.iter().map(|name| async move {
             let queue = self.queue(name);
-            Summary::of_own(name, tokio::try_join!(queue.counts(), queue.tally()))
+            Summary::of_own(name, tokio::try_join!(queue.counts(), queue.totals()))
         });
         let theirs =
             self.common.watched_queues.iter().map(|queue| async move {
@@ -60,20 +60,22 @@ impl Inspector {
         &self,
         name: &Name,
         stage: Stage,
-        page: (u64, u64),
-    ) -> Result<(u64, Vec<ListedJob>)> {
+        first: u64,
+        count: u64,
+    ) -> Result<Listing<ListedJob>> {
         let type_at = self.jobs.options(name).type_at.as_ref();
-        own::page(&self.connections.home.store, (name, type_at), stage, page).await
+        own::page(&self.connections.home.store, name, type_at, stage, first, count).await
     }
 
     pub async fn watched_jobs(
         &self,
         queue: &QueueKeys,
         stage: Stage,
-        page: (u64, u64),
-    ) -> Result<(u64, Vec<ListedJob>)> {
+        first: u64,
+        count: u64,
+    ) -> Result<Listing<ListedJob>> {
         let server = queue.store(&self.connections);
-        watched::page(server, &queue.clone().located(server).await?, stage, page).await
+        watched::page(server, &queue.clone().located(server).await?, stage, first, count).await
     }
 
     /// Looks through all of keywall's own queues, and once more for a job that may just have moved.
@@ -104,7 +106,7 @@ impl Inspector {
             return Ok(false);
         }
         self.queue(name).set_paused(is_paused).await?;
-        self.jobs.ring(name);
+        self.jobs.notify_changed(name);
         Ok(true)
     }
 
@@ -120,7 +122,7 @@ impl Inspector {
             },
             Stage::Ready | Stage::Active => false,
         };
-        self.jobs.ring(name);
+        self.jobs.notify_changed(name);
         Ok(was_found)
     }
 
@@ -157,7 +159,7 @@ impl Inspector {
     pub async fn retry_dead(&self, name: &Name) -> Result<u64> {
         let queue = self.queue(name);
         let outcome = all_dead(queue, |died_by| queue.revive(None, died_by)).await;
-        self.jobs.ring(name);
+        self.jobs.notify_changed(name);
         outcome
     }
 
@@ -180,7 +182,7 @@ async fn all_dead<F: Future<Output = Result<u64>>>(
     queue: Queue<'_>,
     step: impl Fn(i64) -> F,
 ) -> Result<u64> {
-    let (at_first, latest) = queue.graves(0, 1).await?;
+    let Listing { total: at_first, items: latest } = queue.dead_headers(0, 1).await?;
     let died_by = latest.first().map_or(0, |job| job.died_at);
     let mut total = 0;
     while total < at_first {

@@ -3,8 +3,8 @@
 use super::{ListedJob, Stage};
 
 use crate::base::{Job, Message, Name, Pointer, fingerprint, message};
-use crate::store::queues::{DeadJob, Grave, Queue};
-use crate::store::{Cause, Error, KeyType, Result, Store, alarms};
+use crate::store::queues::{DeadHeader, DeadJob, Queue};
+use crate::store::{Cause, Error, KeyType, Listing, Result, Store, alarms};
 
 /// Nothing but a search finds a ready job by its id.
 pub(super) const SEARCHED_JOBS: u64 = 10_000;
@@ -12,10 +12,12 @@ const RAW: &str = "raw-";
 
 pub(super) async fn page(
     store: &Store,
-    (name, type_at): (&Name, Option<&Pointer>),
+    name: &Name,
+    type_at: Option<&Pointer>,
     stage: Stage,
-    (first, count): (u64, u64),
-) -> Result<(u64, Vec<ListedJob>)> {
+    first: u64,
+    count: u64,
+) -> Result<Listing<ListedJob>> {
     let key = |part| store.keys().queue(name, part);
     let mut jobs = Vec::new();
     let total =
@@ -43,9 +45,10 @@ pub(super) async fn page(
                 store.length(&key("leases"), KeyType::Zset).await?
             }
             Stage::Dead => {
-                let (total, graves) = store.queue(name).graves(first, count).await?;
-                for grave in &graves {
-                    jobs.extend(dead(store.queue(name), grave).await?);
+                let Listing { total, items: headers } =
+                    store.queue(name).dead_headers(first, count).await?;
+                for header in &headers {
+                    jobs.extend(dead(store.queue(name), header).await?);
                 }
                 total
             }
@@ -57,7 +60,7 @@ pub(super) async fn page(
             job.error_zh = error.as_ref().map(Message::chinese);
         }
     }
-    Ok((total, jobs))
+    Ok(Listing { total, items: jobs })
 }
 
 /// The item of a ready job, or of a delayed one that another program wrote.
@@ -93,10 +96,10 @@ pub(super) async fn find(
 }
 
 /// `None` if it has been retried or purged since.
-pub(super) async fn dead(queue: Queue<'_>, grave: &Grave) -> Result<Option<ListedJob>> {
-    let dead = queue.dead_jobs(std::slice::from_ref(grave)).await?.pop().flatten();
+pub(super) async fn dead(queue: Queue<'_>, header: &DeadHeader) -> Result<Option<ListedJob>> {
+    let dead = queue.dead_jobs(std::slice::from_ref(header)).await?.pop().flatten();
     Ok(dead.map(|DeadJob { error, job }| {
-        ListedJob { id: Some(grave.id.clone()), at: Some(grave.died_at), ..of_job(job) }
+        ListedJob { id: Some(header.id.clone()), at: Some(header.died_at), ..of_job(job) }
             .failed_with(Some(error))
     }))
 }

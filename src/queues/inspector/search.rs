@@ -6,7 +6,7 @@
 use super::own::SEARCHED_JOBS;
 use super::{ListedJob, Stage, own};
 use crate::base::{Name, Pointer};
-use crate::store::collections::Entry;
+use crate::store::collections::Element;
 use crate::store::{KeyType, Result, STEP_BYTES, Store};
 
 /// As many as the largest page of a listing.
@@ -59,7 +59,7 @@ impl Search<'_> {
             matches.is_partial |= self.store.length(&key, KeyType::Zset).await? > SEARCHED_JOBS;
             let mut walk = self.store.walk(&key, KeyType::Zset, 0, SEARCHED_JOBS).await?;
             while let Some(entries) = walk.step().await? {
-                let unindexed = entries.iter().flat_map(Entry::parts).filter(|item| {
+                let unindexed = entries.iter().flat_map(Element::parts).filter(|item| {
                     own::id_of(item) == self.id && !items.iter().any(|known| known == item)
                 });
                 items.extend(Vec::from_iter(unindexed.map(<[u8]>::to_vec)));
@@ -77,7 +77,7 @@ impl Search<'_> {
     /// From the back, since each claim moves all the others to the front, and so past no reader.
     async fn among_ready(&self, matches: &mut Matches) -> Result<()> {
         let key = self.store.keys().queue(self.queue, "ready");
-        let bulk = self.store.bulk(&key, KeyType::List).await?;
+        let bulk = self.store.key_size(&key, KeyType::List).await?;
         let length = bulk.length;
         let step =
             ((STEP_BYTES / bulk.mean_item_bytes().max(1)) as u64).clamp(1, LONGEST_READY_STEP);
@@ -97,7 +97,7 @@ impl Search<'_> {
         let mut walk = self.store.walk(&key, KeyType::Hash, 0, SEARCHED_JOBS).await?;
         while let Some(entries) = walk.step().await? {
             for entry in entries {
-                let Entry::Field(token, item) = entry else { continue };
+                let Element::Field(token, item) = entry else { continue };
                 if let Some(job) = self.if_meant(&item) {
                     let at = self.store.queue(self.queue).time_in("leases", &token).await?;
                     matches.jobs.push((Stage::Active, ListedJob { at, ..job }));
@@ -111,8 +111,8 @@ impl Search<'_> {
 
     async fn among_dead(&self, matches: &mut Matches) -> Result<()> {
         let queue = self.store.queue(self.queue);
-        if let Some(grave) = queue.grave(self.id).await? {
-            matches.jobs.extend(own::dead(queue, &grave).await?.map(|job| (Stage::Dead, job)));
+        if let Some(header) = queue.dead_header(self.id).await? {
+            matches.jobs.extend(own::dead(queue, &header).await?.map(|job| (Stage::Dead, job)));
         }
         Ok(())
     }

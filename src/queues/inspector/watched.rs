@@ -10,8 +10,8 @@ use serde_json::Value as Json;
 use super::{ListedJob, Stage};
 use crate::queues::watched::{QueueKeys, Records};
 use crate::rows::text_of;
-use crate::store::collections::Entry;
-use crate::store::{Key, KeyType, Result, Store};
+use crate::store::collections::Element;
+use crate::store::{Key, KeyType, Listing, Result, Store};
 
 const MAX_UNPACKED_BYTES: u64 = 256 << 10;
 
@@ -34,8 +34,9 @@ pub(super) async fn page(
     store: &Store,
     queue: &QueueKeys,
     stage: Stage,
-    (mut first, count): (u64, u64),
-) -> Result<(u64, Vec<ListedJob>)> {
+    mut first: u64,
+    count: u64,
+) -> Result<Listing<ListedJob>> {
     let keys = [&queue.ready, &queue.delayed, &queue.active, &queue.dead][stage as usize];
     let blocked = if stage == Stage::Delayed { &queue.blocked[..] } else { &[] };
     let mut total = 0;
@@ -82,7 +83,7 @@ pub(super) async fn page(
         }
         (total, first) = (total + length, first.saturating_sub(length));
     }
-    Ok((total, jobs))
+    Ok(Listing { total, items: jobs })
 }
 
 async fn describe(store: &Store, records: &Records, item: &[u8]) -> Result<ListedJob> {
@@ -153,7 +154,7 @@ async fn rq_job_id<'a>(store: &Store, prefix: &str, item: &'a [u8]) -> Result<&'
 async fn rq_result(store: &Store, key: &Key) -> Result<Option<Vec<u8>>> {
     let latest =
         store.walk(key, KeyType::Stream, 0, 1).await?.step().await?.unwrap_or_default().pop();
-    let Some(Entry::Event(fields, _)) = latest else { return Ok(None) };
+    let Some(Element::Event(fields, _)) = latest else { return Ok(None) };
     let failure = fields.into_iter().find(|(name, _)| name == b"exc_string");
     Ok(failure.and_then(|(_, text)| BASE64_STANDARD.decode(text).ok()))
 }

@@ -61,21 +61,21 @@ impl Store {
 
 impl<'a> Backup<'a> {
     /// Lets this store connect though a restore was cut short.
-    pub fn open_fence(self) {
+    pub fn ignore_restore_marks(self) {
         *self.store.0.fence.is_open.lock() = true;
     }
 
-    /// Instances stay off the data once `Claim::TAKES` has passed.
+    /// Instances stay off the data once `Claim::NOTICED_WITHIN` has passed.
     pub async fn claim(self) -> Result<Claim<'a>> {
         let key = self.store.keys().restore();
         let mark = format!("{BEGUN}{}", random_id());
         let earlier: Option<String> = self.store.query(cmd("GET").arg(&key)).await?;
         let is_lasting = self.store.query::<i64>(cmd("PTTL").arg(&key)).await? == -1;
-        let follows_a_broken_one =
+        let follows_unfinished_restore =
             is_lasting && earlier.is_some_and(|mark| mark.starts_with(BEGUN));
-        let expiry = (!follows_a_broken_one).then_some(("EX", UNUSED_CLAIM_SECS));
+        let expiry = (!follows_unfinished_restore).then_some(("EX", UNUSED_CLAIM_SECS));
         self.store.query::<()>(cmd("SET").arg(&key).arg(&mark).arg(expiry)).await?;
-        Ok(Claim { store: self.store, key, mark, follows_a_broken_one })
+        Ok(Claim { store: self.store, key, mark, follows_unfinished_restore })
     }
 }
 
@@ -84,11 +84,12 @@ pub struct Claim<'a> {
     store: &'a Store,
     key: Key,
     mark: String,
-    pub follows_a_broken_one: bool,
+    pub follows_unfinished_restore: bool,
 }
 
 impl Claim<'_> {
-    pub const TAKES: Duration = HEARTBEAT.saturating_add(HEARTBEAT.checked_div(2).unwrap());
+    pub const NOTICED_WITHIN: Duration =
+        HEARTBEAT.saturating_add(HEARTBEAT.checked_div(2).unwrap());
 
     pub async fn check(&self) -> Result<()> {
         let standing: Option<String> = self.store.query(cmd("GET").arg(&self.key)).await?;
@@ -112,7 +113,7 @@ impl Claim<'_> {
 
     /// For a restore that has changed nothing.
     pub async fn give_up(self) -> Result<()> {
-        if self.follows_a_broken_one { Ok(()) } else { self.end().await }
+        if self.follows_unfinished_restore { Ok(()) } else { self.end().await }
     }
 }
 

@@ -76,7 +76,7 @@ impl Backup<'_> {
     }
 
     async fn read_one_in_steps(self, name: &Key, kind: KeyType) -> Result<Vec<Vec<u8>>> {
-        let item_bytes = self.store.bulk(name, kind).await?.mean_item_bytes().max(1);
+        let item_bytes = self.store.key_size(name, kind).await?.mean_item_bytes().max(1);
         let count = (STEP_BYTES / item_bytes).clamp(1, MOST_ITEMS_A_STEP) as i64;
         let mut items = Vec::new();
         let mut first = 0;

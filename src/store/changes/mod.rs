@@ -116,10 +116,10 @@ impl Changes {
         interests: Vec<Interest>,
         callback: impl Fn(Option<&[u8]>) + Send + Sync + 'static,
     ) -> Listener {
-        self.listen_closely(interests, move |hint| callback(hint.key))
+        self.listen_for_hints(interests, move |hint| callback(hint.key))
     }
 
-    pub fn listen_closely(
+    pub fn listen_for_hints(
         &self,
         interests: Vec<Interest>,
         callback: impl Fn(Hint) + Send + Sync + 'static,
@@ -132,9 +132,9 @@ impl Changes {
     }
 
     /// `listen`, for a listener that only needs waking.
-    pub fn alarm(&self, interests: Vec<Interest>) -> (Arc<Notify>, Listener) {
-        let alarm = Arc::new(Notify::new());
-        (alarm.clone(), self.listen(interests, move |_| alarm.notify_one()))
+    pub fn notify_on(&self, interests: Vec<Interest>) -> (Arc<Notify>, Listener) {
+        let notify = Arc::new(Notify::new());
+        (notify.clone(), self.listen(interests, move |_| notify.notify_one()))
     }
 
     /// Re-reads keep finding changes that were not announced.

@@ -94,7 +94,7 @@ impl Damage {
     }
 
     /// As after a power cut: mending it drops no write that was whole.
-    pub fn needs_no_person(&self) -> bool {
+    pub fn is_safe_to_repair(&self) -> bool {
         matches!(
             self,
             Self::Partial { lost_writes: 0, is_missing: false, .. }

@@ -25,7 +25,7 @@ use crate::base::health::Health;
 pub use damage::Damage;
 pub use folder::socket_path;
 pub use program::{INSTALL_ADVICE, Program};
-pub use repair::{Repair, Workshop};
+pub use repair::{Repair, RepairLock};
 use supervisor::{Process, Supervisor};
 
 const STOP_PATIENCE: Duration = Duration::from_millis(1500);

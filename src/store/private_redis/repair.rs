@@ -16,7 +16,7 @@ const OTHER_COPY: &str = "damaged-data-";
 const MAX_TAIL_COPIES: usize = 3;
 
 /// The right to examine and change the data. It keeps `keywall repair` and a server's start apart.
-pub struct Workshop<'a> {
+pub struct RepairLock<'a> {
     dir: &'a Path,
     _lock: File,
 }
@@ -26,17 +26,17 @@ pub struct Repair {
     pub age: Duration,
 }
 
-impl<'a> Workshop<'a> {
-    pub fn enter(dir: &'a Path) -> io::Result<Self> {
+impl<'a> RepairLock<'a> {
+    pub fn acquire(dir: &'a Path) -> io::Result<Self> {
         let lock = File::open(dir)?;
         lock.lock()?;
         Ok(Self { dir, _lock: lock })
     }
 
     /// Returns what it did.
-    pub fn mend(&self, damage: &Damage) -> io::Result<Message> {
+    pub fn repair(&self, damage: &Damage) -> io::Result<Message> {
         let now = jiff::Timestamp::now();
-        let kind = if damage.needs_no_person() { TAIL_COPY } else { OTHER_COPY };
+        let kind = if damage.is_safe_to_repair() { TAIL_COPY } else { OTHER_COPY };
         let name = format!("{kind}{}", now.strftime("%Y%m%dT%H%M%S%.3fZ"));
         let root = files::root(self.dir);
         let copy = self.dir.join(&name);

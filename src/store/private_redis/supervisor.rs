@@ -10,7 +10,7 @@ use rustix::process::Pid;
 use tracing::{error, warn};
 
 use super::damage::UNKNOWN_COMMAND_FILE;
-use super::{Damage, Repair, Workshop, files};
+use super::{Damage, Repair, RepairLock, files};
 use crate::base::health::{Health, Notice};
 use crate::base::message;
 
@@ -78,18 +78,18 @@ impl Supervisor {
     fn see_to_data(&self, has_failed: bool) -> bool {
         let before = files::fingerprint(&self.dir);
         let find = if has_failed { Damage::find } else { Damage::find_in_commands };
-        let found =
-            Workshop::enter(&self.dir).and_then(|workshop| Ok((workshop, find(&self.dir)?)));
-        let (workshop, damage) = match found {
-            Ok((workshop, Some(damage))) => (workshop, damage),
+        let found = RepairLock::acquire(&self.dir)
+            .and_then(|repair_lock| Ok((repair_lock, find(&self.dir)?)));
+        let (repair_lock, damage) = match found {
+            Ok((repair_lock, Some(damage))) => (repair_lock, damage),
             Ok((_, None)) => return false,
             Err(cause) => {
                 error!("cannot examine the data in {}: {cause}", self.dir.display());
                 return false;
             }
         };
-        let mended = damage.needs_no_person().then(|| workshop.mend(&damage));
-        drop(workshop);
+        let mended = damage.is_safe_to_repair().then(|| repair_lock.repair(&damage));
+        drop(repair_lock);
         let (reason, patience) = match mended {
             Some(Ok(summary)) => {
                 warn!("repaired the data in {}: {summary}", self.dir.display());
@@ -111,7 +111,7 @@ impl Supervisor {
             thread::sleep(LOOK_EVERY);
         }
         // Lets a repair that is under way finish.
-        let _ = Workshop::enter(&self.dir);
+        let _ = RepairLock::acquire(&self.dir);
         self.show_latest_repair();
         true
     }

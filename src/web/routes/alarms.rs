@@ -8,6 +8,7 @@ use crate::alarms;
 use crate::alarms::{Alarm, Mute, Target};
 use crate::base::{Period, message, now_ms};
 use crate::rows::Level;
+use crate::store::Listing;
 use crate::web::reply;
 use crate::web::reply::{Items, Problem, Reply};
 use crate::web::request::{Page, Request};
@@ -46,12 +47,13 @@ struct Muting {
 
 async fn open(request: Request) -> Reply {
     request.web.store.session()?;
-    reply::json(200, Items { items: request.web.alarms.bulletin.news().await?.open.clone() })
+    reply::json(200, Items { items: request.web.alarms.live.snapshot().await?.open.clone() })
 }
 
 async fn history(request: Request) -> Reply {
     let paging = request.paging(MAX_PAGE_SIZE)?;
-    let (total, items) = alarms::history(&request.web.store, paging.first(), paging.size).await?;
+    let Listing { total, items } =
+        alarms::history(&request.web.store, paging.first(), paging.size).await?;
     reply::json(200, Page { items, total, page: paging.page, size: paging.size })
 }
 

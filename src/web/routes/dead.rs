@@ -8,6 +8,7 @@ use super::jobs::{delete_in, purge_in, run_in};
 use super::queues::own_name;
 use crate::base::{Job, Message, offload};
 use crate::queues::inspector::{Purged, Retried, Stage};
+use crate::store::Listing;
 use crate::store::STEP_BYTES;
 use crate::store::alarms::job_error;
 use crate::store::queues::DeadJob;
@@ -50,26 +51,26 @@ async fn page(mut request: Request) -> Reply {
     let name = own_name(&request).await?;
     let paging = request.paging(MAX_PAGE_SIZE)?;
     let queue = request.web.store.queue(&name);
-    let (total, graves) = queue.graves(paging.first(), paging.size).await?;
-    let sizes = graves.iter().map(|grave| grave.bytes + FIELDS_BYTES);
+    let Listing { total, items: headers } = queue.dead_headers(paging.first(), paging.size).await?;
+    let sizes = headers.iter().map(|header| header.bytes + FIELDS_BYTES);
     let bytes = sizes.clone().sum();
     let largest = sizes.max().unwrap_or(1);
-    let step = (STEP_BYTES / largest).clamp(1, graves.len().max(1));
+    let step = (STEP_BYTES / largest).clamp(1, headers.len().max(1));
     request.share.grow(bytes + 2 * step * largest)?;
     let mut page = PageWriter::expecting(bytes);
-    for graves in graves.chunks(step) {
-        let jobs = queue.dead_jobs(graves).await?;
+    for headers in headers.chunks(step) {
+        let jobs = queue.dead_jobs(headers).await?;
         let write = || {
-            for (grave, dead) in graves.iter().zip(jobs) {
+            for (header, dead) in headers.iter().zip(jobs) {
                 let Some(DeadJob { error, job }) = dead else { continue };
                 let Job { kind, payload, encoding, attempts, .. } = job;
-                let id = &grave.id;
-                let died_at = grave.died_at;
+                let id = &header.id;
+                let died_at = header.died_at;
                 let error = job_error(&name, &error);
                 page.add(Shown { id, kind, payload, encoding, attempts, error, died_at });
             }
         };
-        offload::in_turn(graves.iter().map(|grave| grave.bytes).sum(), write).await;
+        offload::in_turn(headers.iter().map(|header| header.bytes).sum(), write).await;
     }
     request.answer_large(page.finish(paging, total))
 }

@@ -106,7 +106,7 @@ async fn reschedule(request: Request) -> Reply {
     }
     let due = due(delay_ms, run_at, &request.web).map_err(Problem::bad_request)?;
     let was_delayed = request.web.store.queue(&name).reschedule(&request.params[1], due).await?;
-    request.web.jobs.ring(&name);
+    request.web.jobs.notify_changed(&name);
     reply::done_if(was_delayed, message!("no delayed job has this id"))
 }
 

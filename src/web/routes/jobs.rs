@@ -5,6 +5,7 @@ use clap::ValueEnum;
 use super::queues::{is_only_watched, own_name};
 use crate::base::message;
 use crate::queues::inspector::{JobSearch, ListedJob, Purged, Stage, Summary};
+use crate::store::Listing;
 use crate::web::access::Access;
 use crate::web::reply;
 use crate::web::reply::{Items, Problem, Reply};
@@ -51,15 +52,15 @@ async fn page(request: Request) -> Reply {
     let inspector = request.web.inspector();
     let paging @ Paging { page, size } = request.paging(MAX_PAGE_SIZE)?;
     let wants_watched = request.query("watched").is_some_and(|flag| flag != "false" && flag != "0");
-    let (total, items) = if wants_watched || is_only_watched(&request).await? {
+    let Listing { total, items } = if wants_watched || is_only_watched(&request).await? {
         // They are another program's data, which the write token has no claim to.
         request.web.policy.admit_to_console(Access::Admin, &request)?;
         let queue = inspector
             .watched(&request.params[0])
             .ok_or_else(|| Problem::new(404, message!("no watched queue has this name")))?;
-        inspector.watched_jobs(queue, stage, (paging.first(), size)).await?
+        inspector.watched_jobs(queue, stage, paging.first(), size).await?
     } else {
-        inspector.own_jobs(&request.name()?, stage, (paging.first(), size)).await?
+        inspector.own_jobs(&request.name()?, stage, paging.first(), size).await?
     };
     reply::json(200, Page { items, total, page, size })
 }

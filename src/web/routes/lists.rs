@@ -53,7 +53,7 @@ async fn read_page(
     paging: Paging,
     share: &mut Share,
 ) -> Result<Option<Vec<u8>>, Problem> {
-    let bulk = store.bulk(&store.keys().list(name), KeyType::List).await?;
+    let bulk = store.key_size(&store.keys().list(name), KeyType::List).await?;
     let item_bytes = bulk.mean_item_bytes().max(MAX_ITEM_BYTES);
     let step_bytes = bulk.bytes.unwrap_or(usize::MAX).min(item_bytes * paging.size as usize);
     let (step, step_bytes) = match step_bytes {
@@ -69,7 +69,7 @@ async fn read_page(
     let mut first = paging.first();
     let end = paging.first() + paging.size;
     loop {
-        let turn = store.turn_to_move(step_bytes).await;
+        let turn = store.transfer_permit(step_bytes).await;
         let (current, items) = store.list(name).step(first, step.min(end - first)).await?;
         drop(turn);
         if *version.get_or_insert(current) != current {

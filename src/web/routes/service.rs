@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::base::health::Light;
+use crate::base::health::LinkState;
 use crate::base::metrics::METRICS;
 use crate::web::reply::Reply;
 use crate::web::request::Request;
@@ -44,10 +44,10 @@ async fn alive(_: Request) -> Reply {
 async fn ready(request: Request) -> Reply {
     request.web.store.session()?;
     let status = request.web.health.now();
-    let word = |light: &Light| match light {
-        Light::Off => "off",
-        Light::Up => "up",
-        Light::Degraded { cause, .. } | Light::Down { cause, .. } => cause,
+    let word = |light: &LinkState| match light {
+        LinkState::Off => "off",
+        LinkState::Up => "up",
+        LinkState::Degraded { cause, .. } | LinkState::Down { cause, .. } => cause,
     };
     reply::json(
         200,

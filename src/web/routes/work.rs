@@ -10,9 +10,9 @@ use super::enqueue::{MAX_BATCH, MAX_DELAY_MS, batch_of};
 use super::queues::name_to_open;
 use super::{BATCH, SMALL};
 use crate::base::metrics::METRICS;
-use crate::base::{Job, Millis, clip, message, offload};
-use crate::queues::Claim;
-use crate::store::queues::Retry;
+use crate::base::{Millis, clip, message, offload};
+use crate::queues::{Claim, LeasedJob};
+use crate::store::queues::{Lease, Retry};
 use crate::web::reply;
 use crate::web::reply::{Problem, Reply};
 use crate::web::request::Request;
@@ -129,12 +129,12 @@ async fn claimed(request: &mut Request, wanted: Wanted) -> Result<Vec<Claimed>, 
     let name = name_to_open(request).await?;
     let web = &request.web;
     let jobs = web.jobs.claim(&name, claim, &mut request.share, &web.stop).await?;
-    let shown = |(Job { id, kind, payload, encoding, attempts, .. }, token)| Claimed {
-        id,
-        kind,
-        payload,
-        encoding,
-        attempt: attempts.saturating_add(1),
+    let shown = |LeasedJob { job, token }| Claimed {
+        id: job.id,
+        kind: job.kind,
+        payload: job.payload,
+        encoding: job.encoding,
+        attempt: job.attempts.saturating_add(1),
         token,
     };
     Ok(jobs.into_iter().map(shown).collect())
@@ -142,8 +142,12 @@ async fn claimed(request: &mut Request, wanted: Wanted) -> Result<Vec<Claimed>, 
 
 async fn ack(request: Request) -> Reply {
     let Report { token, .. } = request.json()?;
-    let held =
-        request.web.store.queue(&request.name()?).ack(&[(&request.params[1], &token)]).await?[0];
+    let held = request
+        .web
+        .store
+        .queue(&request.name()?)
+        .ack(&[Lease { id: &request.params[1], token: &token }])
+        .await?[0];
     METRICS.jobs_acked.inc_by(held.into());
     lease_outcome(held)
 }
@@ -152,7 +156,7 @@ async fn ack_batch(mut request: Request) -> Reply {
     request.reserve_copies(4)?;
     let name = request.name()?;
     let done = request.digest(|| batch_of::<Done>(&request)).await?;
-    let leases: Vec<_> = done.iter().map(|job| (job.id.as_str(), job.token.as_str())).collect();
+    let leases: Vec<_> = done.iter().map(|job| Lease { id: &job.id, token: &job.token }).collect();
     let held = if leases.is_empty() {
         Vec::new()
     } else {
@@ -181,11 +185,11 @@ async fn fail(request: Request) -> Reply {
         .web
         .store
         .queue(&name)
-        .fail((&request.params[1], &report.token), error, retry)
+        .fail(Lease { id: &request.params[1], token: &report.token }, error, retry)
         .await?;
     if held {
         METRICS.jobs_failed.inc();
-        request.web.jobs.ring(&name);
+        request.web.jobs.notify_changed(&name);
     }
     lease_outcome(held)
 }
@@ -193,15 +197,20 @@ async fn fail(request: Request) -> Reply {
 async fn extend(request: Request) -> Reply {
     let name = request.name()?;
     let report = request.json::<Report>()?;
-    let lease = (request.params[1].as_str(), report.token.as_str());
+    let lease = Lease { id: &request.params[1], token: &report.token };
     lease_outcome(request.web.store.queue(&name).extend(lease, lease_ms(report.lease_ms)?).await?)
 }
 
 async fn release(request: Request) -> Reply {
     let name = request.name()?;
     let Report { token, .. } = request.json()?;
-    let held = request.web.store.queue(&name).release((&request.params[1], &token)).await?;
-    request.web.jobs.ring(&name);
+    let held = request
+        .web
+        .store
+        .queue(&name)
+        .release(Lease { id: &request.params[1], token: &token })
+        .await?;
+    request.web.jobs.notify_changed(&name);
     lease_outcome(held)
 }
 

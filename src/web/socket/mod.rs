@@ -19,7 +19,7 @@ use tokio_tungstenite::tungstenite::{Error, Message, error::ProtocolError};
 
 use super::transport::Transport;
 use super::{Web, roster};
-use crate::base::metrics::{METRICS, Tally};
+use crate::base::metrics::{GaugeGuard, METRICS};
 use crate::panels::feed::protocol::FromClient;
 pub use hub::{Hub, Wish};
 pub use outlet::Outlet;
@@ -60,7 +60,7 @@ async fn attend(
     outlet: Arc<Outlet>,
     entry: Option<roster::Entry>,
 ) {
-    let _open = Tally::of(&METRICS.sockets);
+    let _open = GaugeGuard::of(&METRICS.sockets);
     loop {
         let message = tokio::select! {
             biased;

@@ -71,15 +71,17 @@ impl Follower<'_> {
         }
         let changed = Arc::new(Notify::new());
         let was_written = Arc::new(AtomicBool::new(false));
-        let _listener =
-            changes.listen_closely(vec![Interest::key(self.list.key.clone(), &[KeyType::List])], {
+        let _listener = changes.listen_for_hints(
+            vec![Interest::key(self.list.key.clone(), &[KeyType::List])],
+            {
                 let changed = changed.clone();
                 let was_written = was_written.clone();
                 move |hint| {
                     was_written.fetch_or(hint.write == Write::Value, Relaxed);
                     changed.notify_one();
                 }
-            });
+            },
+        );
         let mut memory = Memory::default();
         let mut failing_since = None;
         loop {

@@ -24,7 +24,7 @@ use tracing::{info, warn};
 use super::Intake;
 use super::unacknowledged::Origin;
 use super::writer::Messages;
-use crate::base::health::{Health, Light};
+use crate::base::health::{Health, LinkState};
 use crate::base::metrics::METRICS;
 use crate::base::{Context, Message, Reading, message, now_ms};
 use crate::decode::{Decoded, Incoming, sparkplug};
@@ -75,7 +75,7 @@ impl Client {
             self.intake.devices.fleet.note_broker(false);
             if self
                 .health
-                .update(|status| status.mqtt = Light::Down { cause, reason: reason.clone() })
+                .update(|status| status.mqtt = LinkState::Down { cause, reason: reason.clone() })
             {
                 warn!("{reason}; retrying");
             }
@@ -249,9 +249,10 @@ impl Client {
     fn report_subscribed(&self, refused: Option<Message>) {
         METRICS.mqtt_up.set(1);
         self.intake.devices.fleet.note_broker(true);
-        let light = refused
-            .clone()
-            .map_or(Light::Up, |reason| Light::Degraded { cause: "filter_refused", reason });
+        let light = refused.clone().map_or(LinkState::Up, |reason| LinkState::Degraded {
+            cause: "filter_refused",
+            reason,
+        });
         if self.health.update(|status| status.mqtt = light) {
             match refused {
                 Some(reason) => warn!("{reason}"),

@@ -87,9 +87,9 @@ impl Checked {
         folders: &[PathBuf],
     ) -> Result<(), Message> {
         claim.hold().await?;
-        let had_wall = claim.follows_a_broken_one
+        let had_wall = claim.follows_unfinished_restore
             || store.wall().stamp().await.is_ok_and(|stamp| !stamp.is_empty());
-        let present = match claim.follows_a_broken_one {
+        let present = match claim.follows_unfinished_restore {
             true => Ok(None),
             false => copy_of_present(store, folders).await,
         };

@@ -2,12 +2,12 @@
 
 use redis::{cmd, pipe};
 
-use super::queues::{Counts, Grave, Queue};
+use super::queues::{Counts, DeadHeader, Queue};
 use super::script::lua;
 use super::{Cause, Result};
 
 #[derive(Default)]
-pub struct Tally {
+pub struct Totals {
     pub done: u64,
     /// Attempts, of which a job may have several.
     pub failed: u64,
@@ -15,13 +15,13 @@ pub struct Tally {
 }
 
 impl Queue<'_> {
-    pub async fn tally(&self) -> Result<Tally> {
+    pub async fn totals(&self) -> Result<Totals> {
         let mut reads = pipe();
         reads.cmd("HMGET").arg(self.key("tally")).arg(&["done", "failed"]);
         reads.cmd("HEXISTS").arg(self.key("tally")).arg("paused");
         let ((done, failed), is_paused): ((Option<u64>, Option<u64>), bool) =
             self.read(&reads).await?;
-        Ok(Tally { done: done.unwrap_or(0), failed: failed.unwrap_or(0), is_paused })
+        Ok(Totals { done: done.unwrap_or(0), failed: failed.unwrap_or(0), is_paused })
     }
 
     /// A key of the wrong type counts, so that whoever reads the queue can name the damage.
@@ -53,10 +53,10 @@ impl Queue<'_> {
     }
 
     /// `None` if no dead job has this id.
-    pub async fn grave(&self, id: &str) -> Result<Option<Grave>> {
+    pub async fn dead_header(&self, id: &str) -> Result<Option<DeadHeader>> {
         let Some(died_at) = self.time_in("dead", id.as_bytes()).await? else { return Ok(None) };
         let sizes = self.store.field_sizes(&self.key("dead-jobs"), &[id.as_bytes()]).await?;
-        Ok(Some(Grave { id: id.into(), died_at, bytes: sizes.iter().sum() }))
+        Ok(Some(DeadHeader { id: id.into(), died_at, bytes: sizes.iter().sum() }))
     }
 
     pub async fn withdraw(&self, ready_item: &[u8], id: &str) -> Result<bool> {

@@ -17,7 +17,7 @@ const FIRST_READ_PATIENCE: Duration = Duration::from_millis(1500);
 const BANNER_ALARMS: usize = 10;
 
 #[derive(Default, PartialEq)]
-pub struct News {
+pub struct Snapshot {
     /// The worst first, and among those the newest.
     pub open: Vec<Alarm>,
     /// The latest first.
@@ -46,10 +46,10 @@ impl Banner {
 }
 
 #[derive(Default)]
-pub struct Bulletin {
-    news: watch::Sender<Option<Result<Arc<News>>>>,
+pub struct LiveAlarms {
+    snapshot: watch::Sender<Option<Result<Arc<Snapshot>>>>,
     banner: watch::Sender<Banner>,
-    bells: Mutex<Vec<Weak<Notify>>>,
+    listeners: Mutex<Vec<Weak<Notify>>>,
     /// A panel that is missing here cannot be judged now.
     marks: Mutex<HashMap<Name, Arc<Marks>>>,
     /// Of the panels' open alarms, once those have been read.
@@ -57,44 +57,47 @@ pub struct Bulletin {
     pub(super) marked: Notify,
 }
 
-impl Bulletin {
-    pub async fn news(&self) -> Result<Arc<News>> {
-        let mut news = self.news.subscribe();
-        let _ = tokio::time::timeout(FIRST_READ_PATIENCE, news.wait_for(Option::is_some)).await;
+impl LiveAlarms {
+    pub async fn snapshot(&self) -> Result<Arc<Snapshot>> {
+        let mut snapshot = self.snapshot.subscribe();
+        let _ = tokio::time::timeout(FIRST_READ_PATIENCE, snapshot.wait_for(Option::is_some)).await;
         let unread =
             || Err(Error::new(Cause::Timeout, message!("the alarms have not been read yet")));
-        news.borrow().clone().unwrap_or_else(unread)
+        snapshot.borrow().clone().unwrap_or_else(unread)
     }
 
     pub fn banner(&self) -> watch::Receiver<Banner> {
         self.banner.subscribe()
     }
 
-    pub fn post(&self, news: Result<News>) {
+    pub fn publish(&self, snapshot: Result<Snapshot>) {
         let mut banner = self.banner.borrow().clone();
-        if let Ok(news) = &news {
+        if let Ok(snapshot) = &snapshot {
             // The header says that Redis is lost, and nothing could store an acknowledgement.
             let is_loud = |alarm: &&Alarm| {
                 alarm.level == Level::Critical
                     && !(alarm.acknowledged || alarm.muted || alarm.kind == Kind::Redis)
             };
-            let loud = news.open.iter().filter(is_loud);
+            let loud = snapshot.open.iter().filter(is_loud);
             (banner.total, banner.items) =
                 (loud.clone().count(), loud.take(BANNER_ALARMS).cloned().collect());
         }
-        banner.stale = news.is_err() && banner.total > 0;
+        banner.stale = snapshot.is_err() && banner.total > 0;
         self.banner.send_if_modified(|known| std::mem::replace(known, banner) != *known);
-        let news = Some(news.map(Arc::new));
-        if self.news.send_if_modified(|known| std::mem::replace(known, news) != *known) {
-            self.bells.lock().retain(|bell| bell.upgrade().map(|bell| bell.notify_one()).is_some());
+        let snapshot = Some(snapshot.map(Arc::new));
+        if self.snapshot.send_if_modified(|known| std::mem::replace(known, snapshot) != *known) {
+            self.listeners.lock().retain(|listener| {
+                listener.upgrade().map(|listener| listener.notify_one()).is_some()
+            });
         }
     }
 
     /// For as long as the bell lives.
-    pub fn ring_on_change(&self, bell: &Arc<Notify>) {
-        let mut bells = self.bells.lock();
-        bells.retain(|known| known.strong_count() > 0 && known.as_ptr() != Arc::as_ptr(bell));
-        bells.push(Arc::downgrade(bell));
+    pub fn notify_on_change(&self, listener: &Arc<Notify>) {
+        let mut listeners = self.listeners.lock();
+        listeners
+            .retain(|known| known.strong_count() > 0 && known.as_ptr() != Arc::as_ptr(listener));
+        listeners.push(Arc::downgrade(listener));
     }
 
     /// With `None`, the panel's alarms stay as they are.
