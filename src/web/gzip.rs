@@ -9,7 +9,7 @@ use hyper::header;
 use super::reply::{self, Response};
 use super::request::Request;
 
-/// Of what is compressed anew for each request.
+/// The largest body that is compressed anew for each request.
 const MOST_BYTES: usize = 256 << 10;
 
 pub fn compress(bytes: &[u8]) -> Bytes {
@@ -17,16 +17,17 @@ pub fn compress(bytes: &[u8]) -> Bytes {
     encoder.write_all(bytes).and_then(|()| encoder.finish()).expect("memory takes writes").into()
 }
 
-/// Compressed, if it is short text and the client takes that.
+/// A response that is compressed if its body is short text and the client accepts gzip.
 pub fn content(request: &Request, media_type: &'static str, body: Bytes) -> Response {
     let is_text = media_type.starts_with("text/") || media_type.contains('+');
     if !is_text || body.len() > MOST_BYTES {
         return reply::content(200, media_type, body);
     }
-    either(request, media_type, body.clone(), || compress(&body))
+    negotiate(request, media_type, body.clone(), || compress(&body))
 }
 
-pub fn either(
+/// Sends the compressed body if the client accepts gzip, and otherwise the plain one.
+pub fn negotiate(
     request: &Request,
     media_type: &'static str,
     plain: Bytes,

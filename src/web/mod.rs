@@ -1,20 +1,25 @@
-//! HTTP and WebSocket.
+//! The HTTP and WebSocket server.
+//!
+//! A connection comes in at `listener`. For each request, `router` finds its entry in `routes`,
+//! asks `access` whether it may go on, and calls the handler. `page` has what the HTML pages share,
+//! and `socket` sends panels' messages to displays.
+//!
+//! Invariant: no handler runs, and no body is read into memory, until the route's `Access` has
+//! admitted the request. A viewer gets only what screens show, or what the settings make `public`.
 
-mod accept;
 pub mod access;
-mod assets;
-mod browser;
 pub mod console;
 mod gzip;
+mod listener;
 mod openapi;
-mod refusal;
+mod page;
+mod paging;
 mod reply;
 mod request;
 mod roster;
 mod router;
 mod routes;
 mod socket;
-mod startup;
 mod status;
 mod transport;
 
@@ -36,15 +41,15 @@ use crate::sources::Connections;
 use crate::sources::pull::Lists;
 use crate::store::Store;
 use crate::views::Counter;
-pub use accept::Listener;
-pub use assets::build;
 pub use console::Console;
 use console::Explorer;
+pub use listener::Listener;
+pub use page::assets::build;
 pub use roster::Roster;
 pub use routes::MAX_JOB_PAYLOAD_BYTES;
 pub use socket::Hub;
 
-/// What the routes work with.
+/// The running server's parts, which every route works with.
 #[derive(Clone)]
 pub struct Web {
     pub policy: access::Policy,
@@ -61,6 +66,7 @@ pub struct Web {
     pub alarms: Arc<Alarms>,
     pub hub: Hub,
     pub roster: Arc<Roster>,
+    /// The memory that requests may hold together.
     pub budget: Budget,
     pub console: Arc<Console>,
     pub is_demo: bool,

@@ -12,15 +12,24 @@ use super::routes;
 use crate::history::Tier;
 use crate::queues::inspector::Stage;
 
+/// Gives a type's JSON Schema.
 type Describe = fn(&mut SchemaGenerator) -> Schema;
 
+/// What the OpenAPI document says about one route.
 pub struct Operation {
     pub id: &'static str,
     pub summary: &'static str,
     pub query: &'static [&'static str],
-    /// One or none, like each answer's.
+    /// The body's type, or nothing if it takes no body.
     pub body: &'static [Describe],
-    pub answers: &'static [(u16, &'static [Describe])],
+    pub answers: &'static [Answer],
+}
+
+/// One status that a route may answer with.
+pub struct Answer {
+    pub status: u16,
+    /// The body's type, or nothing if it has no JSON body.
+    pub body: &'static [Describe],
 }
 
 crate::base::schema::schemas! {
@@ -33,20 +42,23 @@ pub enum FileBytes {}
 pub fn document() -> Json {
     let settings = SchemaSettings::draft2020_12()
         .with(|settings| settings.definitions_path = "/components/schemas".into());
-    let mut taken = settings.clone().into_generator();
-    let mut given = settings.for_serialize().into_generator();
+    let mut requests = settings.clone().into_generator();
+    let mut responses = settings.for_serialize().into_generator();
     let mut paths = json!({});
     for route in routes::all() {
         let path =
             if route.pattern.is_empty() { "/".into() } else { route.pattern.replace('*', "") };
         paths[path][route.method.as_str().to_lowercase()] =
-            operation(route, &mut taken, &mut given);
+            operation(route, &mut requests, &mut responses);
     }
     let problem =
-        json!({ "application/problem+json": { "schema": given.subschema_for::<Problem>() } });
-    // Of a type that goes both ways, the form that is taken is the wider.
-    let schemas: Map<_, _> =
-        given.take_definitions(true).into_iter().chain(taken.take_definitions(true)).collect();
+        json!({ "application/problem+json": { "schema": responses.subschema_for::<Problem>() } });
+    // Where a type is in both, the request's form wins, since it allows more.
+    let schemas: Map<_, _> = responses
+        .take_definitions(true)
+        .into_iter()
+        .chain(requests.take_definitions(true))
+        .collect();
     let tokens = ["writeToken", "viewToken", "adminToken", "noticeToken"];
     let tokens = Map::from_iter(
         tokens.map(|name| (name.into(), json!({ "type": "http", "scheme": "bearer" }))),
@@ -64,14 +76,18 @@ pub fn document() -> Json {
     })
 }
 
-fn operation(route: &Route, taken: &mut SchemaGenerator, given: &mut SchemaGenerator) -> Json {
+fn operation(
+    route: &Route,
+    requests: &mut SchemaGenerator,
+    responses: &mut SchemaGenerator,
+) -> Json {
     let Operation { id, summary, query, body, answers } = route.operation;
     let in_path = route.pattern.split(['{', '}']).skip(1).step_by(2).map(|name| {
         json!({ "name": name.trim_end_matches('*'), "in": "path", "required": true, "schema": { "type": "string" } })
     });
     let in_query = query
         .iter()
-        .map(|name| json!({ "name": name, "in": "query", "schema": parameter(name, taken) }));
+        .map(|name| json!({ "name": name, "in": "query", "schema": parameter(name, requests) }));
     let mut parameters = Vec::from_iter(in_path.chain(in_query));
     if route.pattern.contains('{') {
         parameters.push(json!({
@@ -81,32 +97,21 @@ fn operation(route: &Route, taken: &mut SchemaGenerator, given: &mut SchemaGener
             "schema": { "type": "array", "items": { "type": "string" } },
         }));
     }
-    let token = match route.access {
-        Access::Open | Access::Public | Access::Door => None,
-        Access::Private | Access::Write | Access::Payloads => Some("writeToken"),
-        Access::Page | Access::Socket | Access::Read => Some("viewToken"),
-        Access::Notices => Some("noticeToken"),
-        Access::Admin => Some("adminToken"),
-    };
-    let security = match token {
-        Some("viewToken") => json!([{ "viewToken": [] }, {}]),
-        Some(token) => json!([{ token: [] }]),
-        None => json!([]),
-    };
+    let security = security(route.access);
     let mut operation = json!({ "operationId": id, "summary": summary.trim(), "security": security, "parameters": parameters });
     if let Some(describe) = body.first() {
-        // So that one generator sees every type, and two of one name cannot pass for each other.
-        describe(given);
-        operation["requestBody"]["content"] = content(describe(taken));
+        // One generator must see every type, to notice two types with the same name.
+        describe(responses);
+        operation["requestBody"]["content"] = content(describe(requests));
     }
     let problem = json!({ "$ref": "#/components/responses/Problem" });
-    for (status, answer) in answers {
+    for Answer { status, body } in answers {
         let description =
             StatusCode::from_u16(*status).ok().and_then(|code| code.canonical_reason());
-        operation["responses"][status.to_string()] = match answer.first() {
+        operation["responses"][status.to_string()] = match body.first() {
             _ if *status >= 400 => problem.clone(),
             Some(describe) => {
-                json!({ "description": description, "content": content(describe(given)) })
+                json!({ "description": description, "content": content(describe(responses)) })
             }
             None => json!({ "description": description }),
         };
@@ -116,6 +121,18 @@ fn operation(route: &Route, taken: &mut SchemaGenerator, given: &mut SchemaGener
     }
     operation["responses"]["default"] = problem;
     operation
+}
+
+/// The tokens that open a route.
+fn security(access: Access) -> Json {
+    match access {
+        Access::Open | Access::Public | Access::SignIn => json!([]),
+        Access::Private | Access::Write | Access::Payloads => json!([{ "writeToken": [] }]),
+        // The view token is optional.
+        Access::Page | Access::Socket | Access::Read => json!([{ "viewToken": [] }, {}]),
+        Access::Notices => json!([{ "noticeToken": [] }]),
+        Access::Admin => json!([{ "adminToken": [] }]),
+    }
 }
 
 fn content(schema: Schema) -> Json {

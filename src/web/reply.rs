@@ -12,14 +12,15 @@ pub use warp::reply::Response;
 use crate::base::budget::Refusal;
 use crate::base::health::Health;
 use crate::base::{Language, Message, ToMessage, message};
-
 use crate::queues::ClaimError;
 use crate::settings::Fault;
 use crate::store;
 use crate::store::Cause;
 
+/// What a route's handler returns.
 pub type Reply = Result<Response, Problem>;
 
+/// An error, in the form of RFC 9457.
 #[derive(Serialize, JsonSchema)]
 pub struct Problem {
     title: &'static str,
@@ -59,10 +60,16 @@ impl Problem {
         }
     }
 
+    /// A 400 that names the field at fault.
     pub fn in_field(name: &str, detail: impl ToMessage) -> Self {
         Self { field: Some(vec![name.into()]), ..Self::bad_request(detail) }
     }
 
+    pub fn not_found(detail: Message) -> Self {
+        Self::new(404, detail)
+    }
+
+    /// A 429, for an address that has sent too many wrong tokens.
     pub fn too_soon(wait: Duration) -> Self {
         let seconds = wait.as_secs() + 1;
         let detail = message!("too many wrong tokens; try again in {seconds} s", seconds);
@@ -73,8 +80,9 @@ impl Problem {
         Self::new(400, detail)
     }
 
-    /// Names damaged data, where Redis's absence alone would show. Anyone may ask, so with no path.
-    pub fn in_view_of(mut self, health: &Health) -> Self {
+    /// Says that the data is damaged, if that is why Redis cannot be reached. Anyone may get this
+    /// answer, so it names no path.
+    pub fn with_storage_fault(mut self, health: &Health) -> Self {
         let is_damaged = || health.now().storage.is_some_and(|notice| notice.cause == "damaged");
         if self.cause == Some(Cause::Unreachable.code()) && is_damaged() {
             self.detail = message!(
@@ -85,7 +93,8 @@ impl Problem {
         self
     }
 
-    pub fn for_reader_of(self, language: Option<Language>) -> Self {
+    /// Adds the Chinese detail, if that is the language.
+    pub fn translated(self, language: Option<Language>) -> Self {
         let is_chinese = language == Some(Language::Chinese);
         Self { detail_zh: is_chinese.then(|| self.detail.chinese().into()), ..self }
     }
@@ -119,15 +128,21 @@ impl From<store::Error> for Problem {
 
 impl From<Refusal> for Problem {
     fn from(refusal: Refusal) -> Self {
-        let (status, detail) = match refusal {
+        let problem = match refusal {
             Refusal::Busy => {
-                (503, message!("too many large requests are under way; try again shortly"))
+                Self::new(503, message!("too many large requests are under way; try again shortly"))
             }
             Refusal::TooLarge => {
-                (409, message!("the answer would take over 1 GiB of memory; ask for less"))
+                Self::new(409, message!("the answer would take over 1 GiB of memory; ask for less"))
             }
         };
-        Self { cause: Some(Cause::Limit.code()), ..Self::new(status, detail) }
+        Self { cause: Some(Cause::Limit.code()), ..problem }
+    }
+}
+
+impl From<askama::Error> for Problem {
+    fn from(error: askama::Error) -> Self {
+        Self::new(500, Message::verbatim(error))
     }
 }
 
@@ -161,13 +176,13 @@ pub fn content(status: u16, media_type: &'static str, body: impl Into<Bytes>) ->
 }
 
 pub fn json(status: u16, body: impl Serialize) -> Reply {
-    let text = serde_json::to_vec(&body).map_err(|error| Problem::new(500, error))?;
+    let text = serde_json::to_vec(&body).map_err(|error| Problem::new(500, error.to_message()))?;
     Ok(content(status, "application/json", text))
 }
 
 /// 204 if the thing was there, else 404 with `missing`.
 pub fn done_if(was_found: bool, missing: Message) -> Reply {
-    if was_found { Ok(empty(204)) } else { Err(Problem::new(404, missing)) }
+    if was_found { Ok(empty(204)) } else { Err(Problem::not_found(missing)) }
 }
 
 /// Adds a header whose value is not fixed. One that is not valid is left out.

@@ -5,8 +5,8 @@ use std::{borrow::Cow, net::SocketAddr, pin::Pin, sync::Arc, time::Duration};
 use bytes::{Buf, BufMut, Bytes};
 use futures_util::{Stream, StreamExt};
 use hyper::{HeaderMap, upgrade::OnUpgrade};
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+
+use serde::Deserialize;
 use tokio::time::{sleep, timeout};
 use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
 use tracing::warn;
@@ -19,9 +19,8 @@ use crate::base::{Message, Name, json, message, offload};
 const BODY_TIMEOUT: Duration = Duration::from_secs(30);
 /// For a client to take an answer, with a second more for each MiB.
 const ANSWER_TIMEOUT: Duration = Duration::from_secs(30);
-const DEFAULT_PAGE_SIZE: u64 = 10;
-const MAX_PAGE: u64 = 1_000_000_000;
 
+/// An HTTP request, with the server that it came to.
 pub struct Request {
     pub web: Arc<Web>,
     pub peer: SocketAddr,
@@ -33,60 +32,23 @@ pub struct Request {
     /// The route's `{parameters}`, in order and decoded.
     pub params: Vec<String>,
     pub body: Vec<u8>,
+    /// This request's part of the memory budget.
     pub share: Share,
     /// Closes the connection.
     pub hang_up: CancellationToken,
 }
 
-#[derive(Clone, Copy)]
-pub struct Paging {
-    pub page: u64,
-    pub size: u64,
-}
-
-impl Paging {
-    pub fn first(self) -> u64 {
-        (self.page - 1) * self.size
-    }
-}
-
-#[derive(Serialize, JsonSchema)]
-#[schemars(rename = "{T}Page")]
-pub struct Page<T> {
-    pub items: Vec<T>,
-    pub total: u64,
-    pub page: u64,
-    pub size: u64,
-}
-
-/// A `Page` as JSON, with its items written as they are fetched.
-pub struct PageWriter {
+/// An answer's body, which counts against the memory budget until it has been sent.
+struct BudgetedBody {
     json: Vec<u8>,
+    _share: Share,
+    /// The task that closes the connection if the client is too slow.
+    _deadline: AbortOnDropHandle<()>,
 }
 
-impl PageWriter {
-    const START: &[u8] = br#"{"items":["#;
-
-    pub fn expecting(bytes: usize) -> Self {
-        let mut json = Vec::with_capacity(bytes + 256);
-        json.extend(Self::START);
-        Self { json }
-    }
-
-    pub fn bytes(&self) -> usize {
-        self.json.len()
-    }
-
-    pub fn add(&mut self, item: impl Serialize) {
-        if self.json.len() > Self::START.len() {
-            self.json.push(b',');
-        }
-        serde_json::to_writer(&mut self.json, &item).expect("items have only string keys");
-    }
-
-    pub fn finish(mut self, Paging { page, size }: Paging, total: u64) -> Vec<u8> {
-        self.json.extend(format!(r#"],"total":{total},"page":{page},"size":{size}}}"#).bytes());
-        self.json
+impl AsRef<[u8]> for BudgetedBody {
+    fn as_ref(&self) -> &[u8] {
+        &self.json
     }
 }
 
@@ -111,11 +73,12 @@ impl Request {
         if is_public { Ok(()) } else { self.web.policy.admit_to_private(self) }
     }
 
-    /// No body at all counts as `{}`.
+    /// Parses the body. An empty body counts as `{}`.
     pub fn json<'a, T: Deserialize<'a>>(&'a self) -> Result<T, Problem> {
         self.capped_json(|| message!("the body has too many items"))
     }
 
+    /// Parses the body, and fails with `if_too_many` if a list in it is over its limit.
     pub fn capped_json<'a, T: Deserialize<'a>>(
         &'a self,
         if_too_many: impl FnOnce() -> Message,
@@ -124,27 +87,9 @@ impl Request {
         json::parse(body).map_err(|fault| Problem::bad_request(fault.text(if_too_many)))
     }
 
-    /// For whatever goes through a body that may be large.
-    pub async fn digest<T>(&self, work: impl FnOnce() -> T) -> T {
+    /// Runs work that goes through the body, off the async workers if the body is large.
+    pub async fn process_body<T>(&self, work: impl FnOnce() -> T) -> T {
         offload::in_turn(self.body.len(), work).await
-    }
-
-    pub fn paging(&self, max_size: u64) -> Result<Paging, Problem> {
-        let number = |name: &str, default: u64, max: u64| {
-            let Some(text) = self.query(name) else { return Ok(default) };
-            let valid = text.trim().parse().ok().filter(|number| (1..=max).contains(number));
-            valid.ok_or_else(|| {
-                Problem::bad_request(message!(
-                    "`{name}` must be a whole number from 1 to {max}",
-                    name,
-                    max
-                ))
-            })
-        };
-        Ok(Paging {
-            page: number("page", 1, MAX_PAGE)?,
-            size: number("size", DEFAULT_PAGE_SIZE, max_size)?,
-        })
     }
 
     /// Counts bytes as they come, since a chunked body states no length.
@@ -188,7 +133,7 @@ impl Request {
         timeout(BODY_TIMEOUT, read).await.map_err(too_slow)?
     }
 
-    /// For a handler that holds its body this many times over, parsed and on its way to Redis.
+    /// Reserves memory for a handler that holds this many copies of the body at once.
     pub fn reserve_copies(&mut self, copies: usize) -> Result<(), Problem> {
         Ok(self.share.grow_to(self.body.len() * copies)?)
     }
@@ -196,26 +141,16 @@ impl Request {
     /// An answer that may be large. It counts against the budget until it has been sent, so
     /// a client has only so long to take it.
     pub fn answer_large(mut self, json: Vec<u8>) -> Reply {
-        struct Counted {
-            json: Vec<u8>,
-            _share: Share,
-            _deadline: AbortOnDropHandle<()>,
-        }
-        impl AsRef<[u8]> for Counted {
-            fn as_ref(&self) -> &[u8] {
-                &self.json
-            }
-        }
         self.share.settle(json.len());
         let peer = self.peer;
         let hang_up = self.hang_up;
-        let patience = ANSWER_TIMEOUT + Duration::from_secs(json.len() as u64 >> 20);
+        let time_limit = ANSWER_TIMEOUT + Duration::from_secs(json.len() as u64 >> 20);
         let _deadline = AbortOnDropHandle::new(tokio::spawn(async move {
-            sleep(patience).await;
-            warn!("{peer} did not take its answer within {patience:?}, so it was cut off");
+            sleep(time_limit).await;
+            warn!("{peer} did not take its answer within {time_limit:?}, so it was cut off");
             hang_up.cancel();
         }));
-        let body = Bytes::from_owner(Counted { json, _share: self.share, _deadline });
+        let body = Bytes::from_owner(BudgetedBody { json, _share: self.share, _deadline });
         Ok(reply::content(200, "application/json", body))
     }
 }

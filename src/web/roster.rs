@@ -1,4 +1,5 @@
-//! This instance's named displays: reports them to Redis, and passes on orders to them.
+//! The named displays that are connected to this instance. The roster reports them to Redis, and
+//! passes on requests to reload or to show another screen.
 
 use std::collections::{BTreeSet, HashMap};
 use std::{sync::Arc, time::Duration};
@@ -7,7 +8,7 @@ use parking_lot::Mutex;
 use tokio::sync::{Notify, watch};
 use tokio::time::{sleep, timeout};
 
-use super::socket::Outlet;
+use super::socket::SocketWriter;
 use crate::base::{Name, now_ms, random_id};
 use crate::settings::wall::Wall;
 use crate::store::changes::{Changes, Interest};
@@ -18,49 +19,74 @@ const REPORT_PACE: Duration = Duration::from_millis(500);
 /// The most that is added to a display's time of connection.
 const MOST_DELAY_MS: i64 = 20_000;
 
+/// The named displays that are connected to this instance.
 #[derive(Default)]
 pub struct Roster {
-    connected: Mutex<HashMap<u64, (Arrival, Arc<Outlet>)>>,
-    /// By name. `None` until Redis has been read.
+    /// By the id of each one's `Registration`.
+    connected: Mutex<HashMap<u64, ConnectedDisplay>>,
+    /// The screen that each display has been sent to, by name. `None` until Redis has been read.
     destinations: Mutex<Option<HashMap<String, String>>>,
-    has_news: Notify,
+    /// Wakes the task that reports to Redis.
+    changed: Notify,
     last_connected_at: Mutex<i64>,
 }
 
-pub struct Arrival {
+/// What a display says about itself as it connects.
+pub struct NewDisplay {
     pub display: Display,
-    /// The last order to show a screen that it has had.
+    /// The screen that it was last sent to.
     pub sent_to: Option<String>,
 }
 
-/// A display's place on the roster, given up when dropped.
-pub struct Entry {
+/// A display with its socket.
+struct ConnectedDisplay {
+    display: Display,
+    /// The screen that it was last sent to.
+    sent_to: Option<String>,
+    writer: Arc<SocketWriter>,
+}
+
+/// Keeps a display on the roster until it is dropped.
+pub struct Registration {
     roster: Arc<Roster>,
     id: u64,
 }
 
 impl Roster {
-    pub(super) fn enter(self: &Arc<Self>, mut arrival: Arrival, outlet: Arc<Outlet>) -> Entry {
+    pub(super) fn register(
+        self: &Arc<Self>,
+        new: NewDisplay,
+        writer: Arc<SocketWriter>,
+    ) -> Registration {
         let mut connected = self.connected.lock();
+        let NewDisplay { mut display, sent_to } = new;
+        display.connected_at = self.unique_time(display.connected_at);
+        let mut display = ConnectedDisplay { display, sent_to, writer };
+        self.send_to_destination(&mut display);
         let id = fastrand::u64(..);
-        // Namesakes at one address are told apart by this time, and may come in one millisecond.
-        let mut last = self.last_connected_at.lock();
-        let arrived_at = arrival.display.connected_at;
-        let is_crowded = (arrived_at..arrived_at + MOST_DELAY_MS).contains(&*last);
-        *last = if is_crowded { *last + 1 } else { arrived_at };
-        arrival.display.connected_at = *last;
-        self.direct(&mut arrival, &outlet);
-        connected.insert(id, (arrival, outlet));
-        self.has_news.notify_one();
-        Entry { roster: self.clone(), id }
+        connected.insert(id, display);
+        self.changed.notify_one();
+        Registration { roster: self.clone(), id }
     }
 
-    fn direct(&self, Arrival { display, sent_to }: &mut Arrival, outlet: &Outlet) {
-        let destination =
-            self.destinations.lock().as_ref().map(|all| all.get(&*display.name).cloned());
-        if let Some(destination) = destination.filter(|destination| destination != sent_to) {
-            outlet.ask_to_show(destination.as_deref());
-            *sent_to = destination;
+    /// Displays with the same name and address differ only in when they connected. So one that
+    /// comes in the same millisecond as another gets the next free one.
+    fn unique_time(&self, arrived_at: i64) -> i64 {
+        let mut last = self.last_connected_at.lock();
+        let is_taken = (arrived_at..arrived_at + MOST_DELAY_MS).contains(&*last);
+        *last = if is_taken { *last + 1 } else { arrived_at };
+        *last
+    }
+
+    /// Tells a display which screen it has been sent to, unless it knows.
+    fn send_to_destination(&self, connected: &mut ConnectedDisplay) {
+        let destination = match &*self.destinations.lock() {
+            Some(all) => all.get(&*connected.display.name).cloned(),
+            None => return,
+        };
+        if destination != connected.sent_to {
+            connected.writer.ask_to_show(destination.as_deref());
+            connected.sent_to = destination;
         }
     }
 
@@ -70,23 +96,26 @@ impl Roster {
         changes: Changes,
         wall: watch::Receiver<Arc<Wall>>,
     ) {
-        tokio::join!(self.keep_reporting(&store, wall), self.keep_ordering(&store, changes));
+        tokio::join!(
+            self.keep_reporting(&store, wall),
+            self.keep_forwarding_requests(&store, changes)
+        );
     }
 
     async fn keep_reporting(&self, store: &Store, wall: watch::Receiver<Arc<Wall>>) {
         let instance = random_id();
         loop {
-            let _ = timeout(REPORT_EVERY, self.has_news.notified()).await;
+            let _ = timeout(REPORT_EVERY, self.changed.notified()).await;
             let now = now_ms();
-            let seen_now = |(Arrival { display, .. }, _): &(Arrival, _)| Display {
+            let seen_now = |connected: &ConnectedDisplay| Display {
                 seen_at: now,
-                ..display.clone()
+                ..connected.display.clone()
             };
             let mut displays: Vec<_> = self.connected.lock().values().map(seen_now).collect();
             displays.sort_by_key(|display| display.connected_at);
             if !displays.is_empty() {
                 let wall = wall.borrow().clone();
-                // A display says itself which screen it shows.
+                // The name comes from the display, so it may be no screen's.
                 for display in &mut displays {
                     display.screen.take_if(|name| wall.screens_at(Some(name)).is_empty());
                 }
@@ -96,39 +125,43 @@ impl Roster {
         }
     }
 
-    /// A request counts when it differs from the last one read, so clocks need not agree.
-    async fn keep_ordering(&self, store: &Store, changes: Changes) {
+    /// Passes on the requests that any instance has stored for these displays.
+    async fn keep_forwarding_requests(&self, store: &Store, changes: Changes) {
         let interest = |part| Interest::key(store.keys().displays(part), &[KeyType::Zset]);
-        let (hinted, _listener) = changes.notify_on(vec![interest("reloads"), interest("sent")]);
+        let (key_changed, _listener) =
+            changes.notify_on(vec![interest("reloads"), interest("sent")]);
         let mut known: Option<HashMap<String, f64>> = None;
         loop {
             if let Ok(requests) = store.displays().reload_requests().await {
                 let latest: HashMap<_, _> = requests.into_iter().collect();
-                for (Arrival { display: Display { name, .. }, .. }, outlet) in
-                    self.connected.lock().values()
-                {
-                    let asked_at = latest.get(&**name);
-                    if asked_at.is_some()
-                        && known.as_ref().is_some_and(|known| known.get(&**name) != asked_at)
-                    {
-                        outlet.ask_to_reload();
-                    }
+                if let Some(known) = &known {
+                    self.send_reloads(known, &latest);
                 }
                 known = Some(latest);
             }
             if let Ok(destinations) = store.displays().destinations().await {
                 *self.destinations.lock() = Some(destinations);
-                self.connected
-                    .lock()
-                    .values_mut()
-                    .for_each(|(arrival, outlet)| self.direct(arrival, outlet));
+                for connected in self.connected.lock().values_mut() {
+                    self.send_to_destination(connected);
+                }
             }
-            let _ = timeout(REPORT_EVERY, hinted.notified()).await;
+            let _ = timeout(REPORT_EVERY, key_changed.notified()).await;
+        }
+    }
+
+    /// A request is new if its time differs from the one read before, so clocks need not agree.
+    fn send_reloads(&self, known: &HashMap<String, f64>, latest: &HashMap<String, f64>) {
+        for connected in self.connected.lock().values() {
+            let name = &*connected.display.name;
+            if latest.get(name).is_some_and(|asked_at| known.get(name) != Some(asked_at)) {
+                connected.writer.ask_to_reload();
+            }
         }
     }
 }
 
-/// `displays` are in the order in which they connected, and `named` by the settings.
+/// Stores the displays, which are in the order in which they connected. `named` has the names that
+/// the settings confirm.
 async fn report(
     store: &Store,
     instance: &str,
@@ -140,10 +173,12 @@ async fn report(
     let (mut confirmed, unconfirmed): (Vec<_>, Vec<_>) = displays
         .into_iter()
         .partition(|display| named.contains(&display.name) || stored.contains(&*display.name));
-    // Past the limit, no name loses its place to another's namesakes.
+    // Each name's first display comes before any name's second, so the limit drops no name.
     let mut counts = HashMap::new();
     confirmed.sort_by_cached_key(|display| {
-        *counts.entry(display.name.clone()).and_modify(|count| *count += 1).or_insert(0)
+        let count = counts.entry(display.name.clone()).or_insert(0);
+        *count += 1;
+        *count
     });
     confirmed.truncate(MAX_DISPLAYS.max(counts.len()));
     if !confirmed.is_empty() {
@@ -155,11 +190,14 @@ async fn report(
     }
 }
 
-impl Entry {
+impl Registration {
+    /// Notes that the display has drawn this screen.
     pub fn painted(&self, screen: Option<Name>, picture: Picture) {
-        if let Some((Arrival { display, .. }, _)) = self.roster.connected.lock().get_mut(&self.id) {
+        if let Some(ConnectedDisplay { display, .. }) =
+            self.roster.connected.lock().get_mut(&self.id)
+        {
             if display.painted_at.replace(now_ms()).is_none() {
-                self.roster.has_news.notify_one();
+                self.roster.changed.notify_one();
             }
             display.screen = screen;
             display.picture = picture;
@@ -167,7 +205,7 @@ impl Entry {
     }
 }
 
-impl Drop for Entry {
+impl Drop for Registration {
     fn drop(&mut self) {
         self.roster.connected.lock().remove(&self.id);
     }

@@ -11,10 +11,11 @@ use warp::{Filter, path::FullPath};
 
 use super::access::Access;
 use super::openapi::Operation;
-use super::refusal::Visit;
+use super::page::refusal;
+use super::page::refusal::PageRequest;
 use super::reply::{Problem, Reply, Response};
 use super::request::Request;
-use super::{Web, refusal, reply, routes};
+use super::{Web, reply, routes};
 use crate::base::{Language, message};
 
 /// Closing on a client that is still sending would reset the connection and lose the answer.
@@ -24,6 +25,7 @@ const DRAIN_TIMEOUT: Duration = Duration::from_secs(2);
 /// may be this sign, which stands for the query's next `segment`.
 const IN_QUERY: &str = "-";
 
+/// A method and a path, with who may use them and what answers them.
 pub struct Route {
     pub method: Method,
     /// `{name}` takes one segment, and `{name*}` the rest of the path.
@@ -35,6 +37,14 @@ pub struct Route {
     pub operation: Operation,
 }
 
+/// A route whose pattern fits a path.
+struct Match<'a> {
+    route: &'static Route,
+    /// The parameters, not yet decoded.
+    params: Vec<&'a str>,
+}
+
+/// Serves every route on one connection.
 pub fn filter(
     web: Arc<Web>,
     peer: SocketAddr,
@@ -91,7 +101,7 @@ async fn respond<B: Buf + Send>(
         Ok(route)
     };
     let admitted = admit.await;
-    let visit = wants_page.then(|| Visit::of(&request));
+    let page_request = wants_page.then(|| PageRequest::of(&request));
     let reply = match admitted {
         Ok(_) if is_preflight => Ok(reply::empty(204)),
         Ok(route) => (route.handler)(request).await,
@@ -104,9 +114,9 @@ async fn respond<B: Buf + Send>(
     };
     let mut response = reply.unwrap_or_else(|problem| {
         let language = language.filter(|_| !wants_page);
-        let response = problem.in_view_of(&web.health).for_reader_of(language).into_response();
-        match visit {
-            Some(visit) => visit.explain(response, &web),
+        let response = problem.with_storage_fault(&web.health).translated(language).into_response();
+        match page_request {
+            Some(page_request) => page_request.refusal_page(response, &web),
             None => response,
         }
     });
@@ -116,48 +126,65 @@ async fn respond<B: Buf + Send>(
     response
 }
 
+/// Finds the request's route, and fills in the request's parameters.
 fn find(
     method: Method,
     request: &mut Request,
     extra_headers: &mut Vec<(header::HeaderName, String)>,
 ) -> Result<&'static Route, Problem> {
     let method = if method == Method::HEAD { Method::GET } else { method };
-    let matching = |route: &'static Route| Some((route, capture(route.pattern, &request.path)?));
-    if let Some((route, params)) =
-        routes::all().filter(|route| route.method == method).find_map(matching)
-    {
-        let mut in_query = url::form_urlencoded::parse(request.query.as_bytes())
-            .filter(|(name, value)| name == "segment" && !value.is_empty());
-        let decode = |text| match (text == IN_QUERY).then(|| in_query.next()).flatten() {
-            Some((_, value)) => Ok(value.into_owned()),
-            None => percent_decode_str(text).decode_utf8().map(String::from),
-        };
-        let params = params.into_iter().map(decode).collect::<Result<_, _>>();
-        request.params =
-            params.map_err(|_| Problem::bad_request(message!("the path is not UTF-8")))?;
+    let matching = |route: &'static Route| {
+        Some(Match { route, params: capture(route.pattern, &request.path)? })
+    };
+    if let Some(found) = routes::all().filter(|route| route.method == method).find_map(matching) {
+        let route = found.route;
+        request.params = decode_params(&found.params, &request.query)?;
         return Ok(route);
     }
     let allowed: Vec<_> =
-        routes::all().filter_map(matching).map(|(route, _)| route.method.as_str()).collect();
+        routes::all().filter_map(matching).map(|found| found.route.method.as_str()).collect();
     if allowed.is_empty() {
-        return Err(Problem::new(
-            404,
-            message!("there is no such route; /api/v1/openapi.json lists them"),
-        ));
+        return Err(Problem::not_found(message!(
+            "there is no such route; /api/v1/openapi.json lists them"
+        )));
     }
     extra_headers.push((header::ALLOW, allowed.join(", ")));
     Err(Problem::new(405, message!("this route takes {}", allowed.join(" or "))))
+}
+
+/// Decodes a path's parameters, and takes each one that is `IN_QUERY` from the query.
+fn decode_params(params: &[&str], query: &str) -> Result<Vec<String>, Problem> {
+    let mut segments = url::form_urlencoded::parse(query.as_bytes())
+        .filter(|(name, value)| name == "segment" && !value.is_empty());
+    let mut decoded = Vec::with_capacity(params.len());
+    for &param in params {
+        if param == IN_QUERY
+            && let Some((_, segment)) = segments.next()
+        {
+            decoded.push(segment.into_owned());
+            continue;
+        }
+        let text = percent_decode_str(param)
+            .decode_utf8()
+            .map_err(|_| Problem::bad_request(message!("the path is not UTF-8")))?;
+        decoded.push(text.into_owned());
+    }
+    Ok(decoded)
 }
 
 /// The parameters, if `path` fits `pattern`. A slash at the end is allowed.
 fn capture<'a>(mut pattern: &str, mut path: &'a str) -> Option<Vec<&'a str>> {
     let mut params = Vec::new();
     while let Some((literal, rest)) = pattern.split_once('{') {
-        let name;
         path = path.strip_prefix(literal)?;
-        (name, pattern) = rest.split_once('}')?;
-        let end = path.find('/').filter(|_| !name.ends_with('*')).unwrap_or(path.len());
-        params.push(Some(&path[..end]).filter(|param| !param.is_empty())?);
+        let (name, after_name) = rest.split_once('}')?;
+        let takes_rest = name.ends_with('*');
+        let end = if takes_rest { path.len() } else { path.find('/').unwrap_or(path.len()) };
+        if end == 0 {
+            return None;
+        }
+        params.push(&path[..end]);
+        pattern = after_name;
         path = &path[end..];
     }
     matches!(path.strip_prefix(pattern)?, "" | "/").then_some(params)

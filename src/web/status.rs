@@ -6,11 +6,23 @@ use tokio::time::sleep;
 
 use super::{Web, build};
 use crate::alarms::Banner;
-use crate::base::{millis_until, now_ms};
+use crate::base::health::Status;
+use crate::base::{MINUTE_MS, millis_until, now_ms};
 use crate::panels::feed::Topic;
 use crate::panels::feed::protocol::ToClient;
+use crate::settings::wall::Wall;
+
+/// What the status message says, apart from the time and the build.
+#[derive(PartialEq)]
+struct Content {
+    status: Status,
+    layout: String,
+    utc_offset: i32,
+    banner: Banner,
+}
 
 impl Web {
+    /// Posts the status message whenever what it says has changed.
     pub async fn keep_posting_status(self: Arc<Self>) {
         let mut health = self.health.subscribe();
         let mut walls = self.wall.clone();
@@ -19,21 +31,14 @@ impl Web {
         loop {
             let wall = walls.borrow_and_update().clone();
             let banner = banners.borrow_and_update().clone();
-            // Every viewer gets this message.
-            let is_shown = wall.screens.iter().any(|screen| screen.banner);
-            let may_read_panel = |id: &str| {
-                wall.panels.iter().any(|panel| *panel.id == *id && wall.is_for_viewers(panel))
+            let current = Content {
+                status: health.borrow_and_update().clone(),
+                layout: wall.layout.clone(),
+                utc_offset: wall.utc_offset(),
+                banner: banner_for_viewers(banner, &wall),
             };
-            let banner =
-                if is_shown { banner.for_viewers(may_read_panel) } else { Banner::default() };
-            let current = (
-                health.borrow_and_update().clone(),
-                wall.layout.clone(),
-                wall.utc_offset(),
-                banner,
-            );
             if posted.as_ref() != Some(&current) {
-                let (status, layout, utc_offset, banner) = posted.insert(current);
+                let Content { status, layout, utc_offset, banner } = posted.insert(current);
                 let message = ToClient::Status {
                     at: now_ms(),
                     build: build(),
@@ -49,8 +54,18 @@ impl Web {
                 Ok(()) = walls.changed() => {}
                 Ok(()) = banners.changed() => {}
                 // Summer time begins and ends on the minute.
-                () = sleep(millis_until(60_000, now_ms())) => {}
+                () = sleep(millis_until(MINUTE_MS, now_ms())) => {}
             }
         }
     }
+}
+
+/// Every viewer gets the status message, so its banner has only what viewers may see.
+fn banner_for_viewers(banner: Banner, wall: &Wall) -> Banner {
+    if !wall.screens.iter().any(|screen| screen.banner) {
+        return Banner::default();
+    }
+    banner.for_viewers(|id: &str| {
+        wall.panels.iter().any(|panel| *panel.id == *id && wall.is_for_viewers(panel))
+    })
 }

@@ -7,11 +7,13 @@ use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::{net::TcpStream, sync::OwnedSemaphorePermit};
 use tokio_rustls::server::TlsStream;
 
+/// A connection's bytes, plain or encrypted.
 pub enum Stream {
     Plain(TcpStream),
     Tls(Box<TlsStream<TcpStream>>),
 }
 
+/// A stream that counts against the limit of connections until it is dropped.
 pub struct Transport {
     stream: Stream,
     /// The connection's place within the limit.

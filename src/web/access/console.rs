@@ -11,10 +11,12 @@ use crate::web::reply::Problem;
 use crate::web::request::Request;
 
 const SESSION_COOKIE: &str = "keywall_console";
-/// Keywalls behind one address get each other's cookies. Each counts as one wrong guess, and only once.
-const MOST_COOKIES: usize = super::guesses::REMEMBERED_GUESSES;
+/// How many unknown cookies of a request are checked. Keywalls behind one address get each other's
+/// cookies, and the throttle must remember them all, so that each counts as wrong only once.
+const MOST_COOKIES: usize = crate::web::access::throttle::REMEMBERED_TOKENS;
 const IS_OFF: Message = message!("the console is off: start keywall with --admin-token TOKEN");
 
+/// What someone who has signed in may use: all of the console, or only the notices.
 #[derive(Clone, Copy, PartialEq, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Role {
@@ -22,10 +24,23 @@ pub enum Role {
     Notices,
 }
 
-/// A good pass, in the cookie that brought it.
+/// A valid session, with the cookie that holds its id.
 struct Session<'a> {
     role: Role,
     cookie: Cookie<'a>,
+}
+
+/// A session that has just begun.
+pub struct SignedIn {
+    pub role: Role,
+    /// The value of the `Set-Cookie` header.
+    pub cookie: String,
+}
+
+/// One of the console's tokens, and the role that it gives.
+struct RoleToken<'a> {
+    role: Role,
+    token: &'a Secret,
 }
 
 impl Policy {
@@ -43,12 +58,14 @@ impl Policy {
         self.roles().next().is_some()
     }
 
-    fn roles(&self) -> impl Iterator<Item = (Role, &Secret)> {
+    fn roles(&self) -> impl Iterator<Item = RoleToken<'_>> {
         let tokens = [(Role::Admin, &self.admin_token), (Role::Notices, &self.notice_token)];
-        tokens.into_iter().filter_map(|(role, token)| Some((role, token.as_ref()?)))
+        tokens
+            .into_iter()
+            .filter_map(|(role, token)| Some(RoleToken { role, token: token.as_ref()? }))
     }
 
-    /// `--allow-origin` does not reach here.
+    /// Checks a request for one of the console's routes. `--allow-origin` does not apply to these.
     pub(in crate::web) fn admit_to_console(
         &self,
         access: Access,
@@ -59,7 +76,7 @@ impl Policy {
         let is_from_elsewhere =
             matches!(request.header("sec-fetch-site"), Some("cross-site" | "same-site"));
         let is_link =
-            access == Access::Door && request.header("sec-fetch-dest") == Some("document");
+            access == Access::SignIn && request.header("sec-fetch-dest") == Some("document");
         if origin.is_some_and(|origin| !self.is_own_origin(origin, request))
             || (is_from_elsewhere && !is_link)
         {
@@ -71,7 +88,7 @@ impl Policy {
             ));
         }
         match (access, self.role(request)) {
-            (Access::Door, _)
+            (Access::SignIn, _)
             | (_, Ok(Some(Role::Admin)))
             | (Access::Notices, Ok(Some(Role::Notices))) => Ok(()),
             (_, Err(problem)) => Err(problem),
@@ -92,6 +109,8 @@ impl Policy {
         }
     }
 
+    /// The request's role, from its cookies or its token. With no tokens set, a local request is
+    /// the admin's.
     pub(in crate::web) fn role(&self, request: &Request) -> Result<Option<Role>, Problem> {
         if self.has_no_token() {
             let names_this_machine = request.header("host").map(host_name).is_none_or(is_local);
@@ -100,58 +119,64 @@ impl Policy {
         }
         // A browser may be signed in with both tokens.
         let roles = self.sessions_of(request).map(|session| session.role);
-        match (roles.min_by_key(|role| *role != Role::Admin), bearer(request)) {
-            (Some(role), _) => Ok(Some(role)),
-            (None, Some(offered)) => Ok(self.guess(offered, request)?.map(|(role, _)| role)),
-            (None, None) => Ok(None),
+        if let Some(role) = roles.min_by_key(|role| *role != Role::Admin) {
+            return Ok(Some(role));
         }
+        let Some(offered) = bearer(request) else { return Ok(None) };
+        Ok(self.match_token(offered, request)?.map(|found| found.role))
     }
 
     /// The sessions that the request's cookies hold.
     fn sessions_of<'a>(&'a self, request: &'a Request) -> impl Iterator<Item = Session<'a>> {
         let offered = cookies::for_this_port(SESSION_COOKIE, request).enumerate();
-        // A pass that is known is no guess, so no number of outdated cookies can crowd it out.
+        // A known id is always checked, however many outdated cookies come before it.
         let examined = offered.filter(|(place, cookie)| {
             *place < MOST_COOKIES || self.sessions.is_known(&cookie.value)
         });
         examined.filter_map(|(_, cookie)| {
-            let pass = &cookie.value;
-            let found = self.roles().find(|(_, token)| self.sessions.is_valid(pass, token));
-            let may_try = self.sessions.may_try(pass, found.is_some(), request.peer.ip());
-            found.filter(|_| may_try).map(|(role, _)| Session { role, cookie })
+            let session_id = &cookie.value;
+            let found = self.roles().find(|one| self.sessions.is_valid(session_id, one.token));
+            let is_allowed =
+                self.sessions.passes_throttle(session_id, found.is_some(), request.peer.ip());
+            found.filter(|_| is_allowed).map(|found| Session { role: found.role, cookie })
         })
     }
 
-    fn guess(&self, offered: &str, request: &Request) -> Result<Option<(Role, &Secret)>, Problem> {
-        let found = self.roles().find(|(_, token)| token.matches(offered));
+    /// Finds which of the console's tokens was offered, and throttles wrong ones.
+    fn match_token(
+        &self,
+        offered: &str,
+        request: &Request,
+    ) -> Result<Option<RoleToken<'_>>, Problem> {
+        let found = self.roles().find(|one| one.token.matches(offered));
         let is_another_token =
             accepts(&self.write_token, Some(offered)) || accepts(&self.view_token, Some(offered));
         if !self.takes_sign_in() || (found.is_none() && is_another_token) {
             return Ok(None);
         }
         let wrong = found.is_none().then_some(offered);
-        self.sessions.guesses.note(request.peer.ip(), wrong).map_err(Problem::too_soon)?;
+        self.sessions.throttle.check(request.peer.ip(), wrong).map_err(Problem::too_soon)?;
         Ok(found)
     }
 
-    /// Returns the cookie to set.
+    /// Begins a session, if `offered` is one of the console's tokens.
     pub(in crate::web) fn sign_in(
         &self,
         offered: &str,
         request: &Request,
-    ) -> Result<(Role, String), Problem> {
+    ) -> Result<SignedIn, Problem> {
         if !self.takes_sign_in() {
             return Err(Problem::new(
                 403,
                 message!("keywall has no --admin-token to sign in with"),
             ));
         }
-        let (role, token) = self
-            .guess(offered.trim(), request)?
+        let RoleToken { role, token } = self
+            .match_token(offered.trim(), request)?
             .ok_or_else(|| Problem::new(401, message!("that is not the console's token")))?;
-        let pass = self.sessions.begin(token);
+        let session_id = self.sessions.begin(token);
         let name = cookies::name(SESSION_COOKIE, token, request);
-        Ok((role, self.set_cookie(&name, &pass, SESSION_SECS, request)))
+        Ok(SignedIn { role, cookie: self.set_cookie(&name, &session_id, SESSION_SECS, request) })
     }
 
     /// Returns the cookies to set. Another keywall's are left alone.

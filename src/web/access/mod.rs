@@ -2,8 +2,8 @@
 
 mod console;
 mod cookies;
-mod guesses;
 mod sessions;
+mod throttle;
 
 use std::{borrow::Cow, net::IpAddr, sync::Arc};
 
@@ -14,7 +14,7 @@ use super::reply::Problem;
 use super::request::Request;
 use crate::base::{Secret, message};
 use crate::settings::Startup;
-pub use console::Role;
+pub use console::{Role, SignedIn};
 
 /// What the name of a cookie with a view token starts with.
 pub const VIEW_COOKIE: &str = "keywall_view";
@@ -47,7 +47,7 @@ pub enum Access {
     /// A write route that answers with jobs' payloads, and so is a read as well.
     Payloads,
     /// The console's page, and signing in and out.
-    Door,
+    SignIn,
     Notices,
     Admin,
 }
@@ -118,7 +118,7 @@ impl Policy {
     ) -> Result<(), Problem> {
         match access {
             Access::Open => Ok(()),
-            Access::Door | Access::Notices | Access::Admin => {
+            Access::SignIn | Access::Notices | Access::Admin => {
                 self.admit_to_console(access, request)
             }
             _ => match self.admit_to_wall(access, is_preflight, request, headers) {

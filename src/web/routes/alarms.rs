@@ -9,9 +9,10 @@ use crate::alarms::{Alarm, Mute, Target};
 use crate::base::{Period, message, now_ms};
 use crate::rows::Level;
 use crate::store::Listing;
+use crate::web::paging::Page;
 use crate::web::reply;
 use crate::web::reply::{Items, Problem, Reply};
-use crate::web::request::{Page, Request};
+use crate::web::request::Request;
 
 const MAX_PAGE_SIZE: u64 = 1000;
 const MAX_ID_BYTES: usize = 256;
@@ -37,6 +38,7 @@ routes! {
     unmuteGroup: DELETE "/api/v1/mutes/groups/{name*}", Write, unmute_group => 204, 404;
 }
 
+/// How long to mute, and up to which level.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Muting {
@@ -90,7 +92,7 @@ async fn mute_group(request: Request) -> Reply {
     let wall = request.web.wall();
     let group = wall.common.rules.catalog.group(&request.params[0]);
     let group = group
-        .ok_or_else(|| Problem::new(404, message!("the settings have no group of this name")))?;
+        .ok_or_else(|| Problem::not_found(message!("the settings have no group of this name")))?;
     mute(&request, Target::Group(group.into())).await
 }
 

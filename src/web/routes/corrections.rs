@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 use tracing::info;
 
 use super::SMALL;
-use super::history::measures;
-use super::socket::known_panel;
+use super::history::{NamedSeries, series_of};
+use super::panels::known_panel;
 use crate::base::{Message, message, now_ms};
 use crate::devices::{Refusal, UseCorrection};
 use crate::history::{Correction, Measure, Meters, Series, Tier, Values};
@@ -19,7 +19,7 @@ use crate::web::reply::{Problem, Reply};
 use crate::web::request::Request;
 
 const NOT_STORED: Message = message!("nothing is stored for that hour or day");
-/// As for samples, whose sums must not overflow.
+/// The same limit as for samples, whose sums must not overflow.
 const LARGEST: f64 = 1e100;
 /// How long and how often a correction waits for its panel to show the one before.
 const CATCH_UP_PAUSE: Duration = Duration::from_millis(100);
@@ -35,7 +35,8 @@ routes! {
     listHistories: GET "/api/v1/console/history", Admin, list => 200: Histories;
 }
 
-/// Values are as the history gives them, after `scale`. Those that are left out stay.
+/// New values for one stored hour or day. They are as the history gives them, after `scale`. Those
+/// that are left out stay.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct CorrectedPoint {
@@ -53,11 +54,13 @@ struct CorrectedPoint {
     device: Option<String>,
 }
 
+/// The panels that have a history.
 #[derive(Serialize, JsonSchema)]
 struct Histories {
     items: Vec<PanelHistory>,
 }
 
+/// A panel's recorded series, and the changes that its counters did not count.
 #[derive(Serialize, JsonSchema)]
 struct PanelHistory {
     id: String,
@@ -67,6 +70,7 @@ struct PanelHistory {
     uncounted: Vec<UncountedChange>,
 }
 
+/// One recorded series of a panel.
 #[derive(Serialize, JsonSchema)]
 struct RecordedSeries {
     name: String,
@@ -74,6 +78,7 @@ struct RecordedSeries {
     devices: Vec<String>,
 }
 
+/// A change in a meter's reading that was not counted as use.
 #[derive(Serialize, JsonSchema)]
 struct UncountedChange {
     /// Of the series or the device.
@@ -114,7 +119,7 @@ async fn correct(request: Request) -> Reply {
     store(&request, &target, Some(values)).await
 }
 
-/// Today's total is the devices' own, and every series that holds the device follows it.
+/// Corrects today's use in the device itself. Every series that holds the device then follows.
 async fn correct_device(
     request: &Request,
     target: &Target,
@@ -134,7 +139,7 @@ async fn correct_device(
         let seen_revision_at = target.series.last_revision_at();
         let buckets = target.series.read(target.tier, target.start).await?;
         let stored = buckets.iter().find(|bucket| bucket.start == target.start);
-        let stored = stored.ok_or_else(|| Problem::new(404, NOT_STORED))?;
+        let stored = stored.ok_or_else(|| Problem::not_found(NOT_STORED))?;
         let correction = UseCorrection {
             device: &meter.device,
             metric: &meters.metric,
@@ -188,14 +193,15 @@ async fn target(
         tier.ok_or_else(|| Problem::in_field("step", message!("`step` must be 1h or 1d")))?;
     let id = known_panel(request, &request.params[0])?;
     request.web.board.ask_for(std::slice::from_ref(&id)).await;
-    let Ok([(measure, series)]) = <[_; 1]>::try_from(measures(request, id, series)?) else {
+    let Ok([NamedSeries { measure, series }]) = <[_; 1]>::try_from(series_of(request, id, series)?)
+    else {
         return Err(Problem::in_field(
             "series",
             message!("`series` must name one of the panel's series"),
         ));
     };
     if !series.is_stored() || !(0..=now_ms()).contains(&at) {
-        return Err(Problem::new(404, NOT_STORED));
+        return Err(Problem::not_found(NOT_STORED));
     }
     let start = tier.start(at, &request.web.wall().common.rules.decoder.zone);
     Ok(Target { measure, series, tier, start })
@@ -216,7 +222,9 @@ impl CorrectedPoint {
                 "the mean must lie between the lowest and the highest"
             )));
         }
-        let (min, max) = if scale < 0.0 { (self.max, self.min) } else { (self.min, self.max) };
+        // A negative scale turns the lowest into the highest.
+        let min = if scale < 0.0 { self.max } else { self.min };
+        let max = if scale < 0.0 { self.min } else { self.max };
         Ok(Values {
             increase: unscaled(self.increase),
             mean: unscaled(self.mean),

@@ -7,11 +7,13 @@ use serde::{Deserialize, Serialize};
 
 use super::SMALL;
 use super::pages::screens_at;
-use crate::base::{message, now_ms};
+use crate::base::{Message, message, now_ms};
 use crate::store::displays::Display;
 use crate::web::reply;
 use crate::web::reply::Reply;
 use crate::web::request::Request;
+
+const UNKNOWN: Message = message!("no display has this name");
 
 routes! {
     /// The named displays, across instances
@@ -26,15 +28,17 @@ routes! {
     sendDisplay: PUT "/api/v1/displays/{name}/screen", Admin, send, Destination, SMALL => 204, 404;
 }
 
+/// The named displays of every instance.
 #[derive(Serialize, JsonSchema)]
 struct Roster {
     at: i64,
-    displays: Vec<Shown>,
+    displays: Vec<ListedDisplay>,
 }
 
+/// A named display, and its state.
 #[derive(Serialize, JsonSchema)]
 #[schemars(rename = "Display")]
-struct Shown {
+struct ListedDisplay {
     #[serde(flatten)]
     display: Display,
     online: bool,
@@ -44,6 +48,7 @@ struct Shown {
     sent_to: Option<String>,
 }
 
+/// The screen to send a display to.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Destination {
@@ -58,7 +63,7 @@ async fn list(request: Request) -> Reply {
         tokio::try_join!(roster.all(), roster.unconfirmed(), roster.destinations())?;
     let names = HashSet::<_>::from_iter(confirmed.iter().map(|display| display.name.clone()));
     unconfirmed.retain(|display| !names.contains(&display.name));
-    let show = |display: Display| Shown {
+    let show = |display: Display| ListedDisplay {
         online: display.is_online(at),
         confirmed: names.contains(&display.name),
         sent_to: destinations.get(&*display.name).cloned(),
@@ -77,17 +82,14 @@ async fn send(request: Request) -> Reply {
     let Destination { screen } = request.json()?;
     screens_at(&request.web.wall(), screen.as_deref().filter(|name| !name.is_empty()))?;
     let is_known = request.web.store.displays().send(&request.name()?, screen.as_deref()).await?;
-    reply::done_if(is_known, message!("no display has this name"))
+    reply::done_if(is_known, UNKNOWN)
 }
 
 async fn reload(request: Request) -> Reply {
     let is_known = request.web.store.displays().request_reload(&request.name()?, now_ms()).await?;
-    reply::done_if(is_known, message!("no display has this name"))
+    reply::done_if(is_known, UNKNOWN)
 }
 
 async fn forget(request: Request) -> Reply {
-    reply::done_if(
-        request.web.store.displays().forget(&request.name()?).await?,
-        message!("no display has this name"),
-    )
+    reply::done_if(request.web.store.displays().forget(&request.name()?).await?, UNKNOWN)
 }

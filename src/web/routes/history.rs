@@ -1,13 +1,13 @@
 //! What the recorder has of a panel's values, as JSON or CSV.
 
-use schemars::JsonSchema;
 use std::sync::Arc;
 
 use hyper::header;
 use jiff::{Timestamp, tz::TimeZone};
+use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::socket::known_panel;
+use super::panels::known_panel;
 use crate::base::{Message, Name, Period, message, now_ms, offload, write_csv_line};
 use crate::history::{Bucket, Measure, Series, Tier, Window};
 use crate::panels::feed::Topic;
@@ -26,12 +26,14 @@ routes! {
     getPanelHistory: GET "/api/v1/panels/{id}/history" ? window step series format, Read, of_panel => 200: History;
 }
 
+/// A panel's recorded series.
 #[derive(Serialize, JsonSchema)]
 struct History<'a> {
     step_ms: i64,
     series: &'a [Line],
 }
 
+/// One series, with a point for each step.
 #[derive(Serialize, JsonSchema)]
 struct Line {
     name: String,
@@ -40,6 +42,7 @@ struct Line {
     points: Vec<Point>,
 }
 
+/// A series' values in one step.
 #[derive(Serialize, JsonSchema)]
 #[schemars(rename = "HistoryPoint")]
 struct Point {
@@ -53,6 +56,19 @@ struct Point {
     increase: f64,
 }
 
+/// Which steps a request asks for.
+struct Span {
+    tier: Tier,
+    /// In epoch ms.
+    from: i64,
+}
+
+/// A recorded series, with its label and its scale.
+pub(super) struct NamedSeries {
+    pub measure: Measure,
+    pub series: Arc<Series>,
+}
+
 async fn of_panel(mut request: Request) -> Reply {
     let zone = request.web.wall().common.rules.decoder.zone.clone();
     let now = now_ms();
@@ -61,29 +77,28 @@ async fn of_panel(mut request: Request) -> Reply {
         Some("csv") => true,
         Some(_) => return Err(Problem::bad_request(message!("`format` must be json or csv"))),
     };
-    let (tier, from) = stretch(&request, now, &zone).map_err(Problem::bad_request)?;
+    let Span { tier, from } = asked_span(&request, now, &zone).map_err(Problem::bad_request)?;
     // The step that the window begins in counts too.
     let from = tier.start(from, &zone);
     let id = known_panel(&request, &request.params[0])?;
     let is_public = request.web.wall().panels.iter().any(|panel| panel.id == id && panel.is_public);
     request.admit_unless_public(is_public)?;
     request.web.board.ask_for(std::slice::from_ref(&id)).await;
-    let measures = measures(&request, id, request.query("series").as_deref())?;
-    let each = tier.buckets_in(now - from);
-    if measures.len() * each > MAX_POINTS {
+    let all = series_of(&request, id, request.query("series").as_deref())?;
+    let points_each = tier.buckets_in(now - from);
+    if all.len() * points_each > MAX_POINTS {
         return Err(Problem::bad_request(message!(
             "that could be over {MAX_POINTS} points; name one `series`, or take a longer `step`",
             MAX_POINTS
         )));
     }
-    let bytes =
-        measures.iter().map(|(measure, _)| each * (POINT_BYTES + measure.label.len())).sum();
+    let bytes = all.iter().map(|one| points_each * (POINT_BYTES + one.measure.label.len())).sum();
     request.share.grow_to(bytes)?;
     let mut lines = Vec::new();
-    for (Measure { label: name, scale, .. }, series) in measures {
+    for NamedSeries { measure, series } in all {
         let buckets = series.read(tier, from).await?;
-        let points = buckets.iter().map(|bucket| Point::of(bucket.scaled(scale))).collect();
-        lines.push(Line { name, stored: series.is_stored(), points });
+        let points = buckets.iter().map(|bucket| Point::of(bucket.scaled(measure.scale))).collect();
+        lines.push(Line { name: measure.label, stored: series.is_stored(), points });
     }
     let write = || match is_csv {
         true => csv(&lines, &zone),
@@ -98,13 +113,13 @@ async fn of_panel(mut request: Request) -> Reply {
     Ok(response)
 }
 
-/// The tier to read, and from when.
-fn stretch(request: &Request, now: i64, zone: &TimeZone) -> Result<(Tier, i64), Message> {
+/// Reads `window` and `step` from the query.
+fn asked_span(request: &Request, now: i64, zone: &TimeZone) -> Result<Span, Message> {
     let window = request.query("window").map_or(Ok(USUAL_WINDOW), |text| text.parse());
     let window = window.map_err(|cause| message!("{}: {}", "`window`", cause))?;
     let from = window.start(now, zone);
     let Some(step) = request.query("step") else {
-        return Ok((Tier::finest_reaching(window.longest_ms()), from));
+        return Ok(Span { tier: Tier::finest_reaching(window.longest_ms()), from });
     };
     let step_ms = step.parse().ok().map(Period::millis);
     let tier = Tier::all().find(|tier| Some(tier.step_ms()) == step_ms).ok_or_else(|| {
@@ -120,23 +135,22 @@ fn stretch(request: &Request, now: i64, zone: &TimeZone) -> Result<(Tier, i64), 
             enough
         ));
     }
-    Ok((tier, from))
+    Ok(Span { tier, from })
 }
 
-/// All of the panel's, or the one with this name.
-pub(super) fn measures(
+/// All of a panel's series, or the one with this name.
+pub(super) fn series_of(
     request: &Request,
     id: Name,
     name: Option<&str>,
-) -> Result<Vec<(Measure, Arc<Series>)>, Problem> {
+) -> Result<Vec<NamedSeries>, Problem> {
     let web = &request.web;
     let Some(mut measures) = web.recorder.of_panel(&id).and_then(|panel| panel.measures()) else {
         let message = web.board.message(&Topic::Panel(id)).unwrap_or_default();
         return Err(match serde_json::from_slice(&message) {
-            Ok(Posted { state: "live", .. }) => Problem::new(
-                404,
-                message!("only stat, queues, and a chart with no `x` have a history"),
-            ),
+            Ok(Posted { state: "live", .. }) => Problem::not_found(message!(
+                "only stat, queues, and a chart with no `x` have a history"
+            )),
             _ => Problem::new(
                 503,
                 message!("the panel has not been read yet, so its series are not known"),
@@ -146,10 +160,10 @@ pub(super) fn measures(
     if let Some(name) = name {
         measures.retain(|(measure, _)| measure.label == name);
         if measures.is_empty() {
-            return Err(Problem::new(404, message!("the panel has no series {name:?}", name)));
+            return Err(Problem::not_found(message!("the panel has no series {name:?}", name)));
         }
     }
-    Ok(measures)
+    Ok(measures.into_iter().map(|(measure, series)| NamedSeries { measure, series }).collect())
 }
 
 impl Point {

@@ -1,4 +1,4 @@
-//! Featured lists.
+//! The lists that keywall keeps for panels: reading, replacing and deleting them.
 
 use serde_json::{Value as Json, value::RawValue};
 
@@ -6,10 +6,12 @@ use crate::base::budget::Share;
 use crate::base::{Name, message, offload};
 use crate::sources::pull::{MAX_ITEM_BYTES, MAX_LIST_BYTES, parse_items};
 use crate::store::{KeyType, STEP_BYTES, Store};
+use crate::web::paging::{Page, PageWriter, Paging};
 use crate::web::reply;
 use crate::web::reply::{Problem, Reply};
-use crate::web::request::{Page, PageWriter, Paging, Request};
+use crate::web::request::Request;
 
+/// How often a page is read before a list that keeps changing is given up on.
 const ATTEMPTS: usize = 3;
 const MAX_PAGE_SIZE: u64 = 1000;
 
@@ -55,11 +57,10 @@ async fn read_page(
 ) -> Result<Option<Vec<u8>>, Problem> {
     let bulk = store.key_size(&store.keys().list(name), KeyType::List).await?;
     let item_bytes = bulk.mean_item_bytes().max(MAX_ITEM_BYTES);
-    let step_bytes = bulk.bytes.unwrap_or(usize::MAX).min(item_bytes * paging.size as usize);
-    let (step, step_bytes) = match step_bytes {
-        ..=STEP_BYTES => (paging.size, step_bytes),
-        _ => ((STEP_BYTES / item_bytes).max(1) as u64, STEP_BYTES.max(item_bytes)),
-    };
+    let page_bytes = bulk.bytes.unwrap_or(usize::MAX).min(item_bytes * paging.size as usize);
+    let is_one_step = page_bytes <= STEP_BYTES;
+    let step = if is_one_step { paging.size } else { (STEP_BYTES / item_bytes).max(1) as u64 };
+    let step_bytes = if is_one_step { page_bytes } else { STEP_BYTES.max(item_bytes) };
     let count = paging.size.min(bulk.length.saturating_sub(paging.first()));
     let expected = (bulk.mean_item_bytes() + 1) * count as usize;
     share.grow_to(expected + 2 * step_bytes)?;

@@ -1,5 +1,11 @@
-//! Every route. Each file lists its own, with who may use them and what they take and give.
+//! Every route. Each file lists its own in a `routes!` table, with who may use them and what they
+//! take and give.
+//!
+//! Invariant: the router and the OpenAPI document are made from the same tables, so no route lacks
+//! its access rule or its description.
 
+/// Defines `ROUTES`. Each entry is its summary as a doc comment, and then:
+///
 /// `id: METHOD "path" ? query names, Access, handler, Body, most bytes => status: Answer, status;`
 macro_rules! routes {
     ($(
@@ -18,7 +24,10 @@ macro_rules! routes {
                 summary: $summary,
                 query: &[$($(stringify!($query)),+)?],
                 body: &[$(schemars::SchemaGenerator::subschema_for::<$body>)?],
-                answers: &[$(($status, &[$(schemars::SchemaGenerator::subschema_for::<$answer>)?])),+],
+                answers: &[$(crate::web::openapi::Answer {
+                    status: $status,
+                    body: &[$(schemars::SchemaGenerator::subschema_for::<$answer>)?],
+                }),+],
             },
         },)*];
     };
@@ -27,38 +36,32 @@ macro_rules! routes {
 mod alarms;
 mod console;
 mod corrections;
-mod dead;
 mod displays;
-mod enqueue;
 mod history;
-mod jobs;
 mod lists;
 mod pages;
+mod panels;
 mod queues;
 mod readings;
 mod service;
 mod socket;
 mod views;
-mod work;
 
 use super::router::Route;
-pub use enqueue::MAX_JOB_PAYLOAD_BYTES;
-pub use pages::{asked_canvas, language, way_to_root};
+pub use pages::asked_canvas;
+pub use queues::MAX_JOB_PAYLOAD_BYTES;
 
+/// The limit of a body that holds a few fields.
 const SMALL: usize = 64 << 10;
+/// The limit of a body that holds a batch.
 const BATCH: usize = 16 << 20;
 
-/// The busiest first.
+/// Every route, the busiest first.
 pub fn all() -> impl Iterator<Item = &'static Route> {
-    let parts = [
-        views::ROUTES,
-        readings::ROUTES,
-        enqueue::ROUTES,
-        work::ROUTES,
+    let busiest = [views::ROUTES, readings::ROUTES];
+    let others = [
         socket::ROUTES,
-        dead::ROUTES,
-        queues::ROUTES,
-        jobs::ROUTES,
+        panels::ROUTES,
         lists::ROUTES,
         alarms::ROUTES,
         displays::ROUTES,
@@ -67,5 +70,5 @@ pub fn all() -> impl Iterator<Item = &'static Route> {
         pages::ROUTES,
         service::ROUTES,
     ];
-    parts.into_iter().chain(console::routes()).flatten()
+    busiest.into_iter().chain(queues::routes()).chain(others).chain(console::routes()).flatten()
 }

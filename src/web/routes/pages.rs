@@ -7,12 +7,13 @@ use hyper::header;
 use serde::Serialize;
 use serde_json::value::RawValue;
 
-use crate::base::{Language, Name, Size, message, now_ms};
+use crate::base::{Name, Size, message, now_ms};
 use crate::panels::{File, Panel};
 use crate::settings::wall::{Canvas, Lights, Look, Screen, Theme, Wall};
+use crate::web::page::startup::{OldestBrowser, PageStartup, base_content_policy};
+use crate::web::page::{inline_json, language, relative_root};
 use crate::web::reply::{Problem, Reply};
 use crate::web::request::Request;
-use crate::web::startup::{Floor, Startup, base_policy};
 use crate::web::{build, gzip, reply};
 
 routes! {
@@ -29,13 +30,13 @@ routes! {
 /// The segments of `/console/drafts/{id}`, under which a draft has its own root.
 const DRAFT_DEPTH: usize = 3;
 
-/// What both pages start from.
+/// What the wall's page and the roster's page share: `templates/shell.html`.
 struct Shell<'a> {
     look: &'a Look,
     phrases: Option<&'a BTreeMap<String, String>>,
     language: &'static str,
     theme: &'static str,
-    startup: Startup,
+    startup: PageStartup,
     /// `Boot`, as JSON.
     boot: String,
 }
@@ -90,6 +91,7 @@ struct AskedCanvas {
     size: Option<Size>,
 }
 
+/// The wall's page.
 #[derive(Template)]
 #[template(path = "wall.html")]
 struct WallPage<'a> {
@@ -97,10 +99,16 @@ struct WallPage<'a> {
     /// The first screen's.
     title: &'a str,
     is_demo: bool,
-    /// Each with its body's HTML.
-    panels: Vec<(&'a Panel, String)>,
+    panels: Vec<RenderedPanel<'a>>,
 }
 
+/// A panel, with the HTML of its body.
+struct RenderedPanel<'a> {
+    panel: &'a Panel,
+    body: String,
+}
+
+/// The roster's page.
 #[derive(Template)]
 #[template(path = "displays.html")]
 struct DisplaysPage<'a> {
@@ -120,10 +128,11 @@ pub async fn screen(request: Request) -> Reply {
     let screens = screens_at(&wall, request.params.first().map(String::as_str))?;
     let mut panels = Vec::new();
     for panel in wall.panels_on(&screens) {
-        panels.push((panel, panel.options.html(request.web.store.keys(), &wall.common)?));
+        let body = panel.options.html(request.web.store.keys(), &wall.common)?;
+        panels.push(RenderedPanel { panel, body });
     }
     let mut shell = shell(&request, &wall, &screens, "wall/main.js")?;
-    for (panel, _) in &panels {
+    for RenderedPanel { panel, .. } in &panels {
         shell.startup.preload(&format!("panels/{}.js", panel.kind));
     }
     let is_demo = request.web.is_demo;
@@ -140,13 +149,12 @@ pub async fn displays(request: Request) -> Reply {
 
 pub async fn media(request: Request) -> Reply {
     let file = request.web.wall().files.get(&request.params[0]).cloned();
-    serve_file(
-        &request,
-        file.ok_or_else(|| Problem::new(404, message!("no panel names such a file")))?,
-    )
+    let file = file.ok_or_else(|| Problem::not_found(message!("no panel names such a file")))?;
+    serve_file(&request, file)
 }
 
-/// An SVG that is opened by its own address must run no script either.
+/// Answers with a picture or a map. Its policy keeps an SVG from running scripts, even when it is
+/// opened by its own address.
 pub fn serve_file(request: &Request, file: File) -> Reply {
     let mut response = gzip::content(request, file.media_type, file.bytes);
     let policy =
@@ -156,42 +164,19 @@ pub fn serve_file(request: &Request, file: File) -> Reply {
     Ok(response)
 }
 
+/// The screens that a page with this name in its address shows, or a 404.
 pub fn screens_at<'a>(wall: &'a Wall, name: Option<&str>) -> Result<Vec<&'a Screen>, Problem> {
-    Some(wall.screens_at(name)).filter(|screens| !screens.is_empty()).ok_or_else(|| {
-        let known: Vec<&str> = wall.screens.iter().map(|screen| &*screen.name).collect();
+    let screens = wall.screens_at(name);
+    if screens.is_empty() {
         let name = name.unwrap_or_default();
-        Problem::new(
-            404,
-            message!("there is no screen {name:?}; the screens are {}", name, known.join(", ")),
-        )
-    })
-}
-
-pub fn language(request: &Request, look: &Look) -> Language {
-    let from_browser =
-        || request.header("accept-language")?.split(',').find_map(Language::from_tag);
-    let asked = request.query("lang").and_then(|tag| Language::from_tag(&tag));
-    asked.or(look.language).or_else(from_browser).unwrap_or(Language::English)
-}
-
-/// The way from a page up to the folder that is `depth` below the server's root.
-pub fn way_up(request: &Request, depth: usize) -> String {
-    format!("./{}", "../".repeat(request.path.matches('/').count().saturating_sub(1 + depth)))
-}
-
-/// The way from any address, even one that is refused, to the server's root.
-pub fn way_to_root(request: &Request) -> String {
-    // A base path without its final slash is no folder to start from.
-    if request.path.is_empty() {
-        format!("{}/", request.web.policy.base_path)
-    } else {
-        way_up(request, 0)
+        let known = Vec::from_iter(wall.screens.iter().map(|screen| &*screen.name)).join(", ");
+        return Err(Problem::not_found(message!(
+            "there is no screen {name:?}; the screens are {}",
+            name,
+            known
+        )));
     }
-}
-
-/// Safe inside a script element.
-pub fn inline_json(value: &impl Serialize) -> String {
-    serde_json::to_string(value).expect("it has only string keys").replace('<', "\\u003c")
+    Ok(screens)
 }
 
 /// The `canvas` in the address, which beats the settings.
@@ -210,7 +195,7 @@ fn shell<'a>(
     let language = language(request, &wall.look);
     let asked_theme = request.query("theme").map(|name| Theme::named(&name));
     let theme = asked_theme.or(screens.first().and_then(|screen| screen.theme));
-    let root = way_up(request, if request.web.is_draft { DRAFT_DEPTH } else { 0 });
+    let root = relative_root(request, if request.web.is_draft { DRAFT_DEPTH } else { 0 });
     let boot = Boot {
         root: &root,
         build: build(),
@@ -238,31 +223,26 @@ fn shell<'a>(
         phrases: look.translations.get(&language),
         language: language.tag(),
         theme: theme.unwrap_or(look.theme).name(),
-        startup: Startup::new(request, language, entry, Floor::WALL),
+        startup: PageStartup::new(request, language, entry, OldestBrowser::WALL),
         boot: inline_json(&boot),
     })
 }
 
+/// Renders a page, and gives it its content policy.
 fn page(request: &Request, template: impl Template) -> Reply {
     let mut response =
         gzip::content(request, "text/html; charset=utf-8", template.render()?.into());
-    let frames = Some(request.web.wall().framed_origins().join(" ")).filter(|all| !all.is_empty());
+    let framed = request.web.wall().framed_origins().join(" ");
+    let frames = if framed.is_empty() { "'none'" } else { &framed };
     // A frame panel also asks its site whether it is up.
-    let asked = frames.as_ref().map_or(String::new(), |all| format!(" {all}"));
-    let frames = frames.as_deref().unwrap_or("'none'");
+    let asked = if framed.is_empty() { String::new() } else { format!(" {framed}") };
     // To an old browser `'self'` covers no WebSocket, and behind a proxy the page's host is not known.
     let policy = format!(
         "{}; img-src 'self' data:; connect-src 'self' ws: wss:{asked}; frame-src {frames}; frame-ancestors 'self' {}",
-        base_policy(),
+        base_content_policy(),
         if request.web.is_draft { String::new() } else { request.web.policy.origins.join(" ") }
     );
     reply::set_header(&mut response, header::CONTENT_SECURITY_POLICY, policy.trim_end());
     reply::set_header(&mut response, header::REFERRER_POLICY, "same-origin");
     Ok(response)
-}
-
-impl From<askama::Error> for Problem {
-    fn from(error: askama::Error) -> Self {
-        Self::new(500, error.to_string())
-    }
 }

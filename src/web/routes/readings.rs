@@ -9,6 +9,8 @@ use crate::web::reply;
 use crate::web::reply::{Problem, Reply};
 use crate::web::request::Request;
 
+const EXAMPLE: &str = r#"{"device":"a","temperature":21.5}"#;
+
 routes! {
     /// Add readings, in any form that keywall decodes
     addReadings: POST "/api/v1/readings" ? topic device, Write, post, serde_json::Value, MAX_PAYLOAD_BYTES => 200: Accepted;
@@ -16,6 +18,7 @@ routes! {
     deleteDevice: DELETE "/api/v1/devices/{id*}", Write, delete_device => 204, 404;
 }
 
+/// How many readings were taken, and why any were not.
 #[derive(Serialize, JsonSchema)]
 struct Accepted {
     accepted: usize,
@@ -50,9 +53,10 @@ async fn post(mut request: Request) -> Reply {
     decoded.readings.iter_mut().for_each(|reading| reading.late = has_waited);
     // On a topic, stray text is a device's chatter. With none, it is a mistake worth an answer.
     if !decoded.had_values && topic.is_none() && !decoded.was_json {
-        return Err(Problem::bad_request(
-            r#"the body is not JSON: send a reading such as {"device":"a","temperature":21.5}"#,
-        ));
+        return Err(Problem::bad_request(message!(
+            "the body is not JSON: send a reading such as {}",
+            EXAMPLE
+        )));
     }
     let warning = decoded.warning().map(ToMessage::to_message);
     let answer = Accepted { accepted: decoded.readings.len(), warning, rejected: decoded.faults };

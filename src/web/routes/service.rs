@@ -7,9 +7,10 @@ use serde::Serialize;
 
 use crate::base::health::LinkState;
 use crate::base::metrics::METRICS;
+use crate::web::page::assets;
+use crate::web::reply;
 use crate::web::reply::Reply;
 use crate::web::request::Request;
-use crate::web::{assets, reply};
 
 routes! {
     /// The pages' scripts and styles
@@ -24,11 +25,13 @@ routes! {
     getOpenapi: GET "/api/v1/openapi.json", Read, openapi => 200: serde_json::Value;
 }
 
+/// The answer of a process that runs.
 #[derive(Serialize, JsonSchema)]
 struct Alive {
     status: &'static str,
 }
 
+/// The state of each link, and how changes are detected.
 #[derive(Serialize, JsonSchema)]
 struct Readiness {
     redis: &'static str,
@@ -40,11 +43,11 @@ async fn alive(_: Request) -> Reply {
     reply::json(200, Alive { status: "alive" })
 }
 
-/// Anyone may ask, so the lights come without their reasons, which name hosts.
+/// Anyone may ask, so the states come without their reasons, which name hosts.
 async fn ready(request: Request) -> Reply {
     request.web.store.session()?;
     let status = request.web.health.now();
-    let word = |light: &LinkState| match light {
+    let word = |state: &LinkState| match state {
         LinkState::Off => "off",
         LinkState::Up => "up",
         LinkState::Degraded { cause, .. } | LinkState::Down { cause, .. } => cause,

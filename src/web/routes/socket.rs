@@ -1,86 +1,68 @@
-//! Panel messages: the current one on request, or all of them over a WebSocket.
+//! The WebSocket's handshake: what a client subscribes to, and which display it is.
 
-use std::{net::SocketAddr, time::Duration};
+use std::net::{IpAddr, SocketAddr};
+use std::time::Duration;
 
 use hyper::header;
-use schemars::JsonSchema;
+
 use tokio_tungstenite::tungstenite::handshake::derive_accept_key;
 
 use super::pages::screens_at;
+use super::panels::known_panel;
 use crate::base::{Name, clip, message, now_ms};
 use crate::panels::feed::Topic;
-use crate::panels::feed::protocol::PanelHead;
+
 use crate::store::displays::{Display, Picture};
-use crate::web::browser::Browser;
+use crate::web::page::browser::Browser;
 use crate::web::reply::{Problem, Reply};
 use crate::web::request::Request;
-use crate::web::roster::Arrival;
+use crate::web::roster::NewDisplay;
 use crate::web::{reply, socket};
 
 const SLOWEST_PACE_MS: u64 = 10_000;
 
 routes! {
-    /// A panel's current message; for viewers only if it is on a screen or `public`
-    getPanel: GET "/api/v1/panels/{id}", Read, panel => 200: Panel;
     /// The WebSocket
     openSocket: GET "/ws" ? screen panels name sent pace, Socket, open => 101, 400;
-}
-
-#[derive(JsonSchema)]
-#[expect(dead_code, reason = "the head and the data are encoded apart")]
-struct Panel<'a> {
-    r#type: PanelTag,
-    #[schemars(flatten)]
-    head: PanelHead<'a>,
-    data: serde_json::Map<String, serde_json::Value>,
-}
-
-enum PanelTag {}
-
-crate::base::schema::schemas! {
-    PanelTag: { "type": "string", "const": "panel" },
-}
-
-pub async fn panel(request: Request) -> Reply {
-    let id = known_panel(&request, &request.params[0])?;
-    request.web.board.ask_for(std::slice::from_ref(&id)).await;
-    let message = request.web.board.message(&Topic::Panel(id));
-    Ok(reply::content(
-        200,
-        "application/json",
-        message.ok_or_else(|| Problem::new(503, message!("the panel is still being read")))?,
-    ))
 }
 
 pub async fn open(mut request: Request) -> Reply {
     let topics = topics(&request)?;
     let pace = pace(&request)?;
     let display = display(&request);
-    let wants_socket = request
-        .header("upgrade")
-        .is_some_and(|protocol| protocol.eq_ignore_ascii_case("websocket"))
-        && request.header("sec-websocket-version") == Some("13");
-    let accept_key =
-        request.header("sec-websocket-key").map(|key| derive_accept_key(key.as_bytes()));
-    let (true, Some(accept_key), Some(upgrade)) =
-        (wants_socket, accept_key, request.upgrade.take())
-    else {
-        return Err(Problem::bad_request(message!(
-            "this route takes only WebSocket handshakes; a proxy must pass on the Upgrade and Connection headers"
-        )));
-    };
+    let Some(accept_key) = accept_key(&request) else { return Err(not_a_handshake()) };
+    let Some(upgrade) = request.upgrade.take() else { return Err(not_a_handshake()) };
     // A screen's topics end with the status, and its panels never sleep.
     if topics.last() != Some(&Topic::Status) {
         let named =
             |topic: &Topic| if let Topic::Panel(id) = topic { Some(id.clone()) } else { None };
         request.web.board.ask_for(&Vec::from_iter(topics.iter().filter_map(named))).await;
     }
-    tokio::spawn(socket::start(request.web, upgrade, socket::Wish { topics, pace }, display));
+    tokio::spawn(socket::start(
+        request.web,
+        upgrade,
+        socket::Subscription { topics, pace },
+        display,
+    ));
     let mut response = reply::empty(101);
     reply::set_header(&mut response, header::CONNECTION, "upgrade");
     reply::set_header(&mut response, header::UPGRADE, "websocket");
     reply::set_header(&mut response, header::SEC_WEBSOCKET_ACCEPT, &accept_key);
     Ok(response)
+}
+
+/// The answer to the client's key, if the request is a WebSocket handshake.
+fn accept_key(request: &Request) -> Option<String> {
+    let is_handshake = request.header("upgrade")?.eq_ignore_ascii_case("websocket")
+        && request.header("sec-websocket-version")? == "13";
+    let key = request.header("sec-websocket-key")?;
+    is_handshake.then(|| derive_accept_key(key.as_bytes()))
+}
+
+fn not_a_handshake() -> Problem {
+    Problem::bad_request(message!(
+        "this route takes only WebSocket handshakes; a proxy must pass on the Upgrade and Connection headers"
+    ))
 }
 
 /// A client that names its panels gets only those. A screen also gets the status.
@@ -113,38 +95,13 @@ fn pace(request: &Request) -> Result<Duration, Problem> {
     })
 }
 
-/// To a viewer, a panel that is not for viewers does not exist.
-pub fn known_panel(request: &Request, id: &str) -> Result<Name, Problem> {
-    let wall = request.web.wall();
-    let found = wall.panels.iter().find(|panel| *panel.id == *id);
-    if let Some(panel) = found.filter(|panel| wall.is_for_viewers(panel)) {
-        return Ok(panel.id.clone());
+/// The display, if the client gives a name. An editor's preview is no display.
+fn display(request: &Request) -> Option<NewDisplay> {
+    if request.web.is_draft {
+        return None;
     }
-    let sees_all = request.web.policy.admit_to_private(request).is_ok();
-    found.filter(|_| sees_all).map(|panel| panel.id.clone()).ok_or_else(|| {
-        let known = wall.panels.iter().filter(|panel| sees_all || wall.is_for_viewers(panel));
-        let known = Vec::from_iter(known.map(|panel| &*panel.id)).join(", ");
-        let detail = match sees_all {
-            true => message!("there is no panel {id:?}; the panels are {known}", id, known),
-            false => message!(
-                "no screen shows a panel {id:?}, and any other needs `public = true` or the write \
-                 token; the panels are {known}",
-                id,
-                known
-            ),
-        };
-        Problem::new(404, detail)
-    })
-}
-
-fn display(request: &Request) -> Option<Arrival> {
-    let name = Name::lenient(&request.query("name").filter(|_| !request.web.is_draft)?)?;
-    let forwarded = request.header("x-forwarded-for").and_then(|chain| chain.split(',').next());
-    // Anyone can send that header, and a table of displays would show its text.
-    let parse = |text: &str| {
-        text.parse().or_else(|_| text.parse().map(|with_port: SocketAddr| with_port.ip())).ok()
-    };
-    let address = forwarded.map(str::trim).and_then(parse).unwrap_or(request.peer.ip()).to_string();
+    let name = Name::lenient(&request.query("name")?)?;
+    let address = forwarded_address(request).unwrap_or(request.peer.ip()).to_string();
     let now = now_ms();
     let screen = request.query("screen").and_then(|screen| screen.parse().ok());
     let display = Display {
@@ -157,8 +114,16 @@ fn display(request: &Request) -> Option<Arrival> {
         browser: Browser::of(request).map(|browser| browser.to_string()),
         picture: Picture::default(),
     };
-    Some(Arrival {
+    Some(NewDisplay {
         display,
         sent_to: request.query("sent").map(|screen| clip(&screen, 256).into()),
     })
+}
+
+/// The client's address, as a proxy gives it. Anyone can send that header, and the roster shows it,
+/// so only a real address is taken.
+fn forwarded_address(request: &Request) -> Option<IpAddr> {
+    let first = request.header("x-forwarded-for")?.split(',').next()?.trim();
+    let with_port = || first.parse::<SocketAddr>().ok().map(|address| address.ip());
+    first.parse().ok().or_else(with_port)
 }

@@ -33,12 +33,14 @@ routes! {
     exportViews: GET "/api/v1/export/views" ? cursor, Private, export => 200: ExportStep;
 }
 
+/// The total of all views, and the pages with the most.
 #[derive(Serialize, JsonSchema)]
 struct ViewSummary {
     total: u64,
     top: Vec<PageTotal>,
 }
 
+/// Some pages' totals, and where to go on from.
 #[derive(Serialize, JsonSchema)]
 struct ExportStep {
     items: Vec<PageTotal>,
@@ -53,7 +55,7 @@ async fn add_one(request: Request) -> Reply {
 /// One bad entry refuses the batch, so that sending it again cannot count anything twice.
 async fn add_batch(mut request: Request) -> Reply {
     request.reserve_copies(3)?;
-    request.digest(|| parse_and_add(&request)).await
+    request.process_body(|| parse_and_add(&request)).await
 }
 
 fn parse_and_add(request: &Request) -> Reply {
@@ -62,27 +64,30 @@ fn parse_and_add(request: &Request) -> Reply {
     let batch: HashMap<_, _> = entries.0.into_iter().collect();
     let mut views = Vec::with_capacity(batch.len());
     for (id, count) in &batch {
-        let quoted = || serde_json::from_str::<String>(count.get()).ok()?.trim().parse().ok();
-        let count = count.get().parse().ok().or_else(quoted).filter(|count| *count <= MAX_COUNT);
-        let refusal = || {
-            Problem::bad_request(message!(
+        let Some(count) = parse_count(count) else {
+            return Err(Problem::bad_request(message!(
                 "the count of {id:?} must be a whole number from 0 to {MAX_COUNT}",
                 id,
                 MAX_COUNT
-            ))
+            )));
         };
-        views.push((id, count.ok_or_else(refusal)?));
+        views.push((id, count));
     }
     add(request, &views)
 }
 
+/// A count may be a number, or a number in quotes.
+fn parse_count(json: &RawValue) -> Option<u64> {
+    let quoted = || serde_json::from_str::<String>(json.get()).ok()?.trim().parse().ok();
+    json.get().parse().ok().or_else(quoted).filter(|count| *count <= MAX_COUNT)
+}
+
 fn add(request: &Request, views: &[(&String, u64)]) -> Reply {
     let wall = request.web.wall();
-    views
-        .iter()
-        .try_for_each(|(id, _)| check_id(id, wall.allowed_pages.as_ref()))
-        .map_err(Problem::bad_request)?;
-    // They would wait in memory until a person acts, and be lost at a stop.
+    for (id, _) in views {
+        check_id(id, wall.allowed_pages.as_ref()).map_err(Problem::bad_request)?;
+    }
+    // While Redis is unsafe to write to, the views would wait in memory, and be lost at a stop.
     request.web.store.check_safe_to_write()?;
     request.web.views.add(views).map_err(|reason| Problem::new(503, reason))?;
     Ok(reply::empty(202))

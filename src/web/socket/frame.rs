@@ -7,9 +7,9 @@ use tokio_tungstenite::tungstenite::protocol::frame::{CloseFrame, Frame as WireF
 use crate::panels::feed::Topic;
 use crate::panels::feed::protocol::ToClient;
 
-/// A socket that cannot keep up holds one frame in each lane, the latest.
+/// What a frame is about. A socket that is behind keeps only the latest frame of each slot.
 #[derive(Clone, PartialEq)]
-pub enum Lane {
+pub enum Slot {
     Topic(Topic),
     Hello,
     Beat,
@@ -20,39 +20,40 @@ pub enum Lane {
     Close,
 }
 
+/// A WebSocket frame, as it goes on the wire.
 #[derive(Clone)]
 pub struct Frame {
-    pub lane: Lane,
+    pub slot: Slot,
     pub bytes: Bytes,
 }
 
 impl Frame {
-    pub fn text(lane: Lane, text: Bytes) -> Self {
-        Self::new(lane, WireFrame::message(text, OpCode::Data(Data::Text), true))
+    pub fn text(slot: Slot, text: Bytes) -> Self {
+        Self::new(slot, WireFrame::message(text, OpCode::Data(Data::Text), true))
     }
 
-    pub fn message(lane: Lane, message: &ToClient) -> Self {
-        Self::text(lane, message.encode().into())
+    pub fn message(slot: Slot, message: &ToClient) -> Self {
+        Self::text(slot, message.encode().into())
     }
 
     pub fn close(code: CloseCode, reason: &'static str) -> Self {
-        Self::new(Lane::Close, WireFrame::close(Some(CloseFrame { code, reason: reason.into() })))
+        Self::new(Slot::Close, WireFrame::close(Some(CloseFrame { code, reason: reason.into() })))
     }
 
-    fn new(lane: Lane, frame: WireFrame) -> Self {
+    fn new(slot: Slot, frame: WireFrame) -> Self {
         let mut bytes = Vec::with_capacity(frame.len());
         frame.format(&mut bytes).expect("writing to a Vec cannot fail");
-        Self { lane, bytes: bytes.into() }
+        Self { slot, bytes: bytes.into() }
     }
 }
 
 /// Frames that go out together, in one write where the socket has room.
-pub struct Parcel<'a> {
+pub struct FrameBatch<'a> {
     pub frames: Vec<&'a Frame>,
     pub joined: Bytes,
 }
 
-impl<'a> Parcel<'a> {
+impl<'a> FrameBatch<'a> {
     pub fn new(frames: Vec<&'a Frame>) -> Self {
         let joined = match frames[..] {
             [only] => only.bytes.clone(),

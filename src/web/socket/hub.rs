@@ -10,9 +10,9 @@ use tokio::task::{coop::unconstrained, yield_now};
 use tokio_tungstenite::tungstenite::protocol::frame::coding::CloseCode;
 use tokio_util::sync::CancellationToken;
 
-use super::frame::{Frame, Lane, Parcel};
-use super::outlet::Outlet;
-use super::pacing::Pacing;
+use super::frame::{Frame, FrameBatch, Slot};
+use super::pacing::{Pacing, Versioned};
+use super::writer::SocketWriter;
 use crate::base::now_ms;
 use crate::panels::feed::protocol::ToClient;
 use crate::panels::feed::{Board, Posts, Topic};
@@ -24,20 +24,22 @@ const SOCKETS_PER_TURN: usize = 1024;
 
 /// What a socket subscribes to, and the least time between a topic's messages in a flood.
 #[derive(PartialEq, Eq, Hash)]
-pub struct Wish {
+pub struct Subscription {
     pub topics: Vec<Topic>,
     pub pace: Duration,
 }
 
-enum Order {
-    Join(Arc<Outlet>, Wish),
+/// What the hub asks of a shard.
+enum Command {
+    Join(Arc<SocketWriter>, Subscription),
     Resubscribe,
 }
 
+/// Sends each new post on the board to the sockets that subscribe to it.
 #[derive(Clone)]
 pub struct Hub {
     /// The connection limit bounds these queues.
-    shards: Arc<[mpsc::UnboundedSender<Order>]>,
+    shards: Arc<[mpsc::UnboundedSender<Command>]>,
     joins: Arc<AtomicUsize>,
 }
 
@@ -45,50 +47,51 @@ impl Hub {
     /// Closes every socket at `stop`.
     pub fn start(board: &Board, stop: &CancellationToken) -> Self {
         let start_shard = |_| {
-            let (orders, inbox) = mpsc::unbounded_channel();
+            let (commands, inbox) = mpsc::unbounded_channel();
+            let shard = Shard::default().run(board.subscribe(), inbox, stop.clone());
             // tokio's fairness budget would make writes fail as if the sockets were full.
-            tokio::spawn(unconstrained(Shard::default().run(
-                board.subscribe(),
-                inbox,
-                stop.clone(),
-            )));
-            orders
+            tokio::spawn(unconstrained(shard));
+            commands
         };
         let cores = tokio::runtime::Handle::current().metrics().num_workers();
         Self { shards: (0..cores).map(start_shard).collect(), joins: Arc::default() }
     }
 
-    pub(super) fn join(&self, outlet: Arc<Outlet>, wish: Wish) {
+    pub(super) fn join(&self, writer: Arc<SocketWriter>, subscription: Subscription) {
         let shard = self.joins.fetch_add(1, Ordering::Relaxed) % self.shards.len();
-        let _ = self.shards[shard].send(Order::Join(outlet, wish));
+        let _ = self.shards[shard].send(Command::Join(writer, subscription));
     }
 
     /// Closes every socket, asking its client to connect again.
     pub fn resubscribe_all(&self) {
         for shard in self.shards.iter() {
-            let _ = shard.send(Order::Resubscribe);
+            let _ = shard.send(Command::Resubscribe);
         }
     }
 }
 
+/// One core's share of the sockets.
 #[derive(Default)]
 struct Shard {
     /// The board's version that has been framed.
     version: u64,
-    frames: BTreeMap<Topic, (u64, Frame)>,
+    /// The latest of each topic.
+    frames: BTreeMap<Topic, Versioned<Frame>>,
     /// Sockets by what they subscribe to, so that a change is joined into one write once.
-    groups: HashMap<Wish, Group>,
+    groups: HashMap<Subscription, Group>,
     /// When the first of the frames that are held back may go.
     holds_until: Option<Instant>,
 }
 
+/// The sockets that have the same subscription, and so get the same writes.
 struct Group {
     members: Vec<Member>,
     pacing: Pacing,
 }
 
+/// A socket in a group, and when it was last sent anything.
 struct Member {
-    outlet: Arc<Outlet>,
+    writer: Arc<SocketWriter>,
     sent_at: Instant,
 }
 
@@ -96,7 +99,7 @@ impl Shard {
     async fn run(
         mut self,
         mut posts: watch::Receiver<Posts>,
-        mut orders: mpsc::UnboundedReceiver<Order>,
+        mut commands: mpsc::UnboundedReceiver<Command>,
         stop: CancellationToken,
     ) {
         let mut sweeps = tokio::time::interval(SWEEP_EVERY);
@@ -114,14 +117,14 @@ impl Shard {
             tokio::select! {
                 () = released => self.broadcast(&mut posts).await,
                 Ok(()) = posts.changed() => self.broadcast(&mut posts).await,
-                Some(order) = orders.recv() => match order {
-                    Order::Join(outlet, wish) => {
+                Some(command) = commands.recv() => match command {
+                    Command::Join(writer, subscription) => {
                         if posts.has_changed().unwrap_or_default() {
                             self.broadcast(&mut posts).await;
                         }
-                        self.admit(outlet, wish);
+                        self.add_socket(writer, subscription);
                     }
-                    Order::Resubscribe => self.close_all(CloseCode::Restart, "the screens changed"),
+                    Command::Resubscribe => self.close_all(CloseCode::Restart, "the screens changed"),
                 },
                 _ = sweeps.tick() => self.sweep(),
                 () = &mut stopped => return self.close_all(CloseCode::Away, "keywall is stopping"),
@@ -132,10 +135,10 @@ impl Shard {
     async fn broadcast(&mut self, posts: &mut watch::Receiver<Posts>) {
         self.frame_new_posts(&posts.borrow_and_update());
         let now = Instant::now();
-        for (Wish { topics, .. }, Group { members, pacing }) in &mut self.groups {
-            let latest = |topic| self.frames.get(topic).map(|(version, frame)| (*version, frame));
-            let parcel = Parcel::new(pacing.release(topics.iter().map(latest), now));
-            if parcel.frames.is_empty() {
+        for (Subscription { topics, .. }, Group { members, pacing }) in &mut self.groups {
+            let latest = |topic| self.frames.get(topic).map(Versioned::as_ref);
+            let batch = FrameBatch::new(pacing.release(topics.iter().map(latest), now));
+            if batch.frames.is_empty() {
                 continue;
             }
             for (turn, members) in members.chunks_mut(SOCKETS_PER_TURN).enumerate() {
@@ -143,7 +146,7 @@ impl Shard {
                     yield_now().await;
                 }
                 for member in members {
-                    member.outlet.send(&parcel);
+                    member.writer.send(&batch);
                     member.sent_at = now;
                 }
             }
@@ -153,13 +156,11 @@ impl Shard {
     }
 
     fn frame_new_posts(&mut self, posts: &Posts) {
-        for (topic, (version, message)) in
-            posts.latest.iter().filter(|(_, (version, _))| *version > self.version)
-        {
-            self.frames.insert(
-                topic.clone(),
-                (*version, Frame::text(Lane::Topic(topic.clone()), message.clone())),
-            );
+        for (topic, (version, message)) in &posts.latest {
+            if *version > self.version {
+                let frame = Frame::text(Slot::Topic(topic.clone()), message.clone());
+                self.frames.insert(topic.clone(), Versioned { version: *version, value: frame });
+            }
         }
         if self.frames.len() > posts.latest.len() {
             self.frames.retain(|topic, _| posts.latest.contains_key(topic));
@@ -167,28 +168,30 @@ impl Shard {
         self.version = posts.version;
     }
 
-    fn admit(&mut self, outlet: Arc<Outlet>, wish: Wish) {
-        let hello = Frame::message(Lane::Hello, &ToClient::Hello { at: now_ms() });
-        let latest = wish.topics.iter().filter_map(|topic| self.frames.get(topic));
-        outlet.send(&Parcel::new(latest.map(|(_, frame)| frame).chain([&hello]).collect()));
+    /// Sends a new socket the latest frame of each of its topics, and adds it to its group.
+    fn add_socket(&mut self, writer: Arc<SocketWriter>, subscription: Subscription) {
+        let hello = Frame::message(Slot::Hello, &ToClient::Hello { at: now_ms() });
+        let latest = subscription.topics.iter().filter_map(|topic| self.frames.get(topic));
+        writer.send(&FrameBatch::new(latest.map(|frame| &frame.value).chain([&hello]).collect()));
         let now = Instant::now();
-        let pacing = Pacing::new(wish.pace, &wish.topics, self.version, now);
-        let group = self.groups.entry(wish).or_insert(Group { members: Vec::new(), pacing });
-        group.members.push(Member { outlet, sent_at: now });
+        let pacing = Pacing::new(subscription.pace, &subscription.topics, self.version, now);
+        let group =
+            self.groups.entry(subscription).or_insert(Group { members: Vec::new(), pacing });
+        group.members.push(Member { writer, sent_at: now });
     }
 
     /// Drops closed and stalled sockets, and sends a beat to those that have heard nothing.
     fn sweep(&mut self) {
         let now = Instant::now();
-        let beat = Frame::message(Lane::Beat, &ToClient::Beat { at: now_ms() });
-        let beat = Parcel::new(vec![&beat]);
+        let beat = Frame::message(Slot::Beat, &ToClient::Beat { at: now_ms() });
+        let beat = FrameBatch::new(vec![&beat]);
         self.groups.retain(|_, Group { members, .. }| {
             members.retain_mut(|member| {
                 if now - member.sent_at >= BEAT_AFTER {
-                    member.outlet.send(&beat);
+                    member.writer.send(&beat);
                     member.sent_at = now;
                 }
-                member.outlet.survives(now)
+                member.writer.stays_open(now)
             });
             !members.is_empty()
         });
@@ -196,7 +199,7 @@ impl Shard {
 
     fn close_all(&mut self, code: CloseCode, reason: &'static str) {
         for member in self.groups.drain().flat_map(|(_, group)| group.members) {
-            member.outlet.close(code, reason);
+            member.writer.close(Frame::close(code, reason));
         }
     }
 }

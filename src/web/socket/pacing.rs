@@ -8,67 +8,84 @@ use crate::panels::feed::Topic;
 /// How many messages a topic that has been quiet may send without waiting.
 const BURST: u32 = 3;
 
-/// Every topic earns a message at the same instants, so that those held back go in one write.
+/// A token bucket for each topic of a group. All are refilled at the same instants, so that the
+/// messages that were held back go in one write.
 pub struct Pacing {
     pace: Duration,
-    next_earning: Instant,
-    topics: Vec<Account>,
+    next_refill: Instant,
+    topics: Vec<TopicState>,
     is_holding: bool,
 }
 
-struct Account {
+/// One topic's bucket, and what has been sent of it.
+struct TopicState {
     sent_version: u64,
+    /// How many messages it may send now.
     credit: u32,
     /// Never waits for another topic.
     is_urgent: bool,
 }
 
+/// A value, with the board's version at which it was posted.
+pub struct Versioned<T> {
+    pub version: u64,
+    pub value: T,
+}
+
+impl<T> Versioned<T> {
+    pub fn as_ref(&self) -> Versioned<&T> {
+        Versioned { version: self.version, value: &self.value }
+    }
+}
+
 impl Pacing {
     /// Everything up to `version` has been sent. With no `pace`, nothing is held back.
     pub fn new(pace: Duration, topics: &[Topic], version: u64, now: Instant) -> Self {
-        let account = |topic: &Topic| Account {
+        let state_of = |topic: &Topic| TopicState {
             sent_version: version,
             credit: BURST,
             is_urgent: *topic == Topic::Status,
         };
-        let topics = topics.iter().map(account).collect();
-        Self { pace, next_earning: now + pace, topics, is_holding: false }
+        let topics = topics.iter().map(state_of).collect();
+        Self { pace, next_refill: now + pace, topics, is_holding: false }
     }
 
     /// Takes each topic's latest post, if it has one, and returns those to send.
     pub fn release<T>(
         &mut self,
-        latest: impl Iterator<Item = Option<(u64, T)>>,
+        latest: impl Iterator<Item = Option<Versioned<T>>>,
         now: Instant,
     ) -> Vec<T> {
-        let earned = self.earn(now);
+        let refilled = self.refill(now);
         let mut released = Vec::new();
-        let is_flooded = earned == 0 && self.topics.iter().any(|account| account.credit == 0);
+        let is_flooded = refilled == 0 && self.topics.iter().any(|topic| topic.credit == 0);
         self.is_holding = false;
-        for (account, post) in self.topics.iter_mut().zip(latest) {
-            account.credit = BURST.min(account.credit + earned);
-            match post.filter(|(version, _)| *version > account.sent_version) {
-                Some((version, post))
-                    if account.credit > 0 && (account.is_urgent || !is_flooded) =>
-                {
-                    (account.sent_version, account.credit) = (version, account.credit - 1);
-                    released.push(post);
-                }
-                Some(_) => self.is_holding = true,
-                None => {}
+        for (topic, post) in self.topics.iter_mut().zip(latest) {
+            topic.credit = BURST.min(topic.credit + refilled);
+            let Some(post) = post.filter(|post| post.version > topic.sent_version) else {
+                continue;
+            };
+            if topic.credit > 0 && (topic.is_urgent || !is_flooded) {
+                topic.sent_version = post.version;
+                topic.credit -= 1;
+                released.push(post.value);
+            } else {
+                self.is_holding = true;
             }
         }
         released
     }
 
+    /// When the messages that are held back may go, if there are any.
     pub fn holds_until(&self) -> Option<Instant> {
-        self.is_holding.then_some(self.next_earning)
+        self.is_holding.then_some(self.next_refill)
     }
 
-    fn earn(&mut self, now: Instant) -> u32 {
-        let Some(late) = now.checked_duration_since(self.next_earning) else { return 0 };
+    /// Moves on to the next refill, and returns how many credits each topic has gained.
+    fn refill(&mut self, now: Instant) -> u32 {
+        let Some(late) = now.checked_duration_since(self.next_refill) else { return 0 };
         let Some(rest) = late.as_nanos().checked_rem(self.pace.as_nanos()) else { return BURST };
-        self.next_earning = now + self.pace - Duration::from_nanos(rest as u64);
+        self.next_refill = now + self.pace - Duration::from_nanos(rest as u64);
         (late.as_nanos() / self.pace.as_nanos() + 1).min(BURST.into()) as u32
     }
 }
@@ -89,7 +106,8 @@ mod tests {
             let now = start + Duration::from_millis(ms);
             if posted.iter().any(|times| times.contains(&ms)) || pacing.holds_until() == Some(now) {
                 let versions = posted.map(|times| times.partition_point(|at| *at <= ms));
-                let latest = (0..3).map(|topic| Some((versions[topic] as u64, topic)));
+                let latest = (0..3)
+                    .map(|topic| Some(Versioned { version: versions[topic] as u64, value: topic }));
                 for topic in pacing.release(latest, now) {
                     sent[topic].push(ms);
                     sent_versions[topic] = versions[topic];

@@ -1,4 +1,5 @@
-//! tungstenite's view of a socket. It writes only whole control frames, which take their turn.
+//! The reading end of one socket, for tungstenite. What tungstenite writes are whole control
+//! frames, and they go through the socket's writer like any other frame.
 
 use std::task::{Context, Poll, ready};
 use std::{io, pin::Pin, sync::Arc, time::Instant};
@@ -6,27 +7,33 @@ use std::{io, pin::Pin, sync::Arc, time::Instant};
 use bytes::Bytes;
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 
-use super::frame::{Frame, Lane, Parcel};
-use super::{meter::Meter, outlet::Outlet};
+use super::frame::{Frame, Slot};
+use super::frame_limit::FrameLimit;
+use super::writer::SocketWriter;
 
 /// A read fails with this once the client has sent too many frames.
 pub const TOO_MANY_FRAMES: io::ErrorKind = io::ErrorKind::QuotaExceeded;
 
-pub struct Reader {
-    outlet: Arc<Outlet>,
+/// The stream that tungstenite reads a client's frames from.
+pub struct SocketReader {
+    writer: Arc<SocketWriter>,
     /// What came with the handshake.
     early: Bytes,
-    meter: Meter,
+    limit: FrameLimit,
 }
 
-impl Reader {
-    pub fn new(outlet: Arc<Outlet>, early: &[u8]) -> Self {
+impl SocketReader {
+    pub fn new(writer: Arc<SocketWriter>, early: &[u8]) -> Self {
         // A copy, since a slice would keep hyper's whole buffer.
-        Self { outlet, early: Bytes::copy_from_slice(early), meter: Meter::new(Instant::now()) }
+        Self {
+            writer,
+            early: Bytes::copy_from_slice(early),
+            limit: FrameLimit::new(Instant::now()),
+        }
     }
 }
 
-impl AsyncRead for Reader {
+impl AsyncRead for SocketReader {
     fn poll_read(
         mut self: Pin<&mut Self>,
         cx: &mut Context,
@@ -34,20 +41,17 @@ impl AsyncRead for Reader {
     ) -> Poll<io::Result<()>> {
         let start = buffer.filled().len();
         match self.early.len().min(buffer.remaining()) {
-            0 => ready!(self.outlet.poll_read(cx, buffer))?,
+            0 => ready!(self.writer.poll_read(cx, buffer))?,
             count => buffer.put_slice(&self.early.split_to(count)),
         }
-        let is_allowed = self.meter.allows(&buffer.filled()[start..], Instant::now());
+        let is_allowed = self.limit.allows(&buffer.filled()[start..], Instant::now());
         Poll::Ready(if is_allowed { Ok(()) } else { Err(TOO_MANY_FRAMES.into()) })
     }
 }
 
-impl AsyncWrite for Reader {
+impl AsyncWrite for SocketReader {
     fn poll_write(self: Pin<&mut Self>, _: &mut Context, bytes: &[u8]) -> Poll<io::Result<usize>> {
-        self.outlet.send(&Parcel::new(vec![&Frame {
-            lane: Lane::Control,
-            bytes: Bytes::copy_from_slice(bytes),
-        }]));
+        self.writer.send_one(&Frame { slot: Slot::Control, bytes: Bytes::copy_from_slice(bytes) });
         Poll::Ready(Ok(bytes.len()))
     }
 

@@ -10,7 +10,7 @@ use crate::settings::Fault;
 use crate::web::reply;
 use crate::web::reply::{Problem, Reply};
 use crate::web::request::Request;
-use crate::web::routes::{pages, socket};
+use crate::web::routes::{pages, panels, socket};
 
 routes! {
     /// Check a wall, and feed one of its screens for two minutes
@@ -78,7 +78,7 @@ async fn open_socket(request: Request) -> Reply {
 }
 
 async fn panel(request: Request) -> Reply {
-    socket::panel(within_draft(request)?).await
+    panels::panel(within_draft(request)?).await
 }
 
 async fn media(request: Request) -> Reply {

@@ -34,12 +34,14 @@ routes! {
     sampleSource: POST "/api/v1/console/rows", Admin, rows, Place, SMALL => 200: SourceRows;
 }
 
+/// The sources that a search found, and whether it went through every key.
 #[derive(Serialize, JsonSchema)]
 struct KeySearch {
     items: Vec<Found>,
     is_complete: bool,
 }
 
+/// A source's first rows, and the panels that would fit them.
 #[derive(Serialize, JsonSchema)]
 struct SourceRows {
     /// How many there are in all.
@@ -56,6 +58,7 @@ struct SourceRows {
     panels: Vec<Json>,
 }
 
+/// The first of the devices that a search found.
 #[derive(Serialize, JsonSchema)]
 struct DeviceSearch {
     total: usize,
@@ -64,6 +67,7 @@ struct DeviceSearch {
     metrics: BTreeMap<String, usize>,
 }
 
+/// A device, with its state and its current readings.
 #[derive(Serialize, JsonSchema)]
 struct FoundDevice {
     id: String,
@@ -96,12 +100,10 @@ async fn suggestion(request: Request) -> Reply {
 async fn keys(request: Request) -> Reply {
     let web = &request.web;
     let text = request.query("text").unwrap_or_default();
-    let connection = request
-        .query("connection")
-        .filter(|name| !name.is_empty())
-        .map(|name| name.parse())
-        .transpose();
-    let connection = connection.map_err(Problem::bad_request)?;
+    let connection = match request.query("connection") {
+        Some(name) if !name.is_empty() => Some(name.parse().map_err(Problem::bad_request)?),
+        _ => None,
+    };
     let text = text.trim();
     let _turn = web.console.scans.acquire().await;
     let (mut items, is_complete) = web.explorer().search(&connection, text).await?;
@@ -156,59 +158,64 @@ async fn devices(request: Request) -> Reply {
     let explorer = request.web.explorer();
     let text = request.query("text").unwrap_or_default().trim().to_lowercase();
     let search = |mut survey: Survey| {
-        let mut standings = survey.statuses(None);
-        let mut metrics = BTreeMap::<String, usize>::new();
-        for metric in standings.iter().flat_map(|standing| &standing.metrics) {
-            let has_room = metrics.len() < MOST_METRICS;
-            match metrics.get_mut(metric.name) {
-                Some(count) => *count += 1,
-                None if has_room => _ = metrics.insert(metric.name.into(), 1),
-                None => {}
-            }
-        }
-        standings.retain(|standing| {
+        let mut devices = survey.statuses(None);
+        let metrics = count_metrics(&devices);
+        devices.retain(|device| {
             let holds_text = |row: Json| {
                 ["id", "name", "group"]
                     .iter()
                     .any(|field| text_of(&row[field]).to_lowercase().contains(&text))
             };
-            text.is_empty() || holds_text(standing.row())
+            text.is_empty() || holds_text(device.row())
         });
-        if standings.len() > MOST_DEVICES {
+        if devices.len() > MOST_DEVICES {
             // A missing device stays until someone forgets it here, so it must be among those listed.
-            standings.sort_by_cached_key(|one| {
+            devices.sort_by_cached_key(|one| {
                 (Reverse(one.level()), !(one.presence == Presence::Silent && one.is_established()))
             });
         }
         DeviceSearch {
-            total: standings.len(),
-            items: standings.iter().take(MOST_DEVICES).map(FoundDevice::of).collect(),
+            total: devices.len(),
+            items: devices.iter().take(MOST_DEVICES).map(FoundDevice::of).collect(),
             metrics,
         }
     };
     reply::json(200, explorer.connections.fleet.survey(&explorer.common.rules, search).await?)
 }
 
+/// How many devices have each metric.
+fn count_metrics(devices: &[DeviceStatus]) -> BTreeMap<String, usize> {
+    let mut counts = BTreeMap::new();
+    for metric in devices.iter().flat_map(|device| &device.metrics) {
+        if let Some(count) = counts.get_mut(metric.name) {
+            *count += 1;
+        } else if counts.len() < MOST_METRICS {
+            counts.insert(metric.name.to_owned(), 1);
+        }
+    }
+    counts
+}
+
 impl FoundDevice {
-    fn of(standing: &DeviceStatus) -> Self {
+    fn of(device: &DeviceStatus) -> Self {
         let mut current = Vec::from_iter(
-            standing
+            device
                 .metrics
                 .iter()
                 .filter(|metric| metric.is_current || metric.verdict.level.is_some()),
         );
         current.sort_by_key(|metric| Reverse(metric.verdict.level));
         let judged = |metric: &&MetricStatus| JudgedReading {
-            reading: metric.reading(standing.id),
+            reading: metric.reading(device.id),
             level: metric.verdict.level,
             alarm: metric.verdict.alarm,
         };
         Self {
-            id: standing.id.into(),
-            online: standing.presence == Presence::Online,
-            unheard: standing.presence == Presence::Unheard,
-            level: standing.level(),
-            seen_at: standing.seen_at,
+            id: device.id.into(),
+            online: device.presence == Presence::Online,
+            unheard: device.presence == Presence::Unheard,
+            level: device.level(),
+            seen_at: device.seen_at,
             readings: current.iter().take(METRICS_OF_A_DEVICE).map(judged).collect(),
             unlisted: current.len().saturating_sub(METRICS_OF_A_DEVICE),
         }

@@ -26,6 +26,7 @@ routes! {
     examine: GET "/api/v1/console/health", Admin, examine => 200: Examination;
 }
 
+/// The server's time, its published wall, and the state of its links.
 #[derive(Serialize, JsonSchema)]
 struct ConsoleStatus {
     at: i64,
@@ -50,6 +51,7 @@ struct UtcOffset {
     seconds: i32,
 }
 
+/// What the doctor found.
 #[derive(Serialize, JsonSchema)]
 struct Examination {
     at: i64,

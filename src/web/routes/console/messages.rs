@@ -23,11 +23,12 @@ routes! {
     /// The topics that this instance heard lately
     listTopics: GET "/api/v1/messages", Admin, topics => 200: Items<HeardTopic>;
     /// Decode a topic's last message, as the published wall or another would
-    explainMessage: POST "/api/v1/messages/explain", Admin, explain, Question, MAX_BODY_BYTES => 200: Explanation, 404;
+    explainMessage: POST "/api/v1/messages/explain", Admin, explain, ExplainRequest, MAX_BODY_BYTES => 200: Explanation, 404;
     /// The recent topics that another wall's mappings would read differently
     compareMappings: POST "/api/v1/messages/compare", Admin, compare, Proposal, MAX_BODY_BYTES => 200: Items<ChangedTopic>;
 }
 
+/// A topic on which a message came lately.
 #[derive(Serialize, JsonSchema)]
 struct HeardTopic {
     topic: String,
@@ -40,8 +41,10 @@ struct HeardTopic {
     rejection: Option<Message>,
 }
 
+/// The topic to explain, and a wall to use in place of the published one.
 #[derive(Deserialize, JsonSchema)]
-struct Question {
+#[schemars(rename = "Question")]
+struct ExplainRequest {
     topic: String,
     wall: Option<Document>,
 }
@@ -68,6 +71,7 @@ struct FirstReadings {
     total: usize,
 }
 
+/// A topic's last message, and how it is decoded.
 #[derive(Default, Serialize, JsonSchema)]
 struct Explanation {
     at: i64,
@@ -88,6 +92,7 @@ struct Explanation {
     faults: Vec<Fault>,
 }
 
+/// Something that the decoder left out of a message, or doubts.
 #[derive(Serialize, JsonSchema)]
 struct Remark {
     /// A name in backticks is an option, which the console shows by its label.
@@ -113,12 +118,11 @@ async fn topics(request: Request) -> Reply {
 
 async fn explain(request: Request) -> Reply {
     let web = &request.web;
-    let Question { topic, wall } = request.json()?;
-    let heard = web
-        .intake
-        .recent
-        .last_on(&topic)
-        .ok_or_else(|| Problem::new(404, message!("nothing was heard on this topic lately")))?;
+    let ExplainRequest { topic, wall } = request.json()?;
+    let heard =
+        web.intake.recent.last_on(&topic).ok_or_else(|| {
+            Problem::not_found(message!("nothing was heard on this topic lately"))
+        })?;
     let (wall, faults) = match wall {
         Some(document) => web
             .console
@@ -136,10 +140,7 @@ async fn explain(request: Request) -> Reply {
         },
         None => decoded_again(&wall.common.rules.decoder, &topic, &heard),
     };
-    let payload = match str::from_utf8(&heard.payload).map_err(|error| error.error_len()) {
-        Ok(_) | Err(None) => String::from_utf8_lossy(&heard.payload).into(),
-        Err(Some(_)) => heard.payload.escape_ascii().to_string(),
-    };
+    let payload = payload_text(&heard.payload);
     let rejection = outcome.rejection.as_ref().map(in_console_terms);
     let rejection_zh = rejection.as_ref().map(Message::chinese);
     reply::json(
@@ -192,9 +193,19 @@ impl FirstReadings {
 }
 
 impl Remark {
-    fn saying(text: &Message) -> Self {
+    fn left_out(text: &Message) -> Self {
         let text = in_console_terms(text);
         Self { text_zh: text.chinese(), text, left_out: true, routine: false }
+    }
+}
+
+/// Escapes bytes that are not UTF-8. Text that is only cut off within a character is still text.
+fn payload_text(payload: &[u8]) -> String {
+    let is_binary = str::from_utf8(payload).is_err_and(|error| error.error_len().is_some());
+    if is_binary {
+        payload.escape_ascii().to_string()
+    } else {
+        String::from_utf8_lossy(payload).into()
     }
 }
 
@@ -214,11 +225,11 @@ fn decoded_again(decoder: &Decoder, topic: &str, heard: &LastMessage) -> Explana
         Ok(decoded) => decoded,
         Err(cause) => return Explanation { rejection: Some(cause), ..blank },
     };
-    let broken = decoded.faults.iter().map(Remark::saying);
+    let broken = decoded.faults.iter().map(Remark::left_out);
     let others = decoded.left_out.iter().map(|part| Remark {
         left_out: part.is_dropped(),
         routine: part.reason.severity == Severity::Routine,
-        ..Remark::saying(&part.to_message())
+        ..Remark::left_out(&part.to_message())
     });
     let total = decoded.readings.len();
     let readings = decoded.readings.into_iter().take(SHOWN_READINGS).collect();

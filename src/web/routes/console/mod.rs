@@ -1,11 +1,14 @@
 //! The console's routes.
+//!
+//! Invariant: each needs the admin's role, except for the notices, the console's page, and signing
+//! in and out.
 
-mod door;
 mod drafts;
 mod explore;
 mod health;
 mod messages;
 mod notices;
+mod session;
 mod uploads;
 mod wall;
 
@@ -13,7 +16,7 @@ use crate::web::router::Route;
 
 pub fn routes() -> [&'static [Route]; 8] {
     [
-        door::ROUTES,
+        session::ROUTES,
         drafts::ROUTES,
         explore::ROUTES,
         health::ROUTES,

@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
-use crate::base::{Message, message, now_ms, random_id};
+use crate::base::{DAY_MS, Message, message, now_ms, random_id};
 use crate::decode::Decoder;
 use crate::settings::wall::Wall;
 use crate::sources::{Own, Source};
@@ -29,6 +29,7 @@ routes! {
     deleteNotice: DELETE "/api/v1/notices/{id}", Notices, delete => 204, 404;
 }
 
+/// A notice's text, and when to show it.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct NewNotice {
@@ -43,6 +44,7 @@ struct NewNotice {
     version: Option<String>,
 }
 
+/// The notices, and whether a screen shows them.
 #[derive(Serialize, JsonSchema)]
 struct Noticeboard {
     at: i64,
@@ -53,6 +55,7 @@ struct Noticeboard {
     items: Vec<ListedNotice>,
 }
 
+/// A notice, with its times on the wall's clock and its version.
 #[derive(Serialize, JsonSchema)]
 struct ListedNotice {
     #[serde(flatten)]
@@ -102,7 +105,7 @@ async fn change(request: Request) -> Reply {
     let notice = checked(request.params[0].clone(), &given, &request.web.wall())?;
     match request.web.store.replace_notice(&notice, given.version.as_deref()).await? {
         Replaced::Done => reply::json(200, notice),
-        Replaced::Missing => Err(Problem::new(404, UNKNOWN)),
+        Replaced::Missing => Err(Problem::not_found(UNKNOWN)),
         Replaced::Outdated => {
             Err(Problem::new(409, message!("someone else has changed this notice")))
         }
@@ -130,19 +133,23 @@ fn checked(id: String, given: &NewNotice, wall: &Wall) -> Result<Notice, Problem
     Ok(notice)
 }
 
+/// Reads the field `start` or `end`, which may be empty.
 fn time(decoder: &Decoder, field: &str, given: &Json) -> Result<Option<i64>, Problem> {
     if given.is_null() || given.as_str().is_some_and(|text| text.trim().is_empty()) {
         return Ok(None);
     }
-    let whole_day =
-        || Some(decoder.time_or_date(given)? + if field == "end" { 86_400_000 } else { 0 });
-    let unclear = || {
-        Problem::in_field(
+    if let Some(time) = decoder.time(given) {
+        return Ok(Some(time));
+    }
+    match decoder.time_or_date(given) {
+        // A notice lasts through the day that it ends on.
+        Some(midnight) if field == "end" => Ok(Some(midnight + DAY_MS)),
+        Some(midnight) => Ok(Some(midnight)),
+        None => Err(Problem::in_field(
             field,
             message!("`{field}` must be a time such as 2030-01-31 08:00", field),
-        )
-    };
-    decoder.time(given).or_else(whole_day).map(Some).ok_or_else(unclear)
+        )),
+    }
 }
 
 async fn delete(request: Request) -> Reply {

@@ -199,7 +199,7 @@ async fn import(mut request: Request) -> Reply {
         })?;
         Ok::<_, Problem>((bundle.unpack().map_err(Problem::bad_request)?, bundle))
     };
-    let (files, Bundle { wall, left_out, .. }) = request.digest(read).await?;
+    let (files, Bundle { wall, left_out, .. }) = request.process_body(read).await?;
     for (name, file) in &files {
         store_upload(&request.web.store, name, file).await?;
     }

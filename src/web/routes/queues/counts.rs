@@ -1,12 +1,11 @@
-//! Queues as wholes, and which queue a name in a route means: keywall's own if there is one, else
-//! a watched one.
+//! Queues as wholes: their names and counts, and deleting an empty one.
 
 use schemars::JsonSchema;
 use serde::Serialize;
-use tracing::warn;
 
+use super::{is_only_watched, own_name, watched};
 use crate::base::{Name, message};
-use crate::queues::watched::{Depths, QueueKeys};
+use crate::queues::watched::Depths;
 use crate::store::queues::Counts;
 use crate::web::reply;
 use crate::web::reply::{Problem, Reply};
@@ -21,6 +20,7 @@ routes! {
     deleteQueue: DELETE "/api/v1/queues/{q}", Write, delete => 204, 409;
 }
 
+/// The names of keywall's own queues, and of the watched ones.
 #[derive(Serialize, JsonSchema)]
 struct QueueNames<'a> {
     queues: Vec<Name>,
@@ -28,6 +28,7 @@ struct QueueNames<'a> {
     watched: Vec<&'a String>,
 }
 
+/// How many jobs a queue has in each state.
 #[derive(Serialize, JsonSchema)]
 struct QueueCounts {
     #[serde(flatten)]
@@ -52,9 +53,12 @@ async fn counts(request: Request) -> Reply {
     let counts = match theirs.clone() {
         Some(theirs) if is_only_watched(&request).await? => {
             let Depths { ready, delayed, active, dead } = theirs?;
-            let [ready, delayed, active, dead] =
-                [ready, delayed, active, dead].map(Option::unwrap_or_default);
-            Counts { ready, delayed, active, dead }
+            Counts {
+                ready: ready.unwrap_or_default(),
+                delayed: delayed.unwrap_or_default(),
+                active: active.unwrap_or_default(),
+                dead: dead.unwrap_or_default(),
+            }
         }
         _ => request.web.store.queue(&request.name()?).counts().await?,
     };
@@ -66,37 +70,4 @@ async fn delete(request: Request) -> Reply {
         return Ok(reply::empty(204));
     }
     Err(Problem::new(409, message!("the queue still has jobs; only an empty one can be deleted")))
-}
-
-/// The name, for a route that works only on keywall's own queues.
-pub async fn own_name(request: &Request) -> Result<Name, Problem> {
-    if is_only_watched(request).await? {
-        let name = &request.params[0];
-        let reason = message!("{name} is another program's queue, which keywall only counts", name);
-        return Err(Problem::new(409, reason));
-    }
-    request.name()
-}
-
-/// The name, for a route that makes the queue. To refuse would stop a worker that starts before
-/// its first job.
-pub async fn name_to_open(request: &Request) -> Result<Name, Problem> {
-    let name = request.name()?;
-    if is_only_watched(request).await? {
-        warn!("a request makes keywall's own queue {name}, separate from the watched queue");
-    }
-    Ok(name)
-}
-
-fn watched(request: &Request) -> Option<QueueKeys> {
-    let wall = request.web.wall();
-    wall.common.watched_queues.iter().find(|queue| queue.name == request.params[0]).cloned()
-}
-
-pub async fn is_only_watched(request: &Request) -> Result<bool, Problem> {
-    match (watched(request), request.name()) {
-        (None, _) => Ok(false),
-        (Some(_), Err(_)) => Ok(true),
-        (Some(_), Ok(name)) => Ok(!request.web.jobs.has(&name).await?),
-    }
 }

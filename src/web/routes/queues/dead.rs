@@ -5,16 +5,17 @@ use serde::Serialize;
 use serde_json::value::RawValue;
 
 use super::jobs::{delete_in, purge_in, run_in};
-use super::queues::own_name;
+use super::own_name;
 use crate::base::{Job, Message, offload};
 use crate::queues::inspector::{Purged, Retried, Stage};
 use crate::store::Listing;
 use crate::store::STEP_BYTES;
 use crate::store::alarms::job_error;
 use crate::store::queues::DeadJob;
+use crate::web::paging::{Page, PageWriter};
 use crate::web::reply;
 use crate::web::reply::Reply;
-use crate::web::request::{Page, PageWriter, Request};
+use crate::web::request::Request;
 
 const MAX_PAGE_SIZE: u64 = 100;
 /// What the names of a shown job's fields take.
@@ -22,7 +23,7 @@ const FIELDS_BYTES: usize = 256;
 
 routes! {
     /// Dead jobs, the latest first
-    listDead: GET "/api/v1/queues/{q}/dead" ? page size, Private, page => 200: Page<Shown>;
+    listDead: GET "/api/v1/queues/{q}/dead" ? page size, Private, page => 200: Page<ListedDeadJob>;
     /// Make all dead jobs ready again
     retryAllDead: POST "/api/v1/queues/{q}/dead/retry", Write, retry_all => 200: Retried;
     /// Make a dead job ready again
@@ -33,9 +34,10 @@ routes! {
     purgeDead: DELETE "/api/v1/queues/{q}/dead/{id}", Write, delete => 204, 404;
 }
 
+/// A job that will not be tried again, with its last error.
 #[derive(Serialize, JsonSchema)]
 #[schemars(rename = "DeadJob")]
-struct Shown<'a> {
+struct ListedDeadJob<'a> {
     id: &'a str,
     #[serde(rename = "type")]
     kind: Option<String>,
@@ -67,7 +69,7 @@ async fn page(mut request: Request) -> Reply {
                 let id = &header.id;
                 let died_at = header.died_at;
                 let error = job_error(&name, &error);
-                page.add(Shown { id, kind, payload, encoding, attempts, error, died_at });
+                page.add(ListedDeadJob { id, kind, payload, encoding, attempts, error, died_at });
             }
         };
         offload::in_turn(headers.iter().map(|header| header.bytes).sum(), write).await;

@@ -8,10 +8,12 @@ use std::sync::{LazyLock, OnceLock};
 use bytes::Bytes;
 use hyper::header;
 
-use super::reply::{self, Problem, Reply};
-use super::{gzip, request::Request};
 use crate::base::message;
+use crate::web::reply::{Problem, Reply};
+use crate::web::request::Request;
+use crate::web::{gzip, reply};
 
+/// The files that `build.rs` made, embedded in the binary.
 #[derive(rust_embed::Embed)]
 #[folder = "$OUT_DIR/assets/"]
 struct Files;
@@ -74,9 +76,9 @@ pub async fn get(request: Request) -> Reply {
         _ => "image/svg+xml",
     };
     let asset =
-        ASSETS.get(name).ok_or_else(|| Problem::new(404, message!("there is no such asset")))?;
+        ASSETS.get(name).ok_or_else(|| Problem::not_found(message!("there is no such asset")))?;
     let compressed = || asset.compressed.get_or_init(|| gzip::compress(&asset.plain)).clone();
-    let mut response = gzip::either(&request, media_type, asset.plain.clone(), compressed);
+    let mut response = gzip::negotiate(&request, media_type, asset.plain.clone(), compressed);
     // During a rolling upgrade, another build's page may ask. It gets a file, but not to keep.
     if build_asked == build() {
         reply::set_header(

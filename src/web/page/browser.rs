@@ -2,9 +2,10 @@
 
 use std::fmt;
 
-use super::request::Request;
+use crate::web::request::Request;
 
-/// Only known names and digits get in here, since any viewer can send the header.
+/// A browser's engine and operating system. It holds only known names and digits, since any viewer
+/// can send the header.
 pub struct Browser {
     engine: Product,
     system: Option<Product>,
@@ -16,8 +17,8 @@ struct Product {
     version: Option<String>,
 }
 
-/// The text that a product's version follows in the header.
-struct Mark {
+/// The text in the header that names a product, and that its version follows.
+struct Marker {
     text: &'static str,
     name: &'static str,
 }
@@ -27,31 +28,31 @@ const INTERNET_EXPLORER: &str = "Internet Explorer";
 const LONGEST_VERSION: usize = 6;
 
 /// The first that is found counts, since browsers also claim to be their forerunners.
-const ENGINES: [Mark; 10] = [
-    Mark { text: "Edge/", name: "Edge" },
-    Mark { text: "MSIE ", name: INTERNET_EXPLORER },
-    Mark { text: "Trident/7.0; rv:", name: INTERNET_EXPLORER },
-    Mark { text: "Trident/", name: "Trident" },
-    Mark { text: "Chrome/", name: CHROMIUM },
+const ENGINES: [Marker; 10] = [
+    Marker { text: "Edge/", name: "Edge" },
+    Marker { text: "MSIE ", name: INTERNET_EXPLORER },
+    Marker { text: "Trident/7.0; rv:", name: INTERNET_EXPLORER },
+    Marker { text: "Trident/", name: "Trident" },
+    Marker { text: "Chrome/", name: CHROMIUM },
     // Some of LG's sets spell it so, to be sent no advertisements for Chrome.
-    Mark { text: "Chr0me/", name: CHROMIUM },
-    Mark { text: "Firefox/", name: "Firefox" },
+    Marker { text: "Chr0me/", name: CHROMIUM },
+    Marker { text: "Firefox/", name: "Firefox" },
     // Samsung's sets give Chromium's version with no name.
-    Mark { text: "(KHTML, like Gecko) ", name: CHROMIUM },
-    Mark { text: "Version/", name: "Safari" },
-    Mark { text: "AppleWebKit/", name: "WebKit" },
+    Marker { text: "(KHTML, like Gecko) ", name: CHROMIUM },
+    Marker { text: "Version/", name: "Safari" },
+    Marker { text: "AppleWebKit/", name: "WebKit" },
 ];
 
-const SYSTEMS: [Mark; 9] = [
-    Mark { text: "Tizen ", name: "Tizen" },
-    Mark { text: "Web0S", name: "webOS" },
-    Mark { text: "HarmonyOS", name: "HarmonyOS" },
-    Mark { text: "Android ", name: "Android" },
-    Mark { text: "Windows", name: "Windows" },
-    Mark { text: "like Mac OS X", name: "iOS" },
-    Mark { text: "Macintosh", name: "macOS" },
-    Mark { text: "CrOS", name: "ChromeOS" },
-    Mark { text: "Linux", name: "Linux" },
+const SYSTEMS: [Marker; 9] = [
+    Marker { text: "Tizen ", name: "Tizen" },
+    Marker { text: "Web0S", name: "webOS" },
+    Marker { text: "HarmonyOS", name: "HarmonyOS" },
+    Marker { text: "Android ", name: "Android" },
+    Marker { text: "Windows", name: "Windows" },
+    Marker { text: "like Mac OS X", name: "iOS" },
+    Marker { text: "Macintosh", name: "macOS" },
+    Marker { text: "CrOS", name: "ChromeOS" },
+    Marker { text: "Linux", name: "Linux" },
 ];
 
 impl Browser {
@@ -61,7 +62,7 @@ impl Browser {
     }
 
     fn parse(agent: &str) -> Option<Self> {
-        let found = |mark: &Mark| mark.find_in(agent);
+        let found = |marker: &Marker| marker.find_in(agent);
         let mut engine = ENGINES.iter().filter_map(found).find(|found| found.version.is_some())?;
         let system = SYSTEMS.iter().find_map(found);
         let is_apple =
@@ -81,7 +82,7 @@ impl Browser {
     }
 }
 
-impl Mark {
+impl Marker {
     fn find_in(&self, agent: &str) -> Option<Product> {
         let (_, rest) = agent.split_once(self.text)?;
         let digits = rest.chars().take_while(|sign| sign.is_ascii_digit() || *sign == '.');

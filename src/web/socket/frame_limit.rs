@@ -8,7 +8,8 @@ use tokio_tungstenite::tungstenite::protocol::frame::FrameHeader;
 
 const MAX_FRAMES_A_SECOND: u32 = 100;
 
-pub struct Meter {
+/// Limits how many frames one client may send in a second.
+pub struct FrameLimit {
     /// The start of a frame's header: at most 14 bytes.
     header: Vec<u8>,
     payload_left: u64,
@@ -16,14 +17,16 @@ pub struct Meter {
     frames: u32,
 }
 
-impl Meter {
+impl FrameLimit {
     pub fn new(now: Instant) -> Self {
         Self { header: Vec::new(), payload_left: 0, second_began: now, frames: 0 }
     }
 
+    /// Counts the frames in these bytes, and says whether the client is still within its limit.
     pub fn allows(&mut self, bytes: &[u8], now: Instant) -> bool {
         if now - self.second_began > Duration::from_secs(1) {
-            (self.second_began, self.frames) = (now, 0);
+            self.second_began = now;
+            self.frames = 0;
         }
         for byte in bytes {
             if self.payload_left > 0 {
@@ -56,12 +59,12 @@ mod tests {
             [(&empty_fragment, 1), (&empty_fragment, 256), (&long, 3), (&long, 999)]
         {
             let start = Instant::now();
-            let mut meter = Meter::new(start);
+            let mut limit = FrameLimit::new(start);
             let hundred = frame.repeat(100);
             for now in [start, start + Duration::from_secs(2)] {
-                assert!(hundred.chunks(chunk).all(|bytes| meter.allows(bytes, now)));
+                assert!(hundred.chunks(chunk).all(|bytes| limit.allows(bytes, now)));
             }
-            assert!(!meter.allows(frame, start + Duration::from_secs(2)));
+            assert!(!limit.allows(frame, start + Duration::from_secs(2)));
         }
     }
 }

@@ -4,14 +4,16 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, value::RawValue};
 
-use super::queues::{name_to_open, own_name};
-use super::{BATCH, SMALL};
-use crate::base::{Capped, Job, Message, Millis, Name, Within, check_id, job_id, message, now_ms};
+use super::{name_to_open, own_name};
+use crate::base::{
+    Capped, Job, Message, Millis, Name, Within, bail, check_id, ensure, job_id, message, now_ms,
+};
 use crate::decode::MAX_PAYLOAD_BYTES;
 use crate::queues::inspector::Stage;
 use crate::store::queues::{Due, NewJob};
 use crate::web::reply::{Problem, Reply};
 use crate::web::request::Request;
+use crate::web::routes::{BATCH, SMALL};
 use crate::web::{Web, reply};
 
 pub const MAX_BATCH: usize = 1000;
@@ -19,7 +21,8 @@ pub const MAX_DELAY_MS: usize = 3650 * 24 * 3600 * 1000;
 pub const MAX_JOB_PAYLOAD_BYTES: usize = 256 << 10;
 const MAX_TYPE_BYTES: usize = 128;
 const MAX_TIME_BYTES: usize = 1024;
-/// The body, the parsed jobs, the command, and the command packed.
+/// How many copies of the body are held: the body, the parsed jobs, the command, and the command
+/// packed.
 const COPIES: usize = 5;
 
 routes! {
@@ -33,18 +36,21 @@ routes! {
     cancel: DELETE "/api/v1/queues/{q}/jobs/{id}", Write, cancel => 204, 404;
 }
 
+/// The job's id.
 #[derive(Serialize, JsonSchema)]
 struct Added {
     id: String,
 }
 
+/// The jobs' ids in order, and how many of the jobs are new.
 #[derive(Serialize, JsonSchema)]
 struct AddedBatch<'a> {
     ids: Vec<&'a String>,
     created: usize,
 }
 
-/// Unknown fields are refused, since a misspelt delay would otherwise run the job at once.
+/// A job to add. Unknown fields are refused, since a misspelt delay would otherwise run the job at
+/// once.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a job such as {\"payload\": …}")]
 #[schemars(rename = "NewJob")]
@@ -61,6 +67,7 @@ struct Submitted {
     max_attempts: Option<Within<1, 1000>>,
 }
 
+/// A delayed job's new time: give one of the two fields.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct NewTime {
@@ -74,7 +81,7 @@ async fn one(mut request: Request) -> Reply {
     request.reserve_copies(COPIES)?;
     let name = name_to_open(&request).await?;
     let parse = || prepare(request.json()?, &name, &request.web).map_err(Problem::bad_request);
-    let job = request.digest(parse).await?;
+    let job = request.process_body(parse).await?;
     let id = job.job.id.clone();
     let is_new = request.web.jobs.enqueue(&name, &[job]).await?[0];
     reply::json(if is_new { 201 } else { 200 }, Added { id })
@@ -84,14 +91,17 @@ async fn one(mut request: Request) -> Reply {
 async fn batch(mut request: Request) -> Reply {
     request.reserve_copies(COPIES)?;
     let name = name_to_open(&request).await?;
-    let prepare_nth = |(job, number)| {
-        prepare(job, &name, &request.web)
-            .map_err(|cause| Problem::bad_request(message!("job {number}: {cause}", number, cause)))
+    let parse = || {
+        let mut jobs = Vec::new();
+        for (job, number) in batch_of(&request)?.into_iter().zip(1..) {
+            let job = prepare(job, &name, &request.web).map_err(|cause| {
+                Problem::bad_request(message!("job {number}: {cause}", number, cause))
+            })?;
+            jobs.push(job);
+        }
+        Ok::<_, Problem>(jobs)
     };
-    let parse = || -> Result<Vec<_>, _> {
-        batch_of(&request)?.into_iter().zip(1..).map(prepare_nth).collect()
-    };
-    let jobs = request.digest(parse).await?;
+    let jobs = request.process_body(parse).await?;
     let created =
         request.web.jobs.enqueue(&name, &jobs).await?.into_iter().filter(|is_new| *is_new).count();
     let ids: Vec<_> = jobs.iter().map(|new| &new.job.id).collect();
@@ -119,6 +129,7 @@ async fn cancel(request: Request) -> Reply {
 
 /// A batch is an array, bare or as `{"jobs": […]}`.
 pub fn batch_of<'a, T: Deserialize<'a>>(request: &'a Request) -> Result<Vec<T>, Problem> {
+    /// A batch in the form `{"jobs": […]}`.
     #[derive(Deserialize)]
     struct Wrapped<T> {
         jobs: Capped<T, MAX_BATCH>,
@@ -132,6 +143,7 @@ pub fn batch_of<'a, T: Deserialize<'a>>(request: &'a Request) -> Result<Vec<T>, 
     Ok(items.0)
 }
 
+/// Checks a job, and gives it its id and its time.
 fn prepare(submitted: Submitted, name: &Name, web: &Web) -> Result<NewJob, Message> {
     let Submitted { payload, kind, id, delay_ms, run_at, max_attempts } = submitted;
     if payload.get().len() > MAX_JOB_PAYLOAD_BYTES {
@@ -160,29 +172,34 @@ fn id_text(id: &RawValue) -> Result<String, Message> {
     check_id(&text).map(|()| text)
 }
 
+/// When a job is due, from whichever of the two fields was given.
 fn due(delay_ms: Option<Millis>, run_at: Option<Box<RawValue>>, web: &Web) -> Result<Due, Message> {
-    let (due, ahead_ms) = match (delay_ms.map(|delay| delay.0), run_at) {
-        (Some(_), Some(_)) => return Err(message!("give `delay_ms` or `run_at`, not both")),
-        (delay, None) => (Due::In(delay.unwrap_or(0)), delay.unwrap_or(0)),
-        (None, Some(time)) => {
-            let is_short = time.get().len() <= MAX_TIME_BYTES;
-            let time: Json = serde_json::from_str(if is_short { time.get() } else { "null" })
-                .unwrap_or_default();
-            let at = web
-                .wall()
-                .common
-                .rules
-                .decoder
-                .time(&time)
-                .or(time.as_u64().and_then(|ms| ms.try_into().ok()));
-            let at = at.ok_or(message!(
-                "`run_at` must be epoch milliseconds, or a time such as 2030-01-31T08:00:00+08:00"
-            ))?;
-            (Due::At(at), (at - now_ms()).max(0).unsigned_abs())
-        }
+    let check_delay = |delay_ms: u64| -> Result<(), Message> {
+        ensure!(
+            delay_ms <= MAX_DELAY_MS as u64,
+            "`delay_ms` and `run_at` may reach at most ten years ahead"
+        );
+        Ok(())
     };
-    if ahead_ms > MAX_DELAY_MS as u64 {
-        return Err(message!("`delay_ms` and `run_at` may reach at most ten years ahead"));
+    let Some(run_at) = run_at else {
+        let delay_ms = delay_ms.map_or(0, |delay| delay.0);
+        check_delay(delay_ms)?;
+        return Ok(Due::In(delay_ms));
+    };
+    ensure!(delay_ms.is_none(), "give `delay_ms` or `run_at`, not both");
+    let Some(at) = parse_time(&run_at, web) else {
+        bail!("`run_at` must be epoch milliseconds, or a time such as 2030-01-31T08:00:00+08:00");
+    };
+    check_delay((at - now_ms()).max(0).unsigned_abs())?;
+    Ok(Due::At(at))
+}
+
+/// Reads a time as epoch ms.
+fn parse_time(json: &RawValue, web: &Web) -> Option<i64> {
+    if json.get().len() > MAX_TIME_BYTES {
+        return None;
     }
-    Ok(due)
+    let time: Json = serde_json::from_str(json.get()).ok()?;
+    let as_millis = || time.as_u64()?.try_into().ok();
+    web.wall().common.rules.decoder.time(&time).or_else(as_millis)
 }

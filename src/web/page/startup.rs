@@ -11,48 +11,53 @@ use ring::digest::{SHA256, digest};
 
 use super::assets;
 use super::browser::Browser;
-use super::request::Request;
-use super::routes::way_to_root;
+use super::server_root;
 use crate::base::Language;
+use crate::web::request::Request;
 
-pub const WATCHDOG: &str = include_str!("../../templates/startup/watchdog.js");
-pub const NOTICE_STYLES: &str = include_str!("../../templates/startup/notice.css");
+pub const WATCHDOG: &str = include_str!("../../../templates/startup/watchdog.js");
+pub const NOTICE_STYLES: &str = include_str!("../../../templates/startup/notice.css");
 
 /// The oldest browser that a page works in.
-pub struct Floor {
+pub struct OldestBrowser {
     chromium: u32,
-    /// A style that came with that version, by which the watchdog knows any browser as new.
-    pub telltale_style: &'static str,
+    /// A style that came with that version. The watchdog takes any browser that has it as new enough.
+    pub css_test: &'static str,
 }
 
-impl Floor {
-    pub const WALL: Self = Self { chromium: 66, telltale_style: "(row-gap: 0)" };
-    pub const CONSOLE: Self = Self { chromium: 87, telltale_style: "(inset: 0)" };
+impl OldestBrowser {
+    pub const WALL: Self = Self { chromium: 66, css_test: "(row-gap: 0)" };
+    pub const CONSOLE: Self = Self { chromium: 87, css_test: "(inset: 0)" };
 }
 
 /// What `templates/startup/` needs.
-pub struct Startup {
+pub struct PageStartup {
     /// The way from the page to the folder of this build's files.
     pub assets: String,
     /// The module that the page runs.
     pub entry: &'static str,
     /// Asked for all at once, since a browser finds imports only one level at a time.
     pub preloads: BTreeSet<&'static str>,
-    pub floor: Floor,
-    /// The page's own first.
+    pub oldest_browser: OldestBrowser,
+    /// The page's own language comes first.
     pub languages: [Language; 2],
     browser: Option<Browser>,
 }
 
-impl Startup {
-    pub fn new(request: &Request, language: Language, entry: &'static str, floor: Floor) -> Self {
+impl PageStartup {
+    pub fn new(
+        request: &Request,
+        language: Language,
+        entry: &'static str,
+        oldest_browser: OldestBrowser,
+    ) -> Self {
         let mut languages = [Language::English, Language::Chinese];
         languages.sort_by_key(|other| *other != language);
         Self {
-            assets: format!("{}assets/{}", way_to_root(request), assets::build()),
+            assets: format!("{}assets/{}", server_root(request), assets::build()),
             entry,
             preloads: assets::with_imports([entry]),
-            floor,
+            oldest_browser,
             languages,
             browser: Browser::of(request),
         }
@@ -67,8 +72,8 @@ impl Startup {
     pub fn versions(&self, language: &Language) -> String {
         let unknown = || language.phrase("startup.unknown_browser", &[]);
         let browser = self.browser.as_ref().map_or_else(unknown, Browser::to_string);
-        let floor = self.floor.chromium.to_string();
-        language.phrase("startup.versions", &[("browser", &browser), ("floor", &floor)])
+        let oldest_browser = self.oldest_browser.chromium.to_string();
+        language.phrase("startup.versions", &[("browser", &browser), ("floor", &oldest_browser)])
     }
 
     /// Several Chinese browsers have an old engine and a new one, and a switch between them.
@@ -78,7 +83,7 @@ impl Startup {
 }
 
 /// How every page's content policy begins: keywall's own scripts and styles, and no others.
-pub fn base_policy() -> &'static str {
+pub fn base_content_policy() -> &'static str {
     static POLICY: LazyLock<String> = LazyLock::new(|| {
         let hash = |text: &str| BASE64_STANDARD.encode(digest(&SHA256, text.as_bytes()));
         format!(

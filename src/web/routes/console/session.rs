@@ -6,24 +6,27 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use crate::web::access::Role;
-use crate::web::reply::{self, Reply};
-use crate::web::routes::pages::{inline_json, language, way_up};
-use crate::web::startup::{Floor, Startup, base_policy};
-use crate::web::{request::Request, routes::SMALL};
+use crate::web::access::{Role, SignedIn};
+use crate::web::page::startup::{OldestBrowser, PageStartup, base_content_policy};
+use crate::web::page::{inline_json, language, relative_root};
+use crate::web::reply;
+use crate::web::reply::Reply;
+use crate::web::request::Request;
+use crate::web::routes::SMALL;
 
 const POLICY: &str = "img-src 'self'; connect-src 'self'; frame-src 'self'; frame-ancestors 'none'";
 
 routes! {
     /// The console; with 401, its form to sign in, and with 403, why it is off
-    getConsole: GET "/console" ? lang, Door, page => 200;
+    getConsole: GET "/console" ? lang, SignIn, page => 200;
     /// Trade the admin or notice token for a cookie
-    signIn: POST "/api/v1/session", Door, sign_in, Credentials, SMALL => 200: Session, 401, 429;
+    signIn: POST "/api/v1/session", SignIn, sign_in, Credentials, SMALL => 200: Session, 401, 429;
     /// End the cookie's session
-    signOut: DELETE "/api/v1/session", Door, sign_out => 204;
+    signOut: DELETE "/api/v1/session", SignIn, sign_out => 204;
 }
 
-/// Anyone may get this, so it says nothing of the wall. `static/console/api.js` has the same type.
+/// What the console's script starts with. Anyone may get this, so it says nothing of the wall.
+/// `static/console/api.js` has the same type.
 #[derive(Serialize)]
 struct Boot<'a> {
     root: &'a str,
@@ -32,19 +35,22 @@ struct Boot<'a> {
     words: [&'a RawValue; 2],
 }
 
+/// The console's page.
 #[derive(Template)]
 #[template(path = "console.html")]
 struct ConsolePage {
     language: &'static str,
-    startup: Startup,
+    startup: PageStartup,
     boot: String,
 }
 
+/// The admin token or the notice token.
 #[derive(Deserialize, JsonSchema)]
 struct Credentials {
     token: String,
 }
 
+/// The session that has begun.
 #[derive(Serialize, JsonSchema)]
 struct Session {
     role: Role,
@@ -52,7 +58,7 @@ struct Session {
 
 async fn page(request: Request) -> Reply {
     let policy = &request.web.policy;
-    let root = way_up(&request, 0);
+    let root = relative_root(&request, 0);
     let role = policy.role(&request)?;
     let takes_sign_in = policy.takes_sign_in();
     let language = language(&request, &request.web.wall().look);
@@ -64,7 +70,7 @@ async fn page(request: Request) -> Reply {
     };
     let page = ConsolePage {
         language: language.tag(),
-        startup: Startup::new(&request, language, "console/main.js", Floor::CONSOLE),
+        startup: PageStartup::new(&request, language, "console/main.js", OldestBrowser::CONSOLE),
         boot: inline_json(&boot),
     };
     let status = match role {
@@ -76,15 +82,15 @@ async fn page(request: Request) -> Reply {
     if status == 401 {
         reply::set_header(&mut response, header::WWW_AUTHENTICATE, "Bearer");
     }
-    let content_policy = format!("{}; {POLICY}", base_policy());
+    let content_policy = format!("{}; {POLICY}", base_content_policy());
     reply::set_header(&mut response, header::CONTENT_SECURITY_POLICY, &content_policy);
     reply::set_header(&mut response, header::REFERRER_POLICY, "same-origin");
     Ok(response)
 }
 
 async fn sign_in(request: Request) -> Reply {
-    let (role, cookie) =
-        request.web.policy.sign_in(&request.json::<Credentials>()?.token, &request)?;
+    let Credentials { token } = request.json()?;
+    let SignedIn { role, cookie } = request.web.policy.sign_in(&token, &request)?;
     let mut response = reply::json(200, Session { role })?;
     reply::set_header(&mut response, header::SET_COOKIE, &cookie);
     Ok(response)

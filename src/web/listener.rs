@@ -30,6 +30,7 @@ const MAX_REFUSALS: usize = 256;
 /// For Redis, the broker and commands.
 const SPARE_FILES: usize = 128;
 
+/// A bound port, with its TLS and its limit of connections.
 pub struct Listener {
     tcp: TcpListener,
     tls: Option<TlsAcceptor>,
@@ -44,7 +45,7 @@ impl Listener {
     ) -> io::Result<Self> {
         let socket = if address.is_ipv4() { TcpSocket::new_v4()? } else { TcpSocket::new_v6()? };
         socket.set_reuseaddr(true)?;
-        // Connections inherit it. It also ends that of a display that lost power, with no pings to pay for.
+        // Connections inherit this. It also closes that of a display that lost power, without pings.
         #[cfg(target_os = "linux")]
         socket2::SockRef::from(&socket).set_tcp_user_timeout(Some(SEND_TIMEOUT))?;
         socket.bind(address)?;
@@ -64,8 +65,8 @@ impl Listener {
     }
 
     pub async fn serve(self, web: Arc<Web>) {
-        let [places, refusals] =
-            [self.max_connections, MAX_REFUSALS].map(|n| Arc::new(Semaphore::new(n)));
+        let places = Arc::new(Semaphore::new(self.max_connections));
+        let refusals = Arc::new(Semaphore::new(MAX_REFUSALS));
         let complaints = Throttle::default();
         while let Some(accepted) = web.stop.run_until_cancelled(self.tcp.accept()).await {
             let (tcp, peer) = match accepted {
@@ -78,13 +79,12 @@ impl Listener {
                     continue;
                 }
             };
-            let (permit, refused_at) = match places.clone().try_acquire_owned() {
-                Ok(permit) => (Ok(permit), None),
-                Err(_) => {
-                    METRICS.connections_refused.inc();
-                    (refusals.clone().try_acquire_owned(), Some(self.max_connections))
-                }
-            };
+            let place = places.clone().try_acquire_owned();
+            let refused_at = place.is_err().then_some(self.max_connections);
+            let permit = place.or_else(|_| {
+                METRICS.connections_refused.inc();
+                refusals.clone().try_acquire_owned()
+            });
             if let Ok(permit) = permit {
                 let connection = Connection { web: web.clone(), peer, refused_at };
                 web.connections.spawn(connection.serve(tcp, self.tls.clone(), permit));
@@ -93,6 +93,7 @@ impl Listener {
     }
 }
 
+/// One accepted connection, which serves HTTP requests.
 struct Connection {
     web: Arc<Web>,
     peer: SocketAddr,
@@ -141,7 +142,7 @@ impl Connection {
     }
 }
 
-/// Returns the limit now in force.
+/// Raises the limit of open files as far as the system allows, and returns the limit now in force.
 fn raise_file_limit() -> usize {
     let Rlimit { maximum, .. } = getrlimit(Resource::Nofile);
     let _ = setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum });

@@ -2,14 +2,15 @@
 
 use clap::ValueEnum;
 
-use super::queues::{is_only_watched, own_name};
+use super::{is_only_watched, own_name};
 use crate::base::message;
 use crate::queues::inspector::{JobSearch, ListedJob, Purged, Stage, Summary};
 use crate::store::Listing;
 use crate::web::access::Access;
+use crate::web::paging::{Page, Paging};
 use crate::web::reply;
 use crate::web::reply::{Items, Problem, Reply};
-use crate::web::request::{Page, Paging, Request};
+use crate::web::request::Request;
 
 const MAX_PAGE_SIZE: u64 = 100;
 
@@ -57,7 +58,7 @@ async fn page(request: Request) -> Reply {
         request.web.policy.admit_to_console(Access::Admin, &request)?;
         let queue = inspector
             .watched(&request.params[0])
-            .ok_or_else(|| Problem::new(404, message!("no watched queue has this name")))?;
+            .ok_or_else(|| Problem::not_found(message!("no watched queue has this name")))?;
         inspector.watched_jobs(queue, stage, paging.first(), size).await?
     } else {
         inspector.own_jobs(&request.name()?, stage, paging.first(), size).await?
@@ -95,26 +96,18 @@ async fn purge_delayed(request: Request) -> Reply {
     purge_in(Stage::Delayed, request).await
 }
 
+/// Makes the job in the path ready, if it is in this stage.
 pub async fn run_in(stage: Stage, request: Request) -> Reply {
-    found_in(
-        stage,
-        request
-            .web
-            .inspector()
-            .run_now(&own_name(&request).await?, stage, &request.params[1])
-            .await?,
-    )
+    let name = own_name(&request).await?;
+    let was_found = request.web.inspector().run_now(&name, stage, &request.params[1]).await?;
+    found_in(stage, was_found)
 }
 
+/// Deletes the job in the path, if it is in this stage.
 pub async fn delete_in(stage: Stage, request: Request) -> Reply {
-    found_in(
-        stage,
-        request
-            .web
-            .inspector()
-            .delete(&own_name(&request).await?, stage, &request.params[1])
-            .await?,
-    )
+    let name = own_name(&request).await?;
+    let was_found = request.web.inspector().delete(&name, stage, &request.params[1]).await?;
+    found_in(stage, was_found)
 }
 
 pub async fn purge_in(stage: Stage, request: Request) -> Reply {
