@@ -6,9 +6,8 @@ use std::time::{Duration, Instant};
 
 use tokio::signal::unix::{SignalKind, signal};
 
-use super::told_in;
+use super::error_in;
 use crate::base::health::Health;
-
 use crate::base::output::{complain, say};
 use crate::base::whole_file::folder_of;
 use crate::base::{Context, Language, Message, ToMessage, bail, ensure, message, process};
@@ -19,9 +18,10 @@ use crate::store::private_redis::{Damage, Fsync, PrivateServer, socket_path};
 use crate::store::{Cause, Endpoint, Store};
 
 /// For a large queue in one answer, or a server that is loading its data.
-const PATIENCE: Duration = Duration::from_secs(120);
-const START_PATIENCE: Duration = Duration::from_secs(10);
+const REDIS_TIMEOUT: Duration = Duration::from_secs(120);
+const START_TIMEOUT: Duration = Duration::from_secs(10);
 
+/// The arguments of `keywall backup`.
 #[derive(clap::Args)]
 pub struct Save {
     /// The file to write; an earlier backup there is replaced, or set aside if it may hold much more
@@ -30,6 +30,7 @@ pub struct Save {
     source: Source,
 }
 
+/// The arguments of `keywall restore`.
 #[derive(clap::Args)]
 pub struct Restore {
     /// What `keywall backup` wrote
@@ -41,32 +42,37 @@ pub struct Restore {
     source: Source,
 }
 
-/// A Redis, which is started for the occasion if it is the private one of a stopped keywall.
-struct Visit {
+/// The Redis that holds keywall's data. If it is the private one and keywall is stopped, it runs
+/// for as long as this lives.
+struct OpenRedis {
     store: Store,
+    /// Its address or its folder, for messages.
     place: Message,
     _server: Option<PrivateServer>,
 }
 
 pub async fn save(arguments: Save) -> anyhow::Result<()> {
     let language = arguments.source.language();
-    say(saved(arguments, language).await.map_err(told_in(language))?.in_language(language));
+    let summary = write_backup(arguments, language).await.map_err(error_in(language))?;
+    say(summary.in_language(language));
     Ok(())
 }
 
 pub async fn restore(arguments: Restore) -> anyhow::Result<()> {
     let language = arguments.source.language();
-    say(restored(arguments, language).await.map_err(told_in(language))?.in_language(language));
+    let summary = restore_backup(arguments, language).await.map_err(error_in(language))?;
+    say(summary.in_language(language));
     Ok(())
 }
 
-async fn saved(Save { file, source }: Save, language: Language) -> Result<Message, Message> {
+/// Returns the line to print.
+async fn write_backup(Save { file, source }: Save, language: Language) -> Result<Message, Message> {
     let startup = source.load()?.startup;
     ensure!(startup.redis.is_some() || startup.data_folder().exists(), no_data_in(&startup));
-    let visit = Visit::to(&startup).await?;
-    visit.store.accept_cut_off_replica();
-    visit.connect().await?;
-    let Saved { contents, set_aside, was_read_in_steps } = archive::save(&visit.store, &file)
+    let redis = OpenRedis::open(&startup).await?;
+    redis.store.accept_cut_off_replica();
+    redis.connect().await?;
+    let Saved { contents, set_aside, was_read_in_steps } = archive::save(&redis.store, &file)
         .await
         .with_context(|| message!("cannot back up to {}", file.display()))?;
     if was_read_in_steps {
@@ -83,10 +89,11 @@ async fn saved(Save { file, source }: Save, language: Language) -> Result<Messag
         );
         complain(warning.in_language(language));
     }
-    Ok(message!("Saved from {} to {}, {}", visit.place, file.display(), contents.listed(language)))
+    Ok(message!("Saved from {} to {}, {}", redis.place, file.display(), contents.listed(language)))
 }
 
-async fn restored(
+/// Returns the line to print.
+async fn restore_backup(
     Restore { file, overwrite, source }: Restore,
     language: Language,
 ) -> Result<Message, Message> {
@@ -95,27 +102,27 @@ async fn restored(
     let startup = source.load()?.startup;
     let is_named = startup.redis.is_some() || startup.data_dir.is_some();
     ensure!(is_named || startup.data_folder().exists(), no_data_in(&startup));
-    let visit = Visit::to(&startup).await?;
-    visit.store.backup().ignore_restore_marks();
-    visit.connect().await?;
+    let redis = OpenRedis::open(&startup).await?;
+    redis.store.backup().ignore_restore_marks();
+    redis.connect().await?;
     let may_replace = async || {
-        let present = Contents::of(&visit.store).await?;
+        let present = Contents::of(&redis.store).await?;
         ensure!(
             overwrite || present.is_empty(),
             "{} already holds {}. Nothing was changed; add --overwrite to replace them",
-            visit.place,
+            redis.place,
             present.listed(language)
         );
         Ok(present)
     };
-    checked.check_fit(&visit.store, &may_replace().await?).await.with_context(failed)?;
-    // Past the wait, a signal is ignored: half a restore is worse than either whole.
+    checked.check_fit(&redis.store, &may_replace().await?).await.with_context(failed)?;
+    // Once the wait is over, signals are ignored, so that a restore is never left half done.
     let mut stop_signal = process::stop_signals()?;
     let _outlives_its_terminal = signal(SignalKind::hangup())?;
-    let claim = visit.store.backup().claim().await?;
+    let claim = redis.store.backup().claim().await?;
     let go_ahead = tokio::select! {
         () = stop_signal() => Err(message!("the restore was called off, and nothing was changed")),
-        // Instances have gone on writing meanwhile.
+        // Running instances may have written since the first check.
         () = tokio::time::sleep(Claim::NOTICED_WITHIN) => if overwrite { Ok(()) } else { may_replace().await.map(drop) },
     };
     if let Err(refusal) = go_ahead {
@@ -123,14 +130,14 @@ async fn restored(
         return Err(refusal);
     }
     let folders = [std::env::temp_dir(), startup.data_folder(), folder_of(&file)];
-    checked.restore(&visit.store, claim, &folders).await.with_context(failed)?;
+    checked.restore(&redis.store, claim, &folders).await.with_context(failed)?;
     let made_at = jiff::Timestamp::from_millisecond(checked.made_at()).unwrap_or_default();
     let made_at = made_at.to_zoned_datetime(startup.zone());
     let made_at = made_at.strftime("%F %T %:z");
     let contents = checked.contents.listed(language);
     Ok(message!(
         "Restored to {} the backup of {made_at}, {contents}",
-        visit.place,
+        redis.place,
         made_at,
         contents
     ))
@@ -143,26 +150,24 @@ fn no_data_in(startup: &Startup) -> Message {
     )
 }
 
-impl Visit {
-    async fn to(startup: &Startup) -> Result<Self, Message> {
+impl OpenRedis {
+    async fn open(startup: &Startup) -> Result<Self, Message> {
         let folder = std::path::absolute(startup.data_folder())?;
-        let (endpoint, place, _server) = match startup.endpoint()? {
-            Some(endpoint) => (endpoint.clone(), message!("Redis at {endpoint}", endpoint), None),
-            None => {
-                let server = start_unless_running(&folder).await?;
-                (
-                    Endpoint::private(&socket_path(&folder)?, &folder),
-                    folder.display().to_message(),
-                    server,
-                )
-            }
+        let store_at = |endpoint: Endpoint| {
+            Store::new(endpoint.with_patience(REDIS_TIMEOUT), startup.keys(), Health::default())
         };
-        let store = Store::new(endpoint.with_patience(PATIENCE), startup.keys(), Health::default());
-        Ok(Self { store, place, _server })
+        if let Some(endpoint) = startup.endpoint()? {
+            let place = message!("Redis at {endpoint}", endpoint);
+            return Ok(Self { store: store_at(endpoint), place, _server: None });
+        }
+        let server = start_unless_running(&folder).await?;
+        let store = store_at(Endpoint::private(&socket_path(&folder)?, &folder));
+        Ok(Self { store, place: folder.display().to_message(), _server: server })
     }
 
+    /// Waits while Redis loads its data.
     async fn connect(&self) -> Result<(), Message> {
-        let deadline = Instant::now() + PATIENCE;
+        let deadline = Instant::now() + REDIS_TIMEOUT;
         loop {
             match self.store.connect().await {
                 Err(error) if error.cause == Cause::Loading && Instant::now() < deadline => {
@@ -195,7 +200,7 @@ async fn start_unless_running(folder: &Path) -> Result<Option<PrivateServer>, Me
     }
     let health = Health::default();
     let server = PrivateServer::start(folder, Fsync::Always, health.clone())?;
-    server.wait_until_listening(START_PATIENCE).await;
+    server.wait_until_listening(START_TIMEOUT).await;
     match health.now().storage.filter(|notice| notice.cause == "damaged") {
         Some(notice) => Err(notice.reason),
         None => Ok(Some(server)),

@@ -1,4 +1,4 @@
-//! `keywall decode`.
+//! `keywall decode`: prints the readings in one payload, and what was left out.
 
 use std::{io::Write, path::PathBuf};
 
@@ -9,6 +9,7 @@ use crate::base::{ToMessage, Zone, now_ms};
 use crate::decode::{Incoming, MAX_PAYLOAD_BYTES, Severity};
 use crate::settings::{Source, Startup};
 
+/// The arguments of `keywall decode`.
 #[derive(clap::Args)]
 pub struct Arguments {
     /// The MQTT topic that the payload came on
@@ -47,13 +48,8 @@ pub fn run(
         explains: true,
         ..Incoming::default()
     };
-    let decoded = settings
-        .wall
-        .common
-        .rules
-        .decoder
-        .decode(message)
-        .map_err(|cause| anyhow!("rejected: {cause}"))?;
+    let decoder = &settings.wall.common.rules.decoder;
+    let decoded = decoder.decode(message).map_err(|cause| anyhow!("rejected: {cause}"))?;
     for fault in &decoded.faults {
         complain(format_args!("left out: {fault}"));
     }

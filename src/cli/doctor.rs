@@ -1,13 +1,13 @@
-//! `keywall doctor`.
+//! `keywall doctor`: runs the checks in `crate::doctor`, and prints what they find.
 
-use super::told_in;
-
+use super::error_in;
 use crate::base::output::say;
 use crate::base::{Language, Message, Period, ensure, message};
 use crate::doctor;
 use crate::doctor::{Report, Visit};
 use crate::settings::Source;
 
+/// The arguments of `keywall doctor`.
 #[derive(clap::Args)]
 pub struct Arguments {
     /// How long to listen to the broker
@@ -28,13 +28,13 @@ pub async fn run(
 ) -> anyhow::Result<()> {
     if settings_only {
         let checked = source.load().and_then(|settings| settings.startup.check_tokens());
-        return checked.map_err(told_in(language.unwrap_or_else(|| source.language())));
+        return checked.map_err(error_in(language.unwrap_or_else(|| source.language())));
     }
     let mut report = Report::printed(language, source.language());
     let outcome =
         examine(&source, Visit { listens_for: sample.0, may_borrow_id: true }, &mut report).await;
     report.start_printing(None);
-    outcome.map_err(told_in(report.language()))
+    outcome.map_err(error_in(report.language()))
 }
 
 async fn examine(source: &Source, visit: Visit, report: &mut Report) -> Result<(), Message> {

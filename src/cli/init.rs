@@ -1,4 +1,4 @@
-//! `keywall init`.
+//! `keywall init`: writes a settings file to start from.
 
 use std::io::{ErrorKind, Write};
 use std::os::unix::fs::OpenOptionsExt;
@@ -13,6 +13,7 @@ use crate::store::private_redis::socket_path;
 use crate::store::{Endpoint, Store};
 use crate::web::console::{Explorer, suggest};
 
+/// The arguments of `keywall init`.
 #[derive(clap::Args)]
 pub struct Arguments {
     /// The file to write
@@ -29,7 +30,7 @@ pub async fn run(Arguments { config, scan, flags }: Arguments) -> anyhow::Result
     let name = config.display();
     let mut urls = flags.app_redis.iter().chain(&flags.redis);
     let has_password = scan && urls.any(|url| url.expose().contains(['@', '?']));
-    let text = if scan { scanned(flags).await? } else { STARTER.into() };
+    let text = if scan { propose_settings(flags).await? } else { STARTER.into() };
     let file = std::fs::File::options()
         .write(true)
         .create_new(true)
@@ -45,7 +46,8 @@ pub async fn run(Arguments { config, scan, flags }: Arguments) -> anyhow::Result
     Ok(())
 }
 
-async fn scanned(flags: Startup) -> anyhow::Result<String> {
+/// Scans Redis, and returns the text of a settings file with a screen for what it holds.
+async fn propose_settings(flags: Startup) -> anyhow::Result<String> {
     let settings = Source { flags, ..Source::default() }.without_file()?;
     let startup = &settings.startup;
     let private = || Endpoint::unix(&socket_path(&startup.data_folder()).unwrap_or_default());
@@ -80,15 +82,15 @@ async fn scanned(flags: Startup) -> anyhow::Result<String> {
     if !suggestion.is_complete {
         complain(format_args!("the scan stopped at its budget, after {seen} keys"));
     }
-    let link = toml::to_string(&way_to_redis(startup))?;
+    let link = toml::to_string(&redis_settings(startup))?;
     let wall = toml::to_string_pretty(&suggestion.wall)?;
     Ok(format!(
         "# Proposed from the keys in Redis. Saving this file updates every open display.\n\n{link}\n{wall}"
     ))
 }
 
-/// So that the file is enough to start with.
-fn way_to_redis(startup: &Startup) -> toml::Table {
+/// The flags that lead to Redis, as settings, so that the file is enough to start with.
+fn redis_settings(startup: &Startup) -> toml::Table {
     let path = |path: &Option<PathBuf>| {
         Some(std::path::absolute(path.as_ref()?).ok()?.display().to_string())
     };

@@ -1,19 +1,20 @@
-//! The subcommands.
+//! The command line: one module for each subcommand. `serve` wires all other folders together.
+//!
+//! Invariant: nothing imports this folder. Its subcommands only read arguments, call the folders
+//! below or a running keywall's API, and print the result.
 
 mod backup;
 mod client;
 mod decode;
 mod demo;
 mod doctor;
-mod enqueue;
-mod export;
 mod init;
-mod jobs;
 mod kiosk;
 mod notify;
+mod queues;
 mod repair;
 mod serve;
-mod work;
+mod views;
 
 use std::io::{IsTerminal, Read, Write};
 use std::path::Path;
@@ -23,9 +24,8 @@ use clap::{CommandFactory, Parser, Subcommand};
 use tracing::level_filters::LevelFilter;
 use tracing_subscriber::{filter::Targets, prelude::*};
 
-use crate::base::{Language, Message, Secret};
-use crate::settings::{Source, WebAddress};
-use client::Api;
+use crate::base::{Language, Message};
+use crate::settings::Source;
 
 /// One binary that puts live Redis data on a wall
 #[derive(Parser)]
@@ -38,6 +38,7 @@ pub struct Arguments {
     log: LevelFilter,
 }
 
+/// The subcommands.
 #[derive(Subcommand)]
 enum Command {
     /// Run the server
@@ -59,11 +60,11 @@ enum Command {
     /// Keep a wall open, full screen, in Chromium
     Kiosk(kiosk::Arguments),
     /// Run a command for each job in a queue
-    Work(work::Arguments),
+    Work(queues::work::Arguments),
     /// Add jobs to a queue
-    Enqueue(enqueue::Arguments),
+    Enqueue(queues::enqueue::Arguments),
     /// Look into the queues, and retry, run, cancel, purge or pause their jobs
-    Jobs(jobs::Arguments),
+    Jobs(queues::jobs::Arguments),
     /// Page views
     #[command(subcommand)]
     Views(Views),
@@ -74,55 +75,44 @@ enum Command {
     Completions { shell: clap_complete::Shell },
 }
 
+/// The subcommands of `keywall views`.
 #[derive(Subcommand)]
 enum Views {
     /// Print every page's total
-    Export(export::Arguments),
+    Export(views::Arguments),
 }
 
+/// The subcommands of `keywall notify`.
 #[derive(Subcommand)]
 enum Notify {
     /// Send a trial message to each [[notify]] receiver
     Test(notify::Arguments),
 }
 
-/// Where a running keywall is.
-#[derive(clap::Args)]
-struct Server {
-    /// keywall's address
-    #[arg(long, global = true, env = "KEYWALL_URL", default_value = "http://127.0.0.1:8080")]
-    url: WebAddress,
-    /// The write or admin token or, to read, the view token
-    #[arg(long, global = true, env = "KEYWALL_TOKEN", hide_env_values = true)]
-    token: Option<Secret>,
-}
-
-impl Server {
-    fn api(self) -> anyhow::Result<Api> {
-        Api::new(self.url.0, self.token)
-    }
-}
-
 impl Arguments {
     pub fn run(self) -> anyhow::Result<()> {
         let has_own_report =
             matches!(self.command, Command::Doctor(_) | Command::Backup(_) | Command::Restore(_));
-        let level = if has_own_report { LevelFilter::OFF } else { self.log };
-        // Only keywall's own events: a dependency's may hold a URL with its password.
-        let log = tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_target(false);
-        let log = log.with_ansi(std::io::stderr().is_terminal()).log_internal_errors(false);
-        tracing_subscriber::registry()
-            .with(log)
-            .with(Targets::new().with_target("keywall", level))
-            .init();
+        start_logging(if has_own_report { LevelFilter::OFF } else { self.log });
         let _ = crate::base::tls::provider().install_default();
 
         self.command.run()
     }
 }
 
-/// Every task that `work` has spawned ends with it.
-fn finish<T, E: From<std::io::Error>>(work: impl Future<Output = Result<T, E>>) -> Result<T, E> {
+/// Logs only keywall's own events, since a dependency's may hold a URL with its password.
+fn start_logging(level: LevelFilter) {
+    let to_stderr = tracing_subscriber::fmt::layer()
+        .with_writer(std::io::stderr)
+        .with_target(false)
+        .with_ansi(std::io::stderr().is_terminal())
+        .log_internal_errors(false);
+    let own_events = Targets::new().with_target("keywall", level);
+    tracing_subscriber::registry().with(to_stderr).with(own_events).init();
+}
+
+/// Runs a subcommand on a runtime of its own. Every task that it has spawned ends with it.
+fn block_on<T, E: From<std::io::Error>>(work: impl Future<Output = Result<T, E>>) -> Result<T, E> {
     let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().build()?;
     let outcome = runtime.block_on(work);
     // A name lookup that hangs must not hold up the exit.
@@ -130,10 +120,11 @@ fn finish<T, E: From<std::io::Error>>(work: impl Future<Output = Result<T, E>>) 
     outcome
 }
 
+/// Runs the server, and starts it afresh each time that a backup is restored.
 fn serve(source: Source) -> anyhow::Result<()> {
     let run = |follows_restore| {
-        finish(serve::run(source.clone(), follows_restore))
-            .map_err(|error| told_in(source.language())(error))
+        block_on(serve::run(source.clone(), follows_restore))
+            .map_err(|error| error_in(source.language())(error))
     };
     let mut end = run(false)?;
     while end == serve::End::Restored {
@@ -147,18 +138,18 @@ impl Command {
         match self {
             Self::Serve(source) => serve(source),
             Self::Demo(source) => serve(Source { is_demo: true, ..source }),
-            Self::Doctor(arguments) => finish(doctor::run(arguments)),
-            Self::Backup(arguments) => finish(backup::save(arguments)),
-            Self::Restore(arguments) => finish(backup::restore(arguments)),
+            Self::Doctor(arguments) => block_on(doctor::run(arguments)),
+            Self::Backup(arguments) => block_on(backup::save(arguments)),
+            Self::Restore(arguments) => block_on(backup::restore(arguments)),
             Self::Repair(arguments) => repair::run(arguments),
-            Self::Init(arguments) => finish(init::run(arguments)),
-            Self::Jobs(arguments) => finish(jobs::run(arguments)),
+            Self::Init(arguments) => block_on(init::run(arguments)),
+            Self::Jobs(arguments) => block_on(queues::jobs::run(arguments)),
             Self::Decode(arguments) => decode::run(arguments),
-            Self::Kiosk(arguments) => finish(kiosk::run(arguments)),
-            Self::Work(arguments) => finish(work::run(arguments)),
-            Self::Enqueue(arguments) => finish(enqueue::run(arguments)),
-            Self::Views(Views::Export(arguments)) => finish(export::run(arguments)),
-            Self::Notify(Notify::Test(arguments)) => finish(notify::run(arguments)),
+            Self::Kiosk(arguments) => block_on(kiosk::run(arguments)),
+            Self::Work(arguments) => block_on(queues::work::run(arguments)),
+            Self::Enqueue(arguments) => block_on(queues::enqueue::run(arguments)),
+            Self::Views(Views::Export(arguments)) => block_on(views::run(arguments)),
+            Self::Notify(Notify::Test(arguments)) => block_on(notify::run(arguments)),
             Self::Completions { shell } => {
                 let mut script = Vec::new();
                 clap_complete::generate(shell, &mut Arguments::command(), "keywall", &mut script);
@@ -168,12 +159,13 @@ impl Command {
     }
 }
 
-/// For the errors of those subcommands that a customer's staff run.
-fn told_in(language: Language) -> impl Fn(Message) -> anyhow::Error {
+/// Renders an error in `language`, for the subcommands that speak both languages.
+fn error_in(language: Language) -> impl Fn(Message) -> anyhow::Error {
     move |error| anyhow::anyhow!(error.in_language(language))
 }
 
-/// A file, or standard input for none or `-`. It reads one byte past `limit`, for the caller to refuse.
+/// Reads a file, or standard input for none or `-`. It reads one byte past `limit`, so that the
+/// caller can refuse too much.
 fn read_input(path: Option<&Path>, limit: usize) -> anyhow::Result<Vec<u8>> {
     let input: Box<dyn Read> = match path.filter(|path| *path != Path::new("-")) {
         Some(path) => Box::new(

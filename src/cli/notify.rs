@@ -2,14 +2,14 @@
 
 use futures_util::future::join_all;
 
-use super::told_in;
+use super::error_in;
 use crate::alarms::notify::{Digest, Receiver};
 use crate::alarms::{Alarm, Event, Key, Kind, State};
-
 use crate::base::output::say;
 use crate::base::{Language, Message, ensure, job_id, message, now_ms};
 use crate::settings::Source;
 
+/// The arguments of `keywall notify test`.
 #[derive(clap::Args)]
 pub struct Arguments {
     /// The receiver to try [default: all]
@@ -20,19 +20,22 @@ pub struct Arguments {
 
 pub async fn run(arguments: Arguments) -> anyhow::Result<()> {
     let language = arguments.source.language();
-    try_out(arguments, language).await.map_err(told_in(language))
+    send_tests(arguments, language).await.map_err(error_in(language))
 }
 
-async fn try_out(Arguments { name, source }: Arguments, language: Language) -> Result<(), Message> {
+async fn send_tests(
+    Arguments { name, source }: Arguments,
+    language: Language,
+) -> Result<(), Message> {
     let settings = source.load()?.wall.for_receivers();
     ensure!(!settings.receivers.is_empty(), "{} has no [[notify]] table", source.path().display());
-    let is_meant = |receiver: &&Receiver| {
+    let is_chosen = |receiver: &&Receiver| {
         name.as_ref().is_none_or(|name| name.eq_ignore_ascii_case(&receiver.name))
     };
-    let meant = Vec::from_iter(settings.receivers.iter().filter(is_meant));
+    let chosen = Vec::from_iter(settings.receivers.iter().filter(is_chosen));
     let names = settings.receivers.iter().map(|receiver| &*receiver.name);
     ensure!(
-        !meant.is_empty(),
+        !chosen.is_empty(),
         "no receiver has that name: there are {}",
         Vec::from_iter(names).join(", ")
     );
@@ -51,7 +54,7 @@ async fn try_out(Arguments { name, source }: Arguments, language: Language) -> R
         outcome.is_err()
     };
     let failed =
-        join_all(meant.iter().map(send)).await.into_iter().filter(|failed| *failed).count();
+        join_all(chosen.iter().map(send)).await.into_iter().filter(|failed| *failed).count();
     ensure!(failed == 0, "{failed} receiver(s) did not take the trial", failed);
     Ok(())
 }

@@ -1,4 +1,4 @@
-//! `keywall repair`.
+//! `keywall repair`: mends the private Redis's damaged files.
 
 use std::{os::unix::net::UnixStream, path::PathBuf};
 
@@ -8,6 +8,7 @@ use crate::base::output::say;
 use crate::settings::{Source, Startup};
 use crate::store::private_redis::{Damage, RepairLock, socket_path};
 
+/// The arguments of `keywall repair`.
 #[derive(clap::Args)]
 pub struct Arguments {
     /// Where the private server keeps its data [default: ~/.local/share/keywall]

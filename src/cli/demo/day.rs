@@ -10,15 +10,15 @@ pub fn hour_at(epoch_ms: i64, zone: &TimeZone) -> f64 {
     (epoch_ms + i64::from(offset.seconds()) * 1000).rem_euclid(86_400_000) as f64 / 3.6e6
 }
 
-/// From 0 at night to nearly 1 in office hours, with a dip for lunch.
-pub fn bustle(hour: f64) -> f64 {
+/// How busy the park is: from 0 at night to nearly 1 in office hours, with a dip for lunch.
+pub fn activity(hour: f64) -> f64 {
     let after = |turn: f64, hours: f64| 1.0 / (1.0 + ((turn - hour) / hours).exp());
     let lunch = (-((hour - 12.6) / 0.7).powi(2)).exp();
     after(8.2, 0.6) * (1.0 - after(18.6, 1.0)) * (1.0 - 0.16 * lunch)
 }
 
 pub fn load_kw(hour: f64) -> f64 {
-    640.0 + 1080.0 * bustle(hour) + 55.0 * ripple(hour, 17.0)
+    640.0 + 1080.0 * activity(hour) + 55.0 * ripple(hour, 17.0)
 }
 
 pub fn solar_kw(hour: f64) -> f64 {

@@ -1,5 +1,7 @@
-//! A simulated campus. Its devices and workers use only the HTTP API, as any other program would,
-//! and its application writes keys of its own.
+//! `keywall demo`'s simulated campus.
+//!
+//! Invariant: its devices and workers use only the HTTP API, as any other program would. Its
+//! application writes only keys of its own.
 
 mod day;
 mod jobs;
@@ -19,6 +21,7 @@ use crate::base::now_ms;
 use crate::store::Store;
 use crate::store::simulated::Write;
 
+/// The simulation, with the server and the Redis that it writes to.
 pub struct Demo {
     pub api: Api,
     pub store: Store,
@@ -47,18 +50,19 @@ impl Demo {
 }
 
 /// A JSON array with a point for each of the last steps, and one for now.
-fn course(step_ms: i64, steps: i64, point: impl Fn(i64) -> Json) -> Write {
+fn time_series(step_ms: i64, steps: i64, point: impl Fn(i64) -> Json) -> Write {
     let now = now_ms();
     let last_step = (now - 1) / step_ms * step_ms;
     let times = (0..steps).rev().map(|back| last_step - back * step_ms).chain([now]);
     Write::Text(times.map(point).collect::<Json>().to_string())
 }
 
-/// A simulated sender shrugs off an outage, which the wall itself reports.
+/// Posts to the API. A failure is ignored, since the wall itself reports an outage.
 async fn send(api: &Api, path: &[&str], body: Json) {
     let _ = api.post::<IgnoredAny>(path, &body).await;
 }
 
+/// Sleeps for a random time in this range.
 async fn pause(millis: std::ops::Range<u64>) {
     tokio::time::sleep(Duration::from_millis(fastrand::u64(millis))).await;
 }

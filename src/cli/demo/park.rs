@@ -3,8 +3,8 @@
 use jiff::tz::TimeZone;
 use serde_json::json;
 
-use super::day::{bustle, hour_at, load_kw, since_midnight, solar_kw};
-use super::{course, pause, wave};
+use super::day::{activity, hour_at, load_kw, since_midnight, solar_kw};
+use super::{pause, time_series, wave};
 use crate::base::now_ms;
 use crate::store::simulated::Write;
 use crate::store::{Result, Store};
@@ -55,12 +55,12 @@ pub async fn run(store: &Store, zone: &TimeZone) {
 
 async fn write_figures(store: &Store, zone: &TimeZone) -> Result<()> {
     let hour = hour_at(now_ms(), zone);
-    let busy = bustle(hour);
+    let busy = activity(hour);
     let kwh = since_midnight(load_kw, hour);
     let overview = json!({
         "@class": "com.example.park.Overview",
         "peopleOnSite": (212.0 + 4650.0 * busy + 14.0 * wave(53.0, 0.0) + 6.0 * wave(17.0, 1.0)) as u64,
-        "vehiclesToday": since_midnight(|hour| 14.0 + 290.0 * bustle(hour), hour) as u64,
+        "vehiclesToday": since_midnight(|hour| 14.0 + 290.0 * activity(hour), hour) as u64,
         "solarKwhToday": since_midnight(solar_kw, hour) as u64,
     });
     store.simulate("overview", Write::Text(overview.to_string())).await?;
@@ -80,7 +80,7 @@ async fn write_curve(store: &Store, zone: &TimeZone) -> Result<()> {
         let hour = hour_at(at, zone);
         json!({ "time": at, "load": load_kw(hour) as u64, "solar": solar_kw(hour) as u64 })
     };
-    store.simulate("power:24h", course(QUARTER_MS, 96, point)).await
+    store.simulate("power:24h", time_series(QUARTER_MS, 96, point)).await
 }
 
 async fn pass_gate(store: &Store, at: i64) -> Result<()> {

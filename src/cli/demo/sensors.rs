@@ -12,13 +12,33 @@ const REPORT_EVERY: Duration = Duration::from_secs(3);
 const UNRELIABLE: &str = "Boathouse";
 const CYCLE_ROUNDS: usize = 60;
 
-/// A metric with its usual value, its swing and its decimals.
-type Metric = (&'static str, f64, f64, i32);
+/// A value that drifts around its usual level.
+struct Metric {
+    name: &'static str,
+    usual: f64,
+    amplitude: f64,
+    decimals: i32,
+}
 
-const SITES: [(&[Metric], &[&str]); 6] = [
-    (
-        &[("temperature", 22.0, 1.6, 1), ("humidity", 46.0, 6.0, 0)],
-        &[
+/// Some devices that report the same metrics.
+struct DeviceGroup {
+    metrics: &'static [Metric],
+    names: &'static [&'static str],
+}
+
+/// One simulated device.
+struct Device {
+    name: &'static str,
+    metrics: &'static [Metric],
+}
+
+const GROUPS: [DeviceGroup; 6] = [
+    DeviceGroup {
+        metrics: &[
+            Metric { name: "temperature", usual: 22.0, amplitude: 1.6, decimals: 1 },
+            Metric { name: "humidity", usual: 46.0, amplitude: 6.0, decimals: 0 },
+        ],
+        names: &[
             "Atrium",
             "Archive",
             "Boathouse",
@@ -34,11 +54,14 @@ const SITES: [(&[Metric], &[&str]); 6] = [
             "Pool",
             "Reception",
         ],
-    ),
-    (&[("temperature", 29.8, 1.8, 1)], &["Server room"]),
-    (
-        &[("co2", 720.0, 190.0, 0)],
-        &[
+    },
+    DeviceGroup {
+        metrics: &[Metric { name: "temperature", usual: 29.8, amplitude: 1.8, decimals: 1 }],
+        names: &["Server room"],
+    },
+    DeviceGroup {
+        metrics: &[Metric { name: "co2", usual: 720.0, amplitude: 190.0, decimals: 0 }],
+        names: &[
             "Auditorium",
             "Canteen",
             "Hall A",
@@ -50,23 +73,26 @@ const SITES: [(&[Metric], &[&str]); 6] = [
             "Studio",
             "Study hall",
         ],
-    ),
-    (
-        &[("power", 48.0, 14.0, 1)],
-        &["Boiler", "Chiller", "EV chargers", "Kitchen", "Lifts", "Solar roof", "Workshop"],
-    ),
-    (
-        &[("noise", 52.0, 9.0, 0)],
-        &["Courtyard", "Main gate", "Music room", "North gate", "Stadium"],
-    ),
-    (&[("flow", 6.5, 2.2, 2)], &["Fountain", "Irrigation", "Water main"]),
+    },
+    DeviceGroup {
+        metrics: &[Metric { name: "power", usual: 48.0, amplitude: 14.0, decimals: 1 }],
+        names: &["Boiler", "Chiller", "EV chargers", "Kitchen", "Lifts", "Solar roof", "Workshop"],
+    },
+    DeviceGroup {
+        metrics: &[Metric { name: "noise", usual: 52.0, amplitude: 9.0, decimals: 0 }],
+        names: &["Courtyard", "Main gate", "Music room", "North gate", "Stadium"],
+    },
+    DeviceGroup {
+        metrics: &[Metric { name: "flow", usual: 6.5, amplitude: 2.2, decimals: 2 }],
+        names: &["Fountain", "Irrigation", "Water main"],
+    },
 ];
-
-type Device = (&'static str, &'static [Metric]);
 
 /// One report of every device.
 pub async fn fill(api: &Api) {
-    send(api, &["readings"], devices().iter().enumerate().map(report).collect()).await;
+    let reports =
+        devices().iter().enumerate().map(|(index, device)| report(index, device)).collect();
+    send(api, &["readings"], reports).await;
 }
 
 pub async fn run(api: &Api) {
@@ -76,31 +102,32 @@ pub async fn run(api: &Api) {
     for round in (0..CYCLE_ROUNDS).cycle() {
         for (index, device) in devices.iter().enumerate() {
             ticks.tick().await;
-            if device.0 != UNRELIABLE || round < CYCLE_ROUNDS / 6 {
-                send(api, &["readings"], report((index, device))).await;
+            if device.name != UNRELIABLE || round < CYCLE_ROUNDS / 6 {
+                send(api, &["readings"], report(index, device)).await;
             }
         }
     }
 }
 
 fn devices() -> Vec<Device> {
-    let mut devices: Vec<_> = SITES
-        .iter()
-        .flat_map(|(metrics, names)| names.iter().map(move |name| (*name, *metrics)))
-        .collect();
+    let mut devices = Vec::new();
+    for group in &GROUPS {
+        devices.extend(group.names.iter().map(|name| Device { name, metrics: group.metrics }));
+    }
     fastrand::Rng::with_seed(7).shuffle(&mut devices);
     devices
 }
 
-fn report((index, (name, metrics)): (usize, &Device)) -> Json {
-    let mut payload = json!({ "deviceName": name });
+/// A device's payload. `index` gives each device a drift of its own.
+fn report(index: usize, device: &Device) -> Json {
+    let mut payload = json!({ "deviceName": device.name });
     let own = index as f64;
-    for (metric, usual, swing, decimals) in *metrics {
+    for Metric { name, usual, amplitude, decimals } in device.metrics {
         let drift = 0.6 * wave(170.0 + 9.0 * own, own)
             + 0.3 * wave(47.0 + own, 2.0 * own)
             + 0.1 * fastrand::f64();
         let scale = 10_f64.powi(*decimals);
-        payload[metric] = json!(((usual + swing * drift) * scale).round() / scale);
+        payload[name] = json!(((usual + amplitude * drift) * scale).round() / scale);
     }
     payload
 }

@@ -3,8 +3,8 @@
 use jiff::tz::TimeZone;
 use serde_json::json;
 
-use super::day::{bustle, hour_at, ripple};
-use super::{course, pause, wave};
+use super::day::{activity, hour_at, ripple};
+use super::{pause, time_series, wave};
 use crate::base::now_ms;
 use crate::store::simulated::Write;
 use crate::store::{Result, Store};
@@ -31,12 +31,12 @@ pub async fn fill(store: &Store, zone: &TimeZone) -> Result<()> {
     let rate = |at, share: f64, turns| {
         let hour = hour_at(at, zone);
         (share
-            * (900.0 + 1500.0 * bustle(hour))
+            * (900.0 + 1500.0 * activity(hour))
             * (1.0 + 0.1 * ripple(hour, turns) + 0.03 * ripple(hour, 7.0 * turns))) as u64
     };
     let point =
         |at| json!({ "time": at, "reads": rate(at, 0.7, 41.0), "writes": rate(at, 0.3, 29.0) });
-    store.simulate("traffic:1h", course(30_000, 120, point)).await?;
+    store.simulate("traffic:1h", time_series(30_000, 120, point)).await?;
     let health = vec![
         ("requests", (rate(now_ms(), 0.7, 41.0) + rate(now_ms(), 0.3, 29.0)).to_string()),
         ("latency", format!("{:.0}", 42.0 + 7.0 * wave(90.0, 0.0) + 3.0 * fastrand::f64())),

@@ -9,6 +9,7 @@ use crate::settings::WebAddress;
 
 pub const VARIABLE: &str = "KEYWALL_KIOSK_URL";
 
+/// The wall's address with the kiosk's parameters added, and the token that it came with.
 pub struct Address {
     url: Url,
     pub token: Option<String>,
@@ -29,13 +30,13 @@ impl Address {
         Self { url, token }
     }
 
-    pub fn with(&self, token: Option<&str>) -> Url {
+    pub fn with_token(&self, token: Option<&str>) -> Url {
         let mut url = self.url.clone();
         url.query_pairs_mut().extend_pairs(token.map(|token| ("token", token)));
         url
     }
 
-    /// The same for every screen of one keywall.
+    /// The server's own address, which is the same for all its screens.
     pub fn server(&self) -> String {
         let path = self.url.path();
         let base = path.rsplit_once("/s/").map_or(path, |(base, _)| base);
@@ -92,9 +93,9 @@ mod tests {
             ("?token=t", Some("a&b"), "name=a%26b&kiosk", Some("t")),
         ] {
             let address = Address::new(format!("http://h/{given}").parse().unwrap(), name);
-            assert_eq!(address.with(None).query(), Some(opened), "{given}");
+            assert_eq!(address.with_token(None).query(), Some(opened), "{given}");
             assert_eq!(address.token.as_deref(), token, "{given}");
-            assert_eq!(parameter(&address.with(token), "token").as_deref(), token, "{given}");
+            assert_eq!(parameter(&address.with_token(token), "token").as_deref(), token, "{given}");
         }
     }
 

@@ -32,8 +32,9 @@ const WITH_PIPE: &str = r#"exec "$@" 3<&0 4>&1 </dev/null >&2"#;
 /// Chromium's exit code when a wrapper, such as sudo, has closed those descriptors.
 const PIPE_IS_CLOSED: i32 = 13;
 const OPENER: &str = "keywall-opener.html";
-const CLOSE_PATIENCE: Duration = Duration::from_secs(3);
+const CLOSE_TIMEOUT: Duration = Duration::from_secs(3);
 
+/// How to start the browser: its program, its profile and its flags.
 pub struct Launcher {
     program: PathBuf,
     profile: Profile,
@@ -41,10 +42,11 @@ pub struct Launcher {
     has_pipe: bool,
 }
 
-/// Killed when dropped.
+/// A running browser. It is killed when dropped.
 pub struct Browser {
     pub child: Child,
     pub devtools: Option<DevTools>,
+    /// The page that redirects to an address with a secret in it.
     opener: PathBuf,
     _group: Group,
 }
@@ -91,7 +93,8 @@ impl Launcher {
         Ok(Browser { child, devtools, opener, _group: group })
     }
 
-    /// Says why a browser ended, and learns from that.
+    /// Says why a browser ended. If it could not use the DevTools pipe, the next one starts
+    /// without.
     pub fn explain(&mut self, status: ExitStatus) -> String {
         if status.code() == Some(PIPE_IS_CLOSED) && std::mem::take(&mut self.has_pipe) {
             return "the browser takes no DevTools pipe, so a crashed page will go unnoticed"
@@ -115,7 +118,7 @@ impl Browser {
             }
             self.child.wait().await
         };
-        let _ = timeout(CLOSE_PATIENCE, ending).await;
+        let _ = timeout(CLOSE_TIMEOUT, ending).await;
         let _ = std::fs::remove_file(&self.opener);
     }
 }

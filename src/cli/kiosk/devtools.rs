@@ -6,15 +6,17 @@ use tokio::process::{Child, ChildStdin, ChildStdout};
 
 const MOST_MESSAGE_BYTES: u64 = 1 << 20;
 
+/// A connection to one browser's DevTools.
 pub struct DevTools {
     commands: ChildStdin,
     answers: BufReader<ChildStdout>,
     last_id: u64,
-    /// With the page.
+    /// The session with the page, once it is attached.
     session: Option<Value>,
     pub has_answered: bool,
 }
 
+/// Why a call gave no result.
 pub enum Error {
     Crashed,
     /// As when the page is between two documents.
@@ -38,11 +40,11 @@ impl DevTools {
         self.call_page("Page.navigate", json!({ "url": url })).await.map(drop)
     }
 
-    pub async fn greet(&mut self) {
+    pub async fn ping(&mut self) {
         let _ = self.call("Browser.getVersion", json!({}), None).await;
     }
 
-    /// Whether the browser can be expected to hear it.
+    /// Asks the browser to close. Returns whether it can be expected to.
     pub async fn ask_to_close(&mut self) -> bool {
         self.has_answered && self.send("Browser.close", json!({}), None).await.is_ok()
     }

@@ -1,15 +1,18 @@
 //! `keywall kiosk`: keeps a browser open on the wall.
+//!
+//! Invariant: once it has started, only a signal or the end of the compositor ends it. After any
+//! other fault it waits, and starts the browser again.
 
 mod address;
 mod browser;
 mod compositor;
 mod devtools;
-mod door;
 mod folders;
 mod monitor;
+mod probe;
 mod program;
 mod waiting;
-mod watch;
+mod watchdog;
 
 use std::{path::PathBuf, time::Duration};
 
@@ -22,19 +25,20 @@ use crate::base::process::stop_signals;
 use crate::settings::WebAddress;
 use address::Address;
 use browser::{Browser, Launcher};
-use door::{Door, Entry};
 use folders::Profile;
 use monitor::Monitor;
+use probe::{Probe, ProbeResult};
 use program::Program;
-use watch::Watch;
+use watchdog::Watchdog;
 
 const RETRY: Duration = Duration::from_secs(1);
-/// A server on the same machine is up within this, and then no other page need flash by.
-const BLANK_PATIENCE: Duration = Duration::from_secs(3);
-/// While browsers end within this, as with no display, the pause between them doubles.
+/// A server on the same machine is up within this time, and then the waiting page never shows.
+const WAITING_PAGE_DELAY: Duration = Duration::from_secs(3);
+/// While browsers end within this time, as with no display, the pause between them doubles.
 const SHORT_LIFE: Duration = Duration::from_secs(10);
 const LONGEST_PAUSE: Duration = Duration::from_secs(30);
 
+/// The arguments of `keywall kiosk`.
 #[derive(clap::Args)]
 pub struct Arguments {
     /// The wall's address, such as "http://10.0.0.5:8080/?name=lobby"
@@ -60,11 +64,12 @@ pub struct Arguments {
     flags: Vec<String>,
 }
 
+/// A browser on one monitor, and what it takes to keep it showing the wall.
 struct Kiosk {
-    door: Door,
+    probe: Probe,
     monitor: Option<Monitor>,
     launcher: Launcher,
-    watch: Watch,
+    watchdog: Watchdog,
     browser: Option<Browser>,
 }
 
@@ -80,10 +85,10 @@ pub async fn run(arguments: Arguments) -> anyhow::Result<()> {
         None => name,
     });
     let mut kiosk = Kiosk {
-        door: Door::new(Address::new(url, name.as_deref()), token_file, &folder)?,
+        probe: Probe::new(Address::new(url, name.as_deref()), token_file, &folder)?,
         monitor: monitor.map(Monitor::named).transpose()?,
         launcher: Launcher::new(program.path, Profile::claim(&folder)?, flags),
-        watch: Watch::default(),
+        watchdog: Watchdog::default(),
         browser: None,
     };
     let outcome = tokio::select! {
@@ -104,9 +109,9 @@ impl Kiosk {
                 Some(monitor) => wait_for("the monitor", async || monitor.place().await).await,
                 None => Vec::new(),
             };
-            let entry = self.wait_for_server(&placement).await;
+            let probed = self.wait_for_server(&placement).await;
             let started_at = Instant::now();
-            let fault = self.show(&entry.url, &placement).await;
+            let fault = self.show(&probed.url, &placement).await;
             warn!(
                 "{}; starting the browser again",
                 fault.unwrap_or_else(|error| format!("{error:#}"))
@@ -120,15 +125,16 @@ impl Kiosk {
         }
     }
 
-    /// A browser that is opened too early stays on its own error page.
-    async fn wait_for_server(&mut self, placement: &[String]) -> Entry {
-        let door = &self.door;
+    /// Shows the waiting page until the server answers. A browser that is sent to the wall too
+    /// early would stay on its own error page.
+    async fn wait_for_server(&mut self, placement: &[String]) -> ProbeResult {
+        let probe = &self.probe;
         let launcher = &mut self.launcher;
         let browser = &mut self.browser;
-        let keep_saying_so = async {
-            sleep(BLANK_PATIENCE).await;
+        let show_waiting_page = async {
+            sleep(WAITING_PAGE_DELAY).await;
             loop {
-                *browser = waiting::page(&door.address)
+                *browser = waiting::page(&probe.address)
                     .and_then(|page| launcher.start(&page, placement))
                     .ok();
                 if let Some(browser) = browser
@@ -139,12 +145,12 @@ impl Kiosk {
                 sleep(LONGEST_PAUSE).await;
             }
         };
-        let entry = tokio::select! {
-            entry = wait_for("the server", async || door.knock().await) => entry,
-            never = keep_saying_so => never,
+        let probed = tokio::select! {
+            probed = wait_for("the server", async || probe.check().await) => probed,
+            never = show_waiting_page => never,
         };
         self.close().await;
-        entry
+        probed
     }
 
     async fn close(&mut self) {
@@ -154,18 +160,19 @@ impl Kiosk {
         self.browser = None;
     }
 
-    /// Returns what calls for a new browser.
+    /// Opens the wall, and returns the fault that calls for a new browser.
     async fn show(&mut self, url: &Url, placement: &[String]) -> anyhow::Result<String> {
         let browser = self.browser.insert(self.launcher.start(url, placement)?);
-        info!("opened {}", self.door.address);
+        info!("opened {}", self.probe.address);
         Ok(tokio::select! {
             status = browser.child.wait() => self.launcher.explain(status?),
-            fault = self.watch.until_fault(browser.devtools.as_mut(), &self.door) => fault,
+            fault = self.watchdog.until_fault(browser.devtools.as_mut(), &self.probe) => fault,
             fault = monitor::change(self.monitor.as_ref(), placement) => fault,
         })
     }
 }
 
+/// Tries until it succeeds, and logs the first failure.
 async fn wait_for<T>(what: &str, attempt: impl AsyncFn() -> anyhow::Result<T>) -> T {
     let mut has_said = false;
     loop {

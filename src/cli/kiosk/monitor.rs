@@ -11,15 +11,19 @@ use crate::base::Name;
 use crate::base::process::check_program;
 
 const CHECK_EVERY: Duration = Duration::from_secs(3);
-const TOOL_PATIENCE: Duration = Duration::from_secs(10);
+const TOOL_TIMEOUT: Duration = Duration::from_secs(10);
 
+/// The monitor that `--monitor` names.
 pub struct Monitor {
     name: Name,
     is_under_sway: bool,
 }
 
 /// A monitor's name, and the browser flags that lead to it.
-type Listed = (String, Vec<String>);
+struct Listed {
+    name: String,
+    flags: Vec<String>,
+}
 
 impl Monitor {
     pub fn named(name: Name) -> anyhow::Result<Self> {
@@ -35,7 +39,7 @@ impl Monitor {
         let name = &self.name;
         let all = self.list().await?;
         let flags = self.flags_among(&all).ok_or_else(|| {
-            let names = Vec::from_iter(all.iter().map(|(name, _)| name.as_str()));
+            let names = Vec::from_iter(all.iter().map(|listed| listed.name.as_str()));
             anyhow!("there is no {name}; the monitors are {}", names.join(", "))
         })?;
         if self.is_under_sway {
@@ -56,7 +60,7 @@ impl Monitor {
     }
 
     fn flags_among<'a>(&self, all: &'a [Listed]) -> Option<&'a [String]> {
-        all.iter().find(|(name, _)| **name == *self.name).map(|(_, flags)| &flags[..])
+        all.iter().find(|listed| *listed.name == *self.name).map(|listed| &listed.flags[..])
     }
 }
 
@@ -74,22 +78,24 @@ pub async fn change(monitor: Option<&Monitor>, placement: &[String]) -> String {
 async fn output_of(tool: &str, arguments: &[&str]) -> anyhow::Result<String> {
     let mut command = Command::new(tool);
     let running = command.args(arguments).stdin(Stdio::null()).kill_on_drop(true).output();
-    let output = timeout(TOOL_PATIENCE, running).await.with_context(|| format!("{tool} hangs"))?;
+    let output = timeout(TOOL_TIMEOUT, running).await.with_context(|| format!("{tool} hangs"))?;
     let output = output.with_context(|| format!("cannot run {tool}"))?;
     ensure!(output.status.success(), "{tool}: {}", String::from_utf8_lossy(&output.stderr).trim());
     Ok(String::from_utf8_lossy(&output.stdout).into_owned())
 }
 
 fn from_sway(listing: &str) -> anyhow::Result<Vec<Listed>> {
+    /// A monitor as sway lists it.
     #[derive(Deserialize)]
     struct Output {
         name: String,
         active: bool,
     }
-    let flags = |name| vec!["--ozone-platform=wayland".into(), format!("--class=keywall-{name}")];
+    let flags =
+        |name: &str| vec!["--ozone-platform=wayland".into(), format!("--class=keywall-{name}")];
     let outputs: Vec<Output> = serde_json::from_str(listing).context("swaymsg lists no outputs")?;
     let active = outputs.into_iter().filter(|output| output.active);
-    Ok(active.map(|Output { name, .. }| (name.clone(), flags(name))).collect())
+    Ok(active.map(|Output { name, .. }| Listed { flags: flags(&name), name }).collect())
 }
 
 /// From a line such as ` 1: +*HDMI-1 1920/527x1080/296+1920+0  HDMI-1`.
@@ -104,7 +110,7 @@ fn from_xrandr(line: &str) -> Option<Listed> {
         format!("--window-position={left},{top}"),
         format!("--window-size={width},{height}"),
     ];
-    Some((name.into(), flags.into()))
+    Some(Listed { name: name.into(), flags: flags.into() })
 }
 
 #[cfg(test)]
@@ -120,7 +126,8 @@ mod tests {
             (" 1: +DP-2 1080/296x1920/527+1366+20  DP-2", Some(("DP-2", "1366,20", "1080,1920"))),
             (" 2: left 960/1x540/1+-960+0 ", Some(("left", "-960,0", "960,540"))),
         ] {
-            let found = from_xrandr(line).map(|(name, flags)| (name, flags[1..].join(" ")));
+            let found =
+                from_xrandr(line).map(|Listed { name, flags }| (name, flags[1..].join(" ")));
             let expected = expected.map(|(name, place, size)| {
                 (name.to_owned(), format!("--window-position={place} --window-size={size}"))
             });

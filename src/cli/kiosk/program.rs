@@ -13,6 +13,7 @@ const BROWSERS: [&str; 5] =
     ["chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "microsoft-edge"];
 const MOST_SCRIPT_BYTES: u64 = 16 << 10;
 
+/// A browser's executable, and the name of its snap if it is one.
 pub struct Program {
     pub path: PathBuf,
     snap: Option<String>,

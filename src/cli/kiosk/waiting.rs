@@ -7,6 +7,7 @@ use url::Url;
 use super::address::Address;
 use crate::base::Language;
 
+/// The waiting page, in both languages.
 #[derive(Template)]
 #[template(path = "waiting.html")]
 struct Page<'a> {

@@ -1,4 +1,7 @@
-//! `keywall work`.
+//! `keywall work`: runs a command for each job in a queue.
+//!
+//! Invariant: a command runs only while its job's lease is held. When the server says that the
+//! lease is lost, the command is killed.
 
 mod commands;
 mod worker;
@@ -13,10 +16,12 @@ use tracing::info;
 use crate::base::process::stop_signals;
 use crate::base::throttle::Throttle;
 use crate::base::{Name, Period, Within};
+use crate::cli::client::Server;
 use crate::settings::Source;
 use commands::Commands;
 use worker::Worker;
 
+/// The arguments of `keywall work`.
 #[derive(clap::Args)]
 pub struct Arguments {
     #[arg(long)]
@@ -34,7 +39,7 @@ pub struct Arguments {
     #[arg(long, env = "KEYWALL_CONFIG", value_name = "FILE")]
     config: Option<PathBuf>,
     #[command(flatten)]
-    server: super::Server,
+    server: Server,
     /// Gets the payload as JSON on standard input; exit 0 ends the job, anything else fails it
     #[arg(last = true)]
     command: Vec<String>,
@@ -50,9 +55,10 @@ pub async fn run(arguments: Arguments) -> anyhow::Result<()> {
     );
     let commands =
         Commands::checked(command, by_type, source.folder()).context("no job was taken")?;
-    let complaints = Throttle::default();
+    let warning_throttle = Throttle::default();
     let stop = CancellationToken::new();
-    let worker = Worker { api: server.api()?, queue, timeout, lease, commands, complaints, stop };
+    let worker =
+        Worker { api: server.api()?, queue, timeout, lease, commands, warning_throttle, stop };
     let mut stop_signal = stop_signals()?;
     let signals = async {
         stop_signal().await;

@@ -1,20 +1,22 @@
-//! `keywall enqueue`.
+//! `keywall enqueue`: adds one job, or a job for each line of the input.
 
 use std::io::{ErrorKind, Write};
 
 use anyhow::{Context, anyhow, ensure};
+use reqwest::Method;
 use serde::{Deserialize, Serialize};
 use serde_json::value::{RawValue, to_raw_value};
 
-use super::client::{is_unsent, status_of};
 use crate::base::output::complain;
 use crate::base::{Name, Period, json};
+use crate::cli::client::{Server, is_unsent, status_of};
 use crate::web::MAX_JOB_PAYLOAD_BYTES;
 
 const MAX_INPUT_BYTES: usize = 256 << 20;
 /// Few enough that the largest payloads still fit a batch's body.
 const JOBS_PER_BATCH: usize = 50;
 
+/// The arguments of `keywall enqueue`.
 #[derive(clap::Args)]
 pub struct Arguments {
     #[arg(long)]
@@ -37,14 +39,15 @@ pub struct Arguments {
     #[arg(long, conflicts_with = "payload")]
     lines: bool,
     #[command(flatten)]
-    server: super::Server,
+    server: Server,
     /// JSON, or else plain text [default: standard input]
     payload: Option<String>,
 }
 
+/// A job as it is sent to the server.
 #[derive(Serialize)]
 struct NewJob<'a> {
-    /// Of the input, from 1.
+    /// Its line in the input, counted from 1.
     #[serde(skip)]
     line: usize,
     payload: Box<RawValue>,
@@ -56,6 +59,7 @@ struct NewJob<'a> {
     max_attempts: Option<u32>,
 }
 
+/// The server's answer to a batch.
 #[derive(Deserialize)]
 struct Accepted {
     ids: Vec<String>,
@@ -97,12 +101,9 @@ pub async fn run(arguments: Arguments) -> anyhow::Result<()> {
     let api = server.api()?;
     let mut added = 0;
     for batch in jobs.chunks(JOBS_PER_BATCH) {
-        let send = async {
-            let answer = api.post(&["queues", &queue, "batch", "jobs"], &batch).await?;
-            answer.context("the answer is empty")
-        };
+        let request = api.request(Method::POST, &["queues", &queue, "batch", "jobs"]).json(&batch);
         let Accepted { ids, created } =
-            send.await.map_err(|error| explain(&error, batch, added, lines))?;
+            api.fetch(request).await.map_err(|error| explain(&error, batch, added, lines))?;
         added += created;
         if created == 0 {
             complain(format_args!(
@@ -123,7 +124,7 @@ pub async fn run(arguments: Arguments) -> anyhow::Result<()> {
 }
 
 fn read_text() -> anyhow::Result<String> {
-    let input = super::read_input(None, MAX_INPUT_BYTES)?;
+    let input = crate::cli::read_input(None, MAX_INPUT_BYTES)?;
     ensure!(
         input.len() <= MAX_INPUT_BYTES,
         "the input is over the limit of {MAX_INPUT_BYTES} bytes"

@@ -19,33 +19,36 @@ use crate::cli::client::{Api, ClaimedJob, status_of};
 const CLAIM_WAIT_MS: u64 = 20_000;
 const RETRY: Duration = Duration::from_millis(500);
 /// At a stop, a claim's answer may be on its way. Hanging up on it would cost that job an attempt.
-const LAST_CLAIM_PATIENCE: Duration = Duration::from_millis(500);
+const LAST_CLAIM_TIMEOUT: Duration = Duration::from_millis(500);
 
+/// Takes one queue's jobs. Its concurrent loops all share it.
 pub struct Worker {
     pub api: Api,
     pub queue: Name,
     pub timeout: Period,
     pub lease: Period,
     pub commands: Commands,
-    pub complaints: Throttle,
+    pub warning_throttle: Throttle,
     pub stop: CancellationToken,
 }
 
-/// Why a command did not start.
-enum Blame {
-    /// Its type does not fit in a variable. Giving it back would stop every worker in turn.
+/// What is at fault when a command fails, which decides what becomes of the job.
+enum Culprit {
+    /// The command failed on this job, or the job's type does not fit in a variable. The attempt
+    /// counts, since every other worker would fail too.
     Job,
-    /// The machine is short of something for now.
-    Moment,
+    /// The machine is short of something for now. The job is released, and the worker goes on.
+    Machine,
+    /// The command cannot run at all. The job is released, and the worker stops.
     Command,
 }
 
-impl Blame {
+impl Culprit {
     fn of(cause: &io::Error) -> Self {
         match Errno::from_io_error(cause) {
             None | Some(Errno::TOOBIG) => Self::Job,
             Some(Errno::AGAIN | Errno::NOMEM | Errno::MFILE | Errno::NFILE | Errno::TXTBSY) => {
-                Self::Moment
+                Self::Machine
             }
             Some(_) => Self::Command,
         }
@@ -58,7 +61,7 @@ impl Worker {
         let _stop_the_others = self.stop.drop_guard_ref();
         while !self.stop.is_cancelled() {
             match self.claim().await {
-                Ok(Some(job)) if self.stop.is_cancelled() => _ = self.give_back(&job).await,
+                Ok(Some(job)) if self.stop.is_cancelled() => _ = self.release(&job).await,
                 Ok(Some(job)) => self.work(job).await?,
                 Ok(None) => {}
                 Err(error) if matches!(status_of(&error), Some(400..=405)) => return Err(error),
@@ -74,12 +77,12 @@ impl Worker {
         let mut claim = pin!(self.api.post(&path, &wanted));
         match self.stop.run_until_cancelled(&mut claim).await {
             Some(claimed) => claimed,
-            None => timeout(LAST_CLAIM_PATIENCE, claim).await.unwrap_or(Ok(None)),
+            None => timeout(LAST_CLAIM_TIMEOUT, claim).await.unwrap_or(Ok(None)),
         }
     }
 
     async fn pause_after(&self, trouble: String) {
-        if self.complaints.allows() {
+        if self.warning_throttle.allows() {
             warn!("{trouble}; retrying");
         }
         sleep(RETRY).await;
@@ -94,27 +97,27 @@ impl Worker {
             }
         };
         let Err(failure) = outcome else {
-            self.settle(&job, "ack", json!({ "token": job.token })).await;
+            self.end_lease(&job, "ack", json!({ "token": job.token })).await;
             return Ok(());
         };
-        let blame = match &failure {
-            Failure::NotStarted { cause, .. } => Blame::of(cause),
-            Failure::Broken { .. } => Blame::Command,
-            Failure::Ended(_) => Blame::Job,
+        let culprit = match &failure {
+            Failure::NotStarted { cause, .. } => Culprit::of(cause),
+            Failure::Broken { .. } => Culprit::Command,
+            Failure::Ended(_) => Culprit::Job,
         };
         let cause = String::from(failure);
-        match blame {
-            Blame::Job => {
+        match culprit {
+            Culprit::Job => {
                 warn!("job {:?} failed on attempt {}: {cause:?}", job.id, job.attempt);
-                self.settle(&job, "fail", json!({ "token": job.token, "error": cause })).await;
+                self.end_lease(&job, "fail", json!({ "token": job.token, "error": cause })).await;
             }
-            Blame::Moment => {
-                self.give_back(&job).await;
+            Culprit::Machine => {
+                self.release(&job).await;
                 self.pause_after(cause).await;
             }
-            Blame::Command => {
+            Culprit::Command => {
                 self.stop.cancel();
-                let when = if self.give_back(&job).await { "is" } else { "will soon be" };
+                let when = if self.release(&job).await { "is" } else { "will soon be" };
                 bail!("{cause}; job {:?} {when} back in the queue", job.id);
             }
         }
@@ -139,12 +142,12 @@ impl Worker {
     }
 
     /// Returns the job to the queue with no attempt spent.
-    async fn give_back(&self, job: &ClaimedJob) -> bool {
-        self.settle(job, "release", json!({ "token": job.token })).await
+    async fn release(&self, job: &ClaimedJob) -> bool {
+        self.end_lease(job, "release", json!({ "token": job.token })).await
     }
 
     /// Ends the lease, trying for as long as it could last. Returns whether the server agreed.
-    async fn settle(&self, job: &ClaimedJob, verb: &str, body: Json) -> bool {
+    async fn end_lease(&self, job: &ClaimedJob, verb: &str, body: Json) -> bool {
         let lease_ends = Instant::now() + self.lease.0;
         while let Err(error) = self.report(job, verb, &body).await {
             if status_of(&error).is_some_and(|status| status < 500) || Instant::now() > lease_ends {
@@ -161,11 +164,8 @@ impl Worker {
         let body = json!({ "token": job.token, "lease_ms": self.lease.millis() });
         loop {
             sleep(self.lease.0 / 4).await;
-            if self
-                .report(job, "extend", &body)
-                .await
-                .is_err_and(|error| status_of(&error) == Some(409))
-            {
+            let renewed = self.report(job, "extend", &body).await;
+            if renewed.is_err_and(|error| status_of(&error) == Some(409)) {
                 return;
             }
         }

@@ -1,21 +1,23 @@
-//! `keywall views export`.
+//! `keywall views export`: prints every page's total.
 
 use std::{collections::HashSet, io::Write};
 
-use anyhow::Context;
 use reqwest::Method;
 use serde::{Deserialize, Serialize};
 
 use crate::base::write_csv_line;
+use crate::cli::client::Server;
 
+/// The arguments of `keywall views export`.
 #[derive(clap::Args)]
 pub struct Arguments {
     #[arg(long, value_enum, ignore_case = true, default_value = "csv")]
     format: Format,
     #[command(flatten)]
-    server: super::Server,
+    server: Server,
 }
 
+/// How each page is printed.
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 enum Format {
     Csv,
@@ -23,14 +25,16 @@ enum Format {
     Jsonl,
 }
 
+/// Some pages' totals, and where to go on from.
 #[derive(Deserialize)]
-struct Step {
-    items: Vec<Page>,
+struct ExportStep {
+    items: Vec<PageTotal>,
     cursor: Option<String>,
 }
 
+/// A page, and how often it was viewed.
 #[derive(Serialize, Deserialize)]
-struct Page {
+struct PageTotal {
     id: String,
     total: u64,
 }
@@ -42,7 +46,7 @@ pub async fn run(Arguments { format, server }: Arguments) -> anyhow::Result<()> 
     let mut header = (format == Format::Csv).then_some("id,total\n");
     while let Some(position) = cursor {
         let request = api.request(Method::GET, &["export", "views"]).query(&[("cursor", position)]);
-        let step: Step = api.send(request).await?.context("the answer is empty")?;
+        let step: ExportStep = api.fetch(request).await?;
         let mut text = Vec::from(header.take().unwrap_or_default());
         // A scan may return a page twice.
         for page in step.items.into_iter().filter(|page| seen.insert(page.id.clone())) {

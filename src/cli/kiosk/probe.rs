@@ -18,22 +18,26 @@ use crate::cli::client::Api;
 use crate::web::access::VIEW_COOKIE;
 
 const MOST_TOKEN_BYTES: u64 = 4096;
-/// A wall shows what it is well within this.
+/// How much of a page is read to see whether it is the wall.
 const MOST_PAGE_BYTES: usize = 16 << 10;
 
-pub struct Door {
+/// Fetches the wall's page as the browser would, to see what the browser will get.
+pub struct Probe {
     pub address: Address,
     server: Api,
     token_file: Option<PathBuf>,
+    /// Holds the last token that the server accepted.
     kept_file: PathBuf,
 }
 
-pub struct Entry {
+/// The address to open, and what the server answers there.
+pub struct ProbeResult {
     /// With the token, if there is one.
     pub url: Url,
     pub answer: Answer,
 }
 
+/// What kind of page the wall's address gives.
 #[derive(Clone, Copy)]
 pub enum Answer {
     Wall,
@@ -65,17 +69,22 @@ impl Answer {
     }
 }
 
-impl Door {
+impl Probe {
     pub fn new(address: Address, token_file: Option<PathBuf>, dir: &Path) -> anyhow::Result<Self> {
         if let Some(path) = &token_file {
             read_token(path).with_context(|| format!("cannot read {}", path.display()))?;
         }
         let kept_file = dir.join("kiosk-tokens").join(fingerprint(address.server().as_bytes()));
-        Ok(Self { server: Api::new(address.with(None), None)?, address, token_file, kept_file })
+        Ok(Self {
+            server: Api::new(address.with_token(None), None)?,
+            address,
+            token_file,
+            kept_file,
+        })
     }
 
     /// Tries each token that is at hand. Fails while the server does not answer.
-    pub async fn knock(&self) -> anyhow::Result<Entry> {
+    pub async fn check(&self) -> anyhow::Result<ProbeResult> {
         let kept = read_token(&self.kept_file).ok();
         let from_file = self.token_file.as_deref().and_then(|path| read_token(path).ok());
         let mut tokens = vec![from_file.as_deref(), self.address.token.as_deref(), kept.as_deref()];
@@ -85,7 +94,7 @@ impl Door {
             tokens.push(None);
         }
         for &token in &tokens {
-            let answer = self.server.probe(self.address.with(token)).await?;
+            let answer = self.server.probe(self.address.with_token(token)).await?;
             if answer.status() == StatusCode::UNAUTHORIZED {
                 continue;
             }
@@ -95,10 +104,10 @@ impl Door {
             {
                 warn!("cannot keep the token in {}: {error}", self.kept_file.display());
             }
-            let url = self.address.with(granted.as_deref().or(token));
-            return Ok(Entry { url, answer: Answer::of(answer).await });
+            let url = self.address.with_token(granted.as_deref().or(token));
+            return Ok(ProbeResult { url, answer: Answer::of(answer).await });
         }
-        Ok(Entry { url: self.address.with(tokens[0]), answer: Answer::TokenRefusal })
+        Ok(ProbeResult { url: self.address.with_token(tokens[0]), answer: Answer::TokenRefusal })
     }
 }
 
@@ -107,7 +116,8 @@ fn read_token(path: &Path) -> io::Result<String> {
     Ok(text.trim_start_matches('\u{feff}').trim().to_owned())
 }
 
-/// Also in answer to the write token, which a display must not keep.
+/// The view token in the cookie that the server sets. The server gives that in return for the write
+/// token too, which a display must not keep.
 fn view_token_in(answer: &Response) -> Option<String> {
     answer.headers().get_all(SET_COOKIE).iter().find_map(|line| {
         let pair = line.to_str().ok()?.split(';').next()?;

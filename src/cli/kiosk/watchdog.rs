@@ -6,45 +6,46 @@ use tokio::time::{Instant, sleep, timeout, timeout_at};
 use tracing::{info, warn};
 
 use super::devtools::{DevTools, Error};
-use super::door::{Answer, Door};
+use super::probe::{Answer, Probe};
 
-const LOOK: &str = include_str!("look.js");
-const LOOK_EVERY: Duration = Duration::from_secs(2);
-const LEAST_PATIENCE: Duration = Duration::from_secs(30);
-const MOST_PATIENCE: Duration = Duration::from_secs(480);
-const KNOCK_PATIENCE: Duration = Duration::from_secs(5);
+const CHECK_PAGE: &str = include_str!("check-page.js");
+const CHECK_EVERY: Duration = Duration::from_secs(2);
+const SHORTEST_DRAW_TIMEOUT: Duration = Duration::from_secs(30);
+const LONGEST_DRAW_TIMEOUT: Duration = Duration::from_secs(480);
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(5);
 /// The browser may fail where keywall does not, as on a certificate that it does not trust.
 const REOPEN_EVERY: Duration = Duration::from_secs(15);
 
-pub struct Watch {
+/// Checks the page through DevTools every few seconds.
+pub struct Watchdog {
     /// How long a page may go without drawing.
-    patience: Duration,
-    /// By any browser so far. Until one does, silence may mean that a policy forbids DevTools.
+    draw_timeout: Duration,
+    /// Whether any browser has answered so far. Until then, a policy may be forbidding DevTools.
     was_answered: bool,
 }
 
-impl Default for Watch {
+impl Default for Watchdog {
     fn default() -> Self {
-        Self { patience: LEAST_PATIENCE, was_answered: false }
+        Self { draw_timeout: SHORTEST_DRAW_TIMEOUT, was_answered: false }
     }
 }
 
-impl Watch {
-    /// Returns what calls for a new browser.
-    pub async fn until_fault(&mut self, devtools: Option<&mut DevTools>, door: &Door) -> String {
+impl Watchdog {
+    /// Returns the fault that calls for a new browser.
+    pub async fn until_fault(&mut self, devtools: Option<&mut DevTools>, probe: &Probe) -> String {
         let Some(devtools) = devtools else { return pending().await };
         let started_at = Instant::now();
         let mut drew_at = started_at;
         let mut reopen_at = started_at;
         let mut is_refused = false;
         loop {
-            let looked = timeout_at(drew_at + self.patience, async {
-                sleep(LOOK_EVERY).await;
-                devtools.evaluate(LOOK).await
+            let checked = timeout_at(drew_at + self.draw_timeout, async {
+                sleep(CHECK_EVERY).await;
+                devtools.evaluate(CHECK_PAGE).await
             });
-            let looked = looked.await;
+            let checked = checked.await;
             self.was_answered |= devtools.has_answered;
-            let page = match looked {
+            let page = match checked {
                 Ok(Ok(page)) => page,
                 Ok(Err(Error::NoAnswer)) => continue,
                 Ok(Err(Error::Crashed)) => return "the page crashed".into(),
@@ -61,24 +62,24 @@ impl Watch {
             }
             if page["isDrawing"] == true {
                 drew_at = Instant::now();
-                if drew_at - started_at >= LEAST_PATIENCE {
-                    self.patience = LEAST_PATIENCE;
+                if drew_at - started_at >= SHORTEST_DRAW_TIMEOUT {
+                    self.draw_timeout = SHORTEST_DRAW_TIMEOUT;
                 }
             }
             if let Some(kind) = page["kind"].as_str().filter(|kind| *kind != "wall")
                 && Instant::now() >= reopen_at
-                && let Ok(Ok(entry)) = timeout(KNOCK_PATIENCE, door.knock()).await
+                && let Ok(Ok(probed)) = timeout(REQUEST_TIMEOUT, probe.check()).await
             {
-                if !is_better(entry.answer, kind) {
-                    // Only a new token is worth asking for at every look.
+                if !is_better(probed.answer, kind) {
+                    // Only a new token is worth asking for at every check.
                     if !is_refused {
                         reopen_at = Instant::now() + REOPEN_EVERY;
                     }
                     continue;
                 }
-                info!("the browser shows an error; opening {} again", door.address);
+                info!("the browser shows an error; opening {} again", probe.address);
                 reopen_at = Instant::now() + REOPEN_EVERY;
-                let opening = timeout(KNOCK_PATIENCE, devtools.navigate(entry.url.as_str()));
+                let opening = timeout(REQUEST_TIMEOUT, devtools.navigate(probed.url.as_str()));
                 if let Ok(Err(Error::Crashed)) = opening.await {
                     return "the page crashed".into();
                 }
@@ -86,15 +87,16 @@ impl Watch {
         }
     }
 
-    /// Patience grows while restarts do not help, as on a slow machine or with a monitor that is off.
+    /// Returns the fault. The timeout grows while restarts do not help, as on a slow machine or
+    /// with a monitor that is off.
     fn give_up(&mut self) -> String {
-        let fault = format!("the page has drawn nothing for {} s", self.patience.as_secs());
-        self.patience = MOST_PATIENCE.min(self.patience * 2);
+        let fault = format!("the page has drawn nothing for {} s", self.draw_timeout.as_secs());
+        self.draw_timeout = LONGEST_DRAW_TIMEOUT.min(self.draw_timeout * 2);
         fault
     }
 }
 
-/// Whether what the address gives now beats the kind of page that `look.js` has found.
+/// Whether what the address gives now beats the kind of page that `check-page.js` has found.
 fn is_better(answer: Answer, shown: &str) -> bool {
     match answer {
         Answer::Wall => true,
@@ -110,8 +112,8 @@ fn is_better(answer: Answer, shown: &str) -> bool {
 async fn wait_for_an_answer(devtools: &mut DevTools) {
     warn!("the browser does not answer DevTools; until it does, a crashed page goes unnoticed");
     while !devtools.has_answered {
-        sleep(LOOK_EVERY).await;
-        devtools.greet().await;
+        sleep(CHECK_EVERY).await;
+        devtools.ping().await;
     }
 }
 
@@ -120,10 +122,10 @@ mod tests {
     use super::*;
 
     #[test]
-    fn patience_doubles_up_to_eight_minutes() {
-        let mut watch = Watch::default();
+    fn the_draw_timeout_doubles_up_to_eight_minutes() {
+        let mut watchdog = Watchdog::default();
         for seconds in [30, 60, 120, 240, 480, 480] {
-            assert_eq!(watch.give_up(), format!("the page has drawn nothing for {seconds} s"));
+            assert_eq!(watchdog.give_up(), format!("the page has drawn nothing for {seconds} s"));
         }
     }
 }
