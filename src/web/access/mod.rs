@@ -1,25 +1,29 @@
-//! Who may do what: tokens, origins and the `Host` header.
+//! Who may do what: tokens, origins and the `Host` header. `wall` has the rules for the wall and
+//! the API, and `console` those for the console.
+//!
+//! Invariant: a viewer changes nothing but a page count. With no token set, only this machine may
+//! write, unless `--open-writes` lets anyone.
 
 mod console;
 mod cookies;
 mod sessions;
 mod throttle;
+mod wall;
 
-use std::{borrow::Cow, net::IpAddr, sync::Arc};
+use std::{net::IpAddr, sync::Arc};
 
 use hyper::header::{self, HeaderName};
 use url::Url;
 
 use super::reply::Problem;
 use super::request::Request;
-use crate::base::{Secret, message};
+use crate::base::Secret;
 use crate::settings::Startup;
 pub use console::{Role, SignedIn};
+pub use wall::VIEW_COOKIE;
+pub(super) use wall::offers_view_token;
 
-/// What the name of a cookie with a view token starts with.
-pub const VIEW_COOKIE: &str = "keywall_view";
-/// The longest that browsers keep one. Every page and socket renews it.
-const COOKIE_SECS: u32 = 400 * 24 * 3600;
+/// The headers that proxies add.
 const FORWARDING_HEADERS: [&str; 7] = [
     "forwarded",
     "x-forwarded-for",
@@ -37,18 +41,23 @@ pub enum Access {
     Open,
     /// Single page views, from any origin.
     Public,
+    /// A page of the wall, for viewers.
     Page,
+    /// The WebSocket, for viewers.
     Socket,
     /// For viewers. Its handler gives them only what a screen shows or the settings make `public`.
     Read,
     /// Data that no screen shows as it is.
     Private,
+    /// Changes data, and needs the write token.
     Write,
     /// A write route that answers with jobs' payloads, and so is a read as well.
     Payloads,
     /// The console's page, and signing in and out.
     SignIn,
+    /// For the notice token and the admin token.
     Notices,
+    /// For the admin token alone.
     Admin,
 }
 
@@ -58,6 +67,7 @@ impl Access {
     }
 }
 
+/// The tokens, and the other settings that decide who is admitted.
 #[derive(Clone, Default)]
 pub struct Policy {
     pub write_token: Option<Secret>,
@@ -79,6 +89,7 @@ pub struct Policy {
     pub origins: Vec<String>,
 }
 
+/// Headers to add to the response.
 type Headers = Vec<(HeaderName, String)>;
 
 impl Policy {
@@ -101,14 +112,15 @@ impl Policy {
         }
     }
 
-    /// A proxy may or may not have taken the base path off already.
+    /// Takes the base path off a path, unless a proxy has done so.
     pub fn strip_base<'a>(&self, path: &'a str) -> &'a str {
         path.strip_prefix(&self.base_path)
             .filter(|rest| rest.is_empty() || rest.starts_with('/'))
             .unwrap_or(path)
     }
 
-    /// Adds to `headers` what the response must carry, whether or not it is a refusal.
+    /// Checks a request against its route's rule. Adds to `headers` what the response must carry,
+    /// even if it is a refusal.
     pub(super) fn admit(
         &self,
         access: Access,
@@ -121,133 +133,18 @@ impl Policy {
             Access::SignIn | Access::Notices | Access::Admin => {
                 self.admit_to_console(access, request)
             }
-            _ => match self.admit_to_wall(access, is_preflight, request, headers) {
-                Err(_)
-                    if !is_preflight && self.admit_to_console(Access::Admin, request).is_ok() =>
+            _ => {
+                let outcome = self.admit_to_wall(access, is_preflight, request, headers);
+                // The admin may use every route.
+                if outcome.is_err()
+                    && !is_preflight
+                    && self.admit_to_console(Access::Admin, request).is_ok()
                 {
-                    Ok(())
+                    return Ok(());
                 }
-                outcome => outcome,
-            },
-        }
-    }
-
-    fn admit_to_wall(
-        &self,
-        access: Access,
-        is_preflight: bool,
-        request: &Request,
-        headers: &mut Headers,
-    ) -> Result<(), Problem> {
-        self.check_host(access, request)?;
-        self.check_origin(access, is_preflight, request, headers)?;
-        match access {
-            _ if is_preflight => Ok(()),
-            Access::Public => Ok(()),
-            Access::Private => self.check_private(request),
-            Access::Write => self.check_write(request),
-            Access::Payloads => {
-                self.check_write(request)?;
-                self.check_view(access, request, headers)
+                outcome
             }
-            _ => self.check_view(access, request, headers),
         }
-    }
-
-    /// For a handler of a viewers' route that is asked for more than a viewer gets.
-    pub(super) fn admit_to_private(&self, request: &Request) -> Result<(), Problem> {
-        self.admit(Access::Private, false, request, &mut Vec::new())
-    }
-
-    /// Open writes do not reach here, since a viewer could then read all.
-    fn check_private(&self, request: &Request) -> Result<(), Problem> {
-        let is_write_token = |offered: Cow<str>| accepts(&self.write_token, Some(&offered));
-        if self.bears_write_token(request) || tokens_in_url(request).any(is_write_token) {
-            return Ok(());
-        }
-        Err(match self.write_token.is_some() || self.admin_token.is_some() {
-            true => Problem::new(
-                401,
-                message!(
-                    "no screen shows this, so it needs the write or admin token, sent as \
-                 `Authorization: Bearer TOKEN`"
-                ),
-            ),
-            false => Problem::new(
-                403,
-                message!(
-                    "no screen shows this, so it needs a token: start keywall with --write-token TOKEN"
-                ),
-            ),
-        })
-    }
-
-    fn bears_write_token(&self, request: &Request) -> bool {
-        [&self.write_token, &self.own_token]
-            .into_iter()
-            .any(|token| accepts(token, bearer(request)))
-    }
-
-    /// Stops DNS rebinding, in which a hostile page's own name comes to mean this machine.
-    fn check_host(&self, access: Access, request: &Request) -> Result<(), Problem> {
-        let has_token =
-            self.write_token.is_some() || (self.view_token.is_some() && !access.is_write());
-        let Some(host) = request.header("host").map(host_name) else { return Ok(()) };
-        if !self.listens_on_loopback || has_token || is_local(host) {
-            return Ok(());
-        }
-        let is_expected = match &self.public_url {
-            Some(url) => {
-                url.host_str().is_some_and(|public| host_name(public).eq_ignore_ascii_case(host))
-            }
-            // A page can forge forwarding headers for a read, but not for a socket.
-            None => {
-                !self.base_path.is_empty()
-                    || (is_forwarded(request) && access != Access::Read && !access.is_write())
-            }
-        };
-        if is_expected {
-            return Ok(());
-        }
-        Err(Problem::new(
-            403,
-            message!(
-                "the Host header does not name this machine; behind a proxy, start keywall with \
-             --public-url URL and, for writes, --write-token TOKEN"
-            ),
-        ))
-    }
-
-    fn check_origin(
-        &self,
-        access: Access,
-        is_preflight: bool,
-        request: &Request,
-        headers: &mut Headers,
-    ) -> Result<(), Problem> {
-        let Some(origin) = request.headers.get(header::ORIGIN) else { return Ok(()) };
-        let origin = origin.to_str().unwrap_or_default();
-        if access == Access::Public || self.origins.iter().any(|listed| listed == origin) {
-            headers.push((header::ACCESS_CONTROL_ALLOW_ORIGIN, origin.to_owned()));
-            if is_preflight {
-                headers
-                    .push((header::ACCESS_CONTROL_ALLOW_METHODS, "GET, POST, PUT, DELETE".into()));
-                headers.push((
-                    header::ACCESS_CONTROL_ALLOW_HEADERS,
-                    "authorization, content-type".into(),
-                ));
-            }
-            return Ok(());
-        }
-        let can_do_harm = is_preflight || access == Access::Socket || access.is_write();
-        if can_do_harm && !self.is_own_origin(origin, request) {
-            let detail = message!(
-                "pages from {origin:?} may not use this route; list that origin with --allow-origin",
-                origin
-            );
-            return Err(Problem::new(403, detail));
-        }
-        Ok(())
     }
 
     fn is_own_origin(&self, origin: &str, request: &Request) -> bool {
@@ -261,87 +158,9 @@ impl Policy {
                 .as_ref()
                 .is_some_and(|url| url.origin().ascii_serialization() == origin)
     }
-
-    fn check_write(&self, request: &Request) -> Result<(), Problem> {
-        if self.bears_write_token(request) {
-            return Ok(());
-        }
-        if self.write_token.is_some() {
-            return Err(Problem::new(
-                401,
-                message!("this route needs the write token, sent as `Authorization: Bearer TOKEN`"),
-            ));
-        }
-        if request.header("origin").is_some_and(|origin| !self.is_own_origin(origin, request)) {
-            return Err(Problem::new(
-                403,
-                message!(
-                    "a page from another origin can write only with the write token: \
-                 start keywall with --write-token TOKEN"
-                ),
-            ));
-        }
-        if !self.open_writes && (self.is_exposed || is_forwarded(request)) {
-            return Err(Problem::new(
-                403,
-                message!(
-                    "writes are off, because other machines can reach keywall and it has no write token: \
-                 start it with --write-token TOKEN, or with --open-writes to let anyone write"
-                ),
-            ));
-        }
-        Ok(())
-    }
-
-    fn check_view(
-        &self,
-        access: Access,
-        request: &Request,
-        headers: &mut Headers,
-    ) -> Result<(), Problem> {
-        let Some(token) = &self.view_token else { return Ok(()) };
-        let opens = |offered: Cow<str>| {
-            token.matches(&offered) || accepts(&self.write_token, Some(&offered))
-        };
-        // The right token lets a display in, whichever address or version of keywall left it there.
-        let in_cookies = cookies::all(request)
-            .filter(|cookie| cookie.name.starts_with(VIEW_COOKIE))
-            .map(|cookie| cookie.value);
-        if tokens_in_url(request).chain(in_cookies).any(opens) {
-            // Whichever token was given, a display keeps only the one that cannot write.
-            if matches!(access, Access::Page | Access::Socket) {
-                let name = cookies::name(VIEW_COOKIE, token, request);
-                let cookie = self.set_cookie(&name, token.expose(), COOKIE_SECS, request);
-                headers.push((header::SET_COOKIE, cookie));
-            }
-            return Ok(());
-        }
-        if [&self.view_token, &self.write_token, &self.own_token]
-            .into_iter()
-            .any(|token| accepts(token, bearer(request)))
-        {
-            return Ok(());
-        }
-        Err(Problem::new(
-            401,
-            message!(
-                "this needs the view token: add ?token=TOKEN to the address once, or send `Authorization: Bearer TOKEN`"
-            ),
-        ))
-    }
 }
 
-/// Right or wrong.
-pub(super) fn offers_view_token(request: &Request) -> bool {
-    request.query("token").is_some()
-        || cookies::for_this_port(VIEW_COOKIE, request).next().is_some()
-}
-
-/// In a query, a token's unescaped `+` arrives as a space.
-fn tokens_in_url(request: &Request) -> impl Iterator<Item = Cow<'_, str>> {
-    request.query("token").into_iter().flat_map(|text| [text.replace(' ', "+").into(), text])
-}
-
+/// Whether a token is set, and is the one that was offered.
 fn accepts(token: &Option<Secret>, offered: Option<&str>) -> bool {
     token.as_ref().zip(offered).is_some_and(|(token, offered)| token.matches(offered))
 }
@@ -352,6 +171,7 @@ fn bearer(request: &Request) -> Option<&str> {
     scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
 }
 
+/// Whether the request came through a proxy.
 fn is_forwarded(request: &Request) -> bool {
     FORWARDING_HEADERS.iter().any(|name| request.headers.contains_key(*name))
 }

@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use tokio::task::block_in_place;
 
-use crate::base::now_ms;
+use crate::base::{Message, ToMessage, now_ms};
 use crate::doctor;
 use crate::doctor::{Report, Section, Visit};
 use crate::web::reply;
@@ -37,7 +37,7 @@ struct ConsoleStatus {
     /// The published ones.
     screens: Vec<String>,
     /// Why the data folder has no copy of the latest revision.
-    copy_fault: Option<String>,
+    copy_fault: Option<Message>,
     copy_fault_zh: Option<String>,
     /// As in the socket's status message.
     #[schemars(with = "serde_json::Value")]
@@ -69,8 +69,8 @@ async fn status(request: Request) -> Reply {
             utc_offsets: utc_offsets(&current.wall.common.rules.decoder.zone),
             revision: current.publication.head.revision,
             screens: current.wall.screens.iter().map(|screen| screen.name.to_string()).collect(),
-            copy_fault_zh: current.copy_fault.as_ref().map(|fault| fault.chinese()),
-            copy_fault: current.copy_fault.map(|fault| fault.english()),
+            copy_fault_zh: current.copy_fault.as_ref().map(Message::chinese),
+            copy_fault: current.copy_fault,
             status: request.web.health.now(),
         },
     )
@@ -94,7 +94,7 @@ async fn examine(request: Request) -> Reply {
     let settings =
         block_in_place(|| file.merge(&Default::default(), &Default::default()))?.settings;
     let outcome = doctor::examine(&file, settings, VISIT, &mut report).await;
-    outcome.map_err(|error| Problem::new(409, format!("{error:#}")))?;
+    outcome.map_err(|error| Problem::new(409, error.to_message()))?;
     reply::json(
         200,
         Examination { at: now_ms(), faults: report.faults, sections: report.into_sections() },

@@ -45,7 +45,7 @@ async fn get(request: Request) -> Reply {
         Some(file) => Some(file),
         None => web.store.wall().file(hash).await?.and_then(|bytes| File::of(bytes.into()).ok()),
     };
-    serve_file(&request, file.ok_or_else(|| Problem::new(404, UNKNOWN))?)
+    serve_file(&request, file.ok_or_else(|| Problem::not_found(UNKNOWN))?)
 }
 
 async fn delete(request: Request) -> Reply {
