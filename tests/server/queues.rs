@@ -107,6 +107,7 @@ fn failures_back_off_and_end_in_a_dead_list_that_can_be_paged_retried_and_purged
     wall.post("queues/q/dead/a/retry", "").expect(204);
     wall.delete("queues/q/dead/b").expect(204);
     wall.delete("queues/q/dead/b").refuses(404, "no dead job");
+    wall.delete("queues/q/dead/").refuses(400, "id is missing");
     assert_eq!(wall.post("queues/q/dead/retry", "").expect(200), json!({ "retried": 2 }));
     assert_eq!(counts(&wall), [3, 0, 0, 0]);
     let revived = claim(&wall);

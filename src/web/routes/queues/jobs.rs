@@ -111,9 +111,9 @@ pub async fn delete_in(stage: Stage, request: Request) -> Reply {
 }
 
 pub async fn purge_in(stage: Stage, request: Request) -> Reply {
-    // A script's empty variable must not cost every job. `dead/` has always meant all the dead ones.
-    if stage != Stage::Dead && request.path.ends_with('/') {
-        return Err(reply::Problem::bad_request(message!(
+    // A script's empty variable must not cost every job.
+    if request.path.ends_with('/') {
+        return Err(Problem::bad_request(message!(
             "the job's id is missing; to delete all, leave out the last slash"
         )));
     }
