@@ -4,9 +4,9 @@ use super::Report;
 use super::server::advice;
 use crate::base::{Encoding, Name, ScoreUnit, now_ms};
 use crate::decode::Decoder;
-use crate::panels::{Panel, decode_item};
+use crate::panels::Panel;
 use crate::settings::Settings;
-use crate::sources::{Common, Connections, Content, Watch, count_in};
+use crate::sources::{Common, Connections, Content, Watch, count_in, decode_item};
 use crate::store::{End, Key, KeyType, ReadingsList, Result, Store};
 
 pub const CHECK_THE_NAME: &str = "check its spelling and letter case, any prefix that the program adds, and that the program has written it";
@@ -30,9 +30,15 @@ pub async fn check(settings: &Settings, connections: &Connections, report: &mut 
             continue;
         }
         report.section(format!("Panel {}", panel.id));
-        match panel.options.rows() {
-            Some(rows) => {
-                super::rows::check(rows, (connections, &settings.wall.common), report).await
+        match panel.options.row_query() {
+            Some(query) => {
+                super::rows::check(
+                    &panel.options,
+                    query,
+                    (connections, &settings.wall.common),
+                    report,
+                )
+                .await
             }
             None => check_watches(panel, settings, connections, report).await,
         }
@@ -123,7 +129,7 @@ impl Check<'_> {
         match content {
             Content::Readings(list) => self.readings(&ReadingsList { key, ..list.clone() }).await?,
             Content::Scores(unit) => self.scores(&key, *unit).await?,
-            Content::Ours | Content::Length | Content::PauseMark => {}
+            Content::Ours | Content::Rows | Content::Length | Content::PauseMark => {}
         }
         Ok(())
     }
@@ -146,9 +152,11 @@ impl Check<'_> {
             Content::Readings(_) => {
                 self.report.fault(format!("{key} does not exist"), CHECK_THE_NAME)
             }
-            Content::Ours | Content::Length | Content::Scores(_) | Content::PauseMark => {
-                self.report.fine(format!("{key} is empty"))
-            }
+            Content::Ours
+            | Content::Rows
+            | Content::Length
+            | Content::Scores(_)
+            | Content::PauseMark => self.report.fine(format!("{key} is empty")),
         }
         Ok(())
     }

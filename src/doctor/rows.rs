@@ -6,7 +6,7 @@ use super::Report;
 use super::keys::{CHECK_THE_NAME, elsewhere, url_setting};
 use super::server::{advice, advice_on};
 use crate::base::{Encoding, Name};
-use crate::panels::DrawsRows;
+use crate::panels::{Options, Query};
 use crate::sources::{Common, Connection, Connections, Source};
 use crate::store::{Cause, Key, Store};
 
@@ -46,14 +46,14 @@ async fn check_buffer_limit(store: &Store, report: &Report) {
 }
 
 pub async fn check(
-    rows: &dyn DrawsRows,
+    options: &Options,
+    query: &Query,
     (connections, common): (&Connections, &Arc<Common>),
     report: &mut Report,
 ) {
-    let query = rows.query();
     let Some(source) = &query.source else { return report.fine("it reads nothing from Redis") };
     let (contents, caveats) =
-        match rows.try_out(connections, common).await {
+        match options.try_out(connections, common).await {
             Ok(trial) => trial,
             Err(error) if error.cause == Cause::WrongType => {
                 return report.fault(error, "do as that says");

@@ -185,20 +185,8 @@ async fn check_writes(settings: &Settings, store: &Store, report: &mut Report) {
 async fn check_changes(settings: &Settings, store: &Store, report: &mut Report) {
     let changes = Changes::default();
     let wall = &settings.wall;
-    let interests = |panel: &crate::panels::Panel| match panel.options.rows() {
-        Some(rows) => rows
-            .query()
-            .source
-            .iter()
-            .flat_map(|source| source.interests(store.keys(), &wall.common))
-            .collect(),
-        None => Vec::from_iter(
-            panel
-                .options
-                .watches(store.keys(), &wall.common)
-                .into_iter()
-                .flat_map(Watch::interests),
-        ),
+    let interests = |panel: &crate::panels::Panel| {
+        panel.options.watches(store.keys(), &wall.common).into_iter().flat_map(Watch::interests)
     };
     let at_home = wall.panels.iter().filter(|panel| panel.connection.is_none()).flat_map(interests);
     let at_home =

@@ -6,18 +6,19 @@ use std::path::{Path, PathBuf};
 
 use bytes::Bytes;
 
-use crate::base::{Message, fingerprint};
+use crate::base::{Message, fingerprint, message};
 
 /// With a hash after it, this names an upload where the file would name a path.
 pub const UPLOAD_PREFIX: &str = "upload:";
 const GEOJSON: &str = "application/geo+json";
-const NO_PICTURE: &str = "is not an SVG, PNG, JPEG, WebP, AVIF or GIF picture";
+const NO_PICTURE: Message = message!("is not an SVG, PNG, JPEG, WebP, AVIF or GIF picture");
 pub const MAX_FILE_BYTES: usize = 16 << 20;
 const MAX_TOTAL_BYTES: usize = 128 << 20;
 
-/// By their hashes.
+/// The files that were uploaded in the console, by their hashes.
 pub type Uploads = BTreeMap<String, File>;
 
+/// The files that one set of settings has named so far.
 #[derive(Clone, Default)]
 pub struct Files {
     folder: PathBuf,
@@ -32,6 +33,7 @@ pub struct Files {
     pub asked: Vec<String>,
 }
 
+/// A picture or a map.
 #[derive(Clone)]
 pub struct File {
     pub hash: String,
@@ -41,26 +43,26 @@ pub struct File {
 
 impl File {
     /// A picture or a map, whichever it is. The error completes a sentence about it.
-    pub fn of(bytes: Bytes) -> Result<Self, String> {
-        let is_json = without_mark(&bytes).trim_ascii_start().starts_with(b"{");
+    pub fn of(bytes: Bytes) -> Result<Self, Message> {
+        let is_json = without_bom(&bytes).trim_ascii_start().starts_with(b"{");
         if is_json { Self::map(bytes) } else { Self::picture(bytes) }
     }
 
-    fn picture(bytes: Bytes) -> Result<Self, String> {
+    fn picture(bytes: Bytes) -> Result<Self, Message> {
         let media_type = image_type(&bytes).ok_or(NO_PICTURE)?;
         Ok(Self { hash: fingerprint(&bytes), media_type, bytes })
     }
 
-    fn map(bytes: Bytes) -> Result<Self, String> {
+    fn map(bytes: Bytes) -> Result<Self, Message> {
         #[derive(serde::Deserialize)]
         struct Collection {
             #[expect(dead_code, reason = "parsing it is the check")]
             features: Vec<serde::de::IgnoredAny>,
         }
-        let bytes = without_mark(&bytes);
-        str::from_utf8(&bytes).map_err(|_| "is not UTF-8 text: save it as that")?;
+        let bytes = without_bom(&bytes);
+        str::from_utf8(&bytes).map_err(|_| message!("is not UTF-8 text: save it as that"))?;
         crate::base::json::parse::<Collection>(&bytes).map_err(|fault| {
-            format!("is not a GeoJSON FeatureCollection: {}", fault.text(|| Message::verbatim("")))
+            message!("is not a GeoJSON FeatureCollection: {}", fault.text(|| Message::verbatim("")))
         })?;
         Ok(Self { hash: fingerprint(&bytes), media_type: GEOJSON, bytes })
     }
@@ -71,7 +73,7 @@ impl Files {
         Self { folder: folder.into(), ..Self::default() }
     }
 
-    /// With a file that is not on the disk.
+    /// Adds a file that is not on the disk.
     pub fn with(mut self, path: &str, file: File) -> Self {
         self.read_before.insert(path.into(), file);
         self
@@ -89,35 +91,34 @@ impl Files {
     }
 
     /// Returns its address, relative to the server's root.
-    pub fn image(&mut self, path: &str) -> Result<String, String> {
+    pub fn image(&mut self, path: &str) -> Result<String, Message> {
         self.picture(path).map(|file| format!("media/{}", file.hash))
     }
 
-    pub fn picture(&mut self, path: &str) -> Result<File, String> {
+    pub fn picture(&mut self, path: &str) -> Result<File, Message> {
         self.load(path, false)
     }
 
-    pub fn geojson(&mut self, path: &str) -> Result<String, String> {
+    pub fn geojson(&mut self, path: &str) -> Result<String, Message> {
         self.load(path, true).map(|file| format!("media/{}", file.hash))
     }
 
-    fn load(&mut self, path: &str, is_map: bool) -> Result<File, String> {
+    fn load(&mut self, path: &str, is_map: bool) -> Result<File, Message> {
         let file = if self.takes_only_uploads {
             self.upload(path, is_map)?
         } else {
             let parse = if is_map { File::map } else { File::picture };
             let file = match self.read_before.get(path) {
                 Some(file) => file.clone(),
-                None => {
-                    parse(self.read(path)?.into()).map_err(|cause| format!("{path} {cause}"))?
-                }
+                None => parse(self.read(path)?.into())
+                    .map_err(|cause| message!("{name} {fault}", path, cause))?,
             };
             self.by_path.insert(path.to_owned(), file.hash.clone());
             file
         };
         self.by_hash.insert(file.hash.clone(), file.clone());
         if self.by_hash.values().map(|file| file.bytes.len()).sum::<usize>() > MAX_TOTAL_BYTES {
-            return Err(format!(
+            return Err(message!(
                 "all pictures and maps together may have {} MiB",
                 MAX_TOTAL_BYTES >> 20
             ));
@@ -126,37 +127,41 @@ impl Files {
         Ok(file)
     }
 
-    fn upload(&self, name: &str, is_map: bool) -> Result<File, String> {
+    fn upload(&self, name: &str, is_map: bool) -> Result<File, Message> {
         let hash = name.strip_prefix(UPLOAD_PREFIX).ok_or_else(|| {
-            format!("{name} is not an upload: only the settings file can name a path or an address")
+            message!(
+                "{name} is not an upload: only the settings file can name a path or an address",
+                name
+            )
         })?;
         match self.uploads.get(hash) {
-            None => Err(format!("{name} is not among the uploads: upload it again")),
+            None => Err(message!("{name} is not among the uploads: upload it again", name)),
             Some(file) if (file.media_type == GEOJSON) == is_map => Ok(file.clone()),
-            Some(_) if is_map => Err(format!("{name} is a picture, and not a GeoJSON map")),
-            Some(_) => Err(format!("{name} {NO_PICTURE}")),
+            Some(_) if is_map => Err(message!("{name} is a picture, and not a GeoJSON map", name)),
+            Some(_) => Err(message!("{name} {fault}", name, NO_PICTURE)),
         }
     }
 
-    fn read(&self, path: &str) -> Result<Vec<u8>, String> {
+    fn read(&self, path: &str) -> Result<Vec<u8>, Message> {
         if path.contains("://") {
-            return Err(format!(
-                "the wall asks no other host for anything: save {path} beside the settings file, and name that"
+            return Err(message!(
+                "the wall asks no other host for anything: save {path} beside the settings file, and name that",
+                path
             ));
         }
         let full = self.folder.join(path.trim());
         let mut bytes = Vec::new();
         std::fs::File::open(&full)
             .and_then(|file| file.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes))
-            .map_err(|error| format!("cannot read {path}: {error}"))?;
+            .map_err(|error| message!("cannot read {path}: {error}", path, error))?;
         if bytes.len() > MAX_FILE_BYTES {
-            return Err(format!("{path} is over the limit of {} MiB", MAX_FILE_BYTES >> 20));
+            return Err(message!("{path} is over the limit of {} MiB", path, MAX_FILE_BYTES >> 20));
         }
         Ok(bytes)
     }
 }
 
-fn without_mark(bytes: &Bytes) -> Bytes {
+fn without_bom(bytes: &Bytes) -> Bytes {
     bytes.slice_ref(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes))
 }
 

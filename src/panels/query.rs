@@ -3,23 +3,24 @@
 use std::collections::BTreeMap;
 
 use super::Reads;
-use crate::base::Name;
+use crate::base::{Message, Name, bail, ensure};
 use crate::rows::counter::CounterKind;
 use crate::rows::{Catalog, Field, Format, Meaning, Reduce, Steps, Style};
-use crate::sources::{Own, Source, Want};
+use crate::sources::{Builtin, Source, Want};
 
+/// Which rows a panel takes, from where, and how it shows their values.
 #[derive(Default)]
 pub struct Query {
     pub kind: &'static str,
     pub source: Option<Source>,
     pub connection: Option<Name>,
-    /// As the settings have it. Stored ids go by this, so that history outlasts a move from
-    /// `--redis` to `--app-redis`.
+    /// The connection as the settings have it. Stored ids go by this, so that history outlasts a
+    /// move from `--redis` to `--app-redis`.
     pub named_connection: Option<Name>,
     /// The field whose elements are the rows.
     pub rows_at: Option<Field>,
     pub steps: Steps,
-    /// As the user named them. Some kinds take several.
+    /// The fields as the user named them. Some kinds take several.
     pub fields: Vec<Field>,
     pub label: Option<Field>,
     /// Those that the kind's own options name, such as a chart's `x` or a table's columns.
@@ -33,42 +34,44 @@ pub struct Query {
 
 impl Query {
     pub fn reads(&self) -> Reads {
-        match &self.source {
-            Some(source) if source.is_foreign() => Reads::ForeignKeys,
-            _ => Reads::OwnData,
-        }
+        self.source.as_ref().map_or(Reads::OwnData, Source::reads)
     }
 
-    pub fn check(&self) -> Result<(), String> {
-        match self.source.as_ref().map(Source::place) {
-            None => {
-                Err("missing field `key`: name a source with `key`, `keys`, `list` or `from`"
-                    .into())
-            }
-            Some(Source::List(_) | Source::From(_)) if self.connection.is_some() => {
-                Err("`connection` goes only with `key` or `keys`".into())
-            }
-            _ if self.steps.by.is_some() && self.steps.reduce.is_none() => {
-                Err("`by` needs `reduce`: \"sum\", \"avg\", \"min\", \"max\" or \"count\"".into())
-            }
-            _ if self.fields.len() > 1 && self.steps.reduce.is_some() => {
-                Err("`reduce` takes one `field`".into())
-            }
-            _ => Ok(()),
-        }
+    pub fn check(&self) -> Result<(), Message> {
+        let Some(source) = &self.source else {
+            bail!("missing field `key`: name a source with `key`, `keys`, `list` or `from`");
+        };
+        let is_keywalls = matches!(source.place(), Source::List(_) | Source::From(_));
+        ensure!(
+            !is_keywalls || self.connection.is_none(),
+            "`connection` goes only with `key` or `keys`"
+        );
+        let Steps { by, reduce, .. } = &self.steps;
+        ensure!(
+            by.is_none() || reduce.is_some(),
+            "`by` needs `reduce`: \"sum\", \"avg\", \"min\", \"max\" or \"count\""
+        );
+        ensure!(self.fields.len() <= 1 || reduce.is_none(), "`reduce` takes one `field`");
+        Ok(())
     }
 
     /// `check`, for a kind that draws its values as lengths or angles.
-    pub fn check_amounts(&self) -> Result<(), String> {
-        if self.style.format == Some(Format::Text) {
-            return Err("this kind draws amounts, so its `format` cannot be \"text\"".into());
-        }
+    pub fn check_amounts(&self) -> Result<(), Message> {
+        ensure!(
+            self.style.format != Some(Format::Text),
+            "this kind draws amounts, so its `format` cannot be \"text\""
+        );
         self.check()
     }
 
     /// `check`, for a kind that shows one field.
-    pub fn check_one_field(&self) -> Result<(), String> {
-        if self.fields.len() > 1 { Err("this kind takes one `field`".into()) } else { self.check() }
+    pub fn check_one_field(&self) -> Result<(), Message> {
+        ensure!(self.fields.len() <= 1, "this kind takes one `field`");
+        self.check()
+    }
+
+    pub fn is_table(&self) -> bool {
+        ["table", "featured"].contains(&self.kind)
     }
 
     pub fn field(&self) -> Field {
@@ -80,12 +83,9 @@ impl Query {
         if self.steps.by.is_some() && matches!(self.steps.reduce, Some(Reduce::Count | Reduce::Sum))
         {
             for (stored, state) in self.style.states.take().unwrap_or_default() {
-                self.names.extend(
-                    state
-                        .name
-                        .filter(|_| !self.names.contains_key(&stored))
-                        .map(|name| (stored, name)),
-                );
+                if let Some(name) = state.name {
+                    self.names.entry(stored).or_insert(name);
+                }
             }
         }
         self
@@ -93,14 +93,14 @@ impl Query {
 
     /// A panel that shows a metric has its unit, digits and states, unless it sets its own.
     pub fn with_metrics_formats(mut self, catalog: &Catalog) -> Self {
-        let Some(Source::From(Own::Metric(metric))) = &self.source else { return self };
+        let Some(Source::From(Builtin::Metric(metric))) = &self.source else { return self };
         if let Some(info) =
             catalog.general(metric).filter(|_| self.fields.len() <= 1 && self.shows_a_metric())
         {
             self.counter = info.counter;
             let Style { unit, decimals, .. } = info.style.clone();
             let states = info.style.state_names();
-            // Those have a `unit` field to show.
+            // These kinds have a `unit` field to show.
             let unit = unit.filter(|_| !["table", "featured", "notice"].contains(&self.kind));
             let states =
                 states.filter(|_| self.steps.reduce.is_none() && self.field().name() == "value");
@@ -111,7 +111,7 @@ impl Query {
 
     /// Whether its numbers are a metric's, and so are missing while a device is silent.
     pub fn shows_a_metric(&self) -> bool {
-        matches!(self.source, Some(Source::From(Own::Metric(_))))
+        matches!(self.source, Some(Source::From(Builtin::Metric(_))))
             && self.steps.reduce != Some(Reduce::Count)
             && ["value", "today"].iter().any(|name| self.field().name().eq_ignore_ascii_case(name))
     }
@@ -123,7 +123,7 @@ impl Query {
         }
         let name = match (self.fields.first(), self.source.as_ref().map(Source::place)) {
             (Some(field), _) => field.name().to_owned(),
-            (None, Some(Source::From(Own::Metric(metric)))) => metric.to_string(),
+            (None, Some(Source::From(Builtin::Metric(metric)))) => metric.to_string(),
             (None, Some(Source::Key(key))) => {
                 key.to_string().rsplit(':').next().unwrap_or_default().to_owned()
             }

@@ -1,73 +1,87 @@
-//! Every kind, with how its options are read and what they may be.
+//! How a kind's options are read, and what they may be.
 
 use std::sync::Arc;
 
 use schemars::{JsonSchema, Schema, SchemaGenerator};
-use serde::de::DeserializeOwned;
+use serde::{Serialize, de::DeserializeOwned};
 
-use super::drawing::{Drawing, Unprepared, drawing};
-use super::{AnyKind, Kind, alarms, bars, chart, devices, donut, frame, gauge, image, notice};
-use super::{plan, queues, radar, readings, stat, table, timeline, views};
+use super::options::Joined;
+use super::{Files, KINDS, Kind, Options, Query};
+use crate::base::Message;
 use crate::settings::{Deserializer, Mistake};
 
-/// Each name is also that of a script and a style sheet in `static/panels/`.
-pub const KINDS: &[Registered] = &[
-    Registered::special::<readings::Readings>("readings", true),
-    Registered::special::<devices::Devices>("devices", false),
-    Registered::special::<queues::Queues>("queues", false),
-    Registered::special::<timeline::Timeline>("timeline", false),
-    Registered::special::<views::Views>("views", false),
-    Registered::special::<alarms::Alarms>("alarms", false),
-    Registered::rows::<table::Table>("table"),
-    Registered::rows::<table::Table>("featured"),
-    Registered::rows::<stat::Stat>("stat"),
-    Registered::rows::<gauge::Gauge>("gauge"),
-    Registered::rows::<bars::Bars>("bars"),
-    Registered::rows::<donut::Donut>("donut"),
-    Registered::rows::<radar::Radar>("radar"),
-    Registered::rows::<chart::Chart>("chart"),
-    Registered::rows::<notice::Notice>("notice"),
-    Registered::rows::<plan::Plan>("plan"),
-    Registered::fixed::<image::Image>("image"),
-    Registered::fixed::<frame::Frame>("frame"),
-];
-
+/// A kind, under the name that the settings know it by.
 pub struct Registered {
     pub name: &'static str,
-    pub parser: Parser,
-    /// Of its own options.
+    pub takes: Takes,
+    /// Reads the kind's own options.
+    pub parse: fn(Deserializer) -> Result<Unprepared, Mistake>,
+    /// The schema of its own options.
     pub schema: fn(&mut SchemaGenerator) -> Schema,
 }
 
-#[derive(Clone, Copy)]
-pub enum Parser {
-    /// With whether it takes `connection`.
-    Special(fn(Deserializer) -> Result<Arc<dyn AnyKind>, Mistake>, bool),
-    /// It takes a source, steps, formats and limits.
-    Rows(fn(Deserializer) -> Result<Unprepared, Mistake>),
-    /// It is drawn from its options alone.
-    Fixed(fn(Deserializer) -> Result<Unprepared, Mistake>),
+/// Which settings a kind takes beside its own options.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Takes {
+    /// A source with its connection, steps, formats and limits.
+    Query,
+    Connection,
+    Nothing,
 }
+
+/// A kind's own options, which become a panel's once they are given its query.
+pub type Unprepared = Box<dyn FnOnce(Query, &mut Files) -> Result<Arc<Options>, Message>>;
 
 impl Registered {
     pub fn named(name: &str) -> Option<&'static Self> {
         KINDS.iter().find(|kind| kind.name == name)
     }
 
-    const fn special<K: Kind + DeserializeOwned + JsonSchema>(
-        name: &'static str,
-        takes_connection: bool,
-    ) -> Self {
-        let parser =
-            Parser::Special(|options| Ok(Arc::new(K::deserialize(options)?)), takes_connection);
-        Self { name, parser, schema: K::json_schema }
+    /// A kind that draws the rows of whichever source the settings name.
+    pub(super) const fn rows<K>(name: &'static str) -> Self
+    where
+        K: Kind + DeserializeOwned + JsonSchema + Serialize,
+    {
+        Self {
+            name,
+            takes: Takes::Query,
+            parse: |input| Ok(unprepared(K::deserialize(input)?, script_options)),
+            schema: K::json_schema,
+        }
     }
 
-    const fn rows<D: Drawing + JsonSchema>(name: &'static str) -> Self {
-        Self { name, parser: Parser::Rows(drawing::<D>), schema: D::json_schema }
+    /// A kind that is drawn from its options alone.
+    pub(super) const fn fixed<K>(name: &'static str) -> Self
+    where
+        K: Kind + DeserializeOwned + JsonSchema + Serialize,
+    {
+        Self { takes: Takes::Nothing, ..Self::rows::<K>(name) }
     }
 
-    const fn fixed<D: Drawing + JsonSchema>(name: &'static str) -> Self {
-        Self { name, parser: Parser::Fixed(drawing::<D>), schema: D::json_schema }
+    /// A kind with a typed source and a template of its own.
+    pub(super) const fn typed<K>(name: &'static str, takes: Takes) -> Self
+    where
+        K: Kind + DeserializeOwned + JsonSchema,
+    {
+        Self {
+            name,
+            takes,
+            parse: |input| Ok(unprepared(K::deserialize(input)?, |_, _| String::new())),
+            schema: K::json_schema,
+        }
     }
+}
+
+fn unprepared<K: Kind>(mut kind: K, script_options: fn(&K, &Query) -> String) -> Unprepared {
+    Box::new(move |mut query, files| {
+        kind.prepare(&mut query, files)?;
+        let script_options = script_options(&kind, &query);
+        Ok(Arc::new(Options::new(kind, query, script_options)))
+    })
+}
+
+/// A kind's options reach its script beside the formats and limits.
+fn script_options<K: Serialize>(kind: &K, query: &Query) -> String {
+    let options = Joined { own: kind, shared: &query.style };
+    serde_json::to_string(&options).expect("options have only string keys")
 }

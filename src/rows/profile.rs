@@ -46,7 +46,7 @@ pub struct Profile {
 }
 
 /// What to show beside a reading, or in place of its value, where the user gave any.
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 pub struct Labels {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub metric_name: Option<String>,

@@ -36,7 +36,7 @@ pub fn of(tree: &Node, settings: &Settings, sources: &StartupSources) -> Setting
     values.extend(resolved.map(|(name, value)| (name.to_owned(), value)));
 
     let judging = wall.panels.iter().filter(|panel| {
-        (panel.raises_alarms && panel.options.duties().has_limits)
+        (panel.raises_alarms && panel.options.has_limits())
             || panel.options.silent_after().is_some()
     });
     let written = |id: &str| values.get("panels")?.get(id).cloned();

@@ -12,7 +12,7 @@ use super::read::panels::{FieldSettings, SharedSettings, SourceSettings};
 use super::read::screens::{PlaylistTable, ScreenTable};
 use crate::base::Zone;
 use crate::decode::Mapping;
-use crate::panels::{KINDS, Parser, Registered};
+use crate::panels::{KINDS, Registered, Takes};
 use crate::queues::watched::WatchedQueue;
 use crate::rows::{DeviceInfo, GroupInfo, MetricInfo, Steps, Style};
 
@@ -52,13 +52,13 @@ impl JsonSchema for Document {
 fn panel(kind: &Registered, generator: &mut SchemaGenerator) -> Json {
     let mut properties = Map::from_iter([("kind".into(), json!({ "const": kind.name }))]);
     properties.extend(group("shared", SharedSettings::json_schema(generator)));
-    if matches!(kind.parser, Parser::Rows(_) | Parser::Special(_, true)) {
+    if kind.takes != Takes::Nothing {
         properties.insert(
             "connection".into(),
             json!({ "type": "string", "format": "connection", "x-group": "source" }),
         );
     }
-    if matches!(kind.parser, Parser::Rows(_)) {
+    if kind.takes == Takes::Query {
         properties.extend(group("source", SourceSettings::json_schema(generator)));
         properties.extend(group("fields", FieldSettings::json_schema(generator)));
         properties.extend(group("steps", Steps::json_schema(generator)));

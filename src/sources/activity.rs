@@ -12,6 +12,7 @@ use crate::store::{Key, Store};
 /// One write is heard of several times, and must not cost a message for each.
 const ONE_CHANGE: Duration = Duration::from_millis(250);
 
+/// What is known of the writes to one panel's keys.
 pub struct Activity {
     watched_since: Moment,
     changed_at: Mutex<Option<Moment>>,
@@ -21,6 +22,14 @@ pub struct Activity {
     is_old: AtomicBool,
 }
 
+/// When a source was last written, in epoch ms.
+pub struct LastChange {
+    /// `None` if no write has been seen.
+    pub at: Option<i64>,
+    /// Nothing is known of writes before this.
+    pub watched_since: i64,
+}
+
 /// A write that counts as a change if its key has no expiry.
 struct DoubtfulWrite {
     store: Store,
@@ -28,8 +37,12 @@ struct DoubtfulWrite {
     at: Moment,
 }
 
+/// A time on the wall clock and on the monotonic one.
 #[derive(Clone, Copy)]
-struct Moment(i64, Instant);
+struct Moment {
+    epoch_ms: i64,
+    instant: Instant,
+}
 
 impl Default for Activity {
     fn default() -> Self {
@@ -44,18 +57,20 @@ impl Default for Activity {
 
 impl Activity {
     pub fn note_change(&self) {
+        // A sure change settles any doubt about an earlier write.
+        *self.doubtful.lock() = None;
         self.note_change_at(Moment::now());
     }
 
     fn note_change_at(&self, moment: Moment) {
         let mut changed_at = self.changed_at.lock();
-        if changed_at.is_none_or(|last| moment.1.duration_since(last.1) >= ONE_CHANGE) {
+        if changed_at.is_none_or(|last| moment.instant.duration_since(last.instant) >= ONE_CHANGE) {
             *changed_at = Some(moment);
         }
     }
 
     /// `store` is the server that gave the hint.
-    pub fn hear(&self, hint: Hint, store: &Store) {
+    pub fn note_hint(&self, hint: Hint, store: &Store) {
         match (hint.write, hint.key) {
             (Write::Value, _) => self.note_change(),
             (Write::ValueOrExpiry, Some(key)) => {
@@ -67,15 +82,21 @@ impl Activity {
         }
     }
 
-    /// Asks Redis about the last doubtful write. Only a panel that goes by its age pays for that.
-    pub async fn settle_doubt(&self) {
-        let Some(write) = self.doubtful.lock().take() else { return };
-        if write.store.is_permanent(&write.key).await == Ok(true) {
+    /// Asks Redis about the last doubtful write, so only a panel that needs the time pays for that.
+    pub async fn last_change(&self) -> LastChange {
+        let doubtful = self.doubtful.lock().take();
+        if let Some(write) = doubtful
+            && write.store.is_permanent(&write.key).await == Ok(true)
+        {
             self.note_change_at(write.at);
+        }
+        LastChange {
+            at: self.changed_at.lock().map(Moment::epoch_ms),
+            watched_since: self.watched_since.epoch_ms(),
         }
     }
 
-    /// For another panel on the same keys.
+    /// The same times, for another panel on the same keys.
     pub fn copy(&self) -> Self {
         Self {
             watched_since: self.watched_since,
@@ -91,28 +112,20 @@ impl Activity {
     pub fn is_old(&self) -> bool {
         self.is_old.load(Relaxed)
     }
-
-    pub fn changed_at(&self) -> Option<i64> {
-        self.changed_at.lock().map(Moment::epoch_ms)
-    }
-
-    pub fn watched_since(&self) -> i64 {
-        self.watched_since.epoch_ms()
-    }
 }
 
 impl Moment {
     fn now() -> Self {
-        Self(now_ms(), Instant::now())
+        Self { epoch_ms: now_ms(), instant: Instant::now() }
     }
 
     /// The same number every time, unless the clock has been set since.
     fn epoch_ms(self) -> i64 {
-        let by_the_clock_now = now_ms() - self.1.elapsed().as_millis() as i64;
-        if (by_the_clock_now - self.0).abs() > MAX_CLOCK_LEAD_MS {
+        let by_the_clock_now = now_ms() - self.instant.elapsed().as_millis() as i64;
+        if (by_the_clock_now - self.epoch_ms).abs() > MAX_CLOCK_LEAD_MS {
             by_the_clock_now
         } else {
-            self.0
+            self.epoch_ms
         }
     }
 }

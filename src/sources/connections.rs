@@ -1,94 +1,26 @@
-//! keywall's own Redis, and the others that it only reads.
+//! All that sources read from.
 
 use std::{collections::BTreeMap, sync::Arc};
-
-use tokio_util::task::AbortOnDropHandle;
 
 use crate::alarms::LiveAlarms;
 use crate::base::Name;
 use crate::base::health::Health;
 use crate::devices::Fleet;
-use crate::store::changes::{Changes, Flags, Mode, Options};
-use crate::store::{Endpoint, Store};
+use crate::store::Store;
+use crate::store::remote::{Connection, Remote};
 
 /// The name of the connection that `--app-redis` gives.
 pub fn app_name() -> Name {
     "app".parse().expect("a valid name")
 }
 
-/// A `[connections.NAME]` table, or `--app-redis`.
-#[derive(Clone)]
-pub struct Remote {
-    pub endpoint: Endpoint,
-    pub changes: Mode,
-    /// Changes with any of its settings or files.
-    pub digest: u64,
-}
-
-#[derive(Clone)]
-pub struct Connection {
-    pub store: Store,
-    pub changes: Changes,
-    /// 0 for keywall's own.
-    pub digest: u64,
-    tasks: Option<Arc<AbortOnDropHandle<()>>>,
-}
-
+/// keywall's own Redis, the others that it only reads, and the devices and alarms in memory.
 #[derive(Clone)]
 pub struct Connections {
     pub home: Connection,
     pub fleet: Arc<Fleet>,
     pub alarms: Arc<LiveAlarms>,
     others: BTreeMap<Name, Connection>,
-}
-
-impl Remote {
-    pub fn options(&self) -> Options {
-        Options { mode: self.changes, flags: Flags::Leave }
-    }
-
-    pub fn store(&self, home: &Store, health: Health) -> Store {
-        Store::foreign(self.endpoint.clone(), home.keys().clone(), health)
-    }
-}
-
-impl Connection {
-    /// Whoever made the store keeps it connected.
-    pub fn over(store: Store, changes: Changes) -> Self {
-        Self { store, changes, digest: 0, tasks: None }
-    }
-
-    fn open(name: &Name, remote: &Remote, home: &Store, wall_health: &Health) -> Self {
-        let health = Health::default();
-        let changes = Changes::default();
-        let store = remote.store(home, health.clone());
-        let name = name.to_string();
-        let wall_health = wall_health.clone();
-        let hints = changes.clone();
-        let mut status = health.subscribe();
-        let mut link = store.link();
-        let report = async move {
-            loop {
-                tokio::select! {
-                    _ = status.changed() => {
-                        let light = status.borrow_and_update().redis.clone();
-                        wall_health.update(|status| status.connections.get_mut(&name).into_iter().for_each(|shown| *shown = light.clone()));
-                    }
-                    // A panel that has rows from several servers hears of this one's loss in no other way.
-                    _ = link.changed() => if link.borrow_and_update().is_err() { hints.hint_anything() },
-                }
-            }
-        };
-        let listen = changes.clone().keep_listening(store.clone(), remote.options());
-        let connect = store.clone().keep_connected();
-        let tasks = tokio::spawn(async { _ = tokio::join!(connect, listen, report) });
-        Self {
-            store,
-            changes,
-            digest: remote.digest,
-            tasks: Some(Arc::new(AbortOnDropHandle::new(tasks))),
-        }
-    }
 }
 
 impl Connections {
@@ -113,6 +45,11 @@ impl Connections {
         only
     }
 
+    /// The stores of the other servers, by their names.
+    pub fn remote_stores(&self) -> BTreeMap<Name, Store> {
+        self.others.iter().map(|(name, other)| (name.clone(), other.store.clone())).collect()
+    }
+
     pub fn add(&mut self, name: Name, connection: Connection) {
         self.others.insert(name, connection);
     }
@@ -121,9 +58,9 @@ impl Connections {
     pub fn update(&mut self, remotes: &BTreeMap<Name, Remote>, health: &Health) {
         self.others.retain(|name, open| {
             let stays = remotes.get(name).is_some_and(|remote| remote.digest == open.digest);
-            // A reader may linger on it, and its light must not pass for its successor's.
-            if let Some(tasks) = open.tasks.as_ref().filter(|_| !stays) {
-                tasks.abort();
+            // A watcher may linger on it, and its state must not pass for its successor's.
+            if !stays {
+                open.close();
             }
             stays
         });

@@ -1,10 +1,11 @@
 //! What panels ask of a source, and what it gives.
 
-use std::{collections::BTreeMap, sync::Arc, time::Duration};
+use std::{any::Any, collections::BTreeMap, hash::Hash, sync::Arc, time::Duration};
+
+use serde::Serialize;
 
 use super::Freshness;
-use super::parser::Parsed;
-use crate::base::digest;
+use crate::base::{Message, digest};
 use crate::rows::{Row, Rows};
 use crate::store::{Error, KeyType};
 
@@ -12,6 +13,7 @@ use crate::store::{Error, KeyType};
 pub const MAX_ROWS: u64 = 50_000;
 pub const MAX_WEIGHT: usize = 64 << 20;
 
+/// Which of a source's rows a panel needs.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Want {
     /// Every row, or none if there are too many.
@@ -22,16 +24,17 @@ pub enum Want {
     First(u64),
     /// The first row and how many, where the source can start past its first.
     Block(u64, u64),
-    /// By `value`.
+    /// The first so many by `value`.
     Highest(u64),
     Lowest(u64),
-    /// Of a stream or a zset. Other sources give `Most`.
+    /// The latest of a stream or a zset. Other sources give `Most`.
     Newest(u64),
     /// A hash's field of this name, or else the first row.
     Field(String),
     Length,
 }
 
+/// What one read of a source gave: rows, or a typed value.
 #[derive(Default)]
 pub struct Contents {
     /// `None` for a missing key, and for a source that is not one key.
@@ -41,11 +44,15 @@ pub struct Contents {
     pub is_one_value: bool,
     /// How many rows there are, as far as that is known.
     pub length: u64,
+    /// The answer to each want.
     pub parts: BTreeMap<Want, Part>,
+    /// What a typed source gives in place of rows.
+    pub value: Option<Box<dyn Any + Send + Sync>>,
     pub freshness: Freshness,
-    /// Of one of keywall's lists, in epoch ms.
+    /// When one of keywall's lists was last replaced, in epoch ms.
     pub replaced_at: Option<i64>,
-    /// Of every part, so it also changes with what is wanted.
+    /// Covers every part, so it also changes with what is wanted. A typed source's changes only
+    /// when a watched key does.
     pub digest: u64,
     /// When it will change with no write.
     pub expires_in: Option<Duration>,
@@ -62,10 +69,19 @@ pub struct Part {
     /// Rows that are left out, and fields that rows lack.
     pub unreadable: usize,
     pub lost_rows: usize,
-    pub unreadable_reason: Option<String>,
+    pub unreadable_reason: Option<Message>,
     /// Why these rows could not be read, though others of the source may have been.
     pub refusal: Option<Error>,
     pub digest: u64,
+}
+
+/// The items that a typed source had to leave out, and why it left out the first.
+#[derive(Clone, Default, Serialize)]
+pub struct Unreadable {
+    #[serde(rename = "unreadable")]
+    pub count: usize,
+    #[serde(flatten, serialize_with = "crate::base::message::unreadable_reason")]
+    pub reason: Option<Message>,
 }
 
 impl Contents {
@@ -77,11 +93,43 @@ impl Contents {
         Self { exists: length > 0, length, parts, digest, ..Self::default() }
     }
 
+    /// For a typed source. `stored` is any part of the value that changes only with a write.
+    pub fn typed(value: impl Any + Send + Sync, stored: impl Hash) -> Self {
+        Self { value: Some(Box::new(value)), digest: digest(stored), ..Self::default() }
+    }
+
+    pub fn expiring_in(self, wait: Duration) -> Self {
+        Self { expires_in: Some(wait), ..self }
+    }
+
+    /// What a typed source gave.
+    pub fn value<T: Any>(&self) -> &T {
+        let value = self.value.as_ref().and_then(|value| value.downcast_ref());
+        value.expect("a kind asks for the type that its source gives")
+    }
+
     /// Changes with the source as `want` sees it, whatever other panels want.
-    pub fn witness(&self, want: &Want) -> u64 {
+    pub fn content_hash(&self, want: &Want) -> u64 {
+        if self.value.is_some() {
+            return self.digest;
+        }
         let part = self.parts.get(want).map(|part| part.digest);
         // Stored notes hold this digest, so its parts and their order are fixed, with one unused.
         digest((self.holds, self.length, self.replaced_at, false, part))
+    }
+
+    pub(super) fn answers(&self, want: &Want) -> bool {
+        self.value.is_some() || self.parts.contains_key(want)
+    }
+
+    /// A typed value never counts as the same, since its digest covers only a part of it.
+    pub(super) fn has_same_rows_as(&self, other: &Self) -> bool {
+        self.value.is_none() && self.digest == other.digest && self.freshness == other.freshness
+    }
+
+    /// If so, a change in it that Redis has not announced is no sign of a broken subscription.
+    pub(super) fn digest_changes_with_time(&self) -> bool {
+        self.value.is_none() && self.expires_in.is_some()
     }
 }
 
@@ -90,21 +138,15 @@ impl Part {
         Self { rows: Arc::new(rows.into_iter().map(Arc::new).collect()), ..Self::default() }
     }
 
-    pub fn add(&mut self, Parsed { row, lost_fields }: &Parsed) {
-        match row {
-            Ok(row) => Arc::make_mut(&mut self.rows).push(row.clone()),
-            Err(reason) => {
-                self.lost_rows += 1;
-                self.note_unreadable(1, reason);
-            }
-        }
-        if let Some((count, reason)) = lost_fields {
-            self.note_unreadable(*count, &format!("in a row's field, {reason}"));
-        }
-    }
-
-    fn note_unreadable(&mut self, count: usize, reason: &str) {
+    pub(super) fn note_unreadable(&mut self, count: usize, reason: impl FnOnce() -> Message) {
         self.unreadable += count;
-        self.unreadable_reason.get_or_insert_with(|| reason.to_owned());
+        self.unreadable_reason.get_or_insert_with(reason);
+    }
+}
+
+impl Unreadable {
+    pub fn note(&mut self, reason: &Message) {
+        self.count += 1;
+        self.reason.get_or_insert_with(|| reason.clone());
     }
 }

@@ -1,6 +1,7 @@
 //! How far rows can be trusted. The value travels with them from their source to the feed, which
 //! alone turns it into a panel's state, so no kind decides that for itself.
 
+use crate::base::Message;
 use crate::store::{Cause, Error};
 
 /// Whether rows are what their source holds now. Times are in epoch ms.
@@ -18,7 +19,7 @@ pub enum Freshness {
 }
 
 impl Freshness {
-    pub fn stale(known_at: Option<i64>, cause: Cause, reason: &str) -> Self {
+    pub fn stale(known_at: Option<i64>, cause: Cause, reason: Message) -> Self {
         Self::Stale { known_at, error: Error::new(cause, reason) }
     }
 
@@ -53,8 +54,8 @@ mod tests {
 
     #[test]
     fn a_value_is_as_stale_as_the_worst_of_its_sources() {
-        let failed = |at| Freshness::stale(at, Cause::Refresh, "failed");
-        let old = |at| Freshness::stale(at, Cause::Old, "old");
+        let failed = |at| Freshness::stale(at, Cause::Refresh, Message::verbatim("failed"));
+        let old = |at| Freshness::stale(at, Cause::Old, Message::verbatim("old"));
         for (own, other, worst) in [
             (Current, Current, Current),
             (Current, AsOf(5), AsOf(5)),

@@ -7,7 +7,7 @@ use serde_json::value::RawValue;
 use tracing::warn;
 
 use crate::base::process::{Run, working_folder};
-use crate::base::{Capped, Name, Period, digest, json, now_ms, offload};
+use crate::base::{Capped, Message, Name, Period, digest, json, message, now_ms, offload};
 use crate::store::{Result, Store};
 
 pub const MAX_LIST_BYTES: usize = 64 << 20;
@@ -27,7 +27,7 @@ pub struct ListOptions {
     pub is_public: bool,
 }
 
-/// The same, unchecked.
+/// A `[lists.NAME]` table, before it is checked.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Written {
@@ -39,7 +39,7 @@ struct Written {
 }
 
 impl TryFrom<Written> for ListOptions {
-    type Error = &'static str;
+    type Error = Message;
 
     fn try_from(written: Written) -> std::result::Result<Self, Self::Error> {
         let Written { command, every, timeout, public } = written;
@@ -48,7 +48,7 @@ impl TryFrom<Written> for ListOptions {
                 Some(Refresh { command, every, timeout, folder: PathBuf::new() })
             }
             (None, None) if timeout.is_none() => None,
-            _ => return Err("a list that is refreshed needs both `command` and `every`"),
+            _ => return Err(message!("a list that is refreshed needs both `command` and `every`")),
         };
         Ok(Self { refresh, is_public: public })
     }
@@ -60,7 +60,7 @@ pub struct Refresh {
     command: Vec<String>,
     every: Period,
     timeout: Option<Period>,
-    /// The settings file's.
+    /// The folder of the settings file.
     pub folder: PathBuf,
 }
 
@@ -80,6 +80,7 @@ impl Refresh {
     }
 }
 
+/// keywall's own lists.
 #[derive(Clone)]
 pub struct Lists {
     pub store: Store,
@@ -87,16 +88,18 @@ pub struct Lists {
 }
 
 /// The items of a JSON array, each exactly as written.
-pub async fn parse_items(body: &[u8]) -> std::result::Result<Vec<&str>, String> {
+pub async fn parse_items(body: &[u8]) -> std::result::Result<Vec<&str>, Message> {
     let parsed = offload::in_turn(body.len(), || json::parse(body)).await;
     let Capped::<&RawValue, MAX_ITEMS>(items) = parsed.map_err(|fault| match fault {
-        json::Fault::TooMany => format!("a list may have at most {MAX_ITEMS} items"),
-        json::Fault::Invalid(cause) => format!("expected a JSON array: {cause}"),
+        json::Fault::TooMany => message!("a list may have at most {MAX_ITEMS} items", MAX_ITEMS),
+        json::Fault::Invalid(cause) => message!("expected a JSON array: {cause}", cause),
     })?;
     match items.iter().position(|item| item.get().len() > MAX_ITEM_BYTES) {
-        Some(index) => {
-            Err(format!("item {} is over the limit of {MAX_ITEM_BYTES} bytes", index + 1))
-        }
+        Some(index) => Err(message!(
+            "item {} is over the limit of {MAX_ITEM_BYTES} bytes",
+            index + 1,
+            MAX_ITEM_BYTES
+        )),
         None => Ok(items.into_iter().map(RawValue::get).collect()),
     }
 }
@@ -152,7 +155,7 @@ impl Lists {
         };
         let replace = async {
             let output = run.output().await?;
-            let items = parse_items(&output).await?;
+            let items = parse_items(&output).await.map_err(|cause| cause.english())?;
             let deadline = Some(refresh.next_deadline());
             self.replace(name, &items, deadline).await.map_err(|error| error.reason.english())
         };

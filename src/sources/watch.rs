@@ -1,13 +1,14 @@
-//! The keys that a kind with a source of its own reads.
+//! The keys that a source listens to.
 
 use crate::base::{Name, ScoreUnit};
 use crate::store::changes::Interest;
 use crate::store::{Key, KeyType, ReadingsList};
 
+/// A key or a prefix whose change makes a source read again.
 pub struct Watch {
     pub interest: Interest,
     pub content: Content,
-    /// Without one, the panel's own.
+    /// Without one, the source's own.
     pub connection: Option<Name>,
 }
 
@@ -15,6 +16,8 @@ pub struct Watch {
 pub enum Content {
     /// keywall's own, and missing until something is written.
     Ours,
+    /// Another program's, of any type.
+    Rows,
     /// Another program's, of which only the length is read.
     Length,
     Readings(ReadingsList),
@@ -24,22 +27,24 @@ pub enum Content {
 }
 
 impl Watch {
+    /// One of keywall's own keys.
     pub fn ours(key: Key, types: &'static [KeyType]) -> Self {
-        Self::new(key, types, Content::Ours)
+        Self::new(Interest::key(key, types), Content::Ours)
     }
 
-    pub fn new(key: Key, types: &'static [KeyType], content: Content) -> Self {
-        Self { interest: Interest::key(key, types), content, connection: None }
+    pub fn new(interest: Interest, content: Content) -> Self {
+        Self { interest, content, connection: None }
     }
 
     pub fn on(self, connection: &Option<Name>) -> Self {
         Self { connection: connection.clone(), ..self }
     }
 
-    /// Another program may be a Java one, which serializes the key's name.
+    /// What to listen to, and on which connection. Another program may be a Java one, which
+    /// serializes the key's name. A source of rows has a watch for each spelling already.
     pub fn interests(self) -> Vec<(Option<Name>, Interest)> {
         let twin = Interest { key: self.interest.key.java_twin(), ..self.interest };
-        let twin = (!matches!(self.content, Content::Ours)).then_some(twin);
+        let twin = (!matches!(self.content, Content::Ours | Content::Rows)).then_some(twin);
         let interests = std::iter::once(self.interest).chain(twin);
         interests.map(|interest| (self.connection.clone(), interest)).collect()
     }

@@ -6,6 +6,7 @@ use redis::cmd;
 
 use super::sizes::{MAX_READ_BYTES, too_large};
 use super::{Cause, Key, KeyType, Result, STEP_BYTES, Store};
+use crate::base::Message;
 use crate::decode::hyperloglog::without_cached_count;
 
 const MAX_STRING_BYTES: usize = 4 << 20;
@@ -42,7 +43,7 @@ pub enum Record {
     },
     Length(u64),
     /// Of a module's type, which the text names.
-    Foreign(String),
+    Foreign(Message),
     TooLarge,
 }
 
@@ -178,7 +179,7 @@ impl Store {
         let read = async {
             let (kind, bytes) = match tokio::try_join!(self.key_type(key), self.weight(key, 5)) {
                 Err(error) if error.cause == Cause::WrongType => {
-                    return Ok(Some(Record::Foreign(error.reason.english())));
+                    return Ok(Some(Record::Foreign(error.reason)));
                 }
                 facts => facts?,
             };

@@ -28,6 +28,7 @@ pub mod queue_admin;
 pub mod queues;
 mod readings;
 mod registry;
+pub mod remote;
 mod replicas;
 mod replication;
 mod room;

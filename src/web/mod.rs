@@ -84,7 +84,12 @@ impl Web {
 
     fn inspector(&self) -> Inspector {
         let connections = self.redis_servers.borrow().clone();
-        Inspector { jobs: self.jobs.clone(), connections, common: self.wall().common.clone() }
+        Inspector {
+            jobs: self.jobs.clone(),
+            remotes: connections.remote_stores(),
+            home: connections.home.store,
+            watched_queues: self.wall().common.watched_queues.clone(),
+        }
     }
 
     fn explorer(&self) -> Explorer {

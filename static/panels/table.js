@@ -11,7 +11,6 @@ import { cellKeys, isPlainRow, layOut, weightOf } from './table-layout.js';
  *
  * @typedef {object} Data
  * @property {string[][]} items
- * @property {string[][]} [rows] a featured list's, whose `items` are one page for older clients
  * @property {number} first the offset in `total` of these rows
  * @property {number} total
  * @property {string[]} headings
@@ -115,12 +114,12 @@ const marked = (/** @type {Omit<Mark, 'row' | 'column'>} */ mark, /** @type {str
  * A row is known by its first cell and its other words, since its numbers may change at any time.
  * @param {Data} data
  */
-function namesOf({ items, rows = items, numeric }) {
+function namesOf({ items: rows, numeric }) {
   return rows.map((row) => row.filter((_, column) => column === 0 || !numeric[column]).join('\t'));
 }
 
 /** @param {Data} data */
-function cellsOf({ items, rows = items, amounts = [], marks }) {
+function cellsOf({ items: rows, amounts = [], marks }) {
   const cells = rows.map((row, index) =>
     row.map((text, column) => ({ text: amounts[index]?.includes(column) ? grouped(text) : text })),
   );

@@ -100,8 +100,8 @@ fn one_instance_runs_the_refresh_and_a_failure_keeps_the_old_list() {
 }
 
 #[test]
-fn the_panel_turns_pages_of_any_list_and_explains_java_objects() {
-    let config = r#"panels.featured = { key = "offers", columns = ["title", "/price/yuan"], page_size = 2, turn_every = "500ms" }"#;
+fn the_panel_shows_any_list_and_explains_java_objects() {
+    let config = r#"panels.featured = { key = "offers", columns = ["title", "/price/yuan"] }"#;
     let (redis, wall) = Keywall::with_redis(config);
     let jackson =
         br#"["com.shop.Offer",{"title":"Tea","price":{"yuan":["java.math.BigDecimal",9.5]}}]"#;
@@ -113,10 +113,10 @@ fn the_panel_turns_pages_of_any_list_and_explains_java_objects() {
         b"\xAC\xED\x00\x05\x73\x72".to_vec(),
     ]);
     let mut socket = wall.socket("?panels=featured");
-    socket.until(|message| message["data"]["items"] == json!([["Tea", "9.5"], ["纯文本"]]));
-    let last_page = socket.until(|message| message["data"]["page"] == 2);
+    let message =
+        socket.until(|message| message["data"]["items"] == json!([["Tea", "9.5"], ["纯文本"]]));
     assert_has(
-        last_page["data"]["unreadable_reason"].as_str().unwrap(),
+        message["data"]["unreadable_reason"].as_str().unwrap(),
         "GenericJackson2JsonRedisSerializer",
     );
 }
@@ -197,7 +197,7 @@ fn a_replaced_list_of_several_blocks_starts_from_its_first() {
     replace("new");
     let first_row = wait_for("the new list", || {
         let data = wall.data("featured");
-        data["rows"][0][0].as_str().filter(|text| text.starts_with("new")).map(String::from)
+        data["items"][0][0].as_str().filter(|text| text.starts_with("new")).map(String::from)
     });
     assert_eq!(first_row, "new-0");
 }

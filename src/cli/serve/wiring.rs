@@ -19,7 +19,7 @@ use crate::settings::published::{LiveWall, WallState};
 use crate::settings::wall::Wall;
 use crate::settings::{Settings, SettingsFile};
 use crate::sources::pull::Lists;
-use crate::sources::{Connection, Connections, Readers};
+use crate::sources::{Connection, Connections};
 use crate::store::Store;
 use crate::store::changes::Changes;
 use crate::store::clock::Clock;
@@ -94,13 +94,12 @@ impl Wiring<'_> {
         let recorder = Recorder::new(self.store.clone());
         self.writers.tasks.spawn(recorder.clone().run(self.writers.finishing.clone()));
 
-        let shared = feed::Shared {
+        let shared = feed::FeedContext {
             recorder: recorder.clone(),
             board: Arc::default(),
-            readers: Readers::new(startup.reread_every()),
             pushes_per_second: limits.pushes_per_second.0 as u32,
             reread_every: startup.reread_every(),
-            is_trial: false,
+            is_draft: false,
         };
         let web = Arc::new(Web {
             policy: Policy {

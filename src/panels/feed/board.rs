@@ -11,12 +11,14 @@ use crate::base::Name;
 /// Long enough for a frozen Redis to be named as the cause.
 const FIRST_READ_PATIENCE: Duration = Duration::from_secs(4);
 
+/// What a message is about.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Topic {
     Panel(Name),
     Status,
 }
 
+/// The latest message on every topic.
 #[derive(Default)]
 pub struct Posts {
     /// Rises with every post.
@@ -25,6 +27,7 @@ pub struct Posts {
     pub latest: BTreeMap<Topic, (u64, Bytes)>,
 }
 
+/// Where feeds post, and sockets read.
 #[derive(Default)]
 pub struct Board {
     posts: watch::Sender<Posts>,

@@ -8,6 +8,7 @@ use crate::alarms::Banner;
 use crate::base::Message;
 use crate::base::health::Status;
 
+/// A message from the server, other than a panel's.
 #[derive(Serialize)]
 #[serde(tag = "type", rename_all = "lowercase")]
 pub enum ToClient<'a> {
@@ -37,6 +38,7 @@ pub enum ToClient<'a> {
     },
 }
 
+/// A message from a page.
 #[derive(Deserialize)]
 #[serde(tag = "type", rename_all = "lowercase")]
 pub enum FromClient {

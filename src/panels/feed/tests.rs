@@ -4,49 +4,47 @@ use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
 use std::sync::{Arc, Barrier};
 use std::time::Duration;
 
-use super::{Board, Feeds, Shared, Topic};
+use super::{Board, FeedContext, Feeds, Topic};
 use crate::decode::Decoder;
-use crate::panels::{AnyKind, Context, Kind, Panel, Snapshot};
+use crate::panels::{Kind, Options, Panel, Query, View};
 use crate::rows::Rules;
-use crate::sources::{Common, Connection, Connections, Readers, Watch};
+use crate::sources::{Connection, Connections, WallSettings};
 use crate::store::{End, Endpoint, Keys, ReadingsList, Result, Store};
 
-/// A kind whose every load calls a function for its number.
+/// A kind that is drawn again and again, and calls a function for its number.
 struct Calling<F>(F);
 
 impl<F: Fn() -> u32 + Send + Sync + 'static> Kind for Calling<F> {
     type Memory = ();
+    type Data = serde_json::Value;
 
-    fn html(&self, _: &Keys, _: &Common) -> askama::Result<String> {
-        Ok(String::new())
+    async fn draw(&self, (): &mut (), view: &mut View<'_>) -> Result<Self::Data> {
+        view.redraw_in(Duration::from_millis(10));
+        Ok(serde_json::json!({ "number": self.0() }))
     }
+}
 
-    fn watches(&self, _: &Keys, _: &Common) -> Vec<Watch> {
-        Vec::new()
-    }
-
-    async fn load(&self, (): &mut (), _: Context<'_>) -> Result<Snapshot> {
-        Ok(Snapshot::new(self.0(), 0))
-    }
+fn calling(number: impl Fn() -> u32 + Send + Sync + 'static) -> Arc<Options> {
+    Arc::new(Options::new(Calling(number), Query::default(), String::new()))
 }
 
 /// Feeds that need no Redis.
 struct Rig {
     feeds: Feeds,
     board: Arc<Board>,
-    common: Arc<Common>,
+    settings: Arc<WallSettings>,
     connections: Connections,
 }
 
 impl Rig {
-    fn new(reread_every: Duration) -> Self {
+    fn new() -> Self {
         let keys = Keys::new("test");
         let decoder = Decoder {
             zone: jiff::tz::TimeZone::UTC,
             mappings: Vec::new(),
             filter: Default::default(),
         };
-        let common = Arc::new(Common {
+        let settings = Arc::new(WallSettings {
             rules: Arc::new(Rules { decoder, catalog: Default::default() }),
             default_connection: None,
             readings: ReadingsList {
@@ -65,20 +63,20 @@ impl Rig {
         });
         let store = Store::new(Endpoint::unix("unused".as_ref()), keys, Default::default());
         let board = Arc::<Board>::default();
-        let feeds = Feeds::new(Shared {
+        let feeds = Feeds::new(FeedContext {
             board: board.clone(),
-            readers: Readers::new(reread_every),
+
             recorder: crate::history::Recorder::new(store.clone()),
             pushes_per_second: 10,
-            is_trial: false,
-            reread_every,
+            is_draft: false,
+            reread_every: Duration::MAX,
         });
         let connections = Connections::new(Connection::over(store, Default::default()));
-        Self { feeds, board, common, connections }
+        Self { feeds, board, settings, connections }
     }
 
     /// Saves settings that have this one panel.
-    fn save(&mut self, options: Arc<dyn AnyKind>, digest: u64) {
+    fn save(&mut self, options: Arc<Options>, digest: u64) {
         let panel = Panel {
             id: "p".parse().unwrap(),
             kind: "stat",
@@ -91,7 +89,7 @@ impl Rig {
             is_public: false,
             digest,
         };
-        self.feeds.update(&[panel], |_| true, &self.common, &self.connections);
+        self.feeds.update(&[panel], |_| true, &self.settings, &self.connections);
     }
 
     fn message(&self) -> String {
@@ -114,14 +112,14 @@ async fn wait_until(what: &str, holds: impl Fn() -> bool) {
 }
 
 #[tokio::test]
-async fn a_panel_whose_load_panics_says_so_and_comes_back() {
-    let mut rig = Rig::new(Duration::from_millis(10));
-    let loads = AtomicU32::new(0);
+async fn a_panel_whose_drawing_panics_says_so_and_comes_back() {
+    let mut rig = Rig::new();
+    let drawings = AtomicU32::new(0);
     let brittle = move || {
-        assert_ne!(loads.fetch_add(1, SeqCst), 1);
+        assert_ne!(drawings.fetch_add(1, SeqCst), 1);
         7
     };
-    rig.save(Arc::new(Calling(brittle)), 0);
+    rig.save(calling(brittle), 0);
     for state in ["live", "error", "live"] {
         rig.wait_for_message(&format!(r#""state":"{state}""#)).await;
     }
@@ -129,19 +127,19 @@ async fn a_panel_whose_load_panics_says_so_and_comes_back() {
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
 async fn a_feed_that_a_save_replaced_cannot_post_after_its_successor() {
-    let mut rig = Rig::new(Duration::from_secs(3600));
+    let mut rig = Rig::new();
     let gate = Arc::new(Barrier::new(2));
     let held = gate.clone();
-    let slow = Arc::new(Calling(move || {
+    let slow = calling(move || {
         held.wait();
         held.wait();
         1
-    }));
+    });
     rig.save(slow.clone(), 1);
     gate.wait();
-    rig.save(Arc::new(Calling(|| 2)), 2);
-    rig.wait_for_message(r#""data":2"#).await;
+    rig.save(calling(|| 2), 2);
+    rig.wait_for_message(r#""number":2"#).await;
     gate.wait();
     wait_until("the old feed's end", || Arc::strong_count(&slow) == 1).await;
-    assert!(rig.message().contains(r#""data":2"#), "{}", rig.message());
+    assert!(rig.message().contains(r#""number":2"#), "{}", rig.message());
 }

@@ -5,33 +5,39 @@ mod own;
 mod search;
 mod watched;
 
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
 use futures_util::future::join_all;
 
 use super::Jobs;
 use super::watched::{Depths, QueueKeys};
 use crate::base::{Name, message};
-use crate::sources::{Common, Connections};
 use crate::store::alarms::is_for_alarms;
 use crate::store::queues::{Due, Queue};
-use crate::store::{Cause, Error, Listing, Result};
+use crate::store::{Cause, Error, Listing, Result, Store};
 pub use listing::{FoundJob, JobSearch, ListedJob, Purged, Retried, Stage, Summary};
 use search::Search;
 
 pub struct Inspector {
     pub jobs: Arc<Jobs>,
-    pub connections: Connections,
-    pub common: Arc<Common>,
+    /// keywall's own Redis.
+    pub home: Store,
+    /// The other servers, by their names.
+    pub remotes: BTreeMap<Name, Store>,
+    pub watched_queues: Vec<QueueKeys>,
 }
 
 impl Inspector {
     fn queue<'a>(&'a self, name: &'a Name) -> Queue<'a> {
-        self.connections.home.store.queue(name)
+        self.home.queue(name)
+    }
+
+    fn server_of(&self, queue: &QueueKeys) -> &Store {
+        queue.connection.as_ref().and_then(|name| self.remotes.get(name)).unwrap_or(&self.home)
     }
 
     pub fn watched(&self, name: &str) -> Option<&QueueKeys> {
-        self.common.watched_queues.iter().find(|queue| queue.name == name)
+        self.watched_queues.iter().find(|queue| queue.name == name)
     }
 
     /// keywall's own queues, then the watched ones. One that cannot be read says why.
@@ -41,17 +47,17 @@ impl Inspector {
             let queue = self.queue(name);
             Summary::of_own(name, tokio::try_join!(queue.counts(), queue.totals()))
         });
-        let theirs =
-            self.common.watched_queues.iter().map(|queue| async move {
-                Summary::of_watched(&queue.name, self.depths(queue).await)
-            });
+        let theirs = self
+            .watched_queues
+            .iter()
+            .map(|queue| async move { Summary::of_watched(&queue.name, self.depths(queue).await) });
         let (mut own, theirs) = tokio::join!(join_all(own), join_all(theirs));
         own.extend(theirs);
         Ok(own)
     }
 
     pub async fn depths(&self, queue: &QueueKeys) -> Result<Depths> {
-        let server = queue.store(&self.connections);
+        let server = self.server_of(queue);
         queue.clone().located(server).await?.depths(server).await
     }
 
@@ -64,7 +70,7 @@ impl Inspector {
         count: u64,
     ) -> Result<Listing<ListedJob>> {
         let type_at = self.jobs.options(name).type_at.as_ref();
-        own::page(&self.connections.home.store, name, type_at, stage, first, count).await
+        own::page(&self.home, name, type_at, stage, first, count).await
     }
 
     pub async fn watched_jobs(
@@ -74,7 +80,7 @@ impl Inspector {
         first: u64,
         count: u64,
     ) -> Result<Listing<ListedJob>> {
-        let server = queue.store(&self.connections);
+        let server = self.server_of(queue);
         watched::page(server, &queue.clone().located(server).await?, stage, first, count).await
     }
 
@@ -85,7 +91,7 @@ impl Inspector {
     }
 
     async fn search_once(&self, id: &str) -> Result<JobSearch> {
-        let store = &self.connections.home.store;
+        let store = &self.home;
         let mut found = JobSearch::default();
         for queue in &self.jobs.names().await? {
             let type_at = self.jobs.options(queue).type_at.as_ref();
@@ -142,7 +148,7 @@ impl Inspector {
     }
 
     async fn find(&self, name: &Name, stage: Stage, id: &str) -> Result<Option<Vec<u8>>> {
-        own::find(&self.connections.home.store, name, stage, id).await
+        own::find(&self.home, name, stage, id).await
     }
 
     /// Returns how many.

@@ -1,24 +1,23 @@
 //! Where a queue keeps its jobs, whether it is keywall's or another framework's.
 
 mod presets;
-mod reads;
+
+use std::collections::BTreeMap;
 
 use futures_util::future::{join_all, try_join_all};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::base::{Name, Pointer, ScoreUnit};
-use crate::sources::{Common, Connections, Content, Watch};
 use crate::store::KeyType::{List, Zset};
-use crate::store::changes::Interest;
 use crate::store::inspect::unless_denied;
 use crate::store::{Cause, Key, KeyType, Keys, Result, Store};
 pub use presets::WatchedQueue;
-pub use reads::{Announced, QueueRead, QueueReads};
 
 /// The most that `limits.queues` may allow, since a panel reads them all.
 pub const MAX_QUEUES: usize = 1000;
 
+/// The keys of one queue, and how to read them.
 #[derive(Clone)]
 pub struct QueueKeys {
     pub name: String,
@@ -70,16 +69,6 @@ impl PauseMark {
             Self::Key(key) => Ok(store.key_type(key).await?.is_some()),
         }
     }
-
-    /// keywall's own are among the keys of all its queues.
-    fn watch(&self) -> Option<Watch> {
-        let types: &[KeyType] = match self {
-            Self::Ours { .. } => return None,
-            Self::Field(_) => &[KeyType::Hash],
-            Self::Key(_) => &[KeyType::String],
-        };
-        Some(Watch::new(self.announced_key().clone(), types, Content::PauseMark))
-    }
 }
 
 /// Where a framework keeps what is known of each job.
@@ -106,7 +95,7 @@ pub enum Label {
     Beside(String, &'static str),
 }
 
-/// A count is absent where the framework keeps no such thing in Redis.
+/// A queue's counts. One is absent where the framework keeps no such thing in Redis.
 #[derive(Clone, Copy, Default, Hash, Serialize, Deserialize, JsonSchema)]
 pub struct Depths {
     pub ready: Option<u64>,
@@ -115,57 +104,18 @@ pub struct Depths {
     pub dead: Option<u64>,
 }
 
-/// A queue's counts, and whether it hands out jobs.
-#[derive(Clone, Copy, Default)]
-pub struct QueueState {
-    pub depths: Depths,
-    pub is_paused: bool,
-}
-
-impl QueueRead for QueueState {
-    type Question = ();
-
-    async fn read(store: &Store, queue: &QueueKeys, (): (), _: Option<Self>) -> Result<Self> {
-        let (depths, is_paused) = tokio::try_join!(queue.depths(store), queue.is_paused(store))?;
-        Ok(Self { depths, is_paused })
-    }
-}
-
-/// The queues that a panel had to leave out, and why the first was.
-#[derive(Default, Serialize)]
-pub struct Unreadable {
-    unreadable: usize,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    unreadable_reason: Option<String>,
-}
-
-impl Unreadable {
-    /// A key of the wrong type costs only its queue. Any other failure is the panel's.
-    pub fn sift<T>(&mut self, read: Result<T>) -> Result<std::result::Result<T, String>> {
-        match read {
-            Err(error) if error.cause == Cause::WrongType => {
-                self.unreadable += 1;
-                self.unreadable_reason.get_or_insert_with(|| error.reason.english());
-                Ok(Err(error.reason.english()))
-            }
-            read => read.map(Ok),
-        }
-    }
-}
-
 impl QueueKeys {
     pub(super) fn empty(name: &str, unit: ScoreUnit, label: Label) -> Self {
-        let (connection, ready, delayed, blocked, active, dead) = Default::default();
         Self {
             name: name.to_owned(),
             is_ours: false,
-            connection,
+            connection: None,
             named_connection: None,
-            ready,
-            delayed,
-            blocked,
-            active,
-            dead,
+            ready: Vec::new(),
+            delayed: Vec::new(),
+            blocked: Vec::new(),
+            active: Vec::new(),
+            dead: Vec::new(),
             runs_from_tail: false,
             unit,
             label,
@@ -176,11 +126,12 @@ impl QueueKeys {
     }
 
     /// It has no keys, and so no counts.
-    fn unknown(name: &str) -> Self {
+    pub fn unknown(name: &str) -> Self {
         Self { is_unknown: true, ..Self::empty(name, ScoreUnit::Ms, Label::None) }
     }
 
-    fn ours(keys: &Keys, name: &Name, common: &Common) -> Self {
+    /// One of keywall's own. `type_pointers` say where each queue's raw jobs name their type.
+    pub fn ours(keys: &Keys, name: &Name, type_pointers: &BTreeMap<Name, Pointer>) -> Self {
         let part = |part, kind| vec![(keys.queue(name, part), kind)];
         Self {
             is_ours: true,
@@ -192,16 +143,8 @@ impl QueueKeys {
                 tally: keys.queue(name, "tally"),
                 resumed: keys.queue(name, "resumed"),
             }),
-            ..Self::empty(
-                name,
-                ScoreUnit::Ms,
-                Label::OurType(common.type_pointers.get(name).cloned()),
-            )
+            ..Self::empty(name, ScoreUnit::Ms, Label::OurType(type_pointers.get(name).cloned()))
         }
-    }
-
-    pub fn store<'a>(&self, connections: &'a Connections) -> &'a Store {
-        &connections.of(&self.connection).store
     }
 
     pub async fn depths(&self, store: &Store) -> Result<Depths> {
@@ -257,73 +200,4 @@ async fn readable(store: &Store, keys: Vec<(Key, KeyType)>) -> Result<Vec<(Key, 
 async fn count(store: &Store, keys: &[(Key, KeyType)]) -> Result<Option<u64>> {
     let lengths = try_join_all(keys.iter().map(|(key, kind)| store.length(key, *kind))).await?;
     Ok(lengths.into_iter().reduce(|sum, length| sum + length))
-}
-
-/// A panel's `queues` option: the names to show, or all.
-#[derive(Default, Deserialize, JsonSchema)]
-pub struct Selection(Vec<String>);
-
-impl Selection {
-    fn watched<'a>(&'a self, common: &'a Common) -> impl Iterator<Item = &'a QueueKeys> + Send {
-        common
-            .watched_queues
-            .iter()
-            .filter(|queue| self.0.is_empty() || self.0.contains(&queue.name))
-    }
-
-    pub fn watches(&self, keys: &Keys, common: &Common) -> Vec<Watch> {
-        let any_of_ours = Interest::prefix(keys.queue_prefix(), &[List, Zset]);
-        let mut watches = vec![
-            Watch::ours(keys.queue_names(), &[Zset]),
-            Watch { interest: any_of_ours, content: Content::Ours, connection: None },
-        ];
-        for queue in self.watched(common) {
-            let scores = |(key, _): &(Key, _)| {
-                Watch::new(key.clone(), &[Zset], Content::Scores(queue.unit)).on(&queue.connection)
-            };
-            watches.extend(queue.delayed.iter().map(scores));
-            let pause = queue.pause_mark.as_ref().and_then(PauseMark::watch);
-            watches.extend(pause.map(|watch| watch.on(&queue.connection)));
-            let counted = [&queue.ready, &queue.blocked, &queue.active, &queue.dead];
-            for (key, kind) in counted.into_iter().flatten() {
-                let types: &[KeyType] = if *kind == List { &[List] } else { &[Zset] };
-                watches.push(Watch::new(key.clone(), types, Content::Length).on(&queue.connection));
-            }
-        }
-        watches
-    }
-
-    /// Another program's keys are not yet `located`.
-    pub async fn queues(
-        &self,
-        connections: &Connections,
-        common: &Common,
-    ) -> Result<Vec<QueueKeys>> {
-        let store = &connections.home.store;
-        let is_watched =
-            |name: &&String| common.watched_queues.iter().any(|queue| queue.name == **name);
-        // A panel of another server's queues alone must not go stale with keywall's own Redis.
-        let is_all_watched = !self.0.is_empty() && self.0.iter().all(|name| is_watched(&name));
-        let registered = match is_all_watched {
-            true => Vec::new(),
-            false => store.registered(store.keys().queue_names(), MAX_QUEUES).await?,
-        };
-        let mut queues = Vec::new();
-        if self.0.is_empty() {
-            queues
-                .extend(registered.iter().map(|name| QueueKeys::ours(store.keys(), name, common)));
-        }
-        for name in self.0.iter().filter(|name| !is_watched(name)) {
-            queues.push(match name.parse() {
-                // A queue that is past `limits.queues` has jobs, and yet is not registered.
-                Ok(name) if registered.contains(&name) || store.queue(&name).has_jobs().await? => {
-                    QueueKeys::ours(store.keys(), &name, common)
-                }
-                _ => QueueKeys::unknown(name),
-            });
-        }
-        queues.extend(self.watched(common).cloned());
-        queues.sort_by_key(|queue| self.0.iter().position(|name| *name == queue.name));
-        Ok(queues)
-    }
 }

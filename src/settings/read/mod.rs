@@ -111,7 +111,7 @@ pub fn settings(tree: &mut Node, environment: &Environment, files: &mut Files) -
         layout: String::new(),
     };
     let needs_token = startup.write_token.is_some() || startup.refuses_writes();
-    wall.layout = wall.pages_digest(&startup.keys(), (environment.source.is_demo, needs_token));
+    wall.layout = wall.pages_digest((environment.source.is_demo, needs_token));
     let refreshed = lists.into_iter().filter_map(|(name, list)| Some((name, list.refresh?)));
     let mut lists = BTreeMap::from_iter(refreshed);
     lists.values_mut().for_each(|refresh| refresh.folder = environment.source.folder().into());

@@ -22,7 +22,7 @@ pub fn check(panel: &Panel, table: &Node) -> Result<()> {
 }
 
 fn why_no_effect(name: &str, panel: &Panel, table: &Node) -> Option<Message> {
-    let query = panel.options.rows().map(|rows| rows.query());
+    let query = panel.options.row_query();
     let has_source = query.is_none_or(|query| query.source.is_some());
     let can_have_limits = query.map_or(panel.kind == "queues", |_| has_source);
     let needs_a_source = [&ABOUT_A_SOURCE, field_names::<Steps>(), field_names::<Style>()]
@@ -34,7 +34,7 @@ fn why_no_effect(name: &str, panel: &Panel, table: &Node) -> Option<Message> {
         }
         "empty" if panel.kind == "frame" => Some(message!("a frame always shows its page")),
         _ if needs_a_source && !has_source => Some(message!("this panel has no source")),
-        "for" | "margin" if query.is_some() && !panel.options.duties().has_limits => {
+        "for" | "margin" if query.is_some() && !panel.options.has_limits() => {
             Some(message!("it needs a limit, such as `warn_above`"))
         }
         "label" => why_label_has_no_effect(query?, table),

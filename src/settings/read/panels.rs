@@ -7,11 +7,11 @@ use serde::Deserialize;
 
 use super::{Environment, no_effect};
 use crate::base::{Encoding, Name, Period, Several, digest, message, plain_name};
-use crate::panels::{Files, KINDS, Panel, Parser, Query, Reads, Registered};
+use crate::panels::{Files, KINDS, Panel, Query, Reads, Registered, Takes};
 use crate::rows::{Catalog, Field};
 use crate::settings::mistake::{Named, Problem};
 use crate::settings::tree::{Location, Result, Table};
-use crate::sources::{Own, Pattern, ReadAs, Source};
+use crate::sources::{Builtin, Pattern, ReadAs, Source};
 use crate::store::Key;
 
 /// The console's notes of the options that a panel had as other kinds. keywall does not read them.
@@ -42,7 +42,7 @@ pub struct SourceSettings {
     key: Option<Key>,
     keys: Option<Pattern>,
     list: Option<Name>,
-    from: Option<Own>,
+    from: Option<Builtin>,
     #[schemars(extend("format" = "metric"))]
     metric: Option<String>,
     encoding: Option<Encoding>,
@@ -68,14 +68,14 @@ pub fn read(id: Name, mut table: Table, context: &mut PanelContext) -> Result<Pa
     let location = table.node().location.clone();
     let shared: SharedSettings = table.take_struct()?;
     table.reserve(&[OTHER_KINDS])?;
-    let Registered { name: kind, parser, .. } = *read_kind(&id, &mut table)?;
+    let Registered { name: kind, takes, parse, .. } = *read_kind(&id, &mut table)?;
     if kind == "frame" && location.is_in_console() {
         let cause = message!("a frame and its `url` can only be set in the settings file");
         return Err(location.mistake(cause));
     }
-    let named_connection = match parser {
-        Parser::Special(_, true) | Parser::Rows(_) => read_connection(&mut table, context)?,
-        _ => None,
+    let named_connection = match takes {
+        Takes::Query | Takes::Connection => read_connection(&mut table, context)?,
+        Takes::Nothing => None,
     };
     let sources = &context.environment.sources;
     let connection_for = |reads| {
@@ -87,19 +87,18 @@ pub fn read(id: Name, mut table: Table, context: &mut PanelContext) -> Result<Pa
     };
     let files = files_for(&location, context.files);
     let files_before = files.asked.len();
-    let options = match parser {
-        Parser::Special(parse, _) => table.rest_with(parse)?,
-        Parser::Fixed(parse) => table.rest_with(parse)?(Query { kind, ..Query::default() }, files)
-            .map_err(|cause| table.mistake(cause))?,
-        Parser::Rows(parse) => {
+    let query = match takes {
+        Takes::Connection | Takes::Nothing => Query { kind, ..Query::default() },
+        Takes::Query => {
             let mut query = read_query(kind, &mut table)?;
             query.named_connection = named_connection.clone();
             query.connection = connection_for(query.reads());
             let query = query.with_metrics_formats(context.catalog);
             query.style.check().map_err(|cause| table.mistake(cause))?;
-            table.rest_with(parse)?(query, files).map_err(|cause| table.mistake(cause))?
+            query
         }
     };
+    let options = table.rest_with(parse)?(query, files).map_err(|cause| table.mistake(cause))?;
     let panel = Panel {
         id,
         kind,
@@ -211,11 +210,11 @@ impl SourceSettings {
             source = Some(read.ok_or_else(|| table.location_of("read_as").mistake(cause))?);
         }
         if let Some(metric) = self.metric {
-            if source != Some(Source::From(Own::Devices)) {
+            if source != Some(Source::From(Builtin::Devices)) {
                 let cause = message!("`metric` goes only with from = \"devices\"");
                 return Err(table.location_of("metric").mistake(cause));
             }
-            source = Some(Source::From(Own::Metric(metric.trim().to_owned())));
+            source = Some(Source::From(Builtin::Metric(metric.trim().to_owned())));
         }
         Ok(source)
     }

@@ -15,7 +15,6 @@ use crate::alarms::{SettingsDigests, notify};
 use crate::base::{Language, Message, Name, Period, Size, digest, message};
 use crate::panels::{File, Panel};
 use crate::sources::Common;
-use crate::store::Keys;
 use crate::views::Pattern;
 pub use canvas::Canvas;
 pub use grid::Grid;
@@ -103,7 +102,7 @@ impl Wall {
 
     /// Whether a panel must be read although no client has asked for it.
     pub fn needs(&self, panel: &Panel) -> bool {
-        panel.has_duties() || self.shows(panel)
+        panel.runs_unseen() || self.shows(panel)
     }
 
     pub fn is_for_viewers(&self, panel: &Panel) -> bool {
@@ -115,9 +114,9 @@ impl Wall {
     }
 
     /// `server` stands for what the pages take from the start-up settings.
-    pub fn pages_digest(&self, keys: &Keys, server: impl Hash) -> String {
+    pub fn pages_digest(&self, server: impl Hash) -> String {
         let section = |panel: &Panel| {
-            let body = panel.options.html(keys, &self.common).ok();
+            let body = panel.options.html(&self.common).ok();
             digest((&panel.id, panel.kind, &panel.title, &panel.empty, body))
         };
         let frame = serde_json::to_string(&(&self.look, &self.screens, &self.playlist)).ok();
@@ -128,8 +127,7 @@ impl Wall {
     /// Of every screen, since a display moves between screens under one content policy.
     pub fn framed_origins(&self) -> Vec<String> {
         let shown = self.panels.iter().filter(|panel| self.shows(panel));
-        let mut origins: Vec<_> =
-            shown.filter_map(|panel| panel.options.rows()?.framed_origin()).collect();
+        let mut origins: Vec<_> = shown.filter_map(|panel| panel.options.framed_origin()).collect();
         origins.sort();
         origins.dedup();
         origins

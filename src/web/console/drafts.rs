@@ -12,9 +12,8 @@ use crate::base::Name;
 use crate::devices::Fleet;
 use crate::history::Recorder;
 use crate::panels::Uploads;
-use crate::panels::feed::{Feeds, Shared};
+use crate::panels::feed::{FeedContext, Feeds};
 use crate::settings::wall::Wall;
-use crate::sources::Readers;
 use crate::web::reply::Problem;
 use crate::web::{Hub, Web};
 
@@ -23,7 +22,7 @@ const MAX_DRAFTS: usize = 8;
 const KEPT_FOR: Duration = Duration::from_secs(120);
 
 pub struct Drafts {
-    feeding: Shared,
+    feeding: FeedContext,
     open: Mutex<HashMap<Name, Draft>>,
 }
 
@@ -39,7 +38,7 @@ struct Draft {
 }
 
 impl Drafts {
-    pub fn new(feeding: Shared) -> Self {
+    pub fn new(feeding: FeedContext) -> Self {
         Self { feeding, open: Mutex::default() }
     }
 
@@ -65,11 +64,10 @@ impl Drafts {
     fn start(&self, live: &Web, wall: &Arc<Wall>) -> Draft {
         let stop = live.stop.child_token();
         let walls = watch::Sender::new(wall.clone());
-        let shared = Shared {
+        let shared = FeedContext {
             board: Arc::default(),
-            readers: Readers::new(self.feeding.reread_every),
             recorder: Recorder::new(live.store.clone()),
-            is_trial: true,
+            is_draft: true,
             ..self.feeding.clone()
         };
         let web = Arc::new(Web {

@@ -8,9 +8,9 @@ use serde::{Deserialize, Serialize};
 use tokio::time::{Instant, timeout};
 
 use super::suggest::families;
-use crate::base::{Encoding, Name, natural_order};
+use crate::base::{Encoding, Message, Name, message, natural_order};
 use crate::rows::{Field, Row};
-use crate::sources::{Common, Connections, Own, Pattern, ReadAs, Source, Want, read_once};
+use crate::sources::{Common, Connections, Own, Pattern, ReadAs, Reads, Source, Target, Want};
 use crate::store::inspect::Cursor;
 use crate::store::{Cause, Error, Key, KeyType, Result, Store};
 
@@ -73,28 +73,21 @@ pub struct Sample {
     pub length: u64,
     pub rows: Vec<Arc<Row>>,
     /// Why some rows are left out.
-    pub unreadable: Option<String>,
+    pub unreadable: Option<Message>,
 }
 
 impl Place {
-    fn source(&self) -> std::result::Result<Source, String> {
+    fn source(&self) -> std::result::Result<Source, Message> {
         let source = match self {
             Self { key: Some(key), .. } => Source::Key(key.clone().into()),
             Self { keys: Some(keys), .. } => Source::Keys(Pattern::try_from(keys.clone())?),
             Self { list: Some(name), .. } => Source::List(name.clone()),
             Self { metric: Some(metric), .. } => Source::From(Own::Metric(metric.trim().into())),
-            Self { from: Some(from), .. } => Source::From(
-                serde_json::from_value(from[..].into()).map_err(|error| error.to_string())?,
-            ),
-            _ => return Err("name a source with `key`, `keys`, `list` or `from`".into()),
+            Self { from: Some(from), .. } => Source::From(serde_json::from_value(from[..].into())?),
+            _ => return Err(message!("name a source with `key`, `keys`, `list` or `from`")),
         };
-        let encoding = self
-            .encoding
-            .clone()
-            .map(Encoding::try_from)
-            .transpose()
-            .map_err(|cause| cause.english())?
-            .unwrap_or_default();
+        let encoding =
+            self.encoding.clone().map(Encoding::try_from).transpose()?.unwrap_or_default();
         let source = source.clone().encoded(encoding).unwrap_or(source);
         Ok(self.read_as.and_then(|read_as| source.clone().read_as(read_as)).unwrap_or(source))
     }
@@ -192,8 +185,15 @@ impl Explorer {
         self.store(&place.connection)?;
         let source = place.source().map_err(|cause| Error::new(Cause::WrongType, cause))?;
         let want = Want::First(SAMPLE_ROWS);
-        let connection = self.or_default(&place.connection).filter(|_| source.is_foreign());
-        let read = read_once((&source, &connection), (&self.connections, &self.common), &want);
+        let connection =
+            self.or_default(&place.connection).filter(|_| source.reads() == Reads::ForeignKeys);
+        let target = Target {
+            source: source.clone(),
+            connection: connection.clone(),
+            connections: self.connections.clone(),
+            settings: self.common.clone(),
+        };
+        let read = target.read_once(&want);
         let too_slow = |_| {
             Error::new(Cause::Limit, format!("its rows were not found within {READ_PATIENCE:?}"))
         };

@@ -11,7 +11,7 @@ use tokio::task::block_in_place;
 
 use super::reply::Problem;
 use crate::panels::Uploads;
-use crate::panels::feed::Shared;
+use crate::panels::feed::FeedContext;
 use crate::settings::Document;
 use crate::settings::published::{LiveWall, find_uploads};
 use crate::settings::wall::Wall;
@@ -43,7 +43,7 @@ pub struct Trial {
 
 impl Console {
     /// Drafts are fed at the pace of `feeding`.
-    pub fn new(live_wall: Arc<LiveWall>, feeding: Shared) -> Self {
+    pub fn new(live_wall: Arc<LiveWall>, feeding: FeedContext) -> Self {
         Self {
             live_wall,
             drafts: Drafts::new(feeding),

@@ -128,7 +128,7 @@ pub async fn screen(request: Request) -> Reply {
     let screens = screens_at(&wall, request.params.first().map(String::as_str))?;
     let mut panels = Vec::new();
     for panel in wall.panels_on(&screens) {
-        let body = panel.options.html(request.web.store.keys(), &wall.common)?;
+        let body = panel.options.html(&wall.common)?;
         panels.push(RenderedPanel { panel, body });
     }
     let mut shell = shell(&request, &wall, &screens, "wall/main.js")?;

@@ -24,9 +24,9 @@ use crate::base::{MAX_CLOCK_LEAD_MS, Message, Reading, message, now_ms, offload}
 use crate::decode::{Decoded, Incoming};
 use crate::devices::{Gap, Sieve, Waiting};
 use crate::rows::Rules;
-use crate::sources::Connection;
 use crate::store::changes::{Interest, Write};
 use crate::store::inspect::unless_denied;
+use crate::store::remote::Connection;
 use crate::store::{Cause, KeyType, ReadingsList, Result, Store};
 use bookmark::{Bookmark, Look, REMEMBERED};
 

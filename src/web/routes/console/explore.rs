@@ -6,8 +6,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value as Json;
 
-use crate::base::message::chinese;
-use crate::base::{Reading, clip};
+use crate::base::{Message, Reading, clip};
 use crate::devices::{DeviceStatus, MetricStatus, Presence, Survey};
 use crate::rows::{Level, Side, text_of};
 use crate::web::console::{Found, Place, Suggestion, fitting_panels, suggest};
@@ -50,7 +49,7 @@ struct SourceRows {
     /// As text, in the order of `fields`.
     rows: Vec<Vec<String>>,
     /// Why some are left out.
-    unreadable: Option<String>,
+    unreadable: Option<Message>,
     unreadable_zh: Option<String>,
     /// A field of the first row that holds rows itself.
     inner_rows: Option<String>,
@@ -146,7 +145,7 @@ async fn rows(request: Request) -> Reply {
             length: sample.length,
             fields,
             rows,
-            unreadable_zh: sample.unreadable.as_deref().map(chinese),
+            unreadable_zh: sample.unreadable.as_ref().map(Message::chinese),
             unreadable: sample.unreadable,
             inner_rows,
             panels,

@@ -88,8 +88,7 @@ async fn list(request: Request) -> Reply {
 
 fn shows_notices(wall: &Wall) -> bool {
     let panels = wall.panels_on(&Vec::from_iter(&wall.screens));
-    let mut sources =
-        panels.iter().filter_map(|panel| panel.options.rows()?.query().source.as_ref());
+    let mut sources = panels.iter().filter_map(|panel| panel.options.source());
     sources.any(|source| matches!(source, Source::From(Own::Notices)))
 }
 

@@ -1,0 +1,148 @@
+//! Gets from a panel's source what its kind wants, and has the kind draw it.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use super::task::Setup;
+use crate::panels::options::Memory;
+use crate::panels::view::{Drawing, Extent, Inputs, Live};
+use crate::sources::{Contents, Part, Subscription, Target, Want};
+use crate::store::Result;
+
+/// How soon to draw again while the alarms that were open before a restart are not yet known.
+const RESUME_EVERY: Duration = Duration::from_millis(300);
+
+/// One panel's subscription, and what it keeps between drawings.
+pub struct Drawer<'a> {
+    setup: &'a Setup,
+    live: Live<'a>,
+    /// `None` for a panel that has no source.
+    subscription: Option<Subscription>,
+    memory: Memory,
+    /// The limits know which alarms were open before a restart.
+    has_resumed: bool,
+    last_read: Option<LastRead>,
+    /// Changes only when the source does.
+    pub content_hash: u64,
+    /// How long the last drawing took, without the wait for its source.
+    pub drawing_time: Duration,
+}
+
+/// What was last wanted, and the hash of the answer.
+struct LastRead {
+    want: Want,
+    hash: u64,
+}
+
+impl<'a> Drawer<'a> {
+    pub fn new(setup: &'a Setup, live: Live<'a>) -> Self {
+        let Setup { panel, context, .. } = setup;
+        let mut memory = panel.options.new_memory();
+        if panel.raises_alarms && !context.is_draft {
+            memory.view.extent = Some(Extent::Shown);
+        }
+        let subscription = panel.options.source().map(|source| {
+            let target = Target {
+                source: source.clone(),
+                connection: panel.connection.clone(),
+                connections: setup.connections.clone(),
+                settings: setup.settings.clone(),
+            };
+            setup.watchers.subscribe(target, panel.options.want(&memory), live.activity.clone())
+        });
+        Self {
+            setup,
+            live,
+            subscription,
+            memory,
+            has_resumed: false,
+            last_read: None,
+            content_hash: 0,
+            drawing_time: Duration::ZERO,
+        }
+    }
+
+    /// Returns when the source has something new.
+    pub async fn source_changed(&mut self) {
+        match &self.subscription {
+            Some(subscription) => subscription.changed().await,
+            None => std::future::pending().await,
+        }
+    }
+
+    pub async fn draw(&mut self) -> Result<Drawing> {
+        let Setup { panel, connections, .. } = self.setup;
+        if !self.has_resumed
+            && let Some(verdicts) = connections.alarms.verdicts_of(&panel.id)
+        {
+            self.memory.view.limit_tracker.resume(verdicts);
+            self.has_resumed = true;
+        }
+        let mut drawing = self.draw_until_settled().await?;
+        if !self.has_resumed {
+            drawing.marks = None;
+            drawing.expires_in = drawing.expires_in.min(RESUME_EVERY);
+        }
+        Ok(drawing)
+    }
+
+    /// A drawing may find that it needs other rows, such as a long table's next block.
+    async fn draw_until_settled(&mut self) -> Result<Drawing> {
+        let options = &self.setup.panel.options;
+        let is_first = self.last_read.is_none();
+        self.drawing_time = Duration::ZERO;
+        loop {
+            let want = options.want(&self.memory);
+            let contents = match &mut self.subscription {
+                Some(subscription) => subscription.get(&want).await?,
+                None => Arc::default(),
+            };
+            let part = contents.parts.get(&want);
+            let wants_every_row = self.memory.view.extent == Some(Extent::Whole);
+            let is_too_large = |part: &Part| part.is_cut || part.refusal.is_some();
+            if wants_every_row && part.is_some_and(is_too_large) {
+                self.memory.view.extent = Some(Extent::TooLarge(contents.length));
+                continue;
+            }
+            if part.is_none_or(|part| part.refusal.is_none()) {
+                self.note_read(&contents, &want, is_first);
+            }
+            let drawing = self.draw_once(&contents, &want).await?;
+            // A drawing that had every row stands, and a shorter read waits for the next.
+            if wants_every_row || options.want(&self.memory) == want {
+                return Ok(drawing);
+            }
+        }
+    }
+
+    /// Other rows of the same source are no change to it. The hash that outlives a restart is
+    /// that of the rows on which the first drawing settles.
+    fn note_read(&mut self, contents: &Contents, want: &Want, is_first: bool) {
+        let hash = contents.content_hash(want);
+        let last = self.last_read.replace(LastRead { want: want.clone(), hash });
+        if is_first {
+            self.content_hash = hash;
+        } else if last.is_some_and(|last| last.want == *want && last.hash != hash) {
+            self.content_hash = hash;
+            self.live.activity.note_change();
+        }
+    }
+
+    async fn draw_once(&mut self, contents: &Contents, want: &Want) -> Result<Drawing> {
+        let started = Instant::now();
+        let Setup { panel, settings, .. } = self.setup;
+        let inputs = Inputs { contents, want, settings, live: Some(self.live) };
+        let drawing = panel.options.draw(&mut self.memory, inputs);
+        let drawing = match &self.subscription {
+            // A drawing that waits for its history must not hold back the news of an outage.
+            Some(subscription) => tokio::select! {
+                biased;
+                drawing = drawing => drawing,
+                error = subscription.outage() => Err(error),
+            },
+            None => drawing.await,
+        };
+        self.drawing_time += started.elapsed();
+        drawing
+    }
+}

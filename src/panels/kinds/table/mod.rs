@@ -1,0 +1,262 @@
+//! Rows that turn their own pages.
+
+mod cells;
+mod columns;
+
+use std::{ops::Range, sync::Arc};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::base::{Message, Period, Within, message, millis_until};
+use crate::panels::view::Cut;
+use crate::panels::view::LimitedField;
+use crate::panels::{Files, Kind, Query, View};
+use crate::rows::{Field, Row, Rows, Shape, number_in, paging};
+use crate::sources::{Source, Want};
+use crate::store::{self, KeyType};
+use cells::Cells;
+use columns::{Column, MAX_COLUMNS, Written, guess, with_guessed_format, with_panels_style};
+
+/// For the pace of a long table's blocks, when its page size is left to the display.
+const USUAL_PAGE_SIZE: usize = 10;
+
+/// The options of a `table` panel.
+#[derive(Deserialize, Serialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Table {
+    #[serde(skip_serializing)]
+    columns: Vec<Written>,
+    #[serde(skip_serializing)]
+    #[schemars(with = "Vec<String>")]
+    headings: Vec<Option<String>>,
+    // The name `featured` gives other defaults.
+    #[serde(skip)]
+    is_featured: bool,
+    page_size: Option<Within<1, 50>>,
+    turn_every: Period,
+}
+
+impl Default for Table {
+    fn default() -> Self {
+        Self {
+            columns: Vec::new(),
+            headings: Vec::new(),
+            is_featured: false,
+            page_size: None,
+            turn_every: Period::secs(8),
+        }
+    }
+}
+
+/// What a table keeps between drawings.
+#[derive(Default)]
+pub struct Memory {
+    block: Option<Range<u64>>,
+    /// How far into the source a limit let a read go.
+    reach: Option<u64>,
+    guessed: Vec<Field>,
+    origin: paging::Origin,
+}
+
+impl Memory {
+    /// How many rows take turns. Only a late block meets the limit, and the early ones must
+    /// count as it does, or each would say that it is the other's turn.
+    fn within_reach(&mut self, total: u64, rows: usize, view: &mut View) -> u64 {
+        let end = view.part.first + rows as u64;
+        self.reach = match self.reach {
+            _ if view.part.is_cut => Some(end),
+            reach => reach.filter(|reach| (end..total).contains(reach)),
+        };
+        let Some(reach) = self.reach else { return total };
+        if !view.query.has_steps() && view.contents.holds.is_some() && reach < total {
+            view.caveats.cut = Some(Cut { shown: reach as usize, of: Some(total) });
+        }
+        total.min(reach)
+    }
+}
+
+/// The block of rows whose turn it is.
+#[derive(Serialize)]
+pub struct Data {
+    #[serde(flatten)]
+    cells: Cells,
+
+    /// The place of the first row in `total`.
+    first: u64,
+    total: u64,
+    headings: Vec<String>,
+    numeric: Vec<bool>,
+    replaced_at: Option<i64>,
+    refresh_failed: bool,
+}
+
+impl Kind for Table {
+    type Memory = Memory;
+    type Data = Data;
+
+    fn prepare(&mut self, query: &mut Query, _: &mut Files) -> Result<(), Message> {
+        if self.columns.len() > MAX_COLUMNS {
+            return Err(message!("a list may show at most {MAX_COLUMNS} columns", MAX_COLUMNS));
+        }
+        if !self.headings.is_empty() && self.headings.len() != self.columns.len() {
+            return Err(message!("`headings` needs one entry for each of `columns`"));
+        }
+        for (Written(column), heading) in self.columns.iter_mut().zip(self.headings.drain(..)) {
+            column.heading = column.heading.take().or(heading);
+        }
+        query.kinds_fields.extend(self.columns.iter().map(|Written(column)| column.field.clone()));
+        self.is_featured = query.kind == "featured";
+        self.page_size = self.page_size.or(self.is_featured.then_some(Within(4)));
+        query.source.get_or_insert_with(|| Source::List("featured".parse().expect("a valid name")));
+        query.check_one_field()
+    }
+
+    fn has_limits(&self) -> bool {
+        self.columns.iter().any(|Written(column)| column.style.can_mark())
+    }
+
+    fn want(&self, query: &Query, memory: &Memory) -> Want {
+        let block = memory.block.clone().unwrap_or(self.turn(0, 0).block);
+        if query.has_steps() {
+            query.want(usize::MAX >> 1)
+        } else {
+            Want::Block(block.start, block.end - block.start)
+        }
+    }
+
+    async fn draw(&self, memory: &mut Memory, view: &mut View<'_>) -> store::Result<Data> {
+        let named: Vec<_> =
+            self.columns.iter().map(|Written(column)| column.field.clone()).collect();
+        view.merge_hash_if_it_has(&named);
+        if view.query.steps.reduce.is_none()
+            && view.part.rows.iter().any(|row| row.shape != Shape::Bare)
+        {
+            view.note_absent(&named);
+            view.note_uncounted_today(&named);
+        }
+        let in_turns = view.rows(usize::MAX)?;
+        let total = memory.within_reach(view.total, in_turns.len(), view);
+        // The page turns a single block by itself, so only a longer table has rounds.
+        let round_ms = match total {
+            ..=paging::BLOCK_ROWS => i64::MAX,
+            _ => self.turn_every.millis().saturating_mul(self.turn(total, 0).pages as i64),
+        };
+        memory.origin.follow(view.contents.replaced_at, round_ms, view.now);
+        let elapsed_ms = view.now - memory.origin.at;
+        let turn = self.turn(total, elapsed_ms);
+        if total > turn.block.end - turn.block.start {
+            view.redraw_in(millis_until(self.turn_every.millis(), elapsed_ms));
+        }
+        memory.block = Some(turn.block.clone());
+        let skipped = if view.query.has_steps() { 0 } else { view.part.first };
+        let start = (turn.block.start.saturating_sub(skipped) as usize).min(in_turns.len());
+        let end = (start + turn.block.clone().count()).min(in_turns.len());
+        let rows: Rows = in_turns[start..end].to_vec();
+
+        let columns = self.columns(&rows, memory, view)?;
+        let limits = Vec::from_iter(columns.iter().map(Column::limited));
+        let past_limit = view.rows_left_to_judge(&in_turns, &limits);
+        for LimitedField { field, style } in
+            limits.iter().filter(|limited| limited.style.has_limits())
+        {
+            view.require_one_unit(in_turns.iter().chain(&past_limit), field, style, None)?;
+        }
+        // Where only a block has been read, alarms would come and go as the blocks turn.
+        let is_stream = view.contents.holds == Some(KeyType::Stream);
+        if turn.block.start > 0 && (view.part.first > 0 || is_stream) {
+            view.marks = None;
+        }
+        let is_numeric = |column: &Column| {
+            let mut cells = rows.iter().filter_map(|row| row.get(&column.field)).peekable();
+            let is_amount = |cell| {
+                number_in(cell).is_some()
+                    && column
+                        .style
+                        .show(cell, view.decoder)
+                        .text
+                        .trim_end_matches('%')
+                        .replace(',', "")
+                        .parse::<f64>()
+                        .is_ok()
+            };
+            cells.peek().is_some() && cells.all(is_amount)
+        };
+        let has_headings = columns.iter().any(|column| column.heading.is_some())
+            || (!self.is_featured && columns.len() > 2);
+        let query = view.query;
+        let heading = |column: &Column| {
+            column.heading.clone().unwrap_or_else(|| {
+                query.shown_name(column.field.name().trim_start_matches('/')).into()
+            })
+        };
+        let most_guessed = self.columns.is_empty().then(|| self.most_guessed());
+        let cells = Cells::of(&rows, &columns, most_guessed, view);
+        if !is_stream {
+            let other_blocks = in_turns[..start].iter().chain(&in_turns[end..]);
+            cells::judge(other_blocks, &columns, most_guessed, view);
+            view.caveats.marked_unshown =
+                cells::judge(past_limit.iter(), &columns, most_guessed, view);
+        }
+        let left_out = rows.len() - cells.items.len();
+        Ok(Data {
+            cells,
+            numeric: columns.iter().map(is_numeric).collect(),
+            headings: columns.iter().filter(|_| has_headings).map(heading).collect(),
+            replaced_at: view.contents.replaced_at,
+            refresh_failed: view.contents.freshness.is_stale(),
+            first: turn.block.start,
+            total: total.saturating_sub(left_out as u64),
+        })
+    }
+}
+
+impl Table {
+    fn turn(&self, total: u64, elapsed_ms: i64) -> paging::Turn {
+        let page_size = self.page_size.map_or(USUAL_PAGE_SIZE, |size| size.0) as u64;
+        paging::turn(total, page_size, (elapsed_ms / self.turn_every.millis()).unsigned_abs())
+    }
+
+    fn columns(&self, rows: &Rows, memory: &mut Memory, view: &View) -> store::Result<Vec<Column>> {
+        let mut columns: Vec<Column> =
+            self.columns.iter().map(|Written(column)| column.clone()).collect();
+        let has_cells = |row: &Arc<Row>| {
+            row.shape == Shape::Bare || columns.iter().any(|column| row.has(&column.field))
+        };
+        if columns.is_empty() {
+            let mut guessed = guess(rows, self.most_guessed());
+            let is_there = |label: &&Field| rows.iter().any(|row| row.has(label));
+            if let Some(label) = view.query.label.as_ref().filter(is_there) {
+                guessed.retain(|field| !field.name().eq_ignore_ascii_case(label.name()));
+                guessed.insert(0, label.clone());
+                guessed.truncate(self.most_guessed());
+            }
+            // Rows may list their fields in any order, and the columns must not swap.
+            if guessed.len() != memory.guessed.len()
+                || guessed.iter().any(|field| !memory.guessed.contains(field))
+            {
+                memory.guessed = guessed;
+            }
+            if memory.guessed.is_empty()
+                && !rows.is_empty()
+                && rows.iter().all(|row| row.shape == Shape::Object)
+            {
+                return Err(view.mismatch(message!(
+                    "None holds plain text or a number: name what to show in `columns`"
+                )));
+            }
+            columns = memory.guessed.iter().cloned().map(Column::from).collect();
+        } else if !rows.is_empty() && !rows.iter().any(has_cells) {
+            return Err(view.mismatch(message!("Name some of those fields in `columns`")));
+        }
+        Ok(columns
+            .into_iter()
+            .map(|column| with_panels_style(column, rows, view.query))
+            .map(|column| with_guessed_format(column, rows, view.decoder))
+            .collect())
+    }
+
+    fn most_guessed(&self) -> usize {
+        if self.is_featured { 3 } else { 6 }
+    }
+}

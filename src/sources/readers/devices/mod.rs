@@ -1,0 +1,13 @@
+//! The devices that came through keywall's intake, as rows or as a page of tiles.
+
+mod rows;
+mod tiles;
+
+use crate::sources::Watch;
+use crate::store::{KeyType, Keys};
+pub use rows::{COUNTED, CUT_OFF, Counted, LACKING, RowReader, verdict_in};
+pub use tiles::{TileChoice, TilePage};
+
+fn watches(keys: &Keys) -> Vec<Watch> {
+    vec![Watch::ours(keys.devices("changed"), &[KeyType::Zset])]
+}

@@ -1,0 +1,194 @@
+//! The one loop that watches and reads. It runs once for each source, for all of its panels.
+
+use std::collections::BTreeSet;
+use std::{panic::AssertUnwindSafe, sync::Arc, time::Duration};
+
+use futures_util::FutureExt;
+use tokio::time::{Instant, sleep, sleep_until};
+
+use super::reader::{Reader, Request, USUAL_PACE};
+use super::readers::reader_of;
+use super::subscription::Channel;
+use super::{Connection, Connections, Contents, Source, WallSettings, Want, Watch};
+use crate::base::metrics::METRICS;
+use crate::base::{Name, digest};
+use crate::store::changes::{Interest, Listener};
+use crate::store::{Cause, Error, Result};
+
+/// One unannounced change is a flush or a race. A run of them is a broken subscription.
+const MISSES_TO_REPORT: u32 = 2;
+
+/// A source, with all that is needed to read it.
+#[derive(Clone)]
+pub struct Target {
+    pub source: Source,
+    /// `None` for keywall's own Redis.
+    pub connection: Option<Name>,
+    pub connections: Connections,
+    pub settings: Arc<WallSettings>,
+}
+
+/// How often any source is read.
+#[derive(Clone, Copy)]
+pub struct Timing {
+    /// The longest time between reads, since a flush sends no notification.
+    pub reread_every: Duration,
+    /// The shortest time between reads, whatever a reader's own pace.
+    pub min_interval: Duration,
+}
+
+/// Reads one source for its subscribers.
+pub struct Watcher {
+    target: Target,
+    reader: Box<dyn Reader>,
+    channel: Arc<Channel>,
+}
+
+/// Counts the changes that reads have found, and that Redis should have announced.
+#[derive(Default)]
+struct MissedChanges {
+    last_digest: Option<u64>,
+    count: u32,
+}
+
+impl Target {
+    /// Targets with the same identity give the same contents, and so share a watcher.
+    pub(super) fn identity(&self) -> u64 {
+        let settings = self.source.depends_on_settings().then_some(self.settings.digest);
+        digest((&self.source, &self.connection, self.own_connection().digest, settings))
+    }
+
+    fn own_connection(&self) -> &Connection {
+        self.connections.of(&self.connection)
+    }
+
+    /// Reads it without watching it, for the doctor and the console.
+    pub async fn read_once(self, want: &Want) -> Result<Contents> {
+        let mut watcher = Watcher::new(self, Arc::default());
+        // A pattern's first scan waits for the hint that every new listener gets.
+        watcher.channel.changed_keys.note(None);
+        let wants = BTreeSet::from([want.clone()]);
+        loop {
+            match watcher.read(&wants, false).await {
+                Err(error) if error.cause == Cause::Scanning => sleep(USUAL_PACE).await,
+                outcome => return outcome,
+            }
+        }
+    }
+}
+
+impl Watcher {
+    pub fn new(target: Target, channel: Arc<Channel>) -> Self {
+        Self { reader: reader_of(&target.source), target, channel }
+    }
+
+    /// Reads on a hint, on a change of the connection, and after a while regardless.
+    pub async fn run(mut self, timing: Timing) {
+        let connection = self.target.own_connection().clone();
+        let watches = self.reader.watches(connection.store.keys(), &self.target.settings);
+        let listeners: Vec<_> = (watches.into_iter().flat_map(Watch::interests))
+            .map(|(elsewhere, interest)| self.listen(elsewhere, interest))
+            .collect();
+        // A pattern looks for missed changes itself, in its audit.
+        let counts_misses = !listeners.is_empty() && !matches!(self.target.source, Source::Keys(_));
+        let mut link = connection.store.link();
+        let mut missed = MissedChanges::default();
+        let mut was_announced = true;
+        let mut checked = Instant::now();
+        loop {
+            METRICS.source_reads.inc();
+            let started = Instant::now();
+            // This goes by the clock, since the hints of a busy source never leave a pause.
+            let is_check_due = checked.elapsed() >= timing.reread_every;
+            if is_check_due || !self.reader.is_incremental() {
+                checked = started;
+            }
+            let wants = self.channel.wants();
+            link.mark_unchanged();
+            let outcome = tokio::select! {
+                biased;
+                outcome = self.read(&wants, is_check_due) => outcome,
+                // A read of several commands need not time out once for each.
+                _ = link.changed() => continue,
+            };
+
+            let mut next_read_in = timing.reread_every.saturating_sub(checked.elapsed());
+            next_read_in = next_read_in.min(self.reader.next_scan_in().unwrap_or(Duration::MAX));
+            if let Ok(contents) = &outcome {
+                next_read_in = next_read_in.min(contents.expires_in.unwrap_or(Duration::MAX));
+                let is_excused = was_announced || contents.digest_changes_with_time();
+                if counts_misses && missed.are_too_many(contents.digest, is_excused) {
+                    connection.changes.report_missed();
+                }
+            }
+            // The time that a read waited for a lost Redis says nothing of what a read costs.
+            let is_outage = outcome.as_ref().is_err_and(Error::is_outage);
+            let read_time = if is_outage { Duration::ZERO } else { started.elapsed() };
+            let pace = self.reader.pace(read_time).max(timing.min_interval);
+            self.channel.publish(outcome);
+
+            was_announced = tokio::select! {
+                biased;
+                () = self.channel.wake.notified() => true,
+                _ = link.changed() => true,
+                () = sleep(next_read_in) => false,
+            };
+            if started.elapsed() < pace {
+                sleep_until(started + pace).await;
+            }
+        }
+    }
+
+    /// Listens on the connection `elsewhere`, or else on the source's own.
+    fn listen(&self, elsewhere: Option<Name>, interest: Interest) -> Listener {
+        let connection = self.target.connections.of(&elsewhere.or(self.target.connection.clone()));
+        let store = connection.store.clone();
+        let source = self.target.source.place().clone();
+        let channel = self.channel.clone();
+        connection.changes.listen_for_hints(vec![interest], move |hint| {
+            match &source {
+                // Redis announces every key that has the pattern's prefix.
+                Source::Keys(pattern) if hint.key.is_some_and(|key| !pattern.fits(key)) => return,
+                // A failed refresh writes too, so only a list's contents show that it is alive.
+                Source::List(_) => {}
+                _ => channel.note_activity(hint, &store),
+            }
+            channel.changed_keys.note(hint.key);
+            channel.wake.notify_one();
+        })
+    }
+
+    /// A bug in a reader must leave its panels marked, and not frozen and live.
+    async fn read(&mut self, wants: &BTreeSet<Want>, is_check_due: bool) -> Result<Contents> {
+        let connection = self.target.own_connection();
+        let request = Request {
+            connection,
+            store: &connection.store,
+            connections: &self.target.connections,
+            settings: &self.target.settings,
+            wants,
+            changed_keys: &self.channel.changed_keys,
+            is_check_due,
+            wake: &self.channel.wake,
+        };
+        let outcome = AssertUnwindSafe(self.reader.read(request)).catch_unwind().await;
+        outcome.unwrap_or_else(|_| {
+            self.reader = reader_of(&self.target.source);
+            self.channel.changed_keys.note(None);
+            Err(Error::bug())
+        })
+    }
+}
+
+impl MissedChanges {
+    /// Takes one read's digest. An excused read ends the run of misses.
+    fn are_too_many(&mut self, digest: u64, is_excused: bool) -> bool {
+        let has_changed = self.last_digest.replace(digest).is_some_and(|last| last != digest);
+        self.count = if is_excused { 0 } else { self.count + u32::from(has_changed) };
+        let are_too_many = self.count >= MISSES_TO_REPORT;
+        if are_too_many {
+            self.count = 0;
+        }
+        are_too_many
+    }
+}
