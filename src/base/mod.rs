@@ -10,6 +10,7 @@ pub mod output;
 pub mod process;
 pub mod throttle;
 pub mod tls;
+pub mod tree;
 mod values;
 pub mod whole_file;
 

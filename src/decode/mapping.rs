@@ -86,31 +86,34 @@ impl Source {
 impl Mapping {
     pub fn check(&self) -> Result<(), Message> {
         if self.topic.is_some() == self.list.is_some() {
-            return Err(message!("a mapping needs either `topic` or `list`"));
+            return Err(message!("a mapping needs either `topic` or `list`").about("topic"));
         }
         if matches!(self.value, Some(Source::Fixed(_))) {
             return Err(message!(
                 "`value` must be a JSON Pointer such as \"/temp\", or \"topic:N\""
-            ));
+            )
+            .about("value"));
         }
         if self.decimal.is_some_and(|mark| !".,".contains(mark)) {
-            return Err(message!("`decimal` must be \",\" or \".\""));
+            return Err(message!("`decimal` must be \",\" or \".\"").about("decimal"));
         }
         if self.split.is_some_and(|at| "\r\n\"".contains(at) || Some(at) == self.decimal) {
-            return Err(message!("`split` cannot be a line's end, a quote or the decimal mark"));
+            return Err(message!("`split` cannot be a line's end, a quote or the decimal mark")
+                .about("split"));
         }
         if self.split.is_none() && !self.fields.is_empty() {
-            return Err(message!("`fields` needs `split`, such as split = \",\""));
+            return Err(message!("`fields` needs `split`, such as split = \",\"").about("fields"));
         }
         let is_repeated =
             |(at, name): (usize, &String)| !name.is_empty() && self.fields[..at].contains(name);
         if self.fields.iter().enumerate().any(is_repeated) {
-            return Err(message!("`fields` has a name twice"));
+            return Err(message!("`fields` has a name twice").about("fields"));
         }
         if self.time_format.as_deref().is_some_and(|format| !super::time::is_format(format)) {
             return Err(message!(
                 "`time_format` needs a date and a time, as in \"%d/%m/%Y %H:%M:%S\""
-            ));
+            )
+            .about("time_format"));
         }
         Ok(())
     }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::Reads;
-use crate::base::{Message, Name, bail, ensure};
+use crate::base::{Message, Name, message};
 use crate::rows::counter::CounterKind;
 use crate::rows::{Catalog, Field, Format, Meaning, Reduce, Steps, Style};
 use crate::sources::{Builtin, Source, Want};
@@ -39,34 +39,42 @@ impl Query {
 
     pub fn check(&self) -> Result<(), Message> {
         let Some(source) = &self.source else {
-            bail!("missing field `key`: name a source with `key`, `keys`, `list` or `from`");
+            return Err(message!(
+                "missing field `key`: name a source with `key`, `keys`, `list` or `from`"
+            )
+            .about("key"));
         };
         let is_keywalls = matches!(source.place(), Source::List(_) | Source::From(_));
-        ensure!(
-            !is_keywalls || self.connection.is_none(),
-            "`connection` goes only with `key` or `keys`"
-        );
+        if is_keywalls && self.connection.is_some() {
+            return Err(message!("`connection` goes only with `key` or `keys`").about("connection"));
+        }
         let Steps { by, reduce, .. } = &self.steps;
-        ensure!(
-            by.is_none() || reduce.is_some(),
-            "`by` needs `reduce`: \"sum\", \"avg\", \"min\", \"max\" or \"count\""
-        );
-        ensure!(self.fields.len() <= 1 || reduce.is_none(), "`reduce` takes one `field`");
+        if by.is_some() && reduce.is_none() {
+            return Err(message!(
+                "`by` needs `reduce`: \"sum\", \"avg\", \"min\", \"max\" or \"count\""
+            )
+            .about("by"));
+        }
+        if self.fields.len() > 1 && reduce.is_some() {
+            return Err(message!("`reduce` takes one `field`").about("reduce"));
+        }
         Ok(())
     }
 
     /// `check`, for a kind that draws its values as lengths or angles.
     pub fn check_amounts(&self) -> Result<(), Message> {
-        ensure!(
-            self.style.format != Some(Format::Text),
-            "this kind draws amounts, so its `format` cannot be \"text\""
-        );
+        if self.style.format == Some(Format::Text) {
+            return Err(message!("this kind draws amounts, so its `format` cannot be \"text\"")
+                .about("format"));
+        }
         self.check()
     }
 
     /// `check`, for a kind that shows one field.
     pub fn check_one_field(&self) -> Result<(), Message> {
-        ensure!(self.fields.len() <= 1, "this kind takes one `field`");
+        if self.fields.len() > 1 {
+            return Err(message!("this kind takes one `field`").about("field"));
+        }
         self.check()
     }
 

@@ -8,7 +8,7 @@ use serde::{Serialize, de::DeserializeOwned};
 use super::options::Joined;
 use super::{Files, KINDS, Kind, Options, Query};
 use crate::base::Message;
-use crate::settings::{Deserializer, Mistake};
+use crate::base::tree::{Deserializer, Mistake};
 
 /// A kind, under the name that the settings know it by.
 pub struct Registered {

@@ -127,7 +127,8 @@ impl Style {
                 "`{above}` is below `{below}`, so every value would be marked: swap them",
                 above,
                 below
-            )),
+            )
+            .about(above)),
             None => Ok(()),
         }
     }

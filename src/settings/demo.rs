@@ -2,7 +2,7 @@
 
 use super::read::DEFAULT_SCREEN;
 use super::sections::merge;
-use super::tree::{Node, Value};
+use crate::base::tree::{Node, Value};
 use crate::panels::{File, Files};
 use crate::store::Keys;
 

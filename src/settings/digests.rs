@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use serde_json::{Value as Json, json};
 
 use super::startup::StartupSources;
-use super::tree::Node;
 use super::{Settings, Startup};
 use crate::alarms::notify::Receiver;
 use crate::alarms::{SettingsDigests, short_hash};
 use crate::base::digest;
+use crate::base::tree::Node;
 
 /// The settings that decide which alarms are raised, beside the panels that have limits.
 const DECIDING_ALARMS: [&str; 7] =

@@ -7,10 +7,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value as Json};
 
 use super::Startup;
-use super::mistake::{Mistake, Named, Problem};
 use super::sections::{Entries, LIVE_FILE_SECTIONS, RESTART_SECTIONS, wall_sections};
-use super::tree::{Location, Node, Origin, Result, Value, known_name};
 use crate::base::message;
+use crate::base::tree::{
+    Location, Mistake, Named, Node, Origin, Problem, Result, Value, known_name,
+};
 use crate::panels::UPLOAD_PREFIX;
 
 const MAX_VALUES: usize = 100_000;

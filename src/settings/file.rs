@@ -2,13 +2,12 @@
 
 use serde_json::Value as Json;
 
-use super::mistake::{Fault, Mistake};
 use super::read::{self, Environment};
 use super::sections::{LIVE_FILE_SECTIONS, RESTART_SECTIONS, wall_sections};
 use super::startup::StartupSources;
-use super::tree::{Node, Table, Value};
-use super::{Document, Settings, Source, Startup, digests, implausible};
+use super::{Document, Fault, Settings, Source, Startup, digests, fault, implausible};
 use crate::alarms::SettingsDigests;
+use crate::base::tree::{Mistake, Node, Table, Value};
 use crate::base::{Message, ToMessage, Zone, ensure};
 use crate::panels::Files;
 
@@ -37,8 +36,8 @@ impl SettingsFile {
         files: Files,
         started_with: Option<&StartupSources>,
     ) -> Result<(Self, Settings), Message> {
-        let tree =
-            Node::from_toml(&text).map_err(|mistake| mistake.in_file(&source.file_name()))?;
+        let tree = Node::from_toml(&text)
+            .map_err(|mistake| fault::in_file(&source.file_name(), &mistake))?;
         let (file, settings) = Self::read(source, tree, files, started_with)?;
         Ok((Self { text, ..file }, settings))
     }
@@ -49,7 +48,7 @@ impl SettingsFile {
         mut files: Files,
         started_with: Option<&StartupSources>,
     ) -> Result<(Self, Settings), Message> {
-        let in_file = |mistake: Mistake| mistake.in_file(&source.file_name());
+        let in_file = |mistake: Mistake| fault::in_file(&source.file_name(), &mistake);
         let mut root = Table::of(&mut tree);
         let startup = source.startup_over(read_startup(&mut root).map_err(in_file)?)?;
         let sources = started_with.cloned().map_or_else(|| StartupSources::of(&startup), Ok)?;

@@ -3,9 +3,8 @@
 //! They stop a publication, and the doctor names them. They do not stop a wall from opening,
 //! since nobody may be there to mend one that is already stored.
 
-use super::mistake::Mistake;
-use super::tree::{Node, Value};
 use crate::base::message;
+use crate::base::tree::{Mistake, Node, Value};
 use crate::rows::Condition;
 
 /// The sections whose entries have formats and limits.

@@ -1,11 +1,10 @@
 //! The settings that the file and the console's document make together.
 
 use super::document::DocumentTree;
-use super::mistake::{Fault, Mistake, Named, Problem};
 use super::read::{self, unplace};
 use super::sections::{Entries, merge};
-use super::tree::{self, Location, Node};
-use super::{Document, Settings, SettingsFile, implausible};
+use super::{Document, Fault, Settings, SettingsFile, implausible};
+use crate::base::tree::{self, Location, Mistake, Named, Node, Problem};
 use crate::panels::Uploads;
 
 /// The most entries that are left out of a document before the whole of it is given up.

@@ -1,16 +1,16 @@
 //! Flags, variables, the settings file and the console's document, into checked settings.
 //!
-//! The file and the document are each parsed into a [`tree`], merged entry by entry
+//! The file and the document are each parsed into a [tree](crate::base::tree), merged entry by entry
 //! ([`sections`]), and then [`read`] into [`Settings`].
 
 mod demo;
 mod digests;
 mod document;
+mod fault;
 mod file;
 mod implausible;
 mod last_good;
 mod merging;
-mod mistake;
 pub mod published;
 mod read;
 pub mod schema;
@@ -19,7 +19,6 @@ mod source;
 mod startup;
 #[cfg(test)]
 mod tests;
-mod tree;
 pub mod wall;
 mod watch;
 
@@ -29,13 +28,12 @@ use crate::base::Name;
 use crate::queues::{Promotion, QueueOptions};
 use crate::sources::pull::Refresh;
 pub use document::Document;
+pub use fault::Fault;
 pub use file::SettingsFile;
 pub use merging::Merged;
-pub use mistake::{Fault, Mistake};
 pub use read::{Limits, default_screen};
 pub use source::Source;
 pub use startup::{Startup, WebAddress};
-pub use tree::Deserializer;
 use wall::Wall;
 
 /// What `keywall init` writes.

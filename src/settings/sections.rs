@@ -1,8 +1,8 @@
 //! The top-level names of the settings, and how two trees are merged section by section.
 
 use super::Startup;
-use super::tree::{Node, Value, is_same_name, known_name};
 use crate::base::Language;
+use crate::base::tree::{Node, Value, is_same_name, known_name};
 
 /// What one entry of a section is. Where both trees have an entry, the stronger tree's counts.
 #[derive(Clone, Copy, PartialEq)]

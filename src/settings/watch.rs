@@ -10,8 +10,8 @@ use tracing::{info, warn};
 use super::SettingsFile;
 use super::file::paths_named_in;
 use super::sections::{Entries, LIVE_FILE_SECTIONS};
-use super::tree::Node;
 use crate::base::health::Notice;
+use crate::base::tree::Node;
 use crate::base::{Message, message};
 
 /// Reading the file is cheap, and unlike a file-system watch it survives editors that replace it.

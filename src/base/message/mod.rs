@@ -36,6 +36,8 @@ enum Content {
     Verbatim(String),
     /// keywall's own words. The English template is also their key in the catalogue.
     Template { english: Cow<'static, str>, values: Vec<Message> },
+    /// A message about one setting of a table.
+    About { setting: &'static str, message: Box<Message> },
 }
 
 impl Message {
@@ -73,6 +75,16 @@ impl Message {
         message!("{}: {}", self, cause)
     }
 
+    /// Names the setting to mend, for a mistake that was found in a table as a whole. The mistake
+    /// is then shown at that setting's line in the file, or at its field in the console.
+    pub fn about(self, setting: &'static str) -> Self {
+        Self(Content::About { setting, message: Box::new(self) })
+    }
+
+    pub fn setting(&self) -> Option<&'static str> {
+        if let Content::About { setting, .. } = self.0 { Some(setting) } else { None }
+    }
+
     pub fn english(&self) -> String {
         self.in_language(Language::English)
     }
@@ -86,6 +98,7 @@ impl Message {
             Content::Verbatim(text) if language == Language::Chinese => chinese(text),
             Content::Verbatim(text) => text.clone(),
             Content::Template { english, values } => render(english, values, language),
+            Content::About { message, .. } => message.in_language(language),
         }
     }
 
@@ -93,7 +106,7 @@ impl Message {
     pub fn map_verbatim(&self, change: &impl Fn(&str) -> String) -> Self {
         self.replace(&|part| match &part.0 {
             Content::Verbatim(text) => Some(Self::verbatim(change(text))),
-            Content::Template { .. } => None,
+            _ => None,
         })
     }
 
@@ -101,6 +114,7 @@ impl Message {
     pub fn replace(&self, other: &impl Fn(&Self) -> Option<Self>) -> Self {
         other(self).unwrap_or_else(|| match &self.0 {
             Content::Verbatim(_) => self.clone(),
+            Content::About { setting, message } => message.replace(other).about(setting),
             Content::Template { english, values } => Self(Content::Template {
                 english: english.clone(),
                 values: values.iter().map(|value| value.replace(other)).collect(),
@@ -111,8 +125,11 @@ impl Message {
     /// Whether it is `part`, or has that within it.
     pub fn includes(&self, part: &Self) -> bool {
         self == part
-            || matches!(&self.0, Content::Template { values, .. }
-                if values.iter().any(|value| value.includes(part)))
+            || match &self.0 {
+                Content::Verbatim(_) => false,
+                Content::Template { values, .. } => values.iter().any(|value| value.includes(part)),
+                Content::About { message, .. } => message.includes(part),
+            }
     }
 
     fn is_verbatim(&self) -> bool {

@@ -16,6 +16,7 @@ impl From<&Message> for Stored {
     fn from(message: &Message) -> Self {
         match &message.0 {
             Content::Verbatim(text) => Self::Verbatim(text.clone()),
+            Content::About { message, .. } => Self::from(&**message),
             Content::Template { english, values } => {
                 let template = Self::Verbatim(english.to_string());
                 Self::Template(

@@ -28,14 +28,14 @@ impl Kind for Frame {
         let is_web = |url: &Url| {
             matches!(url.scheme(), "http" | "https") && url.host_str().is_some_and(is_plain)
         };
-        let url = Url::parse(self.url.trim())
-            .ok()
-            .filter(is_web)
-            .ok_or(message!("`url` must be an address that starts with http:// or https://"))?;
+        let url = Url::parse(self.url.trim()).ok().filter(is_web).ok_or(
+            message!("`url` must be an address that starts with http:// or https://").about("url"),
+        )?;
         if url.password().is_some() || !url.username().is_empty() {
             return Err(message!(
                 "browsers refuse a frame whose `url` holds a user name or password"
-            ));
+            )
+            .about("url"));
         }
         self.url = url.into();
         Ok(())

@@ -48,7 +48,9 @@ impl Kind for Gauge {
         let full = if query.style.format == Some(Format::Percent) { 1.0 } else { 100.0 };
         let span = *self.max.get_or_insert(full) - self.min;
         if !(span.is_finite() && span > 0.0) {
-            return Err(message!("`max` must be above `min`; without one it is {full}", full));
+            return Err(
+                message!("`max` must be above `min`; without one it is {full}", full).about("max")
+            );
         }
         query.check_amounts()?;
         query.check_one_field()

@@ -43,10 +43,12 @@ impl Kind for Image {
 
     fn prepare(&mut self, _: &mut Query, files: &mut Files) -> Result<(), Message> {
         if !(1..=MOST_IMAGES).contains(&self.images.0.len()) {
-            return Err(message!("name 1 to {MOST_IMAGES} files in `images`", MOST_IMAGES));
+            return Err(
+                message!("name 1 to {MOST_IMAGES} files in `images`", MOST_IMAGES).about("images")
+            );
         }
         for path in &mut self.images.0 {
-            *path = files.image(path)?;
+            *path = files.image(path).map_err(|cause| cause.about("images"))?;
         }
         Ok(())
     }

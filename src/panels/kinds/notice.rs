@@ -73,7 +73,9 @@ impl Kind for Notice {
                 query.source = Some(Source::From(Builtin::Notices));
                 query.check_one_field()
             }
-            (Some(_), Some(_)) => Err(message!("give a notice `text` or a source, not both")),
+            (Some(_), Some(_)) => {
+                Err(message!("give a notice `text` or a source, not both").about("text"))
+            }
             (Some(Several(texts)), None)
                 if texts.len() > MOST_TEXTS
                     || texts.iter().any(|text| text.len() > MAX_TEXT_BYTES) =>
@@ -82,7 +84,8 @@ impl Kind for Notice {
                     "a notice may have {MOST_TEXTS} texts of {MAX_TEXT_BYTES} bytes",
                     MOST_TEXTS,
                     MAX_TEXT_BYTES
-                ))
+                )
+                .about("text"))
             }
             (Some(_), None) => Ok(()),
             (None, Some(_)) => query.check_one_field(),

@@ -61,8 +61,12 @@ impl Kind for Plan {
 
     fn prepare(&mut self, query: &mut Query, files: &mut Files) -> Result<(), Message> {
         match (&mut self.image, &mut self.geojson) {
-            (Some(path), None) => *path = files.image(path)?,
-            (None, Some(path)) => *path = files.geojson(path)?,
+            (Some(path), None) => {
+                *path = files.image(path).map_err(|cause| cause.about("image"))?
+            }
+            (None, Some(path)) => {
+                *path = files.geojson(path).map_err(|cause| cause.about("geojson"))?
+            }
             _ => return Err(message!("a plan needs either `image` or `geojson`")),
         }
         let is_inside = |place: &f64| {
@@ -75,7 +79,9 @@ impl Kind for Plan {
             ));
         }
         if self.pins.len() > MOST_PINS {
-            return Err(message!("a plan may have at most {MOST_PINS} pins", MOST_PINS));
+            return Err(
+                message!("a plan may have at most {MOST_PINS} pins", MOST_PINS).about("pins")
+            );
         }
         query.kinds_fields.extend(self.x.iter().chain(&self.y).cloned());
         self.name_property.get_or_insert_with(|| "name".into());

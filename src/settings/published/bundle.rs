@@ -4,10 +4,10 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::base::tree::Node;
 use crate::base::{Message, message};
 use crate::panels::{File, MAX_FILE_BYTES, UPLOAD_PREFIX, Uploads};
 use crate::settings::read::unplace;
-use crate::settings::tree::Node;
 use crate::settings::{Document, SettingsFile};
 use crate::store::wall::{MAX_UPLOADS, Upload};
 

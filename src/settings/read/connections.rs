@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
+use crate::base::tree::{self, Table};
 use crate::base::{Context, Message, Name, Secret, digest, ensure, message, tls};
 use crate::settings::startup::{StartupSources, read_file, read_identity, read_secret};
-use crate::settings::tree::{self, Table};
 use crate::sources::{Remote, app_name};
 use crate::store::{Endpoint, changes::Mode};
 

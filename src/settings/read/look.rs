@@ -8,10 +8,9 @@ use serde::Deserialize;
 
 use super::panels::files_for;
 use crate::base::schema::PicturePath;
+use crate::base::tree::{Mistake, Result, Table};
 use crate::base::{Language, Message, ToMessage, ensure, message};
 use crate::panels::Files;
-use crate::settings::mistake::Mistake;
-use crate::settings::tree::{Result, Table};
 use crate::settings::wall::{Canvas, Lights, Look, Theme};
 
 const MAX_LOGO_BYTES: usize = 1 << 20;

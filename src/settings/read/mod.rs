@@ -12,11 +12,11 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::Arc;
 
 use super::startup::StartupSources;
-use super::tree::{Node, Result, Table};
 use super::wall::{Public, Wall};
 use super::{Settings, Source, Startup};
 use crate::alarms::notify::Receiver;
-use crate::base::{Name, Several, ToMessage, digest, ensure, message};
+use crate::base::tree::{Node, Result, Table};
+use crate::base::{Name, Several, ToMessage, digest, message};
 use crate::decode::{Decoder, Mapping, MetricFilter};
 use crate::panels::Files;
 use crate::queues::watched::{QueueKeys, WatchedQueue};
@@ -136,10 +136,11 @@ fn read_decoder(root: &mut Table, startup: &Startup, catalog: &Catalog) -> Resul
 
 fn read_watches(root: &mut Table, environment: &Environment) -> Result<Vec<QueueKeys>> {
     let watches = root.take_list("watch", |watch: WatchedQueue| {
-        ensure!(
-            watch.connection.as_ref().is_none_or(|name| environment.remotes.contains_key(name)),
-            "`connection` must name a [connections.NAME] table"
-        );
+        if watch.connection.as_ref().is_some_and(|name| !environment.remotes.contains_key(name)) {
+            return Err(
+                message!("`connection` must name a [connections.NAME] table").about("connection")
+            );
+        }
         watch.resolve(&environment.sources.default_connection()).map_err(|cause| cause.to_message())
     })?;
     // Two watches of one framework may share keys, which must count once.

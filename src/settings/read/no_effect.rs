@@ -1,11 +1,10 @@
 //! Settings that a panel could take, but that would do nothing on it. They are refused, so that
 //! nobody relies on one.
 
+use crate::base::tree::{Node, Problem, Result};
 use crate::base::{Message, field_names, message};
 use crate::panels::{Panel, Query};
 use crate::rows::{Steps, Style};
-use crate::settings::mistake::Problem;
-use crate::settings::tree::{Node, Result};
 
 /// The settings that need a source, beside the steps, formats and limits.
 const ABOUT_A_SOURCE: [&str; 6] = ["max_age", "connection", "rows", "field", "label", "names"];

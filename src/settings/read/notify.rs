@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 
 use crate::alarms::notify::{Format, Receiver};
+use crate::base::tree::{self, Table};
 use crate::base::{Context, Message, Name, Secret, bail, ensure, message};
 use crate::rows::Level;
-use crate::settings::tree::{self, Table};
 use crate::store::alarms::queue_of;
 
 const MAX_RECEIVERS: usize = 32;

@@ -6,11 +6,10 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Environment, no_effect};
+use crate::base::tree::{Location, Named, Problem, Result, Table};
 use crate::base::{Encoding, Name, Period, Several, digest, message, plain_name};
 use crate::panels::{Files, KINDS, Panel, Query, Reads, Registered, Takes};
 use crate::rows::{Catalog, Field};
-use crate::settings::mistake::{Named, Problem};
-use crate::settings::tree::{Location, Result, Table};
 use crate::sources::{Builtin, Pattern, ReadAs, Source};
 use crate::store::Key;
 

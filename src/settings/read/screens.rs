@@ -4,10 +4,9 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::panels::{self, PanelContext};
+use crate::base::tree::{Location, Named, Node, Problem, Result, Table, Value, known_name};
 use crate::base::{Name, Period, message};
 use crate::panels::{KINDS, Panel};
-use crate::settings::mistake::{Named, Problem};
-use crate::settings::tree::{Location, Node, Result, Table, Value, known_name};
 use crate::settings::wall::{Canvas, Grid, Lights, Playlist, Screen, Theme, replace_cells};
 
 /// The settings of a wall that has no screen of its own.

@@ -95,13 +95,14 @@ impl Kind for Chart {
             return Err(message!(
                 "a chart takes its series from `by`, or from up to {MOST_SERIES} names in `field`",
                 MOST_SERIES
-            ));
+            )
+            .about("field"));
         }
         if query.style.format == Some(Format::Mask) {
-            return Err(message!("a chart cannot `mask` the values that it draws"));
+            return Err(message!("a chart cannot `mask` the values that it draws").about("format"));
         }
         if self.min.zip(self.max).is_some_and(|(min, max)| min >= max) {
-            return Err(message!("`max` must be above `min`"));
+            return Err(message!("`max` must be above `min`").about("max"));
         }
         query.check_amounts()
     }
@@ -142,7 +143,8 @@ impl Chart {
         if self.x.is_some() {
             let is_asked = self.per.is_some() || self.show.is_some() || self.compare.is_some();
             let advice =
-                message!("`per`, `show` and `compare` draw recorded history: leave out `x`");
+                message!("`per`, `show` and `compare` draw recorded history: leave out `x`")
+                    .about("x");
             return if is_asked { Err(advice) } else { Ok(()) };
         }
         let is_use = self.show == Some(Show::Increase);
@@ -159,13 +161,15 @@ impl Chart {
             return Err(message!(
                 "`window` may hold at most {MOST_POINTS} of `per`'s hours or days",
                 MOST_POINTS
-            ));
+            )
+            .about("window"));
         }
         if self.compare.is_some() && window != Window::Today {
-            return Err(message!("`compare` goes only with window = \"today\""));
+            return Err(message!("`compare` goes only with window = \"today\"").about("compare"));
         }
         if self.compare.is_some() && query.fields.len() > self.most_values() {
-            return Err(message!("with `compare`, `field` may have {} names", self.most_values()));
+            return Err(message!("with `compare`, `field` may have {} names", self.most_values())
+                .about("compare"));
         }
         Ok(())
     }
@@ -173,18 +177,20 @@ impl Chart {
     fn prepare_counter(&self, query: &mut Query) -> Result<(), Message> {
         if self.show != Some(Show::Increase) {
             query.counter = None;
-            let advice = message!("`counter` goes only with show = \"increase\"");
+            let advice = message!("`counter` goes only with show = \"increase\"").about("counter");
             return if self.counter.is_some() { Err(advice) } else { Ok(()) };
         }
         let Some(kind) = self.counter else { return Ok(()) };
         if query.shows_a_metric() && query.fields.len() <= 1 {
-            let advice = message!("each device counts its own use, so set `counter` on the metric");
+            let advice = message!("each device counts its own use, so set `counter` on the metric")
+                .about("counter");
             return if query.counter == Some(kind) { Ok(()) } else { Err(advice) };
         }
         if kind == CounterKind::Amounts && query.steps.reduce.is_some() {
             return Err(message!(
                 "counter = \"amounts\" adds up one value, so it cannot go with `reduce`"
-            ));
+            )
+            .about("reduce"));
         }
         query.counter = Some(kind);
         Ok(())

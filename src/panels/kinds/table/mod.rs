@@ -97,10 +97,13 @@ impl Kind for Table {
 
     fn prepare(&mut self, query: &mut Query, _: &mut Files) -> Result<(), Message> {
         if self.columns.len() > MAX_COLUMNS {
-            return Err(message!("a list may show at most {MAX_COLUMNS} columns", MAX_COLUMNS));
+            return Err(message!("a list may show at most {MAX_COLUMNS} columns", MAX_COLUMNS)
+                .about("columns"));
         }
         if !self.headings.is_empty() && self.headings.len() != self.columns.len() {
-            return Err(message!("`headings` needs one entry for each of `columns`"));
+            return Err(
+                message!("`headings` needs one entry for each of `columns`").about("headings")
+            );
         }
         for (Written(column), heading) in self.columns.iter_mut().zip(self.headings.drain(..)) {
             column.heading = column.heading.take().or(heading);

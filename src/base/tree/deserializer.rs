@@ -3,9 +3,8 @@
 use serde::de::value::StrDeserializer;
 use serde::de::{self, DeserializeOwned, DeserializeSeed, Visitor};
 
-use super::{Node, Result, Value};
+use super::{Mistake, Node, Problem, Result, Value};
 use crate::base::message;
-use crate::settings::mistake::{Mistake, Problem};
 
 /// A node, or some of a table's entries, as serde's input.
 pub struct Deserializer<'a> {

@@ -3,10 +3,8 @@
 use serde::de::DeserializeOwned;
 
 use super::deserializer::{Deserializer, Selection};
-use super::{Location, Node, Result, Value};
+use super::{Location, Mistake, Node, Problem, Result, Value};
 use crate::base::{Message, Name, ToMessage, field_names, message};
-use crate::settings::mistake::{Mistake, Named, Problem};
-use crate::settings::sections::is_general_setting;
 
 /// A table that is being read.
 pub struct Table<'a> {
@@ -90,19 +88,17 @@ impl<'a> Table<'a> {
         section: &'static str,
         limit: usize,
     ) -> Result<Vec<(Name, Table<'_>)>> {
-        let advice = || message!("write each of these as a table, [{name}.NAME]", section);
         let Some(Node { value, location }) = self.take_node(section)? else {
             return Ok(Vec::new());
         };
-        let Value::Table(entries) = value else { return Err(location.mistake(advice())) };
+        let Value::Table(entries) = value else {
+            return Err(location.mistake(Problem::NotNamedTables(section)));
+        };
         let mut tables = Vec::new();
         for (name, node) in entries {
             let location = &node.location;
             if !matches!(node.value, Value::Table(_)) {
-                return Err(match is_general_setting(name) {
-                    true => location.mistake(Problem::unknown(Named::Setting, name, &[])),
-                    false => location.mistake(advice()),
-                });
+                return Err(location.mistake(Problem::NotNamedTables(section)));
             }
             if tables.len() == limit {
                 let what = Message::foreign(section);

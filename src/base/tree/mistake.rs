@@ -2,11 +2,9 @@
 
 use std::fmt;
 
-use schemars::JsonSchema;
-use serde::{Serialize, de};
+use serde::de;
 
-use super::sections::is_general_setting;
-use super::tree::{Location, Node, Origin};
+use super::{Location, Node, Origin};
 use crate::base::{Message, ToMessage, message, plain_name};
 
 /// How alike two names must be, from 0 to 1, for one to be offered in place of the other.
@@ -31,6 +29,8 @@ pub enum Problem {
     /// The table lacks this setting.
     Missing(&'static str),
     NotATable,
+    /// An entry of this section is not a table, or the section itself is not.
+    NotNamedTables(&'static str),
     NotAList,
     NullInList,
     /// The setting would do nothing, for this reason.
@@ -49,39 +49,21 @@ pub enum Named {
     Connection,
 }
 
-/// A mistake in the console's document, as the API reports it.
-#[derive(Debug, Serialize, JsonSchema)]
-pub struct Fault {
-    /// Empty for one that lies in the file, or in what that names.
-    pub path: Vec<String>,
-    pub message: Message,
-    message_zh: String,
-}
-
 impl Mistake {
     /// Places a mistake that has no location yet in `node`, at the setting that it is about.
     pub fn or_within(self, node: &Node) -> Self {
-        let location = self.location.unwrap_or_else(|| match &self.problem {
-            Problem::Missing(name) => node.location.child(name),
-            Problem::Other(message) => location_named_by(message, node),
-            _ => node.location.clone(),
+        let setting = match &self.problem {
+            Problem::Missing(name) => Some(*name),
+            Problem::Other(message) => message.setting(),
+            _ => None,
+        };
+        let location = self.location.unwrap_or_else(|| match setting {
+            Some(name) => {
+                node.get(name).map_or(node.location.child(name), |at| at.location.clone())
+            }
+            None => node.location.clone(),
         });
         Self { location: Some(location), problem: self.problem }
-    }
-
-    /// For a mistake in the settings file that is called `file_name`.
-    pub fn in_file(&self, file_name: &str) -> Message {
-        // A general setting that is added at the end of a file lands under the last table.
-        let rule = message!("a general setting must stand above the first [table]");
-        let advice = match &self.problem {
-            Problem::Unknown { what: Named::Setting, name, .. } if is_general_setting(name) => {
-                message!("`{name}` is under a [table] here, and {rule}", name, rule)
-            }
-            Problem::NotATable => message!("{}; {}", self.problem, rule),
-            problem => problem.to_message(),
-        };
-        let line = self.line().unwrap_or(1);
-        message!("{name}, line {line}: {message}", file_name, line, advice)
     }
 
     pub fn path(&self) -> Vec<String> {
@@ -89,26 +71,13 @@ impl Mistake {
         steps.map(|step| step.to_string()).collect()
     }
 
-    fn line(&self) -> Option<usize> {
+    /// `None` for a mistake in the console's document.
+    pub fn line(&self) -> Option<usize> {
         match self.location.as_ref()?.origin {
             Origin::File { line } => Some(line),
             Origin::Console => None,
         }
     }
-}
-
-fn location_named_by(message: &Message, table: &Node) -> Location {
-    let message = message.english();
-    let leads = |node: &Node| {
-        node.as_text().is_some_and(|text| message.starts_with(&format!("{text} is ")))
-    };
-    let mut settings = table.entries().map(|(_, node)| node);
-    let by_value = settings.find(|node| leads(node) || node.children().any(leads));
-    let mut quoted = message.split('`').skip(1).step_by(2);
-    if message.starts_with("missing field") {
-        return table.location.child(quoted.next().unwrap_or_default());
-    }
-    by_value.or_else(|| quoted.find_map(|name| table.get(name))).unwrap_or(table).location.clone()
 }
 
 impl Problem {
@@ -126,6 +95,9 @@ impl ToMessage for Problem {
             }
             Self::Missing(name) => message!("missing field `{name}`", name),
             Self::NotATable => message!("expected a {{ table }}"),
+            Self::NotNamedTables(section) => {
+                message!("write each of these as a table, [{name}.NAME]", section)
+            }
             Self::NotAList => message!("expected a list in [brackets]"),
             Self::NullInList => message!("this list has an empty item: fill it in, or remove it"),
             Self::NoEffect(message) | Self::Other(message) => message.clone(),
@@ -236,32 +208,5 @@ impl de::Error for Mistake {
 
     fn duplicate_field(name: &'static str) -> Self {
         message!("`{name}` is set twice", name).into()
-    }
-}
-
-impl Fault {
-    pub(super) fn new(path: Vec<String>, message: Message) -> Self {
-        Self { path, message_zh: message.chinese(), message }
-    }
-}
-
-impl From<Mistake> for Fault {
-    fn from(mistake: Mistake) -> Self {
-        let message = mistake.problem.to_message();
-        match mistake.line() {
-            Some(line) => {
-                Self::new(Vec::new(), message!("the settings file, line {line}: {}", line, message))
-            }
-            None => Self::new(mistake.path(), message),
-        }
-    }
-}
-
-impl ToMessage for Fault {
-    fn to_message(&self) -> Message {
-        match &self.path[..] {
-            [] => self.message.clone(),
-            path => message!("{}: {}", path.join("."), self.message),
-        }
     }
 }

@@ -1,9 +1,11 @@
 //! The tree that both the settings file and the console's document are parsed into.
 //!
 //! Every node knows where it was written. That places each mistake, and decides what a setting may
-//! do, since the console has fewer rights than the file.
+//! do, since the console has fewer rights than the file. The tree knows no setting by name, so any
+//! folder can read its own options from it.
 
 mod deserializer;
+mod mistake;
 mod names;
 mod parse;
 mod syntax;
@@ -15,8 +17,8 @@ use indexmap::IndexMap;
 use serde::de::DeserializeOwned;
 use serde_json::Value as Json;
 
-use super::mistake::{Mistake, Problem};
 pub use deserializer::Deserializer;
+pub use mistake::{Mistake, Named, Problem};
 pub use names::{is_same_name, known_name};
 pub use table::Table;
 
