@@ -4,8 +4,8 @@ use super::error_in;
 use crate::base::output::say;
 use crate::base::{Language, Message, Period, ensure, message};
 use crate::doctor;
-use crate::doctor::{Report, Visit};
-use crate::settings::Source;
+use crate::doctor::{ListenOptions, Report};
+use crate::settings::{Opened, Source};
 
 /// The arguments of `keywall doctor`.
 #[derive(clap::Args)]
@@ -32,14 +32,19 @@ pub async fn run(
     }
     let mut report = Report::printed(language, source.language());
     let outcome =
-        examine(&source, Visit { listens_for: sample.0, may_borrow_id: true }, &mut report).await;
+        examine(&source, ListenOptions { listens_for: sample.0, may_borrow_id: true }, &mut report)
+            .await;
     report.start_printing(None);
     outcome.map_err(error_in(report.language()))
 }
 
-async fn examine(source: &Source, visit: Visit, report: &mut Report) -> Result<(), Message> {
-    let (base, settings) = source.open()?;
-    doctor::examine(&base, settings, visit, report).await?;
+async fn examine(
+    source: &Source,
+    listening: ListenOptions,
+    report: &mut Report,
+) -> Result<(), Message> {
+    let Opened { file, settings } = source.open()?;
+    doctor::examine(&file, settings, listening, report).await?;
     say("");
     ensure!(report.faults == 0, "found {} fault(s)", report.faults);
     say(message!("No faults found.").in_language(report.language()));

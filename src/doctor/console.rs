@@ -1,7 +1,7 @@
 //! The doctor's look at what has been published in the console.
 
 use super::Report;
-use super::server::advice;
+use super::advice::advice;
 use crate::base::{Message, message};
 use crate::settings::published::{Publication, find_uploads};
 use crate::settings::{Fault, Settings, SettingsFile};
@@ -9,7 +9,7 @@ use crate::store::{Result, Store};
 
 /// The file's settings and the console's together, if the console has any.
 pub async fn check(file: &SettingsFile, store: &Store, report: &mut Report) -> Option<Settings> {
-    report.section("Console");
+    report.section(message!("Console"));
     read(file, store, report).await.unwrap_or_else(|error| {
         report.note(message!("its wall cannot be read: {error}", error), advice(error.cause));
         None
@@ -18,14 +18,14 @@ pub async fn check(file: &SettingsFile, store: &Store, report: &mut Report) -> O
 
 /// Notes the settings that nobody could mean.
 pub fn report_implausible(settings: &[Fault], advice: Message, report: &mut Report) {
-    for slip in settings {
-        report.note(message!("this is probably a slip: {slip}", slip), &advice);
+    for setting in settings {
+        report.note(message!("this is probably a slip: {slip}", setting), advice.clone());
     }
 }
 
 async fn read(file: &SettingsFile, store: &Store, report: &mut Report) -> Result<Option<Settings>> {
     let Some(Publication { head, document }) = Publication::latest(store).await? else {
-        report.fine(message!("nothing has been published in it"));
+        report.ok(message!("nothing has been published in it"));
         return Ok(None);
     };
     let uploads = find_uploads(store, &document, &[]).await?;
@@ -37,7 +37,7 @@ async fn read(file: &SettingsFile, store: &Store, report: &mut Report) -> Result
         Err(fault) => (None, vec![fault]),
     };
     if faults.is_empty() {
-        report.fine(message!("revision {} is in force", head.revision));
+        report.ok(message!("revision {} is in force", head.revision));
     }
     for fault in faults {
         report.fault(

@@ -2,6 +2,7 @@
 
 use super::Report;
 use crate::alarms::{SettingsDigests, settings_records};
+use crate::base::message;
 use crate::store::Store;
 
 /// `name` is that of the instance whose settings the doctor was given.
@@ -14,7 +15,7 @@ pub async fn check(name: &str, own: &SettingsDigests, store: &Store, report: &mu
     if others.is_empty() {
         return;
     }
-    report.section("Instances");
+    report.section(message!("Instances"));
     // Running instances soon remove the record of one that has stopped.
     let are_several_running = records.len() > 1;
     for other in others {
@@ -22,12 +23,12 @@ pub async fn check(name: &str, own: &SettingsDigests, store: &Store, report: &mu
         if are_several_running {
             report.fault(
                 finding,
-                "give every instance the same settings, or each wall its own --prefix",
+                message!("give every instance the same settings, or each wall its own --prefix"),
             );
         } else {
             report.note(
                 finding,
-                "if it is running, give the doctor the flags and the file that it has",
+                message!("if it is running, give the doctor the flags and the file that it has"),
             );
         }
     }

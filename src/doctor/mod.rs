@@ -1,6 +1,8 @@
-//! Why is the wall empty? The doctor changes nothing.
+//! Finds out why the wall is empty, and says what to do about it. The doctor changes nothing.
 
+mod advice;
 mod broker;
+mod connections;
 mod console;
 mod data;
 mod instances;
@@ -8,23 +10,24 @@ mod keys;
 mod receivers;
 mod report;
 mod rows;
-mod sample;
 mod server;
 mod storage;
 mod topics;
+mod traffic;
 
 use std::{path::Path, time::Duration};
 
+use crate::base::{Message, message};
 use crate::settings::{Settings, SettingsFile, Source};
 pub use report::{Report, Section};
 
 const SERVICES_FILE: &str = "/etc/keywall/keywall.toml";
 
+/// How the doctor listens to the MQTT broker.
 #[derive(Clone, Copy)]
-pub struct Visit {
-    /// To the broker.
+pub struct ListenOptions {
     pub listens_for: Duration,
-    /// keywall's own MQTT client id, which makes a running keywall reconnect.
+    /// Whether the doctor may use keywall's own MQTT client id, which makes a running keywall reconnect.
     pub may_borrow_id: bool,
 }
 
@@ -32,13 +35,13 @@ pub struct Visit {
 pub async fn examine(
     file: &SettingsFile,
     mut settings: Settings,
-    visit: Visit,
+    listening: ListenOptions,
     report: &mut Report,
-) -> anyhow::Result<()> {
+) -> Result<(), Message> {
     check_settings(file.source(), &settings, report);
     console::report_implausible(
         &file.implausible(),
-        crate::base::message!("mend it in the settings file"),
+        message!("mend it in the settings file"),
         report,
     );
     if settings.startup.redis.is_none() {
@@ -53,11 +56,13 @@ pub async fn examine(
         for finding in settings.wall.unplaced_panels() {
             report.note(
                 finding,
-                "name it in the `areas` of a [screens.NAME] table, or place it in the console",
+                message!(
+                    "name it in the `areas` of a [screens.NAME] table, or place it in the console"
+                ),
             );
         }
     }
-    let connections = rows::connect(store, &settings.wall.common, report).await;
+    let connections = connections::connect(store, &settings.wall.common, report).await;
     // Nothing judges here, and panels over the alarms must not wait for that.
     connections.alarms.publish(Ok(Default::default()));
     keys::check(&settings, &connections, report).await;
@@ -72,42 +77,46 @@ pub async fn examine(
         .await;
     }
     report.start_printing(settings.wall.look.language);
-    broker::check(&settings, visit, report).await
+    broker::check(&settings, listening, report).await
 }
 
 fn check_settings(source: &Source, settings: &Settings, report: &mut Report) {
-    report.section("Settings");
+    report.section(message!("Settings"));
     match source.path().exists() {
         // A running server's settings may be the last good ones, and not the file's.
         true => match source.load() {
-            Ok(_) => report.fine(format!("{} is valid", source.path().display())),
-            Err(mistake) => report.fault(format!("{mistake:#}"), "correct the file, and save it"),
+            Ok(_) => report.ok(message!("{} is valid", source.path().display())),
+            Err(mistake) => report.fault(mistake, message!("correct the file, and save it")),
         },
         false if Path::new(SERVICES_FILE).exists() => report.note(
-            "there is no settings file, so the defaults apply",
-            format!("to examine the installed service, add --config {SERVICES_FILE}"),
+            message!("there is no settings file, so the defaults apply"),
+            message!(
+                "to examine the installed service, add --config {SERVICES_FILE}",
+                SERVICES_FILE
+            ),
         ),
-        false => report.fine("there is no settings file, so the defaults apply"),
+        false => report.ok(message!("there is no settings file, so the defaults apply")),
     }
     let startup = &settings.startup;
     let wall = &settings.wall;
     if startup.refuses_writes() {
-        report
-            .note("other machines can reach keywall, so HTTP writes are off", "set --write-token");
+        report.note(
+            message!("other machines can reach keywall, so HTTP writes are off"),
+            message!("set --write-token"),
+        );
     }
     if startup.is_exposed()
         && wall.allowed_pages.is_none()
         && wall.panels.iter().any(|panel| panel.kind == "views")
     {
         report.note(
-            "anyone who can reach keywall can count a view, and so put a page id on the wall",
-            "set `allow` under [views], or `only_named = true` on the views panel",
+            message!(
+                "anyone who can reach keywall can count a view, and so put a page id on the wall"
+            ),
+            message!("set `allow` under [views], or `only_named = true` on the views panel"),
         );
     }
     if let Err(error) = settings.startup.tls() {
-        report.fault(
-            format!("{error:#}"),
-            "give --tls-cert and --tls-key a matching pair of PEM files",
-        );
+        report.fault(error, message!("give --tls-cert and --tls-key a matching pair of PEM files"));
     }
 }

@@ -2,6 +2,7 @@
 
 use super::Report;
 use crate::alarms::notify::{Format, Receiver};
+use crate::base::message;
 use crate::settings::wall::Wall;
 use crate::store::alarms::outbox;
 use crate::store::{Result, Store};
@@ -11,18 +12,18 @@ pub async fn check(wall: &Wall, store: &Store, report: &mut Report) {
     if receivers.is_empty() {
         return;
     }
-    report.section("Alarm receivers");
+    report.section(message!("Alarm receivers"));
     if wall.look.language.is_none() && receivers.iter().any(|one| one.format != Format::Json) {
         report.note(
-            "no `language` is set, so chat messages follow the server's locale",
-            "set `language` to \"zh\" or \"en\", in the settings file or under Look in the console",
+            message!("no `language` is set, so chat messages follow the server's locale"),
+            message!("set `language` to \"zh\" or \"en\", in the settings file or under Look in the console"),
         );
     }
     for receiver in receivers {
         if let Err(error) = check_one(receiver, store, report).await {
             report.fault(
-                format!("{}: {error}", receiver.name),
-                "alarms need to read and write keywall's own keys",
+                message!("{}: {}", receiver.name, error),
+                message!("alarms need to read and write keywall's own keys"),
             );
         }
     }
@@ -35,8 +36,8 @@ pub async fn check(wall: &Wall, store: &Store, report: &mut Report) {
         .filter(|ready| *ready > 0)
     {
         report.note(
-            format!("{waiting} job(s) have not been passed to the receivers yet"),
-            "if they stay, see keywall's log",
+            message!("{waiting} job(s) have not been passed to the receivers yet", waiting),
+            message!("if they stay, see keywall's log"),
         );
     }
 }
@@ -50,23 +51,24 @@ async fn check_one(
     let waiting = counts.ready + counts.active;
     match store.alarms().failure(name).await? {
         Some(reason) => report.fault(
-            format!("{name}: its last message failed: {reason}; {waiting} job(s) wait"),
-            format!(
-                "keywall goes on trying; `keywall notify test {name}` checks its `url` and `secret`"
-            ),
+            message!("{name}: its last message failed: {reason}; {waiting} job(s) wait", name, reason, waiting),
+            message!("keywall goes on trying; `keywall notify test {name}` checks its `url` and `secret`", name),
         ),
-        None => report.fine(format!("{name}: no failure is on record; {waiting} job(s) wait")),
+        None => report.ok(message!("{name}: no failure is on record; {waiting} job(s) wait", name, waiting)),
     }
     if let Some(reason) = store.alarms().refusal(name).await? {
         report.note(
-            format!("{name}: in the last week it refused a message for its content: {reason}"),
-            "such alarms are sent in a barer form; change the title, name or state that it objects to",
+            message!("{name}: in the last week it refused a message for its content: {reason}", name, reason),
+            message!("such alarms are sent in a barer form; change the title, name or state that it objects to"),
         );
     }
     if counts.dead > 0 {
         report.note(
-            format!("{name}: {} job(s) were given up", counts.dead),
-            format!("POST /api/v1/queues/{queue}/dead/retry sends them; DELETE …/dead drops them"),
+            message!("{name}: {} job(s) were given up", name, counts.dead),
+            message!(
+                "POST /api/v1/queues/{queue}/dead/retry sends them; DELETE …/dead drops them",
+                queue
+            ),
         );
     }
     Ok(())

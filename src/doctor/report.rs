@@ -1,15 +1,12 @@
 //! The doctor's findings, for a terminal or the console.
 
-use std::fmt::Display;
-
-use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::base::Language;
-use crate::base::message::{chinese, in_language};
 use crate::base::output::{printable, say};
+use crate::base::{Language, Message, ToMessage, message};
 
+/// All that the doctor has found so far. For a terminal, it also prints each finding as it comes.
 #[derive(Default)]
 pub struct Report {
     pub faults: usize,
@@ -17,28 +14,31 @@ pub struct Report {
     language: Option<Language>,
     is_language_fixed: bool,
     is_printing: bool,
-    sections: Mutex<Vec<Section>>,
+    sections: Vec<Section>,
 }
 
+/// The findings about one thing, such as Redis or a panel.
 #[derive(Serialize, JsonSchema)]
 pub struct Section {
-    title: String,
+    title: Message,
     title_zh: String,
     findings: Vec<Finding>,
 }
 
+/// One thing that the doctor saw, with what to do about it.
 #[derive(Serialize, JsonSchema)]
 struct Finding {
-    level: Gravity,
-    text: String,
+    level: Severity,
+    text: Message,
     text_zh: String,
-    advice: Option<String>,
+    advice: Option<Message>,
     advice_zh: Option<String>,
 }
 
-#[derive(Clone, Copy, Serialize, JsonSchema)]
+/// How much a finding matters. Only a fault makes the doctor fail.
+#[derive(Clone, Copy, Debug, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
-enum Gravity {
+enum Severity {
     Ok,
     Note,
     Fault,
@@ -64,67 +64,80 @@ impl Report {
         let Some(language) = self.language.as_mut().filter(|_| !self.is_printing) else { return };
         *language = of_settings.filter(|_| !self.is_language_fixed).unwrap_or(*language);
         self.is_printing = true;
-        for section in self.sections.lock().iter() {
-            self.print_title(section);
+        for section in &self.sections {
+            self.print_title(&section.title);
             section.findings.iter().for_each(|finding| self.print(finding));
         }
     }
 
     pub fn into_sections(self) -> Vec<Section> {
-        self.sections.into_inner()
+        self.sections
     }
 
-    pub(super) fn section(&self, title: impl Display) {
-        let title = title.to_string();
-        let section = Section { title_zh: chinese(&title), title, findings: Vec::new() };
-        self.print_title(&section);
-        self.sections.lock().push(section);
+    pub(super) fn section(&mut self, title: Message) {
+        self.print_title(&title);
+        self.sections.push(Section { title_zh: title.chinese(), title, findings: Vec::new() });
     }
 
-    pub(super) fn fine(&self, finding: impl Display) {
-        self.add(Gravity::Ok, finding, None);
+    pub(super) fn ok(&mut self, finding: Message) {
+        self.add(Severity::Ok, finding, None);
     }
 
-    pub(super) fn note(&self, finding: impl Display, advice: impl Display) {
-        self.add(Gravity::Note, finding, Some(advice.to_string()));
+    pub(super) fn note(&mut self, finding: Message, advice: Message) {
+        self.add(Severity::Note, finding, Some(advice));
     }
 
-    pub(super) fn fault(&mut self, finding: impl Display, advice: impl Display) {
+    pub(super) fn fault(&mut self, finding: impl ToMessage, advice: Message) {
         self.faults += 1;
-        self.add(Gravity::Fault, finding, Some(advice.to_string()));
+        self.add(Severity::Fault, finding.to_message(), Some(advice));
     }
 
-    fn add(&self, level: Gravity, text: impl Display, advice: Option<String>) {
-        let text = text.to_string();
-        let text_zh = chinese(&text);
-        let advice_zh = advice.as_deref().map(chinese);
-        let finding = Finding { level, text, text_zh, advice, advice_zh };
+    fn add(&mut self, level: Severity, text: Message, advice: Option<Message>) {
+        let advice_zh = advice.as_ref().map(Message::chinese);
+        let finding = Finding { level, text_zh: text.chinese(), text, advice, advice_zh };
         self.print(&finding);
-        if let Some(section) = self.sections.lock().last_mut() {
+        if let Some(section) = self.sections.last_mut() {
             section.findings.push(finding);
         }
     }
 
-    fn print_title(&self, Section { title, title_zh, .. }: &Section) {
+    fn print_title(&self, title: &Message) {
         if self.is_printing {
-            say(format_args!("\n{}", self.shown(title, title_zh)));
+            say(format_args!("\n{}", self.render(title)));
         }
     }
 
-    fn print(&self, Finding { level, text, text_zh, advice, advice_zh }: &Finding) {
+    fn print(&self, finding: &Finding) {
         if !self.is_printing {
             return;
         }
-        let level = in_language(self.language(), ["ok", "note", "FAULT"][*level as usize]);
+        let level = self.render(&match finding.level {
+            Severity::Ok => message!("ok"),
+            Severity::Note => message!("note"),
+            Severity::Fault => message!("FAULT"),
+        });
         // A Chinese character takes two columns.
         let width = 7 - level.chars().filter(|c| !c.is_ascii()).count();
-        say(format_args!("  {level:width$}{}", self.shown(text, text_zh)));
-        if let (Some(advice), Some(advice_zh)) = (advice, advice_zh) {
-            say(format_args!("         → {}", self.shown(advice, advice_zh)));
+        say(format_args!("  {level:width$}{}", self.render(&finding.text)));
+        if let Some(advice) = &finding.advice {
+            say(format_args!("         → {}", self.render(advice)));
         }
     }
 
-    fn shown(&self, english: &str, chinese: &str) -> String {
-        printable(if self.language() == Language::Chinese { chinese } else { english })
+    fn render(&self, message: &Message) -> String {
+        printable(&message.in_language(self.language()))
     }
+}
+
+/// What `check` finds, a line for each finding: its severity, its text and any advice.
+#[cfg(test)]
+pub fn findings_of(check: impl FnOnce(&mut Report)) -> String {
+    let mut report = Report::default();
+    report.section(Message::verbatim(""));
+    check(&mut report);
+    let line = |Finding { level, text, advice, .. }: &Finding| {
+        let advice = advice.as_ref().map_or(String::new(), |advice| format!(" → {advice}"));
+        format!("{level:?}: {text}{advice}\n")
+    };
+    report.sections.iter().flat_map(|section| &section.findings).map(line).collect()
 }

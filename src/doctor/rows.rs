@@ -1,137 +1,110 @@
-//! The doctor's look at other servers, and at each source of rows as its panel would draw it.
+//! The doctor's look at each source of rows as its panel would draw it.
 
 use std::sync::Arc;
 
 use super::Report;
-use super::keys::{CHECK_THE_NAME, elsewhere, url_setting};
-use super::server::{advice, advice_on};
-use crate::base::{Encoding, Name};
+use super::advice::{CHECK_THE_NAME, advice, url_setting};
+use super::keys::{find_in_other_database, in_other_database};
+use crate::base::{Encoding, Message, Name, message};
 use crate::panels::{Options, Query};
-use crate::sources::{Common, Connection, Connections, Source};
-use crate::store::{Cause, Key, Store};
-
-pub async fn connect(home: Store, common: &Common, report: &mut Report) -> Connections {
-    let mut connections = Connections::new(Connection::over(home, Default::default()));
-    for (name, remote) in &common.remotes {
-        report.section(format!("Connection {name}"));
-        let store = remote.store(&connections.home.store, Default::default());
-        match store.connect().await {
-            Ok(_) => {
-                report.fine(format!("connected to {}, database {}", remote.endpoint, store.db()));
-                check_buffer_limit(&store, report).await;
-            }
-            Err(error) => {
-                let advice = advice_on(error.cause, &url_setting(&Some(name.clone()), common));
-                report.fault(format!("{error} (at {})", remote.endpoint), advice);
-            }
-        }
-        connections.add(name.clone(), Connection::over(store, Default::default()));
-    }
-    connections
-}
-
-/// What Redis holds for a keywall that stands still counts against its `maxmemory`.
-async fn check_buffer_limit(store: &Store, report: &Report) {
-    let Ok(limits) = store.setting("client-output-buffer-limit").await else { return };
-    let hard_limit = limits.split(' ').skip_while(|word| *word != "pubsub").nth(1);
-    let limit: Option<u64> = hard_limit.and_then(|bytes| bytes.parse().ok());
-    let memory: u64 = store.setting("maxmemory").await.unwrap_or_default().parse().unwrap_or(0);
-    if memory > 0 && limit.is_some_and(|limit| limit == 0 || limit > memory / 4) {
-        let mib = (memory >> 24).max(1);
-        report.note(
-            "if keywall stands still, what this Redis holds for it could take much of its maxmemory",
-            format!("set `client-output-buffer-limit pubsub {mib}mb 0 0` in that Redis"),
-        );
-    }
-}
+use crate::sources::{Common, Connections, Source};
+use crate::store::{Cause, Key};
 
 pub async fn check(
     options: &Options,
     query: &Query,
-    (connections, common): (&Connections, &Arc<Common>),
+    connections: &Connections,
+    common: &Arc<Common>,
     report: &mut Report,
 ) {
-    let Some(source) = &query.source else { return report.fine("it reads nothing from Redis") };
-    let (contents, caveats) =
-        match options.try_out(connections, common).await {
-            Ok(trial) => trial,
-            Err(error) if error.cause == Cause::WrongType => {
-                return report.fault(error, "do as that says");
-            }
-            Err(error) if error.cause == Cause::Limit => return report.fault(
-                error,
-                "name a smaller source, or have the program keep the figure in a key of its own",
-            ),
-            Err(error) => return report.fault(format!("{source}: {error}"), advice(error.cause)),
-        };
-    let store = &connections.of(&query.connection).store;
-    match (source.place(), contents.holds) {
-        (_, Some(kind)) => {
-            report.fine(format!("{source} is a {} of {} row(s)", kind.name(), contents.length))
+    let Some(source) = &query.source else {
+        return report.ok(message!("it reads nothing from Redis"));
+    };
+    let (contents, caveats) = match options.try_out(connections, common).await {
+        Ok(drawn) => drawn,
+        Err(error) if error.cause == Cause::WrongType => {
+            return report.fault(error, message!("do as that says"));
         }
+        Err(error) if error.cause == Cause::Limit => {
+            return report.fault(
+                error,
+                message!(
+                    "name a smaller source, or have the program keep the figure in a key of its own"
+                ),
+            );
+        }
+        Err(error) => return report.fault(message!("{}: {}", source, error), advice(error.cause)),
+    };
+    match (source.place(), contents.holds) {
+        (_, Some(kind)) => report.ok(message!(
+            "{source} is a {} of {} row(s)",
+            source,
+            kind.name(),
+            contents.length
+        )),
         (_, None) if contents.exists => {
-            report.fine(format!("{source} gives {} row(s)", contents.length))
+            report.ok(message!("{source} gives {} row(s)", source, contents.length))
         }
         (Source::Key(key), None) => {
-            match elsewhere(
-                store,
-                (key, source.encoding()),
-                &url_setting(&query.connection, common),
-            )
-            .await
+            let store = &connections.of(&query.connection).store;
+            let missing = message!("{key} does not exist", key);
+            if let Some(db) = find_in_other_database(store, key, source.encoding()).await {
+                let url = url_setting(&query.connection, common);
+                report.fault(
+                    in_other_database(key, db, store),
+                    message!("end {url} with /{db}", url, db),
+                );
+            } else if key.0.contains(&b'*') {
+                report.fault(missing, message!("for a pattern, write `keys` in place of `key`"));
+            } else if let Some(name) =
+                connection_with(key, source.encoding(), connections, common).await
             {
-                Some((finding, advice)) => report.fault(finding, advice),
-                None if key.0.contains(&b'*') => report.fault(
-                    format!("{key} does not exist"),
-                    "for a pattern, write `keys` in place of `key`",
-                ),
-                None => {
-                    let advice = holder_of((key, source.encoding()), connections, common)
-                        .await
-                        .map(|name| format!("it is on {name}: set connection = \"{name}\""));
-                    report.fault(
-                        format!("{key} does not exist"),
-                        advice.unwrap_or_else(|| check_the_name(source)),
-                    );
-                }
+                report
+                    .fault(missing, message!("it is on {name}: set connection = \"{name}\"", name));
+            } else {
+                report.fault(missing, check_the_name(source));
             }
         }
-        (Source::Keys(pattern), None) => {
-            report.fault(format!("no key fits {pattern}"), check_the_name(source))
-        }
-        (_, None) => report.fine(format!("{source} is empty")),
+        (Source::Keys(pattern), None) => report
+            .fault(message!("no key fits {pattern}", pattern.to_string()), check_the_name(source)),
+        (_, None) => report.ok(message!("{source} is empty", source)),
     }
     if let Some(absence) = caveats.absence {
-        report.fault(absence, "correct that name; a panel of the kind `table` shows them all");
+        report.fault(
+            absence,
+            message!("correct that name; a panel of the kind `table` shows them all"),
+        );
     }
     match (caveats.unreadable_reason, contents.parts.values().any(|part| part.unreadable > 0)) {
-        (Some(reason), true) => report.fault(format!("{source} has items that cannot be read"), reason),
+        (Some(reason), true) => report.fault(message!("{source} has items that cannot be read", source), reason),
         (Some(reason), false) => report.note(
-            format!("{} row(s) are left out: {reason}", caveats.unreadable),
-            "the panel says so; `where` can leave them out on purpose, as in where = { FIELD = \">= 0\" }",
+            message!("{} row(s) are left out: {reason}", caveats.unreadable, reason),
+            message!("the panel says so; `where` can leave them out on purpose, as in where = {{ FIELD = \">= 0\" }}"),
         ),
         (None, _) => {}
     }
     if let Some(cut) = caveats.cut {
         report.note(
-            format!("a limit leaves only {} of its rows", cut.shown),
-            "the panel says so; `where` or `limit` can choose fewer",
+            message!("a limit leaves only {} of its rows", cut.shown),
+            message!("the panel says so; `where` or `limit` can choose fewer"),
         );
     }
 }
 
-fn check_the_name(source: &Source) -> String {
+fn check_the_name(source: &Source) -> Message {
     if source.to_string().is_ascii() || !source.encoding().is_utf8() {
-        return CHECK_THE_NAME.into();
+        return CHECK_THE_NAME;
     }
-    format!(
-        "{CHECK_THE_NAME}; if it does not write UTF-8, set `encoding`, as in encoding = \"GBK\""
+    message!(
+        "{CHECK_THE_NAME}; if it does not write UTF-8, set `encoding`, as in encoding = \"GBK\"",
+        CHECK_THE_NAME
     )
 }
 
 /// The connection that has the key.
-async fn holder_of<'a>(
-    (key, encoding): (&Key, Encoding),
+async fn connection_with<'a>(
+    key: &Key,
+    encoding: Encoding,
     connections: &Connections,
     common: &'a Common,
 ) -> Option<&'a Name> {

@@ -3,19 +3,21 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
+use bytes::Bytes;
 use tokio::time::timeout;
 
-use crate::base::{now_ms, random_id};
+use crate::base::{Message, now_ms, random_id};
 use crate::devices::intake::mqtt::{Broker, Delivery, Failure, Session};
 
 pub const MAX_TOPICS: usize = 200;
 /// The shared subscription starts earlier and ends later, so that it misses nothing by chance.
 const SHARE_MARGIN: Duration = Duration::from_millis(500);
 
+/// What came from the broker while the doctor listened.
 #[derive(Default)]
-pub struct Sample {
-    /// By topic, with its arrival.
-    pub latest: BTreeMap<String, (Delivery, i64)>,
+pub struct Traffic {
+    /// The last message on each topic.
+    pub latest: BTreeMap<String, Heard>,
     /// Whether more topics came than are kept.
     pub is_cut: bool,
     pub subscription: Subscription,
@@ -23,21 +25,30 @@ pub struct Sample {
     live_filters: BTreeSet<usize>,
 }
 
+/// A message from the broker.
+pub struct Heard {
+    /// The error is why it was not kept.
+    pub payload: Result<Bytes, Message>,
+    pub is_retained: bool,
+    pub at: i64,
+}
+
+/// What the broker made of the filters.
 #[derive(Default)]
 pub enum Subscription {
     #[default]
-    Sound,
-    Refused(String),
+    Accepted,
+    Refused(Message),
     /// The broker accepted this `$share` filter, and sends on its topics only to others.
     SharesNothing(String),
 }
 
-impl Sample {
+impl Traffic {
     /// Under an id of its own. Each shared filter is tried both plain and in a group of its own.
     pub async fn observe(broker: &Broker, duration: Duration) -> Result<Self, Failure> {
         let observer = broker.as_observer();
         if observer.filters == broker.filters {
-            return Self::take(&observer, duration, false).await;
+            return Self::listen(&observer, duration, false).await;
         }
         let mut sharer = broker.as_observer();
         let group = random_id();
@@ -48,13 +59,13 @@ impl Sample {
         }
         let plain = async {
             tokio::time::sleep(SHARE_MARGIN).await;
-            Self::take(&observer, duration, false).await
+            Self::listen(&observer, duration, false).await
         };
         let (mut plain, shared) =
-            tokio::try_join!(plain, Self::take(&sharer, duration + 2 * SHARE_MARGIN, false))?;
+            tokio::try_join!(plain, Self::listen(&sharer, duration + 2 * SHARE_MARGIN, false))?;
         let is_shared = |index: &&usize| sharer.filters[**index] != observer.filters[**index];
-        let barren = plain.live_filters.difference(&shared.live_filters).find(is_shared);
-        if let (Some(index), Subscription::Sound) = (barren, shared.subscription) {
+        let silent = plain.live_filters.difference(&shared.live_filters).find(is_shared);
+        if let (Some(index), Subscription::Accepted) = (silent, shared.subscription) {
             plain.subscription = Subscription::SharesNothing(broker.filters[*index].clone());
         }
         Ok(plain)
@@ -66,20 +77,24 @@ impl Sample {
         let mut borrower = broker.as_observer();
         borrower.client_id.clone_from(&broker.client_id);
         borrower.is_persistent = broker.is_persistent && broker.has_session().await? != Some(false);
-        Self::take(&borrower, duration, true).await
+        Self::listen(&borrower, duration, true).await
     }
 
-    pub fn is_barren(&self) -> bool {
+    pub fn is_empty(&self) -> bool {
         self.latest.is_empty()
     }
 
-    async fn take(broker: &Broker, duration: Duration, is_borrowed: bool) -> Result<Self, Failure> {
+    async fn listen(
+        broker: &Broker,
+        duration: Duration,
+        is_borrowed: bool,
+    ) -> Result<Self, Failure> {
         let mut session = Session::open(broker).await?;
-        let mut sample = Self::default();
-        match timeout(duration, sample.collect(broker, &mut session)).await {
+        let mut traffic = Self::default();
+        match timeout(duration, traffic.collect(broker, &mut session)).await {
             // The keywall that owns the id takes it back.
             Ok(Err(error)) if !is_borrowed => Err(error),
-            _ => Ok(sample),
+            _ => Ok(traffic),
         }
     }
 
@@ -90,7 +105,7 @@ impl Sample {
                 session.acknowledge(&deliveries).await?;
             }
             if let Some(Some(refusal)) = session.take_subscription_result() {
-                self.subscription = Subscription::Refused(refusal.to_string());
+                self.subscription = Subscription::Refused(refusal);
                 return Ok(());
             }
             deliveries.into_iter().for_each(|delivery| self.add(delivery, &broker.filters));
@@ -106,11 +121,12 @@ impl Sample {
             };
             self.live_filters.extend((0..filters.len()).filter(brought));
             if self.latest.len() >= MAX_TOPICS {
-                self.latest.retain(|_, (earlier, _)| !earlier.is_retained);
+                self.latest.retain(|_, earlier| !earlier.is_retained);
             }
         }
         if self.latest.len() < MAX_TOPICS || self.latest.contains_key(&topic) {
-            self.latest.insert(topic, (delivery, now_ms()));
+            let Delivery { payload, is_retained, .. } = delivery;
+            self.latest.insert(topic, Heard { payload, is_retained, at: now_ms() });
         } else {
             self.is_cut = true;
         }

@@ -28,6 +28,12 @@ pub struct SettingsFile {
     pub(super) mistake_at_start: Option<Message>,
 }
 
+/// A settings file, with the settings that it gives without the console.
+pub struct Opened {
+    pub file: SettingsFile,
+    pub settings: Settings,
+}
+
 impl SettingsFile {
     /// A running keywall passes the sources that it has started with.
     pub(super) fn parse(
@@ -35,11 +41,12 @@ impl SettingsFile {
         text: String,
         files: Files,
         started_with: Option<&StartupSources>,
-    ) -> Result<(Self, Settings), Message> {
+    ) -> Result<Opened, Message> {
         let tree = Node::from_toml(&text)
             .map_err(|mistake| fault::in_file(&source.file_name(), &mistake))?;
-        let (file, settings) = Self::read(source, tree, files, started_with)?;
-        Ok((Self { text, ..file }, settings))
+        let mut opened = Self::read(source, tree, files, started_with)?;
+        opened.file.text = text;
+        Ok(opened)
     }
 
     pub(super) fn read(
@@ -47,7 +54,7 @@ impl SettingsFile {
         mut tree: Node,
         mut files: Files,
         started_with: Option<&StartupSources>,
-    ) -> Result<(Self, Settings), Message> {
+    ) -> Result<Opened, Message> {
         let in_file = |mistake: Mistake| fault::in_file(&source.file_name(), &mistake);
         let mut root = Table::of(&mut tree);
         let startup = source.startup_over(read_startup(&mut root).map_err(in_file)?)?;
@@ -72,7 +79,7 @@ impl SettingsFile {
             files,
             mistake_at_start: None,
         };
-        Ok((file, settings))
+        Ok(Opened { file, settings })
     }
 
     pub fn source(&self) -> &Source {

@@ -29,7 +29,7 @@ use crate::queues::{Promotion, QueueOptions};
 use crate::sources::pull::Refresh;
 pub use document::Document;
 pub use fault::Fault;
-pub use file::SettingsFile;
+pub use file::{Opened, SettingsFile};
 pub use merging::Merged;
 pub use read::{Limits, default_screen};
 pub use source::Source;

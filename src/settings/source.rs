@@ -3,15 +3,14 @@
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use super::{Settings, SettingsFile, Startup, demo};
+use super::{Opened, Settings, SettingsFile, Startup, demo};
 use crate::base::{Context, Language, Message, ensure, message};
 use crate::panels::Files;
 
 const DEFAULT_FILE: &str = "keywall.toml";
 pub(super) const MAX_FILE_BYTES: u64 = 1 << 20;
 
-// Where the settings come from. It is kept, to read them again when the file is saved.
-// A doc comment here would become the help text of each subcommand that takes these flags.
+/// Where the settings come from. It is kept, to read them again when the file is saved.
 #[derive(Clone, Default, clap::Args)]
 pub struct Source {
     /// The settings file [default: keywall.toml, if there is one]
@@ -35,11 +34,11 @@ impl Source {
 
     /// The settings of the flags and the file, without the console's.
     pub fn load(&self) -> Result<Settings, Message> {
-        self.open().map(|(_, settings)| settings)
+        self.open().map(|opened| opened.settings)
     }
 
     /// The same, with the file that the console's document can be merged with.
-    pub fn open(&self) -> Result<(SettingsFile, Settings), Message> {
+    pub fn open(&self) -> Result<Opened, Message> {
         match self.has_file() {
             true => SettingsFile::parse(self, self.read()?, self.files(), None),
             false if self.is_demo => {
@@ -52,7 +51,7 @@ impl Source {
 
     /// The settings of the flags alone.
     pub fn without_file(&self) -> Result<Settings, Message> {
-        SettingsFile::parse(self, String::new(), self.files(), None).map(|(_, settings)| settings)
+        SettingsFile::parse(self, String::new(), self.files(), None).map(|opened| opened.settings)
     }
 
     /// The language of a subcommand's messages: the file's `language`, even if the rest of the

@@ -3,16 +3,16 @@
 use serde_json::{Value as Json, json};
 
 use super::wall::Wall;
-use super::{Document, Fault, Merged, Settings, SettingsFile, Source, demo, watch};
+use super::{Document, Fault, Merged, Opened, SettingsFile, Source, demo, watch};
 use crate::base::{Message, ToMessage};
 use crate::panels::{Files, Uploads};
 
-fn open(text: &str) -> Result<(SettingsFile, Settings), Message> {
+fn open(text: &str) -> Result<Opened, Message> {
     SettingsFile::parse(&Source::default(), text.into(), Files::default(), None)
 }
 
 fn file(text: &str) -> SettingsFile {
-    open(text).unwrap().0
+    open(text).unwrap().file
 }
 
 fn mistake_in(text: &str) -> Message {
@@ -69,6 +69,7 @@ fn a_mistake_in_the_file_has_its_line_and_the_nearest_name() {
         ("theme = 'ligth'", "did you mean `light`?"),
         ("[alerts]\nto = 1", "line 1: unknown setting `alerts`; the valid ones are `accent`, `"),
         ("[limits]\nram = 1", "the valid ones are `connections`, `devices`, `lists`, `pages`"),
+        ("[panels.a]\nkind = 'gauge'\nkey = 'a'\nmax = -1", "line 4: `max` must be above `min`"),
         ("accent = 'red;x'", "line 1: write the accent as a colour"),
         ("\n[[watch]]\nzset = 'z'", "line 2: a zset needs `score`"),
         (
@@ -81,6 +82,8 @@ fn a_mistake_in_the_file_has_its_line_and_the_nearest_name() {
         ("title = 'x'\nwrite_token = \"hunter2", "line 2"),
         ("write_token = ['hunter2']", "line 1: expected text"),
         ("[metrics]\nwrite_token = 'hunter2'", "must stand above the first [table]"),
+        ("[screens]\nTitle = 'hunter2'", "must stand above the first [table]"),
+        ("[panels]\na = 1", "line 2: write each of these as a table, [panels.NAME]"),
         ("[panels.devices]\nlisten = 'hunter2'", "must stand above the first [table]"),
         (
             "[lists.a]\ncommand = 'psql postgres://u:hunter2@db'",
@@ -215,7 +218,6 @@ fn a_mistake_in_a_document_has_the_path_of_its_field() {
         (stat("KEY", json!("b")), "panels.p.KEY", "set twice"),
         (stat("colour", json!(1)), "panels.p.colour", "unknown setting"),
         (stat("connection", json!("none")), "panels.p.connection", "none"),
-        (stat("for", json!("1m")), "panels.p.for", "does nothing"),
         (stat("scale", json!(0)), "panels.p.scale", "every value 0"),
         (stat("by", json!("b")), "panels.p.by", "needs `reduce`"),
         (one_panel(json!({ "kind": "stat" })), "panels.p.key", "missing field"),
@@ -250,6 +252,21 @@ fn a_mistake_in_a_document_has_the_path_of_its_field() {
 }
 
 #[test]
+fn a_setting_that_would_do_nothing_is_refused_at_its_field() {
+    for (panel, setting) in [
+        (json!({ "kind": "bars", "key": "k", "for": "1m" }), "for"),
+        (json!({ "kind": "table", "key": "k", "margin": 1 }), "margin"),
+        (json!({ "kind": "bars", "key": "k", "field": ["a", "b"], "label": "c" }), "label"),
+        (json!({ "kind": "stat", "key": "k", "reduce": "sum", "label": "c" }), "label"),
+        (json!({ "kind": "stat", "list": "k", "read_as": "geo" }), "read_as"),
+    ] {
+        let fault = publish(&file(""), one_panel(panel)).unwrap_err();
+        assert_eq!(fault.path, ["panels", "p", setting]);
+        assert!(fault.message.english().contains(&format!("`{setting}`")), "{fault:?}");
+    }
+}
+
+#[test]
 fn the_console_reaches_no_file_command_or_address() {
     let frame = json!({ "Kind": "FRAME", "url": "http://127.0.0.1:1/" });
     for (document, path, cause) in [
@@ -275,7 +292,8 @@ fn the_console_reaches_no_file_command_or_address() {
         // The file names the same picture, which gives the console no right to it.
         let text = "panels.own = { kind = 'image', images = 'site.svg' }".into();
         let files = demo::with_pictures(Files::default());
-        let (file, _) = SettingsFile::parse(&Source::default(), text, files, None).unwrap();
+        let Opened { file, .. } =
+            SettingsFile::parse(&Source::default(), text, files, None).unwrap();
         let fault = publish(&file, document.clone()).unwrap_err();
         assert!(
             fault.path.join(".") == path && fault.message.english().contains(cause),
@@ -398,7 +416,7 @@ fn the_demo_has_its_three_screens_and_reads_only_keys_of_its_own() {
     let source = Source { is_demo: true, ..Source::default() };
     let tree = demo::tree(&crate::store::Keys::new("own"));
     let files = demo::with_pictures(Files::default());
-    let (file, settings) = SettingsFile::read(&source, tree, files, None).unwrap();
+    let Opened { file, settings } = SettingsFile::read(&source, tree, files, None).unwrap();
     let screens = Vec::from_iter(settings.wall.screens.iter().map(|screen| &*screen.name));
     assert_eq!(screens, ["default", "park", "operations"]);
     let entries = json!(file.entries);
@@ -463,7 +481,7 @@ fn the_same_settings_give_the_same_wall_as_toml_and_as_json() {
         let text = toml::to_string(&settings).unwrap();
         let merged = merge(&empty, settings.clone());
         match open(&text) {
-            Ok((file, from_toml)) => {
+            Ok(Opened { file, settings: from_toml }) => {
                 walls += 1;
                 assert_eq!(summary(&merged.settings.wall), summary(&from_toml.wall), "{text}");
                 assert_eq!(publish(&empty, settings).unwrap(), json!(file.entries), "{text}");

@@ -7,9 +7,9 @@ use std::time::{Duration, SystemTime};
 use tokio::task::block_in_place;
 use tracing::{info, warn};
 
-use super::SettingsFile;
 use super::file::paths_named_in;
 use super::sections::{Entries, LIVE_FILE_SECTIONS};
+use super::{Opened, SettingsFile};
 use crate::base::health::Notice;
 use crate::base::tree::Node;
 use crate::base::{Message, message};
@@ -86,7 +86,7 @@ impl SettingsFile {
     fn read_saved(&self, text: String) -> Result<Saved, Message> {
         let source = self.source();
         let started_with = Some(&self.environment.sources);
-        let (file, settings) = Self::parse(source, text, source.files(), started_with)?;
+        let Opened { file, settings } = Self::parse(source, text, source.files(), started_with)?;
         let notice = restart_notice(&self.tree, &file.tree);
         if notice.is_some() {
             settings.startup.check()?;

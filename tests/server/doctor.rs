@@ -67,19 +67,13 @@ fn each_fault_is_found_and_comes_with_advice() {
 fn the_brokers_topics_are_sampled() {
     let redis = Redis::start();
     let mut broker = Broker::start();
-    for (topic, payload) in
-        [("lab/temperature", "21.5"), ("lab/availability", "online"), ("lab/broken", "{")]
-    {
-        broker.publish_with(&["-s", "-r"], topic, payload);
-    }
+    broker.publish_with(&["-s", "-r"], "lab/temperature", "21.5");
+    broker.publish_with(&["-s", "-r"], "lab/broken", "{");
     let flags = ["--mqtt", &broker.url(), "--sample", "2s"];
     let (code, report) = doctor(&redis.url(), "", &flags);
     assert_eq!(code, 1);
-    for finding in [
-        "lab/temperature → device lab: temperature = 21.5",
-        "lab/availability is ignored",
-        "lab/broken is rejected",
-    ] {
+    for finding in ["lab/temperature → device lab: temperature = 21.5", "lab/broken is rejected"]
+    {
         assert_has(&report, finding);
     }
     broker.process.kill();

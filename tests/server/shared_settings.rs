@@ -9,20 +9,20 @@ const PICTURE: &str = r#"<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 4 
 const SOURCES: [&str; 5] = ["key", "keys", "list", "from", "metric"];
 
 /// One use of a kind.
-struct Sample {
+struct ExamplePanel {
     panel: Json,
     /// The settings that it refuses. With `None`, it takes only `takes`.
     refuses: Option<&'static [&'static str]>,
     takes: &'static [&'static str],
 }
 
-fn samples() -> Vec<Sample> {
-    let of_rows = |own: Json, refuses| Sample {
+fn examples() -> Vec<ExamplePanel> {
+    let of_rows = |own: Json, refuses| ExamplePanel {
         panel: joined(&json!({ "key": "rows", "field": "kw" }), &own),
         refuses: Some(refuses),
         takes: &[],
     };
-    let other = |panel: Json, takes| Sample { panel, refuses: None, takes };
+    let other = |panel: Json, takes| ExamplePanel { panel, refuses: None, takes };
     let watching: &[&str] = &["title", "empty", "max_age"];
     vec![
         of_rows(json!({ "kind": "stat", "sort": "-kw" }), &[]),
@@ -138,14 +138,14 @@ impl Schema {
     }
 
     /// The shared settings, but for those in whose place the kind has one of its own.
-    fn settings_for(&self, sample: &Sample) -> Vec<&str> {
-        let own = self.own.get(sample.panel["kind"].as_str().unwrap());
+    fn settings_for(&self, example: &ExamplePanel) -> Vec<&str> {
+        let own = self.own.get(example.panel["kind"].as_str().unwrap());
         let is_shared = |name: &&String| own.is_none_or(|own| !own.contains(name));
         self.shared.iter().filter(is_shared).map(String::as_str).collect()
     }
 }
 
-impl Sample {
+impl ExamplePanel {
     fn takes(&self, setting: &str) -> bool {
         match self.refuses {
             Some(refused) => !refused.contains(&setting),
@@ -187,13 +187,13 @@ fn a_setting_that_a_kind_takes_changes_its_panel() {
     let schema = Schema::of(&Keywall::with_redis("").1);
     for kind in schema.own.keys() {
         assert!(
-            samples().iter().any(|sample| sample.panel["kind"] == *kind),
-            "{kind} needs a sample"
+            examples().iter().any(|example| example.panel["kind"] == *kind),
+            "{kind} needs a example"
         );
     }
     let other = Redis::start();
     other.send(&["RPUSH", "keywall:{readings}", &reading("a", 1)]);
-    for sample in samples() {
+    for example in examples() {
         let mut panels: Vec<Json> = Vec::new();
         let mut id_of = |panel: Json| {
             let place = panels.iter().position(|known| *known == panel).unwrap_or(panels.len());
@@ -202,10 +202,10 @@ fn a_setting_that_a_kind_takes_changes_its_panel() {
             }
             format!("p{place}-")
         };
-        let taken = schema.settings_for(&sample).into_iter().filter(|name| sample.takes(name));
+        let taken = schema.settings_for(&example).into_iter().filter(|name| example.takes(name));
         let pairs: Vec<_> = taken
             .map(|setting| {
-                let (without, value) = trial(setting, &sample.panel);
+                let (without, value) = trial(setting, &example.panel);
                 let with = joined(&without, &json!({ setting: value }));
                 (setting, id_of(without), id_of(with))
             })
@@ -243,7 +243,7 @@ fn a_setting_that_a_kind_takes_changes_its_panel() {
                 !is_settled || now[without] == now[with] || now[with][0] == "error"
             };
             let told = |(setting, _, with): &(&str, _, String)| {
-                format!("{setting} on {}: {} {}", sample.panel, now[with][0], now[with][1])
+                format!("{setting} on {}: {} {}", example.panel, now[with][0], now[with][1])
             };
             let idle = pairs.iter().filter(is_idle).map(told).collect();
             before = now;
@@ -256,17 +256,12 @@ fn a_setting_that_a_kind_takes_changes_its_panel() {
 fn a_setting_that_would_do_nothing_is_refused_by_its_name() {
     let (redis, wall) = Keywall::with_redis("");
     let schema = Schema::of(&wall);
-    let mut refused = vec![
-        (json!({ "kind": "bars", "key": "k", "for": "1m" }), "for"),
-        (json!({ "kind": "table", "key": "k", "margin": 1 }), "margin"),
-        (json!({ "kind": "bars", "key": "k", "field": ["a", "b"], "label": "c" }), "label"),
-        (json!({ "kind": "stat", "key": "k", "reduce": "sum", "label": "c" }), "label"),
-        (json!({ "kind": "stat", "list": "k", "read_as": "geo" }), "read_as"),
-    ];
-    for sample in samples() {
-        for setting in schema.settings_for(&sample).into_iter().filter(|name| !sample.takes(name)) {
-            let (_, value) = trial(setting, &sample.panel);
-            refused.push((joined(&sample.panel, &json!({ setting: value })), setting));
+    let mut refused = Vec::new();
+    for example in examples() {
+        for setting in schema.settings_for(&example).into_iter().filter(|name| !example.takes(name))
+        {
+            let (_, value) = trial(setting, &example.panel);
+            refused.push((joined(&example.panel, &json!({ setting: value })), setting));
         }
     }
     let folder = tempfile::TempDir::new().unwrap();

@@ -19,8 +19,8 @@ use crate::base::health::{Health, LinkState};
 use crate::base::output::say;
 use crate::base::{Context, Message, message, process};
 use crate::devices::intake::mqtt;
-use crate::settings::Source;
 use crate::settings::published::LiveWall;
+use crate::settings::{Opened, Source};
 use crate::store::backup::archive::Daily;
 use crate::store::clock::Clock;
 use crate::store::private_redis::PrivateServer;
@@ -50,7 +50,7 @@ pub enum End {
 /// Runs the server until it is stopped, or until a backup is restored.
 pub async fn run(source: Source, follows_restore: bool) -> Result<End, Message> {
     let mut stop_signal = process::stop_signals()?;
-    let (file, settings) = source.open_for_serving()?;
+    let Opened { file, settings } = source.open_for_serving()?;
     let startup = &settings.startup;
     let broker = settings.startup.broker()?;
     let listener = Listener::bind(startup.address(), startup.tls()?, settings.limits.connections.0)

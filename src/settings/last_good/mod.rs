@@ -15,7 +15,7 @@ use tracing::warn;
 
 use super::file::paths_named_in;
 use super::source::MAX_FILE_BYTES;
-use super::{Settings, SettingsFile, Source, Startup};
+use super::{Opened, SettingsFile, Source, Startup};
 use crate::base::whole_file::FOR_OWNER;
 use crate::base::{Message, fingerprint, message, whole_file};
 use crate::panels::{File, Files};
@@ -32,13 +32,14 @@ struct LastGood {
 
 impl Source {
     /// The settings to start the server with: the file's or, if those are wrong, the last good ones.
-    pub fn open_for_serving(&self) -> Result<(SettingsFile, Settings), Message> {
-        let opened = self.open().and_then(|opened| opened.1.startup.check().map(|()| opened));
+    pub fn open_for_serving(&self) -> Result<Opened, Message> {
+        let opened =
+            self.open().and_then(|opened| opened.settings.startup.check().map(|()| opened));
         opened.or_else(|mistake| self.open_last_good(mistake))
     }
 
     /// Every failure names the file's own `mistake`, since that is what has to be mended.
-    fn open_last_good(&self, mistake: Message) -> Result<(SettingsFile, Settings), Message> {
+    fn open_last_good(&self, mistake: Message) -> Result<Opened, Message> {
         // Of a file that cannot be read, nothing shows what protection it asks for.
         let Some(text) = self.read_in_any_encoding() else { return Err(mistake) };
         let critical = CriticalSettings::find_in(&text);
@@ -56,11 +57,11 @@ impl Source {
 
         let pictures = copy.pictures(&good_text, self.files());
         let opened = SettingsFile::parse(self, good_text, pictures, None).ok();
-        let usable = opened.filter(|(_, settings)| settings.startup.check().is_ok());
-        let Some((mut file, settings)) = usable else { return Err(mistake) };
+        let usable = opened.filter(|opened| opened.settings.startup.check().is_ok());
+        let Some(mut opened) = usable else { return Err(mistake) };
         warn!("{mistake} (starting from the last good settings, in {})", copy.folder.display());
-        file.mistake_at_start = Some(mistake);
-        Ok((file, settings))
+        opened.file.mistake_at_start = Some(mistake);
+        Ok(opened)
     }
 }
 

@@ -23,6 +23,7 @@ pub use values::WebAddress;
 /// Declares the struct once, for clap, for serde and for laying one source over another.
 macro_rules! startup {
     ($($(#[$attribute:meta])* $name:ident: $kind:ty = $variable:literal,)*) => {
+        /// The start-up settings as they were given, without their defaults.
         #[derive(Clone, Default, Deserialize, clap::Args)]
         #[serde(default, deny_unknown_fields)]
         pub struct Startup {

@@ -7,8 +7,8 @@ use tokio::sync::watch;
 use tokio::time::{Instant, sleep};
 use tokio_util::sync::DropGuard;
 
-use super::Trial;
-use crate::base::Name;
+use super::Preview;
+use crate::base::{Name, message};
 use crate::devices::Fleet;
 use crate::history::Recorder;
 use crate::panels::Uploads;
@@ -21,11 +21,13 @@ const MAX_DRAFTS: usize = 8;
 /// An open editor sends its draft again well within this time.
 const KEPT_FOR: Duration = Duration::from_secs(120);
 
+/// The drafts that editors have open, by their ids.
 pub struct Drafts {
     feeding: FeedContext,
     open: Mutex<HashMap<Name, Draft>>,
 }
 
+/// One editor's wall, with the feeds and sockets that serve it.
 struct Draft {
     web: Arc<Web>,
     walls: watch::Sender<Arc<Wall>>,
@@ -43,9 +45,9 @@ impl Drafts {
     }
 
     /// Feeds the panels of one screen. Past the limit, the draft that was sent longest ago gives way.
-    pub fn show(&self, live: &Web, id: &Name, trial: &Trial, screen: &str) {
+    pub fn show(&self, live: &Web, id: &Name, preview: &Preview, screen: &str) {
         let mut open = self.open.lock();
-        let wall = &trial.wall;
+        let wall = &preview.wall;
         if open.len() >= MAX_DRAFTS && !open.contains_key(id) {
             let oldest =
                 open.iter().min_by_key(|(_, draft)| draft.used_at).map(|(id, _)| id.clone());
@@ -58,7 +60,8 @@ impl Drafts {
             Vec::from_iter(wall.panels_on(&wall.screens_at(Some(screen))).into_iter().cloned());
         draft.feeds.update(&panels, |_| true, &wall.common, &connections);
         draft.walls.send_replace(wall.clone());
-        (draft.uploads, draft.used_at) = (trial.uploads.clone(), Instant::now());
+        draft.uploads = preview.uploads.clone();
+        draft.used_at = Instant::now();
     }
 
     fn start(&self, live: &Web, wall: &Arc<Wall>) -> Draft {
@@ -107,7 +110,7 @@ impl Drafts {
     /// What the pages and sockets of a draft work with.
     pub fn web(&self, id: &Name) -> Result<Arc<Web>, Problem> {
         let web = self.open.lock().get(id).map(|draft| draft.web.clone());
-        web.ok_or_else(|| Problem::new(404, "no editor has this draft open"))
+        web.ok_or_else(|| Problem::new(404, message!("no editor has this draft open")))
     }
 
     pub fn close(&self, id: &Name) {

@@ -17,11 +17,14 @@ use crate::store::{Cause, Error, Key, KeyType, Result, Store};
 /// Each step goes through about 1,000 keys.
 const SCAN_STEPS: usize = 100;
 const SCAN_TIME: Duration = Duration::from_secs(2);
-const READ_PATIENCE: Duration = Duration::from_secs(10);
+const READ_TIMEOUT: Duration = Duration::from_secs(10);
 const SAMPLE_ROWS: u64 = 20;
-const MOST_FOUND: usize = 60;
+const MAX_FOUND: usize = 60;
+/// More keys than this under one pattern are one thing, and not each worth showing.
+pub const MAX_SIBLINGS: usize = 12;
 const MAX_NAME_BYTES: usize = 512;
 
+/// Reads any of the wall's servers for the console, within limits of time and size.
 pub struct Explorer {
     pub connections: Connections,
     pub common: Arc<Common>,
@@ -50,6 +53,7 @@ pub struct Place {
     pub rows: Option<String>,
 }
 
+/// A source that a search has found.
 #[derive(Serialize, JsonSchema)]
 pub struct Found {
     pub source: Place,
@@ -59,14 +63,22 @@ pub struct Found {
     pub count: Option<usize>,
 }
 
+/// The outcome of a search for keys.
+#[derive(Serialize, JsonSchema)]
+pub struct KeySearch {
+    pub items: Vec<Found>,
+    pub is_complete: bool,
+}
+
 /// The names of one server's keys, but for keywall's own.
 pub struct Scan {
     pub names: Vec<String>,
     pub is_complete: bool,
 }
 
+/// The first rows of a source.
 #[derive(Default)]
-pub struct Sample {
+pub struct RowSample {
     pub holds: Option<KeyType>,
     /// A string that is not a JSON array.
     pub is_one_value: bool,
@@ -96,9 +108,10 @@ impl Place {
 impl Explorer {
     pub fn store(&self, connection: &Option<Name>) -> Result<&Store> {
         match connection {
-            Some(name) if !self.common.remotes.contains_key(name) => {
-                Err(Error::new(Cause::WrongType, format!("there is no table [connections.{name}]")))
-            }
+            Some(name) if !self.common.remotes.contains_key(name) => Err(Error::new(
+                Cause::WrongType,
+                message!("there is no table [connections.{}]", name),
+            )),
             _ => Ok(&self.connections.of(&self.or_default(connection)).store),
         }
     }
@@ -133,12 +146,8 @@ impl Explorer {
         Ok(Scan { names, is_complete: next.is_none() })
     }
 
-    /// Patterns and keys whose names hold `text`, and whether that is all of them.
-    pub async fn search(
-        &self,
-        connection: &Option<Name>,
-        text: &str,
-    ) -> Result<(Vec<Found>, bool)> {
+    /// Patterns and keys whose names hold `text`.
+    pub async fn search(&self, connection: &Option<Name>, text: &str) -> Result<KeySearch> {
         let store = self.store(connection)?;
         let stem = text.split('*').max_by_key(|part| part.len()).unwrap_or_default();
         let Scan { names, is_complete } = self.scan(connection, stem).await?;
@@ -149,18 +158,22 @@ impl Explorer {
             if members.len() > 1 {
                 patterns.push((pattern, Some(members.len())));
             }
-            keys.extend(members.iter().map(|name| (members.len() > 12, *name)));
+            keys.extend(members.iter().map(|name| (members.len() > MAX_SIBLINGS, *name)));
         }
         patterns.sort_by_key(|(_, count)| std::cmp::Reverse(*count));
         if text.contains('*') && patterns.iter().all(|(pattern, _)| pattern != text) {
             patterns.insert(0, (text.to_owned(), None));
         }
         // A key past the end of a scan that was cut short is still found by its whole name.
-        keys.retain(|(is_in_crowd, name)| *name != text && !(*is_in_crowd && text.is_empty()));
-        let is_all = is_complete && patterns.len() <= MOST_FOUND / 3 && keys.len() < MOST_FOUND;
-        keys.sort_by_key(|(is_in_crowd, _)| *is_in_crowd);
-        keys.truncate(MOST_FOUND);
-        keys.sort_by_cached_key(|(is_in_crowd, name)| (*is_in_crowd, natural_order(name)));
+        keys.retain(|(has_many_siblings, name)| {
+            *name != text && !(*has_many_siblings && text.is_empty())
+        });
+        let is_complete = is_complete && patterns.len() <= MAX_FOUND / 3 && keys.len() < MAX_FOUND;
+        keys.sort_by_key(|(has_many_siblings, _)| *has_many_siblings);
+        keys.truncate(MAX_FOUND);
+        keys.sort_by_cached_key(|(has_many_siblings, name)| {
+            (*has_many_siblings, natural_order(name))
+        });
         let typed = keys.iter().map(|(_, name)| *name);
         let typed =
             [text].into_iter().filter(|text| !text.is_empty()).chain(typed).map(|name| async {
@@ -172,16 +185,16 @@ impl Explorer {
                 })
             });
         let keys = join_all(typed).await;
-        let patterns = patterns.into_iter().take(MOST_FOUND / 3).map(|(pattern, count)| Found {
+        let patterns = patterns.into_iter().take(MAX_FOUND / 3).map(|(pattern, count)| Found {
             source: Place { keys: Some(pattern), ..place.clone() },
             holds: None,
             count,
         });
-        Ok((patterns.chain(keys.into_iter().flatten()).collect(), is_all))
+        Ok(KeySearch { items: patterns.chain(keys.into_iter().flatten()).collect(), is_complete })
     }
 
     /// The first rows.
-    pub async fn sample(&self, place: &Place) -> Result<Sample> {
+    pub async fn sample(&self, place: &Place) -> Result<RowSample> {
         self.store(&place.connection)?;
         let source = place.source().map_err(|cause| Error::new(Cause::WrongType, cause))?;
         let want = Want::First(SAMPLE_ROWS);
@@ -195,12 +208,15 @@ impl Explorer {
         };
         let read = target.read_once(&want);
         let too_slow = |_| {
-            Error::new(Cause::Limit, format!("its rows were not found within {READ_PATIENCE:?}"))
+            Error::new(
+                Cause::Limit,
+                message!("its rows were not found within {time}", format!("{READ_TIMEOUT:?}")),
+            )
         };
-        let mut contents = timeout(READ_PATIENCE, read).await.map_err(too_slow)??;
+        let mut contents = timeout(READ_TIMEOUT, read).await.map_err(too_slow)??;
         let part = contents.parts.remove(&want).unwrap_or_default();
         part.refusal.map_or(Ok(()), Err)?;
-        let sample = Sample {
+        let sample = RowSample {
             holds: contents.holds,
             is_one_value: contents.is_one_value,
             length: contents.length,
@@ -214,7 +230,7 @@ impl Explorer {
     }
 }
 
-impl Sample {
+impl RowSample {
     /// The rows inside one of its fields.
     pub fn within(&self, field: &Field) -> Self {
         let inner: Vec<_> =

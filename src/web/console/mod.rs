@@ -1,4 +1,4 @@
-//! What the console's routes share.
+//! The console's work on the server: previewing a draft, and finding data to show.
 
 pub mod drafts;
 mod explore;
@@ -18,24 +18,25 @@ use crate::settings::wall::Wall;
 use crate::settings::{Fault, Merged};
 use crate::store::Store;
 use drafts::Drafts;
-pub use explore::{Explorer, Found, Place, Sample};
+pub use explore::{Explorer, Found, KeySearch, Place};
 pub use suggest::{Suggestion, fitting_panels, suggest};
 
 /// However many consoles are open, an application's Redis sees no more scans than this.
 const SCANS_AT_ONCE: usize = 2;
 
+/// What the console's routes share.
 pub struct Console {
     pub(super) live_wall: Arc<LiveWall>,
     pub(super) drafts: Drafts,
     pub(super) scans: Semaphore,
     /// Held while the doctor works.
     pub(super) examination: Mutex<()>,
-    /// Held while a document is tried, so that editors leave the wall a core.
-    trial: Mutex<()>,
+    /// Held while a preview is made, so that editors leave the wall a core.
+    previewing: Mutex<()>,
 }
 
 /// The wall that a document would give, without its faulty parts.
-pub struct Trial {
+pub struct Preview {
     pub wall: Arc<Wall>,
     pub faults: Vec<Fault>,
     pub uploads: Uploads,
@@ -49,7 +50,7 @@ impl Console {
             drafts: Drafts::new(feeding),
             scans: Semaphore::new(SCANS_AT_ONCE),
             examination: Mutex::default(),
-            trial: Mutex::default(),
+            previewing: Mutex::default(),
         }
     }
 
@@ -66,17 +67,17 @@ impl Console {
             .collect()
     }
 
-    pub(super) async fn try_out(
+    pub(super) async fn preview(
         &self,
         store: &Store,
         document: &Document,
-    ) -> Result<Trial, Problem> {
+    ) -> Result<Preview, Problem> {
         let uploads = find_uploads(store, document, &[&self.held_files()]).await?;
         let file = self.live_wall.current().file;
-        let _turn = self.trial.lock().await;
+        let _turn = self.previewing.lock().await;
         let Merged { settings, left_out: mut faults, implausible } =
             block_in_place(|| file.merge(document, &uploads))?;
         faults.extend(implausible);
-        Ok(Trial { wall: settings.wall, faults, uploads })
+        Ok(Preview { wall: settings.wall, faults, uploads })
     }
 }

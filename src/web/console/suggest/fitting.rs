@@ -6,11 +6,11 @@ use super::names::{is_personal, is_private, is_serial, looks_personal, title_of}
 use crate::decode::Decoder;
 use crate::rows::{Field, Shape, bare_number_in, number_in, text_of};
 use crate::store::KeyType;
-use crate::web::console::Sample;
+use crate::web::console::explore::RowSample;
 
-const MOST_FIELDS: usize = 100;
-const MOST_COLUMNS: usize = 5;
-const MOST_HEADLINES: usize = 6;
+const MAX_FIELDS: usize = 100;
+const MAX_COLUMNS: usize = 5;
+const MAX_HEADLINES: usize = 6;
 const SHORT_TEXT_CHARS: usize = 16;
 const CELL_CHARS: usize = 60;
 
@@ -27,11 +27,11 @@ struct Fields {
 }
 
 impl Fields {
-    fn of(sample: &Sample, decoder: &Decoder) -> Self {
+    fn of(sample: &RowSample, decoder: &Decoder) -> Self {
         let mut fields = Self::default();
         let mut names = Vec::<&String>::new();
         for (name, _) in sample.rows.iter().flat_map(|row| row.fields()) {
-            if names.len() < MOST_FIELDS && !names.contains(&name) && !is_private(name) {
+            if names.len() < MAX_FIELDS && !names.contains(&name) && !is_private(name) {
                 names.push(name);
             }
         }
@@ -88,12 +88,12 @@ impl Fields {
             (!["name", "title"].contains(&&name[..]), is_serial(name) && !is_personal(name))
         });
         if let Some(place) = shown.iter().position(|name| self.times.first() == Some(name)) {
-            shown.swap(place, place.min(MOST_COLUMNS - 1));
+            shown.swap(place, place.min(MAX_COLUMNS - 1));
         }
         match shown[..] {
             [] => json!({ "kind": "table" }),
             _ => {
-                json!({ "kind": "table", "columns": Vec::from_iter(shown.into_iter().take(MOST_COLUMNS).map(column)) })
+                json!({ "kind": "table", "columns": Vec::from_iter(shown.into_iter().take(MAX_COLUMNS).map(column)) })
             }
         }
     }
@@ -113,7 +113,7 @@ fn is_time(cell: &Json, decoder: &Decoder) -> bool {
 }
 
 /// The fields of one object or small hash that would each make a headline number.
-pub fn headline_fields(sample: &Sample, decoder: &Decoder) -> Vec<String> {
+pub fn headline_fields(sample: &RowSample, decoder: &Decoder) -> Vec<String> {
     if sample.is_one_value && sample.rows.iter().all(|row| row.shape == Shape::Object) {
         return Fields::of(sample, decoder).numbers;
     }
@@ -137,7 +137,7 @@ pub fn headline_fields(sample: &Sample, decoder: &Decoder) -> Vec<String> {
     let is_mixed = measures.len() * 4 < entries.len() * 3;
     let are_measures =
         measures.iter().filter(|name| is_identifier(name)).count() * 2 > measures.len();
-    if (is_mixed || are_measures || measures.len() == 1) && measures.len() <= MOST_HEADLINES {
+    if (is_mixed || are_measures || measures.len() == 1) && measures.len() <= MAX_HEADLINES {
         measures
     } else {
         Vec::new()
@@ -145,7 +145,7 @@ pub fn headline_fields(sample: &Sample, decoder: &Decoder) -> Vec<String> {
 }
 
 /// Panels without their source, the best first.
-pub fn fitting_panels(sample: &Sample, decoder: &Decoder) -> Vec<Json> {
+pub fn fitting_panels(sample: &RowSample, decoder: &Decoder) -> Vec<Json> {
     let fields = Fields::of(sample, decoder);
     let kind = |kind: &str| json!({ "kind": kind });
     let Some(first) = sample.rows.first() else { return vec![kind("table"), kind("stat")] };
@@ -198,7 +198,7 @@ pub fn fitting_panels(sample: &Sample, decoder: &Decoder) -> Vec<Json> {
 }
 
 /// A hash's values are one column, so masking one phone number would mask every measure beside it.
-fn table_of_impersonal_entries(sample: &Sample) -> Option<Json> {
+fn table_of_impersonal_entries(sample: &RowSample) -> Option<Json> {
     let is_whole_hash =
         sample.holds == Some(KeyType::Hash) && sample.length == sample.rows.len() as u64;
     let mut names = Vec::new();
@@ -216,7 +216,7 @@ fn table_of_impersonal_entries(sample: &Sample) -> Option<Json> {
         .then(|| json!({ "kind": "table", "where": { "name": names } }))
 }
 
-fn for_collection(sample: &Sample, fields: &Fields) -> Vec<Json> {
+fn for_collection(sample: &RowSample, fields: &Fields) -> Vec<Json> {
     let Fields { numbers, times, texts, readable, .. } = fields;
     let mut panels = Vec::new();
     let is_ranking = sample.holds == Some(KeyType::Zset);

@@ -5,43 +5,79 @@ use std::collections::{BTreeMap, BTreeSet};
 use regex_lite::Regex;
 use serde_json::{Value as Json, json};
 
-const MOST_QUEUES: usize = 24;
+const MAX_QUEUES: usize = 24;
 
-/// Each preset, a key of one of its queues, and all of its keys, where P is the prefix and Q the queue.
-const SIGNS: [(&str, &str, &str); 8] = [
-    ("bullmq", r"^(?<p>bull):(?<q>[^:]+):(meta|id|wait|delayed|active|failed|events)$", r"^P:Q:"),
-    ("bullmq", r"^(?<p>.+):(?<q>[^:]+):(marker|stalled-check)$", r"^P:Q:"),
-    ("rq", r"^rq:(queue|scheduled|failed):(?<q>[^:]+)$", r"^rq:"),
-    ("asynq", r"^asynq:\{(?<q>.+)\}:(pending|scheduled|retry|active|archived)$", r"^asynq:"),
-    (
-        "laravel",
-        r"^(?<p>(.*[-_:])?)queues:(?<q>[^:]+)(:delayed|:reserved|:notify)?$",
-        r"^Pqueues:Q",
-    ),
-    ("celery", r"^_kombu\.binding\.(?<q>[\w-]+)$", r"^(_kombu|celery-task|unacked|Q($|\x06))"),
-    ("redisson", r"^redisson_delay_queue_timeout:\{(?<q>.+)\}$", r"^(redisson_|Q$)"),
-    ("sidekiq", r"^queue:(?<q>[^:]+)$", r"^(queue:|stat:|(queues|schedule|retry|dead|processes)$)"),
+/// How the keys of one framework's queues are named.
+struct Framework {
+    preset: &'static str,
+    /// Matches a key that shows a queue, and captures its prefix `p` and its name `q`.
+    queue_key: &'static str,
+    /// Matches all the keys of that queue, once P and Q are replaced with its prefix and name.
+    all_keys: &'static str,
+}
+
+const FRAMEWORKS: [Framework; 8] = [
+    Framework {
+        preset: "bullmq",
+        queue_key: r"^(?<p>bull):(?<q>[^:]+):(meta|id|wait|delayed|active|failed|events)$",
+        all_keys: r"^P:Q:",
+    },
+    Framework {
+        preset: "bullmq",
+        queue_key: r"^(?<p>.+):(?<q>[^:]+):(marker|stalled-check)$",
+        all_keys: r"^P:Q:",
+    },
+    Framework {
+        preset: "rq",
+        queue_key: r"^rq:(queue|scheduled|failed):(?<q>[^:]+)$",
+        all_keys: r"^rq:",
+    },
+    Framework {
+        preset: "asynq",
+        queue_key: r"^asynq:\{(?<q>.+)\}:(pending|scheduled|retry|active|archived)$",
+        all_keys: r"^asynq:",
+    },
+    Framework {
+        preset: "laravel",
+        queue_key: r"^(?<p>(.*[-_:])?)queues:(?<q>[^:]+)(:delayed|:reserved|:notify)?$",
+        all_keys: r"^Pqueues:Q",
+    },
+    Framework {
+        preset: "celery",
+        queue_key: r"^_kombu\.binding\.(?<q>[\w-]+)$",
+        all_keys: r"^(_kombu|celery-task|unacked|Q($|\x06))",
+    },
+    Framework {
+        preset: "redisson",
+        queue_key: r"^redisson_delay_queue_timeout:\{(?<q>.+)\}$",
+        all_keys: r"^(redisson_|Q$)",
+    },
+    Framework {
+        preset: "sidekiq",
+        queue_key: r"^queue:(?<q>[^:]+)$",
+        all_keys: r"^(queue:|stat:|(queues|schedule|retry|dead|processes)$)",
+    },
 ];
 
 /// Returns `[[watch]]` tables, and takes their keys out of `names`, which are sorted.
 pub fn take_queues(names: &mut Vec<String>) -> Vec<Json> {
     let mut watches = BTreeMap::new();
     let mut owned = BTreeSet::new();
-    for (preset, sign, keys) in SIGNS {
+    for Framework { preset, queue_key, all_keys } in FRAMEWORKS {
         // Any program may have a `queue:x`. Sidekiq also lists them.
         if preset == "sidekiq" && names.binary_search(&"queues".to_owned()).is_err() {
             continue;
         }
-        let sign = Regex::new(sign).expect("a valid pattern");
+        let queue_key = Regex::new(queue_key).expect("a valid pattern");
         let hint = |name: &&String| {
             ["queue", "bull:", "rq:", "asynq:", "_kombu", ":marker", ":stalled"]
                 .iter()
                 .any(|part| name.contains(part))
         };
-        for found in names.iter().filter(hint).filter_map(|name| sign.captures(name)) {
+        for found in names.iter().filter(hint).filter_map(|name| queue_key.captures(name)) {
             let queue = &found["q"];
             let prefix = found.name("p").map(|prefix| prefix.as_str());
-            if watches.len() < MOST_QUEUES && queue != "celeryev" {
+            if watches.len() < MAX_QUEUES && queue != "celeryev" {
                 let mut watch = json!({ "preset": preset, "queue": queue });
                 if let Some(prefix) = prefix.filter(|prefix| *prefix != "bull") {
                     watch["prefix"] = prefix.into();
@@ -52,7 +88,7 @@ pub fn take_queues(names: &mut Vec<String>) -> Vec<Json> {
                     'Q' => regex_lite::escape(queue),
                     c => c.into(),
                 };
-                owned.insert(keys.chars().map(fill).collect::<String>());
+                owned.insert(all_keys.chars().map(fill).collect::<String>());
             }
         }
     }

@@ -4,8 +4,8 @@ use serde_json::{Value as Json, json};
 
 /// Enough for five panels above three.
 const COLUMNS: usize = 24;
-pub const MOST_HEADLINES: usize = 6;
-pub const MOST_LARGE: usize = 6;
+pub const MAX_HEADLINES: usize = 6;
+pub const MAX_LARGE: usize = 6;
 
 pub fn screen(headlines: &[String], large: &[String], strip: Option<&String>) -> Json {
     let strip = strip.map(std::slice::from_ref).unwrap_or_default();
@@ -28,7 +28,7 @@ pub fn screen(headlines: &[String], large: &[String], strip: Option<&String>) ->
     json!({ "areas": areas(landscape), "portrait": areas(portrait) })
 }
 
-/// Each band is a row of panels, and its height.
+/// Each band is a row of panels, with its height.
 fn areas<'a>(bands: impl IntoIterator<Item = (&'a [String], usize)>) -> Vec<String> {
     let bands: Vec<_> = bands.into_iter().filter(|(ids, _)| !ids.is_empty()).collect();
     let divides = |columns: &usize| bands.iter().all(|(ids, _)| columns.is_multiple_of(ids.len()));

@@ -12,9 +12,9 @@ use serde::Serialize;
 use serde_json::{Map, Value as Json, json};
 use tokio::time::Instant;
 
-use super::explore::Scan;
-use super::{Explorer, Place, Sample};
-use crate::base::{Name, clip};
+use super::explore::{MAX_SIBLINGS, RowSample, Scan};
+use super::{Explorer, Place};
+use crate::base::{Message, Name, clip, message};
 use crate::panels::Registered;
 use crate::rows::{Row, Shape, text_of};
 use crate::settings::Document;
@@ -25,17 +25,16 @@ use fitting::headline_fields;
 pub use names::families;
 use names::{is_private, title_of};
 
-/// Of each server.
-const MOST_READS: usize = 150;
+/// The most keys that are read on each server.
+const MAX_READS: usize = 150;
 const READING_TIME: Duration = Duration::from_secs(3);
 const COMPARED_MEMBERS: usize = 3;
-/// More keys than this under one name are one thing, or nothing to show.
-const MOST_SIBLINGS: usize = 12;
 const HEADLINES_OF_ONE_KEY: usize = 4;
 /// Which large panels get a place first.
-const BY_WORTH: [&str; 8] =
+const BY_PRIORITY: [&str; 8] =
     ["bars", "chart", "devices", "table", "queues", "donut", "readings", "views"];
 
+/// A proposed screen, and how much of the data it was made from.
 #[derive(Default, Serialize, JsonSchema)]
 pub struct Suggestion {
     /// Empty if nothing was found to show.
@@ -45,44 +44,53 @@ pub struct Suggestion {
     /// False if the budget ran out first.
     pub is_complete: bool,
     /// Why each connection that was passed over could not be read.
-    pub unread: Vec<String>,
+    pub unread: Vec<Message>,
     pub unread_zh: Vec<String>,
 }
 
+/// A panel that could be on the screen, with the name of its source.
 struct Candidate {
     name: String,
     panel: Json,
 }
 
+/// All that was found to show, before the best are given places.
 #[derive(Default)]
-struct Finds {
-    candidates: Vec<Candidate>,
+struct Candidates {
+    panels: Vec<Candidate>,
     watches: Vec<Json>,
+}
+
+/// A key, with its first rows.
+struct SampledKey<'a> {
+    name: &'a str,
+    place: Place,
+    sample: RowSample,
 }
 
 /// Its names differ from those in the present `wall`.
 pub async fn suggest(explorer: &Explorer, wall: &Wall) -> Result<Suggestion> {
-    let mut finds = Finds::default();
+    let mut found = Candidates::default();
     let mut suggestion = Suggestion { is_complete: true, ..Suggestion::default() };
     let named = explorer.common.connections_to_name().cloned().map(Some);
     for connection in [None].into_iter().chain(named) {
-        let outcome = finds.look_at(explorer, &connection, &mut suggestion).await;
+        let outcome = found.add_from_server(explorer, &connection, &mut suggestion).await;
         match (outcome, connection.or(explorer.common.default_connection.clone())) {
             (Ok(()), _) => {}
             (Err(error), Some(name)) => {
-                let reason = format!("{name}: {error}");
-                suggestion.unread_zh.push(crate::base::message::chinese(&reason));
+                let reason = message!("{}: {}", name, error);
+                suggestion.unread_zh.push(reason.chinese());
                 suggestion.unread.push(reason);
             }
             (Err(error), None) => return Err(error),
         }
     }
-    finds.add_keywalls_own(explorer).await;
-    Ok(Suggestion { wall: finds.arranged(wall), ..suggestion })
+    found.add_keywalls_own(explorer).await;
+    Ok(Suggestion { wall: found.into_document(wall), ..suggestion })
 }
 
-impl Finds {
-    async fn look_at(
+impl Candidates {
+    async fn add_from_server(
         &mut self,
         explorer: &Explorer,
         connection: &Option<Name>,
@@ -105,13 +113,13 @@ impl Finds {
         );
         families.sort_by_key(|(pattern, _)| pattern.matches(':').count());
         let deadline = Instant::now() + READING_TIME;
-        let mut reads = 0..MOST_READS;
+        let mut reads = 0..MAX_READS;
         let place = Place { connection: connection.clone(), ..Place::default() };
         for (pattern, mut members) in families {
             members.retain(|name| !is_private(name) && *name != readings);
             let mut samples = Vec::new();
-            let is_crowd = members.len() > MOST_SIBLINGS;
-            for name in members.iter().take(if is_crowd { COMPARED_MEMBERS } else { MOST_SIBLINGS })
+            let is_large = members.len() > MAX_SIBLINGS;
+            for name in members.iter().take(if is_large { COMPARED_MEMBERS } else { MAX_SIBLINGS })
             {
                 if reads.next().is_none() || Instant::now() > deadline {
                     suggestion.is_complete = false;
@@ -119,7 +127,9 @@ impl Finds {
                 }
                 let place = Place { key: Some((*name).into()), ..place.clone() };
                 match explorer.sample(&place).await {
-                    Ok(sample) if !sample.rows.is_empty() => samples.push((*name, place, sample)),
+                    Ok(sample) if !sample.rows.is_empty() => {
+                        samples.push(SampledKey { name, place, sample })
+                    }
                     Err(error) if error.is_outage() => return Err(error),
                     _ => {}
                 }
@@ -129,7 +139,7 @@ impl Finds {
             }
             match as_family(&pattern, &samples) {
                 Some(family) => {
-                    let sample = Sample { length: members.len() as u64, ..family };
+                    let sample = RowSample { length: members.len() as u64, ..family };
                     self.add(
                         explorer,
                         &pattern,
@@ -137,16 +147,16 @@ impl Finds {
                         &sample,
                     );
                 }
-                None if is_crowd => {}
+                None if is_large => {}
                 None => samples
                     .iter()
-                    .for_each(|(name, place, sample)| self.add(explorer, name, place, sample)),
+                    .for_each(|key| self.add(explorer, key.name, &key.place, &key.sample)),
             }
         }
         Ok(())
     }
 
-    fn add(&mut self, explorer: &Explorer, name: &str, place: &Place, sample: &Sample) {
+    fn add(&mut self, explorer: &Explorer, name: &str, place: &Place, sample: &RowSample) {
         let decoder = &explorer.common.rules.decoder;
         if let Some(path) = sample.rows[0].path_to_a_list().filter(|_| sample.is_one_value) {
             let inner = sample.within(&path[..].into());
@@ -165,7 +175,7 @@ impl Finds {
                     .flatten()
                     .for_each(|(name, value)| panel[name] = value.clone());
             }
-            self.candidates.push(Candidate { name: name.into(), panel });
+            self.panels.push(Candidate { name: name.into(), panel });
         };
         let headlines = headline_fields(sample, decoder);
         for field in headlines.iter().take(HEADLINES_OF_ONE_KEY) {
@@ -173,7 +183,7 @@ impl Finds {
         }
         let best =
             fitting_panels(sample, decoder).into_iter().next().filter(|_| headlines.is_empty());
-        if let Some(best) = best.filter(|best| is_fit_for_a_lobby(name, best, sample)) {
+        if let Some(best) = best.filter(|best| is_safe_to_show(name, best, sample)) {
             add(name, best);
         }
     }
@@ -198,7 +208,7 @@ impl Finds {
             ("notice", has("notices").await),
         ];
         let present = own.into_iter().filter(|(_, is_present)| *is_present);
-        self.candidates.splice(
+        self.panels.splice(
             0..0,
             present
                 .map(|(kind, _)| Candidate { name: kind.into(), panel: json!({ "kind": kind }) }),
@@ -214,25 +224,27 @@ impl Finds {
         }
     }
 
-    fn arranged(self, wall: &Wall) -> Document {
+    fn into_document(self, wall: &Wall) -> Document {
         // Each kind gets a place before any gets a second.
         let mut ranked: Vec<(usize, &Candidate)> = Vec::new();
-        for candidate in &self.candidates {
+        for candidate in &self.panels {
             let alike = ranked
                 .iter()
                 .filter(|(_, other)| other.panel["kind"] == candidate.panel["kind"])
                 .count();
             ranked.push((alike, candidate));
         }
-        let worth = |panel: &Json| BY_WORTH.iter().position(|kind| panel["kind"] == *kind);
-        ranked.sort_by_key(|(alike, candidate)| (*alike, worth(&candidate.panel)));
+        let priority = |panel: &Json| BY_PRIORITY.iter().position(|kind| panel["kind"] == *kind);
+        ranked.sort_by_key(|(alike, candidate)| (*alike, priority(&candidate.panel)));
         let mut panels = Map::new();
-        let [mut headlines, mut large, mut strips] = <[Vec<String>; 3]>::default();
+        let mut headlines = Vec::new();
+        let mut large = Vec::new();
+        let mut strips = Vec::new();
         for (_, Candidate { name, panel }) in ranked {
             let (band, room) = match panel["kind"].as_str() {
-                Some("stat") => (&mut headlines, layout::MOST_HEADLINES),
+                Some("stat") => (&mut headlines, layout::MAX_HEADLINES),
                 Some("notice") => (&mut strips, 1),
-                _ => (&mut large, layout::MOST_LARGE),
+                _ => (&mut large, layout::MAX_LARGE),
             };
             if band.len() < room {
                 let is_own = panel["kind"] == **name;
@@ -265,9 +277,9 @@ impl Finds {
 }
 
 /// The rows that a pattern would give, if its keys are records of one kind, or numbered counters.
-fn as_family(pattern: &str, samples: &[(&str, Place, Sample)]) -> Option<Sample> {
+fn as_family(pattern: &str, samples: &[SampledKey]) -> Option<RowSample> {
     let (start, end) = pattern.split_once('*').filter(|_| samples.len() > 1)?;
-    let row = |(name, _, sample): &(&str, Place, Sample)| {
+    let row = |SampledKey { name, sample, .. }: &SampledKey| {
         let part = name.strip_prefix(start)?.strip_suffix(end)?;
         let entry = |row: &std::sync::Arc<Row>| {
             Some((
@@ -289,12 +301,14 @@ fn as_family(pattern: &str, samples: &[(&str, Place, Sample)]) -> Option<Sample>
         shared > 1 && shared * 3 >= row.fields().count().max(rows[0].fields().count()) * 2
     };
     let alike = rows.iter().filter(is_like_first).count();
-    (alike > 1 && alike * 2 > samples.len())
-        .then(|| Sample { rows: rows.into_iter().map(Into::into).collect(), ..Sample::default() })
+    (alike > 1 && alike * 2 > samples.len()).then(|| RowSample {
+        rows: rows.into_iter().map(Into::into).collect(),
+        ..RowSample::default()
+    })
 }
 
 /// Loose text is a notice only where its name says so. Anything else may be an id or a secret.
-fn is_fit_for_a_lobby(name: &str, panel: &Json, sample: &Sample) -> bool {
+fn is_safe_to_show(name: &str, panel: &Json, sample: &RowSample) -> bool {
     let is_for_people = ["notice", "news", "announce", "welcome", "bulletin", "公告", "通知"]
         .iter()
         .any(|word| name.to_lowercase().contains(word));
@@ -324,7 +338,7 @@ fn is_fit_for_a_lobby(name: &str, panel: &Json, sample: &Sample) -> bool {
     }
 }
 
-fn holds_private_entries(sample: &Sample) -> bool {
+fn holds_private_entries(sample: &RowSample) -> bool {
     let names = sample.rows.iter().filter_map(|row| row.get(&"name".into())).map(text_of);
     sample.holds == Some(KeyType::Hash)
         && names.into_iter().any(|name| is_private(&name) || names::is_personal(&name))

@@ -27,6 +27,7 @@ routes! {
     getDraftMedia: GET "/console/drafts/{id}/media/{file}", Admin, media => 200, 404;
 }
 
+/// A document that is being edited, with the screen that its editor shows.
 #[derive(Deserialize, JsonSchema)]
 struct Draft {
     wall: Document,
@@ -34,6 +35,7 @@ struct Draft {
     screen: String,
 }
 
+/// What the server makes of a draft.
 #[derive(Serialize, JsonSchema)]
 struct Verdict {
     /// Each stops a publication. The preview lacks an entry that cannot be read.
@@ -50,12 +52,12 @@ async fn put(request: Request) -> Reply {
     let web = &request.web;
     let id = request.name()?;
     let Draft { wall, screen } = request.json()?;
-    let trial = web.console.try_out(&web.store, &wall).await?;
-    web.console.drafts.show(web, &id, &trial, &screen);
-    let screens = trial.wall.screens.iter().map(|screen| screen.name.to_string()).collect();
-    let canvas = trial.wall.screens_at(Some(&screen)).first().and_then(|screen| screen.canvas);
+    let preview = web.console.preview(&web.store, &wall).await?;
+    web.console.drafts.show(web, &id, &preview, &screen);
+    let screens = preview.wall.screens.iter().map(|screen| screen.name.to_string()).collect();
+    let canvas = preview.wall.screens_at(Some(&screen)).first().and_then(|screen| screen.canvas);
     let revision = web.console.live_wall.current().publication.head.revision;
-    reply::json(200, Verdict { faults: trial.faults, screens, canvas, revision })
+    reply::json(200, Verdict { faults: preview.faults, screens, canvas, revision })
 }
 
 async fn close(request: Request) -> Reply {

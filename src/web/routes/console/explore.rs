@@ -9,7 +9,7 @@ use serde_json::Value as Json;
 use crate::base::{Message, Reading, clip};
 use crate::devices::{DeviceStatus, MetricStatus, Presence, Survey};
 use crate::rows::{Level, Side, text_of};
-use crate::web::console::{Found, Place, Suggestion, fitting_panels, suggest};
+use crate::web::console::{Found, KeySearch, Place, Suggestion, fitting_panels, suggest};
 use crate::web::reply;
 use crate::web::reply::{Problem, Reply};
 use crate::web::request::Request;
@@ -31,13 +31,6 @@ routes! {
     searchDevices: GET "/api/v1/console/devices" ? text, Admin, devices => 200: DeviceSearch;
     /// A source's first rows, and the panels that would fit them
     sampleSource: POST "/api/v1/console/rows", Admin, rows, Place, SMALL => 200: SourceRows;
-}
-
-/// The sources that a search found, and whether it went through every key.
-#[derive(Serialize, JsonSchema)]
-struct KeySearch {
-    items: Vec<Found>,
-    is_complete: bool,
 }
 
 /// A source's first rows, and the panels that would fit them.
@@ -105,18 +98,18 @@ async fn keys(request: Request) -> Reply {
     };
     let text = text.trim();
     let _turn = web.console.scans.acquire().await;
-    let (mut items, is_complete) = web.explorer().search(&connection, text).await?;
+    let mut search = web.explorer().search(&connection, text).await?;
     if connection.is_none() {
         let lists = web.store.registered(web.store.keys().list_names(), MOST_LISTS).await?;
         let fitting =
             lists.into_iter().filter(|name| name.to_lowercase().contains(&text.to_lowercase()));
-        items.extend(fitting.map(|name| Found {
+        search.items.extend(fitting.map(|name| Found {
             source: Place { list: Some(name), ..Place::default() },
             holds: None,
             count: None,
         }));
     }
-    reply::json(200, KeySearch { items, is_complete })
+    reply::json(200, search)
 }
 
 async fn rows(request: Request) -> Reply {

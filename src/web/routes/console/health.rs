@@ -9,12 +9,13 @@ use tokio::task::block_in_place;
 
 use crate::base::{Message, ToMessage, now_ms};
 use crate::doctor;
-use crate::doctor::{Report, Section, Visit};
+use crate::doctor::{ListenOptions, Report, Section};
 use crate::web::reply;
 use crate::web::reply::{Problem, Reply};
 use crate::web::request::Request;
 
-const VISIT: Visit = Visit { listens_for: Duration::from_secs(2), may_borrow_id: false };
+const LISTENING: ListenOptions =
+    ListenOptions { listens_for: Duration::from_secs(2), may_borrow_id: false };
 
 /// From the start of 2000 to that of 2100, as the decoder takes times.
 const CENTURY_MS: Range<i64> = 946_684_800_000..4_102_444_800_000;
@@ -93,7 +94,7 @@ async fn examine(request: Request) -> Reply {
     let mut report = Report::default();
     let settings =
         block_in_place(|| file.merge(&Default::default(), &Default::default()))?.settings;
-    let outcome = doctor::examine(&file, settings, VISIT, &mut report).await;
+    let outcome = doctor::examine(&file, settings, LISTENING, &mut report).await;
     outcome.map_err(|error| Problem::new(409, error.to_message()))?;
     reply::json(
         200,

@@ -126,9 +126,9 @@ async fn explain(request: Request) -> Reply {
     let (wall, faults) = match wall {
         Some(document) => web
             .console
-            .try_out(&web.store, &document)
+            .preview(&web.store, &document)
             .await
-            .map(|trial| (trial.wall, trial.faults))?,
+            .map(|preview| (preview.wall, preview.faults))?,
         None => (web.wall(), Vec::new()),
     };
     let outcome = match heard.kept_readings.clone() {
@@ -161,7 +161,7 @@ async fn compare(request: Request) -> Reply {
     let web = &request.web;
     let Proposal { wall } = request.json()?;
     let published = web.wall();
-    let proposed = web.console.try_out(&web.store, &wall).await?.wall;
+    let proposed = web.console.preview(&web.store, &wall).await?.wall;
     let old = &published.common.rules.decoder;
     let new = &proposed.common.rules.decoder;
     let if_changed = |topic: String| {

@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
-use crate::base::{Message, json};
+use crate::base::{Message, json, message};
 use crate::panels::Uploads;
 use crate::settings::Document;
 use crate::settings::published::{
@@ -43,6 +43,7 @@ routes! {
     importWall: POST "/api/v1/wall/import", Admin, import, Bundle, MAX_BUNDLE_BYTES => 200: Imported, 400;
 }
 
+/// A document, with the revision that it is or that it follows.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(expecting = "{\"revision\": …, \"wall\": {…}}")]
 struct Published {
@@ -56,11 +57,13 @@ struct Unpublished {
     wall: Document,
 }
 
+/// The answer to a publication.
 #[derive(Serialize, JsonSchema)]
 struct NewRevision {
     revision: u64,
 }
 
+/// What an editor needs beside the document.
 #[derive(Serialize, JsonSchema)]
 struct Surroundings<'a> {
     /// These entries win over the document's.
@@ -75,6 +78,7 @@ struct Surroundings<'a> {
     schema: Json,
 }
 
+/// An exported wall, ready to be published here.
 #[derive(Serialize, JsonSchema)]
 struct Imported {
     wall: Document,
@@ -106,7 +110,11 @@ async fn put(request: Request) -> Reply {
         Ok(revision) => reply::json(200, NewRevision { revision }),
         Err(PublishError::Outdated { latest }) => Err(Problem::new(
             409,
-            format!("the latest revision is {latest}, and this one follows {revision}"),
+            message!(
+                "the latest revision is {latest}, and this one follows {revision}",
+                latest,
+                revision
+            ),
         )),
         Err(PublishError::Invalid(fault)) => Err(fault.into()),
         Err(PublishError::Store(error)) => Err(error.into()),
@@ -140,7 +148,7 @@ async fn revision(request: Request) -> Reply {
         200,
         Published {
             revision,
-            wall: wall.ok_or_else(|| Problem::new(404, "no such revision is kept"))?,
+            wall: wall.ok_or_else(|| Problem::new(404, message!("no such revision is kept")))?,
         },
     )
 }
@@ -152,8 +160,8 @@ async fn export(request: Request) -> Reply {
 
 async fn export_draft(request: Request) -> Reply {
     let Unpublished { wall: document } = request.json()?;
-    let trial = request.web.console.try_out(&request.web.store, &document).await?;
-    answer_with_bundle(request, &document, &trial.wall, trial.uploads).await
+    let preview = request.web.console.preview(&request.web.store, &document).await?;
+    answer_with_bundle(request, &document, &preview.wall, preview.uploads).await
 }
 
 /// `wall` is what the settings file and `document` make together, and `uploads` are those that `document` names.
@@ -168,9 +176,10 @@ async fn answer_with_bundle(
     let files: Uploads = wall.files.clone().into_iter().chain(uploads).collect();
     let bytes: usize = files.values().map(|file| file.bytes.len()).sum();
     if bytes > MAX_ALL_UPLOADS_BYTES || files.len() > MAX_UPLOADS {
-        let most = MAX_ALL_UPLOADS_BYTES >> 20;
-        let reason = format!(
-            "another site could take only {MAX_UPLOADS} pictures, of {most} MiB together: copy the settings file and its pictures there"
+        let reason = message!(
+            "another site could take only {MAX_UPLOADS} pictures, of {most} MiB together: copy the settings file and its pictures there",
+            MAX_UPLOADS,
+            MAX_ALL_UPLOADS_BYTES >> 20
         );
         return Err(Problem::new(409, reason));
     }
@@ -193,8 +202,9 @@ async fn import(mut request: Request) -> Reply {
     let read = || {
         let mut bundle: Bundle = json::parse(&request.body).map_err(|fault| {
             let cause = fault.text(|| Message::verbatim(""));
-            Problem::bad_request(format!(
-                "that is not a file that the console has exported: {cause}"
+            Problem::bad_request(message!(
+                "that is not a file that the console has exported: {cause}",
+                cause
             ))
         })?;
         Ok::<_, Problem>((bundle.unpack().map_err(Problem::bad_request)?, bundle))
