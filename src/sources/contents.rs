@@ -114,8 +114,8 @@ impl Contents {
             return self.digest;
         }
         let part = self.parts.get(want).map(|part| part.digest);
-        // Stored notes hold this digest, so its parts and their order are fixed, with one unused.
-        digest((self.holds, self.length, self.replaced_at, false, part))
+        // Stored notes hold this hash, so its form is fixed, with one unused part and two rounds.
+        digest(digest((self.holds, self.length, self.replaced_at, false, part)))
     }
 
     pub(super) fn answers(&self, want: &Want) -> bool {

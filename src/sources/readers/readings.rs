@@ -102,7 +102,7 @@ impl Reader for ReadingsReader {
             let item = |bytes| self.item(bytes, &list, &settings.rules.decoder);
             self.last_items = stored.into_iter().map(item).collect();
             let newest = NewestItems { items: self.last_items.clone(), length };
-            Ok(Contents { digest, ..Contents::typed(newest, ()) })
+            Ok(Contents::typed(newest, digest))
         })
     }
 
