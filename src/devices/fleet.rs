@@ -284,8 +284,8 @@ impl Fleet {
                 return false;
             }
             let profile = catalog.profile(id);
-            let patience = profile.patience(catalog.silent_after);
-            arrivals.all(|arrival| now.saturating_sub(arrival) > patience)
+            let silent_after_ms = profile.silent_after_ms(catalog.silent_after);
+            arrivals.all(|arrival| now.saturating_sub(arrival) > silent_after_ms)
                 && (which == Forgettable::All || !is_established(entries, &profile))
                 && !has_lasting_alarm(entries, &profile)
         };

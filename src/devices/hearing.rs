@@ -43,9 +43,9 @@ pub struct Hearing {
 }
 
 impl Gap {
-    /// Until when something that reports every `patience` ms may still be catching up.
-    pub fn grace_ends(self, patience: i64) -> i64 {
-        self.until.saturating_add(patience.min(self.until - self.from + RECOVERY_MS))
+    /// Until when something that reports every `silent_after_ms` ms may still be catching up.
+    pub fn grace_ends(self, silent_after_ms: i64) -> i64 {
+        self.until.saturating_add(silent_after_ms.min(self.until - self.from + RECOVERY_MS))
     }
 }
 
@@ -81,13 +81,13 @@ impl Hearing {
         self.gaps.back().copied()
     }
 
-    /// When something that was heard at `heard_at` has been silent for `patience` ms of hearing.
-    pub fn deadline(&self, heard_at: i64, patience: i64) -> i64 {
-        let mut deadline = heard_at.saturating_add(patience);
+    /// When something that was heard at `heard_at` has been silent for `silent_after_ms` ms of hearing.
+    pub fn deadline(&self, heard_at: i64, silent_after_ms: i64) -> i64 {
+        let mut deadline = heard_at.saturating_add(silent_after_ms);
         for gap in self.gaps.iter().filter(|gap| gap.until >= heard_at) {
             if gap.from < deadline {
                 let unheard = gap.until - gap.from.max(heard_at);
-                deadline = deadline.saturating_add(unheard).max(gap.grace_ends(patience));
+                deadline = deadline.saturating_add(unheard).max(gap.grace_ends(silent_after_ms));
             }
         }
         deadline
@@ -115,12 +115,14 @@ impl Hearing {
 
     /// Whether the broker's loss explains why nothing came by MQTT before `deadline`. After the
     /// broker's return, a device has its usual time to report.
-    pub fn is_cut_off(&self, deadline: i64, patience: i64, now: i64) -> bool {
+    pub fn is_cut_off(&self, deadline: i64, silent_after_ms: i64, now: i64) -> bool {
         let Some(BrokerOutage { from, until }) = self.broker else { return false };
         match until {
             // One that reports only changes may have had one at any time.
-            None => (deadline <= now && deadline > from) || patience == i64::MAX,
-            Some(until) => (from..=now).contains(&deadline) && now < self.deadline(until, patience),
+            None => (deadline <= now && deadline > from) || silent_after_ms == i64::MAX,
+            Some(until) => {
+                (from..=now).contains(&deadline) && now < self.deadline(until, silent_after_ms)
+            }
         }
     }
 }

@@ -111,7 +111,7 @@ impl Mirror {
                     && let Some(earlier) = self.entry(device, metric)
                 {
                     record.case = Some(earlier.record.case(&limits));
-                    record.case = Some(record.case(&limits)).filter(|case| !case.is_calm());
+                    record.case = Some(record.case(&limits)).filter(|case| !case.is_normal());
                 }
                 self.set(device, metric, record.map(|record| (*version, record)), 0);
             }

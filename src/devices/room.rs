@@ -113,7 +113,7 @@ impl<'a> Room<'a> {
         }
         let catalog = &sieve.rules.catalog;
         let profile = sieve.rules.catalog.profile(device);
-        let patience = profile.patience(catalog.silent_after);
+        let silent_after_ms = profile.silent_after_ms(catalog.silent_after);
         let mut count = entries.len();
         let mut stalest = None;
         let mut ranks = entries.last().map_or(0, |entry| entry.record.rank.saturating_add(1))..;
@@ -133,7 +133,7 @@ impl<'a> Room<'a> {
             let limits = profile.limits(metric);
             let mut trial = limits
                 .as_ref()
-                .map(|limits| Trial::of(known.map(|entry| &entry.record), limits, patience));
+                .map(|limits| Trial::of(known.map(|entry| &entry.record), limits, silent_after_ms));
             let is_outlasted = |sample: &Sample| {
                 known.is_some_and(|known| {
                     known.record.outlasts(sample, sieve.heard_before_start, limits.as_deref())
@@ -191,7 +191,7 @@ fn spares<'a>(mirror: &'a Mirror, step: &[Heard], catalog: &Catalog, now: i64) -
             continue;
         }
         let arrival = entries.iter().map(|entry| entry.record.arrival()).max().unwrap_or(0);
-        let is_silent = now - arrival >= profile.patience(catalog.silent_after);
+        let is_silent = now - arrival >= profile.silent_after_ms(catalog.silent_after);
         let has_alarm = match is_silent {
             true => has_lasting_alarm(entries, &profile),
             false => entries.iter().any(|entry| entry.record.case.is_some()),

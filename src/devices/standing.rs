@@ -118,13 +118,14 @@ impl<'a> Survey<'a> {
         usual: OrNever,
     ) -> DeviceStatus<'a> {
         let now = self.now;
-        let patience = profile.patience(usual);
+        let silent_after_ms = profile.silent_after_ms(usual);
         // A time ahead of the clock says that one of the two is wrong, not that a device is alive.
         let is_recent = |record: &Record| {
-            (-MAX_CLOCK_LEAD_MS..patience).contains(&now.saturating_sub(record.arrival()))
+            (-MAX_CLOCK_LEAD_MS..silent_after_ms).contains(&now.saturating_sub(record.arrival()))
         };
-        let is_fresh =
-            |record: &Record| is_recent(record) && now.saturating_sub(record.true_at()) < patience;
+        let is_fresh = |record: &Record| {
+            is_recent(record) && now.saturating_sub(record.true_at()) < silent_after_ms
+        };
         let values = || entries.iter().filter(|entry| entry.metric != DEATH);
         let latest =
             values().map(|entry| &entry.record).max_by_key(|r| (is_recent(r), r.arrival_us));
@@ -132,7 +133,7 @@ impl<'a> Survey<'a> {
         let is_alive =
             |record: &Record| death.is_none_or(|death| death.record.arrival_us < record.arrival_us);
         let presence = match latest.filter(|latest| is_alive(latest)) {
-            Some(latest) if self.is_awaited(latest, latest.arrival(), patience) => {
+            Some(latest) if self.is_awaited(latest, latest.arrival(), silent_after_ms) => {
                 Presence::Unheard
             }
             Some(_) if values().any(|entry| is_fresh(&entry.record)) => Presence::Online,
@@ -146,20 +147,21 @@ impl<'a> Survey<'a> {
             let record = &entry.record;
             let is_current = presence == Presence::Online && is_fresh(record) && is_alive(record);
             let is_current = is_current && !record.has_failed();
-            let stopped_at = (!is_current).then(|| record.true_at().saturating_add(patience));
+            let stopped_at =
+                (!is_current).then(|| record.true_at().saturating_add(silent_after_ms));
             let verdict = self.verdict(entry, profile, stopped_at);
             let limits = verdict.level.and_then(|_| profile.limits(&entry.metric));
             let has_lapsed = limits.is_some_and(|limits| {
                 let (_, judged_at) = record.judged(&limits);
-                now.saturating_sub(judged_at) >= patience
-                    && !self.is_awaited(record, judged_at, patience)
+                now.saturating_sub(judged_at) >= silent_after_ms
+                    && !self.is_awaited(record, judged_at, silent_after_ms)
             });
             metrics.push(MetricStatus {
                 name: &entry.metric,
                 is_current,
                 is_awaited: !is_current
                     && is_alive(record)
-                    && self.is_awaited(record, record.true_at(), patience),
+                    && self.is_awaited(record, record.true_at(), silent_after_ms),
                 has_lapsed,
                 verdict,
                 today: record.counter.as_ref().map(|counter| counter.used_since(self.midnight)),
@@ -168,14 +170,14 @@ impl<'a> Survey<'a> {
             });
         }
         let times = values().flat_map(|entry| [entry.record.arrival(), entry.record.true_at()]);
-        let ends = times.map(|time| time.saturating_add(patience)).filter(|end| *end > now);
-        let is_in_doubt =
-            presence == Presence::Unheard || (patience == i64::MAX && self.hearing.has_broker());
+        let ends = times.map(|time| time.saturating_add(silent_after_ms)).filter(|end| *end > now);
+        let is_in_doubt = presence == Presence::Unheard
+            || (silent_after_ms == i64::MAX && self.hearing.has_broker());
         let check = is_in_doubt.then_some(now + UNHEARD_CHECK_MS);
         self.changes_at = ends.chain(check).fold(self.changes_at, i64::min);
-        let patience = if latest.is_none_or(is_alive) { patience } else { 0 };
+        let silent_after_ms = if latest.is_none_or(is_alive) { silent_after_ms } else { 0 };
         let seen_at = latest.map(Record::arrival);
-        DeviceStatus { id, profile, presence, seen_at, silent_after_ms: patience, metrics, entries }
+        DeviceStatus { id, profile, presence, seen_at, silent_after_ms, metrics, entries }
     }
 
     /// `stopped_at` is for a value that is not current.
@@ -186,23 +188,23 @@ impl<'a> Survey<'a> {
         }
         let judged =
             profile.limits(&entry.metric).map(|limits| (entry.record.case(&limits), limits));
-        let Some((case, limits)) = judged.filter(|(case, _)| !case.is_calm()) else {
+        let Some((case, limits)) = judged.filter(|(case, _)| !case.is_normal()) else {
             entry.calm_under.store(edition, Relaxed);
             return Verdict::default();
         };
         self.changes_at = self.changes_at.min(case.next_due(&limits, self.now).unwrap_or(i64::MAX));
         match stopped_at {
-            Some(stopped_at) => case.standing_in_silence(&limits, stopped_at, self.now),
-            None => case.standing(&limits, self.now),
+            Some(stopped_at) => case.verdict_in_silence(&limits, stopped_at, self.now),
+            None => case.verdict_at(&limits, self.now),
         }
     }
 
     /// Whether its next reading is overdue only because keywall could not have heard it.
-    fn is_awaited(&self, record: &Record, heard_at: i64, patience: i64) -> bool {
-        let deadline = self.hearing.deadline(heard_at, patience);
+    fn is_awaited(&self, record: &Record, heard_at: i64, silent_after_ms: i64) -> bool {
+        let deadline = self.hearing.deadline(heard_at, silent_after_ms);
         let is_by_mqtt = record.session != 0;
-        (heard_at.saturating_add(patience)..deadline).contains(&self.now)
-            || (is_by_mqtt && self.hearing.is_cut_off(deadline, patience, self.now))
+        (heard_at.saturating_add(silent_after_ms)..deadline).contains(&self.now)
+            || (is_by_mqtt && self.hearing.is_cut_off(deadline, silent_after_ms, self.now))
     }
 }
 

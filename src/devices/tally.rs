@@ -7,15 +7,12 @@ use prost::Message;
 use super::amounts::{AddedAmounts, Novelty};
 use super::sample::Sample;
 use crate::rows::counter::{
-    Counter, CounterKind, CounterReading, CounterRules, Revisions, Skip, SkipReason, Usage, times,
-    to_digits_of,
+    Counter, CounterKind, CounterReading, CounterRules, LeftDays, Revisions, Skip, SkipReason,
+    Usage, is_clock_jump, times, to_digits_of,
 };
 use crate::rows::{Profile, Relation};
 
 use crate::base::{DAY_MS, HOUR_MS};
-
-/// A longer time between two readings may be a clock's jump.
-const LONGEST_STEP_MS: i64 = 300_000;
 
 /// What the settings and a batch of readings say of a metric's counter.
 #[derive(Clone, Copy, Default)]
@@ -58,7 +55,7 @@ pub struct Tally {
 
 /// A day that the count has left. If the clock was wrong and comes back to that day, its count goes
 /// on. The tags are the stored format.
-#[derive(Clone, PartialEq, Message)]
+#[derive(Clone, Copy, PartialEq, Message)]
 struct LeftDay {
     /// Epoch ms of its last reading.
     #[prost(int64, tag = "1")]
@@ -221,12 +218,14 @@ impl Tally {
             self.left_days.clear();
             self.revisions = None;
         } else if self.at < midnight {
-            let was_jumped_from = at - self.at > LONGEST_STEP_MS;
-            let earlier =
-                self.left_days.pop().filter(|day| day.was_jumped_from && !was_jumped_from);
-            let earlier = earlier.map(|day| LeftDay { used: day.used + self.used, ..day });
-            let left = LeftDay { at: self.at, used: self.used, was_jumped_from };
-            self.left_days = earlier.into_iter().chain([left]).collect();
+            let mut left_days = LeftDays::default();
+            for day in self.left_days.drain(..) {
+                left_days.keep(LeftDay { used: day.used + self.used, ..day }, day.was_jumped_from);
+            }
+            let was_jumped_from = is_clock_jump(self.at, at);
+            let day = LeftDay { at: self.at, used: self.used, was_jumped_from };
+            left_days.keep(day, was_jumped_from);
+            self.left_days.extend(left_days.iter());
             self.used = 0.0;
             self.revisions = None;
         } else if self.at >= midnight + DAY_MS && at < self.at {

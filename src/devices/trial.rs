@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::record::Record;
 use super::sample::Sample;
 use crate::base::Value;
-use crate::rows::{Case, Style, Verdict, cell};
+use crate::rows::{LimitState, Style, Verdict, cell};
 
 /// The changes of level in one save of one metric, oldest first.
 #[derive(Serialize, Deserialize)]
@@ -27,11 +27,11 @@ pub struct LevelChange {
 }
 
 pub struct Trial<'a> {
-    pub case: Case,
+    pub case: LimitState,
     pub swings: Vec<LevelChange>,
     limits: &'a Style,
     /// After this long with no reading, a metric keeps only a level that outlasts silence.
-    patience: i64,
+    silent_after_ms: i64,
     /// The value that `case` comes from, and its time.
     last: Option<(Value, i64)>,
     /// Only values that the limits cannot judge have come since `last`, whose level still stands.
@@ -54,19 +54,19 @@ impl Noted {
 }
 
 impl<'a> Trial<'a> {
-    pub fn of(known: Option<&Record>, limits: &'a Style, patience: i64) -> Self {
+    pub fn of(known: Option<&Record>, limits: &'a Style, silent_after_ms: i64) -> Self {
         let case = known.map(|record| record.case(limits)).unwrap_or_default();
         let last = known.map(|record| record.judged(limits));
-        let noted = last.as_ref().map(|(value, at)| Noted::of(case.standing(limits, *at), value));
+        let noted = last.as_ref().map(|(value, at)| Noted::of(case.verdict_at(limits, *at), value));
         let noted = noted.unwrap_or_default();
-        Self { case, swings: Vec::new(), limits, patience, last, is_holding: false, noted }
+        Self { case, swings: Vec::new(), limits, silent_after_ms, last, is_holding: false, noted }
     }
 
     /// A late reading goes by its own time only if it is too old to be current, since a device's
     /// slow clock would otherwise pass for time spent past a limit.
     pub fn time_of(&self, sample: &Sample) -> i64 {
         let arrival = sample.arrival_us / 1000;
-        if sample.late && arrival.saturating_sub(sample.stamp) >= self.patience {
+        if sample.late && arrival.saturating_sub(sample.stamp) >= self.silent_after_ms {
             sample.stamp
         } else {
             arrival
@@ -78,7 +78,7 @@ impl<'a> Trial<'a> {
         if let Some((earlier, before)) = self.last.take() {
             self.pass_time(&earlier, before, at);
             self.is_holding = !self.limits.can_judge(&cell(value))
-                && self.case.standing_in_silence(self.limits, at, i64::MAX).level.is_some();
+                && self.case.verdict_in_silence(self.limits, at, i64::MAX).level.is_some();
             if self.is_holding {
                 self.last = Some((earlier, before));
                 return;
@@ -96,16 +96,16 @@ impl<'a> Trial<'a> {
 
     /// Works out what became of the value that came at `before`, up to `now`.
     fn pass_time(&mut self, value: &Value, before: i64, now: i64) {
-        let stopped_at = before.saturating_add(self.patience);
-        let lasting = self.case.standing_in_silence(self.limits, stopped_at, now);
+        let stopped_at = before.saturating_add(self.silent_after_ms);
+        let lasting = self.case.verdict_in_silence(self.limits, stopped_at, now);
         if now < stopped_at || lasting.level.is_some() {
             // It may have held for its `for` since it came.
-            self.note(value, self.case.stands_since(self.limits, now), now);
+            self.note(value, self.case.verdict_since(self.limits, now), now);
             return;
         }
         self.noted = Noted::default();
-        if self.case.standing(self.limits, stopped_at).level.is_none() {
-            self.case = Case::default();
+        if self.case.verdict_at(self.limits, stopped_at).level.is_none() {
+            self.case = LimitState::default();
         }
     }
 
@@ -131,7 +131,7 @@ impl<'a> Trial<'a> {
     }
 
     fn note(&mut self, value: &Value, at: i64, now: i64) {
-        let verdict = self.case.standing(self.limits, now);
+        let verdict = self.case.verdict_at(self.limits, now);
         let found = Noted::of(verdict, value);
         if found != self.noted {
             self.noted = found;
@@ -161,14 +161,14 @@ mod tests {
             let chosen = Vec::from_iter(settings.into_iter().filter(|_| random.bool())).join("\n");
             let limits = toml::from_str(&chosen).unwrap();
             let mut trial = Trial::of(None, &limits, 100_000);
-            let mut judges = LimitTracker::default();
+            let mut tracker = LimitTracker::default();
             let mut now = 0;
             for _ in 0..40 {
                 now += random.i64(0..3000);
                 let value = Value::Number(random.i64(0..10).into());
                 trial.hear(&value, now);
-                let of_row = judges.judge(1, &limits, &cell(&value), now);
-                judges.end_drawing(now, true);
+                let of_row = tracker.judge(1, &limits, &cell(&value), now);
+                tracker.end_drawing(now, true);
                 let of_metric = trial.swings.last().map(|swing| swing.verdict).unwrap_or_default();
                 assert_eq!(of_metric, of_row, "{chosen}");
             }

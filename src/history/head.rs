@@ -6,7 +6,9 @@ use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 
 use super::{Bucket, Parts, Tier, counting::Counting, resumable::Resumable, turnover::Turnover};
-use crate::rows::counter::{CounterKind, Revisions, Skip, Usage, times, to_digits_of};
+use crate::rows::counter::{
+    CounterKind, Revisions, Skip, Usage, is_clock_jump, times, to_digits_of,
+};
 use crate::store::history::TIERS;
 
 /// Use during a pause up to this long counts where it is seen. After a longer one it would be a
@@ -150,7 +152,7 @@ impl Head {
             self.open[tier.0] = Some(resumed);
             return None;
         }
-        let is_jump = left.start > at || at - self.at > SHORT_PAUSE_MS;
+        let is_jump = left.start > at || is_clock_jump(self.at, at);
         self.resumable.keep(tier, left, is_jump);
         Some(left)
     }

@@ -1,40 +1,35 @@
-//! The buckets that a series has just left. If the clock was wrong and comes back to one, that goes
-//! on, with all use since. Pure.
+//! The buckets that a series has just left. If a wrong clock returns to one, the series goes on
+//! with that bucket, and adds all the use since. Pure.
 
 use serde::{Deserialize, Serialize};
 
 use super::{Bucket, Tier};
-use crate::rows::counter::to_digits_of;
+use crate::rows::counter::{LeftDays, to_digits_of};
 
-/// The names are the stored format.
+/// The hour and the days that a series can return to. The names are the stored format.
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Resumable {
-    /// The last one that the time jumped out of, until the next ends in its time.
+    /// The last hour that the time jumped out of, until the next one ends normally.
     #[serde(skip_serializing_if = "Option::is_none")]
     hour: Option<Bucket>,
-    /// The last one that the time jumped out of, until two more have ended.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    day: Option<Bucket>,
-    /// The last day, if it ended in its time. A clock that is ahead passes its own midnight too.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    yesterday: Option<Bucket>,
+    #[serde(flatten)]
+    days: LeftDays<Bucket>,
 }
 
 impl Resumable {
     pub fn is_empty(&self) -> bool {
-        self.hour.is_none() && self.day.is_none() && self.yesterday.is_none()
+        self.hour.is_none() && self.days.iter().next().is_none()
     }
 
     pub fn has_day(&self, start: i64) -> bool {
-        self.day.iter().chain(&self.yesterday).any(|day| day.start == start)
+        self.days.iter().any(|day| day.start == start)
     }
 
     pub fn keep(&mut self, tier: Tier, left: Bucket, is_jump: bool) {
         match tier {
             Tier::HOUR => self.hour = is_jump.then_some(left),
-            Tier::DAY if is_jump => (self.day, self.yesterday) = (Some(left), None),
-            Tier::DAY if self.yesterday.replace(left).is_some() => self.day = None,
+            Tier::DAY => self.days.keep(left, is_jump),
             _ => {}
         }
     }
@@ -43,19 +38,42 @@ impl Resumable {
     pub fn resume(&mut self, tier: Tier, start: i64) -> Option<Bucket> {
         match tier {
             Tier::HOUR => self.hour.take_if(|hour| hour.start == start),
-            Tier::DAY if self.has_day(start) => self
-                .day
-                .take()
-                .into_iter()
-                .chain(self.yesterday.take())
-                .find(|day| day.start == start),
+            Tier::DAY => {
+                let day = *self.days.iter().find(|day| day.start == start)?;
+                self.days = LeftDays::default();
+                Some(day)
+            }
             _ => None,
         }
     }
 
+    /// Adds use to each, so that a bucket that is resumed lacks none.
     pub fn add(&mut self, amount: f64) {
-        for bucket in [&mut self.hour, &mut self.day, &mut self.yesterday].into_iter().flatten() {
+        for bucket in self.hour.iter_mut().chain(self.days.iter_mut()) {
             bucket.increase = to_digits_of(bucket.increase + amount, amount);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_stored_form_is_read_and_written_alike() {
+        let bucket = |start: i64| format!("[{start},1,1,2.0,2.0,2.0,2.0,0.5]");
+        for stored in [
+            "{}".to_owned(),
+            format!(r#"{{"yesterday":{}}}"#, bucket(86_400)),
+            format!(
+                r#"{{"hour":{},"day":{},"yesterday":{}}}"#,
+                bucket(3600),
+                bucket(0),
+                bucket(86_400)
+            ),
+        ] {
+            let resumable: Resumable = serde_json::from_str(&stored).unwrap();
+            assert_eq!(serde_json::to_string(&resumable).unwrap(), stored);
         }
     }
 }

@@ -16,6 +16,7 @@ const MAX_PROFILES: usize = 120_000;
 /// What people put between ids.
 const SEPARATORS: [char; 5] = [',', ';', '，', '；', '、'];
 
+/// The settings of one device, or of all whose ids match a pattern.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct DeviceInfo {
@@ -24,6 +25,7 @@ pub struct DeviceInfo {
     metrics: BTreeMap<String, MetricInfo>,
 }
 
+/// A group of devices, and the settings that they share.
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct GroupInfo {
@@ -33,16 +35,18 @@ pub struct GroupInfo {
     metrics: BTreeMap<String, MetricInfo>,
 }
 
+/// All the settings under `[devices]`, `[groups]` and `[metrics]`, from which each device's
+/// `Profile` is worked out.
 #[derive(Debug)]
 pub struct Catalog {
     /// For a device whose settings have none, where no panel says.
     pub silent_after: OrNever,
-    /// Tells it from any other catalog. Never 0.
+    /// A random number that tells it from any other catalog, for caches. Never 0.
     pub edition: u64,
     layers: Vec<Layer>,
-    /// By the id in lower case.
-    by_id: HashMap<String, Vec<(String, usize)>>,
-    by_glob: Vec<(Glob, usize)>,
+    /// The entries that name a device with no wildcard, by its id in lower case.
+    by_id: HashMap<String, Vec<Member<String>>>,
+    by_glob: Vec<Member<Glob>>,
     /// A group's entries such as `"A1, A2"`, each with the ids in it, all in lower case. Such an entry names
     /// several devices, unless `[devices]` has that id, or a device reports under it.
     listings: HashMap<String, Vec<String>>,
@@ -59,6 +63,13 @@ struct Layer {
     metrics: Metrics,
 }
 
+/// An id or a pattern as it was written, with the index of the layer that names it.
+#[derive(Debug)]
+struct Member<Id> {
+    id: Id,
+    layer: usize,
+}
+
 impl Default for Catalog {
     fn default() -> Self {
         Self::new(BTreeMap::new(), BTreeMap::new(), BTreeMap::new())
@@ -71,7 +82,7 @@ impl Catalog {
         groups: BTreeMap<String, GroupInfo>,
         metrics: BTreeMap<String, MetricInfo>,
     ) -> Self {
-        let named: HashSet<_> = devices.keys().map(|id| folded(id)).collect();
+        let named: HashSet<_> = devices.keys().map(|id| lookup_key(id)).collect();
         let devices =
             devices.into_iter().map(|(id, DeviceInfo { name, silent_after, metrics })| {
                 (vec![id], Layer { group: None, name, silent_after, metrics: metrics.into() })
@@ -88,18 +99,22 @@ impl Catalog {
         let mut by_glob = Vec::new();
         let mut listings = HashMap::new();
         for (index, (mut members, layer)) in devices.chain(groups).enumerate() {
-            let is_listing =
-                |member: &&String| member.contains(SEPARATORS) && !named.contains(&folded(member));
+            let is_listing = |member: &&String| {
+                member.contains(SEPARATORS) && !named.contains(&lookup_key(member))
+            };
             for listing in members.clone().iter().filter(is_listing) {
                 let ids = Vec::from_iter(listing.split(SEPARATORS).map(|id| id.trim().to_owned()));
-                listings.insert(folded(listing), ids.iter().map(|id| folded(id)).collect());
+                listings.insert(lookup_key(listing), ids.iter().map(|id| lookup_key(id)).collect());
                 members.extend(ids);
             }
             layers.push(layer);
             for member in members.into_iter().filter(|member| !member.trim().is_empty()) {
                 match member.contains('*') {
-                    true => by_glob.push((member.into(), index)),
-                    false => by_id.entry(folded(&member)).or_default().push((member, index)),
+                    true => by_glob.push(Member { id: member.into(), layer: index }),
+                    false => by_id
+                        .entry(lookup_key(&member))
+                        .or_default()
+                        .push(Member { id: member, layer: index }),
                 }
             }
         }
@@ -122,6 +137,7 @@ impl Catalog {
         self.layers.is_empty() && self.general.0.is_empty()
     }
 
+    /// The settings that apply to a device. They are cached.
     pub fn profile(&self, id: &str) -> Arc<Profile> {
         let mut profiles = self.profiles.lock();
         if let Some(known) = profiles.get(id) {
@@ -130,19 +146,22 @@ impl Catalog {
         if profiles.len() >= MAX_PROFILES {
             profiles.clear();
         }
-        profiles.entry(id.to_owned()).or_insert(Arc::new(self.work_out(id))).clone()
+        profiles.entry(id.to_owned()).or_insert(Arc::new(self.resolve(id))).clone()
     }
 
-    fn work_out(&self, id: &str) -> Profile {
-        let named = self.by_id.get_key_value(&folded(id));
-        let by_id = named.into_iter().flat_map(|(_, entries)| entries);
-        let by_id = by_id.map(|(written, layer)| (usize::MAX - usize::from(written != id), *layer));
-        let by_glob = self.by_glob.iter().filter(|(glob, _)| glob.matches(id));
-        let mut found: Vec<_> =
-            by_id.chain(by_glob.map(|(glob, layer)| (glob.precision(), *layer))).collect();
-        found
-            .sort_by_key(|(precision, at)| (self.layers[*at].group.is_some(), Reverse(*precision)));
-        let layers = || found.iter().map(|(_, at)| &self.layers[*at]);
+    fn resolve(&self, id: &str) -> Profile {
+        let named = self.by_id.get_key_value(&lookup_key(id));
+        let mut found = Vec::new();
+        for member in named.into_iter().flat_map(|(_, members)| members) {
+            // An id is more precise than any pattern, and most precise in the same letter case.
+            let precision = if member.id == id { usize::MAX } else { usize::MAX - 1 };
+            found.push((precision, &self.layers[member.layer]));
+        }
+        for member in self.by_glob.iter().filter(|member| member.id.matches(id)) {
+            found.push((member.id.precision(), &self.layers[member.layer]));
+        }
+        found.sort_by_key(|(precision, layer)| (layer.group.is_some(), Reverse(*precision)));
+        let layers = || found.iter().map(|(_, layer)| *layer);
         let name = layers().find_map(|layer| layer.name.clone());
         Profile {
             order: (natural_order(name.as_deref().unwrap_or(id)), id.to_owned()),
@@ -169,13 +188,17 @@ impl Catalog {
         }
         let is_missing = |key: &String| !known.contains(key) && !self.listings.contains_key(key);
         let others = self.by_id.iter().filter(|(key, _)| is_missing(key));
-        others.map(|(_, entries)| entries[0].0.trim()).collect()
+        others.map(|(_, members)| members[0].id.trim()).collect()
     }
 
     /// Whether a device's own entry, with no wildcard, has settings for this metric.
     pub fn expects(&self, id: &str, metric: &str) -> bool {
-        let mut own =
-            self.by_id.get(&folded(id)).into_iter().flatten().map(|(_, at)| &self.layers[*at]);
+        let mut own = self
+            .by_id
+            .get(&lookup_key(id))
+            .into_iter()
+            .flatten()
+            .map(|member| &self.layers[member.layer]);
         own.any(|layer| layer.group.is_none() && layer.metrics.about(metric).next().is_some())
     }
 
@@ -196,7 +219,7 @@ impl Catalog {
     /// The group's name as the settings write it.
     pub fn group(&self, name: &str) -> Option<&str> {
         let mut groups = self.layers.iter().filter_map(|layer| layer.group.as_deref());
-        groups.find(|group| folded(group) == folded(name))
+        groups.find(|group| lookup_key(group) == lookup_key(name))
     }
 
     fn all_metrics(&self) -> impl Iterator<Item = (&String, &MetricInfo)> {
@@ -205,7 +228,7 @@ impl Catalog {
     }
 }
 
-fn folded(id: &str) -> String {
+fn lookup_key(id: &str) -> String {
     id.trim().to_ascii_lowercase()
 }
 

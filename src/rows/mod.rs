@@ -1,35 +1,47 @@
-//! Rows of named fields, the one shape between every source and every kind, and what is done to
-//! them. Nothing here does I/O.
+//! Rows of named fields, the one shape between every source and every kind of panel, and all that
+//! is worked out from them: steps, units, formats, limits, and a counter's use. The settings for
+//! devices and metrics are resolved here too.
+//!
+//! Invariant: nothing here does I/O or reads the clock. Callers pass the time, so every rule is
+//! tested with a table of cases.
 
 mod calendar;
 mod catalog;
+mod condition;
 pub mod counter;
-mod judge;
+mod format;
+mod limit_tracker;
+mod limits;
 mod meaning;
 mod number;
 pub mod paging;
 mod profile;
 mod quantity;
+mod reduce;
 mod row;
-mod state_words;
+mod sort;
+mod states;
 mod steps;
 mod style;
 mod unit;
-mod wanted;
 
 pub use calendar::calendar_order;
 pub use catalog::{Catalog, DeviceInfo, GroupInfo, USUAL_SILENCE};
-pub use judge::{BRIEF_ABSENCE_MS, Case, Level, LimitTracker, Side, Verdict};
+pub use condition::Condition;
+pub use format::{Format, Shown};
+pub use limit_tracker::{BRIEF_ABSENCE_MS, LimitTracker};
+pub use limits::{Level, LimitState, Side, Verdict};
 pub use meaning::Meaning;
 pub use number::{as_written, bare_number_in, number_in, plain};
 pub use profile::{Labels, MetricInfo, Profile, Rules, cell};
 pub use quantity::Quantity;
+pub use reduce::{Reduce, reduce};
 pub use row::{Field, Row, Rows, Shape, measured_value, text_of};
-pub use steps::{Filter, Reduce, Steps, filter_on, keeps, reduce};
+pub use states::States;
+pub use steps::{Filter, Steps, filter_on, keeps};
+pub use style::Style;
 pub(crate) use style::styled;
-pub use style::{Format, Shown, States, Style};
 pub use unit::Relation;
-pub use wanted::Condition;
 
 /// At most `max_bytes` of `text`, with a sign if any was cut.
 pub fn shortened(text: &str, max_bytes: usize) -> String {

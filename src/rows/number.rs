@@ -14,12 +14,12 @@ const MAX_NOISE: f64 = 1e-11;
 /// What `INCRBYFLOAT` leaves of adding an amount and taking it away again.
 const MAX_RESIDUE: f64 = 1e-13;
 
-/// A switch counts as 1 or 0. A number may have a multiplier or a unit.
+/// The number in a cell. It may have a multiplier or a unit, and a switch counts as 1 or 0.
 pub fn number_in(cell: &Json) -> Option<f64> {
     Quantity::of(cell).map(|quantity| quantity.number)
 }
 
-/// Only a number with neither.
+/// The number in a cell that has neither a multiplier nor a unit.
 pub fn bare_number_in(cell: &Json) -> Option<f64> {
     match untyped(cell) {
         Json::Number(number) => number.as_f64(),
@@ -95,17 +95,16 @@ pub fn as_written(cell: &Json) -> Option<String> {
     if text.parse().is_ok_and(|exact| without_noise(&text, exact).is_some()) {
         return Some(plain(number));
     }
-    Some(match text.split_at_checked(usize::from(text.starts_with(['+', '-'])))? {
-        (_, digits) if digits.contains(['e', 'E']) => plain(number),
-        (sign, digits) => {
-            let sign = if number == 0.0 { "" } else { sign };
-            let zero = digits.starts_with('.');
-            format!("{sign}{}{}", if zero { "0" } else { "" }, digits.trim_end_matches('.'))
-        }
-    })
+    let (sign, digits) = text.split_at_checked(usize::from(text.starts_with(['+', '-'])))?;
+    if digits.contains(['e', 'E']) {
+        return Some(plain(number));
+    }
+    let sign = if number == 0.0 { "" } else { sign };
+    let leading_zero = if digits.starts_with('.') { "0" } else { "" };
+    Some(format!("{sign}{leading_zero}{}", digits.trim_end_matches('.')))
 }
 
-/// To 15 digits, so that 0.1 + 0.2 reads 0.3.
+/// A number's text, to 15 digits, so that 0.1 + 0.2 reads 0.3.
 pub fn plain(number: f64) -> String {
     let tidy: f64 = format!("{number:.14e}").parse().unwrap_or(number) + 0.0;
     match tidy.abs() {
@@ -116,7 +115,7 @@ pub fn plain(number: f64) -> String {
     }
 }
 
-/// A half goes away from zero, as it does on paper.
+/// A number's text, with these decimals. A half goes away from zero, as it does on paper.
 pub fn rounded(number: f64, decimals: usize) -> String {
     let shifted: f64 =
         plain(number * 10_f64.powi(decimals as i32)).parse().unwrap_or(f64::INFINITY);
@@ -126,7 +125,7 @@ pub fn rounded(number: f64, decimals: usize) -> String {
     format!("{:.decimals$}", shifted.round() / 10_f64.powi(decimals as i32) + 0.0)
 }
 
-/// A whole number stays whole, to its last digit.
+/// The cell's `number` as JSON. A whole number stays whole, to its last digit.
 pub fn to_json(cell: &Json, number: f64) -> Json {
     let exact = || match untyped(cell) {
         Json::String(text) => text.trim().parse::<Number>().ok(),

@@ -19,6 +19,7 @@ pub struct Rules {
 }
 
 styled! {
+    /// The settings of one metric: its name, its style, and how it counts.
     #[derive(Debug)]
     pub struct MetricInfo {
         name: Option<String>,
@@ -31,6 +32,7 @@ styled! {
 #[derive(Clone, Debug)]
 pub(super) struct Metrics(pub Arc<BTreeMap<String, MetricInfo>>);
 
+/// The settings that apply to one device, gathered from every entry that names it.
 #[derive(Debug)]
 pub struct Profile {
     pub name: Option<String>,
@@ -72,7 +74,8 @@ impl From<BTreeMap<String, MetricInfo>> for Metrics {
 }
 
 impl Metrics {
-    /// By its name as written, then in any letter case, then by its last part.
+    /// The entries for a metric: by its name as written, then in any letter case, then by its last
+    /// part.
     pub fn about(&self, metric: &str) -> impl Iterator<Item = &MetricInfo> {
         let last = Some(last_part(metric)).filter(|last| last.len() < metric.len());
         let spelt = move |name| {
@@ -123,14 +126,14 @@ impl Profile {
         self.infos(metric).find_map(|info| info.style.scale)
     }
 
-    /// Of a counter between two readings, before `scale`.
+    /// The most that a counter can rise between two readings, before `scale`.
     pub fn max_rise(&self, metric: &str) -> Option<f64> {
         let most = self.infos(metric).find_map(|info| info.max_rise)?;
         Some((most / self.style(metric)?.scale.unwrap_or(1.0)).abs())
     }
 
     /// For how many ms a reading stays current. `usual` is for a device whose settings do not say.
-    pub fn patience(&self, usual: OrNever) -> i64 {
+    pub fn silent_after_ms(&self, usual: OrNever) -> i64 {
         self.silent_after.unwrap_or(usual).0.map_or(i64::MAX, Period::millis)
     }
 
@@ -147,7 +150,8 @@ impl Profile {
     /// Puts a reading that states a unit into its metric's `unit`. One of another measure becomes
     /// text such as "3.6 V", which no limit takes for a number of the metric's.
     pub fn convert(&self, reading: &mut Reading) {
-        let (Some(own), Value::Number(digits)) = (&reading.unit, &reading.value) else { return };
+        let Some(own) = &reading.unit else { return };
+        let Value::Number(digits) = &reading.value else { return };
         let Some(style) = self.style(&reading.metric) else { return };
         let Some(unit) = style.unit.as_ref().filter(|_| style.scale.is_none()) else { return };
         let Some(number) = digits.as_f64().filter(|_| unit != own) else { return };
@@ -200,7 +204,8 @@ impl Profile {
     }
 }
 
-/// A reading's number as text, since a float in a cell is taken for a computed one.
+/// A reading's value as a cell. A number becomes text, since a float in a cell is taken for a
+/// computed one.
 pub fn cell(value: &Value) -> Json {
     match value {
         Value::Number(number) => number.to_string().into(),

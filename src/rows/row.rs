@@ -9,9 +9,11 @@ use serde_json::{Map, Value as Json};
 use super::number::plain;
 use crate::decode::untyped;
 
+/// A source's rows, which panels share.
 pub type Rows = Vec<Arc<Row>>;
 
-/// A field whose name starts with `@` is never guessed, and stands in for the name without it.
+/// Named cells. A field whose name starts with `@` is keywall's own: it is never picked by
+/// guessing, and answers to the name without the `@` if no other field has that.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Row {
     fields: Map<String, Json>,
@@ -34,7 +36,8 @@ pub struct Field(String);
 impl Row {
     /// An array's elements are the fields `0`, `1`…, and a pair is also a name and a value.
     pub fn of(value: Json) -> Self {
-        match if value.is_array() { untyped(&value).clone() } else { value } {
+        let value = if value.is_array() { untyped(&value).clone() } else { value };
+        match value {
             Json::Object(fields) => Self { fields, shape: Shape::Object },
             Json::Array(cells) => {
                 let pair = ["@name", "@value"].map(String::from).into_iter().zip(cells.clone());
@@ -147,14 +150,14 @@ impl Row {
 
     /// A JSON Pointer to the first array of objects inside.
     pub fn path_to_a_list(&self) -> Option<String> {
-        fn search((name, cell): (&String, &Json)) -> Option<String> {
+        fn search(name: &str, cell: &Json) -> Option<String> {
             let rest = match untyped(cell) {
                 Json::Array(elements) => untyped(elements.first()?).is_object().then(String::new),
-                other => other.as_object()?.iter().find_map(search),
+                other => other.as_object()?.iter().find_map(|(name, cell)| search(name, cell)),
             };
             Some(format!("/{name}{}", rest?))
         }
-        self.fields().find_map(search)
+        self.fields().find_map(|(name, cell)| search(name, cell))
     }
 
     /// Whether the row is from a zset, and its `value` is its score.
@@ -172,7 +175,7 @@ impl Row {
         self.fields.get(name)
     }
 
-    /// Even if it is null.
+    /// Whether the row has the field, even if that is null.
     pub fn has(&self, field: &Field) -> bool {
         self.fields.contains_key(field.name()) || self.get_whole(field).is_some()
     }
@@ -194,19 +197,21 @@ impl Row {
     }
 
     /// `get`, where an object is wanted with all of its fields.
-    pub fn get_whole(&self, Field(name): &Field) -> Option<&Json> {
+    pub fn get_whole(&self, field: &Field) -> Option<&Json> {
+        let name = field.name();
         let loosely = || {
             let is_named = |known: &str| known.trim_start_matches('@').eq_ignore_ascii_case(name);
             self.fields.iter().find(|(known, _)| is_named(known)).map(|(_, cell)| cell)
         };
-        let found =
-            self.fields.get(name).or_else(loosely).or_else(|| match name.strip_prefix('/') {
-                Some(path) => self
-                    .follow(path.split('/').map(|step| step.replace("~1", "/").replace("~0", "~"))),
-                None => {
-                    name.contains('.').then(|| self.follow(name.split('.').map(String::from)))?
-                }
-            });
+        let by_path = || match name.strip_prefix('/') {
+            Some(pointer) => {
+                let unescaped = |step: &str| step.replace("~1", "/").replace("~0", "~");
+                self.follow(pointer.split('/').map(unescaped))
+            }
+            None if name.contains('.') => self.follow(name.split('.').map(String::from)),
+            None => None,
+        };
+        let found = self.fields.get(name).or_else(loosely).or_else(by_path);
         found.map(untyped).filter(|cell| !cell.is_null())
     }
 

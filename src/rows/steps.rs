@@ -1,23 +1,25 @@
 //! The steps that reshape rows: `where`, `by` with `reduce`, `sort` and `limit`.
 
 use std::collections::{BTreeMap, HashMap};
-use std::{cmp::Ordering, sync::Arc};
+use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer};
 use serde_json::Value as Json;
 
-use super::number::{as_written, decimals_in, number_in, plain, rounded};
-use super::wanted::Condition;
-use super::{Field, Quantity, Row, Rows, Style, calendar_order, text_of};
-use crate::base::{Several, Within, message, natural_order};
+use super::condition::Condition;
+use super::sort::Sort;
+use super::{Field, Reduce, Row, Rows, Style, number_in, reduce, text_of};
+use crate::base::{Several, Within, message};
 
-const MAX_SUM_DECIMALS: usize = 10;
 /// A device may be in several groups. `group` is the first, and `where` and `by` know them all.
 pub(super) const ALL_GROUPS: &str = "@groups";
 
+/// The `where` setting: for each field, the conditions of which one must hold.
 pub type Filter = BTreeMap<String, Several<Condition>>;
 
+/// The steps that reshape a panel's rows. They run in the order `where`, `by` with `reduce`,
+/// `sort`, `limit`.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Steps {
@@ -29,24 +31,7 @@ pub struct Steps {
     pub limit: Option<Within<1, 50_000>>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum Reduce {
-    Sum,
-    #[serde(alias = "average", alias = "mean")]
-    Avg,
-    Min,
-    Max,
-    Count,
-}
-
-#[derive(Clone, Debug, Deserialize)]
-#[serde(from = "String")]
-pub struct Sort {
-    pub field: Field,
-    pub descends: bool,
-}
-
+/// The rows that the steps gave, and those that they left out.
 pub struct Outcome {
     pub rows: Rows,
     pub past_limit: Rows,
@@ -60,8 +45,8 @@ impl Steps {
     /// `style` gives the unit that a total is worked out in.
     pub fn apply(&self, rows: &[Arc<Row>], field: &Field, style: &Style) -> Outcome {
         let is_kept = keeps(&self.filter);
-        let (mut rows, mut lacking): (Rows, _) =
-            (rows.iter().filter(|row| is_kept(row)).cloned().collect(), Rows::new());
+        let mut rows: Rows = rows.iter().filter(|row| is_kept(row)).cloned().collect();
+        let mut lacking = Rows::new();
         if let Some(how) = self.reduce {
             let is_lacking = |row: &&Arc<Row>| row.get(field).and_then(number_in).is_none();
             if how != Reduce::Count {
@@ -92,7 +77,7 @@ impl Steps {
         let several = by.name().eq_ignore_ascii_case("group").then(|| Field::from(ALL_GROUPS));
         let asked = self.filter.iter().find(|(name, _)| name.eq_ignore_ascii_case("group"));
         let is_asked = |group: &&Json| {
-            asked.is_none_or(|(_, any)| any.0.iter().any(|wanted| wanted.matches(group)))
+            asked.is_none_or(|(_, any)| any.0.iter().any(|condition| condition.matches(group)))
         };
         for row in rows {
             let all = several.as_ref().and_then(|field| row.get(field)?.as_array());
@@ -113,6 +98,7 @@ impl Steps {
     }
 }
 
+/// A test for whether a row passes the filter.
 pub fn keeps(filter: &Filter) -> impl Fn(&Row) -> bool + use<'_> {
     let with_field = |(name, any): (&String, _)| {
         let others = name.eq_ignore_ascii_case("group").then(|| Field::from(ALL_GROUPS));
@@ -123,7 +109,7 @@ pub fn keeps(filter: &Filter) -> impl Fn(&Row) -> bool + use<'_> {
         filter.iter().all(|(field, others, any)| {
             let others = others.as_ref().and_then(|field| row.get(field)?.as_array());
             let mut cells = row.get(field).into_iter().chain(others.into_iter().flatten());
-            cells.any(|cell| any.0.iter().any(|wanted| wanted.matches(cell)))
+            cells.any(|cell| any.0.iter().any(|condition| condition.matches(cell)))
         })
     }
 }
@@ -143,139 +129,6 @@ pub fn filter_on<'de, D: Deserializer<'de>>(
         ))),
         None => Ok(filter),
     }
-}
-
-/// A total is in the style's unit, or else in that of its parts, and a sum has as many decimals as
-/// they do. Cells with no number give null, and never 0. So do cells that measure different things.
-pub fn reduce(how: Reduce, cells: &[Option<&Json>], style: &Style) -> Json {
-    match in_unit_of(style, cells) {
-        Some(converted) => reduce_as_written(how, &Vec::from_iter(converted.iter().map(Some))),
-        None => reduce_as_written(how, cells),
-    }
-}
-
-/// The cells' numbers as bare digits in the style's unit. `None` if they need no converting, or if
-/// one cannot be converted.
-fn in_unit_of(style: &Style, cells: &[Option<&Json>]) -> Option<Vec<Json>> {
-    style.target_unit()?;
-    let is_worded = |cell: &&Json| Quantity::of(cell).is_some_and(|quantity| !quantity.is_bare());
-    if !cells.iter().flatten().any(is_worded) {
-        return None;
-    }
-    let converted = |cell: &Option<&Json>| match cell {
-        Some(cell) if is_worded(cell) => {
-            let number = style.number(cell)?;
-            let is_unchanged = number_in(cell) == Some(number);
-            let digits =
-                if is_unchanged { rounded(number, decimals_in(cell)) } else { plain(number) };
-            Some(digits.into())
-        }
-        other => Some(other.cloned().unwrap_or_default()),
-    };
-    cells.iter().map(converted).collect()
-}
-
-fn reduce_as_written(how: Reduce, cells: &[Option<&Json>]) -> Json {
-    match how {
-        Reduce::Count => return cells.len().into(),
-        Reduce::Sum if cells.is_empty() => return 0.into(),
-        _ => {}
-    }
-    let quantities =
-        || cells.iter().flatten().filter_map(|cell| Some((Quantity::of(cell)?, *cell)));
-    let Some(common) = smallest_unit(quantities().map(|(quantity, _)| quantity)) else {
-        return Json::Null;
-    };
-    let numbers = quantities().map(|(quantity, cell)| Some((quantity.number_like(&common)?, cell)));
-    let Some(numbers) = numbers.collect::<Option<Vec<_>>>() else { return Json::Null };
-    let sum: f64 = numbers.iter().map(|(number, _)| number).sum();
-    let by_size = |a: &&(f64, &Json), b: &&(f64, &Json)| a.0.total_cmp(&b.0);
-    match how {
-        Reduce::Min => numbers.iter().min_by(by_size).map(|(_, cell)| (*cell).clone()).into(),
-        Reduce::Max => numbers.iter().max_by(by_size).map(|(_, cell)| (*cell).clone()).into(),
-        Reduce::Avg => {
-            let mean = Json::from(sum / numbers.len() as f64);
-            let digits = as_written(&mean).filter(|_| !common.unit.is_empty());
-            digits.map_or(mean, |digits| common.with_digits(&digits).into())
-        }
-        Reduce::Sum | Reduce::Count => {
-            let decimals = numbers.iter().map(|(_, cell)| decimals_in(cell)).max().unwrap_or(0);
-            common.with_digits(&rounded(sum, decimals.min(MAX_SUM_DECIMALS))).into()
-        }
-    }
-}
-
-/// One that has the smallest unit among them, in which the others lose no digits.
-fn smallest_unit<'a>(quantities: impl Iterator<Item = Quantity<'a>>) -> Option<Quantity<'a>> {
-    quantities.reduce(|smallest, next| {
-        let size = Quantity { number: 1.0, ..next }.number_like(&smallest);
-        if smallest.unit.is_empty() || size.is_some_and(|size| size < 1.0) {
-            next
-        } else {
-            smallest
-        }
-    })
-}
-
-impl Sort {
-    /// Numbers come before text, and rows without the field come last, in either direction.
-    fn applied_to(&self, rows: Rows) -> Rows {
-        let cells: Vec<_> = rows.iter().map(|row| row.get(&self.field)).collect();
-        let numbers = numbers_to_sort_by(&cells);
-        let keyed = |((row, cell), number): ((&Arc<Row>, Option<&Json>), Option<f64>)| {
-            let text =
-                cell.filter(|_| number.is_none()).map(|cell| natural_order(&text_of(cell)).0);
-            ((cell.is_none(), text.is_some()), number, text, row.clone())
-        };
-        let mut keyed: Vec<_> = rows.iter().zip(cells).zip(numbers).map(keyed).collect();
-        keyed.sort_by(|a, b| {
-            let order = a.1.partial_cmp(&b.1).unwrap_or(Ordering::Equal).then(a.2.cmp(&b.2));
-            a.0.cmp(&b.0).then(if self.descends { order.reverse() } else { order })
-        });
-        keyed.into_iter().map(|(.., row)| row).collect()
-    }
-}
-
-/// Each cell's number, if it is to be sorted as one.
-fn numbers_to_sort_by(cells: &[Option<&Json>]) -> Vec<Option<f64>> {
-    let texts = cells.iter().flatten().map(|cell| text_of(cell));
-    if let Some(order) = calendar_order(texts) {
-        let present: Vec<_> = (0..cells.len()).filter(|at| cells[*at].is_some()).collect();
-        let mut ranks = vec![None; cells.len()];
-        for (rank, index) in order.into_iter().enumerate() {
-            ranks[present[index]] = Some(rank as f64);
-        }
-        return ranks;
-    }
-    let quantities: Vec<_> = cells.iter().map(|cell| Quantity::of((*cell)?)).collect();
-    let Some(common) = smallest_unit(quantities.iter().flatten().copied()) else {
-        return vec![None; cells.len()];
-    };
-    // Beside `2F` or `3B`, `3A` is a name too, and no current.
-    let is_a_code = |(cell, quantity): (&Option<&Json>, &Option<Quantity>)| match quantity {
-        Some(quantity) => quantity.number_like(&common).is_none(),
-        None => {
-            let text = cell.and_then(Json::as_str).unwrap_or_default();
-            common.may_be_a_code() && text.starts_with(|c: char| c.is_ascii_digit())
-        }
-    };
-    let holds_codes = cells.iter().zip(&quantities).any(is_a_code);
-    let number = |quantity: Option<Quantity>| {
-        quantity.filter(|quantity| !holds_codes || quantity.is_bare())?.number_like(&common)
-    };
-    quantities.into_iter().map(number).collect()
-}
-
-impl From<String> for Sort {
-    fn from(text: String) -> Self {
-        let text = text.trim();
-        let field = text.strip_prefix(['-', '+']).unwrap_or(text).trim().into();
-        Self { field, descends: text.starts_with('-') }
-    }
-}
-
-crate::base::schema::schemas! {
-    Sort: { "type": "string", "format": "sort" },
 }
 
 #[cfg(test)]

@@ -56,7 +56,7 @@ pub struct Conversion {
 
 /// A unit's place in `FAMILIES`.
 #[derive(Clone, Copy)]
-struct Measure {
+struct KnownUnit {
     family: usize,
     size: f64,
     /// What it reads at its family's zero.
@@ -66,11 +66,11 @@ struct Measure {
 impl Relation {
     /// A rate such as `kg/h` converts if both of its parts do.
     pub fn between(from: &str, to: &str) -> Self {
-        let (Some((from, from_per)), Some((to, to_per))) =
-            (from.split_once('/'), to.split_once('/'))
-        else {
+        let Some((from_rate, to_rate)) = from.split_once('/').zip(to.split_once('/')) else {
             return Self::between_simple(from, to);
         };
+        let (from, from_per) = from_rate;
+        let (to, to_per) = to_rate;
         match (Self::between_simple(from, to), Self::between_simple(from_per, to_per)) {
             (Self::Converts(amount), Self::Converts(per)) => {
                 Self::Converts(Conversion { factor: amount.factor / per.factor, offset: 0.0 })
@@ -88,12 +88,12 @@ impl Relation {
         if is_spelt_alike || is_same_unit(from, to) {
             return Self::Converts(Conversion::NONE);
         }
-        let in_family_of = |own: Measure| {
-            let other = measures(to).find(|other| other.family == own.family)?;
+        let in_family_of = |own: KnownUnit| {
+            let other = known_as(to).find(|other| other.family == own.family)?;
             let factor = own.size / other.size;
             Some(Conversion { factor, offset: other.zero - own.zero * factor })
         };
-        match measures(from).find_map(in_family_of) {
+        match known_as(from).find_map(in_family_of) {
             Some(conversion) => Self::Converts(conversion),
             None if is_known(from) && is_known(to) => Self::Differs,
             None => Self::Unknown,
@@ -130,7 +130,7 @@ impl Conversion {
 }
 
 fn is_known(unit: &str) -> bool {
-    measures(unit).next().is_some()
+    known_as(unit).next().is_some()
 }
 
 /// `mW` is not `MW`, but `KWH` is `kWh`.
@@ -138,10 +138,10 @@ fn is_same_unit(one: &str, other: &str) -> bool {
     one.eq_ignore_ascii_case(other) && one.starts_with('m') == other.starts_with('m')
 }
 
-fn measures(unit: &str) -> impl Iterator<Item = Measure> {
+fn known_as(unit: &str) -> impl Iterator<Item = KnownUnit> {
     FAMILIES.iter().enumerate().filter_map(move |(family, units)| {
         let (name, size) = units.iter().find(|(known, _)| is_same_unit(known, unit))?;
         let zero = if FAHRENHEIT.contains(name) { FAHRENHEIT_AT_ZERO_CELSIUS } else { 0.0 };
-        Some(Measure { family, size: *size, zero })
+        Some(KnownUnit { family, size: *size, zero })
     })
 }

@@ -14,7 +14,7 @@ use super::trial::Trial;
 use crate::base::{Days, MAX_CLOCK_LEAD_MS, Value};
 use crate::decode::HoursOff;
 use crate::rows::counter::CounterReading;
-use crate::rows::{Case, Style, Verdict, cell};
+use crate::rows::{LimitState, Style, Verdict, cell};
 
 /// Two instances save the same message from a broker within this time, or one of them as late.
 const SAVED_BY_BOTH_MS: i64 = 6000;
@@ -53,7 +53,7 @@ pub struct Record {
     pub counter: Option<Tally>,
     /// How it stood against its limits when it came.
     #[prost(message, optional, tag = "11")]
-    pub case: Option<Case>,
+    pub case: Option<LimitState>,
     /// Since when it has brought only times older than its own.
     #[prost(int64, optional, tag = "12")]
     pub behind_since: Option<i64>,
@@ -181,9 +181,9 @@ impl Record {
     }
 
     /// Under the limits as they are now.
-    pub fn case(&self, limits: &Style) -> Case {
+    pub fn case(&self, limits: &Style) -> LimitState {
         if self.is_dismissed {
-            return Case::default();
+            return LimitState::default();
         }
         let (value, _) = self.judged(limits);
         self.case.unwrap_or_default().after(limits, &cell(&value), self.arrival())
@@ -260,7 +260,7 @@ impl Record {
         };
         self.set_value(&latest.value);
         self.is_dismissed = false;
-        self.case = trial.as_ref().map(|trial| trial.case).filter(|case| !case.is_calm());
+        self.case = trial.as_ref().map(|trial| trial.case).filter(|case| !case.is_normal());
         let held = trial.as_ref().and_then(|trial| trial.held());
         self.last_judged =
             held.map(|(value, at)| Remembered::of(value, Timing { arrival: *at, stamp: *at }));
@@ -310,7 +310,7 @@ impl Record {
             self.replaced_stamp = self.marked_stamp;
         }
         trial.hear(&sample.value, trial.time_of(sample));
-        if !trial.case.is_calm() && trial.held().is_none() {
+        if !trial.case.is_normal() && trial.held().is_none() {
             self.marked_stamp = Some(sample.stamp);
         }
     }

@@ -3,7 +3,7 @@
 use prost::Message;
 use serde::{Deserialize, Serialize};
 
-use super::doubt::Doubt;
+use super::step::Step;
 use super::usage::times;
 use super::{Counter, CounterKind, CounterReading, CounterRules, Skip, SkipReason, Usage};
 
@@ -14,7 +14,8 @@ const SAME_COUNT: std::ops::Range<f64> = 0.95..2.0;
 /// A count of fewer steps than this that falls to a thousandth has more likely started again.
 const LEAST_STEPS_OF_A_METER: f64 = 20.0;
 
-/// Use is still counted in the old unit, which the history and the panels' labels are in.
+/// A meter's change of unit. Its use is still counted in the old unit, which the history and the
+/// panels' labels are in.
 #[derive(Clone, PartialEq, Message, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Conversion {
@@ -70,8 +71,8 @@ impl Counter {
         self.conversion = (conversion.factor != 1.0).then(|| conversion.into());
         self.level = times(self.level, factor);
         self.pace.restate(factor);
-        let doubts = self.doubts.iter_mut().chain(self.last_leap.as_deref_mut());
-        doubts.for_each(|doubt| doubt.restate(factor));
+        let outliers = self.outliers.iter_mut().chain(self.last_leap.as_deref_mut());
+        outliers.for_each(|outlier| outlier.restate(factor));
     }
 
     /// By how much the readings are larger than in the unit that use is counted in.
@@ -83,17 +84,17 @@ impl Counter {
     /// that reading, and reads it again as such.
     pub(super) fn follow_new_unit(
         &mut self,
-        step: &Doubt,
+        step: &Step,
         rules: CounterRules,
-        book: &mut impl FnMut(Usage),
+        emit: &mut impl FnMut(Usage),
     ) {
         let shown = self.new_unit_shown_by(step).filter(|_| !rules.states_unit && !rules.is_sum);
         let Some((first, factor)) = shown else { return };
         let reading = self.level;
         let old_factor = self.factor();
-        let undone = self.doubts.split_off(first);
-        for doubt in &undone {
-            book(doubt.usage(times(-doubt.counted - doubt.later_use, 1.0 / old_factor)));
+        let undone = self.outliers.split_off(first);
+        for outlier in &undone {
+            emit(outlier.usage(times(-outlier.counted - outlier.later_use, 1.0 / old_factor)));
         }
         let origin = &undone[0];
         if !origin.is_corrected {
@@ -104,32 +105,36 @@ impl Counter {
         self.level = origin.from;
         self.convert(factor, rules);
         if !origin.is_corrected {
-            (self.read_at, self.still_ms) = (origin.at - origin.took_ms, 0);
-            self.count(CounterReading::new(reading, origin.at), rules, book);
+            self.read_at = origin.at - origin.took_ms;
+            self.still_ms = 0;
+            self.count(CounterReading::new(reading, origin.at), rules, emit);
         }
-        (self.level, self.read_at, self.still_ms) = (reading, read_at, still_ms);
+        self.level = reading;
+        self.read_at = read_at;
+        self.still_ms = still_ms;
     }
 
-    /// The doubt with which a new unit began, and its factor. A meter may read 0 in between.
-    fn new_unit_shown_by(&self, step: &Doubt) -> Option<(usize, f64)> {
+    /// The outlier with which a new unit began, and its factor. A meter may read 0 in between.
+    fn new_unit_shown_by(&self, step: &Step) -> Option<(usize, f64)> {
         let is_shown = |(place, factor): &(usize, f64)| {
-            let doubt = &self.doubts[*place];
+            let outlier = &self.outliers[*place];
             let reading = self.level / factor;
-            if !doubt.leads_straight_to(self.level) || !SAME_COUNT.contains(&(reading / doubt.from))
+            if !outlier.leads_straight_to(self.level)
+                || !SAME_COUNT.contains(&(reading / outlier.from))
             {
                 return false;
             }
             let mut pace = self.pace;
-            let earlier = self.doubts[..*place].iter().filter(|one| one.is_use && !one.is_judged);
-            earlier.for_each(|one| pace.widen(one, doubt.took_ms));
+            let earlier = self.outliers[..*place].iter().filter(|one| one.is_use && !one.is_judged);
+            earlier.for_each(|one| pace.widen(one, outlier.took_ms));
             let misfit = |size: f64| (size / pace.step()).ln().abs();
             pace.is_known()
-                && pace.expects((reading - doubt.from).abs(), doubt.took_ms)
+                && pace.expects((reading - outlier.from).abs(), outlier.took_ms)
                 && (pace.is_usual(step.size() / factor) || *factor > 1.0)
-                && (*factor > 1.0 || doubt.from >= LEAST_STEPS_OF_A_METER * pace.step())
+                && (*factor > 1.0 || outlier.from >= LEAST_STEPS_OF_A_METER * pace.step())
                 && misfit(step.size() / factor) < misfit(step.size())
         };
-        (0..self.doubts.len())
+        (0..self.outliers.len())
             .flat_map(|place| FACTORS.map(|factor| (place, factor)))
             .find(is_shown)
     }

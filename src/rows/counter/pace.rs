@@ -3,9 +3,9 @@
 use prost::Message;
 use serde::{Deserialize, Serialize};
 
-use super::doubt::Doubt;
+use super::step::Step;
 
-/// A step of up to this many times the largest recent one raises no doubt.
+/// A step of up to this many times the largest recent one is no outlier.
 const USUAL: f64 = 3.0;
 /// The largest step is half forgotten after this long.
 const STEP_HALF_LIFE_MS: f64 = 86_400_000.0;
@@ -76,7 +76,7 @@ impl Pace {
     }
 
     /// Takes in a step for which `amount` was counted.
-    pub fn learn(&mut self, mut amount: f64, step: &Doubt) {
+    pub fn learn(&mut self, mut amount: f64, step: &Step) {
         let mut took_ms = step.took_ms as f32;
         let fading = 0.5_f64.powf((f64::from(took_ms) / STEP_HALF_LIFE_MS).min(1.0));
         // What was caught up after a gap is many steps, and must not excuse a leap tomorrow. Nor
@@ -92,7 +92,7 @@ impl Pace {
     }
 
     /// Allows for steps like `step` too, as far as one of them fits in `within_ms`.
-    pub fn widen(&mut self, step: &Doubt, within_ms: i64) {
+    pub fn widen(&mut self, step: &Step, within_ms: i64) {
         let mut other = Self::default();
         other.learn(step.change().abs(), step);
         let share = USUAL * (within_ms as f64).max(LEAST_STEP_MS) / other.step_ms();

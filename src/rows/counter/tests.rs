@@ -8,22 +8,22 @@ const SHORT_RUNS: &str = "100 100.01 100.02 100.03 103.03 103.04 103.05 103.06 1
 /// What a run of readings came to.
 struct Run {
     counter: Counter,
-    booked: Vec<Usage>,
+    emitted: Vec<Usage>,
 }
 
 impl Run {
     /// The state that it ends in must survive both stored formats.
     fn of(readings: &[(i64, f64)], rules: CounterRules) -> Self {
         let mut counter = Counter::starting(readings[0].1, readings[0].0);
-        let mut booked = Vec::new();
+        let mut emitted = Vec::new();
         for (at, value) in readings {
-            counter.read(CounterReading::new(*value, *at), rules, |usage| booked.push(usage));
-            assert!(counter.doubts.len() <= MOST_DOUBTS && counter.skips.len() <= MOST_SKIPS);
+            counter.read(CounterReading::new(*value, *at), rules, |usage| emitted.push(usage));
+            assert!(counter.outliers.len() <= MOST_OUTLIERS && counter.skips.len() <= MOST_SKIPS);
         }
         let opened: Counter =
             serde_json::from_str(&serde_json::to_string(&counter).unwrap()).unwrap();
         assert_eq!(Counter::decode(&opened.encode_to_vec()[..]).unwrap(), counter);
-        Self { counter, booked }
+        Self { counter, emitted }
     }
 
     /// Readings are `step_ms` apart, or at `@` that minute from a midnight. `-` is no reading, and
@@ -43,7 +43,7 @@ impl Run {
     }
 
     fn used_after(&self, midnight: i64) -> f64 {
-        to_digits_of(self.booked.iter().map(|usage| usage.after(midnight)).sum(), 1e5)
+        to_digits_of(self.emitted.iter().map(|usage| usage.after(midnight)).sum(), 1e5)
     }
 
     fn total(&self) -> f64 {
@@ -198,7 +198,7 @@ fn max_rise_takes_the_place_of_the_steps() {
 }
 
 #[test]
-fn a_correction_settles_the_doubts_and_the_skips_of_its_time() {
+fn a_correction_settles_the_outliers_and_the_skips_of_its_time() {
     for (case, before, after, used_after) in [
         ("a false reading returns", "526 528 530 532 534 634", "536 538 540", 6.0),
         ("it ran on meanwhile", "526 528 530 532 534 634 636 638", "540", 2.0),
@@ -274,7 +274,7 @@ fn false_readings_among_true_ones_change_nothing_and_are_told_of() {
         }
         let run = Run::of(&readings, CounterRules::default());
         assert_eq!((run.total(), &run.reasons()[..]), (used, "Glitch Glitch"), "{seed}");
-        assert!(run.booked.iter().all(|usage| usage.amount.abs() <= used), "{seed}");
+        assert!(run.emitted.iter().all(|usage| usage.amount.abs() <= used), "{seed}");
     }
 }
 

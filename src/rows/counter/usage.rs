@@ -50,8 +50,8 @@ pub struct Skip {
     pub to: f64,
 }
 
-/// What has been added today, in all, to the use of earlier times. A chart of a device's total
-/// needs it to put a change in the right hour.
+/// The sum of what was added today to the use of earlier times. A chart of a device's total needs
+/// it to put a change in the right hour.
 #[derive(Clone, Copy, PartialEq, Message, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Revisions {

@@ -1,4 +1,4 @@
-//! One step of a counter, and how far the steps around it bear it out.
+//! One step of a counter, and how much of it is credible beside the steps around it.
 
 use prost::Message;
 use serde::{Deserialize, Serialize};
@@ -7,7 +7,7 @@ use super::pace::Pace;
 use super::usage::{Skip, SkipReason, Usage, times, to_digits_of};
 use super::{CounterKind, CounterReading, CounterRules};
 
-/// A doubt is judged for the last time when this many steps have followed it.
+/// An outlier is judged for the last time when this many steps have followed it.
 const STEPS_TO_SETTLE: u32 = 3;
 /// A rise is a leap if it is over this many times the largest step around it,
 const LEAP_IN_STEPS: f64 = 100.0;
@@ -15,8 +15,8 @@ const LEAP_IN_STEPS: f64 = 100.0;
 const LEAP_IN_TIME: f64 = 10.0;
 /// Until there is a step to compare with, the reading stands in for one, or else this.
 const LEAST_ASSUMED_STEP: f64 = 1000.0;
-/// A step this many times the size of another is of a different order.
-const DWARFS: f64 = 10.0;
+/// A step this many times the size of another is of a different order of magnitude.
+const MAGNITUDE: f64 = 10.0;
 /// Two leaps are alike if neither is over this many times the other.
 const ALIKE: f64 = 4.0;
 /// A wobble takes at most this share off the reading.
@@ -29,10 +29,11 @@ const NEW_START_IN_TIME: f64 = 1.5;
 /// Where registers of 16 and 32 bits, and of four to nine digits, roll over.
 const ROLLOVERS: [f64; 8] = [1e4, 65_536.0, 1e5, 1e6, 1e7, 1e8, 1e9, 4_294_967_296.0];
 
-/// A step. It is kept only if it does not fit the pace.
+/// A change from one reading to the next. Only an outlier is stored, and the tags and the names are
+/// its stored formats.
 #[derive(Clone, PartialEq, Message, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Doubt {
+pub struct Step {
     #[prost(double, tag = "1")]
     pub from: f64,
     #[prost(double, tag = "2")]
@@ -61,7 +62,7 @@ pub struct Doubt {
     pub is_judged: bool,
     #[prost(uint32, tag = "11")]
     later_steps: u32,
-    /// What was counted between it and the next doubt, and the largest step in that.
+    /// What was counted between it and the next outlier, and the largest step in that.
     #[prost(double, tag = "12")]
     pub later_use: f64,
     #[prost(double, tag = "13")]
@@ -71,9 +72,10 @@ pub struct Doubt {
     pub is_corrected: bool,
 }
 
-impl Doubt {
-    /// From a level that was last read at `read_at`, and had stood still for `still_ms` by then.
-    pub fn step(from: f64, read_at: i64, still_ms: i64, reading: CounterReading) -> Self {
+impl Step {
+    /// The step to `reading` from a level that was last read at `read_at`, and had stood still for
+    /// `still_ms` by then.
+    pub fn new(from: f64, read_at: i64, still_ms: i64, reading: CounterReading) -> Self {
         let CounterReading { value: to, at, dropped } = reading;
         let unread_ms = (at - read_at).max(0);
         let took_ms = unread_ms + still_ms;
@@ -91,11 +93,12 @@ impl Doubt {
         to_digits_of(self.to - self.from, self.from.abs().max(self.to.abs()))
     }
 
+    /// How many readings it stands for, with those that were dropped.
     pub fn readings(&self) -> f64 {
         f64::from(self.dropped) + 1.0
     }
 
-    /// For each of its readings.
+    /// Its change for each of its readings.
     pub fn size(&self) -> f64 {
         (self.to - self.from).abs() / self.readings()
     }
@@ -104,15 +107,18 @@ impl Doubt {
         self.to < self.from
     }
 
+    /// Whether enough steps have followed it to judge it for the last time.
     pub fn is_settled(&self) -> bool {
         self.later_steps >= STEPS_TO_SETTLE
     }
 
+    /// Moves both of its ends.
     pub fn shift(&mut self, distance: f64) {
         self.from += distance;
         self.to += distance;
     }
 
+    /// Converts it into a unit whose readings are `factor` times as large.
     pub fn restate(&mut self, factor: f64) {
         let Self { from, to, counted, later_use, later_step, .. } = self;
         for number in [from, to, counted, later_use, later_step] {
@@ -120,7 +126,7 @@ impl Doubt {
         }
     }
 
-    /// It stays only so that a return to the old count is known as one.
+    /// Stops counting it. It is kept so that a return to the old count is still recognised.
     pub fn correct(&mut self) {
         self.counted = 0.0;
         self.is_judged = true;
@@ -137,8 +143,9 @@ impl Doubt {
         self.is_use && self.is_judged && self.counted == 0.0 && !self.is_corrected
     }
 
-    /// A rise from 0 may be a whole count that was hidden, which is like nothing else.
-    pub fn is_like(&self, other: &Self) -> bool {
+    /// Whether both are leaps of about one size. A rise from 0 may be a whole count that was
+    /// hidden, so it is similar to no other.
+    pub fn is_similar_to(&self, other: &Self) -> bool {
         (1.0 / ALIKE..=ALIKE).contains(&(self.change() / other.change()))
             && self.from != 0.0
             && other.from != 0.0
@@ -177,15 +184,15 @@ impl Doubt {
     }
 
     /// Whether it shows that the counter takes steps like `other`. A far larger leap shows nothing.
-    pub fn speaks_for(&self, other: &Self) -> bool {
+    pub fn corroborates(&self, other: &Self) -> bool {
         match other.is_use {
-            true => self.is_use && !self.is_judged && self.size() <= DWARFS * other.size(),
+            true => self.is_use && !self.is_judged && self.size() <= MAGNITUDE * other.size(),
             false => self.is_use && self.counted != 0.0,
         }
     }
 
     /// How much use it is, going by the steps `around` it.
-    pub fn believed(&self, around: &Pace, rules: CounterRules) -> f64 {
+    pub fn credible_use(&self, around: &Pace, rules: CounterRules) -> f64 {
         match self.is_use {
             true if self.is_leap(around, rules) => 0.0,
             true => self.change(),
@@ -232,16 +239,16 @@ impl Doubt {
         !(self.is_use || rules.is_sum)
             && self.later_steps == 0
             && self.is_slight_fall()
-            && self.from - self.to <= DWARFS * pace.step().max(next_step)
+            && self.from - self.to <= MAGNITUDE * pace.step().max(next_step)
     }
 
-    /// Of its own, and those up to the next doubt.
+    /// The largest step that was counted, of this one and those up to the next outlier.
     pub fn largest_counted_step(&self) -> f64 {
         let own = if self.is_use && self.counted != 0.0 { self.size() } else { 0.0 };
         own.max(self.later_step)
     }
 
-    /// Whether `step` goes on from where the count stood before this doubt and the `later` ones,
+    /// Whether `step` goes on from where the count stood before this outlier and the `later` ones,
     /// and not from where it has been since.
     pub fn is_undone_by(
         &self,
@@ -250,7 +257,7 @@ impl Doubt {
         pace: &Pace,
         rules: CounterRules,
     ) -> bool {
-        let has_counted = |doubt: &Self| doubt.largest_counted_step() > 0.0;
+        let has_counted = |outlier: &Self| outlier.largest_counted_step() > 0.0;
         let is_below = step.from < self.from;
         let has_changed_sides = is_below != self.is_fall();
         if is_below == step.is_fall()
@@ -261,9 +268,10 @@ impl Doubt {
         let beyond = step.to - self.from;
         let distance = (step.to - step.from).abs();
         if rules.kind == Some(CounterKind::Net) {
-            return self.counted == 0.0 && beyond.abs() * DWARFS < distance;
+            return self.counted == 0.0 && beyond.abs() * MAGNITUDE < distance;
         }
-        let is_near = if beyond < 0.0 { -beyond * DWARFS } else { beyond * 2.0 } < distance;
+        let weighted_miss = if beyond < 0.0 { -beyond * MAGNITUDE } else { beyond * 2.0 };
+        let is_near = weighted_miss < distance;
         if !is_below {
             // A count that was believed, and is now at zero or near it again, has been reset.
             let is_reset = match self.counted == 0.0 {
@@ -277,12 +285,12 @@ impl Doubt {
         }
         let steps_since = later.iter().map(Self::largest_counted_step);
         let largest_since = steps_since.fold(self.later_step, f64::max);
-        let is_one_more_step = (step.size() <= 2.0 * pace.step() && !self.is_slight_fall())
-            || step.size()
-                <= largest_since * if self.is_settled() { LEAP_IN_STEPS } else { DWARFS };
+        let most_growth = if self.is_settled() { LEAP_IN_STEPS } else { MAGNITUDE };
+        let fits_the_pace = step.size() <= 2.0 * pace.step() && !self.is_slight_fall();
+        let is_one_more_step = fits_the_pace || step.size() <= largest_since * most_growth;
         // A meter that ran on while it read low is back far beyond its old count.
-        let is_no_new_start =
-            step.from > self.from / 2.0 || (pace.is_known() && step.size() > DWARFS * pace.step());
+        let is_no_new_start = step.from > self.from / 2.0
+            || (pace.is_known() && step.size() > MAGNITUDE * pace.step());
         let has_run_on = largest_since == 0.0 && beyond >= 0.0 && is_no_new_start;
         !is_one_more_step && (is_near || has_run_on)
     }

@@ -109,12 +109,12 @@ impl Condition {
 }
 
 impl From<Json> for Condition {
-    fn from(wanted: Json) -> Self {
-        let text = text_of(&wanted).into_owned();
+    fn from(condition: Json) -> Self {
+        let text = text_of(&condition).into_owned();
         match comparisons_in(&text) {
             Some(mut all) if all.len() == 1 => all.remove(0),
             Some(all) => Self::Range(all),
-            None => Self::Like(text.into(), Limit::of(&wanted)),
+            None => Self::Like(text.into(), Limit::of(&condition)),
         }
     }
 }
@@ -160,8 +160,8 @@ mod tests {
             ("<b>", "<b>"),
             ("> 23, < soon", ""),
         ] {
-            let wanted = Condition::from(Json::from(typed));
-            let kept = cells.into_iter().filter(|cell| wanted.matches(&Json::from(*cell)));
+            let condition = Condition::from(Json::from(typed));
+            let kept = cells.into_iter().filter(|cell| condition.matches(&Json::from(*cell)));
             assert_eq!(Vec::from_iter(kept).join(" "), expected, "{typed}");
         }
     }
