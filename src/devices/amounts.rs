@@ -3,7 +3,7 @@
 
 use prost::Message;
 
-use super::sample::Sample;
+use super::sample::DeviceSample;
 use crate::base::digest;
 
 /// A device's usual resend is shorter than this.
@@ -11,7 +11,7 @@ const REMEMBERED: usize = 64;
 /// Two instances hear the same message from a broker within this time.
 const SAME_MESSAGE_MS: i64 = 2000;
 
-/// The latest amounts that were added. The tags are the stored format.
+/// The latest amounts that were added to a metric's use. The tags are the stored format.
 #[derive(Clone, PartialEq, Message)]
 pub struct AddedAmounts {
     /// Their own times or else their arrivals, the oldest first.
@@ -30,7 +30,7 @@ pub struct AddedAmounts {
     arrival: i64,
 }
 
-/// What an amount is to those that were added.
+/// Whether an amount has been added before.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Novelty {
     New,
@@ -41,13 +41,13 @@ pub enum Novelty {
 
 impl AddedAmounts {
     /// How many of the first samples this very instance has saved before.
-    pub fn saved_before(&self, samples: &[&Sample]) -> usize {
-        let is_saved = |sample: &&Sample| !sample.is_timed && self.has(sample);
+    pub fn saved_before(&self, samples: &[&DeviceSample]) -> usize {
+        let is_saved = |sample: &&DeviceSample| !sample.is_timed && self.has(sample);
         samples.iter().rposition(is_saved).map_or(0, |last| last + 1)
     }
 
     /// Remembers it if it is new. With `is_shared`, each message goes to only one instance.
-    pub fn admit(&mut self, sample: &Sample, is_shared: bool) -> Novelty {
+    pub fn admit(&mut self, sample: &DeviceSample, is_shared: bool) -> Novelty {
         if self.has(sample) {
             return Novelty::Copy;
         }
@@ -73,13 +73,13 @@ impl AddedAmounts {
         Novelty::New
     }
 
-    fn has(&self, sample: &Sample) -> bool {
+    fn has(&self, sample: &DeviceSample) -> bool {
         let mut known = self.stamps.iter().zip(&self.digests);
         known.any(|(stamp, digest)| *stamp == sample.stamp && *digest == digest_of(sample))
     }
 }
 
-fn digest_of(sample: &Sample) -> u32 {
+fn digest_of(sample: &DeviceSample) -> u32 {
     match sample.is_timed {
         true => digest(sample.value.as_f64().map(f64::to_bits)) as u32,
         false => digest((sample.arrival_us, sample.session)) as u32,
@@ -94,7 +94,10 @@ mod tests {
     fn an_amount_with_a_time_is_known_by_its_time_and_its_number() {
         let mut added = AddedAmounts::default();
         let mut admit = |value, stamp| {
-            added.admit(&Sample { stamp, is_timed: true, ..Sample::of(value, 900_000) }, false)
+            added.admit(
+                &DeviceSample { stamp, is_timed: true, ..DeviceSample::of(value, 900_000) },
+                false,
+            )
         };
         let first = [(5.0, 10), (7.0, 10), (5.0, 10), (5.0, 8), (7.0, 10)];
         let expected = [Novelty::New, Novelty::New, Novelty::Copy, Novelty::New, Novelty::Copy];
@@ -108,7 +111,8 @@ mod tests {
         for (is_shared, expected) in [(false, 3), (true, 6)] {
             let mut added = AddedAmounts::default();
             let heard = [(0, 1), (500, 1), (3, 2), (504, 2), (60_000, 2), (60_002, 1)];
-            let samples = heard.map(|(at, session)| Sample { session, ..Sample::of(2.0, at) });
+            let samples =
+                heard.map(|(at, session)| DeviceSample { session, ..DeviceSample::of(2.0, at) });
             let new = samples.iter().filter(|one| added.admit(one, is_shared) == Novelty::New);
             assert_eq!(new.count(), expected);
         }

@@ -2,13 +2,13 @@
 
 use std::collections::HashMap;
 
-use super::mirror::{Change, Entry};
+use super::mirror::{Change, StoredMetric};
 use super::record::Record;
 
 /// Another instance may have heard the same message this much later.
 const ARRIVAL_SLACK_MS: i64 = 1000;
 
-/// By device, and then by metric.
+/// The corrections to make, by device and then by metric.
 pub type Corrections = HashMap<String, HashMap<String, Correction>>;
 
 /// What to do with one metric of one device.
@@ -18,22 +18,27 @@ pub struct Correction {
     pub remedy: Remedy,
 }
 
-/// A wrong number spoils the value's trend and its use today, and a wrong unit does not.
+/// How to correct a value. A wrong number has spoilt its sparkline and its use today, so it is
+/// removed. A wrong unit has not.
 #[derive(PartialEq)]
 pub enum Remedy {
     Remove,
     SetUnit(Option<String>),
 }
 
-/// How a value that was removed had come.
+/// How a removed value had arrived, so that its replacement can arrive in the same way.
 #[derive(Clone, Copy)]
 pub struct Provenance {
     pub by_mqtt: bool,
     pub late: bool,
 }
 
-/// `None` if the entry stands.
-pub(super) fn change_for(corrections: &Corrections, device: &str, entry: &Entry) -> Option<Change> {
+/// The change that the corrections make to one stored metric, if any.
+pub(super) fn change_for(
+    corrections: &Corrections,
+    device: &str,
+    entry: &StoredMetric,
+) -> Option<Change> {
     let Correction { arrival, remedy } = corrections.get(device)?.get(&entry.metric)?;
     if entry.record.arrival() > arrival + ARRIVAL_SLACK_MS {
         return None;

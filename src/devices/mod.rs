@@ -1,32 +1,42 @@
-//! What is known of each device: its latest values, their use today, and how it stands.
+//! Each device's latest values, their use today and its status, and the intake that brings its
+//! readings from MQTT, HTTP and other programs' lists.
+//!
+//! A reading waits in a `ReadingBuffer`, and is then merged into the `Record` of its device and
+//! metric. The `Fleet` makes every change to the records, and keeps a `Mirror` of them in memory. A
+//! `Survey` of that mirror gives each device's status.
+//!
+//! Invariant: a write names the versions that it built on, and is worked out again if another
+//! instance has moved one. A record takes no reading twice, so any write may be retried. Silence
+//! and groups are worked out as the mirror is read, and are never stored.
 
 mod amounts;
-mod clock;
+mod buffer;
+mod buffered_metric;
 mod correction;
+mod daily_use;
+mod downtime;
 mod fleet;
-mod former;
-mod hearing;
 pub mod intake;
+mod levels;
 mod lifespan;
+mod merge;
+mod migration;
 mod mirror;
+mod profiles;
 mod record;
-mod roll;
-mod room;
 mod sample;
-mod series;
-mod standing;
-mod tally;
-mod trail;
-mod trial;
+mod sparkline;
+mod status;
+mod timing;
 mod use_correction;
-mod waiting;
 
 pub use correction::{Correction, Corrections, Remedy};
+pub use downtime::{Gap, LONGEST_GRACE_MS};
 pub use fleet::{Fleet, Forgettable};
-pub use hearing::{Gap, LONGEST_GRACE_MS};
-pub use room::{MAX_METRICS_PER_DEVICE, METRICS_PER_DEVICE, Refused};
-pub use series::Sieve;
-pub use standing::{DeviceStatus, MetricStatus, Presence, Survey};
-pub use trial::{LevelChange, LevelChanges};
+use merge::{MAX_METRICS_PER_DEVICE, METRICS_PER_DEVICE, MergeContext, Overflow};
+use sample::Arrival;
+
+use buffer::{BufferedDevice, ReadingBuffer};
+pub use levels::{LevelChange, LevelChanges};
+pub use status::{DeviceStatus, MetricStatus, Presence, Survey};
 pub use use_correction::{Refusal, UseCorrection};
-pub use waiting::{Heard, Waiting};

@@ -1,6 +1,6 @@
 //! The admin's change to what a device has used today.
 
-use super::mirror::{Change, Entry};
+use super::mirror::{Change, StoredMetric};
 use crate::base::{Days, names_metric, now_ms};
 use crate::rows::Rules;
 use crate::rows::counter::CounterKind;
@@ -14,7 +14,7 @@ pub struct UseCorrection<'a> {
     pub amount: f64,
     /// The start of the hour that it is about. `None` for the day as a whole.
     pub hour: Option<i64>,
-    /// When the last revision was made that the total behind `amount` holds.
+    /// The time of the last revision in the total that the admin saw.
     pub seen_revision_at: i64,
 }
 
@@ -28,17 +28,21 @@ pub enum Refusal {
 }
 
 impl UseCorrection<'_> {
-    pub(super) fn change_for(&self, entries: &[Entry], rules: &Rules) -> Result<Change, Refusal> {
+    pub(super) fn change_for(
+        &self,
+        entries: &[StoredMetric],
+        rules: &Rules,
+    ) -> Result<Change, Refusal> {
         let profile = rules.catalog.profile(self.device);
         let now = now_ms();
         let midnight = Days::new(rules.decoder.zone.clone()).around(now).start;
-        let corrected = |entry: &Entry| {
+        let corrected = |entry: &StoredMetric| {
             let mut record = entry.record.clone();
-            let tally = record.counter.as_mut()?;
+            let daily_use = record.daily_use.as_mut()?;
             let amount = self.amount / profile.scale(&entry.metric).unwrap_or(1.0);
-            tally.correct(amount, self.hour, now, midnight);
+            daily_use.correct(amount, self.hour, now, midnight);
             let is_signed = profile.counter(&entry.metric).is_some_and(CounterKind::is_signed);
-            let is_possible = is_signed || tally.used_since(midnight) >= 0.0;
+            let is_possible = is_signed || daily_use.used_since(midnight) >= 0.0;
             is_possible.then(|| Change::of(self.device, &entry.metric, Some(record)))
         };
         // As for a panel's rows, a metric of that whole name goes before those that end in it.
@@ -50,7 +54,7 @@ impl UseCorrection<'_> {
         named.sort_by_key(|entry| -entry.record.arrival_us);
         let mut revisions = named
             .iter()
-            .filter_map(|entry| entry.record.counter.as_ref()?.revisions_since(midnight));
+            .filter_map(|entry| entry.record.daily_use.as_ref()?.revisions_since(midnight));
         if revisions.any(|revisions| revisions.made_at > self.seen_revision_at) {
             return Err(Refusal::Outdated);
         }

@@ -8,7 +8,7 @@ use crate::base::MetricId;
 use crate::devices::Fleet;
 use crate::store::Result;
 
-/// Every `null` and every text that is left out is one, so a fleet may have many to a device.
+/// Every `null` and every text that is left out counts as a failed read, so a device may have many.
 const MAX_WAITING_BYTES: usize = 16 << 20;
 /// What an entry costs beside its names.
 const ENTRY_BYTES: usize = 48;
@@ -20,6 +20,7 @@ type Times = HashMap<String, HashMap<String, i64>>;
 #[derive(Default)]
 pub struct Failures(Mutex<Unsaved>);
 
+/// The failed reads, and about how much memory they take.
 #[derive(Default)]
 struct Unsaved {
     times: Times,
@@ -41,7 +42,7 @@ impl Failures {
         true
     }
 
-    /// To be taken before the waiting values, and saved after them.
+    /// A copy of what waits. Take it before the buffered values, and save it after them.
     pub fn waiting(&self) -> Times {
         self.0.lock().times.clone()
     }

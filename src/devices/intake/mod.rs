@@ -1,8 +1,10 @@
-//! Readings on their way into Redis, from MQTT and HTTP alike.
+//! Readings on their way into Redis, from MQTT, from HTTP and from another program's list. The
+//! `Writer` adds them to the readings list, and the `DeviceTracker` merges them into their devices.
+//!
+//! Invariant: intake never talks to screens, and an HTTP post is answered only once the list in
+//! Redis holds it.
 
-mod devices;
 mod failures;
-mod findings;
 mod following;
 mod forgetting;
 pub mod mqtt;
@@ -11,7 +13,9 @@ pub mod recent;
 mod rejections;
 mod remapping;
 mod stalls;
+mod tracker;
 mod unacknowledged;
+mod warnings;
 mod writer;
 
 use std::{sync::Arc, time::Duration};
@@ -30,24 +34,25 @@ use crate::rows::Rules;
 use crate::store::clock::Clock;
 use crate::store::remote::Connection;
 use crate::store::{Cause, Error, ReadingsList, Result, Store};
-use devices::DeviceTracker;
-use findings::Findings;
 use following::Follower;
 use originals::Originals;
 use rejections::Rejections;
 use remapping::Remapping;
 use stalls::Stalls;
+use tracker::{BufferSize, DeviceTracker};
+use warnings::TopicWarnings;
 use writer::{Messages, Writer};
 
-/// Waiting longer for Redis would leave the next messages unread, and their arrival wrong.
-const KEEP_PATIENCE: Duration = Duration::from_millis(500);
-/// The last flush goes on for as long as each such time sees some of it done.
-const LAST_FLUSH_PATIENCE: Duration = Duration::from_millis(1650);
+/// How long an MQTT batch waits for Redis. A longer wait would leave the next messages unread, and
+/// make their arrival wrong.
+const KEEP_TIMEOUT: Duration = Duration::from_millis(500);
+/// The time for one round of the last flush. Another follows if this one made progress.
+const LAST_FLUSH_TIMEOUT: Duration = Duration::from_millis(1650);
 const LAST_FLUSH_ROUNDS: usize = 4;
 /// How long a post that has waited through a stall waits for a new connection to Redis.
-const RECONNECT_PATIENCE: Duration = Duration::from_secs(2);
-const MIGRATION_REST: Duration = Duration::from_secs(5);
+const RECONNECT_TIMEOUT: Duration = Duration::from_secs(2);
 
+/// Where the intake stores readings, and how many devices it keeps.
 #[derive(Clone)]
 pub struct Options {
     pub list: ReadingsList,
@@ -61,6 +66,7 @@ pub struct Options {
 
 pub use recent::LastMessage;
 
+/// The entry for every incoming message: decodes it, and stores its readings.
 pub struct Intake {
     store: Store,
     stalls: Arc<Stalls>,
@@ -68,7 +74,7 @@ pub struct Intake {
     writer: Arc<Writer>,
     devices: Arc<DeviceTracker>,
     rejections: Arc<Rejections>,
-    findings: Findings,
+    warnings: TopicWarnings,
     pub recent: recent::Recent,
     originals: Arc<Originals>,
     births: sparkplug::Births,
@@ -96,7 +102,7 @@ impl Intake {
             writer: writer.clone(),
             devices: devices.clone(),
             rejections: rejections.clone(),
-            findings: Findings::default(),
+            warnings: TopicWarnings::default(),
             recent: Default::default(),
             originals: originals.clone(),
             births: Default::default(),
@@ -123,7 +129,7 @@ impl Intake {
                 () = writer.run(&devices, &rejections) => {}
                 () = devices.keep_flushing() => {}
                 () = follower.follow() => {}
-                () = keep_migrating(&devices.fleet) => {}
+                () = devices.fleet.keep_migrating() => {}
                 () = forgetting::keep_forgetting(&devices.fleet, options.forget_devices_after, &rules, &options.clock) => {}
                 () = remapping.follow(rules.clone()) => {}
                 () = rejections.keep_reporting() => {}
@@ -178,7 +184,7 @@ impl Intake {
         }
         let arrival = message.arrival.unwrap_or_default();
         if let Some(topic) = message.topic {
-            self.findings.note(topic, &decoded, arrival, decoder);
+            self.warnings.note(topic, &decoded, arrival, decoder);
         }
         self.originals.keep(&message, arrival, &decoded.readings);
         // The list keeps a message's last readings, which must be its newest.
@@ -187,7 +193,7 @@ impl Intake {
     }
 
     /// A retained message is no new reading, but a Sparkplug birth still explains later ones.
-    fn recall(&self, message: Incoming) {
+    fn note_retained(&self, message: Incoming) {
         METRICS.messages_ignored.inc();
         self.recent.note(&message, None);
         if message.topic.and_then(sparkplug::Topic::parse).is_some() {
@@ -211,14 +217,14 @@ impl Intake {
         }
         // A command that was under way when keywall stalled has timed out, and taken the link with it.
         if self.is_catching_up() {
-            let _ = timeout(RECONNECT_PATIENCE, self.store.link().wait_for(Result::is_ok)).await;
+            let _ = timeout(RECONNECT_TIMEOUT, self.store.link().wait_for(Result::is_ok)).await;
         }
         self.writer.post(readings, arrival, share).await
     }
 
     /// Ends the values of metrics whose reads have failed.
     pub fn note_failures(&self, failed: impl IntoIterator<Item = MetricId>, arrival: i64) {
-        self.devices.hear_failures(failed, arrival);
+        self.devices.add_failures(failed, arrival);
     }
 
     /// Returns whether it was known. What waits of it is written first, and so cannot bring it back.
@@ -227,13 +233,14 @@ impl Intake {
         self.devices.fleet.remove(device).await
     }
 
-    /// For a sender that cannot be refused. While Redis is away, the newest readings wait in memory.
-    /// Returns the number that the writer's progress reaches once Redis holds them, if there are any.
+    /// Stores readings from a sender that cannot be refused. While Redis is away, the newest wait
+    /// in memory. Returns the number that the writer's progress reaches once Redis holds them, if
+    /// there are any.
     async fn keep(&self, messages: Messages) -> Option<u64> {
         let number = self.writer.keep(&messages)?;
         let mut progress = self.writer.progress();
         let Messages { readings, arrival, is_late: is_backlog, .. } = messages;
-        self.devices.hear(readings, arrival, true);
+        self.devices.add_readings(readings, arrival, true);
         let settled = async {
             let is_settled = progress.wait_for(|now| now.written >= number || now.is_failing);
             let is_written = is_settled.await.is_ok_and(|now| !now.is_failing);
@@ -242,16 +249,8 @@ impl Intake {
                 let _ = self.devices.flush().await;
             }
         };
-        let _ = timeout(KEEP_PATIENCE, settled).await;
+        let _ = timeout(KEEP_TIMEOUT, settled).await;
         Some(number)
-    }
-}
-
-async fn keep_migrating(fleet: &Fleet) {
-    loop {
-        let outcome = fleet.migrate().await;
-        tokio::time::sleep(MIGRATION_REST * if outcome.is_ok() { 1 } else { 4 }).await;
-        fleet.wait_for_former().await;
     }
 }
 
@@ -266,7 +265,7 @@ async fn flush_for_the_last_time(writer: &Writer, devices: &DeviceTracker) {
             let _ = writer.remove_spent_note().await;
             Result::Ok(())
         };
-        match timeout(LAST_FLUSH_PATIENCE, flush).await {
+        match timeout(LAST_FLUSH_TIMEOUT, flush).await {
             Ok(Ok(())) => return,
             Ok(Err(error)) => cause = error.reason,
             Err(_) => {}
@@ -276,7 +275,7 @@ async fn flush_for_the_last_time(writer: &Writer, devices: &DeviceTracker) {
         }
     }
     let readings = writer.waiting();
-    let (values, devices) = devices.waiting();
+    let BufferSize { values, devices } = devices.waiting();
     if readings > 0 || values > 0 {
         tracing::error!(
             "keywall stopped before Redis took its last readings: {cause}; {readings} reading(s) \

@@ -40,7 +40,8 @@ pub struct Unread {
 #[derive(Default)]
 pub struct Originals(Mutex<Halves>);
 
-/// Both are keyed by a digest of the topic, the devices and the metrics.
+/// The kept messages in two generations, each keyed by a digest of the topic, the devices and the
+/// metrics.
 #[derive(Default)]
 struct Halves {
     newer: HashMap<u64, Arc<Original>>,

@@ -16,16 +16,17 @@ const LINGER: Duration = Duration::from_secs(60);
 const REPORT_PACE: Duration = Duration::from_secs(1);
 const MAX_TEXT_BYTES: usize = 300;
 
+/// Counts the recent rejections, and keeps the reason for the last.
 pub struct Rejections {
     health: Health,
     recent: Mutex<Option<Rejected>>,
-    noted: Notify,
+    added: Notify,
     log: Throttle,
 }
 
 impl Rejections {
     pub fn new(health: Health) -> Self {
-        Self { health, recent: Mutex::default(), noted: Notify::new(), log: Throttle::default() }
+        Self { health, recent: Mutex::default(), added: Notify::new(), log: Throttle::default() }
     }
 
     pub fn note(&self, topic: Option<&str>, cause: &Message) {
@@ -39,12 +40,12 @@ impl Rejections {
             count: recent.as_ref().map_or(0, |earlier| earlier.count) + 1,
             reason,
         });
-        self.noted.notify_one();
+        self.added.notify_one();
     }
 
     pub async fn keep_reporting(&self) {
         loop {
-            if timeout(LINGER, self.noted.notified()).await.is_err() {
+            if timeout(LINGER, self.added.notified()).await.is_err() {
                 *self.recent.lock() = None;
             }
             let recent = self.recent.lock().clone();

@@ -9,8 +9,8 @@ use serde::Deserialize;
 use tokio::{sync::watch, task::block_in_place, time::sleep};
 use tracing::info;
 
-use super::devices::DeviceTracker;
 use super::originals::{Original, Originals, Unread};
+use super::tracker::DeviceTracker;
 use crate::base::{Message, Reading, Value};
 use crate::decode::{Decoded, Decoder, Incoming};
 use crate::devices::{Correction, Corrections, Remedy};
@@ -106,7 +106,7 @@ impl Remapping<'_> {
                     && old.is_none_or(|old| remedy_for(old, Some(new)) == Some(Remedy::Remove))
             });
             after.iter_mut().for_each(|reading| reading.late = came.late);
-            self.devices.hear(after, original.arrival, came.by_mqtt);
+            self.devices.add_readings(after, original.arrival, came.by_mqtt);
         }
         Ok(())
     }

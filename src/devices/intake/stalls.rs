@@ -1,6 +1,6 @@
 //! Notices that keywall itself stood still, as under SIGSTOP, heavy swapping or a paused machine.
 //! What it reads just afterwards has waited in a socket, for a time that is not known.
-//! `devices::hearing` keeps the times of stalls, shorter ones too, so that they count as no silence.
+//! `devices::downtime` keeps the times of stalls, shorter ones too, so that they count as no silence.
 
 use std::time::{Duration, Instant};
 
@@ -13,16 +13,17 @@ const TICK: Duration = Duration::from_millis(500);
 const TICKS_TO_CATCH_UP: u32 = 4;
 
 /// Watches a timer of its own, which misses its ticks only when everything else stands still too.
-pub struct Stalls(Mutex<Clock>);
+pub struct Stalls(Mutex<Ticks>);
 
-struct Clock {
+/// When the timer last ticked, and how many more ticks it takes to catch up after a stall.
+struct Ticks {
     ticked_at: Instant,
     ticks_until_caught_up: u32,
 }
 
 impl Stalls {
     pub fn new() -> Self {
-        Self(Mutex::new(Clock { ticked_at: Instant::now(), ticks_until_caught_up: 0 }))
+        Self(Mutex::new(Ticks { ticked_at: Instant::now(), ticks_until_caught_up: 0 }))
     }
 
     pub async fn keep_watching(&self) {
@@ -38,7 +39,7 @@ impl Stalls {
     }
 }
 
-impl Clock {
+impl Ticks {
     fn tick(&mut self, now: Instant) {
         self.ticks_until_caught_up = match self.has_missed_ticks(now) {
             true => TICKS_TO_CATCH_UP,
@@ -64,11 +65,11 @@ mod tests {
     #[test]
     fn a_stall_shows_before_the_next_tick_and_for_some_ticks_after() {
         let start = Instant::now();
-        let mut clock = Clock { ticked_at: start, ticks_until_caught_up: 0 };
+        let mut ticks = Ticks { ticked_at: start, ticks_until_caught_up: 0 };
         let before_each_tick = [1, 5, 30, 31, 32, 33, 34, 35].map(|second| {
             let now = start + Duration::from_secs(second);
-            let is_catching_up = clock.is_catching_up(now);
-            clock.tick(now);
+            let is_catching_up = ticks.is_catching_up(now);
+            ticks.tick(now);
             is_catching_up
         });
         assert_eq!(before_each_tick, [false, false, true, true, true, true, true, false]);

@@ -8,8 +8,8 @@ use parking_lot::Mutex;
 use tokio::sync::{Notify, oneshot, watch};
 use tokio::time::timeout;
 
-use super::devices::DeviceTracker;
 use super::rejections::Rejections;
+use super::tracker::DeviceTracker;
 use super::unacknowledged::{Origin, Unacknowledged};
 use crate::base::budget::Share;
 use crate::base::metrics::METRICS;
@@ -25,6 +25,7 @@ const NOTE_REMOVAL_DELAY: Duration = Duration::from_millis(200);
 /// A stored reading with its rising number, by which Redis recognises a retry.
 type Item = (u64, String);
 
+/// Adds readings to the capped list in Redis, in batches.
 pub struct Writer {
     store: Store,
     pub list: ReadingsList,
@@ -32,8 +33,8 @@ pub struct Writer {
     /// Where the note of unacknowledged messages is kept, if an MQTT session outlasts this run.
     note_key: OnceLock<Key>,
     may_have_note: AtomicBool,
-    line: Mutex<Line>,
-    joined: Notify,
+    queue: Mutex<WriteQueue>,
+    has_work: Notify,
     progress: watch::Sender<Progress>,
 }
 
@@ -46,6 +47,7 @@ pub struct Messages {
     pub is_late: bool,
 }
 
+/// How far the writer has come with the readings from MQTT.
 #[derive(Clone, Copy, Default)]
 pub struct Progress {
     /// Redis holds every kept reading up to this number.
@@ -53,10 +55,12 @@ pub struct Progress {
     pub is_failing: bool,
 }
 
+/// The readings that wait for the next write.
 #[derive(Default)]
-struct Line {
+struct WriteQueue {
     last_number: u64,
-    /// Tried until Redis takes them. Only as many as the list would keep: the newest.
+    /// Readings from MQTT, which are tried until Redis takes them. Only the newest stay, as many as
+    /// the list holds.
     kept: VecDeque<Item>,
     /// How many readings those stand for.
     kept_count: u64,
@@ -64,7 +68,7 @@ struct Line {
     unacknowledged: Unacknowledged,
 }
 
-/// Readings that get one try, since their sender hears how it went.
+/// The readings of an HTTP post. They get one try, since their sender is told how it went.
 struct Post {
     items: Vec<Item>,
     readings: Vec<Reading>,
@@ -73,11 +77,28 @@ struct Post {
     _share: Share,
 }
 
+/// What goes to Redis in one write.
+struct Write {
+    items: Vec<Item>,
+    kept_count: u64,
+    /// The fingerprints of the unacknowledged messages.
+    note: Vec<u8>,
+    posts: Vec<Post>,
+}
+
 impl Writer {
     pub fn new(store: Store, list: ReadingsList) -> Self {
         let key = store.writer_key(&list, &format!("{:016x}", fastrand::u64(..)));
-        let (note_key, may_have_note, line, joined, progress) = Default::default();
-        Self { store, list, key, note_key, may_have_note, line, joined, progress }
+        Self {
+            store,
+            list,
+            key,
+            note_key: Default::default(),
+            may_have_note: Default::default(),
+            queue: Default::default(),
+            has_work: Default::default(),
+            progress: Default::default(),
+        }
     }
 
     /// For an MQTT session whose unacknowledged messages will come again in the next run.
@@ -86,15 +107,16 @@ impl Writer {
         self.note_key.get_or_init(|| self.store.writer_key(&self.list, &session));
     }
 
-    /// Takes note that all but the last `owed` messages have been acknowledged.
-    pub fn note_acknowledgements(&self, owed: usize) {
-        self.line.lock().unacknowledged.keep_last(owed);
+    /// Takes note that all but the last `unacknowledged` messages have been acknowledged.
+    pub fn note_acknowledgements(&self, unacknowledged: usize) {
+        self.queue.lock().unacknowledged.keep_last(unacknowledged);
     }
 
-    /// A note that outlived its messages would hide the next ones that are just like them.
+    /// Removes the note of unacknowledged messages once there are none. If it stayed, the next run
+    /// would skip new messages that are just like those.
     pub async fn remove_spent_note(&self) -> Result<()> {
         let is_spent =
-            self.may_have_note.load(Relaxed) && self.line.lock().unacknowledged.is_empty();
+            self.may_have_note.load(Relaxed) && self.queue.lock().unacknowledged.is_empty();
         if let Some(key) = self.note_key.get().filter(|_| is_spent) {
             self.store.remove_writers_note(key).await?;
             self.may_have_note.store(false, Relaxed);
@@ -103,11 +125,11 @@ impl Writer {
     }
 
     async fn read_earlier_note(&self) -> Result<()> {
-        let is_needed = self.line.lock().unacknowledged.needs_earlier_note();
+        let is_needed = self.queue.lock().unacknowledged.needs_earlier_note();
         if let Some(key) = self.note_key.get().filter(|_| is_needed) {
             let note = self.store.writers_note(key).await?;
             self.may_have_note.fetch_or(!note.is_empty(), Relaxed);
-            self.line.lock().unacknowledged.set_earlier_note(&note);
+            self.queue.lock().unacknowledged.set_earlier_note(&note);
         }
         Ok(())
     }
@@ -117,17 +139,17 @@ impl Writer {
         self.store.session()?;
         let (reply, outcome) = oneshot::channel();
         {
-            let mut line = self.line.lock();
-            if line.posts.len() >= MAX_POSTS {
+            let mut queue = self.queue.lock();
+            if queue.posts.len() >= MAX_POSTS {
                 return Err(Error::new(
                     Cause::Timeout,
                     message!("too many readings are waiting for Redis"),
                 ));
             }
-            let items = line.number(&readings, arrival, self.list.length);
-            line.posts.push(Post { items, readings, arrival, reply, _share: share });
+            let items = queue.number(&readings, arrival, self.list.length);
+            queue.posts.push(Post { items, readings, arrival, reply, _share: share });
         }
-        self.joined.notify_one();
+        self.has_work.notify_one();
         outcome.await.unwrap_or_else(|_| {
             Err(Error::new(Cause::Unreachable, message!("keywall is stopping")))
         })
@@ -136,27 +158,27 @@ impl Writer {
     /// Keeps the readings until Redis takes them. Returns the number of the last, if there is one.
     pub fn keep(&self, messages: &Messages) -> Option<u64> {
         let Messages { readings, origins, arrival, is_late } = messages;
-        let mut line = self.line.lock();
-        let first = line.last_number + 1;
+        let mut queue = self.queue.lock();
+        let first = queue.last_number + 1;
         for Origin { fingerprint, readings } in origins {
             let numbers = first + readings.start as u64..first + readings.end as u64;
-            line.unacknowledged.add(*fingerprint, numbers, *is_late);
+            queue.unacknowledged.add(*fingerprint, numbers, *is_late);
         }
         if readings.is_empty() {
             return None;
         }
-        let items = line.number(readings, *arrival, self.list.length);
-        line.kept.extend(items);
-        let surplus = line.kept.len().saturating_sub(self.list.length);
-        line.kept.drain(..surplus);
-        line.kept_count += readings.len() as u64;
-        self.joined.notify_one();
-        Some(line.last_number)
+        let items = queue.number(readings, *arrival, self.list.length);
+        queue.kept.extend(items);
+        let surplus = queue.kept.len().saturating_sub(self.list.length);
+        queue.kept.drain(..surplus);
+        queue.kept_count += readings.len() as u64;
+        self.has_work.notify_one();
+        Some(queue.last_number)
     }
 
     /// How many kept readings Redis does not hold yet.
     pub fn waiting(&self) -> u64 {
-        self.line.lock().kept_count
+        self.queue.lock().kept_count
     }
 
     pub fn progress(&self) -> watch::Receiver<Progress> {
@@ -166,45 +188,41 @@ impl Writer {
     pub async fn run(&self, devices: &DeviceTracker, rejections: &Rejections) {
         loop {
             match self.flush(devices).await {
-                Ok(()) => self.rest().await,
+                Ok(()) => self.wait_for_work().await,
                 Err(error) => {
-                    let any_kept = !self.line.lock().kept.is_empty();
+                    let any_kept = !self.queue.lock().kept.is_empty();
                     if any_kept && !error.is_outage() && !error.refuses_writes() {
                         rejections.note(None, &message!("readings are waiting: {error}", error));
                     }
-                    _ = timeout(RETRY, self.joined.notified()).await;
+                    _ = timeout(RETRY, self.has_work.notified()).await;
                 }
             }
         }
     }
 
     /// Returns when there is something to write.
-    async fn rest(&self) {
+    async fn wait_for_work(&self) {
         let mut delay = NOTE_REMOVAL_DELAY;
         while self.may_have_note.load(Relaxed) {
-            if timeout(delay, self.joined.notified()).await.is_ok() {
+            if timeout(delay, self.has_work.notified()).await.is_ok() {
                 return;
             }
             let _ = self.remove_spent_note().await;
             delay = delay.saturating_mul(2);
         }
-        self.joined.notified().await;
+        self.has_work.notified().await;
     }
 
     pub async fn flush(&self, devices: &DeviceTracker) -> Result<()> {
-        let (mut items, kept_count, note, mut posts) = {
-            let mut line = self.line.lock();
-            let note = line.unacknowledged.note();
-            (Vec::from(line.kept.clone()), line.kept_count, note, std::mem::take(&mut line.posts))
-        };
+        let Write { mut items, kept_count, note, mut posts } = self.queue.lock().next_write();
         items.extend(posts.iter_mut().flat_map(|post| post.items.drain(..)));
         items.sort_unstable_by_key(|(number, _)| *number);
         let Some(&(last, _)) = items.last() else { return Ok(()) };
         let outcome = self.push(items, kept_count > 0, note).await;
         if outcome.is_ok() {
-            let mut line = self.line.lock();
-            line.kept.retain(|(number, _)| *number > last);
-            line.kept_count -= kept_count;
+            let mut queue = self.queue.lock();
+            queue.kept.retain(|(number, _)| *number > last);
+            queue.kept_count -= kept_count;
             METRICS.readings_accepted.inc_by(kept_count);
         }
         self.progress.send_modify(|progress| match outcome {
@@ -215,7 +233,7 @@ impl Writer {
         for Post { readings, arrival, reply, .. } in posts {
             if outcome.is_ok() {
                 METRICS.readings_accepted.inc_by(readings.len() as u64);
-                devices.hear(readings, arrival, false);
+                devices.add_readings(readings, arrival, false);
             }
             let _ = reply.send(outcome.clone());
         }
@@ -224,7 +242,7 @@ impl Writer {
 
     async fn push(&self, mut items: Vec<Item>, may_recur: bool, note: Vec<u8>) -> Result<()> {
         self.read_earlier_note().await?;
-        let stored_earlier = self.line.lock().unacknowledged.stored_earlier(items[0].0);
+        let stored_earlier = self.queue.lock().unacknowledged.stored_earlier(items[0].0);
         items.retain(|(number, _)| !stored_earlier.iter().any(|numbers| numbers.contains(number)));
         if items.is_empty() {
             return Ok(());
@@ -241,8 +259,19 @@ impl Writer {
     }
 }
 
-impl Line {
-    /// The items that the trim would keep, oldest first. The rest need never be sent.
+impl WriteQueue {
+    /// Takes the posts, and copies the kept readings, which stay until Redis holds them.
+    fn next_write(&mut self) -> Write {
+        Write {
+            items: Vec::from(self.kept.clone()),
+            kept_count: self.kept_count,
+            note: self.unacknowledged.note(),
+            posts: std::mem::take(&mut self.posts),
+        }
+    }
+
+    /// Numbers and serializes the readings that the list's trim would keep, oldest first. The rest
+    /// need never be sent.
     fn number(&mut self, readings: &[Reading], arrival: i64, length: usize) -> Vec<Item> {
         let trimmed = readings.len().saturating_sub(length);
         self.last_number += trimmed as u64;

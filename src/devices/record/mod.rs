@@ -1,31 +1,26 @@
 //! What is stored of one metric of one device, and how a new reading changes it.
 
+mod ordering;
 #[cfg(test)]
 mod tests;
 
 use prost::Message;
 
-use super::clock::Timing;
-use super::lifespan::ESTABLISHED_AFTER_MS;
-use super::sample::Sample;
-use super::tally::{Metering, Tally};
-use super::trail::Trail;
-use super::trial::Trial;
-use crate::base::{Days, MAX_CLOCK_LEAD_MS, Value};
-use crate::decode::HoursOff;
-use crate::rows::counter::CounterReading;
-use crate::rows::{LimitState, Style, Verdict, cell};
+use super::timing::Timing;
 
-/// Two instances save the same message from a broker within this time, or one of them as late.
-const SAVED_BY_BOTH_MS: i64 = 6000;
+use super::daily_use::{CounterInput, DailyUse};
+use super::levels::LevelTracker;
+use super::sample::DeviceSample;
+use super::sparkline::Sparkline;
+use crate::base::{Days, Value};
+
+use crate::rows::counter::CounterReading;
+use crate::rows::{LimitState, Style, cell};
+
 /// Readings that arrive within this time were sent together.
 const SAME_BATCH_US: i64 = 1_000_000;
-/// A device whose times have been older than its stored one for this long has a clock that stands.
-const CLOCK_SET_AFTER_MS: i64 = 300_000;
-/// An older time is a wrong clock, and says nothing of the day.
-const OLDEST_CREDIBLE_MS: i64 = 48 * 3_600_000;
 
-/// The tags are the stored format.
+/// The stored state of one metric of one device. The tags are the stored format.
 #[derive(Clone, PartialEq, Message)]
 pub struct Record {
     #[prost(string, tag = "1")]
@@ -48,21 +43,21 @@ pub struct Record {
     #[prost(uint32, tag = "8")]
     pub rank: u32,
     #[prost(bytes = "vec", tag = "9")]
-    pub trail: Vec<u8>,
+    pub sparkline: Vec<u8>,
     #[prost(message, optional, tag = "10")]
-    pub counter: Option<Tally>,
-    /// How it stood against its limits when it came.
+    pub daily_use: Option<DailyUse>,
+    /// Since when it has been past its limits, as they were when it came. `None` if it was normal.
     #[prost(message, optional, tag = "11")]
-    pub case: Option<LimitState>,
-    /// Since when it has brought only times older than its own.
+    pub limit_state: Option<LimitState>,
+    /// Since when only readings with times older than the value's have come.
     #[prost(int64, optional, tag = "12")]
-    pub behind_since: Option<i64>,
-    /// The epoch second of the trail's last point, so that most readings need not unpack it.
+    pub older_since: Option<i64>,
+    /// The epoch second of the sparkline's last point, so that most readings need not unpack it.
     #[prost(int64, tag = "13")]
     pub last_point: i64,
     /// The first of those older readings that the later ones have kept pace with.
     #[prost(message, optional, tag = "20")]
-    pub behind: Option<Timing>,
+    pub first_older: Option<Timing>,
     /// The epoch second of its first arrival, or 0 if version 0.2.0 stored it.
     #[prost(int64, tag = "21")]
     pub first_second: i64,
@@ -78,11 +73,11 @@ pub struct Record {
     pub is_out_of_order: bool,
     /// A better reading that came after the value, with an older time. Either may be the true one.
     #[prost(message, optional, boxed, tag = "25")]
-    pub contradiction: Option<Box<Remembered>>,
-    /// The reading whose alarm stands, while the value is one that the limits cannot judge.
+    pub contradiction: Option<Box<KeptReading>>,
+    /// The reading whose alarm holds, while the value is one that the limits cannot judge.
     #[prost(message, optional, boxed, tag = "26")]
-    pub last_judged: Option<Box<Remembered>>,
-    /// The last own time of a trouble that another of its level replaced.
+    pub last_judged: Option<Box<KeptReading>>,
+    /// The last own time of an alarm that another of its level replaced.
     #[prost(int64, optional, tag = "27")]
     pub replaced_stamp: Option<i64>,
     /// When a read of it was marked as failed. The value does not hold if it arrived before that.
@@ -92,7 +87,7 @@ pub struct Record {
 
 /// A reading that a record keeps beside its value. The tags are the stored format.
 #[derive(Clone, PartialEq, Message)]
-pub struct Remembered {
+pub struct KeptReading {
     #[prost(string, tag = "1")]
     value: String,
     #[prost(bool, tag = "2")]
@@ -101,10 +96,16 @@ pub struct Remembered {
     timing: Timing,
 }
 
-impl Remembered {
+/// The value that a metric's level comes from.
+pub struct Judged {
+    pub value: Value,
+    /// When it was known to be true.
+    pub at: i64,
+}
+
+impl KeptReading {
     fn of(value: &Value, timing: Timing) -> Box<Self> {
-        let (value, is_text) = stored_form(value);
-        Box::new(Self { value, is_text, timing })
+        Box::new(Self { value: text_of(value), is_text: matches!(value, Value::Text(_)), timing })
     }
 
     fn value(&self) -> Value {
@@ -112,11 +113,10 @@ impl Remembered {
     }
 }
 
-/// Its text, and whether it is no number.
-fn stored_form(value: &Value) -> (String, bool) {
+fn text_of(value: &Value) -> String {
     match value {
-        Value::Number(number) => (number.to_string(), false),
-        Value::Text(text) => (text.clone(), true),
+        Value::Number(number) => number.to_string(),
+        Value::Text(text) => text.clone(),
     }
 }
 
@@ -127,21 +127,17 @@ fn value_of(text: &str, is_text: bool) -> Value {
 
 impl Record {
     /// For a metric that is heard for the first time.
-    pub fn new(rank: u32, samples: &[Sample]) -> Self {
+    pub fn new(rank: u32, samples: &[DeviceSample]) -> Self {
         let first_us = samples.iter().map(|sample| sample.arrival_us).min().unwrap_or(0);
         Self { rank, first_second: first_us / 1_000_000, ..Self::default() }
     }
 
-    /// For a value that version 0.2.0 stored, the earliest arrival that it still shows.
+    /// When its first reading arrived, in epoch ms.
     pub fn first_arrival(&self) -> i64 {
-        if self.first_second != 0 {
-            return self.first_second.saturating_mul(1000);
+        match self.first_second {
+            0 => self.first_arrival_by_sparkline(),
+            second => second.saturating_mul(1000),
         }
-        let trail = Trail::unpack(&self.trail);
-        let first = trail.0.first().map(|(second, _)| second.saturating_mul(1000));
-        // A full trail has dropped its start, and no throw-away id reports that often.
-        let unseen = if trail.is_full() { ESTABLISHED_AFTER_MS } else { 0 };
-        first.unwrap_or(i64::MAX).min(self.arrival()).saturating_sub(unseen)
     }
 
     pub fn arrival(&self) -> i64 {
@@ -157,6 +153,7 @@ impl Record {
         self.failed_at_us > self.arrival_us
     }
 
+    /// The value's own time, or else its arrival.
     fn stamp(&self) -> i64 {
         self.arrival().saturating_sub(self.lag_ms)
     }
@@ -166,12 +163,12 @@ impl Record {
     }
 
     /// The value that its level comes from, and when that was known to be true.
-    pub fn judged(&self, limits: &Style) -> (Value, i64) {
+    pub fn judged(&self, limits: &Style) -> Judged {
         match &self.last_judged {
             Some(last) if !limits.can_judge(&self.value[..].into()) => {
-                (last.value(), last.timing.arrival)
+                Judged { value: last.value(), at: last.timing.arrival }
             }
-            _ => (self.value(), self.true_at()),
+            _ => Judged { value: self.value(), at: self.true_at() },
         }
     }
 
@@ -180,44 +177,53 @@ impl Record {
         self.is_out_of_order || self.contradiction.is_some()
     }
 
-    /// Under the limits as they are now.
-    pub fn case(&self, limits: &Style) -> LimitState {
+    /// Its state under the limits as they are now, which may have changed since it came.
+    pub fn state_under(&self, limits: &Style) -> LimitState {
         if self.is_dismissed {
             return LimitState::default();
         }
-        let (value, _) = self.judged(limits);
-        self.case.unwrap_or_default().after(limits, &cell(&value), self.arrival())
+        let value = self.judged(limits).value;
+        self.limit_state.unwrap_or_default().after(limits, &cell(&value), self.arrival())
+    }
+
+    /// Judges a value that another instance stored by this one's limits, going on from `earlier`.
+    pub fn follow_own_limits(&mut self, earlier: &Self, limits: &Style) {
+        self.limit_state = Some(earlier.state_under(limits));
+        self.limit_state = Some(self.state_under(limits)).filter(|state| !state.is_normal());
     }
 
     pub fn set_value(&mut self, value: &Value) {
-        (self.value, self.is_text) = stored_form(value);
+        self.value = text_of(value);
+        self.is_text = matches!(value, Value::Text(_));
     }
 
     /// Takes the samples that are newer than what it holds, oldest first. Returns whether it changed.
     pub fn take<'a>(
         &mut self,
-        samples: impl IntoIterator<Item = &'a Sample>,
-        (now, metering): (i64, Option<Metering>),
+        samples: impl IntoIterator<Item = &'a DeviceSample>,
+        now: i64,
+        mut input: CounterInput,
         days: &mut Days,
-        mut trial: Option<&mut Trial>,
+        mut levels: Option<&mut LevelTracker>,
     ) -> bool {
-        let mut trail = None;
+        let mut sparkline = None;
         let mut latest = None;
-        let was_behind = (self.behind_since, self.behind, self.contradiction.clone());
-        if self.first_second == 0 && self.arrival_us != 0 {
-            self.first_second = self.first_arrival() / 1000;
-        }
-        let mut metering = metering.unwrap_or_default();
+        let older_since = self.older_since;
+        let first_older = self.first_older;
+        let contradiction = self.contradiction.clone();
+        self.fill_in_first_arrival();
+
         let samples = Vec::from_iter(samples);
-        let saved_before = self.counter.as_ref().map_or(0, |tally| tally.saved_before(&samples));
+        let saved_before =
+            self.daily_use.as_ref().map_or(0, |daily_use| daily_use.saved_before(&samples));
         let mut has_added = false;
         for (place, sample) in samples.iter().copied().enumerate() {
-            let arrival = sample.arrival_us / 1000;
+            let arrival = sample.arrival();
             // An amount counts whether or not it is the newest.
-            if metering.adds_amounts() && (sample.is_timed || place >= saved_before) {
-                has_added |= self.count(sample, &mut metering, days);
+            if input.adds_amounts() && (sample.is_timed || place >= saved_before) {
+                has_added |= self.count(sample, &mut input, days);
             }
-            if !self.gives_way_to(sample, now) {
+            if !self.is_replaced_by(sample, now) {
                 // Of older ones that come together, only the last can say how the device stands.
                 let is_followed = samples
                     .get(place + 1)
@@ -225,157 +231,98 @@ impl Record {
                 if sample.late || sample.arrival_us <= self.arrival_us || is_followed {
                     continue;
                 }
-                if !self.behind.is_some_and(|earlier| Timing::of(sample).runs_on_from(earlier)) {
-                    if self.take_older(sample, trial.as_deref_mut()) {
+                if !self.first_older.is_some_and(|earlier| Timing::of(sample).runs_on_from(earlier))
+                {
+                    if self.take_older(sample, levels.as_deref_mut()) {
                         latest = Some(sample);
                     }
                     continue;
                 }
             }
-            if !metering.adds_amounts() {
-                self.count(sample, &mut metering, days);
+            if !input.adds_amounts() {
+                self.count(sample, &mut input, days);
             }
             if let Some(number) = sample.value.as_f64()
                 && !sample.late
-                && Trail::is_due(self.last_point, arrival / 1000)
+                && Sparkline::is_due(self.last_point, arrival / 1000)
             {
                 self.last_point = arrival / 1000;
-                let trail = trail.get_or_insert_with(|| Trail::unpack(&self.trail));
-                trail.add(self.last_point, number);
+                let sparkline = sparkline.get_or_insert_with(|| Sparkline::unpack(&self.sparkline));
+                sparkline.add(self.last_point, number);
             }
-            let contradiction = self.contradiction_confirmed_by(sample);
-            (self.arrival_us, self.lag_ms) = (sample.arrival_us, arrival - sample.stamp);
-            (self.behind_since, self.behind, self.is_out_of_order) = (None, None, false);
-            if let Some(trial) = &mut trial {
-                if let Some(earlier) = contradiction {
-                    trial.hear(&earlier.value(), earlier.timing.arrival);
-                }
-                self.judge(sample, trial);
-            }
+            self.move_on_to(sample, levels.as_deref_mut());
             latest = Some(sample);
         }
         let Some(latest) = latest else {
             return has_added
-                || (self.behind_since, self.behind, self.contradiction.clone()) != was_behind;
+                || self.older_since != older_since
+                || self.first_older != first_older
+                || self.contradiction != contradiction;
         };
         self.set_value(&latest.value);
         self.is_dismissed = false;
-        self.case = trial.as_ref().map(|trial| trial.case).filter(|case| !case.is_normal());
-        let held = trial.as_ref().and_then(|trial| trial.held());
-        self.last_judged =
-            held.map(|(value, at)| Remembered::of(value, Timing { arrival: *at, stamp: *at }));
-        (self.late, self.session) = (latest.late, latest.session);
-        if let Some(trail) = trail {
-            self.trail = trail.pack();
+        self.limit_state = levels
+            .as_ref()
+            .map(|levels| levels.limit_state)
+            .filter(|limit_state| !limit_state.is_normal());
+        let held = levels.as_ref().and_then(|levels| levels.held());
+        self.last_judged = held
+            .map(|held| KeptReading::of(&held.value, Timing { arrival: held.at, stamp: held.at }));
+        self.late = latest.late;
+        self.session = latest.session;
+        if let Some(sparkline) = sparkline {
+            self.sparkline = sparkline.pack();
         }
         true
     }
 
-    /// Gives its number to the tally. Returns whether that changed.
-    fn count(&mut self, sample: &Sample, batch: &mut Metering, days: &mut Days) -> bool {
+    /// Takes the times of a sample that replaces the value, and judges it.
+    fn move_on_to(&mut self, sample: &DeviceSample, levels: Option<&mut LevelTracker>) {
+        let confirmed = self.contradiction_confirmed_by(sample);
+        self.arrival_us = sample.arrival_us;
+        self.lag_ms = sample.arrival() - sample.stamp;
+        self.older_since = None;
+        self.first_older = None;
+        self.is_out_of_order = false;
+        let Some(levels) = levels else { return };
+        if let Some(earlier) = confirmed {
+            levels.judge(&earlier.value(), earlier.timing.arrival);
+        }
+        self.judge(sample, levels);
+    }
+
+    /// Gives a sample's number to the daily use. Returns whether that changed.
+    fn count(&mut self, sample: &DeviceSample, batch: &mut CounterInput, days: &mut Days) -> bool {
         let Some(number) = sample.value.as_f64() else { return false };
-        // Only to the first number of a batch is its unit new.
-        let metering = std::mem::replace(batch, Metering { has_new_unit: false, ..*batch });
+        let input = *batch;
+        // The unit is new only to the first number of a batch.
+        batch.has_new_unit = false;
         let measured_at = self.time_of(sample);
         // A count never goes back to an earlier day.
-        let counted_at = self.counter.as_ref().map(Tally::at);
-        let counted_at = counted_at.filter(|at| *at <= sample.arrival_us / 1000);
+        let counted_at = self.daily_use.as_ref().map(DailyUse::at);
+        let counted_at = counted_at.filter(|at| *at <= sample.arrival());
         let at = measured_at.max(counted_at.unwrap_or(i64::MIN));
         let midnight = days.around(at).start;
-        let tally = self.counter.get_or_insert_with(|| Tally::starting(number, at));
-        if metering.adds_amounts() {
+        let daily_use = self.daily_use.get_or_insert_with(|| DailyUse::starting(number, at));
+        if input.adds_amounts() {
             let amount = CounterReading::new(number + sample.dropped_sum, measured_at);
-            return tally.add(sample, amount, midnight, metering);
+            return daily_use.add(sample, amount, midnight, input);
         }
-        tally.read(
+        daily_use.read(
             CounterReading { value: number, at, dropped: sample.dropped },
             midnight,
-            metering,
+            input,
         );
         true
     }
 
-    fn gives_way_to(&self, sample: &Sample, now: i64) -> bool {
-        let arrival = sample.arrival_us / 1000;
-        let is_from_before_a_setting = self.arrival() - arrival > CLOCK_SET_AFTER_MS && !self.late;
-        let is_clock_set =
-            self.behind_since.is_some_and(|since| arrival - since > CLOCK_SET_AFTER_MS);
-        (sample.order() > (self.stamp(), self.arrival_us) && !is_from_before_a_setting)
-            || (is_clock_set && !sample.late)
-            || self.arrival() > now + MAX_CLOCK_LEAD_MS
-    }
-
-    fn judge(&mut self, sample: &Sample, trial: &mut Trial) {
-        if trial.is_another_trouble(&sample.value) {
+    fn judge(&mut self, sample: &DeviceSample, levels: &mut LevelTracker) {
+        if levels.is_other_alarm(&sample.value) {
             self.replaced_stamp = self.marked_stamp;
         }
-        trial.hear(&sample.value, trial.time_of(sample));
-        if !trial.case.is_normal() && trial.held().is_none() {
+        levels.judge(&sample.value, levels.time_of(sample));
+        if !levels.limit_state.is_normal() && levels.held().is_none() {
             self.marked_stamp = Some(sample.stamp);
         }
-    }
-
-    /// For a sample that came later than the value, with an older time. It was either sent again or
-    /// taken after the clock was set back. Until that shows, the worse of the two stands, in doubt.
-    /// Returns whether that is the sample.
-    fn take_older(&mut self, sample: &Sample, trial: Option<&mut Trial>) -> bool {
-        let timing = Timing::of(sample);
-        self.behind_since.get_or_insert(timing.arrival);
-        self.behind = self.behind.filter(|first| timing.keeps_pace_with(*first)).or(Some(timing));
-        let Some(trial) = trial.filter(|_| !self.has_had(sample)) else { return false };
-        let was_replaced = trial.is_another_trouble(&sample.value)
-            && self.replaced_stamp.is_some_and(|last| sample.stamp <= last);
-        if trial.is_graver(&sample.value) && !was_replaced {
-            (self.lag_ms, self.arrival_us) = (timing.arrival - self.stamp(), sample.arrival_us);
-            (self.is_out_of_order, self.contradiction) = (true, None);
-            self.judge(sample, trial);
-            return true;
-        }
-        if trial.is_milder(&sample.value) {
-            self.contradiction = Some(Remembered::of(&sample.value, timing));
-        }
-        false
-    }
-
-    /// Whether an older sample is a copy of one that was judged already.
-    fn has_had(&self, sample: &Sample) -> bool {
-        let is_anothers = self.session != sample.session && self.session.min(sample.session) > 0;
-        self.marked_stamp == Some(sample.stamp)
-            || (is_anothers && sample.arrival_us / 1000 - self.arrival() < SAVED_BY_BOTH_MS)
-    }
-
-    /// The contradiction was true if `next` comes from its clock, and not from the value's.
-    fn contradiction_confirmed_by(&mut self, next: &Sample) -> Option<Box<Remembered>> {
-        let own = Timing { arrival: self.arrival(), stamp: self.stamp() };
-        let next = Timing::of(next);
-        let contradiction = self.contradiction.take()?;
-        (next.keeps_pace_with(contradiction.timing) && !next.keeps_pace_with(own))
-            .then_some(contradiction)
-    }
-
-    /// Whether another instance heard this value while `sample` waited, so that nobody knows which
-    /// is newer, and `sample` has no better claim: a higher level, or the higher of two late counts.
-    pub fn outlasts(
-        &self,
-        sample: &Sample,
-        heard_before_start: i64,
-        limits: Option<&Style>,
-    ) -> bool {
-        let is_anothers = ![0, sample.session].contains(&self.session);
-        let level = |value: &Value| limits?.verdict(&cell(value), Verdict::default()).level;
-        sample
-            .sent_after
-            .is_some_and(|after| is_anothers && self.arrival() > after.max(heard_before_start))
-            && level(&sample.value) <= level(&self.value())
-            && !(self.late && sample.value.as_f64() > self.value().as_f64())
-    }
-
-    /// When it was measured: by its own time, unless that is plainly in another zone or year.
-    fn time_of(&self, sample: &Sample) -> i64 {
-        let arrival = sample.arrival_us / 1000;
-        let off = HoursOff::between(sample.stamp, arrival);
-        let is_zone_off = off.is_some() && off == HoursOff::between(self.stamp(), self.arrival());
-        let is_wrong = is_zone_off || arrival - sample.stamp > OLDEST_CREDIBLE_MS;
-        if is_wrong { arrival } else { sample.stamp.min(arrival) }
     }
 }

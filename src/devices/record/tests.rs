@@ -6,15 +6,15 @@ use crate::rows::counter::{CounterKind, CounterRules};
 const MIDNIGHT: i64 = 20_000 * 86_400;
 
 /// Each is `value arrival` or `value arrival own-time`, in seconds from a midnight.
-fn samples(text: &str) -> Vec<Sample> {
+fn samples(text: &str) -> Vec<DeviceSample> {
     let sample = |(text, nth): (&str, i64)| {
         let numbers: Vec<i64> = text.split(' ').map(|n| n.parse().unwrap()).collect();
         let ms = |secs: i64| (MIDNIGHT + secs) * 1000;
-        Sample {
+        DeviceSample {
             stamp: ms(numbers[numbers.len() - 1]),
             is_timed: numbers.len() > 2,
             arrival_us: ms(numbers[1]) * 1000 + nth,
-            ..Sample::of(numbers[0] as f64, 0)
+            ..DeviceSample::of(numbers[0] as f64, 0)
         }
     };
     text.split(", ").zip(0..).map(sample).collect()
@@ -46,19 +46,20 @@ fn an_older_time_may_raise_an_alarm_but_ends_one_only_from_a_running_clock() {
     ] {
         let mut record = Record::default();
         let mut days = Days::new(TimeZone::UTC);
-        let mut swings = Vec::new();
+        let mut changes = Vec::new();
         for (save, nth) in saves.split('|').zip(0..) {
             let mut samples = samples(save);
             samples.iter_mut().for_each(|sample| sample.arrival_us += 10 * nth);
-            let mut trial = Trial::of((nth > 0).then_some(&record), &limits, 600_000);
+            let mut levels = LevelTracker::of((nth > 0).then_some(&record), &limits, 600_000);
             let now = (MIDNIGHT + 9000) * 1000;
-            record.take(&samples, (now, None), &mut days, Some(&mut trial));
-            let is_taken_again = record.take(&samples, (now, None), &mut days, Some(&mut trial));
+            record.take(&samples, now, Default::default(), &mut days, Some(&mut levels));
+            let is_taken_again =
+                record.take(&samples, now, Default::default(), &mut days, Some(&mut levels));
             assert!(!is_taken_again, "{case}");
-            swings.extend(trial.swings.iter().map(|swing| stored_form(&swing.value).0));
+            changes.extend(levels.changes.iter().map(|change| text_of(&change.value)));
         }
         let doubt = if record.is_in_doubt() { "?" } else { "" };
-        assert_eq!(format!("{}: {}{doubt}", swings.join(" "), record.value), outcome, "{case}");
+        assert_eq!(format!("{}: {}{doubt}", changes.join(" "), record.value), outcome, "{case}");
     }
 }
 
@@ -68,23 +69,35 @@ fn a_fault_that_is_sent_again_does_not_end_the_fire_that_followed_it() {
     for (saves, value) in [("1 5 5|1 65 65|2 125 125|1 130 5", "2"), ("1 125 125|2 130 5", "2")] {
         let mut record = Record::default();
         for (save, nth) in saves.split('|').zip(0..) {
-            let mut trial = Trial::of((nth > 0).then_some(&record), &limits, 600_000);
+            let mut levels = LevelTracker::of((nth > 0).then_some(&record), &limits, 600_000);
             let mut days = Days::new(TimeZone::UTC);
-            record.take(&samples(save), (i64::MAX / 2, None), &mut days, Some(&mut trial));
+            record.take(
+                &samples(save),
+                i64::MAX / 2,
+                Default::default(),
+                &mut days,
+                Some(&mut levels),
+            );
         }
         assert_eq!(record.value, value, "{saves}");
     }
 }
 
 #[test]
-fn a_value_from_version_0_2_0_shows_its_age_by_its_trail_and_keeps_that() {
+fn a_value_from_version_0_2_0_shows_its_age_by_its_sparkline_and_keeps_that() {
     for (seconds, span) in [(0..0, 0), (90..92, 10_000), (80..100, 620_000)] {
-        let trail = Trail(seconds.map(|second| (MIDNIGHT + second, 1.0)).collect()).pack();
+        let sparkline = Sparkline(seconds.map(|second| (MIDNIGHT + second, 1.0)).collect()).pack();
         let arrival_us = (MIDNIGHT + 100) * 1_000_000;
-        let mut record = Record { trail, arrival_us, ..Record::default() };
+        let mut record = Record { sparkline, arrival_us, ..Record::default() };
         let first = record.arrival() - span;
         assert_eq!(record.first_arrival(), first);
-        record.take(&samples("1 900"), (i64::MAX / 2, None), &mut Days::new(TimeZone::UTC), None);
+        record.take(
+            &samples("1 900"),
+            i64::MAX / 2,
+            Default::default(),
+            &mut Days::new(TimeZone::UTC),
+            None,
+        );
         assert_eq!(record.first_arrival(), first);
     }
 }
@@ -92,7 +105,7 @@ fn a_value_from_version_0_2_0_shows_its_age_by_its_trail_and_keeps_that() {
 #[test]
 fn each_amount_is_added_once_in_whatever_order_it_comes() {
     let rules = CounterRules { kind: Some(CounterKind::Amounts), ..CounterRules::default() };
-    let metering = Some(Metering { rules, ..Metering::default() });
+    let input = CounterInput { rules, ..CounterInput::default() };
     let many = ["1 9"; 200].join(", ");
     for (case, saves, today) in [
         ("one time", "5 9 5, 7 9 5, 9 9 5", 21.0),
@@ -106,9 +119,9 @@ fn each_amount_is_added_once_in_whatever_order_it_comes() {
         let mut record = Record::default();
         let mut days = Days::new(TimeZone::UTC);
         for save in saves.split('|').flat_map(|save| [save, save]) {
-            record.take(&samples(save), ((MIDNIGHT + 99) * 1000, metering), &mut days, None);
+            record.take(&samples(save), (MIDNIGHT + 99) * 1000, input, &mut days, None);
         }
-        assert_eq!(record.counter.unwrap().used_since(MIDNIGHT * 1000), today, "{case}");
+        assert_eq!(record.daily_use.unwrap().used_since(MIDNIGHT * 1000), today, "{case}");
     }
 }
 
@@ -127,9 +140,12 @@ fn the_newest_wins_and_a_retry_changes_nothing() {
         ("a clock that was never set", "10 1 -9000000, 12 5 -8999996", "12", 2.0),
     ] {
         let mut record = Record::default();
-        assert!(record.take(&samples(readings), (now, None), &mut days, None));
-        assert!(!record.take(&samples(readings), (now, None), &mut days, None), "{case}");
-        let used = record.counter.unwrap().used_since(MIDNIGHT * 1000);
+        assert!(record.take(&samples(readings), now, Default::default(), &mut days, None));
+        assert!(
+            !record.take(&samples(readings), now, Default::default(), &mut days, None),
+            "{case}"
+        );
+        let used = record.daily_use.unwrap().used_since(MIDNIGHT * 1000);
         assert_eq!((&record.value[..], used), (value, today), "{case}");
     }
 }

@@ -26,7 +26,7 @@ pub struct Bookmark {
 }
 
 /// One read of the list's newest end.
-pub struct Look {
+pub struct ListSnapshot {
     /// Newest first.
     pub items: Vec<Vec<u8>>,
     /// Of the whole list.
@@ -34,9 +34,9 @@ pub struct Look {
     digests: Vec<u64>,
 }
 
-/// What a look shows beyond the bookmark.
+/// The items of a snapshot that have come since the bookmark.
 #[derive(Debug, Default, PartialEq)]
-pub struct News {
+pub struct NewItems {
     /// The places of its new items, newest first.
     pub places: Vec<usize>,
     /// The old items follow the new ones unchanged, so the list was only pushed to and trimmed.
@@ -45,7 +45,7 @@ pub struct News {
     pub may_lack_some: bool,
 }
 
-impl Look {
+impl ListSnapshot {
     pub fn of(items: Vec<Vec<u8>>, length: u64) -> Self {
         const SUM: crc::Crc<u64> = crc::Crc::<u64>::new(&crc::CRC_64_XZ);
         let digests = items.iter().map(|item| SUM.checksum(item)).collect();
@@ -54,11 +54,11 @@ impl Look {
 }
 
 impl Bookmark {
-    /// This bookmark, moved to the newest item of `look`.
-    pub fn moved_to(&self, look: &Look) -> Self {
-        let digests = if look.digests.is_empty() { &self.digests } else { &look.digests };
+    /// This bookmark, moved to the newest item of `snapshot`.
+    pub fn moved_to(&self, snapshot: &ListSnapshot) -> Self {
+        let digests = if snapshot.digests.is_empty() { &self.digests } else { &snapshot.digests };
         let digests = digests.iter().take(REMEMBERED).copied().collect();
-        Self { digests, length: look.length, ..self.clone() }
+        Self { digests, length: snapshot.length, ..self.clone() }
     }
 
     /// This bookmark, once the devices' records hold its items.
@@ -68,48 +68,48 @@ impl Bookmark {
 
     /// With `was_written`, a write is known to have come since the bookmark. Only that shows a new
     /// item in a full list of items that repeat.
-    pub fn news_in(&self, look: &Look, was_written: bool) -> News {
+    pub fn new_items_in(&self, snapshot: &ListSnapshot, was_written: bool) -> NewItems {
         let old = &self.digests;
-        let new = &look.digests;
+        let new = &snapshot.digests;
         let overlap = |count: usize| old.len().min(new.len() - count);
         let lines_up = |count: &usize| new[*count..].iter().zip(old).all(|(new, old)| new == old);
         let mut counts = (0..new.len()).filter(|count| overlap(*count) > 0).filter(lines_up);
         let certain =
-            |count| News { places: (0..count).collect(), lines_up: true, may_lack_some: false };
+            |count| NewItems { places: (0..count).collect(), lines_up: true, may_lack_some: false };
         if self.length == 0 {
             // A list that is written anew holds old items. One that is consumed holds none.
             return certain(counts.find(|count| overlap(*count) > 1).unwrap_or(new.len()));
         }
-        if self.length == 1 && look.length == 1 {
+        if self.length == 1 && snapshot.length == 1 {
             return certain(usize::from(old != new || was_written));
         }
-        let growth = look.length.saturating_sub(self.length) as usize;
+        let growth = snapshot.length.saturating_sub(self.length) as usize;
         match counts.clone().find(|count| *count >= growth).or(counts.clone().next()) {
-            Some(0) if was_written && look.length == self.length => {
+            Some(0) if was_written && snapshot.length == self.length => {
                 certain(counts.find(|count| (1..=overlap(*count)).contains(count)).unwrap_or(0))
             }
             Some(count) => certain(count),
-            None => self.news_after_edit(look),
+            None => self.new_items_after_edit(snapshot),
         }
     }
 
     /// For a list that does not line up. Either items were removed or replaced, or it was overrun.
-    fn news_after_edit(&self, look: &Look) -> News {
-        let new = &look.digests;
+    fn new_items_after_edit(&self, snapshot: &ListSnapshot) -> NewItems {
+        let new = &snapshot.digests;
         let times = |all: &[u64], digest: &u64| all.iter().filter(|one| *one == digest).count();
         let is_known = |digest: &u64| self.digests.contains(digest);
         // Items that repeat are no sign that the old ones are still there.
-        let has_repeats = look.length >= self.length
+        let has_repeats = snapshot.length >= self.length
             && self.digests.iter().any(|digest| times(new, digest) > times(&self.digests, digest));
         let Some(last_known) = new.iter().rposition(is_known).filter(|_| !has_repeats) else {
             let places = Vec::from_iter(0..new.len());
-            return News { may_lack_some: !places.is_empty(), lines_up: false, places };
+            return NewItems { may_lack_some: !places.is_empty(), lines_up: false, places };
         };
         // Past the items that it remembers, an unknown one is most likely old.
         let remembers_all = self.length <= self.digests.len() as u64;
         let end = if remembers_all { new.len() } else { last_known };
         let places = (0..end).filter(|place| !is_known(&new[*place])).collect();
-        News { places, lines_up: false, may_lack_some: false }
+        NewItems { places, lines_up: false, may_lack_some: false }
     }
 }
 
@@ -118,8 +118,8 @@ mod tests {
     use super::*;
 
     /// A letter is an item, and the newest is first.
-    fn look(list: &str) -> Look {
-        Look::of(list.bytes().map(|letter| vec![letter]).collect(), list.len() as u64)
+    fn snapshot(list: &str) -> ListSnapshot {
+        ListSnapshot::of(list.bytes().map(|letter| vec![letter]).collect(), list.len() as u64)
     }
 
     #[test]
@@ -143,11 +143,11 @@ mod tests {
             ("written anew", &["cba", ""], "dcb", true, 1, false),
             ("consumed", &["a", ""], "a", true, 1, false),
         ] {
-            let moved = |bookmark: Bookmark, list: &&str| bookmark.moved_to(&look(list));
+            let moved = |bookmark: Bookmark, list: &&str| bookmark.moved_to(&snapshot(list));
             let bookmark = earlier.iter().fold(Bookmark::default(), moved);
-            let news = bookmark.news_in(&look(list), was_written);
-            assert_eq!(news.places, Vec::from_iter(0..count), "{case}");
-            assert_eq!(news.may_lack_some, may_lack_some, "{case}");
+            let new_items = bookmark.new_items_in(&snapshot(list), was_written);
+            assert_eq!(new_items.places, Vec::from_iter(0..count), "{case}");
+            assert_eq!(new_items.may_lack_some, may_lack_some, "{case}");
         }
     }
 
@@ -161,8 +161,10 @@ mod tests {
             ("replaced, and one added", "dcba", "edCba", "eC"),
             ("overrun by items that repeat", "cba", "axa", "axa"),
         ] {
-            let news = Bookmark::default().moved_to(&look(earlier)).news_in(&look(list), true);
-            let letters = news.places.iter().map(|place| &list[*place..=*place]);
+            let new_items = Bookmark::default()
+                .moved_to(&snapshot(earlier))
+                .new_items_in(&snapshot(list), true);
+            let letters = new_items.places.iter().map(|place| &list[*place..=*place]);
             assert_eq!(String::from_iter(letters), new, "{case}");
         }
     }
@@ -171,18 +173,18 @@ mod tests {
     fn each_distinct_item_is_new_once_or_its_loss_is_told() {
         let mut random = fastrand::Rng::with_seed(24);
         for cap in [2, 10, 50] {
-            let mut bookmark = Bookmark::default().moved_to(&Look::of(vec![vec![0; 4]], 1));
+            let mut bookmark = Bookmark::default().moved_to(&ListSnapshot::of(vec![vec![0; 4]], 1));
             let mut total = 1_u32;
             for _ in 0..200 {
                 let pushed = random.u32(0..cap + 3);
                 total += pushed;
                 let kept = (0..total).rev().take(cap as usize);
                 let items = Vec::from_iter(kept.map(|n| n.to_le_bytes().to_vec()));
-                let look = Look::of(items, total.min(cap).into());
-                let news = bookmark.news_in(&look, random.bool());
-                assert_eq!(news.places, Vec::from_iter(0..pushed.min(cap) as usize));
-                assert_eq!(news.may_lack_some, pushed >= cap);
-                bookmark = bookmark.moved_to(&look);
+                let snapshot = ListSnapshot::of(items, total.min(cap).into());
+                let new_items = bookmark.new_items_in(&snapshot, random.bool());
+                assert_eq!(new_items.places, Vec::from_iter(0..pushed.min(cap) as usize));
+                assert_eq!(new_items.may_lack_some, pushed >= cap);
+                bookmark = bookmark.moved_to(&snapshot);
             }
         }
     }

@@ -16,27 +16,27 @@ use serde_json::value::RawValue;
 use tokio::sync::{Notify, watch};
 use tokio::time::{sleep, timeout};
 
-use super::devices::DeviceTracker;
 use super::failures::Failures;
 use super::originals::Originals;
 use super::rejections::Rejections;
+use super::tracker::DeviceTracker;
 use crate::base::{MAX_CLOCK_LEAD_MS, Message, Reading, message, now_ms, offload};
 use crate::decode::{Decoded, Incoming};
-use crate::devices::{Gap, Sieve, Waiting};
+use crate::devices::{Arrival, Gap, MergeContext, ReadingBuffer};
 use crate::rows::Rules;
 use crate::store::changes::{Interest, Write};
 use crate::store::inspect::unless_denied;
 use crate::store::remote::Connection;
-use crate::store::{Cause, KeyType, ReadingsList, Result, Store};
-use bookmark::{Bookmark, Look, REMEMBERED};
+use crate::store::{Cause, Error, KeyType, ReadingsList, Result, Store};
+use bookmark::{Bookmark, ListSnapshot, REMEMBERED};
 
 /// How many items are read at first, and then if the bookmark is not among those.
 const DEPTHS: [usize; 3] = [64, 1000, 10_000];
 /// The list is read this often even if no change is announced.
-const LOOK_EVERY: Duration = Duration::from_secs(2);
+const READ_EVERY: Duration = Duration::from_secs(2);
 const PACE: Duration = Duration::from_millis(5);
-const DENIED_REST: Duration = Duration::from_secs(30);
-/// Items that are found after this long with no look are late.
+const PAUSE_WHEN_DENIED: Duration = Duration::from_secs(30);
+/// Items that are found after this long with no read are late.
 const LATE_AFTER_MS: i64 = 6000;
 /// An announcement within this time of the last new items may be about those.
 const HINT_DELAY_MS: i64 = 1000;
@@ -54,12 +54,12 @@ pub struct Follower<'a> {
     pub originals: &'a Originals,
 }
 
-/// What an instance knows from its earlier looks.
+/// What an instance remembers of its last read of the list.
 #[derive(Default)]
-struct Memory {
+struct LastRead {
     /// Stands in for the stored one in a Redis that was emptied.
     bookmark: Option<Bookmark>,
-    looked_at: i64,
+    read_at: i64,
 }
 
 impl Follower<'_> {
@@ -82,10 +82,10 @@ impl Follower<'_> {
                 }
             },
         );
-        let mut memory = Memory::default();
+        let mut last_read = LastRead::default();
         let mut failing_since = None;
         loop {
-            let outcome = self.catch_up(&mut memory, was_written.swap(false, Relaxed)).await;
+            let outcome = self.catch_up(&mut last_read, was_written.swap(false, Relaxed)).await;
             // No device can be heard while the list cannot be read.
             let is_unreadable = outcome.as_ref().is_err_and(|error| error.cause != Cause::Denied);
             let from = match is_unreadable {
@@ -96,31 +96,29 @@ impl Follower<'_> {
                 self.devices.fleet.note_gap(Gap { from, until: now_ms() });
             }
             match outcome {
-                Ok(true) => _ = timeout(LOOK_EVERY, changed.notified()).await,
+                Ok(true) => _ = timeout(READ_EVERY, changed.notified()).await,
                 Ok(false) => {}
                 Err(error) if error.cause == Cause::Denied => {
                     // A wall that only shows the list needs no permission to write.
                     if !self.rules.borrow().catalog.is_empty() {
-                        self.note(&message!(
-                            "its items reach no device and raise no alarm: {error}",
-                            error
-                        ));
+                        self.note_failure(&error);
                     }
-                    sleep(DENIED_REST).await;
+                    sleep(PAUSE_WHEN_DENIED).await;
                 }
                 Err(error) => {
                     // The header tells of an outage already.
                     if error.cause == Cause::WrongType {
-                        self.note(&message!(
-                            "its items reach no device and raise no alarm: {error}",
-                            error
-                        ));
+                        self.note_failure(&error);
                     }
-                    _ = timeout(LOOK_EVERY, changed.notified()).await;
+                    _ = timeout(READ_EVERY, changed.notified()).await;
                 }
             }
             sleep(PACE).await;
         }
+    }
+
+    fn note_failure(&self, error: &Error) {
+        self.note(&message!("its items reach no device and raise no alarm: {error}", error));
     }
 
     fn note(&self, cause: &Message) {
@@ -128,7 +126,7 @@ impl Follower<'_> {
     }
 
     /// Returns false if it must be called again at once.
-    async fn catch_up(&self, memory: &mut Memory, was_written: bool) -> Result<bool> {
+    async fn catch_up(&self, last_read: &mut LastRead, was_written: bool) -> Result<bool> {
         let stored = self.store.bookmark(self.list).await?;
         let shared =
             Bookmark::decode(&stored.bytes[..]).ok().filter(|_| !stored.version.is_empty());
@@ -138,11 +136,11 @@ impl Follower<'_> {
         }
         // The list is read after the bookmark, so that it cannot be the older of the two.
         let started = now_ms();
-        let moved = match shared.as_ref().or(memory.bookmark.as_ref()) {
-            Some(bookmark) => self.advance(bookmark, memory.looked_at, was_written).await?,
+        let moved = match shared.as_ref().or(last_read.bookmark.as_ref()) {
+            Some(bookmark) => self.advance(bookmark, last_read.read_at, was_written).await?,
             // What is there already is of unknown age.
             None => Advance {
-                bookmark: Bookmark::default().moved_to(&self.look(REMEMBERED).await?),
+                bookmark: Bookmark::default().moved_to(&self.read_newest(REMEMBERED).await?),
                 may_lack_some: false,
             },
         };
@@ -164,8 +162,8 @@ impl Follower<'_> {
                 self.merge(&bookmark, &version).await?;
             }
         }
-        memory.bookmark = Some(bookmark.merged());
-        memory.looked_at = started;
+        last_read.bookmark = Some(bookmark.merged());
+        last_read.read_at = started;
         Ok(true)
     }
 
@@ -173,63 +171,72 @@ impl Follower<'_> {
     async fn advance(
         &self,
         bookmark: &Bookmark,
-        looked_at: i64,
+        read_at: i64,
         was_written: bool,
     ) -> Result<Advance> {
         let was_written = was_written && now_ms() - bookmark.arrival > HINT_DELAY_MS;
-        let mut look = self.look(DEPTHS[0]).await?;
-        let mut news = bookmark.news_in(&look, was_written);
+        let mut snapshot = self.read_newest(DEPTHS[0]).await?;
+        let mut new_items = bookmark.new_items_in(&snapshot, was_written);
         for depth in &DEPTHS[1..] {
-            let is_certain = news.lines_up && news.places.len() + REMEMBERED <= look.items.len();
-            if look.items.len() as u64 >= look.length || is_certain {
+            let is_certain =
+                new_items.lines_up && new_items.places.len() + REMEMBERED <= snapshot.items.len();
+            if snapshot.items.len() as u64 >= snapshot.length || is_certain {
                 break;
             }
-            look = match self.look(*depth).await {
+            snapshot = match self.read_newest(*depth).await {
                 Err(error) if error.cause == Cause::Limit => break,
                 deeper => deeper?,
             };
-            news = bookmark.news_in(&look, was_written);
+            new_items = bookmark.new_items_in(&snapshot, was_written);
         }
-        let count = news.places.len();
-        let is_cut_short = count == look.items.len() && (count as u64) < look.length;
-        let mut moved = bookmark.moved_to(&look);
+        let count = new_items.places.len();
+        let is_cut_short = count == snapshot.items.len() && (count as u64) < snapshot.length;
+        let mut moved = bookmark.moved_to(&snapshot);
         if count > 0 {
             let now = now_ms();
             // Arrivals rise, even if another instance's clock is a little ahead.
             let next = Some(bookmark.arrival + 1).filter(|next| *next < now + MAX_CLOCK_LEAD_MS);
             moved.arrival = now.max(next.unwrap_or(now));
-            moved.late = now - looked_at.max(bookmark.arrival) > LATE_AFTER_MS;
-            moved.unmerged =
-                news.places.iter().rev().map(|at| std::mem::take(&mut look.items[*at])).collect();
+            moved.late = now - read_at.max(bookmark.arrival) > LATE_AFTER_MS;
+            moved.unmerged = new_items
+                .places
+                .iter()
+                .rev()
+                .map(|at| std::mem::take(&mut snapshot.items[*at]))
+                .collect();
         }
-        Ok(Advance { bookmark: moved, may_lack_some: news.may_lack_some || is_cut_short })
+        Ok(Advance { bookmark: moved, may_lack_some: new_items.may_lack_some || is_cut_short })
     }
 
-    async fn look(&self, depth: usize) -> Result<Look> {
+    async fn read_newest(&self, depth: usize) -> Result<ListSnapshot> {
         let mut list = ReadingsList { length: depth, ..self.list.clone() };
         let store = &self.list_server.store;
-        let (mut length, mut items) = store.length_and_newest(&list).await?;
-        if length == 0 {
-            list.key = list.key.java_twin();
-            (length, items) = unless_denied(store.length_and_newest(&list).await)?;
+        let (length, items) = store.length_and_newest(&list).await?;
+        if length > 0 {
+            return Ok(ListSnapshot::of(items, length));
         }
-        Ok(Look::of(items, length))
+        list.key = list.key.java_twin();
+        let (length, items) = unless_denied(store.length_and_newest(&list).await)?;
+        Ok(ListSnapshot::of(items, length))
     }
 
     /// Merges the items that the bookmark holds, and then takes them off it.
     async fn merge(&self, bookmark: &Bookmark, version: &str) -> Result<()> {
         let rules = self.rules.borrow().clone();
-        let mut waiting = Waiting::default();
+        let mut waiting = ReadingBuffer::default();
         let failures = Failures::default();
         offload::at_once(bookmark.unmerged.iter().map(Vec::len).sum(), || {
-            let mut sieve = Sieve::of(&rules);
+            let mut context = MergeContext::of(&rules);
             for item in &bookmark.unmerged {
                 let Decoded { readings, failed, .. } = self.decode(item, bookmark.arrival, &rules);
                 for reading in readings {
                     let reading = Reading { late: bookmark.late, ..reading };
-                    if let Err(device) =
-                        waiting.add(reading, (bookmark.arrival, 0), true, &mut sieve)
-                    {
+                    if let Err(device) = waiting.add(
+                        reading,
+                        Arrival { at: bookmark.arrival, session: 0 },
+                        true,
+                        &mut context,
+                    ) {
                         self.devices.note_crowded(device);
                     }
                 }
@@ -272,7 +279,7 @@ impl Follower<'_> {
     }
 }
 
-/// A bookmark after a look.
+/// A bookmark that was moved to the list's newest item.
 struct Advance {
     bookmark: Bookmark,
     may_lack_some: bool,

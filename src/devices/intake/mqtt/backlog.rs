@@ -1,53 +1,56 @@
 //! Tells a backlog from messages that have just been sent. MQTT 3.1.1 gives a message no time.
 //!
-//! First keywall waits for the [`Flow`] of messages to ebb. Then it makes sure that the broker is
-//! still there, and holds nothing back for want of acknowledgements: it acknowledges and pings in
-//! rounds, and has caught up when a round brings nothing, or leaves the broker's window less full
-//! than an earlier one did.
+//! First keywall waits for the [`BacklogRate`] to drop. Then it makes sure that the broker is still
+//! there, and holds nothing back for want of acknowledgements: it acknowledges and pings in rounds.
+//! It has caught up when a round brings nothing, or leaves the broker's window less full than an
+//! earlier one did.
 
 use std::time::Duration;
 
-use super::flow::Flow;
+use super::backlog_rate::BacklogRate;
 
-/// The default is that of a broker which has only been kept waiting for acknowledgements.
+/// How far keywall is with catching up. The default is for a broker that has only been kept waiting
+/// for acknowledgements.
 #[derive(Default)]
 pub struct Backlog {
-    /// Until it has ebbed.
-    flow: Option<Flow>,
+    /// `None` once the rate has dropped.
+    rate: Option<BacklogRate>,
     /// Between a ping and its answer.
     round: Option<Round>,
     fullest_window: usize,
 }
 
+/// The time from one ping to its answer.
 struct Round {
     /// Unacknowledged at the ping. While Redis is away, these take up part of the window.
     held: usize,
+    /// How many messages came in it.
     brought: usize,
 }
 
 impl Backlog {
     /// For when the broker may hold any number of messages.
     pub fn of_any_length() -> Self {
-        Self { flow: Some(Flow::default()), ..Self::default() }
+        Self { rate: Some(BacklogRate::default()), ..Self::default() }
     }
 
     /// Starts the rounds over, since one that is under way began too early.
     pub fn restart_rounds(&mut self) {
-        *self = Self { flow: self.flow.take(), ..Self::default() };
+        *self = Self { rate: self.rate.take(), ..Self::default() };
     }
 
-    /// How long to wait for messages before `note_wait` is due, while the flow has not ebbed.
+    /// How long to wait for messages before `note_wait` is due, until the rate has dropped.
     pub fn rest_of_slice(&self) -> Option<Duration> {
-        self.flow.as_ref().map(Flow::rest_of_slice)
+        self.rate.as_ref().map(BacklogRate::rest_of_slice)
     }
 
     pub fn note_wait(&mut self, wait: Duration) {
-        self.flow.take_if(|flow| flow.note_wait(wait));
+        self.rate.take_if(|rate| rate.note_wait(wait));
     }
 
     /// Returns whether a round began, which calls for a ping.
     pub fn begin_round(&mut self, held: usize) -> bool {
-        let begins = self.round.is_none() && self.flow.is_none();
+        let begins = self.round.is_none() && self.rate.is_none();
         if begins {
             self.round = Some(Round { held, brought: 0 });
         }
@@ -56,7 +59,7 @@ impl Backlog {
 
     /// Takes note of a message that must be acknowledged. Others take no room in the window.
     pub fn note_message(&mut self) {
-        self.flow.iter_mut().for_each(Flow::note_message);
+        self.rate.iter_mut().for_each(BacklogRate::note_message);
         if let Some(round) = &mut self.round {
             round.brought += 1;
         }

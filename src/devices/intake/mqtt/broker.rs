@@ -17,19 +17,21 @@ use crate::base::{
 
 /// `#` leaves out topics that start with `$`, which OneNET and Huawei use for readings.
 const DEFAULT_FILTERS: [&str; 3] = ["#", "$sys/#", "$oc/#"];
-/// The packet ids of the two subscriptions.
+/// The packet ids of the subscriptions to the required filters and to the optional ones.
 pub(super) const REQUIRED_ID: u16 = 1;
-pub(super) const GUESSES_ID: u16 = 2;
+pub(super) const OPTIONAL_ID: u16 = 2;
 /// The least that Aliyun IoT accepts. keywall pings far more often.
 const KEEP_ALIVE_SECS: u16 = 30;
 /// For a connection, and for each answer. The lookup of a name has a limit of its own.
-pub(super) const PATIENCE: Duration = Duration::from_secs(4);
+pub(super) const TIMEOUT: Duration = Duration::from_secs(4);
 const MAX_LOGIN_BYTES: usize = 256 << 10;
 const DISCONNECT_PACKET: [u8; 2] = [0xE0, 0];
 
+/// A connection to the broker, with or without TLS.
 pub trait Stream: AsyncRead + AsyncWrite + Unpin + Send {}
 impl<T: AsyncRead + AsyncWrite + Unpin + Send> Stream for T {}
 
+/// The settings for an MQTT broker.
 #[derive(Clone)]
 pub struct Broker {
     host: String,
@@ -38,7 +40,7 @@ pub struct Broker {
     password: Option<Secret>,
     tls: Option<tls::Client>,
     pub filters: Vec<String>,
-    /// How many of the first filters must be granted. The rest are guesses.
+    /// How many of the first filters must be granted. The rest are optional.
     pub(super) required_filters: usize,
     pub client_id: Option<String>,
 
@@ -100,7 +102,7 @@ impl Broker {
     /// between instances.
     pub fn identified_by(mut self, address: SocketAddr, readings_key: &[u8]) -> Self {
         if self.client_id.is_none() {
-            let id = identity::lasting(&self.data_folder, address, readings_key, &self.filters);
+            let id = identity::persistent(&self.data_folder, address, readings_key, &self.filters);
             self.client_id = Some(id);
         }
         self
@@ -111,16 +113,16 @@ impl Broker {
     pub fn as_observer(&self) -> Self {
         let unshared = |filter: &String| Self::shared_part(filter).unwrap_or(filter).to_owned();
         let filters = self.filters.iter().map(unshared).collect();
-        let client_id = Some(self.client_id.clone().unwrap_or_default() + &identity::passing());
+        let client_id = Some(self.client_id.clone().unwrap_or_default() + &identity::temporary());
         Self { filters, client_id, is_persistent: false, asks_for_rebirths: false, ..self.clone() }
     }
 
     /// Whether it asks for more filters than it needs.
-    pub(super) fn has_guesses(&self) -> bool {
+    pub(super) fn has_optional_filters(&self) -> bool {
         self.filters.len() > self.required_filters
     }
 
-    pub(super) fn without_guesses(&self) -> Self {
+    pub(super) fn without_optional_filters(&self) -> Self {
         Self { filters: self.filters[..self.required_filters].to_vec(), ..self.clone() }
     }
 
@@ -151,11 +153,11 @@ impl Broker {
             };
             Ok((stream, socket))
         };
-        timeout(PATIENCE, connect).await.context(message!("it does not answer"))?
+        timeout(TIMEOUT, connect).await.context(message!("it does not answer"))?
     }
 
-    /// Logs in and leaves. That makes an empty session where there was none or, with a clean
-    /// start, ends the one that there was. `None` if the broker refuses or hangs up.
+    /// Logs in and leaves, to learn whether the broker has a session under this id. That makes an
+    /// empty one where there was none. `None` if the broker refuses or hangs up.
     pub async fn has_session(&self) -> Result<Option<bool>, Failure> {
         let (mut stream, _) = self.dial().await?;
         let visit = async {
@@ -176,7 +178,7 @@ impl Broker {
                 _ => Ok(None),
             }
         };
-        timeout(PATIENCE, visit).await.context(message!("it does not answer"))?
+        timeout(TIMEOUT, visit).await.context(message!("it does not answer"))?
     }
 
     pub(super) fn login(&self) -> Connect {
@@ -198,15 +200,16 @@ impl Broker {
         }
     }
 
-    /// What follows the login. The guesses go apart, since a broker may store a whole packet's
-    /// filters in the session, and then hang up at one of them at every login.
+    /// The packets that follow the login. The optional filters get one of their own, since a broker
+    /// may store a whole packet's filters in the session, and then hang up at one of them at every
+    /// login.
     pub(super) fn subscriptions(&self) -> Vec<Packet> {
         let filter = |filter: &String| SubscribeFilter::new(filter.clone(), QoS::AtLeastOnce);
         let subscribe = |(pkid, filters): (u16, &[String])| {
             Packet::Subscribe(Subscribe { pkid, filters: filters.iter().map(filter).collect() })
         };
-        let (required, guesses) = self.filters.split_at(self.required_filters);
-        let groups = [(REQUIRED_ID, required), (GUESSES_ID, guesses)];
+        let (required, optional) = self.filters.split_at(self.required_filters);
+        let groups = [(REQUIRED_ID, required), (OPTIONAL_ID, optional)];
         groups.into_iter().filter(|(_, filters)| !filters.is_empty()).map(subscribe).collect()
     }
 }

@@ -14,7 +14,7 @@ const MAX_SEED_BYTES: u64 = 256;
 
 /// The id of this instance. The address that it serves and the key of its readings tell instances
 /// on one machine apart. Other filters get another id, so that old subscriptions do not linger.
-pub fn lasting(folder: &Path, address: SocketAddr, key: &[u8], filters: &[String]) -> String {
+pub fn persistent(folder: &Path, address: SocketAddr, key: &[u8], filters: &[String]) -> String {
     let seed = seed(folder).unwrap_or_else(|error| {
         warn!(
             "cannot keep {SEED_FILE} in {}: {error}; if another machine has this host name, \
@@ -31,7 +31,8 @@ pub fn lasting(folder: &Path, address: SocketAddr, key: &[u8], filters: &[String
     digest(parts.into_iter().chain(filters.iter().map(String::as_bytes)))
 }
 
-pub fn passing() -> String {
+/// A random id, for a client that leaves no session.
+pub fn temporary() -> String {
     digest([random_id().as_bytes()])
 }
 

@@ -1,16 +1,16 @@
 //! The MQTT client: connects for ever, and goes on reading while Redis is away.
 
 mod backlog;
+mod backlog_rate;
+mod batch_delay;
 mod broker;
 mod failure;
-mod flow;
-mod gather;
 
+mod acks;
 mod host;
 mod identity;
 mod nodes;
 mod rebirths;
-mod receipts;
 mod session;
 
 use std::collections::BTreeSet;
@@ -28,17 +28,18 @@ use crate::base::health::{Health, LinkState};
 use crate::base::metrics::METRICS;
 use crate::base::{Context, Message, Reading, message, now_ms};
 use crate::decode::{Decoded, Incoming, sparkplug};
+use batch_delay::BatchDelay;
 pub use broker::Broker;
 pub use failure::{Failure, FailureCause};
-use gather::Gather;
 
+use acks::Acks;
 use host::SparkplugHost;
 use nodes::KnownNodes;
-use rebirths::Lapse;
-use receipts::Receipts;
+use rebirths::Expiry;
 use session::Batch;
 pub use session::{Delivery, Session};
 
+/// Takes messages from one broker to the intake, and reconnects whenever the connection fails.
 pub struct Client {
     pub broker: Broker,
     pub intake: Arc<Intake>,
@@ -63,12 +64,12 @@ impl Client {
     }
 
     async fn keep_listening(&self, nodes: &KnownNodes) {
-        let mut receipts = Receipts::default();
+        let mut acks = Acks::default();
 
         // A broker that keeps dropping the connection must not make every node start over each time.
         let mut sparkplug = SparkplugHost::new(nodes);
         loop {
-            let Err(error) = self.listen(&mut receipts, &mut sparkplug).await;
+            let Err(error) = self.listen(&mut acks, &mut sparkplug).await;
             let cause = error.cause.code();
             let reason = message!("the MQTT broker at {}: {error}", self.broker, error);
             METRICS.mqtt_up.set(0);
@@ -86,37 +87,37 @@ impl Client {
     /// Connects, and takes messages until the connection fails.
     async fn listen(
         &self,
-        receipts: &mut Receipts,
+        acks: &mut Acks,
         sparkplug: &mut SparkplugHost<'_>,
     ) -> Result<Infallible, Failure> {
         let session = Session::open(&self.broker).await?;
-        receipts.expect_owed();
+        acks.expect_pending_again();
         self.intake.births.forget();
-        sparkplug.doubt_all();
-        let taken = self.take_messages(session, receipts, sparkplug).await;
+        sparkplug.distrust_all();
+        let taken = self.take_messages(session, acks, sparkplug).await;
         Ok(taken.context(message!("the connection was lost"))?)
     }
 
     async fn take_messages(
         &self,
         mut session: Session,
-        receipts: &mut Receipts,
+        acks: &mut Acks,
         sparkplug: &mut SparkplugHost<'_>,
     ) -> Result<Infallible, Failure> {
-        let mut gather = Gather::new();
+        let mut batch_delay = BatchDelay::new();
         let mut progress = self.intake.writer.progress();
         let mut is_reported = false;
         let mut is_caught_up = !session.has_backlog();
         loop {
-            if let Some(awaited) = receipts.awaited() {
+            if let Some(awaited) = acks.awaited() {
                 let is_written = tokio::select! {
                     biased;
                     _ = progress.wait_for(|now| now.written >= awaited) => true,
                     waited = session.wait_for_packets() => waited.map(|()| false)?,
                 };
                 if is_written {
-                    session.acknowledge_ids(receipts.take_due(awaited)).await?;
-                    self.intake.writer.note_acknowledgements(receipts.unacknowledged());
+                    session.acknowledge_ids(acks.take_due(awaited)).await?;
+                    self.intake.writer.note_acknowledgements(acks.unacknowledged());
                     // Those may have filled a small window.
                     session.expect_backlog();
                 }
@@ -124,29 +125,30 @@ impl Client {
             let had_backlog = session.has_backlog();
             let Batch { deliveries, is_late } = session.receive_batch().await?;
             if !is_late && !session.has_backlog() {
-                receipts.expect_nothing();
+                acks.expect_nothing();
             }
-            if had_backlog && !session.has_backlog() && !std::mem::replace(&mut is_caught_up, true)
-            {
+            if had_backlog && !session.has_backlog() && !is_caught_up {
+                is_caught_up = true;
                 info!("caught up with the messages that waited at the MQTT broker");
             }
             // A long backlog may come before the answer to the subscription.
             if !session.has_backlog() || !deliveries.is_empty() {
-                let first_report = (!std::mem::replace(&mut is_reported, true)).then_some(None);
-                if let Some(refused) = session.take_subscription_result().or(first_report) {
-                    self.report_subscribed(refused);
+                let answer = session.take_subscription_result();
+                if answer.is_some() || !is_reported {
+                    self.report_subscribed(answer.flatten());
                 }
+                is_reported = true;
             }
             let received_at = Instant::now();
-            self.take_batch(&deliveries, is_late, receipts, sparkplug).await;
+            self.take_batch(&deliveries, is_late, acks, sparkplug).await;
             // An answer that came during a backlog would be taken as late.
             if self.broker.asks_for_rebirths && !session.has_backlog() {
                 self.ask_for_rebirths(&mut session, sparkplug).await?;
             }
-            let due = receipts.take_due(progress.borrow().written);
-            let next_at = received_at + gather.after(received_at, deliveries.len(), due.len());
+            let due = acks.take_due(progress.borrow().written);
+            let next_at = received_at + batch_delay.after(received_at, deliveries.len(), due.len());
             session.acknowledge_ids(due).await?;
-            self.intake.writer.note_acknowledgements(receipts.unacknowledged());
+            self.intake.writer.note_acknowledgements(acks.unacknowledged());
             if session.is_behind() || is_late || deliveries.is_empty() || next_at <= Instant::now()
             {
                 tokio::task::yield_now().await;
@@ -160,7 +162,7 @@ impl Client {
         &self,
         deliveries: &[Delivery],
         is_late: bool,
-        receipts: &mut Receipts,
+        acks: &mut Acks,
         sparkplug: &mut SparkplugHost<'_>,
     ) {
         let arrival = now_ms();
@@ -169,12 +171,12 @@ impl Client {
         let mut messages = no_messages();
         let mut failed = BTreeSet::new();
         for (delivery, fingerprint) in deliveries.iter().zip(&fingerprints) {
-            if fingerprint.is_some_and(|fingerprint| receipts.is_repeat(delivery, fingerprint)) {
+            if fingerprint.is_some_and(|fingerprint| acks.is_repeat(delivery, fingerprint)) {
                 continue;
             }
             let mut decoded = self.decode(delivery, arrival);
             if self.broker.asks_for_rebirths {
-                sparkplug.hear(&mut decoded, is_late);
+                sparkplug.note_message(&mut decoded, is_late);
             }
             if !failed.is_empty() {
                 decoded.readings.iter().for_each(|reading| _ = failed.remove(&reading.id()));
@@ -189,20 +191,20 @@ impl Client {
                 .extend(fingerprint.map(|fingerprint| Origin { fingerprint, readings }));
             if let Some(device) = decoded.death {
                 // What came before a death must be heard before it.
-                self.keep(std::mem::replace(&mut messages, no_messages()), receipts).await;
-                self.intake.devices.hear_death(device, arrival);
+                self.keep(std::mem::replace(&mut messages, no_messages()), acks).await;
+                self.intake.devices.add_death(device, arrival);
             }
         }
-        self.keep(messages, receipts).await;
+        self.keep(messages, acks).await;
         self.intake.note_failures(failed, arrival);
         for (delivery, fingerprint) in deliveries.iter().zip(fingerprints) {
-            receipts.owe(delivery, fingerprint);
+            acks.add_pending(delivery, fingerprint);
         }
     }
 
-    async fn keep(&self, messages: Messages, receipts: &mut Receipts) {
+    async fn keep(&self, messages: Messages, acks: &mut Acks) {
         if let Some(number) = self.intake.keep(messages).await {
-            receipts.last_number = number;
+            acks.last_number = number;
         }
     }
 
@@ -211,8 +213,8 @@ impl Client {
         session: &mut Session,
         sparkplug: &mut SparkplugHost<'_>,
     ) -> Result<(), Failure> {
-        for Lapse { node, since } in sparkplug.review() {
-            self.intake.devices.hear_lapse(node, since);
+        for Expiry { node, since } in sparkplug.review() {
+            self.intake.devices.add_past_death(node, since);
         }
         for node in sparkplug.take_nodes_to_ask() {
             let (topic, payload) = sparkplug::rebirth_request(&node, now_ms());
@@ -234,7 +236,7 @@ impl Client {
             self.intake.births.miss(&topic);
         }
         match refusal.as_ref().map_or(delivery.payload.as_ref(), Err) {
-            Ok(payload) if delivery.is_retained => self.intake.recall(message(payload)),
+            Ok(payload) if delivery.is_retained => self.intake.note_retained(message(payload)),
             Err(_) if delivery.is_retained => _ = METRICS.messages_ignored.inc(),
             Err(cause) => {
                 let payload = delivery.payload.as_deref().unwrap_or_default();

@@ -21,6 +21,7 @@ pub struct KnownNodes {
     added: Notify,
 }
 
+/// The names of the known nodes, and which of them Redis or the host has yet to get.
 #[derive(Default)]
 struct Names {
     all: BTreeSet<String>,

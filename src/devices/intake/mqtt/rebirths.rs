@@ -1,7 +1,9 @@
-//! Asks a Sparkplug node for the births that keywall missed, and asks a deaf one ever less often.
+//! Asks a Sparkplug node for the births that keywall missed, and asks ever less often if it does
+//! not answer.
 //!
 //! A node reports only changes, and a broker does not keep those for keywall. So after a gap every
-//! node is in doubt: it is asked for its births, and the values that it does not renew have ended.
+//! node is **unconfirmed**: it is asked for its births, and the values that it does not renew
+//! expire.
 
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
@@ -9,15 +11,16 @@ use std::time::{Duration, Instant};
 const FIRST_WAIT: Duration = Duration::from_secs(10);
 const LONGEST_WAIT: Duration = Duration::from_secs(3600);
 pub const MAX_NODES: usize = 10_000;
-/// How long a node in doubt has to renew its values.
+/// How long an unconfirmed node has to renew its values.
 const TIME_TO_ANSWER: Duration = Duration::from_secs(7);
 const REVIEW_EVERY: Duration = Duration::from_secs(1);
 
+/// When each node was asked for its births, and which are still unconfirmed.
 #[derive(Default)]
 pub struct Rebirths {
     asked: HashMap<String, Request>,
     due: Vec<String>,
-    doubts: HashMap<String, Doubt>,
+    unconfirmed: HashMap<String, Unconfirmed>,
     reviewed_at: Option<Instant>,
 }
 
@@ -31,14 +34,14 @@ struct Request {
 }
 
 /// A node whose changes may have been missed.
-struct Doubt {
-    /// The epoch ms before which its values are in doubt.
+struct Unconfirmed {
+    /// Its values from before this time, in epoch ms, may be outdated.
     since: i64,
     stage: Stage,
     has_answered: bool,
 }
 
-/// How near a node in doubt is to losing its values.
+/// How near an unconfirmed node is to losing its values.
 #[derive(Clone, Copy, PartialEq)]
 enum Stage {
     /// Its time to answer starts at the first review from then on, which asks it.
@@ -48,32 +51,32 @@ enum Stage {
     Answering {
         deadline: Instant,
     },
-    Lapsed,
+    Expired,
 }
 
 /// A node whose values from before `since` no longer hold.
 #[derive(Debug, PartialEq)]
-pub struct Lapse {
+pub struct Expiry {
     pub node: String,
     pub since: i64,
 }
 
 impl Rebirths {
-    /// `since` is `now` in epoch ms.
-    pub fn doubt(&mut self, node: String, since: i64, now: Instant) {
+    /// Marks a node as unconfirmed. `since` is `now` in epoch ms.
+    pub fn distrust(&mut self, node: String, since: i64, now: Instant) {
         let mut until = now;
         // A node that answers has earned no back-off, and must be asked before its time runs.
         if let Some(request) = self.asked.get_mut(&node).filter(|request| request.is_answered) {
             request.wait = FIRST_WAIT;
             until = request.at + FIRST_WAIT;
         }
-        let stage = match self.doubts.get(&node) {
+        let stage = match self.unconfirmed.get(&node) {
             // Or a broker that keeps dropping the connection would put the deadline off for ever.
-            Some(doubt) if !doubt.has_answered && doubt.stage != Stage::Lapsed => doubt.stage,
+            Some(state) if !state.has_answered && state.stage != Stage::Expired => state.stage,
             _ => Stage::Waiting { until },
         };
-        if self.doubts.len() < MAX_NODES || self.doubts.contains_key(&node) {
-            self.doubts.insert(node, Doubt { since, stage, has_answered: false });
+        if self.unconfirmed.len() < MAX_NODES || self.unconfirmed.contains_key(&node) {
+            self.unconfirmed.insert(node, Unconfirmed { since, stage, has_answered: false });
             self.reviewed_at = None;
         }
     }
@@ -82,45 +85,46 @@ impl Rebirths {
         if let Some(request) = self.asked.get_mut(node) {
             request.is_answered = true;
         }
-        if let Some(doubt) = self.doubts.get_mut(node) {
-            doubt.has_answered = true;
+        if let Some(state) = self.unconfirmed.get_mut(node) {
+            state.has_answered = true;
         }
     }
 
     pub fn note_death(&mut self, node: &str) {
-        self.doubts.remove(node);
+        self.unconfirmed.remove(node);
     }
 
-    /// Asks the nodes in doubt that have not answered, and returns those whose time is up. That
+    /// Asks the unconfirmed nodes that have not answered, and returns those whose time is up. That
     /// includes one that has answered, since its births may have left out a device or a metric.
-    pub fn review(&mut self, now: Instant) -> Vec<Lapse> {
+    pub fn review(&mut self, now: Instant) -> Vec<Expiry> {
         if self.reviewed_at.is_some_and(|at| now < at + REVIEW_EVERY) {
             return Vec::new();
         }
         self.reviewed_at = Some(now);
-        let mut lapses = Vec::new();
-        let mut doubts = std::mem::take(&mut self.doubts);
-        for (node, doubt) in &mut doubts {
-            if !doubt.has_answered {
-                self.want(node.clone(), now);
+        let mut expiries = Vec::new();
+        let mut unconfirmed = std::mem::take(&mut self.unconfirmed);
+        for (node, state) in &mut unconfirmed {
+            if !state.has_answered {
+                self.request_birth(node.clone(), now);
             }
-            match doubt.stage {
-                Stage::Waiting { until } if until <= now || doubt.has_answered => {
-                    doubt.stage = Stage::Answering { deadline: now + TIME_TO_ANSWER };
+            match state.stage {
+                Stage::Waiting { until } if until <= now || state.has_answered => {
+                    state.stage = Stage::Answering { deadline: now + TIME_TO_ANSWER };
                 }
                 Stage::Answering { deadline } if deadline <= now => {
-                    doubt.stage = Stage::Lapsed;
-                    lapses.push(Lapse { node: node.clone(), since: doubt.since });
+                    state.stage = Stage::Expired;
+                    expiries.push(Expiry { node: node.clone(), since: state.since });
                 }
                 _ => {}
             }
         }
-        doubts.retain(|_, doubt| doubt.stage != Stage::Lapsed || !doubt.has_answered);
-        self.doubts = doubts;
-        lapses
+        unconfirmed.retain(|_, state| state.stage != Stage::Expired || !state.has_answered);
+        self.unconfirmed = unconfirmed;
+        expiries
     }
 
-    pub fn want(&mut self, node: String, now: Instant) {
+    /// Makes a node due to be asked, unless it was asked too recently.
+    pub fn request_birth(&mut self, node: String, now: Instant) {
         if self.asked.len() >= MAX_NODES {
             self.asked.retain(|_, Request { at, wait, .. }| now < *at + *wait * 2);
         }
@@ -148,7 +152,7 @@ mod tests {
         let mut rebirths = Rebirths::default();
         let start = Instant::now();
         let asks = |second: &u64| {
-            rebirths.want("g/n".into(), start + Duration::from_secs(*second));
+            rebirths.request_birth("g/n".into(), start + Duration::from_secs(*second));
             !rebirths.take_due().is_empty()
         };
         let asked: Vec<_> = (0..200).chain(5000..5015).filter(asks).collect();
@@ -156,17 +160,18 @@ mod tests {
     }
 
     #[test]
-    fn a_node_in_doubt_is_asked_until_it_answers_and_its_old_values_lapse_once() {
+    fn an_unconfirmed_node_is_asked_until_it_answers_and_its_old_values_expire_once() {
         let mut rebirths = Rebirths::default();
         let start = Instant::now();
-        rebirths.doubt("g/n".into(), 5, start);
+        rebirths.distrust("g/n".into(), 5, start);
         let mut events = Vec::new();
         for second in 0..100 {
             if second == 20 {
                 rebirths.note_birth("g/n");
             }
-            let lapses = rebirths.review(start + Duration::from_secs(second));
-            events.extend(lapses.iter().map(|lapse| format!("{second}: lapse {}", lapse.since)));
+            let expiries = rebirths.review(start + Duration::from_secs(second));
+            events
+                .extend(expiries.iter().map(|expiry| format!("{second}: lapse {}", expiry.since)));
             events.extend(rebirths.take_due().iter().map(|_| format!("{second}: ask")));
         }
         assert_eq!(events, ["0: ask", "7: lapse 5", "10: ask"]);
@@ -181,10 +186,10 @@ mod tests {
             for second in 0..100 {
                 let now = start + Duration::from_secs(second as u64);
                 if restarts.contains(&second) {
-                    rebirths.doubt("g/n".into(), second, now);
+                    rebirths.distrust("g/n".into(), second, now);
                 }
-                for lapse in rebirths.review(now) {
-                    assert!(births.last() >= Some(&lapse.since), "{restarts:?} at {second}");
+                for expiry in rebirths.review(now) {
+                    assert!(births.last() >= Some(&expiry.since), "{restarts:?} at {second}");
                 }
                 for node in rebirths.take_due() {
                     rebirths.note_birth(&node);

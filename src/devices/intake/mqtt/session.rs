@@ -12,7 +12,7 @@ use tokio::time::{Instant, sleep_until, timeout, timeout_at};
 
 use super::Failure;
 use super::backlog::Backlog;
-use super::broker::{Broker, GUESSES_ID, PATIENCE, REQUIRED_ID, Stream};
+use super::broker::{Broker, OPTIONAL_ID, REQUIRED_ID, Stream, TIMEOUT};
 use crate::base::{Context, Message, bail, message};
 use crate::decode::MAX_PAYLOAD_BYTES;
 use crate::devices::intake::stalls::STALL;
@@ -25,6 +25,7 @@ const PING_EVERY: Duration = Duration::from_secs(4);
 /// For a broker to hang up at a filter that it dislikes, if it has not answered the subscription.
 const HANG_UP_TIME: Duration = Duration::from_secs(2);
 
+/// One message from the broker.
 pub struct Delivery {
     pub topic: Bytes,
     /// The error is why it was not kept.
@@ -42,6 +43,7 @@ impl Delivery {
     }
 }
 
+/// An open connection to the broker, logged in and subscribed.
 pub struct Session {
     stream: Box<dyn Stream>,
     socket: OwnedFd,
@@ -56,6 +58,7 @@ pub struct Session {
     backlog: Option<Backlog>,
 }
 
+/// The messages of one read from the socket.
 #[derive(Default)]
 pub struct Batch {
     pub deliveries: Vec<Delivery>,
@@ -68,10 +71,10 @@ impl Session {
         let mut session = Self::log_in(broker).await?;
         // rumqttd hangs up at a filter that starts with `$`. No message has been taken yet, so
         // none is taken twice. It is tried each time, since the broker may just have been stopping.
-        if broker.has_guesses()
-            && let Ok(Err(_)) = timeout(HANG_UP_TIME, session.read_ahead_to_guesses()).await
+        if broker.has_optional_filters()
+            && let Ok(Err(_)) = timeout(HANG_UP_TIME, session.read_ahead_to_optional_answer()).await
         {
-            session = Self::log_in(&broker.without_guesses()).await?;
+            session = Self::log_in(&broker.without_optional_filters()).await?;
             tracing::info!(
                 "the MQTT broker hung up at the filters that start with $, so they are left out"
             );
@@ -79,8 +82,8 @@ impl Session {
         Ok(session)
     }
 
-    /// Reads until the answer to the guessed filters is among the unread packets, or those are many.
-    async fn read_ahead_to_guesses(&mut self) -> Result<(), Failure> {
+    /// Reads until the answer to the optional filters is among the unread packets, or those are many.
+    async fn read_ahead_to_optional_answer(&mut self) -> Result<(), Failure> {
         let mut unseen = self.unread.clone();
         while self.unread.len() < MAX_PACKET_BYTES {
             match Packet::read(&mut unseen, MAX_PACKET_BYTES) {
@@ -89,7 +92,7 @@ impl Session {
                     self.fill_to(seen + 1).await?;
                     unseen.extend_from_slice(&self.unread[seen..]);
                 }
-                Ok(Packet::SubAck(SubAck { pkid: GUESSES_ID, .. })) | Err(_) => break,
+                Ok(Packet::SubAck(SubAck { pkid: OPTIONAL_ID, .. })) | Err(_) => break,
                 Ok(_) => {}
             }
         }
@@ -112,7 +115,7 @@ impl Session {
             backlog: None,
         };
         session.send([Packet::Connect(broker.login())]).await?;
-        timeout(PATIENCE, session.fill_to(4)).await.context(message!("it does not answer"))??;
+        timeout(TIMEOUT, session.fill_to(4)).await.context(message!("it does not answer"))??;
         match Packet::read(&mut session.unread, 2) {
             Ok(Packet::ConnAck(answer)) if answer.code == ConnectReturnCode::Success => {
                 session.backlog = answer.session_present.then(Backlog::of_any_length);
@@ -277,7 +280,7 @@ impl Session {
             return Ok(());
         }
         let write = async { self.stream.write_all(&bytes).await.and(self.stream.flush().await) };
-        Ok(timeout(PATIENCE, write).await.context(message!("it does not answer"))??)
+        Ok(timeout(TIMEOUT, write).await.context(message!("it does not answer"))??)
     }
 
     /// Reads until `length` bytes are unread. A ping with no answer ends the session.
@@ -298,7 +301,8 @@ impl Session {
                     if self.heard_at.elapsed() > STALL {
                         self.backlog = Some(Backlog::of_any_length());
                     }
-                    (self.last_read_bytes, self.heard_at) = (read?, Instant::now());
+                    self.last_read_bytes = read?;
+                    self.heard_at = Instant::now();
                 }
                 Err(_) if self.heard_at <= self.pinged_at => bail!("it does not answer"),
                 Err(_) => {}

@@ -2,7 +2,7 @@
 
 use prost::Message;
 
-use super::sample::Sample;
+use super::sample::DeviceSample;
 
 /// A running clock's readings take the same time to arrive, give or take this.
 const JITTER_MS: u64 = 2000;
@@ -19,8 +19,8 @@ pub struct Timing {
 }
 
 impl Timing {
-    pub fn of(sample: &Sample) -> Self {
-        Self { arrival: sample.arrival_us / 1000, stamp: sample.stamp }
+    pub fn of(sample: &DeviceSample) -> Self {
+        Self { arrival: sample.arrival(), stamp: sample.stamp }
     }
 
     /// Whether both could have come straight from one running clock.

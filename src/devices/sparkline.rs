@@ -8,10 +8,12 @@ const STEP_SECS: i64 = 5;
 const YEAR_SECS: i64 = 365 * 24 * 3600;
 const DIGITS: i32 = 10;
 
-/// Epoch seconds and value, oldest first.
+/// A metric's last points, each an epoch second and a value, oldest first.
 #[derive(Debug, Default, PartialEq)]
-pub struct Trail(pub Vec<(i64, f64)>);
+pub struct Sparkline(pub Vec<(i64, f64)>);
 
+/// A sparkline as it is stored: each point as its difference from the one before. The tags are the
+/// stored format.
 #[derive(Message)]
 struct Packed {
     #[prost(sint64, repeated, tag = "1")]
@@ -22,14 +24,18 @@ struct Packed {
     decimals: i32,
 }
 
-impl Trail {
+impl Sparkline {
     pub fn unpack(bytes: &[u8]) -> Self {
         let Packed { seconds, values, decimals } = Packed::decode(bytes).unwrap_or_default();
-        let sums = seconds.into_iter().zip(values).scan((0_i64, 0_i64), |sums, (second, value)| {
-            *sums = (sums.0.wrapping_add(second), sums.1.wrapping_add(value));
-            Some((sums.0, shifted(sums.1 as f64, decimals.saturating_neg())))
-        });
-        Self(sums.collect())
+        let mut second = 0_i64;
+        let mut whole = 0_i64;
+        let mut points = Vec::with_capacity(seconds.len());
+        for (time_step, value_step) in seconds.into_iter().zip(values) {
+            second = second.wrapping_add(time_step);
+            whole = whole.wrapping_add(value_step);
+            points.push((second, shifted(whole as f64, decimals.saturating_neg())));
+        }
+        Self(points)
     }
 
     pub fn pack(&self) -> Vec<u8> {
@@ -41,12 +47,14 @@ impl Trail {
         };
         let decimals = (0..most).find(is_exact).unwrap_or(most);
         let mut packed = Packed { decimals, ..Packed::default() };
-        let mut before = (0, 0);
+        let mut last_second = 0;
+        let mut last_whole = 0;
         for (second, value) in &self.0 {
             let whole = shifted(*value, decimals).round() as i64;
-            packed.seconds.push(second - before.0);
-            packed.values.push(whole - before.1);
-            before = (*second, whole);
+            packed.seconds.push(second - last_second);
+            packed.values.push(whole - last_whole);
+            last_second = *second;
+            last_whole = whole;
         }
         packed.encode_to_vec()
     }
@@ -81,7 +89,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_trail_keeps_ten_digits_in_few_bytes() {
+    fn a_sparkline_keeps_ten_digits_in_few_bytes() {
         for (values, kept, most_bytes) in [
             (&[22.4, 22.5, -3.0][..], &[22.4, 22.5, -3.0][..], 18),
             (&[12_345_678.91, 12_345_678.97], &[12_345_678.91, 12_345_678.97], 18),
@@ -90,19 +98,19 @@ mod tests {
             (&[3e-9, 4e-9], &[3e-9, 4e-9], 14),
             (&[1e18, 0.5], &[1e18, 0.0], 22),
         ] {
-            let trail = |values: &[f64]| {
-                Trail((1_800_000_000..).step_by(5).zip(values.iter().copied()).collect())
+            let sparkline = |values: &[f64]| {
+                Sparkline((1_800_000_000..).step_by(5).zip(values.iter().copied()).collect())
             };
-            let packed = trail(values).pack();
-            assert_eq!(Trail::unpack(&packed), trail(kept));
+            let packed = sparkline(values).pack();
+            assert_eq!(Sparkline::unpack(&packed), sparkline(kept));
             assert!(packed.len() <= most_bytes, "{values:?} take {}", packed.len());
         }
     }
 
     #[test]
-    fn a_trail_has_twenty_points_five_seconds_apart() {
-        let mut trail = Trail::default();
-        (0..200).for_each(|second| trail.add(second, 1.0));
-        assert!(trail.0.iter().map(|point| point.0).eq((100..200).step_by(5)));
+    fn a_sparkline_has_twenty_points_five_seconds_apart() {
+        let mut sparkline = Sparkline::default();
+        (0..200).for_each(|second| sparkline.add(second, 1.0));
+        assert!(sparkline.0.iter().map(|point| point.0).eq((100..200).step_by(5)));
     }
 }

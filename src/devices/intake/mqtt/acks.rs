@@ -12,26 +12,28 @@ use crate::devices::intake::unacknowledged::Fingerprint;
 const MOST_HELD: usize = 9;
 const REMEMBERED: usize = 1024;
 
+/// The messages that wait for their acknowledgement, and those that the broker may send again.
 #[derive(Default)]
-pub struct Receipts {
+pub struct Acks {
     /// The writer's number for the last reading taken.
     pub last_number: u64,
-    owed: VecDeque<Owed>,
-    /// The messages that were owed when the connection was lost, which the broker sends again first.
+    pending: VecDeque<PendingAck>,
+    /// The messages that were unacknowledged when the connection was lost. The broker sends them
+    /// again first.
     expected: VecDeque<Fingerprint>,
     /// The packet id and fingerprint of each of the last messages.
     seen: VecDeque<(u16, Fingerprint)>,
 }
 
 /// A message that has not been acknowledged yet.
-struct Owed {
+struct PendingAck {
     packet_id: u16,
     fingerprint: Option<Fingerprint>,
     /// The writer's number that it waits for.
     number: u64,
 }
 
-impl Receipts {
+impl Acks {
     /// Remembers the message, and says whether it has come before.
     pub fn is_repeat(&mut self, delivery: &Delivery, fingerprint: Fingerprint) -> bool {
         let seen = (delivery.packet_id.unwrap_or_default(), fingerprint);
@@ -48,33 +50,34 @@ impl Receipts {
         is_marked || is_expected
     }
 
-    pub fn owe(&mut self, delivery: &Delivery, fingerprint: Option<Fingerprint>) {
-        let is_owed = |id| delivery.is_resent && self.owed.iter().any(|owed| owed.packet_id == id);
-        if let Some(packet_id) = delivery.packet_id.filter(|id| !is_owed(*id)) {
-            self.owed.push_back(Owed { packet_id, fingerprint, number: self.last_number });
+    pub fn add_pending(&mut self, delivery: &Delivery, fingerprint: Option<Fingerprint>) {
+        let is_pending =
+            |id| delivery.is_resent && self.pending.iter().any(|pending| pending.packet_id == id);
+        if let Some(packet_id) = delivery.packet_id.filter(|id| !is_pending(*id)) {
+            self.pending.push_back(PendingAck { packet_id, fingerprint, number: self.last_number });
         }
     }
 
     /// The ids to acknowledge now that the writer has reached `written`.
     pub fn take_due(&mut self, written: u64) -> Vec<u16> {
-        let stored = self.owed.partition_point(|owed| owed.number <= written);
-        let due = stored.max(self.owed.len().saturating_sub(MOST_HELD));
-        self.owed.drain(..due).map(|owed| owed.packet_id).collect()
+        let stored = self.pending.partition_point(|pending| pending.number <= written);
+        let due = stored.max(self.pending.len().saturating_sub(MOST_HELD));
+        self.pending.drain(..due).map(|pending| pending.packet_id).collect()
     }
 
     /// How many messages have been taken, and will come again if keywall stops now.
     pub fn unacknowledged(&self) -> usize {
-        self.owed.len() + self.expected.len()
+        self.pending.len() + self.expected.len()
     }
 
-    /// The number at which nothing will be held any more.
+    /// The writer's number at which every message can be acknowledged.
     pub fn awaited(&self) -> Option<u64> {
-        self.owed.back().map(|owed| owed.number)
+        self.pending.back().map(|pending| pending.number)
     }
 
-    /// A new connection is sent again whatever was owed, in its backlog.
-    pub fn expect_owed(&mut self) {
-        for fingerprint in self.owed.drain(..).rev().filter_map(|owed| owed.fingerprint) {
+    /// Call at a new connection, whose backlog starts with whatever was unacknowledged.
+    pub fn expect_pending_again(&mut self) {
+        for fingerprint in self.pending.drain(..).rev().filter_map(|pending| pending.fingerprint) {
             self.expected.push_front(fingerprint);
         }
     }

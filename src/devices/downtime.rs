@@ -1,7 +1,9 @@
-//! The times in which keywall could not have heard a device. They are no part of its silence.
+//! The times in which keywall could not receive readings. They do not count towards a device's
+//! silence.
 //!
-//! `intake::stalls` notices stalls too, to mark what waited as late. It needs a clock that is never
-//! set, and ignores short stalls. Here every gap counts, in the epoch time that readings are stored in.
+//! `intake::stalls` notices stalls too, to mark the readings that waited as late. It needs a clock
+//! that is never set, and ignores short stalls. Here every gap counts, in the epoch time that
+//! readings are stored in.
 
 use std::collections::VecDeque;
 use std::time::Duration;
@@ -33,9 +35,9 @@ struct BrokerOutage {
     until: Option<i64>,
 }
 
-/// What this instance knows of its own ability to hear.
+/// When this instance stood still, or was without Redis or its broker.
 #[derive(Clone, Default)]
-pub struct Hearing {
+pub struct Downtime {
     last_heartbeat: Option<i64>,
     /// The oldest first. None overlap.
     gaps: VecDeque<Gap>,
@@ -43,13 +45,13 @@ pub struct Hearing {
 }
 
 impl Gap {
-    /// Until when something that reports every `silent_after_ms` ms may still be catching up.
+    /// When a device with this `silent_after_ms` has had enough time after the gap to report again.
     pub fn grace_ends(self, silent_after_ms: i64) -> i64 {
         self.until.saturating_add(silent_after_ms.min(self.until - self.from + RECOVERY_MS))
     }
 }
 
-impl Hearing {
+impl Downtime {
     pub fn note_heartbeat(&mut self, now: i64) {
         self.check_for_stall(now);
         self.last_heartbeat = Some(now);
@@ -81,7 +83,8 @@ impl Hearing {
         self.gaps.back().copied()
     }
 
-    /// When something that was heard at `heard_at` has been silent for `silent_after_ms` ms of hearing.
+    /// When a device last heard at `heard_at` counts as silent: after `silent_after_ms`, plus any
+    /// downtime within that.
     pub fn deadline(&self, heard_at: i64, silent_after_ms: i64) -> i64 {
         let mut deadline = heard_at.saturating_add(silent_after_ms);
         for gap in self.gaps.iter().filter(|gap| gap.until >= heard_at) {
@@ -132,7 +135,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn time_without_hearing_is_not_silence() {
+    fn downtime_is_not_silence() {
         // In seconds. The device is heard at 100, and may be silent for 60.
         for (case, gaps, deadline) in [
             ("no gap", &[][..], 160),
@@ -144,22 +147,22 @@ mod tests {
             ("two gaps", &[(150, 1000), (1050, 2000)], 2060),
             ("one gap, noted as it grew", &[(110, 111), (110, 112), (110, 113)], 163),
         ] {
-            let mut hearing = Hearing::default();
+            let mut downtime = Downtime::default();
             for (from, until) in gaps {
-                hearing.note_gap(Gap { from: from * 1000, until: until * 1000 });
+                downtime.note_gap(Gap { from: from * 1000, until: until * 1000 });
             }
-            assert_eq!(hearing.deadline(100_000, 60_000), deadline * 1000, "{case}");
+            assert_eq!(downtime.deadline(100_000, 60_000), deadline * 1000, "{case}");
         }
     }
 
     #[test]
     fn a_stall_is_noted_once_by_whoever_runs_first() {
-        let mut hearing = Hearing::default();
-        hearing.note_heartbeat(1000);
-        hearing.check_for_stall(2000);
-        assert_eq!(hearing.last_gap(), None);
-        hearing.check_for_stall(9000);
-        hearing.note_heartbeat(9010);
-        assert_eq!(hearing.gaps, [Gap { from: 1000, until: 9000 }]);
+        let mut downtime = Downtime::default();
+        downtime.note_heartbeat(1000);
+        downtime.check_for_stall(2000);
+        assert_eq!(downtime.last_gap(), None);
+        downtime.check_for_stall(9000);
+        downtime.note_heartbeat(9010);
+        assert_eq!(downtime.gaps, [Gap { from: 1000, until: 9000 }]);
     }
 }

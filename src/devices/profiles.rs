@@ -1,16 +1,18 @@
-//! The devices with their settings, in order. Working that out takes longer than judging them, so
-//! it is kept until the settings or the devices change.
+//! Caches the devices' settings and their order by name. Working those out takes longer than
+//! judging the devices, so they are kept until the settings or the devices change.
 
 use std::sync::Arc;
 
 use super::mirror::Mirror;
 use crate::rows::{Catalog, Profile};
 
+/// The profile of every device that has reported, or that the settings name.
 #[derive(Default)]
-pub struct Roll {
-    /// The catalog's edition and the mirror's, when it was made.
-    editions: (u64, u64),
-    /// Of the mirror's devices in its own order, and then of `absent`.
+pub struct ProfileCache {
+    /// The editions that it was made from.
+    catalog_edition: u64,
+    mirror_edition: u64,
+    /// Those of the mirror's devices in its order, and then those of `absent`.
     pub profiles: Vec<Arc<Profile>>,
     /// Those that the settings name, and that have never reported.
     pub absent: Vec<String>,
@@ -18,10 +20,9 @@ pub struct Roll {
     pub by_name: Vec<usize>,
 }
 
-impl Roll {
-    pub fn keep_up(&mut self, mirror: &Mirror, catalog: &Catalog) {
-        let editions = (catalog.edition, mirror.edition);
-        if self.editions == editions {
+impl ProfileCache {
+    pub fn refresh(&mut self, mirror: &Mirror, catalog: &Catalog) {
+        if self.catalog_edition == catalog.edition && self.mirror_edition == mirror.edition {
             return;
         }
         let mut profiles = Vec::from_iter(mirror.devices.keys().map(|id| catalog.profile(id)));
@@ -30,7 +31,8 @@ impl Roll {
         let mut by_name = Vec::from_iter(0..profiles.len());
         by_name.sort_unstable_by_key(|place| &profiles[*place].order);
         *self = Self {
-            editions,
+            catalog_edition: catalog.edition,
+            mirror_edition: mirror.edition,
             profiles,
             absent: absent.into_iter().map(String::from).collect(),
             by_name,

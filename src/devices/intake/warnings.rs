@@ -1,4 +1,5 @@
-//! Tells the log, once for each topic, what its messages lose.
+//! Warns in the log, once for each topic, of messages that lose values or have a clock in another
+//! zone.
 
 use std::collections::{HashMap, HashSet};
 
@@ -16,23 +17,26 @@ const MAX_TOPIC_BYTES: usize = 300;
 /// This many ids on a topic, none of them twice, more likely count messages than name senders.
 const CHANGING_AFTER: usize = 100;
 
+/// What has been logged of each topic, by a digest of its name.
 #[derive(Default)]
-pub struct Findings {
-    told: Mutex<HashMap<u64, Told>>,
+pub struct TopicWarnings {
+    logged: Mutex<HashMap<u64, Logged>>,
     /// The ids that named a device on each topic, or `None` once it is clear what they are.
     ids: Mutex<HashMap<u64, Option<HashSet<u64>>>>,
 }
 
+/// Which warnings one topic has had.
 #[derive(Default)]
-struct Told {
+struct Logged {
     of_loss: bool,
-    /// With the number of messages in a row that showed it.
-    clock: Option<(HoursOff, u8)>,
+    /// By how much the last messages' clock was off, and how many in a row showed that.
+    hours_off: Option<HoursOff>,
+    in_a_row: u8,
     of_clock: bool,
     of_gap: bool,
 }
 
-impl Findings {
+impl TopicWarnings {
     pub fn note(&self, topic: &str, decoded: &Decoded, arrival: i64, decoder: &Decoder) {
         if decoded.naming_id.is_some_and(|id| self.ids_keep_changing(topic, id)) {
             warn!(
@@ -47,7 +51,7 @@ impl Findings {
         if is_sound && decoded.local_time.is_none() {
             return;
         }
-        let mut topics = self.told.lock();
+        let mut topics = self.logged.lock();
         let key = digest(topic);
         if !topics.contains_key(&key) {
             match topics.len() {
@@ -57,25 +61,30 @@ impl Findings {
                 _ => return,
             }
         }
-        let told = topics.entry(key).or_default();
+        let logged = topics.entry(key).or_default();
         let topic = clip(topic, MAX_TOPIC_BYTES);
-        if let Some(warning) = warning.filter(|_| !std::mem::replace(&mut told.of_loss, true)) {
+        if let Some(warning) = warning.filter(|_| !std::mem::replace(&mut logged.of_loss, true)) {
             let outcome = if decoded.had_values { "is in doubt" } else { "gives no reading" };
             warn!("the topic {topic:?} {outcome}: {}", warning.to_message());
         }
-        if decoded.out_of_sequence.is_some() && !std::mem::replace(&mut told.of_gap, true) {
+        if decoded.out_of_sequence.is_some() && !std::mem::replace(&mut logged.of_gap, true) {
             warn!("Sparkplug messages were missed before one on {topic:?}: its `seq` skips");
         }
-        let in_a_row = told.clock.filter(|(known, _)| Some(*known) == off).map_or(0, |run| run.1);
-        told.clock = off.map(|off| (off, STEADY_AFTER.min(in_a_row + 1)));
-        if let (Some((off, STEADY_AFTER)), false) = (told.clock, told.of_clock) {
-            told.of_clock = true;
+        let earlier_in_a_row = if logged.hours_off == off { logged.in_a_row } else { 0 };
+        logged.hours_off = off;
+        logged.in_a_row = STEADY_AFTER.min(earlier_in_a_row + 1);
+        if let Some(off) = off
+            && logged.in_a_row == STEADY_AFTER
+            && !logged.of_clock
+        {
+            logged.of_clock = true;
             let advice = decoder.zone_advice(topic, off);
             warn!("the clock on {topic:?} is {}: {advice}", off.to_message());
         }
     }
 
-    /// True once for a topic.
+    /// Whether the topic has now brought many ids and none twice. It is true at most once for a
+    /// topic.
     fn ids_keep_changing(&self, topic: &str, id: u64) -> bool {
         let mut topics = self.ids.lock();
         let key = digest(topic);

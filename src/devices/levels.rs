@@ -3,12 +3,13 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::record::Record;
-use super::sample::Sample;
+use super::record::{Judged, Record};
+use super::sample::DeviceSample;
 use crate::base::Value;
 use crate::rows::{LimitState, Style, Verdict, cell};
 
-/// The changes of level in one save of one metric, oldest first.
+/// The changes of level in one save of one metric, oldest first. They are stored as JSON until they
+/// have become alarms.
 #[derive(Serialize, Deserialize)]
 pub struct LevelChanges {
     pub device: String,
@@ -18,6 +19,7 @@ pub struct LevelChanges {
     pub changes: Vec<LevelChange>,
 }
 
+/// A reading that raised, changed or ended its metric's level.
 #[derive(Serialize, Deserialize)]
 pub struct LevelChange {
     pub at: i64,
@@ -26,46 +28,57 @@ pub struct LevelChange {
     pub verdict: Verdict,
 }
 
-pub struct Trial<'a> {
-    pub case: LimitState,
-    pub swings: Vec<LevelChange>,
+/// Follows one metric's level through the readings of one save.
+pub struct LevelTracker<'a> {
+    pub limit_state: LimitState,
+    pub changes: Vec<LevelChange>,
     limits: &'a Style,
     /// After this long with no reading, a metric keeps only a level that outlasts silence.
     silent_after_ms: i64,
-    /// The value that `case` comes from, and its time.
-    last: Option<(Value, i64)>,
-    /// Only values that the limits cannot judge have come since `last`, whose level still stands.
-    is_holding: bool,
-    noted: Noted,
+    /// The value that `limit_state` comes from, and its time.
+    last: Option<Judged>,
+    /// Only values that the limits cannot judge have come since `last`, so its level still holds.
+    keeps_last_level: bool,
+    cause: AlarmCause,
 }
 
-/// What an alarm is about. Each change of it is a swing.
+/// What an alarm is about. Each change of it is a `LevelChange`.
 #[derive(Default, PartialEq)]
-struct Noted {
+struct AlarmCause {
     verdict: Verdict,
     /// The value, if it is a state with a level.
     state: Option<Value>,
 }
 
-impl Noted {
+impl AlarmCause {
     fn of(verdict: Verdict, value: &Value) -> Self {
         Self { verdict, state: verdict.is_of_state().then(|| value.clone()) }
     }
 }
 
-impl<'a> Trial<'a> {
+impl<'a> LevelTracker<'a> {
     pub fn of(known: Option<&Record>, limits: &'a Style, silent_after_ms: i64) -> Self {
-        let case = known.map(|record| record.case(limits)).unwrap_or_default();
+        let limit_state = known.map(|record| record.state_under(limits)).unwrap_or_default();
         let last = known.map(|record| record.judged(limits));
-        let noted = last.as_ref().map(|(value, at)| Noted::of(case.verdict_at(limits, *at), value));
-        let noted = noted.unwrap_or_default();
-        Self { case, swings: Vec::new(), limits, silent_after_ms, last, is_holding: false, noted }
+        let cause = last
+            .as_ref()
+            .map(|last| AlarmCause::of(limit_state.verdict_at(limits, last.at), &last.value));
+        let cause = cause.unwrap_or_default();
+        Self {
+            limit_state,
+            changes: Vec::new(),
+            limits,
+            silent_after_ms,
+            last,
+            keeps_last_level: false,
+            cause,
+        }
     }
 
-    /// A late reading goes by its own time only if it is too old to be current, since a device's
-    /// slow clock would otherwise pass for time spent past a limit.
-    pub fn time_of(&self, sample: &Sample) -> i64 {
-        let arrival = sample.arrival_us / 1000;
+    /// The time to judge a sample at. A late one goes by its own time only if it is too old to be
+    /// current, since a device's slow clock would otherwise pass for time spent past a limit.
+    pub fn time_of(&self, sample: &DeviceSample) -> i64 {
+        let arrival = sample.arrival();
         if sample.late && arrival.saturating_sub(sample.stamp) >= self.silent_after_ms {
             sample.stamp
         } else {
@@ -73,69 +86,70 @@ impl<'a> Trial<'a> {
         }
     }
 
-    /// A value that the limits cannot judge, such as `ERR`, does to an alarm what silence does.
-    pub fn hear(&mut self, value: &Value, at: i64) {
-        if let Some((earlier, before)) = self.last.take() {
-            self.pass_time(&earlier, before, at);
-            self.is_holding = !self.limits.can_judge(&cell(value))
-                && self.case.verdict_in_silence(self.limits, at, i64::MAX).level.is_some();
-            if self.is_holding {
-                self.last = Some((earlier, before));
+    /// Takes the next reading. A value that the limits cannot judge, such as `ERR`, affects an
+    /// alarm as silence does.
+    pub fn judge(&mut self, value: &Value, at: i64) {
+        if let Some(earlier) = self.last.take() {
+            self.pass_time(&earlier.value, earlier.at, at);
+            self.keeps_last_level = !self.limits.can_judge(&cell(value))
+                && self.limit_state.verdict_in_silence(self.limits, at, i64::MAX).level.is_some();
+            if self.keeps_last_level {
+                self.last = Some(earlier);
                 return;
             }
         }
-        self.case = self.case.after(self.limits, &cell(value), at);
-        self.note(value, at, at);
-        self.last = Some((value.clone(), at));
+        self.limit_state = self.limit_state.after(self.limits, &cell(value), at);
+        self.note_change(value, at, at);
+        self.last = Some(Judged { value: value.clone(), at });
     }
 
-    /// The value whose level stands in spite of those that were heard after it, and its time.
-    pub fn held(&self) -> Option<&(Value, i64)> {
-        self.last.as_ref().filter(|_| self.is_holding)
+    /// The earlier reading whose level holds, if the limits could judge none since.
+    pub fn held(&self) -> Option<&Judged> {
+        self.last.as_ref().filter(|_| self.keeps_last_level)
     }
 
     /// Works out what became of the value that came at `before`, up to `now`.
     fn pass_time(&mut self, value: &Value, before: i64, now: i64) {
         let stopped_at = before.saturating_add(self.silent_after_ms);
-        let lasting = self.case.verdict_in_silence(self.limits, stopped_at, now);
+        let lasting = self.limit_state.verdict_in_silence(self.limits, stopped_at, now);
         if now < stopped_at || lasting.level.is_some() {
             // It may have held for its `for` since it came.
-            self.note(value, self.case.verdict_since(self.limits, now), now);
+            self.note_change(value, self.limit_state.verdict_since(self.limits, now), now);
             return;
         }
-        self.noted = Noted::default();
-        if self.case.verdict_at(self.limits, stopped_at).level.is_none() {
-            self.case = LimitState::default();
+        self.cause = AlarmCause::default();
+        if self.limit_state.verdict_at(self.limits, stopped_at).level.is_none() {
+            self.limit_state = LimitState::default();
         }
     }
 
-    /// Whether `value` is worse than the last one, or another trouble that is as bad.
-    pub fn is_graver(&self, value: &Value) -> bool {
-        let found = Noted::of(self.limits.verdict(&cell(value), Verdict::default()), value);
+    /// Whether `value` has a higher level than the present one, or another cause of the same level.
+    pub fn is_more_severe(&self, value: &Value) -> bool {
+        let found = AlarmCause::of(self.limits.verdict(&cell(value), Verdict::default()), value);
         found.verdict.level.is_some()
-            && found.verdict.level >= self.noted.verdict.level
-            && found != self.noted
+            && found.verdict.level >= self.cause.verdict.level
+            && found != self.cause
     }
 
-    /// Whether `value` is another trouble of the level that stands.
-    pub fn is_another_trouble(&self, value: &Value) -> bool {
+    /// Whether `value` has the present level for another cause.
+    pub fn is_other_alarm(&self, value: &Value) -> bool {
         let level = self.limits.verdict(&cell(value), Verdict::default()).level;
-        self.is_graver(value) && level == self.noted.verdict.level
+        self.is_more_severe(value) && level == self.cause.verdict.level
     }
 
-    /// Whether `value` would end the level that stands, or lower it.
-    pub fn is_milder(&self, value: &Value) -> bool {
+    /// Whether `value` would end the present level, or lower it.
+    pub fn is_less_severe(&self, value: &Value) -> bool {
         let cell = cell(value);
-        let standing = self.noted.verdict;
-        self.limits.can_judge(&cell) && self.limits.verdict(&cell, standing).level < standing.level
+        let current = self.cause.verdict;
+        self.limits.can_judge(&cell) && self.limits.verdict(&cell, current).level < current.level
     }
 
-    fn note(&mut self, value: &Value, at: i64, now: i64) {
-        let verdict = self.case.verdict_at(self.limits, now);
-        let found = Noted::of(verdict, value);
-        if found != self.noted {
-            self.noted = found;
-            self.swings.push(LevelChange { at, value: value.clone(), verdict });
+    fn note_change(&mut self, value: &Value, at: i64, now: i64) {
+        let verdict = self.limit_state.verdict_at(self.limits, now);
+        let found = AlarmCause::of(verdict, value);
+        if found != self.cause {
+            self.cause = found;
+            self.changes.push(LevelChange { at, value: value.clone(), verdict });
         }
     }
 }
@@ -160,16 +174,17 @@ mod tests {
         for _ in 0..300 {
             let chosen = Vec::from_iter(settings.into_iter().filter(|_| random.bool())).join("\n");
             let limits = toml::from_str(&chosen).unwrap();
-            let mut trial = Trial::of(None, &limits, 100_000);
+            let mut levels = LevelTracker::of(None, &limits, 100_000);
             let mut tracker = LimitTracker::default();
             let mut now = 0;
             for _ in 0..40 {
                 now += random.i64(0..3000);
                 let value = Value::Number(random.i64(0..10).into());
-                trial.hear(&value, now);
+                levels.judge(&value, now);
                 let of_row = tracker.judge(1, &limits, &cell(&value), now);
                 tracker.end_drawing(now, true);
-                let of_metric = trial.swings.last().map(|swing| swing.verdict).unwrap_or_default();
+                let of_metric =
+                    levels.changes.last().map(|change| change.verdict).unwrap_or_default();
                 assert_eq!(of_metric, of_row, "{chosen}");
             }
         }
@@ -202,20 +217,20 @@ mod tests {
             let limits =
                 toml::from_str(&format!("warn_above = 30\ncritical_above = 99\n{settings}"))
                     .unwrap();
-            let mut trial = Trial::of(None, &limits, 100_000);
+            let mut levels = LevelTracker::of(None, &limits, 100_000);
             for reading in readings.split(' ') {
                 let (value, second) = reading.split_once('@').unwrap();
-                trial.hear(
+                levels.judge(
                     &value.parse().map_or_else(|_| Value::Text(value.into()), Value::Number),
                     second.parse::<i64>().unwrap() * 1000,
                 );
             }
-            let told = |LevelChange { at, value, verdict }: &LevelChange| {
+            let describe = |LevelChange { at, value, verdict }: &LevelChange| {
                 let level = verdict.level.map_or("calm".into(), |level| format!("{level:?}"));
                 format!("{level} {}@{}", cell(value).as_str().unwrap(), at / 1000)
             };
             assert_eq!(
-                Vec::from_iter(trial.swings.iter().map(told)).join(", "),
+                Vec::from_iter(levels.changes.iter().map(describe)).join(", "),
                 swings,
                 "{settings} {readings}"
             );

@@ -1,41 +1,45 @@
-//! How each device stands at one moment: whether it is heard, and which values are current.
+//! Each device's status at one moment: whether it is online, and which of its values are current or
+//! past a limit.
 
 use std::{sync::atomic::Ordering::Relaxed, time::Duration};
 
 use serde_json::{Value as Json, json};
 
-use super::hearing::{Gap, Hearing};
+use super::daily_use::DailyUse;
+use super::downtime::{Downtime, Gap};
 use super::lifespan::is_established;
-use super::mirror::{DEATH, Entry, Mirror};
+use super::mirror::{Mirror, OFFLINE_MARK, StoredMetric};
+use super::profiles::ProfileCache;
 use super::record::Record;
-use super::roll::Roll;
-use super::tally::Tally;
-use super::trail::Trail;
+use super::sparkline::Sparkline;
 use crate::base::{Days, MAX_CLOCK_LEAD_MS, OrNever, Reading};
 use crate::rows::{Level, Profile, Rules, Verdict};
 
 /// While devices are unheard, the broker may return at any time.
 const UNHEARD_CHECK_MS: i64 = 1000;
 
+/// Whether a device is reporting.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Presence {
     Online,
     Silent,
-    /// Silent only while keywall could not hear it, and so through no fault of its own.
+    /// It is silent, but only since keywall could not have received its readings.
     Unheard,
 }
 
+/// A view of all devices at one moment, from which their statuses are worked out.
 pub struct Survey<'a> {
     pub now: i64,
     mirror: &'a Mirror,
-    roll: &'a Roll,
+    profiles: &'a ProfileCache,
     rules: &'a Rules,
-    hearing: Hearing,
+    downtime: Downtime,
     pub midnight: i64,
-    /// When a standing will change with no write.
+    /// The earliest time at which a status changes with no write.
     changes_at: i64,
 }
 
+/// One device at the moment of a survey.
 pub struct DeviceStatus<'a> {
     pub id: &'a str,
     pub profile: &'a Profile,
@@ -45,16 +49,18 @@ pub struct DeviceStatus<'a> {
     /// For how many ms it may say nothing. 0 while it is declared dead.
     pub silent_after_ms: i64,
     pub metrics: Vec<MetricStatus<'a>>,
-    entries: &'a [Entry],
+    entries: &'a [StoredMetric],
 }
 
+/// One metric of a device at the moment of a survey.
 pub struct MetricStatus<'a> {
     pub name: &'a str,
     /// Its device is online, and it has not stopped by itself.
     pub is_current: bool,
-    /// It would be current, if keywall had been able to hear all along.
+    /// It is not current, but only because of keywall's own downtime.
     pub is_awaited: bool,
-    /// It has a level, and nothing has borne that out for its `silent_after`, though keywall could hear.
+    /// It has a level that no reading has confirmed within its `silent_after`, though keywall was
+    /// receiving.
     pub has_lapsed: bool,
     /// A value that is not current keeps only a level that outlasts silence.
     pub verdict: Verdict,
@@ -65,23 +71,25 @@ pub struct MetricStatus<'a> {
 
 impl<'a> Survey<'a> {
     pub(super) fn of(
-        (mirror, roll): (&'a Mirror, &'a Roll),
+        mirror: &'a Mirror,
+        profiles: &'a ProfileCache,
         rules: &'a Rules,
-        hearing: Hearing,
+        downtime: Downtime,
         now: i64,
     ) -> Self {
         let day = Days::new(rules.decoder.zone.clone()).around(now);
-        Self { now, mirror, roll, rules, hearing, midnight: day.start, changes_at: day.end }
+        Self { now, mirror, profiles, rules, downtime, midnight: day.start, changes_at: day.end }
     }
 
+    /// For how long the statuses that were taken stay true, if nothing is written.
     pub fn expires_in(&self) -> Duration {
         Duration::from_millis(self.changes_at.abs_diff(self.now))
     }
 
-    /// By name. `silent_after` is for the devices whose settings have none.
+    /// Every device's status, by name. `silent_after` is for the devices whose settings have none.
     pub fn statuses(&mut self, silent_after: Option<OrNever>) -> Vec<DeviceStatus<'a>> {
         let mut all = Vec::from_iter(self.unsorted_statuses(silent_after).map(Some));
-        self.roll.by_name.iter().filter_map(|place| all[*place].take()).collect()
+        self.profiles.by_name.iter().filter_map(|place| all[*place].take()).collect()
     }
 
     pub fn unsorted_statuses(
@@ -89,11 +97,11 @@ impl<'a> Survey<'a> {
         silent_after: Option<OrNever>,
     ) -> impl Iterator<Item = DeviceStatus<'a>> {
         let usual = silent_after.unwrap_or(self.rules.catalog.silent_after);
-        let roll = self.roll;
+        let profiles = self.profiles;
         let known = self.mirror.devices.iter().map(|(id, entries)| (id, &entries[..]));
-        let all = known.chain(roll.absent.iter().map(|id| (id, &[][..])));
-        all.zip(&roll.profiles)
-            .map(move |((id, entries), profile)| self.standing(id, entries, profile, usual))
+        let all = known.chain(profiles.absent.iter().map(|id| (id, &[][..])));
+        all.zip(&profiles.profiles)
+            .map(move |((id, entries), profile)| self.status(id, entries, profile, usual))
     }
 
     pub fn is_broker_lost(&self) -> bool {
@@ -102,18 +110,18 @@ impl<'a> Survey<'a> {
 
     /// When the broker last came back: `i64::MAX` while it is lost.
     pub fn broker_back_at(&self) -> i64 {
-        self.hearing.broker_back_at()
+        self.downtime.broker_back_at()
     }
 
     /// The last time that keywall could not hear.
     pub fn last_gap(&self) -> Option<Gap> {
-        self.hearing.last_gap()
+        self.downtime.last_gap()
     }
 
-    fn standing(
+    fn status(
         &mut self,
         id: &'a str,
-        entries: &'a [Entry],
+        entries: &'a [StoredMetric],
         profile: &'a Profile,
         usual: OrNever,
     ) -> DeviceStatus<'a> {
@@ -126,10 +134,10 @@ impl<'a> Survey<'a> {
         let is_fresh = |record: &Record| {
             is_recent(record) && now.saturating_sub(record.true_at()) < silent_after_ms
         };
-        let values = || entries.iter().filter(|entry| entry.metric != DEATH);
+        let values = || entries.iter().filter(|entry| entry.metric != OFFLINE_MARK);
         let latest =
             values().map(|entry| &entry.record).max_by_key(|r| (is_recent(r), r.arrival_us));
-        let death = entries.iter().find(|entry| entry.metric == DEATH);
+        let death = entries.iter().find(|entry| entry.metric == OFFLINE_MARK);
         let is_alive =
             |record: &Record| death.is_none_or(|death| death.record.arrival_us < record.arrival_us);
         let presence = match latest.filter(|latest| is_alive(latest)) {
@@ -152,7 +160,7 @@ impl<'a> Survey<'a> {
             let verdict = self.verdict(entry, profile, stopped_at);
             let limits = verdict.level.and_then(|_| profile.limits(&entry.metric));
             let has_lapsed = limits.is_some_and(|limits| {
-                let (_, judged_at) = record.judged(&limits);
+                let judged_at = record.judged(&limits).at;
                 now.saturating_sub(judged_at) >= silent_after_ms
                     && !self.is_awaited(record, judged_at, silent_after_ms)
             });
@@ -164,7 +172,10 @@ impl<'a> Survey<'a> {
                     && self.is_awaited(record, record.true_at(), silent_after_ms),
                 has_lapsed,
                 verdict,
-                today: record.counter.as_ref().map(|counter| counter.used_since(self.midnight)),
+                today: record
+                    .daily_use
+                    .as_ref()
+                    .map(|daily_use| daily_use.used_since(self.midnight)),
                 record,
                 profile,
             });
@@ -172,7 +183,7 @@ impl<'a> Survey<'a> {
         let times = values().flat_map(|entry| [entry.record.arrival(), entry.record.true_at()]);
         let ends = times.map(|time| time.saturating_add(silent_after_ms)).filter(|end| *end > now);
         let is_in_doubt = presence == Presence::Unheard
-            || (silent_after_ms == i64::MAX && self.hearing.has_broker());
+            || (silent_after_ms == i64::MAX && self.downtime.has_broker());
         let check = is_in_doubt.then_some(now + UNHEARD_CHECK_MS);
         self.changes_at = ends.chain(check).fold(self.changes_at, i64::min);
         let silent_after_ms = if latest.is_none_or(is_alive) { silent_after_ms } else { 0 };
@@ -180,36 +191,43 @@ impl<'a> Survey<'a> {
         DeviceStatus { id, profile, presence, seen_at, silent_after_ms, metrics, entries }
     }
 
-    /// `stopped_at` is for a value that is not current.
-    fn verdict(&mut self, entry: &Entry, profile: &Profile, stopped_at: Option<i64>) -> Verdict {
+    /// A metric's level now. `stopped_at` is when it stopped being current, if it has.
+    fn verdict(
+        &mut self,
+        entry: &StoredMetric,
+        profile: &Profile,
+        stopped_at: Option<i64>,
+    ) -> Verdict {
         let edition = self.rules.catalog.edition;
-        if entry.calm_under.load(Relaxed) == edition {
+        if entry.normal_under.load(Relaxed) == edition {
             return Verdict::default();
         }
-        let judged =
-            profile.limits(&entry.metric).map(|limits| (entry.record.case(&limits), limits));
-        let Some((case, limits)) = judged.filter(|(case, _)| !case.is_normal()) else {
-            entry.calm_under.store(edition, Relaxed);
+        let limits = profile.limits(&entry.metric);
+        let state =
+            limits.as_ref().map(|limits| entry.record.state_under(limits)).unwrap_or_default();
+        let Some(limits) = limits.filter(|_| !state.is_normal()) else {
+            entry.normal_under.store(edition, Relaxed);
             return Verdict::default();
         };
-        self.changes_at = self.changes_at.min(case.next_due(&limits, self.now).unwrap_or(i64::MAX));
+        self.changes_at =
+            self.changes_at.min(state.next_due(&limits, self.now).unwrap_or(i64::MAX));
         match stopped_at {
-            Some(stopped_at) => case.verdict_in_silence(&limits, stopped_at, self.now),
-            None => case.verdict_at(&limits, self.now),
+            Some(stopped_at) => state.verdict_in_silence(&limits, stopped_at, self.now),
+            None => state.verdict_at(&limits, self.now),
         }
     }
 
     /// Whether its next reading is overdue only because keywall could not have heard it.
     fn is_awaited(&self, record: &Record, heard_at: i64, silent_after_ms: i64) -> bool {
-        let deadline = self.hearing.deadline(heard_at, silent_after_ms);
+        let deadline = self.downtime.deadline(heard_at, silent_after_ms);
         let is_by_mqtt = record.session != 0;
         (heard_at.saturating_add(silent_after_ms)..deadline).contains(&self.now)
-            || (is_by_mqtt && self.hearing.is_cut_off(deadline, silent_after_ms, self.now))
+            || (is_by_mqtt && self.downtime.is_cut_off(deadline, silent_after_ms, self.now))
     }
 }
 
 impl DeviceStatus<'_> {
-    /// As against an id that came and went.
+    /// Whether it is a device to be missed, and not an id that came and went.
     pub fn is_established(&self) -> bool {
         is_established(self.entries, self.profile)
     }
@@ -235,8 +253,8 @@ impl DeviceStatus<'_> {
 }
 
 impl MetricStatus<'_> {
-    pub fn daily_use(&self) -> Option<&Tally> {
-        self.record.counter.as_ref()
+    pub fn daily_use(&self) -> Option<&DailyUse> {
+        self.record.daily_use.as_ref()
     }
 
     /// Whether a person has ended the alarm of this very reading.
@@ -250,7 +268,7 @@ impl MetricStatus<'_> {
         limits.is_some_and(|limits| !limits.can_judge(&self.record.value[..].into()))
     }
 
-    /// Whether it has limits, and has stopped through no fault of keywall's.
+    /// Whether it has limits, and has stopped although keywall was receiving.
     pub fn is_missed(&self) -> bool {
         !self.is_current && !self.is_awaited && self.profile.limits(self.name).is_some()
     }
@@ -267,16 +285,17 @@ impl MetricStatus<'_> {
 
     /// The reading that its level comes from, which may be an earlier one.
     pub fn judged_reading(&self, device: &str) -> Reading {
-        let (value, _) = self.record.judged(&self.profile.limits(self.name).unwrap_or_default());
+        let limits = self.profile.limits(self.name).unwrap_or_default();
+        let value = self.record.judged(&limits).value;
         Reading { value, ..self.reading(device) }
     }
 
-    /// Or its own time, if that is why it is not current.
+    /// When its value arrived or, if it is not current, when that was last known to be true.
     pub fn arrival(&self) -> i64 {
         if self.is_current { self.record.arrival() } else { self.record.true_at() }
     }
 
-    /// Its `ts` is its arrival, which a device's own clock cannot falsify.
+    /// Its latest reading. The `ts` is its arrival, which a device's own clock cannot falsify.
     pub fn reading(&self, device: &str) -> Reading {
         Reading {
             device: device.to_owned(),
@@ -288,9 +307,9 @@ impl MetricStatus<'_> {
         }
     }
 
-    /// Epoch ms and value, oldest first.
+    /// Its last points, as epoch ms and value, oldest first.
     pub fn sparkline(&self) -> Vec<(i64, f64)> {
-        let points = Trail::unpack(&self.record.trail).0.into_iter();
+        let points = Sparkline::unpack(&self.record.sparkline).0.into_iter();
         points.map(|(second, value)| (second.saturating_mul(1000), value)).collect()
     }
 }

@@ -8,9 +8,10 @@ const LONGEST: Duration = Duration::from_millis(20);
 const TIMER_SLACK: Duration = Duration::from_micros(600);
 const PROBE_EVERY: Duration = Duration::from_secs(5);
 
-/// A broker sends only so many QoS 1 messages before it wants acknowledgements, and MQTT 3.1.1
-/// does not say how many. Waiting past that window would cap the rate, so the window is learned.
-pub struct Gather {
+/// Works out the pause between two batches. A broker sends only so many QoS 1 messages before it
+/// wants acknowledgements, and MQTT 3.1.1 does not say how many. Waiting past that window would cap
+/// the rate, so the window is learned.
+pub struct BatchDelay {
     window: usize,
     /// The usual time between two messages.
     gap: Duration,
@@ -18,7 +19,7 @@ pub struct Gather {
     probe_at: Instant,
 }
 
-impl Gather {
+impl BatchDelay {
     pub fn new() -> Self {
         Self { window: 1, gap: LONGEST, last_batch_at: Instant::now(), probe_at: Instant::now() }
     }
@@ -46,12 +47,12 @@ mod tests {
     #[test]
     fn a_broker_whose_window_is_always_full_is_soon_not_kept_waiting() {
         for window in [1, 10, 20, 1000] {
-            let mut gather = Gather::new();
+            let mut batch_delay = BatchDelay::new();
             let mut now = Instant::now();
             let mut wait = LONGEST;
             for _ in 0..200 {
                 now += wait + Duration::from_micros(300);
-                wait = gather.after(now, window, window);
+                wait = batch_delay.after(now, window, window);
             }
             assert_eq!(wait, Duration::ZERO, "a window of {window}");
         }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use prost::Message;
 
 use super::amounts::{AddedAmounts, Novelty};
-use super::sample::Sample;
+use super::sample::DeviceSample;
 use crate::rows::counter::{
     Counter, CounterKind, CounterReading, CounterRules, LeftDays, Revisions, Skip, SkipReason,
     Usage, is_clock_jump, times, to_digits_of,
@@ -14,9 +14,9 @@ use crate::rows::{Profile, Relation};
 
 use crate::base::{DAY_MS, HOUR_MS};
 
-/// What the settings and a batch of readings say of a metric's counter.
+/// What the settings and a batch of readings tell a metric's counter, beside the numbers.
 #[derive(Clone, Copy, Default)]
-pub struct Metering {
+pub struct CounterInput {
     pub rules: CounterRules,
     /// The batch has another unit than the stored one.
     pub has_new_unit: bool,
@@ -26,9 +26,10 @@ pub struct Metering {
     pub is_shared: bool,
 }
 
-/// The tags are the stored format. 4, 5, 8 and 9 are no longer used.
+/// What a metric has used today, with the counter that works it out. The tags are the stored
+/// format, of which 4, 5, 8 and 9 are no longer used.
 #[derive(Clone, PartialEq, Message)]
-pub struct Tally {
+pub struct DailyUse {
     /// The reading to go on from, while there is no `counter`.
     #[prost(double, tag = "1")]
     baseline: f64,
@@ -40,7 +41,7 @@ pub struct Tally {
     at: i64,
     #[prost(message, optional, boxed, tag = "6")]
     counter: Option<Box<Counter>>,
-    /// Those made on the day of `at`.
+    /// The revisions made on the day of `at`.
     #[prost(message, optional, boxed, tag = "7")]
     revisions: Option<Box<Revisions>>,
     /// The unit that its readings first stated, once they have stated another.
@@ -48,7 +49,7 @@ pub struct Tally {
     first_unit: String,
     #[prost(message, optional, boxed, tag = "11")]
     amounts: Option<Box<AddedAmounts>>,
-    /// The last day, and the one before it if the time jumped out of that.
+    /// The days that it can return to, as `LeftDays` chooses them.
     #[prost(message, repeated, tag = "12")]
     left_days: Vec<LeftDay>,
 }
@@ -60,15 +61,15 @@ struct LeftDay {
     /// Epoch ms of its last reading.
     #[prost(int64, tag = "1")]
     at: i64,
-    /// All use since it began that the tally's `used` lacks.
+    /// All use since it began that the `used` of the present day lacks.
     #[prost(double, tag = "2")]
     used: f64,
-    /// It did not end in its time.
+    /// The clock jumped out of it before its midnight.
     #[prost(bool, tag = "3")]
     was_jumped_from: bool,
 }
 
-impl Metering {
+impl CounterInput {
     /// For readings in `unit`, after ones in `stored_unit`.
     pub fn of(profile: &Profile, metric: &str, stored_unit: &str, unit: Option<&str>) -> Self {
         let rules = CounterRules {
@@ -91,7 +92,7 @@ impl Metering {
     }
 }
 
-impl Tally {
+impl DailyUse {
     pub fn starting(baseline: f64, at: i64) -> Self {
         Self { baseline, at, ..Self::default() }
     }
@@ -100,6 +101,7 @@ impl Tally {
         self.at
     }
 
+    /// The use on the day that `midnight` began.
     pub fn used_since(&self, midnight: i64) -> f64 {
         match self.left_day_at(midnight) {
             Some(day) => to_digits_of(day.used + self.used, self.used),
@@ -108,6 +110,7 @@ impl Tally {
         }
     }
 
+    /// The day that `midnight` began, if the count had left it and the clock has returned to it.
     fn left_day_at(&self, midnight: i64) -> Option<&LeftDay> {
         let is_today = |at: i64| (midnight..midnight + DAY_MS).contains(&at);
         self.left_days.iter().find(|day| is_today(day.at) && !is_today(self.at))
@@ -137,22 +140,26 @@ impl Tally {
     }
 
     /// Counts a meter's reading, on the day that `midnight` began.
-    pub fn read(&mut self, reading: CounterReading, midnight: i64, metering: Metering) {
+    pub fn read(&mut self, reading: CounterReading, midnight: i64, input: CounterInput) {
         // No other day has come between, whatever the clock said.
         let earliest = if self.left_day_at(midnight).is_some() { midnight } else { i64::MIN };
         let mut counter = self.take_counter(reading.at, midnight);
-        self.follow_unit(&mut counter, reading, metering);
-        counter.read(reading, metering.rules, |usage| {
-            self.book(Usage { since: usage.since.max(earliest), ..usage }, reading.value, midnight);
+        self.follow_unit(&mut counter, reading, input);
+        counter.read(reading, input.rules, |usage| {
+            self.add_usage(
+                Usage { since: usage.since.max(earliest), ..usage },
+                reading.value,
+                midnight,
+            );
         });
-        if !metering.rules.kind.is_some_and(CounterKind::is_signed) {
+        if !input.rules.kind.is_some_and(CounterKind::is_signed) {
             self.used = self.used.max(0.0);
         }
         self.counter = Some(counter);
     }
 
     /// How many of the first samples have been added by a save that is now made again.
-    pub fn saved_before(&self, samples: &[&Sample]) -> usize {
+    pub fn saved_before(&self, samples: &[&DeviceSample]) -> usize {
         self.amounts.as_ref().map_or(0, |amounts| amounts.saved_before(samples))
     }
 
@@ -160,21 +167,21 @@ impl Tally {
     /// began the day of the later one. Returns whether anything changed.
     pub fn add(
         &mut self,
-        sample: &Sample,
+        sample: &DeviceSample,
         amount: CounterReading,
         midnight: i64,
-        metering: Metering,
+        input: CounterInput,
     ) -> bool {
-        let novelty = self.amounts.get_or_insert_default().admit(sample, metering.is_shared);
-        if novelty == Novelty::Copy && !metering.has_new_unit {
+        let novelty = self.amounts.get_or_insert_default().admit(sample, input.is_shared);
+        if novelty == Novelty::Copy && !input.has_new_unit {
             return false;
         }
-        let arrival = sample.arrival_us / 1000;
+        let arrival = sample.arrival();
         let mut counter = self.take_counter(amount.at.max(self.at.min(arrival)), midnight);
-        self.follow_unit(&mut counter, amount, metering);
+        self.follow_unit(&mut counter, amount, input);
         match novelty {
             Novelty::New => {
-                counter.read(amount, metering.rules, |usage| self.book(usage, 0.0, midnight));
+                counter.read(amount, input.rules, |usage| self.add_usage(usage, 0.0, midnight));
             }
             Novelty::Copy => {}
             Novelty::Unknown => {
@@ -195,10 +202,10 @@ impl Tally {
         self.revisions.get_or_insert_default().add(amount, 0.0, about, self.at);
     }
 
-    fn follow_unit(&mut self, counter: &mut Counter, reading: CounterReading, metering: Metering) {
-        self.used = times(self.used, counter.follow_scale(metering.rules.scale));
-        if metering.has_new_unit {
-            counter.allow_for_stated_unit(reading, metering.unit_factor, metering.rules);
+    fn follow_unit(&mut self, counter: &mut Counter, reading: CounterReading, input: CounterInput) {
+        self.used = times(self.used, counter.follow_scale(input.rules.scale));
+        if input.has_new_unit {
+            counter.allow_for_stated_unit(reading, input.unit_factor, input.rules);
         }
     }
 
@@ -235,7 +242,8 @@ impl Tally {
         self.at = at;
     }
 
-    fn book(&mut self, usage: Usage, reading: f64, midnight: i64) {
+    /// Shares what the counter found between today and the days before.
+    fn add_usage(&mut self, usage: Usage, reading: f64, midnight: i64) {
         let today = usage.after(midnight);
         let yesterday = usage.after((midnight - DAY_MS).min(usage.at)) - today;
         self.used = to_digits_of(self.used + today, reading.abs().max(today.abs()));
@@ -255,16 +263,17 @@ mod tests {
     use super::*;
 
     /// A minute apart. A `!` marks a reading with a new unit.
-    fn tally(readings: &str) -> Tally {
-        let mut tally = None;
+    fn daily_use(readings: &str) -> DailyUse {
+        let mut daily_use = None;
         for (word, minute) in readings.split(' ').zip(1..) {
             let value = word.trim_end_matches('!').parse().unwrap();
             let at = minute * 60_000;
-            let metering = Metering { has_new_unit: word.ends_with('!'), ..Metering::default() };
-            let tally = tally.get_or_insert(Tally::starting(value, at));
-            tally.read(CounterReading::new(value, at), 0, metering);
+            let input =
+                CounterInput { has_new_unit: word.ends_with('!'), ..CounterInput::default() };
+            let daily_use = daily_use.get_or_insert(DailyUse::starting(value, at));
+            daily_use.read(CounterReading::new(value, at), 0, input);
         }
-        tally.unwrap()
+        daily_use.unwrap()
     }
 
     #[test]
@@ -278,9 +287,9 @@ mod tests {
             ("a zero in the new unit", "730 731 732 0! 732500 733500 734500", 4.5, 1),
             ("at zero", "0 0! 5", 5.0, 0),
         ] {
-            let tally = tally(readings);
+            let daily_use = daily_use(readings);
             assert_eq!(
-                (tally.used_since(0), tally.skips_since(0).count()),
+                (daily_use.used_since(0), daily_use.skips_since(0).count()),
                 (today, skips),
                 "{case}"
             );
@@ -295,13 +304,13 @@ mod tests {
             ("behind into yesterday", [26, 27, 19, 20, 29]),
             ("a year behind", [8786, 8787, 27, 28, 8789]),
         ] {
-            let mut tally = Tally::starting(100.0, hours[0] * HOUR_MS);
+            let mut daily_use = DailyUse::starting(100.0, hours[0] * HOUR_MS);
             let midnight = |hour: i64| hour / 24 * DAY_MS;
             for (hour, value) in hours.into_iter().zip([100.0, 110.0, 120.0, 130.0, 140.0]) {
                 let reading = CounterReading::new(value, hour * HOUR_MS);
-                tally.read(reading, midnight(hour), Metering::default());
+                daily_use.read(reading, midnight(hour), CounterInput::default());
             }
-            assert_eq!(tally.used_since(midnight(hours[4])), 40.0, "{case}");
+            assert_eq!(daily_use.used_since(midnight(hours[4])), 40.0, "{case}");
         }
     }
 
@@ -309,27 +318,27 @@ mod tests {
     fn it_survives_a_clock_that_is_ahead_and_passes_its_own_midnight() {
         for wrong_midnight in [2 * DAY_MS, 9 * DAY_MS] {
             let noon = DAY_MS + 12 * HOUR_MS;
-            let mut tally = Tally::starting(100.0, noon);
+            let mut daily_use = DailyUse::starting(100.0, noon);
             let times =
                 [noon, noon + 1000, wrong_midnight - 1000, wrong_midnight + 1000, noon + HOUR_MS];
             for (at, value) in times.into_iter().zip([100.0, 110.0, 120.0, 130.0, 140.0]) {
-                tally.read(
+                daily_use.read(
                     CounterReading::new(value, at),
                     at / DAY_MS * DAY_MS,
-                    Metering::default(),
+                    CounterInput::default(),
                 );
             }
-            assert_eq!(tally.used_since(DAY_MS), 40.0);
+            assert_eq!(daily_use.used_since(DAY_MS), 40.0);
         }
     }
 
     #[test]
     fn a_new_scale_allows_for_the_new_unit() {
-        let mut tally = tally("730 732 732500!");
+        let mut daily_use = daily_use("730 732 732500!");
         let rules = CounterRules { scale: Some(0.001), ..CounterRules::default() };
-        let metering = Metering { rules, ..Metering::default() };
-        tally.read(CounterReading::new(733_000.0, 300_000), 0, metering);
-        assert_eq!(tally.used_since(0), 3000.0);
+        let input = CounterInput { rules, ..CounterInput::default() };
+        daily_use.read(CounterReading::new(733_000.0, 300_000), 0, input);
+        assert_eq!(daily_use.used_since(0), 3000.0);
     }
 
     #[test]
@@ -337,9 +346,9 @@ mod tests {
         let double = |tag: u8, number: f64| [&[tag << 3 | 1][..], &number.to_le_bytes()].concat();
         // Its time, a time since when it has read 0, and an empty departure.
         let stored = [double(1, 517.0), double(2, 17.0), vec![0x18, 9, 0x20, 9, 0x2a, 0]].concat();
-        let mut tally = Tally::decode(&stored[..]).unwrap();
-        assert_eq!(tally.used_since(0), 17.0);
-        tally.read(CounterReading::new(520.0, 60_000), 0, Metering::default());
-        assert_eq!(tally.used_since(0), 20.0);
+        let mut daily_use = DailyUse::decode(&stored[..]).unwrap();
+        assert_eq!(daily_use.used_since(0), 17.0);
+        daily_use.read(CounterReading::new(520.0, 60_000), 0, CounterInput::default());
+        assert_eq!(daily_use.used_since(0), 20.0);
     }
 }

@@ -14,48 +14,62 @@ use super::rejections::Rejections;
 use crate::base::metrics::METRICS;
 use crate::base::{MetricId, Reading, message};
 use crate::devices::{
-    Fleet, Heard, MAX_METRICS_PER_DEVICE, METRICS_PER_DEVICE, Refused, Sieve, Waiting,
+    Arrival, BufferedDevice, Fleet, MAX_METRICS_PER_DEVICE, METRICS_PER_DEVICE, MergeContext,
+    Overflow, ReadingBuffer,
 };
 use crate::rows::Rules;
 use crate::store::Result;
 
-/// Between the two rests below, flushing takes about one part in this many of the time.
+/// The rest after a flush is this many times as long as the flush, within the bounds below.
 const REST_FACTOR: u32 = 20;
 const SHORTEST_REST: Duration = Duration::from_millis(200);
 const LONGEST_REST: Duration = Duration::from_millis(800);
 /// Past this, posts are refused. At twice this, a metric that is not already waiting is dropped.
 const MAX_WAITING_BYTES: usize = 32 << 20;
 
+/// Buffers readings, deaths and failed reads, and flushes them to the fleet.
 pub struct DeviceTracker {
     pub fleet: Arc<Fleet>,
     max_devices: usize,
     rules: watch::Receiver<Arc<Rules>>,
     rejections: Arc<Rejections>,
-    waiting: Mutex<Waiting>,
+    waiting: Mutex<ReadingBuffer>,
     /// When each device was declared offline.
     deaths: Mutex<HashMap<String, i64>>,
     failures: Failures,
-    /// Stands for the MQTT client id, which outlasts a restart.
+    /// A checksum of the MQTT client id, which outlasts a restart.
     session: AtomicU32,
     /// That session has a `$share` filter.
     is_shared: AtomicBool,
-    /// Holds the last arrival by that session in an earlier run, once that is known.
+    /// Held during a flush. It keeps the last arrival by that session in an earlier run, once that
+    /// is known.
     flushing: tokio::sync::Mutex<Option<i64>>,
-    heard: Notify,
+    has_work: Notify,
 }
 
-/// Puts back what it has not saved, also when a stop cuts it short.
+/// How many values wait, and of how many devices. It compares by the values first.
+#[derive(PartialEq, PartialOrd)]
+pub struct BufferSize {
+    pub values: usize,
+    pub devices: usize,
+}
+
+/// The readings of a flush under way. It puts back what it has not saved, also when a stop cuts it
+/// short.
 struct Flush<'a> {
     tracker: &'a DeviceTracker,
-    unsaved: Vec<Heard>,
+    unsaved: Vec<BufferedDevice>,
 }
 
 impl Drop for Flush<'_> {
     fn drop(&mut self) {
         if !self.unsaved.is_empty() {
             let unsaved = std::mem::take(&mut self.unsaved);
-            self.tracker.waiting.lock().put_back(unsaved, &mut Sieve::of(&self.tracker.rules()));
-            self.tracker.heard.notify_one();
+            self.tracker
+                .waiting
+                .lock()
+                .put_back(unsaved, &mut MergeContext::of(&self.tracker.rules()));
+            self.tracker.has_work.notify_one();
         }
     }
 }
@@ -68,20 +82,19 @@ impl DeviceTracker {
     ) -> Self {
         let fleet = options.fleet.clone();
         let max_devices = options.max_devices;
-        let (waiting, deaths, session, flushing, heard) = Default::default();
         let failures = Failures::default();
         Self {
             fleet,
             max_devices,
             rules,
             rejections,
-            waiting,
-            deaths,
+            waiting: Default::default(),
+            deaths: Default::default(),
             failures,
-            session,
+            session: Default::default(),
             is_shared: AtomicBool::new(false),
-            flushing,
-            heard,
+            flushing: Default::default(),
+            has_work: Default::default(),
         }
     }
 
@@ -99,74 +112,74 @@ impl DeviceTracker {
         self.waiting.lock().bytes > MAX_WAITING_BYTES
     }
 
-    /// How many values wait, and of how many devices.
-    pub fn waiting(&self) -> (usize, usize) {
+    pub fn waiting(&self) -> BufferSize {
         let waiting = self.waiting.lock();
-        (waiting.values(), waiting.devices())
+        BufferSize { values: waiting.values(), devices: waiting.devices() }
     }
 
-    pub fn hear(&self, readings: Vec<Reading>, arrival: i64, by_mqtt: bool) {
+    pub fn add_readings(&self, readings: Vec<Reading>, arrival: i64, by_mqtt: bool) {
         let session = if by_mqtt { self.session.load(Relaxed) } else { 0 };
         let rules = self.rules();
-        let mut sieve = Sieve::of(&rules);
+        let mut context = MergeContext::of(&rules);
         let mut waiting = self.waiting.lock();
-        let mut refused = Refused::default();
-        let mut overflows = false;
+        let mut overflow = Overflow::default();
+        let mut is_over_memory = false;
         for reading in readings {
             // Twice the limit, so that strangers cannot crowd out the devices that Redis knows.
             if waiting.devices() >= 2 * self.max_devices
                 && !waiting.has_device(&reading.device)
                 && !rules.catalog.profile(&reading.device).marks(&reading.metric, &reading.value)
             {
-                refused.of_new_devices += 1;
+                overflow.of_new_devices += 1;
                 continue;
             }
             let has_room = waiting.bytes <= 2 * MAX_WAITING_BYTES;
-            match waiting.add(reading, (arrival, session), has_room, &mut sieve) {
-                Err(device) if has_room => refused.crowded = Some(device),
-                outcome => overflows |= outcome.is_err(),
+            match waiting.add(reading, Arrival { at: arrival, session }, has_room, &mut context) {
+                Err(device) if has_room => overflow.crowded_device = Some(device),
+                outcome => is_over_memory |= outcome.is_err(),
             }
         }
-        self.note(refused);
-        if overflows {
-            self.rejections.note(None, &message!("too many devices' values are waiting for Redis"));
+        self.report(overflow);
+        if is_over_memory {
+            self.report_full_buffer();
         }
-        self.heard.notify_one();
+        self.has_work.notify_one();
     }
 
-    pub fn hear_death(&self, device: String, arrival: i64) {
+    /// Declares a device offline, with every device named under it.
+    pub fn add_death(&self, device: String, arrival: i64) {
         let arrival_us = self.waiting.lock().next_arrival_us(arrival);
         let mut deaths = self.deaths.lock();
         if deaths.len() < 2 * self.max_devices {
             deaths.insert(device, arrival_us);
         }
-        self.heard.notify_one();
+        self.has_work.notify_one();
     }
 
-    /// A death at an earlier time, which spares the values that have arrived since.
-    pub fn hear_lapse(&self, device: String, since: i64) {
+    /// Declares a device offline as of an earlier time. The values that have arrived since stay
+    /// current.
+    pub fn add_past_death(&self, device: String, since: i64) {
         let mut deaths = self.deaths.lock();
         if deaths.len() < 2 * self.max_devices {
             deaths.entry(device).or_insert(since * 1000);
         }
-        self.heard.notify_one();
+        self.has_work.notify_one();
     }
 
-    /// For metrics whose reads failed after all that has been heard so far.
-    pub fn hear_failures(&self, failed: impl IntoIterator<Item = MetricId>, arrival: i64) {
+    /// Ends the values of metrics whose reads failed after every reading so far.
+    pub fn add_failures(&self, failed: impl IntoIterator<Item = MetricId>, arrival: i64) {
         for id in failed {
             let arrival_us = self.waiting.lock().next_arrival_us(arrival);
             if !self.failures.add(id, arrival_us) {
-                self.rejections
-                    .note(None, &message!("too many devices' values are waiting for Redis"));
+                self.report_full_buffer();
             }
-            self.heard.notify_one();
+            self.has_work.notify_one();
         }
     }
 
     pub async fn keep_flushing(&self) {
         loop {
-            self.heard.notified().await;
+            self.has_work.notified().await;
             let started = Instant::now();
             let rest = match self.flush().await {
                 Ok(()) => (started.elapsed() * REST_FACTOR).clamp(SHORTEST_REST, LONGEST_REST),
@@ -175,7 +188,7 @@ impl DeviceTracker {
                         self.rejections
                             .note(None, &message!("device states are not saved: {error}", error));
                     }
-                    self.heard.notify_one();
+                    self.has_work.notify_one();
                     Duration::from_secs(1)
                 }
             };
@@ -192,48 +205,56 @@ impl DeviceTracker {
             return Ok(());
         }
         if earlier_run.is_none() {
-            *earlier_run = Some(self.fleet.last_heard_by(self.session.load(Relaxed)).await?);
+            *earlier_run = Some(self.fleet.last_arrival_by(self.session.load(Relaxed)).await?);
         }
         let unsaved = self.waiting.lock().take();
         let rules = self.rules();
-        let mut sieve = Sieve {
-            heard_before_start: earlier_run.unwrap_or(0),
+        let mut context = MergeContext {
+            last_arrival_of_earlier_run: earlier_run.unwrap_or(0),
             is_shared: self.is_shared.load(Relaxed),
-            ..Sieve::of(&rules)
+            ..MergeContext::of(&rules)
         };
         let mut flush = Flush { tracker: self, unsaved };
         while !flush.unsaved.is_empty() {
             self.fleet
-                .merge_some(&mut flush.unsaved, self.max_devices, &mut sieve, |refused| {
-                    self.note(refused)
+                .merge_some(&mut flush.unsaved, self.max_devices, &mut context, |overflow| {
+                    self.report(overflow)
                 })
                 .await?;
         }
         self.failures.save(failures, &self.fleet).await?;
         if !deaths.is_empty() {
-            self.fleet.bury(&deaths).await?;
+            self.fleet.mark_offline(&deaths).await?;
             self.deaths.lock().retain(|device, at| deaths.get(device) != Some(at));
         }
         Ok(())
     }
 
-    /// For readings that wait in Redis, and so need not wait here.
-    pub async fn merge_now(&self, mut heard: Vec<Heard>) -> Result<()> {
+    /// Saves readings at once. It is for those that are safe in Redis already, and so need no
+    /// buffer.
+    pub async fn merge_now(&self, mut buffered: Vec<BufferedDevice>) -> Result<()> {
         let rules = self.rules();
-        let mut sieve = Sieve::of(&rules);
-        while !heard.is_empty() {
+        let mut context = MergeContext::of(&rules);
+        while !buffered.is_empty() {
             self.fleet
-                .merge_some(&mut heard, self.max_devices, &mut sieve, |refused| self.note(refused))
+                .merge_some(&mut buffered, self.max_devices, &mut context, |overflow| {
+                    self.report(overflow)
+                })
                 .await?;
         }
         Ok(())
     }
 
-    pub fn note_crowded(&self, device: String) {
-        self.note(Refused { crowded: Some(device), ..Refused::default() });
+    fn report_full_buffer(&self) {
+        self.rejections.note(None, &message!("too many devices' values are waiting for Redis"));
     }
 
-    fn note(&self, Refused { of_new_devices, displaced, crowded }: Refused) {
+    pub fn note_crowded(&self, device: String) {
+        self.report(Overflow { crowded_device: Some(device), ..Overflow::default() });
+    }
+
+    fn report(&self, overflow: Overflow) {
+        let Overflow { of_new_devices, displaced, crowded_device } = overflow;
         if displaced > 0 {
             let cause = message!(
                 "short-lived ids are forgotten to make room for new devices: limits.devices allows {}",
@@ -247,7 +268,7 @@ impl DeviceTracker {
                 message!("new devices get no tile: limits.devices allows {}", self.max_devices);
             self.rejections.note(None, &cause);
         }
-        if let Some(device) = crowded {
+        if let Some(device) = crowded_device {
             let cause = message!(
                 "{device} has more metrics than are kept ({MAX_METRICS_PER_DEVICE}, or \
                  {METRICS_PER_DEVICE} for each of limits.devices in all): choose among them with [filter]",
