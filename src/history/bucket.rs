@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+/// The summary of a series over one step of a tier, such as one hour.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(from = "Stored", into = "Stored")]
+#[serde(from = "StoredBucket", into = "StoredBucket")]
 pub struct Bucket {
     pub start: i64,
     /// How many of its seconds were sampled.
@@ -15,21 +16,30 @@ pub struct Bucket {
     pub first: f64,
     pub min: f64,
     pub max: f64,
-    /// Of one sample for each second.
+    /// The sum of one sample for each second.
     pub sum: f64,
+    /// The use in it, as the counter gives it.
     pub increase: f64,
 }
 
-/// The fields in their order, with the start in seconds.
+/// A bucket as Redis holds it: a JSON array of its fields in their order, with the start in
+/// seconds.
 #[derive(Serialize, Deserialize)]
-struct Stored(i64, u32, u32, f64, f64, f64, f64, f64);
+struct StoredBucket(i64, u32, u32, f64, f64, f64, f64, f64);
 
 impl Bucket {
+    /// An empty bucket whose first value is known.
     pub fn opened(start: i64, value: f64) -> Self {
-        let first = value;
-        let min = value;
-        let max = value;
-        Self { start, seconds: 0, counted: 0, first, min, max, sum: 0.0, increase: 0.0 }
+        Self {
+            start,
+            seconds: 0,
+            counted: 0,
+            first: value,
+            min: value,
+            max: value,
+            sum: 0.0,
+            increase: 0.0,
+        }
     }
 
     pub fn mean(&self) -> f64 {
@@ -55,7 +65,8 @@ impl Bucket {
     fn absorb(&mut self, later: &Self) {
         self.seconds = self.seconds.saturating_add(later.seconds);
         self.counted = self.counted.saturating_add(later.counted);
-        (self.min, self.max) = (self.min.min(later.min), self.max.max(later.max));
+        self.min = self.min.min(later.min);
+        self.max = self.max.max(later.max);
         self.sum += later.sum;
         self.increase = tidy(self.increase + later.increase, 13);
     }
@@ -82,14 +93,16 @@ pub fn tidy(number: f64, digits: usize) -> f64 {
     format!("{number:.*e}", digits - 1).parse().unwrap_or(number)
 }
 
-impl From<Bucket> for Stored {
-    fn from(Bucket { start, seconds, counted, first, min, max, sum, increase }: Bucket) -> Self {
+impl From<Bucket> for StoredBucket {
+    fn from(bucket: Bucket) -> Self {
+        let Bucket { start, seconds, counted, first, min, max, sum, increase } = bucket;
         Self(start / 1000, seconds, counted, first, min, max, tidy(sum, 13), tidy(increase, 13))
     }
 }
 
-impl From<Stored> for Bucket {
-    fn from(Stored(start, seconds, counted, first, min, max, sum, increase): Stored) -> Self {
+impl From<StoredBucket> for Bucket {
+    fn from(stored: StoredBucket) -> Self {
+        let StoredBucket(start, seconds, counted, first, min, max, sum, increase) = stored;
         Self { start: start.saturating_mul(1000), seconds, counted, first, min, max, sum, increase }
     }
 }

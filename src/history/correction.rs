@@ -51,11 +51,15 @@ impl Correction {
         true
     }
 
+    /// Makes the day follow the correction of one of its hours.
     fn pass_up(&self, old: &Bucket, new: Option<Bucket>, slots: &mut Slots, zone: &TimeZone) {
         let period = Tier::DAY.start(self.start, zone)..Tier::DAY.end(self.start, zone);
         let hours = Vec::from_iter(within(&mut slots[Tier::HOUR.0], &period).flatten().map(|b| *b));
         let Some(slot) = within(&mut slots[Tier::DAY.0], &period).next() else { return };
-        let Some((day, first_hour)) = slot.as_mut().zip(hours.first()) else { return *slot = None };
+        let Some((day, first_hour)) = slot.as_mut().zip(hours.first()) else {
+            *slot = None;
+            return;
+        };
         // A day also holds use that is in none of its hours, so it takes only the difference.
         let increase = day.increase - old.increase + new.map_or(0.0, |new| new.increase);
         let is_signed = day.increase < 0.0 || hours.iter().any(|hour| hour.increase < 0.0);
@@ -88,12 +92,14 @@ impl Values {
         }
         // A range that does not hold the right mean was misread as a whole.
         if let Some(mean) = self.mean.filter(|mean| !(bucket.min..=bucket.max).contains(mean)) {
-            (bucket.min, bucket.max) = (mean, mean);
+            bucket.min = mean;
+            bucket.max = mean;
         }
         let min = self.min.unwrap_or(bucket.min.min(self.max.unwrap_or(f64::INFINITY)));
         let max = self.max.unwrap_or(bucket.max).max(min);
         self.fit(&mut bucket, min, max);
-        (bucket.min, bucket.max) = (min, max);
+        bucket.min = min;
+        bucket.max = max;
         bucket
     }
 
@@ -106,6 +112,7 @@ impl Values {
         bucket.max = bounded(bucket.max);
     }
 
+    /// Makes the finer buckets within a corrected one agree with it.
     fn pass_down(&self, corrected: &Bucket, mut finer: Vec<&mut Bucket>) {
         if self.has_levels() {
             finer.iter_mut().for_each(|bucket| self.fit(bucket, corrected.min, corrected.max));

@@ -3,8 +3,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::head::Sample;
-use super::turnover::{EXPIRY_SLACK_MS, REWRITTEN_COUNT, Turnover, was_rewritten};
+use super::head::SeriesSample;
+use super::migration::date_counter_of_0_2_0;
+use super::row_changes::{EXPIRY_SLACK_MS, REWRITTEN_COUNT, RowChanges, was_rewritten};
 use crate::rows::counter::{
     Counter, CounterKind, CounterReading, CounterRules, Revisions, Skip, SkipReason, Usage,
     to_digits_of,
@@ -13,14 +14,15 @@ use crate::rows::counter::{
 /// Samples come each second, so a longer time between two was a pause.
 const LONGEST_SAMPLE_MS: i64 = 5000;
 
-/// What a sum is made of. When this changes, the sum jumps though nothing was used.
+/// How many numbers a sum is made of, and how many are 0. When that changes, the sum jumps though
+/// nothing was used.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Parts {
     numbers: u32,
     zeros: u32,
 }
 
-/// The names are the stored format.
+/// A series' counter, with what it must remember of a sum's parts. The names are the stored format.
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Counting {
@@ -29,7 +31,7 @@ pub struct Counting {
     parts: Parts,
     /// What the parts of a sum that are now 0 read before, and will again if that was a glitch.
     hidden: f64,
-    /// Those of today's total that have been booked.
+    /// The revisions of today's total that are in the buckets already.
     #[serde(skip_serializing_if = "Revisions::is_empty")]
     revisions: Revisions,
 }
@@ -47,24 +49,22 @@ impl Parts {
 
 impl Counting {
     /// The first amount counts, and any other first reading is the baseline.
-    pub fn starting(first: &Sample, kind: Option<CounterKind>) -> Self {
+    pub fn starting(first: &SeriesSample, kind: Option<CounterKind>) -> Self {
         let baseline = if kind == Some(CounterKind::Amounts) { 0.0 } else { first.value };
         let counter = Counter::starting(baseline, first.at);
         Self { counter, parts: first.parts, ..Self::default() }
     }
 
-    /// For a counter or a sum of them, last sampled at `before`.
+    /// The use that a counter, or a sum of counters, shows since it was last sampled at `before`.
     pub fn read(
         &mut self,
-        sample: &Sample,
+        sample: &SeriesSample,
         kind: Option<CounterKind>,
         before: i64,
         midnight: i64,
     ) -> Vec<Usage> {
-        let Sample { at, value, parts, follows_absence, scale, .. } = *sample;
-        if self.counter.read_at() == 0 {
-            self.counter = Counter::starting(self.counter.level(), before);
-        }
+        let SeriesSample { at, value, parts, follows_absence, scale, .. } = *sample;
+        date_counter_of_0_2_0(&mut self.counter, before);
         let level = self.counter.level();
         let mut rules = CounterRules {
             kind,
@@ -79,13 +79,13 @@ impl Counting {
             if value == level && !follows_absence {
                 rules.kind = None;
             }
-        } else if let Some(turnover) = sample.turnover.filter(|one| one.before == level) {
-            self.follow_rows(sample, turnover, rules, &mut usages);
+        } else if let Some(row_changes) = sample.row_changes.filter(|one| one.before == level) {
+            self.follow_rows(sample, row_changes, rules, &mut usages);
         } else {
             if follows_absence {
                 rules.kind = self.return_from_absence(sample, kind, before, midnight);
             }
-            self.tell_of_lost_rows(sample, before);
+            self.note_lost_rows(sample, before);
             self.guess_at_rows(sample, rules, before < midnight);
         }
         self.parts = parts;
@@ -96,12 +96,12 @@ impl Counting {
     /// The source was watched while it was gone. Returns how its first reading is to be counted.
     fn return_from_absence(
         &mut self,
-        sample: &Sample,
+        sample: &SeriesSample,
         kind: Option<CounterKind>,
         before: i64,
         midnight: i64,
     ) -> Option<CounterKind> {
-        let Sample { at, value, .. } = *sample;
+        let SeriesSample { at, value, .. } = *sample;
         let level = self.counter.level();
         let has_expired = before.abs_diff(midnight) < EXPIRY_SLACK_MS as u64
             && kind != Some(CounterKind::Net)
@@ -120,15 +120,16 @@ impl Counting {
         kind
     }
 
-    /// Leaves the counter where only the fall of some rows, or else their rise, lies before the sum.
+    /// Moves the counter so that it sees only the fall of some rows, or else only their rise.
     fn follow_rows(
         &mut self,
-        sample: &Sample,
-        Turnover { mut rise, fall, joined, has_other_rows, has_misreading, before }: Turnover,
+        sample: &SeriesSample,
+        changes: RowChanges,
         rules: CounterRules,
         usages: &mut Vec<Usage>,
     ) {
-        let Sample { at, value, parts, .. } = *sample;
+        let SeriesSample { at, value, parts, .. } = *sample;
+        let RowChanges { mut rise, fall, joined, has_other_rows, has_misreading, before } = changes;
         if joined > 0.0 && self.admit_joined(value - joined, sample) {
             rise += joined;
         }
@@ -154,8 +155,8 @@ impl Counting {
     }
 
     /// A row that left or went to zero during a pause hides what the others used in it.
-    fn tell_of_lost_rows(&mut self, sample: &Sample, before: i64) {
-        let Sample { at, value, parts, .. } = *sample;
+    fn note_lost_rows(&mut self, sample: &SeriesSample, before: i64) {
+        let SeriesSample { at, value, parts, .. } = *sample;
         let has_lost = parts.numbers < self.parts.numbers
             || (parts.numbers > 1 && parts.zeros > self.parts.zeros);
         if has_lost && at - before > LONGEST_SAMPLE_MS {
@@ -164,8 +165,8 @@ impl Counting {
     }
 
     /// For a sum whose rows are not known, as after a restart or where they have no names.
-    fn guess_at_rows(&mut self, sample: &Sample, rules: CounterRules, is_new_day: bool) {
-        let Sample { at, value, parts, .. } = *sample;
+    fn guess_at_rows(&mut self, sample: &SeriesSample, rules: CounterRules, is_new_day: bool) {
+        let SeriesSample { at, value, parts, .. } = *sample;
         let level = self.counter.level();
         if parts.numbers != self.parts.numbers {
             return self.change_rows(sample);
@@ -183,8 +184,8 @@ impl Counting {
     }
 
     /// Whether the sum's rise from `before` is use, though new rows made it. A row that joins with
-    /// no more than a step has just begun to count. Any other is told of.
-    fn admit_joined(&mut self, before: f64, sample: &Sample) -> bool {
+    /// no more than a usual step has just begun to count. Any other is noted as a skip.
+    fn admit_joined(&mut self, before: f64, sample: &SeriesSample) -> bool {
         let is_use = self.counter.is_usual(sample.value - before);
         if !is_use {
             self.counter.note(Skip::new(SkipReason::Joined, sample.at, before, sample.value));
@@ -192,7 +193,7 @@ impl Counting {
         is_use
     }
 
-    fn change_rows(&mut self, sample: &Sample) {
+    fn change_rows(&mut self, sample: &SeriesSample) {
         let level = self.counter.level();
         let has_joined = sample.parts.numbers > self.parts.numbers && sample.value > level;
         self.hidden = 0.0;
@@ -201,11 +202,13 @@ impl Counting {
         }
     }
 
-    fn change_zeros(&mut self, sample: &Sample, kind: Option<CounterKind>) {
-        let Sample { value, parts, .. } = *sample;
+    fn change_zeros(&mut self, sample: &SeriesSample, kind: Option<CounterKind>) {
+        let SeriesSample { value, parts, .. } = *sample;
         let level = self.counter.level();
         if parts.zeros > self.parts.zeros {
-            self.hidden += if kind.is_none() { (level - value).max(0.0) } else { 0.0 };
+            if kind.is_none() {
+                self.hidden += (level - value).max(0.0);
+            }
             return self.counter.move_to(value.min(level));
         }
         // A part that was reset starts small. One that glitched is back with all that it had.
@@ -219,13 +222,18 @@ impl Counting {
         self.counter.move_to(before.min(value));
     }
 
-    /// For a total since `midnight`, which its devices have judged already.
-    pub fn follow_total(&mut self, sample: &Sample, before: i64, midnight: i64) -> Vec<Usage> {
-        let Sample { at, value, parts, revisions, .. } = *sample;
+    /// The use that a total since `midnight` shows. Its devices' counters have judged it already.
+    pub fn follow_total(
+        &mut self,
+        sample: &SeriesSample,
+        before: i64,
+        midnight: i64,
+    ) -> Vec<Usage> {
+        let SeriesSample { at, value, parts, revisions, .. } = *sample;
         // A device that is gone takes its revisions with it, and they stay true.
-        let booked = if parts.numbers < self.parts.numbers { revisions } else { self.revisions };
+        let applied = if parts.numbers < self.parts.numbers { revisions } else { self.revisions };
         let level = self.counter.level();
-        let of_today = revisions.today - booked.today;
+        let of_today = revisions.today - applied.today;
         let rise = to_digits_of(value - level - of_today, value.abs().max(level.abs()));
         self.counter = Counter::starting(value, at);
         self.parts = parts;
@@ -233,7 +241,7 @@ impl Counting {
         // Use in a pause that began before the hour counts only in the day.
         let in_day =
             |amount, at: i64| Usage { unread_ms: DAY_ONLY_MS, ..Usage::instant(amount, at) };
-        let of_yesterday = revisions.yesterday - booked.yesterday;
+        let of_yesterday = revisions.yesterday - applied.yesterday;
         let mut usages = vec![
             Usage { unread_ms: at - before.max(midnight), ..Usage::instant(rise, at) },
             match revisions.about.filter(|about| *about >= midnight) {
@@ -275,7 +283,7 @@ mod tests {
             let mut samples = readings.split(' ').zip(1..).map(|(reading, second)| {
                 let mut parts = Parts::default();
                 let value = reading.split('+').map(number).inspect(|part| parts.add(*part)).sum();
-                Sample { at: second * 1000, value, parts, ..Sample::default() }
+                SeriesSample { at: second * 1000, value, parts, ..SeriesSample::default() }
             });
             let mut counting = Counting::starting(&samples.next().unwrap(), None);
             let counted = samples.map(|sample| {
@@ -291,9 +299,10 @@ mod tests {
     }
 
     #[test]
-    fn a_row_that_is_lost_during_a_pause_is_told_of() {
+    fn a_row_that_is_lost_during_a_pause_is_reported() {
         let sample = |at, numbers: &[f64]| {
-            let mut sample = Sample { at, value: numbers.iter().sum(), ..Sample::default() };
+            let mut sample =
+                SeriesSample { at, value: numbers.iter().sum(), ..SeriesSample::default() };
             numbers.iter().for_each(|number| sample.parts.add(*number));
             sample
         };
@@ -309,7 +318,7 @@ mod tests {
         let stored =
             r#"{"level":500.0,"fell_to":0.0,"parts":{"numbers":0,"zeros":0},"hidden":0.0}"#;
         let mut counting: Counting = serde_json::from_str(stored).unwrap();
-        let sample = Sample { at: 9000, value: 502.0, ..Sample::default() };
+        let sample = SeriesSample { at: 9000, value: 502.0, ..SeriesSample::default() };
         let usage = counting.read(&sample, None, 8000, 0)[0];
         assert_eq!((usage.amount, usage.since), (2.0, 8000));
     }

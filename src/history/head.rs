@@ -1,11 +1,13 @@
-//! Where a series stands: its last sample, its counter and each tier's open bucket. Pure.
+//! A series' head: the time of its last sample, its counter and each tier's open bucket. Pure.
 
 use std::ops::Range;
 
 use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 
-use super::{Bucket, Parts, Tier, counting::Counting, resumable::Resumable, turnover::Turnover};
+use super::{
+    Bucket, Parts, Tier, counting::Counting, resumable::Resumable, row_changes::RowChanges,
+};
 use crate::rows::counter::{
     CounterKind, Revisions, Skip, Usage, is_clock_jump, times, to_digits_of,
 };
@@ -21,32 +23,33 @@ const MOST_LEAD_MS: i64 = 300_000;
 /// Use in a gap is shared among at most this many days.
 const MOST_DAYS_SHARING: usize = 400;
 
+/// A series' value at one moment, with what its counter needs to know of it.
 #[derive(Clone, Copy, Default)]
-pub struct Sample {
+pub struct SeriesSample {
     pub at: i64,
     pub value: f64,
     pub parts: Parts,
-    /// Of the devices whose use today it is.
+    /// The revisions of the devices whose use today it is.
     pub revisions: Revisions,
     /// Its use may be negative.
     pub is_signed: bool,
     /// Since the sample before, the source was seen to have no number.
     pub follows_absence: bool,
-    pub turnover: Option<Turnover>,
+    pub row_changes: Option<RowChanges>,
     /// The `scale` that it is shown with.
     pub scale: Option<f64>,
 }
 
-/// What samples are folded by.
+/// The settings by which samples are folded into buckets.
 #[derive(Clone)]
-pub struct Rules {
+pub struct FoldRules {
     pub zone: TimeZone,
     /// The value starts from 0 at each midnight, and at no other time.
     pub is_daily: bool,
     pub counter: Option<CounterKind>,
 }
 
-/// What a sample does beyond the open buckets.
+/// What a sample changes besides the open buckets.
 pub enum Effect {
     Closed(Tier, Bucket),
     Amended(Amendment),
@@ -61,9 +64,10 @@ pub struct Amendment {
     is_signed: bool,
 }
 
+/// All that is needed to go on with a series. The names are the stored format.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Head {
-    /// Of the last sample.
+    /// The time of the last sample.
     pub at: i64,
     counter: Option<Counting>,
     pub open: [Option<Bucket>; TIERS.len()],
@@ -72,6 +76,13 @@ pub struct Head {
     pub corrections: u32,
     #[serde(default, skip_serializing_if = "Resumable::is_empty")]
     resumable: Resumable,
+}
+
+/// The use that one sample shows.
+struct Counted {
+    /// The start of the time that it accounts for.
+    since: i64,
+    usages: Vec<Usage>,
 }
 
 impl Amendment {
@@ -85,8 +96,9 @@ impl Amendment {
 }
 
 impl Head {
-    /// Each second belongs to whichever instance stores it first.
-    pub fn lacks(&self, sample: &Sample) -> bool {
+    /// Whether the sample is from a later second. Each second belongs to whichever instance stores
+    /// it first.
+    pub fn lacks(&self, sample: &SeriesSample) -> bool {
         sample.at / 1000 > self.at / 1000
     }
 
@@ -99,7 +111,8 @@ impl Head {
         self.counter.iter_mut().for_each(|counting| counting.counter.correct(period));
     }
 
-    pub fn add(&mut self, sample: Sample, rules: &Rules, mut effect: impl FnMut(Effect)) {
+    /// Folds a sample into the open buckets, and reports what else it changes.
+    pub fn add(&mut self, sample: SeriesSample, rules: &FoldRules, mut effect: impl FnMut(Effect)) {
         self.follow_scale(sample.scale);
         let is_back_from_later_day =
             self.open[Tier::DAY.0].is_some_and(|day| day.start > sample.at);
@@ -107,10 +120,10 @@ impl Head {
             // Today's total is then counted as after a night's pause.
             self.at = Tier::DAY.start(sample.at, &rules.zone) - 1;
         }
-        let Some((since, mut usages)) = self.count(&sample, rules) else { return };
+        let Some(Counted { since, mut usages }) = self.count(&sample, rules) else { return };
         // A bucket stops at zero, so what is taken back must come after what is added.
         usages.sort_by_key(|usage| usage.amount < 0.0);
-        let Sample { at, value, .. } = sample;
+        let SeriesSample { at, value, .. } = sample;
         let is_new_second = self.lacks(&sample);
         let midnight = Tier::DAY.start(at, &rules.zone);
         if self.resumable.has_day(midnight) {
@@ -123,7 +136,8 @@ impl Head {
                 effect(Effect::Closed(tier, closed));
             }
             let bucket = self.open[tier.0].get_or_insert(Bucket::opened(start, value));
-            (bucket.min, bucket.max) = (bucket.min.min(value), bucket.max.max(value));
+            bucket.min = bucket.min.min(value);
+            bucket.max = bucket.max.max(value);
             if is_new_second {
                 bucket.seconds += 1;
                 bucket.sum += value;
@@ -136,13 +150,13 @@ impl Head {
             if !rules.is_daily {
                 self.resumable.add(usage.amount);
             }
-            self.book(usage, sample.is_signed, &rules.zone, &mut effect);
+            self.add_usage(usage, sample.is_signed, &rules.zone, &mut effect);
         }
         self.at = at;
     }
 
     /// Leaves a tier's open bucket, unless `at` lies in it. Returns it if it is to be stored.
-    fn leave(&mut self, tier: Tier, start: i64, at: i64, rules: &Rules) -> Option<Bucket> {
+    fn leave(&mut self, tier: Tier, start: i64, at: i64, rules: &FoldRules) -> Option<Bucket> {
         let left = self.open[tier.0].take_if(|open| open.start < start || open.start > at)?;
         if let Some(mut resumed) = self.resumable.resume(tier, start) {
             // A daily value brings today's total with it.
@@ -167,15 +181,18 @@ impl Head {
             .for_each(|open| open.increase = times(open.increase, factor));
     }
 
-    /// Since when use is accounted for, and that use. `None` for a value that is yesterday's.
-    fn count(&mut self, sample: &Sample, rules: &Rules) -> Option<(i64, Vec<Usage>)> {
-        let Sample { at, value, .. } = *sample;
+    /// Gives a sample to the counter. `None` for a daily value that is still yesterday's.
+    fn count(&mut self, sample: &SeriesSample, rules: &FoldRules) -> Option<Counted> {
+        let SeriesSample { at, value, .. } = *sample;
         let midnight = Tier::DAY.start(at, &rules.zone);
         if !rules.is_daily {
             let since = if self.counter.is_some() { self.at } else { at };
             let counting =
                 self.counter.get_or_insert_with(|| Counting::starting(sample, rules.counter));
-            return Some((since, counting.read(sample, rules.counter, since, midnight)));
+            return Some(Counted {
+                since,
+                usages: counting.read(sample, rules.counter, since, midnight),
+            });
         }
         if self.at < midnight {
             let is_yesterdays = |counting: &Counting| {
@@ -189,11 +206,12 @@ impl Head {
             self.counter = None;
         }
         let counting = self.counter.get_or_insert_default();
-        Some((self.at.max(midnight), counting.follow_total(sample, self.at, midnight)))
+        let usages = counting.follow_total(sample, self.at, midnight);
+        Some(Counted { since: self.at.max(midnight), usages })
     }
 
     /// Puts use in the buckets of its time.
-    fn book(
+    fn add_usage(
         &mut self,
         usage: Usage,
         is_signed: bool,
@@ -201,7 +219,7 @@ impl Head {
         effect: &mut impl FnMut(Effect),
     ) {
         let mut midnight = Tier::DAY.start(usage.at, zone);
-        let mut booked = usage.after(midnight);
+        let mut added = usage.after(midnight);
         for (tier, open) in Tier::all().zip(&mut self.open) {
             let start = tier.start(usage.at, zone);
             let is_known_to_be_in =
@@ -210,22 +228,22 @@ impl Head {
             else {
                 continue;
             };
-            let amendment = Amendment { tier, start, amount: booked, is_signed };
+            let amendment = Amendment { tier, start, amount: added, is_signed };
             match tier {
                 Tier::HOUR | Tier::DAY if start == open.start => amendment.apply(open),
                 Tier::HOUR | Tier::DAY => effect(Effect::Amended(amendment)),
-                // A value that is no counter raises doubts all the time. Amending the short steps
+                // A value that is no counter has outliers all the time. Amending the short steps
                 // for each would cost every save a read.
-                _ => open.increase += booked,
+                _ => open.increase += added,
             }
         }
         for _ in 0..MOST_DAYS_SHARING {
-            if booked == usage.amount {
+            if added == usage.amount {
                 break;
             }
             midnight = Tier::DAY.start(midnight - 1, zone);
-            let amount = usage.after(midnight) - booked;
-            booked = usage.after(midnight);
+            let amount = usage.after(midnight) - added;
+            added = usage.after(midnight);
             effect(Effect::Amended(Amendment {
                 tier: Tier::DAY,
                 start: midnight,
@@ -235,7 +253,8 @@ impl Head {
         }
     }
 
-    /// Comes back from far in the future, which would stop all recording until then.
+    /// Moves a head back that a wrong clock has put far in the future, where it would stop all
+    /// recording. Returns whether it did.
     pub fn rewind(&mut self, now: i64) -> bool {
         let is_ahead = self.at > now + MOST_LEAD_MS;
         if is_ahead {
@@ -250,17 +269,20 @@ mod tests {
     use std::collections::VecDeque;
 
     use super::*;
-    use crate::history::track::append;
+    use crate::history::local::append;
 
     /// Of samples such as `23:59:58=7`, in which hour 24 is the next day's first.
     fn buckets(samples: &str, is_daily: bool, tier: Tier) -> Vec<Bucket> {
         let mut head = Head::default();
         let mut all = VecDeque::new();
-        let rules = Rules { zone: TimeZone::UTC, is_daily, counter: None };
+        let rules = FoldRules { zone: TimeZone::UTC, is_daily, counter: None };
         for (time, value) in samples.split(' ').filter_map(|sample| sample.split_once('=')) {
             let seconds = time.split(':').fold(0, |all, n| all * 60 + n.parse::<i64>().unwrap());
-            let sample =
-                Sample { at: seconds * 1000, value: value.parse().unwrap(), ..Sample::default() };
+            let sample = SeriesSample {
+                at: seconds * 1000,
+                value: value.parse().unwrap(),
+                ..SeriesSample::default()
+            };
             head.rewind(sample.at);
             head.add(sample, &rules, |effect| match effect {
                 Effect::Closed(of, bucket) if of == tier => append(&mut all, bucket),

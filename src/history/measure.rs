@@ -2,38 +2,40 @@
 
 use std::sync::Arc;
 
-use super::head::Sample;
-use super::turnover::RowNumbers;
+use super::head::SeriesSample;
+use super::row_changes::RowNumbers;
 use super::{Parts, tidy};
 use crate::rows::counter::{CounterKind, Revisions};
 
 /// Sums of larger numbers could overflow.
 const LARGEST: f64 = 1e100;
 
+/// Names a series in Redis: a hash of the settings that its value comes from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct SeriesId(pub(super) u64);
 
+/// A value that a panel has drawn, and how to record it.
 #[derive(Clone)]
 pub struct Measure {
     pub id: SeriesId,
     pub label: String,
-    /// After `scale`, which the series is kept without.
+    /// After `scale`. The series is stored without that.
     pub value: Option<f64>,
     pub scale: f64,
     pub parts: Parts,
-    /// Of a sum whose rows have names.
+    /// The rows of a sum, if they have names.
     pub rows: Option<RowNumbers>,
     /// It starts from 0 at each midnight.
     pub is_daily: bool,
     pub counter: Option<CounterKind>,
     /// Its use may be negative.
     pub is_signed: bool,
-    /// Of a daily value, before `scale`.
+    /// The revisions of a daily value, before `scale`.
     pub revisions: Revisions,
     pub meters: Option<Arc<Meters>>,
     /// The series whose hours and days it starts with.
     pub predecessor: Option<SeriesId>,
-    /// The list in which earlier releases kept its samples.
+    /// The list in which 0.1.0 kept its samples.
     pub former_list: Option<String>,
 }
 
@@ -84,17 +86,17 @@ impl Measure {
         }
     }
 
-    pub(super) fn sample(&self, at: i64, scaled: f64) -> Option<Sample> {
+    pub(super) fn sample(&self, at: i64, scaled: f64) -> Option<SeriesSample> {
         let value = tidy(scaled / self.scale, 15);
         let Self { parts, revisions, is_signed, .. } = *self;
-        let sample = Sample {
+        let sample = SeriesSample {
             at,
             value,
             parts,
             revisions,
             is_signed,
             scale: Some(self.scale),
-            ..Sample::default()
+            ..SeriesSample::default()
         };
         (value.abs() < LARGEST).then_some(sample)
     }

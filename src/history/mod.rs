@@ -1,18 +1,26 @@
-//! The recorder: samples every charted value once a second, and keeps it in Redis in tiers.
+//! The recorder: samples every charted value once a second, and keeps it in Redis.
+//!
+//! A panel gives its `Recording` a `Measure` for each value. Each belongs to a `Series`, whose
+//! samples are folded into `Bucket`s at each `Tier`, from seconds to days. The series' `Head` holds
+//! its open buckets and its counter.
+//!
+//! Invariant: a save names the head that it built on, and starts again with only the later seconds
+//! if another instance has moved that. So no instance leads, and no second is counted twice.
 
 mod bucket;
 mod correction;
 mod counting;
 mod head;
+mod local;
 mod measure;
-mod mending;
+mod migration;
 mod recorder;
 mod recording;
 mod resumable;
+mod rewriting;
+mod row_changes;
 mod series;
 mod tier;
-mod track;
-mod turnover;
 mod window;
 
 pub use bucket::{Bucket, merged_by, tidy};

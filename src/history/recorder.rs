@@ -11,29 +11,32 @@ use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 use tracing::info;
 
-use super::head::{Rules, Sample};
+use super::head::{FoldRules, SeriesSample};
 use super::series::SAVE_EVERY;
 use super::{Measure, Recording, Series, SeriesId};
 use crate::base::{Name, millis_until, now_ms};
 use crate::store::{Error, Store};
 
 const SAVES_AT_ONCE: usize = 16;
-const LAST_SAVE_PATIENCE: Duration = Duration::from_millis(1600);
+const LAST_SAVE_TIMEOUT: Duration = Duration::from_millis(1600);
 /// A series that no panel shows stays this long, for its last save or for a panel that a save restarts.
 const LINGER: Duration = Duration::from_secs(30);
 
+/// Holds every series that a panel of this instance records.
 pub struct Recorder {
     store: Store,
     state: Mutex<State>,
 }
 
+/// What the recorder's lock guards.
 struct State {
     zone: TimeZone,
-    series: HashMap<SeriesId, Entry>,
+    series: HashMap<SeriesId, ActiveSeries>,
     panels: BTreeMap<Name, Weak<Recording>>,
 }
 
-struct Entry {
+/// A series in use, with when it was last used and when it is next saved.
+struct ActiveSeries {
     series: Arc<Series>,
     used_at: Instant,
     save_at: Instant,
@@ -48,7 +51,10 @@ impl Recorder {
     pub fn set_zone(&self, zone: &TimeZone) {
         let mut state = self.state.lock();
         state.zone = zone.clone();
-        state.series.values().for_each(|entry| entry.series.track.lock().rules.zone = zone.clone());
+        state
+            .series
+            .values()
+            .for_each(|active| active.series.local.lock().rules.zone = zone.clone());
     }
 
     /// A panel's values are sampled for as long as this is held.
@@ -64,42 +70,43 @@ impl Recorder {
 
     pub(super) fn series(&self, measure: &Measure, is_stored: bool) -> Arc<Series> {
         let mut state = self.state.lock();
-        let rules = Rules {
+        let rules = FoldRules {
             zone: state.zone.clone(),
             is_daily: measure.is_daily,
             counter: measure.counter,
         };
-        let entry = state.series.entry(measure.id).or_insert_with(|| Entry {
+        let active = state.series.entry(measure.id).or_insert_with(|| ActiveSeries {
             series: Arc::new(Series::new(measure.id, self.store.clone(), rules)),
             used_at: Instant::now(),
             save_at: Instant::now(),
         });
-        entry.series.is_stored.fetch_or(is_stored, Relaxed);
-        entry.series.clone()
+        active.series.is_stored.fetch_or(is_stored, Relaxed);
+        active.series.clone()
     }
 
-    /// Until `stop`, and then saves what is left.
+    /// Samples and saves until `stop`, and then saves what is left.
     pub async fn run(self: Arc<Self>, stop: CancellationToken) {
         let loops = async { tokio::join!(self.keep_sampling(), self.keep_saving()) };
         stop.run_until_cancelled(loops).await;
-        match timeout(LAST_SAVE_PATIENCE, self.save(true)).await {
+        match timeout(LAST_SAVE_TIMEOUT, self.save(true)).await {
             Ok(None) => {}
             Ok(Some(error)) => info!("the last seconds of history were not stored: {error}"),
             Err(_) => info!("the last seconds of history were not stored: Redis does not answer"),
         }
     }
 
-    /// Run alone, it makes a recorder that reads the stored history and adds nothing to it.
+    /// Samples every panel once a second. Without `run`, the recorder reads the stored history and
+    /// adds nothing to it.
     pub async fn keep_sampling(&self) {
         loop {
             sleep(millis_until(1000, now_ms())).await;
             let recordings: Vec<_> = {
                 let State { panels, series, .. } = &mut *self.state.lock();
-                series.retain(|_, entry| {
-                    if Arc::strong_count(&entry.series) > 1 {
-                        entry.used_at = Instant::now();
+                series.retain(|_, active| {
+                    if Arc::strong_count(&active.series) > 1 {
+                        active.used_at = Instant::now();
                     }
-                    entry.used_at.elapsed() < LINGER
+                    active.used_at.elapsed() < LINGER
                 });
                 panels.retain(|_, recording| recording.strong_count() > 0);
                 panels.values().filter_map(Weak::upgrade).collect()
@@ -125,11 +132,11 @@ impl Recorder {
     async fn save(&self, is_last: bool) -> Option<Error> {
         let save = |(id, series): (SeriesId, Arc<Series>)| async move {
             let outcome = series.save(is_last).await;
-            if let Some(entry) = self.state.lock().series.get_mut(&id)
+            if let Some(active) = self.state.lock().series.get_mut(&id)
                 && !matches!(outcome, Ok(false))
             {
                 // Less half a round, or it would just miss the round that it is due in.
-                entry.save_at = Instant::now() + SAVE_EVERY - Duration::from_millis(500);
+                active.save_at = Instant::now() + SAVE_EVERY - Duration::from_millis(500);
             }
             outcome.err()
         };
@@ -141,16 +148,18 @@ impl Recorder {
         let state = self.state.lock();
         let now = Instant::now();
         let second = now_ms() / 1000;
-        let is_due = |(_, entry): &(&SeriesId, &Entry)| {
-            let oldest = entry.series.track.lock().unsaved.front().copied();
+        let is_due = |(_, active): &(&SeriesId, &ActiveSeries)| {
+            let oldest = active.series.local.lock().unsaved.front().copied();
             let is_time = match oldest {
-                Some(Sample { at, .. }) => is_last || (entry.save_at <= now && at / 1000 != second),
+                Some(SeriesSample { at, .. }) => {
+                    is_last || (active.save_at <= now && at / 1000 != second)
+                }
                 // With nothing to save, it may still have been corrected on another instance.
-                None => !is_last && entry.save_at <= now && entry.series.is_idle(),
+                None => !is_last && active.save_at <= now && active.series.is_idle(),
             };
-            entry.series.is_stored() && is_time
+            active.series.is_stored() && is_time
         };
         let due = state.series.iter().filter(is_due);
-        due.map(|(id, entry)| (*id, entry.series.clone())).collect()
+        due.map(|(id, active)| (*id, active.series.clone())).collect()
     }
 }

@@ -8,7 +8,7 @@ use futures_util::future::join_all;
 use parking_lot::Mutex;
 use tracing::warn;
 
-use super::head::Sample;
+use super::head::SeriesSample;
 use super::{Measure, Reach, Recorder, Series, SeriesId};
 use crate::base::{Name, now_ms};
 use crate::rows::counter::Skip;
@@ -19,6 +19,7 @@ const MOST_STORED_A_DAY: usize = 300;
 const MOST_UNCOUNTED_LISTED: usize = 50;
 const DAY: Duration = Duration::from_secs(86_400);
 
+/// The values that one panel has now, which are sampled for as long as it is live.
 pub struct Recording {
     recorder: Arc<Recorder>,
     panel: Name,
@@ -33,22 +34,24 @@ pub struct Uncounted {
     pub skip: Skip,
 }
 
+/// What a recording's lock guards.
 struct State {
     /// `None` for a panel that has not recorded anything.
     measures: Option<Vec<(Measure, Arc<Series>)>>,
     is_paused: bool,
-    today: Allowance,
+    today: DailyQuota,
     uncounted: Vec<Uncounted>,
 }
 
 /// Why a panel's values are sampled.
 #[derive(Clone, Copy)]
-enum Occasion {
+enum Trigger {
     Drawn,
     Second,
 }
 
-struct Allowance {
+/// The series that a panel has stored within a day, of which there may be only so many.
+struct DailyQuota {
     since: Instant,
     stored: HashSet<SeriesId>,
     has_warned: bool,
@@ -59,7 +62,7 @@ impl Recording {
         let state = State {
             measures: None,
             is_paused: false,
-            today: Allowance::new(),
+            today: DailyQuota::new(),
             uncounted: Vec::new(),
         };
         Self { recorder, panel, state: state.into() }
@@ -71,18 +74,18 @@ impl Recording {
         let pairs = Vec::from_iter(measures.into_iter().zip(series.iter().cloned()));
         join_all(pairs.iter().map(|(measure, series)| series.prepare(measure, reach))).await;
         for (_, series) in pairs.iter().filter(|(measure, _)| measure.value.is_none()) {
-            series.track.lock().note_absence(now_ms());
+            series.local.lock().note_absence(now_ms());
         }
         let mut state = self.state.lock();
         state.measures = Some(pairs);
-        state.sample(Occasion::Drawn);
+        state.sample(Trigger::Drawn);
         series
     }
 
     fn admit(&self, measure: &Measure) -> Arc<Series> {
         let today = &mut self.state.lock().today;
         if today.since.elapsed() > DAY {
-            *today = Allowance::new();
+            *today = DailyQuota::new();
         }
         let is_stored = today.stored.contains(&measure.id)
             || (today.stored.len() < MOST_STORED_A_DAY && today.stored.insert(measure.id));
@@ -100,12 +103,12 @@ impl Recording {
         self.state.lock().is_paused = true;
     }
 
-    /// Returns whether that gave samples which the panel has yet to draw.
+    /// Ends a pause. Returns whether that gave samples which the panel has yet to draw.
     pub fn resume(&self) -> bool {
         let mut state = self.state.lock();
         let was_paused = std::mem::take(&mut state.is_paused);
         if was_paused {
-            state.sample(Occasion::Drawn);
+            state.sample(Trigger::Drawn);
         }
         was_paused && state.measures.is_some()
     }
@@ -125,28 +128,30 @@ impl Recording {
     }
 
     pub(super) fn sample(&self) {
-        self.state.lock().sample(Occasion::Second);
+        self.state.lock().sample(Trigger::Second);
     }
 }
 
-impl Allowance {
+impl DailyQuota {
     fn new() -> Self {
         Self { since: Instant::now(), stored: HashSet::new(), has_warned: false }
     }
 }
 
 impl State {
-    fn sample(&self, occasion: Occasion) {
+    fn sample(&self, trigger: Trigger) {
         for (measure, series) in self.measures.iter().flatten().filter(|_| !self.is_paused) {
-            let mut track = series.track.lock();
+            let mut local = series.local.lock();
             let Some(own) = measure.value.and_then(|value| measure.sample(now_ms(), value)) else {
                 continue;
             };
-            match (occasion, track.latest, &measure.rows) {
+            match (trigger, local.latest, &measure.rows) {
                 // Another panel on the same source may have drawn a later value, which must not be undone.
-                (Occasion::Second, Some(latest), _) => track.add(Sample { at: own.at, ..latest }),
-                (_, _, Some(rows)) => track.add_sum(own, rows),
-                (_, _, None) => track.add(own),
+                (Trigger::Second, Some(latest), _) => {
+                    local.add(SeriesSample { at: own.at, ..latest })
+                }
+                (_, _, Some(rows)) => local.add_sum(own, rows),
+                (_, _, None) => local.add(own),
             }
         }
     }

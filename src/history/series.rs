@@ -10,8 +10,9 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 use tracing::warn;
 
-use super::head::{Effect, Head, Rules};
-use super::track::{Tails, Track, append};
+use super::head::{Effect, FoldRules, Head, SeriesSample};
+use super::local::{LocalSeries, Tails, append};
+use super::rewriting::TierChanges;
 use super::{Bucket, Measure, Reach, SeriesId, Tier};
 use crate::base::now_ms;
 use crate::rows::counter::Skip;
@@ -22,33 +23,40 @@ pub const SAVE_EVERY: Duration = Duration::from_secs(10);
 /// While another instance stores the series too, its buckets replace this one's so often.
 const REREAD_EVERY: Duration = Duration::from_secs(60);
 /// How long another instance may take to store seconds that this one has missed.
-const OTHERS_PATIENCE_MS: i64 = 15_000;
+const WAIT_FOR_OTHERS_MS: i64 = 15_000;
 
+/// The history of one value: this instance's copy, and its exchanges with Redis.
 pub struct Series {
     id: SeriesId,
     pub(super) store: Store,
     /// Some panel has room for it among those that Redis gets.
     pub(super) is_stored: AtomicBool,
-    pub(super) track: Mutex<Track>,
+    pub(super) local: Mutex<LocalSeries>,
     /// Held during each exchange with Redis.
-    pub(super) known: tokio::sync::Mutex<Known>,
-    /// What has been read from Redis, and when a read may next be tried.
-    loaded: Mutex<(Reach, Instant)>,
+    pub(super) stored_head: tokio::sync::Mutex<StoredHead>,
+
+    loaded: Mutex<Loaded>,
     /// The former lists that have been looked for: one for each window of its panels.
-    imported: Mutex<HashSet<String>>,
+    pub(super) imported: Mutex<HashSet<String>>,
 }
 
-/// What Redis is known to hold.
+/// How much of a series has been read from Redis, and when a read that failed may be tried again.
+struct Loaded {
+    reach: Reach,
+    retry_at: Instant,
+}
+
+/// The head that Redis is known to hold.
 #[derive(Default)]
-pub(super) struct Known {
+pub(super) struct StoredHead {
     pub head: String,
     /// `None` until another instance is met, which may have had seconds unsaved at the first read.
     reread_at: Option<Instant>,
-    /// The last head that it held, while it holds none.
+    /// The last head that Redis held, while it holds none.
     lost_head: String,
 }
 
-impl Known {
+impl StoredHead {
     fn set_head(&mut self, head: String) {
         let old = std::mem::replace(&mut self.head, head);
         if !self.head.is_empty() {
@@ -66,11 +74,18 @@ impl Known {
 }
 
 impl Series {
-    pub(super) fn new(id: SeriesId, store: Store, rules: Rules) -> Self {
-        let track = Track::new(rules).into();
-        let loaded = (Reach::default(), Instant::now()).into();
-        let (is_stored, known, imported) = Default::default();
-        Self { id, store, is_stored, track, known, loaded, imported }
+    pub(super) fn new(id: SeriesId, store: Store, rules: FoldRules) -> Self {
+        let local = LocalSeries::new(rules).into();
+        let loaded = Mutex::new(Loaded { reach: Reach::default(), retry_at: Instant::now() });
+        Self {
+            id,
+            store,
+            is_stored: Default::default(),
+            local,
+            stored_head: Default::default(),
+            loaded,
+            imported: Default::default(),
+        }
     }
 
     pub fn is_stored(&self) -> bool {
@@ -83,32 +98,33 @@ impl Series {
 
     /// Whether it has a past, and is not being sampled.
     pub(super) fn is_idle(&self) -> bool {
-        (1..now_ms() - SAVE_EVERY.as_millis() as i64).contains(&self.track.lock().head.at)
+        (1..now_ms() - SAVE_EVERY.as_millis() as i64).contains(&self.local.lock().head.at)
     }
 
     /// What its counter has not counted since `from`.
     pub fn skips(&self, from: i64) -> Vec<Skip> {
-        self.track.lock().head.skips().filter(|skip| skip.at >= from).collect()
+        self.local.lock().head.skips().filter(|skip| skip.at >= from).collect()
     }
 
     /// When the last revision was made that its devices' total holds.
     pub fn last_revision_at(&self) -> i64 {
-        self.track.lock().latest.map_or(0, |sample| sample.revisions.made_at)
+        self.local.lock().latest.map_or(0, |sample| sample.revisions.made_at)
     }
 
-    /// From memory, as far as a `Reach` has asked for them.
+    /// The buckets since `from` that are in memory, which is as many as a `Reach` has asked for.
     pub fn buckets(&self, tier: Tier, from: i64) -> Vec<Bucket> {
-        self.track.lock().buckets(tier, from)
+        self.local.lock().buckets(tier, from)
     }
 
-    /// From Redis, and the samples that it has yet to get.
+    /// The buckets since `from`, read from Redis, with the samples that it has yet to get.
     pub async fn read(&self, tier: Tier, from: i64) -> Result<Vec<Bucket>> {
         let reach = Reach::of(tier, now_ms() - from);
         // Before the read, so that a save meanwhile takes none away.
         let mut copy = {
-            let track = self.track.lock();
-            let mut copy = Track::new(track.rules.clone());
-            (copy.reach, copy.unsaved) = (reach, track.unsaved.clone());
+            let local = self.local.lock();
+            let mut copy = LocalSeries::new(local.rules.clone());
+            copy.reach = reach;
+            copy.unsaved = local.unsaved.clone();
             copy
         };
         let (head, tails) = self.fetch(reach).await?;
@@ -116,61 +132,45 @@ impl Series {
         Ok(copy.buckets(tier, from))
     }
 
-    fn is_loaded(&self) -> bool {
-        let reach = self.track.lock().reach;
-        self.loaded.lock().0 == reach
+    pub(super) fn is_loaded(&self) -> bool {
+        let reach = self.local.lock().reach;
+        self.loaded.lock().reach == reach
     }
 
-    /// Without a Redis to read there is still a history, though one that starts now.
+    /// Loads the series as far as `reach`, and takes over any older history. If Redis cannot be
+    /// read, the history starts now.
     pub(super) async fn prepare(&self, measure: &Measure, reach: Reach) {
         self.extend_to(reach).await;
-        let is_new = self.is_loaded() && self.track.lock().latest.is_none();
+        let is_new = self.is_loaded() && self.local.lock().latest.is_none();
         if let Some(predecessor) = measure.predecessor.filter(|_| is_new && self.is_stored()) {
             // Without it the series still works, and the older one stays as it is.
             let _ = self.inherit(predecessor).await;
         }
-        if let Some(list) = measure.former_list.as_ref().filter(|_| measure.value.is_some())
-            && self.is_loaded()
-            && !self.imported.lock().contains(list)
-            && !self.import(list, measure).await.is_err_and(|error| error.is_outage())
-        {
-            self.imported.lock().insert(list.clone());
-        }
-    }
-
-    /// The samples go out with the first save, which only one instance can make. The list is left
-    /// to expire, so an import that is cut short is made again.
-    async fn import(&self, list: &str, measure: &Measure) -> Result<()> {
-        let known = self.known.lock().await;
-        if known.head.is_empty() {
-            let samples = self.store.former_samples(list).await?;
-            let now = now_ms();
-            let past = samples.into_iter().filter(|(at, _)| *at < now);
-            self.track.lock().adopt(past.filter_map(|(at, value)| measure.sample(at, value)));
-        }
-        Ok(())
+        self.import_former_list(measure).await;
     }
 
     async fn extend_to(&self, reach: Reach) {
         {
-            let mut track = self.track.lock();
-            track.reach = track.reach.and(reach);
+            let mut local = self.local.lock();
+            local.reach = local.reach.and(reach);
         }
-        if self.is_loaded() || self.loaded.lock().1 > Instant::now() {
+        if self.is_loaded() || self.loaded.lock().retry_at > Instant::now() {
             return;
         }
-        let mut known = self.known.lock().await;
-        if !self.is_loaded() && self.load(&mut known).await.is_err_and(|error| !error.is_outage()) {
-            self.loaded.lock().1 = Instant::now() + SAVE_EVERY;
+        let mut stored_head = self.stored_head.lock().await;
+        if !self.is_loaded()
+            && self.load(&mut stored_head).await.is_err_and(|error| !error.is_outage())
+        {
+            self.loaded.lock().retry_at = Instant::now() + SAVE_EVERY;
         }
     }
 
-    pub(super) async fn load(&self, known: &mut Known) -> Result<()> {
-        let reach = self.track.lock().reach;
+    pub(super) async fn load(&self, stored_head: &mut StoredHead) -> Result<()> {
+        let reach = self.local.lock().reach;
         let (head, tails) = self.fetch(reach).await?;
-        known.set_head(head);
-        self.track.lock().rebase(self.parsed(known.last_head()), tails);
-        self.loaded.lock().0 = reach;
+        stored_head.set_head(head);
+        self.local.lock().rebase(self.parsed(stored_head.last_head()), tails);
+        self.loaded.lock().reach = reach;
         Ok(())
     }
 
@@ -194,63 +194,75 @@ impl Series {
 
     /// Stores the seconds that have ended or, at a stop, all. Returns false if it chose to wait.
     pub(super) async fn save(&self, is_last: bool) -> Result<bool> {
-        let mut known = self.known.lock().await;
+        let mut stored_head = self.stored_head.lock().await;
         let mut is_shared = false;
-        if !is_last && self.track.lock().unsaved.is_empty() {
+        if !is_last && self.local.lock().unsaved.is_empty() {
             let (head, _) = self.stored().read([0; TIERS.len()]).await?;
-            is_shared = head != known.head;
-            known.set_head(head);
+            is_shared = head != stored_head.head;
+            stored_head.set_head(head);
         }
         for _ in 0..3 {
-            let mut head = self.parsed(known.last_head());
+            let mut head = self.parsed(stored_head.last_head());
             let now = now_ms();
             let (rules, samples) = {
-                let mut track = self.track.lock();
-                track.unsaved.retain(|sample| head.lacks(sample));
+                let mut local = self.local.lock();
+                local.unsaved.retain(|sample| head.lacks(sample));
                 let ended =
-                    track.unsaved.iter().filter(|one| is_last || one.at / 1000 < now / 1000);
-                (track.rules.clone(), Vec::from_iter(ended.copied()))
+                    local.unsaved.iter().filter(|one| is_last || one.at / 1000 < now / 1000);
+                (local.rules.clone(), Vec::from_iter(ended.copied()))
             };
             let Some(first) = samples.first() else { break };
-            if !is_last && first.at - head.at > 2000 && now - head.at < OTHERS_PATIENCE_MS {
+            if !is_last && first.at - head.at > 2000 && now - head.at < WAIT_FOR_OTHERS_MS {
                 return Ok(false);
             }
-            let mut closed = Vec::<(Tier, Bucket)>::new();
-            let mut amendments = Vec::new();
-            for sample in &samples {
-                head.add(*sample, &rules, |effect| match effect {
-                    Effect::Closed(tier, bucket) => closed.push((tier, bucket)),
-                    Effect::Amended(amendment) => amendments.push(amendment),
-                });
-            }
-            let mut changes = self.amended(&amendments).await?;
-            for (tier, mut bucket) in closed {
-                let of_tier = amendments.iter().filter(|amendment| amendment.tier == tier);
-                of_tier.for_each(|amendment| amendment.apply(&mut bucket));
-                changes[tier.0].added.push(json(bucket));
-            }
+            let changes = self.fold(&mut head, &samples, &rules).await?;
             let new = json(&head);
-            match self.stored().advance(&known.head, &new, &changes).await? {
+            match self.stored().advance(&stored_head.head, &new, &changes).await? {
                 Some(theirs) => {
-                    known.set_head(theirs);
+                    stored_head.set_head(theirs);
                     is_shared = true;
                 }
                 None => {
-                    known.set_head(new);
-                    self.track.lock().unsaved.retain(|sample| head.lacks(sample));
+                    stored_head.set_head(new);
+                    self.local.lock().unsaved.retain(|sample| head.lacks(sample));
                     break;
                 }
             }
         }
         let was_corrected =
-            self.parsed(known.last_head()).corrections != self.track.lock().head.corrections;
+            self.parsed(stored_head.last_head()).corrections != self.local.lock().head.corrections;
         let is_reread_due =
-            is_shared && known.reread_at.is_none_or(|at| at.elapsed() > REREAD_EVERY);
+            is_shared && stored_head.reread_at.is_none_or(|at| at.elapsed() > REREAD_EVERY);
         if !is_last && (was_corrected || is_reread_due) {
-            self.load(&mut known).await?;
-            known.reread_at = Some(Instant::now());
+            self.load(&mut stored_head).await?;
+            stored_head.reread_at = Some(Instant::now());
         }
         Ok(true)
+    }
+
+    /// Folds samples into `head`. Returns what that changes in the stored buckets.
+    async fn fold(
+        &self,
+        head: &mut Head,
+        samples: &[SeriesSample],
+        rules: &FoldRules,
+    ) -> Result<TierChanges> {
+        let mut closed = Vec::new();
+        let mut amendments = Vec::new();
+        for sample in samples {
+            head.add(*sample, rules, |effect| match effect {
+                Effect::Closed(tier, bucket) => closed.push((tier, bucket)),
+                Effect::Amended(amendment) => amendments.push(amendment),
+            });
+        }
+        let mut changes = self.amended(&amendments).await?;
+        for (tier, mut bucket) in closed {
+            for amendment in amendments.iter().filter(|amendment| amendment.tier == tier) {
+                amendment.apply(&mut bucket);
+            }
+            changes[tier.0].added.push(json(bucket));
+        }
+        Ok(changes)
     }
 }
 

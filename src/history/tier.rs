@@ -9,10 +9,11 @@ use crate::store::history::TIERS;
 const SIZES: [(i64, usize); TIERS.len()] =
     [(1, 720), (10, 720), (60, 720), (300, 720), (3600, 2400), (86_400, 3650)];
 
+/// One resolution, from a second to a day, by its place in `SIZES`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Tier(pub(super) usize);
 
-/// How many of each tier's latest buckets someone draws.
+/// How many of each tier's latest buckets are needed.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub struct Reach(pub(super) [usize; TIERS.len()]);
 
@@ -54,7 +55,7 @@ impl Tier {
         ((span_ms / self.step_ms()) as usize + 2).min(self.length())
     }
 
-    /// Buckets begin on the wall's clock, so that hours and days are the wall's own.
+    /// When the bucket that holds `at` begins. Hours and days are those of the wall's zone.
     pub fn start(self, at: i64, zone: &TimeZone) -> i64 {
         if self == Self::DAY {
             return start_of_day(at, zone);

@@ -8,6 +8,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use super::Tier;
 use crate::base::{Message, Period, message, parse_text};
 
+/// A stretch of time up to now: the present day, or a period of fixed length.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Window {
     /// From midnight to midnight.

@@ -5,6 +5,7 @@ use std::ops::Range;
 /// About the most rows in one message.
 pub const BLOCK_ROWS: u64 = 500;
 
+/// The block of rows to send at one turn of a paged panel.
 #[derive(Debug, PartialEq)]
 pub struct Turn {
     pub block: Range<u64>,

@@ -53,10 +53,10 @@ macro_rules! styled {
 
 pub(crate) use styled;
 
+// It serializes as what a page needs for units, axes and bands.
 /// How a value is shown, and the limits past which it is marked.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-// It serializes as what a page needs for units, axes and bands.
 pub struct Style {
     pub unit: Option<String>,
     pub decimals: Option<crate::base::Within<0, 10>>,

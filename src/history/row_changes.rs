@@ -20,7 +20,7 @@ pub type RowNumbers = Arc<HashMap<u64, f64>>;
 
 /// How a sum's change is made up, when not all of its rows simply rose.
 #[derive(Clone, Copy, Default)]
-pub struct Turnover {
+pub struct RowChanges {
     /// The sum that it starts from.
     pub before: f64,
     /// What the rows that rose have gained.
@@ -82,9 +82,9 @@ impl RowTracker {
         sum: f64,
         kind: Option<CounterKind>,
         now: Moment,
-    ) -> Option<Turnover> {
-        let mut turnover =
-            Turnover { has_other_rows: self.keep_only(rows, now), ..Turnover::default() };
+    ) -> Option<RowChanges> {
+        let mut row_changes =
+            RowChanges { has_other_rows: self.keep_only(rows, now), ..RowChanges::default() };
         let mut has_restarted = false;
         let mut has_misreading = false;
         for (id, number) in rows.iter() {
@@ -94,22 +94,23 @@ impl RowTracker {
                 continue;
             }
             self.present.insert(*id, *number);
-            turnover.has_other_rows |= present.is_none();
+            row_changes.has_other_rows |= present.is_none();
             match present.or_else(|| self.absent.remove(id)?.baseline(*number, now.at)) {
-                Some(last) if last <= *number => turnover.rise += number - last,
+                Some(last) if last <= *number => row_changes.rise += number - last,
                 _ if kind == Some(CounterKind::Resets) => {
-                    turnover.rise += number.max(0.0);
+                    row_changes.rise += number.max(0.0);
                     has_restarted = true;
                 }
-                Some(last) => turnover.fall += last - number,
-                None => turnover.joined += number,
+                Some(last) => row_changes.fall += last - number,
+                None => row_changes.joined += number,
             }
         }
         let had_misreading = std::mem::replace(&mut self.had_misreading, has_misreading);
-        turnover.has_misreading = has_misreading && !had_misreading;
-        turnover.before = self.sum.replace(sum)?;
+        row_changes.has_misreading = has_misreading && !had_misreading;
+        row_changes.before = self.sum.replace(sum)?;
         let is_irregular = has_restarted || has_misreading || had_misreading;
-        (turnover.has_other_rows || turnover.fall > 0.0 || is_irregular).then_some(turnover)
+        (row_changes.has_other_rows || row_changes.fall > 0.0 || is_irregular)
+            .then_some(row_changes)
     }
 
     /// Notes the rows that are not among these as absent. Returns whether there are any.

@@ -15,6 +15,7 @@ const MOST_CONFLICTS: usize = 5;
 /// In the place of a bucket that was blanked. Readers pass over it.
 const BLANK: &str = "-";
 
+/// What one save adds to and replaces in the list of each tier.
 pub(super) type TierChanges = [TierChange; TIERS.len()];
 
 impl Series {
@@ -22,8 +23,8 @@ impl Series {
     pub async fn correct(&self, correction: &Correction) -> Result<bool> {
         // The admin has seen the samples that wait too.
         self.save(true).await?;
-        let mut known = self.known.lock().await;
-        let zone = self.track.lock().rules.zone.clone();
+        let mut stored_head = self.stored_head.lock().await;
+        let zone = self.local.lock().rules.zone.clone();
         let whole = Reach(std::array::from_fn(|tier| Tier(tier).length()));
         for _ in 0..MOST_CONFLICTS {
             let (old_head, lists) = self.stored().read(whole.0).await?;
@@ -47,7 +48,7 @@ impl Series {
             }
             head.corrections = head.corrections.wrapping_add(1);
             if self.stored().advance(&old_head, &json(&head), &changes).await?.is_none() {
-                self.load(&mut known).await?;
+                self.load(&mut stored_head).await?;
                 return Ok(true);
             }
         }
@@ -75,8 +76,8 @@ impl Series {
 
     /// Starts a series of which nothing is stored with the hours and days of another.
     pub(super) async fn inherit(&self, predecessor: SeriesId) -> Result<()> {
-        let mut known = self.known.lock().await;
-        if !known.head.is_empty() {
+        let mut stored_head = self.stored_head.lock().await;
+        if !stored_head.head.is_empty() {
             return Ok(());
         }
         let reaches = [Tier::HOUR, Tier::DAY].map(|tier| Reach::of(tier, tier.span_ms()));
@@ -90,7 +91,7 @@ impl Series {
             change.added = slots_of(list).into_iter().flatten().map(json).collect();
         }
         self.stored().advance("", &head, &changes).await?;
-        self.load(&mut known).await
+        self.load(&mut stored_head).await
     }
 }
 
@@ -107,7 +108,7 @@ fn slots_of(list: &[Vec<u8>]) -> Vec<Option<Bucket>> {
     list.iter().map(|item| serde_json::from_slice(item).ok()).collect()
 }
 
-/// Empties the places of buckets that a later one replaces, as `track::append` passes over them.
+/// Empties the places of buckets that a later one replaces, as `local::append` passes over them.
 fn drop_replaced(slots: &mut [Option<Bucket>]) {
     let mut later_starts = HashSet::new();
     for slot in slots.iter_mut().rev() {

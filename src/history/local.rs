@@ -2,39 +2,40 @@
 
 use std::collections::VecDeque;
 
-use super::head::{Effect, Head, Rules, Sample};
-use super::turnover::{EXPIRY_SLACK_MS, Moment, RowNumbers, RowTracker};
+use super::head::{Effect, FoldRules, Head, SeriesSample};
+use super::row_changes::{EXPIRY_SLACK_MS, Moment, RowNumbers, RowTracker};
 use super::{Bucket, Reach, Tier};
 use crate::store::history::TIERS;
 
 /// Ten minutes of a steady value.
 const MOST_UNSAVED: usize = 600;
 
+/// The latest closed buckets of each tier, oldest first.
 pub type Tails = [VecDeque<Bucket>; TIERS.len()];
 
-pub struct Track {
-    pub rules: Rules,
-    /// With every sample, saved or not.
+/// A series in this instance's memory.
+pub struct LocalSeries {
+    pub rules: FoldRules,
+    /// The head after every sample, saved or not.
     pub head: Head,
     tails: Tails,
     pub reach: Reach,
-    pub unsaved: VecDeque<Sample>,
+    pub unsaved: VecDeque<SeriesSample>,
     /// The newest sample, whichever panel gave it.
-    pub latest: Option<Sample>,
-    /// Since then, a panel has drawn the source with no number.
+    pub latest: Option<SeriesSample>,
+    /// Since `latest`, a panel has drawn the source with no number.
     was_absent: bool,
     rows: RowTracker,
 }
 
-impl Track {
-    pub fn new(rules: Rules) -> Self {
-        let (head, tails, reach, unsaved) = Default::default();
+impl LocalSeries {
+    pub fn new(rules: FoldRules) -> Self {
         Self {
             rules,
-            head,
-            tails,
-            reach,
-            unsaved,
+            head: Default::default(),
+            tails: Default::default(),
+            reach: Default::default(),
+            unsaved: Default::default(),
             latest: None,
             was_absent: false,
             rows: RowTracker::default(),
@@ -48,10 +49,10 @@ impl Track {
     }
 
     /// For a sum that has just been drawn from these rows.
-    pub fn add_sum(&mut self, sample: Sample, rows: &RowNumbers) {
+    pub fn add_sum(&mut self, sample: SeriesSample, rows: &RowNumbers) {
         let now = self.moment(sample.at);
-        let turnover = self.rows.follow(rows, sample.value, self.rules.counter, now);
-        self.add(Sample { turnover, ..sample });
+        let row_changes = self.rows.follow(rows, sample.value, self.rules.counter, now);
+        self.add(SeriesSample { row_changes, ..sample });
     }
 
     fn moment(&self, at: i64) -> Moment {
@@ -59,16 +60,19 @@ impl Track {
         Moment { at, is_near_midnight: midnight > at - EXPIRY_SLACK_MS }
     }
 
-    /// One sample is taken in each second, and one more for each change.
-    pub fn add(&mut self, mut sample: Sample) {
+    /// Takes a sample, unless it repeats the last one within the same second.
+    pub fn add(&mut self, mut sample: SeriesSample) {
         sample.follows_absence = std::mem::take(&mut self.was_absent);
-        let is_repeat = |last: Sample| {
-            (last.at / 1000, last.value, last.parts, last.revisions)
-                == (sample.at / 1000, sample.value, sample.parts, sample.revisions)
+        let is_repeat = |last: SeriesSample| {
+            last.at / 1000 == sample.at / 1000
+                && last.value == sample.value
+                && last.parts == sample.parts
+                && last.revisions == sample.revisions
                 && !sample.follows_absence
-                && sample.turnover.is_none()
+                && sample.row_changes.is_none()
         };
-        if self.latest.replace(Sample { turnover: None, ..sample }).is_some_and(is_repeat) {
+        if self.latest.replace(SeriesSample { row_changes: None, ..sample }).is_some_and(is_repeat)
+        {
             return;
         }
         if self.head.rewind(sample.at) {
@@ -81,7 +85,7 @@ impl Track {
         }
     }
 
-    fn fold(&mut self, sample: Sample) {
+    fn fold(&mut self, sample: SeriesSample) {
         self.head.add(sample, &self.rules, |effect| match effect {
             Effect::Closed(tier, bucket) => {
                 let tail = &mut self.tails[tier.0];
@@ -98,12 +102,13 @@ impl Track {
     pub fn rebase(&mut self, head: Head, tails: Tails) {
         // Also those later in the head's own second, which no save takes, but a panel must show.
         self.unsaved.retain(|sample| sample.at > head.at);
-        (self.head, self.tails) = (head, tails);
+        self.head = head;
+        self.tails = tails;
         self.unsaved.clone().into_iter().for_each(|sample| self.fold(sample));
     }
 
     /// Puts samples from elsewhere before its own. Only for a series of which nothing is stored.
-    pub fn adopt(&mut self, samples: impl Iterator<Item = Sample>) {
+    pub fn adopt(&mut self, samples: impl Iterator<Item = SeriesSample>) {
         let mut all = Vec::from_iter(self.unsaved.drain(..).chain(samples));
         all.sort_by_key(|sample| sample.at);
         self.unsaved = all.split_off(all.len().saturating_sub(MOST_UNSAVED)).into();
@@ -138,24 +143,25 @@ mod tests {
     fn used_by_day(steps: &str, counter: Option<CounterKind>) -> (Vec<f64>, usize) {
         use crate::base::DAY_MS;
         let zone = jiff::tz::TimeZone::UTC;
-        let mut track = Track::new(Rules { zone, is_daily: false, counter });
-        track.reach = Reach::of(Tier::DAY, 9 * DAY_MS);
+        let mut local = LocalSeries::new(FoldRules { zone, is_daily: false, counter });
+        local.reach = Reach::of(Tier::DAY, 9 * DAY_MS);
         let count_before = steps.split('|').next().unwrap().split(' ').count() as i64;
         let first = if steps.contains('|') { DAY_MS - count_before * 1000 } else { DAY_MS / 2 };
         for (step, at) in steps.split([' ', '|']).zip((first..).step_by(1000)) {
             let rows = step.split('+').filter_map(|row| row.split_once('='));
             let rows = rows.map(|(name, number)| (digest(name), number.parse().unwrap()));
             let rows = RowNumbers::new(rows.collect());
-            let mut sample = Sample { at, value: rows.values().sum(), ..Sample::default() };
+            let mut sample =
+                SeriesSample { at, value: rows.values().sum(), ..SeriesSample::default() };
             rows.values().for_each(|number| sample.parts.add(*number));
             match step.parse() {
-                Ok(value) => track.add(Sample { value, ..sample }),
-                Err(_) if rows.is_empty() => track.note_absence(at),
-                Err(_) => track.add_sum(sample, &rows),
+                Ok(value) => local.add(SeriesSample { value, ..sample }),
+                Err(_) if rows.is_empty() => local.note_absence(at),
+                Err(_) => local.add_sum(sample, &rows),
             }
         }
-        let days = track.buckets(Tier::DAY, 0);
-        (days.iter().map(|day| day.increase).collect(), track.head.skips().count())
+        let days = local.buckets(Tier::DAY, 0);
+        (days.iter().map(|day| day.increase).collect(), local.head.skips().count())
     }
 
     #[test]
@@ -199,28 +205,33 @@ mod tests {
 
     #[test]
     fn a_restart_within_the_stored_second_shows_the_new_value() {
-        let rules = Rules { zone: jiff::tz::TimeZone::UTC, is_daily: false, counter: None };
-        let [mut stopped, mut started] = [rules.clone(), rules].map(Track::new);
-        stopped.add(Sample { at: 5100, value: 30.0, ..Sample::default() });
-        started.add(Sample { at: 5900, value: 45.0, ..Sample::default() });
+        let rules = FoldRules { zone: jiff::tz::TimeZone::UTC, is_daily: false, counter: None };
+        let [mut stopped, mut started] = [rules.clone(), rules].map(LocalSeries::new);
+        stopped.add(SeriesSample { at: 5100, value: 30.0, ..SeriesSample::default() });
+        started.add(SeriesSample { at: 5900, value: 45.0, ..SeriesSample::default() });
         started.rebase(stopped.head, Tails::default());
         let day = started.buckets(Tier::DAY, 0)[0];
         assert_eq!((day.seconds, day.increase), (1, 15.0));
     }
 
     #[test]
-    fn a_track_is_bounded_and_survives_a_wrong_clock() {
-        let mut track =
-            Track::new(Rules { zone: jiff::tz::TimeZone::UTC, is_daily: false, counter: None });
-        track.reach = Reach::of(Tier(0), 10_000);
-        let starts = |track: &Track| {
-            Vec::from_iter(track.buckets(Tier(0), 0).iter().map(|bucket| bucket.start / 1000))
+    fn a_local_series_is_bounded_and_survives_a_wrong_clock() {
+        let mut local = LocalSeries::new(FoldRules {
+            zone: jiff::tz::TimeZone::UTC,
+            is_daily: false,
+            counter: None,
+        });
+        local.reach = Reach::of(Tier(0), 10_000);
+        let starts = |local: &LocalSeries| {
+            Vec::from_iter(local.buckets(Tier(0), 0).iter().map(|bucket| bucket.start / 1000))
         };
-        (1..=2000).for_each(|second| track.add(Sample { at: second * 1000, ..Sample::default() }));
-        assert_eq!((track.unsaved.len(), starts(&track).len()), (MOST_UNSAVED, 13));
+        (1..=2000).for_each(|second| {
+            local.add(SeriesSample { at: second * 1000, ..SeriesSample::default() })
+        });
+        assert_eq!((local.unsaved.len(), starts(&local).len()), (MOST_UNSAVED, 13));
         for second in [900_000, 900_001, 2001, 1999, 2002] {
-            track.add(Sample { at: second * 1000, ..Sample::default() });
+            local.add(SeriesSample { at: second * 1000, ..SeriesSample::default() });
         }
-        assert!(starts(&track).ends_with(&[1999, 2000, 2001, 2002]), "{:?}", starts(&track));
+        assert!(starts(&local).ends_with(&[1999, 2000, 2001, 2002]), "{:?}", starts(&local));
     }
 }
