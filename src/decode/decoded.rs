@@ -10,13 +10,13 @@ use crate::base::{Message, MetricId, Reading, ToMessage, message};
 const MAX_FAULTS: usize = 20;
 const MAX_REASONS: usize = 500;
 
-/// No readings means that the message was understood and had nothing to show.
+/// The result of decoding one message. With no readings, it was understood and had nothing to show.
 #[derive(Debug, Default)]
 pub struct Decoded {
     pub readings: Vec<Reading>,
     /// The parts of the message that are broken.
     pub faults: Vec<Message>,
-    /// Unless the message asked for all, each is weightier than the one before.
+    /// Unless the message asked for all, each is more severe than the one before.
     pub left_out: Vec<LeftOut>,
     /// How many more reasons there are than those.
     pub unlisted: usize,
@@ -51,15 +51,15 @@ impl Decoded {
     }
 
     pub fn most_severe(&self) -> Option<&LeftOut> {
-        let heavier = |a: &'_ LeftOut, b: &'_ LeftOut| b.reason.severity > a.reason.severity;
-        self.left_out.iter().reduce(|a, b| if heavier(a, b) { b } else { a })
+        let is_more_severe = |a: &'_ LeftOut, b: &'_ LeftOut| b.reason.severity > a.reason.severity;
+        self.left_out.iter().reduce(|a, b| if is_more_severe(a, b) { b } else { a })
     }
 
-    pub fn doubts(&self) -> impl Iterator<Item = &LeftOut> {
+    pub fn ambiguities(&self) -> impl Iterator<Item = &LeftOut> {
         self.left_out.iter().filter(|part| part.reason.severity == Severity::Ambiguous)
     }
 
-    /// What the user may be missing: a doubt, or the reason why data gave nothing.
+    /// What the user may be missing: an ambiguity, or the reason why data gave nothing.
     pub fn warning(&self) -> Option<&LeftOut> {
         let least = if self.had_values { Severity::Ambiguous } else { Severity::Data };
         self.most_severe().filter(|part| part.reason.severity >= least)
@@ -81,9 +81,9 @@ impl Decoded {
         if self.explains && reason == reasons::NOT_FOUND {
             self.lacked_fields.insert(what());
         }
-        let is_weightiest =
+        let is_most_severe =
             || self.most_severe().is_none_or(|so_far| reason.severity > so_far.reason.severity);
-        if (self.explains && self.left_out.len() < MAX_REASONS) || is_weightiest() {
+        if (self.explains && self.left_out.len() < MAX_REASONS) || is_most_severe() {
             self.left_out.push(LeftOut { what: what(), reason });
         } else {
             self.unlisted += 1;
@@ -96,12 +96,12 @@ impl Decoded {
             .is_some()
     }
 
-    /// A message whose only values are broken or ambiguous is rejected.
+    /// Rejects a message whose only values are broken or ambiguous.
     pub(super) fn unless_all_is_lost(mut self) -> Result<Self, Message> {
         if self.had_values {
             return Ok(self);
         }
-        let ambiguous = self.doubts().find(|part| part.reason == reasons::COMMA);
+        let ambiguous = self.ambiguities().find(|part| part.reason == reasons::COMMA);
         let ambiguous = ambiguous.map(ToMessage::to_message);
         let cause = self.faults.drain(..).next().or(ambiguous);
         cause.map_or(Ok(self), Err)

@@ -6,6 +6,7 @@ use super::keys::Object;
 use super::{Decoded, reasons};
 use crate::base::{Message, message};
 
+/// A mapping's `split` and `fields`: how to cut a line into named cells.
 #[derive(Clone, Copy)]
 pub struct Split<'a> {
     pub at: char,
@@ -44,9 +45,8 @@ impl Split<'_> {
         }
         while cells.len() > self.fields.len() && cells.pop_if(|cell| cell.is_empty()).is_some() {}
         if self.fields.is_empty() {
-            return Ok(Some(
-                cells.into_iter().enumerate().map(self_named).collect::<Object>().into(),
-            ));
+            let named = cells.into_iter().enumerate().map(|(place, cell)| self_named(place, cell));
+            return Ok(Some(named.collect::<Object>().into()));
         }
         // With a cell too few or too many, the others may have moved.
         if cells.len() != self.fields.len() {
@@ -62,7 +62,7 @@ impl Split<'_> {
 }
 
 /// `temp=21.5` and `temp:21.5` name themselves. Any other cell goes by its position.
-fn self_named((position, cell): (usize, String)) -> (String, Json) {
+fn self_named(position: usize, cell: String) -> (String, Json) {
     match cell
         .split_once(['=', ':', '：'])
         .filter(|(name, _)| name.starts_with(char::is_alphabetic))

@@ -9,6 +9,7 @@ use super::time::Moment;
 use super::{Mapping, time};
 use crate::base::Encoding;
 
+/// The encoding, zone, time format and separators of one message's sender.
 #[derive(Clone, Copy)]
 pub struct Dialect<'a> {
     pub encoding: Encoding,

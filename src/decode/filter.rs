@@ -4,6 +4,7 @@ use serde::Deserialize;
 
 use crate::base::{Glob, names_metric};
 
+/// The `[filter]` table, and the metrics that other settings ask to keep.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct MetricFilter {

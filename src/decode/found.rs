@@ -14,7 +14,8 @@ use crate::base::{Message, Reading, Value, clip, message};
 
 const MAX_SHOWN_BYTES: usize = 60;
 
-/// A reading, with what decides its fate once the whole message is known.
+/// A reading that the walk has found, with what decides whether it is kept once the whole message
+/// is known.
 pub struct Found {
     pub reading: Reading,
     pub quality: Option<Quality>,
@@ -71,7 +72,8 @@ impl Walker<'_> {
         self.found.last_mut()
     }
 
-    /// Most messages have a name or a clock to leave out, and nobody who asks for its value.
+    /// Whether a part that is left out is shown with its value. Most messages have a name or a
+    /// clock to leave out, and nobody asks for that value.
     fn quotes(&self, reason: Reason) -> bool {
         self.message.explains || reason.severity >= Severity::Data
     }
@@ -141,7 +143,7 @@ impl Walker<'_> {
     }
 }
 
-/// Cut just past the limit, which is checked once names are final.
+/// Cuts a name just past the limit, which is checked once names are final.
 pub fn bounded(text: &str) -> String {
     clip(text, MAX_TEXT_BYTES + 4).to_owned()
 }

@@ -24,13 +24,26 @@ const MAX_LABEL_BYTES: usize = 64;
 /// Longer than an EUI-64, and shorter than a UUID, a ULID or an ObjectId.
 const RANDOM_FROM_CHARS: usize = 20;
 
+/// The device and the time that an object has for itself.
+#[derive(Default)]
+pub struct Identity<'j> {
+    pub device: Option<Cow<'j, str>>,
+    pub ts: Option<i64>,
+}
+
+/// The device under a key such as `deviceId`.
 pub fn stated(object: &Object) -> Option<Cow<'_, str>> {
     keys::best(object, Role::Device, identifier)
 }
 
 impl Walker<'_> {
+    pub fn identity<'j>(&mut self, object: &'j Object, scope: Scope) -> Identity<'j> {
+        let device = stated(object).or_else(|| self.implied(object, scope));
+        Identity { device, ts: self.time_of(object) }
+    }
+
     /// A serial number, an address or an id, where nothing better tells this sender from others.
-    pub fn implied<'a>(&mut self, object: &'a Object, scope: Scope) -> Option<Cow<'a, str>> {
+    fn implied<'a>(&mut self, object: &'a Object, scope: Scope) -> Option<Cow<'a, str>> {
         let is_row = scope.place == Place::Row;
         let is_open = scope.is_anonymous && scope.place != Place::Inner;
         if !is_row && !is_open {
@@ -50,7 +63,8 @@ impl Walker<'_> {
         })
     }
 
-    /// It may also count the messages, or the rows of a table or of a list.
+    /// The device that an `id` names, unless it more likely numbers the messages, or the rows of a
+    /// table or a list.
     fn id<'a>(&mut self, object: &'a Object, scope: Scope) -> Option<Cow<'a, str>> {
         let (key, json) = keys::entry(object, "id")?;
         let id = identifier(json)?;
@@ -99,6 +113,7 @@ fn is_number(text: &str) -> bool {
     is_digits(text) && text.len() <= 4
 }
 
+/// The name of a device that `label` tells from the others under `device`.
 pub fn within(device: &str, label: &str) -> String {
     match device {
         UNKNOWN_DEVICE => label.to_owned(),
@@ -107,7 +122,7 @@ pub fn within(device: &str, label: &str) -> String {
     }
 }
 
-/// A name that will come again, unlike a UUID or a time.
+/// A value as a name, if it is one that will come again, unlike a UUID or a time.
 pub fn label(json: &Json) -> Option<Cow<'_, str>> {
     let trimmed = json.as_str().map(|text| text.trim().into());
     trimmed.or_else(|| identifier(json)).filter(|text| {

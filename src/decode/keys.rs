@@ -8,8 +8,10 @@ use serde_json::{Map, Value as Json};
 use super::reasons::{self, Reason};
 use super::values::untyped;
 
+/// A JSON object.
 pub type Object = Map<String, Json>;
 
+/// What a key's name says of its value.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Role {
     Device,
@@ -105,6 +107,7 @@ const STATUS_WORDS: &[&str] = &[
 const STATUS_DETAILS: &[&str] =
     &["type", "level", "code", "name", "text", "message", "msg", "类型", "级别", "等级"];
 
+/// The role and the rank of each listed name.
 type Roles = HashMap<Vec<u8>, (Role, usize), BuildHasherDefault<Fnv>>;
 
 static ROLES: LazyLock<Roles> = LazyLock::new(|| {
@@ -141,7 +144,7 @@ fn letters(key: &str) -> impl Iterator<Item = u8> {
     key.bytes().filter(|byte| !matches!(byte, b'_' | b'-')).map(|byte| byte.to_ascii_lowercase())
 }
 
-/// With its rank: the lowest wins.
+/// The role of a key that is listed by name, and its rank among those. The lowest rank wins.
 pub fn listed(key: &str) -> Option<(Role, usize)> {
     let mut name = [0; LONGEST_NAME];
     let length = name.iter_mut().zip(letters(key)).map(|(slot, letter)| *slot = letter).count();
@@ -174,7 +177,7 @@ pub fn best<'a, T>(
     candidates.min_by_key(|(rank, _)| *rank).map(|(_, value)| value)
 }
 
-/// `name` is in lower case, without separators.
+/// Whether `key` is a spelling of `name`, which is in lower case and has no separators.
 pub fn is(key: &str, name: &str) -> bool {
     key.len() >= name.len() && letters(key).eq(name.bytes())
 }

@@ -7,11 +7,13 @@ use serde::Deserialize;
 use serde_json::Value as Json;
 
 use super::found::bounded;
+use super::identity::Identity;
 use super::topic::Shape;
 use super::walk::{Scope, Walker};
 use super::{Incoming, reasons, topic, values};
 use crate::base::{Encoding, Message, Pointer, Value, Zone, message};
 
+/// Says how to read the messages on a topic or in a list, where the general rules misread them.
 #[derive(Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Mapping {
@@ -39,7 +41,8 @@ pub struct Mapping {
     pub(super) fields: Vec<String>,
 }
 
-/// `/a/0` is a JSON Pointer, `topic:2` the topic's second segment; other text stands for itself.
+/// Where a mapping finds one part of a reading. `/a/0` is a JSON Pointer, `topic:2` is the topic's
+/// second segment, and any other text stands for itself.
 #[derive(Debug, PartialEq, Deserialize)]
 #[serde(try_from = "String")]
 enum Source {
@@ -70,7 +73,7 @@ impl Source {
         }
     }
 
-    fn find_or_tell<'a>(&'a self, item: &'a Json, walker: &mut Walker) -> Option<Cow<'a, Json>> {
+    fn find_or_report<'a>(&'a self, item: &'a Json, walker: &mut Walker) -> Option<Cow<'a, Json>> {
         let found = self.find(item, walker.message.topic);
         match self {
             _ if found.is_some() => {}
@@ -118,7 +121,8 @@ impl Mapping {
         Ok(())
     }
 
-    /// One that only says how the sender writes leaves the finding to the general rules.
+    /// Whether it says where anything is found. If it only says how the sender writes, the general
+    /// rules do the finding.
     pub(super) fn places_anything(&self) -> bool {
         let sources = [&self.device, &self.metric, &self.value, &self.unit, &self.time];
         sources.iter().any(|source| source.is_some()) || self.each.is_some() || self.converts()
@@ -159,10 +163,12 @@ impl Mapping {
             let source = source.as_ref()?;
             source
                 .find(item, walker.message.topic)
-                .or_else(|| source.find_or_tell(document, walker))
+                .or_else(|| source.find_or_report(document, walker))
         };
-        let [device, metric, unit] = [&self.device, &self.metric, &self.unit]
-            .map(|source| values::identifier(&*find(source)?).map(|text| bounded(&text)));
+        let mut name = |source| values::identifier(&*find(source)?).map(|text| bounded(&text));
+        let device = name(&self.device);
+        let metric = name(&self.metric);
+        let unit = name(&self.unit);
         let time = find(&self.time);
         let before = walker.found.len();
         let ts = walker.time(time.as_deref());
@@ -182,7 +188,8 @@ impl Mapping {
             let reading = &mut found.reading;
             reading.device = device.clone().unwrap_or(take(&mut reading.device));
             reading.metric = metric.clone().unwrap_or(take(&mut reading.metric));
-            (reading.unit, reading.ts) = (unit.clone().or(reading.unit.take()), ts.or(reading.ts));
+            reading.unit = unit.clone().or(reading.unit.take());
+            reading.ts = ts.or(reading.ts);
             match self.convert(reading.value.clone()) {
                 Some(value) => {
                     reading.value = value;
@@ -194,12 +201,13 @@ impl Mapping {
     }
 
     fn emit_value(source: &Source, item: &Json, scope: Scope, walker: &mut Walker) {
-        let Some(value) = source.find_or_tell(item, walker) else { return };
+        let Some(value) = source.find_or_report(item, walker) else { return };
         let path = match source {
             Source::Pointer(pointer) => pointer.rsplit('/').next().unwrap_or_default(),
             _ => "",
         };
-        let (device, ts) = item.as_object().map(|o| walker.identity(o, scope)).unwrap_or_default();
+        let Identity { device, ts } =
+            item.as_object().map(|object| walker.identity(object, scope)).unwrap_or_default();
         walker.mapped_value(&value, Scope { ts, path, ..scope.of(device.as_deref()) });
     }
 

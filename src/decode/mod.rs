@@ -1,7 +1,14 @@
-//! Bytes into readings. Pure: the same message, settings and Sparkplug births always give the same
-//! result. `docs/payloads.md` states the rules.
+//! Turns a message's bytes into readings, and gives a reason for every part that becomes none.
+//! `docs/payloads.md` states the rules.
+//!
+//! `syntax` or `sparkplug` parses the payload into JSON documents. A `Walker` then goes through
+//! each, by the user's mappings, a known format or the general rules, and the result is `Decoded`.
+//!
+//! Invariant: decoding does no I/O, and the same message, settings and Sparkplug births always give
+//! the same result.
 
 mod advice;
+mod arrays;
 mod content;
 mod decoded;
 mod delimited;
@@ -24,7 +31,6 @@ mod quality;
 mod quantity;
 mod reasons;
 mod repeats;
-mod rows;
 pub mod sparkplug;
 mod states;
 mod stored;
@@ -64,6 +70,7 @@ pub const MAX_READINGS: usize = 10_000;
 /// For a device, a metric, a unit or a text value.
 pub const MAX_TEXT_BYTES: usize = 256;
 
+/// A payload to decode, with where it came from.
 #[derive(Clone, Copy, Default)]
 pub struct Incoming<'a> {
     pub payload: &'a [u8],
@@ -78,10 +85,11 @@ pub struct Incoming<'a> {
     pub encoding: Encoding,
     /// What earlier Sparkplug messages said. This one adds to it.
     pub births: Option<&'a sparkplug::Births>,
-    /// Asks for every reason, and not only the weightiest.
+    /// Asks for every reason, and not only the most severe.
     pub explains: bool,
 }
 
+/// The settings by which payloads are decoded.
 #[derive(Debug)]
 pub struct Decoder {
     pub zone: TimeZone,
@@ -90,7 +98,7 @@ pub struct Decoder {
 }
 
 impl Decoder {
-    /// Epoch ms, from any spelling of a time that a payload may use.
+    /// A time in epoch ms, from any spelling that a payload may use.
     pub fn time(&self, json: &Json) -> Option<i64> {
         time::parse(json).ok()?.in_zone(&self.zone)
     }
@@ -104,7 +112,7 @@ impl Decoder {
     /// What to tell the user of a sender whose times have no zone, and seem to be in another.
     pub fn zone_advice(&self, topic: &str, off: HoursOff) -> Message {
         let message = Incoming { topic: Some(topic), ..Incoming::default() };
-        let mappings: Vec<_> = self.mappings.iter().filter(|m| m.covers(&message)).collect();
+        let mappings = self.mappings_for(&message);
         let zone = Dialect::of(&mappings, &self.zone, message.encoding).zone;
         let zone = off.zone(zone.to_offset(jiff::Timestamp::now()).seconds());
         message!(
@@ -114,44 +122,48 @@ impl Decoder {
         )
     }
 
-    /// Whether the same mappings cover `topic` in both.
+    /// Whether the same mappings cover the message in both decoders.
     pub fn maps_alike(&self, other: &Self, message: &Incoming) -> bool {
-        let covers = |mapping: &&Mapping| mapping.covers(message);
-        self.mappings.iter().filter(covers).eq(other.mappings.iter().filter(covers))
+        self.mappings_for(message) == other.mappings_for(message)
     }
 
-    /// The error is the cause of the rejection.
+    fn mappings_for(&self, message: &Incoming) -> Vec<&Mapping> {
+        self.mappings.iter().filter(|mapping| mapping.covers(message)).collect()
+    }
+
+    /// Decodes one message. The error says why it is rejected as a whole.
     pub fn decode(&self, message: Incoming) -> Result<Decoded, Message> {
         if message.payload.len() > MAX_PAYLOAD_BYTES {
-            message.births.zip(message.topic).inspect(|(births, topic)| births.miss(topic));
+            if let Some((births, topic)) = message.births.zip(message.topic) {
+                births.miss(topic);
+            }
             return Err(message!(
                 "the payload is over the limit of {MAX_PAYLOAD_BYTES} bytes",
                 MAX_PAYLOAD_BYTES
             ));
         }
-        let mut mappings: Vec<_> = self.mappings.iter().filter(|m| m.covers(&message)).collect();
+        let mut mappings = self.mappings_for(&message);
         let dialect = Dialect::of(&mappings, &self.zone, message.encoding);
         mappings.retain(|mapping| mapping.places_anything());
         let mut decoded = Decoded::new(message.explains);
-        let mut documents = match message.topic.map(|topic| (topic, sparkplug::Topic::parse(topic)))
+        let mut documents = if let Some(topic) = message.topic.and_then(sparkplug::Topic::parse) {
+            sparkplug::documents(topic, message, &mut decoded)?
+        } else if let Some(topic) = message.topic
+            && mappings.is_empty()
+            && decoded.leaves_out_topic(topic, message.payload)
         {
-            Some((_, Some(topic))) => sparkplug::documents(topic, message, &mut decoded)?,
-            Some((topic, None))
-                if mappings.is_empty() && decoded.leaves_out_topic(topic, message.payload) =>
-            {
-                vec![]
-            }
-            _ => syntax::documents(message.payload, dialect, &mut decoded)?,
+            Vec::new()
+        } else {
+            syntax::documents(message.payload, dialect, &mut decoded)?
         };
         documents.iter_mut().for_each(|document| embedded::unpack(document, &self.filter));
         decoded.was_json = documents.iter().any(|json| !values::is_scalar(json));
-        let filter = &self.filter;
-        let found = Vec::new();
+
         let mut walker = Walker {
             message,
             dialect,
-            filter,
-            found,
+            filter: &self.filter,
+            found: Vec::new(),
             failure_count: 0,
             decoded,
             rejection: None,

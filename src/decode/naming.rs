@@ -26,8 +26,10 @@ const MAX_NAME_CHARS: usize = 32;
 const MAX_NAME_WORDS: usize = 3;
 const MAX_OTHER_TEXTS: usize = 4;
 
-type Field<'j> = (&'j str, Cow<'j, str>);
+/// A key, and its value as a part of a name.
+type NamePart<'j> = (&'j str, Cow<'j, str>);
 
+/// The device and the path that an object's own fields give to its values.
 #[derive(Default)]
 pub struct Naming<'j> {
     /// The keys that were used.
@@ -48,7 +50,7 @@ impl Walker<'_> {
         let names_device = scope.is_anonymous && point::value_of(object, scope).is_none();
         let (of_device, of_metric) =
             if names_device { (labels, parts) } else { (vec![], [labels, parts].concat()) };
-        let joined = |fields: Vec<Field>| {
+        let joined = |fields: Vec<NamePart>| {
             let texts = Vec::from_iter(fields.into_iter().map(|(_, text)| text));
             (!texts.is_empty()).then(|| texts.join("."))
         };
@@ -65,8 +67,8 @@ impl Walker<'_> {
         object: &'j Object,
         scope: Scope,
         own: Own,
-        parts: &[Field],
-    ) -> Vec<Field<'j>> {
+        parts: &[NamePart],
+    ) -> Vec<NamePart<'j>> {
         let is_row = scope.place == Place::Row;
         if !is_row && (!scope.is_anonymous || scope.place == Place::Inner) {
             return vec![];
@@ -100,7 +102,7 @@ impl Walker<'_> {
     }
 
     /// In the order of their keys, as senders have no fixed one.
-    fn other_texts<'j>(&self, object: &'j Object) -> Vec<Field<'j>> {
+    fn other_texts<'j>(&self, object: &'j Object) -> Vec<NamePart<'j>> {
         let named = |(key, json): (&'j String, _)| Some((&key[..], self.name_like(key, json)?));
         let mut texts = Vec::from_iter(object.iter().filter_map(named).take(MAX_OTHER_TEXTS));
         texts.sort();
@@ -126,6 +128,7 @@ impl Walker<'_> {
     }
 }
 
+/// Whether an object has a device and a time of its own.
 #[derive(Clone, Copy)]
 pub struct Own {
     pub has_device: bool,
@@ -133,7 +136,7 @@ pub struct Own {
 }
 
 /// The addresses, channels, phases and registers that have not named the device.
-fn parts<'j>(object: &'j Object, scope: Scope) -> Vec<Field<'j>> {
+fn parts<'j>(object: &'j Object, scope: Scope) -> Vec<NamePart<'j>> {
     let mut is_first_address = true;
     let mut parts = ranked(object, |role, key, json| {
         // Once the device is known, its sensor is a part of it.
@@ -165,7 +168,7 @@ fn parts<'j>(object: &'j Object, scope: Scope) -> Vec<Field<'j>> {
 fn ranked<'j>(
     object: &'j Object,
     read: impl Fn(Role, &str, &'j Json) -> Option<Cow<'j, str>>,
-) -> Vec<Field<'j>> {
+) -> Vec<NamePart<'j>> {
     let mut fields = Vec::from_iter(object.iter().filter_map(|(key, json)| {
         let (role, _) = keys::listed(key)?;
         Some((&key[..], read(role, key, values::untyped(json))?))

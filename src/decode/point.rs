@@ -25,21 +25,31 @@ const SIGNAL_TYPES: &[&str] = &[
     "counter", "遥测", "遥信", "遥脉", "模拟量", "开关量", "数字量",
 ];
 
-type Entry<'a> = (&'a str, &'a Json);
+/// A point's value, with the key that it is under.
+#[derive(Clone, Copy)]
+pub struct PointValue<'a> {
+    key: &'a str,
+    json: &'a Json,
+}
 
-/// `v` is also a voltage, so it needs a point's company and no other.
-pub fn value_of<'a>(object: &'a Object, scope: Scope) -> Option<Entry<'a>> {
-    let scalar = |name| keys::entry(object, name).filter(|(_, json)| values::is_scalar(json));
+/// The object's one value, if it is a point. `v` is also a voltage, so it counts only beside a
+/// point's other keys and no more.
+pub fn value_of<'a>(object: &'a Object, scope: Scope) -> Option<PointValue<'a>> {
+    let scalar = |name| {
+        let (key, json) = keys::entry(object, name)?;
+        values::is_scalar(json).then_some(PointValue { key, json })
+    };
     scalar("value").or_else(|| {
         let short = scalar("v").or_else(|| scalar("val"))?;
         let is_graded = |(key, json): (&String, &Json)| {
             !json.is_number() && quality::of_point(key, json).is_some()
         };
         let is_named = scope.place == Place::Row && name_of(object, scope).is_some();
-        ((is_named || object.iter().any(is_graded)) && is_alone(object, short.0)).then_some(short)
+        ((is_named || object.iter().any(is_graded)) && is_alone(object, short.key)).then_some(short)
     })
 }
 
+/// The key and the text that name a point.
 pub fn name_of<'a>(object: &'a Object, scope: Scope) -> Option<(&'a str, Cow<'a, str>)> {
     let named = |name| {
         let (key, json) = keys::entry(object, name)?;
@@ -93,6 +103,7 @@ pub fn is_failed_read(object: &Object, scope: Scope) -> bool {
         && name_of(object, scope).is_some()
 }
 
+/// Whether the object has no measurement besides the one under `value_key`.
 fn is_alone(object: &Object, value_key: &str) -> bool {
     object.iter().all(|(key, json)| match keys::role(key) {
         Role::Plain | Role::Wrapper | Role::Label | Role::Timing if key != value_key => {
@@ -132,7 +143,7 @@ pub fn names(object: &Object, name: &str) -> bool {
 impl Walker<'_> {
     /// Reads it as the point that it would be with a value.
     pub fn failed_point(&mut self, object: &Object, scope: Scope) {
-        self.point(object, ("value", &Json::Null), scope);
+        self.point(object, PointValue { key: "value", json: &Json::Null }, scope);
     }
 
     /// `{"unit":"A","value":{"l1":3,"l2":4}}` gives its unit to the values found since `first`.
@@ -148,7 +159,8 @@ impl Walker<'_> {
         }
     }
 
-    pub fn point(&mut self, object: &Object, (value_key, value): Entry, scope: Scope) {
+    pub fn point(&mut self, object: &Object, value: PointValue, scope: Scope) {
+        let PointValue { key: value_key, json: value } = value;
         let name = name_of(object, scope);
         // Beside other measurements, `quality` and `error` are measurements too.
         let is_graded = name.is_some() || is_alone(object, value_key);

@@ -2,12 +2,14 @@
 
 use crate::base::{Message, ToMessage, message};
 
+/// Why a part of a message gives no reading, or may be misread.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Reason {
     pub text: &'static Message,
     pub severity: Severity,
 }
 
+/// How much a reason matters to the user.
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
 pub enum Severity {
     /// Nobody would expect it on a wall.
@@ -18,6 +20,7 @@ pub enum Severity {
     Ambiguous,
 }
 
+/// A part of a message, with the reason why it gives no reading or may be misread.
 #[derive(Debug)]
 pub struct LeftOut {
     pub what: Message,
@@ -25,7 +28,7 @@ pub struct LeftOut {
 }
 
 impl LeftOut {
-    /// False where the reading stands, and is only in doubt.
+    /// False if the part does give a reading, and the reason only warns of it.
     pub fn is_dropped(&self) -> bool {
         !KEPT.contains(&self.reason)
     }

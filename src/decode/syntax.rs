@@ -43,7 +43,8 @@ pub fn documents(
 /// Either of the first two lines will do, so that a broken first line costs only itself.
 fn is_json_lines(text: &str) -> bool {
     let mut lines = text.lines().map(str::trim).filter(|line| !line.is_empty());
-    let (Some(first), Some(second)) = (lines.next(), lines.next()) else { return false };
+    let Some(first) = lines.next() else { return false };
+    let Some(second) = lines.next() else { return false };
     let is_whole = |line| parse_lenient(line).is_ok_and(|json| json.is_object() || json.is_array());
     is_whole(first) || (first.starts_with('{') && second.starts_with('{') && is_whole(second))
 }
@@ -89,7 +90,7 @@ pub fn parse_keeping_digits(text: &str) -> Result<Json, Message> {
     })
 }
 
-/// Words a syntax error, with its place.
+/// Puts a syntax error into words, with its place.
 type Describe = fn(&serde_json::Error) -> Message;
 /// Gives a bare word's replacement, if it needs one.
 type Repair = fn(&str) -> Option<Cow<'_, str>>;

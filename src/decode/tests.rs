@@ -33,7 +33,7 @@ fn failure(row: &str) -> Option<String> {
     };
     let is_right = spelled(&decoded) == *readings
         && reasons.contains(reason)
-        && decoded.doubts().all(is_expected);
+        && decoded.ambiguities().all(is_expected);
     (!is_right).then(|| format!("{row}\n  {} | {reasons}", spelled(&decoded)))
 }
 

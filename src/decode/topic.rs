@@ -22,6 +22,7 @@ pub struct Origin {
     pub is_anonymous: bool,
 }
 
+/// What a payload holds, which decides whether the topic's last segment names the metric.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Shape {
     Bare,

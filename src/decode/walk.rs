@@ -1,25 +1,24 @@
 //! The general walk: every value in a document becomes a reading named by its path.
 
-use std::borrow::Cow;
-
 use serde_json::Value as Json;
 
 use super::dialect::Dialect;
 use super::found::Found;
+use super::identity::Identity;
 use super::keys::{Object, Role};
 use super::naming::Own;
 use super::reasons::Reason;
 use super::repeats::Turn;
 use super::topic::{Origin, Shape};
 use super::{
-    Decoded, Incoming, MAX_TEXT_BYTES, MetricFilter, formats, identity, keys, noise, point,
-    quality, reasons, topic, values,
+    Decoded, Incoming, MAX_TEXT_BYTES, MetricFilter, formats, keys, noise, point, quality, reasons,
+    topic, values,
 };
 use crate::base::{Message, clip};
 
 const POINT_LISTS: &[&str] = &["tags", "points", "metrics", "registers", "variables", "测点"];
 
-/// What an object inherits from the objects around it.
+/// What a value inherits from the objects around it.
 #[derive(Clone, Copy)]
 pub struct Scope<'a> {
     pub device: &'a str,
@@ -36,12 +35,15 @@ pub struct Scope<'a> {
     pub lists_points: bool,
 }
 
+/// Where in its document a value is.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Place {
     Top,
     /// Inside nothing but keys such as `data`.
     Wrapped,
+    /// An object in an array.
     Row,
+    /// Under a key that is part of its name.
     Inner,
 }
 
@@ -77,6 +79,8 @@ impl<'a> Scope<'a> {
     }
 }
 
+/// The state of the walk through one message. Its methods are spread over the files of this folder,
+/// by topic.
 pub struct Walker<'a> {
     pub message: Incoming<'a>,
     pub dialect: Dialect<'a>,
@@ -91,6 +95,7 @@ pub struct Walker<'a> {
 }
 
 impl Walker<'_> {
+    /// What the topic, or the caller, says of the device and the metric.
     pub fn origin(&self, shape: Shape) -> Origin {
         let topic = self.message.topic.map(|topic| clip(topic, 4 * MAX_TEXT_BYTES));
         let origin = topic::identify(topic, shape);
@@ -141,6 +146,7 @@ impl Walker<'_> {
         }
     }
 
+    /// Reads a JSON value of any type.
     pub fn any(&mut self, json: &Json, scope: Scope) {
         match values::untyped(json) {
             _ if self.rejection.is_some() => {}
@@ -161,21 +167,12 @@ impl Walker<'_> {
         }
     }
 
-    /// The device and time that an object has for itself.
-    pub fn identity<'j>(
-        &mut self,
-        object: &'j Object,
-        scope: Scope,
-    ) -> (Option<Cow<'j, str>>, Option<i64>) {
-        (identity::stated(object).or_else(|| self.implied(object, scope)), self.time_of(object))
-    }
-
     fn object(&mut self, object: &Object, outer: Scope) {
         if object.is_empty() {
             self.fail(outer);
             return self.leave_out(outer.path, None, reasons::EMPTY);
         }
-        let (device, ts) = self.identity(object, outer);
+        let Identity { device, ts } = self.identity(object, outer);
         let scope = Scope { ts: ts.or(outer.ts), ..outer.of(device.as_deref()) };
         if formats::rtl_433::read(self, object, Scope { ts: scope.ts, ..outer }).is_some()
             || formats::OBJECTS.iter().any(|read| read(self, object, scope).is_some())
@@ -261,6 +258,7 @@ impl Walker<'_> {
         }
     }
 
+    /// Reads one key of an object, or leaves it out, by the role of its name.
     pub fn field(&mut self, key: &str, json: &Json, scope: Scope) {
         if self.rejection.is_some() {
             return;

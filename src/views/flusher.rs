@@ -15,13 +15,14 @@ use crate::store::{KeyType, Result, Store};
 /// Small enough that folding a batch holds Redis for a millisecond or two.
 const PAGES_PER_BATCH: usize = 250;
 const BYTES_PER_BATCH: usize = 64 << 10;
-/// The inbox may hold one of this many parts of what the pages may.
+/// The inbox may take the memory limit of the pages, divided by this.
 const INBOX_PARTS: u64 = 8;
 const MINUTES_PER_BATCH: usize = 60;
 /// While idle, every so many seconds look for batches that a dead instance left.
-const LOOK_EVERY: u64 = 3;
-const LAST_FLUSH_PATIENCE: Duration = Duration::from_millis(1500);
+const CHECK_INBOX_EVERY: u64 = 3;
+const LAST_FLUSH_TIMEOUT: Duration = Duration::from_millis(1500);
 
+/// Pushes the counter's views to an inbox in Redis, and folds that inbox into the totals.
 pub struct Flusher {
     store: Store,
     counter: Arc<Counter>,
@@ -57,7 +58,7 @@ impl Flusher {
     /// After `stop`, flushes what is left before it returns.
     pub async fn run(mut self, stop: CancellationToken) {
         stop.run_until_cancelled(self.flush_each_second()).await;
-        let _ = timeout(LAST_FLUSH_PATIENCE, self.flush_for_good()).await;
+        let _ = timeout(LAST_FLUSH_TIMEOUT, self.flush_all()).await;
         if let lost @ 1.. = METRICS.views_waiting.get() {
             error!(
                 "{lost} page views were lost, because Redis did not take them before keywall stopped"
@@ -67,21 +68,21 @@ impl Flusher {
 
     async fn flush_each_second(&mut self) {
         let mut ticks = interval(Duration::from_secs(1));
-        let complaints = Throttle::default();
+        let warnings = Throttle::default();
         ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
         for second in 0.. {
             ticks.tick().await;
-            if let Err(error) = self.flush(second % LOOK_EVERY == 0).await
+            if let Err(error) = self.flush(second % CHECK_INBOX_EVERY == 0).await
                 && !error.is_outage()
                 && METRICS.views_accepted.get() > 0
-                && complaints.allows()
+                && warnings.allows()
             {
                 warn!("page views are waiting: {error}");
             }
         }
     }
 
-    async fn flush_for_good(&mut self) {
+    async fn flush_all(&mut self) {
         if METRICS.views_accepted.get() == 0 {
             return;
         }
@@ -93,14 +94,14 @@ impl Flusher {
         let _ = self.flush(true).await;
     }
 
-    /// With `looks_at_inbox`, it folds though it has nothing to push.
-    async fn flush(&mut self, looks_at_inbox: bool) -> Result<()> {
+    /// With `checks_inbox`, it folds though it has nothing to push.
+    async fn flush(&mut self, checks_inbox: bool) -> Result<()> {
         self.store.session()?;
         if self.unsent.is_empty() {
             self.unsent = batches(std::mem::take(&mut *self.counter.waiting.lock()));
         }
         let mut has_work =
-            !self.unsent.is_empty() || (looks_at_inbox && self.inbox_length().await? > 0);
+            !self.unsent.is_empty() || (checks_inbox && self.inbox_length().await? > 0);
         while has_work {
             let limit = self.store.views().within_free_memory(self.limit).await?;
             let pushed = self.push(limit.bytes / INBOX_PARTS).await;
@@ -148,7 +149,7 @@ impl Flusher {
     }
 }
 
-/// Of a page in a batch, with its count and JSON's signs.
+/// About what a page takes in a batch, with its count and JSON's punctuation.
 fn entry_bytes(id: &str) -> usize {
     id.len() + 8
 }

@@ -1,4 +1,7 @@
 //! Page views: counted in memory on the request path, and flushed to Redis each second.
+//!
+//! Invariant: a view that has reached Redis is counted exactly once. A batch has a number and never
+//! changes once it has been tried, so Redis recognises a retry.
 
 mod flusher;
 
@@ -41,6 +44,7 @@ impl TryFrom<String> for Pattern {
     }
 }
 
+/// Refuses a page id that is malformed, or that `views.allow` does not match.
 pub fn check_id(id: &str, allow: Option<&Pattern>) -> Result<(), Message> {
     if id.is_empty() || id.len() > MAX_ID_BYTES || id.contains(char::is_control) {
         Err(message!(
@@ -54,11 +58,13 @@ pub fn check_id(id: &str, allow: Option<&Pattern>) -> Result<(), Message> {
     }
 }
 
+/// Counts the views that have not been handed to the flusher yet.
 pub struct Counter {
     waiting: Mutex<Waiting>,
     max_waiting_pages: usize,
 }
 
+/// The views in memory, by page and by minute.
 #[derive(Default)]
 struct Waiting {
     pages: HashMap<String, u64>,
@@ -72,7 +78,7 @@ impl Counter {
         Self { waiting: Mutex::default(), max_waiting_pages }
     }
 
-    /// Counts all of `views` or, with the reason, none.
+    /// Counts all of `views`, each a page id and a count. If they do not all fit, it counts none.
     pub fn add(&self, views: &[(impl AsRef<str>, u64)]) -> Result<(), Message> {
         let mut waiting = self.waiting.lock();
         let room = self.max_waiting_pages.saturating_sub(waiting.pages.len());

@@ -14,6 +14,7 @@ use crate::base::{Encoding, Message, message};
 pub use binary::UNKNOWN_BINARY;
 pub use compressed::{MAX_UNPACKED_BYTES, UnpackFault, unpacked};
 
+/// What bytes turned out to hold.
 pub enum Content<'a> {
     Text(Cow<'a, str>),
     Data(Json),

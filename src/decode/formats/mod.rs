@@ -16,6 +16,7 @@ pub mod thingsboard;
 use super::keys::Object;
 use super::walk::{Scope, Walker};
 
+/// Reads an object, if that is in its format.
 type Reader = fn(&mut Walker, &Object, Scope) -> Option<()>;
 
 pub const OBJECTS: &[Reader] = &[

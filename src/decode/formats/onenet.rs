@@ -9,11 +9,20 @@ use crate::decode::reasons;
 use crate::decode::values::identifier;
 use crate::decode::walk::{Scope, Walker};
 
+/// The keys of a data point's value and time.
+struct PointKeys {
+    value_key: &'static str,
+    time_key: &'static str,
+}
+
+const DP_KEYS: PointKeys = PointKeys { value_key: "v", time_key: "t" };
+const DATASTREAM_KEYS: PointKeys = PointKeys { value_key: "value", time_key: "at" };
+
 pub fn read_dp(walker: &mut Walker, object: &Object, scope: Scope) -> Option<()> {
     let streams = child(object, "dp")?;
     streams.values().flat_map(objects).find_map(|point| field(point, "v"))?;
     for (name, points) in streams {
-        read_points(walker, name, points, ("v", "t"), scope);
+        read_points(walker, name, points, DP_KEYS, scope);
     }
     walker.other_fields(object, &["dp"], scope);
     Some(())
@@ -25,7 +34,7 @@ pub fn read_datastreams(walker: &mut Walker, object: &Object, scope: Scope) -> O
     for json in streams {
         match stream(json) {
             Some((fields, name, points)) => {
-                read_points(walker, &name, points, ("value", "at"), scope);
+                read_points(walker, &name, points, DATASTREAM_KEYS, scope);
                 let scope = Scope { path: &scope.join(&name), ..scope };
                 walker.leave_out_others(fields, &["id", "datapoints"], scope);
             }
@@ -42,8 +51,8 @@ fn stream(json: &Json) -> Option<(&Object, Cow<'_, str>, &Json)> {
 }
 
 /// Whatever is not a list of points is left to the general rules.
-fn read_points(walker: &mut Walker, name: &str, points: &Json, keys: (&str, &str), scope: Scope) {
-    let (value_key, time_key) = keys;
+fn read_points(walker: &mut Walker, name: &str, points: &Json, keys: PointKeys, scope: Scope) {
+    let PointKeys { value_key, time_key } = keys;
     let is_list = |items: &Vec<Json>| !items.is_empty() && items.iter().all(Json::is_object);
     if !points.as_array().is_some_and(is_list) {
         return walker.named(name, points, scope);

@@ -10,6 +10,12 @@ use crate::decode::{reasons, time, values};
 /// Times under 2^28 seconds count from the pack's arrival.
 const RELATIVE_BELOW_NS: i128 = (1 << 28) * 1_000_000_000;
 
+/// What is added to a record's value and to its sum.
+struct Bases {
+    value: f64,
+    sum: f64,
+}
+
 pub fn read(walker: &mut Walker, items: &[Json], scope: Scope) -> Option<()> {
     let has = |labels: &[&str]| items.iter().any(|r| labels.iter().any(|l| r.get(l).is_some()));
     if !(items.iter().all(Json::is_object)
@@ -44,7 +50,13 @@ pub fn read(walker: &mut Walker, items: &[Json], scope: Scope) -> Option<()> {
             path: &scope.join(text("n").unwrap_or_default()),
             ..scope.of(Some(base_name).filter(|name| !name.is_empty()))
         };
-        read_values(walker, record, [base_value, base_sum], scope, text("u").or(base_unit));
+        read_values(
+            walker,
+            record,
+            Bases { value: base_value, sum: base_sum },
+            scope,
+            text("u").or(base_unit),
+        );
     }
     Some(())
 }
@@ -53,7 +65,7 @@ pub fn read(walker: &mut Walker, items: &[Json], scope: Scope) -> Option<()> {
 fn read_values(
     walker: &mut Walker,
     record: &Object,
-    bases: [f64; 2],
+    bases: Bases,
     scope: Scope,
     unit: Option<&str>,
 ) {
@@ -63,7 +75,7 @@ fn read_values(
             own if base == 0.0 => Some(own),
             own => Value::sum(base, own.as_f64()?),
         };
-        match (&label[..], based(bases[usize::from(label == "s")])) {
+        match (&label[..], based(if label == "s" { bases.sum } else { bases.value })) {
             ("s", Some(sum)) if has_value => {
                 _ = walker.emit(Scope { path: &scope.join("sum"), ..scope }, sum, None)
             }

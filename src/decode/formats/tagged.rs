@@ -11,7 +11,9 @@ pub fn read(walker: &mut Walker, object: &Object, scope: Scope) -> Option<()> {
     let fields = keys::child(object, "fields")?;
     let name = keys::first(object, &["name", "measurement"], text);
     let tags = tags_of(object);
-    tags.map(|_| ()).or_else(|| keys::field(object, "measurement").map(|_| ()))?;
+    if tags.is_none() && keys::field(object, "measurement").is_none() {
+        return None;
+    }
     let (device, path) = series(name.unwrap_or_default(), tags.map(|(_, tags)| tags), scope);
     let inner =
         Scope { device: &device, path: &path, is_anonymous: false, place: Place::Inner, ..scope };

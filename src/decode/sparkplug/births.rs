@@ -10,15 +10,18 @@ use super::Topic;
 /// Of all nodes together, where each node and each device counts as one more.
 pub const MAX_DECLARED: usize = 250_000;
 
+/// What the births so far have declared, shared by all messages of one connection.
 #[derive(Default)]
 pub struct Births(Mutex<Nodes>);
 
+/// Every node that has sent a birth, by `GROUP/NODE`.
 #[derive(Default)]
 pub(super) struct Nodes {
     by_name: HashMap<String, Node>,
     size: usize,
 }
 
+/// One edge node, with its own birth and those of its devices.
 #[derive(Default)]
 struct Node {
     /// `bdSeq`, which a death repeats.
@@ -29,12 +32,14 @@ struct Node {
     births: HashMap<String, Birth>,
 }
 
+/// The metrics that one birth declared.
 #[derive(Default)]
 pub(super) struct Birth {
     pub by_alias: HashMap<u64, Arc<Declared>>,
     pub by_name: HashMap<String, Arc<Declared>>,
 }
 
+/// What a birth says of one metric.
 pub(super) struct Declared {
     pub name: String,
     pub datatype: Option<u32>,
@@ -51,7 +56,7 @@ impl Births {
     pub fn miss(&self, topic: &str) {
         if let Some(topic) = Topic::parse(topic).filter(|topic| topic.event() == Some("BIRTH")) {
             let (node, device) = topic.node_and_device();
-            self.lock().bury(&node, &device);
+            self.lock().remove_birth(&node, &device);
         }
     }
 
@@ -89,7 +94,7 @@ impl Nodes {
         session: Option<u64>,
         birth: Birth,
     ) -> bool {
-        self.bury(node, device);
+        self.remove_birth(node, device);
         if self.size + birth.size() > MAX_DECLARED {
             return false;
         }
@@ -100,7 +105,8 @@ impl Nodes {
         true
     }
 
-    pub fn bury(&mut self, node: &str, device: &str) {
+    /// Forgets a device's birth or, with no device, all those of the node.
+    pub fn remove_birth(&mut self, node: &str, device: &str) {
         let Some(Node { births, .. }) = self.by_name.get_mut(node) else { return };
         self.size -= match device {
             "" => births.drain().map(|(_, birth)| birth.size()).sum(),

@@ -23,6 +23,7 @@ const NAMESPACE: &str = "spBv1.0/";
 const NAMESPACE_BY_RABBITMQ: &str = "spBv1/0/";
 const BOOLEAN: u32 = 11;
 
+/// The parts of a Sparkplug topic.
 #[derive(Clone, Copy)]
 pub struct Topic<'a> {
     group: &'a str,
@@ -37,8 +38,8 @@ impl<'a> Topic<'a> {
     pub fn parse(topic: &'a str) -> Option<Self> {
         let rest = topic.strip_prefix(NAMESPACE).or(topic.strip_prefix(NAMESPACE_BY_RABBITMQ))?;
         let mut segments = rest.splitn(4, '/');
-        let [group, kind, node, device] = [(); 4].map(|()| segments.next().unwrap_or_default());
-        Some(Self { group, kind, node, device })
+        let mut next = || segments.next().unwrap_or_default();
+        Some(Self { group: next(), kind: next(), node: next(), device: next() })
     }
 
     /// `BIRTH`, `DATA`, `DEATH` or `CMD`.
@@ -89,7 +90,7 @@ pub(super) fn documents(
     let mut births = message.births.unwrap_or(&unshared).lock();
     // Even a birth that cannot be read gives the aliases new meanings.
     if event == "BIRTH" {
-        births.bury(&node, &device);
+        births.remove_birth(&node, &device);
     }
     let payload = payload?;
     decoded.node = Some(node.clone());
@@ -114,7 +115,7 @@ pub(super) fn documents(
             if device.is_empty() && births.birth(&node, "").is_none() {
                 decoded.missed_birth = Some(node.clone());
             }
-            births.bury(&node, &device);
+            births.remove_birth(&node, &device);
             decoded.death = Some(name);
         }
         return Ok(Vec::new());

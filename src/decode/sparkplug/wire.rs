@@ -2,6 +2,7 @@
 
 use prost::Message;
 
+/// The body of a Sparkplug message.
 #[derive(Message)]
 pub struct Payload {
     #[prost(uint64, optional, tag = "1")]
@@ -16,6 +17,7 @@ pub struct Payload {
     pub body: Vec<u8>,
 }
 
+/// One value, named by its name or its alias.
 #[derive(Message)]
 pub struct Metric {
     #[prost(string, optional, tag = "1")]
@@ -48,6 +50,7 @@ pub struct Metric {
     pub template: Option<Box<Template>>,
 }
 
+/// A group of metrics, or the definition of such a group.
 #[derive(Message)]
 pub struct Template {
     #[prost(message, repeated, tag = "2")]
@@ -56,6 +59,7 @@ pub struct Template {
     pub is_definition: bool,
 }
 
+/// A metric's properties: names, and a value for each.
 #[derive(Message)]
 pub struct Properties {
     #[prost(string, repeated, tag = "1")]
@@ -64,6 +68,7 @@ pub struct Properties {
     pub values: Vec<Property>,
 }
 
+/// The value of one property.
 #[derive(Message)]
 pub struct Property {
     #[prost(uint32, optional, tag = "3")]

@@ -19,6 +19,7 @@ const CREDIBLE_MS: std::ops::Range<i64> = 946_684_800_000..4_102_444_800_000;
 const EPOCH_UNITS: [(f64, i32); 4] = [(1e11, 3), (1e14, 0), (1e17, -3), (f64::INFINITY, -6)];
 const MAX_TEXT_BYTES: usize = 80;
 
+/// A time as its sender wrote it, with or without a zone.
 #[derive(Clone, Copy)]
 pub enum Moment {
     Instant(i64),

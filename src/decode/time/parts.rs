@@ -7,10 +7,13 @@ use super::Moment;
 use crate::decode::keys::Object;
 
 pub fn in_array(parts: &[Json]) -> Option<Moment> {
+    if !(5..=7).contains(&parts.len()) {
+        return None;
+    }
     let part = |index: usize| parts.get(index).map_or(Some(0), Json::as_i64);
-    (5..=7)
-        .contains(&parts.len())
-        .then(|| local([part(0)?, part(1)?, part(2)?], [part(3)?, part(4)?, part(5)?, part(6)?]))?
+    let date = Date::new(fit(part(0))?, fit(part(1))?, fit(part(2))?).ok()?;
+    let time = Time::new(fit(part(3))?, fit(part(4))?, fit(part(5))?, fit(part(6))?).ok()?;
+    Some(Moment::Local(date.to_datetime(time)))
 }
 
 pub fn in_object(object: &Object) -> Option<Moment> {
@@ -29,24 +32,22 @@ pub fn in_object(object: &Object) -> Option<Moment> {
     let (date, clock) = inner("date").zip(inner("time")).unwrap_or((object, object));
     // Only a `Calendar` has `hourOfDay`, and it counts months from 0.
     let first_month = i64::from(clock.contains_key("hourOfDay"));
-    let year = number(date, &["year"])?;
-    let month = number(date, &["monthValue", "month"])?.checked_add(first_month)?;
-    let [second, nano] = ["second", "nano"].map(|name| number(clock, &[name]).unwrap_or(0));
-    local(
-        [year, month, number(date, &["dayOfMonth", "day"])?],
-        [number(clock, &["hour", "hourOfDay"])?, number(clock, &["minute"])?, second, nano],
-    )
+    let year = fit(number(date, &["year"]))?;
+    let month = fit(number(date, &["monthValue", "month"])?.checked_add(first_month))?;
+    let day = fit(number(date, &["dayOfMonth", "day"]))?;
+    let hour = fit(number(clock, &["hour", "hourOfDay"]))?;
+    let minute = fit(number(clock, &["minute"]))?;
+    let second = fit(number(clock, &["second"]).or(Some(0)))?;
+    let nano = fit(number(clock, &["nano"]).or(Some(0)))?;
+    let time = Time::new(hour, minute, second, nano).ok()?;
+    Some(Moment::Local(Date::new(year, month, day).ok()?.to_datetime(time)))
 }
 
 fn number(object: &Object, names: &[&str]) -> Option<i64> {
     names.iter().find_map(|name| object.get(*name)?.as_i64())
 }
 
-fn local([year, month, day]: [i64; 3], [hour, minute, second, nano]: [i64; 4]) -> Option<Moment> {
-    fn fit<T: TryFrom<i64>>(number: i64) -> Option<T> {
-        number.try_into().ok()
-    }
-    let date = Date::new(fit(year)?, fit(month)?, fit(day)?).ok()?;
-    let time = Time::new(fit(hour)?, fit(minute)?, fit(second)?, fit(nano)?).ok()?;
-    Some(Moment::Local(date.to_datetime(time)))
+/// The number in a narrower type, if it fits.
+fn fit<T: TryFrom<i64>>(number: Option<i64>) -> Option<T> {
+    number?.try_into().ok()
 }

@@ -11,6 +11,7 @@ const HAS_WRITE_METHOD: u8 = 0x01;
 const IS_EXTERNALIZABLE: u8 = 0x04;
 const WRITES_IN_BLOCKS: u8 = 0x08;
 
+/// The description of a Java class in a stream.
 pub struct Class {
     /// Shared, as every object of the class may name it.
     pub name: Value,

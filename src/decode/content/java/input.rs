@@ -6,6 +6,7 @@ use super::{Fault, Result};
 use crate::base::java::modified_utf8;
 use crate::base::message;
 
+/// The bytes that are still to be read.
 pub struct Input<'a>(pub &'a [u8]);
 
 impl<'a> Input<'a> {

@@ -27,9 +27,10 @@ const LEAST_WEIGHT: usize = 1 << 20;
 const WEIGHT_PER_BYTE: usize = 1000;
 const MAX_CLASS_NAME_BYTES: usize = 200;
 
+/// The outcome of reading a part of a stream.
 type Result<T> = std::result::Result<T, Fault>;
 
-/// Shown, it completes "a value that …".
+/// Why a stream cannot be read. Its message completes "a value that …".
 #[derive(Debug, PartialEq)]
 pub enum Fault {
     CutShort,

@@ -68,7 +68,8 @@ fn big_integer(layer: &Layer) -> Result<Json> {
         let mut carry = u64::from(*byte);
         for group in &mut lowest_first {
             let sum = *group * 256 + carry;
-            (*group, carry) = (sum % BILLION, sum / BILLION);
+            *group = sum % BILLION;
+            carry = sum / BILLION;
         }
         lowest_first.extend((carry > 0).then_some(carry));
     }

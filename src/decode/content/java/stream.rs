@@ -38,6 +38,7 @@ pub enum Handle {
     Class(Rc<Class>),
 }
 
+/// A stream that is being read, with the objects that later ones may refer to.
 pub struct Stream<'a> {
     pub input: Input<'a>,
     pub handles: Vec<Handle>,

@@ -11,14 +11,15 @@ const NANOS_PER_SECOND: i64 = 1_000_000_000;
 /// After 400 years the calendar repeats.
 const CYCLE_SECONDS: i64 = 146_097 * 86_400;
 
-/// `heirs` are the layers of the subclasses.
-pub fn time(layer: &Layer, heirs: &[Layer]) -> Result<Option<Json>> {
+/// The time in a layer, if its class is one for times. `subclasses` are the layers below it.
+pub fn time(layer: &Layer, subclasses: &[Layer]) -> Result<Option<Json>> {
     let of_millis =
         |ms: i64, nanos| instant(ms.div_euclid(1000), ms.rem_euclid(1000) * 1_000_000 + nanos);
     Ok(Some(match layer.class.name() {
         "java.util.Date" => {
-            let precise = heirs.first().filter(|heir| heir.class.name() == "java.sql.Timestamp");
-            let nanos = precise.map_or(Ok(0), |heir| heir.integer("nanos"))?;
+            let precise =
+                subclasses.first().filter(|subclass| subclass.class.name() == "java.sql.Timestamp");
+            let nanos = precise.map_or(Ok(0), |subclass| subclass.integer("nanos"))?;
             of_millis(layer.input().i64()?, nanos.clamp(0, NANOS_PER_SECOND - 1))?.into()
         }
         "java.util.Calendar" => of_millis(layer.integer("time")?, 0)?.into(),

@@ -9,15 +9,18 @@ use serde_json::{Map, Value as Json};
 /// About what a value takes in memory, without its text.
 pub const VALUE_BYTES: usize = 150;
 
+/// A value from a stream. A clone shares its data.
 #[derive(Clone)]
 pub struct Value(Rc<Node>);
 
+/// A value's data, with its size as JSON and its depth.
 struct Node {
     shape: Shape,
     weight: usize,
     depth: usize,
 }
 
+/// The kinds of data that a value may be.
 pub enum Shape {
     Plain(Json),
     Bytes(Vec<u8>),

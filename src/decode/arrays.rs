@@ -15,6 +15,7 @@ use super::{identity, point, reasons, values};
 /// How many of the rows' own fields are tried as their names.
 const MAX_CANDIDATES: usize = 8;
 
+/// An object in an array, with the places in `found` of the readings that it gave.
 struct Row<'j> {
     position: usize,
     fields: &'j Object,
@@ -100,7 +101,8 @@ impl Walker<'_> {
         for (key, is_number) in self.candidates(rows) {
             let labels = Vec::from_iter(rows.iter().map(|row| self.label(row, key)));
             for index in self.differing(rows, &labels, is_number) {
-                let (row, Some(label)) = (&rows[index], &labels[index]) else { continue };
+                let row = &rows[index];
+                let Some(label) = &labels[index] else { continue };
                 let is_anonymous =
                     scope.is_anonymous && point::value_of(row.fields, scope).is_none();
                 for found in &mut self.found[row.found.clone()] {
@@ -170,7 +172,8 @@ impl Walker<'_> {
 }
 
 /// The label names a device where nothing else has, and otherwise joins the metric's name.
-fn rename(Found { reading, .. }: &mut Found, label: &str, scope: Scope) {
+fn rename(found: &mut Found, label: &str, scope: Scope) {
+    let reading = &mut found.reading;
     if scope.is_anonymous && reading.device == scope.device {
         reading.device = bounded(&identity::within(scope.device, label));
     } else {
