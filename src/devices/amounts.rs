@@ -55,7 +55,7 @@ impl AddedAmounts {
             return Novelty::Unknown;
         }
         if !sample.is_timed && sample.session != 0 {
-            // Equal amounts cannot be told apart, so only one instance's count while it hears them.
+            // Equal amounts cannot be told apart, so only one instance's count while it receives them.
             let is_anothers = ![0, sample.session].contains(&self.session);
             if is_anothers && !is_shared && sample.stamp - self.arrival < SAME_MESSAGE_MS {
                 return Novelty::Copy;

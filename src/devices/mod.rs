@@ -33,10 +33,11 @@ mod use_correction;
 pub use correction::{Correction, Corrections, Remedy};
 pub use downtime::{Gap, LONGEST_GRACE_MS};
 pub use fleet::{Fleet, Forgettable};
-use merge::{MAX_METRICS_PER_DEVICE, METRICS_PER_DEVICE, MergeContext, Overflow};
-use sample::Arrival;
-
-use buffer::{BufferedDevice, ReadingBuffer};
 pub use levels::{LevelChange, LevelChanges};
 pub use status::{DeviceStatus, MetricStatus, Presence, Survey};
 pub use use_correction::{Refusal, UseCorrection};
+
+// For the intake.
+use buffer::{BufferedDevice, ReadingBuffer};
+use merge::{MAX_METRICS_PER_DEVICE, METRICS_PER_DEVICE, MergeContext, Overflow};
+use sample::Arrival;

@@ -69,6 +69,33 @@ pub struct MetricStatus<'a> {
     profile: &'a Profile,
 }
 
+/// How old one device's values may be at the moment of a survey.
+#[derive(Clone, Copy)]
+struct AgeLimit {
+    now: i64,
+    silent_after_ms: i64,
+    /// When the device was last declared offline.
+    offline_at_us: Option<i64>,
+}
+
+impl AgeLimit {
+    /// An arrival ahead of the clock says that one of the two is wrong, not that a device is alive.
+    fn has_arrived_in_time(self, record: &Record) -> bool {
+        (-MAX_CLOCK_LEAD_MS..self.silent_after_ms)
+            .contains(&self.now.saturating_sub(record.arrival()))
+    }
+
+    /// Whether it was also measured in time, which a late reading may not have been.
+    fn is_fresh(self, record: &Record) -> bool {
+        self.has_arrived_in_time(record)
+            && self.now.saturating_sub(record.true_at()) < self.silent_after_ms
+    }
+
+    fn is_after_offline(self, record: &Record) -> bool {
+        self.offline_at_us.is_none_or(|offline_at_us| offline_at_us < record.arrival_us)
+    }
+}
+
 impl<'a> Survey<'a> {
     pub(super) fn of(
         mirror: &'a Mirror,
@@ -125,70 +152,84 @@ impl<'a> Survey<'a> {
         profile: &'a Profile,
         usual: OrNever,
     ) -> DeviceStatus<'a> {
-        let now = self.now;
-        let silent_after_ms = profile.silent_after_ms(usual);
-        // A time ahead of the clock says that one of the two is wrong, not that a device is alive.
-        let is_recent = |record: &Record| {
-            (-MAX_CLOCK_LEAD_MS..silent_after_ms).contains(&now.saturating_sub(record.arrival()))
-        };
-        let is_fresh = |record: &Record| {
-            is_recent(record) && now.saturating_sub(record.true_at()) < silent_after_ms
+        let offline_mark = entries.iter().find(|entry| entry.metric == OFFLINE_MARK);
+        let age = AgeLimit {
+            now: self.now,
+            silent_after_ms: profile.silent_after_ms(usual),
+            offline_at_us: offline_mark.map(|mark| mark.record.arrival_us),
         };
         let values = || entries.iter().filter(|entry| entry.metric != OFFLINE_MARK);
+        let records = || values().map(|entry| &entry.record);
         let latest =
-            values().map(|entry| &entry.record).max_by_key(|r| (is_recent(r), r.arrival_us));
-        let death = entries.iter().find(|entry| entry.metric == OFFLINE_MARK);
-        let is_alive =
-            |record: &Record| death.is_none_or(|death| death.record.arrival_us < record.arrival_us);
-        let presence = match latest.filter(|latest| is_alive(latest)) {
-            Some(latest) if self.is_awaited(latest, latest.arrival(), silent_after_ms) => {
+            records().max_by_key(|record| (age.has_arrived_in_time(record), record.arrival_us));
+        let presence = match latest.filter(|latest| age.is_after_offline(latest)) {
+            Some(latest) if self.is_awaited(latest, latest.arrival(), age.silent_after_ms) => {
                 Presence::Unheard
             }
-            Some(_) if values().any(|entry| is_fresh(&entry.record)) => Presence::Online,
+            Some(_) if records().any(|record| age.is_fresh(record)) => Presence::Online,
             // Only old readings out of a backlog have come, which say nothing of it now.
-            Some(latest) if is_recent(latest) => Presence::Unheard,
+            Some(latest) if age.has_arrived_in_time(latest) => Presence::Unheard,
             _ => Presence::Silent,
         };
+
         let mut metrics = Vec::with_capacity(entries.len());
         let filter = &self.rules.decoder.filter;
         for entry in values().filter(|entry| filter.keeps(&entry.metric)) {
-            let record = &entry.record;
-            let is_current = presence == Presence::Online && is_fresh(record) && is_alive(record);
-            let is_current = is_current && !record.has_failed();
-            let stopped_at =
-                (!is_current).then(|| record.true_at().saturating_add(silent_after_ms));
-            let verdict = self.verdict(entry, profile, stopped_at);
-            let limits = verdict.level.and_then(|_| profile.limits(&entry.metric));
-            let has_lapsed = limits.is_some_and(|limits| {
-                let judged_at = record.judged(&limits).at;
-                now.saturating_sub(judged_at) >= silent_after_ms
-                    && !self.is_awaited(record, judged_at, silent_after_ms)
-            });
-            metrics.push(MetricStatus {
-                name: &entry.metric,
-                is_current,
-                is_awaited: !is_current
-                    && is_alive(record)
-                    && self.is_awaited(record, record.true_at(), silent_after_ms),
-                has_lapsed,
-                verdict,
-                today: record
-                    .daily_use
-                    .as_ref()
-                    .map(|daily_use| daily_use.used_since(self.midnight)),
-                record,
-                profile,
-            });
+            metrics.push(self.metric_status(entry, profile, presence, age));
         }
-        let times = values().flat_map(|entry| [entry.record.arrival(), entry.record.true_at()]);
-        let ends = times.map(|time| time.saturating_add(silent_after_ms)).filter(|end| *end > now);
-        let is_in_doubt = presence == Presence::Unheard
-            || (silent_after_ms == i64::MAX && self.downtime.has_broker());
-        let check = is_in_doubt.then_some(now + UNHEARD_CHECK_MS);
-        self.changes_at = ends.chain(check).fold(self.changes_at, i64::min);
-        let silent_after_ms = if latest.is_none_or(is_alive) { silent_after_ms } else { 0 };
+
+        for time in records().flat_map(|record| [record.arrival(), record.true_at()]) {
+            let expires_at = time.saturating_add(age.silent_after_ms);
+            if expires_at > self.now {
+                self.changes_at = self.changes_at.min(expires_at);
+            }
+        }
+        let is_never_silent = age.silent_after_ms == i64::MAX;
+        if presence == Presence::Unheard || (is_never_silent && self.downtime.has_broker()) {
+            self.changes_at = self.changes_at.min(self.now + UNHEARD_CHECK_MS);
+        }
+
+        let is_offline = latest.is_some_and(|latest| !age.is_after_offline(latest));
+        let silent_after_ms = if is_offline { 0 } else { age.silent_after_ms };
         let seen_at = latest.map(Record::arrival);
         DeviceStatus { id, profile, presence, seen_at, silent_after_ms, metrics, entries }
+    }
+
+    fn metric_status(
+        &mut self,
+        entry: &'a StoredMetric,
+        profile: &'a Profile,
+        presence: Presence,
+        age: AgeLimit,
+    ) -> MetricStatus<'a> {
+        let record = &entry.record;
+        let silent_after_ms = age.silent_after_ms;
+        let is_current = presence == Presence::Online
+            && age.is_fresh(record)
+            && age.is_after_offline(record)
+            && !record.has_failed();
+        let is_awaited = !is_current
+            && age.is_after_offline(record)
+            && self.is_awaited(record, record.true_at(), silent_after_ms);
+        let stopped_at = (!is_current).then(|| record.true_at().saturating_add(silent_after_ms));
+        let verdict = self.verdict(entry, profile, stopped_at);
+        let limits = verdict.level.and_then(|_| profile.limits(&entry.metric));
+        let has_lapsed = limits.is_some_and(|limits| {
+            let judged_at = record.judged(&limits).at;
+            self.now.saturating_sub(judged_at) >= silent_after_ms
+                && !self.is_awaited(record, judged_at, silent_after_ms)
+        });
+        let today = record.daily_use.as_ref().map(|daily_use| daily_use.used_since(self.midnight));
+        MetricStatus {
+            name: &entry.metric,
+            is_current,
+            is_awaited,
+            has_lapsed,
+            verdict,
+            today,
+            record,
+            profile,
+        }
     }
 
     /// A metric's level now. `stopped_at` is when it stopped being current, if it has.

@@ -2,8 +2,7 @@
 //! is worked out from them: steps, units, formats, limits, and a counter's use. The settings for
 //! devices and metrics are resolved here too.
 //!
-//! Invariant: nothing here does I/O or reads the clock. Callers pass the time, so every rule is
-//! tested with a table of cases.
+//! Invariant: nothing here does I/O or reads the clock. Callers pass the time.
 
 mod calendar;
 mod catalog;

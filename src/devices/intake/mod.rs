@@ -1,7 +1,7 @@
 //! Readings on their way into Redis, from MQTT, from HTTP and from another program's list. The
 //! `Writer` adds them to the readings list, and the `DeviceTracker` merges them into their devices.
 //!
-//! Invariant: intake never talks to screens, and an HTTP post is answered only once the list in
+//! Invariant: intake never talks to screens, and an HTTP post succeeds only once the list in
 //! Redis holds it.
 
 mod failures;

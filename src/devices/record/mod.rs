@@ -16,9 +16,7 @@ use crate::base::{Days, Value};
 
 use crate::rows::counter::CounterReading;
 use crate::rows::{LimitState, Style, cell};
-
-/// Readings that arrive within this time were sent together.
-const SAME_BATCH_US: i64 = 1_000_000;
+use ordering::Order;
 
 /// The stored state of one metric of one device. The tags are the stored format.
 #[derive(Clone, PartialEq, Message)]
@@ -197,7 +195,8 @@ impl Record {
         self.is_text = matches!(value, Value::Text(_));
     }
 
-    /// Takes the samples that are newer than what it holds, oldest first. Returns whether it changed.
+    /// Takes samples, oldest first, and keeps the newest as its value. Each is counted, and judged
+    /// by `levels` if the metric has limits. Returns whether the record changed.
     pub fn take<'a>(
         &mut self,
         samples: impl IntoIterator<Item = &'a DeviceSample>,
@@ -218,21 +217,14 @@ impl Record {
             self.daily_use.as_ref().map_or(0, |daily_use| daily_use.saved_before(&samples));
         let mut has_added = false;
         for (place, sample) in samples.iter().copied().enumerate() {
-            let arrival = sample.arrival();
             // An amount counts whether or not it is the newest.
             if input.adds_amounts() && (sample.is_timed || place >= saved_before) {
                 has_added |= self.count(sample, &mut input, days);
             }
-            if !self.is_replaced_by(sample, now) {
-                // Of older ones that come together, only the last can say how the device stands.
-                let is_followed = samples
-                    .get(place + 1)
-                    .is_some_and(|next| next.arrival_us - sample.arrival_us < SAME_BATCH_US);
-                if sample.late || sample.arrival_us <= self.arrival_us || is_followed {
-                    continue;
-                }
-                if !self.first_older.is_some_and(|earlier| Timing::of(sample).runs_on_from(earlier))
-                {
+            match self.order_of(sample, samples.get(place + 1).copied(), now) {
+                Order::Newer => {}
+                Order::Outdated => continue,
+                Order::Unclear => {
                     if self.take_older(sample, levels.as_deref_mut()) {
                         latest = Some(sample);
                     }
@@ -242,11 +234,12 @@ impl Record {
             if !input.adds_amounts() {
                 self.count(sample, &mut input, days);
             }
+            let second = sample.arrival() / 1000;
             if let Some(number) = sample.value.as_f64()
                 && !sample.late
-                && Sparkline::is_due(self.last_point, arrival / 1000)
+                && Sparkline::is_due(self.last_point, second)
             {
-                self.last_point = arrival / 1000;
+                self.last_point = second;
                 let sparkline = sparkline.get_or_insert_with(|| Sparkline::unpack(&self.sparkline));
                 sparkline.add(self.last_point, number);
             }

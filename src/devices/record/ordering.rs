@@ -8,6 +8,8 @@ use crate::devices::sample::DeviceSample;
 use crate::devices::timing::Timing;
 use crate::rows::{Style, Verdict, cell};
 
+/// Readings that arrive within this time were sent together.
+const SAME_BATCH_US: i64 = 1_000_000;
 /// Two instances save the same message from a broker within this time, or one of them as late.
 const SAVED_BY_BOTH_MS: i64 = 6000;
 /// If a device's times have been older than its stored one for this long, its clock has been set
@@ -16,9 +18,39 @@ const CLOCK_SET_AFTER_MS: i64 = 300_000;
 /// An older time is a wrong clock, and says nothing of the day.
 const OLDEST_CREDIBLE_MS: i64 = 48 * 3_600_000;
 
+/// How a sample relates to the stored value.
+pub(super) enum Order {
+    Newer,
+    /// It is known to be older, or a later sample says more.
+    Outdated,
+    /// It came later with an older time, so either may be the newer.
+    Unclear,
+}
+
 impl Record {
+    /// `next` is the sample that follows it in the same save.
+    pub(super) fn order_of(
+        &self,
+        sample: &DeviceSample,
+        next: Option<&DeviceSample>,
+        now: i64,
+    ) -> Order {
+        if self.is_replaced_by(sample, now) {
+            return Order::Newer;
+        }
+        // Of older ones that come together, only the last can give the device's present state.
+        let is_followed =
+            next.is_some_and(|next| next.arrival_us - sample.arrival_us < SAME_BATCH_US);
+        if sample.late || sample.arrival_us <= self.arrival_us || is_followed {
+            return Order::Outdated;
+        }
+        // Older times that run on as keywall's clock does come from a clock that was set back.
+        let runs_on = self.first_older.is_some_and(|first| Timing::of(sample).runs_on_from(first));
+        if runs_on { Order::Newer } else { Order::Unclear }
+    }
+
     /// Whether the sample is newer than the value, or the value's own time cannot be trusted.
-    pub(super) fn is_replaced_by(&self, sample: &DeviceSample, now: i64) -> bool {
+    fn is_replaced_by(&self, sample: &DeviceSample, now: i64) -> bool {
         let arrival = sample.arrival();
         let is_from_before_a_setting = self.arrival() - arrival > CLOCK_SET_AFTER_MS && !self.late;
         let is_clock_set =

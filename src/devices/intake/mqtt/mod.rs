@@ -190,7 +190,7 @@ impl Client {
                 .origins
                 .extend(fingerprint.map(|fingerprint| Origin { fingerprint, readings }));
             if let Some(device) = decoded.death {
-                // What came before a death must be heard before it.
+                // What came before a death must be buffered before it.
                 self.keep(std::mem::replace(&mut messages, no_messages()), acks).await;
                 self.intake.devices.add_death(device, arrival);
             }
