@@ -46,9 +46,8 @@ pub struct Items<T> {
 }
 
 impl Problem {
-    pub fn new(status: u16, detail: impl ToMessage) -> Self {
+    pub fn new(status: u16, detail: Message) -> Self {
         let title = status_code(status).canonical_reason().unwrap_or_default();
-        let detail = detail.to_message();
         Self {
             title,
             status,
@@ -61,7 +60,7 @@ impl Problem {
     }
 
     /// A 400 that names the field at fault.
-    pub fn in_field(name: &str, detail: impl ToMessage) -> Self {
+    pub fn in_field(name: &str, detail: Message) -> Self {
         Self { field: Some(vec![name.into()]), ..Self::bad_request(detail) }
     }
 
@@ -76,7 +75,7 @@ impl Problem {
         Self { retry_after_secs: Some(seconds), ..Self::new(429, detail) }
     }
 
-    pub fn bad_request(detail: impl ToMessage) -> Self {
+    pub fn bad_request(detail: Message) -> Self {
         Self::new(400, detail)
     }
 
@@ -114,7 +113,7 @@ impl Problem {
 
 impl From<Fault> for Problem {
     fn from(fault: Fault) -> Self {
-        let problem = Self::bad_request(&fault);
+        let problem = Self::bad_request(fault.to_message());
         Self { field: Some(fault.path), ..problem }
     }
 }

@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use tokio::task::block_in_place;
 
-use crate::base::{Message, ToMessage, now_ms};
+use crate::base::{Message, now_ms};
 use crate::doctor;
 use crate::doctor::{ListenOptions, Report, Section};
 use crate::web::reply;
@@ -95,7 +95,7 @@ async fn examine(request: Request) -> Reply {
     let settings =
         block_in_place(|| file.merge(&Default::default(), &Default::default()))?.settings;
     let outcome = doctor::examine(&file, settings, LISTENING, &mut report).await;
-    outcome.map_err(|error| Problem::new(409, error.to_message()))?;
+    outcome.map_err(|error| Problem::new(409, error))?;
     reply::json(
         200,
         Examination { at: now_ms(), faults: report.faults, sections: report.into_sections() },

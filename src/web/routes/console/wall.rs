@@ -106,7 +106,7 @@ async fn put(request: Request) -> Reply {
     let publishing = tokio::spawn(async move {
         console.live_wall.publish(revision, wall, &console.held_files()).await
     });
-    match publishing.await.map_err(|error| Problem::new(500, error.to_string()))? {
+    match publishing.await.map_err(|error| Problem::new(500, Message::verbatim(error)))? {
         Ok(revision) => reply::json(200, NewRevision { revision }),
         Err(PublishError::Outdated { latest }) => Err(Problem::new(
             409,
