@@ -8,7 +8,7 @@ use serde_json::json;
 use super::ledger::{Change, Entry, Ledger};
 use super::{Addressee, Alarm, Ending, Mute, Scope};
 use crate::base::{job_id, message, now_ms, random_id};
-use crate::store::alarms::{Head, Save};
+use crate::store::alarms::{Head, OutboxJob, Save};
 use crate::store::devices::Version;
 use crate::store::{Cause, Error, Listing, Result, Store};
 
@@ -24,7 +24,7 @@ pub struct Book {
     pub recent: VecDeque<Alarm>,
     pub mutes: Vec<Mute>,
     /// The devices' swings up to this one have become alarms.
-    pub swings_up_to: Version,
+    pub level_changes_up_to: Version,
     /// Why Redis takes no writes. Meanwhile the book goes on in memory alone.
     pub refusal: Option<Error>,
     scope: Scope,
@@ -69,10 +69,10 @@ impl Book {
 
     /// Returns the instance that now judges, if any does.
     pub async fn refresh(&mut self, store: &Store) -> Result<Option<String>> {
-        let Head { version, swings_up_to, mutes, judge } =
+        let Head { version, level_changes_up_to, mutes, leader } =
             store.alarms().in_scope(&self.scope.name).head().await?;
         if self.version.as_ref() == Some(&version) && self.ledger.unsaved.is_empty() {
-            return Ok(judge);
+            return Ok(leader);
         }
         // With no version Redis was emptied, and those who were told of an alarm must still hear of its end.
         let was_emptied = version.is_empty();
@@ -91,12 +91,12 @@ impl Book {
             self.ledger.discard(abandoned, Ending::Removed, now_ms());
         }
         self.mutes.clone_from(&self.stored_mutes);
-        (self.recent, self.swings_up_to, self.refusal, self.version) =
-            (recent, swings_up_to, None, Some(version));
+        (self.recent, self.level_changes_up_to, self.refusal, self.version) =
+            (recent, level_changes_up_to, None, Some(version));
         if was_emptied {
             self.ledger.save_again();
         }
-        Ok(judge)
+        Ok(leader)
     }
 
     pub fn has_unsaved(&self) -> bool {
@@ -120,11 +120,11 @@ impl Book {
     }
 
     /// Stores the changes with their messages, if there is anyone to send them to. Only one that
-    /// gives its name as `judge` is held to being the only one.
+    /// gives its name as `leader` is held to being the only one.
     pub async fn save(
         &mut self,
         store: &Store,
-        judge: Option<&str>,
+        leader: Option<&str>,
         addressees: &[Addressee],
     ) -> Result<()> {
         let in_scope = |one: &Addressee| Addressee {
@@ -146,15 +146,17 @@ impl Book {
             let save = Save {
                 base: &version,
                 version: random_id(),
-                judge,
-                swings_up_to: self.swings_up_to,
+                leader,
+                level_changes_up_to: self.level_changes_up_to,
                 mutes: json!(self.mutes).to_string(),
-                entries: BTreeMap::from_iter(
+                open: BTreeMap::from_iter(
                     step.iter().map(|change| (&change.id[..], entry(change))),
                 ),
                 ended: ended.map(|alarm| json!(alarm).to_string()).collect(),
-                message: (!events.is_empty())
-                    .then(|| (job_id(), json!({ "events": events, "to": to }))),
+                message: (!events.is_empty()).then(|| OutboxJob {
+                    id: job_id(),
+                    payload: json!({ "events": events, "to": to }),
+                }),
             };
             let error = match store.alarms().in_scope(&self.scope.name).save(&save).await {
                 Ok(true) => {

@@ -17,6 +17,7 @@ use crate::base::{Reading, now_ms, random_id};
 use crate::devices::{Gap, LevelChange, LevelChanges};
 use crate::rows::cell;
 use crate::store::changes::{Changes, Interest};
+use crate::store::devices::SavedLevelChanges;
 use crate::store::{Cause, Error, KeyType, Result};
 
 const PACE: Duration = Duration::from_millis(50);
@@ -106,8 +107,8 @@ impl<'a> Judge<'a> {
 
     async fn resign_from(&self, scope: &str) {
         let stored = self.alarms.store.alarms().in_scope(scope);
-        if stored.head().await.is_ok_and(|head| head.judge.as_ref() == Some(&self.name)) {
-            let _ = stored.keep_judging(&self.name, false).await;
+        if stored.head().await.is_ok_and(|head| head.leader.as_ref() == Some(&self.name)) {
+            let _ = stored.keep_leading(&self.name, false).await;
         }
     }
 
@@ -160,7 +161,7 @@ impl<'a> Judge<'a> {
         let stored = store.alarms().in_scope(&scope.name);
         if book.refusal.is_some() && self.renew_at <= Instant::now() {
             self.renew_at = Instant::now() + TICK;
-            if stored.keep_judging(&self.name, true).await.is_ok() {
+            if stored.keep_leading(&self.name, true).await.is_ok() {
                 book.forget();
             }
         }
@@ -200,7 +201,7 @@ impl<'a> Judge<'a> {
             && self.renew_at <= Instant::now()
         {
             self.renew_at = Instant::now() + TICK;
-            let refusal = stored.keep_judging(&self.name, true).await.err();
+            let refusal = stored.keep_leading(&self.name, true).await.err();
             book.refusal = refusal.filter(is_refusal);
         }
         Ok(wait)
@@ -250,22 +251,22 @@ impl<'a> Judge<'a> {
     /// Returns whether more may wait.
     async fn take_swings(&mut self, book: &mut Book, settings: &Settings) -> Result<bool> {
         let devices = self.alarms.store.devices();
-        let saves = devices.swings_after(book.swings_up_to, CHANGES_A_SAVE).await?;
+        let saves = devices.level_changes_after(book.level_changes_up_to, CHANGES_A_SAVE).await?;
         let mut has_more = saves.len() == CHANGES_A_SAVE;
-        for (version, stored) in &saves {
+        for SavedLevelChanges { version, json } in &saves {
             if book.ledger.unsaved.len() >= CHANGES_A_SAVE {
                 has_more = true;
                 break;
             }
-            if let Ok(swings) = serde_json::from_slice(stored) {
+            if let Ok(swings) = serde_json::from_slice(json) {
                 self.take(swings, book, settings);
             }
-            book.swings_up_to = *version;
+            book.level_changes_up_to = *version;
         }
         if !saves.is_empty() {
             self.save(book, settings).await?;
             if book.refusal.is_none() {
-                devices.drop_swings(book.swings_up_to).await?;
+                devices.drop_level_changes(book.level_changes_up_to).await?;
             }
         }
         Ok(has_more)

@@ -10,12 +10,12 @@ use crate::base::budget::{Refusal, Share};
 use crate::base::metrics::{GaugeGuard, METRICS};
 use crate::base::{Job, Name, offload, random_id};
 use crate::store;
-use crate::store::queues::Claimed;
+use crate::store::queues::{ClaimRequest, Claimed};
 
 /// The other claims wait their turn, so that a crowd of idle workers does not use up the budget.
 pub const MOST_AT_ONCE: usize = 32;
 /// What a claim reserves before it knows the jobs' size.
-const FIRST_ROOM_BYTES: usize = 64 << 10;
+const FIRST_RESERVED_BYTES: usize = 64 << 10;
 /// Redis's reply, the parsed jobs and the answer.
 const COPIES: usize = 3;
 
@@ -88,17 +88,21 @@ impl Jobs {
         let options = self.options(name);
         let prefix = random_id() + "-";
         let _turn = self.claim_turns.acquire().await;
-        let mut room = FIRST_ROOM_BYTES;
-        share.grow_to(room * COPIES).map_err(ClaimError::Memory)?;
+        let mut reserved_bytes = FIRST_RESERVED_BYTES;
+        share.grow_to(reserved_bytes * COPIES).map_err(ClaimError::Memory)?;
         let items = loop {
-            match queue
-                .claim((claim.count, claim.lease_ms), &prefix, (room, room == FIRST_ROOM_BYTES))
-                .await?
-            {
+            let request = ClaimRequest {
+                count: claim.count,
+                lease_ms: claim.lease_ms,
+                token_prefix: &prefix,
+                reserved_bytes,
+                can_grow: reserved_bytes == FIRST_RESERVED_BYTES,
+            };
+            match queue.claim(request).await? {
                 Claimed::Items(items) => break items,
-                Claimed::NeedsRoom(bytes) => room = bytes.max(room + 1),
+                Claimed::NeedsMemory(bytes) => reserved_bytes = bytes.max(reserved_bytes + 1),
             }
-            share.grow_to(room * COPIES).map_err(ClaimError::Memory)?;
+            share.grow_to(reserved_bytes * COPIES).map_err(ClaimError::Memory)?;
         };
         let mut jobs = Vec::with_capacity(items.len());
         let mut adopted = Vec::new();

@@ -13,14 +13,14 @@ const PACE: Duration = Duration::from_millis(200);
 
 pub async fn recover_leases(store: Store, name: Name, bells: Arc<Bells>) {
     let step = || async {
-        let (expired, next_expiry) = store.queue(&name).recover().await?;
-        if expired > 0 {
-            METRICS.leases_expired.inc_by(expired);
+        let recovered = store.queue(&name).recover().await?;
+        if recovered.count > 0 {
+            METRICS.leases_expired.inc_by(recovered.count);
             bells.ready.notify_one();
             return Ok(Duration::ZERO);
         }
         tokio::time::sleep(PACE).await;
-        Ok(next_expiry.saturating_sub(PACE))
+        Ok(recovered.next_expiry_in.saturating_sub(PACE))
     };
     repeat(&format!("recover the leases of {name}"), &bells.leases, step).await;
 }

@@ -6,11 +6,13 @@ use redis::{ErrorKind, RedisError};
 
 use crate::base::{Message, ToMessage, message};
 
+/// The outcome of anything that asks Redis.
 pub type Result<T> = std::result::Result<T, Error>;
 
 pub(super) const MIGRATING: Message = message!("Redis Cluster is migrating the slot of these keys");
 const NO_PASSWORD: Message = message!("Redis requires a password");
 
+/// The kind of a failure, which decides whether to retry and what a page shows.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Cause {
     Unreachable,
@@ -78,6 +80,7 @@ impl Cause {
     }
 }
 
+/// A failure, with its kind and its reason in words.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Error {
     pub cause: Cause,
@@ -96,21 +99,21 @@ impl Error {
         )
     }
 
-    /// Redis as a whole cannot be used, as against one key or command.
+    /// Whether Redis as a whole cannot be used, as against one key or command.
     pub fn is_outage(&self) -> bool {
         use Cause::*;
         matches!(self.cause, Unreachable | Timeout | Loading | Restoring | NewerFormat | Replica)
             || matches!(self.cause, Login | SentinelLogin | Certificate | Misdirected | NoSlots)
     }
 
-    /// Of several servers' errors: one that answered says more than one that is down.
+    /// Picks one of several servers' errors. One that answered says more than one that is down.
     pub(super) fn most_telling(errors: impl IntoIterator<Item = Self>) -> Self {
         let is_silence = |error: &Self| matches!(error.cause, Cause::Unreachable | Cause::Timeout);
         let unreachable = || Self::new(Cause::Unreachable, message!("Redis is unreachable"));
         errors.into_iter().min_by_key(is_silence).unwrap_or_else(unreachable)
     }
 
-    /// The Sentinels have a password of their own, so Redis's is not the one to correct.
+    /// Blames a refused login on the Sentinels, which have a password of their own.
     pub fn of_a_sentinel(self) -> Self {
         match self.cause {
             Cause::Login => {

@@ -4,7 +4,7 @@ use std::{borrow::Cow, fmt};
 
 use serde::Deserialize;
 
-use super::alarms::OUTBOX;
+use super::data::alarms::OUTBOX;
 use crate::base::{Encoding, Message, Name, java, verbatim};
 
 /// Raise it, and write a migration, whenever a stored value changes meaning.
@@ -31,7 +31,7 @@ impl Key {
         self.respelled(encoding).into_iter().chain([self.clone(), self.java_twin()])
     }
 
-    /// The error completes "the name is …".
+    /// Returns the name as text. The error completes "the name is …".
     pub fn name(&self, encoding: Encoding) -> Result<Cow<'_, str>, Message> {
         java::string_in(&self.0).map_or_else(|| encoding.text(&self.0), Ok)
     }
@@ -66,6 +66,7 @@ impl redis::ToRedisArgs for Key {
     }
 }
 
+/// One of Redis's own data types.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum KeyType {
     String,
@@ -80,23 +81,43 @@ impl KeyType {
     pub const ALL: &[Self] =
         &[Self::String, Self::List, Self::Set, Self::Zset, Self::Hash, Self::Stream];
 
-    /// Its name in `TYPE`'s reply, its notification class, and the command for its length.
-    pub(super) fn facts(self) -> (&'static str, char, &'static str) {
+    /// Its name in `TYPE`'s reply.
+    pub fn name(self) -> &'static str {
         match self {
-            Self::String => ("string", '$', "STRLEN"),
-            Self::List => ("list", 'l', "LLEN"),
-            Self::Set => ("set", 's', "SCARD"),
-            Self::Zset => ("zset", 'z', "ZCARD"),
-            Self::Hash => ("hash", 'h', "HLEN"),
-            Self::Stream => ("stream", 't', "XLEN"),
+            Self::String => "string",
+            Self::List => "list",
+            Self::Set => "set",
+            Self::Zset => "zset",
+            Self::Hash => "hash",
+            Self::Stream => "stream",
         }
     }
 
-    pub fn name(self) -> &'static str {
-        self.facts().0
+    /// Its letter in `notify-keyspace-events`.
+    pub(super) fn notification_class(self) -> char {
+        match self {
+            Self::String => '$',
+            Self::List => 'l',
+            Self::Set => 's',
+            Self::Zset => 'z',
+            Self::Hash => 'h',
+            Self::Stream => 't',
+        }
+    }
+
+    pub(super) fn length_command(self) -> &'static str {
+        match self {
+            Self::String => "STRLEN",
+            Self::List => "LLEN",
+            Self::Set => "SCARD",
+            Self::Zset => "ZCARD",
+            Self::Hash => "HLEN",
+            Self::Stream => "XLEN",
+        }
     }
 }
 
+/// Makes the names of keywall's keys, under its prefix.
 #[derive(Clone, Debug)]
 pub struct Keys {
     prefix: String,
@@ -148,7 +169,7 @@ impl Keys {
         self.key(format_args!("alarms:{{{OUTBOX}}}:{part}"))
     }
 
-    /// Of the application that the demo plays.
+    /// A key of the application that the demo plays.
     pub fn simulated(&self, name: &str) -> Key {
         self.key(format_args!("park:{name}"))
     }

@@ -1,44 +1,24 @@
-//! Everything that speaks to Redis. No other module uses the redis crate.
+//! Everything that speaks to Redis.
+//!
+//! No other folder uses the redis crate. Other programs' keys are only read, unless the user opts
+//! in, and each read is bounded. A change to keywall's own data that takes several steps is one
+//! script.
+//!
+//! `connect` keeps the connection up, `changes` says when a key may have changed, `read` reads any
+//! program's keys, and `data` has keywall's own, by feature.
 
-pub mod alarms;
 pub mod backup;
-mod bookmarks;
 pub mod changes;
 pub mod clock;
-mod cluster;
-pub mod collections;
-mod connection;
-pub mod devices;
-mod dial;
-pub mod displays;
-mod endpoint;
+mod connect;
+mod data;
 mod error;
-pub mod expiries;
-pub mod history;
-mod identity;
-pub mod inspect;
 mod keys;
-mod link;
-pub mod lists;
-mod migration;
-pub mod notices;
 pub mod private_redis;
-mod proxy;
-pub mod queue_admin;
-pub mod queues;
-mod readings;
-mod registry;
+mod read;
 pub mod remote;
-mod replicas;
-mod replication;
-mod room;
 mod script;
-mod sentinels;
-pub mod simulated;
-mod sizes;
-mod sparkplug;
-pub mod views;
-pub mod wall;
+mod write_guard;
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
@@ -49,16 +29,20 @@ use tokio::sync::{Notify, watch};
 
 use crate::base::health::Health;
 use crate::base::message;
-pub use connection::Session;
-pub use endpoint::Endpoint;
+pub use connect::endpoint::Endpoint;
+use connect::sentinels::Sentinels;
+pub use connect::session::Session;
+pub use data::identity::DataId;
+pub use data::readings::{End, Push, ReadingsList};
+pub use data::{
+    alarms, devices, displays, expiries, history, lists, notices, queues, simulated, views, wall,
+};
 pub use error::{Cause, Error, Result};
-pub use identity::DataId;
 pub use keys::{FORMAT_VERSION, Key, KeyType, Keys};
-pub use readings::{End, Push, ReadingsList};
-use sentinels::Sentinels;
-pub use sizes::STEP_BYTES;
+pub use read::sizes::STEP_BYTES;
+pub use read::{collections, inspect};
 
-/// The current connection, or why there is none.
+/// The current session, or why there is none.
 pub type Link = Result<Arc<Session>>;
 
 /// Some of a collection's items, and how many it has in all.
@@ -67,26 +51,29 @@ pub struct Listing<T> {
     pub items: Vec<T>,
 }
 
+/// A handle on one Redis. Its clones share one connection.
 #[derive(Clone)]
 pub struct Store(Arc<Shared>);
 
+/// The state behind every clone of a `Store`.
 struct Shared {
     endpoint: Endpoint,
-    /// Followed from the first attempt to connect.
+    /// The Sentinels are followed from the first attempt to connect.
     sentinels: OnceLock<Option<Sentinels>>,
     keys: Keys,
     health: Health,
     link: watch::Sender<Link>,
     /// Asks for a heartbeat now.
-    suspicion: Notify,
-    /// A wall that only watches must leave no key behind and need no write permission.
+    heartbeat_request: Notify,
+    /// Whether this instance has had anything to store. A wall that only watches must leave no key
+    /// behind and need no write permission.
     has_written: AtomicBool,
-    /// For a backup, which may be of the only copy that is left.
+    /// Set for a backup, since such a replica may hold the only copy that is left.
     accepts_cut_off_replica: AtomicBool,
     /// Whether its link shows in the log and the metrics.
     is_reported: AtomicBool,
-    limits: sizes::Limits,
-    fence: backup::Fence,
+    limits: read::sizes::ReadLimits,
+    restore_guard: backup::RestoreGuard,
     /// Why keywall adds no data, though Redis would take it.
     write_refusal: Mutex<Option<Error>>,
     rewrite_asked_at: Mutex<Option<std::time::Instant>>,
@@ -103,28 +90,25 @@ impl Store {
         Self::with(endpoint, keys, health, false)
     }
 
+    /// Makes a store for another program's Redis, in which keywall keeps nothing.
     pub fn foreign(endpoint: Endpoint, keys: Keys, health: Health) -> Self {
         Self::with(endpoint, keys, health, true)
     }
 
     fn with(endpoint: Endpoint, keys: Keys, health: Health, is_foreign: bool) -> Self {
-        let link = watch::Sender::new(Err(Error::new(
-            Cause::Unreachable,
-            message!("connecting to Redis"),
-        )));
-        let (sentinels, suspicion, has_written, limits, fence) = Default::default();
+        let connecting = Error::new(Cause::Unreachable, message!("connecting to Redis"));
         Self(Arc::new(Shared {
             endpoint,
-            sentinels,
+            sentinels: OnceLock::new(),
             keys,
             health,
-            link,
-            suspicion,
-            has_written,
+            link: watch::Sender::new(Err(connecting)),
+            heartbeat_request: Notify::new(),
+            has_written: AtomicBool::new(false),
             accepts_cut_off_replica: AtomicBool::new(false),
             is_reported: AtomicBool::new(true),
-            limits,
-            fence,
+            limits: Default::default(),
+            restore_guard: Default::default(),
             write_refusal: Mutex::default(),
             rewrite_asked_at: Mutex::default(),
             data_id: watch::Sender::default(),
@@ -138,7 +122,7 @@ impl Store {
         self.0.accepts_cut_off_replica.store(true, Ordering::Relaxed);
     }
 
-    /// For a second store of the running server.
+    /// Keeps this store's link out of the log and the metrics, since the server has another.
     pub fn unreported(self) -> Self {
         self.0.is_reported.store(false, Ordering::Relaxed);
         self
@@ -158,7 +142,7 @@ impl Store {
 
     /// Checks the connection now or, if there is none, tries to connect now.
     pub fn check_now(&self) {
-        self.0.suspicion.notify_one();
+        self.0.heartbeat_request.notify_one();
     }
 
     /// Whether this instance has had anything to store.
@@ -166,7 +150,9 @@ impl Store {
         self.0.has_written.load(Ordering::Relaxed)
     }
 
-    fn writing(&self) -> &Self {
+    /// Notes that this instance stores data, so that the heartbeat stores the format and the data's
+    /// id.
+    fn mark_as_writer(&self) -> &Self {
         if !self.0.has_written.swap(true, Ordering::Relaxed) {
             self.check_now();
         }
@@ -176,17 +162,18 @@ impl Store {
     async fn query<T: FromRedisValue>(&self, command: &Cmd) -> Result<T> {
         let mut connection = self.session()?.connection();
         self.check_command(command)?;
-        command.query_async(&mut connection).await.map_err(|error| self.noted(error))
+        command.query_async(&mut connection).await.map_err(|error| self.convert_error(error))
     }
 
     /// On Cluster, all of a pipeline's keys must share a slot.
     async fn pipeline<T: FromRedisValue>(&self, pipeline: &Pipeline) -> Result<T> {
         let mut connection = self.session()?.connection();
         pipeline.cmd_iter().try_for_each(|command| self.check_command(command))?;
-        pipeline.query_async(&mut connection).await.map_err(|error| self.noted(error))
+        pipeline.query_async(&mut connection).await.map_err(|error| self.convert_error(error))
     }
 
-    /// Reads that see one state. A full Redis refuses every transaction, but then changes little.
+    /// Runs reads in a transaction, so that they see one state. A full Redis refuses every
+    /// transaction, but then changes little, so they are run without one.
     async fn read_together<T: FromRedisValue>(&self, reads: &Pipeline) -> Result<T> {
         match self.pipeline(reads.clone().atomic()).await {
             Err(error) if error.cause == Cause::OutOfMemory => self.pipeline(reads).await,
@@ -194,7 +181,8 @@ impl Store {
         }
     }
 
-    fn noted(&self, error: redis::RedisError) -> Error {
+    /// Also asks for a heartbeat, if the error suggests that the connection is lost.
+    fn convert_error(&self, error: redis::RedisError) -> Error {
         let error = Error::from(error);
         if error.is_outage() {
             self.check_now();

@@ -1,4 +1,4 @@
-//! Runs the Lua files in `lua/`.
+//! Runs the Lua files, which lie beside the code that uses them.
 //!
 //! A script writes `KEYS.name` for each key. That becomes a literal `KEYS[n]`, which Aliyun's
 //! proxy demands, and no key can go undeclared.
@@ -13,14 +13,16 @@ use std::sync::OnceLock;
 use redis::{Cmd, FromRedisValue, cmd};
 use regex_lite::{Captures, Regex};
 
-use super::room::ADDING_COMMANDS;
+use super::write_guard::ADDING_COMMANDS;
 use super::{Key, Result, Store};
 
+/// A Lua script, which is prepared when it first runs.
 pub struct Script {
     source: &'static str,
     prepared: OnceLock<Prepared>,
 }
 
+/// A script as Redis gets it, with its keys numbered.
 struct Prepared {
     body: String,
     hash: String,
@@ -28,11 +30,11 @@ struct Prepared {
     adds_data: bool,
 }
 
-/// The named files, joined, as one script.
+/// Joins files from the caller's folder into one script.
 macro_rules! lua {
     ($($file:literal),+) => {{
         static SCRIPT: $crate::store::script::Script = $crate::store::script::Script::new(concat!(
-            $(include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/src/store/lua/", $file, ".lua"))),+
+            $(include_str!($file)),+
         ));
         &SCRIPT
     }};
@@ -87,7 +89,7 @@ impl Store {
         };
         let outcome = match call("EVALSHA", hash).query_async(&mut connection).await {
             Err(error) if error.code() == Some("NOSCRIPT") => self.query(&call("EVAL", body)).await,
-            outcome => outcome.map_err(|error| self.noted(error)),
+            outcome => outcome.map_err(|error| self.convert_error(error)),
         };
         let error = match outcome {
             Ok(value) => return Ok(value),
@@ -99,7 +101,20 @@ impl Store {
 
 #[cfg(test)]
 mod tests {
+    use std::path::Path;
+
     use super::*;
+
+    fn scripts_under(path: &Path) -> Vec<String> {
+        if path.is_dir() {
+            let entries = path.read_dir().unwrap();
+            entries.flat_map(|entry| scripts_under(&entry.unwrap().path())).collect()
+        } else if path.extension().is_some_and(|extension| extension == "lua") {
+            vec![std::fs::read_to_string(path).unwrap()]
+        } else {
+            Vec::new()
+        }
+    }
 
     #[test]
     fn named_keys_are_numbered_in_the_order_they_appear() {
@@ -111,9 +126,9 @@ mod tests {
     #[test]
     fn every_call_of_every_script_names_a_declared_key() {
         let call = Regex::new(r"redis\.call\(([^,)]*)(?:, ([^,)]*))?").unwrap();
-        let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/src/store/lua");
-        for file in std::fs::read_dir(folder).unwrap() {
-            let source = std::fs::read_to_string(file.unwrap().path()).unwrap();
+        let scripts = scripts_under(&Path::new(env!("CARGO_MANIFEST_DIR")).join("src/store"));
+        assert!(scripts.len() > 40);
+        for source in scripts {
             for found in call.captures_iter(&source).filter(|found| &found[1] != "'TIME'") {
                 assert!(found[1].starts_with('\'') && found[2].starts_with("KEYS."), "{found:?}");
             }

@@ -27,7 +27,7 @@ pub struct Job {
     /// When it joined, or will join, the ready list. Zero when unknown.
     #[serde(default)]
     pub ready_at: i64,
-    /// The start of it, which `lua/lease.lua` adds.
+    /// The start of it, which `lease.lua` adds.
     pub last_error: Option<String>,
 }
 
@@ -69,7 +69,7 @@ impl Job {
         Self { encoding, ..Self::new(id, kind, payload, 0) }
     }
 
-    /// The fixed start of the stored form, which `lua/job.lua` reads and rewrites without
+    /// The fixed start of the stored form, which `job.lua` reads and rewrites without
     /// touching the payload.
     pub fn head(&self) -> String {
         let Self { id, attempts, max_attempts, ready_at, .. } = self;

@@ -9,8 +9,7 @@ use crate::decode::stored_json;
 use crate::queues::watched::Depths;
 use crate::rows::text_of;
 use crate::store::Result;
-use crate::store::queue_admin::Totals;
-use crate::store::queues::Counts;
+use crate::store::queues::{Counts, Totals};
 
 const SHOWN_BYTES: usize = 4096;
 

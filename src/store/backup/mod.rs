@@ -2,29 +2,29 @@
 //! `DUMP` fits only its own server's version and `RESTORE` needs a dangerous right.
 
 pub mod archive;
-mod fence;
-mod owned;
+mod data_key;
 mod reading;
+mod restore_guard;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use futures_util::future::try_join_all;
 use redis::cmd;
 
-use super::inspect::Cursor;
+use super::read::inspect::Cursor;
 use super::{Cause, Error, Key, KeyType, Result, Store};
 use crate::base::{message, now_ms};
-pub use fence::{Claim, Fence};
-pub use owned::Owned;
+pub use data_key::DataKey;
+pub use restore_guard::{Claim, RestoreGuard};
 
-/// Redis takes a key's other items to be like this many.
+/// How many of a key's items Redis samples to estimate its size.
 const WEIGHED_ITEMS: usize = 100;
 const ASKED_AT_ONCE: usize = 500;
 
 /// A key's contents, or a run of them. A hash's items are fields and values in turn, and a zset's
 /// are scores and members.
 pub struct Piece {
-    pub key: Owned,
+    pub key: DataKey,
     pub kind: KeyType,
     /// 0 for a key that does not expire.
     pub expires_in_ms: u64,
@@ -57,6 +57,7 @@ impl Piece {
 /// The times at which keys are to be removed.
 pub struct Expiries(HashMap<Key, i64>);
 
+/// Reads all of keywall's own keys, and writes them back.
 #[derive(Clone, Copy)]
 pub struct Backup<'a> {
     store: &'a Store,
@@ -69,7 +70,7 @@ impl Store {
 }
 
 impl Backup<'_> {
-    fn name(self, key: &Owned) -> Key {
+    fn name(self, key: &DataKey) -> Key {
         self.store.keys().key(key)
     }
 
@@ -77,7 +78,7 @@ impl Backup<'_> {
         self.store.query(cmd("GET").arg(self.store.keys().format())).await
     }
 
-    /// Empty for data that has none.
+    /// Returns the data's id, which is empty if it has none.
     pub async fn data_id(self) -> Result<String> {
         let id: Option<String> =
             self.store.query(cmd("GET").arg(self.store.keys().data_id())).await?;
@@ -89,37 +90,38 @@ impl Backup<'_> {
     }
 
     /// What these take of Redis's memory, as far as it says.
-    pub async fn memory_bytes(self, keys: &BTreeSet<Owned>) -> Result<u64> {
+    pub async fn memory_bytes(self, keys: &BTreeSet<DataKey>) -> Result<u64> {
         let mut bytes = 0;
         for key in keys {
-            bytes += self.store.weight(&self.name(key), WEIGHED_ITEMS).await?.unwrap_or(0) as u64;
+            bytes +=
+                self.store.memory_usage(&self.name(key), WEIGHED_ITEMS).await?.unwrap_or(0) as u64;
         }
         Ok(bytes)
     }
 
-    /// Those that exist.
-    pub async fn keys(self) -> Result<BTreeSet<Owned>> {
+    /// Returns those of keywall's data keys that exist.
+    pub async fn keys(self) -> Result<BTreeSet<DataKey>> {
         let prefix = self.store.keys().key("");
         let mut found = BTreeSet::new();
         let mut cursor = Some(Cursor::default());
         while let Some(position) = cursor {
             let (keys, next) = self.store.scan(&prefix, position).await?;
             let rests = keys.iter().filter_map(|key| key.0.strip_prefix(&prefix.0[..]));
-            found.extend(rests.filter_map(|rest| Owned::parse(str::from_utf8(rest).ok()?)));
+            found.extend(rests.filter_map(|rest| DataKey::parse(str::from_utf8(rest).ok()?)));
             cursor = next;
         }
         Ok(found)
     }
 
     /// The keys that change together, with those that a job or an alarm may move to meanwhile.
-    pub async fn groups(self) -> Result<Vec<BTreeMap<Owned, KeyType>>> {
+    pub async fn groups(self) -> Result<Vec<BTreeMap<DataKey, KeyType>>> {
         let existing = Vec::from_iter(self.keys().await?);
         // A scan can miss a queue whose only job moves from key to key.
         let queues: Vec<String> = self
             .store
             .query(cmd("ZRANGE").arg(self.store.keys().queue_names()).arg((0, -1)))
             .await?;
-        let queues = queues.iter().filter_map(|name| Owned::parse(&format!("queue:{{{name}}}")));
+        let queues = queues.iter().filter_map(|name| DataKey::parse(&format!("queue:{{{name}}}")));
         let mut groups = BTreeMap::<String, BTreeMap<_, _>>::new();
         for key in queues.chain(existing.iter().cloned()) {
             groups.entry(key.tag().to_owned()).or_default().extend(key.companions());

@@ -7,16 +7,16 @@ use std::collections::BTreeMap;
 
 use redis::{Cmd, Value, cmd, from_redis_value, pipe};
 
-use super::{Backup, Expiries, Owned, Piece, WEIGHED_ITEMS, never_stored};
+use super::{Backup, DataKey, Expiries, Piece, WEIGHED_ITEMS, never_stored};
 use crate::base::{message, now_ms};
 use crate::store::{Cause, Error, Key, KeyType, Result};
 
 const MAX_GROUP_BYTES: usize = 1 << 30;
-/// Of one answer, where a group is read in steps.
+/// The size of one answer, where a group is read in steps.
 const STEP_BYTES: usize = 256 << 10;
 const MOST_ITEMS_A_STEP: usize = 1000;
 
-/// A group's keys that exist.
+/// The contents of keys that change together.
 pub struct Group {
     pub pieces: Vec<Piece>,
     /// It was not read at one instant, so what moved between its keys meanwhile may be missing.
@@ -24,11 +24,15 @@ pub struct Group {
 }
 
 impl Backup<'_> {
-    pub async fn read(self, keys: BTreeMap<Owned, KeyType>, expiries: &Expiries) -> Result<Group> {
+    pub async fn read(
+        self,
+        keys: BTreeMap<DataKey, KeyType>,
+        expiries: &Expiries,
+    ) -> Result<Group> {
         let mut bytes = 0;
         for key in keys.keys() {
             let name = self.name(key);
-            bytes += self.store.weight(&name, WEIGHED_ITEMS).await?.unwrap_or(0);
+            bytes += self.store.memory_usage(&name, WEIGHED_ITEMS).await?.unwrap_or(0);
             if bytes > MAX_GROUP_BYTES {
                 let reason = message!("{name} and the keys that go with it hold over 1 GiB", name);
                 return Err(Error::new(Cause::Limit, reason));
@@ -54,8 +58,8 @@ impl Backup<'_> {
         Ok(Group { pieces, was_read_in_steps })
     }
 
-    /// So that no job is missed between two keys.
-    async fn read_at_once(self, keys: &BTreeMap<Owned, KeyType>) -> Result<Vec<Vec<Vec<u8>>>> {
+    /// Reads in one transaction, so that no job is missed as it moves between two keys.
+    async fn read_at_once(self, keys: &BTreeMap<DataKey, KeyType>) -> Result<Vec<Vec<Vec<u8>>>> {
         if keys.is_empty() {
             return Ok(Vec::new());
         }
@@ -67,7 +71,7 @@ impl Backup<'_> {
         keys.values().zip(replies).map(|(kind, reply)| Ok(items_of(*kind, reply)?)).collect()
     }
 
-    async fn read_in_steps(self, keys: &BTreeMap<Owned, KeyType>) -> Result<Vec<Vec<Vec<u8>>>> {
+    async fn read_in_steps(self, keys: &BTreeMap<DataKey, KeyType>) -> Result<Vec<Vec<Vec<u8>>>> {
         let mut contents = Vec::new();
         for (key, kind) in keys {
             contents.push(self.read_one_in_steps(&self.name(key), *kind).await?);
@@ -83,9 +87,9 @@ impl Backup<'_> {
         let mut cursor = 0_u64;
         loop {
             let (step, is_last): (Vec<Vec<u8>>, bool) = if kind == KeyType::Hash {
-                let step;
-                (cursor, step) =
-                    self.store.query(cmd("HSCAN").arg((name, cursor, "COUNT", count))).await?;
+                let scan = cmd("HSCAN").arg((name, cursor, "COUNT", count)).take();
+                let (next, step) = self.store.query(&scan).await?;
+                cursor = next;
                 (step, cursor == 0)
             } else {
                 let reply =

@@ -6,7 +6,7 @@ use redis::cmd;
 
 use super::{Interest, Mode, Options};
 use crate::base::message;
-use crate::store::dial::Node;
+use crate::store::connect::dial::Node;
 use crate::store::{Cause, Error, Result};
 
 const SETTING: &str = "notify-keyspace-events";
@@ -36,7 +36,8 @@ impl FlagWatch {
         options: Options,
     ) -> Result<Option<Self>> {
         let types = interests.iter().flat_map(|interest| interest.types);
-        let mut watch = Self { node, classes: types.map(|kind| kind.facts().1).collect() };
+        let mut watch =
+            Self { node, classes: types.map(|kind| kind.notification_class()).collect() };
         let current = match watch.current().await {
             // A managed service hides CONFIG and sets the flags in its console: trust the user.
             Err(_) | Ok(None) if options.mode == Mode::Notifications => return Ok(None),

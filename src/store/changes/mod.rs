@@ -1,11 +1,11 @@
 //! Tells listeners that a key may have changed. A hint carries no data: the listener re-reads.
 
+pub(super) mod batching;
+pub(super) mod deduplicating;
 mod flags;
-pub(super) mod gathering;
 mod modes;
 mod subscription;
 mod supervise;
-pub(super) mod thinning;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -19,6 +19,7 @@ use crate::base::java::STRING_MAGIC;
 pub use flags::Flags;
 pub use modes::{Mode, Options};
 
+/// A key, or a prefix of keys, whose changes a listener wants to hear of.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Interest {
     pub key: Key,
@@ -53,7 +54,7 @@ impl Interest {
         self.key.0.strip_prefix(STRING_MAGIC).filter(|_| self.is_prefix)?.get(2..)
     }
 
-    /// For a prefix: a glob pattern of the keys that it covers.
+    /// Returns a glob pattern of the keys that a prefix covers.
     fn pattern(&self) -> Vec<u8> {
         match self.java_prefix() {
             Some(prefix) => [STRING_MAGIC, b"??", &Key(prefix.into()).escaped(), b"*"].concat(),
@@ -67,7 +68,7 @@ impl Interest {
     }
 }
 
-/// That a key may have changed.
+/// Word from Redis that a key may have changed.
 #[derive(Clone, Copy)]
 pub struct Hint<'a> {
     /// `None` when any key may have changed.
@@ -75,7 +76,8 @@ pub struct Hint<'a> {
     pub write: Write,
 }
 
-/// Whether a hint shows that the program behind a key is alive, even if the value stays the same.
+/// What kind of write a hint reports. A written value shows that the program behind a key is alive,
+/// even if the value stays the same.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Write {
     Value,
@@ -87,22 +89,28 @@ pub enum Write {
 
 const ANYTHING: Hint = Hint { key: None, write: Write::Other };
 
-type Callback = Box<dyn Fn(Hint) + Send + Sync>;
+/// What one listener wants to hear of, and how to tell it.
+struct Registration {
+    interests: Vec<Interest>,
+    callback: Box<dyn Fn(Hint) + Send + Sync>,
+}
 
+/// Passes one Redis's hints on to the listeners that are interested in them.
 #[derive(Clone, Default)]
 pub struct Changes(Arc<Shared>);
 
+/// The state behind every clone of a `Changes`.
 #[derive(Default)]
 struct Shared {
-    listeners: RwLock<BTreeMap<u64, (Vec<Interest>, Callback)>>,
+    listeners: RwLock<BTreeMap<u64, Registration>>,
     /// The listeners that no subscription covers yet.
-    newcomers: Mutex<BTreeSet<u64>>,
+    new_listeners: Mutex<BTreeSet<u64>>,
     last_id: AtomicU64,
     interests_changed: watch::Sender<()>,
     missed: Notify,
 }
 
-/// Stops listening when dropped.
+/// A registered callback, which is removed when this is dropped.
 pub struct Listener {
     changes: Changes,
     id: u64,
@@ -119,25 +127,29 @@ impl Changes {
         self.listen_for_hints(interests, move |hint| callback(hint.key))
     }
 
+    /// Like `listen`, but the callback also learns what kind of write it was.
     pub fn listen_for_hints(
         &self,
         interests: Vec<Interest>,
         callback: impl Fn(Hint) + Send + Sync + 'static,
     ) -> Listener {
         let id = self.0.last_id.fetch_add(1, Ordering::Relaxed);
-        self.0.listeners.write().insert(id, (interests, Box::new(callback)));
-        self.0.newcomers.lock().insert(id);
+        self.0
+            .listeners
+            .write()
+            .insert(id, Registration { interests, callback: Box::new(callback) });
+        self.0.new_listeners.lock().insert(id);
         self.0.interests_changed.send_replace(());
         Listener { changes: self.clone(), id }
     }
 
-    /// `listen`, for a listener that only needs waking.
+    /// Like `listen`, for a task that only needs waking.
     pub fn notify_on(&self, interests: Vec<Interest>) -> (Arc<Notify>, Listener) {
         let notify = Arc::new(Notify::new());
         (notify.clone(), self.listen(interests, move |_| notify.notify_one()))
     }
 
-    /// Re-reads keep finding changes that were not announced.
+    /// Reports that re-reads keep finding changes that were not announced.
     pub fn report_missed(&self) {
         self.0.missed.notify_waiters();
     }
@@ -147,25 +159,25 @@ impl Changes {
         self.pass_on(ANYTHING);
     }
 
-    fn pass_on(&self, hint @ Hint { key, .. }: Hint) {
-        for (interests, callback) in self.0.listeners.read().values() {
-            if interests.iter().any(|interest| key.is_none_or(|key| interest.covers(key))) {
+    fn pass_on(&self, hint: Hint) {
+        for Registration { interests, callback } in self.0.listeners.read().values() {
+            if interests.iter().any(|interest| hint.key.is_none_or(|key| interest.covers(key))) {
                 callback(hint);
             }
         }
     }
 
-    fn greet(&self, newcomers: &BTreeSet<u64>) {
+    fn hint_to(&self, new_listeners: &BTreeSet<u64>) {
         let listeners = self.0.listeners.read();
-        newcomers
-            .iter()
-            .filter_map(|id| listeners.get(id))
-            .for_each(|(_, callback)| callback(ANYTHING));
+        for listener in new_listeners.iter().filter_map(|id| listeners.get(id)) {
+            (listener.callback)(ANYTHING);
+        }
     }
 
     fn interests(&self) -> Vec<Interest> {
         let listeners = self.0.listeners.read();
-        let mut all: Vec<_> = listeners.values().flat_map(|(wanted, _)| wanted.clone()).collect();
+        let mut all: Vec<_> =
+            listeners.values().flat_map(|listener| listener.interests.clone()).collect();
         all.sort();
         all.dedup();
         all
@@ -175,6 +187,6 @@ impl Changes {
 impl Drop for Listener {
     fn drop(&mut self) {
         self.changes.0.listeners.write().remove(&self.id);
-        self.changes.0.newcomers.lock().remove(&self.id);
+        self.changes.0.new_listeners.lock().remove(&self.id);
     }
 }

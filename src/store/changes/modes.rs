@@ -2,12 +2,14 @@
 
 use serde::Deserialize;
 
+use super::Changes;
 use super::flags::{FlagWatch, Flags};
-use super::{Changes, subscription::Subscription};
+use super::subscription::Subscription;
 use crate::base::message;
-use crate::store::{Cause, Error, Result, Session, Store, connection::timeouts};
+use crate::store::connect::session::timeouts;
+use crate::store::{Cause, Error, Result, Session, Store};
 
-/// In order of preference.
+/// A way to learn of changes. They are in order of preference.
 #[derive(Clone, Copy, Debug, Default, PartialEq, PartialOrd, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
 pub enum Mode {
@@ -29,6 +31,7 @@ impl Mode {
     }
 }
 
+/// The settings for detecting changes.
 #[derive(Clone, Copy, Debug)]
 pub struct Options {
     pub mode: Mode,

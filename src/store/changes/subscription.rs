@@ -9,9 +9,11 @@ use redis::{ConnectionAddr, ProtocolVersion, PushInfo, PushKind, Value, cmd};
 use tokio::{sync::Notify, task::unconstrained};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use super::{Changes, Hint, Interest, Write, flags::FlagWatch};
-use crate::store::dial::{Node, RESPONSE_TIMEOUT, within};
-use crate::store::{Endpoint, Result, connection::timeouts};
+use super::flags::FlagWatch;
+use super::{Changes, Hint, Interest, Write};
+use crate::store::connect::dial::{Node, RESPONSE_TIMEOUT, within};
+use crate::store::connect::session::timeouts;
+use crate::store::{Endpoint, Result};
 
 /// The events of commands that write a value, beside those that end in "store". Any other event
 /// counts as a change only if the data then differs, so a new kind of housekeeping cannot pass for one.
@@ -39,21 +41,24 @@ const VALUE_EVENTS: &[&str] = &[
     "move_to",
 ];
 
-/// One line to each primary, since on Cluster each announces only its own keys.
+/// The connections on which changes are announced. There is one to each primary, since on Cluster
+/// each announces only its own keys.
 #[derive(Default)]
 pub struct Subscription {
-    lines: Vec<Line>,
+    channels: Vec<Channel>,
     /// One for each server whose notification flags can be seen.
     pub flags: Vec<FlagWatch>,
     pub lost: Arc<Notify>,
 }
 
-enum Line {
+/// The connection to one primary.
+enum Channel {
     Notifications { requests: PubSubSink, _stop: DropGuard },
     Tracking(Tracker),
 }
 
-/// Tracking names a key, but neither its database nor what was done to it.
+/// A connection with `CLIENT TRACKING` on. Tracking names a key, but neither its database nor what
+/// was done to it.
 struct Tracker {
     node: Node,
     db: i64,
@@ -97,7 +102,7 @@ fn write_in(event: &[u8]) -> Write {
 }
 
 impl Subscription {
-    /// In RESP2, which every version speaks.
+    /// Subscribes to a node's keyspace notifications, in RESP2, which every version speaks.
     pub async fn add_notifications(
         &mut self,
         changes: &Changes,
@@ -126,7 +131,7 @@ impl Subscription {
                     .await?;
             }
         }
-        self.lines.push(Line::Notifications { requests, _stop });
+        self.channels.push(Channel::Notifications { requests, _stop });
         Ok(())
     }
 
@@ -163,7 +168,7 @@ impl Subscription {
         let mut tracker =
             Tracker { node: connection, db: endpoint.db(), is_unambiguous, may_ask: true };
         let _ = tracker.check().await;
-        self.lines.push(Line::Tracking(tracker));
+        self.channels.push(Channel::Tracking(tracker));
         Ok(())
     }
 
@@ -177,20 +182,21 @@ impl Subscription {
         false
     }
 
-    /// If so, everything that Redis announced before this call has arrived.
+    /// Pings every connection. If all answer, everything that Redis announced before this call has
+    /// arrived.
     pub async fn is_alive(&mut self) -> bool {
-        for line in &mut self.lines {
-            let answer = match line {
-                Line::Notifications { requests, .. } => {
+        for channel in &mut self.channels {
+            let answer = match channel {
+                Channel::Notifications { requests, .. } => {
                     within(RESPONSE_TIMEOUT, requests.ping()).await
                 }
-                Line::Tracking(tracker) => tracker.check().await,
+                Channel::Tracking(tracker) => tracker.check().await,
             };
             if answer.is_err_and(|error| error.is_outage()) {
                 return false;
             }
         }
-        !self.lines.is_empty()
+        !self.channels.is_empty()
     }
 }
 

@@ -17,11 +17,13 @@ const RETRY_FAILED: Duration = Duration::from_secs(3);
 /// Lets listeners that start together be subscribed together.
 const SETTLE: Duration = Duration::from_millis(20);
 
+/// The mode that was settled on, with its subscription.
 struct Choice {
     mode: Mode,
     subscription: Subscription,
     /// When to try for a better mode.
     retry_in: Duration,
+    /// For the log: why each better mode was not used.
     passed_over: Vec<String>,
 }
 
@@ -48,7 +50,7 @@ impl Changes {
                 continue;
             };
             interests_changed.mark_unchanged();
-            let newcomers = std::mem::take(&mut *self.0.newcomers.lock());
+            let new_listeners = std::mem::take(&mut *self.0.new_listeners.lock());
             let options = Options { flags, ..options };
             let mut choice = self.choose(&store, &session, options, best_allowed).await;
             let mode = choice.mode;
@@ -56,7 +58,7 @@ impl Changes {
                 info!("change detection: {}{}", mode.name(), choice.passed_over.concat());
             }
             if previous.is_alive().await {
-                self.greet(&newcomers);
+                self.hint_to(&new_listeners);
             } else {
                 self.hint_anything();
             }
@@ -65,12 +67,16 @@ impl Changes {
             tokio::select! {
                 _ = link.changed() => {
                     link.mark_changed();
-                    (best_allowed, last_miss) = (Mode::Notifications, None);
+                    best_allowed = Mode::Notifications;
+                    last_miss = None;
                     continue;
                 }
                 _ = interests_changed.changed() => is_sound = true,
-                () = sleep(choice.retry_in) => (best_allowed, is_sound) = (Mode::Notifications, true),
-                () = self.attend(mode, &mut choice.subscription) => store.check_now(),
+                () = sleep(choice.retry_in) => {
+                    best_allowed = Mode::Notifications;
+                    is_sound = true;
+                }
+                () = self.watch_subscription(mode, &mut choice.subscription) => store.check_now(),
                 () = self.0.missed.notified(), if mode != Mode::Polling => {
                     warn!("{} missed changes that a re-read found", mode.name());
                     if last_miss.is_some_and(|(was, at)| was == mode && at.elapsed() < RETRY_REFUSED) {
@@ -117,7 +123,7 @@ impl Changes {
     }
 
     /// Returns when the subscription is lost, or no longer hears all that it must.
-    async fn attend(&self, mode: Mode, subscription: &mut Subscription) {
+    async fn watch_subscription(&self, mode: Mode, subscription: &mut Subscription) {
         if mode == Mode::Polling {
             loop {
                 sleep(POLL_INTERVAL).await;

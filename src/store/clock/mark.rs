@@ -4,7 +4,7 @@ use redis::cmd;
 
 use crate::store::{Error, Result, Session, Store};
 
-/// Takes the stored mark, if there is one.
+/// A callback that is given the stored mark, if there is one.
 pub(in crate::store) type MarkReader = Box<dyn FnOnce(Option<String>) + Send>;
 
 impl Store {
@@ -37,7 +37,7 @@ impl Store {
         self.query(cmd("SET").arg(self.keys().clock()).arg(mark)).await
     }
 
-    /// For a restore into a Redis that has no mark.
+    /// Stores the mark unless Redis has one. A restore uses this.
     pub async fn offer_clock_mark(&self, mark: &str) -> Result<()> {
         self.query(cmd("SET").arg(self.keys().clock()).arg(mark).arg("NX")).await
     }

@@ -81,14 +81,15 @@ impl Clock {
                 let saved = self.save_mark(SAVE_EVERY + 2 * LOOK_EVERY).await;
                 let is_outage = saved.is_err_and(|error| error.is_outage());
                 if !is_outage {
-                    (due, saved_leap) = (Instant::now() + SAVE_EVERY, leap);
+                    due = Instant::now() + SAVE_EVERY;
+                    saved_leap = leap;
                 }
             }
             sleep(LOOK_EVERY).await;
         }
     }
 
-    /// For a stop, after the last write.
+    /// Stores the time at a stop, after the last write.
     pub async fn save(&self) -> Result<()> {
         self.save_mark(Duration::ZERO).await
     }

@@ -21,7 +21,7 @@ const LEAP_REMEMBERED_MS: i64 = 30 * DAY_MS;
 pub struct Mark {
     /// The latest time that keywall may have run at.
     pub at: i64,
-    /// The largest of the recent ones.
+    /// The largest of the recent leaps.
     pub leap: Option<Leap>,
 }
 
@@ -55,7 +55,7 @@ pub struct Timeline {
     is_trusting: bool,
     zone: TimeZone,
     mark: Mark,
-    /// The largest of the last day that this run has seen itself.
+    /// The largest leap of the last day that this run has seen itself.
     fresh_leap: Option<Leap>,
     /// Since when the system's clock has not been believed.
     doubted_since: Option<i64>,

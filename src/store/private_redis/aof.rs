@@ -9,6 +9,7 @@ const CHECKSUM: Crc<u64> = Crc::<u64>::new(&CRC_64_REDIS);
 /// For a command's name, a count or an annotation.
 const MAX_LINE_BYTES: u64 = 64;
 
+/// What a scan of one file has found.
 #[derive(Debug, Default, PartialEq)]
 pub struct Survey {
     pub size: u64,
@@ -38,7 +39,7 @@ pub fn survey(file: impl Read + Seek, is_first: bool, unknown: &str) -> io::Resu
     let mut writes = 0;
     let damage_at = loop {
         let start = scanner.at;
-        match scanner.entry()?.as_deref() {
+        match scanner.next_command()?.as_deref() {
             None => break start,
             Some("MULTI") => is_in_transaction = true,
             Some("EXEC") => is_in_transaction = false,
@@ -48,7 +49,8 @@ pub fn survey(file: impl Read + Seek, is_first: bool, unknown: &str) -> io::Resu
             Some(name) => writes += u64::from(is_write(name)),
         }
         if !is_in_transaction {
-            (survey.sound_bytes, survey.sound_writes) = (scanner.at, writes);
+            survey.sound_bytes = scanner.at;
+            survey.sound_writes = writes;
         }
     };
     scanner.jump(damage_at + 1)?;
@@ -60,6 +62,7 @@ fn is_write(name: &str) -> bool {
     !matches!(name, "#" | "SELECT" | "MULTI" | "EXEC")
 }
 
+/// Reads a file command by command, and knows its position.
 struct Scanner<R> {
     input: BufReader<R>,
     at: u64,
@@ -113,7 +116,7 @@ impl<R: Read + Seek> Scanner<R> {
     }
 
     /// The name of the next command, if that is whole, or `#` for an annotation.
-    fn entry(&mut self) -> io::Result<Option<String>> {
+    fn next_command(&mut self) -> io::Result<Option<String>> {
         if self.peek()? == Some(b'#') {
             return Ok(self.line()?.map(|_| "#".into()));
         }
@@ -137,7 +140,7 @@ impl<R: Read + Seek> Scanner<R> {
         let mut writes = 0;
         while let Some(byte) = self.peek()? {
             let start = self.at;
-            match if byte == b'*' { self.entry()? } else { None } {
+            match if byte == b'*' { self.next_command()? } else { None } {
                 Some(name) => writes += u64::from(is_write(&name)),
                 None => self.jump(start + 1)?,
             }

@@ -10,6 +10,7 @@ use crate::base::{Message, message};
 /// Holds the name of a command that the server met in its data, and does not know.
 pub(super) const UNKNOWN_COMMAND_FILE: &str = "unknown-command";
 
+/// What is wrong with the private server's files.
 pub enum Damage {
     /// Everything before `sound_bytes` of `file` can be loaded.
     Partial {
@@ -28,13 +29,14 @@ pub enum Damage {
 }
 
 impl Damage {
-    /// The server must not be running, since a write in progress looks like a damaged end.
+    /// Examines all the files. The server must not be running, since a write in progress looks like
+    /// a damaged end.
     pub fn find(dir: &Path) -> io::Result<Option<Self>> {
         Self::examine(dir, true)
     }
 
-    /// Only what the server might miss: it checks a snapshot itself, but loads a command whose end
-    /// has turned to zeros, and starts empty with no manifest.
+    /// Looks only for what the server might miss. It checks a snapshot itself, but loads a command
+    /// whose end has turned to zeros, and starts empty with no manifest.
     pub fn find_in_commands(dir: &Path) -> io::Result<Option<Self>> {
         Self::examine(dir, false)
     }
@@ -43,7 +45,9 @@ impl Damage {
         let total = |cause| Ok(Some(Self::Total { cause }));
         let paths = match files::manifest(dir)? {
             Manifest::Damaged(rebuilt) => return Ok(Some(Self::Manifest(rebuilt))),
-            Manifest::Hopeless => return total(message!("the manifest and the snapshot are lost")),
+            Manifest::Unrecoverable => {
+                return total(message!("the manifest and the snapshot are lost"));
+            }
             manifest => files::in_order(dir, &manifest),
         };
         let unknown = fs::read_to_string(dir.join(UNKNOWN_COMMAND_FILE)).unwrap_or_default();
@@ -93,7 +97,7 @@ impl Damage {
         Ok(None)
     }
 
-    /// As after a power cut: mending it drops no write that was whole.
+    /// Whether a repair would drop no write that was whole, as after a power cut.
     pub fn is_safe_to_repair(&self) -> bool {
         matches!(
             self,

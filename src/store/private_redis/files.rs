@@ -33,7 +33,7 @@ pub fn in_order(dir: &Path, manifest: &Manifest) -> Vec<PathBuf> {
     match manifest {
         Manifest::Sound(names) => names.iter().map(place).collect(),
         Manifest::Unused => single.into_iter().collect(),
-        Manifest::Damaged(_) | Manifest::Hopeless => Vec::new(),
+        Manifest::Damaged(_) | Manifest::Unrecoverable => Vec::new(),
     }
 }
 

@@ -8,20 +8,22 @@ use crate::base::{Message, message};
 pub const NAME: &str = "appendonly.aof.manifest";
 const MAX_BYTES: u64 = 1 << 20;
 
+/// The state of the manifest in a data folder.
 pub enum Manifest {
     /// The files' names, in the order of loading.
     Sound(Vec<String>),
     Damaged(Rebuilt),
     /// There is no snapshot to start a new one from.
-    Hopeless,
+    Unrecoverable,
     /// The folder holds no data.
     Unused,
 }
 
+/// A manifest that was worked out to replace a damaged one.
 pub struct Rebuilt {
     pub fault: Message,
     pub text: String,
-    /// Otherwise a rewrite was cut short, and its leftovers look like data.
+    /// False if a rewrite was cut short, so that its leftovers look like data.
     pub is_certain: bool,
 }
 
@@ -99,7 +101,7 @@ impl Manifest {
 /// `parts` are sorted. An increment that ought to be there is listed, and so is found missing.
 fn rebuild(parts: Vec<Part>, fault: Message) -> Manifest {
     let (bases, mut increments): (Vec<_>, Vec<_>) = parts.into_iter().partition(|p| p.is_base);
-    let Some(base) = bases.last() else { return Manifest::Hopeless };
+    let Some(base) = bases.last() else { return Manifest::Unrecoverable };
     // Every rewrite opens an increment, so those with lower numbers are in the base already.
     increments.retain(|part| part.number >= base.number);
     let starts_at_base = increments.first().is_some_and(|first| first.number == base.number);

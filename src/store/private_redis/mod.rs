@@ -30,6 +30,7 @@ use supervisor::{Process, Supervisor};
 
 const STOP_PATIENCE: Duration = Duration::from_millis(1500);
 
+/// How often the private server makes sure that its writes are on the disk.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
 pub enum Fsync {
@@ -38,7 +39,7 @@ pub enum Fsync {
     Always,
 }
 
-/// Stops the server when dropped.
+/// The running private server, which stops when this is dropped.
 pub struct PrivateServer {
     pub socket: PathBuf,
     process: Arc<Mutex<Process>>,

@@ -17,6 +17,7 @@ pub const INSTALL_ADVICE: Message = message!(
 or use an existing server with --redis redis://HOST:6379"
 );
 
+/// An installed `redis-server` or `valkey-server`.
 pub struct Program {
     name: String,
     path: PathBuf,
@@ -26,7 +27,7 @@ pub struct Program {
 }
 
 impl Program {
-    /// Those beside keywall's own file come first, then those on PATH.
+    /// Finds the installed servers. Those beside keywall's own file come first, then those on PATH.
     pub fn installed() -> impl Iterator<Item = Self> {
         let own = env::current_exe().ok();
         let beside = own.iter().flat_map(|own| NAMES.map(|name| own.with_file_name(name)));

@@ -21,6 +21,7 @@ pub struct RepairLock<'a> {
     _lock: File,
 }
 
+/// The record of a past repair.
 pub struct Repair {
     pub summary: Message,
     pub age: Duration,
@@ -33,7 +34,7 @@ impl<'a> RepairLock<'a> {
         Ok(Self { dir, _lock: lock })
     }
 
-    /// Returns what it did.
+    /// Repairs the damage, and returns a summary of what it did.
     pub fn repair(&self, damage: &Damage) -> io::Result<Message> {
         let now = jiff::Timestamp::now();
         let kind = if damage.is_safe_to_repair() { TAIL_COPY } else { OTHER_COPY };
@@ -46,7 +47,7 @@ impl<'a> RepairLock<'a> {
             copy_durably(&root, &copy).inspect_err(|_| _ = fs::remove_dir_all(&copy))?;
             File::open(self.dir)?.sync_all()
         };
-        let mut deed = message!("dropped {}", damage.cost());
+        let mut action = message!("dropped {}", damage.cost());
         match damage {
             Damage::Total { .. } => fs::rename(&root, moved(&root, &copy))?,
             Damage::Partial { file, sound_bytes, later_files, .. } => {
@@ -58,7 +59,7 @@ impl<'a> RepairLock<'a> {
             Damage::Manifest(rebuilt) => {
                 keep_a_copy()?;
                 replace(&files::manifest_path(self.dir), &rebuilt.text)?;
-                deed = message!("rewrote the manifest and {deed}", deed);
+                action = message!("rewrote the manifest and {deed}", action);
             }
         }
         let day = now.strftime("%F");
@@ -66,7 +67,7 @@ impl<'a> RepairLock<'a> {
         let finding = damage.finding();
         let summary = message!(
             "{deed} on {day} at {time} UTC: {finding}; a copy is in {name}",
-            deed,
+            action,
             day,
             time,
             finding,

@@ -1,4 +1,4 @@
-//! Runs the server again whenever it ends, and sees to its data before each start.
+//! Runs the server again whenever it ends, and checks its data before each start.
 
 use std::io::{self, BufRead, BufReader};
 use std::process::{Child, Command, ExitStatus};
@@ -20,18 +20,26 @@ const LOOK_EVERY: Duration = Duration::from_millis(250);
 const REPAIR_AGAIN_AFTER: Duration = Duration::from_secs(60);
 const REPAIR_SHOWS_FOR: Duration = Duration::from_secs(24 * 3600);
 
+/// The server's process, as the supervisor and the handle that stops it share it.
 #[derive(Default)]
 pub struct Process {
     pub pid: Option<Pid>,
     pub is_stopping: bool,
 }
 
+/// The thread that starts the server.
 pub struct Supervisor {
     pub command: Command,
     pub dir: PathBuf,
     pub process: Arc<Mutex<Process>>,
     pub health: Health,
     pub runtime: tokio::runtime::Handle,
+}
+
+/// How a run of the server ended.
+struct Exit {
+    status: ExitStatus,
+    last_message: String,
 }
 
 impl Supervisor {
@@ -41,16 +49,16 @@ impl Supervisor {
         self.show_latest_repair();
         let mut has_failed = false;
         while !self.process.lock().is_stopping {
-            if self.see_to_data(std::mem::take(&mut has_failed)) {
+            if self.handle_damage(std::mem::take(&mut has_failed)) {
                 continue;
             }
             let started = Instant::now();
             match self.run_server() {
                 None => return,
-                Some(Ok((status, last_words))) => {
-                    warn!("the private Redis ended ({status}); its last message: {last_words}");
+                Some(Ok(Exit { status, last_message })) => {
+                    warn!("the private Redis ended ({status}); its last message: {last_message}");
                     has_failed = !status.success();
-                    if let Some(name) = unknown_command(&last_words) {
+                    if let Some(name) = unknown_command(&last_message) {
                         let _ = fs::write(self.dir.join(UNKNOWN_COMMAND_FILE), name);
                     }
                 }
@@ -60,22 +68,22 @@ impl Supervisor {
         }
     }
 
-    /// How the server ended, and its last message. `None` once keywall is stopping.
-    fn run_server(&mut self) -> Option<io::Result<(ExitStatus, String)>> {
+    /// Runs the server until it ends. Returns `None` once keywall is stopping.
+    fn run_server(&mut self) -> Option<io::Result<Exit>> {
         let spawned = {
             let mut process = Some(self.process.lock()).filter(|process| !process.is_stopping)?;
             self.command.spawn().inspect(|child| process.pid = Some(Pid::from_child(child)))
         };
         let ending = spawned.and_then(|mut child| {
-            let last_words = last_line(&mut child);
+            let last_message = last_line(&mut child);
             self.process.lock().pid = None;
-            Ok((child.wait()?, last_words))
+            Ok(Exit { status: child.wait()?, last_message })
         });
         (!self.process.lock().is_stopping).then_some(ending)
     }
 
     /// Mends a damaged tail, or waits for someone to mend worse. Returns whether there was damage.
-    fn see_to_data(&self, has_failed: bool) -> bool {
+    fn handle_damage(&self, has_failed: bool) -> bool {
         let before = files::fingerprint(&self.dir);
         let find = if has_failed { Damage::find } else { Damage::find_in_commands };
         let found = RepairLock::acquire(&self.dir)
@@ -88,9 +96,9 @@ impl Supervisor {
                 return false;
             }
         };
-        let mended = damage.is_safe_to_repair().then(|| repair_lock.repair(&damage));
+        let repaired = damage.is_safe_to_repair().then(|| repair_lock.repair(&damage));
         drop(repair_lock);
-        let (reason, patience) = match mended {
+        let (reason, patience) = match repaired {
             Some(Ok(summary)) => {
                 warn!("repaired the data in {}: {summary}", self.dir.display());
                 self.show_repair(Repair { summary, age: Duration::ZERO });
@@ -142,7 +150,7 @@ fn last_line(child: &mut Child) -> String {
 }
 
 /// A changed letter in a command's name leaves the file well formed; only the server can tell.
-fn unknown_command(last_words: &str) -> Option<&str> {
-    let start = last_words.to_ascii_lowercase().find("unknown command '")?;
-    last_words[start..].split('\'').nth(1)
+fn unknown_command(last_message: &str) -> Option<&str> {
+    let start = last_message.to_ascii_lowercase().find("unknown command '")?;
+    last_message[start..].split('\'').nth(1)
 }

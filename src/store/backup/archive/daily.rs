@@ -19,7 +19,7 @@ const FOLDER_MODE: u32 = 0o700;
 const FIRST_LOOK_AFTER: Duration = Duration::from_secs(3);
 const LOOK_EVERY: Duration = Duration::from_secs(60);
 const RETRY_AFTER: Duration = Duration::from_secs(3600);
-/// For a large queue in one answer.
+/// How long to wait for an answer, which may hold the whole of a large queue.
 const PATIENCE: Duration = Duration::from_secs(120);
 
 /// The daily backups of one prefix.
@@ -34,7 +34,7 @@ impl Daily {
         Self { folder: data_folder.join(FOLDER), prefix: prefix.into() }
     }
 
-    /// The newest one's file, and when it was made.
+    /// Returns the newest backup's file, and when it was made.
     pub fn latest(&self) -> Option<(PathBuf, i64)> {
         let latest = self
             .all()
@@ -69,7 +69,7 @@ impl Daily {
     }
 
     async fn make(&self, store: &Store, path: &Path, kept: usize) -> Result<(), Message> {
-        // The header tells of a Redis that is away.
+        // The wall's header already reports a Redis that cannot be reached.
         if store.connect().await.is_err() {
             return Ok(());
         }
@@ -82,7 +82,7 @@ impl Daily {
         ensure!(store.free_disk().is_none_or(|free| free > bytes), "the disk is nearly full");
         DirBuilder::new().recursive(true).mode(FOLDER_MODE).create(&self.folder)?;
         let earlier = self.all();
-        crate::store::backup::archive::save(store, path).await?;
+        super::save(store, path).await?;
         info!("made the backup {}", path.display());
         if let Some(new) = Summary::read(path) {
             retention::remove_surplus(earlier, kept - 1, &new);

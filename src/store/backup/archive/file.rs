@@ -7,7 +7,7 @@ use flate2::{Compression, bufread::GzDecoder, write::GzEncoder};
 use prost::Message as Protobuf;
 
 use crate::base::{Context, Message, ToMessage, bail, ensure, message};
-use crate::store::backup::{Owned, Piece};
+use crate::store::backup::{DataKey, Piece};
 use crate::store::{FORMAT_VERSION, KeyType};
 
 const FIRST_LINE: &[u8] = b"keywall backup 1\n";
@@ -18,6 +18,7 @@ const RECORD_BYTES: usize = 1 << 20;
 const MAX_RECORD_BYTES: usize = 64 << 20;
 const DAMAGED: Message = message!("it is damaged or cut short");
 
+/// The first record of a backup file.
 #[derive(Clone, Protobuf)]
 pub struct Header {
     /// The stored format's version. None was stored before an instance's first write.
@@ -31,7 +32,7 @@ pub struct Header {
     pub data_id: String,
 }
 
-/// One with no key ends the file.
+/// A run of one key's items. A record with no key ends the file.
 #[derive(Protobuf)]
 struct Record {
     #[prost(string, tag = 1)]
@@ -44,13 +45,14 @@ struct Record {
     items: Vec<Vec<u8>>,
 }
 
+/// Writes a backup file, piece by piece.
 pub struct Writer<W: Write>(GzEncoder<W>);
 
 impl<W: Write> Writer<W> {
     pub fn start(file: W, header: &Header) -> Result<Self, Message> {
         let mut writer = Self(GzEncoder::new(file, Compression::fast()));
         writer.0.write_all(FIRST_LINE)?;
-        writer.put(header)?;
+        writer.write_record(header)?;
         Ok(writer)
     }
 
@@ -63,22 +65,22 @@ impl<W: Write> Writer<W> {
             let count = record.items.len();
             // Pairs stay together.
             if count % 2 == 0 && (count >= RECORD_ITEMS || bytes >= RECORD_BYTES) {
-                self.put(&record).with_context(|| record.key.to_message())?;
+                self.write_record(&record).with_context(|| record.key.to_message())?;
                 record.items.clear();
                 bytes = 0;
             }
             bytes += item.len();
             record.items.push(item);
         }
-        self.put(&record).with_context(|| record.key.to_message())
+        self.write_record(&record).with_context(|| record.key.to_message())
     }
 
     pub fn finish(mut self) -> Result<W, Message> {
-        self.put(&Record::default())?;
+        self.write_record(&Record::default())?;
         Ok(self.0.finish()?)
     }
 
-    fn put(&mut self, message: &impl Protobuf) -> Result<(), Message> {
+    fn write_record(&mut self, message: &impl Protobuf) -> Result<(), Message> {
         let bytes = message.encode_to_vec();
         ensure!(bytes.len() <= MAX_RECORD_BYTES, "an item is over {} MiB", MAX_RECORD_BYTES >> 20);
         self.0.write_all(&(bytes.len() as u32).to_be_bytes())?;
@@ -86,16 +88,17 @@ impl<W: Write> Writer<W> {
     }
 }
 
+/// Reads a backup file, piece by piece.
 pub struct Reader<R: BufRead> {
     input: GzDecoder<R>,
     pub header: Header,
 }
 
 pub fn is_backup(file: impl BufRead) -> bool {
-    starts_well(&mut GzDecoder::new(file))
+    has_first_line(&mut GzDecoder::new(file))
 }
 
-fn starts_well(input: &mut impl Read) -> bool {
+fn has_first_line(input: &mut impl Read) -> bool {
     let mut line = [0; FIRST_LINE.len()];
     input.read_exact(&mut line).is_ok() && line == FIRST_LINE
 }
@@ -103,29 +106,31 @@ fn starts_well(input: &mut impl Read) -> bool {
 impl<R: BufRead> Reader<R> {
     pub fn open(file: R) -> Result<Self, Message> {
         let mut input = GzDecoder::new(file);
-        ensure!(starts_well(&mut input), "it is not a file that this keywall's backup writes");
-        let header: Header = take(&mut input).context(DAMAGED)?;
+        ensure!(has_first_line(&mut input), "it is not a file that this keywall's backup writes");
+        let header: Header = read_record(&mut input).context(DAMAGED)?;
         if let Some(newer) = header.format.filter(|format| *format > FORMAT_VERSION) {
             bail!("it holds data in format {newer}, which needs a newer keywall", newer);
         }
         Ok(Self { input, header })
     }
 
-    /// `None` once the whole file has proved sound.
+    /// Returns the next piece, or `None` once the whole file has proved sound.
     pub fn next(&mut self) -> Result<Option<Piece>, Message> {
-        let Record { key, kind, expires_in_ms, items } = take(&mut self.input).context(DAMAGED)?;
+        let Record { key, kind, expires_in_ms, items } =
+            read_record(&mut self.input).context(DAMAGED)?;
         if key.is_empty() {
             // Reading to the end checks gzip's sum.
             ensure!(self.input.read(&mut [0]).context(DAMAGED)? == 0, DAMAGED);
             return Ok(None);
         }
-        let key = Owned::parse(&key).context(message!("it is damaged, or from a newer keywall"))?;
+        let key =
+            DataKey::parse(&key).context(message!("it is damaged, or from a newer keywall"))?;
         let kind = *KeyType::ALL.iter().find(|known| known.name() == kind).context(DAMAGED)?;
         Ok(Some(Piece { key, kind, expires_in_ms, items }))
     }
 }
 
-fn take<T: Protobuf + Default>(input: &mut impl Read) -> Option<T> {
+fn read_record<T: Protobuf + Default>(input: &mut impl Read) -> Option<T> {
     let mut length = [0; 4];
     input.read_exact(&mut length).ok()?;
     let length = Some(u32::from_be_bytes(length) as usize).filter(|n| *n <= MAX_RECORD_BYTES)?;
@@ -142,7 +147,7 @@ mod tests {
         let mut writer =
             Writer::start(Vec::new(), &Header { format: Some(format), ..Header::default() })
                 .unwrap();
-        let key = Owned::parse("{views}:pages").unwrap();
+        let key = DataKey::parse("{views}:pages").unwrap();
         let items = items.to_vec();
         writer.add(Piece { key, kind: KeyType::Hash, expires_in_ms: 0, items }).unwrap();
         writer.finish().unwrap()

@@ -10,7 +10,7 @@ use std::fs::{self, File};
 use std::io::{BufReader, BufWriter, ErrorKind};
 use std::path::{Path, PathBuf};
 
-use super::Owned;
+use super::DataKey;
 
 use crate::base::whole_file::{FOR_OWNER, Unfinished, folder_of};
 use crate::base::{Language, Message, ensure, message, now_ms};
@@ -20,14 +20,14 @@ use file::{Header, Writer};
 pub use restore::Checked;
 use retention::Summary;
 
-/// Of the backups that were set aside from one path.
+/// How many of the backups that were set aside from one path are kept.
 const MOST_SET_ASIDE: usize = 3;
 /// What is added to the name of a backup that is set aside.
 const TIME_IN_NAME: &str = ".%Y%m%dT%H%M%SZ";
 
 /// The keys in a backup, or in Redis.
 #[derive(Default)]
-pub struct Contents(BTreeSet<Owned>);
+pub struct Contents(BTreeSet<DataKey>);
 
 /// What a backup has written.
 pub struct Saved {
@@ -38,7 +38,7 @@ pub struct Saved {
     pub was_read_in_steps: bool,
 }
 
-/// What is in a file that has yet to take its place.
+/// What was written to a backup file that is not yet in its place.
 struct Written {
     header: Header,
     contents: Contents,
@@ -80,7 +80,7 @@ impl From<SaveError> for Message {
 
 /// A failure leaves an earlier backup at `path` as it was.
 pub async fn save(store: &Store, path: &Path) -> Result<Saved, Message> {
-    let is_spare = match File::open(path) {
+    let may_overwrite = match File::open(path) {
         Err(error) if error.kind() == ErrorKind::NotFound => true,
         earlier => {
             let earlier = earlier?;
@@ -88,7 +88,7 @@ pub async fn save(store: &Store, path: &Path) -> Result<Saved, Message> {
             kind.is_file() && (kind.len() == 0 || file::is_backup(BufReader::new(earlier)))
         }
     };
-    ensure!(is_spare, "that exists and is not a backup: name a new file");
+    ensure!(may_overwrite, "that exists and is not a backup: name a new file");
     let unfinished = Unfinished::begin(path, FOR_OWNER)?;
     let Written { header, contents, was_read_in_steps } =
         write_all(store, &unfinished.file).await?;

@@ -10,17 +10,17 @@ use super::{Contents, SaveError, write_all};
 use crate::base::whole_file::{FOR_OWNER, Unfinished};
 use crate::base::{Context, Message, bail, ensure, message, now_ms, random_id};
 use crate::store::backup::Claim;
-use crate::store::wall::Head;
+use crate::store::data::wall::Head;
 use crate::store::{Cause, Store, clock};
 
-/// For Redis's buffers, while a record is on its way.
+/// Memory that Redis needs for its buffers, while a record is on its way.
 const SPARE_BYTES: u64 = 2 << 20;
-/// For Redis to free the removed keys, which it does in the background.
+/// How long to wait for Redis to free the removed keys, which it does in the background.
 const FREEING_PATIENCE: Duration = Duration::from_secs(10);
 const STOPPED: Message =
     message!("it stopped part-way, and keywall stays off the data until a restore ends");
 
-/// A file that has been read to its end and found sound.
+/// A backup file that has been read to its end and found sound.
 pub struct Checked {
     file: File,
     header: Header,
@@ -50,7 +50,8 @@ impl Checked {
         self.header.made_at
     }
 
-    /// A Redis that runs out of memory stops the restore, or evicts another program's keys.
+    /// Fails if Redis's memory or the disk is too small for the backup.  A Redis that runs out of
+    /// memory stops the restore, or evicts another program's keys.
     pub async fn check_fit(&self, store: &Store, present: &Contents) -> Result<(), Message> {
         store.check_safe_to_write()?;
         let needed = self.memory_bytes + SPARE_BYTES;
@@ -140,8 +141,8 @@ impl Checked {
     }
 }
 
-/// In the first of `folders` that takes it. `None` for data that no backup can hold, which may be
-/// just why someone restores.
+/// Backs the present data up into the first of `folders` that takes it. Returns `None` for data
+/// that no backup can hold, which may be just why someone restores.
 async fn copy_of_present(store: &Store, folders: &[PathBuf]) -> Result<Option<Checked>, Message> {
     let mut outcome = Ok(None);
     for folder in folders {
@@ -166,7 +167,8 @@ async fn copy_into(folder: &Path, store: &Store) -> Result<Checked, SaveError> {
     Ok(Checked::of(file)?)
 }
 
-/// Or an instance would take the restored wall for a loss, and put back its own copy of a later one.
+/// Publishes the restored wall again, as the start of a new lineage. Otherwise an instance would
+/// take it for a loss, and put back its own copy of a later one.
 async fn start_lineage(store: &Store, had_wall: bool) -> Result<(), Message> {
     let empty = || (Head { revision: 1, at: now_ms(), ..Head::default() }, "{}".to_owned());
     if let Some((head, document)) = store.wall().latest().await?.or(had_wall.then(empty)) {

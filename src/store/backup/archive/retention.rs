@@ -46,7 +46,8 @@ impl Summary {
     }
 }
 
-/// One that cannot be removed is tried again with the next backup.
+/// Deletes the earlier backups that are no longer needed. One that cannot be deleted is tried again
+/// with the next backup.
 pub fn remove_surplus(earlier: Vec<Summary>, kept: usize, new: &Summary) {
     for backup in surplus(earlier, kept, new) {
         let _ = fs::remove_file(backup.path);
@@ -57,14 +58,13 @@ pub fn remove_surplus(earlier: Vec<Summary>, kept: usize, new: &Summary) {
 fn surplus(mut earlier: Vec<Summary>, kept: usize, new: &Summary) -> Vec<Summary> {
     // One that seems later than the new one was made under a wrong clock.
     earlier.sort_by_key(|backup| (backup.made_at > new.made_at, Reverse(backup.made_at)));
-    let places = || earlier.iter().enumerate();
-    let last_of_other_data = places().find(|(_, backup)| new.is_of_other_data(backup));
-    let largest = places()
-        .filter(|(_, backup)| new.is_far_smaller(backup))
-        .min_by_key(|(_, backup)| Reverse(backup.bytes));
-    let spared = [last_of_other_data, largest].map(|found| found.map(|(place, _)| place));
+    let last_of_other_data = earlier.iter().position(|backup| new.is_of_other_data(backup));
+    let largest = (0..earlier.len())
+        .filter(|&place| new.is_far_smaller(&earlier[place]))
+        .min_by_key(|&place| Reverse(earlier[place].bytes));
+    let is_spared = |place| Some(place) == last_of_other_data || Some(place) == largest;
     let older = earlier.into_iter().enumerate().skip(kept);
-    older.filter(|(place, _)| !spared.contains(&Some(*place))).map(|(_, backup)| backup).collect()
+    older.filter(|(place, _)| !is_spared(*place)).map(|(_, backup)| backup).collect()
 }
 
 #[cfg(test)]

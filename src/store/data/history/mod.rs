@@ -1,0 +1,91 @@
+//! Recorded series, and notes on other programs' keys, that every instance shares.
+
+use redis::cmd;
+
+use crate::store::script::lua;
+use crate::store::{Key, Result, Store};
+
+const LONGEST_UNUSED_MS: i64 = 400 * 86_400_000;
+
+/// A series has a list of closed buckets for each of these, in the script's order.
+pub const TIERS: [&str; 6] = ["1s", "10s", "1m", "5m", "1h", "1d"];
+
+/// Reads and writes one series: its head, and a list of closed buckets for each tier.
+pub struct StoredSeries<'a> {
+    store: &'a Store,
+    head: Key,
+}
+
+/// What a save does to one tier, and how much that keeps. No bucket has a space in it.
+pub struct TierChange {
+    pub added: Vec<String>,
+    /// Each with its place, counted back from the end before any is added.
+    pub replaced: Vec<(i64, String)>,
+    pub length: usize,
+    pub span_ms: i64,
+}
+
+impl Store {
+    /// Returns a note on what keywall has seen of a source, and cannot learn again after a restart.
+    pub async fn note(&self, subject: u64) -> Result<Option<String>> {
+        self.query(cmd("GET").arg(self.keys().note(subject))).await
+    }
+
+    pub async fn set_note(&self, subject: u64, note: &str) -> Result<()> {
+        let key = self.keys().note(subject);
+        self.query::<()>(cmd("SET").arg(&key).arg(note)).await?;
+        self.keep_for(&key, LONGEST_UNUSED_MS);
+        Ok(())
+    }
+
+    pub fn series(&self, id: u64) -> StoredSeries<'_> {
+        StoredSeries { store: self, head: self.keys().series(id) }
+    }
+}
+
+impl StoredSeries<'_> {
+    fn tier(&self, name: &str) -> Key {
+        Key([&self.head.0, &b":"[..], name.as_bytes()].concat())
+    }
+
+    /// The head, empty for a new series, and the last so many buckets of each tier.
+    pub async fn read(&self, counts: [usize; TIERS.len()]) -> Result<(String, Vec<Vec<Vec<u8>>>)> {
+        // The head first: a save in between then repeats buckets, and leaves no hole.
+        let head: Option<String> = self.store.query(cmd("GET").arg(&self.head)).await?;
+        let mut lists = vec![Vec::new(); TIERS.len()];
+        for ((list, name), count) in lists.iter_mut().zip(TIERS).zip(counts) {
+            if head.is_some() && count > 0 {
+                let range = (self.tier(name), -(count as i64), -1);
+                *list = self.store.query(cmd("LRANGE").arg(range)).await?;
+            }
+        }
+        Ok((head.unwrap_or_default(), lists))
+    }
+
+    /// Replaces the head `old` by `new`, and changes the tiers. If the head is no longer `old`, it
+    /// changes nothing and returns the stored head.
+    pub async fn advance(
+        &self,
+        old: &str,
+        new: &str,
+        tiers: &[TierChange],
+    ) -> Result<Option<String>> {
+        let key =
+            |name: &str| name.strip_prefix("every-").map_or(self.head.clone(), |t| self.tier(t));
+        let saving = self.store.run(lua!("advance.lua"), key, |call| {
+            call.arg(old).arg(new);
+            for tier in tiers {
+                let replaced = tier.replaced.iter().map(|(at, bucket)| format!("{at} {bucket}"));
+                let replaced = Vec::from_iter(replaced).join(" ");
+                call.arg(tier.length).arg(tier.added.join(" ")).arg(replaced);
+            }
+            call
+        });
+        let theirs = saving.await?;
+        self.store.mark_as_writer().keep_for(&self.head, LONGEST_UNUSED_MS);
+        for (name, tier) in TIERS.iter().zip(tiers) {
+            self.store.keep_for(&self.tier(name), tier.span_ms.min(LONGEST_UNUSED_MS));
+        }
+        Ok(theirs)
+    }
+}
