@@ -4,8 +4,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
+use crate::base::Reading;
 use crate::rows::{Level, Side, Verdict};
 
+/// What sort of thing an alarm is about.
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
 )]
@@ -35,6 +37,7 @@ pub struct Key {
     pub part: String,
 }
 
+/// Why an alarm ended.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Ending {
@@ -49,6 +52,7 @@ pub enum Ending {
     Dismissed,
 }
 
+/// Something that is or was wrong, with its start and its end.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Alarm {
     pub id: String,
@@ -83,6 +87,7 @@ pub struct Alarm {
     pub unconfirmed: bool,
 }
 
+/// Whether an event starts or ends an alarm.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum State {
@@ -90,6 +95,7 @@ pub enum State {
     Cleared,
 }
 
+/// The raising or clearing of an alarm, as receivers are told of it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Event {
     pub state: State,
@@ -101,9 +107,13 @@ impl Key {
         Self { kind, subject: subject.to_owned(), part: String::new() }
     }
 
-    /// Of the alarm that says that others are left out.
+    /// The key of the alarm that says that others are left out.
     pub fn overflow() -> Self {
         Self::of(Kind::Overflow, "keywall")
+    }
+
+    pub fn of_metric(reading: &Reading) -> Self {
+        Self::of(Kind::Metric, &reading.device).with(&reading.metric)
     }
 
     pub fn with(self, part: impl ToString) -> Self {
@@ -112,7 +122,7 @@ impl Key {
 }
 
 impl Alarm {
-    /// It gets its id when it is raised.
+    /// Makes an alarm with no details. It gets its id when it is raised.
     pub fn about(key: &Key, level: Level, since: i64) -> Self {
         Self {
             id: String::new(),
@@ -139,7 +149,7 @@ impl Alarm {
         Verdict { level: Some(self.level), alarm: self.side }
     }
 
-    /// This alarm, described as `found` is.
+    /// Returns this alarm with the name, level and value of `found`.
     pub fn described_as(&self, found: &Self) -> Self {
         Self {
             id: self.id.clone(),

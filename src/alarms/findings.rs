@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::ledger::{Entry, Finding, Findings, Ledger};
+use super::open_alarms::{Finding, Findings, OpenAlarm, OpenAlarms};
 use super::{Alarm, Ending, Key, Kind, LiveAlarms, Marks, Outcome, Reliance, loss};
 use crate::base::health::{LinkState, Status};
 use crate::base::{Name, Reading};
@@ -14,50 +14,45 @@ use crate::store::displays::Display;
 pub const LINK_GRACE_MS: i64 = 3000;
 /// So that ids that came and went cannot flood the list, the history and the chat.
 const MOST_SHORT_LIVED_SILENCES: usize = 500;
-/// For what waited in memory to be saved.
+/// How long the readings that waited in memory may take to be saved.
 const CATCH_UP_MS: i64 = 2000;
 const LOSS_STANDS_MS: i64 = 24 * 3_600_000;
 const DISPLAY_GRACE_MS: i64 = 30_000;
-/// For a link's first attempt to connect.
+/// How long a link's first attempt to connect may take.
 const START_GRACE_MS: i64 = 15_000;
 
-pub struct Inquiry<'a> {
+/// One look at everything that can raise an alarm, which collects the findings.
+pub struct Inspection<'a> {
     pub findings: Findings,
-    pub ledger: &'a Ledger,
+    pub open: &'a OpenAlarms,
     pub started_at: i64,
     /// The last time since then that keywall could not have noted a report. `devices` finds it.
     pub last_gap: Option<Gap>,
     pub now: i64,
-    /// Since when each link has been down, or each marked row gone: as last time, and as now.
-    pub lost_at: (HashMap<Key, i64>, HashMap<Key, i64>),
-    /// Some silent device may yet be catching up.
-    pub has_excused: bool,
+    /// Since when each link has been down, or each marked row gone.
+    pub lost_at: HashMap<Key, i64>,
+    /// The same, as the last inspection found it.
+    pub earlier_lost_at: &'a HashMap<Key, i64>,
+    /// Some silent device may only have had no chance to report yet.
+    pub has_devices_in_grace: bool,
 }
 
-/// `None` for a reading that is within its limits.
-pub fn of_reading(
-    reading: &Reading,
-    verdict: Verdict,
-    since: i64,
-    rules: &Rules,
-) -> (Key, Option<Alarm>) {
-    let key = Key::of(Kind::Metric, &reading.device).with(&reading.metric);
-    let alarm = verdict.level.map(|level| {
-        let profile = rules.catalog.profile(&reading.device);
-        let mut style = profile.style(&reading.metric).unwrap_or_default().into_owned();
-        style.unit = style.unit.or_else(|| reading.unit.clone());
-        let shown = style.show(&cell(&reading.value), &rules.decoder);
-        Alarm {
-            name: profile.name.clone().unwrap_or_else(|| reading.device.clone()),
-            metric: Some(reading.metric.clone()),
-            metric_name: profile.metric_name(&reading.metric),
-            side: verdict.alarm,
-            value: Some(shown.value.clone()),
-            text: Some(style.with_unit(shown)),
-            ..Alarm::about(&key, level, since)
-        }
-    });
-    (key, alarm)
+/// Describes the alarm that a reading raises. Returns `None` for one that is within its limits.
+pub fn alarm_of(reading: &Reading, verdict: Verdict, since: i64, rules: &Rules) -> Option<Alarm> {
+    let level = verdict.level?;
+    let profile = rules.catalog.profile(&reading.device);
+    let mut style = profile.style(&reading.metric).unwrap_or_default().into_owned();
+    style.unit = style.unit.or_else(|| reading.unit.clone());
+    let shown = style.show(&cell(&reading.value), &rules.decoder);
+    Some(Alarm {
+        name: profile.name.clone().unwrap_or_else(|| reading.device.clone()),
+        metric: Some(reading.metric.clone()),
+        metric_name: profile.metric_name(&reading.metric),
+        side: verdict.alarm,
+        value: Some(shown.value.clone()),
+        text: Some(style.with_unit(shown)),
+        ..Alarm::about(&Key::of_metric(reading), level, since)
+    })
 }
 
 /// How a reading with no level ends its metric's alarm.
@@ -68,20 +63,21 @@ pub fn ending_of(reading: &Reading, rules: &Rules) -> Ending {
     if is_judged { Ending::Normal } else { Ending::Silent }
 }
 
-impl Inquiry<'_> {
+impl Inspection<'_> {
     fn mark(&mut self, key: Key, alarm: Alarm) {
         self.findings.insert(key, Finding::Marked(alarm.into()));
     }
 
-    /// For each of a subject's open alarms that has no finding yet.
+    /// Gives a finding to each of a subject's open alarms that has none yet.
     fn others(&mut self, kind: Kind, subject: &str, finding: impl Fn(&Key) -> Finding) {
-        for key in self.ledger.of_subject(kind, subject) {
+        for key in self.open.of_subject(kind, subject) {
             self.findings.entry(key.clone()).or_insert_with(|| finding(key));
         }
     }
 
-    /// Whether something that reports every `patience` ms may yet be catching up.
-    fn is_excused(&self, patience: i64) -> bool {
+    /// Whether something that reports every `patience` ms has had too little time to do so, since a
+    /// start or since keywall could not hear.
+    fn is_in_grace(&self, patience: i64) -> bool {
         let patience = patience.min(LONGEST_GRACE_MS);
         self.now < self.started_at + patience
             || self.last_gap.is_some_and(|gap| self.now < gap.grace_ends(patience))
@@ -93,63 +89,62 @@ impl Inquiry<'_> {
     }
 
     fn lost_since(&mut self, key: &Key) -> i64 {
-        let (earlier, current) = &mut self.lost_at;
-        *current.entry(key.clone()).or_insert(*earlier.get(key).unwrap_or(&self.now))
+        let since = self.earlier_lost_at.get(key).copied().unwrap_or(self.now);
+        *self.lost_at.entry(key.clone()).or_insert(since)
     }
 
     pub fn devices(&mut self, survey: &mut Survey, rules: &Rules) {
         self.last_gap = survey.last_gap();
         let since_broker = self.now.saturating_sub(survey.broker_back_at());
         let mut short_lived = Vec::new();
-        for standing in survey.unsorted_statuses(None) {
+        for device in survey.unsorted_statuses(None) {
             // Nobody knows by which way one that has never reported would.
-            let may_be_cut_off = standing.seen_at.is_none()
-                && since_broker < standing.silent_after_ms.min(LONGEST_GRACE_MS);
-            let is_unknown = standing.presence == Presence::Unheard
+            let may_be_cut_off = device.seen_at.is_none()
+                && since_broker < device.silent_after_ms.min(LONGEST_GRACE_MS);
+            let is_unknown = device.presence == Presence::Unheard
                 || may_be_cut_off
-                || self.is_excused(standing.silent_after_ms);
-            self.device(&standing, is_unknown, rules);
-            match standing.presence {
+                || self.is_in_grace(device.silent_after_ms);
+            self.device(&device, is_unknown, rules);
+            match device.presence {
                 Presence::Silent if is_unknown => {}
-                Presence::Silent if standing.is_established() => self.silence(&standing),
-                Presence::Silent => short_lived.push(standing),
+                Presence::Silent if device.is_established() => self.silence(&device),
+                Presence::Silent => short_lived.push(device),
                 Presence::Online | Presence::Unheard => {}
             }
         }
         self.short_lived_silences(short_lived);
     }
 
-    fn silence(&mut self, standing: &DeviceStatus) {
-        let key = Key::of(Kind::Silent, standing.id);
-        let name = standing.profile.name.clone().unwrap_or_else(|| standing.id.to_owned());
+    fn silence(&mut self, device: &DeviceStatus) {
+        let key = Key::of(Kind::Silent, device.id);
+        let name = device.profile.name.clone().unwrap_or_else(|| device.id.to_owned());
         self.mark(key.clone(), Alarm { name, ..Alarm::about(&key, Level::Warning, self.now) });
     }
 
-    /// Those that are open stay so, and the others wait for room.
+    /// Raises a limited number of silence alarms for devices that were only heard briefly. Those
+    /// that are open stay so, and the others wait.
     fn short_lived_silences(&mut self, silent: Vec<DeviceStatus>) {
         let is_open =
-            |one: &DeviceStatus| self.ledger.open.contains_key(&Key::of(Kind::Silent, one.id));
+            |one: &DeviceStatus| self.open.by_key.contains_key(&Key::of(Kind::Silent, one.id));
         let (open, waiting): (Vec<_>, Vec<_>) = silent.into_iter().partition(is_open);
-        let room = MOST_SHORT_LIVED_SILENCES.saturating_sub(open.len());
-        for standing in open.iter().chain(waiting.iter().take(room)) {
-            self.silence(standing);
+        let free_places = MOST_SHORT_LIVED_SILENCES.saturating_sub(open.len());
+        for device in open.iter().chain(waiting.iter().take(free_places)) {
+            self.silence(device);
         }
-        if waiting.len() > room {
+        if waiting.len() > free_places {
             self.mark(Key::overflow(), Alarm::about(&Key::overflow(), Level::Warning, self.now));
         }
     }
 
-    /// With `is_unknown`, it may only have had no chance to report.
-    fn device(&mut self, standing: &DeviceStatus, is_unknown: bool, rules: &Rules) {
-        self.has_excused |= is_unknown && standing.presence != Presence::Online;
-        for metric in standing.metrics.iter().filter(|metric| metric.verdict.level.is_some()) {
-            if let (key, Some(alarm)) =
-                of_reading(&metric.judged_reading(standing.id), metric.verdict, self.now, rules)
-            {
+    /// Inspects a device's metrics. With `is_unknown`, it may only have had no chance to report.
+    fn device(&mut self, device: &DeviceStatus, is_unknown: bool, rules: &Rules) {
+        self.has_devices_in_grace |= is_unknown && device.presence != Presence::Online;
+        for metric in device.metrics.iter().filter(|metric| metric.verdict.level.is_some()) {
+            let reading = metric.judged_reading(device.id);
+            if let Some(alarm) = alarm_of(&reading, metric.verdict, self.now, rules) {
                 // The reading that would have broken its `for` may still be waiting.
-                let is_timed = || {
-                    standing.profile.style(metric.name).is_some_and(|style| style.r#for.is_some())
-                };
+                let is_timed =
+                    || device.profile.style(metric.name).is_some_and(|style| style.r#for.is_some());
                 let alarm = Box::new(Alarm { unconfirmed: !metric.is_confirmed(), ..alarm });
                 let finding = if self.is_catching_up() && is_timed() {
                     Finding::Unknown
@@ -158,23 +153,23 @@ impl Inquiry<'_> {
                 } else {
                     Finding::Marked(alarm)
                 };
-                self.findings.insert(key, finding);
+                self.findings.insert(Key::of_metric(&reading), finding);
             }
         }
-        if self.ledger.open.is_empty() {
+        if self.open.by_key.is_empty() {
             return;
         }
-        let is_online = standing.presence == Presence::Online;
-        self.others(Kind::Silent, standing.id, |_| {
+        let is_online = device.presence == Presence::Online;
+        self.others(Kind::Silent, device.id, |_| {
             if is_online { Finding::Ended(Ending::Normal) } else { Finding::Unknown }
         });
-        self.others(Kind::Metric, standing.id, |key| {
-            let metric = standing.metrics.iter().find(|metric| metric.name == key.part);
-            match metric.filter(|metric| standing.profile.limits(metric.name).is_some()) {
+        self.others(Kind::Metric, device.id, |key| {
+            let metric = device.metrics.iter().find(|metric| metric.name == key.part);
+            match metric.filter(|metric| device.profile.limits(metric.name).is_some()) {
                 None => Finding::Ended(Ending::Removed),
                 Some(metric) if metric.is_dismissed() => Finding::Ended(Ending::Dismissed),
                 Some(metric) if metric.is_current => {
-                    Finding::Ended(ending_of(&metric.reading(standing.id), rules))
+                    Finding::Ended(ending_of(&metric.reading(device.id), rules))
                 }
                 Some(metric) if is_unknown || metric.is_awaited => Finding::Unknown,
                 Some(_) => Finding::Ended(Ending::Silent),
@@ -182,7 +177,7 @@ impl Inquiry<'_> {
         });
     }
 
-    /// After `devices`.
+    /// Inspects the panels' marks. It must come after `devices`.
     pub fn panels(&mut self, titles: &BTreeMap<Name, String>, live: &LiveAlarms) {
         for (id, title) in titles {
             match live.marks_of(id) {
@@ -204,23 +199,25 @@ impl Inquiry<'_> {
                 text: Some(mark.text.clone()),
                 ..Alarm::about(&key, mark.verdict.level.unwrap_or(Level::Warning), self.now)
             };
-            let is_doubtful = self.has_excused && marks.absence_explains(mark);
+            let is_doubtful = self.has_devices_in_grace && marks.absence_explains(mark);
             self.findings.insert(
                 key,
                 if is_doubtful { Finding::Unknown } else { Finding::Marked(alarm.into()) },
             );
         }
-        for key in self.ledger.of_subject(Kind::Panel, id) {
-            let open = &self.ledger.open[key].alarm;
+        for key in self.open.of_subject(Kind::Panel, id) {
+            let open = &self.open.by_key[key].alarm;
             let is_lasting = open.verdict().outlasts_silence();
             let finding =
                 match key.part.parse().ok().and_then(|subject| marks.by_subject.get(&subject)) {
                     Some(Outcome::Marked(_)) => continue,
                     Some(Outcome::Calm) => Finding::Ended(Ending::Normal),
                     // A device's row may lack its value only because keywall could not hear it.
-                    Some(Outcome::Unjudged) if self.has_excused && is_lasting => Finding::Unknown,
+                    Some(Outcome::Unjudged) if self.has_devices_in_grace && is_lasting => {
+                        Finding::Unknown
+                    }
                     Some(Outcome::Missing | Outcome::Unjudged)
-                        if self.has_excused && marks.reliance != Reliance::None =>
+                        if self.has_devices_in_grace && marks.reliance != Reliance::None =>
                     {
                         Finding::Unknown
                     }
@@ -240,16 +237,17 @@ impl Inquiry<'_> {
             let key = Key::of(Kind::Display, &display.name);
             let finding = match display.is_online(self.now) {
                 true => Finding::Ended(Ending::Normal),
-                false if self.is_excused(DISPLAY_GRACE_MS) => Finding::Unknown,
+                false if self.is_in_grace(DISPLAY_GRACE_MS) => Finding::Unknown,
                 false => Finding::Marked(Alarm::about(&key, Level::Warning, self.now).into()),
             };
             self.findings.insert(key, finding);
         }
     }
 
-    /// No later look can find a loss again, so its alarm stands until it has been seen.
+    /// Keeps the alarm for lost data open until it has been seen, since no later inspection can
+    /// find the loss again.
     pub fn loss(&mut self) {
-        let Some(Entry { key, alarm, .. }) = self.ledger.open.get(&loss::key()) else { return };
+        let Some(OpenAlarm { key, alarm, .. }) = self.open.by_key.get(&loss::key()) else { return };
         let finding = if alarm.acknowledged {
             Finding::Ended(Ending::Dismissed)
         } else if self.now - alarm.since > LOSS_STANDS_MS {
@@ -277,7 +275,7 @@ impl Inquiry<'_> {
                         Finding::Marked(alarm.into())
                     }
                 }
-                LinkState::Off if self.is_excused(START_GRACE_MS) => Finding::Unknown,
+                LinkState::Off if self.is_in_grace(START_GRACE_MS) => Finding::Unknown,
                 LinkState::Off => Finding::Ended(Ending::Removed),
                 LinkState::Up | LinkState::Degraded { .. } => Finding::Ended(Ending::Normal),
             };

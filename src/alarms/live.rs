@@ -1,4 +1,4 @@
-//! Where panels and alarms meet: panels leave what their limits mark, and read the alarms.
+//! Where panels and alarms meet: panels report what their limits mark, and read the alarms.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Weak};
@@ -16,6 +16,7 @@ use crate::store::{Cause, Error, Result};
 const FIRST_READ_PATIENCE: Duration = Duration::from_millis(1500);
 const BANNER_ALARMS: usize = 10;
 
+/// The alarms that are open now, and those that ended last.
 #[derive(Default, PartialEq)]
 pub struct Snapshot {
     /// The worst first, and among those the newest.
@@ -38,13 +39,17 @@ impl Banner {
     pub fn for_viewers(mut self, may_read_panel: impl Fn(&str) -> bool) -> Self {
         for alarm in &mut self.items {
             if alarm.kind == Kind::Panel && !may_read_panel(&alarm.subject) {
-                (alarm.metric, alarm.side, alarm.value, alarm.text) = Default::default();
+                alarm.metric = None;
+                alarm.side = None;
+                alarm.value = None;
+                alarm.text = None;
             }
         }
         self
     }
 }
 
+/// What this instance's panels and its alarms tell each other, in memory.
 #[derive(Default)]
 pub struct LiveAlarms {
     snapshot: watch::Sender<Option<Result<Arc<Snapshot>>>>,
@@ -52,12 +57,13 @@ pub struct LiveAlarms {
     listeners: Mutex<Vec<Weak<Notify>>>,
     /// A panel that is missing here cannot be judged now.
     marks: Mutex<HashMap<Name, Arc<Marks>>>,
-    /// Of the panels' open alarms, once those have been read.
+    /// The verdicts of the panels' open alarms, once those have been read.
     verdicts: Mutex<Option<Vec<(Key, Verdict)>>>,
     pub(super) marked: Notify,
 }
 
 impl LiveAlarms {
+    /// Returns the alarms. Just after a start, it waits a moment for their first read.
     pub async fn snapshot(&self) -> Result<Arc<Snapshot>> {
         let mut snapshot = self.snapshot.subscribe();
         let _ = tokio::time::timeout(FIRST_READ_PATIENCE, snapshot.wait_for(Option::is_some)).await;
@@ -70,17 +76,18 @@ impl LiveAlarms {
         self.banner.subscribe()
     }
 
+    /// Replaces the alarms that panels and the banner show, or says why they cannot be read.
     pub fn publish(&self, snapshot: Result<Snapshot>) {
         let mut banner = self.banner.borrow().clone();
         if let Ok(snapshot) = &snapshot {
             // The header says that Redis is lost, and nothing could store an acknowledgement.
-            let is_loud = |alarm: &&Alarm| {
+            let is_urgent = |alarm: &&Alarm| {
                 alarm.level == Level::Critical
                     && !(alarm.acknowledged || alarm.muted || alarm.kind == Kind::Redis)
             };
-            let loud = snapshot.open.iter().filter(is_loud);
-            (banner.total, banner.items) =
-                (loud.clone().count(), loud.take(BANNER_ALARMS).cloned().collect());
+            let urgent = snapshot.open.iter().filter(is_urgent);
+            banner.total = urgent.clone().count();
+            banner.items = urgent.take(BANNER_ALARMS).cloned().collect();
         }
         banner.stale = snapshot.is_err() && banner.total > 0;
         self.banner.send_if_modified(|known| std::mem::replace(known, banner) != *known);
@@ -92,7 +99,7 @@ impl LiveAlarms {
         }
     }
 
-    /// For as long as the bell lives.
+    /// Notifies `listener` at each change of the alarms, for as long as it lives.
     pub fn notify_on_change(&self, listener: &Arc<Notify>) {
         let mut listeners = self.listeners.lock();
         listeners
@@ -100,7 +107,7 @@ impl LiveAlarms {
         listeners.push(Arc::downgrade(listener));
     }
 
-    /// With `None`, the panel's alarms stay as they are.
+    /// Takes what a panel's limits mark. With `None`, the panel's alarms stay as they are.
     pub fn mark(&self, panel: &Name, marks: Option<Marks>) {
         let mut all = self.marks.lock();
         if all.get(panel).map(|known| &**known) != marks.as_ref() {

@@ -6,8 +6,8 @@ use std::{fs, io, sync::Arc, time::Duration};
 use tokio::{task::block_in_place, time::sleep};
 use tracing::{error, warn};
 
-use super::ledger::Entry;
-use super::{Alarm, Alarms, Book, Ending, Key, Kind};
+use super::open_alarms::OpenAlarm;
+use super::{Alarm, AlarmCache, Alarms, Ending, Key, Kind};
 use crate::base::whole_file::BY_UMASK;
 use crate::base::{now_ms, whole_file};
 use crate::rows::Level;
@@ -27,7 +27,7 @@ pub fn key() -> Key {
 pub async fn is_loss_open(store: &Store) -> Result<bool> {
     let entries = store.alarms().open().await?;
     let is_loss = |entry: &Vec<u8>| {
-        serde_json::from_slice(entry).is_ok_and(|entry: Entry| entry.key == key())
+        serde_json::from_slice(entry).is_ok_and(|entry: OpenAlarm| entry.key == key())
     };
     Ok(entries.iter().any(is_loss))
 }
@@ -62,15 +62,15 @@ impl Alarms {
         error!("Redis has lost keywall's data; `keywall restore` brings back a backup");
         let key = key();
         let now = now_ms();
-        let raise = |book: &mut Book| {
-            let open = book.ledger.open.get(&key);
+        let raise = |cache: &mut AlarmCache| {
+            let open = cache.open.by_key.get(&key);
             if open.is_some_and(|open| now - open.alarm.since < SAME_LOSS_MS) {
                 return false;
             }
-            book.ledger.end(&key, Ending::Changed, now);
-            book.ledger.mark(&key, &Alarm::about(&key, Level::Critical, now), false)
+            cache.open.end(&key, Ending::Changed, now);
+            cache.open.mark(&key, &Alarm::about(&key, Level::Critical, now), false)
         };
-        while self.amend(raise).await.is_err() {
+        while self.update(raise).await.is_err() {
             sleep(RETRY).await;
         }
     }

@@ -15,6 +15,7 @@ pub struct Mark {
     pub verdict: Verdict,
 }
 
+/// How one of a panel's values stands against its limits.
 #[derive(PartialEq)]
 pub enum Outcome {
     /// It has no value.
@@ -25,7 +26,7 @@ pub enum Outcome {
     Marked(Mark),
 }
 
-/// How far a panel's numbers move when devices have not reported.
+/// Whether a panel's numbers depend on devices that have not reported.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub enum Reliance {
     #[default]
@@ -34,6 +35,7 @@ pub enum Reliance {
     OnPresence,
 }
 
+/// The outcome of each value that a panel's limits judge.
 #[derive(Default, PartialEq)]
 pub struct Marks {
     pub by_subject: HashMap<u64, Outcome>,
@@ -41,13 +43,13 @@ pub struct Marks {
 }
 
 impl Marks {
-    /// The same in every build, since it is stored.
+    /// Hashes a row's name. It is the same in every build, since it is stored.
     pub fn subject(name: &str) -> u64 {
         const SUM: crc::Crc<u64> = crc::Crc::<u64>::new(&crc::CRC_64_XZ);
         SUM.checksum(name.as_bytes())
     }
 
-    /// Of rows with one name, the worst stands.
+    /// Adds an outcome. Of rows with one name, the worst stands.
     pub fn note(&mut self, subject: u64, outcome: Outcome) {
         let weight = |outcome: &Outcome| match outcome {
             Outcome::Marked(mark) => (true, mark.verdict.level),

@@ -1,20 +1,25 @@
-//! Whatever a limit marks, with a start, an end and a history. `docs/alarms.md` has the rules.
+//! Raises and clears alarms, keeps their history, and sends them to people.
+//!
+//! An `Inspection` makes findings about devices, panels, displays and links. The `Evaluator` brings
+//! the `OpenAlarms` into line with them, and `notify` delivers the events. `docs/alarms.md` has the
+//! rules.
+//!
+//! Each transition is stored once, in the same script as its message, and only over the version
+//! that was read.
 
+mod actions;
 mod alarm;
-mod book;
-mod comparison;
-mod digests;
+mod cache;
+mod evaluator;
 mod findings;
 mod instances;
-mod judge;
-mod ledger;
 mod live;
 mod loss;
 mod marks;
 mod mute;
 pub mod notify;
+mod open_alarms;
 mod outage;
-mod scope;
 
 use std::{cmp::Reverse, collections::BTreeMap, sync::Arc, time::Duration};
 
@@ -23,24 +28,24 @@ use tokio_util::sync::CancellationToken;
 
 use crate::base::health::Health;
 use crate::base::metrics::METRICS;
-use crate::base::{Name, Reading, message, now_ms};
+use crate::base::{Name, message, now_ms};
 use crate::devices::Fleet;
-use crate::rows::{Level, Rules, cell};
+use crate::rows::{Level, Rules};
 use crate::store::changes::Changes;
 use crate::store::{Cause, Error, Result, Store};
 pub use alarm::{Alarm, Ending, Event, Key, Kind, State};
-use book::Book;
-pub use book::history;
-pub use comparison::records as settings_records;
-pub use digests::{SettingsDigests, short_hash};
-use judge::Judge;
-use ledger::{Entry, Finding, Findings};
+use cache::AlarmCache;
+pub use cache::history;
+use evaluator::Evaluator;
+pub use instances::comparison::records as settings_records;
+pub use instances::digests::{SettingsDigests, short_hash};
 pub use live::{Banner, LiveAlarms, Snapshot};
 pub use loss::is_loss_open;
 pub use marks::{Mark, Marks, Outcome, Reliance};
-use mute::MAX_MUTES;
+use open_alarms::{Finding, Findings, OpenAlarm};
+
+pub use instances::scope::{Addressee, Scope};
 pub use mute::{Mute, Target};
-pub use scope::{Addressee, Scope};
 
 /// More silence alarms than this are listed after the other warnings, which they would bury.
 const FEW_SILENCES: usize = 10;
@@ -49,33 +54,34 @@ const RESIGN_PATIENCE: Duration = Duration::from_millis(500);
 /// Two for each outage that a receiver has not yet taken.
 const MOST_UNQUEUED: usize = 64;
 
-/// What a saved settings file changes at once.
+/// The settings that alarms depend on. A saved file replaces them at once.
 pub struct Settings {
     pub rules: Arc<Rules>,
-    /// Of every panel that raises alarms.
+    /// The title of every panel that raises alarms.
     pub titles: BTreeMap<Name, String>,
     pub addressees: Vec<Addressee>,
     pub digests: SettingsDigests,
 }
 
+/// This instance's alarms: the loop that raises them, and what people can do to them.
 pub struct Alarms {
     pub live: Arc<LiveAlarms>,
-    /// Rings when a message may have been queued.
-    pub sent: Notify,
+    /// Notified when a message may have been added to the outbox.
+    pub message_queued: Notify,
     pub scope: watch::Sender<Scope>,
     store: Store,
     fleet: Arc<Fleet>,
     health: Health,
     settings: watch::Receiver<Arc<Settings>>,
-    book: Mutex<Book>,
-    memory: parking_lot::Mutex<Memory>,
+    cache: Mutex<AlarmCache>,
+    summary: parking_lot::Mutex<Summary>,
     unqueued: broadcast::Sender<Event>,
     changed: Notify,
 }
 
-/// What must be known while the book waits for Redis.
+/// What must be known of the alarms even while the cache is locked, waiting for Redis.
 #[derive(Default)]
-struct Memory {
+struct Summary {
     refusal: Option<&'static str>,
     outage: Option<Alarm>,
     findings: Findings,
@@ -95,151 +101,58 @@ impl Alarms {
         health: Health,
         settings: watch::Receiver<Arc<Settings>>,
     ) -> Arc<Self> {
-        let (book, memory, sent, changed) = Default::default();
-        let unqueued = broadcast::Sender::new(MOST_UNQUEUED);
         Arc::new(Self {
             live,
-            sent,
+            message_queued: Notify::new(),
             scope: watch::Sender::default(),
             store,
             fleet,
             health,
             settings,
-            book,
-            memory,
-            unqueued,
-            changed,
+            cache: Mutex::default(),
+            summary: Default::default(),
+            unqueued: broadcast::Sender::new(MOST_UNQUEUED),
+            changed: Notify::new(),
         })
     }
 
     /// `instance` names this one to the others.
     pub async fn run(self: Arc<Self>, instance: String, changes: Changes, stop: CancellationToken) {
-        let mut judge = Judge::new(&self, instance);
+        let mut evaluator = Evaluator::new(&self, instance);
         stop.run_until_cancelled(async {
             tokio::join!(
-                judge.run(&changes),
+                evaluator.run(&changes),
                 self.keep_watching_redis(),
                 self.fleet.keep_noticing_stalls()
             )
         })
         .await;
-        let _ = tokio::time::timeout(RESIGN_PATIENCE, judge.resign()).await;
-    }
-
-    /// Returns whether it is open.
-    pub async fn acknowledge(&self, id: &str) -> Result<bool> {
-        self.amend(|book| book.ledger.acknowledge(id)).await
-    }
-
-    /// Ends a metric's alarm, until its next reading that is past a limit, or a panel's whose value
-    /// has stopped. Returns whether such a one is open.
-    pub async fn dismiss(&self, id: &str) -> Result<bool> {
-        let found = {
-            let mut book = self.book.lock().await;
-            book.refresh(&self.store).await?;
-            book.ledger.open.values().find(|entry| entry.alarm.id == id).cloned()
-        };
-        match found {
-            Some(entry) if entry.key.kind == Kind::Metric => self.dismiss_metric(entry).await,
-            Some(entry) if entry.key.kind == Kind::Panel => self.dismiss_lapsed(entry).await,
-            _ => Ok(false),
-        }
-    }
-
-    /// A panel's alarm that still has its value would only be raised again.
-    async fn dismiss_lapsed(&self, Entry { key, alarm, .. }: Entry) -> Result<bool> {
-        let end = |book: &mut Book| {
-            let is_open = book.ledger.open.get(&key).is_some_and(|open| open.alarm.id == alarm.id);
-            let finding = self.memory.lock().findings.get(&key).cloned();
-            let may_end = is_open && matches!(finding, Some(Finding::Lapsed(_) | Finding::Unknown));
-            if may_end {
-                book.ledger.end(&key, Ending::Dismissed, now_ms());
-            }
-            may_end
-        };
-        self.amend(end).await
-    }
-
-    async fn dismiss_metric(&self, Entry { key, alarm, .. }: Entry) -> Result<bool> {
-        let rules = self.settings.borrow().rules.clone();
-        let profile = rules.catalog.profile(&key.subject);
-        let limits = profile.limits(&key.part).unwrap_or_default();
-        // A newer reading may be another trouble, which the person has not seen.
-        let is_meant = |value| {
-            let reading = Reading {
-                device: key.subject.clone(),
-                metric: key.part.clone(),
-                value,
-                unit: None,
-                ts: None,
-                late: false,
-            };
-            let verdict = limits.verdict(&cell(&reading.value), alarm.verdict());
-            let (_, present) = findings::of_reading(&reading, verdict, alarm.since, &rules);
-            present.is_some_and(|present| present.has_cause_of(&alarm))
-        };
-        self.fleet.dismiss(&key.subject, &key.part, &limits, is_meant).await?;
-        self.changed.notify_one();
-        Ok(true)
-    }
-
-    pub async fn mutes(&self) -> Result<Vec<Mute>> {
-        let mut book = self.book.lock().await;
-        let now = now_ms();
-        book.refresh(&self.store).await?;
-        Ok(book.mutes.iter().filter(|mute| mute.until > now).cloned().collect())
-    }
-
-    /// It replaces any earlier mute of the same target.
-    pub async fn mute(&self, mute: &Mute) -> Result<()> {
-        let add = |book: &mut Book| {
-            book.mutes.retain(|known| known.until > now_ms() && !known.target.is(&mute.target));
-            let has_room = book.mutes.len() < MAX_MUTES;
-            book.mutes.extend(has_room.then(|| mute.clone()));
-            has_room
-        };
-        let is_full = || {
-            Error::new(
-                Cause::Limit,
-                message!("there may be at most {MAX_MUTES} mutes: mute a group instead", MAX_MUTES),
-            )
-        };
-        self.amend(add).await?.then_some(()).ok_or_else(is_full)
-    }
-
-    /// Returns whether it was muted.
-    pub async fn unmute(&self, target: &Target) -> Result<bool> {
-        let remove = |book: &mut Book| {
-            let found =
-                book.mutes.iter().position(|mute| mute.until > now_ms() && mute.target.is(target));
-            found.map(|found| book.mutes.remove(found)).is_some()
-        };
-        self.amend(remove).await
+        let _ = tokio::time::timeout(RESIGN_PATIENCE, evaluator.resign()).await;
     }
 
     /// Saves what `change` does, if it returns true. Any instance may.
-    async fn amend(&self, change: impl Fn(&mut Book) -> bool) -> Result<bool> {
-        let mut book = self.book.lock().await;
+    async fn update(&self, change: impl Fn(&mut AlarmCache) -> bool) -> Result<bool> {
+        let mut cache = self.cache.lock().await;
         for _ in 0..MOST_CONFLICTS {
-            book.refresh(&self.store).await?;
-            if let Some(refusal) = book.refusal.clone() {
+            cache.refresh(&self.store).await?;
+            if let Some(refusal) = cache.refusal.clone() {
                 return Err(refusal);
             }
-            if !change(&mut book) {
+            if !change(&mut cache) {
                 return Ok(false);
             }
             let settings = self.settings.borrow().clone();
-            match book.save(&self.store, None, &settings.addressees).await {
+            match cache.save(&self.store, None, &settings.addressees).await {
                 Ok(()) => {
-                    self.sent.notify_one();
-                    let findings = self.memory.lock().findings.clone();
-                    self.publish(&book, &findings, &settings);
+                    self.message_queued.notify_one();
+                    let findings = self.summary.lock().findings.clone();
+                    self.publish(&cache, &findings, &settings);
                     self.changed.notify_one();
                     return Ok(true);
                 }
                 Err(error) if error.cause == Cause::Conflict => {}
                 Err(error) => {
-                    book.forget();
+                    cache.invalidate();
                     return Err(error);
                 }
             }
@@ -247,14 +160,14 @@ impl Alarms {
         Err(Error::new(Cause::Timeout, message!("the alarms keep changing")))
     }
 
-    /// An open alarm shows its subject's present name and value.
-    fn publish(&self, book: &Book, findings: &Findings, settings: &Settings) {
-        let mut memory = self.memory.lock();
+    /// Hands the alarms to the panels. An open alarm shows its subject's present name and value.
+    fn publish(&self, cache: &AlarmCache, findings: &Findings, settings: &Settings) {
+        let mut summary = self.summary.lock();
         let now = now_ms();
-        memory.refusal = book.refusal.as_ref().map(|refusal| refusal.cause.code());
+        summary.refusal = cache.refusal.as_ref().map(|refusal| refusal.cause.code());
         let found = |key: &Key| Some((key.clone(), findings.get(key)?.clone()));
-        memory.findings = book.ledger.open.keys().filter_map(found).collect();
-        let shown = |Entry { key, alarm, .. }: &Entry| {
+        summary.findings = cache.open.by_key.keys().filter_map(found).collect();
+        let shown = |OpenAlarm { key, alarm, .. }: &OpenAlarm| {
             let alarm = match findings.get(key) {
                 Some(Finding::Marked(found) | Finding::Lapsed(found))
                     if found.level == alarm.level && found.has_cause_of(alarm) =>
@@ -264,10 +177,10 @@ impl Alarms {
                 Some(Finding::Unknown) => Alarm { unconfirmed: true, ..alarm.clone() },
                 _ => alarm.clone(),
             };
-            Alarm { muted: settings.is_muted(key, alarm.level, &book.mutes, now), ..alarm }
+            Alarm { muted: settings.is_muted(key, alarm.level, &cache.mutes, now), ..alarm }
         };
         let mut open: Vec<_> =
-            book.ledger.open.values().map(shown).chain(memory.outage.clone()).collect();
+            cache.open.by_key.values().map(shown).chain(summary.outage.clone()).collect();
         let is_flood =
             open.iter().filter(|alarm| alarm.kind == Kind::Silent).count() > FEW_SILENCES;
         open.sort_by_key(|alarm| {
@@ -280,6 +193,6 @@ impl Alarms {
             )
         });
         METRICS.alarms_open.set(open.len() as i64);
-        self.live.publish(Ok(Snapshot { open, ended: book.recent.clone().into() }));
+        self.live.publish(Ok(Snapshot { open, ended: cache.recent.clone().into() }));
     }
 }

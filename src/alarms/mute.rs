@@ -8,6 +8,7 @@ use crate::rows::{Catalog, Level};
 
 pub const MAX_MUTES: usize = 200;
 
+/// The device, or the group of devices, that a mute covers.
 #[derive(Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Target {
@@ -15,6 +16,7 @@ pub enum Target {
     Group(String),
 }
 
+/// A time in which a device's or a group's alarms give no banner and no message.
 #[derive(Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Mute {
     #[serde(flatten)]

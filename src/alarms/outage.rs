@@ -6,7 +6,7 @@ use tokio::sync::broadcast;
 use tokio::time::{sleep, timeout};
 
 use super::findings::LINK_GRACE_MS;
-use super::ledger::Change;
+use super::open_alarms::{Change, Outcome};
 use super::{Alarm, Alarms, Ending, Event, Key, Kind, State};
 use crate::base::health::LinkState;
 use crate::base::{job_id, now_ms};
@@ -19,14 +19,14 @@ const RESTORE_GRACE_MS: i64 = 5 * 60_000;
 const RECORD_PATIENCE: Duration = Duration::from_secs(10);
 
 impl Alarms {
-    /// What must be sent though Redis cannot queue it.
+    /// Subscribes to the events that must be sent though Redis cannot queue them.
     pub fn unqueued(&self) -> broadcast::Receiver<Event> {
         self.unqueued.subscribe()
     }
 
-    /// For when a restore has ended it. Returns whether one was open.
+    /// Clears the outage's alarm after a restore has ended it. Returns whether one was open.
     pub fn end_outage(&self) -> bool {
-        let Some(alarm) = self.memory.lock().outage.take() else { return false };
+        let Some(alarm) = self.summary.lock().outage.take() else { return false };
         self.announce(State::Cleared, &alarm.ended(Ending::Normal, now_ms()));
         true
     }
@@ -72,33 +72,34 @@ impl Alarms {
     fn redis_fault(&self) -> Option<&'static str> {
         match self.health.now().redis {
             LinkState::Down { cause, .. } | LinkState::Degraded { cause, .. } => Some(cause),
-            _ => {
-                self.memory.lock().refusal.filter(|_| !self.settings.borrow().addressees.is_empty())
-            }
+            _ => self
+                .summary
+                .lock()
+                .refusal
+                .filter(|_| !self.settings.borrow().addressees.is_empty()),
         }
     }
 
     fn announce(&self, state: State, alarm: &Alarm) {
-        self.memory.lock().outage = (state == State::Raised).then(|| alarm.clone());
+        self.summary.lock().outage = (state == State::Raised).then(|| alarm.clone());
         let _ = self.unqueued.send(Event { state, alarm: alarm.clone() });
         self.changed.notify_one();
     }
 
-    /// Once for all the instances that saw it.
+    /// Adds an outage to the history, once for all the instances that saw it.
     async fn record(&self, alarm: Alarm) {
-        let add = |book: &mut super::Book| {
+        let add = |cache: &mut super::AlarmCache| {
             let is_the_same =
                 |known: &Alarm| known.kind == Kind::Redis && known.until >= Some(alarm.since);
-            if !book.recent.iter().any(is_the_same) {
-                book.ledger.unsaved.push(Change {
-                    id: alarm.id.clone(),
-                    outcome: Err(alarm.clone()),
-                    event: None,
-                });
+            if !cache.recent.iter().any(is_the_same) {
+                cache
+                    .open
+                    .unsaved
+                    .push(Change { outcome: Outcome::Ended(alarm.clone()), event: None });
             }
             true
         };
-        while self.amend(add).await.is_err() {
+        while self.update(add).await.is_err() {
             sleep(CHECK_EVERY).await;
         }
     }

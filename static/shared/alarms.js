@@ -1,4 +1,4 @@
-// An alarm in words. `src/notify/wording.rs` words it for receivers.
+// An alarm in words. `src/alarms/notify/wording.rs` words it for receivers.
 
 import { markOf } from './rows.js';
 import { grouped, t } from './words.js';

@@ -54,7 +54,7 @@ pub struct Numbered {
 
 /// Why a message is due.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Occasion {
+pub enum DueReason {
     /// The alarm does not repeat, so each change is told.
     Change,
     /// It is different from, or worse than, what the chat was told.
@@ -62,6 +62,13 @@ pub enum Occasion {
     /// It has stayed as it is.
     Settled,
     Reminder,
+}
+
+/// When a condition's next message is due.
+pub struct NextMessage {
+    /// 0 for at once.
+    pub at: i64,
+    pub reason: DueReason,
 }
 
 /// One subject's metric, or its silence: what it has done, and what a receiver knows of that.
@@ -147,14 +154,14 @@ impl Condition {
             && self.told.last().is_some_and(|last| last.level == variant.level && last != variant)
     }
 
-    /// When its next message is due, and why.
-    pub fn next(&self) -> Option<(i64, Occasion)> {
+    /// Says when its next message is due, and why.
+    pub fn next(&self) -> Option<NextMessage> {
         let last = self.untold.last()?;
         if !self.is_folded() {
-            return Some((0, Occasion::Change));
+            return Some(NextMessage { at: 0, reason: DueReason::Change });
         }
         if self.news().next().is_some() {
-            return Some((0, Occasion::Snapshot));
+            return Some(NextMessage { at: 0, reason: DueReason::Snapshot });
         }
         let settlings = match last.event.state {
             State::Raised => self.settled_raises,
@@ -166,22 +173,22 @@ impl Condition {
             self.told_at + doubled(FIRST_REMINDER_MS, self.reminders).min(LONGEST_REMINDER_MS);
         let has_come_again = self.untold_in(State::Raised).next().is_some();
         Some(match has_come_again && reminder_at < settled_at {
-            true => (reminder_at, Occasion::Reminder),
-            false => (settled_at, Occasion::Settled),
+            true => NextMessage { at: reminder_at, reason: DueReason::Reminder },
+            false => NextMessage { at: settled_at, reason: DueReason::Settled },
         })
     }
 
     /// What a message tells, the earliest first.
-    pub fn events(&self, occasion: Occasion) -> Vec<&Numbered> {
+    pub fn events(&self, reason: DueReason) -> Vec<&Numbered> {
         let last = self.untold.last();
-        match occasion {
-            Occasion::Change => self.untold.iter().collect(),
-            Occasion::Snapshot => self.news().collect(),
-            Occasion::Settled if last.is_some_and(|last| last.event.state == State::Cleared) => {
+        match reason {
+            DueReason::Change => self.untold.iter().collect(),
+            DueReason::Snapshot => self.news().collect(),
+            DueReason::Settled if last.is_some_and(|last| last.event.state == State::Cleared) => {
                 self.untold_in(State::Cleared).collect()
             }
-            Occasion::Settled => Vec::from_iter(last),
-            Occasion::Reminder => {
+            DueReason::Settled => Vec::from_iter(last),
+            DueReason::Reminder => {
                 let level = |raise: &Numbered| raise.event.alarm.level;
                 let worst = self.untold_in(State::Raised).map(level).max();
                 self.untold_in(State::Raised).filter(|raise| Some(level(raise)) == worst).collect()
@@ -189,24 +196,24 @@ impl Condition {
         }
     }
 
-    /// `None` for an alarm that has come only once.
-    pub fn repeats(&self, event: &Event, occasion: Occasion) -> Option<Repeats> {
+    /// Says how often an event's alarm has come, or `None` if only once.
+    pub fn repeats(&self, event: &Event, reason: DueReason) -> Option<Repeats> {
         let variant = Variant::of(&event.alarm);
         let (_, times) =
             self.counts.iter().find(|(known, times)| *known == variant && *times > 1)?;
-        let is_folded = matches!(occasion, Occasion::Snapshot | Occasion::Reminder);
+        let is_folded = matches!(reason, DueReason::Snapshot | DueReason::Reminder);
         Some(Repeats { times: *times, since: self.began_at, is_folded })
     }
 
-    /// The receiver has been sent `events(occasion)`.
-    pub fn mark_told(&mut self, occasion: Occasion, now: i64) {
-        let events = Vec::from_iter(self.events(occasion).into_iter().cloned());
+    /// Notes that the receiver has been sent `events(reason)`.
+    pub fn mark_told(&mut self, reason: DueReason, now: i64) {
+        let events = Vec::from_iter(self.events(reason).into_iter().cloned());
         let Some(last) = events.last() else { return };
-        let uses = match (occasion, last.event.state) {
-            (Occasion::Change | Occasion::Snapshot, _) => None,
-            (Occasion::Reminder, _) => Some(&mut self.reminders),
-            (Occasion::Settled, State::Raised) => Some(&mut self.settled_raises),
-            (Occasion::Settled, State::Cleared) => Some(&mut self.settled_ends),
+        let uses = match (reason, last.event.state) {
+            (DueReason::Change | DueReason::Snapshot, _) => None,
+            (DueReason::Reminder, _) => Some(&mut self.reminders),
+            (DueReason::Settled, State::Raised) => Some(&mut self.settled_raises),
+            (DueReason::Settled, State::Cleared) => Some(&mut self.settled_ends),
         };
         if let Some(uses) = uses {
             *uses = uses.saturating_add(1);
@@ -214,7 +221,7 @@ impl Condition {
         }
         for Numbered { event, .. } in &events {
             let variant = Variant::of(&event.alarm);
-            if occasion == Occasion::Snapshot && self.is_critical_swap(&variant) {
+            if reason == DueReason::Snapshot && self.is_critical_swap(&variant) {
                 self.critical_swaps += 1;
             }
             self.told.retain(|told| event.state == State::Raised && *told != variant);
@@ -268,15 +275,15 @@ mod tests {
         }
 
         fn wait_until(&mut self, end: i64) {
-            while let Some((due, occasion)) = self.condition.next()
+            while let Some(NextMessage { at: due, reason }) = self.condition.next()
                 && due <= end * 1000
             {
                 self.now = self.now.max(due / 1000);
-                let event = &self.condition.events(occasion).pop().unwrap().event;
-                let repeats = self.condition.repeats(event, occasion);
+                let event = &self.condition.events(reason).pop().unwrap().event;
+                let repeats = self.condition.repeats(event, reason);
                 self.last_times = repeats.map_or(1, |repeats| repeats.times);
                 self.messages.push((self.now, event.alarm.name.chars().next().unwrap()));
-                self.condition.mark_told(occasion, self.now * 1000);
+                self.condition.mark_told(reason, self.now * 1000);
             }
             self.now = end;
         }

@@ -12,6 +12,7 @@ use super::refusal::Form;
 use super::wording::{Digest, Wording};
 use crate::base::{Message, message};
 
+/// The service that a receiver is, which decides what is posted to it.
 #[derive(Clone, Copy, Debug, PartialEq, Hash, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Format {
@@ -25,6 +26,7 @@ pub enum Format {
     Json,
 }
 
+/// An HTTP request to a receiver.
 pub struct Post {
     pub url: Url,
     pub headers: Vec<(&'static str, String)>,
@@ -36,12 +38,14 @@ impl Format {
         format!("{self:?}").to_lowercase()
     }
 
-    /// Between two messages. DingTalk and WeCom take 20 a minute, and no chat should get more.
+    /// The least time between two messages. DingTalk and WeCom take 20 a minute, and no chat should
+    /// get more.
     pub fn gap(self) -> Duration {
         Duration::from_millis(if self == Self::Json { 200 } else { 4000 })
     }
 
-    /// A chat's digest counts those that it has no room for.
+    /// The most events in one message. A chat has no limit, since its text counts those that do not
+    /// fit.
     pub fn most_events(self) -> usize {
         if self == Self::Json { 1000 } else { usize::MAX }
     }

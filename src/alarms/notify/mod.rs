@@ -1,12 +1,14 @@
-//! Takes alarms to people. Each transition's message waits in one queue, and is copied from there
-//! to a queue for each receiver, so that none can hold up another.
+//! Sends alarms to people.
+//!
+//! Each transition's message waits in one queue, the outbox, and is copied from there to a queue
+//! for each receiver, so that none can hold up another. A message ends delivered or visibly dead.
 
-mod courier;
 mod folding;
 mod formats;
 mod receiver;
 mod refusal;
 mod schedule;
+mod sender;
 mod wording;
 
 use std::collections::BTreeMap;
@@ -28,21 +30,22 @@ use crate::queues::{Claim, ClaimError, Jobs, LeasedJob};
 use crate::store::alarms::{ATTEMPTS, outbox, queue_of};
 use crate::store::queues::{Due, Lease, NewJob, Retry};
 use crate::store::{Cause, Error, Result, Store};
-use courier::Courier;
 pub use formats::Format;
 pub use receiver::Receiver;
+use sender::Sender;
 pub use wording::{Digest, Wording};
 
 const RELAY_EVERY: Duration = Duration::from_secs(2);
 const RELAY_LEASE: Duration = Duration::from_secs(5);
 const JOBS_A_RELAY: usize = 50;
 
-/// What a saved settings file changes at once.
+/// The settings that messages depend on. A saved file replaces them at once.
 pub struct Settings {
     pub receivers: Vec<Receiver>,
     pub wording: Arc<Wording>,
 }
 
+/// Copies messages from the outbox to the receivers' queues, and runs a `Sender` for each.
 pub struct Notifier {
     store: Store,
     jobs: Arc<Jobs>,
@@ -51,6 +54,7 @@ pub struct Notifier {
     stop: CancellationToken,
 }
 
+/// The payload of a job in the outbox or in a receiver's queue.
 #[derive(Serialize, Deserialize)]
 struct Payload<T> {
     events: Vec<T>,
@@ -59,8 +63,8 @@ struct Payload<T> {
     to: Option<Vec<Addressee>>,
 }
 
-/// A claimed job.
-struct Delivery {
+/// A claimed job, with the events that it holds.
+struct QueuedMessage {
     id: String,
     token: String,
     queued_at: i64,
@@ -68,19 +72,20 @@ struct Delivery {
     to: Option<Vec<Addressee>>,
 }
 
-struct Running {
+/// A running sender, and the way to wake it.
+struct SenderTask {
     receiver: Receiver,
-    bell: Arc<Notify>,
+    wake: Arc<Notify>,
     task: AbortOnDropHandle<()>,
 }
 
-impl Delivery {
+impl QueuedMessage {
     fn lease(&self) -> Lease<'_> {
         Lease { id: &self.id, token: &self.token }
     }
 }
 
-/// `None` with no events.
+/// Makes the job for a receiver's queue. Returns `None` if there are no events.
 fn job_of(id: String, events: Vec<&Event>) -> Option<Job> {
     let events = Some(events).filter(|events| !events.is_empty())?;
     let payload = to_raw_value(&Payload { events, to: None }).ok()?;
@@ -109,13 +114,13 @@ impl Notifier {
 
     pub async fn run(self: Arc<Self>) {
         let mut settings = self.settings.clone();
-        let mut couriers = BTreeMap::new();
+        let mut senders = BTreeMap::new();
         let mut logged = None;
         let mut scope = self.alarms.scope.subscribe();
         while !self.stop.is_cancelled() {
             let receivers = in_scope(&settings.borrow_and_update(), &scope.borrow_and_update());
-            self.follow(&receivers, &mut couriers);
-            let outcome = if couriers.is_empty() { Ok(false) } else { self.relay(&couriers).await };
+            self.follow(&receivers, &mut senders);
+            let outcome = if senders.is_empty() { Ok(false) } else { self.relay(&senders).await };
             if let Some(error) = outcome
                 .as_ref()
                 .err()
@@ -126,7 +131,7 @@ impl Notifier {
             logged = outcome.as_ref().err().map(|error| error.cause);
             if outcome != Ok(true) {
                 tokio::select! {
-                    () = self.alarms.sent.notified() => {}
+                    () = self.alarms.message_queued.notified() => {}
                     Ok(()) = settings.changed() => {}
                     Ok(()) = scope.changed() => {}
                     () = self.stop.cancelled() => {}
@@ -134,14 +139,15 @@ impl Notifier {
                 }
             }
         }
-        for Running { task, .. } in couriers.into_values() {
+        for SenderTask { task, .. } in senders.into_values() {
             let _ = timeout(Duration::from_secs(3), task).await;
         }
     }
 
-    /// Leaves alone the couriers whose receivers have not changed.
-    fn follow(self: &Arc<Self>, receivers: &[Receiver], couriers: &mut BTreeMap<u64, Running>) {
-        couriers.retain(|digest, Running { receiver, .. }| {
+    /// Starts and stops senders to match the receivers. Those whose receivers have not changed go
+    /// on.
+    fn follow(self: &Arc<Self>, receivers: &[Receiver], senders: &mut BTreeMap<u64, SenderTask>) {
+        senders.retain(|digest, SenderTask { receiver, .. }| {
             let stays = receivers.iter().any(|receiver| receiver.digest() == *digest);
             if !stays {
                 let label = [("receiver", receiver.name.to_string())];
@@ -151,25 +157,26 @@ impl Notifier {
             stays
         });
         for receiver in receivers {
-            couriers.entry(receiver.digest()).or_insert_with(|| {
-                let bell = Arc::<Notify>::default();
-                let courier = Courier::new(self.clone(), receiver.clone(), bell.clone());
-                Running {
+            senders.entry(receiver.digest()).or_insert_with(|| {
+                let wake = Arc::<Notify>::default();
+                let sender = Sender::new(self.clone(), receiver.clone(), wake.clone());
+                SenderTask {
                     receiver: receiver.clone(),
-                    bell,
-                    task: AbortOnDropHandle::new(tokio::spawn(courier.run())),
+                    wake,
+                    task: AbortOnDropHandle::new(tokio::spawn(sender.run())),
                 }
             });
         }
     }
 
-    /// Returns whether there was anything. A copy has its original's id, so a repeat adds nothing.
-    async fn relay(&self, couriers: &BTreeMap<u64, Running>) -> Result<bool> {
+    /// Copies a batch from the outbox, and returns whether there was any. A copy has its original's
+    /// id, so a repeat adds nothing.
+    async fn relay(&self, senders: &BTreeMap<u64, SenderTask>) -> Result<bool> {
         let messages = self.claim(&outbox(), JOBS_A_RELAY, RELAY_LEASE).await?;
         let mut outcome = Ok(());
-        let own = Vec::from_iter(couriers.values().map(|courier| courier.receiver.addressee()));
+        let own = Vec::from_iter(senders.values().map(|sender| sender.receiver.addressee()));
         let mut copies = BTreeMap::<&Name, Vec<NewJob>>::new();
-        for Delivery { id, events, to, .. } in &messages {
+        for QueuedMessage { id, events, to, .. } in &messages {
             for Addressee { name, level, .. } in to.as_ref().unwrap_or(&own) {
                 let events = events.iter().filter(|event| event.alarm.level >= *level);
                 if let Some(job) = job_of(id.clone(), events.collect()) {
@@ -184,9 +191,8 @@ impl Notifier {
         for (name, copies) in copies {
             let Some(queue) = queue_of(name) else { continue };
             outcome = outcome.and(self.jobs.enqueue(&queue, &copies).await.map(drop));
-            if let Some(courier) = couriers.values().find(|courier| courier.receiver.name == *name)
-            {
-                courier.bell.notify_one();
+            if let Some(sender) = senders.values().find(|sender| sender.receiver.name == *name) {
+                sender.wake.notify_one();
             }
         }
         outcome?;
@@ -194,8 +200,13 @@ impl Notifier {
         Ok(!messages.is_empty())
     }
 
-    /// In the order that they were made.
-    async fn claim(&self, queue: &Name, count: usize, lease: Duration) -> Result<Vec<Delivery>> {
+    /// Claims messages, and returns them in the order in which they were made.
+    async fn claim(
+        &self,
+        queue: &Name,
+        count: usize,
+        lease: Duration,
+    ) -> Result<Vec<QueuedMessage>> {
         let claim = Claim { count, lease_ms: lease.as_millis() as u64, wait: Duration::ZERO };
         let claimed =
             self.jobs.claim(queue, claim, &mut Budget::default().share(), &self.stop).await;
@@ -208,7 +219,13 @@ impl Notifier {
         let mut messages = Vec::new();
         for LeasedJob { job, token } in claimed {
             if let Ok(Payload { events, to }) = serde_json::from_str(job.payload.get()) {
-                messages.push(Delivery { id: job.id, token, queued_at: job.ready_at, events, to });
+                messages.push(QueuedMessage {
+                    id: job.id,
+                    token,
+                    queued_at: job.ready_at,
+                    events,
+                    to,
+                });
             } else {
                 let lease = Lease { id: &job.id, token: &token };
                 let reason = message!("it holds no alarms").to_stored();
@@ -219,9 +236,10 @@ impl Notifier {
         Ok(messages)
     }
 
-    /// Goes on trying for as long as the lease may hold, since they would otherwise be sent again.
-    async fn finish(&self, queue: &Name, messages: &[Delivery], lease: Duration) {
-        let leases = Vec::from_iter(messages.iter().map(Delivery::lease));
+    /// Acknowledges jobs. It goes on trying for as long as the lease may hold, since they would
+    /// otherwise be sent again.
+    async fn finish(&self, queue: &Name, messages: &[QueuedMessage], lease: Duration) {
+        let leases = Vec::from_iter(messages.iter().map(QueuedMessage::lease));
         let deadline = Instant::now() + lease;
         while !leases.is_empty()
             && self.store.queue(queue).ack(&leases).await.is_err()

@@ -6,7 +6,7 @@ use reqwest::{Client, Response, redirect::Policy};
 use url::Url;
 
 use super::formats::{Format, Post, error_code};
-use super::refusal::Blame;
+use super::refusal::FailureCause;
 use super::wording::{Digest, Wording};
 use crate::alarms::Addressee;
 use crate::base::{Message, Name, Secret, ToMessage, digest, message, now_ms, tls};
@@ -17,23 +17,24 @@ const MAX_ANSWER_BYTES: usize = 64 << 10;
 /// A shorter part of a URL is no token.
 const LEAST_TOKEN_BYTES: usize = 6;
 
-/// It has no `Debug`, since its URL is a secret.
+/// A chat or a program that is sent alarms. It has no `Debug`, since its URL is a secret.
 #[derive(Clone)]
 pub struct Receiver {
     pub name: Name,
     pub queue: Name,
     pub format: Format,
-    /// The least that is sent.
+    /// The lowest level that it is sent.
     pub level: Level,
     pub url: Url,
     pub secret: Option<Secret>,
 }
 
+/// Why a post was not taken.
 pub struct Failure {
     /// With no part of the URL or the secret.
     pub reason: Message,
     pub retry_after: Duration,
-    pub blame: Blame,
+    pub cause: FailureCause,
 }
 
 impl Receiver {
@@ -54,9 +55,9 @@ impl Receiver {
 
     pub async fn send(&self, digest: &Digest, wording: &Wording) -> Result<(), Failure> {
         let (response, body) = self.exchange(digest, wording).await.map_err(|error| Failure {
-            reason: self.scrubbed(&error),
+            reason: self.redacted(&error),
             retry_after: Duration::ZERO,
-            blame: Blame::Receiver,
+            cause: FailureCause::Receiver,
         })?;
         let wait = response
             .headers()
@@ -70,9 +71,9 @@ impl Receiver {
             }
         };
         Err(Failure {
-            reason: self.scrubbed(&reason),
+            reason: self.redacted(&reason),
             retry_after: Duration::from_secs(wait.unwrap_or(0)),
-            blame: Blame::of(response.status().as_u16(), error_code(&body)),
+            cause: FailureCause::of(response.status().as_u16(), error_code(&body)),
         })
     }
 
@@ -104,8 +105,8 @@ impl Receiver {
         Ok((response, String::from_utf8_lossy(&answer).into_owned()))
     }
 
-    /// An answer may repeat what it was sent.
-    fn scrubbed(&self, reason: &Message) -> Message {
+    /// Takes the URL and the secret out of a reason, since an answer may repeat what it was sent.
+    fn redacted(&self, reason: &Message) -> Message {
         reason.map_verbatim(&|text| self.without_secrets(text))
     }
 

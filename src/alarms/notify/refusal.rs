@@ -1,4 +1,4 @@
-//! What a receiver's no means, and the barer forms in which a refused alarm is sent again.
+//! What a receiver's refusal means, and the shorter forms in which a refused alarm is sent again.
 
 use serde::{Deserialize, Serialize};
 
@@ -6,7 +6,7 @@ use crate::alarms::{Alarm, Kind};
 
 /// Why a receiver did not take a message.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Blame {
+pub enum FailureCause {
     /// It is down, busy or wrongly set up, and would take no other message either.
     Receiver,
     /// It will never take this message.
@@ -29,7 +29,7 @@ const RECEIVER_CODES: &[i64] = &[
 /// DingTalk's, which it gives for any of a robot's security settings, and Feishu's.
 const KEYWORD_CODES: &[i64] = &[310_000, 19_024];
 
-impl Blame {
+impl FailureCause {
     /// From an answer's HTTP status, and the error code in its body.
     pub fn of(status: u16, code: Option<i64>) -> Self {
         match (status, code) {
@@ -59,7 +59,7 @@ pub enum Form {
 const LEFT_OUT: &str = "…";
 
 impl Form {
-    pub fn barer(self) -> Option<Self> {
+    pub fn next_shorter(self) -> Option<Self> {
         match self {
             Self::Full => Some(Self::Short),
             Self::Short => Some(Self::Bare),
@@ -94,20 +94,20 @@ mod tests {
 
     #[test]
     fn only_an_answer_about_the_message_is_for_good() {
-        for (status, code, blame) in [
-            (200, Some(430_101), Blame::Content),
-            (200, Some(430_104), Blame::Content),
-            (413, None, Blame::Content),
-            (400, Some(19_021), Blame::Receiver),
-            (200, Some(130_101), Blame::Receiver),
-            (200, Some(310_000), Blame::Keyword),
-            (429, None, Blame::Receiver),
-            (404, None, Blame::Receiver),
-            (503, None, Blame::Receiver),
-            (200, Some(7), Blame::Unknown),
-            (500, None, Blame::Unknown),
+        for (status, code, cause) in [
+            (200, Some(430_101), FailureCause::Content),
+            (200, Some(430_104), FailureCause::Content),
+            (413, None, FailureCause::Content),
+            (400, Some(19_021), FailureCause::Receiver),
+            (200, Some(130_101), FailureCause::Receiver),
+            (200, Some(310_000), FailureCause::Keyword),
+            (429, None, FailureCause::Receiver),
+            (404, None, FailureCause::Receiver),
+            (503, None, FailureCause::Receiver),
+            (200, Some(7), FailureCause::Unknown),
+            (500, None, FailureCause::Unknown),
         ] {
-            assert_eq!(Blame::of(status, code), blame, "{status} {code:?}");
+            assert_eq!(FailureCause::of(status, code), cause, "{status} {code:?}");
         }
     }
 }

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::folding::{Condition, Numbered, Occasion};
+use super::folding::{Condition, DueReason, Numbered};
 use super::refusal::Form;
 use super::wording::{Digest, Line};
 use crate::alarms::{Alarm, Event, Kind};
@@ -16,7 +16,7 @@ const MAX_CONDITIONS: usize = 6000;
 /// A refused digest is halved this often, to send its harmless alarms in full.
 const MOST_HALVINGS: u8 = 4;
 
-/// One receiver's conditions.
+/// What one receiver has yet to be told, and what it has refused.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Schedule {
@@ -43,14 +43,14 @@ struct Attempt {
 }
 
 /// A message that is due.
-pub struct Due {
+pub struct DueMessage {
     pub digest: Digest,
     /// The worst first.
-    conditions: Vec<(String, Occasion)>,
+    conditions: Vec<(String, DueReason)>,
     attempt: Option<Attempt>,
 }
 
-impl Due {
+impl DueMessage {
     pub fn was_refused_before(&self) -> bool {
         self.attempt.is_some()
     }
@@ -86,16 +86,16 @@ impl Schedule {
 
     /// When the next message is due.
     pub fn due_at(&self) -> Option<i64> {
-        self.conditions.values().filter_map(Condition::next).map(|(at, _)| at).min()
+        self.conditions.values().filter_map(Condition::next).map(|next| next.at).min()
     }
 
     /// Refused alarms never share a message with new ones. Where both are due, `refused_first` decides.
     /// Among refused ones of one level, those with the fewest refusals are the likeliest to be taken.
-    pub fn due(&self, most_events: usize, refused_first: bool, now: i64) -> Option<Due> {
+    pub fn due(&self, most_events: usize, refused_first: bool, now: i64) -> Option<DueMessage> {
         let mut waiting = Vec::from_iter(self.conditions.iter().filter_map(|(key, condition)| {
-            let (_, occasion) = condition.next().filter(|(at, _)| *at <= now)?;
+            let reason = condition.next().filter(|next| next.at <= now)?.reason;
             let attempt = self.refused.get(key).copied();
-            Some(Waiting { key, condition, occasion, events: condition.events(occasion), attempt })
+            Some(Waiting { key, condition, reason, events: condition.events(reason), attempt })
         }));
         waiting.sort_by_key(|one| one.events.first().map(|first| first.number));
         let rank = |one: &&Waiting| {
@@ -114,40 +114,40 @@ impl Schedule {
         });
 
         let mut lines = Vec::new();
-        for Waiting { condition, occasion, events, .. } in &waiting {
+        for Waiting { condition, reason, events, .. } in &waiting {
             for Numbered { number, event } in events {
-                let repeats = condition.repeats(event, *occasion);
+                let repeats = condition.repeats(event, *reason);
                 lines.push((*number, Line { event: event.clone(), repeats }));
             }
         }
         lines.sort_by_key(|(number, _)| *number);
         waiting.sort_by_key(|one| Reverse(one.level()));
-        Some(Due {
+        Some(DueMessage {
             digest: Digest {
                 lines: lines.into_iter().map(|(_, line)| line).collect(),
                 form: attempt.unwrap_or_default().form,
             },
-            conditions: waiting.iter().map(|one| (one.key.clone(), one.occasion)).collect(),
+            conditions: waiting.iter().map(|one| (one.key.clone(), one.reason)).collect(),
             attempt,
         })
     }
 
-    pub fn mark_told(&mut self, due: &Due, now: i64) {
-        for (key, occasion) in &due.conditions {
+    pub fn mark_told(&mut self, due: &DueMessage, now: i64) {
+        for (key, reason) in &due.conditions {
             self.refused.remove(key);
             if let Some(condition) = self.conditions.get_mut(key) {
-                condition.mark_told(*occasion, now);
+                condition.mark_told(*reason, now);
             }
         }
     }
 
     /// Plans to send it in halves, or else in a barer form. Returns false if nothing is left to try.
-    pub fn mark_refused(&mut self, due: &Due, now: i64) -> bool {
+    pub fn mark_refused(&mut self, due: &DueMessage, now: i64) -> bool {
         let mut last =
             due.attempt.unwrap_or(Attempt { first_refused_at: now, ..Attempt::default() });
         last.refusals = last.refusals.saturating_add(1);
         let count = due.conditions.len();
-        let (next, group_size) = match last.form.barer() {
+        let (next, group_size) = match last.form.next_shorter() {
             _ if count > 1 && last.halvings < MOST_HALVINGS => {
                 (Attempt { halvings: last.halvings + 1, ..last }, count.div_ceil(2))
             }
@@ -182,7 +182,7 @@ impl Schedule {
 struct Waiting<'a> {
     key: &'a String,
     condition: &'a Condition,
-    occasion: Occasion,
+    reason: DueReason,
     events: Vec<&'a Numbered>,
     attempt: Option<Attempt>,
 }
@@ -204,7 +204,7 @@ mod tests {
         Event { state: State::Raised, alarm }
     }
 
-    fn subjects(due: &Due) -> Vec<String> {
+    fn subjects(due: &DueMessage) -> Vec<String> {
         due.digest.events().into_iter().map(|event| event.alarm.subject).collect()
     }
 

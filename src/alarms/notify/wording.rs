@@ -68,6 +68,7 @@ impl Digest {
     }
 }
 
+/// The wall's title, language and time zone, with which chat messages are written.
 pub struct Wording {
     pub title: String,
     pub language: Language,
@@ -75,7 +76,8 @@ pub struct Wording {
 }
 
 impl Wording {
-    /// What is still open comes first, and the worst of that. Of one that came and went, only the last state is told.
+    /// Writes a message's text. Open alarms come first, the worst at the top. Of one that came and
+    /// went, only the last state is told.
     pub fn digest(&self, digest: &Digest) -> String {
         let mut latest = digest.latest_lines();
         latest.sort_by_key(|Line { event: Event { state, alarm }, .. }| {
@@ -86,16 +88,16 @@ impl Wording {
             Form::Full | Form::Short => self.title.trim_start_matches("keywall"),
             Form::Bare => "",
         };
-        let mut text = format!("[keywall] {}", defused(title));
+        let mut text = format!("[keywall] {}", without_links(title));
         text.truncate(text.trim_end().len());
         if latest.len() > 1 {
-            let counts = [("raised", raised), ("cleared", latest.len() - raised)]
-                .into_iter()
-                .filter(|(_, n)| *n > 0);
-            text.extend(
-                counts
-                    .map(|(state, n)| format!(" · {}", self.count(&format!("notify.{state}"), n))),
-            );
+            for (key, count) in
+                [("notify.raised", raised), ("notify.cleared", latest.len() - raised)]
+            {
+                if count > 0 {
+                    text += &format!(" · {}", self.count(key, count));
+                }
+            }
         }
         if digest.form != Form::Full {
             text.push('\n');
@@ -150,7 +152,7 @@ impl Wording {
         self.language.phrase("notify.line", &blanks)
     }
 
-    /// `static/shared/alarms.js` words it for the page.
+    /// Says what is wrong. `static/shared/alarms.js` does the same for the page.
     fn what(&self, alarm: &Alarm) -> String {
         let say = |key: &str| self.language.phrase(key, &[]);
         let cause = alarm.cause.as_deref().unwrap_or_default();
@@ -163,30 +165,32 @@ impl Wording {
             Kind::Connection => say(&format!("redis.{cause}")),
             Kind::Silent => say("alarm.silent"),
             Kind::Display => say("alarm.display"),
-            Kind::Metric | Kind::Panel => {
-                let parts =
-                    [alarm.metric_name.as_ref().or(alarm.metric.as_ref()), alarm.text.as_ref()];
-                let what =
-                    Vec::from_iter(parts.into_iter().flatten().map(|part| defused(part))).join(" ");
-                let side = alarm
-                    .side
-                    .map(|side| if side == Side::High { "alarm.high" } else { "alarm.low" });
-                let what = side
-                    .map_or(what.clone(), |side| self.language.phrase(side, &[("what", &what)]));
-                let was = if alarm.level == Level::Critical {
-                    "notify.was_critical"
-                } else {
-                    "notify.was"
-                };
-                alarm.ending.map_or(what.clone(), |_| self.language.phrase(was, &[("what", &what)]))
-            }
+            Kind::Metric | Kind::Panel => self.value(alarm),
         };
-        self.language.phrase("alarm.named", &[("name", &defused(&alarm.name)), ("detail", &detail)])
+        self.language
+            .phrase("alarm.named", &[("name", &without_links(&alarm.name)), ("detail", &detail)])
+    }
+
+    /// Gives the metric and its value, and which limit that is or was past.
+    fn value(&self, alarm: &Alarm) -> String {
+        let metric = alarm.metric_name.as_ref().or(alarm.metric.as_ref());
+        let parts = metric.into_iter().chain(&alarm.text).map(|part| without_links(part));
+        let mut what = Vec::from_iter(parts).join(" ");
+        if let Some(side) = alarm.side {
+            let key = if side == Side::High { "alarm.high" } else { "alarm.low" };
+            what = self.language.phrase(key, &[("what", &what)]);
+        }
+        if alarm.ending.is_some() {
+            let is_critical = alarm.level == Level::Critical;
+            let key = if is_critical { "notify.was_critical" } else { "notify.was" };
+            what = self.language.phrase(key, &[("what", &what)]);
+        }
+        what
     }
 }
 
 /// Chats make links and mentions even of plain text. Look-alike signs read the same, and do neither.
-fn defused(text: &str) -> String {
+fn without_links(text: &str) -> String {
     let word = |word: &str| {
         let is_number = word.matches('.').count() == 1
             && word
@@ -229,7 +233,7 @@ mod tests {
             ("10.0.0.5", "10․0․0․5"),
             ("a\r\nCleared\u{2028}b", "a Cleared b"),
         ] {
-            assert_eq!(defused(name), shown);
+            assert_eq!(without_links(name), shown);
         }
     }
 
@@ -244,8 +248,9 @@ mod tests {
             (100..600).map(|n| event(Kind::Silent, &format!("水表{n}"), Level::Warning)),
         );
         let mut hot = event(Kind::Metric, "机房", Level::Critical);
-        (hot.alarm.metric, hot.alarm.text, hot.alarm.side) =
-            (Some("温度".into()), Some("41 °C".into()), Some(Side::High));
+        hot.alarm.metric = Some("温度".into());
+        hot.alarm.text = Some("41 °C".into());
+        hot.alarm.side = Some(Side::High);
         events.push(hot.clone());
         let text = wording(Language::Chinese).digest(&Digest::of(&events));
         let lines: Vec<_> = text.lines().collect();

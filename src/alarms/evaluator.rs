@@ -1,5 +1,7 @@
-//! The loop that turns findings into alarms. Every instance looks, and one at a time writes: their
-//! views differ by moments, and two writers would raise and clear each other's alarms.
+//! The loop that turns findings into alarms.
+//!
+//! Every instance inspects, but only the one that holds the leader's turn writes. Their views
+//! differ by moments, and two writers would raise and clear each other's alarms.
 
 use std::collections::HashMap;
 use std::time::Duration;
@@ -7,11 +9,11 @@ use std::time::Duration;
 use tokio::time::{Instant, sleep, sleep_until};
 use tracing::warn;
 
-use super::book::{Book, CHANGES_A_SAVE, is_refusal};
-use super::comparison::Comparison;
-use super::findings::{Inquiry, ending_of, of_reading};
-use super::ledger::{Finding, Findings};
-use super::{Alarms, Key, Settings};
+use super::cache::{AlarmCache, CHANGES_A_SAVE, is_refusal};
+use super::findings::{Inspection, alarm_of, ending_of};
+use super::instances::comparison::Comparison;
+use super::open_alarms::{Finding, Findings};
+use super::{Alarms, Key, Scope, Settings};
 use crate::base::health::LinkState;
 use crate::base::{Reading, now_ms, random_id};
 use crate::devices::{Gap, LevelChange, LevelChanges};
@@ -22,12 +24,13 @@ use crate::store::{Cause, Error, KeyType, Result};
 
 const PACE: Duration = Duration::from_millis(50);
 const LONGEST_ROUND: Duration = Duration::from_millis(250);
-/// Well within the time for which a judge keeps its turn.
+/// The longest time between rounds, which is well within the leader's turn.
 const TICK: Duration = Duration::from_millis(1500);
 /// Looking at every device takes about one part in this many of the time.
-const SURVEY_REST_FACTOR: u32 = 100;
+const INSPECTION_REST_FACTOR: u32 = 100;
 
-pub struct Judge<'a> {
+/// This instance's loop, and what it remembers from one round to the next.
+pub struct Evaluator<'a> {
     alarms: &'a Alarms,
     name: String,
     comparison: Comparison,
@@ -36,11 +39,11 @@ pub struct Judge<'a> {
     cut_off_at: Option<i64>,
     lost_at: HashMap<Key, i64>,
     findings: Findings,
-    survey_at: Instant,
+    inspect_at: Instant,
     renew_at: Instant,
 }
 
-impl<'a> Judge<'a> {
+impl<'a> Evaluator<'a> {
     pub fn new(alarms: &'a Alarms, instance: String) -> Self {
         Self {
             alarms,
@@ -50,14 +53,14 @@ impl<'a> Judge<'a> {
             cut_off_at: None,
             lost_at: HashMap::new(),
             findings: Findings::new(),
-            survey_at: Instant::now(),
+            inspect_at: Instant::now(),
             renew_at: Instant::now(),
         }
     }
 
     pub async fn run(&mut self, changes: &Changes) {
         let Alarms { store, live, .. } = self.alarms;
-        let (hinted, _listener) = changes.notify_on(vec![
+        let (key_changed, _listener) = changes.notify_on(vec![
             Interest::key(store.keys().devices("changed"), &[KeyType::Zset]),
             Interest::key(store.keys().alarms("head"), &[KeyType::Hash]),
         ]);
@@ -68,27 +71,27 @@ impl<'a> Judge<'a> {
             let started = Instant::now();
             let current = settings.borrow_and_update().clone();
             link.mark_unchanged();
-            let mut book = self.alarms.book.lock().await;
-            let outcome = self.round(&mut book, &current).await;
+            let mut cache = self.alarms.cache.lock().await;
+            let outcome = self.round(&mut cache, &current).await;
             let fault = outcome.as_ref().err().filter(|error| error.cause != Cause::Conflict);
-            self.note_fault(fault.or(book.refusal.as_ref()), &mut logged);
+            self.note_fault(fault.or(cache.refusal.as_ref()), &mut logged);
             match fault {
-                Some(fault) if book.refusal.is_none() || fault.is_outage() => {
+                Some(fault) if cache.refusal.is_none() || fault.is_outage() => {
                     live.publish(Err(fault.clone()))
                 }
-                _ if outcome.is_ok() || book.refusal.is_some() => {
-                    self.alarms.publish(&book, &self.findings, &current)
+                _ if outcome.is_ok() || cache.refusal.is_some() => {
+                    self.alarms.publish(&cache, &self.findings, &current)
                 }
                 _ => {}
             }
-            let wait = if fault.is_some() {
-                TICK
-            } else {
-                outcome.as_ref().map_or(PACE, |wait| TICK.min(*wait))
+            let wait = match &outcome {
+                Ok(wait) => TICK.min(*wait),
+                Err(error) if error.cause == Cause::Conflict => PACE,
+                Err(_) => TICK,
             };
-            drop(book);
+            drop(cache);
             tokio::select! {
-                () = hinted.notified() => {}
+                () = key_changed.notified() => {}
                 () = live.marked.notified() => {}
                 () = self.alarms.changed.notified() => {}
                 _ = link.changed() => {}
@@ -99,7 +102,7 @@ impl<'a> Judge<'a> {
         }
     }
 
-    /// So that the next instance need not wait for its turn.
+    /// Gives up the leader's turn, so that the next instance need not wait for it.
     pub async fn resign(&self) {
         let scope = self.alarms.scope.borrow().name.clone();
         self.resign_from(&scope).await;
@@ -125,10 +128,11 @@ impl<'a> Judge<'a> {
         }
     }
 
-    /// It goes on for as long as Redis takes no readings.
-    fn note_gap(&mut self, book: &Book) {
+    /// Tells the devices of the time in which Redis took no readings, so that their silence then
+    /// raises no alarm.
+    fn note_gap(&mut self, cache: &AlarmCache) {
         let is_refused =
-            book.refusal.as_ref().is_some_and(|refusal| refusal.cause != Cause::Denied)
+            cache.refusal.as_ref().is_some_and(|refusal| refusal.cause != Cause::Denied)
                 || matches!(self.alarms.health.now().redis, LinkState::Degraded { .. });
         let now = now_ms();
         let since = if is_refused {
@@ -141,141 +145,158 @@ impl<'a> Judge<'a> {
         }
     }
 
-    /// Returns the time until a finding is due to change.
-    async fn round(&mut self, book: &mut Book, settings: &Settings) -> Result<Duration> {
+    /// Reads, inspects and saves once. Returns the time until a finding is due to change.
+    async fn round(&mut self, cache: &mut AlarmCache, settings: &Settings) -> Result<Duration> {
         let store = &self.alarms.store;
-        let was_settled = self.comparison.may_judge();
+        let had_scope = self.comparison.has_scope();
         self.comparison.update(self.alarms, &settings.digests).await?;
         let scope = self.alarms.scope.borrow().clone();
-        if scope != *book.scope() {
-            if scope.name != book.scope().name {
-                self.resign_from(&book.scope().name).await;
-            }
-            // A receiver that the scope it leaves does not have must still be told.
-            let has_same_receivers = settings.digests.receivers.is_subset(&scope.main_receivers);
-            let is_moving = !scope.other_names.contains(&book.scope().name);
-            book.set_scope(scope.clone(), was_settled && (is_moving || has_same_receivers));
+        if scope != *cache.scope() {
+            self.change_scope(cache, &scope, settings, had_scope).await;
         }
-        let has_rivals = !scope.other_names.is_empty();
-        self.alarms.fleet.judge_again_by(has_rivals.then(|| settings.rules.clone()));
+        let has_other_scopes = !scope.other_names.is_empty();
+        self.alarms.fleet.judge_again_by(has_other_scopes.then(|| settings.rules.clone()));
         let stored = store.alarms().in_scope(&scope.name);
-        if book.refusal.is_some() && self.renew_at <= Instant::now() {
+        if cache.refusal.is_some() && self.renew_at <= Instant::now() {
             self.renew_at = Instant::now() + TICK;
             if stored.keep_leading(&self.name, true).await.is_ok() {
-                book.forget();
+                cache.invalidate();
             }
         }
-        let is_mine = book.refresh(store).await?.is_none_or(|judge| judge == self.name);
-        if book.is_carrying() && book.refusal.is_none() {
-            book.save_carried(store).await?;
+        let may_lead = cache.refresh(store).await?.is_none_or(|leader| leader == self.name);
+        if cache.is_carrying() && cache.refusal.is_none() {
+            cache.save_carried(store).await?;
         }
-        self.alarms.live.note_verdicts(book.ledger.verdicts_of_panels());
-        self.note_gap(book);
-        let is_survey_due = self.survey_at <= Instant::now();
-        let wait = match is_survey_due {
-            true => self.survey(book, settings).await?,
-            false => self.survey_at.saturating_duration_since(Instant::now()),
+        self.alarms.live.note_verdicts(cache.open.verdicts_of_panels());
+        self.note_gap(cache);
+        let is_inspection_due = self.inspect_at <= Instant::now();
+        let wait = match is_inspection_due {
+            true => self.inspect(cache, settings).await?,
+            false => self.inspect_at.saturating_duration_since(Instant::now()),
         };
-        if !is_mine || !self.comparison.may_judge() {
+        if !may_lead || !self.comparison.has_scope() {
             return Ok(wait);
         }
-        // After the survey, so that they hold every change that it saw.
+        // After the inspection, so that they hold every change that it saw.
         let started = Instant::now();
-        while scope.takes_swings() && self.take_swings(book, settings).await? {
+        while scope.takes_level_changes() && self.take_level_changes(cache, settings).await? {
             // A flood must not hold up the banner, or an acknowledgement.
             if started.elapsed() > LONGEST_ROUND {
                 return Ok(Duration::ZERO);
             }
         }
-        if is_survey_due {
+        if is_inspection_due {
             let now = now_ms();
-            let Book { ledger, mutes, .. } = &mut *book;
-            ledger.settle(&self.findings, now, |key, level| {
+            let AlarmCache { open, mutes, .. } = &mut *cache;
+            open.settle(&self.findings, now, |key, level| {
                 settings.is_muted(key, level, mutes, now)
             });
         }
-        if book.has_unsaved() {
-            self.save(book, settings).await?;
-        } else if !book.ledger.open.is_empty()
-            && book.refusal.is_none()
+        if cache.has_unsaved() {
+            self.save(cache, settings).await?;
+        } else if !cache.open.by_key.is_empty()
+            && cache.refusal.is_none()
             && self.renew_at <= Instant::now()
         {
             self.renew_at = Instant::now() + TICK;
             let refusal = stored.keep_leading(&self.name, true).await.err();
-            book.refusal = refusal.filter(is_refusal);
+            cache.refusal = refusal.filter(is_refusal);
         }
         Ok(wait)
     }
 
-    async fn save(&mut self, book: &mut Book, settings: &Settings) -> Result<()> {
-        if book.refusal.is_some() {
-            book.take_changes();
+    /// With `had_scope`, the open alarms may go along, and are then not sent again.
+    async fn change_scope(
+        &self,
+        cache: &mut AlarmCache,
+        scope: &Scope,
+        settings: &Settings,
+        had_scope: bool,
+    ) {
+        if scope.name != cache.scope().name {
+            self.resign_from(&cache.scope().name).await;
+        }
+        // A receiver that the scope it leaves does not have must still be told.
+        let has_same_receivers = settings.digests.receivers.is_subset(&scope.main_receivers);
+        let is_moving = !scope.other_names.contains(&cache.scope().name);
+        cache.set_scope(scope.clone(), had_scope && (is_moving || has_same_receivers));
+    }
+
+    async fn save(&mut self, cache: &mut AlarmCache, settings: &Settings) -> Result<()> {
+        if cache.refusal.is_some() {
+            cache.take_changes();
             return Ok(());
         }
-        book.save(&self.alarms.store, Some(&self.name), &settings.addressees).await?;
+        cache.save(&self.alarms.store, Some(&self.name), &settings.addressees).await?;
         self.renew_at = Instant::now() + TICK;
-        self.alarms.sent.notify_one();
+        self.alarms.message_queued.notify_one();
         Ok(())
     }
 
-    async fn survey(&mut self, book: &Book, settings: &Settings) -> Result<Duration> {
+    async fn inspect(&mut self, cache: &AlarmCache, settings: &Settings) -> Result<Duration> {
         let Alarms { store, fleet, health, live, .. } = self.alarms;
         let displays = store.displays().all().await?;
-        let mut inquiry = Inquiry {
+        let mut inspection = Inspection {
             findings: Findings::new(),
-            ledger: &book.ledger,
+            open: &cache.open,
             started_at: self.started_at,
             last_gap: None,
             now: now_ms(),
-            lost_at: (self.lost_at.clone(), HashMap::new()),
-            has_excused: false,
+            lost_at: HashMap::new(),
+            earlier_lost_at: &self.lost_at,
+            has_devices_in_grace: false,
         };
         let (took, wait) = fleet
             .survey(&settings.rules, |mut survey| {
                 let started = Instant::now();
-                inquiry.now = survey.now;
-                inquiry.devices(&mut survey, &settings.rules);
+                inspection.now = survey.now;
+                inspection.devices(&mut survey, &settings.rules);
                 (started.elapsed(), survey.expires_in())
             })
             .await?;
-        inquiry.panels(&settings.titles, live);
-        inquiry.displays(&displays);
-        inquiry.loss();
-        inquiry.links(&health.now());
-        self.lost_at = inquiry.lost_at.1;
-        (self.findings, self.survey_at) =
-            (inquiry.findings, Instant::now() + (took * SURVEY_REST_FACTOR).min(2 * TICK));
+        inspection.panels(&settings.titles, live);
+        inspection.displays(&displays);
+        inspection.loss();
+        inspection.links(&health.now());
+        self.findings = inspection.findings;
+        self.lost_at = inspection.lost_at;
+        self.inspect_at = Instant::now() + (took * INSPECTION_REST_FACTOR).min(2 * TICK);
         Ok(wait)
     }
 
-    /// Returns whether more may wait.
-    async fn take_swings(&mut self, book: &mut Book, settings: &Settings) -> Result<bool> {
+    /// Turns a batch of the devices' stored level changes into alarms. Returns whether more may
+    /// wait.
+    async fn take_level_changes(
+        &mut self,
+        cache: &mut AlarmCache,
+        settings: &Settings,
+    ) -> Result<bool> {
         let devices = self.alarms.store.devices();
-        let saves = devices.level_changes_after(book.level_changes_up_to, CHANGES_A_SAVE).await?;
+        let saves = devices.level_changes_after(cache.level_changes_up_to, CHANGES_A_SAVE).await?;
         let mut has_more = saves.len() == CHANGES_A_SAVE;
         for SavedLevelChanges { version, json } in &saves {
-            if book.ledger.unsaved.len() >= CHANGES_A_SAVE {
+            if cache.open.unsaved.len() >= CHANGES_A_SAVE {
                 has_more = true;
                 break;
             }
-            if let Ok(swings) = serde_json::from_slice(json) {
-                self.take(swings, book, settings);
+            if let Ok(changes) = serde_json::from_slice(json) {
+                self.apply_level_changes(changes, cache, settings);
             }
-            book.level_changes_up_to = *version;
+            cache.level_changes_up_to = *version;
         }
         if !saves.is_empty() {
-            self.save(book, settings).await?;
-            if book.refusal.is_none() {
-                devices.drop_level_changes(book.level_changes_up_to).await?;
+            self.save(cache, settings).await?;
+            if cache.refusal.is_none() {
+                devices.drop_level_changes(cache.level_changes_up_to).await?;
             }
         }
         Ok(has_more)
     }
 
-    fn take(
+    fn apply_level_changes(
         &mut self,
         LevelChanges { device, metric, unit, changes }: LevelChanges,
-        book: &mut Book,
+        cache: &mut AlarmCache,
         settings: &Settings,
     ) {
         for LevelChange { at, value, verdict } in changes {
@@ -291,22 +312,20 @@ impl<'a> Judge<'a> {
                     own.verdict(&cell(&reading.value), verdict).level == verdict.level
                 })
             };
-            if !book.scope().other_names.is_empty() && !is_own_verdict() {
+            if !cache.scope().other_names.is_empty() && !is_own_verdict() {
                 continue;
             }
-            let (key, alarm) = of_reading(&reading, verdict, at, &settings.rules);
+            let key = Key::of_metric(&reading);
+            let alarm = alarm_of(&reading, verdict, at, &settings.rules);
             let ending = ending_of(&reading, &settings.rules);
             match &alarm {
                 Some(alarm) => {
-                    _ = book.ledger.mark(
-                        &key,
-                        alarm,
-                        settings.is_muted(&key, alarm.level, &book.mutes, now_ms()),
-                    )
+                    let is_muted = settings.is_muted(&key, alarm.level, &cache.mutes, now_ms());
+                    cache.open.mark(&key, alarm, is_muted);
                 }
-                None => book.ledger.end(&key, ending, at),
+                None => cache.open.end(&key, ending, at),
             }
-            // The survey may be older than this.
+            // The last inspection may be older than this.
             let finding =
                 alarm.map_or(Finding::Ended(ending), |alarm| Finding::Marked(alarm.into()));
             self.findings.insert(key, finding);

@@ -1,7 +1,7 @@
 //! Which of the stored alarms are an instance's own.
 //!
-//! Instances with the same limits and receivers share their alarms, and one judges for all. An
-//! instance whose settings differ has a scope of its own, with its own alarms and judge. No scope
+//! Instances with the same limits and receivers share their alarms, and one leads for all. An
+//! instance whose settings differ has a scope of its own, with its own alarms and leader. No scope
 //! touches another's alarms, so those of a stopped instance are as it left them when it returns.
 
 use std::collections::BTreeSet;
@@ -30,16 +30,17 @@ pub struct Scope {
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Addressee {
     pub name: Name,
-    /// The least that it is sent.
+    /// The lowest level that it is sent.
     pub level: Level,
-    /// Of all its settings.
+    /// A hash of all the receiver's settings.
     #[serde(skip)]
     pub digest: u64,
 }
 
 impl Scope {
-    /// Swings are stored once for all scopes, and the first takes them.
-    pub fn takes_swings(&self) -> bool {
+    /// Whether this scope turns the devices' level changes into alarms. They are stored once for
+    /// all scopes, so only the first by name does.
+    pub fn takes_level_changes(&self) -> bool {
         self.other_names.first().is_none_or(|other| self.name < *other)
     }
 

@@ -1,7 +1,12 @@
-//! Finds the instances on this Redis whose settings differ, and settles each one's scope. Pure.
+//! Finds the instances on this Redis whose settings differ, and settles each one's scope.
 //!
 //! Each set of settings has one record in Redis. While there are several, every instance changes
 //! its own at each look, which shows that it is alive. So an instance that is alone writes once.
+//! This file is pure; `comparison` reads and writes the records.
+
+pub mod comparison;
+pub mod digests;
+pub mod scope;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
@@ -17,12 +22,13 @@ const LOOKS_ALONE_BEFORE_LAST: u32 = 2500;
 
 /// What the instances with one set of settings say of themselves.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Record {
+pub struct SettingsRecord {
     /// The one that wrote last.
     pub instance: String,
     pub digests: SettingsDigests,
-    /// Its name, once that is settled.
+    /// The name of their scope, once that is settled.
     scope: Option<String>,
+    /// A random number that changes at each write.
     beat: u32,
 }
 
@@ -31,7 +37,7 @@ pub struct Record {
 pub struct Instances {
     /// `None` until it knows whether an instance that has the main scope is alive.
     scope: Option<String>,
-    sightings: HashMap<String, Sighting>,
+    liveness: HashMap<String, Liveness>,
     main_receivers: BTreeSet<String>,
     looks_alone: u32,
     /// The field of its own record.
@@ -39,24 +45,24 @@ pub struct Instances {
 }
 
 /// How another record has changed from look to look.
-struct Sighting {
+struct Liveness {
     beat: u32,
     changes: u32,
     still_looks: u32,
 }
 
 /// What follows from one look at the records.
-pub struct Look {
+pub struct Step {
     pub scope: Option<Scope>,
-    /// Of one live instance whose settings differ.
-    pub different: Option<Record>,
-    /// Its own, with its field, if that is to be written.
-    pub to_write: Option<(String, Record)>,
+    /// The record of one live instance whose settings differ.
+    pub different: Option<SettingsRecord>,
+    /// This instance's record, if that is to be written.
+    pub to_write: Option<SettingsRecord>,
     pub to_remove: Vec<String>,
 }
 
-/// This instance.
-pub struct Own<'a> {
+/// What this instance says of itself.
+pub struct OwnInstance<'a> {
     pub name: &'a str,
     pub digests: &'a SettingsDigests,
     /// One that is alone and only watches leaves no key.
@@ -64,17 +70,21 @@ pub struct Own<'a> {
 }
 
 impl Instances {
-    pub fn look(&mut self, own: &Own, mut records: BTreeMap<String, Record>) -> Look {
+    pub fn compare(
+        &mut self,
+        own: &OwnInstance,
+        mut records: BTreeMap<String, SettingsRecord>,
+    ) -> Step {
         let field = own.digests.whole();
         let stored = records.remove(&field);
         // Any instance that still has its former settings writes them again.
         let former = self.field.replace(field.clone());
         let mut to_remove =
             Vec::from_iter(former.filter(|former| records.remove(former).is_some()));
-        self.sightings.retain(|field, _| records.contains_key(field));
+        self.liveness.retain(|field, _| records.contains_key(field));
         records.retain(|field, record| {
             let is_dead =
-                self.sight(field, record.beat).still_looks >= STILL_LOOKS_OF_A_DEAD_RECORD;
+                self.observe(field, record.beat).still_looks >= STILL_LOOKS_OF_A_DEAD_RECORD;
             to_remove.extend(is_dead.then(|| field.clone()));
             !is_dead
         });
@@ -89,10 +99,7 @@ impl Instances {
         let to_write = (!records.is_empty() || (!is_stored && is_worth_telling)).then(|| {
             let instance = own.name.to_owned();
             let digests = own.digests.clone();
-            (
-                field,
-                Record { instance, digests, scope: self.scope.clone(), beat: fastrand::u32(..) },
-            )
+            SettingsRecord { instance, digests, scope: self.scope.clone(), beat: fastrand::u32(..) }
         });
         let scope = self.scope.clone().map(|name| {
             let names = records.values().filter_map(|record| record.scope.clone());
@@ -104,57 +111,58 @@ impl Instances {
             }
         });
         let different = records.into_iter().find(|(field, _)| self.is_live(field));
-        Look { scope, different: different.map(|(_, record)| record), to_write, to_remove }
+        Step { scope, different: different.map(|(_, record)| record), to_write, to_remove }
     }
 
-    fn sight(&mut self, field: &str, beat: u32) -> &Sighting {
-        let first = Sighting { beat, changes: 0, still_looks: 0 };
-        let sighting = self.sightings.entry(field.into()).or_insert(first);
-        if std::mem::replace(&mut sighting.beat, beat) == beat {
-            sighting.still_looks = sighting.still_looks.saturating_add(1);
+    fn observe(&mut self, field: &str, beat: u32) -> &Liveness {
+        let first = Liveness { beat, changes: 0, still_looks: 0 };
+        let liveness = self.liveness.entry(field.into()).or_insert(first);
+        if std::mem::replace(&mut liveness.beat, beat) == beat {
+            liveness.still_looks = liveness.still_looks.saturating_add(1);
         } else {
-            sighting.changes = sighting.changes.saturating_add(1);
-            sighting.still_looks = 0;
+            liveness.changes = liveness.changes.saturating_add(1);
+            liveness.still_looks = 0;
         }
-        sighting
+        liveness
     }
 
     fn is_live(&self, field: &str) -> bool {
-        self.sightings.get(field).is_some_and(|seen| seen.changes >= CHANGES_OF_A_LIVE_RECORD)
+        self.liveness.get(field).is_some_and(|seen| seen.changes >= CHANGES_OF_A_LIVE_RECORD)
     }
 
     /// A scope outlasts an edit of the settings. It is left only for one whose settings are alike,
     /// or because an instance in it has other settings.
     fn next_scope(
         &self,
-        own: &Own,
+        own: &OwnInstance,
         field: &str,
-        stored: Option<&Record>,
-        others: &BTreeMap<String, Record>,
+        stored: Option<&SettingsRecord>,
+        others: &BTreeMap<String, SettingsRecord>,
     ) -> Option<String> {
-        let is_alike = |record: &Record| record.digests.alarms == own.digests.alarms;
-        let rivals_in = |scope: &str| {
-            let is_rival =
-                |record: &Record| !is_alike(record) && record.scope.as_deref() == Some(scope);
+        let is_alike = |record: &SettingsRecord| record.digests.alarms == own.digests.alarms;
+        let conflicts_in = |scope: &str| {
+            let is_conflict = |record: &SettingsRecord| {
+                !is_alike(record) && record.scope.as_deref() == Some(scope)
+            };
             Vec::from_iter(
-                others.iter().filter(|(_, record)| is_rival(record)).map(|(field, _)| field),
+                others.iter().filter(|(_, record)| is_conflict(record)).map(|(field, _)| field),
             )
         };
         // A scope that is contested is not joined, or one that has just left it would come back.
         let alike = others.values().chain(stored).filter(|record| is_alike(record));
         let to_join = alike.filter_map(|record| record.scope.as_ref());
-        let to_join = to_join.filter(|scope| rivals_in(scope).is_empty());
-        let to_keep = self.scope.iter().filter(|scope| rivals_in(scope).is_empty());
+        let to_join = to_join.filter(|scope| conflicts_in(scope).is_empty());
+        let to_keep = self.scope.iter().filter(|scope| conflicts_in(scope).is_empty());
         let present = to_join.chain(to_keep).min().or(self.scope.as_ref());
-        let rivals = rivals_in(present.map_or("", String::as_str));
+        let conflicts = conflicts_in(present.map_or("", String::as_str));
         // Of two in one scope, both see the same one give way.
         let prevails =
-            |rival: &&String| self.is_live(rival) && (present.is_none() || rival.as_str() < field);
-        if rivals.iter().any(prevails) {
-            let is_free = |name: &String| Some(name) != present && rivals_in(name).is_empty();
+            |other: &&String| self.is_live(other) && (present.is_none() || other.as_str() < field);
+        if conflicts.iter().any(prevails) {
+            let is_free = |name: &String| Some(name) != present && conflicts_in(name).is_empty();
             return (0..).map(|n| format!("{}-{n}", own.digests.alarms)).find(is_free);
         }
-        present.cloned().or_else(|| rivals.is_empty().then(String::new))
+        present.cloned().or_else(|| conflicts.is_empty().then(String::new))
     }
 }
 
@@ -171,10 +179,10 @@ mod tests {
             for _ in 0..looks.parse().unwrap() {
                 for (name, limits) in instances.split(',').map(|instance| instance.split_at(1)) {
                     let digests = SettingsDigests { alarms: limits.into(), ..Default::default() };
-                    let own = Own { name, digests: &digests, has_written: true };
-                    let look = all.entry(name.into()).or_default().look(&own, records.clone());
-                    records.retain(|field, _| !look.to_remove.contains(field));
-                    records.extend(look.to_write);
+                    let own = OwnInstance { name, digests: &digests, has_written: true };
+                    let step = all.entry(name.into()).or_default().compare(&own, records.clone());
+                    records.retain(|field, _| !step.to_remove.contains(field));
+                    records.extend(step.to_write.map(|record| (record.digests.whole(), record)));
                 }
             }
         }

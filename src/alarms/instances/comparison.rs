@@ -7,14 +7,14 @@ use serde_json::json;
 use tokio::time::Instant;
 use tracing::warn;
 
-use super::instances::{Instances, Own, Record};
-use super::{Alarms, SettingsDigests};
+use super::{Instances, OwnInstance, SettingsRecord};
+use crate::alarms::{Alarms, SettingsDigests};
 use crate::base::health::Notice;
 use crate::base::{Message, message};
 use crate::store::{Cause, Result, Store};
 
-/// Instances count each other's looks, so all must keep about this pace.
-const LOOK_EVERY: Duration = Duration::from_millis(1400);
+/// Instances count each other's comparisons, so all must keep about this pace.
+const COMPARE_EVERY: Duration = Duration::from_millis(1400);
 const DENIED_REST: Duration = Duration::from_secs(600);
 
 /// One instance's running comparison.
@@ -22,21 +22,23 @@ pub struct Comparison {
     name: String,
     instances: Instances,
     due: Instant,
-    /// It has a scope.
+    /// Whether this instance's scope is decided.
     is_settled: bool,
-    /// Trying again at each look would only fill Redis's log.
+    /// When Redis last denied a write of the record. Trying at each comparison would only fill its
+    /// log.
     denied_at: Option<Instant>,
 }
 
 /// Every set of settings that an instance has lately run with, by its digest.
-pub async fn records(store: &Store) -> Result<BTreeMap<String, Record>> {
+pub async fn records(store: &Store) -> Result<BTreeMap<String, SettingsRecord>> {
     let stored = store.alarms().settings_records().await?;
-    let records = stored.iter().filter_map(|text| serde_json::from_str::<Record>(text).ok());
+    let records =
+        stored.iter().filter_map(|text| serde_json::from_str::<SettingsRecord>(text).ok());
     Ok(records.map(|record| (record.digests.whole(), record)).collect())
 }
 
-impl Record {
-    /// For a reader that has the settings `own`.
+impl SettingsRecord {
+    /// Says how this record's settings differ from `own`.
     pub fn difference_from(&self, own: &SettingsDigests) -> Message {
         let instance = &self.instance;
         let names = own.differences(&self.digests);
@@ -62,11 +64,12 @@ impl Comparison {
         }
     }
 
-    pub fn may_judge(&self) -> bool {
+    pub fn has_scope(&self) -> bool {
         self.is_settled
     }
 
-    /// Does nothing before its time. A Redis that refuses the records leaves each instance on its own.
+    /// Compares the settings, if that is due. A Redis that refuses the records leaves each instance
+    /// on its own.
     pub async fn update(&mut self, alarms: &Alarms, digests: &SettingsDigests) -> Result<()> {
         if self.due > Instant::now() {
             return Ok(());
@@ -76,13 +79,13 @@ impl Comparison {
             Err(error) if error.is_outage() => return Err(error),
             records => records.unwrap_or_default(),
         };
-        self.due = Instant::now() + LOOK_EVERY;
-        let own = Own { name: &self.name, digests, has_written: store.has_written() };
-        let look = self.instances.look(&own, records);
-        self.is_settled = look.scope.is_some();
-        let settled = look.scope.unwrap_or_default();
+        self.due = Instant::now() + COMPARE_EVERY;
+        let own = OwnInstance { name: &self.name, digests, has_written: store.has_written() };
+        let step = self.instances.compare(&own, records);
+        self.is_settled = step.scope.is_some();
+        let settled = step.scope.unwrap_or_default();
         alarms.scope.send_if_modified(|scope| std::mem::replace(scope, settled) != *scope);
-        let notice = look
+        let notice = step
             .different
             .map(|other| Notice { cause: "different", reason: other.difference_from(digests) });
         if alarms.health.update(|status| status.instances = notice.clone()) {
@@ -91,10 +94,11 @@ impl Comparison {
         if self.denied_at.is_some_and(|at| at.elapsed() < DENIED_REST) {
             return Ok(());
         }
-        for field in &look.to_remove {
+        for field in &step.to_remove {
             let _ = store.alarms().remove_settings_record(field).await;
         }
-        if let Some((field, record)) = look.to_write {
+        if let Some(record) = step.to_write {
+            let field = record.digests.whole();
             let written =
                 store.alarms().put_settings_record(&field, &json!(record).to_string()).await;
             self.denied_at =

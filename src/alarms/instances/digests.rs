@@ -11,20 +11,20 @@ use crate::base::digest;
 pub struct SettingsDigests {
     /// By the name of each setting or section that is set.
     pub sections: BTreeMap<String, String>,
-    /// Of all that decides which alarms are raised, and who hears of them.
+    /// A hash of all that decides which alarms are raised, and who hears of them.
     pub alarms: String,
     pub receivers: BTreeSet<String>,
     /// Whether the file has limits or receivers, so that a difference matters before any write.
     pub has_alarms: bool,
 }
 
-/// Short enough to stand in a queue's name.
+/// Spells a digest briefly enough to stand in a queue's name.
 pub fn short_hash(digest: u64) -> String {
     format!("{:08x}", digest >> 32)
 }
 
 impl SettingsDigests {
-    /// Of all the settings.
+    /// Returns a hash of all the settings, which names their record.
     pub fn whole(&self) -> String {
         format!("{:016x}", digest((&self.sections, &self.alarms)))
     }

@@ -8,7 +8,7 @@ use super::{Alarm, Ending, Event, Key, Kind, State};
 use crate::base::job_id;
 use crate::rows::{Level, Verdict};
 
-/// Of silence alarms, and again of all others, so that neither crowds out the other.
+/// The limit on silence alarms, and again on all others, so that neither crowds out the other.
 const MAX_OPEN: usize = 5000;
 /// So that a flood of warnings cannot keep out a critical alarm.
 const MAX_OPEN_CRITICAL: usize = MAX_OPEN + 1000;
@@ -18,22 +18,25 @@ const MANY_UNKNOWN: usize = 100;
 /// Two pauses that differ by less than one part in this many are a device's own pace.
 const PACE_TOLERANCE: i64 = 10;
 
+/// What an inspection has found about one alarm's key.
 #[derive(Clone)]
 pub enum Finding {
+    /// It is past a limit, or otherwise wrong.
     Marked(Box<Alarm>),
-    /// It stands, though its value has long stopped. So the next report may be of a new trouble.
+    /// The alarm stands, though its value stopped coming long ago. So the next report may be of a
+    /// new trouble.
     Lapsed(Box<Alarm>),
     /// Nothing can be said of it now, so it stays as it is.
     Unknown,
     Ended(Ending),
 }
 
-/// An open alarm with no finding has lost its subject.
+/// All that one inspection has found. An open alarm with no finding has lost its subject.
 pub type Findings = HashMap<Key, Finding>;
 
-/// The stored form of an open alarm.
+/// An open alarm, as it is stored, with what its receivers have been told.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Entry {
+pub struct OpenAlarm {
     pub key: Key,
     /// At its present level, with the value that it had at its worst level.
     pub alarm: Alarm,
@@ -59,16 +62,39 @@ struct Lapses {
     interval_ms: Option<i64>,
 }
 
+/// One change to the open alarms.
 pub struct Change {
-    pub id: String,
-    /// What it is now, or else as it ended.
-    pub outcome: Result<Entry, Alarm>,
+    pub outcome: Outcome,
+    /// What receivers are to be told of it.
     pub event: Option<Event>,
 }
 
+/// What a change has made of an alarm.
+pub enum Outcome {
+    Open(OpenAlarm),
+    Ended(Alarm),
+}
+
+impl Change {
+    pub fn id(&self) -> &str {
+        match &self.outcome {
+            Outcome::Open(OpenAlarm { alarm, .. }) | Outcome::Ended(alarm) => &alarm.id,
+        }
+    }
+
+    pub fn open(&self) -> Option<&OpenAlarm> {
+        if let Outcome::Open(open) = &self.outcome { Some(open) } else { None }
+    }
+
+    pub fn ended(&self) -> Option<&Alarm> {
+        if let Outcome::Ended(alarm) = &self.outcome { Some(alarm) } else { None }
+    }
+}
+
+/// The open alarms of one scope, and the changes to them that are not yet saved.
 #[derive(Default)]
-pub struct Ledger {
-    pub open: BTreeMap<Key, Entry>,
+pub struct OpenAlarms {
+    pub by_key: BTreeMap<Key, OpenAlarm>,
     pub unsaved: Vec<Change>,
     /// How many of the open ones are about a device's silence.
     silences: usize,
@@ -76,36 +102,36 @@ pub struct Ledger {
     scope: String,
 }
 
-impl Ledger {
-    pub fn of(entries: Vec<Entry>, scope: &str) -> Self {
-        let silences = entries.iter().filter(|entry| entry.key.kind == Kind::Silent).count();
-        let open = entries.into_iter().map(|entry| (entry.key.clone(), entry)).collect();
-        Self { open, unsaved: Vec::new(), silences, scope: scope.into() }
+impl OpenAlarms {
+    pub fn of(alarms: Vec<OpenAlarm>, scope: &str) -> Self {
+        let silences = alarms.iter().filter(|open| open.key.kind == Kind::Silent).count();
+        let by_key = alarms.into_iter().map(|open| (open.key.clone(), open)).collect();
+        Self { by_key, unsaved: Vec::new(), silences, scope: scope.into() }
     }
 
-    /// Goes on with an alarm of another scope, unless this one has an alarm for its key.
-    pub fn take_in(&mut self, mut entry: Entry, is_copy: bool, now: i64) {
-        match self.open.get(&entry.key) {
-            Some(own) if is_copy || own.alarm.id == entry.alarm.id => {}
-            Some(_) => self.discard(entry, Ending::Changed, now),
+    /// Takes over an alarm of another scope, unless this scope has an alarm for its key.
+    pub fn adopt(&mut self, mut open: OpenAlarm, is_copy: bool, now: i64) {
+        match self.by_key.get(&open.key) {
+            Some(own) if is_copy || own.alarm.id == open.alarm.id => {}
+            Some(_) => self.discard(open, Ending::Changed, now),
             None => {
                 if is_copy {
-                    entry.alarm.id = job_id();
+                    open.alarm.id = job_id();
                 }
-                entry.scope.clone_from(&self.scope);
-                self.put(entry, None);
+                open.scope.clone_from(&self.scope);
+                self.put(open, None);
             }
         }
     }
 
     /// Ends an alarm of another scope, with no message, since this one's receivers were not told of it.
-    pub fn discard(&mut self, Entry { alarm, .. }: Entry, ending: Ending, now: i64) {
+    pub fn discard(&mut self, OpenAlarm { alarm, .. }: OpenAlarm, ending: Ending, now: i64) {
         let alarm = alarm.ended(ending, now);
-        self.unsaved.push(Change { id: alarm.id.clone(), outcome: Err(alarm), event: None });
+        self.unsaved.push(Change { outcome: Outcome::Ended(alarm), event: None });
     }
 
-    fn has_room(&self, kind: Kind, level: Level) -> bool {
-        let others = self.open.len() - self.silences;
+    fn is_below_limit(&self, kind: Kind, level: Level) -> bool {
+        let others = self.by_key.len() - self.silences;
         match kind {
             Kind::Overflow => true,
             Kind::Silent => self.silences < MAX_OPEN,
@@ -114,19 +140,19 @@ impl Ledger {
         }
     }
 
-    /// Returns false if there is no room for it.
+    /// Raises an alarm, or brings an open one up to date. Returns false if too many are open.
     pub fn mark(&mut self, key: &Key, found: &Alarm, is_muted: bool) -> bool {
-        if self.open.get(key).is_some_and(|known| !known.alarm.has_cause_of(found)) {
+        if self.by_key.get(key).is_some_and(|known| !known.alarm.has_cause_of(found)) {
             self.end(key, Ending::Changed, found.since);
         }
         let lapses = if found.unconfirmed { None } else { self.resume(key, found) };
-        let mut entry = match self.open.get(key) {
-            None if !self.has_room(key.kind, found.level) => return false,
+        let mut open = match self.by_key.get(key) {
+            None if !self.is_below_limit(key.kind, found.level) => return false,
             None => {
                 let alarm = Alarm { id: job_id(), ..found.clone() };
                 let lapses = lapses.unwrap_or_default();
                 let worst = alarm.level;
-                Entry {
+                OpenAlarm {
                     key: key.clone(),
                     worst,
                     told: None,
@@ -138,21 +164,23 @@ impl Ledger {
             }
             Some(known) if found.level > known.alarm.level => {
                 let alarm = Alarm { acknowledged: false, ..known.alarm.described_as(found) };
-                Entry { alarm, worst: found.level, is_held: true, ..known.clone() }
+                OpenAlarm { alarm, worst: found.level, is_held: true, ..known.clone() }
             }
             Some(known) if found.level < known.alarm.level || (known.is_held && !is_muted) => {
-                Entry {
+                OpenAlarm {
                     alarm: Alarm { level: found.level, ..known.alarm.clone() },
                     ..known.clone()
                 }
             }
             Some(_) => return true,
         };
-        let event = (entry.is_held && !is_muted).then(|| {
-            (entry.is_held, entry.told) = (false, entry.told.max(Some(found.level)));
-            Event { state: State::Raised, alarm: entry.alarm.described_as(found) }
-        });
-        self.put(entry, event);
+        let mut event = None;
+        if open.is_held && !is_muted {
+            open.is_held = false;
+            open.told = open.told.max(Some(found.level));
+            event = Some(Event { state: State::Raised, alarm: open.alarm.described_as(found) });
+        }
+        self.put(open, event);
         true
     }
 
@@ -160,7 +188,7 @@ impl Ledger {
     /// It does not if it is milder, or comes at the pace of a device that repeats itself slowly.
     /// Returns what the new alarm takes over.
     fn resume(&mut self, key: &Key, found: &Alarm) -> Option<Lapses> {
-        let known = self.open.get(key).filter(|known| known.lapses.is_lapsed)?.clone();
+        let known = self.by_key.get(key).filter(|known| known.lapses.is_lapsed)?.clone();
         let interval_ms = found.since - known.lapses.resumed_at.unwrap_or(known.alarm.since);
         let is_usual = |last: i64| (interval_ms - last).abs() < last / PACE_TOLERANCE;
         let lapses = Lapses {
@@ -169,7 +197,7 @@ impl Ledger {
             interval_ms: Some(interval_ms),
         };
         if known.lapses.interval_ms.is_some_and(is_usual) || found.level < known.alarm.level {
-            self.put(Entry { lapses, ..known }, None);
+            self.put(OpenAlarm { lapses, ..known }, None);
             return None;
         }
         self.end(key, Ending::Silent, found.since);
@@ -177,29 +205,30 @@ impl Ledger {
     }
 
     fn note_lapse(&mut self, key: &Key) {
-        if let Some(mut entry) = self.open.get(key).filter(|known| !known.lapses.is_lapsed).cloned()
+        if let Some(mut open) =
+            self.by_key.get(key).filter(|known| !known.lapses.is_lapsed).cloned()
         {
-            entry.lapses.is_lapsed = true;
-            self.put(entry, None);
+            open.lapses.is_lapsed = true;
+            self.put(open, None);
         }
     }
 
-    fn put(&mut self, entry: Entry, event: Option<Event>) {
-        let is_new = self.open.insert(entry.key.clone(), entry.clone()).is_none();
-        self.silences += usize::from(is_new && entry.key.kind == Kind::Silent);
-        self.unsaved.push(Change { id: entry.alarm.id.clone(), outcome: Ok(entry), event });
+    fn put(&mut self, open: OpenAlarm, event: Option<Event>) {
+        let is_new = self.by_key.insert(open.key.clone(), open.clone()).is_none();
+        self.silences += usize::from(is_new && open.key.kind == Kind::Silent);
+        self.unsaved.push(Change { outcome: Outcome::Open(open), event });
     }
 
-    /// Whoever was told of it hears of its end.
+    /// Ends an alarm. Receivers that were told of it are told of its end.
     pub fn end(&mut self, key: &Key, ending: Ending, at: i64) {
-        let Some(Entry { alarm, worst, told, .. }) = self.open.remove(key) else {
+        let Some(OpenAlarm { alarm, worst, told, .. }) = self.by_key.remove(key) else {
             return;
         };
         self.silences -= usize::from(key.kind == Kind::Silent);
         let alarm = Alarm { level: worst, ..alarm.ended(ending, at) };
         let event = told
             .map(|level| Event { state: State::Cleared, alarm: Alarm { level, ..alarm.clone() } });
-        self.unsaved.push(Change { id: alarm.id.clone(), outcome: Err(alarm), event });
+        self.unsaved.push(Change { outcome: Outcome::Ended(alarm), event });
     }
 
     /// Brings the open alarms into line with the findings. Those may say themselves that some are
@@ -216,7 +245,7 @@ impl Ledger {
             None if *key != overflow => Some((key.clone(), Ending::Removed)),
             _ => None,
         };
-        for (key, ending) in Vec::from_iter(self.open.keys().filter_map(ending)) {
+        for (key, ending) in Vec::from_iter(self.by_key.keys().filter_map(ending)) {
             self.end(&key, ending, now);
         }
         let mut marked =
@@ -233,37 +262,37 @@ impl Ledger {
             }
         }
         let unknown = findings.values().filter(|finding| matches!(finding, Finding::Unknown));
-        match is_full {
-            true => _ = self.mark(&overflow, &Alarm::about(&overflow, Level::Warning, now), false),
-            false if unknown.count() >= MANY_UNKNOWN => {}
-            false => self.end(&overflow, Ending::Normal, now),
+        if is_full {
+            self.mark(&overflow, &Alarm::about(&overflow, Level::Warning, now), false);
+        } else if unknown.count() < MANY_UNKNOWN {
+            self.end(&overflow, Ending::Normal, now);
         }
     }
 
-    /// Returns whether it is open.
+    /// Marks an alarm as seen, and returns whether it is open.
     pub fn acknowledge(&mut self, id: &str) -> bool {
-        let Some(mut entry) = self.open.values().find(|entry| entry.alarm.id == id).cloned() else {
+        let Some(mut open) = self.by_key.values().find(|open| open.alarm.id == id).cloned() else {
             return false;
         };
-        entry.alarm.acknowledged = true;
-        self.put(entry, None);
+        open.alarm.acknowledged = true;
+        self.put(open, None);
         true
     }
 
-    /// For a Redis that has lost them.
+    /// Marks every alarm as unsaved, for a Redis that has lost them.
     pub fn save_again(&mut self) {
-        for entry in Vec::from_iter(self.open.values().cloned()) {
-            self.put(entry, None);
+        for open in Vec::from_iter(self.by_key.values().cloned()) {
+            self.put(open, None);
         }
     }
 
     pub fn verdicts_of_panels(&self) -> Vec<(Key, Verdict)> {
-        let verdict = |Entry { key, alarm, .. }: &Entry| (key.clone(), alarm.verdict());
-        self.open.values().filter(|entry| entry.key.kind == Kind::Panel).map(verdict).collect()
+        let verdict = |OpenAlarm { key, alarm, .. }: &OpenAlarm| (key.clone(), alarm.verdict());
+        self.by_key.values().filter(|open| open.key.kind == Kind::Panel).map(verdict).collect()
     }
 
     pub fn of_subject<'a>(&'a self, kind: Kind, subject: &'a str) -> impl Iterator<Item = &'a Key> {
-        let from = self.open.range(Key::of(kind, subject)..).map(|(key, _)| key);
+        let from = self.by_key.range(Key::of(kind, subject)..).map(|(key, _)| key);
         from.take_while(move |key| key.kind == kind && key.subject == subject)
     }
 }
@@ -288,7 +317,7 @@ mod tests {
             ("mC mw w w", "Raised Warning", ""),
             ("w mC m.", "Raised Warning, Cleared Warning", "Critical Normal"),
         ] {
-            let mut ledger = Ledger::default();
+            let mut open = OpenAlarms::default();
             for step in steps.split(' ') {
                 let key = Key::of(Kind::Metric, "a");
                 let finding = match step.trim_start_matches('m') {
@@ -298,13 +327,13 @@ mod tests {
                     "." => Some((key, Finding::Ended(Ending::Normal))),
                     _ => None,
                 };
-                ledger.settle(&finding.into_iter().collect(), 1, |_, _| step.starts_with('m'));
+                open.settle(&finding.into_iter().collect(), 1, |_, _| step.starts_with('m'));
             }
-            let sent = ledger.unsaved.iter().filter_map(|change| change.event.as_ref());
+            let sent = open.unsaved.iter().filter_map(|change| change.event.as_ref());
             let sent = Vec::from_iter(
                 sent.map(|event| format!("{:?} {:?}", event.state, event.alarm.level)),
             );
-            let ended = ledger.unsaved.iter().filter_map(|change| change.outcome.as_ref().err());
+            let ended = open.unsaved.iter().filter_map(Change::ended);
             let ended = String::from_iter(
                 ended.map(|alarm| format!("{:?} {:?}", alarm.level, alarm.ending.unwrap())),
             );
@@ -320,16 +349,16 @@ mod tests {
             (&[0, 900, 1810, 2700, 3600], &[0, 900]),
             (&[0, 900, 1800, 9000], &[0, 900, 9000]),
         ] {
-            let mut ledger = Ledger::default();
+            let mut open = OpenAlarms::default();
             for at in reports {
                 let alarm = Alarm::about(&key, Level::Critical, *at);
                 let lapsed = Finding::Lapsed(Alarm { unconfirmed: true, ..alarm.clone() }.into());
                 let marked = Finding::Marked(alarm.into());
                 for finding in [marked.clone(), Finding::Unknown, marked, lapsed] {
-                    ledger.settle(&[(key.clone(), finding)].into(), *at, |_, _| false);
+                    open.settle(&[(key.clone(), finding)].into(), *at, |_, _| false);
                 }
             }
-            let events = ledger.unsaved.iter().filter_map(|change| change.event.as_ref());
+            let events = open.unsaved.iter().filter_map(|change| change.event.as_ref());
             let raises = events.filter(|event| event.state == State::Raised);
             assert_eq!(Vec::from_iter(raises.map(|event| event.alarm.since)), raised);
         }
@@ -337,10 +366,10 @@ mod tests {
 
     #[test]
     fn silence_alarms_leave_the_others_their_room() {
-        let mut ledger = Ledger::default();
+        let mut open = OpenAlarms::default();
         let mut raise = |kind, subject: usize| {
             let key = Key::of(kind, &subject.to_string());
-            ledger.mark(&key, &Alarm::about(&key, Level::Warning, 0), false)
+            open.mark(&key, &Alarm::about(&key, Level::Warning, 0), false)
         };
         assert_eq!((0..=MAX_OPEN).filter(|n| raise(Kind::Silent, *n)).count(), MAX_OPEN);
         assert_eq!((0..=MAX_OPEN).filter(|n| raise(Kind::Metric, *n)).count(), MAX_OPEN);
@@ -351,16 +380,16 @@ mod tests {
         let mut findings: Findings =
             (0..=MAX_OPEN).map(|n| marked(&n.to_string(), Level::Warning)).collect();
         findings.extend([marked("fire", Level::Critical)]);
-        let mut ledger = Ledger::default();
-        ledger.settle(&findings, 0, |_, _| false);
-        let has = |ledger: &Ledger, kind, subject| ledger.of_subject(kind, subject).count() == 1;
-        assert!(has(&ledger, Kind::Metric, "fire") && has(&ledger, Kind::Overflow, "keywall"));
-        assert_eq!(ledger.open.len(), MAX_OPEN + 2);
-        let unknown = ledger.open.keys().filter(|key| key.kind == Kind::Metric);
+        let mut open = OpenAlarms::default();
+        open.settle(&findings, 0, |_, _| false);
+        let has = |open: &OpenAlarms, kind, subject| open.of_subject(kind, subject).count() == 1;
+        assert!(has(&open, Kind::Metric, "fire") && has(&open, Kind::Overflow, "keywall"));
+        assert_eq!(open.by_key.len(), MAX_OPEN + 2);
+        let unknown = open.by_key.keys().filter(|key| key.kind == Kind::Metric);
         let unknown = unknown.map(|key| (key.clone(), Finding::Unknown)).collect();
-        ledger.settle(&unknown, 1, |_, _| false);
-        assert!(has(&ledger, Kind::Overflow, "keywall"));
-        ledger.settle(&Findings::new(), 1, |_, _| false);
-        assert!(ledger.open.is_empty());
+        open.settle(&unknown, 1, |_, _| false);
+        assert!(has(&open, Kind::Overflow, "keywall"));
+        open.settle(&Findings::new(), 1, |_, _| false);
+        assert!(open.by_key.is_empty());
     }
 }

@@ -8,20 +8,20 @@ use tokio::time::{Instant, sleep};
 use tracing::{info, warn};
 
 use super::receiver::{Failure, TIMEOUT};
-use super::refusal::{Blame, Form};
-use super::schedule::{Due, Schedule};
-use super::{Delivery, Digest, Notifier, Receiver, job_of};
+use super::refusal::{FailureCause, Form};
+use super::schedule::{DueMessage, Schedule};
+use super::{Digest, Notifier, QueuedMessage, Receiver, job_of};
 use crate::alarms::Event;
 use crate::base::metrics::METRICS;
 use crate::base::{Message, job_id, message, now_ms, random_id};
 use crate::store::Result;
 use crate::store::queues::{Queue, Retry};
 
-/// Finds what another instance queued, and did not send.
+/// How often to look for messages that another instance queued, and did not send.
 const CHECK_EVERY: Duration = Duration::from_secs(2);
 /// Alarms that come together go together: a digest waits for a pause this long, a few times at most.
-const GATHER: Duration = Duration::from_millis(700);
-const MOST_GATHERINGS: usize = 4;
+const BATCH_PAUSE: Duration = Duration::from_millis(700);
+const MOST_BATCH_PAUSES: usize = 4;
 const JOBS_A_DIGEST: usize = 200;
 const LEASE: Duration = Duration::from_secs(TIMEOUT.as_secs() + 3);
 /// Longer than the lease, so that a dead instance's jobs are back before the next digest.
@@ -36,7 +36,7 @@ const MAX_UNQUEUED: usize = 64;
 const FAILURES_BEFORE_PROBE: u32 = 4;
 /// New alarms go before refused ones, but no more than this many messages in a row.
 const MOST_NEW_IN_A_ROW: u32 = 5;
-/// After a turn in which nothing was due.
+/// The pause after a turn in which nothing was due.
 const SHORT_REST: Duration = Duration::from_millis(100);
 
 /// What came of a post.
@@ -48,14 +48,16 @@ enum Outcome {
     Failed(Failure),
 }
 
-pub struct Courier {
+/// Posts to one receiver, and remembers how that has gone.
+pub struct Sender {
     notifier: Arc<Notifier>,
     receiver: Receiver,
-    bell: Arc<Notify>,
+    wake: Arc<Notify>,
     outages: broadcast::Receiver<Event>,
     /// What Redis could not queue.
     unqueued: Vec<Event>,
-    /// Its own, so that one which replaces it waits for the jobs that it held.
+    /// Its name as the holder of the turn. Each sender has its own, so that one which replaces it
+    /// waits for the jobs that it held.
     name: String,
     /// The last digest had no room for all that waited.
     is_behind: bool,
@@ -67,13 +69,13 @@ pub struct Courier {
     next_send: Instant,
 }
 
-impl Courier {
-    pub fn new(notifier: Arc<Notifier>, receiver: Receiver, bell: Arc<Notify>) -> Self {
+impl Sender {
+    pub fn new(notifier: Arc<Notifier>, receiver: Receiver, wake: Arc<Notify>) -> Self {
         let outages = notifier.alarms.unqueued();
         Self {
             notifier,
             receiver,
-            bell,
+            wake,
             outages,
             unqueued: Vec::new(),
             name: random_id(),
@@ -116,14 +118,14 @@ impl Courier {
                 _ => {}
             }
             tokio::select! {
-                () = self.bell.notified() => {}
+                () = self.wake.notified() => {}
                 Ok(event) = self.outages.recv() => self.unqueued.push(event),
                 () = sleep(CHECK_EVERY) => {}
             }
         }
     }
 
-    /// Only if there is something to send.
+    /// Takes the turn to send, if there is something to send and no other instance has it.
     async fn take_turn(&mut self) -> Result<bool> {
         let mut waiting = self.queue().counts().await?.ready;
         METRICS.notify_waiting.get_or_create(&self.label()).set(waiting as i64);
@@ -134,11 +136,13 @@ impl Courier {
                 return Ok(false);
             }
         }
-        for _ in (0..MOST_GATHERINGS).filter(|_| has_new && !self.is_behind) {
-            sleep(GATHER).await;
-            if std::mem::replace(&mut waiting, self.queue().counts().await?.ready) >= waiting {
+        for _ in (0..MOST_BATCH_PAUSES).filter(|_| has_new && !self.is_behind) {
+            sleep(BATCH_PAUSE).await;
+            let now_waiting = self.queue().counts().await?.ready;
+            if now_waiting <= waiting {
                 break;
             }
+            waiting = now_waiting;
         }
         Ok(self.hold_turn(TURN).await?.is_none())
     }
@@ -161,7 +165,7 @@ impl Courier {
         if let Some(Outcome::Failed(failure)) = &outcome {
             rest = rest.max(LONGEST_RETRY_AFTER.min(failure.retry_after));
             if !self.probes_next() {
-                backoff = Duration::from_secs(2 << self.failures.min(10)).min(LONGEST_BACKOFF);
+                backoff = backoff_after(self.failures);
             }
         }
         self.next_send = Instant::now() + rest.max(backoff);
@@ -174,7 +178,8 @@ impl Courier {
         }
     }
 
-    /// The loss of Redis. All of its message but the title is keywall's own words.
+    /// Sends the loss of Redis, which no queue can hold. All of its message but the title is
+    /// keywall's own words.
     async fn deliver_from_memory(&mut self) -> Option<Outcome> {
         if self.unqueued.is_empty() {
             return None;
@@ -198,7 +203,7 @@ impl Courier {
         let read = stored.as_deref().map(serde_json::from_slice::<Schedule>).transpose();
         let mut schedule = read.ok().flatten().unwrap_or_default();
         let mut messages = if schedule.is_full() { Vec::new() } else { self.claim().await };
-        self.take_in(&messages, &mut schedule);
+        self.add_to_schedule(&messages, &mut schedule);
 
         let most_events = self.receiver.format.most_events();
         let refused_first = self.new_in_a_row >= MOST_NEW_IN_A_ROW;
@@ -208,32 +213,29 @@ impl Courier {
         };
         if let Some(Outcome::Failed(failure)) = &outcome {
             let _ = self.give_up_on_the_oldest(&mut messages, &failure.reason).await;
-            self.give_back(&messages).await;
+            self.release(&messages).await;
         } else if self.save(schedule, stored.is_some()).await.is_ok() {
             self.unqueued.clear();
             self.notifier.finish(&self.receiver.queue, &messages, LEASE).await;
         } else {
-            self.give_back(&messages).await;
+            self.release(&messages).await;
         }
         outcome
     }
 
-    /// As many jobs as one digest has room for.
-    async fn claim(&mut self) -> Vec<Delivery> {
+    /// Claims as many jobs as one digest can hold.
+    async fn claim(&mut self) -> Vec<QueuedMessage> {
         let claimed = self.notifier.claim(&self.receiver.queue, JOBS_A_DIGEST, LEASE).await;
         let mut messages = claimed.unwrap_or_default();
-        let mut room = self.receiver.format.most_events();
-        let has_room = |message: &&Delivery| {
-            room.checked_sub(message.events.len()).map(|left| room = left).is_some()
-        };
-        let later = messages
-            .split_off(messages.iter().take_while(has_room).count().max(1).min(messages.len()));
+        let sizes = messages.iter().map(|message| message.events.len());
+        let fitting = count_fitting(sizes, self.receiver.format.most_events());
+        let later = messages.split_off(fitting);
         self.is_behind = !later.is_empty() || messages.len() == JOBS_A_DIGEST;
-        self.give_back(&later).await;
+        self.release(&later).await;
         messages
     }
 
-    fn take_in(&self, messages: &[Delivery], schedule: &mut Schedule) {
+    fn add_to_schedule(&self, messages: &[QueuedMessage], schedule: &mut Schedule) {
         let ids = messages.iter().map(|message| message.id.clone()).collect();
         let taken_before = std::mem::replace(&mut schedule.taken_jobs, ids);
         // Its `level` may have been raised since they were queued.
@@ -249,7 +251,7 @@ impl Courier {
     }
 
     /// Posts it, and notes in the schedule what came of that.
-    async fn send(&mut self, due: &Due, schedule: &mut Schedule) -> Outcome {
+    async fn send(&mut self, due: &DueMessage, schedule: &mut Schedule) -> Outcome {
         let outcome = match self.post(&due.digest, due.was_refused_before()).await {
             Outcome::Failed(failure)
                 if due.first_refused_at().is_some_and(|at| now_ms() - at > GIVE_UP_AFTER_MS) =>
@@ -287,17 +289,19 @@ impl Courier {
                 Outcome::Refused(message!("it failed on the full text, and took a bare one"))
             }
             Ok(()) => Outcome::Taken,
-            Err(failure) => match failure.blame {
-                Blame::Content => Outcome::Refused(failure.reason),
+            Err(failure) => match failure.cause {
+                FailureCause::Content => Outcome::Refused(failure.reason),
                 // The receiver got as far as reading the first form, so it is what changed that fails.
-                Blame::Unknown | Blame::Keyword if was_refused_before => {
+                FailureCause::Unknown | FailureCause::Keyword if was_refused_before => {
                     Outcome::Refused(failure.reason)
                 }
-                Blame::Unknown | Blame::Keyword | Blame::Receiver => Outcome::Failed(failure),
+                FailureCause::Unknown | FailureCause::Keyword | FailureCause::Receiver => {
+                    Outcome::Failed(failure)
+                }
             },
         };
         self.unexplained_failures = match &outcome {
-            Outcome::Failed(Failure { blame: Blame::Unknown, .. }) => {
+            Outcome::Failed(Failure { cause: FailureCause::Unknown, .. }) => {
                 self.unexplained_failures.saturating_add(1)
             }
             _ => 0,
@@ -317,7 +321,7 @@ impl Courier {
     }
 
     /// Keeps the events of a message that was refused in every form as a dead job.
-    async fn give_up_on(&self, due: &Due, reason: &Message) -> Result<()> {
+    async fn give_up_on(&self, due: &DueMessage, reason: &Message) -> Result<()> {
         let events = due.digest.lines.iter().map(|line| &line.event).collect();
         if let Some(job) = job_of(job_id(), events) {
             self.queue().add_dead(&job, &reason.to_stored()).await?;
@@ -326,8 +330,8 @@ impl Courier {
         self.trim_dead().await
     }
 
-    /// To the head of the queue, in their order.
-    async fn give_back(&self, messages: &[Delivery]) {
+    /// Puts jobs back at the head of the queue, in their order.
+    async fn release(&self, messages: &[QueuedMessage]) {
         for message in messages.iter().rev() {
             let _ = self.queue().release(message.lease()).await;
         }
@@ -335,16 +339,16 @@ impl Courier {
 
     async fn give_up_on_the_oldest(
         &self,
-        messages: &mut Vec<Delivery>,
+        messages: &mut Vec<QueuedMessage>,
         reason: &Message,
     ) -> Result<()> {
         // Redis dates a job by the system's clock, which keywall's time may have left.
         let now = jiff::Timestamp::now().as_millisecond();
         let counts = self.queue().counts().await?;
-        let is_hopeless = |message: &mut Delivery| {
+        let is_too_old = |message: &mut QueuedMessage| {
             counts.ready > MAX_WAITING || now - message.queued_at > GIVE_UP_AFTER_MS
         };
-        for message in Vec::from_iter(messages.extract_if(.., is_hopeless)) {
+        for message in Vec::from_iter(messages.extract_if(.., is_too_old)) {
             self.queue().fail(message.lease(), &reason.to_stored(), Retry::Never).await?;
         }
         for _ in (MAX_WAITING..counts.ready).step_by(JOBS_A_DIGEST).skip(1) {
@@ -386,5 +390,43 @@ impl Courier {
         METRICS.notify_up.get_or_create(&label).set(failure.is_none().into());
         self.failures = if failure.is_some() { self.failures.saturating_add(1) } else { 0 };
         let _ = self.notifier.store.alarms().note_failure(name, failure.as_ref()).await;
+    }
+}
+
+/// The wait before a failed post is tried again, after this many earlier failures in a row.
+fn backoff_after(failures: u32) -> Duration {
+    Duration::from_secs(2 << failures.min(10)).min(LONGEST_BACKOFF)
+}
+
+/// How many of the first jobs have no more than `most_events` together. The first always counts.
+fn count_fitting(sizes: impl Iterator<Item = usize>, most_events: usize) -> usize {
+    let mut count = 0;
+    let mut events = 0;
+    for size in sizes {
+        events += size;
+        if count > 0 && events > most_events {
+            break;
+        }
+        count += 1;
+    }
+    count
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_wait_after_a_failure_doubles_up_to_two_minutes() {
+        for (failures, secs) in [(0, 2), (1, 4), (5, 64), (6, 120), (u32::MAX, 120)] {
+            assert_eq!(backoff_after(failures), Duration::from_secs(secs), "{failures}");
+        }
+    }
+
+    #[test]
+    fn a_digest_takes_whole_jobs_in_order_and_at_least_one() {
+        for (sizes, count) in [(&[][..], 0), (&[4, 6], 2), (&[4, 7, 1], 1), (&[11, 0], 1)] {
+            assert_eq!(count_fitting(sizes.iter().copied(), 10), count, "{sizes:?}");
+        }
     }
 }
