@@ -1,11 +1,11 @@
-//! Finds every queue, whichever instance or program made it, and rings its bells.
+//! Finds every queue, whichever instance or program made it, and wakes its tasks when it changes.
 
 use std::{collections::HashSet, sync::Arc, time::Duration};
 
 use tokio::time::sleep;
 
-use super::Jobs;
-use super::promoter::repeat;
+use super::repeat::repeat;
+use super::{Jobs, RunningQueue};
 use crate::base::Name;
 use crate::store::KeyType::{List, Zset};
 use crate::store::Result;
@@ -15,7 +15,7 @@ use crate::store::queues::Counts;
 
 const SCAN_PAUSE: Duration = Duration::from_millis(50);
 const RESCAN: Duration = Duration::from_secs(2);
-/// The map and the two roles each hold a queue's bells. Any more are requests under way.
+/// The map and the two tasks each hold a queue's signals. Any more holders are requests under way.
 const IDLE_HOLDERS: usize = 3;
 
 impl Jobs {
@@ -29,9 +29,9 @@ impl Jobs {
         let may_have_missed = Arc::new(tokio::sync::Notify::new());
         let ask_for_scan = may_have_missed.clone();
         let _listener = changes.listen(interests, move |key| match key {
-            Some(key) => jobs.hear(key),
+            Some(key) => jobs.on_key_changed(key),
             None => {
-                jobs.ring_all();
+                jobs.on_anything_changed();
                 ask_for_scan.notify_one();
             }
         });
@@ -42,34 +42,34 @@ impl Jobs {
                 sleep(RESCAN).await;
             }
         };
-        tokio::join!(repeat("list the queues", &self.roster_changed, || self.sync()), scans);
+        tokio::join!(repeat("list the queues", &self.names_changed, || self.sync()), scans);
     }
 
-    fn hear(&self, key: &[u8]) {
+    fn on_key_changed(&self, key: &[u8]) {
         let Some((name, part)) = self.store.keys().queue_and_part(key) else {
-            return self.roster_changed.notify_one();
+            return self.names_changed.notify_one();
         };
-        match (self.tended.lock().get(name), part) {
-            (Some(queue), "ready" | "resumed") => queue.bells.ready.notify_one(),
-            (Some(queue), "delayed") => queue.bells.delayed.notify_one(),
-            (Some(queue), "leases") => queue.bells.leases.notify_one(),
+        match (self.running.lock().get(name), part) {
+            (Some(queue), "ready" | "resumed") => queue.signals.ready.notify_one(),
+            (Some(queue), "delayed") => queue.signals.delayed.notify_one(),
+            (Some(queue), "leases") => queue.signals.leases.notify_one(),
             (Some(_), _) | (None, "tally") => {}
             (None, _) => {
-                let mut heard_of = self.heard_of.lock();
-                if heard_of.len() < self.max_queues {
-                    heard_of.extend(name.parse());
+                let mut discovered = self.discovered.lock();
+                if discovered.len() < self.max_queues {
+                    discovered.extend(name.parse());
                 }
-                self.roster_changed.notify_one();
+                self.names_changed.notify_one();
             }
         }
     }
 
-    fn ring_all(&self) {
-        for queue in self.tended.lock().values() {
-            queue.bells.delayed.notify_one();
-            queue.bells.leases.notify_one();
+    fn on_anything_changed(&self) {
+        for queue in self.running.lock().values() {
+            queue.signals.delayed.notify_one();
+            queue.signals.leases.notify_one();
         }
-        self.roster_changed.notify_one();
+        self.names_changed.notify_one();
     }
 
     /// Finds queues that were written while no keywall listened.
@@ -77,47 +77,46 @@ impl Jobs {
         let prefix = self.store.keys().queue_prefix();
         let mut next = Some(Cursor::default());
         while let Some(cursor) = next {
-            let keys;
-            (keys, next) = self.store.scan(&prefix, cursor).await?;
-            keys.iter().for_each(|key| self.hear(&key.0));
+            let (keys, after) = self.store.scan(&prefix, cursor).await?;
+            next = after;
+            keys.iter().for_each(|key| self.on_key_changed(&key.0));
             sleep(SCAN_PAUSE).await;
         }
         Ok(())
     }
 
-    /// Tends every registered queue. One that is not registered, being new or flushed or deleted,
-    /// is registered if it is in use and otherwise let go.
+    /// Starts every registered queue's tasks. A queue that is not registered, being new or flushed
+    /// or deleted, is registered if it is in use, and otherwise stopped.
     async fn sync(&self) -> Result<Duration> {
-        let mut unlisted: HashSet<Name> = self.tended.lock().keys().cloned().collect();
+        let mut unregistered: HashSet<Name> = self.running.lock().keys().cloned().collect();
         let registered = self.names().await?;
-        unlisted.extend(self.heard_of.lock().drain());
-        unlisted.extend(self.options.keys().cloned());
+        unregistered.extend(self.discovered.lock().drain());
+        unregistered.extend(self.options.keys().cloned());
         for name in &registered {
-            self.tend(name);
-            unlisted.remove(name);
+            self.start(name);
+            unregistered.remove(name);
         }
         let mut outcome = Ok(Duration::MAX);
-        for name in &unlisted {
-            if let Err(error) = self.list_or_let_go(name).await {
+        for name in &unregistered {
+            if let Err(error) = self.register_or_stop(name).await {
                 outcome = Err(error);
             }
         }
-        if !unlisted.is_empty() {
+        if !unregistered.is_empty() {
             sleep(SCAN_PAUSE).await;
         }
         outcome
     }
 
-    async fn list_or_let_go(&self, name: &Name) -> Result<()> {
-        let has_requests =
-            |queue: &crate::queues::Tended| Arc::strong_count(&queue.bells) > IDLE_HOLDERS;
+    async fn register_or_stop(&self, name: &Name) -> Result<()> {
+        let has_requests = |queue: &RunningQueue| Arc::strong_count(&queue.signals) > IDLE_HOLDERS;
         let is_wanted = {
-            let mut tended = self.tended.lock();
+            let mut running = self.running.lock();
             let is_wanted =
-                self.options.contains_key(name) || tended.get(name).is_some_and(has_requests);
+                self.options.contains_key(name) || running.get(name).is_some_and(has_requests);
             if !is_wanted {
                 // Before the count, so that a request from now on registers the queue itself.
-                tended.remove(name);
+                running.remove(name);
             }
             is_wanted
         };
@@ -125,7 +124,7 @@ impl Jobs {
             return Ok(());
         }
         self.register(name).await?;
-        self.tend(name);
+        self.start(name);
         Ok(())
     }
 }

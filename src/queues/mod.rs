@@ -1,82 +1,57 @@
-//! keywall's queues: enqueueing here, and claims and the background roles beside.
+//! keywall's own job queues, and a look into other programs'.
+//!
+//! An accepted job is delivered at least once, and ends done or visibly dead. Each change of its
+//! state is one script in `store`, so any number of instances may work on one queue. Queues that
+//! are only watched are never written.
 
 mod claims;
 mod discovery;
 pub mod inspector;
+mod options;
 mod promoter;
 mod recovery;
+mod repeat;
 pub mod watched;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use serde::Deserialize;
+
 use tokio::sync::{Notify, Semaphore};
 use tokio_util::task::AbortOnDropHandle;
 
+use crate::base::Name;
 use crate::base::metrics::METRICS;
-use crate::base::{Name, Period, Pointer, Within};
 use crate::store::alarms::is_for_alarms;
 use crate::store::queues::{Counts, NewJob};
 use crate::store::{Result, Store};
 pub use claims::{Claim, ClaimError, LeasedJob};
+use options::DEFAULT_OPTIONS;
+pub use options::{QueueOptions, type_pointers};
 pub use promoter::Promotion;
 
-/// A `[queues.NAME]` table.
-#[derive(Clone, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct QueueOptions {
-    pub max_attempts: Within<1, 1000>,
-    /// The wait before the first retry, doubled for each later one.
-    pub backoff: Period,
-    /// How long a caller's id makes a repeat the same job.
-    pub remember_ids: Period,
-    /// Where a raw job's payload names its type.
-    pub type_at: Option<Pointer>,
-    /// For `keywall work`: the command for each type.
-    pub commands: BTreeMap<String, Vec<String>>,
-}
-
-static DEFAULT_OPTIONS: QueueOptions = QueueOptions {
-    max_attempts: Within(5),
-    backoff: Period::secs(1),
-    remember_ids: Period::secs(24 * 3600),
-    type_at: None,
-    commands: BTreeMap::new(),
-};
-
-impl Default for QueueOptions {
-    fn default() -> Self {
-        DEFAULT_OPTIONS.clone()
-    }
-}
-
-/// The `type_at` of each queue that has one.
-pub fn type_pointers(queues: &BTreeMap<Name, QueueOptions>) -> BTreeMap<Name, Pointer> {
-    queues.iter().filter_map(|(name, queue)| Some((name.clone(), queue.type_at.clone()?))).collect()
-}
-
+/// keywall's queues, as this instance adds to them, hands their jobs out and keeps them moving.
 pub struct Jobs {
     store: Store,
     options: BTreeMap<Name, QueueOptions>,
     max_queues: usize,
-    tended: Mutex<HashMap<Name, Tended>>,
+    running: Mutex<HashMap<Name, RunningQueue>>,
     /// Queues that another program may have made with a plain write.
-    heard_of: Mutex<HashSet<Name>>,
-    roster_changed: Notify,
-    claim_turns: Semaphore,
+    discovered: Mutex<HashSet<Name>>,
+    names_changed: Notify,
+    claim_permits: Semaphore,
 }
 
-/// A queue whose background roles run on this instance.
-struct Tended {
-    bells: Arc<Bells>,
-    _roles: AbortOnDropHandle<()>,
+/// A queue for which this instance promotes delayed jobs and recovers expired leases.
+struct RunningQueue {
+    signals: Arc<Signals>,
+    _tasks: AbortOnDropHandle<()>,
 }
 
-/// Each rings when that part of a queue may have changed.
+/// Each is notified when that part of a queue may have changed.
 #[derive(Default)]
-pub struct Bells {
+pub struct Signals {
     pub ready: Notify,
     pub delayed: Notify,
     pub leases: Notify,
@@ -84,9 +59,15 @@ pub struct Bells {
 
 impl Jobs {
     pub fn new(store: Store, options: BTreeMap<Name, QueueOptions>, max_queues: usize) -> Self {
-        let (tended, heard_of, roster_changed) = Default::default();
-        let claim_turns = Semaphore::new(claims::MOST_AT_ONCE);
-        Self { store, options, max_queues, tended, heard_of, roster_changed, claim_turns }
+        Self {
+            store,
+            options,
+            max_queues,
+            running: Mutex::default(),
+            discovered: Mutex::default(),
+            names_changed: Notify::new(),
+            claim_permits: Semaphore::new(claims::MOST_AT_ONCE),
+        }
     }
 
     pub fn options(&self, name: &Name) -> &QueueOptions {
@@ -94,12 +75,12 @@ impl Jobs {
     }
 
     /// Registers the queue if it is new, within the limit on queues.
-    async fn open(&self, name: &Name) -> Result<Arc<Bells>> {
-        if let Some(tended) = self.tended.lock().get(name) {
-            return Ok(tended.bells.clone());
+    async fn open(&self, name: &Name) -> Result<Arc<Signals>> {
+        if let Some(running) = self.running.lock().get(name) {
+            return Ok(running.signals.clone());
         }
         self.register(name).await?;
-        Ok(self.tend(name))
+        Ok(self.start(name))
     }
 
     pub async fn names(&self) -> Result<Vec<Name>> {
@@ -108,7 +89,7 @@ impl Jobs {
 
     /// Whether keywall has a queue of this name: in the settings, in use, or holding jobs.
     pub async fn has(&self, name: &Name) -> Result<bool> {
-        let is_known = self.options.contains_key(name) || self.tended.lock().contains_key(name);
+        let is_known = self.options.contains_key(name) || self.running.lock().contains_key(name);
         Ok(is_known
             || self.names().await?.contains(name)
             || self.store.queue(name).has_jobs().await?)
@@ -116,12 +97,13 @@ impl Jobs {
 
     /// Says that the queue has new ready or delayed jobs, sooner than a notification may.
     pub fn notify_changed(&self, name: &Name) {
-        if let Some(queue) = self.tended.lock().get(name) {
-            queue.bells.delayed.notify_one();
+        if let Some(queue) = self.running.lock().get(name) {
+            queue.signals.delayed.notify_one();
         }
     }
 
-    /// The alarms' queues are not listed, and so no number of others can keep them out.
+    /// Adds a queue to the list of names. The alarms' queues are not listed, so that no number of
+    /// others can keep them out.
     async fn register(&self, name: &Name) -> Result<()> {
         if is_for_alarms(name) {
             return Ok(());
@@ -133,33 +115,36 @@ impl Jobs {
     /// and change the other. A job that came meanwhile puts its queue back on the list.
     pub async fn unregister(&self, name: &Name) -> Result<()> {
         self.store.unregister(self.store.keys().queue_names(), name).await?;
-        self.roster_changed.notify_one();
+        self.names_changed.notify_one();
         if self.store.queue(name).counts().await? != Counts::default() {
             self.register(name).await?;
         }
         Ok(())
     }
 
-    fn tend(&self, name: &Name) -> Arc<Bells> {
-        let start = || {
-            let bells = Arc::<Bells>::default();
-            let promote = promoter::promote_queue(self.store.clone(), name.clone(), bells.clone());
-            let recover = recovery::recover_leases(self.store.clone(), name.clone(), bells.clone());
-            let roles = tokio::spawn(async { _ = tokio::join!(promote, recover) });
-            Tended { bells, _roles: AbortOnDropHandle::new(roles) }
+    /// Starts a queue's background tasks, unless they run already.
+    fn start(&self, name: &Name) -> Arc<Signals> {
+        let spawn = || {
+            let signals = Arc::<Signals>::default();
+            let promote =
+                promoter::promote_queue(self.store.clone(), name.clone(), signals.clone());
+            let recover =
+                recovery::recover_leases(self.store.clone(), name.clone(), signals.clone());
+            let tasks = tokio::spawn(async { _ = tokio::join!(promote, recover) });
+            RunningQueue { signals, _tasks: AbortOnDropHandle::new(tasks) }
         };
-        self.tended.lock().entry(name.clone()).or_insert_with(start).bells.clone()
+        self.running.lock().entry(name.clone()).or_insert_with(spawn).signals.clone()
     }
 
-    /// For each job, whether it was new.
+    /// Adds jobs, and returns for each whether it was new.
     pub async fn enqueue(&self, name: &Name, jobs: &[NewJob]) -> Result<Vec<bool>> {
-        let bells = self.open(name).await?;
+        let signals = self.open(name).await?;
         let are_new =
             self.store.queue(name).enqueue(jobs, self.options(name).remember_ids.millis()).await?;
         METRICS.jobs_enqueued.inc_by(are_new.iter().filter(|is_new| **is_new).count() as u64);
-        bells.ready.notify_one();
+        signals.ready.notify_one();
         if jobs.iter().any(|job| !job.due.is_now()) {
-            bells.delayed.notify_one();
+            signals.delayed.notify_one();
         }
         Ok(are_new)
     }

@@ -3,17 +3,12 @@
 use std::{sync::Arc, time::Duration};
 
 use serde::Deserialize;
-use tokio::sync::Notify;
-use tracing::warn;
 
-use super::Bells;
+use super::Signals;
+use super::repeat::repeat;
 use crate::base::{Name, ScoreUnit};
 use crate::store::changes::{Changes, Interest};
 use crate::store::{Key, KeyType, Result, Store};
-
-/// The longest sleep, in case a change was never announced.
-const RECHECK: Duration = Duration::from_secs(5);
-const RETRY: Duration = Duration::from_secs(1);
 
 /// A `[[promote]]` table: another program's zset and list.
 #[derive(Clone, Deserialize)]
@@ -33,10 +28,10 @@ impl Promotion {
 
     pub async fn run(self, store: Store, changes: Changes) {
         let names = [self.from.clone(), self.from.java_twin()];
-        let (bell, _listener) =
+        let (changed, _listener) =
             changes.notify_on(names.map(|key| Interest::key(key, &[KeyType::Zset])).into());
         let what = format!("promote from {} to {}", self.from, self.to);
-        repeat(&what, &bell, || self.step(&store)).await;
+        repeat(&what, &changed, || self.step(&store)).await;
     }
 
     /// A program that serializes the zset's name does the same to the list's, which may be empty.
@@ -50,34 +45,11 @@ impl Promotion {
     }
 }
 
-pub async fn promote_queue(store: Store, name: Name, bells: Arc<Bells>) {
+pub async fn promote_queue(store: Store, name: Name, signals: Arc<Signals>) {
     let step = || async {
         let next_due = store.queue(&name).promote().await?;
-        bells.ready.notify_one();
+        signals.ready.notify_one();
         Ok(next_due)
     };
-    repeat(&format!("promote the jobs of {name}"), &bells.delayed, step).await;
-}
-
-/// Runs `step` again when `bell` rings or the time that it returned has passed.
-pub async fn repeat<F: Future<Output = Result<Duration>>>(
-    what: &str,
-    bell: &Notify,
-    step: impl Fn() -> F,
-) {
-    let mut last_error = None;
-    loop {
-        let outcome = step().await;
-        if let Err(error) = &outcome
-            && !error.is_outage()
-            && last_error.as_ref() != Some(error)
-        {
-            warn!("cannot {what}: {error}");
-        }
-        let wait = outcome.as_ref().map_or(RETRY, |wait| RECHECK.min(*wait));
-        last_error = outcome.err();
-        if !wait.is_zero() {
-            let _ = tokio::time::timeout(wait, bell.notified()).await;
-        }
-    }
+    repeat(&format!("promote the jobs of {name}"), &signals.delayed, step).await;
 }

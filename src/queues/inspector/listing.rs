@@ -13,6 +13,7 @@ use crate::store::queues::{Counts, Totals};
 
 const SHOWN_BYTES: usize = 4096;
 
+/// Where in its queue a job is.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
 pub enum Stage {
@@ -22,6 +23,7 @@ pub enum Stage {
     Dead,
 }
 
+/// A queue, and how many jobs it has.
 #[derive(Default, Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "Queue")]
 pub struct Summary {
@@ -40,6 +42,7 @@ pub struct Summary {
     error_zh: Option<String>,
 }
 
+/// A job, as a listing shows it.
 #[derive(Default, Serialize, Deserialize, JsonSchema)]
 pub struct ListedJob {
     pub id: Option<String>,
@@ -77,11 +80,13 @@ pub struct FoundJob {
     pub job: ListedJob,
 }
 
+/// How many jobs were deleted.
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Purged {
     pub purged: u64,
 }
 
+/// How many dead jobs were made ready again.
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Retried {
     pub retried: u64,
@@ -122,7 +127,7 @@ impl Summary {
 }
 
 impl ListedJob {
-    pub(super) fn holding(text: &str) -> Self {
+    pub(super) fn with_payload(text: &str) -> Self {
         Self {
             payload: clip(text, SHOWN_BYTES).into(),
             payload_bytes: text.len(),
@@ -131,25 +136,70 @@ impl ListedJob {
     }
 
     /// For what another program wrote, which may be a Java object or any bytes.
-    pub(super) fn holding_bytes(bytes: &[u8]) -> Self {
+    pub(super) fn with_payload_bytes(bytes: &[u8]) -> Self {
         match str::from_utf8(bytes).map_err(|_| stored_json(bytes, Default::default())) {
-            Ok(text) => Self::holding(text),
-            Err(Ok(json)) => Self::holding(&text_of(&json)),
-            Err(Err(_)) => Self::holding(&bytes.escape_ascii().to_string()),
+            Ok(text) => Self::with_payload(text),
+            Err(Ok(json)) => Self::with_payload(&text_of(&json)),
+            Err(Err(_)) => Self::with_payload(&bytes.escape_ascii().to_string()),
         }
     }
 
-    /// A stack trace may be long, and Python's has its cause at the end.
     pub(super) fn failed_with(self, error: Option<String>) -> Self {
-        let shorten = |text: String| match text.len() > SHOWN_BYTES {
-            true => {
-                let end = (text.len() - SHOWN_BYTES / 2..)
-                    .find(|at| text.is_char_boundary(*at))
-                    .unwrap_or(0);
-                format!("{} … {}", clip(&text, SHOWN_BYTES / 2), &text[end..])
-            }
-            false => text,
-        };
-        Self { error: error.filter(|text| !text.is_empty()).map(shorten), ..self }
+        Self { error: error.filter(|text| !text.is_empty()).map(without_middle), ..self }
+    }
+}
+
+/// Keeps both ends of a long error, since Python's stack trace has its cause at the end.
+fn without_middle(text: String) -> String {
+    if text.len() <= SHOWN_BYTES {
+        return text;
+    }
+    let end_at =
+        (text.len() - SHOWN_BYTES / 2..).find(|at| text.is_char_boundary(*at)).unwrap_or(0);
+    format!("{} … {}", clip(&text, SHOWN_BYTES / 2), &text[end_at..])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::base::java;
+
+    #[test]
+    fn a_long_payload_is_cut_between_characters_and_keeps_its_size() {
+        for (text, shown_bytes) in
+            [("x".repeat(4096), 4096), ("x".repeat(4097), 4096), ("温".repeat(2000), 4095)]
+        {
+            let job = ListedJob::with_payload(&text);
+            assert_eq!(job.payload, text[..shown_bytes]);
+            assert_eq!(job.payload_bytes, text.len());
+        }
+    }
+
+    #[test]
+    fn any_bytes_are_shown_as_text() {
+        for (bytes, shown) in [
+            (b"plain".to_vec(), "plain"),
+            (java::serialize("order 7"), "order 7"),
+            (b"\xff\x00".to_vec(), r"\xff\x00"),
+        ] {
+            assert_eq!(ListedJob::with_payload_bytes(&bytes).payload, shown);
+        }
+    }
+
+    #[test]
+    fn a_long_error_keeps_both_its_ends() {
+        let ends = |end: String| format!("{end} … {end}");
+        for (error, shown) in [
+            (String::new(), None),
+            ("x".repeat(4096), Some("x".repeat(4096))),
+            ("x".repeat(4097), Some(ends("x".repeat(2048)))),
+            ("温".repeat(2000), Some(ends("温".repeat(682)))),
+            (
+                "a".repeat(5000) + &"z".repeat(5000),
+                Some(format!("{} … {}", "a".repeat(2048), "z".repeat(2048))),
+            ),
+        ] {
+            assert_eq!(ListedJob::default().failed_with(Some(error)).error, shown);
+        }
     }
 }

@@ -1,4 +1,5 @@
-//! Looking into queues and tending their jobs. The routes, the console and `keywall jobs` all go through this.
+//! Lists, finds, retries and deletes jobs. The routes, the console and `keywall jobs` all go
+//! through this.
 
 mod listing;
 mod own;
@@ -18,6 +19,7 @@ use crate::store::{Cause, Error, Listing, Result, Store};
 pub use listing::{FoundJob, JobSearch, ListedJob, Purged, Retried, Stage, Summary};
 use search::Search;
 
+/// What a person can see of the queues, and do to their jobs.
 pub struct Inspector {
     pub jobs: Arc<Jobs>,
     /// keywall's own Redis.
@@ -61,7 +63,8 @@ impl Inspector {
         queue.clone().located(server).await?.depths(server).await
     }
 
-    /// The total and a page, in the order in which they will run; dead ones with the latest first.
+    /// Returns a page of jobs, in the order in which they will run. Dead ones come with the latest
+    /// first.
     pub async fn own_jobs(
         &self,
         name: &Name,
@@ -106,7 +109,7 @@ impl Inspector {
         Ok(found)
     }
 
-    /// False if keywall has no such queue.
+    /// Pauses or resumes a queue. Returns false if keywall has no such queue.
     pub async fn set_paused(&self, name: &Name, is_paused: bool) -> Result<bool> {
         if is_for_alarms(name) || !self.jobs.has(name).await? {
             return Ok(false);
@@ -132,7 +135,7 @@ impl Inspector {
         Ok(was_found)
     }
 
-    /// False if no job in this stage has the id.
+    /// Deletes a job. Returns false if no job in this stage has the id.
     pub async fn delete(&self, name: &Name, stage: Stage, id: &str) -> Result<bool> {
         let queue = self.queue(name);
         match stage {
@@ -151,7 +154,7 @@ impl Inspector {
         own::find(&self.home, name, stage, id).await
     }
 
-    /// Returns how many.
+    /// Deletes every job in a stage, and returns how many.
     pub async fn purge(&self, name: &Name, stage: Stage) -> Result<u64> {
         let queue = self.queue(name);
         match stage {
@@ -161,7 +164,7 @@ impl Inspector {
         }
     }
 
-    /// Returns how many.
+    /// Makes every dead job ready, and returns how many.
     pub async fn retry_dead(&self, name: &Name) -> Result<u64> {
         let queue = self.queue(name);
         let outcome = all_dead(queue, |died_by| queue.revive(None, died_by)).await;
@@ -169,7 +172,7 @@ impl Inspector {
         outcome
     }
 
-    /// False if it still has jobs.
+    /// Removes an empty queue. Returns false if it still has jobs.
     pub async fn forget(&self, name: &Name) -> Result<bool> {
         let was_empty = self.queue(name).forget_if_empty().await?;
         if was_empty {

@@ -6,7 +6,7 @@ use crate::base::{Job, Message, Name, Pointer, fingerprint, message};
 use crate::store::queues::{DeadHeader, DeadJob, Queue};
 use crate::store::{Cause, Error, KeyType, Listing, Result, Store, alarms};
 
-/// Nothing but a search finds a ready job by its id.
+/// How many jobs of one stage are searched for an id. Ready jobs have no index.
 pub(super) const SEARCHED_JOBS: u64 = 10_000;
 const RAW: &str = "raw-";
 
@@ -20,39 +20,36 @@ pub(super) async fn page(
 ) -> Result<Listing<ListedJob>> {
     let key = |part| store.keys().queue(name, part);
     let mut jobs = Vec::new();
-    let total =
-        match stage {
-            Stage::Ready => {
-                let (total, items) = store.list_run(&key("ready"), first as i64, count).await?;
-                jobs.extend(items.iter().map(|item| listed(item, type_at)));
-                total
+    let total = match stage {
+        Stage::Ready => {
+            let (total, items) = store.list_run(&key("ready"), first as i64, count).await?;
+            jobs.extend(items.iter().map(|item| listed(item, type_at)));
+            total
+        }
+        Stage::Delayed => {
+            for (item, due) in store.ranked(&key("delayed"), first, count).await? {
+                jobs.push(ListedJob { at: Some(due as i64), ..listed(&item, type_at) });
             }
-            Stage::Delayed => {
-                for (item, due) in store.ranked(&key("delayed"), first, count).await? {
-                    jobs.push(ListedJob { at: Some(due as i64), ..listed(&item, type_at) });
-                }
-                store.length(&key("delayed"), KeyType::Zset).await?
+            store.length(&key("delayed"), KeyType::Zset).await?
+        }
+        Stage::Active => {
+            for (token, expiry) in store.ranked(&key("leases"), first, count).await? {
+                let item =
+                    store.hash_field(&key("active"), &String::from_utf8_lossy(&token)).await?;
+                let at = Some(expiry as i64);
+                jobs.extend(item.map(|item| ListedJob { at, ..listed(&item, type_at) }));
             }
-            Stage::Active => {
-                for (token, expiry) in store.ranked(&key("leases"), first, count).await? {
-                    let item =
-                        store.hash_field(&key("active"), &String::from_utf8_lossy(&token)).await?;
-                    jobs.extend(item.map(|item| ListedJob {
-                        at: Some(expiry as i64),
-                        ..listed(&item, type_at)
-                    }));
-                }
-                store.length(&key("leases"), KeyType::Zset).await?
+            store.length(&key("leases"), KeyType::Zset).await?
+        }
+        Stage::Dead => {
+            let Listing { total, items: headers } =
+                store.queue(name).dead_headers(first, count).await?;
+            for header in &headers {
+                jobs.extend(dead(store.queue(name), header).await?);
             }
-            Stage::Dead => {
-                let Listing { total, items: headers } =
-                    store.queue(name).dead_headers(first, count).await?;
-                for header in &headers {
-                    jobs.extend(dead(store.queue(name), header).await?);
-                }
-                total
-            }
-        };
+            total
+        }
+    };
     if alarms::is_for_alarms(name) {
         for job in &mut jobs {
             let error = job.error.as_deref().map(|stored| alarms::job_error(name, stored));
@@ -95,7 +92,7 @@ pub(super) async fn find(
     Ok(None)
 }
 
-/// `None` if it has been retried or purged since.
+/// Fetches a dead job. Returns `None` if it has been retried or purged since.
 pub(super) async fn dead(queue: Queue<'_>, header: &DeadHeader) -> Result<Option<ListedJob>> {
     let dead = queue.dead_jobs(std::slice::from_ref(header)).await?.pop().flatten();
     Ok(dead.map(|DeadJob { error, job }| {
@@ -112,7 +109,7 @@ pub(super) fn is_raw_id(id: &str) -> bool {
     id.starts_with(RAW)
 }
 
-/// Another program's item gets its real id when it is claimed.
+/// Makes an id for another program's item, which gets its real one when it is claimed.
 fn raw_id(item: &[u8]) -> String {
     format!("{RAW}{}", &fingerprint(item)[..16])
 }
@@ -122,7 +119,7 @@ pub(super) fn listed(item: &[u8], type_at: Option<&Pointer>) -> ListedJob {
         id: Some(raw_id(item)),
         kind: type_at.and_then(|pointer| pointer.text_in(item)),
         attempts: Some(0),
-        ..ListedJob::holding_bytes(item)
+        ..ListedJob::with_payload_bytes(item)
     })
 }
 
@@ -134,6 +131,39 @@ fn of_job(job: Job) -> ListedJob {
         max_attempts: Some(job.max_attempts.into()).filter(|most| *most > 0),
         error: job.last_error,
         at: Some(job.ready_at).filter(|at| *at > 0),
-        ..ListedJob::holding(job.payload.get())
+        ..ListedJob::with_payload(job.payload.get())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_listing_leaves_out_what_an_item_does_not_say() {
+        let type_at = Pointer::try_from("/kind".to_owned()).unwrap();
+        let raw = r#"{"kind":"sms"}"#;
+        for (item, expected) in [
+            (
+                r#"{"keywall":1,"id":"a","attempts":2,"max_attempts":5,"ready_at":7,"type":"mail","payload":[1],"last_error":"no"}"#,
+                json!(["a", "mail", "[1]", 2, 5, "no", 7]),
+            ),
+            (r#"{"keywall":1,"id":"a","payload":1}"#, json!(["a", null, "1", 0, null, null, null])),
+            (raw, json!([raw_id(raw.as_bytes()), "sms", raw, 0, null, null, null])),
+        ] {
+            let ListedJob { id, kind, payload, attempts, max_attempts, error, at, .. } =
+                listed(item.as_bytes(), Some(&type_at));
+            assert_eq!(id, Some(id_of(item.as_bytes())), "{item}");
+            assert_eq!(json!([id, kind, payload, attempts, max_attempts, error, at]), expected);
+        }
+    }
+
+    #[test]
+    fn a_raw_items_id_follows_from_its_bytes_alone() {
+        assert_eq!(id_of(b"abc"), "raw-ba7816bf8f01cfea");
+        assert!(is_raw_id(&id_of(b"\xff")));
+        assert!(!is_raw_id(&crate::base::job_id()));
     }
 }

@@ -20,7 +20,8 @@ pub(super) struct Search<'a> {
     pub id: &'a str,
 }
 
-/// An id can come again once it is forgotten, so several jobs may have it.
+/// The jobs that a search has found. An id can come again once it is forgotten, so there may be
+/// several.
 #[derive(Default)]
 pub(super) struct Matches {
     pub jobs: Vec<(Stage, ListedJob)>,
@@ -47,7 +48,7 @@ impl Search<'_> {
         Ok(matches)
     }
 
-    fn if_meant(&self, item: &[u8]) -> Option<ListedJob> {
+    fn if_match(&self, item: &[u8]) -> Option<ListedJob> {
         (own::id_of(item) == self.id).then(|| own::listed(item, self.type_at))
     }
 
@@ -77,13 +78,13 @@ impl Search<'_> {
     /// From the back, since each claim moves all the others to the front, and so past no reader.
     async fn among_ready(&self, matches: &mut Matches) -> Result<()> {
         let key = self.store.keys().queue(self.queue, "ready");
-        let bulk = self.store.key_size(&key, KeyType::List).await?;
-        let length = bulk.length;
+        let size = self.store.key_size(&key, KeyType::List).await?;
+        let length = size.length;
         let step =
-            ((STEP_BYTES / bulk.mean_item_bytes().max(1)) as u64).clamp(1, LONGEST_READY_STEP);
+            ((STEP_BYTES / size.mean_item_bytes().max(1)) as u64).clamp(1, LONGEST_READY_STEP);
         for index in (0..length.min(SEARCHED_JOBS).div_ceil(step)).rev() {
             let (_, items) = self.store.list_run(&key, (index * step) as i64, step).await?;
-            if let Some(job) = items.iter().find_map(|item| self.if_meant(item)) {
+            if let Some(job) = items.iter().find_map(|item| self.if_match(item)) {
                 matches.jobs.push((Stage::Ready, job));
                 return Ok(());
             }
@@ -98,7 +99,7 @@ impl Search<'_> {
         while let Some(entries) = walk.step().await? {
             for entry in entries {
                 let Element::Field(token, item) = entry else { continue };
-                if let Some(job) = self.if_meant(&item) {
+                if let Some(job) = self.if_match(&item) {
                     let at = self.store.queue(self.queue).time_in("leases", &token).await?;
                     matches.jobs.push((Stage::Active, ListedJob { at, ..job }));
                     return Ok(());

@@ -64,26 +64,30 @@ pub(super) async fn page(
         };
         let is_blocked = blocked.iter().any(|(other, _)| other == key);
         for (item, score) in items {
-            let at = match (stage, &queue.records) {
-                _ if is_blocked => None,
-                (Stage::Delayed, _) => Some(score / queue.unit.per_ms()),
-                (Stage::Dead, Records::Bullmq(_)) => Some(score),
-                // RQ's score is when it will forget the job.
-                (Stage::Dead, Records::Inside | Records::Asynq(_)) => {
-                    Some(score / queue.unit.per_ms())
-                }
-                _ => None,
-            };
-            let at = at.filter(|at| at.is_finite()).map(|at| at as i64);
+            let at = if is_blocked { None } else { time_in(score, queue, stage) };
             let item = match (stage, &queue.records) {
                 (Stage::Active, Records::Rq(prefix)) => rq_job_id(store, prefix, &item).await?,
                 _ => &item,
             };
             jobs.push(ListedJob { at, ..describe(store, &queue.records, item).await? });
         }
-        (total, first) = (total + length, first.saturating_sub(length));
+        total += length;
+        first = first.saturating_sub(length);
     }
     Ok(Listing { total, items: jobs })
+}
+
+/// When a job will be due, or when it died, if its score says so.
+fn time_in(score: f64, queue: &QueueKeys, stage: Stage) -> Option<i64> {
+    let ms = match (stage, &queue.records) {
+        (Stage::Delayed, _) | (Stage::Dead, Records::Inside | Records::Asynq(_)) => {
+            score / queue.unit.per_ms()
+        }
+        (Stage::Dead, Records::Bullmq(_)) => score,
+        // RQ's score for a dead job is when it will forget it.
+        _ => return None,
+    };
+    ms.is_finite().then_some(ms as i64)
 }
 
 async fn describe(store: &Store, records: &Records, item: &[u8]) -> Result<ListedJob> {
@@ -101,7 +105,7 @@ async fn describe(store: &Store, records: &Records, item: &[u8]) -> Result<Liste
                 field("failedReason")
             )?;
             let attempts = made.or(made_in_old_versions).and_then(|made| made.parse().ok());
-            ListedJob { kind, attempts, ..ListedJob::holding(&data.unwrap_or_default()) }
+            ListedJob { kind, attempts, ..ListedJob::with_payload(&data.unwrap_or_default()) }
                 .failed_with(reason)
         }
         Records::Asynq(prefix) => {
@@ -115,7 +119,7 @@ async fn describe(store: &Store, records: &Records, item: &[u8]) -> Result<Liste
                 kind: Some(task.kind),
                 attempts,
                 max_attempts,
-                ..ListedJob::holding_bytes(&task.payload)
+                ..ListedJob::with_payload_bytes(&task.payload)
             }
             .failed_with(Some(task.error))
         }
@@ -129,7 +133,7 @@ async fn describe(store: &Store, records: &Records, item: &[u8]) -> Result<Liste
             };
             ListedJob {
                 kind: call.split('(').next().map(String::from),
-                ..ListedJob::holding(&call)
+                ..ListedJob::with_payload(&call)
             }
             .failed_with(failure.map(|packed| unpacked(&packed)))
         }
@@ -182,7 +186,33 @@ fn from_item(item: &[u8]) -> ListedJob {
         id: text(&["/jid", "/uuid", "/headers/id"]),
         kind: text(&["/wrapped", "/class", "/displayName", "/headers/task"]),
         attempts: after_first.or(first(&["/attempts", "/headers/retries"]).and_then(Json::as_u64)),
-        ..ListedJob::holding_bytes(item)
+        ..ListedJob::with_payload_bytes(item)
     }
     .failed_with(Some(error.join(": ")))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn each_frameworks_item_gives_its_id_type_attempts_and_error() {
+        for (item, expected) in [
+            (r#"{"jid":"s","class":"Mail"}"#, json!(["s", "Mail", null, null])),
+            (
+                r#"{"jid":"s","class":"Wrapper","wrapped":"Mail","retry_count":0,"error_class":"Timeout","error_message":"late"}"#,
+                json!(["s", "Mail", 1, "Timeout: late"]),
+            ),
+            (r#"{"uuid":"l","displayName":"Mail","attempts":2}"#, json!(["l", "Mail", 2, null])),
+            (r#"{"headers":{"id":"c","task":"mail","retries":3}}"#, json!(["c", "mail", 3, null])),
+            (r#"{"jid":null,"uuid":7}"#, json!(["7", null, null, null])),
+            ("not JSON", json!([null, null, null, null])),
+        ] {
+            let ListedJob { id, kind, attempts, error, payload, .. } = from_item(item.as_bytes());
+            assert_eq!(json!([id, kind, attempts, error]), expected, "{item}");
+            assert_eq!(payload, item);
+        }
+    }
 }

@@ -80,3 +80,24 @@ impl Queue<'_> {
         Ok(Some(DeadHeader { id: id.into(), died_at, bytes: sizes.iter().sum() }))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_record_is_an_error_of_a_stated_length_and_a_job() {
+        let job = r#"{"keywall":1,"id":"a","payload":1}"#;
+        for (start, error) in [
+            ("0:", Some("")),
+            ("5:a: {b", Some("a: {b")),
+            ("6:失败", Some("失败")),
+            ("1:ab", None),
+            ("999:", None),
+            ("", None),
+        ] {
+            let dead = DeadJob::parse(format!("{start}{job}").as_bytes());
+            assert_eq!(dead.map(|dead| dead.error).as_deref(), error, "{start}");
+        }
+    }
+}

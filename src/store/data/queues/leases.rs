@@ -142,3 +142,25 @@ impl Queue<'_> {
         Ok(Recovered { count, next_expiry_in: Duration::from_millis(wait) })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_noted_error_is_json_text_with_no_quote() {
+        for (error, kept) in [
+            ("say \"no\"\\\n\0".to_owned(), None),
+            ("x".repeat(601), Some("x".repeat(600))),
+            (format!("x{}", "温".repeat(300)), Some(format!("x{}", "温".repeat(199)))),
+            ("\"".repeat(900), Some("\"".repeat(600))),
+        ] {
+            let noted = noted_error(&error);
+            let read: String = serde_json::from_str(&format!("\"{noted}\"")).unwrap();
+            assert_eq!(read, kept.unwrap_or(error));
+            assert!(!noted.contains('"'));
+            // `lease.lua` looks for it in the last 4,096 bytes of a job.
+            assert!(noted.len() + r#","last_error":""}"#.len() <= 4096);
+        }
+    }
+}
