@@ -21,6 +21,7 @@ pub struct Share {
     bytes: usize,
 }
 
+/// Why a request cannot have the memory that it asks for.
 #[derive(Debug, PartialEq)]
 pub enum Refusal {
     Busy,
@@ -53,7 +54,8 @@ impl Share {
             return Err(Refusal::Busy);
         }
         after[pool(bytes)] += bytes;
-        (*used, self.bytes) = (after, bytes);
+        *used = after;
+        self.bytes = bytes;
         Ok(())
     }
 

@@ -7,6 +7,7 @@ use tokio::sync::watch;
 
 use super::{Message, message};
 
+/// The state of each link, and the notices that the wall's header shows.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Status {
     pub redis: LinkState,
@@ -27,6 +28,7 @@ pub struct Status {
     pub connections: BTreeMap<String, LinkState>,
 }
 
+/// Whether a connection to Redis or the broker works.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[serde(tag = "state", rename_all = "lowercase")]
 pub enum LinkState {
@@ -46,6 +48,7 @@ pub enum LinkState {
     },
 }
 
+/// How many incoming messages were rejected, and why the last one was.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Rejected {
     pub count: u64,
@@ -53,6 +56,7 @@ pub struct Rejected {
     pub reason: Message,
 }
 
+/// Something that the person who runs keywall should know of.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Notice {
     pub cause: &'static str,
@@ -60,6 +64,7 @@ pub struct Notice {
     pub reason: Message,
 }
 
+/// The shared `Status`, which any task may change or follow.
 #[derive(Clone, Default)]
 pub struct Health(watch::Sender<Status>);
 

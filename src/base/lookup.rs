@@ -39,7 +39,7 @@ struct Host {
 /// Looks names up for an HTTP client.
 pub struct Resolver;
 
-/// Never an empty list.
+/// Looks a host up. The list is never empty.
 pub async fn addresses(host: &str, port: u16) -> io::Result<Vec<SocketAddr>> {
     if let Ok(address) = host.parse::<IpAddr>() {
         return Ok(vec![(address, port).into()]);

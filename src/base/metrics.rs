@@ -5,10 +5,12 @@ use std::sync::LazyLock;
 use prometheus_client::metrics::{counter::Counter, family::Family, gauge::Gauge};
 use prometheus_client::registry::Registry;
 
+/// A metric with a value for each receiver of alarms.
 type ByReceiver<M> = Family<[(&'static str, String); 1], M>;
 
 macro_rules! metrics {
     ($($name:ident: $kind:ty = $help:literal,)*) => {
+        /// Every metric that `/metrics` reports.
         pub struct Metrics {
             registry: Registry,
             $(pub $name: $kind,)*

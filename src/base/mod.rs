@@ -1,4 +1,6 @@
 //! What every other folder builds on: plain values, messages, TLS and child processes.
+//!
+//! Nothing here imports another folder, or knows of Redis's keys or of panels.
 
 pub mod budget;
 pub mod health;

@@ -7,15 +7,22 @@ use parking_lot::Mutex;
 const BURST: u32 = 5;
 const WINDOW: Duration = Duration::from_secs(30);
 
+/// Allows a few events in each window of time.
 #[derive(Default)]
-pub struct Throttle(Mutex<Option<(Instant, u32)>>);
+pub struct Throttle(Mutex<Option<Window>>);
+
+/// The time since the first of some events, and how many have come.
+struct Window {
+    opened_at: Instant,
+    events: u32,
+}
 
 impl Throttle {
     pub fn allows(&self) -> bool {
-        let mut window = self.0.lock();
-        window.take_if(|(opened, _)| opened.elapsed() > WINDOW);
-        let (_, used) = window.get_or_insert((Instant::now(), 0));
-        *used = used.saturating_add(1);
-        *used <= BURST
+        let mut current = self.0.lock();
+        current.take_if(|window| window.opened_at.elapsed() > WINDOW);
+        let window = current.get_or_insert(Window { opened_at: Instant::now(), events: 0 });
+        window.events = window.events.saturating_add(1);
+        window.events <= BURST
     }
 }

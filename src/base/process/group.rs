@@ -13,7 +13,7 @@ use tokio::process::Child;
 const GUARD_SCRIPT: &str =
     r#"trap '' HUP INT TERM; read -r group || exit; read -r _; kill -s KILL -- "-$group""#;
 
-/// Killed when dropped, unless it is spared.
+/// A command's process group, which is killed when this is dropped, unless it is spared.
 pub struct Group {
     leader: Option<Pid>,
     /// `None` on a system with no shell.

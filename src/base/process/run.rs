@@ -24,6 +24,7 @@ pub struct Run<'a> {
     pub max_output: Option<usize>,
 }
 
+/// Why a command did not succeed.
 pub enum Failure {
     NotStarted {
         program: String,

@@ -17,8 +17,9 @@ use super::{Identity, Problem};
 use crate::base::{Message, ToMessage, message};
 
 /// Spent only on a server that asks for a certificate and then sends no session ticket.
-const VERDICT_PATIENCE: Duration = Duration::from_millis(400);
+const ACCEPTANCE_PATIENCE: Duration = Duration::from_millis(400);
 
+/// Whom a client trusts, and the certificate that it shows.
 #[derive(Default)]
 pub struct Credentials {
     /// PEM certificates to trust instead of the system's.
@@ -26,6 +27,7 @@ pub struct Credentials {
     pub identity: Option<Arc<Identity>>,
 }
 
+/// Makes TLS connections for one link.
 #[derive(Clone)]
 pub struct Client {
     config: Arc<ClientConfig>,
@@ -70,7 +72,7 @@ impl Client {
         let handshake = async {
             let mut stream = TlsConnector::from(Arc::new(config)).connect(name, tcp).await?;
             if was_asked() {
-                await_verdict(&mut stream).await?;
+                wait_for_acceptance(&mut stream).await?;
             }
             Ok(stream)
         };
@@ -84,12 +86,12 @@ impl Client {
 
 /// In TLS 1.3 the server judges a client's certificate after the client's handshake has ended.
 /// A refusal would otherwise look like any lost connection.
-async fn await_verdict(stream: &mut TlsStream<TcpStream>) -> io::Result<()> {
+async fn wait_for_acceptance(stream: &mut TlsStream<TcpStream>) -> io::Result<()> {
     let (tcp, session) = stream.get_ref();
     if session.protocol_version() != Some(ProtocolVersion::TLSv1_3) {
         return Ok(());
     }
-    let _ = timeout(VERDICT_PATIENCE, tcp.peek(&mut [0])).await;
+    let _ = timeout(ACCEPTANCE_PATIENCE, tcp.peek(&mut [0])).await;
     match stream.fill_buf().now_or_never().transpose()? {
         Some([]) => Err(io::ErrorKind::UnexpectedEof.into()),
         _ => Ok(()),

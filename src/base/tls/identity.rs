@@ -17,6 +17,7 @@ use crate::base::{Context, Message, bail, ensure, message};
 const LOOK_EVERY: Duration = Duration::from_secs(1);
 const MAX_FILE_BYTES: u64 = 1 << 20;
 
+/// A certificate and its key, which are read again when their files change.
 #[derive(Debug)]
 pub struct Identity {
     certificate: PathBuf,
@@ -24,6 +25,7 @@ pub struct Identity {
     loaded: Mutex<Loaded>,
 }
 
+/// The last pair that matched.
 #[derive(Debug)]
 struct Loaded {
     pair: Arc<CertifiedKey>,

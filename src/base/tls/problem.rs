@@ -39,7 +39,7 @@ impl Problem {
                 _ => error.source()?,
             };
         };
-        let (fault, remedy) = diagnose(refusal, url, ca);
+        let Diagnosis { fault, remedy } = diagnose(refusal, url, ca);
         Some(Self::of_certificate(message!(
             "its certificate {fault}: {remedy}, or trust exactly this one by giving the \
              server's own certificate file to {ca}",
@@ -68,7 +68,13 @@ impl Problem {
     }
 }
 
-fn diagnose(error: &CertificateError, url: &str, ca: &str) -> (Message, Message) {
+/// What is wrong with a certificate, and what to do about it.
+struct Diagnosis {
+    fault: Message,
+    remedy: Message,
+}
+
+fn diagnose(error: &CertificateError, url: &str, ca: &str) -> Diagnosis {
     use CertificateError::*;
     let reissue =
         message!("issue a version 3 one with the host in its subjectAltName and CA:FALSE");
@@ -88,11 +94,11 @@ fn diagnose(error: &CertificateError, url: &str, ca: &str) -> (Message, Message)
         }
         (NotValidForNameContext { expected, presented }, _) => {
             let fault = message!("is for {}, not {}", presented.join(", "), expected.to_str());
-            return (fault, message!("put a host that it names in {url}", url));
+            (fault, message!("put a host that it names in {url}", url))
         }
         (UnknownIssuer | BadSignature, _) => {
             let remedy = message!("give its authority's certificate to {ca}", ca);
-            return (message!("is not signed by an authority that keywall trusts"), remedy);
+            (message!("is not signed by an authority that keywall trusts"), remedy)
         }
         (Expired | ExpiredContext { .. }, _) => {
             (message!("has expired"), message!("renew it, or correct this machine's clock"))
@@ -100,9 +106,9 @@ fn diagnose(error: &CertificateError, url: &str, ca: &str) -> (Message, Message)
         (NotValidYet | NotValidYetContext { .. }, _) => {
             (message!("is not valid yet"), message!("correct this machine's clock"))
         }
-        _ => return (message!("is not valid ({error})", error.to_string()), reissue),
+        _ => (message!("is not valid ({error})", error.to_string()), reissue),
     };
-    (fault, remedy)
+    Diagnosis { fault, remedy }
 }
 
 impl fmt::Display for Problem {

@@ -22,6 +22,7 @@ use tokio_rustls::rustls::{
 use super::provider;
 use crate::base::{Context, Message, message};
 
+/// Decides whether to accept a server's certificate.
 #[derive(Debug)]
 pub struct Trust {
     authorities: Arc<WebPkiServerVerifier>,

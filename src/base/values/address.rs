@@ -6,6 +6,7 @@ use percent_encoding::percent_decode_str;
 use super::Secret;
 use crate::base::{Message, message};
 
+/// A server's URL, taken apart.
 #[derive(Clone, Debug)]
 pub struct Address {
     /// In lower case; empty when the text had none.

@@ -10,9 +10,10 @@ use crate::base::{Message, message};
 /// What the parser fails with.
 pub(super) const TOO_MANY: Message = message!("too many items");
 
+/// A JSON array of at most `MOST` items.
 pub struct Capped<T, const MOST: usize>(pub Vec<T>);
 
-/// The same for an object's entries.
+/// A JSON object of at most `MOST` entries.
 pub struct CappedEntries<V, const MOST: usize>(pub Vec<(String, V)>);
 
 impl<'de, T: Deserialize<'de>, const MOST: usize> Deserialize<'de> for Capped<T, MOST> {
@@ -36,6 +37,7 @@ impl<'de> Deserialize<'de> for Surplus {
     }
 }
 
+/// The visitor that reads up to the limit.
 struct Counting<C>(PhantomData<C>);
 
 impl<'de, T: Deserialize<'de>, const MOST: usize> Visitor<'de> for Counting<Capped<T, MOST>> {

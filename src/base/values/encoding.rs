@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use crate::base::{Message, message};
 
-/// UTF-8 unless the user names another.
+/// A character set, which is UTF-8 unless the user names another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(try_from = "String")]
 pub struct Encoding(&'static encoding_rs::Encoding);
@@ -18,12 +18,11 @@ impl Encoding {
 
     /// The error completes a sentence about the bytes: "the payload is …".
     pub fn text(self, bytes: &[u8]) -> Result<Cow<'_, str>, Message> {
-        self.0.decode_without_bom_handling_and_without_replacement(bytes).ok_or_else(|| match self
-            .is_utf8()
-        {
-            true => Self::NOT_UTF8,
-            false => message!("not {} text: check `encoding`", self.0.name()),
-        })
+        match self.0.decode_without_bom_handling_and_without_replacement(bytes) {
+            Some(text) => Ok(text),
+            None if self.is_utf8() => Err(Self::NOT_UTF8),
+            None => Err(message!("not {} text: check `encoding`", self.0.name())),
+        }
     }
 
     /// `text` in this encoding, if it can be written there and then differs from UTF-8.
@@ -57,13 +56,9 @@ impl TryFrom<String> for Encoding {
     type Error = Message;
 
     fn try_from(label: String) -> Result<Self, Message> {
-        encoding_rs::Encoding::for_label_no_replacement(label.as_bytes()).map(Self).ok_or_else(
-            || {
-                message!(
-                    "{label:?} is not an encoding such as \"GBK\", \"Big5\" or \"latin1\"",
-                    label
-                )
-            },
-        )
+        let found = encoding_rs::Encoding::for_label_no_replacement(label.as_bytes());
+        found.map(Self).ok_or_else(|| {
+            message!("{label:?} is not an encoding such as \"GBK\", \"Big5\" or \"latin1\"", label)
+        })
     }
 }

@@ -8,6 +8,7 @@ use crate::base::{Message, message};
 
 pub const MAX_DEPTH: usize = 64;
 
+/// Why a user's JSON was refused.
 #[derive(Debug, PartialEq)]
 pub enum Fault {
     /// For a `Capped`, whose user knows what the items are called.

@@ -7,6 +7,7 @@ use serde_json::value::RawValue;
 
 use crate::base::{Message, message};
 
+/// A language that keywall speaks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(try_from = "String")]
 pub enum Language {
@@ -52,7 +53,8 @@ impl Language {
         serde_json::from_str(table).expect("the locale files are JSON")
     }
 
-    /// A blank's own text is never taken for another blank.
+    /// Returns one of the page's phrases, with its blanks filled. A blank's own text is never taken
+    /// for another blank.
     pub fn phrase(self, key: &str, blanks: &[(&str, &str)]) -> String {
         static TABLES: LazyLock<[HashMap<String, String>; 2]> = LazyLock::new(|| {
             let table = |language: Language| serde_json::from_str(language.words().get());
@@ -62,13 +64,10 @@ impl Language {
         let mut parts = TABLES[self as usize].get(key).map_or(key, String::as_str).split('{');
         let mut phrase = parts.next().unwrap_or_default().to_owned();
         for (name, rest) in parts.filter_map(|part| part.split_once('}')) {
-            phrase.extend(
-                blanks
-                    .iter()
-                    .filter(|(blank, _)| *blank == name)
-                    .map(|(_, text)| *text)
-                    .chain([rest]),
-            );
+            if let Some((_, text)) = blanks.iter().find(|(blank, _)| *blank == name) {
+                phrase += text;
+            }
+            phrase += rest;
         }
         phrase
     }

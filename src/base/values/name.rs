@@ -1,6 +1,5 @@
 //! Names that users choose and that end up in keys, URLs and pages.
 
-use std::hash::{BuildHasher, BuildHasherDefault, Hash};
 use std::{borrow::Borrow, fmt, ops::Deref, str::FromStr};
 
 use serde::{Deserialize, Serialize};
@@ -88,18 +87,6 @@ pub fn natural_order(name: &str) -> (Vec<u8>, String) {
         }
     }
     (key, name.to_owned())
-}
-
-/// Some digests are stored, so the algorithm is named here, and not left to the standard library.
-/// The tests of earlier releases' notes fail if a stored one changes.
-pub fn digest(value: impl Hash) -> u64 {
-    BuildHasherDefault::<siphasher::sip::SipHasher13>::new().hash_one(value)
-}
-
-/// 32 hexadecimal digits, the same in every build.
-pub fn fingerprint(bytes: &[u8]) -> String {
-    let sum = ring::digest::digest(&ring::digest::SHA256, bytes);
-    sum.as_ref()[..16].iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 /// A setting's name, without what people spell in their own ways.

@@ -1,8 +1,5 @@
-//! Clock readings, and the durations and counts that settings hold.
+//! Lengths of time, as settings and requests write them.
 
-use std::sync::LazyLock;
-use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
-use std::time::Instant;
 use std::{fmt::Display, str::FromStr, time::Duration};
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error};
@@ -10,40 +7,6 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error};
 use crate::base::{Message, message};
 
 const LONGEST: Duration = Duration::from_secs(3650 * 24 * 3600);
-
-/// What `uptime_us` is added to for keywall's time, once `set_time` has been called.
-static TIME_ORIGIN_US: AtomicI64 = AtomicI64::new(i64::MIN);
-
-/// keywall's time. It is the system's, unless `crate::store::clock` does not believe that.
-pub fn now_ms() -> i64 {
-    now_us().div_euclid(1000)
-}
-
-pub fn now_us() -> i64 {
-    match TIME_ORIGIN_US.load(Relaxed) {
-        i64::MIN => jiff::Timestamp::now().as_microsecond(),
-        origin => origin + uptime_us(),
-    }
-}
-
-pub fn now() -> jiff::Timestamp {
-    jiff::Timestamp::from_microsecond(now_us()).unwrap_or_default()
-}
-
-/// keywall's time runs on from this one, whatever is done to the system's clock.
-pub fn set_time(epoch_us: i64) {
-    TIME_ORIGIN_US.store(epoch_us - uptime_us(), Relaxed);
-}
-
-fn uptime_us() -> i64 {
-    static START: LazyLock<Instant> = LazyLock::new(Instant::now);
-    START.elapsed().as_micros() as i64
-}
-
-/// The time left until the clock next reaches a multiple of `step_ms`.
-pub fn millis_until(step_ms: i64, now: i64) -> Duration {
-    Duration::from_millis((step_ms - now.rem_euclid(step_ms)).unsigned_abs())
-}
 
 /// A positive length of time, written with its unit: `500ms`, `30s`, `5m`, `2h`, `7d`.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -145,33 +108,6 @@ impl TryFrom<f64> for Millis {
         } else {
             Ok(Self(number.ceil() as u64))
         }
-    }
-}
-
-/// A whole number that is refused outside `MIN..=MAX`.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(try_from = "i64")]
-pub struct Within<const MIN: usize, const MAX: usize>(pub usize);
-
-impl<const MIN: usize, const MAX: usize> TryFrom<i64> for Within<MIN, MAX> {
-    type Error = Message;
-
-    fn try_from(number: i64) -> Result<Self, Message> {
-        let fitting = usize::try_from(number).ok().filter(|n| (MIN..=MAX).contains(n));
-        fitting
-            .map(Self)
-            .ok_or_else(|| message!("{number} is not from {MIN} to {MAX}", number, MIN, MAX))
-    }
-}
-
-impl<const MIN: usize, const MAX: usize> FromStr for Within<MIN, MAX> {
-    type Err = Message;
-
-    fn from_str(text: &str) -> Result<Self, Message> {
-        let number: i64 = (text.trim().parse()).map_err(|_| {
-            message!("{text:?} is not a whole number from {MIN} to {MAX}", text, MIN, MAX)
-        })?;
-        number.try_into()
     }
 }
 

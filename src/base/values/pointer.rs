@@ -5,6 +5,7 @@ use serde_json::Value as Json;
 
 use crate::base::{Message, message};
 
+/// A place in a JSON document, such as `/data/0/name`.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(try_from = "String")]
 pub struct Pointer(String);

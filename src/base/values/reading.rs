@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 /// A device time further ahead than this is a wrong clock, not a measurement.
 pub const MAX_CLOCK_LEAD_MS: i64 = 60_000;
 
+/// One value of one metric of one device.
 #[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
 pub struct Reading {
     pub device: String,
@@ -20,6 +21,7 @@ pub struct Reading {
     pub late: bool,
 }
 
+/// What a device has measured: a number, or a text such as a state.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(untagged)]
 pub enum Value {

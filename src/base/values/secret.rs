@@ -5,6 +5,7 @@ use std::{convert::Infallible, fmt, str::FromStr};
 use serde::Deserialize;
 use subtle::ConstantTimeEq;
 
+/// A password or a token. It prints as `<secret>`, and is compared in constant time.
 #[derive(Clone)]
 pub struct Secret(String);
 

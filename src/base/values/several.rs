@@ -7,6 +7,7 @@ use serde::de::{Deserialize, Deserializer, Error, IntoDeserializer, SeqAccess, V
 
 use crate::base::message;
 
+/// A list, which may also be written as its only item.
 #[derive(Clone, Debug, serde::Serialize)]
 pub struct Several<T>(pub Vec<T>);
 
@@ -22,6 +23,7 @@ impl<'de, T: Deserialize<'de>> Deserialize<'de> for Several<T> {
     }
 }
 
+/// The visitor that takes either form.
 struct OneOrList<T>(PhantomData<T>);
 
 fn one<'de, T: Deserialize<'de>, E: Error>(

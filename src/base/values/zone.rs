@@ -43,10 +43,12 @@ fn offset(text: &str) -> Option<Offset> {
     let seconds = i32::from(hours.parse::<u8>().ok()?) * 3600
         + sixtieths(minutes)? * 60
         + sixtieths(seconds)?;
-    Offset::from_seconds(
-        seconds * format!("{sign}1").parse::<i32>().ok().filter(|sign| sign.abs() == 1)?,
-    )
-    .ok()
+    match sign {
+        // `08:00` is east of UTC too.
+        "+" | "0" => Offset::from_seconds(seconds).ok(),
+        "-" => Offset::from_seconds(-seconds).ok(),
+        _ => None,
+    }
 }
 
 #[cfg(test)]
@@ -59,7 +61,9 @@ mod tests {
             text.parse::<Zone>()
                 .map(|zone| zone.0.to_offset(jiff::Timestamp::UNIX_EPOCH).seconds() / 3600)
         };
-        for text in ["Asia/Shanghai", " asia/shanghai", "GMT+8", "utc+08:00", "+0800", "PRC"] {
+        for text in
+            ["Asia/Shanghai", " asia/shanghai", "GMT+8", "utc+08:00", "+0800", "08:00", "PRC"]
+        {
             assert_eq!(hours(text), Ok(8), "{text}");
         }
         assert_eq!(hours("America/New York"), Ok(-5));
