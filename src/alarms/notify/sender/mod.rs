@@ -1,6 +1,8 @@
 //! Empties one receiver's queue into its schedule, and sends what is due, a digest at a time.
 //! Instances take turns, so the service's rate holds for all of them together.
 
+mod dead;
+
 use std::{sync::Arc, time::Duration};
 
 use tokio::sync::{Notify, broadcast};
@@ -10,12 +12,12 @@ use tracing::{info, warn};
 use super::receiver::{Failure, TIMEOUT};
 use super::refusal::{FailureCause, Form};
 use super::schedule::{DueMessage, Schedule};
-use super::{Digest, Notifier, QueuedMessage, Receiver, job_of};
+use super::{Digest, Notifier, QueuedMessage, Receiver};
 use crate::alarms::Event;
 use crate::base::metrics::METRICS;
-use crate::base::{Message, job_id, message, now_ms, random_id};
+use crate::base::{Message, message, now_ms, random_id};
 use crate::store::Result;
-use crate::store::queues::{Queue, Retry};
+use crate::store::queues::Queue;
 
 /// How often to look for messages that another instance queued, and did not send.
 const CHECK_EVERY: Duration = Duration::from_secs(2);
@@ -29,8 +31,6 @@ const TURN: Duration = Duration::from_secs(LEASE.as_secs() + 1);
 const LONGEST_BACKOFF: Duration = Duration::from_secs(120);
 const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(900);
 const GIVE_UP_AFTER_MS: i64 = 24 * 3_600_000;
-const MAX_WAITING: u64 = 10_000;
-const MAX_DEAD: u64 = 1000;
 const MAX_UNQUEUED: usize = 64;
 /// After this many failures of unknown cause, a bare message shows whether the content is to blame.
 const FAILURES_BEFORE_PROBE: u32 = 4;
@@ -320,50 +320,11 @@ impl Sender {
         alarms.save_schedule(name, &json, schedule.due_at().unwrap_or(i64::MAX)).await
     }
 
-    /// Keeps the events of a message that was refused in every form as a dead job.
-    async fn give_up_on(&self, due: &DueMessage, reason: &Message) -> Result<()> {
-        let events = due.digest.lines.iter().map(|line| &line.event).collect();
-        if let Some(job) = job_of(job_id(), events) {
-            self.queue().add_dead(&job, &reason.to_stored()).await?;
-        }
-        warn!("the receiver {} takes a message in no form, so it is given up", self.receiver.name);
-        self.trim_dead().await
-    }
-
     /// Puts jobs back at the head of the queue, in their order.
     async fn release(&self, messages: &[QueuedMessage]) {
         for message in messages.iter().rev() {
             let _ = self.queue().release(message.lease()).await;
         }
-    }
-
-    async fn give_up_on_the_oldest(
-        &self,
-        messages: &mut Vec<QueuedMessage>,
-        reason: &Message,
-    ) -> Result<()> {
-        // Redis dates a job by the system's clock, which keywall's time may have left.
-        let now = jiff::Timestamp::now().as_millisecond();
-        let counts = self.queue().counts().await?;
-        let is_too_old = |message: &mut QueuedMessage| {
-            counts.ready > MAX_WAITING || now - message.queued_at > GIVE_UP_AFTER_MS
-        };
-        for message in Vec::from_iter(messages.extract_if(.., is_too_old)) {
-            self.queue().fail(message.lease(), &reason.to_stored(), Retry::Never).await?;
-        }
-        for _ in (MAX_WAITING..counts.ready).step_by(JOBS_A_DIGEST).skip(1) {
-            for message in self.notifier.claim(&self.receiver.queue, JOBS_A_DIGEST, LEASE).await? {
-                self.queue().fail(message.lease(), &reason.to_stored(), Retry::Never).await?;
-            }
-        }
-        self.trim_dead().await
-    }
-
-    async fn trim_dead(&self) -> Result<()> {
-        for _ in (MAX_DEAD..self.queue().counts().await?.dead).step_by(100) {
-            self.queue().purge(None, i64::MAX).await?;
-        }
-        Ok(())
     }
 
     async fn report_refusal(&self, reason: &Message) {
