@@ -7,6 +7,7 @@ use crate::decode::Decoder;
 use crate::panels::Panel;
 use crate::settings::Settings;
 use crate::sources::{Connections, Content, Watch, count_in, decode_item};
+use crate::store::inspect::{Located, ScanStep};
 use crate::store::{End, Key, KeyType, ReadingsList, Result, Store};
 
 /// A due time further from now than this is more likely another unit.
@@ -95,7 +96,7 @@ impl KeyCheck<'_> {
         if interest.is_prefix || matches!(content, Content::PauseMark) {
             return Ok(());
         }
-        let Some((key, kind)) = self.store.locate(&interest.key).await? else {
+        let Some(Located { key, kind }) = self.store.locate(&interest.key).await? else {
             return self.missing(&interest.key, content).await;
         };
         if !interest.types.contains(&kind) {
@@ -226,8 +227,8 @@ impl KeyCheck<'_> {
         let mut counts = Vec::new();
         for _ in 0..MAX_SCAN_STEPS {
             let Some(cursor) = next.filter(|_| counts.len() < COUNTERS_TO_TRY) else { break };
-            let keys;
-            (keys, next) = self.store.scan(prefix, cursor).await?;
+            let ScanStep { keys, next: after } = self.store.scan(prefix, cursor).await?;
+            next = after;
             let values = self.store.short_strings(&keys).await?;
             let count = |(key, value)| Some(count_in(&key, &value)?.map(|_| key));
             counts.extend(keys.into_iter().zip(values).filter_map(count));

@@ -5,7 +5,7 @@ use std::os::unix::net::UnixStream;
 use super::Report;
 use crate::base::{message, now_ms};
 use crate::settings::Startup;
-use crate::store::backup::archive::Daily;
+use crate::store::backup::archive::{Daily, Summary};
 use crate::store::private_redis::{Damage, Repair, socket_path};
 
 /// A daily backup that is older was missed.
@@ -39,11 +39,14 @@ pub fn check(startup: &Startup, report: &mut Report) {
         );
     }
     match Daily::in_data_folder(&dir, startup.key_prefix()).latest() {
-        Some((path, made_at)) if now_ms() - made_at > OLDEST_BACKUP_MS => report.note(
-            message!("the latest daily backup is {}, which is over a day old", path.display()),
-            message!("if keywall has run since, its log says why"),
-        ),
-        Some((path, _)) => report.ok(message!("the latest daily backup is {}", path.display())),
+        Some(Summary { path, made_at, .. }) if now_ms() - made_at > OLDEST_BACKUP_MS => report
+            .note(
+                message!("the latest daily backup is {}, which is over a day old", path.display()),
+                message!("if keywall has run since, its log says why"),
+            ),
+        Some(Summary { path, .. }) => {
+            report.ok(message!("the latest daily backup is {}", path.display()))
+        }
         None => {}
     }
 }

@@ -10,7 +10,7 @@ use crate::base::Name;
 use crate::store::KeyType::{List, Zset};
 use crate::store::Result;
 use crate::store::changes::{Changes, Interest};
-use crate::store::inspect::Cursor;
+use crate::store::inspect::{Cursor, ScanStep};
 use crate::store::queues::Counts;
 
 const SCAN_PAUSE: Duration = Duration::from_millis(50);
@@ -77,7 +77,7 @@ impl Jobs {
         let prefix = self.store.keys().queue_prefix();
         let mut next = Some(Cursor::default());
         while let Some(cursor) = next {
-            let (keys, after) = self.store.scan(&prefix, cursor).await?;
+            let ScanStep { keys, next: after } = self.store.scan(&prefix, cursor).await?;
             next = after;
             keys.iter().for_each(|key| self.on_key_changed(&key.0));
             sleep(SCAN_PAUSE).await;

@@ -37,8 +37,8 @@ impl Promotion {
     /// A program that serializes the zset's name does the same to the list's, which may be empty.
     async fn step(&self, store: &Store) -> Result<Duration> {
         match store.locate(&self.from).await? {
-            Some((twin, _)) if twin != self.from => {
-                store.promote(&twin, &self.to.java_twin(), self.score).await
+            Some(twin) if twin.key != self.from => {
+                store.promote(&twin.key, &self.to.java_twin(), self.score).await
             }
             _ => store.promote(&self.from, &self.to, self.score).await,
         }

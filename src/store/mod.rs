@@ -46,6 +46,7 @@ pub use read::{collections, inspect};
 pub type Link = Result<Arc<Session>>;
 
 /// Some of a collection's items, and how many it has in all.
+#[derive(Default)]
 pub struct Listing<T> {
     pub total: u64,
     pub items: Vec<T>,

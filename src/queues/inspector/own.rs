@@ -22,7 +22,8 @@ pub(super) async fn page(
     let mut jobs = Vec::new();
     let total = match stage {
         Stage::Ready => {
-            let (total, items) = store.list_run(&key("ready"), first as i64, count).await?;
+            let Listing { total, items } =
+                store.list_run(&key("ready"), first as i64, count).await?;
             jobs.extend(items.iter().map(|item| listed(item, type_at)));
             total
         }

@@ -83,7 +83,7 @@ impl Search<'_> {
         let step =
             ((STEP_BYTES / size.mean_item_bytes().max(1)) as u64).clamp(1, LONGEST_READY_STEP);
         for index in (0..length.min(SEARCHED_JOBS).div_ceil(step)).rev() {
-            let (_, items) = self.store.list_run(&key, (index * step) as i64, step).await?;
+            let items = self.store.list_run(&key, (index * step) as i64, step).await?.items;
             if let Some(job) = items.iter().find_map(|item| self.if_match(item)) {
                 matches.jobs.push((Stage::Ready, job));
                 return Ok(());

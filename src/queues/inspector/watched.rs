@@ -48,7 +48,7 @@ pub(super) async fn page(
             _ if wanted == 0 => Vec::new(),
             KeyType::List => {
                 let start = if queue.runs_from_tail { length - first - wanted } else { first };
-                let (_, mut items) = store.list_run(key, start as i64, wanted).await?;
+                let mut items = store.list_run(key, start as i64, wanted).await?.items;
                 if queue.runs_from_tail {
                     items.reverse();
                 }

@@ -178,7 +178,7 @@ impl QueueKeys {
             let any_allowed = !found.iter().all(is_denied);
             for ((key, kind), found) in std::mem::take(keys).into_iter().zip(found) {
                 if !(any_allowed && is_denied(&found)) {
-                    keys.push((found?.map_or(key, |(found, _)| found), kind));
+                    keys.push((found?.map_or(key, |found| found.key), kind));
                 }
             }
         }

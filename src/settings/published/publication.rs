@@ -18,8 +18,8 @@ pub struct Publication {
 
 impl Publication {
     pub async fn latest(store: &Store) -> Result<Option<Self>> {
-        let Some((head, text)) = store.wall().latest().await? else { return Ok(None) };
-        Ok(Some(Self { head, document: parse(&text)? }))
+        let Some(stored) = store.wall().latest().await? else { return Ok(None) };
+        Ok(Some(Self { head: stored.head, document: parse(&stored.text)? }))
     }
 
     pub async fn document_of(store: &Store, revision: u64) -> Result<Option<Document>> {

@@ -11,7 +11,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use futures_util::future::try_join_all;
 use redis::cmd;
 
-use super::read::inspect::Cursor;
+use super::read::inspect::{Cursor, ScanStep};
 use super::{Cause, Error, Key, KeyType, Result, Store};
 use crate::base::{message, now_ms};
 pub use data_key::DataKey;
@@ -105,7 +105,7 @@ impl Backup<'_> {
         let mut found = BTreeSet::new();
         let mut cursor = Some(Cursor::default());
         while let Some(position) = cursor {
-            let (keys, next) = self.store.scan(&prefix, position).await?;
+            let ScanStep { keys, next } = self.store.scan(&prefix, position).await?;
             let rests = keys.iter().filter_map(|key| key.0.strip_prefix(&prefix.0[..]));
             found.extend(rests.filter_map(|rest| DataKey::parse(str::from_utf8(rest).ok()?)));
             cursor = next;

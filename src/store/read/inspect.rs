@@ -21,6 +21,19 @@ pub struct Cursor {
     position: u64,
 }
 
+/// The keys that one step of a scan has found.
+pub struct ScanStep {
+    pub keys: Vec<Key>,
+    /// `None` after the last step.
+    pub next: Option<Cursor>,
+}
+
+/// A key under the name that it really has, with its type.
+pub struct Located {
+    pub key: Key,
+    pub kind: KeyType,
+}
+
 /// What a key that should be a counter holds.
 pub enum Short {
     Bytes(Vec<u8>),
@@ -41,21 +54,21 @@ impl Store {
         }
     }
 
-    /// `key`, or its Java-serialized twin if only that exists, with its type.
-    pub async fn locate(&self, key: &Key) -> Result<Option<(Key, KeyType)>> {
+    /// Finds `key`, or its Java-serialized twin if only that exists.
+    pub async fn locate(&self, key: &Key) -> Result<Option<Located>> {
         if let Some(kind) = self.key_type(key).await? {
-            return Ok(Some((key.clone(), kind)));
+            return Ok(Some(Located { key: key.clone(), kind }));
         }
         let twin = key.java_twin();
-        Ok(unless_denied(self.key_type(&twin).await)?.map(|kind| (twin, kind)))
+        Ok(unless_denied(self.key_type(&twin).await)?.map(|kind| Located { key: twin, kind }))
     }
 
     /// `locate`, which first looks for the name in `encoding`.
-    pub async fn locate_in(&self, key: &Key, encoding: Encoding) -> Result<Option<(Key, KeyType)>> {
+    pub async fn locate_in(&self, key: &Key, encoding: Encoding) -> Result<Option<Located>> {
         if let Some(respelled) = key.respelled(encoding)
             && let Some(kind) = unless_denied(self.key_type(&respelled).await)?
         {
-            return Ok(Some((respelled, kind)));
+            return Ok(Some(Located { key: respelled, kind }));
         }
         self.locate(key).await
     }
@@ -140,7 +153,7 @@ impl Store {
     }
 
     pub async fn list_item(&self, key: &Key, index: i64) -> Result<Option<Vec<u8>>> {
-        Ok(self.list_run(key, index, 1).await?.1.pop())
+        Ok(self.list_run(key, index, 1).await?.items.pop())
     }
 
     /// A zset's first members, with their scores.
@@ -170,9 +183,8 @@ impl Store {
         self.read_together(&reads).await
     }
 
-    /// One step through the keys that start with `prefix`, plain or Java-serialized.
-    /// The cursor is `None` after the last step.
-    pub async fn scan(&self, prefix: &Key, cursor: Cursor) -> Result<(Vec<Key>, Option<Cursor>)> {
+    /// Takes one step through the keys that start with `prefix`, plain or Java-serialized.
+    pub async fn scan(&self, prefix: &Key, cursor: Cursor) -> Result<ScanStep> {
         let session = self.session()?;
         let pattern = [b"*", &prefix.escaped()[..], b"*"].concat();
         let step = cmd("SCAN")
@@ -202,7 +214,7 @@ impl Store {
         };
         let node = cursor.node + usize::from(position == 0);
         let next = (node < session.primaries.len()).then_some(Cursor { node, position });
-        Ok((names.into_iter().filter(has_prefix).map(Key).collect(), next))
+        Ok(ScanStep { keys: names.into_iter().filter(has_prefix).map(Key).collect(), next })
     }
 }
 

@@ -8,7 +8,7 @@ use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio::time::Instant;
 
 use crate::base::message;
-use crate::store::{Cause, Error, Key, KeyType, Result, Store};
+use crate::store::{Cause, Error, Key, KeyType, Listing, Result, Store};
 
 /// What one command should carry, when there is more to move.
 pub const STEP_BYTES: usize = 2 << 20;
@@ -111,14 +111,14 @@ impl Store {
         }
     }
 
-    /// A list's length, and `count` items from the index `first` on, which may count from the end.
-    pub async fn list_run(&self, key: &Key, first: i64, count: u64) -> Result<(u64, Vec<Vec<u8>>)> {
+    /// Reads `count` of a list's items from the index `first` on, which may count from the end.
+    pub async fn list_run(&self, key: &Key, first: i64, count: u64) -> Result<Listing<Vec<u8>>> {
         let size = self.key_size(key, KeyType::List).await?;
         if count >= size.length && size.bytes > Some(MAX_READ_BYTES) {
             return Err(too_large(key, MAX_READ_BYTES));
         }
         if size.length == 0 {
-            return Ok((0, Vec::new()));
+            return Ok(Listing::default());
         }
         let last = first + count as i64 - 1;
         self.check_refusals(key, first, size)?;
@@ -140,7 +140,7 @@ impl Store {
             Ok(run) => run,
         };
         self.refuse_if_over(key, first, size, items.iter().map(Vec::len).sum())?;
-        Ok((length, items))
+        Ok(Listing { total: length, items })
     }
 
     /// The bytes in each of a hash's fields.

@@ -11,7 +11,7 @@ use super::suggest::families;
 use crate::base::{Encoding, Message, Name, message, natural_order};
 use crate::rows::{Field, Row};
 use crate::sources::{Common, Connections, Own, Pattern, ReadAs, Reads, Source, Target, Want};
-use crate::store::inspect::Cursor;
+use crate::store::inspect::{Cursor, ScanStep};
 use crate::store::{Cause, Error, Key, KeyType, Result, Store};
 
 /// Each step goes through about 1,000 keys.
@@ -131,8 +131,8 @@ impl Explorer {
         while let Some(cursor) =
             next.filter(|_| steps.next().is_some() && Instant::now() < deadline)
         {
-            let keys;
-            (keys, next) = store.scan(&Key(Vec::new()), cursor).await?;
+            let ScanStep { keys, next: after } = store.scan(&Key(Vec::new()), cursor).await?;
+            next = after;
             let readable = keys.iter().filter_map(|key| key.name(Encoding::default()).ok());
             let is_wanted = |name: &str| {
                 name.len() <= MAX_NAME_BYTES
@@ -177,7 +177,7 @@ impl Explorer {
         let typed = keys.iter().map(|(_, name)| *name);
         let typed =
             [text].into_iter().filter(|text| !text.is_empty()).chain(typed).map(|name| async {
-                let (_, kind) = store.locate(&name.to_owned().into()).await.ok()??;
+                let kind = store.locate(&name.to_owned().into()).await.ok()??.kind;
                 Some(Found {
                     source: Place { key: Some(name.to_owned()), ..place.clone() },
                     holds: Some(kind.name()),

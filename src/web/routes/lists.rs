@@ -5,6 +5,7 @@ use serde_json::{Value as Json, value::RawValue};
 use crate::base::budget::Share;
 use crate::base::{Name, message, offload};
 use crate::sources::pull::{MAX_ITEM_BYTES, MAX_LIST_BYTES, parse_items};
+use crate::store::lists::Run;
 use crate::store::{KeyType, STEP_BYTES, Store};
 use crate::web::paging::{Page, PageWriter, Paging};
 use crate::web::reply;
@@ -71,7 +72,8 @@ async fn read_page(
     let end = paging.first() + paging.size;
     loop {
         let turn = store.transfer_permit(step_bytes).await;
-        let (current, items) = store.list(name).step(first, step.min(end - first)).await?;
+        let Run { version: current, items } =
+            store.list(name).step(first, step.min(end - first)).await?;
         drop(turn);
         if *version.get_or_insert(current) != current {
             return Ok(None);

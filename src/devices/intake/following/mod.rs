@@ -211,13 +211,12 @@ impl Follower<'_> {
     async fn read_newest(&self, depth: usize) -> Result<ListSnapshot> {
         let mut list = ReadingsList { length: depth, ..self.list.clone() };
         let store = &self.list_server.store;
-        let (length, items) = store.length_and_newest(&list).await?;
-        if length > 0 {
-            return Ok(ListSnapshot::of(items, length));
+        let mut newest = store.length_and_newest(&list).await?;
+        if newest.total == 0 {
+            list.key = list.key.java_twin();
+            newest = unless_denied(store.length_and_newest(&list).await)?;
         }
-        list.key = list.key.java_twin();
-        let (length, items) = unless_denied(store.length_and_newest(&list).await)?;
-        Ok(ListSnapshot::of(items, length))
+        Ok(ListSnapshot::of(newest.items, newest.total))
     }
 
     /// Merges the items that the bookmark holds, and then takes them off it.

@@ -6,7 +6,7 @@ use std::collections::HashSet;
 
 use super::Pattern;
 use crate::base::digest;
-use crate::store::inspect::Cursor;
+use crate::store::inspect::{Cursor, ScanStep};
 use crate::store::{Key, Result, Store};
 
 const VALUES_A_ROUND: usize = 10;
@@ -49,7 +49,7 @@ impl Audit {
         let is_known = HashSet::<&Key>::from_iter(known.iter().copied());
         for _ in 0..SCAN_STEPS_A_ROUND {
             let cursor = std::mem::take(&mut self.cursor);
-            let (keys, next) = store.scan(&pattern.scanned_prefix(), cursor).await?;
+            let ScanStep { keys, next } = store.scan(&pattern.scanned_prefix(), cursor).await?;
             for key in keys {
                 if is_known.contains(&key) {
                     self.met.insert(digest(&key));

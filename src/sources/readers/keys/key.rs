@@ -15,6 +15,7 @@ use crate::sources::{
 };
 use crate::store::changes::Interest;
 use crate::store::collections::Element;
+use crate::store::inspect::Located;
 use crate::store::{Cause, Key, KeyType, Keys, Result, Store};
 
 /// Up to these sizes, Redis keeps a hash's fields in the order in which they were added.
@@ -68,11 +69,11 @@ struct Span {
 /// `found` is the key and its type, if it exists.
 pub async fn read(
     store: &Store,
-    found: Option<(Key, KeyType)>,
+    found: Option<Located>,
     decoding: Decoding,
     wants: &BTreeSet<Want>,
 ) -> Result<Contents> {
-    let Some((key, kind)) = found else {
+    let Some(Located { key, kind }) = found else {
         return Ok(Contents::whole(Part::default(), wants, 0));
     };
     if let Some(read_as) = decoding.read_as {

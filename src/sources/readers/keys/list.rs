@@ -7,6 +7,7 @@ use futures_util::future::BoxFuture;
 use super::{Decoding, key};
 use crate::base::{Name, digest, message, now_ms};
 use crate::sources::{Contents, Freshness, Reader, Request, WallSettings, Watch};
+use crate::store::inspect::Located;
 use crate::store::lists::RefreshRecord;
 use crate::store::{Cause, KeyType, Keys, Result};
 
@@ -29,7 +30,7 @@ impl Reader for ListReader {
         Box::pin(async move {
             let record = store.list(&self.name).refresh_record().await?;
             let list = store.keys().list(&self.name);
-            let found = store.key_type(&list).await?.map(|kind| (list, kind));
+            let found = store.key_type(&list).await?.map(|kind| Located { key: list, kind });
             let contents = key::read(store, found, self.decoding, request.wants).await?;
             let now = now_ms();
             let time_left = record.deadline.and_then(|deadline| u64::try_from(deadline - now).ok());

@@ -15,7 +15,7 @@ use crate::base::{digest, message, natural_order, now_ms};
 use crate::sources::contents::MAX_WEIGHT;
 use crate::sources::{Contents, Freshness, MAX_ROWS, Part, Reader, Request, WallSettings, Watch};
 use crate::store::collections::Record;
-use crate::store::inspect::Cursor;
+use crate::store::inspect::{Cursor, ScanStep};
 use crate::store::{Cause, Error, Key, Keys, Result, Store};
 
 const KEYS_AT_ONCE: usize = 100;
@@ -170,7 +170,8 @@ impl PatternReader {
         let Some(mut scan) = self.scan.take() else { return Ok(false) };
         let slice_end = Instant::now() + SCAN_SLICE;
         loop {
-            let (keys, next) = store.scan(&self.pattern.scanned_prefix(), scan.cursor).await?;
+            let ScanStep { keys, next } =
+                store.scan(&self.pattern.scanned_prefix(), scan.cursor).await?;
             keys.iter().for_each(|key| _ = scan.unmet.remove(key));
             scan.is_cut |= !self.refresh(store, keys).await?;
             let Some(cursor) = next else { break };

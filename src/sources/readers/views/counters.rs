@@ -9,7 +9,7 @@ use super::{PACE, Ranking, ViewTotals};
 use crate::base::{Message, clip, digest, message, now_ms};
 use crate::decode::{MAX_TEXT_BYTES, stored_number};
 use crate::sources::{Contents, Freshness, Reader, Request, WallSettings, Watch};
-use crate::store::inspect::{Cursor, Short};
+use crate::store::inspect::{Cursor, ScanStep, Short};
 use crate::store::views::PageTotal;
 use crate::store::{Cause, Error, Key, Keys, Result};
 
@@ -94,7 +94,7 @@ impl CounterReader {
         }
         let started_at = *self.running.started_at.get_or_insert_with(now_ms);
         for _ in 0..STEPS_PER_READ {
-            let (keys, next) = store.scan(&self.prefix, self.running.cursor).await?;
+            let ScanStep { keys, next } = store.scan(&self.prefix, self.running.cursor).await?;
             for (key, value) in keys.iter().zip(store.short_strings(&keys).await?) {
                 self.count(key, &value, request.settings);
             }

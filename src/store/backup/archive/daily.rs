@@ -34,13 +34,9 @@ impl Daily {
         Self { folder: data_folder.join(FOLDER), prefix: prefix.into() }
     }
 
-    /// Returns the newest backup's file, and when it was made.
-    pub fn latest(&self) -> Option<(PathBuf, i64)> {
-        let latest = self
-            .all()
-            .into_iter()
-            .max_by_key(|backup| (backup.made_at <= now_ms(), backup.made_at))?;
-        Some((latest.path, latest.made_at))
+    /// Returns the newest backup, preferring any that is not dated in the future.
+    pub fn latest(&self) -> Option<Summary> {
+        self.all().into_iter().max_by_key(|backup| (backup.made_at <= now_ms(), backup.made_at))
     }
 
     /// Keeps the newest `kept`, which is at least one.

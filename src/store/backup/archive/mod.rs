@@ -18,7 +18,7 @@ use crate::store::{self, Store};
 pub use daily::Daily;
 use file::{Header, Writer};
 pub use restore::Checked;
-use retention::Summary;
+pub use retention::Summary;
 
 /// How many of the backups that were set aside from one path are kept.
 const MOST_SET_ASIDE: usize = 3;

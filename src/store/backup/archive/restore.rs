@@ -10,7 +10,7 @@ use super::{Contents, SaveError, write_all};
 use crate::base::whole_file::{FOR_OWNER, Unfinished};
 use crate::base::{Context, Message, bail, ensure, message, now_ms, random_id};
 use crate::store::backup::Claim;
-use crate::store::data::wall::Head;
+use crate::store::data::wall::{Head, StoredDocument};
 use crate::store::{Cause, Store, clock};
 
 /// Memory that Redis needs for its buffers, while a record is on its way.
@@ -170,10 +170,15 @@ async fn copy_into(folder: &Path, store: &Store) -> Result<Checked, SaveError> {
 /// Publishes the restored wall again, as the start of a new lineage. Otherwise an instance would
 /// take it for a loss, and put back its own copy of a later one.
 async fn start_lineage(store: &Store, had_wall: bool) -> Result<(), Message> {
-    let empty = || (Head { revision: 1, at: now_ms(), ..Head::default() }, "{}".to_owned());
-    if let Some((head, document)) = store.wall().latest().await?.or(had_wall.then(empty)) {
+    let empty = || StoredDocument {
+        head: Head { revision: 1, at: now_ms(), ..Head::default() },
+        text: "{}".to_owned(),
+    };
+    if let Some(StoredDocument { head, text }) =
+        store.wall().latest().await?.or(had_wall.then(empty))
+    {
         let fresh = Head { stamp: random_id(), lineage: random_id(), ..head.clone() };
-        store.wall().publish(&head.stamp, &fresh, &document).await?;
+        store.wall().publish(&head.stamp, &fresh, &text).await?;
     }
     Ok(())
 }

@@ -28,6 +28,12 @@ pub struct Version {
     replaced_at: Option<i64>,
 }
 
+/// Some consecutive items, and the version of the list that they are from.
+pub struct Run {
+    pub version: Version,
+    pub items: Vec<Vec<u8>>,
+}
+
 /// Reads and writes one list.
 #[derive(Clone, Copy)]
 pub struct List<'a> {
@@ -85,14 +91,16 @@ impl List<'_> {
         self.store.unregister(self.store.keys().list_names(), self.name).await
     }
 
-    /// A run of items, and the version of the list that they are from.
-    pub async fn step(self, first: u64, count: u64) -> Result<(Version, Vec<Vec<u8>>)> {
+    /// Reads a run of items.
+    pub async fn step(self, first: u64, count: u64) -> Result<Run> {
         let key = self.store.keys().list(self.name);
         let mut reads = pipe();
         reads.cmd("LLEN").arg(&key).cmd("HGET").arg(self.part("meta")).arg("at");
         reads.cmd("LRANGE").arg(&key).arg(first).arg(first + count - 1);
         match self.store.read_together(&reads).await {
-            Ok((length, replaced_at, items)) => Ok((Version { length, replaced_at }, items)),
+            Ok((length, replaced_at, items)) => {
+                Ok(Run { version: Version { length, replaced_at }, items })
+            }
             Err(error) => Err(self.store.explain(error, &key, KeyType::List).await),
         }
     }

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use crate::base::{Encoding, Name, message};
 use crate::store::read::inspect::unless_denied;
 use crate::store::script::lua;
-use crate::store::{Cause, Error, Key, KeyType, Keys, Result, Store};
+use crate::store::{Cause, Error, Key, KeyType, Keys, Listing, Result, Store};
 
 /// How long an instance may be cut off and still have its retry recognised.
 const WRITER_KEPT_MS: i64 = 7 * 86_400_000;
@@ -133,16 +133,16 @@ impl Store {
 
     /// The newest items, newest first.
     pub async fn newest(&self, list: &ReadingsList) -> Result<Vec<Vec<u8>>> {
-        Ok(self.length_and_newest(list).await?.1)
+        Ok(self.length_and_newest(list).await?.items)
     }
 
     /// How many items there are in all, and the newest, newest first.
-    pub async fn length_and_newest(&self, list: &ReadingsList) -> Result<(u64, Vec<Vec<u8>>)> {
+    pub async fn length_and_newest(&self, list: &ReadingsList) -> Result<Listing<Vec<u8>>> {
         let first = if list.newest == End::Head { 0 } else { -(list.length as i64) };
-        let (length, mut items) = self.list_run(&list.key, first, list.length as u64).await?;
+        let mut newest = self.list_run(&list.key, first, list.length as u64).await?;
         if list.newest == End::Tail {
-            items.reverse();
+            newest.items.reverse();
         }
-        Ok((length, items))
+        Ok(newest)
     }
 }

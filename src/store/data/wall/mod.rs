@@ -24,6 +24,12 @@ pub struct Head {
     pub at: i64,
 }
 
+/// The console's document, as it was published.
+pub struct StoredDocument {
+    pub head: Head,
+    pub text: String,
+}
+
 /// One publication of the console's document.
 #[derive(Serialize, JsonSchema)]
 pub struct Revision {
@@ -67,14 +73,14 @@ impl StoredWall<'_> {
         Ok(stamp.unwrap_or_default())
     }
 
-    pub async fn latest(self) -> Result<Option<(Head, String)>> {
+    pub async fn latest(self) -> Result<Option<StoredDocument>> {
         let read = cmd("HMGET")
             .arg(self.key("head"))
             .arg(&["stamp", "lineage", "revision", "at", "document"])
             .take();
         Ok(match self.store.query(&read).await? {
             (Some(stamp), Some(lineage), Some(revision), Some(at), Some(document)) => {
-                Some((Head { stamp, lineage, revision, at }, document))
+                Some(StoredDocument { head: Head { stamp, lineage, revision, at }, text: document })
             }
             _ => None,
         })
