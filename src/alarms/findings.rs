@@ -12,7 +12,7 @@ use crate::store::displays::Display;
 
 /// A link that is back sooner than this was only restarted.
 pub const LINK_GRACE_MS: i64 = 3000;
-/// So that ids that came and went cannot flood the list, the history and the chat.
+/// This limit keeps ids that came and went from flooding the list, the history and the chat.
 const MOST_SHORT_LIVED_SILENCES: usize = 500;
 /// How long the readings that waited in memory may take to be saved.
 const CATCH_UP_MS: i64 = 2000;
@@ -260,9 +260,9 @@ impl Inspection<'_> {
 
     pub fn links(&mut self, status: &Status) {
         let connections =
-            status.connections.iter().map(|(name, light)| (Key::of(Kind::Connection, name), light));
-        for (key, light) in connections.chain([(Key::of(Kind::Broker, "mqtt"), &status.mqtt)]) {
-            let finding = match light {
+            status.connections.iter().map(|(name, state)| (Key::of(Kind::Connection, name), state));
+        for (key, state) in connections.chain([(Key::of(Kind::Broker, "mqtt"), &status.mqtt)]) {
+            let finding = match state {
                 LinkState::Down { cause, .. } => {
                     let since = self.lost_since(&key);
                     let alarm = Alarm {

@@ -10,7 +10,7 @@ use crate::rows::{Level, Verdict};
 
 /// The limit on silence alarms, and again on all others, so that neither crowds out the other.
 const MAX_OPEN: usize = 5000;
-/// So that a flood of warnings cannot keep out a critical alarm.
+/// Critical alarms have a higher limit, so that a flood of warnings cannot keep one out.
 const MAX_OPEN_CRITICAL: usize = MAX_OPEN + 1000;
 /// With nothing known of this many open alarms, as after a stall, nothing is known of those that
 /// waited for room either.

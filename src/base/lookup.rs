@@ -20,7 +20,7 @@ use crate::base::{Message, message};
 
 /// Enough for the system's resolver to give up on two name servers, twice each.
 const PATIENCE: Duration = Duration::from_secs(30);
-/// For a name whose last addresses are known.
+/// How long to wait for a name whose last addresses are known.
 const BRIEF_PATIENCE: Duration = Duration::from_millis(300);
 const MAX_HOSTS: usize = 1024;
 

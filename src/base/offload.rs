@@ -19,7 +19,7 @@ pub async fn in_turn<T>(bytes: usize, work: impl FnOnce() -> T) -> T {
     block_in_place(work)
 }
 
-/// The same for callers that take turns already.
+/// Like `in_turn`, for callers that take turns already.
 pub fn at_once<T>(bytes: usize, work: impl FnOnce() -> T) -> T {
     if bytes < LARGE_BYTES { work() } else { block_in_place(work) }
 }

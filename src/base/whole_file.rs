@@ -10,7 +10,7 @@ use super::random_id;
 pub const FOR_OWNER: u32 = 0o600;
 pub const BY_UMASK: u32 = 0o666;
 
-/// Of an unfinished file, after a dot and a random id.
+/// How an unfinished file's name ends, after a dot and a random id.
 const ENDING: &str = ".keywall-partial";
 
 /// Lies beside its target, and is removed unless it is finished. Its lock shows that its writer

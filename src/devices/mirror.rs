@@ -148,7 +148,7 @@ impl Mirror {
             field: field(device, metric),
             base: self.version(device, metric),
             record: record.as_ref().map(Record::encode_to_vec).unwrap_or_default(),
-            swings: level_changes
+            level_changes: level_changes
                 .as_ref()
                 .and_then(|changes| serde_json::to_vec(changes).ok())
                 .unwrap_or_default(),

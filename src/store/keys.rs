@@ -164,7 +164,7 @@ impl Keys {
         self.key(format_args!("{{devices}}:{part}"))
     }
 
-    /// In the slot of the alarms' queue, so that one script can write both.
+    /// A key of the alarms. It is in the slot of their queue, so that one script can write both.
     pub fn alarms(&self, part: impl fmt::Display) -> Key {
         self.key(format_args!("alarms:{{{OUTBOX}}}:{part}"))
     }

@@ -63,10 +63,10 @@ impl Connection {
             loop {
                 tokio::select! {
                     _ = status.changed() => {
-                        let light = status.borrow_and_update().redis.clone();
+                        let state = status.borrow_and_update().redis.clone();
                         wall_health.update(|status| {
                             if let Some(shown) = status.connections.get_mut(&name) {
-                                *shown = light.clone();
+                                *shown = state.clone();
                             }
                         });
                     }

@@ -93,7 +93,7 @@ pub struct Condition {
 }
 
 impl Condition {
-    /// With `may_fold` false, every event is due at once.
+    /// Adds an event. With `may_fold` false, every event is due at once.
     pub fn note(&mut self, new: Numbered, may_fold: bool, now: i64) {
         let variant = Variant::of(&new.event.alarm);
         if self.counts.is_empty() {

@@ -83,7 +83,7 @@ impl Form {
     }
 }
 
-/// With no sign that could make it look like a link.
+/// Blanks out every sign that could make the text look like a link.
 fn words_of(text: &str) -> String {
     text.replace(|c: char| !c.is_alphanumeric() && !"-_".contains(c), " ")
 }

@@ -37,7 +37,7 @@ impl Digest {
         Self { lines: lines.collect(), form: Form::Full }
     }
 
-    /// With as much of each as its form allows.
+    /// Returns the events, with as much of each as the form allows.
     pub fn events(&self) -> Vec<Event> {
         let in_form = |Line { event, .. }: &Line| Event {
             state: event.state,

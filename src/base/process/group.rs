@@ -31,7 +31,7 @@ impl Group {
         Ok((child, group))
     }
 
-    /// For a command that has ended by itself, and may have meant to leave a daemon.
+    /// Lets the group live on. A command that has ended by itself may have meant to leave a daemon.
     pub fn spare(mut self) {
         self.leader = None;
     }

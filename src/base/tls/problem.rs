@@ -24,7 +24,7 @@ impl Problem {
         Self::find(error, &format!("--{link}"), &format!("--{link}-ca"))
     }
 
-    /// For a subcommand's request that failed with `error`.
+    /// Explains an HTTPS request's failure, if the server's certificate caused it.
     pub fn with_https(error: &(dyn std::error::Error + 'static)) -> Option<Self> {
         Self::find(error, "--url", "SSL_CERT_FILE")
     }
@@ -49,7 +49,7 @@ impl Problem {
         )))
     }
 
-    /// For a server that asked for a certificate, and then ended the handshake with `error`.
+    /// Explains why a server asked for a certificate, and then ended the handshake with `error`.
     pub(super) fn with_ours(error: &io::Error, link: &str, has_one: bool) -> Self {
         let flags = message!("--{link}-cert and --{link}-key", link);
         let alert = error.get_ref().and_then(|inner| inner.downcast_ref());

@@ -135,7 +135,7 @@ impl ListedJob {
         }
     }
 
-    /// For what another program wrote, which may be a Java object or any bytes.
+    /// Shows what another program wrote, which may be a Java object or any bytes.
     pub(super) fn with_payload_bytes(bytes: &[u8]) -> Self {
         match str::from_utf8(bytes).map_err(|_| stored_json(bytes, Default::default())) {
             Ok(text) => Self::with_payload(text),

@@ -107,7 +107,7 @@ impl Backup<'_> {
     }
 }
 
-/// Of a list or a zset, it reads the places from `first` to `last`.
+/// Makes the command that reads a key: of a list or a zset, the places from `first` to `last`.
 fn read_of(name: &Key, kind: KeyType, first: i64, last: i64) -> Result<Cmd> {
     Ok(match kind {
         KeyType::String => cmd("GET").arg(name).take(),

@@ -20,6 +20,7 @@ impl Devices<'_> {
         self.store.query(cmd("SET").arg(self.store.keys().format()).arg(FORMAT_VERSION)).await
     }
 
+    /// Deletes format 1's keys, once every value has been moved.
     pub async fn remove_former(self) -> Result<()> {
         let keys = ["state", "seen", "alarms"].map(|part| self.key(part));
         self.store.query(cmd("UNLINK").arg(&keys)).await

@@ -6,7 +6,7 @@ use crc::{CRC_64_REDIS, Crc};
 
 const SNAPSHOT_END: u8 = 0xFF;
 const CHECKSUM: Crc<u64> = Crc::<u64>::new(&CRC_64_REDIS);
-/// For a command's name, a count or an annotation.
+/// The longest line that can be a command's name, a count or an annotation.
 const MAX_LINE_BYTES: u64 = 64;
 
 /// What a scan of one file has found.

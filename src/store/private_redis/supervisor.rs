@@ -16,7 +16,7 @@ use crate::base::message;
 
 const RESTART_EVERY: Duration = Duration::from_secs(1);
 const LOOK_EVERY: Duration = Duration::from_millis(250);
-/// After a repair that failed, for example on a full disk.
+/// The pause after a repair that failed, for example on a full disk.
 const REPAIR_AGAIN_AFTER: Duration = Duration::from_secs(60);
 const REPAIR_SHOWS_FOR: Duration = Duration::from_secs(24 * 3600);
 

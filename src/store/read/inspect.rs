@@ -174,7 +174,7 @@ impl Store {
         self.query(cmd("ZRANGE").arg(key).arg(first).arg(first + count - 1).arg("WITHSCORES")).await
     }
 
-    /// For each bound, how many of a zset's scores lie below it.
+    /// Counts, for each bound, how many of a zset's scores lie below it.
     pub async fn counts_below(&self, key: &Key, bounds: &[f64]) -> Result<Vec<u64>> {
         let mut reads = pipe();
         for bound in bounds {

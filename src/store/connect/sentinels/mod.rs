@@ -18,7 +18,7 @@ use crate::base::message;
 use crate::store::{Cause, Endpoint, Error, Result};
 use view::View;
 
-/// In case an event is missed, or may not be subscribed to.
+/// How often to ask anyway, in case an event is missed or may not be subscribed to.
 const ASK_EVERY: Duration = Duration::from_secs(1);
 const RETRY: Duration = Duration::from_millis(500);
 /// How many are followed besides those in the URL.

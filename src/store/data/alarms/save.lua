@@ -1,8 +1,8 @@
 -- Stores transitions with their message, all or none.
--- ARGV: the version that was read, the new one, the judge or '', ms of its turn, the last swing taken,
+-- ARGV: the version that was read, the new one, the leader or '', ms of its turn, the last level change taken,
 --       the mutes, the message's id or '', its attempts and tail, the history's length, how many
 --       alarms ended; those alarms; then each changed id, with its entry or '' to remove it
--- Returns 1, or 0 if another instance has saved first or is the judge.
+-- Returns 1, or 0 if another instance has saved first or is the leader.
 local ENDED = 12
 if (redis.call('HGET', KEYS.head, 'version') or '') ~= ARGV[1] then return 0 end
 if ARGV[3] ~= '' and (redis.call('GET', KEYS.judge) or ARGV[3]) ~= ARGV[3] then return 0 end

@@ -23,7 +23,7 @@ pub struct Write {
     /// Empty to remove the value.
     pub record: Vec<u8>,
     /// Its changes of level, to be kept until they have become alarms. Empty for none.
-    pub swings: Vec<u8>,
+    pub level_changes: Vec<u8>,
 }
 
 /// The versions that a save was given.
@@ -98,7 +98,10 @@ impl Devices<'_> {
             |call| {
                 call.arg(read_up_to).arg(known_count).arg(MOST_WAITING_SAVES);
                 for write in writes {
-                    call.arg(&write.field).arg(write.base).arg(&write.record).arg(&write.swings);
+                    call.arg(&write.field)
+                        .arg(write.base)
+                        .arg(&write.record)
+                        .arg(&write.level_changes);
                 }
                 call
             },

@@ -80,7 +80,7 @@ impl Store {
         Ok(())
     }
 
-    /// With a `version`, it replaces only that one.
+    /// Replaces a notice. With a `version`, it does so only if the stored notice has that version.
     pub async fn replace_notice(&self, notice: &Notice, version: Option<&str>) -> Result<Replaced> {
         let key = self.keys().notices();
         let record = notice.record();
