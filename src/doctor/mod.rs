@@ -27,7 +27,7 @@ const SERVICES_FILE: &str = "/etc/keywall/keywall.toml";
 #[derive(Clone, Copy)]
 pub struct ListenOptions {
     pub listens_for: Duration,
-    /// Whether the doctor may use keywall's own MQTT client id, which makes a running keywall reconnect.
+    /// Whether the doctor may use keywall's own MQTT client id. A running keywall then reconnects.
     pub may_borrow_id: bool,
 }
 

@@ -125,7 +125,7 @@ impl Report {
     }
 
     fn render(&self, message: &Message) -> String {
-        printable(&message.in_language(self.language()))
+        printable(message.in_language(self.language()))
     }
 }
 

@@ -116,6 +116,7 @@ fn lock_timezone(tree: &mut Node, Zone(zone): &Zone) {
 /// The console lists entries by name, and screens in the wall's order.
 fn entries_for_console(tree: &Node, settings: &Settings) -> Document {
     let mut entries = Document::part_of(tree);
+    entries.0.sort_keys();
     entries.0.values_mut().for_each(Json::sort_all_objects);
     if let Some(Json::Object(screens)) = entries.0.get_mut("screens") {
         let names = settings.wall.screens.iter().map(|screen| &*screen.name);

@@ -5,7 +5,7 @@ use super::read::{self, unplace};
 use super::sections::{Entries, merge};
 use super::{Document, Fault, Settings, SettingsFile, implausible};
 use crate::base::tree::{self, Location, Mistake, Named, Node, Problem};
-use crate::panels::Uploads;
+use crate::panels::{Registered, Uploads};
 
 /// The most entries that are left out of a document before the whole of it is given up.
 const MAX_LEFT_OUT: usize = 500;
@@ -54,7 +54,8 @@ impl SettingsFile {
             if rereads.next().is_none() || !remove_cause(&mut tree, &mistake) {
                 return Err(mistake.into());
             }
-            if is_worth_telling(&mistake, &left_out) {
+            // Earlier releases let these be published, and showed the wall as it is without them.
+            if !matches!(mistake.problem, Problem::NoEffect(_) | Problem::NullInList) {
                 left_out.push(mistake);
             }
         }
@@ -91,20 +92,14 @@ fn remove_cause(tree: &mut Node, mistake: &Mistake) -> bool {
             let mut entry = location.clone();
             let entries = entry.path.first().and_then(|section| Entries::of(section));
             entry.path.truncate(entries.map_or(1, Entries::depth));
+            // The cells of a panel that is left out stay empty, unless its name is that of a kind.
+            if let [section, id] = &entry.path[..]
+                && &**section == "panels"
+                && Registered::named(id).is_none()
+            {
+                unplace(tree, id);
+            }
             tree.remove(&entry)
         }
-    }
-}
-
-fn is_worth_telling(mistake: &Mistake, earlier: &[Mistake]) -> bool {
-    match &mistake.problem {
-        // Earlier releases let these be published, and showed the wall as it is without them.
-        Problem::NoEffect(_) | Problem::NullInList => false,
-        // That a screen lacks a panel which was left out is no news.
-        Problem::Unknown { what: Named::Panel, name, .. } => {
-            let panel = ["panels".to_owned(), name.clone()];
-            !earlier.iter().any(|earlier| earlier.path().starts_with(&panel))
-        }
-        _ => true,
     }
 }

@@ -357,14 +357,19 @@ fn a_stored_document_loses_only_the_entries_that_cannot_be_read() {
             "accent": "red",
             "mapping": [{ "topic": 1 }, { "topic": "a" }, { "topic": 2 }],
             "panels": {
-                "bad": { "kind": "stat", "key": "a", "decimals": 99 },
+                "Views": { "kind": "stat", "key": "a", "decimals": 99 },
                 "good": { "kind": "stat", "key": "a", "for": "1m" },
             },
-            "screens": { "s": { "areas": ["bad good gone"], "columns": [1, null, 2, 3] } },
+            "screens": { "s": { "areas": ["Views good gone"], "columns": [1, null, 2, 3] } },
         }),
     );
-    let faults =
-        ["accent", "mapping.0.topic", "mapping.2.topic", "panels.bad.decimals", "screens.s.areas"];
+    let faults = [
+        "accent",
+        "mapping.0.topic",
+        "mapping.2.topic",
+        "panels.Views.decimals",
+        "screens.s.areas",
+    ];
     assert_eq!(paths(&left_out), faults);
     let grid = &settings.wall.screens[0].landscape;
     assert_eq!(

@@ -4,7 +4,7 @@ use serde::de::DeserializeOwned;
 
 use super::deserializer::{Deserializer, Selection};
 use super::{Location, Mistake, Node, Problem, Result, Value};
-use crate::base::{Message, Name, ToMessage, field_names, message};
+use crate::base::{Message, Name, field_names, message};
 
 /// A table that is being read.
 pub struct Table<'a> {
@@ -33,8 +33,8 @@ impl<'a> Table<'a> {
     }
 
     /// A mistake that was found in the table as a whole.
-    pub fn mistake(&self, cause: impl ToMessage) -> Mistake {
-        Mistake::from(cause.to_message()).or_within(self.node)
+    pub fn mistake(&self, cause: Message) -> Mistake {
+        Mistake::from(cause).or_within(self.node)
     }
 
     /// Keeps these names out of the rest.

@@ -9,7 +9,7 @@ use serde::Deserialize;
 use super::panels::files_for;
 use crate::base::schema::PicturePath;
 use crate::base::tree::{Mistake, Result, Table};
-use crate::base::{Language, Message, ToMessage, ensure, message};
+use crate::base::{Language, Message, ensure, message};
 use crate::panels::Files;
 use crate::settings::wall::{Canvas, Lights, Look, Theme};
 
@@ -86,7 +86,7 @@ fn colour(text: &str) -> Option<String> {
 }
 
 fn data_url(path: &str, files: &mut Files) -> std::result::Result<String, Message> {
-    let file = files.picture(path).map_err(|cause| cause.to_message())?;
+    let file = files.picture(path)?;
     ensure!(
         file.bytes.len() <= MAX_LOGO_BYTES,
         "it is over the limit of {} MiB",

@@ -1,4 +1,4 @@
-//! A `[panels.NAME]` table.
+//! The `[panels.NAME]` tables.
 
 use std::collections::BTreeMap;
 
@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use super::{Environment, no_effect};
 use crate::base::tree::{Location, Named, Problem, Result, Table};
-use crate::base::{Encoding, Name, Period, Several, digest, message, plain_name};
+use crate::base::{Encoding, Name, Period, Several, digest, field_names, message, plain_name};
 use crate::panels::{Files, KINDS, Panel, Query, Reads, Registered, Takes};
 use crate::rows::{Catalog, Field};
 use crate::sources::{Builtin, Pattern, ReadAs, Source};
@@ -117,7 +117,7 @@ pub fn read(id: Name, mut table: Table, context: &mut PanelContext) -> Result<Pa
 /// The settings that decide a panel's data, as text. A change of its title restarts nothing.
 fn data_settings(table: &Table) -> String {
     let mut json = table.node().to_sorted_json();
-    let shared = crate::base::field_names::<SharedSettings>();
+    let shared = field_names::<SharedSettings>();
     if let Some(settings) = json.as_object_mut() {
         settings
             .retain(|name, _| name != "kind" && name != OTHER_KINDS && !shared.contains(&&**name));

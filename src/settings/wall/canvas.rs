@@ -64,7 +64,7 @@ impl Canvas {
         }
         if width.max(height) > width.min(height) * MAX_RATIO {
             return Err(message!(
-                "one side of the canvas may be at most {MOST_SLENDER} times the other",
+                "one side of the canvas may be at most {ratio} times the other",
                 MAX_RATIO
             ));
         }
