@@ -1,7 +1,7 @@
 //! Advice that several of the doctor's checks give.
 
 use crate::base::{Message, Name, message};
-use crate::sources::Common;
+use crate::sources::WallSettings;
 use crate::store::Cause;
 
 pub const CHECK_THE_NAME: Message = message!(
@@ -68,7 +68,7 @@ pub fn advice_on(cause: Cause, url: &Message) -> Message {
 }
 
 /// How the user names a connection's Redis.
-pub fn url_setting(connection: &Option<Name>, common: &Common) -> Message {
+pub fn url_setting(connection: &Option<Name>, common: &WallSettings) -> Message {
     match connection {
         None => message!("the --redis URL"),
         Some(_) if *connection == common.default_connection => message!("the --app-redis URL"),

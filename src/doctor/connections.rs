@@ -3,10 +3,10 @@
 use super::Report;
 use super::advice::{advice_on, url_setting};
 use crate::base::message;
-use crate::sources::{Common, Connection, Connections};
+use crate::sources::{Connection, Connections, WallSettings};
 use crate::store::Store;
 
-pub async fn connect(home: Store, common: &Common, report: &mut Report) -> Connections {
+pub async fn connect(home: Store, common: &WallSettings, report: &mut Report) -> Connections {
     let mut connections = Connections::new(Connection::over(home, Default::default()));
     for (name, remote) in &common.remotes {
         report.section(message!("Connection {name}", name));

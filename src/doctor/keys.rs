@@ -6,7 +6,7 @@ use crate::base::{Encoding, Message, ScoreUnit, message, now_ms};
 use crate::decode::Decoder;
 use crate::panels::Panel;
 use crate::settings::Settings;
-use crate::sources::{Connections, Content, Watch, count_in, decode_item};
+use crate::sources::{Connections, Expected, Watch, count_in, decode_item};
 use crate::store::inspect::{Located, ScanStep};
 use crate::store::{End, Key, KeyType, ReadingsList, Result, Store};
 
@@ -92,12 +92,12 @@ pub fn in_other_database(key: &Key, db: i64, store: &Store) -> Message {
 }
 
 impl KeyCheck<'_> {
-    async fn watch(&mut self, Watch { interest, content, .. }: &Watch) -> Result<()> {
-        if interest.is_prefix || matches!(content, Content::PauseMark) {
+    async fn watch(&mut self, Watch { interest, expected, .. }: &Watch) -> Result<()> {
+        if interest.is_prefix || matches!(expected, Expected::PauseMark) {
             return Ok(());
         }
         let Some(Located { key, kind }) = self.store.locate(&interest.key).await? else {
-            return self.missing(&interest.key, content).await;
+            return self.missing(&interest.key, expected).await;
         };
         if !interest.types.contains(&kind) {
             let finding = message!(
@@ -123,39 +123,41 @@ impl KeyCheck<'_> {
             ),
             false => finding,
         });
-        match content {
-            Content::Readings(list) => self.readings(&ReadingsList { key, ..list.clone() }).await?,
-            Content::Scores(unit) => self.scores(&key, *unit).await?,
-            Content::Ours | Content::Rows | Content::Length | Content::PauseMark => {}
+        match expected {
+            Expected::Readings(list) => {
+                self.readings(&ReadingsList { key, ..list.clone() }).await?
+            }
+            Expected::Scores(unit) => self.scores(&key, *unit).await?,
+            Expected::Ours | Expected::Rows | Expected::Length | Expected::PauseMark => {}
         }
         Ok(())
     }
 
-    async fn missing(&mut self, key: &Key, content: &Content) -> Result<()> {
+    async fn missing(&mut self, key: &Key, expected: &Expected) -> Result<()> {
         if let Some(db) = find_in_other_database(self.store, key, Encoding::default()).await {
             let finding = in_other_database(key, db, self.store);
             let advice = message!("end {url} with /{db}", self.url, db);
-            match content {
-                Content::Ours => self.report.note(finding, advice),
+            match expected {
+                Expected::Ours => self.report.note(finding, advice),
                 _ => self.report.fault(finding, advice),
             }
             return Ok(());
         }
-        match content {
-            Content::Readings(list) if list.writable => self.report.note(
+        match expected {
+            Expected::Readings(list) if list.writable => self.report.note(
                 message!("{key} does not exist: no reading has come yet", key),
                 message!(
                     "publish one to the broker that --mqtt names, or POST one to /api/v1/readings"
                 ),
             ),
-            Content::Readings(_) => {
+            Expected::Readings(_) => {
                 self.report.fault(message!("{key} does not exist", key), CHECK_THE_NAME)
             }
-            Content::Ours
-            | Content::Rows
-            | Content::Length
-            | Content::Scores(_)
-            | Content::PauseMark => self.report.ok(message!("{key} is empty", key)),
+            Expected::Ours
+            | Expected::Rows
+            | Expected::Length
+            | Expected::Scores(_)
+            | Expected::PauseMark => self.report.ok(message!("{key} is empty", key)),
         }
         Ok(())
     }

@@ -7,14 +7,14 @@ use super::advice::{CHECK_THE_NAME, advice, url_setting};
 use super::keys::{find_in_other_database, in_other_database};
 use crate::base::{Encoding, Message, Name, message};
 use crate::panels::{Options, Query};
-use crate::sources::{Common, Connections, Source};
+use crate::sources::{Connections, Source, WallSettings};
 use crate::store::{Cause, Key};
 
 pub async fn check(
     options: &Options,
     query: &Query,
     connections: &Connections,
-    common: &Arc<Common>,
+    common: &Arc<WallSettings>,
     report: &mut Report,
 ) {
     let Some(source) = &query.source else {
@@ -106,7 +106,7 @@ async fn connection_with<'a>(
     key: &Key,
     encoding: Encoding,
     connections: &Connections,
-    common: &'a Common,
+    common: &'a WallSettings,
 ) -> Option<&'a Name> {
     for name in common.remotes.keys() {
         if let Ok(Some(_)) =

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use bytes::Bytes;
 
-use crate::base::{Message, fingerprint, message};
+use crate::base::{Message, ensure, fingerprint, message};
 
 /// With a hash after it, this names an upload where the file would name a path.
 pub const UPLOAD_PREFIX: &str = "upload:";
@@ -54,6 +54,7 @@ impl File {
     }
 
     fn map(bytes: Bytes) -> Result<Self, Message> {
+        /// As much of GeoJSON as is checked.
         #[derive(serde::Deserialize)]
         struct Collection {
             #[expect(dead_code, reason = "parsing it is the check")]
@@ -79,7 +80,7 @@ impl Files {
         self
     }
 
-    /// For the same file with the console's document under it. No path is read a second time.
+    /// Starts again for the same settings file, now with the console's uploads. No path is read a second time.
     pub fn again_with(&self, uploads: &Uploads) -> Self {
         let read =
             self.by_path.iter().map(|(path, hash)| (path.clone(), self.by_hash[hash].clone()));
@@ -117,12 +118,13 @@ impl Files {
             file
         };
         self.by_hash.insert(file.hash.clone(), file.clone());
-        if self.by_hash.values().map(|file| file.bytes.len()).sum::<usize>() > MAX_TOTAL_BYTES {
-            return Err(message!(
-                "all pictures and maps together may have {} MiB",
-                MAX_TOTAL_BYTES >> 20
-            ));
-        }
+        let total: usize = self.by_hash.values().map(|file| file.bytes.len()).sum();
+        let most_mib = MAX_TOTAL_BYTES >> 20;
+        ensure!(
+            total <= MAX_TOTAL_BYTES,
+            "all pictures and maps together may have {} MiB",
+            most_mib
+        );
         self.asked.push(file.hash.clone());
         Ok(file)
     }
@@ -165,7 +167,7 @@ fn without_bom(bytes: &Bytes) -> Bytes {
     bytes.slice_ref(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes))
 }
 
-/// By its first bytes, since people rename a JPEG to `.png`.
+/// A picture's media type goes by its first bytes, since people rename a JPEG to `.png`.
 fn image_type(bytes: &[u8]) -> Option<&'static str> {
     let has = |at: usize, mark: &[u8]| bytes.get(at..).is_some_and(|rest| rest.starts_with(mark));
     let start = String::from_utf8_lossy(&bytes[..bytes.len().min(4096)]);

@@ -57,3 +57,8 @@ pub trait Kind: Send + Sync + 'static {
         None
     }
 }
+
+/// For `Kind::prepare`: fails unless `holds`, with a mistake that is shown at `setting`.
+pub fn require(holds: bool, setting: &'static str, mistake: Message) -> Result<(), Message> {
+    if holds { Ok(()) } else { Err(mistake.about(setting)) }
+}

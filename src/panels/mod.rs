@@ -6,6 +6,7 @@
 
 pub mod feed;
 mod files;
+mod former_lists;
 mod kind;
 mod kinds;
 mod options;
@@ -18,7 +19,7 @@ use std::sync::Arc;
 use crate::base::{Name, Period};
 pub use crate::sources::Reads;
 pub use files::{File, Files, MAX_FILE_BYTES, UPLOAD_PREFIX, Uploads};
-use kind::Kind;
+use kind::{Kind, require};
 pub use kinds::KINDS;
 pub use options::Options;
 pub use query::Query;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::Reads;
+use super::{Reads, require};
 use crate::base::{Message, Name, message};
 use crate::rows::counter::CounterKind;
 use crate::rows::{Catalog, Field, Format, Meaning, Reduce, Steps, Style};
@@ -23,8 +23,8 @@ pub struct Query {
     /// The fields as the user named them. Some kinds take several.
     pub fields: Vec<Field>,
     pub label: Option<Field>,
-    /// Those that the kind's own options name, such as a chart's `x` or a table's columns.
-    pub kinds_fields: Vec<Field>,
+    /// The fields that the kind's own options name, such as a chart's `x` or a table's columns.
+    pub option_fields: Vec<Field>,
     /// What to show in place of a label or a series' name.
     pub names: BTreeMap<String, String>,
     pub style: Style,
@@ -38,43 +38,31 @@ impl Query {
     }
 
     pub fn check(&self) -> Result<(), Message> {
-        let Some(source) = &self.source else {
-            return Err(message!(
-                "missing field `key`: name a source with `key`, `keys`, `list` or `from`"
-            )
-            .about("key"));
-        };
-        let is_keywalls = matches!(source.place(), Source::List(_) | Source::From(_));
-        if is_keywalls && self.connection.is_some() {
-            return Err(message!("`connection` goes only with `key` or `keys`").about("connection"));
-        }
         let Steps { by, reduce, .. } = &self.steps;
-        if by.is_some() && reduce.is_none() {
-            return Err(message!(
-                "`by` needs `reduce`: \"sum\", \"avg\", \"min\", \"max\" or \"count\""
-            )
-            .about("by"));
-        }
-        if self.fields.len() > 1 && reduce.is_some() {
-            return Err(message!("`reduce` takes one `field`").about("reduce"));
-        }
-        Ok(())
+        let place = self.source.as_ref().map(Source::place);
+        let mistake =
+            message!("missing field `key`: name a source with `key`, `keys`, `list` or `from`");
+        require(place.is_some(), "key", mistake)?;
+        let is_keywalls = matches!(place, Some(Source::List(_) | Source::From(_)));
+        let mistake = message!("`connection` goes only with `key` or `keys`");
+        require(!is_keywalls || self.connection.is_none(), "connection", mistake)?;
+        let mistake =
+            message!("`by` needs `reduce`: \"sum\", \"avg\", \"min\", \"max\" or \"count\"");
+        require(by.is_none() || reduce.is_some(), "by", mistake)?;
+        let mistake = message!("`reduce` takes one `field`");
+        require(self.fields.len() <= 1 || reduce.is_none(), "reduce", mistake)
     }
 
     /// `check`, for a kind that draws its values as lengths or angles.
     pub fn check_amounts(&self) -> Result<(), Message> {
-        if self.style.format == Some(Format::Text) {
-            return Err(message!("this kind draws amounts, so its `format` cannot be \"text\"")
-                .about("format"));
-        }
+        let mistake = message!("this kind draws amounts, so its `format` cannot be \"text\"");
+        require(self.style.format != Some(Format::Text), "format", mistake)?;
         self.check()
     }
 
     /// `check`, for a kind that shows one field.
     pub fn check_one_field(&self) -> Result<(), Message> {
-        if self.fields.len() > 1 {
-            return Err(message!("this kind takes one `field`").about("field"));
-        }
+        require(self.fields.len() <= 1, "field", message!("this kind takes one `field`"))?;
         self.check()
     }
 
@@ -177,29 +165,6 @@ impl Query {
             _ if self.has_steps() => self.want(1),
             Some(field) => Want::Field(field.name().to_owned()),
             None => Want::Length,
-        }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::base::Encoding;
-    use crate::base::digest;
-    use crate::sources::Pattern;
-
-    #[test]
-    fn only_an_encoding_other_than_utf8_renames_a_history() {
-        let pattern = Pattern::try_from("a:*".to_owned()).unwrap();
-        assert_eq!(digest(&pattern), digest("a:*"));
-        for source in [Source::Key("a".to_owned().into()), Source::Keys(pattern)] {
-            let name = |source| Query { source, ..Query::default() }.former_list();
-            let encoded = |label: &str| {
-                name(source.clone().encoded(Encoding::try_from(label.to_owned()).unwrap()))
-            };
-            assert_eq!(encoded("utf-8"), name(Some(source.clone())));
-            assert_ne!(encoded("GBK"), encoded("utf-8"));
-            assert_ne!(encoded("GBK"), encoded("Big5"));
         }
     }
 }

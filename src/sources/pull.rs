@@ -21,7 +21,7 @@ const DEADLINE_GRACE: Duration = Duration::from_secs(5);
 
 /// A `[lists.NAME]` table.
 #[derive(Deserialize)]
-#[serde(try_from = "Written")]
+#[serde(try_from = "UncheckedOptions")]
 pub struct ListOptions {
     pub refresh: Option<Refresh>,
     pub is_public: bool,
@@ -30,7 +30,7 @@ pub struct ListOptions {
 /// A `[lists.NAME]` table, before it is checked.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Written {
+struct UncheckedOptions {
     command: Option<Vec<String>>,
     every: Option<Period>,
     timeout: Option<Period>,
@@ -38,11 +38,11 @@ struct Written {
     public: bool,
 }
 
-impl TryFrom<Written> for ListOptions {
+impl TryFrom<UncheckedOptions> for ListOptions {
     type Error = Message;
 
-    fn try_from(written: Written) -> std::result::Result<Self, Self::Error> {
-        let Written { command, every, timeout, public } = written;
+    fn try_from(unchecked: UncheckedOptions) -> std::result::Result<Self, Self::Error> {
+        let UncheckedOptions { command, every, timeout, public } = unchecked;
         let refresh = match (command, every) {
             (Some(command), Some(every)) => {
                 Some(Refresh { command, every, timeout, folder: PathBuf::new() })
@@ -70,7 +70,7 @@ impl Refresh {
     }
 
     /// Differs when the settings do. It is a hash, since a command may hold a password.
-    fn mark(&self) -> u64 {
+    fn settings_digest(&self) -> u64 {
         digest((&self.command, self.every.0, self.timeout()))
     }
 
@@ -137,7 +137,7 @@ impl Lists {
         is_starting: bool,
     ) -> Result<Duration> {
         let timeout = refresh.timeout();
-        let mark = refresh.mark();
+        let mark = refresh.settings_digest();
         let hold = timeout + refresh.every.0.min(TIME_TO_STORE);
         if let Some(held_for) =
             self.store.list(name).take_refresh_turn(mark, hold, is_starting).await?

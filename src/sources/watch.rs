@@ -7,13 +7,13 @@ use crate::store::{Key, KeyType, ReadingsList};
 /// A key or a prefix whose change makes a source read again.
 pub struct Watch {
     pub interest: Interest,
-    pub content: Content,
+    pub expected: Expected,
     /// Without one, the source's own.
     pub connection: Option<Name>,
 }
 
 /// What a key should hold, for `keywall doctor` to check.
-pub enum Content {
+pub enum Expected {
     /// keywall's own, and missing until something is written.
     Ours,
     /// Another program's, of any type.
@@ -29,11 +29,11 @@ pub enum Content {
 impl Watch {
     /// One of keywall's own keys.
     pub fn ours(key: Key, types: &'static [KeyType]) -> Self {
-        Self::new(Interest::key(key, types), Content::Ours)
+        Self::new(Interest::key(key, types), Expected::Ours)
     }
 
-    pub fn new(interest: Interest, content: Content) -> Self {
-        Self { interest, content, connection: None }
+    pub fn new(interest: Interest, expected: Expected) -> Self {
+        Self { interest, expected, connection: None }
     }
 
     pub fn on(self, connection: &Option<Name>) -> Self {
@@ -44,7 +44,7 @@ impl Watch {
     /// serializes the key's name. A source of rows has a watch for each spelling already.
     pub fn interests(self) -> Vec<(Option<Name>, Interest)> {
         let twin = Interest { key: self.interest.key.java_twin(), ..self.interest };
-        let twin = (!matches!(self.content, Content::Ours | Content::Rows)).then_some(twin);
+        let twin = (!matches!(self.expected, Expected::Ours | Expected::Rows)).then_some(twin);
         let interests = std::iter::once(self.interest).chain(twin);
         interests.map(|interest| (self.connection.clone(), interest)).collect()
     }

@@ -50,6 +50,7 @@ pub enum FromClient {
     },
 }
 
+/// Whether a panel shows what its source holds now.
 #[derive(Clone, Copy, PartialEq, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 #[schemars(rename = "PanelState")]
@@ -59,6 +60,7 @@ pub enum State {
     Error,
 }
 
+/// A panel's message, without its `data`.
 #[derive(Serialize, JsonSchema)]
 #[serde(tag = "type", rename = "panel")]
 pub struct PanelHead<'a> {

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
 use crate::base::{Message, message};
-use crate::panels::{Files, Kind, Query, View};
+use crate::panels::{Files, Kind, Query, View, require};
 use crate::rows::{Format, Shown};
 use crate::sources::Want;
 use crate::store;
@@ -47,11 +47,8 @@ impl Kind for Gauge {
     fn prepare(&mut self, query: &mut Query, _: &mut Files) -> Result<(), Message> {
         let full = if query.style.format == Some(Format::Percent) { 1.0 } else { 100.0 };
         let span = *self.max.get_or_insert(full) - self.min;
-        if !(span.is_finite() && span > 0.0) {
-            return Err(
-                message!("`max` must be above `min`; without one it is {full}", full).about("max")
-            );
-        }
+        let mistake = message!("`max` must be above `min`; without one it is {full}", full);
+        require(span.is_finite() && span > 0.0, "max", mistake)?;
         query.check_amounts()?;
         query.check_one_field()
     }

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::base::schema::PicturePath;
 use crate::base::{Message, Period, Several, message};
-use crate::panels::{Files, Items, Kind, Query, View};
+use crate::panels::{Files, Items, Kind, Query, View, require};
 
 use crate::store;
 
@@ -42,11 +42,8 @@ impl Kind for Image {
     type Data = Items<String>;
 
     fn prepare(&mut self, _: &mut Query, files: &mut Files) -> Result<(), Message> {
-        if !(1..=MOST_IMAGES).contains(&self.images.0.len()) {
-            return Err(
-                message!("name 1 to {MOST_IMAGES} files in `images`", MOST_IMAGES).about("images")
-            );
-        }
+        let mistake = message!("name 1 to {MOST_IMAGES} files in `images`", MOST_IMAGES);
+        require((1..=MOST_IMAGES).contains(&self.images.0.len()), "images", mistake)?;
         for path in &mut self.images.0 {
             *path = files.image(path).map_err(|cause| cause.about("images"))?;
         }

@@ -169,7 +169,7 @@ fn text_in(row: &Row, field: &Field, place: usize, view: &mut View) -> Text {
     if label.is_none() {
         shown.text = query.shown_name(&shown.text).to_owned();
     }
-    // A notice of digits alone is a number to ring or to call out, unless the settings say more.
+    // A notice of digits alone is a number to dial or to call out, unless the settings say more.
     let names = query.fields.iter().map(Field::name).chain(["text"]);
     Text {
         is_amount: Meaning::of(&query.style, names).groups(&shown.text),

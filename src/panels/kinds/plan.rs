@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::base::schema::{MapPath, PicturePath};
 use crate::base::{Message, message};
 use crate::panels::view::LimitedField;
-use crate::panels::{Files, Item, Items, Kind, Query, View};
+use crate::panels::{Files, Item, Items, Kind, Query, View, require};
 use crate::rows::{Field, Row, bare_number_in, text_of};
 use crate::sources::{ReadAs, Want};
 use crate::store;
@@ -78,12 +78,9 @@ impl Kind for Plan {
                 name
             ));
         }
-        if self.pins.len() > MOST_PINS {
-            return Err(
-                message!("a plan may have at most {MOST_PINS} pins", MOST_PINS).about("pins")
-            );
-        }
-        query.kinds_fields.extend(self.x.iter().chain(&self.y).cloned());
+        let mistake = message!("a plan may have at most {MOST_PINS} pins", MOST_PINS);
+        require(self.pins.len() <= MOST_PINS, "pins", mistake)?;
+        query.option_fields.extend(self.x.iter().chain(&self.y).cloned());
         self.name_property.get_or_insert_with(|| "name".into());
         query.check_one_field()
     }

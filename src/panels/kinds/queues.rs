@@ -8,7 +8,7 @@ use serde_json::{Value as Json, json};
 use crate::base::{Message, Period};
 use crate::history::{Measure, SeriesId};
 use crate::panels::view::Trend;
-use crate::panels::{Files, Kind, Query, View};
+use crate::panels::{Files, Kind, Query, View, former_lists};
 use crate::queues::watched::Depths;
 use crate::rows::{Level, Style};
 use crate::sources::readers::queues::{CountedQueue, QueueCounts, Selection};
@@ -87,7 +87,8 @@ impl Kind for Queues {
 
     async fn draw(&self, (): &mut (), view: &mut View<'_>) -> store::Result<Data> {
         let QueueCounts { queues, unreadable } = view.contents.value();
-        let trends = view.trends(queues.iter().map(ready_jobs).collect(), self.window).await;
+        let measures = queues.iter().map(|queue| ready_jobs(queue, self.window)).collect();
+        let trends = view.trends(measures, self.window).await;
         view.redraw_at_next_step(self.window);
         let mut items = Vec::new();
         for (CountedQueue { keys, counts, error }, history) in queues.iter().zip(trends) {
@@ -147,13 +148,12 @@ impl Queues {
 }
 
 /// A queue's series goes by its keys, so that it outlasts a new `name`.
-fn ready_jobs(CountedQueue { keys, counts, .. }: &CountedQueue) -> Measure {
+fn ready_jobs(CountedQueue { keys, counts, .. }: &CountedQueue, window: Period) -> Measure {
     let names = Vec::from_iter(keys.ready.iter().map(|(key, _)| key.to_string()));
     let id = SeriesId::of(&json!(["ready", keys.named_connection, names]));
-    let owner = if keys.is_ours { "queue" } else { "watch" };
     let ready = counts.state.depths.ready.map(|ready| ready as f64);
     Measure {
-        former_list: Some(format!("{owner}:{}", keys.name)),
+        former_list: Some(former_lists::of_queue(keys, window)),
         ..Measure::plain(id, keys.name.clone(), ready)
     }
 }

@@ -7,7 +7,7 @@ use serde_json::Value as Json;
 use crate::base::Period;
 use crate::history::Measure;
 use crate::panels::view::Trend;
-use crate::panels::{Kind, Query, View};
+use crate::panels::{Kind, Query, View, former_lists};
 use crate::rows::{Format, Shown};
 use crate::sources::Want;
 use crate::store::{self, KeyType};
@@ -63,7 +63,7 @@ impl Kind for Stat {
         let mut history = Trend::default();
         // A series from before the mask would give the number away.
         if view.query.style.format != Some(Format::Mask) {
-            let former_list = Some(view.query.former_list());
+            let former_list = Some(former_lists::of_value(view.query, "", self.window));
             let measure = Measure { former_list, ..view.measure_of_one(&shown) };
             history = view.trends(vec![measure], self.window).await.remove(0);
         }

@@ -65,7 +65,7 @@ impl View<'_> {
         let are_measures =
             query.fields.is_empty() && self.contents.is_one_value && is_one_object(&self.part.rows);
         if are_measures {
-            let numbers = self.part.rows[0].fields().filter(is_measure);
+            let numbers = self.part.rows[0].fields().filter(|(_, cell)| is_measure(cell));
             let row = |(name, cell): (&String, &Json)| {
                 Arc::new(Row::of(measured_value(cell).unwrap_or(cell).clone()).named(name))
             };
@@ -157,7 +157,10 @@ impl View<'_> {
                 row.clone()
             }
         };
-        let numbers = row.fields().filter(is_measure).map(|(name, _)| Field::from(&name[..]));
+        let numbers = row
+            .fields()
+            .filter(|(_, cell)| is_measure(cell))
+            .map(|(name, _)| Field::from(&name[..]));
         let fields = if self.query.fields.is_empty() {
             numbers.collect()
         } else {
@@ -222,7 +225,7 @@ fn is_one_object(rows: &Rows) -> bool {
 }
 
 /// A null is a measure that is missing just now, and must not vanish.
-fn is_measure((_, cell): &(&String, &Json)) -> bool {
+fn is_measure(cell: &Json) -> bool {
     let cell = measured_value(cell).unwrap_or(cell);
     cell.is_null() || number_in(cell).is_some()
 }

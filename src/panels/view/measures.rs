@@ -4,7 +4,7 @@ use std::{collections::HashMap, sync::Arc};
 
 use serde_json::json;
 
-use super::uncounted::counted_in;
+use super::uncounted::use_details_in;
 use super::{Item, View};
 use crate::base::digest;
 use crate::history::{Measure, Meter, Meters, Parts, SeriesId};
@@ -130,7 +130,7 @@ impl View<'_> {
 
 impl Composition {
     fn add_device(&mut self, row: &Row, style: &Style) {
-        let counted = counted_in(row);
+        let counted = use_details_in(row);
         let today = "today".into();
         let written = row.get(&today).and_then(Quantity::of).map(|quantity| quantity.unit);
         let unit = written.filter(|unit| !unit.is_empty());
@@ -167,24 +167,6 @@ impl Query {
             field,
             group,
         ]))
-    }
-
-    /// How earlier releases began the name of this value's list of samples.
-    pub fn former_list(&self) -> String {
-        let field = self.fields.first().map_or("", Field::name);
-        match &self.source {
-            Some(Source::Key(key))
-                if self.named_connection.is_none()
-                    && !self.has_steps()
-                    && self.style.scale.is_none() =>
-            {
-                format!("stat:{key}:{field}")
-            }
-            source => {
-                let steps = format!("{:?}", (&self.rows_at, &self.steps, self.style.scale));
-                format!("rows:{:016x}", digest((source, &self.named_connection, steps, field)))
-            }
-        }
     }
 }
 

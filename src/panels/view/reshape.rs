@@ -99,7 +99,7 @@ impl View<'_> {
         }
         let key = Field::from("@key");
         let first_element = Field::from("@name");
-        let wanted = self.query.fields.iter().chain(&self.query.kinds_fields);
+        let wanted = self.query.fields.iter().chain(&self.query.option_fields);
         let holds_an_array = |field: &&Field| {
             let is_it = |row: &Arc<Row>| {
                 row.get(&key).is_some_and(|name| name == field.name()) && row.has(&first_element)
@@ -171,14 +171,14 @@ impl Query {
             return false;
         }
         // One column of tags is just a cell.
-        if self.is_table() && self.steps.reduce.is_none() && !self.kinds_fields.is_empty() {
-            return self.kinds_fields.len() > 1 && self.kinds_fields.iter().all(is_array);
+        if self.is_table() && self.steps.reduce.is_none() && !self.option_fields.is_empty() {
+            return self.option_fields.len() > 1 && self.option_fields.iter().all(is_array);
         }
         self.fields.iter().any(is_array) || (self.fields.is_empty() && is_array(&self.field()))
     }
 
     fn has_only_arrays_to_guess(&self, row: &Row) -> bool {
-        self.kinds_fields.is_empty()
+        self.option_fields.is_empty()
             && row.shape == Shape::Object
             && row.fields().all(|(_, cell)| plain_array(cell).is_some())
             && row.fields().count() > 1
@@ -188,7 +188,7 @@ impl Query {
     fn named_fields(&self) -> Vec<Field> {
         let steps = &self.steps;
         let sorted = steps.sort.as_ref().map(|sort| &sort.field);
-        let named = self.label.iter().chain(&self.kinds_fields).chain(&self.fields);
+        let named = self.label.iter().chain(&self.option_fields).chain(&self.fields);
         let filtered = steps.filter.keys().map(|name| Field::from(&name[..]));
         let usual = self.fields.is_empty().then(|| self.field());
         named.chain(&steps.by).chain(sorted).cloned().chain(filtered).chain(usual).collect()

@@ -29,17 +29,13 @@ impl View<'_> {
     }
 
     /// Records the measures, and gives each one's trend.
-    pub async fn trends(&self, mut measures: Vec<Measure>, window: Period) -> Vec<Trend> {
+    pub async fn trends(&self, measures: Vec<Measure>, window: Period) -> Vec<Trend> {
         let Some(recording) = self.recording() else {
             return measures.iter().map(|_| Trend::default()).collect();
         };
         let step_ms = trend_step_ms(window);
         let tier = Tier::coarsest_within(step_ms);
         let step_start = |at: i64| at - at.rem_euclid(step_ms);
-        // The name of a list that an earlier release stored ends with its step.
-        for list in measures.iter_mut().filter_map(|measure| measure.former_list.as_mut()) {
-            *list = format!("{list}:{step_ms}");
-        }
         let scales = Vec::from_iter(measures.iter().map(|measure| measure.scale));
         let series = recording.record(measures, Reach::of(tier, window.millis() + step_ms)).await;
         let from = step_start(self.now) - window.millis() / step_ms * step_ms;

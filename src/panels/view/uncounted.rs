@@ -6,7 +6,7 @@ use super::View;
 use crate::history::Uncounted;
 use crate::rows::counter::SkipReason;
 use crate::rows::{Field, Row, keeps, text_of};
-use crate::sources::readers::devices::{COUNTED, Counted};
+use crate::sources::readers::devices::{USE_DETAILS, UseDetails};
 use crate::sources::{Builtin, Source};
 
 /// What the panel says of them. The readings themselves are only for the console.
@@ -40,7 +40,7 @@ impl View<'_> {
         let is_kept = keeps(&self.query.steps.filter);
         let mut all = Vec::new();
         for row in self.part.rows.iter().filter(|row| is_kept(row)) {
-            for skip in counted_in(row).skips {
+            for skip in use_details_in(row).skips {
                 let name = row.get(&"name".into()).map(text_of).unwrap_or_default().into_owned();
                 all.push(Uncounted { name, skip });
             }
@@ -49,7 +49,7 @@ impl View<'_> {
     }
 }
 
-pub fn counted_in(row: &Row) -> Counted {
-    let cell = row.exactly(COUNTED);
-    cell.and_then(|cell| Counted::deserialize(cell).ok()).unwrap_or_default()
+pub fn use_details_in(row: &Row) -> UseDetails {
+    let cell = row.exactly(USE_DETAILS);
+    cell.and_then(|cell| UseDetails::deserialize(cell).ok()).unwrap_or_default()
 }

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Label, PauseMark, QueueKeys, Records};
-use crate::base::{Name, ScoreUnit};
+use crate::base::{Message, Name, ScoreUnit, message};
 use crate::store::KeyType::{List, Zset};
 use crate::store::{Key, KeyType};
 
@@ -26,6 +26,7 @@ pub struct WatchedQueue {
     score: Option<ScoreUnit>,
 }
 
+/// A framework whose keys are known.
 #[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 enum Preset {
@@ -39,15 +40,12 @@ enum Preset {
 }
 
 impl WatchedQueue {
-    pub fn resolve(
-        self,
-        default_connection: &Option<Name>,
-    ) -> std::result::Result<Vec<QueueKeys>, &'static str> {
+    pub fn resolve(self, default_connection: &Option<Name>) -> Result<Vec<QueueKeys>, Message> {
         let mut queues = match (self.preset, self.queue, self.list.as_ref().or(self.zset.as_ref()))
         {
             (Some(preset), Some(queue), None) => preset.queues(&queue, self.prefix.as_deref()),
             (None, None, Some(_)) if self.zset.is_some() && self.score.is_none() => {
-                return Err("a zset needs `score`: \"seconds\", \"ms\" or \"us\"");
+                return Err(message!("a zset needs `score`: \"seconds\", \"ms\" or \"us\""));
             }
             (None, None, Some(key)) => vec![QueueKeys {
                 ready: self.list.iter().map(|list| (list.clone(), List)).collect(),
@@ -58,7 +56,11 @@ impl WatchedQueue {
                     Label::None,
                 )
             }],
-            _ => return Err("a watch needs `preset` and `queue`, or else `list`, `zset` or both"),
+            _ => {
+                return Err(message!(
+                    "a watch needs `preset` and `queue`, or else `list`, `zset` or both"
+                ));
+            }
         };
         if let Some(name) = self.name {
             queues[0].name = name;

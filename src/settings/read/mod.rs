@@ -16,20 +16,20 @@ use super::wall::{Public, Wall};
 use super::{Settings, Source, Startup};
 use crate::alarms::notify::Receiver;
 use crate::base::tree::{Node, Result, Table};
-use crate::base::{Name, Several, ToMessage, digest, message};
+use crate::base::{Name, Several, digest, message};
 use crate::decode::{Decoder, Mapping, MetricFilter};
 use crate::panels::Files;
 use crate::queues::watched::{QueueKeys, WatchedQueue};
 use crate::rows::{Catalog, Rules};
 use crate::sources::pull::ListOptions;
-use crate::sources::{Common, Remote};
+use crate::sources::{Remote, WallSettings};
 use crate::store::displays::MAX_DISPLAYS;
 use crate::views;
 pub use limits::Limits;
 use panels::PanelContext;
 pub use screens::{DEFAULT_SCREEN, default_screen, unplace};
 
-/// The sections that make `Common`, beside the connections.
+/// The sections that make `WallSettings`, beside the connections.
 const COMMON_SECTIONS: [&str; 8] =
     ["mapping", "filter", "devices", "groups", "metrics", "watch", "views", "queues"];
 
@@ -83,7 +83,7 @@ pub fn settings(tree: &mut Node, environment: &Environment, files: &mut Files) -
 
     let tiles_silent_after = layout.panels.iter().find_map(|panel| panel.options.silent_after());
     catalog.silent_after = tiles_silent_after.unwrap_or(catalog.silent_after);
-    let common = Common {
+    let common = WallSettings {
         digest: common_digest(root.node(), &catalog, environment),
         rules: Arc::new(Rules { decoder, catalog }),
         readings: environment.sources.readings.clone(),
@@ -141,7 +141,7 @@ fn read_watches(root: &mut Table, environment: &Environment) -> Result<Vec<Queue
                 message!("`connection` must name a [connections.NAME] table").about("connection")
             );
         }
-        watch.resolve(&environment.sources.default_connection()).map_err(|cause| cause.to_message())
+        watch.resolve(&environment.sources.default_connection())
     })?;
     // Two watches of one framework may share keys, which must count once.
     let mut seen = HashSet::new();

@@ -47,7 +47,7 @@ fn why_label_has_no_effect(query: &Query, table: &Node) -> Option<Message> {
         by.name().eq_ignore_ascii_case(label.name()) || label.name().eq_ignore_ascii_case("name")
     });
     if query.kind == "chart" && table.get("x").is_some() {
-        let names_an_axis_or_a_series = query.kinds_fields.contains(label);
+        let names_an_axis_or_a_series = query.option_fields.contains(label);
         (!names_an_axis_or_a_series)
             .then_some(message!("`x` names a chart's points, and `by` its series"))
     } else if query.steps.reduce.is_some() && !names_the_groups {

@@ -14,7 +14,7 @@ use crate::alarms::notify::{Receiver, Wording};
 use crate::alarms::{SettingsDigests, notify};
 use crate::base::{Language, Message, Name, Period, Size, digest, message};
 use crate::panels::{File, Panel};
-use crate::sources::Common;
+use crate::sources::WallSettings;
 use crate::views::Pattern;
 pub use canvas::Canvas;
 pub use grid::Grid;
@@ -28,7 +28,7 @@ pub struct Wall {
     /// The first is the default.
     pub screens: Vec<Screen>,
     pub playlist: Option<Playlist>,
-    pub common: Arc<Common>,
+    pub common: Arc<WallSettings>,
     /// The pictures and maps that panels name, by their hash.
     pub files: BTreeMap<String, File>,
     pub receivers: Vec<Receiver>,

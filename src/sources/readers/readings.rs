@@ -6,7 +6,7 @@ use futures_util::future::BoxFuture;
 
 use crate::base::{Encoding, Message, Reading, digest, message};
 use crate::decode::{Decoder, Incoming};
-use crate::sources::{Content, Contents, Reader, Request, WallSettings, Watch};
+use crate::sources::{Contents, Expected, Reader, Request, WallSettings, Watch};
 use crate::store::changes::Interest;
 use crate::store::inspect::unless_denied;
 use crate::store::{End, Key, KeyType, Keys, ReadingsList, Result};
@@ -82,7 +82,7 @@ impl Reader for ReadingsReader {
     fn watches(&self, _: &Keys, settings: &WallSettings) -> Vec<Watch> {
         let list = self.choice.list(settings);
         let interest = Interest::key(list.key.clone(), &[KeyType::List]);
-        vec![Watch::new(interest, Content::Readings(list))]
+        vec![Watch::new(interest, Expected::Readings(list))]
     }
 
     fn read<'a>(&'a mut self, request: Request<'a>) -> BoxFuture<'a, Result<Contents>> {

@@ -10,7 +10,9 @@ use tokio::time::{Instant, timeout};
 use super::suggest::families;
 use crate::base::{Encoding, Message, Name, message, natural_order};
 use crate::rows::{Field, Row};
-use crate::sources::{Common, Connections, Own, Pattern, ReadAs, Reads, Source, Target, Want};
+use crate::sources::{
+    Builtin, Connections, Pattern, ReadAs, Reads, Source, Target, WallSettings, Want,
+};
 use crate::store::inspect::{Cursor, ScanStep};
 use crate::store::{Cause, Error, Key, KeyType, Result, Store};
 
@@ -27,7 +29,7 @@ const MAX_NAME_BYTES: usize = 512;
 /// Reads any of the wall's servers for the console, within limits of time and size.
 pub struct Explorer {
     pub connections: Connections,
-    pub common: Arc<Common>,
+    pub common: Arc<WallSettings>,
 }
 
 /// A source, as a panel names it.
@@ -94,7 +96,9 @@ impl Place {
             Self { key: Some(key), .. } => Source::Key(key.clone().into()),
             Self { keys: Some(keys), .. } => Source::Keys(Pattern::try_from(keys.clone())?),
             Self { list: Some(name), .. } => Source::List(name.clone()),
-            Self { metric: Some(metric), .. } => Source::From(Own::Metric(metric.trim().into())),
+            Self { metric: Some(metric), .. } => {
+                Source::From(Builtin::Metric(metric.trim().into()))
+            }
             Self { from: Some(from), .. } => Source::From(serde_json::from_value(from[..].into())?),
             _ => return Err(message!("name a source with `key`, `keys`, `list` or `from`")),
         };

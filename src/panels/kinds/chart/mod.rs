@@ -8,10 +8,10 @@ mod span;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::base::{Message, Period, digest, message};
+use crate::base::{Message, Period, message};
 use crate::history::Window;
-use crate::panels::view::trend_step_ms;
-use crate::panels::{Files, Kind, Query, View};
+
+use crate::panels::{Files, Kind, Query, View, former_lists, require};
 use crate::rows::counter::CounterKind;
 use crate::rows::{Field, Format, Reduce};
 use crate::sources::Want;
@@ -71,7 +71,7 @@ impl Kind for Chart {
     type Data = Plot;
 
     fn prepare(&mut self, query: &mut Query, _: &mut Files) -> Result<(), Message> {
-        query.kinds_fields.extend(self.x.iter().chain(&query.steps.by).cloned());
+        query.option_fields.extend(self.x.iter().chain(&query.steps.by).cloned());
         let steps = &mut query.steps;
         match (&self.x, &steps.by) {
             (Some(x), Some(by)) if x == by || (x.name() == "name" && steps.reduce.is_some()) => {}
@@ -89,21 +89,19 @@ impl Kind for Chart {
             query.fields = vec!["today".into()];
         }
         self.style.get_or_insert(if self.per.is_some() { Mark::Columns } else { Mark::Line });
-        if query.fields.len() > MOST_SERIES
-            || (query.fields.len() > 1 && self.grouping.by.is_some())
-        {
-            return Err(message!(
+        let most_fields = if self.grouping.by.is_some() { 1 } else { MOST_SERIES };
+        require(
+            query.fields.len() <= most_fields,
+            "field",
+            message!(
                 "a chart takes its series from `by`, or from up to {MOST_SERIES} names in `field`",
                 MOST_SERIES
-            )
-            .about("field"));
-        }
-        if query.style.format == Some(Format::Mask) {
-            return Err(message!("a chart cannot `mask` the values that it draws").about("format"));
-        }
-        if self.min.zip(self.max).is_some_and(|(min, max)| min >= max) {
-            return Err(message!("`max` must be above `min`").about("max"));
-        }
+            ),
+        )?;
+        let is_masked = query.style.format == Some(Format::Mask);
+        require(!is_masked, "format", message!("a chart cannot `mask` the values that it draws"))?;
+        let is_inverted = self.min.zip(self.max).is_some_and(|(min, max)| min >= max);
+        require(!is_inverted, "max", message!("`max` must be above `min`"))?;
         query.check_amounts()
     }
 
@@ -112,16 +110,12 @@ impl Kind for Chart {
     }
 
     fn want(&self, query: &Query, (): &()) -> Want {
+        let is_every_row =
+            query.rows_at.is_none() && query.steps.limit.is_none() && query.steps.reduce.is_none();
         match self.x {
             None if has_one_series(query) => query.want_one(),
             None => query.want(self.most_values()),
-            Some(_)
-                if query.rows_at.is_none()
-                    && query.steps.limit.is_none()
-                    && query.steps.reduce.is_none() =>
-            {
-                Want::Newest(NEWEST_ROWS)
-            }
+            Some(_) if is_every_row => Want::Newest(NEWEST_ROWS),
             Some(_) => query.want(NEWEST_ROWS as usize),
         }
     }
@@ -142,10 +136,12 @@ impl Chart {
     fn prepare_recorded(&mut self, query: &Query) -> Result<(), Message> {
         if self.x.is_some() {
             let is_asked = self.per.is_some() || self.show.is_some() || self.compare.is_some();
-            let advice =
-                message!("`per`, `show` and `compare` draw recorded history: leave out `x`")
-                    .about("x");
-            return if is_asked { Err(advice) } else { Ok(()) };
+            require(
+                !is_asked,
+                "x",
+                message!("`per`, `show` and `compare` draw recorded history: leave out `x`"),
+            )?;
+            return Ok(());
         }
         let is_use = self.show == Some(Show::Increase);
         let window = *self.window.get_or_insert(match self.per {
@@ -157,19 +153,26 @@ impl Chart {
             let is_long = window.longest_ms() > 2 * DAY.millis();
             self.per.get_or_insert(if is_long { Per::Day } else { Per::Hour });
         }
-        if self.per.is_some_and(|per| window.longest_ms() > MOST_POINTS * per.tier().step_ms()) {
-            return Err(message!(
+        require(
+            self.per.is_none_or(|per| window.longest_ms() <= MOST_POINTS * per.tier().step_ms()),
+            "window",
+            message!(
                 "`window` may hold at most {MOST_POINTS} of `per`'s hours or days",
                 MOST_POINTS
-            )
-            .about("window"));
-        }
-        if self.compare.is_some() && window != Window::Today {
-            return Err(message!("`compare` goes only with window = \"today\"").about("compare"));
-        }
-        if self.compare.is_some() && query.fields.len() > self.most_values() {
-            return Err(message!("with `compare`, `field` may have {} names", self.most_values())
-                .about("compare"));
+            ),
+        )?;
+        if self.compare.is_some() {
+            let most = self.most_values();
+            require(
+                window == Window::Today,
+                "compare",
+                message!("`compare` goes only with window = \"today\""),
+            )?;
+            require(
+                query.fields.len() <= most,
+                "compare",
+                message!("with `compare`, `field` may have {} names", most),
+            )?;
         }
         Ok(())
     }
@@ -177,21 +180,27 @@ impl Chart {
     fn prepare_counter(&self, query: &mut Query) -> Result<(), Message> {
         if self.show != Some(Show::Increase) {
             query.counter = None;
-            let advice = message!("`counter` goes only with show = \"increase\"").about("counter");
-            return if self.counter.is_some() { Err(advice) } else { Ok(()) };
+            require(
+                self.counter.is_none(),
+                "counter",
+                message!("`counter` goes only with show = \"increase\""),
+            )?;
         }
         let Some(kind) = self.counter else { return Ok(()) };
         if query.shows_a_metric() && query.fields.len() <= 1 {
-            let advice = message!("each device counts its own use, so set `counter` on the metric")
-                .about("counter");
-            return if query.counter == Some(kind) { Ok(()) } else { Err(advice) };
+            let is_same = query.counter == Some(kind);
+            require(
+                is_same,
+                "counter",
+                message!("each device counts its own use, so set `counter` on the metric"),
+            )?;
+            return Ok(());
         }
-        if kind == CounterKind::Amounts && query.steps.reduce.is_some() {
-            return Err(message!(
-                "counter = \"amounts\" adds up one value, so it cannot go with `reduce`"
-            )
-            .about("reduce"));
-        }
+        require(
+            kind != CounterKind::Amounts || query.steps.reduce.is_none(),
+            "reduce",
+            message!("counter = \"amounts\" adds up one value, so it cannot go with `reduce`"),
+        )?;
         query.counter = Some(kind);
         Ok(())
     }
@@ -217,12 +226,8 @@ impl Chart {
         let zone = &view.decoder.zone;
         if let Window::Last(period) = window {
             for (measure, _) in &mut values {
-                let group = match &measure.label[..] {
-                    "" => String::new(),
-                    label => format!(":{:016x}", digest(label)),
-                };
                 measure.former_list =
-                    Some(format!("{}{group}:{}", view.query.former_list(), trend_step_ms(period)));
+                    Some(former_lists::of_value(view.query, &measure.label, period));
             }
         }
         let is_thick = self.style == Some(Mark::Columns) && self.per.is_none();

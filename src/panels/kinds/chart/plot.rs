@@ -11,7 +11,7 @@ use crate::base::{message, natural_order};
 use crate::history::Window;
 use crate::panels::view::{Cut, View};
 use crate::rows::{
-    Field, Reduce, Row, Shown, calendar_order, number_in, reduce, shortened, text_of,
+    Field, Reduce, Row, Rows, Shown, calendar_order, number_in, reduce, shortened, text_of,
 };
 use crate::store::{KeyType, Result};
 
@@ -84,26 +84,13 @@ impl Plot {
         grouping: &Grouping,
         window: Option<Window>,
     ) -> Result<Self> {
-        let Grouping { by, merge } = grouping;
         let rows = view.rows(usize::MAX)?;
         let fields = if view.query.fields.is_empty() {
             vec![view.query.field()]
         } else {
             view.query.fields.clone()
         };
-        if view.query.steps.reduce.is_none() {
-            view.require("x", x)?;
-            view.note_absent(&view.query.fields);
-            by.iter().try_for_each(|by| view.require("by", by))?;
-            if *merge != Some(Reduce::Count)
-                && fields.iter().all(|field| view.require_numbers(&view.part.rows, field).is_err())
-            {
-                view.require_numbers(&view.part.rows, &fields[0])?;
-            }
-        }
-        for field in fields.iter().filter(|_| *merge != Some(Reduce::Count)) {
-            view.require_one_unit(&rows, field, &view.query.style, by.as_ref())?;
-        }
+        grouping.check(&rows, x, &fields, view)?;
         let mut rows: Vec<&Row> = rows.iter().map(|row| &**row).collect();
         let read = view.part.rows.len() + view.part.unreadable;
         if view.query.steps.limit.is_none()
@@ -121,21 +108,86 @@ impl Plot {
         let Placement { axis, mut places, categories } = place(&rows, x, view);
         let mut plot = Self { categories, ..Self::empty(axis) };
         if let Some(window) = window.filter(|_| axis == Axis::Time) {
-            let zone = &view.decoder.zone;
-            let start = window.start(view.now, zone);
-            let mut end = i64::MAX;
-            let mut still_ms = (window.longest_ms() / 60).max(1000);
-            if window == Window::Today {
-                end = window.end(view.now, zone);
-                plot.span = Some(Span::new(start, end, None, zone));
-                still_ms = end - view.now;
-            }
-            let reaches_back = places.iter().flatten().any(|at| *at < start);
-            view.caveats.cut.take_if(|_| reaches_back && !view.part.is_cut);
-            places.iter_mut().for_each(|place| _ = place.take_if(|at| !(start..end).contains(at)));
-            view.redraw_in(Duration::from_millis(still_ms.unsigned_abs()));
+            plot.span = keep_within(window, &mut places, view);
         }
 
+        let groups = grouping.split(&rows, places, &fields, view);
+        if groups.len() > MOST_SERIES {
+            view.caveats.cut = Some(Cut { shown: MOST_SERIES, of: Some(groups.len() as u64) });
+        }
+        let mut groups = groups.into_iter();
+        for (name, cells) in groups.by_ref().take(MOST_SERIES) {
+            plot.add(&name, cells, grouping.merge, view);
+        }
+        // The series that are left out are still judged.
+        let has_limits = view.query.style.can_mark();
+        for (name, cells) in groups.take_while(|_| has_limits) {
+            Self::empty(Axis::Time).add(&name, cells, grouping.merge, view);
+        }
+        Ok(plot)
+    }
+
+    /// With no `reduce`, rows of one `x` are averaged.
+    fn add(&mut self, name: &str, cells: Cells, merge: Option<Reduce>, view: &mut View) {
+        let merged = |(place, cells): (i64, Vec<Option<&Json>>)| match (merge, &cells[..]) {
+            (None, [only]) => (place, only.cloned().unwrap_or_default()),
+            _ => (place, reduce(merge.unwrap_or(Reduce::Avg), &cells, &view.query.style)),
+        };
+        let cells: Vec<_> = cells.into_iter().map(merged).collect();
+        let style = &view.query.style;
+        let last = view.show(name, cells.last().map(|(_, cell)| cell), style);
+        let mut points: Vec<_> =
+            cells.iter().map(|(place, cell)| (*place, style.number(cell))).collect();
+        if self.axis == Axis::Time {
+            let gap_ms = thin(&mut points);
+            self.gap_ms = self.gap_ms.max(gap_ms);
+        }
+        let x = |place: i64| {
+            if self.axis == Axis::Time {
+                place.into()
+            } else {
+                self.categories[place as usize].clone()
+            }
+        };
+        let points = points.into_iter().map(|(place, y)| (x(place), y)).collect();
+        self.series.push(Line {
+            name: shortened(view.query.shown_name(name), MAX_NAME_BYTES),
+            points,
+            last,
+            ..Line::default()
+        });
+    }
+}
+
+impl Grouping {
+    /// Fails if the rows lack what the chart draws.
+    fn check(&self, rows: &Rows, x: &Field, fields: &[Field], view: &mut View) -> Result<()> {
+        let Self { by, merge } = self;
+        if view.query.steps.reduce.is_none() {
+            view.require("x", x)?;
+            view.note_absent(&view.query.fields);
+            by.iter().try_for_each(|by| view.require("by", by))?;
+            if *merge != Some(Reduce::Count)
+                && fields.iter().all(|field| view.require_numbers(&view.part.rows, field).is_err())
+            {
+                view.require_numbers(&view.part.rows, &fields[0])?;
+            }
+        }
+        for field in fields.iter().filter(|_| *merge != Some(Reduce::Count)) {
+            view.require_one_unit(rows, field, &view.query.style, by.as_ref())?;
+        }
+        Ok(())
+    }
+
+    /// Each series' name and cells, in the order in which they are drawn.
+    fn split<'a>(
+        &self,
+        rows: &[&'a Row],
+        places: Vec<Option<i64>>,
+        fields: &[Field],
+        view: &View,
+    ) -> Vec<(String, Cells<'a>)> {
+        let Self { by, merge } = self;
         // A stream may mix entries of several shapes, and one without a field says nothing of it.
         let skips_absent =
             view.contents.holds == Some(KeyType::Stream) && *merge != Some(Reduce::Count);
@@ -154,52 +206,27 @@ impl Plot {
                 cells.entry(place).or_default().push(row.get(field));
             }
         }
-        if groups.len() > MOST_SERIES {
-            view.caveats.cut = Some(Cut { shown: MOST_SERIES, of: Some(groups.len() as u64) });
-        }
-        let mut groups = groups.into_values();
-        for (name, cells) in groups.by_ref().take(MOST_SERIES) {
-            plot.add(&name, cells, *merge, view);
-        }
-        // The series that are left out are still judged.
-        let has_limits = view.query.style.can_mark();
-        for (name, cells) in groups.take_while(|_| has_limits) {
-            Self::empty(Axis::Time).add(&name, cells, *merge, view);
-        }
-        Ok(plot)
+        groups.into_values().collect()
     }
+}
 
-    /// With no `reduce`, rows of one `x` are averaged.
-    fn add(&mut self, name: &str, cells: Cells, merge: Option<Reduce>, view: &mut View) {
-        let merged = |(place, cells): (i64, Vec<Option<&Json>>)| match (merge, &cells[..]) {
-            (None, [only]) => (place, only.cloned().unwrap_or_default()),
-            _ => (place, reduce(merge.unwrap_or(Reduce::Avg), &cells, &view.query.style)),
-        };
-        let cells: Vec<_> = cells.into_iter().map(merged).collect();
-        let style = &view.query.style;
-        let last = view.show(name, cells.last().map(|(_, cell)| cell), style);
-        let mut points: Vec<_> =
-            cells.iter().map(|(place, cell)| (*place, style.number(cell))).collect();
-        if self.axis == Axis::Time {
-            let gap_ms;
-            (points, gap_ms) = thinned(points);
-            self.gap_ms = self.gap_ms.max(gap_ms);
-        }
-        let x = |place: i64| {
-            if self.axis == Axis::Time {
-                place.into()
-            } else {
-                self.categories[place as usize].clone()
-            }
-        };
-        let points = points.into_iter().map(|(place, y)| (x(place), y)).collect();
-        self.series.push(Line {
-            name: shortened(view.query.shown_name(name), MAX_NAME_BYTES),
-            points,
-            last,
-            ..Line::default()
-        });
+/// Drops the times outside the window. Returns the axis's ends, if they do not slide.
+fn keep_within(window: Window, places: &mut [Option<i64>], view: &mut View) -> Option<Span> {
+    let mut span = None;
+    let zone = &view.decoder.zone;
+    let start = window.start(view.now, zone);
+    let mut end = i64::MAX;
+    let mut still_ms = (window.longest_ms() / 60).max(1000);
+    if window == Window::Today {
+        end = window.end(view.now, zone);
+        span = Some(Span::new(start, end, None, zone));
+        still_ms = end - view.now;
     }
+    let reaches_back = places.iter().flatten().any(|at| *at < start);
+    view.caveats.cut.take_if(|_| reaches_back && !view.part.is_cut);
+    places.iter_mut().for_each(|place| _ = place.take_if(|at| !(start..end).contains(at)));
+    view.redraw_in(Duration::from_millis(still_ms.unsigned_abs()));
+    span
 }
 
 fn place(rows: &[&Row], x: &Field, view: &mut View) -> Placement {
@@ -258,8 +285,8 @@ fn place(rows: &[&Row], x: &Field, view: &mut View) -> Placement {
     }
 }
 
-/// The points that a display can tell apart, and the pause that counts as a gap between them.
-fn thinned(points: Vec<(i64, Option<f64>)>) -> (Vec<(i64, Option<f64>)>, Option<i64>) {
+/// Keeps the points that a display can tell apart. Returns the pause that counts as a gap.
+fn thin(points: &mut Vec<(i64, Option<f64>)>) -> Option<i64> {
     let mut steps: Vec<_> = points.windows(2).map(|pair| pair[1].0 - pair[0].0).collect();
     steps.sort_unstable();
     let usual_step = steps.get(steps.len().saturating_sub(1) / 2).copied();
@@ -268,7 +295,7 @@ fn thinned(points: Vec<(i64, Option<f64>)>) -> (Vec<(i64, Option<f64>)>, Option<
     let gap_ms = usual_step
         .map(|step| (step * 3 / 2).max(steps[(steps.len() - 1) * 3 / 4] * 7 / 4).max(span / 500));
     if points.len() as i64 <= 2 * TIME_BUCKETS {
-        return (points, gap_ms);
+        return gap_ms;
     }
     let start = points[0].0;
     let width = span / TIME_BUCKETS + 1;
@@ -282,7 +309,8 @@ fn thinned(points: Vec<(i64, Option<f64>)>) -> (Vec<(i64, Option<f64>)>, Option<
     };
     let kept =
         points.chunk_by(|a, b| (a.0 - start) / width == (b.0 - start) / width).flat_map(extremes);
-    (kept.collect(), gap_ms.max(Some(2 * width)))
+    *points = kept.collect();
+    gap_ms.max(Some(2 * width))
 }
 
 #[cfg(test)]
@@ -294,7 +322,8 @@ mod tests {
         for (times, gaps) in
             [(&[0, 10, 20, 40, 50][..], 1), (&[0, 9, 21, 30, 43, 50], 0), (&[0, 100], 0), (&[7], 0)]
         {
-            let (points, gap_ms) = thinned(times.iter().map(|at| (*at, Some(1.0))).collect());
+            let mut points = times.iter().map(|at| (*at, Some(1.0))).collect();
+            let gap_ms = thin(&mut points);
             let is_gap = |pair: &&[(i64, _)]| Some(pair[1].0 - pair[0].0) > gap_ms;
             assert_eq!(points.windows(2).filter(is_gap).count(), gaps, "{times:?}");
         }
@@ -302,15 +331,10 @@ mod tests {
 
     #[test]
     fn thinning_keeps_every_peak() {
-        let height = |at| {
-            Some(
-                [(777, 99.0), (5001, -99.0)]
-                    .into_iter()
-                    .find(|peak| peak.0 == at)
-                    .map_or(0.0, |peak| peak.1),
-            )
-        };
-        let (points, _) = thinned((0..10_000).map(|at| (at, height(at))).collect());
+        let mut points = Vec::from_iter((0..10_000).map(|at| (at, Some(0.0))));
+        points[777].1 = Some(99.0);
+        points[5001].1 = Some(-99.0);
+        thin(&mut points);
         assert!(points.len() <= 1600 && points.is_sorted_by_key(|point| point.0));
         assert!(points.contains(&(777, Some(99.0))) && points.contains(&(5001, Some(-99.0))));
     }

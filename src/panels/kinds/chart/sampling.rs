@@ -131,8 +131,8 @@ mod tests {
         format!("2026-{time}").parse::<jiff::Timestamp>().unwrap().as_millisecond()
     }
 
-    /// Of a counter that has risen by 1 in each whole hour of the last 20 days.
-    fn use_by(per: Per, window: &str, (zone, now): (&str, &str), days_back: i64) -> Vec<Point> {
+    /// The points of a counter that has risen by 1 in each whole hour of the last 20 days.
+    fn use_by(per: Per, window: &str, zone: &str, now: &str, days_back: i64) -> Vec<Point> {
         let zone = &TimeZone::get(zone).unwrap();
         let now = ms(now);
         let tier = per.tier();
@@ -156,25 +156,26 @@ mod tests {
 
     #[test]
     fn columns_follow_the_walls_calendar() {
-        let [berlin, nepal] = ["Europe/Berlin", "Asia/Kathmandu"];
-        for (per, window, place, days_back, first, count, total) in [
-            (Per::Hour, "today", (nepal, "03-02T05:50+05:45"), 0, "03-02T00:00+05:45", 6, 6),
-            (Per::Hour, "today", (nepal, "03-02T05:50+05:45"), 1, "03-02T00:00+05:45", 24, 24),
-            (Per::Hour, "24h", (nepal, "03-02T05:50+05:45"), 0, "03-01T06:00+05:45", 24, 24),
-            (Per::Hour, "today", (berlin, "10-25T23:30+01"), 0, "10-25T00:00+02", 25, 25),
+        let berlin = "Europe/Berlin";
+        let nepal = "Asia/Kathmandu";
+        for (per, window, zone, now, days_back, first, count, total) in [
+            (Per::Hour, "today", nepal, "03-02T05:50+05:45", 0, "03-02T00:00+05:45", 6, 6),
+            (Per::Hour, "today", nepal, "03-02T05:50+05:45", 1, "03-02T00:00+05:45", 24, 24),
+            (Per::Hour, "24h", nepal, "03-02T05:50+05:45", 0, "03-01T06:00+05:45", 24, 24),
+            (Per::Hour, "today", berlin, "10-25T23:30+01", 0, "10-25T00:00+02", 25, 25),
             // Yesterday's two hours from 02:00 share a column.
-            (Per::Hour, "today", (berlin, "10-26T12:00+01"), 1, "10-26T00:00+01", 24, 25),
-            (Per::Hour, "today", (berlin, "03-30T12:00+02"), 1, "03-30T00:00+02", 23, 23),
-            (Per::Day, "7d", (berlin, "10-27T11:30+01"), 0, "10-21T00:00+02", 7, 157),
+            (Per::Hour, "today", berlin, "10-26T12:00+01", 1, "10-26T00:00+01", 24, 25),
+            (Per::Hour, "today", berlin, "03-30T12:00+02", 1, "03-30T00:00+02", 23, 23),
+            (Per::Day, "7d", berlin, "10-27T11:30+01", 0, "10-21T00:00+02", 7, 157),
         ] {
-            let points = use_by(per, window, place, days_back);
+            let points = use_by(per, window, zone, now, days_back);
             let sum = points.iter().map(|point| point.value).sum::<f64>();
             assert_eq!(
                 (points[0].at, points.len(), sum),
                 (ms(first), count, total.into()),
-                "{place:?}"
+                "{now}"
             );
-            assert!(points.iter().all(|point| !point.is_partial), "{place:?}");
+            assert!(points.iter().all(|point| !point.is_partial), "{now}");
         }
     }
 

@@ -5,7 +5,7 @@ use std::{borrow::Cow, collections::HashMap, sync::Arc};
 use serde::Serialize;
 use serde_json::Value as Json;
 
-use super::columns::{Column, MAX_COLUMNS, guess, is_dull, with_panels_style};
+use super::columns::{Column, MAX_COLUMNS, guess, is_id_or_link, with_panels_style};
 use crate::base::message;
 use crate::panels::view::Cell;
 use crate::panels::{Query, View};
@@ -23,12 +23,12 @@ pub struct Cells {
     /// For each row, the columns whose thousands the page sets apart. Empty if there are none.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     amounts: Vec<Vec<usize>>,
-    marks: Vec<Mark>,
+    marks: Vec<CellMark>,
 }
 
 /// A cell that has a level, or shows an age.
 #[derive(Serialize)]
-struct Mark {
+struct CellMark {
     row: usize,
     column: usize,
     #[serde(flatten)]
@@ -71,12 +71,8 @@ impl Cells {
                     cells.add_row(row, &own, meanings, view);
                 }
                 Fit::Foreign(own) => {
-                    cells.add_row(
-                        row,
-                        &own,
-                        &meanings(&own, std::slice::from_ref(row), query),
-                        view,
-                    );
+                    let meanings = meanings(&own, std::slice::from_ref(row), query);
+                    cells.add_row(row, &own, &meanings, view);
                     cells.join_last_row();
                 }
                 Fit::Nothing => {
@@ -101,7 +97,7 @@ impl Cells {
                 shown.text = view.query.shown_name(&shown.text).to_owned();
             }
             if shown.verdict.level.is_some() || shown.at.is_some() {
-                self.marks.push(Mark {
+                self.marks.push(CellMark {
                     row: self.items.len(),
                     column: cells.len(),
                     verdict: shown.verdict,
@@ -212,7 +208,7 @@ fn fit(row: &Arc<Row>, columns: &[Column], most_guessed: Option<usize>, query: &
         _ if columns.iter().any(|column| row.get(&column.field).is_some()) => Fit::Shared,
         _ => {
             let mut fields = guess(alone, most_guessed.unwrap_or(0));
-            fields.retain(|field| row.get(field).is_some() && !is_dull(field, alone));
+            fields.retain(|field| row.get(field).is_some() && !is_id_or_link(field, alone));
             let own: Vec<_> = fields.into_iter().map(styled).collect();
             if own.is_empty() { Fit::Nothing } else { Fit::Foreign(own) }
         }

@@ -8,15 +8,17 @@ use serde::de::{
 };
 use serde_json::Value as Json;
 
+use crate::base::message;
 use crate::decode::Decoder;
 use crate::panels::Query;
 use crate::panels::view::LimitedField;
-use crate::rows::{Field, Format, Row, Shape, Style, measured_value, styled, text_of};
+use crate::rows::{Field, Format, Row, Shape, Style, measured_value, number_in, styled, text_of};
 
 pub const MAX_COLUMNS: usize = 8;
 const MAX_CANDIDATES: usize = 100;
 
 styled! {
+    /// A field, with its heading, formats and limits.
     #[derive(Clone)]
     pub struct Column {
         field: Field,
@@ -25,9 +27,9 @@ styled! {
 }
 
 /// A column as the settings have it: a field's name, or a table.
-pub struct Written(pub Column);
+pub struct ColumnSetting(pub Column);
 
-impl JsonSchema for Written {
+impl JsonSchema for ColumnSetting {
     fn schema_name() -> Cow<'static, str> {
         "ColumnOrField".into()
     }
@@ -47,6 +49,16 @@ impl Column {
             .is_some_and(|(own, other)| std::ptr::eq(own, other))
     }
 
+    /// Whether every cell that it shows of these rows is a number.
+    pub fn is_numeric(&self, rows: &[Arc<Row>], decoder: &Decoder) -> bool {
+        let is_amount = |cell| {
+            let text = || self.style.show(cell, decoder).text.replace(',', "");
+            number_in(cell).is_some() && text().trim_end_matches('%').parse::<f64>().is_ok()
+        };
+        let mut cells = cells(rows, &self.field).peekable();
+        cells.peek().is_some() && cells.all(is_amount)
+    }
+
     pub fn limited(&self) -> LimitedField<'_> {
         LimitedField { field: &self.field, style: &self.style }
     }
@@ -58,16 +70,19 @@ impl From<Field> for Column {
     }
 }
 
-impl<'de> Deserialize<'de> for Written {
+impl<'de> Deserialize<'de> for ColumnSetting {
     fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        /// Takes either spelling of a column.
         struct NameOrTable;
         impl<'de> Visitor<'de> for NameOrTable {
             type Value = Column;
 
             fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
-                f.write_str(
-                    "a field's name, or a table such as { field = \"price\", decimals = 2 }",
-                )
+                let wanted = message!(
+                    "a field's name, or a table such as {example}",
+                    r#"{ field = "price", decimals = 2 }"#
+                );
+                write!(f, "{wanted}")
             }
 
             fn visit_str<E: Error>(self, name: &str) -> Result<Column, E> {
@@ -94,7 +109,7 @@ fn is_id(name: &str) -> bool {
 }
 
 /// Whether a field holds ids or links, which tell a passer-by nothing and may be private.
-pub fn is_dull(field: &Field, rows: &[Arc<Row>]) -> bool {
+pub fn is_id_or_link(field: &Field, rows: &[Arc<Row>]) -> bool {
     let is_link = |cell: &&Json| {
         cell.as_str().is_some_and(|text| text.contains("://") && !text.trim().contains(' '))
     };
@@ -120,8 +135,8 @@ pub fn guess(rows: &[Arc<Row>], most: usize) -> Vec<Field> {
             }
         }
     }
-    if !fields.iter().all(|field| is_dull(field, rows)) {
-        fields.retain(|field| !is_dull(field, rows));
+    if !fields.iter().all(|field| is_id_or_link(field, rows)) {
+        fields.retain(|field| !is_id_or_link(field, rows));
     }
     fields.sort_by_key(|field| !["title", "name"].contains(&field.name()));
     fields.truncate(most);

@@ -10,13 +10,12 @@ use serde::{Deserialize, Serialize};
 
 use crate::base::{Message, Period, Within, message, millis_until};
 use crate::panels::view::Cut;
-use crate::panels::view::LimitedField;
-use crate::panels::{Files, Kind, Query, View};
-use crate::rows::{Field, Row, Rows, Shape, number_in, paging};
+use crate::panels::{Files, Kind, Query, View, require};
+use crate::rows::{Field, Row, Rows, Shape, paging};
 use crate::sources::{Source, Want};
 use crate::store::{self, KeyType};
 use cells::Cells;
-use columns::{Column, MAX_COLUMNS, Written, guess, with_guessed_format, with_panels_style};
+use columns::{Column, ColumnSetting, MAX_COLUMNS, guess, with_guessed_format, with_panels_style};
 
 /// For the pace of a long table's blocks, when its page size is left to the display.
 const USUAL_PAGE_SIZE: usize = 10;
@@ -26,7 +25,7 @@ const USUAL_PAGE_SIZE: usize = 10;
 #[serde(default, deny_unknown_fields)]
 pub struct Table {
     #[serde(skip_serializing)]
-    columns: Vec<Written>,
+    columns: Vec<ColumnSetting>,
     #[serde(skip_serializing)]
     #[schemars(with = "Vec<String>")]
     headings: Vec<Option<String>>,
@@ -81,7 +80,6 @@ impl Memory {
 pub struct Data {
     #[serde(flatten)]
     cells: Cells,
-
     /// The place of the first row in `total`.
     first: u64,
     total: u64,
@@ -96,19 +94,25 @@ impl Kind for Table {
     type Data = Data;
 
     fn prepare(&mut self, query: &mut Query, _: &mut Files) -> Result<(), Message> {
-        if self.columns.len() > MAX_COLUMNS {
-            return Err(message!("a list may show at most {MAX_COLUMNS} columns", MAX_COLUMNS)
-                .about("columns"));
-        }
-        if !self.headings.is_empty() && self.headings.len() != self.columns.len() {
-            return Err(
-                message!("`headings` needs one entry for each of `columns`").about("headings")
-            );
-        }
-        for (Written(column), heading) in self.columns.iter_mut().zip(self.headings.drain(..)) {
+        let count = self.columns.len();
+        require(
+            count <= MAX_COLUMNS,
+            "columns",
+            message!("a list may show at most {MAX_COLUMNS} columns", MAX_COLUMNS),
+        )?;
+        let has_each = self.headings.is_empty() || self.headings.len() == count;
+        require(
+            has_each,
+            "headings",
+            message!("`headings` needs one entry for each of `columns`"),
+        )?;
+        for (ColumnSetting(column), heading) in self.columns.iter_mut().zip(self.headings.drain(..))
+        {
             column.heading = column.heading.take().or(heading);
         }
-        query.kinds_fields.extend(self.columns.iter().map(|Written(column)| column.field.clone()));
+        query
+            .option_fields
+            .extend(self.columns.iter().map(|ColumnSetting(column)| column.field.clone()));
         self.is_featured = query.kind == "featured";
         self.page_size = self.page_size.or(self.is_featured.then_some(Within(4)));
         query.source.get_or_insert_with(|| Source::List("featured".parse().expect("a valid name")));
@@ -116,7 +120,7 @@ impl Kind for Table {
     }
 
     fn has_limits(&self) -> bool {
-        self.columns.iter().any(|Written(column)| column.style.can_mark())
+        self.columns.iter().any(|ColumnSetting(column)| column.style.can_mark())
     }
 
     fn want(&self, query: &Query, memory: &Memory) -> Want {
@@ -129,70 +133,33 @@ impl Kind for Table {
     }
 
     async fn draw(&self, memory: &mut Memory, view: &mut View<'_>) -> store::Result<Data> {
-        let named: Vec<_> =
-            self.columns.iter().map(|Written(column)| column.field.clone()).collect();
-        view.merge_hash_if_it_has(&named);
+        let named = &view.query.option_fields;
+        view.merge_hash_if_it_has(named);
         if view.query.steps.reduce.is_none()
             && view.part.rows.iter().any(|row| row.shape != Shape::Bare)
         {
-            view.note_absent(&named);
-            view.note_uncounted_today(&named);
+            view.note_absent(named);
+            view.note_uncounted_today(named);
         }
         let in_turns = view.rows(usize::MAX)?;
         let total = memory.within_reach(view.total, in_turns.len(), view);
-        // The page turns a single block by itself, so only a longer table has rounds.
-        let round_ms = match total {
-            ..=paging::BLOCK_ROWS => i64::MAX,
-            _ => self.turn_every.millis().saturating_mul(self.turn(total, 0).pages as i64),
-        };
-        memory.origin.follow(view.contents.replaced_at, round_ms, view.now);
-        let elapsed_ms = view.now - memory.origin.at;
-        let turn = self.turn(total, elapsed_ms);
-        if total > turn.block.end - turn.block.start {
-            view.redraw_in(millis_until(self.turn_every.millis(), elapsed_ms));
-        }
-        memory.block = Some(turn.block.clone());
+        let block = self.current_block(total, memory, view);
         let skipped = if view.query.has_steps() { 0 } else { view.part.first };
-        let start = (turn.block.start.saturating_sub(skipped) as usize).min(in_turns.len());
-        let end = (start + turn.block.clone().count()).min(in_turns.len());
+        let start = (block.start.saturating_sub(skipped) as usize).min(in_turns.len());
+        let end = (start + block.clone().count()).min(in_turns.len());
         let rows: Rows = in_turns[start..end].to_vec();
 
         let columns = self.columns(&rows, memory, view)?;
         let limits = Vec::from_iter(columns.iter().map(Column::limited));
         let past_limit = view.rows_left_to_judge(&in_turns, &limits);
-        for LimitedField { field, style } in
-            limits.iter().filter(|limited| limited.style.has_limits())
-        {
+        for Column { field, style, .. } in columns.iter().filter(|one| one.style.has_limits()) {
             view.require_one_unit(in_turns.iter().chain(&past_limit), field, style, None)?;
         }
         // Where only a block has been read, alarms would come and go as the blocks turn.
         let is_stream = view.contents.holds == Some(KeyType::Stream);
-        if turn.block.start > 0 && (view.part.first > 0 || is_stream) {
+        if block.start > 0 && (view.part.first > 0 || is_stream) {
             view.marks = None;
         }
-        let is_numeric = |column: &Column| {
-            let mut cells = rows.iter().filter_map(|row| row.get(&column.field)).peekable();
-            let is_amount = |cell| {
-                number_in(cell).is_some()
-                    && column
-                        .style
-                        .show(cell, view.decoder)
-                        .text
-                        .trim_end_matches('%')
-                        .replace(',', "")
-                        .parse::<f64>()
-                        .is_ok()
-            };
-            cells.peek().is_some() && cells.all(is_amount)
-        };
-        let has_headings = columns.iter().any(|column| column.heading.is_some())
-            || (!self.is_featured && columns.len() > 2);
-        let query = view.query;
-        let heading = |column: &Column| {
-            column.heading.clone().unwrap_or_else(|| {
-                query.shown_name(column.field.name().trim_start_matches('/')).into()
-            })
-        };
         let most_guessed = self.columns.is_empty().then(|| self.most_guessed());
         let cells = Cells::of(&rows, &columns, most_guessed, view);
         if !is_stream {
@@ -204,17 +171,44 @@ impl Kind for Table {
         let left_out = rows.len() - cells.items.len();
         Ok(Data {
             cells,
-            numeric: columns.iter().map(is_numeric).collect(),
-            headings: columns.iter().filter(|_| has_headings).map(heading).collect(),
+            numeric: columns.iter().map(|column| column.is_numeric(&rows, view.decoder)).collect(),
+            headings: self.headings(&columns, view.query),
             replaced_at: view.contents.replaced_at,
             refresh_failed: view.contents.freshness.is_stale(),
-            first: turn.block.start,
+            first: block.start,
             total: total.saturating_sub(left_out as u64),
         })
     }
 }
 
 impl Table {
+    /// The rows whose turn it is.
+    fn current_block(&self, total: u64, memory: &mut Memory, view: &mut View) -> Range<u64> {
+        // The page turns a single block by itself, so only a longer table has rounds.
+        let round_ms = match total {
+            ..=paging::BLOCK_ROWS => i64::MAX,
+            _ => self.turn_every.millis().saturating_mul(self.turn(total, 0).pages as i64),
+        };
+        memory.origin.follow(view.contents.replaced_at, round_ms, view.now);
+        let elapsed_ms = view.now - memory.origin.at;
+        let block = self.turn(total, elapsed_ms).block;
+        if total > block.end - block.start {
+            view.redraw_in(millis_until(self.turn_every.millis(), elapsed_ms));
+        }
+        memory.block.insert(block).clone()
+    }
+
+    /// Empty where the columns explain themselves.
+    fn headings(&self, columns: &[Column], query: &Query) -> Vec<String> {
+        let has_headings = columns.iter().any(|column| column.heading.is_some())
+            || (!self.is_featured && columns.len() > 2);
+        let heading = |column: &Column| {
+            let name = query.shown_name(column.field.name().trim_start_matches('/'));
+            column.heading.as_deref().unwrap_or(name).to_owned()
+        };
+        columns.iter().filter(|_| has_headings).map(heading).collect()
+    }
+
     fn turn(&self, total: u64, elapsed_ms: i64) -> paging::Turn {
         let page_size = self.page_size.map_or(USUAL_PAGE_SIZE, |size| size.0) as u64;
         paging::turn(total, page_size, (elapsed_ms / self.turn_every.millis()).unsigned_abs())
@@ -222,7 +216,7 @@ impl Table {
 
     fn columns(&self, rows: &Rows, memory: &mut Memory, view: &View) -> store::Result<Vec<Column>> {
         let mut columns: Vec<Column> =
-            self.columns.iter().map(|Written(column)| column.clone()).collect();
+            self.columns.iter().map(|ColumnSetting(column)| column.clone()).collect();
         let has_cells = |row: &Arc<Row>| {
             row.shape == Shape::Bare || columns.iter().any(|column| row.has(&column.field))
         };

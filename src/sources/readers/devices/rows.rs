@@ -17,12 +17,12 @@ pub const LACKING: &str = "@lacking";
 pub const CUT_OFF: &str = "@cut_off";
 /// Which of its limits a row's value has passed.
 const SIDE: &str = "@side";
-/// Holds a row's `Counted`, if there is anything to say.
-pub const COUNTED: &str = "@counted";
+/// Holds a row's `UseDetails`, if there is anything to say.
+pub const USE_DETAILS: &str = "@counted";
 
 /// What lies behind a row's `today`.
 #[derive(Default, PartialEq, Serialize, Deserialize)]
-pub struct Counted {
+pub struct UseDetails {
     /// After the metric's `scale`.
     pub revisions: Revisions,
     pub skips: Vec<Skip>,
@@ -139,16 +139,16 @@ fn metric_row(status: &DeviceStatus, metric: &MetricStatus, rules: &Rules, midni
         if let Some(unit) = counted_unit.filter(|_| style.scale.is_none()) {
             row["today"] = format!("{} {unit}", plain(tally.used_since(midnight))).into();
         }
-        let mut counted = Counted {
+        let mut counted = UseDetails {
             skips: tally.skips_since(midnight).collect(),
             is_signed: status.profile.counter(metric.name).is_some_and(CounterKind::is_signed),
-            ..Counted::default()
+            ..UseDetails::default()
         };
         if let Some(revisions) = tally.revisions_since(midnight) {
             counted.revisions.join(&revisions, style.scale.unwrap_or(1.0));
         }
-        if counted != Counted::default() {
-            row[COUNTED] = json!(counted);
+        if counted != UseDetails::default() {
+            row[USE_DETAILS] = json!(counted);
         }
     }
     row["level"] = json!(metric.verdict.level);

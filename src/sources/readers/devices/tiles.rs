@@ -103,12 +103,12 @@ impl TileChoice {
         let total = all.len();
         let is_kept = keeps(&self.filter);
         all.retain(|status| self.filter.is_empty() || is_kept(&Row::of(status.row())));
-        all.sort_by_cached_key(|one| (Reverse(one.level()), !is_amiss(one)));
+        all.sort_by_cached_key(|one| (Reverse(one.level()), !needs_attention(one)));
         let count = |presence| all.iter().filter(|one| one.presence == presence).count();
         let alarmed = all.partition_point(|one| one.level().is_some());
         let silent = count(Presence::Silent);
         let turn = (survey.now / self.turn_every.millis()) as usize;
-        let troubled = all.partition_point(|one| one.level().is_some() || is_amiss(one));
+        let troubled = all.partition_point(|one| one.level().is_some() || needs_attention(one));
         // The troubled stay on every page, up to half of it, and the others take turns.
         let (pinned, rest) = all.split_at(troubled.min(self.page_size / 2));
         let room = self.page_size - pinned.len();
@@ -183,6 +183,6 @@ impl TileChoice {
     }
 }
 
-fn is_amiss(status: &DeviceStatus) -> bool {
+fn needs_attention(status: &DeviceStatus) -> bool {
     status.presence == Presence::Silent || status.lacks_a_metric()
 }

@@ -23,7 +23,7 @@ pub struct Audit {
 
 /// The keys that one round wants read.
 #[derive(Default)]
-pub struct Suspects {
+pub struct KeysToCheck {
     /// Known keys whose turn it is.
     pub sampled: Vec<Key>,
     /// Keys that the scan met, and that are not known.
@@ -38,13 +38,13 @@ impl Audit {
         store: &Store,
         pattern: &Pattern,
         known: &[&Key],
-    ) -> Result<Suspects> {
+    ) -> Result<KeysToCheck> {
         self.round += 1;
         let first = (self.round * VALUES_A_ROUND).checked_rem(known.len()).unwrap_or(0);
         let sampled = known.iter().cycle().skip(first).take(VALUES_A_ROUND.min(known.len()));
-        let mut suspects = Suspects {
+        let mut to_check = KeysToCheck {
             sampled: sampled.map(|key| (*key).clone()).collect(),
-            ..Suspects::default()
+            ..KeysToCheck::default()
         };
         let is_known = HashSet::<&Key>::from_iter(known.iter().copied());
         for _ in 0..SCAN_STEPS_A_ROUND {
@@ -54,17 +54,17 @@ impl Audit {
                 if is_known.contains(&key) {
                     self.met.insert(digest(&key));
                 } else {
-                    suspects.unknown.push(key);
+                    to_check.unknown.push(key);
                 }
             }
             let Some(next) = next else {
                 let met = std::mem::take(&mut self.met);
                 let unmet = known.iter().filter(|key| !met.contains(&digest(key)));
-                suspects.unmet = unmet.map(|key| (*key).clone()).collect();
+                to_check.unmet = unmet.map(|key| (*key).clone()).collect();
                 break;
             };
             self.cursor = next;
         }
-        Ok(suspects)
+        Ok(to_check)
     }
 }

@@ -11,7 +11,7 @@ use crate::base::{Encoding, Message, digest, natural_order};
 use crate::rows::{Field, Row, text_of};
 use crate::sources::contents::MAX_WEIGHT;
 use crate::sources::{
-    Content, Contents, MAX_ROWS, Part, Reader, Request, WallSettings, Want, Watch,
+    Contents, Expected, MAX_ROWS, Part, Reader, Request, WallSettings, Want, Watch,
 };
 use crate::store::changes::Interest;
 use crate::store::collections::Element;
@@ -34,7 +34,7 @@ pub struct KeyReader {
 
 impl Reader for KeyReader {
     fn watches(&self, _: &Keys, _: &WallSettings) -> Vec<Watch> {
-        let watch = |key| Watch::new(Interest::key(key, KeyType::ALL), Content::Rows);
+        let watch = |key| Watch::new(Interest::key(key, KeyType::ALL), Expected::Rows);
         self.key.spellings(self.decoding.encoding).map(watch).collect()
     }
 

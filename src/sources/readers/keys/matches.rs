@@ -8,7 +8,7 @@ use futures_util::future::{BoxFuture, try_join_all};
 
 use tokio::time::Instant;
 
-use super::audit::{Audit, Suspects};
+use super::audit::{Audit, KeysToCheck};
 use super::parser::{Parsed, Parser};
 use super::{Pattern, record};
 use crate::base::{digest, message, natural_order, now_ms};
@@ -193,7 +193,7 @@ impl PatternReader {
     async fn audit(&mut self, request: Request<'_>) -> Result<bool> {
         let store = request.store;
         let known = Vec::from_iter(self.known.keys().map(|place| &place.key));
-        let Suspects { mut sampled, unknown, unmet } =
+        let KeysToCheck { mut sampled, unknown, unmet } =
             self.audit.next_round(store, &self.pattern, &known).await?;
         if !self.is_cut {
             sampled.extend(unknown);

@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use super::read_as::Decoding;
 use crate::base::{Encoding, Message, message};
-use crate::sources::{Content, Watch};
+use crate::sources::{Expected, Watch};
 use crate::store::changes::Interest;
 use crate::store::{Key, KeyType};
 
@@ -59,7 +59,9 @@ impl Pattern {
 
     pub fn watches(&self) -> Vec<Watch> {
         let prefixes = self.prefix().spellings(self.decoding.encoding);
-        prefixes.map(|key| Watch::new(Interest::prefix(key, KeyType::ALL), Content::Rows)).collect()
+        prefixes
+            .map(|key| Watch::new(Interest::prefix(key, KeyType::ALL), Expected::Rows))
+            .collect()
     }
 
     pub fn fits(&self, key: &[u8]) -> bool {

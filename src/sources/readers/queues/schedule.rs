@@ -12,7 +12,7 @@ use super::zset_schedule::{Axis, BARS, DueCounts, MAX_MARKERS, ZsetSchedule};
 use crate::base::{Period, now_ms};
 use crate::queues::watched::QueueKeys;
 use crate::sources::reader::USUAL_PACE;
-use crate::sources::{Connections, Content, Contents, Reader, Request};
+use crate::sources::{Connections, Contents, Expected, Reader, Request};
 use crate::sources::{Unreadable, WallSettings, Watch};
 use crate::store::{KeyType, Keys, Result, Store};
 
@@ -112,7 +112,7 @@ impl ScheduleReader {
 impl Reader for ScheduleReader {
     fn watches(&self, keys: &Keys, settings: &WallSettings) -> Vec<Watch> {
         let mut watches = self.selection.watches(keys, settings);
-        watches.retain(|watch| !matches!(watch.content, Content::Length));
+        watches.retain(|watch| !matches!(watch.expected, Expected::Length));
         watches
     }
 

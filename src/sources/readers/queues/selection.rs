@@ -5,7 +5,7 @@ use serde::Deserialize;
 
 use crate::base::Name;
 use crate::queues::watched::{MAX_QUEUES, PauseMark, QueueKeys};
-use crate::sources::{Content, WallSettings, Watch};
+use crate::sources::{Expected, WallSettings, Watch};
 use crate::store::KeyType::{self, Hash, List, Zset};
 use crate::store::changes::Interest;
 use crate::store::{Key, Keys, Result, Store};
@@ -23,24 +23,24 @@ impl Selection {
     pub(super) fn watches(&self, keys: &Keys, settings: &WallSettings) -> Vec<Watch> {
         let mut watches = vec![
             Watch::ours(keys.queue_names(), &[Zset]),
-            Watch::new(Interest::prefix(keys.queue_prefix(), &[List, Zset]), Content::Ours),
+            Watch::new(Interest::prefix(keys.queue_prefix(), &[List, Zset]), Expected::Ours),
         ];
         for queue in self.watched(settings) {
-            let mut watch = |key: &Key, types: &'static [KeyType], content| {
+            let mut watch = |key: &Key, types: &'static [KeyType], expected| {
                 let interest = Interest::key(key.clone(), types);
-                watches.push(Watch::new(interest, content).on(&queue.connection));
+                watches.push(Watch::new(interest, expected).on(&queue.connection));
             };
             for (key, _) in &queue.delayed {
-                watch(key, &[Zset], Content::Scores(queue.unit));
+                watch(key, &[Zset], Expected::Scores(queue.unit));
             }
             match &queue.pause_mark {
-                Some(PauseMark::Field(key)) => watch(key, &[Hash], Content::PauseMark),
-                Some(PauseMark::Key(key)) => watch(key, &[KeyType::String], Content::PauseMark),
+                Some(PauseMark::Field(key)) => watch(key, &[Hash], Expected::PauseMark),
+                Some(PauseMark::Key(key)) => watch(key, &[KeyType::String], Expected::PauseMark),
                 Some(PauseMark::Ours { .. }) | None => {}
             }
             let counted = [&queue.ready, &queue.blocked, &queue.active, &queue.dead];
             for (key, kind) in counted.into_iter().flatten() {
-                watch(key, if *kind == List { &[List] } else { &[Zset] }, Content::Length);
+                watch(key, if *kind == List { &[List] } else { &[Zset] }, Expected::Length);
             }
         }
         watches

@@ -8,7 +8,7 @@ use serde_json::Value as Json;
 use crate::base::{DAY_MS, Message, message, now_ms, random_id};
 use crate::decode::Decoder;
 use crate::settings::wall::Wall;
-use crate::sources::{Own, Source};
+use crate::sources::{Builtin, Source};
 use crate::store::notices::{Notice, Replaced};
 use crate::web::reply;
 use crate::web::reply::{Problem, Reply};
@@ -89,7 +89,7 @@ async fn list(request: Request) -> Reply {
 fn shows_notices(wall: &Wall) -> bool {
     let panels = wall.panels_on(&Vec::from_iter(&wall.screens));
     let mut sources = panels.iter().filter_map(|panel| panel.options.source());
-    sources.any(|source| matches!(source, Source::From(Own::Notices)))
+    sources.any(|source| matches!(source, Source::From(Builtin::Notices)))
 }
 
 async fn add(request: Request) -> Reply {
