@@ -159,8 +159,14 @@ impl Instances {
         let prevails =
             |other: &&String| self.is_live(other) && (present.is_none() || other.as_str() < field);
         if conflicts.iter().any(prevails) {
-            let is_free = |name: &String| Some(name) != present && conflicts_in(name).is_empty();
-            return (0..).map(|n| format!("{}-{n}", own.digests.alarms)).find(is_free);
+            let mut names = (0..).map(|n| format!("{}-{n}", own.digests.alarms));
+            if present.is_some() {
+                return names.find(|name| Some(name) != present && conflicts_in(name).is_empty());
+            }
+            // A record in the way may be this instance's own, from before a restart. Passing it
+            // over would raise that scope's alarms again, so it must first prove alive or dead.
+            let is_taken = |name: &str| conflicts_in(name).iter().any(|other| self.is_live(other));
+            return names.find(|name| !is_taken(name)).filter(|name| conflicts_in(name).is_empty());
         }
         present.cloned().or_else(|| conflicts.is_empty().then(String::new))
     }
@@ -205,6 +211,7 @@ mod tests {
             ("a file that both read", "a1,b1*3 a2,b1*1 a2,b2*9", "main main", 1),
             ("the difference is mended", "a1*1 b2,a1*4 b1,a1*1", "main main", 1),
             ("from the other side", "a1*1 b2,a1*4 a2,b2*3", "main main", 1),
+            ("killed during an edit", "a1*1 b2,a1*4 b3,a1*1 c2,a1*9", "main 2-0 2-0", 2),
             ("the first is away", "a1*1 b2,a1*4 b2*99 c1,b2*4", "main 2-0 main", 2),
             ("both restart, the second first", "a1*1 b2,a1*4 c2*9 d1,c2*3", "main 2-0 2-0 main", 2),
         ] {
