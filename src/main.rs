@@ -4,7 +4,6 @@
 #![cfg_attr(not(test), warn(clippy::print_stdout, clippy::print_stderr))]
 
 mod alarms;
-#[allow(unused)]
 mod base;
 mod cli;
 mod decode;
@@ -15,6 +14,9 @@ mod panels;
 mod queues;
 mod rows;
 mod settings;
+#[cfg(test)]
+#[path = "../tests/source/rules.rs"]
+mod source_rules;
 mod sources;
 mod store;
 mod views;

@@ -60,7 +60,7 @@ pub async fn save(arguments: Save) -> anyhow::Result<()> {
 
 pub async fn restore(arguments: Restore) -> anyhow::Result<()> {
     let language = arguments.source.language();
-    let summary = restore_backup(arguments, language).await.map_err(error_in(language))?;
+    let summary = restore_backup(arguments).await.map_err(error_in(language))?;
     say(summary.in_language(language));
     Ok(())
 }
@@ -89,14 +89,11 @@ async fn write_backup(Save { file, source }: Save, language: Language) -> Result
         );
         complain(warning.in_language(language));
     }
-    Ok(message!("Saved from {} to {}, {}", redis.place, file.display(), contents.listed(language)))
+    Ok(message!("Saved from {} to {}, {}", redis.place, file.display(), contents.listed()))
 }
 
 /// Returns the line to print.
-async fn restore_backup(
-    Restore { file, overwrite, source }: Restore,
-    language: Language,
-) -> Result<Message, Message> {
+async fn restore_backup(Restore { file, overwrite, source }: Restore) -> Result<Message, Message> {
     let failed = || message!("cannot restore {}", file.display());
     let mut checked = Checked::open(&file).with_context(failed)?;
     let startup = source.load()?.startup;
@@ -111,7 +108,7 @@ async fn restore_backup(
             overwrite || present.is_empty(),
             "{} already holds {}. Nothing was changed; add --overwrite to replace them",
             redis.place,
-            present.listed(language)
+            present.listed()
         );
         Ok(present)
     };
@@ -134,7 +131,7 @@ async fn restore_backup(
     let made_at = jiff::Timestamp::from_millisecond(checked.made_at()).unwrap_or_default();
     let made_at = made_at.to_zoned_datetime(startup.zone());
     let made_at = made_at.strftime("%F %T %:z");
-    let contents = checked.contents.listed(language);
+    let contents = checked.contents.listed();
     Ok(message!(
         "Restored to {} the backup of {made_at}, {contents}",
         redis.place,

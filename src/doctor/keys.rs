@@ -198,8 +198,10 @@ impl KeyCheck<'_> {
                 .zip(time_at(oldest).await)
                 .is_some_and(|(newest, oldest)| newest < oldest)
         {
-            let other = if list.newest == End::Head { "tail" } else { "head" };
-            let advice = message!("set --readings-newest {other}, or `newest` on the panel", other);
+            let is_head_newest = list.newest == End::Head;
+            let flag = if is_head_newest { "tail" } else { "head" };
+            let other = if is_head_newest { message!("tail") } else { message!("head") };
+            let advice = message!("set --readings-newest {other}, or `newest` on the panel", flag);
             if self.store.length(&list.key, KeyType::List).await? > list.length as u64 {
                 self.report.fault(
                     message!(

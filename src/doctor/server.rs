@@ -174,7 +174,7 @@ async fn check_changes(settings: &Settings, store: &Store, report: &mut Report) 
             message!("change detection: polling, so changes show up to a quarter of a second late"),
             message!("allow this user CONFIG and SUBSCRIBE or, from Redis 6 on, CLIENT TRACKING"),
         ),
-        Ok(mode) => report.ok(message!("change detection: {}", mode.name())),
+        Ok(mode) => report.ok(message!("change detection: {}", mode)),
         Err(error) => report.fault(&error, advice(error.cause)),
     }
 }

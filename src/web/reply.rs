@@ -25,7 +25,7 @@ pub type Reply = Result<Response, Problem>;
 pub struct Problem {
     title: &'static str,
     status: u16,
-    detail: Message,
+    detail: Box<Message>,
     /// If `Accept-Language` starts with Chinese.
     #[serde(skip_serializing_if = "Option::is_none")]
     detail_zh: Option<Box<str>>,
@@ -51,7 +51,7 @@ impl Problem {
         Self {
             title,
             status,
-            detail,
+            detail: Box::new(detail),
             retry_after_secs: (status == 503).then_some(1),
             detail_zh: None,
             cause: None,
@@ -84,7 +84,7 @@ impl Problem {
     pub fn with_storage_fault(mut self, health: &Health) -> Self {
         let is_damaged = || health.now().storage.is_some_and(|notice| notice.cause == "damaged");
         if self.cause == Some(Cause::Unreachable.code()) && is_damaged() {
-            self.detail = message!(
+            *self.detail = message!(
                 "the private Redis cannot start, since its data is damaged: \
                 `keywall doctor` says how to mend it"
             );

@@ -54,21 +54,6 @@ verbatim!(
 );
 verbatim!(crate::base::Name, serde_json::Value);
 
-impl ToMessage for anyhow::Error {
-    fn to_message(&self) -> Message {
-        match self.downcast_ref::<Message>() {
-            Some(message) if self.chain().count() == 1 => message.clone(),
-            _ => Message::verbatim(format_args!("{self:#}")),
-        }
-    }
-}
-
-impl From<anyhow::Error> for Message {
-    fn from(error: anyhow::Error) -> Self {
-        error.to_message()
-    }
-}
-
 /// Says what was being done when something failed.
 pub trait Context<T>: Sized {
     fn with_context(self, what: impl FnOnce() -> Message) -> Result<T, Message>;

@@ -1,21 +1,21 @@
-//! Holds the catalogue to the code: every sentence in `src/` has its Chinese, or is listed in
-//! `locales/untranslated.toml`.
+//! Holds the catalogue to the code: every sentence in `src/` is a message with its Chinese, or is
+//! listed in `locales/untranslated.toml`.
 
 use std::collections::BTreeSet;
-use std::path::Path;
 
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
 use serde::Deserialize;
 
 use super::catalogue::translations;
 use super::template::{Piece, distinct_blanks, pieces, place_of};
+use crate::source_rules::source_files;
 
-/// Their text is for the log, or for a developer.
+/// The text given to these is for the log, or for a developer.
 const UNSEEN: [&str; 8] =
     ["debug", "info", "warn", "error", "expect", "unreachable", "panic", "assert"];
-/// They show even a lone word.
-const SHOW_WORDS: [&str; 3] = ["section", "unknown", "limited"];
+const FOREIGN_FILE: &str = "foreign.zh.toml";
 
+/// `locales/untranslated.toml`.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Untranslated {
@@ -23,134 +23,172 @@ struct Untranslated {
     texts: BTreeSet<String>,
 }
 
+/// A string in the source.
 struct Literal {
     file: String,
     text: String,
-    is_shown: bool,
+    /// The source of the values that follow it, if it is the template of a message.
+    values: Option<Vec<String>>,
 }
 
-fn literals_under(path: &Path, all: &mut Vec<Literal>) {
-    if path.is_dir() {
-        return path
-            .read_dir()
-            .unwrap()
-            .for_each(|entry| literals_under(&entry.unwrap().path(), all));
+fn untranslated() -> Untranslated {
+    toml::from_str(include_str!("../../../locales/untranslated.toml")).unwrap()
+}
+
+fn literals() -> Vec<Literal> {
+    let mut all = Vec::new();
+    for file in source_files() {
+        collect_literals(file.tokens, &file.path, None, &mut all);
     }
-    let file = path.strip_prefix(env!("CARGO_MANIFEST_DIR")).unwrap().to_str().unwrap();
-    if file.ends_with(".rs")
-        && !file.ends_with("/tests.rs")
-        && !file.contains("message/coverage")
-        && !file.contains("message/guessing")
-    {
-        literals_in(std::fs::read_to_string(path).unwrap().parse().unwrap(), (file, ""), all);
+    all
+}
+
+/// `template_at` is the argument that is a template, if `code` is the arguments of a message.
+fn collect_literals(
+    code: TokenStream,
+    file: &str,
+    template_at: Option<usize>,
+    all: &mut Vec<Literal>,
+) {
+    let tokens = Vec::from_iter(code);
+    let is_comma =
+        |token: &TokenTree| matches!(token, TokenTree::Punct(sign) if sign.as_char() == ',');
+    let arguments = Vec::from_iter(tokens.split(is_comma));
+    for (place, argument) in arguments.iter().enumerate() {
+        for (at, token) in argument.iter().enumerate() {
+            let before = |steps: usize| match at.checked_sub(steps).map(|at| &argument[at]) {
+                None | Some(TokenTree::Group(_)) => String::new(),
+                Some(token) => token.to_string(),
+            };
+            match token {
+                TokenTree::Group(group)
+                    if before(1) == "#" || before(2) == "#" && before(1) == "!" =>
+                {
+                    if group.to_string().contains("expecting") {
+                        collect_literals(group.stream(), file, None, all);
+                    }
+                }
+                TokenTree::Group(group) => {
+                    let is_macro = before(1) == "!";
+                    let callee = before(if is_macro { 2 } else { 1 });
+                    let template_at = match &*callee {
+                        "message" | "bail" if is_macro => Some(0),
+                        "ensure" if is_macro => Some(1),
+                        _ => None,
+                    };
+                    if !UNSEEN.contains(&&*callee) || group.delimiter() != Delimiter::Parenthesis {
+                        collect_literals(group.stream(), file, template_at, all);
+                    }
+                }
+                TokenTree::Literal(literal) => {
+                    let syn::Lit::Str(text) = syn::Lit::new(literal.clone()) else { continue };
+                    let source_of =
+                        |value: &&[TokenTree]| TokenStream::from_iter(value.to_vec()).to_string();
+                    let values = (template_at == Some(place) && argument.len() == 1)
+                        .then(|| arguments[place + 1..].iter().map(source_of).collect());
+                    all.push(Literal { file: file.into(), text: text.value(), values });
+                }
+                _ => {}
+            }
+        }
     }
 }
 
-fn literals_in(code: TokenStream, (file, callee): (&str, &str), all: &mut Vec<Literal>) {
-    let mut name = String::new();
-    let mut is_attribute = false;
-    let mut is_for_tests = false;
-    for token in code {
-        match &token {
-            TokenTree::Group(group) if is_attribute => {
-                let attribute = group.stream().to_string().replace(' ', "");
-                is_for_tests |= attribute == "cfg(test)";
-                if attribute.contains("expecting=") {
-                    literals_in(group.stream(), (file, ""), all);
-                }
-            }
-            TokenTree::Group(group) if is_for_tests => {
-                is_for_tests = group.delimiter() != Delimiter::Brace
-            }
-            TokenTree::Group(group)
-                if !UNSEEN.contains(&&name[..]) || group.delimiter() != Delimiter::Parenthesis =>
-            {
-                literals_in(group.stream(), (file, &name), all);
-            }
-            TokenTree::Literal(literal) => {
-                if let syn::Lit::Str(text) = syn::Lit::new(literal.clone()) {
-                    let text = text.value();
-                    let is_shown = SHOW_WORDS.contains(&callee) || is_prose(&text);
-                    all.push(Literal { file: file.into(), text, is_shown });
-                }
-            }
-            _ => {}
-        }
-        match &token {
-            TokenTree::Ident(word) => name = word.to_string(),
-            TokenTree::Punct(sign) if sign.as_char() == '!' => {}
-            TokenTree::Punct(sign) => {
-                (name, is_attribute) = (String::new(), sign.as_char() == '#');
-                is_for_tests &= sign.as_char() != ';';
-            }
-            _ => (name, is_attribute) = (String::new(), false),
-        }
-    }
+fn words_of(template: &str) -> String {
+    let words = pieces(template).map(|piece| match piece {
+        Piece::Words(words) => words,
+        Piece::Blank(_) => "",
+    });
+    words.collect()
+}
+
+fn has_word(text: &str) -> bool {
+    words_of(text).as_bytes().windows(2).any(|pair| pair.iter().all(u8::is_ascii_alphabetic))
 }
 
 fn is_prose(text: &str) -> bool {
     let words = words_of(text);
-    let is_header =
-        ["; charset=", "-src ", "max-age=", "; Path=", "; Secure", "; filename=", ", content-type"]
-            .iter()
-            .any(|part| words.contains(part));
-    !is_header
-        && words.contains(' ')
+    let in_headers =
+        ["; charset=", "-src ", "max-age=", "; Path=", "; Secure", "; filename=", ", content-type"];
+    words.contains(' ')
         && words.as_bytes().windows(2).any(|pair| pair.iter().all(u8::is_ascii_lowercase))
+        && !in_headers.iter().any(|part| words.contains(part))
 }
 
-fn source() -> (Vec<Literal>, Untranslated) {
-    let mut all = Vec::new();
-    literals_under(&Path::new(env!("CARGO_MANIFEST_DIR")).join("src"), &mut all);
-    (all, toml::from_str(include_str!("../../../locales/untranslated.toml")).unwrap())
+/// The strings that need Chinese, if they have words.
+fn translatable() -> Vec<Literal> {
+    let Untranslated { paths, texts } = untranslated();
+    let mut literals = literals();
+    literals.retain(|literal| !paths.iter().any(|path| literal.file.starts_with(path)));
+    literals.retain(|literal| !texts.contains(&literal.text));
+    literals
 }
 
-fn words_of(template: &str) -> String {
-    let words =
-        pieces(template).map(|piece| if let Piece::Words(words) = piece { words } else { "" });
-    words.collect()
+fn listed(literals: impl IntoIterator<Item = Literal>) -> String {
+    let line = |Literal { file, text, .. }| format!("{text:?} = \"\" # {file}\n");
+    literals.into_iter().map(line).collect()
 }
 
 #[test]
 fn every_message_has_its_chinese() {
-    let (literals, untranslated) = source();
     let translated = BTreeSet::from_iter(translations().into_iter().map(|line| line.english));
-    let lacks_it = |Literal { file, text, is_shown }: &&Literal| {
-        let is_left_out = untranslated.paths.iter().any(|path| file.starts_with(path));
-        *is_shown
-            && !is_left_out
-            && !translated.contains(text)
-            && !untranslated.texts.contains(text)
-    };
-    let line = |Literal { file, text, .. }: &Literal| format!("{text:?} = \"\" # {file}\n");
-    let lacking = String::from_iter(literals.iter().filter(lacks_it).map(line));
+    let mut lacking = translatable();
+    lacking.retain(|literal| literal.values.is_some() && has_word(&literal.text));
+    lacking.retain(|literal| !translated.contains(&literal.text));
+    assert!(lacking.is_empty(), "add these to locales/messages/:\n{}", listed(lacking));
+}
+
+#[test]
+fn every_sentence_is_a_message() {
+    let foreign = translations().into_iter().filter(|line| line.file == FOREIGN_FILE);
+    let given_to_serde = BTreeSet::from_iter(foreign.map(|line| words_of(&line.english)));
+    let mut plain = translatable();
+    plain.retain(|literal| literal.values.is_none() && is_prose(&literal.text));
+    plain.retain(|literal| !given_to_serde.contains(&literal.text));
     assert!(
-        lacking.is_empty(),
-        "add these to locales/messages/ or, if staff never see them, to locales/untranslated.toml:\n{lacking}"
+        plain.is_empty(),
+        "write these with message!, or list them in locales/untranslated.toml:\n{}",
+        listed(plain)
     );
 }
 
 #[test]
-fn nothing_is_listed_whose_english_is_gone() {
-    let (literals, _) = source();
-    let texts = BTreeSet::from_iter(literals.iter().map(|literal| &literal.text));
-    let ours = translations().into_iter().filter(|line| line.file != "foreign.zh.toml");
-    let gone = ours.map(|line| line.english).filter(|english| {
-        !texts.contains(english)
-            && !english.starts_with("Redis Sentinel ")
-            && !english.starts_with("{fault} at column")
-    });
-    assert_eq!(Vec::from_iter(gone), [""; 0]);
+fn nothing_is_listed_twice_or_after_its_english_has_gone() {
+    let literals = literals();
+    let templates = literals.iter().filter(|literal| literal.values.is_some());
+    let mut unclaimed = BTreeSet::from_iter(templates.map(|literal| literal.text.clone()));
+    let ours = translations().into_iter().filter(|line| line.file != FOREIGN_FILE);
+    let mut surplus = Vec::from_iter(ours.map(|line| line.english));
+    surplus.retain(|english| !unclaimed.remove(english));
+
+    let Untranslated { mut paths, mut texts } = untranslated();
+    paths.retain(|path| !literals.iter().any(|literal| literal.file.starts_with(path)));
+    texts.retain(|text| !literals.iter().any(|literal| literal.text == *text));
+    surplus.extend(paths.into_iter().chain(texts));
+    assert!(surplus.is_empty(), "remove these from locales/: {surplus:#?}");
 }
 
 #[test]
 fn both_languages_have_the_same_blanks() {
     for line in translations() {
         let blanks = distinct_blanks(&line.english);
-        let filled = distinct_blanks(&line.chinese)
-            .into_iter()
-            .map(|blank| place_of(&blanks, blank.name, 0));
+        let in_chinese = distinct_blanks(&line.chinese);
+        let filled = in_chinese.iter().map(|blank| place_of(&blanks, blank.name, 0));
         let all = (0..blanks.len()).map(Some);
         assert_eq!(BTreeSet::from_iter(filled), BTreeSet::from_iter(all), "{}", line.english);
     }
+}
+
+/// Values fill blanks by their order, so the compiler does not notice two that are swapped.
+#[test]
+fn no_value_has_the_name_of_another_blank() {
+    let mut literals = literals();
+    literals.retain(|literal| {
+        let blanks = distinct_blanks(&literal.text);
+        let values = literal.values.iter().flatten();
+        values
+            .zip(&blanks)
+            .any(|(value, own)| own.name != value && blanks.iter().any(|other| other.name == value))
+    });
+    assert!(literals.is_empty(), "the values of these are out of order:\n{}", listed(literals));
 }

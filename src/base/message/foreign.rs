@@ -28,8 +28,9 @@ fn noting_displayed<T>(work: impl FnOnce() -> T) -> (T, Option<Message>) {
 impl Message {
     /// A library's words: translated if the catalogue has exactly these.
     pub fn foreign(text: &str) -> Self {
-        match catalogue::chinese(text).filter(|_| !text.contains(['{', '}'])) {
-            Some(_) => Self(Content::Template { english: Cow::Owned(text.into()), values: vec![] }),
+        let template = text.replace('{', "{{").replace('}', "}}");
+        match catalogue::chinese(&template) {
+            Some(_) => Self(Content::Template { english: Cow::Owned(template), values: vec![] }),
             None => Self::verbatim(text),
         }
     }

@@ -9,10 +9,13 @@ mod conversion;
 #[cfg(test)]
 mod coverage;
 mod foreign;
-mod guessing;
+
 pub mod macros;
-pub mod stored;
+mod render;
+mod stored;
 mod template;
+#[cfg(test)]
+mod tests;
 
 use std::{borrow::Cow, fmt};
 
@@ -20,8 +23,8 @@ use serde::{Serialize, Serializer};
 
 use super::{Language, message};
 pub use conversion::{Context, ToMessage};
-pub use guessing::chinese;
-use template::Piece;
+
+use render::render;
 pub use template::count_blanks;
 
 /// Something to tell a person, in any language. It is also the error of whatever can only report
@@ -95,7 +98,6 @@ impl Message {
 
     pub fn in_language(&self, language: Language) -> String {
         match &self.0 {
-            Content::Verbatim(text) if language == Language::Chinese => chinese(text),
             Content::Verbatim(text) => text.clone(),
             Content::Template { english, values } => render(english, values, language),
             Content::About { message, .. } => message.in_language(language),
@@ -137,51 +139,6 @@ impl Message {
     }
 }
 
-fn render(english: &str, values: &[Message], language: Language) -> String {
-    let translated = match language {
-        Language::English => None,
-        Language::Chinese => catalogue::chinese(english),
-    };
-    let blanks = template::distinct_blanks(english);
-    let mut text = String::new();
-    let mut unnamed_before = 0;
-    let mut last_was_ours = true;
-    for piece in template::pieces(translated.unwrap_or(english)) {
-        let blank = match piece {
-            Piece::Blank(blank) => blank,
-            Piece::Words(words) => {
-                append(&mut text, words, translated.is_some() && last_was_ours);
-                // A lone space belongs to neither of the values beside it.
-                last_was_ours |= words != " ";
-                continue;
-            }
-        };
-        let place = template::place_of(&blanks, blank.name, unnamed_before);
-        unnamed_before += usize::from(blank.name.is_empty());
-        let Some(place) = place.filter(|&place| place < values.len()) else { continue };
-        let value = values[place].in_language(language);
-        let value = if blanks[place].is_quoted { format!("{value:?}") } else { value };
-        let is_ours = !values[place].is_verbatim();
-        append(&mut text, &value, translated.is_some() && last_was_ours && is_ours);
-        last_was_ours = is_ours;
-    }
-    text
-}
-
-/// In Chinese, a space sets off a name or a Latin word, and has no place within the sentence.
-fn append(text: &mut String, more: &str, is_one_sentence: bool) {
-    let is_chinese = |c: char| !c.is_ascii();
-    if is_one_sentence
-        && text.trim_end().ends_with(is_chinese)
-        && more.trim_start().starts_with(is_chinese)
-    {
-        text.truncate(text.trim_end().len());
-        text.push_str(more.trim_start());
-    } else {
-        text.push_str(more);
-    }
-}
-
 impl fmt::Display for Message {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         foreign::note_displayed(self);
@@ -217,22 +174,17 @@ impl schemars::JsonSchema for Message {
     }
 }
 
-pub fn in_language(language: Language, english: impl ToString) -> String {
-    Message::verbatim(english).in_language(language)
-}
-
 /// For a flattened field: writes `reason` and `reason_zh`.
-pub fn reason<S: Serializer>(reason: &impl ToMessage, to: S) -> Result<S::Ok, S::Error> {
-    let reason = reason.to_message();
+pub fn reason<S: Serializer>(reason: &Message, to: S) -> Result<S::Ok, S::Error> {
     to.collect_map([("reason", reason.english()), ("reason_zh", reason.chinese())])
 }
 
 /// For a flattened field: writes `unreadable_reason` and `unreadable_reason_zh`, or nothing.
 pub fn unreadable_reason<S: Serializer>(
-    reason: &Option<impl ToMessage>,
+    reason: &Option<Message>,
     to: S,
 ) -> Result<S::Ok, S::Error> {
-    to.collect_map(reason.iter().map(ToMessage::to_message).flat_map(|reason| {
+    to.collect_map(reason.iter().flat_map(|reason| {
         [("unreadable_reason", reason.english()), ("unreadable_reason_zh", reason.chinese())]
     }))
 }

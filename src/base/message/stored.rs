@@ -1,6 +1,6 @@
-//! A message as it is kept in Redis or a file, for `#[serde(with = "message::stored")]`.
+//! A message as it is kept in Redis or a file, so that it can be told later in either language.
 
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde::{Deserialize, Serialize};
 
 use super::{Content, Message};
 
@@ -49,12 +49,4 @@ impl Message {
     pub fn from_stored(text: &str) -> Self {
         serde_json::from_str::<Stored>(text).map_or_else(|_| Self::verbatim(text), Self::from)
     }
-}
-
-pub fn serialize<S: Serializer>(message: &Message, to: S) -> Result<S::Ok, S::Error> {
-    Stored::from(message).serialize(to)
-}
-
-pub fn deserialize<'de, D: Deserializer<'de>>(input: D) -> Result<Message, D::Error> {
-    Stored::deserialize(input).map(Message::from)
 }

@@ -22,6 +22,7 @@ pub use mistake::{Mistake, Named, Problem};
 pub use names::{is_same_name, known_name};
 pub use table::Table;
 
+/// What was read, or the mistake that stopped the reading.
 pub type Result<T> = std::result::Result<T, Mistake>;
 
 /// A value in the settings, with the place where it was written.

@@ -87,6 +87,7 @@ impl<'a> Table<'a> {
         &mut self,
         section: &'static str,
         limit: usize,
+        plural: Message,
     ) -> Result<Vec<(Name, Table<'_>)>> {
         let Some(Node { value, location }) = self.take_node(section)? else {
             return Ok(Vec::new());
@@ -101,8 +102,7 @@ impl<'a> Table<'a> {
                 return Err(location.mistake(Problem::NotNamedTables(section)));
             }
             if tables.len() == limit {
-                let what = Message::foreign(section);
-                let cause = message!("there may be at most {limit} {what}", limit, what);
+                let cause = message!("there may be at most {limit} {what}", limit, plural);
                 return Err(location.mistake(cause));
             }
             let name = name.parse::<Name>().map_err(|cause| location.mistake(cause))?;

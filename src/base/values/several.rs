@@ -5,8 +5,6 @@ use std::{fmt, marker::PhantomData};
 use serde::de::value::SeqAccessDeserializer;
 use serde::de::{Deserialize, Deserializer, Error, IntoDeserializer, SeqAccess, Visitor};
 
-use crate::base::message;
-
 /// A list, which may also be written as its only item.
 #[derive(Clone, Debug, serde::Serialize)]
 pub struct Several<T>(pub Vec<T>);

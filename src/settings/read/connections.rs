@@ -34,7 +34,9 @@ pub fn read(
     sources: &StartupSources,
 ) -> tree::Result<BTreeMap<Name, Remote>> {
     let mut remotes = BTreeMap::from_iter(sources.app.clone().map(|app| (app_name(), app)));
-    for (name, mut table) in root.take_named("connections", MAX_CONNECTIONS)? {
+    for (name, mut table) in
+        root.take_named("connections", MAX_CONNECTIONS, message!("connections"))?
+    {
         if remotes.contains_key(&name) {
             return Err(table.mistake(message!(
                 "--app-redis is the connection `app`, so give this table another name"

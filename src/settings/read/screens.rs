@@ -56,7 +56,7 @@ pub struct PlaylistTable {
 /// `canvas` is the look's, for the screens that have none of their own.
 pub fn read(root: &mut Table, canvas: Canvas, context: &mut PanelContext) -> Result<Layout> {
     let mut layout = Layout::default();
-    for (id, table) in root.take_named("panels", MAX_PANELS)? {
+    for (id, table) in root.take_named("panels", MAX_PANELS, message!("panels"))? {
         layout.panels.push(panels::read(id, table, context)?);
     }
     layout.add_screens(root, canvas, context)?;
@@ -77,7 +77,7 @@ impl Layout {
         canvas: Canvas,
         context: &mut PanelContext,
     ) -> Result<()> {
-        for (name, mut table) in root.take_named("screens", MAX_SCREENS)? {
+        for (name, mut table) in root.take_named("screens", MAX_SCREENS, message!("screens"))? {
             let known = self.panel_names();
             for line in grid_lines(table.node_mut()) {
                 *line = replace_cells(line, |cell| known_name(cell, &known));

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::base::Language;
+use crate::base::{Message, ToMessage, message};
 use crate::store::KeyType;
 use crate::store::KeyType::{Hash, List, String as Text, Zset};
 use crate::store::data::alarms::OUTBOX;
@@ -120,21 +120,20 @@ impl fmt::Display for DataKey {
     }
 }
 
-impl Topic {
-    pub fn name(self, language: Language) -> &'static str {
-        let names = match self {
-            Self::Wall => ["the console's wall", "控制台的大屏配置"],
-            Self::Notices => ["notices", "公告"],
-            Self::Readings => ["readings", "读数"],
-            Self::Devices => ["devices", "设备"],
-            Self::Alarms => ["alarms", "告警"],
-            Self::History => ["history", "历史记录"],
-            Self::Queues => ["queues", "队列"],
-            Self::Views => ["page views", "页面访问量"],
-            Self::Lists => ["lists", "列表"],
-            Self::Displays => ["displays", "显示屏"],
-        };
-        names[language as usize]
+impl ToMessage for Topic {
+    fn to_message(&self) -> Message {
+        match self {
+            Self::Wall => message!("the console's wall"),
+            Self::Notices => message!("notices"),
+            Self::Readings => message!("readings"),
+            Self::Devices => message!("devices"),
+            Self::Alarms => message!("alarms"),
+            Self::History => message!("history"),
+            Self::Queues => message!("queues"),
+            Self::Views => message!("page views"),
+            Self::Lists => message!("lists"),
+            Self::Displays => message!("displays"),
+        }
     }
 }
 

@@ -5,7 +5,7 @@ use serde::Deserialize;
 use super::Changes;
 use super::flags::{FlagWatch, Flags};
 use super::subscription::Subscription;
-use crate::base::message;
+use crate::base::{Message, ToMessage, message};
 use crate::store::connect::session::timeouts;
 use crate::store::{Cause, Error, Result, Session, Store};
 
@@ -18,6 +18,17 @@ pub enum Mode {
     Notifications,
     Tracking,
     Polling,
+}
+
+impl ToMessage for Mode {
+    fn to_message(&self) -> Message {
+        match self {
+            Self::Auto => Message::verbatim(self.name()),
+            Self::Notifications => message!("notifications"),
+            Self::Tracking => message!("tracking"),
+            Self::Polling => message!("polling"),
+        }
+    }
 }
 
 impl Mode {

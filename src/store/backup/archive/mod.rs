@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 use super::DataKey;
 
 use crate::base::whole_file::{FOR_OWNER, Unfinished, folder_of};
-use crate::base::{Language, Message, ensure, message, now_ms};
+use crate::base::{Message, ToMessage, ensure, message, now_ms};
 use crate::store::{self, Store};
 pub use daily::Daily;
 use file::{Header, Writer};
@@ -161,9 +161,10 @@ impl Contents {
         self.0.is_empty()
     }
 
-    pub fn listed(&self, language: Language) -> Message {
+    pub fn listed(&self) -> Message {
         let topics = BTreeSet::from_iter(self.0.iter().map(|key| key.topic));
-        let names = Vec::from_iter(topics.iter().map(|topic| topic.name(language)));
-        message!("{} key(s): {}", self.0.len(), names.join(", "))
+        let names = Vec::from_iter(topics.iter().map(ToMessage::to_message));
+        let names = Message::join_with(names, &|first, second| message!("{}, {}", first, second));
+        message!("{} key(s): {}", self.0.len(), names.unwrap_or_else(|| Message::verbatim("")))
     }
 }
