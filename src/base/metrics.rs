@@ -35,7 +35,7 @@ metrics! {
     messages_rejected: Counter = "Messages that could not be read, in whole or in part",
     devices_untracked: Counter = "Device updates dropped at the device limit",
     panel_reads: Counter = "Times a panel's data was made",
-    source_reads: Counter = "Times a source of rows was read, for all of its panels",
+    source_reads: Counter = "Times a source was read, for all of its panels",
     panel_pushes: Counter = "Panel changes sent to screens",
     sockets: Gauge = "Open WebSockets",
     sockets_stalled: Counter = "WebSockets closed because they stopped reading",

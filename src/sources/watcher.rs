@@ -192,3 +192,20 @@ impl MissedChanges {
         are_too_many
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::MissedChanges;
+
+    #[test]
+    fn only_a_run_of_unannounced_changes_is_reported() {
+        // A letter is one read's contents, and a capital one was announced.
+        for (reads, reports) in [("Aaaa", 0), ("Abbb", 0), ("Abbc", 1), ("AbCd", 0), ("Abcde", 2)] {
+            let mut missed = MissedChanges::default();
+            let is_reported = |read: &u8| {
+                missed.are_too_many(read.to_ascii_lowercase().into(), read.is_ascii_uppercase())
+            };
+            assert_eq!(reads.bytes().filter(is_reported).count(), reports, "{reads}");
+        }
+    }
+}

@@ -17,8 +17,6 @@ import { cellKeys, isPlainRow, layOut, weightOf } from './table-layout.js';
  * @property {boolean[]} numeric
  * @property {number[][]} [amounts] for each row, the columns whose thousands are set apart
  * @property {Mark[]} marks
- * @property {number | null} replaced_at
- * @property {boolean} refresh_failed
  */
 
 /** An age that takes as much room as any. */

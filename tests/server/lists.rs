@@ -88,14 +88,15 @@ fn one_instance_runs_the_refresh_and_a_failure_keeps_the_old_list() {
     assert!(!file("overlap").exists());
 
     std::fs::remove_file(file("list")).unwrap();
-    let data = wait_for("the failure to show", || {
-        Some(walls[1].data("featured")).filter(|data| data["refresh_failed"] == true)
+    let panel = wait_for("the failure to show", || {
+        Some(walls[1].panel("featured")).filter(|panel| panel["cause"] == "refresh")
     });
-    assert!(data["items"] == json!([["first"]]) && data["replaced_at"].is_number());
+    assert!(panel["data"]["items"] == json!([["first"]]) && panel["read_at"].is_number());
     assert_has(walls[0].process.log() + &walls[1].process.log(), "timed out");
     std::fs::write(file("list"), r#"["second"]"#).unwrap();
-    settles_on(json!([[["second"]], false]), || {
-        json!([walls[0].data("featured")["items"], walls[0].data("featured")["refresh_failed"]])
+    settles_on(json!([[["second"]], "live"]), || {
+        let panel = walls[0].panel("featured");
+        json!([panel["data"]["items"], panel["state"]])
     });
 }
 

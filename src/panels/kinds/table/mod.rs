@@ -85,8 +85,6 @@ pub struct Data {
     total: u64,
     headings: Vec<String>,
     numeric: Vec<bool>,
-    replaced_at: Option<i64>,
-    refresh_failed: bool,
 }
 
 impl Kind for Table {
@@ -173,8 +171,6 @@ impl Kind for Table {
             cells,
             numeric: columns.iter().map(|column| column.is_numeric(&rows, view.decoder)).collect(),
             headings: self.headings(&columns, view.query),
-            replaced_at: view.contents.replaced_at,
-            refresh_failed: view.contents.freshness.is_stale(),
             first: block.start,
             total: total.saturating_sub(left_out as u64),
         })
