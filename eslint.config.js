@@ -1,9 +1,11 @@
+// ESLint's rules: what the oldest browsers allow, the order of imports, and how the browser tests give input.
+
 import js from '@eslint/js';
 import globals from 'globals';
 import { CONSOLE, WALL } from './lint/floors.js';
 import supported from './lint/supported.js';
 
-/** By static/page/shims.js. */
+/** The functions that static/page/shims.js supplies. */
 const SHIMMED = ['flat', 'flatMap', 'fromEntries', 'toggleAttribute'];
 
 /** Playwright's ways to change a page without the keys and clicks that a person would need. tests/ui/hands.js has those. */

@@ -1,3 +1,5 @@
+// Stylelint's rules, which refuse styles that the oldest supported browsers lack.
+
 import { CONSOLE, WALL } from './lint/floors.js';
 
 /** Grids have always had `start` and `end`. The compatibility rule cannot tell a grid from a flex box. */

@@ -1,4 +1,4 @@
-// Chromium, for the scenarios that end at the glass.
+// Starts Chromium, for the scenarios that measure up to what is painted.
 
 import { execFileSync } from 'node:child_process';
 import { chromium } from '@playwright/test';

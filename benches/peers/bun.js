@@ -1,3 +1,5 @@
+// The peer that sends a Redis list to WebSocket clients from Bun.
+
 import { follow } from './follow.js';
 
 const [port, redisPort] = process.argv.slice(2).map(Number);

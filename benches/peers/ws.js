@@ -1,3 +1,5 @@
+// The peer that sends a Redis list to WebSocket clients from Node, with `ws`.
+
 import { WebSocketServer } from 'ws';
 import { follow } from './follow.js';
 

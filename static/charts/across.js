@@ -1,4 +1,4 @@
-// What runs along a chart: times or categories.
+// Builds a chart's x axis, of times or of categories, and places the points along it.
 
 import * as clock from '../shared/clock.js';
 import { widest } from '../layout/fit.js';
@@ -9,14 +9,15 @@ import { runFrom, runsOf } from './paths.js';
 import { linear } from './scale.js';
 import { DAY, clockTicks, dayTicks } from './times.js';
 
+/** @typedef {import('./chart-data.js').Data} Data */
+/** @typedef {import('./chart-data.js').Options} Options */
+
 /**
- * @typedef {import('./chart-data.js').Data} Data
- * @typedef {import('./chart-data.js').Options} Options
- *
+ * An x axis, with the points of each series placed along it.
  * @typedef {object} Across
  * @property {import('./paths.js').Point[][][]} runs of each series, with x from 0 to 1
  * @property {number[][]} [partial] each series' x at which only a part was recorded
- * @property {number} slot a column's room, in the same measure
+ * @property {number} slot the width for one column, on the same scale
  * @property {{ at: number, label: string }[]} ticks
  * @property {string} [day] the date, where the hours are not today's, or the months, where the days lack them
  */
@@ -77,7 +78,7 @@ function acrossSliding(data, options, { width, size }, now) {
 }
 
 /**
- * Where labels lack room, a line or a sequence of numbers skips some. Columns with names turn pages.
+ * An axis of categories. If labels lack room, lines and sequences of numbers skip some, and named columns turn pages.
  * @type {(data: Data, options: Options, room: { width: number, size: number, rem: number }, now: number, pager: import('../layout/pager.js').Pager) => Across & { size: number }}
  */
 export function acrossCategories({ series, categories }, { style }, { width, size, rem }, now, pager) {

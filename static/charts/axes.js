@@ -1,4 +1,4 @@
-// The axis of values up the left side, with its grid and limits, and labels along the foot.
+// Draws a chart's value axis, with its grid and limits, and the labels under the plot.
 
 import { shorten, textWidth, widest } from '../layout/fit.js';
 import { labelsOf, limitLabel } from './figures.js';
@@ -8,16 +8,14 @@ import { linear, snugRange } from './scale.js';
 import { clamp, path } from './shapes.js';
 import { text } from './text.js';
 
-/**
- * @typedef {import('./shapes.js').Box} Box
- * @typedef {import('./shapes.js').Room} Room
- */
+/** @typedef {import('./shapes.js').Box} Box */
+/** @typedef {import('./shapes.js').Room} Room */
 
 /** @param {Room} room */
 export const tickSize = ({ width, height, rem, em }) => (width < 24 * rem || height < 12 * rem ? rem : 1.2 * em);
 
 /**
- * Of marks in order of rank, those whose labels have `gap` to themselves.
+ * Keeps the marks that are at least `gap` apart. Earlier marks take precedence.
  * @template {{ at: number }} Mark
  * @param {Mark[]} marks
  * @param {number} gap

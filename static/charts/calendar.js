@@ -1,4 +1,4 @@
-// A time axis whose ends the calendar sets: today, or whole hours or days.
+// Builds a time axis whose ends the calendar sets: today, or whole hours or days.
 
 import * as clock from '../shared/clock.js';
 import { widest } from '../layout/fit.js';
@@ -7,14 +7,15 @@ import { linear } from './scale.js';
 import { DAY, HOUR, clockTicks, dayTicks } from './times.js';
 
 /**
+ * The period that a chart covers.
  * @typedef {object} Span
  * @property {number} from
  * @property {number} to
  * @property {number | null} slot_ms how long each point lasts, where those are hours or days
  * @property {[number, number][]} offsets the zone's offset in ms from each of these times on
- *
- * @typedef {{ width: number, size: number }} Along
  */
+
+/** @typedef {{ width: number, size: number }} Along The length of an axis, and the font size of its labels. */
 
 /** @type {(data: import('./across.js').Data, span: Span, options: import('./across.js').Options, along: Along, now: number) => import('./across.js').Across} */
 export function acrossSpan({ series, gap_ms }, span, { style, window }, along, now) {
@@ -36,7 +37,7 @@ export function acrossSpan({ series, gap_ms }, span, { style, window }, along, n
 }
 
 /**
- * Not the least step: the newest sample may follow the one before at once.
+ * The usual time between points. The least would not do, since the newest sample may follow the one before at once.
  * @param {[number, number | null][][]} points of each series
  * @returns {number | undefined}
  */
@@ -50,7 +51,7 @@ export function usualStep(points) {
 }
 
 /**
- * Ticks are chosen on the wall's clock, and then put where that clock showed them.
+ * Chooses ticks in the wall's local time, and then places each at the instant when the clock showed it.
  * @type {(span: Span, isToday: boolean, along: Along, language: string) => { ticks: { at: number, label: string }[], months?: string }}
  */
 export function spanTicks({ from, to, slot_ms, offsets }, isToday, { width, size }, language) {

@@ -1,20 +1,27 @@
 // The types of a `chart` panel's data and options, which several modules here draw from.
 
 /**
+ * One line, area or set of columns.
  * @typedef {object} Series
  * @property {string} name
  * @property {[number | string, number | null][]} points
  * @property {import('../shared/rows.js').Shown} last
  * @property {boolean} [yesterday] it is the series before it, a day earlier, moved to the same times on the clock
  * @property {number[]} [partial] the hours or days of which a part was not recorded
- *
+ */
+
+/**
+ * What the server sends to a chart.
  * @typedef {object} Data
  * @property {'time' | 'category'} axis
  * @property {Series[]} series
  * @property {(string | number)[]} categories
  * @property {number | null} gap_ms points further apart are not joined
  * @property {import('./calendar.js').Span} [span]
- *
+ */
+
+/**
+ * A chart's settings.
  * @typedef {import('../shared/rows.js').Options & { style: 'line' | 'area' | 'columns', min?: number | null, max?: number | null, window?: number | 'today' | null, show?: 'mean' | 'min' | 'max' | 'increase' | null }} Options
  */
 

@@ -1,4 +1,4 @@
-// Bars that stand, with the value on top and the name beneath.
+// Draws vertical bars, each with its value on top and its name beneath.
 
 import { sizeToFit, widest } from '../layout/fit.js';
 import { footLabels, tickSize, unitLabel, valueAxis } from './axes.js';

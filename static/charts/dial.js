@@ -1,4 +1,4 @@
-// A gauge's dial or ring: its groove, its bands, its scale and the value's sweep.
+// Draws a gauge's dial or ring: its track, its bands of limits, its scale and the value's arc.
 
 import { textWidth, widest } from '../layout/fit.js';
 import { labelsOf } from './figures.js';
@@ -9,10 +9,12 @@ import { clamp, path } from './shapes.js';
 import { text } from './text.js';
 
 /**
+ * A gauge's settings.
  * @typedef {import('../shared/rows.js').Options & { min: number, max: number, style: 'dial' | 'ring' }} Options
- * @typedef {import('./limits.js').Band} Band
- * @typedef {ReturnType<typeof dialIn>} Dial
  */
+
+/** @typedef {import('./limits.js').Band} Band */
+/** @typedef {ReturnType<typeof dialIn>} Dial A dial's position and measurements. */
 
 /**
  * The largest dial in a box. A large one has its scale around it; a small one only its ends.

@@ -1,4 +1,4 @@
-// Values as text: whole, marked, and with the panel's verdict on them.
+// Writes a chart's values and labels as text, and the alert for values that are past a limit.
 
 import { fitNames, shorten, sizeToFit, textWidth } from '../layout/fit.js';
 import { markOf, textOf } from '../shared/rows.js';
@@ -12,7 +12,7 @@ export const FIGURE = 600;
 export const HEADLINE = 650;
 
 /**
- * With its mark. A number that is too wide even at `size` is rounded, never cut.
+ * A value's text with the sign of its level. A number that is too wide even at `size` is rounded, never cut.
  * @param {Shown} shown
  * @param {number} now
  * @param {number} width
@@ -52,7 +52,7 @@ export const wordsOf = (names) => names.flatMap((name) => name.match(/[^\s/_\-\u
 export const fitWords = (names, room) => fitNames(names, { ...room, most: sizeToFit(wordsOf(names), room) });
 
 /**
- * Tells of marked values, also of those on another page.
+ * The panel's alert about values that are past a limit, including those on another page.
  * @param {Pick<Shown, 'level' | 'alarm'>[]} values
  */
 export function alertOf(values) {

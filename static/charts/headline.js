@@ -1,4 +1,4 @@
-// A large figure, centred in a box, with a caption beneath.
+// Draws a large figure, centred in a box, with a caption beneath.
 
 import { sizeToFit, textWidth, widest } from '../layout/fit.js';
 import { textOf } from '../shared/rows.js';

@@ -1,4 +1,4 @@
-// Rows of a marker, a name and figures, in columns. Those that do not fit take turns.
+// Lays out and draws a chart's legend. Entries that do not fit go on further pages.
 
 import { fitNames, widest } from '../layout/fit.js';
 import { FIGURE } from './figures.js';
@@ -7,6 +7,7 @@ import { clamp, path } from './shapes.js';
 import { text } from './text.js';
 
 /**
+ * One row of a legend.
  * @typedef {object} Entry
  * @property {number} series
  * @property {string} ink its colour, as picture.css names it
@@ -14,10 +15,10 @@ import { text } from './text.js';
  * @property {string} figure
  * @property {string} [aside] a lesser figure, before the other
  * @property {string} [level]
- * @property {boolean} [isEarlier] it is there to compare with
+ * @property {boolean} [isEarlier] it is an earlier period's series, shown for comparison
  */
 
-/** In font sizes. */
+/** These sizes are multiples of the font size. */
 const MARKER = 1.05;
 const GAP = 0.6;
 const COLUMN_GAP = 1.3;

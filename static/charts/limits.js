@@ -1,11 +1,9 @@
-// A panel's limits, as things to draw.
+// Turns a panel's limits into lines and bands to draw.
 
 import { isNumber } from './scale.js';
 
-/**
- * @typedef {{ value: number, level: 'warning' | 'critical', alarm: 'high' | 'low' }} Limit
- * @typedef {{ from: number, to: number, level: string }} Band
- */
+/** @typedef {{ value: number, level: 'warning' | 'critical', alarm: 'high' | 'low' }} Limit One of a panel's limits. */
+/** @typedef {{ from: number, to: number, level: string }} Band A stretch of a scale that lies beyond a limit. */
 
 /**
  * The limits that are set, the gravest first.

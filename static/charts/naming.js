@@ -1,15 +1,13 @@
-// What a chart calls its series and its points.
+// Names a chart's series, and says what its points stand for.
 
 import { t } from '../shared/words.js';
 import { DAY } from './times.js';
 
-/**
- * @typedef {import('./chart-data.js').Data} Data
- * @typedef {import('./chart-data.js').Options} Options
- */
+/** @typedef {import('./chart-data.js').Data} Data */
+/** @typedef {import('./chart-data.js').Options} Options */
 
 /**
- * The name of an unnamed field would tell a visitor nothing.
+ * Whether the only series has no name worth showing.
  * @param {Data} data
  */
 export const isNameless = ({ series }) =>

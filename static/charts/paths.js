@@ -1,11 +1,11 @@
-// Lines, arcs and markers.
+// Builds SVG lines, arcs and markers.
 
 import { round, shape } from './shapes.js';
 
-/** @typedef {[number, number]} Point */
+/** @typedef {[number, number]} Point An x and a y. */
 
 /**
- * The stretches to join. A missing value ends one, and so does a step of more than `gap`.
+ * Splits points into runs, each drawn as one line. A missing value ends a run, and so does a step of more than `gap`.
  * @param {[number, number | null][]} points
  * @param {number | null} gap
  */
@@ -49,7 +49,7 @@ export function polar({ x, y }, radius, turns) {
 }
 
 /**
- * A dash on a circle, since that glides along the circle, where a path would cut across.
+ * An arc, drawn as a dash on a circle. A dash animates along the circle, where a path would cut across it.
  * @param {string} name
  * @param {{ x: number, y: number, radius: number, thickness: number, start?: number }} ring `start` is where it opens, in turns
  * @param {[number, number]} stretch in turns from `start`
@@ -88,7 +88,7 @@ export function marker(series, [x, y], radius) {
 }
 
 /**
- * Places at least `gap` apart, between `least` and `most`, in the order of the wanted ones and near them.
+ * Moves positions apart by at least `gap`, within `least` and `most`, keeping their order and staying near `wanted`.
  * @type {(wanted: number[], gap: number, least: number, most: number) => number[]}
  */
 export function spread(wanted, gap, least, most) {

@@ -1,20 +1,21 @@
-// An SVG that follows a list of shapes. A shape keeps its element from draw to draw, so the styles can glide it.
+// Keeps an SVG in step with a list of shapes. A shape keeps its element between draws, so that styles can animate it.
 
 import { setStyle, setText } from '../shared/dom.js';
 import { rem } from '../layout/surface.js';
 import { clamp, round } from './shapes.js';
 
+/** @typedef {import('./shapes.js').Shape} Shape */
+/** @typedef {import('./shapes.js').Room} Room */
+
 /**
- * @typedef {import('./shapes.js').Shape} Shape
- * @typedef {import('./shapes.js').Room} Room
- * `lastsMs` is how long the shapes hold if neither data nor room changes.
- * @typedef {Partial<import('../shared/kind.js').DrawResult> & { shapes?: Shape[], lastsMs?: number }} Drawing with no shapes, the panel is empty
+ * The shapes to show, with the kind's result. With no shapes, the panel is empty. `lastsMs` is how long the shapes stay valid if neither data nor size changes.
+ * @typedef {Partial<import('../shared/kind.js').DrawResult> & { shapes?: Shape[], lastsMs?: number }} Drawing
  */
 
 const SVG = 'http://www.w3.org/2000/svg';
 const RESTLESS_MS = 250;
 const STILL_MS = 60e3;
-/** A glide costs thirty frames, and a shorter move than this looks the same without one. */
+/** An animated move costs thirty frames, and a move shorter than this looks the same without one. */
 const LEAST_GLIDE_REM = 1;
 
 /**
@@ -68,7 +69,7 @@ class Picture {
     const width = Math.max(clientWidth, 6 * least);
     const height = Math.max(clientHeight, 3 * least);
     const size = [width, height, least].join();
-    // A new size is no news, so nothing should glide to it.
+    // A resize is not a change of data, so the shapes are made anew and nothing animates.
     if (size !== this.size) this.show([]);
     this.size = size;
     return { width, height, rem: least, em: least * clamp(Math.min(width / 44, height / 26) / least, 1, 1.5) };

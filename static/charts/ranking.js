@@ -1,4 +1,4 @@
-// Bars that lie in rows, each with its name and value.
+// Draws horizontal bars, each with its name and value.
 
 import { textWidth, widest } from '../layout/fit.js';
 import { apart, footLabels, marksOf } from './axes.js';
@@ -9,11 +9,12 @@ import { extent, isNumber, linear } from './scale.js';
 import { clamp, path, shape } from './shapes.js';
 import { text } from './text.js';
 
+/** @typedef {import('../shared/rows.js').Item} Item */
+/** @typedef {import('../shared/rows.js').Options & { max?: number | null }} Options The settings that bars use. */
+
 /**
- * @typedef {import('../shared/rows.js').Item} Item
- * @typedef {import('../shared/rows.js').Options & { max?: number | null }} Options
- * @typedef {(items: Item[], options: Options, room: import('./shapes.js').Room, pager: import('../layout/pager.js').Pager, now: number)
- *   => { shapes: import('./shapes.js').Shape[], showsUnit: boolean }} Layout
+ * Lays out one page of bars, in rows or in columns.
+ * @typedef {(items: Item[], options: Options, room: import('./shapes.js').Room, pager: import('../layout/pager.js').Pager, now: number) => { shapes: import('./shapes.js').Shape[], showsUnit: boolean }} Layout
  */
 
 /** @type {Layout} */

@@ -1,13 +1,13 @@
-// From values to places, with round ticks.
+// Scales that map values to positions, and their round ticks.
 
 import { compact } from '../shared/compact-numbers.js';
 
-/** @typedef {{ low: number, high: number, ticks: number[] }} Range */
+/** @typedef {{ low: number, high: number, ticks: number[] }} Range The ends of a scale, and its ticks. */
 
-/** As many as a float holds without dust. */
+/** How many decimal digits a float holds exactly. */
 const DIGITS = 15;
 
-/** Rids a sum or product of its binary dust, and of a negative zero. */
+/** Removes floating-point error from a sum or a product, and the sign from a negative zero. */
 export const tidy = (/** @type {number} */ value) => Number(value.toPrecision(DIGITS)) + 0;
 
 /** @type {(value: unknown) => value is number} */
@@ -20,7 +20,7 @@ export const isNumber = (value) => typeof value === 'number';
  * @returns {(value: number) => number}
  */
 export function linear({ low, high }, from, to) {
-  // Halved, since the widest spans overflow.
+  // The terms are halved, since the difference of two very large values would overflow.
   return (value) => from + (to - from) * (high > low ? (value / 2 - low / 2) / (high / 2 - low / 2) : 0.5);
 }
 
@@ -80,7 +80,7 @@ export function snugRange(values, most, ends) {
 }
 
 /**
- * Exact, all in one notation, and short.
+ * Labels for ticks: exact, all in one notation, and as short as that allows.
  * @param {number[]} ticks
  * @param {string} language
  * @param {boolean} [isPercent]
@@ -107,7 +107,7 @@ const formatOf = (language) =>
   (formats[language] ??= new Intl.NumberFormat(language, { maximumSignificantDigits: DIGITS }));
 
 /**
- * Where a bar starts, and its length. Only zero has none.
+ * Where a bar starts, and its length. Any value but zero gets at least the length `least`.
  * @type {(value: number, place: (value: number) => number, least: number) => [number, number]}
  */
 export function extent(value, place, least) {
@@ -118,7 +118,7 @@ export function extent(value, place, least) {
 }
 
 /**
- * Only all is 100%, and only nothing is 0%.
+ * Writes a share as a percentage. It never rounds to 0% or 100%, but gives `<1%` or `>99%`.
  * @param {number} share
  */
 export function percentOf(share) {

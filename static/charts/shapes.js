@@ -1,12 +1,19 @@
-// What a picture is made of: plain descriptions of SVG elements, in pixels.
+// Shapes: plain descriptions of SVG elements, in px, of which charts are made.
 
 /**
- * Besides `id`, which tells shapes of one class apart, and `data-` attributes, these are SVG's own.
+ * A shape's SVG and `data-` attributes. `id` is not drawn: it tells apart the shapes of one class.
  * @typedef {{ id?: string | number } & Record<string, string | number | undefined>} Attributes
+ */
+
+/**
+ * One SVG element. `name` is its class, and `place` its CSS transform.
  * @typedef {{ tag: string, name: string, attributes: Attributes, text?: string, place?: string }} Shape
- * @typedef {{ x: number, y: number, width: number, height: number }} Box
- *
- * `rem` is the smallest text. `em` is the same, but grows with a large panel.
+ */
+
+/** @typedef {{ x: number, y: number, width: number, height: number }} Box A rectangle. */
+
+/**
+ * A picture's size. `rem` is the smallest font size. `em` is the same, but grows with a large panel.
  * @typedef {{ width: number, height: number, rem: number, em: number }} Room
  */
 

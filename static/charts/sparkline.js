@@ -1,8 +1,11 @@
-// Paths for charts whose view box is 100 by 100.
+// Draws the small lines and bars inside other panels, in an SVG whose view box is 100 by 100.
 
 import { find, setAttribute } from '../shared/dom.js';
 
-/** @typedef {{ from: number, to: number, low: number, high: number, gapMs: number }} Scale */
+/**
+ * The times and values at a sparkline's edges, and the longest step that is still joined.
+ * @typedef {{ from: number, to: number, low: number, high: number, gapMs: number }} Scale
+ */
 
 /**
  * Draws `.line`, and `.area` if the chart has one. Points further apart than `gapMs` are not joined.

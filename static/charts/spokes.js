@@ -1,11 +1,16 @@
-// The largest web that leaves room for a name and a figure at the end of each spoke.
+// Lays out a radar chart, as large as leaves room for a name and a figure at the end of each spoke.
 
 import { LINE_HEIGHT, fitNames, textWidth, widest } from '../layout/fit.js';
 import { FIGURE, wordsOf } from './figures.js';
 import { polar } from './paths.js';
 
 /**
- * @typedef {import('./shapes.js').Box & { name: string, isLine: boolean, side: number }} Label `side` is -1 on the left, 1 on the right, else 0
+ * The label at the end of a spoke. `side` is -1 on the left, 1 on the right, and otherwise 0.
+ * @typedef {import('./shapes.js').Box & { name: string, isLine: boolean, side: number }} Label
+ */
+
+/**
+ * A radar chart's centre, radius, font size and labels.
  * @typedef {{ x: number, y: number, radius: number, size: number, labels: Label[] }} Web
  */
 
@@ -40,7 +45,7 @@ export function planWeb(names, figures, room) {
 }
 
 /**
- * A terse label is always one line.
+ * Places the labels around a given radius, or returns nothing if they do not fit. A terse label is always one line.
  * @type {(names: string[], figures: string[], room: import('./shapes.js').Room, radius: number, size: number, isTerse: boolean) => Web | undefined}
  */
 function place(names, figures, { width, height }, radius, size, isTerse) {

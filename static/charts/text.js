@@ -1,4 +1,4 @@
-// Text as shapes, since SVG neither wraps nor centres it.
+// Turns text into shapes, line by line, since SVG neither wraps it nor centres it vertically.
 
 import { LINE_HEIGHT } from '../layout/fit.js';
 import { round, shape } from './shapes.js';

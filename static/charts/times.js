@@ -1,4 +1,4 @@
-// Ticks on the clock's and the calendar's round times.
+// Chooses and labels the ticks of a time axis, at round times and dates.
 
 const SECOND = 1e3;
 const MINUTE = 60e3;

@@ -1,17 +1,21 @@
-// A chart's series, as lines, areas or columns.
+// Draws a chart's series as lines, areas or columns.
 
 import { marker, through } from './paths.js';
 import { clamp, path, round } from './shapes.js';
 
+/** @typedef {import('./paths.js').Point} Point */
+
 /**
- * @typedef {import('./paths.js').Point} Point
- * `runs` are in pixels. A trace glides while its `id` stays, which it must not once its points have moved along.
- * An earlier one is there to compare with. `partial` has the x of each point of which only a part was recorded.
+ * One series, with its `runs` in px. It animates while its `id` stays the same, so the id must change when its points shift. `isEarlier` marks a series for comparison. `partial` has the x of each partly recorded point.
  * @typedef {{ series: number, ink: string, id: string, runs: Point[][], isEarlier: boolean, partial: number[] }} Trace
+ */
+
+/**
+ * The plot's box, the y of the value zero, and the font size.
  * @typedef {{ plot: import('./shapes.js').Box, base: number, em: number }} Frame
  */
 
-/** From this many series on, colour alone will not do. */
+/** From this many series on, each gets markers as well as a colour. */
 const MANY = 3;
 
 /**

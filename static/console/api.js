@@ -1,4 +1,4 @@
-// Calls to the server. `/api/v1/openapi.json` describes what they take and give.
+// Calls the server's API. `/api/v1/openapi.json` describes what each route takes and gives.
 
 import { t } from '../shared/words.js';
 import { reworded } from './mistakes.js';

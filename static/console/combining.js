@@ -8,10 +8,8 @@ import { panelTitle, placeLabel, valueText } from './labels.js';
 import { button, fill, h, refill } from './ui.js';
 import { uploadAddress } from './uploads.js';
 
-/**
- * @typedef {import('./merge/values.js').Conflict} Conflict
- * @typedef {import('./merge/values.js').Side} Side
- */
+/** @typedef {import('./merge/values.js').Conflict} Conflict */
+/** @typedef {import('./merge/values.js').Side} Side */
 
 /** @type {Side[]} */
 const SIDES = ['mine', 'theirs'];
@@ -42,11 +40,11 @@ function sketch({ rows, columns, boxes }, walls) {
 }
 
 /**
- * What one side made of the thing in conflict.
+ * Shows one editor's version of the thing in conflict.
  * @param {import('./draft.js').Draft} draft
  * @param {Conflict} conflict
  * @param {Side} side
- * @param {any[]} walls that side's first
+ * @param {any[]} walls in which to look for panels' titles, that side's first
  */
 function shown(draft, conflict, side, walls) {
   const { path, of, mine, theirs } = conflict;

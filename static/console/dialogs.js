@@ -1,4 +1,4 @@
-// Dialogs, each a promise of the answer.
+// Modal dialogs. Each function returns a promise of the answer.
 
 import { t } from '../shared/words.js';
 import { button, h } from './ui.js';
@@ -46,7 +46,7 @@ export function choose(title, options) {
 }
 
 /**
- * The safe answer has the focus.
+ * Asks before a destructive action. The safe answer has the focus.
  * @param {string} question
  * @param {string} deed
  * @returns {Promise<boolean | undefined>}

@@ -1,10 +1,12 @@
-// Tells whether new content would disturb someone who is working in a list. It is laid out in a hidden copy first,
-// so the rule needs to know nothing of rows, columns or how text wraps.
+// Tells whether new content would move or change what someone is working with in a list. The content is laid out in a hidden copy first, so the check needs to know nothing of rows, columns or how text wraps.
 
 import { meaningOf } from './double-click.js';
 import { update } from './patch.js';
 
-/** @typedef {{ element: Element, survives: (twin: Element, shift: { x: number, y: number }) => boolean }} Anchor */
+/**
+ * An element that the person is using, and a test of whether its updated copy is still the same to them.
+ * @typedef {{ element: Element, survives: (twin: Element, shift: { x: number, y: number }) => boolean }} Anchor
+ */
 
 const CONTROLS = 'a, button, input, select, summary, textarea';
 /** Fractions of a pixel differ between the copy and the page. */
@@ -18,7 +20,7 @@ for (const type of /** @type {const} */ (['pointermove', 'pointerdown'])) {
 document.documentElement.addEventListener('pointerleave', () => (pointer = undefined));
 
 /**
- * A count or a reading may change on a button that still does the same.
+ * What a control does, without its numbers: a count or a reading may change on a button that still does the same.
  * @param {Element} control
  */
 const purposeOf = (control) => meaningOf(control).replace(/-?\d[\d.,]*/g, '');

@@ -1,4 +1,4 @@
-// Signing in, at first and when a session ends in the middle of the work.
+// The login form, shown at first and again when a session ends in the middle of the work.
 
 import { t } from '../shared/words.js';
 import { boot, call, messageOf } from './api.js';

@@ -1,4 +1,4 @@
-// An editor's changes, as the server previews and judges them.
+// The draft: an editor's unpublished changes, which the server previews and validates.
 
 import { call, messageOf, root } from './api.js';
 import { Edits } from './edits.js';
@@ -6,10 +6,12 @@ import { unfinishedRows, withoutUnfinishedRows } from './form/entries.js';
 import { isSame } from './json.js';
 import { randomId } from './names.js';
 
+/** @typedef {import('./edits.js').Published} Published */
+/** @typedef {{ path: string[], message: string }} Fault A mistake in the draft, with the path of its setting. */
+
 /**
- * @typedef {import('./edits.js').Published} Published
- * @typedef {{ path: string[], message: string }} Fault
- * @typedef {'typed' | 'replaced' | 'judged'} News after `typed`, forms stay as they are
+ * What has happened to the draft. Forms are not drawn again after `typed`.
+ * @typedef {'typed' | 'replaced' | 'judged'} News
  */
 
 const SETTLE_MS = { typed: 400, replaced: 30 };
@@ -17,7 +19,7 @@ const SETTLE_MS = { typed: 400, replaced: 30 };
 const RESEND_MS = 15000;
 const RETRY_MS = 2000;
 
-/** The changes that the console's tabs share. It tells them of each, and sends each to the server. */
+/** The changes that the console's tabs share. It notifies them of each change, and sends each to the server. */
 export class Draft extends Edits {
   static async open() {
     const [published, around] = await Promise.all([call('GET', 'wall'), call('GET', 'wall/surroundings')]);
@@ -46,7 +48,7 @@ export class Draft extends Edits {
   }
 
   /**
-   * Takes a revision as this editor's own, if it is.
+   * If a revision is the wall that this editor sent or has, records it as published. Returns whether it is.
    * @param {Published} latest
    */
   recognize(latest) {
@@ -75,7 +77,7 @@ export class Draft extends Edits {
     this.timer = setTimeout(() => this.judge(), ms);
   }
 
-  /** One at a time, or an earlier draft could arrive last. */
+  /** Sends the draft to be validated and previewed. Requests go one at a time, or an earlier draft could arrive last. */
   judge() {
     clearTimeout(this.timer);
     this.sending = this.sending.then(async () => {

@@ -1,10 +1,12 @@
-// The wall as it is being edited, and the steps that lead back. Nothing here needs a page or a server.
+// The wall as it is being edited, with undo and redo. Nothing here needs a page or a server.
 
 import { getIn, has, isSame, setIn } from './json.js';
 import { mergeWalls, screenId } from './merge/wall.js';
 
+/** @typedef {{ revision: number, wall: any }} Published A published wall, and its revision's number. */
+
 /**
- * @typedef {{ revision: number, wall: any }} Published
+ * What the editor must know but cannot change: the settings file's entries, the connections and the schema.
  * @typedef {{ file: any, file_hashes: Record<string, string>, connections: string[], default_connection: string | null, default_screen: any, schema: any }} Surroundings
  */
 
@@ -148,7 +150,7 @@ export class Edits {
   }
 
   /**
-   * Goes on from another editor's revision. Undoing must not take their changes back.
+   * Moves these changes onto another editor's revision. The undo steps move too, so undoing keeps the other's changes.
    * @param {Published} latest
    * @param {import('./merge/values.js').Settle} [settle] needed if there are changes
    */

@@ -1,8 +1,8 @@
-// Values that are never changed in place, so that undoing is going back to an earlier one.
+// Reads, compares and changes JSON values without mutating them, so that undo only has to keep the earlier value.
 
-/** @typedef {string[]} Path */
+/** @typedef {string[]} Path The names and indexes that lead to a value. */
 
-/** A user's name, such as `constructor`, must not find what every object inherits. */
+/** Checks own properties only, since a user may name something `constructor`. */
 export const has = (/** @type {any} */ value, /** @type {string} */ name) =>
   Object.prototype.hasOwnProperty.call(value ?? {}, name);
 
@@ -34,7 +34,7 @@ export function getIn(value, path) {
 }
 
 /**
- * With `undefined`, takes the entry out, and a section that this empties. An emptied item of a list stays, since forms know items by place.
+ * Returns a copy with `entry` at a path. `undefined` removes the entry, and any table that this empties. An emptied item of a list stays, since forms know items by their index.
  * @param {any} value
  * @param {Path} path
  * @param {unknown} entry

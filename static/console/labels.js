@@ -1,4 +1,4 @@
-// Options, values and places in the wall, in the words that the forms use for them.
+// Gives the labels that forms use for options, values and places in the wall.
 
 import { t } from '../shared/words.js';
 import { UPLOAD_PREFIX } from './edits.js';

@@ -1,5 +1,4 @@
-// Parts of a page that ask the server again and again. They hold still while someone works in them, and never keep old
-// figures in silence.
+// Parts of a page that poll the server. They hold still while someone works in them, and mark figures that are old.
 
 import { t } from '../shared/words.js';
 import { call, messageOf } from './api.js';
@@ -12,7 +11,7 @@ const PATIENCE_MS = 4000;
 const RETRY_MS = 2000;
 
 /**
- * Runs while its element is in the page.
+ * Makes an element that shows what `draw` returns, and polls for as long as it is in the page.
  * @param {() => Promise<import('./ui.js').Child[]>} draw
  * @param {number} [everyMs] with 0, it asks again only after a failure
  */
@@ -48,7 +47,7 @@ export function live(draw, everyMs = 2000) {
     impatience = 0;
     content.classList.remove('is-old');
 
-    // Neither the start of an error nor its end waits.
+    // An error, and the recovery from one, are shown at once.
     const mayHold = !isAskedFor && !failed && !hasFailed;
     hasFailed = failed;
     const fresh = h('div', {}, children);

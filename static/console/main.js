@@ -1,4 +1,4 @@
-// The console's frame: its tabs, what is wrong with the server, and the view that the address names.
+// The console's entry point and frame: its tabs, what is wrong with the server, and the view that the address names.
 
 import { runPage } from '../page/startup.js';
 import * as clock from '../shared/clock.js';
@@ -26,7 +26,10 @@ import { notices } from './views/notices.js';
 import { queues } from './views/queues.js';
 import { revisions } from './views/revisions.js';
 
-/** @typedef {{ element: HTMLElement, hear?: (news: import('./draft.js').News) => void }} View */
+/**
+ * One tab's content, and its handler for changes of the draft.
+ * @typedef {{ element: HTMLElement, hear?: (news: import('./draft.js').News) => void }} View
+ */
 
 /** @type {Record<string, (draft: Draft) => View>} */
 const BUILDING = { screens: editor, look, devices, messages, revisions };

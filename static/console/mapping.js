@@ -2,7 +2,7 @@
 
 import { without } from './json.js';
 
-/** @typedef {'value' | 'device' | 'metric' | 'unit' | 'time' | 'each'} Role */
+/** @typedef {'value' | 'device' | 'metric' | 'unit' | 'time' | 'each'} Role What a mapping uses a field for. */
 
 const POINTED = ['value', 'device', 'metric', 'unit', 'time'];
 
@@ -35,7 +35,7 @@ export function newlyCovered(narrow, wide, topics) {
 }
 
 /**
- * Pointers count from an element of `each`.
+ * Makes a pointer relative to an element of the list `each`, as a mapping needs it.
  * @param {string} source
  * @param {string} [each]
  */
@@ -50,7 +50,7 @@ export const hasEach = (all, topic) =>
   all.some((mapping) => covers(mapping.topic, topic) && mapping.each !== undefined);
 
 /**
- * A second value gets a mapping of its own. A metric or a unit goes to the last value, and the rest to all.
+ * Gives a field a role in a topic's mappings. A second value gets a mapping of its own. A metric or a unit goes to the last value's mapping, and the other roles go to all.
  * @param {any[]} all
  * @param {string} topic
  * @param {Role} role

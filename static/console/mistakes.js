@@ -1,4 +1,4 @@
-// The server's commonest refusals, reworded for someone who fills in a form.
+// Rewords the server's commonest error messages for someone who fills in a form.
 
 import { said, t } from '../shared/words.js';
 import { choiceLabel, optionLabel } from './labels.js';
@@ -38,7 +38,7 @@ const KNOWN = [
   [/^no open alarm/, 'alarm'],
   [/^that is not a file that the console has exported/, 'bundle'],
 ];
-/** Their `names` are the user's own, and not options. */
+/** Matches the messages whose quoted names are the user's own, and not options. */
 const QUOTES_USER = /^unknown /;
 /** As in "No row has `title`", where the name is a field of the user's data. */
 const BEFORE_USERS_FIELD = /(has|such field as|没有字段|一行含|各行的) $/;

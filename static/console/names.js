@@ -1,9 +1,9 @@
-// Names for new screens and panels.
+// Makes names for new screens and panels.
 
 const MAX_STEM_CHARS = 30;
 const RANDOM_CHARS = 8;
 
-/** Two editors who cannot see each other's work will not draw the same one. */
+/** An id that is random, so that two editors who cannot see each other's work do not make the same one. */
 export function randomId() {
   const digits = [...crypto.getRandomValues(new Uint32Array(RANDOM_CHARS))].map((number) => (number % 36).toString(36));
   return digits.join('');

@@ -3,7 +3,7 @@
 import { takeHandlers } from './events.js';
 import { h } from './ui.js';
 
-/** What the person did to an element, which no drawing knows. */
+/** Attributes that record what the person did, which freshly drawn content does not have. */
 const KEPT_ATTRIBUTES = ['open', 'aria-busy'];
 
 /**

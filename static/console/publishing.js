@@ -1,4 +1,4 @@
-// Undo, and Publish with all that can stand in its way.
+// The top bar's Undo, Redo, Discard and Publish, with the checks and conflicts that can stop a publication.
 
 import { t } from '../shared/words.js';
 import { Refused, call, isOutage, messageOf, root, route } from './api.js';
@@ -119,7 +119,7 @@ function awaitConfirmation(draft, wall) {
 async function publish(draft, wall) {
   const follows = draft.published.revision;
   await waitFor(draft, draft.judge());
-  // The verdict is on the latest changes. An earlier wall is judged as it is published.
+  // The validation covers only the latest changes. An earlier wall is validated by the server as it is published.
   if (unfinishedRows(wall).length || (wall === draft.wall && draft.verdict.faults.length)) return listFaults(draft);
   if (!(await mayStrandDisplays(draft, wall))) return;
   try {

@@ -1,6 +1,6 @@
-// Times on the wall's clock, each with the offset that the wall's zone has on that date.
+// Writes times in the wall's zone, each with the offset that the zone has on that date.
 
-/** A later year has five digits. */
+/** Times beyond this are not shown, since their year may have five digits. */
 const LATEST_MS = 2e14;
 
 /** The earliest first. @type {{ from: number, seconds: number }[]} */
@@ -12,7 +12,7 @@ export function setZone(utcOffsets) {
 }
 
 /**
- * As `2030-07-01 08:00:00`. Until the zone is known, any time would be a guess.
+ * Writes a time such as `2030-07-01 08:00:00`. Until the zone is known, it gives `…`.
  * @param {number | null | undefined} at
  */
 export function when(at) {

@@ -1,10 +1,13 @@
-// The console's small parts: elements, buttons, tables and passing messages.
+// The console's building blocks: elements, buttons, tables and toasts.
 
 import { t } from '../shared/words.js';
 import { messageOf } from './api.js';
 import { on } from './events.js';
 
-/** @typedef {Node | string | false | null | undefined} Child text stays text */
+/**
+ * What an element can be given. A string is never parsed as HTML.
+ * @typedef {Node | string | false | null | undefined} Child
+ */
 
 const TOAST_MS = { done: 8000, failed: 20000 };
 
@@ -58,7 +61,7 @@ export function refill(element, ...children) {
 }
 
 /**
- * Takes no second click while its action runs, and says so if that fails.
+ * A button that ignores clicks while its action runs, and shows a toast if the action fails.
  * @param {Child | Child[]} label
  * @param {() => unknown} action
  * @param {string | Record<string, unknown>} [settings]
@@ -107,13 +110,13 @@ export function toast(content, outcome = 'done') {
   setTimeout(() => shown.remove(), TOAST_MS[outcome]);
 }
 
-/** After an outage, its cause must not stay on the page. */
+/** Replaces an error's toast once the outage is over, so that it does not stay on the page. */
 export function tellOfRecovery() {
   if (toasts.querySelector('.failed')) toast(t('console.back'));
 }
 
 /**
- * On a phone each row becomes a card.
+ * A table, whose rows become cards on a phone.
  * @param {string[]} headings
  * @param {{ id: string, cells: (Child | Child[])[], class?: string }[]} rows
  * @param {string} empty
@@ -165,7 +168,7 @@ export const actions = (/** @type {Child[]} */ ...buttons) => h('span', 'row', b
 export const badge = (/** @type {string} */ text, tone = '') => h('span', `badge ${tone}`, text);
 
 /**
- * A phrase that not every name has.
+ * Looks up a phrase that may not exist.
  * @param {string[]} keys the first that is known counts
  */
 export const phrase = (...keys) => keys.map((key) => t(key)).find((text, index) => text !== keys[index]);

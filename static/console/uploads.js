@@ -1,4 +1,4 @@
-// Choosing among the uploaded pictures and maps, and adding to them.
+// The gallery of uploaded pictures and maps, for choosing one or adding more.
 
 import { t } from '../shared/words.js';
 import { call, root, route } from './api.js';
@@ -7,7 +7,10 @@ import { UPLOAD_PREFIX } from './edits.js';
 import { live } from './live.js';
 import { attempt, button, h } from './ui.js';
 
-/** @typedef {{ hash: string, name: string, media_type: string, bytes: number }} Upload */
+/**
+ * An uploaded file, as the server lists it.
+ * @typedef {{ hash: string, name: string, media_type: string, bytes: number }} Upload
+ */
 
 const MAX_BYTES = 8 << 20;
 

@@ -1,4 +1,4 @@
-// The roster page.
+// The page at /displays, which lists the named displays and can reload them.
 
 import { runPage } from '../page/startup.js';
 import { frameRateOf, sizeOf } from '../shared/displays.js';
@@ -10,12 +10,12 @@ import { duration, joined, said, speak, t } from '../shared/words.js';
 /** @typedef {import('../shared/displays.js').Display} Display */
 
 const REFRESH_MS = 2000;
-/** A server that takes longer counts as lost, or its old answers would stay on the page. */
+/** A server that takes longer than this counts as lost. Otherwise its old answers would stay on the page. */
 const PATIENCE_MS = 4000;
 const boot = readBoot(document);
 const api = `${boot.root}api/v1/displays`;
 const tokenBox = /** @type {HTMLInputElement} */ (find(document, 'input'));
-/** Only a finished one is sent, since each wrong token counts as a guess. */
+/** Set only when typing has finished, since the server counts each wrong token as a guess. */
 let token = '';
 const outcome = find(document, '[role=status]');
 
@@ -36,7 +36,7 @@ async function ask(url, options) {
   return response;
 }
 
-/** Whether the status line speaks of the list, and not of a reload. */
+/** Whether the status line is about the list, and not about a reload. */
 let isExplaining = false;
 
 /** @param {string} text why the list is not current, or nothing once it is */

@@ -1,10 +1,10 @@
-// The animations that scripts start, one to an element. Chromium before 84 cannot list them itself.
+// Tracks the animations that scripts start, one for each element, because Chromium before 84 cannot list them.
 
 /** @type {WeakMap<Element, Animation>} */
 const started = new WeakMap();
 
 /**
- * Takes the place of the element's last animation.
+ * Starts an animation, and cancels the element's previous one.
  * @param {Element} element
  * @param {Keyframe[]} frames
  * @param {KeyframeAnimationOptions} options

@@ -1,6 +1,4 @@
-// The one way to fit text. Give content the free room and drop decoration, which `textWidth` and `widest` let a
-// kind decide. Then these functions wrap or shrink to the minimum, and last scroll slowly or cut the part that
-// rows share. A number is never cut. Sizes are in px, so pass `1.625 * rem()`. All are cheap to call on every draw.
+// Fits text into a given space. A kind first drops decoration, measuring with `textWidth` and `widest`. These functions then wrap or shrink the text and, as a last resort, scroll it slowly or cut the part that rows share. A number is never cut. Sizes are in px, so pass `1.625 * rem()`. All are cheap enough to call on every draw.
 
 import { setStyle, setText } from '../shared/dom.js';
 import { atoms, textWidth, widest, wrapLines } from './measure.js';
@@ -10,6 +8,7 @@ import { cut, shortenNames } from './shorten.js';
 export { textWidth, widest, wrapLines };
 
 /**
+ * The width that a text has, and the font sizes that it may use.
  * @typedef {object} Room
  * @property {number} width
  * @property {number} most the font size to use if there is room
@@ -33,7 +32,7 @@ export function sizeToFit(texts, { width, most, least = most, weight }) {
 }
 
 /**
- * A headline number, always whole: it shrinks as far as it must. Returns its size.
+ * Shows a headline number whole, shrinking it as far as it must. Returns its font size.
  * @param {HTMLElement | SVGElement} element
  * @param {string} text
  * @param {Omit<Room, 'least'>} room
@@ -46,7 +45,7 @@ export function fitNumber(element, text, room) {
 }
 
 /**
- * One label on one line, with its middle cut if need be. For SVG, where nothing wraps.
+ * Shortens a label to one line by cutting its middle. This is for SVG, where text does not wrap.
  * @param {string} text
  * @param {number} width
  * @param {number} size
@@ -61,7 +60,7 @@ export function shorten(text, width, size, weight) {
 const columns = new Map();
 
 /**
- * A column of names, all at one size. Pass every page's names, so that pages look alike and no two names do.
+ * Fits a column of names at one size. Pass the names of all pages, so that pages look alike and cut names differ.
  * With a row's `height`, names may wrap: a text then holds line breaks, for `white-space: pre` and `LINE_HEIGHT`.
  * @param {string[]} names
  * @param {Room & { height?: number }} room
@@ -107,7 +106,7 @@ function fitColumn(names, room) {
 const boxes = new WeakMap();
 
 /**
- * A text in a box, never cut: it wraps, shrinks, and then scrolls slowly, sideways if the box has room for one line only.
+ * Fits a text into a box without cutting it. It wraps, shrinks, and then scrolls, sideways if only one line fits.
  * The element gets the class `fitted`, a span, and at most this width and height. Scrolling rests while the panel is hidden.
  * @param {HTMLElement} element which must be displayed
  * @param {string} text

@@ -1,4 +1,4 @@
-// How much room a text takes in the wall's font, without laying out the page. Sizes are in px.
+// Measures text in the wall's font without laying out the page. Sizes are in px.
 
 import { surface } from './surface.js';
 
@@ -46,7 +46,7 @@ function signExtra(sign, weight) {
 }
 
 /**
- * A canvas knows no tabular figures: how much wider a text is with them, in em.
+ * How much wider a text is with tabular figures, in em. A canvas cannot draw those, so an element is measured.
  * @param {string} text
  * @param {number} weight
  */

@@ -1,10 +1,9 @@
-// Pages that follow the room, and turn only while they are seen, so that a playlist skips no row.
-// A pager remembers rows and not pages, since the same panel may have other pages on its next screen.
+// Splits what does not fit into pages, and turns them only while the panel is visible, so that a playlist skips no row. A pager remembers rows and not pages, because the same panel may have another size on its next screen.
 
 import { Restarts } from './restarts.js';
 import { t } from '../shared/words.js';
 
-/** Draws come about once a second. A longer pause was not watched. */
+/** Draws come about once a second. Of a longer pause, only this much counts as time on show. */
 const LONGEST_STEP_MS = 2000;
 const JITTER_MS = 150;
 
@@ -20,7 +19,7 @@ export function noteAbsence(section) {
 }
 
 /**
- * Make one in `mount`. On each draw, show `pager.turn(items, room, now)` and put `pager.summary` in the verdict.
+ * Make one in `mount`. On each draw, show `pager.turn(items, room, now)` and return `pager.summary` as the caption.
  *
  * A key is a number for something that must be seen, such as a row or a cell, and is the same at every size.
  * A round lasts until every key has been on show for a whole turn.
@@ -79,7 +78,7 @@ export class Pager {
   turnPages(pages, keysOf, now) {
     this.page = 1;
     this.pages = Math.max(1, pages.length);
-    // The place is kept, for a smaller screen of the playlist, or for a list that is being filled again.
+    // The position is kept, because a smaller screen of the playlist, or a refilled list, will have pages again.
     if (pages.length <= 1) {
       this.fitsSince ??= now;
       this.drawnAt = NaN;
@@ -98,7 +97,7 @@ export class Pager {
     }
     const current = (this.current ??= this.nextKey(pages, keysOf));
     const index = pages.findIndex((page) => keysOf(page).includes(current));
-    // A list that has shrunk may be whole again in a moment, so its last page only stands in.
+    // A list that has shrunk may be refilled in a moment, so its last page is shown without counting as seen.
     this.page = index < 0 ? pages.length : index + 1;
     this.shown = index < 0 ? [] : keysOf(pages[index]);
     return pages[this.page - 1];
@@ -118,7 +117,7 @@ export class Pager {
   }
 
   /**
-   * As `turn`, but when there are pages the troubled items come first, and stay on every page, up to half of it.
+   * As `turn`, but when there are several pages the urgent items come first, and stay on every page, up to half of it.
    * @template T
    * @param {T[]} items
    * @param {number} room
@@ -134,7 +133,7 @@ export class Pager {
     return [...pinned, ...turning].map((index) => items[index]);
   }
 
-  /** As `2 / 5`, or empty when there is one page. */
+  /** The page's number, such as `2 / 5`. It is empty when there is one page. */
   get summary() {
     return this.pages > 1 ? t('page', { page: this.page, pages: this.pages }) : '';
   }
@@ -186,7 +185,7 @@ export class Pager {
     this.drawnAt = now;
     this.absences = absences.get(this.section);
     if (!isBack) this.seenMs += step;
-    // A page that had its screen's whole turn is done, however short that was. One that was only glimpsed shows again.
+    // A page counts as seen if it showed for its screen's whole turn, however short. If it showed only briefly before the screen changed, it shows again.
     const isDue = isBack
       ? this.cameWithScreen || this.seenMs >= this.turnMs / 2
       : this.seenMs >= this.turnMs - JITTER_MS;
@@ -199,7 +198,7 @@ export class Pager {
 }
 
 /**
- * For rows that the server sends a block at a time. Each block has a pager, which goes on where it left off.
+ * Gives each block its own pager, for rows that the server sends a block at a time. Each goes on where it left off.
  * @param {Element} content
  * @param {number} turnMs
  * @returns {(block: number) => Pager}

@@ -1,11 +1,11 @@
-// A panel's header. The summary and the badge are never cut, and never squeeze out the title.
+// Lays out a panel's header. The summary and the badge are never cut, and never squeeze out the title.
 
 import { find, setAttribute, setOrHide, setText } from '../shared/dom.js';
 import { fitText, textWidth } from './fit.js';
 import { phrase } from '../shared/translations.js';
 import { rem } from './surface.js';
 
-/** In rem or em, as in the style sheet. */
+/** These sizes are in rem or em, and match the style sheet. */
 const TITLE = 1.2;
 const SPACING = 0.08;
 const SUMMARY = 1.25;

@@ -1,10 +1,10 @@
-// What follows from a display's width and height.
+// Works out a display's shape and its unit of size from its width and height.
 
-/** @typedef {'landscape' | 'portrait' | 'wide'} Shape each has a grid of its own in a screen */
+/** @typedef {'landscape' | 'portrait' | 'wide'} Shape A display's shape. A screen has a grid for each. */
 
 /** A display is wide from this many times its height. */
 const WIDE = 2.6;
-/** In rem. At 1080p that makes 1rem 16px. */
+/** The sides of a 16:9 display in rem. At 1080p this makes 1rem 16px. */
 const LONG_SIDE = 120;
 const SHORT_SIDE = 67.5;
 

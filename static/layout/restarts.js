@@ -1,4 +1,4 @@
-// When a list that is shown in turns starts again from its top.
+// Decides when a list that is shown page by page starts again from its top.
 
 /** After this many restarts a round runs to its end, or a list that keeps changing would never get there. */
 const MOST_IN_A_ROW = 2;
@@ -28,7 +28,7 @@ export class Restarts {
     return true;
   }
 
-  /** Every item has been shown. */
+  /** Call this once every item has been shown. */
   noteWholeRound() {
     this.inARow = 0;
   }

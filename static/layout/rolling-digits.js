@@ -1,4 +1,4 @@
-// Digits that roll into place. The style sheet moves them, at no cost to the page's own thread.
+// Rolls a number's changed digits into place. The style sheet animates them, which costs the main thread nothing.
 
 import { add } from '../shared/dom.js';
 
@@ -25,7 +25,7 @@ export function roll(element, before) {
 }
 
 /**
- * Digits that stayed marked would roll again whenever their screen came back.
+ * Unmarks the digits, which would otherwise roll again whenever their screen came back.
  * @param {Element} section which has left the display
  */
 export function settle(section) {

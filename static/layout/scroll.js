@@ -1,4 +1,4 @@
-// Slow scrolling, for a text that must be read in full and has no room.
+// Slowly scrolls a text that must be read in full but does not fit.
 
 import { animate, animationsWithin, stopAnimation } from './animations.js';
 import { STILL } from '../shared/dom.js';
@@ -35,7 +35,7 @@ export function scroll(span, axis, distance, fontSize) {
 }
 
 /**
- * Text that scrolled while hidden could show the same part at every turn of a playlist.
+ * Pauses scrolling in a hidden panel. Otherwise it could show the same part of a text at every turn of a playlist.
  * @param {HTMLElement} section
  * @param {boolean} isSeen
  */

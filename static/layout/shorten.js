@@ -1,11 +1,11 @@
-// Cutting names, the last resort of fitting. What tells a name from its neighbours goes last.
+// Cuts names that fit in no other way, and keeps the parts that tell each from the others.
 
 import { atoms } from './measure.js';
 
-/** @typedef {(text: string) => boolean} Fits */
+/** @typedef {(text: string) => boolean} Fits Says whether a text fits. */
 
 const WORD_PART = /^[\p{Script=Latin}\d]/u;
-/** Names that part ways this early have no start in common to speak of. */
+/** A common start of fewer parts than this is not treated as shared. */
 const SHARED_START = 3;
 
 /**
@@ -33,7 +33,7 @@ export function shortenNames(names, fits) {
 }
 
 /**
- * Keeps as many parts as fit, the most telling first.
+ * Keeps as many parts of a name as fit, starting with those that best tell it from others.
  * @param {string[]} parts
  * @param {Fits} fits
  * @param {number[]} [forks] where the name differs from some other

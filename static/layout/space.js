@@ -1,4 +1,4 @@
-// Sharing a panel's room among rows and columns. Sizes are in px.
+// Shares a panel's space among rows and columns. Sizes are in px.
 
 import { setStyle } from '../shared/dom.js';
 import { rem } from './surface.js';
@@ -7,7 +7,7 @@ import { rem } from './surface.js';
 export const ROW_REM = 1.625;
 
 /**
- * @param {number} least which wins
+ * @param {number} least which is used if it exceeds `most`
  * @param {number} value
  * @param {number} most
  */

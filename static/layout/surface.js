@@ -1,5 +1,4 @@
-// The surface that the wall is laid out on: its size, its shape and its unit. It is the browser's window, unless
-// the picture is scaled on its way there: squeezed for a wall that will stretch it, or shrunk to get small text.
+// Decides the size, shape and unit of the surface that the wall is laid out on. That is the browser's window, except where the page is laid out larger and scaled down: for an LED wall that will stretch the picture, and in a browser that refuses small text.
 
 import { setAttribute, setStyle } from '../shared/dom.js';
 import { remFor, shapeOf } from './proportions.js';
@@ -40,7 +39,7 @@ export function fitSurface(canvas, mayBePhone) {
   surface.canvas = surface.isPhone ? null : canvas;
   root.toggleAttribute('data-phone', surface.isPhone);
 
-  // Only now, since a phone's layout has a scrollbar. A hidden frame has no size at all.
+  // Measured after `data-phone` is set, since a phone's layout has a scrollbar. A hidden frame measures zero.
   const view = { width: root.clientWidth || 1, height: root.clientHeight || 1 };
   surface.shape = shapeOf(surface.canvas ?? view);
   setAttribute(root, 'data-shape', surface.shape);
@@ -65,14 +64,14 @@ function covering(view, canvas) {
 }
 
 /**
- * Returns the size that the browser allows. Many Chinese ones draw no text under 12 px.
+ * Sets the root font size, and returns what the browser allows. Many Chinese browsers draw no text under 12 px.
  * @param {number} wanted
  */
 function useRem(wanted) {
   const root = document.documentElement;
   setStyle(root, 'font-size', `${wanted}px`);
   const granted = parseFloat(getComputedStyle(root).fontSize);
-  // It is read back rounded.
+  // The browser rounds the size that it reports, so a tiny difference is ignored.
   currentRem = granted > wanted + 0.01 ? granted : wanted;
   setStyle(root, 'font-size', `${currentRem}px`);
   setStyle(root, '--hairline', `${Math.max(1, currentRem / 16)}px`);

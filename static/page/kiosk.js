@@ -1,4 +1,4 @@
-// A display that nobody touches: no cursor, no sleep, no burn-in.
+// Kiosk mode, for a display that nobody touches. It hides the cursor, stays awake, and shifts to avoid burn-in.
 
 const SHIFT_EVERY_MS = 120000;
 const SHIFTS = [

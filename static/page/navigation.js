@@ -1,4 +1,4 @@
-// Fetching pages from the server, so that a display never lands on the browser's error page.
+// Fetches and reloads pages in such a way that a display never lands on the browser's error page.
 
 import { readBoot } from '../shared/protocol.js';
 
@@ -39,7 +39,7 @@ function framedOrigins(page) {
 }
 
 /**
- * A document keeps the content policy that it came with, so only a reload lets it frame another site.
+ * Whether a page frames a site that this one may not. That needs a reload, since a document keeps its content policy.
  * @param {Document} page
  */
 export const framesNewSite = (page) =>
@@ -67,7 +67,7 @@ export function setAddress(url = address) {
   history.replaceState(history.state, '', url);
 }
 
-/** The server has put the view token in a cookie. A frame may be denied those, and keeps it. */
+/** Takes the view token out of the address, since the server has put it in a cookie. A framed page may be denied cookies, so it keeps the token. */
 export function hideToken() {
   const url = new URL(location.href);
   if (!url.searchParams.has('token') || window.top !== window || !navigator.cookieEnabled) return;

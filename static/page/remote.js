@@ -1,10 +1,10 @@
-// What the keys of a remote control or a keyboard mean. None of them may leave the wall.
+// Turns the keys of a remote control or a keyboard into buttons, and stops any of them from leaving the wall.
 
 import { isKiosk } from './kiosk.js';
 import { setAddress } from './navigation.js';
 import { surface } from '../layout/surface.js';
 
-/** @typedef {'left' | 'right' | 'up' | 'down' | 'ok' | 'back' | 'full_screen'} Button */
+/** @typedef {'left' | 'right' | 'up' | 'down' | 'ok' | 'back' | 'full_screen'} Button What a key means. */
 
 /**
  * By code, since TVs give many of their keys no name.
@@ -66,14 +66,14 @@ function buttonOf({ key, keyCode, ctrlKey, metaKey, altKey, target }) {
 }
 
 /**
- * Back lands on the wall's own earlier entry, and the wall steps forward again. Adding an entry each time would not do:
+ * Keeps Back from leaving the wall: it lands on the wall's own earlier history entry, and the page steps forward again. Adding an entry each time would not work, because
  * a browser's Back button skips those that a page adds without a key or a click.
  * @param {() => void} onBack
  */
 function guardHistory(onBack) {
   addEventListener('popstate', () => {
     if (history.state !== GUARD) return history.forward();
-    // It may have changed while the other entry was the current one.
+    // The address may have changed while the other entry was the current one.
     setAddress();
     onBack();
   });

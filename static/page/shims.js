@@ -1,4 +1,4 @@
-// The few standard functions that the wall uses and Chromium 66 lacks. eslint.config.js lists them too.
+// Supplies the few standard functions that the wall uses and Chromium 66 lacks. eslint.config.js lists them too.
 
 /**
  * @param {object} owner

@@ -1,9 +1,8 @@
-// Runs a page, and takes away the notice that it has not started. `templates/startup/` is the other side.
-// Each page imports this first, so that the shims are there for every other module.
+// Starts a page, and then removes the notice that it has not started, which `templates/startup/` puts there. Each page imports this first, so that the shims are in place for every other module.
 
 import './shims.js';
 
-/** A TV or a proxy may add styles of its own, which are not the page's business. */
+/** Where the page's own files are. A TV or a proxy may add style sheets from elsewhere, which are not waited for. */
 const ASSETS = new URL('..', import.meta.url).href;
 
 /** @param {HTMLLinkElement} link one that did not load has no sheet, has an empty one, or throws when that is read */

@@ -1,10 +1,13 @@
-// What is wrong with the wall as a whole, the worst first.
+// Lists what is wrong with the server as a whole, the worst first, for the wall's header and the console.
 
 import * as clock from '../shared/clock.js';
 import { isKiosk } from './kiosk.js';
 import { causeOf, said, t } from '../shared/words.js';
 
-/** @typedef {{ level: 'bad' | 'warn', headline: string, detail?: string, explains?: string }} Notice */
+/**
+ * One fault. `explains` is the cause in a panel's badge that it accounts for, if that is not its headline.
+ * @typedef {{ level: 'bad' | 'warn', headline: string, detail?: string, explains?: string }} Notice
+ */
 
 /**
  * A kiosk's public is told only that the wall may be old or incomplete. What to do about it is for the operator,
@@ -21,7 +24,7 @@ export function noticesOf({ status, link, heardAt }) {
   const { redis, mqtt, rejected, config, storage, instances, connections = {} } = status;
   /** @type {Notice[]} */
   const all = [];
-  // Damage is why Redis is lost, and its advice needs the room.
+  // Damaged data is why Redis is down, so one notice covers both and leaves room for the advice.
   if (storage?.cause === 'damaged') {
     all.push({
       level: 'bad',

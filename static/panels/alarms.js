@@ -1,3 +1,5 @@
+// The `alarms` panel: a list of the open alarms, and of some that have ended.
+
 import { stateOf, wordsOf } from '../shared/alarms.js';
 import * as clock from '../shared/clock.js';
 import { find, repeat, setAttribute, setLevel, setStyle, setText } from '../shared/dom.js';
@@ -7,9 +9,11 @@ import { clamp, fitRows } from '../layout/space.js';
 import { rem } from '../layout/surface.js';
 import { age, duration, joined, t } from '../shared/words.js';
 
+/** @typedef {import('../shared/alarms.js').Alarm} Alarm */
+
 /**
- * @typedef {import('../shared/alarms.js').Alarm} Alarm
- * @typedef {{ items: Alarm[], open: number, critical: number }} Data the open ones, and then some that ended
+ * What the server sends: the open alarms, and then some that have ended.
+ * @typedef {{ items: Alarm[], open: number, critical: number }} Data
  */
 
 const LEAST_ROW_REM = 4;

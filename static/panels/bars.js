@@ -1,3 +1,5 @@
+// The `bars` panel: a bar for each row, horizontal or vertical.
+
 import { columns } from '../charts/columns.js';
 import { alertOf } from '../charts/figures.js';
 import { mountPicture } from '../charts/picture.js';
@@ -5,8 +7,10 @@ import { ranking } from '../charts/ranking.js';
 import { Pager } from '../layout/pager.js';
 import { joined } from '../shared/words.js';
 
+/** @typedef {{ items: import('../shared/rows.js').Item[] }} Data What the server sends. */
+
 /**
- * @typedef {{ items: import('../shared/rows.js').Item[] }} Data
+ * The panel's settings.
  * @typedef {import('../shared/rows.js').Options & { style: 'rows' | 'columns', max?: number | null, turn_every: number }} Options
  */
 

@@ -1,3 +1,5 @@
+// The `chart` panel: lines, areas or columns, over time or over categories.
+
 import { acrossCategories, acrossTime, slidingMs } from '../charts/across.js';
 import { footLabels, tickSize, unitLabel, valueAxis } from '../charts/axes.js';
 import { alertOf, figureOf } from '../charts/figures.js';
@@ -12,10 +14,8 @@ import { textWidth } from '../layout/fit.js';
 import { Pager } from '../layout/pager.js';
 import { joined } from '../shared/words.js';
 
-/**
- * @typedef {import('../charts/chart-data.js').Data} Data what the server sends
- * @typedef {import('../charts/chart-data.js').Options} Options the panel's settings
- */
+/** @typedef {import('../charts/chart-data.js').Data} Data What the server sends. */
+/** @typedef {import('../charts/chart-data.js').Options} Options The panel's settings. */
 
 /**
  * @param {HTMLElement} content
@@ -147,7 +147,7 @@ export function mount(content, options) {
 }
 
 /**
- * Beside the lines' ends in a wide panel, else above them.
+ * Places the legend beside the lines' ends in a wide panel, and otherwise above them.
  * @param {import('../charts/legend.js').Entry[]} entries
  * @param {import('../charts/shapes.js').Room} room
  * @param {number} indent what the unit takes of the top

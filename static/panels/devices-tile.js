@@ -1,4 +1,4 @@
-// What a device's tile holds under its name.
+// Draws what a device's tile holds under its name: the value, its sparkline, and a line of details.
 
 import { drawLine } from '../charts/sparkline.js';
 import { find, setAttribute, setText } from '../shared/dom.js';
@@ -7,11 +7,9 @@ import { isNumber, readingOf } from '../shared/rows.js';
 import { rem } from '../layout/surface.js';
 import { age, duration, joined, t } from '../shared/words.js';
 
-/**
- * @typedef {import('./devices.js').Tile} Tile
- * @typedef {import('./devices.js').Box} Box
- * @typedef {import('./devices.js').Metric} Metric
- */
+/** @typedef {import('./devices.js').Tile} Tile */
+/** @typedef {import('./devices.js').Box} Box */
+/** @typedef {import('./devices.js').Metric} Metric */
 
 const LONGEST_CREDIBLE_MS = 5 * 365 * 86400e3;
 /** @type {import('../shared/protocol.js').Measure} */
@@ -54,7 +52,7 @@ export function leastWidth(tile) {
 }
 
 /**
- * The sparkline gets what the value and its unit leave.
+ * Draws the value and its unit. The sparkline gets the width that is left.
  * @param {HTMLElement} element
  * @param {import('../shared/protocol.js').Measure} metric
  * @param {Box} box
@@ -113,7 +111,7 @@ function isAmiss({ missed, unjudged }) {
 }
 
 /**
- * The first one's name, then each other with its value. Calm ones that find no room are counted, not cut.
+ * The first metric's name, then each other metric with its value. Normal ones that do not fit are counted, not cut.
  * @param {Metric[]} metrics
  * @param {number} width
  * @param {number} now
@@ -129,7 +127,7 @@ function metricsLine([first, ...others], width, now) {
 }
 
 /**
- * A metric that has stopped gives its age, and no value.
+ * One metric as text. If it has stopped reporting, the text gives its age and not its value.
  * @param {Metric} metric
  * @param {number} now
  */

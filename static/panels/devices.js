@@ -1,3 +1,5 @@
+// The `devices` panel: a tile for each device.
+
 import { find, repeat, setAttribute, setLevel, setStyle, setText } from '../shared/dom.js';
 import { fitNames } from '../layout/fit.js';
 import { blockPagers } from '../layout/pager.js';
@@ -8,6 +10,7 @@ import { joined, t } from '../shared/words.js';
 import { drawTile, leastWidth } from './devices-tile.js';
 
 /**
+ * One device, with its latest values.
  * @typedef {object} Tile
  * @property {string} device
  * @property {string} [device_name]
@@ -16,7 +19,10 @@ import { drawTile, leastWidth } from './devices-tile.js';
  * @property {boolean} [unheard] since keywall could not hear it, which is no fault of the device's
  * @property {Metric[]} metrics
  * @property {[number, number][]} history
- *
+ */
+
+/**
+ * When a metric last reported, and how far its value can be trusted.
  * @typedef {object} Freshness
  * @property {number} seen_at
  * @property {boolean} [late]
@@ -24,9 +30,13 @@ import { drawTile, leastWidth } from './devices-tile.js';
  * @property {boolean} [missed] it has limits, and has stopped while its device goes on
  * @property {boolean} [unjudged] its limits can say nothing of its value
  * @property {boolean} [unconfirmed] its level may no longer hold
- *
- * @typedef {import('../shared/protocol.js').Measure & Freshness} Metric
- * @typedef {{ width: number, height: number, em: number }} Box the room inside a tile, in px
+ */
+
+/** @typedef {import('../shared/protocol.js').Measure & Freshness} Metric One of a device's values. */
+/** @typedef {{ width: number, height: number, em: number }} Box The space inside a tile, and its font size, in px. */
+
+/**
+ * What the server sends.
  * @typedef {{ items: Tile[], reporting: number, silent: number, unheard: number, broker_lost?: boolean, alarmed: number, page: number, pages: number }} Data
  */
 
@@ -93,7 +103,7 @@ export function mount(grid) {
 }
 
 /**
- * A detector that sends only its battery is as good as silent.
+ * Whether a device counts as silent. It also does if a metric with limits has stopped, as when a smoke detector sends only its battery level.
  * @param {Tile} tile
  */
 function isSilent({ silent, metrics }) {

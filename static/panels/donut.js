@@ -1,3 +1,5 @@
+// The `donut` panel: each row's share of the total, as a ring with a legend.
+
 import { alertOf, figureOf } from '../charts/figures.js';
 import { headline } from '../charts/headline.js';
 import { LEAST_ROW, TURN_MS, legend, legendWidths, planLegend } from '../charts/legend.js';
@@ -10,8 +12,16 @@ import { markOf } from '../shared/rows.js';
 import { joined, t } from '../shared/words.js';
 
 /**
+ * One row, with its share of the total.
  * @typedef {import('../shared/rows.js').Item & { share: number, other?: true }} Slice
+ */
+
+/**
+ * What the server sends. `negative` rows were left out, and `folded` ones make the slice marked `other`.
  * @typedef {{ items: Slice[], sum: import('../shared/rows.js').Shown, negative: number, folded: number }} Data
+ */
+
+/**
  * `negative` rows were left out, and `folded` ones make the slice marked `other`.
  * @typedef {import('../shared/rows.js').Options} Options
  */
@@ -78,7 +88,7 @@ export function mount(content, options) {
 }
 
 /**
- * It says how many rows it stands for, and so cannot be taken for a row that is called "Other".
+ * Names the remainder's slice. The name has a count in it, so that it cannot be taken for a row called "Other".
  * @param {Slice[]} items
  * @param {number} folded
  */

@@ -1,13 +1,11 @@
-// Another page, in a sandbox: it cannot read the wall, navigate it, or open windows and dialogs.
+// The `frame` panel: another page, in a sandbox. It cannot read the wall, navigate it, or open windows and dialogs.
 
 import { add } from '../shared/dom.js';
 import { within } from '../shared/download.js';
 import { t } from '../shared/words.js';
 
-/**
- * @typedef {{ items: [] }} Data
- * @typedef {{ url: string, reload_every?: number | null }} Options
- */
+/** @typedef {{ items: [] }} Data What the server sends. */
+/** @typedef {{ url: string, reload_every?: number | null }} Options The panel's settings. */
 
 const CHECK_MS = 30000;
 const RETRY_MS = 5000;
@@ -15,7 +13,7 @@ const RETRY_MS = 5000;
 const PATIENCE_MS = 10000;
 
 /**
- * A frame reports a failure as a load, so the address is asked apart from it. Some small servers hang up on HEAD.
+ * Whether the address answers. A frame reports a failure as a load, so this asks separately. Some small servers hang up on HEAD, so it falls back to GET.
  * @param {URL} url
  */
 function answers(url) {

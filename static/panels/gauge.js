@@ -1,3 +1,5 @@
+// The `gauge` panel: one value on a dial or a ring.
+
 import { dialIn, drawDial } from '../charts/dial.js';
 import { alertOf, labelsOf } from '../charts/figures.js';
 import { headline } from '../charts/headline.js';
@@ -9,10 +11,8 @@ import { fitsBesideTitle } from '../layout/panel-header.js';
 import { markOf } from '../shared/rows.js';
 import { joined, t } from '../shared/words.js';
 
-/**
- * @typedef {import('../shared/rows.js').Shown & { label?: string }} Data
- * @typedef {import('../charts/dial.js').Options} Options
- */
+/** @typedef {import('../shared/rows.js').Shown & { label?: string }} Data What the server sends. */
+/** @typedef {import('../charts/dial.js').Options} Options The panel's settings. */
 
 const HEADLINE_REM = 3.5;
 /** A lower panel cannot spare a row for the badge. */

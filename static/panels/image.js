@@ -1,13 +1,11 @@
-// Pictures in turn. One stays until the next is ready, so there is never a blank.
+// The `image` panel: pictures in turn. Each stays until the next is ready, so there is never a blank.
 
 import { Download, loadPicture } from '../shared/download.js';
 import { Pager } from '../layout/pager.js';
 import { t } from '../shared/words.js';
 
-/**
- * @typedef {{ items: string[] }} Data
- * @typedef {{ images: string[], turn_every: number, fit: 'contain' | 'cover' }} Options
- */
+/** @typedef {{ items: string[] }} Data What the server sends. */
+/** @typedef {{ images: string[], turn_every: number, fit: 'contain' | 'cover' }} Options The panel's settings. */
 
 /**
  * @param {HTMLElement} content

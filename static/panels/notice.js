@@ -1,4 +1,4 @@
-// Large text that wraps and turns pages, or scrolls as a ticker.
+// The `notice` panel: large text that wraps and turns pages, or scrolls as a ticker.
 
 import { alertOf } from '../charts/figures.js';
 import { STILL, add, find, setStyle } from '../shared/dom.js';
@@ -11,8 +11,12 @@ import { emsOf, fill, letterKeys, paginate } from './notice/pages.js';
 import { Ticker } from './notice/ticker.js';
 
 /**
+ * What the server sends. `amounts` are the indexes of the items that get thousands separators. `labels` and `verdicts` have an entry for each item.
  * @typedef {import('../shared/rows.js').Caveats & { items: string[], amounts?: number[], labels?: string[], verdicts?: Pick<import('../shared/rows.js').Shown, 'level' | 'alarm'>[] }} Data
- * `amounts` are the items whose thousands are set apart. `labels` and `verdicts` have an entry for each item.
+ */
+
+/**
+ * The panel's settings.
  * @typedef {import('../shared/rows.js').Options & { style: 'wrap' | 'ticker', turn_every: number }} Options
  */
 
@@ -74,7 +78,7 @@ function textAt({ items, amounts, labels, verdicts }, index) {
 }
 
 /**
- * Where room is short, the frame gives way to the text.
+ * Makes the panel's frame smaller where space is short, to leave more for the text.
  * @param {HTMLElement} section
  */
 function shapePanel(section) {

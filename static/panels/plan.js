@@ -1,4 +1,4 @@
-// Live pins on the user's picture, or shaded regions and pins on the user's GeoJSON.
+// The `plan` panel: live pins on the user's picture, or shaded regions and pins on the user's GeoJSON.
 
 import { add, setStyle } from '../shared/dom.js';
 import { Download } from '../shared/download.js';
@@ -11,15 +11,24 @@ import { loadMap } from './plan/map.js';
 import { Pins } from './plan/pins.js';
 
 /**
- * On an image, `x` and `y` are percent from its left and top. With GeoJSON they are its coordinates.
+ * A row. On a picture, `x` and `y` are percent from its left and top. With GeoJSON they are its coordinates.
  * @typedef {import('../shared/rows.js').Item & { x?: number, y?: number }} Item
- * @typedef {import('../shared/rows.js').Caveats & { items: Item[] }} Data
+ */
+
+/** @typedef {import('../shared/rows.js').Caveats & { items: Item[] }} Data What the server sends. */
+
+/**
+ * The panel's settings.
  * @typedef {import('../shared/rows.js').Options & { image?: string, geojson?: string, name_property: string }} Options
- *
- * An item's place, in fractions of the ground's width and height.
+ */
+
+/**
+ * An item with its position, in fractions of the background's width and height.
  * @typedef {{ item: Item, x: number, y: number, isRegion?: boolean }} Spot
- *
- * What the pins stand on.
+ */
+
+/**
+ * The picture or the map that the pins are placed on.
  * @typedef {object} Ground
  * @property {HTMLElement | SVGElement} element
  * @property {number} aspect its width over its height
@@ -84,7 +93,7 @@ export function mount(content, options, root) {
     pager.follow(items.map(({ label }) => label));
     const unlabelled = pins.draw(inPixels, { ...room, groundArea: Math.round(width * height) }, unit, pager, now);
 
-    // The worst news is named first.
+    // Items with the highest level are named first.
     const lost = items.filter((_, index) => !located[index]).sort((a, b) => Pins.rank(b) - Pins.rank(a));
     const names =
       lost

@@ -1,3 +1,5 @@
+// The `queues` panel: a row for each queue, with its counts and a sparkline of its depth.
+
 import { drawLine, roundUp, upToNow } from '../charts/sparkline.js';
 import { find, repeat, setAttribute, setLevel, setOrHide, setStyle, setText } from '../shared/dom.js';
 import { fitNames, fitText, widest } from '../layout/fit.js';
@@ -7,6 +9,7 @@ import { rem } from '../layout/surface.js';
 import { brief, count, duration, exactDuration, joined, t } from '../shared/words.js';
 
 /**
+ * One queue's counts and state.
  * @typedef {object} Queue
  * @property {string} name
  * @property {number | null} ready
@@ -20,9 +23,9 @@ import { brief, count, duration, exactDuration, joined, t } from '../shared/word
  * @property {boolean} unknown it is mistyped, or has had no job yet
  * @property {string} [error] why it has no counts
  * @property {import('../shared/protocol.js').Series} history
- *
- * @typedef {{ items: Queue[] }} Data
  */
+
+/** @typedef {{ items: Queue[] }} Data What the server sends. */
 
 const PAGE_MS = 8000;
 const LEAST_REM_FOR_CHART = 8;

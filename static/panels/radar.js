@@ -1,3 +1,5 @@
+// The `radar` panel: a spoke for each row.
+
 import { apart, marksOf, tickSize } from '../charts/axes.js';
 import { alertOf, figureOf, labelsOf } from '../charts/figures.js';
 import { TURN_MS } from '../charts/legend.js';
@@ -13,11 +15,9 @@ import { LINE_HEIGHT } from '../layout/fit.js';
 import { Pager } from '../layout/pager.js';
 import { joined } from '../shared/words.js';
 
-/**
- * @typedef {{ items: import('../shared/rows.js').Item[] }} Data
- * @typedef {import('../shared/rows.js').Options & { max?: number | null }} Options
- * @typedef {import('../charts/spokes.js').Web} Web
- */
+/** @typedef {{ items: import('../shared/rows.js').Item[] }} Data What the server sends. */
+/** @typedef {import('../shared/rows.js').Options & { max?: number | null }} Options The panel's settings. */
+/** @typedef {import('../charts/spokes.js').Web} Web */
 
 /**
  * @param {HTMLElement} content
@@ -36,7 +36,7 @@ export function mount(content, options) {
     if (key !== planned.key) planned = { key, web: items.length < 3 ? undefined : planWeb(names, figures, room) };
     const { web } = planned;
 
-    // Too few measures, or too little room, make no web. Bars tell the same.
+    // With fewer than three rows, or too little room, the same data is drawn as bars.
     if (!web) {
       pager.follow(names);
       const { shapes, showsUnit } = ranking(items, options, room, pager, now);
@@ -49,7 +49,7 @@ export function mount(content, options) {
 }
 
 /**
- * `scale` tells the range, if the web is too small to.
+ * Draws the rings, the spokes and the values. The result's `scale` gives the range if the rings are too small to label.
  * @param {Data['items']} items
  * @param {Web} web
  * @param {Options} options

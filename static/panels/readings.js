@@ -1,3 +1,5 @@
+// The `readings` panel: the newest readings, one to a row.
+
 import { find, repeat, setAttribute, setLevel, setStyle, setText } from '../shared/dom.js';
 import { fitNames, fitNumber, widest } from '../layout/fit.js';
 import { ROW_REM, clamp, fitRows, leastNameSize, shareWidth, steadyWidths } from '../layout/space.js';
@@ -6,7 +8,12 @@ import { rem } from '../layout/surface.js';
 import { age, duration, t } from '../shared/words.js';
 
 /**
+ * One reading.
  * @typedef {import('../shared/protocol.js').Measure & { device: string, device_name?: string, ts: number | null, late?: boolean }} Row
+ */
+
+/**
+ * What the server sends.
  * @typedef {{ items: Row[], unreadable: number, changed_at: number | null, watched_since: number }} Data
  */
 
@@ -44,7 +51,7 @@ export function mount(list) {
       element.classList.toggle('is-new', now - (drawn.get(keys[index]) ?? 0) < MARK_MS);
     });
 
-    // A device's clock may be slow, so its times only say how long, once keywall itself has seen quiet.
+    // A device's clock may be slow, so keywall's own times decide whether the list is quiet. The readings' times only help to say for how long.
     const isQuiet =
       data.items.length > 0 && now - (data.changed_at ?? data.watched_since) > Number(list.dataset.quietMs);
     const activeAt =

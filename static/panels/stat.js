@@ -1,3 +1,5 @@
+// The `stat` panel: one large value, with its trend and a sparkline.
+
 import { drawLine, upToNow } from '../charts/sparkline.js';
 import { add, find, isShowcase, setAttribute, setLevel, setText } from '../shared/dom.js';
 import { fitText, sizeToFit, widest } from '../layout/fit.js';
@@ -8,7 +10,12 @@ import { rem } from '../layout/surface.js';
 import { brief, duration, exactDuration, joined, measured, t } from '../shared/words.js';
 
 /**
+ * What the server sends.
  * @typedef {import('../shared/rows.js').Shown & { label?: string, history: import('../shared/protocol.js').Series, steady_since: number }} Data
+ */
+
+/**
+ * The panel's settings.
  * @typedef {import('../shared/rows.js').Options & { window: number, verbatim?: boolean }} Options
  */
 
@@ -50,7 +57,7 @@ export function mount(content, options) {
     const { text, unit } = figureOf(data, textOf(data, now), options);
     const from = now - options.window;
     const style = { ...options, verbatim: data.verbatim };
-    // A time or a state is a number too, but has no course to draw.
+    // A time or a state is a number too, but gets no trend or sparkline.
     const value = typeof data.value === 'number' && isNumber(text) ? data.value : undefined;
     const points = value === undefined ? [] : upToNow(data.history, value, asOf).filter(([at]) => at >= from);
     const width = content.clientWidth;
@@ -91,7 +98,7 @@ export function mount(content, options) {
 }
 
 /**
- * A value that brings its own unit, such as `128.6万元`, has it set like the panel's, and in its place.
+ * Splits a value that has its own unit, such as `128.6万元`, so that this unit is drawn in place of the panel's.
  * @param {Data} data
  * @param {string} text
  * @param {Options} options
@@ -165,7 +172,7 @@ function written(value, { decimals, format, verbatim }) {
 }
 
 /**
- * Says no more than is known: samples miss what happens between them, and `steadySince` does not.
+ * The trend in words. "Steady" comes from `steadySince`, because samples miss what happens between them.
  * @param {[number, number][]} points which end with the value now
  * @param {number} steadySince
  * @param {number} asOf

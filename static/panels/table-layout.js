@@ -1,14 +1,30 @@
-// Which rows and columns of a table go on which page, and how large. All pages share one text size.
-// Text wraps in a taller row, numbers never do, and columns that find no room get pages of their own.
+// Decides which rows and columns of a table go on which page, and how large. All pages share one font size. Text wraps in a taller row, numbers never do, and columns that do not fit get pages of their own.
 
 import { LINE_HEIGHT, textWidth, wrapLines } from '../layout/fit.js';
 import { ROW_REM, clamp, shareWidth, sum } from '../layout/space.js';
 
 /**
+ * One cell's text and level.
  * @typedef {Pick<import('../shared/rows.js').Shown, 'text' | 'level' | 'alarm' | 'at'>} Cell
+ */
+
+/**
+ * The space for a table, and the most rows on a page.
  * @typedef {{ width: number, height: number, rem: number, mostRows: number }} Room
+ */
+
+/**
+ * A column on a page, with its width and font size.
  * @typedef {{ index: number, width: number, size: number }} Column
+ */
+
+/**
+ * The rows and columns that show together.
  * @typedef {{ rows: { index: number, height: number }[], columns: Column[] }} Page
+ */
+
+/**
+ * All of a table's pages, and the sizes that they share.
  * @typedef {{ pages: Page[], size: number, leastSize: number, gap: number, headSize: number, headHeight: number }} Layout
  */
 

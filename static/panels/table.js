@@ -1,3 +1,5 @@
+// The `table` panel: rows and columns, on as many pages as they need.
+
 import { add, keep, setLevel, setStyle } from '../shared/dom.js';
 import { fitText } from '../layout/fit.js';
 import { blockPagers } from '../layout/pager.js';
@@ -7,8 +9,12 @@ import { grouped, t } from '../shared/words.js';
 import { cellKeys, isPlainRow, layOut, weightOf } from './table-layout.js';
 
 /**
+ * A cell that is past a limit or shows an age.
  * @typedef {Pick<import('../shared/rows.js').Shown, 'level' | 'alarm' | 'at'> & { row: number, column: number }} Mark
- *
+ */
+
+/**
+ * What the server sends.
  * @typedef {object} Data
  * @property {string[][]} items
  * @property {number} first the offset in `total` of these rows

@@ -1,3 +1,5 @@
+// The `timeline` panel: delayed jobs on a time axis, and cards for the next few.
+
 import { animate, stopAnimation } from '../layout/animations.js';
 import { drawBars } from '../charts/sparkline.js';
 import { STILL, find, repeat, setOrHide, setStyle, setText } from '../shared/dom.js';
@@ -6,10 +8,16 @@ import { clamp, steadyWidths } from '../layout/space.js';
 import { rem } from '../layout/surface.js';
 import { brief, exactDuration, joined, t } from '../shared/words.js';
 
+/** @typedef {{ queue: string, type: string | null, due: number }} Job A delayed job. */
+
 /**
- * @typedef {{ queue: string, type: string | null, due: number }} Job
+ * How many jobs are due in each step, sent when they are too many to mark one by one.
  * @typedef {{ start: number, step_ms: number, counts: number[] }} Density
- * @typedef {{ items: Job[], total: number, overdue: number, later: number, density: Density | null }} Data the frame names its paused and unknown queues
+ */
+
+/**
+ * What the server sends. The panel's frame names the paused and unknown queues.
+ * @typedef {{ items: Job[], total: number, overdue: number, later: number, density: Density | null }} Data
  */
 
 /** Longer than the time between two draws, so that the track never stands. */
@@ -116,7 +124,7 @@ function drawCards(list, coming, asOf, steady) {
 }
 
 /**
- * As `4:05`, `1:04:05` or `1 d 23 h`.
+ * Writes the time left, such as `4:05`, `1:04:05` or `1 d 23 h`.
  * @param {number} ms
  */
 export function countdown(ms) {

@@ -1,3 +1,5 @@
+// The `views` panel: the count of page views, bars for the last minutes, and the top pages.
+
 import { drawBars, roundUp } from '../charts/sparkline.js';
 import { timeOfDay } from '../shared/clock.js';
 import { add, find, repeat, setAttribute, setStyle, setText } from '../shared/dom.js';
@@ -8,6 +10,7 @@ import { rem } from '../layout/surface.js';
 import { brief, count, t } from '../shared/words.js';
 
 /**
+ * What the server sends.
  * @typedef {object} Data
  * @property {number} total
  * @property {number | null} today
@@ -18,7 +21,7 @@ import { brief, count, t } from '../shared/words.js';
  */
 
 const PAGE_MS = 8000;
-/** The chart's includes the gaps around it. */
+/** The chart's least height, with the gaps around it. */
 const LEAST_CHART_REM = 7.6;
 const ROW_HEIGHT_REM = 2.15;
 const LEAST_BAR_REM = 3;

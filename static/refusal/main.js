@@ -1,4 +1,4 @@
-// The page of a display that is refused. It asks again until the server says something else.
+// The page that a refused display shows. It asks again until the server's answer changes.
 
 import { runPage } from '../page/startup.js';
 import { isKiosk, startKiosk } from '../page/kiosk.js';
@@ -28,6 +28,6 @@ runPage(() => {
   retry();
   if (!isKiosk) return;
   startKiosk();
-  // No key does anything here, but none may leave either.
+  // Keys do nothing here, but they must not navigate away either.
   listenToRemote(() => {});
 });

@@ -1,9 +1,10 @@
-// An alarm in words. `src/alarms/notify/wording.rs` words it for receivers.
+// Puts an alarm into words for a page. The server words it for receivers in its own `wording.rs`.
 
 import { markOf } from './rows.js';
 import { grouped, t } from './words.js';
 
 /**
+ * An open or ended alarm, as the server sends it.
  * @typedef {object} Alarm
  * @property {string} id
  * @property {'metric' | 'silent' | 'panel' | 'display' | 'redis' | 'data' | 'connection' | 'broker' | 'overflow'} kind
@@ -44,7 +45,7 @@ export function wordsOf(alarm) {
 }
 
 /**
- * Its level with the sign for it, or how it ended.
+ * The alarm's level with its sign or, if it has ended, how it ended.
  * @param {Alarm} alarm
  */
 export function stateOf({ level, ending }) {

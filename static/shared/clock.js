@@ -1,4 +1,4 @@
-// The server's time in the configured zone. A kiosk's own clock is often wrong, or jumps.
+// Keeps the server's time, in the configured zone. Pages use it because a kiosk's own clock is often wrong, or jumps.
 
 let serverMinusLocal = 0;
 let utcOffsetMs = 0;
@@ -9,7 +9,7 @@ export function now() {
 
 /**
  * @param {number} at the server's time when it sent a message
- * @param {boolean} isFresh whether the message cannot have waited; others only ever move the clock on
+ * @param {boolean} isFresh true if the message cannot have been queued; other messages only move the clock forward
  */
 export function synchronize(at, isFresh) {
   if (isFresh || at > now()) serverMinusLocal = at - performance.now();
@@ -23,7 +23,7 @@ export function setUtcOffset(seconds) {
 export const utcOffset = () => utcOffsetMs;
 
 /**
- * As `14:02:31`.
+ * The time of day, such as `14:02:31`.
  * @param {number} at
  */
 export function timeOfDay(at) {
@@ -46,7 +46,7 @@ export function date(at) {
 }
 
 /**
- * With its date, once the time alone could mislead.
+ * The time of day, with the date too if it was over 12 hours ago.
  * @param {number} at
  */
 export function moment(at) {

@@ -1,4 +1,4 @@
-// Large numbers in few characters: 12.9K, or 1.29万 in Chinese. Chromium before 77 cannot write them itself.
+// Writes large numbers in few characters: 12.9K, or 1.29万 in Chinese. Chromium before 77 cannot do this itself.
 
 /** The largest first. */
 const MULTIPLES = {
@@ -18,7 +18,7 @@ const MULTIPLES = {
 /**
  * @param {number} value
  * @param {string} language
- * @param {number} digits the most significant ones that are kept
+ * @param {number} digits how many significant digits to keep
  */
 export function compact(value, language, digits) {
   // Rounded before the multiple is chosen, since 999,999 is 1M.

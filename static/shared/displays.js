@@ -1,8 +1,9 @@
-// A display on the roster, in words, for the roster page and the console.
+// Puts a named display's size and frame rate into words, for the displays page and the console.
 
 import { t } from './words.js';
 
 /**
+ * A named display, as the server lists it.
  * @typedef {object} Display
  * @property {string} name
  * @property {boolean} online
@@ -31,7 +32,7 @@ export function sizeOf({ size, canvas }) {
 }
 
 /**
- * One that is gone, or whose page is hidden, draws no frames, whatever it last said.
+ * The frame rate as text. A display that is offline or hidden draws no frames, so its last report is not shown.
  * @param {Display} display
  * @param {number} now
  */

@@ -1,4 +1,4 @@
-// Panels are drawn again every second, so each helper touches the page only to change it.
+// Helpers that read and change the page. Panels are drawn again every second, so each writes only what differs.
 
 /**
  * @param {ParentNode} parent
@@ -17,7 +17,7 @@ export function find(parent, selector) {
  */
 export function setText(element, text) {
   if (element.textContent === text) return;
-  // A node that stays keeps its place in the layout.
+  // Changing the existing text node costs less layout than replacing it.
   if (text && element.firstChild instanceof Text && !element.firstChild.nextSibling) element.firstChild.data = text;
   else element.textContent = text;
 }

@@ -1,11 +1,11 @@
-// What the kinds that show the user's own files share.
+// Downloads the user's pictures and maps, with retries, for the kinds that show them.
 
 const FIRST_RETRY_MS = 2000;
 const LONGEST_RETRY_MS = 30000;
 export const PATIENCE_MS = 60000;
 
 /**
- * Something fetched until it arrives, which has the wall painted. Only draws start a try, so none outlives its panel.
+ * A download that is retried until it succeeds, and then has the wall redrawn. Only `get` starts an attempt, so retries end when the panel is no longer drawn.
  * @template T
  */
 export class Download {
@@ -18,7 +18,7 @@ export class Download {
     this.dueAt = 0;
   }
 
-  /** The value once it is here. Until then, this starts a try whenever one is due. */
+  /** Returns the value if it has arrived. Until then, starts an attempt whenever one is due. */
   get() {
     if (performance.now() >= this.dueAt) {
       this.dueAt = Infinity;
@@ -35,7 +35,7 @@ export class Download {
 }
 
 /**
- * A picture that is ready to paint. In an `img`, an SVG runs no script.
+ * Loads and decodes a picture. It goes into an `img`, where an SVG cannot run scripts.
  * @param {URL} url
  */
 export async function loadPicture(url) {

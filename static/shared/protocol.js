@@ -1,6 +1,7 @@
+// The types of what the server sends to a page: the socket's messages, and the boot data in the page's HTML.
+
 /**
- * What the server sends. `src/feed/protocol.rs` and `src/web/routes/pages.rs` are the other side.
- *
+ * One panel's state and data.
  * @typedef {object} PanelMessage
  * @property {'panel'} type
  * @property {string} id
@@ -13,9 +14,15 @@
  * @property {number} [read_at]
  * @property {string} [connection]
  * @property {unknown} data
- *
+ */
+
+/**
+ * The state of the server's link to a Redis or to the broker.
  * @typedef {{ state: 'off' | 'up' | 'degraded' | 'down', cause?: string, reason?: string, reason_zh?: string }} Light
- *
+ */
+
+/**
+ * The state of the server as a whole: its links, its faults and the banner's alarms.
  * @typedef {object} Status
  * @property {'status'} type
  * @property {number} at
@@ -32,15 +39,29 @@
  * @property {{ cause: 'damaged' | 'repaired', reason: string, reason_zh: string } | null} storage
  * @property {{ cause: 'behind' | 'ahead' | 'set_back' | 'unset', reason: string, reason_zh: string } | null} clock
  * @property {{ cause: 'different', reason: string, reason_zh: string } | null} instances
- *
+ */
+
+/**
+ * Anything that arrives on the socket.
  * @typedef {PanelMessage | Status | { type: 'hello' | 'beat', at: number } | { type: 'reload' } | { type: 'show', screen: string | null }} Message
- *
- * @typedef {'dark' | 'light' | 'showcase'} Theme
- * @typedef {'always' | 'faults'} Lights
- * @typedef {{ width: number, height: number }} Size
+ */
+
+/** @typedef {'dark' | 'light' | 'showcase'} Theme A colour scheme's name. */
+/** @typedef {'always' | 'faults'} Lights When the header shows the status lights. */
+/** @typedef {{ width: number, height: number }} Size A width and a height, in px. */
+
+/**
+ * A screen's layout: each track's share, and each panel's id with its top, left, bottom and right lines.
  * @typedef {{ columns: number[], rows: number[], places: [string, number[]][] }} Grid
+ */
+
+/**
+ * One screen's settings, with a grid for each shape of display.
  * @typedef {{ name: string, title: string | null, banner: boolean, theme: Theme | null, lights: Lights | null, canvas: Size | null, landscape: Grid, portrait: Grid, wide: Grid }} Screen
- *
+ */
+
+/**
+ * What a page's script needs in order to start.
  * @typedef {object} Boot
  * @property {string} root
  * @property {string} build
@@ -62,9 +83,12 @@
  * @property {string[]} all_screens
  * @property {string[]} framed_origins those that the page's content policy allows
  * @property {boolean} needs_token for writes
- *
- * @typedef {{ step_ms: number, points: [number, number][] }} Series
- *
+ */
+
+/** @typedef {{ step_ms: number, points: [number, number][] }} Series Sampled values, each with its time. */
+
+/**
+ * One metric's value from a device.
  * @typedef {object} Measure
  * @property {string} metric
  * @property {string} [metric_name]

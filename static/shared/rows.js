@@ -1,7 +1,7 @@
+// The types that every kind which draws rows is sent, and the functions that write a value as text.
+
 /**
- * What the kinds that draw rows are sent. `src/rows/` and `src/panels/` are the other side.
- *
- * A value, formatted and judged by the server.
+ * A value that the server has formatted and checked against the limits.
  * @typedef {object} Shown
  * @property {number | string | null} value after `scale`; null when it is missing
  * @property {string} text with every digit that should show, and no unit or thousands separators
@@ -9,10 +9,12 @@
  * @property {'high' | 'low' | null} [alarm] which limit it passed, if a limit and not a state gave the level
  * @property {number} [at] with `format = "ago"`, the time whose age to show in place of `text`
  * @property {boolean} [verbatim] the number is a year, an id or the like, so its thousands are not set apart
- *
- * @typedef {Shown & { label: string }} Item
- *
- * What any such kind's data may say of itself. The panel's frame shows it.
+ */
+
+/** @typedef {Shown & { label: string }} Item A row: a value with its name. */
+
+/**
+ * What a panel's data lacks or leaves out. The panel's frame shows it for every kind.
  * @typedef {object} Caveats
  * @property {{ shown: number, of: number | null }} [cut] a limit of keywall's left rows out
  * @property {number} [lacking] how many silent devices a total is without
@@ -25,8 +27,10 @@
  * @property {{ count: number, at: number, reason: string }} [uncounted] changes that counters left out, with the last one's time and reason
  * @property {string[]} [paused_queues]
  * @property {string[]} [unknown_queues] which the settings name, and which are mistyped or have had no job yet
- *
- * The options that every such kind has, beside its own. Durations are in ms.
+ */
+
+/**
+ * The options that every kind which draws rows has, beside its own. Durations are in ms.
  * @typedef {object} Options
  * @property {string} [unit]
  * @property {number} [decimals]
@@ -40,7 +44,7 @@
 import { duration, grouped, measured, t, unsignedZero } from './words.js';
 
 /**
- * A value as it is read from afar: an amount has its thousands apart.
+ * A value as the wall shows it. An amount gets thousands separators.
  * @param {Shown} shown
  * @param {number} now
  */
@@ -76,7 +80,7 @@ export function readingOf({ value, text, at, verbatim, alarm, level = alarm ? 'w
 }
 
 /**
- * Such a text is never cut or wrapped.
+ * Whether a text is a number, which must never be cut or wrapped.
  * @param {string} text
  */
 export function isNumber(text) {

@@ -1,6 +1,6 @@
-// The wall's own `[translations]`: titles, names and values, each replaced as a whole.
+// Applies the user's `[translations]` to titles, names and values. Each text is replaced only as a whole.
 
-/** The fields of a message that hold what people read, and not what scripts do. */
+/** The fields of a message that people read. Other fields are for scripts, and are never translated. */
 const READ = new Set([
   'items',
   'rows',
@@ -22,7 +22,7 @@ const READ = new Set([
 
 /** @type {Map<string, string>} */
 let phrases = new Map();
-/** @type {WeakMap<object, unknown>} so that data which has not changed is still the same object */
+/** @type {WeakMap<object, unknown>} a cache, so that unchanged data gives the same object again */
 let done = new WeakMap();
 /** @type {WeakMap<object, unknown>} */
 const originals = new WeakMap();
@@ -58,7 +58,7 @@ function within(value, field) {
 }
 
 /**
- * A row as it was sent, for a kind that matches its name against something else.
+ * Returns a row as the server sent it, for a kind that matches the row's name against something else.
  * @template {object} T
  * @param {T} row
  */

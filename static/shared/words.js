@@ -1,4 +1,4 @@
-// The page's language: phrases, numbers and lengths of time.
+// Writes keywall's own phrases, numbers and durations in the page's language.
 
 import { compact } from './compact-numbers.js';
 import { setText } from './dom.js';
@@ -9,7 +9,7 @@ let words = {};
 const formats = new Map();
 
 /**
- * Takes on a page's phrases, and fills in its `data-t` elements.
+ * Sets the page's phrases, and fills in its `data-t` elements.
  * @param {Record<string, string>} table
  */
 export function speak(table) {
@@ -32,7 +32,7 @@ export function t(key, blanks = {}) {
 }
 
 /**
- * What the server says in a field. It sends the Chinese beside the English.
+ * A field of the server's in the page's language. The server sends the Chinese beside the English, as `FIELD_zh`.
  * @param {any} holder
  * @param {string} [field]
  */
@@ -52,7 +52,7 @@ function format(value, options) {
 }
 
 /**
- * A small negative number may round to `-0.0`.
+ * Takes the sign off a zero, since a small negative number may round to `-0.0`.
  * @param {string} text
  */
 export function unsignedZero(text) {
@@ -68,7 +68,7 @@ export function grouped(text) {
 }
 
 /**
- * A measured value: in full while that stays readable.
+ * Writes a measured value in full, or with an exponent if it is very large or very small.
  * @param {number | string} value
  * @param {Intl.NumberFormatOptions} [options]
  */
@@ -86,7 +86,7 @@ export function count(value) {
 }
 
 /**
- * In at most five characters or so.
+ * Writes a number in about five characters at most.
  * @param {number} value
  */
 export function brief(value) {
@@ -104,7 +104,7 @@ const UNITS = [
 ];
 
 /**
- * In its largest whole unit. Days start at two, since "1 d" would hide nearly half of 47 hours.
+ * Writes a duration in its largest whole unit. Days start at two, since "1 d" would hide nearly half of 47 hours.
  * @param {number} ms
  */
 export function duration(ms) {
@@ -114,7 +114,7 @@ export function duration(ms) {
 }
 
 /**
- * In the largest unit that divides it, for an axis.
+ * Writes a duration in the largest unit that divides it exactly, for an axis.
  * @param {number} ms
  */
 export function exactDuration(ms) {

@@ -1,4 +1,4 @@
-// Critical alarms that nobody has acknowledged, one at a time, across the screen.
+// The banner across the screen, which shows unacknowledged critical alarms one at a time.
 
 import { stateOf, wordsOf } from '../shared/alarms.js';
 import * as clock from '../shared/clock.js';

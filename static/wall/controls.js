@@ -1,5 +1,4 @@
-// What a person in front of the wall can do: change screens, hold a playlist, go back, and fill the display.
-// Whoever holds the remote walks away, so a hold, and a kiosk's visit to another screen, end by themselves.
+// What a person in front of the wall can do: change screens, hold a playlist, go back, and go full screen. People walk away from a remote, so a hold, and a kiosk's visit to another screen, end by themselves.
 
 import { add, setOrHide } from '../shared/dom.js';
 import { isKiosk } from '../page/kiosk.js';
@@ -7,15 +6,16 @@ import { phrase } from '../shared/translations.js';
 import { listenToRemote } from '../page/remote.js';
 import { joined, t } from '../shared/words.js';
 
-/** After the last key. The phrases `remote.held` and `remote.visiting` name it. */
+/** How long after the last key a hold or a visit ends. The phrases `remote.held` and `remote.visiting` state it. */
 const RETURN_MS = 120000;
 const CAPTION_MS = 4000;
 
 /**
+ * What the controls need from the wall.
  * @typedef {object} Wall
  * @property {() => import('./stage.js').Stage} stage the current one
  * @property {import('./screen-selection.js').Whereabouts} whereabouts
- * @property {() => Promise<void>} follow shows the screen that the whereabouts name
+ * @property {() => Promise<void>} follow shows the selected screen
  */
 
 export class Controls {
@@ -52,7 +52,7 @@ export class Controls {
     if (stage.boot.screens.length > 1) return stage.turn(step);
     const names = stage.boot.all_screens;
     if (names.length < 2) return;
-    // A second press may come before the first has been followed.
+    // A second press may come before the first one's screen has loaded.
     const from = whereabouts.choices()[0] || stage.screen.name;
     const next = names[(names.indexOf(from) + step + names.length) % names.length];
     if (isKiosk) whereabouts.visit(next);
@@ -64,7 +64,7 @@ export class Controls {
   confirm() {
     const stage = this.wall.stage();
     if (stage.boot.screens.length > 1) stage.hold(!stage.isHeld);
-    // A TV's browser hides its toolbar only for a key.
+    // A TV's browser goes full screen only in answer to a key, so this is the chance to hide its toolbar.
     if (outerHeight > innerHeight || screen.height > innerHeight) setFullScreen(true);
   }
 

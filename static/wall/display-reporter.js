@@ -1,4 +1,4 @@
-// What a named display tells the roster: that it really draws, at what size, and how fast.
+// Reports to the server that a named display really draws, at what size, and at what frame rate.
 
 import { surface } from '../layout/surface.js';
 
@@ -21,11 +21,11 @@ export class SelfReport {
       if (performance.now() - this.countedAt >= COUNT_EVERY_MS) this.countFrames();
       this.report();
     }, REPORT_MS);
-    // The count that a hidden page interrupts says nothing of its speed.
+    // A count is void if the page was hidden during it.
     document.addEventListener('visibilitychange', () => (this.countedAt = -Infinity));
   }
 
-  /** An animation frame runs only while the browser really draws. */
+  /** Reports from an animation frame, since those run only while the browser really draws. */
   report() {
     if (document.hidden) return;
     requestAnimationFrame(() => {

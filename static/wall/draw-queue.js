@@ -1,10 +1,10 @@
-// Draws what has changed as soon as it can, in slices so short that a weak display stays smooth.
+// A queue of draws, which runs them as soon as it can, in slices so short that a weak display stays smooth.
 
 const SLICE_MS = 10;
 
 export class Painter {
   constructor() {
-    /** @type {Set<() => void>} one that is asked for twice is drawn once */
+    /** @type {Set<() => void>} a set, so that a draw which is scheduled twice runs once */
     this.waiting = new Set();
     this.timer = 0;
   }

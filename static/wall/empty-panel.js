@@ -1,11 +1,14 @@
-// What an empty panel shows: its own words for everyone, and how to fill it for whoever is setting up.
+// Draws an empty panel: a message for everyone, and hints on how to fill it for whoever is setting up.
 
 import { find, setText } from '../shared/dom.js';
 import { fitText } from '../layout/fit.js';
 import { rem } from '../layout/surface.js';
 import { t } from '../shared/words.js';
 
-/** @typedef {{ root: string, needsToken: boolean }} Address `root` ends in a slash */
+/**
+ * Where the server is, and whether writing needs a token. `root` ends in a slash.
+ * @typedef {{ root: string, needsToken: boolean }} Address
+ */
 
 const DEFAULT_ROOT = 'http://127.0.0.1:8080/';
 
@@ -39,7 +42,7 @@ export function mountEmpty(section, address) {
     drawnFor = JSON.stringify(room);
     fitText(headline, text, room);
     for (const hint of hints) hint.removeAttribute('hidden');
-    // Half a command is worse than none.
+    // A hint that does not fit is hidden whole, since part of a command is of no use.
     for (const hint of [...hints].reverse()) hint.toggleAttribute('hidden', box.scrollHeight > box.clientHeight + 1);
   };
 }

@@ -1,4 +1,4 @@
-// The wall's page begins here.
+// The entry point of the wall's page.
 
 import { runPage } from '../page/startup.js';
 import { hideToken } from '../page/navigation.js';

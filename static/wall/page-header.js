@@ -1,4 +1,4 @@
-// The header: the title, link lights, the clock, and notices of whatever is wrong.
+// The header across the top of the wall: the title, the status lights, the clock, and notices of whatever is wrong.
 
 import * as clock from '../shared/clock.js';
 import { find, isShowcase, repeat, setAttribute, setText } from '../shared/dom.js';
@@ -9,13 +9,13 @@ import { rem, surface } from '../layout/surface.js';
 import { noticesOf } from '../page/status-notices.js';
 
 const TURN_MS = 6000;
-/** In rem, as in the style sheet. A notice's padding includes the gap to the next. */
+/** These sizes are in rem, and match the style sheet. A notice's padding includes the gap to the next. */
 const TITLE = 2.25;
 const SHOWCASE_TITLE = 2.75;
 const HEADLINE = 1.5;
 const LEAST_HEADLINE = 1.2;
 const PADDING = 2.9;
-/** In characters. Only such a title has room to be spaced out. */
+/** The most characters in a title that has room for wider letter spacing. */
 const SHORT_TITLE = 14;
 /** About what the date, the lights, the clock and the gaps take. */
 const FURNITURE_REM = 48;

@@ -1,4 +1,4 @@
-// What every panel shares: its state, the reason for it, and the box that its kind draws in.
+// The frame that every panel has: its state, the reason for that state, and the box that its kind draws in.
 
 import * as clock from '../shared/clock.js';
 import { find, setAttribute, setStyle, setText } from '../shared/dom.js';
@@ -15,7 +15,7 @@ import { causeOf, joined, said, t } from '../shared/words.js';
 
 /** @type {Map<string, Kind>} */
 const kinds = new Map();
-/** The causes of staleness that are no fault of the link's. */
+/** The tone for each cause of staleness that is not a lost link. All others are `lost`. */
 const TONES = new Map([
   ['old', 'warning'],
   ['refresh', 'warning'],
@@ -45,12 +45,12 @@ export class Panel {
     /** @type {Draw | undefined} */
     this.drawData = undefined;
     this.serverTurnMs = 0;
-    /** @type {{ causes: unknown[], until: number } | undefined} what the live picture on show follows from */
+    /** @type {{ causes: unknown[], until: number } | undefined} the inputs of the last draw, while it needs no repeat */
     this.still = undefined;
   }
 
   /**
-   * A kind that throws must neither stop the other panels nor leave its old picture looking live.
+   * Draws the panel. If its kind throws, the other panels go on, and this one is marked so that it does not look live.
    * @param {import('../shared/protocol.js').PanelMessage | undefined} message
    * @param {import('../shared/protocol.js').ServerState} known
    */
@@ -119,7 +119,7 @@ export class Panel {
         const alert = joined([verdict.alert || quiet, caveats.lacking && t('lacking', { n: caveats.lacking })]);
         this.drawHeader(joined([readAt, verdict.summary, verdict.caption]), alert, verdict.level ?? 'warning');
       } else {
-        // A kind that draws rows reads a key of any type.
+        // A kind that draws rows reads a key of any type, so for it `wrong_type` means that the rows do not suit it.
         const isMisfit = message.cause === 'wrong_type' && find(section, '.content').hasAttribute('data-options');
         const cause = isOffline
           ? t('server.lost')
@@ -145,14 +145,14 @@ export class Panel {
   }
 
   /**
-   * A badge of two lines would crush a narrow panel's data, so it leaves out a cause that the masthead gives.
+   * The badge of a stale panel. Two lines would crowd a narrow panel, so it may leave out a cause that the page's header gives.
    * @param {string} cause
    * @param {string} time
    * @param {import('../shared/protocol.js').ServerState} known
    */
   badgeFor(cause, time, known) {
     const whole = t('as_of', { cause, time });
-    // On a phone the masthead scrolls away.
+    // On a phone the page's header scrolls out of view.
     const isSaidAbove =
       !surface.isPhone && noticesOf(known).some(({ headline, explains }) => (explains ?? headline) === cause);
     return isSaidAbove && wraps(find(this.section, 'header'), whole) ? t('as_of.short', { time }) : whole;
@@ -160,7 +160,7 @@ export class Panel {
 
   /**
    * @param {string} text
-   * @param {boolean} hasData which keeps most of the room
+   * @param {boolean} hasData if so, the note leaves most of the space to the data
    */
   drawNote(text, hasData) {
     const note = find(this.section, '.note');

@@ -1,6 +1,6 @@
-// Which screen a display should show: the one that it was sent to, or is visiting, or else its own, or else the default.
+// Selects the screen that a display should show: the one that it was sent to, or is visiting, or else its own, or else the default.
 
-/** Both are kept in the address while the display is away, so that they outlast a reload. An empty name is the root. */
+/** While a display is away, `home` and `sent` are kept in its address, so that they outlast a reload. An empty name means the screen at the root. */
 export class Whereabouts {
   /** @param {string | null} shown */
   constructor(shown) {
@@ -30,7 +30,7 @@ export class Whereabouts {
     this.visited = null;
   }
 
-  /** The best first. */
+  /** The screens to try, in order of preference. */
   choices() {
     return [...new Set([this.sent ?? this.visited ?? this.home, this.home, ''])];
   }

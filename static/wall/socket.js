@@ -1,4 +1,4 @@
-// The connection to the server. It retries for ever, and takes silence for death.
+// The WebSocket to the server. It reconnects for ever, and treats a long silence as a lost connection.
 
 /** The server sends a beat after five quiet seconds. */
 const SILENCE_MS = 9000;
@@ -7,6 +7,7 @@ const LONGEST_WAIT_MS = 3000;
 const SCREENS_CHANGED = 1012;
 
 /**
+ * Handles a connection's events.
  * @typedef {object} Listener
  * @property {(message: import('../shared/protocol.js').Message) => void} onMessage
  * @property {() => void} onLost

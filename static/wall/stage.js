@@ -1,4 +1,4 @@
-// One fetched page: its header, its panels, and the screens that take turns arranging them.
+// The stage: the content of one fetched page, which is its header, its panels, and the screens that take turns to arrange them.
 
 import { animationsWithin } from '../layout/animations.js';
 import { mountBanner } from './banner.js';
@@ -41,7 +41,7 @@ export class Stage {
   /**
    * @param {import('../shared/protocol.js').Boot} boot
    * @param {import('../shared/protocol.js').ServerState} known which the caller keeps current
-   * @param {Stage} [earlier] whose turn goes on, if its screen is still among them
+   * @param {Stage} [earlier] the stage that this replaces; its screen stays on show if it still exists
    */
   constructor(boot, known, earlier) {
     /** @type {import('../shared/protocol.js').Boot} */
@@ -79,7 +79,7 @@ export class Stage {
   }
 
   /**
-   * By panel, after the frame's, which decides their room. Made in the constructor, they would keep every earlier stage alive.
+   * The draw functions by panel id. The page's frame comes first, since it decides the panels' sizes. They are made here because closures from the constructor would keep every earlier stage in memory.
    * @returns {Map<string, () => void>}
    */
   listDraws() {
@@ -94,7 +94,7 @@ export class Stage {
   }
 
   /**
-   * Every screen's panels are already here and kept current, so a turn shows no blank.
+   * Turns to another screen. Every screen's panels are already here and current, so this shows no blank.
    * @param {number} step
    */
   turn(step) {
@@ -106,7 +106,7 @@ export class Stage {
     this.draw();
   }
 
-  /** @param {boolean} isHeld once it is let go, the screen has a whole turn */
+  /** @param {boolean} isHeld after a release, the screen gets a whole turn */
   hold(isHeld) {
     if (isHeld === this.isHeld) return;
     this.isHeld = isHeld;
@@ -124,14 +124,14 @@ export class Stage {
     }
   }
 
-  /** Pages that the server turns could keep step with the playlist, and some never show. Staying a little longer breaks the step. */
+  /** Ends a screen's turn after a random delay. Without it, pages that the server turns could keep in step with the playlist, and some would never show. */
   endTurn() {
     const turns = [...this.panels.values()].map((panel) => (panel.section.hidden ? 0 : panel.serverTurnMs));
     const longest = Math.min(Math.max(0, ...turns), this.boot.turn_ms ?? 0);
     this.timer = setTimeout(() => this.turn(1), Math.random() * longest);
   }
 
-  /** All of it at once, for a change that must not be seen half done. */
+  /** Draws everything at once, for a change that must not be seen half done. */
   draw() {
     this.painter.forget();
     for (const draw of this.draws.values()) draw();

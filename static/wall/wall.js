@@ -1,4 +1,4 @@
-// Joins the connection to the stage, and replaces the stage when the settings or the screen change.
+// Runs the wall: passes the socket's messages to the stage, and replaces the stage when settings or screen change.
 
 import * as clock from '../shared/clock.js';
 import { Controls } from './controls.js';
@@ -30,7 +30,7 @@ const controls = new Controls({ stage: () => stage, whereabouts, follow });
 /** @type {Stage} */
 let stage;
 let isFetching = false;
-/** What the last fetch was for, and when it ended. Only the same again has to wait. */
+/** What the last fetch was for, and when it ended. Only a repeat of the same fetch has to wait. */
 let fetched = { aim: '', at: -Infinity };
 
 export async function start() {
@@ -97,7 +97,7 @@ function onMessage(message) {
 function obey(screen) {
   whereabouts.send(screen);
   setAddress(whereabouts.addressOf(stage.root, stage.boot.screen ?? ''));
-  // A socket says which order it has had, also when it connects again.
+  // The socket's address tells the server where the display was sent, so it has to be opened anew.
   connect();
 }
 
@@ -133,7 +133,7 @@ function keepCurrent() {
   if (!isCurrent && (aim !== fetched.aim || performance.now() - fetched.at > REFETCH_MS)) follow(aim);
 }
 
-/** Shows the screen that it should, with no reload. One that is gone gives way until it is back. */
+/** Shows the selected screen with no reload. If that screen is gone, the next choice shows until it is back. */
 async function follow(aim = '') {
   if (isFetching) return;
   isFetching = true;
@@ -146,7 +146,7 @@ async function follow(aim = '') {
       refusal = answer.refusal;
       if (answer.status !== 404) break;
     }
-    // The server's own page says why, and comes back here when it may.
+    // The server's refusal page says why, and returns to the wall once it is allowed to.
     if (refusal) reloadOnceServerAnswers();
   } finally {
     isFetching = false;
@@ -169,7 +169,7 @@ async function swap(page, url) {
   setAddress(url);
   if (framesNewSite(page)) return reloadOnceServerAnswers();
   Stage.adopt(page);
-  // What was known of other screens' panels is no longer kept up.
+  // The server no longer updates the panels of other screens, so their data is dropped.
   for (const id of known.panels.keys()) {
     if (!stage.panels.has(id)) known.panels.delete(id);
   }

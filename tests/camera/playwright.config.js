@@ -1,3 +1,5 @@
+// How the camera's test runs. `scripts/check-camera` uses it.
+
 import { defineConfig } from '@playwright/test';
 import main, { launchOptions } from '../../playwright.config.js';
 

@@ -1,3 +1,5 @@
+// The manual's beacon, which counts a site's page views.
+
 import { readFileSync } from 'node:fs';
 import { expect, test } from './fixtures.js';
 import { freePort } from './servers.js';

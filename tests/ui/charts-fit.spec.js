@@ -1,3 +1,5 @@
+// Every kind of chart fits its cell, and can be read, at every size.
+
 import { SIZES, expectToFit } from './clipping.js';
 import { expect, open, panel, test } from './fixtures.js';
 

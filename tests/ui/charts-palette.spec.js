@@ -1,3 +1,5 @@
+// The charts' colours stay distinct, also for colour-blind eyes.
+
 import { readFileSync } from 'node:fs';
 import { expect, test } from '@playwright/test';
 

@@ -1,3 +1,5 @@
+// Tables of cases for the charts' scales, ticks and paths. No browser or server is needed.
+
 import { expect, test } from '@playwright/test';
 import { bandsOf } from '../../static/charts/limits.js';
 import { runFrom, runsOf, spread } from '../../static/charts/paths.js';

@@ -1,3 +1,5 @@
+// What each kind of chart draws from data in Redis.
+
 import { expect, open, panel, test } from './fixtures.js';
 
 const HOUR = 3600e3;

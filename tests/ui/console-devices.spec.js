@@ -1,3 +1,5 @@
+// Devices, their alarms and their mutes in the console.
+
 import { dialog } from './console.js';
 import { expect, test } from './fixtures.js';
 import { press } from './hands.js';

@@ -1,3 +1,5 @@
+// Building and publishing screens in the console's editor.
+
 import {
   PICTURE,
   TWO,

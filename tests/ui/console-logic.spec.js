@@ -1,3 +1,5 @@
+// The console's pure functions. No browser or server is needed.
+
 import { expect, test } from '@playwright/test';
 import * as grids from '../../static/console/editor/grid.js';
 import {

@@ -1,3 +1,5 @@
+// Making mappings by clicking on messages in the console.
+
 import { assign, newlyCovered } from '../../static/console/mapping.js';
 import { dialog, publish, published } from './console.js';
 import { expect, open, panel, test } from './fixtures.js';

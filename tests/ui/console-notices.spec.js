@@ -1,3 +1,5 @@
+// Posting and changing notices in the console.
+
 import { dialog } from './console.js';
 import { expect, open, panel, test } from './fixtures.js';
 import { press, type, typeTime } from './hands.js';

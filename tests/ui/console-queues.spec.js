@@ -1,3 +1,5 @@
+// Managing queues and jobs in the console, also while they change.
+
 import { dialog } from './console.js';
 import { expect, test } from './fixtures.js';
 import { press, strike, type } from './hands.js';

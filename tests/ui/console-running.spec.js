@@ -1,3 +1,5 @@
+// Running a wall from the console: its displays, and what a publication does to them.
+
 import AxeBuilder from '@axe-core/playwright';
 import { dialog, fillApplication, tile } from './console.js';
 import { expect, open, test, watchForReload } from './fixtures.js';

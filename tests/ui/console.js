@@ -1,3 +1,5 @@
+// Helpers that the console's tests share.
+
 import { expect } from './fixtures.js';
 
 /** The id of a panel that the editor made goes on with a random part. */

@@ -1,3 +1,5 @@
+// Long, similar and Chinese texts fit their panels at every size.
+
 import { DEVICES, LONG, NOTICE, QUEUES, SETTINGS, fill } from './awkward.js';
 import { SIZES, clipped, expectToFit } from './clipping.js';
 import { expect, open, panel, test } from './fixtures.js';

@@ -1,3 +1,5 @@
+// Playwright's `test`, with fixtures that start Redis, a broker and keywall for each test.
+
 import { readFileSync, readdirSync } from 'node:fs';
 import { test as base, expect } from '@playwright/test';
 import { BINARY, PATIENCE_MS, Server, brokerFiles, freePort, redisCommand, runToEnd, waitFor } from './servers.js';

@@ -28,7 +28,7 @@ function look() {
       : [left / scaleX, top / scaleY, right / scaleX, bottom / scaleY];
     const hasBox = !isMoving && width * height > 0 && !element.matches('g, [data-animated]');
     if (text || hasBox) parts[path] = { text, box: hasBox ? box.map(Math.round) : [] };
-    // A belt holds whichever texts are passing.
+    // A ticker holds whichever texts are passing.
     if (element.matches('.ticker')) return;
     [...element.children].forEach((child, place) => {
       const name =

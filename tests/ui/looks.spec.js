@@ -1,3 +1,5 @@
+// How the wall looks: its layout on every display, its contrast and its size in bytes.
+
 import AxeBuilder from '@axe-core/playwright';
 import { clipped } from './clipping.js';
 import { expect, open, panel, test } from './fixtures.js';

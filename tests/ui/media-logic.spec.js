@@ -1,3 +1,5 @@
+// The plan's pure functions: matching names, projecting and placing labels. No browser or server is needed.
+
 import { expect, test } from '@playwright/test';
 import { matcher } from '../../static/panels/plan/names.js';
 import { placeLabels } from '../../static/panels/plan/placing.js';

@@ -1,3 +1,5 @@
+// The `plan` panel, on pictures and on maps.
+
 import { SIZES, expectToFit } from './clipping.js';
 import { expect, open, panel, test } from './fixtures.js';
 import { FLOOR, collection, districts, feature, square } from './media-files.js';

@@ -1,3 +1,5 @@
+// The `notice`, `image` and `frame` panels.
+
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { expectToFit } from './clipping.js';

@@ -1,3 +1,5 @@
+// Panels that turn pages show every row, also in a playlist.
+
 import { expectToFit } from './clipping.js';
 import { expect, open, panel, test } from './fixtures.js';
 

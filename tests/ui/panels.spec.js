@@ -1,3 +1,5 @@
+// The panels of keywall's own data, from a write to what the page shows.
+
 import { expect, open, panel, test } from './fixtures.js';
 import { BINARY, freePort } from './servers.js';
 

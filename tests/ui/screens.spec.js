@@ -1,3 +1,5 @@
+// Screens, playlists and kiosk mode.
+
 import { execFileSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';

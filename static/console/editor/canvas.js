@@ -6,12 +6,16 @@ import { h } from '../ui.js';
 import * as grids from './grid.js';
 
 /**
+ * What the canvas draws: the layout, the chosen panel, and each panel's label and fault.
  * @typedef {object} Scene
  * @property {grids.Grid} grid
  * @property {string | undefined} chosen
  * @property {boolean} isLocked
  * @property {(id: string) => { label: string, fault?: string }} describe
- *
+ */
+
+/**
+ * What the canvas asks the editor to do.
  * @typedef {object} Deeds
  * @property {(id: string | undefined) => void} choose
  * @property {(grid: grids.Grid) => void} arrange

@@ -3,7 +3,7 @@
 
 import { refill } from '../ui.js';
 
-/** How often to look whether the person's hands have let go. */
+/** How often to check whether the person has released the button or left the field. */
 const RETRY_MS = 20;
 
 /**
@@ -45,7 +45,7 @@ export class FormPane {
     this.drawWhenFree();
   }
 
-  /** The focus must have arrived where it is going, and a button that is replaced while it is held down takes no click. */
+  /** Waits to draw until the focus has moved and no button is held down, since a replaced button would lose its click. */
   drawWhenFree() {
     if (!this.isOutdated) return;
     if (this.isLeavingField || this.element.querySelector('button:active, summary:active')) {

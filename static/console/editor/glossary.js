@@ -1,4 +1,4 @@
-// Chinese for the titles that are made from programmers' names, such as `totalPower`.
+// Translates into Chinese the titles that are made from programmers' names, such as `totalPower`.
 
 const WORDS = new Map(
   `access 通行,active 活跃,address 地址,air 空气,alarm 告警,alert 告警,amount 金额,area 区域,average 平均,avg 平均,battery 电量,building 楼栋,car 车辆,
@@ -29,7 +29,7 @@ const ALONE = new Map([
 const LEADING = ['today', 'yesterday', 'week', 'month', 'year', 'total'];
 
 /**
- * In a Chinese console, and only if every word is known: half a translation reads worse than none.
+ * Translates a title if the console is in Chinese and every word is known. Half a translation reads worse than none.
  * @param {string} title
  */
 export function localized(title) {

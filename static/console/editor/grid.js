@@ -1,8 +1,9 @@
 // A screen's layout as boxes on an even grid, and what dragging does to it. No function changes what it is given.
 
+/** @typedef {number[]} Box A panel's first row and column, and then the row and column past its last. */
+
 /**
- * @typedef {number[]} Box the first row and column, and the ones past the last
- *
+ * A layout: how many rows and columns it has, and each panel's box.
  * @typedef {object} Grid
  * @property {number} rows
  * @property {number} columns
@@ -154,7 +155,7 @@ export const transposed = ({ rows, columns, boxes }) => ({
 export const inReadingOrder = ({ boxes }) => [...boxes].sort(([, a], [, b]) => a[0] - b[0] || a[1] - b[1]);
 
 /**
- * For an upright display: small panels in pairs, and each other one across. Nothing if they are too many.
+ * Makes a portrait layout: small panels in pairs, and each other one full width. Returns nothing if they are too many.
  * @param {Grid} grid
  */
 export function stacked(grid) {
@@ -199,7 +200,7 @@ export function room(grid) {
 }
 
 /**
- * Into the free room or, if that is little, into half of the largest panel that can spare it. Nothing if there is no way.
+ * Adds a panel in the free space or, if that is small, in half of the largest panel that can spare it. Returns nothing if neither works.
  * @param {Grid} grid
  * @param {string} id
  * @param {boolean} [takesAnyRoom]
@@ -222,7 +223,7 @@ export function add(grid, id, takesAnyRoom) {
 }
 
 /**
- * Nothing if another panel or the edge is in the way.
+ * Puts a panel in a box. Returns nothing if another panel or the edge is in the way.
  * @param {Grid} grid
  * @param {string} id
  * @param {Box} box
@@ -234,7 +235,7 @@ export const put = (grid, id, box) => (isFree(grid, id, box) ? withBoxes(grid, [
 export const remove = (grid, id) => ({ ...grid, boxes: new Map(others(grid, id)) });
 
 /**
- * Nothing if either would become too small to read.
+ * Swaps two panels. Returns nothing if either would become too small to read.
  * @param {Grid} grid
  * @param {string} id
  * @param {string} other
@@ -252,7 +253,7 @@ export function swap(grid, id, other) {
 }
 
 /**
- * Nothing if another panel or the edge is in the way.
+ * Moves a panel. Returns nothing if another panel or the edge is in the way.
  * @param {Grid} grid
  * @param {string} id
  * @param {number[]} by rows and columns
@@ -263,7 +264,7 @@ export function move(grid, id, by) {
 }
 
 /**
- * Neighbours give way. Nothing if any panel would become too small to read.
+ * Resizes a panel, and shrinks the neighbours in its way. Returns nothing if any would become too small to read.
  * @param {Grid} grid
  * @param {string} id
  * @param {Box} box
@@ -287,7 +288,7 @@ export function resize(grid, id, box) {
 }
 
 /**
- * Each panel grows in turn, sideways first, until none can.
+ * Fills the gaps: each panel grows in turn, sideways first, until none can.
  * @param {Grid} grid
  */
 export function closeGaps(grid) {

@@ -15,9 +15,11 @@ import { kindsOf, panelOf, screensWith } from './screens.js';
 import { SOURCE_NAMES, placeOf } from './source-options.js';
 import { headingFor, sourceLabel, withHeadings } from './sources.js';
 
+/** @typedef {import('../draft.js').Draft} Draft */
+/** @typedef {import('./retarget.js').Sample} Sample */
+
 /**
- * @typedef {import('../draft.js').Draft} Draft
- * @typedef {import('./retarget.js').Sample} Sample
+ * What the form's buttons ask the editor to do.
  * @typedef {{ copy: (id: string) => void, remove: (id: string) => void, unlock: (id: string) => void }} Deeds
  */
 
@@ -64,7 +66,7 @@ function sampleOf(panel) {
 }
 
 /**
- * What the source's rows let the form offer.
+ * The values that the form's drop-down lists offer, taken from the source's rows.
  * @param {Draft} draft
  * @param {any} panel
  * @param {() => Sample} sample
@@ -103,7 +105,7 @@ function offersFor(draft, panel, sample) {
 }
 
 /**
- * Takes on a changed panel, and says which of its settings are gone.
+ * Stores a changed panel, and tells the person which of its settings were cleared.
  * @param {Draft} draft
  * @param {string} id
  * @param {import('./retarget.js').Retargeted} retargeted
@@ -134,13 +136,13 @@ function followDataChange(draft, id, [name, index, inner], before) {
 }
 
 /**
- * Why the preview cannot draw the panel. The wall says it in the settings file's words, and this in the form's.
+ * Shows why the preview cannot draw the panel, with the form's labels in place of the settings' names.
  * @param {Draft} draft
  * @param {string} id
  */
 function mismatchOf(draft, id) {
   const { element } = live(async () => {
-    // The server has no such panel until it has judged the draft, or while the panel has a mistake.
+    // The server has no such panel until it has validated the draft, or while the panel has a mistake.
     const message = await call('GET', route`drafts/${draft.id}/panels/${id}`).catch(() => ({}));
     return [message.state === 'error' && h('p', 'trouble warn', withLabels(said(message)))];
   });

@@ -1,4 +1,4 @@
-// Making a panel: find a source, see its rows, and pick among the kinds that fit.
+// The dialog for making a panel: find a source, see its rows, and pick among the kinds that fit.
 
 import { add } from '../../shared/dom.js';
 import { said, t } from '../../shared/words.js';
@@ -42,7 +42,7 @@ function glyph(kind) {
  * Any list can be shown as the newest readings. That comes first where its rows name a sender.
  * @param {Offer} offer
  * @param {{ fields: string[], panels: any[] }} sample
- * @param {boolean} needsRows the newest readings have no source that could be changed again
+ * @param {boolean} needsRows leaves out the `readings` kind, whose source could not be changed again
  */
 function panelsFor({ panels, holds, place }, sample, needsRows) {
   const fitting = panels ?? sample.panels;

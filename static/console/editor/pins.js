@@ -1,4 +1,4 @@
-// Dragging pins onto a plan.
+// The dialog in which pins are dragged onto a plan's picture.
 
 import { said, t } from '../../shared/words.js';
 import { call, messageOf, route } from '../api.js';
@@ -10,10 +10,7 @@ import { update } from '../patch.js';
 import { button, fill, h, toast } from '../ui.js';
 import { chooseUpload, uploadAddress } from '../uploads.js';
 
-/**
- * In percent of the picture, from the left and from the top.
- * @typedef {number[]} Place
- */
+/** @typedef {number[]} Place A pin's position, in percent of the picture from the left and from the top. */
 
 /** @type {Record<string, Place>} */
 const NUDGES = { ArrowUp: [0, -1], ArrowDown: [0, 1], ArrowLeft: [-1, 0], ArrowRight: [1, 0] };
@@ -56,7 +53,7 @@ class Board {
     this.pins = new Map(Object.entries(pins));
     /** @type {string[]} */
     this.names = [];
-    // The ground has the picture's own proportions, so that a share of one is the same share of the other.
+    // The background element gets the picture's proportions, so that a percentage means the same in both.
     const onload = () =>
       this.ground.style.setProperty(
         '--aspect',
@@ -188,7 +185,7 @@ class Board {
 }
 
 /**
- * Only Done keeps the pins. After Esc, a message offers to keep them all the same.
+ * Opens the dialog. Only Done keeps the pins, but after Esc a message offers to keep them all the same.
  * @param {import('../draft.js').Draft} draft
  * @param {string} id
  */

@@ -1,9 +1,12 @@
-// Which panels a screen shows, and where, in each of its forms.
+// Reads and changes which panels a screen shows, and where, in its landscape, portrait and wide layouts.
 
 import { isSame, listOf, setIn, without } from '../json.js';
 import * as grids from './grid.js';
 
-/** @typedef {'areas' | 'portrait' | 'wide'} Form */
+/**
+ * One of a screen's three layouts, by the name of its setting. `areas` is the landscape one.
+ * @typedef {'areas' | 'portrait' | 'wide'} Form
+ */
 
 /** @type {Form[]} */
 export const FORMS = ['areas', 'portrait', 'wide'];
@@ -39,7 +42,7 @@ export function followsLandscape(screen, form) {
 }
 
 /**
- * Every form gains a new panel, and loses one that the landscape form loses. The others may each leave panels out.
+ * Stores one form's grid. A new panel is added to every form, and one removed from the landscape form leaves them all. The other forms may each leave panels out.
  * @param {any} screen
  * @param {Form} form
  * @param {grids.Grid} grid
@@ -73,7 +76,7 @@ export function withoutPanel(screen, id) {
 }
 
 /**
- * Printed lines hold the proportions themselves, so the landscape form's shares go.
+ * Stores a form's lines. They hold the proportions themselves, so the landscape form loses its `rows` and `columns`.
  * @param {any} screen
  * @param {Form} form
  * @param {string[]} [lines]

@@ -89,7 +89,7 @@ export class Preview {
     return this.frame.contentDocument?.querySelector(selector) ?? undefined;
   }
 
-  /** Where the panels lie on the glass, and the gap between them, in px. */
+  /** The box that the panels fill in the scaled preview, with half a gap around them, in px. */
   field() {
     const grid = this.find('.grid');
     const [width, height] = this.size();

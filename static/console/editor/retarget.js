@@ -7,12 +7,16 @@ import { PLACE, placeOf } from './source-options.js';
 import { titleFrom } from './sources.js';
 
 /**
- * The names of a kind's options in one group of its form.
+ * Gives the names of a kind's options in one group of its form.
  * @typedef {(kind: string, group: string) => string[]} OptionsOf
- *
+ */
+
+/**
  * A source's first rows, and the panels that would fit them.
  * @typedef {{ fields: string[], rows: string[][], panels?: any[] }} Sample
- *
+ */
+
+/**
  * A changed panel, with the names of the settings that it lost.
  * @typedef {{ panel: any, cleared: string[] }} Retargeted
  */
@@ -49,19 +53,19 @@ const withMasks = (columns, masked) =>
   );
 
 /**
- * Nothing for a source with no rows yet.
+ * Columns for a source's first fields, or nothing if it has no rows yet.
  * @param {Sample} sample
  */
 const firstColumns = ({ fields }) => (fields.length ? fields.slice(0, MOST_COLUMNS) : undefined);
 
 /**
- * A chart has no way to mask what it draws.
+ * The setting that masks a kind's values. A chart has no way to mask what it draws.
  * @param {string} kind
  */
 const maskFor = (kind) => kind !== 'chart' && MASK;
 
 /**
- * Merged rows are named by `by`, several fields by themselves, and a chart's points by `x`.
+ * Whether `label` applies. Merged rows are named by `by`, several fields by themselves, and a chart's points by `x`.
  * @param {any} panel
  */
 const takesLabel = ({ kind, x, reduce, field }) => !reduce && listOf(field).length <= 1 && !(kind === 'chart' && x);
@@ -100,7 +104,7 @@ function withPersonalEntriesOut(panel, { fields, panels }) {
 }
 
 /**
- * The old kind's own options are set aside in the panel, and come back with that kind.
+ * Changes a panel's kind. The old kind's own options are kept in `other_kinds`, and come back with that kind.
  * @param {any} panel
  * @param {string} kind
  * @param {OptionsOf} optionsOf

@@ -1,4 +1,4 @@
-// A screen's own settings, and where displays find it.
+// The form for a screen's own settings, with the address at which displays find it.
 
 import { t } from '../../shared/words.js';
 import { root, route } from '../api.js';
@@ -17,7 +17,7 @@ export function screenForm(draft) {
   const atRoot = listOf(draft.get(['playlist', 'screens']) ?? draft.screenNames()[0]);
   const check = (/** @type {string} */ text) => {
     if (!/^[\p{L}\p{N}][\p{L}\p{N}_-]{0,39}$/u.test(text)) return t('mistake.name');
-    // An object lists such names first, which would change the screen at `/`.
+    // A JavaScript object lists names of digits first, which would change which screen is at `/`.
     if (/^\d+$/.test(text)) return t('mistake.digits');
     return text !== name && draft.screenNames().includes(text) && t('mistake.taken');
   };
@@ -28,7 +28,7 @@ export function screenForm(draft) {
   const remove = async () =>
     (await confirm(t('editor.delete_screen', { name }), t('console.delete'))) && renameScreen(draft);
   const turns = listOf(draft.get(['playlist', 'screens']));
-  // A playlist of one screen only says which is at the main address. A longer one is somebody's work.
+  // A playlist of one screen only says which is at the main address, so it is replaced. A longer one is added to.
   const showAtRoot = () => draft.set(['playlist', 'screens'], turns.length > 1 ? [...turns, name] : [name]);
   const isLocked = draft.isLocked(path);
   return [

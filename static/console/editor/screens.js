@@ -6,10 +6,8 @@ import { freeScreenName, newPanelId, randomId } from '../names.js';
 import * as grids from './grid.js';
 import { FORMS, SIZES, gridOf, idsOn, withGrid } from './placement.js';
 
-/**
- * @typedef {import('../edits.js').Edits} Draft
- * @typedef {import('./placement.js').Form} Form
- */
+/** @typedef {import('../edits.js').Edits} Draft */
+/** @typedef {import('./placement.js').Form} Form */
 
 /** The least that a panel needs to be read on the wall. One number or one line of text needs less height. */
 const LEAST_SIDE_PX = 240;
@@ -22,7 +20,7 @@ const LEAST_HEIGHT_PX = new Map([
 export const kindsOf = (draft) => draft.around.schema.properties.panels.additionalProperties.anyOf;
 
 /**
- * A kind's name stands for a panel of that kind.
+ * A panel's settings. An id that has none, and is a kind's name, stands for a panel of that kind.
  * @param {Draft} draft
  * @param {string} id
  */
@@ -64,7 +62,7 @@ function withIds(screen, ids) {
 }
 
 /**
- * Panels that no screen shows would go on raising alarms.
+ * Deletes those of `ids` that no screen shows, since they would go on raising alarms.
  * @param {Draft} draft
  * @param {any} wall
  * @param {Iterable<string>} ids
@@ -77,10 +75,10 @@ function withoutUnplaced(draft, wall, ids) {
 }
 
 /**
- * Returns its id, or nothing if the screen has no room for it.
+ * Adds a panel to the open screen. Returns its id, or nothing if the screen has no room for it.
  * @param {Draft} draft
  * @param {Form} form
- * @param {any} panel its options, or the id of one that there is
+ * @param {any} panel a new panel's options, or an existing panel's id
  * @param {boolean} [takesAnyRoom]
  */
 export function addPanel(draft, form, panel, takesAnyRoom) {
@@ -97,7 +95,7 @@ export function addPanel(draft, form, panel, takesAnyRoom) {
 }
 
 /**
- * From the landscape form, that is from the screen. From another, it is from that form alone.
+ * Removes a panel. Taken from the landscape form, it leaves the screen; taken from another, it leaves only that form.
  * @param {Draft} draft
  * @param {Form} form
  * @param {string} id
@@ -109,7 +107,7 @@ export function removePanel(draft, form, id) {
 }
 
 /**
- * Its options, as the draft may hold them.
+ * Copies a panel's options, with the settings file's paths turned into uploads, which is how a draft must name them.
  * @param {Draft} draft
  * @param {string} id
  */
@@ -173,7 +171,7 @@ export function copyScreen(draft) {
 
 /**
  * @param {Draft} draft
- * @param {string} [name] none deletes it
+ * @param {string} [name] the open screen's new name; with none, the screen is deleted
  */
 export function renameScreen(draft, name) {
   const { screen: old, wall } = draft;

@@ -7,7 +7,7 @@ export const SOURCE_NAMES = ['key', 'keys', 'list', 'from', 'metric'];
 export const PLACE = ['connection', ...SOURCE_NAMES, 'encoding', 'read_as', 'rows'];
 
 /**
- * Nothing for a panel with no source.
+ * A panel's source options, or nothing if it has no source.
  * @param {any} panel
  */
 export const placeOf = (panel) => (SOURCE_NAMES.some((name) => panel[name]) ? only(panel, PLACE) : undefined);

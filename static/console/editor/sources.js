@@ -1,4 +1,4 @@
-// What there is to put on a panel, as the picker lists it.
+// Finds the sources and the ready-made panels that the picker lists.
 
 import { t } from '../../shared/words.js';
 import { call, route } from '../api.js';
@@ -6,6 +6,7 @@ import { phrase } from '../ui.js';
 import { localized } from './glossary.js';
 
 /**
+ * One entry of the picker: a source, or a ready-made panel.
  * @typedef {object} Offer
  * @property {string} label
  * @property {string} [note]
@@ -123,7 +124,7 @@ export async function deviceOffers(text) {
   return { offers: [...all, ...single], isComplete: readings.length <= MOST_READINGS };
 }
 
-/** Those with a `place` give rows. @returns {Offer[]} */
+/** keywall's own panels and sources. The entries with a `place` are sources of rows. @returns {Offer[]} */
 export function ownOffers() {
   const ready = ['readings', 'devices', 'alarms', 'queues', 'timeline', 'views', 'image'].map((kind) => ({
     label: t(`kind.${kind}`),

@@ -6,12 +6,9 @@
 import { isTable, listOf } from '../json.js';
 import { numberOr } from './shape.js';
 
-/**
- * One row of a form for a table of named entries.
- * @typedef {{ name: string, value: any, isTyped?: boolean }} Row
- */
+/** @typedef {{ name: string, value: any, isTyped?: boolean }} Row One row of a form for a table of named entries. */
 
-/** No keyboard types this. */
+/** Starts the name of an unfinished row. Nobody can type this character. */
 const MARK = '\0';
 const SEPARATORS = /[,;，；、]/;
 

@@ -1,4 +1,4 @@
-// Forms made from the wall's JSON Schema.
+// Builds forms from the wall's JSON Schema.
 
 import { t } from '../../shared/words.js';
 import { getIn, setIn } from '../json.js';
@@ -10,13 +10,16 @@ import { rowsOf } from './rows.js';
 import { shapeOf } from './shape.js';
 
 /**
+ * What all the controls of a form share.
  * @typedef {object} Context
  * @property {import('../draft.js').Draft} draft
  * @property {string} [scope] a kind or a section, whose options may have labels of their own
  * @property {Record<string, () => (string | string[])[]>} [offers] by an option's format or name: values, each alone or with its label
- * @property {(path: string[], before: string) => void} [repicked] hears that one value has taken the place of another
- *
- * One value in a form.
+ * @property {(path: string[], before: string) => void} [repicked] called when one value has replaced another
+ */
+
+/**
+ * Ties one control to its value in the draft.
  * @typedef {object} Spot
  * @property {string} id
  * @property {string} name
@@ -28,7 +31,7 @@ import { shapeOf } from './shape.js';
  */
 
 /**
- * The options `names` of the entry at `path`. The file's are shown, and cannot be changed.
+ * A form for the options `names` of the entry at `path`. Those that the settings file sets are read-only.
  * @param {Context} context
  * @param {string[]} path
  * @param {any} properties

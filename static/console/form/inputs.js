@@ -61,8 +61,8 @@ function checkbox(usual, { id, value, change }) {
 }
 
 /**
- * Gives a function that hears each value that a control settles on, and tells the form when one replaces another.
- * Having none on the way to another value must not hide that the value was replaced.
+ * Returns a function to call with each value that a control settles on. It tells the form when one replaces another.
+ * That includes a control that was emptied in between.
  * @param {Spot} spot
  */
 function replacementsIn({ value, path, context }) {
@@ -103,7 +103,7 @@ function select({ options, schema }, spot) {
 /**
  * @param {import('./shape.js').Shape} shape
  * @param {Spot} spot
- * @param {(text: string) => void} [settleOn] hears the text once the person has finished it
+ * @param {(text: string) => void} [settleOn] called with the text once the person has finished it
  */
 function textBox({ is, schema }, spot, settleOn = replacementsIn(spot)) {
   const { id, name, value, change, hint } = spot;
@@ -132,7 +132,7 @@ function textBox({ is, schema }, spot, settleOn = replacementsIn(spot)) {
 }
 
 /**
- * What is offered may arrive after the form is drawn, so the list is filled as it is opened.
+ * A drop-down list of offered values. They may arrive after the form is drawn, so it is filled as it is opened.
  * @param {() => (string | string[])[]} offer
  * @param {import('./shape.js').Shape} shape
  * @param {Spot} spot

@@ -10,11 +10,11 @@ import { answersFor } from './faults.js';
 import { input, newControlId, offeredValues } from './inputs.js';
 import { numberOr, shapeOf } from './shape.js';
 
+/** @typedef {import('./entries.js').Row} Row */
+/** @typedef {import('./form.js').Spot} Spot */
+/** @typedef {import('./shape.js').Shape} Shape */
+
 /**
- * @typedef {import('./entries.js').Row} Row
- * @typedef {import('./form.js').Spot} Spot
- * @typedef {import('./shape.js').Shape} Shape
- *
  * What some rows make: the option's value, and the name or index of each row in it.
  * @typedef {{ value: any, keys: (string | undefined)[] }} Stored
  */

@@ -1,6 +1,7 @@
 // What a JSON Schema asks for, reduced to the few shapes that forms draw.
 
 /**
+ * The type of control that a schema needs.
  * @typedef {object} Shape
  * @property {'choice' | 'switch' | 'number' | 'text' | 'any' | 'list' | 'table' | 'map'} is
  * @property {any} schema
@@ -39,7 +40,7 @@ export function shapeOf(whole) {
 }
 
 /**
- * A number however a keyboard spelled it. Other text is left for the server to name as the mistake.
+ * Reads a number, also in full-width characters. Other text is returned as it is, for the server to refuse.
  * @param {string} typed
  */
 export function numberOr(typed) {

@@ -5,17 +5,15 @@ import { FORMS, followsLandscape, gridOf } from '../editor/placement.js';
 import { isEqual, only } from '../json.js';
 import { mapVersions, onlyChanger } from './values.js';
 
-/**
- * @typedef {import('./values.js').Side} Side
- * @typedef {import('./values.js').Versions<grids.Grid>} Grids
- */
+/** @typedef {import('./values.js').Side} Side */
+/** @typedef {import('./values.js').Versions<grids.Grid>} Grids The three versions of a layout. */
 
 const LANDSCAPE = ['areas', 'rows', 'columns'];
 /** A screen's settings that say where its panels are. */
 export const LAYOUT = [...LANDSCAPE, 'portrait', 'wide'];
 
 /**
- * Whichever arrangement stands, it has the panels that either side added, and none that either removed.
+ * Whichever arrangement is kept, it has the panels that either side added, and none that either removed.
  * @param {import('./values.js').Versions<any>} screens
  * @param {string[]} path
  * @param {import('./values.js').Settle} settle
@@ -64,7 +62,7 @@ function membersOf({ base, mine, theirs }) {
 }
 
 /**
- * Each panel where the side that moved it put it. Nothing if both moved one, or if two would overlap.
+ * Puts each panel where the side that moved it put it. Returns nothing if both moved one, or if two would overlap.
  * @param {Grids} all
  * @param {string[]} members
  */

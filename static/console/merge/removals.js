@@ -5,9 +5,9 @@ import * as grids from '../editor/grid.js';
 import { FORMS, gridOf, idsOn, withGrid, withoutPanel } from '../editor/placement.js';
 import { getIn, isEqual, listOf, setIn } from '../json.js';
 
+/** @typedef {import('./values.js').Versions<any>} Walls The three versions of a wall. */
+
 /**
- * @typedef {import('./values.js').Versions<any>} Walls
- *
  * How to treat one section's entries.
  * @typedef {object} Section
  * @property {string} name

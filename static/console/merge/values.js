@@ -2,18 +2,18 @@
 
 import { getIn, isEqual, isTable } from '../json.js';
 
+/** @typedef {'mine' | 'theirs'} Side This editor, or the one who published first. */
+
 /**
- * @typedef {'mine' | 'theirs'} Side
- *
  * Something that both editors changed, each in their own way.
  * @typedef {object} Conflict
  * @property {string[]} path
  * @property {any} mine `undefined` where it was removed
  * @property {any} theirs
  * @property {'layout' | 'removal'} [of] a screen's layout, or a screen or panel that only one side still has
- *
- * @typedef {(conflict: Conflict) => Side} Settle
  */
+
+/** @typedef {(conflict: Conflict) => Side} Settle Decides whose version of a conflict is kept. */
 
 /**
  * What both editors began with, and what each made of it.
@@ -37,7 +37,7 @@ export const mapVersions = ({ base, mine, theirs }, change) => ({
 });
 
 /**
- * The side whose version stands, unless both made changes of their own.
+ * The side whose version to keep, or nothing if both made different changes.
  * @param {Versions<unknown>} versions
  * @returns {Side | undefined}
  */

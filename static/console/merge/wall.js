@@ -1,4 +1,4 @@
-// Combines two editors' walls. Every change of either stands, unless it is put to `settle` as a conflict.
+// Merges two editors' walls. Every change of either is kept, unless it is passed to `settle` as a conflict.
 
 import { idsOn } from '../editor/placement.js';
 import { PLACE } from '../editor/source-options.js';
@@ -8,10 +8,11 @@ import { LAYOUT, mergeLayout } from './layout.js';
 import { settleRemovals } from './removals.js';
 import { mapVersions, mergeEntries, mergeValue, mergeWhole } from './values.js';
 
+/** @typedef {import('./values.js').Versions<any>} Versions The three versions of a wall, or of a part of one. */
+/** @typedef {import('./values.js').Settle} Settle */
+
 /**
- * @typedef {import('./values.js').Versions<any>} Versions
- * @typedef {import('./values.js').Settle} Settle
- *
+ * The result of a merge.
  * @typedef {object} Merged
  * @property {any} wall
  * @property {{ from: string, to: string }[]} renamed my screens whose names one of theirs has
@@ -44,7 +45,7 @@ export function mergeWalls(walls, settle, reserved = []) {
   const nameOf = (/** @type {string} */ key) =>
     [keyed.mine, keyed.theirs, keyed.base].map((wall) => getIn(wall, ['screens', key, 'name'])).find(Boolean) ?? key;
   const named = (/** @type {any} */ keys) => keys && listOf(keys).map(nameOf);
-  /** People know screens by their names. @type {Settle} */
+  /** Puts screens' names in place of their keys, since a person is shown the conflict. @type {Settle} */
   const settleByName = (conflict) => {
     const {
       path: [section, key, ...rest],
@@ -125,7 +126,7 @@ function mergePanel(panels, path, settle) {
 }
 
 /**
- * Where each side took a panel off one of its two screens, none shows it, and it would go on raising alarms.
+ * Deletes a panel that each side took off one of its two screens. No screen shows it, and it would go on raising alarms.
  * @param {any} wall
  * @param {Versions} walls
  */
@@ -166,7 +167,7 @@ function withScreensKeyed(wall) {
 }
 
 /**
- * The reverse. A published name is a display's address, so where two screens have one name, mine gives way.
+ * Undoes `withScreensKeyed`. A published name is a display's address, so if two screens share a name, mine is renamed.
  * @param {any} wall
  * @param {any} theirs
  * @param {string[]} reserved

@@ -1,4 +1,4 @@
-// The open alarms, the mutes, and the alarms that ended.
+// The Alarms tab: the open alarms, the mutes, and the alarms that have ended.
 
 import { stateOf, wordsOf } from '../../shared/alarms.js';
 import { exactDuration, t } from '../../shared/words.js';

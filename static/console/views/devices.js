@@ -1,4 +1,4 @@
-// The devices that report, and their names, groups and limits.
+// The Devices tab: the devices that report, and their names, groups and limits.
 
 import { markOf } from '../../shared/rows.js';
 import { t } from '../../shared/words.js';
@@ -12,16 +12,22 @@ import { when } from '../time.js';
 import { actions, badge, button, h, refill, table } from '../ui.js';
 import { mute } from './alarms.js';
 
+/** @typedef {'warning' | 'critical'} Level How far past its limits a value is. */
+
 /**
- * @typedef {'warning' | 'critical'} Level
+ * A metric's latest value.
  * @typedef {{ metric: string, value: unknown, unit?: string, level?: Level, alarm?: 'high' | 'low' }} Reading
+ */
+
+/**
+ * A device, as the console lists it.
  * @typedef {{ id: string, online: boolean, unheard: boolean, level?: Level, seen_at: number | null, readings: Reading[], unlisted: number }} Device
  */
 
 const TONES = { warning: 'warn', critical: 'bad' };
 
 /**
- * "Online" is not green: it says that a device reports, and keywall may not have been told which reports are bad.
+ * "Online" is not green, because it says only that a device reports. Its values may be bad and have no limits set.
  * @param {Device} device
  */
 function stateBadge({ online, unheard, level, seen_at: seenAt }) {

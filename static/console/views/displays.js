@@ -1,4 +1,4 @@
-// The named displays: where each is, and sending it elsewhere.
+// The Displays tab: where each named display is, and sending it to another screen.
 
 import { frameRateOf, sizeOf } from '../../shared/displays.js';
 import { duration, t } from '../../shared/words.js';

@@ -1,4 +1,4 @@
-// The doctor's findings.
+// The Health tab: the findings of `keywall doctor`.
 
 import { said, t } from '../../shared/words.js';
 import { call, messageOf } from '../api.js';

@@ -1,4 +1,4 @@
-// What counters did not count, and the recorded hours and days, which the admin can correct or blank.
+// The History tab: what counters did not count, and the recorded hours and days, which the admin can correct or blank.
 
 import { t } from '../../shared/words.js';
 import { call, messageOf, route } from '../api.js';
@@ -8,12 +8,26 @@ import { live } from '../live.js';
 import { when } from '../time.js';
 import { actions, button, fill, h, pages, table, toast } from '../ui.js';
 
+/** @typedef {'increase' | 'mean' | 'min' | 'max'} Figure One of the numbers that are recorded for a period. */
+/** @typedef {{ at: number } & Record<Figure, number>} Point One recorded hour or day. */
+
 /**
- * @typedef {'increase' | 'mean' | 'min' | 'max'} Figure
- * @typedef {{ at: number } & Record<Figure, number>} Point
+ * A change of a counter that was not counted as use.
  * @typedef {{ name: string, at: number, from: number, to: number, reason: string }} Uncounted
+ */
+
+/**
+ * A panel that records, with its series.
  * @typedef {{ id: string, title: string | null, series: { name: string, devices: string[] }[], uncounted: Uncounted[] }} Recorded
+ */
+
+/**
+ * One series, as the drop-down list offers it.
  * @typedef {{ panel: string, name: string, label: string, devices: string[] }} Series
+ */
+
+/**
+ * An hour or a day to correct or blank.
  * @typedef {{ series: Series, step: string, point: Point, isToday: boolean }} Period
  */
 

@@ -1,4 +1,4 @@
-// The jobs in one state of a queue, or those that have one id.
+// Lists the jobs in one state of a queue, or those that have one id.
 
 import { said, t } from '../../shared/words.js';
 import { call, route } from '../api.js';
@@ -7,10 +7,8 @@ import { live, pageOrLast } from '../live.js';
 import { when } from '../time.js';
 import { actions, badge, button, h, pages, table, toast } from '../ui.js';
 
-/**
- * @typedef {{ queue: string, watched: boolean, state: string }} Place where a job is
- * @typedef {(action: () => Promise<unknown>) => () => unknown} After makes an action that is followed by a refresh
- */
+/** @typedef {{ queue: string, watched: boolean, state: string }} Place The queue and the state that a job is in. */
+/** @typedef {(action: () => Promise<unknown>) => () => unknown} After Wraps an action so that a refresh follows it. */
 
 const PAGE_SIZE = 20;
 const FOLD_PAST_CHARS = 160;

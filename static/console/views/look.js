@@ -1,4 +1,4 @@
-// The look and the playlist, beside the wall that they change.
+// The Look tab: the form for the wall's look and its playlist, beside a preview.
 
 import { t } from '../../shared/words.js';
 import { Preview } from '../editor/preview.js';

@@ -1,4 +1,4 @@
-// Recent messages, what came of each, and mappings made by clicking.
+// The Messages tab: recent messages, what came of each, and mappings made by clicking.
 
 import { t } from '../../shared/words.js';
 import { call } from '../api.js';
@@ -31,7 +31,7 @@ async function askAboutBareValue(all, { topic }) {
 }
 
 /**
- * The mappings after a click on a field or a segment. Nothing, if the person thinks better of it.
+ * The mappings after a click on a field or a segment, or nothing if the person cancels.
  * @param {any[]} all
  * @param {Clicked & { topic: string }} clicked
  */
@@ -202,7 +202,7 @@ export function messages(draft) {
   let lastCompared = compared();
   const hear = (/** @type {import('../draft.js').News} */ news) => {
     if (news === 'replaced') drawMappings();
-    // A draft is also judged when nothing has changed.
+    // A draft is also validated when nothing has changed.
     if (news !== 'judged' || compared() === lastCompared) return;
     lastCompared = compared();
     message.refresh();

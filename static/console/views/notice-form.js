@@ -1,4 +1,4 @@
-// The form in which a notice is written or changed. Nothing that was typed into it goes without a question.
+// The form in which a notice is written or changed. It asks before it drops anything that was typed.
 
 import { t } from '../../shared/words.js';
 import { Refused, call, isOutage, messageOf, route } from '../api.js';
@@ -6,9 +6,11 @@ import { confirm, dialog } from '../dialogs.js';
 import { actions, button, h, toast } from '../ui.js';
 
 /**
+ * A posted notice. `clock` has its start and end in the wall's zone.
  * @typedef {{ id: string, text: string, start: number | null, end: number | null, clock: (string | null)[], version: string }} Notice
- * @typedef {{ text: string, times: string[] }} Writing what the fields hold
  */
+
+/** @typedef {{ text: string, times: string[] }} Writing What the form's fields hold. */
 
 const MAX_CHARS = 500;
 /** @type {Writing} */

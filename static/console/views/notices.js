@@ -1,4 +1,4 @@
-// The notices that staff post, from a desk or a phone.
+// The Notices tab: the notices that staff post, from a desk or a phone.
 
 import { t } from '../../shared/words.js';
 import { boot, call, route } from '../api.js';

@@ -1,12 +1,21 @@
-// What comes of messages: one message's readings and remarks, and the topics that a change of the mappings would touch.
+// Shows what comes of messages: one message's readings and remarks, and the topics that a change of mappings affects.
 
 import { said, t } from '../../shared/words.js';
 import { when } from '../time.js';
 import { badge, h, phrase, table } from '../ui.js';
 
 /**
+ * A reading that was decoded from a message.
  * @typedef {{ device: string, metric: string, value: unknown, unit?: string, ts?: number }} Reading
+ */
+
+/**
+ * A message's first few readings, and how many it has in all.
  * @typedef {{ readings: Reading[], total: number }} FirstReadings
+ */
+
+/**
+ * A topic's readings under the published mappings, and under the draft's.
  * @typedef {{ topic: string, before: FirstReadings, after: FirstReadings | null }} ChangedTopic
  */
 

@@ -1,4 +1,4 @@
-// A payload whose fields can be clicked.
+// Shows a message's payload as a tree whose fields can be clicked.
 
 import { t } from '../../shared/words.js';
 import { button, h } from '../ui.js';

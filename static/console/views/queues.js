@@ -1,4 +1,4 @@
-// The queues with their counts, above the jobs that were asked for.
+// The Queues tab: the queues with their counts, above the jobs that were asked for.
 
 import { count, said, t } from '../../shared/words.js';
 import { call, route } from '../api.js';

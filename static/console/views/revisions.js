@@ -1,4 +1,4 @@
-// Earlier revisions, moving a wall to another site, and the uploads.
+// The Revisions tab: earlier revisions, export and import, and the uploads.
 
 import { t } from '../../shared/words.js';
 import { call } from '../api.js';

@@ -1,16 +1,20 @@
-// Finds the size and the pages for some texts by trying them, since only the browser knows where every script wraps.
+// Finds the font size and the pages for a notice's texts by trying them, since only the browser knows where each writing system wraps.
 
 import { add, keep, setStyle, setText } from '../../shared/dom.js';
 import { textWidth } from '../../layout/fit.js';
 import { surface } from '../../layout/surface.js';
 
 /**
+ * The space for the texts, and the smallest font size.
  * @typedef {{ width: number, height: number, rem: number }} Room
- * `start` and `end` count the letters of all the texts, without the spaces that a cut may drop.
+ */
+
+/**
+ * One page's texts. `start` and `end` count the letters of all texts, without the spaces that a cut may drop.
  * @typedef {{ texts: string[], start: number, end: number }} Page
  */
 
-/** In rem. */
+/** Font sizes, in rem. */
 const LARGEST = 6;
 const LARGEST_IN_LIST = 3.5;
 const LARGEST_PAGED = 2.5;
@@ -22,7 +26,7 @@ const SENTENCE = 200;
 /** Text shrinks before its lines hold fewer em than this. */
 const SHORTEST_LINE = 4;
 
-/** Long texts as they were cut, so that a new one does not cost cutting them all again. @type {Map<string, string[]>} */
+/** A cache of how long texts were split, so that adding one does not split them all again. @type {Map<string, string[]>} */
 const cuts = new Map();
 
 /** @param {string} text */
@@ -85,7 +89,7 @@ function split(sheet, text, size, height) {
 }
 
 /**
- * @param {HTMLElement} sheet which is left holding a trial
+ * @param {HTMLElement} sheet used for trial layouts, so the caller must fill it afterwards
  * @param {string[]} items
  * @param {Room} room
  * @returns {{ size: number, pages: Page[] }}

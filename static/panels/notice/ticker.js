@@ -1,4 +1,4 @@
-// A belt of texts that moves at one pace. It holds only what is in view or about to be, however much there is.
+// A line of texts that scrolls at a constant speed. The page holds only the texts that are in view or about to be.
 
 import { add, setStyle, setText } from '../../shared/dom.js';
 import { animate, frameTime, stopAnimation } from '../../layout/animations.js';
@@ -19,7 +19,7 @@ export class Ticker {
     this.belt = add(this.element, 'div');
     this.belt.toggleAttribute('data-scrolls', true);
     this.key = '';
-    /** The index of the item at the belt's head. */
+    /** The index of the first item in the track. */
     this.first = 0;
     this.restarts = new Restarts();
     /** @type {number[]} */
@@ -29,7 +29,7 @@ export class Ticker {
   }
 
   /**
-   * New texts take the places of the old, and the belt goes on from where it is. A replaced list starts from its top.
+   * New texts take the places of the old, and scrolling goes on from where it is. A replaced list starts from its top.
    * @param {string[]} items
    * @param {import('./pages.js').Room} room
    */

@@ -1,11 +1,11 @@
-// The user's picture, as a plan's ground.
+// Loads the user's picture as a plan's background.
 
 import { loadPicture } from '../../shared/download.js';
 
 const SAMPLE = 64;
 
 /**
- * Whether a picture's paint is `dark` or `light`. Lines on a clear background vanish on a card of their own shade.
+ * Whether a mostly transparent picture is drawn `dark` or `light`. Its lines would vanish on a panel of the same shade.
  * @param {HTMLImageElement} picture
  */
 function inkOf(picture) {

@@ -1,15 +1,13 @@
-// The lines that tie labels to their pins, and whether it is plain which pin a label is about. Pure, and in px.
+// The geometry of leader lines, which join labels to their pins, and of when a label needs one. Pure, and in px.
 
-/**
- * @typedef {import('./placing.js').Box} Box
- * @typedef {{ x: number, y: number }} Point
- */
+/** @typedef {import('./placing.js').Box} Box */
+/** @typedef {{ x: number, y: number }} Point A position. */
 
-/** In rem. A pin hides the first 0.65 of its line, and what is left of a shorter one is lost from afar. */
+/** The shortest line that shows from afar, in rem. A pin hides the first 0.65 of it. */
 const LEAST_LINE = 2;
-/** In rem. By how much a label with no such line must be nearer to its own pin than to any other. */
+/** How much nearer a label with no line must be to its own pin than to any other, in rem. */
 const LEAD = 0.6;
-/** In rem. Where a line leaves its pin, and how far apart the points are that stand for it. */
+/** Where a line leaves its pin, and the distance between the points at which it is tested for overlaps, in rem. */
 const PIN_RADIUS = 0.7;
 const STEP = 0.4;
 

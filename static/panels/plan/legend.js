@@ -1,4 +1,4 @@
-// The scale of a map's shades, and its key.
+// Shades a map's regions by their values, and draws the legend of those shades.
 
 import { add, setOrHide, setText } from '../../shared/dom.js';
 import { textOf } from '../../shared/rows.js';

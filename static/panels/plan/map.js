@@ -1,4 +1,4 @@
-// The user's GeoJSON, as a plan's ground. It is drawn once; after that only the regions' shades change.
+// Loads the user's GeoJSON as a plan's background. It is drawn once; after that only the regions' shades change.
 
 import { add, setAttribute, setStyle } from '../../shared/dom.js';
 import { PATIENCE_MS, within } from '../../shared/download.js';
@@ -8,12 +8,14 @@ import { Pins } from './pins.js';
 import { fitProjection } from './projection.js';
 import { heartOf, shapeOf, snap } from './shapes.js';
 
+/** @typedef {import('./projection.js').Point} Point */
+
 /**
- * @typedef {import('./projection.js').Point} Point
- * @typedef {{ paths: HTMLElement[], polygons: Point[][][], point?: Point }} Place all the features of one name
+ * All the features that have one name.
+ * @typedef {{ paths: HTMLElement[], polygons: Point[][][], point?: Point }} Place
  */
 
-/** The sheet's longer side, in units finer than a display's pixels. */
+/** The longer side of the map's view box, in units finer than a display's pixels. */
 const GRID = 4000;
 
 /**

@@ -1,8 +1,8 @@
-// Finds a feature by a name that was typed by someone else.
+// Matches a row's name to a map's feature, allowing for case, spaces and Chinese place-name endings.
 
 const ENDING = /(特别行政区|(壮族|回族|维吾尔)?自治区|自治[州县]|地区|[省市区县])$/;
 
-/** From the strictest reading of a name to the most lenient. @type {((name: string) => string)[]} */
+/** Ways to normalise a name, from the strictest to the most lenient. @type {((name: string) => string)[]} */
 const READINGS = [(name) => name, plain, (name) => plain(name).replace(ENDING, '') || name];
 
 /** @param {string} name */

@@ -1,4 +1,4 @@
-// A plan's pins, their labels, and the lines that join the two.
+// Draws a plan's pins, their labels, and the lines that join the two.
 
 import { add, keep, setAttribute, setOrHide, setStyle, setText } from '../../shared/dom.js';
 import { fitNames, shorten, textWidth } from '../../layout/fit.js';
@@ -8,7 +8,7 @@ import { covers, placeLabels } from './placing.js';
 
 /** @typedef {import('../plan.js').Spot} Spot */
 
-/** In rem. Labels are large while all have a good place. Keep in step with plan.css. */
+/** The two sizes of label, in rem. The large one is used if every label then has a good place. Keep in step with plan.css. */
 const FORMS = [
   { form: 'large', name: 1.125, longest: 15, value: 1.625, height: 3.9, padding: 1.3 },
   { form: 'small', name: 1, longest: 11, value: 1.25, height: 3, padding: 0.9 },

@@ -1,12 +1,17 @@
-// Where labels go, so that none covers another, and each is plainly its own pin's. Pure, and in px.
+// Places a plan's labels so that none covers another, and it is clear which pin each belongs to. Pure, and in px.
 
 import { hasVisibleLine, isNearestToOwn, pointsOfLine } from './leaders.js';
 import { Taken } from './taken.js';
 
+/** @typedef {{ left: number, top: number, width: number, height: number }} Box A rectangle. */
+
 /**
- * @typedef {{ left: number, top: number, width: number, height: number }} Box
- * A label's size and the point that it is about. A higher `rank` is worse news; 0 is none.
+ * A label to place: its size, and the point that it is about. `rank` is 0 if normal, 1 for a warning, 2 if critical.
  * @typedef {{ x: number, y: number, width: number, height: number, rank: number, isRegion?: boolean }} Wish
+ */
+
+/**
+ * The space for labels, and the area of the picture or map within it.
  * @typedef {{ width: number, height: number, rem: number, groundArea: number }} Room
  */
 
@@ -66,7 +71,7 @@ function anywhere(wish, room) {
 }
 
 /**
- * Pages of labels, by the index of their wish. The worst news is on every page, up to a third of the room, and
+ * Returns pages of labels, by the index of their request. Those with a level are on every page, up to a third of the room, and
  * the rest take turns. A label is nearer to its own pin than to any other, or stands far enough for its line to show.
  * A label is on no page only if the room cannot hold it beside the worst.
  * @param {Wish[]} wishes

@@ -1,6 +1,6 @@
-// GeoJSON's coordinates, onto a flat sheet.
+// Projects GeoJSON's coordinates onto a flat map.
 
-/** @typedef {number[]} Point */
+/** @typedef {number[]} Point An x and a y, or a longitude and a latitude. */
 
 const RADIAN = Math.PI / 180;
 
@@ -22,7 +22,7 @@ function extent(lines, measure) {
 }
 
 /**
- * Mercator keeps a country's or a campus's shapes. Miller's form of it can also show the poles.
+ * Picks a projection. Mercator keeps the shapes of a country or a campus; Miller's form of it can also show the poles.
  * @param {Point[][]} lines
  * @returns {(point: Point) => Point} with y upwards
  */
@@ -56,7 +56,7 @@ export function fitProjection(lines) {
   const flat = flatten(lines);
   const across = extent(lines, (point) => flat(point)[0]);
   const up = extent(lines, (point) => flat(point)[1]);
-  // One point, or a straight row of them, still gets a sheet.
+  // One point, or a straight row of them, still gets a width and a height.
   const least = Math.max(across.span, up.span, 0) / 20 || 1e-4;
   const width = Math.max(across.span, least);
   const height = Math.max(up.span, least);

@@ -1,10 +1,8 @@
-// GeoJSON's geometries: their parts, their outlines, and where a label belongs.
+// Reads GeoJSON's geometries: their parts, their outlines, and the point where a label belongs.
 
-/**
- * @typedef {import('./projection.js').Point} Point
- * @typedef {Point[][]} Polygon its outline, then its holes, each wound either way
- * @typedef {{ polygons: Polygon[], lines: Point[][], points: Point[] }} Shape
- */
+/** @typedef {import('./projection.js').Point} Point */
+/** @typedef {Point[][]} Polygon An outline and then its holes, each wound either way. */
+/** @typedef {{ polygons: Polygon[], lines: Point[][], points: Point[] }} Shape The parts of one geometry. */
 
 const SCANS = 15;
 
@@ -14,7 +12,7 @@ const list = (value) => (Array.isArray(value) ? value : []);
 const pointsOf = (line) => list(line).filter((point) => Number.isFinite(point?.[0]) && Number.isFinite(point[1]));
 
 /**
- * What is malformed gives nothing, so that one bad feature does not cost the map.
+ * Splits a geometry into its parts. Malformed parts are dropped, so that one bad feature does not lose the whole map.
  * @param {any} geometry
  * @returns {Shape}
  */

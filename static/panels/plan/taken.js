@@ -1,4 +1,4 @@
-// The room that is in use on a plan.
+// A spatial index of the boxes that are in use on a plan.
 
 /** @typedef {import('./placing.js').Box} Box */
 
