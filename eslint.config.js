@@ -8,7 +8,10 @@ import supported from './lint/supported.js';
 /** The functions that static/page/shims.js supplies. */
 const SHIMMED = ['flat', 'flatMap', 'fromEntries', 'toggleAttribute'];
 
-/** Playwright's ways to change a page without the keys and clicks that a person would need. tests/ui/hands.js has those. */
+/**
+ * Playwright's ways to change a page without the keys and clicks that a person would need. tests/ui/user-input.js has
+ * those.
+ */
 const SHORTCUTS = [
   "CallExpression[callee.property.name='fill']:not([callee.object.callee.name='Array'])",
   'CallExpression[callee.property.name=/^(check|uncheck|setChecked|selectOption|selectText|setInputFiles|pressSequentially|insertText|dispatchEvent|dragTo|dragAndDrop|focus|blur|clear)$/]',
@@ -52,6 +55,11 @@ export default [
     rules: {
       curly: ['error', 'multi-line'],
       eqeqeq: 'error',
+      // Prettier wraps code, but not comments.
+      'max-len': [
+        'error',
+        { code: 120, ignoreStrings: true, ignoreTemplateLiterals: true, ignoreRegExpLiterals: true },
+      ],
       'prefer-const': 'error',
       'one-var': ['error', 'never'],
       'no-restricted-syntax': refusing(),
@@ -95,7 +103,7 @@ export default [
       'no-restricted-syntax': refusing(
         ...SHORTCUTS.map((selector) => ({
           selector,
-          message: 'Type, click and drag as a person does, with hands.js.',
+          message: 'Type, click and drag as a person does, with user-input.js.',
         })),
       ),
     },

@@ -3,7 +3,10 @@
 import { execSync } from 'node:child_process';
 import { defineConfig } from '@playwright/test';
 
-/** The path of the first program that is installed. With none, the first name, so that only the tests which need it fail. */
+/**
+ * The path of the first program that is installed. With none, the first name, so that only the tests which need it
+ * fail.
+ */
 const firstOf = (...names) =>
   execSync(`${names.map((name) => `command -v ${name}`).join(' || ')} || echo ${names[0]}`, {
     encoding: 'utf8',

@@ -7,7 +7,9 @@ const GRID_ALIGNMENTS = ['align-content', 'align-items', 'align-self', 'justify-
   (name) => `properties.${name}.flex_context.start_end`,
 );
 
-/** MDN marks many features as partial for cases that these pages do not have. The test in an old browser shows the rest. */
+/**
+ * MDN marks many features as partial for cases that these pages do not have. The test in an old browser shows the rest.
+ */
 const supportedBy = (chromium) => [
   true,
   { browserslist: `chrome ${chromium}`, allow: { partialImplementation: true, features: GRID_ALIGNMENTS } },

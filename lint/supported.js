@@ -9,7 +9,10 @@ const { api, css, javascript } = createRequire(import.meta.url)('@mdn/browser-co
 /** Their option names, which MDN's data does not list by type, are all from Chromium 69 or later. */
 const NEWER_LIBRARY = /lib\.es(2019|202\d|next)\./;
 
-/** MDN dates these by the name `Animation`. What `animate` returns had them long before, as the test in an old browser shows. */
+/**
+ * MDN dates these by the name `Animation`. What `animate` returns had them long before, as the test in an old browser
+ * shows.
+ */
 const OLDER_THAN_LISTED = ['cancel', 'currentTime', 'id', 'pause', 'play', 'startTime'].map(
   (name) => api.Animation[name],
 );

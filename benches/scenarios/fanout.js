@@ -10,7 +10,8 @@ const ALL = ['Bun', 'nchan', 'Node ws', 'floor'];
 
 const nchanConfig = (port) => `load_module /usr/lib/nginx/modules/ngx_nchan_module.so;
 daemon off; master_process off; pid nginx.pid; events { worker_connections 15000; }
-http { access_log off; client_body_temp_path tmp; proxy_temp_path tmp; fastcgi_temp_path tmp; uwsgi_temp_path tmp; scgi_temp_path tmp;
+http { access_log off; client_body_temp_path tmp; proxy_temp_path tmp;
+  fastcgi_temp_path tmp; uwsgi_temp_path tmp; scgi_temp_path tmp;
   server { listen 127.0.0.1:${port} backlog=4096; nchan_channel_id wall;
     location /pub { nchan_publisher; nchan_message_buffer_length 1; } location /ws { nchan_subscriber websocket; } } }`;
 

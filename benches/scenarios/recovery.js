@@ -47,7 +47,11 @@ export const failover = {
     await waitFor('the replica', async () =>
       (await replica.client.info('replication')).includes('master_link_status:up'),
     );
-    const config = `port ${port}\nbind 127.0.0.1\nsentinel monitor wall 127.0.0.1 ${primary.port} 1\nsentinel down-after-milliseconds wall 1000\n`;
+    const config = `port ${port}
+bind 127.0.0.1
+sentinel monitor wall 127.0.0.1 ${primary.port} 1
+sentinel down-after-milliseconds wall 1000
+`;
     await rig.start(port, ['redis-server', 'sentinel.conf', '--sentinel'], { 'sentinel.conf': config });
     const server = await rig.keywall({ url: `redis+sentinel://127.0.0.1:${port}/wall` });
     const promote = async () => {

@@ -4,12 +4,13 @@ import { shorten, textWidth, widest } from '../layout/fit.js';
 import { labelsOf, limitLabel } from './figures.js';
 import { limitsOf } from './limits.js';
 import { through } from './paths.js';
-import { linear, snugRange } from './scale.js';
+import { linear, tightRange } from './scale.js';
 import { clamp, path } from './shapes.js';
 import { text } from './text.js';
 
-/** @typedef {import('./shapes.js').Box} Box */
-/** @typedef {import('./shapes.js').Room} Room */
+/** @import { Options } from '../shared/rows.js' */
+/** @import { Range } from './scale.js' */
+/** @import { Box, Room, Shape } from './shapes.js' */
 
 /** @param {Room} room */
 export const tickSize = ({ width, height, rem, em }) => (width < 24 * rem || height < 12 * rem ? rem : 1.2 * em);
@@ -29,9 +30,9 @@ export function apart(marks, gap) {
 
 /**
  * A range's limits and then its ticks, each with its place and label.
- * @param {import('./scale.js').Range} range
+ * @param {Range} range
  * @param {(value: number) => number} place
- * @param {import('../shared/rows.js').Options} options
+ * @param {Options} options
  * @returns {{ value: number, at: number, label: string, level?: string }[]}
  */
 export function marksOf({ low, high, ticks }, place, options) {
@@ -46,14 +47,15 @@ export function marksOf({ low, high, ticks }, place, options) {
 /**
  * @param {number[]} values
  * @param {Box} box for the labels and the plot; the unit goes in the `headroom` at its top
- * @param {import('../shared/rows.js').Options & { min?: number | null, max?: number | null, headroom: number, isBare?: boolean }} options a bare axis has no labels
+ * @param {Options & { min?: number | null, max?: number | null, headroom: number, isBare?: boolean }} options a bare
+ *   axis has no labels
  * @param {Room} room
  */
 export function valueAxis(values, box, options, room) {
   const size = tickSize(room);
   const top = box.y + options.headroom;
   const bottom = box.y + Math.max(box.height, options.headroom + size);
-  const range = snugRange(
+  const range = tightRange(
     [...values, ...limitsOf(options).map(({ value }) => value)],
     Math.min(7, (bottom - top) / (1.9 * size)),
     options,
@@ -88,7 +90,7 @@ export function valueAxis(values, box, options, room) {
   };
 }
 
-/** @type {(unit: string, width: number, y: number, size: number) => import('./shapes.js').Shape[]} */
+/** @type {(unit: string, width: number, y: number, size: number) => Shape[]} */
 export const unitLabel = (unit, width, y, size) => text('tick measure', shorten(unit, width, size), { x: 0, y, size });
 
 /**
@@ -96,7 +98,7 @@ export const unitLabel = (unit, width, y, size) => text('tick measure', shorten(
  * @param {{ at: number, label: string, level?: string }[]} ticks from left to right
  * @param {{ y: number, size: number, right: number }} place
  */
-export function footLabels(ticks, { y, size, right }) {
+export function bottomLabels(ticks, { y, size, right }) {
   let taken = -Infinity;
   return ticks.flatMap(({ at, label, level }) => {
     const lines = label.split('\n');

@@ -1,10 +1,13 @@
 // Builds a time axis whose ends the calendar sets: today, or whole hours or days.
 
-import * as clock from '../shared/clock.js';
 import { widest } from '../layout/fit.js';
+import * as clock from '../shared/clock.js';
 import { runsOf } from './paths.js';
 import { linear } from './scale.js';
 import { DAY, HOUR, clockTicks, dayTicks } from './times.js';
+
+/** @import { Data, Options } from './chart-data.js' */
+/** @import { XAxis } from './x-axis.js' */
 
 /**
  * The period that a chart covers.
@@ -15,17 +18,17 @@ import { DAY, HOUR, clockTicks, dayTicks } from './times.js';
  * @property {[number, number][]} offsets the zone's offset in ms from each of these times on
  */
 
-/** @typedef {{ width: number, size: number }} Along The length of an axis, and the font size of its labels. */
+/** @typedef {{ width: number, size: number }} AxisSize The length of an axis, and the font size of its labels. */
 
-/** @type {(data: import('./across.js').Data, span: Span, options: import('./across.js').Options, along: Along, now: number) => import('./across.js').Across} */
-export function acrossSpan({ series, gap_ms }, span, { style, window }, along, now) {
+/** @type {(data: Data, span: Span, options: Options, axisSize: AxisSize, now: number) => XAxis} */
+export function calendarAxis({ series, gap_ms }, span, { style, window }, axisSize, now) {
   const points = series.map((one) => /** @type {[number, number | null][]} */ (one.points));
   const step = span.slot_ms ?? (style === 'columns' ? usualStep(points) || HOUR : 0);
   // A point that is an hour or a day stands in its middle. Any other column stands on its time.
   const shift = span.slot_ms ? step / 2 : 0;
   const margin = span.slot_ms ? 0 : step / 2;
   const x = linear({ low: span.from - margin, high: span.to + margin }, 0, 1);
-  const { ticks, months } = spanTicks(span, window === 'today', along, document.documentElement.lang);
+  const { ticks, months } = spanTicks(span, window === 'today', axisSize, document.documentElement.lang);
   return {
     runs: points.map((all) => runsOf(all, gap_ms).map((run) => run.map(([at, y]) => [x(at + shift), y]))),
     partial: series.map(({ partial = [] }) => partial.map((at) => x(at + shift))),
@@ -52,7 +55,12 @@ export function usualStep(points) {
 
 /**
  * Chooses ticks in the wall's local time, and then places each at the instant when the clock showed it.
- * @type {(span: Span, isToday: boolean, along: Along, language: string) => { ticks: { at: number, label: string }[], months?: string }}
+ * @type {(
+ *   span: Span,
+ *   isToday: boolean,
+ *   axisSize: AxisSize,
+ *   language: string,
+ * ) => { ticks: { at: number, label: string }[], months?: string }}
  */
 export function spanTicks({ from, to, slot_ms, offsets }, isToday, { width, size }, language) {
   const isDaily = slot_ms === DAY;

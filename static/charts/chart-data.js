@@ -1,11 +1,14 @@
 // The types of a `chart` panel's data and options, which several modules here draw from.
 
+/** @import { Shown } from '../shared/rows.js' */
+/** @import { Span } from './calendar.js' */
+
 /**
  * One line, area or set of columns.
  * @typedef {object} Series
  * @property {string} name
  * @property {[number | string, number | null][]} points
- * @property {import('../shared/rows.js').Shown} last
+ * @property {Shown} last
  * @property {boolean} [yesterday] it is the series before it, a day earlier, moved to the same times on the clock
  * @property {number[]} [partial] the hours or days of which a part was not recorded
  */
@@ -17,12 +20,18 @@
  * @property {Series[]} series
  * @property {(string | number)[]} categories
  * @property {number | null} gap_ms points further apart are not joined
- * @property {import('./calendar.js').Span} [span]
+ * @property {Span} [span]
  */
 
 /**
  * A chart's settings.
- * @typedef {import('../shared/rows.js').Options & { style: 'line' | 'area' | 'columns', min?: number | null, max?: number | null, window?: number | 'today' | null, show?: 'mean' | 'min' | 'max' | 'increase' | null }} Options
+ * @typedef {import('../shared/rows.js').Options & {
+ *   style: 'line' | 'area' | 'columns',
+ *   min?: number | null,
+ *   max?: number | null,
+ *   window?: number | 'today' | null,
+ *   show?: 'mean' | 'min' | 'max' | 'increase' | null,
+ * }} Options
  */
 
 export {};

@@ -1,12 +1,14 @@
 // Draws vertical bars, each with its value on top and its name beneath.
 
 import { sizeToFit, widest } from '../layout/fit.js';
-import { footLabels, tickSize, unitLabel, valueAxis } from './axes.js';
+import { bottomLabels, tickSize, unitLabel, valueAxis } from './axes.js';
 import { FIGURE, figureOf, fitWords, wordsOf } from './figures.js';
 import { limitsOf } from './limits.js';
 import { extent, isNumber } from './scale.js';
 import { clamp, shape } from './shapes.js';
 import { text } from './text.js';
+
+/** @import { Layout } from './ranking.js' */
 
 /**
  * The width that a name needs under a column. A long one has two lines.
@@ -19,7 +21,7 @@ export function slotFor(names, size) {
   );
 }
 
-/** @type {import('./ranking.js').Layout} */
+/** @type {Layout} */
 export function columns(items, options, room, pager, now) {
   const { width, height, rem, em } = room;
   const tick = tickSize(room);
@@ -89,7 +91,7 @@ export function columns(items, options, room, pager, now) {
         'data-level': level,
       }),
     ),
-    ...footLabels(
+    ...bottomLabels(
       page.map(({ at, label }) => ({ at, label })),
       { y: plot.y + plot.height, size: names.size, right: width },
     ),

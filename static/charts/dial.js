@@ -8,17 +8,19 @@ import { linear, roundRange } from './scale.js';
 import { clamp, path } from './shapes.js';
 import { text } from './text.js';
 
+/** @import { Band } from './limits.js' */
+/** @import { Box } from './shapes.js' */
+
 /**
  * A gauge's settings.
  * @typedef {import('../shared/rows.js').Options & { min: number, max: number, style: 'dial' | 'ring' }} Options
  */
 
-/** @typedef {import('./limits.js').Band} Band */
 /** @typedef {ReturnType<typeof dialIn>} Dial A dial's position and measurements. */
 
 /**
  * The largest dial in a box. A large one has its scale around it; a small one only its ends.
- * @param {import('./shapes.js').Box} box
+ * @param {Box} box
  * @param {Options} options
  * @param {number} rem
  */
@@ -67,21 +69,28 @@ export function drawDial(dial, value, level, bands, options) {
   const { outer, radius, thickness, size, start, sweep } = dial;
   const { min, max } = options;
   const turn = (/** @type {number} */ at) => linear({ low: min, high: max }, 0, sweep)(clamp(at, min, max));
-  const shapes = [arc('groove', dial, [0, sweep])];
+  const shapes = [arc('groove', dial, { from: 0, to: sweep })];
   for (const { from, to, level } of bands) {
     // A critical band is the thicker, for eyes that cannot tell the colours.
     const band = thickness * (level === 'critical' ? 0.38 : 0.18);
     shapes.push(
-      arc('band', { ...dial, radius: outer - 0.38 * thickness + band / 2, thickness: band }, [turn(from), turn(to)], {
-        'data-level': level,
-      }),
+      arc(
+        'band',
+        { ...dial, radius: outer - 0.38 * thickness + band / 2, thickness: band },
+        { from: turn(from), to: turn(to) },
+        {
+          'data-level': level,
+        },
+      ),
     );
   }
   if (value !== undefined) {
     // A scale that passes zero fills from there.
     const zero = turn(0);
     const end = turn(value);
-    shapes.push(arc('sweep glides', dial, [Math.min(zero, end), Math.max(zero, end)], { 'data-level': level }));
+    shapes.push(
+      arc('sweep glides', dial, { from: Math.min(zero, end), to: Math.max(zero, end) }, { 'data-level': level }),
+    );
     const beyond = value > max ? 1 : value < min ? -1 : 0;
     const step = (0.22 * thickness * beyond) / (2 * Math.PI * radius);
     const arrow = through([
@@ -93,7 +102,7 @@ export function drawDial(dial, value, level, bands, options) {
     shapes.push(
       beyond
         ? path('beyond', arrow, { 'stroke-width': 0.16 * thickness })
-        : arc('knob glides', { ...dial, thickness: 0.45 * thickness }, [knob, knob]),
+        : arc('knob glides', { ...dial, thickness: 0.45 * thickness }, { from: knob, to: knob }),
     );
   }
 

@@ -2,10 +2,11 @@
 
 import { fitNames, shorten, sizeToFit, textWidth } from '../layout/fit.js';
 import { markOf, textOf } from '../shared/rows.js';
-import { brief, t } from '../shared/words.js';
+import { abbreviated, t } from '../shared/words.js';
 import { tickLabels } from './scale.js';
 
-/** @typedef {import('../shared/rows.js').Shown} Shown */
+/** @import { Options, Shown } from '../shared/rows.js' */
+/** @import { Limit } from './limits.js' */
 
 /** The weights that picture.css gives. */
 export const FIGURE = 600;
@@ -28,15 +29,15 @@ export function figureOf(shown, now, width, size) {
   const sign = shown.text.endsWith('%') ? '%' : '';
   const value = sign ? shown.value * 100 : shown.value;
   const rounded = marked(
-    `≈${value && Math.abs(value) < 1e-3 ? Number(value.toPrecision(3)).toExponential() : brief(value)}${sign}`,
+    `≈${value && Math.abs(value) < 1e-3 ? Number(value.toPrecision(3)).toExponential() : abbreviated(value)}${sign}`,
   );
   return rounded.length < whole.length ? rounded : whole;
 }
 
-/** @type {(values: number[], options: import('../shared/rows.js').Options) => string[]} */
+/** @type {(values: number[], options: Options) => string[]} */
 export const labelsOf = (values, { format }) => tickLabels(values, document.documentElement.lang, format === 'percent');
 
-/** @type {(limit: import('./limits.js').Limit, options: import('../shared/rows.js').Options) => string} */
+/** @type {(limit: Limit, options: Options) => string} */
 export const limitLabel = (limit, options) => `${markOf(limit)} ${labelsOf([limit.value], options)}`;
 
 /**

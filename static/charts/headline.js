@@ -6,10 +6,13 @@ import { HEADLINE, figureOf, fitWords } from './figures.js';
 import { clamp } from './shapes.js';
 import { text } from './text.js';
 
+/** @import { Shown } from '../shared/rows.js' */
+/** @import { Box } from './shapes.js' */
+
 /**
- * @param {import('../shared/rows.js').Shown} shown
+ * @param {Shown} shown
  * @param {string} caption
- * @param {import('./shapes.js').Box} box whose `x` and `y` are its middle
+ * @param {Box} box whose `x` and `y` are its middle
  * @param {number} rem
  * @param {number} now
  */

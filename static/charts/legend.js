@@ -6,11 +6,13 @@ import { marker, spread } from './paths.js';
 import { clamp, path } from './shapes.js';
 import { text } from './text.js';
 
+/** @import { Pager } from '../layout/pager.js' */
+
 /**
  * One row of a legend.
- * @typedef {object} Entry
+ * @typedef {object} LegendEntry
  * @property {number} series
- * @property {string} ink its colour, as picture.css names it
+ * @property {string} colour its colour, as picture.css names it
  * @property {string} name
  * @property {string} figure
  * @property {string} [aside] a lesser figure, before the other
@@ -27,7 +29,7 @@ export const LEAST_ROW = 1.3;
 /** For the kinds that have no `turn_every`. */
 export const TURN_MS = 6000;
 
-/** @type {(entries: Entry[], size: number) => { name: number, aside: number, figure: number, all: number }} */
+/** @type {(entries: LegendEntry[], size: number) => { name: number, aside: number, figure: number, all: number }} */
 export function legendWidths(entries, size) {
   const spaced = (/** @type {number} */ width) => width && width + GAP * size;
   const name =
@@ -53,8 +55,9 @@ export function legendWidths(entries, size) {
 
 /**
  * The largest size at which all entries show whole. Failing that, names are cut, and then pages turn.
- * @param {Entry[]} entries
- * @param {{ width: number, height: number, most: number, least: number, isTall?: boolean }} room which is filled downwards first if `isTall`, else across
+ * @param {LegendEntry[]} entries
+ * @param {{ width: number, height: number, most: number, least: number, isTall?: boolean }} room which is filled
+ *   downwards first if `isTall`, else across
  */
 export function planLegend(entries, { width, height, most, least, isTall }) {
   const planAt = (/** @type {number} */ size, /** @type {number} */ longestName) => {
@@ -90,10 +93,11 @@ export function planLegend(entries, { width, height, most, least, isTall }) {
 }
 
 /**
- * @param {Entry[]} entries
+ * @param {LegendEntry[]} entries
  * @param {ReturnType<typeof planLegend>} plan
- * @param {{ x: number, y: number, height: number, beside?: number[] }} place one column may follow the heights in `beside`
- * @param {import('../layout/pager.js').Pager} pager
+ * @param {{ x: number, y: number, height: number, beside?: number[] }} place one column may follow the heights in
+ *   `beside`
+ * @param {Pager} pager
  * @param {number} now
  */
 export function legend(entries, { size, rows, columns, column }, { x, y, height, beside }, pager, now) {
@@ -109,14 +113,14 @@ export function legend(entries, { size, rows, columns, column }, { x, y, height,
   const followed =
     beside && page.length === entries.length && columns === 1 && spread(beside, row, y + row / 2, y + height - row / 2);
 
-  return page.flatMap(({ series, ink, figure, aside = '', level, isEarlier }, index) => {
+  return page.flatMap(({ series, colour, figure, aside = '', level, isEarlier }, index) => {
     const left = x + Math.floor(index / rows) * (column + COLUMN_GAP * size);
     const middle = followed ? followed[index] : y + (height - rows * row) / 2 + ((index % rows) + 0.5) * row;
     const line = { id: series, y: middle, size };
     return [
       path(isEarlier ? 'marker key earlier' : 'marker key', marker(series, [left + 0.38 * size, middle], 0.28 * size), {
         id: series,
-        'data-ink': ink,
+        'data-ink': colour,
       }),
       ...text('called glides', names.texts[pager.first + index], { ...line, x: left + MARKER * size }),
       ...text('aside glides', aside, { ...line, x: left + column - widths.figure, anchor: 'end' }),

@@ -2,12 +2,14 @@
 
 import { isNumber } from './scale.js';
 
+/** @import { Options } from '../shared/rows.js' */
+
 /** @typedef {{ value: number, level: 'warning' | 'critical', alarm: 'high' | 'low' }} Limit One of a panel's limits. */
 /** @typedef {{ from: number, to: number, level: string }} Band A stretch of a scale that lies beyond a limit. */
 
 /**
  * The limits that are set, the gravest first.
- * @param {import('../shared/rows.js').Options} options
+ * @param {Options} options
  */
 export function limitsOf(options) {
   const limits = [
@@ -21,7 +23,7 @@ export function limitsOf(options) {
 
 /**
  * The stretches of the scale that lie beyond a limit, the gravest last.
- * @param {import('../shared/rows.js').Options & { min: number, max: number }} options
+ * @param {Options & { min: number, max: number }} options
  * @returns {Band[]}
  */
 export function bandsOf(options) {

@@ -2,6 +2,8 @@
 
 import { round, shape } from './shapes.js';
 
+/** @import { Attributes } from './shapes.js' */
+
 /** @typedef {[number, number]} Point An x and a y. */
 
 /**
@@ -51,11 +53,12 @@ export function polar({ x, y }, radius, turns) {
 /**
  * An arc, drawn as a dash on a circle. A dash animates along the circle, where a path would cut across it.
  * @param {string} name
- * @param {{ x: number, y: number, radius: number, thickness: number, start?: number }} ring `start` is where it opens, in turns
- * @param {[number, number]} stretch in turns from `start`
- * @param {import('./shapes.js').Attributes} [attributes]
+ * @param {{ x: number, y: number, radius: number, thickness: number, start?: number }} ring `start` is where it opens,
+ *   in turns
+ * @param {{ from: number, to: number }} stretch in turns from `start`
+ * @param {Attributes} [attributes]
  */
-export function arc(name, { x, y, radius, thickness, start = 0 }, [from, to], attributes) {
+export function arc(name, { x, y, radius, thickness, start = 0 }, { from, to }, attributes) {
   return shape('circle', name, {
     cx: x,
     cy: y,
@@ -69,7 +72,10 @@ export function arc(name, { x, y, radius, thickness, start = 0 }, [from, to], at
   });
 }
 
-/** Each series has a shape as well as a colour: corners, their two radii, and a turn. No triangle points up or down, as those mark limits. */
+/**
+ * Each series has a shape as well as a colour: corners, their two radii, and a turn. No triangle points up or down, as
+ * those mark limits.
+ */
 const MARKERS = [
   [20, 1, 1, 0],
   [4, 1.25, 1.25, 1 / 8],
@@ -84,7 +90,10 @@ const MARKERS = [
 /** @type {(series: number, centre: Point, radius: number) => string} */
 export function marker(series, [x, y], radius) {
   const [corners, outer, inner, turn] = MARKERS[series % MARKERS.length];
-  return `${through(Array.from({ length: corners }, (_, corner) => polar({ x, y }, radius * (corner % 2 ? inner : outer), turn + corner / corners)))}Z`;
+  const points = Array.from({ length: corners }, (_, corner) =>
+    polar({ x, y }, radius * (corner % 2 ? inner : outer), turn + corner / corners),
+  );
+  return `${through(points)}Z`;
 }
 
 /**

@@ -1,19 +1,22 @@
 // Keeps an SVG in step with a list of shapes. A shape keeps its element between draws, so that styles can animate it.
 
-import { setStyle, setText } from '../shared/dom.js';
 import { rem } from '../layout/surface.js';
+import { setStyle, setText } from '../shared/dom.js';
 import { clamp, round } from './shapes.js';
 
-/** @typedef {import('./shapes.js').Shape} Shape */
-/** @typedef {import('./shapes.js').Room} Room */
+/** @import { Pager } from '../layout/pager.js' */
+/** @import { Draw, DrawResult } from '../shared/kind.js' */
+/** @import { Options } from '../shared/rows.js' */
+/** @import { Room, Shape } from './shapes.js' */
 
 /**
- * The shapes to show, with the kind's result. With no shapes, the panel is empty. `lastsMs` is how long the shapes stay valid if neither data nor size changes.
- * @typedef {Partial<import('../shared/kind.js').DrawResult> & { shapes?: Shape[], lastsMs?: number }} Drawing
+ * The shapes to show, with the kind's result. With no shapes, the panel is empty. `lastsMs` is how long the shapes stay
+ * valid if neither data nor size changes.
+ * @typedef {Partial<DrawResult> & { shapes?: Shape[], lastsMs?: number }} Drawing
  */
 
 const SVG = 'http://www.w3.org/2000/svg';
-const RESTLESS_MS = 250;
+const FAST_REDRAW_MS = 250;
 const STILL_MS = 60e3;
 /** An animated move costs thirty frames, and a move shorter than this looks the same without one. */
 const LEAST_GLIDE_REM = 1;
@@ -22,32 +25,32 @@ const LEAST_GLIDE_REM = 1;
  * Makes a kind's draw function, which lays the picture out again only when it may have changed.
  * @template Data
  * @param {HTMLElement} content
- * @param {import('../shared/rows.js').Options} options
- * @param {import('../layout/pager.js').Pager[]} pagers
+ * @param {Options} options
+ * @param {Pager[]} pagers
  * @param {(data: Data, room: Room, now: number) => Drawing} layOut
- * @returns {import('../shared/kind.js').Draw}
+ * @returns {Draw}
  */
 export function mountPicture(content, options, pagers, layOut) {
   const picture = new Picture(content);
-  /** @type {{ data: Data, size: string, at: number, lastsMs: number, verdict: import('../shared/kind.js').DrawResult } | undefined} */
+  /** @type {{ data: Data, size: string, at: number, lastsMs: number, result: DrawResult } | undefined} */
   let last;
 
   return (data, now) => {
     const room = picture.measure();
     if (last && last.data === data && last.size === picture.size && Math.abs(now - last.at) < last.lastsMs) {
-      return { ...last.verdict, stillMs: last.lastsMs - Math.abs(now - last.at) };
+      return { ...last.result, stillMs: last.lastsMs - Math.abs(now - last.at) };
     }
-    const { shapes = [], lastsMs = STILL_MS, ...verdict } = layOut(data, room, now);
+    const { shapes = [], lastsMs = STILL_MS, ...result } = layOut(data, room, now);
     picture.show(shapes);
-    const isRestless = options.format === 'ago' || pagers.some(({ pages }) => pages > 1);
+    const changesWithTime = options.format === 'ago' || pagers.some(({ pages }) => pages > 1);
     last = {
       data,
       size: picture.size,
       at: now,
-      lastsMs: isRestless ? RESTLESS_MS : lastsMs,
-      verdict: { ...verdict, isEmpty: !shapes.length },
+      lastsMs: changesWithTime ? FAST_REDRAW_MS : lastsMs,
+      result: { ...result, isEmpty: !shapes.length },
     };
-    return { ...last.verdict, stillMs: last.lastsMs };
+    return { ...last.result, stillMs: last.lastsMs };
   };
 }
 

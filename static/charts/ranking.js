@@ -1,7 +1,7 @@
 // Draws horizontal bars, each with its name and value.
 
 import { textWidth, widest } from '../layout/fit.js';
-import { apart, footLabels, marksOf } from './axes.js';
+import { apart, bottomLabels, marksOf } from './axes.js';
 import { FIGURE, figureOf, fitWords } from './figures.js';
 import { limitsOf } from './limits.js';
 import { through } from './paths.js';
@@ -9,12 +9,21 @@ import { extent, isNumber, linear } from './scale.js';
 import { clamp, path, shape } from './shapes.js';
 import { text } from './text.js';
 
-/** @typedef {import('../shared/rows.js').Item} Item */
+/** @import { Pager } from '../layout/pager.js' */
+/** @import { Item } from '../shared/rows.js' */
+/** @import { Room, Shape } from './shapes.js' */
+
 /** @typedef {import('../shared/rows.js').Options & { max?: number | null }} Options The settings that bars use. */
 
 /**
  * Lays out one page of bars, in rows or in columns.
- * @typedef {(items: Item[], options: Options, room: import('./shapes.js').Room, pager: import('../layout/pager.js').Pager, now: number) => { shapes: import('./shapes.js').Shape[], showsUnit: boolean }} Layout
+ * @typedef {(
+ *   items: Item[],
+ *   options: Options,
+ *   room: Room,
+ *   pager: Pager,
+ *   now: number,
+ * ) => { shapes: Shape[], showsUnit: boolean }} Layout
  */
 
 /** @type {Layout} */
@@ -102,7 +111,7 @@ export function ranking(items, options, { width, height, rem, em }, pager, now) 
       em / 2,
   ).sort((a, b) => a.at - b.at);
   return {
-    shapes: [...shapes, ...footLabels(legible, { y: count * row - 0.1 * em, size: em, right: width })],
+    shapes: [...shapes, ...bottomLabels(legible, { y: count * row - 0.1 * em, size: em, right: width })],
     showsUnit: Boolean(unit),
   };
 }

@@ -8,7 +8,7 @@ import { compact } from '../shared/compact-numbers.js';
 const DIGITS = 15;
 
 /** Removes floating-point error from a sum or a product, and the sign from a negative zero. */
-export const tidy = (/** @type {number} */ value) => Number(value.toPrecision(DIGITS)) + 0;
+export const withoutFloatError = (/** @type {number} */ value) => Number(value.toPrecision(DIGITS)) + 0;
 
 /** @type {(value: unknown) => value is number} */
 export const isNumber = (value) => typeof value === 'number';
@@ -25,7 +25,8 @@ export function linear({ low, high }, from, to) {
 }
 
 /**
- * A range that holds all the values. It ends at `min` and `max`, unless a value lies beyond: then, or without them, at a round tick.
+ * A range that holds all the values. It ends at `min` and `max`, unless a value lies beyond: then, or without them, at
+ * a round tick.
  * @param {number[]} values
  * @param {number} most how many steps there is room for
  * @param {{ min?: number | null, max?: number | null }} [ends]
@@ -53,8 +54,8 @@ export function roundRange(values, most, { min, max } = {}) {
     for (const digit of [1, 2, 5]) {
       const step = Number(`${digit}e${power}`);
       if (step === Infinity) return { low, high, ticks: [low, high] };
-      const first = Math.floor(tidy(low / step));
-      const last = Math.ceil(tidy(high / step));
+      const first = Math.floor(withoutFloatError(low / step));
+      const last = Math.ceil(withoutFloatError(high / step));
       if (last - first > steps) continue;
       const marks = Array.from({ length: last - first + 1 }, (_, index) =>
         Number(`${(first + index) * digit}e${power}`),
@@ -71,7 +72,7 @@ export function roundRange(values, most, { min, max } = {}) {
  * As `roundRange`, but where few steps would leave much of the range empty, it ends between two ticks.
  * @type {typeof roundRange}
  */
-export function snugRange(values, most, ends) {
+export function tightRange(values, most, ends) {
   const loose = roundRange(values, most, ends);
   const fine = roundRange(values, 25, ends);
   return fine.high - fine.low >= 0.7 * (loose.high - loose.low)
@@ -86,11 +87,11 @@ export function snugRange(values, most, ends) {
  * @param {boolean} [isPercent]
  */
 export function tickLabels(ticks, language, isPercent) {
-  const values = ticks.map((tick) => (isPercent ? tidy(tick * 100) : tick));
+  const values = ticks.map((tick) => (isPercent ? withoutFloatError(tick * 100) : tick));
   const size = Math.max(...values.map(Math.abs));
   const inFull = (/** @type {number} */ value) => formatOf(language).format(value);
   const inMultiples = (/** @type {number} */ value) => compact(value, language, DIGITS);
-  const withExponent = (/** @type {number} */ value) => tidy(value).toExponential().replace('e+', 'e');
+  const withExponent = (/** @type {number} */ value) => withoutFloatError(value).toExponential().replace('e+', 'e');
   const notations =
     size >= 1e15 || (size > 0 && size < 1e-4) ? [withExponent] : size >= 1e4 ? [inFull, inMultiples] : [inFull];
   const [shortest] = notations

@@ -2,6 +2,8 @@
 
 import { find, setAttribute } from '../shared/dom.js';
 
+/** @import { Series } from '../shared/protocol.js' */
+
 /**
  * The times and values at a sparkline's edges, and the longest step that is still joined.
  * @typedef {{ from: number, to: number, low: number, high: number, gapMs: number }} Scale
@@ -33,10 +35,12 @@ export function drawLine(chart, points, { from, to, low, high, gapMs }) {
  * @param {{ left: number, width: number, high: number }} scale `left` and `width` are the first bar's
  */
 export function drawBars(chart, counts, { left, width, high }) {
-  const bar = (/** @type {number} */ count, /** @type {number} */ index) =>
-    count
-      ? `M${(left + index * width).toFixed(2)},100v-${Math.max(2, (100 * count) / high).toFixed(1)}h${(width * 0.7).toFixed(2)}V100Z`
-      : '';
+  const bar = (/** @type {number} */ count, /** @type {number} */ index) => {
+    if (!count) return '';
+    const x = left + index * width;
+    const height = Math.max(2, (100 * count) / high);
+    return `M${x.toFixed(2)},100v-${height.toFixed(1)}h${(width * 0.7).toFixed(2)}V100Z`;
+  };
   setAttribute(find(chart, '.bars'), 'd', counts.map(bar).join(''));
 }
 
@@ -51,7 +55,7 @@ export function roundUp(value) {
 
 /**
  * A sampled series, continued to its value now.
- * @param {import('../shared/protocol.js').Series} series
+ * @param {Series} series
  * @param {number} value
  * @param {number} now
  * @returns {[number, number][]}

@@ -1,16 +1,18 @@
 // Calls the server's API. `/api/v1/openapi.json` describes what each route takes and gives.
 
 import { t } from '../shared/words.js';
-import { reworded } from './mistakes.js';
+import { reworded } from './error-messages.js';
 
-/** @type {{ root: string, role: 'admin' | 'notices' | null, takes_sign_in: boolean, words: Record<string, string>[] }} */
+/**
+ * @type {{ root: string, role: 'admin' | 'notices' | null, takes_sign_in: boolean, words: Record<string, string>[] }}
+ */
 export const boot = JSON.parse(document.getElementById('boot')?.textContent ?? '');
 export const root = new URL(boot.root, location.href).href;
 
-const PATIENCE_MS = 30000;
-const UPLOAD_PATIENCE_MS = 120000;
+const TIMEOUT_MS = 30000;
+const UPLOAD_TIMEOUT_MS = 120000;
 
-export class Refused extends Error {
+export class ApiError extends Error {
   /**
    * @param {number} status 0 if nothing answered
    * @param {{ detail?: string, detail_zh?: string, cause?: string, field?: string[] }} problem
@@ -30,8 +32,8 @@ export class Refused extends Error {
 }
 
 /**
- * A path under `/api/v1/`, with each blank escaped. Browsers take `.` and `..` out of a path however they are escaped, and
- * some proxies do the same to a name with slashes. So such a name goes in the query, and `-` holds its place.
+ * A path under `/api/v1/`, with each blank escaped. Browsers take `.` and `..` out of a path however they are escaped,
+ * and some proxies do the same to a name with slashes. So such a name goes in the query, and `-` holds its place.
  * @param {TemplateStringsArray} parts
  * @param {(string | number)[]} blanks
  */
@@ -55,8 +57,8 @@ export function route(parts, ...blanks) {
 export async function call(method, path, content) {
   const abort = new AbortController();
   const isFile = content instanceof Blob;
-  const timer = setTimeout(() => abort.abort(), isFile ? UPLOAD_PATIENCE_MS : PATIENCE_MS);
-  const lost = () => Promise.reject(new Refused(0, { detail: t('console.no_server') }));
+  const timer = setTimeout(() => abort.abort(), isFile ? UPLOAD_TIMEOUT_MS : TIMEOUT_MS);
+  const lost = () => Promise.reject(new ApiError(0, { detail: t('console.no_server') }));
   try {
     const response = await fetch(`${root}api/v1/${path}`, {
       method,
@@ -67,7 +69,7 @@ export async function call(method, path, content) {
     // A proxy's error page is not JSON.
     const answer = response.status === 204 ? {} : await response.json().catch(response.ok ? lost : () => ({}));
     if (response.status === 401 && path !== 'session') dispatchEvent(new Event('signed-out'));
-    if (!response.ok) throw new Refused(response.status, answer);
+    if (!response.ok) throw new ApiError(response.status, answer);
     return answer;
   } finally {
     clearTimeout(timer);
@@ -79,4 +81,4 @@ export const messageOf = (error) => (error instanceof Error ? error.message : St
 
 /** Whether the request may have been carried out all the same. */
 export const isOutage = (/** @type {unknown} */ error) =>
-  error instanceof Refused && (error.status === 0 || error.status >= 500);
+  error instanceof ApiError && (error.status === 0 || error.status >= 500);

@@ -3,11 +3,13 @@
 import { t } from '../shared/words.js';
 import { button, h } from './ui.js';
 
+/** @import { Child } from './ui.js' */
+
 /**
  * Resolves with what `close` is given, or with nothing if it is dismissed.
  * @template T
  * @param {string} title
- * @param {(close: (answer?: T) => void) => import('./ui.js').Child[]} content
+ * @param {(close: (answer?: T) => void) => Child[]} content
  * @param {string} [size]
  * @returns {Promise<T | undefined>}
  */
@@ -48,24 +50,25 @@ export function choose(title, options) {
 /**
  * Asks before a destructive action. The safe answer has the focus.
  * @param {string} question
- * @param {string} deed
+ * @param {string} actionLabel
  * @returns {Promise<boolean | undefined>}
  */
-export function confirm(question, deed) {
-  return dialog(deed, (close) => [
+export function confirm(question, actionLabel) {
+  return dialog(actionLabel, (close) => [
     h('p', {}, question),
     h(
       'p',
       'row end',
       button(t('console.go_back'), () => close()),
-      button(deed, () => close(true), 'danger'),
+      button(actionLabel, () => close(true), 'danger'),
     ),
   ]);
 }
 
 /**
  * @param {string} title
- * @param {{ value?: string, examples?: string[], check: (text: string) => string | false }} wanted `check` gives the mistake
+ * @param {{ value?: string, examples?: string[], check: (text: string) => string | false }} wanted `check` gives the
+ *   mistake
  * @returns {Promise<string | undefined>}
  */
 export function askName(title, { value = '', examples = [], check }) {

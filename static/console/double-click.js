@@ -1,4 +1,5 @@
-// Stops a double click from doing a second, different thing. Its first click may turn Pause into Resume, open a dialog under the pointer, or bring up the next row. A quick second click on Next or Undo still counts.
+// Stops a double click from doing a second, different thing. Its first click may turn Pause into Resume, open a dialog
+// under the pointer, or bring up the next row. A quick second click on Next or Undo still counts.
 
 const CLICKABLE = 'a, button, summary';
 

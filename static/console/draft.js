@@ -6,12 +6,14 @@ import { unfinishedRows, withoutUnfinishedRows } from './form/entries.js';
 import { isSame } from './json.js';
 import { randomId } from './names.js';
 
-/** @typedef {import('./edits.js').Published} Published */
+/** @import { Size } from '../shared/protocol.js' */
+/** @import { Published, Surroundings } from './edits.js' */
+
 /** @typedef {{ path: string[], message: string }} Fault A mistake in the draft, with the path of its setting. */
 
 /**
  * What has happened to the draft. Forms are not drawn again after `typed`.
- * @typedef {'typed' | 'replaced' | 'judged'} News
+ * @typedef {'typed' | 'replaced' | 'validated'} DraftEvent
  */
 
 const SETTLE_MS = { typed: 400, replaced: 30 };
@@ -22,22 +24,26 @@ const RETRY_MS = 2000;
 /** The changes that the console's tabs share. It notifies them of each change, and sends each to the server. */
 export class Draft extends Edits {
   static async open() {
-    const [published, around] = await Promise.all([call('GET', 'wall'), call('GET', 'wall/surroundings')]);
-    return new Draft(published, around);
+    const [published, surroundings] = await Promise.all([call('GET', 'wall'), call('GET', 'wall/surroundings')]);
+    return new Draft(published, surroundings);
   }
 
   /**
    * @param {Published} published
-   * @param {import('./edits.js').Surroundings} around
+   * @param {Surroundings} surroundings
    */
-  constructor(published, around) {
-    super(published, around);
+  constructor(published, surroundings) {
+    super(published, surroundings);
     this.id = randomId();
     /** @type {any} the wall last sent to be published: it may have arrived, and only the answer been lost */
-    this.offered = undefined;
-    /** @type {{ faults: Fault[], fed?: string, canvas?: import('../shared/protocol.js').Size | null, failure?: string }} `fed` is the screen that has a preview */
-    this.verdict = { faults: [] };
-    /** @type {Set<(news: News) => void>} */
+    this.unconfirmedWall = undefined;
+    /**
+     * @type {{ faults: Fault[], previewedScreen?: string, canvas?: Size | null, failure?: string }} `previewedScreen`
+     *   is
+     *   the screen that has a preview
+     */
+    this.validation = { faults: [] };
+    /** @type {Set<(draftEvent: DraftEvent) => void>} */
     this.listeners = new Set();
     this.timer = 0;
     this.sending = Promise.resolve();
@@ -51,34 +57,36 @@ export class Draft extends Edits {
    * If a revision is the wall that this editor sent or has, records it as published. Returns whether it is.
    * @param {Published} latest
    */
-  recognize(latest) {
-    const isOwn = isSame(latest.wall, this.offered) || isSame(latest.wall, this.wall);
-    this.offered = undefined;
+  adoptIfOwn(latest) {
+    const isOwn = isSame(latest.wall, this.unconfirmedWall) || isSame(latest.wall, this.wall);
+    this.unconfirmedWall = undefined;
     if (isOwn) this.published = latest;
-    this.tell('judged');
+    this.notify('validated');
     return isOwn;
   }
 
-  /** @param {'typed' | 'replaced'} news */
-  changed(news) {
-    super.changed(news);
-    this.sendIn(SETTLE_MS[news]);
-    this.tell(news);
+  /** @param {'typed' | 'replaced'} draftEvent */
+  changed(draftEvent) {
+    super.changed(draftEvent);
+    this.sendIn(SETTLE_MS[draftEvent]);
+    this.notify(draftEvent);
   }
 
-  /** @param {News} news */
-  tell(news) {
-    for (const listener of [...this.listeners]) listener(news);
+  /** @param {DraftEvent} draftEvent */
+  notify(draftEvent) {
+    for (const listener of [...this.listeners]) listener(draftEvent);
   }
 
   /** @param {number} ms */
   sendIn(ms) {
     clearTimeout(this.timer);
-    this.timer = setTimeout(() => this.judge(), ms);
+    this.timer = setTimeout(() => this.validate(), ms);
   }
 
-  /** Sends the draft to be validated and previewed. Requests go one at a time, or an earlier draft could arrive last. */
-  judge() {
+  /**
+   * Sends the draft to be validated and previewed. Requests go one at a time, or an earlier draft could arrive last.
+   */
+  validate() {
     clearTimeout(this.timer);
     this.sending = this.sending.then(async () => {
       const { wall } = this;
@@ -89,18 +97,18 @@ export class Draft extends Edits {
           wall: withoutUnfinishedRows(wall),
           screen,
         });
-        this.verdict = {
+        this.validation = {
           faults: [...unfinished, ...faults],
-          fed: screens.includes(screen) ? screen : undefined,
+          previewedScreen: screens.includes(screen) ? screen : undefined,
           canvas,
         };
       } catch (error) {
-        this.verdict = { ...this.verdict, faults: unfinished, failure: messageOf(error) };
+        this.validation = { ...this.validation, faults: unfinished, failure: messageOf(error) };
       }
       if (wall === this.wall && screen === (this.screen || 'default')) {
-        this.sendIn(this.verdict.failure ? RETRY_MS : RESEND_MS);
+        this.sendIn(this.validation.failure ? RETRY_MS : RESEND_MS);
       }
-      this.tell('judged');
+      this.notify('validated');
     });
     return this.sending;
   }

@@ -3,11 +3,20 @@
 import { getIn, has, isSame, setIn } from './json.js';
 import { mergeWalls, screenId } from './merge/wall.js';
 
+/** @import { Settle } from './merge/values.js' */
+
 /** @typedef {{ revision: number, wall: any }} Published A published wall, and its revision's number. */
 
 /**
  * What the editor must know but cannot change: the settings file's entries, the connections and the schema.
- * @typedef {{ file: any, file_hashes: Record<string, string>, connections: string[], default_connection: string | null, default_screen: any, schema: any }} Surroundings
+ * @typedef {{
+ *   file: any,
+ *   file_hashes: Record<string, string>,
+ *   connections: string[],
+ *   default_connection: string | null,
+ *   default_screen: any,
+ *   schema: any,
+ * }} Surroundings
  */
 
 const MOST_UNDONE = 200;
@@ -19,11 +28,11 @@ export const UPLOAD_PREFIX = 'upload:';
 export class Edits {
   /**
    * @param {Published} published
-   * @param {Surroundings} around
+   * @param {Surroundings} surroundings
    */
-  constructor(published, around) {
+  constructor(published, surroundings) {
     this.published = published;
-    this.around = around;
+    this.surroundings = surroundings;
     this.wall = published.wall;
     /** @type {any[]} */
     this.past = [];
@@ -41,18 +50,18 @@ export class Edits {
 
   /** Whether the settings file sets the entry that a path lies in. */
   isLocked(/** @type {string[]} */ [section, name]) {
-    const own = SIDE_BY_SIDE.includes(section) ? undefined : this.around.file[section];
+    const own = SIDE_BY_SIDE.includes(section) ? undefined : this.surroundings.file[section];
     return name === undefined || section === 'playlist' ? own !== undefined : has(own, name);
   }
 
   /** The file's entry if it has one, and else the draft's. */
   get(/** @type {string[]} */ path) {
-    return getIn(this.isLocked(path) ? this.around.file : this.wall, path);
+    return getIn(this.isLocked(path) ? this.surroundings.file : this.wall, path);
   }
 
   /** @param {string} section */
   names(section) {
-    return Object.keys({ ...this.around.file[section], ...this.wall[section] });
+    return Object.keys({ ...this.surroundings.file[section], ...this.wall[section] });
   }
 
   /** In the server's order. */
@@ -65,7 +74,7 @@ export class Edits {
    * @param {string} name
    */
   asUpload(name) {
-    const hash = getIn(this.around.file_hashes, [name]);
+    const hash = getIn(this.surroundings.file_hashes, [name]);
     return hash ? UPLOAD_PREFIX + hash : name;
   }
 
@@ -106,10 +115,21 @@ export class Edits {
     this.future = [];
   }
 
-  /** @param {boolean} isBack */
-  travel(isBack) {
-    const from = isBack ? this.past : this.future;
-    const to = isBack ? this.future : this.past;
+  undo() {
+    this.step(this.past, this.future);
+  }
+
+  redo() {
+    this.step(this.future, this.past);
+  }
+
+  /**
+   * Goes to the last wall of one stack, and puts the present wall on the other.
+   * @private
+   * @param {any[]} from
+   * @param {any[]} to
+   */
+  step(from, to) {
     if (!from.length) return;
     to.push(this.wall);
     this.goTo(from.pop());
@@ -138,25 +158,25 @@ export class Edits {
   /**
    * What these changes and another editor's revision would make together.
    * @param {Published} latest
-   * @param {import('./merge/values.js').Settle} settle
+   * @param {Settle} settle
    * @param {any} [mine]
    */
-  combinedWith(latest, settle, mine = this.wall) {
+  mergedWith(latest, settle, mine = this.wall) {
     return mergeWalls(
       { base: this.published.wall, mine, theirs: latest.wall },
       settle,
-      Object.keys(this.around.file.screens ?? {}),
+      Object.keys(this.surroundings.file.screens ?? {}),
     );
   }
 
   /**
    * Moves these changes onto another editor's revision. The undo steps move too, so undoing keeps the other's changes.
    * @param {Published} latest
-   * @param {import('./merge/values.js').Settle} [settle] needed if there are changes
+   * @param {Settle} [settle] needed if there are changes
    */
   rebase(latest, settle = () => 'theirs') {
     const combined = (/** @type {any} */ step, /** @type {typeof settle} */ how) =>
-      isSame(step, this.published.wall) ? latest.wall : this.combinedWith(latest, how, step).wall;
+      isSame(step, this.published.wall) ? latest.wall : this.mergedWith(latest, how, step).wall;
     const wall = combined(this.wall, settle);
     this.past = this.past.map((step) => combined(step, () => 'theirs'));
     this.future = this.future.map((step) => combined(step, () => 'theirs'));
@@ -164,16 +184,16 @@ export class Edits {
     this.goTo(wall);
   }
 
-  /** @param {Surroundings} around */
-  resurround(around) {
-    if (isSame(around, this.around)) return;
-    this.around = around;
+  /** @param {Surroundings} surroundings */
+  setSurroundings(surroundings) {
+    if (isSame(surroundings, this.surroundings)) return;
+    this.surroundings = surroundings;
     this.changed('replaced');
   }
 
-  /** @param {'typed' | 'replaced'} news after `typed`, forms stay as they are */
-  changed(news) {
-    if (news === 'replaced') this.lastTyped = '';
+  /** @param {'typed' | 'replaced'} draftEvent after `typed`, forms stay as they are */
+  changed(draftEvent) {
+    if (draftEvent === 'replaced') this.lastTyped = '';
     if (!this.screenNames().includes(this.screen)) this.screen = this.screenNames()[0] ?? '';
   }
 }

@@ -42,7 +42,8 @@ export function takeHandlers(element, other) {
  * Follows a pressed pointer until it is released. Esc, or the browser taking the pointer away, cancels.
  * @param {HTMLElement} element captures the pointer
  * @param {PointerEvent} start
- * @param {{ move: (event: PointerEvent) => void, end: (isCancelled: boolean) => void }} steps `move` is not called for a click's tremor
+ * @param {{ move: (event: PointerEvent) => void, end: (isCancelled: boolean) => void }} steps `move` is not called for
+ *   a click's tremor
  */
 export function followDrag(element, start, { move, end }) {
   let hasMoved = false;

@@ -34,7 +34,8 @@ export function getIn(value, path) {
 }
 
 /**
- * Returns a copy with `entry` at a path. `undefined` removes the entry, and any table that this empties. An emptied item of a list stays, since forms know items by their index.
+ * Returns a copy with `entry` at a path. `undefined` removes the entry, and any table that this empties. An emptied
+ * item of a list stays, since forms know items by their index.
  * @param {any} value
  * @param {Path} path
  * @param {unknown} entry

@@ -2,17 +2,19 @@
 
 import { t } from '../shared/words.js';
 import { call, messageOf } from './api.js';
-import { wouldDisturb } from './disturbance.js';
+import { wouldShiftLayout } from './layout-shift.js';
 import { update } from './patch.js';
 import { button, h } from './ui.js';
 
+/** @import { Child } from './ui.js' */
+
 /** An answer that takes longer than this leaves the figures marked as old. */
-const PATIENCE_MS = 4000;
+const TIMEOUT_MS = 4000;
 const RETRY_MS = 2000;
 
 /**
  * Makes an element that shows what `draw` returns, and polls for as long as it is in the page.
- * @param {() => Promise<import('./ui.js').Child[]>} draw
+ * @param {() => Promise<Child[]>} draw
  * @param {number} [everyMs] with 0, it asks again only after a failure
  */
 export function live(draw, everyMs = 2000) {
@@ -21,10 +23,10 @@ export function live(draw, everyMs = 2000) {
   const element = h('div', 'live', content);
   let round = 0;
   let nextRound = 0;
-  let impatience = 0;
+  let slowTimer = 0;
   let hasFailed = false;
 
-  const say = (/** @type {import('./ui.js').Child[]} */ ...parts) => {
+  const say = (/** @type {Child[]} */ ...parts) => {
     update(note, [h('p', {}, parts)]);
     if (!note.parentNode) element.prepend(note);
   };
@@ -37,21 +39,21 @@ export function live(draw, everyMs = 2000) {
   const read = async (isAskedFor) => {
     clearTimeout(nextRound);
     const own = ++round;
-    impatience ||= setTimeout(markAsOld, PATIENCE_MS);
+    slowTimer ||= setTimeout(markAsOld, TIMEOUT_MS);
     const { children, failed } = await draw().then(
       (drawn) => ({ children: drawn, failed: false }),
       (error) => ({ children: [h('p', { class: 'trouble', role: 'alert' }, messageOf(error))], failed: true }),
     );
     if (own !== round) return;
-    clearTimeout(impatience);
-    impatience = 0;
+    clearTimeout(slowTimer);
+    slowTimer = 0;
     content.classList.remove('is-old');
 
     // An error, and the recovery from one, are shown at once.
     const mayHold = !isAskedFor && !failed && !hasFailed;
     hasFailed = failed;
     const fresh = h('div', {}, children);
-    if (mayHold && wouldDisturb(content, fresh)) {
+    if (mayHold && wouldShiftLayout(content, fresh)) {
       say(t('live.held'), button(t('live.catch_up'), refresh));
     } else {
       note.remove();

@@ -1,20 +1,20 @@
 // The console's entry point and frame: its tabs, what is wrong with the server, and the view that the address names.
 
 import { runPage } from '../page/startup.js';
-import * as clock from '../shared/clock.js';
 import { noticesOf } from '../page/status-notices.js';
-import { said, speak, t } from '../shared/words.js';
+import * as clock from '../shared/clock.js';
+import { serverText, setWords, t } from '../shared/words.js';
 import { boot, call, messageOf } from './api.js';
 import { confirm } from './dialogs.js';
-import { askAgainWhenSignedOut, door } from './door.js';
 import { guardAgainstDoubleClicks } from './double-click.js';
 import { Draft } from './draft.js';
 import { editor } from './editor/view.js';
 import { showFaults } from './form/faults.js';
 import { live } from './live.js';
+import { askAgainWhenSignedOut, loginPage } from './login.js';
 import { publishing } from './publishing.js';
 import { setZone } from './time.js';
-import { button, fill, h, tellOfRecovery } from './ui.js';
+import { announceRecovery, button, fill, h } from './ui.js';
 import { alarms } from './views/alarms.js';
 import { devices } from './views/devices.js';
 import { displays } from './views/displays.js';
@@ -26,14 +26,19 @@ import { notices } from './views/notices.js';
 import { queues } from './views/queues.js';
 import { revisions } from './views/revisions.js';
 
+/** @import { DraftEvent } from './draft.js' */
+
 /**
  * One tab's content, and its handler for changes of the draft.
- * @typedef {{ element: HTMLElement, hear?: (news: import('./draft.js').News) => void }} View
+ * @typedef {{ element: HTMLElement, onDraftEvent?: (draftEvent: DraftEvent) => void }} View
  */
 
 /** @type {Record<string, (draft: Draft) => View>} */
 const BUILDING = { screens: editor, look, devices, messages, revisions };
-/** These work while the wall's document cannot be read. @type {Record<string, (draft?: Draft) => View>} */
+/**
+ * These work while the wall's document cannot be read.
+ * @type {Record<string, (draft?: Draft) => View>}
+ */
 const RUNNING = { notices, queues, alarms, history, displays, health };
 
 const tabs = boot.role === 'admin' ? [...Object.keys(BUILDING), ...Object.keys(RUNNING)] : ['notices'];
@@ -44,7 +49,7 @@ const main = h('main');
 let draft;
 /** @type {View | undefined} */
 let view;
-let wasOut = false;
+let wasDown = false;
 
 function openTab() {
   const name = tabs.find((tab) => `#${tab}` === location.hash) ?? tabs[0];
@@ -59,32 +64,32 @@ function openTab() {
 /** @param {number} revision the latest */
 async function keepDraftCurrent(revision) {
   if (draft) {
-    draft.resurround(await call('GET', 'wall/surroundings'));
+    draft.setSurroundings(await call('GET', 'wall/surroundings'));
     const known = draft.published;
-    if (revision === known.revision || (draft.isChanged && !draft.offered)) return;
+    if (revision === known.revision || (draft.isChanged && !draft.unconfirmedWall)) return;
     const latest = await call('GET', 'wall');
-    if (known !== draft.published || draft.recognize(latest) || draft.isChanged) return;
+    if (known !== draft.published || draft.adoptIfOwn(latest) || draft.isChanged) return;
     // An open dialog holds what it was opened with, and would write that over the other editor's work unasked.
     if (!document.querySelector('dialog[open]')) draft.rebase(latest);
     return;
   }
   const opened = (draft = await Draft.open());
-  opened.listeners.add((news) => {
-    view?.hear?.(news);
+  opened.listeners.add((draftEvent) => {
+    view?.onDraftEvent?.(draftEvent);
     showFaults(opened);
   });
   publishing(opened, bar);
-  if (!view || view.hear) openTab();
+  if (!view || view.onDraftEvent) openTab();
 }
 
-async function troubles() {
+async function statusNotices() {
   const answer = await call('GET', 'console/status').catch((error) => {
-    wasOut = true;
+    wasDown = true;
     throw error;
   });
   const { at, utc_offset: offset, revision, status } = answer;
-  if (wasOut && status.redis.state === 'up') tellOfRecovery();
-  wasOut = status.redis.state !== 'up';
+  if (wasDown && status.redis.state === 'up') announceRecovery();
+  wasDown = status.redis.state !== 'up';
   clock.synchronize(at, true);
   clock.setUtcOffset(offset);
   setZone(answer.utc_offsets);
@@ -93,7 +98,7 @@ async function troubles() {
     (error) => all.length || all.push({ level: 'bad', headline: messageOf(error) }),
   );
   if (answer.copy_fault) {
-    all.push({ level: 'warn', headline: t('console.no_copy'), detail: said(answer, 'copy_fault') });
+    all.push({ level: 'warn', headline: t('console.no_copy'), detail: serverText(answer, 'copy_fault') });
   }
   return all.map(({ level, headline, detail }) => h('p', `trouble ${level}`, h('strong', {}, headline), ' ', detail));
 }
@@ -113,7 +118,7 @@ function languageLink() {
 }
 
 function start() {
-  speak(Object.assign({}, ...boot.words));
+  setWords(Object.assign({}, ...boot.words));
   document.title = t('console.title');
   guardAgainstDoubleClicks();
   if (boot.role) {
@@ -130,14 +135,14 @@ function start() {
     const alerts = h(
       'aside',
       { class: 'troubles', 'aria-label': t('tab.health') },
-      boot.role === 'admin' && live(troubles, 3000).element,
+      boot.role === 'admin' && live(statusNotices, 3000).element,
     );
     fill(document.body, h('header', 'top', h('strong', 'brand', 'keywall'), nav, bar, account), alerts, main);
     askAgainWhenSignedOut();
     addEventListener('hashchange', openTab);
     openTab();
   } else {
-    fill(document.body, door(), h('footer', 'door', languageLink()));
+    fill(document.body, loginPage(), h('footer', 'login', languageLink()));
   }
 }
 

@@ -50,7 +50,8 @@ export const hasEach = (all, topic) =>
   all.some((mapping) => covers(mapping.topic, topic) && mapping.each !== undefined);
 
 /**
- * Gives a field a role in a topic's mappings. A second value gets a mapping of its own. A metric or a unit goes to the last value's mapping, and the other roles go to all.
+ * Gives a field a role in a topic's mappings. A second value gets a mapping of its own. A metric or a unit goes to the
+ * last value's mapping, and the other roles go to all.
  * @param {any[]} all
  * @param {string} topic
  * @param {Role} role

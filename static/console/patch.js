@@ -3,6 +3,8 @@
 import { takeHandlers } from './events.js';
 import { h } from './ui.js';
 
+/** @import { Child } from './ui.js' */
+
 /** Attributes that record what the person did, which freshly drawn content does not have. */
 const KEPT_ATTRIBUTES = ['open', 'aria-busy'];
 
@@ -43,7 +45,7 @@ function patch(old, fresh) {
 
 /**
  * @param {HTMLElement} parent
- * @param {import('./ui.js').Child[]} children
+ * @param {Child[]} children
  */
 export function update(parent, children) {
   /** @type {Map<string, ChildNode[]>} */

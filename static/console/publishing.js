@@ -1,18 +1,18 @@
 // The top bar's Undo, Redo, Discard and Publish, with the checks and conflicts that can stop a publication.
 
 import { t } from '../shared/words.js';
-import { Refused, call, isOutage, messageOf, root, route } from './api.js';
-import { askToCombine } from './combining.js';
+import { ApiError, call, isOutage, messageOf, root, route } from './api.js';
 import { confirm, dialog } from './dialogs.js';
 import { reveal } from './editor/view.js';
+import { reworded } from './error-messages.js';
 import { unfinishedRows } from './form/entries.js';
 import { has, isSame } from './json.js';
 import { placeLabel } from './labels.js';
-import { reworded } from './mistakes.js';
+import { askToMerge } from './merge-dialog.js';
 import { update } from './patch.js';
 import { button, h, toast } from './ui.js';
 
-/** @typedef {import('./draft.js').Draft} Draft */
+/** @import { Draft } from './draft.js' */
 
 /** @type {Record<string, string>} */
 const TABS = {
@@ -37,7 +37,7 @@ let openRequests = 0;
 function waitFor(draft, answer) {
   const count = (/** @type {number} */ change) => {
     openRequests += change;
-    draft.tell('judged');
+    draft.notify('validated');
   };
   count(1);
   return answer.finally(() => count(-1));
@@ -46,7 +46,7 @@ function waitFor(draft, answer) {
 /** @param {Draft} draft */
 function listFaults(draft) {
   return dialog(t('publish.mend'), (close) =>
-    draft.verdict.faults.map((fault) => {
+    draft.validation.faults.map((fault) => {
       const { path } = fault;
       const goThere = () => {
         close();
@@ -63,10 +63,10 @@ function listFaults(draft) {
  * @param {any} wall the one that was refused
  * @returns {Promise<unknown>}
  */
-async function meetOtherEditor(draft, wall) {
+async function mergeWithLatest(draft, wall) {
   const latest = await waitFor(draft, call('GET', 'wall'));
-  if (draft.recognize(latest)) return isSame(latest.wall, wall) ? undefined : publish(draft, wall);
-  const settle = await askToCombine(draft, latest);
+  if (draft.adoptIfOwn(latest)) return isSame(latest.wall, wall) ? undefined : publish(draft, wall);
+  const settle = await askToMerge(draft, latest);
   if (!settle) return;
   draft.rebase(latest, settle);
   toast(t('publish.combined'));
@@ -77,7 +77,7 @@ async function meetOtherEditor(draft, wall) {
  * @param {Draft} draft
  * @param {any} wall
  */
-async function mayStrandDisplays(draft, wall) {
+async function confirmRemovedScreens(draft, wall) {
   const gone = Object.keys(draft.published.wall.screens ?? {}).filter(
     (name) => !has(wall.screens, name) && !draft.isLocked(['screens', name]),
   );
@@ -89,7 +89,7 @@ async function mayStrandDisplays(draft, wall) {
 }
 
 /** @param {Draft} draft */
-function tellPublished({ published: { revision }, screen }) {
+function announcePublished({ published: { revision }, screen }) {
   toast([
     t('publish.done', { revision: String(revision) }),
     h('a', { href: root + (screen && route`s/${screen}`), target: '_blank' }, t('publish.open')),
@@ -103,11 +103,11 @@ function tellPublished({ published: { revision }, screen }) {
  */
 function awaitConfirmation(draft, wall) {
   const listener = () => {
-    if (draft.offered === wall) return;
+    if (draft.unconfirmedWall === wall) return;
     draft.listeners.delete(listener);
-    if (isSame(draft.published.wall, wall)) tellPublished(draft);
+    if (isSame(draft.published.wall, wall)) announcePublished(draft);
   };
-  draft.offered = wall;
+  draft.unconfirmedWall = wall;
   draft.listeners.add(listener);
 }
 
@@ -118,18 +118,18 @@ function awaitConfirmation(draft, wall) {
  */
 async function publish(draft, wall) {
   const follows = draft.published.revision;
-  await waitFor(draft, draft.judge());
+  await waitFor(draft, draft.validate());
   // The validation covers only the latest changes. An earlier wall is validated by the server as it is published.
-  if (unfinishedRows(wall).length || (wall === draft.wall && draft.verdict.faults.length)) return listFaults(draft);
-  if (!(await mayStrandDisplays(draft, wall))) return;
+  if (unfinishedRows(wall).length || (wall === draft.wall && draft.validation.faults.length)) return listFaults(draft);
+  if (!(await confirmRemovedScreens(draft, wall))) return;
   try {
     const { revision } = await waitFor(draft, call('PUT', 'wall', { revision: follows, wall }));
     draft.published = { revision, wall };
-    draft.offered = undefined;
-    draft.tell('judged');
-    tellPublished(draft);
+    draft.unconfirmedWall = undefined;
+    draft.notify('validated');
+    announcePublished(draft);
   } catch (error) {
-    if (error instanceof Refused && error.status === 409 && !error.reason) return meetOtherEditor(draft, wall);
+    if (error instanceof ApiError && error.status === 409 && !error.reason) return mergeWithLatest(draft, wall);
     if (isOutage(error)) awaitConfirmation(draft, wall);
     toast(t(isOutage(error) ? 'publish.unconfirmed' : 'publish.failed', { reason: messageOf(error) }), 'failed');
   }
@@ -145,7 +145,7 @@ export function publishing(draft, bar) {
   const draw = () => {
     const {
       isChanged,
-      verdict: { faults },
+      validation: { faults },
       published: { revision },
     } = draft;
     const settled = isChanged
@@ -160,8 +160,8 @@ export function publishing(draft, bar) {
         isChanged ? 'state is-changed' : 'state',
         faults.length ? button(t('publish.faults', { n: faults.length }), () => listFaults(draft), 'link bad') : state,
       ),
-      button(t('publish.undo'), () => draft.travel(true), { disabled: !draft.past.length, title: 'Ctrl+Z' }),
-      button(t('publish.redo'), () => draft.travel(false), { disabled: !draft.future.length, title: 'Ctrl+Y' }),
+      button(t('publish.undo'), () => draft.undo(), { disabled: !draft.past.length, title: 'Ctrl+Z' }),
+      button(t('publish.redo'), () => draft.redo(), { disabled: !draft.future.length, title: 'Ctrl+Y' }),
       button(t('publish.discard'), discard, { disabled: !isChanged }),
       button(t('publish.publish'), () => openRequests || publish(draft, draft.wall), {
         class: 'primary',
@@ -182,6 +182,7 @@ export function publishing(draft, bar) {
     const isTyping = event.target instanceof Element && event.target.closest('input, textarea, dialog');
     if (isTyping || !(event.ctrlKey || event.metaKey) || (key !== 'z' && key !== 'y')) return;
     event.preventDefault();
-    draft.travel(key === 'z' && !event.shiftKey);
+    if (key === 'z' && !event.shiftKey) draft.undo();
+    else draft.redo();
   });
 }

@@ -3,7 +3,10 @@
 /** Times beyond this are not shown, since their year may have five digits. */
 const LATEST_MS = 2e14;
 
-/** The earliest first. @type {{ from: number, seconds: number }[]} */
+/**
+ * The earliest first.
+ * @type {{ from: number, seconds: number }[]}
+ */
 let offsets = [];
 
 /** @param {typeof offsets} utcOffsets as the console's status gives them */

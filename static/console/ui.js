@@ -111,7 +111,7 @@ export function toast(content, outcome = 'done') {
 }
 
 /** Replaces an error's toast once the outage is over, so that it does not stay on the page. */
-export function tellOfRecovery() {
+export function announceRecovery() {
   if (toasts.querySelector('.failed')) toast(t('console.back'));
 }
 

@@ -7,6 +7,8 @@ import { UPLOAD_PREFIX } from './edits.js';
 import { live } from './live.js';
 import { attempt, button, h } from './ui.js';
 
+/** @import { Draft } from './draft.js' */
+
 /**
  * An uploaded file, as the server lists it.
  * @typedef {{ hash: string, name: string, media_type: string, bytes: number }} Upload
@@ -15,7 +17,7 @@ import { attempt, button, h } from './ui.js';
 const MAX_BYTES = 8 << 20;
 
 /**
- * @param {import('./draft.js').Draft} draft
+ * @param {Draft} draft
  * @param {string} name
  */
 export const uploadAddress = (draft, name) =>
@@ -44,7 +46,7 @@ export function fileButton(label, accept, take) {
  * @param {(upload: Upload) => void} [pick]
  */
 export function gallery(isWanted, pick) {
-  const shelf = live(async () => {
+  const list = live(async () => {
     /** @type {Upload[]} */
     const uploads = (await call('GET', 'uploads')).items.filter(isWanted);
     const card = (/** @type {Upload} */ upload) => {
@@ -66,13 +68,13 @@ export function gallery(isWanted, pick) {
           'p',
           'row apart',
           h('small', {}, `${Math.ceil(upload.bytes / 1024)} KiB`),
-          button(t('console.delete'), shelf.after(remove), 'quiet'),
+          button(t('console.delete'), list.after(remove), 'quiet'),
         ),
       );
     };
     return [uploads.length ? h('ul', 'gallery', uploads.map(card)) : h('p', 'nothing', t('uploads.none'))];
   }, 0);
-  return shelf;
+  return list;
 }
 
 /**

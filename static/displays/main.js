@@ -1,17 +1,17 @@
 // The page at /displays, which lists the named displays and can reload them.
 
 import { runPage } from '../page/startup.js';
+import { hideToken } from '../page/navigation.js';
 import { frameRateOf, sizeOf } from '../shared/displays.js';
 import { find, repeat, setAttribute, setText } from '../shared/dom.js';
-import { hideToken } from '../page/navigation.js';
 import { readBoot } from '../shared/protocol.js';
-import { duration, joined, said, speak, t } from '../shared/words.js';
+import { duration, joined, serverText, setWords, t } from '../shared/words.js';
 
-/** @typedef {import('../shared/displays.js').Display} Display */
+/** @import { Display } from '../shared/displays.js' */
 
 const REFRESH_MS = 2000;
 /** A server that takes longer than this counts as lost. Otherwise its old answers would stay on the page. */
-const PATIENCE_MS = 4000;
+const TIMEOUT_MS = 4000;
 const boot = readBoot(document);
 const api = `${boot.root}api/v1/displays`;
 const tokenBox = /** @type {HTMLInputElement} */ (find(document, 'input'));
@@ -27,12 +27,12 @@ async function ask(url, options) {
   const bearer = `Bearer ${String.fromCharCode(...new TextEncoder().encode(token))}`;
   const headers = { ...(token && { authorization: bearer }), 'accept-language': document.documentElement.lang };
   const abort = new AbortController();
-  setTimeout(() => abort.abort(), PATIENCE_MS);
+  setTimeout(() => abort.abort(), TIMEOUT_MS);
   const response = await fetch(url, { ...options, headers, credentials: 'same-origin', signal: abort.signal }).catch(
     () => Promise.reject(new Error(t('server.lost'))),
   );
   if (response.status === 401) throw new Error(t(token ? 'displays.wrong_token' : 'displays.needs_token'));
-  if (!response.ok) throw new Error(said(await response.json(), 'detail'));
+  if (!response.ok) throw new Error(serverText(await response.json(), 'detail'));
   return response;
 }
 
@@ -125,7 +125,7 @@ async function reload(name) {
 runPage(() => {
   hideToken();
   tokenBox.addEventListener('change', () => (token = tokenBox.value.trim()));
-  speak(boot.words);
+  setWords(boot.words);
   addEventListener('click', ({ target }) => {
     if (target instanceof HTMLButtonElement) reload(target.closest('tr')?.dataset.display ?? '');
   });

@@ -1,7 +1,9 @@
-// Fits text into a given space. A kind first drops decoration, measuring with `textWidth` and `widest`. These functions then wrap or shrink the text and, as a last resort, scroll it slowly or cut the part that rows share. A number is never cut. Sizes are in px, so pass `1.625 * rem()`. All are cheap enough to call on every draw.
+// Fits text into a given space. A kind first drops decoration, measuring with `textWidth` and `widest`. These functions
+// then wrap or shrink the text and, as a last resort, scroll it slowly or cut the part that rows share. A number is
+// never cut. Sizes are in px, so pass `1.625 * rem()`. All are cheap enough to call on every draw.
 
 import { setStyle, setText } from '../shared/dom.js';
-import { atoms, textWidth, widest, wrapLines } from './measure.js';
+import { textWidth, unbreakableParts, widest, wrapLines } from './measure.js';
 import { scroll } from './scroll.js';
 import { cut, shortenNames } from './shorten.js';
 
@@ -53,7 +55,7 @@ export function fitNumber(element, text, room) {
  */
 export function shorten(text, width, size, weight) {
   const fits = (/** @type {string} */ line) => textWidth(line, size, weight) <= width;
-  return fits(text) ? text : cut(atoms(text), fits);
+  return fits(text) ? text : cut(unbreakableParts(text), fits);
 }
 
 /** @type {Map<string, { size: number, texts: string[] }>} */
@@ -107,7 +109,8 @@ const boxes = new WeakMap();
 
 /**
  * Fits a text into a box without cutting it. It wraps, shrinks, and then scrolls, sideways if only one line fits.
- * The element gets the class `fitted`, a span, and at most this width and height. Scrolling rests while the panel is hidden.
+ * The element gets the class `fitted`, a span, and at most this width and height. Scrolling rests while the panel is
+ * hidden.
  * @param {HTMLElement} element which must be displayed
  * @param {string} text
  * @param {Room & { height: number }} room with a `weight`, a text that plainly fits costs no layout

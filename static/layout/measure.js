@@ -9,7 +9,7 @@ const widths = new Map();
 /** @type {Map<string, number>} */
 const tabularExtras = new Map();
 /** @type {CanvasRenderingContext2D | undefined} */
-let pen;
+let context;
 let family = '';
 
 /**
@@ -24,10 +24,10 @@ export function textWidth(text, size, weight = 400) {
   const key = `${weight} ${size} ${shape}`;
   let width = widths.get(key);
   if (width === undefined) {
-    pen ??= /** @type {CanvasRenderingContext2D} */ (document.createElement('canvas').getContext('2d'));
+    context ??= /** @type {CanvasRenderingContext2D} */ (document.createElement('canvas').getContext('2d'));
     family ||= getComputedStyle(document.body).fontFamily;
-    pen.font = `${weight} ${size}px ${family}`;
-    width = pen.measureText(shape).width;
+    context.font = `${weight} ${size}px ${family}`;
+    width = context.measureText(shape).width;
     for (const sign of shape.match(/0|[-+,.](?=0)/g) ?? []) width += size * signExtra(sign, weight);
     if (widths.size >= MOST_REMEMBERED) widths.clear();
     widths.set(key, width);
@@ -90,7 +90,7 @@ export function wrapLines(text, width, size, weight) {
   const fits = (/** @type {string} */ line) => textWidth(line.trimEnd(), size, weight) <= width;
   const words = text.match(/[^\s/_\-\u2e80-\uffef]+[\s/_-]*|[^][，。、；：！？）\s]*/gu) ?? [];
   const lines = [''];
-  for (const piece of words.flatMap((word) => (fits(word) ? [word] : atoms(word)))) {
+  for (const piece of words.flatMap((word) => (fits(word) ? [word] : unbreakableParts(word)))) {
     const last = lines[lines.length - 1];
     if (last && !fits(last + piece)) lines.push(piece);
     else lines[lines.length - 1] += piece;
@@ -103,6 +103,6 @@ export function wrapLines(text, width, size, weight) {
  * @param {string} text
  * @returns {string[]}
  */
-export function atoms(text) {
+export function unbreakableParts(text) {
   return text.match(/\d{1,20}(?:[.,:]\d{1,20}){0,5}|[^][\p{M}\u{1f3fb}-\u{1f3ff}]*(?:\u200d[^]\p{M}*)*/gu) ?? [];
 }

@@ -1,21 +1,22 @@
-// Splits what does not fit into pages, and turns them only while the panel is visible, so that a playlist skips no row. A pager remembers rows and not pages, because the same panel may have another size on its next screen.
+// Splits what does not fit into pages, and turns them only while the panel is visible, so that a playlist skips no row.
+// A pager remembers rows and not pages, because the same panel may have another size on its next screen.
 
-import { Restarts } from './restarts.js';
 import { t } from '../shared/words.js';
+import { Restarts } from './restarts.js';
 
 /** Draws come about once a second. Of a longer pause, only this much counts as time on show. */
 const LONGEST_STEP_MS = 2000;
 const JITTER_MS = 150;
 
 /** @type {WeakMap<Element, number>} */
-const absences = new WeakMap();
+const timesHidden = new WeakMap();
 
 /**
  * The stage calls this when a panel leaves the display.
  * @param {Element} section
  */
-export function noteAbsence(section) {
-  absences.set(section, (absences.get(section) ?? 0) + 1);
+export function noteHidden(section) {
+  timesHidden.set(section, (timesHidden.get(section) ?? 0) + 1);
 }
 
 /**
@@ -50,7 +51,7 @@ export class Pager {
     this.fitsSince = undefined;
     this.seenMs = 0;
     this.drawnAt = NaN;
-    this.absences = absences.get(this.section);
+    this.timesHidden = timesHidden.get(this.section);
     this.cameWithScreen = true;
   }
 
@@ -63,8 +64,8 @@ export class Pager {
     this.done.clear();
     this.beginTurn();
     this.seenMs = 0;
-    this.cameWithScreen = this.absences !== absences.get(this.section);
-    this.absences = absences.get(this.section);
+    this.cameWithScreen = this.timesHidden !== timesHidden.get(this.section);
+    this.timesHidden = timesHidden.get(this.section);
   }
 
   /**
@@ -122,14 +123,14 @@ export class Pager {
    * @param {T[]} items
    * @param {number} room
    * @param {number} now
-   * @param {(item: T) => unknown} isTroubled
+   * @param {(item: T) => unknown} isUrgent
    */
-  turnPinning(items, room, now, isTroubled) {
+  turnPinning(items, room, now, isUrgent) {
     if (items.length <= room) return this.turn(items, room, now);
-    const troubled = [...items.keys()].filter((index) => isTroubled(items[index]));
-    const calm = [...items.keys()].filter((index) => !isTroubled(items[index]));
-    const pinned = troubled.splice(0, Math.floor(room / 2));
-    const turning = this.turnIndexes([...troubled, ...calm], room - pinned.length, now);
+    const urgent = [...items.keys()].filter((index) => isUrgent(items[index]));
+    const others = [...items.keys()].filter((index) => !isUrgent(items[index]));
+    const pinned = urgent.splice(0, Math.floor(room / 2));
+    const turning = this.turnIndexes([...urgent, ...others], room - pinned.length, now);
     return [...pinned, ...turning].map((index) => items[index]);
   }
 
@@ -181,11 +182,12 @@ export class Pager {
    */
   isDue(now) {
     const step = Math.max(0, Math.min(now - this.drawnAt || 0, LONGEST_STEP_MS));
-    const isBack = this.absences !== absences.get(this.section);
+    const isBack = this.timesHidden !== timesHidden.get(this.section);
     this.drawnAt = now;
-    this.absences = absences.get(this.section);
+    this.timesHidden = timesHidden.get(this.section);
     if (!isBack) this.seenMs += step;
-    // A page counts as seen if it showed for its screen's whole turn, however short. If it showed only briefly before the screen changed, it shows again.
+    // A page counts as seen if it showed for its screen's whole turn, however short. If it showed only briefly before
+    // the screen changed, it shows again.
     const isDue = isBack
       ? this.cameWithScreen || this.seenMs >= this.turnMs / 2
       : this.seenMs >= this.turnMs - JITTER_MS;
@@ -208,7 +210,7 @@ export function blockPagers(content, turnMs) {
   const pagers = new Map();
   let current = NaN;
   return (block) => {
-    if (block !== current) noteAbsence(content.closest('.panel') ?? content);
+    if (block !== current) noteHidden(content.closest('.panel') ?? content);
     current = block;
     const pager = pagers.get(block) ?? new Pager(content, turnMs);
     pagers.set(block, pager);

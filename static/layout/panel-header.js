@@ -1,8 +1,8 @@
 // Lays out a panel's header. The summary and the badge are never cut, and never squeeze out the title.
 
 import { find, setAttribute, setOrHide, setText } from '../shared/dom.js';
-import { fitText, textWidth } from './fit.js';
 import { phrase } from '../shared/translations.js';
+import { fitText, textWidth } from './fit.js';
 import { rem } from './surface.js';
 
 /** These sizes are in rem or em, and match the style sheet. */
@@ -49,7 +49,7 @@ export function fitsBesideTitle(header, summary, alert) {
 export const wraps = (header, alert) => textWidth(alert, rem(), 600) + ALERT_PADDING * rem() > header.clientWidth;
 
 /** @param {HTMLElement} header */
-export function mountHeader(header) {
+export function mountPanelHeader(header) {
   const heading = find(header, 'h2');
   const summaryBox = find(header, '.summary');
   const alertBox = find(header, '.alert');

@@ -1,5 +1,7 @@
 // Works out a display's shape and its unit of size from its width and height.
 
+/** @import { Size } from '../shared/protocol.js' */
+
 /** @typedef {'landscape' | 'portrait' | 'wide'} Shape A display's shape. A screen has a grid for each. */
 
 /** A display is wide from this many times its height. */
@@ -9,7 +11,7 @@ const LONG_SIDE = 120;
 const SHORT_SIDE = 67.5;
 
 /**
- * @param {import('../shared/protocol.js').Size} size
+ * @param {Size} size
  * @returns {Shape}
  */
 export function shapeOf({ width, height }) {
@@ -17,7 +19,7 @@ export function shapeOf({ width, height }) {
   return width < WIDE * height ? 'landscape' : 'wide';
 }
 
-/** @param {import('../shared/protocol.js').Size} size */
+/** @param {Size} size */
 export function remFor({ width, height }) {
   return Math.min(Math.max(width, height) / LONG_SIDE, Math.min(width, height) / SHORT_SIDE);
 }

@@ -28,6 +28,6 @@ export function roll(element, before) {
  * Unmarks the digits, which would otherwise roll again whenever their screen came back.
  * @param {Element} section which has left the display
  */
-export function settle(section) {
+export function stopRolling(section) {
   for (const digit of section.querySelectorAll('.rolls')) digit.replaceWith(digit.textContent ?? '');
 }

@@ -1,7 +1,7 @@
 // Slowly scrolls a text that must be read in full but does not fit.
 
+import { REDUCED_MOTION } from '../shared/dom.js';
 import { animate, animationsWithin, stopAnimation } from './animations.js';
-import { STILL } from '../shared/dom.js';
 
 const REST_MS = 3000;
 /** A comfortable reading pace: the time to move by one em. */
@@ -29,7 +29,7 @@ export function scroll(span, axis, distance, fontSize) {
     { offset: 1, transform: end },
   ];
   // Those who ask for less motion still get all of the text, a step at a time.
-  const easing = STILL.matches ? `steps(${Math.ceil(duration / REST_MS)})` : 'linear';
+  const easing = REDUCED_MOTION.matches ? `steps(${Math.ceil(duration / REST_MS)})` : 'linear';
   animate(span, frames, { id: SCROLL_ID, duration, easing, iterations: Infinity });
   return duration;
 }

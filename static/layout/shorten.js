@@ -1,6 +1,6 @@
 // Cuts names that fit in no other way, and keeps the parts that tell each from the others.
 
-import { atoms } from './measure.js';
+import { unbreakableParts } from './measure.js';
 
 /** @typedef {(text: string) => boolean} Fits Says whether a text fits. */
 
@@ -15,7 +15,7 @@ const SHARED_START = 3;
  */
 export function shortenNames(names, fits) {
   const sorted = [...new Set(names)].sort();
-  const parts = sorted.map(atoms);
+  const parts = sorted.map(unbreakableParts);
   const withNext = parts.slice(1).map((next, index) => sharedStart(parts[index], next));
   const short = new Map(
     sorted.map((name, index) => {

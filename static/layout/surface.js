@@ -1,18 +1,23 @@
-// Decides the size, shape and unit of the surface that the wall is laid out on. That is the browser's window, except where the page is laid out larger and scaled down: for an LED wall that will stretch the picture, and in a browser that refuses small text.
+// Decides the size, shape and unit of the surface that the wall is laid out on. That is the browser's window, except
+// where the page is laid out larger and scaled down: for an LED wall that will stretch the picture, and in a browser
+// that refuses small text.
 
 import { setAttribute, setStyle } from '../shared/dom.js';
 import { remFor, shapeOf } from './proportions.js';
+
+/** @import { Size } from '../shared/protocol.js' */
+/** @import { Shape } from './proportions.js' */
 
 /** A phone, upright or sideways. */
 const SMALL = matchMedia('(max-width: 700px), (max-width: 1000px) and (max-height: 450px)');
 const PHONE_REM = 12;
 
 export const surface = {
-  /** @type {import('./proportions.js').Shape} */
+  /** @type {Shape} */
   shape: 'landscape',
   /** A phone stacks the panels, and scrolls. */
   isPhone: false,
-  /** @type {import('../shared/protocol.js').Size | null} */
+  /** @type {Size | null} */
   canvas: null,
   /** The window's px for each of the layout's. `getBoundingClientRect` gives the former, and all else the latter. */
   scaleX: 1,
@@ -26,7 +31,7 @@ let fittedFor = '';
 export const rem = () => currentRem;
 
 /**
- * @param {import('../shared/protocol.js').Size | null} canvas the true size of the wall that the window is stretched over
+ * @param {Size | null} canvas the true size of the wall that the window is stretched over
  * @param {boolean} mayBePhone false where a small window is known to be a display that nobody scrolls
  */
 export function fitSurface(canvas, mayBePhone) {
@@ -55,8 +60,8 @@ export function fitSurface(canvas, mayBePhone) {
 
 /**
  * The least size of the canvas's shape that is nowhere smaller than the window, so that nothing is blown up.
- * @param {import('../shared/protocol.js').Size} view
- * @param {import('../shared/protocol.js').Size} canvas
+ * @param {Size} view
+ * @param {Size} canvas
  */
 function covering(view, canvas) {
   const factor = Math.max(view.width / canvas.width, view.height / canvas.height);
@@ -79,8 +84,8 @@ function useRem(wanted) {
 }
 
 /**
- * @param {import('../shared/protocol.js').Size} view
- * @param {import('../shared/protocol.js').Size} layout
+ * @param {Size} view
+ * @param {Size} layout
  */
 function scaleInto(view, layout) {
   const { body } = document;

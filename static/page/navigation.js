@@ -61,13 +61,18 @@ export async function reloadOnceServerAnswers() {
 
 let address = location.href;
 
-/** @param {string} [url] shown from now on, with no load and no new entry in the history; by default, the last one again */
+/**
+ * @param {string} [url] shown from now on, with no load and no new entry in the history; by default, the last one again
+ */
 export function setAddress(url = address) {
   address = url;
   history.replaceState(history.state, '', url);
 }
 
-/** Takes the view token out of the address, since the server has put it in a cookie. A framed page may be denied cookies, so it keeps the token. */
+/**
+ * Takes the view token out of the address, since the server has put it in a cookie. A framed page may be denied
+ * cookies, so it keeps the token.
+ */
 export function hideToken() {
   const url = new URL(location.href);
   if (!url.searchParams.has('token') || window.top !== window || !navigator.cookieEnabled) return;

@@ -1,8 +1,8 @@
 // Turns the keys of a remote control or a keyboard into buttons, and stops any of them from leaving the wall.
 
+import { surface } from '../layout/surface.js';
 import { isKiosk } from './kiosk.js';
 import { setAddress } from './navigation.js';
-import { surface } from '../layout/surface.js';
 
 /** @typedef {'left' | 'right' | 'up' | 'down' | 'ok' | 'back' | 'full_screen'} Button What a key means. */
 
@@ -66,8 +66,9 @@ function buttonOf({ key, keyCode, ctrlKey, metaKey, altKey, target }) {
 }
 
 /**
- * Keeps Back from leaving the wall: it lands on the wall's own earlier history entry, and the page steps forward again. Adding an entry each time would not work, because
- * a browser's Back button skips those that a page adds without a key or a click.
+ * Keeps Back from leaving the wall: it lands on the wall's own earlier history entry, and the page steps forward again.
+ * Adding an entry each time would not work, because a browser's Back button skips those that a page adds without a key
+ * or a click.
  * @param {() => void} onBack
  */
 function guardHistory(onBack) {

@@ -1,4 +1,5 @@
-// Starts a page, and then removes the notice that it has not started, which `templates/startup/` puts there. Each page imports this first, so that the shims are in place for every other module.
+// Starts a page, and then removes the notice that it has not started, which `templates/startup/` puts there. Each page
+// imports this first, so that the shims are in place for every other module.
 
 import './shims.js';
 

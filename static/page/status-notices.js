@@ -1,8 +1,10 @@
 // Lists what is wrong with the server as a whole, the worst first, for the wall's header and the console.
 
 import * as clock from '../shared/clock.js';
+import { causeOf, serverText, t } from '../shared/words.js';
 import { isKiosk } from './kiosk.js';
-import { causeOf, said, t } from '../shared/words.js';
+
+/** @import { ServerState } from '../shared/protocol.js' */
 
 /**
  * One fault. `explains` is the cause in a panel's badge that it accounts for, if that is not its headline.
@@ -12,7 +14,7 @@ import { causeOf, said, t } from '../shared/words.js';
 /**
  * A kiosk's public is told only that the wall may be old or incomplete. What to do about it is for the operator,
  * who has the console, the log and any page that is no kiosk.
- * @param {import('../shared/protocol.js').ServerState} known
+ * @param {ServerState} known
  * @returns {Notice[]}
  */
 export function noticesOf({ status, link, heardAt }) {
@@ -29,26 +31,40 @@ export function noticesOf({ status, link, heardAt }) {
     all.push({
       level: 'bad',
       headline: t('redis.damaged'),
-      detail: forOperator(said(storage)),
+      detail: forOperator(serverText(storage)),
       explains: redis.cause ? causeOf(redis.cause) : undefined,
     });
-  } else if (redis.cause) all.push({ level: 'bad', headline: causeOf(redis.cause), detail: detailOf(said(redis)) });
-  if (mqtt.cause) all.push({ level: 'bad', headline: t(`mqtt.${mqtt.cause}`), detail: said(mqtt) });
+  } else if (redis.cause) {
+    all.push({ level: 'bad', headline: causeOf(redis.cause), detail: detailOf(serverText(redis)) });
+  }
+  if (mqtt.cause) all.push({ level: 'bad', headline: t(`mqtt.${mqtt.cause}`), detail: serverText(mqtt) });
   for (const [name, light] of Object.entries(connections)) {
-    if (light.cause) all.push({ level: 'bad', headline: causeOf(light.cause, name), detail: detailOf(said(light)) });
+    if (light.cause) {
+      all.push({ level: 'bad', headline: causeOf(light.cause, name), detail: detailOf(serverText(light)) });
+    }
   }
   if (status.clock) {
-    all.push({ level: 'warn', headline: t(`clock.${status.clock.cause}`), detail: forOperator(said(status.clock)) });
+    all.push({
+      level: 'warn',
+      headline: t(`clock.${status.clock.cause}`),
+      detail: forOperator(serverText(status.clock)),
+    });
   }
   if (storage?.cause === 'repaired' && !isKiosk) {
-    all.push({ level: 'warn', headline: t('redis.repaired'), detail: said(storage) });
+    all.push({ level: 'warn', headline: t('redis.repaired'), detail: serverText(storage) });
   }
   if (config && (config.cause === 'invalid' || !isKiosk)) {
-    all.push({ level: 'warn', headline: t(`config.${config.cause}`), detail: forOperator(said(config)) });
+    all.push({ level: 'warn', headline: t(`config.${config.cause}`), detail: forOperator(serverText(config)) });
   }
-  if (instances && !isKiosk) all.push({ level: 'warn', headline: t('instances.different'), detail: said(instances) });
+  if (instances && !isKiosk) {
+    all.push({ level: 'warn', headline: t('instances.different'), detail: serverText(instances) });
+  }
   if (rejected) {
-    all.push({ level: 'warn', headline: t('rejected', { n: rejected.count }), detail: forOperator(said(rejected)) });
+    all.push({
+      level: 'warn',
+      headline: t('rejected', { n: rejected.count }),
+      detail: forOperator(serverText(rejected)),
+    });
   }
   return all;
 }

@@ -1,15 +1,15 @@
 // The `alarms` panel: a list of the open alarms, and of some that have ended.
 
-import { stateOf, wordsOf } from '../shared/alarms.js';
-import * as clock from '../shared/clock.js';
-import { find, repeat, setAttribute, setLevel, setStyle, setText } from '../shared/dom.js';
 import { fitText, widest } from '../layout/fit.js';
 import { Pager } from '../layout/pager.js';
 import { clamp, fitRows } from '../layout/space.js';
 import { rem } from '../layout/surface.js';
+import { stateOf, wordsOf } from '../shared/alarms.js';
+import * as clock from '../shared/clock.js';
+import { find, repeat, setAttribute, setLevel, setStyle, setText } from '../shared/dom.js';
 import { age, duration, joined, t } from '../shared/words.js';
 
-/** @typedef {import('../shared/alarms.js').Alarm} Alarm */
+/** @import { Alarm } from '../shared/alarms.js' */
 
 /**
  * What the server sends: the open alarms, and then some that have ended.

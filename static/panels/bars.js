@@ -7,11 +7,17 @@ import { ranking } from '../charts/ranking.js';
 import { Pager } from '../layout/pager.js';
 import { joined } from '../shared/words.js';
 
-/** @typedef {{ items: import('../shared/rows.js').Item[] }} Data What the server sends. */
+/** @import { Item } from '../shared/rows.js' */
+
+/** @typedef {{ items: Item[] }} Data What the server sends. */
 
 /**
  * The panel's settings.
- * @typedef {import('../shared/rows.js').Options & { style: 'rows' | 'columns', max?: number | null, turn_every: number }} Options
+ * @typedef {import('../shared/rows.js').Options & {
+ *   style: 'rows' | 'columns',
+ *   max?: number | null,
+ *   turn_every: number,
+ * }} Options
  */
 
 /**

@@ -1,18 +1,21 @@
 // The `chart` panel: lines, areas or columns, over time or over categories.
 
-import { acrossCategories, acrossTime, slidingMs } from '../charts/across.js';
-import { footLabels, tickSize, unitLabel, valueAxis } from '../charts/axes.js';
+import { bottomLabels, tickSize, unitLabel, valueAxis } from '../charts/axes.js';
 import { alertOf, figureOf } from '../charts/figures.js';
 import { LEAST_ROW, TURN_MS, legend, legendWidths, planLegend } from '../charts/legend.js';
-import { captions, identities, isNameless } from '../charts/naming.js';
 import { through } from '../charts/paths.js';
 import { mountPicture } from '../charts/picture.js';
 import { isNumber } from '../charts/scale.js';
+import { captions, identities, isNameless } from '../charts/series-names.js';
 import { clamp, path } from '../charts/shapes.js';
 import { areas, groupedColumns, lines } from '../charts/traces.js';
+import { categoryAxis, slidingMs, timeAxis } from '../charts/x-axis.js';
 import { textWidth } from '../layout/fit.js';
 import { Pager } from '../layout/pager.js';
 import { joined } from '../shared/words.js';
+
+/** @import { LegendEntry } from '../charts/legend.js' */
+/** @import { Room } from '../charts/shapes.js' */
 
 /** @typedef {import('../charts/chart-data.js').Data} Data What the server sends. */
 /** @typedef {import('../charts/chart-data.js').Options} Options The panel's settings. */
@@ -58,31 +61,31 @@ export function mount(content, options) {
     const axisOver = (/** @type {number} */ foot) =>
       valueAxis(values, { x: 0, y: 0, width: key.plotRight, height: height - foot }, { ...options, headroom }, room);
     const guess = axisOver(1.7 * size);
-    const along = { width: Math.floor(guess.plot.width), size, rem };
-    const across =
+    const axisSize = { width: Math.floor(guess.plot.width), size, rem };
+    const xAxis =
       data.axis === 'time'
-        ? { ...acrossTime(data, options, along, now), size }
-        : acrossCategories(data, options, along, now, pager);
-    const footLines = Math.max(1, ...across.ticks.map(({ label }) => label.split('\n').length));
-    const { y, base, plot, grid, limits } = footLines > 1 ? axisOver(across.size * (0.5 + 1.2 * footLines)) : guess;
+        ? { ...timeAxis(data, options, axisSize, now), size }
+        : categoryAxis(data, options, axisSize, now, pager);
+    const footLines = Math.max(1, ...xAxis.ticks.map(({ label }) => label.split('\n').length));
+    const { y, base, plot, grid, limits } = footLines > 1 ? axisOver(xAxis.size * (0.5 + 1.2 * footLines)) : guess;
     const x = (/** @type {number} */ share) => plot.x + share * plot.width;
 
-    const traces = entries.map(({ series, ink, isEarlier }, index) => ({
+    const traces = entries.map(({ series, colour, isEarlier }, index) => ({
       series,
-      ink,
+      colour,
       isEarlier,
-      partial: across.partial?.[index].map(x) ?? [],
+      partial: xAxis.partial?.[index].map(x) ?? [],
       id: [
         index,
         pager.page,
         data.axis === 'time' &&
-          across.runs[index]
+          xAxis.runs[index]
             .flat()
             .slice(0, 2)
             .map(([share]) => share),
-        across.runs[index].map((run) => run.length),
+        xAxis.runs[index].map((run) => run.length),
       ].join(),
-      runs: across.runs[index].map((run) =>
+      runs: xAxis.runs[index].map((run) =>
         run.map(([share, value]) => /** @type {[number, number]} */ ([x(share), y(value)])),
       ),
     }));
@@ -96,7 +99,7 @@ export function mount(content, options) {
       ...grid,
       path(
         'rule zero',
-        across.ticks
+        xAxis.ticks
           .map(({ at }) =>
             through([
               [x(at), plot.y + plot.height],
@@ -106,9 +109,9 @@ export function mount(content, options) {
           .join(''),
       ),
       ...unitLabel(unit, width, Math.max(0.6 * size, headroom - 1.45 * size), size),
-      ...footLabels(
-        across.ticks.map(({ at, label }) => ({ at: x(at), label })),
-        { y: plot.y + plot.height, size: across.size, right: key.above ? width : key.plotRight + em / 2 },
+      ...bottomLabels(
+        xAxis.ticks.map(({ at, label }) => ({ at: x(at), label })),
+        { y: plot.y + plot.height, size: xAxis.size, right: key.above ? width : key.plotRight + em / 2 },
       ),
       ...(options.style === 'area'
         ? areas(
@@ -117,7 +120,7 @@ export function mount(content, options) {
           )
         : []),
       ...(options.style === 'columns'
-        ? groupedColumns(ordered, frame, across.slot * plot.width)
+        ? groupedColumns(ordered, frame, xAxis.slot * plot.width)
         : lines(ordered, frame)),
       ...limits,
       ...(key.plan
@@ -132,7 +135,7 @@ export function mount(content, options) {
     ];
     const caption = joined([
       !unit && options.unit,
-      across.day,
+      xAxis.day,
       ...captions(data, options),
       pager.summary,
       legendPager.summary,
@@ -148,8 +151,8 @@ export function mount(content, options) {
 
 /**
  * Places the legend beside the lines' ends in a wide panel, and otherwise above them.
- * @param {import('../charts/legend.js').Entry[]} entries
- * @param {import('../charts/shapes.js').Room} room
+ * @param {LegendEntry[]} entries
+ * @param {Room} room
  * @param {number} indent what the unit takes of the top
  */
 function placeLegend(entries, { width, height, rem, em }, indent) {

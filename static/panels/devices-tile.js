@@ -1,18 +1,17 @@
 // Draws what a device's tile holds under its name: the value, its sparkline, and a line of details.
 
 import { drawLine } from '../charts/sparkline.js';
-import { find, setAttribute, setText } from '../shared/dom.js';
 import { fitNames, fitNumber, fitText, shorten, widest } from '../layout/fit.js';
-import { isNumber, readingOf } from '../shared/rows.js';
 import { rem } from '../layout/surface.js';
+import { find, setAttribute, setText } from '../shared/dom.js';
+import { isNumber, readingOf } from '../shared/rows.js';
 import { age, duration, joined, t } from '../shared/words.js';
 
-/** @typedef {import('./devices.js').Tile} Tile */
-/** @typedef {import('./devices.js').Box} Box */
-/** @typedef {import('./devices.js').Metric} Metric */
+/** @import { Measure } from '../shared/protocol.js' */
+/** @import { Box, Metric, Tile } from './devices.js' */
 
 const LONGEST_CREDIBLE_MS = 5 * 365 * 86400e3;
-/** @type {import('../shared/protocol.js').Measure} */
+/** @type {Measure} */
 const NO_VALUE = { metric: '', value: '–' };
 
 /**
@@ -27,7 +26,7 @@ export function drawTile(element, tile, box, now) {
   element.classList.toggle('is-unjudged', Boolean(first?.unjudged && !first.level));
   element.classList.toggle(
     'is-amiss',
-    tile.metrics.some((metric) => isAmiss(metric) && !metric.level),
+    tile.metrics.some((metric) => hasProblem(metric) && !metric.level),
   );
   element.classList.toggle(
     'is-old',
@@ -54,7 +53,7 @@ export function leastWidth(tile) {
 /**
  * Draws the value and its unit. The sparkline gets the width that is left.
  * @param {HTMLElement} element
- * @param {import('../shared/protocol.js').Measure} metric
+ * @param {Measure} metric
  * @param {Box} box
  * @param {number} now
  */
@@ -79,12 +78,12 @@ function drawFigure(element, metric, { width, em }, now) {
  */
 function drawDetail(element, tile, box, now) {
   const [first] = tile.metrics;
-  const absence = absenceOf(tile, Math.floor(box.width), now);
-  const when = absence || !first ? '' : first.late ? t('late') : age(now - first.seen_at);
+  const problemLine = problemText(tile, Math.floor(box.width), now);
+  const when = problemLine || !first ? '' : first.late ? t('late') : age(now - first.seen_at);
   const width = Math.floor(box.width - (when ? widest([when, age(59e3)], box.em) + 0.5 * box.em : 0));
   setText(find(element, '.age'), when);
-  const room = { width, height: 1.3 * box.em, most: box.em, least: rem(), weight: absence ? 650 : 400 };
-  fitText(find(element, '.detail'), absence || (first ? metricsLine(tile.metrics, width, now) : ''), room);
+  const room = { width, height: 1.3 * box.em, most: box.em, least: rem(), weight: problemLine ? 650 : 400 };
+  fitText(find(element, '.detail'), problemLine || (first ? metricsLine(tile.metrics, width, now) : ''), room);
 }
 
 /**
@@ -93,20 +92,20 @@ function drawDetail(element, tile, box, now) {
  * @param {number} width
  * @param {number} now
  */
-function absenceOf({ seen_at: seenAt, silent, unheard, metrics: [first] }, width, now) {
+function problemText({ seen_at: seenAt, silent, unheard, metrics: [first] }, width, now) {
   if (seenAt === null) return t('devices.never');
   if (unheard) return t('devices.unheard_for', { time: duration(now - seenAt) });
   if (silent) return silence(now - seenAt);
-  const trouble = first?.silent ? 'metric_silent' : first?.unconfirmed ? 'unconfirmed' : first?.unjudged && 'unjudged';
-  if (!trouble) return '';
-  const phrase = (/** @type {string} */ name) => t(`devices.${trouble}`, { name, time: duration(now - first.seen_at) });
+  const problem = first?.silent ? 'metric_silent' : first?.unconfirmed ? 'unconfirmed' : first?.unjudged && 'unjudged';
+  if (!problem) return '';
+  const phrase = (/** @type {string} */ name) => t(`devices.${problem}`, { name, time: duration(now - first.seen_at) });
   const whole = phrase(nameOf(first));
   // A long name is left out, so that what is wrong can always be read.
   return widest([whole], rem(), 650) <= width ? whole : phrase('').replace(/^[:\s]+/, '');
 }
 
 /** @param {Metric} metric */
-function isAmiss({ missed, unjudged }) {
+function hasProblem({ missed, unjudged }) {
   return missed || unjudged;
 }
 
@@ -122,7 +121,7 @@ function metricsLine([first, ...others], width, now) {
     joined([name, ...phrases.slice(0, count), count < others.length && `+${others.length - count}`]);
   const fits = (/** @type {string} */ text) => widest([text], rem()) <= width;
   let count = others.length;
-  while (count > 0 && !others[count - 1].level && !isAmiss(others[count - 1]) && !fits(line(count))) count--;
+  while (count > 0 && !others[count - 1].level && !hasProblem(others[count - 1]) && !fits(line(count))) count--;
   return count ? line(count) : line(0, shorten(nameOf(first), width - widest([line(0, ' ')], rem()), rem()));
 }
 

@@ -1,13 +1,15 @@
 // The `devices` panel: a tile for each device.
 
-import { find, repeat, setAttribute, setLevel, setStyle, setText } from '../shared/dom.js';
 import { fitNames } from '../layout/fit.js';
 import { blockPagers } from '../layout/pager.js';
 import { clamp, steadyWidths } from '../layout/space.js';
-import { readingOf } from '../shared/rows.js';
 import { rem } from '../layout/surface.js';
+import { find, repeat, setAttribute, setLevel, setStyle, setText } from '../shared/dom.js';
+import { readingOf } from '../shared/rows.js';
 import { joined, t } from '../shared/words.js';
 import { drawTile, leastWidth } from './devices-tile.js';
+
+/** @import { Measure } from '../shared/protocol.js' */
 
 /**
  * One device, with its latest values.
@@ -32,12 +34,21 @@ import { drawTile, leastWidth } from './devices-tile.js';
  * @property {boolean} [unconfirmed] its level may no longer hold
  */
 
-/** @typedef {import('../shared/protocol.js').Measure & Freshness} Metric One of a device's values. */
+/** @typedef {Measure & Freshness} Metric One of a device's values. */
 /** @typedef {{ width: number, height: number, em: number }} Box The space inside a tile, and its font size, in px. */
 
 /**
  * What the server sends.
- * @typedef {{ items: Tile[], reporting: number, silent: number, unheard: number, broker_lost?: boolean, alarmed: number, page: number, pages: number }} Data
+ * @typedef {{
+ *   items: Tile[],
+ *   reporting: number,
+ *   silent: number,
+ *   unheard: number,
+ *   broker_lost?: boolean,
+ *   alarmed: number,
+ *   page: number,
+ *   pages: number,
+ * }} Data
  */
 
 /** A tile's size in em: as designed, and the least that it can be. */
@@ -86,7 +97,7 @@ export function mount(grid) {
     });
     const page = (data.page - 1) * pager.pages + pager.page;
     const pages = data.pages * pager.pages;
-    const troubles = {
+    const counts = {
       alarmed: data.alarmed,
       silent: data.silent,
       [data.broker_lost ? 'unheard' : 'awaited']: data.unheard,
@@ -95,7 +106,7 @@ export function mount(grid) {
       isEmpty: data.reporting + data.silent + data.unheard === 0,
       summary: data.items.length ? t('devices.reporting', { n: data.reporting }) : '',
       caption: pages > 1 ? t('page', { page, pages }) : '',
-      alert: joined(Object.entries(troubles).map(([trouble, n]) => n && t(`devices.${trouble}`, { n }))),
+      alert: joined(Object.entries(counts).map(([problem, n]) => n && t(`devices.${problem}`, { n }))),
       level: data.items.some((tile) => levelOf(tile) === 'critical') ? 'critical' : undefined,
       serverTurnMs: data.pages > 1 ? turnMs : 0,
     };
@@ -103,7 +114,8 @@ export function mount(grid) {
 }
 
 /**
- * Whether a device counts as silent. It also does if a metric with limits has stopped, as when a smoke detector sends only its battery level.
+ * Whether a device counts as silent. It also does if a metric with limits has stopped, as when a smoke detector sends
+ * only its battery level.
  * @param {Tile} tile
  */
 function isSilent({ silent, metrics }) {

@@ -11,14 +11,18 @@ import { Pager } from '../layout/pager.js';
 import { markOf } from '../shared/rows.js';
 import { joined, t } from '../shared/words.js';
 
+/** @import { LegendEntry } from '../charts/legend.js' */
+/** @import { Room } from '../charts/shapes.js' */
+/** @import { Item, Shown } from '../shared/rows.js' */
+
 /**
  * One row, with its share of the total.
- * @typedef {import('../shared/rows.js').Item & { share: number, other?: true }} Slice
+ * @typedef {Item & { share: number, other?: true }} Slice
  */
 
 /**
  * What the server sends. `negative` rows were left out, and `folded` ones make the slice marked `other`.
- * @typedef {{ items: Slice[], sum: import('../shared/rows.js').Shown, negative: number, folded: number }} Data
+ * @typedef {{ items: Slice[], sum: Shown, negative: number, folded: number }} Data
  */
 
 /**
@@ -42,7 +46,7 @@ export function mount(content, options) {
     const hasShares = items.some(({ share }) => share > 0);
     const entries = items.map((item, index) => ({
       series: item.other ? OTHER : index,
-      ink: String(item.other ? OTHER : index),
+      colour: String(item.other ? OTHER : index),
       name: item.other ? remainderName(items, folded) : item.label,
       aside: figureOf({ ...item, level: undefined }, now, 0.3 * room.width, room.rem),
       figure: `${markOf(item)} ${hasShares ? percentOf(item.share) : '–'}`.trim(),
@@ -63,27 +67,27 @@ export function mount(content, options) {
     const gap = items.filter(({ share }) => share > 0).length > 1 ? room.em / 5 / (2 * Math.PI * ring.radius) : 0;
     const slices = items.flatMap(({ share }, index) => {
       if (!(share > 0)) return [];
-      const { series, ink } = entries[index];
+      const { series, colour } = entries[index];
       const from = start;
       const to = (start += share);
       const inset = Math.min(gap, share / 2) / 2;
       const cue = Math.min(0.18 * thickness, 0.5 * room.em);
       const hasCue = gap && 2 * Math.PI * ring.radius * share > 5 * cue;
       return [
-        arc('slice glides', ring, [from + inset, to - inset], { id: series, 'data-ink': ink }),
+        arc('slice glides', ring, { from: from + inset, to: to - inset }, { id: series, 'data-ink': colour }),
         ...(hasCue
           ? [path('cue glides', marker(series, polar(ring, ring.radius, (from + to) / 2), cue), { id: series })]
           : []),
       ];
     });
     const shapes = [
-      ...(hasShares ? slices : [arc('groove', ring, [0, 1])]),
+      ...(hasShares ? slices : [arc('groove', ring, { from: 0, to: 1 })]),
       ...(total.isWhole ? total.shapes : []),
       ...legend(shown, plan, place, pager, now),
     ];
     const figure = !total.isWhole && figureOf(sum, now, 0.4 * room.width, room.rem);
-    const said = [figure, !(total.isWhole && total.showsCaption) && options.unit].filter(Boolean).join(' ');
-    return { shapes, caption: joined([said, pager.summary]), note, ...alertOf(items) };
+    const totalText = [figure, !(total.isWhole && total.showsCaption) && options.unit].filter(Boolean).join(' ');
+    return { shapes, caption: joined([totalText, pager.summary]), note, ...alertOf(items) };
   });
 }
 
@@ -100,8 +104,8 @@ function remainderName(items, folded) {
 
 /**
  * The legend goes beside the ring or beneath it. Where it is tight, it gives the shares without their values.
- * @param {import('../charts/legend.js').Entry[]} entries
- * @param {import('../charts/shapes.js').Room} room
+ * @param {LegendEntry[]} entries
+ * @param {Room} room
  */
 function arrange(entries, { width, height, rem, em }) {
   const isBeside = width > 1.15 * height;

@@ -1,8 +1,10 @@
 // The `frame` panel: another page, in a sandbox. It cannot read the wall, navigate it, or open windows and dialogs.
 
 import { add } from '../shared/dom.js';
-import { within } from '../shared/download.js';
+import { withTimeout } from '../shared/download.js';
 import { t } from '../shared/words.js';
+
+/** @import { Draw } from '../shared/kind.js' */
 
 /** @typedef {{ items: [] }} Data What the server sends. */
 /** @typedef {{ url: string, reload_every?: number | null }} Options The panel's settings. */
@@ -10,15 +12,16 @@ import { t } from '../shared/words.js';
 const CHECK_MS = 30000;
 const RETRY_MS = 5000;
 /** A camera's stream never finishes loading. */
-const PATIENCE_MS = 10000;
+const TIMEOUT_MS = 10000;
 
 /**
- * Whether the address answers. A frame reports a failure as a load, so this asks separately. Some small servers hang up on HEAD, so it falls back to GET.
+ * Whether the address answers. A frame reports a failure as a load, so this asks separately. Some small servers hang up
+ * on HEAD, so it falls back to GET.
  * @param {URL} url
  */
 function answers(url) {
   const ask = (/** @type {string} */ method) =>
-    within(PATIENCE_MS, (signal) =>
+    withTimeout(TIMEOUT_MS, (signal) =>
       fetch(url.href, {
         method,
         signal,
@@ -49,7 +52,7 @@ async function load(content, url) {
   Object.assign(frame, { title, referrerPolicy: 'no-referrer', allow: 'autoplay', tabIndex: -1, src: url.href });
   await new Promise((resolve) => {
     frame.onload = resolve;
-    setTimeout(resolve, PATIENCE_MS);
+    setTimeout(resolve, TIMEOUT_MS);
     content.append(frame);
   });
   while (frame.previousElementSibling) frame.previousElementSibling.remove();
@@ -59,7 +62,7 @@ async function load(content, url) {
  * @param {HTMLElement} content
  * @param {Options} options
  * @param {string} root
- * @returns {import('../shared/kind.js').Draw}
+ * @returns {Draw}
  */
 export function mount(content, { url, reload_every }, root) {
   const address = new URL(url, root);

@@ -6,12 +6,15 @@ import { headline } from '../charts/headline.js';
 import { bandsOf } from '../charts/limits.js';
 import { mountPicture } from '../charts/picture.js';
 import { isNumber } from '../charts/scale.js';
-import { find } from '../shared/dom.js';
 import { fitsBesideTitle } from '../layout/panel-header.js';
+import { find } from '../shared/dom.js';
 import { markOf } from '../shared/rows.js';
 import { joined, t } from '../shared/words.js';
 
-/** @typedef {import('../shared/rows.js').Shown & { label?: string }} Data What the server sends. */
+/** @import { Box, Room } from '../charts/shapes.js' */
+/** @import { Shown } from '../shared/rows.js' */
+
+/** @typedef {Shown & { label?: string }} Data What the server sends. */
 /** @typedef {import('../charts/dial.js').Options} Options The panel's settings. */
 
 const HEADLINE_REM = 3.5;
@@ -57,11 +60,11 @@ export function mount(content, options) {
  * @param {Data} data
  * @param {string} caption
  * @param {Options} options
- * @param {import('../charts/shapes.js').Room} room
+ * @param {Room} room
  * @param {number} now
  */
 function arrange(data, caption, options, { width, height, rem }, now) {
-  const figureIn = (/** @type {import('../charts/shapes.js').Box} */ box) => headline(data, caption, box, rem, now);
+  const figureIn = (/** @type {Box} */ box) => headline(data, caption, box, rem, now);
   const whole = dialIn({ x: 0, y: 0, width, height }, options, rem);
   const inside = { dial: whole, figure: figureIn(whole.hollow) };
   if (inside.figure.size >= HEADLINE_REM * rem && inside.figure.isWhole) return inside;

@@ -1,8 +1,10 @@
 // The `image` panel: pictures in turn. Each stays until the next is ready, so there is never a blank.
 
-import { Download, loadPicture } from '../shared/download.js';
 import { Pager } from '../layout/pager.js';
+import { Download, loadPicture } from '../shared/download.js';
 import { t } from '../shared/words.js';
+
+/** @import { Draw } from '../shared/kind.js' */
 
 /** @typedef {{ items: string[] }} Data What the server sends. */
 /** @typedef {{ images: string[], turn_every: number, fit: 'contain' | 'cover' }} Options The panel's settings. */
@@ -11,7 +13,7 @@ import { t } from '../shared/words.js';
  * @param {HTMLElement} content
  * @param {Options} options
  * @param {string} root
- * @returns {import('../shared/kind.js').Draw}
+ * @returns {Draw}
  */
 export function mount(content, { images, turn_every, fit }, root) {
   content.dataset.fit = fit;

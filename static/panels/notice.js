@@ -1,18 +1,28 @@
 // The `notice` panel: large text that wraps and turns pages, or scrolls as a ticker.
 
 import { alertOf } from '../charts/figures.js';
-import { STILL, add, find, setStyle } from '../shared/dom.js';
 import { textWidth } from '../layout/fit.js';
 import { Pager } from '../layout/pager.js';
-import { markOf } from '../shared/rows.js';
 import { rem } from '../layout/surface.js';
+import { REDUCED_MOTION, add, find, setStyle } from '../shared/dom.js';
+import { markOf } from '../shared/rows.js';
 import { grouped, joined } from '../shared/words.js';
 import { emsOf, fill, letterKeys, paginate } from './notice/pages.js';
 import { Ticker } from './notice/ticker.js';
 
+/** @import { Draw } from '../shared/kind.js' */
+/** @import { Caveats, Shown } from '../shared/rows.js' */
+/** @import { Page } from './notice/pages.js' */
+
 /**
- * What the server sends. `amounts` are the indexes of the items that get thousands separators. `labels` and `verdicts` have an entry for each item.
- * @typedef {import('../shared/rows.js').Caveats & { items: string[], amounts?: number[], labels?: string[], verdicts?: Pick<import('../shared/rows.js').Shown, 'level' | 'alarm'>[] }} Data
+ * What the server sends. `amounts` are the indexes of the items that get thousands separators. `labels` and `verdicts`
+ * have an entry for each item.
+ * @typedef {Caveats & {
+ *   items: string[],
+ *   amounts?: number[],
+ *   labels?: string[],
+ *   verdicts?: Pick<Shown, 'level' | 'alarm'>[],
+ * }} Data
  */
 
 /**
@@ -29,21 +39,21 @@ const NARROW_REM = 12;
 /**
  * @param {HTMLElement} content
  * @param {Options} options
- * @returns {import('../shared/kind.js').Draw}
+ * @returns {Draw}
  */
 export function mount(content, { style, turn_every }) {
   const sheet = add(content, 'ul', 'sheet');
   const ticker = new Ticker(content);
   const pager = new Pager(content, turn_every);
   const section = /** @type {HTMLElement} */ (content.closest('.panel'));
-  let laidOut = { key: '', size: 0, pages: /** @type {import('./notice/pages.js').Page[]} */ ([]) };
+  let laidOut = { key: '', size: 0, pages: /** @type {Page[]} */ ([]) };
 
   return (/** @type {Data} */ data, now) => {
     const items = data.items.map((_, index) => textAt(data, index)).filter(Boolean);
     const badge = alertOf(data.verdicts ?? []);
     shapePanel(section);
     const room = { width: content.clientWidth, height: content.clientHeight, rem: rem() };
-    const scrolls = style === 'ticker' && !STILL.matches;
+    const scrolls = style === 'ticker' && !REDUCED_MOTION.matches;
     ticker.draw(scrolls ? items : [], room);
     if (scrolls || !items.length) {
       fill(sheet, []);

@@ -1,21 +1,24 @@
 // The `plan` panel: live pins on the user's picture, or shaded regions and pins on the user's GeoJSON.
 
-import { add, setStyle } from '../shared/dom.js';
-import { Download } from '../shared/download.js';
 import { Pager } from '../layout/pager.js';
 import { rem } from '../layout/surface.js';
+import { add, setStyle } from '../shared/dom.js';
+import { Download } from '../shared/download.js';
 import { t } from '../shared/words.js';
-import { loadFloor } from './plan/floor.js';
+import { loadImage } from './plan/image.js';
 import { Legend } from './plan/legend.js';
 import { loadMap } from './plan/map.js';
 import { Pins } from './plan/pins.js';
+
+/** @import { Draw, DrawResult } from '../shared/kind.js' */
+/** @import { Caveats } from '../shared/rows.js' */
 
 /**
  * A row. On a picture, `x` and `y` are percent from its left and top. With GeoJSON they are its coordinates.
  * @typedef {import('../shared/rows.js').Item & { x?: number, y?: number }} Item
  */
 
-/** @typedef {import('../shared/rows.js').Caveats & { items: Item[] }} Data What the server sends. */
+/** @typedef {Caveats & { items: Item[] }} Data What the server sends. */
 
 /**
  * The panel's settings.
@@ -29,11 +32,12 @@ import { Pins } from './plan/pins.js';
 
 /**
  * The picture or the map that the pins are placed on.
- * @typedef {object} Ground
+ * @typedef {object} Background
  * @property {HTMLElement | SVGElement} element
  * @property {number} aspect its width over its height
  * @property {(item: Item) => Spot | undefined} locate
- * @property {(regions: Item[], tint: (item: Item) => number) => boolean} [shade] returns whether any region has no value
+ * @property {(regions: Item[], tint: (item: Item) => number) => boolean} [shade] returns whether any region has no
+ *   value
  */
 
 const TURN_MS = 8000;
@@ -43,37 +47,37 @@ const MOST_NAMED = 4;
  * @param {HTMLElement} content
  * @param {Options} options
  * @param {string} root
- * @returns {import('../shared/kind.js').Draw}
+ * @returns {Draw}
  */
 export function mount(content, options, root) {
   const { image, geojson, name_property } = options;
   const unit = options.unit ?? '';
   const field = add(content, 'div', 'field');
-  const base = add(field, 'div', 'ground');
+  const base = add(field, 'div', 'background');
   const pins = new Pins(field);
   const legend = new Legend(content);
   const pager = new Pager(content, TURN_MS);
   const download = new Download(async () => {
-    const ground = await (geojson
+    const background = await (geojson
       ? loadMap(new URL(geojson, root), name_property)
-      : loadFloor(new URL(image ?? '', root)));
-    base.append(ground.element);
-    return ground;
+      : loadImage(new URL(image ?? '', root)));
+    base.append(background.element);
+    return background;
   });
 
   return (/** @type {Data} */ { items }, now) => {
-    const ground = download.get();
+    const background = download.get();
     const alarmed = items.filter(({ level }) => level).length;
     const level = items.some((item) => item.level === 'critical') ? 'critical' : 'warning';
-    /** @type {import('../shared/kind.js').DrawResult} */
-    const verdict = { isEmpty: !items.length, alert: alarmed ? t('plan.alarmed', { n: alarmed }) : undefined, level };
-    if (!ground) return { ...verdict, note: download.failures ? t('plan.failed') : undefined };
+    /** @type {DrawResult} */
+    const result = { isEmpty: !items.length, alert: alarmed ? t('plan.alarmed', { n: alarmed }) : undefined, level };
+    if (!background) return { ...result, note: download.failures ? t('plan.failed') : undefined };
 
-    const located = items.map(ground.locate);
+    const located = items.map(background.locate);
     // In an order that values do not change, so that labels keep their places.
     const spots = located.flatMap((spot) => spot ?? []).sort((a, b) => a.y - b.y || a.x - b.x);
     legend.draw(
-      ground,
+      background,
       spots.filter(({ isRegion }) => isRegion).map(({ item }) => item),
       unit,
       now,
@@ -81,8 +85,11 @@ export function mount(content, options, root) {
 
     const room = { width: field.clientWidth, height: field.clientHeight, rem: rem() };
     // The margin keeps a pin on the very edge whole.
-    const width = Math.max(0, Math.min(room.width - 1.5 * room.rem, (room.height - 1.5 * room.rem) * ground.aspect));
-    const height = width / ground.aspect;
+    const width = Math.max(
+      0,
+      Math.min(room.width - 1.5 * room.rem, (room.height - 1.5 * room.rem) * background.aspect),
+    );
+    const height = width / background.aspect;
     const box = { left: (room.width - width) / 2, top: (room.height - height) / 2, width, height };
     for (const [name, px] of Object.entries(box)) setStyle(base, name, `${px.toFixed(1)}px`);
     const inPixels = spots.map((spot) => ({
@@ -91,7 +98,7 @@ export function mount(content, options, root) {
       y: Math.round(box.top + spot.y * height),
     }));
     pager.follow(items.map(({ label }) => label));
-    const unlabelled = pins.draw(inPixels, { ...room, groundArea: Math.round(width * height) }, unit, pager, now);
+    const unlabelled = pins.draw(inPixels, { ...room, backgroundArea: Math.round(width * height) }, unit, pager, now);
 
     // Items with the highest level are named first.
     const lost = items.filter((_, index) => !located[index]).sort((a, b) => Pins.rank(b) - Pins.rank(a));
@@ -102,6 +109,6 @@ export function mount(content, options, root) {
         .join(', ') + (lost.length > MOST_NAMED ? ', …' : '');
     const caption = unlabelled ? t('plan.unlabelled', { n: unlabelled }) : pager.summary;
     const stillMs = pager.pages === 1 && options.format !== 'ago' ? Infinity : 0;
-    return { ...verdict, stillMs, caption, note: lost.length ? t('plan.lost', { n: lost.length, names }) : undefined };
+    return { ...result, stillMs, caption, note: lost.length ? t('plan.lost', { n: lost.length, names }) : undefined };
   };
 }

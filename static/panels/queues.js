@@ -1,12 +1,14 @@
 // The `queues` panel: a row for each queue, with its counts and a sparkline of its depth.
 
 import { drawLine, roundUp, upToNow } from '../charts/sparkline.js';
-import { find, repeat, setAttribute, setLevel, setOrHide, setStyle, setText } from '../shared/dom.js';
 import { fitNames, fitText, widest } from '../layout/fit.js';
 import { Pager } from '../layout/pager.js';
 import { ROW_REM, clamp, fitRows, leastNameSize, steadyWidths, sum } from '../layout/space.js';
 import { rem } from '../layout/surface.js';
-import { brief, count, duration, exactDuration, joined, t } from '../shared/words.js';
+import { find, repeat, setAttribute, setLevel, setOrHide, setStyle, setText } from '../shared/dom.js';
+import { abbreviated, count, duration, exactDuration, joined, t } from '../shared/words.js';
+
+/** @import { Series } from '../shared/protocol.js' */
 
 /**
  * One queue's counts and state.
@@ -22,7 +24,7 @@ import { brief, count, duration, exactDuration, joined, t } from '../shared/word
  * @property {boolean} paused
  * @property {boolean} unknown it is mistyped, or has had no job yet
  * @property {string} [error] why it has no counts
- * @property {import('../shared/protocol.js').Series} history
+ * @property {Series} history
  */
 
 /** @typedef {{ items: Queue[] }} Data What the server sends. */
@@ -71,7 +73,7 @@ export function mount(content) {
           high,
           gapMs: 2.5 * queue.history.step_ms,
         });
-        setText(find(row, '.peak'), points.length ? brief(high) : '');
+        setText(find(row, '.peak'), points.length ? abbreviated(high) : '');
       },
     );
     const warned = items.filter((queue) => queue.warning).length;
@@ -124,7 +126,7 @@ function layOut(content, queues, asOf, steady) {
           ),
         ),
     );
-  const style = sum(needs(count, unit)) <= width ? count : brief;
+  const style = sum(needs(count, unit)) <= width ? count : abbreviated;
   const forPaused = widest([t('queues.paused')], PAUSED_REM * unit, 650) + PAUSED_PADDING_REM * unit;
   const forStatus = (/** @type {Queue} */ queue) =>
     (queue.paused ? forPaused : 0) + widest([oldest(queue, asOf)], unit);
@@ -154,10 +156,8 @@ function layOut(content, queues, asOf, steady) {
   const hasChart = !isNarrow && free - forName(size) >= LEAST_REM_FOR_CHART * unit;
   content.classList.toggle('is-narrow', isNarrow);
   content.classList.toggle('has-chart', hasChart);
-  const tracks = counts.map(
-    (need) =>
-      `${Math.floor(need + (isNarrow ? free / 4 : hasChart ? (free - forName(size) - LEAST_REM_FOR_CHART * unit) / 16 : 0))}px`,
-  );
+  const extra = isNarrow ? free / 4 : hasChart ? (free - forName(size) - LEAST_REM_FOR_CHART * unit) / 16 : 0;
+  const tracks = counts.map((need) => `${Math.floor(need + extra)}px`);
   setStyle(
     content,
     '--columns',

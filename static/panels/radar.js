@@ -6,18 +6,21 @@ import { TURN_MS } from '../charts/legend.js';
 import { limitsOf } from '../charts/limits.js';
 import { marker, polar, runsOf, through } from '../charts/paths.js';
 import { mountPicture } from '../charts/picture.js';
+import { planRadar } from '../charts/radar-layout.js';
 import { ranking } from '../charts/ranking.js';
 import { isNumber, linear, roundRange } from '../charts/scale.js';
 import { path } from '../charts/shapes.js';
-import { planWeb } from '../charts/spokes.js';
 import { text } from '../charts/text.js';
 import { LINE_HEIGHT } from '../layout/fit.js';
 import { Pager } from '../layout/pager.js';
 import { joined } from '../shared/words.js';
 
-/** @typedef {{ items: import('../shared/rows.js').Item[] }} Data What the server sends. */
+/** @import { Label, Radar } from '../charts/radar-layout.js' */
+/** @import { Room, Shape } from '../charts/shapes.js' */
+/** @import { Item } from '../shared/rows.js' */
+
+/** @typedef {{ items: Item[] }} Data What the server sends. */
 /** @typedef {import('../shared/rows.js').Options & { max?: number | null }} Options The panel's settings. */
-/** @typedef {import('../charts/spokes.js').Web} Web */
 
 /**
  * @param {HTMLElement} content
@@ -25,7 +28,7 @@ import { joined } from '../shared/words.js';
  */
 export function mount(content, options) {
   const pager = new Pager(content, TURN_MS);
-  /** @type {{ key?: string, web?: Web }} */
+  /** @type {{ key?: string, radar?: Radar }} */
   let planned = {};
 
   return mountPicture(content, options, [pager], (/** @type {Data} */ { items }, room, now) => {
@@ -33,17 +36,19 @@ export function mount(content, options) {
     const names = items.map(({ label }) => label);
     const figures = items.map((item) => figureOf(item, now, 0.3 * room.width, room.rem));
     const key = JSON.stringify([room, names, figures.join().replace(/\d/g, '0')]);
-    if (key !== planned.key) planned = { key, web: items.length < 3 ? undefined : planWeb(names, figures, room) };
-    const { web } = planned;
+    if (key !== planned.key) planned = { key, radar: items.length < 3 ? undefined : planRadar(names, figures, room) };
+    const { radar } = planned;
 
     // With fewer than three rows, or too little room, the same data is drawn as bars.
-    if (!web) {
+    if (!radar) {
       pager.follow(names);
       const { shapes, showsUnit } = ranking(items, options, room, pager, now);
       return { shapes, caption: joined([!showsUnit && options.unit, pager.summary]), ...alertOf(items) };
     }
-    const { shapes, scale } = drawWeb(items, web, options, room);
-    const labels = web.labels.flatMap((label, index) => drawLabel(label, figures[index], items[index].level, web.size));
+    const { shapes, scale } = drawRadar(items, radar, options, room);
+    const labels = radar.labels.flatMap((label, index) =>
+      drawLabel(label, figures[index], items[index].level, radar.size),
+    );
     return { shapes: [...shapes, ...labels], summary: scale, caption: options.unit, ...alertOf(items) };
   });
 }
@@ -51,20 +56,20 @@ export function mount(content, options) {
 /**
  * Draws the rings, the spokes and the values. The result's `scale` gives the range if the rings are too small to label.
  * @param {Data['items']} items
- * @param {Web} web
+ * @param {Radar} radar
  * @param {Options} options
- * @param {import('../charts/shapes.js').Room} room
+ * @param {Room} room
  */
-function drawWeb(items, web, options, room) {
+function drawRadar(items, radar, options, room) {
   const size = Math.max(room.rem, 0.85 * tickSize(room));
   const values = [0, ...[...items, ...limitsOf(options)].map(({ value }) => value).filter(isNumber)];
-  const range = roundRange(values, Math.min(5, web.radius / (1.9 * size)), options);
-  const reach = linear(range, 0, web.radius);
+  const range = roundRange(values, Math.min(5, radar.radius / (1.9 * size)), options);
+  const reach = linear(range, 0, radar.radius);
   const corner = (/** @type {number} */ radius, /** @type {number} */ index) =>
-    polar(web, radius, index / items.length);
+    polar(radar, radius, index / items.length);
   const ring = (/** @type {number} */ radius) => `${through(items.map((_, index) => corner(radius, index)))}Z`;
   const marks = marksOf(range, reach, options).filter(({ at }) => at > 0);
-  const isLabelled = web.radius > 6.5 * size;
+  const isLabelled = radar.radius > 6.5 * size;
 
   const points = items.map(({ value }, index) => (isNumber(value) ? corner(reach(value), index) : undefined));
   const known = points.flatMap((point) => (point ? [point] : []));
@@ -74,11 +79,11 @@ function drawWeb(items, web, options, room) {
   )
     .map(through)
     .join('');
-  const dot = Math.min(0.36 * room.em, web.radius / 14);
+  const dot = Math.min(0.36 * room.em, radar.radius / 14);
   const shapes = [
-    path('web', ring(web.radius)),
+    path('web', ring(radar.radius)),
     ...marks.filter(({ level }) => !level).map(({ value, at }) => path(value ? 'rule' : 'rule zero', ring(at))),
-    path('rule', items.map((_, index) => through([[web.x, web.y], corner(web.radius, index)])).join('')),
+    path('rule', items.map((_, index) => through([[radar.x, radar.y], corner(radar.radius, index)])).join('')),
     path('wash', known.length ? `${through(known)}Z` : ''),
     ...marks.filter(({ level }) => level).map(({ at, level }) => path('limit', ring(at), { 'data-level': level })),
     path('trace', outline, { 'stroke-width': 0.55 * dot }),
@@ -87,8 +92,8 @@ function drawWeb(items, web, options, room) {
     ),
     ...apart(isLabelled ? marks : [], 1.05 * size).flatMap(({ at, label, level }) =>
       text('tick halo', label, {
-        x: web.x - 0.55 * size,
-        y: web.y - at + 0.75 * size,
+        x: radar.x - 0.55 * size,
+        y: radar.y - at + 0.75 * size,
         size,
         anchor: 'end',
         'data-level': level,
@@ -98,7 +103,7 @@ function drawWeb(items, web, options, room) {
   return { shapes, scale: isLabelled ? '' : labelsOf([range.low, range.high], options).join(' – ') };
 }
 
-/** @type {(label: import('../charts/spokes.js').Label, figure: string, level: string | undefined, size: number) => import('../charts/shapes.js').Shape[]} */
+/** @type {(label: Label, figure: string, level: string | undefined, size: number) => Shape[]} */
 function drawLabel({ x, y, width, height, name, isLine, side }, figure, level, size) {
   const line = LINE_HEIGHT * size;
   const stacked = { x: x + ((1 - side) * width) / 2, anchor: ['end', 'middle', 'start'][side + 1] };

@@ -1,15 +1,17 @@
 // The `readings` panel: the newest readings, one to a row.
 
-import { find, repeat, setAttribute, setLevel, setStyle, setText } from '../shared/dom.js';
 import { fitNames, fitNumber, widest } from '../layout/fit.js';
 import { ROW_REM, clamp, fitRows, leastNameSize, shareWidth, steadyWidths } from '../layout/space.js';
-import { isNumber, readingOf } from '../shared/rows.js';
 import { rem } from '../layout/surface.js';
+import { find, repeat, setAttribute, setLevel, setStyle, setText } from '../shared/dom.js';
+import { isNumber, readingOf } from '../shared/rows.js';
 import { age, duration, t } from '../shared/words.js';
+
+/** @import { Measure } from '../shared/protocol.js' */
 
 /**
  * One reading.
- * @typedef {import('../shared/protocol.js').Measure & { device: string, device_name?: string, ts: number | null, late?: boolean }} Row
+ * @typedef {Measure & { device: string, device_name?: string, ts: number | null, late?: boolean }} Row
  */
 
 /**
@@ -51,7 +53,8 @@ export function mount(list) {
       element.classList.toggle('is-new', now - (drawn.get(keys[index]) ?? 0) < MARK_MS);
     });
 
-    // A device's clock may be slow, so keywall's own times decide whether the list is quiet. The readings' times only help to say for how long.
+    // A device's clock may be slow, so keywall's own times decide whether the list is quiet. The readings' times only
+    // help to say for how long.
     const isQuiet =
       data.items.length > 0 && now - (data.changed_at ?? data.watched_since) > Number(list.dataset.quietMs);
     const activeAt =

@@ -1,17 +1,20 @@
 // The `stat` panel: one large value, with its trend and a sparkline.
 
 import { drawLine, upToNow } from '../charts/sparkline.js';
-import { add, find, isShowcase, setAttribute, setLevel, setText } from '../shared/dom.js';
 import { fitText, sizeToFit, widest } from '../layout/fit.js';
 import { roll } from '../layout/rolling-digits.js';
 import { ROW_REM, clamp } from '../layout/space.js';
-import { isNumber, markOf, textOf } from '../shared/rows.js';
 import { rem } from '../layout/surface.js';
-import { brief, duration, exactDuration, joined, measured, t } from '../shared/words.js';
+import { add, find, isShowcase, setAttribute, setLevel, setText } from '../shared/dom.js';
+import { isNumber, markOf, textOf } from '../shared/rows.js';
+import { abbreviated, duration, exactDuration, formatNumber, joined, t } from '../shared/words.js';
+
+/** @import { Series } from '../shared/protocol.js' */
+/** @import { Shown } from '../shared/rows.js' */
 
 /**
  * What the server sends.
- * @typedef {import('../shared/rows.js').Shown & { label?: string, history: import('../shared/protocol.js').Series, steady_since: number }} Data
+ * @typedef {Shown & { label?: string, history: Series, steady_since: number }} Data
  */
 
 /**
@@ -63,11 +66,11 @@ export function mount(content, options) {
     const width = content.clientWidth;
     const height = content.clientHeight;
     const hasChart = points.length > 0 && height >= LEAST_REM_FOR_CHART * rem();
-    const course = value !== undefined && height >= 5 * rem() ? trendOf(points, data.steady_since, asOf, style) : '';
+    const trendText = value !== undefined && height >= 5 * rem() ? trendOf(points, data.steady_since, asOf, style) : '';
     setLevel(content, data.level);
     content.classList.toggle('has-chart', hasChart);
     trend.toggleAttribute('hidden', value === undefined || height < 5 * rem());
-    fitText(trend, course, { width, height: TREND_REM * rem(), most: 1.25 * rem(), least: rem(), weight: 400 });
+    fitText(trend, trendText, { width, height: TREND_REM * rem(), most: 1.25 * rem(), least: rem(), weight: 400 });
     const forFigure = hasChart ? Math.max(5.8 * rem(), 0.34 * height) : height - (trend.hidden ? 0 : TREND_REM * rem());
     drawFigure(figure, text, unit, { width, height: forFigure });
 
@@ -75,10 +78,10 @@ export function mount(content, options) {
     drawLine(chart, points, { from, to: now, low, high, gapMs: 2.5 * data.history.step_ms });
     const tick = (/** @type {number} */ at) =>
       options.format === 'percent'
-        ? `${brief(100 * at)}%`
+        ? `${abbreviated(100 * at)}%`
         : Math.abs(at) < 1e6 || data.verbatim
           ? written(at, style)
-          : brief(at);
+          : abbreviated(at);
     setText(top, hasChart ? tick(high) : '');
     setText(bottom, hasChart && low < high ? tick(low) : '');
     scale.classList.toggle('is-level', low === high);
@@ -164,7 +167,7 @@ function rangeOf(points) {
 function written(value, { decimals, format, verbatim }) {
   const digits =
     typeof decimals === 'number' ? { minimumFractionDigits: decimals, maximumFractionDigits: decimals } : {};
-  const text = measured(Number((format === 'percent' ? 100 * value : value).toPrecision(12)), {
+  const text = formatNumber(Number((format === 'percent' ? 100 * value : value).toPrecision(12)), {
     ...digits,
     useGrouping: !verbatim,
   });

@@ -1,11 +1,14 @@
-// Decides which rows and columns of a table go on which page, and how large. All pages share one font size. Text wraps in a taller row, numbers never do, and columns that do not fit get pages of their own.
+// Decides which rows and columns of a table go on which page, and how large. All pages share one font size. Text wraps
+// in a taller row, numbers never do, and columns that do not fit get pages of their own.
 
 import { LINE_HEIGHT, textWidth, wrapLines } from '../layout/fit.js';
 import { ROW_REM, clamp, shareWidth, sum } from '../layout/space.js';
 
+/** @import { Shown } from '../shared/rows.js' */
+
 /**
  * One cell's text and level.
- * @typedef {Pick<import('../shared/rows.js').Shown, 'text' | 'level' | 'alarm' | 'at'>} Cell
+ * @typedef {Pick<Shown, 'text' | 'level' | 'alarm' | 'at'>} Cell
  */
 
 /**
@@ -25,7 +28,14 @@ import { ROW_REM, clamp, shareWidth, sum } from '../layout/space.js';
 
 /**
  * All of a table's pages, and the sizes that they share.
- * @typedef {{ pages: Page[], size: number, leastSize: number, gap: number, headSize: number, headHeight: number }} Layout
+ * @typedef {{
+ *   pages: Page[],
+ *   size: number,
+ *   leastSize: number,
+ *   gap: number,
+ *   headSize: number,
+ *   headHeight: number,
+ * }} Layout
  */
 
 const LARGEST_REM = 3;
@@ -166,7 +176,8 @@ function linesOf(cell, { index, width, size }) {
 }
 
 /**
- * Fills pages with rows, and shares each page's spare height among them. A short last page is spaced like the one before.
+ * Fills pages with rows, and shares each page's spare height among them. A short last page is spaced like the one
+ * before.
  * @param {number[]} heights
  * @param {number} height
  * @param {number} mostRows

@@ -1,16 +1,19 @@
 // The `table` panel: rows and columns, on as many pages as they need.
 
-import { add, keep, setLevel, setStyle } from '../shared/dom.js';
 import { fitText } from '../layout/fit.js';
 import { blockPagers } from '../layout/pager.js';
-import { agoText, markOf } from '../shared/rows.js';
 import { rem } from '../layout/surface.js';
+import { add, keepChildren, setLevel, setStyle } from '../shared/dom.js';
+import { agoText, markOf } from '../shared/rows.js';
 import { grouped, t } from '../shared/words.js';
 import { cellKeys, isPlainRow, layOut, weightOf } from './table-layout.js';
 
+/** @import { Shown } from '../shared/rows.js' */
+/** @import { Cell, Layout } from './table-layout.js' */
+
 /**
  * A cell that is past a limit or shows an age.
- * @typedef {Pick<import('../shared/rows.js').Shown, 'level' | 'alarm' | 'at'> & { row: number, column: number }} Mark
+ * @typedef {Pick<Shown, 'level' | 'alarm' | 'at'> & { row: number, column: number }} Mark
  */
 
 /**
@@ -37,7 +40,7 @@ export function mount(content, options) {
   const head = add(content, 'div', 'head');
   const body = add(content, 'div', 'rows');
   const pagerOf = blockPagers(content, options.turn_every);
-  /** @type {{ data: Data, size: string, layout: import('./table-layout.js').Layout, rows: import('./table-layout.js').Cell[][] } | undefined} */
+  /** @type {{ data: Data, size: string, layout: Layout, rows: Cell[][] } | undefined} */
   let laidOut;
 
   return (/** @type {Data} */ data, /** @type {number} */ now) => {
@@ -59,27 +62,27 @@ export function mount(content, options) {
     setStyle(content, '--gap', `${layout.gap}px`);
     setStyle(content, '--head', `${layout.headHeight}px`);
 
-    keep(head, data.headings.length && page.columns.length, () => add(add(head, 'span', 'heading'), 'span')).forEach(
-      (element, place) => {
-        const { index, width } = page.columns[place];
-        element.classList.toggle('is-numeric', Boolean(data.numeric[index]));
-        fitText(inner(element), data.headings[index] ?? '', {
-          width,
-          height: layout.headHeight - 0.3 * room.rem,
-          most: layout.headSize,
-          least: room.rem,
-          weight: 400,
-        });
-      },
-    );
+    keepChildren(head, data.headings.length && page.columns.length, () =>
+      add(add(head, 'span', 'heading'), 'span'),
+    ).forEach((element, place) => {
+      const { index, width } = page.columns[place];
+      element.classList.toggle('is-numeric', Boolean(data.numeric[index]));
+      fitText(inner(element), data.headings[index] ?? '', {
+        width,
+        height: layout.headHeight - 0.3 * room.rem,
+        most: layout.headSize,
+        least: room.rem,
+        weight: 400,
+      });
+    });
     let scrollMs = 0;
-    keep(body, page.rows.length, () => add(body, 'div').toggleAttribute('data-item')).forEach((line, place) => {
+    keepChildren(body, page.rows.length, () => add(body, 'div').toggleAttribute('data-item')).forEach((line, place) => {
       const { index: row, height } = page.rows[place];
       const isPlain = isPlainRow(rows[row], data.numeric);
       const columns = isPlain ? [{ index: 0, width: room.width, size: layout.size }] : page.columns;
       line.classList.toggle('is-plain', isPlain);
       setStyle(line, 'height', `${height}px`);
-      keep(line, columns.length, () => add(add(line, 'span'), 'span')).forEach((element, at) => {
+      keepChildren(line, columns.length, () => add(add(line, 'span'), 'span')).forEach((element, at) => {
         const { index, width, size } = columns[at];
         const cell = rows[row][index] ?? { text: '' };
         element.classList.toggle('is-numeric', !isPlain && Boolean(data.numeric[index]));

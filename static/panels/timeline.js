@@ -1,12 +1,12 @@
 // The `timeline` panel: delayed jobs on a time axis, and cards for the next few.
 
-import { animate, stopAnimation } from '../layout/animations.js';
 import { drawBars } from '../charts/sparkline.js';
-import { STILL, find, repeat, setOrHide, setStyle, setText } from '../shared/dom.js';
+import { animate, stopAnimation } from '../layout/animations.js';
 import { fitNames, widest } from '../layout/fit.js';
 import { clamp, steadyWidths } from '../layout/space.js';
 import { rem } from '../layout/surface.js';
-import { brief, exactDuration, joined, t } from '../shared/words.js';
+import { REDUCED_MOTION, find, repeat, setOrHide, setStyle, setText } from '../shared/dom.js';
+import { abbreviated, exactDuration, joined, t } from '../shared/words.js';
 
 /** @typedef {{ queue: string, type: string | null, due: number }} Job A delayed job. */
 
@@ -64,13 +64,13 @@ export function mount(content) {
     });
     setText(
       find(content, '.peak'),
-      density ? t('timeline.peak', { n: brief(high), time: exactDuration(density.step_ms) }) : '',
+      density ? t('timeline.peak', { n: abbreviated(high), time: exactDuration(density.step_ms) }) : '',
     );
     setOrHide(find(content, '.overdue'), data.overdue ? '!' : '');
 
     // A panel that is not live must not look alive.
     stopAnimation(track);
-    if (asOf === now && !STILL.matches) {
+    if (asOf === now && !REDUCED_MOTION.matches) {
       animate(track, [{ transform: 'none' }, { transform: `translateX(${(-100 * GLIDE_MS) / windowMs}%)` }], {
         duration: GLIDE_MS,
       });

@@ -1,13 +1,13 @@
 // The `views` panel: the count of page views, bars for the last minutes, and the top pages.
 
 import { drawBars, roundUp } from '../charts/sparkline.js';
-import { timeOfDay } from '../shared/clock.js';
-import { add, find, repeat, setAttribute, setStyle, setText } from '../shared/dom.js';
 import { fitNames, fitNumber, widest } from '../layout/fit.js';
 import { Pager } from '../layout/pager.js';
 import { ROW_REM, clamp, fitRows, leastNameSize } from '../layout/space.js';
 import { rem } from '../layout/surface.js';
-import { brief, count, t } from '../shared/words.js';
+import { timeOfDay } from '../shared/clock.js';
+import { add, find, repeat, setAttribute, setStyle, setText } from '../shared/dom.js';
+import { abbreviated, count, t } from '../shared/words.js';
 
 /**
  * What the server sends.
@@ -129,7 +129,7 @@ function drawRanking(list, top, pager, now) {
 function drawMinutes(box, { start, counts }) {
   const high = roundUp(Math.max(...counts));
   drawBars(box, counts, { left: 0, width: 100 / counts.length, high });
-  setText(find(box, '.peak'), brief(high));
+  setText(find(box, '.peak'), abbreviated(high));
   const times = [0, counts.length / 2].map((minute) => timeOfDay(start + minute * 60e3).slice(0, 5));
   repeat(find(box, '.times'), [...times, t('now')], setText);
 }

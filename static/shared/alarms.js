@@ -1,4 +1,4 @@
-// Puts an alarm into words for a page. The server words it for receivers in its own `wording.rs`.
+// Puts an alarm into words for a page. The server words it for receivers in `src/alarms/notify/`.
 
 import { markOf } from './rows.js';
 import { grouped, t } from './words.js';

@@ -2,6 +2,8 @@
 
 import { t } from './words.js';
 
+/** @import { Size } from './protocol.js' */
+
 /**
  * A named display, as the server lists it.
  * @typedef {object} Display
@@ -14,15 +16,15 @@ import { t } from './words.js';
  * @property {number} connected_at
  * @property {number | null} painted_at
  * @property {string} [browser]
- * @property {import('./protocol.js').Size} [size]
- * @property {import('./protocol.js').Size} [canvas]
+ * @property {Size} [size]
+ * @property {Size} [canvas]
  * @property {number} [frame_rate]
  */
 
 /** A display reports every 5 s, and its instance passes that on within another 5. */
 const REPORT_HOLDS_MS = 15000;
 
-/** @param {import('./protocol.js').Size} size */
+/** @param {Size} size */
 export const writtenSize = ({ width, height }) => `${width}×${height}`;
 
 /** @param {Display} display */

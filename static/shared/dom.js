@@ -78,7 +78,7 @@ export function add(parent, tag, className) {
  * @param {number} count
  * @param {() => void} addOne
  */
-export function keep(container, count, addOne) {
+export function keepChildren(container, count, addOne) {
   while (container.childElementCount > count) container.lastElementChild?.remove();
   while (container.childElementCount < count) addOne();
   return /** @type {HTMLElement[]} */ ([...container.children]);
@@ -102,4 +102,4 @@ export function repeat(container, items, draw) {
 
 export const isShowcase = () => document.documentElement.dataset.theme === 'showcase';
 
-export const STILL = matchMedia('(prefers-reduced-motion: reduce)');
+export const REDUCED_MOTION = matchMedia('(prefers-reduced-motion: reduce)');

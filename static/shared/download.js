@@ -2,10 +2,11 @@
 
 const FIRST_RETRY_MS = 2000;
 const LONGEST_RETRY_MS = 30000;
-export const PATIENCE_MS = 60000;
+export const TIMEOUT_MS = 60000;
 
 /**
- * A download that is retried until it succeeds, and then has the wall redrawn. Only `get` starts an attempt, so retries end when the panel is no longer drawn.
+ * A download that is retried until it succeeds, and then has the wall redrawn. Only `get` starts an attempt, so retries
+ * end when the panel is no longer drawn.
  * @template T
  */
 export class Download {
@@ -42,7 +43,7 @@ export async function loadPicture(url) {
   const picture = Object.assign(new Image(), { alt: '', src: url.href });
   await new Promise((resolve, reject) => {
     Object.assign(picture, { onload: resolve, onerror: reject });
-    setTimeout(reject, PATIENCE_MS);
+    setTimeout(reject, TIMEOUT_MS);
   });
   // A browser may decline to decode a very large one ahead of time, and still paint it.
   await picture.decode().catch(() => {});
@@ -55,7 +56,7 @@ export async function loadPicture(url) {
  * @param {number} ms
  * @param {(signal: AbortSignal) => Promise<T>} use
  */
-export function within(ms, use) {
+export function withTimeout(ms, use) {
   const request = new AbortController();
   const timer = setTimeout(() => request.abort(), ms);
   return use(request.signal).finally(() => {

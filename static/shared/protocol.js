@@ -1,4 +1,7 @@
 // The types of what the server sends to a page: the socket's messages, and the boot data in the page's HTML.
+// The server's side is in `src/panels/feed/protocol.rs` and `src/web/routes/pages.rs`.
+
+/** @import { Alarm } from './alarms.js' */
 
 /**
  * One panel's state and data.
@@ -29,7 +32,7 @@
  * @property {string} build
  * @property {string} layout
  * @property {number} utc_offset
- * @property {{ items: import('./alarms.js').Alarm[], total: number, stale: boolean }} banner
+ * @property {{ items: Alarm[], total: number, stale: boolean }} banner
  * @property {Light} redis
  * @property {Light} mqtt
  * @property {Record<string, Light>} connections
@@ -43,7 +46,11 @@
 
 /**
  * Anything that arrives on the socket.
- * @typedef {PanelMessage | Status | { type: 'hello' | 'beat', at: number } | { type: 'reload' } | { type: 'show', screen: string | null }} Message
+ * @typedef {| PanelMessage
+ *   | Status
+ *   | { type: 'hello' | 'beat', at: number }
+ *   | { type: 'reload' }
+ *   | { type: 'show', screen: string | null }} Message
  */
 
 /** @typedef {'dark' | 'light' | 'showcase'} Theme A colour scheme's name. */
@@ -57,7 +64,17 @@
 
 /**
  * One screen's settings, with a grid for each shape of display.
- * @typedef {{ name: string, title: string | null, banner: boolean, theme: Theme | null, lights: Lights | null, canvas: Size | null, landscape: Grid, portrait: Grid, wide: Grid }} Screen
+ * @typedef {{
+ *   name: string,
+ *   title: string | null,
+ *   banner: boolean,
+ *   theme: Theme | null,
+ *   lights: Lights | null,
+ *   canvas: Size | null,
+ *   landscape: Grid,
+ *   portrait: Grid,
+ *   wide: Grid,
+ * }} Screen
  */
 
 /**

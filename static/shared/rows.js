@@ -1,4 +1,9 @@
 // The types that every kind which draws rows is sent, and the functions that write a value as text.
+// The server's side is in `src/rows/` and `src/panels/`.
+
+import { duration, formatNumber, grouped, t, unsignedZero } from './words.js';
+
+/** @import { Measure } from './protocol.js' */
 
 /**
  * A value that the server has formatted and checked against the limits.
@@ -24,7 +29,8 @@
  * @property {string} [unreadable_reason]
  * @property {string} [unreadable_reason_zh]
  * @property {number | null} [as_of] when a slow source was read
- * @property {{ count: number, at: number, reason: string }} [uncounted] changes that counters left out, with the last one's time and reason
+ * @property {{ count: number, at: number, reason: string }} [uncounted] changes that counters left out, with the last
+ *   one's time and reason
  * @property {string[]} [paused_queues]
  * @property {string[]} [unknown_queues] which the settings name, and which are mistyped or have had no job yet
  */
@@ -34,14 +40,13 @@
  * @typedef {object} Options
  * @property {string} [unit]
  * @property {number} [decimals]
- * @property {'time' | 'date' | 'datetime' | 'ago' | 'percent' | 'mask' | 'text'} [format] under `percent`, a value of 0.5 is 50%
+ * @property {'time' | 'date' | 'datetime' | 'ago' | 'percent' | 'mask' | 'text'} [format] under `percent`, a value of
+ *   0.5 is 50%
  * @property {number} [warn_above]
  * @property {number} [warn_below]
  * @property {number} [critical_above]
  * @property {number} [critical_below]
  */
-
-import { duration, grouped, measured, t, unsignedZero } from './words.js';
 
 /**
  * A value as the wall shows it. An amount gets thousands separators.
@@ -70,12 +75,12 @@ export function markOf({ level, alarm }) {
 
 /**
  * A reading's text, level and sign. The server formats only those that have a format or a state.
- * @param {import('./protocol.js').Measure} measure
+ * @param {Measure} measure
  * @param {number} now
  */
 export function readingOf({ value, text, at, verbatim, alarm, level = alarm ? 'warning' : undefined }, now) {
   const written =
-    text === undefined ? measured(value, { useGrouping: !verbatim }) : textOf({ value, text, at, verbatim }, now);
+    text === undefined ? formatNumber(value, { useGrouping: !verbatim }) : textOf({ value, text, at, verbatim }, now);
   return { text: written, level, mark: markOf({ level, alarm }) };
 }
 

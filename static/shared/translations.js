@@ -1,7 +1,7 @@
 // Applies the user's `[translations]` to titles, names and values. Each text is replaced only as a whole.
 
 /** The fields of a message that people read. Other fields are for scripts, and are never translated. */
-const READ = new Set([
+const TRANSLATED_FIELDS = new Set([
   'items',
   'rows',
   'headings',
@@ -23,14 +23,14 @@ const READ = new Set([
 /** @type {Map<string, string>} */
 let phrases = new Map();
 /** @type {WeakMap<object, unknown>} a cache, so that unchanged data gives the same object again */
-let done = new WeakMap();
+let cache = new WeakMap();
 /** @type {WeakMap<object, unknown>} */
 const originals = new WeakMap();
 
 /** @param {Record<string, string> | null} table */
-export function usePhrases(table) {
+export function setTranslations(table) {
   phrases = new Map(Object.entries(table ?? {}));
-  done = new WeakMap();
+  cache = new WeakMap();
 }
 
 /** @param {string} text */
@@ -43,16 +43,16 @@ export const phrase = (text) => phrases.get(text) || text;
  */
 export function translated(data) {
   if (!phrases.size || !data || typeof data !== 'object') return data;
-  if (!done.has(data)) done.set(data, within(data, ''));
-  return /** @type {T} */ (done.get(data));
+  if (!cache.has(data)) cache.set(data, translateFields(data, ''));
+  return /** @type {T} */ (cache.get(data));
 }
 
 /** @type {(value: unknown, field: string) => unknown} */
-function within(value, field) {
-  if (typeof value === 'string') return READ.has(field) ? phrase(value) : value;
-  if (Array.isArray(value)) return value.map((item) => within(item, field));
+function translateFields(value, field) {
+  if (typeof value === 'string') return TRANSLATED_FIELDS.has(field) ? phrase(value) : value;
+  if (Array.isArray(value)) return value.map((item) => translateFields(item, field));
   if (!value || typeof value !== 'object') return value;
-  const copy = Object.fromEntries(Object.entries(value).map(([name, inner]) => [name, within(inner, name)]));
+  const copy = Object.fromEntries(Object.entries(value).map(([name, inner]) => [name, translateFields(inner, name)]));
   originals.set(copy, value);
   return copy;
 }

@@ -12,7 +12,7 @@ const formats = new Map();
  * Sets the page's phrases, and fills in its `data-t` elements.
  * @param {Record<string, string>} table
  */
-export function speak(table) {
+export function setWords(table) {
   words = table;
   formats.clear();
   for (const element of document.querySelectorAll('[data-t]')) {
@@ -36,7 +36,7 @@ export function t(key, blanks = {}) {
  * @param {any} holder
  * @param {string} [field]
  */
-export function said(holder, field = 'reason') {
+export function serverText(holder, field = 'reason') {
   return (document.documentElement.lang !== 'en' && holder[`${field}_zh`]) || holder[field] || '';
 }
 
@@ -72,7 +72,7 @@ export function grouped(text) {
  * @param {number | string} value
  * @param {Intl.NumberFormatOptions} [options]
  */
-export function measured(value, options = {}) {
+export function formatNumber(value, options = {}) {
   if (typeof value === 'string') return value;
   const size = Math.abs(value);
   if (size >= 1e13 || (size > 0 && size < 1e-5)) return value.toExponential(1).replace(/(\.0)?e\+?/, 'e');
@@ -82,16 +82,16 @@ export function measured(value, options = {}) {
 
 /** @param {number} value */
 export function count(value) {
-  return measured(value);
+  return formatNumber(value);
 }
 
 /**
  * Writes a number in about five characters at most.
  * @param {number} value
  */
-export function brief(value) {
+export function abbreviated(value) {
   const size = Math.abs(value);
-  if (size >= 1e13) return measured(value);
+  if (size >= 1e13) return formatNumber(value);
   return size < 1e4 ? format(value, { maximumSignificantDigits: 4 }) : compact(value, document.documentElement.lang, 3);
 }
 

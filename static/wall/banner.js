@@ -1,12 +1,14 @@
 // The banner across the screen, which shows unacknowledged critical alarms one at a time.
 
+import { fitText } from '../layout/fit.js';
+import { rem } from '../layout/surface.js';
 import { stateOf, wordsOf } from '../shared/alarms.js';
 import * as clock from '../shared/clock.js';
 import { find, setText } from '../shared/dom.js';
-import { fitText } from '../layout/fit.js';
 import { translated } from '../shared/translations.js';
-import { rem } from '../layout/surface.js';
 import { joined, t } from '../shared/words.js';
+
+/** @import { ServerState } from '../shared/protocol.js' */
 
 const TURN_MS = 5000;
 
@@ -20,10 +22,7 @@ export function mountBanner(element) {
   let shownId = '';
   let turnAt = 0;
 
-  return (
-    /** @type {boolean} */ isWanted,
-    /** @type {import('../shared/protocol.js').ServerState} */ { status, link },
-  ) => {
+  return (/** @type {boolean} */ isWanted, /** @type {ServerState} */ { status, link }) => {
     const { items = [], total = 0, stale = false } = (isWanted && status?.banner) || {};
     const now = clock.now();
     const place = items.findIndex(({ id }) => id === shownId);

@@ -1,10 +1,15 @@
-// What a person in front of the wall can do: change screens, hold a playlist, go back, and go full screen. People walk away from a remote, so a hold, and a kiosk's visit to another screen, end by themselves.
+// What a person in front of the wall can do: change screens, hold a playlist, go back, and go full screen. People walk
+// away from a remote, so a hold, and a kiosk's visit to another screen, end by themselves.
 
-import { add, setOrHide } from '../shared/dom.js';
 import { isKiosk } from '../page/kiosk.js';
-import { phrase } from '../shared/translations.js';
 import { listenToRemote } from '../page/remote.js';
+import { add, setOrHide } from '../shared/dom.js';
+import { phrase } from '../shared/translations.js';
 import { joined, t } from '../shared/words.js';
+
+/** @import { Button } from '../page/remote.js' */
+/** @import { ScreenSelection } from './screen-selection.js' */
+/** @import { Stage } from './stage.js' */
 
 /** How long after the last key a hold or a visit ends. The phrases `remote.held` and `remote.visiting` state it. */
 const RETURN_MS = 120000;
@@ -13,8 +18,8 @@ const CAPTION_MS = 4000;
 /**
  * What the controls need from the wall.
  * @typedef {object} Wall
- * @property {() => import('./stage.js').Stage} stage the current one
- * @property {import('./screen-selection.js').Whereabouts} whereabouts
+ * @property {() => Stage} stage the current one
+ * @property {ScreenSelection} selection
  * @property {() => Promise<void>} follow shows the selected screen
  */
 
@@ -33,7 +38,7 @@ export class Controls {
     addEventListener('click', ({ target }) => target instanceof HTMLButtonElement && setFullScreen(!isFullScreen()));
   }
 
-  /** @private @param {import('../page/remote.js').Button} button */
+  /** @private @param {Button} button */
   async press(button) {
     if (button === 'full_screen') return setFullScreen(!isFullScreen());
     clearTimeout(this.returnTimer);
@@ -47,16 +52,16 @@ export class Controls {
 
   /** @private @param {number} step */
   async step(step) {
-    const { whereabouts } = this.wall;
+    const { selection } = this.wall;
     const stage = this.wall.stage();
     if (stage.boot.screens.length > 1) return stage.turn(step);
     const names = stage.boot.all_screens;
     if (names.length < 2) return;
     // A second press may come before the first one's screen has loaded.
-    const from = whereabouts.choices()[0] || stage.screen.name;
+    const from = selection.choices()[0] || stage.screen.name;
     const next = names[(names.indexOf(from) + step + names.length) % names.length];
-    if (isKiosk) whereabouts.visit(next);
-    else whereabouts.moveHome(next);
+    if (isKiosk) selection.visit(next);
+    else selection.moveHome(next);
     await this.wall.follow();
   }
 
@@ -70,17 +75,17 @@ export class Controls {
 
   /** @private */
   async goBack() {
-    const { whereabouts } = this.wall;
+    const { selection } = this.wall;
     this.wall.stage().hold(false);
-    if (whereabouts.visited === null) return;
-    whereabouts.visit(null);
+    if (selection.visited === null) return;
+    selection.visit(null);
     await this.wall.follow();
   }
 
   /** Names the screen for a few seconds after a key. */
   drawCaption() {
     if (performance.now() >= this.captionEndsAt) return setOrHide(this.caption);
-    const { whereabouts } = this.wall;
+    const { selection } = this.wall;
     const { boot, screen, turnNumber, isHeld } = this.wall.stage();
     const takesTurns = boot.screens.length > 1;
     const place = t('remote.place', {
@@ -93,14 +98,17 @@ export class Controls {
       joined([
         place,
         takesTurns && t(isHeld ? 'remote.held' : 'remote.turning'),
-        !takesTurns && whereabouts.sent !== null && t('remote.sent'),
-        whereabouts.visited === screen.name && t('remote.visiting'),
+        !takesTurns && selection.sent !== null && t('remote.sent'),
+        selection.visited === screen.name && t('remote.visiting'),
       ]),
     );
   }
 }
 
-/** Chromium before 71 has only the prefixed names. @type {any} */
+/**
+ * Chromium before 71 has only the prefixed names.
+ * @type {any}
+ */
 const page = document;
 
 const isFullScreen = () => Boolean(page.fullscreenElement ?? page.webkitFullscreenElement);

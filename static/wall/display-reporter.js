@@ -7,7 +7,7 @@ const REPORT_MS = 5000;
 const COUNT_EVERY_MS = 30000;
 const COUNT_FOR_MS = 1000;
 
-export class SelfReport {
+export class DisplayReporter {
   /** @param {(picture: object) => void} send */
   constructor(send) {
     this.send = send;

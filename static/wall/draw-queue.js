@@ -2,7 +2,7 @@
 
 const SLICE_MS = 10;
 
-export class Painter {
+export class DrawQueue {
   constructor() {
     /** @type {Set<() => void>} a set, so that a draw which is scheduled twice runs once */
     this.waiting = new Set();
@@ -10,12 +10,12 @@ export class Painter {
   }
 
   /** @param {Iterable<() => void>} draws */
-  soon(draws) {
+  schedule(draws) {
     for (const draw of draws) this.waiting.add(draw);
     if (this.waiting.size) this.timer ||= setTimeout(() => this.drawSlice());
   }
 
-  forget() {
+  clear() {
     this.waiting.clear();
   }
 
@@ -30,7 +30,7 @@ export class Painter {
         if (performance.now() > end) break;
       }
     } finally {
-      this.soon([]);
+      this.schedule([]);
     }
   }
 }

@@ -1,9 +1,11 @@
 // Draws an empty panel: a message for everyone, and hints on how to fill it for whoever is setting up.
 
-import { find, setText } from '../shared/dom.js';
 import { fitText } from '../layout/fit.js';
 import { rem } from '../layout/surface.js';
+import { find, setText } from '../shared/dom.js';
 import { t } from '../shared/words.js';
+
+/** @import { Boot } from '../shared/protocol.js' */
 
 /**
  * Where the server is, and whether writing needs a token. `root` ends in a slash.
@@ -13,7 +15,7 @@ import { t } from '../shared/words.js';
 const DEFAULT_ROOT = 'http://127.0.0.1:8080/';
 
 /**
- * @param {import('../shared/protocol.js').Boot} boot
+ * @param {Boot} boot
  * @returns {Address}
  */
 export function addressOf(boot) {

@@ -1,12 +1,15 @@
 // The header across the top of the wall: the title, the status lights, the clock, and notices of whatever is wrong.
 
-import * as clock from '../shared/clock.js';
-import { find, isShowcase, repeat, setAttribute, setText } from '../shared/dom.js';
 import { fitText, sizeToFit, textWidth, widest } from '../layout/fit.js';
 import { Pager } from '../layout/pager.js';
 import { clamp, shareWidth, sum } from '../layout/space.js';
 import { rem, surface } from '../layout/surface.js';
 import { noticesOf } from '../page/status-notices.js';
+import * as clock from '../shared/clock.js';
+import { find, isShowcase, repeat, setAttribute, setText } from '../shared/dom.js';
+
+/** @import { Notice } from '../page/status-notices.js' */
+/** @import { ServerState } from '../shared/protocol.js' */
 
 const TURN_MS = 6000;
 /** These sizes are in rem, and match the style sheet. A notice's padding includes the gap to the next. */
@@ -18,36 +21,36 @@ const PADDING = 2.9;
 /** The most characters in a title that has room for wider letter spacing. */
 const SHORT_TITLE = 14;
 /** About what the date, the lights, the clock and the gaps take. */
-const FURNITURE_REM = 48;
+const FIXED_PARTS_REM = 48;
 
-/** @param {HTMLElement} masthead */
-export function mountMasthead(masthead) {
-  const heading = find(masthead, 'h1');
-  const brand = find(masthead, '.brand');
-  const list = find(masthead, '.notices');
-  const pager = new Pager(masthead, TURN_MS);
+/** @param {HTMLElement} header */
+export function mountPageHeader(header) {
+  const heading = find(header, 'h1');
+  const brand = find(header, '.brand');
+  const list = find(header, '.notices');
+  const pager = new Pager(header, TURN_MS);
 
-  return (/** @type {string} */ title, /** @type {import('../shared/protocol.js').ServerState} */ known) => {
+  return (/** @type {string} */ title, /** @type {ServerState} */ serverState) => {
     const now = clock.now();
-    setText(find(masthead, 'time'), clock.timeOfDay(now));
-    setText(find(masthead, '.date'), clock.date(now));
-    drawLights(masthead, known);
+    setText(find(header, 'time'), clock.timeOfDay(now));
+    setText(find(header, '.date'), clock.date(now));
+    drawLights(header, serverState);
 
     const unit = rem();
-    const notices = noticesOf(known);
-    const emblems = sum(
+    const notices = noticesOf(serverState);
+    const besideTitle = sum(
       [...brand.children].map((child) =>
         child === heading || getComputedStyle(child).position === 'absolute' ? 0 : child.clientWidth + 1.3 * unit,
       ),
     );
     const headlines = sum(notices.map(({ headline }) => textWidth(headline, HEADLINE * unit, 700) + PADDING * unit));
     // Upright displays and phones give the notices a row of their own.
-    const sharesRow = notices.length > 0 && getComputedStyle(masthead).flexWrap === 'nowrap';
-    masthead.classList.toggle('has-notices', notices.length > 0);
-    masthead.classList.toggle(
+    const sharesRow = notices.length > 0 && getComputedStyle(header).flexWrap === 'nowrap';
+    header.classList.toggle('has-notices', notices.length > 0);
+    header.classList.toggle(
       'is-crowded',
       sharesRow &&
-        emblems + textWidth(title, TITLE * unit, 650) + headlines > masthead.clientWidth - FURNITURE_REM * unit,
+        besideTitle + textWidth(title, TITLE * unit, 650) + headlines > header.clientWidth - FIXED_PARTS_REM * unit,
     );
 
     heading.classList.toggle('is-long', title.length > SHORT_TITLE);
@@ -55,7 +58,7 @@ export function mountMasthead(masthead) {
     const details = sum(notices.map(({ detail = '' }) => textWidth(detail, unit) / 2));
     const forBrand = sharesRow ? clamp(0.3 * free, free - headlines - details, 0.6 * free) : free;
     fitText(heading, title, {
-      width: Math.floor(Math.max(6 * unit, forBrand - emblems - 2)),
+      width: Math.floor(Math.max(6 * unit, forBrand - besideTitle - 2)),
       height: 4.4 * unit,
       most: (isShowcase() ? SHOWCASE_TITLE : TITLE) * unit,
       least: 1.4 * unit,
@@ -65,10 +68,10 @@ export function mountMasthead(masthead) {
 }
 
 /**
- * @param {HTMLElement} masthead
- * @param {import('../shared/protocol.js').ServerState} known
+ * @param {HTMLElement} header
+ * @param {ServerState} serverState
  */
-function drawLights(masthead, { status, link }) {
+function drawLights(header, { status, link }) {
   const seen = (/** @type {'redis' | 'mqtt'} */ name) => (link === 'online' && status ? status[name].state : 'unknown');
   // One light stands for every Redis. The notices name the one that is lost.
   const isPartly = seen('redis') === 'up' && Object.values(status?.connections ?? {}).some(({ cause }) => cause);
@@ -78,19 +81,19 @@ function drawLights(masthead, { status, link }) {
     server: { online: 'up', offline: 'down', connecting: 'unknown' }[link],
   };
   for (const [name, state] of Object.entries(lights)) {
-    setAttribute(find(masthead, `[data-light=${name}]`), 'data-link', state);
+    setAttribute(find(header, `[data-light=${name}]`), 'data-link', state);
   }
-  find(masthead, '.lights').classList.toggle(
+  find(header, '.lights').classList.toggle(
     'is-well',
     Object.values(lights).every((state) => state === 'up' || state === 'off') || link === 'connecting',
   );
-  find(masthead, '[data-light=mqtt]').toggleAttribute('hidden', !status || status.mqtt.state === 'off');
+  find(header, '[data-light=mqtt]').toggleAttribute('hidden', !status || status.mqtt.state === 'off');
 }
 
 /**
  * Headlines get their room before any detail does. If they are too many, the worst stays and the rest take turns.
  * @param {HTMLElement} list
- * @param {import('../page/status-notices.js').Notice[]} notices
+ * @param {Notice[]} notices
  * @param {Pager} pager
  * @param {number} now
  */

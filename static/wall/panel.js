@@ -1,17 +1,20 @@
 // The frame that every panel has: its state, the reason for that state, and the box that its kind draws in.
 
+import { fitText } from '../layout/fit.js';
+import { mountPanelHeader, wraps } from '../layout/panel-header.js';
+import { rem, surface } from '../layout/surface.js';
+import { isKiosk } from '../page/kiosk.js';
+import { noticesOf } from '../page/status-notices.js';
 import * as clock from '../shared/clock.js';
 import { find, setAttribute, setStyle, setText } from '../shared/dom.js';
-import { fitText } from '../layout/fit.js';
-import { mountHeader, wraps } from '../layout/panel-header.js';
-import { mountEmpty } from './empty-panel.js';
-import { isKiosk } from '../page/kiosk.js';
 import { phrase, translated } from '../shared/translations.js';
-import { rem, surface } from '../layout/surface.js';
-import { noticesOf } from '../page/status-notices.js';
-import { causeOf, joined, said, t } from '../shared/words.js';
+import { causeOf, joined, serverText, t } from '../shared/words.js';
+import { mountEmpty } from './empty-panel.js';
 
 /** @import { Draw, Kind } from '../shared/kind.js' */
+/** @import { PanelMessage, ServerState } from '../shared/protocol.js' */
+/** @import { Caveats } from '../shared/rows.js' */
+/** @import { Address } from './empty-panel.js' */
 
 /** @type {Map<string, Kind>} */
 const kinds = new Map();
@@ -33,30 +36,32 @@ export async function loadKind(name) {
 export class Panel {
   /**
    * @param {HTMLElement} section
-   * @param {import('./empty-panel.js').Address} address
+   * @param {Address} address
    */
   constructor(section, address) {
     this.section = section;
     this.root = address.root;
     this.body = find(section, '.body');
     if (section.dataset.empty) section.dataset.empty = phrase(section.dataset.empty);
-    this.drawHeader = mountHeader(find(section, 'header'));
+    this.drawHeader = mountPanelHeader(find(section, 'header'));
     this.drawEmpty = mountEmpty(section, address);
     /** @type {Draw | undefined} */
     this.drawData = undefined;
     this.serverTurnMs = 0;
-    /** @type {{ causes: unknown[], until: number } | undefined} the inputs of the last draw, while it needs no repeat */
+    /**
+     * @type {{ causes: unknown[], until: number } | undefined} the inputs of the last draw, while it needs no repeat
+     */
     this.still = undefined;
   }
 
   /**
    * Draws the panel. If its kind throws, the other panels go on, and this one is marked so that it does not look live.
-   * @param {import('../shared/protocol.js').PanelMessage | undefined} message
-   * @param {import('../shared/protocol.js').ServerState} known
+   * @param {PanelMessage | undefined} message
+   * @param {ServerState} serverState
    */
-  draw(message, known) {
+  draw(message, serverState) {
     try {
-      if (message && message.kind === this.section.dataset.kind) this.drawMessage(message, known);
+      if (message && message.kind === this.section.dataset.kind) this.drawMessage(message, serverState);
     } catch (error) {
       if (String(error) !== this.lastError) console.error(error);
       this.lastError = String(error);
@@ -67,12 +72,12 @@ export class Panel {
   }
 
   /**
-   * @param {import('../shared/protocol.js').PanelMessage} message
-   * @param {import('../shared/protocol.js').ServerState} known
+   * @param {PanelMessage} message
+   * @param {ServerState} serverState
    */
-  drawMessage(message, known) {
+  drawMessage(message, serverState) {
     const { section, body } = this;
-    const { link, heardAt, status } = known;
+    const { link, heardAt, status } = serverState;
     const causes = () => [
       message,
       link,
@@ -102,42 +107,42 @@ export class Panel {
     const asOf = message.state !== 'live' ? message.read_at : isOffline ? heardAt : now;
     const hasData = asOf !== undefined && Boolean(message.data);
     section.classList.toggle('has-data', hasData);
-    const caveats = /** @type {Partial<import('../shared/rows.js').Caveats>} */ (message.data ?? {});
+    const caveats = /** @type {Partial<Caveats>} */ (message.data ?? {});
 
     // The header and the note take their room from the content, which then has to be drawn again.
     let stillMs = 0;
     let height = NaN;
     for (let pass = 0; pass < 3 && height !== body.clientHeight; pass++) {
       height = body.clientHeight;
-      const verdict = hasData ? this.drawWithin(translated(message.data), now, asOf) : { isEmpty: false };
-      this.serverTurnMs = verdict.serverTurnMs ?? 0;
-      stillMs = verdict.stillMs ?? 0;
-      section.classList.toggle('is-empty', verdict.isEmpty);
+      const result = hasData ? this.drawWithin(translated(message.data), now, asOf) : { isEmpty: false };
+      this.serverTurnMs = result.serverTurnMs ?? 0;
+      stillMs = result.stillMs ?? 0;
+      section.classList.toggle('is-empty', result.isEmpty);
       if (state === 'live') {
-        const quiet = verdict.quiet && status?.mqtt.cause ? t(`mqtt.${status.mqtt.cause}`) : verdict.quiet;
+        const quiet = result.quiet && status?.mqtt.cause ? t(`mqtt.${status.mqtt.cause}`) : result.quiet;
         const readAt = caveats.as_of ? t('read_at', { time: clock.moment(caveats.as_of) }) : '';
-        const alert = joined([verdict.alert || quiet, caveats.lacking && t('lacking', { n: caveats.lacking })]);
-        this.drawHeader(joined([readAt, verdict.summary, verdict.caption]), alert, verdict.level ?? 'warning');
+        const alert = joined([result.alert || quiet, caveats.lacking && t('lacking', { n: caveats.lacking })]);
+        this.drawHeader(joined([readAt, result.summary, result.caption]), alert, result.level ?? 'warning');
       } else {
         // A kind that draws rows reads a key of any type, so for it `wrong_type` means that the rows do not suit it.
-        const isMisfit = message.cause === 'wrong_type' && find(section, '.content').hasAttribute('data-options');
+        const isUnsuitable = message.cause === 'wrong_type' && find(section, '.content').hasAttribute('data-options');
         const cause = isOffline
           ? t('server.lost')
-          : causeOf(isMisfit ? 'misfit' : message.cause, tone === 'lost' ? message.connection : undefined);
+          : causeOf(isUnsuitable ? 'misfit' : message.cause, tone === 'lost' ? message.connection : undefined);
         this.drawHeader(
-          verdict.caption ?? '',
-          asOf === undefined ? cause : this.badgeFor(cause, clock.moment(asOf), known),
+          result.caption ?? '',
+          asOf === undefined ? cause : this.badgeFor(cause, clock.moment(asOf), serverState),
           tone,
         );
       }
-      const warning = state === 'error' ? said(message) : joined([verdict.note, ...notesOn(caveats)]);
+      const warning = state === 'error' ? serverText(message) : joined([result.note, ...notesOn(caveats)]);
       // A queue may be named ahead of its first job, which is no fault.
       this.drawNote(
         joined([warning, uncountedNote(caveats), queuesNote('queues.unknown.names', caveats.unknown_queues)]),
         hasData,
       );
       find(section, '.note').classList.toggle('is-calm', !warning);
-      if (verdict.isEmpty && tone !== 'warning') this.drawEmpty();
+      if (result.isEmpty && tone !== 'warning') this.drawEmpty();
     }
     if (state === 'live' && stillMs) {
       this.still = { causes: causes(), until: performance.now() + Math.min(stillMs, LONGEST_STILL_MS) };
@@ -145,16 +150,17 @@ export class Panel {
   }
 
   /**
-   * The badge of a stale panel. Two lines would crowd a narrow panel, so it may leave out a cause that the page's header gives.
+   * The badge of a stale panel. Two lines would crowd a narrow panel, so it may leave out a cause that the page's
+   * header gives.
    * @param {string} cause
    * @param {string} time
-   * @param {import('../shared/protocol.js').ServerState} known
+   * @param {ServerState} serverState
    */
-  badgeFor(cause, time, known) {
+  badgeFor(cause, time, serverState) {
     const whole = t('as_of', { cause, time });
     // On a phone the page's header scrolls out of view.
     const isSaidAbove =
-      !surface.isPhone && noticesOf(known).some(({ headline, explains }) => (explains ?? headline) === cause);
+      !surface.isPhone && noticesOf(serverState).some(({ headline, explains }) => (explains ?? headline) === cause);
     return isSaidAbove && wraps(find(this.section, 'header'), whole) ? t('as_of.short', { time }) : whole;
   }
 
@@ -187,10 +193,10 @@ export class Panel {
   }
 }
 
-/** @param {Partial<import('../shared/rows.js').Caveats>} caveats */
+/** @param {Partial<Caveats>} caveats */
 function notesOn(caveats) {
   const { cut, unreadable } = caveats;
-  const reason = said(caveats, 'unreadable_reason');
+  const reason = serverText(caveats, 'unreadable_reason');
   return [
     cut && (cut.of ? t('cut', { shown: cut.shown, of: cut.of }) : t('cut.unknown', { shown: cut.shown })),
     // The reason is for whoever is setting up.
@@ -201,7 +207,7 @@ function notesOn(caveats) {
   ];
 }
 
-/** @param {Partial<import('../shared/rows.js').Caveats>} caveats */
+/** @param {Partial<Caveats>} caveats */
 function uncountedNote({ uncounted }) {
   if (!uncounted) return '';
   const { count, at, reason } = uncounted;

@@ -1,7 +1,11 @@
-// Selects the screen that a display should show: the one that it was sent to, or is visiting, or else its own, or else the default.
+// Selects the screen that a display should show: the one that it was sent to, or is visiting, or else its own, or else
+// the default.
 
-/** While a display is away, `home` and `sent` are kept in its address, so that they outlast a reload. An empty name means the screen at the root. */
-export class Whereabouts {
+/**
+ * While a display is away, `home` and `sent` are kept in its address, so that they outlast a reload. An empty name
+ * means the screen at the root.
+ */
+export class ScreenSelection {
   /** @param {string | null} shown */
   constructor(shown) {
     const query = new URLSearchParams(location.search);
@@ -12,7 +16,8 @@ export class Whereabouts {
   }
 
   /**
-   * Makes `screen` the display's own. One that was sent elsewhere stays there, and keeps the home that it will return to.
+   * Makes `screen` the display's own. One that was sent elsewhere stays there, and keeps the home that it will return
+   * to.
    * @param {string} screen
    */
   moveHome(screen) {

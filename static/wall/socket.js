@@ -1,5 +1,7 @@
 // The WebSocket to the server. It reconnects for ever, and treats a long silence as a lost connection.
 
+/** @import { Message } from '../shared/protocol.js' */
+
 /** The server sends a beat after five quiet seconds. */
 const SILENCE_MS = 9000;
 const CONNECT_MS = 5000;
@@ -9,7 +11,7 @@ const SCREENS_CHANGED = 1012;
 /**
  * Handles a connection's events.
  * @typedef {object} Listener
- * @property {(message: import('../shared/protocol.js').Message) => void} onMessage
+ * @property {(message: Message) => void} onMessage
  * @property {() => void} onLost
  * @property {() => void} onRefused the server is down, wants another token, or no longer has this screen
  */

@@ -1,20 +1,23 @@
-// The stage: the content of one fetched page, which is its header, its panels, and the screens that take turns to arrange them.
+// The stage: the content of one fetched page, which is its header, its panels, and the screens that take turns to
+// arrange them.
 
 import { animationsWithin } from '../layout/animations.js';
-import { mountBanner } from './banner.js';
-import { find, setAttribute, setStyle } from '../shared/dom.js';
-import { addressOf } from './empty-panel.js';
-import { isKiosk } from '../page/kiosk.js';
-import { mountMasthead } from './page-header.js';
-import { noteAbsence } from '../layout/pager.js';
-import { Painter } from './draw-queue.js';
-import { Panel, loadKind } from './panel.js';
-import { phrase, usePhrases } from '../shared/translations.js';
-import { settle } from '../layout/rolling-digits.js';
-import { sum } from '../layout/space.js';
+import { noteHidden } from '../layout/pager.js';
+import { stopRolling } from '../layout/rolling-digits.js';
 import { scrollOnlyWhileSeen } from '../layout/scroll.js';
+import { sum } from '../layout/space.js';
 import { fitSurface, surface } from '../layout/surface.js';
-import { speak } from '../shared/words.js';
+import { isKiosk } from '../page/kiosk.js';
+import { find, setAttribute, setStyle } from '../shared/dom.js';
+import { phrase, setTranslations } from '../shared/translations.js';
+import { setWords } from '../shared/words.js';
+import { mountBanner } from './banner.js';
+import { DrawQueue } from './draw-queue.js';
+import { addressOf } from './empty-panel.js';
+import { mountPageHeader } from './page-header.js';
+import { Panel, loadKind } from './panel.js';
+
+/** @import { Boot, Grid, Screen, ServerState } from '../shared/protocol.js' */
 
 export class Stage {
   /**
@@ -39,14 +42,14 @@ export class Stage {
   }
 
   /**
-   * @param {import('../shared/protocol.js').Boot} boot
-   * @param {import('../shared/protocol.js').ServerState} known which the caller keeps current
+   * @param {Boot} boot
+   * @param {ServerState} serverState which the caller keeps current
    * @param {Stage} [earlier] the stage that this replaces; its screen stays on show if it still exists
    */
-  constructor(boot, known, earlier) {
-    /** @type {import('../shared/protocol.js').Boot} */
+  constructor(boot, serverState, earlier) {
+    /** @type {Boot} */
     this.boot = boot;
-    this.known = known;
+    this.serverState = serverState;
     const address = addressOf(boot);
     this.root = address.root;
     const isShown = (/** @type {{ name: string } | undefined} */ screen) => screen?.name === earlier?.screen.name;
@@ -56,40 +59,43 @@ export class Stage {
     this.turnNumber = Math.max(0, place);
     /** @type {number} */
     this.turnedAt = earlier && place >= 0 && earlier.boot.screens.length > 1 ? earlier.turnedAt : performance.now();
-    /** @type {import('../shared/protocol.js').Screen} */
+    /** @type {Screen} */
     this.screen = boot.screens[this.turnNumber];
     this.timer = 0;
     /** @type {boolean} whether someone has stopped the screens from taking turns */
     this.isHeld = earlier?.isHeld ?? false;
-    speak(boot.words);
-    usePhrases(boot.translations);
+    setWords(boot.words);
+    setTranslations(boot.translations);
     document.title = phrase(boot.title);
     document.documentElement.style.setProperty('--accent', boot.accent);
     document.documentElement.style.setProperty(
       '--backdrop',
       boot.background && `url("${this.root}${boot.background}")`,
     );
-    this.drawMasthead = mountMasthead(find(document, '.masthead'));
+    this.drawPageHeader = mountPageHeader(find(document, '.page-header'));
     this.drawBanner = mountBanner(find(document, '.banner'));
     const sections = /** @type {HTMLElement[]} */ ([...document.querySelectorAll('[data-panel]')]);
     this.panels = new Map(sections.map((section) => [section.dataset.panel, new Panel(section, address)]));
-    this.painter = new Painter();
+    this.drawQueue = new DrawQueue();
     this.draws = this.listDraws();
     this.scheduleTurn();
   }
 
   /**
-   * The draw functions by panel id. The page's frame comes first, since it decides the panels' sizes. They are made here because closures from the constructor would keep every earlier stage in memory.
+   * The draw functions by panel id. The page's frame comes first, since it decides the panels' sizes. They are made
+   * here because closures from the constructor would keep every earlier stage in memory.
    * @returns {Map<string, () => void>}
    */
   listDraws() {
     const draws = new Map([['', () => this.drawFrame()]]);
-    for (const [id = '', panel] of this.panels) draws.set(id, () => panel.draw(this.known.panels.get(id), this.known));
+    for (const [id = '', panel] of this.panels) {
+      draws.set(id, () => panel.draw(this.serverState.panels.get(id), this.serverState));
+    }
     return draws;
   }
 
   dispose() {
-    this.painter.forget();
+    this.drawQueue.clear();
     clearTimeout(this.timer);
   }
 
@@ -124,7 +130,10 @@ export class Stage {
     }
   }
 
-  /** Ends a screen's turn after a random delay. Without it, pages that the server turns could keep in step with the playlist, and some would never show. */
+  /**
+   * Ends a screen's turn after a random delay. Without it, pages that the server turns could keep in step with the
+   * playlist, and some would never show.
+   */
   endTurn() {
     const turns = [...this.panels.values()].map((panel) => (panel.section.hidden ? 0 : panel.serverTurnMs));
     const longest = Math.min(Math.max(0, ...turns), this.boot.turn_ms ?? 0);
@@ -133,19 +142,19 @@ export class Stage {
 
   /** Draws everything at once, for a change that must not be seen half done. */
   draw() {
-    this.painter.forget();
+    this.drawQueue.clear();
     for (const draw of this.draws.values()) draw();
   }
 
   /** @param {string} [id] of the one panel that has changed */
   drawSoon(id) {
-    this.painter.soon(id ? [this.draws.get(id) ?? []].flat() : this.draws.values());
+    this.drawQueue.schedule(id ? [this.draws.get(id) ?? []].flat() : this.draws.values());
   }
 
   drawFrame() {
-    const { boot, screen, known } = this;
+    const { boot, screen, serverState } = this;
     const marks = {
-      connection: known.link === 'online' ? 'online' : 'offline',
+      connection: serverState.link === 'online' ? 'online' : 'offline',
       screen: screen.name,
       theme: boot.asked_theme ?? screen.theme ?? boot.theme,
       lights: screen.lights ?? boot.lights,
@@ -154,8 +163,8 @@ export class Stage {
     // A canvas in the address is meant for this very display, and nobody scrolls a kiosk.
     const mayBePhone = !boot.asked_canvas?.size && !isKiosk;
     fitSurface(boot.asked_canvas ? boot.asked_canvas.size : screen.canvas, mayBePhone);
-    this.drawMasthead(phrase(screen.title ?? boot.title), known);
-    this.drawBanner(screen.banner, known);
+    this.drawPageHeader(phrase(screen.title ?? boot.title), serverState);
+    this.drawBanner(screen.banner, serverState);
     this.arrange();
   }
 
@@ -171,7 +180,7 @@ export class Stage {
       if (section.hidden !== order < 0) {
         section.hidden = order < 0;
         scrollOnlyWhileSeen(section, !section.hidden);
-        if (section.hidden) for (const leave of [noteAbsence, settle]) leave(section);
+        if (section.hidden) for (const leave of [noteHidden, stopRolling]) leave(section);
       }
       if (order < 0) continue;
       setStyle(section, '--area', grid.places[order][1].map((line) => line + 1).join(' / '));
@@ -183,7 +192,7 @@ export class Stage {
 
 /**
  * The panel that is plainly the largest, if one is.
- * @param {import('../shared/protocol.js').Grid} grid
+ * @param {Grid} grid
  */
 function centrepieceOf({ rows, columns, places }) {
   const sized = places.map(([id, [top, left, bottom, right]]) => ({

@@ -1,14 +1,16 @@
 // Runs the wall: passes the socket's messages to the stage, and replaces the stage when settings or screen change.
 
-import * as clock from '../shared/clock.js';
-import { Controls } from './controls.js';
 import { isKiosk, startKiosk } from '../page/kiosk.js';
 import { fetchPage, framesNewSite, reloadOnceServerAnswers, setAddress } from '../page/navigation.js';
+import * as clock from '../shared/clock.js';
 import { readBoot } from '../shared/protocol.js';
-import { SelfReport } from './display-reporter.js';
+import { Controls } from './controls.js';
+import { DisplayReporter } from './display-reporter.js';
+import { ScreenSelection } from './screen-selection.js';
 import { Connection } from './socket.js';
 import { Stage } from './stage.js';
-import { Whereabouts } from './screen-selection.js';
+
+/** @import { Boot, Message, ServerState } from '../shared/protocol.js' */
 
 /** In a flood, the server sends each panel no more often than this. A lone change comes at once. */
 const PACE_MS = 400;
@@ -16,16 +18,16 @@ const REFETCH_MS = 2000;
 /** During a rolling upgrade, page and socket may come from different builds for a while. */
 const UPGRADE_PACE_MS = 20000;
 
-/** @type {import('../shared/protocol.js').ServerState} */
-const known = { panels: new Map(), status: undefined, link: 'connecting', heardAt: 0 };
+/** @type {ServerState} */
+const serverState = { panels: new Map(), status: undefined, link: 'connecting', heardAt: 0 };
 const connection = new Connection({ onMessage, onLost, onRefused: () => follow() });
 const displayName = new URLSearchParams(location.search).get('name');
-const selfReport = displayName
-  ? new SelfReport((picture) => connection.send({ type: 'painted', screen: stage.screen.name, ...picture }))
+const reporter = displayName
+  ? new DisplayReporter((picture) => connection.send({ type: 'painted', screen: stage.screen.name, ...picture }))
   : undefined;
 
-const whereabouts = new Whereabouts(readBoot(document).screen);
-const controls = new Controls({ stage: () => stage, whereabouts, follow });
+const selection = new ScreenSelection(readBoot(document).screen);
+const controls = new Controls({ stage: () => stage, selection, follow });
 
 /** @type {Stage} */
 let stage;
@@ -42,14 +44,14 @@ export async function start() {
   if (isKiosk) startKiosk();
   controls.listen();
   tick();
-  selfReport?.keepReporting();
+  reporter?.keepReporting();
 }
 
-/** @param {import('../shared/protocol.js').Boot} boot */
+/** @param {Boot} boot */
 function mount(boot) {
   clock.setUtcOffset(boot.utc_offset);
   stage?.dispose();
-  stage = new Stage(boot, known, stage);
+  stage = new Stage(boot, serverState, stage);
   connect();
   paint();
 }
@@ -66,43 +68,43 @@ function connect() {
   })) {
     if (value) url.searchParams.set(name, value);
   }
-  if (whereabouts.sent !== null) url.searchParams.set('sent', whereabouts.sent);
+  if (selection.sent !== null) url.searchParams.set('sent', selection.sent);
   connection.open(url.href);
 }
 
-/** @param {import('../shared/protocol.js').Message} message */
+/** @param {Message} message */
 function onMessage(message) {
   if (message.type === 'reload') return void reloadOnceServerAnswers();
-  if (message.type === 'show') return obey(message.screen);
+  if (message.type === 'show') return onSentToScreen(message.screen);
   if (message.at) clock.synchronize(message.at, message.type === 'hello' || message.type === 'beat');
-  known.heardAt = clock.now();
+  serverState.heardAt = clock.now();
   if (message.type === 'panel') {
-    known.panels.set(message.id, message);
+    serverState.panels.set(message.id, message);
     stage.drawSoon(message.id);
   }
   if (message.type === 'status') {
-    known.status = message;
+    serverState.status = message;
     clock.setUtcOffset(message.utc_offset);
     stage.drawSoon();
     keepCurrent();
   }
   if (message.type === 'hello') {
-    known.link = 'online';
+    serverState.link = 'online';
     paint();
-    selfReport?.report();
+    reporter?.report();
   }
 }
 
 /** @param {string | null} screen */
-function obey(screen) {
-  whereabouts.send(screen);
-  setAddress(whereabouts.addressOf(stage.root, stage.boot.screen ?? ''));
+function onSentToScreen(screen) {
+  selection.send(screen);
+  setAddress(selection.addressOf(stage.root, stage.boot.screen ?? ''));
   // The socket's address tells the server where the display was sent, so it has to be opened anew.
   connect();
 }
 
 function onLost() {
-  known.link = 'offline';
+  serverState.link = 'offline';
   paint();
 }
 
@@ -121,13 +123,13 @@ function tick() {
 }
 
 function keepCurrent() {
-  const { status, link } = known;
+  const { status, link } = serverState;
   if (!status || link !== 'online') return;
   if (status.build !== stage.boot.build) {
     if (performance.now() > UPGRADE_PACE_MS || status.at > stage.boot.now) reloadOnceServerAnswers();
     return;
   }
-  const wanted = whereabouts.choices().find((name) => !name || stage.boot.all_screens.includes(name));
+  const wanted = selection.choices().find((name) => !name || stage.boot.all_screens.includes(name));
   const aim = `${status.layout} ${wanted}`;
   const isCurrent = status.layout === stage.boot.layout && wanted === (stage.boot.screen ?? '');
   if (!isCurrent && (aim !== fetched.aim || performance.now() - fetched.at > REFETCH_MS)) follow(aim);
@@ -139,8 +141,8 @@ async function follow(aim = '') {
   isFetching = true;
   try {
     let refusal;
-    for (const screen of whereabouts.choices()) {
-      const url = whereabouts.addressOf(stage.root, screen);
+    for (const screen of selection.choices()) {
+      const url = selection.addressOf(stage.root, screen);
       const answer = await fetchPage(url);
       if (answer.page) await swap(answer.page, url);
       refusal = answer.refusal;
@@ -170,8 +172,8 @@ async function swap(page, url) {
   if (framesNewSite(page)) return reloadOnceServerAnswers();
   Stage.adopt(page);
   // The server no longer updates the panels of other screens, so their data is dropped.
-  for (const id of known.panels.keys()) {
-    if (!stage.panels.has(id)) known.panels.delete(id);
+  for (const id of serverState.panels.keys()) {
+    if (!stage.panels.has(id)) serverState.panels.delete(id);
   }
   mount(boot);
 }

@@ -4,7 +4,7 @@
   var FIRST_WAIT_MS = 5000;
   var LONGEST_WAIT_MS = 160000;
   /** A request may hang, and never fail. */
-  var PATIENCE_MS = 60000;
+  var TIMEOUT_MS = 60000;
   var ASK_EVERY_MS = 5000;
   var WAIT_KEY = 'keywall-startup-wait';
 
@@ -73,7 +73,7 @@
         .catch(function () {});
     });
     var timeUp = new Promise(function (resolve) {
-      setTimeout(resolve, PATIENCE_MS);
+      setTimeout(resolve, TIMEOUT_MS);
     });
     return Promise.race([Promise.all(refreshed), timeUp]);
   }
@@ -107,5 +107,5 @@
   addEventListener('error', onError, true);
   addEventListener('startup-failed', fail);
   addEventListener('startup-done', forgetWait);
-  setTimeout(fail, PATIENCE_MS);
+  setTimeout(fail, TIMEOUT_MS);
 })();

@@ -54,7 +54,20 @@ test('the camera plays in a frame, says when its picture stops, and comes back',
   await page.screenshot({ path: info.outputPath('playing.png') });
 
   const statusFrom = (address) =>
-    `${runToEnd('curl', ['-s', '--noproxy', '*', '--interface', address, '-o', '/dev/null', '-w', '%{http_code}', `http://127.0.0.1:${playerPort}/gate/index.m3u8`])}`;
+    String(
+      runToEnd('curl', [
+        '-s',
+        '--noproxy',
+        '*',
+        '--interface',
+        address,
+        '-o',
+        '/dev/null',
+        '-w',
+        '%{http_code}',
+        `http://127.0.0.1:${playerPort}/gate/index.m3u8`,
+      ]),
+    );
   expect({ listed: statusFrom('127.0.0.1'), other: statusFrom('127.0.0.2') }).toEqual({ listed: '200', other: '401' });
 
   // A camera that hangs keeps its connection open.

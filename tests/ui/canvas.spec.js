@@ -6,7 +6,7 @@ import { SIZES } from './clipping.js';
 import { publish, published, tile } from './console.js';
 import { SCREENS, startEveryKind, startSite } from './every-kind.js';
 import { expect, open, panel, test, watchForReload } from './fixtures.js';
-import { press, type } from './hands.js';
+import { press, type } from './user-input.js';
 import { expectSameLayout } from './layout.js';
 import { freePort } from './servers.js';
 
@@ -92,7 +92,8 @@ test('a canvas in the address that is no size is refused, in words', async ({ pa
 test('a long notice turns pages, and loses no word, on a canvas', async ({ page, keywall }) => {
   const words = Array.from({ length: 240 }, (_, n) => `word${n}`);
   const wall = await keywall(
-    `panels.notice = { text = "${words.join(' ')}", turn_every = "1s" }\nscreens.a.areas = ["notice", "views", "queues", "devices", "timeline"]`,
+    `panels.notice = { text = "${words.join(' ')}", turn_every = "1s" }
+screens.a.areas = ["notice", "views", "queues", "devices", "timeline"]`,
   );
   await open(page, `${wall.url}/?canvas=1200x1100`);
   const seen = new Set();
@@ -136,7 +137,7 @@ test('the editor previews a canvas in its true shape, and publishes it', async (
   await expect(page.locator('[data-option=canvas]')).toContainText(/width and height/);
   await type(page.getByLabel('True size of an LED wall'), '6656 × 1792');
   await expect(page.getByRole('button', { name: 'Ultrawide · 6656×1792' })).toHaveAttribute('aria-pressed', 'true');
-  const shape = () => page.locator('.glass').evaluate(({ clientWidth, clientHeight }) => clientWidth / clientHeight);
+  const shape = () => page.locator('.viewport').evaluate(({ clientWidth, clientHeight }) => clientWidth / clientHeight);
   await expect.poll(shape).toBeCloseTo(6656 / 1792, 1);
   await expect(page.frameLocator('iframe').locator('html')).toHaveAttribute('data-shape', 'wide');
   await expect(page.frameLocator('iframe').locator('.is-scaled')).toHaveCount(0);

@@ -58,7 +58,8 @@ function settings() {
   return [
     ...IDS.map(
       (id) =>
-        `panels.${id} = { ${KINDS[id]}, unit = "kWh", warn_above = 80, critical_below = -50, alarms = false }\nscreens.${id}.areas = ["${id}"]`,
+        `panels.${id} = { ${KINDS[id]}, unit = "kWh", warn_above = 80, critical_below = -50, alarms = false }
+screens.${id}.areas = ["${id}"]`,
     ),
     ...Object.entries(GRIDS).map(([name, grid]) => `screens.${name}.areas = ${JSON.stringify(areas(grid))}`),
   ].join('\n');

@@ -3,7 +3,7 @@
 import { expect, test } from '@playwright/test';
 import { bandsOf } from '../../static/charts/limits.js';
 import { runFrom, runsOf, spread } from '../../static/charts/paths.js';
-import { extent, linear, percentOf, roundRange, snugRange, tickLabels } from '../../static/charts/scale.js';
+import { extent, linear, percentOf, roundRange, tickLabels, tightRange } from '../../static/charts/scale.js';
 import { DAY, clockTicks } from '../../static/charts/times.js';
 
 const check = (name, run, cases) =>
@@ -31,7 +31,7 @@ check('ticks are round', (values, most, ends) => roundRange(values, most, ends).
   [[140], 4, { min: 0, max: 100 }, [0, 50, 100, 150]],
 ]);
 
-check('a short axis wastes little room', (values, most) => snugRange(values, most), [
+check('a short axis wastes little room', (values, most) => tightRange(values, most), [
   [[-1200, 98000], 2, { low: -5000, high: 100000, ticks: [0, 50000, 100000] }],
   [[0, 97], 2, { low: 0, high: 100, ticks: [0, 50, 100] }],
 ]);
@@ -55,7 +55,7 @@ test('any two numbers get a finite axis that holds them', () => {
   const numbers = sizes.flatMap((size) => [size, -size]);
   const cases = numbers.flatMap((a) => numbers.flatMap((b) => [0, 3, 7].map((most) => [[a, b], most])));
   const isSound = ([values, most]) => {
-    const range = snugRange(values, most);
+    const range = tightRange(values, most);
     const isInside = (value) => Math.abs(linear(range, 0, 1)(value) - 0.5) < 0.501;
     return (
       range.low < range.high &&

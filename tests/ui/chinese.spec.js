@@ -2,7 +2,7 @@
 
 import { dialog, fillApplication, previewed, tile } from './console.js';
 import { expect, open, panel, test } from './fixtures.js';
-import { press, type, upload } from './hands.js';
+import { press, type, upload } from './user-input.js';
 import { freePort } from './servers.js';
 
 const FAULTY = `language = "zh"

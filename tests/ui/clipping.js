@@ -25,7 +25,7 @@ export const clipped = (page, selector = '.stage') =>
         if (!node.data.trim() || !element.checkVisibility({ visibilityProperty: true, opacityProperty: true })) {
           continue;
         }
-        const name = `${element.closest('[data-panel]')?.dataset.panel ?? 'masthead'}: "${node.data.slice(0, 60)}"`;
+        const name = `${element.closest('[data-panel]')?.dataset.panel ?? 'header'}: "${node.data.slice(0, 60)}"`;
         const size =
           parseFloat(getComputedStyle(element).fontSize) *
           (element.getScreenCTM ? Math.hypot(element.getScreenCTM().a, element.getScreenCTM().b) : 1);

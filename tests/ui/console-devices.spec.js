@@ -2,7 +2,7 @@
 
 import { dialog } from './console.js';
 import { expect, test } from './fixtures.js';
-import { press } from './hands.js';
+import { press } from './user-input.js';
 
 const ODD_NAMES = ['..', '.', '/', 'a/../b', '-', '100%', '一号楼'];
 const row = (page, id) => page.locator(`tr[data-id="${id}"]`);

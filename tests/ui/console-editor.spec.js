@@ -14,7 +14,7 @@ import {
   tile,
 } from './console.js';
 import { expect, open, panel, test } from './fixtures.js';
-import { choose, drag, press, strike, type, upload } from './hands.js';
+import { choose, drag, press, pressKeys, type, upload } from './user-input.js';
 
 test.beforeEach(({ redis }) => fillApplication(redis));
 
@@ -72,10 +72,10 @@ test('panels are swapped, resized, copied and removed by mouse and by keys, and 
   await page.keyboard.press('Control+z');
   await drag(tile(page, 'b').locator('[data-handle=w]'), tile(page, 'a'), { x: 1, y: 0.5 });
   await tile(page, 'a').click();
-  await strike(page, 'Control+d');
+  await pressKeys(page, 'Control+d');
   expect(await areas()).toEqual(['a b', 'visitors b']);
   await tile(page, 'b').click();
-  await strike(page, 'Delete');
+  await pressKeys(page, 'Delete');
   await press(page, 'Close gaps');
   expect(await areas()).toEqual(['a', 'visitors']);
   expect(Object.keys(plainly(await published(wall)).panels)).toEqual(['a', 'visitors']);

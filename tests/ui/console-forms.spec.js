@@ -1,9 +1,10 @@
 // Types into every field of every form that edits the wall, publishes, and finds each value stored.
-// Text in Chinese goes in through an input method. The last test fails when the schema gains an option that is not typed here.
+// Text in Chinese goes in through an input method. The last test fails when the schema gains an option that is not
+// typed here.
 
 import { PICTURE, dialog, option, publish, published, tile, unfold } from './console.js';
 import { expect, test } from './fixtures.js';
-import { choose, compose, press, strike, type, upload } from './hands.js';
+import { choose, compose, press, pressKeys, type, upload } from './user-input.js';
 
 const CONNECTION = (redis) => `connections.app.url = "redis://127.0.0.1:${redis.port}"`;
 /** Stands for a file that is chosen with the pointer. */
@@ -103,7 +104,7 @@ const PANELS = [
   { kind: 'plan', key: 'p', image: UPLOAD },
   { kind: 'image', images: UPLOAD, fit: 'cover', turn_every: '9s' },
 ].map((panel) => ({ title: `标题${panel.kind}`, ...panel }));
-/** A map's pins are typed. Those of a picture are dragged, in console-hands.spec.js. */
+/** A map's pins are typed. Those of a picture are dragged, in console-input.spec.js. */
 const MAP_PINS = { pins: { 北京: [116.4, 39.9] } };
 
 const LOOK = {
@@ -221,7 +222,7 @@ for (const [half, panels] of [PANELS.slice(0, 9), PANELS.slice(9)].entries()) {
       await fillIn(page.locator('.side'), settings);
       expected[ids[index]] = { kind, ...settings };
       if (!settings.geojson) continue;
-      await strike(page, 'Escape');
+      await pressKeys(page, 'Escape');
       await press(page, 'Landscape');
       await fillIn(page.locator('.side'), MAP_PINS);
       Object.assign(expected[ids[index]], MAP_PINS);
@@ -257,7 +258,7 @@ test('every field of the look, a screen, devices, mappings and watches takes typ
     const [[name, settings]] = Object.entries(ENTRIES[section]);
     await press(page, label);
     await write(dialog(page).getByLabel('Name'), name);
-    await strike(page, 'Enter');
+    await pressKeys(page, 'Enter');
     await expect(dialog(page).getByRole('button', { name: 'Done' })).toBeVisible();
     await fillIn(dialog(page), settings);
     await press(dialog(page), 'Done');

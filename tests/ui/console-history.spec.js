@@ -2,7 +2,7 @@
 
 import { dialog } from './console.js';
 import { expect, open, panel, test } from './fixtures.js';
-import { choose, press, type } from './hands.js';
+import { choose, press, type } from './user-input.js';
 import { HOUR, recordPast, zoneAt } from './past.js';
 
 test('a false reading is told of calmly, and the admin corrects an hour and blanks a day', async ({

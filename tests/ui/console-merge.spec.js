@@ -49,7 +49,7 @@ function combine(mine, theirs, decide) {
     conflicts.push({ ...conflict, side });
     return side;
   };
-  return { ...mine.combinedWith({ revision: 2, wall: theirs.wall }, settle), conflicts };
+  return { ...mine.mergedWith({ revision: 2, wall: theirs.wall }, settle), conflicts };
 }
 
 const set = (path, value) => (edits) => edits.set(path.split('.'), value);
@@ -286,7 +286,10 @@ function changeAtRandom(edits, below, side) {
   if (edits.wall.playlist && !edits.wall.playlist.screens) edits.set(['playlist'], undefined);
 }
 
-/** A wall as separate facts, each of which an editor can change: a setting's value, a panel being on a screen, and its box. */
+/**
+ * A wall as separate facts, each of which an editor can change: a setting's value, a panel being on a screen, and its
+ * box.
+ */
 function factsOf(wall) {
   const facts = new Map();
   const note = (value, path) =>
@@ -359,7 +362,8 @@ test('no change is lost unless it was shown as a conflict, and what comes out is
         renamed.some(({ to }) => after.get(fact) === to);
       for (const fact of lost.filter((one) => !isTold(one))) fail(`${side} lost ${fact}`);
 
-      // A panel that one side has moved is where that side put it, unless the layout was in conflict or it made room for a new one.
+      // A panel that one side has moved is where that side put it, unless the layout was in conflict or it made room
+      // for a new one.
       for (const [name, screen] of Object.entries(edits.wall.screens ?? {})) {
         const old = BASE.screens[screenId(name, screen)];
         const merged = Object.entries(wall.screens ?? {}).find(

@@ -3,7 +3,7 @@
 import { assign, newlyCovered } from '../../static/console/mapping.js';
 import { dialog, publish, published } from './console.js';
 import { expect, open, panel, test } from './fixtures.js';
-import { press, type } from './hands.js';
+import { press, type } from './user-input.js';
 
 const post = (wall, topic, body) => wall.send(`readings?topic=${topic}`, body);
 const pick = (page, topic) => page.locator('.topics').getByRole('button', { name: topic }).click();

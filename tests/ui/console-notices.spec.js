@@ -2,7 +2,7 @@
 
 import { dialog } from './console.js';
 import { expect, open, panel, test } from './fixtures.js';
-import { press, type, typeTime } from './hands.js';
+import { press, type, typeTime } from './user-input.js';
 
 const PHONE = { width: 375, height: 700 };
 const overflow = (page) => page.evaluate(() => document.documentElement.scrollWidth - innerWidth);
@@ -34,7 +34,7 @@ test('staff sign in on a phone, post a notice, and see nothing else', async ({ p
   await press(dialog(page), 'Take down');
   await expect(panel(display, 'notice')).not.toContainText('欢迎');
   await press(page, 'Sign out');
-  await expect(page.locator('main.door')).toBeVisible();
+  await expect(page.locator('main.login')).toBeVisible();
 });
 
 test('Edit sets a half-written notice aside, and asks before it drops a change', async ({ page, keywall }) => {

@@ -2,7 +2,7 @@
 
 import { dialog } from './console.js';
 import { expect, test } from './fixtures.js';
-import { press, strike, type } from './hands.js';
+import { press, pressKeys, type } from './user-input.js';
 
 const LONG_ERROR = 'the mail server said no. '.repeat(10);
 const row = (page, id) => page.locator(`tr[data-id="${id}"]`);
@@ -89,7 +89,7 @@ test("an opened error, a selection and the keyboard's place outlast new deaths",
   await expect(row(page, 'first').locator('pre')).toBeVisible();
 
   await row(page, 'first').locator('summary').click();
-  await strike(page, 'Tab');
+  await pressKeys(page, 'Tab');
   await outlast('c');
   await expect(row(page, 'first').getByRole('button', { name: 'Retry' })).toBeFocused();
 
@@ -160,7 +160,7 @@ test('a job with any id is found and tended, and its queue is removed once it is
   await expect(page.getByRole('button', { name: 'Remove queue' })).toBeDisabled();
   for (const id of ids) {
     await type(page.getByLabel("A job's id"), ` ${id} `);
-    await strike(page, 'Enter');
+    await pressKeys(page, 'Enter');
     await expect(page.locator('.jobs h3')).toHaveText('邮件Delayed');
     await press(page, 'Run now');
     await expect(page.locator('.jobs h3')).toHaveText('邮件Ready');

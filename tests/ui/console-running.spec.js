@@ -3,7 +3,7 @@
 import AxeBuilder from '@axe-core/playwright';
 import { dialog, fillApplication, tile } from './console.js';
 import { expect, open, test, watchForReload } from './fixtures.js';
-import { press, type } from './hands.js';
+import { press, type } from './user-input.js';
 
 const SCREENS = 'screens.a.areas = ["devices"]\nscreens.b.areas = ["queues"]\nscreens.c.areas = ["views"]';
 const PHONE = { width: 375, height: 700 };

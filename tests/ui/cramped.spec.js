@@ -4,12 +4,18 @@ import { SIZES, expectToFit } from './clipping.js';
 import { expect, open, panel, test } from './fixtures.js';
 import { collection, feature, square } from './media-files.js';
 
-/** A Chinese wall with one panel, in the first cell of a grid. It has no banner, which would resize the cell a moment after a value. */
+/**
+ * A Chinese wall with one panel, in the first cell of a grid. It has no banner, which would resize the cell a moment
+ * after a value.
+ */
 function inCell(columns, rows, options) {
   const areas = Array.from({ length: rows }, (_, row) =>
     Array.from({ length: columns }, (_, column) => (row + column ? '.' : 'p')).join(' '),
   );
-  return `language = "zh"\nscreens.s.banner = false\nscreens.s.areas = ${JSON.stringify(areas)}\npanels.p = { ${options} }`;
+  return `language = "zh"
+screens.s.banner = false
+screens.s.areas = ${JSON.stringify(areas)}
+panels.p = { ${options} }`;
 }
 const expectWhole = (page) => expectToFit(page, { '1080p': SIZES['1080p'] }, '.panel');
 

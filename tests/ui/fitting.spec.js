@@ -1,12 +1,13 @@
 // Long, similar and Chinese texts fit their panels at every size.
 
-import { DEVICES, LONG, NOTICE, QUEUES, SETTINGS, fill } from './awkward.js';
+import { DEVICES, LONG, NOTICE, QUEUES, SETTINGS, fill } from './long-names.js';
 import { SIZES, clipped, expectToFit } from './clipping.js';
 import { expect, open, panel, test } from './fixtures.js';
 
 const TABLE =
   'panels.rank = { kind = "table", key = "rank", columns = ["name", { field = "value", heading = "Energy used this month", unit = "kWh", warn_above = 9e5 }] }';
-const CROWDED = `${SETTINGS}${TABLE}\nscreens.s.areas = ["power water visits money", "readings queues views devices", "featured rank timeline devices"]`;
+const CROWDED = `${SETTINGS}${TABLE}
+screens.s.areas = ["power water visits money", "readings queues views devices", "featured rank timeline devices"]`;
 
 async function openFilled(page, keywall, redis, config, { flags = [], query = '' } = {}) {
   const wall = await keywall(config, flags);

@@ -2,7 +2,7 @@
 
 import { readFileSync, readdirSync } from 'node:fs';
 import { test as base, expect } from '@playwright/test';
-import { BINARY, PATIENCE_MS, Server, brokerFiles, freePort, redisCommand, runToEnd, waitFor } from './servers.js';
+import { BINARY, Server, TIMEOUT_MS, brokerFiles, freePort, redisCommand, runToEnd, waitFor } from './servers.js';
 
 export { expect };
 
@@ -49,7 +49,9 @@ export async function serveFromFolder(page, folder) {
   });
 }
 
-/** Playwright sets a colour scheme for every context, by a command that Firefox ESR lacks. The wall never asks for one. */
+/**
+ * Playwright sets a colour scheme for every context, by a command that Firefox ESR lacks. The wall never asks for one.
+ */
 function leaveOutColourScheme(browser) {
   const session = browser._connection.toImpl(browser)._browserSession;
   const send = session.send.bind(session);
@@ -107,7 +109,7 @@ export const test = base.extend({
         const response = await fetch(`${wall.url}/api/v1/${path}`, {
           method,
           body: JSON.stringify(body),
-          signal: AbortSignal.timeout(PATIENCE_MS),
+          signal: AbortSignal.timeout(TIMEOUT_MS),
         });
         const text = await response.text();
         expect(response.ok, text).toBe(true);

@@ -132,7 +132,8 @@ test('a browser that cannot start does not fill the disk, and is tried until it 
   const metrics = join(wall.dir, 'display/kiosk/BrowserMetrics');
   const browser = script(
     wall,
-    `[ -e ${wall.dir}/mended ] && exec chromium "$@"\nls ${metrics}/* >&2; mkdir -p ${metrics}; touch ${metrics}/$$.pma; exit 1`,
+    `[ -e ${wall.dir}/mended ] && exec chromium "$@"
+ls ${metrics}/* >&2; mkdir -p ${metrics}; touch ${metrics}/$$.pma; exit 1`,
   );
   const tv = await kiosk([`${wall.url}/?name=tv`, '--browser', browser, '--data-dir', join(wall.dir, 'display')]);
   await waitFor('three starts', () => opens(tv) >= 3);

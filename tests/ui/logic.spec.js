@@ -9,7 +9,7 @@ function cases(title, file, call, table) {
     const module = await page.evaluateHandle(async (name) => {
       // The paths start in static/, one folder above the page's first script.
       const load = (path) => import(new URL(`../${path}`, document.querySelector('script[src]').src));
-      (await load('shared/words.js')).speak(JSON.parse(document.getElementById('boot').textContent).words);
+      (await load('shared/words.js')).setWords(JSON.parse(document.getElementById('boot').textContent).words);
       return load(name);
     }, file);
     for (const row of table) {
@@ -47,13 +47,13 @@ cases('columns share a width', 'layout/space.js', ({ shareWidth }, row) => share
 ]);
 
 /** A step is the time of a draw, `away` for a turn of the playlist, or a new room. */
-const pagesSeen = ({ Pager, noteAbsence }, [count, steps]) => {
+const pagesSeen = ({ Pager, noteHidden }, [count, steps]) => {
   const section = document.createElement('div');
   const items = [...Array(count).keys()];
   const pager = new Pager(section, 2000);
   let room = 2;
   return steps.flatMap((step) => {
-    if (step === 'away') noteAbsence(section);
+    if (step === 'away') noteHidden(section);
     room = step.room ?? room;
     return typeof step === 'number' ? pager.turn(items, room, step).join('') : [];
   });
@@ -68,8 +68,11 @@ cases('pages turn by the time that they were seen', 'layout/pager.js', pagesSeen
   [6, [9e6, 0, 9e9], ['01', '01', '23']],
 ]);
 
-/** The cells that a table never shows, when it is drawn once a second, and each screen of its playlist has a height and a width. */
-const cellsMissed = async ({ Pager, noteAbsence }, [screens, seconds, leavesBetween]) => {
+/**
+ * The cells that a table never shows, when it is drawn once a second, and each screen of its playlist has a height and
+ * a width.
+ */
+const cellsMissed = async ({ Pager, noteHidden }, [screens, seconds, leavesBetween]) => {
   const { cellKeys } = await import(new URL('../panels/table-layout.js', document.querySelector('script[src]').src));
   const parts = (count, size) =>
     Array.from({ length: Math.ceil(count / size) }, (_, part) =>
@@ -86,7 +89,7 @@ const cellsMissed = async ({ Pager, noteAbsence }, [screens, seconds, leavesBetw
         missed.delete(key);
       }
     }
-    if (leavesBetween) noteAbsence(section);
+    if (leavesBetween) noteHidden(section);
   }
   return [...missed];
 };

@@ -15,7 +15,8 @@ const LONG = '三号楼地下二层东侧冷冻机房循环水泵出口压力传
 const CONFIG = `title = "${LONG}"
 metrics."出口压力平均值与峰值之差".warn_above = 1e6
 panels.big = { kind = "stat", key = "big", unit = "千瓦时", title = "${LONG}" }`;
-const STATS = `${CONFIG}\nscreens.stats.areas = ["big big devices", "readings queues views", "featured timeline views"]`;
+const STATS = `${CONFIG}
+screens.stats.areas = ["big big devices", "readings queues views", "featured timeline views"]`;
 
 async function fillAwkwardly(wall, redis) {
   const values = [-123456789.125, 1e21, 0.000001234, -40, 99999999999, 21.5, 0, 1e-3, 'door is open', 65535, 3, 4];

@@ -1,4 +1,5 @@
-// Runs the examples of docs/panels.md, the README and the Chinese guide as they are written. With KEYWALL_PICTURES set, saves the manual's pictures.
+// Runs the examples of docs/panels.md, the README and the Chinese guide as they are written. With KEYWALL_PICTURES set,
+// saves the manual's pictures.
 
 import { readFileSync, readdirSync } from 'node:fs';
 import { expect, open, test } from './fixtures.js';

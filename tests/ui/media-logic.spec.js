@@ -4,7 +4,7 @@ import { expect, test } from '@playwright/test';
 import { matcher } from '../../static/panels/plan/names.js';
 import { placeLabels } from '../../static/panels/plan/placing.js';
 import { fitProjection } from '../../static/panels/plan/projection.js';
-import { heartOf, shapeOf } from '../../static/panels/plan/shapes.js';
+import { interiorPoint, shapeOf } from '../../static/panels/plan/shapes.js';
 import { square } from './media-files.js';
 
 test('a label finds its feature leniently, but never by a guess', () => {
@@ -84,7 +84,7 @@ test('malformed geometry gives nothing, and a label lies inside its largest part
   ).toEqual([[1, 2, 3]]);
   const within = ([x, y], from, to) => x > from && x < to && y > from && y < to;
   for (const wind of [(ring) => ring, (ring) => ring.reverse()]) {
-    const heart = heartOf([[square(200, 200, 10)], [wind(square(0, 0, 100)), square(20, 20, 60)]]);
+    const heart = interiorPoint([[square(200, 200, 10)], [wind(square(0, 0, 100)), square(20, 20, 60)]]);
     expect([within(heart, 0, 100), within(heart, 20, 80)]).toEqual([true, false]);
   }
 });
@@ -92,7 +92,7 @@ test('malformed geometry gives nothing, and a label lies inside its largest part
 test('a label is nearer to its own pin than to any other, or has a line that shows and that no label hides', () => {
   let seed = 7;
   const random = () => (seed = (seed * 16807) % 2147483647) / 2147483647;
-  const room = { width: 900, height: 500, rem: 16, groundArea: 900 * 500 };
+  const room = { width: 900, height: 500, rem: 16, backgroundArea: 900 * 500 };
   const endOf = ({ left, top, width, height }, { x, y }) => ({
     x: Math.max(left, Math.min(x, left + width)),
     y: Math.max(top, Math.min(y, top + height)),
@@ -133,7 +133,7 @@ test('a label is nearer to its own pin than to any other, or has a line that sho
 test('labels never meet, each has a page, and the worst is on every page', () => {
   let seed = 1;
   const random = () => (seed = (seed * 16807) % 2147483647) / 2147483647;
-  const room = { width: 900, height: 500, rem: 16, groundArea: 900 * 500 };
+  const room = { width: 900, height: 500, rem: 16, backgroundArea: 900 * 500 };
   const meet = (a, b) =>
     a.left < b.left + b.width && b.left < a.left + a.width && a.top < b.top + b.height && b.top < a.top + a.height;
   // How many labels, how far their pins are spread, and how many are warnings.
@@ -166,6 +166,6 @@ test('labels never meet, each has a page, and the worst is on every page', () =>
   }
   const two = [0, 2].map((rank) => ({ x: 50, y: 25, width: 100, height: 48, rank }));
   expect(
-    placeLabels(two, { width: 110, height: 50, rem: 16, groundArea: 5000 }).map((page) => [...page.keys()]),
+    placeLabels(two, { width: 110, height: 50, rem: 16, backgroundArea: 5000 }).map((page) => [...page.keys()]),
   ).toEqual([[1]]);
 });

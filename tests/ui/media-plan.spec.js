@@ -14,8 +14,11 @@ test('pins follow a hash, keep their places on the picture, and tell levels and 
   redis,
 }) => {
   redis.run('HSET', 'rooms', 'Hall', '21.5', 'Lab', '22', 'Attic', '19', 'Store', 'null');
-  const options =
-    'key = "rooms"\nimage = "floor.svg"\nunit = "°C"\ncritical_above = 30\npins = { Hall = [20, 35], Lab = [80, 70], Store = [50, 10] }';
+  const options = `key = "rooms"
+image = "floor.svg"
+unit = "°C"
+critical_above = 30
+pins = { Hall = [20, 35], Lab = [80, 70], Store = [50, 10] }`;
   await open(page, (await keywall(plan(options), [], { files: { 'floor.svg': FLOOR } })).url);
   await expect(tag(page, 'Hall')).toHaveText('Hall21.5°C');
   await expect(panel(page, 'p').locator('.note')).toHaveText('1 not on the plan: Attic');
@@ -30,7 +33,7 @@ test('pins follow a hash, keep their places on the picture, and tell levels and 
     await expect
       .poll(async () => {
         const [floor, pin] = await Promise.all(
-          ['.ground img', '.pin[data-level="critical"]'].map((part) => page.locator(part).boundingBox()),
+          ['.background img', '.pin[data-level="critical"]'].map((part) => page.locator(part).boundingBox()),
         );
         return [
           floor.width / floor.height,
@@ -61,7 +64,7 @@ test('regions are shaded from a zset, with holes and islands, and the map is dra
   );
   await expect(page.locator('.shades')).toHaveText('102,000 kWhNo value');
   await expect(tag(page, 'Well')).toHaveText('Well5kWh');
-  const regionsAt = await page.locator('.ground svg').evaluate((svg) => {
+  const regionsAt = await page.locator('.background svg').evaluate((svg) => {
     window.outlines = 0;
     new MutationObserver(() => window.outlines++).observe(svg.parentNode, {
       subtree: true,
@@ -125,7 +128,11 @@ test('crowded labels fit at every size, stay distinct, and the worst is always t
   redis.run('HSET', 'h', ...names.flatMap((name, n) => [name, n === 23 ? '101325.5' : `${n}.25`]));
   const pins = names.map((name, n) => `"${name}" = [${n < 12 ? n * 9 : 50}, ${(n % 3) * 50}]`).join(', ');
   const shared = 'key = "h"\nunit = "kPa"\ncritical_above = 1000';
-  const config = `${plan(`${shared}\nimage = "floor.svg"\npins = { ${pins} }`, '["p m", "views m"]')}\n[panels.m]\nkind = "plan"\n${shared}\ngeojson = "map.json"`;
+  const config = `${plan(`${shared}\nimage = "floor.svg"\npins = { ${pins} }`, '["p m", "views m"]')}
+[panels.m]
+kind = "plan"
+${shared}
+geojson = "map.json"`;
   await open(
     page,
     (await keywall(config, [], { files: { 'floor.svg': FLOOR, 'map.json': collection(districts(names, 6)) } })).url,

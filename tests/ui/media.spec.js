@@ -40,8 +40,8 @@ test('pages of notices show every word', async ({ page, keywall, redis }) => {
     'Last',
   ];
   redis.run('RPUSH', 'news', ...items);
-  const config =
-    'panels.p = { kind = "notice", key = "news", turn_every = "1s" }\nscreens.default = { areas = ["p views", "queues views"], columns = [1, 2] }';
+  const config = `panels.p = { kind = "notice", key = "news", turn_every = "1s" }
+screens.default = { areas = ["p views", "queues views"], columns = [1, 2] }`;
   await open(page, (await keywall(config)).url);
   await expect(panel(page, 'p').locator('.summary')).toHaveText(/\d \/ \d/);
   const pages = [];
@@ -67,8 +67,9 @@ test('a ticker keeps its pace through other messages and new texts, and stands s
   redis,
 }) => {
   redis.run('RPUSH', 'news', 'One', 'Two');
-  const config =
-    'panels.p = { kind = "notice", key = "news", style = "ticker", turn_every = "2s" }\npanels.n = { kind = "stat", key = "n" }\nscreens.default = { areas = ["n", "p"], rows = [5, 1] }';
+  const config = `panels.p = { kind = "notice", key = "news", style = "ticker", turn_every = "2s" }
+panels.n = { kind = "stat", key = "n" }
+screens.default = { areas = ["n", "p"], rows = [5, 1] }`;
   await open(page, (await keywall(config)).url);
   const spans = panel(page, 'p').locator('.ticker span');
   await expect(spans.nth(2)).toHaveText(/One|Two/);
@@ -181,8 +182,9 @@ test('an SVG runs no script, in a panel or at its own address', async ({ page, c
     'a.svg': picture('red', '<script>document.documentElement.setAttribute("ran", ""); localStorage.ran = 1</script>'),
   };
   redis.run('HSET', 'h', 'a', '1');
-  const config =
-    'panels.i = { kind = "image", images = ["a.svg"] }\npanels.p = { kind = "plan", key = "h", image = "a.svg", pins.a = [5, 5] }\nscreens.default.areas = ["i p"]';
+  const config = `panels.i = { kind = "image", images = ["a.svg"] }
+panels.p = { kind = "plan", key = "h", image = "a.svg", pins.a = [5, 5] }
+screens.default.areas = ["i p"]`;
   await open(page, (await keywall(config, [], { files })).url);
   const direct = await context.newPage();
   for (const id of ['i', 'p']) {

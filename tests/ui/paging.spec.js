@@ -21,7 +21,10 @@ async function expectToSee(page, selector, expected) {
 }
 
 const playlist = (every, areas) =>
-  `playlist = { screens = ["a", "b"], every = "${every}" }\nscreens.a.areas = ${areas}\nscreens.b.areas = ["timeline"]\n`;
+  `playlist = { screens = ["a", "b"], every = "${every}" }
+screens.a.areas = ${areas}
+screens.b.areas = ["timeline"]
+`;
 
 for (const [name, every, turn] of [
   ['keeps step with the pages', '2s', '1s'],
@@ -130,7 +133,8 @@ test('a page size beyond the room makes more pages', async ({ page, keywall }) =
 test('columns that find no room get pages of their own', async ({ page, keywall, redis }) => {
   const fields = numbered(7, 'f');
   const wall = await keywall(
-    `screens.s.areas = ["wide . . . ."]\npanels.wide = { kind = "table", key = "wide", turn_every = "1s", columns = ${JSON.stringify(['name', ...fields])} }`,
+    `screens.s.areas = ["wide . . . ."]
+panels.wide = { kind = "table", key = "wide", turn_every = "1s", columns = ${JSON.stringify(['name', ...fields])} }`,
   );
   redis.run(
     'RPUSH',

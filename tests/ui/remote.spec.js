@@ -130,7 +130,9 @@ test('a kiosk can visit a screen with a frame, whose page does not keep the keys
     'index.html': '<input><script>document.querySelector("input").focus()</script>',
   });
   const wall = await keywall(
-    `panels.frame.url = "http://127.0.0.1:${port}/"\nscreens.a.areas = ["frame"]\nscreens.b = { title = "Other", areas = ["views"] }`,
+    `panels.frame.url = "http://127.0.0.1:${port}/"
+screens.a.areas = ["frame"]
+screens.b = { title = "Other", areas = ["views"] }`,
   );
   await open(page, `${wall.url}/s/b?kiosk`);
   await page.keyboard.press('ArrowRight');

@@ -4,7 +4,7 @@ import { execFileSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, open, panel, test, watchForReload } from './fixtures.js';
-import { type } from './hands.js';
+import { type } from './user-input.js';
 import { freePort, nginxBefore } from './servers.js';
 
 const SCREENS = `
@@ -105,7 +105,10 @@ test('saving the settings updates an open display, and a bad edit says why', asy
   redis.run('SET', 'orders', '42');
   await open(page, `${wall.url}/s/ops`);
   const hasReloaded = await watchForReload(page);
-  const edited = `theme = "light"\naccent = "#008060"\nlogo = "logo.svg"\npanels.orders = { kind = "stat", key = "orders" }${SCREENS.replace('"queues"', '"orders"')}`;
+  const edited = `theme = "light"
+accent = "#008060"
+logo = "logo.svg"
+panels.orders = { kind = "stat", key = "orders" }${SCREENS.replace('"queues"', '"orders"')}`;
   wall.write('keywall.toml', edited);
   await expect(panel(page, 'orders').locator('.headline')).toHaveText('42');
   await expect(panel(page, 'orders')).toHaveCSS('background-color', 'rgb(255, 255, 255)');

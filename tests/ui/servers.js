@@ -11,14 +11,14 @@ import { setTimeout as sleep } from 'node:timers/promises';
 export const BINARY = resolve(process.env.KEYWALL_BINARY ?? 'target/debug/keywall');
 
 /** Generous, since only a failing test waits this long. */
-export const PATIENCE_MS = 40_000;
+export const TIMEOUT_MS = 40_000;
 
 /** A test's own time-out cannot interrupt a synchronous call, so each has one. */
 export const runToEnd = (program, words) =>
-  execFileSync(program, words, { timeout: PATIENCE_MS, killSignal: 'SIGKILL', stdio: 'pipe' });
+  execFileSync(program, words, { timeout: TIMEOUT_MS, killSignal: 'SIGKILL', stdio: 'pipe' });
 
-export async function waitFor(what, probe, patienceMs = PATIENCE_MS) {
-  for (const deadline = Date.now() + patienceMs; Date.now() < deadline; await sleep(20)) {
+export async function waitFor(what, probe, timeoutMs = TIMEOUT_MS) {
+  for (const deadline = Date.now() + timeoutMs; Date.now() < deadline; await sleep(20)) {
     const found = await probe();
     if (found) return found;
   }
@@ -36,7 +36,7 @@ export async function freePort() {
 
 function isOpen(port) {
   const socket = connect(port, '127.0.0.1');
-  return once(socket, 'connect', { signal: AbortSignal.timeout(PATIENCE_MS) })
+  return once(socket, 'connect', { signal: AbortSignal.timeout(TIMEOUT_MS) })
     .then(
       () => true,
       () => false,
@@ -74,7 +74,7 @@ export class Server {
   async kill() {
     if (!this.child?.pid || this.child.exitCode !== null || this.child.signalCode) return;
     process.kill(-this.child.pid, 'SIGKILL');
-    await once(this.child, 'exit', { signal: AbortSignal.timeout(PATIENCE_MS) });
+    await once(this.child, 'exit', { signal: AbortSignal.timeout(TIMEOUT_MS) });
   }
 
   async remove() {
@@ -105,6 +105,7 @@ export function nginxBefore(wall, port) {
     .replace(/listen \[::\]:80(.*?);/g, ipv6)
     .replace(':8080', `:${wall.port}`);
   const folders = ['client_body', 'proxy', 'fastcgi', 'uwsgi', 'scgi'].map((kind) => `${kind}_temp_path tmp;`).join('');
-  const config = `daemon off; master_process off; pid nginx.pid; events {} http { access_log off; ${folders}\n${sites} }`;
+  const config = `daemon off; master_process off; pid nginx.pid; events {} http { access_log off; ${folders}
+${sites} }`;
   return [['nginx', '-p', '.', '-e', 'stderr', '-c', 'nginx.conf'], { 'nginx.conf': config }];
 }

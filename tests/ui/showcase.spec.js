@@ -65,7 +65,8 @@ test('a narrow panel keeps a cause that is its own', async ({ page, keywall, red
     page,
     (
       await keywall(
-        'panels.stat = { key = "n", max_age = "1s" }\nscreens.s.areas = ["stat views views views views views views views views views"]',
+        `panels.stat = { key = "n", max_age = "1s" }
+screens.s.areas = ["stat views views views views views views views views views"]`,
       )
     ).url,
   );
@@ -155,7 +156,10 @@ test('with lights = "faults", the lights show only while a link is down', async 
 
 test("a screen's theme beats the wall's, and the address beats both", async ({ page, keywall }) => {
   const wall = await keywall(
-    'theme = "light"\nscreens.a.areas = ["readings"]\nscreens.b = { areas = ["views"], theme = "Showcase" }\nplaylist = { screens = ["a", "b"], every = "1h" }',
+    `theme = "light"
+screens.a.areas = ["readings"]
+screens.b = { areas = ["views"], theme = "Showcase" }
+playlist = { screens = ["a", "b"], every = "1h" }`,
   );
   for (const [query, themes] of [
     ['', ['light', 'showcase', 'light']],
@@ -178,7 +182,8 @@ test('translations replace what people read and nothing else, and follow a save 
   const config = (
     kind,
     north,
-  ) => `panels.p = { kind = "${kind}", key = "h", title = "Sites", unit = "cars", warn_above = 5 }\nscreens.s.areas = ["p"]
+  ) => `panels.p = { kind = "${kind}", key = "h", title = "Sites", unit = "cars", warn_above = 5 }
+screens.s.areas = ["p"]
 translations.zh_CN = { Sites = "<b>站点</b>", North = "${north}", cars = "辆", warning = "x", high = "x" }`;
   const wall = await keywall(config('bars', '北区'));
   await open(page, wall.url);
@@ -193,20 +198,26 @@ translations.zh_CN = { Sites = "<b>站点</b>", North = "${north}", cars = "辆"
 });
 
 test('a long title beside a wide logo is whole, and a unit in a title keeps its case', async ({ page, keywall }) => {
-  const config = `theme = "showcase"\nlanguage = "zh"\nlogo = "logo.svg"\ntitle = "${'滨江国家高新技术产业开发区智慧运营中心'.repeat(2)}"\npanels.readings.title = "Power, mW"`;
+  const config = `theme = "showcase"
+language = "zh"
+logo = "logo.svg"
+title = "${'滨江国家高新技术产业开发区智慧运营中心'.repeat(2)}"
+panels.readings.title = "Power, mW"`;
   await open(
     page,
     (await keywall(config, [], { files: { 'logo.svg': WHITE.replace('16" height="9', '50" height="10') } })).url,
   );
-  await expectToFit(page, { '1080p': SIZES['1080p'] }, '.masthead');
+  await expectToFit(page, { '1080p': SIZES['1080p'] }, '.page-header');
   await expect(page.locator('h1 [data-scrolls]')).toHaveCount(0);
   expect(await panel(page, 'readings').locator('h2').innerText()).toBe('Power, mW');
 });
 
 test('titles are translated before the script has come, and only once', async ({ page, keywall }) => {
-  const wall =
-    await keywall(`title = "Wall"\npanels.p = { kind = "stat", key = "n", title = "Sites" }\npanels.yard = { kind = "stat", key = "n" }
-screens.s = { title = "Park", areas = ["p yard"] }\ntranslations.zh = { Wall = "大屏", Park = "园区", Sites = "<b>站点</b>", "<b>站点</b>" = "twice", yard = "" }`);
+  const wall = await keywall(`title = "Wall"
+panels.p = { kind = "stat", key = "n", title = "Sites" }
+panels.yard = { kind = "stat", key = "n" }
+screens.s = { title = "Park", areas = ["p yard"] }
+translations.zh = { Wall = "大屏", Park = "园区", Sites = "<b>站点</b>", "<b>站点</b>" = "twice", yard = "" }`);
   const titles = async () => [await page.title(), ...(await page.locator('h1, h2').allTextContents())];
   await page.route('**/wall/main.js', (route) => route.abort());
   await page.goto(`${wall.url}/?lang=zh`);

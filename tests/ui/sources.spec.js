@@ -91,12 +91,14 @@ test('a source that is both old and empty says only that it is old', async ({ pa
   await expect(page.locator('.empty strong')).toBeHidden();
 });
 
-test('a lost connection is named in the masthead, and greys only its own panels', async ({ page, keywall, launch }) => {
+test('a lost connection is named in the header, and greys only its own panels', async ({ page, keywall, launch }) => {
   const port = await freePort();
   const other = await launch(port, redisCommand(port));
   runToEnd('redis-cli', ['-p', port, 'SET', 'n', '42']);
   const wall = await keywall(
-    `connections.app.url = "redis://127.0.0.1:${port}"\nscreens.s.areas = ["p views"]\npanels.p = { kind = "stat", key = "n", connection = "app" }`,
+    `connections.app.url = "redis://127.0.0.1:${port}"
+screens.s.areas = ["p views"]
+panels.p = { kind = "stat", key = "n", connection = "app" }`,
   );
   await open(page, wall.url);
   await expect(panel(page, 'p').locator('.headline')).toHaveText('42');
@@ -178,7 +180,9 @@ test("a missing field is blamed on the settings, and only a list's panel blames 
     page,
     (
       await keywall(
-        'screens.s.areas = ["p readings"]\npanels.p = { kind = "stat", key = "plant", field = "total" }\npanels.readings.key = "plant"',
+        `screens.s.areas = ["p readings"]
+panels.p = { kind = "stat", key = "plant", field = "total" }
+panels.readings.key = "plant"`,
       )
     ).url,
   );

@@ -100,7 +100,10 @@ for (const file of ['shared/dom.js', 'whole.css']) {
   });
 }
 
-/** A real proxy, since Playwright's routes bypass the cache and the pool of connections. `spoil` answers in its place while it is set. */
+/**
+ * A real proxy, since Playwright's routes bypass the cache and the pool of connections. `spoil` answers in its place
+ * while it is set.
+ */
 async function startProxy(wall, spoil) {
   const proxy = createServer((asked, answer) => {
     if (proxy.spoil && asked.url.endsWith('.js')) return proxy.spoil(answer);

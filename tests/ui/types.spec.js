@@ -24,7 +24,8 @@ frame = { url = "http://127.0.0.1:1/" }
 used = { kind = "chart", key = "n", show = "increase", compare = "yesterday" }
 away = { kind = "stat", key = "n", connection = "lost" }
 [screens.all]
-areas = ["readings devices queues timeline views featured", "stat gauge bars donut radar chart", "table notice plan image frame away", "used used used used used alarms"]`;
+areas = ["readings devices queues timeline views featured", "stat gauge bars donut radar chart",
+  "table notice plan image frame away", "used used used used used alarms"]`;
 
 test('every message, with no field more or less, is of the type that the page declares', async ({
   page,

@@ -5,6 +5,8 @@ import { followDrag, on } from '../events.js';
 import { h } from '../ui.js';
 import * as grids from './grid.js';
 
+/** @import { Preview } from './preview.js' */
+
 /**
  * What the canvas draws: the layout, the chosen panel, and each panel's label and fault.
  * @typedef {object} Scene
@@ -16,7 +18,7 @@ import * as grids from './grid.js';
 
 /**
  * What the canvas asks the editor to do.
- * @typedef {object} Deeds
+ * @typedef {object} Actions
  * @property {(id: string | undefined) => void} choose
  * @property {(grid: grids.Grid) => void} arrange
  * @property {(id: string) => void} open
@@ -32,28 +34,32 @@ const ARROWS = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowR
 
 export class Canvas {
   /**
-   * @param {import('./preview.js').Preview} preview
-   * @param {Deeds} deeds
+   * @param {Preview} preview
+   * @param {Actions} actions
    */
-  constructor(preview, deeds) {
+  constructor(preview, actions) {
     this.preview = preview;
-    this.deeds = deeds;
+    this.actions = actions;
     /** @type {Map<string, HTMLElement>} */
     this.tiles = new Map();
     /** @type {Scene | undefined} */
     this.scene = undefined;
     this.isDragging = false;
-    this.vacancy = h('button', { type: 'button', class: 'vacancy', onclick: () => deeds.add() }, t('editor.add_here'));
+    this.addButton = h(
+      'button',
+      { type: 'button', class: 'add-panel', onclick: () => actions.add() },
+      t('editor.add_here'),
+    );
     this.element = h(
       'div',
       { class: 'canvas', role: 'group', tabindex: -1, 'aria-label': t('option.panels') },
-      this.vacancy,
+      this.addButton,
     );
-    preview.glass.append(this.element);
+    preview.viewport.append(this.element);
     on(
-      preview.glass,
+      preview.viewport,
       'pointerdown',
-      ({ target }) => target instanceof Element && !target.closest('button') && deeds.choose(undefined),
+      ({ target }) => target instanceof Element && !target.closest('button') && actions.choose(undefined),
     );
     // The wall's header and banner change their height by themselves.
     const timer = setInterval(() => (this.element.isConnected ? this.cover() : clearInterval(timer)), 250);
@@ -99,9 +105,9 @@ export class Canvas {
     };
     for (const [id, tile] of this.tiles) put(tile, grid.boxes.get(id) ?? [0, 0, 0, 0]);
     const free = grids.room(grid);
-    this.vacancy.hidden =
+    this.addButton.hidden =
       !free || this.isDragging || Boolean(this.scene?.isLocked) || free[2] - free[0] < 2 || free[3] - free[1] < 2;
-    if (free) put(this.vacancy, free);
+    if (free) put(this.addButton, free);
   }
 
   /** @private @param {string} id */
@@ -114,15 +120,15 @@ export class Canvas {
       handles,
     );
     // The keys act on the panel that has the focus, so that is always the one that is chosen.
-    on(tile, 'focus', () => this.deeds.choose(id));
+    on(tile, 'focus', () => this.actions.choose(id));
     on(tile, 'click', () => {
       tile.focus();
-      this.deeds.choose(id);
+      this.actions.choose(id);
     });
     on(tile, 'pointerdown', (event) => this.drag(id, tile, event));
     on(tile, 'keydown', (event) => this.press(id, event));
     this.tiles.set(id, tile);
-    return this.element.insertBefore(tile, this.vacancy);
+    return this.element.insertBefore(tile, this.addButton);
   }
 
   /**
@@ -166,7 +172,7 @@ export class Canvas {
       this.isDragging = false;
       this.element.classList.remove('is-dragging');
       this.lay(grid);
-      if (!isCancelled && result !== grid) this.deeds.arrange(result);
+      if (!isCancelled && result !== grid) this.actions.arrange(result);
     };
     followDrag(tile, start, { move, end });
   }
@@ -181,10 +187,10 @@ export class Canvas {
     const grid = this.scene?.grid;
     const by = ARROWS[key];
     const box = grid?.boxes.get(id);
-    if (key === 'Enter') this.deeds.open(id);
+    if (key === 'Enter') this.actions.open(id);
     else if (!grid || !box || this.scene?.isLocked) return;
-    else if (key === 'Delete' || key === 'Backspace') this.deeds.remove(id);
-    else if (key === 'd' && (ctrlKey || metaKey)) this.deeds.copy(id);
+    else if (key === 'Delete' || key === 'Backspace') this.actions.remove(id);
+    else if (key === 'd' && (ctrlKey || metaKey)) this.actions.copy(id);
     else if (by && !altKey) {
       const moved = shiftKey ? (ctrlKey || metaKey ? 0 : 2) : undefined;
       const [row, column] = by.map((step, axis) => (step > 0 ? box[axis + 2] : box[axis] + step));
@@ -196,7 +202,7 @@ export class Canvas {
               id,
               box.map((line, side) => (side - (side % 2) === moved ? line + by[side % 2] : line)),
             );
-      if (next) this.deeds.arrange(next);
+      if (next) this.actions.arrange(next);
     } else return;
     event.preventDefault();
   }

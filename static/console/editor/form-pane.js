@@ -1,7 +1,10 @@
 // Draws the editor's form again without losing the click that led to it.
-// Leaving a field can reset other settings. The form on the page then holds old values, which its buttons would write back.
+// Leaving a field can reset other settings. The form on the page then holds old values, which its buttons would write
+// back.
 
 import { refill } from '../ui.js';
+
+/** @import { Child } from '../ui.js' */
 
 /** How often to check whether the person has released the button or left the field. */
 const RETRY_MS = 20;
@@ -19,7 +22,7 @@ const nameOf = (button) =>
 export class FormPane {
   /**
    * @param {HTMLElement} element
-   * @param {() => import('../ui.js').Child[] | import('../ui.js').Child} parts
+   * @param {() => Child[] | Child} parts
    * @param {() => void} drawn
    */
   constructor(element, parts, drawn) {
@@ -45,7 +48,9 @@ export class FormPane {
     this.drawWhenFree();
   }
 
-  /** Waits to draw until the focus has moved and no button is held down, since a replaced button would lose its click. */
+  /**
+   * Waits to draw until the focus has moved and no button is held down, since a replaced button would lose its click.
+   */
   drawWhenFree() {
     if (!this.isOutdated) return;
     if (this.isLeavingField || this.element.querySelector('button:active, summary:active')) {
@@ -68,9 +73,9 @@ export class FormPane {
     if (!this.isOutdated || !pressed) return;
     event.stopPropagation();
     const name = nameOf(pressed);
-    const namesakes = () => [...this.element.querySelectorAll('button')].filter((button) => nameOf(button) === name);
-    const place = namesakes().indexOf(pressed);
+    const sameButtons = () => [...this.element.querySelectorAll('button')].filter((button) => nameOf(button) === name);
+    const place = sameButtons().indexOf(pressed);
     this.draw();
-    namesakes()[place]?.click();
+    sameButtons()[place]?.click();
   }
 }

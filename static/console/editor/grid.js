@@ -200,7 +200,8 @@ export function room(grid) {
 }
 
 /**
- * Adds a panel in the free space or, if that is small, in half of the largest panel that can spare it. Returns nothing if neither works.
+ * Adds a panel in the free space or, if that is small, in half of the largest panel that can spare it. Returns nothing
+ * if neither works.
  * @param {Grid} grid
  * @param {string} id
  * @param {boolean} [takesAnyRoom]

@@ -1,12 +1,12 @@
 // A panel's form: its source, its kind, and its schema's options in groups.
 
-import { said, t } from '../../shared/words.js';
+import { serverText, t } from '../../shared/words.js';
 import { call, route } from '../api.js';
-import { answersFor } from '../form/faults.js';
+import { withLabels } from '../error-messages.js';
+import { withFaultSlot } from '../form/faults.js';
 import { form } from '../form/form.js';
 import { optionLabel } from '../labels.js';
 import { live } from '../live.js';
-import { withLabels } from '../mistakes.js';
 import { attempt, button, h, phrase, toast } from '../ui.js';
 import { pickPanel } from './picker.js';
 import { placePins } from './pins.js';
@@ -15,12 +15,14 @@ import { kindsOf, panelOf, screensWith } from './screens.js';
 import { SOURCE_NAMES, placeOf } from './source-options.js';
 import { headingFor, sourceLabel, withHeadings } from './sources.js';
 
-/** @typedef {import('../draft.js').Draft} Draft */
-/** @typedef {import('./retarget.js').Sample} Sample */
+/** @import { Draft } from '../draft.js' */
+/** @import { Context } from '../form/form.js' */
+/** @import { Form } from './placement.js' */
+/** @import { OptionsOf, Retargeted, Sample } from './retarget.js' */
 
 /**
  * What the form's buttons ask the editor to do.
- * @typedef {{ copy: (id: string) => void, remove: (id: string) => void, unlock: (id: string) => void }} Deeds
+ * @typedef {{ copy: (id: string) => void, remove: (id: string) => void, unlock: (id: string) => void }} Actions
  */
 
 const FORMAT = ['unit', 'decimals', 'scale', 'format'];
@@ -37,14 +39,17 @@ const propertiesOf = (draft, kind) => kindsOf(draft).find(({ title }) => title =
 
 /**
  * @param {Draft} draft
- * @returns {import('./retarget.js').OptionsOf}
+ * @returns {OptionsOf}
  */
 const optionsIn = (draft) => (kind, group) =>
   Object.entries(propertiesOf(draft, kind))
     .filter(([, option]) => option['x-group'] === group)
     .map(([name]) => name);
 
-/** The rows last read. A form that is drawn again offers them at once. @type {{ place: string, sample: Sample } | undefined} */
+/**
+ * The rows last read. A form that is drawn again offers them at once.
+ * @type {{ place: string, sample: Sample } | undefined}
+ */
 let lastRead;
 
 /**
@@ -100,7 +105,7 @@ function offersFor(draft, panel, sample) {
       ]),
     'where.key': fields,
     'names.key': () => [...labels(), ...fields()],
-    connection: () => draft.around.connections,
+    connection: () => draft.surroundings.connections,
   };
 }
 
@@ -108,7 +113,7 @@ function offersFor(draft, panel, sample) {
  * Stores a changed panel, and tells the person which of its settings were cleared.
  * @param {Draft} draft
  * @param {string} id
- * @param {import('./retarget.js').Retargeted} retargeted
+ * @param {Retargeted} retargeted
  */
 function retarget(draft, id, { panel, cleared }) {
   draft.set(['panels', id], panel);
@@ -144,7 +149,7 @@ function mismatchOf(draft, id) {
   const { element } = live(async () => {
     // The server has no such panel until it has validated the draft, or while the panel has a mistake.
     const message = await call('GET', route`drafts/${draft.id}/panels/${id}`).catch(() => ({}));
-    return [message.state === 'error' && h('p', 'trouble warn', withLabels(said(message)))];
+    return [message.state === 'error' && h('p', 'trouble warn', withLabels(serverText(message)))];
   });
   element.classList.add('mismatch');
   return element;
@@ -206,22 +211,22 @@ function sourceAndKind(draft, id, sample) {
 /**
  * @param {Draft} draft
  * @param {string} id
- * @param {import('./placement.js').Form} layout the one that is open
- * @param {Deeds} deeds
+ * @param {Form} layout the one that is open
+ * @param {Actions} actions
  */
-export function panelForm(draft, id, layout, deeds) {
+export function panelForm(draft, id, layout, actions) {
   const path = ['panels', id];
   const panel = panelOf(draft, id);
   const properties = propertiesOf(draft, panel.kind);
   const inGroup = (/** @type {string} */ group) => optionsIn(draft)(panel.kind, group);
   const isLocked = draft.isLocked(path);
   const sample = sampleOf(panel);
-  /** @type {import('../form/form.js').Context} */
+  /** @type {Context} */
   const context = {
     draft,
     scope: panel.kind,
     offers: offersFor(draft, panel, sample.now),
-    repicked: (control, before) => followDataChange(draft, id, control.slice(path.length), before),
+    onReplaced: (control, before) => followDataChange(draft, id, control.slice(path.length), before),
   };
   const fields = (/** @type {string[]} */ options) =>
     form(
@@ -245,7 +250,7 @@ export function panelForm(draft, id, layout, deeds) {
   const removal = layout === 'areas' ? t('editor.remove') : t('editor.remove_from', { name: t(`editor.${layout}`) });
 
   return [
-    answersFor(
+    withFaultSlot(
       h('header', 'stack', h('h2', {}, phrase(`kind.${panel.kind}`) ?? panel.kind, ' ', h('small', {}, id))),
       () => path,
     ),
@@ -254,14 +259,14 @@ export function panelForm(draft, id, layout, deeds) {
         'p',
         'locked',
         t('form.locked'),
-        panel.kind !== 'frame' && button(t('form.edit_copy'), () => deeds.unlock(id), 'primary'),
+        panel.kind !== 'frame' && button(t('form.edit_copy'), () => actions.unlock(id), 'primary'),
       ),
     !draft.isLocked(['screens', draft.screen]) &&
       h(
         'p',
         'row',
-        panel.kind !== 'frame' && button(t('editor.copy'), () => deeds.copy(id)),
-        button(removal, () => deeds.remove(id), 'danger'),
+        panel.kind !== 'frame' && button(t('editor.copy'), () => actions.copy(id)),
+        button(removal, () => actions.remove(id), 'danger'),
       ),
     elsewhere.length > 0 && h('small', {}, t('editor.also_on', { names: elsewhere.join(', ') })),
     fields(['title']),

@@ -1,7 +1,7 @@
 // The dialog for making a panel: find a source, see its rows, and pick among the kinds that fit.
 
 import { add } from '../../shared/dom.js';
-import { said, t } from '../../shared/words.js';
+import { serverText, t } from '../../shared/words.js';
 import { call, messageOf } from '../api.js';
 import { dialog } from '../dialogs.js';
 import { panelTitle } from '../labels.js';
@@ -12,11 +12,15 @@ import { idsOn } from './placement.js';
 import { panelOf, screensWith } from './screens.js';
 import { deviceOffers, keyOffers, ownOffers, titleFrom, withHeadings } from './sources.js';
 
-/** @typedef {import('./sources.js').Offer} Offer */
+/** @import { Draft } from '../draft.js' */
+/** @import { Offer } from './sources.js' */
 
 const SETTLE_MS = 300;
 const UNFOLDED = 10;
-/** The kinds that can show a source, each with its sign. @type {Record<string, string>} */
+/**
+ * The kinds that can show a source, each with its sign.
+ * @type {Record<string, string>}
+ */
 const GLYPHS = {
   readings: 'M4 5h3M11 5h21M4 12h3M11 12h21M4 19h3M11 19h21',
   stat: 'M8 8l4-3v14M17 8c1-4 8-4 8 1 0 3-8 6-8 10h9',
@@ -87,7 +91,7 @@ async function detailOf(offer, { take, open, needsRows }) {
   const inner = { ...offer, label: `${label} ${sample.inner_rows}`, place: { ...place, rows: sample.inner_rows } };
   return [
     h('h3', {}, label, ' ', h('small', {}, t('picker.rows', { n: sample.length }))),
-    sample.unreadable && h('p', 'trouble warn', said(sample, 'unreadable')),
+    sample.unreadable && h('p', 'trouble warn', serverText(sample, 'unreadable')),
     h(
       'div',
       { class: 'sample', tabindex: 0, role: 'region', 'aria-label': label },
@@ -128,8 +132,9 @@ async function detailOf(offer, { take, open, needsRows }) {
 
 /**
  * Resolves with a panel's options, or with the id of one that there is.
- * @param {import('../draft.js').Draft} draft
- * @param {{ needsRows?: boolean, placed?: string[] }} wanted only sources, or also the panels that are not among `placed`
+ * @param {Draft} draft
+ * @param {{ needsRows?: boolean, placed?: string[] }} wanted only sources, or also the panels that are not among
+ *   `placed`
  * @returns {Promise<any>}
  */
 export function pickPanel(draft, { needsRows = false, placed = [] }) {
@@ -195,7 +200,7 @@ export function pickPanel(draft, { needsRows = false, placed = [] }) {
       /** Where keywall's own Redis has no other keys, the application's is the one that is meant. */
       const keys = async () => {
         const found = await keyOffers(text(), server.value);
-        const [connection] = draft.around.connections;
+        const [connection] = draft.surroundings.connections;
         const movesOn =
           isFirstSearch && connection && !server.value && !text() && found.offers.every(({ place }) => place?.list);
         isFirstSearch = false;
@@ -220,11 +225,11 @@ export function pickPanel(draft, { needsRows = false, placed = [] }) {
         'aria-label': t('picker.search'),
         oninput: searchSoon,
       });
-      const { connections } = draft.around;
+      const { connections } = draft.surroundings;
       const server = h(
         'select',
         { 'aria-label': t('option.connection'), hidden: !connections.length, onchange: searchSoon },
-        h('option', { value: '' }, draft.around.default_connection ?? t('picker.own_redis')),
+        h('option', { value: '' }, draft.surroundings.default_connection ?? t('picker.own_redis')),
         connections.map((name) => h('option', { value: name }, name)),
       );
       return [

@@ -1,14 +1,16 @@
 // The dialog in which pins are dragged onto a plan's picture.
 
-import { said, t } from '../../shared/words.js';
+import { serverText, t } from '../../shared/words.js';
 import { call, messageOf, route } from '../api.js';
 import { askName, dialog } from '../dialogs.js';
+import { withLabels } from '../error-messages.js';
 import { followDrag, on } from '../events.js';
 import { isEqual } from '../json.js';
-import { withLabels } from '../mistakes.js';
 import { update } from '../patch.js';
 import { button, fill, h, toast } from '../ui.js';
 import { chooseUpload, uploadAddress } from '../uploads.js';
+
+/** @import { Draft } from '../draft.js' */
 
 /** @typedef {number[]} Place A pin's position, in percent of the picture from the left and from the top. */
 
@@ -26,14 +28,14 @@ const folded = (/** @type {string} */ name) => name.trim().toLowerCase();
 
 /**
  * The names of the panel's rows, as the preview has them after the panel's filters and groups.
- * @param {import('../draft.js').Draft} draft
+ * @param {Draft} draft
  * @param {string} id
  * @returns {Promise<string[]>}
  */
 async function rowNames(draft, id) {
-  await draft.judge();
+  await draft.validate();
   const message = await call('GET', route`drafts/${draft.id}/panels/${id}`);
-  if (!message.data?.items) throw new Error(withLabels(said(message)));
+  if (!message.data?.items) throw new Error(withLabels(serverText(message)));
   // A pin goes by the name in the data, not by the one that is shown for it.
   const stored = new Map(
     Object.entries(draft.get(['panels', id, 'names']) ?? {}).map(([name, shown]) => [shown, name]),
@@ -44,7 +46,7 @@ async function rowNames(draft, id) {
 }
 
 /** A picture with pins on it, and the names that wait to be placed. */
-class Board {
+class PinBoard {
   /**
    * @param {string} address the picture's
    * @param {Record<string, Place>} pins
@@ -55,13 +57,13 @@ class Board {
     this.names = [];
     // The background element gets the picture's proportions, so that a percentage means the same in both.
     const onload = () =>
-      this.ground.style.setProperty(
+      this.background.style.setProperty(
         '--aspect',
         String(this.picture.naturalWidth / this.picture.naturalHeight || USUAL_ASPECT),
       );
     /** @type {HTMLImageElement} */
     this.picture = h('img', { alt: '', draggable: 'false', src: address, onload });
-    this.ground = h('div', 'ground', this.picture);
+    this.background = h('div', 'background', this.picture);
     this.waiting = h('div', 'row waiting');
     this.search = h('input', {
       type: 'search',
@@ -130,7 +132,7 @@ class Board {
     // New pins stand apart, so that none hides another.
     const { size } = this.pins;
     this.move(pin, name, this.pins.get(name) ?? [20 + (size % 5) * 15, 30 + (Math.floor(size / 5) % 5) * 12]);
-    this.ground.append(pin);
+    this.background.append(pin);
     this.drawWaiting();
     return pin;
   }
@@ -186,7 +188,7 @@ class Board {
 
 /**
  * Opens the dialog. Only Done keeps the pins, but after Esc a message offers to keep them all the same.
- * @param {import('../draft.js').Draft} draft
+ * @param {Draft} draft
  * @param {string} id
  */
 export async function placePins(draft, id) {
@@ -196,7 +198,7 @@ export async function placePins(draft, id) {
   draft.set([...path, 'image'], image);
 
   const before = draft.get([...path, 'pins']);
-  const board = new Board(uploadAddress(draft, image), before ?? {});
+  const board = new PinBoard(uploadAddress(draft, image), before ?? {});
   const help = h('small', {}, t('pins.help'));
   rowNames(draft, id).then(
     (names) => board.offer(names),
@@ -207,7 +209,7 @@ export async function placePins(draft, id) {
     (close) => [
       h('div', 'row apart', help, board.search),
       board.waiting,
-      h('div', 'pinning', board.ground),
+      h('div', 'pinning', board.background),
       h(
         'p',
         'row end',

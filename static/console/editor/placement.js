@@ -11,7 +11,10 @@ import * as grids from './grid.js';
 /** @type {Form[]} */
 export const FORMS = ['areas', 'portrait', 'wide'];
 
-/** The display that each form is edited on, as its width and height in px. @type {Record<Form, number[]>} */
+/**
+ * The display that each form is edited on, as its width and height in px.
+ * @type {Record<Form, number[]>}
+ */
 export const SIZES = { areas: [1920, 1080], portrait: [1080, 1920], wide: [3840, 1080] };
 
 /** @param {any} screen */
@@ -42,7 +45,8 @@ export function followsLandscape(screen, form) {
 }
 
 /**
- * Stores one form's grid. A new panel is added to every form, and one removed from the landscape form leaves them all. The other forms may each leave panels out.
+ * Stores one form's grid. A new panel is added to every form, and one removed from the landscape form leaves them all.
+ * The other forms may each leave panels out.
  * @param {any} screen
  * @param {Form} form
  * @param {grids.Grid} grid

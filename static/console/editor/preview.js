@@ -6,47 +6,55 @@ import { root, route } from '../api.js';
 import { h } from '../ui.js';
 import { SIZES } from './placement.js';
 
+/** @import { Draft } from '../draft.js' */
+/** @import { Form } from './placement.js' */
+
 const RECONNECT_MS = 2000;
 /** The shorter side of the frame for a canvas, in px. */
 const SHORT_SIDE = 1080;
 
 export class Preview {
-  /** @param {import('../draft.js').Draft} draft */
+  /** @param {Draft} draft */
   constructor(draft) {
     this.draft = draft;
-    /** @type {import('./screens.js').Form | undefined} the one that a person has picked */
+    /** @type {Form | undefined} the one that a person has picked */
     this.chosenForm = undefined;
     this.scale = 1;
     this.frame = h('iframe', { title: t('editor.preview'), tabindex: -1, 'aria-hidden': 'true' });
     this.failure = h('p', { class: 'trouble', role: 'alert', hidden: true });
-    this.glass = h('div', 'glass', this.frame, this.failure);
-    this.element = h('div', 'preview', this.glass);
+    this.viewport = h('div', 'viewport', this.frame, this.failure);
+    this.element = h('div', 'preview', this.viewport);
     this.shown = '';
     new ResizeObserver(() => this.draw()).observe(this.element);
     // A server that has restarted needs the draft again.
     const timer = setInterval(
       () =>
-        this.element.isConnected ? this.find('[data-connection=offline] .grid') && draft.judge() : clearInterval(timer),
+        this.element.isConnected
+          ? this.find('[data-connection=offline] .grid') && draft.validate()
+          : clearInterval(timer),
       RECONNECT_MS,
     );
   }
 
-  /** The form that the screen's canvas shows, if it has one. A wide wall shows the landscape form until there is a wide one. */
+  /**
+   * The form that the screen's canvas shows, if it has one. A wide wall shows the landscape form until there is a wide
+   * one.
+   */
   get canvasForm() {
-    const { canvas } = this.draft.verdict;
+    const { canvas } = this.draft.validation;
     const shape = canvas ? shapeOf(canvas) : undefined;
     const hasWide = Boolean(this.draft.get(['screens', this.draft.screen, 'wide']));
     return shape === 'landscape' || (shape === 'wide' && !hasWide) ? 'areas' : shape;
   }
 
-  /** @returns {import('./screens.js').Form} */
+  /** @returns {Form} */
   get form() {
     return this.chosenForm ?? this.canvasForm ?? 'areas';
   }
 
   /** The frame's width and height in px. A canvas is shown as the wall will show it, and not as it is sent. */
   size() {
-    const { canvas } = this.draft.verdict;
+    const { canvas } = this.draft.validation;
     if (!canvas || this.form !== this.canvasForm) return SIZES[this.form];
     const factor = SHORT_SIDE / Math.min(canvas.width, canvas.height);
     return [Math.round(canvas.width * factor), Math.round(canvas.height * factor)];
@@ -57,27 +65,27 @@ export class Preview {
       draft: {
         id,
         screen,
-        verdict: { fed, failure },
+        validation: { previewedScreen, failure },
       },
       frame,
-      glass,
+      viewport,
       element,
     } = this;
     const [width, height] = this.size();
     this.scale = Math.min(element.clientWidth / width, element.clientHeight / height);
-    Object.assign(glass.style, { width: `${width * this.scale}px`, height: `${height * this.scale}px` });
+    Object.assign(viewport.style, { width: `${width * this.scale}px`, height: `${height * this.scale}px` });
     Object.assign(frame.style, { width: `${width}px`, height: `${height}px`, transform: `scale(${this.scale})` });
-    frame.style.visibility = fed === (screen || 'default') ? '' : 'hidden';
+    frame.style.visibility = previewedScreen === (screen || 'default') ? '' : 'hidden';
     this.failure.hidden = !failure;
     this.failure.textContent = failure ? t('editor.no_preview', { reason: failure }) : '';
     const hasLostItsPage =
       frame.contentDocument?.readyState === 'complete' &&
       frame.contentDocument.URL !== 'about:blank' &&
       !this.find('.grid');
-    if (!fed || failure || !frame.contentWindow) return;
+    if (!previewedScreen || failure || !frame.contentWindow) return;
     // A wall with no language of its own takes each display's, which is most likely the editor's.
     const language = this.draft.get(['language']) ? '' : `&lang=${document.documentElement.lang}`;
-    const address = root + route`console/drafts/${id}/s/${fed}?kiosk&canvas=off` + language;
+    const address = root + route`console/drafts/${id}/s/${previewedScreen}?kiosk&canvas=off` + language;
     if (address === this.shown && !hasLostItsPage) return;
     this.shown = address;
     // Setting `src` would add to the browser's history.

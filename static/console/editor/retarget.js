@@ -30,7 +30,8 @@ const isMasked = (/** @type {any} */ settings) => settings?.format === 'mask';
 const fieldOf = (/** @type {any} */ column) => column.field ?? column;
 
 /**
- * The fields that the panel masks as a table, also while it is another kind. Of an earlier source's columns, only `masked` is left.
+ * The fields that the panel masks as a table, also while it is another kind. Of an earlier source's columns, only
+ * `masked` is left.
  * @param {any} panel
  * @returns {string[]}
  */
@@ -76,7 +77,7 @@ const takesLabel = ({ kind, x, reduce, field }) => !reduce && listOf(field).leng
  * @param {string[]} masked
  * @param {Sample} sample
  */
-function awayFromMasks(panel, masked, { fields, rows }) {
+function withoutMaskedFields(panel, masked, { fields, rows }) {
   const isOpen = (/** @type {string} */ field) => !masked.includes(field);
   const isText = (/** @type {string} */ field) =>
     rows.some((row) => Number.isNaN(Number(row[fields.indexOf(field)] ?? 0)));
@@ -126,7 +127,7 @@ export function withKind(panel, kind, optionsOf, sample) {
   const masked = maskedFields(panel);
   if (kind !== 'table') {
     if (fitting.field && !next.field && !next.reduce) [next.field] = listOf(fitting.field);
-    if (masked.length) next = awayFromMasks(next, masked, sample);
+    if (masked.length) next = withoutMaskedFields(next, masked, sample);
   } else if (masked.length) {
     next.columns = withMasks(next.columns ?? fitting.columns ?? firstColumns(sample) ?? masked, masked);
   }
@@ -159,7 +160,7 @@ export function withSource(panel, offered, optionsOf, sample) {
     );
   } else if (masked.length) {
     next.other_kinds = { table: { masked } };
-    if (sample.fields.some((field) => masked.includes(field))) next = awayFromMasks(next, masked, sample);
+    if (sample.fields.some((field) => masked.includes(field))) next = withoutMaskedFields(next, masked, sample);
   }
   return { panel: next, cleared: clearedIn(without(panel, [...PLACE, 'kind', 'title', 'other_kinds']), next) };
 }

@@ -3,13 +3,15 @@
 import { t } from '../../shared/words.js';
 import { root, route } from '../api.js';
 import { askName, confirm } from '../dialogs.js';
-import { answersFor } from '../form/faults.js';
+import { withFaultSlot } from '../form/faults.js';
 import { form } from '../form/form.js';
 import { listOf } from '../json.js';
 import { button, h } from '../ui.js';
 import { copyScreen, renameScreen } from './screens.js';
 
-/** @param {import('../draft.js').Draft} draft */
+/** @import { Draft } from '../draft.js' */
+
+/** @param {Draft} draft */
 export function screenForm(draft) {
   const name = draft.screen;
   const path = ['screens', name];
@@ -32,7 +34,7 @@ export function screenForm(draft) {
   const showAtRoot = () => draft.set(['playlist', 'screens'], turns.length > 1 ? [...turns, name] : [name]);
   const isLocked = draft.isLocked(path);
   return [
-    answersFor(h('header', 'stack', h('h2', {}, t('editor.screen', { name }))), () => path),
+    withFaultSlot(h('header', 'stack', h('h2', {}, t('editor.screen', { name }))), () => path),
     isLocked
       ? h(
           'p',
@@ -47,13 +49,12 @@ export function screenForm(draft) {
           button(t('editor.copy'), () => copyScreen(draft)),
           button(t('console.delete'), remove, 'danger'),
         ),
-    form({ draft, scope: 'screens' }, path, draft.around.schema.properties.screens.additionalProperties.properties, [
-      'title',
-      'theme',
-      'lights',
-      'banner',
-      'canvas',
-    ]),
+    form(
+      { draft, scope: 'screens' },
+      path,
+      draft.surroundings.schema.properties.screens.additionalProperties.properties,
+      ['title', 'theme', 'lights', 'banner', 'canvas'],
+    ),
     h(
       'section',
       'stack',

@@ -6,8 +6,8 @@ import { freeScreenName, newPanelId, randomId } from '../names.js';
 import * as grids from './grid.js';
 import { FORMS, SIZES, gridOf, idsOn, withGrid } from './placement.js';
 
-/** @typedef {import('../edits.js').Edits} Draft */
-/** @typedef {import('./placement.js').Form} Form */
+/** @import { Edits } from '../edits.js' */
+/** @import { Form } from './placement.js' */
 
 /** The least that a panel needs to be read on the wall. One number or one line of text needs less height. */
 const LEAST_SIDE_PX = 240;
@@ -16,23 +16,23 @@ const LEAST_HEIGHT_PX = new Map([
   ['notice', 80],
 ]);
 
-/** @param {Draft} draft @returns {any[]} */
-export const kindsOf = (draft) => draft.around.schema.properties.panels.additionalProperties.anyOf;
+/** @param {Edits} draft @returns {any[]} */
+export const kindsOf = (draft) => draft.surroundings.schema.properties.panels.additionalProperties.anyOf;
 
 /**
  * A panel's settings. An id that has none, and is a kind's name, stands for a panel of that kind.
- * @param {Draft} draft
+ * @param {Edits} draft
  * @param {string} id
  */
 export const panelOf = (draft, id) => ({ kind: id, ...draft.get(['panels', id]) });
 
-/** @param {Draft} draft @param {string} id */
+/** @param {Edits} draft @param {string} id */
 export const screensWith = (draft, id) =>
   draft.screenNames().filter((name) => idsOn(draft.get(['screens', name])).has(id));
 
 /**
  * The open screen's grid in one form, with the room that each of its panels needs.
- * @param {Draft} draft
+ * @param {Edits} draft
  * @param {Form} form
  * @param {(id: string) => string} [kindOf]
  * @returns {grids.Grid}
@@ -63,12 +63,12 @@ function withIds(screen, ids) {
 
 /**
  * Deletes those of `ids` that no screen shows, since they would go on raising alarms.
- * @param {Draft} draft
+ * @param {Edits} draft
  * @param {any} wall
  * @param {Iterable<string>} ids
  */
 function withoutUnplaced(draft, wall, ids) {
-  const screens = Object.values({ ...wall.screens, ...draft.around.file.screens }).map(idsOn);
+  const screens = Object.values({ ...wall.screens, ...draft.surroundings.file.screens }).map(idsOn);
   return [...ids]
     .filter((id) => !screens.some((shown) => shown.has(id)))
     .reduce((rest, id) => setIn(rest, ['panels', id], undefined), wall);
@@ -76,7 +76,7 @@ function withoutUnplaced(draft, wall, ids) {
 
 /**
  * Adds a panel to the open screen. Returns its id, or nothing if the screen has no room for it.
- * @param {Draft} draft
+ * @param {Edits} draft
  * @param {Form} form
  * @param {any} panel a new panel's options, or an existing panel's id
  * @param {boolean} [takesAnyRoom]
@@ -96,7 +96,7 @@ export function addPanel(draft, form, panel, takesAnyRoom) {
 
 /**
  * Removes a panel. Taken from the landscape form, it leaves the screen; taken from another, it leaves only that form.
- * @param {Draft} draft
+ * @param {Edits} draft
  * @param {Form} form
  * @param {string} id
  */
@@ -108,7 +108,7 @@ export function removePanel(draft, form, id) {
 
 /**
  * Copies a panel's options, with the settings file's paths turned into uploads, which is how a draft must name them.
- * @param {Draft} draft
+ * @param {Edits} draft
  * @param {string} id
  */
 export function copyOf(draft, id) {
@@ -123,7 +123,7 @@ export function copyOf(draft, id) {
 
 /**
  * Puts a copy in the place of one of the file's panels, and returns its id.
- * @param {Draft} draft
+ * @param {Edits} draft
  * @param {string} id
  */
 export function unlockPanel(draft, id) {
@@ -139,7 +139,7 @@ export function unlockPanel(draft, id) {
 
 /**
  * The new screen has panels of its own, so that changing one changes no other screen. Only the file's are shared.
- * @param {Draft} draft
+ * @param {Edits} draft
  * @param {string} wanted
  * @param {any} screen
  * @param {{ panels?: Record<string, any>, watch?: any[] }} [more] what the screen needs that the draft lacks
@@ -154,7 +154,7 @@ export function addScreen(draft, wanted, screen, { panels = {}, watch = [] } = {
     ids.set(id, newPanelId(id));
     wall = setIn(wall, ['panels', ids.get(id)], given ? { kind: id, ...given } : panelOf(draft, id));
   }
-  const watched = [...listOf(draft.around.file.watch), ...listOf(wall.watch)];
+  const watched = [...listOf(draft.surroundings.file.watch), ...listOf(wall.watch)];
   const unwatched = watch.filter(
     (queue) =>
       !watched.some((known) => ['preset', 'queue', 'connection'].every((field) => known[field] === queue[field])),
@@ -164,13 +164,13 @@ export function addScreen(draft, wanted, screen, { panels = {}, watch = [] } = {
   draft.replace(setIn(wall, ['screens', name], { ...withIds(screen, ids), id: randomId() }));
 }
 
-/** @param {Draft} draft */
+/** @param {Edits} draft */
 export function copyScreen(draft) {
   addScreen(draft, draft.screen, draft.get(['screens', draft.screen]));
 }
 
 /**
- * @param {Draft} draft
+ * @param {Edits} draft
  * @param {string} [name] the open screen's new name; with none, the screen is deleted
  */
 export function renameScreen(draft, name) {

@@ -124,7 +124,10 @@ export async function deviceOffers(text) {
   return { offers: [...all, ...single], isComplete: readings.length <= MOST_READINGS };
 }
 
-/** keywall's own panels and sources. The entries with a `place` are sources of rows. @returns {Offer[]} */
+/**
+ * keywall's own panels and sources. The entries with a `place` are sources of rows.
+ * @returns {Offer[]}
+ */
 export function ownOffers() {
   const ready = ['readings', 'devices', 'alarms', 'queues', 'timeline', 'views', 'image'].map((kind) => ({
     label: t(`kind.${kind}`),

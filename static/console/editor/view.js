@@ -1,13 +1,13 @@
 // The editor: the screens' tabs, the live wall with its handles, and the form beside it.
 
 import { writtenSize } from '../../shared/displays.js';
-import { said, t } from '../../shared/words.js';
+import { serverText, t } from '../../shared/words.js';
 import { call } from '../api.js';
 import { choose } from '../dialogs.js';
+import { reworded } from '../error-messages.js';
 import { on } from '../events.js';
 import { showFaults } from '../form/faults.js';
 import { panelTitle } from '../labels.js';
-import { reworded } from '../mistakes.js';
 import { update } from '../patch.js';
 import { attempt, button, h, toast } from '../ui.js';
 import { Canvas } from './canvas.js';
@@ -21,9 +21,15 @@ import { screenForm } from './screen-form.js';
 import * as screens from './screens.js';
 import { withHeadings } from './sources.js';
 
-/** @typedef {import('../draft.js').Draft} Draft */
+/** @import { Draft, DraftEvent } from '../draft.js' */
+/** @import { View } from '../main.js' */
+/** @import { Actions } from './canvas.js' */
+/** @import { Form } from './placement.js' */
 
-/** The panel whose form is open. It outlasts a visit to another tab. @type {string | undefined} */
+/**
+ * The panel whose form is open. It outlasts a visit to another tab.
+ * @type {string | undefined}
+ */
 let chosen;
 
 /**
@@ -41,7 +47,7 @@ export function reveal(draft, [section, name]) {
 async function suggest(draft) {
   const suggestion = await call('GET', 'wall/suggestion');
   const { wall, keys_seen: n, is_complete: isComplete } = suggestion;
-  const unread = said(suggestion, 'unread');
+  const unread = serverText(suggestion, 'unread');
   for (const id of Object.keys(wall.panels ?? {})) wall.panels[id] = withHeadings(wall.panels[id]);
   const [name, screen] = Object.entries(wall.screens ?? {})[0] ?? [];
   // Only a portrait layout that the editor made follows the landscape one.
@@ -54,15 +60,15 @@ async function suggest(draft) {
 }
 
 /** @param {Draft} draft @returns {[string, () => unknown][]} */
-const waysToStart = (draft) => [
+const screenStarters = (draft) => [
   [t('editor.suggest'), () => suggest(draft)],
   [t('editor.blank'), () => screens.addScreen(draft, 'screen', { areas: ['.'] })],
-  [t('editor.sensors'), () => screens.addScreen(draft, 'sensors', draft.around.default_screen)],
+  [t('editor.sensors'), () => screens.addScreen(draft, 'sensors', draft.surroundings.default_screen)],
 ];
 
 /**
  * @param {Draft} draft
- * @returns {import('../main.js').View}
+ * @returns {View}
  */
 export function editor(draft) {
   const preview = new Preview(draft);
@@ -90,8 +96,8 @@ export function editor(draft) {
     const panel = await pickPanel(draft, { placed: [...grid().boxes.keys()] });
     if (panel) place(panel, takesAnyRoom);
   };
-  /** @type {import('./canvas.js').Deeds & { unlock: (id: string) => void }} */
-  const deeds = {
+  /** @type {Actions & { unlock: (id: string) => void }} */
+  const actions = {
     choose: pick,
     arrange: (next) => draft.set(path(), withGrid(draft.get(path()), preview.form, next)),
     add: () => attempt(() => add(true)),
@@ -106,7 +112,7 @@ export function editor(draft) {
       pickAndFocus(undefined);
     },
   };
-  const canvas = new Canvas(preview, deeds);
+  const canvas = new Canvas(preview, actions);
   on(side, 'keydown', ({ key }) => key === 'Escape' && canvas.tiles.get(chosen ?? '')?.focus());
 
   const start = h(
@@ -117,7 +123,7 @@ export function editor(draft) {
     h(
       'div',
       'choices',
-      waysToStart(draft).map(([label, action], index) => button(label, action, index ? {} : 'primary')),
+      screenStarters(draft).map(([label, action], index) => button(label, action, index ? {} : 'primary')),
     ),
   );
   const work = h(
@@ -130,7 +136,7 @@ export function editor(draft) {
   );
 
   const drawTools = (/** @type {boolean} */ isLocked) => {
-    const turnTo = (/** @type {screens.Form} */ form) => () => {
+    const turnTo = (/** @type {Form} */ form) => () => {
       preview.chosenForm = form;
       redrawForm();
     };
@@ -138,8 +144,8 @@ export function editor(draft) {
       chosen = undefined;
       draft.show(name);
     };
-    const formLabel = (/** @type {screens.Form} */ form) => {
-      const { canvas: size } = draft.verdict;
+    const formLabel = (/** @type {Form} */ form) => {
+      const { canvas: size } = draft.validation;
       return size && form === preview.canvasForm
         ? `${t(`editor.${form}`)} · ${writtenSize(size)}`
         : t(`editor.${form}`);
@@ -155,7 +161,7 @@ export function editor(draft) {
         ),
         button(
           t('editor.new_screen'),
-          async () => (await choose(t('editor.new_screen'), waysToStart(draft)))?.(),
+          async () => (await choose(t('editor.new_screen'), screenStarters(draft)))?.(),
           'quiet',
         ),
       ),
@@ -167,22 +173,22 @@ export function editor(draft) {
           'segments',
           FORMS.map((form) => button(formLabel(form), turnTo(form), { 'aria-pressed': String(form === preview.form) })),
         ),
-        button(t('editor.close_gaps'), () => deeds.arrange(closeGaps(grid())), { disabled: isLocked }),
+        button(t('editor.close_gaps'), () => actions.arrange(closeGaps(grid())), { disabled: isLocked }),
         button(t('editor.add'), add, { class: 'primary', disabled: isLocked }),
       ),
     ]);
   };
   const describe = (/** @type {string} */ id) => {
-    const fault = draft.verdict.faults.find(({ path: [section, name] }) => section === 'panels' && name === id);
+    const fault = draft.validation.faults.find(({ path: [section, name] }) => section === 'panels' && name === id);
     return { label: panelTitle(id, screens.panelOf(draft, id)), fault: fault && reworded(fault) };
   };
   const pane = new FormPane(
     side,
-    () => (chosen ? panelForm(draft, chosen, preview.form, deeds) : screenForm(draft)),
+    () => (chosen ? panelForm(draft, chosen, preview.form, actions) : screenForm(draft)),
     () => showFaults(draft),
   );
-  const redrawForm = () => hear('replaced');
-  const hear = (/** @type {import('../draft.js').News} */ news) => {
+  const redrawForm = () => onDraftEvent('replaced');
+  const onDraftEvent = (/** @type {DraftEvent} */ draftEvent) => {
     start.hidden = Boolean(draft.screen);
     work.hidden = !draft.screen;
     if (!draft.screen) return;
@@ -192,8 +198,8 @@ export function editor(draft) {
     drawTools(isLocked);
     preview.draw();
     canvas.draw({ grid: grid(), chosen, isLocked, describe });
-    if (news === 'replaced') pane.redraw();
+    if (draftEvent === 'replaced') pane.redraw();
   };
-  hear('replaced');
-  return { element: h('div', 'whole', start, work), hear };
+  onDraftEvent('replaced');
+  return { element: h('div', 'whole', start, work), onDraftEvent };
 }

@@ -6,6 +6,8 @@
 import { isTable, listOf } from '../json.js';
 import { numberOr } from './shape.js';
 
+/** @import { Fault } from '../draft.js' */
+
 /** @typedef {{ name: string, value: any, isTyped?: boolean }} Row One row of a form for a table of named entries. */
 
 /** Starts the name of an unfinished row. Nobody can type this character. */
@@ -50,11 +52,11 @@ export function tableOf(rows, option) {
   let marked = 0;
   const keys = rows.map(({ name, value }) => {
     if (!name && value === undefined) return undefined;
-    const namesake = [...entries.keys()].find((key) => folded(key) === folded(name));
+    const duplicate = [...entries.keys()].find((key) => folded(key) === folded(name));
     const range =
-      option === 'where' && namesake && value !== undefined ? asRange(entries.get(namesake), value) : undefined;
-    const isFinished = name && value !== undefined && !namesake;
-    const key = (range && namesake) || (isFinished ? name : `${MARK}${marked++}${MARK}${name}`);
+      option === 'where' && duplicate && value !== undefined ? asRange(entries.get(duplicate), value) : undefined;
+    const isFinished = name && value !== undefined && !duplicate;
+    const key = (range && duplicate) || (isFinished ? name : `${MARK}${marked++}${MARK}${name}`);
     entries.set(key, range ?? value ?? null);
     return key;
   });
@@ -64,7 +66,7 @@ export function tableOf(rows, option) {
 /**
  * @param {any} value
  * @param {string[]} [path]
- * @returns {import('../draft.js').Fault[]}
+ * @returns {Fault[]}
  */
 export function unfinishedRows(value, path = []) {
   if (value === null || typeof value !== 'object') return [];

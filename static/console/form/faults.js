@@ -1,7 +1,9 @@
 // Shows each of the draft's mistakes at its field.
 
-import { reworded } from '../mistakes.js';
+import { reworded } from '../error-messages.js';
 import { h } from '../ui.js';
+
+/** @import { Draft } from '../draft.js' */
 
 /** @type {WeakMap<Element, () => string[]>} */
 const paths = new WeakMap();
@@ -13,15 +15,15 @@ let count = 0;
  * @param {E} element
  * @param {() => string[]} path
  */
-export function answersFor(element, path) {
+export function withFaultSlot(element, path) {
   const slot = h('p', { class: 'mistake slot', id: `mistake-${++count}`, role: 'alert' });
   paths.set(slot, path);
   element.append(slot);
   return element;
 }
 
-/** @param {import('../draft.js').Draft} draft */
-export function showFaults({ verdict: { faults } }) {
+/** @param {Draft} draft */
+export function showFaults({ validation: { faults } }) {
   const slots = [...document.querySelectorAll('.slot')].map((slot) => ({
     slot,
     path: paths.get(slot)?.() ?? [],

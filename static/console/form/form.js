@@ -4,23 +4,27 @@ import { t } from '../../shared/words.js';
 import { getIn, setIn } from '../json.js';
 import { optionLabel } from '../labels.js';
 import { h, phrase } from '../ui.js';
-import { answersFor } from './faults.js';
+import { withFaultSlot } from './faults.js';
 import { input, newControlId } from './inputs.js';
 import { rowsOf } from './rows.js';
 import { shapeOf } from './shape.js';
 
+/** @import { Draft } from '../draft.js' */
+/** @import { Shape } from './shape.js' */
+
 /**
  * What all the controls of a form share.
  * @typedef {object} Context
- * @property {import('../draft.js').Draft} draft
+ * @property {Draft} draft
  * @property {string} [scope] a kind or a section, whose options may have labels of their own
- * @property {Record<string, () => (string | string[])[]>} [offers] by an option's format or name: values, each alone or with its label
- * @property {(path: string[], before: string) => void} [repicked] called when one value has replaced another
+ * @property {Record<string, () => (string | string[])[]>} [offers] by an option's format or name: values, each alone or
+ *   with its label
+ * @property {(path: string[], before: string) => void} [onReplaced] called when one value has replaced another
  */
 
 /**
  * Ties one control to its value in the draft.
- * @typedef {object} Spot
+ * @typedef {object} Binding
  * @property {string} id
  * @property {string} name
  * @property {any} value
@@ -45,7 +49,7 @@ export function form(context, path, properties, names = Object.keys(properties))
     names.map((name) => {
       const whole = [...path, name];
       const isLocked = draft.isLocked(whole);
-      const value = getIn(isLocked ? draft.around.file : draft.wall, whole);
+      const value = getIn(isLocked ? draft.surroundings.file : draft.wall, whole);
       const change = (/** @type {unknown} */ next) => draft.type(whole, next, document.activeElement?.id);
       const control = field(properties[name], { id: newControlId(), name, value, change, path: () => whole, context });
       return isLocked
@@ -63,75 +67,75 @@ export function form(context, path, properties, names = Object.keys(properties))
 /**
  * A control with its label, its help and its mistake.
  * @param {any} schema
- * @param {Spot} spot
+ * @param {Binding} binding
  * @returns {HTMLElement}
  */
-function field(schema, spot) {
+function field(schema, binding) {
   const {
     name,
     id,
     context: { scope },
-  } = spot;
+  } = binding;
   const shape = shapeOf(schema);
   const label = optionLabel(name, scope);
   const help = phrase(`help.${scope}.${name}`, `help.${name}`);
-  const parts = [control(shape, spot), help && h('small', {}, help)];
+  const parts = [control(shape, binding), help && h('small', {}, help)];
   if (['list', 'table', 'map'].includes(shape.is) || ['picture', 'map'].includes(shape.schema.format)) {
-    return answersFor(
+    return withFaultSlot(
       h('fieldset', { class: 'wide group', 'data-option': name }, h('legend', {}, label), parts),
-      spot.path,
+      binding.path,
     );
   }
   const isWide = shape.is === 'switch' || name === 'title' || name === 'empty' || Boolean(help);
-  return answersFor(
+  return withFaultSlot(
     h(
       'div',
       { class: `field ${shape.is} ${isWide ? 'wide' : ''}`, 'data-option': name },
       h('label', { for: id }, label),
       parts,
     ),
-    spot.path,
+    binding.path,
   );
 }
 
 /**
- * @param {import('./shape.js').Shape} shape
- * @param {Spot} spot
+ * @param {Shape} shape
+ * @param {Binding} binding
  * @returns {HTMLElement}
  */
-function control(shape, spot) {
-  if (shape.is === 'table') return fieldsOf(shape, spot);
-  return shape.is === 'list' || shape.is === 'map' ? rowsOf(shape, spot, control) : input(shape, spot);
+function control(shape, binding) {
+  if (shape.is === 'table') return fieldsOf(shape, binding);
+  return shape.is === 'list' || shape.is === 'map' ? rowsOf(shape, binding, control) : input(shape, binding);
 }
 
 /**
  * Past its first two, a table's fields are folded away. The fold names those that are set.
- * @param {import('./shape.js').Shape} shape
- * @param {Spot} spot
+ * @param {Shape} shape
+ * @param {Binding} binding
  */
-function fieldsOf({ schema: { properties } }, spot) {
+function fieldsOf({ schema: { properties } }, binding) {
   const names = Object.keys(properties);
-  let value = typeof spot.value === 'string' ? { [names[0]]: spot.value } : (spot.value ?? {});
+  let value = typeof binding.value === 'string' ? { [names[0]]: binding.value } : (binding.value ?? {});
   const fields = names.map((name) => {
     const change = (/** @type {unknown} */ next) => {
       value = setIn(value, [name], next);
-      spot.change(Object.keys(value).length ? value : undefined);
+      binding.change(Object.keys(value).length ? value : undefined);
     };
     return field(properties[name], {
-      ...spot,
+      ...binding,
       id: newControlId(),
       name,
       value: value[name],
       change,
       hint: undefined,
-      path: () => [...spot.path(), name],
+      path: () => [...binding.path(), name],
     });
   });
   const shown = names.length > 4 ? (names.includes('preset') ? 4 : 2) : names.length;
   const inUse = names
     .slice(shown)
     .filter((name) => name in value)
-    .map((name) => optionLabel(name, spot.context.scope));
+    .map((name) => optionLabel(name, binding.context.scope));
   const more = inUse.length
     ? t('alarm.named', { name: t('form.more'), detail: inUse.join(t('console.list_separator')) })
     : t('form.more');

@@ -2,11 +2,12 @@
 
 import { t } from '../../shared/words.js';
 import { choiceLabel } from '../labels.js';
-import { chooseUpload, uploadAddress } from '../uploads.js';
 import { button, fill, h, phrase } from '../ui.js';
+import { chooseUpload, uploadAddress } from '../uploads.js';
 import { numberOr } from './shape.js';
 
-/** @typedef {import('./form.js').Spot} Spot */
+/** @import { Binding } from './form.js' */
+/** @import { Shape } from './shape.js' */
 
 const OTHER = '\0';
 /** The options that are as often a pattern, such as `TH-*`, as one of the offered values. */
@@ -16,39 +17,39 @@ let controlCount = 0;
 export const newControlId = () => `field-${++controlCount}`;
 
 /**
- * @param {import('./shape.js').Shape} shape
- * @param {Spot} spot
+ * @param {Shape} shape
+ * @param {Binding} binding
  */
 const offerFor = ({ schema }, { name, context }) => context.offers?.[schema.format ?? name];
 
 /**
- * @param {import('./shape.js').Shape} shape
- * @param {Spot} spot
+ * @param {Shape} shape
+ * @param {Binding} binding
  */
-export const offeredValues = (shape, spot) =>
-  (offerFor(shape, spot)?.() ?? []).map((option) => (typeof option === 'string' ? option : option[0]));
+export const offeredValues = (shape, binding) =>
+  (offerFor(shape, binding)?.() ?? []).map((option) => (typeof option === 'string' ? option : option[0]));
 
 /**
- * @param {import('./shape.js').Shape} shape
- * @param {Spot} spot
+ * @param {Shape} shape
+ * @param {Binding} binding
  * @returns {HTMLElement}
  */
-export function input(shape, spot) {
+export function input(shape, binding) {
   const { is, schema } = shape;
-  if (is === 'switch') return checkbox(schema.default ?? false, spot);
-  if (is === 'choice') return select(shape, spot);
-  if (schema.format === 'picture' || schema.format === 'map') return file(schema.format, spot);
-  if (schema.format === 'colour') return colour(shape, spot);
-  if (TYPED_FREELY.includes(spot.name)) {
-    return textBox({ ...shape, schema: { ...schema, examples: offeredValues(shape, spot) } }, spot);
+  if (is === 'switch') return checkbox(schema.default ?? false, binding);
+  if (is === 'choice') return select(shape, binding);
+  if (schema.format === 'picture' || schema.format === 'map') return file(schema.format, binding);
+  if (schema.format === 'colour') return colour(shape, binding);
+  if (TYPED_FREELY.includes(binding.name)) {
+    return textBox({ ...shape, schema: { ...schema, examples: offeredValues(shape, binding) } }, binding);
   }
-  const offer = offerFor(shape, spot);
-  return offer ? offering(offer, shape, spot) : textBox(shape, spot);
+  const offer = offerFor(shape, binding);
+  return offer ? offerList(offer, shape, binding) : textBox(shape, binding);
 }
 
 /**
  * @param {boolean} usual
- * @param {Spot} spot
+ * @param {Binding} binding
  */
 function checkbox(usual, { id, value, change }) {
   const box = h('input', {
@@ -63,24 +64,24 @@ function checkbox(usual, { id, value, change }) {
 /**
  * Returns a function to call with each value that a control settles on. It tells the form when one replaces another.
  * That includes a control that was emptied in between.
- * @param {Spot} spot
+ * @param {Binding} binding
  */
 function replacementsIn({ value, path, context }) {
   let last = String(value ?? '');
   return (/** @type {string} */ next) => {
     const before = last;
     last = next || before;
-    if (before && last !== before) context.repicked?.(path(), before);
+    if (before && last !== before) context.onReplaced?.(path(), before);
   };
 }
 
 /**
- * @param {import('./shape.js').Shape} shape
- * @param {Spot} spot
+ * @param {Shape} shape
+ * @param {Binding} binding
  */
-function select({ options, schema }, spot) {
-  const { id, name, value, change } = spot;
-  const settleOn = replacementsIn(spot);
+function select({ options, schema }, binding) {
+  const { id, name, value, change } = binding;
+  const settleOn = replacementsIn(binding);
   const onchange = () => {
     change(box.selectedIndex ? box.value : undefined);
     settleOn(box.value);
@@ -101,12 +102,12 @@ function select({ options, schema }, spot) {
 }
 
 /**
- * @param {import('./shape.js').Shape} shape
- * @param {Spot} spot
+ * @param {Shape} shape
+ * @param {Binding} binding
  * @param {(text: string) => void} [settleOn] called with the text once the person has finished it
  */
-function textBox({ is, schema }, spot, settleOn = replacementsIn(spot)) {
-  const { id, name, value, change, hint } = spot;
+function textBox({ is, schema }, binding, settleOn = replacementsIn(binding)) {
+  const { id, name, value, change, hint } = binding;
   const examples =
     schema.examples &&
     h(
@@ -134,12 +135,12 @@ function textBox({ is, schema }, spot, settleOn = replacementsIn(spot)) {
 /**
  * A drop-down list of offered values. They may arrive after the form is drawn, so it is filled as it is opened.
  * @param {() => (string | string[])[]} offer
- * @param {import('./shape.js').Shape} shape
- * @param {Spot} spot
+ * @param {Shape} shape
+ * @param {Binding} binding
  */
-function offering(offer, shape, spot) {
-  const { id, value, change, hint } = spot;
-  const settleOn = replacementsIn(spot);
+function offerList(offer, shape, binding) {
+  const { id, value, change, hint } = binding;
+  const settleOn = replacementsIn(binding);
   let chosen = String(value ?? '');
   const offerAgain = () => {
     const offered = offer().map((option) => (typeof option === 'string' ? [option, option] : option));
@@ -155,7 +156,7 @@ function offering(offer, shape, spot) {
     );
   };
   const typeAnother = () => {
-    box.replaceWith(textBox(shape, spot, settleOn));
+    box.replaceWith(textBox(shape, binding, settleOn));
     const text = /** @type {HTMLInputElement} */ (document.getElementById(id));
     text.value = chosen;
     text.focus();
@@ -174,31 +175,31 @@ function offering(offer, shape, spot) {
 
 /**
  * A colour is picked, or typed as a brand's guide gives it.
- * @param {import('./shape.js').Shape} shape
- * @param {Spot} spot
+ * @param {Shape} shape
+ * @param {Binding} binding
  */
-function colour(shape, spot) {
+function colour(shape, binding) {
   const usual = getComputedStyle(document.documentElement).getPropertyValue('--accent').trim();
   const showInPicker = (/** @type {string} */ text = usual) =>
     /^#?[\da-f]{6}$/i.test(text) && (picker.value = `#${text.slice(-6)}`);
   const change = (/** @type {string | undefined} */ text) => {
     showInPicker(text);
-    spot.change(text);
+    binding.change(text);
   };
-  const typed = /** @type {HTMLInputElement} */ (textBox(shape, { ...spot, change, hint: usual }));
+  const typed = /** @type {HTMLInputElement} */ (textBox(shape, { ...binding, change, hint: usual }));
   const picker = h('input', {
-    id: `${spot.id}-picker`,
+    id: `${binding.id}-picker`,
     type: 'color',
     'aria-label': t('form.pick_colour'),
     oninput: () => change((typed.value = picker.value)),
   });
-  showInPicker(spot.value);
+  showInPicker(binding.value);
   return h('span', 'line', picker, typed);
 }
 
 /**
  * @param {'picture' | 'map'} kind
- * @param {Spot} spot
+ * @param {Binding} binding
  */
 function file(kind, { value, change, context }) {
   const box = h('span', 'row grow');

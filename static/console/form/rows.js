@@ -6,13 +6,13 @@ import { listOf } from '../json.js';
 import { optionLabel } from '../labels.js';
 import { button, fill, h, phrase } from '../ui.js';
 import { alternativesIn, namesIn, rowsIn, tableOf } from './entries.js';
-import { answersFor } from './faults.js';
+import { withFaultSlot } from './faults.js';
 import { input, newControlId, offeredValues } from './inputs.js';
 import { numberOr, shapeOf } from './shape.js';
 
-/** @typedef {import('./entries.js').Row} Row */
-/** @typedef {import('./form.js').Spot} Spot */
-/** @typedef {import('./shape.js').Shape} Shape */
+/** @import { Row } from './entries.js' */
+/** @import { Binding } from './form.js' */
+/** @import { Shape } from './shape.js' */
 
 /**
  * What some rows make: the option's value, and the name or index of each row in it.
@@ -28,33 +28,33 @@ const BY_POSITION = ['fields'];
  * The items that one row of a list stands for. Only what has just been typed can be several.
  * @param {Row} row
  * @param {Shape} inner
- * @param {Spot} spot
+ * @param {Binding} binding
  * @returns {any[]}
  */
-function itemsIn({ value, isTyped }, inner, spot) {
+function itemsIn({ value, isTyped }, inner, binding) {
   let items = [value ?? ''];
-  if (isTyped && typeof value === 'string' && inner.is !== 'table' && !PROSE.includes(spot.name)) {
+  if (isTyped && typeof value === 'string' && inner.is !== 'table' && !PROSE.includes(binding.name)) {
     items =
-      spot.name === 'where.value'
+      binding.name === 'where.value'
         ? alternativesIn(value)
-        : namesIn(value, [...offeredValues(inner, spot), ...listOf(spot.value)]);
+        : namesIn(value, [...offeredValues(inner, binding), ...listOf(binding.value)]);
   }
-  const kept = BY_POSITION.includes(spot.name) ? items : items.filter((item) => item !== '');
+  const kept = BY_POSITION.includes(binding.name) ? items : items.filter((item) => item !== '');
   return inner.is === 'number' ? kept.map((item) => numberOr(String(item))) : kept;
 }
 
 /**
  * @param {Row[]} rows
  * @param {Shape} shape
- * @param {Spot} spot
+ * @param {Binding} binding
  * @returns {Stored}
  */
-function storedList(rows, { schema, takesOne }, spot) {
+function storedList(rows, { schema, takesOne }, binding) {
   const inner = shapeOf(schema.items);
   /** @type {any[]} */
   const items = [];
   const keys = rows.map((row) => {
-    const own = itemsIn(row, inner, spot);
+    const own = itemsIn(row, inner, binding);
     return own.length ? String(items.push(...own) - own.length) : undefined;
   });
   return { value: takesOne && items.length === 1 ? items[0] : items.length ? items : undefined, keys };
@@ -63,33 +63,33 @@ function storedList(rows, { schema, takesOne }, spot) {
 /**
  * @param {Row[]} rows
  * @param {Shape} inner
- * @param {Spot} spot
+ * @param {Binding} binding
  * @returns {Stored}
  */
-function storedTable(rows, inner, spot) {
+function storedTable(rows, inner, binding) {
   // A metric or a state that is named, and has no settings yet, is a whole entry.
   const whole = rows.map(({ name, value }) => ({
     name,
     value: value ?? (name && inner.is === 'table' ? {} : undefined),
   }));
-  const { table, keys } = tableOf(whole, spot.name);
+  const { table, keys } = tableOf(whole, binding.name);
   return { value: table, keys };
 }
 
 /**
  * @param {Shape} shape a list or a map
- * @param {Spot} spot
- * @param {(shape: Shape, spot: Spot) => HTMLElement} control draws one row's value
+ * @param {Binding} binding
+ * @param {(shape: Shape, binding: Binding) => HTMLElement} control draws one row's value
  */
-export function rowsOf(shape, spot, control) {
+export function rowsOf(shape, binding, control) {
   const isMap = shape.is === 'map';
   const inner = shapeOf(isMap ? shape.schema.additionalProperties : shape.schema.items);
-  const label = optionLabel(spot.name, spot.context.scope);
+  const label = optionLabel(binding.name, binding.context.scope);
   const box = h('div', 'rows grow');
   const splitNote = h('small', { role: 'status' });
   /** @type {Row[]} */
-  const rows = isMap ? rowsIn(spot.value) : listOf(spot.value).map((value) => ({ name: '', value }));
-  const stored = () => (isMap ? storedTable(rows, inner, spot) : storedList(rows, shape, spot));
+  const rows = isMap ? rowsIn(binding.value) : listOf(binding.value).map((value) => ({ name: '', value }));
+  const stored = () => (isMap ? storedTable(rows, inner, binding) : storedList(rows, shape, binding));
   let { keys } = stored();
   const store = () => {
     const now = stored();
@@ -97,13 +97,13 @@ export function rowsOf(shape, spot, control) {
     const split = isMap
       ? []
       : rows
-          .map((row) => itemsIn(row, inner, spot))
+          .map((row) => itemsIn(row, inner, binding))
           .filter((items) => items.length > 1)
           .flat();
     splitNote.textContent = split.length
       ? t('form.split', { names: split.map((item) => `“${item}”`).join(t('console.list_separator')) })
       : '';
-    spot.change(now.value);
+    binding.change(now.value);
   };
 
   /**
@@ -121,7 +121,7 @@ export function rowsOf(shape, spot, control) {
   };
   const nameBox = (/** @type {Row} */ row) => {
     const id = newControlId();
-    const name = `${spot.name}.key`;
+    const name = `${binding.name}.key`;
     const change = (text = '') => {
       row.name = text;
       store();
@@ -129,13 +129,13 @@ export function rowsOf(shape, spot, control) {
     const caption = phrase(`option.${name}`) ?? t('option.name');
     return [
       h('label', { for: id, class: 'unseen' }, caption),
-      input(shapeOf({ type: 'string' }), { ...spot, id, name, value: row.name, change, hint: caption }),
+      input(shapeOf({ type: 'string' }), { ...binding, id, name, value: row.name, change, hint: caption }),
     ];
   };
   const line = (/** @type {Row} */ row, /** @type {number} */ index) => {
     const id = newControlId();
-    const name = isMap ? `${spot.name}.value` : spot.name;
-    const path = () => [...spot.path(), keys[rows.indexOf(row)] ?? ''];
+    const name = isMap ? `${binding.name}.value` : binding.name;
+    const path = () => [...binding.path(), keys[rows.indexOf(row)] ?? ''];
     const change = (/** @type {any} */ value) => {
       row.value = value;
       row.isTyped = true;
@@ -144,23 +144,23 @@ export function rowsOf(shape, spot, control) {
     const remove = async () => {
       // With no columns, a table shows its source's fields whole, also those that were masked or left out.
       const isLastColumn =
-        spot.name === 'columns' &&
-        listOf(spot.value).length > 0 &&
+        binding.name === 'columns' &&
+        listOf(binding.value).length > 0 &&
         keys.every((key, place) => Boolean(key) === (place === index));
       if (!isLastColumn || (await confirm(t('form.last_column'), t('form.remove')))) {
         rearrange(() => rows.splice(index, 1), 'adding')();
       }
     };
     const hasOneControl = !['table', 'list', 'map'].includes(inner.is) && inner.schema.format !== 'picture';
-    return answersFor(
+    return withFaultSlot(
       h(
         'div',
         `line ${inner.is}`,
-        spot.name === 'where.value' && index > 0 && h('span', 'or', t('form.or')),
+        binding.name === 'where.value' && index > 0 && h('span', 'or', t('form.or')),
         isMap && nameBox(row),
         hasOneControl && h('label', { for: id, class: 'unseen' }, `${label} ${index + 1}`),
         control(inner, {
-          ...spot,
+          ...binding,
           id,
           name,
           value: row.value,
@@ -181,10 +181,14 @@ export function rowsOf(shape, spot, control) {
     );
   };
   const add = () => rows.push({ name: '', value: undefined });
-  const adding = button(t(spot.name === 'where.value' ? 'form.add_alternative' : 'form.add'), rearrange(add, 'line'), {
-    class: 'quiet',
-    'aria-label': `${t('form.add')}: ${label}`,
-  });
+  const adding = button(
+    t(binding.name === 'where.value' ? 'form.add_alternative' : 'form.add'),
+    rearrange(add, 'line'),
+    {
+      class: 'quiet',
+      'aria-label': `${t('form.add')}: ${label}`,
+    },
+  );
   const draw = () => fill(box, rows.map(line), h('p', 'adding', adding, ' ', splitNote));
   if (shape.takesOne && !rows.length) add();
   return draw();

@@ -5,8 +5,10 @@ import { FORMS, followsLandscape, gridOf } from '../editor/placement.js';
 import { isEqual, only } from '../json.js';
 import { mapVersions, onlyChanger } from './values.js';
 
-/** @typedef {import('./values.js').Side} Side */
-/** @typedef {import('./values.js').Versions<grids.Grid>} Grids The three versions of a layout. */
+/** @import { Form } from '../editor/placement.js' */
+/** @import { Settle, Side, Versions } from './values.js' */
+
+/** @typedef {Versions<grids.Grid>} Grids The three versions of a layout. */
 
 const LANDSCAPE = ['areas', 'rows', 'columns'];
 /** A screen's settings that say where its panels are. */
@@ -14,9 +16,9 @@ export const LAYOUT = [...LANDSCAPE, 'portrait', 'wide'];
 
 /**
  * Whichever arrangement is kept, it has the panels that either side added, and none that either removed.
- * @param {import('./values.js').Versions<any>} screens
+ * @param {Versions<any>} screens
  * @param {string[]} path
- * @param {import('./values.js').Settle} settle
+ * @param {Settle} settle
  */
 export function mergeLayout(screens, path, settle) {
   const layouts = mapVersions(screens, (screen) => only(screen, LAYOUT));
@@ -25,7 +27,7 @@ export function mergeLayout(screens, path, settle) {
 
   /** @type {Side | undefined} */
   let chosen;
-  const arranged = (/** @type {import('../editor/placement.js').Form} */ form) => {
+  const arranged = (/** @type {Form} */ form) => {
     const all = grids.onOneScale(mapVersions(layouts, (layout) => gridOf(layout, form)));
     const members = membersOf(all);
     const follows = mapVersions(layouts, (layout) => followsLandscape(layout, form));

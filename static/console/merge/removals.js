@@ -5,7 +5,9 @@ import * as grids from '../editor/grid.js';
 import { FORMS, gridOf, idsOn, withGrid, withoutPanel } from '../editor/placement.js';
 import { getIn, isEqual, listOf, setIn } from '../json.js';
 
-/** @typedef {import('./values.js').Versions<any>} Walls The three versions of a wall. */
+/** @import { Settle, Versions } from './values.js' */
+
+/** @typedef {Versions<any>} Walls The three versions of a wall. */
 
 /**
  * How to treat one section's entries.
@@ -86,7 +88,7 @@ const PANELS = {
 
 /**
  * @param {Walls} walls
- * @param {import('./values.js').Settle} settle
+ * @param {Settle} settle
  * @returns {Walls}
  */
 export function settleRemovals(walls, settle) {

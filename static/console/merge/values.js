@@ -99,13 +99,13 @@ export function mergeEntries(tables, mergeEntry) {
  * @param {Settle} settle
  */
 function mergeItems(lists, path, settle) {
-  const hasTwins = (/** @type {any[]} */ items) => new Set(items.map(identityOf)).size < items.length;
-  if (Object.values(lists).some(hasTwins)) return mergeWhole(lists, path, settle);
+  const hasDuplicates = (/** @type {any[]} */ items) => new Set(items.map(identityOf)).size < items.length;
+  if (Object.values(lists).some(hasDuplicates)) return mergeWhole(lists, path, settle);
   const tables = mapVersions(lists, (items) => byIdentity(items, lists.base));
   // One side's new item can be what the other side turned an old one into. Merged, it would be there twice.
   if (
-    hasTwins(Object.values({ ...tables.mine, ...tables.theirs })) ||
-    hasTwins(Object.values({ ...tables.theirs, ...tables.mine }))
+    hasDuplicates(Object.values({ ...tables.mine, ...tables.theirs })) ||
+    hasDuplicates(Object.values({ ...tables.theirs, ...tables.mine }))
   ) {
     return mergeWhole(lists, path, settle);
   }
@@ -127,7 +127,8 @@ function mergeItems(lists, path, settle) {
 const identityOf = (item) => JSON.stringify(IDENTIFYING.map((field) => item[field]));
 
 /**
- * The items by their identities. One that stands in the place of an item of `base` that is gone counts as that item, changed.
+ * The items by their identities. One that stands in the place of an item of `base` that is gone counts as that item,
+ * changed.
  * @param {any[]} items
  * @param {any[]} base
  * @returns {Record<string, any>}

@@ -8,8 +8,9 @@ import { LAYOUT, mergeLayout } from './layout.js';
 import { settleRemovals } from './removals.js';
 import { mapVersions, mergeEntries, mergeValue, mergeWhole } from './values.js';
 
+/** @import { Settle } from './values.js' */
+
 /** @typedef {import('./values.js').Versions<any>} Versions The three versions of a wall, or of a part of one. */
-/** @typedef {import('./values.js').Settle} Settle */
 
 /**
  * The result of a merge.
@@ -45,7 +46,10 @@ export function mergeWalls(walls, settle, reserved = []) {
   const nameOf = (/** @type {string} */ key) =>
     [keyed.mine, keyed.theirs, keyed.base].map((wall) => getIn(wall, ['screens', key, 'name'])).find(Boolean) ?? key;
   const named = (/** @type {any} */ keys) => keys && listOf(keys).map(nameOf);
-  /** Puts screens' names in place of their keys, since a person is shown the conflict. @type {Settle} */
+  /**
+   * Puts screens' names in place of their keys, since a person is shown the conflict.
+   * @type {Settle}
+   */
   const settleByName = (conflict) => {
     const {
       path: [section, key, ...rest],
@@ -126,7 +130,8 @@ function mergePanel(panels, path, settle) {
 }
 
 /**
- * Deletes a panel that each side took off one of its two screens. No screen shows it, and it would go on raising alarms.
+ * Deletes a panel that each side took off one of its two screens. No screen shows it, and it would go on raising
+ * alarms.
  * @param {any} wall
  * @param {Versions} walls
  */
@@ -141,7 +146,8 @@ function withoutOrphans(wall, { base, mine, theirs }) {
 }
 
 /**
- * The wall with each screen, and each turn of the playlist, under a key that a rename leaves alone. The name becomes a field.
+ * The wall with each screen, and each turn of the playlist, under a key that a rename leaves alone. The name becomes a
+ * field.
  * @param {any} wall
  */
 function withScreensKeyed(wall) {

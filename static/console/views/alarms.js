@@ -8,7 +8,9 @@ import { live, pageOrLast } from '../live.js';
 import { when } from '../time.js';
 import { actions, badge, button, h, pages, table, toast } from '../ui.js';
 
-/** @typedef {import('../../shared/alarms.js').Alarm} Alarm */
+/** @import { Alarm } from '../../shared/alarms.js' */
+/** @import { Draft } from '../draft.js' */
+/** @import { View } from '../main.js' */
 
 const MUTE_MINUTES = [30, 120, 480, 1440, 10080];
 const PAGE_SIZE = 20;
@@ -46,8 +48,8 @@ function described(alarm) {
 }
 
 /**
- * @param {import('../draft.js').Draft} [draft]
- * @returns {import('../main.js').View}
+ * @param {Draft} [draft]
+ * @returns {View}
  */
 export function alarms(draft) {
   const headings = (/** @type {string} */ last) =>
@@ -164,5 +166,8 @@ export function alarms(draft) {
       ),
     ];
   });
-  return { element: h('div', 'page', all.element), hear: (news) => news === 'replaced' && all.refresh() };
+  return {
+    element: h('div', 'page', all.element),
+    onDraftEvent: (draftEvent) => draftEvent === 'replaced' && all.refresh(),
+  };
 }

@@ -5,12 +5,15 @@ import { t } from '../../shared/words.js';
 import { call, route } from '../api.js';
 import { askName, confirm, dialog } from '../dialogs.js';
 import { namesIn } from '../form/entries.js';
-import { answersFor, showFaults } from '../form/faults.js';
+import { showFaults, withFaultSlot } from '../form/faults.js';
 import { form } from '../form/form.js';
 import { live } from '../live.js';
 import { when } from '../time.js';
 import { actions, badge, button, h, refill, table } from '../ui.js';
 import { mute } from './alarms.js';
+
+/** @import { Draft } from '../draft.js' */
+/** @import { View } from '../main.js' */
 
 /** @typedef {'warning' | 'critical'} Level How far past its limits a value is. */
 
@@ -21,7 +24,15 @@ import { mute } from './alarms.js';
 
 /**
  * A device, as the console lists it.
- * @typedef {{ id: string, online: boolean, unheard: boolean, level?: Level, seen_at: number | null, readings: Reading[], unlisted: number }} Device
+ * @typedef {{
+ *   id: string,
+ *   online: boolean,
+ *   unheard: boolean,
+ *   level?: Level,
+ *   seen_at: number | null,
+ *   readings: Reading[],
+ *   unlisted: number,
+ * }} Device
  */
 
 const TONES = { warning: 'warn', critical: 'bad' };
@@ -37,8 +48,8 @@ function stateBadge({ online, unheard, level, seen_at: seenAt }) {
 }
 
 /**
- * @param {import('../draft.js').Draft} draft
- * @returns {import('../main.js').View}
+ * @param {Draft} draft
+ * @returns {View}
  */
 export function devices(draft) {
   /** @type {Record<string, string[]>} */
@@ -50,7 +61,7 @@ export function devices(draft) {
 
   const edit = async (/** @type {string} */ section, /** @type {string} */ name) => {
     const path = [section, known(section, name) ?? name];
-    const { properties } = draft.around.schema.properties[section].additionalProperties;
+    const { properties } = draft.surroundings.schema.properties[section].additionalProperties;
     const closed = dialog(
       t('alarm.named', { name: t(`devices.one_of_${section}`), detail: path[1] }),
       (close) => {
@@ -60,7 +71,7 @@ export function devices(draft) {
         };
         return [
           draft.isLocked(path) && h('p', 'locked', t('form.locked'), button(t('form.edit_copy'), copy)),
-          answersFor(h('div', {}, form({ draft, scope: section, offers }, path, properties)), () => path),
+          withFaultSlot(h('div', {}, form({ draft, scope: section, offers }, path, properties)), () => path),
           h(
             'p',
             'row end',
@@ -141,7 +152,7 @@ export function devices(draft) {
         class: 'quiet',
         'aria-label': `${t('form.remove')}: ${name}`,
       });
-      return answersFor(
+      return withFaultSlot(
         h(
           'li',
           'row apart',
@@ -175,5 +186,8 @@ export function devices(draft) {
     h('div', 'row apart', h('h2', {}, t('devices.reporting_now')), search),
     list.element,
   );
-  return { element: h('div', 'page beside', reporting, settings), hear: (news) => news === 'replaced' && draw() };
+  return {
+    element: h('div', 'page beside', reporting, settings),
+    onDraftEvent: (draftEvent) => draftEvent === 'replaced' && draw(),
+  };
 }

@@ -7,6 +7,9 @@ import { choose, confirm } from '../dialogs.js';
 import { live } from '../live.js';
 import { actions, badge, button, h, table, toast } from '../ui.js';
 
+/** @import { Display } from '../../shared/displays.js' */
+/** @import { View } from '../main.js' */
+
 /**
  * @param {string} name
  * @param {string[]} screens
@@ -22,15 +25,15 @@ async function send(name, screens) {
   if (order) await call('PUT', route`displays/${name}/screen`, order);
 }
 
-/** @returns {import('../main.js').View} */
+/** @returns {View} */
 export function displays() {
   const roster = live(async () => {
-    /** @type {[{ at: number, displays: import('../../shared/displays.js').Display[] }, { screens: string[] }]} */
+    /** @type {[{ at: number, displays: Display[] }, { screens: string[] }]} */
     const [{ at, displays: all }, { screens }] = await Promise.all([
       call('GET', 'displays'),
       call('GET', 'console/status'),
     ]);
-    const row = (/** @type {import('../../shared/displays.js').Display} */ display) => {
+    const row = (/** @type {Display} */ display) => {
       const {
         name,
         online,

@@ -1,14 +1,16 @@
 // The Health tab: the findings of `keywall doctor`.
 
-import { said, t } from '../../shared/words.js';
+import { serverText, t } from '../../shared/words.js';
 import { call, messageOf } from '../api.js';
 import { when } from '../time.js';
 import { badge, button, fill, h } from '../ui.js';
 
+/** @import { View } from '../main.js' */
+
 /** @type {Record<string, string>} */
 const TONES = { ok: 'good', note: 'warn', fault: 'bad' };
 
-/** @returns {import('../main.js').View} */
+/** @returns {View} */
 export function health() {
   const summary = h('p', { role: 'status' });
   const findings = h('div', 'stack');
@@ -25,15 +27,20 @@ export function health() {
           h(
             'div',
             {},
-            said(finding, 'text'),
-            finding.advice && h('div', {}, h('small', {}, `→ ${said(finding, 'advice')}`)),
+            serverText(finding, 'text'),
+            finding.advice && h('div', {}, h('small', {}, `→ ${serverText(finding, 'advice')}`)),
           ),
         );
       fill(summary, t(faults ? 'health.faults' : 'health.well', { n: faults, time: when(at) }));
       fill(
         findings,
         sections.map((/** @type {any} */ section) =>
-          h('section', 'card stack', h('h2', {}, said(section, 'title')), h('ul', 'stack', section.findings.map(line))),
+          h(
+            'section',
+            'card stack',
+            h('h2', {}, serverText(section, 'title')),
+            h('ul', 'stack', section.findings.map(line)),
+          ),
         ),
       );
     } catch (error) {

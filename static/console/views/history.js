@@ -8,6 +8,8 @@ import { live } from '../live.js';
 import { when } from '../time.js';
 import { actions, button, fill, h, pages, table, toast } from '../ui.js';
 
+/** @import { View } from '../main.js' */
+
 /** @typedef {'increase' | 'mean' | 'min' | 'max'} Figure One of the numbers that are recorded for a period. */
 /** @typedef {{ at: number } & Record<Figure, number>} Point One recorded hour or day. */
 
@@ -18,7 +20,12 @@ import { actions, button, fill, h, pages, table, toast } from '../ui.js';
 
 /**
  * A panel that records, with its series.
- * @typedef {{ id: string, title: string | null, series: { name: string, devices: string[] }[], uncounted: Uncounted[] }} Recorded
+ * @typedef {{
+ *   id: string,
+ *   title: string | null,
+ *   series: { name: string, devices: string[] }[],
+ *   uncounted: Uncounted[],
+ * }} Recorded
  */
 
 /**
@@ -33,7 +40,10 @@ import { actions, button, fill, h, pages, table, toast } from '../ui.js';
 
 /** @type {Figure[]} */
 const FIGURES = ['increase', 'mean', 'min', 'max'];
-/** How far back each step is kept. @type {Record<string, string>} */
+/**
+ * How far back each step is kept.
+ * @type {Record<string, string>}
+ */
 const WINDOWS = { '1h': '100d', '1d': '3650d' };
 const PAGE_SIZE = 24;
 const MOST_UNCOUNTED = 50;
@@ -140,7 +150,7 @@ async function blank({ series, step, point }) {
   toast(t('history.saved'));
 }
 
-/** @returns {import('../main.js').View} */
+/** @returns {View} */
 export function history() {
   /** @type {Series[]} */
   let offered = [];

@@ -1,6 +1,6 @@
 // Lists the jobs in one state of a queue, or those that have one id.
 
-import { said, t } from '../../shared/words.js';
+import { serverText, t } from '../../shared/words.js';
 import { call, route } from '../api.js';
 import { confirm } from '../dialogs.js';
 import { live, pageOrLast } from '../live.js';
@@ -26,7 +26,7 @@ function folded(text) {
   );
 }
 
-const isTended = (/** @type {Place} */ { watched, state }) => !watched && state !== 'active';
+const isManageable = (/** @type {Place} */ { watched, state }) => !watched && state !== 'active';
 
 /**
  * @param {any} job
@@ -47,9 +47,9 @@ function jobRow(job, place, after) {
       [folded(job.payload), isCut && h('div', {}, h('small', {}, t('jobs.cut', { n: job.payload_bytes })))],
       [job.attempts ?? '–', job.max_attempts].filter((part) => part !== null).join(' / '),
       job.error &&
-        h('div', 'error', folded(job.error === 'the lease expired' ? t('jobs.expired') : said(job, 'error'))),
+        h('div', 'error', folded(job.error === 'the lease expired' ? t('jobs.expired') : serverText(job, 'error'))),
       when(job.at),
-      isTended(place) &&
+      isManageable(place) &&
         actions(
           state === 'dead' &&
             button(
@@ -114,7 +114,7 @@ export function jobList(place, after) {
         'row apart',
         h('h2', {}, `${queue} · ${t(`jobs.${state}`)}`),
         watched && h('small', {}, t('jobs.read_only')),
-        isTended(place) &&
+        isManageable(place) &&
           listing.total > 0 &&
           actions(
             state === 'dead' && button(t('jobs.retry_all'), after(retryAll)),

@@ -5,17 +5,20 @@ import { Preview } from '../editor/preview.js';
 import { form } from '../form/form.js';
 import { h, refill } from '../ui.js';
 
+/** @import { Draft, DraftEvent } from '../draft.js' */
+/** @import { View } from '../main.js' */
+
 /**
- * @param {import('../draft.js').Draft} draft
- * @returns {import('../main.js').View}
+ * @param {Draft} draft
+ * @returns {View}
  */
 export function look(draft) {
   const preview = new Preview(draft);
   const side = h('aside', { class: 'side card', 'aria-label': t('editor.settings') });
-  const hear = (/** @type {import('../draft.js').News} */ news) => {
+  const onDraftEvent = (/** @type {DraftEvent} */ draftEvent) => {
     preview.draw();
-    if (news !== 'replaced') return;
-    const { properties } = draft.around.schema;
+    if (draftEvent !== 'replaced') return;
+    const { properties } = draft.surroundings.schema;
     const names = [
       ...Object.keys(properties).filter((name) => properties[name]['x-group'] === 'look'),
       'timezone',
@@ -28,6 +31,6 @@ export function look(draft) {
     };
     refill(side, h('h2', {}, t('tab.look')), form({ draft, scope: 'look', offers }, [], properties, names));
   };
-  hear('replaced');
-  return { element: h('div', 'editor', preview.element, side), hear };
+  onDraftEvent('replaced');
+  return { element: h('div', 'editor', preview.element, side), onDraftEvent };
 }

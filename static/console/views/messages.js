@@ -3,7 +3,7 @@
 import { t } from '../../shared/words.js';
 import { call } from '../api.js';
 import { choose } from '../dialogs.js';
-import { answersFor, showFaults } from '../form/faults.js';
+import { showFaults, withFaultSlot } from '../form/faults.js';
 import { form } from '../form/form.js';
 import { isSame, listOf } from '../json.js';
 import { live } from '../live.js';
@@ -13,7 +13,10 @@ import { badge, button, h, refill } from '../ui.js';
 import { changedTopics, outcome } from './outcomes.js';
 import { WHOLE_PAYLOAD, payload } from './payload.js';
 
-/** @typedef {import('./payload.js').Clicked} Clicked */
+/** @import { Draft, DraftEvent } from '../draft.js' */
+/** @import { View } from '../main.js' */
+/** @import { Role } from '../mapping.js' */
+/** @import { Clicked } from './payload.js' */
 
 const FIRST = ['topic', 'device', 'metric', 'value', 'unit', 'scale'];
 const COMPARE_EVERY_MS = 5000;
@@ -36,7 +39,7 @@ async function askAboutBareValue(all, { topic }) {
  * @param {Clicked & { topic: string }} clicked
  */
 async function askWhatItIs(all, { topic, source, isList, inList }) {
-  /** @type {import('../mapping.js').Role[]} */
+  /** @type {Role[]} */
   const roles = isList
     ? ['each']
     : source.startsWith('/')
@@ -73,8 +76,8 @@ async function askWhatItIs(all, { topic, source, isList, inList }) {
 }
 
 /**
- * @param {import('../draft.js').Draft} draft
- * @returns {import('../main.js').View}
+ * @param {Draft} draft
+ * @returns {View}
  */
 export function messages(draft) {
   /** @type {string | undefined} */
@@ -147,15 +150,15 @@ export function messages(draft) {
 
   const mappings = h('section', 'card stack');
   const drawMappings = () => {
-    const { properties } = draft.around.schema.properties.mapping.items;
+    const { properties } = draft.surroundings.schema.properties.mapping.items;
     const isMeant = (/** @type {any} */ mapping) => topic === undefined || covers(mapping.topic, topic);
     const own = listOf(draft.wall.mapping).map((mapping, index) => {
       const path = ['mapping', String(index)];
       const fields = (/** @type {string[]} */ names) => form({ draft, scope: 'mapping' }, path, properties, names);
-      const isFaulty = draft.verdict.faults.some((fault) => isSame(fault.path.slice(0, 2), path));
+      const isFaulty = draft.validation.faults.some((fault) => isSame(fault.path.slice(0, 2), path));
       return (
         (isMeant(mapping) || isFaulty) &&
-        answersFor(
+        withFaultSlot(
           h(
             'div',
             'mapping stack',
@@ -178,7 +181,7 @@ export function messages(draft) {
     });
     const add = (/** @type {unknown} */ mapping) => () =>
       draft.set(['mapping'], [...listOf(draft.wall.mapping), mapping]);
-    const locked = listOf(draft.around.file.mapping)
+    const locked = listOf(draft.surroundings.file.mapping)
       .filter(isMeant)
       .map((mapping) =>
         h(
@@ -200,10 +203,10 @@ export function messages(draft) {
   drawMappings();
   const compared = () => JSON.stringify([draft.wall.mapping, draft.published.revision]);
   let lastCompared = compared();
-  const hear = (/** @type {import('../draft.js').News} */ news) => {
-    if (news === 'replaced') drawMappings();
+  const onDraftEvent = (/** @type {DraftEvent} */ draftEvent) => {
+    if (draftEvent === 'replaced') drawMappings();
     // A draft is also validated when nothing has changed.
-    if (news !== 'judged' || compared() === lastCompared) return;
+    if (draftEvent !== 'validated' || compared() === lastCompared) return;
     lastCompared = compared();
     message.refresh();
     changes.refresh();
@@ -216,6 +219,6 @@ export function messages(draft) {
       list,
       h('div', 'stack', h('section', 'card', message.element), changes.element, mappings),
     ),
-    hear,
+    onDraftEvent,
   };
 }

@@ -1,19 +1,26 @@
 // The form in which a notice is written or changed. It asks before it drops anything that was typed.
 
 import { t } from '../../shared/words.js';
-import { Refused, call, isOutage, messageOf, route } from '../api.js';
+import { ApiError, call, isOutage, messageOf, route } from '../api.js';
 import { confirm, dialog } from '../dialogs.js';
 import { actions, button, h, toast } from '../ui.js';
 
 /**
  * A posted notice. `clock` has its start and end in the wall's zone.
- * @typedef {{ id: string, text: string, start: number | null, end: number | null, clock: (string | null)[], version: string }} Notice
+ * @typedef {{
+ *   id: string,
+ *   text: string,
+ *   start: number | null,
+ *   end: number | null,
+ *   clock: (string | null)[],
+ *   version: string,
+ * }} Notice
  */
 
-/** @typedef {{ text: string, times: string[] }} Writing What the form's fields hold. */
+/** @typedef {{ text: string, times: string[] }} FieldValues What the form's fields hold. */
 
 const MAX_CHARS = 500;
-/** @type {Writing} */
+/** @type {FieldValues} */
 const BLANK = { text: '', times: ['', ''] };
 
 export const readable = (/** @type {string} */ time) => time.replace('T', ' ');
@@ -25,8 +32,8 @@ export const spanOf = (/** @type {Notice} */ { clock }) =>
     .filter(Boolean)
     .join(' ');
 
-/** @returns {Writing} */
-const writingOf = (/** @type {Notice} */ { text, clock }) => ({ text, times: clock.map((time) => time ?? '') });
+/** @returns {FieldValues} */
+const valuesOf = (/** @type {Notice} */ { text, clock }) => ({ text, times: clock.map((time) => time ?? '') });
 
 /**
  * @param {Notice} theirs
@@ -63,33 +70,39 @@ export function noticeForm(onSent) {
     onclick: (/** @type {MouseEvent} */ event) => event.detail > 1 && event.preventDefault(),
   });
   const cancel = button(t('console.cancel'), () => finish());
-  /** The notice that is being changed, as it was read. @type {Notice | undefined} */
+  /**
+   * The notice that is being changed, as it was read.
+   * @type {Notice | undefined}
+   */
   let edited;
-  /** A half-written new notice, which comes back after the change. @type {Writing | undefined} */
+  /**
+   * A half-written new notice, which comes back after the change.
+   * @type {FieldValues | undefined}
+   */
   let setAside;
-  let wasOut = false;
+  let wasDown = false;
 
-  /** @returns {Writing} */
+  /** @returns {FieldValues} */
   const written = () => ({ text: text.value, times: times.map(({ value }) => value) });
-  const isTouched = () => JSON.stringify(written()) !== JSON.stringify(edited ? writingOf(edited) : BLANK);
+  const isTouched = () => JSON.stringify(written()) !== JSON.stringify(edited ? valuesOf(edited) : BLANK);
 
   /**
    * @param {Notice | undefined} notice
-   * @param {Writing} writing
+   * @param {FieldValues} values
    */
-  const show = (notice, writing) => {
+  const show = (notice, values) => {
     edited = notice;
-    text.value = writing.text;
-    times.forEach((input, index) => (input.value = writing.times[index]));
+    text.value = values.text;
+    times.forEach((input, index) => (input.value = values.times[index]));
     mistake.textContent = '';
     post.textContent = t(notice ? 'notices.save' : 'notices.post');
     cancel.hidden = !notice && !setAside;
     asideNote.hidden = !setAside;
   };
   const finish = () => {
-    const writing = setAside ?? BLANK;
+    const values = setAside ?? BLANK;
     setAside = undefined;
-    show(undefined, writing);
+    show(undefined, values);
   };
   const goOnAsNew = () => {
     show(undefined, written());
@@ -100,7 +113,7 @@ export function noticeForm(onSent) {
     if (!isTouched() || edited?.id !== notice.id) {
       if (isTouched() && !edited && !setAside) setAside = written();
       else if (isTouched() && !(await confirm(t('notices.lose'), t('publish.discard')))) return;
-      show(notice, writingOf(notice));
+      show(notice, valuesOf(notice));
     }
     text.focus();
   };
@@ -129,7 +142,9 @@ export function noticeForm(onSent) {
         version: replaced?.version,
       });
     } catch (error) {
-      if (replaced && error instanceof Refused && [404, 409].includes(error.status)) return settleConflict(replaced.id);
+      if (replaced && error instanceof ApiError && [404, 409].includes(error.status)) {
+        return settleConflict(replaced.id);
+      }
       throw error;
     }
     finish();
@@ -152,7 +167,7 @@ export function noticeForm(onSent) {
     setBusy(true);
     await send(edited).catch((error) => {
       mistake.textContent = messageOf(error);
-      wasOut = isOutage(error);
+      wasDown = isOutage(error);
     });
     setBusy(false);
     onSent();
@@ -160,8 +175,8 @@ export function noticeForm(onSent) {
 
   /** @param {string} time on the wall's clock, which the server has just told */
   const showClock = (time) => {
-    if (wasOut && mistake.textContent) mistake.textContent = t('console.back');
-    wasOut = false;
+    if (wasDown && mistake.textContent) mistake.textContent = t('console.back');
+    wasDown = false;
     clock.textContent = t('notices.clock', { time: readable(time) });
   };
 

@@ -7,12 +7,16 @@ import { live } from '../live.js';
 import { actions, badge, button, h } from '../ui.js';
 import { noticeForm, spanOf } from './notice-form.js';
 
-/** @typedef {import('./notice-form.js').Notice} Notice */
+/** @import { View } from '../main.js' */
+/** @import { Notice } from './notice-form.js' */
 
-/** Kept, so that a half-written notice outlasts a visit to another tab. @type {{ element: HTMLElement, restart: () => unknown } | undefined} */
+/**
+ * Kept, so that a half-written notice outlasts a visit to another tab.
+ * @type {{ element: HTMLElement, restart: () => unknown } | undefined}
+ */
 let kept;
 
-/** @returns {import('../main.js').View} */
+/** @returns {View} */
 export function notices() {
   if (kept) {
     kept.restart();

@@ -1,6 +1,6 @@
 // Shows what comes of messages: one message's readings and remarks, and the topics that a change of mappings affects.
 
-import { said, t } from '../../shared/words.js';
+import { serverText, t } from '../../shared/words.js';
 import { when } from '../time.js';
 import { badge, h, phrase, table } from '../ui.js';
 
@@ -19,7 +19,10 @@ import { badge, h, phrase, table } from '../ui.js';
  * @typedef {{ topic: string, before: FirstReadings, after: FirstReadings | null }} ChangedTopic
  */
 
-/** The names in the server's advice that are no options. @type {Map<string, string>} */
+/**
+ * The names in the server's advice that are no options.
+ * @type {Map<string, string>}
+ */
 const PLACES = new Map([
   ['more', 'form.more'],
   ['devices', 'tab.devices'],
@@ -52,7 +55,7 @@ export function outcome(heading, explanation) {
       {},
       badge(t(one.left_out ? 'messages.left_out' : 'messages.kept'), one.routine ? '' : 'warn'),
       ' ',
-      labelledAdvice(said(one, 'text')),
+      labelledAdvice(serverText(one, 'text')),
     );
   return h(
     'section',
@@ -62,7 +65,10 @@ export function outcome(heading, explanation) {
       h(
         'p',
         'trouble',
-        t('alarm.named', { name: t('messages.rejected'), detail: labelledAdvice(said(explanation, 'rejection')) }),
+        t('alarm.named', {
+          name: t('messages.rejected'),
+          detail: labelledAdvice(serverText(explanation, 'rejection')),
+        }),
       ),
     table(
       ['device', 'metric', 'value', 'time'].map((name) => t(`option.mapping.${name}`)),

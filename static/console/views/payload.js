@@ -23,7 +23,8 @@ const isNested = (/** @type {unknown} */ value) => value !== null && typeof valu
  * @param {string} text
  * @param {object} handling
  * @param {(clicked: Clicked) => unknown} handling.click
- * @param {Map<string, number>} handling.unfolded how many entries to show, for each pointer at which more were asked for
+ * @param {Map<string, number>} handling.unfolded how many entries to show, for each pointer at which more were asked
+ *   for
  * @param {() => unknown} handling.redraw
  */
 export function payload(text, { click, unfolded, redraw }) {

@@ -1,6 +1,6 @@
 // The Queues tab: the queues with their counts, above the jobs that were asked for.
 
-import { count, said, t } from '../../shared/words.js';
+import { count, serverText, t } from '../../shared/words.js';
 import { call, route } from '../api.js';
 import { confirm } from '../dialogs.js';
 import { form } from '../form/form.js';
@@ -8,20 +8,24 @@ import { live } from '../live.js';
 import { actions, badge, button, fill, h, refill, table } from '../ui.js';
 import { jobList, jobSearch } from './jobs.js';
 
+/** @import { Draft, DraftEvent } from '../draft.js' */
+/** @import { View } from '../main.js' */
+/** @import { After, Place } from './jobs.js' */
+
 const STATES = ['ready', 'delayed', 'active', 'dead'];
 
 /**
- * @param {import('../draft.js').Draft} [draft]
- * @returns {import('../main.js').View}
+ * @param {Draft} [draft]
+ * @returns {View}
  */
 export function queues(draft) {
   const jobsCard = h('section', 'card jobs', h('p', 'nothing', t('jobs.choose')));
   /** @type {ReturnType<typeof live> | undefined} */
   let jobs;
-  /** @type {import('./jobs.js').Place | undefined} */
+  /** @type {Place | undefined} */
   let chosen;
   const refresh = () => Promise.all([overview.refresh(), jobs?.refresh()]);
-  /** @type {import('./jobs.js').After} */
+  /** @type {After} */
   const after = (action) => () => action().finally(refresh);
 
   /**
@@ -60,7 +64,7 @@ export function queues(draft) {
           ' ',
           watched && badge(t('jobs.watched')),
           paused && badge(t('jobs.paused'), 'warn'),
-          error && h('div', 'error', said(queue, 'error')),
+          error && h('div', 'error', serverText(queue, 'error')),
         ],
         ...STATES.map(stage),
         ...[queue.done, queue.failed].map((total) => (total === null ? '–' : count(total))),
@@ -104,22 +108,22 @@ export function queues(draft) {
   );
 
   const watching = h('section', { class: 'card', hidden: !draft });
-  const hear = (/** @type {import('../draft.js').News} */ news) => {
-    if (draft && news === 'replaced') {
+  const onDraftEvent = (/** @type {DraftEvent} */ draftEvent) => {
+    if (draft && draftEvent === 'replaced') {
       refill(
         watching,
         form(
-          { draft, scope: 'watch', offers: { connection: () => draft.around.connections } },
+          { draft, scope: 'watch', offers: { connection: () => draft.surroundings.connections } },
           [],
-          draft.around.schema.properties,
+          draft.surroundings.schema.properties,
           ['watch'],
         ),
       );
     }
   };
-  hear('replaced');
+  onDraftEvent('replaced');
   return {
     element: h('div', 'page stack', h('section', 'card stack', heading, overview.element), jobsCard, watching),
-    hear,
+    onDraftEvent,
   };
 }

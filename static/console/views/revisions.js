@@ -10,15 +10,19 @@ import { when } from '../time.js';
 import { actions, badge, button, h, table, toast } from '../ui.js';
 import { fileButton, gallery } from '../uploads.js';
 
+/** @import { Draft } from '../draft.js' */
+/** @import { View } from '../main.js' */
+
 /** Time enough for the browser to have saved an exported file. */
 const DOWNLOAD_MS = 60000;
 
 /**
- * @param {import('../draft.js').Draft} draft
- * @returns {import('../main.js').View}
+ * @param {Draft} draft
+ * @returns {View}
  */
 export function revisions(draft) {
-  const mayReplace = (/** @type {string} */ deed) => !draft.isChanged || confirm(t('revisions.replaces'), deed);
+  const mayReplace = (/** @type {string} */ actionLabel) =>
+    !draft.isChanged || confirm(t('revisions.replaces'), actionLabel);
   const review = (/** @type {unknown} */ wall, note = '') => {
     draft.replace(wall);
     location.hash = 'screens';

@@ -1,8 +1,9 @@
-// Finds the font size and the pages for a notice's texts by trying them, since only the browser knows where each writing system wraps.
+// Finds the font size and the pages for a notice's texts by trying them, since only the browser knows where each
+// writing system wraps.
 
-import { add, keep, setStyle, setText } from '../../shared/dom.js';
 import { textWidth } from '../../layout/fit.js';
 import { surface } from '../../layout/surface.js';
+import { add, keepChildren, setStyle, setText } from '../../shared/dom.js';
 
 /**
  * The space for the texts, and the smallest font size.
@@ -26,7 +27,10 @@ const SENTENCE = 200;
 /** Text shrinks before its lines hold fewer em than this. */
 const SHORTEST_LINE = 4;
 
-/** A cache of how long texts were split, so that adding one does not split them all again. @type {Map<string, string[]>} */
+/**
+ * A cache of how long texts were split, so that adding one does not split them all again.
+ * @type {Map<string, string[]>}
+ */
 const cuts = new Map();
 
 /** @param {string} text */
@@ -37,7 +41,9 @@ export const emsOf = (text) => textWidth(text, 16) / 16;
  * @param {string[]} texts
  */
 export function fill(sheet, texts) {
-  keep(sheet, texts.length, () => (add(sheet, 'li').dir = 'auto')).forEach((row, index) => setText(row, texts[index]));
+  keepChildren(sheet, texts.length, () => (add(sheet, 'li').dir = 'auto')).forEach((row, index) =>
+    setText(row, texts[index]),
+  );
 }
 
 /**

@@ -1,10 +1,12 @@
 // A line of texts that scrolls at a constant speed. The page holds only the texts that are in view or about to be.
 
-import { add, setStyle, setText } from '../../shared/dom.js';
 import { animate, frameTime, stopAnimation } from '../../layout/animations.js';
 import { Restarts } from '../../layout/restarts.js';
 import { SCROLL_ID } from '../../layout/scroll.js';
 import { surface } from '../../layout/surface.js';
+import { add, setStyle, setText } from '../../shared/dom.js';
+
+/** @import { Room } from './pages.js' */
 
 /** About six letters, or three Chinese characters. */
 const EMS_A_SECOND = 3;
@@ -16,8 +18,8 @@ export class Ticker {
   /** @param {HTMLElement} content */
   constructor(content) {
     this.element = add(content, 'div', 'ticker');
-    this.belt = add(this.element, 'div');
-    this.belt.toggleAttribute('data-scrolls', true);
+    this.track = add(this.element, 'div');
+    this.track.toggleAttribute('data-scrolls', true);
     this.key = '';
     /** The index of the first item in the track. */
     this.first = 0;
@@ -31,7 +33,7 @@ export class Ticker {
   /**
    * New texts take the places of the old, and scrolling goes on from where it is. A replaced list starts from its top.
    * @param {string[]} items
-   * @param {import('./pages.js').Room} room
+   * @param {Room} room
    */
   draw(items, { width, height, rem }) {
     this.element.toggleAttribute('hidden', !items.length);
@@ -41,33 +43,33 @@ export class Ticker {
       this.stop();
       this.first = 0;
     }
-    const { belt, run } = this;
+    const { track, run } = this;
     const size = Math.ceil(Math.max(rem, Math.min(height * 0.7, width / 10, 3.5 * rem)));
     const speed = EMS_A_SECOND * size;
     const key = JSON.stringify([size, items]);
     const before = run ? run.from - (run.speed * Number(run.animation.currentTime)) / 1000 : width / 4;
     let x = before;
     if (key !== this.key) {
-      const head = belt.firstElementChild?.textContent ?? '';
+      const head = track.firstElementChild?.textContent ?? '';
       if (items[this.first] !== head) {
         this.first = items.includes(head) ? items.indexOf(head) : this.first % items.length;
       }
-      setStyle(belt, 'font-size', `${size}px`);
+      setStyle(track, 'font-size', `${size}px`);
       Object.assign(this, { key, widths: [] });
     }
     for (; this.widths.length && x + this.widths[0] < 0; this.first = (this.first + 1) % items.length) {
       x += this.widths.shift() ?? 0;
-      belt.firstElementChild?.remove();
+      track.firstElementChild?.remove();
       if (this.first === items.length - 1) this.restarts.noteWholeRound();
     }
     for (let end = this.widths.reduce((sum, each) => sum + each, x); end < width + AHEAD_SECONDS * speed;) {
-      const span = belt.children[this.widths.length] ?? Object.assign(add(belt, 'span'), { dir: 'auto' });
+      const span = track.children[this.widths.length] ?? Object.assign(add(track, 'span'), { dir: 'auto' });
       setText(span, items[(this.first + this.widths.length) % items.length]);
       const taken = span.getBoundingClientRect().width / surface.scaleX || size;
       this.widths.push(taken);
       end += taken;
     }
-    while (belt.children.length > this.widths.length) belt.lastElementChild?.remove();
+    while (track.children.length > this.widths.length) track.lastElementChild?.remove();
     if (x !== before || speed !== run?.speed) this.moveFrom(x, speed);
   }
 
@@ -78,7 +80,7 @@ export class Ticker {
    */
   moveFrom(from, speed) {
     const frames = [from, from - speed * RUN_SECONDS].map((x) => ({ transform: `translateX(${x}px)` }));
-    const animation = animate(this.belt, frames, { id: SCROLL_ID, duration: RUN_SECONDS * 1000 });
+    const animation = animate(this.track, frames, { id: SCROLL_ID, duration: RUN_SECONDS * 1000 });
     // Left to itself it would start a frame late, which shows as a stumble.
     animation.startTime = frameTime();
     this.run = { animation, from, speed };
@@ -87,8 +89,8 @@ export class Ticker {
   /** @private */
   stop() {
     if (!this.run) return;
-    stopAnimation(this.belt);
-    this.belt.textContent = '';
+    stopAnimation(this.track);
+    this.track.textContent = '';
     Object.assign(this, { run: undefined, key: '', widths: [] });
   }
 }

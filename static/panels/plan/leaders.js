@@ -1,6 +1,7 @@
 // The geometry of leader lines, which join labels to their pins, and of when a label needs one. Pure, and in px.
 
-/** @typedef {import('./placing.js').Box} Box */
+/** @import { Box } from './placing.js' */
+
 /** @typedef {{ x: number, y: number }} Point A position. */
 
 /** The shortest line that shows from afar, in rem. A pin hides the first 0.65 of it. */

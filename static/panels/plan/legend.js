@@ -4,6 +4,8 @@ import { add, setOrHide, setText } from '../../shared/dom.js';
 import { textOf } from '../../shared/rows.js';
 import { t } from '../../shared/words.js';
 
+/** @import { Background, Item } from '../plan.js' */
+
 export class Legend {
   /** @param {HTMLElement} content */
   constructor(content) {
@@ -22,12 +24,12 @@ export class Legend {
 
   /**
    * Shades the regions, and says what the shades mean.
-   * @param {import('../plan.js').Ground} ground
-   * @param {import('../plan.js').Item[]} regions
+   * @param {Background} background
+   * @param {Item[]} regions
    * @param {string} unit
    * @param {number} now
    */
-  draw(ground, regions, unit, now) {
+  draw(background, regions, unit, now) {
     // A region with a level has that level's colour, so it is not on the scale.
     const scaled = regions
       .filter(({ value, level }) => typeof value === 'number' && !level)
@@ -35,7 +37,7 @@ export class Legend {
     const least = scaled[0];
     const most = scaled[scaled.length - 1];
     const span = Number(most?.value) - Number(least?.value);
-    const hasGaps = ground.shade?.(regions, ({ value, level }) =>
+    const hasGaps = background.shade?.(regions, ({ value, level }) =>
       span > 0 && typeof value === 'number' && !level ? (value - Number(least.value)) / span : 0.5,
     );
 

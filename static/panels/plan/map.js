@@ -1,14 +1,15 @@
 // Loads the user's GeoJSON as a plan's background. It is drawn once; after that only the regions' shades change.
 
 import { add, setAttribute, setStyle } from '../../shared/dom.js';
-import { PATIENCE_MS, within } from '../../shared/download.js';
+import { TIMEOUT_MS, withTimeout } from '../../shared/download.js';
 import { untranslated } from '../../shared/translations.js';
 import { matcher } from './names.js';
 import { Pins } from './pins.js';
 import { fitProjection } from './projection.js';
-import { heartOf, shapeOf, snap } from './shapes.js';
+import { interiorPoint, shapeOf, snap } from './shapes.js';
 
-/** @typedef {import('./projection.js').Point} Point */
+/** @import { Background, Item } from '../plan.js' */
+/** @import { Point } from './projection.js' */
 
 /**
  * All the features that have one name.
@@ -21,11 +22,11 @@ const GRID = 4000;
 /**
  * @param {URL} url
  * @param {string} nameProperty
- * @returns {Promise<import('../plan.js').Ground>}
+ * @returns {Promise<Background>}
  */
 export async function loadMap(url, nameProperty) {
   /** @type {{ features: any[] }} */
-  const { features } = await within(PATIENCE_MS, async (signal) =>
+  const { features } = await withTimeout(TIMEOUT_MS, async (signal) =>
     (await fetch(url.href, { signal, credentials: 'same-origin' })).json(),
   );
   const shapes = features.map((feature) => shapeOf(feature?.geometry));
@@ -73,7 +74,7 @@ export async function loadMap(url, nameProperty) {
   );
 
   const match = matcher([...places.keys()]);
-  const placeOf = (/** @type {import('../plan.js').Item} */ item) => places.get(match(untranslated(item).label) ?? '');
+  const placeOf = (/** @type {Item} */ item) => places.get(match(untranslated(item).label) ?? '');
   /** @type {Set<HTMLElement>} */
   let shaded = new Set();
 
@@ -87,7 +88,7 @@ export async function loadMap(url, nameProperty) {
       }
       const place = placeOf(item);
       const isRegion = Boolean(place?.paths.length);
-      if (place && isRegion) place.point ??= heartOf(place.polygons);
+      if (place && isRegion) place.point ??= interiorPoint(place.polygons);
       return place?.point && { item, isRegion, x: place.point[0] / size[0], y: place.point[1] / size[1] };
     },
     shade(regions, tint) {

@@ -2,7 +2,10 @@
 
 const ENDING = /(特别行政区|(壮族|回族|维吾尔)?自治区|自治[州县]|地区|[省市区县])$/;
 
-/** Ways to normalise a name, from the strictest to the most lenient. @type {((name: string) => string)[]} */
+/**
+ * Ways to normalise a name, from the strictest to the most lenient.
+ * @type {((name: string) => string)[]}
+ */
 const READINGS = [(name) => name, plain, (name) => plain(name).replace(ENDING, '') || name];
 
 /** @param {string} name */

@@ -1,14 +1,20 @@
 // Draws a plan's pins, their labels, and the lines that join the two.
 
-import { add, keep, setAttribute, setOrHide, setStyle, setText } from '../../shared/dom.js';
 import { fitNames, shorten, textWidth } from '../../layout/fit.js';
+import { add, keepChildren, setAttribute, setOrHide, setStyle, setText } from '../../shared/dom.js';
 import { markOf, textOf } from '../../shared/rows.js';
 import { endOf } from './leaders.js';
 import { covers, placeLabels } from './placing.js';
 
-/** @typedef {import('../plan.js').Spot} Spot */
+/** @import { Pager } from '../../layout/pager.js' */
+/** @import { Shown } from '../../shared/rows.js' */
+/** @import { Spot } from '../plan.js' */
+/** @import { Room } from './placing.js' */
 
-/** The two sizes of label, in rem. The large one is used if every label then has a good place. Keep in step with plan.css. */
+/**
+ * The two sizes of label, in rem. The large one is used if every label then has a good place. Keep in step with
+ * plan.css.
+ */
 const FORMS = [
   { form: 'large', name: 1.125, longest: 15, value: 1.625, height: 3.9, padding: 1.3 },
   { form: 'small', name: 1, longest: 11, value: 1.25, height: 3, padding: 0.9 },
@@ -21,7 +27,7 @@ const REGION_PADDING = 0.8;
 const levelOf = ({ item }) => item.level ?? (item.value === null ? 'none' : 'normal');
 
 export class Pins {
-  /** @param {import('../../shared/rows.js').Shown} shown */
+  /** @param {Shown} shown */
   static rank({ level }) {
     return level === 'critical' ? 2 : level ? 1 : 0;
   }
@@ -38,9 +44,9 @@ export class Pins {
   /**
    * Returns how many labels have no room on any page.
    * @param {Spot[]} spots in px
-   * @param {import('./placing.js').Room} room
+   * @param {Room} room
    * @param {string} unit
-   * @param {import('../../layout/pager.js').Pager} pager
+   * @param {Pager} pager
    * @param {number} now
    */
   draw(spots, room, unit, pager, now) {
@@ -60,7 +66,7 @@ export class Pins {
       for (const part of ['small', 'b', 'small']) add(reading, part);
     };
     setAttribute(this.tags, 'data-form', form);
-    keep(this.tags, shown.length, makeTag).forEach((tag, nth) => {
+    keepChildren(this.tags, shown.length, makeTag).forEach((tag, nth) => {
       const [index, box] = shown[nth];
       const { name, reading } = texts[index];
       setAttribute(tag, 'data-level', levelOf(spots[index]));
@@ -76,7 +82,7 @@ export class Pins {
     const lines = [...apart].map(([{ x, y }, end]) => `M${x},${y} ${end.x},${end.y}`).join('');
     for (const path of this.leaders) setAttribute(path, 'd', lines);
     const dotted = spots.filter((spot) => !spot.isRegion || apart.has(spot));
-    keep(this.dots, dotted.length, () => add(this.dots, 'i', 'pin')).forEach((dot, nth) => {
+    keepChildren(this.dots, dotted.length, () => add(this.dots, 'i', 'pin')).forEach((dot, nth) => {
       const spot = dotted[nth];
       setAttribute(dot, 'data-level', levelOf(spot));
       dot.classList.toggle('is-minor', Boolean(spot.isRegion) || !(ends.has(spot) || spot.item.level));
@@ -92,7 +98,7 @@ export class Pins {
    * @private
    * @param {number} nth of `FORMS`
    * @param {Spot[]} spots
-   * @param {import('./placing.js').Room} room
+   * @param {Room} room
    * @param {string} unit
    * @param {number} now
    */
@@ -114,7 +120,7 @@ export class Pins {
         reading: [markOf(item), isNumber ? text : shorten(text, longest, value * rem, 650), hasUnit ? unit : ''],
       };
     });
-    const wishes = spots.map(({ item, x, y, isRegion }, index) => {
+    const requests = spots.map(({ item, x, y, isRegion }, index) => {
       const parts = texts[index].reading.map((text, part) =>
         text ? textWidth(text, (part === 1 ? value : 1) * rem, part === 1 ? 650 : 500) + GAP * rem : 0,
       );
@@ -125,8 +131,8 @@ export class Pins {
       );
       return { x, y, isRegion, rank: Pins.rank(item), width, height: Math.ceil(height * rem) };
     });
-    const key = JSON.stringify([room, wishes]);
-    if (key !== this.placed[nth].key) this.placed[nth] = { key, pages: placeLabels(wishes, room) };
+    const key = JSON.stringify([room, requests]);
+    if (key !== this.placed[nth].key) this.placed[nth] = { key, pages: placeLabels(requests, room) };
     return { form, texts, pages: this.placed[nth].pages };
   }
 }

@@ -1,6 +1,7 @@
 // Reads GeoJSON's geometries: their parts, their outlines, and the point where a label belongs.
 
-/** @typedef {import('./projection.js').Point} Point */
+/** @import { Point } from './projection.js' */
+
 /** @typedef {Point[][]} Polygon An outline and then its holes, each wound either way. */
 /** @typedef {{ polygons: Polygon[], lines: Point[][], points: Point[] }} Shape The parts of one geometry. */
 
@@ -73,7 +74,7 @@ function crossings(polygon, axis, level) {
  * A point deep inside the largest polygon. The centroid of a crescent or a ring lies outside it.
  * @param {Polygon[]} polygons
  */
-export function heartOf(polygons) {
+export function interiorPoint(polygons) {
   const areas = polygons.map(([outline]) => areaOf(outline));
   const polygon = polygons[areas.indexOf(areas.reduce((a, b) => Math.max(a, b)))];
   const top = polygon[0].reduce((y, point) => Math.min(y, point[1]), polygon[0][0][1]);

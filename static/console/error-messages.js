@@ -1,6 +1,6 @@
 // Rewords the server's commonest error messages for someone who fills in a form.
 
-import { said, t } from '../shared/words.js';
+import { serverText, t } from '../shared/words.js';
 import { choiceLabel, optionLabel } from './labels.js';
 
 /** @type {[RegExp, string][]} */
@@ -53,8 +53,8 @@ export function reworded(holder, field = 'message') {
     if (found) return t(`mistake.${key}`, found.groups);
   }
   return holder.path && !QUOTES_USER.test(holder.message)
-    ? withLabels(said(holder, field), holder.path[0])
-    : said(holder, field);
+    ? withLabels(serverText(holder, field), holder.path[0])
+    : serverText(holder, field);
 }
 
 /**

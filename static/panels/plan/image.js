@@ -2,6 +2,8 @@
 
 import { loadPicture } from '../../shared/download.js';
 
+/** @import { Background } from '../plan.js' */
+
 const SAMPLE = 64;
 
 /**
@@ -9,9 +11,9 @@ const SAMPLE = 64;
  * @param {HTMLImageElement} picture
  */
 function inkOf(picture) {
-  const pen = /** @type {CanvasRenderingContext2D} */ (document.createElement('canvas').getContext('2d'));
-  pen.drawImage(picture, 0, 0, SAMPLE, SAMPLE);
-  const { data } = pen.getImageData(0, 0, SAMPLE, SAMPLE);
+  const context = /** @type {CanvasRenderingContext2D} */ (document.createElement('canvas').getContext('2d'));
+  context.drawImage(picture, 0, 0, SAMPLE, SAMPLE);
+  const { data } = context.getImageData(0, 0, SAMPLE, SAMPLE);
   let light = 0;
   let paint = 0;
   for (let at = 0; at < data.length; at += 4) {
@@ -24,9 +26,9 @@ function inkOf(picture) {
 
 /**
  * @param {URL} url
- * @returns {Promise<import('../plan.js').Ground>}
+ * @returns {Promise<Background>}
  */
-export async function loadFloor(url) {
+export async function loadImage(url) {
   const element = await loadPicture(url);
   try {
     element.dataset.ink = inkOf(element);

@@ -1,11 +1,12 @@
-// Tells whether new content would move or change what someone is working with in a list. The content is laid out in a hidden copy first, so the check needs to know nothing of rows, columns or how text wraps.
+// Tells whether new content would move or change what someone is working with in a list. The content is laid out in a
+// hidden copy first, so the check needs to know nothing of rows, columns or how text wraps.
 
 import { meaningOf } from './double-click.js';
 import { update } from './patch.js';
 
 /**
  * An element that the person is using, and a test of whether its updated copy is still the same to them.
- * @typedef {{ element: Element, survives: (twin: Element, shift: { x: number, y: number }) => boolean }} Anchor
+ * @typedef {{ element: Element, survives: (clone: Element, shift: { x: number, y: number }) => boolean }} Anchor
  */
 
 const CONTROLS = 'a, button, input, select, summary, textarea';
@@ -36,22 +37,22 @@ function anchorsIn(list) {
   const anchors = [...folds];
 
   const focused = list.querySelector(':focus-visible');
-  if (focused) anchors.push({ element: focused, survives: (twin) => purposeOf(twin) === purposeOf(focused) });
+  if (focused) anchors.push({ element: focused, survives: (clone) => purposeOf(clone) === purposeOf(focused) });
 
   const selection = getSelection();
   const around = selection?.isCollapsed === false ? selection.getRangeAt(0).commonAncestorContainer : null;
   const selected = around instanceof Element ? around : around?.parentElement;
   if (selected && list.contains(selected)) {
-    anchors.push({ element: selected, survives: (twin) => twin.textContent === selected.textContent });
+    anchors.push({ element: selected, survives: (clone) => clone.textContent === selected.textContent });
   }
 
   const at = pointer;
   const pointed = at && document.elementFromPoint(at.x, at.y)?.closest(`${CONTROLS}, [data-id]`);
   if (at && pointed && list.contains(pointed)) {
-    const survives = (/** @type {Element} */ twin, /** @type {{ x: number }} */ shift) => {
-      const { left, right } = twin.getBoundingClientRect();
+    const survives = (/** @type {Element} */ clone, /** @type {{ x: number }} */ shift) => {
+      const { left, right } = clone.getBoundingClientRect();
       const isUnderPointer = left - TOLERANCE_PX <= at.x + shift.x && at.x + shift.x <= right + TOLERANCE_PX;
-      return isUnderPointer && (!pointed.matches(CONTROLS) || purposeOf(twin) === purposeOf(pointed));
+      return isUnderPointer && (!pointed.matches(CONTROLS) || purposeOf(clone) === purposeOf(pointed));
     };
     anchors.push({ element: pointed, survives });
   }
@@ -78,14 +79,14 @@ function isPointerBelow(list) {
  * @param {HTMLElement} list
  * @param {HTMLElement} fresh holds what the list would hold, and is left as it is
  */
-export function wouldDisturb(list, fresh) {
+export function wouldShiftLayout(list, fresh) {
   const anchors = anchorsIn(list);
   const keepsHeight = isPointerBelow(list);
   if (!anchors.length && !keepsHeight) return false;
 
   const copy = /** @type {HTMLElement} */ (list.cloneNode(true));
   const originals = [list, ...list.querySelectorAll('*')];
-  const twins = [copy, ...copy.querySelectorAll('*')];
+  const clones = [copy, ...copy.querySelectorAll('*')];
   const box = list.getBoundingClientRect();
   Object.assign(copy.style, { position: 'fixed', top: '0', left: '0', width: `${box.width}px`, visibility: 'hidden' });
   update(copy, [...fresh.cloneNode(true).childNodes]);
@@ -95,9 +96,9 @@ export function wouldDisturb(list, fresh) {
   const copyBox = copy.getBoundingClientRect();
   const shift = { x: copyBox.left - box.left, y: copyBox.top - box.top };
   const stays = (/** @type {Anchor} */ { element, survives }) => {
-    const twin = twins[originals.indexOf(element)];
-    const movedBy = twin.getBoundingClientRect().top - shift.y - element.getBoundingClientRect().top;
-    return copy.contains(twin) && Math.abs(movedBy) <= TOLERANCE_PX && survives(twin, shift);
+    const clone = clones[originals.indexOf(element)];
+    const movedBy = clone.getBoundingClientRect().top - shift.y - element.getBoundingClientRect().top;
+    return copy.contains(clone) && Math.abs(movedBy) <= TOLERANCE_PX && survives(clone, shift);
   };
   const isCalm = anchors.every(stays) && (!keepsHeight || Math.abs(copyBox.height - box.height) <= TOLERANCE_PX);
   copy.remove();

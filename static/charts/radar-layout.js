@@ -4,14 +4,16 @@ import { LINE_HEIGHT, fitNames, textWidth, widest } from '../layout/fit.js';
 import { FIGURE, wordsOf } from './figures.js';
 import { polar } from './paths.js';
 
+/** @import { Box, Room } from './shapes.js' */
+
 /**
  * The label at the end of a spoke. `side` is -1 on the left, 1 on the right, and otherwise 0.
- * @typedef {import('./shapes.js').Box & { name: string, isLine: boolean, side: number }} Label
+ * @typedef {Box & { name: string, isLine: boolean, side: number }} Label
  */
 
 /**
  * A radar chart's centre, radius, font size and labels.
- * @typedef {{ x: number, y: number, radius: number, size: number, labels: Label[] }} Web
+ * @typedef {{ x: number, y: number, radius: number, size: number, labels: Label[] }} Radar
  */
 
 const LEAST_RADIUS_REM = 2.6;
@@ -19,10 +21,10 @@ const LEAST_RADIUS_REM = 2.6;
 /**
  * @param {string[]} names
  * @param {string[]} figures
- * @param {import('./shapes.js').Room} room
- * @returns {Web | undefined} nothing if there is no room for a legible one
+ * @param {Room} room
+ * @returns {Radar | undefined} nothing if there is no room for a legible one
  */
-export function planWeb(names, figures, room) {
+export function planRadar(names, figures, room) {
   const { width, height, rem, em } = room;
   const largest = Math.min(width, height) / 2;
   // Whole names come first, then large type, then a large web.
@@ -31,12 +33,13 @@ export function planWeb(names, figures, room) {
     for (const size of sizes) {
       const least = Math.max(LEAST_RADIUS_REM * rem, largest * (size === rem ? 0.45 : 0.62));
       for (let radius = largest; radius >= least; radius *= 0.96) {
-        const web = place(names, figures, room, radius, size, form === 'terse');
+        const radar = place(names, figures, room, radius, size, form === 'terse');
         if (
-          web &&
-          (form !== 'whole' || web.labels.every(({ name }, index) => !name.includes('…') || names[index].includes('…')))
+          radar &&
+          (form !== 'whole' ||
+            radar.labels.every(({ name }, index) => !name.includes('…') || names[index].includes('…')))
         ) {
-          return web;
+          return radar;
         }
       }
     }
@@ -46,7 +49,14 @@ export function planWeb(names, figures, room) {
 
 /**
  * Places the labels around a given radius, or returns nothing if they do not fit. A terse label is always one line.
- * @type {(names: string[], figures: string[], room: import('./shapes.js').Room, radius: number, size: number, isTerse: boolean) => Web | undefined}
+ * @type {(
+ *   names: string[],
+ *   figures: string[],
+ *   room: Room,
+ *   radius: number,
+ *   size: number,
+ *   isTerse: boolean,
+ * ) => Radar | undefined}
  */
 function place(names, figures, { width, height }, radius, size, isTerse) {
   const ends = names.map((_, index) => polar({ x: 0, y: 0 }, radius + 0.55 * size, index / names.length));

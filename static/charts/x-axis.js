@@ -1,30 +1,31 @@
 // Builds a chart's x axis, of times or of categories, and places the points along it.
 
-import * as clock from '../shared/clock.js';
 import { widest } from '../layout/fit.js';
-import { acrossSpan, usualStep } from './calendar.js';
+import * as clock from '../shared/clock.js';
+import { calendarAxis, usualStep } from './calendar.js';
 import { slotFor } from './columns.js';
 import { fitWords } from './figures.js';
 import { runFrom, runsOf } from './paths.js';
 import { linear } from './scale.js';
 import { DAY, clockTicks, dayTicks } from './times.js';
 
-/** @typedef {import('./chart-data.js').Data} Data */
-/** @typedef {import('./chart-data.js').Options} Options */
+/** @import { Pager } from '../layout/pager.js' */
+/** @import { Data, Options } from './chart-data.js' */
+/** @import { Point } from './paths.js' */
 
 /**
  * An x axis, with the points of each series placed along it.
- * @typedef {object} Across
- * @property {import('./paths.js').Point[][][]} runs of each series, with x from 0 to 1
+ * @typedef {object} XAxis
+ * @property {Point[][][]} runs of each series, with x from 0 to 1
  * @property {number[][]} [partial] each series' x at which only a part was recorded
  * @property {number} slot the width for one column, on the same scale
  * @property {{ at: number, label: string }[]} ticks
  * @property {string} [day] the date, where the hours are not today's, or the months, where the days lack them
  */
 
-/** @type {(data: Data, options: Options, room: { width: number, size: number }, now: number) => Across} */
-export function acrossTime(data, options, room, now) {
-  return data.span ? acrossSpan(data, data.span, options, room, now) : acrossSliding(data, options, room, now);
+/** @type {(data: Data, options: Options, room: { width: number, size: number }, now: number) => XAxis} */
+export function timeAxis(data, options, room, now) {
+  return data.span ? calendarAxis(data, data.span, options, room, now) : slidingAxis(data, options, room, now);
 }
 
 /**
@@ -34,8 +35,8 @@ export function acrossTime(data, options, room, now) {
 export const slidingMs = ({ axis, span }, { window }) =>
   axis === 'time' && !span && typeof window === 'number' ? window : 0;
 
-/** @type {typeof acrossTime} */
-function acrossSliding(data, options, { width, size }, now) {
+/** @type {typeof timeAxis} */
+function slidingAxis(data, options, { width, size }, now) {
   const { series, gap_ms } = data;
   const { style } = options;
   const window = slidingMs(data, options);
@@ -61,7 +62,7 @@ function acrossSliding(data, options, { width, size }, now) {
       ? dayTicks(span, zone, (labels) => (width * DAY) / (span.high - span.low) > widest(labels, size) + 0.6 * size)
       : undefined;
   const ticks = daily?.ticks ?? clockTicks(span, { ...zone, leastStep }, fit);
-  const inView = (/** @type {import('./paths.js').Point[]} */ run) =>
+  const inView = (/** @type {Point[]} */ run) =>
     style === 'columns' ? run.filter(([at]) => at >= start) : runFrom(run, start);
   const isUndated = !window && ticks.every(({ label }) => label.includes(':')) && clock.date(end) !== clock.date(now);
   return {
@@ -79,9 +80,15 @@ function acrossSliding(data, options, { width, size }, now) {
 
 /**
  * An axis of categories. If labels lack room, lines and sequences of numbers skip some, and named columns turn pages.
- * @type {(data: Data, options: Options, room: { width: number, size: number, rem: number }, now: number, pager: import('../layout/pager.js').Pager) => Across & { size: number }}
+ * @type {(
+ *   data: Data,
+ *   options: Options,
+ *   room: { width: number, size: number, rem: number },
+ *   now: number,
+ *   pager: Pager,
+ * ) => XAxis & { size: number }}
  */
-export function acrossCategories({ series, categories }, { style }, { width, size, rem }, now, pager) {
+export function categoryAxis({ series, categories }, { style }, { width, size, rem }, now, pager) {
   const labels = categories.map(String);
   const isSequence = labels.every((label) => /^-?\d[\d\s.:/-]*.?$/.test(label));
   const needed = isSequence ? widest(labels, size) + size : slotFor(labels, rem);

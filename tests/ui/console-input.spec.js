@@ -16,7 +16,7 @@ import {
   unfold,
 } from './console.js';
 import { expect, open, test } from './fixtures.js';
-import { choose, compose, drag, press, spell, strike, type, upload } from './hands.js';
+import { choose, compose, drag, press, pressKeys, spell, type, upload } from './user-input.js';
 
 const side = (page) => page.locator('.side');
 const addRow = (group) => group.locator('> .rows > .adding > button').click();
@@ -80,17 +80,17 @@ test('a field takes Backspace, paste and Tab, an input method keeps its Esc, and
   await tile(page, 'a').click();
   const title = page.getByLabel('Title');
   await type(title, 'Hallo');
-  await strike(page, 'Backspace', 'Control+a', 'Control+c', 'End', 'Control+v');
+  await pressKeys(page, 'Backspace', 'Control+a', 'Control+c', 'End', 'Control+v');
   const commit = await spell(page, 'dating');
   await commit('', 'Escape');
   await expect(title).toBeFocused();
-  await strike(page, 'Tab');
+  await pressKeys(page, 'Tab');
   await expect(page.getByRole('button', { name: 'Change source' })).toBeFocused();
-  await strike(page, 'Escape');
+  await pressKeys(page, 'Escape');
   await expect(tile(page, 'a')).toBeFocused();
 
   await tile(page, 'c').click();
-  await strike(page, 'Delete', 'Delete');
+  await pressKeys(page, 'Delete', 'Delete');
   expect((await stored(page, wall)).panels).toEqual({ ...TWO.panels, a: { ...TWO.panels.a, title: 'HallHall' } });
 });
 
@@ -150,7 +150,7 @@ test('a pin on a wide plan is saved where it is dropped, and Esc saves none', as
   await edit(page, wall, beside({ kind: 'plan', key: 'rooms', field: 'temperature', image: `upload:${hash}` }));
   await tile(page, 'b').click();
   for (const [room, end] of [
-    ['Lab', () => strike(page, 'Escape')],
+    ['Lab', () => pressKeys(page, 'Escape')],
     ['Hall', () => press(dialog(page), 'Done')],
   ]) {
     await press(page, 'Place pins');
@@ -164,7 +164,7 @@ test('a pin on a wide plan is saved where it is dropped, and Esc saves none', as
   await dialog(page).getByRole('button', { name: 'Lab' }).hover();
   await page.mouse.down();
   await page.mouse.move(900, 500, { steps: 3 });
-  await strike(page, 'Escape');
+  await pressKeys(page, 'Escape');
   await page.mouse.up();
   await press(dialog(page), 'Done');
   expect((await stored(page, wall)).panels.b.pins).toEqual({ Hall: [expect.closeTo(30, 0), expect.closeTo(10, 0)] });
@@ -216,7 +216,7 @@ test("a metric's row with no name or a repeated one stops a publication, and a l
   await press(dialog(page), 'Done');
   await press(page, 'Publish');
   await expect(dialog(page)).toContainText('Groups · East · Metrics · T');
-  await strike(page, 'Escape');
+  await pressKeys(page, 'Escape');
   await press(page, 'East');
   await expect(lines(metrics).first().locator('summary')).toHaveText('More: Warn above');
   await typeAnother(row, 'h');
@@ -232,10 +232,10 @@ test('a name that is added stays, and several in one are refused', async ({ page
   await page.goto(`${wall.url}/console#devices`);
   await press(page, 'Add device');
   await type(dialog(page).getByLabel('Name'), 'A1, A2');
-  await strike(page, 'Enter');
+  await pressKeys(page, 'Enter');
   await expect(dialog(page)).toContainText('That names several devices');
   await type(dialog(page).getByLabel('Name'), 'A1');
-  await strike(page, 'Enter');
+  await pressKeys(page, 'Enter');
   await press(dialog(page), 'Done');
   expect(await stored(page, wall)).toEqual({ devices: { A1: {} } });
 });
@@ -374,12 +374,12 @@ test('a resize stops before it crushes a neighbour, and Esc takes a drag back', 
   await edge.hover();
   await page.mouse.down();
   await page.mouse.move(200, 500, { steps: 5 });
-  await strike(page, 'Escape');
+  await pressKeys(page, 'Escape');
   await page.mouse.up();
   await expect(page.locator('.publishing .state')).toHaveText('Revision 1');
   for (let times = 0; times < 2; times++) await drag(edge, tile(page, 'b'), { x: 0.92, y: 0.5 });
   await tile(page, 'a').click();
-  await strike(page, ...Array(12).fill('Shift+ArrowRight'));
+  await pressKeys(page, ...Array(12).fill('Shift+ArrowRight'));
   expect((await stored(page, wall)).screens.lobby.areas).toEqual(['a a a a a a a b']);
 });
 

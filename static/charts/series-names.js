@@ -3,8 +3,7 @@
 import { t } from '../shared/words.js';
 import { DAY } from './times.js';
 
-/** @typedef {import('./chart-data.js').Data} Data */
-/** @typedef {import('./chart-data.js').Options} Options */
+/** @import { Data, Options } from './chart-data.js' */
 
 /**
  * Whether the only series has no name worth showing.
@@ -15,7 +14,7 @@ export const isNameless = ({ series }) =>
 
 /**
  * Each series' name, marker and colour. Yesterday's has the marker of today's.
- * @type {(data: Data, options: Options) => { series: number, ink: string, name: string, isEarlier: boolean }[]}
+ * @type {(data: Data, options: Options) => { series: number, colour: string, name: string, isEarlier: boolean }[]}
  */
 export function identities(data, { show, window }) {
   const perValue = data.series.some(({ yesterday }) => yesterday) ? 2 : 1;
@@ -26,7 +25,7 @@ export function identities(data, { show, window }) {
     const names = isNameless(data) ? [unnamed, t('chart.yesterday')] : [name, t('chart.yesterdays', { name })];
     return {
       series,
-      ink: data.series.length > perValue ? String(series) : yesterday ? 'plain' : 'accent',
+      colour: data.series.length > perValue ? String(series) : yesterday ? 'plain' : 'accent',
       name: names[Number(yesterday)],
       isEarlier: yesterday,
     };

@@ -23,11 +23,11 @@ function signInForm(then) {
   );
 }
 
-export function door() {
+export function loginPage() {
   const content = boot.takes_sign_in
     ? [signInForm(() => location.reload())]
     : [h('p', {}, t('door.off')), h('code', {}, 'keywall serve --admin-token TOKEN')];
-  return h('main', 'door card stack', h('h1', {}, t('console.title')), content);
+  return h('main', 'login card stack', h('h1', {}, t('console.title')), content);
 }
 
 export function askAgainWhenSignedOut() {

@@ -8,8 +8,10 @@ import { panelTitle, placeLabel, valueText } from './labels.js';
 import { button, fill, h, refill } from './ui.js';
 import { uploadAddress } from './uploads.js';
 
-/** @typedef {import('./merge/values.js').Conflict} Conflict */
-/** @typedef {import('./merge/values.js').Side} Side */
+/** @import { Draft } from './draft.js' */
+/** @import { Published } from './edits.js' */
+/** @import { Grid } from './editor/grid.js' */
+/** @import { Conflict, Settle, Side } from './merge/values.js' */
 
 /** @type {Side[]} */
 const SIDES = ['mine', 'theirs'];
@@ -18,7 +20,7 @@ const keyOf = (/** @type {Conflict} */ { path, of }) => JSON.stringify([of, path
 
 /**
  * A small picture of a layout.
- * @param {import('./editor/grid.js').Grid} grid
+ * @param {Grid} grid
  * @param {any[]} walls
  */
 function sketch({ rows, columns, boxes }, walls) {
@@ -41,7 +43,7 @@ function sketch({ rows, columns, boxes }, walls) {
 
 /**
  * Shows one editor's version of the thing in conflict.
- * @param {import('./draft.js').Draft} draft
+ * @param {Draft} draft
  * @param {Conflict} conflict
  * @param {Side} side
  * @param {any[]} walls in which to look for panels' titles, that side's first
@@ -67,17 +69,17 @@ function shown(draft, conflict, side, walls) {
 
 /**
  * Resolves with how to settle each conflict, or with nothing if the editor goes back.
- * @param {import('./draft.js').Draft} draft
- * @param {import('./draft.js').Published} latest
- * @returns {Promise<import('./merge/values.js').Settle | undefined>}
+ * @param {Draft} draft
+ * @param {Published} latest
+ * @returns {Promise<Settle | undefined>}
  */
-export function askToCombine(draft, latest) {
+export function askToMerge(draft, latest) {
   /** @type {Map<string, Side>} */
   const choices = new Map();
   const settle = (/** @type {Conflict} */ conflict) => choices.get(keyOf(conflict)) ?? 'mine';
   const walls = {
-    mine: [draft.wall, latest.wall, draft.around.file],
-    theirs: [latest.wall, draft.wall, draft.around.file],
+    mine: [draft.wall, latest.wall, draft.surroundings.file],
+    theirs: [latest.wall, draft.wall, draft.surroundings.file],
   };
 
   return dialog(
@@ -120,7 +122,7 @@ export function askToCombine(draft, latest) {
       const draw = () => {
         /** @type {Conflict[]} */
         const conflicts = [];
-        const { renamed } = draft.combinedWith(latest, (conflict) => {
+        const { renamed } = draft.mergedWith(latest, (conflict) => {
           conflicts.push(conflict);
           return settle(conflict);
         });

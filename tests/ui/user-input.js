@@ -1,5 +1,5 @@
-// What a person does with a keyboard and a pointer. Playwright's shortcuts set a value without the events that lead to it,
-// so they pass on a form that takes no typing; the linter refuses them.
+// What a person does with a keyboard and a pointer. Playwright's shortcuts set a value without the events that lead to
+// it, so they pass on a form that takes no typing; the linter refuses them.
 
 import { expect } from '@playwright/test';
 
@@ -10,14 +10,14 @@ const INPUT_METHOD_KEY = 229;
 export const press = (scope, name) => scope.getByRole('button', { name, exact: true }).click();
 
 /** Strikes each key in turn, wherever the focus is. */
-export async function strike(page, ...keys) {
+export async function pressKeys(page, ...keys) {
   for (const key of keys) await page.keyboard.press(key);
 }
 
 async function enterAndEmpty(field) {
   await field.click();
   await expect(field).toBeFocused();
-  if (await field.inputValue()) await strike(field.page(), 'Control+a', 'Backspace');
+  if (await field.inputValue()) await pressKeys(field.page(), 'Control+a', 'Backspace');
 }
 
 /** Clicks a field, deletes what it holds, and types. */
@@ -72,7 +72,7 @@ export async function choose(list, label) {
   await list.click();
   const labels = await list.locator('option').allTextContents();
   expect(labels).toContain(label);
-  await strike(list.page(), 'Home', ...Array(labels.indexOf(label)).fill('ArrowDown'), 'Enter');
+  await pressKeys(list.page(), 'Home', ...Array(labels.indexOf(label)).fill('ArrowDown'), 'Enter');
 }
 
 /** Clicks a button that asks for a file, and answers with `{ name, mimeType, buffer }` or a path. */
