@@ -27,7 +27,7 @@ const LEAST_RADIUS_REM = 2.6;
 export function planRadar(names, figures, room) {
   const { width, height, rem, em } = room;
   const largest = Math.min(width, height) / 2;
-  // Whole names come first, then large type, then a large web.
+  // Whole names come first, then large type, then a large radius.
   for (const form of ['whole', 'cut', 'terse']) {
     const sizes = [1.625 * em, 1.4 * em, 1.2 * em, rem].filter((size) => size === rem || size < largest / 6);
     for (const size of sizes) {
