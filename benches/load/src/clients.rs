@@ -65,7 +65,7 @@ impl Clients {
     /// Returns early once every client holds the last write.
     pub fn read_until(&mut self, deadline: Instant, sent_at: &[OnceLock<Instant>]) {
         let mut events = Events::with_capacity(1024);
-let mut chunk = vec![0; 1 << 16];
+        let mut chunk = vec![0; 1 << 16];
         while self.current < self.all.len() && Instant::now() < deadline {
             let _ = self.poll.poll(&mut events, Some(Duration::from_millis(100)));
             for event in &events {
@@ -74,7 +74,7 @@ let mut chunk = vec![0; 1 << 16];
                 client.fill(&mut chunk);
                 self.bytes += client.unread.len() - had;
                 let now = Instant::now();
-let newest = client.newest_write().unwrap_or(0).max(client.holds);
+                let newest = client.newest_write().unwrap_or(0).max(client.holds);
                 for sent in sent_at
                     .get(client.holds..newest)
                     .into_iter()
@@ -132,7 +132,7 @@ impl Client {
     /// Takes the whole frames that have come, and returns the first value in the last list.
     fn newest_write(&mut self) -> Option<usize> {
         let mut at = 0;
-let mut newest = None;
+        let mut newest = None;
         if !self.is_upgraded {
             at = find(&self.unread, b"\r\n\r\n")
                 .filter(|_| self.unread.starts_with(b"HTTP/1.1 101"))?;

@@ -17,8 +17,8 @@ fn main() {
         return floor::serve(number(1) as u16);
     }
     let port = number(0) as u16;
-let path = &arguments[1];
-let rate = number(4);
+    let path = &arguments[1];
+    let rate = number(4);
     let mut clients = Clients::connect(port, path, number(2));
     let _stalled: Vec<_> = (0..number(3)).map(|_| clients::open(port, path)).collect();
     let sent_at: Vec<OnceLock<Instant>> = (0..rate * number(5)).map(|_| OnceLock::new()).collect();

@@ -16,7 +16,7 @@ pub fn write(port: u16, is_redis: bool, rate: usize, sent_at: &[OnceLock<Instant
     let drain = std::thread::spawn(move || std::io::copy(&mut replies, &mut std::io::sink()));
     // At most a thousand bursts a second.
     let started = Instant::now();
-let burst = rate.div_ceil(1000).max(1);
+    let burst = rate.div_ceil(1000).max(1);
     for (index, stamps) in sent_at.chunks(burst).enumerate() {
         let first = index * burst + 1;
         let bytes: String =
@@ -36,7 +36,7 @@ let burst = rate.div_ceil(1000).max(1);
 
 pub fn item(number: usize) -> String {
     let device = number % 40;
-let ts = EPOCH_MS + number;
+    let ts = EPOCH_MS + number;
     format!(
         r#"{{"device":"sensor-{device:02}","metric":"temperature","value":{number},"unit":"C","ts":{ts}}}"#
     )

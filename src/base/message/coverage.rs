@@ -60,14 +60,11 @@ fn collect_literals(
                 None | Some(TokenTree::Group(_)) => String::new(),
                 Some(token) => token.to_string(),
             };
+            let is_attribute = before(1) == "#" || before(2) == "#" && before(1) == "!";
             match token {
+                // Of attributes, only serde's `expecting` holds words for a person.
                 TokenTree::Group(group)
-                    if before(1) == "#" || before(2) == "#" && before(1) == "!" =>
-                {
-                    if group.to_string().contains("expecting") {
-                        collect_literals(group.stream(), file, None, all);
-                    }
-                }
+                    if is_attribute && !group.to_string().contains("expecting =") => {}
                 TokenTree::Group(group) => {
                     let is_macro = before(1) == "!";
                     let callee = before(if is_macro { 2 } else { 1 });

@@ -49,7 +49,7 @@ pub fn text(bytes: &[u8], encoding: Encoding) -> Result<Cow<'_, str>, Message> {
         }
     }
     match decoded {
-        _ if looks_binary => Err(UNKNOWN_BINARY.into()),
+        _ if looks_binary => Err(UNKNOWN_BINARY),
         Err(_) if encoding.is_utf8() && !looks_like_gbk(bytes) => {
             Err(message!("not UTF-8 text: it is binary data, or it needs an `encoding`"))
         }

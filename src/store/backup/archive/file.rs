@@ -64,7 +64,7 @@ impl<W: Write> Writer<W> {
         for item in items {
             let count = record.items.len();
             // Pairs stay together.
-            if count % 2 == 0 && (count >= RECORD_ITEMS || bytes >= RECORD_BYTES) {
+            if count.is_multiple_of(2) && (count >= RECORD_ITEMS || bytes >= RECORD_BYTES) {
                 self.write_record(&record).with_context(|| record.key.to_message())?;
                 record.items.clear();
                 bytes = 0;
