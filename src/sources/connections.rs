@@ -3,8 +3,8 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use crate::alarms::LiveAlarms;
-use crate::base::Name;
 use crate::base::health::Health;
+use crate::base::{Name, digest};
 use crate::devices::Fleet;
 use crate::store::Store;
 use crate::store::remote::{Connection, Remote};
@@ -43,6 +43,11 @@ impl Connections {
         let mut only = self.clone();
         only.others.retain(|known, _| Some(known) == name.as_ref());
         only
+    }
+
+    /// Changes when a connection is opened anew, even with the settings of one that was closed.
+    pub(super) fn identity(&self) -> u64 {
+        digest(Vec::from_iter(self.others.values().map(|other| other.id)))
     }
 
     /// The stores of the other servers, by their names.

@@ -54,8 +54,9 @@ struct MissedChanges {
 impl Target {
     /// Targets with the same identity give the same contents, and so share a watcher.
     pub(super) fn identity(&self) -> u64 {
-        let settings = self.source.depends_on_settings().then_some(self.settings.digest);
-        digest((&self.source, &self.connection, self.own_connection().digest, settings))
+        let settings = (self.settings.digest, self.settings.zone_digest());
+        let settings = self.source.depends_on_settings().then_some(settings);
+        digest((&self.source, &self.connection, self.connections.identity(), settings))
     }
 
     fn own_connection(&self) -> &Connection {
@@ -171,7 +172,9 @@ impl Watcher {
             is_check_due,
             wake: &self.channel.wake,
         };
-        let outcome = AssertUnwindSafe(self.reader.read(request)).catch_unwind().await;
+        // The block also covers what a reader does before it returns its future.
+        let read = async { self.reader.read(request).await };
+        let outcome = AssertUnwindSafe(read).catch_unwind().await;
         outcome.unwrap_or_else(|_| {
             self.reader = reader_of(&self.target.source);
             self.channel.changed_keys.note(None);
@@ -195,7 +198,40 @@ impl MissedChanges {
 
 #[cfg(test)]
 mod tests {
-    use super::MissedChanges;
+    use futures_util::future::BoxFuture;
+
+    use super::*;
+    use crate::sources::Builtin;
+    use crate::store::{Endpoint, Keys, Store};
+
+    /// Panics before it has made its future.
+    struct BrokenReader;
+
+    impl Reader for BrokenReader {
+        fn watches(&self, _: &Keys, _: &WallSettings) -> Vec<Watch> {
+            Vec::new()
+        }
+
+        fn read<'a>(&'a mut self, _: Request<'a>) -> BoxFuture<'a, Result<Contents>> {
+            panic!("a bug")
+        }
+    }
+
+    #[tokio::test]
+    async fn a_reader_that_panics_gives_an_error() {
+        let keys = Keys::new("test");
+        let settings = Arc::new(WallSettings::empty(&keys));
+        let store = Store::new(Endpoint::unix("unused".as_ref()), keys, Default::default());
+        let target = Target {
+            source: Source::From(Builtin::Alarms),
+            connection: None,
+            connections: Connections::new(Connection::over(store, Default::default())),
+            settings,
+        };
+        let mut watcher =
+            Watcher { target, reader: Box::new(BrokenReader), channel: Arc::default() };
+        assert_eq!(watcher.read(&BTreeSet::new(), false).await.err(), Some(Error::bug()));
+    }
 
     #[test]
     fn only_a_run_of_unannounced_changes_is_reported() {

@@ -25,6 +25,8 @@ pub struct Connection {
     pub changes: Changes,
     /// 0 for keywall's own.
     pub digest: u64,
+    /// A random number that tells it from an earlier connection with the same settings.
+    pub id: u64,
     tasks: Option<Arc<AbortOnDropHandle<()>>>,
 }
 
@@ -41,7 +43,7 @@ impl Remote {
 impl Connection {
     /// Whoever made the store keeps it connected.
     pub fn over(store: Store, changes: Changes) -> Self {
-        Self { store, changes, digest: 0, tasks: None }
+        Self { store, changes, digest: 0, id: fastrand::u64(..), tasks: None }
     }
 
     /// Stops connecting and listening, even if a clone is still held.
@@ -82,6 +84,7 @@ impl Connection {
             store,
             changes,
             digest: remote.digest,
+            id: fastrand::u64(..),
             tasks: Some(Arc::new(AbortOnDropHandle::new(tasks))),
         }
     }

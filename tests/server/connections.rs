@@ -90,6 +90,26 @@ fn a_save_can_add_or_repoint_a_connection_and_the_doctor_checks_it() {
 }
 
 #[test]
+fn a_connection_that_is_removed_and_put_back_at_once_is_followed_again() {
+    let app = Redis::start();
+    let (_home, wall) = Keywall::with_redis(&config(&app.url()));
+    let write_and_see = |n: i64| {
+        app.run("INCR n");
+        app.run("RPUSH mail a");
+        app.send(&["LPUSH", "sensors", &reading("a", n)]);
+        shows(&wall, "theirs", "/value", json!(n));
+        shows(&wall, "jobs", "/items/0/ready", json!(n));
+        shows(&wall, "sensors", "/items/0/value", json!(n));
+    };
+    write_and_see(1);
+    wall.save_config("");
+    settles_on(404, || wall.get("panels/theirs").status);
+    wall.save_config(&config(&app.url()));
+    settles_on(200, || wall.get("panels/theirs").status);
+    write_and_see(2);
+}
+
+#[test]
 fn a_write_in_another_database_does_not_revive_an_old_source() {
     let app = Redis::start();
     app.run("MSET beat 1 marker 0");

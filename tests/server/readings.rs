@@ -261,3 +261,15 @@ fn redis_is_reached_by_password_user_database_or_socket() {
         !format!("{panel}{}{}", wrong.process.log(), wrong.get("/readyz").text).contains("hunter3")
     );
 }
+
+#[test]
+fn a_saved_time_zone_applies_to_the_readings_that_are_shown() {
+    let (redis, wall) = Keywall::with_redis("timezone = '+08:00'");
+    let item = r#"{"device":"a","temperature":1,"time":"2024-01-01 08:00:00"}"#;
+    redis.send(&["LPUSH", LIST, item]);
+    let shown_time = || wall.data("readings")["items"][0]["ts"].as_i64();
+    let midnight_utc = 1_704_067_200_000;
+    settles_on(Some(midnight_utc), shown_time);
+    wall.save_config("timezone = '+07:00'");
+    settles_on(Some(midnight_utc + 3_600_000), shown_time);
+}

@@ -166,8 +166,7 @@ impl Digests {
             .collect();
         let keys = digest((watched, source, connections.of(&panel.connection).digest));
         let meaning = digest((keys, panel.kind, panel.digest));
-        let zone = &settings.rules.decoder.zone;
-        let zone = (zone.iana_name(), zone.to_offset(jiff::Timestamp::UNIX_EPOCH).seconds());
+        let zone = settings.zone_digest();
         let settings = depends_on_settings(panel).then_some(settings.digest);
         let everything = digest((meaning, zone, settings, panel.max_age.map(|age| age.0)));
         Self { keys, meaning, everything }

@@ -5,11 +5,9 @@ use std::sync::{Arc, Barrier};
 use std::time::Duration;
 
 use super::{Board, FeedContext, Feeds, Topic};
-use crate::decode::Decoder;
 use crate::panels::{Kind, Options, Panel, Query, View};
-use crate::rows::Rules;
 use crate::sources::{Connection, Connections, WallSettings};
-use crate::store::{End, Endpoint, Keys, ReadingsList, Result, Store};
+use crate::store::{Endpoint, Keys, Result, Store};
 
 /// A kind that is drawn again and again, and calls a function for its number.
 struct Calling<F>(F);
@@ -39,28 +37,7 @@ struct Rig {
 impl Rig {
     fn new() -> Self {
         let keys = Keys::new("test");
-        let decoder = Decoder {
-            zone: jiff::tz::TimeZone::UTC,
-            mappings: Vec::new(),
-            filter: Default::default(),
-        };
-        let settings = Arc::new(WallSettings {
-            rules: Arc::new(Rules { decoder, catalog: Default::default() }),
-            default_connection: None,
-            readings: ReadingsList {
-                connection: None,
-                encoding: Default::default(),
-                key: keys.readings(),
-                newest: End::Head,
-                length: 1,
-                writable: false,
-            },
-            watched_queues: Vec::new(),
-            type_pointers: Default::default(),
-            page_names: Default::default(),
-            remotes: Default::default(),
-            digest: 0,
-        });
+        let settings = Arc::new(WallSettings::empty(&keys));
         let store = Store::new(Endpoint::unix("unused".as_ref()), keys, Default::default());
         let board = Arc::<Board>::default();
         let feeds = Feeds::new(FeedContext {

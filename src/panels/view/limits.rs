@@ -26,7 +26,7 @@ impl<'a> Cell<'a> {
 }
 
 impl View<'_> {
-    /// Formats a value and limit_tracker it. `name` tells it from the panel's other values.
+    /// Formats a value and judges it. `name` tells it from the panel's other values.
     pub fn show(&mut self, name: &str, value: Option<&Json>, style: &Style) -> Shown {
         self.show_cell(name, Cell { value, origin: None }, style)
     }
