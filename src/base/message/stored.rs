@@ -2,7 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::template::{self, Piece};
 use super::{Content, Message};
+
+/// How many times longer than its stored form a message may be. A worker can store any text as a
+/// job's error, and nested templates that repeat or quote a value grow without bound.
+const MAX_GROWTH: usize = 16;
 
 /// Verbatim text is a string. Anything else is an array: the template, then its values.
 #[derive(Serialize, Deserialize)]
@@ -33,7 +38,10 @@ impl From<Stored> for Message {
             Stored::Verbatim(text) => Self::verbatim(text),
             Stored::Template(parts) => {
                 let mut parts = parts.into_iter().map(Self::from);
-                let english = parts.next().map(|template| template.english()).unwrap_or_default();
+                let english = match parts.next() {
+                    Some(Self(Content::Verbatim(english))) => english,
+                    _ => String::new(),
+                };
                 Self(Content::Template { english: english.into(), values: parts.collect() })
             }
         }
@@ -47,6 +55,27 @@ impl Message {
 
     /// Text that is not in the stored form is taken as it is.
     pub fn from_stored(text: &str) -> Self {
-        serde_json::from_str::<Stored>(text).map_or_else(|_| Self::verbatim(text), Self::from)
+        let message = serde_json::from_str::<Stored>(text).ok().map(Self::from);
+        let bounded =
+            message.filter(|message| message.estimated_bytes() <= MAX_GROWTH * text.len());
+        bounded.unwrap_or_else(|| Self::verbatim(text))
+    }
+
+    /// About how long its text could be, without rendering it.
+    fn estimated_bytes(&self) -> usize {
+        match &self.0 {
+            Content::Verbatim(text) => text.len(),
+            Content::About { message, .. } => message.estimated_bytes(),
+            Content::Template { english, values } => {
+                let blanks = template::distinct_blanks(english);
+                let uses =
+                    template::pieces(english).filter(|piece| matches!(piece, Piece::Blank(_)));
+                let repeats = 1 + uses.count() - blanks.len();
+                let escaping = if blanks.iter().any(|blank| blank.is_quoted) { 2 } else { 1 };
+                let values =
+                    values.iter().map(Self::estimated_bytes).fold(0, usize::saturating_add);
+                values.saturating_mul(repeats * escaping).saturating_add(english.len())
+            }
+        }
     }
 }

@@ -60,6 +60,15 @@ fn text_that_an_earlier_release_stored_opens_as_it_is() {
 }
 
 #[test]
+fn stored_text_that_would_grow_without_bound_opens_as_it_is() {
+    for template in ["{a}{a}{a}", "{a:?}"] {
+        let text = format!(r#"["{template}","#).repeat(100) + r#""x""# + &"]".repeat(100);
+        assert!(Message::from_stored(&text).is_verbatim(), "{template}");
+        assert_eq!(Message::from_stored(&format!("[{text}]")).english(), "");
+    }
+}
+
+#[test]
 fn a_refusal_of_ours_comes_through_serde_as_a_value() {
     #[derive(Debug, Deserialize)]
     #[expect(dead_code)]
