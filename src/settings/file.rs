@@ -2,7 +2,7 @@
 
 use serde_json::Value as Json;
 
-use super::read::{self, Environment};
+use super::read::{self, Environment, NoEffect};
 use super::sections::{LIVE_FILE_SECTIONS, RESTART_SECTIONS, wall_sections};
 use super::startup::StartupSources;
 use super::{Document, Fault, Settings, Source, Startup, digests, fault, implausible};
@@ -61,7 +61,8 @@ impl SettingsFile {
         let sources = started_with.cloned().map_or_else(|| StartupSources::of(&startup), Ok)?;
         let environment =
             Environment::read(&mut root, source, startup, sources).map_err(in_file)?;
-        let settings = read::settings(&mut tree, &environment, &mut files).map_err(in_file)?;
+        let settings = read::settings(&mut tree, &environment, &mut files, NoEffect::Refuse)
+            .map_err(in_file)?;
         let Settings { startup, promotions, .. } = &settings;
         ensure!(
             promotions.is_empty() || startup.app_redis.is_none() || startup.redis.is_some(),

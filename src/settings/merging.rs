@@ -1,10 +1,10 @@
 //! The settings that the file and the console's document make together.
 
 use super::document::DocumentTree;
-use super::read::{self, unplace};
+use super::read::{self, NoEffect, unplace};
 use super::sections::{Entries, merge};
 use super::{Document, Fault, Settings, SettingsFile, implausible};
-use crate::base::tree::{self, Location, Mistake, Named, Node, Problem};
+use crate::base::tree::{self, Location, Mistake, Named, Node, Problem, Value};
 use crate::panels::{Registered, Uploads};
 
 /// The most entries that are left out of a document before the whole of it is given up.
@@ -31,7 +31,7 @@ impl SettingsFile {
     ) -> Result<(), Fault> {
         let DocumentTree { root: mut tree, refused } = self.merged_tree(document);
         refused.into_iter().next().map_or(Ok(()), Err)?;
-        self.read_merged(&mut tree, uploads)?;
+        self.read_merged(&mut tree, uploads, NoEffect::Refuse)?;
         implausible_in_console(&tree).into_iter().next().map_or(Ok(()), Err)?;
         document.normalise_as(&tree);
         Ok(())
@@ -41,10 +41,13 @@ impl SettingsFile {
     /// lost something that it names, which must cost only the entries that need it.
     pub fn merge(&self, document: &Document, uploads: &Uploads) -> Result<Merged, Fault> {
         let DocumentTree { root: mut tree, refused: mut left_out } = self.merged_tree(document);
+        // Earlier releases let nulls and settings with no effect be published, and showed the wall
+        // as it is without them.
+        remove_nulls(&mut tree);
         let implausible = implausible_in_console(&tree);
-        let mut rereads = 0..MAX_VALUES_READ / tree.count();
+        let mut rereads = 0..MAX_VALUES_READ / tree.size();
         while left_out.len() <= MAX_LEFT_OUT {
-            let mistake = match self.read_merged(&mut tree, uploads) {
+            let mistake = match self.read_merged(&mut tree, uploads, NoEffect::Remove) {
                 Ok(settings) => {
                     let left_out = left_out.into_iter().map(Fault::from).collect();
                     return Ok(Merged { settings, left_out, implausible });
@@ -54,10 +57,7 @@ impl SettingsFile {
             if rereads.next().is_none() || !remove_cause(&mut tree, &mistake) {
                 return Err(mistake.into());
             }
-            // Earlier releases let these be published, and showed the wall as it is without them.
-            if !matches!(mistake.problem, Problem::NoEffect(_) | Problem::NullInList) {
-                left_out.push(mistake);
-            }
+            left_out.push(mistake);
         }
         Err(left_out.swap_remove(MAX_LEFT_OUT).into())
     }
@@ -69,8 +69,29 @@ impl SettingsFile {
         DocumentTree { root, refused }
     }
 
-    fn read_merged(&self, tree: &mut Node, uploads: &Uploads) -> tree::Result<Settings> {
-        read::settings(tree, &self.environment, &mut self.files.again_with(uploads))
+    fn read_merged(
+        &self,
+        tree: &mut Node,
+        uploads: &Uploads,
+        no_effect: NoEffect,
+    ) -> tree::Result<Settings> {
+        read::settings(tree, &self.environment, &mut self.files.again_with(uploads), no_effect)
+    }
+}
+
+/// Takes the nulls out of all lists, except from `headings` that have an item for each column.
+fn remove_nulls(node: &mut Node) {
+    let is_set = |item: &Node| !matches!(item.value, Value::Null);
+    let columns = node.get("columns").map(|list| list.children().filter(|c| is_set(c)).count());
+    let headings = node.get("headings").filter(|list| Some(list.children().count()) == columns);
+    let kept = headings.map(|list| list.location.clone());
+    if let Value::List(items) = &mut node.value {
+        items.retain(is_set);
+    }
+    for child in node.children_mut() {
+        if Some(&child.location) != kept.as_ref() {
+            remove_nulls(child);
+        }
     }
 }
 
@@ -86,7 +107,6 @@ fn remove_cause(tree: &mut Node, mistake: &Mistake) -> bool {
         return false;
     };
     match &mistake.problem {
-        Problem::NoEffect(_) | Problem::NullInList => tree.remove(location),
         Problem::Unknown { what: Named::Panel, name, .. } => unplace(tree, name),
         _ => {
             let mut entry = location.clone();

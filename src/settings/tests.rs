@@ -396,6 +396,55 @@ fn a_null_in_a_list_shifts_nothing() {
 }
 
 #[test]
+fn a_stored_document_opens_whole_however_many_nulls_and_idle_settings_it_has() {
+    let idle = json!({ "kind": "stat", "key": "k", "for": "1m", "margin": 1 });
+    let mut panels = Json::from_iter((0..190).map(|number| (format!("p{number}"), idle.clone())));
+    panels["t"] = json!({
+        "kind": "table", "key": "k", "columns": [null, "a", "b"], "headings": [null, "A", "B"],
+    });
+    let devices = Json::from_iter([json!("a")].into_iter().chain(vec![Json::Null; 20_000]));
+    let groups = json!({ "g": { "devices": devices } });
+    let title = "long ".repeat(100_000);
+    let merged = merge(&file(""), json!({ "title": title, "panels": panels, "groups": groups }));
+    assert_eq!(paths(&merged.left_out), [""; 0]);
+    assert!(merged.settings.wall.panels.len() > 190);
+}
+
+#[test]
+fn long_text_counts_towards_the_work_of_leaving_entries_out() {
+    let mappings = vec![json!({ "topic": 1 }); 100];
+    let wall = json!({ "title": "long ".repeat(200_000), "mapping": mappings });
+    assert!(file("").merge(&document(wall), &Uploads::new()).is_err());
+}
+
+#[test]
+fn the_order_of_two_tables_for_one_language_makes_no_difference() {
+    let [short, long] = ["translations.zh.a = '1'\n", "translations.zh-CN.a = '2'\n"];
+    let look = |text: String| json!(open(&text).unwrap().settings.wall.look.translations);
+    assert_eq!(look([short, long].concat()), look([long, short].concat()));
+}
+
+#[test]
+fn a_file_that_nests_very_deeply_is_refused() {
+    let level = format!("{{ {} = ", ["a"; 70].join("."));
+    let text = format!("\nx = {}1{}", level.repeat(20), "}".repeat(20));
+    assert!(
+        mistake_in(&text).english().ends_with("line 2: settings may be nested at most 32 deep")
+    );
+}
+
+#[test]
+fn the_parsers_own_terms_stay_out_of_the_chinese() {
+    for (text, expected) in [
+        ("title = \"a", "：应为 `\"`"),
+        ("panels.plan = { key = 'k', pins.a = 'b' }", "：应为 2 项的列表"),
+    ] {
+        let said = mistake_in(text).chinese();
+        assert!(said.ends_with(expected), "{text:?} gave {said}");
+    }
+}
+
+#[test]
 fn a_document_that_breaks_the_files_settings_is_told_the_files_line() {
     let file = file("\nplaylist.screens = ['default']");
     let fault = publish(&file, json!({ "screens": { "s": { "areas": ["views"] } } })).unwrap_err();

@@ -179,7 +179,10 @@ impl de::Error for Mistake {
             name @ ("u8" | "u32" | "u64" | "usize") => {
                 Message::foreign(&format!("expected {name}")).into()
             }
-            _ => message!("expected {wanted}", wanted).into(),
+            name => match name.strip_prefix("an array of length ") {
+                Some(length) => message!("expected a list of {length} items", length).into(),
+                None => message!("expected {wanted}", wanted).into(),
+            },
         }
     }
 
@@ -188,10 +191,7 @@ impl de::Error for Mistake {
     }
 
     fn invalid_length(length: usize, expected: &dyn de::Expected) -> Self {
-        match expected.to_string().strip_prefix("an array of length ") {
-            Some(wanted) => message!("expected a list of {length} items", wanted).into(),
-            None => Self::invalid_type(de::Unexpected::Unsigned(length as u64), expected),
-        }
+        Self::invalid_type(de::Unexpected::Unsigned(length as u64), expected)
     }
 
     fn unknown_variant(name: &str, known: &'static [&'static str]) -> Self {

@@ -22,6 +22,9 @@ pub use mistake::{Mistake, Named, Problem};
 pub use names::{is_same_name, known_name};
 pub use table::Table;
 
+/// This much text costs about as much to read as one node.
+const TEXT_BYTES_A_NODE: usize = 16;
+
 /// What was read, or the mistake that stopped the reading.
 pub type Result<T> = std::result::Result<T, Mistake>;
 
@@ -136,9 +139,10 @@ impl Node {
         }
     }
 
-    /// How many nodes the tree has.
-    pub fn count(&self) -> usize {
-        1 + self.children().map(Self::count).sum::<usize>()
+    /// How much work the tree is to read: its nodes, with a long text counted as several.
+    pub fn size(&self) -> usize {
+        let text = self.as_text().map_or(0, str::len) / TEXT_BYTES_A_NODE;
+        1 + text + self.children().map(Self::size).sum::<usize>()
     }
 
     /// Takes out the node that was written at `location`. Returns whether it was there.

@@ -6,6 +6,9 @@ use toml::de::{DeTable, DeValue};
 use super::{Location, Node, Origin, Result, Value, syntax};
 use crate::base::message;
 
+/// The parser limits brackets and dotted names apart, so together they could nest thousands deep.
+const MAX_DEPTH: usize = 32;
+
 impl Node {
     /// Parses the text of a settings file.
     pub fn from_toml(text: &str) -> Result<Self> {
@@ -62,6 +65,10 @@ impl Lines {
     }
 
     fn convert(&self, value: DeValue, location: Location) -> Result<Node> {
+        if location.path.len() > MAX_DEPTH {
+            let cause = message!("settings may be nested at most {MAX_DEPTH} deep", MAX_DEPTH);
+            return Err(location.mistake(cause));
+        }
         let too_large = || location.mistake(message!("this number is too large"));
         let child = |name: &str, offset, value| {
             let origin = Origin::File { line: self.number_at(offset) };

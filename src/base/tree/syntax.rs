@@ -79,6 +79,10 @@ fn ascii_twin(sign: char) -> Option<char> {
 fn translate(complaint: &str) -> Message {
     let whole = Message::foreign(complaint);
     match complaint.split_once(", expected ") {
+        // These name a rule of TOML's grammar, such as "invalid basic string".
+        Some((fault, wanted)) if fault.starts_with("invalid") => {
+            message!("expected {wanted}", wanted)
+        }
         Some((fault, wanted)) if whole == Message::verbatim(complaint) => {
             message!("{fault}, expected {wanted}", Message::foreign(fault), wanted)
         }

@@ -8,7 +8,7 @@ use serde::Deserialize;
 
 use super::panels::files_for;
 use crate::base::schema::PicturePath;
-use crate::base::tree::{Mistake, Result, Table};
+use crate::base::tree::{Mistake, Node, Result, Table};
 use crate::base::{Language, Message, ensure, message};
 use crate::panels::Files;
 use crate::settings::wall::{Canvas, Lights, Look, Theme};
@@ -66,14 +66,16 @@ pub fn read(root: &mut Table, files: &mut Files) -> Result<Look> {
 /// `zh` and `zh-CN` are one language, so their tables are joined.
 fn read_translations(root: &mut Table) -> Result<BTreeMap<Language, Phrases>> {
     let advice = message!("write [translations.zh], and under it \"text\" = \"translation\"");
-    let mut tables: BTreeMap<String, Phrases> = root
+    let tables: BTreeMap<String, Phrases> = root
         .take_or_default("translations")
         .map_err(|mistake| Mistake { problem: advice.into(), ..mistake })?;
     let mut languages = BTreeMap::<_, Phrases>::new();
-    for (tag, node) in root.node().get("translations").iter().flat_map(|node| node.entries()) {
+    let nodes = root.node().get("translations").into_iter().flat_map(Node::entries);
+    // Where two tables have one phrase, the order in which they were written makes no difference.
+    for ((tag, node), phrases) in BTreeMap::from_iter(nodes).into_iter().zip(tables.into_values()) {
         let language =
             Language::try_from(tag.to_owned()).map_err(|cause| node.location.mistake(cause))?;
-        languages.entry(language).or_default().extend(tables.remove(tag).unwrap_or_default());
+        languages.entry(language).or_default().extend(phrases);
     }
     Ok(languages)
 }

@@ -26,6 +26,7 @@ use crate::sources::{Remote, WallSettings};
 use crate::store::displays::MAX_DISPLAYS;
 use crate::views;
 pub use limits::Limits;
+pub use no_effect::NoEffect;
 use panels::PanelContext;
 pub use screens::{DEFAULT_SCREEN, default_screen, unplace};
 
@@ -62,7 +63,12 @@ impl Environment {
 }
 
 /// Normalises the names in the tree as it goes, and adds to `files` the pictures that it names.
-pub fn settings(tree: &mut Node, environment: &Environment, files: &mut Files) -> Result<Settings> {
+pub fn settings(
+    tree: &mut Node,
+    environment: &Environment,
+    files: &mut Files,
+    no_effect: NoEffect,
+) -> Result<Settings> {
     let root = &mut Table::of(tree);
     let mut startup = environment.startup.clone();
     // This is the one start-up setting that the console may set.
@@ -78,7 +84,7 @@ pub fn settings(tree: &mut Node, environment: &Environment, files: &mut Files) -
     let views: views::Options = root.take_or_default("views")?;
     let queues = root.take_or_default("queues")?;
     let lists: BTreeMap<Name, ListOptions> = root.take_or_default("lists")?;
-    let context = &mut PanelContext { files, environment, catalog: &catalog };
+    let context = &mut PanelContext { files, environment, catalog: &catalog, no_effect };
     let layout = screens::read(root, look.canvas, context)?;
 
     let tiles_silent_after = layout.panels.iter().find_map(|panel| panel.options.silent_after());

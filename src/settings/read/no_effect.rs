@@ -9,6 +9,14 @@ use crate::rows::{Steps, Style};
 /// The settings that need a source, beside the steps, formats and limits.
 const ABOUT_A_SOURCE: [&str; 6] = ["max_age", "connection", "rows", "field", "label", "names"];
 
+/// What becomes of a setting that does nothing.
+#[derive(Clone, Copy, PartialEq)]
+pub enum NoEffect {
+    Refuse,
+    /// For a document that is already stored, or is a draft.
+    Remove,
+}
+
 /// `table` is the one that `panel` was read from.
 pub fn check(panel: &Panel, table: &Node) -> Result<()> {
     for (name, node) in table.entries() {

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Environment, no_effect};
-use crate::base::tree::{Location, Named, Problem, Result, Table};
+use super::{Environment, NoEffect, no_effect};
+use crate::base::tree::{Location, Mistake, Named, Problem, Result, Table};
 use crate::base::{Encoding, Name, Period, Several, digest, field_names, message, plain_name};
 use crate::panels::{Files, KINDS, Panel, Query, Reads, Registered, Takes};
 use crate::rows::{Catalog, Field};
@@ -21,6 +21,7 @@ pub struct PanelContext<'a> {
     pub files: &'a mut Files,
     pub environment: &'a Environment,
     pub catalog: &'a Catalog,
+    pub no_effect: NoEffect,
 }
 
 /// The settings that every panel takes.
@@ -64,6 +65,17 @@ pub fn files_for<'a>(location: &Location, files: &'a mut Files) -> &'a mut Files
 }
 
 pub fn read(id: Name, mut table: Table, context: &mut PanelContext) -> Result<Panel> {
+    let node = table.node_mut();
+    loop {
+        match read_as_written(id.clone(), Table::of(node), context) {
+            Err(Mistake { problem: Problem::NoEffect(_), location: Some(setting) })
+                if context.no_effect == NoEffect::Remove && node.remove(&setting) => {}
+            outcome => return outcome,
+        }
+    }
+}
+
+fn read_as_written(id: Name, mut table: Table, context: &mut PanelContext) -> Result<Panel> {
     let location = table.node().location.clone();
     let shared: SharedSettings = table.take_struct()?;
     table.reserve(&[OTHER_KINDS])?;
