@@ -23,7 +23,7 @@ pub use activity::{Activity, LastChange};
 pub use connections::{Connections, app_name};
 pub use contents::{Contents, MAX_ROWS, Part, Unreadable, Want};
 pub use freshness::Freshness;
-use reader::{Reader, Request};
+pub use reader::{Reader, Request};
 pub use readers::keys::{Decoding, ENTRIES_TO_SEARCH, ENTRY_TIME, Pattern, ReadAs};
 pub use readers::readings::decode_item;
 pub use readers::views::count_in;

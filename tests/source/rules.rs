@@ -1,5 +1,7 @@
 //! Holds `src/` to two rules of `docs/architecture.md`. It runs with the unit tests.
 
+mod examples;
+
 use std::path::Path;
 
 use proc_macro2::{Delimiter, TokenStream, TokenTree};

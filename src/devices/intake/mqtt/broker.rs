@@ -153,7 +153,7 @@ impl Broker {
             };
             Ok((stream, socket))
         };
-        timeout(TIMEOUT, connect).await.context(message!("it does not answer"))?
+        timeout(TIMEOUT, connect).await.ok().context(message!("it does not answer"))?
     }
 
     /// Logs in and leaves, to learn whether the broker has a session under this id. That makes an
@@ -178,7 +178,7 @@ impl Broker {
                 _ => Ok(None),
             }
         };
-        timeout(TIMEOUT, visit).await.context(message!("it does not answer"))?
+        timeout(TIMEOUT, visit).await.ok().context(message!("it does not answer"))?
     }
 
     pub(super) fn login(&self) -> Connect {

@@ -115,7 +115,10 @@ impl Session {
             backlog: None,
         };
         session.send([Packet::Connect(broker.login())]).await?;
-        timeout(TIMEOUT, session.fill_to(4)).await.context(message!("it does not answer"))??;
+        timeout(TIMEOUT, session.fill_to(4))
+            .await
+            .ok()
+            .context(message!("it does not answer"))??;
         match Packet::read(&mut session.unread, 2) {
             Ok(Packet::ConnAck(answer)) if answer.code == ConnectReturnCode::Success => {
                 session.backlog = answer.session_present.then(Backlog::of_any_length);
@@ -280,7 +283,7 @@ impl Session {
             return Ok(());
         }
         let write = async { self.stream.write_all(&bytes).await.and(self.stream.flush().await) };
-        Ok(timeout(TIMEOUT, write).await.context(message!("it does not answer"))??)
+        Ok(timeout(TIMEOUT, write).await.ok().context(message!("it does not answer"))??)
     }
 
     /// Reads until `length` bytes are unread. A ping with no answer ends the session.
