@@ -19,12 +19,12 @@ use std::sync::Arc;
 use crate::base::{Name, Period};
 pub use crate::sources::Reads;
 pub use files::{File, Files, MAX_FILE_BYTES, UPLOAD_PREFIX, Uploads};
-use kind::{Kind, require};
+pub use kind::{Kind, require};
 pub use kinds::KINDS;
 pub use options::Options;
 pub use query::Query;
 pub use registry::{Registered, Takes};
-use view::{Item, Items, View};
+pub use view::{Item, Items, View};
 
 /// One `[panels.NAME]` table, checked.
 #[derive(Clone)]

@@ -54,7 +54,9 @@ pub fn in_file(file_name: &str, mistake: &Mistake) -> Message {
         {
             message!("`{name}` is under a [table] here, and {rule}", name, rule)
         }
-        Problem::NotATable => message!("{}; {}", mistake.problem, rule),
+        Problem::NotATable if is_general_setting(&name) => {
+            message!("{}; {}", mistake.problem, rule)
+        }
         problem => problem.to_message(),
     };
     message!("{name}, line {line}: {message}", file_name, mistake.line().unwrap_or(1), advice)

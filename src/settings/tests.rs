@@ -158,7 +158,19 @@ fn what_serde_and_the_toml_parser_say_is_in_chinese_too() {
         ("a = { b = 1", "内联表没有闭合"),
         ("a = [\"a\" \"b\"]", "缺少逗号"),
         ("a = \"b\" c", "有多余的内容"),
-        ("a = \"\\q\"", "反斜杠转义有误"),
+        ("logo = \"C:\\data\"", "路径请改用英文单引号"),
+        ("logo = \"C:\\Users\"", "路径请改用英文单引号"),
+        ("title = \"a", "引号没有闭合"),
+        ("title = 'a", "引号没有闭合"),
+        ("[panels.订单]", "名称须加英文引号"),
+        ("a = { b = 1 c = 2 }", "缺少逗号"),
+        ("panels.a.kind = table", "文本须加英文引号"),
+        ("open_writes = True", "小写的 true"),
+        ("listen = 0.0.0.0:1", "文本须加英文引号"),
+        ("timezone = +08:00", "文本须加英文引号"),
+        ("prefix = 010", "文本须加英文引号"),
+        ("[notify]", "写成 [[notify]]"),
+        ("readings_length = 2.5", "整数"),
     ] {
         let said = mistake_in(text).chinese();
         assert!(said.contains(expected), "{text:?} gave {said}");
@@ -436,7 +448,7 @@ fn a_file_that_nests_very_deeply_is_refused() {
 #[test]
 fn the_parsers_own_terms_stay_out_of_the_chinese() {
     for (text, expected) in [
-        ("title = \"a", "：应为 `\"`"),
+        ("title = \"a", "：引号没有闭合"),
         ("panels.plan = { key = 'k', pins.a = 'b' }", "：应为 2 项的列表"),
     ] {
         let said = mistake_in(text).chinese();

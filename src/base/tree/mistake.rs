@@ -169,11 +169,14 @@ impl de::Error for Mistake {
     }
 
     /// Leaves out the value that was found. It may be a secret, and mistakes show on every display.
-    fn invalid_type(_: de::Unexpected, expected: &dyn de::Expected) -> Self {
+    fn invalid_type(found: de::Unexpected, expected: &dyn de::Expected) -> Self {
         let wanted = Message::from_display(expected);
         match wanted.english().as_str() {
             name if name == "a map" || name.starts_with("struct ") => Problem::NotATable.into(),
             "a sequence" => Problem::NotAList.into(),
+            "i64" if matches!(found, de::Unexpected::Float(_)) => {
+                message!("expected a whole number, with no decimal point").into()
+            }
             "i64" => message!("expected a whole number, with no quotes").into(),
             "f64" => message!("expected a number, with no quotes").into(),
             name @ ("u8" | "u32" | "u64" | "usize") => {

@@ -75,17 +75,26 @@ fn ascii_twin(sign: char) -> Option<char> {
     }
 }
 
-/// The parser gives only text, which is either one phrase or a phrase and what it expected.
+/// The parser gives only text: a phrase, and perhaps what it expected. Its phrase names the rule of
+/// TOML's grammar that it tried, which for text with no quotes depends on the first character.
 fn translate(complaint: &str) -> Message {
-    let whole = Message::foreign(complaint);
-    match complaint.split_once(", expected ") {
-        // These name a rule of TOML's grammar, such as "invalid basic string".
-        Some((fault, wanted)) if fault.starts_with("invalid") => {
-            message!("expected {wanted}", wanted)
-        }
-        Some((fault, wanted)) if whole == Message::verbatim(complaint) => {
-            message!("{fault}, expected {wanted}", Message::foreign(fault), wanted)
-        }
-        _ => whole,
+    let (fault, wanted) = complaint.split_once(", expected ").unwrap_or((complaint, ""));
+    let has = |words: &[&str]| words.iter().any(|word| fault.contains(word));
+    if fault.starts_with("invalid") && has(&["string"]) {
+        message!("a quotation mark is not closed")
+    } else if has(&["unquoted"]) {
+        message!(
+            "a name with other than letters, digits, - and _ needs quotes, as in [panels.\"订单\"]"
+        )
+    } else if has(&["escaped", "unicode"]) {
+        message!("a backslash in \"double quotes\" starts an escape: put a path in 'single quotes'")
+    } else if has(&["key-value"]) {
+        message!("a comma is missing between the settings in {{ braces }}")
+    } else if has(&["invalid", "quoted", "zero", "underscore"]) {
+        message!("text needs \"quotes\"; only a plain number, true and false go without")
+    } else if wanted.is_empty() {
+        Message::foreign(fault)
+    } else {
+        message!("{fault}, expected {wanted}", Message::foreign(fault), wanted)
     }
 }

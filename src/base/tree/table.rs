@@ -3,7 +3,7 @@
 use serde::de::DeserializeOwned;
 
 use super::deserializer::{Deserializer, Selection};
-use super::{Location, Mistake, Node, Problem, Result, Value};
+use super::{Location, Mistake, Node, Origin, Problem, Result, Value};
 use crate::base::{Message, Name, field_names, message};
 
 /// A table that is being read.
@@ -73,8 +73,13 @@ impl<'a> Table<'a> {
         mut check: impl FnMut(T) -> std::result::Result<U, Message>,
     ) -> Result<Vec<U>> {
         let Some(list) = self.take_node(name)? else { return Ok(Vec::new()) };
-        let Value::List(items) = &mut list.value else {
-            return Err(list.location.mistake(Problem::NotAList));
+        let items = match &mut list.value {
+            Value::List(items) => items,
+            Value::Table(_) if list.location.origin != Origin::Console => {
+                let cause = message!("write this table with two brackets, as [[{name}]]", name);
+                return Err(list.location.mistake(cause));
+            }
+            _ => return Err(list.location.mistake(Problem::NotAList)),
         };
         let read = |item: &mut Node| {
             check(item.read()?).map_err(|cause| Mistake::from(cause).or_within(item))

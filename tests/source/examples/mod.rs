@@ -1,5 +1,4 @@
 //! The examples of `docs/architecture.md`, compiled so that the page stays true.
-#![expect(dead_code)]
 
 mod badges;
 mod lists;
