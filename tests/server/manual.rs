@@ -24,8 +24,8 @@ fn blocks(language: &str) -> Vec<(PathBuf, String)> {
 
 #[test]
 fn every_example_of_settings_is_valid() {
-    let (examples, files) =
-        (blocks("toml"), std::env::current_dir().unwrap().join("docs/examples"));
+    let examples = blocks("toml");
+    let files = std::env::current_dir().unwrap().join("docs/examples");
     assert!(examples.len() > 30);
     for (page, mut example) in examples {
         for name in ["floor.svg", "skyline.svg"] {

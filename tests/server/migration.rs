@@ -4,6 +4,7 @@
 use crate::queues::{claim, counts, enqueue, report};
 use crate::support::*;
 
+/// A Cluster whose slots a test moves, with a keywall on it.
 struct Moving {
     nodes: [Redis; 3],
     wall: Keywall,

@@ -11,6 +11,7 @@ use crate::support::*;
 const MAX_ATTEMPTS: u64 = 3;
 const NEVER_MS: u64 = 3_600_000;
 
+/// One thing that a client does to a queue.
 #[derive(Clone, Debug)]
 enum Step {
     Enqueue { id: u8, is_delayed: bool },
@@ -41,6 +42,7 @@ fn steps() -> impl Strategy<Value = Vec<Step>> {
     prop::collection::vec(step, 40..120)
 }
 
+/// What the queue should hold after the steps so far.
 #[derive(Default)]
 struct Model {
     /// Attempts that have ended, for every id that was accepted and not cancelled.

@@ -25,6 +25,7 @@ struct Books {
     stop_working: AtomicBool,
 }
 
+/// The load as it runs, with its record of what was accepted.
 pub struct Load {
     books: Arc<Books>,
     producers: Mutex<Vec<JoinHandle<()>>>,

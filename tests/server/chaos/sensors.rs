@@ -7,6 +7,7 @@ use std::{thread::JoinHandle, time::Duration};
 
 use crate::support::*;
 
+/// The sensors as they run, and the receiver that hears of their alarms.
 pub struct Sensors {
     robot: Robot,
     stop: Arc<AtomicBool>,

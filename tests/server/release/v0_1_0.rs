@@ -9,6 +9,7 @@ const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/releas
 const MINUTE_MS: i64 = 60_000;
 const DAY_MS: i64 = 1440 * MINUTE_MS;
 
+/// The current binary, serving the release's data.
 struct Upgraded {
     wall: Keywall,
     /// The recording is played as if it had been made in the minute that began then.

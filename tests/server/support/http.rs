@@ -3,6 +3,7 @@ use reqwest::header::HeaderMap;
 
 use super::{Json, PATIENCE, Socket, assert_has, wait_for};
 
+/// An HTTP response.
 #[derive(Debug)]
 pub struct Answer {
     /// 0 if nothing answered.

@@ -27,12 +27,14 @@ pub fn run(arguments: &[&str], config: &str, input: impl AsRef<[u8]>) -> (i32, S
     (output.status.code().unwrap(), text(output.stdout), text(output.stderr))
 }
 
+/// A keywall that has yet to be started, with its own folder.
 pub struct Setup {
     pub command: Command,
     pub dir: TempDir,
     host: &'static str,
 }
 
+/// A running keywall.
 pub struct Keywall {
     pub process: Process,
     pub port: u16,

@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
 use parking_lot::Mutex;
 
+/// What the relay does to the connections that pass through it.
 #[derive(Clone, Copy, Default)]
 pub enum Fault {
     #[default]

@@ -14,6 +14,7 @@ use super::{Json, json, now_ms, wait_for};
 pub const ROBOT_SECRET: &str = "SEC-s3cret+/=";
 pub const ROBOT_TOKEN: &str = "t0ken-of-the-robot";
 
+/// How the robot answers.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub enum Mood {
     #[default]
@@ -29,6 +30,7 @@ pub enum Mood {
     },
 }
 
+/// What the robot has been sent so far.
 #[derive(Default)]
 struct State {
     mood: Mood,
@@ -38,6 +40,7 @@ struct State {
     unanswered: Vec<TcpStream>,
 }
 
+/// A stand-in for a chat service's webhook.
 #[derive(Clone)]
 pub struct Robot {
     port: u16,
@@ -139,7 +142,8 @@ impl Robot {
             (Mood::Censoring { text, status: own_status, code }, Ok(taken))
                 if taken.to_string().contains(text) =>
             {
-                (status, error_code) = (own_status, code);
+                status = own_status;
+                error_code = code;
                 Some("unsuitable text".into())
             }
             (Mood::Willing | Mood::Censoring { .. }, Ok(taken)) => {

@@ -12,6 +12,7 @@ fn wait_for_port(port: u16) {
     wait_until(&format!("port {port} to open"), || TcpStream::connect(("127.0.0.1", port)).is_ok());
 }
 
+/// A Redis that is private to one test.
 pub struct Redis {
     pub process: Process,
     pub port: u16,
@@ -152,6 +153,7 @@ pub fn form_cluster(nodes: &[Redis], port: u16) {
     wait_until("the cluster to form", || nodes.iter().all(is_whole));
 }
 
+/// An MQTT broker that is private to one test.
 pub struct Broker {
     pub process: Process,
     pub port: u16,

@@ -6,6 +6,7 @@ use tokio_tungstenite::tungstenite::{Error, HandshakeError, Message, WebSocket};
 
 use super::{Http, Json, PATIENCE, column};
 
+/// A client of keywall's WebSocket.
 pub struct Socket(pub WebSocket<TcpStream>);
 
 impl Socket {
