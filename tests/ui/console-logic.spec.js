@@ -1,5 +1,6 @@
 // The console's pure functions. No browser or server is needed.
 
+import { readFileSync, readdirSync } from 'node:fs';
 import { expect, test } from '@playwright/test';
 import * as grids from '../../static/console/editor/grid.js';
 import {
@@ -12,6 +13,7 @@ import {
 } from '../../static/console/form/entries.js';
 import { numberOr } from '../../static/console/form/shape.js';
 import { getIn, setIn } from '../../static/console/json.js';
+import { KNOWN } from '../../static/console/known-errors.js';
 import { assign } from '../../static/console/mapping.js';
 
 test('a grid is changed as a person would expect', () => {
@@ -179,4 +181,15 @@ test('several names in one row are several names, unless one name really is so',
   ]) {
     expect(alternativesIn(typed)).toEqual(values);
   }
+});
+
+test('each message that the console rewords is one that the server still has', () => {
+  const catalogue = readdirSync('locales/messages').map((name) => readFileSync(`locales/messages/${name}`, 'utf8'));
+  const templates = [...catalogue.join('\n').matchAll(/^(["'])(.*?)\1 = /gm)].map((line) => line[2]);
+  const messages = templates.flatMap((template) =>
+    ['1', 'panel', 'screen'].map((value) => template.replace(/\{\w*(:\?)?\}/g, value)),
+  );
+  const ofTheServer = KNOWN.map(([pattern]) => pattern).filter((pattern) => !pattern.source.startsWith('^row:'));
+  expect(ofTheServer.length).toBeGreaterThan(20);
+  expect(ofTheServer.filter((pattern) => !messages.some((message) => pattern.test(message)))).toEqual([]);
 });

@@ -1,4 +1,5 @@
 //! The examples of `docs/architecture.md`, compiled so that the page stays true.
+#![allow(dead_code)]
 
 mod badges;
 mod lists;
