@@ -173,7 +173,7 @@ impl From<RedisError> for Error {
             _ => (Cause::Other, message!("Redis answered with an error")),
         };
         let detail = of_the_system.unwrap_or_else(|| Message::verbatim(detail));
-        Self::new(cause, message!("{}: {}", summary, detail))
+        Self::new(cause, summary.because(detail))
     }
 }
 

@@ -144,6 +144,5 @@ foreign_errors!(
     tokio_rustls::rustls::pki_types::pem::Error,
     rumqttc::Error,
     rustix::io::Errno,
-    tokio::time::error::Elapsed,
     tokio_rustls::rustls::Error
 );

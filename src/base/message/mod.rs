@@ -2,14 +2,13 @@
 //!
 //! A message is an English template with the values of its blanks, and those may be messages too.
 //! It stays a value until it leaves for a log, a page or a terminal, and is rendered there in the
-//! language that is needed. No code looks for meaning in the rendered text.
+//! language that is needed.
 
 mod catalogue;
 mod conversion;
 #[cfg(test)]
 mod coverage;
 mod foreign;
-
 pub mod macros;
 mod render;
 mod stored;
@@ -23,7 +22,6 @@ use serde::{Serialize, Serializer};
 
 use super::{Language, message};
 pub use conversion::{Context, ToMessage};
-
 use render::render;
 pub use template::count_blanks;
 

@@ -62,7 +62,7 @@ impl View<'_> {
     }
 
     pub(super) fn unreadable(&self, reason: &Message) -> Error {
-        Error::new(Cause::WrongType, message!("{}: {}", self.source(), reason))
+        Error::new(Cause::WrongType, self.source().because(reason))
     }
 
     pub(super) fn missing_field(&self, setting: &str, field: &Field) -> Error {

@@ -232,8 +232,8 @@ pub fn read_identity(
 /// Names the `ca` file if that is at fault, and not the `rest` of a link's settings.
 fn explain_link_error(error: tls::Problem, ca: &Option<PathBuf>, rest: Message) -> Message {
     match ca {
-        _ if !error.is_of_certificate => message!("{}: {}", rest, error),
-        Some(file) => message!("{}: {}", message!("cannot use {}", file.display()), error),
+        _ if !error.is_of_certificate => rest.because(error),
+        Some(file) => message!("cannot use {}", file.display()).because(error),
         None => error.reason,
     }
 }
