@@ -31,6 +31,7 @@ mod quality;
 mod quantity;
 mod reasons;
 mod repeats;
+pub mod sheet;
 pub mod sparkplug;
 mod states;
 mod stored;
