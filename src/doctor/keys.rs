@@ -1,12 +1,14 @@
 //! The doctor's look at each panel's keys.
 
+use std::collections::BTreeSet;
+
 use super::Report;
 use super::advice::{CHECK_THE_NAME, advice, url_setting};
-use crate::base::{Encoding, Message, ScoreUnit, message, now_ms};
+use crate::base::{Encoding, Message, Name, ScoreUnit, message, now_ms};
 use crate::decode::Decoder;
 use crate::panels::Panel;
 use crate::settings::Settings;
-use crate::sources::{Connections, Expected, Watch, count_in, decode_item};
+use crate::sources::{Connections, Expected, Source, Watch, count_in, decode_item};
 use crate::store::inspect::{Located, ScanStep};
 use crate::store::{End, Key, KeyType, ReadingsList, Result, Store};
 
@@ -24,10 +26,22 @@ struct KeyCheck<'a> {
     report: &'a mut Report,
 }
 
-pub async fn check(settings: &Settings, connections: &Connections, report: &mut Report) {
+/// `broken` are the databases and services that do not work.
+pub async fn check(
+    settings: &Settings,
+    connections: &Connections,
+    broken: &BTreeSet<Name>,
+    report: &mut Report,
+) {
     for panel in &settings.wall.panels {
         // A server that cannot be reached has been reported already.
-        if connections.of(&panel.connection).store.session().is_err() {
+        let is_lost = match panel.options.source() {
+            Some(Source::Pulled(pull)) => {
+                pull.connection().is_some_and(|name| broken.contains(name))
+            }
+            _ => connections.of(&panel.connection).store.session().is_err(),
+        };
+        if is_lost {
             continue;
         }
         report.section(message!("Panel {}", panel.id));

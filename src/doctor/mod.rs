@@ -7,6 +7,7 @@ mod console;
 mod data;
 mod instances;
 mod keys;
+mod pulls;
 mod receivers;
 mod report;
 mod rows;
@@ -65,7 +66,9 @@ pub async fn examine(
     let connections = connections::connect(store, &settings.wall.common, report).await;
     // Nothing judges here, and panels over the alarms must not wait for that.
     connections.alarms.publish(Ok(Default::default()));
-    keys::check(&settings, &connections, report).await;
+    let broken = pulls::check_connections(&settings.wall, report).await;
+    pulls::check_lists(&settings.wall, &broken, report).await;
+    keys::check(&settings, &connections, &broken, report).await;
     if is_up {
         receivers::check(&settings.wall, &connections.home.store, report).await;
         instances::check(

@@ -1,12 +1,13 @@
 //! The doctor's look at each source of rows as its panel would draw it.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Instant};
 
-use super::Report;
 use super::advice::{CHECK_THE_NAME, advice, url_setting};
 use super::keys::{find_in_other_database, in_other_database};
+use super::{Report, pulls};
 use crate::base::{Encoding, Message, Name, message};
 use crate::panels::{Options, Query};
+use crate::sources::pull::Fault;
 use crate::sources::{Connections, Source, WallSettings};
 use crate::store::{Cause, Key};
 
@@ -20,9 +21,14 @@ pub async fn check(
     let Some(source) = &query.source else {
         return report.ok(message!("it reads nothing from Redis"));
     };
+    let started = Instant::now();
     let (contents, caveats) = match options.try_out(connections, common).await {
         Ok(drawn) => drawn,
-        Err(error) if error.cause == Cause::WrongType => {
+        Err(error) if matches!(error.cause, Cause::Pull(_)) => {
+            let advice = pulls::advice_on(Fault::of_code(error.cause.code()));
+            return report.fault(message!("{}: {}", source, error), advice);
+        }
+        Err(error) if error.cause == Cause::WrongType || query.is_pulled() => {
             return report.fault(error, message!("do as that says"));
         }
         Err(error) if error.cause == Cause::Limit => {
@@ -83,7 +89,12 @@ pub async fn check(
         ),
         (None, _) => {}
     }
-    if let Some(cut) = caveats.cut {
+    if let Source::Pulled(pull) = source {
+        pulls::note_slowness(pull, started.elapsed(), report);
+    }
+    if contents.shortfall.is_some() {
+        pulls::note_shortfall(contents.shortfall.filter(|_| caveats.cut.is_some()), report);
+    } else if let Some(cut) = caveats.cut {
         report.note(
             message!("a limit leaves only {} of its rows", cut.shown),
             message!("the panel says so; `where` or `limit` can choose fewer"),

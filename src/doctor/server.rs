@@ -133,7 +133,8 @@ fn judge_info(
 async fn check_writes(settings: &Settings, store: &Store, report: &mut Report) {
     let must_write = settings.startup.mqtt.is_some()
         || !settings.queues.is_empty()
-        || !settings.lists.is_empty();
+        || !settings.wall.lists.is_empty()
+        || !settings.wall.common.upstreams.is_empty();
     match store.check_write_access().await {
         Ok(()) => match store.check_clock_access().await {
             Ok(()) => report.ok(message!("permissions: this user may write and run scripts")),

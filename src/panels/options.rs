@@ -109,7 +109,7 @@ impl Options {
         self.kind.html(settings).unwrap_or_else(|| {
             let (watched, list) = match self.source() {
                 Some(Source::List(name)) => (None, Some(name)),
-                Some(Source::From(_)) => (None, None),
+                Some(Source::From(_) | Source::Pulled(_)) => (None, None),
                 source => (source, None),
             };
             Body { kind: self.query.kind, options: &self.script_options, watched, list }.render()

@@ -40,11 +40,12 @@ impl Query {
     pub fn check(&self) -> Result<(), Message> {
         let Steps { by, reduce, .. } = &self.steps;
         let place = self.source.as_ref().map(Source::place);
-        let mistake =
-            message!("missing field `key`: name a source with `key`, `keys`, `list` or `from`");
+        let mistake = message!(
+            "missing field `key`: name a source with `key`, `keys`, `list`, `from`, `sql` or `path`"
+        );
         require(place.is_some(), "key", mistake)?;
         let is_keywalls = matches!(place, Some(Source::List(_) | Source::From(_)));
-        let mistake = message!("`connection` goes only with `key` or `keys`");
+        let mistake = message!("`connection` goes only with `key`, `keys`, `sql` or `path`");
         require(!is_keywalls || self.connection.is_none(), "connection", mistake)?;
         let mistake =
             message!("`by` needs `reduce`: \"sum\", \"avg\", \"min\", \"max\" or \"count\"");
@@ -64,6 +65,10 @@ impl Query {
     pub fn check_one_field(&self) -> Result<(), Message> {
         require(self.fields.len() <= 1, "field", message!("this kind takes one `field`"))?;
         self.check()
+    }
+
+    pub fn is_pulled(&self) -> bool {
+        matches!(self.source, Some(Source::Pulled(_)))
     }
 
     pub fn is_table(&self) -> bool {
@@ -164,6 +169,8 @@ impl Query {
         match self.fields.first() {
             _ if self.has_steps() => self.want(1),
             Some(field) => Want::Field(field.name().to_owned()),
+            // A query that counts gives one row, so its length is never what is meant.
+            None if self.is_pulled() => Want::First(1),
             None => Want::Length,
         }
     }

@@ -105,6 +105,10 @@ impl Row {
         self
     }
 
+    pub fn set(&mut self, name: &str, cell: Json) {
+        self.fields.insert(name.into(), cell);
+    }
+
     /// Gives the row the name that it is stored under. One of its own wins, and `key` is then this.
     pub fn named(self, name: &str) -> Self {
         let mut row = self.led_by("name", name.into());

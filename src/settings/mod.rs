@@ -26,11 +26,12 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use crate::base::Name;
 use crate::queues::{Promotion, QueueOptions};
-use crate::sources::pull::Refresh;
+
 pub use document::Document;
 pub use fault::Fault;
 pub use file::{Opened, SettingsFile};
 pub use merging::Merged;
+pub use read::pulls::PullSettings;
 pub use read::{Limits, default_screen};
 pub use source::Source;
 pub use startup::{Startup, WebAddress};
@@ -45,6 +46,6 @@ pub struct Settings {
     pub limits: Limits,
     pub queues: BTreeMap<Name, QueueOptions>,
     pub promotions: Vec<Promotion>,
-    pub lists: BTreeMap<Name, Refresh>,
+
     pub wall: Arc<Wall>,
 }

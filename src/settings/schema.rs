@@ -6,10 +6,10 @@ use schemars::generate::SchemaSettings;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde_json::{Map, Value as Json, json};
 
-use super::Document;
 use super::read::look::{LookTable, Phrases};
 use super::read::panels::{FieldSettings, SharedSettings, SourceSettings};
 use super::read::screens::{PlaylistTable, ScreenTable};
+use super::{Document, PullSettings};
 use crate::base::Zone;
 use crate::decode::Mapping;
 use crate::panels::{KINDS, Registered, Takes};
@@ -60,6 +60,7 @@ fn panel(kind: &Registered, generator: &mut SchemaGenerator) -> Json {
     }
     if kind.takes == Takes::Query {
         properties.extend(group("source", SourceSettings::json_schema(generator)));
+        properties.extend(group("source", PullSettings::json_schema(generator)));
         properties.extend(group("fields", FieldSettings::json_schema(generator)));
         properties.extend(group("steps", Steps::json_schema(generator)));
         properties.extend(group("style", Style::json_schema(generator)));

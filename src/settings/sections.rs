@@ -41,9 +41,10 @@ const WALL_SECTIONS: [(&str, Entries); 18] = [
     ("translations", Entries::ByPhrase),
 ];
 /// The sections that only the file may hold, and that apply as soon as it is saved.
-pub const LIVE_FILE_SECTIONS: [&str; 5] = ["notify", "filter", "views", "connections", "displays"];
+pub const LIVE_FILE_SECTIONS: [&str; 6] =
+    ["notify", "filter", "views", "connections", "lists", "displays"];
 /// The sections that only the file may hold, and that need a restart.
-pub const RESTART_SECTIONS: [&str; 4] = ["limits", "queues", "lists", "promote"];
+pub const RESTART_SECTIONS: [&str; 3] = ["limits", "queues", "promote"];
 
 pub fn wall_sections() -> [&'static str; WALL_SECTIONS.len()] {
     WALL_SECTIONS.map(|(name, _)| name)

@@ -2,24 +2,28 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
+use super::WallSettings;
+use super::pull::Pulls;
 use crate::alarms::LiveAlarms;
 use crate::base::health::Health;
 use crate::base::{Name, digest};
 use crate::devices::Fleet;
 use crate::store::Store;
-use crate::store::remote::{Connection, Remote};
+use crate::store::remote::Connection;
 
 /// The name of the connection that `--app-redis` gives.
 pub fn app_name() -> Name {
     "app".parse().expect("a valid name")
 }
 
-/// keywall's own Redis, the others that it only reads, and the devices and alarms in memory.
+/// keywall's own Redis, the others that it only reads, the pulls, and the devices and alarms in memory.
 #[derive(Clone)]
 pub struct Connections {
     pub home: Connection,
     pub fleet: Arc<Fleet>,
     pub alarms: Arc<LiveAlarms>,
+    /// `None` where nothing may be stored, so that a reader asks its source by itself.
+    pub pulls: Option<Pulls>,
     others: BTreeMap<Name, Connection>,
 }
 
@@ -28,6 +32,7 @@ impl Connections {
         Self {
             fleet: Arc::new(Fleet::new(home.store.clone())),
             alarms: Arc::default(),
+            pulls: None,
             home,
             others: BTreeMap::new(),
         }
@@ -60,7 +65,8 @@ impl Connections {
     }
 
     /// Keeps the connections whose settings are the same.
-    pub fn update(&mut self, remotes: &BTreeMap<Name, Remote>, health: &Health) {
+    pub fn update(&mut self, settings: &WallSettings, health: &Health) {
+        let remotes = &settings.remotes;
         self.others.retain(|name, open| {
             let stays = remotes.get(name).is_some_and(|remote| remote.digest == open.digest);
             // A watcher may linger on it, and its state must not pass for its successor's.
@@ -70,7 +76,10 @@ impl Connections {
             stays
         });
         health.update(|status| {
-            status.connections.retain(|name, _| self.others.contains_key(&name[..]));
+            let stays = |name: &str| {
+                self.others.contains_key(name) || settings.upstreams.contains_key(name)
+            };
+            status.connections.retain(|name, _| stays(name));
             remotes
                 .keys()
                 .for_each(|name| _ = status.connections.entry(name.to_string()).or_default());

@@ -5,8 +5,10 @@ use std::{any::Any, collections::BTreeMap, hash::Hash, sync::Arc, time::Duration
 use serde::Serialize;
 
 use super::Freshness;
-use crate::base::{Message, digest};
+use super::pull::{Hold, freshness_of};
+use crate::base::{Message, digest, now_ms};
 use crate::rows::{Row, Rows};
+use crate::store::lists::{RefreshRecord, Shortfall};
 use crate::store::{Error, KeyType};
 
 /// The most rows that are read of one source, and the most memory that they take.
@@ -49,6 +51,10 @@ pub struct Contents {
     /// What a typed source gives in place of rows.
     pub value: Option<Box<dyn Any + Send + Sync>>,
     pub freshness: Freshness,
+    /// The source has more rows than were pulled from it.
+    pub shortfall: Option<Shortfall>,
+    /// The time between pulls, where their slowness has made it longer than was asked for.
+    pub slowed_to: Option<Duration>,
     /// When one of keywall's lists was last replaced, in epoch ms.
     pub replaced_at: Option<i64>,
     /// Covers every part, so it also changes with what is wanted. A typed source's changes only
@@ -102,6 +108,20 @@ impl Contents {
         Self { expires_in: Some(wait), ..self }
     }
 
+    /// For rows that a pull may have stored. `hold` is this instance's on that pull.
+    pub fn into_pulled(self, record: &RefreshRecord, hold: Option<&Hold>) -> Self {
+        let now = now_ms();
+        let time_left = record.deadline.and_then(|deadline| u64::try_from(deadline - now).ok());
+        Self {
+            freshness: hold
+                .map_or_else(|| freshness_of(record, now), |hold| hold.freshness(record, now)),
+            shortfall: record.shortfall.or(self.shortfall),
+            slowed_to: record.slowed_to,
+            expires_in: time_left.map(Duration::from_millis),
+            ..self
+        }
+    }
+
     /// What a typed source gave.
     pub fn value<T: Any>(&self) -> &T {
         let value = self.value.as_ref().and_then(|value| value.downcast_ref());
@@ -124,7 +144,10 @@ impl Contents {
 
     /// A typed value never counts as the same, since its digest covers only a part of it.
     pub(super) fn has_same_rows_as(&self, other: &Self) -> bool {
-        self.value.is_none() && self.digest == other.digest && self.freshness == other.freshness
+        self.value.is_none()
+            && self.digest == other.digest
+            && self.freshness == other.freshness
+            && self.shortfall == other.shortfall
     }
 
     /// If so, a change in it that Redis has not announced is no sign of a broken subscription.

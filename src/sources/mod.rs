@@ -9,6 +9,7 @@ mod changed_keys;
 mod connections;
 mod contents;
 mod freshness;
+pub mod lists;
 pub mod pull;
 mod reader;
 pub mod readers;

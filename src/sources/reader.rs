@@ -58,6 +58,9 @@ pub struct Request<'a> {
     pub is_check_due: bool,
     /// Asks for another read, for a change that is not in a key.
     pub wake: &'a Arc<Notify>,
+    /// Lets go of the last read's rows, so that they and the new ones are not in memory together.
+    /// Panels keep what they show, and wait for this read.
+    pub release_rows: &'a (dyn Fn() + Sync),
 }
 
 impl Request<'_> {

@@ -3,6 +3,7 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use super::Remote;
+use super::pull::Upstream;
 use crate::base::{Name, Pointer, digest};
 use crate::queues::watched::QueueKeys;
 use crate::rows::Rules;
@@ -16,10 +17,12 @@ pub struct WallSettings {
     /// Where each queue's raw jobs name their type.
     pub type_pointers: BTreeMap<Name, Pointer>,
     pub page_names: BTreeMap<String, String>,
+    /// The connections that are Redis servers, and those that are not.
     pub remotes: BTreeMap<Name, Remote>,
+    pub upstreams: BTreeMap<Name, Arc<Upstream>>,
     /// Where other programs' keys are, unless a setting says. `None` for keywall's own Redis.
     pub default_connection: Option<Name>,
-    /// Changes with any of the above, except the time zone in `rules`.
+    /// Changes with any of the above, except `upstreams` and the time zone in `rules`.
     pub digest: u64,
 }
 
@@ -60,6 +63,7 @@ impl WallSettings {
             type_pointers: Default::default(),
             page_names: Default::default(),
             remotes: Default::default(),
+            upstreams: Default::default(),
             digest: 0,
         }
     }

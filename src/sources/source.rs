@@ -1,7 +1,8 @@
 //! What a panel's settings say of where its data lies.
 
-use std::fmt;
+use std::{fmt, sync::Arc};
 
+use super::pull::Pull;
 use super::{Builtin, Decoding, Pattern, ReadAs, Typed, WallSettings, Watch, readers};
 use crate::base::{Encoding, Message, Name, ToMessage, message};
 use crate::store::{Key, Keys};
@@ -16,6 +17,8 @@ pub enum Source {
     /// A key or a list with an `encoding` or a `read_as`. A pattern holds its own.
     Encoded(Box<Source>, Decoding),
     Typed(Typed),
+    /// A panel's own query or request.
+    Pulled(Arc<Pull>),
 }
 
 /// Whose data a source is, which decides on which Redis it is looked for by default.
@@ -32,7 +35,7 @@ impl Source {
     /// `None` for a source that no other program writes.
     pub fn encoded(self, encoding: Encoding) -> Option<Self> {
         let decoding = Decoding { encoding, ..self.decoding() };
-        (!matches!(self, Self::From(_))).then(|| self.with_decoding(decoding))
+        (!matches!(self, Self::From(_) | Self::Pulled(_))).then(|| self.with_decoding(decoding))
     }
 
     /// `None` for a source that is neither a key nor a pattern.
@@ -93,6 +96,7 @@ impl ToMessage for Source {
             Self::Key(key) => Message::verbatim(key),
             Self::Keys(pattern) => Message::verbatim(pattern),
             Self::Encoded(source, _) => source.to_message(),
+            Self::Pulled(pull) => pull.to_message(),
             Self::List(name) => message!("the list {name}", name),
             Self::From(Builtin::Metric(name)) => message!("the metric {name:?}", name),
             Self::From(name) => Message::verbatim(format!("from = \"{name:?}\"").to_lowercase()),

@@ -11,6 +11,7 @@ use tokio::time::{sleep, timeout};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::changed_keys::ChangedKeys;
+use super::pull::PENDING;
 use super::watcher::{Target, Timing, Watcher};
 use super::{Activity, Contents, Want};
 use crate::store::changes::Hint;
@@ -18,10 +19,10 @@ use crate::store::{Cause, Error, Result, Store};
 
 /// A panel that a save restarts finds its watcher still there, and costs no new scan.
 const LINGER: Duration = Duration::from_secs(3);
-/// A panel says that a scan is under way only once it has taken this long.
+/// A panel says that a scan or a first pull is under way only once it has taken this long.
 const SCAN_PATIENCE: Duration = Duration::from_millis(1500);
 
-/// The outcome of the last read. `None` before the first.
+/// The outcome of the last read. `None` before the first, and once it has been released.
 type Latest = Option<Result<Arc<Contents>>>;
 
 /// The watchers that are running, by their targets' identities.
@@ -105,7 +106,7 @@ impl Subscription {
         }
         if std::mem::take(&mut self.is_new) {
             let is_scanned = |latest: &Latest| match latest {
-                Some(Err(error)) => error.cause != Cause::Scanning,
+                Some(Err(error)) => ![Cause::Scanning, PENDING].contains(&error.cause),
                 other => answers(other),
             };
             let _ = timeout(SCAN_PATIENCE, latest.wait_for(is_scanned)).await;
@@ -147,6 +148,10 @@ impl Channel {
         for subscriber in self.subscribers.lock().values() {
             subscriber.activity.note_hint(hint, store);
         }
+    }
+
+    pub fn release(&self) {
+        self.latest.send_replace(None);
     }
 
     /// Wakes the subscribers, unless the contents are known to be the same.

@@ -63,8 +63,9 @@ impl Target {
         self.connections.of(&self.connection)
     }
 
-    /// Reads it without watching it, for the doctor and the console.
-    pub async fn read_once(self, want: &Want) -> Result<Contents> {
+    /// Reads it without watching it, and with no write, for the doctor and the console.
+    pub async fn read_once(mut self, want: &Want) -> Result<Contents> {
+        self.connections.pulls = None;
         let mut watcher = Watcher::new(self, Arc::default());
         // A pattern's first scan waits for the hint that every new listener gets.
         watcher.channel.changed_keys.note(None);
@@ -150,8 +151,8 @@ impl Watcher {
             match &source {
                 // Redis announces every key that has the pattern's prefix.
                 Source::Keys(pattern) if hint.key.is_some_and(|key| !pattern.fits(key)) => return,
-                // A failed refresh writes too, so only a list's contents show that it is alive.
-                Source::List(_) => {}
+                // A failed refresh writes too, so only the contents show that these are alive.
+                Source::List(_) | Source::Pulled(_) => {}
                 _ => channel.note_activity(hint, &store),
             }
             channel.changed_keys.note(hint.key);
@@ -171,6 +172,7 @@ impl Watcher {
             changed_keys: &self.channel.changed_keys,
             is_check_due,
             wake: &self.channel.wake,
+            release_rows: &|| self.channel.release(),
         };
         // The block also covers what a reader does before it returns its future.
         let read = async { self.reader.read(request).await };

@@ -43,8 +43,10 @@ pub enum Cause {
     Old,
     /// Devices cannot be heard, since the MQTT broker is lost.
     Broker,
-    /// A list's command has failed, or has not run in time.
+    /// A list's command has failed, or a pull has not run in time.
     Refresh,
+    /// A query or a request has failed, or has not answered yet. This is the code for how.
+    Pull(&'static str),
     /// The server is a replica that no longer hears from its primary.
     Replica,
     /// Another instance wrote first.
@@ -74,6 +76,7 @@ impl Cause {
             Self::Old => "old",
             Self::Broker => "broker",
             Self::Refresh => "refresh",
+            Self::Pull(code) => code,
             Self::Replica => "replica",
             Self::Conflict | Self::Other => "other",
         }

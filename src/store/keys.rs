@@ -36,6 +36,11 @@ impl Key {
         java::string_in(&self.0).map_or_else(|| encoding.text(&self.0), Ok)
     }
 
+    /// The key that holds one part of this one's data. It is in the same Cluster slot.
+    pub fn part(&self, part: impl fmt::Display) -> Self {
+        Self([&self.0[..], format!(":{part}").as_bytes()].concat())
+    }
+
     pub fn is_java(&self) -> bool {
         self.0.starts_with(java::STRING_MAGIC)
     }
@@ -205,8 +210,8 @@ impl Keys {
         self.key(format_args!("list:{{{name}}}"))
     }
 
-    pub fn list_part(&self, name: &Name, part: impl fmt::Display) -> Key {
-        self.key(format_args!("list:{{{name}}}:{part}"))
+    pub fn pulled(&self, id: u64) -> Key {
+        self.key(format_args!("pull:{{{id:016x}}}"))
     }
 
     pub(super) fn history(&self, series: &str) -> Key {

@@ -38,7 +38,7 @@ use crate::queues::Jobs;
 use crate::queues::inspector::Inspector;
 use crate::settings::wall::Wall;
 use crate::sources::Connections;
-use crate::sources::pull::Lists;
+use crate::sources::lists::Lists;
 use crate::store::Store;
 use crate::views::Counter;
 pub use console::Console;

@@ -73,8 +73,9 @@ export function mountPageHeader(header) {
  */
 function drawLights(header, { status, link }) {
   const seen = (/** @type {'redis' | 'mqtt'} */ name) => (link === 'online' && status ? status[name].state : 'unknown');
-  // One light stands for every Redis. The notices name the one that is lost.
-  const isPartly = seen('redis') === 'up' && Object.values(status?.connections ?? {}).some(({ cause }) => cause);
+  // One light stands for every Redis, and for no database or service. The notices name the one that is lost.
+  const causes = Object.values(status?.connections ?? {}).map(({ cause }) => cause);
+  const isPartly = seen('redis') === 'up' && causes.some((cause) => cause && !cause.startsWith('source_'));
   const lights = {
     mqtt: seen('mqtt'),
     redis: isPartly ? 'degraded' : seen('redis'),

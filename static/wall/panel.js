@@ -8,7 +8,7 @@ import { noticesOf } from '../page/status-notices.js';
 import * as clock from '../shared/clock.js';
 import { find, setAttribute, setStyle, setText } from '../shared/dom.js';
 import { phrase, translated } from '../shared/translations.js';
-import { causeOf, joined, serverText, t } from '../shared/words.js';
+import { causeOf, duration, joined, serverText, t } from '../shared/words.js';
 import { mountEmpty } from './empty-panel.js';
 
 /** @import { Draw, Kind } from '../shared/kind.js' */
@@ -23,6 +23,7 @@ const TONES = new Map([
   ['old', 'warning'],
   ['refresh', 'warning'],
   ['scanning', 'calm'],
+  ['source_pending', 'calm'],
 ]);
 
 const LONGEST_STILL_MS = 20000;
@@ -138,7 +139,12 @@ export class Panel {
       const warning = state === 'error' ? serverText(message) : joined([result.note, ...notesOn(caveats)]);
       // A queue may be named ahead of its first job, which is no fault.
       this.drawNote(
-        joined([warning, uncountedNote(caveats), queuesNote('queues.unknown.names', caveats.unknown_queues)]),
+        joined([
+          warning,
+          state === 'live' && caveats.slowed_to ? t('slowed', { time: duration(caveats.slowed_to) }) : '',
+          uncountedNote(caveats),
+          queuesNote('queues.unknown.names', caveats.unknown_queues),
+        ]),
         hasData,
       );
       find(section, '.note').classList.toggle('is-calm', !warning);

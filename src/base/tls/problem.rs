@@ -29,16 +29,26 @@ impl Problem {
         Self::find(error, "--url", "SSL_CERT_FILE")
     }
 
+    /// `with_https`, for a `[connections.NAME]` table.
+    pub fn with_connection(error: &(dyn std::error::Error + 'static)) -> Option<Self> {
+        Self::find(error, "`url`", "`ca`")
+    }
+
+    /// Explains any failure of a connection's handshake, for a driver that can trust a certificate
+    /// only through its authority.
+    pub fn with_handshake(error: &(dyn std::error::Error + 'static)) -> Option<Self> {
+        Some(match tls_error_in(error)? {
+            Error::InvalidCertificate(refusal) => {
+                let Diagnosis { fault, remedy } = diagnose(refusal, "`url`", "`ca`");
+                Self::of_certificate(message!("its certificate {fault}: {remedy}", fault, remedy))
+            }
+            other => other.to_message().into(),
+        })
+    }
+
     /// `url` and `ca` are the settings that name the server, and whom to trust.
-    fn find(mut error: &(dyn std::error::Error + 'static), url: &str, ca: &str) -> Option<Self> {
-        let refusal = loop {
-            error = match (error.downcast_ref(), error.downcast_ref::<io::Error>()) {
-                (Some(Error::InvalidCertificate(refusal)), _) => break refusal,
-                // Its `source` skips the error that it wraps.
-                (_, Some(wrapper)) => wrapper.get_ref()?,
-                _ => error.source()?,
-            };
-        };
+    fn find(error: &(dyn std::error::Error + 'static), url: &str, ca: &str) -> Option<Self> {
+        let Error::InvalidCertificate(refusal) = tls_error_in(error)? else { return None };
         let Diagnosis { fault, remedy } = diagnose(refusal, url, ca);
         Some(Self::of_certificate(message!(
             "its certificate {fault}: {remedy}, or trust exactly this one by giving the \
@@ -65,6 +75,17 @@ impl Problem {
                 flags
             ),
         })
+    }
+}
+
+fn tls_error_in<'a>(mut error: &'a (dyn std::error::Error + 'static)) -> Option<&'a Error> {
+    loop {
+        error = match (error.downcast_ref(), error.downcast_ref::<io::Error>()) {
+            (Some(found), _) => return Some(found),
+            // Its `source` skips the error that it wraps.
+            (_, Some(wrapper)) => wrapper.get_ref()?,
+            _ => error.source()?,
+        };
     }
 }
 

@@ -25,7 +25,8 @@ use crate::base::{Context, Message, message};
 /// Decides whether to accept a server's certificate.
 #[derive(Debug)]
 pub struct Trust {
-    authorities: Arc<WebPkiServerVerifier>,
+    /// `None` accepts any.
+    authorities: Option<Arc<WebPkiServerVerifier>>,
     /// Each is trusted as it stands, whatever its version, names and dates.
     exact: Vec<CertificateDer<'static>>,
     /// The hosts that the user named. Cluster and Sentinel announce their nodes by bare address,
@@ -37,9 +38,12 @@ pub struct Trust {
 impl Trust {
     /// Trusts the certificates in `pem` or, with none, the system's.
     pub fn new(pem: Option<&[u8]>, named_hosts: &[&str]) -> Result<Self, Message> {
-        let exact = certificates_in(pem.unwrap_or_default());
-        let authorities = if pem.is_some() { exact.clone() } else { load_native_certs().certs };
-        Self::of(authorities, exact, named_hosts)
+        Self::of(authorities(pem), certificates_in(pem.unwrap_or_default()), named_hosts)
+    }
+
+    pub fn of_anyone() -> Self {
+        let algorithms = provider().signature_verification_algorithms;
+        Self { authorities: None, exact: Vec::new(), named_hosts: Vec::new(), algorithms }
     }
 
     /// Trusts the system's authorities, which `SSL_CERT_FILE` replaces, and exactly that file's.
@@ -56,11 +60,10 @@ impl Trust {
         let mut roots = RootCertStore::empty();
         roots.add_parsable_certificates(authorities);
         let verifier = WebPkiServerVerifier::builder_with_provider(roots.into(), provider().into());
+        let verifier =
+            verifier.build().ok().context(message!("there is no certificate to trust"))?;
         Ok(Self {
-            authorities: verifier
-                .build()
-                .ok()
-                .context(message!("there is no certificate to trust"))?,
+            authorities: Some(verifier),
             exact,
             named_hosts: named_hosts.iter().flat_map(|host| host.to_string().try_into()).collect(),
             algorithms: provider().signature_verification_algorithms,
@@ -76,6 +79,11 @@ impl Trust {
     }
 }
 
+/// The certificates in `pem` or, with none, the system's.
+pub fn authorities(pem: Option<&[u8]>) -> Vec<CertificateDer<'static>> {
+    pem.map_or_else(|| load_native_certs().certs, certificates_in)
+}
+
 fn certificates_in(pem: &[u8]) -> Vec<CertificateDer<'static>> {
     CertificateDer::pem_slice_iter(pem).flatten().collect()
 }
@@ -89,11 +97,12 @@ impl ServerCertVerifier for Trust {
         ocsp: &[u8],
         now: UnixTime,
     ) -> Result<ServerCertVerified, Error> {
-        if self.exact.iter().any(|trusted| trusted == certificate) {
+        let is_known = self.exact.iter().any(|trusted| trusted == certificate);
+        let Some(authorities) = self.authorities.as_ref().filter(|_| !is_known) else {
             return Ok(ServerCertVerified::assertion());
-        }
+        };
         let verify_as = |name: &ServerName<'_>| {
-            self.authorities.verify_server_cert(certificate, chain, name, ocsp, now)
+            authorities.verify_server_cert(certificate, chain, name, ocsp, now)
         };
         verify_as(dialled).or_else(|error| match dialled {
             ServerName::IpAddress(_) => {

@@ -31,7 +31,7 @@ pub fn parse<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Result<T, Fault> {
     let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
     match parse_at_any_depth(bytes) {
         Err(Fault::TooMany) => Err(Fault::TooMany),
-        _ if is_too_deep(bytes) => {
+        _ if is_deeper_than(MAX_DEPTH, bytes) => {
             Err(Fault::Invalid(message!("JSON may nest at most {MAX_DEPTH} levels", MAX_DEPTH)))
         }
         outcome => outcome,
@@ -56,7 +56,7 @@ fn parse_at_any_depth<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Result<T, Faul
     parser.end().map(|()| value).map_err(|error| invalid(error.into()))
 }
 
-fn is_too_deep(bytes: &[u8]) -> bool {
+pub fn is_deeper_than(most_levels: usize, bytes: &[u8]) -> bool {
     let mut level = 0_usize;
     let mut in_string = false;
     let mut rest = bytes.iter();
@@ -68,7 +68,7 @@ fn is_too_deep(bytes: &[u8]) -> bool {
             b']' | b'}' if !in_string => level = level.saturating_sub(1),
             _ => {}
         }
-        if level > MAX_DEPTH {
+        if level > most_levels {
             return true;
         }
     }

@@ -18,7 +18,8 @@ use crate::rows::Rules;
 use crate::settings::published::{LiveWall, WallState};
 use crate::settings::wall::Wall;
 use crate::settings::{Settings, SettingsFile};
-use crate::sources::pull::Lists;
+use crate::sources::lists::Lists;
+use crate::sources::pull::Pulls;
 use crate::sources::{Connection, Connections};
 use crate::store::Store;
 use crate::store::changes::Changes;
@@ -64,6 +65,7 @@ struct WallUpdates {
     for_alarms: watch::Sender<Arc<alarms::Settings>>,
     for_receivers: watch::Sender<Arc<notify::Settings>>,
     connections: watch::Sender<Connections>,
+    pulls: Pulls,
     health: Health,
 }
 
@@ -76,20 +78,24 @@ impl Wiring<'_> {
 
         let mut connections =
             Connections::new(Connection::over(self.store.clone(), self.changes.clone()));
-        connections.update(&wall.common.remotes, &self.health);
+        let lists = Lists { store: self.store.clone(), max_lists: limits.lists.0 };
+        let pulls = Pulls::new(lists.clone(), self.health.clone());
+        connections.pulls = Some(pulls.clone());
+        connections.update(&wall.common, &self.health);
         let updates = WallUpdates {
             walls: watch::Sender::new(wall.clone()),
             rules: watch::Sender::new(wall.common.rules.clone()),
             for_alarms: watch::Sender::new(wall.for_alarms(&file.digests)),
             for_receivers: watch::Sender::new(wall.for_receivers()),
             connections: watch::Sender::new(connections),
+            pulls,
             health: self.health.clone(),
         };
 
         let intake = self.start_intake(&updates);
         let views = self.start_view_counter();
         let jobs = self.start_queues();
-        let lists = self.start_lists();
+
         let alarms = self.start_alarms(&updates, &jobs);
         let recorder = Recorder::new(self.store.clone());
         self.writers.tasks.spawn(recorder.clone().run(self.writers.finishing.clone()));
@@ -183,14 +189,6 @@ impl Wiring<'_> {
         jobs
     }
 
-    fn start_lists(&self) -> Lists {
-        let lists = Lists { store: self.store.clone(), max_lists: self.settings.limits.lists.0 };
-        for (name, refresh) in &self.settings.lists {
-            tokio::spawn(lists.clone().keep_refreshed(name.clone(), refresh.clone()));
-        }
-        lists
-    }
-
     fn start_alarms(&self, updates: &WallUpdates, jobs: &Arc<Jobs>) -> Arc<Alarms> {
         let connections = updates.connections.borrow();
         let alarms = Alarms::new(
@@ -221,8 +219,8 @@ impl Wiring<'_> {
 impl WallUpdates {
     /// Makes `wall` the one that every part works from.
     fn apply(&self, file: &SettingsFile, wall: Arc<Wall>, feeds: &mut Feeds, hub: &Hub) {
-        self.connections
-            .send_modify(|connections| connections.update(&wall.common.remotes, &self.health));
+        self.connections.send_modify(|connections| connections.update(&wall.common, &self.health));
+        self.pulls.update(&wall.common, &wall.lists);
         let connections = self.connections.borrow().clone();
         feeds.update(&wall.panels, |panel| wall.needs(panel), &wall.common, &connections);
         self.rules.send_replace(wall.common.rules.clone());

@@ -204,8 +204,10 @@ impl Feed {
 
 /// A panel is stale if it will be live again with no change to its settings or its data's shape.
 fn state_for(error: &Error) -> State {
-    let is_passing =
-        matches!(error.cause, Cause::Old | Cause::Scanning | Cause::Broker | Cause::Refresh);
+    let is_passing = matches!(
+        error.cause,
+        Cause::Old | Cause::Scanning | Cause::Broker | Cause::Refresh | Cause::Pull(_)
+    );
     if is_passing || error.is_outage() { State::Stale } else { State::Error }
 }
 

@@ -25,6 +25,9 @@ pub struct Caveats {
     pub unreadable_reason: Option<Message>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) as_of: Option<i64>,
+    /// The ms between the runs of a pull that is too slow for its `every`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) slowed_to: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub uncounted: Option<UncountedNote>,
     #[serde(flatten)]

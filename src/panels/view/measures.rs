@@ -176,6 +176,7 @@ fn origin(source: &Source) -> String {
         Source::Key(key) => format!("key {key}"),
         Source::Keys(pattern) => format!("keys {pattern}"),
         Source::List(name) => format!("list {name}"),
+        Source::Pulled(pull) => format!("pull:{:016x}", pull.fetch.question_digest()),
         Source::From(Builtin::Metric(name)) => format!("metric {}", name.to_lowercase()),
         Source::From(builtin) => format!("from {builtin:?}").to_lowercase(),
         Source::Typed(_) => unreachable!("a typed source's kind names its own series"),

@@ -12,6 +12,7 @@ mod mismatch;
 mod one_value;
 mod queue_notes;
 mod reshape;
+mod shortfall;
 mod steps;
 mod trend;
 mod uncounted;
@@ -161,7 +162,9 @@ impl<'a> View<'a> {
 
     /// The caveats that go beside the kind's data. A typed source's kind has its own among that.
     pub(super) fn caveats_to_send(&mut self) -> Option<&Caveats> {
+        self.note_shortfall();
         self.caveats.as_of = self.freshness.as_of();
+        self.caveats.slowed_to = self.contents.slowed_to.map(|period| period.as_millis() as u64);
         (!matches!(self.query.source, Some(Source::Typed(_)))).then_some(&self.caveats)
     }
 

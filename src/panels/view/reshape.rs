@@ -47,6 +47,10 @@ impl View<'_> {
     /// With `rows`, puts in each row's place the elements or entries of that field.
     fn descend(&mut self) -> Result<()> {
         let Some(field) = &self.query.rows_at else { return Ok(()) };
+        // The reader of a pull takes an array's elements by itself, which saves copying them.
+        if self.query.is_pulled() && !self.contents.is_one_value {
+            return Ok(());
+        }
         let first_step = field.name().split(['/', '.']).find(|step| !step.is_empty());
         self.merge_hash_if_it_has(&[first_step.unwrap_or_default().into()]);
         self.require("rows", field)?;
@@ -151,13 +155,24 @@ impl View<'_> {
 }
 
 impl Query {
-    /// The rows in the field that `rows` names. Parallel arrays stay together, to be spread.
+    /// The rows in the field that `rows` names. An object stays whole where the panel names its own
+    /// fields: it is then one record, or parallel arrays to be spread.
     fn rows_within(&self, cell: &Json) -> Vec<Row> {
         let whole = cell.is_object().then(|| Row::of(cell.clone()));
-        match whole.filter(|row| self.names_an_array_of(row)) {
+        match whole.filter(|row| self.names_an_array_of(row) || self.names_fields_of(row)) {
             Some(row) => vec![row],
             None => Row::within(cell),
         }
+    }
+
+    /// Whether the panel shows fields that the row has, and that the rows of its entries would lack.
+    fn names_fields_of(&self, row: &Row) -> bool {
+        let is_of_an_entry = |field: &Field| {
+            ["name", "value", "key"].iter().any(|name| field.name().eq_ignore_ascii_case(name))
+                || row.fields().any(|(_, cell)| Row::of(cell.clone()).has(field))
+        };
+        let named = Vec::from_iter(self.fields.iter().chain(&self.option_fields));
+        named.iter().any(|field| row.has(field)) && !named.into_iter().any(is_of_an_entry)
     }
 
     /// Whether the row stands for as many rows as its arrays have elements.

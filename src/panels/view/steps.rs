@@ -20,6 +20,7 @@ impl View<'_> {
         let read = self.part.rows.clone();
         let is_cut = self.part.is_cut;
         let length = self.length;
+        self.require_whole_source()?;
         let is_length_known = !(is_cut && matches!(self.query.source, Some(Source::Keys(_))));
         if *self.want == Want::Length && is_length_known {
             // A count lacks nothing, whatever the rows hold.
@@ -68,7 +69,7 @@ impl View<'_> {
     /// Whether the source gives its rows an order of their own.
     pub(super) fn is_ordered(&self) -> bool {
         use KeyType::{List, Stream, String, Zset};
-        matches!(self.contents.holds, Some(List | Zset | Stream | String))
+        matches!(self.contents.holds, Some(List | Zset | Stream | String)) || self.query.is_pulled()
     }
 
     fn note_numberless(&mut self, rows: &[Arc<Row>], field: &Field) {

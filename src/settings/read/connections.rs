@@ -2,18 +2,22 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use serde::Deserialize;
 
 use crate::base::tree::{self, Table};
 use crate::base::{Context, Message, Name, Secret, digest, ensure, message, tls};
 use crate::settings::startup::{StartupSources, read_file, read_identity, read_secret};
+use crate::sources::pull::Upstream;
 use crate::sources::{Remote, app_name};
 use crate::store::{Endpoint, changes::Mode};
 
 const MAX_CONNECTIONS: usize = 16;
+const OTHER_DATABASES: [&str; 9] =
+    ["oracle", "sqlserver", "mssql", "sqlite", "dm", "kingbase8", "db2", "clickhouse", "mongodb"];
 
-/// A `[connections.NAME]` table.
+/// The table of a Redis.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct ConnectionTable {
@@ -27,12 +31,15 @@ struct ConnectionTable {
     changes: Mode,
 }
 
-/// The application's Redis is among those returned.
-pub fn read(
-    root: &mut Table,
-    folder: &Path,
-    sources: &StartupSources,
-) -> tree::Result<BTreeMap<Name, Remote>> {
+/// The connections, by what they lead to.
+pub struct Servers {
+    /// The application's Redis is among these.
+    pub remotes: BTreeMap<Name, Remote>,
+    pub upstreams: BTreeMap<Name, Arc<Upstream>>,
+}
+
+pub fn read(root: &mut Table, folder: &Path, sources: &StartupSources) -> tree::Result<Servers> {
+    let mut upstreams = BTreeMap::new();
     let mut remotes = BTreeMap::from_iter(sources.app.clone().map(|app| (app_name(), app)));
     for (name, mut table) in
         root.take_named("connections", MAX_CONNECTIONS, message!("connections"))?
@@ -42,13 +49,17 @@ pub fn read(
                 "--app-redis is the connection `app`, so give this table another name"
             )));
         }
+        if let Some(upstream) = super::upstreams::read(&name, &mut table, folder)? {
+            upstreams.insert(name, upstream);
+            continue;
+        }
         let written: ConnectionTable = table.rest()?;
         // The names of stored notes depend on this digest, so it stays one of TOML text.
         let as_toml = table.rest::<toml::Table>()?.to_string();
         let remote = written.resolve(folder, digest(Some(as_toml)));
         remotes.insert(name, remote.map_err(|cause| table.mistake(cause))?);
     }
-    Ok(remotes)
+    Ok(Servers { remotes, upstreams })
 }
 
 impl ConnectionTable {
@@ -69,6 +80,12 @@ impl ConnectionTable {
             [&ca, &read_file(&cert)?, &read_file(&key)?],
         ));
         let credentials = tls::Credentials { ca, identity: read_identity("redis", &cert, &key)? };
+        let scheme = self.url.expose().trim().to_lowercase();
+        let scheme = scheme.trim_start_matches("jdbc:").split(':').next().unwrap_or_default();
+        ensure!(
+            !OTHER_DATABASES.contains(&scheme),
+            message!("keywall has drivers for MySQL, MariaDB and PostgreSQL; fill a list from any other database with a `command`").about("url")
+        );
         let endpoint = Endpoint::parse(self.url.expose(), credentials)
             .context(message!("the connection's `url` is not valid"))?;
         Ok(Remote {

@@ -6,7 +6,9 @@ pub(super) mod look;
 mod no_effect;
 mod notify;
 pub(super) mod panels;
+pub(super) mod pulls;
 pub(super) mod screens;
+mod upstreams;
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::Arc;
@@ -21,7 +23,7 @@ use crate::decode::{Decoder, Mapping, MetricFilter};
 use crate::panels::Files;
 use crate::queues::watched::{QueueKeys, WatchedQueue};
 use crate::rows::{Catalog, Rules};
-use crate::sources::pull::ListOptions;
+use crate::sources::pull::Upstream;
 use crate::sources::{Remote, WallSettings};
 use crate::store::displays::MAX_DISPLAYS;
 use crate::views;
@@ -40,8 +42,9 @@ pub struct Environment {
     pub source: Source,
     pub startup: Startup,
     pub sources: StartupSources,
-    /// The connections, with the application's Redis.
+    /// The Redis connections, with the application's.
     remotes: BTreeMap<Name, Remote>,
+    upstreams: BTreeMap<Name, Arc<Upstream>>,
     receivers: Vec<Receiver>,
 }
 
@@ -52,8 +55,11 @@ impl Environment {
         startup: Startup,
         sources: StartupSources,
     ) -> Result<Self> {
+        let connections::Servers { remotes, upstreams } =
+            connections::read(root, source.folder(), &sources)?;
         Ok(Self {
-            remotes: connections::read(root, source.folder(), &sources)?,
+            remotes,
+            upstreams,
             receivers: notify::read(root, source.folder())?,
             source: source.clone(),
             startup,
@@ -83,8 +89,9 @@ pub fn settings(
     let watched_queues = read_watches(root, environment)?;
     let views: views::Options = root.take_or_default("views")?;
     let queues = root.take_or_default("queues")?;
-    let lists: BTreeMap<Name, ListOptions> = root.take_or_default("lists")?;
-    let context = &mut PanelContext { files, environment, catalog: &catalog, no_effect };
+    let zone = &decoder.zone;
+    let lists = pulls::read_lists(root, environment, zone)?;
+    let context = &mut PanelContext { files, environment, catalog: &catalog, zone, no_effect };
     let layout = screens::read(root, look.canvas, context)?;
 
     let tiles_silent_after = layout.panels.iter().find_map(|panel| panel.options.silent_after());
@@ -98,13 +105,12 @@ pub fn settings(
         type_pointers: crate::queues::type_pointers(&queues),
         page_names: views.names,
         remotes: environment.remotes.clone(),
+        upstreams: environment.upstreams.clone(),
     };
-    let public_lists = lists.iter().filter(|(_, list)| list.is_public);
+
     let mut wall = Wall {
-        public: Public {
-            lists: public_lists.map(|(name, _)| name.clone()).collect(),
-            views: views.public,
-        },
+        public: Public { lists: lists.public, views: views.public },
+        lists: lists.pulled,
         displays: read_displays(root)?,
         look,
         panels: layout.panels,
@@ -118,16 +124,12 @@ pub fn settings(
     };
     let needs_token = startup.write_token.is_some() || startup.refuses_writes();
     wall.layout = wall.pages_digest((environment.source.is_demo, needs_token));
-    let refreshed = lists.into_iter().filter_map(|(name, list)| Some((name, list.refresh?)));
-    let mut lists = BTreeMap::from_iter(refreshed);
-    lists.values_mut().for_each(|refresh| refresh.folder = environment.source.folder().into());
     Ok(Settings {
         limits: root.take_or_default("limits")?,
         promotions: root.take_or_default("promote")?,
         wall: Arc::new(wall),
         startup,
         queues,
-        lists,
     })
 }
 
@@ -143,9 +145,8 @@ fn read_decoder(root: &mut Table, startup: &Startup, catalog: &Catalog) -> Resul
 fn read_watches(root: &mut Table, environment: &Environment) -> Result<Vec<QueueKeys>> {
     let watches = root.take_list("watch", |watch: WatchedQueue| {
         if watch.connection.as_ref().is_some_and(|name| !environment.remotes.contains_key(name)) {
-            return Err(
-                message!("`connection` must name a [connections.NAME] table").about("connection")
-            );
+            return Err(message!("`connection` must name the [connections.NAME] table of a Redis")
+                .about("connection"));
         }
         watch.resolve(&environment.sources.default_connection())
     })?;

@@ -1,15 +1,18 @@
 //! The `[panels.NAME]` tables.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, sync::Arc};
 
+use jiff::tz::TimeZone;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::pulls::{PullSettings, read_connection};
 use super::{Environment, NoEffect, no_effect};
 use crate::base::tree::{Location, Mistake, Named, Problem, Result, Table};
 use crate::base::{Encoding, Name, Period, Several, digest, field_names, message, plain_name};
 use crate::panels::{Files, KINDS, Panel, Query, Reads, Registered, Takes};
 use crate::rows::{Catalog, Field};
+use crate::sources::pull::{Pull, Upstream};
 use crate::sources::{Builtin, Pattern, ReadAs, Source};
 use crate::store::Key;
 
@@ -21,6 +24,7 @@ pub struct PanelContext<'a> {
     pub files: &'a mut Files,
     pub environment: &'a Environment,
     pub catalog: &'a Catalog,
+    pub zone: &'a TimeZone,
     pub no_effect: NoEffect,
 }
 
@@ -85,12 +89,20 @@ fn read_as_written(id: Name, mut table: Table, context: &mut PanelContext) -> Re
         return Err(location.mistake(cause));
     }
     let named_connection = match takes {
-        Takes::Query | Takes::Connection => read_connection(&mut table, context)?,
+        Takes::Query | Takes::Connection => read_connection(&mut table, context.environment)?,
         Takes::Nothing => None,
     };
+    let upstream =
+        named_connection.as_ref().and_then(|name| context.environment.upstreams.get(name));
+    if upstream.is_some() && takes == Takes::Connection {
+        let cause = message!("the kind {kind} reads only Redis", kind);
+        return Err(table.location_of("connection").mistake(cause));
+    }
     let sources = &context.environment.sources;
+    // Pulled rows are read from keywall's own Redis.
+    let named_redis = named_connection.clone().filter(|_| upstream.is_none());
     let connection_for = |reads| {
-        named_connection.clone().or_else(|| match reads {
+        named_redis.clone().or_else(|| match reads {
             Reads::OwnData => None,
             Reads::ForeignKeys => sources.default_connection(),
             Reads::MainReadings => sources.readings.connection.clone(),
@@ -101,7 +113,7 @@ fn read_as_written(id: Name, mut table: Table, context: &mut PanelContext) -> Re
     let query = match takes {
         Takes::Connection | Takes::Nothing => Query { kind, ..Query::default() },
         Takes::Query => {
-            let mut query = read_query(kind, &mut table)?;
+            let mut query = read_query(kind, &mut table, upstream, context.zone)?;
             query.named_connection = named_connection.clone();
             query.connection = connection_for(query.reads());
             let query = query.with_metrics_formats(context.catalog);
@@ -159,25 +171,22 @@ fn read_kind(id: &Name, table: &mut Table) -> Result<&'static Registered> {
     })
 }
 
-fn read_connection(table: &mut Table, context: &PanelContext) -> Result<Option<Name>> {
-    let Some(node) = table.take_node("connection")? else { return Ok(None) };
-    let remotes = &context.environment.remotes;
-    let known = Vec::from_iter(remotes.keys().map(|name| &**name));
-    node.normalise_text(&known);
-    let name: String = node.read()?;
-    match remotes.get_key_value(name.as_str()) {
-        Some((name, _)) => Ok(Some(name.clone())),
-        None if known.is_empty() => {
-            Err(node.location.mistake(message!("there is no table [connections.{}]", name)))
-        }
-        None => Err(node.location.mistake(Problem::unknown(Named::Connection, &name, &known))),
-    }
-}
-
-fn read_query(kind: &'static str, table: &mut Table) -> Result<Query> {
+/// `upstream` is the panel's connection, unless that is a Redis.
+fn read_query(
+    kind: &'static str,
+    table: &mut Table,
+    upstream: Option<&Arc<Upstream>>,
+    zone: &TimeZone,
+) -> Result<Query> {
     let mut written: SourceSettings = table.take_struct()?;
     let rows_at = written.rows.take();
-    let source = written.into_source(kind, table)?;
+    let asked: PullSettings = table.take_struct()?;
+    if asked.body.is_some() && table.location_of("body").is_in_console() {
+        let cause = message!("`body` can only be set in the settings file");
+        return Err(table.location_of("body").mistake(cause));
+    }
+    let pull = asked.resolve(upstream, rows_at.clone(), zone);
+    let source = written.into_source(pull.map_err(|cause| table.mistake(cause))?, kind, table)?;
     let FieldSettings { field, label, names } = table.take_struct()?;
     let query = Query {
         kind,
@@ -194,19 +203,23 @@ fn read_query(kind: &'static str, table: &mut Table) -> Result<Query> {
 }
 
 impl SourceSettings {
-    fn into_source(self, kind: &str, table: &Table) -> Result<Option<Source>> {
+    fn into_source(self, pull: Option<Pull>, kind: &str, table: &Table) -> Result<Option<Source>> {
         let sources = [
             ("key", self.key.map(Source::Key)),
             ("keys", self.keys.map(Source::Keys)),
             ("list", self.list.map(Source::List)),
             ("from", self.from.map(Source::From)),
+            ("connection", pull.map(|pull| Source::Pulled(Arc::new(pull)))),
         ];
         let mut given = sources.into_iter().filter_map(|(name, source)| Some((name, source?)));
         let first = given.next();
+        let others = Vec::from_iter(given.map(|(name, _)| name));
         // A file from release 0.1.0 may give `featured` both `key` and `list`, and the key counts.
-        if let Some((name, _)) = first.as_ref().filter(|_| given.count() > 0 && kind != "featured")
-        {
-            let cause = message!("give only one of `key`, `keys`, `list` and `from`");
+        let is_allowed =
+            others.is_empty() || (kind == "featured" && !others.contains(&"connection"));
+        if let Some((name, _)) = first.as_ref().filter(|_| !is_allowed) {
+            let cause =
+                message!("give only one of `key`, `keys`, `list`, `from`, `sql` and `path`");
             return Err(table.location_of(name).mistake(cause));
         }
         let mut source = first.map(|(_, source)| source);

@@ -15,6 +15,7 @@ use crate::alarms::{SettingsDigests, notify};
 use crate::base::{Language, Message, Name, Period, Size, digest, message};
 use crate::panels::{File, Panel};
 use crate::sources::WallSettings;
+use crate::sources::pull::PulledList;
 use crate::views::Pattern;
 pub use canvas::Canvas;
 pub use grid::Grid;
@@ -29,6 +30,8 @@ pub struct Wall {
     pub screens: Vec<Screen>,
     pub playlist: Option<Playlist>,
     pub common: Arc<WallSettings>,
+    /// The lists that the settings file fills.
+    pub lists: BTreeMap<Name, PulledList>,
     /// The pictures and maps that panels name, by their hash.
     pub files: BTreeMap<String, File>,
     pub receivers: Vec<Receiver>,

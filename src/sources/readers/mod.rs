@@ -5,6 +5,7 @@ pub mod devices;
 mod displays;
 pub mod keys;
 mod notices;
+mod pulled;
 pub mod queues;
 pub mod readings;
 pub mod views;
@@ -51,7 +52,8 @@ pub(super) fn reader_of(source: &Source) -> Box<dyn Reader> {
     match source.place().clone() {
         Source::Key(key) => Box::new(keys::KeyReader { key, decoding }),
         Source::Keys(pattern) => Box::new(keys::PatternReader::new(pattern)),
-        Source::List(name) => Box::new(keys::ListReader { name, decoding }),
+        Source::List(name) => Box::new(keys::ListReader::new(name, decoding)),
+        Source::Pulled(pull) => Box::new(pulled::PulledReader::new(pull)),
         Source::From(builtin) => match builtin {
             Builtin::Queues => Box::<queues::RowReader>::default(),
             Builtin::Pages => Box::new(views::RowReader),

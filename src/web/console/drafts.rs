@@ -14,6 +14,7 @@ use crate::history::Recorder;
 use crate::panels::Uploads;
 use crate::panels::feed::{FeedContext, Feeds};
 use crate::settings::wall::Wall;
+use crate::sources::pull::Pulls;
 use crate::web::reply::Problem;
 use crate::web::{Hub, Web};
 
@@ -56,6 +57,7 @@ impl Drafts {
         let draft = open.entry(id.clone()).or_insert_with(|| self.start(live, wall));
         let mut connections = live.redis_servers.borrow().clone();
         connections.fleet = draft.fleet.clone();
+        connections.pulls = connections.pulls.as_ref().map(Pulls::for_draft);
         let panels =
             Vec::from_iter(wall.panels_on(&wall.screens_at(Some(screen))).into_iter().cloned());
         draft.feeds.update(&panels, |_| true, &wall.common, &connections);

@@ -8,12 +8,15 @@ use serde::{Deserialize, Serialize};
 use tokio::time::{Instant, timeout};
 
 use super::suggest::families;
-use crate::base::{Encoding, Message, Name, message, natural_order};
+use crate::base::{Encoding, Message, Name, Period, message, natural_order};
 use crate::rows::{Field, Row};
+use crate::settings::PullSettings;
+use crate::sources::pull::{Pull, Upstream};
 use crate::sources::{
     Builtin, Connections, Pattern, ReadAs, Reads, Source, Target, WallSettings, Want,
 };
 use crate::store::inspect::{Cursor, ScanStep};
+use crate::store::lists::Shortfall;
 use crate::store::{Cause, Error, Key, KeyType, Result, Store};
 
 /// Each step goes through about 1,000 keys.
@@ -53,6 +56,12 @@ pub struct Place {
     pub read_as: Option<ReadAs>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rows: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sql: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub path: Option<String>,
+    #[serde(skip_serializing)]
+    pub timeout: Option<Period>,
 }
 
 /// A source that a search has found.
@@ -88,6 +97,7 @@ pub struct RowSample {
     pub rows: Vec<Arc<Row>>,
     /// Why some rows are left out.
     pub unreadable: Option<Message>,
+    pub shortfall: Option<Shortfall>,
 }
 
 impl Place {
@@ -197,10 +207,37 @@ impl Explorer {
         Ok(KeySearch { items: patterns.chain(keys.into_iter().flatten()).collect(), is_complete })
     }
 
-    /// The first rows.
+    /// `None` for a Redis.
+    pub fn upstream(&self, connection: &Option<Name>) -> Option<&Arc<Upstream>> {
+        self.common.upstreams.get(connection.as_ref()?)
+    }
+
+    fn pull(&self, place: &Place) -> std::result::Result<Option<Pull>, Message> {
+        let asked = PullSettings {
+            sql: place.sql.clone(),
+            path: place.path.clone(),
+            timeout: place.timeout,
+            ..PullSettings::default()
+        };
+        let rows_at = place.rows.as_deref().map(Field::from);
+        asked.resolve(self.upstream(&place.connection), rows_at, &self.common.rules.decoder.zone)
+    }
+
+    /// The first rows. The error of a query or a request has its server's own words.
     pub async fn sample(&self, place: &Place) -> Result<RowSample> {
-        self.store(&place.connection)?;
-        let source = place.source().map_err(|cause| Error::new(Cause::WrongType, cause))?;
+        let unfit = |cause| Error::new(Cause::WrongType, cause);
+        let mut patience = READ_TIMEOUT;
+        let source = match self.pull(place).map_err(unfit)? {
+            Some(pull) => {
+                // It may first wait for another query, and has a time-out of its own.
+                patience += 2 * pull.timing.timeout;
+                Source::Pulled(Arc::new(pull))
+            }
+            None => {
+                self.store(&place.connection)?;
+                place.source().map_err(unfit)?
+            }
+        };
         let want = Want::First(SAMPLE_ROWS);
         let connection =
             self.or_default(&place.connection).filter(|_| source.reads() == Reads::ForeignKeys);
@@ -214,10 +251,10 @@ impl Explorer {
         let too_slow = |_| {
             Error::new(
                 Cause::Limit,
-                message!("its rows were not found within {time}", format!("{READ_TIMEOUT:?}")),
+                message!("its rows were not found within {time}", format!("{patience:?}")),
             )
         };
-        let mut contents = timeout(READ_TIMEOUT, read).await.map_err(too_slow)??;
+        let mut contents = timeout(patience, read).await.map_err(too_slow)??;
         let part = contents.parts.remove(&want).unwrap_or_default();
         part.refusal.map_or(Ok(()), Err)?;
         let sample = RowSample {
@@ -226,8 +263,10 @@ impl Explorer {
             length: contents.length,
             rows: part.rows.iter().take(SAMPLE_ROWS as usize).cloned().collect(),
             unreadable: part.unreadable_reason,
+            shortfall: contents.shortfall,
         };
-        Ok(match &place.rows {
+        let is_within_already = matches!(source, Source::Pulled(_)) && !sample.is_one_value;
+        Ok(match place.rows.as_ref().filter(|_| !is_within_already) {
             Some(field) => sample.within(&field[..].into()),
             None => sample,
         })

@@ -4,7 +4,7 @@ use serde_json::{Value as Json, value::RawValue};
 
 use crate::base::budget::Share;
 use crate::base::{Name, message, offload};
-use crate::sources::pull::{MAX_ITEM_BYTES, MAX_LIST_BYTES, parse_items};
+use crate::sources::lists::{MAX_ITEM_BYTES, MAX_LIST_BYTES, parse_items};
 use crate::store::lists::Run;
 use crate::store::{KeyType, STEP_BYTES, Store};
 use crate::web::paging::{Page, PageWriter, Paging};
@@ -29,7 +29,7 @@ async fn replace(mut request: Request) -> Reply {
     let name = request.name()?;
     request.share.grow(2 * request.body.len().min(STEP_BYTES))?;
     let items = parse_items(&request.body).await.map_err(Problem::bad_request)?;
-    request.web.lists.replace(&name, &items, None).await?;
+    request.web.lists.replace(&name, &items).await?;
     Ok(reply::empty(204))
 }
 
@@ -92,6 +92,6 @@ async fn read_page(
 }
 
 async fn delete(request: Request) -> Reply {
-    request.web.store.list(&request.name()?).delete().await?;
+    request.web.store.delete_list(&request.name()?).await?;
     Ok(reply::empty(204))
 }

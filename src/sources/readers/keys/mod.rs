@@ -12,5 +12,6 @@ mod record;
 pub use key::{ENTRIES_TO_SEARCH, ENTRY_TIME, KeyReader};
 pub use list::ListReader;
 pub use matches::PatternReader;
+pub(super) use parser::Parser;
 pub use pattern::Pattern;
 pub use read_as::{Decoding, ReadAs};

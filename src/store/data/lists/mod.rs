@@ -1,25 +1,17 @@
-//! Lists that are replaced whole and read by the page.
+//! Lists that are replaced whole: keywall's named ones, and the rows that are pulled for panels.
 
-use std::time::Duration;
+mod refresh;
 
 use redis::{cmd, pipe};
 
 use crate::base::Name;
 use crate::store::script::lua;
 use crate::store::{Key, KeyType, Result, STEP_BYTES, Store};
+pub use refresh::{Refresh, RefreshRecord, Shortfall, Turn, TurnEnd};
 
 const CHUNK_ITEMS: usize = 1000;
 /// A draft whose writer died removes itself.
 const DRAFT_SECS: u64 = 30;
-
-/// How a list's refreshes have gone. Times are in epoch ms.
-#[derive(Clone, Copy)]
-pub struct RefreshRecord {
-    pub replaced_at: Option<i64>,
-    pub last_failed: bool,
-    /// When its command must have replaced it again.
-    pub deadline: Option<i64>,
-}
 
 /// Identifies a list's contents. It differs after every replacement.
 #[derive(Clone, Copy, PartialEq)]
@@ -35,31 +27,42 @@ pub struct Run {
 }
 
 /// Reads and writes one list.
-#[derive(Clone, Copy)]
 pub struct List<'a> {
     store: &'a Store,
-    name: &'a Name,
+    key: Key,
 }
 
 impl Store {
-    pub fn list<'a>(&'a self, name: &'a Name) -> List<'a> {
-        List { store: self, name }
+    pub fn list(&self, name: &Name) -> List<'_> {
+        List { store: self, key: self.keys().list(name) }
+    }
+
+    /// The pieces of what the fetch with this id last gave.
+    pub fn pulled(&self, id: u64) -> List<'_> {
+        List { store: self, key: self.keys().pulled(id) }
+    }
+
+    pub async fn delete_list(&self, name: &Name) -> Result<()> {
+        let keys = [self.keys().list(name), self.keys().list(name).part("meta")];
+        self.query::<()>(cmd("UNLINK").arg(&keys)).await?;
+        self.unregister(self.keys().list_names(), name).await
     }
 }
 
 impl List<'_> {
-    fn part(self, part: &str) -> Key {
-        self.store.keys().list_part(self.name, part)
+    /// The key that a script calls by this name.
+    fn key_named(&self, name: &str) -> Key {
+        if name == "list" { self.key.clone() } else { self.key.part(name) }
     }
 
-    /// Builds the new list aside, then swaps it in.
-    pub async fn replace(self, items: &[&str], now: i64, deadline: Option<i64>) -> Result<()> {
-        let draft = self.part(&format!("draft:{:016x}", fastrand::u64(..)));
-        let keys = |part: &str| match part {
-            "draft" => draft.clone(),
-            "list" => self.store.keys().list(self.name),
-            _ => self.part(part),
-        };
+    pub async fn replace(&self, items: &[&str], now: i64) -> Result<()> {
+        self.swap_in(items, &[("at", now.to_string())]).await
+    }
+
+    /// Builds the new list aside, then swaps it in, with `meta` in place of the old one's.
+    async fn swap_in(&self, items: &[&str], meta: &[(&str, String)]) -> Result<()> {
+        let draft = self.key.part(format_args!("draft:{:016x}", fastrand::u64(..)));
+        let keys = |name: &str| if name == "draft" { draft.clone() } else { self.key_named(name) };
         let largest = items.iter().map(|item| item.len()).max().unwrap_or(1);
         let build_and_swap = async {
             for chunk in items.chunks((STEP_BYTES / largest).clamp(1, CHUNK_ITEMS)) {
@@ -74,9 +77,8 @@ impl List<'_> {
                     .arg(DRAFT_SECS);
                 self.store.mark_as_writer().pipeline::<()>(&step).await?;
             }
-            self.store
-                .run(lua!("swap.lua"), keys, |call| call.arg(items.len()).arg(now).arg(deadline))
-                .await
+            let swap = lua!("meta.lua", "swap.lua");
+            self.store.run(swap, keys, |call| call.arg(items.len()).arg(meta)).await
         };
         let outcome = build_and_swap.await;
         if outcome.is_err() {
@@ -85,58 +87,17 @@ impl List<'_> {
         outcome
     }
 
-    pub async fn delete(self) -> Result<()> {
-        let keys = [self.store.keys().list(self.name), self.part("meta")];
-        self.store.query::<()>(cmd("UNLINK").arg(&keys)).await?;
-        self.store.unregister(self.store.keys().list_names(), self.name).await
-    }
-
     /// Reads a run of items.
-    pub async fn step(self, first: u64, count: u64) -> Result<Run> {
-        let key = self.store.keys().list(self.name);
+    pub async fn step(&self, first: u64, count: u64) -> Result<Run> {
+        let key = &self.key;
         let mut reads = pipe();
-        reads.cmd("LLEN").arg(&key).cmd("HGET").arg(self.part("meta")).arg("at");
-        reads.cmd("LRANGE").arg(&key).arg(first).arg(first + count - 1);
+        reads.cmd("LLEN").arg(key).cmd("HGET").arg(key.part("meta")).arg("at");
+        reads.cmd("LRANGE").arg(key).arg(first).arg(first + count - 1);
         match self.store.read_together(&reads).await {
             Ok((length, replaced_at, items)) => {
                 Ok(Run { version: Version { length, replaced_at }, items })
             }
-            Err(error) => Err(self.store.explain(error, &key, KeyType::List).await),
+            Err(error) => Err(self.store.explain(error, key, KeyType::List).await),
         }
-    }
-
-    pub async fn refresh_record(self) -> Result<RefreshRecord> {
-        let read = cmd("HMGET").arg(self.part("meta")).arg(&["at", "failed", "deadline"]).take();
-        let (replaced_at, failed, deadline): (_, Option<u8>, _) = self.store.query(&read).await?;
-        Ok(RefreshRecord { replaced_at, last_failed: failed.is_some(), deadline })
-    }
-
-    pub async fn note_refresh_failure(self) -> Result<()> {
-        self.store.query(cmd("HSET").arg(self.part("meta")).arg("failed").arg(1)).await
-    }
-
-    /// Takes the turn to refresh a list for `hold`, or says how long another instance has it.
-    /// An instance that is starting also takes a turn that has another `mark` than its own.
-    pub async fn take_refresh_turn(
-        self,
-        mark: u64,
-        hold: Duration,
-        is_starting: bool,
-    ) -> Result<Option<Duration>> {
-        let key = |part: &str| self.part(part);
-        let hold_ms = hold.as_millis() as u64;
-        let left: Option<u64> = self
-            .store
-            .mark_as_writer()
-            .run(lua!("turn.lua"), key, |call| call.arg(mark).arg(hold_ms).arg(is_starting))
-            .await?;
-        Ok(left.map(Duration::from_millis))
-    }
-
-    /// A run that failed leaves no mark, so the next start tries again.
-    pub async fn end_refresh_turn(self, mark: Option<u64>, next_in: Duration) -> Result<()> {
-        let key = self.part("turn");
-        let ms = next_in.as_millis() as u64;
-        self.store.query(cmd("SET").arg(key).arg(mark.unwrap_or(0)).arg("PX").arg(ms)).await
     }
 }

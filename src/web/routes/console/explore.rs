@@ -6,9 +6,11 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value as Json;
 
-use crate::base::{Message, Reading, clip};
+use crate::base::{Message, Reading, clip, message};
 use crate::devices::{DeviceStatus, MetricStatus, Presence, Survey};
 use crate::rows::{Level, Side, text_of};
+use crate::sources::pull::sql::{self, Catalog};
+use crate::store;
 use crate::web::console::{Found, KeySearch, Place, Suggestion, fitting_panels, suggest};
 use crate::web::reply;
 use crate::web::reply::{Problem, Reply};
@@ -29,6 +31,8 @@ routes! {
     searchKeys: GET "/api/v1/console/keys" ? text connection, Admin, keys => 200: KeySearch;
     /// The devices whose ids, names or groups hold `text`, and all devices' metrics
     searchDevices: GET "/api/v1/console/devices" ? text, Admin, devices => 200: DeviceSearch;
+    /// The tables and columns of the database that is `connection`
+    listDatabaseTables: GET "/api/v1/console/catalog" ? connection, Admin, catalog => 200: Catalog;
     /// A source's first rows, and the panels that would fit them
     sampleSource: POST "/api/v1/console/rows", Admin, rows, Place, SMALL => 200: SourceRows;
 }
@@ -38,6 +42,10 @@ routes! {
 struct SourceRows {
     /// How many there are in all.
     length: u64,
+    /// Whether a query or a request has more than were read.
+    is_partial: bool,
+    /// How many it has then, if it says.
+    stated_total: Option<u64>,
     fields: Vec<String>,
     /// As text, in the order of `fields`.
     rows: Vec<Vec<String>>,
@@ -112,10 +120,27 @@ async fn keys(request: Request) -> Reply {
     reply::json(200, search)
 }
 
+async fn catalog(request: Request) -> Reply {
+    let explorer = request.web.explorer();
+    let name = request.query("connection").and_then(|name| name.parse().ok());
+    let found =
+        explorer.upstream(&name).and_then(|upstream| Some((upstream, upstream.database()?)));
+    let no_database = || Problem::not_found(message!("`connection` must name a database"));
+    let (upstream, database) = found.ok_or_else(no_database)?;
+    reply::json(
+        200,
+        sql::tables(upstream, database.address.engine).await.map_err(store::Error::from)?,
+    )
+}
+
 async fn rows(request: Request) -> Reply {
     let explorer = request.web.explorer();
-    let place = request.json()?;
-    let _turn = request.web.console.scans.acquire().await;
+    let place: Place = request.json()?;
+    // A database or a service has turns of its own.
+    let _turn = match explorer.upstream(&place.connection) {
+        Some(_) => None,
+        None => Some(request.web.console.scans.acquire().await),
+    };
     let sample = explorer.sample(&place).await?;
     let mut fields = Vec::new();
     for (name, _) in sample.rows.iter().flat_map(|row| row.fields()) {
@@ -136,6 +161,8 @@ async fn rows(request: Request) -> Reply {
         200,
         SourceRows {
             length: sample.length,
+            is_partial: sample.shortfall.is_some(),
+            stated_total: sample.shortfall.and_then(|shortfall| shortfall.of),
             fields,
             rows,
             unreadable_zh: sample.unreadable.as_ref().map(Message::chinese),

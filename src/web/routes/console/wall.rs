@@ -15,6 +15,7 @@ use crate::settings::published::{
 };
 use crate::settings::wall::Wall;
 use crate::settings::{default_screen, schema};
+use crate::sources::pull::Upstream;
 use crate::store::wall::{MAX_ALL_UPLOADS_BYTES, MAX_UPLOADS, Revision};
 use crate::web::reply;
 use crate::web::reply::{Items, Problem, Reply};
@@ -70,7 +71,11 @@ struct Surroundings<'a> {
     file: &'a Document,
     /// For each path in them, the hash by which a document may name that picture.
     file_hashes: &'a BTreeMap<String, String>,
+    /// Those that are Redis servers.
     connections: Vec<&'a str>,
+    /// The connections that take `sql`, and those that take `path`.
+    databases: Vec<&'a str>,
+    services: Vec<&'a str>,
     /// `app`, if keys that name no connection are read from `--app-redis`.
     default_connection: Option<&'a str>,
     /// What a wall with no screen shows.
@@ -123,12 +128,18 @@ async fn put(request: Request) -> Reply {
 
 async fn surroundings(request: Request) -> Reply {
     let current = request.web.console.live_wall.current();
+    let upstreams = |is_wanted: fn(&Upstream) -> bool| {
+        let all = current.wall.common.upstreams.values();
+        all.filter(|upstream| is_wanted(upstream)).map(|upstream| &*upstream.name).collect()
+    };
     reply::json(
         200,
         Surroundings {
             file: &current.file.entries,
             file_hashes: &current.file.files.by_path,
             connections: current.wall.common.connections_to_name().map(|name| &**name).collect(),
+            databases: upstreams(|upstream| upstream.database().is_some()),
+            services: upstreams(|upstream| upstream.api().is_some()),
             default_connection: current.wall.common.default_connection.as_deref(),
             default_screen: default_screen(),
             schema: schema::whole().into(),

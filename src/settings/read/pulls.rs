@@ -1,0 +1,170 @@
+//! The settings that pull rows: on a panel, and in the `[lists.NAME]` tables.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use jiff::tz::TimeZone;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::Environment;
+use crate::base::tree::{self, Named, Problem, Table};
+use crate::base::{Context, Message, Name, Period, bail, ensure, message};
+use crate::rows::Field;
+use crate::sources::pull::http::{Body, Request};
+use crate::sources::pull::sql::Statement;
+use crate::sources::pull::{Fetch, Pull, PulledList, Service, Timing, Upstream};
+
+const MAX_LISTS: usize = 1000;
+const COMMAND_TIMEOUT: Period = Period::secs(30);
+
+/// What to ask of a database or an HTTP service, and how often.
+#[derive(Clone, Default, Deserialize, JsonSchema)]
+pub struct PullSettings {
+    #[schemars(extend("format" = "sql"))]
+    pub sql: Option<String>,
+    pub path: Option<String>,
+    /// Only the settings file may have it, since a POST may change something.
+    #[schemars(skip)]
+    pub body: Option<Body>,
+    #[schemars(extend("default" = "10s"))]
+    pub every: Option<Period>,
+    #[schemars(extend("default" = "10s"))]
+    pub timeout: Option<Period>,
+}
+
+/// The rest of a `[lists.NAME]` table.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct ListTable {
+    command: Option<Vec<String>>,
+    rows: Option<Field>,
+    #[serde(default)]
+    public: bool,
+}
+
+/// What the `[lists.NAME]` tables say.
+#[derive(Default)]
+pub struct ListSettings {
+    pub pulled: BTreeMap<Name, PulledList>,
+    pub public: BTreeSet<Name>,
+}
+
+impl PullSettings {
+    /// `None` if they ask for nothing. `upstream` is the connection, unless that is a Redis.
+    pub fn resolve(
+        self,
+        upstream: Option<&Arc<Upstream>>,
+        rows_at: Option<Field>,
+        zone: &TimeZone,
+    ) -> Result<Option<Pull>, Message> {
+        let Self { sql, path, body, every, timeout } = self;
+        let only_with_path = message!("`body` goes only with `path`").about("body");
+        ensure!(body.is_none() || path.is_some(), only_with_path);
+        let fetch = match (upstream.map(|upstream| (upstream, &upstream.service)), sql, path) {
+            (Some((upstream, Service::Database(_))), Some(sql), None) => {
+                let statement = Statement::new(&sql).map_err(|cause| cause.about("sql"))?;
+                Fetch::Sql { upstream: upstream.clone(), statement, zone: zone.clone() }
+            }
+            (Some((upstream, Service::Api(api))), None, Some(path)) => {
+                Fetch::Http { upstream: upstream.clone(), request: Request::new(api.base(), &path, body)? }
+            }
+            (Some((upstream, Service::Database(_))), _, None) => {
+                bail!(message!("{name} is a database, so give a query in `sql`", upstream.name).about("sql"))
+            }
+            (Some((upstream, Service::Api(_))), None, None) => bail!(
+                message!("{name} is an HTTP service, so give a `path`, or path = \"\" for its `url` itself", upstream.name)
+                    .about("path")
+            ),
+            (Some((_, Service::Database(_))), _, Some(_)) | (None, None, Some(_)) => {
+                bail!(message!("`path` needs a `connection` whose `url` starts with http:// or https://").about("path"))
+            }
+            (_, Some(_), _) => {
+                bail!(message!("`sql` needs a `connection` whose `url` starts with mysql:// or postgres://").about("sql"))
+            }
+            (None, None, None) => {
+                let stray = every.map(|_| "every").or(timeout.map(|_| "timeout"));
+                let Some(name) = stray else { return Ok(None) };
+                bail!(message!("`{name}` goes only with `sql` or `path`", name).about(name))
+            }
+        };
+        Ok(Some(Pull { fetch, timing: Timing::of(every, timeout)?, rows_at }))
+    }
+}
+
+/// Reads a table's `connection`, which may name a Redis too.
+pub fn read_connection(table: &mut Table, environment: &Environment) -> tree::Result<Option<Name>> {
+    let Some(node) = table.take_node("connection")? else { return Ok(None) };
+    let names = || environment.remotes.keys().chain(environment.upstreams.keys());
+    let known = Vec::from_iter(names().map(|name| &**name));
+    node.normalise_text(&known);
+    let written: String = node.read()?;
+    match names().find(|name| ***name == written) {
+        Some(name) => Ok(Some(name.clone())),
+        None if known.is_empty() => {
+            Err(node.location.mistake(message!("there is no table [connections.{}]", written)))
+        }
+        None => Err(node.location.mistake(Problem::unknown(Named::Connection, &written, &known))),
+    }
+}
+
+pub fn read_lists(
+    root: &mut Table,
+    environment: &Environment,
+    zone: &TimeZone,
+) -> tree::Result<ListSettings> {
+    let mut lists = ListSettings::default();
+    for (name, mut table) in root.take_named("lists", MAX_LISTS, message!("lists"))? {
+        let connection = read_connection(&mut table, environment)?;
+        let asked: PullSettings = table.take_struct()?;
+        let written: ListTable = table.rest()?;
+        let is_public = written.public;
+        let pull = written.into_pull(connection, asked, environment, zone);
+        if let Some(pull) = pull.map_err(|cause| table.mistake(cause))? {
+            // Programs read a public list, and may read a command's, with no panel to say so.
+            let is_always_needed = is_public || pull.fetch.upstream().is_none();
+            lists
+                .pulled
+                .insert(name.clone(), PulledList { pull: Arc::new(pull), is_always_needed });
+        }
+        lists.public.extend(is_public.then_some(name));
+    }
+    Ok(lists)
+}
+
+impl ListTable {
+    fn into_pull(
+        self,
+        connection: Option<Name>,
+        asked: PullSettings,
+        environment: &Environment,
+        zone: &TimeZone,
+    ) -> Result<Option<Pull>, Message> {
+        let asks_a_server = connection.is_some()
+            || asked.sql.is_some()
+            || asked.path.is_some()
+            || asked.body.is_some();
+        if asks_a_server {
+            ensure!(
+                self.command.is_none(),
+                "a list is filled by one of `command`, `sql` and `path`"
+            );
+            let upstream = connection.and_then(|name| environment.upstreams.get(&name));
+            let pull = asked.resolve(upstream, self.rows, zone)?;
+            let cause = message!("a list's `connection` must be a database or an HTTP service");
+            return pull.context(cause.about("connection")).map(Some);
+        }
+        match (self.command, asked.every) {
+            (Some(argv), Some(every)) => Ok(Some(Pull {
+                fetch: Fetch::Command { argv, folder: environment.source.folder().into() },
+                timing: Timing {
+                    every: every.0,
+                    timeout: asked.timeout.unwrap_or(COMMAND_TIMEOUT).0,
+                },
+                rows_at: self.rows,
+            })),
+            (None, None) if asked.timeout.is_none() && self.rows.is_none() => Ok(None),
+            _ => bail!("a list that is refreshed needs both `command` and `every`"),
+        }
+    }
+}

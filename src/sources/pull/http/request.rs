@@ -1,0 +1,87 @@
+//! What is sent: an address, a body, and headers as the settings give them.
+
+use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
+use serde::Deserialize;
+use serde_json::Value as Json;
+use url::Url;
+
+use super::Base;
+use crate::base::{Context, Message, digest, ensure, message};
+
+const MAX_BODY_BYTES: usize = 64 << 10;
+const MAX_HEADERS: usize = 32;
+
+/// A GET or, with a body, a POST.
+#[derive(Clone)]
+pub struct Request {
+    pub(super) url: Url,
+    pub(super) body: Option<Body>,
+    /// As the settings have it.
+    path: String,
+    pub(super) is_login: bool,
+}
+
+/// What a POST sends. A table is sent as JSON, and text as it is.
+#[derive(Clone, Deserialize)]
+#[serde(try_from = "Json")]
+pub struct Body {
+    pub(super) text: String,
+}
+
+impl Request {
+    pub fn new(base: &Base, path: &str, body: Option<Body>) -> Result<Self, Message> {
+        let url = base.join(path).map_err(|cause| cause.about("path"))?;
+        Ok(Self { url, body, path: path.trim().to_owned(), is_login: false })
+    }
+
+    /// It leaves out the connection's URL.
+    pub fn digest(&self) -> u64 {
+        digest((&self.path, self.body.as_ref().map(|body| &body.text)))
+    }
+}
+
+impl Body {
+    /// Text that is not JSON is taken for a form's fields. The connection's headers can say otherwise.
+    pub(super) fn content_type(&self) -> HeaderValue {
+        HeaderValue::from_static(match self.text.trim_start().starts_with(['{', '[']) {
+            true => "application/json",
+            false => "application/x-www-form-urlencoded",
+        })
+    }
+}
+
+impl TryFrom<Json> for Body {
+    type Error = Message;
+
+    fn try_from(written: Json) -> Result<Self, Message> {
+        let text = if let Json::String(text) = written { text } else { written.to_string() };
+        ensure!(
+            text.len() <= MAX_BODY_BYTES,
+            "a `body` may have at most {} KiB",
+            MAX_BODY_BYTES >> 10
+        );
+        Ok(Self { text })
+    }
+}
+
+/// No error quotes a header, since either half may be a secret that was pasted in the wrong place.
+pub fn header_map<'a>(
+    pairs: impl IntoIterator<Item = (&'a str, &'a str)>,
+) -> Result<HeaderMap, Message> {
+    let mut headers = HeaderMap::new();
+    for (name, value) in pairs {
+        ensure!(
+            headers.len() < MAX_HEADERS,
+            "there may be at most {limit} {what}",
+            MAX_HEADERS,
+            message!("headers")
+        );
+        let name = HeaderName::try_from(name.trim()).ok();
+        let name = name.context(message!("a header's name may have only letters, digits and -"))?;
+        let value = HeaderValue::try_from(value.trim()).ok();
+        let mut value = value.context(message!("a header's value must be one line"))?;
+        value.set_sensitive(true);
+        headers.insert(name, value);
+    }
+    Ok(headers)
+}

@@ -1,0 +1,226 @@
+//! Pulls rows from databases, HTTP services and commands into Redis, where readers find them.
+//!
+//! A `Pull` says what to fetch and how often. While anything holds it, a `Puller` takes turns with
+//! those of other instances to fetch it and to store the outcome.
+//!
+//! Invariant: nothing here writes to a database, and what is stored of a failure is only its
+//! `Fault`. A server's own words go to the log, the doctor and the console, and never to a viewer.
+
+mod fault;
+pub mod http;
+mod links;
+mod puller;
+mod pulls;
+mod reply;
+mod row_writer;
+mod schedule;
+mod selection;
+pub mod sql;
+mod upstream;
+
+use std::fmt;
+use std::hash::{Hash, Hasher};
+use std::{path::PathBuf, sync::Arc, time::Duration};
+
+use jiff::tz::TimeZone;
+
+use super::lists::MAX_LIST_BYTES;
+use crate::base::process::{Run, working_folder};
+use crate::base::{Message, Name, Period, ToMessage, digest, ensure, message};
+use crate::rows::Field;
+use crate::store::lists::{Shortfall, TurnEnd};
+pub use fault::{Failure, Fault, PENDING};
+pub use pulls::{Hold, Pulls, freshness_of};
+pub use selection::{Selection, select};
+pub use upstream::{Service, Upstream};
+
+/// The most JSON that one query or request may give.
+pub const MAX_PULLED_BYTES: usize = 16 << 20;
+const SHORTEST_PERIOD: Duration = Duration::from_secs(1);
+const LONGEST_TIMEOUT: Duration = Duration::from_secs(600);
+
+/// What to fetch, how often, and where its rows are in what comes back.
+#[derive(Clone)]
+pub struct Pull {
+    pub fetch: Fetch,
+    pub timing: Timing,
+    pub rows_at: Option<Field>,
+}
+
+/// One query, request or command.
+#[derive(Clone)]
+pub enum Fetch {
+    Sql {
+        upstream: Arc<Upstream>,
+        statement: sql::Statement,
+        zone: TimeZone,
+    },
+    Http {
+        upstream: Arc<Upstream>,
+        request: http::Request,
+    },
+    /// `folder` is that of the settings file.
+    Command {
+        argv: Vec<String>,
+        folder: PathBuf,
+    },
+}
+
+/// How often a pull runs, and for how long it may.
+#[derive(Clone, Copy, PartialEq, Hash)]
+pub struct Timing {
+    pub every: Duration,
+    pub timeout: Duration,
+}
+
+/// What one run gave.
+#[derive(Debug)]
+pub struct Fetched {
+    /// Valid JSON. A table is an array of objects.
+    pub json: String,
+    pub shortfall: Option<Shortfall>,
+}
+
+/// A `[lists.NAME]` table that fills its list.
+#[derive(Clone)]
+pub struct PulledList {
+    pub pull: Arc<Pull>,
+    /// Whether it is pulled though no panel reads it.
+    pub is_always_needed: bool,
+}
+
+impl Timing {
+    /// For a query or a request that sets neither.
+    pub const USUAL: Self =
+        Self { every: Duration::from_secs(10), timeout: Duration::from_secs(10) };
+
+    /// Whether a run that takes this long must rest beyond its period.
+    pub fn is_too_short_for(self, took: Duration) -> bool {
+        schedule::after_run(self, took, None).end == TurnEnd::Resting
+    }
+
+    /// For a query or a request.
+    pub fn of(every: Option<Period>, timeout: Option<Period>) -> Result<Self, Message> {
+        let every = every.map_or(Self::USUAL.every, |every| every.0);
+        let timeout = timeout.map_or(Self::USUAL.timeout, |timeout| timeout.0);
+        ensure!(every >= SHORTEST_PERIOD, message!("`every` must be 1s or more").about("every"));
+        ensure!(
+            timeout <= LONGEST_TIMEOUT,
+            message!("`timeout` may be at most 10m").about("timeout")
+        );
+        Ok(Self { every, timeout })
+    }
+}
+
+impl Fetch {
+    pub fn upstream(&self) -> Option<&Arc<Upstream>> {
+        match self {
+            Self::Sql { upstream, .. } | Self::Http { upstream, .. } => Some(upstream),
+            Self::Command { .. } => None,
+        }
+    }
+
+    /// Stands for what is asked, whichever server is asked. Histories go by it, so it is fixed.
+    pub fn question_digest(&self) -> u64 {
+        match self {
+            Self::Sql { statement, .. } => digest(statement.words()),
+            Self::Http { request, .. } => request.digest(),
+            Self::Command { argv, .. } => digest(argv),
+        }
+    }
+
+    /// The same for fetches that give the same rows.
+    pub fn id(&self) -> u64 {
+        let exactly = match self {
+            Self::Sql { statement, zone, .. } => {
+                let offset = zone.to_offset(jiff::Timestamp::UNIX_EPOCH).seconds();
+                digest((statement.text(), zone.iana_name(), offset))
+            }
+            other => other.question_digest(),
+        };
+        digest((self.upstream().map(|upstream| upstream.digest), exactly))
+    }
+
+    /// The caller has the upstream's `Admission`.
+    async fn run(&self, timeout: Duration) -> Result<Fetched, Failure> {
+        match self {
+            Self::Sql { upstream, statement, zone } => {
+                let database = upstream.database().expect("settings give `sql` a database");
+                database.query(sql::Query { statement, zone, timeout }).await
+            }
+            Self::Http { upstream, request } => {
+                let api = upstream.api().expect("settings give `path` an HTTP service");
+                api.fetch(request, timeout).await
+            }
+            Self::Command { argv, folder } => {
+                let folder = working_folder(argv, folder);
+                let run = Run {
+                    argv,
+                    folder: folder.as_deref(),
+                    env: &[],
+                    stdin: &[],
+                    timeout,
+                    max_output: Some(MAX_LIST_BYTES),
+                };
+                let failed = |cause| Fault::Command.with(Message::verbatim(String::from(cause)));
+                let output = run.output().await.map_err(failed)?;
+                let json = reply::of_command(output).await;
+                let json = json.map_err(|failure| Fault::Command.with(failure.detail))?;
+                Ok(Fetched { json, shortfall: None })
+            }
+        }
+    }
+
+    /// Runs it now and stores nothing, for the doctor and the console.
+    pub async fn run_once(&self, timeout: Duration) -> Result<Fetched, Failure> {
+        // Nobody knows yet how long it takes.
+        let _admission = self.admission(true).await;
+        self.run(timeout).await
+    }
+
+    async fn admission(&self, is_slow: bool) -> Option<upstream::Admission<'_>> {
+        Some(self.upstream()?.admit(self.id(), is_slow).await)
+    }
+}
+
+impl Pull {
+    pub fn connection(&self) -> Option<&Name> {
+        self.fetch.upstream().map(|upstream| &upstream.name)
+    }
+
+    /// Differs when any of its settings does.
+    fn digest(&self) -> u64 {
+        digest((self.fetch.id(), self.timing, &self.rows_at))
+    }
+}
+
+/// Viewers see this, so it has neither the query nor the path.
+impl ToMessage for Pull {
+    fn to_message(&self) -> Message {
+        match &self.fetch {
+            Fetch::Sql { upstream, .. } => message!("the query on {name}", upstream.name),
+            Fetch::Http { upstream, .. } => message!("the request to {name}", upstream.name),
+            Fetch::Command { .. } => message!("the list's command"),
+        }
+    }
+}
+
+impl fmt::Debug for Pull {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.to_message().english().fmt(f)
+    }
+}
+
+impl Hash for Pull {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.digest().hash(state);
+    }
+}
+
+impl PartialEq for Pull {
+    fn eq(&self, other: &Self) -> bool {
+        self.digest() == other.digest()
+    }
+}
+
+impl Eq for Pull {}

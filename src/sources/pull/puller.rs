@@ -1,0 +1,249 @@
+//! The task that keeps one pull's rows current, in turns with the other instances.
+
+use std::{sync::Arc, time::Duration};
+
+use tokio::sync::Notify;
+use tokio::time::{Instant, timeout};
+use tracing::{info, warn};
+
+use super::pulls::Shared;
+use super::schedule::{self, Next};
+use super::{Failure, Fault, Fetched, Pull, Selection, Timing, select};
+use crate::base::{Message, Name, ToMessage, clip, digest, message, now_ms, offload};
+use crate::sources::lists::parse_items;
+use crate::store::lists::{List, Refresh, Turn, TurnEnd};
+use crate::store::{Result, Store};
+
+const RETRY: Duration = Duration::from_secs(1);
+const SHORTEST_WAIT: Duration = Duration::from_millis(10);
+/// How long a turn outlasts its time-out: for connecting, and for storing the rows.
+const TIME_TO_CONNECT: Duration = Duration::from_secs(20);
+const TIME_TO_STORE: Duration = Duration::from_secs(60);
+/// For a busy machine, and for instances whose clocks differ a little.
+const DEADLINE_GRACE: Duration = Duration::from_secs(5);
+/// A pull that took this long leaves a place free for quicker ones.
+const SLOW: Duration = Duration::from_secs(1);
+const PIECE_BYTES: usize = 256 << 10;
+/// How long panels' rows outlast their last run: for a restart, and once no panel needs them.
+const KEPT_FOR: Duration = Duration::from_secs(7 * 24 * 3600);
+const KEPT_UNNEEDED: Duration = Duration::from_secs(120);
+
+/// Where a pull's rows go.
+#[derive(Clone)]
+pub enum Destination {
+    /// The whole reply is kept in pieces, and each panel selects its own rows from it.
+    Panels,
+    List(Name),
+}
+
+/// Runs one job until nothing holds it.
+pub struct Puller {
+    shared: Arc<Shared>,
+    job: u64,
+    pull: Arc<Pull>,
+    destination: Destination,
+    changed: Arc<Notify>,
+    /// What was last logged of a failure, so that one that lasts is logged once.
+    logged: Option<Message>,
+    was_resting: bool,
+}
+
+impl Puller {
+    pub(super) fn new(
+        shared: Arc<Shared>,
+        job: u64,
+        pull: &Arc<Pull>,
+        destination: &Destination,
+        changed: &Arc<Notify>,
+    ) -> Self {
+        Self {
+            shared,
+            job,
+            pull: pull.clone(),
+            destination: destination.clone(),
+            changed: changed.clone(),
+            logged: None,
+            was_resting: false,
+        }
+    }
+
+    /// A run is never cut short, since its query would go on in the database beside the next.
+    pub async fn run(mut self) {
+        let store = self.shared.lists.store.clone();
+        let stored = self.stored_in(&store);
+        while let Some(timing) = self.shared.timing_or_end(self.job) {
+            let outcome = self.take_turn(&stored, timing).await;
+            let refusal = outcome.clone().err().filter(|error| !error.is_outage());
+            if let Some(error) = &refusal {
+                self.log(error.reason.clone());
+            }
+            self.shared.with_job(self.job, |job| job.set_refusal(refusal));
+            let wait = outcome.unwrap_or(RETRY).max(SHORTEST_WAIT);
+            let _ = timeout(wait, self.changed.notified()).await;
+        }
+        if matches!(self.destination, Destination::Panels) {
+            let _ = stored.expire_in(KEPT_UNNEEDED).await;
+        }
+    }
+
+    fn stored_in<'a>(&self, store: &'a Store) -> List<'a> {
+        match &self.destination {
+            Destination::Panels => store.pulled(self.pull.fetch.id()),
+            Destination::List(name) => store.list(name),
+        }
+    }
+
+    /// Runs the pull unless it is not due or another instance has it. Returns when to look again.
+    async fn take_turn(&mut self, stored: &List<'_>, timing: Timing) -> Result<Duration> {
+        let record = stored.refresh_record().await?;
+        self.shared.observe(self.job, &record);
+        let pull = self.pull.clone();
+        let is_command = pull.fetch.upstream().is_none();
+        let admission = pull.fetch.admission(record.took >= SLOW).await;
+        let turn = Turn {
+            mark: self.job,
+            token: fastrand::u64(..),
+            every: timing.every,
+            hold: timing.timeout
+                + if is_command { timing.every.min(TIME_TO_STORE) } else { TIME_TO_CONNECT },
+            is_starting: self.shared.with_job(self.job, |job| job.is_starting) == Some(true),
+            must_confirm: !is_command,
+        };
+        let held_for = stored.take_turn(&turn).await?;
+        // Only a start cuts in, or two instances with different settings would never rest.
+        self.shared.with_job(self.job, |job| job.is_starting = false);
+        if let Some(held_for) = held_for {
+            return Ok(held_for.min(timing.every.max(RETRY)));
+        }
+
+        let started = Instant::now();
+        let outcome = pull.fetch.run(timing.timeout).await;
+        let took = started.elapsed();
+        drop(admission);
+        if self.shared.with_job(self.job, |job| job.is_retired) != Some(false) {
+            return stored.end_turn(&turn, TurnEnd::Failed, SHORTEST_WAIT).await.map(|()| RETRY);
+        }
+        let next = self.store_outcome(stored, outcome, timing, took).await;
+        let after_error = |error| self.next(timing, took, Some(&not_stored(error)));
+        let Next { wait, end } = next.clone().unwrap_or_else(after_error);
+        let ended = stored.end_turn(&turn, end, wait).await;
+        next.and(ended)?;
+        if matches!(self.destination, Destination::Panels) {
+            stored.expire_in(KEPT_FOR.max(wait * 2)).await?;
+        }
+        self.shared.observe(self.job, &stored.refresh_record().await?);
+        Ok(wait)
+    }
+
+    fn next(&self, timing: Timing, took: Duration, failure: Option<&Failure>) -> Next {
+        match self.pull.fetch.upstream() {
+            Some(_) => schedule::after_run(timing, took, failure),
+            None => schedule::after_command(timing, failure.is_some()),
+        }
+    }
+
+    async fn store_outcome(
+        &mut self,
+        stored: &List<'_>,
+        outcome: std::result::Result<Fetched, Failure>,
+        timing: Timing,
+        took: Duration,
+    ) -> Result<Next> {
+        let next = self.next(timing, took, None);
+        let failure = match outcome {
+            Ok(fetched) => {
+                let is_resting = next.end == TurnEnd::Resting;
+                let grace = next.wait + timing.timeout + DEADLINE_GRACE;
+                let refresh = Refresh {
+                    deadline: now_ms() + grace.as_millis() as i64,
+                    digest: digest(&fetched.json),
+                    shortfall: fetched.shortfall,
+                    slowed_to: is_resting.then_some(took + next.wait),
+                    took,
+                };
+                self.store_rows(stored, &fetched.json, refresh).await.err()
+            }
+            Err(failure) => Some(failure),
+        };
+        let Some(failure) = failure else {
+            self.log_success(&next, took);
+            return Ok(next);
+        };
+        self.log(failure.to_message());
+        stored.note_failure(failure.fault.code(), now_ms(), took).await?;
+        Ok(self.next(timing, took, Some(&failure)))
+    }
+
+    async fn store_rows(
+        &self,
+        stored: &List<'_>,
+        json: &str,
+        mut refresh: Refresh,
+    ) -> std::result::Result<(), Failure> {
+        let Destination::List(name) = &self.destination else {
+            return stored.refresh(&pieces(json), now_ms(), &refresh).await.map_err(not_stored);
+        };
+        let is_command = self.pull.fetch.upstream().is_none();
+        let unfit = |cause| if is_command { Fault::Command } else { Fault::NotData }.with(cause);
+        let rows_at = self.pull.rows_at.as_ref();
+        let items = match offload::in_turn(json.len(), || select(json, rows_at)).await {
+            Selection::Array { text, shortfall } => {
+                refresh.shortfall = refresh.shortfall.or(shortfall);
+                parse_items(text.as_bytes()).await.map_err(unfit)?
+            }
+            // Such a command has more likely printed an error than a row.
+            Selection::One(_) if is_command && rows_at.is_none() => {
+                return Err(unfit(message!(
+                    "expected a JSON array, or `rows` to say where one is"
+                )));
+            }
+            Selection::One(text) => vec![text],
+            Selection::Missing => {
+                return Err(unfit(message!("it has nothing at the place that `rows` names")));
+            }
+        };
+        refresh.digest = digest(&items);
+        self.shared.lists.register(name).await.map_err(not_stored)?;
+        stored.refresh(&items, now_ms(), &refresh).await.map_err(not_stored)
+    }
+
+    fn subject(&self) -> String {
+        match &self.destination {
+            Destination::Panels => self.pull.to_message().english(),
+            Destination::List(name) => message!("the list {name}", name).english(),
+        }
+    }
+
+    fn log(&mut self, cause: Message) {
+        if self.logged.as_ref() != Some(&cause) {
+            let subject = self.subject();
+            warn!("{subject} was not refreshed, and the old one stays: {:?}", cause.english());
+            self.logged = Some(cause);
+        }
+    }
+
+    fn log_success(&mut self, next: &Next, took: Duration) {
+        if self.logged.take().is_some() {
+            info!("{} is refreshed again", self.subject());
+        }
+        let is_resting = next.end == TurnEnd::Resting;
+        if !std::mem::replace(&mut self.was_resting, is_resting) && is_resting {
+            warn!("{} took {took:.1?}, so it rests for {:.1?}", self.subject(), next.wait);
+        }
+    }
+}
+
+fn not_stored(error: crate::store::Error) -> Failure {
+    Fault::NotStored.with(error)
+}
+
+/// Short pieces, so that neither a write nor a read holds Redis up.
+fn pieces(mut json: &str) -> Vec<&str> {
+    let mut pieces = Vec::new();
+    while !json.is_empty() {
+        let piece = clip(json, PIECE_BYTES);
+        json = &json[piece.len()..];
+        pieces.push(piece);
+    }
+    pieces
+}

@@ -1,0 +1,161 @@
+//! Finds the rows inside a reply without parsing them, and whether they are only a page of more.
+
+use serde::de::IgnoredAny;
+use serde_json::{Map, Value as Json, value::RawValue};
+
+use crate::base::{CappedEntries, plain_name};
+use crate::rows::{Field, bare_number_in};
+use crate::store::lists::Shortfall;
+
+/// An object with more entries than this is data, and no wrapper around it.
+const MAX_WRAPPER_ENTRIES: usize = 1000;
+const TOTALS: [&str; 9] = [
+    "total",
+    "totalcount",
+    "totalelements",
+    "totalrows",
+    "totalrow",
+    "totalrecords",
+    "totalitems",
+    "totalsize",
+    "recordstotal",
+];
+/// The objects in which some frameworks put the total, beside the rows.
+const PAGE_NOTES: [&str; 5] = ["meta", "page", "pageinfo", "pagination", "paging"];
+const PAGES: [&str; 8] =
+    ["rows", "list", "records", "content", "items", "data", "result", "results"];
+
+/// What lies at the place that `rows` names, as JSON.
+#[derive(Debug, PartialEq)]
+pub enum Selection<'a> {
+    /// A null on the way there is an empty array, as services write one.
+    Array {
+        text: &'a str,
+        shortfall: Option<Shortfall>,
+    },
+    One(&'a str),
+    Missing,
+}
+
+/// An object whose values have not been parsed.
+pub(super) struct Wrapper<'a>(pub Vec<(String, &'a RawValue)>);
+
+impl<'a> Wrapper<'a> {
+    pub fn of(json: &'a str) -> Option<Self> {
+        let CappedEntries::<&RawValue, MAX_WRAPPER_ENTRIES>(entries) =
+            serde_json::from_str(json).ok()?;
+        Some(Self(entries))
+    }
+
+    /// The entry with exactly this name, or else with it in another letter case.
+    fn get(&self, name: &str) -> Option<&'a str> {
+        let exactly = self.0.iter().find(|(known, _)| known == name);
+        let loosely = || self.0.iter().find(|(known, _)| known.eq_ignore_ascii_case(name));
+        exactly.or_else(loosely).map(|(_, value)| value.get())
+    }
+
+    /// The entry with the first of these plain names that it has.
+    pub fn any_of(&self, names: &[&str]) -> Option<&'a str> {
+        let named = |name: &&str| self.0.iter().find(|(known, _)| plain_name(known) == *name);
+        names.iter().find_map(named).map(|(_, value)| value.get())
+    }
+
+    fn total(&self) -> Option<u64> {
+        let in_note = || Self::of(self.any_of(&PAGE_NOTES)?)?.any_of(&TOTALS);
+        // Java services often write a long as text.
+        self.any_of(&TOTALS).or_else(in_note)?.trim_matches('"').parse().ok()
+    }
+}
+
+/// `json` is valid.
+pub fn select<'a>(json: &'a str, rows_at: Option<&Field>) -> Selection<'a> {
+    let steps = rows_at.map(steps_of).unwrap_or_default();
+    let mut text = json.trim();
+    let mut total = None;
+    for step in &steps {
+        if ["null", "[]"].contains(&text) {
+            break;
+        }
+        let Some(wrapper) = Wrapper::of(text) else { return Selection::Missing };
+        let Some(inner) = wrapper.get(step) else { return Selection::Missing };
+        let arrays = wrapper.0.iter().filter(|(_, value)| value.get().starts_with('[')).count();
+        // Beside several arrays, a total is one of a dashboard's figures.
+        let may_be_paged = arrays <= 1 || PAGES.contains(&&*plain_name(step));
+        total = wrapper.total().or(total).filter(|_| may_be_paged);
+        text = inner;
+    }
+    match text {
+        "null" => Selection::Array { text: "[]", shortfall: None },
+        _ if text.starts_with('[') => {
+            Selection::Array { text, shortfall: total.and_then(|total| shortfall_of(text, total)) }
+        }
+        _ => Selection::One(text),
+    }
+}
+
+fn steps_of(field: &Field) -> Vec<String> {
+    match field.name().strip_prefix('/') {
+        Some(pointer) => {
+            pointer.split('/').map(|step| step.replace("~1", "/").replace("~0", "~")).collect()
+        }
+        None => field.name().split('.').map(String::from).collect(),
+    }
+}
+
+/// What an array lacks, if its reply says that there are `total` rows.
+pub(super) fn shortfall_of(array: &str, total: u64) -> Option<Shortfall> {
+    let count = serde_json::from_str::<Vec<IgnoredAny>>(array).ok()?.len() as u64;
+    (total > count && !is_sum_of_a_field(array, total)).then_some(Shortfall { of: Some(total) })
+}
+
+/// In `{"total": 9, "list": [{"n": 4}, {"n": 5}]}` the total counts no rows.
+fn is_sum_of_a_field(array: &str, total: u64) -> bool {
+    const MOST_BYTES: usize = 256 << 10;
+    if array.len() > MOST_BYTES {
+        return false;
+    }
+    let rows: Vec<Json> = serde_json::from_str(array).unwrap_or_default();
+    let sum_of = |cell_of: &dyn Fn(&Json) -> &Json| {
+        rows.iter().filter_map(|row| bare_number_in(cell_of(row))).sum::<f64>()
+    };
+    let names = rows.first().and_then(Json::as_object).into_iter().flat_map(Map::keys);
+    let mut sums = names.map(|name| sum_of(&|row| &row[name])).chain([sum_of(&|row| row)]);
+    sums.any(|sum| (sum - total as f64).abs() < 1e-6)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Selection::*;
+    use super::*;
+
+    #[test]
+    fn rows_are_found_with_what_they_lack() {
+        let whole = |text| Array { text, shortfall: None };
+        let page = |text, of| Array { text, shortfall: Some(Shortfall { of: Some(of) }) };
+        for (json, rows_at, expected) in [
+            (" [1] ", None, whole("[1]")),
+            (r#"{"a":1}"#, None, One(r#"{"a":1}"#)),
+            (r#"{"data":{"list":[19.90]}}"#, Some("/data/list"), whole("[19.90]")),
+            (r#"{"Data":{"list":[1]}}"#, Some("data.list"), whole("[1]")),
+            (r#"{"data":null}"#, Some("/data/list"), whole("[]")),
+            ("[]", Some("/data"), whole("[]")),
+            (r#"{"data":{"a":[1]}}"#, Some("data"), One(r#"{"a":[1]}"#)),
+            (r#"{"data":[1]}"#, Some("rows"), Missing),
+            (r#"{"total":137,"rows":[{}]}"#, Some("rows"), page("[{}]", 137)),
+            (r#"{"total":1,"rows":[{}]}"#, Some("rows"), whole("[{}]")),
+            (r#"{"d":{"totalElements":"9","content":[]}}"#, Some("d.content"), page("[]", 9)),
+            (r#"{"total_count":9,"d":{"orders":[{}]}}"#, Some("/d/orders"), page("[{}]", 9)),
+            (r#"{"meta":{"total":9},"data":[{}]}"#, Some("data"), page("[{}]", 9)),
+            (r#"{"total":9,"orders":[],"records":[{}]}"#, Some("records"), page("[{}]", 9)),
+            (r#"{"total":9,"top":[{}],"days":[]}"#, Some("top"), whole("[{}]")),
+            (
+                r#"{"total":9,"list":[{"n":4},{"n":5}]}"#,
+                Some("list"),
+                whole(r#"[{"n":4},{"n":5}]"#),
+            ),
+            (r#"{"total":9.5,"list":[{}]}"#, Some("list"), whole("[{}]")),
+        ] {
+            assert_eq!(select(json, rows_at.map(Field::from).as_ref()), expected, "{json}");
+        }
+    }
+}

@@ -1,0 +1,86 @@
+//! The text of a query, checked as far as can be done without its database.
+
+use std::sync::Arc;
+
+use crate::base::{Message, ensure};
+
+const MAX_BYTES: usize = 64 << 10;
+/// A procedure may end its transaction and then write, so `CALL` is not among these.
+const READING_WORDS: [&str; 5] = ["select", "with", "values", "table", "show"];
+
+/// SQL that starts with a word that reads.
+#[derive(Clone)]
+pub struct Statement(Arc<str>);
+
+impl Statement {
+    /// No error quotes the text, since a mistake in the settings file is shown on the wall.
+    pub fn new(written: &str) -> Result<Self, Message> {
+        ensure!(written.len() <= MAX_BYTES, "`sql` may have at most {} KiB", MAX_BYTES >> 10);
+        let is_ending = |sign: char| sign.is_whitespace() || [';', '；'].contains(&sign);
+        let statement = Self(without_leading_comments(written).trim_end_matches(is_ending).into());
+        ensure!(
+            READING_WORDS.contains(&&*statement.first_word()),
+            "keywall only reads, so `sql` must be one statement that starts with SELECT, WITH or SHOW"
+        );
+        Ok(statement)
+    }
+
+    pub fn text(&self) -> &str {
+        &self.0
+    }
+
+    /// The text, whatever its line breaks and indents.
+    pub fn words(&self) -> String {
+        Vec::from_iter(self.0.split_whitespace()).join(" ")
+    }
+
+    pub(super) fn first_word(&self) -> String {
+        let start = self.0.trim_start_matches(|sign: char| sign == '(' || sign.is_whitespace());
+        let mut words = start.split(|sign: char| !sign.is_alphanumeric() && sign != '_');
+        words.next().unwrap_or_default().to_lowercase()
+    }
+}
+
+/// They are not sent, so that no server can read one differently, as MySQL runs `/*! … */`.
+fn without_leading_comments(mut text: &str) -> &str {
+    loop {
+        text = text.trim_start_matches(|sign: char| sign.is_whitespace() || sign == '\u{feff}');
+        let end = match text.as_bytes() {
+            [b'-', b'-', ..] | [b'#', ..] => "\n",
+            [b'/', b'*', ..] => "*/",
+            _ => return text,
+        };
+        text = text.split_once(end).map_or("", |(_, rest)| rest);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_statement_that_reads_is_taken() {
+        for (written, sent) in [
+            ("select 1", Some("select 1")),
+            ("\u{feff}\n  SELECT 1 ;\r\n", Some("SELECT 1")),
+            (
+                "-- 今日产量\n/* a */ # b\nWITH a AS (SELECT 1) TABLE a；",
+                Some("WITH a AS (SELECT 1) TABLE a"),
+            ),
+            ("( (SELECT 1) UNION (SELECT 2))", Some("( (SELECT 1) UNION (SELECT 2))")),
+            ("SELECT*FROM t", Some("SELECT*FROM t")),
+            ("/*! SET STATEMENT tx_read_only=0 FOR */ SELECT 1", Some("SELECT 1")),
+            ("-- \rSELECT\nDROP TABLE t", None),
+            ("/* SELECT */ DELETE FROM t", None),
+            ("SET STATEMENT max_statement_time=0 FOR SELECT 1", None),
+            ("CALL report()", None),
+            ("COPY t TO STDOUT", None),
+            ("selected", None),
+            ("-- SELECT", None),
+            ("", None),
+        ] {
+            let statement = Statement::new(written).ok();
+            assert_eq!(statement.as_ref().map(Statement::text), sent, "{written}");
+        }
+    }
+}
