@@ -206,6 +206,10 @@ impl Keys {
         self.key("{lists}")
     }
 
+    pub(super) fn tables(&self) -> Key {
+        self.key("{lists}:tables")
+    }
+
     pub fn list(&self, name: &Name) -> Key {
         self.key(format_args!("list:{{{name}}}"))
     }

@@ -35,7 +35,8 @@ pub use connect::session::Session;
 pub use data::identity::DataId;
 pub use data::readings::{End, Push, ReadingsList};
 pub use data::{
-    alarms, devices, displays, expiries, history, lists, notices, queues, simulated, views, wall,
+    alarms, devices, displays, expiries, history, lists, notices, queues, simulated, tables, views,
+    wall,
 };
 pub use error::{Cause, Error, Result};
 pub use keys::{FORMAT_VERSION, Key, KeyType, Keys};

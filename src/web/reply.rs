@@ -61,7 +61,11 @@ impl Problem {
 
     /// A 400 that names the field at fault.
     pub fn in_field(name: &str, detail: Message) -> Self {
-        Self { field: Some(vec![name.into()]), ..Self::bad_request(detail) }
+        Self::bad_request(detail).about_field(name)
+    }
+
+    pub fn about_field(self, name: &str) -> Self {
+        Self { field: Some(vec![name.into()]), ..self }
     }
 
     pub fn not_found(detail: Message) -> Self {

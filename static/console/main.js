@@ -13,6 +13,7 @@ import { showFaults } from './form/faults.js';
 import { live } from './live.js';
 import { askAgainWhenSignedOut, loginPage } from './login.js';
 import { publishing } from './publishing.js';
+import { tables } from './tables/view.js';
 import { setZone } from './time.js';
 import { announceRecovery, button, fill, h } from './ui.js';
 import { alarms } from './views/alarms.js';
@@ -39,7 +40,7 @@ const BUILDING = { screens: editor, look, devices, messages, revisions };
  * These work while the wall's document cannot be read.
  * @type {Record<string, (draft?: Draft) => View>}
  */
-const RUNNING = { notices, queues, alarms, history, displays, health };
+const RUNNING = { notices, tables, queues, alarms, history, displays, health };
 
 const tabs = boot.role === 'admin' ? [...Object.keys(BUILDING), ...Object.keys(RUNNING)] : ['notices'];
 const nav = h('nav');

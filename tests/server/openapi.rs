@@ -171,6 +171,10 @@ fn every_documented_operation_answers_as_documented() {
     let upload = call("post uploads", json!("<svg></svg>"))["hash"].as_str().unwrap().to_owned();
     let notice = call("post notices", json!({ "text": "a" }))["id"].as_str().unwrap().to_owned();
     call(&format!("put notices/{{id}}={notice}"), json!({ "text": "b", "end": "2099-01-01" }));
+    call("post console/sheet", json!("a,b\n1,2"));
+    call("put tables/{name}=t", json!({ "columns": ["a"], "rows": [["1"]] }));
+    let tables = "get tables,get tables/{name}=t,delete tables/{name}=t";
+    tables.split(',').for_each(|line| _ = call(line, json!({})));
     let console = format!(
         "get /console,delete session,get wall,get wall/surroundings,get wall/revisions,get wall/revisions/{{revision}}=1,\
         get /console/drafts/{{id}}/s/{{screen}}=default,get /console/drafts/{{id}}/ws,get /console/drafts/{{id}}/media/{{file}}={picture},\

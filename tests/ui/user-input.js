@@ -91,3 +91,10 @@ export async function drag(from, to, place = { x: 0.5, y: 0.5 }) {
   await mouse.move(end.x + end.width * place.x, end.y + end.height * place.y, { steps: 5 });
   await mouse.up();
 }
+
+/** Puts text on the system's clipboard, as another program would, and strikes Ctrl+V. Chromium only. */
+export async function paste(page, text) {
+  await page.context().grantPermissions(['clipboard-read', 'clipboard-write']);
+  await page.evaluate((copied) => navigator.clipboard.writeText(copied), text);
+  await page.keyboard.press('Control+v');
+}

@@ -2,7 +2,7 @@
 
 use std::io::Read;
 
-use super::{Line, MAX_CELLS, Sheet, header, trimmed};
+use super::{Line, MAX_CELLS, Sheet, header, merges, trimmed};
 use crate::base::{Message, message};
 
 /// The later one wins a tie, since cells hold commas more often than semicolons or tabs.
@@ -17,12 +17,14 @@ const END_MARK: &str = "\u{4}";
 /// Reads up to `most_rows` rows under the header. Empty text is a sheet with no columns.
 pub fn read_csv(text: &str, most_rows: usize) -> Result<Sheet, Message> {
     let text = text.trim_start_matches('\u{feff}').trim_end_matches(['\0', '\u{1a}']);
-    let lines = match stated_separator(text) {
-        // The rest starts with the line's end, so the lines keep their numbers.
-        Some(separator) => read_lines(&text["sep=,".len()..], separator, most_rows),
-        None => read_lines(text, likeliest_separator(text), most_rows),
-    };
-    header::sheet_of(lines?, most_rows)
+    let stated = stated_separator(text);
+    // The rest starts with that line's end, so the lines keep their numbers.
+    let text = if stated.is_some() { &text["sep=,".len()..] } else { text };
+    let separator = stated.unwrap_or_else(|| likeliest_separator(text));
+    let mut lines = read_lines(text, separator, most_rows)?;
+    merges::join_header_of_text(&mut lines)?;
+    let sheet = header::sheet_of(lines, most_rows)?;
+    Ok(Sheet { has_semicolons: separator == b';', ..sheet })
 }
 
 /// Excel obeys a first line such as `sep=;`.

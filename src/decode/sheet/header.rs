@@ -50,7 +50,8 @@ pub(super) fn sheet_of(mut lines: Vec<Line>, most_rows: usize) -> Result<Sheet, 
         cells.resize(places.len(), String::new());
         cells
     };
-    Ok(Sheet { columns, rows: lines.into_iter().skip(1).map(row).collect(), is_cut, titles })
+    let rows = lines.into_iter().skip(1).map(row).collect();
+    Ok(Sheet { columns, rows, is_cut, titles, has_semicolons: false })
 }
 
 fn used_columns(lines: &[Line]) -> Vec<bool> {
@@ -72,8 +73,7 @@ pub(super) fn title_count(lines: &[Line]) -> usize {
         let filled = line.filled().count();
         // A header of two columns may leave out the first one's name.
         let is_alone = filled == 1 && (width > 2 || first_filled(line) == first_column);
-        let has_labels =
-            line.filled().filter(|cell| cell.contains([':', '：'])).count() * 2 >= filled;
+        let has_labels = line.filled().filter(|cell| is_label(cell)).count() * 2 >= filled;
         filled < width && (is_alone || has_labels || filled * 2 < width || is_remark(line))
     };
     let count = sample.iter().take(MOST_TITLES).take_while(|line| is_title(line)).count();
@@ -89,6 +89,11 @@ fn first_filled(line: &Line) -> Option<usize> {
     line.cells.iter().position(|cell| !cell.is_empty())
 }
 
+/// Such as `Unit: t`.
+pub(super) fn is_label(cell: &str) -> bool {
+    cell.contains([':', '：'])
+}
+
 /// A comment, or a label with its value, such as `Exported,2030-01-31`.
 fn is_remark(line: &Line) -> bool {
     let cells = Vec::from_iter(line.filled());
@@ -100,7 +105,7 @@ fn is_remark(line: &Line) -> bool {
 }
 
 /// A number, a date or a time, other than a year, which often names a column.
-fn is_figure(cell: &str) -> bool {
+pub(super) fn is_figure(cell: &str) -> bool {
     let is_year = cell.parse().is_ok_and(|year: u16| (1990..=2100).contains(&year));
     let is_sign = |c: char| c.is_ascii_digit() || " +-.,:/%".contains(c);
     !is_year && cell.chars().all(is_sign) && cell.contains(|c: char| c.is_ascii_digit())

@@ -16,5 +16,6 @@ pub mod queues;
 pub(super) mod readings;
 mod registry;
 pub mod simulated;
+pub mod tables;
 pub mod views;
 pub mod wall;

@@ -3,6 +3,7 @@
 pub mod drafts;
 mod explore;
 mod suggest;
+pub mod table;
 
 use std::sync::Arc;
 

@@ -6,6 +6,7 @@ mod jobs;
 mod mappings;
 mod publishing;
 mod running;
+mod tables;
 
 use crate::support::*;
 

@@ -9,12 +9,14 @@ mod health;
 mod messages;
 mod notices;
 mod session;
+mod sheets;
+mod tables;
 mod uploads;
 mod wall;
 
 use crate::web::router::Route;
 
-pub fn routes() -> [&'static [Route]; 8] {
+pub fn routes() -> [&'static [Route]; 10] {
     [
         session::ROUTES,
         drafts::ROUTES,
@@ -22,6 +24,8 @@ pub fn routes() -> [&'static [Route]; 8] {
         health::ROUTES,
         messages::ROUTES,
         notices::ROUTES,
+        sheets::ROUTES,
+        tables::ROUTES,
         uploads::ROUTES,
         wall::ROUTES,
     ]

@@ -1,3 +1,5 @@
+mod files;
+
 use super::*;
 
 /// The header and the rows, with `|` between cells and ` / ` between lines.
@@ -31,6 +33,10 @@ fn csv_is_read_as_its_writer_meant_it() {
         ("Targets, May\nline;target\nA;5", "line|target / A|5"),
         ("Targets,\nline,2030\nA,5", "line|2030 / A|5"),
         ("Days,,\nline,1,2\nA,5,6", "line|1|2 / A|5|6"),
+        ("目标\n产线,产量,\n,计划,实际\n一线,5,4", "产线|产量 计划|产量 实际 / 一线|5|4"),
+        ("line,out,,,\n,a,b,c,d\nx,1,2,3,4", "line|out a|out b|out c|out d / x|1|2|3|4"),
+        ("a,b,\nk,x,none\nk,y,5", "a|b|C / k|x|none / k|y|5"),
+        ("Targets,,\na,b,c\n1,2,3", "a|b|c / 1|2|3"),
         ("Exported,2030-01-31\na,b,c\n1,2,3", "a|b|c / 1|2|3"),
         ("五月目标,,\n制表：张三,,单位：吨\n产线,目标,实际\n一线,5,4", "产线|目标|实际 / 一线|5|4"),
     ] {
