@@ -80,6 +80,7 @@ need_test_tools() {
     chromium=chromium nginx=nginx-light openssl=openssl curl=curl python3=python3 fc-list=fontconfig \
     cage=cage sway=sway grim=grim Xvfb=xvfb xrandr=x11-xserver-utils xwininfo=x11-utils openbox=openbox ps=procps \
     xdotool=xdotool
+  need_databases
   has firefox || need firefox-esr=firefox-esr
   [ -n "$(fc-list :lang=zh)" ] || apt_install fonts-noto-cjk
   [ -n "$(fc-list Inter)" ] || ! has apt-get || apt_install fonts-inter
@@ -90,6 +91,12 @@ need_test_tools() {
     .cache/python/bin/pip install --quiet 'rq==3.1.0'
   fi
   need_old_browser
+}
+
+# The tests start servers of their own. Debian keeps PostgreSQL's programs off PATH.
+need_databases() {
+  need mariadbd=mariadb-server-core mariadb=mariadb-client-core
+  has initdb || compgen -G '/usr/lib/postgresql/*/bin/initdb' >/dev/null || apt_install postgresql
 }
 
 # Qt 5.12's web engine is Chromium 69. Its makers built it for x86-64 alone.

@@ -45,6 +45,7 @@ mod outages;
 mod patterns;
 mod payloads;
 mod private_redis;
+mod pulls;
 mod queue_model;
 mod queue_panels;
 mod queues;
