@@ -7,6 +7,7 @@ import * as glass from './scenarios/glass.js';
 import * as intake from './scenarios/intake.js';
 import * as jobs from './scenarios/jobs.js';
 import * as park from './scenarios/park.js';
+import * as pulls from './scenarios/pulls.js';
 import * as recovery from './scenarios/recovery.js';
 import * as sources from './scenarios/sources.js';
 import * as views from './scenarios/views.js';
@@ -15,7 +16,7 @@ import * as views from './scenarios/views.js';
  * Each has a `title`, its `peers` (the first is the one to beat), and `run(rig, contender, scale)`,
  * which returns named figures. With `scales`, keywall also runs at a tenth of the load.
  */
-const SCENARIOS = { ...glass, ...park, ...fanout, ...intake, ...devices, ...views, ...jobs, ...sources, ...recovery };
+const SCENARIOS = { ...glass, ...park, ...fanout, ...intake, ...devices, ...views, ...jobs, ...sources, ...pulls, ...recovery };
 const ROUNDS = Number(process.env.ROUNDS ?? 3);
 
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(SCENARIOS);

@@ -18,6 +18,8 @@ pub type Rows = Vec<Arc<Row>>;
 pub struct Row {
     fields: Map<String, Json>,
     pub shape: Shape,
+    /// The place of a field that also answers to `value`.
+    value_at: Option<u8>,
 }
 
 /// What the stored value was.
@@ -34,17 +36,21 @@ pub enum Shape {
 pub struct Field(String);
 
 impl Row {
+    fn new(fields: Map<String, Json>, shape: Shape) -> Self {
+        Self { fields, shape, value_at: None }
+    }
+
     /// An array's elements are the fields `0`, `1`…, and a pair is also a name and a value.
     pub fn of(value: Json) -> Self {
         let value = if value.is_array() { untyped(&value).clone() } else { value };
         match value {
-            Json::Object(fields) => Self { fields, shape: Shape::Object },
+            Json::Object(fields) => Self::new(fields, Shape::Object),
             Json::Array(cells) => {
                 let pair = ["@name", "@value"].map(String::from).into_iter().zip(cells.clone());
                 let numbered = (0_u32..).map(|index| index.to_string()).zip(cells);
-                Self { fields: numbered.chain(pair).collect(), shape: Shape::Array }
+                Self::new(numbered.chain(pair).collect(), Shape::Array)
             }
-            bare => Self { fields: Map::from_iter([("value".into(), bare)]), shape: Shape::Bare },
+            bare => Self::new(Map::from_iter([("value".into(), bare)]), Shape::Bare),
         }
     }
 
@@ -63,7 +69,7 @@ impl Row {
         for (name, cell) in inner {
             fields.entry(name).or_insert(cell);
         }
-        Self { fields, shape: Shape::Object }
+        Self::new(fields, Shape::Object)
     }
 
     /// A hash that stands for one thing. The `name` beside a measured value is that of the
@@ -83,7 +89,7 @@ impl Row {
     /// A zset's member, which is a name unless it has fields.
     pub fn of_member(member: Json) -> Self {
         match Self::of(member) {
-            Self { mut fields, shape: Shape::Bare } => {
+            Self { mut fields, shape: Shape::Bare, .. } => {
                 Self::of_fields(fields.remove("value").map(|name| ("name".into(), name)))
             }
             row => row,
@@ -105,8 +111,15 @@ impl Row {
         self
     }
 
-    pub fn set(&mut self, name: &str, cell: Json) {
-        self.fields.insert(name.into(), cell);
+    /// Lets the field of this name answer to `value` too.
+    pub fn take_as_value(&mut self, name: &str) {
+        let place = self.fields.keys().position(|known| known == name);
+        self.value_at = place.and_then(|place| place.try_into().ok());
+    }
+
+    fn as_value(&self, name: &str) -> Option<&Json> {
+        let place = self.value_at.filter(|_| name == "value")?;
+        self.fields.values().nth(place.into())
     }
 
     /// Gives the row the name that it is stored under. One of its own wins, and `key` is then this.
@@ -120,6 +133,7 @@ impl Row {
     pub fn led_by(mut self, name: &str, cell: Json) -> Self {
         if !self.fields.contains_key(name) {
             self.fields.shift_insert(0, name.into(), cell);
+            self.value_at = self.value_at.and_then(|place| place.checked_add(1));
         }
         Self { shape: Shape::Object, ..self }
     }
@@ -181,7 +195,9 @@ impl Row {
 
     /// Whether the row has the field, even if that is null.
     pub fn has(&self, field: &Field) -> bool {
-        self.fields.contains_key(field.name()) || self.get_whole(field).is_some()
+        self.fields.contains_key(field.name())
+            || self.as_value(field.name()).is_some()
+            || self.get_whole(field).is_some()
     }
 
     /// `None` for a null too. An object such as `{"value": 62, "at": …}` gives its value.
@@ -215,7 +231,8 @@ impl Row {
             None if name.contains('.') => self.follow(name.split('.').map(String::from)),
             None => None,
         };
-        let found = self.fields.get(name).or_else(loosely).or_else(by_path);
+        let found =
+            self.fields.get(name).or_else(|| self.as_value(name)).or_else(loosely).or_else(by_path);
         found.map(untyped).filter(|cell| !cell.is_null())
     }
 

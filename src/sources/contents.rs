@@ -44,6 +44,8 @@ pub struct Contents {
     pub exists: bool,
     /// A string that is not a JSON array.
     pub is_one_value: bool,
+    /// Someone has chosen its columns and their order, as in a query or a spreadsheet.
+    pub is_table: bool,
     /// How many rows there are, as far as that is known.
     pub length: u64,
     /// The answer to each want.
@@ -117,6 +119,7 @@ impl Contents {
                 .map_or_else(|| freshness_of(record, now), |hold| hold.freshness(record, now)),
             shortfall: record.shortfall.or(self.shortfall),
             slowed_to: record.slowed_to,
+            is_table: record.is_table,
             expires_in: time_left.map(Duration::from_millis),
             ..self
         }

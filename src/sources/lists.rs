@@ -39,6 +39,12 @@ impl Lists {
         self.store.list(name).replace(items, now_ms()).await
     }
 
+    /// `replace`, for rows whose columns someone has chosen.
+    pub async fn replace_table(&self, name: &Name, rows: &[&str]) -> Result<()> {
+        self.register(name).await?;
+        self.store.list(name).replace_table(rows, now_ms()).await
+    }
+
     /// Fails if a new list would be one too many.
     pub(super) async fn register(&self, name: &Name) -> Result<()> {
         let names = self.store.keys().list_names();

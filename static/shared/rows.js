@@ -29,6 +29,7 @@ import { duration, formatNumber, grouped, t, unsignedZero } from './words.js';
  * @property {string} [unreadable_reason]
  * @property {string} [unreadable_reason_zh]
  * @property {number | null} [as_of] when a slow source was read
+ * @property {number} [unshown_columns] of a query or a spreadsheet, for which a table has no room
  * @property {number} [slowed_to] the ms between the runs of a query or a request that is too slow for its period
  * @property {{ count: number, at: number, reason: string }} [uncounted] changes that counters left out, with the last
  *   one's time and reason

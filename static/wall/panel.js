@@ -205,6 +205,7 @@ function notesOn(caveats) {
   const reason = serverText(caveats, 'unreadable_reason');
   return [
     cut && (cut.of ? t('cut', { shown: cut.shown, of: cut.of }) : t('cut.unknown', { shown: cut.shown })),
+    caveats.unshown_columns ? t('cut.columns', { n: caveats.unshown_columns }) : '',
     // The reason is for whoever is setting up.
     unreadable ? t(isKiosk ? 'unreadable.count' : 'unreadable', { n: unreadable, reason }) : '',
     caveats.marked_unshown ? t('marked_unshown', { n: caveats.marked_unshown }) : '',

@@ -51,7 +51,10 @@ fn every_documented_operation_answers_as_documented() {
     let redis = Redis::start();
     let config = "panels.n = { kind = 'chart', key = 'n' }\npanels.image.images = 'a.svg'\ngroups.a = { devices = 'a*', metrics.t.warn_above = 0 }";
     let setup = Keywall::on(&redis.url()).args(&["--admin-token", "admin"]);
-    let server = setup.file("a.svg", "<svg/>").config(config).start();
+    let database = Database::start(Engine::MariaDb);
+    database.run("CREATE TABLE t (n INT)");
+    let server =
+        setup.file("a.svg", "<svg/>").config(&(database.connection("wall") + config)).start();
     let wall = server.bearing("admin");
     let document = wall.get("openapi.json").expect(200);
     let mut untried = BTreeSet::new();
@@ -166,6 +169,7 @@ fn every_documented_operation_answers_as_documented() {
     call("post wall/import", bundle);
     call("post session", json!({ "token": "admin" }));
     call("post console/rows", json!({ "key": "rank" }));
+    call("get console/catalog?connection=mes=a", json!({}));
     call("post messages/explain", json!({ "topic": "t" }));
     call("post messages/compare", json!({ "wall": { "mapping": [{ "topic": "t", "scale": 2 }] } }));
     let upload = call("post uploads", json!("<svg></svg>"))["hash"].as_str().unwrap().to_owned();

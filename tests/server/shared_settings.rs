@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 use crate::support::*;
 
 const PICTURE: &str = r#"<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 4 3"/>"#;
-/// Each of these is a source by itself, which `sources` tests.
-const SOURCES: [&str; 5] = ["key", "keys", "list", "from", "metric"];
+/// Each of these is a source or a part of one, which `sources` and `pulls` test.
+const SOURCES: [&str; 9] =
+    ["key", "keys", "list", "from", "metric", "sql", "path", "every", "timeout"];
 
 /// One use of a kind.
 struct ExamplePanel {

@@ -21,6 +21,9 @@ pub struct Caveats {
     /// How many rows that `limit` leaves out are past a limit.
     #[serde(skip_serializing_if = "is_zero")]
     pub marked_unshown: usize,
+    /// How many of a query's or a spreadsheet's columns a table has no room for.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub unshown_columns: usize,
     #[serde(flatten, serialize_with = "crate::base::message::unreadable_reason")]
     pub unreadable_reason: Option<Message>,
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -69,10 +69,12 @@ pub fn read(name: &Name, table: &mut Table, folder: &Path) -> tree::Result<Optio
         ["http://", "https://"].iter().any(|start| url.trim().to_lowercase().starts_with(start));
     let files = &mut Files { folder, digest: 0 };
     let service = match Engine::of_url(url) {
-        Some(engine) => {
-            table.rest::<DatabaseTable>()?.resolve(engine, files).map(Service::Database)
-        }
-        None if is_http => table.rest::<ApiTable>()?.resolve(files).map(Service::Api),
+        Some(engine) => table
+            .rest::<DatabaseTable>()?
+            .resolve(engine, files)
+            .map(Box::new)
+            .map(Service::Database),
+        None if is_http => table.rest::<ApiTable>()?.resolve(files).map(Box::new).map(Service::Api),
         None => return Ok(None),
     };
     let service = service.map_err(|cause| table.mistake(cause))?;

@@ -152,6 +152,10 @@ impl From<Failure> for Error {
     }
 }
 
+pub fn pending() -> Error {
+    Error::new(PENDING, message!("the source is being asked"))
+}
+
 pub(super) fn one_line(words: &str) -> Message {
     Message::foreign(&clip(words.trim(), MAX_DETAIL_BYTES).replace(char::is_control, " "))
 }

@@ -29,7 +29,7 @@ use crate::base::process::{Run, working_folder};
 use crate::base::{Message, Name, Period, ToMessage, digest, ensure, message};
 use crate::rows::Field;
 use crate::store::lists::{Shortfall, TurnEnd};
-pub use fault::{Failure, Fault, PENDING};
+pub use fault::{Failure, Fault, PENDING, pending};
 pub use pulls::{Hold, Pulls, freshness_of};
 pub use selection::{Selection, select};
 pub use upstream::{Service, Upstream};
@@ -79,6 +79,8 @@ pub struct Fetched {
     /// Valid JSON. A table is an array of objects.
     pub json: String,
     pub shortfall: Option<Shortfall>,
+    /// Someone has chosen its columns and their order, as in a query or a CSV file.
+    pub is_table: bool,
 }
 
 /// A `[lists.NAME]` table that fills its list.
@@ -87,6 +89,12 @@ pub struct PulledList {
     pub pull: Arc<Pull>,
     /// Whether it is pulled though no panel reads it.
     pub is_always_needed: bool,
+}
+
+impl Fetched {
+    fn document(json: String) -> Self {
+        Self { json, shortfall: None, is_table: false }
+    }
 }
 
 impl Timing {
@@ -166,7 +174,7 @@ impl Fetch {
                 let output = run.output().await.map_err(failed)?;
                 let json = reply::of_command(output).await;
                 let json = json.map_err(|failure| Fault::Command.with(failure.detail))?;
-                Ok(Fetched { json, shortfall: None })
+                Ok(Fetched::document(json))
             }
         }
     }

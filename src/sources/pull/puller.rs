@@ -15,6 +15,8 @@ use crate::store::lists::{List, Refresh, Turn, TurnEnd};
 use crate::store::{Result, Store};
 
 const RETRY: Duration = Duration::from_secs(1);
+/// For a Redis that is up, and refuses the turn.
+const RETRY_REFUSED: Duration = Duration::from_secs(10);
 const SHORTEST_WAIT: Duration = Duration::from_millis(10);
 /// How long a turn outlasts its time-out: for connecting, and for storing the rows.
 const TIME_TO_CONNECT: Duration = Duration::from_secs(20);
@@ -77,8 +79,10 @@ impl Puller {
             if let Some(error) = &refusal {
                 self.log(error.reason.clone());
             }
+            let retry =
+                if refusal.is_some() { timing.every.clamp(RETRY, RETRY_REFUSED) } else { RETRY };
             self.shared.with_job(self.job, |job| job.set_refusal(refusal));
-            let wait = outcome.unwrap_or(RETRY).max(SHORTEST_WAIT);
+            let wait = outcome.unwrap_or(retry).max(SHORTEST_WAIT);
             let _ = timeout(wait, self.changed.notified()).await;
         }
         if matches!(self.destination, Destination::Panels) {
@@ -158,6 +162,7 @@ impl Puller {
                     deadline: now_ms() + grace.as_millis() as i64,
                     digest: digest(&fetched.json),
                     shortfall: fetched.shortfall,
+                    is_table: fetched.is_table,
                     slowed_to: is_resting.then_some(took + next.wait),
                     took,
                 };

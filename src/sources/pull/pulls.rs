@@ -6,7 +6,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 
-use super::fault::{Fault, PENDING};
+use super::fault::{Fault, pending};
 use super::links::{Attempt, link_state};
 use super::puller::{Destination, Puller};
 use super::{Pull, PulledList, Timing};
@@ -233,18 +233,19 @@ impl Hold {
     /// How far the rows that `record` describes can be trusted.
     pub fn freshness(&self, record: &RefreshRecord, now: i64) -> Freshness {
         self.shared.observe(self.job, record);
+        let own = freshness_of(record, now);
         let doubt = self.shared.with_job(self.job, |job| {
             // A command keeps to its period across a restart, so nothing would confirm its rows.
             let is_unconfirmed = job.pull.fetch.upstream().is_some()
                 && record.fault.is_none()
                 && (record.replaced_at.is_none() || job.inherited == Some(record.replaced_at));
-            let pending = || Error::new(PENDING, message!("the source is being asked"));
-            job.refusal.clone().or_else(|| is_unconfirmed.then(pending))
+            // An instance that may not write can still show what another has pulled.
+            let refusal = job.refusal.clone().filter(|_| is_unconfirmed || own.is_stale());
+            refusal.or_else(|| is_unconfirmed.then(pending))
         });
-        match doubt.flatten() {
-            Some(error) => Freshness::Stale { known_at: record.replaced_at, error },
-            None => freshness_of(record, now),
-        }
+        doubt
+            .flatten()
+            .map_or(own, |error| Freshness::Stale { known_at: record.replaced_at, error })
     }
 }
 

@@ -39,6 +39,7 @@ const BAD_WORDS: [&str; 10] = [
 const LOGIN_WORDS: [&str; 7] = ["token", "login", "unauthorized", "登录", "登陆", "认证", "令牌"];
 const LOGIN_PAGE_WORDS: [&str; 7] =
     ["password", "login", "log in", "sign in", "signin", "登录", "登陆"];
+const TOTAL_LABELS: [&str; 5] = ["total", "grandtotal", "合计", "总计", "總計"];
 /// Up to this size, JSON that only a Java library would write is mended.
 const MAX_MENDED_BYTES: usize = 1 << 20;
 
@@ -74,7 +75,7 @@ pub fn of_service(text: String, is_csv: bool) -> Result<Fetched, Failure> {
     }
     let json = valid_json(text)?;
     check_wrapper(&json)?;
-    Ok(Fetched { json, shortfall: None })
+    Ok(Fetched::document(json))
 }
 
 fn of_markup(page: &str) -> Failure {
@@ -88,7 +89,14 @@ fn of_markup(page: &str) -> Failure {
     }
 }
 
-fn of_sheet(sheet: sheet::Sheet) -> Fetched {
+fn of_sheet(mut sheet: sheet::Sheet) -> Fetched {
+    // A report's closing total would count everything twice.
+    if !sheet.is_cut && sheet.rows.len() > 1 {
+        sheet.rows.pop_if(|row| {
+            let label = row.iter().find(|cell| !cell.is_empty()).map(|cell| plain_name(cell));
+            label.is_some_and(|label| TOTAL_LABELS.contains(&label.trim_end_matches([':', '：'])))
+        });
+    }
     let mut rows = RowWriter::new(sheet.columns);
     for row in &sheet.rows {
         for cell in row {
@@ -264,6 +272,7 @@ mod tests {
                 r#"[{"line":"A","tons":"4.50"},{"line":"B","tons":null}]"#,
             ),
             ("line,tons\n", true, "[]"),
+            ("line,tons\nA,4\n合 计：,4\n", true, r#"[{"line":"A","tons":"4"}]"#),
             ("tons\n4\n", true, r#"[{"tons":"4"}]"#),
         ] {
             assert_eq!(of_service(text.to_owned(), is_csv).unwrap().json, json);

@@ -88,7 +88,8 @@ impl RowWriter {
 
     pub fn finish(mut self) -> Fetched {
         self.json.push(']');
-        Fetched { json: self.json, shortfall: self.is_cut.then_some(Shortfall { of: None }) }
+        let shortfall = self.is_cut.then_some(Shortfall { of: None });
+        Fetched { json: self.json, shortfall, is_table: true }
     }
 }
 
@@ -164,7 +165,7 @@ mod tests {
                     break;
                 }
             }
-            let Fetched { json, shortfall } = rows.finish();
+            let Fetched { json, shortfall, .. } = rows.finish();
             assert_eq!(serde_json::from_str::<Vec<&RawValue>>(&json).unwrap().len(), kept);
             assert_eq!(shortfall, Some(Shortfall { of: None }));
         }

@@ -30,8 +30,8 @@ pub struct Upstream {
 
 /// What an upstream is.
 pub enum Service {
-    Database(Database),
-    Api(Api),
+    Database(Box<Database>),
+    Api(Box<Api>),
 }
 
 /// Leave to run one fetch, until this is dropped.

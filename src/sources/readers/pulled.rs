@@ -7,13 +7,13 @@ use serde::de::{Deserializer, IgnoredAny, SeqAccess, Visitor};
 use serde_json::{Value as Json, value::RawValue};
 
 use super::keys::Parser;
-use crate::base::{Encoding, digest, message, offload};
+use crate::base::{Encoding, digest, offload};
 use crate::rows::{Field, Row, bare_number_in, number_in};
 use crate::sources::contents::MAX_WEIGHT;
-use crate::sources::pull::{Fetched, Hold, PENDING, Pull, Selection, select};
+use crate::sources::pull::{Fetched, Hold, Pull, Selection, pending, select};
 use crate::sources::{Contents, Freshness, MAX_ROWS, Part, Reader, Request, WallSettings, Watch};
 use crate::store::lists::{List, Shortfall};
-use crate::store::{Error, KeyType, Keys, Result};
+use crate::store::{KeyType, Keys, Result};
 
 const PIECES_A_STEP: u64 = 4;
 /// From this many rows, the old ones are let go before the new ones are parsed.
@@ -45,10 +45,10 @@ impl PulledReader {
 
     /// Asks the source itself, and stores nothing. An error has the source's own words.
     async fn read_directly(&self, request: Request<'_>) -> Result<Contents> {
-        let Fetched { json, shortfall } =
+        let Fetched { json, shortfall, is_table } =
             self.pull.fetch.run_once(self.pull.timing.timeout).await?;
         let contents = self.parse(&json).await.contents(request);
-        Ok(Contents { shortfall: shortfall.or(contents.shortfall), ..contents })
+        Ok(Contents { shortfall: shortfall.or(contents.shortfall), is_table, ..contents })
     }
 
     async fn read_stored(&mut self, request: Request<'_>) -> Result<Contents> {
@@ -74,7 +74,7 @@ impl PulledReader {
             Some(parsed) => Ok(parsed.contents(request).into_pulled(&record, hold)),
             None => Err(match Contents::default().into_pulled(&record, hold).freshness {
                 Freshness::Stale { error, .. } => error,
-                _ => Error::new(PENDING, message!("the source is being asked")),
+                _ => pending(),
             }),
         }
     }
@@ -185,8 +185,7 @@ impl<'de, F: FnMut(&RawValue) -> bool> Visitor<'de> for Elements<F> {
 fn name_the_value(part: &mut Part) {
     let Some(field) = only_possible_value(&part.rows) else { return };
     for row in Arc::make_mut(&mut part.rows) {
-        let cell = row.exactly(&field).cloned().unwrap_or_default();
-        Arc::make_mut(row).set("@value", cell);
+        Arc::make_mut(row).take_as_value(&field);
     }
 }
 
@@ -236,6 +235,12 @@ mod tests {
             let parsed = Parsed::of(json, None);
             assert_eq!(parsed.part.rows[0].get(&"value".into()), value.as_ref(), "{json}");
         }
+    }
+
+    #[test]
+    fn a_sum_over_no_rows_has_a_value_that_is_missing() {
+        let row = &Parsed::of(r#"[{"sum":null}]"#, None).part.rows[0];
+        assert!(row.has(&"value".into()) && row.get(&"value".into()).is_none());
     }
 
     #[test]

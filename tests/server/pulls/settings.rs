@@ -60,10 +60,10 @@ fn the_console_can_use_a_connection_but_not_define_one_or_post() {
         json!({ "panels": { "p": panel }, "screens": { "s": { "areas": ["p"] } } })
     };
     publish(json!({ "connections": { "c": { "url": "http://c.invalid" } } }))
-        .refuses(422, "settings file");
+        .refuses(400, "settings file");
     publish(panel(json!({ "Body": "{}" })))
-        .refuses(422, "`body` can only be set in the settings file");
-    publish(panel(json!({ "path": "../admin" }))).refuses(422, "must stay under");
+        .refuses(400, "`body` can only be set in the settings file");
+    publish(panel(json!({ "path": "../admin" }))).refuses(400, "must stay under");
     sample(&wall, json!({ "connection": "erp", "path": "%2e%2e/admin" }))
         .refuses(409, "must stay under");
     assert_eq!(service.asked("").len(), 0);

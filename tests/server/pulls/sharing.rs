@@ -117,7 +117,7 @@ fn a_pulled_value_has_a_history_and_a_max_age() {
         + &request("aged", "stat", "n", ", max_age = '3s'");
     let (_redis, wall) = Keywall::with_redis(&config);
     let recorded =
-        || column(&wall.get("panels/chart/history?step=1s").json()["series"][0]["points"], "max");
+        || column(&wall.get("panels/chart/history?window=2m").json()["series"][0]["points"], "max");
     wait_until("a sample", || {
         recorded().as_array().unwrap().iter().any(|max| max.as_f64() == Some(7.0))
     });

@@ -37,12 +37,12 @@ fn every_type_comes_out_as_it_is_stored(engine: Engine) {
         + &query(
             "moments",
             "table",
-            "SELECT winter, summer, a.name, b.name FROM (SELECT winter, summer, 'x' AS name FROM t) a, t b",
+            "SELECT a.winter, a.summer, a.name, b.name FROM (SELECT winter, summer, 'x' AS name FROM t) a, t b",
             "",
         )
         + &query("inner", "stat", "SELECT attrs, id FROM t", ", field = '/attrs/kg'")
         + &query("time", "stat", "SELECT made FROM t", ", format = 'datetime'")
-        + &query("unnamed", "table", "SELECT count(*), sum(heat) + 1, max(name) FROM t", "");
+        + &query("unnamed", "table", "SELECT count(*), 1 + sum(heat), max(name) FROM t", "");
     let (_redis, wall) = Keywall::with_redis(&config);
     assert_eq!(
         live(&wall, "digits")["items"],
@@ -87,17 +87,28 @@ fn a_query_needs_few_settings_and_follows_its_table(engine: Engine) {
             ", field = 'tons', reduce = 'sum', warn_above = 10",
         )
         + &query("which", "stat", "SELECT tons FROM output", "")
+        + &query("sum", "stat", "SELECT sum(tons) FROM output", "")
+        + &query(
+            "marked",
+            "table",
+            "SELECT line, tons FROM output",
+            ", warn_above = 4.9, alarms = false",
+        )
+        + &query("wide", "table", "SELECT 1 a, 2 b, 3 c, 4 d, 5 e, 6 f, 7 g, 8 h, 9 i", "")
         + "lists.lines = { connection = 'mes', sql = 'SELECT line FROM output', every = '1s' }
            panels.listed = { kind = 'stat', list = 'lines' }";
     let (_redis, wall) = Keywall::with_redis(&config);
     shows(&wall, "count", "0");
     assert_eq!(bars(&wall, "lines"), [""; 0]);
     assert_eq!(live(&wall, "which")["value"], Json::Null);
+    assert_eq!(live(&wall, "sum")["value"], Json::Null);
+    assert_eq!(live(&wall, "wide")["unshown_columns"], 1);
 
     database.run("INSERT INTO output VALUES ('A', 4.5), ('B', 2), ('A', 5)");
     shows(&wall, "count", "3");
     shows(&wall, "listed", "3");
     shows(&wall, "total", "11.5");
+    settles_on(json!([2]), || column(&live(&wall, "marked")["marks"], "row"));
     settles_on(vec!["B=2.0".to_owned(), "A=9.5".into()], || bars(&wall, "lines"));
     settles_on(vec!["B=2.0".to_owned()], || bars(&wall, "first"));
     assert_has(

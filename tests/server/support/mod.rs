@@ -32,7 +32,7 @@ pub use rustix::process::Signal;
 pub use sentinels::Sentinels;
 pub use serde_json::{Value as Json, json};
 pub use servers::{Broker, Nginx, Redis, cluster_port, form_cluster, start_cluster};
-pub use service::{Asked, Reply, Service};
+pub use service::{Reply, Service};
 pub use shifted_clock::ShiftedClock;
 pub use socket::Socket;
 pub use windowed_broker::start_windowed_broker;

@@ -158,7 +158,8 @@ impl Kind for Table {
         if block.start > 0 && (view.part.first > 0 || is_stream) {
             view.marks = None;
         }
-        let most_guessed = self.columns.is_empty().then(|| self.most_guessed());
+        let is_guessing = self.columns.is_empty() && !has_own_columns(view);
+        let most_guessed = is_guessing.then(|| self.most_guessed());
         let cells = Cells::of(&rows, &columns, most_guessed, view);
         if !is_stream {
             let other_blocks = in_turns[..start].iter().chain(&in_turns[end..]);
@@ -210,13 +211,23 @@ impl Table {
         paging::turn(total, page_size, (elapsed_ms / self.turn_every.millis()).unsigned_abs())
     }
 
-    fn columns(&self, rows: &Rows, memory: &mut Memory, view: &View) -> store::Result<Vec<Column>> {
+    fn columns(
+        &self,
+        rows: &Rows,
+        memory: &mut Memory,
+        view: &mut View,
+    ) -> store::Result<Vec<Column>> {
         let mut columns: Vec<Column> =
             self.columns.iter().map(|ColumnSetting(column)| column.clone()).collect();
         let has_cells = |row: &Arc<Row>| {
             row.shape == Shape::Bare || columns.iter().any(|column| row.has(&column.field))
         };
-        if columns.is_empty() {
+        if columns.is_empty() && has_own_columns(view) {
+            let names = Vec::from_iter(rows.iter().take(1).flat_map(|row| row.fields()));
+            let most = if self.is_featured { self.most_guessed() } else { MAX_COLUMNS };
+            view.caveats.unshown_columns = names.len().saturating_sub(most);
+            columns.extend(names.iter().take(most).map(|(name, _)| Field::from(&name[..]).into()));
+        } else if columns.is_empty() {
             let mut guessed = guess(rows, self.most_guessed());
             let is_there = |label: &&Field| rows.iter().any(|row| row.has(label));
             if let Some(label) = view.query.label.as_ref().filter(is_there) {
@@ -252,4 +263,9 @@ impl Table {
     fn most_guessed(&self) -> usize {
         if self.is_featured { 3 } else { 6 }
     }
+}
+
+/// Whether the source has chosen its columns already, as a query or a spreadsheet has.
+fn has_own_columns(view: &View) -> bool {
+    view.contents.is_table && view.query.steps.reduce.is_none()
 }

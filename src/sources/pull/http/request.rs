@@ -78,7 +78,7 @@ pub fn header_map<'a>(
         );
         let name = HeaderName::try_from(name.trim()).ok();
         let name = name.context(message!("a header's name may have only letters, digits and -"))?;
-        let value = HeaderValue::try_from(value.trim()).ok();
+        let value = HeaderValue::from_bytes(value.trim().as_bytes()).ok();
         let mut value = value.context(message!("a header's value must be one line"))?;
         value.set_sensitive(true);
         headers.insert(name, value);

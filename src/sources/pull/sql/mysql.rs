@@ -207,7 +207,7 @@ fn of_query(error: Error) -> Failure {
             Fault::QueryFailed.with(message!("a query cannot have parameters, such as ? or :name"))
         }
         // The driver tells this from other failures to read only by its words.
-        _ if error.to_string().to_lowercase().contains("packet too large") => {
+        _ if error.to_string().contains("max_allowed_packet") => {
             Fault::TooLarge.with(message!("one row is over {} MiB", MAX_PULLED_BYTES >> 20))
         }
         _ => Fault::Unreachable.with(root_cause(&error)),

@@ -59,6 +59,11 @@ impl List<'_> {
         self.swap_in(items, &[("at", now.to_string())]).await
     }
 
+    /// `replace`, for rows whose columns someone has chosen.
+    pub async fn replace_table(&self, rows: &[&str], now: i64) -> Result<()> {
+        self.swap_in(rows, &[("at", now.to_string()), ("table", "1".into())]).await
+    }
+
     /// Builds the new list aside, then swaps it in, with `meta` in place of the old one's.
     async fn swap_in(&self, items: &[&str], meta: &[(&str, String)]) -> Result<()> {
         let draft = self.key.part(format_args!("draft:{:016x}", fastrand::u64(..)));

@@ -22,6 +22,7 @@ pub struct Refresh {
     pub deadline: i64,
     /// Of the items.
     pub digest: u64,
+    pub is_table: bool,
     pub shortfall: Option<Shortfall>,
     pub took: Duration,
     /// The time between runs, where their slowness has made it longer than was asked for.
@@ -38,6 +39,8 @@ pub struct RefreshRecord {
     pub fault: Option<String>,
     pub deadline: Option<i64>,
     pub digest: Option<u64>,
+    /// Someone has chosen its columns and their order.
+    pub is_table: bool,
     pub shortfall: Option<Shortfall>,
     pub took: Duration,
     pub slowed_to: Option<Duration>,
@@ -77,6 +80,7 @@ impl List<'_> {
             ("deadline", refresh.deadline.to_string()),
             ("took", refresh.took.as_millis().to_string()),
         ];
+        meta.extend(refresh.is_table.then(|| ("table", "1".to_owned())));
         meta.extend(refresh.shortfall.map(|cut| ("cut", cut.of.unwrap_or(0).to_string())));
         meta.extend(refresh.slowed_to.map(|period| ("slowed", period.as_millis().to_string())));
         let confirm = lua!("meta.lua", "confirm.lua");
@@ -98,6 +102,7 @@ impl List<'_> {
             fault,
             deadline: time("deadline"),
             digest: count("digest"),
+            is_table: meta.contains_key("table"),
             shortfall: count("cut").map(|of| Shortfall { of: (of > 0).then_some(of) }),
             took: Duration::from_millis(count("took").unwrap_or(0)),
             slowed_to: count("slowed").map(Duration::from_millis),

@@ -174,7 +174,7 @@ async fn save(mut request: Request) -> Reply {
         if stored.is_none() {
             store.check_room_for_table().await?;
         }
-        lists.replace(&name, &Vec::from_iter(items.iter().map(String::as_str))).await?;
+        lists.replace_table(&name, &Vec::from_iter(items.iter().map(String::as_str))).await?;
         store.put_table_record(&name, &record).await?;
         reply::json(200, SavedTable { version: record.version.clone() })
     };
