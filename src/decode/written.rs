@@ -49,8 +49,11 @@ impl<'a> Written<'a> {
         if text.len() > MAX_BYTES {
             return None;
         }
-        let currency = CURRENCIES.into_iter().find(|sign| text.starts_with(sign));
-        let text = text[currency.map_or(0, str::len)..].trim_start();
+        let unsigned = text.strip_prefix('-').unwrap_or(text);
+        let currency = CURRENCIES.into_iter().find(|sign| unsigned.starts_with(sign));
+        // As in `-¥1,200`.
+        let is_minus_first = currency.is_some() && unsigned.len() < text.len();
+        let text = currency.map_or(text, |sign| &unsigned[sign.len()..]).trim_start();
         let end = text.find(|c| !matches!(in_ascii(c), '0'..='9' | '+' | '-' | '.' | ','));
         let (written, suffix) = text.split_at(end.unwrap_or(text.len()));
         if written.is_empty() {
@@ -60,6 +63,7 @@ impl<'a> Written<'a> {
             true => Cow::Borrowed(written),
             false => without_commas(&String::from_iter(written.chars().map(in_ascii)))?.into(),
         };
+        let digits = if is_minus_first { format!("-{digits}").into() } else { digits };
         let (multiplier, unit) = split_multiplier(suffix.trim_start());
         let is_spaced = unit.len() < suffix.len();
         (unit.is_empty() || is_unit(unit, is_spaced || digits.contains('.'))).then(|| Self {

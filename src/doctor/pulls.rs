@@ -70,19 +70,20 @@ pub async fn check_lists(wall: &Wall, broken: &BTreeSet<Name>, report: &mut Repo
                 continue;
             }
         };
-        let (count, shortfall) = match select(&fetched.json, pull.rows_at.as_ref()) {
-            Selection::Array { text, shortfall } => {
-                let items: Vec<serde::de::IgnoredAny> =
-                    serde_json::from_str(text).unwrap_or_default();
-                (items.len(), fetched.shortfall.or(shortfall))
-            }
-            Selection::One(_) => (1, None),
-            Selection::Missing => {
-                let finding = message!("it has nothing at the place that `rows` names");
-                report.fault(pull_and(pull, finding), message!("correct `rows`"));
-                continue;
-            }
-        };
+        let (count, shortfall) =
+            match select(&fetched.json, pull.rows_at.as_ref(), fetched.stated_total) {
+                Selection::Array { text, shortfall } => {
+                    let items: Vec<serde::de::IgnoredAny> =
+                        serde_json::from_str(text).unwrap_or_default();
+                    (items.len(), fetched.shortfall.or(shortfall))
+                }
+                Selection::One(_) => (1, None),
+                Selection::Missing => {
+                    let finding = message!("it has nothing at the place that `rows` names");
+                    report.fault(pull_and(pull, finding), message!("correct `rows`"));
+                    continue;
+                }
+            };
         report.ok(message!("{source} gives {} row(s)", pull, count));
         note_shortfall(shortfall, report);
         note_slowness(pull, started.elapsed(), report);
@@ -100,8 +101,8 @@ pub fn note_shortfall(shortfall: Option<Shortfall>, report: &mut Report) {
             message!("ask for a larger page in `path`, or set `limit` if the first rows are all that you want"),
         ),
         Some(None) => report.note(
-            message!("there are more rows than keywall reads"),
-            message!("ask for fewer, or let the source add them up"),
+            message!("there are more rows than were read"),
+            message!("ask for a page that holds them all, or let the source add them up"),
         ),
         None => {}
     }

@@ -117,6 +117,11 @@ impl Row {
         self.value_at = place.and_then(|place| place.try_into().ok());
     }
 
+    /// The name of the field that answers to `value` too.
+    pub fn name_of_value(&self) -> Option<&str> {
+        self.fields.keys().nth(self.value_at?.into()).map(String::as_str)
+    }
+
     fn as_value(&self, name: &str) -> Option<&Json> {
         let place = self.value_at.filter(|_| name == "value")?;
         self.fields.values().nth(place.into())

@@ -46,6 +46,8 @@ pub struct Contents {
     pub is_one_value: bool,
     /// Someone has chosen its columns and their order, as in a query or a spreadsheet.
     pub is_table: bool,
+    /// A query, a request or a command gave it.
+    pub is_pulled: bool,
     /// How many rows there are, as far as that is known.
     pub length: u64,
     /// The answer to each want.
@@ -120,6 +122,8 @@ impl Contents {
             shortfall: record.shortfall.or(self.shortfall),
             slowed_to: record.slowed_to,
             is_table: record.is_table,
+            is_one_value: self.is_one_value || record.is_one_value,
+            is_pulled: record.tried_at.is_some(),
             expires_in: time_left.map(Duration::from_millis),
             ..self
         }

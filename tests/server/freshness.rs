@@ -56,7 +56,10 @@ fn a_list_is_stale_when_nothing_runs_its_command_and_live_when_it_is_put() {
         Keywall::on(&redis.url()).config(&panels(&["n kind = 'stat', list = 'l'"])).start();
     shows(&watcher, "n", "/value", json!(1));
     runner.process.kill();
-    assert_has(wait_for_cause(&watcher, "n", "refresh")["reason"].as_str().unwrap(), "were not refreshed");
+    assert_has(
+        wait_for_cause(&watcher, "n", "refresh")["reason"].as_str().unwrap(),
+        "were not refreshed",
+    );
     watcher.put("lists/l", "[1,2]").expect(204);
     assert_eq!(watcher.wait_for_state("n", "live")["data"]["value"], 2);
 }

@@ -51,7 +51,16 @@ impl View<'_> {
         };
         let mut usual =
             self.query.label.iter().cloned().chain(["name", "label", "title"].map(Field::from));
-        Ok(usual.find(is_there).or_else(first_text).unwrap_or("id".into()))
+        // A query's other column names its rows, even if it holds numbers, as one of hours does.
+        let other_column = || {
+            let row = rows.first().filter(|_| self.contents.is_table)?;
+            let value = self.query.field();
+            let value =
+                row.name_of_value().filter(|_| value.name() == "value").unwrap_or(value.name());
+            let (name, _) = row.fields().find(|(name, _)| !name.eq_ignore_ascii_case(value))?;
+            Some(Field::from(&name[..]))
+        };
+        Ok(usual.find(is_there).or_else(first_text).or_else(other_column).unwrap_or("id".into()))
     }
 
     /// Up to `most` labelled numbers, for a kind that compares them.
@@ -106,7 +115,10 @@ impl View<'_> {
         }
         let item = |(row, number): (&Arc<Row>, u64)| {
             let label = row.get(&label).map_or_else(
-                || if steps.reduce.is_some() { "–".into() } else { number.to_string() },
+                || match steps.reduce.is_some() || row.has(&label) {
+                    true => "–".into(),
+                    false => number.to_string(),
+                },
                 |cell| text_of(cell).into_owned(),
             );
             let mut item = self.item(&label, Some(row), &field);

@@ -29,6 +29,7 @@ use crate::history::Recording;
 use crate::rows::{LimitTracker, Row, Rows};
 use crate::sources::{Activity, Contents, Freshness, LastChange, Part};
 use crate::sources::{Source, WallSettings, Want};
+use crate::store::lists::Shortfall;
 use crate::store::{Result, Store};
 pub use caveats::{Caveats, Cut};
 pub use items::{Item, Items};
@@ -57,6 +58,8 @@ pub struct View<'a> {
     memory: &'a mut ViewMemory,
     /// How many rows there are, of which `part` may have only some.
     length: u64,
+    /// The source has more rows than were pulled from it.
+    shortfall: Option<Shortfall>,
     /// The first row that the steps gave.
     first: Option<Arc<Row>>,
     /// The rows that the last steps cut off.
@@ -145,6 +148,7 @@ impl<'a> View<'a> {
             extent: memory.extent,
             memory,
             length: contents.length,
+            shortfall: contents.shortfall,
             first: None,
             unshown: Rows::new(),
             has_absent: false,

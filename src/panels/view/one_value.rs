@@ -80,6 +80,16 @@ impl View<'_> {
     fn stored_value(&mut self) -> Result<Option<Json>> {
         let query = self.query;
         let field = query.field();
+        let is_list_of_figures =
+            self.contents.is_table || (self.contents.is_pulled && self.contents.is_one_value);
+        // `SELECT count(*)` fills a list whose length is always 1.
+        if is_list_of_figures && *self.want == Want::Length && !query.has_steps() {
+            let reason = message!(
+                "{} has columns: name one in `field`, or count its rows with reduce = \"count\"",
+                self.source()
+            );
+            return Err(Error::new(Cause::WrongType, reason));
+        }
         if !self.contents.exists && query.steps.reduce != Some(Reduce::Count) {
             return Ok(None);
         }
@@ -107,7 +117,7 @@ impl View<'_> {
         if value.is_some_and(|value| value.is_object() || value.is_array()) {
             return Err(self.mismatch(message!(
                 "`{field}` holds several values: name one with a JSON Pointer, as in field = \"/{field}/NAME\"",
-                field.name()
+                field.name().trim_start_matches('/')
             )));
         }
         Ok(value.cloned())

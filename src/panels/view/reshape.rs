@@ -54,6 +54,7 @@ impl View<'_> {
         let first_step = field.name().split(['/', '.']).find(|step| !step.is_empty());
         self.merge_hash_if_it_has(&[first_step.unwrap_or_default().into()]);
         self.require("rows", field)?;
+        self.find_shortfall_within(field);
         let cells = self.part.rows.iter().filter_map(|row| row.get_whole(field));
         let inner = cells.flat_map(|cell| self.query.rows_within(cell));
         let rows: Rows = inner.take(MAX_ROWS as usize + 1).map(Arc::new).collect();

@@ -101,6 +101,10 @@ pub fn read_connection(table: &mut Table, environment: &Environment) -> tree::Re
     let written: String = node.read()?;
     match names().find(|name| ***name == written) {
         Some(name) => Ok(Some(name.clone())),
+        // It may be a URL with its password, and a mistake is shown on the wall.
+        None if written.parse::<Name>().is_err() => {
+            Err(node.location.mistake(message!("`connection` is the NAME of a [connections.NAME] table, and the address goes in that table's `url`")))
+        }
         None if known.is_empty() => {
             Err(node.location.mistake(message!("there is no table [connections.{}]", written)))
         }

@@ -6,6 +6,7 @@
 //! Invariant: nothing here writes to a database, and what is stored of a failure is only its
 //! `Fault`. A server's own words go to the log, the doctor and the console, and never to a viewer.
 
+mod envelope;
 mod fault;
 pub mod http;
 mod links;
@@ -28,6 +29,7 @@ use super::lists::MAX_LIST_BYTES;
 use crate::base::process::{Run, working_folder};
 use crate::base::{Message, Name, Period, ToMessage, digest, ensure, message};
 use crate::rows::Field;
+use crate::store::Error;
 use crate::store::lists::{Shortfall, TurnEnd};
 pub use fault::{Failure, Fault, PENDING, pending};
 pub use pulls::{Hold, Pulls, freshness_of};
@@ -79,6 +81,8 @@ pub struct Fetched {
     /// Valid JSON. A table is an array of objects.
     pub json: String,
     pub shortfall: Option<Shortfall>,
+    /// How many rows there are in all, by a header.
+    pub stated_total: Option<u64>,
     /// Someone has chosen its columns and their order, as in a query or a CSV file.
     pub is_table: bool,
 }
@@ -93,7 +97,7 @@ pub struct PulledList {
 
 impl Fetched {
     fn document(json: String) -> Self {
-        Self { json, shortfall: None, is_table: false }
+        Self { json, shortfall: None, stated_total: None, is_table: false }
     }
 }
 
@@ -182,11 +186,17 @@ impl Fetch {
     /// Runs it now and stores nothing, for the doctor and the console.
     pub async fn run_once(&self, timeout: Duration) -> Result<Fetched, Failure> {
         // Nobody knows yet how long it takes.
-        let _admission = self.admission(true).await;
-        self.run(timeout).await
+        let admission = self.admission(true).await;
+        // If the caller leaves, the query goes on in the database, and must keep its place.
+        let fetch = self.clone();
+        let run = tokio::spawn(async move {
+            let _admission = admission;
+            fetch.run(timeout).await
+        });
+        run.await.unwrap_or_else(|_| Err(Fault::NotData.with(Error::bug())))
     }
 
-    async fn admission(&self, is_slow: bool) -> Option<upstream::Admission<'_>> {
+    async fn admission(&self, is_slow: bool) -> Option<upstream::Admission> {
         Some(self.upstream()?.admit(self.id(), is_slow).await)
     }
 }

@@ -23,7 +23,7 @@ const TIME_TO_CONNECT: Duration = Duration::from_secs(20);
 const TIME_TO_STORE: Duration = Duration::from_secs(60);
 /// For a busy machine, and for instances whose clocks differ a little.
 const DEADLINE_GRACE: Duration = Duration::from_secs(5);
-/// A pull that took this long leaves a place free for quicker ones.
+/// A pull that took this long, or has never run, leaves a place free for quicker ones.
 const SLOW: Duration = Duration::from_secs(1);
 const PIECE_BYTES: usize = 256 << 10;
 /// How long panels' rows outlast their last run: for a restart, and once no panel needs them.
@@ -69,7 +69,7 @@ impl Puller {
         }
     }
 
-    /// A run is never cut short, since its query would go on in the database beside the next.
+    /// A query is never cut short, since it would go on in the database beside the next.
     pub async fn run(mut self) {
         let store = self.shared.lists.store.clone();
         let stored = self.stored_in(&store);
@@ -103,7 +103,8 @@ impl Puller {
         self.shared.observe(self.job, &record);
         let pull = self.pull.clone();
         let is_command = pull.fetch.upstream().is_none();
-        let admission = pull.fetch.admission(record.took >= SLOW).await;
+        let admission =
+            pull.fetch.admission(record.tried_at.is_none() || record.took >= SLOW).await;
         let turn = Turn {
             mark: self.job,
             token: fastrand::u64(..),
@@ -111,22 +112,30 @@ impl Puller {
             hold: timing.timeout
                 + if is_command { timing.every.min(TIME_TO_STORE) } else { TIME_TO_CONNECT },
             is_starting: self.shared.with_job(self.job, |job| job.is_starting) == Some(true),
-            must_confirm: !is_command,
+            is_command,
         };
-        let held_for = stored.take_turn(&turn).await?;
+        let held = stored.take_turn(&turn).await?;
         // Only a start cuts in, or two instances with different settings would never rest.
-        self.shared.with_job(self.job, |job| job.is_starting = false);
-        if let Some(held_for) = held_for {
-            return Ok(held_for.min(timing.every.max(RETRY)));
+        if held.is_none_or(|held| held.has_same_mark) {
+            self.shared.with_job(self.job, |job| job.is_starting = false);
+        }
+        if let Some(held) = held {
+            return Ok(held.wait.min(timing.every.max(RETRY)));
         }
 
         let started = Instant::now();
-        let outcome = pull.fetch.run(timing.timeout).await;
+        let outcome = tokio::select! {
+            outcome = pull.fetch.run(timing.timeout) => Some(outcome),
+            () = self.until_retired(), if is_command => None,
+        };
         let took = started.elapsed();
         drop(admission);
-        if self.shared.with_job(self.job, |job| job.is_retired) != Some(false) {
-            return stored.end_turn(&turn, TurnEnd::Failed, SHORTEST_WAIT).await.map(|()| RETRY);
-        }
+        let Some(outcome) = outcome.filter(|_| !self.is_retired()) else {
+            return stored
+                .end_turn(&turn, TurnEnd::Failed, SHORTEST_WAIT)
+                .await
+                .map(|()| SHORTEST_WAIT);
+        };
         let next = self.store_outcome(stored, outcome, timing, took).await;
         let after_error = |error| self.next(timing, took, Some(&not_stored(error)));
         let Next { wait, end } = next.clone().unwrap_or_else(after_error);
@@ -137,6 +146,16 @@ impl Puller {
         }
         self.shared.observe(self.job, &stored.refresh_record().await?);
         Ok(wait)
+    }
+
+    fn is_retired(&self) -> bool {
+        self.shared.with_job(self.job, |job| job.is_retired) != Some(false)
+    }
+
+    async fn until_retired(&self) {
+        while !self.is_retired() {
+            self.changed.notified().await;
+        }
     }
 
     fn next(&self, timing: Timing, took: Duration, failure: Option<&Failure>) -> Next {
@@ -160,9 +179,11 @@ impl Puller {
                 let grace = next.wait + timing.timeout + DEADLINE_GRACE;
                 let refresh = Refresh {
                     deadline: now_ms() + grace.as_millis() as i64,
-                    digest: digest(&fetched.json),
+                    digest: digest((&fetched.json, fetched.stated_total)),
+                    stated_total: fetched.stated_total,
                     shortfall: fetched.shortfall,
                     is_table: fetched.is_table,
+                    is_one_value: false,
                     slowed_to: is_resting.then_some(took + next.wait),
                     took,
                 };
@@ -191,7 +212,11 @@ impl Puller {
         let is_command = self.pull.fetch.upstream().is_none();
         let unfit = |cause| if is_command { Fault::Command } else { Fault::NotData }.with(cause);
         let rows_at = self.pull.rows_at.as_ref();
-        let items = match offload::in_turn(json.len(), || select(json, rows_at)).await {
+        let items = match offload::in_turn(json.len(), || {
+            select(json, rows_at, refresh.stated_total)
+        })
+        .await
+        {
             Selection::Array { text, shortfall } => {
                 refresh.shortfall = refresh.shortfall.or(shortfall);
                 parse_items(text.as_bytes()).await.map_err(unfit)?
@@ -202,7 +227,10 @@ impl Puller {
                     "expected a JSON array, or `rows` to say where one is"
                 )));
             }
-            Selection::One(text) => vec![text],
+            Selection::One(text) => {
+                refresh.is_one_value = true;
+                vec![text]
+            }
             Selection::Missing => {
                 return Err(unfit(message!("it has nothing at the place that `rows` names")));
             }

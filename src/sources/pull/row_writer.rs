@@ -89,7 +89,7 @@ impl RowWriter {
     pub fn finish(mut self) -> Fetched {
         self.json.push(']');
         let shortfall = self.is_cut.then_some(Shortfall { of: None });
-        Fetched { json: self.json, shortfall, is_table: true }
+        Fetched { json: self.json, shortfall, is_table: true, stated_total: None }
     }
 }
 

@@ -3,13 +3,13 @@
 use serde::de::IgnoredAny;
 use serde_json::{Map, Value as Json, value::RawValue};
 
-use crate::base::{CappedEntries, plain_name};
+use crate::base::{Capped, CappedEntries, plain_name};
 use crate::rows::{Field, bare_number_in};
 use crate::store::lists::Shortfall;
 
 /// An object with more entries than this is data, and no wrapper around it.
 const MAX_WRAPPER_ENTRIES: usize = 1000;
-const TOTALS: [&str; 9] = [
+const TOTALS: [&str; 10] = [
     "total",
     "totalcount",
     "totalelements",
@@ -19,6 +19,7 @@ const TOTALS: [&str; 9] = [
     "totalitems",
     "totalsize",
     "recordstotal",
+    "count",
 ];
 /// The objects in which some frameworks put the total, beside the rows.
 const PAGE_NOTES: [&str; 5] = ["meta", "page", "pageinfo", "pagination", "paging"];
@@ -65,16 +66,35 @@ impl<'a> Wrapper<'a> {
         // Java services often write a long as text.
         self.any_of(&TOTALS).or_else(in_note)?.trim_matches('"').parse().ok()
     }
+
+    /// Whether it says that there are other pages.
+    fn has_other_pages(&self) -> bool {
+        let pages = self.any_of(&["pages", "totalpages", "totalpage", "pagecount"]);
+        pages
+            .and_then(|pages| pages.trim_matches('"').parse::<u64>().ok())
+            .is_some_and(|pages| pages > 1)
+            || self.any_of(&["last", "islastpage"]) == Some("false")
+            || self.any_of(&["hasnext", "hasnextpage", "hasmore"]) == Some("true")
+    }
 }
 
-/// `json` is valid.
-pub fn select<'a>(json: &'a str, rows_at: Option<&Field>) -> Selection<'a> {
+/// `json` is valid. `stated_total` is what a header says of it.
+pub fn select<'a>(
+    json: &'a str,
+    rows_at: Option<&Field>,
+    stated_total: Option<u64>,
+) -> Selection<'a> {
     let steps = rows_at.map(steps_of).unwrap_or_default();
     let mut text = json.trim();
     let mut total = None;
+    let mut has_other_pages = false;
     for step in &steps {
         if ["null", "[]"].contains(&text) {
             break;
+        }
+        if let Some(element) = step.parse().ok().and_then(|index| element_of(text, index)) {
+            text = element;
+            continue;
         }
         let Some(wrapper) = Wrapper::of(text) else { return Selection::Missing };
         let Some(inner) = wrapper.get(step) else { return Selection::Missing };
@@ -82,15 +102,26 @@ pub fn select<'a>(json: &'a str, rows_at: Option<&Field>) -> Selection<'a> {
         // Beside several arrays, a total is one of a dashboard's figures.
         let may_be_paged = arrays <= 1 || PAGES.contains(&&*plain_name(step));
         total = wrapper.total().or(total).filter(|_| may_be_paged);
+        has_other_pages = may_be_paged && (has_other_pages || wrapper.has_other_pages());
         text = inner;
     }
     match text {
         "null" => Selection::Array { text: "[]", shortfall: None },
         _ if text.starts_with('[') => {
-            Selection::Array { text, shortfall: total.and_then(|total| shortfall_of(text, total)) }
+            let total = stated_total.or(total);
+            let shortfall = match has_other_pages {
+                true => Some(Shortfall { of: total.filter(|total| *total > count_of(text)) }),
+                false => total.and_then(|total| shortfall_of(text, total)),
+            };
+            Selection::Array { text, shortfall }
         }
         _ => Selection::One(text),
     }
+}
+
+fn element_of(array: &str, index: usize) -> Option<&str> {
+    let Capped::<&RawValue, MAX_WRAPPER_ENTRIES>(elements) = serde_json::from_str(array).ok()?;
+    elements.get(index).map(|element| element.get())
 }
 
 fn steps_of(field: &Field) -> Vec<String> {
@@ -102,10 +133,14 @@ fn steps_of(field: &Field) -> Vec<String> {
     }
 }
 
+fn count_of(array: &str) -> u64 {
+    serde_json::from_str::<Vec<IgnoredAny>>(array).map_or(0, |elements| elements.len() as u64)
+}
+
 /// What an array lacks, if its reply says that there are `total` rows.
-pub(super) fn shortfall_of(array: &str, total: u64) -> Option<Shortfall> {
-    let count = serde_json::from_str::<Vec<IgnoredAny>>(array).ok()?.len() as u64;
-    (total > count && !is_sum_of_a_field(array, total)).then_some(Shortfall { of: Some(total) })
+fn shortfall_of(array: &str, total: u64) -> Option<Shortfall> {
+    (total > count_of(array) && !is_sum_of_a_field(array, total))
+        .then_some(Shortfall { of: Some(total) })
 }
 
 /// In `{"total": 9, "list": [{"n": 4}, {"n": 5}]}` the total counts no rows.
@@ -142,6 +177,15 @@ mod tests {
             (r#"{"data":{"a":[1]}}"#, Some("data"), One(r#"{"a":[1]}"#)),
             (r#"{"data":[1]}"#, Some("rows"), Missing),
             (r#"{"total":137,"rows":[{}]}"#, Some("rows"), page("[{}]", 137)),
+            (r#"{"r":[{"total":9,"rows":[{}]}]}"#, Some("/r/0/rows"), page("[{}]", 9)),
+            (r#"{"code":0,"count":137,"data":[{}]}"#, Some("data"), page("[{}]", 137)),
+            (r#"{"total":4,"pages":4,"records":[4]}"#, Some("records"), page("[4]", 4)),
+            (
+                r#"{"content":[{}],"last":false}"#,
+                Some("content"),
+                Array { text: "[{}]", shortfall: Some(Shortfall { of: None }) },
+            ),
+            (r#"{"content":[{}],"last":true}"#, Some("content"), whole("[{}]")),
             (r#"{"total":1,"rows":[{}]}"#, Some("rows"), whole("[{}]")),
             (r#"{"d":{"totalElements":"9","content":[]}}"#, Some("d.content"), page("[]", 9)),
             (r#"{"total_count":9,"d":{"orders":[{}]}}"#, Some("/d/orders"), page("[{}]", 9)),
@@ -155,7 +199,7 @@ mod tests {
             ),
             (r#"{"total":9.5,"list":[{}]}"#, Some("list"), whole("[{}]")),
         ] {
-            assert_eq!(select(json, rows_at.map(Field::from).as_ref()), expected, "{json}");
+            assert_eq!(select(json, rows_at.map(Field::from).as_ref(), None), expected, "{json}");
         }
     }
 }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, LazyLock, Weak};
 
 use parking_lot::Mutex;
-use tokio::sync::{OwnedMutexGuard, Semaphore, SemaphorePermit};
+use tokio::sync::{OwnedMutexGuard, OwnedSemaphorePermit, Semaphore};
 
 use super::{http::Api, sql::Database};
 use crate::base::{Name, digest};
@@ -21,9 +21,9 @@ pub struct Upstream {
     /// Changes with any of its settings or files.
     pub digest: u64,
     pub service: Service,
-    places: Semaphore,
+    places: Arc<Semaphore>,
     /// One fewer, so that slow pulls cannot keep the quick ones waiting.
-    places_for_slow: Semaphore,
+    places_for_slow: Arc<Semaphore>,
     /// A lock for each fetch that is running, by its id.
     running: Mutex<HashMap<u64, Weak<tokio::sync::Mutex<()>>>>,
 }
@@ -35,10 +35,10 @@ pub enum Service {
 }
 
 /// Leave to run one fetch, until this is dropped.
-pub struct Admission<'a> {
+pub struct Admission {
     _alone: OwnedMutexGuard<()>,
-    _slow_place: Option<SemaphorePermit<'a>>,
-    _place: Option<SemaphorePermit<'a>>,
+    _slow_place: Option<OwnedSemaphorePermit>,
+    _place: Option<OwnedSemaphorePermit>,
 }
 
 impl Upstream {
@@ -58,8 +58,8 @@ impl Upstream {
             name,
             digest,
             service,
-            places: Semaphore::new(places),
-            places_for_slow: Semaphore::new(places - 1),
+            places: Semaphore::new(places).into(),
+            places_for_slow: Semaphore::new(places - 1).into(),
             running: Mutex::default(),
         });
         open.insert(digest, Arc::downgrade(&upstream));
@@ -75,7 +75,7 @@ impl Upstream {
     }
 
     /// Waits until the fetch with this id is not running, and a place is free.
-    pub(super) async fn admit(&self, id: u64, is_slow: bool) -> Admission<'_> {
+    pub(super) async fn admit(&self, id: u64, is_slow: bool) -> Admission {
         let lock = {
             let mut running = self.running.lock();
             running.retain(|_, lock| lock.strong_count() > 0);
@@ -85,8 +85,12 @@ impl Upstream {
         };
         Admission {
             _alone: lock.lock_owned().await,
-            _slow_place: if is_slow { self.places_for_slow.acquire().await.ok() } else { None },
-            _place: self.places.acquire().await.ok(),
+            _slow_place: if is_slow {
+                self.places_for_slow.clone().acquire_owned().await.ok()
+            } else {
+                None
+            },
+            _place: self.places.clone().acquire_owned().await.ok(),
         }
     }
 }

@@ -45,10 +45,15 @@ impl PulledReader {
 
     /// Asks the source itself, and stores nothing. An error has the source's own words.
     async fn read_directly(&self, request: Request<'_>) -> Result<Contents> {
-        let Fetched { json, shortfall, is_table } =
+        let Fetched { json, shortfall, is_table, stated_total } =
             self.pull.fetch.run_once(self.pull.timing.timeout).await?;
-        let contents = self.parse(&json).await.contents(request);
-        Ok(Contents { shortfall: shortfall.or(contents.shortfall), is_table, ..contents })
+        let contents = self.parse(&json, stated_total).await.contents(request);
+        Ok(Contents {
+            shortfall: shortfall.or(contents.shortfall),
+            is_table,
+            is_pulled: true,
+            ..contents
+        })
     }
 
     async fn read_stored(&mut self, request: Request<'_>) -> Result<Contents> {
@@ -58,11 +63,11 @@ impl PulledReader {
             && self.parsed.as_ref().is_none_or(|parsed| parsed.digest != wanted)
         {
             let json = read_pieces(&stored).await?;
-            if digest(&json) == wanted {
+            if digest((&json, record.stated_total)) == wanted {
                 if self.parsed.take().is_some_and(|old| old.length >= MANY_ROWS) {
                     (request.release_rows)();
                 }
-                self.parsed = Some(self.parse(&json).await);
+                self.parsed = Some(self.parse(&json, record.stated_total).await);
                 break;
             }
             // Either a run has replaced the pieces meanwhile, or Redis has evicted them.
@@ -79,8 +84,9 @@ impl PulledReader {
         }
     }
 
-    async fn parse(&self, json: &str) -> Parsed {
-        offload::in_turn(json.len(), || Parsed::of(json, self.pull.rows_at.as_ref())).await
+    async fn parse(&self, json: &str, stated_total: Option<u64>) -> Parsed {
+        offload::in_turn(json.len(), || Parsed::of(json, self.pull.rows_at.as_ref(), stated_total))
+            .await
     }
 }
 
@@ -115,16 +121,16 @@ async fn read_pieces(stored: &List<'_>) -> Result<String> {
 }
 
 impl Parsed {
-    fn of(json: &str, rows_at: Option<&Field>) -> Self {
+    fn of(json: &str, rows_at: Option<&Field>, stated_total: Option<u64>) -> Self {
         let mut parser = Parser::new(Encoding::default());
         let mut parsed = Self {
-            digest: digest(json),
+            digest: digest((json, stated_total)),
             part: Part::default(),
             length: 0,
             is_one_value: false,
             shortfall: None,
         };
-        let Selection::Array { text, shortfall } = select(json, rows_at) else {
+        let Selection::Array { text, shortfall } = select(json, rows_at, stated_total) else {
             let row = parser.value(json.as_bytes()).map(Row::of);
             parser.finish(row).add_to(&mut parsed.part);
             return Self { length: 1, is_one_value: true, ..parsed };
@@ -232,21 +238,24 @@ mod tests {
             (r#"[{"line":"A","done":4,"planned":9}]"#, None),
             (r#"[{"a":1},{"b":2}]"#, None),
         ] {
-            let parsed = Parsed::of(json, None);
+            let parsed = Parsed::of(json, None, None);
             assert_eq!(parsed.part.rows[0].get(&"value".into()), value.as_ref(), "{json}");
         }
     }
 
     #[test]
     fn a_sum_over_no_rows_has_a_value_that_is_missing() {
-        let row = &Parsed::of(r#"[{"sum":null}]"#, None).part.rows[0];
+        let row = &Parsed::of(r#"[{"sum":null}]"#, None, None).part.rows[0];
         assert!(row.has(&"value".into()) && row.get(&"value".into()).is_none());
     }
 
     #[test]
     fn rows_past_the_limit_are_counted_and_not_kept() {
-        let parsed =
-            Parsed::of(&format!("{{\"data\":[{}0]}}", "0,".repeat(60_000)), Some(&"data".into()));
+        let parsed = Parsed::of(
+            &format!("{{\"data\":[{}0]}}", "0,".repeat(60_000)),
+            Some(&"data".into()),
+            None,
+        );
         assert_eq!(
             (parsed.part.rows.len(), parsed.length, parsed.part.is_cut),
             (50_000, 60_001, true)

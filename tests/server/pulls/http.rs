@@ -13,6 +13,10 @@ fn json_and_csv_give_rows_in_the_shapes_that_services_use() {
     service.set("stats/week", Reply::ok(week).with("content-type", "text/html"));
     service.set("figures", Reply::ok(r#"{"success":true,"result":{"orders":12,"amount":19.90}}"#));
     service.set("none", Reply::ok(r#"{"code":0,"data":null}"#));
+    let mut packer = flate2::write::GzEncoder::new(Vec::new(), Default::default());
+    std::io::Write::write_all(&mut packer, b"[3]").unwrap();
+    service
+        .set("packed", Reply::new(200, packer.finish().unwrap()).with("content-encoding", "gzip"));
     service.set("empty", Reply::new(204, ""));
     let (gbk, ..) = encoding_rs::GBK.encode("产量日报\r\n\r\n产线;吨\r\n一线;4.5\r\n二线;9\r\n");
     service.set("daily", Reply::new(200, gbk).with("content-type", "text/csv; charset=GBK"));
@@ -38,6 +42,7 @@ fn json_and_csv_give_rows_in_the_shapes_that_services_use() {
     ) + &request("figures", "bars", "figures?all", ", rows = 'result'")
         + &request("none", "bars", "none", ", rows = '/data/list'")
         + &request("empty", "bars", "empty", "")
+        + &request("packed", "stat", "packed", "")
         + &request("daily", "bars", "daily", "")
         + &request(
             "load",
@@ -56,6 +61,7 @@ fn json_and_csv_give_rows_in_the_shapes_that_services_use() {
         assert_eq!(bars(&wall, id), ["周一=4.50", "周二=9"]);
     }
     shows(&wall, "amount", "19.90");
+    shows(&wall, "packed", "3");
     assert_eq!(bars(&wall, "figures"), ["orders=12", "amount=19.90"]);
     assert_eq!([bars(&wall, "none").len(), bars(&wall, "empty").len()], [0, 0]);
     assert_eq!(bars(&wall, "daily"), ["一线=4.5", "二线=9"]);
@@ -98,6 +104,9 @@ fn each_kind_of_failure_is_named_and_keeps_the_last_rows() {
         (redirect("/cas/login?service=x"), "source_login_page"),
         (redirect("n"), "source_redirect"),
         (Some(Reply::ok(r#"{"code":"#)), "source_not_data"),
+        (Some(Reply::new(500, "")), "source_error"),
+        (Some(Reply::ok("")), "source_not_data"),
+        (Some(Reply::new(500, r#"{"success":false,"message":"Token失效"}"#)), "source_denied"),
         (Some(Reply::new(502, "<html>")), "source_unavailable"),
         (None, "source_no_reply"),
     ] {
@@ -126,15 +135,17 @@ fn a_page_of_a_longer_list_is_marked_and_not_totalled() {
         "page",
         Reply::ok(r#"{"total":137,"rows":[{"n":1},{"n":2}],"code":200,"msg":"查询成功"}"#),
     );
-    service.set("counted", Reply::ok("[1,2]").with("x-total-count", "137"));
+    service.set("counted", Reply::ok(r#"{"data":[1,2]}"#).with("x-total-count", "137"));
     let config = service.connection("")
         + &request("page", "table", "page", ", rows = 'rows'")
-        + &request("counted", "bars", "counted", "")
+        + &request("counted", "bars", "counted", ", rows = 'data'")
+        + "lists.whole = { connection = 'erp', path = 'page' }
+           panels.listed = { kind = 'table', list = 'whole', rows = 'rows' }\n"
         + &request("first", "table", "page", ", rows = 'rows', limit = 2")
         + &request("sum", "stat", "page", ", rows = 'rows', reduce = 'sum'")
         + &request("total", "stat", "page", ", field = 'total'");
     let (_redis, wall) = Keywall::with_redis(&config);
-    for id in ["page", "counted"] {
+    for id in ["page", "counted", "listed"] {
         assert_eq!(live(&wall, id)["cut"], json!({ "shown": 2, "of": 137 }));
     }
     assert_eq!(live(&wall, "first")["cut"], Json::Null);
@@ -202,6 +213,7 @@ fn a_token_is_fetched_once_and_renewed_when_it_is_refused() {
             + &request("b", "stat", "b", "")
             + &screen("a b")
     };
+    service.set("forbidden", Reply::ok(r#"{"code":403,"msg":"没有权限"}"#));
     let (_redis, wall) = Keywall::with_redis(&config("wrong"));
     fails_with(&wall, "a", "source_login");
     settles_on(json!(["erp"]), || column(&wall.get("alarms").json()["items"], "subject"));
@@ -222,6 +234,18 @@ fn a_token_is_fetched_once_and_renewed_when_it_is_refused() {
     shows(&wall, "c", "2");
     assert_eq!(service.asked("login").len(), 3);
     assert!(!wall.process.log().contains("right"));
+
+    // A path that no session helps costs one login, and holds up no other's renewal.
+    wall.save_config(&(config("right") + &request("d", "stat", "forbidden", "")));
+    fails_with(&wall, "d", "source_denied");
+    wait_until("more attempts", || service.asked("forbidden").len() > 4);
+    assert_eq!(service.asked("login").len(), 4);
+    let mut socket = wall.socket("?panels=a");
+    valid.store(3, Relaxed);
+    socket.until(|message| {
+        assert_ne!(message["state"], "stale");
+        message["data"]["value"] == 3
+    });
 }
 
 #[test]
@@ -244,6 +268,37 @@ fn a_forms_login_gives_a_session_by_its_cookie() {
         .start();
     shows(&wall, "n", "1");
     assert_eq!(service.asked("login")[0].body, "username=wall&password=p");
+}
+
+#[test]
+fn a_session_that_never_works_is_not_renewed_at_once() {
+    let service = Service::start();
+    service.set(
+        "login",
+        Reply::new(302, "").with("location", "login?error").with("set-cookie", "JSESSIONID=s"),
+    );
+    service.set("n", Reply::ok("<title>Login</title>"));
+    let config = service.connection(", login = { path = 'login', body = 'password=wrong' }")
+        + &request("n", "stat", "n", "");
+    let (_redis, wall) = Keywall::with_redis(&config);
+    fails_with(&wall, "n", "source_login_page");
+    wait_until("more attempts", || service.asked("api/n").len() > 3);
+    assert_eq!(service.asked("login").len(), 1);
+}
+
+#[test]
+fn a_redirect_never_drops_a_body() {
+    let service = Service::start();
+    service.handle("report/", |asked| {
+        Some(Reply::ok(if asked.body.is_empty() { "[0]" } else { "[7]" }))
+    });
+    service.set("report", Reply::new(301, "").with("location", "report/"));
+    let (_redis, wall) = Keywall::with_redis(
+        &(service.connection("") + &request("n", "stat", "report", ", body = 'shop=7'")),
+    );
+    fails_with(&wall, "n", "source_redirect");
+    service.set("report", Reply::new(308, "").with("location", "report/"));
+    shows(&wall, "n", "7");
 }
 
 #[test]

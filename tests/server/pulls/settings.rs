@@ -18,6 +18,7 @@ fn a_mistake_names_its_cause_and_quotes_no_secret() {
         (panel("connection = 'erp', sql = 'SELECT hunter2'"), "`sql` needs a `connection`"),
         (panel("connection = 'mes', path = 'a'"), "`path` needs a `connection`"),
         (panel("connection = 'mes', key = 'k'"), "mes is a database"),
+        (panel("connection = 'mysql://w:hunter2@db/m', sql = 'SELECT 1'"), "that table's `url`"),
         (panel("connection = 'erp'"), "erp is an HTTP service"),
         (panel("connection = 'mes', sql = 'DELETE FROM hunter2'"), "keywall only reads"),
         (panel("connection = 'mes', sql = 'SELECT 1', key = 'k'"), "give only one of"),

@@ -50,6 +50,22 @@ fn an_instance_that_does_not_pull_knows_of_a_lost_connection() {
     let second = Keywall::on(&redis.url()).config(&config).start();
     second.socket("").until_status(|status| status["connections"]["erp"]["state"] == "down");
     assert_eq!(service.asked("n").len(), 1);
+
+    first.save_config(&(config + &request("b", "stat", "other", "")));
+    fails_with(&first, "b", "source_unavailable");
+    assert_eq!(service.asked("other").len(), 0);
+}
+
+#[test]
+fn a_save_ends_a_command_whose_settings_it_changes() {
+    let config = |script: &str| {
+        format!("lists.l = {{ command = ['sh', '-c', '{script}'], every = '1h', timeout = '1h' }}")
+    };
+    let (_redis, wall) = Keywall::with_redis(&config("echo $$ > pid; exec sleep 600"));
+    let pid = wait_for("the command", || wall.read("pid").trim().parse().ok());
+    wall.save_config(&config("echo [1]"));
+    settles_on(json!([1]), || wall.get("lists/l").json()["items"].take());
+    wait_until("the old command to end", || !is_running(pid));
 }
 
 #[test]

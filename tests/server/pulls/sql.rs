@@ -7,6 +7,7 @@ on_both_databases!(
     a_query_needs_few_settings_and_follows_its_table,
     nothing_can_write_even_as_a_user_that_may,
     the_server_ends_a_query_at_its_time_out,
+    a_console_that_gives_up_starts_no_second_run,
     a_result_is_cut_while_it_streams_and_says_so,
     tls_is_used_where_it_is_offered_and_checked_where_there_is_a_ca,
     the_doctor_and_the_console_get_the_servers_own_words,
@@ -89,6 +90,22 @@ fn a_query_needs_few_settings_and_follows_its_table(engine: Engine) {
         + &query("which", "stat", "SELECT tons FROM output", "")
         + &query("sum", "stat", "SELECT sum(tons) FROM output", "")
         + &query(
+            "hours",
+            "bars",
+            "SELECT 7 AS h, 4 AS n UNION ALL SELECT NULL, 5",
+            ", field = 'n'",
+        )
+        + &query("loss", "stat", "SELECT '-$1,020.50' AS loss", "")
+        + &query(
+            "rollup",
+            "donut",
+            &format!(
+                "SELECT line, sum(tons) FROM output GROUP BY {}",
+                engine.pick("line WITH ROLLUP", "ROLLUP (line)")
+            ),
+            "",
+        )
+        + &query(
             "marked",
             "table",
             "SELECT line, tons FROM output",
@@ -96,7 +113,8 @@ fn a_query_needs_few_settings_and_follows_its_table(engine: Engine) {
         )
         + &query("wide", "table", "SELECT 1 a, 2 b, 3 c, 4 d, 5 e, 6 f, 7 g, 8 h, 9 i", "")
         + "lists.lines = { connection = 'mes', sql = 'SELECT line FROM output', every = '1s' }
-           panels.listed = { kind = 'stat', list = 'lines' }";
+           panels.listed = { kind = 'stat', list = 'lines', reduce = 'count' }
+           panels.vague = { kind = 'stat', list = 'lines' }";
     let (_redis, wall) = Keywall::with_redis(&config);
     shows(&wall, "count", "0");
     assert_eq!(bars(&wall, "lines"), [""; 0]);
@@ -107,6 +125,11 @@ fn a_query_needs_few_settings_and_follows_its_table(engine: Engine) {
     database.run("INSERT INTO output VALUES ('A', 4.5), ('B', 2), ('A', 5)");
     shows(&wall, "count", "3");
     shows(&wall, "listed", "3");
+    assert_eq!(bars(&wall, "hours"), ["7=4", "–=5"]);
+    assert_eq!(live(&wall, "loss")["value"], -1020.5);
+    for (id, cause) in [("vague", "name one in `field`"), ("rollup", "subtotals")] {
+        assert_has(wall.wait_for_state(id, "error")["reason"].as_str().unwrap(), cause);
+    }
     shows(&wall, "total", "11.5");
     settles_on(json!([2]), || column(&live(&wall, "marked")["marks"], "row"));
     settles_on(vec!["B=2.0".to_owned(), "A=9.5".into()], || bars(&wall, "lines"));
@@ -193,6 +216,28 @@ fn the_server_ends_a_query_at_its_time_out(engine: Engine) {
     assert!(database.runs_of("SELECT 1") > database.runs_of("AS slow"));
     shows(&wall, "quick", "1");
     assert_eq!(wall.get("alarms").json()["items"], json!([]));
+}
+
+fn a_console_that_gives_up_starts_no_second_run(engine: Engine) {
+    use std::io::Write;
+    let database = Database::start(engine);
+    let redis = Redis::start();
+    let wall = with_console(&redis, &database.connection("wall"));
+    let source = json!({ "connection": "mes", "sql": format!("SELECT 1 AS n, {} AS slow", engine.sleep(2.0)) });
+    let body = source.to_string();
+    let mut client = connect(wall.port);
+    let head = "POST /api/v1/console/rows HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer admin-token";
+    write!(client, "{head}\r\nContent-Length: {}\r\n\r\n{body}", body.len()).unwrap();
+    wait_until("the query to run", || database.runs_of("slow") == 1);
+    drop(client);
+    std::thread::scope(|scope| {
+        let again = scope.spawn(|| sample(&wall, source).expect(200));
+        wait_until("the second run to end", || {
+            assert!(database.sessions("slow")[1] <= 1);
+            again.is_finished()
+        });
+    });
+    assert_eq!(database.runs_of("slow"), 2);
 }
 
 fn a_result_is_cut_while_it_streams_and_says_so(engine: Engine) {

@@ -1,6 +1,6 @@
 //! A connection's `login`: fetches a token or a session's cookies, and renews them when they are refused.
 
-use std::{sync::Arc, time::Duration};
+use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use reqwest::header::{AUTHORIZATION, COOKIE, HeaderMap, SET_COOKIE};
 use serde_json::Value as Json;
@@ -8,15 +8,16 @@ use tokio::{sync::Mutex, time::Instant};
 
 use super::{Api, Reply, Request, header_map};
 use crate::base::{Context, Message, Pointer, message};
-use crate::sources::pull::{Failure, Fault, reply};
+use crate::sources::pull::{Failure, Fault, envelope};
 
 const TOKEN_NAMES: [&str; 5] = ["token", "access_token", "accessToken", "id_token", "tokenValue"];
 const MAX_LOGIN_REPLY_BYTES: usize = 1 << 20;
-/// Many services lock an account after a few wrong passwords, so each refusal doubles this wait.
+/// Many services lock an account after a few wrong passwords, so each login that gives no
+/// working session doubles this wait.
 const FIRST_WAIT: Duration = Duration::from_secs(30);
 const LONGEST_WAIT: Duration = Duration::from_secs(15 * 60);
-/// After a new session was refused too, so that one forbidden path does not log in for ever.
-const WAIT_TO_RENEW: Duration = Duration::from_secs(60);
+/// So that a path which this user may not read does not log in at each of its pulls.
+const FORBIDDEN_WAIT: Duration = Duration::from_secs(120);
 
 /// How to log in, and the session that the last login gave.
 pub struct Login {
@@ -37,15 +38,15 @@ pub struct TokenPlace {
 #[derive(Default)]
 struct State {
     session: Option<Arc<HeaderMap>>,
-    refusal: Option<Refusal>,
-    renews_after: Option<Instant>,
-}
-
-/// A login that was refused, and is not tried again before a wait.
-struct Refusal {
-    failure: Failure,
-    at: Instant,
-    wait: Duration,
+    /// Why there is no session.
+    refusal: Option<Failure>,
+    /// When it may log in again. `None` once the session has worked, so that one that expires is
+    /// renewed at once.
+    next_login: Option<Instant>,
+    /// The logins since a session last worked.
+    vain_logins: u32,
+    /// The requests that a new session did not help, and until when they do not ask for another.
+    forbidden: HashMap<u64, Instant>,
 }
 
 impl Login {
@@ -56,30 +57,49 @@ impl Login {
     }
 
     /// Does `work` with the session's headers, and once more with new ones if those are refused.
+    /// `request` is the digest of what it asks for.
     pub(super) async fn with_session<T, F: Future<Output = Result<T, Failure>>>(
         &self,
         api: &Api,
+        request: u64,
         work: impl Fn(Arc<HeaderMap>) -> F,
     ) -> Result<T, Failure> {
-        let is_refusal = |outcome: &Result<T, Failure>| {
-            outcome
-                .as_ref()
-                .is_err_and(|failure| matches!(failure.fault, Fault::Denied | Fault::LoginPage))
-        };
         let session = self.session(api, None).await?;
         let outcome = work(session.clone()).await;
-        if !is_refusal(&outcome) {
+        if !self.note_outcome(&outcome).await {
             return outcome;
         }
-        let renewed = self.session(api, Some(&session)).await?;
+        let is_forbidden = self
+            .state
+            .lock()
+            .await
+            .forbidden
+            .get(&request)
+            .is_some_and(|until| *until > Instant::now());
+        let renewed = self.session(api, Some(&session).filter(|_| !is_forbidden)).await?;
         if Arc::ptr_eq(&renewed, &session) {
             return outcome;
         }
         let outcome = work(renewed).await;
-        if is_refusal(&outcome) {
-            self.state.lock().await.renews_after = Some(Instant::now() + WAIT_TO_RENEW);
+        if self.note_outcome(&outcome).await {
+            let forbidden = &mut self.state.lock().await.forbidden;
+            forbidden.retain(|_, until| *until > Instant::now());
+            forbidden.insert(request, Instant::now() + FORBIDDEN_WAIT);
         }
         outcome
+    }
+
+    /// Returns whether the session was refused.
+    async fn note_outcome<T>(&self, outcome: &Result<T, Failure>) -> bool {
+        if let Err(failure) = outcome {
+            return matches!(failure.fault, Fault::Denied | Fault::LoginPage);
+        }
+        let mut state = self.state.lock().await;
+        if state.session.is_some() {
+            state.vain_logins = 0;
+            state.next_login = None;
+        }
+        false
     }
 
     /// Requests that were refused together share one new login.
@@ -89,39 +109,41 @@ impl Login {
         refused: Option<&Arc<HeaderMap>>,
     ) -> Result<Arc<HeaderMap>, Failure> {
         let mut state = self.state.lock().await;
-        let may_renew = state.renews_after.is_none_or(|after| Instant::now() >= after);
+        let may_log_in = state.next_login.is_none_or(|next| Instant::now() >= next);
         state
             .session
-            .take_if(|own| may_renew && refused.is_some_and(|refused| Arc::ptr_eq(own, refused)));
+            .take_if(|own| may_log_in && refused.is_some_and(|refused| Arc::ptr_eq(own, refused)));
         if let Some(session) = &state.session {
             return Ok(session.clone());
         }
-        if let Some(refusal) = state.refusal.as_ref().filter(|last| last.at.elapsed() < last.wait) {
-            return Err(refusal.failure.clone());
+        if let Some(refusal) = state.refusal.as_ref().filter(|_| !may_log_in) {
+            return Err(refusal.clone());
         }
-        match self.log_in(api).await {
-            Ok(session) => {
-                state.refusal = None;
-                Ok(state.session.insert(Arc::new(session)).clone())
-            }
-            Err(failure) if failure.fault == Fault::Login => {
-                let doubled = state.refusal.as_ref().map(|last| (last.wait * 2).min(LONGEST_WAIT));
-                let wait = doubled.unwrap_or(FIRST_WAIT);
-                state.refusal =
-                    Some(Refusal { failure: failure.clone(), at: Instant::now(), wait });
-                Err(failure)
-            }
-            Err(failure) => Err(failure),
+        let outcome = self.log_in(api).await.map(Arc::new);
+        // A service that was not reached has counted no attempt.
+        if outcome.as_ref().is_err_and(|failure| failure.fault != Fault::Login) {
+            return outcome;
         }
+        let wait = FIRST_WAIT.saturating_mul(2_u32.saturating_pow(state.vain_logins));
+        *state = State {
+            session: outcome.clone().ok(),
+            refusal: outcome.clone().err(),
+            next_login: Some(Instant::now() + wait.min(LONGEST_WAIT)),
+            vain_logins: state.vain_logins.saturating_add(1),
+            forbidden: std::mem::take(&mut state.forbidden),
+        };
+        outcome
     }
 
     async fn log_in(&self, api: &Api) -> Result<HeaderMap, Failure> {
         let as_refusal = |failure: Failure| match failure.fault {
-            Fault::Denied | Fault::Reported | Fault::NotData => Fault::Login.with(failure.detail),
+            Fault::Denied | Fault::LoginPage | Fault::Reported | Fault::NotData => {
+                Fault::Login.with(failure.detail)
+            }
             _ => failure,
         };
         let reply = api.send(&self.request, &HeaderMap::new()).await.map_err(as_refusal)?;
-        reply::check_wrapper(&reply.text).map_err(as_refusal)?;
+        envelope::check(&reply.text).map_err(as_refusal)?;
         self.token.session_of(&reply).map_err(|cause| Fault::Login.with(cause))
     }
 }
@@ -174,7 +196,9 @@ mod tests {
 
     fn session(place: TokenPlace, text: &str, cookie: Option<&str>) -> Option<String> {
         let headers = header_map(cookie.map(|cookie| ("set-cookie", cookie))).unwrap();
-        let session = place.session_of(&Reply { headers, text: text.to_owned() }).ok()?;
+        let session = place
+            .session_of(&Reply { status: Default::default(), headers, text: text.to_owned() })
+            .ok()?;
         let lines =
             session.iter().map(|(name, value)| format!("{name}: {}", value.to_str().unwrap()));
         Some(Vec::from_iter(lines).join("\n"))

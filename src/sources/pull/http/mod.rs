@@ -6,17 +6,19 @@ mod base;
 mod login;
 mod request;
 
+use std::io::Read;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
+use flate2::read::GzDecoder;
 use parking_lot::Mutex;
-use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap, LOCATION, RETRY_AFTER};
+use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap, LOCATION, RETRY_AFTER, SET_COOKIE};
 use reqwest::{Client, StatusCode, redirect::Policy};
 use tokio::time::Instant;
 
 use super::fault::{one_line, root_cause};
-use super::selection::shortfall_of;
-use super::{Failure, Fault, Fetched, MAX_PULLED_BYTES, reply};
+use super::reply::Declared;
+use super::{Failure, Fault, Fetched, MAX_PULLED_BYTES, envelope, reply};
 use crate::base::{Encoding, Message, lookup, message, now, offload, tls};
 pub use base::Base;
 pub use login::{Login, TokenPlace};
@@ -27,6 +29,7 @@ const MAX_REDIRECTS: usize = 5;
 const LONGEST_PAUSE: Duration = Duration::from_secs(24 * 3600);
 /// For a 429 that does not say how long.
 const USUAL_PAUSE: Duration = Duration::from_secs(30);
+const CSV_TYPES: [&str; 3] = ["csv", "tab-separated", "ms-excel"];
 const LOGIN_ADDRESS_WORDS: [&str; 5] = ["login", "signin", "sso", "oauth", "authorize"];
 
 /// An HTTP connection's settings.
@@ -44,19 +47,26 @@ pub struct ApiSettings {
 pub struct Api {
     settings: ApiSettings,
     client: OnceLock<Result<Client, Message>>,
-    /// Until when the service has asked to be left alone.
-    paused_until: Mutex<Option<Instant>>,
+    pause: Mutex<Option<Pause>>,
+}
+
+/// Until when the service has asked to be left alone, and with what failure.
+#[derive(Clone, Copy)]
+struct Pause {
+    until: Instant,
+    fault: Fault,
 }
 
 /// A reply whose status is a success.
 struct Reply {
+    status: StatusCode,
     headers: HeaderMap,
     text: String,
 }
 
 impl Api {
     pub fn new(settings: ApiSettings) -> Self {
-        Self { settings, client: OnceLock::new(), paused_until: Mutex::default() }
+        Self { settings, client: OnceLock::new(), pause: Mutex::default() }
     }
 
     pub fn base(&self) -> &Base {
@@ -75,7 +85,7 @@ impl Api {
             };
             let fetch =
                 |session: Arc<HeaderMap>| async move { self.fetch_with(request, &session).await };
-            login.with_session(self, fetch).await
+            login.with_session(self, request.digest(), fetch).await
         };
         tokio::time::timeout(timeout, fetch).await.unwrap_or_else(|_| Err(no_reply(timeout)))
     }
@@ -84,7 +94,7 @@ impl Api {
     pub async fn check(&self, timeout: Duration) -> Result<(), Failure> {
         let check = async {
             match &self.settings.login {
-                Some(login) => login.with_session(self, |_| async { Ok(()) }).await,
+                Some(login) => login.with_session(self, 0, |_| async { Ok(()) }).await,
                 None => {
                     let head = self.client()?.head(self.base().url().clone());
                     head.send().await.map(drop).map_err(of_transport)
@@ -99,54 +109,67 @@ impl Api {
     }
 
     async fn fetch_with(&self, request: &Request, session: &HeaderMap) -> Result<Fetched, Failure> {
-        let Reply { headers, text } = self.send(request, session).await?;
+        let Reply { status, headers, text } = self.send(request, session).await?;
         let content_type = header(&headers, CONTENT_TYPE.as_str()).to_lowercase();
-        let is_csv = ["csv", "tab-separated"].iter().any(|name| content_type.contains(name))
-            || request.url.path().to_lowercase().ends_with(".csv");
-        offload::in_turn(text.len(), || {
-            let mut fetched = reply::of_service(text, is_csv)?;
-            if let Ok(total) = header(&headers, "x-total-count").parse() {
-                fetched.shortfall = shortfall_of(&fetched.json, total).or(fetched.shortfall);
-            }
-            Ok(fetched)
-        })
-        .await
+        let declared = match status {
+            StatusCode::NO_CONTENT => Declared::NoContent,
+            _ if CSV_TYPES.iter().any(|name| content_type.contains(name)) => Declared::Csv,
+            _ if request.url.path().to_lowercase().ends_with(".csv") => Declared::NamedCsv,
+            _ => Declared::Nothing,
+        };
+        let fetched = offload::in_turn(text.len(), || reply::of_service(text, declared)).await?;
+        Ok(Fetched { stated_total: header(&headers, "x-total-count").parse().ok(), ..fetched })
     }
 
     async fn send(&self, request: &Request, session: &HeaderMap) -> Result<Reply, Failure> {
-        let paused_for = self.paused_until.lock().map(|until| until - Instant::now());
-        if let Some(wait) = paused_for.filter(|wait| !wait.is_zero()) {
+        if let Some(Pause { until, fault }) = *self.pause.lock()
+            && until > Instant::now()
+        {
             let detail = message!("an earlier reply had a Retry-After");
-            return Err(Failure { retry_after: Some(wait), ..Fault::Throttled.with(detail) });
+            return Err(Failure {
+                retry_after: Some(until - Instant::now()),
+                ..fault.with(detail)
+            });
         }
-        let client = self.client()?;
-        let mut headers = HeaderMap::new();
-        headers.insert(
-            ACCEPT,
-            "application/json, text/csv;q=0.9, */*;q=0.1".parse().expect("a valid header"),
-        );
-        let outgoing = match &request.body {
-            Some(body) => {
-                headers.insert(CONTENT_TYPE, body.content_type());
-                client.post(request.url.clone()).body(body.text.clone())
-            }
-            None => client.get(request.url.clone()),
-        };
-        let outgoing = outgoing
-            .headers(headers)
-            .headers(self.settings.headers.clone())
-            .headers(session.clone());
-        let mut response = outgoing.send().await.map_err(of_transport)?;
+        let mut request = request.clone();
+        let mut response = self.send_once(&request, session).await?;
+        for _ in 0..MAX_REDIRECTS {
+            let location = header(response.headers(), LOCATION.as_str());
+            let Some(next) = request.redirected(response.status(), location, self.base()) else {
+                break;
+            };
+            request = next;
+            response = self.send_once(&request, session).await?;
+        }
         let status = response.status();
         let headers = std::mem::take(response.headers_mut());
-        let body = read_body(response).await;
+        let body = read_body(response).await.and_then(|body| unpacked(body, &headers));
         let text = body.and_then(|body| reply::text_in(&body, self.encoding_of(&headers)));
         // A form's login answers with a redirect that sets a cookie.
-        let is_form_login = request.is_login && status.is_redirection();
+        let is_form_login =
+            request.is_login && status.is_redirection() && headers.contains_key(SET_COOKIE);
         match status.is_success() || is_form_login {
-            true => Ok(Reply { headers, text: text? }),
+            true => Ok(Reply { status, headers, text: text? }),
             false => Err(self.of_status(status, &headers, &text.unwrap_or_default())),
         }
+    }
+
+    async fn send_once(
+        &self,
+        request: &Request,
+        session: &HeaderMap,
+    ) -> Result<reqwest::Response, Failure> {
+        let client = self.client()?;
+        let outgoing = match &request.body {
+            Some(body) => client
+                .post(request.url.clone())
+                .header(CONTENT_TYPE, body.content_type())
+                .body(body.text.clone()),
+            None => client.get(request.url.clone()),
+        };
+        let outgoing = outgoing.header(ACCEPT, "application/json, text/csv;q=0.9, */*;q=0.1");
+        let outgoing = outgoing.headers(self.settings.headers.clone()).headers(session.clone());
+        outgoing.send().await.map_err(of_transport)
     }
 
     fn encoding_of(&self, headers: &HeaderMap) -> Encoding {
@@ -165,14 +188,18 @@ impl Api {
             401 | 403 => Fault::Denied,
             429 => Fault::Throttled,
             502..=504 => Fault::Unavailable,
+            // Some frameworks report an expired token as an error of their own.
+            500 if envelope::check(body).is_err_and(|failure| failure.fault == Fault::Denied) => {
+                Fault::Denied
+            }
             _ => Fault::Reported,
         };
-        let detail = match reply::words_in(body) {
+        let detail = match envelope::words_in(body) {
             _ if status.is_redirection() => {
                 // Its query may hold a ticket.
                 let address = header(headers, LOCATION.as_str()).split(['?', ';']).next();
                 message!(
-                    "{status} to {address}; keywall follows at most {MAX_REDIRECTS} redirects, and only under the connection's `url`",
+                    "{status} to {address}; keywall follows at most {MAX_REDIRECTS} redirects, only under the connection's `url`, and none that would drop a `body`",
                     status,
                     one_line(address.unwrap_or_default()),
                     MAX_REDIRECTS
@@ -184,7 +211,7 @@ impl Api {
         let asked = retry_after(header(headers, RETRY_AFTER.as_str()), now());
         let retry_after = asked.or((fault == Fault::Throttled).then_some(USUAL_PAUSE));
         if let Some(wait) = retry_after {
-            *self.paused_until.lock() = Some(Instant::now() + wait);
+            *self.pause.lock() = Some(Pause { until: Instant::now() + wait, fault });
         }
         Failure { fault, detail, retry_after }
     }
@@ -195,20 +222,12 @@ impl Api {
     }
 
     fn new_client(&self) -> Result<Client, Message> {
-        let ApiSettings { base, ca, login, .. } = &self.settings;
-        let scope = base.clone();
-        let login_url = login.as_ref().map(|login| login.request.url.clone());
-        let redirects = Policy::custom(move |attempt| {
-            let is_login = attempt.previous().first() == login_url.as_ref();
-            let is_allowed =
-                attempt.previous().len() <= MAX_REDIRECTS && scope.contains(attempt.url());
-            if is_allowed && !is_login { attempt.follow() } else { attempt.stop() }
-        });
+        let ApiSettings { base, ca, .. } = &self.settings;
         let builder = match ca {
             Some(ca) => Client::builder().tls_backend_preconfigured(tls::verifying(Some(ca))?),
             None => tls::for_url(Client::builder(), base.url())?,
         };
-        let builder = builder.dns_resolver(lookup::Resolver).redirect(redirects).referer(false);
+        let builder = builder.dns_resolver(lookup::Resolver).redirect(Policy::none());
         let builder = builder.connect_timeout(CONNECT_TIMEOUT).user_agent("keywall");
         builder.build().map_err(|error| root_cause(&error))
     }
@@ -222,12 +241,27 @@ async fn read_body(mut response: reqwest::Response) -> Result<Vec<u8>, Failure> 
     let mut body = Vec::new();
     while let Some(chunk) = response.chunk().await.map_err(of_transport)? {
         if body.len() + chunk.len() > MAX_PULLED_BYTES {
-            let detail = message!("it is over {} MiB; ask for fewer rows", MAX_PULLED_BYTES >> 20);
-            return Err(Fault::TooLarge.with(detail));
+            return Err(too_large());
         }
         body.extend_from_slice(&chunk);
     }
     Ok(body)
+}
+
+/// keywall asks for no compression, but some servers compress regardless.
+fn unpacked(body: Vec<u8>, headers: &HeaderMap) -> Result<Vec<u8>, Failure> {
+    if !header(headers, "content-encoding").eq_ignore_ascii_case("gzip") {
+        return Ok(body);
+    }
+    let mut plain = Vec::new();
+    let mut decoder = GzDecoder::new(&body[..]).take(MAX_PULLED_BYTES as u64 + 1);
+    offload::at_once(MAX_PULLED_BYTES, || decoder.read_to_end(&mut plain))
+        .map_err(|error| Fault::NotData.with(error))?;
+    if plain.len() > MAX_PULLED_BYTES { Err(too_large()) } else { Ok(plain) }
+}
+
+fn too_large() -> Failure {
+    Fault::TooLarge.with(message!("it is over {} MiB; ask for fewer rows", MAX_PULLED_BYTES >> 20))
 }
 
 /// The error's own text is left out, since it has the URL.

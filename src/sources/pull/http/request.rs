@@ -1,5 +1,6 @@
 //! What is sent: an address, a body, and headers as the settings give them.
 
+use reqwest::StatusCode;
 use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 use serde::Deserialize;
 use serde_json::Value as Json;
@@ -32,6 +33,26 @@ impl Request {
     pub fn new(base: &Base, path: &str, body: Option<Body>) -> Result<Self, Message> {
         let url = base.join(path).map_err(|cause| cause.about("path"))?;
         Ok(Self { url, body, path: path.trim().to_owned(), is_login: false })
+    }
+
+    /// The request that a reply redirects to, if that may be sent.
+    pub(super) fn redirected(
+        &self,
+        status: StatusCode,
+        location: &str,
+        base: &Base,
+    ) -> Option<Self> {
+        let body = match status.as_u16() {
+            307 | 308 => self.body.clone(),
+            // A login's answer is in the redirect itself.
+            _ if self.is_login => return None,
+            303 => None,
+            // Without its body, a POST would ask another question.
+            301 | 302 if self.body.is_none() => None,
+            _ => return None,
+        };
+        let url = self.url.join(location).ok().filter(|url| base.contains(url))?;
+        Some(Self { url, body, ..self.clone() })
     }
 
     /// It leaves out the connection's URL.

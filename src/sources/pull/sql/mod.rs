@@ -9,11 +9,12 @@ mod mysql;
 mod postgres;
 mod statement;
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use jiff::tz::TimeZone;
 use parking_lot::Mutex;
-use tokio::time::{Instant, timeout};
+use tokio::time::{Instant, sleep_until, timeout};
+use tokio_util::task::AbortOnDropHandle;
 
 use super::fault::Reach;
 use super::row_writer::RowWriter;
@@ -28,12 +29,13 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 const PATIENCE: Duration = Duration::from_secs(2);
 /// Pulls that fall due together share one failure to connect.
 const FAILURE_STANDS: Duration = Duration::from_millis(900);
+const IDLE_TIME: Duration = Duration::from_secs(35);
 const NO_ROWS: Message = message!("a query must give rows, and so cannot have INTO");
 
 /// One database. `Upstream` limits how many queries run at once, and so how many sessions it has.
 pub struct Database {
     pub address: Address,
-    idle: Mutex<Vec<Session>>,
+    idle: Arc<Mutex<Vec<Idle>>>,
     last_failure: Mutex<Option<FailureToConnect>>,
 }
 
@@ -52,6 +54,13 @@ enum Session {
     Postgres(postgres::Session),
 }
 
+/// A session that waits for the next query, and closes if none comes.
+struct Idle {
+    session: Session,
+    until: Instant,
+    _closing: AbortOnDropHandle<()>,
+}
+
 /// Why, and when, the last attempt to connect failed.
 struct FailureToConnect {
     failure: Failure,
@@ -60,7 +69,7 @@ struct FailureToConnect {
 
 impl Database {
     pub fn new(address: Address) -> Self {
-        Self { address, idle: Mutex::default(), last_failure: Mutex::default() }
+        Self { address, idle: Arc::default(), last_failure: Mutex::default() }
     }
 
     pub(super) async fn query(&self, query: Query<'_>) -> Result<Fetched, Failure> {
@@ -87,14 +96,14 @@ impl Database {
         // A new session tells whether the database is lost, or only this query has failed.
         drop(session);
         let session = self.connect().await?;
-        self.idle.lock().push(session);
+        self.put_aside(session);
         Err(failure)
     }
 
     /// A session in a new read-only transaction.
     async fn begin(&self, query: Query<'_>) -> Result<Session, Failure> {
         let idle = self.idle.lock().pop();
-        if let Some(mut session) = idle {
+        if let Some(Idle { mut session, .. }) = idle {
             if let Ok(Ok(())) = timeout(PATIENCE, session.begin(query)).await {
                 return Ok(session);
             }
@@ -108,8 +117,18 @@ impl Database {
 
     async fn keep(&self, mut session: Session) {
         if let Ok(Ok(())) = timeout(PATIENCE, session.roll_back()).await {
-            self.idle.lock().push(session);
+            self.put_aside(session);
         }
+    }
+
+    fn put_aside(&self, session: Session) {
+        let until = Instant::now() + IDLE_TIME;
+        let idle = Arc::downgrade(&self.idle);
+        let closing = tokio::spawn(async move {
+            sleep_until(until).await;
+            idle.upgrade().inspect(|idle| idle.lock().retain(|one| one.until > until));
+        });
+        self.idle.lock().push(Idle { session, until, _closing: AbortOnDropHandle::new(closing) });
     }
 
     async fn connect(&self) -> Result<Session, Failure> {

@@ -22,7 +22,21 @@ impl Statement {
             READING_WORDS.contains(&&*statement.first_word()),
             "keywall only reads, so `sql` must be one statement that starts with SELECT, WITH or SHOW"
         );
+        let upper = statement.0.to_uppercase();
+        let mut hints = upper.split("/*+").skip(1).filter_map(|rest| rest.split("*/").next());
+        ensure!(
+            !hints.any(|hint| hint.contains("MAX_EXECUTION_TIME") || hint.contains("SET_VAR")),
+            "a hint in `sql` cannot set the server's limits; use `timeout`"
+        );
         Ok(statement)
+    }
+
+    /// Whether some of its rows may be totals of the others.
+    pub fn has_subtotals(&self) -> bool {
+        let words = self.words().to_uppercase().replace(" (", "(");
+        ["WITH ROLLUP", " ROLLUP(", " CUBE(", "GROUPING SETS"]
+            .iter()
+            .any(|clause| words.contains(clause))
     }
 
     pub fn text(&self) -> &str {
@@ -75,6 +89,7 @@ mod tests {
             ("SET STATEMENT max_statement_time=0 FOR SELECT 1", None),
             ("CALL report()", None),
             ("COPY t TO STDOUT", None),
+            ("SELECT /*+ max_execution_time(0) */ 1", None),
             ("selected", None),
             ("-- SELECT", None),
             ("", None),

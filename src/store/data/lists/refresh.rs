@@ -12,7 +12,7 @@ use crate::store::script::lua;
 /// The source has more rows than were pulled.
 #[derive(Clone, Copy, Debug, PartialEq, Hash)]
 pub struct Shortfall {
-    /// How many it has, if it says. Otherwise a limit of keywall's ended the reading.
+    /// How many it has, if it says.
     pub of: Option<u64>,
 }
 
@@ -23,7 +23,11 @@ pub struct Refresh {
     /// Of the items.
     pub digest: u64,
     pub is_table: bool,
+    /// Its one item is a whole reply, and not one of an array's elements.
+    pub is_one_value: bool,
     pub shortfall: Option<Shortfall>,
+    /// How many rows there are in all, by a header of the reply.
+    pub stated_total: Option<u64>,
     pub took: Duration,
     /// The time between runs, where their slowness has made it longer than was asked for.
     pub slowed_to: Option<Duration>,
@@ -41,7 +45,11 @@ pub struct RefreshRecord {
     pub digest: Option<u64>,
     /// Someone has chosen its columns and their order.
     pub is_table: bool,
+    /// Its one item is a whole reply, and not one of an array's elements.
+    pub is_one_value: bool,
     pub shortfall: Option<Shortfall>,
+    /// How many rows there are in all, by a header of the reply.
+    pub stated_total: Option<u64>,
     pub took: Duration,
     pub slowed_to: Option<Duration>,
 }
@@ -55,10 +63,18 @@ pub struct Turn {
     pub every: Duration,
     /// The longest that the run can take.
     pub hold: Duration,
-    /// It does not wait after a failure, or for a run with another `mark`.
+    /// It does not wait after a failure, or after a run with another `mark`.
     pub is_starting: bool,
-    /// Nor, if it is starting, for the period after a success.
-    pub must_confirm: bool,
+    /// A command that is starting keeps to the period after a success, which a query does not. It
+    /// does not wait for a run with another `mark` to end, which a query does.
+    pub is_command: bool,
+}
+
+/// Another has the turn, or the last run's period is not over.
+#[derive(Clone, Copy)]
+pub struct Held {
+    pub wait: Duration,
+    pub has_same_mark: bool,
 }
 
 /// How a run ended, which decides who may cut the wait after it short.
@@ -81,6 +97,8 @@ impl List<'_> {
             ("took", refresh.took.as_millis().to_string()),
         ];
         meta.extend(refresh.is_table.then(|| ("table", "1".to_owned())));
+        meta.extend(refresh.is_one_value.then(|| ("one", "1".to_owned())));
+        meta.extend(refresh.stated_total.map(|total| ("total", total.to_string())));
         meta.extend(refresh.shortfall.map(|cut| ("cut", cut.of.unwrap_or(0).to_string())));
         meta.extend(refresh.slowed_to.map(|period| ("slowed", period.as_millis().to_string())));
         let confirm = lua!("meta.lua", "confirm.lua");
@@ -102,7 +120,9 @@ impl List<'_> {
             fault,
             deadline: time("deadline"),
             digest: count("digest"),
+            stated_total: count("total"),
             is_table: meta.contains_key("table"),
+            is_one_value: meta.contains_key("one"),
             shortfall: count("cut").map(|of| Shortfall { of: (of > 0).then_some(of) }),
             took: Duration::from_millis(count("took").unwrap_or(0)),
             slowed_to: count("slowed").map(Duration::from_millis),
@@ -123,14 +143,14 @@ impl List<'_> {
     }
 
     /// Takes the turn, or says how long to wait before asking again.
-    pub async fn take_turn(&self, turn: &Turn) -> Result<Option<Duration>> {
+    pub async fn take_turn(&self, turn: &Turn) -> Result<Option<Held>> {
         let [every, hold] = [turn.every, turn.hold].map(|time| time.as_millis() as u64);
-        let arguments = (turn.mark, turn.token, every, hold, turn.is_starting, turn.must_confirm);
+        let arguments = (turn.mark, turn.token, every, hold, turn.is_starting, turn.is_command);
         let keys = |name: &str| self.key_named(name);
         let store = self.store.mark_as_writer();
-        let left: Option<u64> =
+        let held: Option<(u64, bool)> =
             store.run(lua!("turn.lua"), keys, |call| call.arg(arguments)).await?;
-        Ok(left.map(Duration::from_millis))
+        Ok(held.map(|(ms, has_same_mark)| Held { wait: Duration::from_millis(ms), has_same_mark }))
     }
 
     pub async fn end_turn(&self, turn: &Turn, end: TurnEnd, next_in: Duration) -> Result<()> {
