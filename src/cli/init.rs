@@ -75,6 +75,12 @@ async fn propose_settings(flags: Startup) -> anyhow::Result<String> {
         suggest(&Explorer { connections, common: settings.wall.common.clone() }, &settings.wall)
             .await?;
     let seen = suggestion.keys_seen;
+    if suggestion.keys_passed_over > 0 {
+        complain(format_args!(
+            "passed over {} key(s) that look like caches, sessions or secrets",
+            suggestion.keys_passed_over
+        ));
+    }
     ensure!(
         !suggestion.wall.0.is_empty(),
         "found nothing to show among {seen} key(s); is the database's number in the URL?"

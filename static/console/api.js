@@ -1,6 +1,6 @@
 // Calls the server's API. `/api/v1/openapi.json` describes what each route takes and gives.
 
-import { t } from '../shared/words.js';
+import { serverText, t } from '../shared/words.js';
 import { reworded } from './error-messages.js';
 
 /**
@@ -19,11 +19,12 @@ export class ApiError extends Error {
    */
   constructor(status, problem) {
     const { cause, field } = problem;
-    super(
-      status === 503 && cause && cause !== 'limit'
-        ? t(`redis.${cause}`)
-        : reworded(problem, 'detail') || `HTTP ${status}`,
-    );
+    const isFromSource = Boolean(cause?.startsWith('source_'));
+    const isRedisOutage = status === 503 && cause && cause !== 'limit';
+    const usual = isRedisOutage ? t(`redis.${cause}`) : reworded(problem, 'detail') || `HTTP ${status}`;
+    super(isFromSource ? serverText(problem, 'detail') : usual);
+    /** A database or a service has failed, and the message has its own words. */
+    this.isFromSource = isFromSource;
     this.detail = problem.detail;
     this.status = status;
     this.reason = cause;
@@ -52,12 +53,13 @@ export function route(parts, ...blanks) {
  * @param {'GET' | 'POST' | 'PUT' | 'DELETE'} method
  * @param {string} path
  * @param {Blob | object} [content]
+ * @param {number} [timeoutMs]
  * @returns {Promise<any>}
  */
-export async function call(method, path, content) {
+export async function call(method, path, content, timeoutMs = TIMEOUT_MS) {
   const abort = new AbortController();
   const isFile = content instanceof Blob;
-  const timer = setTimeout(() => abort.abort(), isFile ? UPLOAD_TIMEOUT_MS : TIMEOUT_MS);
+  const timer = setTimeout(() => abort.abort(), isFile ? UPLOAD_TIMEOUT_MS : timeoutMs);
   const lost = () => Promise.reject(new ApiError(0, { detail: t('console.no_server') }));
   try {
     const response = await fetch(`${root}api/v1/${path}`, {

@@ -13,6 +13,8 @@ import { mergeWalls, screenId } from './merge/wall.js';
  *   file: any,
  *   file_hashes: Record<string, string>,
  *   connections: string[],
+ *   databases: string[],
+ *   services: string[],
  *   default_connection: string | null,
  *   default_screen: any,
  *   schema: any,

@@ -12,6 +12,8 @@ export const KNOWN = [
   [/is not a (time )?zone/, 'zone'],
   [/^missing field `key`: name a source/, 'source'],
   [/^missing field/, 'missing'],
+  [/is a database, so give a query/, 'sql'],
+  [/is an HTTP service, so give a `path`/, 'path'],
   [/^row: no name/, 'row_name'],
   [/^row: no value/, 'row_value'],
   [/^row: name twice/, 'row_twice'],

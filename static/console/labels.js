@@ -76,7 +76,7 @@ export function valueText(name, value) {
   }
   if (isTable(value)) {
     const entry = (/** @type {[string, any]} */ [key, inner]) => {
-      const label = NAMED_BY_USER.includes(name) ? typedName(key) : optionLabel(key);
+      const label = NAMED_BY_USER.includes(name) ? typedName(key) : optionLabel(key, name);
       return t('alarm.named', { name: label, detail: valueText(key, inner) });
     };
     return Object.entries(value)

@@ -3,7 +3,8 @@
 // typed here.
 
 import { PICTURE, dialog, option, publish, published, tile, unfold } from './console.js';
-import { expect, test } from './fixtures.js';
+import { expect } from './fixtures.js';
+import { test } from './pulled-servers.js';
 import { choose, compose, press, pressKeys, type, upload } from './user-input.js';
 
 const CONNECTION = (redis) => `connections.app.url = "redis://127.0.0.1:${redis.port}"`;
@@ -84,8 +85,8 @@ const PANELS = [
     max: 99,
     turn_every: '9s',
   },
-  { kind: 'donut', key: 'd' },
-  { kind: 'radar', key: 'r', max: 10 },
+  { kind: 'donut', connection: 'mes', sql: 'SELECT line AS 产线, done FROM work_order', every: '5m', timeout: '3s' },
+  { kind: 'radar', connection: 'erp', path: '统计/week', max: 10 },
   {
     kind: 'chart',
     key: 'c',
@@ -204,9 +205,15 @@ async function fillIn(form, settings) {
 }
 
 for (const [half, panels] of [PANELS.slice(0, 9), PANELS.slice(9)].entries()) {
-  test(`every field of every kind of panel takes typing, part ${half + 1}`, async ({ page, keywall, redis }) => {
+  test(`every field of every kind of panel takes typing, part ${half + 1}`, async ({
+    page,
+    keywall,
+    redis,
+    database,
+    service,
+  }) => {
     test.slow();
-    const wall = await keywall(CONNECTION(redis));
+    const wall = await keywall(database.settings + service.settings + CONNECTION(redis));
     await page.goto(`${wall.url}/console#revisions`);
     const blank = Object.fromEntries(panels.map(({ kind }, index) => [`p${index}`, { kind }]));
     const ids = Object.keys(blank);

@@ -1,6 +1,6 @@
 //! Any key's contents, read in steps that are each short for Redis.
 
-use std::collections::HashSet;
+use std::{collections::HashSet, time::Duration};
 
 use redis::cmd;
 
@@ -85,6 +85,12 @@ impl Store {
     pub async fn is_permanent(&self, key: &Key) -> Result<bool> {
         const NO_EXPIRY: i64 = -1;
         Ok(self.query::<i64>(cmd("PTTL").arg(key)).await? == NO_EXPIRY)
+    }
+
+    /// How long the key has left. `None` if it has no expiry, or does not exist.
+    pub async fn expires_in(&self, key: &Key) -> Result<Option<Duration>> {
+        let ms = self.query::<i64>(cmd("PTTL").arg(key)).await?;
+        Ok(u64::try_from(ms).ok().map(Duration::from_millis))
     }
 
     pub async fn string(&self, key: &Key) -> Result<Vec<u8>> {

@@ -5,25 +5,25 @@ use std::{sync::Arc, time::Duration};
 use futures_util::future::join_all;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::Value as Json;
 use tokio::time::{Instant, timeout};
 
+use super::sample::{RowSample, SAMPLE_ROWS};
 use super::suggest::families;
-use crate::base::{Encoding, Message, Name, Period, message, natural_order};
-use crate::rows::{Field, Row};
+use crate::base::{Encoding, Message, Name, Period, ensure, message, natural_order};
+use crate::rows::Field;
 use crate::settings::PullSettings;
 use crate::sources::pull::{Pull, Upstream};
 use crate::sources::{
     Builtin, Connections, Pattern, ReadAs, Reads, Source, Target, WallSettings, Want,
 };
 use crate::store::inspect::{Cursor, ScanStep};
-use crate::store::lists::Shortfall;
-use crate::store::{Cause, Error, Key, KeyType, Result, Store};
+use crate::store::{Cause, Error, Key, Result, Store};
 
 /// Each step goes through about 1,000 keys.
 const SCAN_STEPS: usize = 100;
 const SCAN_TIME: Duration = Duration::from_secs(2);
 const READ_TIMEOUT: Duration = Duration::from_secs(10);
-const SAMPLE_ROWS: u64 = 20;
 const MAX_FOUND: usize = 60;
 /// More keys than this under one pattern are one thing, and not each worth showing.
 pub const MAX_SIBLINGS: usize = 12;
@@ -62,6 +62,10 @@ pub struct Place {
     pub path: Option<String>,
     #[serde(skip_serializing)]
     pub timeout: Option<Period>,
+    /// Read only to be refused, since a GET must not be sent in the place of a POST.
+    #[serde(skip_serializing)]
+    #[schemars(skip)]
+    pub body: Option<Json>,
 }
 
 /// A source that a search has found.
@@ -85,19 +89,6 @@ pub struct KeySearch {
 pub struct Scan {
     pub names: Vec<String>,
     pub is_complete: bool,
-}
-
-/// The first rows of a source.
-#[derive(Default)]
-pub struct RowSample {
-    pub holds: Option<KeyType>,
-    /// A string that is not a JSON array.
-    pub is_one_value: bool,
-    pub length: u64,
-    pub rows: Vec<Arc<Row>>,
-    /// Why some rows are left out.
-    pub unreadable: Option<Message>,
-    pub shortfall: Option<Shortfall>,
 }
 
 impl Place {
@@ -213,6 +204,7 @@ impl Explorer {
     }
 
     fn pull(&self, place: &Place) -> std::result::Result<Option<Pull>, Message> {
+        ensure!(place.body.is_none(), "`body` can only be set in the settings file");
         let asked = PullSettings {
             sql: place.sql.clone(),
             path: place.path.clone(),
@@ -226,24 +218,39 @@ impl Explorer {
     /// The first rows. The error of a query or a request has its server's own words.
     pub async fn sample(&self, place: &Place) -> Result<RowSample> {
         let unfit = |cause| Error::new(Cause::WrongType, cause);
-        let mut patience = READ_TIMEOUT;
-        let source = match self.pull(place).map_err(unfit)? {
-            Some(pull) => {
-                // It may first wait for another query, and has a time-out of its own.
-                patience += 2 * pull.timing.timeout;
-                Source::Pulled(Arc::new(pull))
-            }
-            None => {
-                self.store(&place.connection)?;
-                place.source().map_err(unfit)?
-            }
-        };
-        let want = Want::First(SAMPLE_ROWS);
+        if let Some(pull) = self.pull(place).map_err(unfit)? {
+            return self.sample_pull(Arc::new(pull)).await;
+        }
+        self.store(&place.connection)?;
+        let source = place.source().map_err(unfit)?;
         let connection =
             self.or_default(&place.connection).filter(|_| source.reads() == Reads::ForeignKeys);
+        Ok(self.first_rows(source, connection, READ_TIMEOUT).await?.at(place.rows.as_deref()))
+    }
+
+    /// Asks the database or the service itself.
+    pub async fn sample_pull(&self, pull: Arc<Pull>) -> Result<RowSample> {
+        // It may first wait for another query, and has a time-out of its own.
+        let patience = READ_TIMEOUT + 2 * pull.timing.timeout;
+        let whole = self.first_rows(Source::Pulled(pull.clone()), None, patience).await?;
+        // The reader has already gone into an array that `rows` names.
+        let sample = match pull.rows_at.as_ref().filter(|_| whole.is_one_value) {
+            Some(field) => whole.within_reply(field),
+            None => whole,
+        };
+        Ok(RowSample { is_pulled: true, ..sample })
+    }
+
+    async fn first_rows(
+        &self,
+        source: Source,
+        connection: Option<Name>,
+        patience: Duration,
+    ) -> Result<RowSample> {
+        let want = Want::First(SAMPLE_ROWS);
         let target = Target {
-            source: source.clone(),
-            connection: connection.clone(),
+            source,
+            connection,
             connections: self.connections.clone(),
             settings: self.common.clone(),
         };
@@ -257,32 +264,14 @@ impl Explorer {
         let mut contents = timeout(patience, read).await.map_err(too_slow)??;
         let part = contents.parts.remove(&want).unwrap_or_default();
         part.refusal.map_or(Ok(()), Err)?;
-        let sample = RowSample {
+        Ok(RowSample {
             holds: contents.holds,
             is_one_value: contents.is_one_value,
             length: contents.length,
             rows: part.rows.iter().take(SAMPLE_ROWS as usize).cloned().collect(),
             unreadable: part.unreadable_reason,
             shortfall: contents.shortfall,
-        };
-        let is_within_already = matches!(source, Source::Pulled(_)) && !sample.is_one_value;
-        Ok(match place.rows.as_ref().filter(|_| !is_within_already) {
-            Some(field) => sample.within(&field[..].into()),
-            None => sample,
+            ..RowSample::default()
         })
-    }
-}
-
-impl RowSample {
-    /// The rows inside one of its fields.
-    pub fn within(&self, field: &Field) -> Self {
-        let inner: Vec<_> =
-            self.rows.iter().filter_map(|row| row.get_whole(field)).flat_map(Row::within).collect();
-        let length = inner.len() as u64;
-        Self {
-            length,
-            rows: inner.into_iter().take(SAMPLE_ROWS as usize).map(Arc::new).collect(),
-            ..Self::default()
-        }
     }
 }

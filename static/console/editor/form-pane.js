@@ -50,10 +50,11 @@ export class FormPane {
 
   /**
    * Waits to draw until the focus has moved and no button is held down, since a replaced button would lose its click.
+   * A query that is still being typed is not in the draft yet, so that must be finished too.
    */
   drawWhenFree() {
     if (!this.isOutdated) return;
-    if (this.isLeavingField || this.element.querySelector('button:active, summary:active')) {
+    if (this.isLeavingField || this.element.querySelector('button:active, summary:active, [data-unfinished]:focus')) {
       setTimeout(() => this.drawWhenFree(), RETRY_MS);
     } else this.draw();
   }

@@ -10,9 +10,18 @@ import { live } from '../live.js';
 import { attempt, button, h, phrase, toast } from '../ui.js';
 import { pickPanel } from './picker.js';
 import { placePins } from './pins.js';
-import { afterColumnChange, afterDataChange, maskedFields, withKind, withSource } from './retarget.js';
+import { questionForm } from './question-form.js';
+import {
+  afterColumnChange,
+  afterConnectionChange,
+  afterDataChange,
+  maskedFields,
+  withKind,
+  withSource,
+} from './retarget.js';
+import { sampleOnce } from './samples.js';
 import { kindsOf, panelOf, screensWith } from './screens.js';
-import { SOURCE_NAMES, placeOf } from './source-options.js';
+import { QUESTION, SOURCE_NAMES, foreignOptions, hasBody, placeOf, questionOf, serverOf } from './source-options.js';
 import { headingFor, sourceLabel, withHeadings } from './sources.js';
 
 /** @import { Draft } from '../draft.js' */
@@ -47,27 +56,18 @@ const optionsIn = (draft) => (kind, group) =>
     .map(([name]) => name);
 
 /**
- * The rows last read. A form that is drawn again offers them at once.
- * @type {{ place: string, sample: Sample } | undefined}
- */
-let lastRead;
-
-/**
  * The first rows of a panel's source. A source that cannot be read has none.
+ * A form that is drawn again offers the rows last read at once.
  * @param {any} panel
  * @returns {{ now: () => Sample, read: Promise<unknown> }}
  */
 function sampleOf(panel) {
   const none = { fields: ['readings', 'devices'].includes(panel.kind) ? DEVICE_FIELDS : [], rows: [] };
-  const source = panel.kind === 'readings' ? undefined : placeOf(panel);
-  const place = JSON.stringify(source);
-  const read = source
-    ? call('POST', 'console/rows', source).then(
-        (sample) => (lastRead = { place, sample }),
-        () => {},
-      )
-    : Promise.resolve();
-  return { now: () => (lastRead && lastRead.place === place ? lastRead.sample : none), read };
+  if (panel.kind === 'readings' || !placeOf(panel) || hasBody(panel)) {
+    return { now: () => none, read: Promise.resolve() };
+  }
+  const sampling = sampleOnce(panel);
+  return { now: () => sampling.sample ?? sampling.earlier ?? none, read: sampling.finished };
 }
 
 /**
@@ -94,8 +94,10 @@ function offersFor(draft, panel, sample) {
       ),
     ];
   };
-  // One number may be picked out of a hash by its name.
-  const picksByName = panel.key && ['stat', 'gauge', 'chart'].includes(panel.kind) && !panel.reduce;
+  // One number may be picked out of a hash, or an object in a reply, by its name.
+  const picksByName = (panel.key || panel.path) && ['stat', 'gauge', 'chart'].includes(panel.kind) && !panel.reduce;
+  const { connections, databases, services } = draft.surroundings;
+  const readsOnlyRedis = !('sql' in propertiesOf(draft, panel.kind));
   return {
     field: () => (picksByName && fields().join() === 'name,value' ? cellsOf('name') : fields()),
     sort: () =>
@@ -105,7 +107,7 @@ function offersFor(draft, panel, sample) {
       ]),
     'where.key': fields,
     'names.key': () => [...labels(), ...fields()],
-    connection: () => draft.surroundings.connections,
+    connection: () => (readsOnlyRedis ? connections : [...connections, ...databases, ...services]),
   };
 }
 
@@ -141,6 +143,23 @@ function followDataChange(draft, id, [name, index, inner], before) {
 }
 
 /**
+ * Another connection takes other options, and another question gives other fields, so the form is drawn again.
+ * @param {Draft} draft
+ * @param {string} id
+ * @param {string} option the one that a person has just finished
+ */
+function followSourceChange(draft, id, option) {
+  const panel = panelOf(draft, id);
+  const isAsked = questionOf(panel) !== undefined;
+  if (option === 'connection' && 'sql' in propertiesOf(draft, panel.kind)) {
+    retarget(draft, id, afterConnectionChange(panel, serverOf(draft.surroundings, panel.connection)));
+    draft.changed('replaced');
+  } else if (option === 'sql' || option === 'path' || (option === 'rows' && isAsked)) {
+    draft.changed('replaced');
+  }
+}
+
+/**
  * Shows why the preview cannot draw the panel, with the form's labels in place of the settings' names.
  * @param {Draft} draft
  * @param {string} id
@@ -160,8 +179,9 @@ function mismatchOf(draft, id) {
  * @param {Draft} draft
  * @param {string} id
  * @param {ReturnType<typeof sampleOf>} sample
+ * @param {HTMLElement | false} question the part of the form for a query or a path
  */
-function sourceAndKind(draft, id, sample) {
+function sourceAndKind(draft, id, sample, question) {
   const panel = panelOf(draft, id);
   const isLocked = draft.isLocked(['panels', id]);
   const changeKind = async () => {
@@ -169,11 +189,14 @@ function sourceAndKind(draft, id, sample) {
     const { panels = [], ...rows } = sample.now();
     draft.set(
       ['panels', id],
-      withKind(panelOf(draft, id), kinds.value, optionsIn(draft), { ...rows, panels: panels.map(withHeadings) }),
+      withKind(panelOf(draft, id), kinds.value, optionsIn(draft), {
+        ...rows,
+        panels: panels.map((fitting) => withHeadings(fitting)),
+      }),
     );
   };
   const changeSource = async () => {
-    const offered = await pickPanel(draft, { needsRows: true });
+    const offered = await pickPanel(draft, { needsRows: true, current: panelOf(draft, id) });
     if (!offered) return;
     const next = sampleOf(offered);
     if (maskedFields(panelOf(draft, id)).length) await next.read;
@@ -198,10 +221,11 @@ function sourceAndKind(draft, id, sample) {
       h(
         'p',
         'row apart',
-        h('code', {}, sourceLabel(panel)),
+        h('code', {}, question ? panel.connection : sourceLabel(panel)),
         !isLocked && button(t('editor.change_source'), changeSource),
       ),
     ),
+    question,
     h('div', 'field wide', h('label', { for: 'kind' }, t('option.kind')), kinds),
     unmasked.length > 0 &&
       h('p', 'trouble warn wide', t('editor.unmasked', { names: unmasked.join(t('console.list_separator')) })),
@@ -227,6 +251,7 @@ export function panelForm(draft, id, layout, actions) {
     scope: panel.kind,
     offers: offersFor(draft, panel, sample.now),
     onReplaced: (control, before) => followDataChange(draft, id, control.slice(path.length), before),
+    onSettled: (control) => followSourceChange(draft, id, control[path.length]),
   };
   const fields = (/** @type {string[]} */ options) =>
     form(
@@ -245,6 +270,12 @@ export function panelForm(draft, id, layout, actions) {
     );
     return options.length > 0 && box;
   };
+  const server = serverOf(draft.surroundings, panel.connection);
+  const asked = server === 'redis' ? undefined : QUESTION[server];
+  // An option that does not belong stays while it is set, so that the mistake can be mended.
+  const isInDetail = (/** @type {string} */ name) =>
+    name !== asked && (name in panel || !('sql' in properties && foreignOptions(server).includes(name)));
+  const canBeCopied = panel.kind !== 'frame' && !hasBody(panel);
   const elsewhere = screensWith(draft, id).filter((name) => name !== draft.screen);
   const isPicturePlan = panel.kind === 'plan' && !panel.geojson;
   const removal = layout === 'areas' ? t('editor.remove') : t('editor.remove_from', { name: t(`editor.${layout}`) });
@@ -259,18 +290,19 @@ export function panelForm(draft, id, layout, actions) {
         'p',
         'locked',
         t('form.locked'),
-        panel.kind !== 'frame' && button(t('form.edit_copy'), () => actions.unlock(id), 'primary'),
+        canBeCopied && button(t('form.edit_copy'), () => actions.unlock(id), 'primary'),
       ),
     !draft.isLocked(['screens', draft.screen]) &&
       h(
         'p',
         'row',
-        panel.kind !== 'frame' && button(t('editor.copy'), () => actions.copy(id)),
+        canBeCopied && button(t('editor.copy'), () => actions.copy(id)),
         button(removal, () => actions.remove(id), 'danger'),
       ),
     elsewhere.length > 0 && h('small', {}, t('editor.also_on', { names: elsewhere.join(', ') })),
     fields(['title']),
-    'keys' in properties && sourceAndKind(draft, id, sample),
+    'keys' in properties &&
+      sourceAndKind(draft, id, sample, asked !== undefined && questionForm(draft, id, fields([asked]))),
     isPicturePlan &&
       !isLocked &&
       h(
@@ -292,7 +324,7 @@ export function panelForm(draft, id, layout, actions) {
       'limits',
       inGroup('style').filter((name) => !FORMAT.includes(name)),
     ),
-    fold('source', inGroup('source')),
+    fold('source', inGroup('source').filter(isInDetail)),
     fold(
       'shared',
       inGroup('shared').filter((name) => name !== 'title'),

@@ -3,8 +3,10 @@
 
 import { withoutUnfinishedRows } from '../form/entries.js';
 import { isEqual, listOf, only, without } from '../json.js';
-import { PLACE, placeOf } from './source-options.js';
+import { PLACE, TIMING, foreignOptions, placeOf, questionOf } from './source-options.js';
 import { titleFrom } from './sources.js';
+
+/** @import { Server } from './source-options.js' */
 
 /**
  * Gives the names of a kind's options in one group of its form.
@@ -13,7 +15,16 @@ import { titleFrom } from './sources.js';
 
 /**
  * A source's first rows, and the panels that would fit them.
- * @typedef {{ fields: string[], rows: string[][], panels?: any[] }} Sample
+ * @typedef {object} Sample
+ * @property {string[]} fields
+ * @property {string[][]} rows
+ * @property {any[]} [panels]
+ * @property {number} [length] how many rows there are in all
+ * @property {string} [unreadable] why some are left out
+ * @property {string} [inner_rows] a field that holds rows itself
+ * @property {boolean} [is_pulled] a database or a service was asked for them
+ * @property {boolean} [is_partial] it has more than it gave
+ * @property {number} [stated_total] how many it has then, if it says
  */
 
 /**
@@ -151,7 +162,8 @@ export function withSource(panel, offered, optionsOf, sample) {
     ...design,
     ...optionsOf(panel.kind, 'shared').filter((name) => name !== 'title' || isTitledByHand(panel)),
   ]);
-  let next = { ...offered, ...kept, ...(isMasked(panel) && maskFor(offered.kind)) };
+  const timing = questionOf(offered) === undefined ? {} : only(panel, TIMING);
+  let next = { ...timing, ...offered, ...kept, ...(isMasked(panel) && maskFor(offered.kind)) };
   const masked = maskedFields(panel);
   if (masked.length && next.kind === 'table') {
     next.columns = withMasks(
@@ -162,7 +174,23 @@ export function withSource(panel, offered, optionsOf, sample) {
     next.other_kinds = { table: { masked } };
     if (sample.fields.some((field) => masked.includes(field))) next = withoutMaskedFields(next, masked, sample);
   }
-  return { panel: next, cleared: clearedIn(without(panel, [...PLACE, 'kind', 'title', 'other_kinds']), next) };
+  return {
+    panel: next,
+    cleared: clearedIn(without(panel, [...PLACE, ...TIMING, 'kind', 'title', 'other_kinds']), next),
+  };
+}
+
+/**
+ * @param {any} panel whose `connection` has just changed
+ * @param {Server} server what it leads to now
+ * @returns {Retargeted}
+ */
+export function afterConnectionChange(panel, server) {
+  const foreign = foreignOptions(server);
+  // `rows` was a place in what the old source gave.
+  const losesItsSource = placeOf(panel) && !placeOf(without(panel, foreign));
+  const next = without(panel, losesItsSource ? [...foreign, 'rows'] : foreign);
+  return { panel: next, cleared: clearedIn(panel, next) };
 }
 
 /**

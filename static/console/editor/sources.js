@@ -15,6 +15,7 @@ import { localized } from './glossary.js';
  * @property {string} [holds] a key's type
  * @property {string[][]} [rows] headings and then rows, if they are known already
  * @property {any[]} [panels] those that fit, if the server need not say
+ * @property {(field: string) => string | undefined} [captionFor] what the source itself calls a field
  */
 
 const MOST_READINGS = 30;
@@ -37,10 +38,13 @@ export const headingFor = (field, suggested) =>
 /**
  * A suggested panel, with its title and headings in the console's language.
  * @param {any} panel
+ * @param {Offer['captionFor']} [captionFor]
  */
-export function withHeadings(panel) {
+export function withHeadings(panel, captionFor) {
   const headed = (/** @type {any} */ column) =>
-    typeof column === 'string' ? column : { ...column, heading: headingFor(column.field, column.heading) };
+    typeof column === 'string'
+      ? column
+      : { ...column, heading: captionFor?.(column.field) ?? headingFor(column.field, column.heading) };
   return {
     ...panel,
     ...(panel.title && { title: localized(panel.title) }),

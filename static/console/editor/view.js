@@ -46,7 +46,7 @@ export function reveal(draft, [section, name]) {
 /** @param {Draft} draft */
 async function suggest(draft) {
   const suggestion = await call('GET', 'wall/suggestion');
-  const { wall, keys_seen: n, is_complete: isComplete } = suggestion;
+  const { wall, keys_seen: n, keys_passed_over: passedOver, is_complete: isComplete } = suggestion;
   const unread = serverText(suggestion, 'unread');
   for (const id of Object.keys(wall.panels ?? {})) wall.panels[id] = withHeadings(wall.panels[id]);
   const [name, screen] = Object.entries(wall.screens ?? {})[0] ?? [];
@@ -54,7 +54,9 @@ async function suggest(draft) {
   if (name) screens.addScreen(draft, name, { ...screen, portrait: stacked(gridOf(screen, 'areas')) }, wall);
   const found = t(name ? 'editor.suggested' : 'editor.nothing_found', { n });
   toast(
-    [found, !isComplete && t('editor.budget'), ...unread].filter(Boolean).join(' '),
+    [found, passedOver > 0 && t('editor.passed_over', { n: passedOver }), !isComplete && t('editor.budget'), ...unread]
+      .filter(Boolean)
+      .join(' '),
     name && !unread.length ? 'done' : 'failed',
   );
 }

@@ -20,6 +20,7 @@ import { shapeOf } from './shape.js';
  * @property {Record<string, () => (string | string[])[]>} [offers] by an option's format or name: values, each alone or
  *   with its label
  * @property {(path: string[], before: string) => void} [onReplaced] called when one value has replaced another
+ * @property {(path: string[]) => void} [onSettled] called when a control is left with another value, or with none
  */
 
 /**

@@ -4,6 +4,7 @@ import { t } from '../../shared/words.js';
 import { choiceLabel } from '../labels.js';
 import { button, fill, h, phrase } from '../ui.js';
 import { chooseUpload, uploadAddress } from '../uploads.js';
+import { questionInput } from './question.js';
 import { numberOr } from './shape.js';
 
 /** @import { Binding } from './form.js' */
@@ -40,6 +41,7 @@ export function input(shape, binding) {
   if (is === 'choice') return select(shape, binding);
   if (schema.format === 'picture' || schema.format === 'map') return file(schema.format, binding);
   if (schema.format === 'colour') return colour(shape, binding);
+  if (schema.format === 'sql' || binding.name === 'path') return questionInput(binding);
   if (TYPED_FREELY.includes(binding.name)) {
     return textBox({ ...shape, schema: { ...schema, examples: offeredValues(shape, binding) } }, binding);
   }
@@ -72,6 +74,7 @@ function replacementsIn({ value, path, context }) {
     const before = last;
     last = next || before;
     if (before && last !== before) context.onReplaced?.(path(), before);
+    context.onSettled?.(path());
   };
 }
 

@@ -110,6 +110,35 @@ fn a_hash_with_one_phone_number_is_offered_as_a_table_of_its_other_entries() {
 }
 
 #[test]
+fn a_suggestion_passes_over_caches_and_counts_them_but_keeps_figures_that_expire() {
+    let (redis, wall) = Keywall::with_redis("");
+    for command in [
+        r#"SET screen:summary {"orders":7,"tons":3} EX 300"#,
+        "SET yield::week 96",
+        "SET sys_config:pageSize 20",
+        "SET visits:20270102 41 EX 259200",
+        "HSET agv:1 name A charge 80",
+        "HSET agv:2 name B charge 60",
+        "EXPIRE agv:1 600",
+        "EXPIRE agv:2 600",
+    ] {
+        redis.run(command);
+    }
+    for n in 1..=20 {
+        redis.run(&format!(r#"SET product:{n} {{"name":"p{n}","price":{n}}} EX 600"#));
+    }
+    let suggestion = wall.get("wall/suggestion").expect(200);
+    let panels = suggestion["wall"]["panels"].as_object().unwrap().values();
+    let sources = panels.map(|panel| panel["key"].as_str().or(panel["keys"].as_str()).unwrap());
+    let mut sources = Vec::from_iter(sources);
+    sources.sort_unstable();
+    assert_eq!(sources, ["agv:*", "visits:20270102"]);
+    assert_eq!(suggestion["keys_passed_over"], 23);
+    let found = wall.get("console/keys?text=yield").expect(200);
+    assert_eq!(column(&found["items"], "source"), json!([{ "key": "yield::week" }]));
+}
+
+#[test]
 fn another_keywalls_keys_are_not_suggested() {
     let redis = application();
     let other = Keywall::on(&redis.url()).args(&["--prefix", "neighbour"]).start();

@@ -6,7 +6,7 @@ use super::names::{is_personal, is_private, is_serial, looks_personal, title_of}
 use crate::decode::Decoder;
 use crate::rows::{Field, Shape, bare_number_in, number_in, text_of};
 use crate::store::KeyType;
-use crate::web::console::explore::RowSample;
+use crate::web::console::sample::RowSample;
 
 const MAX_FIELDS: usize = 100;
 const MAX_COLUMNS: usize = 5;
@@ -114,7 +114,7 @@ fn is_time(cell: &Json, decoder: &Decoder) -> bool {
 
 /// The fields of one object or small hash that would each make a headline number.
 pub fn headline_fields(sample: &RowSample, decoder: &Decoder) -> Vec<String> {
-    if sample.is_one_value && sample.rows.iter().all(|row| row.shape == Shape::Object) {
+    if sample.is_one_record() && sample.rows.iter().all(|row| row.shape == Shape::Object) {
         return Fields::of(sample, decoder).numbers;
     }
     let entries = sample
@@ -149,6 +149,9 @@ pub fn fitting_panels(sample: &RowSample, decoder: &Decoder) -> Vec<Json> {
     let fields = Fields::of(sample, decoder);
     let kind = |kind: &str| json!({ "kind": kind });
     let Some(first) = sample.rows.first() else { return vec![kind("table"), kind("stat")] };
+    if sample.is_from_parallel_arrays {
+        return for_parallel_arrays(&fields);
+    }
     if sample.is_one_value && first.shape == Shape::Bare {
         return match first.get(&"value".into()).unwrap_or(&Json::Null) {
             cell if is_time(cell, decoder) => vec![json!({ "kind": "stat", "format": "datetime" })],
@@ -173,7 +176,7 @@ pub fn fitting_panels(sample: &RowSample, decoder: &Decoder) -> Vec<Json> {
         ]);
         panels.push(json!({ "kind": "chart", "field": field }));
     }
-    if sample.is_one_value {
+    if sample.is_one_record() {
         let measures = &fields.numbers[..fields.numbers.len().min(8)];
         let shares =
             ["bars", "donut", "radar"].into_iter().take(if measures.len() > 2 { 3 } else { 2 });
@@ -186,11 +189,19 @@ pub fn fitting_panels(sample: &RowSample, decoder: &Decoder) -> Vec<Json> {
     } else {
         panels.extend(for_collection(sample, &fields));
     }
+    // One row with words in it is more likely a list that is short today than a set of totals.
+    if sample.is_one_record() && !sample.is_one_value && !fields.texts.is_empty() {
+        panels.insert(0, fields.table());
+    }
     if let Some(table) = table_of_impersonal_entries(sample) {
         panels
             .iter_mut()
             .filter(|panel| panel["kind"] == "table")
             .for_each(|panel| *panel = table.clone());
+    }
+    if sample.shortfall.is_some() {
+        // A total of one page would be refused.
+        panels.retain(|panel| panel["reduce"].is_null());
     }
     let mut kinds = std::collections::HashSet::new();
     panels.retain(|panel| kinds.insert(panel["kind"].to_string()));
@@ -268,6 +279,21 @@ fn for_collection(sample: &RowSample, fields: &Fields) -> Vec<Json> {
         panels.push(json!({ "kind": "chart", "field": field, "reduce": "avg" }));
         panels.push(json!({ "kind": "plan", "field": field }));
     }
+    panels
+}
+
+/// A panel has a row for each index only if it names the arrays.
+fn for_parallel_arrays(fields: &Fields) -> Vec<Json> {
+    let Fields { numbers, times, texts, .. } = fields;
+    let mut panels = Vec::new();
+    if let (Some(field), Some(label)) = (numbers.first(), times.first().or(texts.first())) {
+        panels.extend([
+            json!({ "kind": "chart", "x": label, "field": &numbers[..numbers.len().min(3)] }),
+            json!({ "kind": "bars", "label": label, "field": field }),
+            json!({ "kind": "donut", "label": label, "field": field }),
+        ]);
+    }
+    panels.push(fields.table());
     panels
 }
 

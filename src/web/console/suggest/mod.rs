@@ -1,5 +1,6 @@
 //! Proposes a screen from the data that is there.
 
+mod caches;
 mod fitting;
 mod frameworks;
 mod layout;
@@ -12,7 +13,8 @@ use serde::Serialize;
 use serde_json::{Map, Value as Json, json};
 use tokio::time::Instant;
 
-use super::explore::{MAX_SIBLINGS, RowSample, Scan};
+use super::explore::{MAX_SIBLINGS, Scan};
+use super::sample::RowSample;
 use super::{Explorer, Place};
 use crate::base::{Message, Name, clip, message};
 use crate::panels::Registered;
@@ -20,6 +22,7 @@ use crate::rows::{Row, Shape, text_of};
 use crate::settings::Document;
 use crate::settings::wall::Wall;
 use crate::store::{KeyType, Keys, Result};
+use caches::{expires_like_a_cache, is_named_like_a_cache};
 pub use fitting::fitting_panels;
 use fitting::headline_fields;
 pub use names::families;
@@ -41,6 +44,8 @@ pub struct Suggestion {
     pub wall: Document,
     /// How many keys' names were seen.
     pub keys_seen: usize,
+    /// How many of those look like caches, sessions or secrets. A search still finds them.
+    pub keys_passed_over: usize,
     /// False if the budget ran out first.
     pub is_complete: bool,
     /// Why each connection that was passed over could not be read.
@@ -66,6 +71,15 @@ struct SampledKey<'a> {
     name: &'a str,
     place: Place,
     sample: RowSample,
+}
+
+impl SampledKey<'_> {
+    /// False where the server's user may not ask when a key expires.
+    async fn is_expiring_cache(&self, explorer: &Explorer) -> bool {
+        let Ok(store) = explorer.store(&self.place.connection) else { return false };
+        let life = store.expires_in(&self.name.to_owned().into()).await.ok().flatten();
+        life.is_some_and(|life| expires_like_a_cache(self.name, self.sample.holds, life))
+    }
 }
 
 /// Its names differ from those in the present `wall`.
@@ -108,16 +122,18 @@ impl Candidates {
             self.watches.push(watch);
         }
         let readings = explorer.common.readings.key.to_string();
-        let mut families = Vec::from_iter(
-            families(&names).into_iter().filter(|(pattern, _)| !is_private(pattern)),
-        );
+        let named = names.len();
+        names.retain(|name| !is_private(name) && !is_named_like_a_cache(name));
+        suggestion.keys_passed_over += named - names.len();
+        let mut families = Vec::from_iter(families(&names));
         families.sort_by_key(|(pattern, _)| pattern.matches(':').count());
         let deadline = Instant::now() + READING_TIME;
         let mut reads = 0..MAX_READS;
         let place = Place { connection: connection.clone(), ..Place::default() };
         for (pattern, mut members) in families {
-            members.retain(|name| !is_private(name) && *name != readings);
+            members.retain(|name| *name != readings);
             let mut samples = Vec::new();
+            let mut expiring = 0;
             let is_large = members.len() > MAX_SIBLINGS;
             for name in members.iter().take(if is_large { COMPARED_MEMBERS } else { MAX_SIBLINGS })
             {
@@ -128,7 +144,12 @@ impl Candidates {
                 let place = Place { key: Some((*name).into()), ..place.clone() };
                 match explorer.sample(&place).await {
                     Ok(sample) if !sample.rows.is_empty() => {
-                        samples.push(SampledKey { name, place, sample })
+                        let key = SampledKey { name, place, sample };
+                        if key.is_expiring_cache(explorer).await {
+                            expiring += 1;
+                        } else {
+                            samples.push(key);
+                        }
                     }
                     Err(error) if error.is_outage() => return Err(error),
                     _ => {}
@@ -147,10 +168,17 @@ impl Candidates {
                         &sample,
                     );
                 }
+                // The few that were read stand for the whole family.
+                None if is_large && expiring > samples.len() => {
+                    suggestion.keys_passed_over += members.len();
+                }
                 None if is_large => {}
-                None => samples
-                    .iter()
-                    .for_each(|key| self.add(explorer, key.name, &key.place, &key.sample)),
+                None => {
+                    suggestion.keys_passed_over += expiring;
+                    for key in &samples {
+                        self.add(explorer, key.name, &key.place, &key.sample);
+                    }
+                }
             }
         }
         Ok(())

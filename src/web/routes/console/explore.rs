@@ -1,6 +1,7 @@
 //! Finding something to show: keys, devices, a source's rows, or a whole screen.
 
-use std::{cmp::Reverse, collections::BTreeMap};
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
 
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -42,6 +43,8 @@ routes! {
 struct SourceRows {
     /// How many there are in all.
     length: u64,
+    /// Whether a database or a service was asked for them.
+    is_pulled: bool,
     /// Whether a query or a request has more than were read.
     is_partial: bool,
     /// How many it has then, if it says.
@@ -108,7 +111,9 @@ async fn keys(request: Request) -> Reply {
     let _turn = web.console.scans.acquire().await;
     let mut search = web.explorer().search(&connection, text).await?;
     if connection.is_none() {
-        let lists = web.store.registered(web.store.keys().list_names(), MOST_LISTS).await?;
+        let stored = web.store.registered(web.store.keys().list_names(), MOST_LISTS).await?;
+        // A list with a query is not in Redis until a panel has needed it.
+        let lists = BTreeSet::from_iter(stored.into_iter().chain(web.wall().lists.keys().cloned()));
         let fitting =
             lists.into_iter().filter(|name| name.to_lowercase().contains(&text.to_lowercase()));
         search.items.extend(fitting.map(|name| Found {
@@ -136,12 +141,17 @@ async fn catalog(request: Request) -> Reply {
 async fn rows(request: Request) -> Reply {
     let explorer = request.web.explorer();
     let place: Place = request.json()?;
-    // A database or a service has turns of its own.
-    let _turn = match explorer.upstream(&place.connection) {
-        Some(_) => None,
-        None => Some(request.web.console.scans.acquire().await),
+    let list = place.list.as_ref().and_then(|name| request.web.wall().lists.get(name).cloned());
+    let sample = match list.filter(|list| list.pull.connection().is_some()) {
+        // What Redis has of it may be old or missing, since it is pulled only while it is needed.
+        Some(list) => explorer.sample_pull(list.pull).await?.at(place.rows.as_deref()),
+        // A database or a service has turns of its own.
+        None if explorer.upstream(&place.connection).is_some() => explorer.sample(&place).await?,
+        None => {
+            let _turn = request.web.console.scans.acquire().await;
+            explorer.sample(&place).await?
+        }
     };
-    let sample = explorer.sample(&place).await?;
     let mut fields = Vec::new();
     for (name, _) in sample.rows.iter().flat_map(|row| row.fields()) {
         if fields.len() < MOST_FIELDS && !fields.contains(name) {
@@ -155,12 +165,12 @@ async fn rows(request: Request) -> Reply {
     });
     let rows = rows.collect();
     let panels = fitting_panels(&sample, &explorer.common.rules.decoder);
-    let inner_rows =
-        sample.rows.first().filter(|_| sample.is_one_value).and_then(|row| row.path_to_a_list());
+    let inner_rows = sample.inner_rows();
     reply::json(
         200,
         SourceRows {
             length: sample.length,
+            is_pulled: sample.is_pulled,
             is_partial: sample.shortfall.is_some(),
             stated_total: sample.shortfall.and_then(|shortfall| shortfall.of),
             fields,
