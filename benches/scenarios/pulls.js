@@ -1,13 +1,14 @@
 // What rows from SQL and HTTP cost their source and keywall, and what the drivers cost a wall that has neither.
 
 import { execFileSync } from 'node:child_process';
+import { readFileSync } from 'node:fs';
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
 import WebSocket from 'ws';
-import { MariaDb } from '../../tests/ui/mariadb.js';
+import { CREATE_MES, MariaDb } from '../../tests/ui/mariadb.js';
 import { BINARY, freePort, waitFor } from '../../tests/ui/servers.js';
-import { call, cpuMicros, mebibytes, percentile } from '../rig.js';
+import { call, mebibytes, percentile } from '../rig.js';
 
 const ROWS = 50_000;
 const ORDERS = `CREATE TABLE orders (id BIGINT PRIMARY KEY, code VARCHAR(20), product VARCHAR(40), done INT, due DATETIME);
@@ -15,12 +16,18 @@ const ORDERS = `CREATE TABLE orders (id BIGINT PRIMARY KEY, code VARCHAR(20), pr
   FROM seq_1_to_${ROWS};`;
 
 async function startDatabase(rig) {
-  const database = await MariaDb.start();
+  const database = new MariaDb(await freePort());
   rig.cleanups.push(() => database.remove());
-  // The script runs on the other core, and its children would too.
-  execFileSync('taskset', ['-apc', '1', String(database.child.pid)]);
-  database.run(ORDERS);
+  // It runs on this script's core, and keywall and Redis on the other.
+  await database.start();
+  database.run(`${CREATE_MES} USE mes; ${ORDERS}`);
   return database;
+}
+
+/** In ticks of 10 ms. Unlike the scheduler's accounts, these include threads that have ended. */
+function cpuMs({ child: { pid } }) {
+  const fields = readFileSync(`/proc/${pid}/stat`, 'utf8').split(' ');
+  return 10 * (Number(fields[13]) + Number(fields[14]));
 }
 
 const valueOf = async (server) => (await call(server, 'panels/p').catch(() => ({}))).data?.value;
@@ -31,7 +38,7 @@ export const displaysOnSql = {
   async run(rig) {
     const database = await startDatabase(rig);
     const redis = await rig.redis();
-    const settings = `${database.connection}
+    const settings = `${database.settings}
       panels.p = { kind = "stat", connection = "mes", sql = "SELECT UNIX_TIMESTAMP()", every = "2s" }
       screens.s.areas = ["p"]`;
     const servers = [await rig.keywallWith(redis, settings), await rig.keywallWith(redis, settings)];
@@ -42,7 +49,7 @@ export const displaysOnSql = {
       socket.on('message', (text) => (messages += text.includes('"type":"panel"')));
       await once(socket, 'open');
     }
-    const status = (name) => Number(database.run(`SHOW GLOBAL STATUS LIKE '${name}'`).split('\t')[1]);
+    const status = (name) => Number(String(database.run(`SHOW GLOBAL STATUS LIKE '${name}'`)).match(/(\d+)\s*$/)[1]);
     const before = { queries: status('Com_stmt_execute'), messages };
     await sleep(30_000);
     return {
@@ -69,12 +76,12 @@ async function timeTotals(rig, source, change) {
     await waitFor('the next total', async () => (await valueOf(server)) === ROWS * done);
   }
   await sleep(1000);
-  const cpu = cpuMicros(server);
+  const cpu = cpuMs(server);
   await sleep(10_000);
   return {
     'ms to the first total': first,
     'peak MiB': mebibytes(server, 'VmHWM'),
-    'CPU ms an unchanged pull': (cpuMicros(server) - cpu) / 5000,
+    'CPU ms an unchanged pull': (cpuMs(server) - cpu) / 5,
   };
 }
 
@@ -82,8 +89,8 @@ export const sqlTotal = {
   title: 'a total of 50,000 rows of five columns from MariaDB, which then all change three times',
   async run(rig) {
     const database = await startDatabase(rig);
-    const source = { connection: database.connection, asks: 'connection = "mes", sql = "SELECT * FROM orders"' };
-    return timeTotals(rig, source, (done) => database.run(`UPDATE orders SET done = ${done}`));
+    const source = { connection: database.settings, asks: 'connection = "mes", sql = "SELECT * FROM orders"' };
+    return timeTotals(rig, source, (done) => database.run(`UPDATE mes.orders SET done = ${done}`));
   },
 };
 
@@ -112,6 +119,9 @@ export const start = {
   async run(rig, contender) {
     const redis = await rig.redis();
     const binary = contender === 'baseline' ? process.env.BASELINE : BINARY;
+    // How much of a program counts as resident depends on how its file came into the page cache.
+    execFileSync('sync', [binary]);
+    execFileSync('dd', [`if=${binary}`, 'iflag=nocache', 'count=0', 'status=none']);
     const times = [];
     let server;
     for (let n = 0; n < 9; n++) {

@@ -111,6 +111,13 @@ impl Row {
         self
     }
 
+    /// The same row in less memory, since a parsed object has room for more fields.
+    pub fn compacted(self) -> Self {
+        let mut fields = Map::with_capacity(self.fields.len());
+        self.fields.into_iter().for_each(|(name, cell)| _ = fields.insert(name, cell));
+        Self { fields, ..self }
+    }
+
     /// Lets the field of this name answer to `value` too.
     pub fn take_as_value(&mut self, name: &str) {
         let place = self.fields.keys().position(|known| known == name);

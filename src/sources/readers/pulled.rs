@@ -137,7 +137,7 @@ impl Parsed {
         };
         let mut read = 0;
         let add = |element: &RawValue| {
-            let row = parser.value(element.get().as_bytes()).map(Row::of);
+            let row = parser.value(element.get().as_bytes()).map(Row::of).map(Row::compacted);
             let has_room = parser.weight <= MAX_WEIGHT && read < MAX_ROWS;
             if has_room {
                 parser.finish(row).add_to(&mut parsed.part);
