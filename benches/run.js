@@ -16,7 +16,18 @@ import * as views from './scenarios/views.js';
  * Each has a `title`, its `peers` (the first is the one to beat), and `run(rig, contender, scale)`,
  * which returns named figures. With `scales`, keywall also runs at a tenth of the load.
  */
-const SCENARIOS = { ...glass, ...park, ...fanout, ...intake, ...devices, ...views, ...jobs, ...sources, ...pulls, ...recovery };
+const SCENARIOS = {
+  ...glass,
+  ...park,
+  ...fanout,
+  ...intake,
+  ...devices,
+  ...views,
+  ...jobs,
+  ...sources,
+  ...pulls,
+  ...recovery,
+};
 const ROUNDS = Number(process.env.ROUNDS ?? 3);
 
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(SCENARIOS);

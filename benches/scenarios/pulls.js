@@ -98,7 +98,13 @@ export const httpTotal = {
   title: 'the same from an HTTP service, inside a wrapper',
   async run(rig) {
     const reply = (done) => {
-      const order = (_, id) => ({ id, code: `WO-${id}`, product: `离心泵 ${id % 97}`, done, due: '2027-01-01 08:00:00' });
+      const order = (_, id) => ({
+        id,
+        code: `WO-${id}`,
+        product: `离心泵 ${id % 97}`,
+        done,
+        due: '2027-01-01 08:00:00',
+      });
       return Buffer.from(JSON.stringify({ code: 200, total: ROWS, rows: Array.from({ length: ROWS }, order) }));
     };
     let body = reply(1);

@@ -18,6 +18,8 @@ export class MariaDb extends Server {
     super(port, []);
     this.socket = join(this.dir, 'socket');
     const files = ['--no-defaults', `--datadir=${join(this.dir, 'data')}`, '--innodb-log-file-size=4M'];
+    // A server that starts deletes the temporary tables in this folder, whichever server made them.
+    files.push(`--tmpdir=${this.dir}`);
     runToEnd('mariadb-install-db', [...files, '--skip-test-db', '--auth-root-authentication-method=normal']);
     this.command = [
       '/usr/sbin/mariadbd',

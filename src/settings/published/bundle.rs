@@ -22,7 +22,7 @@ pub struct Bundle {
     pub wall: Document,
     #[serde(default)]
     files: Vec<PackedFile>,
-    /// The frames, which only a settings file can hold.
+    /// The frames and the panels with a `body`, which only a settings file can hold.
     #[serde(default)]
     pub left_out: Vec<String>,
 }
@@ -45,7 +45,7 @@ impl Bundle {
         listed: &[Upload],
     ) -> Self {
         let mut tree = file.merged_tree(document).root;
-        let left_out = remove_frames(&mut tree);
+        let left_out = remove_file_only_panels(&mut tree);
         let mut wall = Document::part_of(&tree);
         let mut paths = Vec::new();
         for name in wall.file_names() {
@@ -99,17 +99,19 @@ impl Bundle {
     }
 }
 
-/// Takes the file's frames out of the tree and off its screens, and returns their names.
-fn remove_frames(tree: &mut Node) -> Vec<String> {
-    let mut frames = Vec::new();
+/// Takes the panels that no console could publish out of the tree and off its screens, and returns
+/// their names. They are frames, and requests with a `body`, which may also hold a secret.
+fn remove_file_only_panels(tree: &mut Node) -> Vec<String> {
+    let mut removed = Vec::new();
     if let Some(panels) = tree.get_mut("panels").and_then(Node::as_table_mut) {
         panels.retain(|id, panel| {
             let kind = panel.get("kind").and_then(Node::as_text).unwrap_or(id);
-            let is_frame = kind == "frame" && !panel.location.is_in_console();
-            frames.extend(is_frame.then(|| id.clone()));
-            !is_frame
+            let is_file_only = kind == "frame" || panel.get("body").is_some();
+            let stays = !is_file_only || panel.location.is_in_console();
+            removed.extend((!stays).then(|| id.clone()));
+            stays
         });
     }
-    frames.iter().for_each(|id| _ = unplace(tree, id));
-    frames
+    removed.iter().for_each(|id| _ = unplace(tree, id));
+    removed
 }

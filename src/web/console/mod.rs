@@ -2,7 +2,6 @@
 
 pub mod drafts;
 mod explore;
-mod export;
 mod sample;
 mod suggest;
 pub mod table;
@@ -22,7 +21,6 @@ use crate::settings::{Fault, Merged};
 use crate::store::Store;
 use drafts::Drafts;
 pub use explore::{Explorer, Found, KeySearch, Place};
-pub use export::without_posting_panels;
 pub use suggest::{Suggestion, fitting_panels, suggest};
 
 /// However many consoles are open, an application's Redis sees no more scans than this.

@@ -17,7 +17,7 @@ use crate::settings::wall::Wall;
 use crate::settings::{default_screen, schema};
 use crate::sources::pull::Upstream;
 use crate::store::wall::{MAX_ALL_UPLOADS_BYTES, MAX_UPLOADS, Revision};
-use crate::web::console::without_posting_panels;
+
 use crate::web::reply;
 use crate::web::reply::{Items, Problem, Reply};
 use crate::web::request::Request;
@@ -197,7 +197,7 @@ async fn answer_with_bundle(
     }
     request.share.grow(3 * bytes)?;
     let write = || {
-        serde_json::to_vec(&without_posting_panels(Bundle::of(&file, document, &files, &listed)))
+        serde_json::to_vec(&Bundle::of(&file, document, &files, &listed))
             .expect("a bundle has only string keys")
     };
     let mut response = request.answer_large(crate::base::offload::in_turn(bytes, write).await)?;
