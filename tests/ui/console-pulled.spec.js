@@ -98,6 +98,8 @@ test('a typed query outlasts a click on a table, and Esc', async ({ page, keywal
   await pressKeys(page, 'Control+Enter');
   await press(dialog(page), 'Bars');
   await expect(preview(page)).toContainText('Borg');
+  // A ranking is of every row, so it does not keep the limit that the first query came with.
+  await expect(query(side(page))).toHaveValue('SELECT `customer`, `tons`\nFROM `order`');
 });
 
 test('a database that is down says why, and can be tried again', async ({ page, keywall, database }) => {

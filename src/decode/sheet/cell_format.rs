@@ -1,4 +1,4 @@
-//! A workbook's cell as text, with the digits that its number format shows.
+//! A workbook's cell as text, with at least the digits that its number format shows.
 //!
 //! Currency signs, units and separators of thousands are left out, and a date is written year
 //! first, so that every panel reads the text as the same number or time.
@@ -13,6 +13,8 @@ const DIGITS: usize = 15;
 const LEAST_INEXACT: f64 = (1_u64 << f64::MANTISSA_DIGITS) as f64;
 /// For the zeros that a format may ask for on each side of the point.
 const MOST_PLACES: usize = 30;
+/// Rounding to what a format shows would change a sum, as when it shows 0.4 as 0.
+const DECIMALS_KEPT: usize = 4;
 const DAY_SECS: f64 = 86_400.0;
 /// The day after 9999-12-31.
 const END_OF_DATES: f64 = 2_958_466.0;
@@ -55,6 +57,10 @@ struct Code {
 impl Code {
     fn of(format: &str) -> Self {
         let mut code = Self::default();
+        // Its first part is then not the one for every positive number.
+        if ["[<", "[>", "[="].iter().any(|condition| format.contains(condition)) {
+            return code;
+        }
         let mut chars = format.chars();
         while let Some(c) = chars.next() {
             match c {
@@ -85,7 +91,8 @@ impl Code {
         }
         let (whole, fraction) = self.pattern.split_once('.').unwrap_or((&self.pattern, ""));
         let places = |part: &str, signs: &[char]| part.matches(signs).count().min(MOST_PLACES);
-        let digits = rounded(number.abs(), places(fraction, &['0', '#', '?']));
+        let kept = if is_percent { DECIMALS_KEPT - 2 } else { DECIMALS_KEPT };
+        let digits = rounded(number.abs(), places(fraction, &['0', '#', '?']).max(kept));
         let (whole_digits, decimals) = digits.split_once('.').unwrap_or((&digits, ""));
         let decimals = format!("{:0<1$}", decimals, places(fraction, &['0']));
         let minus = if number < 0.0 && digits != "0" { "-" } else { "" };

@@ -76,13 +76,30 @@ pub(super) fn title_count(lines: &[Line]) -> usize {
         let has_labels = line.filled().filter(|cell| is_label(cell)).count() * 2 >= filled;
         filled < width && (is_alone || has_labels || filled * 2 < width || is_remark(line))
     };
-    let count = sample.iter().take(MOST_TITLES).take_while(|line| is_title(line)).count();
+    let places = 0..sample.len().min(MOST_TITLES);
+    let count = places
+        .take_while(|place| is_title(&sample[*place]) && !heads_figures(&sample[*place..]))
+        .count();
     // If figures come next, the last of those lines was a header with blank names.
     let has_figures = sample.get(count).is_some_and(|line| line.filled().any(is_figure));
     match count.checked_sub(1) {
         Some(last) if has_figures && (width == 2 || sample[last].filled().count() > 1) => last,
         _ => count,
     }
+}
+
+/// Whether the first line has names, and the next two have figures under just those.
+fn heads_figures(lines: &[Line]) -> bool {
+    let [names, first, second, ..] = lines else { return false };
+    let is_its_row = |row: &Line| {
+        row.cells.iter().map(String::is_empty).eq(names.cells.iter().map(String::is_empty))
+            && row.filled().any(is_figure)
+            && !row.filled().any(|cell| is_label(cell) && !is_figure(cell))
+    };
+    names.filled().count() > 1
+        && !names.filled().any(|cell| is_figure(cell) || is_label(cell))
+        && is_its_row(first)
+        && is_its_row(second)
 }
 
 fn first_filled(line: &Line) -> Option<usize> {

@@ -4,6 +4,7 @@ use calamine::Dimensions;
 
 use super::{Line, MAX_COLUMNS, MAX_TEXT_BYTES, header, too_much_text};
 use crate::base::{Message, ensure};
+use crate::decode::Written;
 
 const MOST_HEADER_ROWS: u64 = 4;
 const MAX_MERGES: usize = 50_000;
@@ -54,7 +55,9 @@ pub(super) fn spread(
         };
         let label = lines[first].cell(merge.first_column).to_owned();
         // A number that was repeated would count several times in a sum.
-        if label.is_empty() || label.parse::<f64>().is_ok() {
+        let is_number =
+            Written::of(&label).is_some_and(|number| number.digits.parse::<f64>().is_ok());
+        if label.is_empty() || is_number {
             continue;
         }
         for line in lines[first + 1..].iter_mut().take_while(|line| line.number <= merge.last_line)
@@ -149,12 +152,24 @@ fn heads_groups(lines: &[Line], merges: &[Merge]) -> bool {
             && merge.is_wide()
             && (merge.first_column..=merge.last_column).all(|column| !next.cell(column).is_empty())
     };
-    let stands_alone = |column: usize| !top.cell(column).is_empty() && next.cell(column).is_empty();
+    // A first row of figures may just have a blank in it, so then only a merge shows a second row of names.
+    let reaches_down = |column: usize| {
+        merges.iter().any(|merge| {
+            merge.first_line == top.number
+                && merge.first_column == column
+                && merge.last_line > top.number
+        })
+    };
+    let has_figures = next.filled().any(header::is_figure);
+    let stands_alone = |column: usize| {
+        !top.cell(column).is_empty()
+            && next.cell(column).is_empty()
+            && (!has_figures || reaches_down(column))
+    };
     let is_beside_a_name = (0..top.cells.len()).any(stands_alone);
     // With every name in a group, only their being several and no labels tells them from a title.
-    let has_only_groups = top.filled().count() > 1
-        && !top.filled().any(header::is_label)
-        && !next.filled().any(header::is_figure);
+    let has_only_groups =
+        top.filled().count() > 1 && !top.filled().any(header::is_label) && !has_figures;
     next.number == top.number + 1
         && (is_beside_a_name || has_only_groups)
         && merges.iter().any(is_over_names)

@@ -8,8 +8,17 @@ use super::{Failure, Fault};
 use crate::base::{message, plain_name};
 use crate::rows::text_of;
 
-const CODES: [&str; 7] =
-    ["code", "errcode", "errorcode", "errno", "statuscode", "resultcode", "status"];
+const CODES: [&str; 9] = [
+    "code",
+    "ret",
+    "retcode",
+    "errcode",
+    "errorcode",
+    "errno",
+    "statuscode",
+    "resultcode",
+    "status",
+];
 const SWITCHES: [&str; 4] = ["success", "ok", "succeed", "issuccess"];
 /// No row has these, though one may have any of the `WORDS` after them.
 const ENVELOPES_WORDS: [&str; 3] = ["msg", "errmsg", "errormsg"];
@@ -44,7 +53,10 @@ const BAD_WORDS: [&str; 10] = [
     "未成功",
 ];
 const LOGIN_WORDS: [&str; 9] =
-    ["token", "login", "unauthorized", "cookie", "session", "登录", "登陆", "认证", "令牌"];
+    ["token", "login", "unauth", "cookie", "session", "登录", "登陆", "认证", "令牌"];
+
+/// "No faults" is good news.
+const NEGATIONS: [&str; 4] = ["no ", "暂无", "无异常", "没有异常"];
 
 /// The object that a service wraps around its data.
 struct Envelope<'a> {
@@ -60,8 +72,10 @@ pub fn check(json: &str) -> Result<(), Failure> {
         return Ok(());
     };
     let Envelope { code, wrapper, .. } = &envelope;
-    let is_denied =
-        code.starts_with("401") || code.starts_with("403") || envelope.says(&LOGIN_WORDS);
+    let is_denied = code.starts_with("401")
+        || code.starts_with("403")
+        || envelope.says(&LOGIN_WORDS)
+        || envelope.words.replace(' ', "").contains("\"code\":401");
     let fault = if is_denied { Fault::Denied } else { Fault::Reported };
     let words = one_line(&words_of(wrapper).unwrap_or_default());
     Err(fault.with(match code.is_empty() {
@@ -105,7 +119,7 @@ impl<'a> Envelope<'a> {
             || (wrapper.any_of(&["success"]) == Some("false") && (has(&WORDS) || has(&PAYLOADS)))
             || wrapper.0.iter().all(|(name, _)| known.contains(&&*plain_name(name)));
         let code = plain_text(&wrapper, &CODES).unwrap_or_default().to_lowercase();
-        let words = plain_text(&wrapper, &WORDS).unwrap_or_default().to_lowercase();
+        let words = words_of(&wrapper).unwrap_or_default().to_lowercase();
         is_envelope.then_some(Self { wrapper, code, words })
     }
 
@@ -121,21 +135,27 @@ impl<'a> Envelope<'a> {
 
     fn reports_an_error(&self) -> bool {
         let code = &self.code[..];
+        let is_numbered = code.contains(|sign: char| sign.is_ascii_digit());
+        let is_zero = is_numbered && code.bytes().all(|digit| digit == b'0');
         let payload = self.wrapper.any_of(&PAYLOADS).filter(|payload| *payload != "null");
         match plain_text(&self.wrapper, &SWITCHES).as_deref() {
             Some("true") => false,
             Some("false") => true,
             _ if GOOD_CODES.contains(&code) => false,
             _ if is_error_code(code) => true,
-            _ if code.is_empty() => errors_of(&self.wrapper).is_some(),
+            _ if code.is_empty() && errors_of(&self.wrapper).is_some() => true,
             // Frameworks do not agree on any other code, so what comes with it decides.
             _ if payload.is_some_and(|payload| !is_empty(payload)) => false,
-            _ if self.says(&BAD_WORDS) && !self.words.starts_with("no error") => true,
+            // With neither a number nor a place for data, it is a row that holds a state or a text.
+            _ if !is_numbered && self.wrapper.any_of(&PAYLOADS).is_none() => false,
+            _ if self.says(&BAD_WORDS) => {
+                !(is_zero && NEGATIONS.iter().any(|start| self.words.starts_with(start)))
+            }
             _ if self.says_success() => false,
             _ if self.says(&LOGIN_WORDS) => true,
-            _ if code.bytes().all(|digit| digit == b'0') => false,
+            _ if is_zero || !is_numbered => false,
             _ if DOUBTFUL_CODES.contains(&code) => payload.is_none() && !self.words.is_empty(),
-            _ => !self.words.is_empty() || (payload.is_some() && code.parse::<i64>().is_ok()),
+            _ => !self.words.is_empty() || payload.is_some(),
         }
     }
 }
@@ -185,6 +205,11 @@ mod tests {
             (r#"{"code":"A0230","message":"过期"}"#, Reported),
             (r#"{"status":"error","errorType":"bad_data","error":"parse"}"#, Reported),
             (r#"{"error":"no such index"}"#, Reported),
+            (r#"{"ret":401,"msg":"x","data":null}"#, Denied),
+            (r#"{"msg":"认证失败","data":null}"#, Denied),
+            (r#"{"success":0,"msg":"query failed","data":[]}"#, Reported),
+            (r#"{"error":{"code": 401,"message":"expired"}}"#, Denied),
+            (r#"{"errors":[{"extensions":{"code":"UNAUTHENTICATED"}}]}"#, Denied),
             (r#"{"code":1,"msg":"lookup failed","data":null}"#, Reported),
             (r#"{"code":1,"msg":"cookie expired","data":null}"#, Denied),
             (r#"{"code":10001,"msg":"系统繁忙，请稍后再试","data":[]}"#, Reported),
@@ -213,7 +238,9 @@ mod tests {
             r#"[{"code":401,"msg":"a fault that a machine logged"}]"#,
             r#"{"success":120,"error":3,"total":123}"#,
             r#"{"ok":7,"error":0}"#,
-            r#"{"status":"running"}"#,
+            r#"{"status":"running","message":"Batch 12"}"#,
+            r#"{"code":0,"msg":"暂无异常记录","data":[]}"#,
+            r#"{"code":"A17"}"#,
             r#"{"message":"Login desk opens at nine"}"#,
             r#"{"code":0,"msg":"no error","data":[]}"#,
             r#"{"errors":[],"data":{"a":1}}"#,

@@ -58,7 +58,8 @@ pub fn of_service(text: String, declared: Declared) -> Result<Fetched, Failure> 
             let is_table = match declared {
                 Declared::Csv => true,
                 Declared::NamedCsv => !sheet.rows.is_empty(),
-                _ => !sheet.rows.is_empty() && sheet.columns.len() > 1,
+                // JSON with a warning printed before it has commas too.
+                _ => !sheet.rows.is_empty() && sheet.columns.len() > 1 && !text.contains("{\""),
             };
             if is_table { Ok(of_sheet(sheet)) } else { checked_json(text).map(Fetched::document) }
         }
@@ -140,6 +141,7 @@ mod tests {
             ("<html><div id=app></div>", Nothing, Err(NotData)),
             ("<?xml version=\"1.0\"?><login/>", Nothing, Err(NotData)),
             (" \n", Nothing, Err(NotData)),
+            ("Warning: a, b\n{\"a\":1,\"b\":2}\n", Nothing, Err(NotData)),
             ("Database lost, try again", NamedCsv, Err(NotData)),
             ("Service unavailable\nTry again later\n", Nothing, Err(NotData)),
             (r#"{"data":[1,"#, Nothing, Err(NotData)),

@@ -61,20 +61,42 @@ impl<'a> Wrapper<'a> {
         names.iter().find_map(named).map(|(_, value)| value.get())
     }
 
-    fn total(&self) -> Option<u64> {
-        let in_note = || Self::of(self.any_of(&PAGE_NOTES)?)?.any_of(&TOTALS);
-        // Java services often write a long as text.
-        self.any_of(&TOTALS).or_else(in_note)?.trim_matches('"').parse().ok()
+    /// The objects inside it that may tell of paging, such as `meta.pagination`.
+    fn page_notes(&self) -> impl Iterator<Item = Self> {
+        let inner = |wrapper: &Self| Self::of(wrapper.any_of(&PAGE_NOTES)?);
+        std::iter::successors(inner(self), inner).take(2)
     }
 
-    /// Whether it says that there are other pages.
+    /// Java services often write a long as text.
+    fn largest_of(&self, names: &[&str]) -> Option<u64> {
+        names.iter().filter_map(|name| self.any_of(&[name])?.trim_matches('"').parse().ok()).max()
+    }
+
     fn has_other_pages(&self) -> bool {
-        let pages = self.any_of(&["pages", "totalpages", "totalpage", "pagecount"]);
-        pages
-            .and_then(|pages| pages.trim_matches('"').parse::<u64>().ok())
-            .is_some_and(|pages| pages > 1)
+        self.largest_of(&["pages", "totalpages", "totalpage", "pagecount"]) > Some(1)
             || self.any_of(&["last", "islastpage"]) == Some("false")
             || self.any_of(&["hasnext", "hasnextpage", "hasmore"]) == Some("true")
+    }
+}
+
+/// What the wrappers around some rows say of the rest.
+#[derive(Default)]
+struct Paging {
+    total: Option<u64>,
+    has_other_pages: bool,
+}
+
+impl Paging {
+    /// A `count` may be that of the page alone, so the largest number is the total.
+    fn add(&mut self, wrapper: &Wrapper) {
+        self.total = self.total.max(wrapper.largest_of(&TOTALS));
+        self.has_other_pages |= wrapper.has_other_pages();
+    }
+
+    fn shortfall_of(&self, array: &str) -> Option<Shortfall> {
+        let of = self.total.filter(|total| *total > count_of(array));
+        let counts_rows = of.is_some_and(|total| !is_sum_of_a_field(array, total));
+        (self.has_other_pages || counts_rows).then_some(Shortfall { of })
     }
 }
 
@@ -86,8 +108,7 @@ pub fn select<'a>(
 ) -> Selection<'a> {
     let steps = rows_at.map(steps_of).unwrap_or_default();
     let mut text = json.trim();
-    let mut total = None;
-    let mut has_other_pages = false;
+    let mut paging = Paging::default();
     for step in &steps {
         if ["null", "[]"].contains(&text) {
             break;
@@ -100,20 +121,19 @@ pub fn select<'a>(
         let Some(inner) = wrapper.get(step) else { return Selection::Missing };
         let arrays = wrapper.0.iter().filter(|(_, value)| value.get().starts_with('[')).count();
         // Beside several arrays, a total is one of a dashboard's figures.
-        let may_be_paged = arrays <= 1 || PAGES.contains(&&*plain_name(step));
-        total = wrapper.total().or(total).filter(|_| may_be_paged);
-        has_other_pages = may_be_paged && (has_other_pages || wrapper.has_other_pages());
+        if arrays <= 1 || PAGES.contains(&&*plain_name(step)) {
+            paging.add(&wrapper);
+            wrapper.page_notes().for_each(|note| paging.add(&note));
+        } else {
+            paging = Paging::default();
+        }
         text = inner;
     }
     match text {
         "null" => Selection::Array { text: "[]", shortfall: None },
         _ if text.starts_with('[') => {
-            let total = stated_total.or(total);
-            let shortfall = match has_other_pages {
-                true => Some(Shortfall { of: total.filter(|total| *total > count_of(text)) }),
-                false => total.and_then(|total| shortfall_of(text, total)),
-            };
-            Selection::Array { text, shortfall }
+            paging.total = paging.total.max(stated_total);
+            Selection::Array { text, shortfall: paging.shortfall_of(text) }
         }
         _ => Selection::One(text),
     }
@@ -137,12 +157,6 @@ fn count_of(array: &str) -> u64 {
     serde_json::from_str::<Vec<IgnoredAny>>(array).map_or(0, |elements| elements.len() as u64)
 }
 
-/// What an array lacks, if its reply says that there are `total` rows.
-fn shortfall_of(array: &str, total: u64) -> Option<Shortfall> {
-    (total > count_of(array) && !is_sum_of_a_field(array, total))
-        .then_some(Shortfall { of: Some(total) })
-}
-
 /// In `{"total": 9, "list": [{"n": 4}, {"n": 5}]}` the total counts no rows.
 fn is_sum_of_a_field(array: &str, total: u64) -> bool {
     const MOST_BYTES: usize = 256 << 10;
@@ -154,6 +168,9 @@ fn is_sum_of_a_field(array: &str, total: u64) -> bool {
         rows.iter().filter_map(|row| bare_number_in(cell_of(row))).sum::<f64>()
     };
     let names = rows.first().and_then(Json::as_object).into_iter().flat_map(Map::keys);
+    let names = names.filter(|name| {
+        !name.eq_ignore_ascii_case("id") && !name.ends_with("Id") && !name.ends_with("_id")
+    });
     let mut sums = names.map(|name| sum_of(&|row| &row[name])).chain([sum_of(&|row| row)]);
     sums.any(|sum| (sum - total as f64).abs() < 1e-6)
 }
@@ -186,6 +203,13 @@ mod tests {
                 Array { text: "[{}]", shortfall: Some(Shortfall { of: None }) },
             ),
             (r#"{"content":[{}],"last":true}"#, Some("content"), whole("[{}]")),
+            (
+                r#"{"count":1,"data":[{}],"meta":{"pagination":{"total":9}}}"#,
+                Some("data"),
+                page("[{}]", 9),
+            ),
+            (r#"{"total":9,"data":{"count":1,"list":[{}]}}"#, Some("data.list"), page("[{}]", 9)),
+            (r#"{"total":9,"list":[{"id":9}]}"#, Some("list"), page(r#"[{"id":9}]"#, 9)),
             (r#"{"total":1,"rows":[{}]}"#, Some("rows"), whole("[{}]")),
             (r#"{"d":{"totalElements":"9","content":[]}}"#, Some("d.content"), page("[]", 9)),
             (r#"{"total_count":9,"d":{"orders":[{}]}}"#, Some("/d/orders"), page("[{}]", 9)),

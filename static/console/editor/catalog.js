@@ -39,6 +39,12 @@ export function firstQuery({ quoted, columns }) {
 }
 
 /**
+ * A query without the `LIMIT` that `firstQuery` gave it, if it still has that.
+ * @param {string} sql
+ */
+export const withoutFirstLimit = (sql) => sql.replace(new RegExp(`\\nLIMIT ${FIRST_QUERY_ROWS}$`), '');
+
+/**
  * The number in a query's closing `LIMIT`, if it has one.
  * @param {string} sql
  */

@@ -6,7 +6,7 @@ import { isSendKey, questionBox } from '../form/question.js';
 import { isSame, only } from '../json.js';
 import { optionLabel } from '../labels.js';
 import { button, fill, h } from '../ui.js';
-import { captionOf, firstQuery, limitOf, tableOf } from './catalog.js';
+import { captionOf, firstQuery, limitOf, tableOf, withoutFirstLimit } from './catalog.js';
 import { sampleNow } from './samples.js';
 import { sourceDetail } from './source-detail.js';
 import { titleFrom } from './sources.js';
@@ -174,7 +174,9 @@ export class QuestionPane {
     };
     const take = (/** @type {any} */ panel) => {
       unfinished.delete(this.connection);
-      return this.picking.take(panel);
+      // A total or a ranking of the newest rows would be wrong as soon as the table outgrew the limit.
+      const needsEveryRow = panel.reduce || panel.sort || panel.kind === 'donut';
+      return this.picking.take(needsEveryRow && panel.sql ? { ...panel, sql: withoutFirstLimit(panel.sql) } : panel);
     };
     const goInside = (/** @type {string} */ rows) => {
       this.write({ ...only(place, [this.option]), rows });

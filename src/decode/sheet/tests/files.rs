@@ -97,8 +97,11 @@ fn a_number_has_the_digits_that_its_format_shows() {
     for (stored, format, expected) in [
         ("0.30000000000000004", "General", "0.3"),
         ("19.899999999999999", "id 2", "19.90"),
-        ("2.675", "0.00", "2.68"),
-        ("-0.001", "0.00", "0.00"),
+        ("2.675", "0.00", "2.675"),
+        ("0.4", "0", "0.4"),
+        ("2.33335", "0.00", "2.3334"),
+        ("-0.00001", "0.00", "0.00"),
+        ("250", "[&lt;1]0.0%;0", "250"),
         ("1.5", "0.##", "1.5"),
         ("7", "000", "007"),
         ("-1234.5", r###""¥"#,##0.00_);[Red]\("¥"#,##0.00\)"###, "-1234.50"),
@@ -169,6 +172,12 @@ fn merged_cells_name_what_they_cover() {
             "A2:A3 C2:C3",
             "site|line|budget / North|A|90 / North|B| / South|C|5",
         ),
+        (
+            "line|target||note / A|100|120 / B|1|2|x",
+            "B1:C1",
+            "line|target|C|note / A|100|120| / B|1|2|x",
+        ),
+        ("line|share / A|40% / B", "B2:B3", "line|share / A|40% / B|"),
         ("a|b / x|1", "A2:XFD1048576", "a|b / x|1"),
     ] {
         let sheet = read(&one_sheet(sheet_xml(lines, merged), "General")).sheet;

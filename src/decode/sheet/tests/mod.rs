@@ -45,6 +45,12 @@ fn csv_is_read_as_its_writer_meant_it() {
 }
 
 #[test]
+fn rows_are_not_taken_for_titles_because_a_later_one_is_wider() {
+    let sheet = read_csv("shop,sales,,,\nA,900,,,\nB,800,,,\nC,700,x,y,z\n", 9).unwrap();
+    assert_eq!(shown(&sheet), "shop|sales|C|D|E / A|900||| / B|800||| / C|700|x|y|z");
+}
+
+#[test]
 fn the_lines_above_the_header_are_reported() {
     let sheet = read_csv("五月目标,,\n制表：张三,,单位：吨\n产线,目标,实际\n", 10).unwrap();
     assert_eq!(sheet.titles, ["五月目标", "制表：张三 单位：吨"]);

@@ -137,10 +137,12 @@ impl Login {
 
     async fn log_in(&self, api: &Api) -> Result<HeaderMap, Failure> {
         let as_refusal = |failure: Failure| match failure.fault {
-            Fault::Denied | Fault::LoginPage | Fault::Reported | Fault::NotData => {
-                Fault::Login.with(failure.detail)
-            }
-            _ => failure,
+            Fault::Unreachable
+            | Fault::Certificate
+            | Fault::NoReply
+            | Fault::Unavailable
+            | Fault::Throttled => failure,
+            _ => Fault::Login.with(failure.detail),
         };
         let reply = api.send(&self.request, &HeaderMap::new()).await.map_err(as_refusal)?;
         envelope::check(&reply.text).map_err(as_refusal)?;
