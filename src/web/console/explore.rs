@@ -10,7 +10,7 @@ use tokio::time::{Instant, timeout};
 
 use super::sample::{RowSample, SAMPLE_ROWS};
 use super::suggest::families;
-use crate::base::{Encoding, Message, Name, Period, ensure, message, natural_order};
+use crate::base::{Encoding, Message, Name, Period, ToMessage, ensure, message, natural_order};
 use crate::rows::Field;
 use crate::settings::PullSettings;
 use crate::sources::pull::{Pull, Upstream};
@@ -235,6 +235,10 @@ impl Explorer {
         let whole = self.first_rows(Source::Pulled(pull.clone()), None, patience).await?;
         // The reader has already gone into an array that `rows` names.
         let sample = match pull.rows_at.as_ref().filter(|_| whole.is_one_value) {
+            Some(field) if !whole.rows.iter().all(|reply| reply.has(field)) => {
+                let cause = message!("it has nothing at the place that `rows` names");
+                return Err(Error::new(Cause::WrongType, pull.to_message().because(cause)));
+            }
             Some(field) => whole.within_reply(field),
             None => whole,
         };
@@ -271,6 +275,7 @@ impl Explorer {
             rows: part.rows.iter().take(SAMPLE_ROWS as usize).cloned().collect(),
             unreadable: part.unreadable_reason,
             shortfall: contents.shortfall,
+            is_table: contents.is_table,
             ..RowSample::default()
         })
     }

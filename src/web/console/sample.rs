@@ -26,6 +26,8 @@ pub struct RowSample {
     pub shortfall: Option<Shortfall>,
     /// A database or a service was asked for them.
     pub is_pulled: bool,
+    /// Someone has chosen its columns, as in a typed table.
+    pub is_table: bool,
     /// Each field is an array, and each row one index of them all.
     pub is_from_parallel_arrays: bool,
 }

@@ -322,3 +322,34 @@ fn https_is_checked_against_the_connections_ca() {
     wall.save_config(&config(&certificates.path("ca.pem")));
     shows(&wall, "n", "5");
 }
+
+#[test]
+fn the_console_offers_panels_that_suit_a_reply() {
+    let service = Service::start();
+    let device = |name, output| json!({ "createBy": "admin", "status": 1, "deviceName": name, "output": output });
+    service.set(
+        "devices",
+        Reply::ok(json!({ "total": 37, "rows": [device("A", 4), device("B", 9)] })),
+    );
+    service.set(
+        "years",
+        Reply::ok(json!([{ "year": 2026, "orders": 4 }, { "year": 2027, "orders": 9 }])),
+    );
+    let redis = Redis::start();
+    let wall = with_console(&redis, &service.connection(""));
+    let offered = |path: &str, rows: Json| {
+        let mut answer =
+            sample(&wall, json!({ "connection": "erp", "path": path, "rows": rows })).expect(200);
+        answer["panels"].take().as_array().unwrap().clone()
+    };
+    let panels = offered("devices", json!("rows"));
+    assert_eq!(panels[0]["columns"][0]["field"], "deviceName");
+    assert_eq!(panels[1], json!({ "kind": "bars", "label": "deviceName", "field": "output" }));
+    assert!(panels.iter().all(|panel| panel["kind"] != "donut" && panel["reduce"].is_null()));
+    assert_eq!(
+        offered("years", Json::Null)[1],
+        json!({ "kind": "chart", "x": "year", "field": "orders" })
+    );
+    sample(&wall, json!({ "connection": "erp", "path": "devices", "rows": "data" }))
+        .refuses(409, "nothing at the place");
+}

@@ -2,7 +2,9 @@
 
 use serde_json::{Value as Json, json};
 
-use super::names::{is_personal, is_private, is_serial, looks_personal, title_of};
+use super::names::{
+    is_bookkeeping, is_category, is_personal, is_private, is_serial, looks_personal, title_of,
+};
 use crate::decode::Decoder;
 use crate::rows::{Field, Shape, bare_number_in, number_in, text_of};
 use crate::store::KeyType;
@@ -10,6 +12,7 @@ use crate::web::console::sample::RowSample;
 
 const MAX_FIELDS: usize = 100;
 const MAX_COLUMNS: usize = 5;
+const MOST_BARS: u64 = 10;
 const MAX_HEADLINES: usize = 6;
 const SHORT_TEXT_CHARS: usize = 16;
 const CELL_CHARS: usize = 60;
@@ -31,10 +34,18 @@ impl Fields {
         let mut fields = Self::default();
         let mut names = Vec::<&String>::new();
         for (name, _) in sample.rows.iter().flat_map(|row| row.fields()) {
-            if names.len() < MAX_FIELDS && !names.contains(&name) && !is_private(name) {
+            if names.len() < MAX_FIELDS
+                && !names.contains(&name)
+                && !is_private(name)
+                && !is_bookkeeping(name)
+            {
                 names.push(name);
             }
         }
+        // Java frameworks put these before a row's own fields.
+        names.sort_by_key(|name| {
+            is_category(name) || ["create", "update"].iter().any(|start| name.starts_with(start))
+        });
         for name in names {
             let field = Field::from(&name[..]);
             let cells: Vec<_> = sample
@@ -64,7 +75,9 @@ impl Fields {
                 }
                 () if is_serial(name) => continue,
                 () if mostly(&|cell| is_time(cell, decoder)) => &mut fields.times,
-                () if name != "name" && mostly(&is_number) => &mut fields.numbers,
+                () if name != "name" && !is_category(name) && mostly(&is_number) => {
+                    &mut fields.numbers
+                }
                 () => &mut fields.texts,
             };
             kind.push(name.clone());
@@ -187,6 +200,11 @@ pub fn fitting_panels(sample: &RowSample, decoder: &Decoder) -> Vec<Json> {
         );
         panels.push(fields.table());
     } else {
+        panels.extend(if sample.is_table || sample.is_pulled {
+            for_result(sample, &fields)
+        } else {
+            Vec::new()
+        });
         panels.extend(for_collection(sample, &fields));
     }
     // One row with words in it is more likely a list that is short today than a set of totals.
@@ -201,7 +219,7 @@ pub fn fitting_panels(sample: &RowSample, decoder: &Decoder) -> Vec<Json> {
     }
     if sample.shortfall.is_some() {
         // A total of one page would be refused.
-        panels.retain(|panel| panel["reduce"].is_null());
+        panels.retain(|panel| panel["reduce"].is_null() && panel["kind"] != "donut");
     }
     let mut kinds = std::collections::HashSet::new();
     panels.retain(|panel| kinds.insert(panel["kind"].to_string()));
@@ -253,9 +271,9 @@ fn for_collection(sample: &RowSample, fields: &Fields) -> Vec<Json> {
             panel
         };
         let bars = if is_ranking {
-            json!({ "kind": "bars", "limit": 10 })
+            json!({ "kind": "bars", "limit": MOST_BARS })
         } else {
-            json!({ "kind": "bars", "sort": format!("-{field}"), "limit": 10 })
+            json!({ "kind": "bars", "sort": format!("-{field}"), "limit": MOST_BARS })
         };
         let mut shares = vec![bars, json!({ "kind": "donut" })];
         // Counts are shares of a whole. Temperatures are not.
@@ -276,10 +294,36 @@ fn for_collection(sample: &RowSample, fields: &Fields) -> Vec<Json> {
     }
     panels.push(json!({ "kind": "stat", "reduce": "count" }));
     if let Some(field) = value {
-        panels.push(json!({ "kind": "chart", "field": field, "reduce": "avg" }));
+        // The mean of a result's rows, such as of its years, would be a number that nobody asked for.
+        let is_result = sample.is_table || sample.is_pulled;
+        panels.extend(
+            (!is_result).then(|| json!({ "kind": "chart", "field": field, "reduce": "avg" })),
+        );
         panels.push(json!({ "kind": "plan", "field": field }));
     }
     panels
+}
+
+/// For the rows of a query, a request or a typed table, in which one column names the rows.
+fn for_result(sample: &RowSample, fields: &Fields) -> Vec<Json> {
+    let Fields { numbers, times, texts, readable, .. } = fields;
+    // With nothing but numbers, the first column is the hour or the year that the others are of.
+    let Some(label) = texts.first().or(times.first()).or(readable.first()) else {
+        return Vec::new();
+    };
+    let Some(field) = numbers.iter().find(|name| *name != label) else { return Vec::new() };
+    let chart = json!({ "kind": "chart", "x": label, "field": field });
+    let mut bars = json!({ "kind": "bars", "label": label, "field": field });
+    if texts.is_empty() {
+        return if times.is_empty() { vec![bars, chart] } else { Vec::new() };
+    }
+    if sample.length > MOST_BARS {
+        bars["sort"] = format!("-{field}").into();
+        bars["limit"] = MOST_BARS.into();
+    }
+    let table = (readable.len() > 2).then(|| fields.table());
+    let donut = json!({ "kind": "donut", "label": label, "field": field });
+    table.into_iter().chain([bars, donut]).chain(times.is_empty().then_some(chart)).collect()
 }
 
 /// A panel has a row for each index only if it names the arrays.

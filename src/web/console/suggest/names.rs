@@ -116,6 +116,28 @@ pub fn is_serial(name: &str) -> bool {
     words(name).last().is_some_and(is_serial) || name.ends_with('号') || is_personal(name)
 }
 
+/// A field that a framework keeps for itself, such as who last changed a row.
+pub fn is_bookkeeping(name: &str) -> bool {
+    const NAMES: [&str; 9] = [
+        "createby",
+        "createdby",
+        "creator",
+        "updateby",
+        "updatedby",
+        "updater",
+        "delflag",
+        "deleted",
+        "isdeleted",
+    ];
+    NAMES.contains(&&*words(name).concat())
+}
+
+/// A field whose numbers stand for states, and measure nothing.
+pub fn is_category(name: &str) -> bool {
+    let is_category = |word: &String| ["status", "state", "type", "flag"].contains(&&word[..]);
+    words(name).last().is_some_and(is_category) || name.ends_with("状态") || name.ends_with("类型")
+}
+
 /// `park:energy:rank` gives "Energy rank", and `todayVisitors` "Today visitors".
 pub fn title_of(name: &str) -> String {
     let parts: Vec<_> =
