@@ -27,16 +27,24 @@ pub enum Declared {
 
 /// A command's output as JSON. One that prints nothing has no rows.
 pub async fn of_command(output: Vec<u8>) -> Result<String, Failure> {
-    offload::in_turn(output.len(), || match text_in(&output, Encoding::default())? {
+    offload::in_turn(output.len(), move || match text_in(output, Encoding::default())? {
         text if text.trim().is_empty() => Ok("[]".into()),
         text => checked_json(text),
     })
     .await
 }
 
-pub fn text_in(bytes: &[u8], encoding: Encoding) -> Result<String, Failure> {
+/// It takes the bytes, so that a large reply in UTF-8 is not copied.
+pub fn text_in(bytes: Vec<u8>, encoding: Encoding) -> Result<String, Failure> {
     let unreadable = |cause| Fault::NotData.with(message!("it is {cause}", cause));
-    Ok(encoding.text(bytes).map_err(unreadable)?.trim_start_matches('\u{feff}').to_owned())
+    let mut text = match encoding.is_utf8() {
+        true => String::from_utf8(bytes).map_err(|_| unreadable(Encoding::NOT_UTF8))?,
+        false => encoding.text(&bytes).map_err(unreadable)?.into_owned(),
+    };
+    if text.starts_with('\u{feff}') {
+        text.remove(0);
+    }
+    Ok(text)
 }
 
 /// The body of an HTTP reply whose status is a success.

@@ -10,6 +10,8 @@ use crate::base::json;
 use crate::sources::MAX_ROWS;
 use crate::store::lists::Shortfall;
 
+const LARGE_BYTES: usize = 512 << 10;
+
 /// One value of a row.
 pub enum Cell<'a> {
     Null,
@@ -72,6 +74,10 @@ impl RowWriter {
             return false;
         }
         self.rows += 1;
+        // Memory that is not yet written takes no room, while each buffer that it outgrows does.
+        if self.json.len() > LARGE_BYTES {
+            self.json.reserve_exact(MAX_PULLED_BYTES - self.json.len());
+        }
         self.row_start = self.json.len();
         self.column = 0;
         true

@@ -10,7 +10,7 @@ use super::keys::Parser;
 use crate::base::{Encoding, digest, offload};
 use crate::rows::{Field, Row, bare_number_in, number_in};
 use crate::sources::contents::MAX_WEIGHT;
-use crate::sources::pull::{Fetched, Hold, Pull, Selection, pending, select};
+use crate::sources::pull::{Fetched, Hold, MAX_PULLED_BYTES, Pull, Selection, pending, select};
 use crate::sources::{Contents, Freshness, MAX_ROWS, Part, Reader, Request, WallSettings, Watch};
 use crate::store::lists::{List, Shortfall};
 use crate::store::{KeyType, Keys, Result};
@@ -112,6 +112,11 @@ async fn read_pieces(stored: &List<'_>) -> Result<String> {
     let mut first = 0;
     loop {
         let run = stored.step(first, PIECES_A_STEP).await?;
+        // Growing step by step would leave each smaller buffer behind for a while.
+        let piece_bytes = run.items.first().map_or(0, Vec::len);
+        let bytes_left =
+            piece_bytes.saturating_mul(run.version.length.saturating_sub(first) as usize);
+        json.reserve_exact(bytes_left.min(MAX_PULLED_BYTES));
         run.items.iter().for_each(|piece| json.extend_from_slice(piece));
         first += PIECES_A_STEP;
         if first >= run.version.length {

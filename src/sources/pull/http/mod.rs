@@ -144,7 +144,7 @@ impl Api {
         let status = response.status();
         let headers = std::mem::take(response.headers_mut());
         let body = read_body(response).await.and_then(|body| unpacked(body, &headers));
-        let text = body.and_then(|body| reply::text_in(&body, self.encoding_of(&headers)));
+        let text = body.and_then(|body| reply::text_in(body, self.encoding_of(&headers)));
         // A form's login answers with a redirect that sets a cookie.
         let is_form_login =
             request.is_login && status.is_redirection() && headers.contains_key(SET_COOKIE);
@@ -238,7 +238,8 @@ fn header<'a>(headers: &'a HeaderMap, name: &str) -> &'a str {
 }
 
 async fn read_body(mut response: reqwest::Response) -> Result<Vec<u8>, Failure> {
-    let mut body = Vec::new();
+    let expected = response.content_length().unwrap_or(0).min(MAX_PULLED_BYTES as u64);
+    let mut body = Vec::with_capacity(expected as usize);
     while let Some(chunk) = response.chunk().await.map_err(of_transport)? {
         if body.len() + chunk.len() > MAX_PULLED_BYTES {
             return Err(too_large());
