@@ -70,7 +70,7 @@ async function timeTotals(rig, source, change) {
   );
   const started = performance.now();
   await waitFor('the first total', async () => (await valueOf(server)) === ROWS);
-  const first = performance.now() - started;
+  const first = { 'ms to the first total': performance.now() - started, 'peak MiB then': mebibytes(server, 'VmHWM') };
   for (const done of [2, 3, 4]) {
     change(done);
     await waitFor('the next total', async () => (await valueOf(server)) === ROWS * done);
@@ -79,8 +79,8 @@ async function timeTotals(rig, source, change) {
   const cpu = cpuMs(server);
   await sleep(10_000);
   return {
-    'ms to the first total': first,
-    'peak MiB': mebibytes(server, 'VmHWM'),
+    ...first,
+    'peak MiB after the changes': mebibytes(server, 'VmHWM'),
     'CPU ms an unchanged pull': (cpuMs(server) - cpu) / 5,
   };
 }

@@ -28,7 +28,7 @@ use jiff::tz::TimeZone;
 use super::lists::MAX_LIST_BYTES;
 use crate::base::process::{Run, working_folder};
 use crate::base::{Message, Name, Period, ToMessage, digest, ensure, message};
-use crate::rows::Field;
+use crate::rows::{Field, shortened};
 use crate::store::Error;
 use crate::store::lists::{Shortfall, TurnEnd};
 pub use fault::{Failure, Fault, PENDING, pending};
@@ -38,6 +38,7 @@ pub use upstream::{Service, Upstream};
 
 /// The most JSON that one query or request may give.
 pub const MAX_PULLED_BYTES: usize = 16 << 20;
+const EXCERPT_BYTES: usize = 80;
 const SHORTEST_PERIOD: Duration = Duration::from_secs(1);
 const LONGEST_TIMEOUT: Duration = Duration::from_secs(600);
 
@@ -139,6 +140,16 @@ impl Fetch {
             Self::Http { request, .. } => request.digest(),
             Self::Command { argv, .. } => digest(argv),
         }
+    }
+
+    /// Enough for the log to tell it from others. A path's query is left out, since it may hold a key.
+    fn excerpt(&self) -> String {
+        let text = match self {
+            Self::Sql { statement, .. } => statement.words(),
+            Self::Http { request, .. } => request.url.path().to_owned(),
+            Self::Command { argv, .. } => argv.first().cloned().unwrap_or_default(),
+        };
+        shortened(&text, EXCERPT_BYTES)
     }
 
     /// The same for fetches that give the same rows.

@@ -242,7 +242,9 @@ impl Puller {
 
     fn subject(&self) -> String {
         match &self.destination {
-            Destination::Panels => self.pull.to_message().english(),
+            Destination::Panels => {
+                format!("{} ({:?})", self.pull.to_message(), self.pull.fetch.excerpt())
+            }
             Destination::List(name) => message!("the list {name}", name).english(),
         }
     }

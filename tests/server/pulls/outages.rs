@@ -87,7 +87,10 @@ fn a_failing_query_greys_only_itself_and_tells_viewers_nothing(engine: Engine) {
     }
     let runs = database.runs_of("SELECT 2");
     wait_until("more attempts", || database.runs_of("SELECT 2") > runs + 2);
-    assert_eq!(wall.process.log().matches("salaries").count(), 1);
+    assert_eq!(
+        wall.process.log().matches("\"SELECT n FROM salaries\") was not refreshed").count(),
+        1
+    );
     database.run("ALTER TABLE moved RENAME TO salaries");
     shows(&wall, "a", "5");
 }

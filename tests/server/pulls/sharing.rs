@@ -144,3 +144,25 @@ fn a_pulled_value_has_a_history_and_a_max_age() {
         recorded().as_array().unwrap().iter().any(|max| max.as_f64() == Some(8.0))
     });
 }
+
+#[test]
+fn a_clock_that_is_set_back_holds_no_pull_up() {
+    let service = Service::start();
+    service.set("n", Reply::ok("[7]"));
+    let (redis, wall) = Keywall::with_redis(
+        &(service.connection("") + &request("n", "stat", "n", "").replace("1s", "3s")),
+    );
+    shows(&wall, "n", "7");
+    // This is what such a step does to a key that expires.
+    wait_until("the turn to be prolonged", || {
+        let turns = redis.ask::<Vec<String>>("KEYS keywall:pull:*:turn");
+        turns.iter().any(|turn| {
+            redis
+                .ask::<Option<String>>(&format!("GET {turn}"))
+                .is_some_and(|held| held.contains("done"))
+                && redis.ask(&format!("EXPIRE {turn} 3600"))
+        })
+    });
+    service.set("n", Reply::ok("[8]"));
+    shows(&wall, "n", "8");
+}

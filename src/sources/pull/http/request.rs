@@ -15,7 +15,7 @@ const MAX_HEADERS: usize = 32;
 /// A GET or, with a body, a POST.
 #[derive(Clone)]
 pub struct Request {
-    pub(super) url: Url,
+    pub url: Url,
     pub(super) body: Option<Body>,
     /// As the settings have it.
     path: String,
