@@ -9,6 +9,11 @@ use super::List;
 use crate::store::Result;
 use crate::store::script::lua;
 
+/// The fields of a list's record.
+const FIELDS: [&str; 11] = [
+    "at", "tried", "failed", "deadline", "digest", "total", "table", "one", "cut", "took", "slowed",
+];
+
 /// The source has more rows than were pulled.
 #[derive(Clone, Copy, Debug, PartialEq, Hash)]
 pub struct Shortfall {
@@ -109,8 +114,11 @@ impl List<'_> {
     }
 
     pub async fn refresh_record(&self) -> Result<RefreshRecord> {
-        let mut meta: HashMap<String, String> =
-            self.store.query(cmd("HGETALL").arg(self.key.part("meta"))).await?;
+        let values: Vec<Option<String>> =
+            self.store.query(cmd("HMGET").arg(self.key.part("meta")).arg(&FIELDS)).await?;
+        let present =
+            FIELDS.into_iter().zip(values).filter_map(|(name, value)| Some((name, value?)));
+        let mut meta: HashMap<&str, String> = present.collect();
         let fault = meta.remove("failed");
         let time = |name: &str| meta.get(name)?.parse::<i64>().ok();
         let count = |name: &str| meta.get(name)?.parse::<u64>().ok();

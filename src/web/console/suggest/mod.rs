@@ -44,7 +44,7 @@ pub struct Suggestion {
     pub wall: Document,
     /// How many keys' names were seen.
     pub keys_seen: usize,
-    /// How many of those look like caches, sessions or secrets. A search still finds them.
+    /// How many of those look like caches, sessions or credentials. A search still finds them.
     pub keys_passed_over: usize,
     /// False if the budget ran out first.
     pub is_complete: bool,
