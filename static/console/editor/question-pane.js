@@ -175,7 +175,7 @@ export class QuestionPane {
     const take = (/** @type {any} */ panel) => {
       unfinished.delete(this.connection);
       // A total or a ranking of the newest rows would be wrong as soon as the table outgrew the limit.
-      const needsEveryRow = panel.reduce || panel.sort || panel.kind === 'donut';
+      const needsEveryRow = panel.reduce || panel.sort || ['bars', 'donut', 'radar'].includes(panel.kind);
       return this.picking.take(needsEveryRow && panel.sql ? { ...panel, sql: withoutFirstLimit(panel.sql) } : panel);
     };
     const goInside = (/** @type {string} */ rows) => {
