@@ -7,10 +7,10 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 use super::Report;
-use crate::base::{Message, Name, message};
+use crate::base::{Message, Name, ToMessage, message};
 use crate::settings::wall::Wall;
 use crate::sources::pull::{
-    Failure, Fault, Pull, Selection, Service, Timing, Upstream, select, sql,
+    Failure, Fault, Pull, Selection, Service, Timing, Upstream, count_of, select, sql,
 };
 use crate::store::lists::Shortfall;
 
@@ -66,21 +66,19 @@ pub async fn check_lists(wall: &Wall, broken: &BTreeSet<Name>, report: &mut Repo
         let fetched = match pull.fetch.run_once(pull.timing.timeout).await {
             Ok(fetched) => fetched,
             Err(failure) => {
-                report.fault(pull_and(pull, &failure), advice_on(failure.fault));
+                report.fault(pull.to_message().because(&failure), advice_on(failure.fault));
                 continue;
             }
         };
         let (count, shortfall) =
             match select(&fetched.json, pull.rows_at.as_ref(), fetched.stated_total) {
                 Selection::Array { text, shortfall } => {
-                    let items: Vec<serde::de::IgnoredAny> =
-                        serde_json::from_str(text).unwrap_or_default();
-                    (items.len(), fetched.shortfall.or(shortfall))
+                    (count_of(text), fetched.shortfall.or(shortfall))
                 }
                 Selection::One(_) => (1, None),
                 Selection::Missing => {
                     let finding = message!("it has nothing at the place that `rows` names");
-                    report.fault(pull_and(pull, finding), message!("correct `rows`"));
+                    report.fault(pull.to_message().because(finding), message!("correct `rows`"));
                     continue;
                 }
             };
@@ -88,10 +86,6 @@ pub async fn check_lists(wall: &Wall, broken: &BTreeSet<Name>, report: &mut Repo
         note_shortfall(shortfall, report);
         note_slowness(pull, started.elapsed(), report);
     }
-}
-
-fn pull_and(pull: &Pull, cause: impl crate::base::ToMessage) -> Message {
-    message!("{}: {}", pull, cause)
 }
 
 pub fn note_shortfall(shortfall: Option<Shortfall>, report: &mut Report) {

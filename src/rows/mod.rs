@@ -35,7 +35,7 @@ pub use number::{as_written, bare_number_in, number_in, plain};
 pub use profile::{Labels, MetricInfo, Profile, Rules, cell};
 pub use quantity::Quantity;
 pub use reduce::{Reduce, reduce};
-pub use row::{Field, Row, Rows, Shape, measured_value, text_of};
+pub use row::{Field, Row, Rows, Shape, is_id, measured_value, text_of};
 pub use states::States;
 pub use steps::{Filter, Steps, filter_on, keeps};
 pub use style::Style;

@@ -235,14 +235,7 @@ impl Row {
             let is_named = |known: &str| known.trim_start_matches('@').eq_ignore_ascii_case(name);
             self.fields.iter().find(|(known, _)| is_named(known)).map(|(_, cell)| cell)
         };
-        let by_path = || match name.strip_prefix('/') {
-            Some(pointer) => {
-                let unescaped = |step: &str| step.replace("~1", "/").replace("~0", "~");
-                self.follow(pointer.split('/').map(unescaped))
-            }
-            None if name.contains('.') => self.follow(name.split('.').map(String::from)),
-            None => None,
-        };
+        let by_path = || field.is_path().then(|| self.follow(field.steps().into_iter()))?;
         let found =
             self.fields.get(name).or_else(|| self.as_value(name)).or_else(loosely).or_else(by_path);
         found.map(untyped).filter(|cell| !cell.is_null())
@@ -279,6 +272,24 @@ impl Field {
     pub fn name(&self) -> &str {
         &self.0
     }
+
+    fn is_path(&self) -> bool {
+        self.0.starts_with('/') || self.0.contains('.')
+    }
+
+    /// The names that lead to it, whether it is a JSON Pointer, a dotted path or one name.
+    pub fn steps(&self) -> Vec<String> {
+        let unescaped = |step: &str| step.replace("~1", "/").replace("~0", "~");
+        match self.0.strip_prefix('/') {
+            Some(pointer) => pointer.split('/').map(unescaped).collect(),
+            None => self.0.split('.').map(String::from).collect(),
+        }
+    }
+}
+
+/// Whether a field's name says that it holds ids.
+pub fn is_id(name: &str) -> bool {
+    name.eq_ignore_ascii_case("id") || name.ends_with("Id") || name.ends_with("_id")
 }
 
 impl From<&str> for Field {

@@ -33,7 +33,7 @@ use crate::store::Error;
 use crate::store::lists::{Shortfall, TurnEnd};
 pub use fault::{Failure, Fault, PENDING, pending};
 pub use pulls::{Hold, Pulls, freshness_of};
-pub use selection::{Selection, select};
+pub use selection::{Selection, count_of, select};
 pub use upstream::{Service, Upstream};
 
 /// The most JSON that one query or request may give.

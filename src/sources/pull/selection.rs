@@ -4,7 +4,7 @@ use serde::de::IgnoredAny;
 use serde_json::{Map, Value as Json, value::RawValue};
 
 use crate::base::{Capped, CappedEntries, plain_name};
-use crate::rows::{Field, bare_number_in};
+use crate::rows::{Field, bare_number_in, is_id};
 use crate::store::lists::Shortfall;
 
 /// An object with more entries than this is data, and no wrapper around it.
@@ -106,7 +106,7 @@ pub fn select<'a>(
     rows_at: Option<&Field>,
     stated_total: Option<u64>,
 ) -> Selection<'a> {
-    let steps = rows_at.map(steps_of).unwrap_or_default();
+    let steps = rows_at.map(Field::steps).unwrap_or_default();
     let mut text = json.trim();
     let mut paging = Paging::default();
     for step in &steps {
@@ -144,16 +144,8 @@ fn element_of(array: &str, index: usize) -> Option<&str> {
     elements.get(index).map(|element| element.get())
 }
 
-fn steps_of(field: &Field) -> Vec<String> {
-    match field.name().strip_prefix('/') {
-        Some(pointer) => {
-            pointer.split('/').map(|step| step.replace("~1", "/").replace("~0", "~")).collect()
-        }
-        None => field.name().split('.').map(String::from).collect(),
-    }
-}
-
-fn count_of(array: &str) -> u64 {
+/// How many elements a JSON array has.
+pub fn count_of(array: &str) -> u64 {
     serde_json::from_str::<Vec<IgnoredAny>>(array).map_or(0, |elements| elements.len() as u64)
 }
 
@@ -168,9 +160,7 @@ fn is_sum_of_a_field(array: &str, total: u64) -> bool {
         rows.iter().filter_map(|row| bare_number_in(cell_of(row))).sum::<f64>()
     };
     let names = rows.first().and_then(Json::as_object).into_iter().flat_map(Map::keys);
-    let names = names.filter(|name| {
-        !name.eq_ignore_ascii_case("id") && !name.ends_with("Id") && !name.ends_with("_id")
-    });
+    let names = names.filter(|name| !is_id(name));
     let mut sums = names.map(|name| sum_of(&|row| &row[name])).chain([sum_of(&|row| row)]);
     sums.any(|sum| (sum - total as f64).abs() < 1e-6)
 }

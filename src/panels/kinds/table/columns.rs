@@ -12,7 +12,9 @@ use crate::base::message;
 use crate::decode::Decoder;
 use crate::panels::Query;
 use crate::panels::view::LimitedField;
-use crate::rows::{Field, Format, Row, Shape, Style, measured_value, number_in, styled, text_of};
+use crate::rows::{
+    Field, Format, Row, Shape, Style, is_id, measured_value, number_in, styled, text_of,
+};
 
 pub const MAX_COLUMNS: usize = 8;
 const MAX_CANDIDATES: usize = 100;
@@ -102,10 +104,6 @@ impl<'de> Deserialize<'de> for ColumnSetting {
 
 fn cells<'a>(rows: &'a [Arc<Row>], field: &'a Field) -> impl Iterator<Item = &'a Json> + Clone {
     rows.iter().filter_map(|row| row.get(field))
-}
-
-fn is_id(name: &str) -> bool {
-    name.eq_ignore_ascii_case("id") || name.ends_with("Id") || name.ends_with("_id")
 }
 
 /// Whether a field holds ids or links, which tell a passer-by nothing and may be private.
