@@ -3,6 +3,7 @@
 //! Nothing here imports another folder, or knows of Redis's keys or of panels.
 
 pub mod budget;
+pub mod calendar;
 pub mod health;
 pub mod lookup;
 pub mod message;

@@ -5,6 +5,7 @@ use std::ops::Range;
 use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 
+use super::pauses::Pauses;
 use super::{
     Bucket, Parts, Tier, counting::Counting, resumable::Resumable, row_changes::RowChanges,
 };
@@ -76,6 +77,11 @@ pub struct Head {
     pub corrections: u32,
     #[serde(default, skip_serializing_if = "Resumable::is_empty")]
     resumable: Resumable,
+    /// The time of the first sample. `None` for a series that an earlier release began.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub began_at: Option<i64>,
+    #[serde(default, skip_serializing_if = "Pauses::is_empty")]
+    pub pauses: Pauses,
 }
 
 /// The use that one sample shows.
@@ -125,6 +131,11 @@ impl Head {
         usages.sort_by_key(|usage| usage.amount < 0.0);
         let SeriesSample { at, value, .. } = sample;
         let is_new_second = self.lacks(&sample);
+        if self.at == 0 || self.began_at > Some(at) {
+            self.began_at = Some(at);
+        } else if at - self.at > SHORT_PAUSE_MS {
+            self.pauses.begin(self.at, at);
+        }
         let midnight = Tier::DAY.start(at, &rules.zone);
         if self.resumable.has_day(midnight) {
             // No other day has come between, whatever the clock said.
@@ -220,6 +231,10 @@ impl Head {
     ) {
         let mut midnight = Tier::DAY.start(usage.at, zone);
         let mut added = usage.after(midnight);
+        if usage.unread_ms > SHORT_PAUSE_MS {
+            let is_in_hour = usage.at - usage.unread_ms >= Tier::HOUR.start(usage.at, zone);
+            self.pauses.add(usage.at, usage.amount, is_in_hour);
+        }
         for (tier, open) in Tier::all().zip(&mut self.open) {
             let start = tier.start(usage.at, zone);
             let is_known_to_be_in =

@@ -37,6 +37,8 @@ pub struct Measure {
     pub predecessor: Option<SeriesId>,
     /// The list in which 0.1.0 kept its samples.
     pub former_list: Option<String>,
+    /// Nothing draws its course, so it needs no step shorter than five minutes.
+    pub feeds_only_a_period: bool,
 }
 
 /// The devices whose use today a value is made of.
@@ -83,6 +85,7 @@ impl Measure {
             meters: None,
             predecessor: None,
             former_list: None,
+            feeds_only_a_period: false,
         }
     }
 

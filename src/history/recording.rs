@@ -16,6 +16,8 @@ use crate::rows::counter::Skip;
 /// Groups or queues that come and go would otherwise fill Redis with series. It is above the
 /// default of `limits.queues`.
 const MOST_STORED_A_DAY: usize = 300;
+/// A panel that measures rows over a period may store this many more.
+const MOST_PERIOD_ROWS_A_DAY: usize = 1000;
 const MOST_UNCOUNTED_LISTED: usize = 50;
 const DAY: Duration = Duration::from_secs(86_400);
 
@@ -38,6 +40,8 @@ pub struct Uncounted {
 struct State {
     /// `None` for a panel that has not recorded anything.
     measures: Option<Vec<(Measure, Arc<Series>)>>,
+    /// The rows that it measures over a period.
+    period_rows: Vec<(Measure, Arc<Series>)>,
     is_paused: bool,
     today: DailyQuota,
     uncounted: Vec<Uncounted>,
@@ -54,6 +58,7 @@ enum Trigger {
 struct DailyQuota {
     since: Instant,
     stored: HashSet<SeriesId>,
+    period_rows: HashSet<SeriesId>,
     has_warned: bool,
 }
 
@@ -61,6 +66,7 @@ impl Recording {
     pub(super) fn new(recorder: Arc<Recorder>, panel: Name) -> Self {
         let state = State {
             measures: None,
+            period_rows: Vec::new(),
             is_paused: false,
             today: DailyQuota::new(),
             uncounted: Vec::new(),
@@ -70,16 +76,36 @@ impl Recording {
 
     /// These values hold until the next call. Returns the series of each, loaded as far as `reach`.
     pub async fn record(&self, measures: Vec<Measure>, reach: Reach) -> Vec<Arc<Series>> {
-        let series = Vec::from_iter(measures.iter().map(|measure| self.admit(measure)));
-        let pairs = Vec::from_iter(measures.into_iter().zip(series.iter().cloned()));
-        join_all(pairs.iter().map(|(measure, series)| series.prepare(measure, reach))).await;
-        for (_, series) in pairs.iter().filter(|(measure, _)| measure.value.is_none()) {
-            series.local.lock().note_absence(now_ms());
-        }
+        let pairs = self.prepare(measures, reach).await;
+        let series = pairs.iter().map(|(_, series)| series.clone()).collect();
         let mut state = self.state.lock();
         state.measures = Some(pairs);
         state.sample(Trigger::Drawn);
         series
+    }
+
+    /// The same for the rows that it measures over a period, which leaves the others as they are.
+    pub async fn record_for_periods(
+        &self,
+        measures: Vec<Measure>,
+        reach: Reach,
+    ) -> Vec<Arc<Series>> {
+        let pairs = self.prepare(measures, reach).await;
+        let series = pairs.iter().map(|(_, series)| series.clone()).collect();
+        let mut state = self.state.lock();
+        state.period_rows = pairs;
+        state.sample(Trigger::Drawn);
+        series
+    }
+
+    async fn prepare(&self, measures: Vec<Measure>, reach: Reach) -> Vec<(Measure, Arc<Series>)> {
+        let series = Vec::from_iter(measures.iter().map(|measure| self.admit(measure)));
+        let pairs = Vec::from_iter(measures.into_iter().zip(series));
+        join_all(pairs.iter().map(|(measure, series)| series.prepare(measure, reach))).await;
+        for (_, series) in pairs.iter().filter(|(measure, _)| measure.value.is_none()) {
+            series.local.lock().note_absence(now_ms());
+        }
+        pairs
     }
 
     fn admit(&self, measure: &Measure) -> Arc<Series> {
@@ -87,13 +113,15 @@ impl Recording {
         if today.since.elapsed() > DAY {
             *today = DailyQuota::new();
         }
-        let is_stored = today.stored.contains(&measure.id)
-            || (today.stored.len() < MOST_STORED_A_DAY && today.stored.insert(measure.id));
+        let (stored, most) = match measure.feeds_only_a_period {
+            true => (&mut today.period_rows, MOST_PERIOD_ROWS_A_DAY),
+            false => (&mut today.stored, MOST_STORED_A_DAY),
+        };
+        let is_stored =
+            stored.contains(&measure.id) || (stored.len() < most && stored.insert(measure.id));
         if !is_stored && !std::mem::replace(&mut today.has_warned, true) {
             let panel = &self.panel;
-            warn!(
-                "panel {panel}: past {MOST_STORED_A_DAY} series a day, history is in memory only"
-            );
+            warn!("panel {panel}: past {most} series a day, history is in memory only");
         }
         self.recorder.series(measure, is_stored)
     }
@@ -110,11 +138,13 @@ impl Recording {
         if was_paused {
             state.sample(Trigger::Drawn);
         }
-        was_paused && state.measures.is_some()
+        was_paused && (state.measures.is_some() || !state.period_rows.is_empty())
     }
 
     pub fn measures(&self) -> Option<Vec<(Measure, Arc<Series>)>> {
-        self.state.lock().measures.clone()
+        let State { measures, period_rows, .. } = &*self.state.lock();
+        // A figure that is worked out from rows can only be corrected in those rows.
+        if period_rows.is_empty() { measures.clone() } else { Some(period_rows.clone()) }
     }
 
     /// Keeps the first of them for the console.
@@ -134,13 +164,19 @@ impl Recording {
 
 impl DailyQuota {
     fn new() -> Self {
-        Self { since: Instant::now(), stored: HashSet::new(), has_warned: false }
+        Self {
+            since: Instant::now(),
+            stored: HashSet::new(),
+            period_rows: HashSet::new(),
+            has_warned: false,
+        }
     }
 }
 
 impl State {
     fn sample(&self, trigger: Trigger) {
-        for (measure, series) in self.measures.iter().flatten().filter(|_| !self.is_paused) {
+        let all = self.measures.iter().flatten().chain(&self.period_rows);
+        for (measure, series) in all.filter(|_| !self.is_paused) {
             let mut local = series.local.lock();
             let Some(own) = measure.value.and_then(|value| measure.sample(now_ms(), value)) else {
                 continue;

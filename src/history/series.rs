@@ -12,6 +12,7 @@ use tracing::warn;
 
 use super::head::{Effect, FoldRules, Head, SeriesSample};
 use super::local::{LocalSeries, Tails, append};
+use super::pauses::Sampled;
 use super::rewriting::TierChanges;
 use super::{Bucket, Measure, Reach, SeriesId, Tier};
 use crate::base::now_ms;
@@ -104,6 +105,12 @@ impl Series {
     /// What its counter has not counted since `from`.
     pub fn skips(&self, from: i64) -> Vec<Skip> {
         self.local.lock().head.skips().filter(|skip| skip.at >= from).collect()
+    }
+
+    /// When it was sampled first and last, and its latest pauses between.
+    pub fn pauses(&self) -> Sampled {
+        let head = &self.local.lock().head;
+        Sampled { began_at: head.began_at, last_at: head.at, pauses: head.pauses.all().to_vec() }
     }
 
     /// When the last revision was made that its devices' total holds.

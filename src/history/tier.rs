@@ -2,12 +2,14 @@
 
 use jiff::tz::TimeZone;
 
-use super::window::{offset_ms, start_of_day};
+use crate::base::calendar::{offset_ms, start_of_day};
 use crate::store::history::TIERS;
 
 /// Each tier's step in seconds, and how many buckets it keeps.
 const SIZES: [(i64, usize); TIERS.len()] =
-    [(1, 720), (10, 720), (60, 720), (300, 720), (3600, 2400), (86_400, 3650)];
+    [(1, 720), (10, 720), (60, 720), (300, 2400), (3600, 2400), (86_400, 3650)];
+
+const FIVE_MINUTE_STEPS_DRAWN: i64 = 720;
 
 /// One resolution, from a second to a day, by its place in `SIZES`.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -18,6 +20,7 @@ pub struct Tier(pub(super) usize);
 pub struct Reach(pub(super) [usize; TIERS.len()]);
 
 impl Tier {
+    pub const FIVE_MINUTES: Self = Self(3);
     pub const HOUR: Self = Self(4);
     pub const DAY: Self = Self(5);
 
@@ -26,8 +29,13 @@ impl Tier {
         (0..TIERS.len()).map(Self)
     }
 
+    /// The tier to draw a span from. Only shifts need the older steps of five minutes.
     pub fn finest_reaching(span_ms: i64) -> Self {
-        Self::all().find(|tier| tier.span_ms() >= span_ms).unwrap_or(Self::DAY)
+        let drawn_ms = |tier: Self| match tier {
+            Self::FIVE_MINUTES => tier.step_ms() * FIVE_MINUTE_STEPS_DRAWN,
+            _ => tier.span_ms(),
+        };
+        Self::all().find(|tier| drawn_ms(*tier) >= span_ms).unwrap_or(Self::DAY)
     }
 
     pub fn coarsest_within(step_ms: i64) -> Self {

@@ -1,11 +1,12 @@
-//! The stretch of time that a chart or a request looks at, and the calendar of the wall's zone.
+//! The stretch of time that a chart or a request looks at.
 
 use std::str::FromStr;
 
-use jiff::{Timestamp, ToSpan, ZonedDateTime, tz::TimeZone};
+use jiff::tz::TimeZone;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::Tier;
+use crate::base::calendar::start_of_day;
 use crate::base::{Message, Period, message, parse_text};
 
 /// A stretch of time up to now: the present day, or a period of fixed length.
@@ -68,30 +69,6 @@ impl Serialize for Window {
             Self::Last(period) => period.serialize(output),
         }
     }
-}
-
-pub fn offset_ms(at: i64, zone: &TimeZone) -> i64 {
-    Timestamp::from_millisecond(at).map_or(0, |at| i64::from(zone.to_offset(at).seconds()) * 1000)
-}
-
-pub fn start_of_day(at: i64, zone: &TimeZone) -> i64 {
-    moved(at, zone, ZonedDateTime::start_of_day)
-}
-
-/// The same time on the clock, which is not always a multiple of 24 hours away.
-pub fn days_later(at: i64, days: i64, zone: &TimeZone) -> i64 {
-    moved(at, zone, |time| time.checked_add(days.days()))
-}
-
-/// A time that is off the calendar stays where it is.
-fn moved(
-    at: i64,
-    zone: &TimeZone,
-    step: impl Fn(&ZonedDateTime) -> Result<ZonedDateTime, jiff::Error>,
-) -> i64 {
-    Timestamp::from_millisecond(at)
-        .and_then(|time| step(&time.to_zoned_datetime(zone.clone())))
-        .map_or(at, |time| time.timestamp().as_millisecond())
 }
 
 crate::base::schema::schemas! {

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::{Reads, require};
+use super::{PeriodSettings, Reads, require};
+use crate::base::calendar::Calendar;
 use crate::base::{Message, Name, message};
 use crate::rows::counter::CounterKind;
 use crate::rows::{Catalog, Field, Format, Meaning, Reduce, Steps, Style};
@@ -30,6 +31,10 @@ pub struct Query {
     pub style: Style,
     /// The panel's own, or that of the metric that it shows.
     pub counter: Option<CounterKind>,
+    pub period: PeriodSettings,
+    pub calendar: Calendar,
+    /// The fields that a kind reads beside each value, such as its target.
+    pub carried: Vec<Field>,
 }
 
 impl Query {
@@ -65,6 +70,13 @@ impl Query {
     pub fn check_one_field(&self) -> Result<(), Message> {
         require(self.fields.len() <= 1, "field", message!("this kind takes one `field`"))?;
         self.check()
+    }
+
+    /// Makes each row keep this field beside its value. `reduce` totals it too.
+    pub fn carry(&mut self, field: &Field) {
+        if !self.carried.contains(field) {
+            self.carried.push(field.clone());
+        }
     }
 
     pub fn is_pulled(&self) -> bool {

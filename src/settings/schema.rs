@@ -7,12 +7,13 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde_json::{Map, Value as Json, json};
 
 use super::read::look::{LookTable, Phrases};
-use super::read::panels::{FieldSettings, SharedSettings, SourceSettings};
+use super::read::panels::{FieldSettings, SharedSettings};
 use super::read::screens::{PlaylistTable, ScreenTable};
+use super::read::sources::SourceSettings;
 use super::{Document, PullSettings};
-use crate::base::Zone;
+use crate::base::{Shifts, Zone};
 use crate::decode::Mapping;
-use crate::panels::{KINDS, Registered, Takes};
+use crate::panels::{KINDS, PeriodSettings, Registered, Takes};
 use crate::queues::watched::WatchedQueue;
 use crate::rows::{DeviceInfo, GroupInfo, MetricInfo, Steps, Style};
 
@@ -34,6 +35,7 @@ impl JsonSchema for Document {
         let mut properties = group("look", LookTable::json_schema(generator));
         let sections = [
             ("timezone", generator.subschema_for::<Zone>()),
+            ("shifts", generator.subschema_for::<Shifts>()),
             ("playlist", generator.subschema_for::<PlaylistTable>()),
             ("screens", generator.subschema_for::<BTreeMap<String, ScreenTable>>()),
             ("panels", json_schema!({ "type": "object", "additionalProperties": panel })),
@@ -63,6 +65,7 @@ fn panel(kind: &Registered, generator: &mut SchemaGenerator) -> Json {
         properties.extend(group("source", PullSettings::json_schema(generator)));
         properties.extend(group("fields", FieldSettings::json_schema(generator)));
         properties.extend(group("steps", Steps::json_schema(generator)));
+        properties.extend(group("figures", PeriodSettings::json_schema(generator)));
         properties.extend(group("style", Style::json_schema(generator)));
     }
     properties.extend(group("own", (kind.schema)(generator)));

@@ -20,7 +20,7 @@ pub enum Entries {
 }
 
 /// The sections that describe the wall. They are all that the console's document may hold.
-const WALL_SECTIONS: [(&str, Entries); 18] = [
+const WALL_SECTIONS: [(&str, Entries); 19] = [
     ("title", Entries::Whole),
     ("language", Entries::Whole),
     ("theme", Entries::Whole),
@@ -30,6 +30,7 @@ const WALL_SECTIONS: [(&str, Entries); 18] = [
     ("lights", Entries::Whole),
     ("canvas", Entries::Whole),
     ("timezone", Entries::Whole),
+    ("shifts", Entries::Whole),
     ("playlist", Entries::Whole),
     ("screens", Entries::ByName),
     ("panels", Entries::ByName),

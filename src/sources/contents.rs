@@ -59,6 +59,8 @@ pub struct Contents {
     pub shortfall: Option<Shortfall>,
     /// The time between pulls, where their slowness has made it longer than was asked for.
     pub slowed_to: Option<Duration>,
+    /// It adds up a period, of which it has nothing before this time, in epoch ms.
+    pub recorded_since: Option<i64>,
     /// When one of keywall's lists was last replaced, in epoch ms.
     pub replaced_at: Option<i64>,
     /// Covers every part, so it also changes with what is wanted. A typed source's changes only

@@ -4,6 +4,7 @@ use std::{fmt, sync::Arc};
 
 use super::pull::Pull;
 use super::{Builtin, Decoding, Pattern, ReadAs, Typed, WallSettings, Watch, readers};
+use crate::base::calendar::Compare;
 use crate::base::{Encoding, Message, Name, ToMessage, message};
 use crate::store::{Key, Keys};
 
@@ -82,6 +83,16 @@ impl Source {
             Self::Typed(Typed::Readings(_) | Typed::Counters { .. }) => Reads::ForeignKeys,
             _ => Reads::OwnData,
         }
+    }
+
+    /// Whether it gives the rows of a period by itself, so that `over` has nothing to record.
+    pub fn follows_the_calendar(&self) -> bool {
+        false
+    }
+
+    /// The same source for the earlier period, if it follows the calendar.
+    pub fn earlier(&self, _: Compare) -> Option<Self> {
+        None
     }
 
     /// Whether a change to the `WallSettings` can change what it gives.

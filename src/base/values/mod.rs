@@ -20,6 +20,7 @@ pub mod schema;
 mod score;
 mod secret;
 mod several;
+mod shifts;
 mod size;
 mod spreadsheet;
 mod time;
@@ -43,6 +44,7 @@ pub use reading::{MAX_CLOCK_LEAD_MS, MetricId, Reading, Value, last_part, names_
 pub use score::ScoreUnit;
 pub use secret::Secret;
 pub use several::Several;
+pub use shifts::Shifts;
 pub use size::Size;
 pub use spreadsheet::write_csv_line;
 pub use time::{millis_until, now, now_ms, now_us, set_time};

@@ -15,6 +15,11 @@ pub struct Caveats {
     /// How many devices a total leaves out, since they are silent.
     #[serde(skip_serializing_if = "is_zero")]
     pub lacking: usize,
+    /// How many rows have found no partner in a `with`.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub unpaired: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub partial: Option<Partial>,
     /// How many rows of a source that is too large to read are not held against the limits.
     #[serde(skip_serializing_if = "is_zero")]
     pub unjudged: usize,
@@ -45,6 +50,17 @@ pub struct Caveats {
 pub struct Cut {
     pub shown: usize,
     pub of: Option<u64>,
+}
+
+/// What the figures for a period lack of it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+pub struct Partial {
+    /// Nothing is known of the period before this time, in epoch ms.
+    pub since: Option<i64>,
+    /// How much of the rest was not recorded for any row.
+    pub lacking_ms: i64,
+    /// How many rows lack more than that.
+    pub rows: usize,
 }
 
 fn is_zero(count: &usize) -> bool {

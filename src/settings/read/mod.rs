@@ -8,6 +8,7 @@ mod notify;
 pub(super) mod panels;
 pub(super) mod pulls;
 pub(super) mod screens;
+pub(super) mod sources;
 mod upstreams;
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
@@ -17,6 +18,7 @@ use super::startup::StartupSources;
 use super::wall::{Public, Wall};
 use super::{Settings, Source, Startup};
 use crate::alarms::notify::Receiver;
+use crate::base::calendar::Calendar;
 use crate::base::tree::{Node, Result, Table};
 use crate::base::{Name, Several, digest, message};
 use crate::decode::{Decoder, Mapping, MetricFilter};
@@ -91,7 +93,8 @@ pub fn settings(
     let queues = root.take_or_default("queues")?;
     let zone = &decoder.zone;
     let lists = pulls::read_lists(root, environment, zone)?;
-    let context = &mut PanelContext { files, environment, catalog: &catalog, zone, no_effect };
+    let calendar = &Calendar { zone: zone.clone(), shifts: root.take_or_default("shifts")? };
+    let context = &mut PanelContext { files, environment, catalog: &catalog, calendar, no_effect };
     let layout = screens::read(root, look.canvas, context)?;
 
     let tiles_silent_after = layout.panels.iter().find_map(|panel| panel.options.silent_after());

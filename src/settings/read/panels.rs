@@ -2,19 +2,18 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use jiff::tz::TimeZone;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::pulls::{PullSettings, read_connection};
+use super::pulls::read_connection;
+use super::sources::{NamedSource, read_source};
 use super::{Environment, NoEffect, no_effect};
+use crate::base::calendar::{Calendar, Timeframe};
 use crate::base::tree::{Location, Mistake, Named, Problem, Result, Table};
-use crate::base::{Encoding, Name, Period, Several, digest, field_names, message, plain_name};
-use crate::panels::{Files, KINDS, Panel, Query, Reads, Registered, Takes};
+use crate::base::{Name, Period, Several, digest, field_names, message, plain_name};
+use crate::panels::{Files, KINDS, Panel, PeriodSettings, Query, Reads, Registered, Takes};
 use crate::rows::{Catalog, Field};
-use crate::sources::pull::{Pull, Upstream};
-use crate::sources::{Builtin, Pattern, ReadAs, Source};
-use crate::store::Key;
+use crate::sources::pull::Upstream;
 
 /// The console's notes of the options that a panel had as other kinds. keywall does not read them.
 const OTHER_KINDS: &str = "other_kinds";
@@ -24,7 +23,7 @@ pub struct PanelContext<'a> {
     pub files: &'a mut Files,
     pub environment: &'a Environment,
     pub catalog: &'a Catalog,
-    pub zone: &'a TimeZone,
+    pub calendar: &'a Calendar,
     pub no_effect: NoEffect,
 }
 
@@ -38,20 +37,6 @@ pub struct SharedSettings {
     alarms: Option<bool>,
     #[schemars(extend("default" = false))]
     public: Option<bool>,
-}
-
-/// The settings that say where a panel's rows come from.
-#[derive(Deserialize, JsonSchema)]
-pub struct SourceSettings {
-    key: Option<Key>,
-    keys: Option<Pattern>,
-    list: Option<Name>,
-    from: Option<Builtin>,
-    #[schemars(extend("format" = "metric"))]
-    metric: Option<String>,
-    encoding: Option<Encoding>,
-    read_as: Option<ReadAs>,
-    rows: Option<Field>,
 }
 
 /// The settings that say what a panel takes from each row.
@@ -113,7 +98,7 @@ fn read_as_written(id: Name, mut table: Table, context: &mut PanelContext) -> Re
     let query = match takes {
         Takes::Connection | Takes::Nothing => Query { kind, ..Query::default() },
         Takes::Query => {
-            let mut query = read_query(kind, &mut table, upstream, context.zone)?;
+            let mut query = read_query(kind, &mut table, upstream, context.calendar)?;
             query.named_connection = named_connection.clone();
             query.connection = connection_for(query.reads());
             let query = query.with_metrics_formats(context.catalog);
@@ -176,17 +161,12 @@ fn read_query(
     kind: &'static str,
     table: &mut Table,
     upstream: Option<&Arc<Upstream>>,
-    zone: &TimeZone,
+    calendar: &Calendar,
 ) -> Result<Query> {
-    let mut written: SourceSettings = table.take_struct()?;
-    let rows_at = written.rows.take();
-    let asked: PullSettings = table.take_struct()?;
-    if asked.body.is_some() && table.location_of("body").is_in_console() {
-        let cause = message!("`body` can only be set in the settings file");
-        return Err(table.location_of("body").mistake(cause));
-    }
-    let pull = asked.resolve(upstream, rows_at.clone(), zone);
-    let source = written.into_source(pull.map_err(|cause| table.mistake(cause))?, kind, table)?;
+    let period: PeriodSettings = table.take_struct()?;
+    let timeframe =
+        Timeframe { calendar: calendar.clone(), over: period.over, show: period.show, back: None };
+    let NamedSource { source, rows_at } = read_source(kind, table, upstream, &timeframe)?;
     let FieldSettings { field, label, names } = table.take_struct()?;
     let query = Query {
         kind,
@@ -197,49 +177,9 @@ fn read_query(
         label,
         names: names.unwrap_or_default(),
         style: table.take_struct()?,
+        period,
+        calendar: calendar.clone(),
         ..Query::default()
     };
     Ok(query.with_states_naming_groups())
-}
-
-impl SourceSettings {
-    fn into_source(self, pull: Option<Pull>, kind: &str, table: &Table) -> Result<Option<Source>> {
-        let sources = [
-            ("key", self.key.map(Source::Key)),
-            ("keys", self.keys.map(Source::Keys)),
-            ("list", self.list.map(Source::List)),
-            ("from", self.from.map(Source::From)),
-            ("connection", pull.map(|pull| Source::Pulled(Arc::new(pull)))),
-        ];
-        let mut given = sources.into_iter().filter_map(|(name, source)| Some((name, source?)));
-        let first = given.next();
-        let others = Vec::from_iter(given.map(|(name, _)| name));
-        // A file from release 0.1.0 may give `featured` both `key` and `list`, and the key counts.
-        let is_allowed =
-            others.is_empty() || (kind == "featured" && !others.contains(&"connection"));
-        if let Some((name, _)) = first.as_ref().filter(|_| !is_allowed) {
-            let cause =
-                message!("give only one of `key`, `keys`, `list`, `from`, `sql` and `path`");
-            return Err(table.location_of(name).mistake(cause));
-        }
-        let mut source = first.map(|(_, source)| source);
-        if let Some(encoding) = self.encoding {
-            let cause = message!("`encoding` goes only with `key`, `keys` or `list`");
-            let encoded = source.and_then(|source| source.encoded(encoding));
-            source = Some(encoded.ok_or_else(|| table.location_of("encoding").mistake(cause))?);
-        }
-        if let Some(read_as) = self.read_as {
-            let cause = message!("`read_as` goes only with `key` or `keys`");
-            let read = source.and_then(|source| source.read_as(read_as));
-            source = Some(read.ok_or_else(|| table.location_of("read_as").mistake(cause))?);
-        }
-        if let Some(metric) = self.metric {
-            if source != Some(Source::From(Builtin::Devices)) {
-                let cause = message!("`metric` goes only with from = \"devices\"");
-                return Err(table.location_of("metric").mistake(cause));
-            }
-            source = Some(Source::From(Builtin::Metric(metric.trim().to_owned())));
-        }
-        Ok(source)
-    }
 }

@@ -8,6 +8,7 @@ mod span;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::base::calendar::{Compare, Show};
 use crate::base::{Message, Period, message};
 use crate::history::Window;
 
@@ -18,7 +19,7 @@ use crate::sources::Want;
 use crate::store;
 use plot::{Grouping, MOST_SERIES, Plot};
 use recorded::Recorded;
-use sampling::{MOST_COLUMNS, MOST_POINTS, Per, Sampling, Show};
+use sampling::{MOST_COLUMNS, MOST_POINTS, Per, Sampling};
 
 /// The most rows to read of a stream or a zset, which grow for ever.
 const NEWEST_ROWS: u64 = 10_000;
@@ -38,10 +39,12 @@ pub struct Chart {
     window: Option<Window>,
     #[serde(skip_serializing)]
     per: Option<Per>,
+    #[serde(skip_deserializing)]
+    #[schemars(skip)]
     show: Option<Show>,
-    #[serde(skip_serializing)]
+    #[serde(skip)]
     counter: Option<CounterKind>,
-    #[serde(skip_serializing)]
+    #[serde(skip)]
     compare: Option<Compare>,
     #[serde(skip)]
     grouping: Grouping,
@@ -59,18 +62,13 @@ enum Mark {
     Columns,
 }
 
-/// What to draw beside today.
-#[derive(Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-enum Compare {
-    Yesterday,
-}
-
 impl Kind for Chart {
     type Memory = ();
     type Data = Plot;
 
     fn prepare(&mut self, query: &mut Query, _: &mut Files) -> Result<(), Message> {
+        (self.show, self.counter, self.compare) =
+            (query.period.show, query.period.counter, query.period.compare);
         query.option_fields.extend(self.x.iter().chain(&query.steps.by).cloned());
         let steps = &mut query.steps;
         match (&self.x, &steps.by) {
@@ -211,7 +209,7 @@ impl Chart {
     }
 
     async fn recorded(&self, view: &mut View<'_>) -> store::Result<Plot> {
-        let show = self.show.unwrap_or_default();
+        let show = self.show.unwrap_or(Show::Mean);
         view.is_judging = show != Show::Increase;
         let mut values = if has_one_series(view.query) {
             let shown = view.one_value(None).await?.into_amount();

@@ -3,9 +3,10 @@
 use std::time::Duration;
 
 use super::plot::{Axis, Line, Plot};
-use super::sampling::{Point, Sampling, Show};
+use super::sampling::{Point, Sampling};
 use super::span::Span;
-use crate::history::{Bucket, Measure, Reach, Series, Tier, Uncounted, Window, days_later, tidy};
+use crate::base::calendar::{Show, days_later};
+use crate::history::{Bucket, Measure, Reach, Series, Tier, Uncounted, Window, tidy};
 use crate::panels::View;
 use crate::rows::Shown;
 

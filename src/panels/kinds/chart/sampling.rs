@@ -2,9 +2,10 @@
 
 use jiff::tz::TimeZone;
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
-use crate::history::{Bucket, Reach, Tier, Window, days_later, merged_by, offset_ms};
+use crate::base::calendar::{Show, days_later, offset_ms};
+use crate::history::{Bucket, Reach, Tier, Window, merged_by};
 
 use crate::base::DAY_MS;
 
@@ -14,18 +15,6 @@ pub const MOST_POINTS: i64 = 400;
 pub const MOST_COLUMNS: i64 = 60;
 /// A column that lacks less than this, or than a twentieth of its time, passes for whole.
 const UNNOTICED_MS: i64 = 15_000;
-
-/// Which measure of each step a chart draws.
-#[derive(Clone, Copy, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum Show {
-    #[default]
-    #[serde(alias = "avg", alias = "average")]
-    Mean,
-    Min,
-    Max,
-    Increase,
-}
 
 /// The length of a column.
 #[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
@@ -100,6 +89,7 @@ impl Sampling<'_> {
                 Show::Min => (step.min, step.seconds),
                 Show::Max => (step.max, step.seconds),
                 Show::Increase => (step.increase, step.counted),
+                Show::Time => (step.sum, step.seconds),
             };
             let is_partial = self.per.is_some() && {
                 let end = tier.end(step.start, self.zone).min(self.now + days_back * DAY_MS);

@@ -3,7 +3,7 @@
 use jiff::{Timestamp, tz::TimeZone};
 use serde::Serialize;
 
-use crate::history::offset_ms;
+use crate::base::calendar::offset_ms;
 
 /// The ends of the axis, in epoch ms.
 #[derive(Serialize)]
