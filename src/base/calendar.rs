@@ -119,6 +119,11 @@ impl Calendar {
         period.start..period.end.min(now)
     }
 
+    /// When `over` will mean another period.
+    pub fn next_turn(&self, over: Over, now: i64) -> i64 {
+        self.period(if over == Over::Yesterday { Over::Today } else { over }, now).end
+    }
+
     /// The earlier period, up to the point that the present one has reached.
     pub fn earlier(&self, over: Over, compare: Compare, now: i64) -> Range<i64> {
         let step = match (over, compare) {

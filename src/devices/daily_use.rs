@@ -52,6 +52,9 @@ pub struct DailyUse {
     /// The days that it can return to, as `LeftDays` chooses them.
     #[prost(message, repeated, tag = "12")]
     left_days: Vec<LeftDay>,
+    /// Epoch ms of its first reading, while that is on the day of `at`.
+    #[prost(int64, optional, tag = "13")]
+    first_at: Option<i64>,
 }
 
 /// A day that the count has left. If the clock was wrong and comes back to that day, its count goes
@@ -94,7 +97,7 @@ impl CounterInput {
 
 impl DailyUse {
     pub fn starting(baseline: f64, at: i64) -> Self {
-        Self { baseline, at, ..Self::default() }
+        Self { baseline, at, first_at: Some(at), ..Self::default() }
     }
 
     pub fn at(&self) -> i64 {
@@ -114,6 +117,11 @@ impl DailyUse {
     fn left_day_at(&self, midnight: i64) -> Option<&LeftDay> {
         let is_today = |at: i64| (midnight..midnight + DAY_MS).contains(&at);
         self.left_days.iter().find(|day| is_today(day.at) && !is_today(self.at))
+    }
+
+    /// When it began to count, if that was after `midnight`.
+    pub fn began_since(&self, midnight: i64) -> Option<i64> {
+        self.first_at.filter(|at| *at > midnight)
     }
 
     pub fn revisions_since(&self, midnight: i64) -> Option<Revisions> {
@@ -234,6 +242,7 @@ impl DailyUse {
             left_days.keep(day, was_jumped_from);
             self.left_days.extend(left_days.iter());
             self.used = 0.0;
+            self.first_at = None;
             self.revisions = None;
         } else if self.at >= midnight + DAY_MS && at < self.at {
             // Either time may be the right one, so the count goes along.

@@ -65,7 +65,17 @@ impl SeriesId {
 
     /// The same value has another increase under another `counter`.
     pub fn counted_as(self, kind: CounterKind) -> Self {
-        Self::of(&serde_json::json!([self.0, kind]))
+        self.varied(serde_json::json!(kind))
+    }
+
+    /// Names another series of the same source.
+    pub fn varied(self, variation: serde_json::Value) -> Self {
+        Self::of(&serde_json::json!([self.0, variation]))
+    }
+
+    /// Names a series that is made of both.
+    pub fn joined(self, other: Self) -> Self {
+        self.varied(other.0.into())
     }
 }
 

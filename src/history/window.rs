@@ -1,43 +1,41 @@
 //! The stretch of time that a chart or a request looks at.
 
+use std::ops::Range;
 use std::str::FromStr;
 
-use jiff::tz::TimeZone;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::Tier;
-use crate::base::calendar::start_of_day;
-use crate::base::{Message, Period, message, parse_text};
+use crate::base::calendar::{Calendar, Over};
+use crate::base::{DAY_MS, Message, Period, message, parse_text};
 
-/// A stretch of time up to now: the present day, or a period of fixed length.
+/// A period of the calendar, or a stretch of fixed length up to now.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Window {
-    /// From midnight to midnight.
-    Today,
+    Calendar(Over),
     Last(Period),
 }
 
 impl Window {
-    pub fn start(self, now: i64, zone: &TimeZone) -> i64 {
+    pub const TODAY: Self = Self::Calendar(Over::Today);
+
+    /// A period of the calendar is whole, though a part of it may be still to come.
+    pub fn range(self, now: i64, calendar: &Calendar) -> Range<i64> {
         match self {
-            Self::Today => start_of_day(now, zone),
-            Self::Last(period) => now - period.millis(),
+            Self::Calendar(over) => calendar.period(over, now),
+            Self::Last(period) => now - period.millis()..now,
         }
     }
 
-    pub fn end(self, now: i64, zone: &TimeZone) -> i64 {
-        match self {
-            Self::Today => Tier::DAY.end(now, zone),
-            Self::Last(_) => now,
-        }
-    }
-
-    /// A day on which summer time ends has 25 hours.
     pub fn longest_ms(self) -> i64 {
         match self {
-            Self::Today => 25 * 3_600_000,
+            Self::Calendar(over) => over.longest_ms(),
             Self::Last(period) => period.millis(),
         }
+    }
+
+    /// How long ago it may have begun.
+    pub fn reach_ms(self) -> i64 {
+        self.longest_ms() + if self == Self::Calendar(Over::Yesterday) { DAY_MS } else { 0 }
     }
 }
 
@@ -45,12 +43,13 @@ impl FromStr for Window {
     type Err = Message;
 
     fn from_str(text: &str) -> Result<Self, Message> {
-        match text.trim().to_lowercase().as_str() {
-            "today" => Ok(Self::Today),
-            _ => text
-                .parse()
-                .map(Self::Last)
-                .map_err(|cause| message!("{cause}, or \"today\"", cause)),
+        let is_named = |over: &Over| over.name().eq_ignore_ascii_case(text.trim());
+        match Over::ALL.into_iter().find(is_named) {
+            Some(over) => Ok(Self::Calendar(over)),
+            None => text.parse().map(Self::Last).map_err(|cause| {
+                let names = Over::ALL.map(|over| format!("{:?}", over.name())).join(", ");
+                message!("{cause}, or one of {names}", cause, names)
+            }),
         }
     }
 }
@@ -61,16 +60,20 @@ impl<'de> Deserialize<'de> for Window {
     }
 }
 
-/// Pages get `"today"`, or milliseconds.
+/// Pages get a period's name, or milliseconds.
 impl Serialize for Window {
     fn serialize<S: Serializer>(&self, output: S) -> Result<S::Ok, S::Error> {
         match self {
-            Self::Today => output.serialize_str("today"),
+            Self::Calendar(over) => over.serialize(output),
             Self::Last(period) => period.serialize(output),
         }
     }
 }
 
 crate::base::schema::schemas! {
-    Window: { "type": "string", "format": "period", "examples": ["1h", "24h", "7d", "today"] },
+    Window: {
+        "type": "string",
+        "format": "period",
+        "examples": ["1h", "24h", "7d", "today", "yesterday", "shift", "week", "month", "year"],
+    },
 }

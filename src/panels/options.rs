@@ -6,7 +6,8 @@ use askama::Template;
 use futures_util::future::BoxFuture;
 use serde::Serialize;
 
-use super::view::{Caveats, Drawing, Extent, Inputs, ViewMemory};
+use super::derivation::{Derivation, FurtherSource};
+use super::view::{Caveats, Derived, Drawing, EVERY_ROW, Extent, Inputs, ViewMemory};
 use super::{Kind, Query, Reads, View};
 use crate::base::{Name, OrNever};
 use crate::sources::{Connections, Contents, Source, Target, Typed, WallSettings, Want, Watch};
@@ -15,6 +16,7 @@ use crate::store::{Key, Keys, Result};
 /// All that decides what a panel draws.
 pub struct Options {
     query: Query,
+    derivation: Option<Derivation>,
     kind: Box<dyn ErasedKind>,
     /// What the kind's script gets, as JSON.
     script_options: String,
@@ -27,6 +29,8 @@ pub struct Options {
 /// What a panel keeps from one drawing to the next.
 pub struct Memory {
     pub view: ViewMemory,
+    /// One for each input of derived rows.
+    inputs: Vec<ViewMemory>,
     /// The kind's own `Memory`.
     kind: Box<dyn Any + Send>,
 }
@@ -52,14 +56,21 @@ struct Body<'a> {
 
 impl Options {
     /// `kind` and `query` have been prepared.
-    pub(super) fn new(kind: impl Kind, query: Query, script_options: String) -> Self {
+    pub(super) fn new(
+        kind: impl Kind,
+        query: Query,
+        derivation: Option<Derivation>,
+        script_options: String,
+    ) -> Self {
         Self {
-            records_history: kind.records_history(),
+            records_history: kind.records_history()
+                || derivation.as_ref().is_some_and(Derivation::records_history),
             has_limits: kind.has_limits() || query.style.can_mark(),
             framed_origin: kind.framed_origin(),
             silent_after: kind.silent_after(),
             kind: Box::new(kind),
             query,
+            derivation,
             script_options,
         }
     }
@@ -71,6 +82,17 @@ impl Options {
     /// `None` for a kind with a typed source, which takes no steps or formats.
     pub fn row_query(&self) -> Option<&Query> {
         (!matches!(self.source(), Some(Source::Typed(_)))).then_some(&self.query)
+    }
+
+    /// The queries of its `with`.
+    pub fn inputs(&self) -> impl Iterator<Item = &Query> {
+        let inputs = self.derivation.iter().flat_map(|derivation| &derivation.inputs[1..]);
+        inputs.map(|input| &input.query)
+    }
+
+    /// The sources that it reads beside its own.
+    pub fn further_sources(&self) -> Vec<FurtherSource<'_>> {
+        self.derivation.as_ref().map(Derivation::further_sources).unwrap_or_default()
     }
 
     pub fn reads(&self) -> Reads {
@@ -117,11 +139,16 @@ impl Options {
     }
 
     pub(super) fn new_memory(&self) -> Memory {
-        Memory { view: ViewMemory::default(), kind: self.kind.new_memory() }
+        let inputs = self.derivation.iter().flat_map(|derivation| &derivation.inputs);
+        let inputs = inputs.map(|_| ViewMemory::default()).collect();
+        Memory { view: ViewMemory::default(), inputs, kind: self.kind.new_memory() }
     }
 
     /// What the kind wants, or more if the limits must judge every row.
     pub(super) fn want(&self, memory: &Memory) -> Want {
+        if let Some(derivation) = &self.derivation {
+            return derivation.own().want.clone();
+        }
         match self.kind.want(&self.query, &*memory.kind) {
             Want::All => Want::All,
             _ if memory.view.extent == Some(Extent::Whole) => Want::Most,
@@ -130,7 +157,19 @@ impl Options {
     }
 
     pub(super) async fn draw(&self, memory: &mut Memory, inputs: Inputs<'_>) -> Result<Drawing> {
-        let mut view = View::new(&self.query, inputs, &mut memory.view)?;
+        let derived_contents;
+        let mut view = match &self.derivation {
+            None => View::new(&self.query, inputs, &mut memory.view)?,
+            Some(derivation) => {
+                let Derived { contents, findings } =
+                    derivation.derive(&self.query, inputs, &mut memory.inputs).await?;
+                derived_contents = contents;
+                let inputs = Inputs { contents: &derived_contents, want: &EVERY_ROW, ..inputs };
+                let mut view = View::new(&self.query, inputs, &mut memory.view)?;
+                view.adopt(findings);
+                view
+            }
+        };
         let data = self.kind.draw(&mut *memory.kind, &mut view).await?;
         Ok(view.finish(data))
     }
@@ -143,17 +182,25 @@ impl Options {
     ) -> Result<(Contents, Caveats)> {
         let mut memory = self.new_memory();
         let want = self.want(&memory);
-        let mut contents = Contents::default();
-        if let Some(source) = self.source() {
+        let read = async |source: &Source, connection: &Option<Name>, want| {
             let target = Target {
                 source: source.clone(),
-                connection: self.query.connection.clone(),
+                connection: connection.clone(),
                 connections: connections.clone(),
                 settings: settings.clone(),
             };
-            contents = target.read_once(&want).await?;
+            target.read_once(want).await
+        };
+        let contents = match self.source() {
+            Some(source) => read(source, &self.query.connection, &want).await?,
+            None => Contents::default(),
+        };
+        let mut further = Vec::new();
+        for FurtherSource { source, connection, want } in self.further_sources() {
+            further.push(read(source, connection, want).await.map(Arc::new));
         }
-        let inputs = Inputs { contents: &contents, want: &want, settings, live: None };
+        let inputs =
+            Inputs { contents: &contents, further: &further, want: &want, settings, live: None };
         let caveats = self.draw(&mut memory, inputs).await?.caveats;
         Ok((contents, caveats))
     }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::derivation::Computation;
 use super::{PeriodSettings, Reads, require};
 use crate::base::calendar::Calendar;
 use crate::base::{Message, Name, message};
@@ -10,7 +11,7 @@ use crate::rows::{Catalog, Field, Format, Meaning, Reduce, Steps, Style};
 use crate::sources::{Builtin, Source, Want};
 
 /// Which rows a panel takes, from where, and how it shows their values.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Query {
     pub kind: &'static str,
     pub source: Option<Source>,
@@ -35,6 +36,9 @@ pub struct Query {
     pub calendar: Calendar,
     /// The fields that a kind reads beside each value, such as its target.
     pub carried: Vec<Field>,
+    pub computation: Computation,
+    /// Its rows come from a `Derivation`, which has taken its first steps.
+    pub is_derived: bool,
 }
 
 impl Query {
@@ -56,7 +60,8 @@ impl Query {
             message!("`by` needs `reduce`: \"sum\", \"avg\", \"min\", \"max\" or \"count\"");
         require(by.is_none() || reduce.is_some(), "by", mistake)?;
         let mistake = message!("`reduce` takes one `field`");
-        require(self.fields.len() <= 1 || reduce.is_none(), "reduce", mistake)
+        let is_computed = !self.computation.formula.is_empty();
+        require(self.fields.len() <= 1 || reduce.is_none() || is_computed, "reduce", mistake)
     }
 
     /// `check`, for a kind that draws its values as lengths or angles.
@@ -77,6 +82,12 @@ impl Query {
         if !self.carried.contains(field) {
             self.carried.push(field.clone());
         }
+    }
+
+    pub fn needs_shifts() -> Message {
+        message!(
+            "the wall has no shifts: set their starts at the top of the settings, as in shifts = [\"08:00\", \"20:00\"]"
+        )
     }
 
     pub fn is_pulled(&self) -> bool {
@@ -131,7 +142,8 @@ impl Query {
 
     /// What the panel's value is, going by its settings and by the names of its field and source.
     pub fn meaning(&self) -> Meaning {
-        if matches!(self.steps.reduce, Some(Reduce::Sum | Reduce::Count | Reduce::Avg)) {
+        let is_total = matches!(self.steps.reduce, Some(Reduce::Sum | Reduce::Count | Reduce::Avg));
+        if is_total || self.is_derived {
             return Meaning::Amount;
         }
         let name = match (self.fields.first(), self.source.as_ref().map(Source::place)) {
@@ -152,6 +164,7 @@ impl Query {
     pub fn has_steps(&self) -> bool {
         let Steps { filter, by, reduce, sort, limit } = &self.steps;
         self.rows_at.is_some()
+            || self.is_derived
             || !filter.is_empty()
             || by.is_some()
             || reduce.is_some()

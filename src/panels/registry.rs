@@ -5,6 +5,7 @@ use std::sync::Arc;
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::{Serialize, de::DeserializeOwned};
 
+use super::derivation::Derivation;
 use super::options::Joined;
 use super::{Files, KINDS, Kind, Options, Query};
 use crate::base::Message;
@@ -76,7 +77,8 @@ fn unprepared<K: Kind>(mut kind: K, script_options: fn(&K, &Query) -> String) ->
     Box::new(move |mut query, files| {
         kind.prepare(&mut query, files)?;
         let script_options = script_options(&kind, &query);
-        Ok(Arc::new(Options::new(kind, query, script_options)))
+        let derivation = Derivation::split_from(&mut query)?;
+        Ok(Arc::new(Options::new(kind, query, derivation, script_options)))
     })
 }
 

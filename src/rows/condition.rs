@@ -1,4 +1,4 @@
-//! One value of a `where`: text with wildcards, a comparison, or a range.
+//! One value of a `where`: text with wildcards, a comparison, a range, or a recent time.
 
 use std::cmp::Ordering::{self, Equal, Greater, Less};
 
@@ -6,7 +6,8 @@ use serde::Deserialize;
 use serde_json::Value as Json;
 
 use super::{Quantity, text_of};
-use crate::base::Glob;
+use crate::base::{Glob, MAX_CLOCK_LEAD_MS, Period};
+use crate::decode::Decoder;
 
 /// The longer signs come first.
 const SIGNS: [(&str, &[Ordering]); 5] = [
@@ -22,6 +23,19 @@ const LOOKALIKES: [(char, &str); 7] =
 /// What may stand between the comparisons of a range.
 const JOINS: [&str; 8] = [",", "，", "&&", "&", "and", "And", "AND", "且"];
 
+/// What may stand before the length of time in `"last 5m"`.
+const RECENT_WORDS: [&str; 5] = ["last", "within", "past", "最近", "近"];
+/// Units of time in Chinese, the longer words first.
+const CHINESE_UNITS: [(&str, &str); 5] =
+    [("分钟", "m"), ("小时", "h"), ("秒", "s"), ("分", "m"), ("天", "d")];
+
+/// The present moment, and what reads a cell as a time.
+#[derive(Clone, Copy)]
+pub struct Now<'a> {
+    pub at: i64,
+    pub decoder: &'a Decoder,
+}
+
 /// What a cell must be for its row to be kept.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(from = "Json")]
@@ -32,6 +46,8 @@ pub enum Condition {
     Compared(&'static [Ordering], Limit),
     /// Such as `"> 23, < 25"`: comparisons that must all hold.
     Range(Vec<Condition>),
+    /// Such as `"last 5m"`: a time that is no older than this.
+    Recent(Period),
 }
 
 /// A number in a `where`, with the unit that it was typed with, if any.
@@ -62,7 +78,15 @@ impl Condition {
                     + &limit.unit
             }
             Self::Range(all) => Vec::from_iter(all.iter().map(Self::canonical)).join(", "),
+            Self::Recent(period) => format!("last {}ms", period.millis()),
         }
+    }
+
+    /// `matches`, for a condition that may be on a time. A sender's clock may be a little ahead.
+    pub fn holds(&self, cell: &Json, now: Now) -> bool {
+        let Self::Recent(period) = self else { return self.matches(cell) };
+        let recent = now.at - period.millis()..=now.at + MAX_CLOCK_LEAD_MS;
+        now.decoder.time_or_date(cell).is_some_and(|at| recent.contains(&at))
     }
 
     /// Whether it is a range that no number is in, such as `"> 30, < 20"`.
@@ -84,7 +108,7 @@ impl Condition {
         !near_limits.any(|number| self.matches(&number))
     }
 
-    pub(super) fn matches(&self, cell: &Json) -> bool {
+    pub fn matches(&self, cell: &Json) -> bool {
         match self {
             Self::Like(glob, limit) => {
                 let is_equal = |limit: &Limit| {
@@ -104,6 +128,7 @@ impl Condition {
                 .and_then(|found| found.compare(&limit.quantity()))
                 .is_some_and(|order| allowed.contains(&order)),
             Self::Range(all) => all.iter().all(|comparison| comparison.matches(cell)),
+            Self::Recent(_) => false,
         }
     }
 }
@@ -111,12 +136,24 @@ impl Condition {
 impl From<Json> for Condition {
     fn from(condition: Json) -> Self {
         let text = text_of(&condition).into_owned();
+        if let Some(period) = recent_period_in(&text) {
+            return Self::Recent(period);
+        }
         match comparisons_in(&text) {
             Some(mut all) if all.len() == 1 => all.remove(0),
             Some(all) => Self::Range(all),
             None => Self::Like(text.into(), Limit::of(&condition)),
         }
     }
+}
+
+fn recent_period_in(text: &str) -> Option<Period> {
+    let text = text.trim().to_lowercase();
+    let mut rest = RECENT_WORDS.iter().find_map(|word| text.strip_prefix(word))?.to_owned();
+    for (word, unit) in CHINESE_UNITS {
+        rest = rest.replace(word, unit);
+    }
+    rest.parse().ok()
 }
 
 /// `None` unless the whole text is one or more comparisons.

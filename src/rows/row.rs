@@ -111,6 +111,23 @@ impl Row {
         self
     }
 
+    /// Puts a cell in the place of this field's, however the row spells that.
+    pub fn with_cell(mut self, field: &Field, cell: Json) -> Self {
+        let name = field.name();
+        let spelt_otherwise = || {
+            let as_value = self.name_of_value().filter(|_| name == "value");
+            let names = self.fields.keys().map(String::as_str);
+            as_value.or(names.into_iter().find(|known| known.eq_ignore_ascii_case(name)))
+        };
+        let known = if self.fields.contains_key(name) { None } else { spelt_otherwise() };
+        self.fields.insert(known.unwrap_or(name).to_owned(), cell);
+        // A bare value that gains a field is a record.
+        if self.fields.len() > 1 && self.shape == Shape::Bare {
+            self.shape = Shape::Object;
+        }
+        self
+    }
+
     /// The same row in less memory, since a parsed object has room for more fields.
     pub fn compacted(self) -> Self {
         let mut fields = Map::with_capacity(self.fields.len());
@@ -210,6 +227,7 @@ impl Row {
         self.fields.contains_key(field.name())
             || self.as_value(field.name()).is_some()
             || self.get_whole(field).is_some()
+            || self.fields.keys().any(|name| field.is_named(name))
     }
 
     /// `None` for a null too. An object such as `{"value": 62, "at": …}` gives its value.
@@ -231,10 +249,8 @@ impl Row {
     /// `get`, where an object is wanted with all of its fields.
     pub fn get_whole(&self, field: &Field) -> Option<&Json> {
         let name = field.name();
-        let loosely = || {
-            let is_named = |known: &str| known.trim_start_matches('@').eq_ignore_ascii_case(name);
-            self.fields.iter().find(|(known, _)| is_named(known)).map(|(_, cell)| cell)
-        };
+        let loosely =
+            || self.fields.iter().find(|(known, _)| field.is_named(known)).map(|(_, cell)| cell);
         let by_path = || field.is_path().then(|| self.follow(field.steps().into_iter()))?;
         let found =
             self.fields.get(name).or_else(|| self.as_value(name)).or_else(loosely).or_else(by_path);
@@ -271,6 +287,26 @@ pub fn text_of(cell: &Json) -> Cow<'_, str> {
 impl Field {
     pub fn name(&self) -> &str {
         &self.0
+    }
+
+    /// Whether both name one field, in any letter case.
+    pub fn is_like(&self, other: &Self) -> bool {
+        self.0.eq_ignore_ascii_case(&other.0)
+    }
+
+    /// Each field once, in the order in which they first come.
+    pub fn distinct(fields: impl IntoIterator<Item = Self>) -> Vec<Self> {
+        let mut distinct = Vec::<Self>::new();
+        for field in fields {
+            if !distinct.iter().any(|known| known.is_like(&field)) {
+                distinct.push(field);
+            }
+        }
+        distinct
+    }
+
+    fn is_named(&self, stored: &str) -> bool {
+        stored.trim_start_matches('@').eq_ignore_ascii_case(&self.0)
     }
 
     fn is_path(&self) -> bool {

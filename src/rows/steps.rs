@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer};
 use serde_json::Value as Json;
 
-use super::condition::Condition;
+use super::condition::{Condition, Now};
 use super::sort::Sort;
 use super::{Field, Reduce, Row, Rows, Style, number_in, reduce, text_of};
 use crate::base::{Several, Within, message};
@@ -31,6 +31,18 @@ pub struct Steps {
     pub limit: Option<Within<1, 50_000>>,
 }
 
+/// What the steps work on, beside the rows.
+#[derive(Clone, Copy)]
+pub struct Subject<'a> {
+    /// The field that `reduce` makes the `value` of.
+    pub field: &'a Field,
+    /// More fields that it totals, each under its own name. `field` may be among them.
+    pub others: &'a [Field],
+    /// It gives the unit that a total is worked out in.
+    pub style: &'a Style,
+    pub now: Now<'a>,
+}
+
 /// The rows that the steps gave, and those that they left out.
 pub struct Outcome {
     pub rows: Rows,
@@ -42,9 +54,9 @@ pub struct Outcome {
 }
 
 impl Steps {
-    /// `style` gives the unit that a total is worked out in.
-    pub fn apply(&self, rows: &[Arc<Row>], field: &Field, style: &Style) -> Outcome {
-        let is_kept = keeps(&self.filter);
+    pub fn apply(&self, rows: &[Arc<Row>], subject: Subject) -> Outcome {
+        let field = subject.field;
+        let is_kept = keeps(&self.filter, subject.now);
         let mut rows: Rows = rows.iter().filter(|row| is_kept(row)).cloned().collect();
         let mut lacking = Rows::new();
         if let Some(how) = self.reduce {
@@ -52,7 +64,7 @@ impl Steps {
             if how != Reduce::Count {
                 lacking = rows.iter().filter(is_lacking).cloned().collect();
             }
-            rows = self.grouped(&rows, how, field, style);
+            rows = self.grouped(&rows, how, subject);
         }
         if let Some(sort) = &self.sort {
             rows = sort.applied_to(rows);
@@ -63,14 +75,11 @@ impl Steps {
     }
 
     /// Groups come in the order of their first rows.
-    fn grouped(&self, rows: &Rows, how: Reduce, field: &Field, style: &Style) -> Rows {
-        let reduced = |cells: &[Option<&Json>]| {
-            let result = reduce(how, cells, style);
-            [("value".to_owned(), result.clone()), (format!("@{field}"), result)]
-        };
+    fn grouped(&self, rows: &Rows, how: Reduce, subject: Subject) -> Rows {
+        let reduced = |rows: &[&Row]| subject.totals(how, rows);
         let Some(by) = &self.by else {
-            let cells: Vec<_> = rows.iter().map(|row| row.get(field)).collect();
-            return vec![Row::of_fields(reduced(&cells)).into()];
+            let rows = Vec::from_iter(rows.iter().map(|row| &**row));
+            return vec![Row::of_fields(reduced(&rows)).into()];
         };
         let mut places = HashMap::new();
         let mut groups = Vec::<(Json, Vec<_>)>::new();
@@ -87,19 +96,38 @@ impl Steps {
                     groups.push((group.clone(), Vec::new()));
                     groups.len() - 1
                 });
-                groups[place].1.push(row.get(field));
+                groups[place].1.push(&**row);
             }
         }
-        let row = |(group, cells): (Json, Vec<_>)| {
+        let row = |(group, rows): (Json, Vec<_>)| {
             let names = [("name".to_owned(), group.clone()), (format!("@{by}"), group)];
-            Arc::new(Row::of_fields(names.into_iter().chain(reduced(&cells))))
+            Arc::new(Row::of_fields(names.into_iter().chain(reduced(&rows))))
         };
         groups.into_iter().map(row).collect()
     }
 }
 
+impl Subject<'_> {
+    /// The fields of the one row that `reduce` makes of these.
+    fn totals(&self, how: Reduce, rows: &[&Row]) -> Vec<(String, Json)> {
+        let total = |field: &Field, style: &Style| {
+            reduce(how, &Vec::from_iter(rows.iter().map(|row| row.get(field))), style)
+        };
+        let field = self.field;
+        let value = total(field, self.style);
+        let is_named = how != Reduce::Count && self.others.contains(field);
+        let names = match is_named {
+            true => [field.to_string(), "@value".to_owned()],
+            false => ["value".to_owned(), format!("@{field}")],
+        };
+        let others = self.others.iter().filter(|other| how != Reduce::Count && *other != field);
+        let others = others.map(|other| (other.to_string(), total(other, &Style::default())));
+        names.into_iter().map(|name| (name, value.clone())).chain(others).collect()
+    }
+}
+
 /// A test for whether a row passes the filter.
-pub fn keeps(filter: &Filter) -> impl Fn(&Row) -> bool + use<'_> {
+pub fn keeps<'a>(filter: &'a Filter, now: Now<'a>) -> impl Fn(&Row) -> bool + use<'a> {
     let with_field = |(name, any): (&String, _)| {
         let others = name.eq_ignore_ascii_case("group").then(|| Field::from(ALL_GROUPS));
         (Field::from(&name[..]), others, any)
@@ -109,7 +137,7 @@ pub fn keeps(filter: &Filter) -> impl Fn(&Row) -> bool + use<'_> {
         filter.iter().all(|(field, others, any)| {
             let others = others.as_ref().and_then(|field| row.get(field)?.as_array());
             let mut cells = row.get(field).into_iter().chain(others.into_iter().flatten());
-            cells.any(|cell| any.0.iter().any(|condition| condition.matches(cell)))
+            cells.any(|cell| any.0.iter().any(|condition| condition.holds(cell, now)))
         })
     }
 }
@@ -136,18 +164,26 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+    use crate::decode::Decoder;
 
     #[test]
     fn steps_run_in_their_order() {
         let rows = [
-            json!({ "name": "m10", "site": "North", "kw": "1.10", "on": true }),
-            json!({ "name": "m9", "site": "South", "kw": "-2", "on": 0 }),
-            json!({ "name": "M1", "site": "North", "kw": "0.2", "on": "1" }),
-            json!({ "name": "x", "site": "Yard", "kw": "n/a" }),
+            json!({ "name": "m10", "site": "North", "kw": "1.10", "on": true, "at": 1_800_000_002 }),
+            json!({ "name": "m9", "site": "South", "kw": "-2", "on": 0, "at": "2027-01-15 07:55:00" }),
+            json!({ "name": "M1", "site": "North", "kw": "0.2", "on": "1", "at": "2027-01-15 07:54:59" }),
+            json!({ "name": "x", "site": "Yard", "kw": "n/a", "at": "2027-01-15 15:58:00" }),
             json!({ "name": "y", "kw": 30 }),
         ]
         .map(|row| Arc::new(Row::of(row)));
+        let zone = jiff::tz::TimeZone::UTC;
+        let decoder = &Decoder { zone, mappings: Vec::new(), filter: Default::default() };
+        let now = Now { at: 1_800_000_000_000, decoder };
+        let subject = Subject { field: &"kw".into(), others: &[], style: &Style::default(), now };
         for (settings, expected, lacking) in [
+            ("where.at = 'last 5m'", "m10=1.10 m9=-2", 0),
+            ("where.at = 'Within 10 minutes'", "m10=1.10 m9=-2 M1=0.2", 0),
+            ("where.at = '最近1分钟'", "m10=1.10", 0),
             ("", "m10=1.10 m9=-2 M1=0.2 x=n/a y=30", 0),
             ("where.site = 'north'", "m10=1.10 M1=0.2", 0),
             ("where = { site = ['S*', 'Y*'], name = 'm*' }", "m9=-2", 0),
@@ -170,11 +206,7 @@ mod tests {
             ("by = 'site'\nreduce = 'max'\nsort = '-value'\nlimit = 2", "=30 North=1.10", 1),
             ("by = 'site'\nreduce = 'count'\nsort = '-site'\nlimit = 1", "Yard=1", 0),
         ] {
-            let outcome = toml::from_str::<Steps>(settings).unwrap().apply(
-                &rows,
-                &"kw".into(),
-                &Style::default(),
-            );
+            let outcome = toml::from_str::<Steps>(settings).unwrap().apply(&rows, subject);
             let cell = |row: &Row, name: &str| {
                 row.get(&name.into()).map(text_of).unwrap_or_default().into_owned()
             };

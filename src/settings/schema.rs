@@ -6,6 +6,7 @@ use schemars::generate::SchemaSettings;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde_json::{Map, Value as Json, json};
 
+use super::read::figures::{ComputeSettings, PartnerSettings};
 use super::read::look::{LookTable, Phrases};
 use super::read::panels::{FieldSettings, SharedSettings};
 use super::read::screens::{PlaylistTable, ScreenTable};
@@ -13,7 +14,7 @@ use super::read::sources::SourceSettings;
 use super::{Document, PullSettings};
 use crate::base::{Shifts, Zone};
 use crate::decode::Mapping;
-use crate::panels::{KINDS, PeriodSettings, Registered, Takes};
+use crate::panels::{KINDS, PeriodSettings, Query, Registered, Takes};
 use crate::queues::watched::WatchedQueue;
 use crate::rows::{DeviceInfo, GroupInfo, MetricInfo, Steps, Style};
 
@@ -55,23 +56,44 @@ fn panel(kind: &Registered, generator: &mut SchemaGenerator) -> Json {
     let mut properties = Map::from_iter([("kind".into(), json!({ "const": kind.name }))]);
     properties.extend(group("shared", SharedSettings::json_schema(generator)));
     if kind.takes != Takes::Nothing {
-        properties.insert(
-            "connection".into(),
-            json!({ "type": "string", "format": "connection", "x-group": "source" }),
-        );
+        properties.insert("connection".into(), connection());
     }
     if kind.takes == Takes::Query {
-        properties.extend(group("source", SourceSettings::json_schema(generator)));
-        properties.extend(group("source", PullSettings::json_schema(generator)));
-        properties.extend(group("fields", FieldSettings::json_schema(generator)));
-        properties.extend(group("steps", Steps::json_schema(generator)));
-        properties.extend(group("figures", PeriodSettings::json_schema(generator)));
+        properties.extend(source_and_steps(generator));
+        if !Query::compares(kind.name) && kind.name != "chart" {
+            properties.shift_remove("compare");
+        }
+        let with = json!({ "type": "object", "additionalProperties": partner(generator), "x-group": "figures" });
+        properties.insert("with".into(), with);
+        properties.extend(group("figures", ComputeSettings::json_schema(generator)));
         properties.extend(group("style", Style::json_schema(generator)));
     }
     properties.extend(group("own", (kind.schema)(generator)));
     // The options that it had as each other kind. They are in no group, so no form shows them.
     properties.insert("other_kinds".into(), json!({ "type": "object" }));
     json!({ "title": kind.name, "type": "object", "properties": properties, "additionalProperties": false })
+}
+
+fn connection() -> Json {
+    json!({ "type": "string", "format": "connection", "x-group": "source" })
+}
+
+fn source_and_steps(generator: &mut SchemaGenerator) -> Map<String, Json> {
+    let mut properties = group("source", SourceSettings::json_schema(generator));
+    properties.extend(group("source", PullSettings::json_schema(generator)));
+    properties.extend(group("fields", FieldSettings::json_schema(generator)));
+    properties.extend(group("steps", Steps::json_schema(generator)));
+    properties.extend(group("figures", PeriodSettings::json_schema(generator)));
+    properties
+}
+
+/// A `with.NAME` table.
+fn partner(generator: &mut SchemaGenerator) -> Json {
+    let mut properties = Map::from_iter([("connection".into(), connection())]);
+    properties.extend(source_and_steps(generator));
+    properties.shift_remove("compare");
+    properties.extend(group("style", PartnerSettings::json_schema(generator)));
+    json!({ "type": "object", "properties": properties, "additionalProperties": false })
 }
 
 /// A table's properties, marked as one part of a form.

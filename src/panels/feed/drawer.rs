@@ -3,10 +3,14 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use futures_util::future::join_all;
+use futures_util::stream::{FuturesUnordered, StreamExt};
+
 use super::task::Setup;
+use crate::base::Name;
 use crate::panels::options::Memory;
 use crate::panels::view::{Drawing, Extent, Inputs, Live};
-use crate::sources::{Contents, Part, Subscription, Target, Want};
+use crate::sources::{Contents, Part, Source, Subscription, Target, Want};
 use crate::store::Result;
 
 /// How soon to draw again while the alarms that were open before a restart are not yet known.
@@ -18,6 +22,8 @@ pub struct Drawer<'a> {
     live: Live<'a>,
     /// `None` for a panel that has no source.
     subscription: Option<Subscription>,
+    /// One for each of the panel's further sources.
+    further: Vec<Subscription>,
     memory: Memory,
     /// The limits know which alarms were open before a restart.
     has_resumed: bool,
@@ -41,19 +47,30 @@ impl<'a> Drawer<'a> {
         if panel.raises_alarms && !context.is_draft {
             memory.view.extent = Some(Extent::Shown);
         }
-        let subscription = panel.options.source().map(|source| {
+        let subscribe = |source: &Source, connection: &Option<Name>, want, activity| {
             let target = Target {
                 source: source.clone(),
-                connection: panel.connection.clone(),
-                connections: setup.connections.clone(),
+                connection: connection.clone(),
+                connections: match source.depends_on_settings() {
+                    true => setup.connections.clone(),
+                    false => setup.connections.only(connection),
+                },
                 settings: setup.settings.clone(),
             };
-            setup.watchers.subscribe(target, panel.options.want(&memory), live.activity.clone())
+            setup.watchers.subscribe(target, want, activity)
+        };
+        let subscription = panel.options.source().map(|source| {
+            subscribe(source, &panel.connection, panel.options.want(&memory), live.activity.clone())
         });
+        // `max_age` is about the panel's own source. A budget beside it need never change.
+        let further = panel.options.further_sources().into_iter();
+        let further = further
+            .map(|one| subscribe(one.source, one.connection, one.want.clone(), Arc::default()));
         Self {
             setup,
             live,
             subscription,
+            further: further.collect(),
             memory,
             has_resumed: false,
             last_read: None,
@@ -62,12 +79,9 @@ impl<'a> Drawer<'a> {
         }
     }
 
-    /// Returns when the source has something new.
+    /// Returns when any of its sources has something new.
     pub async fn source_changed(&mut self) {
-        match &self.subscription {
-            Some(subscription) => subscription.changed().await,
-            None => std::future::pending().await,
-        }
+        first_of(self.subscription.iter().chain(&self.further).map(Subscription::changed)).await;
     }
 
     pub async fn draw(&mut self) -> Result<Drawing> {
@@ -129,20 +143,28 @@ impl<'a> Drawer<'a> {
     }
 
     async fn draw_once(&mut self, contents: &Contents, want: &Want) -> Result<Drawing> {
-        let started = Instant::now();
         let Setup { panel, settings, .. } = self.setup;
-        let inputs = Inputs { contents, want, settings, live: Some(self.live) };
-        let drawing = panel.options.draw(&mut self.memory, inputs);
-        let drawing = match &self.subscription {
+        let sources = panel.options.further_sources();
+        let reads = self.further.iter_mut().zip(&sources).map(|(held, one)| held.get(one.want));
+        let further = join_all(reads).await;
+        let started = Instant::now();
+        let inputs = Inputs { contents, further: &further, want, settings, live: Some(self.live) };
+        let drawing = tokio::select! {
+            biased;
+            drawing = panel.options.draw(&mut self.memory, inputs) => drawing,
             // A drawing that waits for its history must not hold back the news of an outage.
-            Some(subscription) => tokio::select! {
-                biased;
-                drawing = drawing => drawing,
-                error = subscription.outage() => Err(error),
-            },
-            None => drawing.await,
+            error = first_of(self.subscription.iter().map(Subscription::outage)) => Err(error),
         };
         self.drawing_time += started.elapsed();
         drawing
+    }
+}
+
+/// With no futures, it waits for ever.
+async fn first_of<F: Future>(futures: impl Iterator<Item = F>) -> F::Output {
+    let mut all = FuturesUnordered::from_iter(futures);
+    match all.next().await {
+        Some(first) => first,
+        None => std::future::pending().await,
     }
 }

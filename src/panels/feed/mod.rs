@@ -150,6 +150,7 @@ async fn sleep_until_asked(setup: Setup) {
 /// If so, any change to the `WallSettings` or the connections restarts its feed.
 fn depends_on_settings(panel: &Panel) -> bool {
     panel.options.source().is_some_and(Source::depends_on_settings)
+        || panel.options.inputs().next().is_some()
 }
 
 impl Digests {
@@ -165,7 +166,10 @@ impl Digests {
             .map(|(connection, interest)| (connections.of(&connection).digest, interest.key))
             .collect();
         let keys = digest((watched, source, connections.of(&panel.connection).digest));
-        let meaning = digest((keys, panel.kind, panel.digest));
+        let further = panel.options.further_sources().into_iter();
+        let further = further.map(|one| (one.source, connections.of(one.connection).digest));
+        let shifts = panel.options.row_query().map(|query| &query.calendar.shifts);
+        let meaning = digest((keys, panel.kind, panel.digest, Vec::from_iter(further), shifts));
         let zone = settings.zone_digest();
         let settings = depends_on_settings(panel).then_some(settings.digest);
         let everything = digest((meaning, zone, settings, panel.max_age.map(|age| age.0)));

@@ -23,7 +23,7 @@ impl<F: Fn() -> u32 + Send + Sync + 'static> Kind for Calling<F> {
 }
 
 fn calling(number: impl Fn() -> u32 + Send + Sync + 'static) -> Arc<Options> {
-    Arc::new(Options::new(Calling(number), Query::default(), String::new()))
+    Arc::new(Options::new(Calling(number), Query::default(), None, String::new()))
 }
 
 /// Feeds that need no Redis.

@@ -91,7 +91,7 @@ impl Kind for Readings {
         let last_change = view.last_change().await;
         let newest: &NewestItems = view.contents.value();
         let rules = &view.settings.rules;
-        let is_kept = keeps(&self.filter);
+        let is_kept = keeps(&self.filter, view.moment());
         let decoded = newest.items.iter().map(|item| &item.decoded);
         let shown = (decoded.clone().flatten().flatten())
             .map(|reading| ShownReading::new(reading, rules, view.now))

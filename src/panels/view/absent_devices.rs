@@ -25,7 +25,7 @@ impl View<'_> {
         }
         let mut identity: Filter = steps.filter.clone();
         identity.retain(|name, _| IDENTITY.iter().any(|field| field.eq_ignore_ascii_case(name)));
-        let is_meant = keeps(&identity);
+        let is_meant = keeps(&identity, self.moment());
         let [id, cut_off, lacking] = ["id", CUT_OFF, LACKING].map(Into::into);
         let meant = Vec::from_iter(self.part.rows.iter().filter(|row| is_meant(row)));
         let last_heard = meant.iter().filter_map(|row| row.get(&cut_off)?.as_i64()).max();
@@ -36,7 +36,7 @@ impl View<'_> {
             self.caveats.lacking = HashSet::<_>::from_iter(ids.map(text_of)).len();
         }
         let online = "online".into();
-        self.has_absent = meant
+        self.has_absent |= meant
             .iter()
             .any(|row| row.has(&lacking) || row.get(&online).is_some_and(|online| *online == 0));
         if meant.is_empty() {

@@ -110,7 +110,8 @@ impl View<'_> {
             _ if !self.has_absent => Reliance::None,
             Some(Source::From(Builtin::Devices)) => Reliance::OnPresence,
             Some(Source::From(Builtin::Metric(_)))
-                if self.query.steps.reduce.is_some_and(|how| how != Reduce::Min) =>
+                if self.query.is_derived
+                    || self.query.steps.reduce.is_some_and(|how| how != Reduce::Min) =>
             {
                 Reliance::OnValues
             }

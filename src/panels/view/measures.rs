@@ -28,6 +28,10 @@ struct Composition {
 impl View<'_> {
     /// The measure of a panel that shows one value.
     pub fn measure_of_one(&self, shown: &Shown) -> Measure {
+        if let Some(measure) = &self.derived_measure {
+            let scale = self.query.style.scale.unwrap_or(1.0);
+            return Measure { value: shown.value.as_f64(), scale, ..measure.clone() };
+        }
         let mut composition = self.compositions(None).remove("").unwrap_or_default();
         if let Some(row) = self.first.as_ref().filter(|_| self.is_daily())
             && self.query.steps.reduce.is_none()
@@ -110,7 +114,7 @@ impl View<'_> {
         let is_daily = self.is_daily();
         let names = ["@key", "id", "name"].map(Field::from);
         let kept = Steps { filter: steps.filter.clone(), ..Steps::default() };
-        for row in kept.apply(&self.part.rows, &field, &self.query.style).rows {
+        for row in kept.apply(&self.part.rows, self.subject(&field)).rows {
             let number = row.get(&field).and_then(|cell| self.query.style.unscaled_number(cell));
             let Some(number) = number else { continue };
             let group = by.map_or("".into(), |by| row.get(by).map_or("–".into(), text_of));
@@ -147,7 +151,7 @@ impl Composition {
 impl Query {
     /// The id covers all that decides the number, and nothing that only shows it. A change here
     /// loses every user's history.
-    fn series_id(&self, field: Option<&Field>, group: Option<&str>) -> SeriesId {
+    pub(super) fn series_id(&self, field: Option<&Field>, group: Option<&str>) -> SeriesId {
         let source = self.source.as_ref().map(origin);
         let Steps { filter, by, reduce, sort, .. } = &self.steps;
         let filter = filter.iter().map(|(name, any)| {
@@ -167,6 +171,13 @@ impl Query {
             field,
             group,
         ]))
+    }
+
+    /// For one row's field, whichever steps a panel takes, so that panels share it.
+    pub(super) fn row_series_id(&self, field: &Field, name: &str) -> SeriesId {
+        let source = self.source.as_ref().map(origin);
+        let rows_at = self.rows_at.as_ref().map(Field::name);
+        SeriesId::of(&json!(["row", source, self.named_connection, rows_at, field.name(), name]))
     }
 }
 

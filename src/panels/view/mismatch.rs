@@ -27,7 +27,7 @@ impl View<'_> {
                 }
                 let field = self.query.field();
                 self.require_numbers(&self.part.rows, &field)?;
-                let is_kept = keeps(&steps.filter);
+                let is_kept = keeps(&steps.filter, self.moment());
                 let kept = self.part.rows.iter().filter(|row| is_kept(row));
                 self.require_one_unit(kept, &field, &self.query.style, steps.by.as_ref())
             }
@@ -80,7 +80,9 @@ impl View<'_> {
     /// Fails if there are rows, and none has a number in this field.
     pub fn require_numbers(&self, rows: &[Arc<Row>], field: &Field) -> Result<()> {
         let may_be_one = |row: &Arc<Row>| {
-            row.get(field).and_then(number_in).is_some() || (self.is_lacking(row) && row.has(field))
+            let may_lack_it =
+                self.is_lacking(row) || (self.query.is_derived && row.get(field).is_none());
+            row.get(field).and_then(number_in).is_some() || (may_lack_it && row.has(field))
         };
         if rows.is_empty() || rows.iter().any(may_be_one) {
             return Ok(());

@@ -5,6 +5,7 @@
 
 mod absent_devices;
 mod caveats;
+mod derived;
 mod items;
 mod limits;
 mod measures;
@@ -25,13 +26,15 @@ use super::Query;
 use crate::alarms::Marks;
 use crate::base::{Message, ToMessage, now_ms};
 use crate::decode::Decoder;
-use crate::history::Recording;
+use crate::history::{Measure, Recording};
 use crate::rows::{LimitTracker, Row, Rows};
 use crate::sources::{Activity, Contents, Freshness, LastChange, Part};
 use crate::sources::{Source, WallSettings, Want};
 use crate::store::lists::Shortfall;
 use crate::store::{Result, Store};
+use caveats::Partial;
 pub use caveats::{Caveats, Cut};
+pub use derived::{Derived, EVERY_ROW, Operand, Operands};
 pub use items::{Item, Items};
 pub use limits::Cell;
 pub use trend::{Trend, trend_step_ms};
@@ -53,6 +56,10 @@ pub struct View<'a> {
     pub is_judging: bool,
     /// What its limits have marked. `None` for rows that raise no alarm, and end none.
     pub marks: Option<Marks>,
+    /// What a recorded chart computes its steps from, if it does.
+    pub operands: Option<Operands>,
+    /// How its one value is recorded, if its rows are derived.
+    derived_measure: Option<Measure>,
     want: &'a Want,
     live: Option<Live<'a>>,
     memory: &'a mut ViewMemory,
@@ -75,8 +82,11 @@ pub struct View<'a> {
 }
 
 /// What one drawing starts from.
+#[derive(Clone, Copy)]
 pub struct Inputs<'a> {
     pub contents: &'a Contents,
+    /// What each of `Options::further_sources` has given.
+    pub further: &'a [Result<Arc<Contents>>],
     pub want: &'a Want,
     pub settings: &'a WallSettings,
     /// `None` under `keywall doctor`, which writes nothing.
@@ -123,7 +133,7 @@ impl<'a> View<'a> {
         inputs: Inputs<'a>,
         memory: &'a mut ViewMemory,
     ) -> Result<Self> {
-        let Inputs { contents, want, settings, live } = inputs;
+        let Inputs { contents, want, settings, live, .. } = inputs;
         let part = contents.parts.get(want).cloned().unwrap_or_default();
         if let Some(refusal) = part.refusal {
             return Err(refusal);
@@ -137,12 +147,16 @@ impl<'a> View<'a> {
             caveats: Caveats {
                 unreadable: part.unreadable,
                 unreadable_reason: part.unreadable_reason.clone(),
+                partial: (contents.recorded_since)
+                    .map(|since| Partial { since: Some(since), ..Partial::default() }),
                 ..Caveats::default()
             },
             part,
             total: 0,
             is_judging: true,
             marks: Some(Marks::default()),
+            operands: None,
+            derived_measure: None,
             want,
             live,
             extent: memory.extent,
@@ -157,6 +171,9 @@ impl<'a> View<'a> {
             expires_in: Duration::MAX,
         };
         view.depend_on(contents.freshness.clone());
+        if query.is_derived {
+            return Ok(view);
+        }
         view.caveats.queues = view.queue_notes();
         view.reshape()?;
         view.attach_stated_units();

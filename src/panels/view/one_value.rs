@@ -16,20 +16,11 @@ impl View<'_> {
     /// The value of a kind that wants `Query::want_one`, through the panel's formats and limits.
     pub async fn one_value(&mut self, if_missing: Option<&Json>) -> Result<Shown> {
         let style = &self.query.style;
-        let is_left_out = if_missing.is_some() && self.leaves_out_field();
-        let value = if is_left_out { None } else { self.stored_value()? };
-        // What cannot be read is not missing.
-        if value.is_none() && if_missing.is_some() {
-            self.require_all_read()?;
-        }
-        let stand_in = if self.query.want_one() == Want::Length && self.was_collection().await {
-            Some(0.into())
-        } else {
-            // It goes as text, so that it keeps its digits.
-            if_missing.map(|value| text_of(value).into())
-        };
-        self.caveats.absence.take_if(|_| stand_in.is_some());
-        let value = value.map(with_exponent_read).or(stand_in);
+        // Derived rows have had theirs, and a figure that could not be worked out is not missing.
+        let if_missing = if_missing.filter(|_| !self.query.is_derived);
+        let value = self.one_cell(if_missing.is_some()).await?;
+        // It goes as text, so that it keeps its digits.
+        let value = value.or(if_missing.map(|value| text_of(value).into()));
         // Text would pass every limit in silence.
         if value.as_ref().is_some_and(|value| style.has_limits() && !style.can_judge(value)) {
             let reason = message!(
@@ -42,6 +33,19 @@ impl View<'_> {
         let field = self.query.field();
         let cell = Cell { value: value.as_ref(), origin: row.as_deref().map(|row| (row, &field)) };
         Ok(self.show_cell("", cell, style))
+    }
+
+    /// That value as it is stored.
+    pub(super) async fn one_cell(&mut self, has_stand_in: bool) -> Result<Option<Json>> {
+        let is_left_out = has_stand_in && self.leaves_out_field();
+        let value = if is_left_out { None } else { self.stored_value()? };
+        // What cannot be read is not missing.
+        if value.is_none() && has_stand_in {
+            self.require_all_read()?;
+        }
+        let is_a_length = self.query.want_one() == Want::Length && self.was_collection().await;
+        self.caveats.absence.take_if(|_| has_stand_in || is_a_length);
+        Ok(value.map(with_exponent_read).or(is_a_length.then(|| 0.into())))
     }
 
     /// What the value is of, where `label` or `names` says so. It follows `one_value`.

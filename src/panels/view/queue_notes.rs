@@ -28,14 +28,14 @@ impl View<'_> {
         let name_field = Field::from("name");
         let name_of = |row: &Row| row.get(&name_field).map(|name| text_of(name).into_owned());
 
-        let is_kept = keeps(filter);
+        let is_kept = keeps(filter, self.moment());
         let is_paused = |row: &Row| row.get(&"paused".into()) == Some(&Json::Bool(true));
         let paused = rows().filter(|row| is_paused(row) && is_kept(row));
 
         let on_name = filter.iter().filter(|(field, _)| field.eq_ignore_ascii_case("name"));
         let named = on_name.flat_map(|(_, any)| &any.0).filter_map(|wanted| match wanted {
             Condition::Like(glob, _) => Some(glob),
-            Condition::Compared(..) | Condition::Range(_) => None,
+            Condition::Compared(..) | Condition::Range(_) | Condition::Recent(_) => None,
         });
         let unknown =
             named.filter(|glob| !rows().filter_map(name_of).any(|name| glob.matches(&name)));

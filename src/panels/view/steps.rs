@@ -1,16 +1,18 @@
 //! A view's rows after the panel's steps.
 
-use std::sync::Arc;
+use std::{iter::repeat, sync::Arc, time::Duration};
 
 use super::{Cut, View};
 use crate::base::{Message, message};
-use crate::rows::{Field, Reduce, Row, Rows, Steps, shortened, text_of};
+use crate::rows::{
+    Condition, Field, Filter, Now, Reduce, Row, Rows, Steps, Subject, shortened, text_of,
+};
 use crate::sources::{MAX_ROWS, Source, Want};
 use crate::store::{Cause, Error, KeyType, Result};
 
 const ROWS_TO_NAME: usize = 5;
 
-impl View<'_> {
+impl<'a> View<'a> {
     /// Up to `most` rows after the panel's steps. `total` then says how many the steps gave.
     pub fn rows(&mut self, most: usize) -> Result<Rows> {
         self.rows_through(&self.query.steps, most)
@@ -39,6 +41,7 @@ impl View<'_> {
             return Err(Error::new(Cause::Limit, reason));
         }
         self.check_steps(steps)?;
+        self.follow_recent_times(&steps.filter)?;
         if !self.note_absences(steps) && steps.reduce != Some(Reduce::Count) {
             self.total = 0;
             return Ok(Rows::new());
@@ -47,7 +50,7 @@ impl View<'_> {
         // Groups of rows that have no order of their own come by name.
         let by_name = (steps.by.is_some() && steps.sort.is_none() && !self.is_ordered())
             .then(|| Steps { sort: Some("name".to_owned().into()), ..steps.clone() });
-        let mut outcome = by_name.as_ref().unwrap_or(steps).apply(&read, &field, &self.query.style);
+        let mut outcome = by_name.as_ref().unwrap_or(steps).apply(&read, self.subject(&field));
         outcome.lacking.retain(|row| !self.is_lacking(row));
         self.note_numberless(&outcome.lacking, &field);
 
@@ -66,13 +69,39 @@ impl View<'_> {
         Ok(outcome.rows)
     }
 
+    pub fn moment(&self) -> Now<'a> {
+        Now { at: self.now, decoder: self.decoder }
+    }
+
+    pub fn subject<'b>(&'b self, field: &'b Field) -> Subject<'b> {
+        Subject { field, others: &self.query.carried, style: &self.query.style, now: self.moment() }
+    }
+
+    /// Rows grow old with no write, so the panel is drawn again when the next one does.
+    fn follow_recent_times(&mut self, filter: &Filter) -> Result<()> {
+        for (name, condition) in filter.iter().flat_map(|(name, any)| repeat(name).zip(&any.0)) {
+            let Condition::Recent(period) = condition else { continue };
+            let field = Field::from(&name[..]);
+            let cells = Vec::from_iter(self.part.rows.iter().filter_map(|row| row.get(&field)));
+            let times = cells.iter().filter_map(|cell| self.decoder.time_or_date(cell));
+            let ms_left = Vec::from_iter(times.map(|at| at + period.millis() - self.now));
+            if ms_left.is_empty() && !cells.is_empty() {
+                let advice = message!("`{name}` is not a time in any row", name);
+                return Err(self.mismatch(advice));
+            }
+            let next = ms_left.into_iter().filter(|left| *left >= 0).min();
+            next.into_iter().for_each(|ms| self.redraw_in(Duration::from_millis(ms as u64 + 1)));
+        }
+        Ok(())
+    }
+
     /// Whether the source gives its rows an order of their own.
     pub(super) fn is_ordered(&self) -> bool {
         use KeyType::{List, Stream, String, Zset};
         matches!(self.contents.holds, Some(List | Zset | Stream | String)) || self.query.is_pulled()
     }
 
-    fn note_numberless(&mut self, rows: &[Arc<Row>], field: &Field) {
+    pub(super) fn note_numberless(&mut self, rows: &[Arc<Row>], field: &Field) {
         if rows.is_empty() {
             return;
         }

@@ -37,7 +37,7 @@ impl View<'_> {
         if !is_of_metric || !fields.iter().any(|field| field.name().eq_ignore_ascii_case("today")) {
             return;
         }
-        let is_kept = keeps(&self.query.steps.filter);
+        let is_kept = keeps(&self.query.steps.filter, self.moment());
         let mut all = Vec::new();
         for row in self.part.rows.iter().filter(|row| is_kept(row)) {
             for skip in use_details_in(row).skips {

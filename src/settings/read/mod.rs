@@ -1,6 +1,7 @@
 //! Reads a tree into checked settings. Each file here reads some of the sections.
 
 mod connections;
+pub(super) mod figures;
 mod limits;
 pub(super) mod look;
 mod no_effect;
@@ -112,6 +113,7 @@ pub fn settings(
     };
 
     let mut wall = Wall {
+        calendar: calendar.clone(),
         public: Public { lists: lists.public, views: views.public },
         lists: lists.pulled,
         displays: read_displays(root)?,

@@ -1,13 +1,15 @@
 //! Settings that a panel could take, but that would do nothing on it. They are refused, so that
 //! nobody relies on one.
 
+use super::figures::needs_over;
 use crate::base::tree::{Node, Problem, Result};
 use crate::base::{Message, field_names, message};
-use crate::panels::{Panel, Query};
+use crate::panels::{Panel, PeriodSettings, Query};
 use crate::rows::{Steps, Style};
 
 /// The settings that need a source, beside the steps, formats and limits.
-const ABOUT_A_SOURCE: [&str; 6] = ["max_age", "connection", "rows", "field", "label", "names"];
+const ABOUT_A_SOURCE: [&str; 8] =
+    ["max_age", "connection", "rows", "field", "label", "names", "with", "compute"];
 
 /// What becomes of a setting that does nothing.
 #[derive(Clone, Copy, PartialEq)]
@@ -32,9 +34,14 @@ fn why_no_effect(name: &str, panel: &Panel, table: &Node) -> Option<Message> {
     let query = panel.options.row_query();
     let has_source = query.is_none_or(|query| query.source.is_some());
     let can_have_limits = query.map_or(panel.kind == "queues", |_| has_source);
-    let needs_a_source = [&ABOUT_A_SOURCE, field_names::<Steps>(), field_names::<Style>()]
-        .iter()
-        .any(|names| names.contains(&name));
+    let needs_a_source = [
+        &ABOUT_A_SOURCE,
+        field_names::<Steps>(),
+        field_names::<Style>(),
+        field_names::<PeriodSettings>(),
+    ]
+    .iter()
+    .any(|names| names.contains(&name));
     match name {
         "alarms" if !panel.raises_alarms && !can_have_limits => {
             Some(message!("this panel has no limits of its own, and it raises no alarm"))
@@ -43,6 +50,10 @@ fn why_no_effect(name: &str, panel: &Panel, table: &Node) -> Option<Message> {
         _ if needs_a_source && !has_source => Some(message!("this panel has no source")),
         "for" | "margin" if query.is_some() && !panel.options.has_limits() => {
             Some(message!("it needs a limit, such as `warn_above`"))
+        }
+        "show" | "state" | "counter" if query.is_some() && table.get("over").is_none() => {
+            let is_recorded_chart = panel.kind == "chart" && table.get("x").is_none();
+            (!is_recorded_chart).then(needs_over)
         }
         "label" => why_label_has_no_effect(query?, table),
         _ => None,

@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use super::pulls::read_connection;
 use super::sources::{NamedSource, read_source};
-use super::{Environment, NoEffect, no_effect};
+use super::{Environment, NoEffect, figures, no_effect};
 use crate::base::calendar::{Calendar, Timeframe};
 use crate::base::tree::{Location, Mistake, Named, Problem, Result, Table};
 use crate::base::{Name, Period, Several, digest, field_names, message, plain_name};
@@ -25,6 +25,14 @@ pub struct PanelContext<'a> {
     pub catalog: &'a Catalog,
     pub calendar: &'a Calendar,
     pub no_effect: NoEffect,
+}
+
+/// What a table's `connection` names.
+#[derive(Default)]
+pub struct SourceConnection {
+    name: Option<Name>,
+    /// `None` for a Redis.
+    upstream: Option<Arc<Upstream>>,
 }
 
 /// The settings that every panel takes.
@@ -73,46 +81,35 @@ fn read_as_written(id: Name, mut table: Table, context: &mut PanelContext) -> Re
         let cause = message!("a frame and its `url` can only be set in the settings file");
         return Err(location.mistake(cause));
     }
-    let named_connection = match takes {
-        Takes::Query | Takes::Connection => read_connection(&mut table, context.environment)?,
-        Takes::Nothing => None,
+    let connection = match takes {
+        Takes::Query | Takes::Connection => {
+            SourceConnection::read(&mut table, context.environment)?
+        }
+        Takes::Nothing => SourceConnection::default(),
     };
-    let upstream =
-        named_connection.as_ref().and_then(|name| context.environment.upstreams.get(name));
-    if upstream.is_some() && takes == Takes::Connection {
+    if connection.upstream.is_some() && takes == Takes::Connection {
         let cause = message!("the kind {kind} reads only Redis", kind);
         return Err(table.location_of("connection").mistake(cause));
     }
-    let sources = &context.environment.sources;
-    // Pulled rows are read from keywall's own Redis.
-    let named_redis = named_connection.clone().filter(|_| upstream.is_none());
-    let connection_for = |reads| {
-        named_redis.clone().or_else(|| match reads {
-            Reads::OwnData => None,
-            Reads::ForeignKeys => sources.default_connection(),
-            Reads::MainReadings => sources.readings.connection.clone(),
-        })
-    };
-    let files = files_for(&location, context.files);
-    let files_before = files.asked.len();
     let query = match takes {
         Takes::Connection | Takes::Nothing => Query { kind, ..Query::default() },
         Takes::Query => {
-            let mut query = read_query(kind, &mut table, upstream, context.calendar)?;
-            query.named_connection = named_connection.clone();
-            query.connection = connection_for(query.reads());
-            let query = query.with_metrics_formats(context.catalog);
+            let query = read_query(kind, &mut table, &connection, context)?;
+            let query = Query { style: table.take_struct()?, ..query }.with_states_naming_groups();
+            let query = figures::read(query, &mut table, context)?;
             query.style.check().map_err(|cause| table.mistake(cause))?;
             query
         }
     };
+    let files = files_for(&location, context.files);
+    let files_before = files.asked.len();
     let options = table.rest_with(parse)?(query, files).map_err(|cause| table.mistake(cause))?;
     let panel = Panel {
         id,
         kind,
         title: shared.title,
         empty: shared.empty,
-        connection: connection_for(options.reads()),
+        connection: connection.redis_for(options.reads(), context.environment),
         max_age: shared.max_age,
         raises_alarms: shared.alarms.unwrap_or(true),
         is_public: shared.public == Some(true),
@@ -156,30 +153,51 @@ fn read_kind(id: &Name, table: &mut Table) -> Result<&'static Registered> {
     })
 }
 
-/// `upstream` is the panel's connection, unless that is a Redis.
-fn read_query(
+/// A source and its steps, for a panel or for a `with`.
+pub fn read_query(
     kind: &'static str,
     table: &mut Table,
-    upstream: Option<&Arc<Upstream>>,
-    calendar: &Calendar,
+    connection: &SourceConnection,
+    context: &PanelContext,
 ) -> Result<Query> {
+    let calendar = context.calendar;
+    let upstream = connection.upstream.as_ref();
     let period: PeriodSettings = table.take_struct()?;
     let timeframe =
         Timeframe { calendar: calendar.clone(), over: period.over, show: period.show, back: None };
     let NamedSource { source, rows_at } = read_source(kind, table, upstream, &timeframe)?;
     let FieldSettings { field, label, names } = table.take_struct()?;
-    let query = Query {
+    let mut query = Query {
         kind,
         source,
+        named_connection: connection.name.clone(),
         rows_at,
         steps: table.take_struct()?,
         fields: field.unwrap_or_default().0,
         label,
         names: names.unwrap_or_default(),
-        style: table.take_struct()?,
         period,
         calendar: calendar.clone(),
         ..Query::default()
     };
-    Ok(query.with_states_naming_groups())
+    query.connection = connection.redis_for(query.reads(), context.environment);
+    Ok(query)
+}
+
+impl SourceConnection {
+    pub fn read(table: &mut Table, environment: &Environment) -> Result<Self> {
+        let name = read_connection(table, environment)?;
+        let upstream = name.as_ref().and_then(|name| environment.upstreams.get(name)).cloned();
+        Ok(Self { name, upstream })
+    }
+
+    /// The Redis that a source is read from. Pulled rows are in keywall's own.
+    fn redis_for(&self, reads: Reads, environment: &Environment) -> Option<Name> {
+        let sources = &environment.sources;
+        self.name.clone().filter(|_| self.upstream.is_none()).or_else(|| match reads {
+            Reads::OwnData => None,
+            Reads::ForeignKeys => sources.default_connection(),
+            Reads::MainReadings => sources.readings.connection.clone(),
+        })
+    }
 }

@@ -12,6 +12,7 @@ use serde::Serialize;
 use crate::alarms;
 use crate::alarms::notify::{Receiver, Wording};
 use crate::alarms::{SettingsDigests, notify};
+use crate::base::calendar::Calendar;
 use crate::base::{Language, Message, Name, Period, Size, digest, message};
 use crate::panels::{File, Panel};
 use crate::sources::WallSettings;
@@ -24,6 +25,7 @@ pub use look::{Lights, Look, Theme};
 
 /// All that displays show, checked and ready to run.
 pub struct Wall {
+    pub calendar: Calendar,
     pub look: Look,
     pub panels: Vec<Panel>,
     /// The first is the default.

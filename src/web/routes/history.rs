@@ -1,6 +1,6 @@
 //! What the recorder has of a panel's values, as JSON or CSV.
 
-use std::sync::Arc;
+use std::{ops::Range, sync::Arc};
 
 use hyper::header;
 use jiff::{Timestamp, tz::TimeZone};
@@ -8,6 +8,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::panels::known_panel;
+use crate::base::calendar::Calendar;
 use crate::base::{Message, Name, Period, message, now_ms, offload, write_csv_line};
 use crate::history::{Bucket, Measure, Series, Tier, Window};
 use crate::panels::feed::Topic;
@@ -61,6 +62,7 @@ struct Span {
     tier: Tier,
     /// In epoch ms.
     from: i64,
+    to: i64,
 }
 
 /// A recorded series, with its label and its scale.
@@ -70,16 +72,18 @@ pub(super) struct NamedSeries {
 }
 
 async fn of_panel(mut request: Request) -> Reply {
-    let zone = request.web.wall().common.rules.decoder.zone.clone();
+    let calendar = request.web.wall().calendar.clone();
+    let zone = &calendar.zone;
     let now = now_ms();
     let is_csv = match request.query("format").map(|format| format.to_lowercase()).as_deref() {
         None | Some("json") => false,
         Some("csv") => true,
         Some(_) => return Err(Problem::bad_request(message!("`format` must be json or csv"))),
     };
-    let Span { tier, from } = asked_span(&request, now, &zone).map_err(Problem::bad_request)?;
+    let Span { tier, from, to } =
+        asked_span(&request, now, &calendar).map_err(Problem::bad_request)?;
     // The step that the window begins in counts too.
-    let from = tier.start(from, &zone);
+    let from = tier.start(from, zone);
     let id = known_panel(&request, &request.params[0])?;
     let is_public = request.web.wall().panels.iter().any(|panel| panel.id == id && panel.is_public);
     request.admit_unless_public(is_public)?;
@@ -96,12 +100,13 @@ async fn of_panel(mut request: Request) -> Reply {
     request.share.grow_to(bytes)?;
     let mut lines = Vec::new();
     for NamedSeries { measure, series } in all {
-        let buckets = series.read(tier, from).await?;
+        let mut buckets = series.read(tier, from).await?;
+        buckets.retain(|bucket| bucket.start < to || to >= now);
         let points = buckets.iter().map(|bucket| Point::of(bucket.scaled(measure.scale))).collect();
         lines.push(Line { name: measure.label, stored: series.is_stored(), points });
     }
     let write = || match is_csv {
-        true => csv(&lines, &zone),
+        true => csv(&lines, zone),
         false => serde_json::to_vec(&History { step_ms: tier.step_ms(), series: &lines })
             .expect("points have only string keys"),
     };
@@ -114,12 +119,12 @@ async fn of_panel(mut request: Request) -> Reply {
 }
 
 /// Reads `window` and `step` from the query.
-fn asked_span(request: &Request, now: i64, zone: &TimeZone) -> Result<Span, Message> {
+fn asked_span(request: &Request, now: i64, calendar: &Calendar) -> Result<Span, Message> {
     let window = request.query("window").map_or(Ok(USUAL_WINDOW), |text| text.parse());
     let window = window.map_err(|cause| message!("{}: {}", "`window`", cause))?;
-    let from = window.start(now, zone);
+    let Range { start: from, end: to } = window.range(now, calendar);
     let Some(step) = request.query("step") else {
-        return Ok(Span { tier: Tier::finest_reaching(window.longest_ms()), from });
+        return Ok(Span { tier: Tier::finest_reaching(window.reach_ms()), from, to });
     };
     let step_ms = step.parse().ok().map(Period::millis);
     let tier = Tier::all().find(|tier| Some(tier.step_ms()) == step_ms).ok_or_else(|| {
@@ -135,7 +140,7 @@ fn asked_span(request: &Request, now: i64, zone: &TimeZone) -> Result<Span, Mess
             enough
         ));
     }
-    Ok(Span { tier, from })
+    Ok(Span { tier, from, to })
 }
 
 /// All of a panel's series, or the one with this name.

@@ -1,5 +1,6 @@
 //! Lines, areas or columns: of a source's rows or, with no `x`, of its value as time passes.
 
+mod columns;
 mod plot;
 mod recorded;
 mod sampling;
@@ -8,18 +9,19 @@ mod span;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::base::calendar::{Compare, Show};
+use crate::base::calendar::{Over, Show};
 use crate::base::{Message, Period, message};
-use crate::history::Window;
-
+use crate::history::{Measure, Tier, Window};
+use crate::panels::derivation::ChartUse;
+use crate::panels::view::{Operand, Operands};
 use crate::panels::{Files, Kind, Query, View, former_lists, require};
-use crate::rows::counter::CounterKind;
-use crate::rows::{Field, Format, Reduce};
+use crate::rows::{Field, Format, Reduce, Shown};
 use crate::sources::Want;
 use crate::store;
+use columns::{Columns, Per};
 use plot::{Grouping, MOST_SERIES, Plot};
-use recorded::Recorded;
-use sampling::{MOST_COLUMNS, MOST_POINTS, Per, Sampling};
+use recorded::{Curve, Recorded};
+use sampling::{MOST_COLUMNS, MOST_POINTS, Sampling};
 
 /// The most rows to read of a stream or a zset, which grow for ever.
 const NEWEST_ROWS: u64 = 10_000;
@@ -36,16 +38,19 @@ pub struct Chart {
     style: Option<Mark>,
     min: Option<f64>,
     max: Option<f64>,
+    target: Option<f64>,
     window: Option<Window>,
     #[serde(skip_serializing)]
     per: Option<Per>,
     #[serde(skip_deserializing)]
     #[schemars(skip)]
     show: Option<Show>,
+    /// The figure beside a line is worked out from totals, and is none itself.
+    #[serde(skip_deserializing)]
+    #[schemars(skip)]
+    computed: bool,
     #[serde(skip)]
-    counter: Option<CounterKind>,
-    #[serde(skip)]
-    compare: Option<Compare>,
+    has_yesterday: bool,
     #[serde(skip)]
     grouping: Grouping,
 }
@@ -67,8 +72,6 @@ impl Kind for Chart {
     type Data = Plot;
 
     fn prepare(&mut self, query: &mut Query, _: &mut Files) -> Result<(), Message> {
-        (self.show, self.counter, self.compare) =
-            (query.period.show, query.period.counter, query.period.compare);
         query.option_fields.extend(self.x.iter().chain(&query.steps.by).cloned());
         let steps = &mut query.steps;
         match (&self.x, &steps.by) {
@@ -80,14 +83,18 @@ impl Kind for Chart {
                 steps.reduce = steps.reduce.or(by.as_ref().map(|_| Reduce::Avg));
             }
         }
-        self.prepare_recorded(query)?;
-        self.prepare_counter(query)?;
-        // Each device has counted its own use, through silences, resets and glitches.
-        if self.show == Some(Show::Increase) && query.fields.len() <= 1 && query.shows_a_metric() {
-            query.fields = vec!["today".into()];
+        let has_shifts = !query.calendar.shifts.starts().is_empty();
+        let is_of_shift = self.window == Some(Window::Calendar(Over::Shift));
+        require(has_shifts || !is_of_shift, "window", Query::needs_shifts())?;
+        require(has_shifts || self.per != Some(Per::Shift), "per", Query::needs_shifts())?;
+        match self.x.clone() {
+            Some(x) => self.prepare_points(x, query)?,
+            None => self.prepare_recorded(query)?,
         }
         self.style.get_or_insert(if self.per.is_some() { Mark::Columns } else { Mark::Line });
-        let most_fields = if self.grouping.by.is_some() { 1 } else { MOST_SERIES };
+        let has_groups =
+            self.grouping.by.is_some() || (query.steps.by.is_some() && self.x.is_none());
+        let most_fields = if has_groups { 1 } else { MOST_SERIES };
         require(
             query.fields.len() <= most_fields,
             "field",
@@ -131,38 +138,43 @@ fn has_one_series(query: &Query) -> bool {
 }
 
 impl Chart {
-    fn prepare_recorded(&mut self, query: &Query) -> Result<(), Message> {
-        if self.x.is_some() {
-            let is_asked = self.per.is_some() || self.show.is_some() || self.compare.is_some();
-            require(
-                !is_asked,
-                "x",
-                message!("`per`, `show` and `compare` draw recorded history: leave out `x`"),
-            )?;
-            return Ok(());
-        }
-        let is_use = self.show == Some(Show::Increase);
-        let window = *self.window.get_or_insert(match self.per {
-            Some(Per::Day) => Window::Last(WEEK),
-            None if !is_use && self.compare.is_none() => Window::Last(HOUR),
-            _ => Window::Today,
-        });
-        if is_use || (window == Window::Today && self.style == Some(Mark::Columns)) {
-            let is_long = window.longest_ms() > 2 * DAY.millis();
-            self.per.get_or_insert(if is_long { Per::Day } else { Per::Hour });
-        }
+    fn prepare_points(&mut self, x: Field, query: &mut Query) -> Result<(), Message> {
+        let period = &query.period;
+        let is_asked = self.per.is_some()
+            || period.compare.is_some()
+            || (period.show.is_some() && period.over.is_none());
         require(
-            self.per.is_none_or(|per| window.longest_ms() <= MOST_POINTS * per.tier().step_ms()),
-            "window",
-            message!(
-                "`window` may hold at most {MOST_POINTS} of `per`'s hours or days",
-                MOST_POINTS
-            ),
+            !is_asked,
+            "x",
+            message!("`per`, `show` and `compare` draw recorded history: leave out `x`"),
         )?;
-        if self.compare.is_some() {
+        let is_computed = !query.computation.is_empty();
+        if is_computed && query.steps.reduce.is_none() {
+            let Grouping { by, merge } = &mut self.grouping;
+            let want = Want::Newest(NEWEST_ROWS);
+            let points = ChartUse::Points { x, by: by.clone(), merge: merge.take(), want };
+            query.computation.chart = Some(points);
+        }
+        Ok(())
+    }
+
+    fn prepare_recorded(&mut self, query: &mut Query) -> Result<(), Message> {
+        self.has_yesterday = query.period.compare.take().is_some();
+        if query.records_its_period() {
+            let window = query.period.over.map(Window::Calendar);
+            let mistake =
+                message!("a chart with no `x` takes its period in `window`: leave out `over`");
+            require(self.window.is_none() || self.window == window, "over", mistake)?;
+            self.window = window;
+            query.period.show.get_or_insert(Show::Increase);
+        }
+        self.show = query.period.show;
+        let show = self.show.unwrap_or(Show::Mean);
+        self.prepare_window(show, query)?;
+        if self.has_yesterday {
             let most = self.most_values();
             require(
-                window == Window::Today,
+                self.window == Some(Window::TODAY),
                 "compare",
                 message!("`compare` goes only with window = \"today\""),
             )?;
@@ -172,46 +184,86 @@ impl Chart {
                 message!("with `compare`, `field` may have {} names", most),
             )?;
         }
+        self.computed = !query.computation.formula.is_empty();
+        if query.computation.is_empty() && show != Show::Time {
+            return query.prepare_steps(show);
+        }
+        query.computation.chart = Some(ChartUse::Steps { most_series: self.most_values() });
         Ok(())
     }
 
-    fn prepare_counter(&self, query: &mut Query) -> Result<(), Message> {
-        if self.show != Some(Show::Increase) {
-            query.counter = None;
-            require(
-                self.counter.is_none(),
-                "counter",
-                message!("`counter` goes only with show = \"increase\""),
-            )?;
+    fn prepare_window(&mut self, show: Show, query: &Query) -> Result<(), Message> {
+        let window = *self.window.get_or_insert(match self.per {
+            Some(Per::Day | Per::Shift) => Window::Last(WEEK),
+            Some(Per::Month) => Window::Calendar(Over::Year),
+            None if !show.is_a_total() && !self.has_yesterday => Window::Last(HOUR),
+            _ => Window::TODAY,
+        });
+        let is_of_calendar = matches!(window, Window::Calendar(_));
+        if show.is_a_total() || (is_of_calendar && self.style == Some(Mark::Columns)) {
+            self.per.get_or_insert(match window {
+                Window::Calendar(Over::Year) => Per::Month,
+                _ if window.longest_ms() > 2 * DAY.millis() => Per::Day,
+                _ => Per::Hour,
+            });
         }
-        let Some(kind) = self.counter else { return Ok(()) };
-        if query.shows_a_metric() && query.fields.len() <= 1 {
-            let is_same = query.counter == Some(kind);
-            require(
-                is_same,
-                "counter",
-                message!("each device counts its own use, so set `counter` on the metric"),
-            )?;
-            return Ok(());
-        }
+        let Some(per) = self.per else { return Ok(()) };
+        let calendar = &query.calendar;
         require(
-            kind != CounterKind::Amounts || query.steps.reduce.is_none(),
-            "reduce",
-            message!("counter = \"amounts\" adds up one value, so it cannot go with `reduce`"),
+            window.longest_ms() <= MOST_POINTS * per.usual_ms(calendar),
+            "window",
+            message!("`window` may hold at most {MOST_POINTS} of `per`'s columns", MOST_POINTS),
         )?;
-        query.counter = Some(kind);
-        Ok(())
+        let is_of_a_shift = window == Window::Calendar(Over::Shift);
+        let mistake = message!("a shift has no days or months: set per = \"hour\"");
+        require(!is_of_a_shift || per.tier() != Tier::DAY, "per", mistake)?;
+        let shortest = Columns::tiers_of_shifts(calendar).iter().map(|tier| tier.span_ms()).min();
+        let days = shortest.unwrap_or_default() / DAY.millis();
+        require(
+            per != Per::Shift || window.longest_ms() <= days * DAY.millis(),
+            "window",
+            message!(
+                "these shifts can be told apart for {days} days: choose a shorter `window`, or per = \"day\"",
+                days
+            ),
+        )
     }
 
     /// Yesterday is a series too.
     fn most_values(&self) -> usize {
-        if self.compare.is_some() { MOST_SERIES / 2 } else { MOST_SERIES }
+        if self.has_yesterday { MOST_SERIES / 2 } else { MOST_SERIES }
     }
 
     async fn recorded(&self, view: &mut View<'_>) -> store::Result<Plot> {
+        let window = self.window.unwrap_or(Window::TODAY);
+        let operands = view.operands.take();
+        let curves = match &operands {
+            Some(operands) => self.computed_curves(operands, view.query),
+            None => self.plain_curves(view).await?,
+        };
+        let is_thick = self.style == Some(Mark::Columns) && self.per.is_none();
+        let most_points = if is_thick { MOST_COLUMNS } else { MOST_POINTS };
+        let calendar = &view.query.calendar;
+        let recorded = Recorded {
+            sampling: Sampling { window, per: self.per, most_points, calendar, now: view.now },
+            show: self.show.unwrap_or(Show::Mean),
+            columns: self.per.and_then(|per| Columns::of(per, window, calendar, view.now)),
+            has_yesterday: self.has_yesterday,
+            formula: operands.map(|operands| operands.formula),
+        };
+        let mut plot = recorded.plot(view, curves).await;
+        let is_captioned = has_one_series(view.query) && recorded.formula.is_none();
+        if let Some(caption) = view.caption().filter(|_| is_captioned) {
+            plot.series.iter_mut().for_each(|line| line.name.clone_from(&caption));
+        }
+        Ok(plot)
+    }
+
+    /// One for each of the source's values.
+    async fn plain_curves(&self, view: &mut View<'_>) -> store::Result<Vec<Curve>> {
         let show = self.show.unwrap_or(Show::Mean);
         view.is_judging = show != Show::Increase;
-        let mut values = if has_one_series(view.query) {
+        let values = if has_one_series(view.query) {
             let shown = view.one_value(None).await?.into_amount();
             vec![(view.measure_of_one(&shown), shown)]
         } else {
@@ -220,22 +272,36 @@ impl Chart {
             measures.into_iter().zip(items.into_iter().map(|item| item.shown)).collect()
         };
         view.is_judging = true;
-        let window = self.window.unwrap_or(Window::Today);
-        let zone = &view.decoder.zone;
-        if let Window::Last(period) = window {
-            for (measure, _) in &mut values {
+        let curve = |(mut measure, shown): (Measure, Shown)| {
+            if let Some(Window::Last(period)) = self.window {
                 measure.former_list =
                     Some(former_lists::of_value(view.query, &measure.label, period));
             }
+            let field = view.query.field();
+            let name = measure.label.clone();
+            let operand =
+                Operand { name: field.clone(), show, measure: Some(measure), if_missing: None };
+            Curve { name, field, operands: vec![operand], current: Some(shown) }
+        };
+        Ok(values.into_iter().map(curve).collect())
+    }
+
+    /// One for each group, and for each name in `field`.
+    fn computed_curves(&self, operands: &Operands, query: &Query) -> Vec<Curve> {
+        let mut curves = Vec::new();
+        for group in &operands.groups {
+            for field in &query.fields {
+                let own_name =
+                    if query.fields.len() > 1 { query.shown_name(field.name()) } else { "" };
+                curves.push(Curve {
+                    name: format!("{} {own_name}", group.label).trim().to_owned(),
+                    field: field.clone(),
+                    operands: group.operands.clone(),
+                    current: None,
+                });
+            }
         }
-        let is_thick = self.style == Some(Mark::Columns) && self.per.is_none();
-        let most_points = if is_thick { MOST_COLUMNS } else { MOST_POINTS };
-        let sampling = Sampling { window, per: self.per, show, most_points, zone, now: view.now };
-        let recorded = Recorded { sampling, has_yesterday: self.compare.is_some() };
-        let mut plot = recorded.plot(view, values).await;
-        if let Some(caption) = view.caption().filter(|_| has_one_series(view.query)) {
-            plot.series.iter_mut().for_each(|line| line.name.clone_from(&caption));
-        }
-        Ok(plot)
+        curves.truncate(self.most_values());
+        curves
     }
 }

@@ -213,14 +213,15 @@ impl Grouping {
 /// Drops the times outside the window. Returns the axis's ends, if they do not slide.
 fn keep_within(window: Window, places: &mut [Option<i64>], view: &mut View) -> Option<Span> {
     let mut span = None;
-    let zone = &view.decoder.zone;
-    let start = window.start(view.now, zone);
+    let calendar = &view.query.calendar;
+    let range = window.range(view.now, calendar);
+    let start = range.start;
     let mut end = i64::MAX;
     let mut still_ms = (window.longest_ms() / 60).max(1000);
-    if window == Window::Today {
-        end = window.end(view.now, zone);
-        span = Some(Span::new(start, end, None, zone));
-        still_ms = end - view.now;
+    if let Window::Calendar(over) = window {
+        end = range.end;
+        span = Some(Span::new(range, None, calendar));
+        still_ms = calendar.next_turn(over, view.now) - view.now;
     }
     let reaches_back = places.iter().flatten().any(|at| *at < start);
     view.caveats.cut.take_if(|_| reaches_back && !view.part.is_cut);

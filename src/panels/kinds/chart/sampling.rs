@@ -1,13 +1,9 @@
 //! Which of a series' buckets a chart draws, and as which points. Pure.
 
-use jiff::tz::TimeZone;
-use schemars::JsonSchema;
-use serde::Deserialize;
-
-use crate::base::calendar::{Show, days_later, offset_ms};
-use crate::history::{Bucket, Reach, Tier, Window, merged_by};
-
+use super::columns::Per;
 use crate::base::DAY_MS;
+use crate::base::calendar::{Calendar, Show, days_later, offset_ms};
+use crate::history::{Bucket, Reach, Tier, Window, merged_by};
 
 /// About one for every fourth pixel of a wide panel.
 pub const MOST_POINTS: i64 = 400;
@@ -16,21 +12,12 @@ pub const MOST_COLUMNS: i64 = 60;
 /// A column that lacks less than this, or than a twentieth of its time, passes for whole.
 const UNNOTICED_MS: i64 = 15_000;
 
-/// The length of a column.
-#[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum Per {
-    Hour,
-    Day,
-}
-
 /// How a chart's window is divided into points.
 pub struct Sampling<'a> {
     pub window: Window,
     pub per: Option<Per>,
-    pub show: Show,
     pub most_points: i64,
-    pub zone: &'a TimeZone,
+    pub calendar: &'a Calendar,
     pub now: i64,
 }
 
@@ -43,48 +30,48 @@ pub struct Point {
     pub is_partial: bool,
 }
 
-impl Per {
-    pub fn tier(self) -> Tier {
-        if self == Self::Hour { Tier::HOUR } else { Tier::DAY }
-    }
-}
-
 impl Sampling<'_> {
     /// With `per`, that one's. Otherwise the finest that still has the window's start.
     pub fn tier(&self, days_back: i64) -> Tier {
-        let finest = || Tier::finest_reaching(self.window.longest_ms() + days_back * DAY_MS);
+        let finest = || Tier::finest_reaching(self.window.reach_ms() + days_back * DAY_MS);
         self.per.map_or_else(finest, Per::tier)
     }
 
     pub fn reach(&self, days_back: i64) -> Reach {
-        let span_ms = self.window.longest_ms() + days_back * Window::Today.longest_ms();
+        let span_ms = self.window.reach_ms() + days_back * Window::TODAY.longest_ms();
         Reach::of(self.tier(days_back), span_ms + self.step_ms(self.tier(days_back)))
     }
 
     pub fn step_ms(&self, tier: Tier) -> i64 {
+        if self.per.is_some() {
+            return tier.step_ms();
+        }
         let buckets = (self.window.longest_ms() - 1) / tier.step_ms();
         tier.step_ms() * (buckets / self.most_points + 1)
     }
 
     /// The first bucket's start. A line begins before its window, so that it reaches the edge.
     pub fn start(&self, tier: Tier) -> i64 {
-        let start = self.window.start(self.now, self.zone);
+        let start = self.window.range(self.now, self.calendar).start;
         match (self.window, self.per) {
-            (Window::Today, _) => start,
-            (_, Some(_)) => tier.end(start, self.zone).min(tier.start(self.now, self.zone)),
-            (_, None) => self.step_start(tier.start(start, self.zone), tier),
+            (Window::Calendar(_), _) => start,
+            (_, Some(_)) => {
+                tier.end(start, &self.calendar.zone).min(tier.start(self.now, &self.calendar.zone))
+            }
+            (_, None) => self.step_start(tier.start(start, &self.calendar.zone), tier),
         }
     }
 
     /// The points of the buckets of `days_back` days earlier, moved to the same time on the clock.
-    pub fn points(&self, buckets: &[Bucket], tier: Tier, days_back: i64) -> Vec<Point> {
+    pub fn points(&self, buckets: &[Bucket], show: Show, tier: Tier, days_back: i64) -> Vec<Point> {
         let from = self.start(tier);
-        let to = self.window.end(self.now, self.zone);
-        let moved = |at| if days_back == 0 { at } else { days_later(at, days_back, self.zone) };
+        let to = self.window.range(self.now, self.calendar).end;
+        let moved =
+            |at| if days_back == 0 { at } else { days_later(at, days_back, &self.calendar.zone) };
         let steps = merged_by(buckets, |start| self.step_start(moved(start), tier));
-        let is_in_view = |step: &&Bucket| step.start >= from && (step.start < to || days_back == 0);
+        let is_in_view = |step: &&Bucket| step.start >= from && (step.start < to || to == self.now);
         let point = |step: &Bucket| {
-            let (value, seconds) = match self.show {
+            let (value, seconds) = match show {
                 Show::Mean => (step.mean(), step.seconds),
                 Show::Min => (step.min, step.seconds),
                 Show::Max => (step.max, step.seconds),
@@ -92,7 +79,8 @@ impl Sampling<'_> {
                 Show::Time => (step.sum, step.seconds),
             };
             let is_partial = self.per.is_some() && {
-                let end = tier.end(step.start, self.zone).min(self.now + days_back * DAY_MS);
+                let end =
+                    tier.end(step.start, &self.calendar.zone).min(self.now + days_back * DAY_MS);
                 let lacking = end - step.start - i64::from(seconds) * 1000;
                 lacking > UNNOTICED_MS.max((end - step.start) / 20)
             };
@@ -106,13 +94,15 @@ impl Sampling<'_> {
         if step_ms == tier.step_ms() {
             return bucket_start;
         }
-        let on_clock = bucket_start + offset_ms(bucket_start, self.zone);
-        on_clock - on_clock.rem_euclid(step_ms) - offset_ms(self.now, self.zone)
+        let on_clock = bucket_start + offset_ms(bucket_start, &self.calendar.zone);
+        on_clock - on_clock.rem_euclid(step_ms) - offset_ms(self.now, &self.calendar.zone)
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use jiff::tz::TimeZone;
+
     use super::*;
 
     use crate::base::HOUR_MS;
@@ -136,12 +126,11 @@ mod tests {
         Sampling {
             window,
             per: Some(per),
-            show: Show::Increase,
             most_points: MOST_POINTS,
-            zone,
+            calendar: &Calendar { zone: zone.clone(), ..Calendar::default() },
             now,
         }
-        .points(&buckets, tier, days_back)
+        .points(&buckets, Show::Increase, tier, days_back)
     }
 
     #[test]
@@ -179,15 +168,14 @@ mod tests {
             let sampling = Sampling {
                 window: window.parse().unwrap(),
                 per: None,
-                show,
                 most_points,
-                zone,
+                calendar: &Calendar { zone: zone.clone(), ..Calendar::default() },
                 now,
             };
             let tier = sampling.tier(0);
             let bucket = |n| Bucket::opened(tier.start(now - n * tier.step_ms(), zone), 1.0);
             let buckets = Vec::from_iter((0..tier.length() as i64).map(bucket));
-            let count = sampling.points(&buckets, tier, 0).len() as i64;
+            let count = sampling.points(&buckets, show, tier, 0).len() as i64;
             assert!((2..=MOST_POINTS + 2).contains(&count), "{window}: {count}");
         }
     }

@@ -28,6 +28,8 @@ pub struct UseDetails {
     pub skips: Vec<Skip>,
     /// Its use may be negative.
     pub is_signed: bool,
+    /// When its count began, on its first day.
+    pub since: Option<i64>,
 }
 
 /// The verdict that a row was given with its device, which every panel then shows.
@@ -36,6 +38,13 @@ pub fn verdict_in(row: &Row) -> Verdict {
         T::deserialize(row.get(&name.into())?).ok()
     }
     Verdict { level: field(row, "level"), alarm: field(row, SIDE) }
+}
+
+/// For a row whose value is no longer the reading that its device has judged.
+pub fn without_verdict(row: Row, keeps_unit: bool) -> Row {
+    let names = ["level", SIDE].into_iter().chain((!keeps_unit).then_some("unit"));
+    let present = Vec::from_iter(names.filter(|name| row.exactly(name).is_some()));
+    row.with(present.into_iter().map(|name| (name.to_owned(), Json::Null)))
 }
 
 /// `from = "devices"`: a row for each device or, with `metric`, for each that has it.
@@ -142,6 +151,7 @@ fn metric_row(status: &DeviceStatus, metric: &MetricStatus, rules: &Rules, midni
         let mut counted = UseDetails {
             skips: tally.skips_since(midnight).collect(),
             is_signed: status.profile.counter(metric.name).is_some_and(CounterKind::is_signed),
+            since: tally.began_since(midnight),
             ..UseDetails::default()
         };
         if let Some(revisions) = tally.revisions_since(midnight) {

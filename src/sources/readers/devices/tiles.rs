@@ -9,7 +9,7 @@ use serde::Serialize;
 use crate::base::{OrNever, Period, Reading, Value, millis_until, names_metric};
 use crate::decode::Decoder;
 use crate::devices::{DeviceStatus, MetricStatus, Presence, Survey};
-use crate::rows::{Filter, Format, Labels, Row, USUAL_SILENCE, keeps};
+use crate::rows::{Filter, Format, Labels, Now, Row, USUAL_SILENCE, keeps};
 use crate::sources::{Contents, Reader, Request, WallSettings, Watch};
 use crate::store::{Keys, Result};
 
@@ -99,9 +99,10 @@ impl Reader for TileChoice {
 
 impl TileChoice {
     fn page(&self, mut survey: Survey, decoder: &Decoder) -> Contents {
+        let now = Now { at: survey.now, decoder };
         let mut all = survey.statuses(self.silent_after.or(Some(USUAL_SILENCE)));
         let total = all.len();
-        let is_kept = keeps(&self.filter);
+        let is_kept = keeps(&self.filter, now);
         all.retain(|status| self.filter.is_empty() || is_kept(&Row::of(status.row())));
         all.sort_by_cached_key(|one| (Reverse(one.level()), !needs_attention(one)));
         let count = |presence| all.iter().filter(|one| one.presence == presence).count();

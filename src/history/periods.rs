@@ -1,0 +1,247 @@
+//! A series' measure over a stretch of the calendar, from the longest steps that fit in it. Pure.
+
+use std::ops::Range;
+
+use jiff::tz::TimeZone;
+
+use super::pauses::{Pause, Sampled};
+use super::{Bucket, Series, Tier, tidy};
+use crate::base::MINUTE_MS;
+use crate::base::calendar::Show;
+
+/// A period whose recording began this little after its start passes for whole.
+const UNNOTICED_DELAY_MS: i64 = 15_000;
+/// A stretch that lacks less than a minute, or than one part in so many, passes for whole.
+const UNNOTICED_SHARE: i64 = 500;
+/// One that lacks more than one part in so many is no fair match for another.
+const COMPARABLE_SHARE: i64 = 20;
+
+/// What is known of a series' past.
+pub struct Past<'a> {
+    /// Each tier's buckets, the longest steps first.
+    pub tiers: Vec<(Tier, Vec<Bucket>)>,
+    pub sampled: Sampled,
+    pub zone: &'a TimeZone,
+    pub now: i64,
+}
+
+/// A measure over a stretch of time, and how much of that it covers.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Measured {
+    /// `None` if nothing was recorded in the stretch.
+    pub value: Option<f64>,
+    pub range: Range<i64>,
+    /// Nothing is known of the stretch before this time.
+    pub since: i64,
+    /// How much of it after that was not recorded.
+    pub lacking_ms: i64,
+}
+
+/// A bucket, and the part of its time that lies in a stretch.
+struct Piece {
+    tier: Tier,
+    bucket: Bucket,
+    part: Range<i64>,
+    share: f64,
+}
+
+impl Measured {
+    pub fn began_late(&self) -> bool {
+        self.since - self.range.start > UNNOTICED_DELAY_MS
+    }
+
+    /// Whether so much time is worth telling of, in a stretch of this length.
+    pub fn is_noticeable(&self, lacking_ms: i64) -> bool {
+        lacking_ms > MINUTE_MS.max(length(&self.range) / UNNOTICED_SHARE)
+    }
+
+    pub fn unrecorded_ms(&self) -> i64 {
+        self.since - self.range.start + self.lacking_ms
+    }
+
+    /// Whether enough of it was recorded to hold it against another.
+    pub fn is_nearly_whole(&self) -> bool {
+        self.unrecorded_ms() <= UNNOTICED_DELAY_MS.max(length(&self.range) / COMPARABLE_SHARE)
+    }
+}
+
+impl<'a> Past<'a> {
+    /// What is in memory of a series, from the step that `from` lies in.
+    pub fn of(series: &Series, tiers: &[Tier], from: i64, zone: &'a TimeZone, now: i64) -> Self {
+        let buckets = |tier: &Tier| (*tier, series.buckets(*tier, tier.start(from, zone)));
+        Self { tiers: tiers.iter().map(buckets).collect(), sampled: series.pauses(), zone, now }
+    }
+
+    pub fn scaled(mut self, scale: f64) -> Self {
+        let buckets = self.tiers.iter_mut().flat_map(|(_, buckets)| buckets);
+        buckets.for_each(|bucket| *bucket = bucket.scaled(scale));
+        for pause in &mut self.sampled.pauses {
+            pause.amount *= scale;
+            pause.in_hour *= scale;
+        }
+        self
+    }
+
+    /// `range` ends now or earlier.
+    pub fn measure(&self, range: Range<i64>, show: Show) -> Measured {
+        let mut pieces = Vec::new();
+        self.cover(0, range.clone(), &mut pieces);
+        let Some(first) = pieces.first() else {
+            return Measured { value: None, since: range.end, lacking_ms: 0, range };
+        };
+        let since = self.recorded_since(&range, first, show);
+        let buckets = || pieces.iter().map(|piece| &piece.bucket);
+        let sampled = |piece: &Piece| f64::from(piece.bucket.seconds) * piece.share;
+        let seconds: f64 = pieces.iter().map(sampled).sum();
+        let sum: f64 = pieces.iter().map(|piece| piece.bucket.sum * piece.share).sum();
+        let min = buckets().map(|bucket| bucket.min).fold(f64::INFINITY, f64::min);
+        let max = buckets().map(|bucket| bucket.max).fold(f64::NEG_INFINITY, f64::max);
+        let mut covered_ms = (seconds * 1000.0) as i64;
+        let value = match show {
+            Show::Mean if seconds == 0.0 => first.bucket.first,
+            Show::Mean => tidy(sum / seconds, 10).max(min).min(max),
+            Show::Min => min,
+            Show::Max => max,
+            Show::Time => sum.round(),
+            Show::Increase => {
+                covered_ms = pieces.iter().map(|piece| self.counted_ms(piece, since)).sum();
+                let mut increase: f64 = pieces.iter().map(Piece::increase).sum();
+                for pause in &self.sampled.pauses {
+                    if let Some(amount) = self.use_in_pause(pause, &range, &pieces) {
+                        increase += amount;
+                        covered_ms += length(&overlap(&(pause.from..pause.to), &range));
+                    }
+                }
+                tidy(increase, 13)
+            }
+        };
+        let lacking_ms = (range.end - since - covered_ms).max(0);
+        Measured { value: Some(value), range, since, lacking_ms }
+    }
+
+    /// The value at a moment, as nearly as the shortest step that holds it can tell.
+    pub fn value_at(&self, at: i64) -> Option<f64> {
+        let Sampled { began_at, last_at, pauses } = &self.sampled;
+        let is_in_a_pause = pauses.iter().any(|pause| (pause.from..pause.to).contains(&at));
+        if is_in_a_pause || Some(at) < *began_at || at > *last_at {
+            return None;
+        }
+        let (tier, buckets) = self.tiers.last()?;
+        let start = tier.start(at, self.zone);
+        let Bucket { first, min, max, .. } = *buckets.iter().find(|one| one.start == start)?;
+        let whole = start.max(began_at.unwrap_or(start))..tier.end(at, self.zone);
+        let share = (at - whole.start) as f64 / length(&whole) as f64;
+        // One that began at an extreme is taken to have gone steadily to the other.
+        let change = match first {
+            _ if first == min => max - min,
+            _ if first == max => min - max,
+            _ => 0.0,
+        };
+        Some(tidy(first + part_of(tidy(change, 10), share), 13))
+    }
+
+    /// Adds the pieces of `range` in the order of their times.
+    fn cover(&self, level: usize, range: Range<i64>, pieces: &mut Vec<Piece>) {
+        let (tier, buckets) = &self.tiers[level];
+        let reaches_now = range.end >= self.now;
+        if range.is_empty() && !reaches_now {
+            return;
+        }
+        let first = tier.start(range.start, self.zone);
+        let whole_from = if first == range.start { first } else { tier.end(first, self.zone) };
+        let whole_to = match reaches_now {
+            true => tier.end(self.now, self.zone),
+            false => tier.start(range.end, self.zone),
+        };
+        let is_shortest = level + 1 == self.tiers.len();
+        if !is_shortest && whole_from >= whole_to {
+            return self.cover(level + 1, range, pieces);
+        }
+        let starts = match is_shortest {
+            true => first..range.end.max(whole_to),
+            false => whole_from..whole_to,
+        };
+        if !is_shortest && range.start < whole_from {
+            self.cover(level + 1, range.start..whole_from, pieces);
+        }
+        let place_of = |at: i64| buckets.partition_point(|bucket| bucket.start < at);
+        for bucket in &buckets[place_of(starts.start)..place_of(starts.end.max(starts.start))] {
+            let whole = bucket.start..tier.end(bucket.start, self.zone).min(self.now);
+            let part = overlap(&whole, &range);
+            let share =
+                if part == whole { 1.0 } else { length(&part) as f64 / length(&whole) as f64 };
+            pieces.push(Piece { tier: *tier, bucket: *bucket, part, share });
+        }
+        if !is_shortest && !reaches_now {
+            self.cover(level + 1, whole_to..range.end, pieces);
+        }
+    }
+
+    fn recorded_since(&self, range: &Range<i64>, first: &Piece, show: Show) -> i64 {
+        let since = first.part.start.max(self.sampled.began_at.unwrap_or(0)).min(range.end);
+        let is_use = show == Show::Increase;
+        match self.sampled.pauses.iter().find(|pause| (pause.from..pause.to).contains(&since)) {
+            // A day gets its share of what was used in a pause.
+            _ if is_use && first.tier == Tier::DAY => since,
+            Some(pause) if is_use && pause.amount == 0.0 && pause.from <= range.start => {
+                range.start
+            }
+            Some(pause) => pause.to.min(range.end),
+            None => since,
+        }
+    }
+
+    /// For how much of the piece's time its increase accounts.
+    fn counted_ms(&self, piece: &Piece, since: i64) -> i64 {
+        match piece.tier {
+            Tier::DAY => length(&overlap(&piece.part, &(since..self.sampled.last_at))),
+            _ => (f64::from(piece.bucket.counted) * piece.share * 1000.0) as i64,
+        }
+    }
+
+    /// What a pause adds to the pieces. `None` if they account for it, or if nobody knows how much
+    /// of its use lies in `range`.
+    fn use_in_pause(&self, pause: &Pause, range: &Range<i64>, pieces: &[Piece]) -> Option<f64> {
+        let last = pieces.iter().rfind(|piece| piece.part.start <= pause.to.min(range.end));
+        let is_within = range.start <= pause.from && pause.to <= range.end;
+        match last {
+            _ if pause.to <= range.start || pause.from >= range.end => None,
+            Some(piece) if piece.tier == Tier::DAY || piece.holds(pause) => None,
+            _ if pause.amount == 0.0 => Some(0.0),
+            _ if !is_within || pieces.iter().any(|piece| piece.is_day_touched_by(pause)) => None,
+            Some(piece) if piece.tier == Tier::HOUR => Some(pause.amount - pause.in_hour),
+            _ => Some(pause.amount),
+        }
+    }
+}
+
+impl Piece {
+    fn increase(&self) -> f64 {
+        part_of(self.bucket.increase, self.share)
+    }
+
+    fn holds(&self, pause: &Pause) -> bool {
+        self.part.start <= pause.from && pause.to <= self.part.end
+    }
+
+    fn is_day_touched_by(&self, pause: &Pause) -> bool {
+        self.tier == Tier::DAY && !overlap(&self.part, &(pause.from..pause.to)).is_empty()
+    }
+}
+
+/// A part of a whole number of things is a whole number too.
+fn part_of(amount: f64, share: f64) -> f64 {
+    match amount * share {
+        _ if share == 1.0 => amount,
+        part if amount.fract() == 0.0 => part.round(),
+        part => tidy(part, 4),
+    }
+}
+
+fn overlap(one: &Range<i64>, other: &Range<i64>) -> Range<i64> {
+    one.start.max(other.start)..one.end.min(other.end)
+}
+
+fn length(range: &Range<i64>) -> i64 {
+    (range.end - range.start).max(0)
+}

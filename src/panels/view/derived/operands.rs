@@ -1,0 +1,123 @@
+//! The values from which a recorded chart computes each of its steps.
+
+use std::sync::Arc;
+
+use serde_json::json;
+
+use super::reading::Reading;
+use crate::base::calendar::Show;
+use crate::history::Measure;
+use crate::panels::derivation::{Derivation, Yields};
+use crate::rows::counter::CounterKind;
+use crate::rows::{Field, Formula, Partners, Row, number_cell, number_in};
+use crate::store::Result;
+
+/// What a chart needs to compute its lines.
+pub struct Operands {
+    pub formula: Formula,
+    /// The one value's, or those of each group of `by`.
+    pub groups: Vec<Group>,
+}
+
+/// The operands that go together.
+pub struct Group {
+    pub label: String,
+    pub operands: Vec<Operand>,
+}
+
+/// One value to record, under the name that the expressions know it by.
+#[derive(Clone)]
+pub struct Operand {
+    pub name: Field,
+    pub show: Show,
+    /// `None` for a partner that this group has none of.
+    pub measure: Option<Measure>,
+    pub if_missing: Option<f64>,
+}
+
+/// A measure, and the group that it is of.
+struct Labelled {
+    stored_label: String,
+    measure: Measure,
+}
+
+impl Operands {
+    pub(super) async fn of(
+        derivation: &Derivation,
+        readings: &mut [Reading<'_>],
+        most_series: usize,
+    ) -> Result<Self> {
+        let own = readings[0].measures(most_series).await?;
+        let group = |one: &Labelled| Group {
+            label: one.measure.label.clone(),
+            operands: vec![readings[0].operand(Some(&one.measure))],
+        };
+        let mut groups = Vec::from_iter(own.iter().map(group));
+        let mut unpaired = vec![false; groups.len()];
+        for reading in &mut readings[1..] {
+            let mut all = reading.measures(usize::MAX).await?;
+            let partners = match reading.input.yields {
+                Yields::Value => Partners::Shared(all.remove(0).measure),
+                _ => {
+                    let named = all.into_iter().map(|one| (one.stored_label, one.measure));
+                    Partners::named(named).unwrap_or(Partners::Named(Default::default()))
+                }
+            };
+            for ((group, own), is_unpaired) in groups.iter_mut().zip(&own).zip(&mut unpaired) {
+                let operand = reading.operand(partners.of_name(&own.stored_label));
+                *is_unpaired |= operand.measure.is_none() && operand.if_missing.is_none();
+                group.operands.push(operand);
+            }
+        }
+        readings[0].view.caveats.unpaired = unpaired.into_iter().filter(|one| *one).count();
+        Ok(Self { formula: derivation.formula.clone(), groups })
+    }
+}
+
+impl Reading<'_> {
+    fn operand(&self, measure: Option<&Measure>) -> Operand {
+        Operand {
+            name: self.input.name.clone(),
+            show: self.input.show(),
+            measure: measure.cloned(),
+            if_missing: self.input.if_missing.as_ref().and_then(number_in),
+        }
+    }
+
+    async fn measures(&mut self, most: usize) -> Result<Vec<Labelled>> {
+        let query = &self.input.query;
+        let is_time = self.input.show() == Show::Time;
+        if is_time {
+            let field = query.field();
+            let at_state = |row: &Arc<Row>| match row.get(&field) {
+                None => row.clone(),
+                cell => {
+                    Arc::new((**row).clone().with_cell(&field, number_cell(query.at_state(cell))))
+                }
+            };
+            self.view.part.rows = Arc::new(self.view.part.rows.iter().map(at_state).collect());
+        }
+        let view = &mut self.view;
+        let mut all = Vec::new();
+        if self.input.yields == Yields::Value {
+            let shown = view.one_value(None).await?.into_amount();
+            all.push(Labelled {
+                stored_label: String::new(),
+                measure: view.measure_of_one(&shown),
+            });
+        } else {
+            let items = view.items(most)?;
+            let measures = view.measures_of(&items);
+            let pairs = items.into_iter().zip(measures);
+            all.extend(
+                pairs.map(|(item, measure)| Labelled { stored_label: item.stored_label, measure }),
+            );
+        }
+        for Labelled { measure, .. } in all.iter_mut().filter(|_| is_time) {
+            let id = measure.id.varied(json!(query.state_conditions()));
+            let plain = Measure::plain(id, measure.label.clone(), measure.value);
+            *measure = Measure { counter: Some(CounterKind::Resets), ..plain };
+        }
+        Ok(all)
+    }
+}

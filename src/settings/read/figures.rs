@@ -1,0 +1,157 @@
+//! A panel's settings for periods and computed values: `over`, `with` and `compute`.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::Value as Json;
+
+use super::panels::{PanelContext, SourceConnection, read_query};
+use crate::base::calendar::{Over, Show};
+use crate::base::tree::{Node, Problem, Result, Table, Value};
+use crate::base::{Several, message};
+use crate::panels::derivation::{CHANGE, PREVIOUS, Partner};
+use crate::panels::{Query, require};
+use crate::rows::{Catalog, Condition, Field, Formula, Style};
+use crate::sources::{Builtin, Source};
+
+const MOST_PARTNERS: usize = 6;
+/// A partner of such a name would replace what a row needs for itself.
+const TAKEN_NAMES: [&str; 4] = ["value", "name", PREVIOUS, CHANGE];
+
+/// The setting that works out values from others.
+#[derive(Deserialize, JsonSchema)]
+pub struct ComputeSettings {
+    compute: Option<Formula>,
+}
+
+/// What a `with.NAME` table takes beside a source and its steps.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct PartnerSettings {
+    unit: Option<String>,
+    scale: Option<f64>,
+    if_missing: Option<Json>,
+}
+
+/// Adds `with` and `compute` to a panel's query, and the formats of its metric where they fit.
+pub fn read(mut query: Query, table: &mut Table, context: &PanelContext) -> Result<Query> {
+    let ComputeSettings { compute } = table.take_struct()?;
+    query.computation.formula = compute.unwrap_or_default();
+    if let Some(node) = table.take_node("with")? {
+        query.computation.partners = read_partners(node, query.kind, context)?;
+    }
+    // The kind takes this setting too, and refuses it if it has no use for it.
+    query.computation.if_missing = table.node().get("if_missing").map(Node::to_json);
+    check_period(&mut query, table, context.catalog)?;
+
+    let computation = &mut query.computation;
+    let names_own_fields = query.fields.iter().all(|field| computation.is_own(field));
+    let replaces_value = computation.formula.sets(&"value".into());
+    let measures_columns = query.period.over.is_some() && query.fields.len() > 1;
+    if names_own_fields && (replaces_value || (measures_columns && query.is_table())) {
+        query.computation.measured = std::mem::take(&mut query.fields);
+    }
+    let is_time = query.period.show == Some(Show::Time);
+    if query.computation.is_own(&query.field()) && !is_time {
+        return Ok(query.with_metrics_formats(context.catalog));
+    }
+    let fields = query.computation.measured.clone();
+    let own = Query { fields, style: Style::default(), ..query.clone() };
+    let own = own.with_metrics_formats(context.catalog);
+    query.counter = own.counter;
+    let unit = own.style.unit.filter(|_| !is_time);
+    query.computation.source_style = Some(Style { unit, ..Style::default() });
+    Ok(query)
+}
+
+fn read_partners(
+    node: &mut Node,
+    kind: &'static str,
+    context: &PanelContext,
+) -> Result<Vec<Partner>> {
+    let Node { value: Value::Table(entries), location } = node else {
+        return Err(node.location.mistake(Problem::NotNamedTables("with")));
+    };
+    if entries.len() > MOST_PARTNERS {
+        let cause = message!("`with` may name at most {MOST_PARTNERS} sources", MOST_PARTNERS);
+        return Err(location.mistake(cause));
+    }
+    let read = |(name, node): (&String, &mut Node)| {
+        if !matches!(node.value, Value::Table(_)) {
+            let cause = message!(
+                "a `with` is a name and a source, as in with.total = {}",
+                "{ key = \"seats\" }"
+            );
+            return Err(node.location.mistake(cause));
+        }
+        if TAKEN_NAMES.iter().any(|taken| taken.eq_ignore_ascii_case(name)) {
+            let cause = message!("every row has a `{name}` of its own: choose another name", name);
+            return Err(node.location.mistake(cause));
+        }
+        read_partner(name.as_str().into(), &mut Table::of(node), kind, context)
+    };
+    entries.iter_mut().map(read).collect()
+}
+
+fn read_partner(
+    name: Field,
+    table: &mut Table,
+    kind: &'static str,
+    context: &PanelContext,
+) -> Result<Partner> {
+    let connection = SourceConnection::read(table, context.environment)?;
+    let mut query = read_query(kind, table, &connection, context)?;
+    let PartnerSettings { unit, scale, if_missing } = table.rest()?;
+    // It is read as a source of values, whatever kind its panel is.
+    query.kind = "with";
+    query.style = Style { unit, scale, ..Style::default() };
+    check_period(&mut query, table, context.catalog)?;
+    let has_no_compare = require(
+        query.period.compare.is_none(),
+        "compare",
+        message!("`compare` belongs on the panel, and then covers its `with` too"),
+    );
+    has_no_compare.and(query.check_one_field()).map_err(|cause| table.mistake(cause))?;
+    let is_measured = query.period.over.is_some() || kind == "chart";
+    let stray =
+        ["show", "state", "counter"].into_iter().find(|name| table.node().get(name).is_some());
+    if let Some(name) = stray.filter(|_| !is_measured) {
+        let cause = message!("`{name}` does nothing here: {cause}", name, needs_over());
+        return Err(table.location_of(name).mistake(cause));
+    }
+    let is_time = query.period.show == Some(Show::Time);
+    let mut query = query.with_metrics_formats(context.catalog);
+    let Style { unit, scale, .. } = query.style;
+    query.style = Style { unit: unit.filter(|_| !is_time), scale, ..Style::default() };
+    Ok(Partner { name, query, if_missing })
+}
+
+/// Why `show`, `state` or `counter` does nothing by itself.
+pub fn needs_over() -> crate::base::Message {
+    message!("it needs a period in `over`, such as \"today\"")
+}
+
+fn check_period(query: &mut Query, table: &Table, catalog: &Catalog) -> Result<()> {
+    let has_shifts = !query.calendar.shifts.starts().is_empty();
+    require(has_shifts || query.period.over != Some(Over::Shift), "over", Query::needs_shifts())
+        .map_err(|cause| table.mistake(cause))?;
+    let of_metric = match &query.source {
+        Some(Source::From(Builtin::Metric(metric))) => catalog.general(metric),
+        _ => None,
+    };
+    let styles = [Some(&query.style), of_metric.map(|info| &info.style)];
+    let states = styles.into_iter().flatten().flat_map(|style| style.states.iter().flatten());
+    let names = BTreeMap::from_iter(
+        states.filter_map(|(stored, state)| Some((stored, state.name.as_ref()?))),
+    );
+    // People know a state by the name that the wall shows for it.
+    if let Some(Several(wanted)) = &mut query.period.state {
+        let is_wanted = |name: &String| wanted.iter().any(|one| one.matches(&name.as_str().into()));
+        let named = names.into_iter().filter(|(_, name)| is_wanted(name));
+        let stored =
+            Vec::from_iter(named.map(|(stored, _)| Condition::from(Json::from(stored.as_str()))));
+        wanted.extend(stored);
+    }
+    Ok(())
+}
