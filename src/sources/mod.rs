@@ -8,6 +8,7 @@ mod activity;
 mod changed_keys;
 mod connections;
 mod contents;
+pub mod dated;
 mod freshness;
 pub mod lists;
 pub mod pull;
