@@ -5,10 +5,12 @@ use std::{sync::Arc, time::Instant};
 use super::advice::{CHECK_THE_NAME, advice, url_setting};
 use super::keys::{find_in_other_database, in_other_database};
 use super::{Report, pulls};
-use crate::base::{Encoding, Message, Name, message};
+use crate::base::calendar::Compare;
+use crate::base::{Encoding, Message, Name, message, now_ms};
 use crate::panels::{Options, Query};
+use crate::sources::dated::Dated;
 use crate::sources::pull::Fault;
-use crate::sources::{Connections, Source, WallSettings};
+use crate::sources::{Connections, Source, Target, WallSettings, Want};
 use crate::store::{Cause, Key};
 
 pub async fn check(
@@ -41,7 +43,24 @@ pub async fn check(
         }
         Err(error) => return report.fault(message!("{}: {}", source, error), advice(error.cause)),
     };
+    let dated = if let Source::Dated(dated) = source { Some(&**dated) } else { None };
+    // A sum is named by its template, and a key by the name that it has now.
+    let present = dated.filter(|dated| !(dated.adds_up() && contents.exists));
+    let present = present.map(|dated| dated.newest(now_ms()));
+    let source = present.as_ref().unwrap_or(source);
+    let name_advice = || match dated {
+        Some(_) => message!("compare `date` and `timezone` with the names that the program writes"),
+        None => check_the_name(source),
+    };
+    let mut forerunner = None;
+    if let Some(dated) = dated.filter(|_| !contents.exists) {
+        forerunner = existing_forerunner(dated, query, connections, common).await;
+    }
     match (source.place(), contents.holds) {
+        _ if let Some(forerunner) = forerunner => report.note(
+            message!("{} does not exist yet, and {} does", source, forerunner),
+            message!("the panel will show it once it is written; if it should have been by now, check `timezone`"),
+        ),
         (_, Some(kind)) => report.ok(message!(
             "{source} is a {} of {} row(s)",
             source,
@@ -68,11 +87,11 @@ pub async fn check(
                 report
                     .fault(missing, message!("it is on {name}: set connection = \"{name}\"", name));
             } else {
-                report.fault(missing, check_the_name(source));
+                report.fault(missing, name_advice());
             }
         }
         (Source::Keys(pattern), None) => report
-            .fault(message!("no key fits {pattern}", pattern.to_string()), check_the_name(source)),
+            .fault(message!("no key fits {pattern}", pattern.to_string()), name_advice()),
         (_, None) => report.ok(message!("{source} is empty", source)),
     }
     if let Some(absence) = caveats.absence {
@@ -100,6 +119,23 @@ pub async fn check(
             message!("the panel says so; `where` or `limit` can choose fewer"),
         );
     }
+}
+
+/// The key or the pattern of the period before, if it exists. It shows that the name is right.
+async fn existing_forerunner(
+    dated: &Dated,
+    query: &Query,
+    connections: &Connections,
+    common: &Arc<WallSettings>,
+) -> Option<Source> {
+    let source = dated.earlier(Compare::Previous)?.newest(now_ms());
+    let target = Target {
+        source: source.clone(),
+        connection: query.connection.clone(),
+        connections: connections.clone(),
+        settings: common.clone(),
+    };
+    target.read_once(&Want::Length).await.ok()?.exists.then_some(source)
 }
 
 fn check_the_name(source: &Source) -> Message {

@@ -11,6 +11,8 @@ use crate::store::{Key, Store};
 
 /// One write is heard of several times, and must not cost a message for each.
 const ONE_CHANGE: Duration = Duration::from_millis(250);
+/// By then every panel has drawn the first rows of a new period.
+const TIME_TO_DRAW: Duration = Duration::from_secs(2);
 
 /// What is known of the writes to one panel's keys.
 pub struct Activity {
@@ -18,6 +20,8 @@ pub struct Activity {
     changed_at: Mutex<Option<Moment>>,
     /// The latest write that may only have renewed an expiry.
     doubtful: Mutex<Option<DoubtfulWrite>>,
+    /// When the source last gave other rows only because its period had turned.
+    turned_at: Mutex<Option<Instant>>,
     /// Its panel is marked as old, and must hear even of a write that changes nothing.
     is_old: AtomicBool,
 }
@@ -50,13 +54,25 @@ impl Default for Activity {
             watched_since: Moment::now(),
             changed_at: Mutex::default(),
             doubtful: Mutex::default(),
+            turned_at: Mutex::default(),
             is_old: AtomicBool::new(false),
         }
     }
 }
 
 impl Activity {
+    /// For rows that differ from the last. A new period's do so with no write, which shows no life.
     pub fn note_change(&self) {
+        if self.turned_at.lock().is_none_or(|at| at.elapsed() > TIME_TO_DRAW) {
+            self.note_write();
+        }
+    }
+
+    pub(super) fn note_turn(&self) {
+        *self.turned_at.lock() = Some(Instant::now());
+    }
+
+    fn note_write(&self) {
         // A sure change settles any doubt about an earlier write.
         *self.doubtful.lock() = None;
         self.note_change_at(Moment::now());
@@ -72,7 +88,7 @@ impl Activity {
     /// `store` is the server that gave the hint.
     pub fn note_hint(&self, hint: Hint, store: &Store) {
         match (hint.write, hint.key) {
-            (Write::Value, _) => self.note_change(),
+            (Write::Value, _) => self.note_write(),
             (Write::ValueOrExpiry, Some(key)) => {
                 let key = Key(key.to_vec());
                 *self.doubtful.lock() =

@@ -61,6 +61,8 @@ pub struct Contents {
     pub slowed_to: Option<Duration>,
     /// It adds up a period, of which it has nothing before this time, in epoch ms.
     pub recorded_since: Option<i64>,
+    /// Nothing has been read of the present period yet, so its rows are unknown, and not missing.
+    pub is_unknown: bool,
     /// When one of keywall's lists was last replaced, in epoch ms.
     pub replaced_at: Option<i64>,
     /// Covers every part, so it also changes with what is wanted. A typed source's changes only
@@ -103,6 +105,12 @@ impl Contents {
         let part = Part { digest, ..part };
         let parts = wants.into_iter().map(|want| (want.clone(), part.clone())).collect();
         Self { exists: length > 0, length, parts, digest, ..Self::default() }
+    }
+
+    /// In place of an error, with which panels would keep the rows of a period that is over.
+    pub(super) fn unknown<'a>(error: Error, wants: impl IntoIterator<Item = &'a Want>) -> Self {
+        let freshness = Freshness::Stale { known_at: None, error };
+        Self { is_unknown: true, freshness, ..Self::whole(Part::default(), wants, 0) }
     }
 
     /// For a typed source. `stored` is any part of the value that changes only with a write.

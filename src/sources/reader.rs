@@ -17,6 +17,9 @@ pub const USUAL_PACE: Duration = Duration::from_millis(200);
 const PACE_IN_READ_TIMES: u32 = 3;
 const SLOWEST_PACE: Duration = Duration::from_secs(10);
 
+/// Tells whether a key that Redis has announced is one of a reader's.
+pub type KeyFilter = Arc<dyn Fn(&[u8]) -> bool + Send + Sync>;
+
 /// Reads one source. It lives while any panel shows that source, and so can keep what it has read.
 pub trait Reader: Send {
     /// The keys whose change calls for a new read.
@@ -24,6 +27,11 @@ pub trait Reader: Send {
 
     /// The future is dropped if the connection changes meanwhile.
     fn read<'a>(&'a mut self, request: Request<'a>) -> BoxFuture<'a, Result<Contents>>;
+
+    /// For a reader that watches a prefix, under which there may be other keys than its own.
+    fn key_filter(&self) -> Option<KeyFilter> {
+        None
+    }
 
     /// The shortest time between the starts of two reads. By default, a source that is slow to
     /// read is left alone for most of the time.

@@ -1,11 +1,12 @@
 //! What a panel's settings say of where its data lies.
 
-use std::{fmt, sync::Arc};
+use std::{fmt, ops::Range, sync::Arc};
 
+use super::dated::{Dated, PLACEHOLDER};
 use super::pull::Pull;
 use super::{Builtin, Decoding, Pattern, ReadAs, Typed, WallSettings, Watch, readers};
 use crate::base::calendar::Compare;
-use crate::base::{Encoding, Message, Name, ToMessage, message};
+use crate::base::{Encoding, Message, Name, ToMessage, message, now_ms};
 use crate::store::{Key, Keys};
 
 /// Where a panel's data lies. Its hash names stored notes, so a new variant goes last.
@@ -20,6 +21,8 @@ pub enum Source {
     Typed(Typed),
     /// A panel's own query or request.
     Pulled(Arc<Pull>),
+    /// A key or a pattern whose name follows the date.
+    Dated(Arc<Dated>),
 }
 
 /// Whose data a source is, which decides on which Redis it is looked for by default.
@@ -45,7 +48,7 @@ impl Source {
         matches!(self.place(), Self::Key(_) | Self::Keys(_)).then(|| self.with_decoding(decoding))
     }
 
-    fn with_decoding(&self, decoding: Decoding) -> Self {
+    pub(super) fn with_decoding(&self, decoding: Decoding) -> Self {
         match self.place().clone() {
             Self::Keys(mut pattern) => {
                 pattern.decoding = decoding;
@@ -56,14 +59,25 @@ impl Source {
         }
     }
 
-    /// Where the rows lie, whatever their encoding.
+    /// Where the rows lie, whatever their encoding. A dated source's has `{date}` in it.
     pub fn place(&self) -> &Self {
-        if let Self::Encoded(source, _) = self { source } else { self }
+        match self {
+            Self::Encoded(source, _) => source,
+            Self::Dated(dated) => dated.template.place(),
+            _ => self,
+        }
+    }
+
+    /// Whether it is a key or a pattern with `{date}` in it, be `date` set or not.
+    pub fn has_date_placeholder(&self) -> bool {
+        matches!(self.place(), Self::Key(_) | Self::Keys(_))
+            && self.to_string().contains(PLACEHOLDER)
     }
 
     pub fn decoding(&self) -> Decoding {
         match self {
             Self::Keys(Pattern { decoding, .. }) | Self::Encoded(_, decoding) => *decoding,
+            Self::Dated(dated) => dated.template.decoding(),
             _ => Decoding::default(),
         }
     }
@@ -73,7 +87,7 @@ impl Source {
     }
 
     pub fn watches(&self, keys: &Keys, settings: &WallSettings) -> Vec<Watch> {
-        readers::reader_of(self).watches(keys, settings)
+        readers::reader_of(self, now_ms()).watches(keys, settings)
     }
 
     pub fn reads(&self) -> Reads {
@@ -87,12 +101,26 @@ impl Source {
 
     /// Whether it gives the rows of a period by itself, so that `over` has nothing to record.
     pub fn follows_the_calendar(&self) -> bool {
-        false
+        self.unchanged_around(0).is_some()
     }
 
-    /// The same source for the earlier period, if it follows the calendar.
-    pub fn earlier(&self, _: Compare) -> Option<Self> {
-        None
+    /// The time around `now` for which it stands for the same keys or the same period. `None` if
+    /// that is for ever.
+    pub fn unchanged_around(&self, now: i64) -> Option<Range<i64>> {
+        match self {
+            Self::Dated(dated) => Some(dated.unchanged_around(now)),
+            Self::Pulled(pull) => pull.fetch.unchanged_around(now),
+            _ => None,
+        }
+    }
+
+    /// The same source for the earlier period, if it follows the calendar and can tell that period.
+    pub fn earlier(&self, compare: Compare) -> Option<Self> {
+        match self {
+            Self::Dated(dated) => Some(Self::Dated(dated.earlier(compare)?.into())),
+            Self::Pulled(pull) => Some(Self::Pulled(pull.earlier(compare)?.into())),
+            _ => None,
+        }
     }
 
     /// Whether a change to the `WallSettings` can change what it gives.
@@ -107,6 +135,7 @@ impl ToMessage for Source {
             Self::Key(key) => Message::verbatim(key),
             Self::Keys(pattern) => Message::verbatim(pattern),
             Self::Encoded(source, _) => source.to_message(),
+            Self::Dated(dated) => dated.template.to_message(),
             Self::Pulled(pull) => pull.to_message(),
             Self::List(name) => message!("the list {name}", name),
             Self::From(Builtin::Metric(name)) => message!("the metric {name:?}", name),

@@ -13,7 +13,7 @@ use tokio_util::task::AbortOnDropHandle;
 use super::changed_keys::ChangedKeys;
 use super::pull::PENDING;
 use super::watcher::{Target, Timing, Watcher};
-use super::{Activity, Contents, Want};
+use super::{Activity, Contents, Freshness, Want};
 use crate::store::changes::Hint;
 use crate::store::{Cause, Error, Result, Store};
 
@@ -105,8 +105,12 @@ impl Subscription {
             channel.wake.notify_one();
         }
         if std::mem::take(&mut self.is_new) {
+            let is_under_way = |error: &Error| [Cause::Scanning, PENDING].contains(&error.cause);
             let is_scanned = |latest: &Latest| match latest {
-                Some(Err(error)) => ![Cause::Scanning, PENDING].contains(&error.cause),
+                Some(Err(error)) => !is_under_way(error),
+                Some(Ok(contents)) if contents.is_unknown => {
+                    !matches!(&contents.freshness, Freshness::Stale { error, .. } if is_under_way(error))
+                }
                 other => answers(other),
             };
             let _ = timeout(SCAN_PATIENCE, latest.wait_for(is_scanned)).await;
@@ -148,6 +152,10 @@ impl Channel {
         for subscriber in self.subscribers.lock().values() {
             subscriber.activity.note_hint(hint, store);
         }
+    }
+
+    pub fn note_turn(&self) {
+        self.subscribers.lock().values().for_each(|subscriber| subscriber.activity.note_turn());
     }
 
     pub fn release(&self) {

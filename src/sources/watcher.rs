@@ -1,7 +1,7 @@
 //! The one loop that watches and reads. It runs once for each source, for all of its panels.
 
 use std::collections::BTreeSet;
-use std::{panic::AssertUnwindSafe, sync::Arc, time::Duration};
+use std::{ops::Range, panic::AssertUnwindSafe, sync::Arc, time::Duration};
 
 use futures_util::FutureExt;
 use tokio::time::{Instant, sleep, sleep_until};
@@ -11,12 +11,14 @@ use super::readers::reader_of;
 use super::subscription::Channel;
 use super::{Connection, Connections, Contents, Source, WallSettings, Want, Watch};
 use crate::base::metrics::METRICS;
-use crate::base::{Name, digest};
+use crate::base::{Name, digest, now_ms};
 use crate::store::changes::{Interest, Listener};
 use crate::store::{Cause, Error, Result};
 
 /// One unannounced change is a flush or a race. A run of them is a broken subscription.
 const MISSES_TO_REPORT: u32 = 2;
+/// How soon a period's end is noticed if the clock is set past it.
+const LOOK_AT_THE_CLOCK: Duration = Duration::from_secs(1);
 
 /// A source, with all that is needed to read it.
 #[derive(Clone)]
@@ -42,6 +44,8 @@ pub struct Watcher {
     target: Target,
     reader: Box<dyn Reader>,
     channel: Arc<Channel>,
+    /// The time that the reader is good for, if the source follows the calendar.
+    period: Option<Range<i64>>,
 }
 
 /// Counts the changes that reads have found, and that Redis should have announced.
@@ -81,22 +85,43 @@ impl Target {
 
 impl Watcher {
     pub fn new(target: Target, channel: Arc<Channel>) -> Self {
-        Self { reader: reader_of(&target.source), target, channel }
+        let now = now_ms();
+        let period = target.source.unchanged_around(now);
+        Self { reader: reader_of(&target.source, now), target, channel, period }
+    }
+
+    /// Each period starts as a new source does, with its own listeners and no missed changes.
+    pub async fn run(mut self, timing: Timing) {
+        loop {
+            tokio::select! {
+                biased;
+                () = end_of(self.period.clone()) => {}
+                () = self.follow(timing) => {}
+            }
+            let now = now_ms();
+            self.period = self.target.source.unchanged_around(now);
+            // A pull's keys stay the same, and its reader holds it.
+            if matches!(self.target.source, Source::Dated(_)) {
+                self.reader = reader_of(&self.target.source, now);
+            }
+        }
     }
 
     /// Reads on a hint, on a change of the connection, and after a while regardless.
-    pub async fn run(mut self, timing: Timing) {
+    async fn follow(&mut self, timing: Timing) {
         let connection = self.target.own_connection().clone();
         let watches = self.reader.watches(connection.store.keys(), &self.target.settings);
         let listeners: Vec<_> = (watches.into_iter().flat_map(Watch::interests))
             .map(|(elsewhere, interest)| self.listen(elsewhere, interest))
             .collect();
         // A pattern looks for missed changes itself, in its audit.
-        let counts_misses = !listeners.is_empty() && !matches!(self.target.source, Source::Keys(_));
+        let counts_misses =
+            !listeners.is_empty() && !matches!(self.target.source.place(), Source::Keys(_));
         let mut link = connection.store.link();
         let mut missed = MissedChanges::default();
         let mut was_announced = true;
         let mut checked = Instant::now();
+        let mut is_period_unread = self.period.is_some();
         loop {
             METRICS.source_reads.inc();
             let started = Instant::now();
@@ -127,7 +152,13 @@ impl Watcher {
             let is_outage = outcome.as_ref().is_err_and(Error::is_outage);
             let read_time = if is_outage { Duration::ZERO } else { started.elapsed() };
             let pace = self.reader.pace(read_time).max(timing.min_interval);
-            self.channel.publish(outcome);
+            if is_period_unread {
+                is_period_unread = outcome.is_err();
+                self.channel.note_turn();
+                self.channel.publish(outcome.or_else(|error| Ok(Contents::unknown(error, &wants))));
+            } else {
+                self.channel.publish(outcome);
+            }
 
             was_announced = tokio::select! {
                 biased;
@@ -145,15 +176,16 @@ impl Watcher {
     fn listen(&self, elsewhere: Option<Name>, interest: Interest) -> Listener {
         let connection = self.target.connections.of(&elsewhere.or(self.target.connection.clone()));
         let store = connection.store.clone();
-        let source = self.target.source.place().clone();
+        // A failed refresh writes too, so only the contents show that these are alive.
+        let shows_life = !matches!(self.target.source.place(), Source::List(_) | Source::Pulled(_));
+        let filter = self.reader.key_filter();
         let channel = self.channel.clone();
         connection.changes.listen_for_hints(vec![interest], move |hint| {
-            match &source {
-                // Redis announces every key that has the pattern's prefix.
-                Source::Keys(pattern) if hint.key.is_some_and(|key| !pattern.fits(key)) => return,
-                // A failed refresh writes too, so only the contents show that these are alive.
-                Source::List(_) | Source::Pulled(_) => {}
-                _ => channel.note_activity(hint, &store),
+            if hint.key.zip(filter.as_ref()).is_some_and(|(key, is_own)| !is_own(key)) {
+                return;
+            }
+            if shows_life {
+                channel.note_activity(hint, &store);
             }
             channel.changed_keys.note(hint.key);
             channel.wake.notify_one();
@@ -178,10 +210,20 @@ impl Watcher {
         let read = async { self.reader.read(request).await };
         let outcome = AssertUnwindSafe(read).catch_unwind().await;
         outcome.unwrap_or_else(|_| {
-            self.reader = reader_of(&self.target.source);
+            self.reader = reader_of(&self.target.source, now_ms());
             self.channel.changed_keys.note(None);
             Err(Error::bug())
         })
+    }
+}
+
+/// Returns once the clock is outside the period, at either end.
+async fn end_of(period: Option<Range<i64>>) {
+    let Some(period) = period else { return std::future::pending().await };
+    while let now = now_ms()
+        && period.contains(&now)
+    {
+        sleep(Duration::from_millis((period.end - now) as u64).min(LOOK_AT_THE_CLOCK)).await;
     }
 }
 
@@ -230,8 +272,12 @@ mod tests {
             connections: Connections::new(Connection::over(store, Default::default())),
             settings,
         };
-        let mut watcher =
-            Watcher { target, reader: Box::new(BrokenReader), channel: Arc::default() };
+        let mut watcher = Watcher {
+            target,
+            reader: Box::new(BrokenReader),
+            channel: Arc::default(),
+            period: None,
+        };
         assert_eq!(watcher.read(&BTreeSet::new(), false).await.err(), Some(Error::bug()));
     }
 

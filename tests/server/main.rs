@@ -14,6 +14,7 @@ mod connections;
 mod console;
 mod counters;
 mod damage;
+mod dated;
 mod decoding;
 mod deployments;
 mod device_alarms;

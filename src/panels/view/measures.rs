@@ -179,6 +179,7 @@ fn origin(source: &Source) -> String {
         Source::Pulled(pull) => format!("pull:{:016x}", pull.fetch.question_digest()),
         Source::From(Builtin::Metric(name)) => format!("metric {}", name.to_lowercase()),
         Source::From(builtin) => format!("from {builtin:?}").to_lowercase(),
+        Source::Dated(dated) => format!("{} {}", origin(&dated.template), dated.describe_period()),
         Source::Typed(_) => unreachable!("a typed source's kind names its own series"),
         Source::Encoded(plain, decoding) => match decoding.read_as {
             Some(read_as) => {

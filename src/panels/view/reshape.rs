@@ -86,7 +86,7 @@ impl View<'_> {
 
     /// A pattern's keys come by name, which puts January before the December that led up to it.
     fn order_dated_keys(&mut self) {
-        if !matches!(self.query.source, Some(Source::Keys(_))) {
+        if !matches!(self.query.source.as_ref().map(Source::place), Some(Source::Keys(_))) {
             return;
         }
         let key = Field::from("@key");

@@ -31,7 +31,7 @@ impl View<'_> {
     pub(super) fn require_whole_source(&self) -> Result<()> {
         let needs_all = matches!(self.want, Want::All | Want::Length);
         if let Some(Source::Pulled(pull)) = &self.query.source
-            && let Fetch::Sql { statement, .. } = &pull.fetch
+            && let Fetch::Sql { statement, .. } = pull.fetch.as_written()
             && needs_all
             && self.query.steps.filter.is_empty()
             && statement.has_subtotals()

@@ -21,7 +21,8 @@ impl View<'_> {
         let is_cut = self.part.is_cut;
         let length = self.length;
         self.require_whole_source()?;
-        let is_length_known = !(is_cut && matches!(self.query.source, Some(Source::Keys(_))));
+        let is_length_known = !(is_cut
+            && matches!(self.query.source.as_ref().map(Source::place), Some(Source::Keys(_))));
         if *self.want == Want::Length && is_length_known {
             // A count lacks nothing, whatever the rows hold.
             let queues = std::mem::take(&mut self.caveats.queues);

@@ -78,7 +78,7 @@ impl View<'_> {
             matches!(self.query.source.as_ref().map(Source::place), Some(Source::List(_)));
         match (&self.query.steps.sort, holds) {
             (_, Some(KeyType::Stream)) => true,
-            // This is how keys with a date in their name are put newest first.
+            // Such names are dates, and this puts them newest first.
             (Some(sort), _) if sort.field.name().eq_ignore_ascii_case("name") => {
                 sort.descends && starts_with_digit(&sort.field)
             }

@@ -8,15 +8,22 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::Environment;
+use crate::base::calendar::{Calendar, Timeframe};
 use crate::base::tree::{self, Named, Problem, Table};
-use crate::base::{Context, Message, Name, Period, bail, ensure, message};
+use crate::base::{Context, Message, Name, Period, bail, ensure, message, now_ms};
 use crate::rows::Field;
+use crate::sources::dated::{DateFormat, essence_of};
 use crate::sources::pull::http::{Body, Request};
 use crate::sources::pull::sql::Statement;
-use crate::sources::pull::{Fetch, Pull, PulledList, Service, Timing, Upstream};
+use crate::sources::pull::{
+    Fetch, NEEDS_OVER, PeriodFetch, Pull, PulledList, Service, Timing, Upstream,
+};
 
 const MAX_LISTS: usize = 1000;
 const COMMAND_TIMEOUT: Period = Period::secs(30);
+pub const STRAY_DATE: Message = message!(
+    "`date` goes only with {{date}} in `key` or `keys`, or with `:from` or `:to` in `path` or `body`"
+);
 
 /// What to ask of a database or an HTTP service, and how often.
 #[derive(Clone, Default, Deserialize, JsonSchema)]
@@ -51,13 +58,26 @@ pub struct ListSettings {
 }
 
 impl PullSettings {
-    /// `None` if they ask for nothing. `upstream` is the connection, unless that is a Redis.
+    /// `resolve_over`, with no period.
     pub fn resolve(
         self,
         upstream: Option<&Arc<Upstream>>,
         rows_at: Option<Field>,
         zone: &TimeZone,
     ) -> Result<Option<Pull>, Message> {
+        let calendar = Calendar { zone: zone.clone(), ..Calendar::default() };
+        self.resolve_over(upstream, rows_at, &Timeframe { calendar, ..Timeframe::default() }, None)
+    }
+
+    /// `None` if they ask for nothing. `upstream` is the connection, unless that is a Redis.
+    pub fn resolve_over(
+        self,
+        upstream: Option<&Arc<Upstream>>,
+        rows_at: Option<Field>,
+        timeframe: &Timeframe,
+        date: Option<DateFormat>,
+    ) -> Result<Option<Pull>, Message> {
+        let zone = &timeframe.calendar.zone;
         let Self { sql, path, body, every, timeout } = self;
         let only_with_path = message!("`body` goes only with `path`").about("body");
         ensure!(body.is_none() || path.is_some(), only_with_path);
@@ -88,8 +108,44 @@ impl PullSettings {
                 bail!(message!("`{name}` goes only with `sql` or `path`", name).about(name))
             }
         };
+        let fetch = with_period(fetch, timeframe, date)?;
         Ok(Some(Pull { fetch, timing: Timing::of(every, timeout)?, rows_at }))
     }
+}
+
+/// Gives a fetch that has `:from` or `:to` its period. Any other stays as it is.
+fn with_period(
+    fetch: Fetch,
+    timeframe: &Timeframe,
+    date: Option<DateFormat>,
+) -> Result<Fetch, Message> {
+    let has_over = timeframe.over.is_some();
+    let (setting, has_placeholders) = match &fetch {
+        Fetch::Sql { upstream, statement, .. } => {
+            let engine = upstream.database().map(|database| database.address.engine);
+            ("sql", engine.is_some_and(|engine| statement.has_placeholders(engine)))
+        }
+        Fetch::Http { request, .. } if has_over || date.is_some() => {
+            ("path", request.has_placeholders())
+        }
+        Fetch::Http { request, .. } => ("path", request.needs_a_period()),
+        Fetch::Command { .. } | Fetch::OfPeriod(_) => return Ok(fetch),
+    };
+    ensure!(date.is_none() || (has_placeholders && setting == "path"), STRAY_DATE.about("date"));
+    if !has_placeholders {
+        return Ok(fetch);
+    }
+    let over = timeframe.over.context(NEEDS_OVER.about(setting))?;
+    let timeframe = essence_of(timeframe);
+    let mistake =
+        message!("with `:from` or `:to` the source does the adding up, so there is no `show`");
+    ensure!(timeframe.show.is_none(), mistake.about("show"));
+    let format = date.unwrap_or_else(DateFormat::iso_8601);
+    format.check_can_bound(over, &timeframe.calendar)?;
+    let fetch = Fetch::OfPeriod(PeriodFetch { template: fetch, timeframe, format }.into());
+    // The dates may make the path too long, or lead it out of the connection's URL.
+    fetch.at(now_ms())?;
+    Ok(fetch)
 }
 
 /// Reads a table's `connection`, which may name a Redis too.

@@ -5,11 +5,12 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::pulls::PullSettings;
+use super::pulls::{PullSettings, STRAY_DATE};
 use crate::base::calendar::Timeframe;
 use crate::base::tree::{Result, Table};
 use crate::base::{Encoding, Name, message};
 use crate::rows::Field;
+use crate::sources::dated::{DateFormat, Dated};
 use crate::sources::pull::{Pull, Upstream};
 use crate::sources::{Builtin, Pattern, ReadAs, Source};
 use crate::store::Key;
@@ -26,6 +27,7 @@ pub struct SourceSettings {
     encoding: Option<Encoding>,
     read_as: Option<ReadAs>,
     rows: Option<Field>,
+    date: Option<DateFormat>,
 }
 
 /// A source, and the field whose elements are its rows.
@@ -48,8 +50,17 @@ pub fn read_source(
         let cause = message!("`body` can only be set in the settings file");
         return Err(table.location_of("body").mistake(cause));
     }
-    let pull = asked.resolve(upstream, rows_at.clone(), &timeframe.calendar.zone);
+    let date = written.date.take();
+    let pull = asked.resolve_over(upstream, rows_at.clone(), timeframe, date.clone());
     let source = written.into_source(pull.map_err(|cause| table.mistake(cause))?, kind, table)?;
+    let source = match (source, date) {
+        (source @ Some(Source::Pulled(_)), _) | (source, None) => source,
+        (Some(template), Some(format)) if template.has_date_placeholder() => {
+            let dated = Dated::new(template, format, timeframe);
+            Some(Source::Dated(dated.map_err(|cause| table.mistake(cause))?.into()))
+        }
+        _ => return Err(table.location_of("date").mistake(STRAY_DATE)),
+    };
     Ok(NamedSource { source, rows_at })
 }
 

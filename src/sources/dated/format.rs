@@ -1,10 +1,13 @@
 //! The setting `date`: how a program writes a time into a key's name or a request.
 
+use std::ops::Range;
+
 use jiff::civil::{DateTime, Time};
 use jiff::{Span, Timestamp, ToSpan, tz::TimeZone};
 use serde::Deserialize;
 
-use crate::base::{Message, bail, ensure, message};
+use crate::base::calendar::{Calendar, Over};
+use crate::base::{MINUTE_MS, Message, bail, ensure, message};
 
 const MAX_BYTES: usize = 64;
 
@@ -65,6 +68,21 @@ impl DateFormat {
         time.to_zoned_datetime(zone.clone()).strftime(&self.strftime).to_string()
     }
 
+    /// Fails if a period's ends may lie inside one of the times that it writes.
+    pub fn check_can_bound(&self, over: Over, calendar: &Calendar) -> Result<(), Message> {
+        let largest = match over {
+            Over::Shift if calendar.shifts.change_on_the_hour() => Unit::Hour,
+            Over::Shift => Unit::Minute,
+            Over::Today | Over::Yesterday | Over::Week => Unit::Day,
+            Over::Month => Unit::Month,
+            Over::Year => Unit::Year,
+        };
+        let mistake =
+            message!("this `date` cannot tell when over = \"{}\" begins and ends", over.name());
+        ensure!(self.unit <= largest, mistake.about("over"));
+        Ok(())
+    }
+
     /// The same for formats that write the same text.
     pub fn as_strftime(&self) -> &str {
         &self.strftime
@@ -72,7 +90,26 @@ impl DateFormat {
 }
 
 impl Unit {
-    pub fn span(self) -> Span {
+    /// The one of these that `at` lies in, in epoch ms.
+    pub fn around(self, at: i64, calendar: &Calendar) -> Range<i64> {
+        let fixed_ms = match self {
+            Self::Second => Some(1000),
+            Self::Minute => Some(MINUTE_MS),
+            _ => None,
+        };
+        let clock = calendar.clock_at(at);
+        let first = self.start_of(clock);
+        if let Some(length) = fixed_ms {
+            // These go by the instant, since the clock may show them twice.
+            let start = at - clock.duration_since(first).as_millis() as i64;
+            return start..start + length;
+        }
+        let end = calendar.instant_of(first.saturating_add(self.span()));
+        // Where clocks go back by more than an hour, that end may have passed.
+        calendar.instant_of(first).min(at)..if end > at { end } else { at + MINUTE_MS }
+    }
+
+    fn span(self) -> Span {
         match self {
             Self::Second => 1.second(),
             Self::Minute => 1.minute(),
@@ -84,7 +121,7 @@ impl Unit {
     }
 
     /// What the clock read when the present one of these began.
-    pub fn start_of(self, clock: DateTime) -> DateTime {
+    fn start_of(self, clock: DateTime) -> DateTime {
         let on_the_day = |hour, minute, second| clock.date().at(hour, minute, second, 0);
         match self {
             Self::Second => on_the_day(clock.hour(), clock.minute(), clock.second()),

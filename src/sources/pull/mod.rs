@@ -10,6 +10,7 @@ mod envelope;
 mod fault;
 pub mod http;
 mod links;
+mod period;
 mod puller;
 mod pulls;
 mod reply;
@@ -21,17 +22,20 @@ mod upstream;
 
 use std::fmt;
 use std::hash::{Hash, Hasher};
-use std::{path::PathBuf, sync::Arc, time::Duration};
+use std::{ops::Range, path::PathBuf, sync::Arc, time::Duration};
 
 use jiff::tz::TimeZone;
 
+use super::dated::DateFormat;
 use super::lists::MAX_LIST_BYTES;
+use crate::base::calendar::{Compare, Timeframe};
 use crate::base::process::{Run, working_folder};
-use crate::base::{Message, Name, Period, ToMessage, digest, ensure, message};
+use crate::base::{Message, Name, Period, ToMessage, digest, ensure, message, now_ms};
 use crate::rows::{Field, shortened};
 use crate::store::Error;
 use crate::store::lists::{Shortfall, TurnEnd};
 pub use fault::{Failure, Fault, PENDING, pending};
+pub use period::NEEDS_OVER;
 pub use pulls::{Hold, Pulls, freshness_of};
 pub use selection::{Selection, count_of, select};
 pub use upstream::{Service, Upstream};
@@ -67,6 +71,18 @@ pub enum Fetch {
         argv: Vec<String>,
         folder: PathBuf,
     },
+    /// A query or a request that has `:from` or `:to`.
+    OfPeriod(Arc<PeriodFetch>),
+}
+
+/// A fetch that is made anew for each run, with the ends of its period.
+#[derive(Clone)]
+pub struct PeriodFetch {
+    /// With its placeholders.
+    pub template: Fetch,
+    pub timeframe: Timeframe,
+    /// How a request writes the ends.
+    pub format: DateFormat,
 }
 
 /// How often a pull runs, and for how long it may.
@@ -130,7 +146,38 @@ impl Fetch {
         match self {
             Self::Sql { upstream, .. } | Self::Http { upstream, .. } => Some(upstream),
             Self::Command { .. } => None,
+            Self::OfPeriod(fetch) => fetch.template.upstream(),
         }
+    }
+
+    /// As the settings have it, with any `:from` and `:to`.
+    pub fn as_written(&self) -> &Self {
+        if let Self::OfPeriod(fetch) = self { &fetch.template } else { self }
+    }
+
+    /// The time around `now` for which it asks about the same period, if it asks about one.
+    pub fn unchanged_around(&self, now: i64) -> Option<Range<i64>> {
+        let Self::OfPeriod(fetch) = self else { return None };
+        Some(period::unchanged_around(&fetch.timeframe, now))
+    }
+
+    /// What is sent at `now`.
+    pub fn at(&self, now: i64) -> Result<Self, Message> {
+        let Self::OfPeriod(fetch) = self else { return Ok(self.clone()) };
+        let PeriodFetch { template, timeframe, format } = &**fetch;
+        let mut filled = template.clone();
+        match &mut filled {
+            Self::Sql { upstream, statement, .. } => {
+                let database = upstream.database().expect("settings give `sql` a database");
+                *statement = statement.filled(database.address.engine, timeframe, now);
+            }
+            Self::Http { upstream, request } => {
+                let api = upstream.api().expect("settings give `path` an HTTP service");
+                *request = request.filled(api.base(), timeframe, format, now)?;
+            }
+            Self::Command { .. } | Self::OfPeriod(_) => {}
+        }
+        Ok(filled)
     }
 
     /// Stands for what is asked, whichever server is asked. Histories go by it, so it is fixed.
@@ -139,6 +186,9 @@ impl Fetch {
             Self::Sql { statement, .. } => digest(statement.words()),
             Self::Http { request, .. } => request.digest(),
             Self::Command { argv, .. } => digest(argv),
+            Self::OfPeriod(fetch) => {
+                digest((fetch.template.question_digest(), period::describe(&fetch.timeframe)))
+            }
         }
     }
 
@@ -148,25 +198,28 @@ impl Fetch {
             Self::Sql { statement, .. } => statement.words(),
             Self::Http { request, .. } => request.url.path().to_owned(),
             Self::Command { argv, .. } => argv.first().cloned().unwrap_or_default(),
+            Self::OfPeriod(fetch) => return fetch.template.excerpt(),
         };
         shortened(&text, EXCERPT_BYTES)
     }
 
-    /// The same for fetches that give the same rows.
+    /// The same for fetches that give the same rows. It stays the same from period to period.
     pub fn id(&self) -> u64 {
         let exactly = match self {
             Self::Sql { statement, zone, .. } => {
                 let offset = zone.to_offset(jiff::Timestamp::UNIX_EPOCH).seconds();
                 digest((statement.text(), zone.iana_name(), offset))
             }
+            Self::OfPeriod(fetch) => digest((fetch.template.id(), &fetch.timeframe, &fetch.format)),
             other => other.question_digest(),
         };
         digest((self.upstream().map(|upstream| upstream.digest), exactly))
     }
 
     /// The caller has the upstream's `Admission`.
-    async fn run(&self, timeout: Duration) -> Result<Fetched, Failure> {
-        match self {
+    async fn run(&self, timeout: Duration, now: i64) -> Result<Fetched, Failure> {
+        match &self.at(now).map_err(|cause| Fault::QueryFailed.with(cause))? {
+            Self::OfPeriod(_) => unreachable!("its ends have been filled in"),
             Self::Sql { upstream, statement, zone } => {
                 let database = upstream.database().expect("settings give `sql` a database");
                 database.query(sql::Query { statement, zone, timeout }).await
@@ -202,7 +255,7 @@ impl Fetch {
         let fetch = self.clone();
         let run = tokio::spawn(async move {
             let _admission = admission;
-            fetch.run(timeout).await
+            fetch.run(timeout, now_ms()).await
         });
         run.await.unwrap_or_else(|_| Err(Fault::NotData.with(Error::bug())))
     }
@@ -217,6 +270,14 @@ impl Pull {
         self.fetch.upstream().map(|upstream| &upstream.name)
     }
 
+    /// The same for the earlier period, if it has a period.
+    pub fn earlier(&self, compare: Compare) -> Option<Self> {
+        let Fetch::OfPeriod(fetch) = &self.fetch else { return None };
+        let mut earlier = PeriodFetch::clone(fetch);
+        earlier.timeframe.back = Some(compare);
+        Some(Self { fetch: Fetch::OfPeriod(earlier.into()), ..self.clone() })
+    }
+
     /// Differs when any of its settings does.
     fn digest(&self) -> u64 {
         digest((self.fetch.id(), self.timing, &self.rows_at))
@@ -226,10 +287,10 @@ impl Pull {
 /// Viewers see this, so it has neither the query nor the path.
 impl ToMessage for Pull {
     fn to_message(&self) -> Message {
-        match &self.fetch {
+        match self.fetch.as_written() {
             Fetch::Sql { upstream, .. } => message!("the query on {name}", upstream.name),
             Fetch::Http { upstream, .. } => message!("the request to {name}", upstream.name),
-            Fetch::Command { .. } => message!("the list's command"),
+            _ => message!("the list's command"),
         }
     }
 }

@@ -1,6 +1,6 @@
 //! The task that keeps one pull's rows current, in turns with the other instances.
 
-use std::{sync::Arc, time::Duration};
+use std::{ops::Range, sync::Arc, time::Duration};
 
 use tokio::sync::Notify;
 use tokio::time::{Instant, timeout};
@@ -48,6 +48,8 @@ pub struct Puller {
     /// What was last logged of a failure, so that one that lasts is logged once.
     logged: Option<Message>,
     was_resting: bool,
+    /// The time in which it asks about the period of its last turn, if it asks about one.
+    period: Option<Range<i64>>,
 }
 
 impl Puller {
@@ -66,6 +68,7 @@ impl Puller {
             changed: changed.clone(),
             logged: None,
             was_resting: false,
+            period: None,
         }
     }
 
@@ -82,12 +85,22 @@ impl Puller {
             let retry =
                 if refusal.is_some() { timing.every.clamp(RETRY, RETRY_REFUSED) } else { RETRY };
             self.shared.with_job(self.job, |job| job.set_refusal(refusal));
-            let wait = outcome.unwrap_or(retry).max(SHORTEST_WAIT);
+            let wait =
+                outcome.map_or(retry, |wait| wait.min(self.period_left())).max(SHORTEST_WAIT);
             let _ = timeout(wait, self.changed.notified()).await;
         }
         if matches!(self.destination, Destination::Panels) {
             let _ = stored.expire_in(KEPT_UNNEEDED).await;
         }
+    }
+
+    fn period_left(&self) -> Duration {
+        let ms_left = self.period.as_ref().map(|period| (period.end - now_ms()).max(0));
+        ms_left.map_or(Duration::MAX, |ms| Duration::from_millis(ms as u64))
+    }
+
+    fn period_start(&self) -> Option<i64> {
+        self.period.as_ref().map(|period| period.start)
     }
 
     fn stored_in<'a>(&self, store: &'a Store) -> List<'a> {
@@ -105,8 +118,14 @@ impl Puller {
         let is_command = pull.fetch.upstream().is_none();
         let admission =
             pull.fetch.admission(record.tried_at.is_none() || record.took >= SLOW).await;
+        let now = now_ms();
+        let period = pull.fetch.unchanged_around(now);
+        // A new period is as good as new settings, and does not wait out the last one's `every`.
+        if std::mem::replace(&mut self.period, period) != self.period {
+            self.shared.with_job(self.job, |job| job.is_starting = true);
+        }
         let turn = Turn {
-            mark: self.job,
+            mark: self.period_start().map_or(self.job, |start| digest((self.job, start))),
             token: fastrand::u64(..),
             every: timing.every,
             hold: timing.timeout
@@ -125,7 +144,7 @@ impl Puller {
 
         let started = Instant::now();
         let outcome = tokio::select! {
-            outcome = pull.fetch.run(timing.timeout) => Some(outcome),
+            outcome = pull.fetch.run(timing.timeout, now) => Some(outcome),
             () = self.until_retired(), if is_command => None,
         };
         let took = started.elapsed();
@@ -186,6 +205,7 @@ impl Puller {
                     is_one_value: false,
                     slowed_to: is_resting.then_some(took + next.wait),
                     took,
+                    period_start: self.period_start(),
                 };
                 self.store_rows(stored, &fetched.json, refresh).await.err()
             }

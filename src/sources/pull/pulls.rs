@@ -230,6 +230,11 @@ impl Job {
 }
 
 impl Hold {
+    /// Has the puller look at the clock, which may have been set past the end of its period.
+    pub fn wake_puller(&self) {
+        self.shared.with_job(self.job, |job| job.changed.notify_one());
+    }
+
     /// How far the rows that `record` describes can be trusted.
     pub fn freshness(&self, record: &RefreshRecord, now: i64) -> Freshness {
         self.shared.observe(self.job, record);

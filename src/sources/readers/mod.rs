@@ -1,6 +1,7 @@
 //! One reader for each sort of source, and the lists of them.
 
 pub mod alarms;
+mod dated;
 pub mod devices;
 mod displays;
 pub mod keys;
@@ -16,7 +17,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Reader, Source};
-use crate::base::Period;
+use crate::base::{Period, ToMessage};
 use crate::store::Key;
 
 // Its hash names stored notes, so a new variant goes last.
@@ -47,7 +48,18 @@ pub enum Typed {
     Alarms,
 }
 
-pub(super) fn reader_of(source: &Source) -> Box<dyn Reader> {
+/// A dated source's reader is for the keys that it has at `now`.
+pub(super) fn reader_of(source: &Source, now: i64) -> Box<dyn Reader> {
+    match source {
+        Source::Dated(dated) => dated::reader_at(dated, now),
+        _ if source.has_date_placeholder() => {
+            Box::new(dated::UndatedReader::new(plain_reader_of(source), source.to_message()))
+        }
+        _ => plain_reader_of(source),
+    }
+}
+
+fn plain_reader_of(source: &Source) -> Box<dyn Reader> {
     let decoding = source.decoding();
     match source.place().clone() {
         Source::Key(key) => Box::new(keys::KeyReader { key, decoding }),
@@ -76,7 +88,7 @@ pub(super) fn reader_of(source: &Source) -> Box<dyn Reader> {
             }
             Typed::Alarms => Box::new(alarms::SnapshotReader),
         },
-        Source::Encoded(..) => unreachable!("a source is encoded once"),
+        Source::Encoded(..) | Source::Dated(_) => unreachable!("these are no places"),
     }
 }
 

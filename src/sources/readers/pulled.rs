@@ -7,12 +7,12 @@ use serde::de::{Deserializer, IgnoredAny, SeqAccess, Visitor};
 use serde_json::{Value as Json, value::RawValue};
 
 use super::keys::Parser;
-use crate::base::{Encoding, digest, offload};
+use crate::base::{Encoding, digest, now_ms, offload};
 use crate::rows::{Field, Row, bare_number_in, number_in};
 use crate::sources::contents::MAX_WEIGHT;
 use crate::sources::pull::{Fetched, Hold, MAX_PULLED_BYTES, Pull, Selection, pending, select};
 use crate::sources::{Contents, Freshness, MAX_ROWS, Part, Reader, Request, WallSettings, Watch};
-use crate::store::lists::{List, Shortfall};
+use crate::store::lists::{List, RefreshRecord, Shortfall};
 use crate::store::{KeyType, Keys, Result};
 
 const PIECES_A_STEP: u64 = 4;
@@ -24,6 +24,8 @@ pub struct PulledReader {
     pull: Arc<Pull>,
     hold: Option<Hold>,
     parsed: Option<Parsed>,
+    /// Of the period that was last read, if the pull asks about one.
+    period_start: Option<i64>,
 }
 
 /// The rows of one reply.
@@ -40,7 +42,7 @@ struct Parsed {
 
 impl PulledReader {
     pub fn new(pull: Arc<Pull>) -> Self {
-        Self { pull, hold: None, parsed: None }
+        Self { pull, hold: None, parsed: None, period_start: None }
     }
 
     /// Asks the source itself, and stores nothing. An error has the source's own words.
@@ -58,7 +60,7 @@ impl PulledReader {
 
     async fn read_stored(&mut self, request: Request<'_>) -> Result<Contents> {
         let stored = request.store.pulled(self.pull.fetch.id());
-        let mut record = stored.refresh_record().await?;
+        let mut record = self.present_record(&stored).await?;
         while let Some(wanted) = record.digest
             && self.parsed.as_ref().is_none_or(|parsed| parsed.digest != wanted)
         {
@@ -71,7 +73,7 @@ impl PulledReader {
                 break;
             }
             // Either a run has replaced the pieces meanwhile, or Redis has evicted them.
-            record = stored.refresh_record().await?;
+            record = self.present_record(&stored).await?;
             record.digest.take_if(|digest| *digest == wanted);
         }
         let hold = self.hold.as_ref();
@@ -82,6 +84,19 @@ impl PulledReader {
                 _ => pending(),
             }),
         }
+    }
+
+    /// Rows of another period count as none.
+    async fn present_record(&mut self, stored: &List<'_>) -> Result<RefreshRecord> {
+        let start = self.pull.fetch.unchanged_around(now_ms()).map(|period| period.start);
+        if std::mem::replace(&mut self.period_start, start) != start {
+            self.hold.iter().for_each(Hold::wake_puller);
+        }
+        let record = stored.refresh_record().await?;
+        Ok(match record.period_start == start {
+            true => record,
+            false => RefreshRecord { digest: None, deadline: None, ..record },
+        })
     }
 
     async fn parse(&self, json: &str, stated_total: Option<u64>) -> Parsed {

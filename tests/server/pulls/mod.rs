@@ -2,6 +2,7 @@
 
 mod http;
 mod outages;
+mod periods;
 mod settings;
 mod sharing;
 mod sql;

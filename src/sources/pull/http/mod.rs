@@ -4,6 +4,7 @@
 
 mod base;
 mod login;
+mod placeholders;
 mod request;
 
 use std::io::Read;

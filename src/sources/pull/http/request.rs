@@ -6,8 +6,11 @@ use serde::Deserialize;
 use serde_json::Value as Json;
 use url::Url;
 
-use super::Base;
+use super::{Base, placeholders};
+use crate::base::calendar::Timeframe;
 use crate::base::{Context, Message, digest, ensure, message};
+use crate::sources::dated::DateFormat;
+use crate::sources::pull::period;
 
 const MAX_BODY_BYTES: usize = 64 << 10;
 const MAX_HEADERS: usize = 32;
@@ -33,6 +36,43 @@ impl Request {
     pub fn new(base: &Base, path: &str, body: Option<Body>) -> Result<Self, Message> {
         let url = base.join(path).map_err(|cause| cause.about("path"))?;
         Ok(Self { url, body, path: path.trim().to_owned(), is_login: false })
+    }
+
+    pub fn has_placeholders(&self) -> bool {
+        self.texts().any(|text| !placeholders::find(text).is_empty())
+    }
+
+    /// With no `over`, a `:from` or a `:to` is sent as it is, unless it cannot be meant that way.
+    pub fn needs_a_period(&self) -> bool {
+        self.texts().any(placeholders::has_one_as_a_value)
+    }
+
+    fn texts(&self) -> impl Iterator<Item = &str> {
+        std::iter::once(&self.path[..]).chain(self.body.as_ref().map(|body| &body.text[..]))
+    }
+
+    /// With the period's ends at `now` in place of `:from` and `:to`.
+    pub fn filled(
+        &self,
+        base: &Base,
+        timeframe: &Timeframe,
+        format: &DateFormat,
+        now: i64,
+    ) -> Result<Self, Message> {
+        let Some(mut ends) = timeframe.range(now) else { return Ok(self.clone()) };
+        // `:to` is exclusive, so cutting off its time of day would lose the day that it lies in.
+        ends.end = format.unit.around(ends.end - 1, &timeframe.calendar).end;
+        let fill = |text: &str, escape: fn(&str) -> String| {
+            let write = |at| escape(&format.write(at, &timeframe.calendar.zone));
+            period::fill(text, &placeholders::find(text), &ends, write)
+        };
+        let body = self.body.as_ref().map(|Body { text }| {
+            match text.trim_start().starts_with(['{', '[', '<']) {
+                true => Body { text: fill(text, placeholders::json_escaped) },
+                false => Body { text: fill(text, placeholders::url_encoded) },
+            }
+        });
+        Self::new(base, &fill(&self.path, placeholders::url_encoded), body)
     }
 
     /// The request that a reply redirects to, if that may be sent.

@@ -6,6 +6,7 @@
 mod address;
 mod catalog;
 mod mysql;
+mod placeholders;
 mod postgres;
 mod statement;
 

@@ -2,7 +2,10 @@
 
 use std::sync::Arc;
 
+use super::{Engine, placeholders};
+use crate::base::calendar::Timeframe;
 use crate::base::{Message, ensure};
+use crate::sources::pull::period;
 
 const MAX_BYTES: usize = 64 << 10;
 /// A procedure may end its transaction and then write, so `CALL` is not among these.
@@ -29,6 +32,17 @@ impl Statement {
             "a hint in `sql` cannot set the server's limits; use `timeout`"
         );
         Ok(statement)
+    }
+
+    pub fn has_placeholders(&self, engine: Engine) -> bool {
+        !placeholders::find(&self.0, engine).is_empty()
+    }
+
+    /// With the period's ends at `now` in place of `:from` and `:to`.
+    pub fn filled(&self, engine: Engine, timeframe: &Timeframe, now: i64) -> Self {
+        let Some(ends) = timeframe.range(now) else { return self.clone() };
+        let literal = |at| placeholders::literal(at, &timeframe.calendar.zone, engine);
+        Self(period::fill(&self.0, &placeholders::find(&self.0, engine), &ends, literal).into())
     }
 
     /// Whether some of its rows may be totals of the others.

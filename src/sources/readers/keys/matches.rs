@@ -2,7 +2,7 @@
 //! change are read.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use futures_util::future::{BoxFuture, try_join_all};
 
@@ -13,6 +13,7 @@ use super::parser::{Parsed, Parser};
 use super::{Pattern, record};
 use crate::base::{digest, message, natural_order, now_ms};
 use crate::sources::contents::MAX_WEIGHT;
+use crate::sources::reader::KeyFilter;
 use crate::sources::{Contents, Freshness, MAX_ROWS, Part, Reader, Request, WallSettings, Watch};
 use crate::store::collections::Record;
 use crate::store::inspect::{Cursor, ScanStep};
@@ -77,6 +78,11 @@ impl Reader for PatternReader {
 
     fn read<'a>(&'a mut self, request: Request<'a>) -> BoxFuture<'a, Result<Contents>> {
         Box::pin(self.read_changes(request))
+    }
+
+    fn key_filter(&self) -> Option<KeyFilter> {
+        let pattern = self.pattern.clone();
+        Some(Arc::new(move |key| pattern.fits(key)))
     }
 
     fn is_incremental(&self) -> bool {
@@ -159,6 +165,10 @@ impl PatternReader {
             freshness: as_of.map_or(Freshness::Current, Freshness::AsOf),
             ..Contents::whole(part, wants, digest((sum, self.is_cut)))
         })
+    }
+
+    pub fn known_keys(&self) -> impl Iterator<Item = &Key> {
+        self.known.keys().map(|place| &place.key)
     }
 
     fn is_full(&self) -> bool {

@@ -9,9 +9,9 @@ mod pattern;
 mod read_as;
 mod record;
 
-pub use key::{ENTRIES_TO_SEARCH, ENTRY_TIME, KeyReader};
+pub use key::{ENTRIES_TO_SEARCH, ENTRY_TIME, KeyReader, read as read_key};
 pub use list::ListReader;
 pub use matches::PatternReader;
-pub(super) use parser::Parser;
+pub(super) use parser::{CELL_BYTES, Parser, weight_of};
 pub use pattern::Pattern;
 pub use read_as::{Decoding, ReadAs};

@@ -13,7 +13,7 @@ use crate::rows::{Row, text_of};
 use crate::sources::contents::{MAX_WEIGHT, Part};
 
 /// About what a cell takes in memory, without its text.
-const CELL_BYTES: usize = 150;
+pub const CELL_BYTES: usize = 150;
 /// What a member of a GEO set has beside its name: `lon`, `lat` and, under a pattern, `key`.
 const PLACE_CELLS: usize = 3;
 /// The most bytes of UTF-8 that one byte of another encoding becomes.
@@ -151,7 +151,8 @@ impl Parser {
     }
 }
 
-fn weight_of(json: &Json) -> usize {
+/// About what it takes in memory.
+pub fn weight_of(json: &Json) -> usize {
     CELL_BYTES
         + match json {
             Json::String(text) => text.len(),

@@ -10,8 +10,9 @@ use crate::store::Result;
 use crate::store::script::lua;
 
 /// The fields of a list's record.
-const FIELDS: [&str; 11] = [
-    "at", "tried", "failed", "deadline", "digest", "total", "table", "one", "cut", "took", "slowed",
+const FIELDS: [&str; 12] = [
+    "at", "tried", "failed", "deadline", "digest", "total", "table", "one", "cut", "took",
+    "slowed", "period",
 ];
 
 /// The source has more rows than were pulled.
@@ -36,6 +37,8 @@ pub struct Refresh {
     pub took: Duration,
     /// The time between runs, where their slowness has made it longer than was asked for.
     pub slowed_to: Option<Duration>,
+    /// For a run that asked about a period: since when that one was asked about, in epoch ms.
+    pub period_start: Option<i64>,
 }
 
 /// How a list's refreshes have gone. Times are in epoch ms.
@@ -57,6 +60,7 @@ pub struct RefreshRecord {
     pub stated_total: Option<u64>,
     pub took: Duration,
     pub slowed_to: Option<Duration>,
+    pub period_start: Option<i64>,
 }
 
 /// One instance's request for the next run.
@@ -106,6 +110,7 @@ impl List<'_> {
         meta.extend(refresh.stated_total.map(|total| ("total", total.to_string())));
         meta.extend(refresh.shortfall.map(|cut| ("cut", cut.of.unwrap_or(0).to_string())));
         meta.extend(refresh.slowed_to.map(|period| ("slowed", period.as_millis().to_string())));
+        meta.extend(refresh.period_start.map(|start| ("period", start.to_string())));
         let confirm = lua!("meta.lua", "confirm.lua");
         let keys = |name: &str| self.key_named(name);
         let is_same: bool =
@@ -134,6 +139,7 @@ impl List<'_> {
             shortfall: count("cut").map(|of| Shortfall { of: (of > 0).then_some(of) }),
             took: Duration::from_millis(count("took").unwrap_or(0)),
             slowed_to: count("slowed").map(Duration::from_millis),
+            period_start: time("period"),
         })
     }
 

@@ -1,0 +1,147 @@
+//! Finds `:from` and `:to` in a query, and writes the times that take their place.
+
+use jiff::{Timestamp, tz::TimeZone};
+
+use super::Engine;
+use crate::sources::pull::period::{Placeholder, is_in_word};
+
+/// Those outside strings, quoted names, comments and `::` casts.
+pub fn find(sql: &str, engine: Engine) -> Vec<Placeholder> {
+    let mut found = Vec::new();
+    let mut at = 0;
+    while at < sql.len() {
+        found.extend(Placeholder::at(sql, at));
+        at += match engine {
+            Engine::MySql => mysql_token(&sql[at..]),
+            Engine::Postgres => postgres_token(&sql[at..]),
+        };
+    }
+    found
+}
+
+/// It has a type, or PostgreSQL would drop the time of day beside a `date` column. MySQL's is on
+/// the wall's clock, as its session is.
+pub fn literal(at: i64, zone: &TimeZone, engine: Engine) -> String {
+    let time = Timestamp::from_millisecond(at).unwrap_or_default().to_zoned_datetime(zone.clone());
+    match engine {
+        Engine::MySql => time.strftime("(TIMESTAMP '%F %T')").to_string(),
+        Engine::Postgres => time.strftime("(TIMESTAMPTZ '%F %T%:z')").to_string(),
+    }
+}
+
+/// How many bytes the first token has.
+fn mysql_token(sql: &str) -> usize {
+    match sql.as_bytes() {
+        [b'\'' | b'"', ..] => quoted(sql, true),
+        [b'`', ..] => quoted(sql, false),
+        [b'#', ..] | [b'-', b'-', ..=b' ', ..] => through(sql, 1, "\n"),
+        [b'/', b'*', ..] => through(sql, 2, "*/"),
+        _ => plain_token(sql),
+    }
+}
+
+fn postgres_token(sql: &str) -> usize {
+    match sql.as_bytes() {
+        [b'\'' | b'"', ..] => quoted(sql, false),
+        [b'e' | b'E', b'\'', ..] => 1 + quoted(&sql[1..], true),
+        [b'-', b'-', ..] => sql.find(['\n', '\r']).unwrap_or(sql.len()),
+        [b'/', b'*', ..] => nested_comment(sql),
+        [b'$', ..] => match sql[1..].trim_start_matches(is_in_word).strip_prefix('$') {
+            Some(rest) => {
+                let tag = &sql[..sql.len() - rest.len()];
+                through(sql, tag.len(), tag)
+            }
+            None => 1,
+        },
+        _ => plain_token(sql),
+    }
+}
+
+/// A word, a cast's `::`, or one sign.
+fn plain_token(sql: &str) -> usize {
+    match sql.chars().next() {
+        Some(first) if is_in_word(first) => {
+            sql.find(|sign| !is_in_word(sign) && sign != '$').unwrap_or(sql.len())
+        }
+        _ if sql.starts_with("::") => 2,
+        first => first.map_or(0, char::len_utf8),
+    }
+}
+
+/// Up to and with the first `end` after `start`, or all of it.
+fn through(sql: &str, start: usize, end: &str) -> usize {
+    sql[start..].find(end).map_or(sql.len(), |at| start + at + end.len())
+}
+
+/// `sql` starts with its quotation mark, which stands for itself where it is doubled.
+fn quoted(sql: &str, has_escapes: bool) -> usize {
+    let bytes = sql.as_bytes();
+    let mut at = 1;
+    while at < bytes.len() {
+        at += match bytes[at] {
+            b'\\' if has_escapes => 2,
+            mark if mark == bytes[0] && bytes.get(at + 1) == Some(&mark) => 2,
+            mark if mark == bytes[0] => return at + 1,
+            _ => 1,
+        };
+    }
+    sql.len()
+}
+
+fn nested_comment(sql: &str) -> usize {
+    let mut depth = 0;
+    let mut at = 0;
+    while at < sql.len() {
+        let (step, length) = match &sql.as_bytes()[at..] {
+            [b'/', b'*', ..] => (1, 2),
+            [b'*', b'/', ..] => (-1, 2),
+            _ => (0, 1),
+        };
+        depth += step;
+        at += length;
+        if depth == 0 {
+            break;
+        }
+    }
+    at
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::sources::pull::period::fill;
+
+    #[test]
+    fn only_a_placeholder_in_the_code_is_replaced() {
+        let both = [Engine::MySql, Engine::Postgres];
+        for (engines, sql, expected) in [
+            (&both[..], "at>=:from AND 时间<:to", "at>=1 AND 时间<2"),
+            (&both, ":total, :to_day, a::to, :from::date", ":total, :to_day, a::to, 1::date"),
+            (&both, "':to''s :to', \":to\", :to", "':to''s :to', \":to\", 2"),
+            (&both, "-- it's :to\n:to /* :to ' */ :to", "-- it's :to\n2 /* :to ' */ 2"),
+            (&both, "':to", "':to"),
+            (&both[..1], r"'\' :to' `:to` :to # :to", r"'\' :to' `:to` 2 # :to"),
+            (&both[..1], "1--:to", "1--2"),
+            (&both[1..], r"'\' :to E'\' :to' date'\' :to", r"'\' 2 E'\' :to' date'\' 2"),
+            (&both[1..], "$$ :to $$ $a$ $$ :to $a$ a$b$ :to", "$$ :to $$ $a$ $$ :to $a$ a$b$ 2"),
+            (&both[1..], "/* /* */ :to */ a #> :to", "/* /* */ :to */ a #> 2"),
+        ] {
+            for engine in engines {
+                assert_eq!(fill(sql, &find(sql, *engine), &(1..2), |at| at.to_string()), expected);
+            }
+        }
+    }
+
+    #[test]
+    fn any_text_is_read_to_its_end() {
+        let mut random = fastrand::Rng::with_seed(29);
+        let pieces =
+            ["'", "\"", "`", "\\", "$", "e", "时", "：", "/*", "*/", "--", "#", "\n", ":", ":to"];
+        for _ in 0..5000 {
+            let sql = String::from_iter((0..8).map(|_| random.choice(pieces).unwrap()));
+            for engine in [Engine::MySql, Engine::Postgres] {
+                assert!(find(&sql, engine).iter().all(|found| &sql[found.place.clone()] == ":to"));
+            }
+        }
+    }
+}

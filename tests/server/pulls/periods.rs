@@ -1,0 +1,152 @@
+//! `:from` and `:to`.
+
+use super::*;
+
+on_both_databases!(the_ends_fit_every_type_of_column, a_new_period_never_has_the_old_ones_rows);
+
+/// `time` is on the wall's clock, in the zone +08:00.
+fn start_at(time: &str, config: &str) -> (Redis, Keywall, ShiftedClock) {
+    let clock = ShiftedClock::starting_at(&format!("{time}+08:00"));
+    let redis = Redis::dated_by(&clock);
+    let config = format!("timezone = 'Asia/Shanghai'\nshifts = ['08:00', '20:00']\n{config}");
+    let mut setup = Keywall::on(&redis.url()).config(&config);
+    clock.apply_to(&mut setup.command);
+    let wall = setup.start();
+    (redis, wall, clock)
+}
+
+/// A row at each of these times on the wall's clock, with 1, 2, 4 and so on tons.
+fn with_output(engine: Engine, times: &[&str]) -> Database {
+    let database = Database::start(engine);
+    let row = |(index, time): (usize, &&str)| {
+        format!("('{}', '{time}', '{time}', {})", &time[..10], 1 << index)
+    };
+    database.run(&format!(
+        "{}; CREATE TABLE output (day DATE, civil {}, moment {}, tons INT); INSERT INTO output VALUES {};",
+        engine.pick("SET time_zone = '+08:00'", "SET TIME ZONE 'Asia/Shanghai'"),
+        engine.pick("DATETIME", "timestamp"),
+        engine.pick("TIMESTAMP NULL", "timestamptz"),
+        Vec::from_iter(times.iter().enumerate().map(row)).join(", "),
+    ));
+    database
+}
+
+fn tons(column: &str) -> String {
+    format!("SELECT coalesce(sum(tons), 0) FROM output WHERE {column}>=:from AND {column} < :to")
+}
+
+fn the_ends_fit_every_type_of_column(engine: Engine) {
+    let times = [
+        "2027-01-04 00:00:00",
+        "2027-01-04 19:59:59",
+        "2027-01-04 20:00:00",
+        "2027-01-05 00:00:00",
+        "2027-01-05 08:00:00",
+        "2027-01-06 00:00:00",
+    ];
+    let database = with_output(engine, &times);
+    let cast = engine.pick("CAST(CAST(:from AS DATE) AS CHAR)", ":from::date::text");
+    let text = format!("SELECT concat(':to ', {cast}) /* it's :to */ -- :to\n AS value");
+    let mut config =
+        database.connection("wall") + &query("text", "stat", &text, ", over = 'month'");
+    let mut expected = vec![("text".to_owned(), ":to 2027-01-01")];
+    for (column, over, sum) in [
+        ("day", "today", "24"),
+        ("civil", "today", "24"),
+        ("moment", "today", "24"),
+        ("day", "yesterday", "7"),
+        ("civil", "shift", "12"),
+        ("moment", "shift", "12"),
+        ("moment", "week", "63"),
+    ] {
+        let id = format!("{column}-{over}");
+        config += &query(&id, "stat", &tons(column), &format!(", over = '{over}'"));
+        expected.push((id, sum));
+    }
+    config += &screen(&Vec::from_iter(expected.iter().map(|(id, _)| &id[..])).join(" "));
+    let (_redis, wall, _clock) = start_at("2027-01-05T07:00:00", &config);
+    expected.iter().for_each(|(id, text)| shows(&wall, id, text));
+}
+
+fn a_new_period_never_has_the_old_ones_rows(engine: Engine) {
+    let mut database = with_output(engine, &["2027-01-04 10:00:00", "2027-01-05 00:00:00"]);
+    let config = database.connection("wall")
+        + &query("today", "stat", &tons("civil"), ", over = 'today'")
+        + &query("month", "stat", &tons("civil"), ", over = 'month'")
+        + &screen("today month");
+    let (redis, mut wall, _clock) = start_at("2027-01-04T23:59:45", &config);
+    shows(&wall, "today", "1");
+    shows(&wall, "month", "3");
+    let stored = || redis.ask::<std::collections::BTreeSet<String>>("KEYS *pull*:meta");
+    let before = stored();
+    assert_eq!(before.len(), 2);
+    database.kill();
+    assert_eq!(wall.wait_for_state("today", "stale")["data"]["text"], "1");
+    settles_on(Json::Null, || wall.data("today")["value"].take());
+    wall.restart();
+    settles_on(json!("3"), || wall.data("month")["text"].take());
+    assert_eq!(fails_with(&wall, "today", "source_unreachable")["data"]["value"], Json::Null);
+    database.restart();
+    shows(&wall, "today", "2");
+    assert_eq!(stored(), before);
+}
+
+#[test]
+fn a_request_has_the_ends_encoded_and_is_sent_as_soon_as_the_period_turns() {
+    let service = Service::start();
+    for path in ["iso", "days", "json", "form", "mail:to"] {
+        service.handle(path, |asked| {
+            Some(Reply::ok(json!([format!("{} {}", asked.target, asked.body)])))
+        });
+    }
+    let hourly = |id, path, more| request(id, "stat", path, more).replace("'1s'", "'1h'");
+    let config = service.connection("")
+        + &hourly("iso", "iso?a=:from&b=:to&c=:total", ", over = 'shift'")
+        + &hourly("days", "days?a=:from,:to", ", over = 'week', date = 'M月d日'")
+        + &hourly("json", "json", ", over = 'today', date = '%F %T', body = { a = ':from' }")
+        + &hourly("form", "form", ", over = 'today', date = '%F %T', body = 'b=:to'")
+        + &hourly("plain", "mail:to?q=is :from", "")
+        + &screen("iso days json form plain");
+    let (_redis, wall, _clock) = start_at("2027-01-04T19:59:48", &config);
+    let shift = |from, to| {
+        format!(
+            "/api/iso?a=2027-01-{from}%3A00%3A00%2B08%3A00&b=2027-01-{to}%3A00%3A00%2B08%3A00&c=:total"
+        )
+    };
+    let sent = |id: &str, text: &str| {
+        settles_on(text.to_owned(), || {
+            wall.data(id)["text"].as_str().unwrap_or_default().trim().to_owned()
+        });
+    };
+    sent("iso", &shift("04T08", "04T20"));
+    sent("days", "/api/days?a=1%E6%9C%884%E6%97%A5,1%E6%9C%8811%E6%97%A5");
+    sent("json", r#"/api/json {"a":"2027-01-04 00:00:00"}"#);
+    sent("form", "/api/form b=2027-01-05%2000%3A00%3A00");
+    sent("plain", "/api/mail:to?q=is%20:from");
+    sent("iso", &shift("04T20", "05T08"));
+    assert_eq!((service.asked("iso").len(), service.asked("days").len()), (2, 1));
+}
+
+#[test]
+fn an_end_with_no_period_is_a_mistake() {
+    let connections = "shifts = ['08:00']
+        connections.mes = { url = 'mysql://wall@mes.invalid/mes' }
+        connections.erp = { url = 'https://erp.invalid/api/' }\n";
+    for (line, cause) in [
+        (query("p", "stat", "SELECT :from", ""), "so set `over`"),
+        (request("p", "stat", "a?since=:from", ""), "so set `over`"),
+        (request("p", "stat", "a", ", body = { until = ':to' }"), "so set `over`"),
+        (query("p", "stat", "SELECT :from", ", over = 'week', show = 'max'"), "there is no `show`"),
+        (
+            query("p", "stat", "SELECT :from", ", over = 'week', date = 'yyyyMMdd'"),
+            "`date` goes only",
+        ),
+        (
+            request("p", "stat", "a?b=:to", ", over = 'shift', date = 'yyyyMMdd'"),
+            "cannot tell when",
+        ),
+        (request("p", "stat", ":to", ", over = 'week', date = '../yyyyMMdd'"), "must stay under"),
+    ] {
+        assert_has(run(&["decode"], &format!("{connections}{line}"), "1").2, cause);
+    }
+}
