@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::Environment;
-use crate::base::calendar::{Calendar, Timeframe};
+use crate::base::calendar::{Calendar, Over, Timeframe};
 use crate::base::tree::{self, Named, Problem, Table};
 use crate::base::{Context, Message, Name, Period, bail, ensure, message, now_ms};
 use crate::rows::Field;
@@ -58,15 +58,14 @@ pub struct ListSettings {
 }
 
 impl PullSettings {
-    /// `resolve_over`, with no period.
+    /// For a sample of the rows, whose panel has no `over` yet. Any `:from` and `:to` are today's.
     pub fn resolve(
         self,
         upstream: Option<&Arc<Upstream>>,
         rows_at: Option<Field>,
         zone: &TimeZone,
     ) -> Result<Option<Pull>, Message> {
-        let calendar = Calendar { zone: zone.clone(), ..Calendar::default() };
-        self.resolve_over(upstream, rows_at, &Timeframe { calendar, ..Timeframe::default() }, None)
+        self.resolve_over(upstream, rows_at, &timeframe_in(zone, Some(Over::Today)), None)
     }
 
     /// `None` if they ask for nothing. `upstream` is the connection, unless that is a Redis.
@@ -111,6 +110,11 @@ impl PullSettings {
         let fetch = with_period(fetch, timeframe, date)?;
         Ok(Some(Pull { fetch, timing: Timing::of(every, timeout)?, rows_at }))
     }
+}
+
+fn timeframe_in(zone: &TimeZone, over: Option<Over>) -> Timeframe {
+    let calendar = Calendar { zone: zone.clone(), ..Calendar::default() };
+    Timeframe { calendar, over, ..Timeframe::default() }
 }
 
 /// Gives a fetch that has `:from` or `:to` its period. Any other stays as it is.
@@ -210,7 +214,7 @@ impl ListTable {
                 "a list is filled by one of `command`, `sql` and `path`"
             );
             let upstream = connection.and_then(|name| environment.upstreams.get(&name));
-            let pull = asked.resolve(upstream, self.rows, zone)?;
+            let pull = asked.resolve_over(upstream, self.rows, &timeframe_in(zone, None), None)?;
             let cause = message!("a list's `connection` must be a database or an HTTP service");
             return pull.context(cause.about("connection")).map(Some);
         }

@@ -5,8 +5,9 @@ use std::ops::Range;
 use crate::base::calendar::{Compare, Over, Timeframe};
 use crate::base::{Message, message};
 
-pub const NEEDS_OVER: Message =
-    message!("`:from` and `:to` are the ends of a period, so set `over`, as in over = \"today\"");
+pub const NEEDS_OVER: Message = message!(
+    "`:from` and `:to` are the ends of a period, so set `over` on a panel, as in over = \"today\""
+);
 
 /// Which end of the period a placeholder stands for.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -134,6 +134,7 @@ fn an_end_with_no_period_is_a_mistake() {
         connections.erp = { url = 'https://erp.invalid/api/' }\n";
     for (line, cause) in [
         (query("p", "stat", "SELECT :from", ""), "so set `over`"),
+        ("lists.l = { connection = 'mes', sql = 'SELECT :to' }".into(), "so set `over` on a panel"),
         (request("p", "stat", "a?since=:from", ""), "so set `over`"),
         (request("p", "stat", "a", ", body = { until = ':to' }"), "so set `over`"),
         (query("p", "stat", "SELECT :from", ", over = 'week', show = 'max'"), "there is no `show`"),
