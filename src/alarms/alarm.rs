@@ -71,6 +71,9 @@ pub struct Alarm {
     /// The value as the wall shows it, with its unit.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub text: Option<String>,
+    /// Only where the Chinese differs.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub text_zh: Option<String>,
     /// Of a lost link, as in a status.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
@@ -135,6 +138,7 @@ impl Alarm {
             side: None,
             value: None,
             text: None,
+            text_zh: None,
             cause: None,
             since,
             until: None,

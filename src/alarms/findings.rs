@@ -50,6 +50,7 @@ pub fn alarm_of(reading: &Reading, verdict: Verdict, since: i64, rules: &Rules) 
         metric_name: profile.metric_name(&reading.metric),
         side: verdict.alarm,
         value: Some(shown.value.clone()),
+        text_zh: style.with_unit_zh(&shown),
         text: Some(style.with_unit(shown)),
         ..Alarm::about(&Key::of_metric(reading), level, since)
     })
@@ -197,6 +198,7 @@ impl Inspection<'_> {
                 side: mark.verdict.alarm,
                 value: Some(mark.value.clone()),
                 text: Some(mark.text.clone()),
+                text_zh: mark.text_zh.clone(),
                 ..Alarm::about(&key, mark.verdict.level.unwrap_or(Level::Warning), self.now)
             };
             let is_doubtful = self.has_devices_in_grace && marks.absence_explains(mark);

@@ -43,6 +43,7 @@ impl Banner {
                 alarm.side = None;
                 alarm.value = None;
                 alarm.text = None;
+                alarm.text_zh = None;
             }
         }
         self

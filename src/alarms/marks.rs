@@ -12,6 +12,8 @@ pub struct Mark {
     pub label: String,
     pub value: Json,
     pub text: String,
+    /// Only where the Chinese differs.
+    pub text_zh: Option<String>,
     pub verdict: Verdict,
 }
 

@@ -4,9 +4,11 @@
 //! Invariant: a kind neither reads Redis nor decides whether its panel is live. Its values pass
 //! the limits in `view/`, and only the feed turns their freshness into the panel's state.
 
+mod comparison;
 pub mod feed;
 mod files;
 mod former_lists;
+mod goal;
 mod kind;
 mod kinds;
 mod options;

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
 use super::number::{as_written, decimals_in, number_in, plain, rounded, to_json};
+use super::short_forms::{self, Texts};
 use super::{Quantity, Style, Verdict, text_of};
 use crate::base::clip;
 use crate::decode::Decoder;
@@ -20,6 +21,9 @@ pub enum Format {
     Datetime,
     Ago,
     Percent,
+    Compact,
+    Duration,
+    Bar,
     Mask,
     Text,
 }
@@ -29,6 +33,9 @@ pub enum Format {
 pub struct Shown {
     pub value: Json,
     pub text: String,
+    /// Only where the Chinese differs.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub text_zh: Option<String>,
     /// The time whose age the page counts.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub at: Option<i64>,
@@ -43,10 +50,12 @@ impl Style {
             _ if cell.is_null() => return Shown::default(),
             _ if self.format == Some(Format::Mask) => Shown::of_text(&masked(&text_of(cell))),
             _ if self.format == Some(Format::Text) => Shown::of_text(&text_of(cell)),
-            Some(number) if !is_serial(cell) || self.decimals.is_some() || self.scale.is_some() => {
+            Some(number) if !is_serial(cell) || self.takes_for_amount() => {
+                let Texts { english, chinese } = self.texts(cell, number);
                 Shown {
                     value: to_json(cell, number),
-                    text: self.digits(cell, number),
+                    text_zh: Some(chinese).filter(|chinese| *chinese != english),
+                    text: english,
                     ..Shown::default()
                 }
             }
@@ -58,6 +67,7 @@ impl Style {
         }
         if let Some(name) = self.state(cell).and_then(|state| state.name.as_ref()) {
             shown.text = name.clone();
+            shown.text_zh = None;
             shown.at = None;
         }
         shown
@@ -65,12 +75,53 @@ impl Style {
 
     /// The text, with the unit after a number.
     pub fn with_unit(&self, shown: Shown) -> String {
-        let Shown { value, text, .. } = shown;
-        match &self.unit {
-            Some(unit) if value.is_number() && text.ends_with(|c: char| c.is_ascii_digit()) => {
-                format!("{text} {unit}")
-            }
-            _ => text,
+        match self.unit_after(&shown) {
+            Some(unit) => format!("{} {unit}", shown.text),
+            None => shown.text,
+        }
+    }
+
+    /// `with_unit` for the Chinese text, where there is one.
+    pub fn with_unit_zh(&self, shown: &Shown) -> Option<String> {
+        let text = shown.text_zh.as_ref()?;
+        let Some(unit) = self.unit_after(shown) else { return Some(text.clone()) };
+        let is_one_word = !text.is_ascii() && unit.starts_with(|c: char| !c.is_ascii());
+        Some(format!("{text}{}{unit}", if is_one_word { "" } else { " " }))
+    }
+
+    fn unit_after(&self, shown: &Shown) -> Option<&str> {
+        let is_figure =
+            shown.text.ends_with(|c: char| c.is_ascii_digit()) || shown.text_zh.is_some();
+        self.shown_unit().filter(|_| shown.value.is_number() && is_figure)
+    }
+
+    /// Whether the settings make an amount even of digits such as `007`.
+    fn takes_for_amount(&self) -> bool {
+        self.decimals.is_some()
+            || self.scale.is_some()
+            || matches!(self.format, Some(Format::Compact | Format::Duration | Format::Bar))
+    }
+
+    fn texts(&self, cell: &Json, number: f64) -> Texts {
+        if let Some(seconds) = self.unit_seconds() {
+            return short_forms::duration(number * seconds);
+        }
+        if self.format != Some(Format::Compact) {
+            let digits = self.digits(cell, number);
+            return Texts { english: digits.clone(), chinese: digits };
+        }
+        let written = Quantity::of(cell).filter(|quantity| !quantity.is_bare());
+        let digits = match written {
+            Some(_) => self.digits(&plain(number).into(), number),
+            None => self.digits(cell, number),
+        };
+        let texts = short_forms::compact(number, &digits);
+        match written.filter(|_| self.unit.is_none() && self.scale.is_none()) {
+            Some(own) => Texts {
+                english: own.with_digits(&texts.english),
+                chinese: own.with_digits(&texts.chinese),
+            },
+            None => texts,
         }
     }
 
@@ -104,7 +155,7 @@ impl Style {
             Format::Time => "%H:%M:%S",
             Format::Date => "%Y-%m-%d",
             Format::Datetime | Format::Ago => "%Y-%m-%d %H:%M:%S",
-            Format::Percent | Format::Mask | Format::Text => return None,
+            _ => return None,
         };
         let at = decoder.time_or_date(cell)?;
         let local = decoder.zone.to_datetime(jiff::Timestamp::from_millisecond(at).ok()?);
@@ -195,6 +246,16 @@ mod tests {
             ("scale = 0.01\ndecimals = 2", json!("1990"), "19.90", json!(19.9)),
             ("format = 'percent'", json!("0.987"), "98.7%", json!(0.987)),
             ("format = 'percent'\ndecimals = 0", json!(1), "100%", json!(1)),
+            ("format = 'compact'", json!("12850"), "12.9K", json!(12_850)),
+            ("format = 'compact'\ndecimals = 0", json!("12.5"), "13", json!(12.5)),
+            ("format = 'compact'", json!("¥12,850"), "¥12.9K", json!(12_850)),
+            ("format = 'compact'", json!("4.2万"), "42K", json!(42_000)),
+            ("format = 'duration'", json!(7500), "2 h 05 min", json!(7500)),
+            ("format = 'duration'", json!("90 min"), "1 h 30 min", json!(5400)),
+            ("format = 'duration'\nunit = 'min'", json!(125), "2 h 05 min", json!(125)),
+            ("format = 'duration'\nscale = 0.001", json!(61_000), "1 min 01 s", json!(61)),
+            ("format = 'duration'", json!("soon"), "soon", json!("soon")),
+            ("format = 'bar'", json!("87.50"), "87.50", json!(87.5)),
             ("format = 'time'", json!(1_700_000_000), "06:13:20", json!(1_700_000_000)),
             (
                 "format = 'date'",
@@ -243,5 +304,17 @@ mod tests {
         }
         let ago = toml::from_str::<Style>("format = 'ago'").unwrap();
         assert_eq!(ago.show(&json!(1_700_000_000), &decoder).at, Some(1_700_000_000_000));
+
+        for (settings, number, english, chinese) in [
+            ("format = 'compact'\nunit = '元'", 12_850, "12.9K 元", Some("1.29万元")),
+            ("format = 'compact'\nunit = 'kWh'", 2500, "2.5K kWh", Some("2,500 kWh")),
+            ("format = 'compact'\nunit = 'kWh'", 25, "25 kWh", None),
+            ("format = 'duration'\nunit = 's'", 7500, "2 h 05 min", Some("2小时05分")),
+        ] {
+            let style = toml::from_str::<Style>(settings).unwrap();
+            let shown = style.show(&json!(number), &decoder);
+            assert_eq!(style.with_unit_zh(&shown).as_deref(), chinese);
+            assert_eq!(style.with_unit(shown), english);
+        }
     }
 }

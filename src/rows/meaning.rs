@@ -40,7 +40,10 @@ impl Meaning {
     /// says anything decides.
     pub fn of<'a>(style: &Style, names: impl IntoIterator<Item = &'a str>) -> Self {
         if let Some(format) = style.format {
-            return if format == Format::Percent { Self::Amount } else { Self::Code };
+            return match format {
+                Format::Percent | Format::Compact | Format::Duration | Format::Bar => Self::Amount,
+                _ => Self::Code,
+            };
         }
         match style.unit.as_deref() {
             Some("年") => return Self::Year,

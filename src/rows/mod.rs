@@ -18,6 +18,7 @@ mod profile;
 mod quantity;
 mod reduce;
 mod row;
+mod short_forms;
 mod sort;
 mod states;
 mod steps;

@@ -57,6 +57,8 @@ pub struct Labels {
     #[serde(skip_serializing_if = "Option::is_none")]
     text: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    text_zh: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     at: Option<i64>,
     /// Its number is a code, so its thousands are not set apart.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
@@ -172,7 +174,11 @@ impl Profile {
     /// Converts the reading's value, and masks it if that is its format.
     pub fn labels(&self, reading: &mut Reading, decoder: &Decoder) -> Labels {
         self.convert(reading);
-        let style = self.style(&reading.metric).unwrap_or_default();
+        let mut style = self.style(&reading.metric).unwrap_or_default();
+        // A duration is written from the unit that its reading states.
+        if style.format == Some(Format::Duration) && style.unit.is_none() {
+            style.to_mut().unit = reading.unit.clone();
+        }
         let Verdict { level, alarm } = style.verdict(&cell(&reading.value), Verdict::default());
         let shown = style.rewrites().then(|| style.show(&cell(&reading.value), decoder));
         if let Some(shown) = shown.as_ref().filter(|_| style.format == Some(Format::Mask)) {
@@ -181,6 +187,7 @@ impl Profile {
         let metric_name = self.metric_name(&reading.metric);
         let has_unit_in_text = matches!(&reading.value, Value::Text(text)
             if Quantity::of(&text[..].into()).is_some_and(|quantity| !quantity.unit.is_empty()));
+        let has_unit_in_text = has_unit_in_text || style.format == Some(Format::Duration);
         let unit =
             style.unit.clone().or_else(|| reading.unit.clone()).filter(|_| !has_unit_in_text);
         let meaning = match reading.unit {
@@ -197,6 +204,7 @@ impl Profile {
             unit,
             verbatim,
             at: shown.as_ref().and_then(|shown| shown.at),
+            text_zh: shown.as_ref().and_then(|shown| shown.text_zh.clone()),
             text: shown.map(|shown| shown.text),
             level,
             alarm,

@@ -1,7 +1,7 @@
 //! The settings for formats and limits, which are the same on panels, columns and metrics.
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
 use serde_json::Value as Json;
 
 use super::number::{number_in, plain};
@@ -53,26 +53,51 @@ macro_rules! styled {
 
 pub(crate) use styled;
 
-// It serializes as what a page needs for units, axes and bands.
 /// How a value is shown, and the limits past which it is marked.
-#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Style {
     pub unit: Option<String>,
     pub decimals: Option<crate::base::Within<0, 10>>,
-    #[serde(skip_serializing)]
     pub scale: Option<f64>,
     pub format: Option<Format>,
-    #[serde(skip_serializing)]
     pub states: Option<States>,
     pub warn_above: Option<f64>,
     pub warn_below: Option<f64>,
     pub critical_above: Option<f64>,
     pub critical_below: Option<f64>,
-    #[serde(skip_serializing)]
     pub r#for: Option<crate::base::Period>,
-    #[serde(skip_serializing)]
     pub margin: Option<f64>,
+}
+
+/// What a page needs of a style for units, axes and bands.
+#[derive(Serialize)]
+struct PageStyle<'a> {
+    unit: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    unit_seconds: Option<f64>,
+    decimals: Option<crate::base::Within<0, 10>>,
+    format: Option<Format>,
+    warn_above: Option<f64>,
+    warn_below: Option<f64>,
+    critical_above: Option<f64>,
+    critical_below: Option<f64>,
+}
+
+impl Serialize for Style {
+    fn serialize<S: Serializer>(&self, output: S) -> Result<S::Ok, S::Error> {
+        let for_page = PageStyle {
+            unit: self.shown_unit(),
+            unit_seconds: self.unit_seconds(),
+            decimals: self.decimals,
+            format: self.format,
+            warn_above: self.warn_above,
+            warn_below: self.warn_below,
+            critical_above: self.critical_above,
+            critical_below: self.critical_below,
+        };
+        for_page.serialize(output)
+    }
 }
 
 impl Style {
@@ -149,7 +174,7 @@ impl Style {
     pub fn number(&self, cell: &Json) -> Option<f64> {
         let quantity = Quantity::of(cell)?;
         let scaled = |number: f64| plain(number).parse().ok().filter(|n: &f64| n.is_finite());
-        match (self.scale, &self.unit) {
+        match (self.scale, self.counted_unit()) {
             (Some(scale), _) => scaled(quantity.number * scale),
             _ if self.format == Some(Format::Percent) && quantity.converts_to("%") => {
                 scaled(quantity.number_in("%")? / 100.0)
@@ -172,7 +197,26 @@ impl Style {
     /// The unit that numbers are converted into. With `scale` set, none is converted.
     pub fn target_unit(&self) -> Option<&str> {
         let percent = (self.format == Some(Format::Percent)).then_some("%");
-        percent.or(self.unit.as_deref()).filter(|_| self.scale.is_none())
+        percent.or(self.counted_unit()).filter(|_| self.scale.is_none())
+    }
+
+    /// The unit that follows the number. A duration's text has its own.
+    pub fn shown_unit(&self) -> Option<&str> {
+        self.unit.as_deref().filter(|_| self.format != Some(Format::Duration))
+    }
+
+    /// Of a duration: the seconds in one of its numbers.
+    pub fn unit_seconds(&self) -> Option<f64> {
+        self.counted_unit().filter(|_| self.format == Some(Format::Duration)).and_then(seconds_in)
+    }
+
+    /// What the number counts. A duration counts seconds, unless `unit` is another length of time.
+    fn counted_unit(&self) -> Option<&str> {
+        let unit = self.unit.as_deref();
+        match self.format {
+            Some(Format::Duration) => unit.filter(|unit| seconds_in(unit).is_some()).or(Some("s")),
+            _ => unit,
+        }
     }
 
     /// `number`, before any `scale`.
@@ -184,6 +228,12 @@ impl Style {
     pub fn size_of(&self, unit: &str) -> Option<f64> {
         Quantity { number: 1.0, unit, is_multiplied: false }.number_in(self.target_unit()?)
     }
+}
+
+/// `None` for a unit that is no length of time.
+fn seconds_in(unit: &str) -> Option<f64> {
+    let one = Quantity { number: 1.0, unit, is_multiplied: false };
+    one.number_in("s").filter(|_| one.converts_to("s"))
 }
 
 fn crosses(above: Option<f64>, below: Option<f64>) -> bool {

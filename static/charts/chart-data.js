@@ -10,7 +10,7 @@
  * @property {[number | string, number | null][]} points
  * @property {Shown} last
  * @property {boolean} [yesterday] it is the series before it, a day earlier, moved to the same times on the clock
- * @property {number[]} [partial] the hours or days of which a part was not recorded
+ * @property {number[]} [partial] the columns of which a part was not recorded
  */
 
 /**
@@ -24,13 +24,15 @@
  */
 
 /**
- * A chart's settings.
+ * A chart's settings. With `computed`, the figure beside a line is worked out from the window's totals.
  * @typedef {import('../shared/rows.js').Options & {
  *   style: 'line' | 'area' | 'columns',
  *   min?: number | null,
  *   max?: number | null,
- *   window?: number | 'today' | null,
- *   show?: 'mean' | 'min' | 'max' | 'increase' | null,
+ *   window?: number | 'today' | 'yesterday' | 'shift' | 'week' | 'month' | 'year' | null,
+ *   show?: 'mean' | 'min' | 'max' | 'increase' | 'time' | null,
+ *   target?: number | null,
+ *   computed?: boolean,
  * }} Options
  */
 

@@ -12,8 +12,13 @@ import { text } from './text.js';
 /** @import { Box } from './shapes.js' */
 
 /**
- * A gauge's settings.
- * @typedef {import('../shared/rows.js').Options & { min: number, max: number, style: 'dial' | 'ring' }} Options
+ * A gauge's settings, with the ends and the target that its data gives.
+ * @typedef {import('../shared/rows.js').Options & {
+ *   min: number,
+ *   max: number,
+ *   target?: number,
+ *   style: 'dial' | 'ring',
+ * }} Options
  */
 
 /** @typedef {ReturnType<typeof dialIn>} Dial A dial's position and measurements. */
@@ -57,6 +62,15 @@ export function dialIn({ x, y, width, height }, options, rem) {
     sweep: isRing ? 1 : 2 / 3,
   };
 }
+
+/**
+ * A dial whose ends are not known has no arc and no numbers, since any would mislead.
+ * @param {Dial} dial
+ */
+export const drawEmptyDial = (dial) => ({
+  shapes: [arc('groove', dial, { from: 0, to: dial.sweep })],
+  showsRange: true,
+});
 
 /**
  * @param {Dial} dial
@@ -104,6 +118,12 @@ export function drawDial(dial, value, level, bands, options) {
         ? path('beyond', arrow, { 'stroke-width': 0.16 * thickness })
         : arc('knob glides', { ...dial, thickness: 0.45 * thickness }, { from: knob, to: knob }),
     );
+  }
+
+  const { target } = options;
+  if (target !== undefined && target >= min && target <= max) {
+    const ends = [-0.75, 0.75].map((reach) => polar(dial, radius + reach * thickness, start + turn(target)));
+    shapes.push(path('target', through(ends)));
   }
 
   const [low, high, ...labels] = labelsOf([min, max, ...dial.ticks], options);

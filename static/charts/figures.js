@@ -1,8 +1,9 @@
 // Writes a chart's values and labels as text, and the alert for values that are past a limit.
 
 import { fitNames, shorten, sizeToFit, textWidth } from '../layout/fit.js';
+import { compact } from '../shared/compact-numbers.js';
 import { markOf, textOf } from '../shared/rows.js';
-import { abbreviated, t } from '../shared/words.js';
+import { abbreviated, shortDuration, t } from '../shared/words.js';
 import { tickLabels } from './scale.js';
 
 /** @import { Options, Shown } from '../shared/rows.js' */
@@ -11,6 +12,8 @@ import { tickLabels } from './scale.js';
 /** The weights that picture.css gives. */
 export const FIGURE = 600;
 export const HEADLINE = 650;
+/** Enough to keep any two ticks apart. */
+const LABEL_DIGITS = 10;
 
 /**
  * A value's text with the sign of its level. A number that is too wide even at `size` is rounded, never cut.
@@ -35,7 +38,12 @@ export function figureOf(shown, now, width, size) {
 }
 
 /** @type {(values: number[], options: Options) => string[]} */
-export const labelsOf = (values, { format }) => tickLabels(values, document.documentElement.lang, format === 'percent');
+export function labelsOf(values, { format, unit_seconds }) {
+  const language = document.documentElement.lang;
+  if (unit_seconds) return values.map((value) => shortDuration(value * unit_seconds));
+  if (format === 'compact') return values.map((value) => compact(value, language, LABEL_DIGITS));
+  return tickLabels(values, language, format === 'percent');
+}
 
 /** @type {(limit: Limit, options: Options) => string} */
 export const limitLabel = (limit, options) => `${markOf(limit)} ${labelsOf([limit.value], options)}`;

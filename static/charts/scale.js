@@ -29,10 +29,12 @@ export function linear({ low, high }, from, to) {
  * a round tick.
  * @param {number[]} values
  * @param {number} most how many steps there is room for
- * @param {{ min?: number | null, max?: number | null }} [ends]
+ * @param {{ min?: number | null, max?: number | null, unit_seconds?: number }} [ends] with `unit_seconds` the values
+ *   are durations
  * @returns {Range}
  */
-export function roundRange(values, most, { min, max } = {}) {
+export function roundRange(values, most, { min, max, unit_seconds } = {}) {
+  if (unit_seconds) return durationRange(values, most, { min, max }, unit_seconds);
   const all = [...values, min, max].filter(isNumber);
   let low = all.length ? all.reduce((a, b) => Math.min(a, b)) : 0;
   let high = all.length ? all.reduce((a, b) => Math.max(a, b)) : 0;
@@ -69,6 +71,28 @@ export function roundRange(values, most, { min, max } = {}) {
 }
 
 /**
+ * As `roundRange`, with ticks that are round in days, hours or minutes.
+ * @param {number[]} values
+ * @param {number} most
+ * @param {{ min?: number | null, max?: number | null }} ends
+ * @param {number} unitSeconds
+ * @returns {Range}
+ */
+function durationRange(values, most, { min, max }, unitSeconds) {
+  const all = [...values, min, max].filter(isNumber);
+  const low = all.reduce((a, b) => Math.min(a, b), Infinity);
+  const high = all.reduce((a, b) => Math.max(a, b), -Infinity);
+  // A level line gets a range of a fifth of its value.
+  const seconds = (high - low || Math.abs(high) / 5) * unitSeconds;
+  const length = (seconds >= 10 * 86400 ? 86400 : ([3600, 60].find((one) => seconds >= 2 * one) ?? 1)) / unitSeconds;
+  const inLengths = (/** @type {number | null | undefined} */ end) => (isNumber(end) ? end / length : end);
+  const counts = values.map((value) => value / length);
+  const range = roundRange(counts, most, { min: inLengths(min), max: inLengths(max) });
+  const back = (/** @type {number} */ count) => Number((count * length).toPrecision(DIGITS - 2));
+  return { low: back(range.low), high: back(range.high), ticks: range.ticks.map(back) };
+}
+
+/**
  * As `roundRange`, but where few steps would leave much of the range empty, it ends between two ticks.
  * @type {typeof roundRange}
  */
@@ -77,7 +101,7 @@ export function tightRange(values, most, ends) {
   const fine = roundRange(values, 25, ends);
   return fine.high - fine.low >= 0.7 * (loose.high - loose.low)
     ? loose
-    : roundRange(values, most + 1.5, { min: fine.low, max: fine.high });
+    : roundRange(values, most + 1.5, { ...ends, min: fine.low, max: fine.high });
 }
 
 /**
@@ -108,14 +132,14 @@ const formatOf = (language) =>
   (formats[language] ??= new Intl.NumberFormat(language, { maximumSignificantDigits: DIGITS }));
 
 /**
- * Where a bar starts, and its length. Any value but zero gets at least the length `least`.
- * @type {(value: number, place: (value: number) => number, least: number) => [number, number]}
+ * Where a bar from `base` starts, and its length. Any other value gets at least the length `least`.
+ * @type {(value: number, place: (value: number) => number, least: number, base?: number) => [number, number]}
  */
-export function extent(value, place, least) {
-  const zero = place(0);
-  const length = value && Math.max(least, Math.abs(place(value) - place(0)));
-  const growsBack = place(Math.sign(value) * Number.MAX_VALUE) < zero;
-  return [growsBack ? zero - length : zero, length];
+export function extent(value, place, least, base = 0) {
+  const start = place(base);
+  const length = value === base ? 0 : Math.max(least, Math.abs(place(value) - start));
+  const growsBack = place(Math.sign(value - base) * Number.MAX_VALUE) < start;
+  return [growsBack ? start - length : start, length];
 }
 
 /**

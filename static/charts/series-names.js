@@ -13,16 +13,25 @@ export const isNameless = ({ series }) =>
   series.filter(({ yesterday }) => !yesterday).length === 1 && ['', 'value'].includes(series[0].name);
 
 /**
+ * Whether the figure beside a series is of the whole window, and not its latest value.
+ * @param {Options} options
+ */
+const isOfWindow = ({ show, computed }) => show === 'increase' || show === 'time' || Boolean(computed);
+
+/**
  * Each series' name, marker and colour. Yesterday's has the marker of today's.
  * @type {(data: Data, options: Options) => { series: number, colour: string, name: string, isEarlier: boolean }[]}
  */
-export function identities(data, { show, window }) {
+export function identities(data, options) {
+  const { window, computed } = options;
   const perValue = data.series.some(({ yesterday }) => yesterday) ? 2 : 1;
-  const isTodays = perValue > 1 || (show === 'increase' && window === 'today');
-  const unnamed = t(isTodays ? 'chart.today' : show === 'increase' ? 'chart.total' : 'chart.latest');
+  const period = typeof window === 'string' ? window : perValue > 1 ? 'today' : computed ? 'overall' : 'total';
+  const unnamed = t(`chart.${perValue > 1 || isOfWindow(options) ? period : 'latest'}`);
+  const [earlier, namedEarlier] =
+    window === 'yesterday' ? ['earlier.day_before', 'chart.day_before'] : ['chart.yesterday', 'chart.yesterdays'];
   return data.series.map(({ name, yesterday = false }, index) => {
     const series = Math.floor(index / perValue);
-    const names = isNameless(data) ? [unnamed, t('chart.yesterday')] : [name, t('chart.yesterdays', { name })];
+    const names = isNameless(data) ? [unnamed, t(earlier)] : [name, t(namedEarlier, { name })];
     return {
       series,
       colour: data.series.length > perValue ? String(series) : yesterday ? 'plain' : 'accent',
@@ -33,17 +42,19 @@ export function identities(data, { show, window }) {
 }
 
 /**
- * What a point stands for, where that is not simply the value.
+ * What a point stands for, where that is not simply the value, and the period of the figures beside named series.
  * @type {(data: Data, options: Options) => string[]}
  */
-export function captions({ series, span }, { show }) {
-  const step = span?.slot_ms
-    ? t(span.slot_ms === DAY ? 'chart.day' : 'chart.hour')
-    : show && show !== 'mean'
-      ? t('chart.step')
-      : '';
+export function captions(data, options) {
+  const { series, span } = data;
+  const { show, computed, window } = options;
+  const per = span?.per ?? (span?.slot_ms ? (span.slot_ms === DAY ? 'day' : 'hour') : undefined);
+  const step = per ? t(`chart.per.${per}`) : show && show !== 'mean' ? t('chart.step') : '';
   return [
-    step && t(`chart.${show ?? 'mean'}`, { step }),
+    typeof window === 'string' && window !== 'today' && !(isNameless(data) && isOfWindow(options))
+      ? t(`chart.${window}`)
+      : '',
+    step && t(`chart.${computed ? 'computed' : (show ?? 'mean')}`, { step }),
     series.some(({ partial }) => partial) ? t('chart.partial') : '',
   ];
 }

@@ -105,7 +105,7 @@ function labelOf(time, step, language) {
 }
 
 /** @type {(time: number, part: string, language: string) => string} */
-function written(time, part, language) {
+export function written(time, part, language) {
   formats[language + part] ??= new Intl.DateTimeFormat(language === 'en' ? 'en-GB' : language, {
     timeZone: 'UTC',
     ...PARTS[part],

@@ -5,19 +5,21 @@ import { alertOf } from '../charts/figures.js';
 import { mountPicture } from '../charts/picture.js';
 import { ranking } from '../charts/ranking.js';
 import { Pager } from '../layout/pager.js';
-import { joined } from '../shared/words.js';
+import { againstText } from '../shared/comparison.js';
+import { textOf } from '../shared/rows.js';
+import { joined, t } from '../shared/words.js';
 
-/** @import { Item } from '../shared/rows.js' */
+/** @import { Bar } from '../charts/bar-notes.js' */
+/** @import { Against } from '../shared/comparison.js' */
 
-/** @typedef {{ items: Item[] }} Data What the server sends. */
+/**
+ * What the server sends. With `own_scales` the rows' ends differ, and a row with no `scale` has none that is known.
+ * @typedef {{ items: Bar[], min?: number, max?: number, own_scales?: boolean, against?: Against }} Data
+ */
 
 /**
  * The panel's settings.
- * @typedef {import('../shared/rows.js').Options & {
- *   style: 'rows' | 'columns',
- *   max?: number | null,
- *   turn_every: number,
- * }} Options
+ * @typedef {import('../shared/rows.js').Options & { style: 'rows' | 'columns', turn_every: number }} Options
  */
 
 /**
@@ -28,10 +30,30 @@ export function mount(content, options) {
   const pager = new Pager(content, options.turn_every);
   const layout = options.style === 'columns' ? columns : ranking;
 
-  return mountPicture(content, options, [pager], (/** @type {Data} */ { items }, room, now) => {
+  return mountPicture(content, options, [pager], (/** @type {Data} */ data, room, now) => {
+    const { items, min, max, own_scales, against } = data;
     if (!items.length) return {};
     pager.follow(items.map(({ label }) => label));
-    const { shapes, showsUnit } = layout(items, options, room, pager, now);
-    return { shapes, caption: joined([!showsUnit && options.unit, pager.summary]), ...alertOf(items) };
+    const { shapes, showsUnit } = layout(items, { ...options, min, max, own_scales }, room, pager, now);
+    const unscaled = own_scales ? items.filter(({ scale }) => !scale).length : 0;
+    const caption = joined([
+      !showsUnit && options.unit,
+      targetCaption(items),
+      against && items.some(({ change }) => change) && againstText(against),
+      unscaled && t('scale.unknown.rows', { n: unscaled }),
+      pager.summary,
+    ]);
+    return { shapes, caption, ...alertOf(items) };
   });
+}
+
+/**
+ * Names the target if all bars have the same, and else says what their shares are of.
+ * @param {Bar[]} bars
+ */
+function targetCaption(bars) {
+  const { target } = bars[0];
+  if (!target) return '';
+  if (bars.some((bar) => bar.target?.value !== target.value)) return t('target.shares');
+  return target.value === null ? t('target.unknown') : t('target', { target: textOf(target, 0) });
 }

@@ -1,21 +1,22 @@
 // The `chart` panel: lines, areas or columns, over time or over categories.
 
 import { bottomLabels, tickSize, unitLabel, valueAxis } from '../charts/axes.js';
-import { alertOf, figureOf } from '../charts/figures.js';
+import { alertOf, figureOf, labelsOf } from '../charts/figures.js';
 import { LEAST_ROW, TURN_MS, legend, legendWidths, planLegend } from '../charts/legend.js';
 import { through } from '../charts/paths.js';
 import { mountPicture } from '../charts/picture.js';
 import { isNumber } from '../charts/scale.js';
 import { captions, identities, isNameless } from '../charts/series-names.js';
 import { clamp, path } from '../charts/shapes.js';
+import { text } from '../charts/text.js';
 import { areas, groupedColumns, lines } from '../charts/traces.js';
 import { categoryAxis, slidingMs, timeAxis } from '../charts/x-axis.js';
 import { textWidth } from '../layout/fit.js';
 import { Pager } from '../layout/pager.js';
-import { joined } from '../shared/words.js';
+import { joined, t } from '../shared/words.js';
 
 /** @import { LegendEntry } from '../charts/legend.js' */
-/** @import { Room } from '../charts/shapes.js' */
+/** @import { Box, Room } from '../charts/shapes.js' */
 
 /** @typedef {import('../charts/chart-data.js').Data} Data What the server sends. */
 /** @typedef {import('../charts/chart-data.js').Options} Options The panel's settings. */
@@ -57,6 +58,7 @@ export function mount(content, options) {
       )
       .filter(isNumber);
     if (options.style === 'columns' || (options.style === 'area' && !isNumber(options.min))) values.push(0);
+    if (isNumber(options.target)) values.push(options.target);
     const headroom = Math.max(key.above, unit ? 1.3 * size : 0) + 0.75 * size;
     const axisOver = (/** @type {number} */ foot) =>
       valueAxis(values, { x: 0, y: 0, width: key.plotRight, height: height - foot }, { ...options, headroom }, room);
@@ -123,6 +125,7 @@ export function mount(content, options) {
         ? groupedColumns(ordered, frame, xAxis.slot * plot.width)
         : lines(ordered, frame)),
       ...limits,
+      ...(isNumber(options.target) ? targetLine(options.target, y(options.target), { plot, size }, options) : []),
       ...(key.plan
         ? legend(
             entries,
@@ -147,6 +150,30 @@ export function mount(content, options) {
       ...alertOf(series.map(({ last }) => last)),
     };
   });
+}
+
+/**
+ * The target's line. Its label is at the right end, where a period's columns are still to come.
+ * @param {number} target
+ * @param {number} y
+ * @param {{ plot: Box, size: number }} frame
+ * @param {Options} options
+ */
+function targetLine(target, y, { plot, size }, options) {
+  const right = plot.x + plot.width;
+  const label = t('target', { target: labelsOf([target], options)[0] });
+  // Above the plot it would meet the legend.
+  const side = y - plot.y < 0.7 * size ? 1 : -1;
+  return [
+    path(
+      'target across',
+      through([
+        [plot.x, y],
+        [right, y],
+      ]),
+    ),
+    ...text('remark halo', label, { x: right, y: y + 0.75 * size * side, size, anchor: 'end' }),
+  ];
 }
 
 /**

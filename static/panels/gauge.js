@@ -1,21 +1,24 @@
 // The `gauge` panel: one value on a dial or a ring.
 
-import { dialIn, drawDial } from '../charts/dial.js';
+import { dialIn, drawDial, drawEmptyDial } from '../charts/dial.js';
 import { alertOf, labelsOf } from '../charts/figures.js';
 import { headline } from '../charts/headline.js';
 import { bandsOf } from '../charts/limits.js';
 import { mountPicture } from '../charts/picture.js';
+import { remarksBeneath } from '../charts/remarks.js';
 import { isNumber } from '../charts/scale.js';
 import { fitsBesideTitle } from '../layout/panel-header.js';
+import { changeRemark, targetRemark } from '../shared/comparison.js';
 import { find } from '../shared/dom.js';
 import { markOf } from '../shared/rows.js';
 import { joined, t } from '../shared/words.js';
 
 /** @import { Box, Room } from '../charts/shapes.js' */
+/** @import { Scale, Standing } from '../shared/comparison.js' */
 /** @import { Shown } from '../shared/rows.js' */
 
-/** @typedef {Shown & { label?: string }} Data What the server sends. */
-/** @typedef {import('../charts/dial.js').Options} Options The panel's settings. */
+/** @typedef {Shown & Standing & { label?: string, scale: Scale | null }} Data What the server sends. */
+/** @typedef {import('../charts/dial.js').Options} Options What a dial is drawn by. */
 
 const HEADLINE_REM = 3.5;
 /** A lower panel cannot spare a row for the badge. */
@@ -23,15 +26,24 @@ const TALL_REM = 20;
 
 /**
  * @param {HTMLElement} content
- * @param {Options} options
+ * @param {Omit<Options, 'min' | 'max' | 'target'>} settings
  */
-export function mount(content, options) {
-  const bands = bandsOf(options);
+export function mount(content, settings) {
   const section = /** @type {HTMLElement} */ (content.closest('.panel'));
 
-  return mountPicture(content, options, [], (/** @type {Data} */ data, room, now) => {
+  return mountPicture(content, settings, [], (/** @type {Data} */ data, room, now) => {
     const { value, level } = data;
     if (value === null) return {};
+    const target = data.target?.value;
+    const options = {
+      ...settings,
+      ...(data.scale ?? { min: 0, max: 1 }),
+      target: isNumber(target) ? target : undefined,
+    };
+    const remarks = remarksBeneath(
+      [changeRemark(data), targetRemark(data)].flatMap((remark) => remark ?? []),
+      room,
+    );
     const badge = alertOf([data]);
     const fits = (/** @type {string} */ summary) =>
       !badge.alert ||
@@ -40,18 +52,27 @@ export function mount(content, options) {
     // The mark shows once: in the badge, or else with the unit.
     const hasBadge = fits('');
     const caption = `${hasBadge ? '' : markOf(data)} ${options.unit ?? ''}`.trim();
-    const { dial, figure } = arrange(data, caption, options, room, now);
-    const { shapes, showsRange } = drawDial(dial, isNumber(value) ? value : undefined, level, bands, options);
+    const { dial, figure } = arrange(data, caption, options, { ...room, height: room.height - remarks.height }, now);
+    const { shapes, showsRange } = data.scale
+      ? drawDial(dial, isNumber(value) ? value : undefined, level, bandsOf(options), options)
+      : drawEmptyDial(dial);
 
-    const beyond =
-      isNumber(value) && (value > options.max ? t('gauge.above') : value < options.min && t('gauge.below'));
+    // A dial that ends at its target is meant to be passed.
+    const isJudged = isNumber(value) && data.scale !== null && !(options.max === target && value > target);
+    const beyond = isJudged && (value > options.max ? t('gauge.above') : value < options.min && t('gauge.below'));
     const isPlain =
       options.min === 0 && options.max === (options.format === 'percent' ? 1 : options.unit === '%' ? 100 : NaN);
     const range =
       !showsRange && !isPlain && isNumber(value) && labelsOf([options.min, options.max], options).join(' – ');
     const needed = joined([data.label, !figure.showsCaption && caption]);
-    const summary = fits(joined([beyond || range, needed])) ? joined([beyond || range]) : '';
-    return { shapes: [...shapes, ...figure.shapes], summary, caption: needed, ...(hasBadge ? badge : {}) };
+    const scaleText = data.scale ? beyond || range : t('scale.unknown');
+    const summary = joined([fits(joined([scaleText, needed])) && scaleText, ...remarks.leftOver]);
+    return {
+      shapes: [...shapes, ...figure.shapes, ...remarks.shapes],
+      summary,
+      caption: needed,
+      ...(hasBadge ? badge : {}),
+    };
   });
 }
 

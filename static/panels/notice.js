@@ -6,7 +6,7 @@ import { Pager } from '../layout/pager.js';
 import { rem } from '../layout/surface.js';
 import { REDUCED_MOTION, add, find, setStyle } from '../shared/dom.js';
 import { markOf } from '../shared/rows.js';
-import { grouped, joined } from '../shared/words.js';
+import { grouped, joined, serverText } from '../shared/words.js';
 import { emsOf, fill, letterKeys, paginate } from './notice/pages.js';
 import { Ticker } from './notice/ticker.js';
 
@@ -19,6 +19,7 @@ import { Ticker } from './notice/ticker.js';
  * have an entry for each item.
  * @typedef {Caveats & {
  *   items: string[],
+ *   items_zh?: (string | null)[],
  *   amounts?: number[],
  *   labels?: string[],
  *   verdicts?: Pick<Shown, 'level' | 'alarm'>[],
@@ -82,8 +83,9 @@ export function mount(content, { style, turn_every }) {
  * @param {Data} data
  * @param {number} index
  */
-function textAt({ items, amounts, labels, verdicts }, index) {
-  const text = (amounts?.includes(index) ? grouped(items[index]) : items[index]).trim();
+function textAt({ items, items_zh, amounts, labels, verdicts }, index) {
+  const words = serverText({ text: items[index], text_zh: items_zh?.[index] }, 'text');
+  const text = (amounts?.includes(index) ? grouped(words) : words).trim();
   return text && `${markOf(verdicts?.[index] ?? {})} ${joined([labels?.[index], text])}`.trim();
 }
 

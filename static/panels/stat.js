@@ -5,21 +5,24 @@ import { fitText, sizeToFit, widest } from '../layout/fit.js';
 import { roll } from '../layout/rolling-digits.js';
 import { ROW_REM, clamp } from '../layout/space.js';
 import { rem } from '../layout/surface.js';
+import { compact } from '../shared/compact-numbers.js';
 import { add, find, isShowcase, setAttribute, setLevel, setText } from '../shared/dom.js';
 import { isNumber, markOf, textOf } from '../shared/rows.js';
-import { abbreviated, duration, exactDuration, formatNumber, joined, t } from '../shared/words.js';
+import { abbreviated, duration, exactDuration, formatNumber, joined, shortDuration, t } from '../shared/words.js';
+import { mountRemarks } from './stat-remarks.js';
 
+/** @import { Standing } from '../shared/comparison.js' */
 /** @import { Series } from '../shared/protocol.js' */
 /** @import { Shown } from '../shared/rows.js' */
 
 /**
  * What the server sends.
- * @typedef {Shown & { label?: string, history: Series, steady_since: number }} Data
+ * @typedef {Shown & Standing & { label?: string, history: Series, steady_since: number }} Data
  */
 
 /**
  * The panel's settings.
- * @typedef {import('../shared/rows.js').Options & { window: number, verbatim?: boolean }} Options
+ * @typedef {import('../shared/rows.js').Options & { window: number, trend?: boolean, verbatim?: boolean }} Options
  */
 
 const LEAST_REM_FOR_CHART = 11.5;
@@ -37,6 +40,7 @@ const STEADY_MS = 60000;
 export function mount(content, options) {
   const figure = add(content, 'p', 'figure');
   figure.append(add(figure, 'span', 'headline'), ' ', add(figure, 'span', 'unit'));
+  const drawRemarks = mountRemarks(content);
   const trend = add(content, 'p', 'trend');
   const history = add(content, 'div', 'history');
   const scale = add(history, 'span', 'scale');
@@ -61,15 +65,20 @@ export function mount(content, options) {
     const from = now - options.window;
     const style = { ...options, verbatim: data.verbatim };
     // A time or a state is a number too, but gets no trend or sparkline.
-    const value = typeof data.value === 'number' && isNumber(text) ? data.value : undefined;
+    const isAmount = isNumber(text) || options.format === 'compact';
+    const value = options.trend && typeof data.value === 'number' && isAmount ? data.value : undefined;
     const points = value === undefined ? [] : upToNow(data.history, value, asOf).filter(([at]) => at >= from);
     const width = content.clientWidth;
-    const height = content.clientHeight;
+    const whole = content.clientHeight;
+    const remarks = drawRemarks(data, { width, height: whole, spare: whole - 1.2 * HEADLINE_REM * rem() });
+    const height = whole - remarks.used;
+    // What the settings ask for comes before the trend.
+    const hasTrend = value !== undefined && height >= (remarks.used ? 7 : 5) * rem();
     const hasChart = points.length > 0 && height >= LEAST_REM_FOR_CHART * rem();
-    const trendText = value !== undefined && height >= 5 * rem() ? trendOf(points, data.steady_since, asOf, style) : '';
+    const trendText = hasTrend ? trendOf(points, data.steady_since, asOf, style) : '';
     setLevel(content, data.level);
     content.classList.toggle('has-chart', hasChart);
-    trend.toggleAttribute('hidden', value === undefined || height < 5 * rem());
+    trend.toggleAttribute('hidden', !hasTrend);
     fitText(trend, trendText, { width, height: TREND_REM * rem(), most: 1.25 * rem(), least: rem(), weight: 400 });
     const forFigure = hasChart ? Math.max(5.8 * rem(), 0.34 * height) : height - (trend.hidden ? 0 : TREND_REM * rem());
     drawFigure(figure, text, unit, { width, height: forFigure });
@@ -79,7 +88,7 @@ export function mount(content, options) {
     const tick = (/** @type {number} */ at) =>
       options.format === 'percent'
         ? `${abbreviated(100 * at)}%`
-        : Math.abs(at) < 1e6 || data.verbatim
+        : Math.abs(at) < 1e6 || data.verbatim || options.format === 'duration'
           ? written(at, style)
           : abbreviated(at);
     setText(top, hasChart ? tick(high) : '');
@@ -92,6 +101,7 @@ export function mount(content, options) {
     ]);
     return {
       isEmpty: false,
+      summary: joined(remarks.leftOver),
       caption: data.label,
       alert: data.level ? `${markOf(data)} ${words}` : '',
       level: data.level,
@@ -106,7 +116,9 @@ export function mount(content, options) {
  * @param {string} text
  * @param {Options} options
  */
-function figureOf({ value }, text, { unit }) {
+function figureOf({ value }, text, { unit, format }) {
+  const isShortForm = typeof value === 'number' && (format === 'compact' || format === 'duration');
+  if (isShortForm && isNumber(text)) return { text, unit: unit ?? '' };
   const [, digits, own] = /^([-+]?[\d,.]+) ?([^\d\s:/.,%-]\D*)$/.exec(text) ?? [];
   if (!own) return { text, unit: unit ?? '' };
   return typeof value === 'number' && !unit ? { text: digits, unit: own } : { text, unit: '' };
@@ -164,7 +176,9 @@ function rangeOf(points) {
  * @param {number} value
  * @param {Options} options
  */
-function written(value, { decimals, format, verbatim }) {
+function written(value, { decimals, format, verbatim, unit_seconds }) {
+  if (unit_seconds) return shortDuration(value * unit_seconds);
+  if (format === 'compact' && Math.abs(value) >= 1e4) return compact(value, document.documentElement.lang, 3);
   const digits =
     typeof decimals === 'number' ? { minimumFractionDigits: decimals, maximumFractionDigits: decimals } : {};
   const text = formatNumber(Number((format === 'percent' ? 100 * value : value).toPrecision(12)), {

@@ -4,11 +4,17 @@
 import { LINE_HEIGHT, textWidth, wrapLines } from '../layout/fit.js';
 import { ROW_REM, clamp, shareWidth, sum } from '../layout/space.js';
 
+/** @import { Tone } from '../shared/comparison.js' */
 /** @import { Shown } from '../shared/rows.js' */
 
 /**
+ * A cell's bar, whose places run from 0 to 1. It has no `fill` where its scale is not known.
+ * @typedef {{ fill: number | null, target?: number, share?: string }} Progress
+ */
+
+/**
  * One cell's text and level.
- * @typedef {Pick<Shown, 'text' | 'level' | 'alarm' | 'at'>} Cell
+ * @typedef {Pick<Shown, 'text' | 'level' | 'alarm' | 'at'> & { tone?: Tone, bar?: Progress }} Cell
  */
 
 /**
@@ -43,6 +49,11 @@ const LARGEST_REM = 3;
 const LEAST_TEXT = 6;
 const PADDING = 0.25;
 const MOST_PADDING = 1.6;
+/** In em: the shortest that a cell's bar gets, and the space on either side of it. */
+const LEAST_BAR = 2.5;
+const BAR_GAP = 0.5;
+/** How much of a table's spare width goes to its bars. */
+const BARS_SHARE = 0.75;
 const MOST_LINES = 5;
 /** More than the server ever sends. */
 const MOST_COLUMNS = 100;
@@ -56,6 +67,22 @@ export const weightOf = (/** @type {Cell} */ cell, /** @type {number} */ column)
  * @param {boolean[]} numeric
  */
 export const isPlainRow = (row, numeric) => row.length === 1 && (numeric.length > 1 || !numeric[0]);
+
+/**
+ * The widths that the texts before and after a column's bars need, so that the bars line up. Nothing if it has none.
+ * @param {Cell[][]} rows
+ * @param {number} index
+ * @param {number} size
+ */
+export function besideBars(rows, index, size) {
+  const cells = rows.flatMap((row) => (row[index]?.bar ? [row[index]] : []));
+  if (!cells.length) return undefined;
+  const widest = (/** @type {number[]} */ widths) => Math.ceil(Math.max(...widths));
+  return {
+    text: widest(cells.map((cell) => textWidth(cell.text, size, weightOf(cell, index)))) + 1,
+    share: widest(cells.map(({ bar }) => textWidth(bar?.share ?? '', size, 500))),
+  };
+}
 
 /**
  * A number for each cell of a page, which is the same in every layout.
@@ -85,8 +112,16 @@ export function layOut(rows, headings, numeric, room) {
       const own = isSmall && index && !numeric[index] ? Math.max(rem, Math.floor(0.8 * size)) : size;
       const cells = Math.max(0, ...rows.map((row) => (isPlain(row) ? 0 : widthOf(row[index], index, own))));
       const heading = Math.min(textWidth(headings[index] ?? '', headSizeAt(size)), Math.max(cells, LEAST_TEXT * size));
-      const need = Math.ceil(Math.max(cells, heading)) + 1;
-      return { index, size: own, need, least: numeric[index] ? need : Math.min(need, LEAST_TEXT * own) };
+      const beside = besideBars(rows, index, own);
+      const bars = beside ? beside.text + beside.share + (LEAST_BAR + 2 * BAR_GAP) * own : 0;
+      const need = Math.ceil(Math.max(cells, heading, bars)) + 1;
+      return {
+        index,
+        size: own,
+        need,
+        hasBars: Boolean(beside),
+        least: numeric[index] ? need : Math.min(need, LEAST_TEXT * own),
+      };
     });
   const headSizeAt = (/** @type {number} */ size) => Math.max(rem, Math.floor(0.55 * size));
   const fits = (/** @type {number[]} */ widths, /** @type {number} */ size) =>
@@ -136,7 +171,7 @@ export function layOut(rows, headings, numeric, room) {
 }
 
 /**
- * @param {{ index: number, size: number, need: number }[]} group
+ * @param {{ index: number, size: number, need: number, hasBars: boolean }[]} group
  * @param {boolean[]} numeric
  * @param {number} width
  * @param {number} rem
@@ -147,8 +182,9 @@ function spread(group, numeric, width, rem) {
   const isRigid = (/** @type {number} */ index) => sum(needs) > width && numeric[index];
   const rigid = sum(group.map(({ index, need }) => (isRigid(index) ? need : 0)));
   const scale = Math.min(1, Math.max(0.7 * width, width - 4 * rem) / rigid);
+  const forEachBar = (BARS_SHARE * Math.max(0, width - sum(needs))) / group.filter(({ hasBars }) => hasBars).length;
   const shares = shareWidth(
-    group.filter(({ index }) => !isRigid(index)).map(({ need }) => need),
+    group.filter(({ index }) => !isRigid(index)).map(({ need, hasBars }) => need + (hasBars ? forEachBar : 0)),
     width - rigid * scale,
   );
   return group.map(({ index, size, need }) =>

@@ -3,17 +3,18 @@
 import { fitText } from '../layout/fit.js';
 import { blockPagers } from '../layout/pager.js';
 import { rem } from '../layout/surface.js';
-import { add, keepChildren, setLevel, setStyle } from '../shared/dom.js';
+import { againstText } from '../shared/comparison.js';
+import { add, keepChildren, setAttribute, setLevel, setOrHide, setStyle } from '../shared/dom.js';
 import { agoText, markOf } from '../shared/rows.js';
-import { grouped, t } from '../shared/words.js';
-import { cellKeys, isPlainRow, layOut, weightOf } from './table-layout.js';
+import { grouped, joined, serverText, t } from '../shared/words.js';
+import { besideBars, cellKeys, isPlainRow, layOut, weightOf } from './table-layout.js';
 
-/** @import { Shown } from '../shared/rows.js' */
-/** @import { Cell, Layout } from './table-layout.js' */
+/** @import { Against } from '../shared/comparison.js' */
+/** @import { Cell, Layout, Progress } from './table-layout.js' */
 
 /**
- * A cell that is past a limit or shows an age.
- * @typedef {Pick<Shown, 'level' | 'alarm' | 'at'> & { row: number, column: number }} Mark
+ * A cell that is more than its text.
+ * @typedef {Omit<Cell, 'text'> & { row: number, column: number, text_zh?: string }} Mark
  */
 
 /**
@@ -26,6 +27,8 @@ import { cellKeys, isPlainRow, layOut, weightOf } from './table-layout.js';
  * @property {boolean[]} numeric
  * @property {number[][]} [amounts] for each row, the columns whose thousands are set apart
  * @property {Mark[]} marks
+ * @property {{ against: Against, change: number | null, previous: number | null }} [compared] what the changes are
+ *   against, and the columns whose headings say so
  */
 
 /** An age that takes as much room as any. */
@@ -50,9 +53,10 @@ export function mount(content, options) {
       rem: rem(),
       mostRows: options.page_size ?? Infinity,
     };
+    const headings = headingsOf(data);
     if (laidOut?.data !== data || laidOut.size !== JSON.stringify(room)) {
       const rows = cellsOf(data);
-      laidOut = { data, rows, size: JSON.stringify(room), layout: layOut(rows, data.headings, data.numeric, room) };
+      laidOut = { data, rows, size: JSON.stringify(room), layout: layOut(rows, headings, data.numeric, room) };
     }
     const { rows, layout } = laidOut;
     const pager = pagerOf(data.first);
@@ -62,19 +66,20 @@ export function mount(content, options) {
     setStyle(content, '--gap', `${layout.gap}px`);
     setStyle(content, '--head', `${layout.headHeight}px`);
 
-    keepChildren(head, data.headings.length && page.columns.length, () =>
-      add(add(head, 'span', 'heading'), 'span'),
-    ).forEach((element, place) => {
-      const { index, width } = page.columns[place];
-      element.classList.toggle('is-numeric', Boolean(data.numeric[index]));
-      fitText(inner(element), data.headings[index] ?? '', {
-        width,
-        height: layout.headHeight - 0.3 * room.rem,
-        most: layout.headSize,
-        least: room.rem,
-        weight: 400,
-      });
-    });
+    const besides = page.columns.map(({ index, size }) => besideBars(rows, index, size));
+    keepChildren(head, headings.length && page.columns.length, () => add(add(head, 'span', 'heading'), 'span')).forEach(
+      (element, place) => {
+        const { index, width } = page.columns[place];
+        element.classList.toggle('is-numeric', Boolean(data.numeric[index]) && !besides[place]);
+        fitText(inner(element), headings[index] ?? '', {
+          width,
+          height: layout.headHeight - 0.3 * room.rem,
+          most: layout.headSize,
+          least: room.rem,
+          weight: 400,
+        });
+      },
+    );
     let scrollMs = 0;
     keepChildren(body, page.rows.length, () => add(body, 'div').toggleAttribute('data-item')).forEach((line, place) => {
       const { index: row, height } = page.rows[place];
@@ -89,8 +94,11 @@ export function mount(content, options) {
         setLevel(element, cell.level);
         setStyle(element, 'font-size', `${size}px`);
         const text = cell.at === undefined ? cell.text : marked(cell, agoText(now - cell.at));
+        const beside = cell.bar && !isPlain ? besides[at] : undefined;
+        setAttribute(element, 'data-tone', cell.level ? '' : (cell.tone ?? ''));
+        drawBar(element, cell.bar, beside);
         const fitted = fitText(inner(element), text, {
-          width,
+          width: beside?.text ?? width,
           height: height - 1,
           most: size,
           least: Math.min(size, layout.leastSize),
@@ -103,9 +111,15 @@ export function mount(content, options) {
 
     const isBlock = rows.length > 0 && rows.length < data.total;
     const from = data.first + (page.rows[0]?.index ?? 0) + 1;
+    const { compared } = data;
+    // Where no heading says what the changes are against, the caption does.
+    const against = compared && (compared.change === null || !headings.length) && againstText(compared.against);
     return {
       isEmpty: rows.length === 0,
-      caption: isBlock ? t('rows', { from, to: from + page.rows.length - 1, total: data.total }) : pager.summary,
+      caption: joined([
+        against,
+        isBlock ? t('rows', { from, to: from + page.rows.length - 1, total: data.total }) : pager.summary,
+      ]),
       stillMs: pager.pages === 1 && !isBlock && data.marks.every(({ at }) => at === undefined) ? Infinity : 0,
       serverTurnMs: isBlock ? options.turn_every : 0,
     };
@@ -114,7 +128,36 @@ export function mount(content, options) {
 
 const inner = (/** @type {HTMLElement} */ cell) => /** @type {HTMLElement} */ (cell.firstElementChild);
 
-const marked = (/** @type {Omit<Mark, 'row' | 'column'>} */ mark, /** @type {string} */ text) =>
+/** @param {Data} data */
+function headingsOf({ headings, compared }) {
+  return headings.map((heading, index) => {
+    if (index === compared?.change) return againstText(compared.against);
+    return index === compared?.previous ? t(`earlier.${compared.against}`) : heading;
+  });
+}
+
+/**
+ * Puts a bar and its share after a cell's text, or takes them away.
+ * @param {HTMLElement} cell
+ * @param {Progress | undefined} bar
+ * @param {ReturnType<typeof besideBars>} beside
+ */
+function drawBar(cell, bar, beside) {
+  cell.classList.toggle('has-bar', Boolean(beside));
+  const [, meter, share] = keepChildren(cell, beside ? 3 : 1, () => add(cell, 'span'));
+  if (!bar || !beside) return;
+  const [fill, mark] = keepChildren(meter, 2, () => add(meter, 'span', meter.firstChild ? 'mark' : 'fill'));
+  const along = (/** @type {number} */ place) => `${(100 * place).toFixed(1)}%`;
+  setAttribute(meter, 'class', bar.fill === null ? '' : 'meter');
+  setAttribute(share, 'class', 'remark share');
+  setStyle(cell, 'grid-template-columns', `${beside.text}px 1fr${beside.share ? ` ${beside.share}px` : ''}`);
+  setStyle(fill, 'width', along(bar.fill ?? 0));
+  setStyle(mark, 'left', along(bar.target ?? 0));
+  mark.toggleAttribute('hidden', bar.target === undefined);
+  setOrHide(share, bar.share);
+}
+
+const marked = (/** @type {Omit<Cell, 'text'>} */ mark, /** @type {string} */ text) =>
   mark.level ? `${markOf(mark)}\u00a0${text}` : text;
 
 /**
@@ -133,7 +176,8 @@ function cellsOf({ items: rows, amounts = [], marks }) {
   for (const mark of marks) {
     const cell = cells[mark.row]?.[mark.column];
     if (cell) {
-      Object.assign(cell, mark, { text: marked(mark, mark.at === undefined ? cell.text : agoText(WIDE_AGE_MS)) });
+      const text = serverText({ ...cell, ...mark }, 'text');
+      Object.assign(cell, mark, { text: marked(mark, mark.at === undefined ? text : agoText(WIDE_AGE_MS)) });
     }
   }
   return cells;

@@ -1,7 +1,7 @@
 // Puts an alarm into words for a page. The server words it for receivers in `src/alarms/notify/`.
 
 import { markOf } from './rows.js';
-import { grouped, t } from './words.js';
+import { grouped, serverText, t } from './words.js';
 
 /**
  * An open or ended alarm, as the server sends it.
@@ -16,6 +16,7 @@ import { grouped, t } from './words.js';
  * @property {'high' | 'low'} [side]
  * @property {number | string} [value]
  * @property {string} [text]
+ * @property {string} [text_zh]
  * @property {string} [cause]
  * @property {number} since
  * @property {number} [until]
@@ -38,7 +39,8 @@ export function wordsOf(alarm) {
   }
   if (kind !== 'metric' && kind !== 'panel') return { name, detail: t(`alarm.${kind}`) };
   // Only an amount can pass a limit. A value that a state marks may be a fault code.
-  const value = side && alarm.text ? grouped(alarm.text) : alarm.text;
+  const text = serverText(alarm, 'text');
+  const value = side ? grouped(text) : text;
   const what = [alarm.metric_name ?? alarm.metric, value].filter(Boolean).join(' ');
   const detail = side ? t(`alarm.${side}`, { what }) : what;
   return { name, detail: alarm.unconfirmed ? t('alarm.unconfirmed', { detail }) : detail };

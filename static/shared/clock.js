@@ -52,3 +52,14 @@ export function date(at) {
 export function moment(at) {
   return now() - at > 12 * 3600e3 ? `${date(at)} ${timeOfDay(at)}` : timeOfDay(at);
 }
+
+/**
+ * The hour and the minute, with the date too unless that is today's.
+ * @param {number} at
+ * @param {number} today any time of it
+ */
+export function minute(at, today) {
+  const dayOf = (/** @type {number} */ time) => Math.floor((time + utcOffsetMs) / 86400e3);
+  const time = timeOfDay(at).slice(0, 5);
+  return dayOf(at) === dayOf(today) ? time : `${date(at)} ${time}`;
+}

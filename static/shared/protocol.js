@@ -113,6 +113,7 @@
  * @property {string} [unit]
  * @property {'high' | 'low'} [alarm]
  * @property {string} [text] shown in place of the value
+ * @property {string} [text_zh]
  * @property {boolean} [verbatim] the number is a code, so its thousands are not set apart
  * @property {'warning' | 'critical'} [level]
  * @property {number} [at] the time whose age is shown in place of the value

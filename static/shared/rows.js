@@ -1,7 +1,7 @@
 // The types that every kind which draws rows is sent, and the functions that write a value as text.
 // The server's side is in `src/rows/` and `src/panels/`.
 
-import { duration, formatNumber, grouped, t, unsignedZero } from './words.js';
+import { duration, formatNumber, grouped, serverText, t, unsignedZero } from './words.js';
 
 /** @import { Measure } from './protocol.js' */
 
@@ -10,6 +10,7 @@ import { duration, formatNumber, grouped, t, unsignedZero } from './words.js';
  * @typedef {object} Shown
  * @property {number | string | null} value after `scale`; null when it is missing
  * @property {string} text with every digit that should show, and no unit or thousands separators
+ * @property {string} [text_zh] the Chinese text, where it differs
  * @property {'warning' | 'critical'} [level]
  * @property {'high' | 'low' | null} [alarm] which limit it passed, if a limit and not a state gave the level
  * @property {number} [at] with `format = "ago"`, the time whose age to show in place of `text`
@@ -23,6 +24,9 @@ import { duration, formatNumber, grouped, t, unsignedZero } from './words.js';
  * @typedef {object} Caveats
  * @property {{ shown: number, of: number | null }} [cut] a limit of keywall's left rows out
  * @property {number} [lacking] how many silent devices a total is without
+ * @property {number} [unpaired] how many rows have found no partner in a `with`
+ * @property {{ since: number | null, lacking_ms: number, rows: number }} [partial] from when a period is recorded, how
+ *   much of the rest is not, and how many rows lack more than that
  * @property {number} [unjudged] how many rows of a source that is too large are not held against the limits
  * @property {number} [marked_unshown] how many rows that `limit` leaves out are past a limit
  * @property {number} unreadable
@@ -42,8 +46,9 @@ import { duration, formatNumber, grouped, t, unsignedZero } from './words.js';
  * @typedef {object} Options
  * @property {string} [unit]
  * @property {number} [decimals]
- * @property {'time' | 'date' | 'datetime' | 'ago' | 'percent' | 'mask' | 'text'} [format] under `percent`, a value of
- *   0.5 is 50%
+ * @property {'time' | 'date' | 'datetime' | 'ago' | 'percent' | 'compact' | 'duration' | 'bar' | 'mask' | 'text'} [format]
+ *   under `percent`, a value of 0.5 is 50%
+ * @property {number} [unit_seconds] only under `duration`: the seconds in a value of 1
  * @property {number} [warn_above]
  * @property {number} [warn_below]
  * @property {number} [critical_above]
@@ -55,7 +60,9 @@ import { duration, formatNumber, grouped, t, unsignedZero } from './words.js';
  * @param {Shown} shown
  * @param {number} now
  */
-export function textOf({ value, text, at, verbatim }, now) {
+export function textOf(shown, now) {
+  const { value, at, verbatim } = shown;
+  const text = serverText(shown, 'text');
   if (at !== undefined) return agoText(now - at);
   if (value === null) return '–';
   return typeof value === 'number' && !verbatim && isNumber(text) ? grouped(unsignedZero(text)) : text;
@@ -80,16 +87,21 @@ export function markOf({ level, alarm }) {
  * @param {Measure} measure
  * @param {number} now
  */
-export function readingOf({ value, text, at, verbatim, alarm, level = alarm ? 'warning' : undefined }, now) {
+export function readingOf(measure, now) {
+  const { value, text, verbatim, alarm, level = alarm ? 'warning' : undefined } = measure;
   const written =
-    text === undefined ? formatNumber(value, { useGrouping: !verbatim }) : textOf({ value, text, at, verbatim }, now);
+    text === undefined ? formatNumber(value, { useGrouping: !verbatim }) : textOf({ ...measure, text }, now);
   return { text: written, level, mark: markOf({ level, alarm }) };
 }
+
+const IN_DIGITS = /^[-+]?[\d,.]+(e[-+]?\d+)?%?$/i;
+const COMPACT = /^-?[\d.]+([KMBT]|万|万?亿)$/;
+const DURATION = /^-?([\d.]+( (d|h|min|s)( |$)|天|小时|分|秒)){1,2}$/;
 
 /**
  * Whether a text is a number, which must never be cut or wrapped.
  * @param {string} text
  */
 export function isNumber(text) {
-  return text.length <= 32 && /^[-+]?[\d,.]+(e[-+]?\d+)?%?$/i.test(text);
+  return text.length <= 32 && [IN_DIGITS, COMPACT, DURATION].some((form) => form.test(text));
 }

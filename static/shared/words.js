@@ -122,6 +122,23 @@ export function exactDuration(ms) {
   return t(`unit.${unit}`, { n: ms / size / 1000 });
 }
 
+/**
+ * Writes seconds in up to two units and leaves out one that is zero, for an axis or a difference.
+ * @param {number} seconds
+ */
+export function shortDuration(seconds) {
+  const size = Math.abs(seconds);
+  if (size < 60) return seconds ? t('unit.second', { n: Number(seconds.toPrecision(3)) }) : '0';
+  // As the format `duration` does, it starts on days at 100 hours.
+  const place = UNITS.findIndex(([unit, length]) => size >= (unit === 'day' ? 100 * 3600 : length));
+  const [[large, largeLength], [small, smallLength]] = UNITS.slice(place);
+  const total = Math.round(size / smallLength) * smallLength;
+  const rest = (total % largeLength) / smallLength;
+  const parts = [t(`unit.${large}`, { n: Math.floor(total / largeLength) }), rest && t(`unit.${small}`, { n: rest })];
+  const text = (seconds < 0 ? '-' : '') + parts.filter(Boolean).join(' ');
+  return document.documentElement.lang === 'en' ? text : text.replace(/ /g, '');
+}
+
 /** @param {number} ms */
 export function age(ms) {
   return ms < 1000 ? t('now') : duration(ms);

@@ -8,7 +8,7 @@ import { noticesOf } from '../page/status-notices.js';
 import * as clock from '../shared/clock.js';
 import { find, setAttribute, setStyle, setText } from '../shared/dom.js';
 import { phrase, translated } from '../shared/translations.js';
-import { causeOf, duration, joined, serverText, t } from '../shared/words.js';
+import { causeOf, duration, joined, serverText, shortDuration, t } from '../shared/words.js';
 import { mountEmpty } from './empty-panel.js';
 
 /** @import { Draw, Kind } from '../shared/kind.js' */
@@ -142,6 +142,7 @@ export class Panel {
         joined([
           warning,
           state === 'live' && caveats.slowed_to ? t('slowed', { time: duration(caveats.slowed_to) }) : '',
+          ...(state === 'error' ? [] : partialNotes(caveats, now)),
           uncountedNote(caveats),
           queuesNote('queues.unknown.names', caveats.unknown_queues),
         ]),
@@ -211,6 +212,20 @@ function notesOn(caveats) {
     caveats.marked_unshown ? t('marked_unshown', { n: caveats.marked_unshown }) : '',
     caveats.unjudged ? t('unjudged', { n: caveats.unjudged }) : '',
     queuesNote('queues.paused.names', caveats.paused_queues),
+  ];
+}
+
+/**
+ * What the figures do not cover. Nothing has failed, so these are no warnings.
+ * @param {Partial<Caveats>} caveats
+ * @param {number} now
+ */
+function partialNotes({ partial, unpaired }, now) {
+  return [
+    typeof partial?.since === 'number' && t('partial.since', { time: clock.minute(partial.since, now) }),
+    partial?.lacking_ms && t('partial.lacking', { time: shortDuration(Math.ceil(partial.lacking_ms / 1000)) }),
+    partial?.rows && t('partial.rows', { n: partial.rows }),
+    unpaired && t('unpaired', { n: unpaired }),
   ];
 }
 

@@ -174,7 +174,9 @@ impl Wording {
     /// Gives the metric and its value, and which limit that is or was past.
     fn value(&self, alarm: &Alarm) -> String {
         let metric = alarm.metric_name.as_ref().or(alarm.metric.as_ref());
-        let parts = metric.into_iter().chain(&alarm.text).map(|part| without_links(part));
+        let chinese = alarm.text_zh.as_ref().filter(|_| self.language == Language::Chinese);
+        let text = chinese.or(alarm.text.as_ref());
+        let parts = metric.into_iter().chain(text).map(|part| without_links(part));
         let mut what = Vec::from_iter(parts).join(" ");
         if let Some(side) = alarm.side {
             let key = if side == Side::High { "alarm.high" } else { "alarm.low" };

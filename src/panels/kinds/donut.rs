@@ -82,6 +82,7 @@ impl Kind for Donut {
             let item = Item {
                 label: "other".into(),
                 stored_label: String::new(),
+                row: None,
                 shown: total(&folded, view),
             };
             slices.push(Slice { share: share(&item), item, other: true });

@@ -43,6 +43,9 @@ impl Default for Notice {
 #[derive(Default, Serialize)]
 pub struct Data {
     items: Vec<String>,
+    /// For each text, its Chinese where that differs. Empty if none does.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    items_zh: Vec<Option<String>>,
     /// Which of them are numbers whose thousands the page sets apart.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     amounts: Vec<usize>,
@@ -58,6 +61,7 @@ pub struct Data {
 #[derive(Default)]
 struct Text {
     words: String,
+    words_zh: Option<String>,
     is_amount: bool,
     label: String,
     verdict: Verdict,
@@ -109,8 +113,12 @@ impl Kind for Notice {
                 data.amounts.push(data.items.len());
             }
             data.items.push(text.words.trim().replace("\r\n", "\n"));
+            data.items_zh.push(text.words_zh.clone());
             data.labels.push(text.label.clone());
             data.verdicts.push(text.verdict);
+        }
+        if data.items_zh.iter().all(Option::is_none) {
+            data.items_zh.clear();
         }
         if data.labels.iter().all(String::is_empty) {
             data.labels.clear();
@@ -175,6 +183,7 @@ fn text_in(row: &Row, field: &Field, place: usize, view: &mut View) -> Text {
         is_amount: Meaning::of(&query.style, names).groups(&shown.text),
         label: shortened(query.shown_name(&label.unwrap_or_default()), MAX_LABEL_BYTES),
         verdict: shown.verdict,
+        words_zh: query.style.with_unit_zh(&shown),
         words: query.style.with_unit(shown),
     }
 }

@@ -4,10 +4,12 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
-use crate::base::Period;
+use crate::base::{Message, Period};
 use crate::history::Measure;
+use crate::panels::comparison::{Against, Better, Change};
+use crate::panels::goal::{Goal, NumberOrField, Target};
 use crate::panels::view::Trend;
-use crate::panels::{Kind, Query, View, former_lists};
+use crate::panels::{Files, Kind, Query, View, former_lists};
 use crate::rows::{Format, Shown};
 use crate::sources::Want;
 use crate::store::{self, KeyType};
@@ -19,11 +21,31 @@ pub struct Stat {
     #[serde(skip_serializing)]
     if_missing: Option<Json>,
     window: Period,
+    /// Whether to show how the value has moved within `window`.
+    trend: bool,
+    /// What the value should reach.
+    #[serde(skip_serializing)]
+    target: Option<NumberOrField>,
+    /// Which way a change is for the better. It colours the comparison.
+    #[serde(skip_serializing)]
+    better: Option<Better>,
 }
 
 impl Default for Stat {
     fn default() -> Self {
-        Self { if_missing: None, window: Period::secs(600) }
+        Self {
+            if_missing: None,
+            window: Period::secs(600),
+            trend: true,
+            target: None,
+            better: None,
+        }
+    }
+}
+
+impl Stat {
+    fn goal(&self) -> Goal<'_> {
+        Goal { target: self.target.as_ref(), ..Goal::default() }
     }
 }
 
@@ -48,11 +70,23 @@ pub struct Data {
     history: Trend,
     /// When the value last changed, or was first seen.
     steady_since: i64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    target: Option<Target>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    change: Option<Change>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    against: Option<Against>,
 }
 
 impl Kind for Stat {
     type Memory = Memory;
     type Data = Data;
+
+    fn prepare(&mut self, query: &mut Query, _: &mut Files) -> Result<(), Message> {
+        Better::check(self.better, query)?;
+        self.goal().prepare(query)?;
+        query.check_one_field()
+    }
 
     fn want(&self, query: &Query, _: &Memory) -> Want {
         query.want_one()
@@ -62,12 +96,12 @@ impl Kind for Stat {
         let shown = view.one_value(self.if_missing.as_ref()).await?;
         let mut history = Trend::default();
         // A series from before the mask would give the number away.
-        if view.query.style.format != Some(Format::Mask) {
+        if self.trend && view.query.style.format != Some(Format::Mask) {
             let former_list = Some(former_lists::of_value(view.query, "", self.window));
             let measure = Measure { former_list, ..view.measure_of_one(&shown) };
             history = view.trends(vec![measure], self.window).await.remove(0);
         }
-        if shown.value.is_number() {
+        if self.trend && shown.value.is_number() {
             view.redraw_at_next_step(self.window);
         }
         memory.steady.take_if(|(value, since)| *value != shown.value || *since > view.now);
@@ -75,6 +109,18 @@ impl Kind for Stat {
         let is_a_length = view.query.want_one() == Want::Length
             && view.contents.holds.is_some_and(|kind| kind != KeyType::String);
         let verbatim = !is_a_length && view.query.meaning().keeps_verbatim(&shown.text);
-        Ok(Data { shown, label: view.caption(), verbatim, history, steady_since })
+        let absence = self.goal().absence(view.row_of_value().into_iter());
+        view.caveats.absence = view.caveats.absence.take().or(absence);
+        let row = view.row_of_value();
+        Ok(Data {
+            target: self.goal().target_of(&shown, row, &view.query.style, view.decoder),
+            change: Change::of(row, view.query, self.better),
+            against: Against::of(view.query),
+            label: view.caption(),
+            shown,
+            verbatim,
+            history,
+            steady_since,
+        })
     }
 }

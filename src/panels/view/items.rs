@@ -21,6 +21,9 @@ pub struct Item {
     /// The label before `names`.
     #[serde(skip)]
     pub stored_label: String,
+    /// The row that `View::items` took it from.
+    #[serde(skip)]
+    pub row: Option<Arc<Row>>,
     #[serde(flatten)]
     pub shown: Shown,
 }
@@ -123,6 +126,7 @@ impl View<'_> {
             );
             let mut item = self.item(&label, Some(row), &field);
             item.shown = item.shown.into_amount();
+            item.row = Some(row.clone());
             // Text keeps its place and its words, and has no length.
             if !item.shown.value.is_number() {
                 item.shown.value = Json::Null;
@@ -191,7 +195,7 @@ impl View<'_> {
         let mut items: Vec<_> = fields
             .iter()
             .map(|field| self.item(field.name(), Some(&row), field))
-            .map(|item| Item { shown: item.shown.into_amount(), ..item })
+            .map(|item| Item { shown: item.shown.into_amount(), row: Some(row.clone()), ..item })
             .collect();
         self.caveats.marked_unshown = count_marked(items.drain(most.min(items.len())..));
         Ok(items)

@@ -65,6 +65,7 @@ impl View<'_> {
                     label: shortened(&label(), MAX_LABEL_BYTES),
                     value: shown.value.clone(),
                     text: style.with_unit(shown.clone()),
+                    text_zh: style.with_unit_zh(&shown),
                     verdict,
                 }),
                 // The device's own alarm has taken over.
@@ -84,6 +85,7 @@ impl View<'_> {
         Item {
             label: shortened(self.query.shown_name(label), MAX_LABEL_BYTES),
             stored_label: label.to_owned(),
+            row: None,
             shown: self.show_cell(label, cell, &self.query.style),
         }
     }

@@ -42,7 +42,7 @@ impl View<'_> {
     pub fn measures_of(&self, items: &[Item]) -> Vec<Measure> {
         let query = self.query;
         let mut compositions = self.compositions(query.steps.by.as_ref());
-        let measure = |Item { label, stored_label, shown }: &Item| {
+        let measure = |Item { label, stored_label, shown, .. }: &Item| {
             let id = match query.fields.len() {
                 ..=1 => query.series_id(query.fields.first(), Some(stored_label)),
                 _ => query.series_id(Some(&stored_label[..].into()), None),

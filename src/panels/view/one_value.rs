@@ -44,10 +44,16 @@ impl View<'_> {
         Ok(self.show_cell("", cell, style))
     }
 
+    /// The row that the value is from. It follows `one_value`.
+    pub fn row_of_value(&self) -> Option<&Row> {
+        let unstepped = self.part.rows.first().filter(|_| !self.query.has_steps());
+        self.first.as_ref().or(unstepped).map(|row| &**row)
+    }
+
     /// What the value is of, where `label` or `names` says so. It follows `one_value`.
     pub fn caption(&self) -> Option<String> {
         let query = self.query;
-        let row = self.first.as_ref().or(self.part.rows.first().filter(|_| !query.has_steps()));
+        let row = self.row_of_value();
         let text_in = |field: &Field| Some(text_of(row?.get(field)?).into_owned());
         // The value itself may be masked.
         let label = query.label.as_ref().filter(|label| **label != query.field());

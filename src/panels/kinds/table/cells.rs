@@ -6,7 +6,9 @@ use serde::Serialize;
 use serde_json::Value as Json;
 
 use super::columns::{Column, MAX_COLUMNS, guess, is_id_or_link, with_panels_style};
+use super::progress::Progress;
 use crate::base::message;
+use crate::panels::comparison::{Better, CHANGE, Change, Tone};
 use crate::panels::view::Cell;
 use crate::panels::{Query, View};
 use crate::rows::{
@@ -26,7 +28,7 @@ pub struct Cells {
     marks: Vec<CellMark>,
 }
 
-/// A cell that has a level, or shows an age.
+/// A cell that is more than its text: it has a level, an age, a Chinese text, a tone or a bar.
 #[derive(Serialize)]
 struct CellMark {
     row: usize,
@@ -35,6 +37,20 @@ struct CellMark {
     verdict: Verdict,
     #[serde(skip_serializing_if = "Option::is_none")]
     at: Option<i64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    text_zh: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    tone: Option<Tone>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    bar: Option<Progress>,
+}
+
+/// What the cells of one column have in common.
+struct Manner {
+    meaning: Meaning,
+    /// The value of a full bar where the settings give none. `None` if it has no bars.
+    usual_max: Option<f64>,
+    better: Option<Better>,
 }
 
 /// Which columns show a row.
@@ -50,29 +66,37 @@ enum Fit {
 }
 
 impl Cells {
-    /// `most_guessed` is `None` where the settings name the columns.
+    /// `most_guessed` is `None` where the settings name the columns. `all_rows` are those of every block.
     pub fn of(
         rows: &[Arc<Row>],
+        all_rows: &[Arc<Row>],
         columns: &[Column],
         most_guessed: Option<usize>,
+        better: Option<Better>,
         view: &mut View,
     ) -> Self {
         let query = view.query;
-        let shared_meanings = meanings(columns, rows, query);
-        let mut own_meanings = HashMap::new();
+        let manners = |columns: &[Column], rows: &[Arc<Row>]| {
+            let manner = |(column, meaning): (&Column, Meaning)| Manner {
+                meaning,
+                usual_max: column.has_bar().then(|| column.usual_max(all_rows)),
+                better,
+            };
+            Vec::from_iter(columns.iter().zip(meanings(columns, rows, query)).map(manner))
+        };
+        let shared_manners = manners(columns, rows);
+        let mut own_manners = HashMap::new();
         let mut cells = Self::default();
         for row in rows {
             match fit(row, columns, most_guessed, query) {
-                Fit::Shared => cells.add_row(row, columns, &shared_meanings, view),
+                Fit::Shared => cells.add_row(row, columns, &shared_manners, view),
                 Fit::Own(own) => {
                     // Rows of one shape and length have the same columns.
-                    let known = own_meanings.entry((row.shape == Shape::Bare, own.len()));
-                    let meanings = known.or_insert_with(|| meanings(&own, rows, query));
-                    cells.add_row(row, &own, meanings, view);
+                    let known = own_manners.entry((row.shape == Shape::Bare, own.len()));
+                    cells.add_row(row, &own, known.or_insert_with(|| manners(&own, rows)), view);
                 }
                 Fit::Foreign(own) => {
-                    let meanings = meanings(&own, std::slice::from_ref(row), query);
-                    cells.add_row(row, &own, &meanings, view);
+                    cells.add_row(row, &own, &manners(&own, std::slice::from_ref(row)), view);
                     cells.join_last_row();
                 }
                 Fit::Nothing => {
@@ -86,26 +110,38 @@ impl Cells {
         cells
     }
 
-    fn add_row(&mut self, row: &Row, columns: &[Column], meanings: &[Meaning], view: &mut View) {
+    fn add_row(&mut self, row: &Row, columns: &[Column], manners: &[Manner], view: &mut View) {
         let subject = RowSubject::of(row, columns, view);
         let mut cells = Vec::new();
         let mut amounts = Vec::new();
-        for (column @ Column { style, .. }, meaning) in columns.iter().zip(meanings) {
+        for (column @ Column { style, .. }, manner) in columns.iter().zip(manners) {
             let mut shown = subject.show(column, view);
             let is_its_name = subject.naming.is_some_and(|naming| std::ptr::eq(naming, column));
             if (is_its_name || shown.value.is_string()) && !style.rewrites() {
                 shown.text = view.query.shown_name(&shown.text).to_owned();
             }
-            if shown.verdict.level.is_some() || shown.at.is_some() {
-                self.marks.push(CellMark {
-                    row: self.items.len(),
-                    column: cells.len(),
-                    verdict: shown.verdict,
-                    at: shown.at,
-                });
+            let is_change = column.is_compared(CHANGE, view.query);
+            let change =
+                is_change.then(|| Change::of(Some(row), view.query, manner.better)).flatten();
+            let mark = CellMark {
+                row: self.items.len(),
+                column: cells.len(),
+                verdict: shown.verdict,
+                at: shown.at,
+                text_zh: style.with_unit_zh(&shown),
+                tone: change.as_ref().and_then(|change| change.tone),
+                bar: manner
+                    .usual_max
+                    .and_then(|max| column.progress(&shown, row, max, view.decoder)),
+            };
+            self.marks.extend(Some(mark).filter(CellMark::says_anything));
+            if let Some(change) = change {
+                shown.text = change.text;
             }
-            let meaning =
-                if *meaning == Meaning::Unknown { meaning_in(row, column) } else { *meaning };
+            let meaning = match manner.meaning {
+                Meaning::Unknown => meaning_in(row, column),
+                known => known,
+            };
             if meaning.groups(&shown.text) {
                 amounts.push(cells.len());
             }
@@ -123,7 +159,19 @@ impl Cells {
         self.marks.retain(|mark| mark.row != last || mark.at.is_none());
         for mark in self.marks.iter_mut().filter(|mark| mark.row == last) {
             mark.column = 0;
+            mark.text_zh = None;
+            mark.bar = None;
         }
+    }
+}
+
+impl CellMark {
+    fn says_anything(&self) -> bool {
+        self.verdict.level.is_some()
+            || self.at.is_some()
+            || self.text_zh.is_some()
+            || self.tone.is_some()
+            || self.bar.is_some()
     }
 }
 
@@ -177,7 +225,7 @@ impl<'a> RowSubject<'a> {
 
     /// One of its cells, through the column's formats and limits.
     fn show(&self, column: &Column, view: &mut View) -> Shown {
-        let Column { field, style, heading } = column;
+        let Column { field, style, heading, .. } = column;
         let decoder = view.decoder;
         let query = view.query;
         // The name as it is shown, since it may be masked.
@@ -207,7 +255,7 @@ fn fit(row: &Arc<Row>, columns: &[Column], most_guessed: Option<usize>, query: &
         }
         _ if columns.iter().any(|column| row.get(&column.field).is_some()) => Fit::Shared,
         _ => {
-            let mut fields = guess(alone, most_guessed.unwrap_or(0));
+            let mut fields = guess(alone, most_guessed.unwrap_or(0), query);
             fields.retain(|field| row.get(field).is_some() && !is_id_or_link(field, alone));
             let own: Vec<_> = fields.into_iter().map(styled).collect();
             if own.is_empty() { Fit::Nothing } else { Fit::Foreign(own) }

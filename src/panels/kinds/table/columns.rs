@@ -11,6 +11,8 @@ use serde_json::Value as Json;
 use crate::base::message;
 use crate::decode::Decoder;
 use crate::panels::Query;
+use crate::panels::comparison::{Against, CHANGE, PREVIOUS};
+use crate::panels::goal::NumberOrField;
 use crate::panels::view::LimitedField;
 use crate::rows::{
     Field, Format, Row, Shape, Style, is_id, measured_value, number_in, styled, text_of,
@@ -25,6 +27,9 @@ styled! {
     pub struct Column {
         field: Field,
         heading: Option<String>,
+        min: Option<NumberOrField>,
+        max: Option<NumberOrField>,
+        target: Option<NumberOrField>,
     }
 }
 
@@ -55,10 +60,30 @@ impl Column {
     pub fn is_numeric(&self, rows: &[Arc<Row>], decoder: &Decoder) -> bool {
         let is_amount = |cell| {
             let text = || self.style.show(cell, decoder).text.replace(',', "");
-            number_in(cell).is_some() && text().trim_end_matches('%').parse::<f64>().is_ok()
+            let is_short_form =
+                matches!(self.style.format, Some(Format::Compact | Format::Duration));
+            number_in(cell).is_some()
+                && (is_short_form || text().trim_end_matches('%').parse::<f64>().is_ok())
         };
         let mut cells = cells(rows, &self.field).peekable();
         cells.peek().is_some() && cells.all(is_amount)
+    }
+
+    /// Whether it shows `name`, which is one of the fields that `compare` adds.
+    pub fn is_compared(&self, name: &str, query: &Query) -> bool {
+        Against::of(query).is_some() && self.field.name().eq_ignore_ascii_case(name)
+    }
+
+    /// Whether it shows the panel's `field`, however it names that.
+    pub fn is_of_value(&self, rows: &[Arc<Row>], query: &Query) -> bool {
+        let field = query.field();
+        let name = self.field.name();
+        let is_same_cell = |row: &Arc<Row>| {
+            self.is_of(&field, row)
+                || (row.shape == Shape::Array && (field.name(), name) == ("value", "1"))
+        };
+        let is_reduced = query.steps.reduce.is_some() && name == "value";
+        self.field == field || is_reduced || rows.iter().any(is_same_cell)
     }
 
     pub fn limited(&self) -> LimitedField<'_> {
@@ -68,7 +93,7 @@ impl Column {
 
 impl From<Field> for Column {
     fn from(field: Field) -> Self {
-        Self { field, heading: None, style: Style::default() }
+        Self { field, heading: None, min: None, max: None, target: None, style: Style::default() }
     }
 }
 
@@ -117,8 +142,13 @@ pub fn is_id_or_link(field: &Field, rows: &[Arc<Row>]) -> bool {
             && cells(rows, field).filter(is_link).count() * 2 > cells(rows, field).count())
 }
 
+/// Whether `compare` has added the field of this name, which is then never guessed.
+pub fn is_added(name: &str, query: &Query) -> bool {
+    Against::of(query).is_some() && [PREVIOUS, CHANGE].contains(&name)
+}
+
 /// The first `most` fields that a passer-by could read: no ids, links or class names.
-pub fn guess(rows: &[Arc<Row>], most: usize) -> Vec<Field> {
+pub fn guess(rows: &[Arc<Row>], most: usize, query: &Query) -> Vec<Field> {
     let mut fields: Vec<Field> = Vec::new();
     let objects = rows.iter().filter(|row| row.shape == Shape::Object);
     for row in objects {
@@ -128,7 +158,7 @@ pub fn guess(rows: &[Arc<Row>], most: usize) -> Vec<Field> {
             let cell = measured_value(cell).filter(|_| shows_wrapped).unwrap_or(cell);
             let is_new =
                 fields.len() < MAX_CANDIDATES && fields.iter().all(|known| known.name() != name);
-            if is_new && !cell.is_object() && !cell.is_array() {
+            if is_new && !is_added(name, query) && !cell.is_object() && !cell.is_array() {
                 fields.push(name[..].into());
             }
         }
@@ -141,20 +171,36 @@ pub fn guess(rows: &[Arc<Row>], most: usize) -> Vec<Field> {
     fields
 }
 
-/// The panel's own formats and limits are those of its `field`, however the column names that.
+/// The panel's own formats and limits are those of its `field`.
 pub fn with_panels_style(mut column: Column, rows: &[Arc<Row>], query: &Query) -> Column {
-    let field = query.field();
-    let name = column.field.name();
-    let is_same_cell = |row: &Arc<Row>| {
-        let cells = row.get(&field).zip(row.get(&column.field));
-        cells.is_some_and(|(a, b)| std::ptr::eq(a, b))
-            || (row.shape == Shape::Array && (field.name(), name) == ("value", "1"))
-    };
-    let is_reduced = query.steps.reduce.is_some() && name == "value";
-    if column.field == field || is_reduced || rows.iter().any(is_same_cell) {
+    if column.is_of_value(rows, query) {
         column.style = column.style.or(&query.style);
     }
     column
+}
+
+/// Under `compare`, the change has a column unless one is set, and the earlier value is written as
+/// the value is. It has none of the value's limits, since it is past.
+pub fn add_comparison(columns: &mut Vec<Column>, rows: &[Arc<Row>], query: &Query) {
+    if Against::of(query).is_none() || columns.is_empty() {
+        return;
+    }
+    let place = columns.iter().position(|column| column.is_of_value(rows, query));
+    let Style { unit, decimals, scale, format, .. } =
+        place.map_or(&query.style, |place| &columns[place].style).clone();
+    let format = format.filter(|format| *format != Format::Bar);
+    let formats = Style { unit, decimals, scale, format, ..Style::default() };
+    for column in columns.iter_mut() {
+        if column.is_compared(PREVIOUS, query) {
+            column.style = column.style.or(&formats);
+        } else if column.is_compared(CHANGE, query) {
+            // For its alarms.
+            column.style.format.get_or_insert(Format::Percent);
+        }
+    }
+    if !columns.iter().any(|column| column.is_compared(CHANGE, query)) {
+        columns.insert(place.map_or(columns.len(), |place| place + 1), Field::from(CHANGE).into());
+    }
 }
 
 /// A column of epoch times is shown as dates, unless the user has said how to show it.
@@ -209,7 +255,11 @@ mod tests {
         ] {
             let rows: Vec<_> =
                 rows.as_array().unwrap().iter().cloned().map(Row::of).map(Arc::new).collect();
-            assert_eq!(Vec::from_iter(guess(&rows, 3).iter().map(Field::name)).join(" "), expected);
+            assert_eq!(
+                Vec::from_iter(guess(&rows, 3, &Query::default()).iter().map(Field::name))
+                    .join(" "),
+                expected
+            );
         }
     }
 }

@@ -2,6 +2,7 @@
 
 mod cells;
 mod columns;
+mod progress;
 
 use std::{ops::Range, sync::Arc};
 
@@ -9,13 +10,18 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::base::{Message, Period, Within, message, millis_until};
+use crate::panels::comparison::{Against, Better, CHANGE, PREVIOUS};
+use crate::panels::goal::{Goal, NumberOrField};
 use crate::panels::view::Cut;
 use crate::panels::{Files, Kind, Query, View, require};
 use crate::rows::{Field, Row, Rows, Shape, paging};
 use crate::sources::{Source, Want};
 use crate::store::{self, KeyType};
 use cells::Cells;
-use columns::{Column, ColumnSetting, MAX_COLUMNS, guess, with_guessed_format, with_panels_style};
+use columns::{
+    Column, ColumnSetting, MAX_COLUMNS, add_comparison, guess, is_added, with_guessed_format,
+    with_panels_style,
+};
 
 /// For the pace of a long table's blocks, when its page size is left to the display.
 const USUAL_PAGE_SIZE: usize = 10;
@@ -34,6 +40,18 @@ pub struct Table {
     is_featured: bool,
     page_size: Option<Within<1, 50>>,
     turn_every: Period,
+    /// The value of an empty bar, in the column of `field`.
+    #[serde(skip_serializing)]
+    min: Option<NumberOrField>,
+    /// The value of a full bar, in the column of `field`.
+    #[serde(skip_serializing)]
+    max: Option<NumberOrField>,
+    /// What each row's `field` should reach.
+    #[serde(skip_serializing)]
+    target: Option<NumberOrField>,
+    /// Which way a change is for the better. It colours the comparison.
+    #[serde(skip_serializing)]
+    better: Option<Better>,
 }
 
 impl Default for Table {
@@ -44,6 +62,10 @@ impl Default for Table {
             is_featured: false,
             page_size: None,
             turn_every: Period::secs(8),
+            min: None,
+            max: None,
+            target: None,
+            better: None,
         }
     }
 }
@@ -85,6 +107,16 @@ pub struct Data {
     total: u64,
     headings: Vec<String>,
     numeric: Vec<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    compared: Option<Compared>,
+}
+
+/// What the changes are against, and the columns whose headings the page words after that.
+#[derive(Serialize)]
+struct Compared {
+    against: Against,
+    change: Option<usize>,
+    previous: Option<usize>,
 }
 
 impl Kind for Table {
@@ -111,6 +143,11 @@ impl Kind for Table {
         query
             .option_fields
             .extend(self.columns.iter().map(|ColumnSetting(column)| column.field.clone()));
+        Better::check(self.better, query)?;
+        self.goal().prepare(query)?;
+        for ColumnSetting(column) in &self.columns {
+            column.goal().prepare(query).map_err(|mistake| mistake.about("columns"))?;
+        }
         self.is_featured = query.kind == "featured";
         self.page_size = self.page_size.or(self.is_featured.then_some(Within(4)));
         query.source.get_or_insert_with(|| Source::List("featured".parse().expect("a valid name")));
@@ -160,7 +197,7 @@ impl Kind for Table {
         }
         let is_guessing = self.columns.is_empty() && !has_own_columns(view);
         let most_guessed = is_guessing.then(|| self.most_guessed());
-        let cells = Cells::of(&rows, &columns, most_guessed, view);
+        let cells = Cells::of(&rows, &in_turns, &columns, most_guessed, self.better, view);
         if !is_stream {
             let other_blocks = in_turns[..start].iter().chain(&in_turns[end..]);
             cells::judge(other_blocks, &columns, most_guessed, view);
@@ -168,9 +205,27 @@ impl Kind for Table {
                 cells::judge(past_limit.iter(), &columns, most_guessed, view);
         }
         let left_out = rows.len() - cells.items.len();
+        let absence = |column: &Column| column.goal().absence(rows.iter().map(|row| &**row));
+        view.caveats.absence = view.caveats.absence.take().or(columns.iter().find_map(absence));
+        let query = view.query;
+        let is_numeric = |column: &Column| {
+            column.has_bar()
+                || column.is_compared(CHANGE, query)
+                || column.is_numeric(&rows, view.decoder)
+        };
+        let unheaded = |name: &str| {
+            let is_unheaded =
+                |column: &Column| column.heading.is_none() && !query.names.contains_key(name);
+            columns.iter().position(|column| column.is_compared(name, query) && is_unheaded(column))
+        };
         Ok(Data {
             cells,
-            numeric: columns.iter().map(|column| column.is_numeric(&rows, view.decoder)).collect(),
+            numeric: columns.iter().map(is_numeric).collect(),
+            compared: Against::of(query).map(|against| Compared {
+                against,
+                change: unheaded(CHANGE),
+                previous: unheaded(PREVIOUS),
+            }),
             headings: self.headings(&columns, view.query),
             first: block.start,
             total: total.saturating_sub(left_out as u64),
@@ -179,6 +234,20 @@ impl Kind for Table {
 }
 
 impl Table {
+    fn goal(&self) -> Goal<'_> {
+        Goal { target: self.target.as_ref(), min: self.min.as_ref(), max: self.max.as_ref() }
+    }
+
+    /// The panel's own ends and target are those of its `field`.
+    fn with_panels_goal(&self, mut column: Column, rows: &Rows, query: &Query) -> Column {
+        if column.is_of_value(rows, query) {
+            column.min = column.min.or_else(|| self.min.clone());
+            column.max = column.max.or_else(|| self.max.clone());
+            column.target = column.target.or_else(|| self.target.clone());
+        }
+        column
+    }
+
     /// The rows whose turn it is.
     fn current_block(&self, total: u64, memory: &mut Memory, view: &mut View) -> Range<u64> {
         // The page turns a single block by itself, so only a longer table has rounds.
@@ -197,8 +266,9 @@ impl Table {
 
     /// Empty where the columns explain themselves.
     fn headings(&self, columns: &[Column], query: &Query) -> Vec<String> {
+        let unexplained = columns.iter().filter(|column| !column.is_compared(CHANGE, query));
         let has_headings = columns.iter().any(|column| column.heading.is_some())
-            || (!self.is_featured && columns.len() > 2);
+            || (!self.is_featured && unexplained.count() > 2);
         let heading = |column: &Column| {
             let name = query.shown_name(column.field.name().trim_start_matches('/'));
             column.heading.as_deref().unwrap_or(name).to_owned()
@@ -223,12 +293,13 @@ impl Table {
             row.shape == Shape::Bare || columns.iter().any(|column| row.has(&column.field))
         };
         if columns.is_empty() && has_own_columns(view) {
-            let names = Vec::from_iter(rows.iter().take(1).flat_map(|row| row.fields()));
+            let mut names = Vec::from_iter(rows.iter().take(1).flat_map(|row| row.fields()));
+            names.retain(|(name, _)| !is_added(name, view.query));
             let most = if self.is_featured { self.most_guessed() } else { MAX_COLUMNS };
             view.caveats.unshown_columns = names.len().saturating_sub(most);
             columns.extend(names.iter().take(most).map(|(name, _)| Field::from(&name[..]).into()));
         } else if columns.is_empty() {
-            let mut guessed = guess(rows, self.most_guessed());
+            let mut guessed = guess(rows, self.most_guessed(), view.query);
             let is_there = |label: &&Field| rows.iter().any(|row| row.has(label));
             if let Some(label) = view.query.label.as_ref().filter(is_there) {
                 guessed.retain(|field| !field.name().eq_ignore_ascii_case(label.name()));
@@ -253,11 +324,14 @@ impl Table {
         } else if !rows.is_empty() && !rows.iter().any(has_cells) {
             return Err(view.mismatch(message!("Name some of those fields in `columns`")));
         }
-        Ok(columns
+        let mut columns = columns
             .into_iter()
             .map(|column| with_panels_style(column, rows, view.query))
+            .map(|column| self.with_panels_goal(column, rows, view.query))
             .map(|column| with_guessed_format(column, rows, view.decoder))
-            .collect())
+            .collect();
+        add_comparison(&mut columns, rows, view.query);
+        Ok(columns)
     }
 
     fn most_guessed(&self) -> usize {
