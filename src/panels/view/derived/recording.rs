@@ -424,7 +424,8 @@ impl Reading<'_> {
             Over::Yesterday => days_later(now, -1, &calendar.zone),
             over => calendar.earlier(over, comparison.against, now).end,
         };
-        let value = |series: &Arc<Series>| lookback.past_of(series, &calendar.zone, now).value_at(then);
+        let value =
+            |series: &Arc<Series>| lookback.past_of(series, &calendar.zone, now).value_at(then);
         let rows = self.with_values(followed, series.iter().map(value));
         let places = HashSet::<_>::from_iter(followed.iter().map(|one| one.place));
         let known = rows.into_iter().enumerate().filter(|(place, _)| places.contains(place));
