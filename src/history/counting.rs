@@ -18,8 +18,8 @@ const LONGEST_SAMPLE_MS: i64 = 5000;
 /// nothing was used.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Parts {
-    numbers: u32,
-    zeros: u32,
+    pub(super) numbers: u32,
+    pub(super) zeros: u32,
 }
 
 /// A series' counter, with what it must remember of a sum's parts. The names are the stored format.

@@ -20,7 +20,7 @@ pub const SHORT_PAUSE_MS: i64 = 300_000;
 /// How long after midnight a source may still give yesterday's total as `today`.
 const MIDNIGHT_GRACE_MS: i64 = 15_000;
 /// A series further ahead than this was written by a wrong clock.
-const MOST_LEAD_MS: i64 = 300_000;
+pub const MOST_LEAD_MS: i64 = 300_000;
 /// Use in a gap is shared among at most this many days.
 const MOST_DAYS_SHARING: usize = 400;
 

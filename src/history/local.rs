@@ -86,22 +86,18 @@ impl LocalSeries {
     }
 
     fn fold(&mut self, sample: SeriesSample) {
-        self.head.add(sample, &self.rules, |effect| match effect {
-            Effect::Closed(tier, bucket) => {
-                let tail = &mut self.tails[tier.0];
-                append(tail, bucket);
-                tail.drain(..tail.len().saturating_sub(self.reach.0[tier.0]));
-            }
-            Effect::Amended(amendment) => {
-                self.tails[amendment.tier.0].iter_mut().for_each(|bucket| amendment.apply(bucket));
-            }
-        });
+        self.head.add(sample, &self.rules, |effect| apply(effect, &mut self.tails, self.reach));
     }
 
     /// Takes what Redis has as the truth, and goes on from there with its own later samples.
     pub fn rebase(&mut self, head: Head, tails: Tails) {
-        // Also those later in the head's own second, which no save takes, but a panel must show.
-        self.unsaved.retain(|sample| sample.at > head.at);
+        // Of the head's own second, which no save takes, a panel must still show the latest value.
+        // Any earlier one may be in the head already, and would look like a fall.
+        let stored = self.unsaved.partition_point(|sample| !head.lacks(sample));
+        let latest = self.unsaved.drain(..stored).next_back();
+        if let Some(latest) = latest.filter(|latest| latest.at > head.at) {
+            self.unsaved.push_front(SeriesSample { follows_absence: false, ..latest });
+        }
         self.head = head;
         self.tails = tails;
         self.unsaved.clone().into_iter().for_each(|sample| self.fold(sample));
@@ -121,6 +117,20 @@ impl LocalSeries {
         self.head.open[tier.0].into_iter().for_each(|open| append(&mut all, open));
         // Later ones were recorded while the clock was ahead.
         all.into_iter().filter(|bucket| (from..=self.head.at).contains(&bucket.start)).collect()
+    }
+}
+
+/// Makes the tails follow what a sample has changed, and keeps them within `reach`.
+pub fn apply(effect: Effect, tails: &mut Tails, reach: Reach) {
+    match effect {
+        Effect::Closed(tier, bucket) => {
+            let tail = &mut tails[tier.0];
+            append(tail, bucket);
+            tail.drain(..tail.len().saturating_sub(reach.0[tier.0]));
+        }
+        Effect::Amended(amendment) => {
+            tails[amendment.tier.0].iter_mut().for_each(|bucket| amendment.apply(bucket));
+        }
     }
 }
 

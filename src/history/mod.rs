@@ -4,13 +4,19 @@
 //! samples are folded into `Bucket`s at each `Tier`, from seconds to days. The series' `Head` holds
 //! its open buckets and its counter.
 //!
-//! Invariant: a save names the head that it built on, and starts again with only the later seconds
-//! if another instance has moved that. So no instance leads, and no second is counted twice.
+//! A save adds the new samples to the `journal`. Once an hour, `folding` moves them into each
+//! series' stored head, its `Checkpoint`, and its buckets. A load replays what came after that.
+//!
+//! Invariant: every write names what it built on, and starts again with only the later seconds if
+//! another instance has moved that. So no instance leads, and no second is counted twice.
 
 mod bucket;
+mod checkpoint;
 mod correction;
 mod counting;
+mod folding;
 mod head;
+mod journal;
 mod local;
 mod measure;
 mod migration;
@@ -20,6 +26,7 @@ mod recording;
 mod resumable;
 mod rewriting;
 mod row_changes;
+mod saving;
 mod series;
 mod tier;
 mod window;

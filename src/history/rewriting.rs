@@ -3,15 +3,17 @@
 
 use std::collections::HashSet;
 
+use super::checkpoint::Checkpoint;
 use super::correction::{Correction, Slots};
 use super::head::Amendment;
-use super::series::{Series, json};
+use super::journal::{MOST_CONFLICTS, too_many_conflicts};
+use super::saving::Urgency;
+use super::series::{Replayed, Series, json, rewind_to_now};
 use super::{Bucket, Reach, SeriesId, Tier};
-use crate::base::{message, now_ms};
-use crate::store::history::{TIERS, TierChange};
-use crate::store::{Cause, Error, Result};
+use crate::base::now_ms;
+use crate::store::Result;
+use crate::store::history::{StoredSeries, TIERS, TierChange};
 
-const MOST_CONFLICTS: usize = 5;
 /// In the place of a bucket that was blanked. Readers pass over it.
 const BLANK: &str = "-";
 
@@ -22,13 +24,17 @@ impl Series {
     /// Returns false if that hour or day is not stored.
     pub async fn correct(&self, correction: &Correction) -> Result<bool> {
         // The admin has seen the samples that wait too.
-        self.save(true).await?;
+        self.journal.add(&[self.offer(Urgency::Now)]).await?;
+        self.follow_redis().await?;
+        self.fold_all().await?;
         let mut stored_head = self.stored_head.lock().await;
         let zone = self.local.lock().rules.zone.clone();
         let whole = Reach(std::array::from_fn(|tier| Tier(tier).length()));
         for _ in 0..MOST_CONFLICTS {
             let (old_head, lists) = self.stored().read(whole.0).await?;
-            let mut head = self.parsed(&old_head);
+            let mut checkpoint = Checkpoint::parse(&old_head);
+            let head = &mut checkpoint.head;
+            rewind_to_now(head);
             let before: Slots = std::array::from_fn(|tier| slots_of(&lists[tier]));
             let mut after = before.clone();
             for (slots, open) in after.iter_mut().zip(head.open) {
@@ -47,31 +53,12 @@ impl Series {
                 changes[tier].replaced = differences(&before[tier], &after[tier]);
             }
             head.corrections = head.corrections.wrapping_add(1);
-            if self.stored().advance(&old_head, &json(&head), &changes).await?.is_none() {
+            if self.stored().advance(&old_head, &json(&checkpoint), &changes).await?.is_none() {
                 self.load(&mut stored_head).await?;
                 return Ok(true);
             }
         }
-        Err(Error::new(Cause::Timeout, message!("other instances keep changing the same series")))
-    }
-
-    /// The stored buckets that these amendments change, as they are to be.
-    pub(super) async fn amended(&self, amendments: &[Amendment]) -> Result<TierChanges> {
-        let mut changes = no_changes();
-        if amendments.is_empty() {
-            return Ok(changes);
-        }
-        let reaches = amendments.iter().map(|one| Reach::of(one.tier, now_ms() - one.start));
-        let (_, lists) = self.stored().read(reaches.fold(Reach::default(), Reach::and).0).await?;
-        for (tier, list) in Tier::all().zip(&lists) {
-            let before = slots_of(list);
-            let mut after = before.clone();
-            for amendment in amendments.iter().filter(|amendment| amendment.tier == tier) {
-                after.iter_mut().flatten().for_each(|bucket| amendment.apply(bucket));
-            }
-            changes[tier.0].replaced = differences(&before, &after);
-        }
-        Ok(changes)
+        Err(too_many_conflicts())
     }
 
     /// Starts a series of which nothing is stored with the hours and days of another.
@@ -82,20 +69,42 @@ impl Series {
         }
         let reaches = [Tier::HOUR, Tier::DAY].map(|tier| Reach::of(tier, tier.span_ms()));
         let reach = reaches[0].and(reaches[1]);
-        let (head, lists) = self.store.series(predecessor.0).read(reach.0).await?;
-        if head.is_empty() {
+        let Replayed { checkpoint, tails, .. } = self.fetch(predecessor, reach).await?;
+        if checkpoint.head.at == 0 {
             return Ok(());
         }
         let mut changes = no_changes();
-        for (change, list) in changes.iter_mut().zip(&lists) {
-            change.added = slots_of(list).into_iter().flatten().map(json).collect();
+        for (change, tail) in changes.iter_mut().zip(tails) {
+            change.added = tail.into_iter().map(json).collect();
         }
-        self.stored().advance("", &head, &changes).await?;
+        self.stored().advance("", &json(checkpoint), &changes).await?;
         self.load(&mut stored_head).await
     }
 }
 
-fn no_changes() -> TierChanges {
+/// The stored buckets that these amendments change, as they are to be.
+pub(super) async fn amended(
+    stored: &StoredSeries<'_>,
+    amendments: &[Amendment],
+) -> Result<TierChanges> {
+    let mut changes = no_changes();
+    if amendments.is_empty() {
+        return Ok(changes);
+    }
+    let reaches = amendments.iter().map(|one| Reach::of(one.tier, now_ms() - one.start));
+    let (_, lists) = stored.read(reaches.fold(Reach::default(), Reach::and).0).await?;
+    for (tier, list) in Tier::all().zip(&lists) {
+        let before = slots_of(list);
+        let mut after = before.clone();
+        for amendment in amendments.iter().filter(|amendment| amendment.tier == tier) {
+            after.iter_mut().flatten().for_each(|bucket| amendment.apply(bucket));
+        }
+        changes[tier.0].replaced = differences(&before, &after);
+    }
+    Ok(changes)
+}
+
+pub(super) fn no_changes() -> TierChanges {
     std::array::from_fn(|tier| TierChange {
         added: Vec::new(),
         replaced: Vec::new(),

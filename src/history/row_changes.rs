@@ -5,6 +5,8 @@ use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 
+use prost::Message;
+
 use super::head::SHORT_PAUSE_MS;
 use crate::rows::counter::{CounterKind, leaps_to_all_ones};
 
@@ -18,20 +20,27 @@ pub const REWRITTEN_COUNT: Range<f64> = 0.9..1.1;
 /// Each row's number, by a digest of its name.
 pub type RowNumbers = Arc<HashMap<u64, f64>>;
 
-/// How a sum's change is made up, when not all of its rows simply rose.
-#[derive(Clone, Copy, Default)]
+/// How a sum's change is made up, when not all of its rows simply rose. The tags are the
+/// journal's stored format.
+#[derive(Clone, Copy, PartialEq, Message)]
 pub struct RowChanges {
     /// The sum that it starts from.
+    #[prost(double, tag = "1")]
     pub before: f64,
     /// What the rows that rose have gained.
+    #[prost(double, tag = "2")]
     pub rise: f64,
     /// What the rows that fell have lost.
+    #[prost(double, tag = "3")]
     pub fall: f64,
     /// What the rows that were not known read.
+    #[prost(double, tag = "4")]
     pub joined: f64,
     /// Whether any row came or went.
+    #[prost(bool, tag = "5")]
     pub has_other_rows: bool,
     /// Whether a row has just leapt to all ones.
+    #[prost(bool, tag = "6")]
     pub has_misreading: bool,
 }
 

@@ -1,35 +1,33 @@
-//! One series between this instance and Redis.
-//!
-//! A save names the head that it builds on, and fails if another instance has moved it. So each
-//! second is stored once, and a save whose answer was lost can be tried again.
+//! One series: what panels read of it, and how it is loaded from Redis.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use tracing::warn;
 
-use super::head::{Effect, FoldRules, Head, SeriesSample};
-use super::local::{LocalSeries, Tails, append};
+use super::checkpoint::{Checkpoint, Replay};
+use super::head::{FoldRules, Head};
+use super::journal::{Journal, Position, Segments};
+use super::local::{LocalSeries, Tails, append, apply};
 use super::pauses::Sampled;
-use super::rewriting::TierChanges;
 use super::{Bucket, Measure, Reach, SeriesId, Tier};
 use crate::base::now_ms;
 use crate::rows::counter::Skip;
-use crate::store::history::{StoredSeries, TIERS};
+use crate::store::history::StoredSeries;
 use crate::store::{Result, Store};
 
 pub const SAVE_EVERY: Duration = Duration::from_secs(10);
-/// While another instance stores the series too, its buckets replace this one's so often.
-const REREAD_EVERY: Duration = Duration::from_secs(60);
-/// How long another instance may take to store seconds that this one has missed.
-const WAIT_FOR_OTHERS_MS: i64 = 15_000;
 
 /// The history of one value: this instance's copy, and its exchanges with Redis.
 pub struct Series {
-    id: SeriesId,
+    pub(super) id: SeriesId,
     pub(super) store: Store,
+    pub(super) journal: Arc<Journal>,
+    /// Some panel uses it for more than a period, so Redis gets all of its tiers.
+    pub(super) is_full: AtomicBool,
     /// Some panel has room for it among those that Redis gets.
     pub(super) is_stored: AtomicBool,
     pub(super) local: Mutex<LocalSeries>,
@@ -51,14 +49,34 @@ struct Loaded {
 #[derive(Default)]
 pub(super) struct StoredHead {
     pub head: String,
-    /// `None` until another instance is met, which may have had seconds unsaved at the first read.
-    reread_at: Option<Instant>,
     /// The last head that Redis held, while it holds none.
     lost_head: String,
+    /// The journal's end when a head was last seen to have a place in it.
+    pub placed_in: Option<Position>,
+    /// The journal's end at the last load.
+    pub loaded_through: Option<Position>,
+    /// `None` until another instance is met, which may have had seconds unsaved at the first read.
+    pub reread: Option<Reread>,
+}
+
+/// The last load of a series that another instance stores too. The next goes on from it.
+pub(super) struct Reread {
+    pub at: Instant,
+    /// The stored head that it began from.
+    head: String,
+    replayed: Replayed,
+}
+
+/// A series as Redis holds it, with the journal's samples folded in.
+#[derive(Clone)]
+pub(super) struct Replayed {
+    pub checkpoint: Checkpoint,
+    pub tails: Tails,
+    reach: Reach,
 }
 
 impl StoredHead {
-    fn set_head(&mut self, head: String) {
+    pub fn set_head(&mut self, head: String) {
         let old = std::mem::replace(&mut self.head, head);
         if !self.head.is_empty() {
             self.lost_head.clear();
@@ -69,18 +87,36 @@ impl StoredHead {
     }
 
     /// The head to go on from, so that an eviction does not start today's total again.
-    fn last_head(&self) -> &str {
+    pub fn last_head(&self) -> &str {
         if self.head.is_empty() { &self.lost_head } else { &self.head }
     }
 }
 
+impl Replayed {
+    fn of(head: &str, lists: &[Vec<Vec<u8>>], reach: Reach) -> Self {
+        let mut tails = Tails::default();
+        for (tail, list) in tails.iter_mut().zip(lists) {
+            let buckets = list.iter().filter_map(|item| serde_json::from_slice(item).ok());
+            buckets.for_each(|bucket| append(tail, bucket));
+        }
+        Self { checkpoint: Checkpoint::parse(head), tails, reach }
+    }
+
+    fn hand_to(mut self, local: &mut LocalSeries) {
+        rewind_to_now(&mut self.checkpoint.head);
+        local.rebase(self.checkpoint.head, self.tails);
+    }
+}
+
 impl Series {
-    pub(super) fn new(id: SeriesId, store: Store, rules: FoldRules) -> Self {
+    pub(super) fn new(id: SeriesId, store: Store, journal: Arc<Journal>, rules: FoldRules) -> Self {
         let local = LocalSeries::new(rules).into();
         let loaded = Mutex::new(Loaded { reach: Reach::default(), retry_at: Instant::now() });
         Self {
             id,
             store,
+            journal,
+            is_full: Default::default(),
             is_stored: Default::default(),
             local,
             stored_head: Default::default(),
@@ -95,11 +131,6 @@ impl Series {
 
     pub(super) fn stored(&self) -> StoredSeries<'_> {
         self.store.series(self.id.0)
-    }
-
-    /// Whether it has a past, and is not being sampled.
-    pub(super) fn is_idle(&self) -> bool {
-        (1..now_ms() - SAVE_EVERY.as_millis() as i64).contains(&self.local.lock().head.at)
     }
 
     /// What its counter has not counted since `from`.
@@ -134,8 +165,7 @@ impl Series {
             copy.unsaved = local.unsaved.clone();
             copy
         };
-        let (head, tails) = self.fetch(reach).await?;
-        copy.rebase(self.parsed(&head), tails);
+        self.fetch(self.id, reach).await?.hand_to(&mut copy);
         Ok(copy.buckets(tier, from))
     }
 
@@ -173,103 +203,67 @@ impl Series {
     }
 
     pub(super) async fn load(&self, stored_head: &mut StoredHead) -> Result<()> {
-        let reach = self.local.lock().reach;
-        let (head, tails) = self.fetch(reach).await?;
-        stored_head.set_head(head);
-        self.local.lock().rebase(self.parsed(stored_head.last_head()), tails);
-        self.loaded.lock().reach = reach;
+        let replayed = self.replay_anew(stored_head).await?;
+        self.take_over(replayed, stored_head);
         Ok(())
     }
 
-    async fn fetch(&self, reach: Reach) -> Result<(String, Tails)> {
+    /// Loads what other instances have stored. While the stored head stands, only the journal's new
+    /// entries are replayed.
+    pub(super) async fn reread(&self, stored_head: &mut StoredHead) -> Result<()> {
+        let reach = self.local.lock().reach;
+        let replayed = match stored_head.reread.take() {
+            Some(last) if last.head == stored_head.head && last.replayed.reach == reach => {
+                self.replay(self.id, last.replayed, &self.journal.read().await?).await
+            }
+            _ => self.replay_anew(stored_head).await?,
+        };
+        self.take_over(replayed.clone(), stored_head);
+        let head = stored_head.head.clone();
+        stored_head.reread = Some(Reread { at: Instant::now(), head, replayed });
+        Ok(())
+    }
+
+    fn take_over(&self, replayed: Replayed, stored_head: &mut StoredHead) {
+        let reach = replayed.reach;
+        stored_head.loaded_through = replayed.checkpoint.journal;
+        replayed.hand_to(&mut self.local.lock());
+        self.loaded.lock().reach = reach;
+    }
+
+    /// Like `fetch`, but it notes the head, and goes on from the last one if Redis has lost that.
+    async fn replay_anew(&self, stored_head: &mut StoredHead) -> Result<Replayed> {
+        let reach = self.local.lock().reach;
+        let segments = self.journal.read().await?;
         let (head, lists) = self.stored().read(reach.0).await?;
-        let mut tails = Tails::default();
-        for (tail, list) in tails.iter_mut().zip(lists) {
-            let buckets = list.iter().filter_map(|item| serde_json::from_slice(item).ok());
-            buckets.for_each(|bucket| append(tail, bucket));
-        }
-        Ok((head, tails))
+        stored_head.set_head(head);
+        let stored = Replayed::of(stored_head.last_head(), &lists, reach);
+        Ok(self.replay(self.id, stored, &segments).await)
     }
 
-    pub(super) fn parsed(&self, head: &str) -> Head {
-        let mut head: Head = serde_json::from_str(head).unwrap_or_default();
-        if head.rewind(now_ms()) {
-            warn!("a series' history reaches into the future; check each instance's clock");
-        }
-        head
+    /// Reads this series or another.
+    pub(super) async fn fetch(&self, id: SeriesId, reach: Reach) -> Result<Replayed> {
+        // The journal first: what leaves it in between is then in the head, and there is no hole.
+        let segments = self.journal.read().await?;
+        let (head, lists) = self.store.series(id.0).read(reach.0).await?;
+        Ok(self.replay(id, Replayed::of(&head, &lists, reach), &segments).await)
     }
 
-    /// Stores the seconds that have ended or, at a stop, all. Returns false if it chose to wait.
-    pub(super) async fn save(&self, is_last: bool) -> Result<bool> {
-        let mut stored_head = self.stored_head.lock().await;
-        let mut is_shared = false;
-        if !is_last && self.local.lock().unsaved.is_empty() {
-            let (head, _) = self.stored().read([0; TIERS.len()]).await?;
-            is_shared = head != stored_head.head;
-            stored_head.set_head(head);
-        }
-        for _ in 0..3 {
-            let mut head = self.parsed(stored_head.last_head());
-            let now = now_ms();
-            let (rules, samples) = {
-                let mut local = self.local.lock();
-                local.unsaved.retain(|sample| head.lacks(sample));
-                let ended =
-                    local.unsaved.iter().filter(|one| is_last || one.at / 1000 < now / 1000);
-                (local.rules.clone(), Vec::from_iter(ended.copied()))
-            };
-            let Some(first) = samples.first() else { break };
-            if !is_last && first.at - head.at > 2000 && now - head.at < WAIT_FOR_OTHERS_MS {
-                return Ok(false);
-            }
-            let changes = self.fold(&mut head, &samples, &rules).await?;
-            let new = json(&head);
-            match self.stored().advance(&stored_head.head, &new, &changes).await? {
-                Some(theirs) => {
-                    stored_head.set_head(theirs);
-                    is_shared = true;
-                }
-                None => {
-                    stored_head.set_head(new);
-                    self.local.lock().unsaved.retain(|sample| head.lacks(sample));
-                    break;
-                }
-            }
-        }
-        let was_corrected =
-            self.parsed(stored_head.last_head()).corrections != self.local.lock().head.corrections;
-        let is_reread_due =
-            is_shared && stored_head.reread_at.is_none_or(|at| at.elapsed() > REREAD_EVERY);
-        if !is_last && (was_corrected || is_reread_due) {
-            self.load(&mut stored_head).await?;
-            stored_head.reread_at = Some(Instant::now());
-        }
-        Ok(true)
+    async fn replay(&self, id: SeriesId, mut series: Replayed, segments: &Segments) -> Replayed {
+        let zone = &self.local.lock().rules.zone.clone();
+        let Replayed { checkpoint, tails, reach } = &mut series;
+        let replay = || {
+            let replay = Replay { id, segments, zone, now: now_ms() };
+            checkpoint.replay(replay, |effect| apply(effect, tails, *reach));
+        };
+        self.journal.in_turn(replay).await;
+        series
     }
+}
 
-    /// Folds samples into `head`. Returns what that changes in the stored buckets.
-    async fn fold(
-        &self,
-        head: &mut Head,
-        samples: &[SeriesSample],
-        rules: &FoldRules,
-    ) -> Result<TierChanges> {
-        let mut closed = Vec::new();
-        let mut amendments = Vec::new();
-        for sample in samples {
-            head.add(*sample, rules, |effect| match effect {
-                Effect::Closed(tier, bucket) => closed.push((tier, bucket)),
-                Effect::Amended(amendment) => amendments.push(amendment),
-            });
-        }
-        let mut changes = self.amended(&amendments).await?;
-        for (tier, mut bucket) in closed {
-            for amendment in amendments.iter().filter(|amendment| amendment.tier == tier) {
-                amendment.apply(&mut bucket);
-            }
-            changes[tier.0].added.push(json(bucket));
-        }
-        Ok(changes)
+pub(super) fn rewind_to_now(head: &mut Head) {
+    if head.rewind(now_ms()) {
+        warn!("a series' history reaches into the future; check each instance's clock");
     }
 }
 

@@ -20,6 +20,7 @@ pub struct Tier(pub(super) usize);
 pub struct Reach(pub(super) [usize; TIERS.len()]);
 
 impl Tier {
+    pub const SECOND: Self = Self(0);
     pub const FIVE_MINUTES: Self = Self(3);
     pub const HOUR: Self = Self(4);
     pub const DAY: Self = Self(5);

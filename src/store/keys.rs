@@ -226,6 +226,11 @@ impl Keys {
         self.key(format_args!("series:{{{id:016x}}}"))
     }
 
+    /// Its name is short, since every save repeats it.
+    pub(super) fn journal(&self) -> Key {
+        self.key("{series}")
+    }
+
     pub(super) fn note(&self, subject: u64) -> Key {
         self.key(format_args!("note:{{{subject:016x}}}"))
     }

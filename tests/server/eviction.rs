@@ -59,9 +59,7 @@ fn evicting_every_key_with_an_expiry_costs_no_data() {
     let job = json!({ "id": "once", "payload": 1 });
     wall.post("queues/q/jobs", &job).expect(201);
     settles_on(json!(5), || wall.data("views")["total"].take());
-    wait_until("a closed step", || {
-        !redis.ask::<Vec<String>>("KEYS keywall:series:*:1s").is_empty()
-    });
+    wait_until("a save", || !redis.ask::<Vec<String>>("KEYS keywall:series:*}").is_empty());
     let before: Vec<String> = redis.ask("KEYS *");
     redis.evict_expiring_keys();
     for key in before {

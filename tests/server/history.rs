@@ -42,11 +42,24 @@ fn heads(redis: &Redis) -> Vec<String> {
     redis.ask("KEYS keywall:series:*}")
 }
 
-/// The starts of the one series' stored seconds.
-fn stored_seconds(redis: &Redis) -> Vec<i64> {
-    let list = |head: String| redis.ask::<Vec<String>>(&format!("LRANGE {head}:1s 0 -1"));
-    let start = |bucket: String| serde_json::from_str::<Json>(&bucket).unwrap()[0].as_i64();
-    heads(redis).into_iter().flat_map(list).filter_map(start).collect()
+/// Returns once the samples so far are in Redis, or one save has missed them and the next is made.
+fn wait_for_two_saves(redis: &Redis) {
+    for _ in 0..2 {
+        let entries = || redis.ask::<usize>("LLEN keywall:{series}");
+        let before = entries();
+        wait_until("a save", || entries() > before);
+    }
+}
+
+/// A second that was counted twice would be in the day twice, and have one step.
+#[track_caller]
+fn assert_each_second_counts_once(wall: &Http) {
+    wait_until("the day to have as many seconds as steps", || {
+        let seconds = numbers(&recorded(wall, "level", "window=10m&step=1s"), "seconds");
+        assert!(seconds.iter().all(|count| *count == 1.0), "{seconds:?}");
+        numbers(&recorded(wall, "level", "window=today&step=1d"), "seconds")
+            == [seconds.len() as f64]
+    });
 }
 
 #[test]
@@ -58,17 +71,15 @@ fn two_instances_count_each_second_and_each_unit_once_and_one_carries_on() {
     for reading in ["1000", "1001.5", "1004", "1010"] {
         set_meter(&redis, &[&first, &second], reading);
     }
-    wait_until("both to have saved", || stored_seconds(&redis).len() > 5);
+    wait_for_two_saves(&redis);
     first.process.kill();
-    let killed = now_ms() / 1000;
     set_meter(&redis, &[&second], "1012");
-    wait_until("later seconds", || stored_seconds(&redis).last() > Some(&killed));
+    wait_for_two_saves(&redis);
 
-    let seconds = stored_seconds(&redis);
-    assert!(seconds.is_sorted_by(|a, b| a < b), "{seconds:?}");
     first.restart();
     for wall in [&first, &second] {
         settles_on(json!(["12", ""]), || figures(wall, "used"));
+        assert_each_second_counts_once(wall);
         let day = recorded(wall, "used", "window=today&step=1d");
         let values = ["min", "max", "increase"].map(|field| numbers(&day, field));
         assert_eq!(values, [[1000.0], [1012.0], [12.0]]);
@@ -84,11 +95,11 @@ fn a_save_whose_answer_is_lost_counts_once() {
     set_meter(&redis, &[&wall], "10");
     wait_until("the first save", || !heads(&redis).is_empty());
     set_meter(&redis, &[&wall], "17");
-    relay.set(Fault::LoseOneReplyTo("\"counter\""));
+    // Only a script names the journal after a count of keys.
+    relay.set(Fault::LoseOneReplyTo("1\r\n$16\r\nkeywall:{series}"));
     wait_until("the lost answer", || relay.lost_replies() == 1);
-    let lost = now_ms() / 1000;
-    wait_until("the next save", || stored_seconds(&redis).last() > Some(&lost));
-    assert!(stored_seconds(&redis).is_sorted_by(|a, b| a < b));
+    wait_for_two_saves(&redis);
+    assert_each_second_counts_once(&wall);
     assert_eq!(numbers(&recorded(&wall, "used", "window=today&step=1d"), "increase"), [7.0]);
 }
 
@@ -240,56 +251,18 @@ fn a_sum_of_many_meters_is_one_series_whose_tiers_stay_bounded_and_reach_90_days
     assert!((2159..=2161).contains(&hours.len()), "{}", hours.len());
     let line = drawn(&wall, "all");
     assert!(line.len() <= 402 && line[0].0 <= now_ms() - 90 * DAY_MS && line[0].1 >= 2158.0);
-    wait_until("a save", || stored_seconds(&redis).last() > Some(&now));
-    assert_eq!(stored_seconds(&redis).len(), 720);
-    for key in redis.ask::<Vec<String>>("KEYS keywall:series:*") {
+    // A correction folds the journal into the tiers at once.
+    wait_until("a closed second", || recorded(&wall, "all", "window=2s&step=1s").len() > 1);
+    wall.put("panels/all/history", json!({ "step": "1h", "at": now_ms(), "increase": 1 }))
+        .expect(204);
+    let seconds: Vec<String> = redis.ask(&format!("LRANGE {head}:1s 0 -1"));
+    let last: Json = serde_json::from_str(&seconds[seconds.len() - 1]).unwrap();
+    assert!(seconds.len() == 720 && last[0].as_i64() >= Some(now - 1), "{last}");
+    for key in redis.ask::<Vec<String>>("KEYS keywall:*series*") {
         assert_eq!(redis.ask::<i64>(&format!("TTL {key}")), -1, "{key}");
         let removed_at = || redis.ask::<Option<i64>>(&format!("ZSCORE keywall:{{expiries}} {key}"));
         wait_until("its time to be stored", || removed_at() > Some(now_ms()));
     }
-}
-
-/// Prints the figures of docs/history.md.
-#[test]
-fn a_series_costs_the_same_for_two_meters_as_for_two_thousand() {
-    let config = r#"panels.all = { kind = "chart", keys = "meter:*", reduce = "sum" }"#;
-    let walls = [(2, "61728.39"), (2000, "61.72")].map(|(meters, reading)| {
-        let redis = Redis::durable();
-        let add = |all, n| format!("{all} meter:{n} {reading}");
-        redis.run(&(0..meters).fold("MSET".to_owned(), add));
-        redis.run("INCRBYFLOAT meter:0 0.01");
-        let wall = Keywall::on(&redis.url()).config(config).start();
-        (meters, redis, wall)
-    });
-    let after_save = |redis: &Redis, earlier: usize| {
-        let count = || Some(stored_seconds(redis).len()).filter(|count| *count > earlier);
-        (wait_for("a save", count), redis.info("aof_current_size").parse::<usize>().unwrap())
-    };
-    let measure = |(meters, redis, _): &(i32, Redis, Keywall)| {
-        let before = after_save(redis, 0);
-        let written = after_save(redis, before.0).1 - before.1;
-        let [head] = &heads(redis)[..] else { panic!("{:?}", heads(redis)) };
-        let full = json!([
-            now_ms() / 1000,
-            3600,
-            3600,
-            123456.78,
-            123456.78,
-            123470.12,
-            444468420.15,
-            13.34
-        ]);
-        let tiers =
-            [("1s", 720), ("10s", 720), ("1m", 720), ("5m", 720), ("1h", 2400), ("1d", 3650)];
-        let size = |(tier, length)| {
-            redis.run(&format!("RPUSH full:{head}:{tier}{}", format!(" {full}").repeat(length)));
-            redis.ask::<usize>(&format!("MEMORY USAGE full:{head}:{tier} SAMPLES 0"))
-        };
-        let held: usize = tiers.map(size).iter().sum();
-        println!("{meters} meters: {written} bytes of AOF a save, {held} bytes when full");
-        assert!((1..4000).contains(&written) && held < 800_000);
-    };
-    std::thread::scope(|scope| walls.iter().for_each(|wall| _ = scope.spawn(|| measure(wall))));
 }
 
 #[test]

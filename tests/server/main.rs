@@ -28,6 +28,8 @@ mod failover;
 mod followed_list;
 mod freshness;
 mod history;
+mod history_cost;
+mod history_journal;
 mod instances;
 mod java;
 mod kinds;

@@ -29,6 +29,8 @@ pub struct DataKey {
     pub topic: Topic,
 }
 
+/// The tag of history's journal.
+pub(super) const JOURNAL: &str = "series";
 const QUEUE_PARTS: &[(&str, KeyType)] = &[
     ("ready", List),
     ("delayed", Zset),
@@ -73,6 +75,7 @@ impl DataKey {
             ("", "readings") => Topic::Readings,
             ("", "devices") => Topic::Devices,
             ("alarms:", OUTBOX) => Topic::Alarms,
+            ("", JOURNAL) => Topic::History,
             ("series:" | "note:", _) if is_digest(tag) => Topic::History,
             ("history:", _) if rest.ends_with('}') && tag.contains(':') => Topic::History,
             ("", "queues") | ("queue:", _) => Topic::Queues,
@@ -150,6 +153,7 @@ mod tests {
             ("queue:{a:writer}:dead-jobs", Some(Topic::Queues)),
             ("series:{00ff00ff00ff00ff}:1h", Some(Topic::History)),
             ("history:{queue:mail:10000}", Some(Topic::History)),
+            ("{series}", Some(Topic::History)),
             ("history:{1001}", None),
             ("note:{42}:body", None),
             ("alarms:{wall}:head", None),

@@ -134,7 +134,9 @@ impl Backup<'_> {
                 group.extend(kind.map(|kind| (key.clone(), kind)));
             }
         }
-        Ok(groups.into_values().collect())
+        // The journal first: samples that leave it meanwhile are then in their series.
+        let journal = groups.remove(data_key::JOURNAL);
+        Ok(journal.into_iter().chain(groups.into_values()).collect())
     }
 
     /// Removes all data, and says which format the data to come has.

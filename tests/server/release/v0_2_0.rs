@@ -20,7 +20,7 @@ enum Arrival {
 /// The current binary, serving the release's data.
 struct Upgraded {
     wall: Keywall,
-    _redis: Redis,
+    redis: Redis,
     _clock: ShiftedClock,
 }
 
@@ -45,7 +45,7 @@ fn upgraded(arrival: Arrival, time: &str) -> Upgraded {
             assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
         }
     }
-    Upgraded { wall: setup.start(), _redis: redis, _clock: clock }
+    Upgraded { wall: setup.start(), redis, _clock: clock }
 }
 
 fn recorded(name: &str) -> Vec<Json> {
@@ -99,6 +99,27 @@ fn assert_all_is_as_it_was(wall: &Keywall) {
 fn what_it_left_in_redis_opens_whole() {
     let upgraded = upgraded(Arrival::LeftInRedis, UPGRADE);
     assert_all_is_as_it_was(&upgraded.wall);
+}
+
+#[test]
+fn its_series_go_on_in_the_journal_and_keep_their_past() {
+    let mut upgraded = upgraded(Arrival::LeftInRedis, UPGRADE);
+    let past = |wall: &Keywall| {
+        ["1m", "5m", "1h"].map(|step| {
+            let path = format!("panels/meter/history?window=10h&step={step}");
+            let mut answer = wall.bearing("admin-token").get(&path).json();
+            let points = answer["series"][0]["points"].as_array_mut().map(std::mem::take);
+            let upgrade = UPGRADE.parse::<jiff::Timestamp>().unwrap().as_millisecond();
+            let is_past = |point: &Json| point["at"].as_i64() < Some(upgrade - 60_000);
+            Vec::from_iter(points.into_iter().flatten().filter(is_past))
+        })
+    };
+    let before =
+        wait_for("its past", || Some(past(&upgraded.wall)).filter(|all| !all[2].is_empty()));
+    wait_until("two saves", || upgraded.redis.ask::<u32>("LLEN campus:{series}") > 3);
+    upgraded.wall.process.kill();
+    upgraded.wall.restart();
+    settles_on(before, || past(&upgraded.wall));
 }
 
 #[test]

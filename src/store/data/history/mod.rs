@@ -1,6 +1,10 @@
 //! Recorded series, and notes on other programs' keys, that every instance shares.
 
-use redis::cmd;
+mod journal;
+
+use redis::{RedisError, Value, cmd, from_redis_value, pipe};
+
+pub use journal::JournalExtent;
 
 use crate::store::script::lua;
 use crate::store::{Key, Result, Store};
@@ -48,16 +52,26 @@ impl StoredSeries<'_> {
         Key([&self.head.0, &b":"[..], name.as_bytes()].concat())
     }
 
-    /// The head, empty for a new series, and the last so many buckets of each tier.
-    pub async fn read(&self, counts: [usize; TIERS.len()]) -> Result<(String, Vec<Vec<Vec<u8>>>)> {
-        // The head first: a save in between then repeats buckets, and leaves no hole.
+    /// Empty for a new series.
+    pub async fn head(&self) -> Result<String> {
         let head: Option<String> = self.store.query(cmd("GET").arg(&self.head)).await?;
+        Ok(head.unwrap_or_default())
+    }
+
+    /// The head, and the last so many buckets of each tier, as they are at one instant.
+    pub async fn read(&self, counts: [usize; TIERS.len()]) -> Result<(String, Vec<Vec<Vec<u8>>>)> {
+        let mut reads = pipe();
+        reads.cmd("GET").arg(&self.head);
+        let wanted = Vec::from_iter((0..TIERS.len()).filter(|tier| counts[*tier] > 0));
+        for tier in &wanted {
+            reads.cmd("LRANGE").arg((self.tier(TIERS[*tier]), -(counts[*tier] as i64), -1));
+        }
+        let mut replies = self.store.read_together::<Vec<Value>>(&reads).await?.into_iter();
+        let head: Option<String> =
+            from_redis_value(replies.next().unwrap_or(Value::Nil)).map_err(RedisError::from)?;
         let mut lists = vec![Vec::new(); TIERS.len()];
-        for ((list, name), count) in lists.iter_mut().zip(TIERS).zip(counts) {
-            if head.is_some() && count > 0 {
-                let range = (self.tier(name), -(count as i64), -1);
-                *list = self.store.query(cmd("LRANGE").arg(range)).await?;
-            }
+        for (tier, reply) in wanted.into_iter().zip(replies).filter(|_| head.is_some()) {
+            lists[tier] = from_redis_value(reply).map_err(RedisError::from)?;
         }
         Ok((head.unwrap_or_default(), lists))
     }

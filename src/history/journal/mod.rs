@@ -1,0 +1,144 @@
+//! The journal: the latest samples of every series, in one list that all instances add to.
+//!
+//! A command costs Redis's append-only file far more than ten samples do. So a save is one entry
+//! for all of an instance's series, and their heads and buckets are written only once an hour.
+//!
+//! Invariant: an addition names the journal's end that it built on, and is worked out again if
+//! another instance has moved that. So each second of a series is in the journal once.
+
+mod bytes;
+mod entry;
+mod mirror;
+mod segment;
+mod step;
+mod track;
+
+use std::time::Instant;
+
+use tokio::sync::Mutex;
+use tracing::warn;
+
+pub use entry::Position;
+pub use mirror::{Offer, Progress};
+pub use segment::Segments;
+pub use step::Rules;
+
+use super::SeriesId;
+use crate::base::{message, now_ms};
+use crate::store::{Cause, Error, Result, Store};
+use mirror::{Author, Mirror};
+
+/// How often a write is worked out again before it is left for later.
+pub const MOST_CONFLICTS: usize = 5;
+
+/// The journal between this instance and Redis.
+pub struct Journal {
+    store: Store,
+    /// Held during each exchange with Redis.
+    state: Mutex<State>,
+    replaying: Mutex<()>,
+}
+
+/// What the journal's lock guards.
+#[derive(Default)]
+struct State {
+    mirror: Mirror,
+    /// When the last read that reached the end began.
+    read_at: Option<Instant>,
+}
+
+/// Where one series stands in the journal, and where that ends.
+#[derive(Clone, Copy)]
+pub struct Standing {
+    pub progress: Progress,
+    pub end: Position,
+}
+
+impl Journal {
+    pub fn new(store: Store) -> Self {
+        Self { store, state: Mutex::default(), replaying: Mutex::default() }
+    }
+
+    /// All that was in the journal at this call. Calls that come together share a read.
+    pub async fn read(&self) -> Result<Segments> {
+        let asked_at = Instant::now();
+        let mut state = self.state.lock().await;
+        if state.read_at.is_none_or(|read_at| read_at <= asked_at) {
+            self.catch_up(&mut state).await?;
+        }
+        Ok(state.mirror.segments().clone())
+    }
+
+    /// Runs a replay. They take turns, so that a panel's 200 hold up no other task for long.
+    pub async fn in_turn<T>(&self, replay: impl FnOnce() -> T) -> T {
+        let _turn = self.replaying.lock().await;
+        tokio::task::yield_now().await;
+        replay()
+    }
+
+    /// As of the last exchange. `None` for a series that has no sample there.
+    pub async fn standing(&self, id: SeriesId) -> Option<Standing> {
+        let mirror = &self.state.lock().await.mirror;
+        Some(Standing { progress: mirror.progress(id)?, end: mirror.segments().end()? })
+    }
+
+    /// Stores the seconds that the journal lacks. Returns the series that wait for another instance.
+    pub async fn add(&self, offers: &[Offer]) -> Result<Vec<SeriesId>> {
+        let mut state = self.state.lock().await;
+        for _ in 0..MOST_CONFLICTS {
+            self.catch_up(&mut state).await?;
+            let mirror = &mut state.mirror;
+            let addition = mirror.addition(offers, now_ms());
+            if addition.items.is_empty()
+                || self.store.journal().append(mirror.extent(), &addition.items).await?
+            {
+                for item in addition.items {
+                    mirror.push(item, Author::ThisInstance);
+                }
+                return Ok(addition.waiting);
+            }
+        }
+        Err(too_many_conflicts())
+    }
+
+    /// The oldest segment, if it is time to fold it into checkpoints and remove it.
+    pub async fn finished(&self) -> Option<Segments> {
+        self.state.lock().await.mirror.finished(now_ms())
+    }
+
+    /// Removes what `finished` gave, unless another instance has.
+    pub async fn remove(&self, finished: &Segments) -> Result<()> {
+        let mut state = self.state.lock().await;
+        let Some(oldest) = finished.0.first() else { return Ok(()) };
+        let opening = &oldest.items[0].bytes;
+        let was_removed = self.store.journal().trim(opening, oldest.items.len()).await?;
+        if was_removed && state.mirror.extent().first == opening {
+            state.mirror.drop_oldest();
+        }
+        self.catch_up(&mut state).await
+    }
+
+    async fn catch_up(&self, state: &mut State) -> Result<()> {
+        let began_at = Instant::now();
+        state.read_at = None;
+        loop {
+            let Some(page) = self.store.journal().read_after(state.mirror.extent()).await? else {
+                state.mirror = Mirror::default();
+                continue;
+            };
+            for item in page.items {
+                if !state.mirror.push(item, Author::Unknown) {
+                    warn!("history's journal is damaged; some of its samples are left out");
+                }
+            }
+            if page.is_last {
+                state.read_at = Some(began_at);
+                return Ok(());
+            }
+        }
+    }
+}
+
+pub fn too_many_conflicts() -> Error {
+    Error::new(Cause::Timeout, message!("other instances keep changing the same series"))
+}

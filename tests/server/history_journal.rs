@@ -1,0 +1,132 @@
+//! History's journal: what a crash costs, and how samples move from it into their series.
+
+use crate::support::*;
+
+pub const JOURNAL: &str = "keywall:{series}";
+const METER: &str = r#"
+    panels.used = { kind = "chart", key = "kwh", show = "increase", counter = "resets" }"#;
+/// Long enough for a segment of the journal to end, and then to be folded.
+pub const LATER_SECS: i64 = 4400;
+
+/// The zone in which it is ten past six in the morning, so that `LATER_SECS` ends an hour and no day.
+pub fn in_the_morning() -> String {
+    format!("timezone = \"{}\"\n", Midnight::in_secs(17 * 3600 + 3000).zone)
+}
+
+pub fn entries(redis: &Redis) -> Vec<Vec<u8>> {
+    redis.ask(&format!("LRANGE {JOURNAL} 0 -1"))
+}
+
+/// Starts a stopped keywall with its clock so far ahead, and waits until the journal's first
+/// segment is gone. The clock must outlast it.
+pub fn fold_later(redis: &Redis, wall: &mut Keywall) -> ShiftedClock {
+    let first = || redis.ask::<Vec<u8>>(&format!("LINDEX {JOURNAL} 0"));
+    let opening = first();
+    let clock = ShiftedClock::by_seconds(LATER_SECS);
+    clock.apply_to(&mut wall.command);
+    wall.restart();
+    wait_until("the next segment", || entries(redis).iter().skip(1).any(|entry| entry[0] == 1));
+    wait_until("the first to be folded", || first() != opening);
+    clock
+}
+
+fn points(wall: &Http, step: &str) -> Vec<Json> {
+    let window = if step == "1s" { "10m" } else { "2h" };
+    let answer = wall.get(&format!("panels/used/history?window={window}&step={step}")).json();
+    answer["series"][0]["points"].as_array().cloned().unwrap_or_default()
+}
+
+fn today(wall: &Http) -> Option<f64> {
+    points(wall, "1d").last()?["increase"].as_f64()
+}
+
+/// Has the meter count 5, be cleared, and count 7 more.
+fn count_twelve(redis: &Redis, wall: &Http) {
+    for (reading, used) in [(100, 0.0), (105, 5.0), (3, 8.0), (7, 12.0)] {
+        redis.run(&format!("SET kwh {reading}"));
+        settles_on(Some(used), || today(wall));
+    }
+}
+
+fn wait_for_saves(redis: &Redis, count: usize) {
+    for _ in 0..count {
+        let before = entries(redis).len();
+        wait_until("a save", || entries(redis).len() > before);
+    }
+}
+
+#[test]
+fn a_crash_costs_ten_seconds_at_most_and_every_other_step_is_as_it_was() {
+    let (redis, mut wall) = Keywall::with_redis(&(in_the_morning() + METER));
+    count_twelve(&redis, &wall);
+    wait_for_saves(&redis, 2);
+    let saved_at = now_ms();
+    wait_until("most of a round", || now_ms() > saved_at + 7000);
+    let mut seconds = points(&wall, "1s");
+    wall.process.kill();
+    // A second is given for the save to be made, and another for a busy machine.
+    let lost_from = now_ms() - 12_000;
+    seconds.retain(|second| second["at"].as_i64() < Some(lost_from));
+    wall.restart();
+    settles_on(Some(12.0), || today(&wall));
+    assert!(!seconds.is_empty() && points(&wall, "1s").starts_with(&seconds));
+}
+
+#[test]
+fn a_series_that_nothing_records_any_more_is_folded_whole_by_its_own_rules() {
+    let config = in_the_morning() + METER;
+    let (redis, mut wall) = Keywall::with_redis(&config);
+    redis.run("MSET kwh 100 other 1");
+    wait_until("its head", || !redis.ask::<Vec<String>>("KEYS keywall:series:*}").is_empty());
+    count_twelve(&redis, &wall);
+    wall.process.stop();
+
+    wall.save_config("timezone = \"UTC\"\npanels.other = { kind = \"chart\", key = \"other\" }");
+    let _clock = fold_later(&redis, &mut wall);
+    wall.process.stop();
+    wall.save_config(&config);
+    wall.restart();
+    settles_on(Some(12.0), || today(&wall));
+    for step in ["10s", "1m", "5m", "1h", "1d"] {
+        let all = points(&wall, step);
+        let used: f64 = all.iter().filter_map(|point| point["increase"].as_f64()).sum();
+        let highest = all.iter().filter_map(|point| point["max"].as_f64()).fold(0.0, f64::max);
+        assert_eq!((used, highest), (12.0, 105.0), "{step}");
+    }
+    assert_eq!(points(&wall, "1d").len(), 1);
+}
+
+#[test]
+fn todays_total_outlasts_the_loss_of_the_journal_or_of_everything() {
+    let lose = |command: &str| {
+        let (redis, mut wall) = Keywall::with_redis(&(in_the_morning() + METER));
+        let heads = || redis.ask::<Vec<String>>("KEYS keywall:series:*}");
+        let head = || redis.ask::<Option<String>>(&format!("GET {}", heads().pop()?));
+        redis.run("SET kwh 100");
+        let first_head = wait_for("its head", head);
+        count_twelve(&redis, &wall);
+        wait_for_saves(&redis, 2);
+        redis.run(&command.replace("HEAD", &heads()[0]));
+        wait_until("a new head", || head().is_some_and(|head| head != first_head));
+        wall.process.kill();
+        wall.restart();
+        settles_on(Some(12.0), || today(&wall));
+    };
+    std::thread::scope(|scope| {
+        scope.spawn(|| lose("DEL keywall:{series}"));
+        scope.spawn(|| lose("DEL keywall:{series} HEAD"));
+    });
+}
+
+#[test]
+fn a_damaged_entry_is_named_and_recording_goes_on() {
+    let (redis, mut wall) = Keywall::with_redis(&(in_the_morning() + METER));
+    redis.run("SET kwh 100");
+    wait_until("a save", || !entries(&redis).is_empty());
+    redis.run(&format!("RPUSH {JOURNAL} junk"));
+    count_twelve(&redis, &wall);
+    wall.process.stop();
+    wall.process.wait_for_log("history's journal is damaged");
+    wall.restart();
+    settles_on(Some(12.0), || today(&wall));
+}
