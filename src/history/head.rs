@@ -6,6 +6,7 @@ use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 
 use super::pauses::Pauses;
+use super::tier::Starts;
 use super::{
     Bucket, Parts, Tier, counting::Counting, resumable::Resumable, row_changes::RowChanges,
 };
@@ -119,14 +120,18 @@ impl Head {
 
     /// Folds a sample into the open buckets, and reports what else it changes.
     pub fn add(&mut self, sample: SeriesSample, rules: &FoldRules, mut effect: impl FnMut(Effect)) {
+        let starts = Tier::starts(sample.at, &rules.zone);
+        let midnight = starts[Tier::DAY.0];
         self.follow_scale(sample.scale);
         let is_back_from_later_day =
             self.open[Tier::DAY.0].is_some_and(|day| day.start > sample.at);
         if rules.is_daily && is_back_from_later_day {
             // Today's total is then counted as after a night's pause.
-            self.at = Tier::DAY.start(sample.at, &rules.zone) - 1;
+            self.at = midnight - 1;
         }
-        let Some(Counted { since, mut usages }) = self.count(&sample, rules) else { return };
+        let Some(Counted { since, mut usages }) = self.count(&sample, rules, midnight) else {
+            return;
+        };
         // A bucket stops at zero, so what is taken back must come after what is added.
         usages.sort_by_key(|usage| usage.amount < 0.0);
         let SeriesSample { at, value, .. } = sample;
@@ -136,13 +141,11 @@ impl Head {
         } else if at - self.at > SHORT_PAUSE_MS {
             self.pauses.begin(self.at, at);
         }
-        let midnight = Tier::DAY.start(at, &rules.zone);
         if self.resumable.has_day(midnight) {
             // No other day has come between, whatever the clock said.
             usages.iter_mut().for_each(|usage| usage.since = usage.since.max(midnight));
         }
-        for tier in Tier::all() {
-            let start = tier.start(at, &rules.zone);
+        for (tier, start) in Tier::all().zip(starts) {
             if let Some(closed) = self.leave(tier, start, at, rules) {
                 effect(Effect::Closed(tier, closed));
             }
@@ -161,7 +164,8 @@ impl Head {
             if !rules.is_daily {
                 self.resumable.add(usage.amount);
             }
-            self.add_usage(usage, sample.is_signed, &rules.zone, &mut effect);
+            let starts = if usage.at == at { starts } else { Tier::starts(usage.at, &rules.zone) };
+            self.add_usage(usage, starts, sample.is_signed, &rules.zone, &mut effect);
         }
         self.at = at;
     }
@@ -193,9 +197,13 @@ impl Head {
     }
 
     /// Gives a sample to the counter. `None` for a daily value that is still yesterday's.
-    fn count(&mut self, sample: &SeriesSample, rules: &FoldRules) -> Option<Counted> {
+    fn count(
+        &mut self,
+        sample: &SeriesSample,
+        rules: &FoldRules,
+        midnight: i64,
+    ) -> Option<Counted> {
         let SeriesSample { at, value, .. } = *sample;
-        let midnight = Tier::DAY.start(at, &rules.zone);
         if !rules.is_daily {
             let since = if self.counter.is_some() { self.at } else { at };
             let counting =
@@ -221,22 +229,23 @@ impl Head {
         Some(Counted { since: self.at.max(midnight), usages })
     }
 
-    /// Puts use in the buckets of its time.
+    /// Puts use in the buckets of its time, which begin at `starts`.
     fn add_usage(
         &mut self,
         usage: Usage,
+        starts: Starts,
         is_signed: bool,
         zone: &TimeZone,
         effect: &mut impl FnMut(Effect),
     ) {
-        let mut midnight = Tier::DAY.start(usage.at, zone);
+        let mut midnight = starts[Tier::DAY.0];
         let mut added = usage.after(midnight);
         if usage.unread_ms > SHORT_PAUSE_MS {
-            let is_in_hour = usage.at - usage.unread_ms >= Tier::HOUR.start(usage.at, zone);
+            let is_in_hour = usage.at - usage.unread_ms >= starts[Tier::HOUR.0];
             self.pauses.add(usage.at, usage.amount, is_in_hour);
         }
         for (tier, open) in Tier::all().zip(&mut self.open) {
-            let start = tier.start(usage.at, zone);
+            let start = starts[tier.0];
             let is_known_to_be_in =
                 usage.unread_ms <= SHORT_PAUSE_MS || usage.at - usage.unread_ms >= start;
             let Some(open) = open.as_mut().filter(|_| is_known_to_be_in || tier == Tier::DAY)

@@ -15,6 +15,9 @@ const FIVE_MINUTE_STEPS_DRAWN: i64 = 720;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Tier(pub(super) usize);
 
+/// When each tier's bucket begins, for one moment.
+pub(super) type Starts = [i64; TIERS.len()];
+
 /// How many of each tier's latest buckets are needed.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub struct Reach(pub(super) [usize; TIERS.len()]);
@@ -66,10 +69,23 @@ impl Tier {
 
     /// When the bucket that holds `at` begins. Hours and days are those of the wall's zone.
     pub fn start(self, at: i64, zone: &TimeZone) -> i64 {
-        if self == Self::DAY {
-            return start_of_day(at, zone);
+        match self {
+            Self::DAY => start_of_day(at, zone),
+            _ => self.start_by_offset(at, offset_ms(at, zone)),
         }
-        at - (at + offset_ms(at, zone)).rem_euclid(self.step_ms())
+    }
+
+    /// Each tier's `start`, for the price of two. A load asks for it with each sample of an hour.
+    pub(super) fn starts(at: i64, zone: &TimeZone) -> Starts {
+        let offset_ms = offset_ms(at, zone);
+        std::array::from_fn(|tier| match Self(tier) {
+            Self::DAY => start_of_day(at, zone),
+            tier => tier.start_by_offset(at, offset_ms),
+        })
+    }
+
+    fn start_by_offset(self, at: i64, offset_ms: i64) -> i64 {
+        at - (at + offset_ms).rem_euclid(self.step_ms())
     }
 
     /// When the next bucket begins. A day may be an hour shorter or longer than its step.

@@ -131,17 +131,23 @@ fn a_doubt_outlasts_a_restart_and_midnight_and_is_settled_in_its_own_day() {
         wall.restart();
     }
     midnight.pass();
-    // Until a save has closed yesterday in Redis.
-    wait_until("yesterday to be stored", || !redis.ask::<Vec<String>>("KEYS *:1d").is_empty());
+    // A correction folds the journal into the series, and one of the highest value settles nothing.
+    let fold = |wall: &Http| {
+        let highest = json!({ "step": "1h", "at": midnight.at, "max": 9999 });
+        wait_until("a correction", || wall.put("panels/used/history", &highest).status == 204);
+    };
+    fold(&of_key);
+    assert!(!redis.ask::<Vec<String>>("KEYS *:1d").is_empty(), "yesterday is not stored");
     set_key(&redis, &of_key, &[732.0, 733.5]);
     report(&of_device, &[732.0, 733.5]);
     for wall in [&mut of_key, &mut of_device] {
         settles_on(vec![2.0, 0.0], || totals(wall, "used"));
         assert!(wall.process.stop().success());
         wall.restart();
-        settles_on([vec![0.0, 2.0], vec![0.0, 2.0]], || {
-            ["1h", "1d"].map(|step| stored(wall, step, "increase"))
-        });
+        let used = || ["1h", "1d"].map(|step| stored(wall, step, "increase"));
+        settles_on([vec![0.0, 2.0], vec![0.0, 2.0]], used);
+        fold(wall);
+        assert_eq!(used(), [vec![0.0, 2.0], vec![0.0, 2.0]]);
     }
 }
 

@@ -14,7 +14,8 @@ const SAVES_MEASURED: usize = 2;
 const TEN_SECONDS_ON: u8 = 40;
 const TIERS: [(&str, usize); 6] =
     [("1s", 720), ("10s", 720), ("1m", 720), ("5m", 2400), ("1h", 2400), ("1d", 3650)];
-const CHART: &str = r#"kind = "chart", key = "rows", reduce = "sum""#;
+const SUM: &str = r#"kind = "chart", key = "rows", reduce = "sum""#;
+const ONE: &str = r#"kind = "chart", key = "rows", field = "r0""#;
 const PERIODS: &str = r#"kind = "table", key = "rows", over = "today""#;
 
 /// How each row's number changes, once a second. It has two decimals.
@@ -22,6 +23,8 @@ const PERIODS: &str = r#"kind = "table", key = "rows", over = "today""#;
 enum Course {
     /// By up to so many hundredths.
     Rises(i64),
+    /// Up or down, by up to so many.
+    Wanders(i64),
     /// All of its digits are random.
     Leaps,
 }
@@ -99,7 +102,8 @@ impl Case {
             for (row, number) in numbers.iter_mut().enumerate() {
                 *number = match self.course {
                     Course::Rises(most) => *number + random.i64(1..=most),
-                    Course::Leaps => random.i64(10_000_000..100_000_000) / self.rows_a_series(),
+                    Course::Wanders(most) => *number + random.i64(-most..=most),
+                    Course::Leaps => random.i64(10_000_000..100_000_000),
                 };
                 command
                     .extend([format!("r{row}"), format!("{}.{:02}", *number / 100, *number % 100)]);
@@ -109,7 +113,7 @@ impl Case {
     }
 
     fn rows_a_series(&self) -> i64 {
-        if self.panel == CHART { self.rows as i64 } else { 1 }
+        if self.panel == SUM { self.rows as i64 } else { 1 }
     }
 
     fn measure(self) {
@@ -133,7 +137,7 @@ impl Case {
         let heads: Vec<String> = redis.ask("KEYS keywall:series:*}");
         assert_eq!(heads.len(), self.rows / self.rows_a_series() as usize);
         for (head, (tier, length)) in heads.iter().flat_map(|head| TIERS.map(|tier| (head, tier))) {
-            if self.panel == CHART || ["5m", "1h", "1d"].contains(&tier) {
+            if self.panel != PERIODS || ["5m", "1h", "1d"].contains(&tier) {
                 redis.run(&format!("LPUSH {head}:{tier}{}", " -".repeat(length)));
             }
         }
@@ -161,8 +165,13 @@ fn measure(cases: &[Case]) {
 
 #[test]
 fn a_series_costs_under_2_mb_a_day_for_two_meters_or_two_thousand() {
-    let case = |rows, course| Case { panel: CHART, rows, course, most: 2.0 };
-    measure(&[case(2, Course::Rises(2000)), case(2000, Course::Rises(2)), case(1, Course::Leaps)]);
+    let case = |panel, rows, course| Case { panel, rows, course, most: 2.0 };
+    measure(&[
+        case(SUM, 2, Course::Rises(2000)),
+        case(SUM, 2000, Course::Rises(2)),
+        case(SUM, 20, Course::Wanders(500)),
+        case(ONE, 1, Course::Leaps),
+    ]);
 }
 
 #[test]
