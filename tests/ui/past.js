@@ -29,6 +29,8 @@ export async function recordPast({ keywall, redis }, key, { midnight, days }, va
   const scout = await keywall(`panels.scout = { kind = "chart", key = "${key}" }`);
   const head = await waitFor('the series', () => heads().find((name) => !others.includes(name)));
   await scout.kill();
+  // Its samples would follow the made-up past, in a zone of their own.
+  redis.run('DEL', 'keywall:{series}');
 
   const open = Object.entries(STEPS).map(([tier, step]) => {
     if (step < 300) return null;
