@@ -17,10 +17,6 @@ use crate::rows::{Field, Formula, Reduce, Style};
 use crate::sources::{Source, Want};
 pub use input::{Input, Yields};
 
-/// The fields that `compare` adds to each row.
-pub const PREVIOUS: &str = "previous";
-pub const CHANGE: &str = "change";
-
 /// What the settings ask to have worked out, until the query is split.
 #[derive(Clone, Default)]
 pub struct Computation {

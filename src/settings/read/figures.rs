@@ -10,9 +10,10 @@ use super::panels::{PanelContext, SourceConnection, read_query};
 use crate::base::calendar::{Over, Show};
 use crate::base::tree::{Node, Problem, Result, Table, Value};
 use crate::base::{Several, message};
-use crate::panels::derivation::{CHANGE, PREVIOUS, Partner};
+use crate::panels::comparison::{CHANGE, PREVIOUS};
+use crate::panels::derivation::Partner;
 use crate::panels::{Query, require};
-use crate::rows::{Catalog, Condition, Field, Formula, Style};
+use crate::rows::{Catalog, Condition, Field, Format, Formula, Style};
 use crate::sources::{Builtin, Source};
 
 const MOST_PARTNERS: usize = 6;
@@ -55,6 +56,11 @@ pub fn read(mut query: Query, table: &mut Table, context: &PanelContext) -> Resu
     let is_time = query.period.show == Some(Show::Time);
     if query.computation.is_own(&query.field()) && !is_time {
         return Ok(query.with_metrics_formats(context.catalog));
+    }
+    let Style { format, unit, scale, .. } = &query.style;
+    let is_in_seconds = format.is_none() && unit.is_none() && scale.is_none();
+    if is_time && query.computation.is_own(&query.field()) && is_in_seconds {
+        query.style.format = Some(Format::Duration);
     }
     let fields = query.computation.measured.clone();
     let own = Query { fields, style: Style::default(), ..query.clone() };

@@ -8,7 +8,8 @@ use super::reading::{Reading, no_fields};
 use crate::base::calendar::Show;
 use crate::base::message;
 use crate::panels::Query;
-use crate::panels::derivation::{CHANGE, Derivation, Input, PREVIOUS};
+use crate::panels::comparison::{CHANGE, PREVIOUS};
+use crate::panels::derivation::{Derivation, Input};
 use crate::panels::view::Caveats;
 use crate::rows::{
     Condition, Field, Partners, Row, Rows, names_of, number_cell, number_in, pairing_name, text_of,
