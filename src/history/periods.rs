@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use jiff::tz::TimeZone;
 
+use super::head::SHORT_PAUSE_MS;
 use super::pauses::{Pause, Sampled};
 use super::{Bucket, Series, Tier, tidy};
 use crate::base::MINUTE_MS;
@@ -180,7 +181,12 @@ impl<'a> Past<'a> {
     fn recorded_since(&self, range: &Range<i64>, first: &Piece, show: Show) -> i64 {
         let since = first.part.start.max(self.sampled.began_at.unwrap_or(0)).min(range.end);
         let is_use = show == Show::Increase;
-        match self.sampled.pauses.iter().find(|pause| (pause.from..pause.to).contains(&since)) {
+        match self
+            .sampled
+            .pauses
+            .iter()
+            .find(|pause| pause.from <= range.start && since <= pause.to)
+        {
             // A day gets its share of what was used in a pause.
             _ if is_use && first.tier == Tier::DAY => since,
             Some(pause) if is_use && pause.amount == 0.0 && pause.from <= range.start => {
@@ -193,10 +199,11 @@ impl<'a> Past<'a> {
 
     /// For how much of the piece's time its increase accounts.
     fn counted_ms(&self, piece: &Piece, since: i64) -> i64 {
-        match piece.tier {
-            Tier::DAY => length(&overlap(&piece.part, &(since..self.sampled.last_at))),
-            _ => (f64::from(piece.bucket.counted) * piece.share * 1000.0) as i64,
-        }
+        let whole_ms = length(&overlap(&piece.part, &(since..self.sampled.last_at)));
+        let counted_ms = (f64::from(piece.bucket.counted) * piece.share * 1000.0) as i64;
+        // The use in a short pause is in the next bucket, and a day has its share of any pause.
+        let lacks_nothing = piece.tier == Tier::DAY || whole_ms - counted_ms <= SHORT_PAUSE_MS;
+        if lacks_nothing { whole_ms } else { counted_ms }
     }
 
     /// What a pause adds to the pieces. `None` if they account for it, or if nobody knows how much
@@ -244,4 +251,111 @@ fn overlap(one: &Range<i64>, other: &Range<i64>) -> Range<i64> {
 
 fn length(range: &Range<i64>) -> i64 {
     (range.end - range.start).max(0)
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+    use crate::base::HOUR_MS;
+    use crate::history::Reach;
+    use crate::history::head::{FoldRules, SeriesSample};
+    use crate::history::local::LocalSeries;
+
+    const START: i64 = 20_000 * 24 * HOUR_MS;
+    const ALL: [Tier; 3] = [Tier::DAY, Tier::HOUR, Tier::FIVE_MINUTES];
+    static UTC: TimeZone = TimeZone::UTC;
+
+    /// Of a series that has one sample in each of these minutes since a midnight.
+    fn past(samples: impl IntoIterator<Item = (i64, f64)>, tiers: &[Tier]) -> Past<'static> {
+        let mut local =
+            LocalSeries::new(FoldRules { zone: UTC.clone(), is_daily: false, counter: None });
+        local.reach = ALL
+            .map(|tier| Reach::of(tier, tier.span_ms()))
+            .into_iter()
+            .fold(Reach::default(), Reach::and);
+        for (minute, value) in samples {
+            local.add(SeriesSample { at: START + minute * MINUTE_MS, value, ..Default::default() });
+        }
+        let head = &local.head;
+        Past {
+            tiers: tiers.iter().map(|tier| (*tier, local.buckets(*tier, 0))).collect(),
+            sampled: Sampled {
+                began_at: head.began_at,
+                last_at: head.at,
+                pauses: head.pauses.all().to_vec(),
+            },
+            zone: &UTC,
+            now: head.at,
+        }
+    }
+
+    fn minutes(range: Range<i64>) -> Range<i64> {
+        START + range.start * MINUTE_MS..START + range.end * MINUTE_MS
+    }
+
+    /// A meter that counts 1 a minute, and is not sampled in a pause.
+    fn meter(until: i64, pause: Range<i64>) -> impl Iterator<Item = (i64, f64)> {
+        (0..=until)
+            .filter(move |minute| !pause.contains(minute))
+            .map(|minute| (minute, 500.0 + minute as f64))
+    }
+
+    #[test]
+    fn use_in_a_pause_counts_only_where_it_is_known_to_lie() {
+        for (pause, range, used, since, lacking) in [
+            (0..0, 450..1200, 751.0, 450, 0),
+            (500..520, 450..1200, 751.0, 450, 0),
+            (455..470, 450..1200, 751.0, 450, 0),
+            (500..900, 450..1200, 751.0, 450, 0),
+            (400..500, 450..1200, 700.0, 500, 0),
+            (0..600, 450..1200, 600.0, 600, 0),
+            (1000..1100, 450..1050, 550.0, 450, 51),
+        ] {
+            let measured =
+                past(meter(1200, pause.clone()), &ALL[1..]).measure(minutes(range), Show::Increase);
+            let found = (
+                measured.value,
+                (measured.since - START) / MINUTE_MS,
+                measured.lacking_ms / MINUTE_MS,
+            );
+            assert_eq!(found, (Some(used), since, lacking), "{pause:?}");
+        }
+    }
+
+    #[test]
+    fn a_pause_in_which_nothing_was_used_leaves_a_period_whole() {
+        let past = past([(0, 7.0), (600, 7.0), (601, 9.0)], &ALL[1..]);
+        let measured = past.measure(minutes(450..601), Show::Increase);
+        assert_eq!((measured.value, measured.unrecorded_ms()), (Some(2.0), 0));
+    }
+
+    #[test]
+    fn a_pause_is_no_time_at_a_state() {
+        let measured =
+            past([(0, 1.0), (600, 1.0), (601, 0.0)], &ALL).measure(minutes(0..601), Show::Time);
+        assert_eq!((measured.value, measured.is_nearly_whole()), (Some(2.0), false));
+    }
+
+    #[test]
+    fn a_value_is_known_only_while_it_was_sampled() {
+        let past = past(meter(1200, 500..900).skip(60), &ALL);
+        let at = |minute: i64| past.value_at(START + minute * MINUTE_MS);
+        assert_eq!([30, 100, 102, 600, 1300].map(at), [None, Some(600.0), Some(602.0), None, None]);
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 24, failure_persistence: None, rng_seed: RngSeed::Fixed(29), ..ProptestConfig::default() })]
+
+        #[test]
+        fn a_stretch_holds_what_a_meter_gained_in_it(from in 1..300_i64, pause in 0..200_i64, length in 0..300_i64) {
+            let from = from * 5;
+            let pause = from + 1 + pause..from + 1 + pause + length;
+            let measured = past(meter(2100, pause), &ALL[1..]).measure(minutes(from..2100), Show::Increase);
+            prop_assert_eq!(measured.value, Some((2100 - from + 1) as f64));
+            prop_assert_eq!(measured.unrecorded_ms(), 0);
+        }
+    }
 }

@@ -78,7 +78,7 @@ impl Condition {
                     + &limit.unit
             }
             Self::Range(all) => Vec::from_iter(all.iter().map(Self::canonical)).join(", "),
-            Self::Recent(period) => format!("last {}ms", period.millis()),
+            Self::Recent(period) => format!("last:{}", period.millis()),
         }
     }
 

@@ -144,7 +144,7 @@ impl<'de> Deserialize<'de> for Formula {
             type Value = Formula;
 
             fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
-                let wanted = message!("an expression such as {example}", "\"good / total\"");
+                let wanted = message!("an expression such as {example}", "\"good/total\"");
                 write!(f, "{wanted}")
             }
 

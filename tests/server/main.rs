@@ -26,6 +26,7 @@ mod displays;
 mod doctor;
 mod eviction;
 mod failover;
+mod figures;
 mod followed_list;
 mod freshness;
 mod history;

@@ -1,0 +1,298 @@
+//! Figures from several sources, from expressions, and over periods.
+
+use crate::sources::{pairs, panels, shows};
+use crate::support::*;
+
+const LINES: &str = r#"[
+    {"name": "m1", "line": "A", "good": 1, "total": 2, "day": "Mon"},
+    {"name": "m2", "line": "A", "good": 98, "total": 98, "day": "Mon"},
+    {"name": "m3", "line": "B", "good": 0, "total": 0, "day": "Tue"},
+    {"name": "m4", "line": "A", "good": 500, "total": null, "day": "Tue"}]"#;
+
+#[track_caller]
+fn reads(wall: &Http, id: &str, text: &str) {
+    settles_on((json!("live"), json!(text), Json::Null), || {
+        let mut panel = wall.panel(id);
+        (panel["state"].take(), panel["data"]["text"].take(), panel["reason"].take())
+    });
+}
+
+#[track_caller]
+fn lists(wall: &Http, id: &str, expected: &str) {
+    settles_on((expected.to_owned(), Json::Null), || {
+        (pairs(wall, id), wall.panel(id)["reason"].take())
+    });
+}
+
+#[track_caller]
+fn fails_with(wall: &Http, id: &str, cause: &str) {
+    assert_has(wall.wait_for_state(id, "error")["reason"].as_str().unwrap(), cause);
+}
+
+/// keywall on `redis`, with its clock at this time of 2027 in the zone +08:00.
+fn at(time: &str, redis: &Redis, lines: &[&str]) -> (Keywall, ShiftedClock) {
+    let clock = ShiftedClock::starting_at(&format!("2027-{time}+08:00"));
+    let config = format!("timezone = '+08:00'\nshifts = ['07:30', '19:30']\n{}", panels(lines));
+    let mut setup = Keywall::on(&redis.url()).config(&config);
+    clock.apply_to(&mut setup.command);
+    (setup.start(), clock)
+}
+
+#[test]
+fn a_ratio_of_totals_is_worked_out_from_the_totals() {
+    let ratio = "key = 'lines', compute = 'good / total'";
+    let (redis, wall) = Keywall::with_redis(&panels(&[
+        &format!("all kind = 'stat', {ratio}, reduce = 'sum', format = 'percent'"),
+        &format!("mean kind = 'stat', {ratio}, reduce = 'avg'"),
+        &format!("lines kind = 'bars', {ratio}, by = 'line', reduce = 'sum'"),
+        &format!("worst kind = 'bars', {ratio}, sort = 'value', limit = 2, warn_below = 0.9"),
+        &format!("alone kind = 'bars', {ratio}, where.name = 'm3'"),
+        &format!("days kind = 'chart', {ratio}, x = 'day'"),
+        &format!("split kind = 'chart', {ratio}, x = 'day', by = 'line', reduce = 'sum'"),
+        "table kind = 'table', key = 'lines', by = 'line', reduce = 'sum', compute.lost = 'total - good'",
+    ]));
+    redis.send(&["SET", "lines", LINES]);
+    reads(&wall, "all", "99%");
+    shows(&wall, "all", "/unreadable", json!(1));
+    reads(&wall, "mean", "0.99");
+    lists(&wall, "lines", "A=0.99 B=");
+    lists(&wall, "worst", "m1=0.5 m2=1");
+    shows(&wall, "worst", "/items/0/level", json!("warning"));
+    lists(&wall, "alone", "m3=");
+    shows(&wall, "days", "/series/0/points", json!([["Mon", 0.99], ["Tue", null]]));
+    shows(&wall, "split", "/series/0/points", json!([["Mon", 0.99], ["Tue", null]]));
+    shows(&wall, "table", "/items", json!([["A", "100", "99", "1"], ["B", "0", "0", "0"]]));
+}
+
+#[test]
+fn a_hash_is_a_record_whose_fields_may_be_chinese() {
+    let (redis, wall) = Keywall::with_redis(&panels(&[
+        "rate kind = 'gauge', key = 'park', compute = '已用 ÷（已用＋空位）', format = 'percent'",
+        "left kind = 'stat', key = 'park', field = 'limit', compute = 'value - spent'",
+        "later kind = 'stat', key = 'park', compute = '已用 - 预约'",
+        "assumed kind = 'stat', key = 'park', compute = '已用 - 预约', if_missing = 0",
+        "typo kind = 'stat', key = 'park', compute = 'usde * 2'",
+    ]));
+    redis.run("HSET park 已用 30 空位 90 limit 100000.3 spent 100000.1");
+    reads(&wall, "rate", "25%");
+    reads(&wall, "left", "0.2");
+    reads(&wall, "later", "");
+    shows(&wall, "later", "/unreadable_reason", json!("no row has `预约`"));
+    reads(&wall, "assumed", "30");
+    fails_with(&wall, "typo", "usde");
+    redis.run("HSET park 已用 0 空位 0 预约 4");
+    reads(&wall, "rate", "");
+    reads(&wall, "later", "-4");
+}
+
+#[test]
+fn rows_are_paired_by_name_and_those_with_no_partner_are_counted() {
+    let share = "kind = 'bars', key = 'used', compute = 'value / size'";
+    let (redis, wall) = Keywall::with_redis(&panels(&[
+        &format!("named {share}, with.size.key = 'sizes'"),
+        &format!("assumed {share}, with.size = {{ key = 'sizes', if_missing = 1000 }}"),
+        &format!("lone {share}, with.size.key = 'size'"),
+        &format!("field {share}, with.size = {{ key = 'sizes', field = 'B1' }}"),
+        &format!("first {share}, with.size.key = 'one'"),
+        &format!("twice {share}, with.size.key = 'twice'"),
+        "many kind = 'stat', key = 'size', with.n = { key = 'sizes', sort = 'value' }, compute = 'value / n'",
+        "queue kind = 'stat', key = 'size', with.n.key = 'jobs', compute = 'value / n'",
+        "gone kind = 'stat', key = 'size', with.n = { keys = 'no:*', reduce = 'sum' }, compute = 'value + n'",
+    ]));
+    for command in [
+        "HSET used b1 10 b2 30 roof 5",
+        "HSET sizes B1 100 B2 60",
+        "HSET one b2 60",
+        "SET size 50",
+        "RPUSH jobs a b",
+        r#"SET twice [{"name":"b1","value":1},{"name":"B1","value":2}]"#,
+    ] {
+        redis.run(command);
+    }
+    lists(&wall, "named", "b1=0.1 b2=0.5 roof=");
+    shows(&wall, "named", "/unpaired", json!(1));
+    lists(&wall, "assumed", "b1=0.1 b2=0.5 roof=0.005");
+    lists(&wall, "lone", "b1=0.2 b2=0.6 roof=0.1");
+    lists(&wall, "field", "b1=0.1 b2=0.3 roof=0.05");
+    lists(&wall, "first", "b1= b2=0.5 roof=");
+    fails_with(&wall, "twice", "several rows named");
+    fails_with(&wall, "many", "`reduce`");
+    reads(&wall, "queue", "25");
+    reads(&wall, "gone", "");
+
+    redis.run("HSET sizes roof 20");
+    lists(&wall, "named", "b1=0.1 b2=0.5 roof=0.25");
+    shows(&wall, "named", "/unpaired", Json::Null);
+}
+
+#[test]
+fn a_figure_is_as_stale_as_its_partner() {
+    let [own, mut other] = [Redis::start(), Redis::start()];
+    own.run("SET used 30");
+    other.run("SET size 120");
+    let panel = "rate kind = 'stat', key = 'used', with.size = { connection = 'erp', key = 'size' }, compute = 'value / size'";
+    let config = format!("connections.erp.url = '{}'\n{}", other.url(), panels(&[panel]));
+    let wall = Keywall::on(&own.url()).config(&config).start();
+    reads(&wall, "rate", "0.25");
+    other.kill();
+    assert_eq!(wall.wait_for_state("rate", "stale")["data"]["text"], "0.25");
+}
+
+#[test]
+fn rows_leave_a_recent_window_with_no_write() {
+    let (redis, wall) = Keywall::with_redis(&panels(&[
+        "recent kind = 'stat', key = 'orders', where.at = 'last 8s', reduce = 'count'",
+        "wrong kind = 'stat', key = 'orders', where.name = 'last 5m', reduce = 'count'",
+    ]));
+    for age in [0, 60_000] {
+        redis.run(&format!(r#"RPUSH orders {{"name":"tea","at":{}}}"#, now_ms() - age));
+    }
+    reads(&wall, "recent", "1");
+    reads(&wall, "recent", "0");
+    fails_with(&wall, "wrong", "not a time");
+}
+
+#[test]
+fn each_row_is_measured_before_the_rows_are_totalled() {
+    let redis = Redis::start();
+    redis.run("HSET kw a 10 b 30");
+    redis.run("HSET line good 1000 scrap 500 plan 40");
+    redis.run("ZADD rank 900 old 5 new");
+    redis.run("XADD log * kw 1");
+    let many = Vec::from_iter((0..201).map(|n| format!("m{n} 1")));
+    redis.run(&format!("HSET many {}", many.join(" ")));
+    let (wall, _clock) = at(
+        "03-03T10:00:00",
+        &redis,
+        &[
+            "peaks kind = 'stat', key = 'kw', over = 'week', show = 'max', reduce = 'sum'",
+            "lows kind = 'bars', key = 'kw', over = 'year', show = 'min'",
+            "yield kind = 'stat', key = 'line', over = 'shift', compute = 'good / (good + scrap)'",
+            "plan kind = 'stat', key = 'line', over = 'shift', field = 'good', compute = 'good / plan'",
+            "rank kind = 'bars', key = 'rank', over = 'today', limit = 1",
+            "many kind = 'bars', key = 'many', over = 'today'",
+            "most kind = 'stat', key = 'many', over = 'today', where.name = 'm1*', reduce = 'sum'",
+            "log kind = 'stat', key = 'log', field = 'kw', over = 'today', reduce = 'sum'",
+        ],
+    );
+    reads(&wall, "peaks", "40");
+    lists(&wall, "lows", "a=10 b=30");
+    reads(&wall, "yield", "");
+    reads(&wall, "plan", "0");
+    lists(&wall, "rank", "old=0");
+    reads(&wall, "most", "0");
+    for command in [
+        "HSET kw a 25 b 5",
+        "HSET line good 1009 scrap 501",
+        "ZINCRBY rank 2 new",
+        "HSET many m1 3 m199 2 m2 9",
+    ] {
+        redis.run(command);
+    }
+    reads(&wall, "peaks", "55");
+    lists(&wall, "lows", "a=10 b=5");
+    reads(&wall, "yield", "0.9");
+    reads(&wall, "plan", "0.225");
+    lists(&wall, "rank", "new=2");
+    reads(&wall, "most", "3");
+    assert!(wall.data("peaks")["partial"]["since"].is_i64());
+    fails_with(&wall, "many", "at most 200 rows");
+    fails_with(&wall, "log", "by its name");
+}
+
+#[test]
+fn a_value_is_held_against_the_same_time_yesterday_if_that_is_known() {
+    let lines = [
+        "kw kind = 'stat', key = 'kw', compare = 'yesterday'",
+        "rooms kind = 'bars', key = 'rooms', compare = 'yesterday'",
+        "share kind = 'stat', key = 'kw', with.most.key = 'most', compute = 'value / most', compare = 'yesterday'",
+    ];
+    let redis = Redis::start();
+    redis.run("MSET kw 80 most 100");
+    redis.run("HSET rooms a 10 b 0");
+    for time in ["03-02T10:00:10", "03-02T10:04:00"] {
+        let (mut wall, _clock) = at(time, &redis, &lines);
+        reads(&wall, "kw", "80");
+        lists(&wall, "rooms", "a=10 b=0");
+        reads(&wall, "share", "0.8");
+        assert_eq!(wall.data("kw")["change"], Json::Null);
+        wall.stop();
+    }
+    redis.run("MSET kw 100 most 250");
+    redis.run("HSET rooms a 9 b 5 c 1");
+    let (mut wall, _clock) = at("03-03T10:01:00", &redis, &lines);
+    shows(&wall, "kw", "/change/value", json!(0.25));
+    shows(&wall, "share", "/change/value", json!(-0.5));
+    shows(&wall, "rooms", "/items/0/change/value", json!(-0.1));
+    assert_eq!(column(&wall.data("rooms")["items"], "change")[1], Json::Null);
+    assert_eq!(column(&wall.data("rooms")["items"], "change")[2], Json::Null);
+    wall.stop();
+
+    let (wall, _clock) = at("03-03T15:00:00", &redis, &lines);
+    reads(&wall, "kw", "100");
+    assert_eq!(wall.data("kw")["change"], Json::Null);
+}
+
+#[test]
+fn a_shift_may_change_within_an_hour() {
+    let lines = [
+        "shift kind = 'stat', key = 'n', over = 'shift'",
+        "today kind = 'stat', key = 'n', over = 'today'",
+        "shifts kind = 'chart', key = 'n', show = 'increase', per = 'shift', window = '24h'",
+        "hours kind = 'chart', key = 'n', over = 'shift'",
+        "months kind = 'chart', key = 'n', show = 'increase', window = 'year'",
+    ];
+    let redis = Redis::start();
+    let mut total = 0;
+    for (time, more, shift) in [("07:27:00", 4, 4), ("07:31:00", 6, 6), ("08:40:00", 5, 11)] {
+        redis.run(&format!("SET n {}", 100 + total));
+        let (mut wall, _clock) = at(&format!("03-03T{time}"), &redis, &lines);
+        reads(&wall, "today", &total.to_string());
+        total += more;
+        redis.run(&format!("SET n {}", 100 + total));
+        reads(&wall, "shift", &shift.to_string());
+        reads(&wall, "today", &total.to_string());
+        if total == 15 {
+            for (id, expected) in [
+                ("shifts", json!([4.0, 11.0])),
+                ("hours", json!([6.0, 5.0])),
+                ("months", json!([15.0])),
+            ] {
+                settles_on(expected, || {
+                    let points = wall.data(id)["series"][0]["points"].take();
+                    points
+                        .as_array()
+                        .into_iter()
+                        .flatten()
+                        .map(|point| point[1].clone())
+                        .collect::<Json>()
+                });
+            }
+        }
+        wall.stop();
+    }
+}
+
+#[test]
+fn a_mistake_is_named_with_its_place_when_the_settings_load() {
+    let redis = Redis::start();
+    for (settings, expected) in [
+        ("compute = 'a / (b + c'", "at character 5"),
+        ("compute.rate = 'a b'", "at character 3"),
+        ("compute = 'price * count'\nreduce = 'sum'", "multiply two totals"),
+        ("over = 'shift'", "no shifts"),
+        ("over = 'today'\nreduce = 'count'", "count of rows"),
+        ("over = 'today'\nshow = 'time'", "needs the `state`"),
+        ("show = 'max'", "needs a period"),
+        ("compare = 'previous'", "needs a period"),
+        ("over = 'month'\ncompare = 'yesterday'", "the one before"),
+        ("with.value.key = 'b'", "another name"),
+        ("with.size = 5", "a name and a source"),
+        ("with.size = { kye = 'b' }", "kye"),
+    ] {
+        let config = format!("[panels.it]\nkind = 'stat'\nkey = 'a'\n{settings}");
+        let (code, out, errors) = run(&["doctor", "--redis", &redis.url()], &config, "");
+        assert_ne!(code, 0, "{settings}");
+        assert_has(out + &errors, expected);
+    }
+}
