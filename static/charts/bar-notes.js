@@ -1,6 +1,7 @@
 // The lesser figures that go with a bar: the end of its own scale, the share of its target, and its change.
 
 import { widest } from '../layout/fit.js';
+import { REMARK_WEIGHT } from '../layout/remarks.js';
 import { labelsOf } from './figures.js';
 
 /** @import { Change, Scale, Target, Tone } from '../shared/comparison.js' */
@@ -12,9 +13,6 @@ import { labelsOf } from './figures.js';
  * One sort of note, with an entry for each bar. `name` is its class.
  * @typedef {{ name: string, texts: string[], tones: (Tone | undefined)[] }} Notes
  */
-
-/** As picture.css gives it. */
-const WEIGHT = 500;
 
 /**
  * The sorts of note that any of the bars has.
@@ -32,7 +30,7 @@ export function notesOf(bars) {
 }
 
 /** @type {(notes: Notes, size: number) => number} */
-export const notesWidth = ({ texts }, size) => widest(texts, size, WEIGHT);
+export const notesWidth = ({ texts }, size) => widest(texts, size, REMARK_WEIGHT);
 
 /**
  * Such as "/ 500", for a bar that has a scale of its own.

@@ -21,7 +21,10 @@ import { unevenAxis } from './uneven-columns.js';
  * @property {[number, number][]} offsets the zone's offset in ms from each of these times on
  */
 
-/** @typedef {{ width: number, size: number }} AxisSize The length of an axis, and the font size of its labels. */
+/**
+ * The length of an axis, the font size of its labels, and the least that this may become.
+ * @typedef {{ width: number, size: number, rem: number }} AxisSize
+ */
 
 /** @type {(data: Data, span: Span, options: Options, axisSize: AxisSize, now: number) => XAxis} */
 export function calendarAxis(data, span, { style, window }, axisSize, now) {

@@ -145,7 +145,7 @@ export function columns(items, settings, room, pager, now) {
         id,
         x: at,
         // A figure that the target's mark would strike through goes above the mark.
-        y: (aim !== undefined && aim < top && aim > top - 1.5 * size ? aim : top) - 0.7 * size,
+        y: (aim !== undefined && aim < top && aim > top - 1.25 * size ? aim : top) - 0.7 * size,
         size,
         anchor: 'middle',
         'data-level': level,

@@ -56,6 +56,7 @@ export function dialIn({ x, y, width, height }, options, rem) {
     size,
     width,
     hollow,
+    bottom: centre.y + (tall - 1) * outer + beneath,
     endsBeside,
     ticks: hasScale ? ticks : [],
     start: isRing ? 0 : -1 / 3,
@@ -123,7 +124,7 @@ export function drawDial(dial, value, level, bands, options) {
   const { target } = options;
   if (target !== undefined && target >= min && target <= max) {
     const ends = [-0.75, 0.75].map((reach) => polar(dial, radius + reach * thickness, start + turn(target)));
-    shapes.push(path('target', through(ends)));
+    shapes.push(path('target', through(ends), { 'stroke-width': Math.max(0.2 * size, 0.16 * thickness) }));
   }
 
   const [low, high, ...labels] = labelsOf([min, max, ...dial.ticks], options);

@@ -52,6 +52,7 @@ export function headline(shown, caption, { x, y, width, height }, rem, now) {
     shapes,
     size,
     showsCaption,
+    bottom: y + (1.2 * size * lines.length + beneath) / 2,
     isWhole: widest(lines, size, HEADLINE) <= room.width + 1 && (figure === whole || !/[≈…]/.test(figure)),
   };
 }

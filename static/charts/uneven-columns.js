@@ -2,21 +2,38 @@
 
 import { widest } from '../layout/fit.js';
 import { runsOf } from './paths.js';
-import { DAY, written } from './times.js';
+import { written } from './times.js';
 
 /** @import { AxisSize, Span } from './calendar.js' */
 /** @import { Data } from './chart-data.js' */
 /** @import { XAxis } from './x-axis.js' */
 
 /** The least space between two labels, in their font size. */
-const GAP = 0.7;
+const GAP = 0.4;
 
-/** @type {(data: Data, span: Span, edges: number[], axisSize: AxisSize) => XAxis} */
+/**
+ * A shift is labelled with its start, and under that its day. A month has its name, and under that its year.
+ * @type {(data: Data, span: Span, edges: number[], axisSize: AxisSize) => XAxis}
+ */
 export function unevenAxis({ series }, span, edges, axisSize) {
   const count = edges.length - 1;
   const columnOf = (/** @type {number} */ at) => edges.findIndex((edge) => edge > at) - 1;
   const x = (/** @type {number} */ column) => (column + 0.5) / count;
-  const labels = columnLabels(span, edges, axisSize, document.documentElement.lang);
+  const { names, groups } = labelsOf(span, edges.slice(0, -1));
+  const columnsFor = (/** @type {string[]} */ labels, /** @type {number} */ size) =>
+    Math.ceil(((widest(labels, size) + GAP * size) * count) / axisSize.width);
+  // The labels shrink if every column then has one.
+  const size = [axisSize.size, axisSize.rem].find((one) => columnsFor(names, one) === 1) ?? axisSize.size;
+
+  const all = names.map((_, column) => column);
+  const firsts = all.filter((column) => groups[column] !== groups[column - 1]);
+  const nameRoom = columnsFor(names, size);
+  const groupRoom = columnsFor(groups, size);
+  // A part of a day at the start gives way to the whole day after it.
+  const isCrowding = firsts[1] < groupRoom && names[0] !== names[firsts[1]];
+  const grouped = spaced(firsts.slice(Number(isCrowding)), Math.max(groupRoom, nameRoom));
+  // A shift's start says nothing without its day, unless every shift is labelled.
+  const named = nameRoom === 1 ? all : span.per === 'month' ? spaced(all, nameRoom) : grouped;
   return {
     runs: series.map(({ points }) => {
       const placed = points.map(([at, y]) => /** @type {[number, number | null]} */ ([columnOf(Number(at)), y]));
@@ -25,48 +42,35 @@ export function unevenAxis({ series }, span, edges, axisSize) {
     }),
     partial: series.map(({ partial = [] }) => partial.map((at) => x(columnOf(at)))),
     slot: 1 / count,
-    ticks: labels.map((label, column) => ({ at: x(column), label })).filter(({ label }) => label),
+    size,
+    ticks: named.map((column) => ({ at: x(column), label: names[column] })),
+    groups: grouped.map((column) => ({ at: x(column), label: groups[column] })),
   };
 }
 
 /**
- * A label for each column, which is empty where there is no room. A shift has its start, and under that its day where
- * the day changes. A month has its name, and under that its year.
- * @type {(span: Span, edges: number[], axisSize: AxisSize, language: string) => string[]}
+ * Each column's name and its group's, by the wall's clock at the time.
+ * @param {Span} span
+ * @param {number[]} starts
  */
-export function columnLabels({ per, offsets }, edges, { width, size }, language) {
+function labelsOf({ per, offsets }, starts) {
+  const language = document.documentElement.lang;
   const offsetAt = (/** @type {number} */ at) => (offsets.filter(([since]) => since <= at).pop() ?? offsets[0])[1];
-  const starts = edges.slice(0, -1).map((at) => at + offsetAt(at));
-  const columnsFor = (/** @type {string[]} */ labels) =>
-    Math.ceil(((widest(labels, size) + GAP * size) * starts.length) / width);
-  const isMonthly = per === 'month';
-  const names = starts.map((at) =>
-    isMonthly ? written(at, 'month', language) : new Date(at).toISOString().slice(11, 16),
-  );
-  const groups = starts.map((at) => written(at, isMonthly ? 'year' : 'day', language));
-  const every = columnsFor(names);
+  const onClock = starts.map((at) => at + offsetAt(at));
+  const as = (/** @type {string} */ part) => onClock.map((at) => written(at, part, language));
+  return per === 'month'
+    ? { names: as('month'), groups: as('year') }
+    : { names: onClock.map((at) => new Date(at).toISOString().slice(11, 16)), groups: as('day') };
+}
 
-  if (isMonthly || every === 1) {
-    const groupEvery = columnsFor(groups);
-    let last = -Infinity;
-    return names.map((name, index) => {
-      if (index % every) return '';
-      const startsGroup = groups[index] !== groups[last] && (isMonthly || groups[index] !== groups[index - 1]);
-      // A part of a day at the start gives way to the whole day after it.
-      const crowdsNext = groups[index + groupEvery - 1] !== groups[index] && index + groupEvery <= groups.length;
-      if (!startsGroup || crowdsNext || index - last < groupEvery) return name;
-      last = index;
-      return `${name}\n${groups[index]}`;
-    });
-  }
-  // With no room for every shift, only the first shifts of days are named.
-  const firsts = starts.map((at, index) => index > 0 && Math.floor(at / DAY) !== Math.floor(starts[index - 1] / DAY));
-  firsts[0] = !firsts.includes(true) || names[0] === names[firsts.indexOf(true)];
-  const apart = columnsFor([...names, ...groups]);
-  let last = -Infinity;
-  return names.map((name, index) => {
-    if (!firsts[index] || index - last < apart) return '';
-    last = index;
-    return `${name}\n${groups[index]}`;
-  });
+/**
+ * Keeps the columns that are at least `room` past the last one kept.
+ * @param {number[]} columns
+ * @param {number} room
+ */
+function spaced(columns, room) {
+  /** @type {number[]} */
+  const kept = [];
+  for (const column of columns) if (!(column - kept[kept.length - 1] < room)) kept.push(column);
+  return kept;
 }

@@ -10,6 +10,7 @@ import { linear } from './scale.js';
 import { DAY, clockTicks, dayTicks } from './times.js';
 
 /** @import { Pager } from '../layout/pager.js' */
+/** @import { AxisSize } from './calendar.js' */
 /** @import { Data, Options } from './chart-data.js' */
 /** @import { Point } from './paths.js' */
 
@@ -20,10 +21,12 @@ import { DAY, clockTicks, dayTicks } from './times.js';
  * @property {number[][]} [partial] each series' x at which only a part was recorded
  * @property {number} slot the width for one column, on the same scale
  * @property {{ at: number, label: string }[]} ticks
+ * @property {{ at: number, label: string }[]} [groups] a second row of labels, such as the days of shifts
+ * @property {number} [size] the labels' font size, if they had to shrink
  * @property {string} [day] the date, where the hours are not today's, or the months, where the days lack them
  */
 
-/** @type {(data: Data, options: Options, room: { width: number, size: number }, now: number) => XAxis} */
+/** @type {(data: Data, options: Options, room: AxisSize, now: number) => XAxis} */
 export function timeAxis(data, options, room, now) {
   return data.span ? calendarAxis(data, data.span, options, room, now) : slidingAxis(data, options, room, now);
 }

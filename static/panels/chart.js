@@ -66,9 +66,9 @@ export function mount(content, options) {
     const axisSize = { width: Math.floor(guess.plot.width), size, rem };
     const xAxis =
       data.axis === 'time'
-        ? { ...timeAxis(data, options, axisSize, now), size }
+        ? { size, ...timeAxis(data, options, axisSize, now) }
         : categoryAxis(data, options, axisSize, now, pager);
-    const footLines = Math.max(1, ...xAxis.ticks.map(({ label }) => label.split('\n').length));
+    const footLines = Math.max(xAxis.groups ? 2 : 1, ...xAxis.ticks.map(({ label }) => label.split('\n').length));
     const { y, base, plot, grid, limits } = footLines > 1 ? axisOver(xAxis.size * (0.5 + 1.2 * footLines)) : guess;
     const x = (/** @type {number} */ share) => plot.x + share * plot.width;
 
@@ -111,9 +111,15 @@ export function mount(content, options) {
           .join(''),
       ),
       ...unitLabel(unit, width, Math.max(0.6 * size, headroom - 1.45 * size), size),
-      ...bottomLabels(
-        xAxis.ticks.map(({ at, label }) => ({ at: x(at), label })),
-        { y: plot.y + plot.height, size: xAxis.size, right: key.above ? width : key.plotRight + em / 2 },
+      ...[xAxis.ticks, xAxis.groups ?? []].flatMap((labels, row) =>
+        bottomLabels(
+          labels.map(({ at, label }) => ({ at: x(at), label })),
+          {
+            y: plot.y + plot.height + 1.2 * xAxis.size * row,
+            size: xAxis.size,
+            right: key.above ? width : key.plotRight + em / 2,
+          },
+        ),
       ),
       ...(options.style === 'area'
         ? areas(

@@ -8,7 +8,7 @@ import { mountPicture } from '../charts/picture.js';
 import { remarksBeneath } from '../charts/remarks.js';
 import { isNumber } from '../charts/scale.js';
 import { fitsBesideTitle } from '../layout/panel-header.js';
-import { changeRemark, targetRemark } from '../shared/comparison.js';
+import { remarksOf } from '../shared/comparison.js';
 import { find } from '../shared/dom.js';
 import { markOf } from '../shared/rows.js';
 import { joined, t } from '../shared/words.js';
@@ -40,10 +40,7 @@ export function mount(content, settings) {
       ...(data.scale ?? { min: 0, max: 1 }),
       target: isNumber(target) ? target : undefined,
     };
-    const remarks = remarksBeneath(
-      [changeRemark(data), targetRemark(data)].flatMap((remark) => remark ?? []),
-      room,
-    );
+    const remarks = remarksBeneath(remarksOf(data), room);
     const badge = alertOf([data]);
     const fits = (/** @type {string} */ summary) =>
       !badge.alert ||
@@ -66,9 +63,11 @@ export function mount(content, settings) {
       !showsRange && !isPlain && isNumber(value) && labelsOf([options.min, options.max], options).join(' – ');
     const needed = joined([data.label, !figure.showsCaption && caption]);
     const scaleText = data.scale ? beyond || range : t('scale.unknown');
-    const summary = joined([fits(joined([scaleText, needed])) && scaleText, ...remarks.leftOver]);
+    const summary = fits(joined([scaleText, needed])) ? joined([scaleText]) : '';
+    const lowest = Math.max(dial.bottom, figure.bottom);
+    const remarksTop = Math.min(room.height - remarks.height, lowest + room.em);
     return {
-      shapes: [...shapes, ...figure.shapes, ...remarks.shapes],
+      shapes: [...shapes, ...figure.shapes, ...remarks.shapesAt(remarksTop)],
       summary,
       caption: needed,
       ...(hasBadge ? badge : {}),

@@ -68,12 +68,13 @@ export function mount(content, options) {
     const isAmount = isNumber(text) || options.format === 'compact';
     const value = options.trend && typeof data.value === 'number' && isAmount ? data.value : undefined;
     const points = value === undefined ? [] : upToNow(data.history, value, asOf).filter(([at]) => at >= from);
-    const width = content.clientWidth;
-    const whole = content.clientHeight;
-    const remarks = drawRemarks(data, { width, height: whole, spare: whole - 1.2 * HEADLINE_REM * rem() });
-    const height = whole - remarks.used;
+    const whole = { width: content.clientWidth, height: content.clientHeight };
+    const least = Math.min(HEADLINE_REM * rem(), whole.height / 1.2);
+    const figureWidth = widest([text], least, 650) + (unit ? widest([unit], 0.36 * least) + 0.5 * rem() : 0);
+    const { width, height } = drawRemarks(data, { ...whole, figure: { width: figureWidth, height: 1.2 * least } });
+    const hasRemarks = Boolean(data.change || data.target);
     // What the settings ask for comes before the trend.
-    const hasTrend = value !== undefined && height >= (remarks.used ? 7 : 5) * rem();
+    const hasTrend = value !== undefined && height >= (hasRemarks ? 7 : 5) * rem();
     const hasChart = points.length > 0 && height >= LEAST_REM_FOR_CHART * rem();
     const trendText = hasTrend ? trendOf(points, data.steady_since, asOf, style) : '';
     setLevel(content, data.level);
@@ -101,7 +102,6 @@ export function mount(content, options) {
     ]);
     return {
       isEmpty: false,
-      summary: joined(remarks.leftOver),
       caption: data.label,
       alert: data.level ? `${markOf(data)} ${words}` : '',
       level: data.level,

@@ -2,6 +2,7 @@
 // in a taller row, numbers never do, and columns that do not fit get pages of their own.
 
 import { LINE_HEIGHT, textWidth, wrapLines } from '../layout/fit.js';
+import { REMARK_WEIGHT } from '../layout/remarks.js';
 import { ROW_REM, clamp, shareWidth, sum } from '../layout/space.js';
 
 /** @import { Tone } from '../shared/comparison.js' */
@@ -80,7 +81,7 @@ export function besideBars(rows, index, size) {
   const widest = (/** @type {number[]} */ widths) => Math.ceil(Math.max(...widths));
   return {
     text: widest(cells.map((cell) => textWidth(cell.text, size, weightOf(cell, index)))) + 1,
-    share: widest(cells.map(({ bar }) => textWidth(bar?.share ?? '', size, 500))),
+    share: widest(cells.map(({ bar }) => textWidth(bar?.share ?? '', size, REMARK_WEIGHT))),
   };
 }
 

@@ -17,8 +17,8 @@ import { t } from './words.js';
  */
 
 /**
- * A line of words beside a value. `texts` are its wordings, the fullest first.
- * @typedef {{ texts: string[], tone?: Tone }} Remark
+ * A line of words beside a value. `texts` are its three wordings, the fullest first.
+ * @typedef {{ name: 'change' | 'share', texts: string[], tone?: Tone }} Remark
  */
 
 /**
@@ -28,28 +28,21 @@ import { t } from './words.js';
 export const againstText = (against) => t(`against.${against}`);
 
 /**
+ * The value's change, unless that is not known, and its target.
  * @param {Standing} standing
- * @returns {Remark | undefined} nothing where the change is not known
  */
-export function changeRemark({ change, against }) {
-  if (!change || !against) return undefined;
-  return { texts: [t('change', { change: change.text, against: againstText(against) })], tone: change.tone };
+export function remarksOf({ change, against, target }) {
+  /** @type {Remark[]} */
+  const remarks = [];
+  if (change && against) {
+    const whole = t('change', { change: change.text, against: againstText(against) });
+    remarks.push({ name: 'change', texts: [whole, whole, change.text], tone: change.tone });
+  }
+  if (target) {
+    const blanks = { target: textOf(target, 0), share: target.share ?? '' };
+    const withoutShare = target.value === null ? 'target.unknown' : 'target';
+    const keys = target.share ? ['target.reached', 'target.share', 'target.share'] : Array(3).fill(withoutShare);
+    remarks.push({ name: 'share', texts: keys.map((key) => t(key, blanks)) });
+  }
+  return remarks;
 }
-
-/**
- * @param {Standing} standing
- * @returns {Remark | undefined}
- */
-export function targetRemark({ target }) {
-  if (!target) return undefined;
-  if (target.value === null) return { texts: [t('target.unknown')] };
-  const blanks = { target: textOf(target, 0), share: target.share ?? '' };
-  return { texts: (target.share ? ['target.reached', 'target.share'] : ['target']).map((key) => t(key, blanks)) };
-}
-
-/**
- * The fullest wording that fits, or else the shortest.
- * @param {Remark} remark
- * @param {(text: string) => boolean} fits
- */
-export const wordingOf = ({ texts }, fits) => texts.find(fits) ?? texts[texts.length - 1];

@@ -1,7 +1,8 @@
 // The frame that every panel has: its state, the reason for that state, and the box that its kind draws in.
 
-import { fitText } from '../layout/fit.js';
+import { fitText, sizeToFit } from '../layout/fit.js';
 import { mountPanelHeader, wraps } from '../layout/panel-header.js';
+import { ROW_REM, clamp } from '../layout/space.js';
 import { rem, surface } from '../layout/surface.js';
 import { isKiosk } from '../page/kiosk.js';
 import { noticesOf } from '../page/status-notices.js';
@@ -181,7 +182,11 @@ export class Panel {
     if (!text) return setText(note.firstElementChild ?? note, '');
     const free = this.section.clientHeight - find(this.section, 'header').offsetHeight - 3 * rem();
     const height = Math.max(1.3 * rem(), hasData ? Math.min(0.3 * free, 6 * rem()) : free);
-    fitText(note, text, { width: this.body.clientWidth, height, most: 1.25 * rem(), least: rem() });
+    const width = this.body.clientWidth;
+    // A short note in a roomy panel is as large as a row. In a low one it leaves the data what it can.
+    const largest = hasData ? clamp(rem(), free / 6, ROW_REM * rem()) : 1.25 * rem();
+    const most = sizeToFit([text], { width, most: largest, least: Math.min(largest, 1.25 * rem()) });
+    fitText(note, text, { width, height, most, least: rem() });
   }
 
   /**

@@ -13,10 +13,10 @@ logo = "logo.svg"
 background = "photo.svg"
 metrics.temperature = { unit = "°C", warn_above = 30, critical_above = 40 }
 panels.readings.length = 4
-panels.stat = { key = "total", unit = "kWh" }
-panels.table = { key = "orders" }
-panels.gauge = { key = "load", unit = "%", warn_above = 80 }
-panels.bars = { key = "use", unit = "kWh", warn_above = 50000 }
+panels.stat = { key = "total", unit = "kWh", target = 12000000 }
+panels.table = { key = "orders", field = "done", target = 300 }
+panels.gauge = { key = "load", unit = "%", warn_above = 80, target = 70 }
+panels.bars = { key = "use", unit = "kWh", warn_above = 50000, target = 40000 }
 panels.columns = { kind = "bars", key = "ties", style = "columns", limit = 12 }
 panels.donut = { key = "use" }
 panels.radar = { key = "scores" }

@@ -10,14 +10,14 @@ const SETTINGS = `connections.lost.url = "redis://127.0.0.1:1"
 metrics.t = { name = "T", unit = "°C", decimals = 1, warn_above = 1 }
 devices.a.name = "A"
 [panels]
-stat = { key = "n", warn_above = 1 }
-gauge = { key = "n", critical_below = 9 }
-bars = { key = "h", warn_above = 1 }
+stat = { key = "n", warn_above = 1, target = 5, format = "duration" }
+gauge = { key = "n", critical_below = 9, target = 5 }
+bars = { key = "h", warn_above = 1, target = 5, max = "value" }
 donut = { key = "h" }
 radar = { key = "h" }
 chart = { key = "x", x = "time", field = "v" }
-table = { key = "x", columns = [{ field = "time", format = "ago" }, { field = "v", warn_above = 0 }] }
-notice = { key = "n" }
+table = { key = "x", columns = [{ field = "time", format = "ago" }, { field = "v", warn_above = 0, target = 2, format = "duration" }] }
+notice = { key = "n", format = "duration" }
 plan = { key = "h", image = "floor.svg", pins = { a = [1, 2] } }
 image = { images = "floor.svg" }
 frame = { url = "http://127.0.0.1:1/" }
