@@ -27,8 +27,8 @@ export function identities(data, options) {
   const perValue = data.series.some(({ yesterday }) => yesterday) ? 2 : 1;
   const period = typeof window === 'string' ? window : perValue > 1 ? 'today' : computed ? 'overall' : 'total';
   const unnamed = t(`chart.${perValue > 1 || isOfWindow(options) ? period : 'latest'}`);
-  const [earlier, namedEarlier] =
-    window === 'yesterday' ? ['earlier.day_before', 'chart.day_before'] : ['chart.yesterday', 'chart.yesterdays'];
+  const earlier = window === 'yesterday' ? 'earlier.day_before' : 'chart.yesterday';
+  const namedEarlier = window === 'yesterday' ? 'chart.day_before' : 'chart.yesterdays';
   return data.series.map(({ name, yesterday = false }, index) => {
     const series = Math.floor(index / perValue);
     const names = isNameless(data) ? [unnamed, t(earlier)] : [name, t(namedEarlier, { name })];

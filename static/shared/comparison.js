@@ -5,7 +5,11 @@ import { t } from './words.js';
 
 /** @import { Shown } from './rows.js' */
 
-/** @typedef {'yesterday' | 'day_before' | 'shift' | 'week' | 'month' | 'year' | 'previous'} Against The earlier period. */
+/**
+ * The earlier period.
+ * @typedef {'yesterday' | 'day_before' | 'shift' | 'week' | 'month' | 'year' | 'previous'} Against
+ */
+
 /** @typedef {'better' | 'worse'} Tone What a change means, where the settings say which way is better. */
 /** @typedef {{ value: number, text: string, tone?: Tone }} Change A fraction, and its text with an arrow. */
 /** @typedef {Shown & { share?: string }} Target Its value is null where it is not known. */

@@ -42,12 +42,16 @@ import { duration, formatNumber, grouped, serverText, t, unsignedZero } from './
  */
 
 /**
+ * A way to write a value.
+ * @typedef {'time' | 'date' | 'datetime' | 'ago' | 'percent' | 'compact' | 'duration' | 'bar' | 'mask' | 'text'} Format
+ */
+
+/**
  * The options that every kind which draws rows has, beside its own. Durations are in ms.
  * @typedef {object} Options
  * @property {string} [unit]
  * @property {number} [decimals]
- * @property {'time' | 'date' | 'datetime' | 'ago' | 'percent' | 'compact' | 'duration' | 'bar' | 'mask' | 'text'} [format]
- *   under `percent`, a value of 0.5 is 50%
+ * @property {Format} [format] under `percent`, a value of 0.5 is 50%
  * @property {number} [unit_seconds] only under `duration`: the seconds in a value of 1
  * @property {number} [warn_above]
  * @property {number} [warn_below]

@@ -195,8 +195,9 @@ test("compact numbers and durations are in the page's language on every kind, an
     ['zh', '1.29万', '2小时05分', ['0', '1小时', '2小时', '3小时'], '目标 1小时30分钟'],
   ]) {
     await open(page, `${wall.url}/?lang=${language}`);
-    for (const id of ['stat', 'gauge', 'bars', 'donut', 'table', 'notice'])
+    for (const id of ['stat', 'gauge', 'bars', 'donut', 'table', 'notice']) {
       await expect(panel(page, id), id).toContainText(many);
+    }
     for (const id of ['long', 'readings', 'devices', 'alarms']) await expect(panel(page, id), id).toContainText(long);
     await expect(panel(page, 'alarms')).toContainText(`${many} kWh`);
     await expect(panel(page, 'stat').locator('.figure')).toHaveText(`${many} kWh`);

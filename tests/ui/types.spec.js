@@ -60,11 +60,11 @@ test('every message, with no field more or less, is of the type that the page de
     [
       [from('shared/protocol.js', 'Boot'), boot],
       ...[...latest.values()].map((message) => [from('shared/protocol.js', 'Message'), message]),
-      // The frame reads any kind's caveats.
-      ...[...kinds, 'used'].map((id) => [
-        `${from(`panels/${id === 'used' ? 'chart' : id}.js`, 'Data')} & Partial<${from('shared/rows.js', 'Caveats')}>`,
-        latest.get(id).data,
-      ]),
+      // The frame reads any kind's caveats. `views` has a `partial` of its own.
+      ...[...kinds, 'used'].map((id) => {
+        const data = from(`panels/${id === 'used' ? 'chart' : id}.js`, 'Data');
+        return [`${data} & Partial<Omit<${from('shared/rows.js', 'Caveats')}, keyof ${data}>>`, latest.get(id).data];
+      }),
     ]
       .map(typed)
       .join('\n'),
