@@ -7,6 +7,8 @@ use super::{Query, require};
 use crate::base::calendar::{Compare, Over};
 use crate::base::{Message, message};
 use crate::rows::{Row, number_in, plain};
+use crate::sources::Source;
+use crate::sources::dated::Unit;
 
 /// The fields that `compare` gives each row.
 pub const PREVIOUS: &str = "previous";
@@ -104,8 +106,19 @@ impl Against {
             (Some(Over::Week), _) => Self::Week,
             (Some(Over::Month), _) => Self::Month,
             (Some(Over::Year), _) => Self::Year,
-            (None, _) => Self::Previous,
+            (None, _) => query.source.as_ref().map_or(Self::Previous, Self::key_before),
         })
+    }
+
+    /// With no `over`, a dated key is held against the key before it.
+    fn key_before(source: &Source) -> Self {
+        let Source::Dated(dated) = source else { return Self::Previous };
+        match dated.format.unit {
+            Unit::Day => Self::Yesterday,
+            Unit::Month => Self::Month,
+            Unit::Year => Self::Year,
+            Unit::Hour | Unit::Minute | Unit::Second => Self::Previous,
+        }
     }
 }
 

@@ -59,6 +59,8 @@ impl Query {
         let mistake =
             message!("`by` needs `reduce`: \"sum\", \"avg\", \"min\", \"max\" or \"count\"");
         require(by.is_none() || reduce.is_some(), "by", mistake)?;
+        let mistake = message!("format = \"bar\" is for the cells of a table");
+        require(self.style.format != Some(Format::Bar) || self.is_table(), "format", mistake)?;
         let mistake = message!("`reduce` takes one `field`");
         let is_computed = !self.computation.formula.is_empty();
         require(self.fields.len() <= 1 || reduce.is_none() || is_computed, "reduce", mistake)
