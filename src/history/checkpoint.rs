@@ -37,6 +37,10 @@ impl Checkpoint {
         self.journal.is_some_and(|position| position.covers(entry))
     }
 
+    pub fn is_past(&self, entry: Position) -> bool {
+        self.covers(entry) && self.journal != Some(entry)
+    }
+
     /// Whether it has a place in the journal that this entry is of.
     pub fn shares_journal_with(&self, entry: Position) -> bool {
         self.journal.is_some_and(|position| position.lineage == entry.lineage)

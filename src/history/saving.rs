@@ -62,6 +62,8 @@ impl Series {
         if let Some(Standing { end, .. }) = standing {
             if stored_head.head.is_empty() || !stored.shares_journal_with(end) {
                 self.place_head(&mut stored_head, &stored, end).await?;
+            } else if stored.is_past(end) {
+                self.bring_head_back(&stored_head.head, &stored).await?;
             }
             stored_head.placed_in = Some(end);
         }
@@ -94,6 +96,17 @@ impl Series {
             self.fold_all().await?;
         }
         stored_head.set_head(self.stored().head().await?);
+        Ok(())
+    }
+
+    /// A journal that comes from a backup or a replica may end before the place of a head, which
+    /// would then pass over the new entries up to there.
+    async fn bring_head_back(&self, old: &str, stored: &Checkpoint) -> Result<()> {
+        if self.journal.read().await?.end().is_some_and(|end| stored.is_past(end)) {
+            let unplaced = Checkpoint { head: stored.head.clone(), journal: None };
+            self.stored().advance(old, &json(unplaced), &no_changes()).await?;
+            self.fold_all().await?;
+        }
         Ok(())
     }
 

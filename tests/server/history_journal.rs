@@ -119,6 +119,49 @@ fn todays_total_outlasts_the_loss_of_the_journal_or_of_everything() {
 }
 
 #[test]
+fn a_head_that_is_ahead_of_its_journal_misses_no_new_sample() {
+    let (redis, mut wall) = Keywall::with_redis(&(in_the_morning() + METER));
+    redis.run("SET kwh 100");
+    let key = wait_for("its head", || redis.ask::<Vec<String>>("KEYS keywall:series:*}").pop());
+    wall.process.stop();
+    let head =
+        || serde_json::from_str::<Json>(&redis.ask::<String>(&format!("GET {key}"))).unwrap();
+    // As when the journal's node of a Cluster is back from an older snapshot than the head's.
+    let mut ahead = head();
+    ahead["journal"]["entry"] = json!(5000);
+    redis.send(&["SET", &key, &ahead.to_string()]);
+    let stopped_at = now_ms();
+    wait_until("a second that is not stored", || now_ms() / 1000 > stopped_at / 1000);
+    wall.restart();
+    count_twelve(&redis, &wall);
+    wait_until("its new place", || head()["journal"]["entry"].as_u64().is_some_and(|at| at < 5000));
+    wall.process.stop();
+    wall.restart();
+    settles_on(Some(12.0), || today(&wall));
+}
+
+#[test]
+fn on_a_cluster_the_journal_is_folded_into_series_of_other_slots() {
+    let nodes = start_cluster();
+    let on_its_node = |words: &[&str]| {
+        wait_for("a node", || {
+            nodes.iter().find_map(|node| node.try_send::<redis::Value>(words).ok())
+        })
+    };
+    let mut wall = Keywall::on(&nodes[0].url()).config(&(in_the_morning() + METER)).start();
+    for (reading, used) in [("100", 0.0), ("112", 12.0)] {
+        on_its_node(&["SET", "kwh", reading]);
+        settles_on(Some(used), || today(&wall));
+    }
+    wall.process.stop();
+    let has_journal = |node: &&Redis| node.try_send::<u32>(&["LLEN", JOURNAL]).is_ok();
+    let _clock = fold_later(nodes.iter().find(has_journal).unwrap(), &mut wall);
+    wall.process.kill();
+    wall.restart();
+    settles_on(Some(12.0), || points(&wall, "5m").iter().map(|one| one["increase"].as_f64()).sum());
+}
+
+#[test]
 fn a_damaged_entry_is_named_and_recording_goes_on() {
     let (redis, mut wall) = Keywall::with_redis(&(in_the_morning() + METER));
     redis.run("SET kwh 100");

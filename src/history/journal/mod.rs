@@ -11,6 +11,8 @@ mod entry;
 mod mirror;
 mod segment;
 mod step;
+#[cfg(test)]
+mod tests;
 mod track;
 
 use std::time::Instant;
