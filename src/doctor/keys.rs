@@ -35,13 +35,15 @@ pub async fn check(
 ) {
     for panel in &settings.wall.panels {
         // A server that cannot be reached has been reported already.
-        let is_lost = match panel.options.source() {
+        let is_lost = |source: Option<&Source>, connection: &Option<Name>| match source {
             Some(Source::Pulled(pull)) => {
                 pull.connection().is_some_and(|name| broken.contains(name))
             }
-            _ => connections.of(&panel.connection).store.session().is_err(),
+            _ => connections.of(connection).store.session().is_err(),
         };
-        if is_lost {
+        if is_lost(panel.options.source(), &panel.connection)
+            || panel.options.inputs().any(|input| is_lost(input.source.as_ref(), &input.connection))
+        {
             continue;
         }
         report.section(message!("Panel {}", panel.id));

@@ -7,11 +7,19 @@ use super::keys::{find_in_other_database, in_other_database};
 use super::{Report, pulls};
 use crate::base::calendar::Compare;
 use crate::base::{Encoding, Message, Name, message, now_ms};
-use crate::panels::{Options, Query};
+use crate::panels::{Caveats, Options, Query};
 use crate::sources::dated::Dated;
 use crate::sources::pull::Fault;
-use crate::sources::{Connections, Source, Target, WallSettings, Want};
-use crate::store::{Cause, Key};
+use crate::sources::{Connections, Contents, Source, Target, WallSettings, Want};
+use crate::store::{Cause, Error, Key, Result};
+
+/// A look at one source: a panel's own, or one in its `with`.
+struct SourceCheck<'a> {
+    source: &'a Source,
+    connection: &'a Option<Name>,
+    connections: &'a Connections,
+    common: &'a Arc<WallSettings>,
+}
 
 pub async fn check(
     options: &Options,
@@ -23,77 +31,93 @@ pub async fn check(
     let Some(source) = &query.source else {
         return report.ok(message!("it reads nothing from Redis"));
     };
+    let own = SourceCheck { source, connection: &query.connection, connections, common };
+    let mut can_be_drawn = true;
+    for partner in options.further_sources().into_iter().take(options.inputs().count()) {
+        let check = SourceCheck { source: partner.source, connection: partner.connection, ..own };
+        can_be_drawn &= check.by_itself(partner.want, report).await;
+    }
+    // A drawing would fail for the partner's reason, and blame this source.
+    if !can_be_drawn {
+        own.by_itself(&Want::Length, report).await;
+        return;
+    }
     let started = Instant::now();
-    let (contents, caveats) = match options.try_out(connections, common).await {
-        Ok(drawn) => drawn,
-        Err(error) if matches!(error.cause, Cause::Pull(_)) => {
-            let advice = pulls::advice_on(Fault::of_code(error.cause.code()));
-            return report.fault(message!("{}: {}", source, error), advice);
+    match options.try_out(connections, common).await {
+        Ok((contents, caveats)) => own.findings(&contents, caveats, started, report).await,
+        Err(error) => own.failure(error, report),
+    }
+}
+
+impl SourceCheck<'_> {
+    /// Checks it with no drawing. Returns whether it could be read.
+    async fn by_itself(&self, want: &Want, report: &mut Report) -> bool {
+        let started = Instant::now();
+        let read = self.read(self.source, want).await.and_then(|contents| {
+            let part = contents.parts.get(want).cloned().unwrap_or_default();
+            part.refusal.map_or(Ok((contents, part.unreadable_reason)), Err)
+        });
+        match read {
+            Ok((contents, unreadable_reason)) => {
+                let mut caveats = Caveats::default();
+                caveats.unreadable_reason = unreadable_reason;
+                self.findings(&contents, caveats, started, report).await;
+                true
+            }
+            Err(error) => {
+                self.failure(error, report);
+                false
+            }
         }
-        Err(error) if error.cause == Cause::WrongType || query.is_pulled() => {
-            return report.fault(error, message!("do as that says"));
-        }
-        Err(error) if error.cause == Cause::Limit => {
-            return report.fault(
+    }
+
+    async fn read(&self, source: &Source, want: &Want) -> Result<Contents> {
+        let target = Target {
+            source: source.clone(),
+            connection: self.connection.clone(),
+            connections: self.connections.clone(),
+            settings: self.common.clone(),
+        };
+        target.read_once(want).await
+    }
+
+    fn failure(&self, error: Error, report: &mut Report) {
+        let source = self.source;
+        match error.cause {
+            Cause::Pull(code) => report
+                .fault(message!("{}: {}", source, error), pulls::advice_on(Fault::of_code(code))),
+            cause if cause == Cause::WrongType || matches!(source, Source::Pulled(_)) => {
+                report.fault(error, message!("do as that says"))
+            }
+            Cause::Limit => report.fault(
                 error,
                 message!(
                     "name a smaller source, or have the program keep the figure in a key of its own"
                 ),
-            );
+            ),
+            cause => report.fault(message!("{}: {}", source, error), advice(cause)),
         }
-        Err(error) => return report.fault(message!("{}: {}", source, error), advice(error.cause)),
-    };
-    let dated = if let Source::Dated(dated) = source { Some(&**dated) } else { None };
-    // A sum is named by its template, and a key by the name that it has now.
-    let present = dated.filter(|dated| !(dated.adds_up() && contents.exists));
-    let present = present.map(|dated| dated.newest(now_ms()));
-    let source = present.as_ref().unwrap_or(source);
-    let name_advice = || match dated {
-        Some(_) => message!("compare `date` and `timezone` with the names that the program writes"),
-        None => check_the_name(source),
-    };
-    let mut forerunner = None;
-    if let Some(dated) = dated.filter(|_| !contents.exists) {
-        forerunner = existing_forerunner(dated, query, connections, common).await;
     }
-    match (source.place(), contents.holds) {
-        _ if let Some(forerunner) = forerunner => report.note(
-            message!("{} does not exist yet, and {} does", source, forerunner),
-            message!("the panel will show it once it is written; if it should have been by now, check `timezone`"),
-        ),
-        (_, Some(kind)) => report.ok(message!(
-            "{source} is a {} of {} row(s)",
-            source,
-            kind.name(),
-            contents.length
-        )),
-        (_, None) if contents.exists => {
-            report.ok(message!("{source} gives {} row(s)", source, contents.length))
-        }
-        (Source::Key(key), None) => {
-            let store = &connections.of(&query.connection).store;
-            let missing = message!("{key} does not exist", key);
-            if let Some(db) = find_in_other_database(store, key, source.encoding()).await {
-                let url = url_setting(&query.connection, common);
-                report.fault(
-                    in_other_database(key, db, store),
-                    message!("end {url} with /{db}", url, db),
-                );
-            } else if key.0.contains(&b'*') {
-                report.fault(missing, message!("for a pattern, write `keys` in place of `key`"));
-            } else if let Some(name) =
-                connection_with(key, source.encoding(), connections, common).await
-            {
-                report
-                    .fault(missing, message!("it is on {name}: set connection = \"{name}\"", name));
-            } else {
-                report.fault(missing, name_advice());
+
+    /// `started` is when its read began.
+    async fn findings(&self, contents: &Contents, caveats: Caveats, started: Instant, report: &mut Report) {
+        let took = started.elapsed();
+        // A sum is named by its template, and any other dated key by the name that it has now.
+        let present = self.dated().filter(|dated| !(dated.adds_up() && contents.exists));
+        let present = present.map(|dated| dated.newest(now_ms()));
+        let source = present.as_ref().unwrap_or(self.source);
+        match contents.holds {
+            Some(kind) => report.ok(message!(
+                "{source} is a {} of {} row(s)",
+                source,
+                kind.name(),
+                contents.length
+            )),
+            None if contents.exists => {
+                report.ok(message!("{source} gives {} row(s)", source, contents.length))
             }
+            None => self.missing(source, report).await,
         }
-        (Source::Keys(pattern), None) => report
-            .fault(message!("no key fits {pattern}", pattern.to_string()), name_advice()),
-        (_, None) => report.ok(message!("{source} is empty", source)),
-    }
     if let Some(absence) = caveats.absence {
         report.fault(
             absence,
@@ -109,7 +133,7 @@ pub async fn check(
         (None, _) => {}
     }
     if let Source::Pulled(pull) = source {
-        pulls::note_slowness(pull, started.elapsed(), report);
+        pulls::note_slowness(pull, took, report);
     }
     if contents.shortfall.is_some() {
         pulls::note_shortfall(contents.shortfall.filter(|_| caveats.cut.is_some()), report);
@@ -121,21 +145,55 @@ pub async fn check(
     }
 }
 
-/// The key or the pattern of the period before, if it exists. It shows that the name is right.
-async fn existing_forerunner(
-    dated: &Dated,
-    query: &Query,
-    connections: &Connections,
-    common: &Arc<WallSettings>,
-) -> Option<Source> {
-    let source = dated.earlier(Compare::Previous)?.newest(now_ms());
-    let target = Target {
-        source: source.clone(),
-        connection: query.connection.clone(),
-        connections: connections.clone(),
-        settings: common.clone(),
-    };
-    target.read_once(&Want::Length).await.ok()?.exists.then_some(source)
+
+    /// `source` has the name that was looked for.
+    async fn missing(&self, source: &Source, report: &mut Report) {
+        if let Some(forerunner) = self.existing_forerunner().await {
+            return report.note(
+                message!("{} does not exist yet, and {} does", source, forerunner),
+                message!("the panel will show it once it is written; if it should have been by now, check `timezone`"),
+            );
+        }
+        match source.place() {
+            Source::Key(key) => self.missing_key(key, report).await,
+            Source::Keys(pattern) => report
+                .fault(message!("no key fits {pattern}", pattern.to_string()), self.name_advice()),
+            _ => report.ok(message!("{source} is empty", source)),
+        }
+    }
+
+    async fn missing_key(&self, key: &Key, report: &mut Report) {
+        let encoding = self.source.encoding();
+        let store = &self.connections.of(self.connection).store;
+        let missing = message!("{key} does not exist", key);
+        if let Some(db) = find_in_other_database(store, key, encoding).await {
+            let url = url_setting(self.connection, self.common);
+            report.fault(in_other_database(key, db, store), message!("end {url} with /{db}", url, db));
+        } else if key.0.contains(&b'*') {
+            report.fault(missing, message!("for a pattern, write `keys` in place of `key`"));
+        } else if let Some(name) = connection_with(key, encoding, self.connections, self.common).await {
+            report.fault(missing, message!("it is on {name}: set connection = \"{name}\"", name));
+        } else {
+            report.fault(missing, self.name_advice());
+        }
+    }
+
+    fn dated(&self) -> Option<&Dated> {
+        if let Source::Dated(dated) = self.source { Some(dated) } else { None }
+    }
+
+    /// The key or the pattern of the period before, if it exists. It shows that the name is right.
+    async fn existing_forerunner(&self) -> Option<Source> {
+        let source = self.dated()?.earlier(Compare::Previous)?.newest(now_ms());
+        self.read(&source, &Want::Length).await.ok()?.exists.then_some(source)
+    }
+
+    fn name_advice(&self) -> Message {
+        match self.dated() {
+            Some(_) => message!("compare `date` and `timezone` with the names that the program writes"),
+            None => check_the_name(self.source),
+        }
+    }
 }
 
 fn check_the_name(source: &Source) -> Message {

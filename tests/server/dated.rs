@@ -283,6 +283,55 @@ fn the_doctor_names_the_present_key() {
 }
 
 #[test]
+fn the_doctor_checks_each_source_of_a_with() {
+    let redis = Redis::start();
+    redis.run("MSET cars 30 spaces 40 elsewhere 1");
+    redis.run("MOVE elsewhere 4");
+    for (partner, code, finding) in [
+        ("spaces", 0, "spaces is a string"),
+        ("elsewhere", 1, "elsewhere is in database 4"),
+        ("spaces:{date}", 1, "spaces:{date} does not exist. For {date}"),
+    ] {
+        let panel = format!("p kind = 'stat', key = 'cars', with.all.key = '{partner}', compute = 'value / all'");
+        let config = format!("screens.s.areas = ['p']\n{}", panels(&[&panel]));
+        let (found_code, report, _) = run(&["doctor", "--redis", &redis.url()], &config, "");
+        assert_eq!((found_code, report.matches(finding).count()), (code, 1), "{report}");
+        assert_has(&report, "cars is a string");
+    }
+}
+
+#[test]
+fn a_comparison_takes_the_earlier_keys_and_a_short_period_says_since_when() {
+    let dated = |id: &str, more: &str| format!("{id} kind = 'stat', date = 'yyyyMMdd', {more}");
+    let lines = [
+        dated("day", "key = 'n:{date}', compare = 'yesterday', if_missing = 0"),
+        dated("month", "key = 'n:{date}', over = 'month', compare = 'previous'"),
+        dated("short", "key = 'late:{date}', over = 'month', compare = 'previous'"),
+        dated("gates", "keys = 'late:{date}*', over = 'month', reduce = 'sum'"),
+    ];
+    let (redis, setup, _clock) = at("2027-01-02T23:59:48", &lines.each_ref().map(|line| &line[..]));
+    redis.run("MSET n:20261201 1 n:20261202 2 n:20261203 4 n:20270101 8 n:20270102 16");
+    redis.run("MSET late:20261202 5 late:20270102 7");
+    let wall = setup.start();
+    let compares = |id: &str, value: u32, previous: Json| {
+        settles_on((json!(value), previous), || {
+            let mut data = wall.data(id);
+            (data["value"].take(), data["PREV"].take())
+        });
+    };
+    compares("day", 16, json!(8));
+    compares("month", 24, json!(3));
+    compares("short", 7, Json::Null);
+    let second: jiff::Timestamp = "2027-01-02T00:00:00+08:00".parse().unwrap();
+    for id in ["short", "gates"] {
+        shows(&wall, id, "/partial/since", json!(second.as_millisecond()));
+    }
+    assert_eq!(wall.data("month")["partial"], Json::Null);
+    compares("day", 0, json!(16));
+    compares("month", 24, json!(7));
+}
+
+#[test]
 fn a_date_that_cannot_work_is_a_mistake() {
     for (settings, cause) in [
         ("key = 'n', date = 'yyyyMMdd'", "`date` goes only with {date}"),
