@@ -100,7 +100,13 @@ impl SourceCheck<'_> {
     }
 
     /// `started` is when its read began.
-    async fn findings(&self, contents: &Contents, caveats: Caveats, started: Instant, report: &mut Report) {
+    async fn findings(
+        &self,
+        contents: &Contents,
+        caveats: Caveats,
+        started: Instant,
+        report: &mut Report,
+    ) {
         let took = started.elapsed();
         // A sum is named by its template, and any other dated key by the name that it has now.
         let present = self.dated().filter(|dated| !(dated.adds_up() && contents.exists));
@@ -118,13 +124,13 @@ impl SourceCheck<'_> {
             }
             None => self.missing(source, report).await,
         }
-    if let Some(absence) = caveats.absence {
-        report.fault(
-            absence,
-            message!("correct that name; a panel of the kind `table` shows them all"),
-        );
-    }
-    match (caveats.unreadable_reason, contents.parts.values().any(|part| part.unreadable > 0)) {
+        if let Some(absence) = caveats.absence {
+            report.fault(
+                absence,
+                message!("correct that name; a panel of the kind `table` shows them all"),
+            );
+        }
+        match (caveats.unreadable_reason, contents.parts.values().any(|part| part.unreadable > 0)) {
         (Some(reason), true) => report.fault(message!("{source} has items that cannot be read", source), reason),
         (Some(reason), false) => report.note(
             message!("{} row(s) are left out: {reason}", caveats.unreadable, reason),
@@ -132,19 +138,18 @@ impl SourceCheck<'_> {
         ),
         (None, _) => {}
     }
-    if let Source::Pulled(pull) = source {
-        pulls::note_slowness(pull, took, report);
+        if let Source::Pulled(pull) = source {
+            pulls::note_slowness(pull, took, report);
+        }
+        if contents.shortfall.is_some() {
+            pulls::note_shortfall(contents.shortfall.filter(|_| caveats.cut.is_some()), report);
+        } else if let Some(cut) = caveats.cut {
+            report.note(
+                message!("a limit leaves only {} of its rows", cut.shown),
+                message!("the panel says so; `where` or `limit` can choose fewer"),
+            );
+        }
     }
-    if contents.shortfall.is_some() {
-        pulls::note_shortfall(contents.shortfall.filter(|_| caveats.cut.is_some()), report);
-    } else if let Some(cut) = caveats.cut {
-        report.note(
-            message!("a limit leaves only {} of its rows", cut.shown),
-            message!("the panel says so; `where` or `limit` can choose fewer"),
-        );
-    }
-}
-
 
     /// `source` has the name that was looked for.
     async fn missing(&self, source: &Source, report: &mut Report) {
@@ -168,10 +173,15 @@ impl SourceCheck<'_> {
         let missing = message!("{key} does not exist", key);
         if let Some(db) = find_in_other_database(store, key, encoding).await {
             let url = url_setting(self.connection, self.common);
-            report.fault(in_other_database(key, db, store), message!("end {url} with /{db}", url, db));
+            report.fault(
+                in_other_database(key, db, store),
+                message!("end {url} with /{db}", url, db),
+            );
         } else if key.0.contains(&b'*') {
             report.fault(missing, message!("for a pattern, write `keys` in place of `key`"));
-        } else if let Some(name) = connection_with(key, encoding, self.connections, self.common).await {
+        } else if let Some(name) =
+            connection_with(key, encoding, self.connections, self.common).await
+        {
             report.fault(missing, message!("it is on {name}: set connection = \"{name}\"", name));
         } else {
             report.fault(missing, self.name_advice());
@@ -190,7 +200,9 @@ impl SourceCheck<'_> {
 
     fn name_advice(&self) -> Message {
         match self.dated() {
-            Some(_) => message!("compare `date` and `timezone` with the names that the program writes"),
+            Some(_) => {
+                message!("compare `date` and `timezone` with the names that the program writes")
+            }
             None => check_the_name(self.source),
         }
     }

@@ -29,7 +29,7 @@ pub use options::Options;
 pub use period::PeriodSettings;
 pub use query::Query;
 pub use registry::{Registered, Takes};
-pub use view::{Item, Items, View};
+pub use view::{Caveats, Item, Items, View};
 
 /// One `[panels.NAME]` table, checked.
 #[derive(Clone)]

@@ -292,7 +292,9 @@ fn the_doctor_checks_each_source_of_a_with() {
         ("elsewhere", 1, "elsewhere is in database 4"),
         ("spaces:{date}", 1, "spaces:{date} does not exist. For {date}"),
     ] {
-        let panel = format!("p kind = 'stat', key = 'cars', with.all.key = '{partner}', compute = 'value / all'");
+        let panel = format!(
+            "p kind = 'stat', key = 'cars', with.all.key = '{partner}', compute = 'value / all'"
+        );
         let config = format!("screens.s.areas = ['p']\n{}", panels(&[&panel]));
         let (found_code, report, _) = run(&["doctor", "--redis", &redis.url()], &config, "");
         assert_eq!((found_code, report.matches(finding).count()), (code, 1), "{report}");
@@ -310,25 +312,26 @@ fn a_comparison_takes_the_earlier_keys_and_a_short_period_says_since_when() {
         dated("gates", "keys = 'late:{date}*', over = 'month', reduce = 'sum'"),
     ];
     let (redis, setup, _clock) = at("2027-01-02T23:59:48", &lines.each_ref().map(|line| &line[..]));
-    redis.run("MSET n:20261201 1 n:20261202 2 n:20261203 4 n:20270101 8 n:20270102 16");
+    redis.run("MSET n:20261201 1 n:20261202 2 n:20261203 5 n:20270101 8 n:20270102 16");
     redis.run("MSET late:20261202 5 late:20270102 7");
     let wall = setup.start();
-    let compares = |id: &str, value: u32, previous: Json| {
-        settles_on((json!(value), previous), || {
+    let compares = |id: &str, value: u32, previous: Option<u32>| {
+        let change = previous.map(|previous| f64::from(value) / f64::from(previous) - 1.0);
+        settles_on((json!(value), change), || {
             let mut data = wall.data(id);
-            (data["value"].take(), data["PREV"].take())
+            (data["value"].take(), data["change"]["value"].as_f64())
         });
     };
-    compares("day", 16, json!(8));
-    compares("month", 24, json!(3));
-    compares("short", 7, Json::Null);
+    compares("day", 16, Some(8));
+    compares("month", 24, Some(3));
+    compares("short", 7, None);
     let second: jiff::Timestamp = "2027-01-02T00:00:00+08:00".parse().unwrap();
     for id in ["short", "gates"] {
         shows(&wall, id, "/partial/since", json!(second.as_millisecond()));
     }
     assert_eq!(wall.data("month")["partial"], Json::Null);
-    compares("day", 0, json!(16));
-    compares("month", 24, json!(7));
+    compares("day", 0, Some(16));
+    compares("month", 24, Some(8));
 }
 
 #[test]
@@ -336,6 +339,7 @@ fn a_date_that_cannot_work_is_a_mistake() {
     for (settings, cause) in [
         ("key = 'n', date = 'yyyyMMdd'", "`date` goes only with {date}"),
         ("from = 'queues', date = 'yyyyMMdd'", "`date` goes only with {date}"),
+        ("key = 'n:{date}', date = 'yyyyMMdd', over = 'week', counter = 'resets'", "no `counter`"),
         ("key = 'n:{date}', date = 'yyyyMMddhh'", "write HH"),
         ("key = 'n:{date}', date = 'yyyyMMdd', over = 'shift'", "cannot tell when"),
         (

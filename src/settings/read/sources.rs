@@ -61,6 +61,15 @@ pub fn read_source(
         }
         _ => return Err(table.location_of("date").mistake(STRAY_DATE)),
     };
+    // A chart's `counter` is for the values that it records.
+    let adds_up =
+        timeframe.over.is_some() && source.as_ref().is_some_and(Source::follows_the_calendar);
+    if adds_up && kind != "chart" && table.node().get("counter").is_some() {
+        let cause = message!(
+            "this source gives the period's own figure, so there is no `counter` to follow"
+        );
+        return Err(table.location_of("counter").mistake(cause));
+    }
     Ok(NamedSource { source, rows_at })
 }
 

@@ -63,9 +63,18 @@ fn the_ends_fit_every_type_of_column(engine: Engine) {
         config += &query(&id, "stat", &tons(column), &format!(", over = '{over}'"));
         expected.push((id, sum));
     }
+    // Up to 07:00 yesterday there was one row, and a date has no time of day.
+    for column in ["civil", "moment", "day"] {
+        config += &query(column, "stat", &tons(column), ", over = 'today', compare = 'yesterday'");
+        expected.push((column.into(), "24"));
+    }
     config += &screen(&Vec::from_iter(expected.iter().map(|(id, _)| &id[..])).join(" "));
     let (_redis, wall, _clock) = start_at("2027-01-05T07:00:00", &config);
     expected.iter().for_each(|(id, text)| shows(&wall, id, text));
+    for (id, previous) in [("civil", 1.0), ("moment", 1.0), ("day", 7.0)] {
+        let is_right = |change: f64| (change - (24.0 / previous - 1.0)).abs() < 1e-3;
+        wait_until(id, || wall.data(id)["change"]["value"].as_f64().is_some_and(is_right));
+    }
 }
 
 fn a_new_period_never_has_the_old_ones_rows(engine: Engine) {
