@@ -10,14 +10,14 @@ const SETTINGS = `connections.lost.url = "redis://127.0.0.1:1"
 metrics.t = { name = "T", unit = "°C", decimals = 1, warn_above = 1 }
 devices.a.name = "A"
 [panels]
-stat = { key = "n", warn_above = 1 }
-gauge = { key = "n", critical_below = 9 }
-bars = { key = "h", warn_above = 1 }
+stat = { key = "n", warn_above = 1, target = 5, format = "duration" }
+gauge = { key = "n", critical_below = 9, target = 5 }
+bars = { key = "h", warn_above = 1, target = 5, max = "value" }
 donut = { key = "h" }
 radar = { key = "h" }
 chart = { key = "x", x = "time", field = "v" }
-table = { key = "x", columns = [{ field = "time", format = "ago" }, { field = "v", warn_above = 0 }] }
-notice = { key = "n" }
+table = { key = "x", columns = [{ field = "time", format = "ago" }, { field = "v", warn_above = 0, target = 2, format = "duration" }] }
+notice = { key = "n", format = "duration" }
 plan = { key = "h", image = "floor.svg", pins = { a = [1, 2] } }
 image = { images = "floor.svg" }
 frame = { url = "http://127.0.0.1:1/" }
@@ -60,11 +60,11 @@ test('every message, with no field more or less, is of the type that the page de
     [
       [from('shared/protocol.js', 'Boot'), boot],
       ...[...latest.values()].map((message) => [from('shared/protocol.js', 'Message'), message]),
-      // The frame reads any kind's caveats.
-      ...[...kinds, 'used'].map((id) => [
-        `${from(`panels/${id === 'used' ? 'chart' : id}.js`, 'Data')} & Partial<${from('shared/rows.js', 'Caveats')}>`,
-        latest.get(id).data,
-      ]),
+      // The frame reads any kind's caveats. `views` has a `partial` of its own.
+      ...[...kinds, 'used'].map((id) => {
+        const data = from(`panels/${id === 'used' ? 'chart' : id}.js`, 'Data');
+        return [`${data} & Partial<Omit<${from('shared/rows.js', 'Caveats')}, keyof ${data}>>`, latest.get(id).data];
+      }),
     ]
       .map(typed)
       .join('\n'),
