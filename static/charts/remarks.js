@@ -21,7 +21,7 @@ const TALL_REM = 9;
  */
 export function remarksBeneath(remarks, { width, height, rem, em }) {
   if (!remarks.length) return { height: 0, shapesAt: () => [] };
-  const most = clamp(Math.min(height / 10, width / 13), rem, 1.625 * em);
+  const most = clamp(Math.min(height / 7.5, width / 13), rem, 1.625 * em);
   const all = wordings(remarks);
   const row = height < TALL_REM * rem ? all.find((one) => rowWidth(one, rem) <= width) : all[0];
   const isOneRow =

@@ -136,7 +136,9 @@ export function shortDuration(seconds) {
   const rest = (total % largeLength) / smallLength;
   const parts = [t(`unit.${large}`, { n: Math.floor(total / largeLength) }), rest && t(`unit.${small}`, { n: rest })];
   const text = (seconds < 0 ? '-' : '') + parts.filter(Boolean).join(' ');
-  return document.documentElement.lang === 'en' ? text : text.replace(/ /g, '');
+  if (document.documentElement.lang === 'en') return text;
+  // Beside another unit, Chinese shortens its word for minutes.
+  return rest ? text.replace(' ', '').replace('分钟', '分') : text;
 }
 
 /** @param {number} ms */

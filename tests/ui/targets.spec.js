@@ -106,6 +106,16 @@ test('ends may be fields, and nothing is drawn on a scale that is not known', as
   }
 });
 
+test('with no end set, a bar is full at 100, at 1 for shares, or at the largest', async ({ page, keywall, redis }) => {
+  const lists = { percents: [40, 60], shares: [0.5, 1.06], amounts: [1000, 4000] };
+  for (const [key, values] of Object.entries(lists)) redis.run('RPUSH', key, ...values.map(String));
+  const panels = Object.keys(lists).map((key) => `panels.${key} = { kind = "table", key = "${key}", format = "bar" }`);
+  const wall = await keywall(`${panels.join('\n')}\nscreens.s.areas = ["percents shares amounts"]`);
+  await open(page, wall.url);
+  const widths = () => page.locator('.meter > .fill').evaluateAll((all) => all.map(({ style }) => style.width));
+  await expect.poll(widths).toEqual(['40%', '60%', '50%', '100%', '25%', '100%']);
+});
+
 test('a comparison has an arrow and words, a colour only where one way is better, or is left out', async ({
   page,
   keywall,
@@ -191,8 +201,8 @@ test("compact numbers and durations are in the page's language on every kind, an
     long = { kind = "stat", key = "long", format = "duration", unit = "s" }`);
   await wall.send('readings', { device: 'press', uptime: 125 });
   for (const [language, many, long, ticks, target] of [
-    ['en', '12.9K', '2 h 05 min', ['0', '1 h', '2 h', '3 h'], 'Target 1 h 30 min'],
-    ['zh', '1.29万', '2小时05分', ['0', '1小时', '2小时', '3小时'], '目标 1小时30分钟'],
+    ['en', '12.9K', '2 h 05 min', ['0', '30 min', '1 h', '1 h 30 min', '2 h', '2 h 30 min'], 'Target 1 h 30 min'],
+    ['zh', '1.29万', '2小时05分', ['0', '30分钟', '1小时', '1小时30分', '2小时', '2小时30分'], '目标 1小时30分'],
   ]) {
     await open(page, `${wall.url}/?lang=${language}`);
     for (const id of ['stat', 'gauge', 'bars', 'donut', 'table', 'notice']) {

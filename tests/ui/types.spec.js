@@ -7,6 +7,7 @@ import { runToEnd } from './servers.js';
 
 const files = { 'floor.svg': readFileSync('docs/examples/floor.svg') };
 const SETTINGS = `connections.lost.url = "redis://127.0.0.1:1"
+shifts = ["08:00", "20:00"]
 metrics.t = { name = "T", unit = "°C", decimals = 1, warn_above = 1 }
 devices.a.name = "A"
 [panels]
@@ -22,10 +23,15 @@ plan = { key = "h", image = "floor.svg", pins = { a = [1, 2] } }
 image = { images = "floor.svg" }
 frame = { url = "http://127.0.0.1:1/" }
 used = { kind = "chart", key = "n", show = "increase", compare = "yesterday" }
+shifts = { kind = "chart", key = "n", show = "increase", window = "week", per = "shift" }
+today = { kind = "stat", key = "n", over = "today", compare = "yesterday" }
+ranks = { kind = "table", key = "h", compare = "yesterday", with.other.key = "few" }
 away = { kind = "stat", key = "n", connection = "lost" }
 [screens.all]
 areas = ["readings devices queues timeline views featured", "stat gauge bars donut radar chart",
-  "table notice plan image frame away", "used used used used used alarms"]`;
+  "table notice plan image frame away", "used shifts today ranks ranks alarms"]`;
+/** The kinds of the panels that are not named after theirs. */
+const FURTHER = { used: 'chart', shifts: 'chart', today: 'stat', ranks: 'table' };
 
 test('every message, with no field more or less, is of the type that the page declares', async ({
   page,
@@ -33,7 +39,9 @@ test('every message, with no field more or less, is of the type that the page de
   redis,
 }, info) => {
   const wall = await keywall(SETTINGS, [], { files });
-  for (const command of ['SET n 2.50', 'HSET h a 1 b 200 c 1 d soon', 'XADD x * v 1']) redis.run(...command.split(' '));
+  for (const command of ['SET n 2.50', 'HSET h a 1 b 200 c 1 d soon', 'HSET few a 1 b 2', 'XADD x * v 1']) {
+    redis.run(...command.split(' '));
+  }
   await wall.send('readings', { device: 'a', t: 2 });
   await wall.send('queues/q/batch/jobs', [{ payload: 1 }, { payload: 1, type: 'mail', delay_ms: 600_000 }]);
   await wall.send('views', { home: 1 });
@@ -46,7 +54,7 @@ test('every message, with no field more or less, is of the type that the page de
     }),
   );
   await open(page, wall.url);
-  await expect(page.locator('.panel.has-data:not(.is-empty)')).toHaveCount(19);
+  await expect(page.locator('.panel.has-data:not(.is-empty)')).toHaveCount(22);
   await expect(page.locator('.banner')).toBeVisible();
 
   const kinds = readdirSync('static/panels')
@@ -61,8 +69,8 @@ test('every message, with no field more or less, is of the type that the page de
       [from('shared/protocol.js', 'Boot'), boot],
       ...[...latest.values()].map((message) => [from('shared/protocol.js', 'Message'), message]),
       // The frame reads any kind's caveats. `views` has a `partial` of its own.
-      ...[...kinds, 'used'].map((id) => {
-        const data = from(`panels/${id === 'used' ? 'chart' : id}.js`, 'Data');
+      ...[...kinds, ...Object.keys(FURTHER)].map((id) => {
+        const data = from(`panels/${FURTHER[id] ?? id}.js`, 'Data');
         return [`${data} & Partial<Omit<${from('shared/rows.js', 'Caveats')}, keyof ${data}>>`, latest.get(id).data];
       }),
     ]

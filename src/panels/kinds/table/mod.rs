@@ -14,7 +14,7 @@ use crate::panels::comparison::{Against, Better, CHANGE, PREVIOUS};
 use crate::panels::goal::{Goal, NumberOrField};
 use crate::panels::view::Cut;
 use crate::panels::{Files, Kind, Query, View, require};
-use crate::rows::{Field, Row, Rows, Shape, paging};
+use crate::rows::{Field, Format, Row, Rows, Shape, paging};
 use crate::sources::{Source, Want};
 use crate::store::{self, KeyType};
 use cells::Cells;
@@ -238,6 +238,14 @@ impl Table {
         Goal { target: self.target.as_ref(), min: self.min.as_ref(), max: self.max.as_ref() }
     }
 
+    /// Whether the settings compare the panel's `field`, or give it a bar.
+    fn needs_value_column(&self, query: &Query) -> bool {
+        let Goal { target, min, max } = self.goal();
+        target.or(min).or(max).is_some()
+            || query.style.format == Some(Format::Bar)
+            || Against::of(query).is_some()
+    }
+
     /// The panel's own ends and target are those of its `field`.
     fn with_panels_goal(&self, mut column: Column, rows: &Rows, query: &Query) -> Column {
         if column.is_of_value(rows, query) {
@@ -305,6 +313,16 @@ impl Table {
                 guessed.retain(|field| !field.name().eq_ignore_ascii_case(label.name()));
                 guessed.insert(0, label.clone());
                 guessed.truncate(self.most_guessed());
+            }
+            // What is compared or drawn as a bar must be among them.
+            let field = view.query.field();
+            let is_value = |one: &Field| Column::from(one.clone()).is_of_value(rows, view.query);
+            if self.needs_value_column(view.query)
+                && is_there(&&field)
+                && !guessed.iter().any(is_value)
+            {
+                guessed.truncate(self.most_guessed() - 1);
+                guessed.push(field);
             }
             // Rows may list their fields in any order, and the columns must not swap.
             if guessed.len() != memory.guessed.len()

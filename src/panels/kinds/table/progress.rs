@@ -11,6 +11,8 @@ use crate::rows::{Format, Row, Shown};
 
 /// As a share of the way to the target.
 const ROOM_PAST_TARGET: f64 = 0.25;
+/// A plan may be exceeded, so fractions up to this still pass for shares of one.
+const MOST_SHARE: f64 = 3.0;
 
 /// One cell's bar. Places run from 0 to 1.
 #[derive(Serialize)]
@@ -37,15 +39,17 @@ impl Column {
             || self.max.is_some()
     }
 
-    /// The value of a full bar where neither `max` nor `target` says: 1 for fractions, else 100, or
+    /// The value of a full bar where neither `max` nor `target` says: 1 for shares, else 100, or
     /// else the largest.
     pub fn usual_max(&self, rows: &[Arc<Row>]) -> f64 {
-        let numbers = rows.iter().filter_map(|row| self.style.number(row.get(&self.field)?));
-        let largest = numbers.fold(0.0, f64::max);
+        let mut numbers = rows.iter().filter_map(|row| self.style.number(row.get(&self.field)?));
+        let largest = numbers.clone().fold(0.0, f64::max);
+        let are_shares =
+            largest <= 1.0 || (largest < MOST_SHARE && numbers.any(|one| one.fract() != 0.0));
         match self.style.format {
             Some(Format::Percent) => 1.0,
             _ if self.style.unit.as_deref() == Some("%") => 100.0,
-            _ if largest <= 1.0 => 1.0,
+            _ if are_shares => 1.0,
             _ => largest.max(100.0),
         }
     }
