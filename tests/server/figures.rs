@@ -134,7 +134,7 @@ fn a_figure_is_as_stale_as_its_partner() {
     let config = format!("connections.erp.url = '{}'\n{}", other.url(), panels(&[panel]));
     let wall = Keywall::on(&own.url()).config(&config).start();
     reads(&wall, "rate", "0.25");
-    other.kill();
+    other.process.kill();
     assert_eq!(wall.wait_for_state("rate", "stale")["data"]["text"], "0.25");
 }
 
@@ -216,7 +216,7 @@ fn a_value_is_held_against_the_same_time_yesterday_if_that_is_known() {
         lists(&wall, "rooms", "a=10 b=0");
         reads(&wall, "share", "0.8");
         assert_eq!(wall.data("kw")["change"], Json::Null);
-        wall.stop();
+        wall.process.stop();
     }
     redis.run("MSET kw 100 most 250");
     redis.run("HSET rooms a 9 b 5 c 1");
@@ -226,7 +226,7 @@ fn a_value_is_held_against_the_same_time_yesterday_if_that_is_known() {
     shows(&wall, "rooms", "/items/0/change/value", json!(-0.1));
     assert_eq!(column(&wall.data("rooms")["items"], "change")[1], Json::Null);
     assert_eq!(column(&wall.data("rooms")["items"], "change")[2], Json::Null);
-    wall.stop();
+    wall.process.stop();
 
     let (wall, _clock) = at("03-03T15:00:00", &redis, &lines);
     reads(&wall, "kw", "100");
@@ -269,7 +269,7 @@ fn a_shift_may_change_within_an_hour() {
                 });
             }
         }
-        wall.stop();
+        wall.process.stop();
     }
 }
 
