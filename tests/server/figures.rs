@@ -79,7 +79,7 @@ fn a_hash_is_a_record_whose_fields_may_be_chinese() {
     reads(&wall, "later", "");
     shows(&wall, "later", "/unreadable_reason", json!("no row has `预约`"));
     reads(&wall, "assumed", "30");
-    fails_with(&wall, "typo", "usde");
+    shows(&wall, "typo", "/unreadable_reason", json!("park has no such field as `usde`"));
     redis.run("HSET park 已用 0 空位 0 预约 4");
     reads(&wall, "rate", "");
     reads(&wall, "later", "-4");

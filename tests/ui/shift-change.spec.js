@@ -187,7 +187,7 @@ test('every figure equals the ledger, through a shift change, midnight, the end 
   runToEnd('cc', ['-shared', '-fPIC', '-o', server.env.LD_PRELOAD, 'tests/fixtures/shifted_clock.c']);
   const shop = new Shop(server, redis);
 
-  const figure = (id) => panel(page, id).locator('.figure .number').first();
+  const figure = (id) => panel(page, id).locator('.headline');
   const expectShift = async (from) => {
     const [good, scrap] = ['good', 'scrap'].map((what) => shop.sum(what, from));
     await expect(figure('output')).toHaveText(grouped(good));
@@ -203,8 +203,8 @@ test('every figure equals the ledger, through a shift change, midnight, the end 
   const expectEnergy = async (day, month) => {
     const kwh = (from, name) => `${shop.sum('tenths', from, undefined, name) / 10}`;
     await expect(figure('energy')).toHaveText(new RegExp(`^${kwh(month)}(\\.0)?$`));
-    const bars = ['east', 'west'].map((name) => new RegExp(`${name}\\s*${kwh(day, name)}\\b`));
-    await expect(panel(page, 'today').locator('[data-item]')).toHaveText(bars);
+    const bars = ['east', 'west'].map((name) => `${name}\\s*${kwh(day, name)}(\\.0)?\\s*(kWh)?\\s*`);
+    await expect(panel(page, 'today').locator('svg').first()).toHaveText(new RegExp(`^${bars.join('')}$`));
   };
   const startAt = async (clock) => {
     await shop.start(clock);

@@ -34,6 +34,12 @@ impl<'a> Reading<'a> {
         let Input { query, if_missing, .. } = self.input;
         if self.input.yields == Yields::Value {
             let cell = self.view.one_cell(if_missing.is_some()).await?;
+            // Otherwise nothing would say which input a blank result lacks.
+            if let Some(absence) = self.view.caveats.absence.clone()
+                && !derivation.formula.is_empty()
+            {
+                self.view.note_unreadable(1, absence);
+            }
             let whole = self.view.part.rows.first().filter(|_| self.view.contents.is_one_value);
             let row =
                 self.view.first.as_ref().or(whole).map_or_else(no_fields, |row| (**row).clone());
