@@ -155,7 +155,10 @@ impl Case {
             saving + folding
         );
         println!("{figures}");
-        assert!(saving > 0.0 && saving + folding < most, "{figures}");
+        // Before Redis 7, the file has each script's write in a transaction, even if it is only one.
+        let is_old = redis.info("redis_version").starts_with(['5', '6']);
+        let allowance = if is_old { 0.26 / heads.len() as f64 } else { 0.0 };
+        assert!(saving > 0.0 && saving + folding < most + allowance, "{figures}");
     }
 }
 
@@ -172,6 +175,26 @@ fn a_series_costs_under_2_mb_a_day_for_two_meters_or_two_thousand() {
         case(SUM, 20, Course::Wanders(500)),
         case(ONE, 1, Course::Leaps),
     ]);
+}
+
+/// A few rows miss that, since they share the cost of a save among too few.
+#[test]
+fn a_series_costs_under_300_kb_a_day_as_one_of_ten_rows_that_feed_a_period() {
+    let case = |rows, course, most| Case { panel: PERIODS, rows, course, most };
+    measure(&[
+        case(1, Course::Rises(30), 0.62),
+        case(2, Course::Rises(30), 0.4),
+        case(5, Course::Rises(30), 0.3),
+        case(10, Course::Rises(30), 0.3),
+        case(10, Course::Rises(2000), 0.3),
+        case(20, Course::Rises(2000), 0.3),
+        case(20, Course::Leaps, 0.52),
+    ]);
+}
+
+#[test]
+fn a_series_costs_under_300_kb_a_day_as_one_of_200_rows_that_feed_a_period() {
+    measure(&[Case { panel: PERIODS, rows: 200, course: Course::Rises(2000), most: 0.3 }]);
 }
 
 #[test]

@@ -73,6 +73,39 @@ fn a_crash_costs_ten_seconds_at_most_and_every_other_step_is_as_it_was() {
 }
 
 #[test]
+fn a_periods_row_outlasts_a_crash_and_stores_no_short_steps_until_a_chart_shares_it() {
+    let period = in_the_morning()
+        + r#"screens.s.areas = ["used"]
+        panels.used = { kind = "stat", key = "kwh", over = "today", counter = "resets", trend = false }"#;
+    let (redis, mut wall) = Keywall::with_redis(&period);
+    count_twelve(&redis, &wall);
+    wait_for_saves(&redis, 2);
+    let figures = |wall: &Http| {
+        let day = points(wall, "1d").pop().unwrap_or_default();
+        ["min", "max", "increase"].map(|field| day[field].as_f64())
+    };
+    wall.process.kill();
+    wall.restart();
+    settles_on([3.0, 105.0, 12.0].map(Some), || figures(&wall));
+
+    // A correction folds the journal into the series at once.
+    let fold = |wall: &Http| {
+        let highest = json!({ "step": "1d", "at": now_ms(), "max": 105 });
+        wall.put("panels/used/history", highest).expect(204);
+        redis.ask::<Vec<String>>("KEYS keywall:series:*s").len()
+    };
+    assert_eq!(fold(&wall), 0);
+    let chart =
+        r#"panels.chart = { kind = "chart", key = "kwh", show = "increase", counter = "resets" }"#;
+    wall.save_config(&format!("{period}\n{chart}"));
+    wall.wait_for_state("chart", "live");
+    wait_for_saves(&redis, 2);
+    assert_eq!(redis.ask::<Vec<String>>("KEYS keywall:series:*}").len(), 1);
+    assert_eq!(fold(&wall), 2);
+    assert_eq!(figures(&wall), [3.0, 105.0, 12.0].map(Some));
+}
+
+#[test]
 fn a_series_that_nothing_records_any_more_is_folded_whole_by_its_own_rules() {
     let config = in_the_morning() + METER;
     let (redis, mut wall) = Keywall::with_redis(&config);
