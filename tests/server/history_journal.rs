@@ -99,7 +99,8 @@ fn a_periods_row_outlasts_a_crash_and_stores_no_short_steps_until_a_chart_shares
         r#"panels.chart = { kind = "chart", key = "kwh", show = "increase", counter = "resets" }"#;
     wall.save_config(&format!("{period}\n{chart}"));
     wall.wait_for_state("chart", "live");
-    wait_for_saves(&redis, 2);
+    // The first two may come within seconds of the start.
+    wait_for_saves(&redis, 3);
     assert_eq!(redis.ask::<Vec<String>>("KEYS keywall:series:*}").len(), 1);
     assert_eq!(fold(&wall), 2);
     assert_eq!(figures(&wall), [3.0, 105.0, 12.0].map(Some));
