@@ -153,7 +153,7 @@ impl Calendar {
         let then = clock.saturating_sub(step);
         let point = self.instant_of(then);
         // The earlier month has no such day, so all of it has passed.
-        let is_past_its_end = then.saturating_add(step) != clock;
+        let is_past_its_end = over == Over::Month && then.day() != clock.day();
         if is_past_its_end { self.period(over, point) } else { self.so_far(over, point) }
     }
 
@@ -288,6 +288,7 @@ mod tests {
             (Over::Week, Previous, "2027-01-05 06:00", "12-28 00:00 to 12-29 06:00, 30 h"),
             (Over::Month, Previous, "2027-01-02 06:00", "12-01 00:00 to 12-02 06:00, 30 h"),
             (Over::Month, Previous, "2027-03-30 06:00", "02-01 00:00 to 03-01 00:00, 672 h"),
+            (Over::Year, Previous, "2028-02-29 06:00", "01-01 00:00 to 02-28 06:00, 1398 h"),
             (Over::Year, Previous, "2027-01-02 00:00", "01-01 00:00 to 01-02 00:00, 24 h"),
         ] {
             let earlier = calendar.earlier(over, compare, at(&calendar, now));

@@ -2,6 +2,7 @@
 
 use schemars::JsonSchema;
 use serde::Deserialize;
+use serde_json::Value as Json;
 
 use crate::base::Several;
 use crate::base::calendar::{Compare, Over, Show};
@@ -16,4 +17,18 @@ pub struct PeriodSettings {
     pub state: Option<Several<Condition>>,
     pub counter: Option<CounterKind>,
     pub compare: Option<Compare>,
+}
+
+impl PeriodSettings {
+    /// The same however it was typed. It is part of a recorded series' name.
+    pub fn canonical_state(&self) -> Vec<String> {
+        self.state.iter().flat_map(|any| &any.0).map(|one| one.canonical()).collect()
+    }
+
+    /// 1 while a value is at `state` and else 0, so that the sum of its seconds is the time there.
+    pub fn at_state(&self, cell: Option<&Json>) -> Option<f64> {
+        let cell = cell?;
+        let mut conditions = self.state.iter().flat_map(|any| &any.0);
+        Some(u8::from(conditions.any(|condition| condition.matches(cell))).into())
+    }
 }

@@ -51,6 +51,17 @@ impl Formula {
         self.0.iter().any(|output| output.field.is_like(field))
     }
 
+    /// Makes `value` mean this field of the row, until an output has replaced `value`.
+    pub fn take_value_from(&mut self, field: &Field) {
+        let value = Field::from("value");
+        for output in &mut self.0 {
+            output.expression.rename(&value, field);
+            if output.field.is_like(&value) {
+                break;
+            }
+        }
+    }
+
     /// The fields that it takes from a row, each once.
     pub fn inputs(&self) -> Vec<Field> {
         let all = self.0.iter().flat_map(|output| self.inputs_of(&output.field));

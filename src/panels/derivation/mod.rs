@@ -5,14 +5,16 @@
 //! `compute`, and `view/derived/` makes rows of those. The kind keeps `sort`, `limit` and the
 //! formats, and draws these rows as it would any others.
 
+mod current;
 mod input;
+mod recorded;
 mod split;
 
 use serde_json::Value as Json;
 
 use super::Query;
-use crate::base::Name;
 use crate::base::calendar::{Compare, Over};
+use crate::base::{Message, Name, message};
 use crate::rows::{Field, Formula, Reduce, Style};
 use crate::sources::{Source, Want};
 pub use input::{Input, Yields};
@@ -93,5 +95,11 @@ impl Derivation {
             Some(FurtherSource { source: source.as_ref()?, connection: &query.connection, want })
         });
         named.collect()
+    }
+}
+
+impl Partner {
+    fn mistake(&self, cause: Message) -> Message {
+        message!("{}: {}", format!("`with.{}`", self.name), cause).about("with")
     }
 }

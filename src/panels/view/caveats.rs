@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use super::partial::Partial;
 use super::queue_notes::QueueNotes;
 use super::uncounted::UncountedNote;
 use crate::base::Message;
@@ -50,17 +51,6 @@ pub struct Caveats {
 pub struct Cut {
     pub shown: usize,
     pub of: Option<u64>,
-}
-
-/// What the figures for a period lack of it.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
-pub struct Partial {
-    /// Nothing is known of the period before this time, in epoch ms.
-    pub since: Option<i64>,
-    /// How much of the rest was not recorded for any row.
-    pub lacking_ms: i64,
-    /// How many rows lack more than that.
-    pub rows: usize,
 }
 
 fn is_zero(count: &usize) -> bool {

@@ -16,8 +16,8 @@ impl View<'_> {
     /// The value of a kind that wants `Query::want_one`, through the panel's formats and limits.
     pub async fn one_value(&mut self, if_missing: Option<&Json>) -> Result<Shown> {
         let style = &self.query.style;
-        // Derived rows have had theirs, and a figure that could not be worked out is not missing.
-        let if_missing = if_missing.filter(|_| !self.query.is_derived);
+        // A figure that could not be worked out is not missing, and nor is one that is not read yet.
+        let if_missing = if_missing.filter(|_| !self.query.is_derived && !self.contents.is_unknown);
         let value = self.one_cell(if_missing.is_some()).await?;
         // It goes as text, so that it keeps its digits.
         let value = value.or(if_missing.map(|value| text_of(value).into()));
@@ -37,6 +37,9 @@ impl View<'_> {
 
     /// That value as it is stored.
     pub(super) async fn one_cell(&mut self, has_stand_in: bool) -> Result<Option<Json>> {
+        if self.contents.is_unknown {
+            return Ok(None);
+        }
         let is_left_out = has_stand_in && self.leaves_out_field();
         let value = if is_left_out { None } else { self.stored_value()? };
         // What cannot be read is not missing.

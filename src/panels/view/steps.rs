@@ -19,6 +19,9 @@ impl<'a> View<'a> {
     }
 
     pub(super) fn rows_through(&mut self, steps: &Steps, most: usize) -> Result<Rows> {
+        if self.contents.is_unknown {
+            return Ok(Rows::new());
+        }
         let read = self.part.rows.clone();
         let is_cut = self.part.is_cut;
         let length = self.length;

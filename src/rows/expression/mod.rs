@@ -68,6 +68,17 @@ impl Expression {
         }
     }
 
+    pub fn rename(&mut self, old: &Field, new: &Field) {
+        match self {
+            Self::Field(field) if field.is_like(old) => *field = new.clone(),
+            Self::Operation(operation) => {
+                operation.left.rename(old, new);
+                operation.right.rename(old, new);
+            }
+            Self::Field(_) | Self::Number(_) => {}
+        }
+    }
+
     /// The power to which it grows with the fields that `counts` picks: 2 for `price * count`,
     /// and 0 for a ratio.
     pub fn degree(&self, counts: &impl Fn(&Field) -> bool) -> i32 {

@@ -48,6 +48,9 @@ pub fn read(mut query: Query, table: &mut Table, context: &PanelContext) -> Resu
 
     let computation = &mut query.computation;
     let names_own_fields = query.fields.iter().all(|field| computation.is_own(field));
+    if let ([field], true) = (&query.fields[..], names_own_fields) {
+        computation.formula.take_value_from(field);
+    }
     let replaces_value = computation.formula.sets(&"value".into());
     let measures_columns = query.period.over.is_some() && query.fields.len() > 1;
     if names_own_fields && (replaces_value || (measures_columns && query.is_table())) {

@@ -122,23 +122,17 @@ impl Reading<'_> {
         }
     }
 
-    /// An operand from one of the panel's own rows. `value` is what `field` names.
+    /// An operand from one of the panel's own rows. The query's unit is that of its own field.
     fn number_of(&self, row: &Row, field: &Field) -> Option<f64> {
         let query = &self.input.query;
-        let is_aliased = field.name() == "value" && self.input.measured.len() == 1;
-        let own = query.field();
-        let cell = if is_aliased { row.get(&own) } else { row.get(field) };
-        if is_aliased || own == *field {
-            query.style.unscaled_number(cell?)
-        } else {
-            number_in(cell?)
-        }
+        let cell = row.get(field)?;
+        if *field == query.field() { query.style.unscaled_number(cell) } else { number_in(cell) }
     }
 
     /// `if_missing` in the place of what the panel's own row lacks. The past has no stand-in.
     fn with_stand_ins(&self, mut row: Row, when: When) -> Row {
-        let Input { query, operands, if_missing, .. } = self.input;
-        let stand_in = if_missing.as_ref().filter(|_| when == When::Now);
+        let Input { query, operands, .. } = self.input;
+        let stand_in = self.if_missing().filter(|_| when == When::Now);
         let named = operands.iter().filter(|field| field.name() != "value").cloned();
         for field in named.chain(self.input.is_nameless().then(|| query.field())) {
             if row.get(&field).is_none() && (stand_in.is_some() || !row.has(&field)) {
@@ -149,6 +143,11 @@ impl Reading<'_> {
         row
     }
 
+    /// What has not been read yet is not missing.
+    fn if_missing(&self) -> Option<&Json> {
+        self.input.if_missing.as_ref().filter(|_| !self.view.contents.is_unknown)
+    }
+
     /// A partner's `if_missing`, if it stands for what was `found`.
     fn stand_in(&self, found: Option<&Json>, when: When) -> Option<&Json> {
         let is_missing = match when {
@@ -157,7 +156,7 @@ impl Reading<'_> {
             When::Earlier if self.input.earlier.is_none() => found.is_none(),
             When::Earlier => self.earlier.is_some() && found.is_none_or(Json::is_null),
         };
-        self.input.if_missing.as_ref().filter(|_| is_missing)
+        self.if_missing().filter(|_| is_missing)
     }
 
     /// This partner's value for each of the panel's `own` rows.

@@ -1,6 +1,7 @@
 //! Makes a derived panel's rows: reads each input, measures it, and joins the results.
 
 mod combine;
+mod followed;
 mod operands;
 mod reading;
 mod recording;
@@ -90,7 +91,8 @@ impl Derivation {
             return own.view.measure_of_one(&Default::default());
         }
         let of_input = |Input { name, query, .. }: &Input| {
-            let (period, state) = (&query.period, query.state_conditions());
+            let period = &query.period;
+            let state = period.canonical_state();
             let series = query.series_id(query.fields.first(), None);
             series.varied(json!([name.name(), period.over, period.show, state, query.counter]))
         };

@@ -91,9 +91,9 @@ impl Reading<'_> {
             let field = query.field();
             let at_state = |row: &Arc<Row>| match row.get(&field) {
                 None => row.clone(),
-                cell => {
-                    Arc::new((**row).clone().with_cell(&field, number_cell(query.at_state(cell))))
-                }
+                cell => Arc::new(
+                    (**row).clone().with_cell(&field, number_cell(query.period.at_state(cell))),
+                ),
             };
             self.view.part.rows = Arc::new(self.view.part.rows.iter().map(at_state).collect());
         }
@@ -114,7 +114,7 @@ impl Reading<'_> {
             );
         }
         for Labelled { measure, .. } in all.iter_mut().filter(|_| is_time) {
-            let id = measure.id.varied(json!(query.state_conditions()));
+            let id = measure.id.varied(json!(query.period.canonical_state()));
             let plain = Measure::plain(id, measure.label.clone(), measure.value);
             *measure = Measure { counter: Some(CounterKind::Resets), ..plain };
         }

@@ -148,12 +148,10 @@ impl<'a> Reading<'a> {
             return view.require("field", &query.field());
         }
         let is_absent = |field: &&Field| !view.part.rows.iter().any(|row| row.has(field));
-        let is_aliased = |field: &&Field| field.name() == "value" && !query.fields.is_empty();
-        let named = operands.iter().filter(|field| !is_aliased(field));
         let is_checked = if_missing.is_none() && !view.part.rows.is_empty();
-        if let Some(field) = named.clone().find(is_absent).filter(|_| is_checked) {
+        if let Some(field) = operands.iter().find(is_absent).filter(|_| is_checked) {
             let mistake = view.missing_field("compute", field);
-            if named.clone().all(|field| is_absent(&field)) {
+            if operands.iter().all(|field| is_absent(&field)) {
                 return Err(mistake);
             }
             // A program may write a field only once it has something to count.
@@ -172,13 +170,10 @@ impl<'a> Reading<'a> {
 
     /// The rows, of which any that lacks one of the operands has lost the others too.
     pub fn with_whole_rows(&self, rows: &Rows) -> Rows {
-        let Input { query, operands, if_missing, .. } = self.input;
-        if operands.len() < 2 {
+        let Input { operands: fields, if_missing, .. } = self.input;
+        if fields.len() < 2 {
             return rows.clone();
         }
-        let own =
-            |field: &Field| if field.name() == "value" { query.field() } else { field.clone() };
-        let fields = Vec::from_iter(operands.iter().map(own));
         let whole = |row: &Arc<Row>| {
             let lacks = |field: &&Field| row.get(field).and_then(number_in).is_none();
             let lacking = Vec::from_iter(fields.iter().filter(lacks));
