@@ -164,6 +164,7 @@ fn every_documented_operation_answers_as_documented() {
         json!({ "wall": { "playlist": { "screens": ["none"] } }, "screen": "default" }),
     );
     call("get drafts/{id}/panels/{panel}=readings", json!({}));
+    call("get drafts/{id}/choices", json!({}));
     call("post wall/export", json!({ "wall": {} }));
     let bundle = call("get wall/export", json!({}));
     call("post wall/import", bundle);

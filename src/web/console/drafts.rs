@@ -11,8 +11,8 @@ use super::Preview;
 use crate::base::{Name, message};
 use crate::devices::Fleet;
 use crate::history::Recorder;
-use crate::panels::Uploads;
 use crate::panels::feed::{FeedContext, Feeds};
+use crate::panels::{Panel, Uploads};
 use crate::settings::wall::Wall;
 use crate::sources::pull::Pulls;
 use crate::web::reply::Problem;
@@ -36,6 +36,8 @@ struct Draft {
     /// Its own, since the draft may name and judge devices in another way.
     fleet: Arc<Fleet>,
     uploads: Uploads,
+    /// The ids of the panels that are fed only so that the editor can show their values.
+    choices: Vec<Name>,
     used_at: Instant,
     _stop: DropGuard,
 }
@@ -45,8 +47,16 @@ impl Drafts {
         Self { feeding, open: Mutex::default() }
     }
 
-    /// Feeds the panels of one screen. Past the limit, the draft that was sent longest ago gives way.
-    pub fn show(&self, live: &Web, id: &Name, preview: &Preview, screen: &str) {
+    /// Feeds the panels of one screen, and the `choices` that its editor offers. Past the limit, the
+    /// draft that was sent longest ago gives way.
+    pub fn show(
+        &self,
+        live: &Web,
+        id: &Name,
+        preview: &Preview,
+        screen: &str,
+        mut choices: Vec<Panel>,
+    ) {
         let mut open = self.open.lock();
         let wall = &preview.wall;
         if open.len() >= MAX_DRAFTS && !open.contains_key(id) {
@@ -58,8 +68,10 @@ impl Drafts {
         let mut connections = live.redis_servers.borrow().clone();
         connections.fleet = draft.fleet.clone();
         connections.pulls = connections.pulls.as_ref().map(Pulls::for_draft);
-        let panels =
-            Vec::from_iter(wall.panels_on(&wall.screens_at(Some(screen))).into_iter().cloned());
+        choices.retain(|choice| wall.panels.iter().all(|panel| panel.id != choice.id));
+        draft.choices = choices.iter().map(|choice| choice.id.clone()).collect();
+        let shown = wall.panels_on(&wall.screens_at(Some(screen))).into_iter().cloned();
+        let panels = Vec::from_iter(shown.chain(choices));
         draft.feeds.update(&panels, |_| true, &wall.common, &connections);
         draft.walls.send_replace(wall.clone());
         draft.uploads = preview.uploads.clone();
@@ -97,6 +109,7 @@ impl Drafts {
             feeds,
             fleet,
             uploads: Uploads::new(),
+            choices: Vec::new(),
             used_at: Instant::now(),
             _stop: stop.drop_guard(),
         }
@@ -113,6 +126,10 @@ impl Drafts {
     pub fn web(&self, id: &Name) -> Result<Arc<Web>, Problem> {
         let web = self.open.lock().get(id).map(|draft| draft.web.clone());
         web.ok_or_else(|| Problem::new(404, message!("no editor has this draft open")))
+    }
+
+    pub fn choices(&self, id: &Name) -> Vec<Name> {
+        self.open.lock().get(id).map(|draft| draft.choices.clone()).unwrap_or_default()
     }
 
     pub fn close(&self, id: &Name) {

@@ -9,10 +9,13 @@ use serde_json::Value as Json;
 use tokio::time::{Instant, timeout};
 
 use super::sample::{RowSample, SAMPLE_ROWS};
-use super::suggest::families;
-use crate::base::{Encoding, Message, Name, Period, ToMessage, ensure, message, natural_order};
+use super::suggest::{DatedKeys, calendar_of, families, today_in};
+use crate::base::{
+    Encoding, Message, Name, Period, ToMessage, ensure, message, natural_order, now_ms,
+};
 use crate::rows::Field;
 use crate::settings::PullSettings;
+use crate::sources::dated::{DateFormat, PLACEHOLDER};
 use crate::sources::pull::{Pull, Upstream};
 use crate::sources::{
     Builtin, Connections, Pattern, ReadAs, Reads, Source, Target, WallSettings, Want,
@@ -28,6 +31,8 @@ const MAX_FOUND: usize = 60;
 /// More keys than this under one pattern are one thing, and not each worth showing.
 pub const MAX_SIBLINGS: usize = 12;
 const MAX_NAME_BYTES: usize = 512;
+/// How many of a dated key's days, or months, are tried for rows to show.
+const DATES_TRIED: usize = 8;
 
 /// Reads any of the wall's servers for the console, within limits of time and size.
 pub struct Explorer {
@@ -44,6 +49,8 @@ pub struct Place {
     pub key: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub keys: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub date: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub list: Option<Name>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -92,6 +99,12 @@ pub struct Scan {
 }
 
 impl Place {
+    /// The key or the pattern that a dated one is at some date.
+    fn on(&self, date: &str) -> Self {
+        let written = |name: &Option<String>| Some(name.as_ref()?.replace(PLACEHOLDER, date));
+        Self { key: written(&self.key), keys: written(&self.keys), date: None, ..self.clone() }
+    }
+
     fn source(&self) -> std::result::Result<Source, Message> {
         let source = match self {
             Self { key: Some(key), .. } => Source::Key(key.clone().into()),
@@ -108,6 +121,25 @@ impl Place {
         let source = source.clone().encoded(encoding).unwrap_or(source);
         Ok(self.read_as.and_then(|read_as| source.clone().read_as(read_as)).unwrap_or(source))
     }
+}
+
+/// Each family's pattern, and its keys unless they are many.
+fn dated_sources(dated: &DatedKeys, server: &Place) -> Vec<Found> {
+    let mut found = Vec::new();
+    for (pattern, members) in dated.families() {
+        let place = Place { date: dated.format_of(members[0]), ..server.clone() };
+        if members.len() > 1 {
+            let source = Place { keys: Some(pattern), ..place.clone() };
+            found.push(Found { source, holds: None, count: Some(members.len()) });
+        }
+        let keys = members.iter().filter(|_| members.len() <= MAX_SIBLINGS);
+        found.extend(keys.map(|key| Found {
+            source: Place { key: Some((*key).into()), ..place.clone() },
+            holds: None,
+            count: None,
+        }));
+    }
+    found
 }
 
 impl Explorer {
@@ -154,15 +186,22 @@ impl Explorer {
     /// Patterns and keys whose names hold `text`.
     pub async fn search(&self, connection: &Option<Name>, text: &str) -> Result<KeySearch> {
         let store = self.store(connection)?;
-        let stem = text.split('*').max_by_key(|part| part.len()).unwrap_or_default();
+        let parts = text.split('*').flat_map(|part| part.split(PLACEHOLDER));
+        let stem = parts.max_by_key(|part| part.len()).unwrap_or_default();
         let Scan { names, is_complete } = self.scan(connection, stem).await?;
         let place = Place { connection: connection.clone(), ..Place::default() };
         let mut patterns = Vec::new();
         let mut keys = Vec::new();
-        for (pattern, members) in families(&names) {
+        let mut undated = names.clone();
+        let today = today_in(&self.common);
+        let dated = tokio::task::block_in_place(|| DatedKeys::take_from(&mut undated, today));
+        for (pattern, members) in families(&undated) {
             if members.len() > 1 {
                 patterns.push((pattern, Some(members.len())));
             }
+        }
+        let dated = dated_sources(&dated, &place);
+        for (_, members) in families(&names) {
             keys.extend(members.iter().map(|name| (members.len() > MAX_SIBLINGS, *name)));
         }
         patterns.sort_by_key(|(_, count)| std::cmp::Reverse(*count));
@@ -173,7 +212,9 @@ impl Explorer {
         keys.retain(|(has_many_siblings, name)| {
             *name != text && !(*has_many_siblings && text.is_empty())
         });
-        let is_complete = is_complete && patterns.len() <= MAX_FOUND / 3 && keys.len() < MAX_FOUND;
+        let is_complete = is_complete
+            && patterns.len().max(dated.len()) <= MAX_FOUND / 3
+            && keys.len() < MAX_FOUND;
         keys.sort_by_key(|(has_many_siblings, _)| *has_many_siblings);
         keys.truncate(MAX_FOUND);
         keys.sort_by_cached_key(|(has_many_siblings, name)| {
@@ -195,7 +236,9 @@ impl Explorer {
             holds: None,
             count,
         });
-        Ok(KeySearch { items: patterns.chain(keys.into_iter().flatten()).collect(), is_complete })
+        let dated = dated.into_iter().take(MAX_FOUND / 3);
+        let items = dated.chain(patterns).chain(keys.into_iter().flatten()).collect();
+        Ok(KeySearch { items, is_complete })
     }
 
     /// `None` for a Redis.
@@ -221,8 +264,26 @@ impl Explorer {
         if let Some(pull) = self.pull(place).map_err(unfit)? {
             return self.sample_pull(Arc::new(pull)).await;
         }
+        let Some(date) = &place.date else { return self.sample_stored(place).await };
+        let format = DateFormat::try_from(date.clone()).map_err(unfit)?;
+        let calendar = calendar_of(&self.common);
+        let mut at = now_ms();
+        // A day's key is not there until its first write, and an earlier one shows what it will hold.
+        for back in 0..DATES_TRIED {
+            let dated = place.on(&format.write(at, &calendar.zone));
+            let sample = self.sample_stored(&dated).await?;
+            if !sample.rows.is_empty() {
+                let earlier_key = dated.key.or(dated.keys).filter(|_| back > 0);
+                return Ok(RowSample { earlier_key, ..sample });
+            }
+            at = format.unit.around(at, &calendar).start - 1;
+        }
+        Ok(RowSample::default())
+    }
+
+    async fn sample_stored(&self, place: &Place) -> Result<RowSample> {
         self.store(&place.connection)?;
-        let source = place.source().map_err(unfit)?;
+        let source = place.source().map_err(|cause| Error::new(Cause::WrongType, cause))?;
         let connection =
             self.or_default(&place.connection).filter(|_| source.reads() == Reads::ForeignKeys);
         Ok(self.first_rows(source, connection, READ_TIMEOUT).await?.at(place.rows.as_deref()))

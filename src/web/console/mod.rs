@@ -8,12 +8,13 @@ pub mod table;
 
 use std::sync::Arc;
 
+use serde_json::{Map, Value as Json};
 use tokio::sync::{Mutex, Semaphore};
 use tokio::task::block_in_place;
 
 use super::reply::Problem;
-use crate::panels::Uploads;
 use crate::panels::feed::FeedContext;
+use crate::panels::{Panel, Uploads};
 use crate::settings::Document;
 use crate::settings::published::{LiveWall, find_uploads};
 use crate::settings::wall::Wall;
@@ -21,7 +22,7 @@ use crate::settings::{Fault, Merged};
 use crate::store::Store;
 use drafts::Drafts;
 pub use explore::{Explorer, Found, KeySearch, Place};
-pub use suggest::{Suggestion, fitting_panels, suggest};
+pub use suggest::{Fitting, NumberChoice, Suggestion, suggest};
 
 /// However many consoles are open, an application's Redis sees no more scans than this.
 const SCANS_AT_ONCE: usize = 2;
@@ -81,5 +82,21 @@ impl Console {
             block_in_place(|| file.merge(document, &uploads))?;
         faults.extend(implausible);
         Ok(Preview { wall: settings.wall, faults, uploads })
+    }
+
+    /// The panels that `choices` would be on the wall of `document`, without those that are faulty.
+    pub(super) async fn choices(
+        &self,
+        store: &Store,
+        mut document: Document,
+        choices: Map<String, Json>,
+    ) -> Result<Vec<Panel>, Problem> {
+        if choices.is_empty() {
+            return Ok(Vec::new());
+        }
+        document.0.retain(|section, _| section != "screens" && section != "playlist");
+        document.0.insert("panels".into(), choices.clone().into());
+        let Preview { wall, .. } = self.preview(store, &document).await?;
+        Ok(wall.panels.iter().filter(|panel| choices.contains_key(&*panel.id)).cloned().collect())
     }
 }

@@ -30,6 +30,8 @@ pub struct RowSample {
     pub is_table: bool,
     /// Each field is an array, and each row one index of them all.
     pub is_from_parallel_arrays: bool,
+    /// The dated key or pattern that the rows are from, if the present one is not there yet.
+    pub earlier_key: Option<String>,
 }
 
 impl RowSample {

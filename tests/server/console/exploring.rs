@@ -112,11 +112,13 @@ fn a_hash_with_one_phone_number_is_offered_as_a_table_of_its_other_entries() {
 #[test]
 fn a_suggestion_passes_over_caches_and_counts_them_but_keeps_figures_that_expire() {
     let (redis, wall) = Keywall::with_redis("");
+    let yesterday =
+        (jiff::Timestamp::now() - jiff::SignedDuration::from_hours(24)).strftime("%Y%m%d");
     for command in [
         r#"SET screen:summary {"orders":7,"tons":3} EX 300"#,
         "SET yield::week 96",
         "SET sys_config:pageSize 20",
-        "SET visits:20270102 41 EX 259200",
+        &format!("SET visits:{yesterday} 41 EX 259200"),
         "HSET agv:1 name A charge 80",
         "HSET agv:2 name B charge 60",
         "EXPIRE agv:1 600",
@@ -132,7 +134,7 @@ fn a_suggestion_passes_over_caches_and_counts_them_but_keeps_figures_that_expire
     let sources = panels.map(|panel| panel["key"].as_str().or(panel["keys"].as_str()).unwrap());
     let mut sources = Vec::from_iter(sources);
     sources.sort_unstable();
-    assert_eq!(sources, ["agv:*", "visits:20270102"]);
+    assert_eq!(sources, ["agv:*", "visits:{date}"]);
     assert_eq!(suggestion["keys_passed_over"], 23);
     let found = wall.get("console/keys?text=yield").expect(200);
     assert_eq!(column(&found["items"], "source"), json!([{ "key": "yield::week" }]));
@@ -147,4 +149,28 @@ fn another_keywalls_keys_are_not_suggested() {
     let wall = Keywall::on(&redis.url()).start();
     let suggested = wall.get("wall/suggestion").expect(200)["wall"].to_string();
     assert!(!suggested.contains("neighbour"), "{suggested}");
+}
+
+#[test]
+fn a_drafts_choices_are_drawn_beside_its_wall_and_add_no_fault_to_it() {
+    let redis = Redis::start();
+    redis.run("HSET made a 2 b 4");
+    let wall = Keywall::on(&redis.url()).start();
+    let total = |how: &str| json!({ "kind": "stat", "key": "made", "reduce": how });
+    let put = |choices: serde_json::Value| {
+        wall.put("drafts/d", json!({ "wall": {}, "choices": choices }))
+    };
+    let values = || column(&wall.get("drafts/d/choices").expect(200)["items"], "data");
+
+    let choices = json!({ "sum": total("sum"), "faulty": total("median"), "avg": total("avg") });
+    assert_eq!(put(choices).expect(200)["faults"], json!([]));
+    wait_until("both values", || values().as_array().unwrap().len() == 2);
+    let mut drawn =
+        Vec::from_iter(values().as_array().unwrap().iter().map(|data| data["value"].as_f64()));
+    drawn.sort_by(|a, b| a.partial_cmp(b).unwrap());
+    assert_eq!(drawn, [Some(3.0), Some(6.0)]);
+
+    put(json!({})).expect(200);
+    assert_eq!(values(), json!([]));
+    put((0..41).map(|n| (format!("c{n}"), total("sum"))).collect()).expect(400);
 }

@@ -2,12 +2,17 @@
 
 use serde_json::{Value as Json, json};
 
+use super::dates::today_in;
 use super::names::{
-    is_bookkeeping, is_category, is_personal, is_private, is_serial, looks_personal, title_of,
+    is_bookkeeping, is_category, is_personal, is_private, is_serial, looks_personal,
 };
+use super::numbers::{Meaning, NumberChoice, Subject};
+use super::titles::title_of;
 use crate::decode::Decoder;
 use crate::rows::{Field, Shape, bare_number_in, number_in, text_of};
+use crate::sources::WallSettings;
 use crate::store::KeyType;
+use crate::web::console::Place;
 use crate::web::console::sample::RowSample;
 
 const MAX_FIELDS: usize = 100;
@@ -157,18 +162,70 @@ pub fn headline_fields(sample: &RowSample, decoder: &Decoder) -> Vec<String> {
     }
 }
 
-/// Panels without their source, the best first.
-pub fn fitting_panels(sample: &RowSample, decoder: &Decoder) -> Vec<Json> {
-    let fields = Fields::of(sample, decoder);
+/// What could be made of a source.
+pub struct Fitting {
+    /// Without their source, the best first.
+    pub panels: Vec<Json>,
+    /// What a panel of one number could show, the likeliest first.
+    pub numbers: Vec<NumberChoice>,
+}
+
+impl Fitting {
+    pub fn of(place: &Place, sample: &RowSample, settings: &WallSettings) -> Self {
+        let decoder = &settings.rules.decoder;
+        let fields = Fields::of(sample, decoder);
+        let subject = Subject {
+            place,
+            sample,
+            catalog: &settings.rules.catalog,
+            today: today_in(settings),
+            headlines: &headline_fields(sample, decoder),
+            numeric: &fields.numbers,
+        };
+        // A total of one page would be refused, and parallel arrays are no rows until they are named.
+        let has_numbers = sample.shortfall.is_none() && !sample.is_from_parallel_arrays;
+        let numbers = if has_numbers { subject.choices() } else { Vec::new() };
+        let panels = match place.metric {
+            Some(_) => for_metric(&numbers),
+            None => fitting_panels(sample, &fields, &numbers, decoder),
+        };
+        Self { panels, numbers }
+    }
+}
+
+/// A stat, a gauge and a chart of the likeliest number.
+fn of_one_number(numbers: &[NumberChoice]) -> impl Iterator<Item = Json> {
+    ["stat", "gauge", "chart"].into_iter().filter_map(|kind| numbers.first()?.panel(kind))
+}
+
+fn for_metric(numbers: &[NumberChoice]) -> Vec<Json> {
+    let is_meter = numbers.first().is_some_and(|best| best.meaning == Meaning::RiseToday);
+    let mut bars = json!({ "kind": "bars", "sort": "-value", "limit": MOST_BARS });
+    let mut table = json!({ "kind": "table", "columns": ["name", "value", "unit"] });
+    if is_meter {
+        bars["field"] = "today".into();
+        bars["sort"] = "-today".into();
+        table["columns"] = json!(["name", "today", "value", "unit"]);
+    }
+    let others = [table, json!({ "kind": "plan" })];
+    [bars].into_iter().chain(of_one_number(numbers)).chain(others).collect()
+}
+
+fn fitting_panels(
+    sample: &RowSample,
+    fields: &Fields,
+    numbers: &[NumberChoice],
+    decoder: &Decoder,
+) -> Vec<Json> {
     let kind = |kind: &str| json!({ "kind": kind });
     let Some(first) = sample.rows.first() else { return vec![kind("table"), kind("stat")] };
     if sample.is_from_parallel_arrays {
-        return for_parallel_arrays(&fields);
+        return for_parallel_arrays(fields);
     }
     if sample.is_one_value && first.shape == Shape::Bare {
         return match first.get(&"value".into()).unwrap_or(&Json::Null) {
             cell if is_time(cell, decoder) => vec![json!({ "kind": "stat", "format": "datetime" })],
-            cell if is_number(cell) => vec![kind("stat"), gauge(None, cell), kind("chart")],
+            _ if !numbers.is_empty() => of_one_number(numbers).collect(),
             cell if text_of(cell).chars().count() <= SHORT_TEXT_CHARS => {
                 vec![kind("stat"), kind("notice")]
             }
@@ -176,18 +233,8 @@ pub fn fitting_panels(sample: &RowSample, decoder: &Decoder) -> Vec<Json> {
         };
     }
     let mut panels = Vec::new();
-    if let Some(field) = headline_fields(sample, decoder).first() {
-        let in_hash = sample
-            .rows
-            .iter()
-            .find(|row| row.get(&"name".into()).is_some_and(|name| name == field));
-        let cell =
-            first.get(&field[..].into()).or(in_hash.and_then(|row| row.get(&"value".into())));
-        panels.extend([
-            json!({ "kind": "stat", "field": field }),
-            gauge(Some(field), cell.unwrap_or(&Json::Null)),
-        ]);
-        panels.push(json!({ "kind": "chart", "field": field }));
+    if !headline_fields(sample, decoder).is_empty() {
+        panels.extend(of_one_number(numbers));
     }
     if sample.is_one_record() {
         let measures = &fields.numbers[..fields.numbers.len().min(8)];
@@ -201,11 +248,11 @@ pub fn fitting_panels(sample: &RowSample, decoder: &Decoder) -> Vec<Json> {
         panels.push(fields.table());
     } else {
         panels.extend(if sample.is_table || sample.is_pulled {
-            for_result(sample, &fields)
+            for_result(sample, fields)
         } else {
             Vec::new()
         });
-        panels.extend(for_collection(sample, &fields));
+        panels.extend(for_collection(sample, fields, numbers));
     }
     // One row with words in it is more likely a list that is short today than a set of totals.
     if sample.is_one_record() && !sample.is_one_value && !fields.texts.is_empty() {
@@ -245,7 +292,7 @@ fn table_of_impersonal_entries(sample: &RowSample) -> Option<Json> {
         .then(|| json!({ "kind": "table", "where": { "name": names } }))
 }
 
-fn for_collection(sample: &RowSample, fields: &Fields) -> Vec<Json> {
+fn for_collection(sample: &RowSample, fields: &Fields, choices: &[NumberChoice]) -> Vec<Json> {
     let Fields { numbers, times, texts, readable, .. } = fields;
     let mut panels = Vec::new();
     let is_ranking = sample.holds == Some(KeyType::Zset);
@@ -292,13 +339,17 @@ fn for_collection(sample: &RowSample, fields: &Fields) -> Vec<Json> {
             ["donut", "bars"].map(|kind| json!({ "kind": kind, "by": by, "reduce": "count" })),
         );
     }
-    panels.push(json!({ "kind": "stat", "reduce": "count" }));
+    let best = choices.first();
+    panels.extend(best.and_then(|best| best.panel("stat")));
+    // A count has no natural end for a dial.
+    panels.extend(
+        best.filter(|best| best.meaning != Meaning::Count).and_then(|best| best.panel("gauge")),
+    );
     if let Some(field) = value {
         // The mean of a result's rows, such as of its years, would be a number that nobody asked for.
         let is_result = sample.is_table || sample.is_pulled;
-        panels.extend(
-            (!is_result).then(|| json!({ "kind": "chart", "field": field, "reduce": "avg" })),
-        );
+        let of_values = choices.iter().find(|choice| choice.meaning != Meaning::Count);
+        panels.extend(of_values.filter(|_| !is_result).and_then(|choice| choice.panel("chart")));
         panels.push(json!({ "kind": "plan", "field": field }));
     }
     panels
@@ -339,17 +390,4 @@ fn for_parallel_arrays(fields: &Fields) -> Vec<Json> {
     }
     panels.push(fields.table());
     panels
-}
-
-/// With a scale that holds the value.
-fn gauge(field: Option<&String>, cell: &Json) -> Json {
-    let size = number_in(cell).unwrap_or(0.0).clamp(1.0, 1e15);
-    let round = [1.0, 2.0, 5.0, 10.0, 20.0].map(|step| step * 10_f64.powf(size.log10().floor()));
-    let max =
-        round.into_iter().find(|max| *max >= size * 1.2).filter(|_| size > 100.0).unwrap_or(100.0);
-    let mut gauge = json!({ "kind": "gauge", "max": max as u64 });
-    if let Some(field) = field {
-        gauge["field"] = field[..].into();
-    }
-    gauge
 }

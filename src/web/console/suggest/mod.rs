@@ -1,12 +1,16 @@
 //! Proposes a screen from the data that is there.
 
 mod caches;
+mod dates;
 mod fitting;
 mod frameworks;
 mod layout;
 mod names;
+mod numbers;
+mod quantities;
+mod titles;
 
-use std::time::Duration;
+use std::{collections::BTreeSet, time::Duration};
 
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -17,20 +21,27 @@ use super::explore::{MAX_SIBLINGS, Scan};
 use super::sample::RowSample;
 use super::{Explorer, Place};
 use crate::base::{Message, Name, clip, message};
+use crate::devices::Survey;
 use crate::panels::Registered;
 use crate::rows::{Row, Shape, text_of};
 use crate::settings::Document;
 use crate::settings::wall::Wall;
 use crate::store::{KeyType, Keys, Result};
 use caches::{expires_like_a_cache, is_named_like_a_cache};
-pub use fitting::fitting_panels;
+pub use dates::{DatedKeys, calendar_of, today_in};
+pub use fitting::Fitting;
 use fitting::headline_fields;
 pub use names::families;
-use names::{is_private, title_of};
+use names::is_private;
+pub use numbers::NumberChoice;
+use numbers::{Meaning, joined};
+use titles::title_of;
 
 /// The most keys that are read on each server.
 const MAX_READS: usize = 150;
 const READING_TIME: Duration = Duration::from_secs(3);
+/// The most metrics of devices that are looked at.
+const MAX_METRICS: usize = 30;
 const COMPARED_MEMBERS: usize = 3;
 const HEADLINES_OF_ONE_KEY: usize = 4;
 /// Which large panels get a place first.
@@ -125,12 +136,15 @@ impl Candidates {
         let named = names.len();
         names.retain(|name| !is_private(name) && !is_named_like_a_cache(name));
         suggestion.keys_passed_over += named - names.len();
-        let mut families = Vec::from_iter(families(&names));
+        let today = today_in(&explorer.common);
+        let dated = tokio::task::block_in_place(|| DatedKeys::take_from(&mut names, today));
+        let mut families = Vec::from_iter(dated.families().into_iter().chain(families(&names)));
         families.sort_by_key(|(pattern, _)| pattern.matches(':').count());
         let deadline = Instant::now() + READING_TIME;
         let mut reads = 0..MAX_READS;
-        let place = Place { connection: connection.clone(), ..Place::default() };
         for (pattern, mut members) in families {
+            let date = dated.format_of(members[0]);
+            let place = Place { connection: connection.clone(), date, ..Place::default() };
             members.retain(|name| *name != readings);
             let mut samples = Vec::new();
             let mut expiring = 0;
@@ -196,21 +210,19 @@ impl Candidates {
             if names::words(name).iter().any(|word| names::looks_personal(word)) {
                 return;
             }
-            let mut panel = json!({ "kind": options["kind"], "title": title_of(name) });
-            for part in [json!(place), options] {
-                part.as_object()
-                    .into_iter()
-                    .flatten()
-                    .for_each(|(name, value)| panel[name] = value.clone());
-            }
+            let head = json!({ "kind": options["kind"], "title": title_of(name) });
+            let panel = joined(joined(head, &json!(place)), &options);
             self.panels.push(Candidate { name: name.into(), panel });
         };
         let headlines = headline_fields(sample, decoder);
+        let fitting = Fitting::of(place, sample, &explorer.common);
         for field in headlines.iter().take(HEADLINES_OF_ONE_KEY) {
-            add(field, json!({ "kind": "stat", "field": field }));
+            let best = fitting.numbers.iter().find(|number| number.field.as_ref() == Some(field));
+            if let Some(panel) = best.and_then(|best| best.panel("stat")) {
+                add(field, panel);
+            }
         }
-        let best =
-            fitting_panels(sample, decoder).into_iter().next().filter(|_| headlines.is_empty());
+        let best = fitting.panels.into_iter().next().filter(|_| headlines.is_empty());
         if let Some(best) = best.filter(|best| is_safe_to_show(name, best, sample)) {
             add(name, best);
         }
@@ -241,6 +253,7 @@ impl Candidates {
             present
                 .map(|(kind, _)| Candidate { name: kind.into(), panel: json!({ "kind": kind }) }),
         );
+        self.add_metrics_totals(explorer).await;
         // Before the first start, the private Redis is not there.
         for name in store.registered(store.keys().list_names(), 3).await.unwrap_or_default() {
             let place = Place { list: Some(name.clone()), ..Place::default() };
@@ -249,6 +262,31 @@ impl Candidates {
             {
                 self.add(explorer, &name, &place, &sample);
             }
+        }
+    }
+
+    /// A headline for each metric whose total means something: power now, and energy today.
+    async fn add_metrics_totals(&mut self, explorer: &Explorer) {
+        let names = |mut survey: Survey| {
+            let devices = survey.statuses(None);
+            let metrics = devices.iter().flat_map(|device| &device.metrics);
+            let names = BTreeSet::from_iter(metrics.map(|metric| metric.name));
+            Vec::from_iter(names.into_iter().take(MAX_METRICS).map(String::from))
+        };
+        let metrics = explorer.connections.fleet.survey(&explorer.common.rules, names).await;
+        for metric in metrics.unwrap_or_default().into_iter().filter(|name| !is_private(name)) {
+            let from = Some("devices".into());
+            let place = Place { from, metric: Some(metric.clone()), ..Place::default() };
+            let Ok(sample) = explorer.sample(&place).await else { continue };
+            let best = Fitting::of(&place, &sample, &explorer.common).numbers.into_iter().next();
+            let name = match best.as_ref().map(|best| best.meaning) {
+                Some(Meaning::Sum) => metric,
+                Some(Meaning::RiseToday) => format!("{metric} today"),
+                _ => continue,
+            };
+            let head = joined(json!({ "kind": "stat", "title": title_of(&name) }), &json!(place));
+            self.panels
+                .extend(best.map(|best| Candidate { name, panel: joined(head, &best.stat) }));
         }
     }
 
@@ -373,7 +411,7 @@ fn holds_private_entries(sample: &RowSample) -> bool {
 }
 
 fn free_name(wanted: &str, is_taken: impl Fn(&str) -> bool) -> String {
-    let stem = names::words(&title_of(wanted)).join("-");
+    let stem = names::words(&title_of(wanted).to_lowercase()).join("-");
     let stem = Name::lenient(clip(&stem, 40)).map_or("panel".into(), |name| name.to_string());
     let mut names = [stem.clone()].into_iter().chain((2..).map(|n| format!("{stem}-{n}")));
     names.find(|name| !is_taken(name)).unwrap_or(stem)

@@ -138,15 +138,6 @@ pub fn is_category(name: &str) -> bool {
     words(name).last().is_some_and(is_category) || name.ends_with("状态") || name.ends_with("类型")
 }
 
-/// `park:energy:rank` gives "Energy rank", and `todayVisitors` "Today visitors".
-pub fn title_of(name: &str) -> String {
-    let parts: Vec<_> =
-        name.split(':').filter(|part| part.chars().any(char::is_alphanumeric)).collect();
-    let title = words(&parts[parts.len().saturating_sub(2)..].join(" ")).join(" ");
-    let mut letters = title.chars();
-    letters.next().map_or(name.to_owned(), |first| first.to_uppercase().chain(letters).collect())
-}
-
 /// Keys that differ only in one part, by the pattern that has `*` there: the last part with a
 /// digit, or else the last.
 pub fn families(names: &[String]) -> BTreeMap<String, Vec<&str>> {
@@ -200,19 +191,19 @@ mod tests {
     }
 
     #[test]
-    fn names_give_titles_and_show_what_is_private() {
-        for (name, title, private) in [
-            ("park:energy:rank", "Energy rank", false),
-            ("todayVisitors", "Today visitors", false),
-            ("device:*", "Device", false),
-            ("园区:今日访客", "园区 今日访客", false),
-            ("block:clock", "Block clock", false),
-            ("spring:session:sessions:1", "Sessions 1", true),
-            ("login_tokens:ab", "Login tokens ab", true),
-            ("API_KEY", "Api key", true),
-            ("order:lock", "Order lock", true),
+    fn names_show_what_is_private() {
+        for (name, private) in [
+            ("park:energy:rank", false),
+            ("todayVisitors", false),
+            ("device:*", false),
+            ("园区:今日访客", false),
+            ("block:clock", false),
+            ("spring:session:sessions:1", true),
+            ("login_tokens:ab", true),
+            ("API_KEY", true),
+            ("order:lock", true),
         ] {
-            assert_eq!((&title_of(name)[..], is_private(name)), (title, private));
+            assert_eq!(is_private(name), private, "{name}");
         }
     }
 }

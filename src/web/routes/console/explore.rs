@@ -12,7 +12,7 @@ use crate::devices::{DeviceStatus, MetricStatus, Presence, Survey};
 use crate::rows::{Level, Side, text_of};
 use crate::sources::pull::sql::{self, Catalog};
 use crate::store;
-use crate::web::console::{Found, KeySearch, Place, Suggestion, fitting_panels, suggest};
+use crate::web::console::{Fitting, Found, KeySearch, NumberChoice, Place, Suggestion, suggest};
 use crate::web::reply;
 use crate::web::reply::{Problem, Reply};
 use crate::web::request::Request;
@@ -57,8 +57,12 @@ struct SourceRows {
     unreadable_zh: Option<String>,
     /// A field of the first row that holds rows itself.
     inner_rows: Option<String>,
+    /// The dated key that the rows are from, if the present one is not there yet.
+    earlier_key: Option<String>,
     /// The best first, each without its source.
     panels: Vec<Json>,
+    /// What a panel of one number could show, the likeliest first.
+    numbers: Vec<NumberChoice>,
 }
 
 /// The first of the devices that a search found.
@@ -164,7 +168,7 @@ async fn rows(request: Request) -> Reply {
         cells.map(|text| clip(&text, CELL_BYTES).to_owned()).collect()
     });
     let rows = rows.collect();
-    let panels = fitting_panels(&sample, &explorer.common.rules.decoder);
+    let Fitting { panels, numbers } = Fitting::of(&place, &sample, &explorer.common);
     let inner_rows = sample.inner_rows();
     reply::json(
         200,
@@ -178,7 +182,9 @@ async fn rows(request: Request) -> Reply {
             unreadable_zh: sample.unreadable.as_ref().map(Message::chinese),
             unreadable: sample.unreadable,
             inner_rows,
+            earlier_key: sample.earlier_key,
             panels,
+            numbers,
         },
     )
 }
