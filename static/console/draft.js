@@ -20,6 +20,8 @@ const SETTLE_MS = { typed: 400, replaced: 30 };
 /** The server forgets a draft after two minutes. A hidden tab's timers run once a minute. */
 const RESEND_MS = 15000;
 const RETRY_MS = 2000;
+/** As many as the server takes. */
+const MOST_CHOICES = 40;
 
 /** The changes that the console's tabs share. It notifies them of each change, and sends each to the server. */
 export class Draft extends Edits {
@@ -45,6 +47,8 @@ export class Draft extends Edits {
     this.validation = { faults: [] };
     /** @type {Set<(draftEvent: DraftEvent) => void>} */
     this.listeners = new Set();
+    /** @type {Map<HTMLElement, () => Record<string, unknown>>} by the part of a form that shows their values */
+    this.choices = new Map();
     this.timer = 0;
     this.sending = Promise.resolve();
     addEventListener('pagehide', () =>
@@ -77,6 +81,22 @@ export class Draft extends Edits {
     for (const listener of [...this.listeners]) listener(draftEvent);
   }
 
+  /**
+   * Has the server draw some panels that are no part of the wall, for as long as `element` is in the page.
+   * @param {HTMLElement} element
+   * @param {() => Record<string, unknown>} panels by their ids
+   */
+  offerChoices(element, panels) {
+    this.choices.set(element, panels);
+  }
+
+  /** @private */
+  choicesOnOffer() {
+    for (const element of this.choices.keys()) if (!element.isConnected) this.choices.delete(element);
+    const all = [...this.choices.values()].flatMap((panels) => Object.entries(panels()));
+    return Object.fromEntries(all.slice(0, MOST_CHOICES));
+  }
+
   /** @param {number} ms */
   sendIn(ms) {
     clearTimeout(this.timer);
@@ -96,6 +116,7 @@ export class Draft extends Edits {
         const { faults, screens, canvas } = await call('PUT', `drafts/${this.id}`, {
           wall: withoutUnfinishedRows(wall),
           screen,
+          choices: this.choicesOnOffer(),
         });
         this.validation = {
           faults: [...unfinished, ...faults],

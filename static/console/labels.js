@@ -18,6 +18,8 @@ const NAMED_BY_USER = [
   'names',
   'states',
   'pins',
+  'with',
+  'compute',
 ];
 const LISTS = ['mapping', 'watch', 'columns'];
 
@@ -98,6 +100,8 @@ export function valueText(name, value) {
     'per',
     'show',
     'compare',
+    'over',
+    'better',
     'fit',
     'newest',
   ].includes(name)

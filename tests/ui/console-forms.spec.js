@@ -29,6 +29,7 @@ const STYLE = {
   for: '30s',
   margin: 1,
 };
+const GOAL = { min: 1, max: '额定', target: 80 };
 const METRIC = { name: '温度', counter: 'resets', max_rise: 50, ...STYLE };
 
 /** Each panel starts as its kind alone. The options that kinds share are typed on one of them. */
@@ -62,14 +63,54 @@ const PANELS = [
     keys: '设备:*',
     encoding: 'GBK',
     rows: '/data',
-    columns: [{ field: '功率', heading: '负荷', ...STYLE }],
+    columns: [{ field: '功率', heading: '负荷', ...GOAL, ...STYLE }],
+    ...GOAL,
     headings: ['表头'],
     page_size: 6,
+    compare: 'yesterday',
+    better: 'lower',
     turn_every: '9s',
   },
-  { kind: 'featured', list: '精选', columns: [{ field: 'title' }], headings: ['标题'], page_size: 3, turn_every: '9s' },
-  { kind: 'stat', from: 'devices', metric: '温度', if_missing: 0, window: '20m' },
-  { kind: 'gauge', key: 'g', alarms: false, public: true, min: -10, max: 50, style: 'ring', if_missing: 1, ...STYLE },
+  {
+    kind: 'featured',
+    list: '精选',
+    columns: [{ field: 'title' }],
+    headings: ['标题'],
+    ...GOAL,
+    compare: 'yesterday',
+    better: 'lower',
+    page_size: 3,
+    turn_every: '9s',
+  },
+  {
+    kind: 'stat',
+    from: 'devices',
+    metric: '温度',
+    if_missing: 0,
+    window: '20m',
+    trend: false,
+    over: 'today',
+    show: 'time',
+    state: ['运行', 'idle'],
+    compare: 'previous',
+    better: 'lower',
+    target: 3600,
+  },
+  {
+    kind: 'gauge',
+    key: 'g:{date}',
+    date: 'yyyyMMdd',
+    compare: 'yesterday',
+    better: 'higher',
+    target: 40,
+    alarms: false,
+    public: true,
+    min: -10,
+    max: 50,
+    style: 'ring',
+    if_missing: 1,
+    ...STYLE,
+  },
   {
     kind: 'bars',
     key: 'b',
@@ -82,7 +123,11 @@ const PANELS = [
     sort: '-value',
     limit: 6,
     style: 'columns',
+    min: 1,
     max: 99,
+    target: '目标',
+    compare: 'yesterday',
+    better: 'higher',
     turn_every: '9s',
   },
   { kind: 'donut', connection: 'mes', sql: 'SELECT line AS 产线, done FROM work_order', every: '5m', timeout: '3s' },
@@ -98,11 +143,42 @@ const PANELS = [
     show: 'increase',
     counter: 'net',
     compare: 'yesterday',
+    target: 8,
   },
   { kind: 'chart', key: 'c', x: '时间' },
   { kind: 'notice', text: ['欢迎光临', 'Welcome, all'], style: 'ticker', turn_every: '9s' },
   { kind: 'plan', key: 'p', read_as: 'geo', geojson: UPLOAD, name_property: '名称', x: '经度', y: '纬度' },
   { kind: 'plan', key: 'p', image: UPLOAD },
+  {
+    kind: 'bars',
+    key: 'b',
+    compute: 'value / (甲 + b + c + d + e + f)',
+    with: {
+      甲: {
+        keys: '计划:{date}:*',
+        date: 'yyyyMM',
+        encoding: 'GBK',
+        rows: '/data',
+        field: '数量',
+        label: '产线',
+        names: { a: '一线' },
+      },
+      b: {
+        from: 'devices',
+        metric: '运行',
+        over: 'week',
+        show: 'time',
+        state: '1',
+        unit: '秒',
+        scale: 2,
+        if_missing: 0,
+      },
+      c: { list: '目标', where: { 类型: '> 5' }, by: '产线', reduce: 'sum', sort: '-value', limit: 3 },
+      d: { connection: 'app', key: 'd', read_as: 'bitmap', over: 'today', counter: 'resets' },
+      e: { connection: 'mes', sql: 'SELECT line, done FROM work_order', every: '5m', timeout: '3s' },
+      f: { connection: 'erp', path: '统计/week' },
+    },
+  },
   { kind: 'image', images: UPLOAD, fit: 'cover', turn_every: '9s' },
 ].map((panel) => ({ title: `标题${panel.kind}`, ...panel }));
 /** A map's pins are typed. Those of a picture are dragged, in console-input.spec.js. */
@@ -117,6 +193,7 @@ const LOOK = {
   lights: 'faults',
   language: 'en',
   timezone: 'Asia/Shanghai',
+  shifts: ['08:00', '20:00'],
   playlist: { screens: ['s'], every: '45s' },
   translations: { zh: { Hall: '大厅' } },
 };
@@ -190,6 +267,12 @@ async function setValue(part, value, name) {
 
 async function fillIn(form, settings) {
   for (const [name, value] of Object.entries(settings)) {
+    if (name === 'with') {
+      for (const [partner, own] of Object.entries(value))
+        {await fillIn(form.locator(`[data-partner="${partner}"]`), own);}
+      continue;
+    }
+    if (name === 'compute') await choose(form.getByLabel('Work it out'), 'By a formula that I type');
     // A form's own option, and not one of the same name in a row of one of its lists.
     const depth = await form.evaluate((element) => element.closest('[data-option]')?.dataset.option);
     const parts = form.locator(`[data-option="${name}"]`);
@@ -215,7 +298,11 @@ for (const [half, panels] of [PANELS.slice(0, 9), PANELS.slice(9)].entries()) {
     test.slow();
     const wall = await keywall(database.settings + service.settings + CONNECTION(redis));
     await page.goto(`${wall.url}/console#revisions`);
-    const blank = Object.fromEntries(panels.map(({ kind }, index) => [`p${index}`, { kind }]));
+    // Other sources are added with the picker, in console-figures.spec.js.
+    const named = (partners) => partners && Object.fromEntries(Object.keys(partners).map((name) => [name, {}]));
+    const blank = Object.fromEntries(
+      panels.map((panel, index) => [`p${index}`, { kind: panel.kind, with: named(panel.with) }]),
+    );
     const ids = Object.keys(blank);
     const bundle = { keywall_wall: 1, wall: { panels: blank, screens: { s: { areas: [ids.join(' ')] } } } };
     await upload(page.getByRole('button', { name: 'Import' }), {

@@ -1,5 +1,7 @@
 // Translates into Chinese the titles that are made from programmers' names, such as `totalPower`.
 
+import { spellingOf } from './titles.js';
+
 const WORDS = new Map(
   `access 通行,active 活跃,address 地址,air 空气,alarm 告警,alert 告警,amount 金额,area 区域,average 平均,avg 平均,
   battery 电量,building 楼栋,car 车辆,category 类别,company 企业,content 内容,count 数量,create 创建,daily 每日,
@@ -36,9 +38,9 @@ const LEADING = ['today', 'yesterday', 'week', 'month', 'year', 'total'];
  */
 export function localized(title) {
   if (document.documentElement.lang === 'en') return title;
-  const words = title
-    .toLowerCase()
-    .split(' ')
+  const written = title.split(' ');
+  const words = written
+    .map((word) => word.toLowerCase())
     .map((word) => (WORDS.has(word) ? word : word.replace(/s$/, '')));
   /** @type {(string | undefined)[]} */
   const first = [];
@@ -47,8 +49,9 @@ export function localized(title) {
   for (let at = 0; at < words.length; at++) {
     const pair = PAIRS.get(words.slice(at, at + 2).join(' '));
     if (pair) at++;
-    (!pair && LEADING.includes(words[at]) ? first : rest).push(pair ?? WORDS.get(words[at]));
+    (!pair && LEADING.includes(words[at]) ? first : rest).push(pair ?? WORDS.get(words[at]) ?? spellingOf(written[at]));
   }
   const parts = [...first.filter((part) => part !== '总'), ...first.filter((part) => part === '总'), ...rest];
-  return ALONE.get(words.join(' ')) ?? (parts.every(Boolean) ? parts.join('').replace(/总$/, '总数') : title);
+  const isKnown = parts.every(Boolean) && !written.every(spellingOf);
+  return ALONE.get(words.join(' ')) ?? (isKnown ? parts.join('').replace(/总$/, '总数') : title);
 }

@@ -8,6 +8,11 @@ import { form } from '../form/form.js';
 import { optionLabel } from '../labels.js';
 import { live } from '../live.js';
 import { attempt, button, h, phrase, toast } from '../ui.js';
+import { BESIDE_FIGURES, figuresForm, followFigureChange, storeWithShifts } from './figures-form.js';
+import { numberQuestion } from './number-question.js';
+import { showsOneNumber, withNumber } from './numbers.js';
+import { offersFor, sampleOf } from './offers.js';
+import { withFilter } from './partners.js';
 import { pickPanel } from './picker.js';
 import { placePins } from './pins.js';
 import { questionForm } from './question-form.js';
@@ -18,16 +23,16 @@ import {
   maskedFields,
   withKind,
   withSource,
+  withTitleFollowing,
 } from './retarget.js';
-import { sampleOnce } from './samples.js';
-import { kindsOf, panelOf, screensWith } from './screens.js';
-import { QUESTION, SOURCE_NAMES, foreignOptions, hasBody, placeOf, questionOf, serverOf } from './source-options.js';
+import { kindsOf, panelOf, propertiesOf, screensWith } from './screens.js';
+import { QUESTION, SOURCE_NAMES, foreignOptions, hasBody, questionOf, serverOf } from './source-options.js';
 import { headingFor, sourceLabel, withHeadings } from './sources.js';
 
 /** @import { Draft } from '../draft.js' */
 /** @import { Context } from '../form/form.js' */
 /** @import { Form } from './placement.js' */
-/** @import { OptionsOf, Retargeted, Sample } from './retarget.js' */
+/** @import { OptionsOf, Retargeted } from './retarget.js' */
 
 /**
  * What the form's buttons ask the editor to do.
@@ -35,16 +40,8 @@ import { headingFor, sourceLabel, withHeadings } from './sources.js';
  */
 
 const FORMAT = ['unit', 'decimals', 'scale', 'format'];
-const DEVICE_FIELDS = ['name', 'id', 'group', 'online', 'level'];
 /** The groups that are unfolded, which stay so from panel to panel. */
-const unfolded = new Set(['own', 'fields', 'format']);
-
-/**
- * @param {Draft} draft
- * @param {string} kind
- * @returns {Record<string, any>}
- */
-const propertiesOf = (draft, kind) => kindsOf(draft).find(({ title }) => title === kind)?.properties ?? {};
+const unfolded = new Set(['figures', 'own', 'fields', 'format']);
 
 /**
  * @param {Draft} draft
@@ -56,62 +53,6 @@ const optionsIn = (draft) => (kind, group) =>
     .map(([name]) => name);
 
 /**
- * The first rows of a panel's source. A source that cannot be read has none.
- * A form that is drawn again offers the rows last read at once.
- * @param {any} panel
- * @returns {{ now: () => Sample, read: Promise<unknown> }}
- */
-function sampleOf(panel) {
-  const none = { fields: ['readings', 'devices'].includes(panel.kind) ? DEVICE_FIELDS : [], rows: [] };
-  if (panel.kind === 'readings' || !placeOf(panel) || hasBody(panel)) {
-    return { now: () => none, read: Promise.resolve() };
-  }
-  const sampling = sampleOnce(panel);
-  return { now: () => sampling.sample ?? sampling.earlier ?? none, read: sampling.finished };
-}
-
-/**
- * The values that the form's drop-down lists offer, taken from the source's rows.
- * @param {Draft} draft
- * @param {any} panel
- * @param {() => Sample} sample
- */
-function offersFor(draft, panel, sample) {
-  const fields = () => sample().fields;
-  const cellsOf = (/** @type {string} */ field) =>
-    sample()
-      .rows.map((row) => row[fields().indexOf(field)])
-      .filter(Boolean);
-  const labels = () => {
-    const { label, by } = panel;
-    return [
-      ...new Set(
-        label || by
-          ? cellsOf(label ?? by)
-          : fields()
-              .flatMap(cellsOf)
-              .filter((cell) => Number.isNaN(Number(cell))),
-      ),
-    ];
-  };
-  // One number may be picked out of a hash, or an object in a reply, by its name.
-  const picksByName = (panel.key || panel.path) && ['stat', 'gauge', 'chart'].includes(panel.kind) && !panel.reduce;
-  const { connections, databases, services } = draft.surroundings;
-  const readsOnlyRedis = !('sql' in propertiesOf(draft, panel.kind));
-  return {
-    field: () => (picksByName && fields().join() === 'name,value' ? cellsOf('name') : fields()),
-    sort: () =>
-      fields().flatMap((name) => [
-        [`-${name}`, t('form.descending', { name })],
-        [name, t('form.ascending', { name })],
-      ]),
-    'where.key': fields,
-    'names.key': () => [...labels(), ...fields()],
-    connection: () => (readsOnlyRedis ? connections : [...connections, ...databases, ...services]),
-  };
-}
-
-/**
  * Stores a changed panel, and tells the person which of its settings were cleared.
  * @param {Draft} draft
  * @param {string} id
@@ -119,10 +60,34 @@ function offersFor(draft, panel, sample) {
  */
 function retarget(draft, id, { panel, cleared }) {
   draft.set(['panels', id], panel);
+  tellOfCleared(cleared);
+}
+
+/** @param {string[]} cleared */
+function tellOfCleared(cleared) {
   if (cleared.length) {
     toast(t('editor.cleared', { names: cleared.map((name) => optionLabel(name)).join(t('console.list_separator')) }));
   }
 }
+
+/**
+ * Asks which of its source's numbers a panel should show.
+ * @param {Draft} draft
+ * @param {string} id
+ * @param {ReturnType<typeof sampleOf>} sample
+ */
+const whichNumber = (draft, id, sample) =>
+  numberQuestion(draft, {
+    question: t('number.question'),
+    panel: () => panelOf(draft, id),
+    sample,
+    hidden: maskedFields(panelOf(draft, id)),
+    async choose(choice, choices) {
+      const before = panelOf(draft, id);
+      const { panel, cleared } = withNumber(before, choice, choices);
+      if (await storeWithShifts(draft, id, withTitleFollowing(before, panel))) tellOfCleared(cleared);
+    },
+  });
 
 /**
  * @param {Draft} draft
@@ -245,13 +210,24 @@ export function panelForm(draft, id, layout, actions) {
   const inGroup = (/** @type {string} */ group) => optionsIn(draft)(panel.kind, group);
   const isLocked = draft.isLocked(path);
   const sample = sampleOf(panel);
+  /** The panel as it was when a control was last left. */
+  let settled = panel;
   /** @type {Context} */
   const context = {
     draft,
     scope: panel.kind,
     offers: offersFor(draft, panel, sample.now),
     onReplaced: (control, before) => followDataChange(draft, id, control.slice(path.length), before),
-    onSettled: (control) => followSourceChange(draft, id, control[path.length]),
+    widen: (control, value) =>
+      control[path.length] === 'where' && panel.with
+        ? { path, value: withFilter(panelOf(draft, id), value) }
+        : undefined,
+    onSettled(control) {
+      followSourceChange(draft, id, control[path.length]);
+      const before = settled;
+      settled = panelOf(draft, id);
+      attempt(() => followFigureChange(draft, id, control.slice(path.length), before));
+    },
   };
   const fields = (/** @type {string[]} */ options) =>
     form(
@@ -260,15 +236,16 @@ export function panelForm(draft, id, layout, actions) {
       properties,
       options.filter((name) => name in properties),
     );
-  const fold = (/** @type {string} */ group, /** @type {string[]} */ options) => {
+  const fold = (/** @type {string} */ group, /** @type {string[]} */ options, draw = fields) => {
     const ontoggle = () => (box.open ? unfolded.add(group) : unfolded.delete(group));
+    if (!options.length) return undefined;
     const box = h(
       'details',
       { open: unfolded.has(group), ontoggle },
       h('summary', {}, t(`group.${group}`)),
-      fields(options),
+      draw(options),
     );
-    return options.length > 0 && box;
+    return box;
   };
   const server = serverOf(draft.surroundings, panel.connection);
   const asked = server === 'redis' ? undefined : QUESTION[server];
@@ -303,6 +280,8 @@ export function panelForm(draft, id, layout, actions) {
     fields(['title']),
     'keys' in properties &&
       sourceAndKind(draft, id, sample, asked !== undefined && questionForm(draft, id, fields([asked]))),
+    !isLocked && showsOneNumber(panel) && whichNumber(draft, id, sample),
+    fold('figures', inGroup('figures'), () => figuresForm(context, id, properties, sample.now)),
     isPicturePlan &&
       !isLocked &&
       h(
@@ -312,7 +291,7 @@ export function panelForm(draft, id, layout, actions) {
       ),
     fold(
       'own',
-      inGroup('own').filter((name) => name !== 'pins' || !isPicturePlan),
+      inGroup('own').filter((name) => !BESIDE_FIGURES.includes(name) && (name !== 'pins' || !isPicturePlan)),
     ),
     fold('fields', inGroup('fields')),
     fold(

@@ -64,11 +64,11 @@ function pullEntries(surroundings, text, turnTo) {
 /**
  * Resolves with a panel's options, or with the id of one that there is.
  * @param {Draft} draft
- * @param {{ needsRows?: boolean, placed?: string[], current?: any }} wanted only sources, or also the panels that are
- *   not among `placed`; `current` is the panel whose source is being changed
+ * @param {{ needsRows?: boolean, needsNoKind?: boolean, placed?: string[], current?: any }} wanted only sources, or
+ *   also the panels that are not among `placed`; `current` is the panel whose source is being changed
  * @returns {Promise<any>}
  */
-export function pickPanel(draft, { needsRows = false, placed = [], current }) {
+export function pickPanel(draft, { needsRows = false, needsNoKind = false, placed = [], current }) {
   const { surroundings } = draft;
   const content = (/** @type {(panel?: any) => void} */ close) => {
     const take = async (/** @type {any} */ panel) => {
@@ -90,8 +90,8 @@ export function pickPanel(draft, { needsRows = false, placed = [], current }) {
       const shown = finder;
       finder =
         server === 'redis'
-          ? redisFinder(draft, { connection, placed, onNoKeys }, { take, needsRows })
-          : pullFinder(draft, { connection, server, current }, { take, needsRows });
+          ? redisFinder(draft, { connection, placed, onNoKeys }, { take, needsRows, needsNoKind })
+          : pullFinder(draft, { connection, server, current }, { take, needsRows, needsNoKind });
       connections.value = connection;
       search.placeholder = finder.placeholder;
       search.setAttribute('aria-label', finder.placeholder);
@@ -119,5 +119,9 @@ export function pickPanel(draft, { needsRows = false, placed = [], current }) {
     else turnTo('', moveOn);
     return [picker, hasNoPulled && h('small', {}, t('picker.none_pulled'))];
   };
-  return dialog(t(needsRows ? 'editor.change_source' : 'editor.add'), content, 'large');
+  return dialog(
+    t(needsNoKind ? 'picker.partner' : needsRows ? 'editor.change_source' : 'editor.add'),
+    content,
+    'large',
+  );
 }

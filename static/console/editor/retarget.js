@@ -3,9 +3,21 @@
 
 import { withoutUnfinishedRows } from '../form/entries.js';
 import { isEqual, listOf, only, without } from '../json.js';
+import {
+  choicesFor,
+  chosenIn,
+  settingsOf,
+  showsOneNumber,
+  withPartnersInStep,
+  withSettings,
+  withoutChoice,
+} from './numbers.js';
+import { withFittingPartners, withoutDroppedPartners } from './partners.js';
+import { isRecordedChart, withFittingPeriod, withWindowAsPeriod } from './periods.js';
 import { PLACE, TIMING, foreignOptions, placeOf, questionOf } from './source-options.js';
-import { titleFrom } from './sources.js';
+import { titleFrom, usualTitle } from './sources.js';
 
+/** @import { NumberChoice } from './numbers.js' */
 /** @import { Server } from './source-options.js' */
 
 /**
@@ -19,6 +31,8 @@ import { titleFrom } from './sources.js';
  * @property {string[]} fields
  * @property {string[][]} rows
  * @property {any[]} [panels]
+ * @property {NumberChoice[]} [numbers] what a panel of one number could show, the likeliest first
+ * @property {string} [earlier_key] the dated key that the rows are from, while today's is not there
  * @property {number} [length] how many rows there are in all
  * @property {string} [unreadable] why some are left out
  * @property {string} [inner_rows] a field that holds rows itself
@@ -33,7 +47,9 @@ import { titleFrom } from './sources.js';
  */
 
 /** Of the kinds' own options, those that describe the data. The others are the panel's design. */
-const ABOUT_THE_DATA = ['columns', 'headings', 'x', 'y', 'min', 'max', 'if_missing', 'text'];
+const ABOUT_THE_DATA = ['columns', 'headings', 'x', 'y', 'min', 'max', 'target', 'better', 'per', 'if_missing', 'text'];
+/** Kinds that have these mean the same by them. */
+const SAME_IN_EVERY_KIND = ['target', 'better'];
 const MASK = { format: 'mask' };
 const MOST_COLUMNS = 8;
 
@@ -123,6 +139,38 @@ function withPersonalEntriesOut(panel, { fields, panels }) {
  * @param {Sample} sample
  */
 export function withKind(panel, kind, optionsOf, sample) {
+  const choices = choicesFor(panel, sample.numbers);
+  const chosen = showsOneNumber(panel) ? chosenIn(panel, choices) : undefined;
+  const next = withKindsOptions(chosen ? withoutChoice(panel, chosen) : panel, kind, optionsOf, sample, chosen);
+  // A choice's comparison, or its value if missing, does not come back once it has been taken away.
+  const takenAway = ['compare', 'if_missing'].filter((name) => chosen && panel.kind !== 'chart' && !(name in panel));
+  const fitting = withFittingPeriod(without(next, takenAway));
+  const wasChart = isRecordedChart(panel) && !isRecordedChart(fitting);
+  return withFittingPartners(wasChart ? withPartnersInStep(without(panel, ['show']), fitting) : fitting);
+}
+
+/**
+ * The settings with which another kind shows the same number. A kind of several rows shows each row's part in it.
+ * @param {any} panel
+ * @param {NumberChoice} chosen
+ */
+function withSameNumber(panel, chosen) {
+  if (showsOneNumber(panel)) {
+    const settings = settingsOf(chosen, panel.kind) ?? chosen.stat;
+    // What it had as this kind before, such as a gauge's scale, stays.
+    return withSettings(panel, { ...settings, ...only(panel, ['max', 'format']) });
+  }
+  return panel.kind === 'chart' ? panel : withSettings(panel, without(chosen.stat, ['reduce', 'format', 'if_missing']));
+}
+
+/**
+ * @param {any} panel
+ * @param {string} kind
+ * @param {OptionsOf} optionsOf
+ * @param {Sample} sample
+ * @param {NumberChoice} [chosen] the number that it showed, whose settings have been taken from it
+ */
+function withKindsOptions(panel, kind, optionsOf, sample, chosen) {
   const own = withoutUnfinishedRows(only(panel, optionsOf(panel.kind, 'own')));
   // A featured list is a table with a source of its own.
   const aside = {
@@ -130,14 +178,20 @@ export function withKind(panel, kind, optionsOf, sample) {
     ...(Object.keys(own).length > 0 && { [panel.kind === 'featured' ? 'table' : panel.kind]: own }),
   };
   const fitting = sample.panels?.find((other) => other.kind === kind) ?? {};
-  const restored = only(aside[kind] ?? fitting, optionsOf(kind, 'own'));
+  // A chart's target is a number, and never a field.
+  const shared = only(own, kind === 'chart' && typeof own.target === 'string' ? [] : SAME_IN_EVERY_KIND);
+  const usual = chosen || panel.compute ? without(fitting, ['max', 'window']) : fitting;
+  const restored = only({ ...(aside[kind] ?? usual), ...shared }, optionsOf(kind, 'own'));
   /** @type {any} */
   let next = { ...without(panel, [...Object.keys(own), 'other_kinds']), ...restored, kind };
   if (Object.keys(aside).some((name) => name !== kind)) next.other_kinds = without(aside, [kind]);
+  next = chosen ? withSameNumber(next, chosen) : withWindowAsPeriod(panel, next);
+  const isOneOfMany = !showsOneNumber(panel) && showsOneNumber(next) && !next.reduce && !next.by;
+  if (isOneOfMany) next = withTotal(next, sample);
 
   const masked = maskedFields(panel);
   if (kind !== 'table') {
-    if (fitting.field && !next.field && !next.reduce) [next.field] = listOf(fitting.field);
+    if (fitting.field && !chosen && !next.field && !next.reduce && !next.over) [next.field] = listOf(fitting.field);
     if (masked.length) next = withoutMaskedFields(next, masked, sample);
   } else if (masked.length) {
     next.columns = withMasks(next.columns ?? fitting.columns ?? firstColumns(sample) ?? masked, masked);
@@ -146,6 +200,25 @@ export function withKind(panel, kind, optionsOf, sample) {
   next = withPersonalEntriesOut(next, sample);
   if (!placeOf(next)) Object.assign(next, panel.kind === 'notice' ? { from: 'notices' } : { list: 'featured' });
   return next.text && next.from === 'notices' ? without(next, ['from']) : next;
+}
+
+/**
+ * Rows that become one number are combined in the likeliest way, or the kind would show the first row or their count.
+ * @param {any} panel
+ * @param {Sample} sample
+ */
+function withTotal(panel, { numbers }) {
+  const isOfItsField = (/** @type {NumberChoice} */ { field, stat }) =>
+    [field, stat.field].includes(panel.field ?? null) && (panel.over || stat.over === undefined);
+  const choices = choicesFor(panel, numbers).filter(({ meaning }) => meaning !== 'count' || !panel.over);
+  const best = panel.over || panel.field ? choices.find(isOfItsField) : choices[0];
+  if (!best?.stat.reduce || maskedFields(panel).includes(best.field ?? '')) return panel;
+  const isMeasured = panel.over || panel.show || panel.compute;
+  const total = { reduce: best.stat.reduce };
+  const settings = isMeasured ? total : { ...settingsOf(best, panel.kind), ...only(panel, ['max', 'format']) };
+  const partners = Object.entries(panel.with ?? {}).map(([name, partner]) => [name, { ...total, ...partner }]);
+  const plain = without(panel, isMeasured ? ['label', 'sort', 'limit'] : ['label', 'sort', 'limit', 'field']);
+  return withSettings(withSettings(plain, { with: Object.fromEntries(partners) }), settings);
 }
 
 /**
@@ -159,7 +232,8 @@ export function withSource(panel, offered, optionsOf, sample) {
   const design =
     offered.kind === panel.kind ? optionsOf(panel.kind, 'own').filter((name) => !ABOUT_THE_DATA.includes(name)) : [];
   const kept = only(panel, [
-    ...design,
+    // A new source's number may come with its own period.
+    ...design.filter((name) => name !== 'window' || !offered.window),
     ...optionsOf(panel.kind, 'shared').filter((name) => name !== 'title' || isTitledByHand(panel)),
   ]);
   const timing = questionOf(offered) === undefined ? {} : only(panel, TIMING);
@@ -174,6 +248,7 @@ export function withSource(panel, offered, optionsOf, sample) {
     next.other_kinds = { table: { masked } };
     if (sample.fields.some((field) => masked.includes(field))) next = withoutMaskedFields(next, masked, sample);
   }
+  next = withFittingPeriod(next);
   return {
     panel: next,
     cleared: clearedIn(without(panel, [...PLACE, ...TIMING, 'kind', 'title', 'other_kinds']), next),
@@ -187,9 +262,9 @@ export function withSource(panel, offered, optionsOf, sample) {
  */
 export function afterConnectionChange(panel, server) {
   const foreign = foreignOptions(server);
-  // `rows` was a place in what the old source gave.
+  // `rows` was a place in what the old source gave, and `date` a part of its name.
   const losesItsSource = placeOf(panel) && !placeOf(without(panel, foreign));
-  const next = without(panel, losesItsSource ? [...foreign, 'rows'] : foreign);
+  const next = withFittingPeriod(without(panel, losesItsSource ? [...foreign, 'rows', 'date'] : foreign));
   return { panel: next, cleared: clearedIn(panel, next) };
 }
 
@@ -201,14 +276,13 @@ export function afterConnectionChange(panel, server) {
  */
 export function afterDataChange(panel, { option, before }, optionsOf) {
   const needsMask = isMasked(panel) || (panel.kind !== 'table' && maskedFields(panel).includes(panel.field));
-  /** @type {any} */
-  const next = {
-    ...without(panel, [...optionsOf(panel.kind, 'style'), 'min', 'max', 'if_missing']),
-    ...(needsMask && maskFor(panel.kind)),
-  };
+  const isUndated = !String(panel.key ?? panel.keys ?? '{date}').includes('{date}');
+  const old = [...optionsOf(panel.kind, 'style'), 'min', 'max', 'target', 'if_missing', ...(isUndated ? ['date'] : [])];
+  const reset = { ...without(panel, old), ...(needsMask && maskFor(panel.kind)) };
+  const next = withFittingPeriod(withoutDroppedPartners(panel, reset));
   const cleared = clearedIn(panel, next);
-  if (panel.title === titleFrom(before)) next.title = titleFrom(panel[option]);
-  return { panel: next, cleared };
+  if (panel.title === titleFrom(before)) return { panel: { ...next, title: titleFrom(panel[option]) }, cleared };
+  return { panel: withTitleFollowing({ ...panel, [option]: before }, next), cleared };
 }
 
 /**
@@ -235,9 +309,19 @@ export function afterColumnChange(panel, index, heading) {
 }
 
 /** @param {any} panel */
-function isTitledByHand({ title, key, keys, list, metric, field }) {
-  return ![key, keys, list, metric, field].some((name) => typeof name === 'string' && titleFrom(name) === title);
+function isTitledByHand(panel) {
+  const { title, key, keys, list, metric, field } = panel;
+  const names = [key, keys, list, metric, field].filter((name) => typeof name === 'string');
+  return !title || ![usualTitle(panel), ...names.map(titleFrom)].includes(title);
 }
+
+/**
+ * A title that the editor made goes on saying what the number is.
+ * @param {any} before
+ * @param {any} after
+ */
+export const withTitleFollowing = (before, after) =>
+  isTitledByHand(before) ? after : { ...after, title: usualTitle(after) ?? after.title };
 
 /**
  * @param {any} before

@@ -20,6 +20,14 @@ const LEAST_HEIGHT_PX = new Map([
 export const kindsOf = (draft) => draft.surroundings.schema.properties.panels.additionalProperties.anyOf;
 
 /**
+ * The schema of a kind's options.
+ * @param {Edits} draft
+ * @param {string} kind
+ * @returns {Record<string, any>}
+ */
+export const propertiesOf = (draft, kind) => kindsOf(draft).find(({ title }) => title === kind)?.properties ?? {};
+
+/**
  * A panel's settings. An id that has none, and is a kind's name, stands for a panel of that kind.
  * @param {Edits} draft
  * @param {string} id

@@ -3,7 +3,8 @@
 import { add } from '../../shared/dom.js';
 import { serverText, t } from '../../shared/words.js';
 import { button, h } from '../ui.js';
-import { titleFrom, withHeadings } from './sources.js';
+import { settingsOf, withSettings } from './numbers.js';
+import { usualTitle, withHeadings } from './sources.js';
 
 /** @import { Sample } from './retarget.js' */
 /** @import { Offer } from './sources.js' */
@@ -14,6 +15,7 @@ import { titleFrom, withHeadings } from './sources.js';
  * @property {(panel: any) => unknown} take
  * @property {(rows: string) => unknown} goInside shows the rows in that field
  * @property {boolean} needsRows only a source is wanted
+ * @property {boolean} [needsNoKind] that source will not be drawn by itself
  */
 
 /**
@@ -97,14 +99,11 @@ function rowsTable(label, { fields, rows }) {
  * @param {any} options a fitting panel, without its source
  */
 function panelFrom({ title, place, captionFor }, options) {
-  const { kind, field } = options;
-  const isOneNumber = typeof field === 'string' && ['stat', 'gauge'].includes(kind);
-  return {
-    kind,
-    title: isOneNumber ? (captionFor?.(field) ?? titleFrom(field)) : title,
-    ...place,
-    ...withHeadings(options, captionFor),
-  };
+  const { kind, field, reduce, show } = options;
+  const panel = withSettings({ kind, title, ...place }, withHeadings(options, captionFor));
+  const isOneField = typeof field === 'string' && ['stat', 'gauge'].includes(kind);
+  const isTotal = ['stat', 'gauge', 'chart'].includes(kind) && (reduce || show) && reduce !== 'count';
+  return isOneField || isTotal ? { ...panel, title: captionFor?.(field) ?? usualTitle(panel) ?? title } : panel;
 }
 
 /**
@@ -112,7 +111,7 @@ function panelFrom({ title, place, captionFor }, options) {
  * @param {Sample} sample
  * @param {Picking} picking
  */
-export function sourceDetail(offer, sample, { take, goInside, needsRows }) {
+export function sourceDetail(offer, sample, { take, goInside, needsRows, needsNoKind }) {
   const { length: n = sample.rows.length, inner_rows: inner } = sample;
   const fitting = panelsFor(offer, sample, needsRows);
   const kindButton = (/** @type {any} */ options, /** @type {number} */ index) =>
@@ -124,10 +123,16 @@ export function sourceDetail(offer, sample, { take, goInside, needsRows }) {
   const others = Object.keys(GLYPHS).filter(
     (kind) => kind !== 'readings' && !fitting.some((panel) => panel.kind === kind),
   );
-  return [
+  // Left to itself, a kind of one number would show the count of the rows.
+  const withLikeliestNumber = (/** @type {string} */ kind) => ({
+    kind,
+    ...(sample.numbers?.length && settingsOf(sample.numbers[0], kind)),
+  });
+  const rows = [
     h('h3', {}, offer.label, ' ', h('small', {}, t('picker.rows', { n }))),
     sample.unreadable && h('p', 'trouble warn', serverText(sample, 'unreadable')),
     partialNote(sample),
+    sample.earlier_key && h('p', 'trouble warn', t('picker.earlier_key', { name: sample.earlier_key })),
     rowsTable(offer.label, sample),
     inner &&
       h(
@@ -135,6 +140,13 @@ export function sourceDetail(offer, sample, { take, goInside, needsRows }) {
         {},
         button(t('picker.inner', { name: inner }), () => goInside(inner), 'link'),
       ),
+  ];
+  if (needsNoKind) {
+    const use = button(t('picker.use'), () => take(panelFrom(offer, { kind: 'stat' })), 'kind best');
+    return [...rows, h('div', 'kinds', use)];
+  }
+  return [
+    ...rows,
     h('h3', {}, t('picker.fitting')),
     h('div', 'kinds', fitting.map(kindButton)),
     others.length > 0 &&
@@ -145,7 +157,7 @@ export function sourceDetail(offer, sample, { take, goInside, needsRows }) {
         h(
           'div',
           'kinds',
-          others.map((kind) => kindButton({ kind }, 1)),
+          others.map((kind) => kindButton(withLikeliestNumber(kind), 1)),
         ),
       ),
   ];

@@ -12,16 +12,16 @@ export const SOURCE_NAMES = ['key', 'keys', 'list', 'from', 'metric'];
 export const QUESTION = /** @type {const} */ ({ database: 'sql', service: 'path' });
 /** How often a question is asked, and for how long. */
 export const TIMING = ['every', 'timeout'];
-export const PLACE = ['connection', ...SOURCE_NAMES, 'sql', 'path', 'encoding', 'read_as', 'rows'];
+export const PLACE = ['connection', ...SOURCE_NAMES, 'date', 'sql', 'path', 'encoding', 'read_as', 'rows'];
 
 /**
  * The source options that go with each sort of connection.
  * @type {Record<Server, string[]>}
  */
 const OPTIONS = {
-  redis: ['connection', ...SOURCE_NAMES, 'encoding', 'read_as', 'rows'],
+  redis: ['connection', ...SOURCE_NAMES, 'date', 'encoding', 'read_as', 'rows'],
   database: ['connection', 'sql', ...TIMING],
-  service: ['connection', 'path', 'rows', ...TIMING],
+  service: ['connection', 'path', 'date', 'rows', ...TIMING],
 };
 
 /**

@@ -4,6 +4,8 @@ import { t } from '../../shared/words.js';
 import { call, route } from '../api.js';
 import { phrase } from '../ui.js';
 import { localized } from './glossary.js';
+import { PERIODS } from './periods.js';
+import { titleOf } from './titles.js';
 
 /**
  * One entry of the picker: a source, or a ready-made panel.
@@ -52,18 +54,21 @@ export function withHeadings(panel, captionFor) {
   };
 }
 
-/** `park:energy:rank` gives "Energy rank". */
-export function titleFrom(/** @type {string} */ name) {
-  const parts = name
-    .split(':')
-    .filter((part) => /[\p{L}\p{N}]/u.test(part))
-    .slice(-2);
-  const title = parts
-    .join(' ')
-    .replace(/([a-z])([A-Z])/g, (_, last, first) => `${last} ${first.toLowerCase()}`)
-    .replace(/[_*\s]+/g, ' ')
-    .trim();
-  return localized(title.charAt(0).toUpperCase() + title.slice(1));
+/** A key's or a field's name as a title in the console's language. */
+export const titleFrom = (/** @type {string} */ name) => localized(titleOf(name));
+
+/**
+ * The title that a panel of one number gets until someone types one, such as "kWh today".
+ * @param {any} panel
+ * @returns {string | undefined}
+ */
+export function usualTitle({ kind, key, keys, list, from, metric, field, reduce, over, show, window }) {
+  if (from === 'devices' && !metric) return t(reduce === 'count' ? 'value.devices' : 'number.title.online');
+  const isUseToday = metric && field === 'today';
+  const name = [!isUseToday && field, metric, key, keys, list].find((one) => typeof one === 'string');
+  const period = isUseToday ? 'today' : kind === 'chart' ? show === 'increase' && (window ?? 'today') : over;
+  if (!name) return undefined;
+  return PERIODS.includes(period) ? t(`number.title.${period}`, { name: titleFrom(name) }) : titleFrom(name);
 }
 
 /**
@@ -83,7 +88,9 @@ export async function keyOffers(text, connection) {
       title: titleFrom(label),
       place: source,
       holds,
-      note: holds ?? (count ? t('source.keys', { n: count }) : t(source.list ? 'source.list' : 'source.pattern')),
+      note: source.date
+        ? t('source.dated')
+        : (holds ?? (count ? t('source.keys', { n: count }) : t(source.list ? 'source.list' : 'source.pattern'))),
     };
   };
   return { offers: items.map(offer), isComplete };
@@ -103,20 +110,12 @@ export async function deviceOffers(text) {
       title: titleFrom(metric),
       note: t('source.devices', { n }),
       place: { from: 'devices', metric },
-      panels: [
-        { kind: 'bars', sort: '-value', limit: 10 },
-        { kind: 'stat', reduce: 'avg' },
-        { kind: 'gauge', reduce: 'avg' },
-        { kind: 'chart', reduce: 'avg' },
-        { kind: 'table', columns: ['name', 'value', 'unit'] },
-        { kind: 'plan' },
-      ],
     }));
   /** @type {{ device: string, metric: string, value: unknown, unit?: string }[]} */
   const readings = text ? items.flatMap((/** @type {any} */ device) => device.readings) : [];
   const single = readings.slice(0, MOST_READINGS).map(({ device, metric, value, unit = '' }) => ({
     label: `${device} · ${metric}`,
-    title: `${device} ${metric}`,
+    title: `${device} ${titleFrom(metric)}`,
     note: `${value} ${unit}`,
     place: { from: 'devices', metric, where: { id: device } },
     rows: [

@@ -20,6 +20,8 @@ import { shapeOf } from './shape.js';
  * @property {Record<string, () => (string | string[])[]>} [offers] by an option's format or name: values, each alone or
  *   with its label
  * @property {(path: string[], before: string) => void} [onReplaced] called when one value has replaced another
+ * @property {(path: string[], value: unknown) => { path: string[], value: unknown } | undefined} [widen] gives the
+ *   larger change that an option's new value amounts to, where other options must follow it
  * @property {(path: string[]) => void} [onSettled] called when a control is left with another value, or with none
  */
 
@@ -51,7 +53,10 @@ export function form(context, path, properties, names = Object.keys(properties))
       const whole = [...path, name];
       const isLocked = draft.isLocked(whole);
       const value = getIn(isLocked ? draft.surroundings.file : draft.wall, whole);
-      const change = (/** @type {unknown} */ next) => draft.type(whole, next, document.activeElement?.id);
+      const change = (/** @type {unknown} */ next) => {
+        const edit = context.widen?.(whole, next) ?? { path: whole, value: next };
+        draft.type(edit.path, edit.value, document.activeElement?.id);
+      };
       const control = field(properties[name], { id: newControlId(), name, value, change, path: () => whole, context });
       return isLocked
         ? h(

@@ -11,8 +11,11 @@ import { numberOr } from './shape.js';
 /** @import { Shape } from './shape.js' */
 
 const OTHER = '\0';
-/** The options that are as often a pattern, such as `TH-*`, as one of the offered values. */
-const TYPED_FREELY = ['devices'];
+/** The options that are as often typed, such as the pattern `TH-*` or a number, as one of the offered values. */
+const TYPED_FREELY = ['devices', 'state', 'target'];
+/** The filters on a time that a list offers. Any other can be typed. */
+const RECENT = ['last 1m', 'last 5m', 'last 15m', 'last 1h', 'last 24h'];
+export const USUAL_RECENT = RECENT[1];
 
 let controlCount = 0;
 export const newControlId = () => `field-${++controlCount}`;
@@ -21,7 +24,7 @@ export const newControlId = () => `field-${++controlCount}`;
  * @param {Shape} shape
  * @param {Binding} binding
  */
-const offerFor = ({ schema }, { name, context }) => context.offers?.[schema.format ?? name];
+const offerFor = ({ schema }, { name, context }) => context.offers?.[schema.format] ?? context.offers?.[name];
 
 /**
  * @param {Shape} shape
@@ -44,6 +47,9 @@ export function input(shape, binding) {
   if (schema.format === 'sql' || binding.name === 'path') return questionInput(binding);
   if (TYPED_FREELY.includes(binding.name)) {
     return textBox({ ...shape, schema: { ...schema, examples: offeredValues(shape, binding) } }, binding);
+  }
+  if (binding.name === 'where.value' && RECENT.includes(binding.value)) {
+    return offerList(() => RECENT.map((filter) => [filter, t(`recent.${filter}`)]), shape, binding);
   }
   const offer = offerFor(shape, binding);
   return offer ? offerList(offer, shape, binding) : textBox(shape, binding);

@@ -7,7 +7,7 @@ import { optionLabel } from '../labels.js';
 import { button, fill, h, phrase } from '../ui.js';
 import { alternativesIn, namesIn, rowsIn, tableOf } from './entries.js';
 import { withFaultSlot } from './faults.js';
-import { input, newControlId, offeredValues } from './inputs.js';
+import { USUAL_RECENT, input, newControlId, offeredValues } from './inputs.js';
 import { numberOr, shapeOf } from './shape.js';
 
 /** @import { Row } from './entries.js' */
@@ -189,7 +189,16 @@ export function rowsOf(shape, binding, control) {
       'aria-label': `${t('form.add')}: ${label}`,
     },
   );
-  const draw = () => fill(box, rows.map(line), h('p', 'adding', adding, ' ', splitNote));
+  const addRecent = () => {
+    const empty = rows.findIndex(({ value }) => value === undefined);
+    rows.splice(empty < 0 ? rows.length : empty, 1, { name: '', value: USUAL_RECENT });
+  };
+  // Only rows have times. The filters of the other kinds name devices and metrics.
+  const addingRecent =
+    binding.name === 'where.value' &&
+    !['readings', 'devices'].includes(binding.context.scope ?? '') &&
+    button(t('form.add_recent'), rearrange(addRecent, 'line'), 'quiet');
+  const draw = () => fill(box, rows.map(line), h('p', 'adding', adding, addingRecent, ' ', splitNote));
   if (shape.takesOne && !rows.length) add();
   return draw();
 }

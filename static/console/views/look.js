@@ -22,6 +22,7 @@ export function look(draft) {
     const names = [
       ...Object.keys(properties).filter((name) => properties[name]['x-group'] === 'look'),
       'timezone',
+      'shifts',
       'playlist',
       'translations',
     ];
