@@ -138,6 +138,8 @@ fn a_doubt_outlasts_a_restart_and_midnight_and_is_settled_in_its_own_day() {
     };
     fold(&of_key);
     assert!(!redis.ask::<Vec<String>>("KEYS *:1d").is_empty(), "yesterday is not stored");
+    let folded_at = now_ms();
+    wait_until("a second that is not stored", || now_ms() / 1000 > folded_at / 1000);
     set_key(&redis, &of_key, &[732.0, 733.5]);
     report(&of_device, &[732.0, 733.5]);
     for wall in [&mut of_key, &mut of_device] {
