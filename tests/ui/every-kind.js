@@ -13,7 +13,8 @@ logo = "logo.svg"
 background = "photo.svg"
 metrics.temperature = { unit = "°C", warn_above = 30, critical_above = 40 }
 panels.readings.length = 4
-panels.stat = { key = "total", unit = "kWh", target = 12000000 }
+panels.stat = { key = "total", unit = "kWh" }
+panels.goal = { kind = "stat", key = "total", format = "compact", target = 12000000, trend = false }
 panels.table = { key = "orders", field = "done", target = 300 }
 panels.gauge = { key = "load", unit = "%", warn_above = 80, target = 70 }
 panels.bars = { key = "use", unit = "kWh", warn_above = 50000, target = 40000 }
@@ -29,7 +30,7 @@ panels.map = { kind = "plan", key = "use", geojson = "map.json", unit = "kWh" }
 panels.image = { images = "photo.svg" }
 panels.frame = { url = "FRAME_URL" }
 screens.lists = { areas = ["readings devices devices views", "alarms queues queues views", "alarms timeline timeline featured"], banner = false }
-screens.charts.areas = ["stat chart chart gauge", "bars columns columns donut", "radar table table empty"]
+screens.charts.areas = ["stat chart chart gauge", "bars columns columns donut", "radar table goal empty"]
 screens.media = { areas = ["plan plan map map", "image notice notice frame", "ticker ticker ticker ticker"], rows = [6, 3, 1] }`;
 
 const FILES = {
