@@ -150,6 +150,25 @@ test('a yield is a share of two sources, which keep to one period', async ({ pag
   expect((await stored(page, wall)).panels.a).toEqual({ ...good, over: 'shift' });
 });
 
+test("a total's ratio becomes each row's as bars, and the totals' again as a number", async ({ page, keywall }) => {
+  const wall = await keywall();
+  await wall.send('readings', { device: 'press', good: 50, scrap: 50 });
+  await wall.send('readings', { device: 'lathe', good: 270, scrap: 30 });
+  const total = (metric) => ({ from: 'devices', metric, reduce: 'sum' });
+  const share = { with: { scrap: total('scrap') }, compute: 'value / (value + scrap)', format: 'percent' };
+  await openEditor(page, wall, { a: { kind: 'stat', ...total('good'), ...share } });
+  await expect(previewed(page, 'a')).toContainText('80%');
+  await choose(page.getByLabel('Shown as'), 'Bars');
+  await expect(previewed(page, 'a')).toContainText(/lathe.*90%.*press.*50%/s);
+  await choose(page.getByLabel('Shown as'), 'Number');
+  await expect(previewed(page, 'a')).toContainText('80%');
+  await choose(page.getByLabel('Shown as'), 'Chart');
+  await expect(previewed(page, 'a')).toHaveAttribute('data-kind', 'chart');
+  await expect(previewed(page, 'a')).toContainText('80%');
+  await choose(control(page, 'window'), 'This month');
+  expect((await stored(page, wall)).panels.a).toEqual({ kind: 'chart', ...total('good'), ...share, window: 'month' });
+});
+
 test('a figure is worked out from another field or a number, and a target comes from another source', async ({
   page,
   keywall,

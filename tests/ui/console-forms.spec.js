@@ -268,8 +268,9 @@ async function setValue(part, value, name) {
 async function fillIn(form, settings) {
   for (const [name, value] of Object.entries(settings)) {
     if (name === 'with') {
-      for (const [partner, own] of Object.entries(value))
-        {await fillIn(form.locator(`[data-partner="${partner}"]`), own);}
+      for (const [partner, own] of Object.entries(value)) {
+        await fillIn(form.locator(`[data-partner="${partner}"]`), own);
+      }
       continue;
     }
     if (name === 'compute') await choose(form.getByLabel('Work it out'), 'By a formula that I type');

@@ -6,6 +6,8 @@ import { isEqual, listOf, only, without } from '../json.js';
 import {
   choicesFor,
   chosenIn,
+  hasFieldsUnit,
+  isSameSort,
   settingsOf,
   showsOneNumber,
   withPartnersInStep,
@@ -52,6 +54,7 @@ const ABOUT_THE_DATA = ['columns', 'headings', 'x', 'y', 'min', 'max', 'target',
 const SAME_IN_EVERY_KIND = ['target', 'better'];
 const MASK = { format: 'mask' };
 const MOST_COLUMNS = 8;
+const MOST_BARS = 10;
 
 const isMasked = (/** @type {any} */ settings) => settings?.format === 'mask';
 const fieldOf = (/** @type {any} */ column) => column.field ?? column;
@@ -160,7 +163,17 @@ function withSameNumber(panel, chosen) {
     // What it had as this kind before, such as a gauge's scale, stays.
     return withSettings(panel, { ...settings, ...only(panel, ['max', 'format']) });
   }
-  return panel.kind === 'chart' ? panel : withSettings(panel, without(chosen.stat, ['reduce', 'format', 'if_missing']));
+  if (panel.kind === 'chart') return panel;
+  // Each row is now held against its own partner, and no longer against their total.
+  const ofRows = (/** @type {any} */ partner) =>
+    chosen.stat.reduce && partner && isSameSort(partner, panel) && !partner.by ? without(partner, ['reduce']) : partner;
+  const partners = Object.entries(panel.with ?? {}).map(([name, partner]) => [name, ofRows(partner)]);
+  const isRanking = panel.kind === 'bars' && chosen.stat.reduce && !panel.sort;
+  return withSettings(panel, {
+    ...without(chosen.stat, ['reduce', 'format', 'if_missing']),
+    ...(isRanking && { sort: `-${panel.compute ? 'value' : (chosen.stat.field ?? 'value')}`, limit: MOST_BARS }),
+    with: Object.fromEntries(partners),
+  });
 }
 
 /**
@@ -210,13 +223,18 @@ function withKindsOptions(panel, kind, optionsOf, sample, chosen) {
 function withTotal(panel, { numbers }) {
   const isOfItsField = (/** @type {NumberChoice} */ { field, stat }) =>
     [field, stat.field].includes(panel.field ?? null) && (panel.over || stat.over === undefined);
-  const choices = choicesFor(panel, numbers).filter(({ meaning }) => meaning !== 'count' || !panel.over);
+  const choices = choicesFor(panel, numbers).filter(hasFieldsUnit);
   const best = panel.over || panel.field ? choices.find(isOfItsField) : choices[0];
-  if (!best?.stat.reduce || maskedFields(panel).includes(best.field ?? '')) return panel;
+  // The leader of a ranking is a number too, where nothing says that its rows add up.
+  const isLeader = panel.sort && numbers?.[0]?.meaning === 'count';
+  if (!best || isLeader || maskedFields(panel).includes(best.field ?? '')) return panel;
+  if (!best.stat.reduce && (!best.stat.key || panel.over || panel.compute)) return panel;
   const isMeasured = panel.over || panel.show || panel.compute;
   const total = { reduce: best.stat.reduce };
   const settings = isMeasured ? total : { ...settingsOf(best, panel.kind), ...only(panel, ['max', 'format']) };
-  const partners = Object.entries(panel.with ?? {}).map(([name, partner]) => [name, { ...total, ...partner }]);
+  const totalled = (/** @type {any} */ partner) =>
+    partner && isSameSort(partner, panel) ? { ...total, ...partner } : partner;
+  const partners = Object.entries(panel.with ?? {}).map(([name, partner]) => [name, totalled(partner)]);
   const plain = without(panel, isMeasured ? ['label', 'sort', 'limit'] : ['label', 'sort', 'limit', 'field']);
   return withSettings(withSettings(plain, { with: Object.fromEntries(partners) }), settings);
 }

@@ -70,10 +70,13 @@ impl Quantity {
     pub fn of(name: &str, unit: &str) -> Self {
         // 度 is a degree as well as a kilowatt-hour.
         let is_in = |known| unit != "度" && Relation::between(unit, known).conversion().is_some();
-        let is_metered = is_in("kWh") || is_in("m³") || READINGS.is_in(name);
+        let is_metered =
+            is_in("kWh") || ["m³", "m3", "立方米"].contains(&unit) || READINGS.is_in(name);
+        // 功率 is power, although it ends like a ratio.
+        let is_level = LEVELS.is_in(&name.replace("功率", ""));
         match () {
             () if is_in("kW") => Self::Rate,
-            () if is_in("%") || LEVELS.is_in(name) => Self::Level,
+            () if is_in("%") || is_level => Self::Level,
             () if is_metered && !PERIODS.is_in(name) => Self::Reading,
             () if !is_metered && RATES.is_in(name) => Self::Rate,
             () if is_metered || AMOUNTS.is_in(name) => Self::Amount,
@@ -109,6 +112,7 @@ mod tests {
             ("power", "%", Level),
             ("t", "度", Unknown),
             ("temperature", "°C", Level),
+            ("weight", "t", Unknown),
             ("x", "", Unknown),
         ] {
             assert_eq!(Quantity::of(name, unit), quantity, "{name} in {unit}");
