@@ -10,9 +10,15 @@ use crate::base::calendar::Over;
 pub struct Lookback {
     pub over: Over,
     pub is_compared: bool,
+    /// It may have to be measured from a time within the period.
+    pub is_aligned: bool,
 }
 
 impl Lookback {
+    pub fn of(over: Over) -> Self {
+        Self { over, is_compared: false, is_aligned: false }
+    }
+
     pub fn reach(self) -> Reach {
         let reaches = self.tiers().iter().map(|tier| Reach::of(*tier, self.span_ms()));
         reaches.fold(Reach::default(), Reach::and)
@@ -27,6 +33,7 @@ impl Lookback {
     fn tiers(self) -> &'static [Tier] {
         match self.over {
             Over::Shift => &[Tier::HOUR, Tier::FIVE_MINUTES],
+            _ if self.is_aligned => &[Tier::DAY, Tier::HOUR, Tier::FIVE_MINUTES],
             Over::Today if self.is_compared => &[Tier::DAY, Tier::HOUR, Tier::FIVE_MINUTES],
             Over::Yesterday | Over::Week | Over::Month if self.is_compared => {
                 &[Tier::DAY, Tier::HOUR]

@@ -39,6 +39,10 @@ pub struct Measure {
     pub former_list: Option<String>,
     /// Nothing draws its course, so it needs no step shorter than five minutes.
     pub feeds_only_a_period: bool,
+    /// Its source is old, so it is not sampled.
+    pub is_stale: bool,
+    /// If its series has no past, it has just begun from zero.
+    pub is_new_count: bool,
 }
 
 /// The devices whose use today a value is made of.
@@ -96,6 +100,8 @@ impl Measure {
             predecessor: None,
             former_list: None,
             feeds_only_a_period: false,
+            is_stale: false,
+            is_new_count: false,
         }
     }
 

@@ -38,7 +38,7 @@ pub use correction::{Correction, Values};
 pub use counting::Parts;
 pub use lookback::Lookback;
 pub use measure::{Measure, Meter, Meters, SeriesId};
-pub use periods::{Measured, Past};
+pub use periods::{Measured, Past, Start};
 pub use recorder::Recorder;
 pub use recording::{Recording, Uncounted};
 pub use series::Series;

@@ -22,6 +22,8 @@ pub struct Past<'a> {
     /// Each tier's buckets, the longest steps first.
     pub tiers: Vec<(Tier, Vec<Bucket>)>,
     pub sampled: Sampled,
+    /// A device counts its day by itself, also before its series begins on that day.
+    pub day_counted_since: Option<i64>,
     pub zone: &'a TimeZone,
     pub now: i64,
 }
@@ -38,12 +40,34 @@ pub struct Measured {
     pub lacking_ms: i64,
 }
 
+/// When a series' recording began within a stretch of time.
+#[derive(Clone, Copy)]
+pub struct Start {
+    pub since: i64,
+    /// From here on it has only whole steps, as any older series has.
+    next_step: i64,
+}
+
 /// A bucket, and the part of its time that lies in a stretch.
 struct Piece {
     tier: Tier,
     bucket: Bucket,
     part: Range<i64>,
     share: f64,
+}
+
+impl Start {
+    /// For a caller that takes only whole steps by itself.
+    pub fn at(since: i64) -> Self {
+        Self { since, next_step: since }
+    }
+
+    /// From when all of these can be measured alike. `None` if they began together.
+    pub fn common(all: &[Self]) -> Option<i64> {
+        let first = all.iter().map(|start| start.since).min()?;
+        let late = all.iter().filter(|start| start.since - first > UNNOTICED_DELAY_MS);
+        late.map(|start| start.next_step).max()
+    }
 }
 
 impl Measured {
@@ -70,7 +94,13 @@ impl<'a> Past<'a> {
     /// What is in memory of a series, from the step that `from` lies in.
     pub fn of(series: &Series, tiers: &[Tier], from: i64, zone: &'a TimeZone, now: i64) -> Self {
         let buckets = |tier: &Tier| (*tier, series.buckets(*tier, tier.start(from, zone)));
-        Self { tiers: tiers.iter().map(buckets).collect(), sampled: series.pauses(), zone, now }
+        Self {
+            tiers: tiers.iter().map(buckets).collect(),
+            sampled: series.pauses(),
+            day_counted_since: None,
+            zone,
+            now,
+        }
     }
 
     pub fn scaled(mut self, scale: f64) -> Self {
@@ -120,6 +150,27 @@ impl<'a> Past<'a> {
         Measured { value: Some(value), range, since, lacking_ms }
     }
 
+    /// `measure`, of only that part of `range` which comes after `start`.
+    pub fn measure_from(&self, start: i64, range: Range<i64>, show: Show) -> Measured {
+        if start > range.end {
+            return Measured { value: None, since: start, lacking_ms: 0, range };
+        }
+        Measured { range: range.clone(), ..self.measure(start..range.end, show) }
+    }
+
+    /// `None` if nothing of `range` was recorded.
+    pub fn start_within(&self, range: &Range<i64>, show: Show) -> Option<Start> {
+        let Measured { value, since, .. } = self.measure(range.clone(), show);
+        let is_reached = |tier: &&Tier| self.now - since < tier.span_ms();
+        let shortest = self.tiers.iter().map(|(tier, _)| tier).rfind(is_reached)?;
+        let is_whole_day =
+            self.tiers[0].0 == Tier::DAY && Tier::DAY.start(since, self.zone) == since;
+        let sampled_since = since.max(self.sampled.began_at.unwrap_or(since));
+        let next_step =
+            if is_whole_day { since } else { shortest.end(sampled_since - 1, self.zone) };
+        value.map(|_| Start { since, next_step })
+    }
+
     /// The value at a moment, as nearly as the shortest step that holds it can tell.
     pub fn value_at(&self, at: i64) -> Option<f64> {
         let Sampled { began_at, last_at, pauses } = &self.sampled;
@@ -132,13 +183,9 @@ impl<'a> Past<'a> {
         let Bucket { first, min, max, .. } = *buckets.iter().find(|one| one.start == start)?;
         let whole = start.max(began_at.unwrap_or(start))..tier.end(at, self.zone);
         let share = (at - whole.start) as f64 / length(&whole) as f64;
-        // One that began at an extreme is taken to have gone steadily to the other.
-        let change = match first {
-            _ if first == min => max - min,
-            _ if first == max => min - max,
-            _ => 0.0,
-        };
-        Some(tidy(first + part_of(tidy(change, 10), share), 13))
+        // It is taken to have gone steadily to where the next step begins, within its own bounds.
+        let next = buckets.iter().find(|one| one.start == whole.end).map_or(first, |one| one.first);
+        Some(tidy(first + part_of(tidy(next.max(min).min(max) - first, 10), share), 13))
     }
 
     /// Adds the pieces of `range` in the order of their times.
@@ -179,7 +226,9 @@ impl<'a> Past<'a> {
     }
 
     fn recorded_since(&self, range: &Range<i64>, first: &Piece, show: Show) -> i64 {
-        let since = first.part.start.max(self.sampled.began_at.unwrap_or(0)).min(range.end);
+        let of_day = self.day_counted_since.filter(|_| first.tier == Tier::DAY);
+        let began_at = of_day.or(self.sampled.began_at).unwrap_or(0);
+        let since = first.part.start.max(began_at).min(range.end);
         let is_use = show == Show::Increase;
         match self
             .sampled
@@ -287,6 +336,7 @@ mod tests {
                 last_at: head.at,
                 pauses: head.pauses.all().to_vec(),
             },
+            day_counted_since: None,
             zone: &UTC,
             now: head.at,
         }
@@ -355,7 +405,8 @@ mod tests {
             let pause = from + 1 + pause..from + 1 + pause + length;
             let measured = past(meter(2100, pause), &ALL[1..]).measure(minutes(from..2100), Show::Increase);
             prop_assert_eq!(measured.value, Some((2100 - from + 1) as f64));
-            prop_assert_eq!(measured.unrecorded_ms(), 0);
+            // The minute before a step began is counted in that step, but not as its time.
+            prop_assert!(measured.unrecorded_ms() <= 2 * MINUTE_MS);
         }
     }
 }

@@ -43,6 +43,10 @@ struct State {
     /// The rows that it measures over a period.
     period_rows: Vec<(Measure, Arc<Series>)>,
     is_paused: bool,
+    /// The last drawing has said which of `period_rows` are stale, so a pause need not stop the rest.
+    has_sorted_rows: bool,
+    /// Only the feed can tell whether its source is old.
+    follows_max_age: bool,
     today: DailyQuota,
     uncounted: Vec<Uncounted>,
 }
@@ -68,6 +72,8 @@ impl Recording {
             measures: None,
             period_rows: Vec::new(),
             is_paused: false,
+            has_sorted_rows: false,
+            follows_max_age: false,
             today: DailyQuota::new(),
             uncounted: Vec::new(),
         };
@@ -94,6 +100,7 @@ impl Recording {
         let series = pairs.iter().map(|(_, series)| series.clone()).collect();
         let mut state = self.state.lock();
         state.period_rows = pairs;
+        state.has_sorted_rows = !state.follows_max_age;
         state.sample(Trigger::Drawn);
         series
     }
@@ -102,8 +109,14 @@ impl Recording {
         let series = Vec::from_iter(measures.iter().map(|measure| self.admit(measure)));
         let pairs = Vec::from_iter(measures.into_iter().zip(series));
         join_all(pairs.iter().map(|(measure, series)| series.prepare(measure, reach))).await;
-        for (_, series) in pairs.iter().filter(|(measure, _)| measure.value.is_none()) {
-            series.local.lock().note_absence(now_ms());
+        for (measure, series) in pairs.iter().filter(|(measure, _)| !measure.is_stale) {
+            let is_loaded = series.is_loaded();
+            let mut local = series.local.lock();
+            if measure.value.is_none() {
+                local.note_absence(now_ms());
+            } else if measure.is_new_count && is_loaded && local.head.at == 0 {
+                measure.sample(now_ms(), 0.0).into_iter().for_each(|zero| local.add(zero));
+            }
         }
         pairs
     }
@@ -131,6 +144,17 @@ impl Recording {
         self.state.lock().is_paused = true;
     }
 
+    /// For a panel with a `max_age`, whose source is known not to be old only after a drawing.
+    pub fn follow_max_age(&self) {
+        self.state.lock().follows_max_age = true;
+        self.pause();
+    }
+
+    /// Until the next `record_for_periods`, a pause stops the rows too.
+    pub fn doubt_rows(&self) {
+        self.state.lock().has_sorted_rows = false;
+    }
+
     /// Ends a pause. Returns whether that gave samples which the panel has yet to draw.
     pub fn resume(&self) -> bool {
         let mut state = self.state.lock();
@@ -141,9 +165,14 @@ impl Recording {
         was_paused && (state.measures.is_some() || !state.period_rows.is_empty())
     }
 
+    /// The values that the panel shows.
+    pub fn shown_measures(&self) -> Option<Vec<(Measure, Arc<Series>)>> {
+        self.state.lock().measures.clone()
+    }
+
+    /// The same, or the rows that its figures are worked out from, in which they can be corrected.
     pub fn measures(&self) -> Option<Vec<(Measure, Arc<Series>)>> {
         let State { measures, period_rows, .. } = &*self.state.lock();
-        // A figure that is worked out from rows can only be corrected in those rows.
         if period_rows.is_empty() { measures.clone() } else { Some(period_rows.clone()) }
     }
 
@@ -175,8 +204,9 @@ impl DailyQuota {
 
 impl State {
     fn sample(&self, trigger: Trigger) {
-        let all = self.measures.iter().flatten().chain(&self.period_rows);
-        for (measure, series) in all.filter(|_| !self.is_paused) {
+        let shown = self.measures.iter().flatten().filter(|_| !self.is_paused);
+        let rows = self.period_rows.iter().filter(|_| !self.is_paused || self.has_sorted_rows);
+        for (measure, series) in shown.chain(rows).filter(|(measure, _)| !measure.is_stale) {
             let mut local = series.local.lock();
             let Some(own) = measure.value.and_then(|value| measure.sample(now_ms(), value)) else {
                 continue;

@@ -124,13 +124,16 @@ impl Query {
             catalog.general(metric).filter(|_| self.fields.len() <= 1 && self.shows_a_metric())
         {
             self.counter = info.counter;
-            let Style { unit, decimals, .. } = info.style.clone();
+            let Style { unit, decimals, format, .. } = info.style.clone();
+            let format =
+                format.filter(|format| [Format::Compact, Format::Duration].contains(format));
             let states = info.style.state_names();
             // These kinds have a `unit` field to show.
             let unit = unit.filter(|_| !["table", "featured", "notice"].contains(&self.kind));
             let states =
                 states.filter(|_| self.steps.reduce.is_none() && self.field().name() == "value");
-            self.style = self.style.or(&Style { unit, decimals, states, ..Style::default() });
+            self.style =
+                self.style.or(&Style { unit, decimals, format, states, ..Style::default() });
         }
         self
     }

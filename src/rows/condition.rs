@@ -46,8 +46,8 @@ pub enum Condition {
     Compared(&'static [Ordering], Limit),
     /// Such as `"> 23, < 25"`: comparisons that must all hold.
     Range(Vec<Condition>),
-    /// Such as `"last 5m"`: a time that is no older than this.
-    Recent(Period),
+    /// Such as `"last 5m"`: a time that is no older than this, or else that very text.
+    Recent(Period, Glob),
 }
 
 /// A number in a `where`, with the unit that it was typed with, if any.
@@ -71,22 +71,21 @@ impl Condition {
     /// The same however it was typed. It is part of a recorded series' name.
     pub fn canonical(&self) -> String {
         match self {
-            Self::Like(glob, _) => glob.canonical(),
+            Self::Like(glob, _) | Self::Recent(_, glob) => glob.canonical(),
             Self::Compared(allowed, limit) => {
                 allowed.iter().map(|order| format!("{} ", *order as i8)).collect::<String>()
                     + &limit.number.to_string()
                     + &limit.unit
             }
             Self::Range(all) => Vec::from_iter(all.iter().map(Self::canonical)).join(", "),
-            Self::Recent(period) => format!("last:{}", period.millis()),
         }
     }
 
     /// `matches`, for a condition that may be on a time. A sender's clock may be a little ahead.
     pub fn holds(&self, cell: &Json, now: Now) -> bool {
-        let Self::Recent(period) = self else { return self.matches(cell) };
+        let Self::Recent(period, _) = self else { return self.matches(cell) };
         let recent = now.at - period.millis()..=now.at + MAX_CLOCK_LEAD_MS;
-        now.decoder.time_or_date(cell).is_some_and(|at| recent.contains(&at))
+        now.decoder.time_or_date(cell).map_or_else(|| self.matches(cell), |at| recent.contains(&at))
     }
 
     /// Whether it is a range that no number is in, such as `"> 30, < 20"`.
@@ -128,7 +127,7 @@ impl Condition {
                 .and_then(|found| found.compare(&limit.quantity()))
                 .is_some_and(|order| allowed.contains(&order)),
             Self::Range(all) => all.iter().all(|comparison| comparison.matches(cell)),
-            Self::Recent(_) => false,
+            Self::Recent(_, glob) => glob.matches(text_of(cell).trim()),
         }
     }
 }
@@ -137,7 +136,7 @@ impl From<Json> for Condition {
     fn from(condition: Json) -> Self {
         let text = text_of(&condition).into_owned();
         if let Some(period) = recent_period_in(&text) {
-            return Self::Recent(period);
+            return Self::Recent(period, text.into());
         }
         match comparisons_in(&text) {
             Some(mut all) if all.len() == 1 => all.remove(0),

@@ -51,13 +51,13 @@ impl Formula {
         self.0.iter().any(|output| output.field.is_like(field))
     }
 
-    /// Makes `value` mean this field of the row, until an output has replaced `value`.
+    /// Makes `value` mean this field, both as an input and as an output.
     pub fn take_value_from(&mut self, field: &Field) {
         let value = Field::from("value");
         for output in &mut self.0 {
             output.expression.rename(&value, field);
             if output.field.is_like(&value) {
-                break;
+                output.field = field.clone();
             }
         }
     }
@@ -79,9 +79,18 @@ impl Formula {
         Field::distinct(needed)
     }
 
-    /// Whether any output grows faster than the fields that `counts` picks, as a product does.
+    /// Whether any output grows faster than the inputs that `counts` picks, as a product does.
     pub fn multiplies(&self, counts: &impl Fn(&Field) -> bool) -> bool {
-        self.0.iter().any(|output| output.expression.degree(counts) > 1)
+        let mut degrees = Vec::new();
+        for output in &self.0 {
+            let degree = output.expression.degree(&|field| {
+                let mut earlier = self.0.iter().zip(&degrees);
+                let found = earlier.find(|(earlier, _)| earlier.field.is_like(field));
+                found.map_or_else(|| counts(field).into(), |(_, degree)| *degree)
+            });
+            degrees.push(degree);
+        }
+        degrees.into_iter().any(|degree| degree > 1)
     }
 
     /// A field's number, which is its input's unless it is computed.

@@ -16,15 +16,15 @@ pub enum Partners<T> {
 }
 
 impl<T> Partners<T> {
-    /// Fails with a name that comes twice.
-    pub fn named(all: impl IntoIterator<Item = (String, T)>) -> Result<Self, String> {
+    /// `None` if a name comes twice.
+    pub fn named(all: impl IntoIterator<Item = (String, T)>) -> Option<Self> {
         let mut by_name = HashMap::new();
         for (name, partner) in all {
             if by_name.insert(pairing_name(&name), partner).is_some() {
-                return Err(name);
+                return None;
             }
         }
-        Ok(Self::Named(by_name))
+        Some(Self::Named(by_name))
     }
 
     pub fn of_name(&self, name: &str) -> Option<&T> {
@@ -76,6 +76,6 @@ mod tests {
     #[test]
     fn a_name_that_comes_twice_is_refused() {
         let twice = Partners::named([("a".to_owned(), 1), ("A".to_owned(), 2)]);
-        assert_eq!(twice.err().as_deref(), Some("A"));
+        assert!(twice.is_none());
     }
 }

@@ -121,7 +121,12 @@ impl Subject<'_> {
             false => ["value".to_owned(), format!("@{field}")],
         };
         let others = self.others.iter().filter(|other| how != Reduce::Count && *other != field);
-        let others = others.map(|other| (other.to_string(), total(other, &Style::default())));
+        // A total that is of fewer rows than the value is no match for it.
+        let has_number = |row: &Row, field| row.get(field).and_then(number_in).is_some();
+        let others = others.map(|other| {
+            let is_whole = rows.iter().all(|row| has_number(row, other) || !has_number(row, field));
+            (other.to_string(), if is_whole { total(other, &Style::default()) } else { Json::Null })
+        });
         names.into_iter().map(|name| (name, value.clone())).chain(others).collect()
     }
 }

@@ -115,7 +115,7 @@ fn rows_are_paired_by_name_and_those_with_no_partner_are_counted() {
     lists(&wall, "lone", "b1=0.2 b2=0.6 roof=0.1");
     lists(&wall, "field", "b1=0.1 b2=0.3 roof=0.05");
     lists(&wall, "first", "b1= b2=0.5 roof=");
-    fails_with(&wall, "twice", "several rows named");
+    fails_with(&wall, "twice", "several rows of one name");
     fails_with(&wall, "many", "`reduce`");
     reads(&wall, "queue", "25");
     reads(&wall, "gone", "");
@@ -201,6 +201,144 @@ fn each_row_is_measured_before_the_rows_are_totalled() {
 }
 
 #[test]
+fn rows_and_units_that_differ_never_share_a_series() {
+    let redis = Redis::start();
+    let write = |good, scrap, at: &str, wh| {
+        let tall = json!([{ "name": "m1", "kind": "good", "n": good }, { "name": "m1", "kind": "scrap", "n": scrap }]);
+        redis.send(&["SET", "tall", &tall.to_string()]);
+        redis.send(&["SET", "timed", &json!([{ "updated": at, "n": good }]).to_string()]);
+        redis.send(&["SET", "energy", &format!("{wh} Wh")]);
+    };
+    write(100, 50, "10:00", 1000);
+    let kind = |kind| format!("key = 'tall', field = 'n', over = 'today', where.kind = '{kind}'");
+    let (wall, _clock) = at(
+        "03-03T10:00:00",
+        &redis,
+        &[
+            &format!(
+                "tall kind = 'stat', {}, with.scrap = {{ {} }}, compute = 'value / (value + scrap)'",
+                kind("good"),
+                kind("scrap")
+            ),
+            "timed kind = 'stat', key = 'timed', field = 'n', over = 'today', reduce = 'sum'",
+            "kwh kind = 'stat', key = 'energy', over = 'today', show = 'max', unit = 'kWh'",
+            "wh kind = 'stat', key = 'energy', over = 'today', show = 'max', unit = 'Wh'",
+            "inlet kind = 'stat', from = 'devices', metric = 'temp', where.name = '*inlet*', over = 'today', show = 'max'",
+            "outlet kind = 'stat', from = 'devices', metric = 'temp', where.name = '*outlet*', over = 'today', show = 'min'",
+        ],
+    );
+    wall.post(
+        "/api/v1/readings?device=pump",
+        json!({ "inlet": { "temp": 10 }, "outlet": { "temp": 90 } }),
+    );
+    reads(&wall, "tall", "");
+    reads(&wall, "timed", "0");
+    write(109, 51, "10:01", 1500);
+    for (id, text) in [
+        ("tall", "0.9"),
+        ("timed", "9"),
+        ("kwh", "1.5"),
+        ("wh", "1500"),
+        ("inlet", "10"),
+        ("outlet", "90"),
+    ] {
+        reads(&wall, id, text);
+    }
+}
+
+#[test]
+fn a_ratio_covers_only_the_time_that_all_of_its_totals_do() {
+    let output = "output kind = 'stat', key = 'good', over = 'today'";
+    let ratio = "key = 'good', over = 'today', with.scrap = { key = 'scrap', over = 'today' }, compute = 'value / (value + scrap)'";
+    let all = [
+        output,
+        &format!("yield kind = 'stat', {ratio}"),
+        &format!("hours kind = 'chart', {ratio}"),
+    ];
+    let redis = Redis::start();
+    redis.run("MSET good 0 scrap 0");
+    let (mut wall, _clock) = at("03-03T10:00:00", &redis, &[output]);
+    reads(&wall, "output", "0");
+    redis.run("SET good 45");
+    reads(&wall, "output", "45");
+    wall.process.stop();
+
+    let (mut wall, clock) = at("03-03T10:02:00", &redis, &all);
+    let since = "2027-03-03T10:05:00+08:00".parse::<jiff::Timestamp>().unwrap().as_millisecond();
+    shows(&wall, "yield", "/partial/since", json!(since));
+    redis.run("MSET good 54 scrap 1");
+    reads(&wall, "output", "54");
+    reads(&wall, "yield", "");
+    wall.process.stop();
+    drop(clock);
+
+    let (wall, _clock) = at("03-03T11:00:30", &redis, &all);
+    reads(&wall, "output", "54");
+    shows(&wall, "hours", "/series", json!([]));
+    reads(&wall, "yield", "");
+    redis.run("MSET good 62 scrap 3");
+    reads(&wall, "yield", "0.8");
+    reads(&wall, "output", "62");
+    shows(&wall, "hours", "/series/0/last/text", json!("0.8"));
+}
+
+#[test]
+fn a_count_that_is_new_began_at_zero_and_an_unrecorded_day_has_no_stand_in() {
+    let redis = Redis::start();
+    redis.run("MSET scrap:a 100 kw 5");
+    let (wall, _clock) = at(
+        "03-03T10:00:00",
+        &redis,
+        &[
+            "all kind = 'stat', keys = 'scrap:*', over = 'today', reduce = 'sum', counter = 'resets'",
+            "one kind = 'stat', key = 'scrap:b', over = 'today', if_missing = 0",
+            "before kind = 'stat', key = 'kw', over = 'yesterday', if_missing = 0",
+            "stopped kind = 'stat', key = 'kw', over = 'today', show = 'time', state = 'Off', states.0 = { name = 'Off', level = 'critical' }",
+        ],
+    );
+    for (id, text) in [("all", "0"), ("one", "0"), ("before", ""), ("stopped", "0 s")] {
+        reads(&wall, id, text);
+    }
+    redis.run("INCRBY scrap:b 5");
+    reads(&wall, "all", "5");
+    reads(&wall, "one", "5");
+}
+
+#[test]
+fn a_source_is_recorded_while_its_partner_is_lost() {
+    let [own, mut other] = [Redis::start(), Redis::start()];
+    own.run("SET kw 5");
+    let panel = "peak kind = 'stat', key = 'kw', over = 'year', show = 'max', with.most = { connection = 'erp', key = 'most' }, target = 'most'";
+    let config = format!("connections.erp.url = '{}'\n{}", other.url(), panels(&[panel]));
+    let wall = Keywall::on(&own.url()).config(&config).start();
+    reads(&wall, "peak", "5");
+    other.process.kill();
+    wall.wait_for_state("peak", "stale");
+    own.run("SET kw 9");
+    settles_on(json!(9.0), || {
+        let history = wall.get("/api/v1/panels/peak/history?step=1d").json();
+        history["series"][0]["points"].as_array().unwrap().last().unwrap()["max"].clone()
+    });
+}
+
+#[test]
+fn a_computed_value_takes_the_place_and_the_mask_of_its_field() {
+    let (redis, wall) = Keywall::with_redis(&panels(&[
+        "pay kind = 'table', key = 'staff', field = 'salary', format = 'mask', compute = 'value * 10'",
+        "sold kind = 'chart', key = 'sales', x = 'day', reduce = 'sum', compute = 'price * count'",
+        "goal kind = 'stat', key = 'sales', field = 'count', reduce = 'sum', target = 'plan'",
+        "literal kind = 'stat', key = 'sales', field = 'count', where.span = '近7天', reduce = 'sum'",
+    ]));
+    redis.run(r#"SET staff [{"name":"Li","salary":654321}]"#);
+    redis.run(r#"SET sales [{"day":"Mon","price":1,"count":10,"plan":20,"span":"近7天"},{"day":"Mon","price":100,"count":1,"span":"近30天"}]"#);
+    shows(&wall, "pay", "/items", json!([["Li", "65***10"]]));
+    shows(&wall, "sold", "/series/0/points", json!([["Mon", 110.0]]));
+    reads(&wall, "goal", "11");
+    assert_eq!(wall.data("goal")["target"]["value"], Json::Null);
+    reads(&wall, "literal", "10");
+}
+
+#[test]
 fn a_value_is_held_against_the_same_time_yesterday_if_that_is_known() {
     let lines = [
         "kw kind = 'stat', key = 'kw', compare = 'yesterday'",
@@ -280,6 +418,18 @@ fn a_mistake_is_named_with_its_place_when_the_settings_load() {
         ("compute = 'a / (b + c'", "at character 5"),
         ("compute.rate = 'a b'", "at character 3"),
         ("compute = 'price * count'\nreduce = 'sum'", "multiply two totals"),
+        (
+            "compute.a = 'price * 0.9'\ncompute.value = 'a * count'\nreduce = 'avg'",
+            "multiply two totals",
+        ),
+        ("compute = 'good / total'\nreduce = 'min'", "different rows"),
+        ("compute.double = 'value * 2'", "nothing shows"),
+        ("over = 'today'\nformat = 'mask'", "hides"),
+        ("over = 'today'\nshow = 'time'\nstate = 0\nwhere.value = 0", "out of `where`"),
+        (
+            "over = 'today'\nwith.m = { key = 'b', over = 'month' }\ncompute = 'value / m'\ncompare = 'previous'",
+            "one period",
+        ),
         ("over = 'shift'", "no shifts"),
         ("over = 'today'\nreduce = 'count'", "count of rows"),
         ("over = 'today'\nshow = 'time'", "needs the `state`"),

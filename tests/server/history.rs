@@ -315,7 +315,7 @@ fn options_that_cannot_go_together_are_refused() {
         (r#"compare = "yesterday", window = "2h""#, "only with window = \"today\""),
         (r#"per = "hour", window = "30d""#, "at most 400"),
         (r#"compare = "yesterday", field = ["a", "b", "c", "d", "e"]"#, "may have 4 names"),
-        (r#"window = "tomorrow""#, "or \"today\""),
+        (r#"window = "tomorrow""#, "or one of \"today\""),
     ] {
         let config = format!("panels.p = {{ kind = \"chart\", key = \"k\", {options} }}");
         let (code, _, errors) = run(&["decode"], &config, "1");

@@ -88,6 +88,16 @@ impl Query {
         require(show != Show::Time || has_state, "show", mistake)?;
         let mistake = message!("`state` goes only with show = \"time\"");
         require(show == Show::Time || !has_state, "state", mistake)?;
+        if show == Show::Time {
+            let field = self.field();
+            let picks_value = self.steps.filter.keys().any(|name| field.is_like(&name[..].into()));
+            let mistake = message!(
+                "with show = \"time\", `state` picks the values: take them out of `where`"
+            );
+            require(!picks_value, "where", mistake)?;
+            let mistake = message!("time is added up with reduce = \"sum\", and cannot be counted");
+            require(self.steps.reduce != Some(Reduce::Count), "reduce", mistake)?;
+        }
         if show != Show::Increase {
             self.counter = None;
             let mistake = message!("`counter` goes only with show = \"increase\"");

@@ -10,6 +10,8 @@ mod input;
 mod recorded;
 mod split;
 
+use std::slice::from_ref;
+
 use serde_json::Value as Json;
 
 use super::Query;
@@ -24,7 +26,7 @@ pub use input::{Input, Yields};
 pub struct Computation {
     pub partners: Vec<Partner>,
     pub formula: Formula,
-    /// What `field` names, where the kind shows something else: the fields for `over` to measure.
+    /// What `field` names of its own source: the fields for `over` to measure.
     pub measured: Vec<Field>,
     pub if_missing: Option<Json>,
     /// How the source's own numbers are read, where the panel's style is for other numbers.
@@ -78,6 +80,21 @@ pub struct FurtherSource<'a> {
 impl Derivation {
     pub fn own(&self) -> &Input {
         &self.inputs[0]
+    }
+
+    /// Whether an input's total is computed with another that is recorded over the same period.
+    pub fn aligns(&self, input: &Input) -> bool {
+        let operands = self.formula.inputs();
+        let totals_in = |one: &Input| {
+            let is_alike = one.query.records_its_period()
+                && one.show().is_a_total()
+                && one.query.period.over == input.query.period.over;
+            let names =
+                if std::ptr::eq(one, self.own()) { &one.measured } else { from_ref(&one.name) };
+            let is_operand = |name: &&Field| operands.iter().any(|operand| operand.is_like(name));
+            names.iter().filter(|_| is_alike).filter(is_operand).count()
+        };
+        totals_in(input) > 0 && self.inputs.iter().map(totals_in).sum::<usize>() > 1
     }
 
     /// Whether its figures would have a gap if it were read only while it is shown.

@@ -28,13 +28,14 @@ impl Computation {
         }
         self.check_totals(panel)?;
         let mut inputs = Vec::new();
-        for name in own {
+        for name in own.iter().cloned() {
             let mut query = self.own_query(panel);
             query.fields = Vec::from_iter(Some(name.clone()).filter(|name| name.name() != "value"));
             // The panel's `scale` is for the result.
             query.style.scale = None;
             query.prepare_steps(show)?;
-            inputs.push(recorded_input(name, query, most_series));
+            inputs
+                .push(Input { operands: own.clone(), ..recorded_input(name, query, most_series) });
         }
         for partner in &self.partners {
             let mut query = partner.query.clone();

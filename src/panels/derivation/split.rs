@@ -19,6 +19,12 @@ impl Derivation {
         let computation = std::mem::take(&mut query.computation);
         let field = query.field();
         let changes_value = query.records_its_period() || !computation.is_own(&field);
+        computation.check_outputs(query)?;
+        require(
+            query.style.format != Some(Format::Mask) || !query.records_its_period(),
+            "over",
+            message!("`over` would record the numbers that `mask` hides"),
+        )?;
         let comparison = comparison_of(query, &computation)?;
         let mut inputs = match computation.chart {
             Some(ChartUse::Steps { most_series }) => computation.recorded(query, most_series)?,
@@ -33,6 +39,9 @@ impl Derivation {
                     partner.compare(vec![partner.query.field()], comparison);
                 }
             }
+        }
+        if comparison.is_some() {
+            query.period.over = inputs.iter().find_map(Input::compared_period);
         }
         query.keep_only_last_steps();
         let Computation { formula, chart, .. } = computation;
@@ -101,21 +110,51 @@ impl Computation {
         Query { style: self.source_style.clone().unwrap_or(style), ..query.clone() }
     }
 
+    /// Whether it multiplies fields of the panel's own rows with each other.
+    pub fn multiplies(&self) -> bool {
+        self.formula.multiplies(&|field| !self.is_partner(field))
+    }
+
+    /// Refuses what would look like a total of each row's result, and is none.
     pub(super) fn check_totals(&self, query: &Query) -> Result<(), Message> {
-        let is_totalled = |field: &Field| !self.is_partner(field) && !self.formula.sets(field);
-        let multiplies =
-            self.formula.multiplies(&|field| is_totalled(field) || field.name() == "value");
+        let (holds, mistake) = match query.steps.reduce {
+            Some(Reduce::Sum | Reduce::Avg) => (
+                !self.multiplies(),
+                message!(
+                    "`compute` comes after `reduce`, so this would multiply two totals: let the source give each row's product"
+                ),
+            ),
+            Some(Reduce::Min | Reduce::Max) => (
+                self.own_among(self.formula.inputs()).len() <= 1,
+                message!(
+                    "`compute` comes after `reduce`, so this would mix the fields of different rows: pick the row with `sort` and `limit`"
+                ),
+            ),
+            Some(Reduce::Count) | None => return Ok(()),
+        };
+        require(holds, "compute", mistake)
+    }
+
+    /// Only a table shows a field that no setting names.
+    fn check_outputs(&self, query: &Query) -> Result<(), Message> {
+        let sorted = query.steps.sort.iter().map(|sort| &sort.field);
+        let named = [&query.fields, &query.carried, &query.option_fields].into_iter().flatten();
+        let is_used = named.chain(sorted).chain([&query.field()]).any(|one| self.formula.sets(one));
         require(
-            query.steps.reduce != Some(Reduce::Sum) || !multiplies,
+            is_used || self.formula.is_empty() || query.is_table(),
             "compute",
             message!(
-                "`compute` comes after `reduce`, so this would multiply two totals: let the source give each row's product"
+                "nothing shows these computed fields: name one in `field`, or write `compute` as one text"
             ),
         )
     }
 }
 
 impl Input {
+    fn compared_period(&self) -> Option<Over> {
+        self.query.period.over.filter(|_| !self.compared.is_empty())
+    }
+
     fn compare(&mut self, fields: Vec<Field>, comparison: Comparison) {
         self.compared = fields;
         let source = self.query.source.as_ref().filter(|_| !self.compared.is_empty());
@@ -135,9 +174,24 @@ fn comparison_of(query: &Query, computation: &Computation) -> Result<Option<Comp
         query.style.format != Some(Format::Mask),
         message!("`compare` would give away the numbers that `mask` hides"),
     )?;
-    let partners = computation.partners.iter().map(|partner| &partner.query);
-    let over = [query].into_iter().chain(partners).find_map(|query| query.period.over);
-    let is_dated = query.source.as_ref().is_some_and(Source::follows_the_calendar);
+    let decisive = computation.formula.inputs_of(&query.field());
+    let partners = computation.partners.iter();
+    let partners = partners.filter(|one| decisive.iter().any(|field| field.is_like(&one.name)));
+    let sources = Vec::from_iter([query].into_iter().chain(partners.map(|one| &one.query)));
+    let over = sources.iter().find_map(|query| query.period.over);
+    let follows_calendar =
+        |one: &Query| one.source.as_ref().is_some_and(Source::follows_the_calendar);
+    let is_dated = follows_calendar(query);
+    let has_other_period = |one: &&Query| match one.period.over {
+        None => follows_calendar(one) && over.is_some_and(|over| over != Over::Today),
+        own => own != over,
+    };
+    check(
+        !sources.iter().any(has_other_period),
+        message!(
+            "`compare` needs one period: give the panel and each `with` in its value the same `over`"
+        ),
+    )?;
     check(
         against == Compare::Yesterday || over.is_some() || is_dated,
         message!(

@@ -92,6 +92,7 @@ impl<'a> Drawer<'a> {
             self.memory.view.limit_tracker.resume(verdicts);
             self.has_resumed = true;
         }
+        self.live.recording.doubt_rows();
         let mut drawing = self.draw_until_settled().await?;
         if !self.has_resumed {
             drawing.marks = None;

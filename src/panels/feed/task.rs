@@ -58,9 +58,8 @@ impl Feed {
         let note = digest((keys_digest, panel.kind));
         let age = panel.max_age.map(|max| Age::new(max, note, !context.is_draft));
         let recording = context.recorder.start(&panel.id);
-        // Whether the source is old is known only after the first drawing.
         if age.is_some() {
-            recording.pause();
+            recording.follow_max_age();
         }
         let setup = Arc::new(setup);
         let data = NO_DATA.into();
@@ -83,6 +82,7 @@ impl Feed {
     /// A bug in one kind must leave its panel marked, and not frozen and live.
     pub async fn run(mut self) {
         while AssertUnwindSafe(self.keep_drawing()).catch_unwind().await.is_err() {
+            self.recording.doubt_rows();
             self.post(None, Some(Error::bug()));
             sleep(REST_AFTER_PANIC).await;
         }

@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, sync::Arc};
 
-use serde_json::json;
+use serde_json::{Value as Json, json};
 
 use super::uncounted::use_details_in;
 use super::{Item, View};
@@ -153,10 +153,7 @@ impl Query {
     /// loses every user's history.
     pub(super) fn series_id(&self, field: Option<&Field>, group: Option<&str>) -> SeriesId {
         let source = self.source.as_ref().map(origin);
-        let Steps { filter, by, reduce, sort, .. } = &self.steps;
-        let filter = filter.iter().map(|(name, any)| {
-            (name, Vec::from_iter(any.0.iter().map(|wanted| wanted.canonical())))
-        });
+        let Steps { by, reduce, sort, .. } = &self.steps;
         // With no field and no step, the value is a length.
         let field = field.map(Field::name).or(self.has_steps().then_some("value"));
         let sort = sort.as_ref().filter(|_| group.is_none());
@@ -164,7 +161,7 @@ impl Query {
             source,
             self.named_connection,
             self.rows_at.as_ref().map(Field::name),
-            Vec::from_iter(filter),
+            self.canonical_filter(),
             by.as_ref().map(Field::name),
             reduce.map(|how| format!("{how:?}").to_lowercase()),
             sort.map(|sort| (sort.field.name(), sort.descends)),
@@ -173,8 +170,15 @@ impl Query {
         ]))
     }
 
+    pub(super) fn canonical_filter(&self) -> Json {
+        let filter = self.steps.filter.iter().map(|(name, any)| {
+            json!([name, Vec::from_iter(any.0.iter().map(|wanted| wanted.canonical()))])
+        });
+        filter.collect()
+    }
+
     /// For one row's field, whichever steps a panel takes, so that panels share it.
-    pub(super) fn row_series_id(&self, field: &Field, name: &str) -> SeriesId {
+    pub(super) fn row_series_id(&self, field: &Field, name: &Json) -> SeriesId {
         let source = self.source.as_ref().map(origin);
         let rows_at = self.rows_at.as_ref().map(Field::name);
         SeriesId::of(&json!(["row", source, self.named_connection, rows_at, field.name(), name]))

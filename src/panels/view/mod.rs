@@ -21,13 +21,13 @@ mod uncounted;
 mod units;
 mod unshown;
 
-use std::{sync::Arc, time::Duration};
+use std::{collections::HashSet, sync::Arc, time::Duration};
 
 use super::Query;
 use crate::alarms::Marks;
 use crate::base::{Message, ToMessage, now_ms};
 use crate::decode::Decoder;
-use crate::history::{Measure, Recording};
+use crate::history::{Measure, Recording, SeriesId};
 use crate::rows::{LimitTracker, Row, Rows};
 use crate::sources::{Activity, Contents, Freshness, LastChange, Part};
 use crate::sources::{Source, WallSettings, Want};
@@ -111,6 +111,10 @@ pub struct ViewMemory {
     pub extent: Option<Extent>,
     /// Whether the key last held a collection. `None` until that is known.
     was_collection: Option<bool>,
+    /// Whether the source's numbers have come with units.
+    has_units: bool,
+    /// The series of the rows that were last measured over a period. `None` before the first time.
+    followed: Option<HashSet<SeriesId>>,
 }
 
 /// A finished drawing.

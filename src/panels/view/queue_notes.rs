@@ -35,7 +35,7 @@ impl View<'_> {
         let on_name = filter.iter().filter(|(field, _)| field.eq_ignore_ascii_case("name"));
         let named = on_name.flat_map(|(_, any)| &any.0).filter_map(|wanted| match wanted {
             Condition::Like(glob, _) => Some(glob),
-            Condition::Compared(..) | Condition::Range(_) | Condition::Recent(_) => None,
+            Condition::Compared(..) | Condition::Range(_) | Condition::Recent(..) => None,
         });
         let unknown =
             named.filter(|glob| !rows().filter_map(name_of).any(|name| glob.matches(&name)));

@@ -2,6 +2,8 @@
 
 use std::{iter::repeat, sync::Arc, time::Duration};
 
+use serde_json::Value as Json;
+
 use super::{Cut, View};
 use crate::base::{Message, message};
 use crate::rows::{
@@ -84,12 +86,15 @@ impl<'a> View<'a> {
     /// Rows grow old with no write, so the panel is drawn again when the next one does.
     fn follow_recent_times(&mut self, filter: &Filter) -> Result<()> {
         for (name, condition) in filter.iter().flat_map(|(name, any)| repeat(name).zip(&any.0)) {
-            let Condition::Recent(period) = condition else { continue };
+            let Condition::Recent(period, _) = condition else { continue };
             let field = Field::from(&name[..]);
             let cells = Vec::from_iter(self.part.rows.iter().filter_map(|row| row.get(&field)));
             let times = cells.iter().filter_map(|cell| self.decoder.time_or_date(cell));
             let ms_left = Vec::from_iter(times.map(|at| at + period.millis() - self.now));
-            if ms_left.is_empty() && !cells.is_empty() {
+            // A report's column may name its periods in these very words.
+            let names_a_period =
+                |cell: &&Json| matches!((*cell).clone().into(), Condition::Recent(..));
+            if ms_left.is_empty() && !cells.is_empty() && !cells.iter().any(names_a_period) {
                 let advice = message!("`{name}` is not a time in any row", name);
                 return Err(self.mismatch(advice));
             }

@@ -79,18 +79,17 @@ impl Expression {
         }
     }
 
-    /// The power to which it grows with the fields that `counts` picks: 2 for `price * count`,
-    /// and 0 for a ratio.
-    pub fn degree(&self, counts: &impl Fn(&Field) -> bool) -> i32 {
+    /// The power to which it grows, given that of each field: 2 for `price * count`, and 0 for a ratio.
+    pub fn degree(&self, of_field: &impl Fn(&Field) -> i32) -> i32 {
         let Operation { left, operator, right } = match self {
             Self::Number(_) => return 0,
-            Self::Field(field) => return counts(field).into(),
+            Self::Field(field) => return of_field(field),
             Self::Operation(operation) => &**operation,
         };
         match operator {
-            Operator::Add | Operator::Subtract => left.degree(counts).max(right.degree(counts)),
-            Operator::Multiply => left.degree(counts) + right.degree(counts),
-            Operator::Divide => left.degree(counts) - right.degree(counts),
+            Operator::Add | Operator::Subtract => left.degree(of_field).max(right.degree(of_field)),
+            Operator::Multiply => left.degree(of_field) + right.degree(of_field),
+            Operator::Divide => left.degree(of_field) - right.degree(of_field),
         }
     }
 

@@ -65,7 +65,7 @@ fn names_the_place_of_a_mistake() {
 fn tells_a_product_from_a_ratio() {
     for (text, degree) in [("a * b", 2), ("a * b / c", 1), ("a / (a + b) * 100", 0), ("1 + a*a", 2)]
     {
-        assert_eq!(text.parse::<Expression>().unwrap().degree(&|_| true), degree, "{text}");
+        assert_eq!(text.parse::<Expression>().unwrap().degree(&|_| 1), degree, "{text}");
     }
 }
 

@@ -46,32 +46,50 @@ pub fn read(mut query: Query, table: &mut Table, context: &PanelContext) -> Resu
     query.computation.if_missing = table.node().get("if_missing").map(Node::to_json);
     check_period(&mut query, table, context.catalog)?;
 
-    let computation = &mut query.computation;
-    let names_own_fields = query.fields.iter().all(|field| computation.is_own(field));
-    if let ([field], true) = (&query.fields[..], names_own_fields) {
-        computation.formula.take_value_from(field);
-    }
-    let replaces_value = computation.formula.sets(&"value".into());
-    let measures_columns = query.period.over.is_some() && query.fields.len() > 1;
-    if names_own_fields && (replaces_value || (measures_columns && query.is_table())) {
-        query.computation.measured = std::mem::take(&mut query.fields);
-    }
+    settle_measured_fields(&mut query);
+    let is_computed = !query.computation.is_own(&query.field());
     let is_time = query.period.show == Some(Show::Time);
-    if query.computation.is_own(&query.field()) && !is_time {
-        return Ok(query.with_metrics_formats(context.catalog));
+    if is_computed || is_time {
+        keep_metrics_formats_for_source(&mut query, context.catalog);
+    } else {
+        query = query.with_metrics_formats(context.catalog);
     }
-    let Style { format, unit, scale, .. } = &query.style;
-    let is_in_seconds = format.is_none() && unit.is_none() && scale.is_none();
-    if is_time && query.computation.is_own(&query.field()) && is_in_seconds {
-        query.style.format = Some(Format::Duration);
+    let is_an_extreme = matches!(query.period.show, Some(Show::Min | Show::Max));
+    let style = &mut query.style;
+    // An amount of use or of time, or a mean, is no state.
+    if !is_computed && (is_time || (query.period.over.is_some() && !is_an_extreme)) {
+        style.states = None;
     }
+    let is_in_seconds = style.format.is_none() && style.unit.is_none() && style.scale.is_none();
+    if is_time && !is_computed && is_in_seconds {
+        style.format = Some(Format::Duration);
+    }
+    Ok(query)
+}
+
+/// `field` names what the source gives, and the kind may show something else.
+fn settle_measured_fields(query: &mut Query) {
+    let is_table = query.is_table();
+    let Query { computation, fields, period, .. } = query;
+    if !fields.iter().all(|field| computation.is_own(field)) {
+        return;
+    }
+    if let [field] = &fields[..] {
+        computation.formula.take_value_from(field);
+        computation.measured = fields.clone();
+    } else if computation.formula.sets(&"value".into()) || (is_table && period.over.is_some()) {
+        computation.measured = std::mem::take(fields);
+    }
+}
+
+/// For a panel whose own style is for other numbers than its source's.
+fn keep_metrics_formats_for_source(query: &mut Query, catalog: &Catalog) {
     let fields = query.computation.measured.clone();
     let own = Query { fields, style: Style::default(), ..query.clone() };
-    let own = own.with_metrics_formats(context.catalog);
+    let own = own.with_metrics_formats(catalog);
     query.counter = own.counter;
-    let unit = own.style.unit.filter(|_| !is_time);
+    let unit = own.style.unit.filter(|_| query.period.show != Some(Show::Time));
     query.computation.source_style = Some(Style { unit, ..Style::default() });
-    Ok(query)
 }
 
 fn read_partners(

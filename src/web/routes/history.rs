@@ -150,7 +150,12 @@ pub(super) fn series_of(
     name: Option<&str>,
 ) -> Result<Vec<NamedSeries>, Problem> {
     let web = &request.web;
-    let Some(mut measures) = web.recorder.of_panel(&id).and_then(|panel| panel.measures()) else {
+    // The rows behind a figure may be masked, or on no screen.
+    let sees_rows = request.admit_unless_public(false).is_ok();
+    let recording = web.recorder.of_panel(&id);
+    let measures =
+        recording.and_then(|one| if sees_rows { one.measures() } else { one.shown_measures() });
+    let Some(mut measures) = measures else {
         let message = web.board.message(&Topic::Panel(id)).unwrap_or_default();
         return Err(match serde_json::from_slice(&message) {
             Ok(Posted { state: "live", .. }) => Problem::not_found(message!(

@@ -80,7 +80,9 @@ impl Kind for Chart {
                 self.grouping = Grouping { by: steps.by.take(), merge: steps.reduce.take() }
             }
             (None, by) => {
-                steps.reduce = steps.reduce.or(by.as_ref().map(|_| Reduce::Avg));
+                let is_time = query.period.show == Some(Show::Time);
+                let usual = if is_time { Reduce::Sum } else { Reduce::Avg };
+                steps.reduce = steps.reduce.or(by.as_ref().map(|_| usual));
             }
         }
         let has_shifts = !query.calendar.shifts.starts().is_empty();
@@ -148,8 +150,9 @@ impl Chart {
             "x",
             message!("`per`, `show` and `compare` draw recorded history: leave out `x`"),
         )?;
-        let is_computed = !query.computation.is_empty();
-        if is_computed && query.steps.reduce.is_none() {
+        // A product is worked out for each row, and merged afterwards.
+        let merges_first = !query.computation.is_empty() && !query.computation.multiplies();
+        if merges_first && query.steps.reduce.is_none() {
             let Grouping { by, merge } = &mut self.grouping;
             let want = Want::Newest(NEWEST_ROWS);
             let points = ChartUse::Points { x, by: by.clone(), merge: merge.take(), want };

@@ -6,12 +6,14 @@ use std::time::Duration;
 
 use serde_json::Value as Json;
 
-use super::columns::Columns;
+use super::columns::{Columns, Per};
 use super::plot::{Axis, Line, Plot};
 use super::sampling::{Point, Sampling};
 use super::span::Span;
 use crate::base::calendar::{Over, Show, days_later};
-use crate::history::{Lookback, Measure, Past, Reach, Series, Tier, Uncounted, Window, tidy};
+use crate::history::{
+    Lookback, Measure, Past, Reach, Series, Start, Tier, Uncounted, Window, tidy,
+};
 use crate::panels::View;
 use crate::panels::view::Operand;
 use crate::rows::{Field, Formula, Shown, number_cell};
@@ -97,7 +99,7 @@ impl Recorded<'_> {
         let Sampling { window, now, .. } = self.sampling;
         let mut reach = self.sampling.reach(self.has_yesterday.into());
         if let Window::Calendar(over) = window {
-            reach = reach.and(Lookback { over, is_compared: false }.reach());
+            reach = reach.and(Lookback::of(over).reach());
         }
         if let Some(Columns { edges, tiers }) = &self.columns {
             // The same for every drawing, since a longer reach reads the series again.
@@ -127,10 +129,17 @@ impl Recorded<'_> {
         recordings: &[Recording],
         days_back: i64,
     ) -> Line {
-        let Sampling { window, per, .. } = self.sampling;
+        let Sampling { window, per, calendar, .. } = self.sampling;
+        let zone = &calendar.zone;
         let style = &view.query.style;
         let scale = style.scale.unwrap_or(1.0);
-        let all_points = Vec::from_iter(recordings.iter().map(|one| self.points(one, days_back)));
+        let start = self.common_start(recordings);
+        let mut all_points =
+            Vec::from_iter(recordings.iter().map(|one| self.points(one, days_back)));
+        let is_comparable = |point: &Point| {
+            start.is_none_or(|start| days_later(point.at, -days_back, zone) >= start)
+        };
+        all_points.iter_mut().for_each(|points| points.retain(is_comparable));
         let work_out = |value_of: &dyn Fn(usize) -> Option<f64>| {
             self.work_out(curve, recordings, value_of).map(|value| match self.formula {
                 Some(_) => tidy(value * scale, 13),
@@ -144,8 +153,10 @@ impl Recorded<'_> {
             unscaled => Json::from(unscaled),
         };
         let last = if self.show.is_a_total() || window == Window::Calendar(Over::Yesterday) {
-            let of_window =
-                |place: usize| self.of_window(&recordings[place], &all_points[place], days_back);
+            let of_window = |place: usize| match start {
+                None => self.of_window(&recordings[place], &all_points[place], days_back),
+                Some(_) => of_points(&all_points[place], recordings[place].operand.show),
+            };
             let figure = style.show(&cell(work_out(&of_window)), view.decoder);
             let column = cell(present.map(|index| points[index].value));
             let is_judged = days_back == 0 && self.show.is_a_total();
@@ -171,6 +182,22 @@ impl Recorded<'_> {
         }
     }
 
+    /// Where totals are computed with each other, and their recordings began apart within the chart:
+    /// when the last began. The step that holds that time would have more of one than of another.
+    fn common_start(&self, recordings: &[Recording]) -> Option<i64> {
+        let zone = &self.sampling.calendar.zone;
+        let tier = self.tier();
+        let from = days_later(self.sampling.start(tier), -i64::from(self.has_yesterday), zone);
+        let start = |one: &Recording| {
+            let began_at = one.series.pauses().began_at.unwrap_or(from);
+            // A device has counted all of its day.
+            let has_whole_day = one.measure.is_daily && tier == Tier::DAY;
+            Start::at(from.max(if has_whole_day { tier.start(began_at, zone) } else { began_at }))
+        };
+        let totals = recordings.iter().filter(|one| one.operand.show.is_a_total());
+        Start::common(&Vec::from_iter(totals.map(start)))
+    }
+
     /// The curve's value, where `value_of` gives that of each of `recordings` by its place.
     fn work_out(
         &self,
@@ -182,7 +209,7 @@ impl Recorded<'_> {
         formula.evaluate(&curve.field, |field| {
             let place = recordings.iter().position(|one| one.operand.name.is_like(field));
             let operand = curve.operands.iter().find(|operand| operand.name.is_like(field))?;
-            place.and_then(value_of).or(operand.if_missing)
+            place.map_or(operand.if_missing, value_of)
         })
     }
 
@@ -212,25 +239,19 @@ impl Recorded<'_> {
     fn of_window(&self, recording: &Recording, points: &[Point], days_back: i64) -> Option<f64> {
         let Recording { operand, measure, series } = recording;
         let Sampling { window, calendar, now, .. } = self.sampling;
-        let has_own_ends = self.sampling.per == Some(super::columns::Per::Shift);
+        let has_own_ends = self.sampling.per == Some(Per::Shift);
         // A day also has what was used during an outage within it, which no hour has.
         if let Window::Calendar(over) = window
             && !has_own_ends
         {
             let over = if days_back > 0 { Over::Yesterday } else { over };
-            let past = Lookback { over, is_compared: false }.past_of(series, &calendar.zone, now);
+            let past = Lookback::of(over).past_of(series, &calendar.zone, now);
             return past
                 .scaled(measure.scale)
                 .measure(calendar.so_far(over, now), operand.show)
                 .value;
         }
-        let values = points.iter().map(|point| point.value);
-        match operand.show {
-            Show::Increase | Show::Time => values.reduce(|all, one| all + one),
-            Show::Mean => values.reduce(|all, one| all + one).map(|sum| sum / points.len() as f64),
-            Show::Min => values.reduce(f64::min),
-            Show::Max => values.reduce(f64::max),
-        }
+        of_points(points, operand.show)
     }
 
     fn is_present(&self, point: &Point) -> bool {
@@ -244,6 +265,16 @@ impl Recorded<'_> {
             }
         };
         end.is_some_and(|end| (point.at..end).contains(&now))
+    }
+}
+
+fn of_points(points: &[Point], show: Show) -> Option<f64> {
+    let values = points.iter().map(|point| point.value);
+    match show {
+        Show::Increase | Show::Time => values.reduce(|all, one| all + one),
+        Show::Mean => values.reduce(|all, one| all + one).map(|sum| sum / points.len() as f64),
+        Show::Min => values.reduce(f64::min),
+        Show::Max => values.reduce(f64::max),
     }
 }
 

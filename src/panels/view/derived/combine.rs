@@ -49,7 +49,7 @@ impl Derivation {
         if self.changes_value && own.view.is_of_devices() {
             let is_measured = own.input.query.records_its_period();
             let keeps_unit = is_measured && own.input.show() != Show::Time;
-            let keeps_unit = keeps_unit && !self.formula.sets(&"value".into());
+            let keeps_unit = keeps_unit && !self.formula.sets(&panel.field());
             rows = rows.into_iter().map(|row| without_verdict(row, keeps_unit)).collect();
         }
         Ok(rows.into_iter().map(Arc::new).collect())
@@ -83,6 +83,17 @@ impl Derivation {
                 true => number_in(inputs.get(field)?),
                 false => own.number_of(&inputs, field),
             }));
+        }
+        // A total answers to `value` too.
+        let field = own.input.query.field();
+        if own.input.query.steps.reduce.is_some()
+            && self.formula.sets(&field)
+            && field.name() != "value"
+        {
+            for row in &mut computed.rows {
+                let result = row.get(&field).cloned().unwrap_or_default();
+                *row = row.clone().with([("@value".to_owned(), result)]);
+            }
         }
         Ok(computed)
     }
@@ -132,7 +143,9 @@ impl Reading<'_> {
     /// `if_missing` in the place of what the panel's own row lacks. The past has no stand-in.
     fn with_stand_ins(&self, mut row: Row, when: When) -> Row {
         let Input { query, operands, .. } = self.input;
-        let stand_in = self.if_missing().filter(|_| when == When::Now);
+        // A period has had its stand-in as it was recorded.
+        let is_measured = query.records_its_period() && !self.rows.is_empty();
+        let stand_in = self.if_missing().filter(|_| when == When::Now && !is_measured);
         let named = operands.iter().filter(|field| field.name() != "value").cloned();
         for field in named.chain(self.input.is_nameless().then(|| query.field())) {
             if row.get(&field).is_none() && (stand_in.is_some() || !row.has(&field)) {
@@ -144,13 +157,14 @@ impl Reading<'_> {
     }
 
     /// What has not been read yet is not missing.
-    fn if_missing(&self) -> Option<&Json> {
+    pub fn if_missing(&self) -> Option<&Json> {
         self.input.if_missing.as_ref().filter(|_| !self.view.contents.is_unknown)
     }
 
     /// A partner's `if_missing`, if it stands for what was `found`.
     fn stand_in(&self, found: Option<&Json>, when: When) -> Option<&Json> {
         let is_missing = match when {
+            When::Now if self.input.query.records_its_period() => found.is_none(),
             When::Now => found.is_none_or(Json::is_null),
             // A recorded value that is not known is not thereby missing.
             When::Earlier if self.input.earlier.is_none() => found.is_none(),
@@ -186,11 +200,10 @@ impl Reading<'_> {
                 name
             )));
         }
-        Partners::named(named).map_err(|twice| {
+        Partners::named(named).ok_or_else(|| {
             self.view.mismatch(message!(
-                "`with.{name}` has several rows named {twice:?}: total them with `by` and `reduce`, or name them by another `label`",
-                name,
-                twice
+                "`with.{name}` has several rows of one name: total them with `by` and `reduce`, or name them by another `label`",
+                name
             ))
         })
     }

@@ -5,6 +5,7 @@ mod followed;
 mod operands;
 mod reading;
 mod recording;
+mod row_names;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -51,29 +52,37 @@ impl Derivation {
         memories: &mut [ViewMemory],
     ) -> Result<Derived> {
         let (present, earlier) = inputs.further.split_at(self.inputs.len() - 1);
-        let mut all_contents = vec![inputs.contents];
-        for contents in present {
-            all_contents.push(contents.as_ref().map_err(Clone::clone)?);
-        }
+        let present = present.iter().map(|contents| contents.as_deref().map_err(Clone::clone));
+        let all_contents = [Ok(inputs.contents)].into_iter().chain(present);
+        let mut earlier = earlier.iter();
         let mut readings = Vec::new();
+        let mut failure = None;
         for ((input, contents), memory) in self.inputs.iter().zip(all_contents).zip(memories) {
-            let inputs = Inputs { contents, want: &input.want, ..inputs };
-            readings.push(Reading::new(input, inputs, memory)?);
+            let earlier = input.earlier.as_ref().and_then(|_| earlier.next());
+            let read = async {
+                let inputs = Inputs { contents: contents?, want: &input.want, ..inputs };
+                let mut reading = Reading::new(input, inputs, memory)?;
+                if !self.is_per_step() {
+                    reading.read(self).await?;
+                    reading.read_earlier(self, earlier, inputs).await;
+                }
+                Ok(reading)
+            };
+            match read.await {
+                Ok(reading) => readings.push(reading),
+                Err(error) => failure = failure.or(Some(error)),
+            }
         }
         let mut findings = Findings::default();
         let mut rows = Rows::new();
         if let Some(ChartUse::Steps { most_series }) = self.chart {
+            failure.map_or(Ok(()), Err)?;
             findings.operands = Some(Operands::of(self, &mut readings, most_series).await?);
         } else {
-            let mut earlier = earlier.iter();
-            for reading in &mut readings {
-                reading.read(self).await?;
-                if reading.input.earlier.is_some() {
-                    reading.read_earlier(self, earlier.next(), inputs).await;
-                }
-            }
+            // The other inputs go on being recorded while one fails.
+            let measured = recording::measure_all(self, panel, &mut readings).await;
+            failure.map_or(measured, Err)?;
             findings.measure = Some(self.measure_of_value(panel, &readings[0]));
-            recording::measure_all(self, panel, &mut readings).await?;
             rows = self.combine(panel, &readings, &mut findings.caveats)?;
         }
         let mut contents = self.contents_of(rows, &readings[0].view);
@@ -85,21 +94,28 @@ impl Derivation {
         Ok(Derived { contents, findings })
     }
 
+    fn is_per_step(&self) -> bool {
+        matches!(self.chart, Some(ChartUse::Steps { .. }))
+    }
+
     /// A value that only gains a comparison or a target keeps its series.
     fn measure_of_value(&self, panel: &Query, own: &Reading) -> Measure {
         if !self.changes_value && own.input.is_nameless() {
             return own.view.measure_of_one(&Default::default());
         }
-        let of_input = |Input { name, query, .. }: &Input| {
+        let of_input = |Input { name, query, if_missing, .. }: &Input| {
             let period = &query.period;
             let state = period.canonical_state();
             let series = query.series_id(query.fields.first(), None);
-            series.varied(json!([name.name(), period.over, period.show, state, query.counter]))
+            // The panel's own `scale` only shows the result.
+            let scale = query.style.scale.filter(|_| name.name() != "value");
+            let measure = json!([period.over, period.show, state, query.counter]);
+            series.varied(json!([name.name(), measure, scale, if_missing]))
         };
         let sort = panel.steps.sort.as_ref().map(|sort| (sort.field.name(), sort.descends));
         let formula = SeriesId::of(&json!([self.formula.canonical(), panel.field().name(), sort]));
         let id = self.inputs.iter().map(of_input).fold(formula, SeriesId::joined);
-        Measure::plain(id, String::new(), None)
+        own.in_own_unit(Measure::plain(id, String::new(), None))
     }
 
     fn contents_of(&self, mut rows: Rows, own: &View) -> Contents {

@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use serde_json::json;
 
+use super::followed::time_at_state;
 use super::reading::Reading;
 use crate::base::calendar::Show;
 use crate::history::Measure;
-use crate::panels::derivation::{Derivation, Yields};
-use crate::rows::counter::CounterKind;
+use crate::panels::derivation::{Derivation, Input, Yields};
 use crate::rows::{Field, Formula, Partners, Row, number_cell, number_in};
 use crate::store::Result;
 
@@ -97,10 +97,17 @@ impl Reading<'_> {
             };
             self.view.part.rows = Arc::new(self.view.part.rows.iter().map(at_state).collect());
         }
+        self.drop_incomplete_rows();
+        self.note_units();
+        let if_missing = self
+            .if_missing()
+            .filter(|_| !self.view.is_of_devices() || !self.view.contents.exists)
+            .cloned();
         let view = &mut self.view;
         let mut all = Vec::new();
         if self.input.yields == Yields::Value {
-            let shown = view.one_value(None).await?.into_amount();
+            let shown =
+                view.one_value(if_missing.as_ref().filter(|_| !is_time)).await?.into_amount();
             all.push(Labelled {
                 stored_label: String::new(),
                 measure: view.measure_of_one(&shown),
@@ -113,11 +120,26 @@ impl Reading<'_> {
                 pairs.map(|(item, measure)| Labelled { stored_label: item.stored_label, measure }),
             );
         }
-        for Labelled { measure, .. } in all.iter_mut().filter(|_| is_time) {
-            let id = measure.id.varied(json!(query.period.canonical_state()));
-            let plain = Measure::plain(id, measure.label.clone(), measure.value);
-            *measure = Measure { counter: Some(CounterKind::Resets), ..plain };
+        for Labelled { measure, .. } in &mut all {
+            *measure = self.set_apart(measure.clone());
         }
         Ok(all)
+    }
+
+    /// Gives a value a series of its own if it is not what a plain chart of its source would record.
+    fn set_apart(&self, measure: Measure) -> Measure {
+        let Input { query, operands, if_missing, .. } = self.input;
+        if self.input.show() == Show::Time {
+            let id = measure.id.varied(json!(query.period.canonical_state()));
+            return Measure { label: measure.label, ..time_at_state(id, measure.value) };
+        }
+        let drops_rows = operands.len() > 1 && query.steps.reduce.is_some();
+        if !drops_rows && if_missing.is_none() {
+            return self.in_own_unit(measure);
+        }
+        let id = measure
+            .id
+            .varied(json!([Vec::from_iter(operands.iter().map(Field::name)), if_missing]));
+        self.in_own_unit(Measure { id, predecessor: None, ..measure })
     }
 }

@@ -64,6 +64,9 @@ impl<'a> Reading<'a> {
                 self.rows.clear();
             }
         }
+        if !derivation.formula.is_empty() && query.steps.reduce.is_none() {
+            self.view.require_one_unit(&self.rows, &query.field(), &query.style, None)?;
+        }
         if self.input.yields == Yields::Record {
             self.view.require_a_first(&self.rows)?;
             self.rows.truncate(1);
@@ -162,7 +165,7 @@ impl<'a> Reading<'a> {
     }
 
     /// A ratio of totals must have the same rows above and below the line.
-    fn drop_incomplete_rows(&mut self) {
+    pub fn drop_incomplete_rows(&mut self) {
         if self.input.query.steps.reduce.is_some_and(|how| how != Reduce::Count) {
             self.view.part.rows = Arc::new(self.with_whole_rows(&self.view.part.rows));
         }

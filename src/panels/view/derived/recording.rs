@@ -1,7 +1,6 @@
 //! The step `over`, and the earlier values that `compare` needs, from the recorder.
 
 use std::collections::HashSet;
-use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -10,7 +9,7 @@ use serde_json::Value as Json;
 use super::followed::Followed;
 use super::reading::Reading;
 use crate::base::calendar::{Over, Show, days_later, start_of_day};
-use crate::history::{Lookback, Measured, Series, Uncounted};
+use crate::history::{Lookback, Measured, Past, Series, Start, Uncounted};
 use crate::panels::Query;
 use crate::panels::derivation::{Comparison, Derivation};
 use crate::panels::view::partial::Partial;
@@ -22,47 +21,105 @@ use crate::store::Result;
 const REDRAW_EVERY_MS: i64 = 5000;
 const REDRAW_TIME_EVERY_MS: i64 = 1000;
 
+/// What the recorder has of an input's rows. Under `keywall doctor` it has only `followed`.
+struct Recorded<'a> {
+    followed: Vec<Followed>,
+    series: Vec<Arc<Series>>,
+    pasts: Vec<Past<'a>>,
+}
+
 /// Measures the inputs that have an `over`, and finds the earlier values that are compared.
 pub async fn measure_all(
     derivation: &Derivation,
     panel: &Query,
     readings: &mut [Reading<'_>],
 ) -> Result<()> {
-    let followed = readings.iter().map(|reading| reading.followed(derivation, panel));
+    let followed = readings.iter_mut().map(|reading| reading.followed(derivation, panel));
     let followed = followed.collect::<Result<Vec<_>>>()?;
-    let lookbacks = readings.iter().filter_map(|reading| reading.lookback(derivation.comparison));
+    let lookbacks = readings.iter().filter_map(|reading| reading.lookback(derivation));
     let reach = lookbacks.map(Lookback::reach).reduce(|all, one| all.and(one));
     let measures = followed.iter().flatten().map(|one| one.measure.clone()).collect();
-    let all_series = match readings[0].view.recording().zip(reach) {
+    let recording = readings.first().and_then(|reading| reading.view.recording());
+    let all_series = match recording.zip(reach) {
         Some((recording, reach)) => recording.record_for_periods(measures, reach).await,
         None => Vec::new(),
     };
     let mut all_series = all_series.into_iter();
-    for (reading, followed) in readings.iter_mut().zip(&followed) {
+    let mut all_recorded = Vec::new();
+    for (reading, followed) in readings.iter().zip(followed) {
         let series = Vec::from_iter(all_series.by_ref().take(followed.len()));
-        let Some(lookback) = reading.lookback(derivation.comparison) else { continue };
+        all_recorded.push(reading.recorded(derivation, followed, series));
+    }
+    let start = common_start(derivation, readings, &all_recorded);
+    for (reading, recorded) in readings.iter_mut().zip(&all_recorded) {
+        let Some(lookback) = reading.lookback(derivation) else { continue };
         reading.plan_next_drawing(lookback.over);
-        match derivation.comparison {
-            _ if reading.input.query.records_its_period() => {
-                reading.measure(derivation, followed, &series, lookback)?;
-            }
-            Some(comparison) => reading.recall(comparison, followed, &series, lookback),
-            None => {}
+        if reading.input.query.records_its_period() {
+            let start = start.filter(|_| lookback.is_aligned);
+            reading.measure(derivation, recorded, lookback, start)?;
+        } else if let Some(comparison) = derivation.comparison {
+            reading.recall(comparison, recorded);
         }
     }
     Ok(())
 }
 
-impl Reading<'_> {
+/// Totals that are computed with each other must cover the same time. If their recordings began
+/// apart, this is the first moment from which all can be measured.
+fn common_start(
+    derivation: &Derivation,
+    readings: &[Reading],
+    all_recorded: &[Recorded],
+) -> Option<i64> {
+    let mut starts = Vec::new();
+    for (reading, recorded) in readings.iter().zip(all_recorded) {
+        let Some(lookback) = reading.lookback(derivation).filter(|one| one.is_aligned) else {
+            continue;
+        };
+        let range = reading.input.query.calendar.so_far(lookback.over, reading.view.now);
+        for field in &reading.input.measured {
+            let pasts = recorded.followed.iter().zip(&recorded.pasts);
+            let pasts = pasts.filter(|(one, _)| one.field == *field).map(|(_, past)| past);
+            let start_of = |past: &Past| past.start_within(&range, reading.input.show());
+            starts.extend(pasts.filter_map(start_of).min_by_key(|start| start.since));
+        }
+    }
+    Start::common(&starts)
+}
+
+impl<'a> Reading<'a> {
     /// How far back its rows are looked at. `None` if they are not recorded.
-    pub fn lookback(&self, comparison: Option<Comparison>) -> Option<Lookback> {
+    pub fn lookback(&self, derivation: &Derivation) -> Option<Lookback> {
         let input = self.input;
         let is_compared = !input.compared.is_empty() && input.earlier.is_none();
         let over = match input.query.period.over {
             Some(over) if input.query.records_its_period() => over,
-            _ => comparison.filter(|_| is_compared)?.over,
+            _ => derivation.comparison.filter(|_| is_compared)?.over,
         };
-        Some(Lookback { over, is_compared })
+        Some(Lookback { over, is_compared, is_aligned: derivation.aligns(input) })
+    }
+
+    fn recorded(
+        &self,
+        derivation: &Derivation,
+        followed: Vec<Followed>,
+        series: Vec<Arc<Series>>,
+    ) -> Recorded<'a> {
+        let zone = &self.input.query.calendar.zone;
+        let now = self.view.now;
+        let midnight = start_of_day(now, zone);
+        let lookback = self.lookback(derivation);
+        let past = |(one, series): (&Followed, &Arc<Series>)| {
+            let mut past = lookback?.past_of(series, zone, now);
+            let has_begun_today = past.sampled.began_at >= Some(midnight);
+            if one.measure.is_daily && has_begun_today && lookback?.over != Over::Shift {
+                let since = use_details_in(&self.rows[one.place]).since;
+                past.day_counted_since = Some(since.unwrap_or(midnight));
+            }
+            Some(past)
+        };
+        let pasts = followed.iter().zip(&series).filter_map(past).collect();
+        Recorded { followed, series, pasts }
     }
 
     fn plan_next_drawing(&mut self, over: Over) {
@@ -77,34 +134,26 @@ impl Reading<'_> {
     fn measure(
         &mut self,
         derivation: &Derivation,
-        followed: &[Followed],
-        series: &[Arc<Series>],
+        recorded: &Recorded,
         lookback: Lookback,
+        common_start: Option<i64>,
     ) -> Result<()> {
+        let Recorded { followed, series, pasts } = recorded;
         let calendar = &self.input.query.calendar;
         let now = self.view.now;
+        let show = self.input.show();
         let range = calendar.so_far(lookback.over, now);
         let comparison = derivation.comparison.filter(|_| lookback.is_compared);
         let earlier_range = comparison.map(|one| calendar.earlier(lookback.over, one.against, now));
-        let mut present = Vec::new();
-        let mut earlier = Vec::new();
-        for (one, series) in followed.iter().zip(series) {
-            let mut past = lookback.past_of(series, &calendar.zone, now);
-            let midnight = start_of_day(now, &calendar.zone);
-            // A device has counted its day by itself, also before its series began.
-            if one.measure.is_daily && lookback.over != Over::Shift {
-                let counted_since = use_details_in(&self.rows[one.place]).since.unwrap_or(midnight);
-                past.sampled
-                    .began_at
-                    .iter_mut()
-                    .filter(|at| **at >= midnight)
-                    .for_each(|at| *at = counted_since);
-            }
-            let measure = |range: &Range<i64>| past.measure(range.clone(), self.input.show());
-            present.push(measure(&range));
-            earlier.extend(earlier_range.iter().map(measure));
-        }
-        self.view.caveats.partial = Partial::of(&present);
+        let start = common_start.unwrap_or(range.start);
+        let present = pasts.iter().map(|past| past.measure_from(start, range.clone(), show));
+        let present = Vec::from_iter(present);
+        let earlier =
+            pasts.iter().filter_map(|past| Some(past.measure(earlier_range.clone()?, show)));
+        let earlier = Vec::from_iter(earlier);
+        let awaited =
+            common_start.map(|start| Partial { since: Some(start), ..Partial::default() });
+        self.view.caveats.partial = Partial::of(&present).or(awaited);
         self.note_skips(followed, series, range.start);
 
         let values = present.iter().map(|measured| measured.value);
@@ -115,7 +164,7 @@ impl Reading<'_> {
         self.rows = self.through_later_steps(derivation, rows);
         let measured = self.view.part.rows.clone();
         let query = &self.input.query;
-        if query.steps.reduce.is_some() && !series.is_empty() {
+        if query.steps.reduce.is_some() && !series.is_empty() && start <= now {
             let field = query.field();
             self.view.require_one_unit(
                 &*measured,
@@ -179,12 +228,13 @@ impl Reading<'_> {
         followed: &[Followed],
         values: impl Iterator<Item = Option<f64>>,
     ) -> Rows {
+        let query = &self.input.query;
+        let is_in_devices_unit = self.view.is_of_devices() && query.records_its_period();
         let mut rows = self.rows.clone();
         for (one, value) in followed.iter().zip(values.chain(std::iter::repeat(None))) {
             let row = (*rows[one.place]).clone();
             let own = if one.measure.is_daily { row.exactly("today") } else { row.get(&one.field) };
-            let keeps_unit =
-                self.view.is_of_devices() || self.input.query.style.target_unit().is_none();
+            let keeps_unit = is_in_devices_unit || query.style.target_unit().is_none();
             let written = own.and_then(Quantity::of).filter(|quantity| !quantity.unit.is_empty());
             let cell = match written.zip(value) {
                 _ if self.input.query.period.show == Some(Show::Time) => number_cell(value),
@@ -228,22 +278,15 @@ impl Reading<'_> {
     }
 
     /// Finds what each row's values were at the same point of the earlier period.
-    fn recall(
-        &mut self,
-        comparison: Comparison,
-        followed: &[Followed],
-        series: &[Arc<Series>],
-        lookback: Lookback,
-    ) {
+    fn recall(&mut self, comparison: Comparison, recorded: &Recorded) {
+        let Recorded { followed, pasts, .. } = recorded;
         let calendar = &self.input.query.calendar;
         let now = self.view.now;
         let then = match comparison.over {
             Over::Yesterday => days_later(now, -1, &calendar.zone),
             over => calendar.earlier(over, comparison.against, now).end,
         };
-        let value =
-            |series: &Arc<Series>| lookback.past_of(series, &calendar.zone, now).value_at(then);
-        let rows = self.with_values(followed, series.iter().map(value));
+        let rows = self.with_values(followed, pasts.iter().map(|past| past.value_at(then)));
         let places = HashSet::<_>::from_iter(followed.iter().map(|one| one.place));
         let known = rows.into_iter().enumerate().filter(|(place, _)| places.contains(place));
         self.earlier = Some(known.map(|(_, row)| row).collect());

@@ -15,6 +15,8 @@ use crate::store::{Keys, Result};
 pub const LACKING: &str = "@lacking";
 /// Marks a row of which nothing is known while the broker is lost, with when it was last heard.
 pub const CUT_OFF: &str = "@cut_off";
+/// A row's whole metric, where that only ends in the name that was asked for.
+pub const METRIC_NAME: &str = "@whole_metric";
 /// Which of its limits a row's value has passed.
 const SIDE: &str = "@side";
 /// Holds a row's `UseDetails`, if there is anything to say.
@@ -103,6 +105,10 @@ fn metric_rows(status: &DeviceStatus, name: &str, rules: &Rules, midnight: i64) 
     };
     let mut rows: Vec<_> =
         found.iter().map(|metric| metric_row(status, metric, rules, midnight)).collect();
+    for (row, metric) in rows.iter_mut().zip(&found).filter(|(_, one)| one.name.len() > name.len())
+    {
+        row[METRIC_NAME] = metric.name.into();
+    }
     if found.len() > 1 {
         for (row, metric) in rows.iter_mut().zip(found) {
             row["name"] =
