@@ -83,6 +83,18 @@ test('meters give their sum and their use today, and each other number shows its
   await expect(previewed(page, 'devices-online')).toContainText('3');
 });
 
+test("one meter's choices are its reading and its use", async ({ page, keywall }) => {
+  const wall = await keywall(ZONE);
+  await sendMeters(wall);
+  const meter = { kind: 'stat', from: 'devices', metric: 'kWh', where: { id: 'm2' } };
+  await openEditor(page, wall, { a: meter });
+  await expect(page.locator('.numbers [aria-pressed=true]')).toHaveText('The value now10,003');
+  await expect(answer(page, 'average')).toHaveCount(0);
+  await answer(page, 'rise_today').click();
+  await expect(page.locator('.numbers [aria-pressed=true]')).toHaveText('Used or made today3');
+  expect((await stored(page, wall)).panels.a).toEqual({ ...meter, field: 'today' });
+});
+
 test('"this shift" asks for the shifts, and trying it stores no history and raises no alarm', async ({
   page,
   keywall,
@@ -136,10 +148,12 @@ test('a yield is a share of two sources, which keep to one period', async ({ pag
   await where.locator('> .rows > .adding > button').click();
   await choose(where.locator('select').first(), 'id');
   await type(where.locator('input').last(), 'a');
-  await expect(answer(page.locator('.partner'), 'value').locator('b')).toHaveText('10');
+  await expect(answer(page.locator('.partner'), 'sum').locator('b')).toHaveText('10');
   await expect(previewed(page, 'a')).toContainText('90%');
   await where.locator('> .rows > .line > button').click();
 
+  await answer(page, 'rise_today').click();
+  await expect(answer(page.locator('.partner'), 'rise_today')).toHaveAttribute('aria-pressed', 'true');
   await choose(control(page, 'over'), 'This shift');
   await press(dialog(page), '08:00, 20:00');
   const scrap = { from: 'devices', metric: 'scrap', reduce: 'sum', over: 'shift' };

@@ -119,6 +119,11 @@ export function numberQuestion(draft, { question, panel, sample, hidden = [], ch
   const trials = () =>
     Object.fromEntries(offers().flatMap(({ id, trial, lacksShifts }) => (lacksShifts ? [] : [[id, trial]])));
 
+  // What has been typed since the last drawing may have changed what a choice amounts to.
+  const chooseNow = (/** @type {NumberChoice} */ { meaning, field }) => {
+    const offer = offers().find(({ choice }) => choice.meaning === meaning && choice.field === field);
+    return offer && choose(offer.choice, offer.choices);
+  };
   const entry = (/** @type {ReturnType<typeof offers>[0]} */ { choice, choices, trial, id, lacksShifts }) => {
     const { fields, rows } = sample.now();
     const stated = trial.metric && hasFieldsUnit(choice) ? rows[0]?.[fields.indexOf('unit')] : undefined;
@@ -127,7 +132,7 @@ export function numberQuestion(draft, { question, panel, sample, hidden = [], ch
       : valueIn(messages.get(id), trial, trial.unit ?? stated);
     return button(
       [h('span', {}, labelOf(choice, choices)), h('b', {}, text), note && h('small', {}, note)],
-      () => choose(choice, choices),
+      () => chooseNow(choice),
       {
         'data-id': `${choice.meaning} ${choice.field ?? ''}`.trim(),
         'aria-pressed': String(choice === chosenIn(panel(), choices)),

@@ -65,7 +65,7 @@ function forOneDevice(choices) {
  */
 export function choicesFor(panel, all = []) {
   const id = panel.where?.id;
-  const isOneDevice = panel.metric && typeof id === 'string' && !id.includes('*');
+  const isOneDevice = panel.metric && !panel.reduce && typeof id === 'string' && !id.includes('*');
   return (isOneDevice ? forOneDevice(all) : all).filter((choice) => settingsOf(choice, panel.kind));
 }
 
@@ -140,7 +140,8 @@ export function withoutChoice(panel, choice) {
 export function withNumber(panel, choice, choices) {
   const old = chosenIn(panel, choices);
   if (old === choice) return { panel, cleared: [] };
-  const settings = settingsOf(choice, panel.kind);
+  // A scale that holds the number says nothing of what is worked out from it.
+  const settings = without(settingsOf(choice, panel.kind), panel.compute ? ['max', 'with'] : []);
   const own = old ? withoutChoice(panel, old) : panel;
   const keepsUnit = old
     ? old.field === choice.field && hasFieldsUnit(old) && hasFieldsUnit(choice)

@@ -79,7 +79,8 @@ export function periodOptions(panel) {
     over: choices.over.length > 0,
     show: choices.show.length > 0,
     state: show === 'time',
-    counter: show === 'increase',
+    // Each device counts its own use, as its metric says.
+    counter: show === 'increase' && !panel.metric,
     compare: choices.compare.length > 0,
     better: choices.compare.length > 0 && panel.kind !== 'chart' && Boolean(panel.compare),
   };

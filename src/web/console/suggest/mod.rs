@@ -281,7 +281,7 @@ impl Candidates {
             let best = Fitting::of(&place, &sample, &explorer.common).numbers.into_iter().next();
             let name = match best.as_ref().map(|best| best.meaning) {
                 Some(Meaning::Sum) => metric,
-                Some(Meaning::RiseToday) => format!("{metric} today"),
+                Some(Meaning::RiseToday) => format!("{metric}_today"),
                 _ => continue,
             };
             let head = joined(json!({ "kind": "stat", "title": title_of(&name) }), &json!(place));
