@@ -8,6 +8,7 @@ use crate::base::calendar::Calendar;
 use crate::base::{Message, Name, message};
 use crate::rows::counter::CounterKind;
 use crate::rows::{Catalog, Field, Format, Meaning, Reduce, Steps, Style};
+use crate::sources::dated::PLACEHOLDER;
 use crate::sources::{Builtin, Source, Want};
 
 /// Which rows a panel takes, from where, and how it shows their values.
@@ -155,7 +156,8 @@ impl Query {
             (Some(field), _) => field.name().to_owned(),
             (None, Some(Source::From(Builtin::Metric(metric)))) => metric.to_string(),
             (None, Some(Source::Key(key))) => {
-                key.to_string().rsplit(':').next().unwrap_or_default().to_owned()
+                let name = key.to_string().replace(PLACEHOLDER, "");
+                name.rsplit(':').find(|part| !part.is_empty()).unwrap_or_default().to_owned()
             }
             (None, _) => String::new(),
         };

@@ -226,8 +226,9 @@ function notesOn(caveats) {
  * @param {number} now
  */
 function partialNotes({ partial, unpaired }, now) {
+  const since = typeof partial?.since === 'number' && partial.since + partial.offset_ms - clock.utcOffset();
   return [
-    typeof partial?.since === 'number' && t('partial.since', { time: clock.minute(partial.since, now) }),
+    since !== false && t('partial.since', { time: clock.minute(since, now) }),
     partial?.lacking_ms && t('partial.lacking', { time: shortDuration(Math.ceil(partial.lacking_ms / 1000)) }),
     partial?.rows && t('partial.rows', { n: partial.rows }),
     unpaired && t('unpaired', { n: unpaired }),

@@ -9,6 +9,9 @@ const PICTURE: &str = r#"<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 4 
 const SOURCES: [&str; 9] =
     ["key", "keys", "list", "from", "metric", "sql", "path", "every", "timeout"];
 
+/// What these do shows only as time passes, which `figures` and `dated` test.
+const IN_TIME: [&str; 4] = ["date", "state", "counter", "compare"];
+
 /// One use of a kind.
 struct ExamplePanel {
     panel: Json,
@@ -81,6 +84,17 @@ fn trial(setting: &str, panel: &Json) -> (Json, Json) {
         "for" => (json!({ "warn_above": 45 }), json!("1h")),
         // The highest value falls from 60 to 50.
         "margin" => (json!({ "warn_above": 55 }), json!(10)),
+        "over" => (json!({}), json!("year")),
+        "show" => (json!({ "over": "year" }), json!("min")),
+        "compute" => (json!({}), json!("value + volts")),
+        "with" => (
+            json!({ "compute": "value + volts" }),
+            json!({ "volts": { "key": "rows", "reduce": "count" } }),
+        ),
+        "date" => (json!({}), json!("yyyyMMdd")),
+        "state" => (json!({}), json!("stopped")),
+        "counter" => (json!({}), json!("resets")),
+        "compare" => (json!({}), json!("yesterday")),
         _ => panic!("`{setting}` needs a trial here"),
     };
     (joined(panel, &needs), value)
@@ -205,6 +219,7 @@ fn a_setting_that_a_kind_takes_changes_its_panel() {
         };
         let taken = schema.settings_for(&example).into_iter().filter(|name| example.takes(name));
         let pairs: Vec<_> = taken
+            .filter(|name| !IN_TIME.contains(name))
             .map(|setting| {
                 let (without, value) = trial(setting, &example.panel);
                 let with = joined(&without, &json!({ setting: value }));

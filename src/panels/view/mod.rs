@@ -25,6 +25,7 @@ use std::{collections::HashSet, sync::Arc, time::Duration};
 
 use super::Query;
 use crate::alarms::Marks;
+use crate::base::calendar::offset_ms;
 use crate::base::{Message, ToMessage, now_ms};
 use crate::decode::Decoder;
 use crate::history::{Measure, Recording, SeriesId};
@@ -189,6 +190,9 @@ impl<'a> View<'a> {
     /// The caveats that go beside the kind's data. A typed source's kind has its own among that.
     pub(super) fn caveats_to_send(&mut self) -> Option<&Caveats> {
         self.note_shortfall();
+        if let Some(partial) = &mut self.caveats.partial {
+            partial.offset_ms = offset_ms(partial.since.unwrap_or(self.now), &self.decoder.zone);
+        }
         self.caveats.as_of = self.freshness.as_of();
         self.caveats.slowed_to = self.contents.slowed_to.map(|period| period.as_millis() as u64);
         (!matches!(self.query.source, Some(Source::Typed(_)))).then_some(&self.caveats)

@@ -10,6 +10,8 @@ use crate::history::Measured;
 pub struct Partial {
     /// Nothing is known of the period before this time, in epoch ms.
     pub since: Option<i64>,
+    /// The zone's offset at that time, which summer time may have changed since.
+    pub offset_ms: i64,
     /// How much of the rest was not recorded for any row.
     pub lacking_ms: i64,
     /// How many rows lack more than that.
@@ -33,6 +35,7 @@ impl Partial {
                 0
             },
             rows: known().filter(lacks_more).count(),
+            ..Self::default()
         };
         (partial != Self::default()).then_some(partial)
     }
@@ -43,6 +46,7 @@ impl Partial {
             since: self.since.max(other.since),
             lacking_ms: self.lacking_ms.max(other.lacking_ms),
             rows: self.rows.max(other.rows),
+            ..self
         }
     }
 }
