@@ -1,5 +1,5 @@
 // Machines and meters through a shift change, midnight, a month's end and restarts. Each expected figure is worked out
-// here, from a ledger of what was made and when. With KEYWALL_PICTURES set, saves the manual's picture.
+// here, from a ledger of what was made and when.
 
 import { once } from 'node:events';
 import { join } from 'node:path';
@@ -307,7 +307,6 @@ test('every figure equals the ledger, through a shift change, midnight, the end 
       await shop.count({ press2: { good: 79, scrap: 1 }, east: { tenths: 1 }, west: { tenths: 2 } });
       await expectFebruary();
       await expect(panel(page, 'visitors')).toContainText(/287.*↓ 75\.0%/s);
-      if (process.env.KEYWALL_PICTURES) await page.screenshot({ path: 'docs/images/figures.png' });
     });
 
     await test.step('a crash loses no count', async () => {
