@@ -37,8 +37,9 @@ impl Summary {
         self.is_of_other_data(earlier) || self.is_far_smaller(earlier)
     }
 
+    /// New data gets its id a moment after its first write, so a backup with none shows no loss.
     fn is_of_other_data(&self, earlier: &Self) -> bool {
-        self.data_id != earlier.data_id
+        !earlier.data_id.is_empty() && self.data_id != earlier.data_id
     }
 
     fn is_far_smaller(&self, earlier: &Self) -> bool {
@@ -72,7 +73,7 @@ mod tests {
     use super::*;
 
     /// A backup is its data's id and its size, the oldest first, and the last is the new one.
-    /// A `+` dates it far ahead.
+    /// A `+` dates it far ahead, and `_` is no id.
     #[test]
     fn the_last_backup_from_before_a_loss_outlives_any_number_of_later_ones() {
         for (backups, removed) in [
@@ -81,11 +82,12 @@ mod tests {
             ("a70 a71 a1 a2 a3 a4", "a1 a70"),
             ("a70 a71 +a72 +a73 a74 a75", "a70 +a73 +a72"),
             ("a70 b1 b2 c1 c2 c3 c4", "c1 b1"),
+            ("a70 a71 _40 b41 b42 b43", "_40 a70"),
         ] {
             let summary = |(day, text): (usize, &str)| Summary {
                 path: text.into(),
                 made_at: day as i64 + if text.starts_with('+') { 365 } else { 0 },
-                data_id: text.trim_start_matches('+')[..1].into(),
+                data_id: text.trim_start_matches('+')[..1].replace('_', ""),
                 bytes: text.trim_start_matches('+')[1..].parse().unwrap(),
             };
             let mut all = Vec::from_iter(backups.split(' ').enumerate().map(summary));
