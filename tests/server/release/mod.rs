@@ -61,7 +61,9 @@ fn differences(old: &Json, new: Option<&Json>, place: &str) -> Vec<String> {
     let is_kept = match (old, new) {
         (Json::Object(fields), Json::Object(_)) => {
             let compare = |(name, old)| differences(old, new.get(name), &format!("{place}/{name}"));
-            return fields.iter().flat_map(compare).collect();
+            // An alarm is unconfirmed only for some seconds after a start.
+            let lasting = fields.iter().filter(|(name, _)| *name != "unconfirmed");
+            return lasting.flat_map(compare).collect();
         }
         (Json::Array(items), Json::Array(new_items)) => {
             let known = items.strip_suffix(&[json!("<more>")]);
