@@ -28,9 +28,13 @@ pub struct Replay<'a> {
 }
 
 impl Checkpoint {
-    /// An empty text gives a new series.
-    pub fn parse(text: &str) -> Self {
-        serde_json::from_str(text).unwrap_or_default()
+    /// An empty head gives a new series, and so does a damaged one.
+    pub fn parse(stored: &[u8]) -> Self {
+        serde_json::from_slice(stored).unwrap_or_default()
+    }
+
+    pub fn is_damaged(stored: &[u8]) -> bool {
+        !stored.is_empty() && serde_json::from_slice::<Self>(stored).is_err()
     }
 
     pub fn covers(&self, entry: Position) -> bool {

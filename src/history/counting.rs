@@ -3,7 +3,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::head::SeriesSample;
+use super::head::{SHORT_PAUSE_MS, SeriesSample};
 use super::migration::date_counter_of_0_2_0;
 use super::row_changes::{EXPIRY_SLACK_MS, REWRITTEN_COUNT, RowChanges, was_rewritten};
 use crate::rows::counter::{
@@ -34,6 +34,12 @@ pub struct Counting {
     /// The revisions of today's total that are in the buckets already.
     #[serde(skip_serializing_if = "Revisions::is_empty")]
     revisions: Revisions,
+    /// When the dated key that it follows began from 0.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    counts_from: Option<i64>,
+    /// That key has turned, and the new one has shown no count yet.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    awaits_new_key: bool,
 }
 
 impl Parts {
@@ -52,7 +58,7 @@ impl Counting {
     pub fn starting(first: &SeriesSample, kind: Option<CounterKind>) -> Self {
         let baseline = if kind == Some(CounterKind::Amounts) { 0.0 } else { first.value };
         let counter = Counter::starting(baseline, first.at);
-        Self { counter, parts: first.parts, ..Self::default() }
+        Self { counter, parts: first.parts, counts_from: first.counts_from, ..Self::default() }
     }
 
     /// The use that a counter, or a sum of counters, shows since it was last sampled at `before`.
@@ -65,6 +71,9 @@ impl Counting {
     ) -> Vec<Usage> {
         let SeriesSample { at, value, parts, follows_absence, scale, .. } = *sample;
         date_counter_of_0_2_0(&mut self.counter, before);
+        if let Some(usages) = self.follow_turn(sample, before) {
+            return usages;
+        }
         let level = self.counter.level();
         let mut rules = CounterRules {
             kind,
@@ -91,6 +100,33 @@ impl Counting {
         self.parts = parts;
         self.counter.read(CounterReading::new(value, at), rules, |usage| usages.push(usage));
         usages
+    }
+
+    /// The use in a sample around the turn of a dated key. `None` for any other sample.
+    fn follow_turn(&mut self, sample: &SeriesSample, before: i64) -> Option<Vec<Usage>> {
+        let SeriesSample { at, value, parts, .. } = *sample;
+        let start = sample.counts_from?;
+        let known = *self.counts_from.get_or_insert(start);
+        if start == known && !self.awaits_new_key {
+            return None;
+        }
+        if start < known && (0..SHORT_PAUSE_MS).contains(&(at - known)) {
+            // Another instance has yet to turn.
+            return Some(Vec::new());
+        }
+        // A clock that is set back, or another time zone, gives a key that was counted before.
+        let is_new_key = start == known || (start > known && before - start < SHORT_PAUSE_MS);
+        self.counts_from = Some(start);
+        self.awaits_new_key = is_new_key && value == 0.0;
+        self.parts = parts;
+        self.hidden = 0.0;
+        self.counter.start_again(at);
+        self.counter.move_to(value);
+        // All that a new key holds is use, however unlike the steps so far it is.
+        let amount = if sample.is_signed { value } else { value.max(0.0) };
+        let since = before.max(start).min(at);
+        let usage = Usage { amount, since, at, unread_ms: at - since };
+        Some(Vec::from_iter((is_new_key && amount != 0.0).then_some(usage)))
     }
 
     /// The source was watched while it was gone. Returns how its first reading is to be counted.
@@ -184,9 +220,10 @@ impl Counting {
     }
 
     /// Whether the sum's rise from `before` is use, though new rows made it. A row that joins with
-    /// no more than a usual step has just begun to count. Any other is noted as a skip.
+    /// no more than a usual step has just begun to count, as has any of a dated key. Any other is
+    /// noted as a skip.
     fn admit_joined(&mut self, before: f64, sample: &SeriesSample) -> bool {
-        let is_use = self.counter.is_usual(sample.value - before);
+        let is_use = sample.counts_from.is_some() || self.counter.is_usual(sample.value - before);
         if !is_use {
             self.counter.note(Skip::new(SkipReason::Joined, sample.at, before, sample.value));
         }

@@ -8,7 +8,7 @@ use tracing::warn;
 
 use super::checkpoint::{Checkpoint, Replay};
 use super::head::Effect;
-use super::journal::{Journal, MOST_CONFLICTS, too_many_conflicts};
+use super::journal::{Finished, Journal, MOST_CONFLICTS, too_many_conflicts};
 use super::rewriting::{TierChanges, amended};
 use super::series::json;
 use super::{Bucket, Tier};
@@ -16,21 +16,35 @@ use crate::base::now_ms;
 use crate::store::history::StoredSeries;
 use crate::store::{Cause, Result, Store};
 
-/// Folds the oldest segment into every series that is in it, and removes it, if it is time to.
-/// That includes the series of an instance that has gone, and those that no panel shows any more.
+/// Any more wait for the next round.
+const MOST_SEGMENTS_A_ROUND: usize = 100;
+
+/// Folds each segment that is due into every series that is in it, and removes it. That includes
+/// the series of an instance that has gone, and those that no panel shows any more.
 pub async fn fold_finished(store: &Store, journal: &Journal, zone: &TimeZone) -> Result<()> {
-    let Some(segments) = journal.finished().await else { return Ok(()) };
-    for id in segments.series() {
-        let replay = Replay { id, segments: &segments, zone, now: now_ms() };
-        match fold(store, replay).await {
-            // One such series must not make the journal grow for ever.
-            Err(error) if error.cause == Cause::WrongType => {
-                warn!("a series' history cannot be stored: {}", error.reason);
+    for _ in 0..MOST_SEGMENTS_A_ROUND {
+        let Some(Finished { segments, is_overdue }) = journal.finished().await? else { break };
+        let mut failure = None;
+        for id in segments.series() {
+            match fold(store, Replay { id, segments: &segments, zone, now: now_ms() }).await {
+                Ok(()) => {}
+                Err(error) if error.is_outage() => return Err(error),
+                // Waiting would not help this one.
+                Err(error) if error.cause == Cause::WrongType => {
+                    warn!("a series' history cannot be stored: {}", error.reason);
+                }
+                Err(error) => failure = Some(error),
             }
-            outcome => outcome?,
+        }
+        if let Some(error) = failure.take_if(|_| !is_overdue) {
+            return Err(error);
+        }
+        journal.remove(&segments).await?;
+        if let Some(error) = failure {
+            warn!("history's journal is full, so some series lose an hour: {}", error.reason);
         }
     }
-    journal.remove(&segments).await
+    Ok(())
 }
 
 /// Makes a series' stored head and buckets hold all that these segments have of it.
@@ -45,7 +59,12 @@ pub async fn fold(store: &Store, replay: Replay<'_>) -> Result<()> {
         let changes = changes_of(&mut checkpoint, replay, &stored).await?;
         match stored.advance(&old, &json(&checkpoint), &changes).await? {
             Some(theirs) => old = theirs,
-            None => return Ok(()),
+            None => {
+                if Checkpoint::is_damaged(&old) {
+                    warn!("a series' head was damaged, so its present hour and day start again");
+                }
+                return Ok(());
+            }
         }
     }
     Err(too_many_conflicts())

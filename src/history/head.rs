@@ -40,6 +40,8 @@ pub struct SeriesSample {
     pub row_changes: Option<RowChanges>,
     /// The `scale` that it is shown with.
     pub scale: Option<f64>,
+    /// When it began from 0, if it is a dated key's.
+    pub counts_from: Option<i64>,
 }
 
 /// The settings by which samples are folded into buckets.

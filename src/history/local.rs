@@ -9,6 +9,9 @@ use crate::store::history::TIERS;
 
 /// Ten minutes of a steady value.
 const MOST_UNSAVED: usize = 600;
+/// So many closed buckets of each tier stay in memory though no panel draws them. They cover the
+/// time that only the journal holds, and are stored if Redis loses that.
+const KEPT_FOR_A_LOST_JOURNAL: [usize; TIERS.len()] = [0, 0, 0, 18, 3, 2];
 
 /// The latest closed buckets of each tier, oldest first.
 pub type Tails = [VecDeque<Bucket>; TIERS.len()];
@@ -50,6 +53,10 @@ impl LocalSeries {
 
     /// For a sum that has just been drawn from these rows.
     pub fn add_sum(&mut self, sample: SeriesSample, rows: &RowNumbers) {
+        if self.latest.is_some_and(|last| last.counts_from != sample.counts_from) {
+            // A new date's rows do not go on from the last one's.
+            self.rows = RowTracker::default();
+        }
         let now = self.moment(sample.at);
         let row_changes = self.rows.follow(rows, sample.value, self.rules.counter, now);
         self.add(SeriesSample { row_changes, ..sample });
@@ -68,6 +75,7 @@ impl LocalSeries {
                 && last.value == sample.value
                 && last.parts == sample.parts
                 && last.revisions == sample.revisions
+                && last.counts_from == sample.counts_from
                 && !sample.follows_absence
                 && sample.row_changes.is_none()
         };
@@ -126,7 +134,8 @@ pub fn apply(effect: Effect, tails: &mut Tails, reach: Reach) {
         Effect::Closed(tier, bucket) => {
             let tail = &mut tails[tier.0];
             append(tail, bucket);
-            tail.drain(..tail.len().saturating_sub(reach.0[tier.0]));
+            let kept = reach.0[tier.0].max(KEPT_FOR_A_LOST_JOURNAL[tier.0]);
+            tail.drain(..tail.len().saturating_sub(kept));
         }
         Effect::Amended(amendment) => {
             tails[amendment.tier.0].iter_mut().for_each(|bucket| amendment.apply(bucket));
@@ -210,6 +219,41 @@ mod tests {
             ("a meter is written anew", None, "730 731|- 732", &[1.0, 1.0], 0),
         ] {
             assert_eq!(used_by_day(steps, counter), (used.to_vec(), skips), "{case}");
+        }
+    }
+
+    #[test]
+    fn a_dated_keys_count_starts_from_zero_at_each_turn() {
+        use crate::base::HOUR_MS;
+        // Each step is its second after 11:00, the hour of its key, and its rows.
+        for (case, steps, hours) in [
+            ("passes the last", "3597/11/0 3598/11/3 3601/12/4 3602/12/9", [3.0, 9.0]),
+            ("equals the last", "3597/11/0 3598/11/3 3600/11/3 3600/12/3", [3.0, 3.0]),
+            ("filled ahead", "3596/11/1 3597/11/2 3598/11/3 3600/12/7000", [2.0, 7000.0]),
+            ("missing is 0", "3596/11/1 3597/11/2 3600/12/0 3601/12/7000", [1.0, 7000.0]),
+            ("stopped across it", "10/11/1 11/11/3 5000/12/50 5001/12/51", [2.0, 51.0]),
+            ("an instance lags", "3598/11/8 3600/12/4 3601/11/8 3602/12/5", [0.0, 5.0]),
+            ("another zone", "3599/10/8 4500/10/8 4501/11/8 4502/11/9", [0.0, 1.0]),
+            ("rows", "3597/11/1+1 3598/11/2+3 3601/12/4 3602/12/5+6 3603/12/5+7", [3.0, 12.0]),
+        ] {
+            for counter in [None, Some(CounterKind::Resets), Some(CounterKind::Net)] {
+                let zone = jiff::tz::TimeZone::UTC;
+                let mut local = LocalSeries::new(FoldRules { zone, is_daily: false, counter });
+                for step in steps.split(' ').map(|step| Vec::from_iter(step.split('/'))) {
+                    let numbers = step[2].split('+').map(|number| number.parse().unwrap());
+                    let rows = RowNumbers::new((0..).zip(numbers).collect());
+                    let mut sample = SeriesSample {
+                        at: 11 * HOUR_MS + step[0].parse::<i64>().unwrap() * 1000,
+                        value: rows.values().sum(),
+                        counts_from: Some(step[1].parse::<i64>().unwrap() * HOUR_MS),
+                        ..SeriesSample::default()
+                    };
+                    rows.values().for_each(|number| sample.parts.add(*number));
+                    local.add_sum(sample, &rows);
+                }
+                let used = local.buckets(Tier::HOUR, 0).into_iter().map(|hour| hour.increase);
+                assert_eq!(Vec::from_iter(used), hours, "{case}, {counter:?}");
+            }
         }
     }
 

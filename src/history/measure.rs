@@ -23,6 +23,8 @@ pub struct Measure {
     pub value: Option<f64>,
     pub scale: f64,
     pub parts: Parts,
+    /// When it began from 0, if it is a dated key's.
+    pub counts_from: Option<i64>,
     /// The rows of a sum, if they have names.
     pub rows: Option<RowNumbers>,
     /// It starts from 0 at each midnight.
@@ -91,6 +93,7 @@ impl Measure {
             value,
             scale: 1.0,
             parts: Parts::default(),
+            counts_from: None,
             rows: None,
             is_daily: false,
             counter: None,
@@ -115,6 +118,7 @@ impl Measure {
             revisions,
             is_signed,
             scale: Some(self.scale),
+            counts_from: self.counts_from,
             ..SeriesSample::default()
         };
         (value.abs() < LARGEST).then_some(sample)

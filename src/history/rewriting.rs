@@ -77,7 +77,7 @@ impl Series {
         for (change, tail) in changes.iter_mut().zip(tails) {
             change.added = tail.into_iter().map(json).collect();
         }
-        self.stored().advance("", &json(checkpoint), &changes).await?;
+        self.stored().advance(&[], &json(checkpoint), &changes).await?;
         self.load(&mut stored_head).await
     }
 }

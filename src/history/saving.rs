@@ -52,6 +52,10 @@ impl Series {
     /// in other instances' samples and corrections.
     pub(super) async fn follow_redis(&self) -> Result<()> {
         let mut stored_head = self.stored_head.lock().await;
+        if self.journal.gives_way().await {
+            // The other instance stores these seconds, under other times.
+            self.local.lock().unsaved.clear();
+        }
         let standing = self.journal.standing(self.id).await;
         if let Some(Standing { progress, .. }) = standing {
             let now = now_ms();
@@ -89,6 +93,9 @@ impl Series {
         last: &Checkpoint,
         end: Position,
     ) -> Result<()> {
+        if last.journal.is_some() && !last.shares_journal_with(end) {
+            self.journal.report_loss(end).await;
+        }
         let has_lost = |seen: Position| stored_head.head.is_empty() || seen.lineage != end.lineage;
         if stored_head.placed_in.is_some_and(has_lost) && self.is_loaded() {
             self.store_own_head(&stored_head.head, last, end).await?;
@@ -101,7 +108,7 @@ impl Series {
 
     /// A journal that comes from a backup or a replica may end before the place of a head, which
     /// would then pass over the new entries up to there.
-    async fn bring_head_back(&self, old: &str, stored: &Checkpoint) -> Result<()> {
+    async fn bring_head_back(&self, old: &[u8], stored: &Checkpoint) -> Result<()> {
         if self.journal.read().await?.end().is_some_and(|end| stored.is_past(end)) {
             let unplaced = Checkpoint { head: stored.head.clone(), journal: None };
             self.stored().advance(old, &json(unplaced), &no_changes()).await?;
@@ -119,7 +126,7 @@ impl Series {
 
     /// Replaces the head `old` by this instance's, so that a loss does not start today's total
     /// again. The hours and days that have ended since `last` are stored as far as they are known.
-    async fn store_own_head(&self, old: &str, last: &Checkpoint, end: Position) -> Result<()> {
+    async fn store_own_head(&self, old: &[u8], last: &Checkpoint, end: Position) -> Result<()> {
         let mut changes = no_changes();
         let own = {
             let local = self.local.lock();

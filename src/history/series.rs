@@ -48,9 +48,9 @@ struct Loaded {
 /// The head that Redis is known to hold.
 #[derive(Default)]
 pub(super) struct StoredHead {
-    pub head: String,
+    pub head: Vec<u8>,
     /// The last head that Redis held, while it holds none.
-    lost_head: String,
+    lost_head: Vec<u8>,
     /// The journal's end when a head was last seen to have a place in it.
     pub placed_in: Option<Position>,
     /// The journal's end at the last load.
@@ -63,7 +63,7 @@ pub(super) struct StoredHead {
 pub(super) struct Reread {
     pub at: Instant,
     /// The stored head that it began from.
-    head: String,
+    head: Vec<u8>,
     replayed: Replayed,
 }
 
@@ -76,7 +76,7 @@ pub(super) struct Replayed {
 }
 
 impl StoredHead {
-    pub fn set_head(&mut self, head: String) {
+    pub fn set_head(&mut self, head: Vec<u8>) {
         let old = std::mem::replace(&mut self.head, head);
         if !self.head.is_empty() {
             self.lost_head.clear();
@@ -87,13 +87,13 @@ impl StoredHead {
     }
 
     /// The head to go on from, so that an eviction does not start today's total again.
-    pub fn last_head(&self) -> &str {
+    pub fn last_head(&self) -> &[u8] {
         if self.head.is_empty() { &self.lost_head } else { &self.head }
     }
 }
 
 impl Replayed {
-    fn of(head: &str, lists: &[Vec<Vec<u8>>], reach: Reach) -> Self {
+    fn of(head: &[u8], lists: &[Vec<Vec<u8>>], reach: Reach) -> Self {
         let mut tails = Tails::default();
         for (tail, list) in tails.iter_mut().zip(lists) {
             let buckets = list.iter().filter_map(|item| serde_json::from_slice(item).ok());

@@ -61,6 +61,8 @@ pub struct Contents {
     pub slowed_to: Option<Duration>,
     /// It adds up a period, of which it has nothing before this time, in epoch ms.
     pub recorded_since: Option<i64>,
+    /// When the numbers of these dated keys began from 0, in epoch ms.
+    pub counts_from: Option<i64>,
     /// Nothing has been read of the present period yet, so its rows are unknown, and not missing.
     pub is_unknown: bool,
     /// When one of keywall's lists was last replaced, in epoch ms.
@@ -163,6 +165,7 @@ impl Contents {
     pub(super) fn has_same_rows_as(&self, other: &Self) -> bool {
         self.value.is_none()
             && self.digest == other.digest
+            && self.counts_from == other.counts_from
             && self.freshness == other.freshness
             && self.shortfall == other.shortfall
     }

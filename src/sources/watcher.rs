@@ -209,11 +209,18 @@ impl Watcher {
         // The block also covers what a reader does before it returns its future.
         let read = async { self.reader.read(request).await };
         let outcome = AssertUnwindSafe(read).catch_unwind().await;
-        outcome.unwrap_or_else(|_| {
+        let contents = outcome.unwrap_or_else(|_| {
             self.reader = reader_of(&self.target.source, now_ms());
             self.channel.changed_keys.note(None);
             Err(Error::bug())
-        })
+        })?;
+        Ok(Contents { counts_from: self.counts_from(), ..contents })
+    }
+
+    /// It goes by the reader's period, since the clock may have turned during the read.
+    fn counts_from(&self) -> Option<i64> {
+        let Source::Dated(dated) = &self.target.source else { return None };
+        dated.counts_from(self.period.as_ref()?.start)
     }
 }
 

@@ -134,13 +134,12 @@ fn a_series_that_nothing_records_any_more_is_folded_whole_by_its_own_rules() {
 fn todays_total_outlasts_the_loss_of_the_journal_or_of_everything() {
     let lose = |command: &str| {
         let (redis, mut wall) = Keywall::with_redis(&(in_the_morning() + METER));
-        let heads = || redis.ask::<Vec<String>>("KEYS keywall:series:*}");
-        let head = || redis.ask::<Option<String>>(&format!("GET {}", heads().pop()?));
+        let head = || redis.ask::<Option<String>>(&format!("GET {}", heads(&redis).pop()?));
         redis.run("SET kwh 100");
         let first_head = wait_for("its head", head);
         count_twelve(&redis, &wall);
         wait_for_saves(&redis, 2);
-        redis.run(&command.replace("HEAD", &heads()[0]));
+        redis.run(&command.replace("HEAD", &heads(&redis)[0]));
         wait_until("a new head", || head().is_some_and(|head| head != first_head));
         wall.process.kill();
         wall.restart();
@@ -206,4 +205,127 @@ fn a_damaged_entry_is_named_and_recording_goes_on() {
     wall.process.wait_for_log("history's journal is damaged");
     wall.restart();
     settles_on(Some(12.0), || today(&wall));
+}
+
+fn heads(redis: &Redis) -> Vec<String> {
+    redis.ask("KEYS keywall:series:*}")
+}
+
+#[test]
+fn a_head_that_is_not_text_is_replaced_and_holds_up_no_folding() {
+    let (redis, mut wall) = Keywall::with_redis(&(in_the_morning() + METER));
+    count_twelve(&redis, &wall);
+    wall.process.stop();
+    redis.send(&[&b"SET"[..], heads(&redis)[0].as_bytes(), b"\xFF"]);
+    let _clock = fold_later(&redis, &mut wall);
+    wall.process.wait_for_log("head was damaged");
+    settles_on(Some(12.0), || today(&wall));
+}
+
+#[test]
+fn a_series_that_redis_refuses_cannot_make_the_journal_grow_for_ever() {
+    let (redis, wall) = Keywall::with_redis(&(in_the_morning() + METER));
+    redis.run("SET kwh 100");
+    wait_until("its head", || !heads(&redis).is_empty());
+    redis.run("ACL SETUSER default resetkeys ~kwh ~keywall:[^s]* ~keywall:s[^e]* ~keywall:se[^r]*");
+    let opening = entries(&redis).remove(0);
+    for _ in 0..20 {
+        redis.send(&[&b"RPUSH"[..], JOURNAL.as_bytes(), &opening]);
+    }
+    wall.process.wait_for_log("history's journal is full");
+    wait_until("few segments", || entries(&redis).iter().filter(|one| one[0] == 1).count() <= 3);
+}
+
+#[test]
+fn an_instance_whose_clock_is_ahead_of_anothers_stores_nothing_and_says_so() {
+    let config = in_the_morning() + METER;
+    let (redis, mut wall) = Keywall::with_redis(&config);
+    redis.run("SET kwh 1000");
+    wait_for_saves(&redis, 1);
+    let clock = ShiftedClock::by_seconds(7200);
+    let mut setup = Keywall::on(&redis.url()).config(&config);
+    clock.apply_to(&mut setup.command);
+    let mut ahead = setup.start();
+    let count_until_a_save = || {
+        // Folding shortens the journal meanwhile.
+        let last = entries(&redis).pop();
+        wait_until("a save", || {
+            redis.run("INCR kwh");
+            entries(&redis).pop() != last
+        });
+    };
+    (0..5).for_each(|_| count_until_a_save());
+    ahead.process.wait_for_log("stores no history while its clock is far ahead");
+    ahead.process.stop();
+    let used = redis.ask::<f64>("GET kwh") - 1000.0;
+    settles_on(Some(used), || today(&wall));
+    assert!(entries(&redis).iter().filter(|entry| entry[0] == 1).count() <= 3);
+    wall.process.stop();
+    wall.restart();
+    settles_on(Some(used), || today(&wall));
+}
+
+#[test]
+fn a_journal_that_is_lost_after_midnight_is_reported_and_yesterday_stays_whole() {
+    let midnight = Midnight::in_secs(20);
+    let config = format!("timezone = \"{}\"\n{METER}", midnight.zone)
+        .replace("show = \"increase\"", "show = \"increase\", window = \"5m\"");
+    let (redis, mut wall) = Keywall::with_redis(&config);
+    redis.run("SET kwh 100");
+    wait_until("its head", || !heads(&redis).is_empty());
+    count_twelve(&redis, &wall);
+    midnight.pass();
+    wait_for_saves(&redis, 1);
+    redis.run(&format!("DEL {JOURNAL}"));
+    wall.process.wait_for_log("Redis has lost history's journal");
+    wait_until("yesterday", || !redis.ask::<Vec<String>>("KEYS *:1d").is_empty());
+    wall.process.stop();
+    wall.restart();
+    settles_on(json!([12.0, 0.0]), || increases(&wall, "used", "1d"));
+}
+
+#[test]
+fn a_journal_that_is_lost_while_keywall_is_stopped_is_reported() {
+    let (redis, mut wall) = Keywall::with_redis(&(in_the_morning() + METER));
+    count_twelve(&redis, &wall);
+    wall.process.stop();
+    redis.run(&format!("DEL {JOURNAL}"));
+    wall.restart();
+    wall.process.wait_for_log("Redis has lost history's journal");
+}
+
+fn increases(wall: &Http, panel: &str, step: &str) -> Json {
+    let answer = wall.get(&format!("panels/{panel}/history?window=3d&step={step}")).json();
+    let points = answer["series"][0]["points"].as_array().cloned().unwrap_or_default();
+    points.iter().map(|point| point["increase"].as_f64()).collect()
+}
+
+#[test]
+fn a_dated_keys_chart_counts_each_new_key_from_zero_also_after_a_stop_and_in_a_replay() {
+    let chart = "kind = 'chart', show = 'increase', date = 'yyyyMMddHH'";
+    let config = format!(
+        "timezone = 'UTC'
+        panels.key = {{ {chart}, key = 'n:{{date}}' }}
+        panels.same = {{ {chart}, key = 'same:{{date}}', counter = 'resets' }}
+        panels.sum = {{ {chart}, keys = 'gate:*:{{date}}', reduce = 'sum' }}"
+    );
+    let clock = ShiftedClock::starting_at("2027-01-04T11:59:45Z");
+    let redis = Redis::dated_by(&clock);
+    redis.run("MSET n:2027010411 1 same:2027010411 5 gate:a:2027010411 2 gate:b:2027010411 3");
+    redis.run("MSET n:2027010412 700 same:2027010412 5 gate:a:2027010412 4");
+    let mut setup = Keywall::on(&redis.url()).config(&config);
+    clock.apply_to(&mut setup.command);
+    let mut wall = setup.start();
+    let hours = |wall: &Http| json!(["key", "same", "sum"].map(|id| increases(wall, id, "1h")));
+    settles_on(json!([[0.0], [0.0], [0.0]]), || hours(&wall));
+    settles_on(json!([[0.0, 700.0], [0.0, 5.0], [0.0, 4.0]]), || hours(&wall));
+    redis.run("MSET n:2027010412 710 gate:b:2027010412 6");
+    settles_on(json!([[0.0, 710.0], [0.0, 5.0], [0.0, 10.0]]), || hours(&wall));
+    wall.process.stop();
+
+    redis.run("MSET n:2027010413 800 same:2027010413 5 gate:a:2027010413 11");
+    let later = ShiftedClock::starting_at("2027-01-04T13:30:00Z");
+    later.apply_to(&mut wall.command);
+    wall.restart();
+    settles_on(json!([[0.0, 710.0, 800.0], [0.0, 5.0, 5.0], [0.0, 10.0, 11.0]]), || hours(&wall));
 }

@@ -19,6 +19,8 @@ const SEGMENT_MS: i64 = HOUR_MS;
 const LARGEST_SEGMENT_BYTES: usize = 4 << 20;
 /// With more than this many, the oldest is folded however young it is.
 const MOST_SEGMENTS: usize = 3;
+/// With more than this many, the oldest is removed even if some of it cannot be folded.
+const MOST_SEGMENTS_UNFOLDED: usize = 12;
 /// How long another instance may take to store seconds that this one has missed.
 const WAIT_FOR_OTHERS_MS: i64 = 15_000;
 /// Samples come each second, so a longer time between two has missed some.
@@ -38,6 +40,8 @@ pub struct Mirror {
 pub struct Progress {
     /// The time of its last sample.
     at: i64,
+    /// This instance knows that sample to be its own.
+    is_own: bool,
     /// Its last entry that this instance does not know to be its own.
     pub from_others: Option<Position>,
 }
@@ -71,6 +75,15 @@ impl Progress {
     /// the future holds nothing up.
     pub fn lacks(&self, sample: &SeriesSample, now: i64) -> bool {
         sample.at / 1000 > self.at / 1000 || self.at > now + MOST_LEAD_MS
+    }
+
+    /// Those of the samples that are to be stored.
+    fn missing<'a>(&self, samples: &'a [SeriesSample], now: i64) -> &'a [SeriesSample] {
+        if !self.is_own && self.at > now + MOST_LEAD_MS {
+            // An instance whose clock is ahead may have stored all but the last under other times.
+            return &samples[samples.len().saturating_sub(1)..];
+        }
+        &samples[samples.partition_point(|sample| !self.lacks(sample, now))..]
     }
 
     /// Whether another instance may be about to store the seconds before this sample.
@@ -155,6 +168,7 @@ impl Mirror {
         if let Some(last) = samples.last() {
             let progress = self.progress.entry(*id).or_default();
             progress.at = last.at;
+            progress.is_own = author == Author::ThisInstance;
             if author == Author::Unknown {
                 progress.from_others = Some(segment.end().plus(1));
             }
@@ -173,8 +187,7 @@ impl Mirror {
         let mut runs = Vec::new();
         for offer in offers {
             let progress = self.progress(offer.id).unwrap_or_default();
-            let known = offer.samples.partition_point(|sample| !progress.lacks(sample, now));
-            let samples = &offer.samples[known..];
+            let samples = progress.missing(&offer.samples, now);
             if offer.can_wait && samples.first().is_some_and(|one| progress.awaits_others(one, now))
             {
                 addition.waiting.push(offer.id);
@@ -221,6 +234,10 @@ impl Mirror {
         let is_due = now.abs_diff(oldest.last_saved_at()) > Tier::SECOND.span_ms() as u64
             || self.segments.0.len() > MOST_SEGMENTS;
         is_due.then(|| Segments(vec![oldest.clone()]))
+    }
+
+    pub fn is_overfull(&self) -> bool {
+        self.segments.0.len() > MOST_SEGMENTS_UNFOLDED
     }
 
     /// Follows the removal of the oldest segment.
@@ -295,6 +312,14 @@ mod tests {
             save(&mut mirror, from..from + 1);
         }
         assert_eq!(values(&mirror, None), [0, 900_000, 30]);
+    }
+
+    #[test]
+    fn seconds_that_a_clock_ahead_may_have_stored_are_not_stored_again() {
+        let mut mirror = Mirror::default();
+        save(&mut mirror, 7203..7205);
+        save(&mut mirror, 0..10);
+        assert_eq!(values(&mirror, None), [7203, 7204, 9]);
     }
 
     #[test]

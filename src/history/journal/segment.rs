@@ -85,6 +85,11 @@ impl Segments {
         self.0.last().map(|segment| segment.end())
     }
 
+    /// When the last entry was saved, by its writer's clock.
+    pub(super) fn last_saved_at(&self) -> Option<i64> {
+        self.0.last().map(|segment| segment.last_saved_at())
+    }
+
     /// A series that is in several segments comes once for each.
     pub fn series(&self) -> impl Iterator<Item = SeriesId> {
         self.0.iter().flat_map(|segment| segment.places.keys().copied())

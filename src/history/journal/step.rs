@@ -48,6 +48,8 @@ pub struct Details {
     pub is_signed: bool,
     #[prost(double, optional, tag = "3")]
     pub scale: Option<f64>,
+    #[prost(int64, optional, tag = "4")]
+    pub counts_from: Option<i64>,
 }
 
 /// What an instance needs to fold the samples of a series that it may not record itself. The tags
@@ -117,8 +119,9 @@ impl Step {
 
 impl Details {
     pub fn of(sample: &SeriesSample) -> Self {
-        let SeriesSample { revisions, is_signed, scale, .. } = *sample;
-        Self { revisions: (!revisions.is_empty()).then_some(revisions), is_signed, scale }
+        let SeriesSample { revisions, is_signed, scale, counts_from, .. } = *sample;
+        let revisions = (!revisions.is_empty()).then_some(revisions);
+        Self { revisions, is_signed, scale, counts_from }
     }
 }
 

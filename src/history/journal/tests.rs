@@ -27,7 +27,7 @@ fn whole() -> Reach {
 
 impl Stored {
     fn fold(&mut self, segments: &Segments, now: i64) {
-        let mut checkpoint = Checkpoint::parse(&self.head);
+        let mut checkpoint = Checkpoint::parse(self.head.as_bytes());
         let replay = Replay { id: ID, segments, zone: &TimeZone::UTC, now };
         checkpoint.replay(replay, |effect| apply(effect, &mut self.tails, whole()));
         self.head = json(checkpoint);
@@ -92,7 +92,7 @@ fn two_instances_that_save_and_fold_at_any_time_store_what_one_would_have_in_mem
         }
         stored.fold(mirror.segments(), now);
         let mut loaded = new_local();
-        loaded.rebase(Checkpoint::parse(&stored.head).head, stored.tails);
+        loaded.rebase(Checkpoint::parse(stored.head.as_bytes()).head, stored.tails);
         assert!(folded_segments > 0);
         for tier in Tier::all() {
             let [loaded, expected] = [&loaded, &expected].map(|series| {

@@ -114,6 +114,7 @@ impl Track {
             follows_absence,
             row_changes,
             scale: self.details.scale,
+            counts_from: self.details.counts_from,
         }
     }
 
@@ -237,6 +238,7 @@ mod tests {
                 sample.row_changes =
                     Some(RowChanges { before, rise, joined, ..Default::default() });
             }
+            11 => sample.counts_from = random.bool().then_some(sample.at),
             _ => {}
         }
         sample

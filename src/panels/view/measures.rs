@@ -91,6 +91,7 @@ impl View<'_> {
             predecessor: counter.map(|_| plain.id),
             scale: style.scale.unwrap_or(1.0),
             parts: composition.parts,
+            counts_from: self.contents.counts_from,
             rows: has_named_rows.then(|| composition.rows.into()),
             is_signed: composition.is_signed
                 || self.query.counter.is_some_and(CounterKind::is_signed),

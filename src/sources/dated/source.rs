@@ -87,6 +87,16 @@ impl Dated {
         self.format.unit.around(now, &self.timeframe.calendar)
     }
 
+    /// When its numbers began from 0. `None` if they are of an earlier period, or are no totals.
+    pub fn counts_from(&self, now: i64) -> Option<i64> {
+        let Timeframe { over, show, back, .. } = &self.timeframe;
+        let is_total = matches!(show, None | Some(Show::Increase));
+        let is_running = back.is_none() && *over != Some(Over::Yesterday);
+        let present = self.unchanged_around(now).start;
+        let start = self.timeframe.range(present + 1).map_or(present, |period| period.start);
+        (is_total && is_running).then_some(start)
+    }
+
     /// The dates of its keys, the oldest first. There is at least one.
     pub fn dates(&self, now: i64) -> Vec<KeyDate> {
         let zone = &self.timeframe.calendar.zone;

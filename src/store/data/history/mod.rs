@@ -52,14 +52,14 @@ impl StoredSeries<'_> {
         Key([&self.head.0, &b":"[..], name.as_bytes()].concat())
     }
 
-    /// Empty for a new series.
-    pub async fn head(&self) -> Result<String> {
-        let head: Option<String> = self.store.query(cmd("GET").arg(&self.head)).await?;
+    /// Empty for a new series. It is bytes, since a damaged one must still be named to replace it.
+    pub async fn head(&self) -> Result<Vec<u8>> {
+        let head: Option<Vec<u8>> = self.store.query(cmd("GET").arg(&self.head)).await?;
         Ok(head.unwrap_or_default())
     }
 
     /// The head, and the last so many buckets of each tier, as they are at one instant.
-    pub async fn read(&self, counts: [usize; TIERS.len()]) -> Result<(String, Vec<Vec<Vec<u8>>>)> {
+    pub async fn read(&self, counts: [usize; TIERS.len()]) -> Result<(Vec<u8>, Vec<Vec<Vec<u8>>>)> {
         let mut reads = pipe();
         reads.cmd("GET").arg(&self.head);
         let wanted = Vec::from_iter((0..TIERS.len()).filter(|tier| counts[*tier] > 0));
@@ -67,7 +67,7 @@ impl StoredSeries<'_> {
             reads.cmd("LRANGE").arg((self.tier(TIERS[*tier]), -(counts[*tier] as i64), -1));
         }
         let mut replies = self.store.read_together::<Vec<Value>>(&reads).await?.into_iter();
-        let head: Option<String> =
+        let head: Option<Vec<u8>> =
             from_redis_value(replies.next().unwrap_or(Value::Nil)).map_err(RedisError::from)?;
         let mut lists = vec![Vec::new(); TIERS.len()];
         for (tier, reply) in wanted.into_iter().zip(replies).filter(|_| head.is_some()) {
@@ -80,10 +80,10 @@ impl StoredSeries<'_> {
     /// changes nothing and returns the stored head.
     pub async fn advance(
         &self,
-        old: &str,
+        old: &[u8],
         new: &str,
         tiers: &[TierChange],
-    ) -> Result<Option<String>> {
+    ) -> Result<Option<Vec<u8>>> {
         let key =
             |name: &str| name.strip_prefix("every-").map_or(self.head.clone(), |t| self.tier(t));
         let saving = self.store.run(lua!("advance.lua"), key, |call| {
