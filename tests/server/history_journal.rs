@@ -77,7 +77,10 @@ fn a_periods_row_outlasts_a_crash_and_stores_no_short_steps_until_a_chart_shares
     let period = in_the_morning()
         + r#"screens.s.areas = ["used"]
         panels.used = { kind = "stat", key = "kwh", over = "today", counter = "resets", trend = false }"#;
-    let (redis, mut wall) = Keywall::with_redis(&period);
+    // A count that appears while keywall runs would count from zero.
+    let redis = Redis::start();
+    redis.run("SET kwh 100");
+    let mut wall = Keywall::on(&redis.url()).config(&period).start();
     count_twelve(&redis, &wall);
     wait_for_saves(&redis, 2);
     let figures = |wall: &Http| {
