@@ -10,7 +10,8 @@ use super::Report;
 use crate::base::{Message, Name, ToMessage, message};
 use crate::settings::wall::Wall;
 use crate::sources::pull::{
-    Failure, Fault, Pull, Selection, Service, Timing, Upstream, count_of, select, sql,
+    Failure, Fault, Fetch, NEEDS_OVER, Pull, Selection, Service, Timing, Upstream, count_of,
+    select, sql,
 };
 use crate::store::lists::Shortfall;
 
@@ -62,6 +63,7 @@ pub async fn check_lists(wall: &Wall, broken: &BTreeSet<Name>, report: &mut Repo
             continue;
         }
         report.section(message!("List {name}", name));
+        note_unfilled_ends(pull, report);
         let started = Instant::now();
         let fetched = match pull.fetch.run_once(pull.timing.timeout).await {
             Ok(fetched) => fetched,
@@ -99,6 +101,12 @@ pub fn note_shortfall(shortfall: Option<Shortfall>, report: &mut Report) {
             message!("ask for a page that holds them all, or let the source add them up"),
         ),
         None => {}
+    }
+}
+
+pub fn note_unfilled_ends(pull: &Pull, report: &mut Report) {
+    if matches!(pull.fetch, Fetch::Http { .. }) && pull.fetch.has_placeholders() {
+        report.note(message!("{source} sends `:from` or `:to` as text", pull), NEEDS_OVER);
     }
 }
 

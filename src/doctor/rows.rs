@@ -8,7 +8,7 @@ use super::{Report, pulls};
 use crate::base::calendar::Compare;
 use crate::base::{Encoding, Message, Name, message, now_ms};
 use crate::panels::{Caveats, Options, Query};
-use crate::sources::dated::Dated;
+use crate::sources::dated::{Dated, NEEDS_DATE};
 use crate::sources::pull::Fault;
 use crate::sources::{Connections, Contents, Source, Target, WallSettings, Want};
 use crate::store::{Cause, Error, Key, Result};
@@ -83,6 +83,10 @@ impl SourceCheck<'_> {
 
     fn failure(&self, error: Error, report: &mut Report) {
         let source = self.source;
+        // That may be why the service refuses it.
+        if let Source::Pulled(pull) = source {
+            pulls::note_unfilled_ends(pull, report);
+        }
         match error.cause {
             Cause::Pull(code) => report
                 .fault(message!("{}: {}", source, error), pulls::advice_on(Fault::of_code(code))),
@@ -139,6 +143,7 @@ impl SourceCheck<'_> {
         (None, _) => {}
     }
         if let Source::Pulled(pull) = source {
+            pulls::note_unfilled_ends(pull, report);
             pulls::note_slowness(pull, took, report);
         }
         if contents.shortfall.is_some() {
@@ -203,6 +208,7 @@ impl SourceCheck<'_> {
             Some(_) => {
                 message!("compare `date` and `timezone` with the names that the program writes")
             }
+            None if self.source.has_date_placeholder() => NEEDS_DATE,
             None => check_the_name(self.source),
         }
     }

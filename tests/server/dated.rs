@@ -146,6 +146,8 @@ fn a_period_adds_up_every_type_of_key() {
         week("sets", "kind = 'stat', key = 'set:{date}'"),
         week("items", "kind = 'stat', key = 'set:{date}', reduce = 'sum'"),
         week("uv", "kind = 'stat', key = 'uv:{date}'"),
+        week("record", "kind = 'bars', key = 'record:{date}', sort = 'name'"),
+        week("words", "kind = 'bars', key = 'words:{date}'"),
         week("mixed", "kind = 'stat', key = 'mixed:{date}'"),
         "shift kind = 'stat', key = 'hour:{date}', date = 'MMddHH', over = 'shift'".into(),
     ];
@@ -161,6 +163,10 @@ fn a_period_adds_up_every_type_of_key() {
         "HSET gate:270105:east in 4",
         "HSET gate:270106:east in 3",
         "HSET gate:270106:west in 2",
+        "HSET record:270104 id 7 n 1 updated_at 1798900000",
+        "HSET record:270105 id 7 n 2 updated_at 1799000000",
+        "ZADD words:270104 2 id 1 name",
+        "ZADD words:270105 2 id 1 name",
         "SADD set:270104 1 2",
         "SADD set:270105 2",
         "PFADD uv:270104 a b",
@@ -185,9 +191,13 @@ fn a_period_adds_up_every_type_of_key() {
     ] {
         reads(&wall, id, text);
     }
-    for (id, bars) in
-        [("hash", "ip=1 pv=15 uv=3"), ("rank", "rice=7 tea=5.5"), ("gates", "east=7 west=2")]
-    {
+    for (id, bars) in [
+        ("hash", "ip=1 pv=15 uv=3"),
+        ("rank", "rice=7 tea=5.5"),
+        ("gates", "east=7 west=2"),
+        ("record", "id=7 n=3 updated_at=1799000000"),
+        ("words", "id=4 name=2"),
+    ] {
         settles_on(bars.into(), || pairs(&wall, id));
     }
     fails_with(&wall, "items", "adds up only the length");
@@ -248,8 +258,9 @@ fn a_forgotten_date_gets_a_hint_and_a_hash_tag_still_works() {
     ]);
     let (redis, wall) = Keywall::with_redis(&config);
     let hint = "set its format, as in date = \"yyyyMMdd\"";
-    fails_with(&wall, "key", hint);
-    fails_with(&wall, "keys", hint);
+    reads(&wall, "key", "0");
+    wall.wait_for_state("keys", "live");
+    wait_until("both hints", || wall.process.log().matches(hint).count() == 2);
     let (code, report, _) = run(&["doctor", "--redis", &redis.url()], &config, "");
     assert_eq!((code, report.matches(hint).count()), (1, 2), "{report}");
     redis.run("SET n:{date} 4");
@@ -290,7 +301,7 @@ fn the_doctor_checks_each_source_of_a_with() {
     for (partner, code, finding) in [
         ("spaces", 0, "spaces is a string"),
         ("elsewhere", 1, "elsewhere is in database 4"),
-        ("spaces:{date}", 1, "spaces:{date} does not exist. For {date}"),
+        ("spaces:{date}", 1, "spaces:{date} does not exist\n         → for {date}"),
     ] {
         let panel = format!(
             "p kind = 'stat', key = 'cars', with.all.key = '{partner}', compute = 'value / all'"

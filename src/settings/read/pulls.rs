@@ -16,7 +16,7 @@ use crate::sources::dated::{DateFormat, essence_of};
 use crate::sources::pull::http::{Body, Request};
 use crate::sources::pull::sql::Statement;
 use crate::sources::pull::{
-    Fetch, NEEDS_OVER, PeriodFetch, Pull, PulledList, Service, Timing, Upstream,
+    Fetch, NEEDS_OVER, NEEDS_TO, PeriodFetch, Pull, PulledList, Service, Timing, Upstream,
 };
 
 const MAX_LISTS: usize = 1000;
@@ -58,16 +58,6 @@ pub struct ListSettings {
 }
 
 impl PullSettings {
-    /// For a sample of the rows, whose panel has no `over` yet. Any `:from` and `:to` are today's.
-    pub fn resolve(
-        self,
-        upstream: Option<&Arc<Upstream>>,
-        rows_at: Option<Field>,
-        zone: &TimeZone,
-    ) -> Result<Option<Pull>, Message> {
-        self.resolve_over(upstream, rows_at, &timeframe_in(zone, Some(Over::Today)), None)
-    }
-
     /// `None` if they ask for nothing. `upstream` is the connection, unless that is a Redis.
     pub fn resolve_over(
         self,
@@ -112,34 +102,27 @@ impl PullSettings {
     }
 }
 
-fn timeframe_in(zone: &TimeZone, over: Option<Over>) -> Timeframe {
-    let calendar = Calendar { zone: zone.clone(), ..Calendar::default() };
-    Timeframe { calendar, over, ..Timeframe::default() }
-}
-
 /// Gives a fetch that has `:from` or `:to` its period. Any other stays as it is.
 fn with_period(
     fetch: Fetch,
     timeframe: &Timeframe,
     date: Option<DateFormat>,
 ) -> Result<Fetch, Message> {
-    let has_over = timeframe.over.is_some();
-    let (setting, has_placeholders) = match &fetch {
-        Fetch::Sql { upstream, statement, .. } => {
-            let engine = upstream.database().map(|database| database.address.engine);
-            ("sql", engine.is_some_and(|engine| statement.has_placeholders(engine)))
-        }
-        Fetch::Http { request, .. } if has_over || date.is_some() => {
-            ("path", request.has_placeholders())
-        }
-        Fetch::Http { request, .. } => ("path", request.needs_a_period()),
-        Fetch::Command { .. } | Fetch::OfPeriod(_) => return Ok(fetch),
-    };
-    ensure!(date.is_none() || (has_placeholders && setting == "path"), STRAY_DATE.about("date"));
-    if !has_placeholders {
+    let is_request = matches!(fetch, Fetch::Http { .. });
+    let setting = if is_request { "path" } else { "sql" };
+    if timeframe.over.is_some() {
+        // Otherwise `over` would quietly record the increase of an answer to another question.
+        fetch.check_no_end_is_missed().map_err(|cause| cause.about(setting))?;
+    }
+    let has_placeholders = fetch.has_placeholders();
+    ensure!(date.is_none() || (has_placeholders && is_request), STRAY_DATE.about("date"));
+    // A service may take `:from` as text. The doctor points that out.
+    let is_sent_as_written = is_request && timeframe.over.is_none() && date.is_none();
+    if !has_placeholders || is_sent_as_written {
         return Ok(fetch);
     }
     let over = timeframe.over.context(NEEDS_OVER.about(setting))?;
+    ensure!(over != Over::Yesterday || !fetch.is_open_ended(), NEEDS_TO.about(setting));
     let timeframe = essence_of(timeframe);
     let mistake =
         message!("with `:from` or `:to` the source does the adding up, so there is no `show`");
@@ -214,7 +197,9 @@ impl ListTable {
                 "a list is filled by one of `command`, `sql` and `path`"
             );
             let upstream = connection.and_then(|name| environment.upstreams.get(&name));
-            let pull = asked.resolve_over(upstream, self.rows, &timeframe_in(zone, None), None)?;
+            let calendar = Calendar { zone: zone.clone(), ..Calendar::default() };
+            let timeframe = Timeframe { calendar, ..Timeframe::default() };
+            let pull = asked.resolve_over(upstream, self.rows, &timeframe, None)?;
             let cause = message!("a list's `connection` must be a database or an HTTP service");
             return pull.context(cause.about("connection")).map(Some);
         }

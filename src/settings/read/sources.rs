@@ -11,7 +11,7 @@ use crate::base::tree::{Result, Table};
 use crate::base::{Encoding, Name, message};
 use crate::rows::Field;
 use crate::sources::dated::{DateFormat, Dated};
-use crate::sources::pull::{Pull, Upstream};
+use crate::sources::pull::{Fetch, Pull, Upstream};
 use crate::sources::{Builtin, Pattern, ReadAs, Source};
 use crate::store::Key;
 
@@ -69,6 +69,13 @@ pub fn read_source(
             "this source gives the period's own figure, so there is no `counter` to follow"
         );
         return Err(table.location_of("counter").mistake(cause));
+    }
+    // A chart's `compare` draws what it recorded yesterday.
+    let asks_for_earlier = kind != "chart" && table.node().get("compare").is_some();
+    if let Some(Source::Pulled(pull)) = source.as_ref().filter(|_| asks_for_earlier)
+        && let Fetch::OfPeriod(fetch) = &pull.fetch
+    {
+        fetch.check_can_compare().map_err(|cause| table.location_of("compare").mistake(cause))?;
     }
     Ok(NamedSource { source, rows_at })
 }

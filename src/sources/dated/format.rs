@@ -83,6 +83,21 @@ impl DateFormat {
         Ok(())
     }
 
+    /// Fails if it cannot write, near enough, the point that a period has reached.
+    pub fn check_can_divide(&self, over: Over) -> Result<(), Message> {
+        let (largest, example) = match over {
+            Over::Yesterday => return Ok(()),
+            Over::Today | Over::Shift => (Unit::Hour, "yyyy-MM-dd'T'HH:mm"),
+            Over::Week | Over::Month | Over::Year => (Unit::Day, "yyyy-MM-dd"),
+        };
+        ensure!(
+            self.unit <= largest,
+            "with this `date`, `compare` would hold a part of the period against more of the earlier one: write a finer one, as in date = \"{example}\"",
+            example
+        );
+        Ok(())
+    }
+
     /// The same for formats that write the same text.
     pub fn as_strftime(&self) -> &str {
         &self.strftime
@@ -227,8 +242,38 @@ impl Draft {
             has_no_gap && (has_year || has_month_and_day),
             "`date` must name one year, month, day or hour, as yyyy, yyyyMM, yyyyMMdd and yyyyMMddHH do"
         );
+        ensure!(
+            !has_unpadded_parts_together(&self.strftime),
+            "this `date` writes different dates alike, as yyyyMd does 11 January and 1 November: write MM, dd and HH, or put a sign between them"
+        );
         Ok(DateFormat { strftime: self.strftime, unit: self.units[0], has_year })
     }
+}
+
+/// Whether one run of digits has two parts whose lengths vary. With one, the run's length tells.
+fn has_unpadded_parts_together(strftime: &str) -> bool {
+    let digits = ["%Y", "%y", "%m", "%d", "%H", "%M", "%S", "%s"];
+    let unpadded = ["%-m", "%-d", "%-H"];
+    let mut rest = strftime;
+    let mut in_run = 0;
+    while let Some(sign) = rest.chars().next() {
+        let start = |codes: &[&str]| codes.iter().find_map(|code| rest.strip_prefix(code));
+        rest = if let Some(after) = start(&unpadded) {
+            in_run += 1;
+            after
+        } else if let Some(after) = start(&digits) {
+            after
+        } else {
+            if !sign.is_ascii_digit() {
+                in_run = 0;
+            }
+            start(&["%%"]).unwrap_or(&rest[sign.len_utf8()..])
+        };
+        if in_run > 1 {
+            return true;
+        }
+    }
+    false
 }
 
 fn unknown(letters: &str) -> Message {
@@ -261,6 +306,7 @@ mod tests {
             ("yyyy/M/d", "2027/1/4", Day),
             ("yyyy年M月d日", "2027年1月4日", Day),
             ("'y'yyyy'''m'MM", "y2027'm01", Month),
+            ("yyyyM", "20271", Month),
             ("yyyy", "2027", Year),
             ("yyyyMMddHH", "2027010407", Hour),
             ("yyyy-MM-dd HH:mm", "2027-01-04 07:05", Minute),
@@ -284,6 +330,9 @@ mod tests {
             ("yyyydd", "must name one year"),
             ("yyyyMMddmm", "must name one year"),
             ("%Y%M%d", "must name one year"),
+            ("yyyyMd", "different dates alike"),
+            ("%Y%-m%-d", "different dates alike"),
+            ("yyyy-MddH", "different dates alike"),
             ("yyyyMMddhh", "write HH"),
             ("yyyy-ww", "does not know ww"),
             ("yyyy-MMM", "does not know MMM"),

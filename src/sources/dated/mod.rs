@@ -8,12 +8,17 @@ mod recognise;
 mod source;
 
 use crate::base::calendar::{Over, Show, Timeframe};
+use crate::base::{Message, message};
 pub use format::{DateFormat, Unit};
 pub use recognise::{Recognised, recognise};
 pub use source::{Dated, KeyDate};
 
 /// Stands for the date in `key` or `keys`, where `date` is set.
 pub const PLACEHOLDER: &str = "{date}";
+
+/// For a name that has the placeholder, with no `date`, and does not exist.
+pub const NEEDS_DATE: Message =
+    message!("for {{date}} to be today's date, set its format, as in date = \"yyyyMMdd\"");
 
 /// The timeframe without the settings that change nothing, so that sources that give the same rows
 /// are equal, and a change of `shifts` leaves a month's source as it is.

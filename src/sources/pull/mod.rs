@@ -35,7 +35,8 @@ use crate::rows::{Field, shortened};
 use crate::store::Error;
 use crate::store::lists::{Shortfall, TurnEnd};
 pub use fault::{Failure, Fault, PENDING, pending};
-pub use period::NEEDS_OVER;
+use period::End;
+pub use period::{NEEDS_OVER, NEEDS_TO};
 pub use pulls::{Hold, Pulls, freshness_of};
 pub use selection::{Selection, count_of, select};
 pub use upstream::{Service, Upstream};
@@ -150,6 +151,37 @@ impl Fetch {
         }
     }
 
+    /// Whether its text has `:from` or `:to`. Only with an `over` are they replaced.
+    pub fn has_placeholders(&self) -> bool {
+        !self.ends().is_empty()
+    }
+
+    /// Whether it asks for all since `:from`. With only `:to` it asks for a running total, which is
+    /// right for any period.
+    pub fn is_open_ended(&self) -> bool {
+        self.has_placeholders() && !self.ends().contains(&End::To)
+    }
+
+    fn ends(&self) -> Vec<End> {
+        match self {
+            Self::Sql { upstream, statement, .. } => statement.ends(engine_of(upstream)),
+            Self::Http { request, .. } => request.ends(),
+            Self::Command { .. } => Vec::new(),
+            Self::OfPeriod(fetch) => fetch.template.ends(),
+        }
+    }
+
+    /// Fails for a `:from` or a `:to` that is written so that it would not be replaced.
+    pub fn check_no_end_is_missed(&self) -> Result<(), Message> {
+        match self.as_written() {
+            Self::Sql { upstream, statement, .. } => {
+                statement.check_no_end_is_missed(engine_of(upstream))
+            }
+            Self::Http { request, .. } => request.check_no_end_is_missed(),
+            _ => Ok(()),
+        }
+    }
+
     /// As the settings have it, with any `:from` and `:to`.
     pub fn as_written(&self) -> &Self {
         if let Self::OfPeriod(fetch) = self { &fetch.template } else { self }
@@ -168,8 +200,7 @@ impl Fetch {
         let mut filled = template.clone();
         match &mut filled {
             Self::Sql { upstream, statement, .. } => {
-                let database = upstream.database().expect("settings give `sql` a database");
-                *statement = statement.filled(database.address.engine, timeframe, now);
+                *statement = statement.filled(engine_of(upstream), timeframe, now);
             }
             Self::Http { upstream, request } => {
                 let api = upstream.api().expect("settings give `path` an HTTP service");
@@ -265,14 +296,27 @@ impl Fetch {
     }
 }
 
+fn engine_of(upstream: &Upstream) -> sql::Engine {
+    upstream.database().expect("settings give `sql` a database").address.engine
+}
+
+impl PeriodFetch {
+    /// Fails unless it can ask for an earlier period up to the point that the present one has reached.
+    pub fn check_can_compare(&self) -> Result<(), Message> {
+        ensure!(!self.template.is_open_ended(), NEEDS_TO);
+        self.timeframe.over.map_or(Ok(()), |over| self.format.check_can_divide(over))
+    }
+}
+
 impl Pull {
     pub fn connection(&self) -> Option<&Name> {
         self.fetch.upstream().map(|upstream| &upstream.name)
     }
 
-    /// The same for the earlier period, if it has a period.
+    /// The same for the earlier period, if it has a period and can ask for that one.
     pub fn earlier(&self, compare: Compare) -> Option<Self> {
         let Fetch::OfPeriod(fetch) = &self.fetch else { return None };
+        fetch.check_can_compare().ok()?;
         let mut earlier = PeriodFetch::clone(fetch);
         earlier.timeframe.back = Some(compare);
         Some(Self { fetch: Fetch::OfPeriod(earlier.into()), ..self.clone() })

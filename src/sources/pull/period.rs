@@ -9,11 +9,25 @@ pub const NEEDS_OVER: Message = message!(
     "`:from` and `:to` are the ends of a period, so set `over` on a panel, as in over = \"today\""
 );
 
+pub const NEEDS_TO: Message = message!(
+    "with no `:to`, an earlier period would run on into the present one: add `:to` as its end"
+);
+
 /// Which end of the period a placeholder stands for.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum End {
     From,
     To,
+}
+
+impl End {
+    /// As it is written.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::From => ":from",
+            Self::To => ":to",
+        }
+    }
 }
 
 /// One `:from` or `:to` in a text.

@@ -17,7 +17,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Reader, Source};
-use crate::base::{Period, ToMessage};
+use crate::base::Period;
 use crate::store::Key;
 
 // Its hash names stored notes, so a new variant goes last.
@@ -53,7 +53,7 @@ pub(super) fn reader_of(source: &Source, now: i64) -> Box<dyn Reader> {
     match source {
         Source::Dated(dated) => dated::reader_at(dated, now),
         _ if source.has_date_placeholder() => {
-            Box::new(dated::UndatedReader::new(plain_reader_of(source), source.to_message()))
+            Box::new(dated::UndatedReader::new(plain_reader_of(source), source.to_string()))
         }
         _ => plain_reader_of(source),
     }

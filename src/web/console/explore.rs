@@ -9,14 +9,15 @@ use serde_json::Value as Json;
 use tokio::time::{Instant, timeout};
 
 use super::sample::{RowSample, SAMPLE_ROWS};
-use super::suggest::{DatedKeys, calendar_of, families, today_in};
+use super::suggest::{DatedKeys, Fitting, calendar_of, families, today_in};
+use crate::base::calendar::{Over, Timeframe};
 use crate::base::{
     Encoding, Message, Name, Period, ToMessage, ensure, message, natural_order, now_ms,
 };
 use crate::rows::Field;
 use crate::settings::PullSettings;
-use crate::sources::dated::{DateFormat, PLACEHOLDER};
-use crate::sources::pull::{Pull, Upstream};
+use crate::sources::dated::{DateFormat, PLACEHOLDER, Unit};
+use crate::sources::pull::{Fetch, Pull, Upstream};
 use crate::sources::{
     Builtin, Connections, Pattern, ReadAs, Reads, Source, Target, WallSettings, Want,
 };
@@ -246,6 +247,7 @@ impl Explorer {
         self.common.upstreams.get(connection.as_ref()?)
     }
 
+    /// Any `:from` and `:to` are those of the shortest period that its `date` can write.
     fn pull(&self, place: &Place) -> std::result::Result<Option<Pull>, Message> {
         ensure!(place.body.is_none(), "`body` can only be set in the settings file");
         let asked = PullSettings {
@@ -255,7 +257,34 @@ impl Explorer {
             ..PullSettings::default()
         };
         let rows_at = place.rows.as_deref().map(Field::from);
-        asked.resolve(self.upstream(&place.connection), rows_at, &self.common.rules.decoder.zone)
+        let date = place.date.clone().map(DateFormat::try_from).transpose()?;
+        let shortest = match date.as_ref().map(|date| date.unit) {
+            Some(Unit::Year) => Over::Year,
+            Some(Unit::Month) => Over::Month,
+            _ => Over::Today,
+        };
+        let resolve = |over| {
+            let calendar = calendar_of(&self.common);
+            let timeframe = Timeframe { calendar, over, ..Timeframe::default() };
+            let upstream = self.upstream(&place.connection);
+            asked.clone().resolve_over(upstream, rows_at.clone(), &timeframe, date.clone())
+        };
+        // What only looks like an end, as in `mail:to`, is no mistake for a panel with no `over`.
+        resolve(Some(shortest)).or_else(|mistake| resolve(None).map_err(|_| mistake))
+    }
+
+    /// What could be made of a sample. Each offer has the period that the sample is of, if any.
+    pub fn fitting(&self, place: &Place, sample: &RowSample) -> Fitting {
+        let mut fitting = Fitting::of(place, sample, &self.common);
+        if let Ok(Some(Pull { fetch: Fetch::OfPeriod(fetch), .. })) = self.pull(place) {
+            let numbers = fitting.numbers.iter_mut().flat_map(|choice| {
+                [&mut choice.stat, &mut choice.gauge].into_iter().chain(&mut choice.chart)
+            });
+            for settings in fitting.panels.iter_mut().chain(numbers) {
+                settings["over"] = fetch.timeframe.over.map(Over::name).into();
+            }
+        }
+        fitting
     }
 
     /// The first rows. The error of a query or a request has its server's own words.

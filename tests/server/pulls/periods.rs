@@ -46,10 +46,10 @@ fn the_ends_fit_every_type_of_column(engine: Engine) {
     ];
     let database = with_output(engine, &times);
     let cast = engine.pick("CAST(CAST(:from AS DATE) AS CHAR)", ":from::date::text");
-    let text = format!("SELECT concat(':to ', {cast}) /* it's :to */ -- :to\n AS value");
+    let text = format!("SELECT concat('a:to ', {cast}) /* it's :to */ -- :to\n AS value");
     let mut config =
         database.connection("wall") + &query("text", "stat", &text, ", over = 'month'");
-    let mut expected = vec![("text".to_owned(), ":to 2027-01-01")];
+    let mut expected = vec![("text".to_owned(), "a:to 2027-01-01")];
     for (column, over, sum) in [
         ("day", "today", "24"),
         ("civil", "today", "24"),
@@ -103,7 +103,7 @@ fn a_new_period_never_has_the_old_ones_rows(engine: Engine) {
 #[test]
 fn a_request_has_the_ends_encoded_and_is_sent_as_soon_as_the_period_turns() {
     let service = Service::start();
-    for path in ["iso", "days", "json", "form", "mail:to"] {
+    for path in ["iso", "odata", "days", "json", "form", "mail:to"] {
         service.handle(path, |asked| {
             Some(Reply::ok(json!([format!("{} {}", asked.target, asked.body)])))
         });
@@ -115,7 +115,9 @@ fn a_request_has_the_ends_encoded_and_is_sent_as_soon_as_the_period_turns() {
         + &hourly("json", "json", ", over = 'today', date = '%F %T', body = { a = ':from' }")
         + &hourly("form", "form", ", over = 'today', date = '%F %T', body = 'b=:to'")
         + &hourly("plain", "mail:to?q=is :from", "")
-        + &screen("iso days json form plain");
+        + &hourly("odata", "odata?q=ge%20:from%20lt%20:to", ", over = 'today', date = 'MMdd'")
+        + &hourly("text", "mail:to?since=:from", "")
+        + &screen("iso odata text days json form plain");
     let (_redis, wall, _clock) = start_at("2027-01-04T19:59:48", &config);
     let shift = |from, to| {
         format!(
@@ -131,21 +133,49 @@ fn a_request_has_the_ends_encoded_and_is_sent_as_soon_as_the_period_turns() {
     sent("days", "/api/days?a=1%E6%9C%884%E6%97%A5,1%E6%9C%8811%E6%97%A5");
     sent("json", r#"/api/json {"a":"2027-01-04 00:00:00"}"#);
     sent("form", "/api/form b=2027-01-05%2000%3A00%3A00");
+    sent("odata", "/api/odata?q=ge%200104%20lt%200105");
+    sent("text", "/api/mail:to?since=:from");
     sent("plain", "/api/mail:to?q=is%20:from");
     sent("iso", &shift("04T20", "05T08"));
     assert_eq!((service.asked("iso").len(), service.asked("days").len()), (2, 1));
 }
 
 #[test]
-fn an_end_with_no_period_is_a_mistake() {
+fn ends_that_would_give_a_wrong_number_are_a_mistake() {
     let connections = "shifts = ['08:00']
         connections.mes = { url = 'mysql://wall@mes.invalid/mes' }
         connections.erp = { url = 'https://erp.invalid/api/' }\n";
+    let compared = |path, over: &str, date: &str| {
+        request(
+            "p",
+            "stat",
+            path,
+            &format!(", over = '{over}', date = '{date}', compare = 'previous'"),
+        )
+    };
+    for line in [
+        query("p", "stat", "SELECT ':from'", ""),
+        query("p", "stat", "SELECT :from", ", over = 'today'"),
+        compared("balance?at=:to", "today", "%s"),
+        compared("a?b=:from,:to", "yesterday", "yyyy-MM-dd"),
+        compared("a?b=:from,:to", "month", "yyyy-MM-dd"),
+    ] {
+        let (status, report, log) =
+            run(&["doctor", "--settings-only"], &format!("{connections}{line}"), "");
+        assert_eq!(status, 0, "{line}{report}{log}");
+    }
     for (line, cause) in [
         (query("p", "stat", "SELECT :from", ""), "so set `over`"),
         ("lists.l = { connection = 'mes', sql = 'SELECT :to' }".into(), "so set `over` on a panel"),
-        (request("p", "stat", "a?since=:from", ""), "so set `over`"),
-        (request("p", "stat", "a", ", body = { until = ':to' }"), "so set `over`"),
+        (request("p", "stat", "a?since=:from", ", date = 'yyyyMMdd'"), "so set `over`"),
+        (request("p", "stat", "a?q=at:from", ", over = 'today'"), "`:from` is joined to a word"),
+        (query("p", "stat", "SELECT ':from'", ", over = 'today'"), "`:from` in quotes"),
+        (query("p", "stat", "SELECT :from, ':to'", ", over = 'today'"), "`:to` in quotes"),
+        (query("p", "stat", "SELECT :from", ", over = 'yesterday'"), "with no `:to`"),
+        (compared("a?b=:from", "today", "%s"), "with no `:to`"),
+        (compared("a?b=:from,:to", "today", "yyyy-MM-dd"), "write a finer one"),
+        (compared("a?b=:from,:to", "month", "yyyy-MM"), "write a finer one"),
+        (compared("a?b=:from,:to", "year", "yyyy-MM"), "write a finer one"),
         (query("p", "stat", "SELECT :from", ", over = 'week', show = 'max'"), "there is no `show`"),
         (
             query("p", "stat", "SELECT :from", ", over = 'week', date = 'yyyyMMdd'"),
@@ -158,5 +188,58 @@ fn an_end_with_no_period_is_a_mistake() {
         (request("p", "stat", ":to", ", over = 'week', date = '../yyyyMMdd'"), "must stay under"),
     ] {
         assert_has(run(&["decode"], &format!("{connections}{line}"), "1").2, cause);
+    }
+}
+
+#[test]
+fn the_doctor_notes_an_end_that_is_sent_as_text() {
+    let service = Service::start();
+    service.handle("a", |_| Some(Reply::ok(json!([1]))));
+    let config = service.connection("")
+        + &request("text", "stat", "a?since=:from", "")
+        + &request("filled", "stat", "a?since=:from", ", over = 'today'")
+        + "lists.l = { connection = 'erp', path = 'a?until=:to' }";
+    let redis = Redis::start();
+    let (status, report, _) = run(&["doctor", "--redis", &redis.url()], &config, "");
+    assert_eq!((status, report.matches("or `:to` as text").count()), (0, 2), "{report}");
+}
+
+#[test]
+fn the_console_samples_a_period_and_offers_panels_that_load() {
+    let service = Service::start();
+    service.handle("one", |_| Some(Reply::ok(json!({ "value": 50 }))));
+    service.handle("rows", |_| {
+        Some(Reply::ok(json!([{ "name": "a", "n": 1 }, { "name": "b", "n": 2 }])))
+    });
+    let redis = Redis::start();
+    let wall = with_console(&redis, &service.connection(""));
+    for (path, date, over) in [
+        ("one", None, "today"),
+        ("rows", Some("'d'yyyyMMdd"), "today"),
+        ("one", Some("'m'yyyyMM"), "month"),
+    ] {
+        let mut place = json!({ "connection": "erp", "path": format!("{path}?a=:from&b=:to") });
+        if let Some(date) = date {
+            place["date"] = date.into();
+        }
+        let offers = sample(&wall, place.clone()).expect(200);
+        let start = date.map_or("2", |date| &date[1..2]);
+        assert_has(&service.asked(path).last().unwrap().target, &format!("?a={start}"));
+        assert!(!offers["numbers"].to_string().contains("_key"), "{offers}");
+        assert_eq!(offers["numbers"][0]["stat"]["over"], over);
+        let mut panels = json!({});
+        for (index, offer) in offers["panels"].as_array().unwrap().iter().enumerate() {
+            assert_eq!(offer["over"], over);
+            // A plan's picture is asked for later.
+            if offer["kind"] == "plan" {
+                continue;
+            }
+            let settings =
+                [offer, &place].into_iter().flat_map(|part| part.as_object().unwrap().clone());
+            panels[format!("p{index}")] = Json::from_iter(settings);
+        }
+        let draft =
+            wall.bearing("admin-token").put("drafts/d", json!({ "wall": { "panels": panels } }));
+        assert_eq!(draft.expect(200)["faults"], json!([]));
     }
 }

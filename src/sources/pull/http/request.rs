@@ -10,7 +10,7 @@ use super::{Base, placeholders};
 use crate::base::calendar::Timeframe;
 use crate::base::{Context, Message, digest, ensure, message};
 use crate::sources::dated::DateFormat;
-use crate::sources::pull::period;
+use crate::sources::pull::period::{self, End};
 
 const MAX_BODY_BYTES: usize = 64 << 10;
 const MAX_HEADERS: usize = 32;
@@ -38,13 +38,20 @@ impl Request {
         Ok(Self { url, body, path: path.trim().to_owned(), is_login: false })
     }
 
-    pub fn has_placeholders(&self) -> bool {
-        self.texts().any(|text| !placeholders::find(text).is_empty())
+    /// The ends of a period that it has placeholders for.
+    pub fn ends(&self) -> Vec<End> {
+        self.texts().flat_map(placeholders::find).map(|placeholder| placeholder.end).collect()
     }
 
-    /// With no `over`, a `:from` or a `:to` is sent as it is, unless it cannot be meant that way.
-    pub fn needs_a_period(&self) -> bool {
-        self.texts().any(placeholders::has_one_as_a_value)
+    /// Fails for an end that seems to be meant, and would be sent as text.
+    pub fn check_no_end_is_missed(&self) -> Result<(), Message> {
+        let Some(end) = self.texts().find_map(placeholders::joined_to_a_word) else {
+            return Ok(());
+        };
+        Err(message!(
+            "`{}` is joined to a word, so it would be sent as it is: set it apart and put any letters in `date`, or write %3A for a colon that is text",
+            end.name()
+        ))
     }
 
     fn texts(&self) -> impl Iterator<Item = &str> {

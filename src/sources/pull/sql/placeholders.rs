@@ -1,22 +1,42 @@
 //! Finds `:from` and `:to` in a query, and writes the times that take their place.
 
+use std::ops::Range;
+
 use jiff::{Timestamp, tz::TimeZone};
 
 use super::Engine;
-use crate::sources::pull::period::{Placeholder, is_in_word};
+use crate::sources::pull::period::{End, Placeholder, is_in_word};
 
 /// Those outside strings, quoted names, comments and `::` casts.
 pub fn find(sql: &str, engine: Engine) -> Vec<Placeholder> {
-    let mut found = Vec::new();
+    tokens(sql, engine).filter_map(|token| Placeholder::at(sql, token.start)).collect()
+}
+
+/// An end that stands in a string or a quoted name, where it is not replaced.
+pub fn in_quotes(sql: &str, engine: Engine) -> Option<End> {
+    let is_comment = |token: &&str| token.starts_with(['-', '#', '/']);
+    let mut code = tokens(sql, engine).map(|token| &sql[token]).filter(|token| !is_comment(token));
+    code.find_map(|token| {
+        let mut colons = token.match_indices(':').map(|(at, _)| at);
+        colons.find_map(|at| {
+            let is_apart = !token[..at].ends_with(|sign| is_in_word(sign) || sign == ':');
+            Some(Placeholder::at(token, at).filter(|_| is_apart)?.end)
+        })
+    })
+}
+
+/// Where each token is, in bytes.
+fn tokens(sql: &str, engine: Engine) -> impl Iterator<Item = Range<usize>> {
     let mut at = 0;
-    while at < sql.len() {
-        found.extend(Placeholder::at(sql, at));
+    std::iter::from_fn(move || {
+        let start = at;
+        let rest = Some(&sql[at..]).filter(|rest| !rest.is_empty())?;
         at += match engine {
-            Engine::MySql => mysql_token(&sql[at..]),
-            Engine::Postgres => postgres_token(&sql[at..]),
+            Engine::MySql => mysql_token(rest),
+            Engine::Postgres => postgres_token(rest),
         };
-    }
-    found
+        Some(start..at)
+    })
 }
 
 /// It has a type, or PostgreSQL would drop the time of day beside a `date` column. MySQL's is on
@@ -128,6 +148,20 @@ mod tests {
         ] {
             for engine in engines {
                 assert_eq!(fill(sql, &find(sql, *engine), &(1..2), |at| at.to_string()), expected);
+            }
+        }
+    }
+
+    #[test]
+    fn an_end_in_quotes_is_found() {
+        for (sql, expected) in [
+            ("at >= ':from'", Some(End::From)),
+            ("at >= :from AND at < \":to 23:59\"", Some(End::To)),
+            ("at < :to -- ':to'\n /* :from */", None),
+            ("'mail:to', ':total', 'a::to', a::to", None),
+        ] {
+            for engine in [Engine::MySql, Engine::Postgres] {
+                assert_eq!(in_quotes(sql, engine), expected, "{sql}");
             }
         }
     }

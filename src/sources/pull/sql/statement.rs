@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use super::{Engine, placeholders};
 use crate::base::calendar::Timeframe;
-use crate::base::{Message, ensure};
-use crate::sources::pull::period;
+use crate::base::{Message, ensure, message};
+use crate::sources::pull::period::{self, End};
 
 const MAX_BYTES: usize = 64 << 10;
 /// A procedure may end its transaction and then write, so `CALL` is not among these.
@@ -34,8 +34,15 @@ impl Statement {
         Ok(statement)
     }
 
-    pub fn has_placeholders(&self, engine: Engine) -> bool {
-        !placeholders::find(&self.0, engine).is_empty()
+    /// The ends of a period that it has placeholders for.
+    pub fn ends(&self, engine: Engine) -> Vec<End> {
+        placeholders::find(&self.0, engine).into_iter().map(|placeholder| placeholder.end).collect()
+    }
+
+    /// Fails for an end that seems to be meant, and would be sent as text.
+    pub fn check_no_end_is_missed(&self, engine: Engine) -> Result<(), Message> {
+        let Some(end) = placeholders::in_quotes(&self.0, engine) else { return Ok(()) };
+        Err(message!("`{}` in quotes is only text: write it without them", end.name()))
     }
 
     /// With the period's ends at `now` in place of `:from` and `:to`.

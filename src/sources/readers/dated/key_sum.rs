@@ -11,6 +11,7 @@ use super::key_values::{KeyValues, SummedKey};
 use super::totals::{Totals, too_large};
 use crate::base::calendar::Show;
 use crate::base::{digest, message, offload};
+use crate::decode::Decoder;
 use crate::sources::contents::MAX_WEIGHT;
 use crate::sources::dated::{Dated, PLACEHOLDER, common_prefix};
 use crate::sources::reader::KeyFilter;
@@ -65,7 +66,8 @@ impl Reader for KeySumReader {
                 self.due.extend(0..self.keys.len());
                 return Err(error);
             }
-            offload::in_turn(self.weight(), || self.add_up(request.wants)).await
+            let decoder = &request.settings.rules.decoder;
+            offload::in_turn(self.weight(), || self.add_up(request.wants, decoder)).await
         })
     }
 
@@ -181,18 +183,21 @@ impl KeySumReader {
         self.keys.iter().filter_map(DatedKey::found).map(|values| values.weight).sum()
     }
 
-    fn add_up(&mut self, wants: &BTreeSet<Want>) -> Result<Contents> {
+    fn add_up(&mut self, wants: &BTreeSet<Want>, decoder: &Decoder) -> Result<Contents> {
         let Some(kind) = self.common_kind()? else {
             return Ok(Contents::whole(Part::default(), wants, 0));
         };
         let (newest, older) = self.keys.split_last().expect("a period has a key");
         let older_totals = self.older_totals.get_or_insert_with(|| {
             let mut totals = Totals::new(self.show);
-            older.iter().filter_map(DatedKey::found).for_each(|values| values.add_to(&mut totals));
+            older
+                .iter()
+                .filter_map(DatedKey::found)
+                .for_each(|values| values.add_to(&mut totals, decoder));
             totals
         });
         let mut totals = older_totals.clone();
-        newest.found().inspect(|values| values.add_to(&mut totals));
+        newest.found().inspect(|values| values.add_to(&mut totals, decoder));
         if totals.len() as u64 > MAX_ROWS {
             return Err(too_large(&self.template));
         }

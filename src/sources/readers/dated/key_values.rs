@@ -6,6 +6,7 @@ use serde_json::Value as Json;
 
 use super::totals::{Totals, too_large};
 use crate::base::{Message, message, natural_order};
+use crate::decode::Decoder;
 use crate::rows::{Row, number_in, text_of};
 use crate::sources::readers::keys::{self, weight_of};
 use crate::sources::{Contents, Decoding, Part, Want};
@@ -56,8 +57,11 @@ impl KeyValues {
         }))
     }
 
-    pub fn add_to(&self, totals: &mut Totals) {
-        self.values.iter().for_each(|(name, value)| totals.add(name, value));
+    pub fn add_to(&self, totals: &mut Totals, decoder: &Decoder) {
+        match self.kind {
+            KeyType::Hash => totals.add_hash(&self.values, decoder),
+            _ => self.values.iter().for_each(|(name, value)| totals.add(name, value, decoder)),
+        }
     }
 }
 

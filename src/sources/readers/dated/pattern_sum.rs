@@ -7,6 +7,7 @@ use futures_util::future::BoxFuture;
 use super::totals::Totals;
 use crate::base::calendar::Show;
 use crate::base::{digest, offload};
+use crate::decode::Decoder;
 use crate::rows::{Row, text_of};
 use crate::sources::dated::{Dated, KeyDate};
 use crate::sources::reader::KeyFilter;
@@ -46,9 +47,12 @@ impl PatternSumReader {
         if each.is_cut {
             return Err(super::totals::too_large(&self.pattern.to_string()));
         }
+        let decoder = &request.settings.rules.decoder;
         let sum = match self.last.take().filter(|last| last.digest == read.digest) {
             Some(sum) => sum,
-            None => offload::in_turn(each.rows.len() * CELL_BYTES, || self.sum_of(each)).await,
+            None => {
+                offload::in_turn(each.rows.len() * CELL_BYTES, || self.sum_of(each, decoder)).await
+            }
         };
         let digest = digest((sum.digest, self.dates[0].start));
         let contents = Contents {
@@ -60,11 +64,11 @@ impl PatternSumReader {
         Ok(contents)
     }
 
-    fn sum_of(&self, each: &Part) -> Sum {
+    fn sum_of(&self, each: &Part, decoder: &Decoder) -> Sum {
         let mut totals = Totals::new(self.show);
         for row in each.rows.iter() {
             let name = row.exactly("@key").map(text_of).unwrap_or_default();
-            totals.add(&name, &row.stored_value());
+            totals.add(&name, &row.stored_value(), decoder);
         }
         let mut part = Part {
             unreadable: each.unreadable,

@@ -3,23 +3,24 @@
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
+use tracing::warn;
 
-use crate::base::{Message, message};
+use crate::sources::dated::NEEDS_DATE;
 use crate::sources::reader::KeyFilter;
 use crate::sources::{Contents, Reader, Request, WallSettings, Watch};
-use crate::store::{Cause, Error, Keys, Result};
+use crate::store::{Keys, Result};
 
-/// Reads the name as it is written, since `{date}` may be a Cluster hash tag. Until such a key has
-/// been seen, it is more likely that `date` was forgotten, and a 0 would hide that.
+/// Reads the name as it is written, since `{date}` may be a Cluster hash tag. If no such key is
+/// there at first, `date` may have been forgotten, and the log says so.
 pub struct UndatedReader {
     reader: Box<dyn Reader>,
-    name: Message,
-    has_existed: bool,
+    name: String,
+    has_read: bool,
 }
 
 impl UndatedReader {
-    pub fn new(reader: Box<dyn Reader>, name: Message) -> Self {
-        Self { reader, name, has_existed: false }
+    pub fn new(reader: Box<dyn Reader>, name: String) -> Self {
+        Self { reader, name, has_read: false }
     }
 }
 
@@ -31,15 +32,11 @@ impl Reader for UndatedReader {
     fn read<'a>(&'a mut self, request: Request<'a>) -> BoxFuture<'a, Result<Contents>> {
         Box::pin(async move {
             let contents = self.reader.read(request).await?;
-            self.has_existed |= contents.exists;
-            if self.has_existed {
-                return Ok(contents);
+            if !self.has_read && !contents.exists {
+                warn!("{:?} does not exist: {}", self.name, NEEDS_DATE.english());
             }
-            let hint = message!(
-                "{name} does not exist. For {{date}} to be today's date, set its format, as in date = \"yyyyMMdd\"",
-                self.name
-            );
-            Err(Error::new(Cause::WrongType, hint))
+            self.has_read = true;
+            Ok(contents)
         })
     }
 

@@ -110,7 +110,8 @@ impl NumberChoice {
 impl Subject<'_> {
     /// The likeliest first.
     pub fn choices(&self) -> Vec<NumberChoice> {
-        if let Some(date) = &self.place.date {
+        // A request's `date` says how it writes the ends of its period.
+        if let Some(date) = self.place.date.as_ref().filter(|_| !self.sample.is_pulled) {
             return self.of_dated_key(self.of_stored_rows(), date);
         }
         let Some(Recognised { template, date }) = self.date_under_wildcard() else {

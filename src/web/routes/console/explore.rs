@@ -168,7 +168,7 @@ async fn rows(request: Request) -> Reply {
         cells.map(|text| clip(&text, CELL_BYTES).to_owned()).collect()
     });
     let rows = rows.collect();
-    let Fitting { panels, numbers } = Fitting::of(&place, &sample, &explorer.common);
+    let Fitting { panels, numbers } = explorer.fitting(&place, &sample);
     let inner_rows = sample.inner_rows();
     reply::json(
         200,
