@@ -128,6 +128,12 @@ impl SourceCheck<'_> {
             }
             None => self.missing(source, report).await,
         }
+        if let Some(assumed) = caveats.assumed {
+            report.note(
+                assumed,
+                message!("`if_missing` stands for it; check that the name is right"),
+            );
+        }
         if let Some(absence) = caveats.absence {
             report.fault(
                 absence,

@@ -43,6 +43,8 @@ pub struct Measure {
     pub feeds_only_a_period: bool,
     /// Its source is old, so it is not sampled.
     pub is_stale: bool,
+    /// When its period ends, and the value is no longer true though its source is not written.
+    pub ends_at: Option<i64>,
     /// If its series has no past, it has just begun from zero.
     pub is_new_count: bool,
 }
@@ -104,6 +106,7 @@ impl Measure {
             former_list: None,
             feeds_only_a_period: false,
             is_stale: false,
+            ends_at: None,
             is_new_count: false,
         }
     }

@@ -143,6 +143,14 @@ impl<'a> Past<'a> {
                         covered_ms += length(&overlap(&(pause.from..pause.to), &range));
                     }
                 }
+                // A day's share of a long pause across its start is only an estimate.
+                let is_shared = |pause: &&Pause| {
+                    first.tier == Tier::DAY && pause.amount != 0.0 && pause.from < range.start
+                };
+                let shared = self.sampled.pauses.iter().filter(is_shared);
+                covered_ms -= shared
+                    .map(|pause| length(&overlap(&(pause.from..pause.to), &range)))
+                    .sum::<i64>();
                 tidy(increase, 13)
             }
         };

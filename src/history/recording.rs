@@ -204,9 +204,10 @@ impl DailyQuota {
 
 impl State {
     fn sample(&self, trigger: Trigger) {
+        let holds = |one: &Measure| !one.is_stale && one.ends_at.is_none_or(|end| now_ms() < end);
         let shown = self.measures.iter().flatten().filter(|_| !self.is_paused);
         let rows = self.period_rows.iter().filter(|_| !self.is_paused || self.has_sorted_rows);
-        for (measure, series) in shown.chain(rows).filter(|(measure, _)| !measure.is_stale) {
+        for (measure, series) in shown.chain(rows).filter(|(measure, _)| holds(measure)) {
             let mut local = series.local.lock();
             let Some(own) = measure.value.and_then(|value| measure.sample(now_ms(), value)) else {
                 continue;

@@ -1,15 +1,15 @@
 //! The settings that every kind that draws rows has: a source, steps, formats and limits.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, ops::Range};
 
 use super::derivation::Computation;
 use super::{PeriodSettings, Reads, require};
-use crate::base::calendar::Calendar;
+use crate::base::calendar::{Calendar, Over};
 use crate::base::{Message, Name, message};
 use crate::rows::counter::CounterKind;
 use crate::rows::{Catalog, Field, Format, Meaning, Reduce, Steps, Style};
 use crate::sources::dated::PLACEHOLDER;
-use crate::sources::{Builtin, Source, Want};
+use crate::sources::{Builtin, Contents, Coverage, Source, Want};
 
 /// Which rows a panel takes, from where, and how it shows their values.
 #[derive(Clone, Default)]
@@ -37,6 +37,8 @@ pub struct Query {
     pub calendar: Calendar,
     /// The fields that a kind reads beside each value, such as its target.
     pub carried: Vec<Field>,
+    /// An `if_missing` says what a key that is missing stands for.
+    pub has_stand_in: bool,
     pub computation: Computation,
     /// Its rows come from a `Derivation`, which has taken its first steps.
     pub is_derived: bool,
@@ -84,6 +86,19 @@ impl Query {
     pub fn carry(&mut self, field: &Field) {
         if !self.carried.contains(field) {
             self.carried.push(field.clone());
+        }
+    }
+
+    pub fn coverage_of(&self, contents: &Contents) -> Coverage {
+        if self.has_stand_in { contents.coverage.with_stand_in() } else { contents.coverage }
+    }
+
+    /// The time within which its value is of one period. `None` if it has no periods.
+    pub fn present_period(&self, now: i64) -> Option<Range<i64>> {
+        match self.period.over {
+            Some(Over::Yesterday) => Some(self.calendar.period(Over::Today, now)),
+            Some(over) => Some(self.calendar.period(over, now)),
+            None => self.source.as_ref()?.unchanged_around(now),
         }
     }
 

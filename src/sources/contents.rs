@@ -4,8 +4,8 @@ use std::{any::Any, collections::BTreeMap, hash::Hash, sync::Arc, time::Duration
 
 use serde::Serialize;
 
-use super::Freshness;
 use super::pull::{Hold, freshness_of};
+use super::{Coverage, Freshness};
 use crate::base::{Message, digest, now_ms};
 use crate::rows::{Row, Rows};
 use crate::store::lists::{RefreshRecord, Shortfall};
@@ -59,8 +59,8 @@ pub struct Contents {
     pub shortfall: Option<Shortfall>,
     /// The time between pulls, where their slowness has made it longer than was asked for.
     pub slowed_to: Option<Duration>,
-    /// It adds up a period, of which it has nothing before this time, in epoch ms.
-    pub recorded_since: Option<i64>,
+    /// What it lacks of a period that it adds up.
+    pub coverage: Coverage,
     /// When the numbers of these dated keys began from 0, in epoch ms.
     pub counts_from: Option<i64>,
     /// Nothing has been read of the present period yet, so its rows are unknown, and not missing.

@@ -227,10 +227,7 @@ fn rows_and_units_that_differ_never_share_a_series() {
             "outlet kind = 'stat', from = 'devices', metric = 'temp', where.name = '*outlet*', over = 'today', show = 'min'",
         ],
     );
-    wall.post(
-        "/api/v1/readings?device=pump",
-        json!({ "inlet": { "temp": 10 }, "outlet": { "temp": 90 } }),
-    );
+    wall.post("readings?device=pump", json!({ "inlet": { "temp": 10 }, "outlet": { "temp": 90 } }));
     reads(&wall, "tall", "");
     reads(&wall, "timed", "0");
     write(109, 51, "10:01", 1500);
@@ -302,6 +299,95 @@ fn a_count_that_is_new_began_at_zero_and_an_unrecorded_day_has_no_stand_in() {
     redis.run("INCRBY scrap:b 5");
     reads(&wall, "all", "5");
     reads(&wall, "one", "5");
+}
+
+#[test]
+fn a_row_that_leaves_keeps_its_measure_until_the_period_ends() {
+    let lines = [
+        "all kind = 'stat', keys = 'mc:*', over = 'today', reduce = 'sum'",
+        "each kind = 'bars', keys = 'mc:*', over = 'today'",
+    ];
+    let redis = Redis::start();
+    redis.run("MSET mc:1 100 mc:2 200");
+    let (mut wall, _clock) = at("03-03T10:00:00", &redis, &lines);
+    reads(&wall, "all", "0");
+    lists(&wall, "each", "1=0 2=0");
+    redis.run("MSET mc:1 103 mc:2 204");
+    reads(&wall, "all", "7");
+    redis.run("DEL mc:2");
+    redis.run("INCR mc:1");
+    reads(&wall, "all", "8");
+    lists(&wall, "each", "1=4 2=4");
+    wall.process.stop();
+
+    let (mut wall, _clock) = at("03-03T11:00:00", &redis, &lines);
+    reads(&wall, "all", "8");
+    assert_eq!(wall.data("all")["partial"]["rows"], 1);
+    wall.process.stop();
+    let (wall, _clock) = at("03-04T11:00:00", &redis, &lines);
+    lists(&wall, "each", "1=0");
+}
+
+#[test]
+fn a_partner_is_computed_in_the_unit_of_the_panels_own_source() {
+    let sum = "key = 'used', with.more.key = 'more', compute = 'value + more', unit = 'kWh'";
+    let (redis, wall) = Keywall::with_redis(&panels(&[
+        &format!("sum kind = 'stat', {sum}"),
+        &format!("line kind = 'chart', {sum}"),
+        "plan kind = 'stat', key = 'used', with.plan.key = 'plans', target = 'plan'",
+        "first kind = 'bars', key = 'made', with.plan.key = 'plans', compute = 'value / plan'",
+    ]));
+    redis.send(&["MSET", "used", "1500 kWh", "more", "3 MWh"]);
+    redis.run("HSET plans m7 50");
+    redis.run("HSET made m1 5");
+    reads(&wall, "sum", "4500");
+    shows(&wall, "line", "/series/0/last/text", json!("4500"));
+    fails_with(&wall, "plan", "`reduce`");
+    shows(&wall, "first", "/unpaired", json!(1));
+}
+
+#[test]
+fn dates_with_no_key_are_told_and_leave_no_comparison() {
+    let month =
+        "kind = 'stat', key = 'n:{date}', date = 'MMdd', over = 'month', compare = 'previous'";
+    let redis = Redis::start();
+    redis.run("MSET n:0201 10 n:0202 10 n:0203 10 n:0204 10 n:0301 10 n:0304 10");
+    let (wall, _clock) = at(
+        "03-04T10:00:00",
+        &redis,
+        &[&format!("told {month}"), &format!("given {month}, if_missing = 0")],
+    );
+    reads(&wall, "told", "20");
+    shows(&wall, "given", "/change/value", json!(-0.5));
+    assert_eq!(wall.data("told")["partial"]["lacking_ms"], 2 * 86_400_000);
+    assert_eq!([&wall.data("told")["change"], &wall.data("given")["partial"]], [&Json::Null; 2]);
+}
+
+#[test]
+fn what_devices_made_while_a_shift_changed_unseen_is_in_neither_shift() {
+    let made = "from = 'devices', metric = 'good', reduce = 'sum'";
+    let stat = format!("shift kind = 'stat', {made}, over = 'shift'");
+    let chart =
+        format!("shifts kind = 'chart', {made}, show = 'increase', per = 'shift', window = '24h'");
+    let redis = Redis::start();
+    let post = |wall: &Http, good: i64| {
+        wall.post("readings?device=m1", json!({ "good": good })).expect(200)
+    };
+    let (mut wall, _clock) = at("03-03T18:00:00", &redis, &[&stat, &chart]);
+    post(&wall, 1000);
+    reads(&wall, "shift", "0");
+    post(&wall, 1010);
+    shows(&wall, "shifts", "/series/0/last/text", json!("10"));
+    wall.process.stop();
+
+    let (wall, _clock) = at("03-03T21:00:00", &redis, &[&stat, &chart]);
+    shows(&wall, "shifts", "/lacking", json!(1));
+    post(&wall, 1500);
+    reads(&wall, "shift", "0");
+    shows(&wall, "shifts", "/series/0/points/1/1", json!(0.0));
+    post(&wall, 1507);
+    reads(&wall, "shift", "7");
+    shows(&wall, "shifts", "/series/0/points/1/1", json!(7.0));
 }
 
 #[test]
@@ -429,6 +515,10 @@ fn a_mistake_is_named_with_its_place_when_the_settings_load() {
         (
             "over = 'today'\nwith.m = { key = 'b', over = 'month' }\ncompute = 'value / m'\ncompare = 'previous'",
             "one period",
+        ),
+        (
+            "over = 'today'\nshow = 'time'\nstate = 'Of'\nstates.0.name = 'Off'",
+            "none of the states Off",
         ),
         ("over = 'shift'", "no shifts"),
         ("over = 'today'\nreduce = 'count'", "count of rows"),

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::View;
 use crate::base::message;
 use crate::rows::{Filter, Reduce, Row, Steps, keeps, text_of};
-use crate::sources::readers::devices::{CUT_OFF, LACKING};
+use crate::sources::readers::devices::{AWAITED, CUT_OFF, LACKING};
 use crate::sources::{Builtin, Freshness, Source};
 use crate::store::Cause;
 
@@ -48,6 +48,12 @@ impl View<'_> {
             self.depend_on(Freshness::stale(last_heard, Cause::Broker, reason));
         }
         is_any_meant
+    }
+
+    /// Whether any of its devices has yet to report after keywall's own downtime.
+    pub(super) fn awaits_devices(&self) -> bool {
+        let is_kept = keeps(&self.query.steps.filter, self.moment());
+        self.part.rows.iter().any(|row| row.exactly(AWAITED).is_some() && is_kept(row))
     }
 
     /// Whether a row's missing value is already accounted for as a silent device's.

@@ -44,6 +44,9 @@ pub struct Caveats {
     /// For `keywall doctor`: why there is no value, though the source exists.
     #[serde(skip)]
     pub absence: Option<Message>,
+    /// For `keywall doctor`: a field that `if_missing` stands for in every row, and may be mistyped.
+    #[serde(skip)]
+    pub assumed: Option<Message>,
 }
 
 /// How many rows are shown, and of how many, if that is known.

@@ -30,7 +30,8 @@ impl View<'_> {
     pub fn measure_of_one(&self, shown: &Shown) -> Measure {
         if let Some(measure) = &self.derived_measure {
             let scale = self.query.style.scale.unwrap_or(1.0);
-            return Measure { value: shown.value.as_f64(), scale, ..measure.clone() };
+            let ends_at = self.query.present_period(self.now).map(|period| period.end);
+            return Measure { value: shown.value.as_f64(), scale, ends_at, ..measure.clone() };
         }
         let mut composition = self.compositions(None).remove("").unwrap_or_default();
         if let Some(row) = self.first.as_ref().filter(|_| self.is_daily())
@@ -91,6 +92,9 @@ impl View<'_> {
             predecessor: counter.map(|_| plain.id),
             scale: style.scale.unwrap_or(1.0),
             parts: composition.parts,
+            ends_at: self.query.present_period(self.now).map(|period| period.end),
+            // What they used while keywall was stopped must come with the first sample after that.
+            is_stale: is_daily && self.awaits_devices(),
             counts_from: self.contents.counts_from,
             rows: has_named_rows.then(|| composition.rows.into()),
             is_signed: composition.is_signed

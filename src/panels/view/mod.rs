@@ -116,6 +116,8 @@ pub struct ViewMemory {
     has_units: bool,
     /// The series of the rows that were last measured over a period. `None` before the first time.
     followed: Option<HashSet<SeriesId>>,
+    /// `None` until it has been read.
+    roster: Option<derived::Roster>,
 }
 
 /// A finished drawing.
@@ -153,8 +155,7 @@ impl<'a> View<'a> {
             caveats: Caveats {
                 unreadable: part.unreadable,
                 unreadable_reason: part.unreadable_reason.clone(),
-                partial: (contents.recorded_since)
-                    .map(|since| Partial { since: Some(since), ..Partial::default() }),
+                partial: Partial::of_dates(query.coverage_of(contents)),
                 ..Caveats::default()
             },
             part,

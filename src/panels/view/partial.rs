@@ -4,6 +4,7 @@ use serde::Serialize;
 
 use crate::base::MINUTE_MS;
 use crate::history::Measured;
+use crate::sources::Coverage;
 
 /// What the figures for a period lack of it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
@@ -37,6 +38,12 @@ impl Partial {
             rows: known().filter(lacks_more).count(),
             ..Self::default()
         };
+        (partial != Self::default()).then_some(partial)
+    }
+
+    pub(super) fn of_dates(coverage: Coverage) -> Option<Self> {
+        let partial =
+            Self { since: coverage.since, lacking_ms: coverage.lacking_ms, ..Self::default() };
         (partial != Self::default()).then_some(partial)
     }
 

@@ -39,6 +39,9 @@ impl View<'_> {
         let scales = Vec::from_iter(measures.iter().map(|measure| measure.scale));
         let series = recording.record(measures, Reach::of(tier, window.millis() + step_ms)).await;
         let from = step_start(self.now) - window.millis() / step_ms * step_ms;
+        // A line across the start of a period would show a fall that is none.
+        let from =
+            self.query.present_period(self.now).map_or(from, |period| period.start.max(from));
         let trend = |(series, scale): (Arc<Series>, f64)| {
             let steps = merged_by(&series.buckets(tier, from), step_start);
             let points = steps.iter().map(|step| (step.start, step.scaled(scale).first)).collect();

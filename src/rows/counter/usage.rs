@@ -7,6 +7,9 @@ use serde::{Deserialize, Serialize};
 /// A reading from longer before midnight does not stand for the value at midnight.
 const NEAR_MIDNIGHT_MS: i64 = 3_600_000;
 
+/// A smaller whole amount may be a meter's, and rounding its share would be too coarse.
+const LEAST_WHOLE_SHARE: f64 = 100.0;
+
 /// Use that a reading has shown. A negative amount may take back an earlier one with the same times.
 #[derive(Clone, Copy, Debug)]
 pub struct Usage {
@@ -113,7 +116,13 @@ impl Usage {
             return self.amount;
         }
         let share = (self.at - midnight) as f64 / (self.at - self.since) as f64;
-        (self.amount * share * 1000.0).round() / 1000.0
+        // A count of things stays whole.
+        let steps = if self.amount.fract() == 0.0 && self.amount.abs() >= LEAST_WHOLE_SHARE {
+            1.0
+        } else {
+            1000.0
+        };
+        (self.amount * share * steps).round() / steps
     }
 }
 

@@ -44,6 +44,7 @@ pub fn read(mut query: Query, table: &mut Table, context: &PanelContext) -> Resu
     }
     // The kind takes this setting too, and refuses it if it has no use for it.
     query.computation.if_missing = table.node().get("if_missing").map(Node::to_json);
+    query.has_stand_in = query.computation.if_missing.is_some();
     check_period(&mut query, table, context.catalog)?;
 
     settle_measured_fields(&mut query);
@@ -132,6 +133,7 @@ fn read_partner(
     let PartnerSettings { unit, scale, if_missing } = table.rest()?;
     // It is read as a source of values, whatever kind its panel is.
     query.kind = "with";
+    query.has_stand_in = if_missing.is_some();
     query.style = Style { unit, scale, ..Style::default() };
     check_period(&mut query, table, context.catalog)?;
     let has_no_compare = require(
@@ -173,12 +175,27 @@ fn check_period(query: &mut Query, table: &Table, catalog: &Catalog) -> Result<(
         states.filter_map(|(stored, state)| Some((stored, state.name.as_ref()?))),
     );
     // People know a state by the name that the wall shows for it.
-    if let Some(Several(wanted)) = &mut query.period.state {
+    let on_value =
+        query.steps.filter.iter_mut().filter(|(name, _)| name.eq_ignore_ascii_case("value"));
+    for Several(wanted) in on_value.map(|(_, any)| any).chain(&mut query.period.state) {
         let is_wanted = |name: &String| wanted.iter().any(|one| one.matches(&name.as_str().into()));
-        let named = names.into_iter().filter(|(_, name)| is_wanted(name));
-        let stored =
-            Vec::from_iter(named.map(|(stored, _)| Condition::from(Json::from(stored.as_str()))));
+        let named = names.iter().filter(|(stored, name)| is_wanted(name) && !is_wanted(stored));
+        let stored = Vec::from_iter(named.map(|(stored, _)| Json::from(stored.as_str()).into()));
         wanted.extend(stored);
+    }
+    // Where the states are numbers, a word that names none of them can only be mistyped.
+    let are_codes = !names.is_empty() && names.keys().all(|stored| stored.parse::<f64>().is_ok());
+    let is_unknown = |wanted: &&Condition| {
+        matches!(wanted, Condition::Like(_, None))
+            && !names
+                .iter()
+                .flat_map(|(stored, name)| [*stored, *name])
+                .any(|text| wanted.matches(&text.as_str().into()))
+    };
+    if are_codes && query.period.state.iter().flat_map(|any| &any.0).any(|one| is_unknown(&one)) {
+        let known = Vec::from_iter(names.values().map(|name| name.as_str())).join(", ");
+        let cause = message!("`state` names none of the states {known}", known);
+        return Err(table.location_of("state").mistake(cause));
     }
     Ok(())
 }

@@ -282,8 +282,13 @@ impl Chart {
             }
             let field = view.query.field();
             let name = measure.label.clone();
-            let operand =
-                Operand { name: field.clone(), show, measure: Some(measure), if_missing: None };
+            let operand = Operand {
+                name: field.clone(),
+                show,
+                measure: Some(measure),
+                if_missing: None,
+                size: 1.0,
+            };
             Curve { name, field, operands: vec![operand], current: Some(shown) }
         };
         Ok(values.into_iter().map(curve).collect())

@@ -209,7 +209,7 @@ impl Recorded<'_> {
         formula.evaluate(&curve.field, |field| {
             let place = recordings.iter().position(|one| one.operand.name.is_like(field));
             let operand = curve.operands.iter().find(|operand| operand.name.is_like(field))?;
-            place.map_or(operand.if_missing, value_of)
+            place.map_or(operand.if_missing, |place| Some(value_of(place)? * operand.size))
         })
     }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde_json::Value as Json;
 
-use super::reading::{Reading, no_fields};
+use super::reading::{Reading, in_unit, no_fields};
 use crate::base::calendar::Show;
 use crate::base::message;
 use crate::panels::Query;
@@ -12,7 +12,8 @@ use crate::panels::comparison::{CHANGE, PREVIOUS};
 use crate::panels::derivation::{Derivation, Input};
 use crate::panels::view::Caveats;
 use crate::rows::{
-    Condition, Field, Partners, Row, Rows, names_of, number_cell, number_in, pairing_name, text_of,
+    Condition, Field, Partners, Quantity, Row, Rows, names_of, number_cell, number_in,
+    pairing_name, text_of,
 };
 use crate::sources::readers::devices::without_verdict;
 use crate::store::Result;
@@ -58,7 +59,10 @@ impl Derivation {
     fn computed(&self, readings: &[Reading], when: When) -> Result<Computed> {
         let own = &readings[0];
         let label = own.label()?;
-        let partners = readings[1..].iter().map(|partner| partner.partners(own, when));
+        let operands = self.formula.inputs();
+        let partners = readings[1..].iter().map(|partner| {
+            partner.partners(own, when, operands.iter().any(|one| one.is_like(&partner.input.name)))
+        });
         let partners = partners.collect::<Result<Vec<_>>>()?;
         let mut own_rows = own.rows_at(when).cloned().unwrap_or_default();
         if own_rows.is_empty() && own.input.is_nameless() && when == When::Now {
@@ -173,15 +177,24 @@ impl Reading<'_> {
         self.if_missing().filter(|_| is_missing)
     }
 
-    /// This partner's value for each of the panel's `own` rows.
-    fn partners(&self, own: &Reading, when: When) -> Result<Partners<Json>> {
+    /// This partner's value for each of the panel's `own` rows. An operand comes in their unit.
+    fn partners(&self, own: &Reading, when: When, is_operand: bool) -> Result<Partners<Json>> {
         let query = &self.input.query;
         let Some(rows) = self.rows_at(when) else { return Ok(Partners::Shared(Json::Null)) };
         let field = query.field();
         let converts = query.style.scale.is_some() || query.style.unit.is_some();
-        let value = |row: &Row| match row.get(&field) {
-            Some(cell) if converts => number_cell(query.style.number(cell)),
-            cell => cell.cloned().unwrap_or_default(),
+        let units = self.unit().zip(own.unit()).filter(|(unit, owns)| is_operand && unit != owns);
+        let value = |row: &Row| {
+            let cell = match row.get(&field) {
+                Some(cell) if converts => number_cell(query.style.number(cell)),
+                cell => cell.cloned().unwrap_or_default(),
+            };
+            let in_owns_unit = units.and_then(|(unit, owns)| {
+                let written = Quantity::of(&cell)?;
+                let unit = if written.unit.is_empty() { unit } else { written.unit };
+                in_unit(written.number, unit, owns)
+            });
+            in_owns_unit.map_or(cell, |number| number_cell(Some(number)))
         };
         let owns_label = own.label()?;
         let shares_label = query.label.is_none() && rows.iter().any(|row| row.has(&owns_label));
@@ -228,6 +241,8 @@ impl Reading<'_> {
             let mut all = own.view.part.rows.iter().chain(&own.rows);
             all.any(|row| names_of(row, owns_label).any(|known| known == name))
         };
-        own.input.is_nameless() || is_picked || (steps.by.is_none() && !is_one_of_own())
+        let is_of_a_collection =
+            steps.by.is_some() || row.has(&"@key".into()) || row.is_ranked_by_value();
+        own.input.is_nameless() || is_picked || !(is_of_a_collection || is_one_of_own())
     }
 }

@@ -1,6 +1,7 @@
 //! Makes a derived panel's rows: reads each input, measures it, and joins the results.
 
 mod combine;
+mod departed;
 mod followed;
 mod operands;
 mod reading;
@@ -19,6 +20,7 @@ use crate::panels::derivation::{ChartUse, Derivation, Input};
 use crate::rows::{Row, Rows};
 use crate::sources::{Contents, Part, Want};
 use crate::store::{KeyType, Result};
+pub use departed::Roster;
 pub use operands::{Operand, Operands};
 use reading::Reading;
 
@@ -64,6 +66,7 @@ impl Derivation {
                 let mut reading = Reading::new(input, inputs, memory)?;
                 if !self.is_per_step() {
                     reading.read(self).await?;
+                    reading.keep_departed_rows().await;
                     reading.read_earlier(self, earlier, inputs).await;
                 }
                 Ok(reading)
@@ -150,6 +153,7 @@ impl Findings {
         all.unreadable += found.unreadable;
         all.unreadable_reason = all.unreadable_reason.take().or(found.unreadable_reason);
         all.cut = all.cut.take().or(found.cut);
+        all.assumed = all.assumed.take().or(found.assumed);
         all.absence = all.absence.take().or(found.absence);
         all.uncounted = all.uncounted.take().or(found.uncounted);
         all.queues.paused_queues.extend(found.queues.paused_queues);

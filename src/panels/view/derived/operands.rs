@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde_json::json;
 
 use super::followed::time_at_state;
-use super::reading::Reading;
+use super::reading::{Reading, in_unit};
 use crate::base::calendar::Show;
 use crate::history::Measure;
 use crate::panels::derivation::{Derivation, Input, Yields};
@@ -33,6 +33,8 @@ pub struct Operand {
     /// `None` for a partner that this group has none of.
     pub measure: Option<Measure>,
     pub if_missing: Option<f64>,
+    /// What one of it is in the unit of the panel's own source.
+    pub size: f64,
 }
 
 /// A measure, and the group that it is of.
@@ -54,8 +56,14 @@ impl Operands {
         };
         let mut groups = Vec::from_iter(own.iter().map(group));
         let mut unpaired = vec![false; groups.len()];
+        let owns_unit = readings[0].unit().map(str::to_owned);
         for reading in &mut readings[1..] {
+            reading.check_partner()?;
             let mut all = reading.measures(usize::MAX).await?;
+            let units = reading.unit().zip(owns_unit.as_deref());
+            // Degrees have no one size.
+            let units = units.filter(|(unit, owns)| in_unit(0.0, unit, owns) == Some(0.0));
+            let size = units.and_then(|(unit, owns)| in_unit(1.0, unit, owns)).unwrap_or(1.0);
             let partners = match reading.input.yields {
                 Yields::Value => Partners::Shared(all.remove(0).measure),
                 _ => {
@@ -64,7 +72,8 @@ impl Operands {
                 }
             };
             for ((group, own), is_unpaired) in groups.iter_mut().zip(&own).zip(&mut unpaired) {
-                let operand = reading.operand(partners.of_name(&own.stored_label));
+                let operand =
+                    Operand { size, ..reading.operand(partners.of_name(&own.stored_label)) };
                 *is_unpaired |= operand.measure.is_none() && operand.if_missing.is_none();
                 group.operands.push(operand);
             }
@@ -81,6 +90,7 @@ impl Reading<'_> {
             show: self.input.show(),
             measure: measure.cloned(),
             if_missing: self.input.if_missing.as_ref().and_then(number_in),
+            size: 1.0,
         }
     }
 

@@ -9,9 +9,9 @@ use crate::base::calendar::Show;
 use crate::base::message;
 use crate::panels::derivation::{ChartUse, Derivation, Input, Yields};
 use crate::panels::view::{Cut, Inputs, View, ViewMemory};
-use crate::rows::{Field, Reduce, Row, Rows, Shape, Steps, number_in, text_of};
+use crate::rows::{Field, Quantity, Reduce, Row, Rows, Shape, Steps, number_in, text_of};
 use crate::sources::{Contents, Want};
-use crate::store::Result;
+use crate::store::{Cause, Error, KeyType, Result};
 
 /// One input as a drawing finds it.
 pub struct Reading<'a> {
@@ -32,6 +32,9 @@ impl<'a> Reading<'a> {
 
     pub async fn read(&mut self, derivation: &Derivation) -> Result<()> {
         let Input { query, if_missing, .. } = self.input;
+        if !self.is_own(derivation) {
+            self.check_partner()?;
+        }
         if self.input.yields == Yields::Value {
             let cell = self.view.one_cell(if_missing.is_some()).await?;
             // Otherwise nothing would say which input a blank result lacks.
@@ -88,14 +91,31 @@ impl<'a> Reading<'a> {
         let inputs = Inputs { contents, want: &self.input.want, live: None, ..inputs };
         let mut memory = ViewMemory::default();
         let Ok(mut earlier) = Reading::new(self.input, inputs, &mut memory) else { return };
+        let is_covered =
+            |contents: &&Contents| self.input.query.coverage_of(contents).is_nearly_whole();
         let is_whole = earlier.read(derivation).await.is_ok()
             && !earlier.view.freshness.is_stale()
-            && contents.recorded_since.is_none();
+            && [&**contents, self.view.contents].iter().all(is_covered);
         self.earlier = is_whole.then_some(earlier.rows);
     }
 
     pub fn is_own(&self, derivation: &Derivation) -> bool {
         std::ptr::eq(self.input, derivation.own())
+    }
+
+    /// The unit that its numbers are in, if anything says so.
+    pub fn unit(&self) -> Option<&str> {
+        let query = &self.input.query;
+        let field = query.field();
+        let of_row = |row| {
+            let written =
+                Row::get(row, &field).and_then(Quantity::of).map(|quantity| quantity.unit);
+            written.filter(|unit| !unit.is_empty()).or_else(|| Row::stated_unit(row, &field))
+        };
+        let rows = self.rows.iter().chain(self.view.part.rows.iter()).map(|row| &**row);
+        let own = || rows.clone().find_map(of_row).filter(|_| query.style.scale.is_none());
+        let is_time = query.period.show == Some(Show::Time);
+        query.style.unit.as_deref().or_else(own).filter(|_| !is_time)
     }
 
     /// The field that names its rows.
@@ -127,6 +147,27 @@ impl<'a> Reading<'a> {
         points.collect()
     }
 
+    /// A partner that is missing leaves a blank, which must name it and not the panel's own source.
+    pub fn check_partner(&mut self) -> Result<()> {
+        let Input { name, query, if_missing, want, .. } = self.input;
+        let view = &mut self.view;
+        let is_counted = query.steps.reduce == Some(Reduce::Count);
+        if !(view.contents.exists || view.contents.is_unknown || is_counted || if_missing.is_some())
+        {
+            let absence = message!("there is nothing in {}", view.source());
+            view.caveats.absence.get_or_insert(absence);
+        }
+        let has_values = matches!(view.contents.holds, Some(KeyType::Hash | KeyType::Zset));
+        if *want == Want::Length && has_values && !is_counted {
+            let reason = message!(
+                "`with.{name}` has a value for each name: give it `reduce`, such as \"sum\", or a `field`",
+                name.name()
+            );
+            return Err(Error::new(Cause::WrongType, reason));
+        }
+        Ok(())
+    }
+
     /// Gives the rows the shape that the named fields mean.
     fn reshape(&mut self, derivation: &Derivation) -> Result<()> {
         let Input { query, operands, if_missing, .. } = self.input;
@@ -151,9 +192,13 @@ impl<'a> Reading<'a> {
             return view.require("field", &query.field());
         }
         let is_absent = |field: &&Field| !view.part.rows.iter().any(|row| row.has(field));
-        let is_checked = if_missing.is_none() && !view.part.rows.is_empty();
+        let is_checked = !view.part.rows.is_empty();
         if let Some(field) = operands.iter().find(is_absent).filter(|_| is_checked) {
             let mistake = view.missing_field("compute", field);
+            if if_missing.is_some() {
+                view.caveats.assumed = Some(mistake.reason);
+                return Ok(());
+            }
             if operands.iter().all(|field| is_absent(&field)) {
                 return Err(mistake);
             }
@@ -212,4 +257,10 @@ impl<'a> Reading<'a> {
 
 pub fn no_fields() -> Row {
     Row::of_fields([])
+}
+
+/// `None` unless the two units are of one measure.
+pub fn in_unit(number: f64, unit: &str, wanted: &str) -> Option<f64> {
+    let quantity = Quantity { number, unit, is_multiplied: false };
+    quantity.converts_to(wanted).then(|| quantity.number_in(wanted))?
 }

@@ -15,7 +15,7 @@ use crate::sources::readers::devices::METRIC_NAME;
 use crate::store::{Cause, Error, KeyType, Result};
 
 /// The most rows of one source that are measured over a period, or compared.
-const MOST_ROWS: usize = 200;
+pub const MOST_ROWS: usize = 200;
 
 /// A row, and the name that its series goes by.
 pub struct NamedRow {
@@ -69,10 +69,10 @@ impl Reading<'_> {
         )
     }
 
-    fn name_of(&self, row: &Row) -> Option<Json> {
+    pub fn name_of(&self, row: &Row) -> Option<Json> {
         let query = &self.input.query;
         let is_reduced = query.steps.reduce.is_some() && !query.records_its_period();
-        let is_log = matches!(self.view.contents.holds, Some(KeyType::Stream | KeyType::List));
+        let is_log = self.is_log();
         let key = row.exactly("@key").filter(|_| !is_log && query.rows_at.is_none());
         if self.input.yields != Yields::Rows {
             Some(Json::Null)
@@ -85,15 +85,20 @@ impl Reading<'_> {
             Some(key.clone())
         } else {
             // Such a name may be unique only among the rows that `where` keeps.
-            let label = self.naming_field(row, is_log);
+            let label = self.naming_field(row);
             let name = label.as_ref().and_then(|label| row.get(label)).map(text_of);
             let is_alone = self.rows.len() == 1 && !is_log;
             (name.is_some() || is_alone).then(|| json!([query.canonical_filter(), name]))
         }
     }
 
+    fn is_log(&self) -> bool {
+        matches!(self.view.contents.holds, Some(KeyType::Stream | KeyType::List))
+    }
+
     /// No field is guessed that may be a time or a state, except in a query of two columns.
-    fn naming_field(&self, row: &Row, is_log: bool) -> Option<Field> {
+    pub fn naming_field(&self, row: &Row) -> Option<Field> {
+        let is_log = self.is_log();
         let usual = ["name"].into_iter().chain((!is_log).then_some("id")).map(Field::from);
         let beside_value = row.name_of_value().and_then(|value| {
             let (name, _) = row.fields().find(|(name, _)| *name != value)?;

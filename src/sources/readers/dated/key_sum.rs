@@ -13,6 +13,7 @@ use crate::base::calendar::Show;
 use crate::base::{digest, message, offload};
 use crate::decode::Decoder;
 use crate::sources::contents::MAX_WEIGHT;
+use crate::sources::coverage::{Coverage, Date};
 use crate::sources::dated::{Dated, PLACEHOLDER, common_prefix};
 use crate::sources::reader::KeyFilter;
 use crate::sources::{Contents, Decoding, Expected, MAX_ROWS, Part, Reader, Request};
@@ -210,9 +211,9 @@ impl KeySumReader {
         let found = self.keys.iter().filter(|dated| !dated.is_missing());
         let digest = digest(Vec::from_iter(found.map(|dated| (dated.start, dated.digest()))));
         let summed = SummedKey { template: &self.template, kind, totals: &totals, unread, digest };
-        let first = self.keys.iter().position(|dated| !dated.is_missing());
-        let recorded_since = first.filter(|first| *first > 0).map(|first| self.keys[first].start);
-        Ok(Contents { recorded_since, ..summed.contents(wants) })
+        let date = |dated: &DatedKey| Date { start: dated.start, has_key: !dated.is_missing() };
+        let coverage = Coverage::of(&Vec::from_iter(self.keys.iter().map(date)));
+        Ok(Contents { coverage, ..summed.contents(wants) })
     }
 
     /// The type that the keys have. `None` if none exists.

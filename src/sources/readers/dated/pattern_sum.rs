@@ -9,6 +9,7 @@ use crate::base::calendar::Show;
 use crate::base::{digest, offload};
 use crate::decode::Decoder;
 use crate::rows::{Row, text_of};
+use crate::sources::coverage::{Coverage, Date};
 use crate::sources::dated::{Dated, KeyDate};
 use crate::sources::reader::KeyFilter;
 use crate::sources::readers::keys::{CELL_BYTES, PatternReader};
@@ -29,7 +30,7 @@ struct Sum {
     /// Of those keys.
     digest: u64,
     part: Part,
-    recorded_since: Option<i64>,
+    coverage: Coverage,
 }
 
 impl PatternSumReader {
@@ -57,7 +58,7 @@ impl PatternSumReader {
         let digest = digest((sum.digest, self.dates[0].start));
         let contents = Contents {
             freshness: read.freshness.clone(),
-            recorded_since: sum.recorded_since,
+            coverage: sum.coverage,
             ..Contents::whole(sum.part.clone(), request.wants, digest)
         };
         self.last = Some(sum);
@@ -78,9 +79,10 @@ impl PatternSumReader {
         totals.note_left_out(&mut part);
         let found =
             BTreeSet::from_iter(self.keys.known_keys().filter_map(|key| self.pattern.date_of(key)));
-        let first = self.dates.iter().position(|date| found.contains(&date.text[..]));
-        let recorded_since = first.filter(|first| *first > 0).map(|first| self.dates[first].start);
-        Sum { digest: each.digest, part, recorded_since }
+        let date =
+            |date: &KeyDate| Date { start: date.start, has_key: found.contains(&date.text[..]) };
+        let coverage = Coverage::of(&Vec::from_iter(self.dates.iter().map(date)));
+        Sum { digest: each.digest, part, coverage }
     }
 }
 

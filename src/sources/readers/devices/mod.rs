@@ -6,7 +6,8 @@ mod tiles;
 use crate::sources::Watch;
 use crate::store::{KeyType, Keys};
 pub use rows::{
-    CUT_OFF, LACKING, METRIC_NAME, RowReader, USE_DETAILS, UseDetails, verdict_in, without_verdict,
+    AWAITED, CUT_OFF, LACKING, METRIC_NAME, RowReader, USE_DETAILS, UseDetails, verdict_in,
+    without_verdict,
 };
 pub use tiles::{TileChoice, TilePage};
 

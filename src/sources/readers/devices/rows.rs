@@ -13,6 +13,8 @@ use crate::store::{Keys, Result};
 
 /// Marks a row whose value is not current.
 pub const LACKING: &str = "@lacking";
+/// Marks a row whose value is not current only because keywall was stopped.
+pub const AWAITED: &str = "@awaited";
 /// Marks a row of which nothing is known while the broker is lost, with when it was last heard.
 pub const CUT_OFF: &str = "@cut_off";
 /// A row's whole metric, where that only ends in the name that was asked for.
@@ -171,6 +173,9 @@ fn metric_row(status: &DeviceStatus, metric: &MetricStatus, rules: &Rules, midni
     row["time"] = metric.arrival().into();
     if let Some(side) = metric.verdict.alarm {
         row[SIDE] = json!(side);
+    }
+    if metric.is_awaited {
+        row[AWAITED] = true.into();
     }
     if !metric.is_current {
         row[LACKING] = true.into();
