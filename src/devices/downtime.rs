@@ -38,6 +38,7 @@ struct BrokerOutage {
 /// When this instance stood still, or was without Redis or its broker.
 #[derive(Clone, Default)]
 pub struct Downtime {
+    started_at: Option<i64>,
     last_heartbeat: Option<i64>,
     /// The oldest first. None overlap.
     gaps: VecDeque<Gap>,
@@ -59,6 +60,7 @@ impl Downtime {
 
     /// After a stall any task may run first, so each survey calls this before it judges.
     pub fn check_for_stall(&mut self, now: i64) {
+        self.started_at.get_or_insert(now);
         if let Some(from) = self.last_heartbeat.filter(|last| now - last > STALL_MS) {
             self.note_gap(Gap { from, until: now });
             self.last_heartbeat = Some(now);
@@ -81,6 +83,13 @@ impl Downtime {
 
     pub fn last_gap(&self) -> Option<Gap> {
         self.gaps.back().copied()
+    }
+
+    /// When a device has had enough time to report since the start, and since the last gap.
+    pub fn grace_ends(&self, silent_after_ms: i64) -> Option<i64> {
+        let patience = silent_after_ms.min(LONGEST_GRACE_MS);
+        let after_gap = self.last_gap().map(|gap| gap.grace_ends(patience));
+        self.started_at.map(|at| at + patience).max(after_gap)
     }
 
     /// When a device last heard at `heard_at` counts as silent: after `silent_after_ms`, plus any

@@ -59,6 +59,9 @@ pub struct MetricStatus<'a> {
     pub is_current: bool,
     /// It is not current, but only because of keywall's own downtime.
     pub is_awaited: bool,
+    /// When it stopped being current, while it may still be about to report after keywall's last
+    /// downtime. Whoever knows when that began can tell whether it had stopped before.
+    pub stopped_unseen_at: Option<i64>,
     /// It has a level that no reading has confirmed within its `silent_after`, though keywall was
     /// receiving.
     pub has_lapsed: bool,
@@ -212,6 +215,9 @@ impl<'a> Survey<'a> {
             && age.is_after_offline(record)
             && self.is_awaited(record, record.true_at(), silent_after_ms);
         let stopped_at = (!is_current).then(|| record.true_at().saturating_add(silent_after_ms));
+        let grace_ends = self.downtime.grace_ends(silent_after_ms);
+        let grace_ends = grace_ends.filter(|end| *end > self.now && !is_current);
+        self.changes_at = self.changes_at.min(grace_ends.unwrap_or(i64::MAX));
         let verdict = self.verdict(entry, profile, stopped_at);
         let limits = verdict.level.and_then(|_| profile.limits(&entry.metric));
         let has_lapsed = limits.is_some_and(|limits| {
@@ -224,6 +230,7 @@ impl<'a> Survey<'a> {
             name: &entry.metric,
             is_current,
             is_awaited,
+            stopped_unseen_at: grace_ends.and(stopped_at),
             has_lapsed,
             verdict,
             today,

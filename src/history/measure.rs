@@ -45,6 +45,9 @@ pub struct Measure {
     pub is_stale: bool,
     /// When its period ends, and the value is no longer true though its source is not written.
     pub ends_at: Option<i64>,
+    /// One of its devices stopped at this time, and may yet report what it has used since. If the
+    /// series has no later sample, it waits for that, so that the use is known to be the pause's.
+    pub awaited_since: Option<i64>,
     /// If its series has no past, it has just begun from zero.
     pub is_new_count: bool,
 }
@@ -107,6 +110,7 @@ impl Measure {
             feeds_only_a_period: false,
             is_stale: false,
             ends_at: None,
+            awaited_since: None,
             is_new_count: false,
         }
     }

@@ -209,6 +209,9 @@ impl State {
         let rows = self.period_rows.iter().filter(|_| !self.is_paused || self.has_sorted_rows);
         for (measure, series) in shown.chain(rows).filter(|(measure, _)| holds(measure)) {
             let mut local = series.local.lock();
+            if measure.awaited_since.is_some_and(|since| (1..=since).contains(&local.head.at)) {
+                continue;
+            }
             let Some(own) = measure.value.and_then(|value| measure.sample(now_ms(), value)) else {
                 continue;
             };

@@ -252,7 +252,10 @@ fn a_sum_of_many_meters_is_one_series_whose_tiers_stay_bounded_and_reach_90_days
     let line = drawn(&wall, "all");
     assert!(line.len() <= 402 && line[0].0 <= now_ms() - 90 * DAY_MS && line[0].1 >= 2158.0);
     // A correction folds the journal into the tiers at once.
-    wait_until("a closed second", || recorded(&wall, "all", "window=2s&step=1s").len() > 1);
+    let is_new = |point: &&Json| point["at"].as_i64() > Some(now * 1000);
+    wait_until("a closed second", || {
+        recorded(&wall, "all", "window=5s&step=1s").iter().filter(is_new).count() > 2
+    });
     wall.put("panels/all/history", json!({ "step": "1h", "at": now_ms(), "increase": 1 }))
         .expect(204);
     let seconds: Vec<String> = redis.ask(&format!("LRANGE {head}:1s 0 -1"));

@@ -1,6 +1,6 @@
 //! What a panel over devices says of those that it cannot hear, or cannot find.
 
-use std::collections::HashSet;
+use std::{collections::HashSet, sync::Arc};
 
 use super::View;
 use crate::base::message;
@@ -50,10 +50,11 @@ impl View<'_> {
         is_any_meant
     }
 
-    /// Whether any of its devices has yet to report after keywall's own downtime.
-    pub(super) fn awaits_devices(&self) -> bool {
+    /// When the last one stopped of its devices that have yet to report after keywall's downtime.
+    pub(super) fn awaited_since(&self) -> Option<i64> {
         let is_kept = keeps(&self.query.steps.filter, self.moment());
-        self.part.rows.iter().any(|row| row.exactly(AWAITED).is_some() && is_kept(row))
+        let stopped_at = |row: &Arc<Row>| row.exactly(AWAITED).filter(|_| is_kept(row))?.as_i64();
+        self.part.rows.iter().filter_map(stopped_at).max()
     }
 
     /// Whether a row's missing value is already accounted for as a silent device's.

@@ -93,8 +93,7 @@ impl View<'_> {
             scale: style.scale.unwrap_or(1.0),
             parts: composition.parts,
             ends_at: self.query.present_period(self.now).map(|period| period.end),
-            // What they used while keywall was stopped must come with the first sample after that.
-            is_stale: is_daily && self.awaits_devices(),
+            awaited_since: is_daily.then(|| self.awaited_since()).flatten(),
             counts_from: self.contents.counts_from,
             rows: has_named_rows.then(|| composition.rows.into()),
             is_signed: composition.is_signed

@@ -45,7 +45,7 @@ impl Reading<'_> {
                 let measure = Measure {
                     label: self.series_label(derivation, row, field),
                     feeds_only_a_period: true,
-                    is_stale: measure.is_stale || self.view.freshness.is_stale(),
+                    is_stale: self.view.freshness.is_stale(),
                     ..measure
                 };
                 followed.push(Followed { place, field: field.clone(), measure });

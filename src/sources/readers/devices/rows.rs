@@ -13,7 +13,7 @@ use crate::store::{Keys, Result};
 
 /// Marks a row whose value is not current.
 pub const LACKING: &str = "@lacking";
-/// Marks a row whose value is not current only because keywall was stopped.
+/// Marks a row that may yet report after keywall's downtime, with when it stopped being current.
 pub const AWAITED: &str = "@awaited";
 /// Marks a row of which nothing is known while the broker is lost, with when it was last heard.
 pub const CUT_OFF: &str = "@cut_off";
@@ -174,8 +174,8 @@ fn metric_row(status: &DeviceStatus, metric: &MetricStatus, rules: &Rules, midni
     if let Some(side) = metric.verdict.alarm {
         row[SIDE] = json!(side);
     }
-    if metric.is_awaited {
-        row[AWAITED] = true.into();
+    if let Some(stopped_at) = metric.stopped_unseen_at {
+        row[AWAITED] = stopped_at.into();
     }
     if !metric.is_current {
         row[LACKING] = true.into();
