@@ -56,21 +56,30 @@ pub enum Against {
     Year,
     /// A period that has no name here.
     Previous,
+    /// From here on, part of the present period is held against all of the earlier one.
+    WholeYesterday,
+    WholeMonth,
+    WholeYear,
+    WholeHour,
+    WholeHourYesterday,
 }
 
 impl Better {
     /// For `Kind::prepare`.
-    pub fn check(better: Option<Self>, query: &Query) -> Result<(), Message> {
-        let mistake = message!("`better` colours a comparison, so it needs `compare`");
-        require(better.is_none() || Against::of(query).is_some(), "better", mistake)
+    pub fn check(better: Option<Self>, has_target: bool, query: &Query) -> Result<(), Message> {
+        let mistake =
+            message!("`better` judges a comparison or a target, so it needs `compare` or `target`");
+        require(better.is_none() || has_target || Against::of(query).is_some(), "better", mistake)
     }
 }
 
 impl Change {
     /// `None` where it is not known. Without `compare`, a field of that name is the source's own.
     pub fn of(row: Option<&Row>, query: &Query, better: Option<Better>) -> Option<Self> {
-        Against::of(query)?;
-        Some(Self::by(number_in(row?.get(&CHANGE.into())?)?, better))
+        let is_against_whole = Against::whole_key(query, query.period.compare?).is_some();
+        let value = number_in(row?.get(&CHANGE.into())?)?;
+        // A period that is not over may yet catch up, so being behind is neither good nor bad.
+        Some(Self::by(value, better.filter(|_| !is_against_whole || value > 0.0)))
     }
 
     fn by(value: f64, better: Option<Better>) -> Self {
@@ -99,25 +108,33 @@ impl Change {
 impl Against {
     /// `None` without `compare`.
     pub fn of(query: &Query) -> Option<Self> {
-        Some(match (query.period.over, query.period.compare?) {
+        let compare = query.period.compare?;
+        let same_point = match (query.period.over, compare) {
             (Some(Over::Yesterday), _) => Self::DayBefore,
             (Some(Over::Today), _) | (_, Compare::Yesterday) => Self::Yesterday,
             (Some(Over::Shift), _) => Self::Shift,
             (Some(Over::Week), _) => Self::Week,
             (Some(Over::Month), _) => Self::Month,
             (Some(Over::Year), _) => Self::Year,
-            (None, _) => query.source.as_ref().map_or(Self::Previous, Self::key_before),
-        })
+            (None, _) => Self::Previous,
+        };
+        Some(Self::whole_key(query, compare).unwrap_or(same_point))
     }
 
-    /// With no `over`, a dated key is held against the key before it.
-    fn key_before(source: &Source) -> Self {
-        let Source::Dated(dated) = source else { return Self::Previous };
-        match dated.format.unit {
-            Unit::Day => Self::Yesterday,
-            Unit::Month => Self::Month,
-            Unit::Year => Self::Year,
-            Unit::Hour | Unit::Minute | Unit::Second => Self::Previous,
+    /// For one key that is still being written, whose earlier key has all of its time.
+    fn whole_key(query: &Query, compare: Compare) -> Option<Self> {
+        let Some(Source::Dated(dated)) = &query.source else { return None };
+        if dated.adds_up() || query.period.over == Some(Over::Yesterday) {
+            return None;
+        }
+        match (dated.format.unit, compare) {
+            (Unit::Day, _) => Some(Self::WholeYesterday),
+            (Unit::Month, Compare::Previous) => Some(Self::WholeMonth),
+            (Unit::Year, Compare::Previous) => Some(Self::WholeYear),
+            // No key holds yesterday, so that value is a recorded one.
+            (Unit::Month | Unit::Year, Compare::Yesterday) => None,
+            (_, Compare::Previous) => Some(Self::WholeHour),
+            (_, Compare::Yesterday) => Some(Self::WholeHourYesterday),
         }
     }
 }

@@ -7,16 +7,17 @@ use serde::de::{Deserializer, Error, Visitor};
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
+use super::amount::Amount;
+use super::comparison::Better;
 use super::{Query, require};
 use crate::base::{Message, message};
 use crate::decode::Decoder;
-use crate::rows::{Field, Row, Shown, Style, bare_number_in, plain};
+use crate::rows::{Field, Row, Shown, Style, plain};
 
 /// A number in the settings, or the field in which each row has its own.
 #[derive(Clone, Debug, PartialEq)]
 pub enum NumberOrField {
-    /// As it is shown, which is after `scale`.
-    Number(f64),
+    Number(Amount),
     /// It is scaled and converted as the value is.
     Field(Field),
 }
@@ -27,6 +28,7 @@ pub struct Goal<'a> {
     pub target: Option<&'a NumberOrField>,
     pub min: Option<&'a NumberOrField>,
     pub max: Option<&'a NumberOrField>,
+    pub better: Option<Better>,
 }
 
 /// A target as a page gets it. Its value is null where its field has no number.
@@ -34,9 +36,13 @@ pub struct Goal<'a> {
 pub struct Target {
     #[serde(flatten)]
     pub shown: Shown,
-    /// How much of it the value has reached, such as `87%`.
+    /// How much of it the value has reached, such as `87%`. A percentage has none, since its share
+    /// would be taken for the value.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub share: Option<String>,
+    /// Whether the value should stay below it, as with a budget.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_limit: bool,
 }
 
 /// The ends of a dial or a bar. `max` is above `min`.
@@ -57,7 +63,7 @@ impl NumberOrField {
     /// `None` where the row has no number in the field.
     pub fn number(&self, row: Option<&Row>, style: &Style) -> Option<f64> {
         match self {
-            Self::Number(number) => Some(*number),
+            Self::Number(amount) => Some(amount.number(style)),
             Self::Field(field) => style.number(row?.get(field)?),
         }
     }
@@ -68,12 +74,24 @@ impl<'a> Goal<'a> {
         [self.target, self.min, self.max].into_iter().flatten().filter_map(NumberOrField::field)
     }
 
-    /// For `Kind::prepare`: checks the ends, and has the rows keep the fields that are named.
+    /// For `Kind::prepare`: checks the numbers, and has the rows keep the fields that are named.
     pub fn prepare(self, query: &mut Query) -> Result<(), Message> {
         self.fields().for_each(|field| query.carry(field));
+        self.check(&query.style)
+    }
+
+    /// Checks the numbers against the style of the value that they are for.
+    pub fn check(self, style: &Style) -> Result<(), Message> {
+        for (setting, written) in [("target", self.target), ("min", self.min), ("max", self.max)] {
+            let Some(NumberOrField::Number(amount)) = written else { continue };
+            // Walls from before there were targets have ends such as `max = 1.5`, and must load.
+            if self.target.is_some() || matches!(amount, Amount::Percent(_)) {
+                amount.check(setting, style)?;
+            }
+        }
         match (self.min, self.max) {
             (Some(NumberOrField::Number(min)), Some(NumberOrField::Number(max))) => require(
-                Scale::between(*min, *max).is_some(),
+                Scale::between(min.number(style), max.number(style)).is_some(),
                 "max",
                 message!("`max` must be above `min`"),
             ),
@@ -100,8 +118,13 @@ impl<'a> Goal<'a> {
         let cell = number.map_or(Json::Null, |number| plain(number).into());
         // The number has been scaled already.
         let shown = Style { scale: None, states: None, ..style.clone() }.show(&cell, decoder);
-        let share = value.value.as_f64().zip(shown.value.as_f64());
-        Some(Target { shown, share: share.and_then(|(value, target)| share_of(value, target)) })
+        let both = value.value.as_f64().zip(shown.value.as_f64());
+        let share = both.and_then(|(value, target)| share_of(value, target));
+        Some(Target {
+            shown,
+            share: share.filter(|_| !style.is_percentage()),
+            is_limit: self.better == Some(Better::Lower),
+        })
     }
 
     /// `usual_max` stands in where no `max` is set. `None` where a field has no number, or the ends
@@ -145,7 +168,7 @@ impl JsonSchema for NumberOrField {
 
 impl<'de> Deserialize<'de> for NumberOrField {
     fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
-        /// Takes a number, also in quotes, or else a name.
+        /// Takes a number, also in quotes or as a percentage, or else a name.
         struct NumberOrName;
         impl Visitor<'_> for NumberOrName {
             type Value = NumberOrField;
@@ -156,7 +179,7 @@ impl<'de> Deserialize<'de> for NumberOrField {
 
             fn visit_f64<E: Error>(self, number: f64) -> Result<NumberOrField, E> {
                 match number.is_finite() {
-                    true => Ok(NumberOrField::Number(number)),
+                    true => Ok(NumberOrField::Number(Amount::Bare(number))),
                     false => Err(E::custom(message!("this number is too large"))),
                 }
             }
@@ -170,10 +193,8 @@ impl<'de> Deserialize<'de> for NumberOrField {
             }
 
             fn visit_str<E: Error>(self, text: &str) -> Result<NumberOrField, E> {
-                // In a cell `on` counts as 1, but here it can only be a name.
-                let has_digits = text.contains(|c: char| c.is_ascii_digit());
-                match bare_number_in(&text.into()).filter(|_| has_digits) {
-                    Some(number) => self.visit_f64(number),
+                match Amount::in_text(text) {
+                    Some(amount) => Ok(NumberOrField::Number(amount)),
                     None => Ok(NumberOrField::Field(text.into())),
                 }
             }
@@ -195,9 +216,9 @@ mod tests {
     #[test]
     fn a_number_in_quotes_is_a_number_and_other_text_is_a_field() {
         for (written, number) in [(json!(5), 5.0), (json!(" 500"), 500.0), (json!("-0.5"), -0.5)] {
-            assert_eq!(setting(written), NumberOrField::Number(number));
+            assert_eq!(setting(written), NumberOrField::Number(Amount::Bare(number)));
         }
-        for name in ["plan", "on", "inf", "2号线", "计划"] {
+        for name in ["plan", "on", "inf", "2号线", "良率%", "计划"] {
             assert_eq!(setting(name.into()), NumberOrField::Field(name.into()));
         }
     }

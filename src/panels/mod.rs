@@ -4,6 +4,7 @@
 //! Invariant: a kind neither reads Redis nor decides whether its panel is live. Its values pass
 //! the limits in `view/`, and only the feed turns their freshness into the panel's state.
 
+mod amount;
 pub mod comparison;
 pub mod derivation;
 pub mod feed;

@@ -240,6 +240,7 @@ impl<K: Kind> ErasedKind for K {
         Box::pin(async move {
             let memory = memory.downcast_mut().expect("this kind made the memory");
             let own = Kind::draw(self, memory, view).await?;
+            view.note_awaited_key();
             let data = match view.caveats_to_send() {
                 Some(shared) => serde_json::to_string(&Joined { own, shared }),
                 None => serde_json::to_string(&own),

@@ -4,7 +4,13 @@ import { serverText, t } from '../shared/words.js';
 import { reworded } from './error-messages.js';
 
 /**
- * @type {{ root: string, role: 'admin' | 'notices' | null, takes_sign_in: boolean, words: Record<string, string>[] }}
+ * @type {{
+ *   root: string,
+ *   role: 'admin' | 'notices' | null,
+ *   takes_sign_in: boolean,
+ *   words: Record<string, string>[],
+ *   other_words: Record<string, string>,
+ * }}
  */
 export const boot = JSON.parse(document.getElementById('boot')?.textContent ?? '');
 export const root = new URL(boot.root, location.href).href;

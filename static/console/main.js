@@ -9,6 +9,7 @@ import { confirm } from './dialogs.js';
 import { guardAgainstDoubleClicks } from './double-click.js';
 import { Draft } from './draft.js';
 import { editor } from './editor/view.js';
+import { followWallsLanguage } from './editor/wall-words.js';
 import { showFaults } from './form/faults.js';
 import { live } from './live.js';
 import { askAgainWhenSignedOut, loginPage } from './login.js';
@@ -120,6 +121,7 @@ function languageLink() {
 
 function start() {
   setWords(Object.assign({}, ...boot.words));
+  followWallsLanguage(() => draft?.get(['language']), boot.other_words);
   document.title = t('console.title');
   guardAgainstDoubleClicks();
   if (boot.role) {

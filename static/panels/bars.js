@@ -5,7 +5,7 @@ import { alertOf } from '../charts/figures.js';
 import { mountPicture } from '../charts/picture.js';
 import { ranking } from '../charts/ranking.js';
 import { Pager } from '../layout/pager.js';
-import { againstText } from '../shared/comparison.js';
+import { againstText, phrasesFor } from '../shared/comparison.js';
 import { textOf } from '../shared/rows.js';
 import { joined, t } from '../shared/words.js';
 
@@ -54,6 +54,8 @@ export function mount(content, options) {
 function targetCaption(bars) {
   const { target } = bars[0];
   if (!target) return '';
-  if (bars.some((bar) => bar.target?.value !== target.value)) return t('target.shares');
-  return target.value === null ? t('target.unknown') : t('target', { target: textOf(target, 0) });
+  const { alone, shares, marks, unknown } = phrasesFor(target);
+  const hasShares = bars.some((bar) => bar.target?.share);
+  if (bars.some((bar) => bar.target?.value !== target.value)) return t(hasShares ? shares : marks);
+  return target.value === null ? t(unknown) : t(alone, { target: textOf(target, 0) });
 }

@@ -13,6 +13,7 @@ import { areas, groupedColumns, lines } from '../charts/traces.js';
 import { categoryAxis, slidingMs, timeAxis } from '../charts/x-axis.js';
 import { textWidth } from '../layout/fit.js';
 import { Pager } from '../layout/pager.js';
+import { REMARK_WEIGHT } from '../layout/remarks.js';
 import { joined, t } from '../shared/words.js';
 
 /** @import { LegendEntry } from '../charts/legend.js' */
@@ -97,6 +98,16 @@ export function mount(content, options) {
     const ends = traces.map(({ runs }, index) => then[index] ?? runs.flat().pop()?.[1] ?? base);
     // Yesterday goes behind today's line, and before its column.
     const ordered = [...traces].sort((a, b) => a.series - b.series || Number(b.isEarlier) - Number(a.isEarlier));
+    const slot = xAxis.slot * plot.width;
+    const columns = (options.style === 'columns' ? traces.flatMap(({ runs }) => runs.flat()) : []).map(([at, top]) => ({
+      x: at - slot / 2,
+      y: Math.min(top, base),
+      width: slot,
+      height: Math.abs(top - base),
+    }));
+    const target = isNumber(options.target)
+      ? targetLine(options.target, y(options.target), { plot, size, columns }, options)
+      : undefined;
     const shapes = [
       ...grid,
       path(
@@ -127,11 +138,9 @@ export function mount(content, options) {
             frame,
           )
         : []),
-      ...(options.style === 'columns'
-        ? groupedColumns(ordered, frame, xAxis.slot * plot.width)
-        : lines(ordered, frame)),
+      ...(options.style === 'columns' ? groupedColumns(ordered, frame, slot) : lines(ordered, frame)),
       ...limits,
-      ...(isNumber(options.target) ? targetLine(options.target, y(options.target), { plot, size }, options) : []),
+      ...(target?.shapes ?? []),
       ...(key.plan
         ? legend(
             entries,
@@ -145,6 +154,7 @@ export function mount(content, options) {
     const caption = joined([
       !unit && options.unit,
       xAxis.day,
+      target?.caption,
       ...captions(data, options),
       pager.summary,
       legendPager.summary,
@@ -159,27 +169,32 @@ export function mount(content, options) {
 }
 
 /**
- * The target's line. Its label is at the right end, where a period's columns are still to come.
+ * The target's line. Its label is as far right as it covers no column, and else is left for the caption.
  * @param {number} target
  * @param {number} y
- * @param {{ plot: Box, size: number }} frame
+ * @param {{ plot: Box, size: number, columns: Box[] }} frame
  * @param {Options} options
  */
-function targetLine(target, y, { plot, size }, options) {
+function targetLine(target, y, { plot, size, columns }, options) {
   const right = plot.x + plot.width;
   const label = t('target', { target: labelsOf([target], options)[0] });
+  const width = textWidth(label, size, REMARK_WEIGHT);
   // Above the plot it would meet the legend.
-  const side = y - plot.y < 0.7 * size ? 1 : -1;
-  return [
-    path(
-      'target across',
-      through([
-        [plot.x, y],
-        [right, y],
-      ]),
-    ),
-    ...text('remark halo', label, { x: right, y: y + 0.75 * size * side, size, anchor: 'end' }),
-  ];
+  const middle = y + 0.75 * size * (y - plot.y < 0.7 * size ? 1 : -1);
+  const inTheWay = columns.filter((box) => box.y < middle + size / 2 && box.y + box.height > middle - size / 2);
+  const isClear = (/** @type {number} */ end) =>
+    end - width >= plot.x && inTheWay.every((box) => box.x >= end || box.x + box.width <= end - width);
+  const [end] = [right, ...inTheWay.map((box) => box.x)].filter(isClear).sort((a, b) => b - a);
+  const line = path(
+    'target across',
+    through([
+      [plot.x, y],
+      [right, y],
+    ]),
+  );
+  return end === undefined
+    ? { shapes: [line], caption: label }
+    : { shapes: [line, ...text('remark halo', label, { x: end, y: middle, size, anchor: 'end' })], caption: '' };
 }
 
 /**

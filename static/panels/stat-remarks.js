@@ -45,7 +45,8 @@ export function mountRemarks(content) {
     const remarks = remarksOf(data);
     box.toggleAttribute('hidden', !remarks.length);
     if (!remarks.length) return { width: room.width, height: room.height };
-    const target = data.target?.share ? Number(data.target.value) : undefined;
+    const aim = Number(data.target?.value);
+    const target = aim > 0 && typeof data.value === 'number' ? aim : undefined;
     const { place, texts, size, hasMeter } = planFor(remarks, target !== undefined, room);
     setAttribute(box, 'data-place', place);
     setStyle(box, 'font-size', `${size}px`);

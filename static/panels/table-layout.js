@@ -10,7 +10,7 @@ import { ROW_REM, clamp, shareWidth, sum } from '../layout/space.js';
 
 /**
  * A cell's bar, whose places run from 0 to 1. It has no `fill` where its scale is not known.
- * @typedef {{ fill: number | null, target?: number, share?: string }} Progress
+ * @typedef {{ fill: number | null, target?: number, share?: string, is_limit?: boolean }} Progress
  */
 
 /**

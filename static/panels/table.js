@@ -3,7 +3,7 @@
 import { fitText } from '../layout/fit.js';
 import { blockPagers } from '../layout/pager.js';
 import { rem } from '../layout/surface.js';
-import { againstText } from '../shared/comparison.js';
+import { againstText, phrasesFor } from '../shared/comparison.js';
 import { add, keepChildren, setAttribute, setLevel, setOrHide, setStyle } from '../shared/dom.js';
 import { agoText, markOf } from '../shared/rows.js';
 import { grouped, joined, serverText, t } from '../shared/words.js';
@@ -94,11 +94,12 @@ export function mount(content, options) {
         setLevel(element, cell.level);
         setStyle(element, 'font-size', `${size}px`);
         const text = cell.at === undefined ? cell.text : marked(cell, agoText(now - cell.at));
-        const beside = cell.bar && !isPlain ? besides[at] : undefined;
+        // A word in place of a number stands where the numbers do, and may run on where their bars are.
+        const beside = isPlain ? undefined : besides[at];
         setAttribute(element, 'data-tone', cell.level ? '' : (cell.tone ?? ''));
         drawBar(element, cell.bar, beside);
         const fitted = fitText(inner(element), text, {
-          width: beside?.text ?? width,
+          width: (cell.bar && beside?.text) || width,
           height: height - 1,
           most: size,
           least: Math.min(size, layout.leastSize),
@@ -112,11 +113,13 @@ export function mount(content, options) {
     const isBlock = rows.length > 0 && rows.length < data.total;
     const from = data.first + (page.rows[0]?.index ?? 0) + 1;
     const { compared } = data;
-    // Where no heading says what the changes are against, the caption does.
+    // Where no heading says what the shares are of, or what the changes are against, the caption does.
+    const withShare = !headings.length && data.marks.find(({ bar }) => bar?.share)?.bar;
     const against = compared && (compared.change === null || !headings.length) && againstText(compared.against);
     return {
       isEmpty: rows.length === 0,
       caption: joined([
+        withShare && t(phrasesFor(withShare).shares),
         against,
         isBlock ? t('rows', { from, to: from + page.rows.length - 1, total: data.total }) : pager.summary,
       ]),
@@ -129,28 +132,31 @@ export function mount(content, options) {
 const inner = (/** @type {HTMLElement} */ cell) => /** @type {HTMLElement} */ (cell.firstElementChild);
 
 /** @param {Data} data */
-function headingsOf({ headings, compared }) {
+function headingsOf({ headings, compared, marks }) {
   return headings.map((heading, index) => {
     if (index === compared?.change) return againstText(compared.against);
-    return index === compared?.previous ? t(`earlier.${compared.against}`) : heading;
+    if (index === compared?.previous) return t(`earlier.${compared.against}`);
+    const withShare = marks.find(({ column, bar }) => column === index && bar?.share)?.bar;
+    return withShare ? joined([heading, t(phrasesFor(withShare).heading)]) : heading;
   });
 }
 
 /**
- * Puts a bar and its share after a cell's text, or takes them away.
+ * Puts a share and a bar after a cell's text, or takes them away.
  * @param {HTMLElement} cell
  * @param {Progress | undefined} bar
  * @param {ReturnType<typeof besideBars>} beside
  */
 function drawBar(cell, bar, beside) {
   cell.classList.toggle('has-bar', Boolean(beside));
-  const [, meter, share] = keepChildren(cell, beside ? 3 : 1, () => add(cell, 'span'));
-  if (!bar || !beside) return;
+  const [, meter, share] = keepChildren(cell, bar && beside ? 3 : 1, () => add(cell, 'span'));
+  if (!beside) return;
+  if (!bar) return setStyle(cell, 'grid-template-columns', `minmax(${beside.text}px, max-content) 0`);
   const [fill, mark] = keepChildren(meter, 2, () => add(meter, 'span', meter.firstChild ? 'mark' : 'fill'));
   const along = (/** @type {number} */ place) => `${(100 * place).toFixed(1)}%`;
   setAttribute(meter, 'class', bar.fill === null ? '' : 'meter');
   setAttribute(share, 'class', 'remark share');
-  setStyle(cell, 'grid-template-columns', `${beside.text}px 1fr${beside.share ? ` ${beside.share}px` : ''}`);
+  setStyle(cell, 'grid-template-columns', `${beside.text}px ${beside.share ? `${beside.share}px ` : ''}1fr`);
   setStyle(fill, 'width', along(bar.fill ?? 0));
   setStyle(mark, 'left', along(bar.target ?? 0));
   mark.toggleAttribute('hidden', bar.target === undefined);

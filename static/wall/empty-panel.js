@@ -6,6 +6,7 @@ import { find, setText } from '../shared/dom.js';
 import { t } from '../shared/words.js';
 
 /** @import { Boot } from '../shared/protocol.js' */
+/** @import { Caveats } from '../shared/rows.js' */
 
 /**
  * Where the server is, and whether writing needs a token. `root` ends in a slash.
@@ -30,7 +31,7 @@ export function mountEmpty(section, address) {
   const box = find(section, '.empty');
   const headline = find(box, 'strong');
   const kindsOwn = `${section.dataset.kind}.empty`;
-  const text = section.dataset.empty ?? t(t(kindsOwn) === kindsOwn ? 'no_data' : kindsOwn);
+  const usual = t(kindsOwn) === kindsOwn ? 'no_data' : kindsOwn;
   const hints = [...box.children].filter((child) => child !== headline);
   for (const hint of hints) hint.classList.add('hint');
   for (const example of box.querySelectorAll('.command')) {
@@ -38,14 +39,21 @@ export function mountEmpty(section, address) {
   }
   let drawnFor = '';
 
-  return () => {
+  return (/** @type {Caveats['awaited_key']} */ key, /** @type {number} */ now) => {
+    const text = section.dataset.empty ?? t(key ? `no_data.${key.period}` : usual);
+    // Every period begins with no key.
+    const isEarly = key !== undefined && now < key.due_at;
     const room = { width: box.clientWidth, height: box.clientHeight, most: 1.75 * rem(), least: rem() };
-    if (drawnFor === JSON.stringify(room)) return;
-    drawnFor = JSON.stringify(room);
+    const causes = JSON.stringify([room, key, isEarly]);
+    if (drawnFor === causes) return;
+    drawnFor = causes;
+    if (key) setText(find(box, '.hint code'), key.name);
     fitText(headline, text, room);
     for (const hint of hints) hint.removeAttribute('hidden');
     // A hint that does not fit is hidden whole, since part of a command is of no use.
-    for (const hint of [...hints].reverse()) hint.toggleAttribute('hidden', box.scrollHeight > box.clientHeight + 1);
+    for (const hint of [...hints].reverse()) {
+      hint.toggleAttribute('hidden', isEarly || box.scrollHeight > box.clientHeight + 1);
+    }
   };
 }
 

@@ -150,7 +150,7 @@ export class Panel {
         hasData,
       );
       find(section, '.note').classList.toggle('is-calm', !warning);
-      if (result.isEmpty && tone !== 'warning') this.drawEmpty();
+      if (result.isEmpty && tone !== 'warning') this.drawEmpty(caveats.awaited_key, now);
     }
     if (state === 'live' && stillMs) {
       this.still = { causes: causes(), until: performance.now() + Math.min(stillMs, LONGEST_STILL_MS) };

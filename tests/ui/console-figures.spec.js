@@ -396,3 +396,65 @@ test('the History tab corrects one of the rows behind a period', async ({ page, 
   await pressKeys(page, 'Enter');
   await expect.poll(value, { timeout: 40000 }).toBe(43);
 });
+
+test("a sum is held against another source's sum, and the title says that it is a percentage", async ({
+  page,
+  keywall,
+  redis,
+}) => {
+  const wall = await keywall(ZONE);
+  await sendMeters(wall);
+  redis.run('HSET', '计划', ...[1, 2, 3, 4, 5, 6, 7, 8, 9].flatMap((n) => [`${n}号机`, '4']));
+  await openEditor(page, wall);
+  await addPanel(page, 'kWh', 'Number');
+  await choose(page.getByLabel('Work it out'), 'As a percentage of');
+  await choose(page.getByLabel('The other figure'), 'Another source…');
+  await pickSource(page, '计划', 'Use this source');
+  await expect(previewed(page, 'kwh-today')).toContainText(/kWh today \(%\).*25%/s);
+  expect((await stored(page, wall)).panels['kwh-today'].with).toEqual({ 计划: { key: '计划', reduce: 'sum' } });
+});
+
+test("a percentage's target and ends are typed and shown as percentages", async ({ page, keywall, redis }) => {
+  const wall = await keywall();
+  redis.run('SET', 'yield', '0.9');
+  await openEditor(page, wall, { a: { kind: 'gauge', key: 'yield', format: 'percent', max: 1 } });
+  await expect(control(page, 'max')).toHaveValue('100%');
+  for (const typed of ['95', '96%', '９７％']) {
+    await type(control(page, 'target'), typed);
+    await pressKeys(page, 'Tab');
+    const shown = `${parseFloat(typed.normalize('NFKC'))}%`;
+    await expect(previewed(page, 'a')).toContainText(`Target ${shown}`);
+    await expect(control(page, 'target')).toHaveValue(shown);
+  }
+  await type(control(page, 'min'), '80');
+  await choose(control(page, 'better'), 'A fall');
+  await expect(previewed(page, 'a')).toContainText('Limit 97%');
+  expect((await stored(page, wall)).panels.a).toMatchObject({ target: '97%', min: '80%', max: 1, better: 'lower' });
+});
+
+test("a title is in the wall's language, whatever the console's is", async ({ page, keywall }) => {
+  const wall = await keywall(`language = "zh"\n${ZONE}`);
+  await sendMeters(wall);
+  await wall.send('wall', { revision: 0, wall: { screens: { s: { areas: ['.'] } } } }, 'PUT');
+  await page.goto(`${wall.url}/console?lang=en`);
+  await addPanel(page, 'kWh', 'Number');
+  await expect(control(page, 'title')).toHaveValue('今日kWh');
+});
+
+test('measures are offered once each, and states by their names', async ({ page, keywall }) => {
+  const wall = await keywall(`${ZONE}metrics.mode.states = { 1 = { name = "Running" }, 2 = { name = "Stopped" } }`);
+  await wall.send('readings', { device: 'press', mode: 1 });
+  await openEditor(page, wall, {
+    a: { kind: 'stat', key: 'n:{date}', date: 'yyyyMMdd', over: 'week' },
+    b: { kind: 'stat', from: 'devices', metric: 'mode', reduce: 'sum', over: 'today' },
+  });
+  await expect(control(page, 'show').locator('option')).toHaveText([/Added up/, /./, /./, /./]);
+  await tile(page, 'b').click();
+  await choose(control(page, 'show'), 'Time in a state');
+  await expect(side(page)).toContainText('Say which value’s time to count');
+  const offered = () =>
+    option(side(page), 'state')
+      .locator('datalist option')
+      .evaluateAll((all) => all.map(({ value, label }) => `${value} ${label}`));
+  await expect.poll(offered).toEqual(['1 Running', '2 Stopped']);
+});

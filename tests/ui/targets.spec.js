@@ -8,12 +8,12 @@ const cells = (page, id) => panel(page, id).locator('[data-item] > span');
 const colourOf = (locator) => locator.evaluate((element) => getComputedStyle(element).color);
 const widthOf = (locator) => locator.evaluate((element) => element.getBoundingClientRect().width);
 
-/** A wall at half past three in the afternoon, and the `yyyyMMdd` of its today and its yesterday. */
+/** A wall at half past three in the afternoon, and the `yyyyMMdd` of its today and the two days before. */
 function afternoon() {
   const { zone, midnight } = zoneAt(15.5);
   const offset = (DAY - (midnight % DAY)) % DAY;
   const dateAt = (seconds) => new Date((seconds + offset) * 1000).toISOString().slice(0, 10).replaceAll('-', '');
-  return { zone, today: dateAt(midnight), yesterday: dateAt(midnight - DAY) };
+  return { zone, today: dateAt(midnight), yesterday: dateAt(midnight - DAY), dayBefore: dateAt(midnight - 2 * DAY) };
 }
 
 const LINES = JSON.stringify([
@@ -139,11 +139,15 @@ test('a comparison has an arrow and words, a colour only where one way is better
     placed = { kind = "table", ${dated('gates')}, format = "compact", columns = ["name", "change", "previous", "value"] }`);
   await open(page, wall.url);
   const change = (id) => panel(page, id).locator('.change:visible');
-  for (const id of ['plain', 'good', 'bad', 'gauge']) await expect(change(id), id).toHaveText('↑ 12.5% vs yesterday');
+  for (const id of ['plain', 'good', 'bad', 'gauge']) {
+    await expect(change(id), id).toHaveText('↑ 12.5% vs all of yesterday');
+  }
   await expect(panel(page, 'new').locator('.headline')).toHaveText('7');
   await expect(change('new')).toHaveCount(0);
   await expect(change('bars')).toHaveText(['↑ 25.0%', '↓ 10.0%']);
-  for (const id of ['bars', 'table']) await expect(panel(page, id).locator('.summary')).toHaveText('vs yesterday');
+  for (const id of ['bars', 'table']) {
+    await expect(panel(page, id).locator('.summary')).toHaveText('vs all of yesterday');
+  }
   await expect(cells(page, 'table')).toHaveText([
     'East',
     '15,000',
@@ -155,7 +159,12 @@ test('a comparison has an arrow and words, a colour only where one way is better
     '40',
     '',
   ]);
-  await expect(panel(page, 'placed').locator('.heading')).toHaveText(['name', 'vs yesterday', 'Yesterday', 'value']);
+  await expect(panel(page, 'placed').locator('.heading')).toHaveText([
+    'name',
+    'vs all of yesterday',
+    'All of yesterday',
+    'value',
+  ]);
   await expect(panel(page, 'placed').locator('[data-item]').first().locator('> span')).toHaveText([
     'East',
     '↑ 25.0%',
@@ -167,7 +176,9 @@ test('a comparison has an arrow and words, a colour only where one way is better
   expect(plain).toBe(await colourOf(panel(page, 'plain').locator('.headline')));
   expect(new Set([plain, good, bad]).size).toBe(3);
   expect(await colourOf(cells(page, 'table').nth(2))).toBe(good);
-  expect(await colourOf(change('bars').last())).toBe(bad);
+  // West may yet catch up with yesterday.
+  expect([good, bad]).not.toContain(await colourOf(change('bars').last()));
+  await expect(cells(page, 'table').nth(5)).not.toHaveAttribute('data-tone', /./);
   await expect(page.locator('.panel .is-warning, .panel [data-level]')).toHaveCount(0);
   await expect(panel(page, 'plain').locator('.history')).toBeVisible();
   await expect(panel(page, 'good').locator('.history:visible, .trend:visible')).toHaveCount(0);
@@ -176,7 +187,7 @@ test('a comparison has an arrow and words, a colour only where one way is better
 
   await page.setViewportSize(SIZES['1080p']);
   await open(page, `${wall.url}/?lang=zh`);
-  await expect(change('plain')).toHaveText('较昨日 ↑ 12.5%');
+  await expect(change('plain')).toHaveText('较昨日全天 ↑ 12.5%');
   await expect(cells(page, 'placed').nth(2)).toHaveText('1.2万');
 });
 
@@ -214,7 +225,7 @@ test("compact numbers and durations are in the page's language on every kind, an
     await expect(panel(page, 'long').locator('.figure')).toHaveText(long);
     await expect(panel(page, 'devices').locator('.unit')).toHaveText('');
     await expect(panel(page, 'chart').locator('.tick.up')).toHaveText(ticks);
-    await expect(panel(page, 'chart').locator('.remark')).toHaveText(target);
+    await expect(panel(page, 'chart')).toContainText(target);
     await expectToFit(page, { '1080p': SIZES['1080p'] }, '.panel');
   }
 });
@@ -231,12 +242,12 @@ test('a partly recorded period and rows with no partner are noted calmly', async
   const note = (id) => panel(page, id).locator('.note.is-calm');
   await open(page, wall.url);
   await expect(note('stat')).toHaveText(/^Since 15:3\d$/);
-  await expect(note('table')).toHaveText('Rows with no match: 1');
+  await expect(note('table')).toHaveText('Figures missing for 1 of these');
   await expect(note('stat')).toHaveCSS('font-size', '26px');
   await expect(panel(page, 'stat')).toHaveAttribute('data-state', 'live');
   await open(page, `${wall.url}/?lang=zh`);
   await expect(note('stat')).toHaveText(/^自 15:3\d 起$/);
-  await expect(note('table')).toHaveText('1 项无对应数据');
+  await expect(note('table')).toHaveText('其中 1 个缺少部分数字');
 });
 
 test("a year's columns are named months, and a day's are shifts with their start", async ({ page, keywall, redis }) => {
@@ -293,4 +304,93 @@ test('shifts keep their names across summer time, and lose labels evenly on a sh
     );
   expect(await labelsAt(900)).toEqual(['20:00,08:00,20:00,08:00,20:00,08:00', '26 Mar,27 Mar,28 Mar,29 Mar']);
   expect(await labelsAt(220)).toEqual(['08:00,08:00,08:00', '27 Mar,28 Mar,29 Mar']);
+});
+
+test('a fall has a colour only where both periods are whole or end at the same point', async ({
+  page,
+  keywall,
+  redis,
+}) => {
+  const { zone, today, yesterday, dayBefore } = afternoon();
+  redis.run('MSET', `in:${today}`, '37', `in:${yesterday}`, '900', `in:${dayBefore}`, '1000');
+  const dated = 'kind = "stat", key = "in:{date}", date = "yyyyMMdd", compare = "previous", better = "higher"';
+  const wall = await keywall(`timezone = "${zone}"
+    screens.s.areas = ["part named whole dial"]
+    [panels]
+    part = { ${dated} }
+    named = { ${dated}, over = "today" }
+    whole = { ${dated}, over = "yesterday" }
+    dial = { kind = "gauge", key = "in:{date}", date = "yyyyMMdd", over = "yesterday" }`);
+  await open(page, wall.url);
+  const change = (id) => panel(page, id).locator('.change');
+  for (const id of ['part', 'named']) {
+    await expect(change(id)).toHaveText('↓ 95.9% vs all of yesterday');
+    await expect(change(id)).not.toHaveAttribute('data-tone', /./);
+  }
+  await expect(change('whole')).toHaveText('↓ 10.0% vs the day before');
+  await expect(change('whole')).toHaveAttribute('data-tone', 'worse');
+  // With no end set, a period's dial holds its value.
+  await expect(panel(page, 'dial').locator('.tick').last()).toHaveText('1,000');
+});
+
+test('a percentage has its target alone, and a budget is a limit that is used', async ({ page, keywall, redis }) => {
+  redis.run('MSET', 'yield', '0.9471', 'humid', '45', 'kwh', '710', 'lines', LINES);
+  redis.run('HSET', 'yields', 'A', '0.9', 'B', '0.97');
+  const wall = await keywall(`screens.s.areas = ["gauge stat unit", "budget chart table"]
+    [panels]
+    gauge = { key = "yield", format = "percent", target = "95%", min = "80%", max = "100%" }
+    stat = { key = "yield", format = "percent", target = 0.95 }
+    unit = { kind = "stat", key = "humid", unit = "%", target = "60%", better = "lower" }
+    budget = { kind = "stat", key = "kwh", target = 1000, better = "lower" }
+    chart = { key = "yields", x = "name", format = "percent", target = "95%" }
+    table = { key = "lines", columns = ["name", "value"], target = "plan", better = "lower" }`);
+  await open(page, wall.url);
+  const share = (id) => panel(page, id).locator('.share:visible');
+  for (const id of ['gauge', 'stat']) await expect(share(id)).toHaveText('Target 95%');
+  await expect(panel(page, 'gauge').getByText('80%', { exact: true })).toBeVisible();
+  await expect(panel(page, 'stat').locator('.meter')).toBeVisible();
+  await expect(panel(page, 'chart')).toContainText('Target 95%');
+  await expect(share('unit')).toHaveText(/^Limit 60/);
+  await expect(share('budget')).toHaveText('Limit 1,000 · 71% used');
+  await expect(panel(page, 'table').locator('.summary')).toHaveText('% of limit');
+  await open(page, `${wall.url}/?lang=zh`);
+  await expect(share('budget')).toHaveText('限额 1,000 · 已用 71%');
+});
+
+test("shares and words stand by their column's numbers, and a target's label covers no column", async ({
+  page,
+  keywall,
+  redis,
+}) => {
+  redis.run('SET', 'lines', JSON.stringify([...JSON.parse(LINES), { name: 'D', value: 'N/A', plan: 10 }]));
+  redis.run('HSET', 'rising', 'a', '1', 'b', '2', 'c', '9');
+  const wall = await keywall(`screens.s.areas = ["table table", "gap full"]
+    [panels]
+    table = { key = "lines", columns = ["name", { field = "value", target = "plan" }, "plan"] }
+    gap = { kind = "chart", key = "rising", x = "name", style = "columns", target = 5 }
+    full = { kind = "chart", key = "rising", x = "name", style = "columns", target = 0.1 }`);
+  await open(page, wall.url);
+  const table = panel(page, 'table');
+  await expect(table.locator('.heading')).toHaveText(['name', 'value · % of target', 'plan']);
+  const rightOf = (locator) => locator.boundingBox().then(({ x, width }) => x + width);
+  const [number, word] = ['4,352', 'N/A'].map((text) => table.getByText(text, { exact: true }));
+  expect(Math.abs((await rightOf(number)) - (await rightOf(word)))).toBeLessThan(2);
+  expect(await rightOf(table.locator('.share').first())).toBeLessThan(
+    (await table.locator('.meter').first().boundingBox()).x,
+  );
+
+  const columns = await panel(page, 'gap').locator('.column[d^="M"]').first().boundingBox();
+  expect(await rightOf(panel(page, 'gap').locator('.remark'))).toBeLessThan(columns.x + 0.75 * columns.width);
+  await expect(panel(page, 'full').locator('.summary')).toContainText('Target 0.1');
+  await expectToFit(page, SIZES, '.panel');
+});
+
+test("an empty dated panel names today's key, but not as the day begins", async ({ page, keywall }) => {
+  const settings = 'panels.a = { kind = "stat", key = "kwh:{date}", date = "yyyyMMdd" }\nscreens.s.areas = ["a"]';
+  const { zone, today } = afternoon();
+  await open(page, (await keywall(`timezone = "${zone}"\n${settings}`)).url);
+  const lines = panel(page, 'a').locator('.empty > :visible');
+  await expect(lines).toHaveText(['Nothing yet today', `Watching the key kwh:${today}`]);
+  await open(page, (await keywall(`timezone = "${zoneAt(0.25).zone}"\n${settings}`)).url);
+  await expect(lines).toHaveText(['Nothing yet today']);
 });

@@ -26,7 +26,7 @@ pub struct Bars {
     /// What each value should reach.
     #[serde(skip_serializing)]
     target: Option<NumberOrField>,
-    /// Which way a change is for the better. It colours the comparison.
+    /// Which way is better. It colours the comparison, and `lower` makes the target a limit.
     #[serde(skip_serializing)]
     better: Option<Better>,
     turn_every: Period,
@@ -89,7 +89,7 @@ impl Kind for Bars {
 
     fn prepare(&mut self, query: &mut Query, _: &mut Files) -> Result<(), Message> {
         self.goal().prepare(query)?;
-        Better::check(self.better, query)?;
+        Better::check(self.better, self.target.is_some(), query)?;
         query.check_amounts()
     }
 
@@ -137,6 +137,11 @@ impl Kind for Bars {
 
 impl Bars {
     fn goal(&self) -> Goal<'_> {
-        Goal { target: self.target.as_ref(), min: self.min.as_ref(), max: self.max.as_ref() }
+        Goal {
+            target: self.target.as_ref(),
+            min: self.min.as_ref(),
+            max: self.max.as_ref(),
+            better: self.better,
+        }
     }
 }

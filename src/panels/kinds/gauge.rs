@@ -28,7 +28,7 @@ pub struct Gauge {
     /// What the value should reach.
     #[serde(skip_serializing)]
     target: Option<NumberOrField>,
-    /// Which way a change is for the better. It colours the comparison.
+    /// Which way is better. It colours the comparison, and `lower` makes the target a limit.
     #[serde(skip_serializing)]
     better: Option<Better>,
     style: Face,
@@ -69,6 +69,7 @@ impl Kind for Gauge {
 
     fn prepare(&mut self, query: &mut Query, _: &mut Files) -> Result<(), Message> {
         let goal = self.goal();
+        goal.prepare(query)?;
         // Ends that are in fields are checked as they come.
         if goal.fields().next().is_none() {
             let target = self.target.as_ref().and_then(|target| target.number(None, &query.style));
@@ -76,8 +77,7 @@ impl Kind for Gauge {
             let mistake = message!("`max` must be above `min`; without one it is {full}", full);
             require(goal.scale_of(None, &query.style, full).is_some(), "max", mistake)?;
         }
-        goal.prepare(query)?;
-        Better::check(self.better, query)?;
+        Better::check(self.better, self.target.is_some(), query)?;
         query.check_amounts()?;
         query.check_one_field()
     }
@@ -95,8 +95,17 @@ impl Kind for Gauge {
         let row = view.row_of_value();
         let target = goal.target_of(&shown, row, style, view.decoder);
         let aim = target.as_ref().and_then(|target| target.shown.value.as_f64());
+        let mut usual_max = self.usual_max(aim, style);
+        // Nobody can know beforehand what a period will come to, so its dial grows with it.
+        let is_open_ended =
+            view.query.period.over.is_some() && self.target.is_none() && !style.is_percentage();
+        if let Some(value) =
+            shown.value.as_f64().filter(|value| is_open_ended && *value > usual_max)
+        {
+            usual_max = round_end_past(value);
+        }
         Ok(Data {
-            scale: goal.scale_of(row, style, self.usual_max(aim, style)),
+            scale: goal.scale_of(row, style, usual_max),
             change: Change::of(row, view.query, self.better),
             against: Against::of(view.query),
             label: view.caption(),
@@ -108,7 +117,12 @@ impl Kind for Gauge {
 
 impl Gauge {
     fn goal(&self) -> Goal<'_> {
-        Goal { target: self.target.as_ref(), min: self.min.as_ref(), max: self.max.as_ref() }
+        Goal {
+            target: self.target.as_ref(),
+            min: self.min.as_ref(),
+            max: self.max.as_ref(),
+            better: self.better,
+        }
     }
 
     /// The end where no `max` is set. It is not a number where it depends on a target that is not known.

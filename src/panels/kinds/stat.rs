@@ -26,7 +26,7 @@ pub struct Stat {
     /// What the value should reach.
     #[serde(skip_serializing)]
     target: Option<NumberOrField>,
-    /// Which way a change is for the better. It colours the comparison.
+    /// Which way is better. It colours the comparison, and `lower` makes the target a limit.
     #[serde(skip_serializing)]
     better: Option<Better>,
 }
@@ -45,7 +45,7 @@ impl Default for Stat {
 
 impl Stat {
     fn goal(&self) -> Goal<'_> {
-        Goal { target: self.target.as_ref(), ..Goal::default() }
+        Goal { target: self.target.as_ref(), better: self.better, ..Goal::default() }
     }
 }
 
@@ -83,7 +83,7 @@ impl Kind for Stat {
     type Data = Data;
 
     fn prepare(&mut self, query: &mut Query, _: &mut Files) -> Result<(), Message> {
-        Better::check(self.better, query)?;
+        Better::check(self.better, self.target.is_some(), query)?;
         self.goal().prepare(query)?;
         query.check_one_field()
     }

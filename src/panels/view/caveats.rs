@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use super::awaited_key::AwaitedKey;
 use super::partial::Partial;
 use super::queue_notes::QueueNotes;
 use super::uncounted::UncountedNote;
@@ -39,6 +40,8 @@ pub struct Caveats {
     pub(super) slowed_to: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub uncounted: Option<UncountedNote>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) awaited_key: Option<AwaitedKey>,
     #[serde(flatten)]
     pub queues: QueueNotes,
     /// For `keywall doctor`: why there is no value, though the source exists.

@@ -4,6 +4,7 @@
 //! `one_value`, and passes any other value that it shows through `show`, which judges it.
 
 mod absent_devices;
+mod awaited_key;
 mod caveats;
 mod derived;
 mod items;

@@ -4,12 +4,16 @@ import { t } from '../../shared/words.js';
 import { withFaultSlot } from '../form/faults.js';
 import { form } from '../form/form.js';
 import { newControlId } from '../form/inputs.js';
+import { namesAField } from '../form/percentages.js';
 import { numberOr } from '../form/shape.js';
 import { isTable, listOf, without } from '../json.js';
 import { attempt, fill, h } from '../ui.js';
 import { OPERATORS, PERCENTAGES, calculationIn, formulaOf } from './calculation.js';
 import { withoutDroppedPartners } from './partners.js';
-import { headingFor } from './sources.js';
+import { withFittingPeriod } from './periods.js';
+import { withTitleFollowing } from './retarget.js';
+import { fieldLabel } from './sources.js';
+import { wallText } from './wall-words.js';
 
 /** @import { Calculation } from './calculation.js' */
 /** @import { Figures } from './figures-form.js' */
@@ -61,7 +65,14 @@ function withCalculation(panel, calculation, fields) {
   const formatted = (/** @type {any} */ shownBy) => {
     if (isPercentage === PERCENTAGES.includes(before ?? '') || shownBy.format === 'mask') return shownBy;
     // A unit and a scale that were meant for an amount do not fit a share, nor the other way round.
-    const plain = without(shownBy, ['format', 'unit', 'scale', 'min', 'max']);
+    const plain = without(shownBy, [
+      'format',
+      'unit',
+      'scale',
+      'min',
+      'max',
+      ...(namesAField(shownBy.target) ? [] : ['target']),
+    ]);
     return isPercentage ? { ...plain, format: 'percent' } : plain;
   };
   const next = without(panel, ['compute']);
@@ -69,7 +80,9 @@ function withCalculation(panel, calculation, fields) {
   const isResult = (/** @type {any} */ column) => (column?.field ?? column) === result;
   const columns = listOf(panel.columns ?? fields.slice(0, 4));
   if (!calculation) return { ...next, columns: columns.filter((column) => !isResult(column)) };
-  const all = columns.some(isResult) ? columns : [...columns, { field: result, heading: t('calculation.result') }];
+  const all = columns.some(isResult)
+    ? columns
+    : [...columns, { field: result, heading: wallText('calculation.result') }];
   return {
     ...next,
     compute: { [result]: formulaOf(calculation) },
@@ -126,7 +139,8 @@ export function calculationForm(figures) {
   const changed = (from = panel()) => {
     const { operator, right } = parts;
     const calculation = operator && right !== undefined ? { left: leftOperand(), operator, right } : undefined;
-    return withoutDroppedPartners(panel(), withCalculation(from, calculation, allFields()));
+    const next = withoutDroppedPartners(panel(), withCalculation(from, calculation, allFields()));
+    return withTitleFollowing(panel(), withFittingPeriod(next));
   };
 
   const chooseOperator = (/** @type {string} */ operator) => {
@@ -170,7 +184,7 @@ export function calculationForm(figures) {
   const number = h('div', 'field', h('label', { for: numberBox.id }, t('calculation.number')), numberBox, mistake);
 
   const named = (/** @type {(string | number | undefined)[]} */ names) =>
-    [...new Set(names)].flatMap((name) => (typeof name === 'string' ? [[name, headingFor(name)]] : []));
+    [...new Set(names)].flatMap((name) => (typeof name === 'string' ? [[name, fieldLabel(name)]] : []));
   const others = () => {
     const own = result ? leftOperand() : (panel().field ?? 'value');
     const names = [...numericFields().filter((name) => name !== own), ...Object.keys(panel().with ?? {}), parts.right];

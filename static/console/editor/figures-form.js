@@ -3,6 +3,7 @@
 import { t } from '../../shared/words.js';
 import { withFaultSlot } from '../form/faults.js';
 import { form } from '../form/form.js';
+import { amountIn, namesAField } from '../form/percentages.js';
 import { shapeOf } from '../form/shape.js';
 import { getIn, isEqual, only, setIn, without } from '../json.js';
 import { button, h } from '../ui.js';
@@ -79,7 +80,7 @@ export async function followFigureChange(draft, id, option, drawn) {
   const [name, , inner] = option;
   let next;
   if (name === 'target') {
-    next = withRoomForTarget(withoutDroppedPartners(drawn, panel));
+    next = withFittingPeriod(withRoomForTarget(withoutDroppedPartners(drawn, panel)));
   } else if (name === 'with' && [...LEADING, 'connection'].includes(inner)) {
     next = withFittingPeriod(withFittingPartners(panel));
   } else if (LEADING.includes(name)) {
@@ -106,8 +107,9 @@ export async function followFigureChange(draft, id, option, drawn) {
  * @param {any} panel
  */
 function withRoomForTarget(panel) {
-  const mayPassTheEnd = typeof panel.target === 'string' || panel.target > panel.max;
-  return panel.kind === 'gauge' && mayPassTheEnd && typeof panel.max === 'number' ? without(panel, ['max']) : panel;
+  const { kind, target, max } = panel;
+  const mayPassTheEnd = namesAField(target) || amountIn(target, panel) > amountIn(max, panel);
+  return kind === 'gauge' && mayPassTheEnd && !namesAField(max) ? without(panel, ['max']) : panel;
 }
 
 /**
@@ -122,7 +124,11 @@ function narrowed(properties, panel) {
   return {
     ...properties,
     over: oneOf('over', over),
-    show: { ...oneOf('show', show), default: panel.date ? undefined : usualMeasure(panel) },
+    // Dated keys are added up where no measure is named, and `increase` means the same for them.
+    show: {
+      ...oneOf('show', panel.date ? show.filter((name) => name !== 'increase') : show),
+      default: panel.date ? undefined : usualMeasure(panel),
+    },
     compare: oneOf('compare', compare),
   };
 }
@@ -251,8 +257,9 @@ export function figuresForm(context, id, properties, sample) {
     calculation.element,
     Object.keys(panel().with ?? {}).map((name) => partnerForm(figures, name)),
     calculation.isText && !isLocked && h('p', {}, button(t('calculation.add_source'), addSource, 'quiet')),
-    fields(['compare', 'better']),
+    fields(['compare']),
     fields(['target']),
     takesTargetField && !isLocked && h('p', {}, button(t('calculation.target_source'), takeTarget, 'link')),
+    fields(['better']),
   );
 }

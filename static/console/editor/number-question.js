@@ -13,7 +13,7 @@ import { choicesFor, chosenIn, hasFieldsUnit, listed, withNumber, withSettings }
 import { usesShifts } from './periods.js';
 import { hasShifts } from './shifts.js';
 import { PLACE, TIMING } from './source-options.js';
-import { headingFor } from './sources.js';
+import { fieldLabel } from './sources.js';
 
 /** @import { Draft } from '../draft.js' */
 /** @import { NumberChoice } from './numbers.js' */
@@ -97,8 +97,8 @@ function labelOf({ meaning, field }, choices) {
   const hasSeveralFields = choices.some((other) => other.field && other.field !== field);
   if (!field || !(hasSeveralFields || meaning !== 'value')) return t(`number.${meaning}`);
   return meaning === 'value'
-    ? headingFor(field)
-    : t('alarm.named', { name: headingFor(field), detail: t(`number.${meaning}`) });
+    ? fieldLabel(field)
+    : t('alarm.named', { name: fieldLabel(field), detail: t(`number.${meaning}`) });
 }
 
 /**

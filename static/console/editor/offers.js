@@ -63,7 +63,11 @@ export function offersFor(draft, panel, sample) {
         [name, t('form.ascending', { name })],
       ]),
     'where.key': fields,
-    state: () => [...new Set(cellsOf(panel.field ?? 'value'))],
+    state: () => {
+      const states = { ...(panel.metric && draft.get(['metrics', panel.metric, 'states'])), ...panel.states };
+      const values = new Set([...Object.keys(states), ...cellsOf(panel.field ?? 'value')]);
+      return [...values].map((value) => [value, states[value]?.name ?? value]);
+    },
     ...(panel.kind === 'chart' && { window: () => CHART_SPANS.map((span) => [span, t(`span.${span}`)]) }),
     'names.key': () => [...labels(), ...fields()],
     connection: () => (readsOnlyRedis ? connections : [...connections, ...databases, ...services]),

@@ -6,6 +6,7 @@ import { hasFieldsUnit, isSameSort, periodFor, sameDevices, showsOneNumber, with
 import { isRecordedChart, withFittingPeriod } from './periods.js';
 import { PLACE, TIMING } from './source-options.js';
 
+/** @import { NumberChoice } from './numbers.js' */
 /** @import { Sample } from './retarget.js' */
 
 /**
@@ -18,7 +19,11 @@ import { PLACE, TIMING } from './source-options.js';
  */
 export function partnerFor(panel, picked, { numbers = [] }, isLikeThePanel) {
   const place = only(picked, [...PLACE, ...TIMING, 'where']);
-  const best = numbers.find(hasFieldsUnit) ?? numbers[0];
+  const likeliest = numbers.find(hasFieldsUnit) ?? numbers[0];
+  // A sum is held against a sum, unless the other's rows have none, as with prices.
+  const isItsSum = (/** @type {NumberChoice} */ { meaning, field }) => meaning === 'sum' && field === likeliest.field;
+  const isSummed = ['sum', 'count'].includes(panel.reduce) && likeliest?.meaning === 'average';
+  const best = (isSummed && numbers.find(isItsSum)) || likeliest;
   const { reduce, ...settings } = without(best?.stat ?? {}, ['compare', 'format']);
   const partner = withSettings(place, { ...settings, ...(!place.where && sameDevices(place, panel)) });
   const combined = isSameSort(partner, panel) && panel.reduce !== 'count' ? (panel.reduce ?? reduce) : reduce;

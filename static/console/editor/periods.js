@@ -75,6 +75,7 @@ export const usualMeasure = (/** @type {any} */ panel) => (isRecordedChart(panel
 export function periodOptions(panel) {
   const choices = periodChoices(panel);
   const show = choices.show.includes('time') ? (panel.show ?? usualMeasure(panel)) : undefined;
+  const hasTarget = [panel, ...listOf(panel.columns)].some((one) => one?.target !== undefined);
   const applies = {
     over: choices.over.length > 0,
     show: choices.show.length > 0,
@@ -82,7 +83,8 @@ export function periodOptions(panel) {
     // Each device counts its own use, as its metric says.
     counter: show === 'increase' && !panel.metric,
     compare: choices.compare.length > 0,
-    better: choices.compare.length > 0 && panel.kind !== 'chart' && Boolean(panel.compare),
+    better:
+      COMPARING_KINDS.includes(panel.kind) && (hasTarget || (choices.compare.length > 0 && Boolean(panel.compare))),
   };
   return Object.entries(applies).flatMap(([name, isOn]) => (isOn ? [name] : []));
 }

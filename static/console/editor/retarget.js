@@ -2,6 +2,7 @@
 // A setting that describes the old data must not be put on the new. A mask is the exception: it is never dropped.
 
 import { withoutUnfinishedRows } from '../form/entries.js';
+import { namesAField } from '../form/percentages.js';
 import { isEqual, listOf, only, without } from '../json.js';
 import {
   choicesFor,
@@ -192,7 +193,7 @@ function withKindsOptions(panel, kind, optionsOf, sample, chosen) {
   };
   const fitting = sample.panels?.find((other) => other.kind === kind) ?? {};
   // A chart's target is a number, and never a field.
-  const shared = only(own, kind === 'chart' && typeof own.target === 'string' ? [] : SAME_IN_EVERY_KIND);
+  const shared = only(own, kind === 'chart' && namesAField(own.target) ? [] : SAME_IN_EVERY_KIND);
   const usual = chosen || panel.compute ? without(fitting, ['max', 'window']) : fitting;
   const restored = only({ ...(aside[kind] ?? usual), ...shared }, optionsOf(kind, 'own'));
   /** @type {any} */

@@ -3,9 +3,11 @@
 import { t } from '../../shared/words.js';
 import { call, route } from '../api.js';
 import { phrase } from '../ui.js';
+import { calculationIn } from './calculation.js';
 import { localized } from './glossary.js';
 import { PERIODS } from './periods.js';
 import { titleOf } from './titles.js';
+import { wallText } from './wall-words.js';
 
 /**
  * One entry of the picker: a source, or a ready-made panel.
@@ -21,6 +23,11 @@ import { titleOf } from './titles.js';
  */
 
 const MOST_READINGS = 30;
+/**
+ * The phrase for each operator whose result is no longer an amount of what its source counts.
+ * @type {Record<string, string>}
+ */
+const RATIO_TITLES = { divided: 'number.title.ratio', percent: 'number.title.percent', share: 'number.title.share' };
 
 /** @param {any} panel */
 export function sourceLabel({ connection, key, keys, list, from, metric, kind, text }) {
@@ -30,15 +37,24 @@ export function sourceLabel({ connection, key, keys, list, from, metric, kind, t
     .join(' · ');
 }
 
+/** What the console's own forms call a field. */
+export const fieldLabel = (/** @type {string} */ field) =>
+  phrase(`field.${field}`) ?? localized(titleOf(field.replace(/\//g, ' ')), document.documentElement.lang === 'en');
+
 /**
+ * What the wall calls a field.
  * @param {string} field
  * @param {string} [suggested] in English
  */
 export const headingFor = (field, suggested) =>
-  phrase(`field.${field}`) ?? (suggested ? localized(suggested) : titleFrom(field.replace(/\//g, ' ')));
+  phrase(`field.${field}`)
+    ? wallText(`field.${field}`)
+    : suggested
+      ? localized(suggested)
+      : titleFrom(field.replace(/\//g, ' '));
 
 /**
- * A suggested panel, with its title and headings in the console's language.
+ * A suggested panel, with its title and headings in the wall's language.
  * @param {any} panel
  * @param {Offer['captionFor']} [captionFor]
  */
@@ -54,7 +70,7 @@ export function withHeadings(panel, captionFor) {
   };
 }
 
-/** A key's or a field's name as a title in the console's language. */
+/** A key's or a field's name as a title in the wall's language. */
 export const titleFrom = (/** @type {string} */ name) => localized(titleOf(name));
 
 /**
@@ -62,13 +78,23 @@ export const titleFrom = (/** @type {string} */ name) => localized(titleOf(name)
  * @param {any} panel
  * @returns {string | undefined}
  */
-export function usualTitle({ kind, key, keys, list, from, metric, field, reduce, over, show, window }) {
-  if (from === 'devices' && !metric) return t(reduce === 'count' ? 'value.devices' : 'number.title.online');
+export function usualTitle(panel) {
+  const name = titleOfSource(panel);
+  const { operator = '' } = calculationIn(panel.compute, panel.format === 'percent') ?? {};
+  return name && RATIO_TITLES[operator] ? wallText(RATIO_TITLES[operator], { name }) : name;
+}
+
+/**
+ * @param {any} panel
+ * @returns {string | undefined}
+ */
+function titleOfSource({ kind, key, keys, list, from, metric, field, reduce, over, show, window }) {
+  if (from === 'devices' && !metric) return wallText(reduce === 'count' ? 'value.devices' : 'number.title.online');
   const isUseToday = metric && field === 'today';
   const name = [!isUseToday && field, metric, key, keys, list].find((one) => typeof one === 'string');
   const period = isUseToday ? 'today' : kind === 'chart' ? show === 'increase' && (window ?? 'today') : over;
   if (!name) return undefined;
-  return PERIODS.includes(period) ? t(`number.title.${period}`, { name: titleFrom(name) }) : titleFrom(name);
+  return PERIODS.includes(period) ? wallText(`number.title.${period}`, { name: titleFrom(name) }) : titleFrom(name);
 }
 
 /**
@@ -134,16 +160,16 @@ export async function deviceOffers(text) {
 export function ownOffers() {
   const ready = ['readings', 'devices', 'alarms', 'queues', 'timeline', 'views', 'image'].map((kind) => ({
     label: t(`kind.${kind}`),
-    panels: [{ kind, ...(kind === 'image' && { title: t('kind.image') }) }],
+    panels: [{ kind, ...(kind === 'image' && { title: wallText('kind.image') }) }],
   }));
-  const notices = { label: t('value.notices'), panels: [{ kind: 'notice', title: t('tab.notices') }] };
+  const notices = { label: t('value.notices'), panels: [{ kind: 'notice', title: wallText('tab.notices') }] };
   const text = {
     label: t('source.text'),
-    panels: [{ kind: 'notice', title: t('kind.notice'), text: t('source.welcome') }],
+    panels: [{ kind: 'notice', title: wallText('kind.notice'), text: wallText('source.welcome') }],
   };
   const rows = ['devices', 'queues', 'pages', 'alarms', 'displays'].map((from) => ({
     label: t(`value.${from}`),
-    title: t(`value.${from}`),
+    title: wallText(`value.${from}`),
     note: t('source.as_rows'),
     place: { from },
   }));

@@ -4,6 +4,7 @@ import { t } from '../../shared/words.js';
 import { choiceLabel } from '../labels.js';
 import { button, fill, h, phrase } from '../ui.js';
 import { chooseUpload, uploadAddress } from '../uploads.js';
+import { TAKE_PERCENTAGES, shownPercentage, typedPercentage } from './percentages.js';
 import { questionInput } from './question.js';
 import { numberOr } from './shape.js';
 
@@ -46,7 +47,7 @@ export function input(shape, binding) {
   if (schema.format === 'colour') return colour(shape, binding);
   if (schema.format === 'sql' || binding.name === 'path') return questionInput(binding);
   if (TYPED_FREELY.includes(binding.name)) {
-    return textBox({ ...shape, schema: { ...schema, examples: offeredValues(shape, binding) } }, binding);
+    return textBox({ ...shape, schema: { ...schema, examples: offerFor(shape, binding)?.() ?? [] } }, binding);
   }
   if (binding.name === 'where.value' && RECENT.includes(binding.value)) {
     return offerList(() => RECENT.map((filter) => [filter, t(`recent.${filter}`)]), shape, binding);
@@ -122,22 +123,32 @@ function textBox({ is, schema }, binding, settleOn = replacementsIn(binding)) {
     h(
       'datalist',
       { id: `${id}-examples` },
-      schema.examples.map((/** @type {string} */ example) => h('option', { value: example })),
+      schema.examples.map((/** @type {string | string[]} */ example) => {
+        const [offered, label] = [example].flat();
+        return h('option', { value: offered, label });
+      }),
     );
+  // The format may change while the box is on the page.
+  const isPercentage = () =>
+    TAKE_PERCENTAGES.includes(name) &&
+    binding.context.draft.get([...binding.path().slice(0, -1), 'format']) === 'percent';
   const oninput = (/** @type {InputEvent} */ event) => {
     // An input method's letters are not yet the text.
     if (event.isComposing) return;
     // A separator may be a space.
     const text = name === 'split' ? box.value : box.value.trim();
-    change(text === '' ? undefined : is === 'text' ? text : numberOr(text));
+    change(text === '' ? undefined : is === 'text' ? text : isPercentage() ? typedPercentage(text) : numberOr(text));
   };
-  const onchange = () => settleOn(box.value.trim());
+  const onchange = () => {
+    if (isPercentage()) box.value = typedPercentage(box.value.trim());
+    settleOn(box.value.trim());
+  };
   const handlers = { oninput, oncompositionend: oninput, onchange };
   const box =
     name === 'text'
       ? h('textarea', { id, rows: 3, ...handlers })
       : h('input', { id, list: examples?.id, placeholder: schema.default ?? hint, autocomplete: 'off', ...handlers });
-  box.value = value ?? '';
+  box.value = isPercentage() ? shownPercentage(value) : (value ?? '');
   return examples ? h('span', 'grow', box, examples) : box;
 }
 

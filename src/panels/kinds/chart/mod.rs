@@ -12,7 +12,9 @@ use serde::{Deserialize, Serialize};
 use crate::base::calendar::{Over, Show};
 use crate::base::{Message, Period, message};
 use crate::history::{Measure, Tier, Window};
+use crate::panels::amount::Amount;
 use crate::panels::derivation::ChartUse;
+use crate::panels::goal::{Goal, NumberOrField};
 use crate::panels::view::{Operand, Operands};
 use crate::panels::{Files, Kind, Query, View, former_lists, require};
 use crate::rows::{Field, Format, Reduce, Shown};
@@ -36,9 +38,9 @@ pub struct Chart {
     #[serde(skip_serializing)]
     x: Option<Field>,
     style: Option<Mark>,
-    min: Option<f64>,
-    max: Option<f64>,
-    target: Option<f64>,
+    min: Option<Amount>,
+    max: Option<Amount>,
+    target: Option<Amount>,
     window: Option<Window>,
     #[serde(skip_serializing)]
     per: Option<Per>,
@@ -107,8 +109,7 @@ impl Kind for Chart {
         )?;
         let is_masked = query.style.format == Some(Format::Mask);
         require(!is_masked, "format", message!("a chart cannot `mask` the values that it draws"))?;
-        let is_inverted = self.min.zip(self.max).is_some_and(|(min, max)| min >= max);
-        require(!is_inverted, "max", message!("`max` must be above `min`"))?;
+        self.prepare_goal(query)?;
         query.check_amounts()
     }
 
@@ -140,6 +141,18 @@ fn has_one_series(query: &Query) -> bool {
 }
 
 impl Chart {
+    /// The page gets its target and its ends as bare numbers.
+    fn prepare_goal(&mut self, query: &Query) -> Result<(), Message> {
+        let [target, min, max] =
+            [self.target, self.min, self.max].map(|amount| amount.map(NumberOrField::Number));
+        Goal { target: target.as_ref(), min: min.as_ref(), max: max.as_ref(), better: None }
+            .check(&query.style)?;
+        for amount in [&mut self.target, &mut self.min, &mut self.max].into_iter().flatten() {
+            *amount = Amount::Bare(amount.number(&query.style));
+        }
+        Ok(())
+    }
+
     fn prepare_points(&mut self, x: Field, query: &mut Query) -> Result<(), Message> {
         let period = &query.period;
         let is_asked = self.per.is_some()

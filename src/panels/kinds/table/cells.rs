@@ -132,7 +132,7 @@ impl Cells {
                 tone: change.as_ref().and_then(|change| change.tone),
                 bar: manner
                     .usual_max
-                    .and_then(|max| column.progress(&shown, row, max, view.decoder)),
+                    .and_then(|max| column.progress(&shown, row, max, manner.better, view.decoder)),
             };
             self.marks.extend(Some(mark).filter(CellMark::says_anything));
             if let Some(change) = change {

@@ -49,7 +49,7 @@ pub struct Table {
     /// What each row's `field` should reach.
     #[serde(skip_serializing)]
     target: Option<NumberOrField>,
-    /// Which way a change is for the better. It colours the comparison.
+    /// Which way is better. It colours the comparison, and `lower` makes the target a limit.
     #[serde(skip_serializing)]
     better: Option<Better>,
 }
@@ -143,11 +143,7 @@ impl Kind for Table {
         query
             .option_fields
             .extend(self.columns.iter().map(|ColumnSetting(column)| column.field.clone()));
-        Better::check(self.better, query)?;
-        self.goal().prepare(query)?;
-        for ColumnSetting(column) in &self.columns {
-            column.goal().prepare(query).map_err(|mistake| mistake.about("columns"))?;
-        }
+        self.prepare_goals(query)?;
         self.is_featured = query.kind == "featured";
         self.page_size = self.page_size.or(self.is_featured.then_some(Within(4)));
         query.source.get_or_insert_with(|| Source::List("featured".parse().expect("a valid name")));
@@ -235,12 +231,36 @@ impl Kind for Table {
 
 impl Table {
     fn goal(&self) -> Goal<'_> {
-        Goal { target: self.target.as_ref(), min: self.min.as_ref(), max: self.max.as_ref() }
+        Goal {
+            target: self.target.as_ref(),
+            min: self.min.as_ref(),
+            max: self.max.as_ref(),
+            better: self.better,
+        }
+    }
+
+    /// Each target and end is checked against the style that its column will have.
+    fn prepare_goals(&self, query: &mut Query) -> Result<(), Message> {
+        let columns = || self.columns.iter().map(|ColumnSetting(column)| column);
+        let has_target = self.target.is_some() || columns().any(|one| one.target.is_some());
+        Better::check(self.better, has_target, query)?;
+        let mut value_style = query.style.clone();
+        for column in columns() {
+            let mut style = column.style.clone();
+            if column.field.is_like(&query.field()) {
+                style = style.or(&query.style);
+                value_style = style.clone();
+            }
+            column.goal().check(&style).map_err(|mistake| mistake.about("columns"))?;
+            column.goal().fields().for_each(|field| query.carry(field));
+        }
+        self.goal().fields().for_each(|field| query.carry(field));
+        self.goal().check(&value_style)
     }
 
     /// Whether the settings compare the panel's `field`, or give it a bar.
     fn needs_value_column(&self, query: &Query) -> bool {
-        let Goal { target, min, max } = self.goal();
+        let Goal { target, min, max, .. } = self.goal();
         target.or(min).or(max).is_some()
             || query.style.format == Some(Format::Bar)
             || Against::of(query).is_some()

@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use super::columns::Column;
 use crate::decode::Decoder;
+use crate::panels::comparison::Better;
 use crate::panels::goal::Goal;
 use crate::rows::{Format, Row, Shown};
 
@@ -24,11 +25,18 @@ pub struct Progress {
     /// How much of the target is reached, such as `87%`.
     #[serde(skip_serializing_if = "Option::is_none")]
     share: Option<String>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    is_limit: bool,
 }
 
 impl Column {
     pub fn goal(&self) -> Goal<'_> {
-        Goal { target: self.target.as_ref(), min: self.min.as_ref(), max: self.max.as_ref() }
+        Goal {
+            target: self.target.as_ref(),
+            min: self.min.as_ref(),
+            max: self.max.as_ref(),
+            better: None,
+        }
     }
 
     /// An end or a target asks for a bar too, so that a bar's number can have another format.
@@ -60,10 +68,11 @@ impl Column {
         shown: &Shown,
         row: &Row,
         usual_max: f64,
+        better: Option<Better>,
         decoder: &Decoder,
     ) -> Option<Progress> {
         let value = shown.value.as_f64()?;
-        let goal = self.goal();
+        let goal = Goal { better, ..self.goal() };
         let target = goal.target_of(shown, Some(row), &self.style, decoder);
         let aim = target.as_ref().and_then(|target| target.shown.value.as_f64());
         // With no `max`, every row's target is at the same place, with room to pass it.
@@ -81,6 +90,7 @@ impl Column {
         Some(Progress {
             fill: place_of(value),
             target: aim.filter(is_on_scale).and_then(place_of),
+            is_limit: target.as_ref().is_some_and(|target| target.is_limit),
             share: target.and_then(|target| target.share),
         })
     }

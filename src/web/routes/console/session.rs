@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
+use crate::base::Language;
 use crate::web::access::{Role, SignedIn};
 use crate::web::page::startup::{OldestBrowser, PageStartup, base_content_policy};
 use crate::web::page::{inline_json, language, relative_root};
@@ -33,6 +34,8 @@ struct Boot<'a> {
     role: Option<Role>,
     takes_sign_in: bool,
     words: [&'a RawValue; 2],
+    /// The console's words in the other language, for the titles that it gives a wall in that one.
+    other_words: &'a RawValue,
 }
 
 /// The console's page.
@@ -67,6 +70,10 @@ async fn page(request: Request) -> Reply {
         role,
         takes_sign_in,
         words: [language.words(), language.console_words()],
+        other_words: match language {
+            Language::English => Language::Chinese.console_words(),
+            Language::Chinese => Language::English.console_words(),
+        },
     };
     let page = ConsolePage {
         language: language.tag(),
