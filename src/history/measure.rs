@@ -11,7 +11,7 @@ use crate::rows::counter::{CounterKind, Revisions};
 const LARGEST: f64 = 1e100;
 
 /// Names a series in Redis: a hash of the settings that its value comes from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct SeriesId(pub(super) u64);
 
 /// A value that a panel has drawn, and how to record it.

@@ -394,3 +394,14 @@ test("an empty dated panel names today's key, but not as the day begins", async 
   await open(page, (await keywall(`timezone = "${zoneAt(0.25).zone}"\n${settings}`)).url);
   await expect(lines).toHaveText(['Nothing yet today']);
 });
+
+test('rows of one name have a label each in their history', async ({ keywall, redis }) => {
+  for (const key of ['line:1', 'line:2']) redis.run('HSET', key, 'name', 'Press', 'value', '5');
+  const wall = await keywall(`panels.a = { kind = "bars", keys = "line:*", over = "today" }
+    screens.s.areas = ["a"]`);
+  const labels = async () => {
+    const { series = [] } = await (await fetch(`${wall.url}/api/v1/panels/a/history`)).json();
+    return series.map(({ name }) => name).sort();
+  };
+  await expect.poll(labels).toEqual(['Press', 'Press (2)']);
+});

@@ -25,6 +25,18 @@ pub struct Followed {
     pub measure: Measure,
 }
 
+/// A series is asked for by its label, so rows of one name get numbers. These go by the series'
+/// ids, which do not change with the rows' order.
+fn number_namesakes(followed: &mut [Followed]) {
+    let mut measures = Vec::from_iter(followed.iter_mut().map(|one| &mut one.measure));
+    measures.sort_unstable_by(|one, other| (&one.label, one.id).cmp(&(&other.label, other.id)));
+    for namesakes in measures.chunk_by_mut(|one, other| one.label == other.label) {
+        for (place, measure) in namesakes.iter_mut().enumerate().skip(1) {
+            measure.label = format!("{} ({})", measure.label, place + 1);
+        }
+    }
+}
+
 impl Reading<'_> {
     pub fn followed(&mut self, derivation: &Derivation, panel: &Query) -> Result<Vec<Followed>> {
         let input = self.input;
@@ -51,6 +63,7 @@ impl Reading<'_> {
                 followed.push(Followed { place, field: field.clone(), measure });
             }
         }
+        number_namesakes(&mut followed);
         self.note_new_counts(&mut followed);
         Ok(followed)
     }
