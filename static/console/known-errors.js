@@ -5,7 +5,7 @@
  * @type {[RegExp, string][]}
  */
 export const KNOWN = [
-  [/^show = "time" needs the `state`/, 'state'],
+  [/needs the `state` whose time is counted/, 'state'],
   [/^expected a number/, 'number'],
   [/^expected (a whole number|u\d+|usize)/, 'whole'],
   [/(?:from|between) (?<low>-?\d+) (?:to|and) (?<high>\d+)$/, 'range'],

@@ -128,8 +128,7 @@ test('a suggested table is headed in Chinese, and a connection that was passed o
 });
 
 test("a programmer's name gets a Chinese title only if all of it is known", async () => {
-  globalThis.document = { documentElement: { lang: 'zh-CN' } };
-  const { localized } = await import('../../static/console/editor/glossary.js');
+  const { inChinese } = await import('../../static/console/editor/glossary.js');
   const cases = {
     'Total power': '总功率',
     'Visitors today': '今日访客',
@@ -144,7 +143,6 @@ test("a programmer's name gets a Chinese title only if all of it is known", asyn
     'Last name': 'Last name',
     '': '',
   };
-  const titles = Object.keys(cases).map(localized);
-  delete globalThis.document;
+  const titles = Object.keys(cases).map(inChinese);
   expect(titles).toEqual(Object.values(cases));
 });

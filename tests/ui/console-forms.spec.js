@@ -30,6 +30,7 @@ const STYLE = {
   margin: 1,
 };
 const GOAL = { min: 1, max: '额定', target: 80 };
+const PERCENT_GOAL = { ...GOAL, min: '1%', target: '80%' };
 const METRIC = { name: '温度', counter: 'resets', max_rise: 50, ...STYLE };
 
 /** Each panel starts as its kind alone. The options that kinds share are typed on one of them. */
@@ -63,7 +64,7 @@ const PANELS = [
     keys: '设备:*',
     encoding: 'GBK',
     rows: '/data',
-    columns: [{ field: '功率', heading: '负荷', ...GOAL, ...STYLE }],
+    columns: [{ field: '功率', heading: '负荷', ...PERCENT_GOAL, ...STYLE }],
     ...GOAL,
     headings: ['表头'],
     page_size: 6,

@@ -92,7 +92,7 @@ export async function followFigureChange(draft, id, option, drawn) {
     return;
   }
   if (!(await storeWithShifts(draft, id, next))) draft.undo();
-  const hasOtherOptions = name === 'with' || !isEqual(periodChoices(drawn), periodChoices(next));
+  const hasOtherOptions = ['with', 'compare'].includes(name) || !isEqual(periodChoices(drawn), periodChoices(next));
   if (
     hasOtherOptions ||
     !isEqual(periodOptions(drawn), periodOptions(next)) ||

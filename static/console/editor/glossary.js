@@ -1,7 +1,6 @@
 // Translates into Chinese the titles that are made from programmers' names, such as `totalPower`.
 
 import { spellingOf } from './titles.js';
-import { isWallEnglish } from './wall-words.js';
 
 const WORDS = new Map(
   `access 通行,active 活跃,address 地址,air 空气,alarm 告警,alert 告警,amount 金额,area 区域,average 平均,avg 平均,
@@ -34,12 +33,10 @@ const ALONE = new Map([
 const LEADING = ['today', 'yesterday', 'week', 'month', 'year', 'total'];
 
 /**
- * Translates a title if it is for a Chinese reader and every word is known. Half a translation reads worse than none.
+ * Translates a title if every word is known. Half a translation reads worse than none.
  * @param {string} title
- * @param {boolean} [isEnglish] as the wall is, unless this says otherwise
  */
-export function localized(title, isEnglish = isWallEnglish()) {
-  if (isEnglish) return title;
+export function inChinese(title) {
   const written = title.split(' ');
   const words = written
     .map((word) => word.toLowerCase())

@@ -4,10 +4,10 @@ import { t } from '../../shared/words.js';
 import { call, route } from '../api.js';
 import { phrase } from '../ui.js';
 import { calculationIn } from './calculation.js';
-import { localized } from './glossary.js';
+import { inChinese } from './glossary.js';
 import { PERIODS } from './periods.js';
 import { titleOf } from './titles.js';
-import { wallText } from './wall-words.js';
+import { isWallEnglish, wallText } from './wall-words.js';
 
 /**
  * One entry of the picker: a source, or a ready-made panel.
@@ -36,6 +36,9 @@ export function sourceLabel({ connection, key, keys, list, from, metric, kind, t
     .filter(Boolean)
     .join(' · ');
 }
+
+/** A title in the wall's language, unless another is asked for. */
+const localized = (/** @type {string} */ title, isEnglish = isWallEnglish()) => (isEnglish ? title : inChinese(title));
 
 /** What the console's own forms call a field. */
 export const fieldLabel = (/** @type {string} */ field) =>
