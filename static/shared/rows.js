@@ -25,8 +25,8 @@ import { duration, formatNumber, grouped, serverText, t, unsignedZero } from './
  * @property {{ shown: number, of: number | null }} [cut] a limit of keywall's left rows out
  * @property {number} [lacking] how many silent devices a total is without
  * @property {number} [unpaired] how many rows have found no partner in a `with`
- * @property {{ since: number | null, offset_ms: number, lacking_ms: number, rows: number }} [partial] from when a period
- *   is recorded, the zone's offset then, how much of the rest is not recorded, and how many rows lack more than that
+ * @property {{ since: number | null, offset_ms: number, lacking_ms: number, rows: number }} [partial] from when a
+ *   period is recorded, the zone's offset then, how much of the rest is not, and how many rows lack more than that
  * @property {number} [unjudged] how many rows of a source that is too large are not held against the limits
  * @property {number} [marked_unshown] how many rows that `limit` leaves out are past a limit
  * @property {number} unreadable
