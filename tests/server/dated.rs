@@ -14,7 +14,7 @@ fn at(time: &str, lines: &[&str]) -> (Redis, Setup, ShiftedClock) {
 }
 
 #[track_caller]
-fn reads(wall: &Http, id: &str, text: &str) {
+pub fn reads(wall: &Http, id: &str, text: &str) {
     settles_on((json!("live"), json!(text), Json::Null), || {
         let mut panel = wall.panel(id);
         (panel["state"].take(), panel["data"]["text"].take(), panel["reason"].take())
@@ -22,7 +22,7 @@ fn reads(wall: &Http, id: &str, text: &str) {
 }
 
 #[track_caller]
-fn fails_with(wall: &Http, id: &str, cause: &str) {
+pub fn fails_with(wall: &Http, id: &str, cause: &str) {
     assert_has(wall.wait_for_state(id, "error")["reason"].as_str().unwrap(), cause);
 }
 

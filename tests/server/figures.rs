@@ -1,5 +1,6 @@
 //! Figures from several sources, from expressions, and over periods.
 
+use crate::dated::{fails_with, reads};
 use crate::sources::{pairs, panels, shows};
 use crate::support::*;
 
@@ -10,23 +11,10 @@ const LINES: &str = r#"[
     {"name": "m4", "line": "A", "good": 500, "total": null, "day": "Tue"}]"#;
 
 #[track_caller]
-fn reads(wall: &Http, id: &str, text: &str) {
-    settles_on((json!("live"), json!(text), Json::Null), || {
-        let mut panel = wall.panel(id);
-        (panel["state"].take(), panel["data"]["text"].take(), panel["reason"].take())
-    });
-}
-
-#[track_caller]
 fn lists(wall: &Http, id: &str, expected: &str) {
     settles_on((expected.to_owned(), Json::Null), || {
         (pairs(wall, id), wall.panel(id)["reason"].take())
     });
-}
-
-#[track_caller]
-fn fails_with(wall: &Http, id: &str, cause: &str) {
-    assert_has(wall.wait_for_state(id, "error")["reason"].as_str().unwrap(), cause);
 }
 
 /// keywall on `redis`, with its clock at this time of 2027 in the zone +08:00.
