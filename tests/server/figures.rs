@@ -111,6 +111,8 @@ fn rows_are_paired_by_name_and_those_with_no_partner_are_counted() {
     redis.run("HSET sizes roof 20");
     lists(&wall, "named", "b1=0.1 b2=0.5 roof=0.25");
     shows(&wall, "named", "/unpaired", Json::Null);
+    redis.run("HSET sizes roof 20,5");
+    shows(&wall, "named", "/unreadable_reason", json!("`size` is not a number"));
 }
 
 #[test]

@@ -30,6 +30,8 @@ struct Computed {
     rows: Vec<Row>,
     /// How many have found no partner.
     unpaired: usize,
+    /// For each row that has one, an operand whose text is no number.
+    numberless: Vec<Field>,
 }
 
 impl Derivation {
@@ -41,8 +43,11 @@ impl Derivation {
         caveats: &mut Caveats,
     ) -> Result<Rows> {
         let own = &readings[0];
-        let Computed { mut rows, unpaired } = self.computed(readings, When::Now)?;
+        let Computed { mut rows, unpaired, numberless } = self.computed(readings, When::Now)?;
         caveats.unpaired = unpaired;
+        caveats.unreadable += numberless.len();
+        caveats.unreadable_reason =
+            numberless.first().map(|field| message!("`{field}` is not a number", field.name()));
         if self.comparison.is_some() {
             let earlier = self.computed(readings, When::Earlier).map(|computed| computed.rows);
             rows = compared(rows, &earlier.unwrap_or_default(), panel, own)?;
@@ -68,7 +73,7 @@ impl Derivation {
         if own_rows.is_empty() && own.input.is_nameless() && when == When::Now {
             own_rows.push(no_fields().into());
         }
-        let mut computed = Computed { rows: Vec::new(), unpaired: 0 };
+        let mut computed = Computed { rows: Vec::new(), unpaired: 0, numberless: Vec::new() };
         for row in own_rows {
             let mut row = own.with_stand_ins(Arc::unwrap_or_clone(row), when);
             let mut is_unpaired = false;
@@ -80,6 +85,9 @@ impl Derivation {
                 row = row.with_cell(&reading.input.name, cell);
             }
             computed.unpaired += usize::from(is_unpaired);
+            let is_text =
+                |field: &&Field| row.get(field).is_some_and(|cell| number_in(cell).is_none());
+            computed.numberless.extend(operands.iter().find(is_text).cloned());
             let inputs = row.clone();
             let is_partners =
                 |field: &Field| self.inputs[1..].iter().any(|one| one.name.is_like(field));
