@@ -170,6 +170,14 @@ class Shop {
     }
   }
 
+  /** The first readings after a start. What comes with them is taken to be from the time in which keywall was off. */
+  async report() {
+    await this.count();
+    for (const id of ['output', 'yield', 'machines', 'hourly', 'shifts', 'yesterday']) {
+      await waitFor(`${id} to hear its machines`, async () => !(await this.data(id)).lacking);
+    }
+  }
+
   async data(id) {
     return (await (await fetch(`${this.url}/api/v1/panels/${id}`)).json()).data;
   }
@@ -216,7 +224,7 @@ test('every figure equals the ledger, through a shift change, midnight, the end 
 
     await test.step('the first night shift is recorded only in part, and says so', async () => {
       await startAt('01-31T07:50:00');
-      await shop.count();
+      await shop.report();
       await expectShift('01-30T20:00');
       await expectEnergy('01-31T00:00', '01-01T00:00');
       await shop.count({ press1: { good: 30, scrap: 1 }, press2: { good: 20 }, east: { tenths: 2 } });
@@ -229,7 +237,7 @@ test('every figure equals the ledger, through a shift change, midnight, the end 
 
     await test.step('the day shift starts from nothing', async () => {
       await startAt('01-31T07:59:40');
-      await shop.count();
+      await shop.report();
       await expectShift('01-30T20:00');
       await shop.pass('01-31T08:00:00');
       await expectShift('01-31T08:00');
@@ -264,7 +272,7 @@ test('every figure equals the ledger, through a shift change, midnight, the end 
 
     await test.step('the night shift is held against the same point of the day shift', async () => {
       await startAt('01-31T20:20:00');
-      await shop.count();
+      await shop.report();
       await expectShift('01-31T20:00');
       await shop.count({ press1: { good: 240, scrap: 10 }, press2: { good: 210, scrap: 2 } });
       await expectShift('01-31T20:00');
@@ -295,7 +303,7 @@ test('every figure equals the ledger, through a shift change, midnight, the end 
 
     await test.step('at midnight the day and the month start again, and the shift goes on', async () => {
       await startAt('01-31T23:59:40');
-      await shop.count();
+      await shop.report();
       await expectShift('01-31T20:00');
       await shop.count({ press1: { good: 45, scrap: 5 }, west: { tenths: 7 } });
       await expectShift('01-31T20:00');
