@@ -171,10 +171,13 @@ class Shop {
   }
 
   /** The first readings after a start. What comes with them is taken to be from the time in which keywall was off. */
-  async report() {
-    await this.count();
+  async report(...more) {
+    await this.count(...more);
     for (const id of ['output', 'yield', 'machines', 'hourly', 'shifts', 'yesterday']) {
-      await waitFor(`${id} to hear its machines`, async () => !(await this.data(id)).lacking);
+      await waitFor(`${id} to hear its machines`, async () => {
+        const data = await this.data(id);
+        return data && 'unreadable' in data && !data.lacking;
+      });
     }
   }
 
@@ -252,14 +255,14 @@ test('every figure equals the ledger, through a shift change, midnight, the end 
     await test.step('a stop counts as downtime, and the hours in which keywall was off do not', async () => {
       await startAt('01-31T09:00:00');
       const stoppedAt = shop.now();
-      await shop.count({}, { stopped: ['press2'] });
+      await shop.report({}, { stopped: ['press2'] });
       await waitFor('five seconds of downtime', async () => (await shop.data('down')).value >= 5);
       stoppedSeconds = (shop.now() - stoppedAt) / 1000;
       await shop.stop();
       // The machines work on while keywall is off.
       shop.ledger.push({ name: 'press1', at: at('01-31T12:00'), good: 700, scrap: 20 });
       await startAt('01-31T19:00:00');
-      await shop.count({ east: { tenths: 803 } });
+      await shop.report({ east: { tenths: 803 } });
       await expectShift('01-31T08:00');
       await expectEnergy('01-31T00:00', '01-01T00:00');
       const { value } = await shop.data('down');
