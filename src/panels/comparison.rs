@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Query, require};
 use crate::base::calendar::{Compare, Over};
-use crate::base::{Message, message};
+use crate::base::{Message, message, now_ms};
 use crate::rows::{Row, number_in, plain};
 use crate::sources::Source;
 use crate::sources::dated::Unit;
@@ -76,10 +76,12 @@ impl Better {
 impl Change {
     /// `None` where it is not known. Without `compare`, a field of that name is the source's own.
     pub fn of(row: Option<&Row>, query: &Query, better: Option<Better>) -> Option<Self> {
-        let is_against_whole = Against::whole_key(query, query.period.compare?).is_some();
+        query.period.compare?;
         let value = number_in(row?.get(&CHANGE.into())?)?;
-        // A period that is not over may yet catch up, so being behind is neither good nor bad.
-        Some(Self::by(value, better.filter(|_| !is_against_whole || value > 0.0)))
+        // A key that is not finished may yet catch up, so being behind is neither good nor bad.
+        let may_catch_up =
+            unfinished_share(query).is_some_and(|share| (-share..=0.0).contains(&value));
+        Some(Self::by(value, better.filter(|_| !may_catch_up)))
     }
 
     fn by(value: f64, better: Option<Better>) -> Self {
@@ -137,6 +139,19 @@ impl Against {
             (_, Compare::Yesterday) => Some(Self::WholeHourYesterday),
         }
     }
+}
+
+/// The share of a dated value's time that belongs to the key that is still being written.
+fn unfinished_share(query: &Query) -> Option<f64> {
+    let Some(Source::Dated(dated)) = &query.source else { return None };
+    if !dated.adds_up() {
+        return Against::whole_key(query, query.period.compare?).map(|_| 1.0);
+    }
+    let now = now_ms();
+    let key = dated.unchanged_around(now);
+    let start =
+        query.present_period(now).filter(|_| query.period.over != Some(Over::Yesterday))?.start;
+    Some((key.end - key.start) as f64 / (key.end - start) as f64)
 }
 
 #[cfg(test)]

@@ -278,17 +278,23 @@ fn a_count_that_is_new_began_at_zero_and_an_unrecorded_day_has_no_stand_in() {
         &redis,
         &[
             "all kind = 'stat', keys = 'scrap:*', over = 'today', reduce = 'sum', counter = 'resets'",
+            "plain kind = 'stat', keys = 'scrap:*', over = 'today', reduce = 'sum'",
             "one kind = 'stat', key = 'scrap:b', over = 'today', if_missing = 0",
             "before kind = 'stat', key = 'kw', over = 'yesterday', if_missing = 0",
             "stopped kind = 'stat', key = 'kw', over = 'today', show = 'time', state = 'Off', states.0 = { name = 'Off', level = 'critical' }",
         ],
     );
-    for (id, text) in [("all", "0"), ("one", "0"), ("before", ""), ("stopped", "0 s")] {
+    for (id, text) in
+        [("all", "0"), ("plain", "0"), ("one", "0"), ("before", ""), ("stopped", "0 s")]
+    {
         reads(&wall, id, text);
     }
     redis.run("INCRBY scrap:b 5");
     reads(&wall, "all", "5");
     reads(&wall, "one", "5");
+    reads(&wall, "plain", "5");
+    redis.run("MSET scrap:meter 52000 scrap:a 101");
+    reads(&wall, "plain", "6");
 }
 
 #[test]
@@ -345,12 +351,17 @@ fn dates_with_no_key_are_told_and_leave_no_comparison() {
     let (wall, _clock) = at(
         "03-04T10:00:00",
         &redis,
-        &[&format!("told {month}"), &format!("given {month}, if_missing = 0")],
+        &[&format!("told {month}"), &format!("given {month}, if_missing = 0, better = 'higher'")],
     );
     reads(&wall, "told", "20");
     shows(&wall, "given", "/change/value", json!(-0.5));
     assert_eq!(wall.data("told")["partial"]["lacking_ms"], 2 * 86_400_000);
     assert_eq!([&wall.data("told")["change"], &wall.data("given")["partial"]], [&Json::Null; 2]);
+    // Today is a quarter of the month so far, and may yet make up for a smaller fall.
+    assert_eq!(wall.data("given")["change"]["tone"], "worse");
+    redis.run("SET n:0303 12");
+    shows(&wall, "given", "/change/value", json!(-0.2));
+    assert_eq!(wall.data("given")["change"]["tone"], Json::Null);
 }
 
 #[test]

@@ -17,6 +17,9 @@ use crate::rows::{Field, Quantity, Row, number_in, text_of};
 use crate::sources::{Builtin, Source};
 use crate::store::Result;
 
+/// A new row that begins with more is taken for a meter that has counted elsewhere before.
+const MOST_FIRST_COUNT: f64 = 100.0;
+
 /// One field of one row, as the recorder follows it.
 pub struct Followed {
     /// The row's place among its input's.
@@ -98,10 +101,13 @@ impl Reading<'_> {
         let present =
             HashSet::from_iter(followed.iter().filter(has_value).map(|one| one.measure.id));
         let Some(known) = self.view.memory.followed.replace(present) else { return };
-        if counts_from_zero && keeps_by_name && self.is_counted() && !self.view.is_of_devices() {
-            followed
-                .iter_mut()
-                .for_each(|one| one.measure.is_new_count = !known.contains(&one.measure.id));
+        if !keeps_by_name || !self.is_counted() || self.view.is_of_devices() {
+            return;
+        }
+        for Followed { measure, .. } in followed.iter_mut() {
+            let is_small =
+                measure.value.is_some_and(|first| (0.0..=MOST_FIRST_COUNT).contains(&first));
+            measure.is_new_count = (counts_from_zero || is_small) && !known.contains(&measure.id);
         }
     }
 
