@@ -230,7 +230,8 @@ impl<'a> Survey<'a> {
             name: &entry.metric,
             is_current,
             is_awaited,
-            stopped_unseen_at: grace_ends.and(stopped_at),
+            // A later time is from a clock that was ahead.
+            stopped_unseen_at: grace_ends.and(stopped_at).filter(|at| *at <= self.now),
             has_lapsed,
             verdict,
             today,
