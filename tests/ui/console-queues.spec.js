@@ -102,6 +102,7 @@ test('a double click pauses and does not resume, and retries one job', async ({ 
   const wall = await keywall();
   await kill(wall, 'a', 'b');
   await openDead(page, wall);
+  await expect(row(page, 'b')).toBeVisible();
   const clickTwice = async (control, changed) => {
     await control.click();
     await changed();
