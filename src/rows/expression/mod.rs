@@ -1,7 +1,7 @@
 //! The arithmetic of `compute`: `+ - * /`, brackets, numbers and fields.
 //!
-//! No crate is used. Those that are kept either bring functions and conditions, which `compute`
-//! must not have, or take no Chinese names, and none rounds as decimal numbers need.
+//! It is parsed here and not by a crate, since it must take Chinese names and signs, have no
+//! functions, name a mistake's place in both languages, and round sums as decimal numbers need.
 
 mod parser;
 #[cfg(test)]
