@@ -16,6 +16,10 @@ pub enum Partners<T> {
 }
 
 impl<T> Partners<T> {
+    pub fn none() -> Self {
+        Self::Named(HashMap::new())
+    }
+
     /// `None` if a name comes twice.
     pub fn named(all: impl IntoIterator<Item = (String, T)>) -> Option<Self> {
         let mut by_name = HashMap::new();

@@ -39,8 +39,6 @@ impl Derivation {
                     partner.compare(vec![partner.query.field()], comparison);
                 }
             }
-        }
-        if comparison.is_some() {
             query.period.over = inputs.iter().find_map(Input::compared_period);
         }
         query.keep_only_last_steps();

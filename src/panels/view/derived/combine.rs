@@ -121,7 +121,7 @@ fn compared(rows: Vec<Row>, earlier: &[Row], panel: &Query, own: &Reading) -> Re
         }
         _ => {
             let named = earlier.iter().filter_map(|row| Some((names_of(row, &label).next()?, row)));
-            Partners::named(named).unwrap_or(Partners::Named(Default::default()))
+            Partners::named(named).unwrap_or_else(Partners::none)
         }
     };
     let compare = |row: Row| {

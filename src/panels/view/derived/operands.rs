@@ -68,7 +68,7 @@ impl Operands {
                 Yields::Value => Partners::Shared(all.remove(0).measure),
                 _ => {
                     let named = all.into_iter().map(|one| (one.stored_label, one.measure));
-                    Partners::named(named).unwrap_or(Partners::Named(Default::default()))
+                    Partners::named(named).unwrap_or_else(Partners::none)
                 }
             };
             for ((group, own), is_unpaired) in groups.iter_mut().zip(&own).zip(&mut unpaired) {
