@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use super::head::{Effect, FoldRules, Head, SeriesSample};
 use super::row_changes::{EXPIRY_SLACK_MS, Moment, RowNumbers, RowTracker};
-use super::{Bucket, Reach, Tier};
+use super::{Bucket, Reach, ReadOrder, Tier};
 use crate::store::history::TIERS;
 
 /// Ten minutes of a steady value.
@@ -26,6 +26,8 @@ pub struct LocalSeries {
     pub unsaved: VecDeque<SeriesSample>,
     /// The newest sample, whichever panel gave it.
     pub latest: Option<SeriesSample>,
+    /// The newest read of its source that any panel has drawn.
+    newest_read: Option<ReadOrder>,
     /// Since `latest`, a panel has drawn the source with no number.
     was_absent: bool,
     rows: RowTracker,
@@ -40,9 +42,20 @@ impl LocalSeries {
             reach: Default::default(),
             unsaved: Default::default(),
             latest: None,
+            newest_read: None,
             was_absent: false,
             rows: RowTracker::default(),
         }
+    }
+
+    /// Notes the read that a panel has drawn. Returns `false` if another has drawn a later one.
+    pub fn admit_read(&mut self, read: Option<ReadOrder>) -> bool {
+        let is_outdated =
+            read.zip(self.newest_read).is_some_and(|(own, newest)| own.is_before(newest));
+        if !is_outdated {
+            self.newest_read = read;
+        }
+        !is_outdated
     }
 
     /// A panel has drawn the source with no number.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::head::SeriesSample;
 use super::row_changes::RowNumbers;
-use super::{Parts, tidy};
+use super::{Parts, ReadOrder, tidy};
 use crate::rows::counter::{CounterKind, Revisions};
 
 /// Sums of larger numbers could overflow.
@@ -23,6 +23,8 @@ pub struct Measure {
     pub value: Option<f64>,
     pub scale: f64,
     pub parts: Parts,
+    /// The read of its source that it was drawn from, if it is of one source.
+    pub read: Option<ReadOrder>,
     /// When it began from 0, if it is a dated key's.
     pub counts_from: Option<i64>,
     /// The rows of a sum, if they have names.
@@ -98,6 +100,7 @@ impl Measure {
             value,
             scale: 1.0,
             parts: Parts::default(),
+            read: None,
             counts_from: None,
             rows: None,
             is_daily: false,

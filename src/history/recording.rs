@@ -112,6 +112,9 @@ impl Recording {
         for (measure, series) in pairs.iter().filter(|(measure, _)| !measure.is_stale) {
             let is_loaded = series.is_loaded();
             let mut local = series.local.lock();
+            if !local.admit_read(measure.read) {
+                continue;
+            }
             if measure.value.is_none() {
                 local.note_absence(now_ms());
             } else if measure.is_new_count && is_loaded && local.head.at == 0 {
@@ -215,6 +218,9 @@ impl State {
             let Some(own) = measure.value.and_then(|value| measure.sample(now_ms(), value)) else {
                 continue;
             };
+            if matches!(trigger, Trigger::Drawn) && !local.admit_read(measure.read) {
+                continue;
+            }
             match (trigger, local.latest, &measure.rows) {
                 // Another panel on the same source may have drawn a later value, which must not be undone.
                 (Trigger::Second, Some(latest), _) => {

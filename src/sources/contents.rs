@@ -7,6 +7,7 @@ use serde::Serialize;
 use super::pull::{Hold, freshness_of};
 use super::{Coverage, Freshness};
 use crate::base::{Message, digest, now_ms};
+use crate::history::ReadOrder;
 use crate::rows::{Row, Rows};
 use crate::store::lists::{RefreshRecord, Shortfall};
 use crate::store::{Error, KeyType};
@@ -72,6 +73,8 @@ pub struct Contents {
     pub digest: u64,
     /// When it will change with no write.
     pub expires_in: Option<Duration>,
+    /// Its place among its watcher's reads.
+    pub read: Option<ReadOrder>,
 }
 
 /// The rows that answer one want. There may be more than it asked for.

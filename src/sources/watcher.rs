@@ -12,6 +12,7 @@ use super::subscription::Channel;
 use super::{Connection, Connections, Contents, Source, WallSettings, Want, Watch};
 use crate::base::metrics::METRICS;
 use crate::base::{Name, digest, now_ms};
+use crate::history::ReadOrder;
 use crate::store::changes::{Interest, Listener};
 use crate::store::{Cause, Error, Result};
 
@@ -46,6 +47,7 @@ pub struct Watcher {
     channel: Arc<Channel>,
     /// The time that the reader is good for, if the source follows the calendar.
     period: Option<Range<i64>>,
+    last_read: ReadOrder,
 }
 
 /// Counts the changes that reads have found, and that Redis should have announced.
@@ -87,7 +89,8 @@ impl Watcher {
     pub fn new(target: Target, channel: Arc<Channel>) -> Self {
         let now = now_ms();
         let period = target.source.unchanged_around(now);
-        Self { reader: reader_of(&target.source, now), target, channel, period }
+        let reader = reader_of(&target.source, now);
+        Self { reader, target, channel, period, last_read: ReadOrder::first() }
     }
 
     /// Each period starts as a new source does, with its own listeners and no missed changes.
@@ -152,6 +155,9 @@ impl Watcher {
             let is_outage = outcome.as_ref().is_err_and(Error::is_outage);
             let read_time = if is_outage { Duration::ZERO } else { started.elapsed() };
             let pace = self.reader.pace(read_time).max(timing.min_interval);
+            self.last_read = self.last_read.next();
+            let read = Some(self.last_read);
+            let outcome = outcome.map(|contents| Contents { read, ..contents });
             if is_period_unread {
                 is_period_unread = outcome.is_err();
                 self.channel.note_turn();

@@ -537,3 +537,35 @@ fn a_mistake_is_named_with_its_place_when_the_settings_load() {
         assert_has(out + &errors, expected);
     }
 }
+
+#[test]
+fn a_panel_that_draws_late_does_not_take_a_shared_count_back() {
+    let mute_service = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    mute_service.set_nonblocking(true).unwrap();
+    let address = mute_service.local_addr().unwrap();
+    let config = |lines: &[&str]| {
+        format!("timezone = 'UTC'\nconnections.erp.url = 'http://{address}/'\n{}", panels(lines))
+    };
+    let count = "kind = 'stat', key = 'good', over = 'today', counter = 'resets'";
+    let plan = "with.plan = { connection = 'erp', path = 'plan' }, compute = 'value / plan'";
+    let output = format!("output {count}");
+    let redis = Redis::start();
+    redis.run("SET good 54");
+    let clock = ShiftedClock::starting_at("2027-03-03T10:00:00Z");
+    let mut setup = Keywall::on(&redis.url()).config(&config(&[&output]));
+    clock.apply_to(&mut setup.command);
+    let wall = setup.start();
+    reads(&wall, "output", "0");
+
+    // The new panel reads 54, and then waits for its plan while the count rises.
+    wall.save_config(&config(&[&output, &format!("late {count}, {plan}")]));
+    let _request = wait_for("the request for the plan", || mute_service.accept().ok());
+    redis.run("SET good 62");
+    reads(&wall, "output", "8");
+    wait_until("the late drawing", || {
+        let answer = wall.get("panels/late");
+        answer.status == 200 && answer.json()["cause"] == "source_pending"
+    });
+    redis.run("SET good 63");
+    reads(&wall, "output", "9");
+}

@@ -92,6 +92,7 @@ impl View<'_> {
             predecessor: counter.map(|_| plain.id),
             scale: style.scale.unwrap_or(1.0),
             parts: composition.parts,
+            read: self.contents.read,
             ends_at: self.query.present_period(self.now).map(|period| period.end),
             awaited_since: is_daily.then(|| self.awaited_since()).flatten(),
             counts_from: self.contents.counts_from,

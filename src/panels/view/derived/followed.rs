@@ -59,6 +59,7 @@ impl Reading<'_> {
                 };
                 let measure = Measure {
                     label: self.series_label(derivation, row, field),
+                    read: self.view.contents.read,
                     feeds_only_a_period: true,
                     is_stale: self.view.freshness.is_stale(),
                     ..measure

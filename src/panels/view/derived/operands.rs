@@ -141,7 +141,11 @@ impl Reading<'_> {
         let Input { query, operands, if_missing, .. } = self.input;
         if self.input.show() == Show::Time {
             let id = measure.id.varied(json!(query.period.canonical_state()));
-            return Measure { label: measure.label, ..time_at_state(id, measure.value) };
+            return Measure {
+                label: measure.label,
+                read: measure.read,
+                ..time_at_state(id, measure.value)
+            };
         }
         let drops_rows = operands.len() > 1 && query.steps.reduce.is_some();
         if !drops_rows && if_missing.is_none() {
