@@ -512,6 +512,14 @@ fn a_mistake_is_named_with_its_place_when_the_settings_load() {
         ("compute = 'good / total'\nreduce = 'min'", "different rows"),
         ("compute.double = 'value * 2'", "nothing shows"),
         ("over = 'today'\nformat = 'mask'", "hides"),
+        (
+            "unit = 'kWh'\nwith.b = { key = 'b', unit = 'MWh' }\ntarget = 'b'",
+            "take this `unit` out",
+        ),
+        (
+            "scale = 0.001\nwith.b = { key = 'b', unit = 'kWh' }\ntarget = 'b'",
+            "take this `unit` out",
+        ),
         ("over = 'today'\nshow = 'time'\nstate = 0\nwhere.value = 0", "out of `where`"),
         (
             "over = 'today'\nwith.m = { key = 'b', over = 'month' }\ncompute = 'value / m'\ncompare = 'previous'",
@@ -568,4 +576,23 @@ fn a_panel_that_draws_late_does_not_take_a_shared_count_back() {
     });
     redis.run("SET good 63");
     reads(&wall, "output", "9");
+}
+
+#[test]
+fn a_masked_column_is_not_compared() {
+    let table = "kind = 'table', key = 'pay:{date}', date = 'MMdd', compare = 'yesterday'";
+    let redis = Redis::start();
+    redis.run("HSET pay:0302 Wang 9000");
+    redis.run("HSET pay:0303 Wang 9900");
+    let (wall, _clock) = at(
+        "03-03T10:00:00",
+        &redis,
+        &[
+            &format!("amounts {table}, columns = ['name', {{ field = 'value', format = 'mask' }}]"),
+            &format!("names {table}, columns = [{{ field = 'name', format = 'mask' }}, 'value']"),
+        ],
+    );
+    fails_with(&wall, "amounts", "`mask` hides");
+    assert_eq!(wall.data("amounts")["items"], json!([]));
+    shows(&wall, "names", "/items/0/1", json!("9900"));
 }

@@ -20,6 +20,7 @@ impl Derivation {
         let field = query.field();
         let changes_value = query.records_its_period() || !computation.is_own(&field);
         computation.check_outputs(query)?;
+        computation.check_goal_units(query)?;
         require(
             query.style.format != Some(Format::Mask) || !query.records_its_period(),
             "over",
@@ -131,6 +132,23 @@ impl Computation {
             Some(Reduce::Count) | None => return Ok(()),
         };
         require(holds, "compute", mistake)
+    }
+
+    /// A target or a scale's end is read as the panel's value is, so a partner in another unit
+    /// would be drawn as if it were in the panel's.
+    fn check_goal_units(&self, query: &Query) -> Result<(), Message> {
+        for partner in &self.partners {
+            let is_named = |fields: &[Field]| fields.iter().any(|one| one.is_like(&partner.name));
+            let Some(unit) = &partner.query.style.unit else { continue };
+            let Style { scale, unit: panels_unit, .. } = &query.style;
+            let differs = scale.is_some() || panels_unit.as_ref().is_some_and(|own| own != unit);
+            if differs && is_named(&query.carried) && !is_named(&self.formula.inputs()) {
+                return Err(partner.mistake(message!(
+                    "a target is scaled and converted as the panel's value is: take this `unit` out, and let `scale` bring it to the unit of the panel's source"
+                )));
+            }
+        }
+        Ok(())
     }
 
     /// Only a table shows a field that no setting names.

@@ -17,6 +17,7 @@ use crate::panels::view::LimitedField;
 use crate::rows::{
     Field, Format, Row, Shape, Style, is_id, measured_value, number_in, styled, text_of,
 };
+use crate::store;
 
 pub const MAX_COLUMNS: usize = 8;
 const MAX_CANDIDATES: usize = 100;
@@ -181,9 +182,19 @@ pub fn with_panels_style(mut column: Column, rows: &[Arc<Row>], query: &Query) -
 
 /// Under `compare`, the change has a column unless one is set, and the earlier value is written as
 /// the value is. It has none of the value's limits, since it is past.
-pub fn add_comparison(columns: &mut Vec<Column>, rows: &[Arc<Row>], query: &Query) {
+pub fn add_comparison(
+    columns: &mut Vec<Column>,
+    rows: &[Arc<Row>],
+    query: &Query,
+) -> store::Result<()> {
     if Against::of(query).is_none() || columns.is_empty() {
-        return;
+        return Ok(());
+    }
+    let hides_value =
+        |one: &Column| one.style.format == Some(Format::Mask) && one.is_of_value(rows, query);
+    if columns.iter().any(hides_value) {
+        let reason = message!("`compare` would give away the numbers that `mask` hides");
+        return Err(store::Error::new(store::Cause::WrongType, reason));
     }
     let place = columns.iter().position(|column| column.is_of_value(rows, query));
     let Style { unit, decimals, scale, format, .. } =
@@ -201,6 +212,7 @@ pub fn add_comparison(columns: &mut Vec<Column>, rows: &[Arc<Row>], query: &Quer
     if !columns.iter().any(|column| column.is_compared(CHANGE, query)) {
         columns.insert(place.map_or(columns.len(), |place| place + 1), Field::from(CHANGE).into());
     }
+    Ok(())
 }
 
 /// A column of epoch times is shown as dates, unless the user has said how to show it.

@@ -368,7 +368,7 @@ impl Table {
             .map(|column| self.with_panels_goal(column, rows, view.query))
             .map(|column| with_guessed_format(column, rows, view.decoder))
             .collect();
-        add_comparison(&mut columns, rows, view.query);
+        add_comparison(&mut columns, rows, view.query)?;
         Ok(columns)
     }
 
