@@ -5,6 +5,7 @@ use std::ops::Range;
 use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 
+use super::handover::LastStored;
 use super::pauses::Pauses;
 use super::tier::Starts;
 use super::{
@@ -42,6 +43,8 @@ pub struct SeriesSample {
     pub scale: Option<f64>,
     /// When it began from 0, if it is a dated key's.
     pub counts_from: Option<i64>,
+    /// Since when this instance has seen the value not fall. It is not stored.
+    pub rising_since: Option<i64>,
 }
 
 /// The settings by which samples are folded into buckets.
@@ -109,6 +112,11 @@ impl Head {
     /// it first.
     pub fn lacks(&self, sample: &SeriesSample) -> bool {
         sample.at / 1000 > self.at / 1000
+    }
+
+    /// For a head as Redis holds it.
+    pub fn last_stored(&self) -> Option<LastStored> {
+        Some(LastStored { at: self.at, value: self.counter.as_ref()?.counter.level() })
     }
 
     pub fn skips(&self) -> impl Iterator<Item = Skip> {

@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 
+use super::handover::LastStored;
 use super::head::{Effect, FoldRules, Head, SeriesSample};
 use super::row_changes::{EXPIRY_SLACK_MS, Moment, RowNumbers, RowTracker};
 use super::{Bucket, Reach, ReadOrder, Tier};
@@ -26,6 +27,8 @@ pub struct LocalSeries {
     pub unsaved: VecDeque<SeriesSample>,
     /// The newest sample, whichever panel gave it.
     pub latest: Option<SeriesSample>,
+    /// Where Redis stood when `head` was last taken from there.
+    last_stored: Option<LastStored>,
     /// The newest read of its source that any panel has drawn.
     newest_read: Option<ReadOrder>,
     /// Since `latest`, a panel has drawn the source with no number.
@@ -42,20 +45,27 @@ impl LocalSeries {
             reach: Default::default(),
             unsaved: Default::default(),
             latest: None,
+            last_stored: None,
             newest_read: None,
             was_absent: false,
             rows: RowTracker::default(),
         }
     }
 
+    /// Whether some panel has given it the outcome of a later read than this.
+    pub fn has_newer_than(&self, read: Option<ReadOrder>) -> bool {
+        read.is_some() && read < self.newest_read
+    }
+
     /// Notes the read that a panel has drawn. Returns `false` if another has drawn a later one.
     pub fn admit_read(&mut self, read: Option<ReadOrder>) -> bool {
-        let is_outdated =
-            read.zip(self.newest_read).is_some_and(|(own, newest)| own.is_before(newest));
-        if !is_outdated {
-            self.newest_read = read;
-        }
-        !is_outdated
+        self.newest_read = self.newest_read.max(read);
+        !self.has_newer_than(read)
+    }
+
+    /// Whether the last that any panel drew of the source had no number.
+    pub fn is_absent(&self) -> bool {
+        self.was_absent
     }
 
     /// A panel has drawn the source with no number.
@@ -83,6 +93,7 @@ impl LocalSeries {
     /// Takes a sample, unless it repeats the last one within the same second.
     pub fn add(&mut self, mut sample: SeriesSample) {
         sample.follows_absence = std::mem::take(&mut self.was_absent);
+        sample.rising_since = self.rising_since(&sample);
         let is_repeat = |last: SeriesSample| {
             last.at / 1000 == sample.at / 1000
                 && last.value == sample.value
@@ -106,7 +117,16 @@ impl LocalSeries {
         }
     }
 
+    fn rising_since(&self, sample: &SeriesSample) -> Option<i64> {
+        let before =
+            self.latest.filter(|last| last.value <= sample.value && !sample.follows_absence);
+        let since = before.and_then(|last| last.rising_since).unwrap_or(sample.at);
+        // A daily value's fall is taken back from its use, and the next rise makes up for that.
+        (!self.rules.is_daily).then_some(since)
+    }
+
     fn fold(&mut self, sample: SeriesSample) {
+        let sample = self.last_stored.map_or(sample, |stored| stored.catch_up(sample));
         self.head.add(sample, &self.rules, |effect| apply(effect, &mut self.tails, self.reach));
     }
 
@@ -119,6 +139,7 @@ impl LocalSeries {
         if let Some(latest) = latest.filter(|latest| latest.at > head.at) {
             self.unsaved.push_front(SeriesSample { follows_absence: false, ..latest });
         }
+        self.last_stored = head.last_stored();
         self.head = head;
         self.tails = tails;
         self.unsaved.clone().into_iter().for_each(|sample| self.fold(sample));

@@ -15,6 +15,7 @@ mod checkpoint;
 mod correction;
 mod counting;
 mod folding;
+mod handover;
 mod head;
 mod journal;
 mod local;

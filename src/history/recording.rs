@@ -112,11 +112,10 @@ impl Recording {
         for (measure, series) in pairs.iter().filter(|(measure, _)| !measure.is_stale) {
             let is_loaded = series.is_loaded();
             let mut local = series.local.lock();
-            if !local.admit_read(measure.read) {
-                continue;
-            }
             if measure.value.is_none() {
-                local.note_absence(now_ms());
+                if local.admit_read(measure.read) {
+                    local.note_absence(now_ms());
+                }
             } else if measure.is_new_count && is_loaded && local.head.at == 0 {
                 measure.sample(now_ms(), 0.0).into_iter().for_each(|zero| local.add(zero));
             }
@@ -218,7 +217,11 @@ impl State {
             let Some(own) = measure.value.and_then(|value| measure.sample(now_ms(), value)) else {
                 continue;
             };
-            if matches!(trigger, Trigger::Drawn) && !local.admit_read(measure.read) {
+            let is_outdated = match trigger {
+                Trigger::Drawn => !local.admit_read(measure.read),
+                Trigger::Second => local.is_absent() && local.has_newer_than(measure.read),
+            };
+            if is_outdated {
                 continue;
             }
             match (trigger, local.latest, &measure.rows) {

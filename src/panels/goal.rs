@@ -76,8 +76,16 @@ impl<'a> Goal<'a> {
 
     /// For `Kind::prepare`: checks the numbers, and has the rows keep the fields that are named.
     pub fn prepare(self, query: &mut Query) -> Result<(), Message> {
-        self.fields().for_each(|field| query.carry(field));
-        self.check(&query.style)
+        self.prepare_in(&query.style.clone(), query)
+    }
+
+    /// The same for a value that has a style of its own, as a column does.
+    pub fn prepare_in(self, style: &Style, query: &mut Query) -> Result<(), Message> {
+        for field in self.fields() {
+            query.computation.check_goal_unit(field, style)?;
+            query.carry(field);
+        }
+        self.check(style)
     }
 
     /// Checks the numbers against the style of the value that they are for.

@@ -73,7 +73,7 @@ pub struct Contents {
     pub digest: u64,
     /// When it will change with no write.
     pub expires_in: Option<Duration>,
-    /// Its place among its watcher's reads.
+    /// `None` unless a watcher has read it.
     pub read: Option<ReadOrder>,
 }
 

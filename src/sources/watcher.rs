@@ -47,7 +47,6 @@ pub struct Watcher {
     channel: Arc<Channel>,
     /// The time that the reader is good for, if the source follows the calendar.
     period: Option<Range<i64>>,
-    last_read: ReadOrder,
 }
 
 /// Counts the changes that reads have found, and that Redis should have announced.
@@ -89,8 +88,7 @@ impl Watcher {
     pub fn new(target: Target, channel: Arc<Channel>) -> Self {
         let now = now_ms();
         let period = target.source.unchanged_around(now);
-        let reader = reader_of(&target.source, now);
-        Self { reader, target, channel, period, last_read: ReadOrder::first() }
+        Self { reader: reader_of(&target.source, now), target, channel, period }
     }
 
     /// Each period starts as a new source does, with its own listeners and no missed changes.
@@ -135,6 +133,7 @@ impl Watcher {
             }
             let wants = self.channel.wants();
             link.mark_unchanged();
+            let read = Some(ReadOrder::next());
             let outcome = tokio::select! {
                 biased;
                 outcome = self.read(&wants, is_check_due) => outcome,
@@ -155,8 +154,6 @@ impl Watcher {
             let is_outage = outcome.as_ref().is_err_and(Error::is_outage);
             let read_time = if is_outage { Duration::ZERO } else { started.elapsed() };
             let pace = self.reader.pace(read_time).max(timing.min_interval);
-            self.last_read = self.last_read.next();
-            let read = Some(self.last_read);
             let outcome = outcome.map(|contents| Contents { read, ..contents });
             if is_period_unread {
                 is_period_unread = outcome.is_err();

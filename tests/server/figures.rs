@@ -331,6 +331,7 @@ fn a_partner_is_computed_in_the_unit_of_the_panels_own_source() {
         &format!("sum kind = 'stat', {sum}"),
         &format!("line kind = 'chart', {sum}"),
         "plan kind = 'stat', key = 'used', with.plan.key = 'plans', target = 'plan'",
+        "scaled kind = 'stat', key = 'used', scale = 0.001, unit = 'MWh', with.b = { key = 'more', unit = 'kWh' }, target = 'b'",
         "first kind = 'bars', key = 'made', with.plan.key = 'plans', compute = 'value / plan'",
     ]));
     redis.send(&["MSET", "used", "1500 kWh", "more", "3 MWh"]);
@@ -338,6 +339,7 @@ fn a_partner_is_computed_in_the_unit_of_the_panels_own_source() {
     redis.run("HSET made m1 5");
     reads(&wall, "sum", "4500");
     shows(&wall, "line", "/series/0/last/text", json!("4500"));
+    shows(&wall, "scaled", "/target/share", json!("50%"));
     fails_with(&wall, "plan", "`reduce`");
     shows(&wall, "first", "/unpaired", json!(1));
 }
@@ -512,14 +514,7 @@ fn a_mistake_is_named_with_its_place_when_the_settings_load() {
         ("compute = 'good / total'\nreduce = 'min'", "different rows"),
         ("compute.double = 'value * 2'", "nothing shows"),
         ("over = 'today'\nformat = 'mask'", "hides"),
-        (
-            "unit = 'kWh'\nwith.b = { key = 'b', unit = 'MWh' }\ntarget = 'b'",
-            "take this `unit` out",
-        ),
-        (
-            "scale = 0.001\nwith.b = { key = 'b', unit = 'kWh' }\ntarget = 'b'",
-            "take this `unit` out",
-        ),
+        ("unit = 'kWh'\nwith.b = { key = 'b', unit = 'MWh' }\ntarget = 'b'", "drawn as kWh"),
         ("over = 'today'\nshow = 'time'\nstate = 0\nwhere.value = 0", "out of `where`"),
         (
             "over = 'today'\nwith.m = { key = 'b', over = 'month' }\ncompute = 'value / m'\ncompare = 'previous'",
@@ -572,7 +567,7 @@ fn a_panel_that_draws_late_does_not_take_a_shared_count_back() {
     reads(&wall, "output", "8");
     wait_until("the late drawing", || {
         let answer = wall.get("panels/late");
-        answer.status == 200 && answer.json()["cause"] == "source_pending"
+        answer.status == 200 && answer.json()["state"] == "stale"
     });
     redis.run("SET good 63");
     reads(&wall, "output", "9");

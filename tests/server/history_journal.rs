@@ -1,5 +1,7 @@
 //! History's journal: what a crash costs, and how samples move from it into their series.
 
+use crate::dated::reads;
+use crate::sources::{panels, shows};
 use crate::support::*;
 
 pub const JOURNAL: &str = "keywall:{series}";
@@ -331,4 +333,45 @@ fn a_dated_keys_chart_counts_each_new_key_from_zero_also_after_a_stop_and_in_a_r
     later.apply_to(&mut wall.command);
     wall.restart();
     settles_on(json!([[0.0, 710.0, 800.0], [0.0, 5.0, 5.0], [0.0, 10.0, 11.0]]), || hours(&wall));
+}
+
+#[test]
+fn two_instances_that_read_a_fast_count_at_their_own_times_count_each_unit_once() {
+    let count = "kind = 'stat', key = 'made', over = 'today'";
+    let sum = "kind = 'chart', keys = 'ma*', reduce = 'sum', show = 'increase', window = 'today'";
+    let lines = panels(&[
+        &format!("cleared {count}, counter = 'resets'"),
+        &format!("meter {count}"),
+        &format!("sum {sum}, counter = 'resets'"),
+    ]);
+    let config = format!("{}\n{lines}", in_the_morning());
+    let redis = Redis::start();
+    redis.run("MSET made 0 mats 5");
+    let mut made = 0;
+    let mut count_until_saves = |count: usize| {
+        let enough = entries(&redis).len() + count;
+        wait_until("saves", || {
+            made += 1;
+            redis.run("INCR made");
+            entries(&redis).len() >= enough
+        });
+    };
+    // The second starts a save later, so that they take turns.
+    let mut first = Keywall::on(&redis.url()).config(&config).start();
+    count_until_saves(1);
+    let mut second = Keywall::on(&redis.url()).config(&config).start();
+    count_until_saves(3);
+    count_until_saves(3);
+    let check = |wall: &Http| {
+        let text = made.to_string();
+        reads(wall, "cleared", &text);
+        reads(wall, "meter", &text);
+        shows(wall, "sum", "/series/0/last/text", json!(text));
+        shows(wall, "meter", "/uncounted", Json::Null);
+    };
+    check(&first);
+    check(&second);
+    second.process.stop();
+    first.restart();
+    check(&first);
 }

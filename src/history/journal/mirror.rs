@@ -10,6 +10,7 @@ use super::segment::{Item, RunPlace, Segment, Segments};
 use super::step::Rules;
 use super::track::Track;
 use crate::base::HOUR_MS;
+use crate::history::handover::LastStored;
 use crate::history::head::{MOST_LEAD_MS, SeriesSample};
 use crate::history::{SeriesId, Tier};
 use crate::store::history::JournalExtent;
@@ -38,8 +39,7 @@ pub struct Mirror {
 /// How far the journal has come with one series.
 #[derive(Clone, Copy, Default)]
 pub struct Progress {
-    /// The time of its last sample.
-    at: i64,
+    last: LastStored,
     /// This instance knows that sample to be its own.
     is_own: bool,
     /// Its last entry that this instance does not know to be its own.
@@ -74,12 +74,12 @@ impl Progress {
     /// Whether the sample's second is yet to be stored. One that a wrong clock has stored far in
     /// the future holds nothing up.
     pub fn lacks(&self, sample: &SeriesSample, now: i64) -> bool {
-        sample.at / 1000 > self.at / 1000 || self.at > now + MOST_LEAD_MS
+        sample.at / 1000 > self.last.at / 1000 || self.last.at > now + MOST_LEAD_MS
     }
 
     /// Those of the samples that are to be stored.
     fn missing<'a>(&self, samples: &'a [SeriesSample], now: i64) -> &'a [SeriesSample] {
-        if !self.is_own && self.at > now + MOST_LEAD_MS {
+        if !self.is_own && self.last.at > now + MOST_LEAD_MS {
             // An instance whose clock is ahead may have stored all but the last under other times.
             return &samples[samples.len().saturating_sub(1)..];
         }
@@ -88,7 +88,7 @@ impl Progress {
 
     /// Whether another instance may be about to store the seconds before this sample.
     fn awaits_others(&self, first: &SeriesSample, now: i64) -> bool {
-        first.at - self.at > LONGEST_STEP_MS && now - self.at < WAIT_FOR_OTHERS_MS
+        first.at - self.last.at > LONGEST_STEP_MS && now - self.last.at < WAIT_FOR_OTHERS_MS
     }
 }
 
@@ -167,7 +167,7 @@ impl Mirror {
         segment.runs[place].push(RunPlace { item: segment.items.len() as u32, from, to });
         if let Some(last) = samples.last() {
             let progress = self.progress.entry(*id).or_default();
-            progress.at = last.at;
+            progress.last = LastStored { at: last.at, value: last.value };
             progress.is_own = author == Author::ThisInstance;
             if author == Author::Unknown {
                 progress.from_others = Some(segment.end().plus(1));
@@ -193,6 +193,7 @@ impl Mirror {
                 addition.waiting.push(offer.id);
                 continue;
             }
+            let samples = &Vec::from_iter(samples.iter().map(|one| progress.last.catch_up(*one)));
             let (track, steps) = match open.and_then(|segment| segment.places.get(&offer.id)) {
                 Some(place) => (
                     TrackName::Place(*place),

@@ -115,6 +115,7 @@ impl Track {
             row_changes,
             scale: self.details.scale,
             counts_from: self.details.counts_from,
+            rising_since: None,
         }
     }
 

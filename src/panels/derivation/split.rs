@@ -20,7 +20,6 @@ impl Derivation {
         let field = query.field();
         let changes_value = query.records_its_period() || !computation.is_own(&field);
         computation.check_outputs(query)?;
-        computation.check_goal_units(query)?;
         require(
             query.style.format != Some(Format::Mask) || !query.records_its_period(),
             "over",
@@ -134,21 +133,22 @@ impl Computation {
         require(holds, "compute", mistake)
     }
 
-    /// A target or a scale's end is read as the panel's value is, so a partner in another unit
-    /// would be drawn as if it were in the panel's.
-    fn check_goal_units(&self, query: &Query) -> Result<(), Message> {
-        for partner in &self.partners {
-            let is_named = |fields: &[Field]| fields.iter().any(|one| one.is_like(&partner.name));
-            let Some(unit) = &partner.query.style.unit else { continue };
-            let Style { scale, unit: panels_unit, .. } = &query.style;
-            let differs = scale.is_some() || panels_unit.as_ref().is_some_and(|own| own != unit);
-            if differs && is_named(&query.carried) && !is_named(&self.formula.inputs()) {
-                return Err(partner.mistake(message!(
-                    "a target is scaled and converted as the panel's value is: take this `unit` out, and let `scale` bring it to the unit of the panel's source"
-                )));
+    /// For a field that is a target or a scale's end. It is read in the value's `style`, so a
+    /// partner's number in another unit would be drawn as if it were in the value's.
+    pub fn check_goal_unit(&self, field: &Field, style: &Style) -> Result<(), Message> {
+        let is_converted = self.formula.inputs().iter().any(|input| input.is_like(field));
+        let partner = self.partners.iter().find(|one| one.name.is_like(field) && !is_converted);
+        let Some(partner) = partner else { return Ok(()) };
+        match partner.query.style.unit.as_deref().zip(style.target_unit()) {
+            Some((unit, wanted)) if style.size_of(unit).is_some_and(|size| size != 1.0) => {
+                Err(partner.mistake(message!(
+                    "it is in {unit}, but would be drawn as {wanted}: give it that `unit`, and a `scale` if its numbers come with no unit",
+                    unit,
+                    wanted
+                )))
             }
+            _ => Ok(()),
         }
-        Ok(())
     }
 
     /// Only a table shows a field that no setting names.

@@ -251,11 +251,9 @@ impl Table {
                 style = style.or(&query.style);
                 value_style = style.clone();
             }
-            column.goal().check(&style).map_err(|mistake| mistake.about("columns"))?;
-            column.goal().fields().for_each(|field| query.carry(field));
+            column.goal().prepare_in(&style, query).map_err(|mistake| mistake.about("columns"))?;
         }
-        self.goal().fields().for_each(|field| query.carry(field));
-        self.goal().check(&value_style)
+        self.goal().prepare_in(&value_style, query)
     }
 
     /// Whether the settings compare the panel's `field`, or give it a bar.
