@@ -101,8 +101,8 @@ impl Formula {
     }
 
     /// Adds the outputs to a row. One with no number is null.
-    pub fn applied_to(&self, row: Row, input: impl Fn(&Field) -> Option<f64>) -> Row {
-        let outputs = self.0.iter().zip(self.results(&input));
+    pub fn applied_to(&self, row: Row, input: impl Fn(&Row, &Field) -> Option<f64>) -> Row {
+        let outputs = self.0.iter().zip(self.results(&|field| input(&row, field)));
         outputs.fold(row, |row, (output, number)| row.with_cell(&output.field, number_cell(number)))
     }
 
@@ -207,7 +207,7 @@ mod tests {
         let formula = Formula::deserialize(written).unwrap();
         assert_eq!(formula.inputs_of(&"yield".into()), ["scrap", "good"].map(Field::from));
         let row = Row::of(json!({ "good": "3", "scrap": "2" }));
-        let row = formula.applied_to(row.clone(), |field| number_in(row.get(field)?));
+        let row = formula.applied_to(row, |row, field| number_in(row.get(field)?));
         let cells = ["good", "total", "yield"].map(|name| row.get(&name.into()).cloned());
         assert_eq!(json!(cells), json!(["6", "8", "0.75"]));
     }

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use jiff::civil::{DateTime, Time};
-use jiff::{Span, Timestamp, ToSpan, tz::TimeZone};
+use jiff::civil::DateTime;
+use jiff::{Timestamp, ToSpan, tz::TimeZone};
 use serde::Deserialize;
 
 use crate::base::calendar::{Calendar, Over};
@@ -107,45 +107,26 @@ impl DateFormat {
 impl Unit {
     /// The one of these that `at` lies in, in epoch ms.
     pub fn around(self, at: i64, calendar: &Calendar) -> Range<i64> {
-        let fixed_ms = match self {
-            Self::Second => Some(1000),
-            Self::Minute => Some(MINUTE_MS),
-            _ => None,
-        };
         let clock = calendar.clock_at(at);
-        let first = self.start_of(clock);
-        if let Some(length) = fixed_ms {
-            // These go by the instant, since the clock may show them twice.
+        let in_the_hour = |minute, second| clock.date().at(clock.hour(), minute, second, 0);
+        // Seconds and minutes go by the instant, since the clock may show them twice.
+        let by_instant = |first: DateTime, length_ms: i64| {
             let start = at - clock.duration_since(first).as_millis() as i64;
-            return start..start + length;
-        }
-        let end = calendar.instant_of(first.saturating_add(self.span()));
+            start..start + length_ms
+        };
+        let Range { start, end } = match self {
+            Self::Second => return by_instant(in_the_hour(clock.minute(), clock.second()), 1000),
+            Self::Minute => return by_instant(in_the_hour(clock.minute(), 0), MINUTE_MS),
+            Self::Hour => {
+                let first = in_the_hour(0, 0);
+                calendar.instant_of(first)..calendar.instant_of(first.saturating_add(1.hour()))
+            }
+            Self::Day => calendar.period(Over::Today, at),
+            Self::Month => calendar.period(Over::Month, at),
+            Self::Year => calendar.period(Over::Year, at),
+        };
         // Where clocks go back by more than an hour, that end may have passed.
-        calendar.instant_of(first).min(at)..if end > at { end } else { at + MINUTE_MS }
-    }
-
-    fn span(self) -> Span {
-        match self {
-            Self::Second => 1.second(),
-            Self::Minute => 1.minute(),
-            Self::Hour => 1.hour(),
-            Self::Day => 1.day(),
-            Self::Month => 1.month(),
-            Self::Year => 1.year(),
-        }
-    }
-
-    /// What the clock read when the present one of these began.
-    fn start_of(self, clock: DateTime) -> DateTime {
-        let on_the_day = |hour, minute, second| clock.date().at(hour, minute, second, 0);
-        match self {
-            Self::Second => on_the_day(clock.hour(), clock.minute(), clock.second()),
-            Self::Minute => on_the_day(clock.hour(), clock.minute(), 0),
-            Self::Hour => on_the_day(clock.hour(), 0, 0),
-            Self::Day => on_the_day(0, 0, 0),
-            Self::Month => clock.date().first_of_month().to_datetime(Time::midnight()),
-            Self::Year => clock.date().first_of_year().to_datetime(Time::midnight()),
-        }
+        start.min(at)..if end > at { end } else { at + MINUTE_MS }
     }
 }
 

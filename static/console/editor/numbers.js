@@ -151,11 +151,8 @@ export function withNumber(panel, choice, choices) {
   // One row's name, or its rank, means nothing to a total.
   const ofOneRow = settings.reduce || settings.key ? ['label', 'sort', 'limit'] : [];
   const plain = without(own, [...DECIDING, 'per', ...ofOneRow, ...cleared]);
-  const partners = Object.entries(settings.with ?? {}).map(([name, partner]) => [
-    name,
-    withSettings(partner, sameDevices(partner, panel)),
-  ]);
-  const next = withSettings(plain, { ...settings, with: Object.fromEntries(partners) });
+  const partners = mapPartners(settings, (partner) => withSettings(partner, sameDevices(partner, panel)));
+  const next = withSettings(plain, { ...settings, with: partners });
   return { panel: withFittingPeriod(withPartnersInStep(panel, next)), cleared };
 }
 
@@ -180,9 +177,16 @@ export function withPartnersInStep(before, after) {
   };
   // A recorded chart measures its other sources as it does its own.
   if (!after.with || isRecordedChart(after) || isEqual(periodOf(before), periodOf(after))) return after;
-  const partners = Object.entries(after.with).map(([name, partner]) => [name, inStep(partner ?? {})]);
-  return { ...after, with: Object.fromEntries(partners) };
+  return { ...after, with: mapPartners(after, (partner) => inStep(partner ?? {})) };
 }
+
+/**
+ * The panel's `with`, with each of its sources changed.
+ * @param {any} panel
+ * @param {(partner: any) => any} change
+ */
+export const mapPartners = (panel, change) =>
+  Object.fromEntries(Object.entries(panel.with ?? {}).map(([name, partner]) => [name, change(partner)]));
 
 /**
  * The settings that measure another source over the panel's period.

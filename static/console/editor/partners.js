@@ -2,7 +2,15 @@
 
 import { isEqual, listOf, only, without } from '../json.js';
 import { partnerName, refersTo } from './calculation.js';
-import { hasFieldsUnit, isSameSort, periodFor, sameDevices, showsOneNumber, withSettings } from './numbers.js';
+import {
+  hasFieldsUnit,
+  isSameSort,
+  mapPartners,
+  periodFor,
+  sameDevices,
+  showsOneNumber,
+  withSettings,
+} from './numbers.js';
 import { isRecordedChart, withFittingPeriod } from './periods.js';
 import { PLACE, TIMING } from './source-options.js';
 
@@ -68,8 +76,7 @@ export function withoutDroppedPartners(before, after) {
  */
 export function withFittingPartners(panel) {
   if (!panel.with || isRecordedChart(panel)) return panel;
-  const partners = Object.entries(panel.with).map(([name, partner]) => [name, withFittingPeriod(partner ?? {})]);
-  return { ...panel, with: Object.fromEntries(partners) };
+  return { ...panel, with: mapPartners(panel, (partner) => withFittingPeriod(partner ?? {})) };
 }
 
 /**
@@ -84,6 +91,5 @@ export function withFilter(panel, where) {
     partner && isEqual(sameDevices(partner, panel), { where: partner.where ?? null })
       ? withSettings(partner, sameDevices(partner, next))
       : partner;
-  const partners = Object.entries(panel.with ?? {}).map(([name, partner]) => [name, inStep(partner)]);
-  return withSettings(next, { with: Object.fromEntries(partners) });
+  return withSettings(next, { with: mapPartners(panel, inStep) });
 }

@@ -9,6 +9,7 @@ import {
   chosenIn,
   hasFieldsUnit,
   isSameSort,
+  mapPartners,
   settingsOf,
   showsOneNumber,
   withPartnersInStep,
@@ -168,12 +169,11 @@ function withSameNumber(panel, chosen) {
   // Each row is now held against its own partner, and no longer against their total.
   const ofRows = (/** @type {any} */ partner) =>
     chosen.stat.reduce && partner && isSameSort(partner, panel) && !partner.by ? without(partner, ['reduce']) : partner;
-  const partners = Object.entries(panel.with ?? {}).map(([name, partner]) => [name, ofRows(partner)]);
   const isRanking = panel.kind === 'bars' && chosen.stat.reduce && !panel.sort;
   return withSettings(panel, {
     ...without(chosen.stat, ['reduce', 'format', 'if_missing']),
     ...(isRanking && { sort: `-${panel.compute ? 'value' : (chosen.stat.field ?? 'value')}`, limit: MOST_BARS }),
-    with: Object.fromEntries(partners),
+    with: mapPartners(panel, ofRows),
   });
 }
 
@@ -235,9 +235,8 @@ function withTotal(panel, { numbers }) {
   const settings = isMeasured ? total : { ...settingsOf(best, panel.kind), ...only(panel, ['max', 'format']) };
   const totalled = (/** @type {any} */ partner) =>
     partner && isSameSort(partner, panel) ? { ...total, ...partner } : partner;
-  const partners = Object.entries(panel.with ?? {}).map(([name, partner]) => [name, totalled(partner)]);
   const plain = without(panel, isMeasured ? ['label', 'sort', 'limit'] : ['label', 'sort', 'limit', 'field']);
-  return withSettings(withSettings(plain, { with: Object.fromEntries(partners) }), settings);
+  return withSettings(withSettings(plain, { with: mapPartners(panel, totalled) }), settings);
 }
 
 /**

@@ -88,12 +88,13 @@ impl Derivation {
             let is_text =
                 |field: &&Field| row.get(field).is_some_and(|cell| number_in(cell).is_none());
             computed.numberless.extend(operands.iter().find(is_text).cloned());
-            let inputs = row.clone();
             let is_partners =
                 |field: &Field| self.inputs[1..].iter().any(|one| one.name.is_like(field));
-            computed.rows.push(self.formula.applied_to(row, |field| match is_partners(field) {
-                true => number_in(inputs.get(field)?),
-                false => own.number_of(&inputs, field),
+            computed.rows.push(self.formula.applied_to(row, |row, field| {
+                match is_partners(field) {
+                    true => number_in(row.get(field)?),
+                    false => own.number_of(row, field),
+                }
             }));
         }
         // A total answers to `value` too.
@@ -191,7 +192,9 @@ impl Reading<'_> {
         let Some(rows) = self.rows_at(when) else { return Ok(Partners::Shared(Json::Null)) };
         let field = query.field();
         let converts = query.style.scale.is_some() || query.style.unit.is_some();
-        let units = self.unit().zip(own.unit()).filter(|(unit, owns)| is_operand && unit != owns);
+        // Finding a unit may read every row.
+        let units = is_operand.then(|| Some((self.unit()?, own.unit()?))).flatten();
+        let units = units.filter(|(unit, owns)| unit != owns);
         let value = |row: &Row| {
             let cell = match row.get(&field) {
                 Some(cell) if converts => number_cell(query.style.number(cell)),

@@ -171,6 +171,7 @@ impl<'a> Reading<'a> {
     /// Gives the rows the shape that the named fields mean.
     fn reshape(&mut self, derivation: &Derivation) -> Result<()> {
         let Input { query, operands, if_missing, .. } = self.input;
+        let is_own = self.is_own(derivation);
         let view = &mut self.view;
         view.merge_hash_if_it_has(&[&query.fields[..], &query.carried].concat());
         if let [only] = &view.part.rows[..]
@@ -188,7 +189,7 @@ impl<'a> Reading<'a> {
         if matches!(view.want, Want::Newest(_)) && (read as u64) < view.contents.length {
             view.caveats.cut = Some(Cut { shown: read, of: Some(view.contents.length) });
         }
-        if !std::ptr::eq(self.input, derivation.own()) && query.steps.reduce.is_none() {
+        if !is_own && query.steps.reduce.is_none() {
             return view.require("field", &query.field());
         }
         let is_absent = |field: &&Field| !view.part.rows.iter().any(|row| row.has(field));

@@ -2,6 +2,8 @@
 
 use std::sync::LazyLock;
 
+use crate::sources::dated::PLACEHOLDER;
+
 /// The units and abbreviations that keep their own spelling.
 static SPELLINGS: LazyLock<Vec<&str>> = LazyLock::new(|| {
     let script = include_str!("../../../../static/console/editor/spellings.js");
@@ -12,7 +14,7 @@ const LONGEST_UNIT: usize = 3;
 
 /// `park:energy:rank` gives "Energy rank", `todayVisitors` "Today visitors", and `total_kwh` "Total kWh".
 pub fn title_of(name: &str) -> String {
-    let undated = name.replace("{date}", "");
+    let undated = name.replace(PLACEHOLDER, "");
     let parts = Vec::from_iter(undated.split(':').filter(|part| part.chars().any(is_in_a_word)));
     let mut text = parts[parts.len().saturating_sub(2)..].join(" ");
     // In a name such as `ORDER_COUNT`, capitals mark no abbreviation.
