@@ -181,14 +181,13 @@ impl Recorder {
 
     async fn save_at_stop(&self) -> Result<()> {
         let due = self.stored_series(|active| !active.series.local.lock().unsaved.is_empty());
-        if due.is_empty() {
-            return Ok(());
+        if !due.is_empty() {
+            let offers = Vec::from_iter(due.iter().map(|series| series.offer(Urgency::Now)));
+            self.journal.add(&offers).await?;
         }
-        let offers = Vec::from_iter(due.iter().map(|series| series.offer(Urgency::Now)));
-        self.journal.add(&offers).await?;
-        // A new series gets its head.
-        follow_redis(&self.stored_series(|active| active.is_overdue && active.series.has_past()))
-            .await
+        // The stop may have cut a series' first save short, after the journal and before its head.
+        // Without a head, a later loss of the journal would go unnoticed.
+        follow_redis(&self.stored_series(|active| active.series.may_lack_head())).await
     }
 
     fn stored_series(&self, is_wanted: impl Fn(&ActiveSeries) -> bool) -> Vec<Arc<Series>> {

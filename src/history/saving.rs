@@ -30,6 +30,12 @@ impl Series {
         self.local.lock().head.at > 0
     }
 
+    /// Whether it has samples, and Redis is not known to hold a head with a place in the journal.
+    pub(super) fn may_lack_head(&self) -> bool {
+        let is_placed = self.stored_head.try_lock().is_ok_and(|head| head.placed_in.is_some());
+        self.has_past() && !is_placed
+    }
+
     pub(super) fn has_second_to_save(&self) -> bool {
         self.local.lock().unsaved.front().is_some_and(|oldest| oldest.at / 1000 != now_ms() / 1000)
     }

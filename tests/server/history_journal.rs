@@ -7,6 +7,9 @@ use crate::support::*;
 pub const JOURNAL: &str = "keywall:{series}";
 const METER: &str = r#"
     panels.used = { kind = "chart", key = "kwh", show = "increase", counter = "resets" }"#;
+/// Leaves keywall its journal and its other keys, but no series.
+const REFUSE_SERIES: &str =
+    "ACL SETUSER default resetkeys ~kwh ~keywall:[^s]* ~keywall:s[^e]* ~keywall:se[^r]*";
 /// Long enough for a segment of the journal to end, and then to be folded.
 pub const LATER_SECS: i64 = 4400;
 
@@ -232,7 +235,7 @@ fn a_series_that_redis_refuses_cannot_make_the_journal_grow_for_ever() {
     let (redis, wall) = Keywall::with_redis(&(in_the_morning() + METER));
     redis.run("SET kwh 100");
     wait_until("its head", || !heads(&redis).is_empty());
-    redis.run("ACL SETUSER default resetkeys ~kwh ~keywall:[^s]* ~keywall:s[^e]* ~keywall:se[^r]*");
+    redis.run(REFUSE_SERIES);
     let opening = entries(&redis).remove(0);
     for _ in 0..20 {
         redis.send(&[&b"RPUSH"[..], JOURNAL.as_bytes(), &opening]);
@@ -297,6 +300,18 @@ fn a_journal_that_is_lost_while_keywall_is_stopped_is_reported() {
     redis.run(&format!("DEL {JOURNAL}"));
     wall.restart();
     wall.process.wait_for_log("Redis has lost history's journal");
+}
+
+#[test]
+fn a_stop_stores_the_head_of_a_series_whose_first_save_reached_only_the_journal() {
+    let (redis, mut wall) = Keywall::with_redis(&(in_the_morning() + METER));
+    redis.run(REFUSE_SERIES);
+    redis.run("SET kwh 100");
+    wall.process.wait_for_log("history is kept in memory only");
+    assert!(!entries(&redis).is_empty() && heads(&redis).is_empty());
+    redis.run("ACL SETUSER default allkeys");
+    wall.process.stop();
+    assert_eq!(heads(&redis).len(), 1);
 }
 
 fn increases(wall: &Http, panel: &str, step: &str) -> Json {
