@@ -151,7 +151,7 @@ impl Fetch {
         }
     }
 
-    /// Whether its text has `:from` or `:to`. Only with an `over` are they replaced.
+    /// Whether its text names an end of a period. Only with an `over` is that replaced.
     pub fn has_placeholders(&self) -> bool {
         !self.ends().is_empty()
     }
@@ -159,7 +159,7 @@ impl Fetch {
     /// Whether it asks for all since `:from`. With only `:to` it asks for a running total, which is
     /// right for any period.
     pub fn is_open_ended(&self) -> bool {
-        self.has_placeholders() && !self.ends().contains(&End::To)
+        self.has_placeholders() && self.ends().iter().all(|end| *end == End::From)
     }
 
     fn ends(&self) -> Vec<End> {

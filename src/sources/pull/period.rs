@@ -1,4 +1,4 @@
-//! `:from` and `:to`, which a query or a request has in place of the ends of its `over`.
+//! `:from`, `:to` and `:last`, which a query or a request has in place of the ends of its `over`.
 
 use std::ops::Range;
 
@@ -17,20 +17,35 @@ pub const NEEDS_TO: Message = message!(
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum End {
     From,
+    /// The first moment after the period.
     To,
+    /// The period's last moment, for a service that includes its end. Only a request has it.
+    Last,
 }
 
 impl End {
+    pub const ALL: [Self; 3] = [Self::From, Self::To, Self::Last];
+
     /// As it is written.
     pub fn name(self) -> &'static str {
         match self {
             Self::From => ":from",
             Self::To => ":to",
+            Self::Last => ":last",
+        }
+    }
+
+    /// In epoch ms.
+    fn time_in(self, period: &Range<i64>) -> i64 {
+        match self {
+            Self::From => period.start,
+            Self::To => period.end,
+            Self::Last => period.end - 1,
         }
     }
 }
 
-/// One `:from` or `:to` in a text.
+/// One end's name in a text.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Placeholder {
     /// In bytes.
@@ -42,11 +57,7 @@ impl Placeholder {
     /// The one that starts at this byte, unless it is only the start of a longer word.
     pub fn at(text: &str, start: usize) -> Option<Self> {
         let word = text.get(start..)?.strip_prefix(':')?.split(|sign| !is_in_word(sign)).next()?;
-        let end = match word {
-            "from" => End::From,
-            "to" => End::To,
-            _ => return None,
-        };
+        let end = End::ALL.into_iter().find(|end| end.name().strip_prefix(':') == Some(word))?;
         Some(Self { place: start..start + 1 + word.len(), end })
     }
 }
@@ -66,7 +77,7 @@ pub fn fill(
     let mut copied = 0;
     for Placeholder { place, end } in placeholders {
         filled.push_str(&text[copied..place.start]);
-        filled.push_str(&write(if *end == End::From { period.start } else { period.end }));
+        filled.push_str(&write(end.time_in(period)));
         copied = place.end;
     }
     filled + &text[copied..]

@@ -1,4 +1,6 @@
-//! `:from` and `:to`.
+//! `:from`, `:to` and `:last`.
+
+use std::collections::BTreeSet;
 
 use super::*;
 
@@ -138,6 +140,36 @@ fn a_request_has_the_ends_encoded_and_is_sent_as_soon_as_the_period_turns() {
     sent("plain", "/api/mail:to?q=is%20:from");
     sent("iso", &shift("04T20", "05T08"));
     assert_eq!((service.asked("iso").len(), service.asked("days").len()), (2, 1));
+}
+
+#[test]
+fn a_service_that_includes_its_end_date_is_asked_for_no_day_too_many() {
+    let service = Service::start();
+    // Each day's sales are ten times its number, and the 4th has only begun.
+    service.handle("sales", |asked| {
+        let days = asked.target.split("2027-01-").skip(1).map(|rest| rest[..2].parse().unwrap());
+        let [first, last]: [u32; 2] = Vec::from_iter(days).try_into().unwrap();
+        Some(Reply::ok(json!([(first..=last.min(4)).map(|day| day * 10).sum::<u32>()])))
+    });
+    let sales = |id, date: &str, more: &str| {
+        let settings = format!(", over = 'yesterday', date = '{date}'{more}");
+        request(id, "stat", "sales?begin=:from&end=:last", &settings)
+    };
+    let config = service.connection("")
+        + &sales("days", "yyyy-MM-dd", ", compare = 'previous'")
+        + &sales("seconds", "yyyy-MM-dd HH:mm:ss", "")
+        + &screen("days seconds");
+    let (_redis, wall, _clock) = start_at("2027-01-04T10:00:00", &config);
+    for id in ["days", "seconds"] {
+        settles_on(json!("30"), || wall.data(id)["text"].clone());
+    }
+    let asked = || BTreeSet::from_iter(service.asked("sales").into_iter().map(|one| one.target));
+    let expected = [
+        "/api/sales?begin=2027-01-02&end=2027-01-02",
+        "/api/sales?begin=2027-01-03&end=2027-01-03",
+        "/api/sales?begin=2027-01-03%2000%3A00%3A00&end=2027-01-03%2023%3A59%3A59",
+    ];
+    settles_on(BTreeSet::from(expected.map(String::from)), asked);
 }
 
 #[test]

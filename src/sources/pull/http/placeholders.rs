@@ -1,4 +1,4 @@
-//! Finds `:from` and `:to` in a path or a body.
+//! Finds `:from`, `:to` and `:last` in a path or a body.
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
@@ -29,7 +29,7 @@ fn ends_in_a_word(text: &str) -> bool {
 /// An end that seems to be meant, and is joined to a word, as in `at:from` or `:toT00`.
 pub fn joined_to_a_word(text: &str) -> Option<End> {
     let found = find(text);
-    [End::From, End::To].into_iter().find(|end| {
+    End::ALL.into_iter().find(|end| {
         text.match_indices(end.name()).any(|(at, name)| {
             let is_another_word = text[at + name.len()..].starts_with(char::is_lowercase);
             !is_another_word && found.iter().all(|one| one.place.start != at)
@@ -59,6 +59,8 @@ mod tests {
             ("at%3E%3d:from,%27:to%27", "at%3E%3d1,%272%27", None),
             (r#""since\n:from \u0027:to""#, r#""since\n1 \u00272""#, None),
             ("a=:total&b=%3Afrom&c=时 :to", "a=:total&b=%3Afrom&c=时 2", None),
+            ("a=:from&b=:last&c=:lastly", "a=1&b=1&c=:lastly", None),
+            ("b=:lastT23", "b=:lastT23", Some(End::Last)),
             ("q=at:from", "q=at:from", Some(End::From)),
             ("q=%61:to", "q=%61:to", Some(End::To)),
             ("q=20:to 时间:to", "q=20:to 时间:to", Some(End::To)),

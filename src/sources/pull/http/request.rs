@@ -58,7 +58,7 @@ impl Request {
         std::iter::once(&self.path[..]).chain(self.body.as_ref().map(|body| &body.text[..]))
     }
 
-    /// With the period's ends at `now` in place of `:from` and `:to`.
+    /// With the period's ends at `now` in place of their placeholders.
     pub fn filled(
         &self,
         base: &Base,

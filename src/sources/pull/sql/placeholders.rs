@@ -9,7 +9,7 @@ use crate::sources::pull::period::{End, Placeholder, is_in_word};
 
 /// Those outside strings, quoted names, comments and `::` casts.
 pub fn find(sql: &str, engine: Engine) -> Vec<Placeholder> {
-    tokens(sql, engine).filter_map(|token| Placeholder::at(sql, token.start)).collect()
+    tokens(sql, engine).filter_map(|token| placeholder_at(sql, token.start)).collect()
 }
 
 /// An end that stands in a string or a quoted name, where it is not replaced.
@@ -20,9 +20,14 @@ pub fn in_quotes(sql: &str, engine: Engine) -> Option<End> {
         let mut colons = token.match_indices(':').map(|(at, _)| at);
         colons.find_map(|at| {
             let is_apart = !token[..at].ends_with(|sign| is_in_word(sign) || sign == ':');
-            Some(Placeholder::at(token, at).filter(|_| is_apart)?.end)
+            Some(placeholder_at(token, at).filter(|_| is_apart)?.end)
         })
     })
+}
+
+/// A query has no `:last`: it can say `< :to`, which also takes in a last fraction of a second.
+fn placeholder_at(sql: &str, start: usize) -> Option<Placeholder> {
+    Placeholder::at(sql, start).filter(|placeholder| placeholder.end != End::Last)
 }
 
 /// Where each token is, in bytes.
@@ -140,6 +145,7 @@ mod tests {
             (&both, "':to''s :to', \":to\", :to", "':to''s :to', \":to\", 2"),
             (&both, "-- it's :to\n:to /* :to ' */ :to", "-- it's :to\n2 /* :to ' */ 2"),
             (&both, "':to", "':to"),
+            (&both, "a[1:last] :to", "a[1:last] 2"),
             (&both[..1], r"'\' :to' `:to` :to # :to", r"'\' :to' `:to` 2 # :to"),
             (&both[..1], "1--:to", "1--2"),
             (&both[1..], r"'\' :to E'\' :to' date'\' :to", r"'\' 2 E'\' :to' date'\' 2"),
