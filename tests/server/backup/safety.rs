@@ -109,7 +109,9 @@ fn a_backup_after_a_flush_sets_the_good_one_aside() {
 
 #[test]
 fn an_instance_that_was_stopped_through_a_loss_and_its_restore_raises_no_alarm() {
-    let (redis, mut wall) = Keywall::with_redis("");
+    // Its 2,000 jobs would rightly raise the usual alarm for a deep queue.
+    let (redis, mut wall) =
+        Keywall::with_redis("panels.queues = { kind = 'queues', warn_above = 5000 }");
     let noted_id = |wall: &Keywall| {
         let folder = files_in(&wall.dir.path().join(".local/share/keywall"), "wall-").pop()?;
         let noted: Json = serde_json::from_slice(&fs::read(folder.join("data-id")).ok()?).ok()?;
