@@ -185,9 +185,15 @@ impl Recorder {
             let offers = Vec::from_iter(due.iter().map(|series| series.offer(Urgency::Now)));
             self.journal.add(&offers).await?;
         }
-        // The stop may have cut a series' first save short, after the journal and before its head.
-        // Without a head, a later loss of the journal would go unnoticed.
-        follow_redis(&self.stored_series(|active| active.series.may_lack_head())).await
+        // The stop may have come between a save and the head that follows it: that of a new series,
+        // or of one that Redis has lost.
+        let mut headless = Vec::new();
+        for series in self.stored_series(|_| true) {
+            if series.may_lack_head().await {
+                headless.push(series);
+            }
+        }
+        follow_redis(&headless).await
     }
 
     fn stored_series(&self, is_wanted: impl Fn(&ActiveSeries) -> bool) -> Vec<Arc<Series>> {

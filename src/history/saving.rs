@@ -30,10 +30,10 @@ impl Series {
         self.local.lock().head.at > 0
     }
 
-    /// Whether it has samples, and Redis is not known to hold a head with a place in the journal.
-    pub(super) fn may_lack_head(&self) -> bool {
-        let is_placed = self.stored_head.try_lock().is_ok_and(|head| head.placed_in.is_some());
-        self.has_past() && !is_placed
+    /// Whether the journal has samples of it, and no head has been seen to have a place there.
+    pub(super) async fn may_lack_head(&self) -> bool {
+        let Some(Standing { end, .. }) = self.journal.standing(self.id).await else { return false };
+        self.stored_head.lock().await.placed_in.is_none_or(|seen| seen.lineage != end.lineage)
     }
 
     pub(super) fn has_second_to_save(&self) -> bool {
@@ -108,7 +108,7 @@ impl Series {
         } else {
             self.fold_all().await?;
         }
-        stored_head.set_head(self.stored().head().await?);
+        stored_head.set_placed_head(self.stored().head().await?);
         Ok(())
     }
 

@@ -81,9 +81,18 @@ impl StoredHead {
         if !self.head.is_empty() {
             self.lost_head.clear();
         } else if !old.is_empty() {
-            warn!("Redis has lost a series' history; check that it evicts no keys of keywall's");
+            warn_of_lost_head();
             self.lost_head = old;
         }
+    }
+
+    /// For the head that is read back after one was stored. If that is gone already, no other read
+    /// will ever have seen it.
+    pub fn set_placed_head(&mut self, head: Vec<u8>) {
+        if head.is_empty() && self.head.is_empty() {
+            warn_of_lost_head();
+        }
+        self.set_head(head);
     }
 
     /// The head to go on from, so that an eviction does not start today's total again.
@@ -259,6 +268,10 @@ impl Series {
         self.journal.in_turn(replay).await;
         series
     }
+}
+
+fn warn_of_lost_head() {
+    warn!("Redis has lost a series' history; check that it evicts no keys of keywall's");
 }
 
 pub(super) fn rewind_to_now(head: &mut Head) {

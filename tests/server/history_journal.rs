@@ -308,10 +308,23 @@ fn a_stop_stores_the_head_of_a_series_whose_first_save_reached_only_the_journal(
     redis.run(REFUSE_SERIES);
     redis.run("SET kwh 100");
     wall.process.wait_for_log("history is kept in memory only");
-    assert!(!entries(&redis).is_empty() && heads(&redis).is_empty());
+    wait_until("a save", || !entries(&redis).is_empty());
+    assert!(heads(&redis).is_empty());
     redis.run("ACL SETUSER default allkeys");
     wall.process.stop();
     assert_eq!(heads(&redis).len(), 1);
+}
+
+#[test]
+fn todays_total_outlasts_a_stop_just_after_the_loss_of_everything() {
+    let (redis, mut wall) = Keywall::with_redis(&(in_the_morning() + METER));
+    redis.run("SET kwh 100");
+    let head = wait_for("its head", || heads(&redis).pop());
+    count_twelve(&redis, &wall);
+    redis.run(&format!("DEL {JOURNAL} {head}"));
+    wall.process.stop();
+    wall.restart();
+    settles_on(Some(12.0), || today(&wall));
 }
 
 fn increases(wall: &Http, panel: &str, step: &str) -> Json {
