@@ -106,7 +106,7 @@ pub fn note_shortfall(shortfall: Option<Shortfall>, report: &mut Report) {
 
 pub fn note_unfilled_ends(pull: &Pull, report: &mut Report) {
     if matches!(pull.fetch, Fetch::Http { .. }) && pull.fetch.has_placeholders() {
-        report.note(message!("{source} sends `:from` or `:to` as text", pull), NEEDS_OVER);
+        report.note(message!("{source} sends `:from`, `:to` or `:last` as text", pull), NEEDS_OVER);
     }
 }
 

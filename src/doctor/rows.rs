@@ -33,7 +33,9 @@ pub async fn check(
     };
     let own = SourceCheck { source, connection: &query.connection, connections, common };
     let mut can_be_drawn = true;
-    for partner in options.further_sources().into_iter().take(options.inputs().count()) {
+    let further = options.further_sources();
+    let (partners, earlier) = further.split_at(options.inputs().count());
+    for partner in partners {
         let check = SourceCheck { source: partner.source, connection: partner.connection, ..own };
         can_be_drawn &= check.by_itself(partner.want, report).await;
     }
@@ -45,11 +47,27 @@ pub async fn check(
     let started = Instant::now();
     match options.try_out(connections, common).await {
         Ok((contents, caveats)) => own.findings(&contents, caveats, started, report).await,
-        Err(error) => own.failure(error, report),
+        Err(error) => return own.failure(error, report),
+    }
+    for one in earlier.iter().filter(|one| matches!(one.source, Source::Pulled(_))) {
+        let check = SourceCheck { source: one.source, connection: one.connection, ..own };
+        check.as_earlier_period(one.want, report).await;
     }
 }
 
 impl SourceCheck<'_> {
+    /// The wall only leaves out a comparison whose pull fails, and does not say why.
+    async fn as_earlier_period(&self, want: &Want, report: &mut Report) {
+        if let Err(error) = self.read(self.source, want).await
+            && let Cause::Pull(code) = error.cause
+        {
+            report.fault(
+                message!("{} fails for the earlier period of `compare`: {}", self.source, error),
+                pulls::advice_on(Fault::of_code(code)),
+            );
+        }
+    }
+
     /// Checks it with no drawing. Returns whether it could be read.
     async fn by_itself(&self, want: &Want, report: &mut Report) -> bool {
         let started = Instant::now();

@@ -22,7 +22,7 @@ use crate::sources::pull::{
 const MAX_LISTS: usize = 1000;
 const COMMAND_TIMEOUT: Period = Period::secs(30);
 pub const STRAY_DATE: Message = message!(
-    "`date` goes only with {{date}} in `key` or `keys`, or with `:from` or `:to` in `path` or `body`"
+    "`date` goes only with {{date}} in `key` or `keys`, or with `:from`, `:to` or `:last` in `path` or `body`"
 );
 
 /// What to ask of a database or an HTTP service, and how often.
@@ -124,11 +124,15 @@ fn with_period(
     let over = timeframe.over.context(NEEDS_OVER.about(setting))?;
     ensure!(over != Over::Yesterday || !fetch.is_open_ended(), NEEDS_TO.about(setting));
     let timeframe = essence_of(timeframe);
-    let mistake =
-        message!("with `:from` or `:to` the source does the adding up, so there is no `show`");
+    let mistake = message!(
+        "with `:from`, `:to` or `:last` the source does the adding up, so there is no `show`"
+    );
     ensure!(timeframe.show.is_none(), mistake.about("show"));
     let format = date.unwrap_or_else(DateFormat::iso_8601);
     format.check_can_bound(over, &timeframe.calendar)?;
+    if fetch.has_last() {
+        format.check_can_write_last_moment()?;
+    }
     let fetch = Fetch::OfPeriod(PeriodFetch { template: fetch, timeframe, format }.into());
     // The dates may make the path too long, or lead it out of the connection's URL.
     fetch.at(now_ms())?;

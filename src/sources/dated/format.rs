@@ -10,6 +10,8 @@ use crate::base::calendar::{Calendar, Over};
 use crate::base::{MINUTE_MS, Message, bail, ensure, message};
 
 const MAX_BYTES: usize = 64;
+/// In strftime's letters.
+const MILLIS: &str = "%3f";
 
 /// A format, in Java's pattern letters or in strftime's.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Deserialize)]
@@ -77,8 +79,10 @@ impl DateFormat {
             Over::Month => Unit::Month,
             Over::Year => Unit::Year,
         };
-        let mistake =
-            message!("this `date` cannot tell when over = \"{}\" begins and ends", over.name());
+        let mistake = message!(
+            "this `date` cannot tell when over = \"{}\" begins and ends: write a finer one, as in date = \"yyyy-MM-dd HH:mm:ss\"",
+            over.name()
+        );
         ensure!(self.unit <= largest, mistake.about("over"));
         Ok(())
     }
@@ -95,6 +99,17 @@ impl DateFormat {
             "with this `date`, `compare` would hold a part of the period against more of the earlier one: write a finer one, as in date = \"{example}\"",
             example
         );
+        Ok(())
+    }
+
+    /// Fails for a format such as `yyyy-MM-dd 00:00:00`, which would cut off a period's last day.
+    pub fn check_can_write_last_moment(&self) -> Result<(), Message> {
+        let has_fixed_digits =
+            self.strftime.replace(MILLIS, "").contains(|sign: char| sign.is_ascii_digit());
+        let mistake = message!(
+            "with fixed digits in `date`, `:last` would not be the period's last moment: write HH:mm:ss for the time, and XXX for the zone"
+        );
+        ensure!(!has_fixed_digits, mistake.about("date"));
         Ok(())
     }
 
@@ -174,7 +189,7 @@ impl Draft {
             "H" => self.add("%-H", &[Hour]),
             "mm" => self.add("%M", &[Minute]),
             "ss" => self.add("%S", &[Second]),
-            "SSS" => self.add("000", &[]),
+            "SSS" => self.add(MILLIS, &[]),
             "XXX" | "xxx" => self.add("%:z", &[]),
             "XX" | "xx" | "Z" => self.add("%z", &[]),
             "T" => self.add("T", &[]),
@@ -202,7 +217,13 @@ impl Draft {
                 "%S" => self.add(&code, &[Second]),
                 "%F" => self.add("%Y-%m-%d", &[Year, Month, Day]),
                 "%T" => self.add("%H:%M:%S", &[Hour, Minute, Second]),
-                "%s" => self.add(&code, &[Year, Month, Day, Hour, Minute, Second]),
+                "%s" => {
+                    self.add(&code, &[Year, Month, Day, Hour, Minute, Second]);
+                    if signs.clone().take(3).eq("000".chars()) {
+                        signs.nth(2);
+                        self.add(MILLIS, &[]);
+                    }
+                }
                 "%z" | "%:z" | "%%" => self.add(&code, &[]),
                 _ if sign == '%' => bail!(unknown(&code)),
                 _ => self.add(&code, &[]),
@@ -259,7 +280,7 @@ fn has_unpadded_parts_together(strftime: &str) -> bool {
 
 fn unknown(letters: &str) -> Message {
     message!(
-        "keywall does not know {letters} in `date`: write yyyy, MM, dd and HH, and put other letters in single quotes",
+        "keywall does not know {letters} in `date`: write yyyy, MM, dd, HH, mm and ss, and put other letters in single quotes",
         letters
     )
 }
@@ -276,7 +297,7 @@ mod tests {
     #[test]
     fn a_format_is_read_as_programs_write_it() {
         let zone = TimeZone::fixed(jiff::tz::offset(8));
-        let at = "2027-01-03T23:05:09Z".parse::<Timestamp>().unwrap().as_millisecond();
+        let at = "2027-01-03T23:05:09.040Z".parse::<Timestamp>().unwrap().as_millisecond();
         for (written, text, unit) in [
             ("yyyyMMdd", "20270104", Day),
             ("yyyymmdd", "20270104", Day),
@@ -291,11 +312,12 @@ mod tests {
             ("yyyy", "2027", Year),
             ("yyyyMMddHH", "2027010407", Hour),
             ("yyyy-MM-dd HH:mm", "2027-01-04 07:05", Minute),
-            ("yyyy-MM-dd'T'HH:mm:ss.SSSXXX", "2027-01-04T07:05:09.000+08:00", Second),
+            ("yyyy-MM-dd'T'HH:mm:ss.SSSXXX", "2027-01-04T07:05:09.040+08:00", Second),
             ("%Y%m%d", "20270104", Day),
             ("%Y年%-m月", "2027年1月", Month),
             ("%F %T", "2027-01-04 07:05:09", Second),
-            ("%s000", "1799017509000", Second),
+            ("%s", "1799017509", Second),
+            ("%s000", "1799017509040", Second),
         ] {
             let format = DateFormat::try_from(written.to_owned()).unwrap();
             assert_eq!((&format.write(at, &zone)[..], format.unit), (text, unit), "{written}");

@@ -162,6 +162,10 @@ impl Fetch {
         self.has_placeholders() && self.ends().iter().all(|end| *end == End::From)
     }
 
+    pub fn has_last(&self) -> bool {
+        self.ends().contains(&End::Last)
+    }
+
     fn ends(&self) -> Vec<End> {
         match self {
             Self::Sql { upstream, statement, .. } => statement.ends(engine_of(upstream)),

@@ -6,11 +6,11 @@ use crate::base::calendar::{Compare, Over, Timeframe};
 use crate::base::{Message, message};
 
 pub const NEEDS_OVER: Message = message!(
-    "`:from` and `:to` are the ends of a period, so set `over` on a panel, as in over = \"today\""
+    "`:from`, `:to` and `:last` are the ends of a period, so set `over` on a panel, as in over = \"today\""
 );
 
 pub const NEEDS_TO: Message = message!(
-    "with no `:to`, an earlier period would run on into the present one: add `:to` as its end"
+    "with no `:to`, an earlier period would run on into the present one: add `:to` as its end, or `:last` for a service that includes its end"
 );
 
 /// Which end of the period a placeholder stands for.
@@ -57,8 +57,10 @@ impl Placeholder {
     /// The one that starts at this byte, unless it is only the start of a longer word.
     pub fn at(text: &str, start: usize) -> Option<Self> {
         let word = text.get(start..)?.strip_prefix(':')?.split(|sign| !is_in_word(sign)).next()?;
-        let end = End::ALL.into_iter().find(|end| end.name().strip_prefix(':') == Some(word))?;
-        Some(Self { place: start..start + 1 + word.len(), end })
+        let place = start..start + 1 + word.len();
+        let written = &text[place.clone()];
+        let end = End::ALL.into_iter().find(|end| end.name().eq_ignore_ascii_case(written))?;
+        Some(Self { place, end })
     }
 }
 

@@ -34,7 +34,8 @@ function unitOfKey({ key, keys, date }) {
 }
 
 /** Whether a query or a request is given the period's ends, and does the adding up. */
-const addsUpItself = (/** @type {any} */ { sql, path }) => /(^|[^:]):(from|to)\b/.test(sql ?? path ?? '');
+const addsUpItself = (/** @type {any} */ { sql, path }) =>
+  /(^|[^:]):(from|to)\b/i.test(sql ?? '') || /(^|[^:]):(from|to|last)\b/i.test(path ?? '');
 
 /** Whether keywall works the period out from what it records. */
 const isRecorded = (/** @type {any} */ panel) => unitOfKey(panel) === undefined && !addsUpItself(panel);

@@ -158,9 +158,10 @@ fn a_service_that_includes_its_end_date_is_asked_for_no_day_too_many() {
     let config = service.connection("")
         + &sales("days", "yyyy-MM-dd", ", compare = 'previous'")
         + &sales("seconds", "yyyy-MM-dd HH:mm:ss", "")
-        + &screen("days seconds");
+        + &sales("millis", "yyyy-MM-dd HH:mm:ss.SSS", "").replace(":last", ":LAST")
+        + &screen("days seconds millis");
     let (_redis, wall, _clock) = start_at("2027-01-04T10:00:00", &config);
-    for id in ["days", "seconds"] {
+    for id in ["days", "seconds", "millis"] {
         settles_on(json!("30"), || wall.data(id)["text"].clone());
     }
     let asked = || BTreeSet::from_iter(service.asked("sales").into_iter().map(|one| one.target));
@@ -168,6 +169,7 @@ fn a_service_that_includes_its_end_date_is_asked_for_no_day_too_many() {
         "/api/sales?begin=2027-01-02&end=2027-01-02",
         "/api/sales?begin=2027-01-03&end=2027-01-03",
         "/api/sales?begin=2027-01-03%2000%3A00%3A00&end=2027-01-03%2023%3A59%3A59",
+        "/api/sales?begin=2027-01-03%2000%3A00%3A00.000&end=2027-01-03%2023%3A59%3A59.999",
     ];
     settles_on(BTreeSet::from(expected.map(String::from)), asked);
 }
@@ -190,7 +192,9 @@ fn ends_that_would_give_a_wrong_number_are_a_mistake() {
         query("p", "stat", "SELECT :from", ", over = 'today'"),
         compared("balance?at=:to", "today", "%s"),
         compared("a?b=:from,:to", "yesterday", "yyyy-MM-dd"),
+        compared("a?b=:from,:to", "month", "yyyy-MM-dd 00:00:00"),
         compared("a?b=:from,:to", "month", "yyyy-MM-dd"),
+        compared("a?b=:from,:last", "month", "%s000"),
     ] {
         let (status, report, log) =
             run(&["doctor", "--settings-only"], &format!("{connections}{line}"), "");
@@ -204,7 +208,9 @@ fn ends_that_would_give_a_wrong_number_are_a_mistake() {
         (query("p", "stat", "SELECT ':from'", ", over = 'today'"), "`:from` in quotes"),
         (query("p", "stat", "SELECT :from, ':to'", ", over = 'today'"), "`:to` in quotes"),
         (query("p", "stat", "SELECT :from", ", over = 'yesterday'"), "with no `:to`"),
-        (compared("a?b=:from", "today", "%s"), "with no `:to`"),
+        (compared("a?b=:from", "today", "%s"), "or `:last` for a service"),
+        (compared("a?b=:from,:last", "month", "yyyy-MM-dd 00:00:00"), "with fixed digits"),
+        (query("p", "stat", "SELECT :from, :last", ", over = 'today'"), "a query has no `:last`"),
         (compared("a?b=:from,:to", "today", "yyyy-MM-dd"), "write a finer one"),
         (compared("a?b=:from,:to", "month", "yyyy-MM"), "write a finer one"),
         (compared("a?b=:from,:to", "year", "yyyy-MM"), "write a finer one"),
@@ -233,7 +239,23 @@ fn the_doctor_notes_an_end_that_is_sent_as_text() {
         + "lists.l = { connection = 'erp', path = 'a?until=:to' }";
     let redis = Redis::start();
     let (status, report, _) = run(&["doctor", "--redis", &redis.url()], &config, "");
-    assert_eq!((status, report.matches("or `:to` as text").count()), (0, 2), "{report}");
+    assert_eq!((status, report.matches("or `:last` as text").count()), (0, 2), "{report}");
+}
+
+#[test]
+fn the_doctor_names_a_request_that_fails_only_for_the_earlier_period() {
+    let service = Service::start();
+    service.handle("a", |asked| {
+        let to: i64 = asked.target.rsplit('=').next().unwrap().parse().unwrap();
+        let is_archived = to < now_ms() - 3_600_000;
+        Some(if is_archived { Reply::new(500, "") } else { Reply::ok(json!([1])) })
+    });
+    let compared = ", over = 'today', date = '%s000', compare = 'yesterday'";
+    let config = service.connection("") + &request("p", "stat", "a?b=:from&e=:to", compared);
+    let redis = Redis::start();
+    let (status, report, _) = run(&["doctor", "--redis", &redis.url()], &config, "");
+    assert_has(&report, "fails for the earlier period of `compare`");
+    assert_eq!(status, 1, "{report}");
 }
 
 #[test]

@@ -60,6 +60,7 @@ mod tests {
             (r#""since\n:from \u0027:to""#, r#""since\n1 \u00272""#, None),
             ("a=:total&b=%3Afrom&c=时 :to", "a=:total&b=%3Afrom&c=时 2", None),
             ("a=:from&b=:last&c=:lastly", "a=1&b=1&c=:lastly", None),
+            ("a=:From&b=:TO&c=:LAST&d=:TOTAL", "a=1&b=2&c=1&d=:TOTAL", None),
             ("b=:lastT23", "b=:lastT23", Some(End::Last)),
             ("q=at:from", "q=at:from", Some(End::From)),
             ("q=%61:to", "q=%61:to", Some(End::To)),

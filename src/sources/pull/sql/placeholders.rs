@@ -7,9 +7,18 @@ use jiff::{Timestamp, tz::TimeZone};
 use super::Engine;
 use crate::sources::pull::period::{End, Placeholder, is_in_word};
 
-/// Those outside strings, quoted names, comments and `::` casts.
+/// The `:from` and `:to` outside strings, quoted names, comments and `::` casts.
 pub fn find(sql: &str, engine: Engine) -> Vec<Placeholder> {
-    tokens(sql, engine).filter_map(|token| placeholder_at(sql, token.start)).collect()
+    in_code(sql, engine).filter(|placeholder| placeholder.end != End::Last).collect()
+}
+
+/// It is never replaced: `< :to` does its job, and takes in a last fraction of a second too.
+pub fn has_last(sql: &str, engine: Engine) -> bool {
+    in_code(sql, engine).any(|placeholder| placeholder.end == End::Last)
+}
+
+fn in_code(sql: &str, engine: Engine) -> impl Iterator<Item = Placeholder> {
+    tokens(sql, engine).filter_map(|token| Placeholder::at(sql, token.start))
 }
 
 /// An end that stands in a string or a quoted name, where it is not replaced.
@@ -20,14 +29,9 @@ pub fn in_quotes(sql: &str, engine: Engine) -> Option<End> {
         let mut colons = token.match_indices(':').map(|(at, _)| at);
         colons.find_map(|at| {
             let is_apart = !token[..at].ends_with(|sign| is_in_word(sign) || sign == ':');
-            Some(placeholder_at(token, at).filter(|_| is_apart)?.end)
+            Some(Placeholder::at(token, at).filter(|_| is_apart)?.end)
         })
     })
-}
-
-/// A query has no `:last`: it can say `< :to`, which also takes in a last fraction of a second.
-fn placeholder_at(sql: &str, start: usize) -> Option<Placeholder> {
-    Placeholder::at(sql, start).filter(|placeholder| placeholder.end != End::Last)
 }
 
 /// Where each token is, in bytes.
