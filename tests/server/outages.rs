@@ -66,7 +66,7 @@ fn redis_still_loading() {
     redis.send(&["EVAL", "for n=1,250 do local t={} for i=1,200 do t[i]=math.random(1e9) end redis.call('SET','k'..n,table.concat(t)) end", "0"]);
     let slow_restart = || {
         redis.run("SAVE");
-        redis.restart();
+        redis.begin_restart();
     };
     survives(&wall, "loading", slow_restart, || {});
 }

@@ -70,6 +70,14 @@ impl Redis {
     }
 
     pub fn restart(&mut self) {
+        self.begin_restart();
+        wait_until("Redis to load its data", || {
+            !self.try_send::<()>(&["PING"]).is_err_and(|error| error.code() == Some("LOADING"))
+        });
+    }
+
+    /// Returns once the port is open, which is before the data is loaded.
+    pub fn begin_restart(&mut self) {
         self.process.kill();
         self.process = Process::start(&mut self.command, &self.dir.path().join("redis.log"));
         wait_for_port(self.port);
