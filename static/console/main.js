@@ -38,8 +38,9 @@ import { revisions } from './views/revisions.js';
 /** @type {Record<string, (draft: Draft) => View>} */
 const BUILDING = { screens: editor, look, devices, messages, revisions };
 /**
- * These work while the wall's document cannot be read.
- * @type {Record<string, (draft?: Draft) => View>}
+ * These work while the wall's document cannot be read. They ask for the draft when they need it, since it may come
+ * after they are in use, and drawing them anew would lose what has been clicked or typed.
+ * @type {Record<string, (currentDraft: () => Draft | undefined) => View>}
  */
 const RUNNING = { notices, tables, queues, alarms, history, displays, health };
 
@@ -58,7 +59,7 @@ function openTab() {
   for (const link of nav.querySelectorAll('a')) {
     link.setAttribute('aria-current', link.hash === `#${name}` ? 'page' : 'false');
   }
-  view = RUNNING[name]?.(draft) ?? (draft && BUILDING[name](draft));
+  view = RUNNING[name]?.(() => draft) ?? (draft && BUILDING[name](draft));
   fill(main, h('h1', 'unseen', t(`tab.${name}`)), view?.element ?? h('p', 'nothing', t('console.loading')));
   if (draft) showFaults(draft);
 }
@@ -81,7 +82,9 @@ async function keepDraftCurrent(revision) {
     showFaults(opened);
   });
   publishing(opened, bar);
-  if (!view || view.onDraftEvent) openTab();
+  if (!view) return openTab();
+  view.onDraftEvent?.('replaced');
+  showFaults(opened);
 }
 
 async function statusNotices() {

@@ -73,6 +73,23 @@ test('a new queue does not push the jobs away from under the pointer', async ({ 
   await expect(row(page, 'false another')).toBeVisible();
 });
 
+test("a click and a typed id outlast the late arrival of the wall's settings", async ({ page, keywall }) => {
+  const wall = await keywall();
+  await kill(wall, 'a');
+  let arrive;
+  const arrival = new Promise((resolve) => (arrive = resolve));
+  await page.route('**/api/v1/wall', (route) => arrival.then(() => route.continue()));
+  await openDead(page, wall);
+  await page.getByRole('searchbox').click();
+  await page.keyboard.type('order-7');
+  const watched = page.getByRole('group', { name: "Other programs' queues to watch" });
+  await expect(watched).toHaveCount(0);
+  arrive();
+  await expect(watched).toBeVisible();
+  await expect(row(page, 'a')).toBeVisible();
+  await expect(page.getByRole('searchbox')).toHaveValue('order-7');
+});
+
 test("an opened error, a selection and the keyboard's place outlast new deaths", async ({ page, keywall }) => {
   const wall = await keywall();
   await kill(wall, 'first');

@@ -48,10 +48,10 @@ function described(alarm) {
 }
 
 /**
- * @param {Draft} [draft]
+ * @param {() => Draft | undefined} currentDraft
  * @returns {View}
  */
-export function alarms(draft) {
+export function alarms(currentDraft) {
   const headings = (/** @type {string} */ last) =>
     ['displays.state', 'displays.name', 'alarms.what', 'alarms.since', last].map((key) => t(key));
   const page = { open: 1, ended: 1 };
@@ -114,7 +114,7 @@ export function alarms(draft) {
         ],
       };
     };
-    const groups = draft?.names('groups') ?? [];
+    const groups = currentDraft()?.names('groups') ?? [];
     const muteGroup = async () => {
       const group = await choose(
         t('alarms.mute_group'),

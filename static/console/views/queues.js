@@ -15,10 +15,10 @@ import { jobList, jobSearch } from './jobs.js';
 const STATES = ['ready', 'delayed', 'active', 'dead'];
 
 /**
- * @param {Draft} [draft]
+ * @param {() => Draft | undefined} currentDraft
  * @returns {View}
  */
-export function queues(draft) {
+export function queues(currentDraft) {
   const jobsCard = h('section', 'card jobs', h('p', 'nothing', t('jobs.choose')));
   /** @type {ReturnType<typeof live> | undefined} */
   let jobs;
@@ -107,9 +107,11 @@ export function queues(draft) {
     h('form', { class: 'row job-finder', role: 'search', onsubmit: find }, wantedId, h('button', {}, t('jobs.find'))),
   );
 
-  const watching = h('section', { class: 'card', hidden: !draft });
+  const watching = h('section', { class: 'card', hidden: true });
   const onDraftEvent = (/** @type {DraftEvent} */ draftEvent) => {
+    const draft = currentDraft();
     if (draft && draftEvent === 'replaced') {
+      watching.hidden = false;
       refill(
         watching,
         form(
