@@ -148,6 +148,25 @@ fn a_frozen_keywall_is_cut_off_before_its_buffer_costs_the_application_a_key() {
 }
 
 #[test]
+fn a_subscription_that_breaks_off_while_it_is_replaced_leaves_no_old_number() {
+    let app = application("");
+    let relay = Relay::to(app.port);
+    let wall = Setup::new("serve").args(&["--app-redis", &relay.url()]).config(CONFIG).start();
+    settles_on(json!(12), || wall.data("guests")["value"].take());
+    // A new subscription has every source read again, which would find the change by itself.
+    wait_until("a subscription that is not new", || {
+        let clients = app.ask::<String>("CLIENT LIST TYPE pubsub");
+        !clients.is_empty() && !clients.contains(" age=0 ") && !clients.contains(" age=1 ")
+    });
+    // The announcement lacks its end, as when Redis hangs up on a full buffer.
+    relay.set(Fault::Rewrite("invalidate\r\n*1\r\n$6\r\n", "invalidate\r\n*1\r\n$9\r\n"));
+    app.run("SET guests 15");
+    // A panel that is new to the subscription has it replaced.
+    settles_on(json!(5), || wall.data("meters")["value"].take());
+    settles_on(json!(15), || wall.data("guests")["value"].take());
+}
+
+#[test]
 fn a_mistyped_scheme_is_refused_before_a_password_is_sent() {
     for start in ["rediss//u:hunter2", "rediss:/u:hunter2", "rediss//:hunter2"] {
         let url = format!("{start}@127.0.0.1:{}", free_port());

@@ -5,15 +5,15 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use futures_util::{FutureExt, StreamExt};
 use redis::aio::{PubSubSink, PubSubStream};
-use redis::{ConnectionAddr, ProtocolVersion, PushInfo, PushKind, Value, cmd};
-use tokio::{sync::Notify, task::unconstrained};
+use redis::{ConnectionAddr, ProtocolVersion, PushInfo, PushKind, RedisResult, Value, cmd};
+use tokio::{sync::Notify, task::unconstrained, time::timeout};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::flags::FlagWatch;
 use super::{Changes, Hint, Interest, Write};
 use crate::store::connect::dial::{Node, RESPONSE_TIMEOUT, within};
 use crate::store::connect::session::timeouts;
-use crate::store::{Endpoint, Result};
+use crate::store::{Endpoint, Error, Result};
 
 /// The events of commands that write a value, beside those that end in "store". Any other event
 /// counts as a change only if the data then differs, so a new kind of housekeeping cannot pass for one.
@@ -69,16 +69,27 @@ struct Tracker {
 }
 
 impl Tracker {
-    async fn check(&mut self) -> Result<()> {
+    /// Returns whether Redis answered.
+    async fn check(&mut self) -> bool {
         if !self.may_ask {
-            return within(RESPONSE_TIMEOUT, cmd("PING").exec_async(&mut self.node)).await;
+            return answer_to(cmd("PING").exec_async(&mut self.node)).await.is_some();
         }
-        let used: Result<String> =
-            within(RESPONSE_TIMEOUT, cmd("INFO").arg("keyspace").query_async(&mut self.node)).await;
-        let is_clear = used.as_ref().is_ok_and(|used| is_unambiguous(used, self.db));
-        self.is_unambiguous.store(is_clear, Relaxed);
-        self.may_ask = used.is_ok();
-        used.map(drop)
+        let answer: Option<Result<String>> =
+            answer_to(cmd("INFO").arg("keyspace").query_async(&mut self.node)).await;
+        let used = answer.as_ref().and_then(|answer| answer.as_ref().ok());
+        self.is_unambiguous.store(used.is_some_and(|used| is_unambiguous(used, self.db)), Relaxed);
+        self.may_ask = used.is_some();
+        answer.is_some()
+    }
+}
+
+/// `None` unless Redis answers, if only with a refusal. When Redis hangs up in the middle of an
+/// announcement, the request fails as unreadable, which is no outage and no answer either.
+async fn answer_to<T>(request: impl Future<Output = RedisResult<T>>) -> Option<Result<T>> {
+    match timeout(RESPONSE_TIMEOUT, request).await.ok()? {
+        Ok(value) => Some(Ok(value)),
+        Err(error) if error.code().is_none() => None,
+        Err(error) => Some(Error::from(error)).filter(|error| !error.is_outage()).map(Err),
     }
 }
 
@@ -167,7 +178,7 @@ impl Subscription {
         command.exec_async(&mut connection).await?;
         let mut tracker =
             Tracker { node: connection, db: endpoint.db(), is_unambiguous, may_ask: true };
-        let _ = tracker.check().await;
+        tracker.check().await;
         self.channels.push(Channel::Tracking(tracker));
         Ok(())
     }
@@ -186,13 +197,13 @@ impl Subscription {
     /// arrived.
     pub async fn is_alive(&mut self) -> bool {
         for channel in &mut self.channels {
-            let answer = match channel {
+            let has_answered = match channel {
                 Channel::Notifications { requests, .. } => {
-                    within(RESPONSE_TIMEOUT, requests.ping()).await
+                    answer_to(requests.ping::<()>()).await.is_some()
                 }
                 Channel::Tracking(tracker) => tracker.check().await,
             };
-            if answer.is_err_and(|error| error.is_outage()) {
+            if !has_answered {
                 return false;
             }
         }
