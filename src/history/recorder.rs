@@ -186,7 +186,7 @@ impl Recorder {
             self.journal.add(&offers).await?;
         }
         // The stop may have come between a save and the head that follows it: that of a new series,
-        // or of one that Redis has lost.
+        // or of one that Redis was seen to lose.
         let mut headless = Vec::new();
         for series in self.stored_series(|_| true) {
             if series.may_lack_head().await {

@@ -30,10 +30,11 @@ impl Series {
         self.local.lock().head.at > 0
     }
 
-    /// Whether the journal has samples of it, and no head has been seen to have a place there.
+    /// Whether the journal has samples of it, and the head that was last read has no place there.
     pub(super) async fn may_lack_head(&self) -> bool {
         let Some(Standing { end, .. }) = self.journal.standing(self.id).await else { return false };
-        self.stored_head.lock().await.placed_in.is_none_or(|seen| seen.lineage != end.lineage)
+        let stored = self.stored_head.lock().await;
+        stored.head.is_empty() || stored.placed_in.is_none_or(|seen| seen.lineage != end.lineage)
     }
 
     pub(super) fn has_second_to_save(&self) -> bool {

@@ -167,6 +167,26 @@ fn a_subscription_that_breaks_off_while_it_is_replaced_leaves_no_old_number() {
 }
 
 #[test]
+fn a_subscription_whose_checks_are_refused_is_kept() {
+    let keeps_it = |config: &str, mode: &str| {
+        let app = application(config);
+        app.run("ACL SETUSER default -ping -info");
+        let wall = Setup::new("serve").args(&["--app-redis", &app.url()]).config(CONFIG).start();
+        wall.process.wait_for_log(&format!("change detection: {mode}"));
+        // It is checked every 4 seconds.
+        wait_until("an old subscription", || {
+            let clients = app.ask::<String>("CLIENT LIST TYPE pubsub");
+            let mut ages = clients.split(' ').filter_map(|field| field.strip_prefix("age="));
+            ages.any(|age| age.parse::<u32>().unwrap() >= 7)
+        });
+    };
+    std::thread::scope(|scope| {
+        scope.spawn(|| keeps_it("notify-keyspace-events KEA", "notifications"));
+        scope.spawn(|| keeps_it("", "tracking"));
+    });
+}
+
+#[test]
 fn a_mistyped_scheme_is_refused_before_a_password_is_sent() {
     for start in ["rediss//u:hunter2", "rediss:/u:hunter2", "rediss//:hunter2"] {
         let url = format!("{start}@127.0.0.1:{}", free_port());

@@ -199,7 +199,10 @@ impl Subscription {
         for channel in &mut self.channels {
             let has_answered = match channel {
                 Channel::Notifications { requests, .. } => {
-                    answer_to(requests.ping::<()>()).await.is_some()
+                    // A subscriber's `ping` gives a refusal as a value.
+                    answer_to(async { requests.ping::<Value>().await?.extract_error() })
+                        .await
+                        .is_some()
                 }
                 Channel::Tracking(tracker) => tracker.check().await,
             };

@@ -210,6 +210,7 @@ fn ends_that_would_give_a_wrong_number_are_a_mistake() {
         (query("p", "stat", "SELECT :from", ", over = 'yesterday'"), "with no `:to`"),
         (compared("a?b=:from", "today", "%s"), "or `:last` for a service"),
         (compared("a?b=:from,:last", "month", "yyyy-MM-dd 00:00:00"), "with fixed digits"),
+        (query("p", "stat", "SELECT ':last'", ", over = 'today'"), "a query has no `:last`"),
         (query("p", "stat", "SELECT :from, :last", ", over = 'today'"), "a query has no `:last`"),
         (compared("a?b=:from,:to", "today", "yyyy-MM-dd"), "write a finer one"),
         (compared("a?b=:from,:to", "month", "yyyy-MM"), "write a finer one"),

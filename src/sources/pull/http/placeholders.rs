@@ -29,9 +29,13 @@ fn ends_in_a_word(text: &str) -> bool {
 /// An end that seems to be meant, and is joined to a word, as in `at:from` or `:toT00`.
 pub fn joined_to_a_word(text: &str) -> Option<End> {
     let found = find(text);
+    let lower_case = text.to_ascii_lowercase();
     End::ALL.into_iter().find(|end| {
-        text.match_indices(end.name()).any(|(at, name)| {
-            let is_another_word = text[at + name.len()..].starts_with(char::is_lowercase);
+        lower_case.match_indices(end.name()).any(|(at, name)| {
+            let (written, rest) = text[at..].split_at(name.len());
+            let is_in_capitals = !written.contains(char::is_lowercase);
+            let is_another_word = rest.starts_with(char::is_lowercase)
+                || (is_in_capitals && rest.starts_with(char::is_uppercase));
             !is_another_word && found.iter().all(|one| one.place.start != at)
         })
     })
@@ -61,6 +65,8 @@ mod tests {
             ("a=:total&b=%3Afrom&c=时 :to", "a=:total&b=%3Afrom&c=时 2", None),
             ("a=:from&b=:last&c=:lastly", "a=1&b=1&c=:lastly", None),
             ("a=:From&b=:TO&c=:LAST&d=:TOTAL", "a=1&b=2&c=1&d=:TOTAL", None),
+            ("q=at:FROM,", "q=at:FROM,", Some(End::From)),
+            ("e=:ToT00", "e=:ToT00", Some(End::To)),
             ("b=:lastT23", "b=:lastT23", Some(End::Last)),
             ("q=at:from", "q=at:from", Some(End::From)),
             ("q=%61:to", "q=%61:to", Some(End::To)),

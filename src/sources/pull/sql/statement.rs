@@ -41,8 +41,10 @@ impl Statement {
 
     /// Fails for an end that seems to be meant, and would be sent as text.
     pub fn check_no_end_is_missed(&self, engine: Engine) -> Result<(), Message> {
-        ensure!(!placeholders::has_last(&self.0, engine), "a query has no `:last`: write `< :to`");
-        let Some(end) = placeholders::in_quotes(&self.0, engine) else { return Ok(()) };
+        let quoted = placeholders::in_quotes(&self.0, engine);
+        let has_last = quoted == Some(End::Last) || placeholders::has_last(&self.0, engine);
+        ensure!(!has_last, "a query has no `:last`: write `< :to`");
+        let Some(end) = quoted else { return Ok(()) };
         Err(message!("`{}` in quotes is only text: write it without them", end.name()))
     }
 
