@@ -29,8 +29,8 @@ fn every_panel_comes_on_connect_then_only_changes_and_beats() {
     let mut one = wall.socket("?panels=readings");
     assert_eq!(one.next(), wall.panel("readings"));
     assert_eq!(one.next()["type"], "hello");
-    let head: String = redis.ask("LINDEX keywall:{readings} 0");
-    redis.send(&["LSET", "keywall:{readings}", "0", &head]);
+    // Redis announces this, and nothing changes. Writing the same value would change `changed_at`.
+    redis.run("LTRIM keywall:{readings} 0 9");
     wall.put("lists/featured", "[1]").expect(204);
     assert_eq!(one.next()["type"], "beat");
 
